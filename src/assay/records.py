@@ -1,0 +1,234 @@
+"""The records that every layer shares. All are frozen, and all ids are case-sensitive text."""
+
+import hashlib
+import json
+import unicodedata
+from collections.abc import Mapping
+from functools import lru_cache
+from typing import Any, NamedTuple
+
+from msgspec import Struct
+
+Fields = Mapping[str, Any]
+"""The text of an item, by the names that its rubric gives: `{"question": ..., "passage": ...}`."""
+
+SET_ASIDE = -1
+"""The label that NIST's files give to an item that the assessor chose not to judge."""
+
+_OPEN = ("open", "open qa", "open-ended", "open ended", "open question")
+
+
+class Topic(Struct, frozen=True):
+    id: str
+    question: str
+    references: tuple[str, ...] = ()  # acceptable answers
+    facets: dict[str, str] = {}
+    domain: str = ""  # the benchmark's field, such as "nuclear science"
+    origin: str = ""  # who wrote it or which model drafted it, if that was in this study
+
+    @property
+    def is_open(self) -> bool:
+        """Whether answers other than the references may be right too. A facet says so."""
+        said = {(name.lower(), value.lower()) for name, value in self.facets.items()}
+        return any(
+            value in ("true", "yes", "1") if name == "open" else value in _OPEN for name, value in said
+        )
+
+
+class Erratum(Struct, frozen=True):
+    """A topic's corrected key."""
+
+    topic: str
+    references: tuple[str, ...]
+    reason: str
+
+
+class Targets(Struct, frozen=True):
+    """The balance that a benchmark's author wants."""
+
+    shares: dict[str, dict[str, float]] = {}  # by facet, then by value
+    size: int = 0  # questions
+
+
+class Passage(Struct, frozen=True):
+    id: str
+    text: str
+    title: str = ""
+    url: str = ""
+    date: str = ""  # 2021, 2021-03 or 2021-03-09
+
+
+class Sentence(Struct, frozen=True):
+    text: str
+    citations: tuple[str, ...] = ()  # passage ids, strongest first
+
+
+class Answer(Struct, frozen=True):
+    run: str
+    topic: str
+    sentences: tuple[Sentence, ...]
+    references: tuple[str, ...] = ()  # the passages that the system listed, cited or not
+
+    @property
+    def text(self) -> str:
+        return " ".join(sentence.text for sentence in self.sentences)
+
+
+class Ranking(Struct, frozen=True):
+    run: str
+    topic: str
+    passages: tuple[str, ...]  # best first; this order counts, not the scores
+    scores: tuple[float, ...] = ()
+
+
+class System(Struct, frozen=True):
+    """How assay got a run's answers."""
+
+    run: str
+    settings: dict[str, Any]
+
+
+class Nugget(Struct, frozen=True):
+    text: str
+    vital: bool
+    sources: tuple[str, ...] = ()  # passage ids
+
+
+class NuggetList(Struct, frozen=True):
+    """One version of a topic's nuggets, most important first."""
+
+    topic: str
+    nuggets: tuple[Nugget, ...]
+    by: str = ""
+    origin: str = "file"  # or "draft" or "extended" by a judge, or "edited" by a person
+    basis: str = ""  # for a draft, a digest of all that it was made from
+    version: int = 0
+    created: str = ""
+
+
+class Claim(Struct, frozen=True):
+    """A statement in some passages, or a nugget drawn from them."""
+
+    text: str
+    passages: tuple[str, ...]
+    is_nugget: bool = False
+
+
+class Key(NamedTuple):
+    """The ids of an item within its rubric. Those that a rubric has no use for are empty."""
+
+    topic: str
+    run: str = ""
+    part: str = ""  # a sentence's position, a nugget's digest, or the second run of a pair
+    passage: str = ""
+
+
+class Item(Struct, frozen=True, gc=False):
+    """What a judge is asked about. A field is None where the study lacks its text."""
+
+    key: Key
+    fields: Fields
+    digest: str
+
+
+class Verdict(Struct, frozen=True, gc=False):
+    """A judge's label, and what lies behind it."""
+
+    label: int
+    probabilities: tuple[float, ...] | None = None  # one for each label, lowest first
+    evidence: str = ""  # the words of the judged text that decided it
+    reason: str = ""
+    review: bool = False  # the judge wants an expert to look
+    marks: tuple[tuple[str, str], ...] = ()  # a kind of fault, and the sentence that has it
+
+
+class Failure(Struct, frozen=True):
+    """Why a judge gave no label. It never counts toward a score."""
+
+    cause: str  # one word to group by, such as "unreadable"
+    message: str
+
+
+Outcome = Verdict | Failure
+
+SKIPPED = Failure("skipped", "The assessor skipped it.")
+
+
+class Call(Struct, frozen=True):
+    """A request that a server worked on, and so was paid for."""
+
+    request: str  # its digest
+    parameters: dict[str, Any]  # as sent, after any that the server refused were dropped
+    reply: str  # raw
+    prompt_tokens: int
+    reply_tokens: int
+    cost: float | None
+
+
+class Source(Struct, frozen=True):
+    """Who gave labels under one rubric: a person, or one version of a model judge."""
+
+    name: str
+    rubric: str
+    is_model: bool
+    settings: dict[str, Any] = {}  # a model's weights, fitted numbers, prompt and parameters
+
+    @property
+    def fingerprint(self) -> str:
+        return digest_of(self.settings)
+
+
+class Label(Struct, frozen=True, gc=False):
+    """A label as the study holds it: the verdict, the text that it was given for, and who gave it."""
+
+    key: Key
+    digest: str
+    verdict: Verdict
+    by: str
+    post_edited: bool  # a person gave it with a model's suggestion in view
+    is_ruling: bool = False  # it settles a disagreement, and outranks the labels of others
+
+
+class ImportedLabel(Struct, frozen=True, gc=False):
+    """A label from a file, with as much of its item's text as the file holds."""
+
+    rubric: str
+    key: Key
+    fields: Fields
+    outcome: Outcome
+    digest: str = ""  # of a sheet's item, as it was drawn
+
+
+class Score(Struct, frozen=True):
+    """A measure's value for one run, on one topic or as the mean over `all`, with its 95% interval."""
+
+    run_id: str
+    topic_id: str
+    measure: str
+    value: float | None  # None where nothing was judged
+    low: float | None
+    high: float | None
+    judged: int
+    total: int
+
+
+class Implied(Struct, frozen=True):
+    """What a file only repeats, as a submission does its question. It is used where nothing else gives it."""
+
+    record: Topic | NuggetList
+
+
+def well_formed(text: str) -> str:
+    """JSON can hold half of a surrogate pair, which neither SQLite nor a tokenizer takes. It becomes "?"."""
+    return text.encode(errors="replace").decode()
+
+
+def digest_of(value: object) -> str:
+    """A short hash of text or of JSON data. Spacing, and how accents are encoded, make no difference."""
+    return _text_digest(value if isinstance(value, str) else json.dumps(value, sort_keys=True))
+
+
+@lru_cache(maxsize=4096)  # an answer is hashed once for each of its nuggets
+def _text_digest(text: str) -> str:
+    plain = unicodedata.normalize("NFC", " ".join(text.split()))
+    return hashlib.blake2b(plain.encode(errors="surrogatepass"), digest_size=8).hexdigest()

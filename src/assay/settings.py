@@ -1,0 +1,90 @@
+"""How to reach and use a judge: from arguments, then the environment, then `assay.toml` in the working folder."""
+
+import os
+import re
+import tomllib
+from pathlib import Path
+from typing import Annotated, Any
+
+import msgspec
+from msgspec import Meta, Struct
+from platformdirs import user_cache_path
+
+from assay.errors import AssayError, some
+
+FILE = "assay.toml"
+
+Count = Annotated[int, Meta(ge=1)]
+Amount = Annotated[float, Meta(ge=0, le=1e9)]
+
+
+class Settings(Struct, frozen=True):
+    judge: str = "local"
+    base_url: str | None = None
+    api_key_env: str = "OPENAI_API_KEY"  # the variable's name; the key itself is never a setting
+    concurrency: Count = 128  # the most; the server's own limit is found below it
+    timeout: Annotated[float, Meta(gt=0, le=1e6)] = 600
+    input_price: Amount | None = None  # for a million tokens
+    output_price: Amount | None = None
+    token_cap: Count | None = None
+    cost_cap: Amount | None = None
+    reply_tokens: Count = 25_000  # the longest reply to ask for; reasoning models can need this many
+    list_size: Count = 20
+    share: Annotated[float, Meta(ge=0, le=1)] = 0.3  # of a cascade's items, sent to the server
+    prompts: str | None = None
+    parameters: dict[str, Any] = {}  # added to every request
+    opponents: Count = 3  # that each run is compared with on each topic, for preference
+    ray: str | None = None  # a cluster's address, or "local"
+    repeat: Count = 1  # another number asks everything afresh
+
+    def cost(self, prompt_tokens: int, reply_tokens: int) -> float | None:
+        if self.input_price is None or self.output_price is None:
+            return None
+        return (prompt_tokens * self.input_price + reply_tokens * self.output_price) / 1e6
+
+
+def cache_folder() -> Path:
+    return Path(os.environ.get("ASSAY_CACHE") or user_cache_path("assay", appauthor=False))
+
+
+def load_settings(**given: Any) -> Settings:
+    """Arguments that are None count as not given."""
+    values = _from_file()
+    if url := os.environ.get("OPENAI_BASE_URL"):
+        values["base_url"] = url
+    values |= {
+        name: os.fspath(v) if isinstance(v, os.PathLike) else v for name, v in given.items() if v is not None
+    }
+    settings = _checked(values, "")
+    if settings.cost_cap is not None and settings.cost(0, 0) is None:
+        raise AssayError(
+            "A cap on cost needs prices. Give --input-price and --output-price, for a million tokens."
+        )
+    return settings
+
+
+def _from_file() -> dict[str, Any]:
+    if not Path(FILE).is_file():
+        return {}
+    try:
+        written = tomllib.loads(Path(FILE).read_text("utf-8-sig"))
+    except (OSError, ValueError) as error:
+        raise AssayError(f"{FILE}: cannot be read: {error}. Mend it, or remove it.") from error
+    values = {name.replace("-", "_").lower(): value for name, value in written.items()}
+    _checked(values, f"{FILE}: ")
+    return values
+
+
+def _checked(values: dict[str, Any], where: str) -> Settings:
+    for name in values.keys() - set(Settings.__struct_fields__):
+        if re.search(r"(key|secret)$", name):
+            raise AssayError(
+                f"{where}a key is no setting. Remove `{name}`, and put the key in OPENAI_API_KEY."
+            )
+        raise AssayError(
+            f"{where}there is no setting `{name}`. Choose from {some(Settings.__struct_fields__, 30)}."
+        )
+    try:
+        return msgspec.convert(values, Settings, strict=False)
+    except msgspec.ValidationError as error:
+        raise AssayError(f"{where}{str(error).replace('$.', '')}. Correct that setting.") from error

@@ -1,0 +1,1 @@
+"""Sentences, citation markers and terms."""

@@ -1,0 +1,132 @@
+"""Map a function over tasks: in this process, or on Ray's actors. Workers never open the study."""
+
+import os
+import socket
+import threading
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from itertools import islice
+from typing import Any, TypeVar
+from urllib.parse import urlsplit
+
+from assay.errors import AssayError, Stopped, needs_extra
+from assay.progress import log
+
+T = TypeVar("T")
+R = TypeVar("R")
+
+SECONDS_TO_CONNECT = 20
+RESTARTS = 3
+IN_FLIGHT = 2  # for each actor, so that it has its next task at hand
+
+_on_ray = ContextVar("on_ray", default=False)
+
+
+def mapped(
+    function: Callable[[T], R], tasks: Iterable[T], *, uses_model: bool = True
+) -> Iterator[tuple[T, R]]:
+    """Each task once, with its result, as they end. An actor keeps its copy of `function`, and so its models."""
+    return (
+        _on_actors(function, iter(tasks), uses_model)
+        if _on_ray.get()
+        else ((task, function(task)) for task in tasks)
+    )
+
+
+@contextmanager
+def cluster(address: str | None) -> Iterator[None]:
+    """Within this, `mapped` runs on the Ray cluster at `address`, or on a new one for "local"."""
+    if address is None:
+        yield
+        return
+    os.environ["RAY_USAGE_STATS_ENABLED"] = "0"
+    with needs_extra("ray", "--ray"):
+        import ray
+    if is_ours := not ray.is_initialized():
+        _connect(ray, address)
+    token = _on_ray.set(True)
+    try:
+        yield
+    finally:
+        _on_ray.reset(token)
+        if is_ours:
+            ray.shutdown()
+
+
+def _connect(ray: Any, address: str) -> None:
+    quiet = {"log_to_driver": False, "logging_level": "ERROR"}
+    if address == "local":
+        ray.init("local", include_dashboard=False, _node_ip_address="127.0.0.1", **quiet)
+        return
+    faults: list[Exception] = []
+
+    def connect() -> None:
+        try:
+            if address != "auto":
+                parts = urlsplit(address if "://" in address else f"//{address}")
+                socket.create_connection((parts.hostname or "", parts.port or 6379), 5).close()
+            ray.init(address, **quiet)
+        except Exception as error:  # Ray's errors have no one base class
+            faults.append(error)
+
+    # Ray itself keeps trying for minutes.
+    (trying := threading.Thread(target=connect, daemon=True)).start()
+    trying.join(SECONDS_TO_CONNECT)
+    if faults or trying.is_alive():
+        cause = (
+            str(faults[0]).strip().partition("\n")[0] if faults else f"no answer in {SECONDS_TO_CONNECT} s"
+        )
+        raise AssayError(
+            f"Cannot reach a Ray cluster at {address}: {cause}. Check HOST:PORT, or use --ray local."
+        )
+
+
+class _Worker:
+    def __init__(self, function: Callable[[Any], Any]) -> None:
+        self._function = function
+
+    def call(self, task: Any) -> Any:
+        return self._function(task)
+
+
+def _on_actors(function: Callable[[T], R], tasks: Iterator[T], uses_model: bool) -> Iterator[tuple[T, R]]:
+    import ray
+
+    resources = ray.cluster_resources()
+    gpus = int(resources.get("GPU", 0)) * uses_model
+    # A counted retry is used up while Ray has yet to notice that a node died. The restarts bound them.
+    options = {"num_cpus": 1, "num_gpus": min(gpus, 1), "max_restarts": RESTARTS, "max_task_retries": -1}
+    kind: Any = ray.remote(scheduling_strategy="SPREAD", **options)(_Worker)
+    flying: dict[Any, tuple[Any, T]] = {}
+
+    def feed(actor: Any, some: Iterable[T]) -> None:
+        flying.update((actor.call.remote(task), (actor, task)) for task in some)
+
+    actors = []
+    for task in islice(tasks, gpus or max(int(resources.get("CPU", 1)), 1)):
+        actors.append(kind.remote(function))
+        feed(actors[-1], [task])
+    for actor in actors:
+        feed(actor, islice(tasks, IN_FLIGHT - 1))
+    try:
+        while flying:
+            if not (ready := ray.wait(list(flying), timeout=120)[0]):
+                log.info("Waiting for Ray's workers. `ray status` shows whether the cluster has room.")
+                continue
+            actor, task = flying.pop(ready[0])
+            result = ray.get(ready[0])
+            feed(actor, islice(tasks, 1))
+            if all(actor is not busy for busy, _ in flying.values()):
+                ray.kill(actor)  # its processor may be needed for an actor whose node has died
+            yield task, result
+    except ray.exceptions.RayTaskError as error:
+        raise error.cause if isinstance(error.cause, AssayError) else error from None
+    except ray.exceptions.RayError as error:
+        cause = str(error).strip().splitlines()[-1]
+        raise Stopped(
+            f"Ray lost a worker for good: {cause} What was done is kept; run again to carry on."
+        ) from error
+    finally:
+        for actor in actors:
+            ray.kill(actor)
