@@ -1,0 +1,1 @@
+"""Numbers, quantities and nuclides, found in running text. Nothing here evaluates what it reads."""

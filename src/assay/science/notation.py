@@ -1,0 +1,46 @@
+"""One spelling for mathematics that came as LaTeX, Markdown or Unicode."""
+
+import re
+import unicodedata
+
+_RAISED = str.maketrans("⁰¹²³⁴⁵⁶⁷⁸⁹⁻⁺ᵐ", "0123456789-+m")
+_SIGNS = str.maketrans(
+    {"−": "-", "‑": "-", "‐": "-", "⁄": "/", "∕": "/", "⋅": "·", "’": "'", "º": "°", "˚": "°"}
+)
+_COMMANDS = {
+    "times": "×", "cdot": "·", "pm": "±", "mu": "μ", "approx": "≈", "sim": "~", "circ": "°", "degree": "°",
+    "geq": "≥", "ge": "≥", "leq": "≤", "le": "≤", "Omega": "Ω", "AA": "Å", "left": "", "right": "",
+}  # fmt: skip
+_CLOCK = re.compile(r"\b(\d\d?):(\d\d) ?([apAP])\.?[mM]\b")
+_RULES = [
+    (re.compile(pattern), replacement)
+    for pattern, replacement in (
+        (r"\\(?:text|math|operatorname|boxed|ce|rm)[a-z]{0,4}\s?\{([^{}]{0,200})\}", r"\1"),
+        *(  # sums of money, where m is no metre
+            (rf"((?:[$€£¥]|USD|EUR|GBP) ?[\d.,]{{0,20}}\d) ?(?i:{short})\b(?![^$]{{0,3}}\$)", rf"\1 {scale}")
+            for short, scale in (("k", "thousand"), ("mn?", "million"), ("bn?", "billion"))
+        ),
+        (r"\\[dt]?frac\{([^{}]{1,40})\}\{([^{}]{1,40})\}", r"\1/\2"),
+        (r"<sup>([^<]{1,10})</sup>", r"^\1"),
+        (r"(?<=\d)\{,\}", ","),
+        (r"\^\{([^{}]{1,10})\}_\{?\d{1,3}\}?", r"^\1"),  # a nuclide with its atomic number
+        (r"\^\s?[{(]\s?([-+]?[\w.°]{1,10})\s?[})]", r"^\1"),
+        (r"(?<=\d)\*\*(?=-?\d)", "^"),
+        (r"\^°", "°"),
+        (r"\\[,;! ]", " "),
+        (r"\\(?:boxed|[()\[\]])|\*\*|[$`{}]|\\(?=%)", ""),
+        (r"(?<=[\s^eE(])–(?=\d)|(?<=10)–(?=\d)|^–(?=\d)", "-"),
+    )
+]
+
+
+def plain(text: str) -> str:
+    r"""`$9.1 \times 10^{-31}$` and `9.1 × 10⁻³¹` both give `9.1 × 10^-31`."""
+    text = re.sub("[⁰¹²³⁴⁵⁶⁷⁸⁹⁻⁺ᵐ]+", lambda run: "^" + run[0].translate(_RAISED), text)
+    text = re.sub(r"(?<=\d)(?=[¼-¾⅐-⅞])", " ", text).translate(_SIGNS)
+    text = unicodedata.normalize("NFKC", text).translate(_SIGNS)
+    text = re.sub(r"\\([A-Za-z]+) ?", lambda command: _COMMANDS.get(command[1], command[0]), text)
+    text = _CLOCK.sub(lambda time: f"{int(time[1]) % 12 + 12 * (time[3] in 'pP')}:{time[2]}", text)
+    for pattern, replacement in _RULES:
+        text = pattern.sub(replacement, text)
+    return text
