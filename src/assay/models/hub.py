@@ -1,0 +1,63 @@
+"""The pinned local models, and their files on the Hugging Face hub."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import NamedTuple
+
+from assay.errors import AssayError
+from assay.progress import log
+
+
+class Model(NamedTuple):
+    name: str
+    revision: str
+
+    def __str__(self) -> str:
+        return f"{self.name}@{self.revision}"
+
+    def file(self, filename: str) -> Path:
+        """Where one of its files lies. Only a file that is not here yet touches the network."""
+        os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"
+        from huggingface_hub import constants, hf_hub_download, try_to_load_from_cache
+
+        constants.HF_HUB_DISABLE_TELEMETRY = True  # the variable is read once, maybe before we set it
+        held = try_to_load_from_cache(self.name, filename, revision=self.revision)
+        if isinstance(held, str):
+            return Path(held)
+        log.info("Downloading %s of %s. This happens once.", filename, self.name)
+        try:
+            return Path(hf_hub_download(self.name, filename, revision=self.revision))
+        except Exception as error:  # its HTTP client, its transfer library and the disk share no base class
+            raise AssayError(
+                f"Could not download {filename} of {self.name}: {first_line(error)}\n"
+                f"The local models need the network once, and 2 GB of disk (6 for local:large). "
+                f"Check both and run again, or copy {constants.HF_HUB_CACHE} from a machine that has them, "
+                "or use --judge openai:MODEL."
+            ) from error
+
+    @contextmanager
+    def reading(self, filename: str) -> Iterator[str]:
+        """Yield the path of one of its files, and say what to do if the file turns out to be damaged."""
+        path = self.file(filename)
+        try:
+            yield str(path)
+        except (AssayError, MemoryError):
+            raise
+        except Exception as error:  # tokenizers raises a bare Exception
+            raise AssayError(
+                f"{filename} of {self.name} cannot be read: {first_line(error)}\n"
+                f"Delete {path.resolve()} and run again to download it afresh."
+            ) from error
+
+
+def first_line(error: Exception) -> str:
+    return str(error).strip().partition("\n")[0] or type(error).__name__
+
+
+VECTORS = Model("Xenova/all-MiniLM-L6-v2", "751bff37182d3f1213fa05d7196b954e230abad9")
+RERANKER = Model("cross-encoder/ms-marco-MiniLM-L6-v2", "233902d25c440f23af6f7d6e94d2946bac0bee0a")
+LANGUAGE = Model("distilbert/distilgpt2", "2290a62682d06624634c1f46a6ad5be0f47f38aa")
+ENTAILMENT = Model("MoritzLaurer/DeBERTa-v3-base-mnli-fever-anli", "6f5cf0a2b59cabb106aca4c287eed12e357e90eb")
+READER = Model("google/flan-t5-large", "0613663d0d48ea86ba8cb3d7a44f0f65dc596a2a")
