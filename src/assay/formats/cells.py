@@ -1,0 +1,25 @@
+"""Writing tables that a spreadsheet opens as text."""
+
+import csv
+import io
+import re
+from collections.abc import Iterable, Sequence
+
+# Text that already starts with the guard is guarded too, so that reading it back is never in doubt.
+_FORMULA = re.compile(r"'*\s*[=+\-@]|'*[\t\r]")
+
+
+def guarded(text: str) -> str:
+    """With an apostrophe in front, where a spreadsheet would take it for a formula."""
+    return "'" + text if _FORMULA.match(text) else text
+
+
+def unguarded(text: str) -> str:
+    return text[1:] if text.startswith("'") and _FORMULA.match(text) else text
+
+
+def csv_text(rows: Iterable[Sequence[object]]) -> str:
+    text = io.StringIO()
+    cells = ([guarded(cell) if isinstance(cell, str) else cell for cell in row] for row in rows)
+    csv.writer(text, lineterminator="\n").writerows(cells)
+    return text.getvalue()

@@ -1,0 +1,180 @@
+"""From paths to lines of text, whatever the compression and the encoding; and safe writing."""
+
+import codecs
+import gzip
+import io
+import os
+import re
+import zlib
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from functools import partial
+from pathlib import Path
+from typing import IO, cast
+
+from assay.errors import AssayError, Place
+from assay.progress import log
+
+PathLike = str | os.PathLike[str]
+
+LONGEST_LINE = 64_000_000  # characters; a request file with 1,000 passages on a line takes about 2 million
+LARGEST_FILE = 4_000_000_000  # bytes, unpacked; a corpus's shards are streamed, and have no limit
+LARGEST_RATIO, ALWAYS_UNPACKED = 100, 50_000_000  # real text packs to about a quarter
+_ENDINGS = re.compile(r"(\.(gz|jsonl|ndjson|json|csv|tsv|txt|md|xlsx|xls|ods|run|trec))+$", re.IGNORECASE)
+_NOT_DATA = re.compile(r"[.~]|(readme|license|licence|thumbs|desktop)(\.|$)|__MACOSX", re.IGNORECASE)
+_MARKS = ((codecs.BOM_UTF32_LE, "utf-32"), (codecs.BOM_UTF16_LE, "utf-16"), (codecs.BOM_UTF16_BE, "utf-16"))
+
+
+def files_in(paths: Iterable[PathLike]) -> list[Path]:
+    """Each file once: those named, and the data files in the folders named."""
+    found: dict[Path, Path] = {}
+    for path in map(Path, paths):
+        if not path.exists():
+            raise AssayError(f"{path}: there is no such file or folder. Check the path.")
+        files = sorted(_data_files(path)) if path.is_dir() else [path]
+        if not files:
+            raise AssayError(f"{path}: this folder holds no data files. Name a folder that does, or a file.")
+        found |= {file.resolve(): file for file in files}
+    return list(found.values())
+
+
+def _data_files(folder: Path) -> Iterator[Path]:
+    for path in folder.rglob("*"):
+        if path.is_file() and not any(map(_NOT_DATA.match, path.relative_to(folder).parts)):
+            yield path
+
+
+def name_of(path: Path) -> str:
+    """The file's name without its endings: `gpt3.5.jsonl.gz` gives `gpt3.5`."""
+    return _ENDINGS.sub("", path.name) or path.name
+
+
+@contextmanager
+def unpacked(path: Path) -> Iterator[IO[bytes]]:
+    try:
+        with path.open("rb") as file:
+            if not file.seekable():
+                raise AssayError(f"{path}: a pipe cannot be read twice. Save it as a file, and name that.")
+            is_packed = file.peek(2)[:2] == b"\x1f\x8b"
+            yield cast(IO[bytes], gzip.GzipFile(fileobj=file)) if is_packed else file
+    except (EOFError, zlib.error, gzip.BadGzipFile) as error:
+        raise AssayError(f"{path}: the gzip data is damaged or cut short. Copy the file again.") from error
+    except OSError as error:
+        raise AssayError(f"{path}: cannot be read ({error.strerror}). Check the path.") from error
+
+
+def check_unpacked_size(path: Path, size: int) -> None:
+    if size > LARGEST_FILE:
+        raise AssayError(
+            f"{path}: this is over {LARGEST_FILE / 1e9:g} GB. Split it; or, for passages, use --corpus."
+        )
+    if size > max(LARGEST_RATIO * path.stat().st_size, ALWAYS_UNPACKED):
+        raise AssayError(
+            f"{path}: this unpacks to over {LARGEST_RATIO} times its size. If that is meant, unpack it first."
+        )
+
+
+def lines(path: Path) -> Iterator[str]:
+    """The file's lines, each ending in a line feed but perhaps the last."""
+    with unpacked(path) as file:
+        encoding = _encoding(path, file)
+        file.seek(0)
+        with io.TextIOWrapper(file, encoding) as text:
+            try:
+                for number, line in enumerate(iter(partial(text.readline, LONGEST_LINE), ""), 1):
+                    if len(line) == LONGEST_LINE:
+                        raise Place(str(path), number).error(
+                            f"the line is over {LONGEST_LINE:,} characters. Put one record on each line."
+                        )
+                    if not number % 100_000 or len(line) > 1000:
+                        check_unpacked_size(path, file.tell())
+                    yield line.removeprefix("\ufeff")  # files that were joined have marks inside
+            except UnicodeError as error:
+                raise AssayError(f"{path}: this is not valid {encoding} text. Save it as UTF-8.") from error
+
+
+def byte_lines(path: Path) -> Iterator[tuple[Place, bytes]]:
+    """The lines of a large UTF-8 file that are not blank, with no first pass to find the encoding."""
+    name = str(path)
+    with unpacked(path) as file:
+        for number, line in enumerate(
+            iter(partial(io.BufferedReader(cast(io.RawIOBase, file), 1 << 20).readline, LONGEST_LINE), b""), 1
+        ):
+            if len(line) == LONGEST_LINE:
+                raise Place(name, number).error(
+                    f"the line is over {LONGEST_LINE:,} bytes. Put one passage on each line."
+                )
+            if not line.isspace():
+                yield Place(name, number), line.removeprefix(codecs.BOM_UTF8)
+
+
+def listed_in(path: Path) -> list[str]:
+    """The entries of a file with one on each line, and perhaps comments after a `#`."""
+    return [entry for line in lines(path) if (entry := re.sub(r"(?:^|\s)#.*", "", line).strip().strip('",;'))]
+
+
+def _encoding(path: Path, file: IO[bytes]) -> str:
+    head = file.read(4096)
+    for mark, encoding in _MARKS:
+        if head.startswith(mark):
+            return encoding
+    if b"\0" in head:
+        for encoding, high_bytes in (("utf-16-le", head[1::2]), ("utf-16-be", head[::2])):
+            if high_bytes.count(0) > 0.8 * len(high_bytes):
+                return encoding
+        raise AssayError(f"{path}: this is not a text file. Save it as JSON Lines, CSV or XLSX.")
+    file.seek(0)
+    decoder, line, is_ascii = codecs.getincrementaldecoder("utf-8")(), 1, True
+    while chunk := file.read(1 << 20):
+        check_unpacked_size(path, file.tell())
+        try:
+            decoder.decode(chunk)
+        except UnicodeDecodeError as error:
+            before = error.object[: error.start]
+            if not (is_ascii and before.isascii()):
+                raise Place(str(path), line + before.count(b"\n")).error(
+                    "the file is UTF-8 up to this line, but the line is not. Mend it and save as UTF-8."
+                ) from error
+            return _older_encoding(path, chunk)
+        line, is_ascii = line + chunk.count(b"\n"), is_ascii and chunk.isascii()
+    return "utf-8"
+
+
+def _older_encoding(path: Path, sample: bytes) -> str:
+    from charset_normalizer import from_bytes
+
+    # Western text has a few accented letters among plain ones, which is too little for detection to go on.
+    is_western = not re.search(rb"[\x80-\xff]{4}", sample)
+    match = None if is_western else from_bytes(sample).best()
+    encoding = match.encoding if match else "cp1252"
+    log.warning(f"{path} is not UTF-8, and was read as {encoding}. If letters look wrong, save it as UTF-8.")
+    return encoding
+
+
+def is_study(path: Path) -> bool:
+    if not path.is_file():
+        return False
+    with unpacked(path) as file:
+        return file.read(15) == b"SQLite format 3"
+
+
+def write_file(path: PathLike, content: Iterable[str] | bytes) -> Path:
+    """Write all of `content` or nothing: a file that was there stays whole until the new one is."""
+    target = Path(path)
+    if target.exists() and not target.is_file():
+        raise AssayError(f"{target}: this is not a plain file. Name a file to write.")
+    partly = target.with_name(f".{target.name}.{os.getpid()}.part")
+    try:
+        if is_study(target):
+            raise AssayError(f"{target}: this is a study, and would be lost. Name another file.")
+        target.parent.mkdir(parents=True, exist_ok=True)
+        try:
+            with gzip.open(partly, "wb") if target.suffix == ".gz" else partly.open("wb") as file:
+                for piece in [content] if isinstance(content, bytes) else map(str.encode, content):
+                    file.write(piece)
+            partly.replace(target)
+        finally:
+            partly.unlink(missing_ok=True)
+    except OSError as error:
+        raise AssayError(f"{target}: cannot be written ({error.strerror}). Name another place.") from error
+    return target

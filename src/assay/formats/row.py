@@ -1,0 +1,143 @@
+"""One row of a file, whose values are asked for by meaning and checked as they are taken."""
+
+import ast
+import json
+import math
+import re
+from collections.abc import Mapping, Sequence
+from functools import lru_cache
+from typing import Any
+
+from assay.errors import AssayError, Place
+
+Names = Sequence[str]
+
+LONGEST_TEXT = 200_000  # characters in a question, an answer or a passage; the track allows about 7,000
+
+# What tools and people call each column, the likeliest first.
+TOPIC_ID = ("topic_id", "qid", "narrative_id", "query_id", "question_id", "id")
+QUESTION = ("question", "query", "user_input", "narrative", "topic", "prompt", "input")
+RUN = ("run_id", "run", "system", "model", "run_name", "system_name", "model_name")
+ANSWER = (
+    "answer", "responses", "response", "answer_text", "actual_output", "output", "prediction",
+    "generated_answer", "model_answer",
+)  # fmt: skip
+CONTEXTS = (
+    "contexts", "retrieved_contexts", "retrieval_context", "context", "passages",
+    "retrieved_context", "retrieved_passages",
+)  # fmt: skip
+KEY = (
+    "ground_truth", "ground_truths", "reference", "reference_answer", "expected_output", "key",
+    "correct_answer", "gold_answer", "expected_answer",
+)  # fmt: skip
+PASSAGE_ID = ("pid", "passage_id", "docid", "doc_id", "id")  # in MS MARCO v2, docid is the parent document
+PASSAGE = ("passage", "segment", "text", "contents", "content", "body")
+KNOWN_NAMES = frozenset(
+    (*TOPIC_ID, *QUESTION, *RUN, *ANSWER, *CONTEXTS, *KEY, *PASSAGE_ID, *PASSAGE, "title", "references")
+) | {"nugget", "importance", "item", "rubric", "label"}
+
+_QUOTED = r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*\""""
+_PRINTED_LIST = re.compile(rf"\[\s*(?:(?:{_QUOTED})[\s,]*)+\]", re.DOTALL)
+
+
+@lru_cache(maxsize=4096)
+def column_name(written: str) -> str:
+    """`Topic ID`, `topicId` and `topic-id` are all `topic_id`."""
+    return re.sub(r"[\W_]+", "_", re.sub(r"(?<=[a-z])(?=[A-Z])", "_", written)).strip("_").lower()
+
+
+class Row:
+    def __init__(self, place: Place, written: Mapping[str, Any]) -> None:
+        self.place = place
+        self.written = written
+        self.values = {column_name(name): value for name, value in written.items()}
+        if len(self.values) < len(written):  # `id` beside `_id`: the exact spelling wins
+            self.values |= {name: value for name, value in written.items() if name in self.values}
+
+    def error(self, message: str) -> AssayError:
+        return self.place.error(message)
+
+    def has(self, *names: str) -> bool:
+        return any(name in self.values for name in names)
+
+    def find(self, names: Names) -> tuple[str, Any]:
+        """The first of `names` that has a value, and that value, which is None where none has."""
+        for name in names:
+            value = self.values.get(name)
+            if not (value is None or value == "" or (isinstance(value, float) and math.isnan(value))):
+                return name, value
+        return next((name for name in names if name in self.values), names[0]), None
+
+    def require(self, names: Names) -> None:
+        if not self.has(*names):
+            found = ", ".join(map(str, self.written)) or "none"
+            raise self.error(f"there is no `{names[0]}` field (the fields are: {found}). Add or rename one.")
+
+    def text(self, names: Names) -> str:
+        """The text under the first of `names`, or "" where there is none."""
+        name, value = self.find(names)
+        return self.as_text(name, value)
+
+    def needed_text(self, names: Names) -> str:
+        self.require(names)
+        if not (text := self.text(names).strip()):
+            raise self.error(f"`{self.find(names)[0]}` is empty. Fill it in, or remove the row.")
+        return text
+
+    def id(self, names: Names) -> str:
+        return self.as_id(self.find(names)[0], self.needed_text(names))
+
+    def list(self, names: Names) -> Sequence[Any]:
+        """A list, also where a table's cell holds one as JSON or as Python prints it."""
+        name, value = self.find(names)
+        if isinstance(value, str):
+            return _list_in_cell(value)
+        if isinstance(value, dict):
+            raise self.error(f"`{name}` should be a list, not an object. Put it in square brackets.")
+        return value if isinstance(value, list) else [] if value is None else [value]
+
+    def rows(self, names: Names) -> "Sequence[Row]":
+        """A list of objects."""
+        self.require(names)
+        return [self.as_row(self.find(names)[0], entry) for entry in self.list(names)]
+
+    def as_row(self, name: str, value: Any) -> "Row":
+        if not isinstance(value, dict):
+            raise self.error(f"`{name}` should hold objects, but holds {value!r:.40}. See docs/formats.md.")
+        return Row(self.place, value)
+
+    def as_text(self, name: str, value: Any) -> str:
+        if isinstance(value, str):
+            if len(value) > LONGEST_TEXT:
+                raise self.error(f"`{name}` is over {LONGEST_TEXT:,} characters long. Shorten or split it.")
+            if not value.isascii() and re.search("[\ud800-\udfff]", value):
+                raise self.error(f"`{name}` holds half of a surrogate pair. Remove the broken character.")
+            return value
+        if isinstance(value, dict | list):
+            raise self.error(f"`{name}` should be text, but is {value!r:.40}. See docs/formats.md.")
+        if isinstance(value, float) and value.is_integer() and abs(value) < 1e15:
+            return str(int(value))
+        return "" if value is None else str(value)
+
+    def as_id(self, name: str, value: Any) -> str:
+        text = self.as_text(name, value).strip()
+        if not text or isinstance(value, bool) or not text.isprintable():
+            raise self.error(f"`{name}` holds {value!r:.40}, which is no id. Use one line of text.")
+        return text
+
+
+def _list_in_cell(cell: str) -> Sequence[Any]:
+    text = cell.strip()
+    if text.startswith("[") and text.endswith("]"):
+        try:
+            return list(json.loads(text))
+        except (ValueError, RecursionError):
+            pass
+        try:
+            if _PRINTED_LIST.fullmatch(text):
+                # NumPy prints no commas, so Python itself would join the strings into one.
+                return [ast.literal_eval(entry) for entry in re.findall(_QUOTED, text, re.DOTALL)]
+            return list(ast.literal_eval(text))
+        except (ValueError, TypeError, SyntaxError, RecursionError, MemoryError):
+            pass
+    return [part.strip() for part in re.split(r"\n\s*\n", text) if part.strip()]
