@@ -1,0 +1,45 @@
+"""A request to a chat server, and its reply."""
+
+import re
+from typing import Any
+
+from msgspec import Struct
+
+from assay.records import Call, Failure, digest_of
+
+MOST_ATTEMPTS = 5
+"""Requests that one item may be part of, whatever goes wrong."""
+
+_UNSPACED = re.compile(r"[\u3040-\u9fff\uac00-\ud7af]{2}")  # scripts that put no spaces between words
+
+
+class Request(Struct, frozen=True):
+    instructions: str  # the same from request to request, and first, so that prefix caches hit
+    data: str
+    reply_tokens: int  # room for the reply, if the model does not reason
+    schema: dict[str, Any] | None = None
+    attempt: int = 1
+    growth: int = 1  # how many times `reply_tokens` to allow, after replies were cut short
+    may_be_cut: bool = False  # the reply is an answer under test, which its limit ends as it may
+
+    @property
+    def digest(self) -> str:
+        return digest_of([self.instructions, self.data, self.schema])
+
+    @property
+    def fewest_tokens(self) -> int:
+        """Words and marks: hardly any tokenizer makes fewer tokens than that."""
+        text = f"{self.instructions} {self.data}"
+        marks = sum(map(text.count, (". ", ", ", ": ", ' "')))
+        return len(text.split()) + marks + (0 if text.isascii() else len(_UNSPACED.findall(text)))
+
+    @property
+    def likely_tokens(self) -> int:
+        return round(1.15 * self.fewest_tokens) + 20
+
+
+class Reply(Struct, frozen=True):
+    content: str = ""  # only of a reply that ended normally
+    failure: Failure | None = None
+    call: Call | None = None  # None where the server did no work
+    wait: float | None = None  # seconds that the server asked us to wait
