@@ -1,0 +1,127 @@
+"""A judge for any rubric: the rubric gives the prompt, the schema and the check on the reply."""
+
+from collections.abc import Sequence
+from string import Template
+from typing import Any
+
+from assay.chat.client import ChatClient
+from assay.chat.messages import Reply, Request
+from assay.chat.prompts import as_data, object_schema, prompt_text
+from assay.chat.replies import json_in
+from assay.records import Failure, Fields, Outcome, Verdict, well_formed
+from assay.rubrics import Rubric
+
+TOKENS_A_VERDICT, LIKELY_TOKENS_A_VERDICT, SPARE_TOKENS = 80, 30, 240
+
+
+class ChatJudge:
+    def __init__(self, client: ChatClient) -> None:
+        self.name, self.client = f"openai:{client.model}", client
+        self._prompts: dict[Rubric, str] = {}
+
+    def settings(self, rubric: Rubric) -> dict[str, Any]:
+        prompts = [self._instructions(rubric, is_list) for is_list in {False, bool(rubric.varies)}]
+        return self.client.identity | {"prompts": sorted(prompts), "fields": list(rubric.fields)}
+
+    def list_size(self, rubric: Rubric) -> int:
+        return self.client.settings.list_size if rubric.varies else 1
+
+    def request(self, rubric: Rubric, items: Sequence[Fields]) -> Request:
+        """Several items must differ in `rubric.varies` alone. The text that they share comes first."""
+        data = {
+            name: items[0][name] for name in rubric.all_fields if name in items[0] and name != rubric.varies
+        }
+        verdict: dict[str, Any] = {
+            "reason": {"type": "string"},
+            "label": {"type": "integer", "enum": list(rubric.values)},
+        }
+        verdict |= {"sure": {"type": "boolean"}} if rubric.reviewed else {}
+        if rubric.marks:
+            mark = object_schema(
+                kind={"type": "string", "enum": list(rubric.marks)}, sentence={"type": "string"}
+            )
+            verdict["marks"] = {"type": "array", "items": mark}
+        schema = object_schema(**verdict)
+        if rubric.varies and len(items) > 1:
+            data[f"{rubric.varies}s"] = {number: item[rubric.varies] for number, item in enumerate(items, 1)}
+            schema = object_schema(
+                verdicts={"type": "array", "items": object_schema(id={"type": "integer"}, **verdict)}
+            )
+        elif rubric.varies:
+            data[rubric.varies] = items[0][rubric.varies]
+        room = SPARE_TOKENS + TOKENS_A_VERDICT * len(items) * (6 if rubric.marks else 1)
+        return Request(self._instructions(rubric, len(items) > 1), as_data(data), room, schema)
+
+    def _instructions(self, rubric: Rubric, is_list: bool) -> str:
+        if rubric not in self._prompts:
+            self._prompts[rubric] = rubric_prompt(rubric, self.client.settings.prompts)
+        # The form is told, not shown: weak models copy an example, label and all.
+        form = '"reason" (a few words) and "label" (a number)'
+        form += ' and "sure" (false if an expert should check it)' if rubric.reviewed else ""
+        if rubric.marks:
+            form += (
+                f' and "marks": an object for each offending sentence, of "kind" ({", ".join(rubric.marks)})'
+            )
+            form += ' and "sentence" (copied exactly)'
+        if is_list:
+            form = f'"verdicts": a list with an object for each numbered {rubric.varies}, of "id" (its number), {form}'
+        return f"{self._prompts[rubric]}\nReply with one JSON object alone, which has {form}."
+
+
+def rubric_prompt(rubric: Rubric, folder: str | None) -> str:
+    """The part of the prompt that users may replace. The form of the reply is always added to it."""
+    labels = "\n".join(f"{level.value} ({level.name}): {level.definition}" for level in rubric.labels)
+    return Template(prompt_text(folder, rubric.name, "judge")).safe_substitute(
+        task=rubric.task, labels=labels
+    )
+
+
+def read_verdicts(rubric: Rubric, count: int, reply: Reply) -> list[Outcome]:
+    """An outcome for each of `count` items. One fault in a list casts doubt on all of it."""
+    if reply.failure:
+        return [reply.failure] * count
+    try:
+        return [_verdict(rubric, entry) for entry in _entries(json_in(reply.content), count)]
+    except ValueError as error:
+        return [Failure("unreadable", f"The reply could not be used: {error}.")] * count
+
+
+def _entries(reply: dict[str, Any], count: int) -> list[dict[str, Any]]:
+    if count == 1 and "verdicts" not in reply:
+        return [reply]
+    entries = reply.get("verdicts")
+    if not isinstance(entries, list) or not all(isinstance(entry, dict) for entry in entries):
+        raise ValueError("it has no list of verdicts")
+    if len(entries) != count:
+        raise ValueError(f"it has {len(entries)} verdicts for {count} items")
+    by_id = {_whole_number(entry.get("id")): entry for entry in entries}
+    if by_id.keys() != set(range(1, count + 1)):
+        raise ValueError(f"its ids are not 1 to {count}")
+    return [by_id[number] for number in range(1, count + 1)]
+
+
+def _verdict(rubric: Rubric, entry: dict[str, Any]) -> Verdict:
+    written = entry.get("label", entry.get("grade"))
+    if (label := _whole_number(written)) is None or label not in rubric.values:
+        raise ValueError(
+            "it has no label" if written is None else f"{written!r:.30} is not one of the labels"
+        )
+    if entry.get("grade", written) != written:
+        raise ValueError("it has two labels")
+    reason = entry.get("reason")
+    reason = well_formed(reason).strip() if isinstance(reason, str) else ""
+    listed = entry.get("marks") if isinstance(entry.get("marks"), list) else None
+    marks = tuple(
+        (mark["kind"], well_formed(str(mark["sentence"])))
+        for mark in listed or ()
+        if isinstance(mark, dict) and mark.get("kind") in rubric.marks and mark.get("sentence")
+    )
+    return Verdict(
+        label, reason=reason, marks=marks, review=rubric.reviewed and entry.get("sure") is not True
+    )
+
+
+def _whole_number(value: Any) -> int | None:
+    if isinstance(value, str) and value.strip().isdecimal():
+        return int(value)
+    return int(value) if type(value) is int or (type(value) is float and value.is_integer()) else None

@@ -1,0 +1,29 @@
+"""Does a text make a claim? Assignment and support both come down to this."""
+
+from collections.abc import Sequence
+
+from assay.judges.local.clues import Clues
+from assay.judges.local.doubts import doubt, is_question
+from assay.judges.local.matching import match
+from assay.judges.local.reading import read, sentences_of
+
+
+def examine_claims(pairs: Sequence[tuple[str, str]], most_sentences: int) -> list[Clues]:
+    """Clues for each (claim, text), with up to `most_sentences` of the text as the premise."""
+    candidates = [_statements(claim, text) for claim, text in pairs]
+    spans = read([claim for claim, _ in pairs] + [sentence for own in candidates for sentence in own])
+    clues = []
+    for (claim, _), sentences in zip(pairs, candidates, strict=True):
+        signals, chosen = match(spans[claim], [spans[sentence] for sentence in sentences], most_sentences)
+        evidence = [sentences[position] for position in chosen]
+        premise = " ".join(word for position in sorted(chosen) for word in sentences[position].split())
+        clues.append(Clues(signals, evidence[0], {"": (premise, claim)}, doubt(claim, evidence)))
+    return clues
+
+
+def _statements(claim: str, text: str) -> Sequence[str]:
+    """Text often asks a question before it answers it, and the question would match best."""
+    sentences = sentences_of(text)
+    return (
+        sentences if is_question(claim) else [one for one in sentences if not is_question(one)] or sentences
+    )

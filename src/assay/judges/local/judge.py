@@ -1,0 +1,118 @@
+"""The local judge."""
+
+from collections.abc import Sequence
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+import msgspec
+
+from assay.errors import AssayError
+from assay.progress import log
+from assay.records import Fields, Outcome, Verdict, digest_of
+from assay.rubrics import Rubric
+from assay.text.terms import STOP_WORDS, words
+
+if TYPE_CHECKING:
+    from assay.judges.local.clues import Method
+
+RUBRICS = (
+    "as_passage",
+    "assignment",
+    "conflict",
+    "fluency",
+    "grade",
+    "hallucination",
+    "preference",
+    "presence",
+    "relevance",
+    "support",
+)
+"""Each is a module of this package with a METHOD, and maybe a LARGE one, imported on use."""
+
+NAMES = ("local", "local:fast", "local:large")
+
+LEAST_STOP_WORDS = 0.1  # English prose has about 0.4, and its neighbours borrow a few
+LEAST_KNOWN = 0.75  # terse English has few stop words, but the models know its words whole
+
+
+def method_of(rubric: str, judge: str = "local") -> "Method":
+    if rubric not in RUBRICS:
+        raise AssayError(
+            f"The local judge cannot apply the rubric {rubric!r}, only {', '.join(RUBRICS)}. "
+            "Use --judge openai:MODEL."
+        )
+    module = import_module(f"{__package__}.{rubric}")
+    method: Method = getattr(module, "LARGE", module.METHOD) if judge == "local:large" else module.METHOD
+    return method
+
+
+class LocalJudge:
+    """Labels from small models on the CPU, under one of NAMES."""
+
+    def __init__(self, name: str = "local") -> None:
+        self.name = name
+        self._warned = False
+
+    def settings(self, rubric: Rubric) -> dict[str, Any]:
+        from assay.judges.local.scale import DOUBTED, scale_of
+        from assay.models.classifier import GRAPH_VERSION
+        from assay.models.hub import ENTAILMENT
+        from assay.models.runtime import has_gpu
+
+        method = method_of(rubric.name, self.name)
+        scale = scale_of(method.fitted_as or rubric.name, self.name, len(rubric.labels))
+        return {
+            "models": [str(model) for model in method.models + ((ENTAILMENT,) if scale.second else ())],
+            "graphs": [GRAPH_VERSION, "gpu"] if has_gpu() else GRAPH_VERSION,
+            "features": method.version,
+            "fitted": digest_of(msgspec.to_builtins([scale, method.gate, method.leaning, DOUBTED])),
+        }
+
+    def batch_size(self, rubric: Rubric) -> int:
+        return method_of(rubric.name, self.name).batch_size
+
+    def judge(self, rubric: Rubric, items: Sequence[Fields]) -> list[Outcome]:
+        from assay.judges.local.scale import scale_of
+        from assay.models.entailment import entailment
+
+        method = method_of(rubric.name, self.name)
+        scale = scale_of(method.fitted_as or rubric.name, self.name, len(rubric.labels))
+        self._warn_unless_english(rubric, items)
+        weighed = scale.weigh(method.examine(items), method, entailment)
+        return [
+            method.explain(
+                item,
+                Verdict(
+                    rubric.values[scale.position(chances, method)],
+                    tuple(chances.tolist()),
+                    clues.evidence,
+                    clues.doubt or clues.reason,
+                    marks=clues.marks,
+                ),
+            )
+            for item, (clues, chances) in zip(items, weighed, strict=True)
+        ]
+
+    def _warn_unless_english(self, rubric: Rubric, items: Sequence[Fields]) -> None:
+        if self._warned:
+            return
+        texts = {item[name] for item in items for name in rubric.fields if isinstance(item.get(name), str)}
+        # Short texts tell little, and one table among many passages is no cause for alarm.
+        long = [own for text in texts if len(own := [word for word in words(text) if word.isalpha()]) >= 10]
+        if sum(map(_is_foreign, long)) > len(long) / 3:
+            self._warned = True
+            log.warning(
+                "Some text does not look like English. The local judge knows only English, so its labels "
+                "will be unreliable there. For other languages, use --judge openai:MODEL."
+            )
+
+
+def _is_foreign(text: list[str]) -> bool:
+    from assay.models.hub import VECTORS
+    from assay.models.runtime import token_ids
+
+    if sum(word in STOP_WORDS for word in text) >= LEAST_STOP_WORDS * len(text):
+        return False
+    return sum(word.isascii() and len(token_ids(VECTORS, word)) == 1 for word in text) < LEAST_KNOWN * len(
+        text
+    )

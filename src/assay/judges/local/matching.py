@@ -1,0 +1,79 @@
+"""How much of a claim a text holds, by shared terms and by similar tokens. No model reads the pair."""
+
+import math
+from collections.abc import Sequence
+from functools import cache, lru_cache
+from typing import NamedTuple
+
+import numpy as np
+
+from assay.judges.local.reading import Span
+from assay.models.hub import VECTORS
+from assay.models.runtime import Array, token_ids, tokenizer_of
+from assay.text.terms import STOP_WORDS, stem, words
+
+FIRST_WORD = 1996  # the vocabulary lists symbols, then words from the most common down
+RAREST = 7.5
+ALIKE = 0.7  # the cosine from which two tokens count as the same
+LEAST_GAIN = 0.04  # a further sentence costs the entailment model time, so it must add this much cover
+
+
+class Match(NamedTuple):
+    signals: dict[str, float]
+    chosen: list[int]  # the sentences that cover the claim, best first
+
+
+def match(claim: Span, sentences: Sequence[Span], most: int) -> Match:
+    """Compare a claim with the sentences of a text, and choose up to `most` of them as its evidence."""
+    rarities = rarities_of(claim.text)
+    held = np.array([[term in sentence.terms for term in rarities] for sentence in sentences], float)
+    near = np.array([(claim.tokens @ sentence.tokens.T).max(1, initial=0) for sentence in sentences])
+
+    # What every sentence mentions is the subject of the text, and says little about this claim.
+    term_weights = _shares(np.array(list(rarities.values())) * (1.1 - held.mean(0)))
+    token_shares = _shares(token_weights()[claim.ids] * (1.05 - near.mean(0)))
+
+    cover = np.hstack([held, near])
+    chosen = _choose(cover, np.concatenate([0.25 * term_weights, 0.75 * token_shares]), most)
+    signals = {
+        "terms_in_evidence": held[chosen].max(0) @ term_weights,
+        "tokens_in_evidence": near[chosen].max(0) @ token_shares,
+        "tokens_in_sentence": (near @ token_shares).max(),
+        "unmatched": math.log1p(np.maximum(ALIKE - near.max(0), 0) @ token_weights()[claim.ids] / 5),
+    }
+    return Match({name: float(value) for name, value in signals.items()}, chosen)
+
+
+def _choose(cover: Array, weights: Array, most: int) -> list[int]:
+    chosen = [int((cover @ weights).argmax())]
+    while len(chosen) < most:
+        gains = np.maximum(cover - cover[chosen].max(0), 0) @ weights
+        if gains.max() < LEAST_GAIN:
+            break
+        chosen.append(int(gains.argmax()))
+    return chosen
+
+
+def _shares(weights: Array) -> Array:
+    return np.asarray(weights / (weights.sum() or 1))
+
+
+@lru_cache(maxsize=4096)
+def rarities_of(text: str) -> dict[str, float]:
+    """Each term's weight. Rank in the vocabulary stands in for frequency, which would need a corpus."""
+    ids = {word: token_ids(VECTORS, word) for word in words(text) if word not in STOP_WORDS}
+    return {stem(word): _rarity(own[0]) if len(own) == 1 else RAREST for word, own in ids.items()}
+
+
+def _rarity(token_id: int) -> float:
+    return math.log(max(token_id - FIRST_WORD, 0) + 100) - 3
+
+
+@cache
+def token_weights() -> Array:
+    vocabulary = tokenizer_of(VECTORS).get_vocab()
+    weights = np.zeros(len(vocabulary))
+    for token, token_id in vocabulary.items():
+        if token.removeprefix("##").isalnum() and token not in STOP_WORDS:
+            weights[token_id] = _rarity(token_id) * (0.5 if token.startswith("##") else 1)
+    return weights
