@@ -1,0 +1,76 @@
+"""Measures turn labels into scores. Each has one name, the same in Python, commands and reports."""
+
+from assay.errors import AssayError
+from assay.measures import answers, diagnosis, grades, nuggets, rating, sources, support, texts
+from assay.measures.grid import Measure
+from assay.measures.own import own_measures
+from assay.rubrics import Rubric
+from assay.snapshot import Snapshot
+
+_ALL: list[Measure] = [
+    *nuggets.MEASURES,
+    *support.MEASURES,
+    *grades.MEASURES,
+    *answers.MEASURES,
+    *rating.MEASURES,
+    *sources.MEASURES,
+    *diagnosis.MEASURES,
+    *texts.MEASURES,
+]
+
+
+def find_measure(name: str, study: Snapshot) -> Measure:
+    named = {measure.name: measure for measure in (*_ALL, *own_measures(study))}
+    if measure := named.get(name) or next(
+        (m for known, m in named.items() if known.lower() == name.lower()), None
+    ):
+        return measure
+    from assay.measures.retrieval import retrieval_measure
+
+    if measure := retrieval_measure(name):
+        return measure
+    raise AssayError(
+        f"There is no measure named {name!r}. Choose from {', '.join(named)}, "
+        "or a retrieval measure such as nDCG@20, P@10, RR or AP."
+    )
+
+
+def primary_measure(study: Snapshot, rubric: Rubric) -> Measure | None:
+    """The one that a rubric's labels are mainly for."""
+    if rubric.name == "relevance":
+        return find_measure(f"nDCG@{study.depth or 20}", study) if study.rankings else None
+    return next((m for m in (*_ALL, *own_measures(study)) if m.rubric == rubric.name), None)
+
+
+def default_measures(study: Snapshot, by: str | None = None) -> list[Measure]:
+    """Those that the study has the material and the labels for, the primary one first."""
+    names = []
+    if study.answers and any(topic.references for topic in study.topics.values()):
+        names += ["Correct", "Grade", "ExactMatch", "TokenF1"]
+    if study.answers and study.nuggets:
+        names += ["V_strict", "V", "A_strict", "A", "W_strict", "W", "Pourpre"]
+    if any(sentence.citations for answer in study.answers.values() for sentence in answer.sentences):
+        names += ["SupportP", "SupportR"]
+    if study.answers:
+        names += [
+            "Hallucination",
+            "Fluency",
+            "AsPassage",
+            "AsPassageRank",
+            "Rating",
+            "Rating_lc",
+            "Disputed",
+            "Stale",
+        ]
+        names += ["Unreliable"] * bool(study.unreliable) + [
+            "RetrievalFault",
+            "GenerationFault",
+            "UnknownFault",
+        ]
+    names += [measure.name for measure in own_measures(study)]
+    if study.rankings:
+        names += [f"nDCG@{study.depth or 20}"] + ([] if study.answers else ["P@10", "RR", "AP"])
+    if study.answers:
+        names += ["Length"]
+    measures = [find_measure(name, study) for name in names]
+    return [m for m in measures if m.rubric is None or study.labelling(study.rubric(m.rubric), by).source]
