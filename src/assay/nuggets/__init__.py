@@ -1,0 +1,1 @@
+"""Drafting and revising nuggets."""

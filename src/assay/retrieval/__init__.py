@@ -1,0 +1,1 @@
+"""Corpora that stay outside the study, their index, and search."""
