@@ -1,0 +1,115 @@
+"""How far judges agree, which way they lean, and the disagreements to read."""
+
+from collections.abc import Sequence
+from textwrap import shorten
+from typing import Any
+
+from assay.analysis.agreement import Agreed, agreements
+from assay.pools import Items
+from assay.report.leaderboard import number_text
+from assay.report.results import Result
+from assay.report.tables import TextTable
+from assay.rubrics import Rubric
+from assay.snapshot import Snapshot
+
+MOST_IN_DETAIL = 6  # pairs of judges
+FIGURES = {
+    "exact": "Exact",
+    "kappa": "Kappa",
+    "weighted_kappa": "Weighted",
+    "alpha": "Alpha",
+    "tau_runs": "Tau, runs",
+    "tau_topics": "Tau, topics",
+}
+
+
+class Agreement(Result):
+    """`pairs` has the figures for each two judges that share items; `alpha`, by rubric, those for all at once."""
+
+    def __init__(self, study: Snapshot, rubrics: Sequence[Rubric], names: Sequence[str] = ()) -> None:
+        found = {rubric.name: agreements(study, rubric, names) for rubric in rubrics}
+        self.pairs = [pair for pairs, _ in found.values() for pair in pairs]
+        self.alpha = {name: alpha for name, (_, alpha) in found.items() if alpha is not None}
+        self.notes = [
+            *(leaning(pair) for pair in self.pairs[:MOST_IN_DETAIL]),
+            *(
+                f"Krippendorff's alpha over all judges of {name}: {alpha:.2f}."
+                for name, alpha in self.alpha.items()
+            ),
+            "Weighted kappa is quadratic, and alpha ordinal. Tau is on the primary measure, over shared items.",
+            "A sample favours items that the model is unsure of, so agreement on one is lower than on all items.",
+        ]
+        self._details = [table for pair in self.pairs[:MOST_IN_DETAIL] for table in _details(study, pair)]
+
+    def rows(self) -> list[dict[str, Any]]:
+        return [
+            pair._asdict()
+            | {
+                "worst": [
+                    d.key._asdict() | {"labels": [d.first.verdict.label, d.second.verdict.label]}
+                    for d in pair.worst
+                ]
+            }
+            for pair in self.pairs
+        ]
+
+    def tables(self) -> list[TextTable]:
+        header = ["Rubric", "First", "Second", "Items", *FIGURES.values()]
+        rows = [
+            [
+                p.rubric,
+                p.first,
+                p.second,
+                f"{p.items:,}",
+                *(number_text(getattr(p, name), 2) for name in FIGURES),
+            ]
+            for p in self.pairs
+        ]
+        more = ["Name two judges with --by for the details of the other pairs."] * (
+            len(rows) > MOST_IN_DETAIL
+        )
+        return [TextTable(header, rows, [*self.notes, *more]), *self._details]
+
+
+def leaning(pair: Agreed) -> str:
+    lean = f"leans neither way from {pair.second}"
+    if pair.lean is not None and pair.lean_margin is not None and abs(pair.lean) > pair.lean_margin:
+        lean = f"is {'more generous' if pair.lean > 0 else 'stricter'} than {pair.second}"
+    text = f"On {pair.rubric}, {pair.first} {lean} ({_with_margin(pair.lean, pair.lean_margin)} a label)"
+    if pair.length_lean is None or pair.length_margin is None:
+        return text + "."
+    way = "shows no clear taste for length"
+    if abs(pair.length_lean) > pair.length_margin:
+        way = f"favours {'long' if pair.length_lean > 0 else 'short'} answers"
+    return f"{text}, and {way} ({_with_margin(pair.length_lean, pair.length_margin)} for twice the length)."
+
+
+def _with_margin(value: float | None, margin: float | None) -> str:
+    return f"{value or 0:+.2f}" + ("" if margin is None else f" ± {margin:.2f}")
+
+
+def _details(study: Snapshot, pair: Agreed) -> list[TextTable]:
+    rubric = study.rubric(pair.rubric)
+    names = [f"{level.value} {level.name}" for level in rubric.labels]
+    counts = [
+        [name, *(f"{count:,}" for count in row)] for name, row in zip(names, pair.confusion, strict=True)
+    ]
+    items = Items(rubric, study, [found.key for found in pair.worst])
+    claim = rubric.varies or ("answer" if "answer" in rubric.fields else rubric.fields[-1])
+    worst = [
+        [
+            d.key.topic,
+            d.key.run or d.key.passage,
+            *(str(label.verdict.label) for label in (d.first, d.second)),
+            *(
+                shorten(str(text or ""), 90, placeholder="…")
+                for text in (items[d.key].fields[claim], d.first.verdict.evidence or d.first.verdict.reason)
+            ),
+        ]
+        for d in pair.worst
+    ]
+    header = ["Topic", "Run or passage", "First", "Second", claim.title(), "The first's evidence"]
+    return [
+        TextTable(["", *names], counts, (), f"{pair.rubric}: {pair.first} down, {pair.second} across"),
+        *([TextTable(header, worst, (), "Their worst disagreements")] if worst else []),
+    ]

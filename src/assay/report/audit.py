@@ -1,0 +1,51 @@
+"""A benchmark's balance, and what its author should look at again."""
+
+from typing import Any
+
+from assay.benchmark.balance import balance
+from assay.benchmark.faults import faults
+from assay.errors import AssayError, counted
+from assay.records import Targets
+from assay.report.results import Result
+from assay.report.tables import TextTable
+from assay.snapshot import Snapshot
+
+
+class Audit(Result):
+    """`balance` has a row for each value of each facet, and `faults` one for each warning."""
+
+    def __init__(self, study: Snapshot, targets: Targets) -> None:
+        topics = list(study.topics.values())
+        if not topics:
+            raise AssayError("There are no questions to audit. Add them with --topics.")
+        answers: dict[str, dict[str, str]] = {}
+        for (run, topic), answer in study.answers.items():
+            answers.setdefault(topic, {})[run] = answer.text
+        self.balance, self.faults = balance(topics, targets), faults(topics, answers)
+        self.notes = study.errata_notes + (
+            [] if targets.shares else ["Give --targets to see what is still needed."]
+        )
+        self._size = len(topics)
+
+    def rows(self) -> list[dict[str, Any]]:
+        return [{"kind": "balance"} | share._asdict() for share in self.balance] + [
+            {"kind": fault.kind, "topics": " ".join(fault.topics), "detail": fault.detail}
+            for fault in self.faults
+        ]
+
+    def tables(self) -> list[TextTable]:
+        columns = 6 if any(share.target is not None for share in self.balance) else 4
+        shares = [
+            [s.facet, s.value, str(s.questions), f"{s.share:.0%}", *_aim(s.target, s.needed)][:columns]
+            for s in self.balance
+        ]
+        header = ["Facet", "Value", "Questions", "Share", "Target", "Needed"][:columns]
+        found = [[", ".join(fault.topics), fault.kind, fault.detail] for fault in self.faults]
+        return [
+            TextTable(header, shares, self.notes, f"The balance of {counted(self._size, 'question')}"),
+            TextTable(["Topics", "Warning", "Detail"], found, (), counted(len(found), "warning")),
+        ]
+
+
+def _aim(target: float | None, needed: int | None) -> list[str]:
+    return ["" if target is None else f"{target:.0%}", f"{needed} more" if needed else ""]

@@ -1,0 +1,155 @@
+"""The data behind the report's scores, packed for its script to show on demand."""
+
+import math
+from itertools import product
+from typing import Any
+
+from assay.measures.diagnosis import fault_of
+from assay.measures.scoring import Scoring
+from assay.records import Answer, Key, digest_of
+from assay.snapshot import Labelling, Snapshot
+from assay.text.responses import flags, masked
+
+
+class Evidence:
+    def __init__(self, study: Snapshot, scoring: Scoring, mask_names: bool) -> None:
+        self._mask_names = mask_names
+        self._answer_text = ""  # of the answer being packed
+        self._study, self._scoring = study, scoring
+        self._labellings = {
+            r.name: scoring.labellings.get(r.name) or study.labelling(r) for r in study.rubrics
+        }
+        self._texts: dict[str, int] = {"": 0}  # a sentence is the evidence for many labels, and is sent once
+        self.topics = list(dict.fromkeys([*study.topics, *sorted(study.pool)]))
+
+    def overview(self, runs: list[str]) -> dict[str, Any]:
+        """All but the topics' own evidence."""
+        asked = self._study.topics
+        return {
+            "runs": runs,
+            "topics": [{"id": t, "question": asked[t].question if t in asked else ""} for t in self.topics],
+            "grids": {name: self._grid(name, runs, self.topics) for name in self._scoring.grids},
+            "rubrics": {
+                name: [[level.value, level.name] for level in found.rubric.labels]
+                for name, found in self._labellings.items()
+            },
+        }
+
+    def part(self, topic: str, runs: list[str]) -> dict[str, Any]:
+        """One topic's, complete in itself."""
+        study, self._texts = self._study, {"": 0}
+        sources = (
+            (name for n in study.nuggets[topic].nuggets for name in n.sources)
+            if topic in study.nuggets
+            else ()
+        )
+        shown = filter(None, map(study.passage, sorted({*study.pool.get(topic, ()), *sources})))
+        return self._topic(topic, runs) | {
+            "passages": [[p.id, p.title, p.text] for p in shown],
+            "texts": list(self._texts),
+        }
+
+    def _grid(self, measure: str, runs: list[str], topics: list[str]) -> list[list[float | None]]:
+        grid = self._scoring.grids[measure]
+        flat = zip(product(grid.runs, grid.topics), grid.values.round(4).ravel().tolist(), strict=True)
+        values = {ids: value for ids, value in flat if not math.isnan(value)}
+        return [[values.get((run, topic)) for topic in topics] for run in runs]
+
+    def _topic(self, name: str, runs: list[str]) -> dict[str, Any]:
+        study = self._study
+        topic, listed = study.topics.get(name), study.nuggets.get(name)
+        rankings = [study.rankings.get((run, name)) for run in runs]
+        answers = [study.answers.get((run, name)) for run in runs]
+        return {
+            "keys": topic.references if topic else (),
+            "facets": topic.facets if topic else {},
+            "list": listed and {"by": listed.by, "origin": listed.origin, "version": listed.version},
+            "nuggets": [[n.text, n.vital, n.sources] for n in listed.nuggets] if listed else [],
+            "pool": [[p, self._label("relevance", Key(name, passage=p))] for p in study.pool.get(name, [])],
+            "rankings": [ranking and ranking.passages[: study.depth] for ranking in rankings],
+            "answers": [answer and self._answer(answer) for answer in answers],
+        }
+
+    def _answer(self, answer: Answer) -> dict[str, Any]:
+        listed, topic = self._study.nuggets.get(answer.topic), self._study.topics[answer.topic]
+        self._answer_text = answer.text
+        grounding = self._labellings["hallucination"].labels.get(Key(answer.topic, answer.run))
+        marks = grounding.verdict.marks if grounding else ()
+        sentences = [
+            [
+                self._text(sentence.text),
+                [
+                    [
+                        answer.references.index(p),
+                        self._label("support", Key(answer.topic, answer.run, str(at), p)),
+                    ]
+                    for p in sentence.citations
+                ],
+                list(
+                    dict.fromkeys(
+                        kind
+                        for kind, text in marks
+                        if sentence.text and (text in sentence.text or sentence.text in text)
+                    )
+                ),
+            ]
+            for at, sentence in enumerate(answer.sentences)
+        ]
+        nuggets = [
+            self._label("assignment", Key(answer.topic, answer.run, digest_of(nugget.text)))
+            for nugget in (listed.nuggets if listed else ())
+        ]
+        presence = self._labellings["presence"]
+        faults = [
+            presence.source is not None
+            and nugget.vital
+            and label[0] in (0, 1)
+            and fault_of(answer, digest_of(nugget.text), presence)
+            for nugget, label in zip(listed.nuggets if listed else (), nuggets, strict=True)
+        ]
+        whole = {
+            name: self._label(name, key)
+            for name, found in self._labellings.items()
+            if found.source and (key := Key(answer.topic, answer.run)) in self._study.items(found.rubric)
+        }
+        packed = {
+            "labels": whole,
+            "references": answer.references,
+            "sentences": sentences,
+            "nuggets": nuggets,
+            "faults": faults,
+        }
+        return packed | {"flags": flags(topic.question, answer.text) if topic.references else []}
+
+    def _label(self, rubric: str, key: Key) -> list[Any]:
+        """The label, how sure the judge was in per cent, its evidence, and its reason or why there is none.
+
+        Last comes whether it is marked for an expert.
+        """
+        labelling = self._labellings[rubric]
+        if key not in labelling.values:
+            return [None, None, 0, self._text(self._why_not(labelling, key))]
+        verdict = labelling.labels[key].verdict
+        sure = None if (chance := labelling.rubric.confidence(verdict)) is None else round(100 * chance)
+        return [
+            verdict.label,
+            sure,
+            self._text(verdict.evidence),
+            self._text(verdict.reason),
+            int(verdict.review),
+        ]
+
+    def _why_not(self, labelling: Labelling, key: Key) -> str:
+        if key in labelling.labels:
+            return "The assessor set it aside."
+        if failure := labelling.failures.get(key):
+            return f"The judge failed: {failure.message}"
+        if key.passage and not self._study.passage(key.passage):
+            return "The study has no text for the passage."
+        if key not in self._study.items(labelling.rubric):
+            return "Only first citations were judged."
+        return "It is waiting for a judge."
+
+    def _text(self, text: str) -> int:
+        text = masked(text, self._answer_text) if self._mask_names else text
+        return self._texts.setdefault(text, len(self._texts))

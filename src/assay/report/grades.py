@@ -1,0 +1,27 @@
+"""What the report shows of a graded benchmark."""
+
+from collections import Counter
+
+from assay.benchmark.balance import facets_of
+from assay.report.medals import GRADES, Medals
+from assay.snapshot import Labelling, Snapshot
+from assay.text.responses import FLAGS, flags
+
+
+class Grades:
+    def __init__(self, study: Snapshot, labelling: Labelling) -> None:
+        self.scale, self.flag_meanings = GRADES, FLAGS
+        self.medals = Medals(study, labelling)
+        self.runs = [standing.run for standing in self.medals.standings]
+        keyed = [topic for topic in study.topics.values() if topic.references]
+        groups = Medals(study, labelling, facets_of(keyed)).groups()
+        self.facets = {
+            group: {s.run: s for s in standings} for group, standings in groups.items() if group[0]
+        }
+        self.flags = Counter(
+            (run, flag)
+            for (run, topic), answer in study.answers.items()
+            if study.topics[topic].references
+            for flag in flags(study.topics[topic].question, answer.text)
+        )
+        self.errata = [(fix, study.published[fix.topic].references) for fix in study.errata[1]]

@@ -1,0 +1,157 @@
+"""Runs in order, with their scores."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from msgspec.structs import asdict
+
+from assay.errors import AssayError, all_of
+from assay.measures.corrected import CorrectedGrid
+from assay.measures.grid import MEAN
+from assay.measures.scoring import Scoring
+from assay.records import Score
+from assay.report.results import Result
+from assay.report.tables import TextTable
+
+# Close kin of V_strict. A terminal has no room for them unless they are asked for.
+_SECONDARY = ("V", "A_strict", "A", "W_strict", "W", "Pourpre")
+_FURTHER = (
+    "AsPassageRank",
+    "Rating_lc",
+    "Disputed",
+    "Stale",
+    "Unreliable",
+    "RetrievalFault",
+    "GenerationFault",
+    "UnknownFault",
+)
+_NO_WIDTH = "An interval with no width means only that these topics all scored alike. Others may not."
+MOST_COLUMNS = 4  # of measures with intervals; more go into a further table
+
+
+class Leaderboard(Result):
+    """`runs` are best first by the first of `measures`; `sources` says whose labels each rubric used."""
+
+    def __init__(self, scoring: Scoring, *, per_topic: bool = False, these_topics: bool = False) -> None:
+        self.measures = [measure.name for measure in scoring.measures]
+        self.sources = scoring.sources
+        self._these_topics = these_topics
+        self._signs = {name: 1 if grid.lower_is_better else -1 for name, grid in scoring.grids.items()}
+        self.is_corrected = any(isinstance(grid, CorrectedGrid) for grid in scoring.grids.values())
+        self.notes = scoring.notes
+        self.headline = list(scoring.grids)
+        if scoring.is_default and "V_strict" in self.headline:
+            self.headline = [name for name in self.headline if name not in _SECONDARY]
+        self.main = [name for name in self.headline if name not in _FURTHER or not scoring.is_default]
+        self._scores = {
+            (score.run_id, score.topic_id, score.measure): score
+            for grid in scoring.grids.values()
+            for score in (
+                *(grid.topic_scores() if per_topic else ()),
+                *grid.mean_scores(these_topics=these_topics),
+            )
+        }
+        self.runs = sorted({run for run, _, _ in self._scores}, key=self._rank_key)
+        self._firsts = {run: self._rank_key(run)[0][0] for run in self.runs}
+        if not these_topics and any(
+            map(_has_no_width, (self.find(r, m) for r in self.runs for m in self.main))
+        ):
+            self.notes = [*self.notes, _NO_WIDTH]
+        self._topics = [*sorted({topic for _, topic, _ in self._scores} - {MEAN}), MEAN]
+
+    @property
+    def scores(self) -> list[Score]:
+        keys = ((run, topic, name) for run in self.runs for topic in self._topics for name in self.measures)
+        return [self._scores[key] for key in keys if key in self._scores]
+
+    def score(self, run: str, measure: str, topic: str = MEAN) -> Score:
+        if (score := self.find(run, measure, topic)) is None:
+            raise AssayError(
+                f"This leaderboard has no {measure} for run {run!r} on {topic!r}. See its `scores`."
+            )
+        return score
+
+    def find(self, run: str, measure: str, topic: str = MEAN) -> Score | None:
+        return self._scores.get((run, topic, measure))
+
+    def rows(self) -> list[dict[str, Any]]:
+        return [asdict(score) for score in self.scores]
+
+    def tables(self) -> list[TextTable]:
+        groups = [self.headline[at : at + MOST_COLUMNS] for at in range(0, len(self.headline), MOST_COLUMNS)]
+        tables = [
+            self._table(names)
+            for names in (groups if len(self.headline) > MOST_COLUMNS + 1 else [self.headline])
+        ]
+        tables[-1].notes = [self._legend(), *self.attribution(), *self.notes]
+        return tables
+
+    def _table(self, names: list[str]) -> TextTable:
+        by_topic = len(self._topics) > 1
+        rows = [
+            [self.rank(run), run, *([topic] if by_topic else []), *map(score_text, scores)]
+            for run in self.runs
+            for topic in self._topics
+            if any(scores := [self.find(run, name, topic) for name in names])
+        ]
+        return TextTable(["#", "Run", *(["Topic"] if by_topic else []), *names], rows)
+
+    def _legend(self) -> str:
+        legend = "[ ]: 95% interval, for topics like these."
+        if self._these_topics:
+            legend = "[ ]: 95% interval, for exactly these topics. It allows only for the sampling of people's labels."
+        if self.is_corrected:
+            legend += " 2/3: in a corrected score, people's labels on two of three items count."
+        elif any(score.judged < score.total for score in self._scores.values()):
+            legend += " 2/3: two of three items were judged; with no count, all were."
+        else:
+            legend += " Every item was judged."
+        return legend
+
+    def attribution(self) -> list[str]:
+        names = "; ".join(
+            f"{all_of([rubric for rubric, own in self.sources.items() if own == name])} by {name}"
+            for name in dict.fromkeys(self.sources.values())
+        )
+        return [f"Labels: {names}."] if names else []
+
+    def rank(self, run: str) -> str:
+        """Runs with equal scores share a rank, and one with no score has none."""
+        own = self._firsts[run]
+        return "" if own[0] else str(1 + sum(other < own for other in self._firsts.values()))
+
+    def _rank_key(self, run: str) -> tuple[Sequence[tuple[bool, float]], str]:
+        values = [score.value if (score := self.find(run, name)) else None for name in self.measures]
+        signed = zip(values, map(self._signs.get, self.measures), strict=True)
+        return [(value is None, (sign or 0) * round(value or 0, 12)) for value, sign in signed], run
+
+    def _trec(self) -> str:
+        lines = []
+        for run in self.runs:
+            lines.append(f"{'runid':22}\t{MEAN}\t{run}\n")
+            scores = (score for score in self.scores if score.run_id == run and score.value is not None)
+            lines += [f"{score.measure:22}\t{score.topic_id}\t{score.value:.4f}\n" for score in scores]
+        return "".join(lines)
+
+
+def _has_no_width(score: Score | None) -> bool:
+    return bool(score and score.measure != "Length" and score.low is not None and score.low == score.high)
+
+
+def score_text(score: Score | None) -> str:
+    if score is None:
+        return ""
+    if score.measure == "Length":
+        return number_text(score.value, 0)
+    decimals = 0 if score.measure.startswith("Rating") else 2
+    interval = (
+        ""
+        if score.low is None
+        else f" [{number_text(score.low, decimals)}, {number_text(score.high, decimals)}]"
+    )
+    count = f" {score.judged}/{score.total}" if score.judged < score.total else ""
+    return number_text(score.value) + interval + count
+
+
+def number_text(value: float | None, decimals: int = 3) -> str:
+    return "–" if value is None else f"{value:.{0 if abs(value) >= 100 else decimals}f}"

@@ -1,0 +1,171 @@
+"""Runs ranked as in an Olympic medal table: by their 5s, then their 4s, and so on."""
+
+from collections import Counter
+from collections.abc import Sequence
+from fractions import Fraction
+from typing import Any, NamedTuple
+
+from assay.benchmark.balance import UNSET, facets_of
+from assay.errors import AssayError, counted, some
+from assay.records import Key
+from assay.report.results import Result
+from assay.report.tables import Best, TextTable
+from assay.snapshot import Labelling, Snapshot
+
+GRADES = (5, 4, 3, 2, 1)
+
+
+class Standing(NamedTuple):
+    """One run's grades on all topics (`facet` is empty), or on those with one value of a facet."""
+
+    facet: str
+    value: str
+    run: str
+    counts: tuple[int, ...]  # of 5s first
+    unanswered: int
+    ungraded: int
+    rank: int = 0
+
+    @property
+    def scored(self) -> int:
+        return sum(self.counts) + self.unanswered
+
+    @property
+    def shares(self) -> tuple[Fraction, ...]:
+        """Runs are ranked by these, so that an answer which was not graded costs its run nothing."""
+        return tuple(Fraction(count, self.scored or 1) for count in self.counts)
+
+    @property
+    def mean(self) -> float | None:
+        total = sum(grade * count for grade, count in zip(GRADES, self.counts, strict=True))
+        return total / self.scored if any(self.counts) or not self.ungraded else None
+
+
+class Medals(Result):
+    def __init__(self, study: Snapshot, labelling: Labelling, facets: Sequence[str] = ()) -> None:
+        if labelling.source is None:
+            raise AssayError(
+                "There are no grades yet. Add topics with keys and answers, and run `assay eval`."
+            )
+        topics = [topic for topic in study.topics.values() if topic.references]
+        groups = {("", ""): [topic.id for topic in topics]}
+        for facet in (_facet_named(name, facets_of(topics)) for name in facets):
+            for topic in topics:
+                groups.setdefault((facet, topic.facets.get(facet, UNSET)), []).append(topic.id)
+        self.standings = [
+            standing
+            for group, ids in groups.items()
+            for standing in _ranked(
+                [_standing(study, labelling, group, run, ids) for run in study.answering_runs]
+            )
+        ]
+        self.names = {level.value: level.name for level in labelling.rubric.labels}
+        self.notes = [f"Grades by {labelling.source.name}.", *study.errata_notes]
+        if marked := sum(label.verdict.review for label in labelling.labels.values()):
+            self.notes.append(
+                f"The judge marked {counted(marked, 'grade')} for an expert; the report shows which."
+            )
+        if any(standing.unanswered for standing in self.standings):
+            self.notes.append("An unanswered topic counts as 0 in the mean.")
+        if any(standing.ungraded for standing in self.standings):
+            self.notes.append(
+                "Some answers have no grade, so runs are ranked by their shares of the graded ones."
+            )
+
+    def groups(self) -> dict[tuple[str, str], list[Standing]]:
+        grouped: dict[tuple[str, str], list[Standing]] = {}
+        for standing in self.standings:
+            grouped.setdefault((standing.facet, standing.value), []).append(standing)
+        return grouped
+
+    def rows(self) -> list[dict[str, Any]]:
+        return [
+            {"facet": s.facet or None, "value": s.value or None, "rank": s.rank or None, "run_id": s.run}
+            | {f"grade_{grade}": count for grade, count in zip(GRADES, s.counts, strict=True)}
+            | {"unanswered": s.unanswered, "ungraded": s.ungraded, "mean": s.mean}
+            | {
+                "best": " ".join(
+                    name for name, is_best in zip([*map(str, GRADES), "mean"], best, strict=True) if is_best
+                )
+            }
+            for group in self.groups().values()
+            for s, best in zip(group, _bests(group), strict=True)
+        ]
+
+    def tables(self) -> list[TextTable]:
+        gaps = [name for name in ("unanswered", "ungraded") if any(getattr(s, name) for s in self.standings)]
+        header = [
+            "#",
+            "Run",
+            *(f"{grade} {self.names[grade]}" for grade in GRADES),
+            "Mean",
+            *map(str.title, gaps),
+        ]
+        tables = []
+        for (facet, value), group in self.groups().items():
+            rows = []
+            for s, best in zip(group, _bests(group), strict=True):
+                cells = [*map(str, s.counts), "–" if s.mean is None else f"{s.mean:.2f}"]
+                marked = [Best(cell) if is_best else cell for cell, is_best in zip(cells, best, strict=True)]
+                rows.append([str(s.rank or ""), s.run, *marked, *(str(getattr(s, name)) for name in gaps)])
+            size = counted(group[0].scored + group[0].ungraded, "question")
+            tables.append(
+                TextTable(
+                    header, rows, (), f"{facet}: {value} ({size})" if facet else f"Medal table ({size})"
+                )
+            )
+        legend = (
+            "Most 5s first, then 4s, and so on. Marked as best: the most 5s, 4s and 3s; the fewest 2s and 1s."
+        )
+        tables[-1].notes = [legend, *self.notes]
+        return tables
+
+    def _trec(self) -> str:
+        lines = []
+        for run in dict.fromkeys(standing.run for standing in self.standings):
+            lines.append(f"{'runid':22}\tall\t{run}\n")
+            for s in (standing for standing in self.standings if standing.run == run):
+                group = "_".join(f"{s.facet}={s.value}".split()) if s.facet else "all"
+                lines += [f"{f'grade_{g}':22}\t{group}\t{n}\n" for g, n in zip(GRADES, s.counts, strict=True)]
+                lines += [] if s.mean is None else [f"{'Grade':22}\t{group}\t{s.mean:.4f}\n"]
+        return "".join(lines)
+
+
+def _facet_named(name: str, facets: list[str]) -> str:
+    if found := next((facet for facet in facets if facet.casefold() == name.casefold()), None):
+        return found
+    raise AssayError(f"There is no facet named {name!r}. The topics have: {some(facets, 20) or 'none'}.")
+
+
+def _standing(
+    study: Snapshot, labelling: Labelling, group: tuple[str, str], run: str, topics: list[str]
+) -> Standing:
+    due = [topic for topic in topics if (run, topic) in study.answers or (run, topic) in study.unfinished]
+    grades = Counter(labelling.values.get(Key(topic, run)) for topic in due)
+    return Standing(
+        *group, run, tuple(grades[grade] for grade in GRADES), len(topics) - len(due), grades[None]
+    )
+
+
+def _ranked(group: list[Standing]) -> list[Standing]:
+    """Equal runs share a rank, and one with no grade has none."""
+    ranked = [
+        s._replace(rank=(s.mean is not None) * (1 + sum(o.shares > s.shares for o in group))) for s in group
+    ]
+    return sorted(ranked, key=lambda standing: (not standing.rank, standing.rank, standing.run))
+
+
+def _bests(group: list[Standing]) -> list[list[bool]]:
+    """For each run, in which columns it is the best. A column in which all are equal has no best."""
+    merits = {
+        s.run: [*s.shares[:3], *(-share for share in s.shares[3:]), s.mean]
+        for s in group
+        if s.mean is not None
+    }
+    columns = [set(column) for column in zip(*merits.values(), strict=True)]
+    return [
+        [len(column) > 1 and own == max(column) for own, column in zip(merits[s.run], columns, strict=True)]
+        if s.run in merits
+        else [False] * 6
+        for s in group
+    ]

@@ -1,0 +1,51 @@
+"""What the lead watches while people judge: progress, agreement, and the corrected scores."""
+
+from typing import Any
+
+from msgspec.structs import asdict
+
+from assay.analysis.agreement import agreements
+from assay.measures import primary_measure
+from assay.measures.linear import LinearMeasure
+from assay.measures.scoring import score_study
+from assay.report.agreement import FIGURES
+from assay.report.leaderboard import Leaderboard
+from assay.report.status import Status
+from assay.snapshot import Snapshot
+from assay.store.access import assessors
+from assay.store.queues import samples
+from assay.store.work import efforts
+
+
+def overview(study: Snapshot) -> dict[str, Any]:
+    status, done = Status(study), efforts(study.db)
+    pairs = [pair for rubric in study.rubrics for pair in agreements(study, rubric)[0]]
+    return {
+        "summary": status.summary,
+        "rubrics": [
+            r.name
+            for r in study.rubrics
+            if study.items(r).judgeable() or ("second" in r.fields and len(study.answering_runs) > 1)
+        ],
+        "coverage": status.rows(),
+        "assessors": [
+            own._asdict() | (done[own.name]._asdict() if own.name in done else {})
+            for own in assessors(study.db)
+        ],
+        "agreement": [
+            {name: getattr(pair, name) for name in ("rubric", "first", "second", "items", *FIGURES)}
+            for pair in pairs
+        ],
+        "scores": [_scores(study, measure.name) for measure in sampled_measures(study)],
+    }
+
+
+def sampled_measures(study: Snapshot) -> list[LinearMeasure]:
+    """The primary measure of each rubric that has a sample."""
+    measures = [primary_measure(study, rubric) for rubric in study.rubrics if samples(study.db, rubric.name)]
+    return [measure for measure in measures if isinstance(measure, LinearMeasure)]
+
+
+def _scores(study: Snapshot, measure: str) -> dict[str, Any]:
+    board = Leaderboard(score_study(study, [measure], corrected=True), these_topics=True)
+    return {"measure": measure, "runs": [asdict(score) for score in board.scores if score.value is not None]}

@@ -1,0 +1,141 @@
+"""The report: one HTML file that loads nothing from the network."""
+
+import base64
+import hashlib
+from datetime import date
+from importlib.metadata import version
+from importlib.resources import files
+from pathlib import Path
+from urllib.parse import quote
+
+import msgspec
+from jinja2 import Environment, PackageLoader, StrictUndefined
+
+from assay.analysis.comparison import compare
+from assay.analysis.plan import needs
+from assay.formats.files import write_file
+from assay.measures.grid import Grid
+from assay.measures.scoring import Scoring, score_study
+from assay.measures.sources import contradictions
+from assay.progress import log, progress
+from assay.report import plots
+from assay.report.agreement import Agreement
+from assay.report.comparison import Comparison
+from assay.report.decisions import Plan
+from assay.report.evidence import Evidence
+from assay.report.grades import Grades
+from assay.report.leaderboard import Leaderboard, number_text, score_text
+from assay.report.overview import sampled_measures
+from assay.report.status import Status
+from assay.report.tables import TextTable
+from assay.report.wins import Wins
+from assay.snapshot import PEOPLE, Snapshot
+
+MOST_IN_ONE_FILE = 6000  # answers; some 20 MB
+
+_SCRIPTS = ("elements.js", "topic.js", "grades.js", "overview.js")
+
+
+def report_html(study: Snapshot, scoring: Scoring, title: str, mask_names: bool, folder: Path | None) -> str:
+    """A large study's evidence goes into `folder`, a file for each topic; with no folder, it is left out."""
+    board, evidence = Leaderboard(scoring), Evidence(study, scoring, mask_names)
+    data = evidence.overview(board.runs)
+    if len(study.answers) + len(study.rankings) / 4 <= MOST_IN_ONE_FILE:
+        data["parts"] = [evidence.part(topic, board.runs) for topic in evidence.topics]
+    elif folder:
+        data["folder"] = quote(folder.name)
+        with progress("Writing the evidence", len(evidence.topics)) as advance:
+            for number, topic in enumerate(evidence.topics):
+                part = msgspec.json.encode(evidence.part(topic, board.runs))
+                write_file(folder / f"{number}.js", b"takePart(%d, %b);" % (number, part))
+                advance(1)
+        log.info(f"The report is large, so its evidence is in {folder}. Keep the two together.")
+    pairs = [
+        (board.rank(run), board.find(run, "V_strict"), board.find(run, "SupportP")) for run in board.runs
+    ]
+    ranked = [
+        score for score in board.scores if score.measure == board.measures[0] and score.value is not None
+    ]
+    first = scoring.grids[board.measures[0]]
+    comparison = Comparison(compare(first), ()) if len(ranked) > 1 else None
+    script = "\n".join(map(_asset, _SCRIPTS))
+    environment = Environment(
+        loader=PackageLoader("assay.report"),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.filters["number"] = number_text
+    environment.policies["json.dumps_kwargs"] = {"ensure_ascii": False, "separators": (",", ":")}
+    return environment.get_template("report.html").render(
+        title=title,
+        made=f"{date.today():%d %B %Y} by assay {version('assay-eval')}",
+        board=board,
+        scoring=scoring,
+        status=Status(study),
+        scatter=plots.scatter([plots.Point(rank, x, y) for rank, x, y in pairs if x and y]),
+        bars=plots.Axis.around(ranked, 6, 154) if ranked else None,
+        plots=plots,
+        wins=Wins(preferences, _by_rating(board))
+        if (preferences := scoring.labellings.get("preference")) and preferences.values
+        else None,
+        contradictions=contradictions(study, scoring.labellings.get("conflict")),
+        comparison=comparison,
+        plan=comparison and _plan(first, comparison),
+        corrected=[] if board.is_corrected else _corrected(study),
+        agreement=Agreement(study, study.rubrics),
+        data=data,
+        grades=Grades(study, scoring.labellings["grade"])
+        if "grade" in board.sources and scoring.labellings["grade"].source
+        else None,
+        style=_asset("theme.css") + _asset("report.css"),
+        script=script,
+        script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
+    )
+
+
+def _by_rating(board: Leaderboard) -> list[str]:
+    return sorted(
+        board.runs, key=lambda run: -(score.value or 0) if (score := board.find(run, "Rating")) else 0
+    )
+
+
+def _plan(grid: Grid, comparison: Comparison) -> Plan | None:
+    top = comparison.pairs[0]
+    return (
+        Plan(needs(grid, [], None, (top.first, top.second)))
+        if top.low is not None and not top.better
+        else None
+    )
+
+
+def _corrected(study: Snapshot) -> list[TextTable]:
+    """For each rubric with a sample that people have begun to label: its primary measure, and the comparison."""
+    tables = []
+    for measure in sampled_measures(study):
+        if study.labelling(rubric := study.rubric(measure.rubric), PEOPLE).source:
+            scoring = score_study(study, [measure.name], corrected=True)
+            plain, like, these = (
+                Leaderboard(score_study(study, [measure.name])),
+                Leaderboard(scoring),
+                Leaderboard(scoring, these_topics=True),
+            )
+            rows = [
+                [run, *(score_text(b.find(run, measure.name)) for b in (plain, like, these))]
+                for run in like.runs
+            ]
+            header = [
+                "Run",
+                f"{measure.name} by {plain.sources[rubric.name]}",
+                "Corrected, for topics like these",
+                "For exactly these topics",
+            ]
+            scored = [score for score in like.scores if score.value is not None]
+            summary = Comparison(compare(scoring.grids[measure.name]), ()).summary if len(scored) > 1 else ""
+            tables.append(TextTable(header, rows, [*like.attribution(), *like.notes], summary))
+    return tables
+
+
+def _asset(name: str) -> str:
+    return files("assay.report").joinpath("templates", name).read_text("utf-8")

@@ -1,0 +1,61 @@
+"""Where things go on a plot. The templates draw them, as inline SVG."""
+
+import math
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from assay.records import Score
+
+WIDTH, HEIGHT = 760, 440
+LEFT, RIGHT, TOP, BOTTOM = 60, WIDTH - 24, 16, HEIGHT - 52
+MOST_NAMED = 12
+
+
+class Axis(NamedTuple):
+    low: float
+    high: float
+    start: float  # in pixels
+    end: float
+
+    @classmethod
+    def around(cls, scores: Sequence[Score], start: float, end: float) -> "Axis":
+        values = [v for score in scores for v in (score.value, score.low, score.high) if v is not None]
+        low, high = math.floor(min(values) * 10) / 10, math.ceil(max(values) * 10) / 10
+        return cls(low, high, start, end) if low < high else cls(0, max(high, 1), start, end)
+
+    def at(self, value: float | None) -> float:
+        return round(
+            self.start + ((value or 0) - self.low) / (self.high - self.low) * (self.end - self.start), 1
+        )
+
+    @property
+    def ticks(self) -> list[float]:
+        return [tenth / 10 for tenth in range(round(self.low * 10), round(self.high * 10) + 1)]
+
+
+class Point(NamedTuple):
+    rank: str
+    across: Score
+    up: Score
+
+
+class Scatter(NamedTuple):
+    points: list[Point]
+    x: Axis
+    y: Axis
+
+    @property
+    def has_room(self) -> bool:
+        """For names and intervals; with many runs they would hide each other."""
+        return len(self.points) <= MOST_NAMED
+
+
+def scatter(points: Sequence[Point]) -> Scatter | None:
+    shown = [point for point in points if point.across.value is not None and point.up.value is not None]
+    if not shown:
+        return None
+    x, y = (
+        Axis.around([p.across for p in shown], LEFT, RIGHT),
+        Axis.around([p.up for p in shown], BOTTOM, TOP),
+    )
+    return Scatter(shown, x, y)

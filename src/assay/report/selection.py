@@ -1,0 +1,64 @@
+"""Which topics were chosen, and why."""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from textwrap import shorten
+from typing import Any
+
+from msgspec.structs import replace
+
+from assay.benchmark.selection import KINDS, Decision
+from assay.errors import counted
+from assay.formats.benchmark import benchmark_table
+from assay.formats.collection import topic_row
+from assay.formats.files import PathLike, write_file
+from assay.formats.tables import json_line
+from assay.records import Topic
+from assay.report.results import Result
+from assay.report.tables import TextTable
+
+
+class Selection(Result):
+    def __init__(self, decisions: Sequence[Decision], topics: Mapping[str, Topic]) -> None:
+        self.decisions = decisions
+        self.topics = [
+            replace(topics[d.topic], facets=topics[d.topic].facets | {"kind": d.kind})
+            for d in decisions
+            if d.chosen
+        ]
+        checks = (
+            ("closed_book", "a closed-book answer", "Name such a run with --closed-book."),
+            ("one_passage", "one passage that covers all", "Run `assay eval STUDY --also presence`."),
+        )
+        self.notes = [
+            f"Not checked for {what}: {counted(count, 'topic')}. {remedy}"
+            for name, what, remedy in checks
+            if (count := sum(getattr(decision, name) is None for decision in decisions))
+        ]
+
+    def export(self, path: PathLike) -> Path:
+        """The chosen topics: as CSV, as the track's TSV, or else as JSON Lines."""
+        forms = {
+            ".csv": [benchmark_table(self.topics)],
+            ".tsv": [f"{topic.id}\t{' '.join(topic.question.split())}\n" for topic in self.topics],
+        }
+        return write_file(
+            path, forms.get(Path(path).suffix.lower(), [json_line(topic_row(topic)) for topic in self.topics])
+        )
+
+    def rows(self) -> list[dict[str, Any]]:
+        return [decision._asdict() for decision in self.decisions]
+
+    def tables(self) -> list[TextTable]:
+        kinds = Counter(decision.kind for decision in self.decisions if decision.chosen)
+        split = ", ".join(f"{kinds[kind]} {kind}" for kind in KINDS)
+        title = f"Chose {kinds.total()} of {counted(len(self.decisions), 'topic')}: {split}."
+        ordered = sorted(
+            self.decisions, key=lambda decision: (not decision.chosen, KINDS.index(decision.kind))
+        )
+        rows = [
+            [d.topic, shorten(d.question, 50, placeholder="…"), "chosen" if d.chosen else "dropped", d.reason]
+            for d in ordered
+        ]
+        return [TextTable(["Topic", "Question", "Decision", "Why"], rows, self.notes, title)]

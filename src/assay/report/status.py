@@ -1,0 +1,165 @@
+"""What a study holds, who has judged how much of it, and what is missing and why."""
+
+from collections import Counter
+from typing import Any, NamedTuple
+
+from assay.errors import counted, some
+from assay.report.results import Result
+from assay.report.tables import TextTable
+from assay.snapshot import Labelling, Snapshot
+from assay.store import nuggets
+from assay.store.calls import Spent, spending
+from assay.store.labels import current_sources, failures_from
+from assay.store.material import ANSWERING, PASSAGES
+
+
+class Coverage(NamedTuple):
+    """One source's share of a rubric's items. The last four counts add up to `items`."""
+
+    rubric: str
+    by: str | None
+    kind: str | None
+    fingerprint: str | None
+    post_edited: int
+    items: int
+    labelled: int
+    failed: int
+    no_text: int
+    waiting: int
+
+
+class Status(Result):
+    def __init__(self, study: Snapshot) -> None:
+        self.counts = {
+            "topic": len(study.topics.keys() | {topic for _, topic in study.rankings}),
+            "passage": PASSAGES.count(study.db),
+            "run": len({*study.answering_runs, *study.ranking_runs}),
+            "answer": len(study.answers),
+            "ranking": len(study.rankings),
+            "pooled passage": sum(map(len, study.pool.values())),
+            "nugget": sum(len(listed.nuggets) for listed in study.nuggets.values()),
+        }
+        labellings = [
+            study.labelling(rubric, name or None)
+            for rubric in study.in_use()
+            for name in study.names(rubric) or ([""] if study.items(rubric) else [])
+        ]
+        self.coverage = [_coverage(study, labelling) for labelling in labellings]
+        self.spent = spending(study.db)
+        self.notes = [
+            *map(_spent_text, self.spent),
+            *_nugget_notes(study),
+            *_text_notes(study),
+            *_system_notes(study),
+            *study.errata_notes,
+            *(n for each in labellings for n in _failures(each)),
+        ]
+
+    @property
+    def summary(self) -> str:
+        return (
+            ", ".join(counted(count, noun) for noun, count in self.counts.items() if count)
+            or "The study is empty"
+        )
+
+    def rows(self) -> list[dict[str, Any]]:
+        return [coverage._asdict() for coverage in self.coverage]
+
+    def tables(self) -> list[TextTable]:
+        header = ["Rubric", "By", "Kind", "Items", "Labelled", "Failed", "No text", "Waiting"]
+        rows = [
+            [
+                c.rubric,
+                c.by or "nobody yet",
+                _kind_text(c),
+                *(f"{count:,}" for count in (c.items, c.labelled, c.failed, c.no_text, c.waiting)),
+            ]
+            for c in self.coverage
+        ]
+        return [TextTable(header, rows, self.notes, f"{self.summary}.")]
+
+
+def _coverage(study: Snapshot, labelling: Labelling) -> Coverage:
+    items, source = study.items(labelling.rubric), labelling.source
+    labelled = sum(map(labelling.given.__contains__, items))
+    no_text = sum(key not in labelling.given and key not in labelling.failures for key in items.no_text)
+    by_people = labelling.labels if source and not source.is_model else {}
+    return Coverage(
+        labelling.rubric.name,
+        source.name if source else None,
+        ("model" if source.is_model else "person") if source else None,
+        source.fingerprint if source and labelling.was_judged_here else None,
+        sum(label.post_edited for key, label in by_people.items() if key in items),
+        len(items),
+        labelled,
+        len(labelling.failures),
+        no_text,
+        len(items) - labelled - len(labelling.failures) - no_text,
+    )
+
+
+def _kind_text(coverage: Coverage) -> str:
+    if coverage.kind == "person":
+        return f"person, {coverage.post_edited:,} post-edited" if coverage.post_edited else "person, blind"
+    return f"model {coverage.fingerprint[:8]}" if coverage.fingerprint else coverage.kind or ""
+
+
+def _spent_text(spent: Spent) -> str:
+    cost = "" if spent.cost is None else f", costing {spent.cost:.4g} at the prices given"
+    tokens = f"{spent.prompt_tokens:,} prompt tokens and {spent.reply_tokens:,} reply tokens"
+    return f"Spent on {spent.by}: {counted(spent.calls, 'call')}, {tokens}{cost}."
+
+
+def _nugget_notes(study: Snapshot) -> list[str]:
+    how = {"file": "given by", "draft": "drafted by", "extended": "extended by", "edited": "edited by"}
+    makers = Counter(f"{how[listed.origin]} {listed.by}" for listed in study.nuggets.values())
+    notes = (
+        [f"Nugget lists: {', '.join(f'{count:,} {who}' for who, count in makers.items())}."] if makers else []
+    )
+    without = [t for t in study.topics if t not in study.nuggets or not study.nuggets[t].nuggets]
+    failed = {
+        key.topic: why for key, _, why in failures_from(study.db, current_sources(study.db, nuggets.RUBRIC))
+    }
+    notes += [
+        f"Drafting failed for {t}: {failed[t].cause}. {failed[t].message}" for t in without if t in failed
+    ]
+    if without and study.pool:
+        relevance = study.labelling(study.rubric("relevance"))
+        usable = {
+            key.topic for key, grade in relevance.values.items() if grade and study.passage(key.passage)
+        }
+        usable |= {key.topic for key in relevance.failures}
+        barren = [topic for topic in without if relevance.source and topic not in usable]
+        notes += (
+            [f"No relevant passage, so no nuggets and no nugget score: {some(barren, 20)}."] if barren else []
+        )
+        if waiting := [topic for topic in without if topic not in barren]:
+            notes.append(f"No nuggets yet: {some(waiting)}. `assay nuggetize` drafts them.")
+    return notes
+
+
+def _text_notes(study: Snapshot) -> list[str]:
+    missing = sorted({name for names in study.pool.values() for name in names if not study.passage(name)})
+    return [f"No text for {counted(len(missing), 'pooled passage')}: {some(missing, 3)}."] if missing else []
+
+
+def _system_notes(study: Snapshot) -> list[str]:
+    failed = {
+        (k.run, k.topic): why for k, _, why in failures_from(study.db, current_sources(study.db, ANSWERING))
+    }
+    notes = []
+    for run, system in study.systems.items():
+        how = system.settings
+        left = [ids for ids in study.unfinished if ids[0] == run]
+        note = f"{run} is {how['system']}, with {how['tokens']} tokens an answer and {how['open_tokens']} if open."
+        note += f" It lacks {counted(len(left), 'answer')}." if left else ""
+        causes = Counter(failed[ids].cause for ids in left if ids in failed)
+        notes.append(note + "".join(f" Failed: {count:,} {cause}." for cause, count in causes.most_common()))
+    return notes
+
+
+def _failures(labelling: Labelling) -> list[str]:
+    causes = Counter(failure.cause for failure in labelling.failures.values())
+    example = {failure.cause: failure.message for failure in labelling.failures.values()}
+    who = f"{labelling.rubric.name} by {labelling.source.name}" if labelling.source else ""
+    return [f"Failed, {who}: {count:,} {cause}. {example[cause]}" for cause, count in causes.most_common()]

@@ -1,0 +1,39 @@
+// An item and its rubric's labels, as every judging screen shows them.
+import { element, key, titled } from "./dom.js";
+
+const NAMES = { references: "Key", first: "First answer", second: "Second answer", open: "Open question" };
+
+export function fieldViews(fields, evidence = "") {
+  const view = (name) => element(`div.text.${["question", "references", "domain", "open"].includes(name) ? name : "long"}`, {},
+    element("h3.eyebrow", {}, NAMES[name] ?? titled(name)), texts(name, fields[name], evidence));
+  const names = Object.keys(fields).filter((name) => !["first", "second"].includes(name));
+  return [names.map(view), "first" in fields && element("div.versus", {}, view("first"), view("second"))];
+}
+
+function texts(name, value, evidence) {
+  if (name === "open") return element("p", {}, "Other answers than the key may be right too.");
+  return [value].flat().map((text) => {
+    const at = evidence && name !== "references" ? text.indexOf(evidence) : -1;
+    return element("p", {}, at < 0 ? text || element("i", {}, "(empty)")
+      : [text.slice(0, at), element("mark", {}, evidence), text.slice(at + evidence.length)]);
+  });
+}
+
+// A long task shows its first sentence, so that the labels stay in view.
+export function taskView({ task }) {
+  const [first, rest] = task.length > 200 ? task.split(/(?<=[.?]) (.*)/s) : [task];
+  return rest ? element("details.task", {}, element("summary", {}, first), rest) : element("p.task", {}, task);
+}
+
+// A label's own number is its key, unless some need two digits.
+export const keyOf = (rubric, level) => String(rubric.labels.at(-1).value < 10 ? level.value : rubric.labels.indexOf(level) + 1);
+export const levelFor = (rubric, pressed) => rubric.labels.find((level) => keyOf(rubric, level) === pressed);
+export const nameOf = (rubric, value) => (value === null ? "skipped" : rubric.labels.find((level) => level.value === value).name);
+
+export function labelButtons(rubric, choose, { chosen, suggested } = {}) {
+  return element("div.labels", { role: "group", ariaLabel: "Labels" }, rubric.labels.toReversed().map((level) =>
+    element("button.label", { type: "button", ariaPressed: String(level.value === chosen), onclick: () => choose(level.value) },
+      key(keyOf(rubric, level)),
+      element("span", {}, element("b", {}, titled(level.name)), level.value === chosen && " ✓",
+        level.value === suggested && element("span.pill", {}, "model's label"), element("small", {}, level.definition)))));
+}
