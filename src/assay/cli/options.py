@@ -1,0 +1,147 @@
+"""Arguments and options that several commands share."""
+
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING, Any, TypeVar
+
+import click
+
+from assay.progress import log
+
+if TYPE_CHECKING:
+    from assay.report.results import Format, Result
+    from assay.study import Study
+
+F = TypeVar("F", bound=Callable[..., Any])
+
+
+def together(*decorators: Callable[[F], F]) -> Callable[[F], F]:
+    def decorate(function: F) -> F:
+        for decorator in reversed(decorators):
+            function = decorator(function)
+        return function
+
+    return decorate
+
+
+def _open_study(context: click.Context, parameter: click.Parameter, path: str) -> "Study":
+    from assay.study import Study
+
+    return Study(path)
+
+
+def _input(name: str, help: str) -> Callable[[F], F]:
+    return click.option(f"--{name}", multiple=True, metavar="PATH", help=help)
+
+
+study = click.argument("study", callback=_open_study)
+targets = click.option("--targets", metavar="FILE", help="The shares that each facet should have, as TOML.")
+mask_names = click.option(
+    "--mask-names", is_flag=True, help="Hide the user names in conversations that a system invented."
+)
+INPUTS = (
+    "topics", "passages", "answers", "rankings", "nuggets", "labels",
+    "by", "model", "post_edited", "depth", "domain", "errata", "targets", "unreliable", "corpus",
+)  # fmt: skip
+inputs: Callable[[Any], Any] = together(
+    _input("topics", "Questions, or `nuclearqa`. Each input is a file or a folder, and may be repeated."),
+    _input("passages", "Passages' ids and text; or text, Markdown, HTML or PDF documents."),
+    _input("corpus", "Large shards of passages, which stay outside. Only pooled ones are copied in."),
+    _input("answers", "Submissions, or a table of question, answer and contexts."),
+    _input("rankings", "TREC run files or request files."),
+    _input("nuggets", "Nugget lists."),
+    _input("labels", "Qrels, nugget assignments or support labels."),
+    click.option("--by", metavar="NAME", help="Who made the labels or nuggets: a person judging blind."),
+    click.option("--model", is_flag=True, help="--by names a model."),
+    click.option("--post-edited", is_flag=True, help="The person saw a model's suggestions."),
+    click.option(
+        "--depth", type=int, metavar="N", help="Pool each ranking this deep from now on (at first 20)."
+    ),
+    click.option("--domain", metavar="TEXT", help='The field of the topics, such as "tax law", for grading.'),
+    click.option(
+        "--errata",
+        metavar="FILE",
+        callback=lambda context, parameter, name: name != "none" and name,
+        help="Use these corrected keys from now on; `none` goes back to the published ones.",
+    ),
+    targets,
+    click.option(
+        "--unreliable", metavar="FILE", help="Sources not to be trusted: ids or sites, one on each line."
+    ),
+)
+ray = click.option("--ray", metavar="ADDRESS|local", help="Share local work out over a Ray cluster.")
+prompts = click.option("--prompts", metavar="FOLDER", help="Your own prompts, as RUBRIC.txt or nuggets.txt.")
+prices: Callable[[Any], Any] = together(
+    click.option("--input-price", type=float, metavar="X", help="For a million prompt tokens."),
+    click.option("--output-price", type=float, metavar="X", help="For a million reply tokens."),
+)
+server: Callable[[Any], Any] = together(
+    click.option("--base-url", metavar="URL", help="The chat server; by default OPENAI_BASE_URL, or OpenAI."),
+    click.option(
+        "--concurrency", type=int, metavar="N", help="The most requests at once (128). Found by itself."
+    ),
+    click.option("--timeout", type=float, metavar="SECONDS", help="For one request (600)."),
+    prices,
+    click.option("--token-cap", type=int, metavar="N", help="Stop before this command spends more tokens."),
+    click.option("--cost-cap", type=float, metavar="X", help="Stop before this command costs more."),
+)
+judge: Callable[[Any], Any] = together(
+    click.option(
+        "--judge",
+        metavar="J",
+        help="local (the default), local:fast, local:large, openai:MODEL or local+openai:MODEL.",
+    ),
+    click.option(
+        "--share", type=float, metavar="X", help="For local+openai: the share sent to the server (0.3)."
+    ),
+    server,
+    prompts,
+    ray,
+)
+all_citations = click.option(
+    "--all-citations", is_flag=True, help="From now on judge every citation, not only each sentence's first."
+)
+preference: Callable[[Any], Any] = together(
+    click.option("--criterion", metavar="TEXT", help='What preference goes by from now on; "" for overall.'),
+    click.option(
+        "--opponents", type=int, metavar="N", help="How many runs each is compared with on a topic (3)."
+    ),
+)
+measures = click.option(
+    "-m",
+    "--measure",
+    "measures",
+    multiple=True,
+    metavar="NAME",
+    help="Such as V_strict or nDCG@20; repeatable.",
+)
+by = click.option("--by", metavar="NAME", help="Use the labels of this judge or assessor, or of `people`.")
+
+
+runs = click.option("--run", "runs", multiple=True, metavar="NAME", help="Only this run; repeatable.")
+corrected = click.option(
+    "--corrected", is_flag=True, help="Correct the model's scores by people's labels on a sample."
+)
+these_topics = click.option(
+    "--these-topics", is_flag=True, help="Intervals for exactly these topics, not for topics like them."
+)
+
+
+def format(*more: str, default: str = "table") -> Callable[[F], F]:
+    choices = click.Choice(["table", "markdown", "latex", "csv", "jsonl", *more])
+    return click.option("--format", type=choices, default=default, help=f"By default, {default}.")
+
+
+def show(result: "Result", format: "Format" = "table") -> None:
+    show_all([result], format)
+
+
+def show_all(results: "Sequence[Result]", format: "Format") -> None:
+    """Formats for programs have no place for notes, so those go to standard error."""
+    texts = [result.render(format) for result in results]
+    is_for_programs = format in ("csv", "jsonl", "trec")
+    if format == "csv":
+        texts[1:] = [text.partition("\n")[2] for text in texts[1:]]
+    click.echo(("" if is_for_programs else "\n").join(texts), nl=False)
+    if is_for_programs:
+        for note in dict.fromkeys(note for result in results for note in result.notes):
+            log.warning(note)

@@ -1,0 +1,104 @@
+"""Commands that say how sure the scores are, and what would make them surer."""
+
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from assay.cli import options
+from assay.errors import counted
+
+if TYPE_CHECKING:
+    from assay.report.results import Format
+    from assay.study import Study
+
+_measure = click.option("-m", "--measure", metavar="NAME", help="By default the leaderboard's first.")
+
+
+@click.command()
+@options.study
+@click.argument("rubric")
+@click.option("--budget", type=int, metavar="N", help="How many labels to ask for.")
+@click.option("--minutes", type=float, metavar="X", help="Or how much time there is.")
+@click.option("--pace", type=float, default=30, metavar="SECONDS", help="For one label, with --minutes (30).")
+@options.measures
+@options.runs
+@click.option("--by", metavar="NAME", help="The model whose doubts guide the draw.")
+@click.option("--seed", type=int, default=0, metavar="S")
+@click.option("-o", "--output", metavar="FILE", help="Write a blind sheet: .jsonl, .csv or .xlsx.")
+@click.option("--pending", is_flag=True, help="Draw nothing; write what was drawn and is not labelled yet.")
+def sample(study: "Study", rubric: str, pending: bool, **choices: Any) -> None:
+    """Draw the items that are most worth an expert's label."""
+    if not pending:
+        click.echo(study.sample(rubric, **choices))
+    elif choices["output"]:
+        click.echo(
+            f"{choices['output']}: {counted(study.sheet(rubric, choices['output']), 'item')} to label."
+        )
+    else:
+        raise click.UsageError("--pending needs --output.")
+
+
+@click.command()
+@options.study
+@options.measures
+@click.option(
+    "--pair", "pairs", nargs=2, multiple=True, metavar="A B", help="Test only these runs; repeatable."
+)
+@options.by
+@options.corrected
+@options.these_topics
+@click.option("--seed", type=int, default=0, metavar="S")
+@options.format()
+def compare(study: "Study", measures: tuple[str, ...], format: "Format", **choices: Any) -> None:
+    """Say which runs can be told apart."""
+    options.show_all([study.compare(measure, **choices) for measure in measures or [None]], format)
+
+
+@click.command()
+@options.study
+@click.argument("rubrics", metavar="[RUBRIC]...", nargs=-1)
+@click.option("--by", multiple=True, metavar="NAME", help="Only these judges; repeatable.")
+@options.format()
+def agree(study: "Study", format: "Format", **choices: Any) -> None:
+    """Hold judges against each other, people or models."""
+    options.show(study.agree(**choices), format)
+
+
+@click.command()
+@options.study
+@_measure
+@click.option("--pair", nargs=2, metavar="A B", help="The goal is to tell these runs apart.")
+@click.option("--width", type=float, metavar="X", help="The goal is a 95% interval this wide.")
+@options.runs
+@options.by
+@options.format()
+def plan(study: "Study", format: "Format", **choices: Any) -> None:
+    """Estimate how many more labels or topics a goal needs."""
+    options.show(study.plan(**choices), format)
+
+
+@click.command()
+@options.study
+@click.option("--run", required=True, metavar="NAME", help="The run to check.")
+@click.option("--baseline", metavar="NAME", help="Fail if the run is significantly worse than this one.")
+@click.option("--floor", type=float, metavar="X", help="Fail if its score is worse than this.")
+@options.measures
+@options.by
+@options.corrected
+@click.option(
+    "--allow-missing-text", is_flag=True, help="Do not fail for citations whose passage has no text."
+)
+@click.option(
+    "--summary", type=click.File("a", "utf-8"), metavar="FILE", help="Append the Markdown to this file too."
+)
+@options.format(default="markdown")
+def gate(study: "Study", format: "Format", summary: Any, **choices: Any) -> int:
+    """For CI: exit 1 if a run is worse than a baseline or a floor."""
+    verdict = study.gate(**choices)
+    options.show(verdict, format)
+    if summary:
+        summary.write(verdict.render("markdown"))
+    return not verdict.passed
+
+
+COMMANDS = (sample, compare, agree, plan, gate)
