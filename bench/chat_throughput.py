@@ -1,0 +1,69 @@
+"""Assign 20 nuggets to each of 1,000 answers through a loopback server with 32 slots and 200 ms of latency.
+
+The time runs from the first request to the last reply, and is set against requests x latency / slots.
+"""
+
+import json
+import random
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+from assay import Study
+
+sys.path.append(str(Path(__file__).parents[1] / "tests"))
+from chat_server import ChatServer, error, limited
+
+ANSWERS, TOPICS, NUGGETS, SLOTS, LATENCY = 1000, 50, 20, 32, 0.2
+OVERFLOWS = {
+    "queues": None,
+    "answers 503": error(503),
+    "answers 429, Retry-After 1": error(429, headers={"Retry-After": 1}),
+}
+
+
+def words(chance, count):
+    """6.5 characters a word with its space, as in the track's answers."""
+    return " ".join("".join(chance.choices("abcdefghij", k=chance.randint(2, 9))) for _ in range(count))
+
+
+def make_study(folder):
+    chance = random.Random(0)
+    files = {
+        "topics": [{"id": t, "title": words(chance, 10)} for t in range(TOPICS)],
+        "nuggets": [
+            {"qid": t, "nuggets": [{"text": words(chance, 9), "importance": "vital"} for _ in range(NUGGETS)]}
+            for t in range(TOPICS)
+        ],
+        "answers": [
+            {"run": n // TOPICS, "id": n % TOPICS, "answer": words(chance, 300)} for n in range(ANSWERS)
+        ],
+    }
+    for name, rows in files.items():
+        (folder / name).write_text("".join(json.dumps(row) + "\n" for row in rows))
+    study = Study(folder / "study.db")
+    study.add(**{name: folder / name for name in files})
+    return study
+
+
+for name, overflow in OVERFLOWS.items():
+    script, ends = limited(SLOTS, LATENCY, overflow), []
+
+    def timed(asked, script=script, ends=ends):
+        reply = script(asked)
+        ends.append(time.monotonic())
+        return reply
+
+    with tempfile.TemporaryDirectory() as scratch, ChatServer(timed) as server:
+        study = make_study(Path(scratch))
+        command = ["judge", str(study.path), "assignment", "--judge=openai:m", f"--base-url={server.url}"]
+        subprocess.run([sys.executable, "-m", "assay", *command], check=True, stderr=subprocess.DEVNULL)
+        (spent,) = study.status().spent
+        seconds, ideal = max(ends) - server.asked[0].time, spent.calls * LATENCY / SLOTS
+        characters = sum(len(asked.prompt) for asked in server.asked) / ANSWERS
+        print(
+            f"When full, the server {name}: {seconds / ideal:.2f} times the ideal ({seconds:.1f} s), "
+            f"{len(server.asked):,} requests, {characters:,.0f} prompt characters an answer"
+        )

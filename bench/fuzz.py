@@ -1,0 +1,78 @@
+"""Fuzz our own parsers with atheris: `python bench/fuzz.py TARGET -max_total_time=60 -timeout=5`.
+
+A target may refuse its input with our own error. Anything else that it raises, or a hang, is a fault.
+"""
+
+import contextlib
+import logging
+import sys
+import tempfile
+from pathlib import Path
+
+import atheris
+
+with atheris.instrument_imports(include=["assay"]):
+    from assay import keys
+    from assay.chat.messages import Reply
+    from assay.errors import AssayError
+    from assay.formats.answers import Known
+    from assay.formats.inputs import read_input
+    from assay.judges.chat import read_verdicts
+    from assay.rubrics import load_rubric
+    from assay.text.markers import split_cited
+    from assay.text.responses import flags, masked, own_answer
+
+PIECES = {
+    "markers": ["[", "]", "1", "-", ",", " ", ". ", "【", "】", "^", "`", "\n", "A", "9999", "†", "# "],
+    "quantities": [
+        *"0 1 9 . , ^ - / e x 10^ % ° C kg m s c ( ) { } $ ½ ⁻ ³ ± A. B. Cs U ? :".split(), " ", " per ", " or ", "|",  # noqa: SIM905
+        "half", " million", "one ", "not ", "\\frac", "<think>", "Answer", " and ", "eV", "dB", "degC", "How many ",
+    ],
+    "replies": [
+        *'{ } [ ] : , " 1 2.0 1e999 null true "label" "verdicts" "id" "marks" <think> </think> ```'.split(),  # noqa: SIM905
+    ],
+    "tables": [
+        *'id question answer label nuggets references text 1 1.0 " , ; { } [ ] : null sep= Q0 [1] ?'.split(),  # noqa: SIM905
+        *"\t\n ",
+    ],
+}  # fmt: skip
+FILE = Path(tempfile.mkdtemp(), "input")
+
+
+def markers(text):
+    split_cited(text)
+
+
+def quantities(text):
+    question, key, answer, *_ = [*text.split("|"), "", ""]
+    keys.check(question, key, own_answer(question, answer))
+    flags(question, masked(answer))
+
+
+def replies(text):
+    for rubric, count in (("hallucination", 1), ("support", 2)):
+        assert len(read_verdicts(load_rubric(rubric), count, Reply(text))) == count
+
+
+def tables(text):
+    FILE.write_bytes(text.encode("latin-1", "replace"))
+    for kind in ("topics", "passages", "rankings", "answers", "nuggets", "labels"):
+        with contextlib.suppress(AssayError):
+            list(read_input(FILE, kind, Known({}, lambda run, topic: None, lambda id: None), "input"))
+
+
+def main():
+    name = sys.argv.pop(1)
+    target, pieces = globals()[name], PIECES[name]
+    logging.disable()
+    # Regular expressions give the fuzzer nothing to steer by, so most bytes stand for pieces of the grammar.
+    atheris.Setup(
+        sys.argv,
+        lambda data: target(
+            "".join(pieces[b % len(pieces)] if b < 224 else chr(b - 224) * (b % 2) or chr(b) for b in data)
+        ),
+    )
+    atheris.Fuzz()
+
+
+main()

@@ -1,0 +1,126 @@
+"""Each command on studies of 15 runs and of 150, on 300 topics; and retrieval scoring beside ir-measures alone.
+
+An answer has 8 cited sentences of 20 words, a topic 20 nuggets, and a ranking 100 passages. The labels are random,
+and stored as the local judge's, so that `eval` finds nothing left to do.
+"""
+
+import json
+import random
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+from measuring import assay, measured
+
+TOPICS, POOL = 300, 300
+WORDS = ["".join(random.Random(n).choices("abcdefghijklmnop", k=2 + n % 7)) for n in range(20_000)]
+
+IR_MEASURES = """import sys, ir_measures as m, pathlib
+scorer = m.evaluator([m.nDCG @ 20], m.read_trec_qrels(sys.argv[1]))
+for path in pathlib.Path(sys.argv[2]).iterdir(): scorer.calc_aggregate(m.read_trec_run(str(path)))"""
+
+LABEL = """import random, sys
+from assay import Study
+from assay.judges.local import LocalJudge
+from assay.records import Verdict
+LocalJudge.judge = lambda self, rubric, items: [
+    Verdict(random.randrange(3), (0.2,) * len(rubric.values), "Some words.") for _ in items
+]
+LocalJudge.batch_size = lambda self, rubric: 5000
+Study(sys.argv[1]).evaluate()"""
+
+
+def write_inputs(folder, runs):
+    chance = random.Random(0)
+
+    def text(words):
+        return " ".join(chance.choices(WORDS, k=words)).capitalize() + "."
+
+    def write(name, rows):
+        (folder / name).parent.mkdir(exist_ok=True)
+        (folder / name).write_text(
+            "".join((row if isinstance(row, str) else json.dumps(row)) + "\n" for row in rows)
+        )
+
+    write("topics", (f"{t}\t{text(8)}" for t in range(TOPICS)))
+    write(
+        "passages",
+        ({"id": f"p{t}-{p}", "text": text(60)} for t in range(TOPICS) for p in range(POOL * runs // 150)),
+    )
+    nuggets = (
+        [{"text": text(8), "importance": "vital" if n < 12 else "okay"} for n in range(20)]
+        for _ in range(TOPICS)
+    )
+    write("nuggets", ({"qid": t, "nuggets": own} for t, own in enumerate(nuggets)))
+    for run in range(runs):
+        ranked = [
+            [f"p{t}-{p}" for p in chance.sample(range(POOL * runs // 150), 20) + list(range(POOL, POOL + 80))]
+            for t in range(TOPICS)
+        ]
+        write(
+            f"rankings/r{run}",
+            (f"{t} Q0 {p} {n} {100 - n} r{run}" for t in range(TOPICS) for n, p in enumerate(ranked[t], 1)),
+        )
+        answers = ([{"text": text(20), "citations": [n]} for n in range(8)] for _ in range(TOPICS))
+        write(
+            f"answers/r{run}",
+            ({"topic_id": t, "references": ranked[t][:8], "answer": own} for t, own in enumerate(answers)),
+        )
+
+
+def opening(report):
+    from shutil import which
+
+    from playwright.sync_api import sync_playwright
+
+    with sync_playwright() as playwright:
+        page = playwright.chromium.launch(
+            executable_path=which("chromium"), args=["--disable-background-networking"]
+        ).new_page()
+        start = time.perf_counter()
+        page.goto(report.as_uri())
+        page.wait_for_selector("#answer-view .prose")
+        return time.perf_counter() - start, 0
+
+
+def figures(folder, runs):
+    write_inputs(folder, runs)
+    study = folder / "study.db"
+    yield (
+        "add",
+        assay(
+            "add",
+            study,
+            *(
+                f"--{name}={folder / name}"
+                for name in ("topics", "passages", "nuggets", "rankings", "answers")
+            ),
+        ),
+    )
+    measured("-c", LABEL, study)
+    yield "status", assay("status", study)
+    yield "score -m V_strict", assay("score", study, "-m", "V_strict")
+    yield (
+        "score, all six nugget measures",
+        assay("score", study, *(f"-m{a}{b}" for a in "VAW" for b in ("_strict", ""))),
+    )
+    yield "compare", assay("compare", study, "-m", "V_strict")
+    yield "report", assay("report", study)
+    yield "opening the report", opening(study.with_suffix(".html"))
+    yield "eval again", assay("eval", study)
+    yield "score -m nDCG@20", assay("score", study, "-m", "nDCG@20")
+    assay("export", study, "qrels", "--output", folder / "qrels")
+    yield "ir-measures alone", measured("-c", IR_MEASURES, folder / "qrels", folder / "rankings")
+
+
+if __name__ == "__main__":
+    small = {}
+    for runs in map(int, sys.argv[1:] or (15, 150)):
+        with tempfile.TemporaryDirectory() as scratch:
+            for name, (seconds, gigabytes) in figures(Path(scratch), runs):
+                print(
+                    f"{runs:3} runs, {name}: {seconds:.1f} s",
+                    f"({seconds / small.setdefault(name, seconds):.1f} times), {gigabytes:.2f} GB",
+                    flush=True,
+                )
