@@ -1,0 +1,133 @@
+import os
+import shutil
+import socket
+import subprocess
+import time
+from contextlib import suppress
+from pathlib import Path
+from urllib.request import urlopen
+
+import pytest
+from chat_server import ChatServer
+from gguf_model import write_gguf
+from hypothesis import settings
+from platformdirs import user_cache_path
+from playwright.sync_api import sync_playwright
+from studies import WordJudge, small_study
+
+from assay.cli import main
+
+settings.register_profile("seeded", derandomize=True, max_examples=100, deadline=None, database=None)
+settings.load_profile("seeded")
+
+SHARED = Path(__file__).parents[2] / "shared"
+
+
+@pytest.fixture(scope="session")
+def shared():
+    """The folder of public data that lies beside the checkout."""
+    if not (SHARED / "data").is_dir():
+        pytest.skip("needs the public data in ../shared")
+    return SHARED
+
+
+@pytest.fixture(autouse=True)
+def in_own_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    for name in ("OPENAI_API_KEY", "OPENAI_BASE_URL"):  # no test may reach a developer's own server
+        monkeypatch.delenv(name, raising=False)
+
+
+@pytest.fixture
+def assay(capsys):
+    """Run a command in this process. It must end with `status`."""
+
+    def run(*arguments, status=0):
+        with pytest.raises(SystemExit) as stop:
+            main([str(argument) for argument in arguments])
+        printed = capsys.readouterr()
+        assert stop.value.code == status, printed.err
+        return printed
+
+    return run
+
+
+@pytest.fixture
+def small():
+    """Two topics, two runs and their nuggets, with no labels."""
+    return small_study()
+
+
+@pytest.fixture
+def judge(monkeypatch):
+    """Stands in for every judge, for faults and for speed."""
+    fake = WordJudge()
+    monkeypatch.setattr("assay.study.find_judge", lambda settings: fake.named(settings.judge))
+    return fake
+
+
+@pytest.fixture(scope="session")
+def browser():
+    if not (program := shutil.which("chromium") or shutil.which("google-chrome")):
+        pytest.skip("needs chromium on the PATH")
+    with sync_playwright() as playwright:
+        quiet = ["--disable-background-networking", "--disable-component-update"]
+        yield playwright.chromium.launch(executable_path=program, args=quiet)
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport():
+    """CI has all that the tests need, so there a skip means that something is broken."""
+    report = yield
+    if report.skipped and os.environ.get("CI"):
+        report.outcome, report.longrepr = "failed", f"skipped in CI: {report.longrepr}"
+    return report
+
+
+@pytest.fixture(scope="session")
+def llama_server(tmp_path_factory):
+    """The address of a real llama-server, with a model so small that it proves only the plumbing."""
+    if not (program := shutil.which("llama-server")):
+        pytest.skip("needs llama.cpp's llama-server on the PATH")
+    model = user_cache_path("assay-tests", ensure_exists=True) / "SmolLM2-135M-Instruct-q8.gguf"
+    if not model.exists():
+        write_gguf("HuggingFaceTB/SmolLM2-135M-Instruct", model)
+    with socket.socket() as unused:
+        unused.bind(("127.0.0.1", 0))
+        port = unused.getsockname()[1]
+    log = tmp_path_factory.mktemp("llama") / "log"
+    options = [
+        "--model",
+        model,
+        "--host",
+        "127.0.0.1",
+        "--port",
+        str(port),
+        "--ctx-size",
+        "2048",
+        "--parallel",
+        "1",
+    ]
+    with (
+        log.open("w") as output,
+        subprocess.Popen([program, *options], stdout=output, stderr=output) as process,
+    ):
+        try:
+            for _ in range(600):
+                assert process.poll() is None, log.read_text()
+                with suppress(OSError):
+                    urlopen(f"http://127.0.0.1:{port}/health").close()
+                    break
+                time.sleep(0.2)
+            yield f"http://127.0.0.1:{port}/v1"
+        finally:
+            process.kill()
+
+
+@pytest.fixture
+def server(monkeypatch):
+    """A scripted chat server, which `openai:` judges reach by default."""
+    monkeypatch.setattr("assay.chat.dispatcher.FIRST_BACKOFF", 0.005)
+    with ChatServer() as running:
+        monkeypatch.setenv("OPENAI_BASE_URL", running.url)
+        yield running

@@ -1,0 +1,43 @@
+"""The real app in a process of its own."""
+
+import subprocess
+import sys
+from urllib.parse import urlsplit
+
+import httpx
+
+
+class Served:
+    def __init__(self, study, *options):
+        self._command = [sys.executable, "-m", "assay", "serve", str(study.path), *options]
+        self.port, self._clients = 0, []
+        self.start()
+
+    def start(self):
+        self._process = subprocess.Popen(
+            [*self._command, "--port", str(self.port)], stdout=subprocess.PIPE, text=True
+        )
+        self.lead_link = self._process.stdout.readline().strip()
+        self.port = urlsplit(self.lead_link).port
+        self.url = f"http://127.0.0.1:{self.port}"
+
+    def kill(self):
+        self._process.kill()
+        self._process.communicate()
+
+    def client(self, link=None):
+        self._clients.append(client := httpx.Client(base_url=self.url, trust_env=False, timeout=60))
+        if link:
+            client.get(link)
+        return client
+
+    def invite(self, name):
+        return self.client(self.lead_link).post("/api/lead/invite", json={"name": name}).json()["link"]
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *error):
+        for client in self._clients:
+            client.close()
+        self.kill()

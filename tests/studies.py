@@ -1,0 +1,106 @@
+"""Small model-written studies, and a judge that needs no model."""
+
+import json
+from pathlib import Path
+
+from assay import Study
+from assay.models.hub import Model
+from assay.records import Failure, Verdict
+from assay.text.terms import terms
+
+# The large judge's reader, in a size that is quick to download.
+SMALL_READER = Model("google/flan-t5-small", "0fc9ddf78a1e988dac52e2dac162b0ede4fd74ab")
+
+TOPICS = "t\tWhy is the sky blue?\nu\tWhat do bees make?\n"
+PASSAGES = [
+    {"id": "sky", "text": "Air molecules scatter blue light more than red light. Sunsets look red."},
+    {"id": "bee", "text": "Bees make honey from nectar. Bees also make wax."},
+    {"id": "car", "text": "Cars need regular oil changes."},
+]
+NUGGETS = [
+    {
+        "qid": "t",
+        "nuggets": [
+            {"text": "Molecules scatter blue light", "importance": "vital"},
+            {"text": "Sunsets look red", "importance": "okay"},
+        ],
+    },
+    {
+        "qid": "u",
+        "nuggets": [
+            {"text": "Bees make honey", "importance": "vital"},
+            {"text": "Bees make wax", "importance": "vital"},
+        ],
+    },
+]
+
+
+def write(name, content):
+    """Text as it is, and a list as JSON Lines."""
+    text = content if isinstance(content, str) else "".join(json.dumps(row) + "\n" for row in content)
+    Path(name).write_text(text, encoding="utf-8")
+    return name
+
+
+def rows(text):
+    return [json.loads(line) for line in text.split("\n") if line]
+
+
+def answer(run, topic, *sentences):
+    """A submission's row. A sentence is its text followed by the passages that it cites."""
+    references = list(dict.fromkeys(passage for _, *cited in sentences for passage in cited))
+    body = [{"text": text, "citations": [references.index(p) for p in cited]} for text, *cited in sentences]
+    return {"run_id": run, "topic_id": topic, "references": references, "answer": body}
+
+
+ANSWERS = [
+    answer("good", "t", ("Air molecules scatter blue light.", "sky", "car"), ("Sunsets look red.", "sky")),
+    answer("good", "u", ("Bees make honey.", "bee"), ("Bees make wax.", "bee")),
+    answer("poor", "u", ("Bees make honey.", "bee"), ("Wasps sting.", "car"), ("Hives hum.",)),
+]
+
+
+def small_study(path="s.db", answers=ANSWERS, nuggets=NUGGETS):
+    study = Study(path)
+    study.add(
+        topics=write("topics.tsv", TOPICS),
+        passages=write("passages.jsonl", PASSAGES),
+        answers=write("answers.jsonl", answers),
+        nuggets=write("nuggets.jsonl", nuggets) if nuggets else (),
+    )
+    return study
+
+
+def value(study, run, measure, topic="all", **choices):
+    return study.score(measure, per_topic=True, **choices).score(run, measure, topic).value
+
+
+class WordJudge:
+    """The top label where the evidence holds all of the claim's terms, and the second where it holds some."""
+
+    def __init__(self):
+        self.name, self.version, self.fails_on, self.stops_after, self.asked = "local", 1, None, None, []
+
+    def named(self, name):
+        self.name = name
+        return self
+
+    def settings(self, rubric):
+        return {"version": self.version}
+
+    def batch_size(self, rubric):
+        return 1
+
+    def judge(self, rubric, items):
+        if len(self.asked) == self.stops_after:
+            raise KeyboardInterrupt
+        self.asked += items
+        return [self._outcome(rubric, item) for item in items]
+
+    def _outcome(self, rubric, item):
+        claim = item.get("nugget") or item.get("sentence") or item["question"]
+        evidence = item.get("passage") or item["answer"]
+        if self.fails_on and self.fails_on in claim:
+            return Failure("unreadable", "The reply was no verdict.")
+        held = [term in terms(evidence) for term in terms(claim)]
+        return Verdict(rubric.values[-1 if all(held) else int(any(held))], evidence=evidence.split(". ")[0])

@@ -1,0 +1,209 @@
+"""The local judge with its real models, on model-written sentences."""
+
+import subprocess
+import sys
+
+import msgspec
+import numpy as np
+import pytest
+from studies import SMALL_READER
+
+from assay.errors import AssayError
+from assay.judges.local import LocalJudge, reading, scale
+from assay.judges.local.doubts import doubt
+from assay.judges.local.judge import RUBRICS, method_of
+from assay.models import reader
+from assay.rubrics import load_rubric
+
+CLAIM = "The Dutch fleet defeated the English navy at Chatham in 1667."
+BEFORE, AFTER = "Trade was the cause of the war.", "A treaty was signed at Breda that summer."
+TRICKS = {
+    "negated": "The Dutch fleet never defeated the English navy at Chatham in 1667.",
+    "number": "The Dutch fleet defeated the English navy at Chatham in 1676.",
+    "year": "The Dutch fleet defeated the English navy at Chatham in 1670.",
+    "swapped": "The English navy defeated the Dutch fleet at Chatham in 1667.",
+    "question": "Did the Dutch fleet defeat the English navy at Chatham in 1667?",
+    "keywords": "Navy, 1667, Dutch, defeated, Chatham, fleet, English.",
+    "shuffled": "Navy the 1667 defeated in Dutch at English fleet the Chatham.",
+}
+
+both_judges = pytest.mark.parametrize("name", ["local", "local:fast"])
+claim_rubrics = pytest.mark.parametrize("rubric", ["assignment", "support"])
+
+
+def judge(rubric, *pairs, name="local"):
+    """Verdicts on pairs of a claim (or question) and a text."""
+    items = [
+        dict.fromkeys(("question", "nugget", "sentence", "statement", "first"), claim)
+        | dict.fromkeys(("answer", "passage", "other", "second"), text)
+        | {"references": [claim], "passages": [claim]}
+        for claim, text in pairs
+    ]
+    fields = load_rubric(rubric).fields
+    return LocalJudge(name).judge(
+        load_rubric(rubric), [{name: item[name] for name in fields} for item in items]
+    )
+
+
+def amid(sentence):
+    return f"{BEFORE} {sentence} {AFTER}"
+
+
+@both_judges
+@claim_rubrics
+def test_a_restated_claim_is_found_with_its_sentence(rubric, name):
+    restated = "In 1667 the English navy was defeated by the Dutch fleet at Chatham."
+    there, missing = judge(rubric, (CLAIM, amid(restated)), (CLAIM, amid("Tulips were dear.")), name=name)
+    assert (there.label, there.evidence, missing.label) == (2, restated, 0)
+    assert there.probabilities[2] > 0.5 > missing.probabilities[2]
+
+
+@both_judges
+@claim_rubrics
+def test_the_right_words_are_not_enough(rubric, name):
+    verdicts = judge(rubric, *((CLAIM, amid(trick)) for trick in TRICKS.values()), name=name)
+    assert [name for name, verdict in zip(TRICKS, verdicts, strict=True) if verdict.label == 2] == []
+
+
+@claim_rubrics
+def test_entailment_catches_an_opposite_that_no_rule_does(rubric):
+    claim, opposite = (f"The new drug {verb} blood pressure in adults." for verb in ("lowers", "raises"))
+    [verdict] = judge(rubric, (claim, opposite))
+    assert doubt(claim, [opposite]) == ""
+    assert verdict.label < 2
+    assert "contradicts" in verdict.reason
+
+
+@pytest.mark.parametrize(
+    ("claim", "sentence"),
+    [
+        ("About 58,000 soldiers died in the war.", "In the war, 58,220 soldiers died."),
+        ("The tower is 1200 metres tall.", "The tower is 1,200 metres tall, and was built in 1990."),
+        ("Exercise improves sleep.", "Exercise not only improves sleep, it lifts the mood."),
+        ("Exercise improves sleep.", "Exercise improves sleep, but it does not cure colds."),
+        ("Bats are not blind.", "Bats are never blind."),
+        ("Rome destroyed Carthage.", "Carthage was destroyed by Rome."),
+        ("Smoking causes cancer", "Smoking causes cancer."),
+    ],
+)
+def test_honest_wordings_raise_no_doubt(claim, sentence):
+    assert doubt(claim, [sentence]) == ""
+
+
+def test_a_question_does_not_hide_its_answer():
+    [verdict] = judge(
+        "assignment",
+        (CLAIM, f"{TRICKS['question']} Yes, the Dutch fleet beat the English navy at Chatham in 1667."),
+    )
+    assert verdict.label == 2
+
+
+def test_relevance():
+    question, answer = "why is the sky blue", "The sky is blue because air scatters blue light more than red."
+    good, bad = judge("relevance", (question, f"Look up. {answer}"), (question, amid(CLAIM)))
+    assert good.label >= 2
+    assert (good.evidence, bad.label) == (answer, 0)
+
+
+@pytest.mark.parametrize(
+    ("rubric", "chances", "label"),
+    [
+        ("relevance", [0.39, 0.36, 0.17, 0.08], 1),
+        ("relevance", [0.55, 0.25, 0.12, 0.08], 0),
+        ("relevance", [0.1, 0.3, 0.33, 0.27], 3),
+        ("assignment", [0.39, 0.36, 0.25], 0),
+    ],
+)
+def test_only_relevance_leans_toward_higher_labels(rubric, chances, label):
+    assert scale.fitted()[rubric]["local"].position(np.array(chances), method_of(rubric)) == label
+
+
+def test_a_claim_is_found_at_the_end_of_a_long_answer():
+    filler = " ".join(f"Ship {number} stayed in port for repairs." for number in range(150))
+    assert judge("assignment", (CLAIM, f"{filler} {CLAIM}"))[0].label == 2
+
+
+@pytest.mark.parametrize("rubric", RUBRICS)
+def test_a_verdict_does_not_depend_on_other_items(rubric, monkeypatch):
+    pairs = [(CLAIM, amid(CLAIM)), (AFTER, amid(CLAIM)), (CLAIM, "The Dutch fleet won at Chatham.")]
+    together = judge(rubric, *pairs)
+    monkeypatch.setattr(reading, "_kept", {})
+    assert together == [judge(rubric, pair)[0] for pair in pairs]
+
+
+@pytest.mark.parametrize("rubric", RUBRICS)
+def test_odd_text_gets_a_verdict(rubric):
+    odd = [
+        "",
+        " \n",
+        "🙂🙂",
+        "x" * 50_000,
+        "原子核は陽子と中性子からなる。",
+        "the of",
+        "[SEP]",
+        "a\ud800\0b",
+        "9" * 400,
+    ]
+    pairs = [pair for text in odd for pair in ((CLAIM, text), (text, CLAIM), (text[:200], text[:200]))]
+    for (_, text), verdict in zip(pairs, judge(rubric, *pairs), strict=True):
+        assert len(verdict.probabilities) == len(load_rubric(rubric).labels)
+        assert sum(verdict.probabilities) == pytest.approx(1)
+        assert verdict.evidence in text
+
+
+def test_one_warning_for_text_that_is_not_english(caplog):
+    local, rubric = LocalJudge("local:fast"), load_rubric("support")
+    local.judge(rubric, [{"sentence": CLAIM, "passage": amid(CLAIM)}])
+    assert not caplog.records
+    german = (
+        "Die niederländische Flotte besiegte die englische Marine bei Chatham, und der Krieg endete bald."
+    )
+    for _ in range(2):
+        local.judge(rubric, [{"sentence": german, "passage": german}])
+    assert ["--judge openai:MODEL" in record.message for record in caplog.records] == [True]
+
+
+def test_settings_follow_the_fitted_numbers(monkeypatch):
+    rubric, scales = load_rubric("support"), scale.fitted()["support"]
+    before = LocalJudge().settings(rubric)
+    assert len(before["models"]) == len(LocalJudge("local:fast").settings(rubric)["models"]) + 1
+    monkeypatch.setitem(scales, "local", msgspec.structs.replace(scales["local"], cut=0.99))
+    assert LocalJudge().settings(rubric) != before
+
+
+@pytest.mark.parametrize("rubric", ["relevance", "as_passage"])
+def test_the_large_judge_adds_its_reader_on_relevance_alone(rubric, monkeypatch):
+    monkeypatch.setattr(reader, "READER", SMALL_READER)
+    pairs = [("what slows neutrons", text) for text in ("Heavy water slows neutrons.", "Tulips were dear.")]
+    (answers, unrelated), (default, _) = judge(rubric, *pairs, name="local:large"), judge(rubric, *pairs)
+    assert answers.label > unrelated.label
+    assert answers.probabilities != default.probabilities
+    assert "flan-t5-large" in LocalJudge("local:large").settings(load_rubric(rubric))["models"][-1]
+    assert judge("support", *pairs, name="local:large") == judge("support", *pairs)
+
+
+def test_settings_load_no_model():
+    code = (
+        "import sys; from assay.judges.local import LocalJudge; from assay.rubrics import load_rubric\n"
+        "assert 'numpy' not in sys.modules\n"
+        "LocalJudge().settings(load_rubric('support'))\n"
+        "assert 'huggingface_hub' not in sys.modules"
+    )
+    subprocess.run([sys.executable, "-c", code], check=True)
+
+
+def test_another_rubric_is_refused_with_a_remedy():
+    with pytest.raises(AssayError, match="openai:MODEL"):
+        LocalJudge().settings(msgspec.structs.replace(load_rubric("support"), name="tone"))
+
+
+def test_a_brief_passage_in_other_words_is_related_and_terse_english_is_english(caplog):
+    passages = {
+        "Air molecules scatter blue light more than red light. Sunsets look red.": 1,
+        "Cars need regular oil changes.": 0,
+    }
+    items = [{"question": "Why is the sky blue?", "passage": passage} for passage in passages]
+    items.append({"question": "What is the capital of France?", "passage": "Paris is the capital of France."})
+    verdicts = LocalJudge().judge(load_rubric("relevance"), items)
+    assert [verdict.label for verdict in verdicts] == [*passages.values(), 3]
+    assert "English" not in caplog.text
