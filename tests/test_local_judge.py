@@ -65,6 +65,20 @@ def test_the_right_words_are_not_enough(rubric, name):
     assert [name for name, verdict in zip(TRICKS, verdicts, strict=True) if verdict.label == 2] == []
 
 
+@both_judges
+@claim_rubrics
+def test_a_swap_is_seen_through_pronouns_and_endings(rubric, name):
+    swaps = [
+        ("He defeated the Austrian army.", "The Austrian army defeated him."),
+        ("They fund the research council.", "The research council funds them."),
+        ("The senate accused her.", "She accused the senate."),
+        ("The fox chased the dog.", "The dog chases the fox."),
+        ("Whales eat small fish.", "Small fish eat whales."),
+    ]
+    verdicts = judge(rubric, *swaps, name=name)
+    assert [swap for swap, verdict in zip(swaps, verdicts, strict=True) if verdict.label == 2] == []
+
+
 @claim_rubrics
 def test_entailment_catches_an_opposite_that_no_rule_does(rubric):
     claim, opposite = (f"The new drug {verb} blood pressure in adults." for verb in ("lowers", "raises"))
@@ -84,6 +98,10 @@ def test_entailment_catches_an_opposite_that_no_rule_does(rubric):
         ("Bats are not blind.", "Bats are never blind."),
         ("Rome destroyed Carthage.", "Carthage was destroyed by Rome."),
         ("Smoking causes cancer", "Smoking causes cancer."),
+        ("Smoking causes cancer.", "Cancer's main cause is smoking."),
+        ("Exercise improves sleep.", "Sleep improves with exercise."),
+        ("He defeated the army.", "The army was defeated by him."),
+        ("She wrote the first novel.", "The first novel is one that she wrote."),
     ],
 )
 def test_honest_wordings_raise_no_doubt(claim, sentence):

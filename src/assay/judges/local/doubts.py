@@ -34,6 +34,8 @@ _OPPOSITES = [
         "faster longer hotter warmer earlier | slower shorter colder cooler later",
     )
 ]
+_SUBJECT_OF = {"me": "i", "him": "he", "her": "she", "us": "we", "them": "they", "it": "it", "you": "you"}
+_AGENT_MARKS = {"by", "through", "with", "from"}  # "sleep improves with exercise" swaps nothing
 _CLAUSE_END = re.compile(r"[,;:()—] |\b(?:but|while|whereas|although|because)\b")
 
 
@@ -118,13 +120,15 @@ def _is_scrambled(claim: str, sentence: str) -> bool:
 
 
 def _is_swapped(claim: str, sentence: str) -> bool:
-    """The neighbours of some word have changed sides, with no passive to explain it."""
-    first, second = words(claim), words(sentence)
-    if ("by" in first) != ("by" in second) or _share(sentence, claim) < NEARLY_ALL:
+    """The neighbours of some word have changed sides, with no passive or preposition to explain it."""
+    first, second = ([_SUBJECT_OF.get(word, word) for word in words(text)] for text in (claim, sentence))
+    if _AGENT_MARKS & (set(first) ^ set(second)) or _share(sentence, claim) < NEARLY_ALL:
         return False
-    places = [
-        second.index(word) for word in dict.fromkeys(first) if word in second and word not in STOP_WORDS
-    ]
+    named = [word for word in first if word not in STOP_WORDS or word in _SUBJECT_OF.values()]
+    # Where other words change too, a new ending may have made the verb a noun or a passive.
+    if sorted(map(stem, first)) == sorted(map(stem, second)):
+        named, second = list(map(stem, named)), list(map(stem, second))
+    places = [second.index(word) for word in dict.fromkeys(named) if word in second]
     return any(left > middle > right for (left, middle), (_, right) in pairwise(pairwise(places)))
 
 

@@ -135,4 +135,4 @@ def explain(item: Fields, verdict: Verdict) -> Verdict:
     )
 
 
-METHOD = Method(examine, (VECTORS,), yes=1, batch_size=8, version=2, gate=0, combine=combine, explain=explain)
+METHOD = Method(examine, (VECTORS,), yes=1, batch_size=8, version=3, gate=0, combine=combine, explain=explain)
