@@ -171,8 +171,10 @@ class Snapshot(Material):
         items, beyond = self.items(rubric), []
         digests = items.digests
         # Filled in under the items' own keys, so that a million labels need no keys of their own.
-        rows: dict[Key, Any] = dict.fromkeys(digests) | dict.fromkeys(items.empty, 0)
-        given: dict[Key, Any] = dict.fromkeys(digests) | dict.fromkeys(items.empty, rubric.values[0])
+        rows: dict[Key, Any] = dict.fromkeys(digests)
+        given = rows.copy()
+        for key in items.empty:
+            rows[key], given[key] = 0, rubric.values[0]
         for row in label_rows(self.db, sources, post_edited):
             held = digests.get(key := row[:4])
             if held is None:
