@@ -74,6 +74,8 @@ def test_a_swap_is_seen_through_pronouns_and_endings(rubric, name):
         ("The senate accused her.", "She accused the senate."),
         ("The fox chased the dog.", "The dog chases the fox."),
         ("Whales eat small fish.", "Small fish eat whales."),
+        ("Stress causes insomnia.", "Insomnia causes stress with time."),
+        ("Rome invaded Carthage.", "From Africa, Carthage invaded Rome."),
     ]
     verdicts = judge(rubric, *swaps, name=name)
     assert [swap for swap, verdict in zip(swaps, verdicts, strict=True) if verdict.label == 2] == []

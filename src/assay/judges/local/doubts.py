@@ -35,7 +35,7 @@ _OPPOSITES = [
     )
 ]
 _SUBJECT_OF = {"me": "i", "him": "he", "her": "she", "us": "we", "them": "they", "it": "it", "you": "you"}
-_AGENT_MARKS = {"by", "through", "with", "from"}  # "sleep improves with exercise" swaps nothing
+_MEANS = {"through", "with", "from"}  # "sleep improves with exercise" swaps nothing
 _CLAUSE_END = re.compile(r"[,;:()—] |\b(?:but|while|whereas|although|because)\b")
 
 
@@ -122,7 +122,9 @@ def _is_scrambled(claim: str, sentence: str) -> bool:
 def _is_swapped(claim: str, sentence: str) -> bool:
     """The neighbours of some word have changed sides, with no passive or preposition to explain it."""
     first, second = ([_SUBJECT_OF.get(word, word) for word in words(text)] for text in (claim, sentence))
-    if _AGENT_MARKS & (set(first) ^ set(second)) or _share(sentence, claim) < NEARLY_ALL:
+    if ("by" in first) != ("by" in second) or _share(sentence, claim) < NEARLY_ALL:
+        return False
+    if _adds_means(first, second) or _adds_means(second, first):
         return False
     named = [word for word in first if word not in STOP_WORDS or word in _SUBJECT_OF.values()]
     # Where other words change too, a new ending may have made the verb a noun or a passive.
@@ -130,6 +132,12 @@ def _is_swapped(claim: str, sentence: str) -> bool:
         named, second = list(map(stem, named)), list(map(stem, second))
     places = [second.index(word) for word in dict.fromkeys(named) if word in second]
     return any(left > middle > right for (left, middle), (_, right) in pairwise(pairwise(places)))
+
+
+def _adds_means(own: list[str], other: list[str]) -> bool:
+    """A preposition explains a new order only if `other` lacks it, and it stands between shared words."""
+    shared = [at for at, word in enumerate(own) if word in other and word not in STOP_WORDS]
+    return bool(shared) and any(word in _MEANS and word not in other for word in own[shared[0] : shared[-1]])
 
 
 def _denies(text: str, other: str) -> bool:
