@@ -33,19 +33,10 @@ def likelihood_graph(config: dict[str, Any], weights: Callable[[str], Array], qu
     x = g.op("Add", g.lookup("wte", ids), g.lookup("wpe", places))
     for layer in (f"h.{number}" for number in range(config["n_layer"])):
         [joined] = g.linear(g.norm(f"{layer}.ln_1", x, epsilon), f"{layer}.attn.c_attn")
-        q, k, v = (
-            g.op(
-                "Transpose",
-                g.op(
-                    "Reshape", g.op("Slice", joined, [n * width], [(n + 1) * width], [2]), [0, 0, heads, -1]
-                ),
-                perm=order,
-            )
-            for n, order in enumerate(([0, 2, 1, 3], [0, 2, 3, 1], [0, 2, 1, 3]))
-        )
+        thirds = (g.op("Slice", joined, [n * width], [(n + 1) * width], [2]) for n in range(3))
+        q, k, v = g.split_heads(thirds, heads)
         scores = g.op("Add", g.op("Mul", g.op("MatMul", q, k), np.float32((width / heads) ** -0.5)), future)
-        mixed = g.op("Transpose", g.op("MatMul", g.op("Softmax", scores), v), perm=[0, 2, 1, 3])
-        x = g.op("Add", x, *g.linear(g.op("Reshape", mixed, [0, 0, -1]), f"{layer}.attn.c_proj"))
+        x = g.op("Add", x, *g.linear(g.attend(scores, v), f"{layer}.attn.c_proj"))
         [wide] = g.linear(g.norm(f"{layer}.ln_2", x, epsilon), f"{layer}.mlp.c_fc")
         x = g.op("Add", x, *g.linear(g.op("Gelu", wide, approximate="tanh"), f"{layer}.mlp.c_proj"))
     # A few of the last state's values are huge, and 8 bits would drown the rest.

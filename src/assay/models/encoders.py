@@ -48,14 +48,8 @@ def _layers(
     for number in range(config["num_hidden_layers"]):
         layer = f"{root}.encoder.layer.{number}"
         projected = g.linear(x, *(f"{layer}.attention.self.{name}" for name in projections))
-        q, k, v = (
-            g.op("Transpose", g.op("Reshape", part, [0, 0, heads, -1]), perm=order)
-            for part, order in zip(projected, ([0, 2, 1, 3], [0, 2, 3, 1], [0, 2, 1, 3]), strict=True)
-        )
-        attention = g.op("Softmax", g.op("Mul", scores(layer, q, k), scale))
-        mixed = g.op(
-            "Reshape", g.op("Transpose", g.op("MatMul", attention, v), perm=[0, 2, 1, 3]), [0, 0, -1]
-        )
+        q, k, v = g.split_heads(projected, heads)
+        mixed = g.attend(g.op("Mul", scores(layer, q, k), scale), v)
         if number == config["num_hidden_layers"] - 1:  # nothing reads the other tokens after this
             x, mixed = (g.op("Slice", states, [0], [1], [1]) for states in (x, mixed))
         [mixed] = g.linear(mixed, f"{layer}.attention.output.dense")

@@ -1,6 +1,6 @@
 """Write an ONNX graph, layer by layer, from named weights."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Any
 
 import numpy as np
@@ -71,6 +71,18 @@ class Graph:
             product = self.op("MatMulIntegerToFloat", small, rounded, one, steps, zero, domain=FUSED)
             results.append(self.op("Add", self.op("Mul", product, step), self.weight(f"{name}.bias")))
         return results
+
+    def split_heads(self, projected: Iterable[str], heads: int) -> list[str]:
+        """Queries, keys and values by head, the keys transposed for their product with the queries."""
+        return [
+            self.op("Transpose", self.op("Reshape", part, [0, 0, heads, -1]), perm=order)
+            for part, order in zip(projected, ([0, 2, 1, 3], [0, 2, 3, 1], [0, 2, 1, 3]), strict=True)
+        ]
+
+    def attend(self, scores: str, values: str) -> str:
+        """The values mixed by their scores, with the heads joined again."""
+        mixed = self.op("MatMul", self.op("Softmax", scores), values)
+        return self.op("Reshape", self.op("Transpose", mixed, perm=[0, 2, 1, 3]), [0, 0, -1])
 
     def finish(self, output: str) -> bytes:
         self.model.graph.output.append(helper.make_tensor_value_info(output, TensorProto.FLOAT, None))

@@ -23,13 +23,8 @@ def yes_or_no_graph(config: dict[str, Any], weights: Callable[[str], Array], qua
         return g.op("SimplifiedLayerNormalization", x, scale, epsilon=config["layer_norm_epsilon"], axis=-1)
 
     def attention(name: str, projected: list[str], bias: str | Array) -> str:
-        q, k, v = (
-            g.op("Transpose", g.op("Reshape", part, [0, 0, heads, -1]), perm=order)
-            for part, order in zip(projected, ([0, 2, 1, 3], [0, 2, 3, 1], [0, 2, 1, 3]), strict=True)
-        )
-        shares = g.op("Softmax", g.op("Add", g.op("MatMul", q, k), bias))
-        mixed = g.op("Transpose", g.op("MatMul", shares, v), perm=[0, 2, 1, 3])
-        return g.linear(g.op("Reshape", mixed, [0, 0, -1]), f"{name}.o")[0]
+        q, k, v = g.split_heads(projected, heads)
+        return g.linear(g.attend(g.op("Add", g.op("MatMul", q, k), bias), v), f"{name}.o")[0]
 
     def feed_forward(name: str, x: str) -> str:
         dense = f"{name}.DenseReluDense"
