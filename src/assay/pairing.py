@@ -5,6 +5,7 @@ from collections import Counter
 
 import numpy as np
 
+from assay.measures.rating import CENTRE
 from assay.measures.rating import MEASURES as RATINGS
 from assay.nuggets.statements import statements
 from assay.progress import progress
@@ -26,7 +27,8 @@ def next_round(study: Snapshot, number: int, so_far: Labelling | None) -> list[t
         {}
         if grid is None
         else {
-            run: np.nan_to_num(row.mean(), nan=1000) for run, row in zip(grid.runs, grid.values, strict=True)
+            run: np.nan_to_num(row.mean(), nan=CENTRE)
+            for run, row in zip(grid.runs, grid.values, strict=True)
         }
     )
     met, new = {(topic, frozenset(runs)) for topic, *runs in study.pairs}, []

@@ -22,6 +22,10 @@ IMPORTED = {"imported": True}
 """The settings of a model whose labels came from a file."""
 
 
+def sources_named(name: str, sources: Mapping[int, Source]) -> dict[int, Source]:
+    return {id: s for id, s in sources.items() if s.name == name or (name == PEOPLE and not s.is_model)}
+
+
 @dataclass(frozen=True)
 class Labelling:
     """The labels of one source under one rubric, held to the text that the study has now."""
@@ -127,8 +131,7 @@ class Snapshot(Material):
             return self._default_labelling(rubric, sources)
         known = self._labellings.setdefault(rubric.name, {})
         if by not in known:
-            chosen = {id: s for id, s in sources.items() if s.name == by or (by == PEOPLE and not s.is_model)}
-            known[by] = self.bind(rubric, chosen)
+            known[by] = self.bind(rubric, sources_named(by, sources))
         return known[by]
 
     def labelling_like(self, other: Labelling, rubric: Rubric) -> Labelling:

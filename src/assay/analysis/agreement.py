@@ -10,7 +10,7 @@ from assay.measures import primary_measure
 from assay.measures.corrected import numbered
 from assay.records import Key, Label
 from assay.rubrics import Rubric
-from assay.snapshot import PEOPLE, Labelling, Snapshot
+from assay.snapshot import Labelling, Snapshot, sources_named
 from assay.stats import agreement as stats
 from assay.store.labels import current_sources
 
@@ -49,7 +49,7 @@ def judges_of(study: Snapshot, rubric: Rubric, names: Sequence[str] = ()) -> dic
     sources = current_sources(study.db, rubric.name)
     found = {}
     for name in names or [source.name for source in sources.values()]:
-        chosen = {id: s for id, s in sources.items() if s.name == name or (name == PEOPLE and not s.is_model)}
+        chosen = sources_named(name, sources)
         for post_edited in (False, True):
             labelling = study.bind(rubric, chosen, post_edited=post_edited)
             if labelling.given.keys() - study.items(rubric).empty:
@@ -100,7 +100,8 @@ def _agreed(
     counts = np.eye(len(table), dtype=np.int64)[first] + np.eye(len(table), dtype=np.int64)[second]
     gaps = np.array(rubric.values, float)[first] - np.array(rubric.values)[second]
     topics = numbered(key.topic for key in keys)
-    words = {ids: np.log2(len(answer.text.split()) + 1) for ids, answer in study.answers.items()}
+    answered = study.answers.keys() & {(key.run, key.topic) for key in keys}
+    words = {ids: np.log2(len(study.answers[ids].text.split()) + 1) for ids in answered}
     lengths = np.array([words.get((key.run, key.topic), 0) for key in keys], float)
     lengths -= (np.bincount(topics, lengths) / np.bincount(topics))[topics]  # answers to one question
     figures = (

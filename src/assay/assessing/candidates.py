@@ -6,12 +6,12 @@ from collections.abc import Iterator
 from itertools import islice
 
 from assay.assessing import questions
-from assay.benchmark.balance import balance
+from assay.benchmark.balance import UNSET, balance
 from assay.chat.client import ChatClient
 from assay.chat.dispatcher import Dispatcher
 from assay.chat.messages import Reply, Request
 from assay.chat.prompts import as_data, object_schema, prompt_text
-from assay.chat.replies import json_in
+from assay.chat.replies import json_in, unreadable
 from assay.chat.retries import second_try
 from assay.errors import AssayError
 from assay.records import Failure, Source, Topic, well_formed
@@ -67,7 +67,7 @@ def _thinnest(study: Snapshot) -> Iterator[dict[str, str]]:
     shares = [
         s
         for s in balance(questions.wordings(study).values(), study.targets)
-        if s.value != "(none)" and s.target != 0
+        if s.value != UNSET and s.target != 0
     ]
     counts = Counter({share.group: share.questions for share in shares})
     while True:
@@ -85,6 +85,6 @@ def _read(blank: Topic, reply: Reply) -> Topic | Failure:
         if not all(isinstance(text, str) and 0 < len(text.strip()) <= questions.LONGEST for text in texts):
             raise ValueError("it lacks its question or its key")
     except ValueError as error:
-        return Failure("unreadable", f"The reply could not be used: {error}.")
+        return unreadable(error)
     question, key = (well_formed(str(text)) for text in texts)
     return Topic("", question, (key,), blank.facets, origin=blank.origin)

@@ -94,6 +94,11 @@ def json_in(content: str) -> dict[str, Any]:
     return found[0][0]
 
 
+def unreadable(error: ValueError) -> Failure:
+    """For a reply that `json_in`, or the check on what it gave, has refused."""
+    return Failure("unreadable", f"The reply could not be used: {error}.")
+
+
 def _is_fenced(content: str, start: int, end: int) -> bool:
     return content[:start].rstrip().lower().endswith(("```", "```json")) and content[
         end:

@@ -7,8 +7,8 @@ from typing import Any
 from assay.chat.client import ChatClient
 from assay.chat.messages import Reply, Request
 from assay.chat.prompts import as_data, object_schema, prompt_text
-from assay.chat.replies import json_in
-from assay.records import Failure, Fields, Outcome, Verdict, well_formed
+from assay.chat.replies import json_in, unreadable
+from assay.records import Fields, Outcome, Verdict, well_formed
 from assay.rubrics import Rubric
 
 TOKENS_A_VERDICT, LIKELY_TOKENS_A_VERDICT, SPARE_TOKENS = 80, 30, 240
@@ -83,7 +83,7 @@ def read_verdicts(rubric: Rubric, count: int, reply: Reply) -> list[Outcome]:
     try:
         return [_verdict(rubric, entry) for entry in _entries(json_in(reply.content), count)]
     except ValueError as error:
-        return [Failure("unreadable", f"The reply could not be used: {error}.")] * count
+        return [unreadable(error)] * count
 
 
 def _entries(reply: dict[str, Any], count: int) -> list[dict[str, Any]]:

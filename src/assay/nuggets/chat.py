@@ -10,7 +10,7 @@ from assay.chat.client import ChatClient
 from assay.chat.dispatcher import Dispatcher
 from assay.chat.messages import Reply, Request
 from assay.chat.prompts import as_data, object_schema, prompt_text
-from assay.chat.replies import json_in
+from assay.chat.replies import json_in, unreadable
 from assay.chat.retries import second_try
 from assay.nuggets.brief import Brief
 from assay.records import Failure, Nugget, Source, digest_of, well_formed
@@ -127,7 +127,7 @@ def _read_nuggets(step: _Step, reply: Reply) -> list[Nugget] | Failure:
                 first.text, first.vital, tuple(dict.fromkeys(first.sources + nugget.sources))
             )
     except ValueError as error:
-        return Failure("unreadable", f"The reply could not be used: {error}.")
+        return unreadable(error)
     fixed = {digest_of(nugget.text.casefold()) for nugget in step.brief.start}
     return [nugget for key, nugget in merged.items() if key not in fixed][:MOST_CARRIED]
 

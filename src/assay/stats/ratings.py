@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from assay.stats.intervals import TAIL, Floats
+from assay.stats.intervals import Floats, interval_ends
 from assay.stats.sampling import Ints
 
 RIDGE = 0.05  # times the squared strengths, added to the loss: an unbeaten run's stays finite
@@ -41,8 +41,6 @@ def connected(battles: Battles, runs: int) -> Ints:
 
 
 def rate(battles: Battles, runs: int, topics: int) -> Ratings:
-    from scipy.special import ndtr, stdtrit
-
     fitted, curvature, errors = _fit(battles, runs, battles.weight, np.zeros(runs + 1))
     rows = np.concatenate([battles.first, battles.second, np.full(len(errors), runs)])
     amounts = np.concatenate([errors, -errors, errors * battles.edge])
@@ -56,9 +54,7 @@ def rate(battles: Battles, runs: int, topics: int) -> Ratings:
         times = np.zeros((RESAMPLES, topics))
         times[:, present] = np.random.default_rng(0).multinomial(count, np.full(count, 1 / count), RESAMPLES)
         again = [_fit(battles, runs, battles.weight * own[battles.topic], fitted)[0][:runs] for own in times]
-        # Widened as the other intervals are.
-        tail = ndtr(np.sqrt(count / (count - 1)) * stdtrit(count - 1, TAIL))
-        low, high = np.quantile(again, [tail, 1 - tail], axis=0)
+        low, high = np.quantile(again, interval_ends(count), axis=0)
     strength = fitted[:runs]
     return Ratings(
         strength,
