@@ -88,10 +88,8 @@ class RetrievalMeasure:
 def retrieval_measure(name: str) -> RetrievalMeasure | None:
     try:
         measure = _parsed(name)
-    except (SyntaxError, ValueError):
+    except (SyntaxError, TypeError, ValueError):
         return None
-    except (AssertionError, KeyError, TypeError) as error:
-        raise AssayError(f"{name} takes no such cut-off. Write it without the @.") from error
     try:
         if measure.params.get("cutoff", 1) < 1:  # trec_eval would end the process
             raise ValueError("the cut-off is below 1")
