@@ -158,6 +158,17 @@ def is_study(path: Path) -> bool:
         return file.read(15) == b"SQLite format 3"
 
 
+def check_replaceable(path: Path, signature: bytes, remedy: str) -> None:
+    """Where assay chose a file's name, it replaces only its own: one with the pattern `signature` near its start."""
+    try:
+        with path.open("rb") as file:
+            start = file.read(4096)
+    except OSError:
+        return  # nothing is there; or else `write_file` will say what is wrong
+    if not re.search(signature, start):
+        raise AssayError(f"{path}: assay did not write this file, and will not replace it. {remedy}")
+
+
 def write_file(path: PathLike, content: Iterable[str] | bytes) -> Path:
     """Write all of `content` or nothing: a file that was there stays whole until the new one is."""
     target = Path(path)

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from assay.chat.client import ChatClient
 from assay.chat.messages import Reply, Request
 from assay.chat.refusals import Refusal
-from assay.formats.files import name_of, write_file
+from assay.formats.files import check_replaceable, name_of, write_file
 from assay.formats.row import Row
 from assay.formats.tables import Table, json_line
 from assay.jobs.judging import Ledger, Tally, ledger_of
@@ -47,7 +47,9 @@ def write_batch(study: Snapshot, rubrics: Iterable[Rubric], judge: ChatJudge, pa
                     size = 0
                 parts[-1].append(line)
                 size += len(line.encode())
-    later = (path.with_name(f"{name_of(path)}-{number}.jsonl") for number in range(2, len(parts) + 1))
+    later = [path.with_name(f"{name_of(path)}-{number}.jsonl") for number in range(2, len(parts) + 1)]
+    for file in later:
+        check_replaceable(file, rb'^\{"custom_id": ?"[\w-]+-[0-9a-f]{16}"', "Move it, or name another file.")
     return {
         write_file(file, part): len(part) for file, part in zip((path, *later), parts, strict=True) if part
     }

@@ -3,9 +3,9 @@
 import json
 import os
 import shutil
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
-from tempfile import mkdtemp
 
 import tantivy
 
@@ -14,6 +14,7 @@ from assay.formats.trec import best_first
 from assay.progress import progress
 from assay.records import Passage, digest_of
 from assay.retrieval.corpus import shard_entries, shard_key
+from assay.retrieval.folders import SEGMENT, new_folder, remove_old_folders
 from assay.text.terms import STOP_WORDS
 from assay.workers import mapped
 
@@ -63,9 +64,8 @@ def _index_shard(task: tuple[Path, Path]) -> None:
 
 def _write(part: Path, entries: Iterable[tuple[str, str]]) -> None:
     """The part appears only once it is whole."""
-    try:
-        part.parent.mkdir(parents=True, exist_ok=True)
-        scratch = Path(mkdtemp(prefix="unfinished-", dir=part.parent))
+    with _writing(part.parent):
+        scratch = new_folder(part.parent, "unfinished-", part.name)
         writer = _opened(scratch).writer(WRITER_BYTES, 1)
         for name, text in entries:
             document = tantivy.Document()
@@ -76,31 +76,34 @@ def _write(part: Path, entries: Iterable[tuple[str, str]]) -> None:
         writer.wait_merging_threads()
         if not part.exists():  # a task that Ray ran twice
             scratch.rename(part)
-    except (OSError, ValueError) as error:
-        raise AssayError(
-            f"{part.parent}: the index cannot be written ({error}). Free some space, or use --index."
-        ) from error
 
 
 def _joined(folder: Path, parts: list[Path]) -> Path:
     """One index over the parts' segments, so that BM25 counts terms over the whole corpus. Old parts go."""
-    whole = folder / "whole"
-    for old in folder.iterdir():
-        if old.name not in {part.name for part in parts} and old.name.startswith(
-            ("whole", "part-", "unfinished-")
-        ):
-            shutil.rmtree(old, ignore_errors=True)
-    whole.mkdir()
-    metas = [json.loads((part / "meta.json").read_bytes()) for part in parts]
-    for file in (file for part in parts for file in part.iterdir() if file.suffix not in (".json", ".lock")):
-        try:
-            os.link(file, whole / file.name)
-        except OSError:
-            shutil.copy(file, whole)
-    (whole / "meta.json").write_text(
-        json.dumps(metas[0] | {"segments": [s for meta in metas for s in meta["segments"]]})
-    )
+    with _writing(folder):
+        remove_old_folders(folder, {part.name for part in parts})
+        whole = new_folder(folder, "whole-")
+        metas = [json.loads((part / "meta.json").read_bytes()) for part in parts]
+        for file in (file for part in parts for file in part.iterdir()):
+            if SEGMENT.fullmatch(file.name):
+                try:
+                    os.link(file, whole / file.name)
+                except OSError:
+                    shutil.copy(file, whole)
+        (whole / "meta.json").write_text(
+            json.dumps(metas[0] | {"segments": [s for meta in metas for s in meta["segments"]]})
+        )
     return whole
+
+
+@contextmanager
+def _writing(folder: Path) -> Iterator[None]:
+    try:
+        yield
+    except (OSError, ValueError) as error:
+        raise AssayError(
+            f"{folder}: the index cannot be written ({error}). Free some space, or use --index."
+        ) from error
 
 
 def _opened(folder: Path) -> tantivy.Index:
