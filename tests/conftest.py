@@ -13,7 +13,7 @@ from gguf_model import write_gguf
 from hypothesis import settings
 from platformdirs import user_cache_path
 from playwright.sync_api import sync_playwright
-from studies import WordJudge, small_study
+from studies import ToldJudge, WordJudge, small_study
 
 from assay.cli import main
 
@@ -64,6 +64,12 @@ def judge(monkeypatch):
     fake = WordJudge()
     monkeypatch.setattr("assay.study.find_judge", lambda settings: fake.named(settings.judge))
     return fake
+
+
+@pytest.fixture
+def told(monkeypatch):
+    """Each answer says what label it is to get."""
+    monkeypatch.setattr("assay.study.find_judge", lambda settings: ToldJudge())
 
 
 @pytest.fixture(scope="session")

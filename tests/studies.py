@@ -104,3 +104,36 @@ class WordJudge:
             return Failure("unreadable", "The reply was no verdict.")
         held = [term in terms(evidence) for term in terms(claim)]
         return Verdict(rubric.values[-1 if all(held) else int(any(held))], evidence=evidence.split(". ")[0])
+
+
+class ToldJudge(WordJudge):
+    """Gives the label that an answer begins with, and marks it for an expert if it holds a question mark."""
+
+    def _outcome(self, rubric, item):
+        return Verdict(int(item["answer"][0]), review="?" in item["answer"])
+
+
+def told_study(rubric, **runs):
+    """Each run is a list of answers for the ToldJudge, one for each topic. None is no answer."""
+    table = [
+        {
+            "run": run,
+            "id": f"t{at}",
+            "question": f"Question {at}?",
+            "answer": str(text),
+            "contexts": ["A passage."],
+        }
+        | {"ground_truth": "The key"}
+        for run, texts in runs.items()
+        for at, text in enumerate(texts)
+        if text is not None
+    ]
+    study = Study("s.db")
+    study.add(answers=write("table.jsonl", table))
+    study.judge(rubric)
+    return study
+
+
+def filled(sheet, label):
+    """The sheet, with `label(row)` in each row."""
+    return write("filled.jsonl", [row | {"label": label(row)} for row in rows(Path(sheet).read_text())])

@@ -1,9 +1,11 @@
 """The statistics, by simulation and against established libraries."""
 
+from itertools import combinations, product
+
 import krippendorff
 import numpy as np
 import pytest
-from scipy.stats import kendalltau, permutation_test
+from scipy.stats import kendalltau, permutation_test, ttest_1samp
 from sklearn.metrics import cohen_kappa_score
 
 from assay.stats import agreement, planning, sampling
@@ -117,25 +119,36 @@ def test_a_draw_has_its_size_and_keeps_to_its_chances():
     assert np.bincount(draws.ravel()) / 4000 == pytest.approx(chance, abs=0.03)
 
 
-@pytest.mark.parametrize("gaps", [False, True])
-def test_equal_systems_raise_about_five_false_alarms_in_a_hundred(gaps, monkeypatch):
-    monkeypatch.setattr(tests, "SHUFFLES", 199)
-    rng, pairs = np.random.default_rng(0), np.array(np.triu_indices(5, 1)).T
-    alarms = []
-    for seed in range(1000):
-        scores = rng.beta(2, 2, 25) + rng.normal(0, 0.2, (5, 25))
-        scores[rng.random(scores.shape) < 0.15 * gaps] = np.nan
-        named = tests.holm(tests.paired_p(scores, pairs[:2], seed))
-        alarms.append([tests.tukey_p(scores, pairs, seed).min() <= 0.05, named.min() <= 0.05])
-    assert np.mean(alarms, 0) == pytest.approx([0.05, 0.05], abs=0.02)
-
-
-def test_the_paired_test_is_scipys():
-    scores, pair = np.random.default_rng(0).random((2, 10)), np.array([[0, 1]])
+def test_the_paired_test_is_scipys_however_many_topics_tie():
+    scores = np.random.default_rng(0).random((2, 10))
     theirs = permutation_test(scores, lambda a, b: np.mean(a - b), permutation_type="samples").pvalue
-    assert tests.paired_p(scores, pair)[0] == pytest.approx(theirs)
-    assert tests.tukey_p(scores, pair)[0] == pytest.approx(theirs, abs=0.02)
+    gaps = np.r_[np.zeros(30), scores[0] - scores[1]][None]
+    assert (tests.paired_p(gaps)[0], tests.max_t_p(gaps)[0]) == pytest.approx((theirs, theirs))
     assert tests.holm(np.array([0.04, 0.01, 0.03])) == pytest.approx([0.06, 0.03, 0.06])
+
+
+@pytest.mark.parametrize("exact", [True, False])
+def test_max_t_is_the_step_down_on_students_t(exact, monkeypatch):
+    monkeypatch.setattr(tests, "MOST_FOR_EXACT", 13 if exact else 0)
+    scores = np.random.default_rng(0).normal([[0], [0.5], [1], [3]], [[1], [0.3], [1], [2]], (4, 9))
+    gaps = np.array([a - b for a, b in combinations(scores, 2)])
+    flipped = np.array(list(product([1, -1], repeat=9)))[:, None] * gaps
+    t = np.abs(ttest_1samp(flipped, 0, axis=2).statistic)
+    shares = [(t[:, t[0] <= seen].max(1) >= seen - 1e-9).mean() for seen in t[0]]
+    expected = [
+        max(share for share, other in zip(shares, t[0], strict=True) if other >= seen) for seen in t[0]
+    ]
+    assert tests.max_t_p(gaps) == pytest.approx(expected, abs=1e-9 if exact else 0.02)
+
+
+def test_a_weight_counts_as_so_many_items():
+    rng = np.random.default_rng(0)
+    given, times = rng.integers(3, size=(2, 40)), rng.integers(1, 5, 40)
+    counts = np.eye(3, dtype=int)[given].sum(0)
+    assert agreement.alpha(counts, times) == pytest.approx(agreement.alpha(counts.repeat(times, 0)))
+    assert agreement.kappa(agreement.confusion(*given, 3, times)) == pytest.approx(
+        cohen_kappa_score(*given, sample_weight=times)
+    )
 
 
 @pytest.mark.parametrize("seed", range(5))
@@ -159,4 +172,7 @@ def test_planned_labels_reach_the_width_that_they_promise():
     now = simulate(CHANCE, [90])[2]
     more = planning.more_labels(now**2, (now / 1.6) ** 2, 90, len(RUN))
     assert simulate(CHANCE, [90 + more])[2] == pytest.approx(now / 1.6, rel=0.15)
-    assert (planning.more_topics(4, 1, 10), planning.more_labels(1, -1, 5, 10)) == (30, None)
+    assert (planning.more_topics(10, lambda count: count >= 40), planning.more_labels(1, -1, 5, 10)) == (
+        30,
+        None,
+    )

@@ -177,19 +177,9 @@ def test_runs_that_cannot_be_told_apart_are_named_together():
     compared = compare(grid, (), these_topics=False, seed=0)
     pairs = [p._replace(better="a" if p.first == "a" and p.second != "b" else None) for p in compared.pairs]
     found = Comparison(compared._replace(pairs=pairs), [])
-    assert "--pair" in repr(found)
     assert found.summary == (
         "On V, a is better than c and d; a and b cannot be told apart; b, c and d cannot be told apart."
     )
-
-
-def test_an_interval_with_no_width_is_explained(tmp_path):
-    study = Study(tmp_path / "alike.db")
-    study.add(
-        rankings=write("run.txt", "0 Q0 p 1 1 r\n1 Q0 p 1 1 r\n"), labels=write("q.txt", "0 0 p 1\n1 0 p 1\n")
-    )
-    assert "no width" in repr(study.score("RR"))
-    assert "no width" not in repr(study.score("RR", these_topics=True))
 
 
 def test_compare_says_who_is_better_in_words(study, assay):

@@ -196,14 +196,15 @@ def test_ratings_are_choixs_where_there_are_no_ties():
     rated = rate(played, 6, 10)
     assert rated.strength == pytest.approx(choix.opt_pairwise(6, results, alpha=RIDGE), abs=1e-4)
     assert rated.by_topic.mean(1) == pytest.approx(rated.strength)
+    assert rated.shares.sum(1) == pytest.approx(rated.strength)
 
 
-def test_ratings_recover_an_order_with_intervals_that_cover(monkeypatch):
-    monkeypatch.setattr("assay.stats.ratings.RESAMPLES", 150)
+def test_ratings_recover_an_order_with_intervals_that_cover():
     rng, truth = np.random.default_rng(0), np.linspace(-1.5, 1.5, 5)
     fits = [rate(battles(rng, truth, 25), 5, 25) for _ in range(60)]
     assert np.mean([(np.diff(fit.strength) > 0).all() for fit in fits]) > 0.9
-    assert np.mean([(fit.low <= truth) & (truth <= fit.high) for fit in fits]) >= 0.92
+    errors = [np.abs(fit.strength - truth) / np.sqrt(np.diag(fit.covariance)) for fit in fits]
+    assert 0.92 <= np.mean(np.less(errors, 1.96)) <= 0.98
 
 
 def test_length_control_takes_out_what_length_alone_earns():

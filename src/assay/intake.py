@@ -205,6 +205,11 @@ class Intake:
                 labels.add_outcomes(db, labels.use_source(db, source), new, post_edited=post_edited)
                 count += sum(not isinstance(outcome, Failure) for *_, outcome in new)
                 _warn_of_strays(study, rubric, new)
+            if who.name == PEOPLE and (changed := sum(row[:2] in held for row in new)):
+                log.warning(
+                    f"Replaced {counted(changed, rubric + ' label')} that came with no name. If these are "
+                    "another assessor's, add each one's file with --by NAME, and the median will count."
+                )
         return count
 
     def _warn_of_gaps(self, study: Snapshot) -> None:

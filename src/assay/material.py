@@ -79,6 +79,12 @@ class Material:
         return {(run, topic) for run in self.systems for topic in self.topics} - self.answers.keys()
 
     @cached_property
+    def silent(self) -> set[tuple[str, str]]:
+        """Runs and topics with no answer, or an empty one."""
+        said = {ids for ids, answer in self.answers.items() if answer.text.strip()}
+        return {(run, topic) for run in self.answering_runs for topic in self.topics} - said
+
+    @cached_property
     def answers(self) -> dict[tuple[str, str], Answer]:
         return {(answer.run, answer.topic): answer for answer in material.ANSWERS.all(self.db)}
 

@@ -23,14 +23,7 @@ SHUFFLE = 60  # rating points of chance, so that a run does not meet the same ne
 def next_round(study: Snapshot, number: int, so_far: Labelling | None) -> list[tuple[str, str, str]]:
     """On each topic, an opponent for each run that has met fewer than `number`: the closest in rating yet."""
     grid = RATINGS[0].grid(study, so_far) if so_far and number > 1 else None
-    ratings = (
-        {}
-        if grid is None
-        else {
-            run: np.nan_to_num(row.mean(), nan=CENTRE)
-            for run, row in zip(grid.runs, grid.values, strict=True)
-        }
-    )
+    ratings = dict(zip(grid.runs, np.nan_to_num(grid.spread().mean, nan=CENTRE), strict=True)) if grid else {}
     met, new = {(topic, frozenset(runs)) for topic, *runs in study.pairs}, []
     counts = Counter((topic, run) for topic, runs in met for run in runs)
     for topic in study.topics:

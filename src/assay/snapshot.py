@@ -4,15 +4,18 @@ from collections import ChainMap
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
+from statistics import median_low
 from typing import Any, cast
 
-from assay.errors import AssayError, some
+from msgspec.structs import replace
+
+from assay.errors import AssayError, counted, some
 from assay.material import Material
 from assay.pools import Items, wanted_keys
 from assay.records import SET_ASIDE, Failure, Key, Label, Source
 from assay.rubrics import Rubric, built_in, fits, load_rubric
 from assay.store.database import Database
-from assay.store.labels import current_sources, failures_from, label_at, label_rows
+from assay.store.labels import RULING, current_sources, failures_from, label_at, label_rows
 from assay.store.material import RUBRICS
 
 PEOPLE = "people"
@@ -35,6 +38,7 @@ class Labelling:
     given: dict[Key, int] = field(default_factory=dict)
     labels: Mapping[Key, Label] = field(default_factory=dict)  # the same in full
     failures: dict[Key, Failure] = field(default_factory=dict)  # of items that still have no label
+    disputed: set[Key] = field(default_factory=set)  # where assessors differ, and there is no ruling
     weighed: dict[object, Any] = field(default_factory=dict)  # what measures have worked out from it
 
     @cached_property
@@ -47,6 +51,26 @@ class Labelling:
     @property
     def was_judged_here(self) -> bool:
         return self.source is not None and self.source.is_model and self.source.settings != IMPORTED
+
+    @property
+    def dispute_notes(self) -> list[str]:
+        if not self.disputed:
+            return []
+        count = counted(len(self.disputed), f"{self.rubric.name} item")
+        return [
+            f"In dispute among the assessors: {count}. The median counts, until a ruling in `assay serve`."
+        ]
+
+
+def _settled(voices: dict[int, tuple[int, int]]) -> tuple[tuple[int, int], bool]:
+    """Of the row and the label that each voice gave an item, the one that counts; and whether it is in dispute."""
+    if RULING in voices:
+        return voices[RULING], False
+    given = [(row, label) for row, label in voices.values() if label > SET_ASIDE]
+    if not given:
+        return max(voices.values()), False
+    labels = [label for _, label in given]
+    return max(own for own in given if own[1] == median_low(labels)), len(set(labels)) > 1
 
 
 class _Stored(Mapping[Key, Label]):
@@ -152,23 +176,28 @@ class Snapshot(Material):
 
     def overridden(self, rubric: Rubric, by: str | None = None) -> Labelling:
         """A model's labels, with people's in their place wherever people gave one."""
-        model, people = self.labelling(rubric, by), self.labelling(rubric, PEOPLE)
-        if not (model.source and model.source.is_model and people.source):
-            return model
-        source = Source(f"{model.source.name} overridden by {people.source.name}", rubric.name, True)
-        failures = {key: failure for key, failure in model.failures.items() if key not in people.labels}
+        model = self.model_labelling(rubric) if by is None else self.labelling(rubric, by)
+        return (
+            self.with_people(model) if model.source and model.source.is_model else self.labelling(rubric, by)
+        )
+
+    def with_people(self, model: Labelling) -> Labelling:
+        people = self.labelling(model.rubric, PEOPLE)
+        if not (model.source and people.source):
+            return people if people.source else model
         return Labelling(
-            rubric,
-            source,
+            model.rubric,
+            replace(model.source, name=f"{model.source.name} overridden by {people.source.name}"),
             model.given | people.given,
-            ChainMap(dict(people.labels), cast(Any, model.labels)),
-            failures,
+            ChainMap(cast(Any, people.labels), cast(Any, model.labels)),
+            {key: failure for key, failure in model.failures.items() if key not in people.labels},
+            people.disputed,
         )
 
     def bind(
         self, rubric: Rubric, sources: Mapping[int, Source], post_edited: bool | None = None
     ) -> Labelling:
-        """Of the labels that these sources gave for an item's present text: the newest ruling, or else the newest."""
+        """Of the labels for an item's present text: the newest ruling, or else the median of each source's newest."""
         if not sources:
             return Labelling(rubric)
         items, beyond = self.items(rubric), []
@@ -178,16 +207,29 @@ class Snapshot(Material):
         given = rows.copy()
         for key in items.empty:
             rows[key], given[key] = 0, rubric.values[0]
+        voices: dict[Key, dict[int, tuple[int, int]]] = {}
+        has_many = len(sources) > 1
+
+        def take(key: Key, row_id: int, label: int, voice: int) -> None:
+            rows[key], given[key] = row_id, label
+            if has_many:
+                voices.setdefault(Key._make(key), {})[voice] = row_id, label
+
         for row in label_rows(self.db, sources, post_edited):
             held = digests.get(key := row[:4])
             if held is None:
                 beyond.append(row)
             elif held == row[4] or fits(row[4], held):
-                rows[key], given[key] = row[5:]
+                take(key, *row[5:])
         others = self.items_beyond(rubric, {Key._make(row[:4]) for row in beyond}).digests
         for row in beyond:
             if (key := Key._make(row[:4])) in others and fits(row[4], others[key]):
-                rows[key], given[key] = row[5:]
+                take(key, *row[5:])
+        disputed = set()
+        for key, said in voices.items():
+            (rows[key], given[key]), is_disputed = _settled(said)
+            if is_disputed:
+                disputed.add(key)
         if None in rows.values():
             rows, given = (
                 {key: value for key, value in own.items() if value is not None} for own in (rows, given)
@@ -201,7 +243,7 @@ class Snapshot(Material):
         source = (
             Source(some(sorted(own.name for own in sources.values())), rubric.name, False) if more else first
         )
-        return Labelling(rubric, source, given, _Stored(self.db, rubric, rows), failures)
+        return Labelling(rubric, source, given, _Stored(self.db, rubric, rows), failures, disputed)
 
     def check_name(self, by: str | None, rubrics: list[Rubric]) -> None:
         names = dict.fromkeys(name for rubric in rubrics for name in self.names(rubric))
@@ -215,7 +257,13 @@ class Snapshot(Material):
         candidates = [self.labelling(rubric, name) for name in models] + ([people] if people.source else [])
         if len(candidates) <= 1:
             return candidates[0] if candidates else people
-        keys = self.items(rubric).judgeable()
+        # An item with no text can be judged after all, if somebody has a label for it.
+        items = self.items(rubric)
+        keys = items.judgeable() + [
+            key for key in items.no_text if any(key in own.given for own in candidates)
+        ]
+        if not keys:
+            return max(candidates, key=lambda labelling: len(labelling.given))
         if people.source and all(key in people.given for key in keys):
             return people
         return max(candidates, key=lambda labelling: sum(key in labelling.given for key in keys))

@@ -1,6 +1,7 @@
 """What assay does with no study of the user's: label a file, check a submission, run the demo."""
 
 from collections.abc import Iterator, Mapping
+from contextlib import closing
 from importlib.resources import as_file, files
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -11,15 +12,18 @@ from assay.errors import AssayError
 from assay.formats.collection import read_topic
 from assay.formats.files import PathLike, files_in, is_study
 from assay.formats.items import item_fields, item_rows
+from assay.formats.row import QUESTION
 from assay.formats.submission import Checked, check_submission
 from assay.formats.tables import Table
 from assay.jobs.labelling import label_items
 from assay.judges import find_judge
 from assay.judges.chat import rubric_prompt
+from assay.material import Material
 from assay.records import Outcome, Verdict
 from assay.report.audit import Audit
 from assay.rubrics import load_rubric
 from assay.settings import load_settings
+from assay.store.database import Database
 from assay.study import Study
 from assay.workers import cluster
 
@@ -72,6 +76,28 @@ def audit_file(path: PathLike, targets: PathLike | None) -> Audit:
         study = Study(Path(folder, "audit.db"))
         study.add(topics=path)
         return study.audit(targets)
+
+
+def check_demo_folder(folder: Path) -> None:
+    """The demo names its own files, so it must not take a user's for them."""
+    from assay.report.page import check_is_report
+
+    remedy = "Name another folder for the demo."
+    for name in ("report.html", "benchmark.html"):
+        check_is_report(folder / name, remedy)
+    for name, topics in (("demo.db", "topics.jsonl"), ("benchmark.db", "benchmark/questions.csv")):
+        if (path := folder / name).exists() and not _holds_example(path, topics):
+            raise AssayError(f"{path}: this study is not the demo's. {remedy}")
+
+
+def _holds_example(path: Path, topics: str) -> bool:
+    """Or nothing at all, as when a demo was stopped at once."""
+    with closing(Database(path)) as db, as_file(files("assay")) as package:
+        asked = {row.text(QUESTION) for row in Table(package / "example" / topics).rows()}
+        held = Material(db)
+        return asked <= {topic.question for topic in held.topics.values()} or not (
+            held.topics or held.rankings
+        )
 
 
 def demo_study(folder: Path) -> Study:

@@ -10,9 +10,12 @@ from typing import Any, Literal
 
 from assay import pairing, workflow
 from assay.analysis.comparison import compare
-from assay.analysis.gate import Rules, checks
+from assay.analysis.gate import findings
+from assay.analysis.gate_rules import Limits, Topics, gate_rules
 from assay.analysis.plan import needs
-from assay.analysis.sample import Focus, Sample, draw_sample, write_sheet
+from assay.analysis.sample import Focus, Sample, draw_sample
+from assay.analysis.sheets import write_sheet
+from assay.assessing.queues import marked_queues
 from assay.benchmark.selection import Criteria, select
 from assay.desk import Desk
 from assay.errors import AssayError
@@ -29,9 +32,10 @@ from assay.jobs.judging import Tally
 from assay.jobs.lock import only_job
 from assay.judges import check_criterion, find_judge
 from assay.judges.chat import ChatJudge
-from assay.measures import default_measures
+from assay.measures import deciding_measure, find_measure
+from assay.measures.grid import Measure
 from assay.measures.linear import LinearMeasure
-from assay.measures.scoring import Scoring, score_study
+from assay.measures.scoring import score_study
 from assay.nuggets.drafting import Drafted
 from assay.report.agreement import Agreement
 from assay.report.audit import Audit
@@ -63,6 +67,7 @@ class Evaluation:
     leaderboard: Leaderboard
     failed: int  # items and topics that the judge failed on; running again retries them
     medals: Medals | None = None  # where topics have keys
+    report: Path | None = None  # if one was asked for
 
     @property
     def results(self) -> list[Result]:
@@ -189,18 +194,29 @@ class Study:
         also: Names = (),
         all_citations: bool = False,
         criterion: str | None = None,
+        report: PathLike | bool = False,
+        title: str | None = None,
+        mask_names: bool = False,
         **settings: Any,
     ) -> Evaluation:
         """Judge all that is missing, drafting nuggets on the way, and rank the runs.
 
         Here and below, `judge` is by default that of assay.toml, or "local"; `settings` are those of assay.toml.
         `also` names further rubrics, or "all". `criterion` is what preference goes by from now on.
+        `report` is a file to write the report to, or True for its usual place; that saves scoring twice.
         """
+        from assay.report.page import report_path, write_report
+
         chosen = find_judge(loaded := load_settings(judge=judge, **settings))
+        path = report_path(self.path, None if report is True else report) if report else None
         with self._working(loaded, all_citations, criterion) as db:
             failed = workflow.evaluate(db, chosen, _listed(also), loaded.opponents)
-        board = self.score()
-        return Evaluation(board, failed, self.medals() if "grade" in board.sources else None)
+        with self._reading() as study:
+            scoring = score_study(study)
+            medals = Medals(study, scoring) if "grade" in scoring.sources else None
+            if path:
+                write_report(study, scoring, path, title or self.path.stem, mask_names)
+            return Evaluation(Leaderboard(scoring), failed, medals, path)
 
     def judge(
         self,
@@ -304,11 +320,17 @@ class Study:
         with self._reading() as study:
             return Audit(study, read_targets(Path(targets)) if targets else study.targets)
 
-    def medals(self, facets: Names = (), *, by: str | None = None) -> Medals:
-        """The runs by their counts of each grade, on all topics and for each value of `facets`."""
+    def medals(
+        self, facets: Names = (), *, by: str | None = None, override: bool = False, corrected: bool = False
+    ) -> Medals:
+        """The runs by their counts of each grade, on all topics and for each value of `facets`.
+
+        `by`, `override` and `corrected` are as in `score`. Corrected counts are estimates, and so not whole.
+        """
         with self._reading() as study:
             study.check_name(by, [study.rubric("grade")])
-            return Medals(study, study.labelling(study.rubric("grade"), by), _listed(facets))
+            scoring = score_study(study, ["Correct"], by=by, override=override, corrected=corrected)
+            return Medals(study, scoring, _listed(facets))
 
     def score(
         self,
@@ -356,11 +378,15 @@ class Study:
             focus = Focus(_listed(measures), _listed(runs), by)
             return draw_sample(study, applied, count, focus, seed, Path(output) if output else None)
 
-    def sheet(self, rubric: str, path: PathLike) -> int:
-        """Write a blind sheet of the drawn items that have no label yet. Returns how many there are."""
-        with self._reading() as study:
-            applied = study.rubric(rubric)
-            return write_sheet(study, applied, list(samples(study.db, applied.name)), Path(path))
+    def sheet(self, rubric: str, path: PathLike, *, marked: bool = False, by: str | None = None) -> int:
+        """Write a blind sheet of the drawn items that have no label yet. Returns how many there are.
+
+        With `marked`, it is instead of those that the model `by` marked for an expert.
+        """
+        with self._open() as db, db.transaction(writes=marked):
+            applied = (study := Snapshot(db)).rubric(rubric)
+            queues = marked_queues(study, applied, by) if marked else list(samples(db, applied.name))
+            return write_sheet(study, applied, queues, Path(path))
 
     def compare(
         self,
@@ -370,13 +396,17 @@ class Study:
         by: str | None = None,
         corrected: bool = False,
         these_topics: bool = False,
+        fdr: bool = False,
         seed: int = 0,
     ) -> Comparison:
-        """Test which runs differ on a measure: all pairs, or those named."""
+        """Test which runs differ on a measure: all pairs, or those named.
+
+        The chance of any false verdict is 5%. With `fdr`, up to 5% of the verdicts may be false, and more are found.
+        """
         with self._reading() as study:
-            scoring = _one_measure(study, measure, by, corrected)
-            grid = scoring.grids[scoring.measures[0].name]
-            compared = compare(grid, pairs, these_topics=these_topics, seed=seed)
+            name = _one_measure(study, measure, by).name
+            scoring = score_study(study, [name], by=by, corrected=corrected)
+            compared = compare(scoring.grids[name], pairs, these_topics=these_topics, fdr=fdr, seed=seed)
             return Comparison(compared, Leaderboard(scoring).attribution() + scoring.notes)
 
     def agree(self, rubrics: Names = (), *, by: Names = ()) -> Agreement:
@@ -402,10 +432,10 @@ class Study:
     ) -> Plan:
         """About how many more labels or topics would separate a `pair` of runs, or bring intervals to a `width`."""
         with self._reading() as study:
-            first = _one_measure(study, measure, by, False).measures[0]
-            is_sampled = isinstance(first, LinearMeasure) and bool(samples(study.db, first.rubric))
-            grid = _one_measure(study, first.name, by, is_sampled).grids[first.name]
-            return Plan(needs(grid, _listed(runs), width, pair))
+            chosen = _one_measure(study, measure, by)
+            is_sampled = isinstance(chosen, LinearMeasure) and bool(samples(study.db, chosen.rubric))
+            grid = score_study(study, [chosen.name], by=by, corrected=is_sampled).grids[chosen.name]
+            return Plan(needs(grid, _listed(runs), width, pair), is_sampled)
 
     def gate(
         self,
@@ -413,17 +443,33 @@ class Study:
         measures: Names = (),
         *,
         baseline: str | None = None,
-        floor: float | None = None,
+        max_drop: Limits = None,
+        floor: Limits = None,
+        must_pass: Topics = (),
         by: str | None = None,
         corrected: bool = False,
         allow_missing_text: bool = False,
     ) -> Gate:
-        """Whether `run` is neither significantly worse than `baseline` nor under `floor`, with no label missing."""
+        """Whether `run` may go ahead. It may not if a label is missing, or an answer that `baseline` has.
+
+        It must not be significantly worse than `baseline`; or, with `max_drop`, a larger fall must be ruled out.
+        `max_drop` and `floor` are a number, or numbers by measure: `floor={"Correct": 0.8, "Hallucination": 0.1}`.
+        `must_pass` lists topics, by id or question, that must get the best score; or maps them to one to reach.
+        """
         with self._reading() as study:
-            names = _listed(measures) or [_one_measure(study, None, by, False).measures[0].name]
-            scoring = score_study(study, names, by=by, corrected=corrected)
-            found = checks(study, scoring, Rules(run, baseline, floor, allow_missing_text))
-            return Gate(run, found, Leaderboard(scoring).attribution())
+            rules = gate_rules(
+                study,
+                run,
+                _listed(measures),
+                baseline=baseline,
+                max_drop=max_drop,
+                floor=floor,
+                must_pass=must_pass,
+                by=by,
+                allow_missing_text=allow_missing_text,
+            )
+            scoring = score_study(study, rules.all_measures, by=by, corrected=corrected)
+            return Gate(run, findings(study, scoring, rules), Leaderboard(scoring).attribution())
 
     def wins(self, *, by: str | None = None) -> Wins:
         """The win matrix of the preferences, the best-rated run first."""
@@ -449,15 +495,12 @@ class Study:
 
         `mask_names` hides the user names in conversations that a system invented, which may be real people's.
         """
-        from assay.report.page import report_html
+        from assay.report.page import report_path, write_report
 
-        target = Path(path or self.path.with_suffix(".html"))
+        target = report_path(self.path, path)
         with self._reading() as study:
             scoring = score_study(study, _listed(measures), by=by, corrected=corrected)
-            html = report_html(
-                study, scoring, title or self.path.stem, mask_names, target.with_name(f"{target.stem}_files")
-            )
-        return write_file(target, [html])
+            return write_report(study, scoring, target, title or self.path.stem, mask_names)
 
     def report_html(self) -> str:
         """The default report as text. That of a large study lacks its topics' evidence."""
@@ -515,10 +558,8 @@ class Study:
             study.forget()  # its items refer back to it, and so would wait for the collector
 
 
-def _one_measure(study: Snapshot, name: str | None, by: str | None, corrected: bool) -> Scoring:
-    """By default the leaderboard's first."""
-    names = [name] if name else [measure.name for measure in default_measures(study, by)[:1]]
-    return score_study(study, names, by=by, corrected=corrected)
+def _one_measure(study: Snapshot, name: str | None, by: str | None) -> Measure:
+    return find_measure(name, study) if name else deciding_measure(study, by)
 
 
 def _listed(names: Names) -> list[str]:

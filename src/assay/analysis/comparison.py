@@ -1,4 +1,4 @@
-"""Which runs can be told apart on a measure."""
+"""Which runs can be told apart on a measure. The ranks, the sentence, the plan and the gate all come from here."""
 
 from collections.abc import Sequence
 from itertools import combinations
@@ -8,11 +8,13 @@ import numpy as np
 
 from assay.errors import AssayError, check_runs, counted, some
 from assay.measures.corrected import CorrectedGrid
-from assay.measures.grid import Grid
+from assay.measures.grid import Differences, Grid, figure
 from assay.records import Score
 from assay.stats import significance as tests
 from assay.stats.intervals import Floats
-from assay.stats.sampling import Ints
+
+GATE_LEVEL = 2 * tests.LEVEL  # a gate asks only whether a run fell, so all of its 5% lies on one side
+MANY_PAIRS = 45
 
 
 class Pair(NamedTuple):
@@ -20,7 +22,7 @@ class Pair(NamedTuple):
     first: str
     second: str
     difference: float | None  # first less second, over the topics that both have
-    low: float | None  # the 95% interval for this pair on its own
+    low: float | None  # the 95% interval, which leaves out 0 just where one is better
     high: float | None
     p: float  # allowing for all the pairs that were tested
     better: str | None  # None where the two cannot be told apart
@@ -32,81 +34,109 @@ class Pair(NamedTuple):
 class Compared(NamedTuple):
     scores: list[Score]  # best first
     pairs: list[Pair]
+    leaders: list[
+        str | None
+    ]  # of each pair that is not separated, the run that a gate would fail the other against
+    pair_level: float  # about what a pair's own p must be under, for it to be separated among these pairs
     method: str
     warnings: list[str]
     can_tell: bool  # false where there are too few topics for any result to be significant
 
 
 def compare(
-    grid: Grid, named: Sequence[tuple[str, str]] = (), *, these_topics: bool = False, seed: int = 0
+    grid: Grid,
+    named: Sequence[tuple[str, str]] = (),
+    *,
+    these_topics: bool = False,
+    fdr: bool = False,
+    seed: int = 0,
+    level: float = tests.LEVEL,
 ) -> Compared:
-    """All pairs of runs, or only those named."""
-    from scipy.special import stdtr, stdtrit
+    """All pairs of runs, or only those named.
 
+    `level` is the chance of any false verdict; with `fdr`, the expected share of false ones among the verdicts.
+    """
     sign = -1 if grid.lower_is_better else 1
     scored = [score for score in grid.mean_scores(these_topics=these_topics) if score.value is not None]
     scored.sort(key=lambda score: (-sign * (score.value or 0), score.run_id))
     runs = [score.run_id for score in scored]
     _check(grid, runs, named, these_topics, seed)
-    rows = [grid.runs.index(run) for run in runs]
-    values = grid.values[rows]
-    wanted = list(dict.fromkeys(named)) or combinations(runs, 2)
-    position = {run: at for at, run in enumerate(runs)}
-    pairs = np.array([(position[first], position[second]) for first, second in wanted], np.int64)
-    found = tests.differences(values, pairs)
-    sampling_error = np.sqrt(grid.label_variance[rows][pairs].sum(1))
-    error, freedom = (
-        np.fmax(found.error, sampling_error),
-        np.where(found.topics > 1, found.topics - 1, np.nan),
+    names = list(dict.fromkeys(named) or combinations(runs, 2))
+    row_of = {run: row for row, run in enumerate(grid.runs)}
+    rows = np.array([(row_of[first], row_of[second]) for first, second in names], np.int64)
+    found = grid.differences(rows)
+    spread = found.spread
+
+    own_p, p = _p_values(found, these_topics, fdr, seed)
+    separated = int((p < level).sum())
+    pair_level = level * max(separated, 1) / len(p) if fdr else level / max(len(p) - separated, 1)
+    ends = (
+        spread.known.interval(spread.mean, pair_level / 2)
+        if these_topics
+        else spread.interval(pair_level / 2)
     )
-    if isinstance(grid, CorrectedGrid) and these_topics:
-        error, freedom = sampling_error, grid.found.freedom[rows][pairs].min(1)
-        with np.errstate(invalid="ignore", divide="ignore"):
-            p = tests.holm(np.nan_to_num(2 * stdtr(freedom, -np.abs(found.mean) / error), nan=1))
-        method, least = (
-            "t tests on the sampling of labels, for exactly these topics, with Holm's correction",
-            0.0,
+    low, high = tests.agreeing_interval(spread.mean, ends, p, level)
+    figures = np.column_stack([spread.mean, low, high]).clip(*spread.scale).tolist()
+
+    pairs, leaders = [], []
+    for at, ((first, second), (wins, ties, losses)) in enumerate(
+        zip(names, grid.tally(rows).tolist(), strict=True)
+    ):
+        ahead = first if sign * spread.mean[at] > 0 else second
+        better = ahead if p[at] < level else None
+        gap, lowest, highest = map(figure, figures[at])
+        pairs.append(
+            Pair(grid.measure, first, second, gap, lowest, highest, float(p[at]), better, wins, ties, losses)
         )
-    else:
-        p, method, least = _over_topics(grid, values, pairs, bool(named), seed)
+        leaders.append(ahead if not (better or these_topics) and own_p[at] < GATE_LEVEL else None)
+    can_tell = these_topics or bool(tests.least_p(spread.topics).min() < level)
+    warnings = _warnings(grid, runs, int(spread.topics.max()), can_tell)
+    if len(p) > MANY_PAIRS and not fdr:
+        warnings.append(
+            "With so many pairs, --fdr separates more of them, and lets up to 5% of those be false."
+        )
+    return Compared(
+        scored, pairs, leaders, pair_level, _method(len(p), these_topics, fdr), warnings, can_tell
+    )
+
+
+def _p_values(found: Differences, these_topics: bool, fdr: bool, seed: int) -> tuple[Floats, Floats]:
+    """Each pair's own, and that which allows for the others."""
+    own = found.least_p if these_topics else np.maximum(found.least_p, tests.paired_p(found.gaps, seed))
+    if len(own) == 1:
+        return own, own
+    if fdr:
+        from scipy.stats import false_discovery_control
+
+        return own, false_discovery_control(own)
+    if these_topics:
+        return own, tests.holm(own)
+    return own, np.max([own, tests.holm(found.least_p), tests.max_t_p(found.gaps, seed)], 0)
+
+
+def _method(pairs: int, these_topics: bool, fdr: bool) -> str:
+    test = "the paired sign-flip test over topics"
+    if these_topics:
+        test = "the t test on the sampling of labels, for exactly these topics"
+    if pairs == 1:
+        return test
+    if fdr:
+        return f"{test}, adjusted (Benjamini and Hochberg) so that up to 5% of the verdicts may be false"
+    correction = "Holm" if these_topics else "step-down max-T"
+    return f"{test}, adjusted ({correction}) so that the chance of any false verdict is 5%"
+
+
+def _warnings(grid: Grid, runs: list[str], topics: int, can_tell: bool) -> list[str]:
     warnings = []
-    if isinstance(grid, CorrectedGrid) and (unreached := grid.found.unreached[rows] > 0).any():
-        p[unreached[pairs].any(1)], error[unreached[pairs].any(1)] = 1, np.nan
+    if isinstance(grid, CorrectedGrid) and (
+        unreached := [run for run in runs if grid.found.unreached[grid.runs.index(run)]]
+    ):
+        warnings.append(f"Not tested, as no labelled sample reaches all their items: {some(unreached, 3)}.")
+    if not can_tell:
         warnings.append(
-            f"Not tested, as no labelled sample reaches all their items: {some(np.array(runs)[unreached], 3)}."
+            f"Warning: with {counted(topics, 'topic')} to compare on, no difference can be significant. Add topics."
         )
-    if least >= tests.LEVEL:
-        warnings.append(
-            f"Warning: with {counted(len(grid.topics), 'topic')}, no difference can be significant. Add topics."
-        )
-    half = stdtrit(freedom, 0.975) * error
-    wins, losses = (found.wins, found.losses)[::sign]
-    results = []
-    for at, (a, b) in enumerate(pairs):
-        gap, low, high = (
-            None if np.isnan(v) else float(v) for v in found.mean[at] + np.array([0, -half[at], half[at]])
-        )
-        better = runs[a if sign * found.mean[at] > 0 else b] if p[at] < tests.LEVEL else None
-        counts = int(wins[at]), int(found.ties[at]), int(losses[at])
-        results.append(Pair(grid.measure, runs[a], runs[b], gap, low, high, float(p[at]), better, *counts))
-    return Compared(scored, results, method, warnings, least < tests.LEVEL)
-
-
-def _over_topics(
-    grid: Grid, values: Floats, pairs: Ints, is_named: bool, seed: int
-) -> tuple[Floats, str, float]:
-    runs, topics = values.shape
-    if is_named or runs == 2:
-        method = "paired randomisation tests over topics" + ", with Holm's correction" * (len(pairs) > 1)
-        return (
-            tests.holm(tests.paired_p(values, pairs, seed)),
-            method,
-            tests.least_p(topics, tests=len(pairs)),
-        )
-    p, least = tests.tukey_p(values, pairs, seed), tests.least_p(topics, runs)
-    if grid.label_variance.any():  # Tukey takes runs to be equally noisy, which those with few labels are not
-        p, least = np.maximum(p, tests.paired_p(values, pairs, seed)), tests.least_p(topics)
-    return p, "the randomised Tukey test over topics, which allows for all pairs at once", least
+    return warnings
 
 
 def _check(

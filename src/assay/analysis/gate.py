@@ -1,14 +1,17 @@
 """Checks for a user's CI. What is not known fails: a gap in the labels can never make a run pass."""
 
 import math
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
-from assay.analysis.comparison import compare
+from assay.analysis.falls import FEWEST_TOPICS, Fall, fall_of
+from assay.analysis.gate_rules import Rules
 from assay.errors import AssayError, check_runs, counted, some
 from assay.measures.corrected import CorrectedGrid
 from assay.measures.grid import Grid, Measure
 from assay.measures.scoring import Scoring
+from assay.records import Score
 from assay.snapshot import Snapshot
+from assay.stats.intervals import TIE
 
 
 class Check(NamedTuple):
@@ -18,42 +21,135 @@ class Check(NamedTuple):
     detail: str
 
 
-class Rules(NamedTuple):
-    run: str
-    baseline: str | None
-    floor: float | None
-    allow_missing_text: bool
+class Finding(NamedTuple):
+    """A check, with what programs would otherwise have to read out of its words."""
+
+    check: Check
+    fall: Fall | None = None
+
+    @property
+    def verdict(self) -> Literal["pass", "fail", "worse", "inconclusive"]:
+        if self.fall:
+            return self.fall.verdict
+        return "pass" if self.check.passed else "fail"
 
 
-def checks(study: Snapshot, scoring: Scoring, rules: Rules) -> list[Check]:
-    if rules.baseline is None and rules.floor is None:
-        raise AssayError("A gate needs something to hold the run to. Give --baseline, --floor or both.")
-    if rules.floor is not None and (len(scoring.measures) > 1 or math.isnan(rules.floor)):
-        raise AssayError("A floor is one number for one measure. Run the gate once for each.")
-    return [check for measure in scoring.measures for check in _checks(study, scoring, measure, rules)]
+def findings(study: Snapshot, scoring: Scoring, rules: Rules) -> list[Finding]:
+    return [found for measure in scoring.measures for found in _findings(study, scoring, measure, rules)]
 
 
-def _checks(study: Snapshot, scoring: Scoring, measure: Measure, rules: Rules) -> list[Check]:
-    grid, runs = scoring.grids[measure.name], [rules.run, *filter(None, [rules.baseline])]
+def _findings(study: Snapshot, scoring: Scoring, measure: Measure, rules: Rules) -> list[Finding]:
+    grid, is_main = scoring.grids[measure.name], measure.name in rules.measures
+    baseline = rules.baseline if is_main else None
+    runs = [rules.run, baseline] if baseline else [rules.run]
     check_runs(runs, grid.runs, f"a {grid.measure} score")
-    values = {score.run_id: score.value for score in grid.mean_scores()}
-    gaps = _gaps(study, scoring, measure, grid, runs, rules.allow_missing_text)
-    gaps += [f"{run} has no score" for run in runs if values[run] is None]
-    found = [Check(measure.name, "labels", not gaps, "; ".join(gaps) or "nothing is missing")]
-    if (value := values[rules.run]) is None or None in map(values.get, runs):
+    scores = {score.run_id: score for score in grid.mean_scores()}
+    unscored = [f"{run} has no score" for run in runs if scores[run].value is None]
+    gaps = _gaps(study, scoring, measure, grid, runs, rules.allow_missing_text) + unscored
+    found = [Finding(Check(measure.name, "labels", not gaps, "; ".join(gaps) or "nothing is missing"))]
+    if lacking := _lacking(study, grid, rules.run, rules.baseline):
+        found.append(Finding(Check(measure.name, "answers", False, lacking)))
+    if unscored:
         return found
-    if rules.floor is not None:
-        is_within = value <= rules.floor if grid.lower_is_better else value >= rules.floor
-        limit = "ceiling" if grid.lower_is_better else "floor"
-        found.append(Check(measure.name, limit, is_within, f"{value:.3f}, against {rules.floor:g}"))
-    if rules.baseline:
-        compared = compare(grid, [(rules.run, rules.baseline)])
-        (pair,) = compared.pairs
-        detail = f"{value:.3f}, against {values[rules.baseline]:.3f} for {rules.baseline}; p = {pair.p:.4f}"
-        can_fail = compared.can_tell and pair.wins + pair.ties + pair.losses > 5
-        detail += "" if can_fail else "; too few topics for any fall to be significant"
-        found.append(Check(measure.name, "baseline", can_fail and pair.better != rules.baseline, detail))
+    if measure.name in rules.floors:
+        found.append(Finding(_floor(grid, scores[rules.run], rules.floors[measure.name])))
+    if baseline:
+        fall = fall_of(grid, rules.run, baseline, max_drop := _max_drop(grid, rules))
+        detail = f"{scores[rules.run].value:.3f}, against {scores[baseline].value:.3f} for {baseline}"
+        detail += f"; {_in_words(fall, max_drop)}"
+        found.append(Finding(Check(measure.name, "baseline", fall.verdict == "pass", detail), fall))
+    if is_main and rules.must_pass:
+        found.append(Finding(_must_pass(study, grid, rules)))
     return found
+
+
+def _max_drop(grid: Grid, rules: Rules) -> float | None:
+    bottom, top = grid.scale
+    if (max_drop := rules.max_drops.get(grid.measure)) is not None and max_drop >= top - bottom:
+        raise AssayError(
+            f"{grid.measure} goes from {bottom:g} to {top:g}, so --max-drop {max_drop:g} would let any fall pass. "
+            "Give it on that scale, not in per cent."
+        )
+    return max_drop
+
+
+def _lacking(study: Snapshot, grid: Grid, run: str, baseline: str | None) -> str:
+    """What the run did not answer. With no baseline, that matters only where it would not lower the score."""
+    if grid.runs is study.answering_runs:
+        kind, given = "answer", study.answers.keys() - study.silent
+    else:
+        kind, given = "ranking", set(study.rankings)
+    if baseline:
+        due = [topic for name, topic in given if name == baseline]
+    else:
+        due = grid.topics if grid.lower_is_better else []
+    if not (lacking := sorted(topic for topic in due if (run, topic) not in given)):
+        return ""
+    whose = f"that {baseline} has" if baseline else "that are due"
+    return f"{run} lacks {len(lacking):,} of the {counted(len(due), kind)} {whose}: {_named(study, lacking)}"
+
+
+def _floor(grid: Grid, score: Score, limit: float) -> Check:
+    assert score.value is not None
+    interval = "" if score.low is None else f" [{score.low:.2f}, {score.high:.2f}]"
+    return Check(
+        grid.measure,
+        "ceiling" if grid.lower_is_better else "floor",
+        _reaches(grid, score.value, limit),
+        f"{score.value:.3f}{interval}, against {limit:g}",
+    )
+
+
+def _must_pass(study: Snapshot, grid: Grid, rules: Rules) -> Check:
+    best = grid.scale[0] if grid.lower_is_better else grid.scale[1]
+    if math.isinf(best) and None in rules.must_pass.values():
+        raise AssayError(
+            f"{grid.measure} has no best score. Give one to reach, as in --must-pass TOPIC=1000."
+        )
+    values = dict(zip(grid.topics, grid.values[grid.runs.index(rules.run)].tolist(), strict=True))
+    failed = []
+    for topic, needed in rules.must_pass.items():
+        value, limit = values.get(topic, math.nan), best if needed is None else needed
+        if not _reaches(grid, value, limit):
+            got = "no score" if math.isnan(value) else f"{value:.4g}, against {limit:g}"
+            failed.append(f"{_named(study, [topic])} ({got})")
+    detail = f"{len(rules.must_pass) - len(failed):,} of {counted(len(rules.must_pass), 'topic')} passed"
+    return Check(grid.measure, "must pass", not failed, f"{detail}; not {some(failed)}" if failed else detail)
+
+
+def _reaches(grid: Grid, value: float, limit: float) -> bool:
+    """A mean of exactly the limit does, however it was rounded."""
+    return value <= limit + TIE if grid.lower_is_better else value >= limit - TIE
+
+
+def _named(study: Snapshot, topics: list[str]) -> str:
+    """A table's topics have hashes for ids, which tell a reader nothing."""
+    texts = (study.topics[topic].question if topic in study.topics else topic for topic in topics)
+    return some((f'"{text[:59]}…"' if len(text) > 60 else f'"{text}"' for text in texts), 3)
+
+
+def _in_words(fall: Fall, max_drop: float | None) -> str:
+    if fall.seen is None or fall.possible is None:
+        return "inconclusive: there is too little to compare them on"
+    said = []
+    if fall.pair.better == fall.pair.second:
+        said.append(f"worse by {fall.seen:.3f} (p = {fall.p:.4f}, one-sided)")
+    if fall.verdict == "worse":
+        return said[0]
+    if max_drop is not None and fall.verdict == "pass":
+        said.append(f"a fall of more than {max_drop:g} is ruled out")
+    elif fall.possible <= 0:
+        said.append("any fall is ruled out")
+    else:
+        said.append(f"a fall of up to {fall.possible:.3f} is not ruled out")
+    if fall.verdict == "pass":
+        return ", but ".join(said)
+    if max_drop is None:
+        return f"inconclusive: with under {FEWEST_TOPICS} topics, no fall can be significant"
+    if fall.more_topics is None:
+        return f"inconclusive: {said[0]}, and more topics like these would not change that"
+    goal = "show that it is worse" if fall.seen >= max_drop else f"rule out one of more than {max_drop:g}"
+    return f"inconclusive: {said[0]}; about {counted(fall.more_topics, 'more topic')} would {goal}"
 
 
 def _gaps(

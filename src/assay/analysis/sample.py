@@ -7,11 +7,12 @@ from typing import NamedTuple
 
 import numpy as np
 
+from assay.analysis.sheets import write_sheet
 from assay.errors import AssayError, check_runs, counted, some
-from assay.formats.files import write_file
-from assay.formats.sheets import check_ending, sheet
+from assay.formats.sheets import check_ending
 from assay.measures import find_measure, primary_measure
-from assay.measures.corrected import batch_of, numbered, predictions, shares_of
+from assay.measures.corrected import shares_of
+from assay.measures.draws import batch_of, numbered, predictions
 from assay.measures.linear import LinearMeasure
 from assay.progress import log
 from assay.records import Item, Key
@@ -93,20 +94,6 @@ def in_batches(
     order = sampling.serving_order(numbered(batch_of(rubric, item.key) for item in items), rng)
     batches = groupby((items[at] for at in order), lambda item: batch_of(rubric, item.key))
     return [[(item.key, item.digest) for item in batch] for _, batch in batches]
-
-
-def write_sheet(study: Snapshot, rubric: Rubric, rounds: Sequence[int], path: Path) -> int:
-    """The tasks of these rounds that nobody has labelled yet. Returns how many."""
-    check_ending(path)
-    items, people = study.items(rubric), study.labelling(rubric, PEOPLE)
-    rows = [
-        (task.id, item.fields)
-        for queue in rounds
-        for task in queues.tasks_in(study.db, queue)
-        if (item := items.get(task.key)) and item.digest == task.digest and task.key not in people.labels
-    ]
-    write_file(path, sheet(path, rubric, rows))
-    return len(rows)
 
 
 def _measures(study: Snapshot, rubric: Rubric, names: Sequence[str]) -> list[LinearMeasure]:

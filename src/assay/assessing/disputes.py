@@ -7,26 +7,20 @@ import msgspec
 from assay.errors import AssayError, Conflict
 from assay.records import SET_ASIDE, Key, Label, Source, Verdict
 from assay.rubrics import fits
-from assay.snapshot import Snapshot
+from assay.snapshot import PEOPLE, Snapshot, sources_named
 from assay.store.labels import add_outcomes, current_sources, labels_from, use_source
 
 
 def disputes(study: Snapshot) -> list[dict[str, Any]]:
     found = []
     for rubric in study.rubrics:
-        people = {id: s.name for id, s in current_sources(study.db, rubric.name).items() if not s.is_model}
-        if not people:
+        if not (disputed := study.labelling(rubric, PEOPLE).disputed):
             continue
+        items = study.items(rubric)
         given: dict[Key, dict[str, Label]] = {}
-        ruled, items = set(), study.items(rubric)
-        for label in labels_from(study.db, people):
-            if (
-                label.key in items
-                and fits(label.digest, items.digests[label.key])
-                and label.verdict.label > SET_ASIDE
-            ):
+        for label in labels_from(study.db, sources_named(PEOPLE, current_sources(study.db, rubric.name))):
+            if label.key in disputed and label.key in items and fits(label.digest, items.digests[label.key]):
                 given.setdefault(label.key, {})[label.by] = label
-                ruled |= {label.key} if label.is_ruling else set()
         found += [
             {
                 "rubric": msgspec.to_builtins(rubric),
@@ -36,10 +30,10 @@ def disputes(study: Snapshot) -> list[dict[str, Any]]:
                 "labels": [
                     {"by": by, "label": own.verdict.label, "note": own.verdict.reason}
                     for by, own in labels.items()
+                    if own.verdict.label > SET_ASIDE
                 ],
             }
             for key, labels in given.items()
-            if key not in ruled and len({own.verdict.label for own in labels.values()}) > 1
         ]
     return found
 

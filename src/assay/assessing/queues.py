@@ -1,4 +1,4 @@
-"""Queues that are no sample: of everything, or of what the model is least sure of."""
+"""Queues that are no sample: of everything, of what the model is least sure of, or of what it marked."""
 
 import numpy as np
 
@@ -7,7 +7,7 @@ from assay.errors import AssayError
 from assay.records import Item
 from assay.rubrics import Rubric
 from assay.snapshot import PEOPLE, Snapshot
-from assay.store.queues import Queue, add_queue
+from assay.store.queues import Queue, add_queue, queues, tasks_in
 
 UNSURE = 0.6
 
@@ -40,3 +40,27 @@ def make_queue(study: Snapshot, rubric: Rubric, kind: str, size: int | None) -> 
         )
     queue = Queue(rubric.name, kind, model.source.name if model.source else None)
     return add_queue(study.db, queue, in_batches(rubric, items, rng))
+
+
+def marked_queues(study: Snapshot, rubric: Rubric, by: str | None) -> list[int]:
+    """The queues of what a model marked for an expert, with a new one for any item that is in none yet."""
+    model, items = study.model_labelling(rubric, by), study.items(rubric)
+    if model.source is None:
+        raise AssayError(f"No model has judged {rubric.name}, so nothing is marked. Run `assay judge` first.")
+    marked = Queue(rubric.name, "marked", model.source.name)
+    numbers = [
+        number
+        for number, queue in queues(study.db).items()
+        if (queue.rubric, queue.kind, queue.model) == (marked.rubric, marked.kind, marked.model)
+    ]
+    queued = {(task.key, task.digest) for number in numbers for task in tasks_in(study.db, number)}
+    labelled = study.labelling(rubric, PEOPLE).labels
+    new = [
+        items[key]
+        for key in items.judgeable()
+        if key in model.labels and key not in labelled and (key, items.digests[key]) not in queued
+        if model.labels[key].verdict.review
+    ]
+    if new:
+        numbers.append(add_queue(study.db, marked, in_batches(rubric, new, np.random.default_rng())))
+    return numbers

@@ -67,6 +67,8 @@ def answer(study: "Study", **settings: Any) -> int:
     help="Also a table for each of its values; repeatable.",
 )
 @options.by
+@options.corrected
+@options.override
 @options.format("trec")
 def medals(study: "Study", format: "Format", **choices: Any) -> None:
     """Rank the runs by their 5s, then their 4s, and so on."""

@@ -21,19 +21,20 @@ def demo(folder: Path, judge: str | None, **settings: Any) -> int:
     Writes FOLDER/report.html for cited answers, FOLDER/benchmark.html for graded ones, and their studies.
     The examples are model-written; the judging is real.
     """
-    from assay.standalone import demo_benchmark, demo_study
+    from assay.standalone import check_demo_folder, demo_benchmark, demo_study
 
+    check_demo_folder(folder)
     # The demo spends no money unless it is told to here, whatever assay.toml says.
     settings["judge"] = judge or "local"
     failed = _evaluate(
         demo_study(folder),
         settings | {"also": "all"},
-        path=folder / "report.html",
+        report=folder / "report.html",
         title="A model-written example",
     )
     click.echo()
     title = "A model-written science benchmark"
-    return failed | _evaluate(demo_benchmark(folder), settings, path=folder / "benchmark.html", title=title)
+    return failed | _evaluate(demo_benchmark(folder), settings, report=folder / "benchmark.html", title=title)
 
 
 @click.command("eval", short_help="Add, judge what is missing, rank the runs, write the report.")
@@ -51,7 +52,7 @@ def evaluate(study: "Study", report: str | None, mask_names: bool, **settings: A
     """Add the inputs, judge all that is missing, print the leaderboard and write the report."""
     if (added := study.add(**{name: settings.pop(name) for name in options.INPUTS})).total():
         log.info(added)
-    return _evaluate(study, settings, path=report, mask_names=mask_names)
+    return _evaluate(study, settings, report=report or True, mask_names=mask_names)
 
 
 @click.command()
@@ -113,9 +114,9 @@ def label(rubric: str, file: str, **settings: Any) -> int:
 
 
 def _evaluate(study: "Study", settings: dict[str, Any], **report: Any) -> int:
-    evaluation = study.evaluate(**settings)
+    evaluation = study.evaluate(**settings, **report)
     click.echo(evaluation)
-    log.info(f"Report: {study.report(**report)}")
+    log.info(f"Report: {evaluation.report}")
     return bool(evaluation.failed)
 
 

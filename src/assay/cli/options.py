@@ -121,6 +121,9 @@ runs = click.option("--run", "runs", multiple=True, metavar="NAME", help="Only t
 corrected = click.option(
     "--corrected", is_flag=True, help="Correct the model's scores by people's labels on a sample."
 )
+override = click.option(
+    "--override", is_flag=True, help="Put people's labels in the place of the model's. This is biased."
+)
 these_topics = click.option(
     "--these-topics", is_flag=True, help="Intervals for exactly these topics, not for topics like them."
 )

@@ -18,9 +18,7 @@ if TYPE_CHECKING:
 @options.corrected
 @options.these_topics
 @click.option("--per-topic", is_flag=True, help="Give each topic's score as well as the mean.")
-@click.option(
-    "--override", is_flag=True, help="Put people's labels in the place of the model's. This is biased."
-)
+@options.override
 @options.format("trec")
 def score(study: "Study", format: "Format", **choices: Any) -> None:
     """Print the leaderboard."""

@@ -1,17 +1,38 @@
 """Commands that say how sure the scores are, and what would make them surer."""
 
+from collections.abc import Callable
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
 
 from assay.cli import options
-from assay.errors import counted
+from assay.errors import AssayError, counted
 
 if TYPE_CHECKING:
     from assay.report.results import Format
     from assay.study import Study
 
 _measure = click.option("-m", "--measure", metavar="NAME", help="By default the leaderboard's first.")
+
+
+def _limits(flag: str, metavar: str, help: str) -> Callable[[Any], Any]:
+    """An option that is one number, or is repeated with a number for each measure."""
+
+    def read(context: click.Context, option: click.Parameter, given: tuple[str, ...]) -> object:
+        # A measure's name can hold "=" too, as P(rel=2)@10 does.
+        parts = [text.rpartition("=") for text in given]
+        try:
+            limits = {name.strip(): float(number) for name, _, number in parts}
+        except ValueError:
+            raise click.BadParameter(
+                "Give a number such as 0.05, or a measure's, as in Correct=0.05."
+            ) from None
+        if "" in limits and len(limits) > 1:
+            raise click.BadParameter("Give one number, or name the measure of each.")
+        return limits.get("", limits or None)
+
+    return click.option(flag, multiple=True, metavar=metavar, callback=read, help=f"{help}; repeatable.")
 
 
 @click.command()
@@ -26,16 +47,16 @@ _measure = click.option("-m", "--measure", metavar="NAME", help="By default the 
 @click.option("--seed", type=int, default=0, metavar="S")
 @click.option("-o", "--output", metavar="FILE", help="Write a blind sheet: .jsonl, .csv or .xlsx.")
 @click.option("--pending", is_flag=True, help="Draw nothing; write what was drawn and is not labelled yet.")
-def sample(study: "Study", rubric: str, pending: bool, **choices: Any) -> None:
+@click.option("--marked", is_flag=True, help="Draw nothing; write what the model marked for an expert.")
+def sample(study: "Study", rubric: str, pending: bool, marked: bool, **choices: Any) -> None:
     """Draw the items that are most worth an expert's label."""
-    if not pending:
+    if not (pending or marked):
         click.echo(study.sample(rubric, **choices))
-    elif choices["output"]:
-        click.echo(
-            f"{choices['output']}: {counted(study.sheet(rubric, choices['output']), 'item')} to label."
-        )
-    else:
-        raise click.UsageError("--pending needs --output.")
+        return
+    if not choices["output"] or (pending and marked):
+        raise click.UsageError("Give --pending or --marked, and --output.")
+    count = study.sheet(rubric, choices["output"], marked=marked, by=choices["by"])
+    click.echo(f"{choices['output']}: {counted(count, 'item')} to label.")
 
 
 @click.command()
@@ -47,6 +68,9 @@ def sample(study: "Study", rubric: str, pending: bool, **choices: Any) -> None:
 @options.by
 @options.corrected
 @options.these_topics
+@click.option(
+    "--fdr", is_flag=True, help="For many runs: find more, and let up to 5% of the verdicts be false."
+)
 @click.option("--seed", type=int, default=0, metavar="S")
 @options.format()
 def compare(study: "Study", measures: tuple[str, ...], format: "Format", **choices: Any) -> None:
@@ -81,7 +105,15 @@ def plan(study: "Study", format: "Format", **choices: Any) -> None:
 @options.study
 @click.option("--run", required=True, metavar="NAME", help="The run to check.")
 @click.option("--baseline", metavar="NAME", help="Fail if the run is significantly worse than this one.")
-@click.option("--floor", type=float, metavar="X", help="Fail if its score is worse than this.")
+@_limits("--max-drop", "[MEASURE=]D", "Pass only if a fall of more than this from the baseline is ruled out")
+@_limits("--floor", "[MEASURE=]X", "Fail if its score is worse than this")
+@click.option(
+    "--must-pass",
+    multiple=True,
+    metavar="TOPIC[=X]",
+    help="An id or a question that must get the best score, or X; repeatable.",
+)
+@click.option("--must-pass-file", metavar="FILE", help="The same, one on each line.")
 @options.measures
 @options.by
 @options.corrected
@@ -92,8 +124,14 @@ def plan(study: "Study", format: "Format", **choices: Any) -> None:
     "--summary", type=click.File("a", "utf-8"), metavar="FILE", help="Append the Markdown to this file too."
 )
 @options.format(default="markdown")
-def gate(study: "Study", format: "Format", summary: Any, **choices: Any) -> int:
+def gate(study: "Study", format: "Format", summary: Any, must_pass_file: str | None, **choices: Any) -> int:
     """For CI: exit 1 if a run is worse than a baseline or a floor."""
+    if must_pass_file:
+        from assay.formats.files import lines
+
+        if not (listed := [line.strip() for line in lines(Path(must_pass_file)) if line.strip()]):
+            raise AssayError(f"{must_pass_file}: this lists no topic. Put an id or a question on each line.")
+        choices["must_pass"] += tuple(listed)
     verdict = study.gate(**choices)
     options.show(verdict, format)
     if summary:

@@ -7,6 +7,8 @@ from assay.measures.own import own_measures
 from assay.rubrics import Rubric
 from assay.snapshot import Snapshot
 
+NO_VERDICT = "There is no verdict yet, as no measure has labels to go by. `assay eval STUDY` makes them."
+
 _ALL: list[Measure] = [
     *nuggets.MEASURES,
     *support.MEASURES,
@@ -73,4 +75,14 @@ def default_measures(study: Snapshot, by: str | None = None) -> list[Measure]:
     if study.answers:
         names += ["Length"]
     measures = [find_measure(name, study) for name in names]
-    return [m for m in measures if m.rubric is None or study.labelling(study.rubric(m.rubric), by).source]
+    measures = [m for m in measures if m.rubric is None or study.labelling(study.rubric(m.rubric), by).source]
+    deciding = next((measure for measure in measures if measure.rubric), None)
+    return sorted(measures, key=lambda measure: measure is not deciding)
+
+
+def deciding_measure(study: Snapshot, by: str | None = None) -> Measure:
+    """What a verdict goes by where no measure is named. Length and word overlap never decide one."""
+    study.check_name(by, study.rubrics)
+    if measure := next((measure for measure in default_measures(study, by) if measure.rubric), None):
+        return measure
+    raise AssayError(f"{NO_VERDICT} To go by a measure that needs none, name it with -m.")

@@ -37,7 +37,8 @@ class AsPassageRank:
             if key in labelling.values:
                 own = merit(labelling.labels[key].verdict)
                 grid.values[at] = 1 + (pool > own).sum() + (pool == own).sum() / 2
-        grid.lower_is_better = True
+        # Silence takes the last place here, so it need not be left out.
+        grid.lower_is_better, grid.scale = True, (1, 1 + max(map(len, pools.values()), default=1))
         grid.notes = (
             [f"A pool has {np.mean([len(pool) for pool in pools.values()]):.0f} judged passages on average."]
             if pools

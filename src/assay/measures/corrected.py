@@ -1,25 +1,19 @@
 """A linear measure's scores as people would give them: the model's predictions, corrected by sampled labels."""
 
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 import numpy as np
-from msgspec.structs import replace
 
 from assay.errors import counted, some
-from assay.measures.grid import Grid
+from assay.measures.draws import batch_of, draws_of, numbered, predictions
+from assay.measures.grid import Differences, Grid
 from assay.measures.linear import LinearMeasure
-from assay.records import Key, Score
-from assay.rubrics import Rubric
+from assay.records import Key
 from assay.snapshot import PEOPLE, Labelling, Snapshot
-from assay.stats.intervals import Floats
+from assay.stats.intervals import Floats, Spread
 from assay.stats.prediction_powered import Estimate, Population, estimate
 from assay.stats.sampling import Ints, expected
-from assay.store import queues
-
-STATED = 0.8  # the chance taken for a label that came with no probabilities
-DOUBTFUL = 0.5  # and for one that its judge marked for an expert
 
 
 class Shares(NamedTuple):
@@ -42,12 +36,21 @@ class Shares(NamedTuple):
 
 @dataclass
 class CorrectedGrid(Grid):
-    """`judged` counts people's labels that enter the estimate. A single topic's value may lie off the scale."""
+    """`judged` counts people's labels that enter the estimate.
+
+    A topic's value is by people's labels where it has them, and else by the model's.
+    """
 
     found: Estimate = field(kw_only=True)
-    scale: tuple[float, float] = field(kw_only=True)
+    unbiased: Floats = field(
+        kw_only=True
+    )  # for each topic; a label stands for many, so it may lie off the scale
     items: Ints = field(kw_only=True)  # for each run, those that can be judged
     waiting: Ints = field(kw_only=True)  # and those drawn, but not labelled
+
+    @property
+    def estimates(self) -> Floats:
+        return self.unbiased
 
     @property
     def usable(self) -> Ints:
@@ -55,34 +58,38 @@ class CorrectedGrid(Grid):
 
     @property
     def label_variance(self) -> Floats:
-        return self.found.variance
+        return self.found.error.variance
 
     def has_score(self, row: int) -> bool:
-        return not np.isnan(self.values[row]).all()
+        scored = ~np.isnan(self.unbiased[row])
+        return bool(
+            scored.any() and (self.judged[row].any() or self.total[row, scored].any() or scored.all())
+        )
 
-    def mean_scores(self, *, these_topics: bool = False) -> Iterator[Score]:
+    def spread(self) -> Spread:
+        """Topics' estimates differ by the luck of the labels too, so their spread covers both."""
+        return super().spread()._replace(known=self.found.error)
+
+    def means(self, *, these_topics: bool = False) -> tuple[Floats, Floats, Floats]:
+        mean, low, high = super().means()
         found = self.found
-        for row, score in enumerate(super().mean_scores()):
-            if score.value is None:
-                yield score
-                continue
-            low, high = float(found.low[row]), float(found.high[row])
-            value = min(max(score.value, low), high)
-            if not these_topics:
-                if score.low is None or score.high is None:
-                    yield replace(score, value=value)
-                    continue
-                # Topics' estimates differ by the luck of the labels too, so resampling them covers both.
-                low, high = (
-                    max(min(score.low, low), min(self.scale[0], 0)),
-                    min(max(score.high, high), self.scale[1]),
-                )
-            yield replace(score, value=value, low=low, high=high)
+        mean = mean.clip(found.low, found.high)
+        if these_topics:
+            return mean, found.low, found.high
+        return mean, np.minimum(low, found.low), np.maximum(high, found.high)
+
+    def differences(self, pairs: Ints) -> Differences:
+        """Few labels can all happen to agree with a biased judge, so a difference must outweigh their luck too."""
+        gaps, spread, _ = super().differences(pairs)
+        error = self.found.error.times(np.where(self.found.unreached, np.nan, 1)).of_gaps(pairs)
+        return Differences(gaps, spread._replace(known=error), error.p(spread.mean))
 
 
 def shares_of(measure: LinearMeasure, study: Snapshot) -> Shares:
     rubric = study.rubric(measure.rubric)
     usable = study.items(rubric).digests.keys() - study.items(rubric).no_text
+    if measure.lower_is_better:
+        usable = {key for key in usable if (key.run, key.topic) not in study.silent}
     weights = measure.weigh(study, usable, ())
     grid = Grid.of_zeros(measure.name, study.answering_runs, weights.topics)
     cell_of = {ids: number for number, (_, ids) in enumerate(grid.cells())}
@@ -95,88 +102,77 @@ def shares_of(measure: LinearMeasure, study: Snapshot) -> Shares:
     sums = np.bincount(cells, own, len(cell_of))
     grid.values[(grid.total > 0) & (sums.reshape(grid.values.shape) == 0)] = np.nan
     grid.leave_out(study.unfinished)
-    grid.notes, grid.lower_is_better = weights.notes, measure.lower_is_better
+    grid.notes, grid.scale = weights.notes, measure.scale
+    if measure.lower_is_better:
+        grid.prefer_lower(study)
     return Shares(grid, keys, cells, scales * own / sums[cells])
 
 
-def predictions(model: Labelling, keys: Sequence[Key]) -> Floats:
-    """For each item, the chance of each label. Where the model gave none, all are alike."""
-    values = model.rubric.values
-    table = np.full((len(keys), len(values)), 1 / len(values))
-    for row, key in zip(table, keys, strict=True):
-        if model.values.get(key) in values:
-            verdict = model.labels[key].verdict
-            if verdict.probabilities:
-                row[:] = verdict.probabilities
-            else:
-                sure = DOUBTFUL if verdict.review else STATED
-                row[:] = (1 - sure) / (len(values) - 1)
-                row[values.index(verdict.label)] = sure
-    return table
-
-
-def batch_of(rubric: Rubric, key: Key) -> tuple[str, ...]:
-    """Items with the same batch share their longest text, and are served together."""
-    if rubric.varies == "nugget":
-        return key.topic, key.run, key.passage
-    return (key.topic, key.passage) if rubric.varies == "sentence" and key.passage else tuple(key)
-
-
-def numbered(values: Iterable[object]) -> Ints:
-    numbers: dict[object, int] = {}
-    return np.array([numbers.setdefault(value, len(numbers)) for value in values], np.int64)
-
-
-def corrected_grid(measure: LinearMeasure, study: Snapshot, model: Labelling) -> Grid:
-    rubric, shares = model.rubric, shares_of(measure, study)
-    keys, grid, credit = shares.keys, shares.grid, np.array(measure.credit, float)
-    if not keys:
-        return grid
-    items, people = study.items(rubric), study.labelling(rubric, PEOPLE)
+def population_of(study: Snapshot, model: Labelling, shares: Shares, credit: Floats) -> Population:
+    rubric, keys = model.rubric, shares.keys
+    empty, people = study.items(rubric).empty, study.labelling(rubric, PEOPLE)
     credit_of = dict(zip(rubric.values, credit, strict=True))
-    observed = np.array(
-        [credit[0] if k in items.empty else credit_of.get(people.values.get(k, -1), np.nan) for k in keys]
+    observed, stated = (
+        np.array([credit[0] if k in empty else credit_of.get(labels.get(k, -1), np.nan) for k in keys])
+        for labels in (people.values, model.values)
     )
-    rounds = list(queues.samples(study.db, rubric.name))
-    place = {(key, items.digests[key]): at for at, key in enumerate(keys)}
-    chance, drawn_in = np.zeros((len(rounds), len(keys))), np.full(len(keys), -1)
-    probabilities = predictions(model, keys)
-    for number, queue in reversed(list(enumerate(rounds))):  # an item keeps the prediction of its first round
-        for framed in queues.frame_of(study.db, queue):
-            if (at := place.get((framed.key, framed.digest))) is not None:
-                chance[number, at], probabilities[at] = framed.chance, framed.probabilities
-        for task in queues.tasks_in(study.db, queue):
-            if (at := place.get((task.key, task.digest))) is not None:
-                drawn_in[at] = number
-    predicted, variance = expected(probabilities, credit)
-    scale = float(credit.min()), float(credit.max())
-    kin = [
-        numbered(key.topic for key in keys),
-        numbered((key.topic, key.passage or key.part) for key in keys),
-    ]
-    batches = numbered(batch_of(rubric, key) for key in keys)
-    population = Population(
-        shares.runs, kin, batches, shares.in_mean, predicted, variance, observed, chance, drawn_in, scale
+    drawn = draws_of(study, rubric, keys)
+    unframed = np.flatnonzero(np.isnan(drawn.probabilities[:, 0]))
+    drawn.probabilities[unframed] = predictions(model, [keys[at] for at in unframed])
+    predicted, variance = expected(drawn.probabilities, credit)
+    return Population(
+        run=shares.runs,
+        kin=[
+            numbered(key.topic for key in keys),
+            numbered((key.topic, key.passage or key.part) for key in keys),
+        ],
+        group=numbered(batch_of(rubric, key) for key in keys),
+        weight=shares.in_mean,
+        predicted=predicted,
+        variance=variance,
+        observed=observed,
+        chance=drawn.chance,
+        drawn_in=drawn.round,
+        scale=(float(credit.min()), float(credit.max())),
+        stated=stated,
     )
+
+
+def estimated(shares: Shares, population: Population) -> CorrectedGrid:
+    grid = shares.grid
     found = estimate(population, len(grid.runs))
 
     def by_cell(amounts: Floats) -> Floats:
         return np.bincount(shares.cells, amounts, grid.values.size).reshape(grid.values.shape).astype(float)
 
-    grid.values += by_cell(shares.weights * found.credit)
-    grid.judged = by_cell(found.used.astype(float)).astype(np.int64)
-    is_waiting = (drawn_in >= 0) & np.isnan(observed)
-    waiting = [keys[at] for at in np.flatnonzero(is_waiting)]
-    anchored = sum(
-        key in people.labels and people.labels[key].post_edited
-        for key, u in zip(keys, found.used, strict=True)
-        if u
+    is_waiting = (population.drawn_in >= 0) & np.isnan(population.observed)
+    return CorrectedGrid(
+        **vars(replace(grid, judged=by_cell(found.used.astype(float)).astype(np.int64))),
+        found=found,
+        unbiased=grid.values + by_cell(shares.weights * found.credit),
+        items=np.bincount(shares.runs, minlength=len(grid.runs)),
+        waiting=np.bincount(shares.runs[is_waiting], minlength=len(grid.runs)),
     )
-    grid.notes = grid.notes + _notes(
-        grid, found, people, waiting, anchored, int((~np.isnan(observed) & ~found.used).sum())
-    )
-    counts = [np.bincount(shares.runs[mask], minlength=len(grid.runs)) for mask in (slice(None), is_waiting)]
-    return CorrectedGrid(**vars(grid), found=found, scale=scale, items=counts[0], waiting=counts[1])
+
+
+def corrected_grid(measure: LinearMeasure, study: Snapshot, model: Labelling) -> Grid:
+    shares, people = shares_of(measure, study), study.labelling(model.rubric, PEOPLE)
+    if not (keys := shares.keys):
+        return shares.grid
+    population = population_of(study, model, shares, np.array(measure.credit, float))
+    grid = estimated(shares, population)
+    grid.values = measure.grid(study, study.with_people(model)).values
+    used = [
+        keys[at] for at in np.flatnonzero(grid.found.used) if keys[at] not in study.items(model.rubric).empty
+    ]
+    if uncorrected := np.flatnonzero(~np.isin(grid.runs, list({key.run for key in used}))).tolist():
+        grid.unbiased[uncorrected] = measure.grid(study, model).values[uncorrected]
+    is_known = ~np.isnan(population.observed)
+    waiting = [keys[at] for at in np.flatnonzero((population.drawn_in >= 0) & ~is_known)]
+    anchored = sum(people.labels[key].post_edited for key in used)
+    unused = int((is_known & ~grid.found.used).sum())
+    grid.notes = grid.notes + _notes(grid, grid.found, people, waiting, anchored, unused)
+    return grid
 
 
 def _notes(

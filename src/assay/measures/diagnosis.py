@@ -40,7 +40,6 @@ class FaultShare:
         grid = Grid.of_zeros(self.name, study.answering_runs, [topic for topic in vital if vital[topic]])
         for at, (run, topic) in grid.cells():
             if not (answer := study.answers.get((run, topic))):
-                grid.values[at] = self.fault == "Unknown"
                 continue
             labels = {
                 part: assigned[key] for part in vital[topic] if (key := Key(topic, run, part)) in assigned
@@ -48,7 +47,7 @@ class FaultShare:
             faults = [fault_of(answer, part, labelling) for part, label in labels.items() if label != THERE]
             grid.total[at], grid.judged[at] = len(vital[topic]), len(labels)
             grid.values[at] = faults.count(self.fault) / len(labels) if labels else np.nan
-        grid.lower_is_better = True
+        grid.prefer_lower(study)
         return grid
 
 
@@ -57,7 +56,5 @@ MEASURES: list[Measure] = [
         "Retrieval", "The share of vital nuggets that were missed, and are in none of the run's references."
     ),
     FaultShare("Generation", "The share of vital nuggets that were missed, although a reference holds them."),
-    FaultShare(
-        "Unknown", "The share that were missed where a reference has no text, or the topic no answer."
-    ),
+    FaultShare("Unknown", "The share that were missed where a reference has no text."),
 ]

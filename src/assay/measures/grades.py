@@ -43,14 +43,12 @@ class Overlap:
         return grid
 
 
+CORRECT = LinearMeasure(
+    "Correct", "grade", "The share of answers that are graded 5.", (0, 0, 0, 0, 1), partial(evenly, "grade")
+)
+
 MEASURES: list[Measure] = [
-    LinearMeasure(
-        "Correct",
-        "grade",
-        "The share of answers that are graded 5.",
-        (0, 0, 0, 0, 1),
-        partial(evenly, "grade"),
-    ),
+    CORRECT,
     LinearMeasure(
         "Grade", "grade", "The mean grade, from 1 to 5.", (1, 2, 3, 4, 5), partial(evenly, "grade")
     ),

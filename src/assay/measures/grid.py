@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,11 +10,20 @@ from numpy.typing import NDArray
 from assay.errors import counted, some
 from assay.records import Score
 from assay.snapshot import Labelling, Snapshot
-from assay.stats.intervals import Floats, bootstrap_interval
+from assay.stats.intervals import TIE, Floats, Scale, Spread, spread_of, spread_of_gaps
+from assay.stats.sampling import Ints
 
 Counts = NDArray[np.int64]
 
 MEAN = "all"
+
+
+class Differences(NamedTuple):
+    """First run less second, for several pairs."""
+
+    gaps: Floats  # a row for each pair; 0 on a topic that either run has no score for
+    spread: Spread
+    least_p: Floats  # what there is besides the topics to keep a difference in doubt
 
 
 @dataclass
@@ -30,6 +39,7 @@ class Grid:
     notes: list[str] = field(default_factory=list)
     is_count: bool = False  # such as NumRet, which is summed over topics
     lower_is_better: bool = False
+    scale: Scale = (0, 1)
 
     @classmethod
     def of_zeros(cls, measure: str, runs: list[str], topics: list[str]) -> "Grid":
@@ -46,7 +56,40 @@ class Grid:
 
     def leave_out(self, cells: Collection[tuple[str, str]]) -> None:
         for at in (at for at, ids in self.cells() if ids in cells) if cells else ():
-            self.values[at], self.total[at] = np.nan, 1
+            self.values[at], self.judged[at], self.total[at] = np.nan, 0, 1
+
+    def prefer_lower(self, study: Snapshot) -> None:
+        """Silence would earn the best score, so unanswered and empty topics are left out."""
+        self.lower_is_better = True
+        self.leave_out(study.silent)
+
+    @property
+    def estimates(self) -> Floats:
+        """What a run's score is the mean of."""
+        return self.values
+
+    @property
+    def bounds(self) -> Scale:
+        """The scale, with room for the 0 of an unanswered topic where that lies below it."""
+        return np.nanmin(self.values, initial=self.scale[0]), np.nanmax(self.values, initial=self.scale[1])
+
+    def spread(self) -> Spread:
+        """Of each run's score."""
+        totals = (~np.isnan(self.estimates)).sum(1, keepdims=True) if self.is_count else 1
+        return spread_of(self.estimates * totals, self.bounds)
+
+    def differences(self, pairs: Ints) -> Differences:
+        """`pairs` has the rows of two runs on each line."""
+        gaps = self.estimates[pairs[:, 0]] - self.estimates[pairs[:, 1]]
+        spread = spread_of_gaps(gaps, spread_of(self.estimates, self.bounds).mean[pairs], self.bounds)
+        return Differences(np.nan_to_num(gaps, copy=False), spread, np.zeros(len(pairs)))
+
+    def tally(self, pairs: Ints) -> Counts:
+        """For each pair, the first run's wins, ties and losses."""
+        leads = self.values[pairs[:, 0]] - self.values[pairs[:, 1]]
+        if self.lower_is_better:
+            leads = -leads
+        return np.column_stack([(leads > TIE).sum(1), (np.abs(leads) <= TIE).sum(1), (leads < -TIE).sum(1)])
 
     @property
     def label_variance(self) -> Floats:
@@ -65,28 +108,35 @@ class Grid:
 
     def topic_scores(self) -> Iterator[Score]:
         for at, (run, topic) in self.cells():
-            value = None if np.isnan(self.values[at]) else float(self.values[at])
+            value = figure(self.values[at])
             yield Score(
                 run, topic, self.measure, value, None, None, int(self.judged[at]), int(self.total[at])
             )
 
+    def means(self, *, these_topics: bool = False) -> tuple[Floats, Floats, Floats]:
+        """Each run's score, and the ends of its interval."""
+        spread = self.spread()
+        low, high = (spread.mean, spread.mean) if these_topics else spread.interval()
+        return spread.mean, low, high
+
     def mean_scores(self, *, these_topics: bool = False) -> Iterator[Score]:
+        figures = np.column_stack(self.means(these_topics=these_topics))
         for row, run in enumerate(self.runs):
-            values = self.values[row][~np.isnan(self.values[row])]
+            value, low, high = map(figure, figures[row]) if self.has_score(row) else (None, None, None)
             judged, total = int(self.judged[row].sum()), int(self.total[row].sum())
-            value = low = high = None
-            if self.has_score(row):
-                values = values * len(values) if self.is_count else values
-                value = float(values.mean())
-                low, high = (value, value) if these_topics else bootstrap_interval(values) or (None, None)
             yield Score(run, MEAN, self.measure, value, low, high, judged, total)
 
-    def gaps(self) -> list[str]:
+    def notes_on_left_out(self) -> list[str]:
         """A note on the topics that leave a run's mean, if any do."""
-        missing = np.isnan(self.values).sum(axis=1)
+        missing = np.isnan(self.estimates).sum(axis=1)
         runs = [f"{run} ({count})" for run, count in zip(self.runs, missing, strict=True) if count]
-        where = f"{counted(int(missing.sum()), 'topic')} with nothing judged"
+        where = f"{counted(int(missing.sum()), 'topic')} with no answer, or nothing judged"
         return [f"Left out of their run's mean: {where}, in {some(runs, 3)}."] if runs else []
+
+
+def figure(value: float) -> float | None:
+    """None for NaN."""
+    return None if np.isnan(value) else float(value)
 
 
 class Measure(Protocol):

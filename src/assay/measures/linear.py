@@ -10,7 +10,7 @@ import numpy as np
 from assay.measures.grid import Grid
 from assay.records import Key
 from assay.snapshot import Labelling, Snapshot
-from assay.stats.intervals import Floats
+from assay.stats.intervals import Floats, Scale
 from assay.stats.sampling import Ints
 
 CREDIT = (0.0, 0.5, 1.0)
@@ -36,7 +36,7 @@ class LinearMeasure:
     """score = scale × Σ weight × credit / Σ weight, over an answer's judged items.
 
     An item with no label is in neither sum, so it moves the score neither way. An answer with no items,
-    and a topic with no answer, score 0.
+    and a topic with no answer, score 0, unless lower is better.
     """
 
     name: str
@@ -45,6 +45,10 @@ class LinearMeasure:
     credit: tuple[float, ...]  # for each label, lowest first
     weigh: Weigh
     lower_is_better: bool = False
+
+    @property
+    def scale(self) -> Scale:
+        return float(min(self.credit)), float(max(self.credit))
 
     def grid(self, study: Snapshot, labelling: Labelling | None) -> Grid:
         assert labelling is not None
@@ -66,7 +70,9 @@ class LinearMeasure:
         with np.errstate(invalid="ignore"):
             mean = by_cell(weight * credit) / by_cell(weight)
         grid.values = np.where(grid.total > 0, scale * mean, 0.0)
-        grid.notes, grid.lower_is_better = list(weights.notes), self.lower_is_better
+        grid.notes, grid.scale = list(weights.notes), self.scale
+        if self.lower_is_better:
+            grid.prefer_lower(study)
         return grid
 
 

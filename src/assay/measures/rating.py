@@ -1,37 +1,88 @@
 """`Rating`: how often a run's answers are preferred, on Elo's scale."""
 
 import math
-from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 import numpy as np
-from msgspec.structs import replace
 
 from assay.errors import some
-from assay.measures.grid import Grid
-from assay.records import Key, Score
+from assay.measures.grid import Counts, Differences, Grid
+from assay.records import Key
 from assay.snapshot import Labelling, Snapshot
-from assay.stats.ratings import Battles, connected, rate
+from assay.stats.intervals import Floats, KnownError, Spread, spread_of
+from assay.stats.ratings import Battles, Ratings, connected, rate, variance_of_gaps
+from assay.stats.sampling import Ints
+from assay.stats.significance import least_p
 
 CENTRE, POINTS = 1000, 400 / math.log(10)
 
 
 @dataclass
 class RatingGrid(Grid):
-    """A topic's value is what the rating would be if all topics were like it, to first order."""
+    """A topic's value is what the rating would be if all topics were like it, where the run was compared on it."""
 
-    intervals: dict[str, tuple[float, float]] = field(default_factory=dict)
+    rated: Ratings = field(kw_only=True)
+    battles: Battles = field(kw_only=True)
+    kept: Ints = field(kw_only=True)  # the rated runs' rows; `rated` and `battles` number only those
+
+    @classmethod
+    def fitted(cls, blank: Grid, battles: Battles, kept: Ints) -> "RatingGrid":
+        """`battles` number the runs as the rows of `blank` do."""
+        is_kept = np.isin(battles.first, kept) & np.isin(battles.second, kept)
+        battles = Battles._make(column[is_kept] for column in battles)
+        met = np.zeros(blank.values.shape, bool)
+        met[battles.first, battles.topic] = met[battles.second, battles.topic] = True
+        battles = battles._replace(
+            first=np.searchsorted(kept, battles.first), second=np.searchsorted(kept, battles.second)
+        )
+        grid = cls(
+            **vars(blank), rated=rate(battles, len(kept), len(blank.topics)), battles=battles, kept=kept
+        )
+        grid.values, grid.scale = np.where(met, grid.estimates, np.nan), (-np.inf, np.inf)
+        return grid
+
+    @property
+    def estimates(self) -> Floats:
+        estimates = np.full(self.values.shape, np.nan)
+        estimates[self.kept] = CENTRE + POINTS * self.rated.by_topic
+        return estimates
 
     def has_score(self, row: int) -> bool:
-        return not np.isnan(self.values[row]).all()
+        return row in self.kept
 
-    def mean_scores(self, *, these_topics: bool = False) -> Iterator[Score]:
-        for score in super().mean_scores(these_topics=True):
-            low, high = self.intervals.get(score.run_id, (None, None))
-            yield score if these_topics else replace(score, low=low, high=high)
+    def spread(self) -> Spread:
+        variance, lead = np.zeros((2, len(self.runs)))
+        variance[self.kept] = np.diag(self.rated.covariance)
+        lead[self.kept] = self.rated.lead / (
+            1 - 1 / len(self.kept)
+        )  # the others' ratings give way as it rises
+        return super().spread()._replace(known=_known_error(variance, lead))
 
-    def gaps(self) -> list[str]:
+    def differences(self, pairs: Ints) -> Differences:
+        """However many topics there are, a difference is no surer than the comparisons that link the two runs."""
+        rated, (first, second) = self.rated, np.searchsorted(self.kept, pairs).T
+        spread = spread_of(POINTS * (rated.by_topic[first] - rated.by_topic[second]), self.scale)
+        lead = (rated.lead[first] - rated.lead[second]).clip(-1, 1)
+        known = _known_error(variance_of_gaps(rated.covariance)[first, second], lead)
+        gaps = np.nan_to_num(rated.shares[first] - rated.shares[second])
+        return Differences(gaps, spread._replace(known=known), least_p(rated.links[first, second]))
+
+    def tally(self, pairs: Ints) -> Counts:
+        """Where the two runs met."""
+        battles, counts = self.battles, np.zeros((len(self.kept), len(self.kept), 3), np.int64)
+        result = 1 - np.sign(battles.score - 0.5).astype(int)
+        np.add.at(counts, (battles.first, battles.second, result), 1)
+        np.add.at(counts, (battles.second, battles.first, 2 - result), 1)
+        return np.asarray(counts[*np.searchsorted(self.kept, pairs).T])
+
+    def notes_on_left_out(self) -> list[str]:
         return []
+
+
+def _known_error(variance: Floats, lead: Floats) -> KnownError:
+    """In points. Lopsided comparisons say less the more lopsided they are, so the interval reaches further that way."""
+    growth = POINTS * variance * lead / 2
+    return KnownError(POINTS**2 * variance, np.full(len(lead), np.inf), (-growth).clip(0), growth.clip(0))
 
 
 @dataclass(frozen=True)
@@ -45,7 +96,7 @@ class Rating:
 
     def grid(self, study: Snapshot, labelling: Labelling | None) -> Grid:
         assert labelling is not None
-        grid = RatingGrid(**vars(Grid.of_zeros(self.name, study.answering_runs, list(study.topics))))
+        grid = Grid.of_zeros(self.name, study.answering_runs, list(study.topics))
         grid.values[:] = np.nan
         row, column = ({name: at for at, name in enumerate(names)} for names in (grid.runs, grid.topics))
         for key in study.items(labelling.rubric):
@@ -60,18 +111,9 @@ class Rating:
         ]
         played = Battles(*map(np.array, zip(*table, strict=True)))
         kept = connected(played, len(grid.runs))
-        table = [own for own in table + _forfeits(study, grid, played) if own[1] in kept and own[2] in kept]
-        battles = Battles(*map(np.array, zip(*table, strict=True)))
-        battles = battles._replace(
-            first=np.searchsorted(kept, battles.first), second=np.searchsorted(kept, battles.second)
-        )
-        rated = rate(battles, len(kept), len(grid.topics))
-        grid.values[kept] = CENTRE + POINTS * rated.by_topic
-        grid.intervals = {
-            grid.runs[at]: (CENTRE + POINTS * low, CENTRE + POINTS * high)
-            for at, low, high in zip(kept, rated.low.tolist(), rated.high.tolist(), strict=True)
-            if not math.isnan(low)
-        }
+        battles = Battles(*map(np.array, zip(*table, *_forfeits(study, grid, played), strict=True)))
+        grid = RatingGrid.fitted(grid, battles, kept)
+        battles, rated = grid.battles, grid.rated
         grid.notes = position_notes(labelling) + [f"By the criterion {study.criterion!r}."] * bool(
             study.criterion
         )

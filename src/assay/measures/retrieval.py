@@ -37,6 +37,7 @@ class RetrievalMeasure:
                 grades[key.passage] = max(label, SET_ASIDE)
         grid = Grid.of_zeros(self.name, study.ranking_runs, sorted(qrels))
         grid.is_count = self.measure.NAME.startswith("Num")
+        grid.scale = 0, np.inf if grid.is_count else 1
         grid.notes = _notes(study, labelling, qrels)
         # In people's qrels an unjudged passage is not relevant. One that our judge could not judge is unknown.
         unknown = (

@@ -5,13 +5,16 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from assay.errors import AssayError, counted, some
-from assay.measures import default_measures, find_measure
+from assay.measures import NO_VERDICT, default_measures, find_measure
 from assay.measures.corrected import corrected_grid
 from assay.measures.grid import Grid, Measure
 from assay.measures.linear import LinearMeasure
 from assay.snapshot import PEOPLE, Labelling, Snapshot
 from assay.store.queues import samples
 
+OVERRIDDEN = (
+    "Warning: people's labels override the model's, so runs with more of them are held to another standard."
+)
 _NOT_LINEAR = "it is no weighted sum of its labels."
 
 
@@ -23,6 +26,12 @@ class Scoring:
     notes: list[str]
     is_default: bool  # nobody named the measures
     sources: dict[str, str]  # whose labels, by rubric
+    corrected: set[str]  # the rubrics whose labels are a model's, and are corrected by people's
+
+    @property
+    def has_verdict(self) -> bool:
+        """Measures that need no labels rank the runs only where they were asked for."""
+        return not self.is_default or bool(self.labellings)
 
 
 def score_study(
@@ -43,11 +52,12 @@ def score_study(
     }
     sources = {rubric: found.source.name for rubric, found in labellings.items() if found.source}
     to_correct = _correctable(study, measures, bool(names), override) if corrected else {}
-    for rubric in {measure.rubric for measure in to_correct.values()}:
+    corrected_rubrics = {measure.rubric for measure in to_correct.values()}
+    for rubric in corrected_rubrics:
         labellings[rubric] = model = study.model_labelling(study.rubric(rubric), by)
         people = study.labelling(model.rubric, PEOPLE).source
-        both = [source.name if source else "nobody" for source in (model.source, people)]
-        sources[rubric] = ", corrected by ".join(both)
+        name = model.source.name if model.source else "nobody"
+        sources[rubric] = f"{name}, corrected by {people.name}" if people else f"{name}, not yet corrected"
     grids = {
         m.name: corrected_grid(to_correct[m.name], study, labellings[m.rubric or ""])
         if m.name in to_correct
@@ -73,18 +83,19 @@ def score_study(
         for name in labellings
         if name not in sources
     ]
+    if not (names or labellings):
+        notes.append(NO_VERDICT)
     if override:
-        notes.append(
-            "Warning: people's labels override the model's, so runs with more of them are held to another standard."
-        )
+        notes.append(OVERRIDDEN)
     notes += (
         study.errata_notes
+        + _disputes(study, labellings, with_people=override or corrected)
         + _unfinished(study)
-        + _unanswered(study, grids)
+        + _unanswered(study, measures, grids)
         + _without_text(study, labellings)
         + _measure_notes(measures, grids)
     )
-    return Scoring(measures, grids, labellings, notes, not names, sources)
+    return Scoring(measures, grids, labellings, notes, not names, sources, corrected_rubrics)
 
 
 def _correctable(
@@ -103,13 +114,22 @@ def _correctable(
     return {name: measure for name, measure in linear.items() if measure.rubric in with_people} or linear
 
 
-def _unanswered(study: Snapshot, grids: dict[str, Grid]) -> list[str]:
-    runs = study.answering_runs if "Length" in grids else []
-    runs = [run for run in runs if run not in study.systems]
+def _disputes(study: Snapshot, labellings: dict[str, Labelling], *, with_people: bool) -> list[str]:
+    used = (study.labelling(own.rubric, PEOPLE) if with_people else own for own in labellings.values())
+    return [note for labelling in used for note in labelling.dispute_notes]
+
+
+def _unanswered(study: Snapshot, measures: list[Measure], grids: dict[str, Grid]) -> list[str]:
+    """Where lower is better they are left out, and that measure's own note counts them."""
+    of_answers = [grid for m in measures if (grid := grids[m.name]).runs is study.answering_runs]
+    if all(grid.lower_is_better or grid.measure == "Length" for grid in of_answers):
+        return []
+    runs = [run for run in study.answering_runs if run not in study.systems]
     missing = {run: [topic for topic in study.topics if (run, topic) not in study.answers] for run in runs}
     named = [f"{run} ({some(topics, 3)})" for run, topics in missing.items() if topics]
     count = counted(sum(map(len, missing.values())), "unanswered topic")
-    return [f"Scored 0: {count}, in {some(named, 3)}."] if named else []
+    where = " where higher is better" if any(grid.lower_is_better for grid in of_answers) else ""
+    return [f"Scored 0{where}: {count}, in {some(named, 3)}."] if named else []
 
 
 def _unfinished(study: Snapshot) -> list[str]:
@@ -135,6 +155,6 @@ def _measure_notes(measures: list[Measure], grids: dict[str, Grid]) -> list[str]
     holds_for = defaultdict(list)
     for measure in measures:
         grid = grids[measure.name]
-        for note in grid.notes + (grid.gaps() if measure.rubric else []):
+        for note in grid.notes + (grid.notes_on_left_out() if measure.name != "Length" else []):
             holds_for[note].append(measure.name)
     return [f"{', '.join(names)}. {note}" for note, names in holds_for.items()]

@@ -93,8 +93,8 @@ class CitedShare:
                 if not self.sides or key in troubled or (key not in unknown and study.passage(key.passage))
             ]
             grid.total[at], grid.judged[at] = len(cited), len(flags)
-            grid.values[at] = np.mean(flags) if flags else np.nan if cited else 0
-        grid.lower_is_better = True
+            grid.values[at] = np.mean(flags) if flags else np.nan
+        grid.prefer_lower(study)
         return grid
 
 

@@ -38,6 +38,7 @@ class Length:
 
     def grid(self, study: Snapshot, labelling: Labelling | None) -> Grid:
         grid = Grid.of_zeros(self.name, study.answering_runs, list(study.topics))
+        grid.scale = 0, np.inf
         for at, ids in grid.cells():
             answer = study.answers.get(ids)
             grid.values[at] = len(answer.text.split()) if answer else np.nan

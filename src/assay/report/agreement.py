@@ -28,18 +28,23 @@ class Agreement(Result):
 
     def __init__(self, study: Snapshot, rubrics: Sequence[Rubric], names: Sequence[str] = ()) -> None:
         found = {rubric.name: agreements(study, rubric, names) for rubric in rubrics}
-        self.pairs = [pair for pairs, _ in found.values() for pair in pairs]
-        self.alpha = {name: alpha for name, (_, alpha) in found.items() if alpha is not None}
+        self.pairs = [pair for own in found.values() for pair in own.pairs]
+        self.alpha = {name: own.alpha for name, own in found.items() if own.alpha is not None}
         self.notes = [
             *(leaning(pair) for pair in self.pairs[:MOST_IN_DETAIL]),
             *(
                 f"Krippendorff's alpha over all judges of {name}: {alpha:.2f}."
                 for name, alpha in self.alpha.items()
             ),
-            "Weighted kappa is quadratic, and alpha ordinal. Tau is on the primary measure, over shared items.",
-            "A sample favours items that the model is unsure of, so agreement on one is lower than on all items.",
+            *(note for own in found.values() for note in own.notes[: 2 * MOST_IN_DETAIL]),
+            "Weighted kappa is quadratic, and alpha ordinal. Tau is on the primary measure, over the shared items "
+            "as they are.",
         ]
-        self._details = [table for pair in self.pairs[:MOST_IN_DETAIL] for table in _details(study, pair)]
+        self._details = [
+            table
+            for pair in self.pairs[:MOST_IN_DETAIL]
+            for table in _details(study, pair, found[pair.rubric].scale)
+        ]
 
     def rows(self) -> list[dict[str, Any]]:
         return [
@@ -88,9 +93,10 @@ def _with_margin(value: float | None, margin: float | None) -> str:
     return f"{value or 0:+.2f}" + ("" if margin is None else f" ± {margin:.2f}")
 
 
-def _details(study: Snapshot, pair: Agreed) -> list[TextTable]:
+def _details(study: Snapshot, pair: Agreed, scale: list[int]) -> list[TextTable]:
     rubric = study.rubric(pair.rubric)
-    names = [f"{level.value} {level.name}" for level in rubric.labels]
+    known = {level.value: level.name for level in rubric.labels}
+    names = [f"{label} {known.get(label, 'off the scale')}" for label in scale]
     counts = [
         [name, *(f"{count:,}" for count in row)] for name, row in zip(names, pair.confusion, strict=True)
     ]

@@ -7,16 +7,12 @@ from typing import Any
 
 from assay.analysis.comparison import Compared, Pair
 from assay.errors import all_of, counted, some
-from assay.report.leaderboard import number_text, score_text
+from assay.report.leaderboard import decimals_of, interval_text, number_text, score_text
 from assay.report.results import Result
 from assay.report.tables import TextTable
 
 MOST_IN_WORDS = 10  # pairs
 MOST_IN_TABLE = 45
-_CAUTIOUS = (
-    "Some intervals leave out 0 although the pair is not separated: testing all pairs takes a larger gap. "
-    "To test only a pair that you chose beforehand, give --pair."
-)
 
 
 class Comparison(Result):
@@ -25,6 +21,7 @@ class Comparison(Result):
     def __init__(self, compared: Compared, notes: Sequence[str]) -> None:
         self.pairs, self._scores = compared.pairs, compared.scores
         self.measure = self.pairs[0].measure
+        self._leads = {pair: run for pair, run in zip(self.pairs, compared.leaders, strict=True) if run}
         runs = [score.run_id for score in self._scores]
         beats = Counter(pair.better for pair in self.pairs)
         beaten = Counter(_worse(pair) for pair in self.pairs)
@@ -38,11 +35,11 @@ class Comparison(Result):
         self.summary = self._in_words(runs)
         self.notes = [
             *compared.warnings,
-            f"p is from {compared.method}. Each interval is for its pair alone.",
+            *self._lead_notes(),
+            *self._upset_notes(runs),
+            f"p is from {compared.method}. An interval leaves out 0 just where its pair is separated.",
             *notes,
         ]
-        if self.ranks and len(runs) > 2 and any(map(_differs_alone, self.pairs)):
-            self.notes.append(_CAUTIOUS)
 
     def rows(self) -> list[dict[str, Any]]:
         return [pair._asdict() for pair in self.pairs]
@@ -77,33 +74,68 @@ class Comparison(Result):
         return "–".join(map(str, dict.fromkeys(self.ranks[run])))
 
     def _in_words(self, runs: list[str]) -> str:
+        beats = "is longer than" if self.measure == "Length" else "is better than"
         if len(self.pairs) > MOST_IN_WORDS and self.ranks:
-            level = [pair.second for pair in self.pairs if pair.first == runs[0] and not pair.better]
-            tied = f", and cannot be told apart from {some(level, 3)}" if level else ""
-            beaten = len(runs) - self.ranks[runs[0]][1]
-            return (
-                f"On {self.measure}, {runs[0]} is better than {counted(beaten, 'run')}{tied}. "
-                f"{self.separated:,} of {len(self.pairs):,} pairs are separated."
-            )
-        worse = {run: [_worse(pair) or "" for pair in self.pairs if pair.better == run] for run in runs}
-        said = [f"{run} is better than {all_of(others)}" for run, others in worse.items() if others]
-        said += [f"{all_of(group)} cannot be told apart" for group in _level_groups(runs, self.pairs)]
-        if not self.separated and len(self.pairs) > 1 and self.ranks:
-            said = ["no two runs can be told apart"]
+            return self._on_the_leader(runs[0], beats)
+        said = []
+        for run in runs:
+            if worse := [_other(pair, run) for pair in self.pairs if pair.better == run]:
+                said.append(f"{run} {beats} {all_of(worse)}")
+        for run in runs:
+            if behind := [_other(pair, run) for pair, leader in self._leads.items() if leader == run]:
+                said.append(f"{run} leads {all_of(behind)}, but not beyond doubt")
+        level = [pair for pair in self.pairs if not pair.better and pair not in self._leads]
+        if len(level) == len(self.pairs) > 1 and self.ranks:
+            said.append("no two runs can be told apart")
+        else:
+            said += [f"{all_of(group)} cannot be told apart" for group in _level_groups(runs, level)]
         return f"On {self.measure}, {'; '.join(said)}."
+
+    def _on_the_leader(self, top: str, beats: str) -> str:
+        own = [pair for pair in self.pairs if top in (pair.first, pair.second)]
+        said = [f"{top} {beats} {counted(sum(pair.better == top for pair in own), 'run')}"]
+        if leads := sum(self._leads.get(pair) == top for pair in own):
+            said.append(f"leads {leads:,} more, but not beyond doubt")
+        level = [pair for pair in own if not pair.better and pair not in self._leads]
+        for words, pairs in (
+            ("cannot be told apart from {}", level),
+            ("trails {}, but not beyond doubt", [pair for pair in own if self._leads.get(pair, top) != top]),
+            ("is worse than {}", [pair for pair in own if _worse(pair) == top]),
+        ):
+            if pairs:
+                said.append(words.format(some((_other(pair, top) for pair in pairs), 3)))
+        count = f"{self.separated:,} of {len(self.pairs):,} pairs are separated"
+        return f"On {self.measure}, {'; it '.join(said)}. {count}."
+
+    def _lead_notes(self) -> list[str]:
+        if not self._leads:
+            return []
+        leads = some((f"{_other(pair, run)} against {run}" for pair, run in self._leads.items()), 3)
+        scope = "either way, and for all the pairs" if len(self.pairs) > 1 else "either way"
+        return [
+            f"A gate, which asks only whether one run fell from one other, would find it worse: {leads}. "
+            f"To be called better here takes more, as this allows for luck {scope}."
+        ]
+
+    def _upset_notes(self, runs: list[str]) -> list[str]:
+        place = {run: at for at, run in enumerate(runs)}
+        upsets = [p for p in self.pairs if p.better and place[p.better] > place[_other(p, p.better)]]
+        named = some((f"{pair.better} against {_worse(pair)}" for pair in upsets), 3)
+        note = f"Better on the topics that both have a score for, although its mean is worse: {named}."
+        return [note] if upsets else []
+
+
+def _other(pair: Pair, run: str) -> str:
+    return pair.second if run == pair.first else pair.first
 
 
 def _worse(pair: Pair) -> str | None:
-    return pair.better and (pair.second if pair.better == pair.first else pair.first)
-
-
-def _differs_alone(pair: Pair) -> bool:
-    return not pair.better and (pair.low or 0) * (pair.high or 0) > 0
+    return pair.better and _other(pair, pair.better)
 
 
 def _level_groups(runs: list[str], pairs: Sequence[Pair]) -> list[list[str]]:
-    """Groups of runs in which no pair was separated, and which between them hold every such pair."""
-    level = {frozenset((pair.first, pair.second)) for pair in pairs if not pair.better}
+    """Groups of runs in which each two are one of `pairs`, and which between them hold all of those."""
+    level = {frozenset((pair.first, pair.second)) for pair in pairs}
     groups: list[list[str]] = []
     while level - (said := {frozenset(two) for group in groups for two in combinations(group, 2)}):
         group = next(list(two) for two in combinations(runs, 2) if frozenset(two) in level - said)
@@ -115,5 +147,8 @@ def _level_groups(runs: list[str], pairs: Sequence[Pair]) -> list[list[str]]:
 
 
 def _difference_text(pair: Pair) -> str:
-    interval = "" if pair.low is None else f" [{number_text(pair.low, 2)}, {number_text(pair.high, 2)}]"
-    return number_text(pair.difference) + interval
+    """The interval of a separated pair is never rounded to touch 0."""
+    nearest, decimals = min(abs(pair.low or 0), abs(pair.high or 0)), decimals_of(pair.measure)
+    while pair.better and decimals < 6 and not round(nearest, decimals):
+        decimals += 1
+    return number_text(pair.difference) + interval_text(pair.low, pair.high, decimals)

@@ -3,18 +3,19 @@
 from collections import Counter
 
 from assay.benchmark.balance import facets_of
+from assay.measures.scoring import Scoring
 from assay.report.medals import GRADES, Medals
-from assay.snapshot import Labelling, Snapshot
+from assay.snapshot import Snapshot
 from assay.text.responses import FLAGS, flags
 
 
 class Grades:
-    def __init__(self, study: Snapshot, labelling: Labelling) -> None:
+    def __init__(self, study: Snapshot, scoring: Scoring) -> None:
         self.scale, self.flag_meanings = GRADES, FLAGS
-        self.medals = Medals(study, labelling)
+        self.medals = Medals(study, scoring)
         self.runs = [standing.run for standing in self.medals.standings]
         keyed = [topic for topic in study.topics.values() if topic.references]
-        groups = Medals(study, labelling, facets_of(keyed)).groups()
+        groups = Medals(study, scoring, facets_of(keyed)).groups()
         self.facets = {
             group: {s.run: s for s in standings} for group, standings in groups.items() if group[0]
         }

@@ -25,7 +25,6 @@ _FURTHER = (
     "GenerationFault",
     "UnknownFault",
 )
-_NO_WIDTH = "An interval with no width means only that these topics all scored alike. Others may not."
 MOST_COLUMNS = 4  # of measures with intervals; more go into a further table
 
 
@@ -34,7 +33,7 @@ class Leaderboard(Result):
 
     def __init__(self, scoring: Scoring, *, per_topic: bool = False, these_topics: bool = False) -> None:
         self.measures = [measure.name for measure in scoring.measures]
-        self.sources = scoring.sources
+        self.sources, self.has_verdict = scoring.sources, scoring.has_verdict
         self._these_topics = these_topics
         self._signs = {name: 1 if grid.lower_is_better else -1 for name, grid in scoring.grids.items()}
         self.is_corrected = any(isinstance(grid, CorrectedGrid) for grid in scoring.grids.values())
@@ -53,10 +52,6 @@ class Leaderboard(Result):
         }
         self.runs = sorted({run for run, _, _ in self._scores}, key=self._rank_key)
         self._firsts = {run: self._rank_key(run)[0][0] for run in self.runs}
-        if not these_topics and any(
-            map(_has_no_width, (self.find(r, m) for r in self.runs for m in self.main))
-        ):
-            self.notes = [*self.notes, _NO_WIDTH]
         self._topics = [*sorted({topic for _, topic, _ in self._scores} - {MEAN}), MEAN]
 
     @property
@@ -102,6 +97,8 @@ class Leaderboard(Result):
             legend = "[ ]: 95% interval, for exactly these topics. It allows only for the sampling of people's labels."
         if self.is_corrected:
             legend += " 2/3: in a corrected score, people's labels on two of three items count."
+            if len(self._topics) > 1:
+                legend += " A single topic has people's labels where there are any, else the model's."
         elif any(score.judged < score.total for score in self._scores.values()):
             legend += " 2/3: two of three items were judged; with no count, all were."
         else:
@@ -122,6 +119,8 @@ class Leaderboard(Result):
 
     def _rank_key(self, run: str) -> tuple[Sequence[tuple[bool, float]], str]:
         values = [score.value if (score := self.find(run, name)) else None for name in self.measures]
+        if not self.has_verdict:
+            return [(True, 0)], run
         signed = zip(values, map(self._signs.get, self.measures), strict=True)
         return [(value is None, (sign or 0) * round(value or 0, 12)) for value, sign in signed], run
 
@@ -134,23 +133,27 @@ class Leaderboard(Result):
         return "".join(lines)
 
 
-def _has_no_width(score: Score | None) -> bool:
-    return bool(score and score.measure != "Length" and score.low is not None and score.low == score.high)
-
-
 def score_text(score: Score | None) -> str:
     if score is None:
         return ""
     if score.measure == "Length":
         return number_text(score.value, 0)
-    decimals = 0 if score.measure.startswith("Rating") else 2
-    interval = (
-        ""
-        if score.low is None
-        else f" [{number_text(score.low, decimals)}, {number_text(score.high, decimals)}]"
-    )
     count = f" {score.judged}/{score.total}" if score.judged < score.total else ""
-    return number_text(score.value) + interval + count
+    return number_text(score.value) + interval_text(score.low, score.high, decimals_of(score.measure)) + count
+
+
+def decimals_of(measure: str) -> int:
+    """For the ends of an interval."""
+    return 0 if measure in ("Rating", "Rating_lc") else 2
+
+
+def interval_text(low: float | None, high: float | None, decimals: int = 2) -> str:
+    """With more decimals where rounding would hide its width."""
+    if low is None or high is None:
+        return ""
+    while low != high and decimals < 6 and round(low, decimals) == round(high, decimals):
+        decimals += 1
+    return f" [{number_text(low, decimals)}, {number_text(high, decimals)}]"
 
 
 def number_text(value: float | None, decimals: int = 3) -> str:

@@ -5,12 +5,15 @@ from collections.abc import Sequence
 from fractions import Fraction
 from typing import Any, NamedTuple
 
+from assay.analysis.grade_shares import GradeShares
 from assay.benchmark.balance import UNSET, facets_of
 from assay.errors import AssayError, counted, some
+from assay.measures.scoring import OVERRIDDEN, Scoring
 from assay.records import Key
+from assay.report.leaderboard import interval_text
 from assay.report.results import Result
 from assay.report.tables import Best, TextTable
-from assay.snapshot import Labelling, Snapshot
+from assay.snapshot import PEOPLE, Labelling, Snapshot
 
 GRADES = (5, 4, 3, 2, 1)
 
@@ -21,19 +24,19 @@ class Standing(NamedTuple):
     facet: str
     value: str
     run: str
-    counts: tuple[int, ...]  # of 5s first
+    counts: tuple[float, ...]  # of 5s first; whole, unless they are corrected
     unanswered: int
     ungraded: int
     rank: int = 0
 
     @property
     def scored(self) -> int:
-        return sum(self.counts) + self.unanswered
+        return round(sum(self.counts)) + self.unanswered
 
     @property
     def shares(self) -> tuple[Fraction, ...]:
         """Runs are ranked by these, so that an answer which was not graded costs its run nothing."""
-        return tuple(Fraction(count, self.scored or 1) for count in self.counts)
+        return tuple(Fraction(count) / (self.scored or 1) for count in self.counts)
 
     @property
     def mean(self) -> float | None:
@@ -42,8 +45,9 @@ class Standing(NamedTuple):
 
 
 class Medals(Result):
-    def __init__(self, study: Snapshot, labelling: Labelling, facets: Sequence[str] = ()) -> None:
-        if labelling.source is None:
+    def __init__(self, study: Snapshot, scoring: Scoring, facets: Sequence[str] = ()) -> None:
+        labelling, people = scoring.labellings["grade"], study.labelling(study.rubric("grade"), PEOPLE)
+        if labelling.source is None and not (people.source and "grade" in scoring.corrected):
             raise AssayError(
                 "There are no grades yet. Add topics with keys and answers, and run `assay eval`."
             )
@@ -52,19 +56,26 @@ class Medals(Result):
         for facet in (_facet_named(name, facets_of(topics)) for name in facets):
             for topic in topics:
                 groups.setdefault((facet, topic.facets.get(facet, UNSET)), []).append(topic.id)
-        self.standings = [
-            standing
-            for group, ids in groups.items()
-            for standing in _ranked(
-                [_standing(study, labelling, group, run, ids) for run in study.answering_runs]
-            )
-        ]
+        self._shares = (
+            GradeShares(study, labelling) if people.source and "grade" in scoring.corrected else None
+        )
+        self.standings = []
+        for group, ids in groups.items():
+            standings = [_standing(study, labelling, group, run, ids) for run in study.answering_runs]
+            if self._shares:
+                standings = [_corrected(standing, self._shares, ids) for standing in standings]
+            self.standings += _ranked(standings)
         self.names = {level.value: level.name for level in labelling.rubric.labels}
-        self.notes = [f"Grades by {labelling.source.name}.", *study.errata_notes]
-        if marked := sum(label.verdict.review for label in labelling.labels.values()):
+        self.notes = [f"Grades by {scoring.sources['grade']}.", *study.errata_notes]
+        if self._shares:
             self.notes.append(
-                f"The judge marked {counted(marked, 'grade')} for an expert; the report shows which."
+                "The counts are estimates of what people would give. "
+                "[ ]: 95% interval, for exactly these questions; a facet's counts are less sure."
             )
+            self.notes += self._shares.notes
+        if OVERRIDDEN in scoring.notes:
+            self.notes.append(OVERRIDDEN)
+        self.notes += _notes_on_people(labelling, people, is_corrected=bool(self._shares))
         if any(standing.unanswered for standing in self.standings):
             self.notes.append("An unanswered topic counts as 0 in the mean.")
         if any(standing.ungraded for standing in self.standings):
@@ -105,7 +116,7 @@ class Medals(Result):
         for (facet, value), group in self.groups().items():
             rows = []
             for s, best in zip(group, _bests(group), strict=True):
-                cells = [*map(str, s.counts), "–" if s.mean is None else f"{s.mean:.2f}"]
+                cells = [*self._count_texts(s), "–" if s.mean is None else f"{s.mean:.2f}"]
                 marked = [Best(cell) if is_best else cell for cell, is_best in zip(cells, best, strict=True)]
                 rows.append([str(s.rank or ""), s.run, *marked, *(str(getattr(s, name)) for name in gaps)])
             size = counted(group[0].scored + group[0].ungraded, "question")
@@ -117,8 +128,17 @@ class Medals(Result):
         legend = (
             "Most 5s first, then 4s, and so on. Marked as best: the most 5s, 4s and 3s; the fewest 2s and 1s."
         )
+        legend += " A lead may be luck; `assay compare` says which are not."
         tables[-1].notes = [legend, *self.notes]
         return tables
+
+    def _count_texts(self, standing: Standing) -> list[str]:
+        if not self._shares:
+            return list(map(str, standing.counts))
+        texts, correct = [f"{count:.1f}" for count in standing.counts], self._shares.correct[standing.run]
+        if not standing.facet and correct.low is not None and correct.high is not None:
+            texts[0] += interval_text(correct.low * standing.scored, correct.high * standing.scored, 1)
+        return texts
 
     def _trec(self) -> str:
         lines = []
@@ -129,6 +149,21 @@ class Medals(Result):
                 lines += [f"{f'grade_{g}':22}\t{group}\t{n}\n" for g, n in zip(GRADES, s.counts, strict=True)]
                 lines += [] if s.mean is None else [f"{'Grade':22}\t{group}\t{s.mean:.4f}\n"]
         return "".join(lines)
+
+
+def _notes_on_people(labelling: Labelling, people: Labelling, *, is_corrected: bool) -> list[str]:
+    notes = people.dispute_notes if is_corrected else labelling.dispute_notes
+    marked = sum(label.verdict.review for key, label in labelling.labels.items() if key not in people.values)
+    if marked:
+        notes.append(
+            f"The judge marked {counted(marked, 'grade')} for an expert. The report shows which, "
+            "and `assay sample STUDY grade --marked --output FILE` writes a sheet."
+        )
+    if not is_corrected and labelling.source and labelling.source.is_model:
+        unused = sum(labelling.labels.get(key) != people.labels[key] for key in people.values)
+        if unused:
+            notes.append(f"Not used: {counted(unused, 'grade')} by people. See --corrected and --override.")
+    return notes
 
 
 def _facet_named(name: str, facets: list[str]) -> str:
@@ -145,6 +180,12 @@ def _standing(
     return Standing(
         *group, run, tuple(grades[grade] for grade in GRADES), len(topics) - len(due), grades[None]
     )
+
+
+def _corrected(standing: Standing, shares: GradeShares, topics: list[str]) -> Standing:
+    ungraded = shares.ungraded(standing.run, topics)
+    graded = len(topics) - standing.unanswered - ungraded
+    return standing._replace(counts=shares.counts(standing.run, topics, graded), ungraded=ungraded)
 
 
 def _ranked(group: list[Standing]) -> list[Standing]:

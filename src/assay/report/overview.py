@@ -19,7 +19,7 @@ from assay.store.work import efforts
 
 def overview(study: Snapshot) -> dict[str, Any]:
     status, done = Status(study), efforts(study.db)
-    pairs = [pair for rubric in study.rubrics for pair in agreements(study, rubric)[0]]
+    pairs = [pair for rubric in study.rubrics for pair in agreements(study, rubric).pairs]
     return {
         "summary": status.summary,
         "rubrics": [

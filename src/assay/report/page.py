@@ -11,9 +11,10 @@ from urllib.parse import quote
 import msgspec
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from assay.analysis.comparison import compare
-from assay.analysis.plan import needs
-from assay.formats.files import write_file
+from assay.analysis.comparison import Compared, compare
+from assay.analysis.plan import to_separate
+from assay.formats.files import PathLike, check_replaceable, write_file
+from assay.measures.corrected import CorrectedGrid
 from assay.measures.grid import Grid
 from assay.measures.scoring import Scoring, score_study
 from assay.measures.sources import contradictions
@@ -36,6 +37,24 @@ MOST_IN_ONE_FILE = 6000  # answers; some 20 MB
 _SCRIPTS = ("elements.js", "topic.js", "grades.js", "overview.js")
 
 
+def report_path(study: Path, named: PathLike | None) -> Path:
+    """By default beside the study, under its name."""
+    if named:
+        return Path(named)
+    check_is_report(path := study.with_suffix(".html"), "Move it, or name the report's file.")
+    return path
+
+
+def check_is_report(path: Path, remedy: str) -> None:
+    check_replaceable(path, rb"assay report</title>", remedy)
+
+
+def write_report(study: Snapshot, scoring: Scoring, path: Path, title: str, mask_names: bool) -> Path:
+    return write_file(
+        path, [report_html(study, scoring, title, mask_names, path.with_name(f"{path.stem}_files"))]
+    )
+
+
 def report_html(study: Snapshot, scoring: Scoring, title: str, mask_names: bool, folder: Path | None) -> str:
     """A large study's evidence goes into `folder`, a file for each topic; with no folder, it is left out."""
     board, evidence = Leaderboard(scoring), Evidence(study, scoring, mask_names)
@@ -47,7 +66,9 @@ def report_html(study: Snapshot, scoring: Scoring, title: str, mask_names: bool,
         with progress("Writing the evidence", len(evidence.topics)) as advance:
             for number, topic in enumerate(evidence.topics):
                 part = msgspec.json.encode(evidence.part(topic, board.runs))
-                write_file(folder / f"{number}.js", b"takePart(%d, %b);" % (number, part))
+                file = folder / f"{number}.js"
+                check_replaceable(file, rb"^takePart\(", "Move it, or give the report another name.")
+                write_file(file, b"takePart(%d, %b);" % (number, part))
                 advance(1)
         log.info(f"The report is large, so its evidence is in {folder}. Keep the two together.")
     pairs = [
@@ -57,7 +78,7 @@ def report_html(study: Snapshot, scoring: Scoring, title: str, mask_names: bool,
         score for score in board.scores if score.measure == board.measures[0] and score.value is not None
     ]
     first = scoring.grids[board.measures[0]]
-    comparison = Comparison(compare(first), ()) if len(ranked) > 1 else None
+    compared = compare(first) if len(ranked) > 1 and scoring.has_verdict else None
     script = "\n".join(map(_asset, _SCRIPTS))
     environment = Environment(
         loader=PackageLoader("assay.report"),
@@ -75,18 +96,18 @@ def report_html(study: Snapshot, scoring: Scoring, title: str, mask_names: bool,
         scoring=scoring,
         status=Status(study),
         scatter=plots.scatter([plots.Point(rank, x, y) for rank, x, y in pairs if x and y]),
-        bars=plots.Axis.around(ranked, 6, 154) if ranked else None,
+        bars=plots.Axis.around(ranked, 6, 154) if ranked and scoring.has_verdict else None,
         plots=plots,
         wins=Wins(preferences, _by_rating(board))
         if (preferences := scoring.labellings.get("preference")) and preferences.values
         else None,
         contradictions=contradictions(study, scoring.labellings.get("conflict")),
-        comparison=comparison,
-        plan=comparison and _plan(first, comparison),
+        comparison=compared and Comparison(compared, ()),
+        plan=compared and _plan(first, compared),
         corrected=[] if board.is_corrected else _corrected(study),
         agreement=Agreement(study, study.rubrics),
         data=data,
-        grades=Grades(study, scoring.labellings["grade"])
+        grades=Grades(study, scoring)
         if "grade" in board.sources and scoring.labellings["grade"].source
         else None,
         style=_asset("theme.css") + _asset("report.css"),
@@ -101,13 +122,11 @@ def _by_rating(board: Leaderboard) -> list[str]:
     )
 
 
-def _plan(grid: Grid, comparison: Comparison) -> Plan | None:
-    top = comparison.pairs[0]
-    return (
-        Plan(needs(grid, [], None, (top.first, top.second)))
-        if top.low is not None and not top.better
-        else None
-    )
+def _plan(grid: Grid, compared: Compared) -> Plan | None:
+    top = compared.pairs[0]
+    if top.better or top.low is None:
+        return None
+    return Plan([to_separate(grid, compared, (top.first, top.second))], isinstance(grid, CorrectedGrid))
 
 
 def _corrected(study: Snapshot) -> list[TextTable]:

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 from assay.errors import counted, some
 from assay.report.results import Result
 from assay.report.tables import TextTable
-from assay.snapshot import Labelling, Snapshot
+from assay.snapshot import PEOPLE, Labelling, Snapshot
 from assay.store import nuggets
 from assay.store.calls import Spent, spending
 from assay.store.labels import current_sources, failures_from
@@ -52,6 +52,7 @@ class Status(Result):
             *_text_notes(study),
             *_system_notes(study),
             *study.errata_notes,
+            *(note for rubric in study.in_use() for note in study.labelling(rubric, PEOPLE).dispute_notes),
             *(n for each in labellings for n in _failures(each)),
         ]
 

@@ -1,40 +1,160 @@
-"""How far a mean over topics could move on other topics like them."""
+"""How far a mean over topics could move on other topics like them. docs/statistics.md has the reasons."""
 
-from functools import lru_cache
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 Floats = NDArray[np.float64]
+Scale = tuple[float, float]  # the lowest and the highest score that there can be; infinite where none is
 
-RESAMPLES = 4000
 TAIL = 0.025
+TIE = 1e-9
+EXTRA_TOPIC = (
+    0.75  # for yes-or-no scores, 1 would give Clopper and Pearson's interval, and 0.5 about the mid-p one
+)
+UNSEEN = 0.05  # a kind of topic is allowed for while all the topics could have missed it this often
 
 
-def bootstrap_interval(values: Floats) -> tuple[float, float] | None:
-    """The 95% interval of the mean, by resampling; None for fewer than two values."""
-    count = len(values)
-    if count < 2:
-        return None
-    low, high = np.quantile(_resampling_weights(count) @ np.sort(values), interval_ends(count))
-    mean = values.mean()  # rounding alone could otherwise put the mean of equal values outside
-    return float(min(max(low, values.min()), mean)), float(max(min(high, values.max()), mean))
+class KnownError(NamedTuple):
+    """An error that is known apart from the topics' spread, such as from the sampling of labels.
 
-
-def interval_ends(count: int) -> tuple[float, float]:
-    """The quantiles of resampled values that bound a 95% interval over `count` topics.
-
-    Plain percentiles are too narrow for few topics, so they are widened to match Student's t (Hesterberg's
-    expanded percentile interval).
+    Where events are rare, the variance depends on the truth. So, as in Wilson's interval, each end goes by the
+    variance that there would be if it were the truth.
     """
-    from scipy.special import ndtr, stdtrit
 
-    tail = ndtr(np.sqrt(count / (count - 1)) * stdtrit(count - 1, TAIL))
-    return tail, 1 - tail
+    variance: Floats
+    freedom: Floats
+    growth_down: Floats  # of the variance, for each unit that the truth lies below the estimate
+    growth_up: Floats
+
+    @classmethod
+    def none(cls, size: int) -> "KnownError":
+        return cls(np.zeros(size), np.full(size, np.inf), np.zeros(size), np.zeros(size))
+
+    def interval(self, mean: Floats, tail: float = TAIL) -> tuple[Floats, Floats]:
+        from scipy.special import ndtri, stdtrit
+
+        squared = stdtrit(self.freedom, tail) ** 2 * self.variance
+        down, up = (ndtri(tail) ** 2 * growth / 2 for growth in (self.growth_down, self.growth_up))
+        return mean - down - np.sqrt(down**2 + squared), mean + up + np.sqrt(up**2 + squared)
+
+    def p(self, mean: Floats) -> Floats:
+        """Two-sided, that the truth is 0. With no error, any difference is certain."""
+        from scipy.special import stdtr
+
+        variance = self.variance + np.abs(mean) * np.where(mean > 0, self.growth_down, self.growth_up)
+        with np.errstate(invalid="ignore", divide="ignore"):
+            p = 2 * stdtr(self.freedom, -np.abs(mean) / np.sqrt(variance))
+        return np.where((np.abs(mean) > TIE) & ~np.isnan(p), p, 1)
+
+    def of_gaps(self, pairs: NDArray[np.int64]) -> "KnownError":
+        """For the first of each pair less the second, whose errors are independent."""
+        variance, down, up = (own[pairs] for own in (self.variance, self.growth_down, self.growth_up))
+        shares = (variance + TIE**2) / (variance + TIE**2).sum(1, keepdims=True)
+        return KnownError(
+            variance.sum(1),
+            self.freedom[pairs].min(1),
+            shares[:, 0] * down[:, 0] + shares[:, 1] * up[:, 1],
+            shares[:, 0] * up[:, 0] + shares[:, 1] * down[:, 1],
+        )
+
+    def times(self, factor: Floats) -> "KnownError":
+        return KnownError(
+            self.variance * factor, self.freedom, self.growth_down * factor, self.growth_up * factor
+        )
 
 
-@lru_cache(maxsize=4)
-def _resampling_weights(count: int) -> Floats:
-    """Seeded, so that an interval is the same every time."""
-    draws = np.random.default_rng(0).multinomial(count, np.full(count, 1 / count), size=RESAMPLES)
-    return draws / np.float64(count)
+class Spread(NamedTuple):
+    """What the topics show of several means. Each array has an entry for each mean."""
+
+    topics: Floats
+    mean: Floats
+    variance: Floats  # of one topic's value
+    least: Floats  # of the values seen
+    most: Floats
+    unseen_least: Floats  # what a topic unlike those seen could give
+    unseen_most: Floats
+    scale: Scale
+    known: KnownError
+
+    @property
+    def error(self) -> Floats:
+        return np.sqrt(np.fmax(self.variance / np.maximum(self.topics, 1), self.known.variance))
+
+    def interval(self, tail: float = TAIL) -> tuple[Floats, Floats]:
+        """Each end is the farthest of Student's, of one for skewed scores, and of room for what was not seen.
+
+        The ends are NaN for fewer than two topics.
+        """
+        from scipy.special import stdtrit
+
+        count = np.where(self.topics > 1, self.topics, np.nan)
+        half = stdtrit(count - 1, 1 - tail) * np.sqrt(self.variance / count)
+        known_low, known_high = self.known.interval(self.mean, tail)
+        mean, unseen_share = self.mean.clip(*self.scale), 1 - UNSEEN ** (1 / count)
+        # Topics that were not seen, and labels that were not drawn, are independent causes of error.
+        down = np.hypot(unseen_share * np.minimum(self.unseen_least - mean, 0), known_low - self.mean)
+        up = np.hypot(unseen_share * np.maximum(self.unseen_most - mean, 0), known_high - self.mean)
+        lows = (self.mean - half, self._skewed_end(self.least, tail), mean - down)
+        highs = (self.mean + half, self._skewed_end(self.most, 1 - tail), mean + up)
+        return np.min(lows, 0).clip(*self.scale), np.max(highs, 0).clip(*self.scale)
+
+    def with_topics(self, count: int) -> "Spread":
+        """As it would be with that many topics like these, labelled as densely."""
+        return self._replace(
+            topics=np.full(len(self.topics), float(count)),
+            known=self.known.times(self.topics / count),
+        )
+
+    def _skewed_end(self, extreme: Floats, quantile: float) -> Floats:
+        """Of the mean under random (Dirichlet) weights, with a further topic at `extreme`, as a beta variable."""
+        from scipy.special import betaincinv
+
+        weight, span = self.topics + EXTRA_TOPIC, self.most - self.least
+        mean = self.mean + (extreme - self.mean) * EXTRA_TOPIC / weight
+        squares = (
+            (self.topics - 1) * self.variance
+            + self.topics * (self.mean - mean) ** 2
+            + EXTRA_TOPIC * (extreme - mean) ** 2
+        )
+        with np.errstate(invalid="ignore", divide="ignore"):
+            share = (mean - self.least) / span
+            size = share * (1 - share) * span**2 * weight * (weight + 1) / squares - 1
+            end = self.least + span * betaincinv(share * size, (1 - share) * size, quantile)
+        return np.where(span > TIE, end, self.mean)
+
+
+def spread_of(values: Floats, scale: Scale) -> Spread:
+    """From a row of topics' values for each mean, with NaN where there is none."""
+    count = (~np.isnan(values)).sum(1).astype(float)
+    with np.errstate(invalid="ignore", divide="ignore"):
+        mean = np.nansum(values, 1) / count
+        variance = np.nansum((values - mean[:, None]) ** 2, 1) / np.where(count > 1, count - 1, np.nan)
+    least, most = (pick.reduce(values, 1, initial=np.nan) for pick in (np.fmin, np.fmax))
+    unseen_least, unseen_most = (np.where(np.isfinite(end), end, mean) for end in scale)
+    return Spread(
+        count, mean, variance, least, most, unseen_least, unseen_most, scale, KnownError.none(len(mean))
+    )
+
+
+def spread_of_gaps(gaps: Floats, means: Floats, scale: Scale) -> Spread:
+    """From a row of differences for each pair of runs, and a row with the two runs' mean scores.
+
+    On a topic unlike those seen, one run gets an end of the scale while the other does as usual. Where the
+    differences are mostly one value, they say little of how large others can be, and so that goes up to the
+    whole scale.
+    """
+    bottom, top = scale
+    spread = spread_of(gaps, (bottom - top, top - bottom))
+    common = (np.zeros(len(gaps)), spread.least, spread.most)
+    alike = np.max([(np.abs(gaps - value[:, None]) <= TIE).sum(1) for value in common], 0)
+
+    def reach(ahead: Floats, behind: Floats) -> Floats:
+        reaches = np.array(
+            [ahead - bottom, top - behind, alike / np.maximum(spread.topics, 1) * (top - bottom)]
+        )
+        return np.asarray(np.where(np.isfinite(reaches), reaches, 0).max(0))
+
+    first, second = means.T
+    return spread._replace(unseen_least=-reach(second, first), unseen_most=reach(first, second))

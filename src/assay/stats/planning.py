@@ -1,9 +1,11 @@
-"""About how much more work would bring a standard error down to a goal."""
+"""About how much more work would reach a goal."""
 
 import math
+from bisect import bisect_left
+from collections.abc import Callable
 
-WIDTH_IN_ERRORS = 2 * 1.96
-GAP_IN_ERRORS = 1.96 + 0.84  # a difference this large is found at the 5% level four times in five
+SPARE_ERRORS = 0.84  # a goal that is met with this many standard errors to spare is met four times in five
+MOST_TOPICS = 10_000_000
 
 
 def more_labels(variance: float, allowed: float, labels: int, items: int) -> int | None:
@@ -16,6 +18,7 @@ def more_labels(variance: float, allowed: float, labels: int, items: int) -> int
     return math.ceil(1 / (allowed / unit + 1 / items) - 1e-9) - labels
 
 
-def more_topics(variance: float, allowed: float, topics: int) -> int | None:
-    """For topics that are labelled as densely as these."""
-    return max(math.ceil(topics * variance / allowed) - topics, 0) if allowed > 0 else None
+def more_topics(topics: int, is_enough: Callable[[int], bool]) -> int | None:
+    """For a goal that `topics` have not reached: at least 1, or None if no number is enough."""
+    counts = range(topics + 1, MOST_TOPICS)
+    return 1 + bisect_left(counts, True, key=is_enough) if is_enough(MOST_TOPICS) else None

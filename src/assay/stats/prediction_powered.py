@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from assay.stats.intervals import Floats
+from assay.stats.intervals import Floats, KnownError
 from assay.stats.sampling import Ints
 
 FOLDS = 10
@@ -33,24 +33,27 @@ class Population:
     chance: Floats  # a row for each round; 0 where the item was not there to be drawn
     drawn_in: Ints  # the round, or -1
     scale: tuple[float, float]  # the lowest and the highest credit
+    stated: Floats | None = None  # the credit of the model's own label; NaN where it gave none
 
 
 class Estimate(NamedTuple):
     """Arrays have an entry for each run, unless they say otherwise."""
 
     credit: Floats  # for each item; Σ weight × credit is its run's estimate
-    variance: Floats
-    freedom: Floats
+    error: KnownError
     low: Floats  # the 95% interval, for exactly these topics
     high: Floats
-    used: NDArray[np.bool_]  # for each item, whether its label counts
+    stands_for: Floats  # for each item, how many items its label counts as; 0 where it has none that counts
     unreached: Ints  # items that no labelled sample could have drawn
     model_weight: float
+
+    @property
+    def used(self) -> NDArray[np.bool_]:
+        return self.stands_for > 0
 
 
 def estimate(items: Population, runs: int, model_weight: float | None = None) -> Estimate:
     """With `model_weight`, the guesses are just that many times the predictions, as in plain PPI."""
-    from scipy.special import stdtrit
 
     def by_run(values: NDArray[np.generic]) -> Floats:
         return np.bincount(items.run, values.astype(float), runs).astype(float)
@@ -66,8 +69,8 @@ def estimate(items: Population, runs: int, model_weight: float | None = None) ->
     in_round = items.chance > 0
     # Items that came later, with a new run or a reworded nugget, are estimated from the rounds that had them.
     cohort = np.where(in_round.any(0), np.vstack([in_round, np.ones(len(guess))]).argmax(0), -1)
-    unreached, used = (cohort < 0) & ~known, (cohort < 0) & known
-    credit[used] = items.observed[used]
+    unreached, certain = (cohort < 0) & ~known, (cohort < 0) & known
+    credit[certain], stands_for = items.observed[certain], certain.astype(float)
     is_whole = by_run(~known) == 0
     for run in np.flatnonzero(~is_whole):
         for first in np.unique(cohort[(items.run == run) & (cohort >= 0)]):
@@ -77,21 +80,46 @@ def estimate(items: Population, runs: int, model_weight: float | None = None) ->
                 continue
             factor, spread = _stratum(items, own, first, error[own], inflation)
             credit[own] += factor * error[own]
-            used[own] = factor > 0
+            stands_for[own] = factor
             variance[run] += spread
             freedom[run] += len(np.unique(items.group[own][sampled[own]]))
     whole = is_whole[items.run]
-    credit[whole], used[whole] = items.observed[whole], True
+    credit[whole], stands_for[whole] = items.observed[whole], 1
+    if items.stated is not None:  # with nothing to correct it by, the model's label stands
+        credit = np.where(unreached & ~np.isnan(items.stated), items.stated, credit)
 
-    value, half = by_run(items.weight * credit), stdtrit(freedom, 0.975) * np.sqrt(variance)
+    growths = (_growth(items, runs, stands_for, guess, end) for end in items.scale)
+    of_labels = KnownError(variance, freedom, *growths)
+    low, high = of_labels.interval(by_run(items.weight * credit))
     # No score lies outside what it would be if every unknown label were the lowest, or the highest.
     least, most = (by_run(items.weight * np.where(known, items.observed, end)) for end in items.scale)
-    below, above = (by_run(items.weight * unreached * (end - guess)) for end in items.scale)
-    low, high = np.clip([value - half + below, value + half + above], least, most)
+    below, above = (by_run(items.weight * unreached * (end - credit)) for end in items.scale)
+    low, high = np.clip([low + below, high + above], least, most)
     low, high = low.round(12), high.round(12)
     return Estimate(
-        credit, variance, freedom, low, high, used, by_run(unreached).astype(np.int64), model_weight
+        credit, of_labels, low, high, stands_for, by_run(unreached).astype(np.int64), model_weight
     )
+
+
+def _growth(items: Population, runs: int, stands_for: Floats, guess: Floats, end: float) -> Floats:
+    """For each run, how fast its variance grows as the truth lies further toward that `end` of the scale.
+
+    It is the skew of the sampled errors, with one more: a typical unknown label that turns out to be `end`.
+    """
+    at = np.flatnonzero(stands_for > 1)
+
+    def by_run(amounts: Floats) -> Floats:
+        return np.bincount(items.run[at], amounts, runs).astype(float)
+
+    def ratio(above: Floats, below: Floats) -> Floats:
+        return np.divide(above, below, out=np.zeros(runs), where=below > 0)
+
+    leverage = items.weight[at] * (stands_for[at] - 1)
+    room = leverage * np.abs(end - guess[at])
+    extra = ratio(by_run(room**2), by_run(room))
+    errors = leverage * (items.observed[at] - guess[at]) * (1 if end == items.scale[1] else -1)
+    errors -= ratio(by_run(errors), by_run(np.ones(len(at))))[items.run[at]]
+    return ratio(by_run(errors**3) + extra**3, by_run(errors**2) + extra**2).clip(0)
 
 
 def _guesses(items: Population, sampled: NDArray[np.bool_]) -> tuple[Floats, float]:

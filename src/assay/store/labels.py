@@ -13,6 +13,8 @@ from assay.rubrics import fits
 from assay.store.database import Database
 from assay.store.material import as_json
 
+RULING = 0  # no source has this id
+
 _ITEM = "topic, run, part, passage, digest"
 _LABEL = "label, probabilities, evidence, reason, review, marks, post_edited, is_ruling"
 _IN_FULL = f"SELECT {_ITEM}, name, {_LABEL} FROM labels JOIN sources ON sources.id = source WHERE"
@@ -101,15 +103,19 @@ def add_outcomes(
 
 
 def label_rows(db: Database, sources: Iterable[int], post_edited: bool | None = None) -> Iterator[Any]:
-    """Each label's key, digest, row and value: oldest first, and then the rulings again, as they outrank the rest."""
+    """Each label's key, digest, row, value and voice: oldest first, and then the rulings again.
+
+    The voice is the id of its source, or RULING.
+    """
     if not (listed := ", ".join(map(str, sources))):
         return
     chosen = f"source IN ({listed}) AND {_STANDS}" + (
         "" if post_edited is None else f" AND post_edited = {post_edited}"
     )
-    yield from db.query(f"SELECT {_ITEM}, id, label FROM labels WHERE {chosen} ORDER BY id")
+    yield from db.query(f"SELECT {_ITEM}, id, label, source FROM labels WHERE {chosen} ORDER BY id")
     yield from db.query(
-        f"SELECT {_ITEM}, id, label FROM labels INDEXED BY rulings WHERE is_ruling AND {chosen} ORDER BY id"
+        f"""SELECT {_ITEM}, id, label, {RULING} FROM labels INDEXED BY rulings
+        WHERE is_ruling AND {chosen} ORDER BY id"""
     )
 
 
@@ -149,6 +155,17 @@ def newest_verdict(db: Database, name: str, rubric: str, key: Key, digest: str) 
     )
     return next(
         (Verdict(label, None, *rest) for seen, label, *rest in list(rows) if fits(seen, digest)), None
+    )
+
+
+def has_outcome(db: Database, rubric: str, key: Key, digest: str) -> bool:
+    """Whether any person has labelled or skipped the item, with this text."""
+    condition = (
+        f"JOIN sources ON sources.id = source WHERE ({_ITEM}, rubric) = (?, ?, ?, ?, ?, ?) AND NOT is_model"
+    )
+    return any(
+        db.value(f"SELECT 1 FROM {table} {condition}", *key, digest, rubric)
+        for table in ("labels", "failures")
     )
 
 

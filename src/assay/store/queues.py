@@ -17,7 +17,7 @@ _TASK = "id, queue, batch, topic, run, part, passage, digest"
 
 class Queue(Struct, frozen=True):
     rubric: str
-    kind: str  # "sample", "unsure" or "all"
+    kind: str  # "sample", "unsure", "marked" or "all"
     model: str | None  # whose labels chose its items, and are shown in post-editing
     about: str = ""  # how a sample was drawn
     overlap: float = 0  # the share of its batches that two assessors judge

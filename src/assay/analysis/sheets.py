@@ -1,0 +1,47 @@
+"""Queued items, written as a blind sheet."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from assay.errors import AssayError, counted
+from assay.formats.files import write_file
+from assay.formats.sheets import check_ending, sheet
+from assay.formats.tables import Table
+from assay.rubrics import Rubric
+from assay.snapshot import PEOPLE, Snapshot
+from assay.store.labels import has_outcome
+from assay.store.queues import find_task, queues, tasks_in
+
+
+def write_sheet(study: Snapshot, rubric: Rubric, numbers: Sequence[int], path: Path) -> int:
+    """The tasks of these queues that nobody has labelled yet. Returns how many."""
+    check_ending(path)
+    if unsaved := _unsaved_labels(study, path):
+        raise AssayError(
+            f"{path}: this sheet has {counted(unsaved, 'label')} that the study lacks, which would be lost. "
+            "Add it with `assay add STUDY --labels` first, or name another file."
+        )
+    items, people = study.items(rubric), study.labelling(rubric, PEOPLE)
+    rows = [
+        (task.id, item.fields)
+        for number in numbers
+        for task in tasks_in(study.db, number)
+        if (item := items.get(task.key)) and item.digest == task.digest and task.key not in people.labels
+    ]
+    write_file(path, sheet(path, rubric, rows))
+    return len(rows)
+
+
+def _unsaved_labels(study: Snapshot, path: Path) -> int:
+    try:
+        rows = list(Table(path).rows()) if path.is_file() else []
+        filled = [row.id(["item"]) for row in rows if row.has("item") and row.text(["label"]).strip()]
+    except AssayError:
+        return 0  # no sheet
+    known = queues(study.db)
+
+    def is_saved(item: str) -> bool:
+        task = find_task(study.db, item)
+        return task is not None and has_outcome(study.db, known[task.queue].rubric, task.key, task.digest)
+
+    return sum(not is_saved(item) for item in filled)
