@@ -25,7 +25,7 @@ from assay import Study
 from assay.judges.local import LocalJudge
 from assay.records import Verdict
 LocalJudge.judge = lambda self, rubric, items: [
-    Verdict(random.randrange(3), (0.2,) * len(rubric.values), "Some words.") for _ in items
+    Verdict(random.choice(rubric.values), (0.2,) * len(rubric.values), "Some words.") for _ in items
 ]
 LocalJudge.batch_size = lambda self, rubric: 5000
 Study(sys.argv[1]).evaluate()"""
