@@ -164,6 +164,28 @@ def test_single_topics_stay_on_the_scale_and_medals_follow_the_corrected_score(g
     assert "estimates of what people would give" in graded.report(corrected=True).read_text()
 
 
+def test_a_facets_corrected_counts_hold_what_people_gave(graded):
+    topics = [
+        {"id": f"t{at}", "question": f"Question {at}?", "answer": "The key", "Part": at // 3}
+        for at in range(60)
+    ]
+    graded.add(topics=write("topics.jsonl", topics))
+    graded.sample("grade", 40, output="sheet.jsonl")
+    graded.add(labels=filled("sheet.jsonl", by_people), by="ann")
+    estimated, given = (
+        {
+            standing[:3]: standing.counts
+            for standing in graded.medals("Part", **choice).standings
+            if standing.facet
+        }
+        for choice in ({"corrected": True}, {"by": "ann"})
+    )
+    assert len(estimated) == 40
+    for ids, counts in estimated.items():
+        assert sum(counts) == pytest.approx(3, abs=1e-5)
+        assert all(count >= least for count, least in zip(counts, given[ids], strict=True))
+
+
 def test_marked_grades_go_out_as_a_sheet_and_override_the_models(graded, assay):
     command = "sample", "s.db", "grade", "--marked", "--output", "marked.jsonl"
     assert "6 items" in assay(*command).out

@@ -59,12 +59,13 @@ class Medals(Result):
         self._shares = (
             GradeShares(study, labelling) if people.source and "grade" in scoring.corrected else None
         )
-        self.standings = []
-        for group, ids in groups.items():
-            standings = [_standing(study, labelling, group, run, ids) for run in study.answering_runs]
-            if self._shares:
-                standings = [_corrected(standing, self._shares, ids) for standing in standings]
-            self.standings += _ranked(standings)
+        self.standings = [
+            standing
+            for group, ids in groups.items()
+            for standing in _ranked(
+                [self._standing(study, labelling, group, run, ids) for run in study.answering_runs]
+            )
+        ]
         self.names = {level.value: level.name for level in labelling.rubric.labels}
         self.notes = [f"Grades by {scoring.sources['grade']}.", *study.errata_notes]
         if self._shares:
@@ -132,6 +133,17 @@ class Medals(Result):
         tables[-1].notes = [legend, *self.notes]
         return tables
 
+    def _standing(
+        self, study: Snapshot, labelling: Labelling, group: tuple[str, str], run: str, topics: list[str]
+    ) -> Standing:
+        due = [topic for topic in topics if (run, topic) in study.answers or (run, topic) in study.unfinished]
+        if self._shares:
+            counts = self._shares.counts(run, due)
+        else:
+            grades = Counter(labelling.values.get(Key(topic, run)) for topic in due)
+            counts = tuple(grades[grade] for grade in GRADES)
+        return Standing(*group, run, counts, len(topics) - len(due), len(due) - round(sum(counts)))
+
     def _count_texts(self, standing: Standing) -> list[str]:
         if not self._shares:
             return list(map(str, standing.counts))
@@ -170,22 +182,6 @@ def _facet_named(name: str, facets: list[str]) -> str:
     if found := next((facet for facet in facets if facet.casefold() == name.casefold()), None):
         return found
     raise AssayError(f"There is no facet named {name!r}. The topics have: {some(facets, 20) or 'none'}.")
-
-
-def _standing(
-    study: Snapshot, labelling: Labelling, group: tuple[str, str], run: str, topics: list[str]
-) -> Standing:
-    due = [topic for topic in topics if (run, topic) in study.answers or (run, topic) in study.unfinished]
-    grades = Counter(labelling.values.get(Key(topic, run)) for topic in due)
-    return Standing(
-        *group, run, tuple(grades[grade] for grade in GRADES), len(topics) - len(due), grades[None]
-    )
-
-
-def _corrected(standing: Standing, shares: GradeShares, topics: list[str]) -> Standing:
-    ungraded = shares.ungraded(standing.run, topics)
-    graded = len(topics) - standing.unanswered - ungraded
-    return standing._replace(counts=shares.counts(standing.run, topics, graded), ungraded=ungraded)
 
 
 def _ranked(group: list[Standing]) -> list[Standing]:

@@ -25,7 +25,7 @@ from assay.report.comparison import Comparison
 from assay.report.decisions import Plan
 from assay.report.evidence import Evidence
 from assay.report.grades import Grades
-from assay.report.leaderboard import Leaderboard, number_text, score_text
+from assay.report.leaderboard import Leaderboard, decimals_of, interval_text, number_text, score_text
 from assay.report.overview import sampled_measures
 from assay.report.status import Status
 from assay.report.tables import TextTable
@@ -88,6 +88,7 @@ def report_html(study: Snapshot, scoring: Scoring, title: str, mask_names: bool,
         lstrip_blocks=True,
     )
     environment.filters["number"] = number_text
+    environment.globals.update(interval_text=interval_text, decimals_of=decimals_of)
     environment.policies["json.dumps_kwargs"] = {"ensure_ascii": False, "separators": (",", ":")}
     return environment.get_template("report.html").render(
         title=title,

@@ -1,0 +1,279 @@
+"""assay's claims of certainty, each tried on one made-up study; and the cells of the grid that they are tried in."""
+
+from itertools import product
+
+import made_up
+import numpy as np
+from scipy.special import logit, stdtr, stdtrit
+
+from assay.analysis.comparison import compare
+from assay.analysis.falls import fall_of
+from assay.analysis.plan import needs
+from assay.measures.rating import CENTRE, POINTS
+from assay.report.comparison import Comparison
+from assay.stats.significance import holm
+
+TOPICS = (5, 10, 20, 50, 500)
+SHAPES = ("binary", "tied", "skewed", "smooth")
+RATES = (0.01, 0.05, 0.2, 0.5, 0.8, 0.95, 0.99)
+
+
+def student(values, truth, scale):
+    """Whether the t interval holds `truth`, its width within the scale, and the two-sided p of a mean of 0."""
+    values = values[~np.isnan(values)]
+    if len(values) < 2:
+        return np.nan, np.nan, 1.0
+    mean, error = values.mean(), values.std(ddof=1) / len(values) ** 0.5
+    low, high = np.clip(mean + np.array([-1, 1]) * stdtrit(len(values) - 1, 0.975) * error, *scale)
+    return holds(low, high, truth), high - low, 2 * stdtr(len(values) - 1, -abs(mean) / max(error, 1e-12))
+
+
+def holds(low, high, truth):
+    """NaN, which is left out of the means, where no interval was given."""
+    return np.nan if low is None else low - 1e-9 <= truth <= high + 1e-9
+
+
+def width(found):
+    return np.nan if found.low is None else found.high - found.low
+
+
+def is_false(pair, truth):
+    """A run is called better that is not."""
+    if pair.better is None:
+        return False
+    other = pair.second if pair.better == pair.first else pair.first
+    return truth[int(pair.better)] <= truth[int(other)] + 1e-12
+
+
+def disagrees(pair):
+    return pair.low is not None and (pair.low > 0 or pair.high < 0) != bool(pair.better)
+
+
+def gap_for(rate, topics):
+    """About one that can be found: large for few topics, and small for many."""
+    return min(3 * (rate * (1 - rate) / topics) ** 0.5 + 3 / topics, 0.6)
+
+
+def two_rates(rate, gap):
+    return (rate + gap, rate) if rate + gap < 1 else (rate, rate - gap)
+
+
+# Each of these makes one study, and returns its figures. Their means over many studies are a cell's.
+
+
+def intervals(rng, shape, topics, rate, missing):
+    values = made_up.scores(rng, rng.normal(size=(1, topics)), shape, [rate], missing)
+    (score,), (truth,) = made_up.grid_of(values).mean_scores(), made_up.true_means([rate], missing)
+    t_holds, t_width, _ = student(values[0], truth, (0, 1))
+    return {
+        "coverage": holds(score.low, score.high, truth),
+        "t's coverage": t_holds,
+        "width": width(score),
+        "t's width": t_width,
+        "faults": width(score) == 0,
+    }
+
+
+def pairs(rng, shape, topics, rate, closeness, differ, missing):
+    rates = two_rates(rate, gap_for(rate, topics) * (0.6 if closeness > 0.5 else 1) if differ else 0)
+    values = made_up.scores(rng, made_up.skill(rng, [0, 0], topics, closeness), shape, rates, missing)
+    if np.isnan(values).all(1).any():
+        return {}
+    grid, truth, seed = made_up.grid_of(values), made_up.true_means(rates, missing), rng.integers(2**31)
+    (pair,), fall = compare(grid, [("0", "1")], seed=seed).pairs, fall_of(grid, "1", "0", None, seed)
+    gap = truth[0] - truth[1]
+    t_holds, t_width, t_p = student(values[0] - values[1], gap, (-1, 1))
+    is_ahead = (pair.difference or 0) > 0
+    figures = {
+        "coverage": holds(pair.low, pair.high, gap),
+        "t's coverage": t_holds,
+        "width": width(pair),
+        "t's width": t_width,
+        "false alarms": is_false(pair, truth),
+        # With --max-drop just under the true fall.
+        "false passes": fall.possible is not None and fall.possible < gap - 1e-9,
+        "faults": disagrees(pair) or width(pair) == 0 or (pair.better == "0" and fall.verdict != "worse"),
+    }
+    if not differ:
+        return figures | {"gate's false alarms": fall.verdict == "worse", "t's false alarms": t_p < 0.05}
+    return figures | {
+        "power": pair.better == "0",
+        "t's power": is_ahead and t_p < 0.05,
+        "gate's power": fall.verdict == "worse",
+        "one-sided t's power": is_ahead and t_p < 0.1,
+    }
+
+
+def fields(rng, field, shape, topics, rate, missing):
+    """Power is for run 0 against run 1. The t tests have Holm's correction."""
+    high, low = two_rates(rate, 0.6 * gap_for(rate, topics))
+    families, rates = {
+        "11 close variants and a rival, all equal": ([0] * 11 + [1], [rate] * 12),
+        "2 close runs that differ, and 3 weak ones": ([0, 0, 1, 2, 3], [high, low, *[low / 4] * 3]),
+        "2 levels of 5 runs": (range(10), [high, low] * 5),
+    }[field]
+    values = made_up.scores(rng, made_up.skill(rng, families, topics, 0.9), shape, rates, missing)
+    if np.isnan(values).all(1).any():
+        return {}
+    grid, truth, seed = made_up.grid_of(values), made_up.true_means(rates, missing), rng.integers(2**31)
+    compared = compare(grid, seed=seed)
+    found, ranks = compared.pairs, Comparison(compared, ()).ranks
+    discovered = [pair for pair in compare(grid, fdr=True, seed=seed).pairs if pair.better]
+    gaps = [truth[int(pair.first)] - truth[int(pair.second)] for pair in found]
+    figures = {
+        "false alarms": any(is_false(pair, truth) for pair in found),
+        "coverage": np.nanmean([holds(p.low, p.high, gap) for p, gap in zip(found, gaps, strict=True)]),
+        "ranks' coverage": all(
+            ranks[str(run)][0] <= 1 + (truth > mean).sum() and ranks[str(run)][1] >= (truth >= mean).sum()
+            for run, mean in enumerate(truth)
+        ),
+        "false discoveries": np.mean([is_false(pair, truth) for pair in discovered] or [0]),
+        "faults": any(map(disagrees, [*found, *discovered])),
+    }
+    if truth[0] == truth[1]:
+        return figures
+    t_p = np.array(
+        [
+            student(values[a] - values[b], 0, (-1, 1))[2]
+            for a, b in zip(*np.triu_indices(len(rates), 1), strict=True)
+        ]
+    )
+    return figures | {
+        "power": any(p.better == "0" and "1" in (p.first, p.second) for p in found),
+        "power with --fdr": any(p.better == "0" and "1" in (p.first, p.second) for p in discovered),
+        "t's power": holm(t_p)[0] < 0.05,
+    }
+
+
+def corrected(rng, judge, topics, items, rate):
+    """Two equal runs, and people's labels on a fifth of the items: at least 6, and at most 300."""
+    budget = int(np.clip(0.2 * 2 * topics * items, 6, 300))
+    grid, by_people = made_up.corrected(rng, [rate, rate], topics, items, judge, budget)
+    like, these = (next(grid.mean_scores(these_topics=exactly)) for exactly in (False, True))
+    seed, gap = rng.integers(2**31), by_people[0] - by_people[1]
+    (pair,), (exact,) = (compare(grid, [("0", "1")], these_topics=e, seed=seed).pairs for e in (False, True))
+    fall = fall_of(grid, "1", "0", None, seed)
+    t_holds, t_width, _ = student(grid.estimates[0], rate, (0, 1))
+    return {
+        "coverage": holds(like.low, like.high, rate),
+        "these topics' coverage": holds(these.low, these.high, by_people[0]),
+        "differences' coverage": holds(pair.low, pair.high, 0),
+        "these topics' differences' coverage": holds(exact.low, exact.high, gap),
+        "false alarms": is_false(pair, [0, 0]),
+        "these topics' false alarms": is_false(exact, by_people),
+        "gate's false alarms": fall.verdict == "worse",
+        "t's coverage": t_holds,
+        "width": width(like),
+        "t's width": t_width,
+        "faults": disagrees(pair) or disagrees(exact),
+    }
+
+
+def ratings(rng, design, runs, topics, rate, ties):
+    """Run 0 beats each of the others at `rate`. The t test is on the outcomes of two runs."""
+    strengths = logit(rate) * (np.eye(runs)[0] - 1 / runs)
+    grid = made_up.rated(rng, strengths, topics, design, ties)
+    if len(grid.kept) < runs:
+        return {}
+    found, score = compare(grid, seed=rng.integers(2**31)).pairs, next(grid.mean_scores())
+    pair = next(p for p in found if {p.first, p.second} == {"0", str(runs - 1)})
+    figures = {
+        "coverage": holds(score.low, score.high, CENTRE + POINTS * strengths[0]),
+        "differences' coverage": holds(
+            pair.low, pair.high, POINTS * (strengths[int(pair.first)] - strengths[int(pair.second)])
+        ),
+        "false alarms": any(is_false(p, strengths) for p in found),
+        "faults": any(map(disagrees, found)) or width(score) == 0,
+    }
+    if runs > 2 or rate == 0.5:
+        return figures
+    return figures | {
+        "power": bool(pair.better),
+        "t's power": student(grid.battles.score - 0.5, 0, (-1, 1))[2] < 0.05,
+    }
+
+
+def plans(rng, goal, shape, topics, rate):
+    """A plan takes the topics so far to be typical, so the larger study is drawn from them. Up to 2,000 topics."""
+    rates = two_rates(rate, 0.1 if goal == "separate" else 0)
+    values = made_up.scores(rng, made_up.skill(rng, [0, 0, 1], topics, 0.7), shape, [*rates, rate])
+    grid = made_up.grid_of(values)
+
+    def is_met(grid):
+        if goal == "separate":
+            return any(p.better for p in compare(grid).pairs if {p.first, p.second} == {"0", "1"})
+        return fall_of(grid, "1", "0", 0.05).verdict != "inconclusive"
+
+    if goal == "separate":
+        more = needs(grid, [], None, ("0", "1"))[0].more_topics
+    else:
+        more = 0 if is_met(grid) else fall_of(grid, "1", "0", 0.05).more_topics
+    figures = {"faults": (more == 0) != is_met(grid)}
+    if not more or topics + more > 2000:
+        return figures
+    return figures | {"success": is_met(made_up.grid_of(values[:, rng.integers(topics, size=topics + more)]))}
+
+
+def width_plans(rng, shape, topics, rate):
+    """The topics that would halve an interval, and the labels that would take a third off one for these topics."""
+    values = made_up.scores(rng, rng.normal(size=(1, topics)), shape, [rate])
+    goal = width(next(made_up.grid_of(values).mean_scores())) / 2
+    more = needs(made_up.grid_of(values), [], goal, None)[0].more_topics
+    larger = made_up.grid_of(values[:, rng.integers(topics, size=topics + more)])
+    figures = {"with the topics, times the goal": width(next(larger.mean_scores())) / goal}
+
+    seed = rng.integers(2**31)
+
+    def labelled(budget):
+        grid, _ = made_up.corrected(np.random.default_rng(seed), [rate], topics, 5, "biased", budget)
+        return grid, width(next(grid.mean_scores(these_topics=True)))
+
+    grid, now = labelled(topics)
+    more = needs(grid, [], now * 2 / 3, None)[1].more_labels
+    return figures | {"with the labels, times the goal": labelled(topics + more)[1] / (now * 2 / 3)}
+
+
+def rare_failures(rng, topics):
+    """Equal means, where run 0 is a little better on most topics and fails on a tenth. No limit is set here."""
+    values = made_up.scores(rng, made_up.skill(rng, [0, 0], topics, 0.9), "smooth", [0.5 / 0.9, 0.5])
+    values[0, rng.random(topics) < 0.1] = 0
+    (pair,) = compare(made_up.grid_of(values), seed=rng.integers(2**31)).pairs
+    return {"alarms": bool(pair.better), "t's alarms": student(values[0] - values[1], 0, (-1, 1))[2] < 0.05}
+
+
+def crossed(**choices):
+    return [dict(zip(choices, values, strict=True)) for values in product(*choices.values())]
+
+
+FIELDS = (
+    "11 close variants and a rival, all equal",
+    "2 close runs that differ, and 3 weak ones",
+    "2 levels of 5 runs",
+)
+GAPS = ("unanswered", "unjudged")
+CELLS = {
+    intervals: crossed(shape=SHAPES, topics=TOPICS, rate=RATES, missing=["", "unanswered"]),
+    pairs: crossed(
+        shape=SHAPES,
+        topics=TOPICS,
+        rate=[0.01, 0.05, 0.5, 0.99],
+        closeness=[0.3, 0.9],
+        differ=[False, True],
+        missing=[""],
+    )
+    + crossed(shape=SHAPES, topics=TOPICS, rate=[0.8], closeness=[0.9], differ=[False, True], missing=GAPS),
+    fields: crossed(field=FIELDS, shape=SHAPES[:3], topics=TOPICS, rate=[0.05, 0.5], missing=[""])
+    + crossed(field=FIELDS, shape=["smooth"], topics=TOPICS, rate=[0.8], missing=GAPS),
+    corrected: crossed(
+        judge=["fair", "biased", "blind"], topics=TOPICS, items=[1, 5], rate=[0.01, 0.05, 0.5, 0.9]
+    ),
+    ratings: crossed(
+        design=["all", "sparse"], runs=[2, 6], topics=TOPICS, rate=[0.01, 0.5, 0.75], ties=[0, 0.5]
+    )
+    + crossed(design=["bridge"], runs=[4], topics=TOPICS, rate=[0.5, 0.99], ties=[0]),
+    plans: crossed(
+        goal=["separate", "settle a gate"], shape=SHAPES[:3], topics=[5, 20, 50], rate=[0.05, 0.5]
+    ),
+    width_plans: crossed(shape=SHAPES[:3], topics=[5, 20, 50], rate=[0.05, 0.5]),
+    rare_failures: crossed(topics=TOPICS),
+}
