@@ -100,7 +100,7 @@ def main():
     parser.add_argument(
         "claims", nargs="*", metavar="CLAIM", help=", ".join(claim.__name__ for claim in CELLS)
     )
-    parser.add_argument("--repeats", type=int, default=1000)
+    parser.add_argument("--repeats", type=int, default=500)
     parser.add_argument("--cells", type=argparse.FileType("w"), help="Write every cell's figures here.")
     parser.add_argument("--write", action="store_true")
     options, missed = parser.parse_args(), 0

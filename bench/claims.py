@@ -234,11 +234,18 @@ def width_plans(rng, shape, topics, rate):
 
 
 def rare_failures(rng, topics):
-    """Equal means, where run 0 is a little better on most topics and fails on a tenth. No limit is set here."""
+    """Equal means, where run 0 is a little better on most topics and fails on a tenth.
+
+    While no failure has been seen, no test can tell that from a true gain, so "alarms" has no limit.
+    """
     values = made_up.scores(rng, made_up.skill(rng, [0, 0], topics, 0.9), "smooth", [0.5 / 0.9, 0.5])
     values[0, rng.random(topics) < 0.1] = 0
-    (pair,) = compare(made_up.grid_of(values), seed=rng.integers(2**31)).pairs
-    return {"alarms": bool(pair.better), "t's alarms": student(values[0] - values[1], 0, (-1, 1))[2] < 0.05}
+    grid, seed = made_up.grid_of(values), rng.integers(2**31)
+    return {
+        "alarms": bool(compare(grid, seed=seed).pairs[0].better),
+        "t's alarms": student(values[0] - values[1], 0, (-1, 1))[2] < 0.05,
+        "false passes": fall_of(grid, "0", "1", None, seed).possible < 0,
+    }
 
 
 def crossed(**choices):

@@ -35,7 +35,7 @@ def test_the_test_is_one_sided(broken, verdict):
     study = told_study("grade", old=[5] * 20, new=[3] * broken + [5] * (20 - broken))
     row = baseline_row(study)
     assert (row["verdict"], row["fall"]) == (verdict, pytest.approx(broken / 20))
-    assert "p = 0.0312, one-sided" in row["detail"] if broken == 5 else row["possible_fall"] > 0.35
+    assert "one-sided p: 0.0312" in row["detail"] if broken == 5 else row["possible_fall"] > 0.35
     assert study.gate("old", baseline="new").passed
 
 
@@ -75,7 +75,7 @@ def test_a_fall_beyond_max_drop_that_may_be_luck_is_inconclusive():
 
 def test_too_few_topics_never_pass():
     row = baseline_row(told_study("grade", old=[5] * 4, new=[1] * 4))
-    assert (row["verdict"], row["more_topics"]) == ("inconclusive", 1)
+    assert (row["verdict"], row["more_topics"]) == ("inconclusive", 2)
 
 
 @pytest.mark.parametrize("silence", [None, ""])
@@ -151,6 +151,28 @@ def test_topics_that_must_pass(assay):
 def test_rules_that_make_no_sense_are_refused(assay, options, message):
     told_study("grade", old=[5] * 6, new=[5] * 6)
     assert message in assay("gate", "s.db", "--run", "new", *options.split(), status=2).err
+
+
+def test_a_drop_for_one_measure_leaves_the_main_one_checked():
+    gate = told_study("grade", old=[5] * 20, new=[4] * 20).gate("new", baseline="old", max_drop={"Grade": 2})
+    assert [(c.measure, c.passed) for c in gate.checks if c.check == "baseline"] == [
+        ("Correct", False),
+        ("Grade", True),
+    ]
+
+
+def test_a_small_steady_gain_on_few_topics_rules_out_no_fall():
+    study = told_study("grade", old=[4] * 8, new=[5] * 8)
+    row = baseline_row(study, measures="Grade", max_drop=0.1)
+    assert (row["verdict"], "ahead here" in row["detail"]) == ("inconclusive", True)
+    assert "rare failures" in repr(study.compare("Grade"))
+
+
+def test_limits_that_could_not_fail_do_not_pass():
+    study = told_study("hallucination", new=[1] * 6)
+    with pytest.raises(AssayError, match="not in per cent"):
+        study.gate("new", floor={"Hallucination": 10})
+    assert not study.gate("new", must_pass=["t0", "t0=1"]).passed
 
 
 def test_a_gate_needs_a_rule():

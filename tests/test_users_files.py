@@ -78,4 +78,7 @@ def test_a_filled_sheet_is_not_replaced_until_its_labels_are_added(small):
         small.sample("assignment", 2, output="filled.jsonl")
     assert Path("filled.jsonl").read_text() == done
     small.add(labels="filled.jsonl")
+    write("changed.jsonl", done.replace('"label": 2', '"label": 1'))
+    with pytest.raises(AssayError, match="1 label that the study lacks"):
+        small.sheet("assignment", "changed.jsonl")
     assert small.sample("assignment", 2, output="filled.jsonl").round == 2

@@ -43,7 +43,9 @@ def test_all_that_is_said_of_a_pair_agrees(seed, runs, topics, steps, lower_is_b
         assert (fall.verdict == "worse") == (pair.first in (pair.better, leader))
         if pair.better:
             assert said.ranks[pair.first][1] < runs and said.ranks[pair.second][0] > 1
-            assert fall_of(grid, pair.first, pair.second, 0).verdict == "pass"
+            assert fall_of(grid, pair.first, pair.second, None).verdict == "pass"
+            is_sure = fall_of(grid, pair.first, pair.second, 0).verdict == "pass"
+            assert is_sure or "rare failures" in " ".join(said.notes)
     assert ("is better than" in said.summary) == bool(said.separated)
     assert ("leads" in said.summary) == any(compared.leaders)
 
@@ -155,6 +157,19 @@ def test_eval_scores_once(assay, small, judge, monkeypatch):
     monkeypatch.setattr("assay.study.score_study", lambda *given: calls.append(1) or score_study(*given))
     assay("eval", "s.db")
     assert (len(calls), Path("s.html").exists()) == (1, True)
+
+
+def test_counts_are_compared_as_the_totals_that_they_are_scored_as():
+    study = Study("s.db")
+    runs = [
+        write(f"{run}.txt", "".join(f"{t} Q0 p{p} 1 {-p} {run}\n" for t in range(40) for p in range(depth)))
+        for run, depth in (("old", 8), ("new", 7))
+    ]
+    study.add(rankings=runs, labels=write("qrels.txt", "".join(f"{t} 0 p0 1\n" for t in range(40))))
+    score = study.score("NumRet").score("new", "NumRet")
+    assert score.low < score.value == 280 < score.high
+    assert study.compare("NumRet").pairs[0].difference == 40
+    assert study.gate("new", "NumRet", baseline="old", max_drop=5).verdict == "worse"
 
 
 def test_a_pair_of_one_run_has_no_plan(told):

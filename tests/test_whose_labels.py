@@ -36,6 +36,7 @@ def test_one_qrel_does_not_displace_a_models_set_where_passages_have_no_text():
     study.add(labels=qrels([0]), by="ann")
     assert study.score("P@5").sources == {"relevance": "umbrela"}
     assert (value(study, "r", "P@5"), value(study, "r", "P@5", override=True)) == (1, 0.8)
+    assert "Not used: 1 relevance label by people" in repr(study.score("P@5"))
     study.add(labels=qrels([0] * 5), by="ann")
     assert study.score("P@5").sources == {"relevance": "ann"}
 
@@ -156,12 +157,28 @@ def test_single_topics_stay_on_the_scale_and_medals_follow_the_corrected_score(g
     board = graded.score("Correct", corrected=True, per_topic=True)
     assert {score.value for score in board.scores if score.topic_id != "all"} == {0, 1}
     assert [standing.run for standing in graded.medals().standings] == ["b", "a"]
-    assert "Not used: 50 grades by people" in repr(graded.medals())
+    assert "Not used: 50 grade labels by people" in repr(graded.medals())
     a, b = rows(assay("medals", "s.db", "--corrected", "--format", "jsonl").out)
     assert (a["run_id"], b["grade_5"]) == ("a", pytest.approx(60 * board.score("b", "Correct").value))
     assert (a["grade_5"], b["grade_5"], b["grade_3"]) == pytest.approx((45, 20, 40), abs=8)
     assert sum(b[f"grade_{grade}"] for grade in range(1, 6)) == pytest.approx(60)
     assert "estimates of what people would give" in graded.report(corrected=True).read_text()
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_a_corrected_difference_is_that_of_the_scores_and_the_plan_follows(graded, seed):
+    graded.sample("grade", 6, seed=seed, output="sheet.jsonl")
+    graded.add(labels=filled("sheet.jsonl", lambda row: 1), by="ann")
+    (pair,), (first, second) = (
+        graded.compare(corrected=True).pairs,
+        graded.score("Correct", corrected=True).scores,
+    )
+    assert abs(pair.difference) == pytest.approx(first.value - second.value)
+    assert "as corrected" in repr(graded.plan(pair=("a", "b")))
+    assert (
+        graded.compare().separated,
+        graded.plan(pair=("a", "b"), corrected=False).needs[0].more_topics,
+    ) == (1, 0)
 
 
 def test_a_facets_corrected_counts_hold_what_people_gave(graded):
@@ -181,6 +198,9 @@ def test_a_facets_corrected_counts_hold_what_people_gave(graded):
         for choice in ({"corrected": True}, {"by": "ann"})
     )
     assert len(estimated) == 40
+    for whole in graded.medals(corrected=True).standings:
+        parts = [counts for ids, counts in estimated.items() if ids[2] == whole.run]
+        assert [sum(column) for column in zip(*parts, strict=True)] == pytest.approx(whole.counts, abs=0.01)
     for ids, counts in estimated.items():
         assert sum(counts) == pytest.approx(3, abs=1e-5)
         assert all(count >= least for count, least in zip(counts, given[ids], strict=True))

@@ -429,13 +429,18 @@ class Study:
         width: float | None = None,
         runs: Names = (),
         by: str | None = None,
+        corrected: bool | None = None,
     ) -> Plan:
-        """About how many more labels or topics would separate a `pair` of runs, or bring intervals to a `width`."""
+        """About how many more labels or topics would separate a `pair` of runs, or bring intervals to a `width`.
+
+        By default it is for the corrected scores, once a sample has been drawn.
+        """
         with self._reading() as study:
             chosen = _one_measure(study, measure, by)
-            is_sampled = isinstance(chosen, LinearMeasure) and bool(samples(study.db, chosen.rubric))
-            grid = score_study(study, [chosen.name], by=by, corrected=is_sampled).grids[chosen.name]
-            return Plan(needs(grid, _listed(runs), width, pair), is_sampled)
+            if corrected is None:
+                corrected = isinstance(chosen, LinearMeasure) and bool(samples(study.db, chosen.rubric))
+            grid = score_study(study, [chosen.name], by=by, corrected=corrected).grids[chosen.name]
+            return Plan(needs(grid, _listed(runs), width, pair), corrected)
 
     def gate(
         self,

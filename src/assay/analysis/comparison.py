@@ -11,7 +11,7 @@ from assay.measures.corrected import CorrectedGrid
 from assay.measures.grid import Differences, Grid, figure
 from assay.records import Score
 from assay.stats import significance as tests
-from assay.stats.intervals import Floats
+from assay.stats.intervals import Floats, Spread
 
 GATE_LEVEL = 2 * tests.LEVEL  # a gate asks only whether a run fell, so all of its 5% lies on one side
 MANY_PAIRS = 45
@@ -40,7 +40,6 @@ class Compared(NamedTuple):
     pair_level: float  # about what a pair's own p must be under, for it to be separated among these pairs
     method: str
     warnings: list[str]
-    can_tell: bool  # false where there are too few topics for any result to be significant
 
 
 def compare(
@@ -89,15 +88,12 @@ def compare(
             Pair(grid.measure, first, second, gap, lowest, highest, float(p[at]), better, wins, ties, losses)
         )
         leaders.append(ahead if not (better or these_topics) and own_p[at] < GATE_LEVEL else None)
-    can_tell = these_topics or bool(tests.least_p(spread.topics).min() < level)
-    warnings = _warnings(grid, runs, int(spread.topics.max()), can_tell)
+    warnings = _warnings(grid, runs, int(spread.topics.max()), these_topics)
+    if not these_topics:
+        warnings += _slight_gaps(pairs, spread)
     if len(p) > MANY_PAIRS and not fdr:
-        warnings.append(
-            "With so many pairs, --fdr separates more of them, and lets up to 5% of those be false."
-        )
-    return Compared(
-        scored, pairs, leaders, pair_level, _method(len(p), these_topics, fdr), warnings, can_tell
-    )
+        warnings.append("With so many pairs, --fdr may separate more, and lets up to 5% of those be false.")
+    return Compared(scored, pairs, leaders, pair_level, _method(len(p), these_topics, fdr), warnings)
 
 
 def _p_values(found: Differences, these_topics: bool, fdr: bool, seed: int) -> tuple[Floats, Floats]:
@@ -126,17 +122,29 @@ def _method(pairs: int, these_topics: bool, fdr: bool) -> str:
     return f"{test}, adjusted ({correction}) so that the chance of any false verdict is 5%"
 
 
-def _warnings(grid: Grid, runs: list[str], topics: int, can_tell: bool) -> list[str]:
+def _warnings(grid: Grid, runs: list[str], topics: int, these_topics: bool) -> list[str]:
     warnings = []
     if isinstance(grid, CorrectedGrid) and (
         unreached := [run for run in runs if grid.found.unreached[grid.runs.index(run)]]
     ):
         warnings.append(f"Not tested, as no labelled sample reaches all their items: {some(unreached, 3)}.")
-    if not can_tell:
+    if not these_topics and tests.least_p(np.array(topics)) >= tests.LEVEL:
         warnings.append(
             f"Warning: with {counted(topics, 'topic')} to compare on, no difference can be significant. Add topics."
         )
+    if isinstance(grid, CorrectedGrid):
+        warnings.append("Wins, ties and losses are not corrected: most topics have only the model's labels.")
     return warnings
+
+
+def _slight_gaps(pairs: list[Pair], spread: Spread) -> list[str]:
+    """The test weighs the topics that it has. A gate with --max-drop also allows for those that it has not."""
+    low, high = spread.interval(GATE_LEVEL / 2)
+    slight = [
+        f"{p.first} and {p.second}" for at, p in enumerate(pairs) if p.better and low[at] < 0 < high[at]
+    ]
+    note = f"A steady gap, but so small that rare failures which these topics missed could undo it: {some(slight, 3)}."
+    return [note] if slight else []
 
 
 def _check(

@@ -12,6 +12,7 @@ from assay.measures.scoring import Scoring
 from assay.records import Score
 from assay.snapshot import Snapshot
 from assay.stats.intervals import TIE
+from assay.stats.significance import p_text
 
 
 class Check(NamedTuple):
@@ -40,7 +41,7 @@ def findings(study: Snapshot, scoring: Scoring, rules: Rules) -> list[Finding]:
 
 def _findings(study: Snapshot, scoring: Scoring, measure: Measure, rules: Rules) -> list[Finding]:
     grid, is_main = scoring.grids[measure.name], measure.name in rules.measures
-    baseline = rules.baseline if is_main else None
+    baseline = rules.baseline if is_main or measure.name in rules.max_drops else None
     runs = [rules.run, baseline] if baseline else [rules.run]
     check_runs(runs, grid.runs, f"a {grid.measure} score")
     scores = {score.run_id: score for score in grid.mean_scores()}
@@ -56,6 +57,9 @@ def _findings(study: Snapshot, scoring: Scoring, measure: Measure, rules: Rules)
     if baseline:
         fall = fall_of(grid, rules.run, baseline, max_drop := _max_drop(grid, rules))
         detail = f"{scores[rules.run].value:.3f}, against {scores[baseline].value:.3f} for {baseline}"
+        rows = [grid.runs.index(run) for run in runs]
+        if fall.topics < grid.spread().topics[rows].max():
+            detail += f", compared on the {counted(fall.topics, 'topic')} that both have a score for"
         detail += f"; {_in_words(fall, max_drop)}"
         found.append(Finding(Check(measure.name, "baseline", fall.verdict == "pass", detail), fall))
     if is_main and rules.must_pass:
@@ -91,6 +95,11 @@ def _lacking(study: Snapshot, grid: Grid, run: str, baseline: str | None) -> str
 
 def _floor(grid: Grid, score: Score, limit: float) -> Check:
     assert score.value is not None
+    if grid.lower_is_better and limit > grid.scale[1]:
+        raise AssayError(
+            f"{grid.measure} goes up to {grid.scale[1]:g}, so a limit of {limit:g} would let any run pass. "
+            "Give it on that scale, not in per cent."
+        )
     interval = "" if score.low is None else f" [{score.low:.2f}, {score.high:.2f}]"
     return Check(
         grid.measure,
@@ -102,13 +111,13 @@ def _floor(grid: Grid, score: Score, limit: float) -> Check:
 
 def _must_pass(study: Snapshot, grid: Grid, rules: Rules) -> Check:
     best = grid.scale[0] if grid.lower_is_better else grid.scale[1]
-    if math.isinf(best) and None in rules.must_pass.values():
+    if math.isinf(best) and any(needed is None for _, needed in rules.must_pass):
         raise AssayError(
             f"{grid.measure} has no best score. Give one to reach, as in --must-pass TOPIC=1000."
         )
     values = dict(zip(grid.topics, grid.values[grid.runs.index(rules.run)].tolist(), strict=True))
     failed = []
-    for topic, needed in rules.must_pass.items():
+    for topic, needed in rules.must_pass:
         value, limit = values.get(topic, math.nan), best if needed is None else needed
         if not _reaches(grid, value, limit):
             got = "no score" if math.isnan(value) else f"{value:.4g}, against {limit:g}"
@@ -131,25 +140,25 @@ def _named(study: Snapshot, topics: list[str]) -> str:
 def _in_words(fall: Fall, max_drop: float | None) -> str:
     if fall.seen is None or fall.possible is None:
         return "inconclusive: there is too little to compare them on"
-    said = []
-    if fall.pair.better == fall.pair.second:
-        said.append(f"worse by {fall.seen:.3f} (p = {fall.p:.4f}, one-sided)")
+    worse = f"worse by {fall.seen:.3f} (one-sided p: {p_text(fall.p)})"
     if fall.verdict == "worse":
-        return said[0]
-    if max_drop is not None and fall.verdict == "pass":
-        said.append(f"a fall of more than {max_drop:g} is ruled out")
-    elif fall.possible <= 0:
-        said.append("any fall is ruled out")
-    else:
-        said.append(f"a fall of up to {fall.possible:.3f} is not ruled out")
+        return worse
+    if fall.verdict == "pass" and max_drop is not None:
+        within = f"a fall of more than {max_drop:g} is ruled out"
+        return f"{worse}, but {within}" if fall.pair.better == fall.pair.second else within
+    doubt = f"a fall of up to {fall.possible:.3f} is not ruled out"
+    if fall.possible <= 0:
+        doubt = "any fall is ruled out"
+    elif fall.pair.better == fall.pair.first:
+        doubt = f"ahead here, but topics that were not seen could make a fall of up to {fall.possible:.3f}"
     if fall.verdict == "pass":
-        return ", but ".join(said)
+        return doubt
     if max_drop is None:
-        return f"inconclusive: with under {FEWEST_TOPICS} topics, no fall can be significant"
+        return f"inconclusive: too few topics for a pass, which takes {FEWEST_TOPICS}"
     if fall.more_topics is None:
-        return f"inconclusive: {said[0]}, and more topics like these would not change that"
+        return f"inconclusive: {doubt}, and more topics like these would not change that"
     goal = "show that it is worse" if fall.seen >= max_drop else f"rule out one of more than {max_drop:g}"
-    return f"inconclusive: {said[0]}; about {counted(fall.more_topics, 'more topic')} would {goal}"
+    return f"inconclusive: {doubt}; about {counted(fall.more_topics, 'more topic')} would {goal}"
 
 
 def _gaps(

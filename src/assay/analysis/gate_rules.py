@@ -22,12 +22,12 @@ class Rules(NamedTuple):
     measures: list[str]  # those that the baseline and the topics that must pass are checked on
     max_drops: dict[str, float]  # by measure
     floors: dict[str, float]
-    must_pass: dict[str, float | None]  # by topic; None for the best score that there is
+    must_pass: list[tuple[str, float | None]]  # a topic, and the score to reach; None for the best there is
     allow_missing_text: bool
 
     @property
     def all_measures(self) -> list[str]:
-        return list(dict.fromkeys([*self.measures, *self.floors]))
+        return list(dict.fromkeys([*self.measures, *self.max_drops, *self.floors]))
 
 
 def gate_rules(
@@ -48,8 +48,7 @@ def gate_rules(
         raise AssayError(
             "A gate needs something to hold the run to. Give --baseline, --floor or --must-pass."
         )
-    dropping = list(max_drop) if isinstance(max_drop, Mapping) else []
-    names = list(dict.fromkeys(find_measure(name, study).name for name in (*measures, *dropping)))
+    names = list(dict.fromkeys(find_measure(name, study).name for name in measures))
     if not names and (baseline or must_pass or not isinstance(floor, Mapping)):
         names = [deciding_measure(study, by).name]
     if len(names) > 1 and not isinstance(floor, Mapping | None):
@@ -67,11 +66,11 @@ def _by_measure(study: Snapshot, limits: Limits, names: list[str]) -> dict[str, 
     return {find_measure(name, study).name: _finite(name, limit) for name, limit in given.items()}
 
 
-def _topics(study: Snapshot, given: Topics) -> dict[str, float | None]:
+def _topics(study: Snapshot, given: Topics) -> list[tuple[str, float | None]]:
     if not isinstance(given, Mapping):
         given = dict.fromkeys([given] if isinstance(given, str) else given)
     if not given:
-        return {}
+        return []
     ids = dict.fromkeys([*study.topics, *(topic for _, topic in study.rankings)])
     asked: dict[str, list[str]] = {}
     for topic in study.topics.values():
@@ -80,7 +79,7 @@ def _topics(study: Snapshot, given: Topics) -> dict[str, float | None]:
     def named(name: str) -> list[str]:
         return [name] if name in ids else asked.get(digest_of(name), [])
 
-    needed: dict[str, float | None] = {}
+    needed = []
     for name, score in given.items():
         topics = named(name)
         if not topics and score is None and (topics := named(name.rpartition("=")[0].strip())):
@@ -92,8 +91,8 @@ def _topics(study: Snapshot, given: Topics) -> dict[str, float | None]:
             raise AssayError(
                 f"--must-pass: the study has no topic {name!r}. Give its question, or its id: {some(ids, 3)}."
             )
-        needed |= dict.fromkeys(topics, None if score is None else _finite(name, score))
-    return needed
+        needed += [(topic, None if score is None else _finite(name, score)) for topic in topics]
+    return list(dict.fromkeys(needed))
 
 
 def _finite(name: str, limit: float) -> float:

@@ -9,7 +9,10 @@ from assay.measures.corrected import corrected_grid
 from assay.measures.grades import CORRECT
 from assay.records import Key
 from assay.snapshot import PEOPLE, Labelling, Snapshot
-from assay.stats.intervals import TIE
+from assay.stats.intervals import TIE, Floats
+
+SCALINGS = 500  # rounds of proportional fitting
+FLOOR = 0.001  # of a group's unknown grades, so that no count starts at 0, where scaling would leave it
 
 
 class GradeShares:
@@ -26,16 +29,31 @@ class GradeShares:
         self.correct = {score.run_id: score for score in grids[0].mean_scores(these_topics=True)}
         self.notes = grids[0].notes
 
-    def counts(self, run: str, answered: list[str]) -> tuple[float, ...]:
-        """On those of these topics that have an estimate, and of 5s first.
+    def counts(self, run: str, groups: list[list[str]]) -> list[tuple[float, ...]]:
+        """For each group of the run's answered topics, 5s first. Topics with no estimate are in no count.
 
-        No count is under what people did give. Each is estimated by itself, so the lower grades share out what
-        the 5s leave.
+        No count is under what people did give. The groups' estimates are noisy, and so are scaled to add up to
+        those of all topics. There, each grade is estimated by itself, and the lower ones share out what 5s leave.
         """
-        estimates = self._estimates[:, self._runs.index(run), [self._column[topic] for topic in answered]]
-        given = Counter(self._by_people.get(Key(topic, run)) for topic in answered)
-        known = np.array([given[grade] for grade in self._grades])
-        unknown = (~np.isnan(estimates[0])).sum() - known.sum()
-        beyond = np.maximum(np.nansum(estimates, 1) - known, 0)
-        fives, lower = min(beyond[0], unknown), beyond[1:] + TIE
-        return tuple((known + np.append(fives, (unknown - fives) * lower / lower.sum())).round(6).tolist())
+        known, estimated, sizes = map(
+            np.array, zip(*(self._of(run, topics) for topics in groups), strict=True)
+        )
+        unknown = sizes - known.sum(1)
+        in_all = np.maximum((estimated - known).sum(0), 0)
+        fives, lower = min(in_all[0], unknown.sum()), in_all[1:] + TIE
+        totals = np.append(fives, (unknown.sum() - fives) * lower / lower.sum())
+        rest = np.maximum(estimated - known, 0) + FLOOR * unknown[:, None]
+        for _ in range(SCALINGS):
+            rest *= totals / np.maximum(rest.sum(0), TIE)
+            rest *= (unknown / np.maximum(rest.sum(1), TIE))[:, None]
+        return list(map(tuple, (known + rest).round(6).tolist()))
+
+    def _of(self, run: str, topics: list[str]) -> tuple[list[int], Floats, int]:
+        """People's counts, the estimated ones, and how many topics have an estimate."""
+        estimates = self._estimates[:, self._runs.index(run), [self._column[topic] for topic in topics]]
+        given = Counter(self._by_people.get(Key(topic, run)) for topic in topics)
+        return (
+            [given[grade] for grade in self._grades],
+            np.nansum(estimates, 1),
+            (~np.isnan(estimates[0])).sum(),
+        )

@@ -30,6 +30,10 @@ def needs(grid: Grid, runs: list[str], width: float | None, pair: tuple[str, str
     if (width is None) == (pair is None) or (width is not None and not 0 < width < np.inf):
         raise AssayError("Give one goal: --width with a number above 0, or --pair with two runs.")
     scored = [run for row, run in enumerate(grid.runs) if grid.has_score(row)]
+    if not scored:
+        raise AssayError(
+            f"No run has a {grid.measure} score to plan from. `assay status` shows what is missing."
+        )
     check_runs([*runs, *(pair or ())], scored, f"a {grid.measure} score")
     kinds = [LIKE_THESE, THESE] if isinstance(grid, CorrectedGrid) else [LIKE_THESE]
     if pair is None:

@@ -1,11 +1,13 @@
 """Queued items, written as a blind sheet."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 
 from assay.errors import AssayError, counted
 from assay.formats.files import write_file
-from assay.formats.sheets import check_ending, sheet
+from assay.formats.row import Row
+from assay.formats.sheets import check_ending, read_label, sheet
 from assay.formats.tables import Table
 from assay.rubrics import Rubric
 from assay.snapshot import PEOPLE, Snapshot
@@ -35,13 +37,17 @@ def write_sheet(study: Snapshot, rubric: Rubric, numbers: Sequence[int], path: P
 def _unsaved_labels(study: Snapshot, path: Path) -> int:
     try:
         rows = list(Table(path).rows()) if path.is_file() else []
-        filled = [row.id(["item"]) for row in rows if row.has("item") and row.text(["label"]).strip()]
+        filled = [row for row in rows if row.has("item") and row.text(["label"]).strip()]
     except AssayError:
         return 0  # no sheet
     known = queues(study.db)
 
-    def is_saved(item: str) -> bool:
-        task = find_task(study.db, item)
-        return task is not None and has_outcome(study.db, known[task.queue].rubric, task.key, task.digest)
+    def is_saved(row: Row) -> bool:
+        with suppress(AssayError):  # a mistyped label is somebody's work too
+            if task := find_task(study.db, row.id(["item"])):
+                rubric = study.rubric(known[task.queue].rubric)
+                outcome = read_label(row, rubric)
+                return not outcome or has_outcome(study.db, rubric.name, task.key, task.digest, outcome)
+        return False
 
-    return sum(not is_saved(item) for item in filled)
+    return sum(not is_saved(row) for row in filled)

@@ -8,6 +8,7 @@ import click
 
 from assay.cli import options
 from assay.errors import AssayError, counted
+from assay.progress import log
 
 if TYPE_CHECKING:
     from assay.report.results import Format
@@ -28,6 +29,8 @@ def _limits(flag: str, metavar: str, help: str) -> Callable[[Any], Any]:
             raise click.BadParameter(
                 "Give a number such as 0.05, or a measure's, as in Correct=0.05."
             ) from None
+        if len(limits) < len(parts):
+            log.warning(f"{flag} is given twice for one measure. The last counts.")
         if "" in limits and len(limits) > 1:
             raise click.BadParameter("Give one number, or name the measure of each.")
         return limits.get("", limits or None)
@@ -53,8 +56,10 @@ def sample(study: "Study", rubric: str, pending: bool, marked: bool, **choices: 
     if not (pending or marked):
         click.echo(study.sample(rubric, **choices))
         return
-    if not choices["output"] or (pending and marked):
-        raise click.UsageError("Give --pending or --marked, and --output.")
+    if not choices["output"]:
+        raise click.UsageError(f"{'--marked' if marked else '--pending'} needs --output.")
+    if marked and (pending or any(choices[name] for name in ("budget", "minutes", "runs", "measures"))):
+        raise click.UsageError("--marked writes all that is marked. It goes only with --output and --by.")
     count = study.sheet(rubric, choices["output"], marked=marked, by=choices["by"])
     click.echo(f"{choices['output']}: {counted(count, 'item')} to label.")
 
@@ -68,9 +73,7 @@ def sample(study: "Study", rubric: str, pending: bool, marked: bool, **choices: 
 @options.by
 @options.corrected
 @options.these_topics
-@click.option(
-    "--fdr", is_flag=True, help="For many runs: find more, and let up to 5% of the verdicts be false."
-)
+@click.option("--fdr", is_flag=True, help="For many runs: let up to 5% of the verdicts be false.")
 @click.option("--seed", type=int, default=0, metavar="S")
 @options.format()
 def compare(study: "Study", measures: tuple[str, ...], format: "Format", **choices: Any) -> None:
@@ -95,6 +98,11 @@ def agree(study: "Study", format: "Format", **choices: Any) -> None:
 @click.option("--width", type=float, metavar="X", help="The goal is a 95% interval this wide.")
 @options.runs
 @options.by
+@click.option(
+    "--corrected/--uncorrected",
+    default=None,
+    help="Which scores to plan for; corrected ones, once there is a sample.",
+)
 @options.format()
 def plan(study: "Study", format: "Format", **choices: Any) -> None:
     """Estimate how many more labels or topics a goal needs."""

@@ -11,7 +11,7 @@ from assay.measures.grid import Differences, Grid
 from assay.measures.linear import LinearMeasure
 from assay.records import Key
 from assay.snapshot import PEOPLE, Labelling, Snapshot
-from assay.stats.intervals import Floats, Spread
+from assay.stats.intervals import Floats, Spread, spread_of
 from assay.stats.prediction_powered import Estimate, Population, estimate
 from assay.stats.sampling import Ints, expected
 
@@ -145,11 +145,15 @@ def estimated(shares: Shares, population: Population) -> CorrectedGrid:
     def by_cell(amounts: Floats) -> Floats:
         return np.bincount(shares.cells, amounts, grid.values.size).reshape(grid.values.shape).astype(float)
 
+    unbiased = grid.values + by_cell(shares.weights * found.credit)
+    # An estimate that the labels rule out is moved to the nearest that they allow, for differences as for scores.
+    mean = spread_of(unbiased, grid.scale).mean
+    unbiased += (mean.clip(found.low, found.high) - mean)[:, None]
     is_waiting = (population.drawn_in >= 0) & np.isnan(population.observed)
     return CorrectedGrid(
         **vars(replace(grid, judged=by_cell(found.used.astype(float)).astype(np.int64))),
         found=found,
-        unbiased=grid.values + by_cell(shares.weights * found.credit),
+        unbiased=unbiased,
         items=np.bincount(shares.runs, minlength=len(grid.runs)),
         waiting=np.bincount(shares.runs[is_waiting], minlength=len(grid.runs)),
     )

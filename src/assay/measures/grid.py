@@ -66,6 +66,8 @@ class Grid:
     @property
     def estimates(self) -> Floats:
         """What a run's score is the mean of."""
+        if self.is_count:
+            return np.asarray(self.values * (~np.isnan(self.values)).sum(1, keepdims=True))
         return self.values
 
     @property
@@ -75,8 +77,7 @@ class Grid:
 
     def spread(self) -> Spread:
         """Of each run's score."""
-        totals = (~np.isnan(self.estimates)).sum(1, keepdims=True) if self.is_count else 1
-        return spread_of(self.estimates * totals, self.bounds)
+        return spread_of(self.estimates, self.bounds)
 
     def differences(self, pairs: Ints) -> Differences:
         """`pairs` has the rows of two runs on each line."""

@@ -12,7 +12,7 @@ from assay.measures.linear import LinearMeasure
 from assay.snapshot import PEOPLE, Labelling, Snapshot
 from assay.store.queues import samples
 
-OVERRIDDEN = (
+_OVERRIDDEN = (
     "Warning: people's labels override the model's, so runs with more of them are held to another standard."
 )
 _NOT_LINEAR = "it is no weighted sum of its labels."
@@ -27,6 +27,7 @@ class Scoring:
     is_default: bool  # nobody named the measures
     sources: dict[str, str]  # whose labels, by rubric
     corrected: set[str]  # the rubrics whose labels are a model's, and are corrected by people's
+    label_notes: dict[str, list[str]]  # by rubric, those of `notes` that are on whose labels count
 
     @property
     def has_verdict(self) -> bool:
@@ -85,17 +86,19 @@ def score_study(
     ]
     if not (names or labellings):
         notes.append(NO_VERDICT)
-    if override:
-        notes.append(OVERRIDDEN)
+    label_notes = {
+        name: _label_notes(study, labelling, override=override, corrected=name in corrected_rubrics)
+        for name, labelling in labellings.items()
+    }
+    notes += dict.fromkeys(note for own in label_notes.values() for note in own)
     notes += (
         study.errata_notes
-        + _disputes(study, labellings, with_people=override or corrected)
         + _unfinished(study)
         + _unanswered(study, measures, grids)
         + _without_text(study, labellings)
         + _measure_notes(measures, grids)
     )
-    return Scoring(measures, grids, labellings, notes, not names, sources, corrected_rubrics)
+    return Scoring(measures, grids, labellings, notes, not names, sources, corrected_rubrics, label_notes)
 
 
 def _correctable(
@@ -114,9 +117,17 @@ def _correctable(
     return {name: measure for name, measure in linear.items() if measure.rubric in with_people} or linear
 
 
-def _disputes(study: Snapshot, labellings: dict[str, Labelling], *, with_people: bool) -> list[str]:
-    used = (study.labelling(own.rubric, PEOPLE) if with_people else own for own in labellings.values())
-    return [note for labelling in used for note in labelling.dispute_notes]
+def _label_notes(study: Snapshot, labelling: Labelling, *, override: bool, corrected: bool) -> list[str]:
+    rubric, people = labelling.rubric, study.labelling(labelling.rubric, PEOPLE)
+    if override:
+        return [_OVERRIDDEN, *labelling.dispute_notes]
+    if corrected:
+        return people.dispute_notes
+    unused = people.values.keys() - study.items(rubric).empty
+    if unused and labelling.source and labelling.source.is_model:
+        count = counted(len(unused), f"{rubric.name} label")
+        return [f"Not used: {count} by people. `assay score` can, with --corrected, --override or --by."]
+    return labelling.dispute_notes
 
 
 def _unanswered(study: Snapshot, measures: list[Measure], grids: dict[str, Grid]) -> list[str]:

@@ -10,6 +10,7 @@ from assay.errors import all_of, counted, some
 from assay.report.leaderboard import decimals_of, interval_text, number_text, score_text
 from assay.report.results import Result
 from assay.report.tables import TextTable
+from assay.stats.significance import p_text
 
 MOST_IN_WORDS = 10  # pairs
 MOST_IN_TABLE = 45
@@ -60,7 +61,7 @@ class Comparison(Result):
                 p.second,
                 _difference_text(p),
                 f"{p.wins}/{p.ties}/{p.losses}",
-                f"{p.p:.4f}",
+                p_text(p.p),
                 p.better or "–",
             ]
             for p in shown
@@ -74,6 +75,8 @@ class Comparison(Result):
         return "–".join(map(str, dict.fromkeys(self.ranks[run])))
 
     def _in_words(self, runs: list[str]) -> str:
+        if all(pair.low is None for pair in self.pairs):
+            return f"On {self.measure}, there is no verdict yet: there is too little to compare the runs on."
         beats = "is longer than" if self.measure == "Length" else "is better than"
         if len(self.pairs) > MOST_IN_WORDS and self.ranks:
             return self._on_the_leader(runs[0], beats)

@@ -11,7 +11,11 @@ from assay.report.tables import TextTable
 
 class Plan(Result):
     def __init__(self, needs: Sequence[Need], is_corrected: bool = False) -> None:
-        self.needs = needs
+        self.needs, self._title = needs, ""
+        if is_corrected:
+            self._title = (
+                "For the scores as corrected by people's labels (--uncorrected plans for the model's own)."
+            )
         command = "assay compare --corrected" if is_corrected else "assay compare"
         self.notes = [
             "Either number is enough by itself. 0 means that the goal is reached, and a dash that no amount would do.",
@@ -34,7 +38,12 @@ class Plan(Result):
             for n in self.needs
         ]
         return [
-            TextTable(["Measure", "Goal", "For", "Width now", "More labels", "More topics"], rows, self.notes)
+            TextTable(
+                ["Measure", "Goal", "For", "Width now", "More labels", "More topics"],
+                rows,
+                self.notes,
+                self._title,
+            )
         ]
 
 

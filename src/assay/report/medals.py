@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from assay.analysis.grade_shares import GradeShares
 from assay.benchmark.balance import UNSET, facets_of
 from assay.errors import AssayError, counted, some
-from assay.measures.scoring import OVERRIDDEN, Scoring
+from assay.measures.scoring import Scoring
 from assay.records import Key
 from assay.report.leaderboard import interval_text
 from assay.report.results import Result
@@ -52,20 +52,16 @@ class Medals(Result):
                 "There are no grades yet. Add topics with keys and answers, and run `assay eval`."
             )
         topics = [topic for topic in study.topics.values() if topic.references]
-        groups = {("", ""): [topic.id for topic in topics]}
-        for facet in (_facet_named(name, facets_of(topics)) for name in facets):
+        self._shares = None
+        if people.source and "grade" in scoring.corrected:
+            self._shares = GradeShares(study, labelling)
+        self.standings = []
+        for facet in dict.fromkeys(["", *(_facet_named(name, facets_of(topics)) for name in facets)]):
+            groups: dict[str, list[str]] = {}
             for topic in topics:
-                groups.setdefault((facet, topic.facets.get(facet, UNSET)), []).append(topic.id)
-        self._shares = (
-            GradeShares(study, labelling) if people.source and "grade" in scoring.corrected else None
-        )
-        self.standings = [
-            standing
-            for group, ids in groups.items()
-            for standing in _ranked(
-                [self._standing(study, labelling, group, run, ids) for run in study.answering_runs]
-            )
-        ]
+                groups.setdefault(topic.facets.get(facet, UNSET) if facet else "", []).append(topic.id)
+            by_run = [self._standings(study, labelling, facet, groups, run) for run in study.answering_runs]
+            self.standings += [standing for group in zip(*by_run, strict=True) for standing in _ranked(group)]
         self.names = {level.value: level.name for level in labelling.rubric.labels}
         self.notes = [f"Grades by {scoring.sources['grade']}.", *study.errata_notes]
         if self._shares:
@@ -74,9 +70,14 @@ class Medals(Result):
                 "[ ]: 95% interval, for exactly these questions; a facet's counts are less sure."
             )
             self.notes += self._shares.notes
-        if OVERRIDDEN in scoring.notes:
-            self.notes.append(OVERRIDDEN)
-        self.notes += _notes_on_people(labelling, people, is_corrected=bool(self._shares))
+        self.notes += scoring.label_notes["grade"]
+        if marked := sum(
+            own.verdict.review for key, own in labelling.labels.items() if key not in people.values
+        ):
+            self.notes.append(
+                f"The judge marked {counted(marked, 'grade')} for an expert. The report shows which, "
+                "and `assay sample STUDY grade --marked --output FILE` writes a sheet."
+            )
         if any(standing.unanswered for standing in self.standings):
             self.notes.append("An unanswered topic counts as 0 in the mean.")
         if any(standing.ungraded for standing in self.standings):
@@ -91,6 +92,7 @@ class Medals(Result):
         return grouped
 
     def rows(self) -> list[dict[str, Any]]:
+        estimated = ("grade_5_low", "grade_5_high") if self._shares else ()
         return [
             {"facet": s.facet or None, "value": s.value or None, "rank": s.rank or None, "run_id": s.run}
             | {f"grade_{grade}": count for grade, count in zip(GRADES, s.counts, strict=True)}
@@ -100,6 +102,7 @@ class Medals(Result):
                     name for name, is_best in zip([*map(str, GRADES), "mean"], best, strict=True) if is_best
                 )
             }
+            | dict(zip(estimated, self._interval_of_fives(s), strict=False))
             for group in self.groups().values()
             for s, best in zip(group, _bests(group), strict=True)
         ]
@@ -133,24 +136,35 @@ class Medals(Result):
         tables[-1].notes = [legend, *self.notes]
         return tables
 
-    def _standing(
-        self, study: Snapshot, labelling: Labelling, group: tuple[str, str], run: str, topics: list[str]
-    ) -> Standing:
-        due = [topic for topic in topics if (run, topic) in study.answers or (run, topic) in study.unfinished]
+    def _standings(
+        self, study: Snapshot, labelling: Labelling, facet: str, groups: dict[str, list[str]], run: str
+    ) -> list[Standing]:
+        """One run's, for each value of a facet."""
+        due = [
+            [topic for topic in topics if (run, topic) in study.answers or (run, topic) in study.unfinished]
+            for topics in groups.values()
+        ]
         if self._shares:
             counts = self._shares.counts(run, due)
         else:
-            grades = Counter(labelling.values.get(Key(topic, run)) for topic in due)
-            counts = tuple(grades[grade] for grade in GRADES)
-        return Standing(*group, run, counts, len(topics) - len(due), len(due) - round(sum(counts)))
+            grades = (Counter(labelling.values.get(Key(topic, run)) for topic in topics) for topics in due)
+            counts = [tuple(given[grade] for grade in GRADES) for given in grades]
+        return [
+            Standing(facet, value, run, own, len(topics) - len(answered), len(answered) - round(sum(own)))
+            for (value, topics), answered, own in zip(groups.items(), due, counts, strict=True)
+        ]
+
+    def _interval_of_fives(self, standing: Standing) -> tuple[float | None, float | None]:
+        correct = self._shares.correct[standing.run] if self._shares and not standing.facet else None
+        if correct is None or correct.low is None or correct.high is None:
+            return None, None
+        return correct.low * standing.scored, correct.high * standing.scored
 
     def _count_texts(self, standing: Standing) -> list[str]:
         if not self._shares:
             return list(map(str, standing.counts))
-        texts, correct = [f"{count:.1f}" for count in standing.counts], self._shares.correct[standing.run]
-        if not standing.facet and correct.low is not None and correct.high is not None:
-            texts[0] += interval_text(correct.low * standing.scored, correct.high * standing.scored, 1)
-        return texts
+        fives, *lower = (f"{count:.1f}" for count in standing.counts)
+        return [fives + interval_text(*self._interval_of_fives(standing), 1), *lower]
 
     def _trec(self) -> str:
         lines = []
@@ -163,28 +177,13 @@ class Medals(Result):
         return "".join(lines)
 
 
-def _notes_on_people(labelling: Labelling, people: Labelling, *, is_corrected: bool) -> list[str]:
-    notes = people.dispute_notes if is_corrected else labelling.dispute_notes
-    marked = sum(label.verdict.review for key, label in labelling.labels.items() if key not in people.values)
-    if marked:
-        notes.append(
-            f"The judge marked {counted(marked, 'grade')} for an expert. The report shows which, "
-            "and `assay sample STUDY grade --marked --output FILE` writes a sheet."
-        )
-    if not is_corrected and labelling.source and labelling.source.is_model:
-        unused = sum(labelling.labels.get(key) != people.labels[key] for key in people.values)
-        if unused:
-            notes.append(f"Not used: {counted(unused, 'grade')} by people. See --corrected and --override.")
-    return notes
-
-
 def _facet_named(name: str, facets: list[str]) -> str:
     if found := next((facet for facet in facets if facet.casefold() == name.casefold()), None):
         return found
     raise AssayError(f"There is no facet named {name!r}. The topics have: {some(facets, 20) or 'none'}.")
 
 
-def _ranked(group: list[Standing]) -> list[Standing]:
+def _ranked(group: Sequence[Standing]) -> list[Standing]:
     """Equal runs share a rank, and one with no grade has none."""
     ranked = [
         s._replace(rank=(s.mean is not None) * (1 + sum(o.shares > s.shares for o in group))) for s in group
@@ -194,8 +193,10 @@ def _ranked(group: list[Standing]) -> list[Standing]:
 
 def _bests(group: list[Standing]) -> list[list[bool]]:
     """For each run, in which columns it is the best. A column in which all are equal has no best."""
+    # Estimated counts go by what is shown of them.
+    shown = {s.run: [Fraction(round(count, 1)) / (s.scored or 1) for count in s.counts] for s in group}
     merits = {
-        s.run: [*s.shares[:3], *(-share for share in s.shares[3:]), s.mean]
+        s.run: [*shown[s.run][:3], *(-share for share in shown[s.run][3:]), s.mean]
         for s in group
         if s.mean is not None
     }

@@ -46,6 +46,8 @@ def clustered_slope(x: Floats, y: Floats, cluster: Ints, weights: Floats) -> tup
     if not (weighted := weights * x).any():
         return np.nan, np.nan
     slope, count = weighted @ y / (weighted @ x), len(np.unique(cluster))
-    sums = np.bincount(cluster, weighted * (y - slope * x))
-    error = np.sqrt(sums @ sums * count / max(count - 1, 1)) / (weighted @ x)
+    errors = weighted * (y - slope * x)
+    sums = np.bincount(cluster, errors)
+    # Few topics can happen to err alike, so it is never taken to be surer than for independent items.
+    error = np.sqrt(max(sums @ sums, errors @ errors) * count / max(count - 1, 1)) / (weighted @ x)
     return float(slope), float(stdtrit(count - 1, 0.975) * error)

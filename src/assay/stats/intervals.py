@@ -132,7 +132,9 @@ def spread_of(values: Floats, scale: Scale) -> Spread:
         mean = np.nansum(values, 1) / count
         variance = np.nansum((values - mean[:, None]) ** 2, 1) / np.where(count > 1, count - 1, np.nan)
     least, most = (pick.reduce(values, 1, initial=np.nan) for pick in (np.fmin, np.fmax))
-    unseen_least, unseen_most = (np.where(np.isfinite(end), end, mean) for end in scale)
+    bottom, top = scale
+    unseen_least = np.where(np.isfinite(bottom), bottom, mean)
+    unseen_most = np.where(np.isfinite(top), top, 2 * mean - unseen_least)  # with no top, as far up as down
     return Spread(
         count, mean, variance, least, most, unseen_least, unseen_most, scale, KnownError.none(len(mean))
     )

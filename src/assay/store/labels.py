@@ -158,15 +158,15 @@ def newest_verdict(db: Database, name: str, rubric: str, key: Key, digest: str) 
     )
 
 
-def has_outcome(db: Database, rubric: str, key: Key, digest: str) -> bool:
-    """Whether any person has labelled or skipped the item, with this text."""
-    condition = (
-        f"JOIN sources ON sources.id = source WHERE ({_ITEM}, rubric) = (?, ?, ?, ?, ?, ?) AND NOT is_model"
-    )
-    return any(
-        db.value(f"SELECT 1 FROM {table} {condition}", *key, digest, rubric)
-        for table in ("labels", "failures")
-    )
+def has_outcome(db: Database, rubric: str, key: Key, digest: str, outcome: Outcome) -> bool:
+    """Whether any person gave the item, with this text, that label; or skipped it."""
+    if isinstance(outcome, Verdict):
+        table, column, value = "labels", "label", str(outcome.label)
+    else:
+        table, column, value = "failures", "cause", outcome.cause
+    query = f"""SELECT 1 FROM {table} JOIN sources ON sources.id = source
+        WHERE ({_ITEM}, rubric, {column}) = (?, ?, ?, ?, ?, ?, ?) AND NOT is_model"""
+    return bool(db.value(query, *key, digest, rubric, value))
 
 
 def is_model(db: Database, name: str) -> bool:
