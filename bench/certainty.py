@@ -9,7 +9,6 @@ point of its limit, or past it, gets three times as many more, and its figures a
 
 import argparse
 import json
-import re
 import zlib
 from collections import defaultdict
 from multiprocessing import Pool
@@ -65,13 +64,16 @@ def summary(results):
     """A row for each figure, and a column for each number of topics."""
     columns = defaultdict(lambda: defaultdict(list))
     for cell, figures in results:
+        column = columns[cell["topics"]]
         for name, value in figures.items():
             if name != "faults":
-                columns[cell["topics"]][name].append(value)
-        if figures.get("t's coverage", 0) >= T_HOLDS and figures["t's width"]:
-            columns[cell["topics"]]["width over t's, where t holds"].append(
-                figures["width"] / figures["t's width"]
-            )
+                column[name].append(value)
+        if figures.get("t's width"):
+            ratio = figures["width"] / figures["t's width"]
+            if figures["t's coverage"] >= T_HOLDS:
+                column["width over t's, where t holds"].append(ratio)
+            if cell["rate"] == 0.5:
+                column["width over t's, at a mean of 50%"].append(ratio)
     names = dict.fromkeys(name for column in columns.values() for name in column)
     rows = [[name, *(over_cells(name, column[name]) for column in columns.values())] for name in names]
     return TextTable([f"{len(results)} cells", *(f"{topics} topics" for topics in columns)], rows).markdown()
@@ -89,6 +91,12 @@ def over_cells(name, values):
     if "power" in name:
         return f"{np.mean(values):.0%}"
     return f"{min(values) if 'coverage' in name or name == 'success' else max(values):.1%}"
+
+
+def write_table(name, table):
+    page, start, end = Path(__file__).parents[1] / "docs/figures.md", f"<!-- {name} -->\n", "<!-- end -->"
+    before, after = page.read_text("utf-8").split(start)
+    page.write_text(before + start + table + after[after.index(end) :], "utf-8")
 
 
 def _simulate(task):
@@ -119,9 +127,7 @@ def main():
         table = summary(results)
         print(table, flush=True)
         if options.write:
-            page = Path(__file__).parents[1] / "docs/figures.md"
-            place = rf"(?s)(?<=<!-- {claim.__name__} -->\n).*?(?=<!-- end -->)"
-            page.write_text(re.sub(place, lambda _, table=table: table, page.read_text("utf-8")), "utf-8")
+            write_table(claim.__name__, table)
     raise SystemExit(bool(missed))
 
 

@@ -177,9 +177,9 @@ class Snapshot(Material):
     def overridden(self, rubric: Rubric, by: str | None = None) -> Labelling:
         """A model's labels, with people's in their place wherever people gave one."""
         model = self.model_labelling(rubric) if by is None else self.labelling(rubric, by)
-        return (
-            self.with_people(model) if model.source and model.source.is_model else self.labelling(rubric, by)
-        )
+        if model.source and model.source.is_model:
+            return self.with_people(model)
+        return self.labelling(rubric, by)
 
     def with_people(self, model: Labelling) -> Labelling:
         people = self.labelling(model.rubric, PEOPLE)

@@ -42,9 +42,8 @@ class CorrectedGrid(Grid):
     """
 
     found: Estimate = field(kw_only=True)
-    unbiased: Floats = field(
-        kw_only=True
-    )  # for each topic; a label stands for many, so it may lie off the scale
+    # For each topic. One label stands for many, so these may lie off the scale.
+    unbiased: Floats = field(kw_only=True)
     items: Ints = field(kw_only=True)  # for each run, those that can be judged
     waiting: Ints = field(kw_only=True)  # and those drawn, but not labelled
 
@@ -61,10 +60,9 @@ class CorrectedGrid(Grid):
         return self.found.error.variance
 
     def has_score(self, row: int) -> bool:
+        """The model's labels give one too, and they are not in `judged`."""
         scored = ~np.isnan(self.unbiased[row])
-        return bool(
-            scored.any() and (self.judged[row].any() or self.total[row, scored].any() or scored.all())
-        )
+        return bool(self.total[row, scored].any() or (scored.any() and scored.all()))
 
     def spread(self) -> Spread:
         """Topics' estimates differ by the luck of the labels too, so their spread covers both."""
