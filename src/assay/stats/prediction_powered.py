@@ -17,6 +17,8 @@ FOLDS = 10
 TRUST = 0.6  # pulls the model's weight toward 1, about as hard as five labels would
 KIN_LABELS = 12  # a run's, topic's or nugget's own errors get half their say at this many labels
 PRIOR_LABELS = 24  # a run's variance leans on that of all runs, as if on this many labels
+EXTRA_ERROR = 0.25  # the weight of an imagined error, which gives the skew where none was seen
+GROWTH = 0.7  # of Wilson's, which allows for 3.8 errors where none was seen; 2.7 are enough beside the prior
 
 
 @dataclass(frozen=True)
@@ -104,7 +106,7 @@ def estimate(items: Population, runs: int, model_weight: float | None = None) ->
 def _growth(items: Population, runs: int, stands_for: Floats, guess: Floats, end: float) -> Floats:
     """For each run, how fast its variance grows as the truth lies further toward that `end` of the scale.
 
-    It is the skew of the sampled errors, with one more: a typical unknown label that turns out to be `end`.
+    It is the skew of the sampled errors, with a part of one more: a typical unknown label that turns out to be `end`.
     """
     at = np.flatnonzero(stands_for > 1)
 
@@ -119,7 +121,8 @@ def _growth(items: Population, runs: int, stands_for: Floats, guess: Floats, end
     extra = ratio(by_run(room**2), by_run(room))
     errors = leverage * (items.observed[at] - guess[at]) * (1 if end == items.scale[1] else -1)
     errors -= ratio(by_run(errors), by_run(np.ones(len(at))))[items.run[at]]
-    return ratio(by_run(errors**3) + extra**3, by_run(errors**2) + extra**2).clip(0)
+    skew = ratio(by_run(errors**3) + EXTRA_ERROR * extra**3, by_run(errors**2) + EXTRA_ERROR * extra**2)
+    return np.maximum(GROWTH * skew, 0)
 
 
 def _guesses(items: Population, sampled: NDArray[np.bool_]) -> tuple[Floats, float]:
