@@ -122,6 +122,11 @@ def test_each_measure_has_its_own_floor(assay):
     assert ("| Correct | floor | pass |" in out, "| Grade | floor | FAIL |" in out) == (True, True)
 
 
+def test_a_floors_interval_is_not_rounded_to_no_width():
+    gate = told_study("grade", new=[5] * 1000).gate("new", floor=0.9)
+    assert gate.checks[-1].detail == "1.000 [0.997, 1.000], against 0.9"
+
+
 def test_topics_that_must_pass(assay):
     study = told_study("grade", old=[5] * 20, new=[4] + [5] * 19)
     assert study.gate("new", baseline="old", must_pass=["t1", "Question 2?"]).passed

@@ -34,9 +34,8 @@ class Pair(NamedTuple):
 class Compared(NamedTuple):
     scores: list[Score]  # best first
     pairs: list[Pair]
-    leaders: list[
-        str | None
-    ]  # of each pair that is not separated, the run that a gate would fail the other against
+    # Of each pair that is not separated, the run that a gate would fail the other against.
+    leaders: list[str | None]
     pair_level: float  # about what a pair's own p must be under, for it to be separated among these pairs
     method: str
     warnings: list[str]

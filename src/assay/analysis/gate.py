@@ -12,7 +12,7 @@ from assay.measures.scoring import Scoring
 from assay.records import Score
 from assay.snapshot import Snapshot
 from assay.stats.intervals import TIE
-from assay.stats.significance import p_text
+from assay.text.figures import decimals_of, interval_text, p_text
 
 
 class Check(NamedTuple):
@@ -100,7 +100,7 @@ def _floor(grid: Grid, score: Score, limit: float) -> Check:
             f"{grid.measure} goes up to {grid.scale[1]:g}, so a limit of {limit:g} would let any run pass. "
             "Give it on that scale, not in per cent."
         )
-    interval = "" if score.low is None else f" [{score.low:.2f}, {score.high:.2f}]"
+    interval = interval_text(score.low, score.high, decimals_of(grid.measure))
     return Check(
         grid.measure,
         "ceiling" if grid.lower_is_better else "floor",

@@ -82,7 +82,7 @@ class Grid:
     def differences(self, pairs: Ints) -> Differences:
         """`pairs` has the rows of two runs on each line."""
         gaps = self.estimates[pairs[:, 0]] - self.estimates[pairs[:, 1]]
-        spread = spread_of_gaps(gaps, spread_of(self.estimates, self.bounds).mean[pairs], self.bounds)
+        spread = spread_of_gaps(gaps, self.spread().mean[pairs], self.bounds)
         return Differences(np.nan_to_num(gaps, copy=False), spread, np.zeros(len(pairs)))
 
     def tally(self, pairs: Ints) -> Counts:

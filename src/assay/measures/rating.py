@@ -53,9 +53,8 @@ class RatingGrid(Grid):
     def spread(self) -> Spread:
         variance, lead = np.zeros((2, len(self.runs)))
         variance[self.kept] = np.diag(self.rated.covariance)
-        lead[self.kept] = self.rated.lead / (
-            1 - 1 / len(self.kept)
-        )  # the others' ratings give way as it rises
+        # The others' ratings give way as a run's rises.
+        lead[self.kept] = self.rated.lead / (1 - 1 / len(self.kept))
         return super().spread()._replace(known=_known_error(variance, lead))
 
     def differences(self, pairs: Ints) -> Differences:

@@ -6,11 +6,11 @@ from typing import Any
 
 from assay.analysis.agreement import Agreed, agreements
 from assay.pools import Items
-from assay.report.leaderboard import number_text
 from assay.report.results import Result
 from assay.report.tables import TextTable
 from assay.rubrics import Rubric
 from assay.snapshot import Snapshot
+from assay.text.figures import number_text
 
 MOST_IN_DETAIL = 6  # pairs of judges
 FIGURES = {

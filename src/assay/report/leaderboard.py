@@ -12,6 +12,7 @@ from assay.measures.scoring import Scoring
 from assay.records import Score
 from assay.report.results import Result
 from assay.report.tables import TextTable
+from assay.text.figures import decimals_of, interval_text, number_text
 
 # Close kin of V_strict. A terminal has no room for them unless they are asked for.
 _SECONDARY = ("V", "A_strict", "A", "W_strict", "W", "Pourpre")
@@ -118,9 +119,9 @@ class Leaderboard(Result):
         return "" if own[0] else str(1 + sum(other < own for other in self._firsts.values()))
 
     def _rank_key(self, run: str) -> tuple[Sequence[tuple[bool, float]], str]:
-        values = [score.value if (score := self.find(run, name)) else None for name in self.measures]
         if not self.has_verdict:
             return [(True, 0)], run
+        values = [score.value if (score := self.find(run, name)) else None for name in self.measures]
         signed = zip(values, map(self._signs.get, self.measures), strict=True)
         return [(value is None, (sign or 0) * round(value or 0, 12)) for value, sign in signed], run
 
@@ -140,21 +141,3 @@ def score_text(score: Score | None) -> str:
         return number_text(score.value, 0)
     count = f" {score.judged}/{score.total}" if score.judged < score.total else ""
     return number_text(score.value) + interval_text(score.low, score.high, decimals_of(score.measure)) + count
-
-
-def decimals_of(measure: str) -> int:
-    """For the ends of an interval."""
-    return 0 if measure in ("Rating", "Rating_lc") else 2
-
-
-def interval_text(low: float | None, high: float | None, decimals: int = 2) -> str:
-    """With more decimals where rounding would hide its width."""
-    if low is None or high is None:
-        return ""
-    while low != high and decimals < 6 and round(low, decimals) == round(high, decimals):
-        decimals += 1
-    return f" [{number_text(low, decimals)}, {number_text(high, decimals)}]"
-
-
-def number_text(value: float | None, decimals: int = 3) -> str:
-    return "–" if value is None else f"{value:.{0 if abs(value) >= 100 else decimals}f}"

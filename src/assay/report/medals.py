@@ -10,10 +10,10 @@ from assay.benchmark.balance import UNSET, facets_of
 from assay.errors import AssayError, counted, some
 from assay.measures.scoring import Scoring
 from assay.records import Key
-from assay.report.leaderboard import interval_text
 from assay.report.results import Result
 from assay.report.tables import Best, TextTable
 from assay.snapshot import PEOPLE, Labelling, Snapshot
+from assay.text.figures import interval_text
 
 GRADES = (5, 4, 3, 2, 1)
 

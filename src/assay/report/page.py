@@ -25,12 +25,13 @@ from assay.report.comparison import Comparison
 from assay.report.decisions import Plan
 from assay.report.evidence import Evidence
 from assay.report.grades import Grades
-from assay.report.leaderboard import Leaderboard, decimals_of, interval_text, number_text, score_text
+from assay.report.leaderboard import Leaderboard, score_text
 from assay.report.overview import sampled_measures
 from assay.report.status import Status
 from assay.report.tables import TextTable
 from assay.report.wins import Wins
 from assay.snapshot import PEOPLE, Snapshot
+from assay.text.figures import decimals_of, interval_text, number_text
 
 MOST_IN_ONE_FILE = 6000  # answers; some 20 MB
 

@@ -23,9 +23,7 @@ class Ratings(NamedTuple):
     """In log odds, with a mean of 0."""
 
     strength: Floats
-    shares: (
-        Floats  # for each run, what each topic's comparisons add to its strength; NaN for a topic with none
-    )
+    shares: Floats  # what each topic adds to each run's strength; NaN for one with no comparison
     by_topic: Floats  # its strength if all topics were like that one, to first order
     covariance: Floats  # of the strengths, if the comparisons are independent
     lead: Floats  # for each run, its chance of a win less that of a loss, in the comparisons that tell most

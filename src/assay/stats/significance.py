@@ -56,10 +56,6 @@ def least_p(topics: Floats) -> Floats:
     return np.minimum(2.0 ** (1 - topics), 1)
 
 
-def p_text(p: float) -> str:
-    return f"{p:.4f}" if p >= 0.0001 else "<0.0001"
-
-
 def agreeing_interval(
     mean: Floats, ends: tuple[Floats, Floats], p: Floats, level: float
 ) -> tuple[Floats, Floats]:
