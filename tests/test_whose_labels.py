@@ -206,6 +206,11 @@ def test_a_facets_corrected_counts_hold_what_people_gave(graded):
         assert all(count >= least for count, least in zip(counts, given[ids], strict=True))
 
 
+def test_medals_need_a_topic_that_still_has_a_key(told, assay):
+    told_study("grade", a=[5]).add(topics=write("topics.tsv", "t0\tAnother question?\n"))
+    assert "topics with keys" in assay("medals", "s.db", status=2).err
+
+
 def test_marked_grades_go_out_as_a_sheet_and_override_the_models(graded, assay):
     command = "sample", "s.db", "grade", "--marked", "--output", "marked.jsonl"
     assert "6 items" in assay(*command).out

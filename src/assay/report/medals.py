@@ -47,14 +47,13 @@ class Standing(NamedTuple):
 class Medals(Result):
     def __init__(self, study: Snapshot, scoring: Scoring, facets: Sequence[str] = ()) -> None:
         labelling, people = scoring.labellings["grade"], study.labelling(study.rubric("grade"), PEOPLE)
-        if labelling.source is None and not (people.source and "grade" in scoring.corrected):
+        topics = [topic for topic in study.topics.values() if topic.references]
+        is_corrected = people.source is not None and "grade" in scoring.corrected
+        if not topics or not (labelling.source or is_corrected):
             raise AssayError(
                 "There are no grades yet. Add topics with keys and answers, and run `assay eval`."
             )
-        topics = [topic for topic in study.topics.values() if topic.references]
-        self._shares = None
-        if people.source and "grade" in scoring.corrected:
-            self._shares = GradeShares(study, labelling)
+        self._shares = GradeShares(study, labelling) if is_corrected else None
         self.standings = []
         for facet in dict.fromkeys(["", *(_facet_named(name, facets_of(topics)) for name in facets)]):
             groups: dict[str, list[str]] = {}
