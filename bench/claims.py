@@ -6,12 +6,12 @@ import made_up
 import numpy as np
 from scipy.special import logit, stdtr, stdtrit
 
-from assay.analysis.comparison import compare
-from assay.analysis.falls import fall_of
-from assay.analysis.plan import needs
-from assay.measures.rating import CENTRE, POINTS
 from assay.report.comparison import Comparison
-from assay.stats.significance import holm
+from assay.scoring.analysis.comparison import compare
+from assay.scoring.analysis.falls import fall_of
+from assay.scoring.analysis.plan import needs
+from assay.scoring.measures.rating import CENTRE, POINTS
+from assay.scoring.stats.significance import holm
 
 TOPICS = (5, 10, 20, 50, 500)
 SHAPES = ("binary", "tied", "skewed", "smooth")

@@ -5,10 +5,10 @@ import time
 import numpy as np
 from scipy.stats import permutation_test
 
-from assay.analysis.comparison import compare
-from assay.measures.grid import Grid
 from assay.report.comparison import Comparison
-from assay.stats.significance import SHUFFLES
+from assay.scoring.analysis.comparison import compare
+from assay.scoring.grid import Grid
+from assay.scoring.stats.significance import SHUFFLES
 
 RUNS, TOPICS, PAIRS_FOR_SCIPY = 100, 300, 20
 

@@ -39,7 +39,7 @@ def beside_bm25s(folder, shards, questions):
     import bm25s
     import Stemmer
 
-    from assay.retrieval.index import index_of_shards
+    from assay.steps.search.index import index_of_shards
 
     def theirs():
         lines = (line for shard in shards for line in gzip.decompress(shard.read_bytes()).splitlines())

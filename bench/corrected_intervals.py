@@ -15,8 +15,8 @@ from pathlib import Path
 import numpy as np
 from scipy.stats import t
 
-from assay.stats import sampling
-from assay.stats.prediction_powered import Population, estimate
+from assay.scoring.stats import sampling
+from assay.scoring.stats.prediction_powered import Population, estimate
 
 BUDGETS, RUNS = (0.1, 0.2, 0.4), 5
 MEASURES = {"V_strict": ("assignment", "nugget", (0, 0, 1)), "SupportP": ("support", "passage", (0, 0.5, 1))}

@@ -12,12 +12,12 @@ from pathlib import Path
 import atheris
 
 with atheris.instrument_imports(include=["assay"]):
-    from assay import keys
-    from assay.chat.messages import Reply
+    from assay.data.formats.answers import Known
+    from assay.data.formats.inputs import read_input
     from assay.errors import AssayError
-    from assay.formats.answers import Known
-    from assay.formats.inputs import read_input
     from assay.judges.chat import read_verdicts
+    from assay.judges.local import exact
+    from assay.models.chat.messages import Reply
     from assay.rubrics import load_rubric
     from assay.text.markers import split_cited
     from assay.text.responses import flags, masked, own_answer
@@ -45,7 +45,7 @@ def markers(text):
 
 def quantities(text):
     question, key, answer, *_ = [*text.split("|"), "", ""]
-    keys.check(question, key, own_answer(question, answer))
+    exact.check(question, key, own_answer(question, answer))
     flags(question, masked(answer))
 
 

@@ -6,12 +6,12 @@ import numpy as np
 from scipy.special import betaincinv, expit, ndtr
 from scipy.stats import binom
 
-from assay.measures.corrected import Shares, estimated
-from assay.measures.grid import Grid
-from assay.measures.rating import RatingGrid
-from assay.stats import sampling
-from assay.stats.prediction_powered import Population
-from assay.stats.ratings import Battles, connected
+from assay.scoring.corrected import Shares, estimated
+from assay.scoring.grid import Grid
+from assay.scoring.measures.rating import RatingGrid
+from assay.scoring.stats import sampling
+from assay.scoring.stats.prediction_powered import Population
+from assay.scoring.stats.ratings import Battles, connected
 
 BETA_SIZES = {"skewed": 2, "smooth": 8}
 MISSING = 0.1

@@ -7,11 +7,11 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 from sklearn.metrics import roc_auc_score
 
-from assay.jobs.labelling import label_items
-from assay.judges.local import LocalJudge, reading
-from assay.models.graph import Graph
-from assay.models.hub import ENTAILMENT
-from assay.models.runtime import open_session, threads
+from assay.judges.jobs.without_study import label_items
+from assay.judges.local import LocalJudge, embedding
+from assay.models.local.hub import ENTAILMENT
+from assay.models.local.onnx.graph import Graph
+from assay.models.local.runtime import open_session, threads
 from assay.rubrics import load_rubric
 
 ANSWERS, FOR_TRANSFORMERS = 100, 64  # transformers is slow, so it is timed on a random part of the same items
@@ -78,7 +78,7 @@ def rows(gold):
         judge.judge(
             rubric, [{"question": "", "answer": "It loads the models.", "nugget": "It loads the models"}]
         )
-        reading.forget()
+        embedding.forget()
         start = time.perf_counter()
         verdicts = list(
             label_items(judge, rubric, [{name: item[name] for name in rubric.fields} for item in items])

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import click
 
-from assay.cli import assay
+from assay.ui.cli import assay
 
 PAGE = Path(__file__).with_name("commands.md")
 HEAD = """# Commands

@@ -18,11 +18,11 @@ from scipy.optimize import minimize
 from scipy.special import logsumexp, softmax
 from sklearn.metrics import cohen_kappa_score, roc_auc_score
 
-from assay.judges.local.clues import Method
+from assay.judges.local.calibration import Regression, Scale, look_closer
+from assay.judges.local.features import Method
 from assay.judges.local.judge import method_of
-from assay.judges.local.scale import Regression, Scale, look_closer
 from assay.rubrics import load_rubric
-from assay.stats.agreement import tau
+from assay.scoring.stats.agreement import tau
 
 ROOT = Path(__file__).resolve().parents[1]
 FITTED = ROOT / "src/assay/judges/local/fitted.json"

@@ -12,10 +12,10 @@ from typing import NamedTuple
 import numpy as np
 from damage import DAMAGE
 
-from assay.judges.local.clues import Clues, Method
-from assay.models.classifier import GRAPH_VERSION
-from assay.models.entailment import entailment
-from assay.models.hub import ENTAILMENT
+from assay.judges.local.features import Clues, Method
+from assay.models.local.classifier import GRAPH_VERSION
+from assay.models.local.entailment import entailment
+from assay.models.local.hub import ENTAILMENT
 from assay.progress import progress
 from assay.records import digest_of
 from assay.rubrics import Rubric

@@ -15,7 +15,7 @@ from platformdirs import user_cache_path
 from playwright.sync_api import sync_playwright
 from studies import ToldJudge, WordJudge, small_study
 
-from assay.cli import main
+from assay.ui.cli import main
 
 settings.register_profile("seeded", derandomize=True, max_examples=100, deadline=None, database=None)
 settings.load_profile("seeded")
@@ -133,7 +133,7 @@ def llama_server(tmp_path_factory):
 @pytest.fixture
 def server(monkeypatch):
     """A scripted chat server, which `openai:` judges reach by default."""
-    monkeypatch.setattr("assay.chat.dispatcher.FIRST_BACKOFF", 0.005)
+    monkeypatch.setattr("assay.models.chat.dispatcher.FIRST_BACKOFF", 0.005)
     with ChatServer() as running:
         monkeypatch.setenv("OPENAI_BASE_URL", running.url)
         yield running

@@ -4,7 +4,7 @@ import json
 from pathlib import Path
 
 from assay import Study
-from assay.models.hub import Model
+from assay.models.local.hub import Model
 from assay.records import Failure, Verdict
 from assay.text.terms import terms
 

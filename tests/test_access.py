@@ -10,7 +10,7 @@ from studies import write
 
 from assay import AssayError
 from assay.records import Topic
-from assay.web import assessor, lead
+from assay.ui.web import assessor, lead
 
 
 def paths(router):
@@ -71,10 +71,10 @@ def tasks(screen):
 
 def test_a_batch_goes_to_one_assessor_until_its_lease_expires(desk, monkeypatch):
     queue = desk.make_queue("assignment", "all")
-    monkeypatch.setattr("assay.store.work.LEASE_SECONDS", -1)
+    monkeypatch.setattr("assay.data.store.leases.LEASE_SECONDS", -1)
     first, second = tasks(desk.next("ann", queue))
     desk.save("ann", queue, first, 2)
-    monkeypatch.setattr("assay.store.work.LEASE_SECONDS", 60)
+    monkeypatch.setattr("assay.data.store.leases.LEASE_SECONDS", 60)
     assert tasks(desk.next("bob", queue)) == [second]
     assert second not in tasks(desk.next("cy", queue))
     with pytest.raises(AssayError, match="not served to you"):

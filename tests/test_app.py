@@ -9,7 +9,7 @@ from served import Served
 from studies import ANSWERS, answer, rows, small_study, value, write
 
 from assay import Study
-from assay.store.material import add_pairs
+from assay.data.store.texts import add_pairs
 
 MARKUP = "<img src=x onerror=alert(1)> <script>document.title = 'lost'</script>"
 

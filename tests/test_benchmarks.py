@@ -15,9 +15,9 @@ from openpyxl import Workbook
 from studies import rows, value, write
 
 from assay import AssayError, Study
-from assay.formats import published
+from assay.data.formats import published
+from assay.data.store.labels import add_outcomes, use_source
 from assay.records import Key, Source, Verdict
-from assay.store.labels import add_outcomes, use_source
 
 QUESTIONS = """id,question,answer,Difficulty,Format
 1,How many legs has a spider?,8,Easy,Short

@@ -67,6 +67,6 @@ def test_plans():
 
 
 def test_the_simulation_notices_a_method_that_is_too_sure(monkeypatch):
-    monkeypatch.setattr("assay.stats.intervals.UNSEEN", 1)
+    monkeypatch.setattr("assay.scoring.stats.intervals.UNSEEN", 1)
     cell = {"shape": "binary", "topics": 20, "rate": 0.05, "missing": ""}
     assert set(misses(simulate(claims.intervals, cell, 100))) == {"coverage", "faults"}

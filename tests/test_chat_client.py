@@ -9,8 +9,8 @@ import pytest
 from chat_server import ChatServer, error, faithful, limited, says
 from studies import rows, write
 
-from assay.chat.pace import Pace
-from assay.chat.refusals import retry_after
+from assay.models.chat.concurrency import Pace
+from assay.models.chat.http_errors import retry_after
 
 KEY = "sk-test-0123456789abcdef"
 

@@ -15,7 +15,7 @@ from chat_server import Asked, error, faithful, label_of, says
 from studies import NUGGETS, answer, rows, small_study, value, write
 
 from assay import AssayError, Study
-from assay.standalone import demo_study
+from assay.ui.demo import demo_study
 
 TONE = """name = "Tone"
 task = "How polite is the answer?"
@@ -204,7 +204,7 @@ def test_batch_files(assay, small):
 
 
 def test_a_large_batch_is_written_in_parts(small, monkeypatch):
-    monkeypatch.setattr("assay.jobs.batch_files.MOST_REQUESTS", 2)
+    monkeypatch.setattr("assay.judges.jobs.batch_files.MOST_REQUESTS", 2)
     assert small.write_batch("assignment", "b.jsonl", "openai:m") == {
         Path("b.jsonl"): 2,
         Path("b-2.jsonl"): 1,

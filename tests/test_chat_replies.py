@@ -8,10 +8,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 from studies import rows, write
 
-from assay.chat.client import ChatClient
-from assay.chat.messages import Reply
-from assay.chat.replies import json_in
 from assay.judges.chat import ChatJudge, read_verdicts
+from assay.models.chat.client import ChatClient
+from assay.models.chat.messages import Reply
+from assay.models.chat.replies import json_in
 from assay.records import Failure
 from assay.rubrics import built_in
 from assay.settings import Settings

@@ -10,7 +10,7 @@ from pathlib import Path
 from studies import rows, write
 
 from assay import Study
-from assay.standalone import demo_study
+from assay.ui.demo import demo_study
 
 
 def test_the_demo_finds_each_systems_fault(assay):
@@ -32,7 +32,7 @@ def test_the_demo_finds_each_systems_fault(assay):
 
 
 def test_the_examples_answers_keep_the_tracks_rules(assay):
-    assert assay("check", files("assay") / "example/answers").out.count(" 0 breaches") == 4
+    assert assay("check", files("assay.ui.demo") / "example/answers").out.count(" 0 breaches") == 4
 
 
 def test_label_gives_the_same_rows_back(assay):
@@ -65,5 +65,5 @@ def test_a_killed_job_keeps_its_labels_and_ends_like_an_unbroken_one():
 
 
 def test_help_imports_nothing_heavy():
-    code = "import sys, assay.cli; print({'numpy', 'onnxruntime', 'rich', 'jinja2', 'openai'} & set(sys.modules))"
+    code = "import sys, assay.ui.cli; print({'numpy', 'onnxruntime', 'rich', 'jinja2', 'openai'} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"

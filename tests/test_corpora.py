@@ -9,7 +9,7 @@ from chat_server import ChatServer, says
 from studies import PASSAGES, TOPICS, rows, value, write
 
 from assay import AssayError, Study
-from assay.retrieval import index
+from assay.steps.search import index
 
 
 def shard(name, passages):

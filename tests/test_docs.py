@@ -12,7 +12,7 @@ import pytest
 from openpyxl import load_workbook
 from studies import NUGGETS, PASSAGES, TOPICS, answer, write
 
-from assay.cli import assay as commands
+from assay.ui.cli import assay as commands
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -42,8 +42,8 @@ def write_the_guides_files():
             for t, text in own.items()
         ]
         csv.writer(file).writerows([["system", "question", "answer", "contexts"], *table])
-    shutil.copy(files("assay") / "example/benchmark/questions.csv", "questions.csv")
-    shutil.copy(files("assay") / "example/benchmark/answers.csv", "models.csv")
+    shutil.copy(files("assay.ui.demo") / "example/benchmark/questions.csv", "questions.csv")
+    shutil.copy(files("assay.ui.demo") / "example/benchmark/answers.csv", "models.csv")
     for folder in ("runs", "rankings"):
         Path(folder).mkdir()
     for run, own in texts.items():

@@ -8,9 +8,9 @@ import pytest
 from scipy.stats import kendalltau, permutation_test, ttest_1samp
 from sklearn.metrics import cohen_kappa_score
 
-from assay.stats import agreement, planning, sampling
-from assay.stats import significance as tests
-from assay.stats.prediction_powered import Population, estimate
+from assay.scoring.stats import agreement, planning, sampling
+from assay.scoring.stats import significance as tests
+from assay.scoring.stats.prediction_powered import Population, estimate
 
 RUNS, TOPICS, EACH = 3, 20, 10
 ANSWER = np.repeat(np.arange(RUNS * TOPICS), EACH)

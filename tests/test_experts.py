@@ -10,9 +10,9 @@ from openpyxl import load_workbook
 from studies import rows, value, write
 
 from assay import AssayError, Study
-from assay.analysis.comparison import compare
-from assay.measures.grid import Grid
 from assay.report.comparison import Comparison
+from assay.scoring.analysis.comparison import compare
+from assay.scoring.grid import Grid
 
 TOPICS, NUGGETS = 12, 6
 TRUE_SHARE = {"best": 0.85, "twin": 0.85, "stuffer": 0.2}

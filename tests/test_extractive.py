@@ -7,9 +7,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 from studies import answer, rows, small_study
 
-from assay.nuggets.extractive import MAX_NUGGETS, draft, settings
-from assay.nuggets.statements import statements
 from assay.records import Nugget, Passage
+from assay.steps.nuggets.extractive import MAX_NUGGETS, draft, settings
+from assay.steps.nuggets.statements import statements
 
 QUESTION = "Why do leaves change colour in autumn?"
 LEAVES = [
@@ -172,7 +172,7 @@ def test_nothing_to_state_gives_no_nuggets(text):
 
 def test_settings_are_json_and_load_no_model():
     code = (
-        "import json, sys; from assay.nuggets.extractive import settings;"
+        "import json, sys; from assay.steps.nuggets.extractive import settings;"
         "print(json.dumps(settings())); sys.exit('onnxruntime' in sys.modules)"
     )
     printed = subprocess.run([sys.executable, "-c", code], capture_output=True, check=True).stdout

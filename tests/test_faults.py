@@ -19,7 +19,7 @@ from studies import small_study, write
 
 from assay import Study
 
-EXAMPLE = files("assay") / "example"
+EXAMPLE = files("assay.ui.demo") / "example"
 KILLS = int(os.environ.get("ASSAY_KILLS", 2))
 SYSTEM = "import time\ndef slow(prompt):\n    time.sleep(0.04)\n    return prompt[10:40]\n"
 INPUTS = [f"--{name}={EXAMPLE / file}" for name, file in (("answers", "answers"), ("rankings", "rankings"))]
@@ -31,7 +31,7 @@ COMMANDS = {
 }
 
 # The command's imports come first, so that the kills fall within its work.
-STARTER = "import sys, assay.study, assay.cli; print(flush=True); assay.cli.main(sys.argv[1:])"
+STARTER = "import sys, assay.study, assay.ui.cli; print(flush=True); assay.ui.cli.main(sys.argv[1:])"
 
 
 def started(name, study):

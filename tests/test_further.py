@@ -11,7 +11,7 @@ from studies import ANSWERS, answer, small_study, value, write
 from assay import Study
 from assay.judges.local import LocalJudge
 from assay.rubrics import load_rubric
-from assay.stats.ratings import RIDGE, Battles, rate
+from assay.scoring.stats.ratings import RIDGE, Battles, rate
 
 SOURCES = [
     "The bridge opened in 1932. It carries eight lanes of traffic and two railway lines.",

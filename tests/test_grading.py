@@ -6,13 +6,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from assay import keys
-from assay.judges.local import LocalJudge
+from assay.judges.local import LocalJudge, exact
 from assay.rubrics import load_rubric
-from assay.science.notation import plain
-from assay.science.nuclides import nuclides
-from assay.science.quantities import quantities
 from assay.text.responses import flags, masked, own_answer
+from assay.text.science.notation import plain
+from assay.text.science.nuclides import nuclides
+from assay.text.science.quantities import quantities
 
 HOW_MANY = "How many neutrons does uranium-238 have?"
 
@@ -171,20 +170,20 @@ RULED = [
     [(q, key, a, grade) for q, key, cases in RULED for grade, answers in cases.items() for a in answers],
 )
 def test_exact_keys_are_judged_by_rule(question, key, answer, grade):
-    assert (keys.check(question, key, answer).grade or 0) == grade
+    assert (exact.check(question, key, answer).grade or 0) == grade
 
 
 @pytest.mark.parametrize("key", ["Paris, France", "One For Arthur", "To slow down neutrons", "Mercury"])
 def test_names_and_prose_are_left_to_the_models(key):
-    assert not keys.parts_of("What was it?", key)
+    assert not exact.parts_of("What was it?", key)
 
 
 @given(st.floats(1e-30, 1e30), st.sampled_from([("km", "m", 1e3), ("MeV", "keV", 1e3), ("h", "s", 3600)]))
 def test_a_quantity_equals_itself_in_another_unit_and_not_its_double(value, units):
     large, small, factor = units
     key = f"{value:.4e} {large}"
-    assert keys.check("What is it?", key, f"{value * factor:.6e} {small}").grade == 5
-    assert keys.check("What is it?", key, f"{2 * value * factor:.6e} {small}").grade == 3
+    assert exact.check("What is it?", key, f"{value * factor:.6e} {small}").grade == 5
+    assert exact.check("What is it?", key, f"{2 * value * factor:.6e} {small}").grade == 3
 
 
 @given(

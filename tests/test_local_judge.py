@@ -9,10 +9,10 @@ import pytest
 from studies import SMALL_READER
 
 from assay.errors import AssayError
-from assay.judges.local import LocalJudge, reading, scale
-from assay.judges.local.doubts import doubt
+from assay.judges.local import LocalJudge, calibration, embedding
 from assay.judges.local.judge import RUBRICS, method_of
-from assay.models import reader
+from assay.judges.local.vetoes import doubt
+from assay.models.local import yes_no
 from assay.rubrics import load_rubric
 
 CLAIM = "The Dutch fleet defeated the English navy at Chatham in 1667."
@@ -135,7 +135,7 @@ def test_relevance():
     ],
 )
 def test_only_relevance_leans_toward_higher_labels(rubric, chances, label):
-    assert scale.fitted()[rubric]["local"].position(np.array(chances), method_of(rubric)) == label
+    assert calibration.fitted()[rubric]["local"].position(np.array(chances), method_of(rubric)) == label
 
 
 def test_a_claim_is_found_at_the_end_of_a_long_answer():
@@ -147,7 +147,7 @@ def test_a_claim_is_found_at_the_end_of_a_long_answer():
 def test_a_verdict_does_not_depend_on_other_items(rubric, monkeypatch):
     pairs = [(CLAIM, amid(CLAIM)), (AFTER, amid(CLAIM)), (CLAIM, "The Dutch fleet won at Chatham.")]
     together = judge(rubric, *pairs)
-    monkeypatch.setattr(reading, "_kept", {})
+    monkeypatch.setattr(embedding, "_kept", {})
     assert together == [judge(rubric, pair)[0] for pair in pairs]
 
 
@@ -184,7 +184,7 @@ def test_one_warning_for_text_that_is_not_english(caplog):
 
 
 def test_settings_follow_the_fitted_numbers(monkeypatch):
-    rubric, scales = load_rubric("support"), scale.fitted()["support"]
+    rubric, scales = load_rubric("support"), calibration.fitted()["support"]
     before = LocalJudge().settings(rubric)
     assert len(before["models"]) == len(LocalJudge("local:fast").settings(rubric)["models"]) + 1
     monkeypatch.setitem(scales, "local", msgspec.structs.replace(scales["local"], cut=0.99))
@@ -193,7 +193,7 @@ def test_settings_follow_the_fitted_numbers(monkeypatch):
 
 @pytest.mark.parametrize("rubric", ["relevance", "as_passage"])
 def test_the_large_judge_adds_its_reader_on_relevance_alone(rubric, monkeypatch):
-    monkeypatch.setattr(reader, "READER", SMALL_READER)
+    monkeypatch.setattr(yes_no, "READER", SMALL_READER)
     pairs = [("what slows neutrons", text) for text in ("Heavy water slows neutrons.", "Tulips were dear.")]
     (answers, unrelated), (default, _) = judge(rubric, *pairs, name="local:large"), judge(rubric, *pairs)
     assert answers.label > unrelated.label

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from studies import ANSWERS, NUGGETS, answer, rows, small_study, value, write
 
 from assay import AssayError, Study
-from assay.stats.intervals import spread_of
+from assay.scoring.stats.intervals import spread_of
 
 
 def with_support(*sentences):

@@ -11,13 +11,13 @@ from hypothesis import strategies as st
 from studies import SMALL_READER
 
 from assay.errors import AssayError
-from assay.models import classifier, hub, reader
-from assay.models.entailment import entailment
-from assay.models.hub import ENTAILMENT, LANGUAGE, RERANKER
-from assay.models.language import surprises
-from assay.models.reranker import relevance
-from assay.models.runtime import framed, open_session, run, token_ids, windows
-from assay.models.vectors import embed
+from assay.models.local import classifier, hub, yes_no
+from assay.models.local.entailment import entailment
+from assay.models.local.hub import ENTAILMENT, LANGUAGE, RERANKER
+from assay.models.local.likelihood import surprises
+from assay.models.local.reranker import relevance
+from assay.models.local.runtime import framed, open_session, run, token_ids, windows
+from assay.models.local.vectors import embed
 
 FILLER = "The committee met on Tuesday and adjourned without a vote. "
 PAIRS = [
@@ -74,23 +74,23 @@ def test_the_language_model_matches_transformers():
 
 def test_the_reader_matches_transformers_and_reads_to_the_end(monkeypatch):
     torch, transformers = pytest.importorskip("torch"), pytest.importorskip("transformers")
-    monkeypatch.setattr(reader, "READER", SMALL_READER)
+    monkeypatch.setattr(yes_no, "READER", SMALL_READER)
     reference = transformers.AutoModelForSeq2SeqLM.from_pretrained(SMALL_READER.name)
     words, expected = token_ids(SMALL_READER, "yes no"), []
     for passage, question in PAIRS:
-        prompt = " ".join([reader.PROMPT[0], passage, reader.PROMPT[1], question, reader.PROMPT[2]])
+        prompt = " ".join([yes_no.PROMPT[0], passage, yes_no.PROMPT[1], question, yes_no.PROMPT[2]])
         ids = torch.tensor([[*token_ids(SMALL_READER, prompt), 1]])
         with torch.no_grad():
             yes, no = reference(ids, decoder_input_ids=torch.tensor([[0]])).logits[0, 0, words]
         expected.append(float(yes - no))
     pairs = [pair[::-1] for pair in PAIRS]
-    assert 0 < np.abs(reader.answers(pairs) - expected).mean() < 0.2
+    assert 0 < np.abs(yes_no.answers(pairs) - expected).mean() < 0.2
 
     exact = open_session(classifier.build_graph(SMALL_READER, quantised=False))
-    monkeypatch.setattr(reader, "session_of", lambda model: exact)
-    np.testing.assert_allclose(reader.answers(pairs), expected, atol=1e-3)
+    monkeypatch.setattr(yes_no, "session_of", lambda model: exact)
+    np.testing.assert_allclose(yes_no.answers(pairs), expected, atol=1e-3)
     question, answer = PAIRS[3]
-    found, absent = reader.answers([(question, FILLER * 60 + answer), (question, FILLER * 60)])
+    found, absent = yes_no.answers([(question, FILLER * 60 + answer), (question, FILLER * 60)])
     assert found > absent
 
 
@@ -181,7 +181,7 @@ def python(code, **variables):
 
 
 def test_offline_with_no_model_says_what_to_do(tmp_path):
-    code = "from assay.models.vectors import embed; embed(['a'])"
+    code = "from assay.models.local.vectors import embed; embed(['a'])"
     done = python(code, HF_HUB_CACHE=str(tmp_path), HF_HUB_OFFLINE="1")
     assert "AssayError: Could not download" in done.stderr
 
@@ -191,7 +191,7 @@ def test_once_downloaded_no_connection_is_opened():
     done = python(
         "import os, sys\n"
         "sys.addaudithook(lambda event, _: event in ('socket.connect', 'socket.getaddrinfo') and os._exit(9))\n"
-        "from assay.models.reranker import relevance\n"
+        "from assay.models.local.reranker import relevance\n"
         "relevance([('a', 'b')])\n"
         "assert 'torch' not in sys.modules"
     )

@@ -10,7 +10,7 @@ import pytest
 from studies import PASSAGES, TOPICS, write
 
 from assay import Study
-from assay.standalone import demo_study
+from assay.ui.demo import demo_study
 
 
 @pytest.fixture

@@ -3,7 +3,7 @@ from ir_measures import IPrec, P, nDCG
 from studies import rows, value, write
 
 from assay import Study
-from assay.measures.retrieval import retrieval_measure
+from assay.scoring.measures.retrieval import retrieval_measure
 
 TREC_NAMES = {
     "map": "AP",

@@ -6,7 +6,7 @@ import pytest
 from studies import ANSWERS, NUGGETS, PASSAGES, answer, rows, small_study, value, write
 
 from assay import AssayError, Study
-from assay.jobs.lock import only_job
+from assay.judges.jobs.lock import only_job
 
 
 def sql(statement):

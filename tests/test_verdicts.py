@@ -10,13 +10,13 @@ from hypothesis import strategies as st
 from studies import filled, told_study, write
 
 from assay import AssayError, Study
-from assay.analysis.comparison import compare
-from assay.analysis.falls import fall_of
-from assay.analysis.plan import needs
-from assay.measures.grid import Grid
-from assay.measures.rating import RatingGrid
 from assay.report.comparison import Comparison
-from assay.stats.ratings import Battles
+from assay.scoring.analysis.comparison import compare
+from assay.scoring.analysis.falls import fall_of
+from assay.scoring.analysis.plan import needs
+from assay.scoring.grid import Grid
+from assay.scoring.measures.rating import RatingGrid
+from assay.scoring.stats.ratings import Battles
 
 
 def grid_of(values):
@@ -151,7 +151,7 @@ def test_many_topics_need_no_table_of_all_their_flips():
 
 
 def test_eval_scores_once(assay, small, judge, monkeypatch):
-    from assay.measures.scoring import score_study
+    from assay.scoring.scores import score_study
 
     calls = []
     monkeypatch.setattr("assay.study.score_study", lambda *given: calls.append(1) or score_study(*given))

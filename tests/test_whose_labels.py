@@ -10,9 +10,9 @@ from sklearn.metrics import cohen_kappa_score
 from studies import WordJudge, filled, rows, told_study, value, write
 
 from assay import Study
+from assay.data.store.database import Database
+from assay.data.store.labels import add_outcomes, use_source
 from assay.records import Key, Source, Verdict
-from assay.store.database import Database
-from assay.store.labels import add_outcomes, use_source
 
 
 def qrels(grades):

@@ -1,3 +1,3 @@
-from assay.cli import main
+from assay.ui.cli import main
 
 main()

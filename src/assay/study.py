@@ -8,55 +8,55 @@ from os import PathLike as OsPath
 from pathlib import Path
 from typing import Any, Literal
 
-from assay import pairing, workflow
-from assay.analysis.comparison import compare
-from assay.analysis.gate import findings
-from assay.analysis.gate_rules import Limits, Topics, gate_rules
-from assay.analysis.plan import needs
-from assay.analysis.sample import Focus, Sample, draw_sample
-from assay.analysis.sheets import write_sheet
-from assay.assessing.queues import marked_queues
-from assay.benchmark.selection import Criteria, select
-from assay.desk import Desk
+from assay.data.exporting import export_lines
+from assay.data.formats import Export
+from assay.data.formats.benchmark import read_errata, read_targets
+from assay.data.formats.files import PathLike, files_in, listed_in, write_file
+from assay.data.formats.inputs import Kind
+from assay.data.formats.published import errata_file, topics_file
+from assay.data.importing import Added, Intake
+from assay.data.snapshot import Snapshot
+from assay.data.store.database import Database
+from assay.data.store.queues import samples
+from assay.data.store.texts import set_setting
 from assay.errors import AssayError
-from assay.exports import export_lines
-from assay.formats import Export
-from assay.formats.benchmark import read_errata, read_targets
-from assay.formats.files import PathLike, files_in, listed_in, write_file
-from assay.formats.inputs import Kind
-from assay.formats.published import errata_file, topics_file
-from assay.intake import Added, Intake
-from assay.jobs.batch_files import read_batch, write_batch
-from assay.jobs.forecast import Forecast, forecast
-from assay.jobs.judging import Tally
-from assay.jobs.lock import only_job
 from assay.judges import check_criterion, find_judge
 from assay.judges.chat import ChatJudge
-from assay.measures import deciding_measure, find_measure
-from assay.measures.grid import Measure
-from assay.measures.linear import LinearMeasure
-from assay.measures.scoring import score_study
-from assay.nuggets.drafting import Drafted
+from assay.judges.jobs.batch_files import read_batch, write_batch
+from assay.judges.jobs.dry_run import Forecast, forecast
+from assay.judges.jobs.in_study import Tally
+from assay.judges.jobs.lock import only_job
+from assay.models.workers import cluster
 from assay.report.agreement import Agreement
 from assay.report.audit import Audit
 from assay.report.comparison import Comparison
-from assay.report.decisions import Gate, Plan
 from assay.report.leaderboard import Leaderboard
 from assay.report.medals import Medals
+from assay.report.plan_and_gate import Gate, Plan
 from assay.report.results import Result
 from assay.report.selection import Selection
 from assay.report.status import Status
 from assay.report.wins import Wins
-from assay.retrieval.corpus import pull
-from assay.retrieval.search import Searched, search
+from assay.scoring.analysis.comparison import compare
+from assay.scoring.analysis.gate import findings
+from assay.scoring.analysis.gate_rules import Limits, Topics, gate_rules
+from assay.scoring.analysis.plan import needs
+from assay.scoring.analysis.sample import Focus, Sample, draw_sample
+from assay.scoring.analysis.sheets import write_sheet
+from assay.scoring.grid import Measure
+from assay.scoring.measures import deciding_measure, find_measure
+from assay.scoring.measures.linear import LinearMeasure
+from assay.scoring.scores import score_study
 from assay.settings import Settings, load_settings
-from assay.snapshot import Snapshot
-from assay.store.database import Database
-from assay.store.material import set_setting
-from assay.store.queues import samples
-from assay.systems import find_system
-from assay.systems.answering import Answered, Asking, answer_study
-from assay.workers import cluster
+from assay.steps import evaluate, pairs
+from assay.steps.answer import find_system
+from assay.steps.answer.answering import Answered, Asking, answer_study
+from assay.steps.assess.queues import marked_queues
+from assay.steps.assess.service import Desk
+from assay.steps.benchmark.selection import Criteria, select
+from assay.steps.nuggets.drafting import Drafted
+from assay.steps.search.corpus import pull
+from assay.steps.search.search import Searched, search
 
 Paths = PathLike | Iterable[PathLike]
 Names = str | Sequence[str]
@@ -210,7 +210,7 @@ class Study:
         chosen = find_judge(loaded := load_settings(judge=judge, **settings))
         path = report_path(self.path, None if report is True else report) if report else None
         with self._working(loaded, all_citations, criterion) as db:
-            failed = workflow.evaluate(db, chosen, _listed(also), loaded.opponents)
+            failed = evaluate.evaluate(db, chosen, _listed(also), loaded.opponents)
         with self._reading() as study:
             scoring = score_study(study)
             medals = Medals(study, scoring) if "grade" in scoring.sources else None
@@ -234,7 +234,7 @@ class Study:
         """
         chosen = find_judge(loaded := load_settings(judge=judge, **settings))
         with self._working(loaded, all_citations, criterion) as db:
-            return workflow.judge(db, _listed(rubrics), chosen, loaded.opponents)
+            return evaluate.judge(db, _listed(rubrics), chosen, loaded.opponents)
 
     def dry_run(
         self,
@@ -251,7 +251,7 @@ class Study:
             study.all_citations |= all_citations
             study.criterion = study.criterion if criterion is None else criterion.strip()
             for name in _listed(rubrics):
-                pairing.prepare(study, study.rubric(name), loaded.opponents)
+                pairs.prepare(study, study.rubric(name), loaded.opponents)
             return [forecast(study, study.rubric(name), chosen) for name in _listed(rubrics)]
 
     def write_batch(
@@ -269,10 +269,10 @@ class Study:
         if not isinstance(chosen, ChatJudge):
             raise AssayError("Batch files are for a chat judge. Give --judge openai:MODEL.")
         with self._working(loaded, all_citations, criterion) as db:
-            applied = workflow.adopted(study := Snapshot(db), _listed(rubrics), chosen)
+            applied = evaluate.adopted(study := Snapshot(db), _listed(rubrics), chosen)
             for rubric in applied:
-                pairing.prepare(study, rubric, loaded.opponents)
-            pairing.keep(study)
+                pairs.prepare(study, rubric, loaded.opponents)
+            pairs.keep(study)
             return write_batch(study, applied, chosen, Path(path))
 
     def read_batch(self, paths: Paths, **settings: Any) -> list[Tally]:
@@ -290,7 +290,7 @@ class Study:
         """
         chosen = find_judge(loaded := load_settings(judge=judge, **settings))
         with self._working(loaded) as db:
-            return workflow.nuggetize(db, chosen, by=by, extend=extend)
+            return evaluate.nuggetize(db, chosen, by=by, extend=extend)
 
     def answer(
         self,
@@ -374,7 +374,7 @@ class Study:
         with self._open() as db, db.transaction():
             study = Snapshot(db)
             study.adopt(applied := study.rubric(rubric))
-            pairing.provide(study, applied)
+            pairs.provide(study, applied)
             focus = Focus(_listed(measures), _listed(runs), by)
             return draw_sample(study, applied, count, focus, seed, Path(output) if output else None)
 

@@ -1,12 +1,12 @@
 """Judges turn items into labels."""
 
-from assay.chat.client import ChatClient
 from assay.errors import AssayError
 from assay.judges.cascade import Cascade
 from assay.judges.chat import ChatJudge
 from assay.judges.local import LocalJudge
 from assay.judges.local.judge import NAMES
 from assay.judges.protocol import Judge
+from assay.models.chat.client import ChatClient
 from assay.settings import Settings
 
 AnyJudge = Judge | ChatJudge | Cascade
@@ -33,6 +33,6 @@ def client_of(judge: AnyJudge) -> ChatClient | None:
 def check_criterion(judge: AnyJudge, criterion: str) -> None:
     """A chat model can judge by any criterion, and the local judge by a few."""
     if not isinstance(judge, ChatJudge):
-        from assay.judges.local.preference import criterion_of
+        from assay.judges.local.rubrics.preference import criterion_of
 
         criterion_of({"criterion": criterion})

@@ -4,10 +4,10 @@ from collections.abc import Sequence
 from string import Template
 from typing import Any
 
-from assay.chat.client import ChatClient
-from assay.chat.messages import Reply, Request
-from assay.chat.prompts import as_data, object_schema, prompt_text
-from assay.chat.replies import json_in, unreadable
+from assay.models.chat.client import ChatClient
+from assay.models.chat.messages import Reply, Request
+from assay.models.chat.prompts import as_data, object_schema, prompt_text
+from assay.models.chat.replies import json_in, unreadable
 from assay.records import Fields, Outcome, Verdict, well_formed
 from assay.rubrics import Rubric
 

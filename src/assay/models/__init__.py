@@ -1,1 +1,1 @@
-"""Local models, run on ONNX Runtime."""
+"""Models that run here, chat models on a server, and the workers that they run on."""

@@ -4,12 +4,12 @@ from collections.abc import Sequence
 from textwrap import shorten
 from typing import Any
 
-from assay.analysis.agreement import Agreed, agreements
-from assay.pools import Items
+from assay.data.items import Items
+from assay.data.snapshot import Snapshot
 from assay.report.results import Result
 from assay.report.tables import TextTable
 from assay.rubrics import Rubric
-from assay.snapshot import Snapshot
+from assay.scoring.analysis.agreement import Agreed, agreements
 from assay.text.figures import number_text
 
 MOST_IN_DETAIL = 6  # pairs of judges

@@ -2,13 +2,13 @@
 
 from typing import Any
 
-from assay.benchmark.balance import balance
-from assay.benchmark.faults import faults
+from assay.data.snapshot import Snapshot
 from assay.errors import AssayError, counted
 from assay.records import Targets
 from assay.report.results import Result
 from assay.report.tables import TextTable
-from assay.snapshot import Snapshot
+from assay.steps.benchmark.audit import faults
+from assay.steps.benchmark.balance import balance
 
 
 class Audit(Result):

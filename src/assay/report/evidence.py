@@ -4,10 +4,10 @@ import math
 from itertools import product
 from typing import Any
 
-from assay.measures.diagnosis import fault_of
-from assay.measures.scoring import Scoring
+from assay.data.snapshot import Labelling, Snapshot
 from assay.records import Answer, Key, digest_of
-from assay.snapshot import Labelling, Snapshot
+from assay.scoring.measures.diagnosis import fault_of
+from assay.scoring.scores import Scoring
 from assay.text.responses import flags, masked
 
 

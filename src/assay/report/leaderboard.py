@@ -6,12 +6,12 @@ from typing import Any
 from msgspec.structs import asdict
 
 from assay.errors import AssayError, all_of
-from assay.measures.corrected import CorrectedGrid
-from assay.measures.grid import MEAN
-from assay.measures.scoring import Scoring
 from assay.records import Score
 from assay.report.results import Result
 from assay.report.tables import TextTable
+from assay.scoring.corrected import CorrectedGrid
+from assay.scoring.grid import MEAN
+from assay.scoring.scores import Scoring
 from assay.text.figures import decimals_of, interval_text, number_text
 
 # Close kin of V_strict. A terminal has no room for them unless they are asked for.

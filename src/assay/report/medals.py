@@ -5,14 +5,14 @@ from collections.abc import Sequence
 from fractions import Fraction
 from typing import Any, NamedTuple
 
-from assay.analysis.grade_shares import GradeShares
-from assay.benchmark.balance import UNSET, facets_of
+from assay.data.snapshot import PEOPLE, Labelling, Snapshot
 from assay.errors import AssayError, counted, some
-from assay.measures.scoring import Scoring
 from assay.records import Key
 from assay.report.results import Result
 from assay.report.tables import Best, TextTable
-from assay.snapshot import PEOPLE, Labelling, Snapshot
+from assay.scoring.analysis.grade_shares import GradeShares
+from assay.scoring.scores import Scoring
+from assay.steps.benchmark.balance import UNSET, facets_of
 from assay.text.figures import interval_text
 
 GRADES = (5, 4, 3, 2, 1)

@@ -4,17 +4,17 @@ from typing import Any
 
 from msgspec.structs import asdict
 
-from assay.analysis.agreement import agreements
-from assay.measures import primary_measure
-from assay.measures.linear import LinearMeasure
-from assay.measures.scoring import score_study
+from assay.data.snapshot import Snapshot
+from assay.data.store.access import assessors
+from assay.data.store.leases import efforts
+from assay.data.store.queues import samples
 from assay.report.agreement import FIGURES
 from assay.report.leaderboard import Leaderboard
 from assay.report.status import Status
-from assay.snapshot import Snapshot
-from assay.store.access import assessors
-from assay.store.queues import samples
-from assay.store.work import efforts
+from assay.scoring.analysis.agreement import agreements
+from assay.scoring.measures import primary_measure
+from assay.scoring.measures.linear import LinearMeasure
+from assay.scoring.scores import score_study
 
 
 def overview(study: Snapshot) -> dict[str, Any]:

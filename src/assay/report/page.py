@@ -11,26 +11,26 @@ from urllib.parse import quote
 import msgspec
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from assay.analysis.comparison import Compared, compare
-from assay.analysis.plan import to_separate
-from assay.formats.files import PathLike, check_replaceable, write_file
-from assay.measures.corrected import CorrectedGrid
-from assay.measures.grid import Grid
-from assay.measures.scoring import Scoring, score_study
-from assay.measures.sources import contradictions
+from assay.data.formats.files import PathLike, check_replaceable, write_file
+from assay.data.snapshot import PEOPLE, Snapshot
 from assay.progress import log, progress
 from assay.report import plots
 from assay.report.agreement import Agreement
 from assay.report.comparison import Comparison
-from assay.report.decisions import Plan
 from assay.report.evidence import Evidence
 from assay.report.grades import Grades
 from assay.report.leaderboard import Leaderboard, score_text
 from assay.report.overview import sampled_measures
+from assay.report.plan_and_gate import Plan
 from assay.report.status import Status
 from assay.report.tables import TextTable
 from assay.report.wins import Wins
-from assay.snapshot import PEOPLE, Snapshot
+from assay.scoring.analysis.comparison import Compared, compare
+from assay.scoring.analysis.plan import to_separate
+from assay.scoring.corrected import CorrectedGrid
+from assay.scoring.grid import Grid
+from assay.scoring.measures.citations import contradictions
+from assay.scoring.scores import Scoring, score_study
 from assay.text.figures import decimals_of, interval_text, number_text
 
 MOST_IN_ONE_FILE = 6000  # answers; some 20 MB

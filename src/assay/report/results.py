@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 from typing import Any, Literal, get_args
 
+from assay.data.formats.cells import csv_text
+from assay.data.formats.tabular import json_line
 from assay.errors import AssayError, needs_extra, some
-from assay.formats.cells import csv_text
-from assay.formats.tables import json_line
 from assay.report.tables import TextTable
 
 Format = Literal["table", "markdown", "latex", "csv", "jsonl", "trec"]

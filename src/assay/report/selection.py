@@ -8,15 +8,15 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from assay.benchmark.selection import KINDS, Decision
+from assay.data.formats.benchmark import benchmark_table
+from assay.data.formats.files import PathLike, write_file
+from assay.data.formats.tabular import json_line
+from assay.data.formats.topics_and_passages import topic_row
 from assay.errors import counted
-from assay.formats.benchmark import benchmark_table
-from assay.formats.collection import topic_row
-from assay.formats.files import PathLike, write_file
-from assay.formats.tables import json_line
 from assay.records import Topic
 from assay.report.results import Result
 from assay.report.tables import TextTable
+from assay.steps.benchmark.selection import KINDS, Decision
 
 
 class Selection(Result):

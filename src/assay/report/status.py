@@ -3,14 +3,14 @@
 from collections import Counter
 from typing import Any, NamedTuple
 
+from assay.data.snapshot import PEOPLE, Labelling, Snapshot
+from assay.data.store import nuggets
+from assay.data.store.calls import Spent, spending
+from assay.data.store.labels import current_sources, failures_from
+from assay.data.store.texts import ANSWERING, PASSAGES
 from assay.errors import counted, some
 from assay.report.results import Result
 from assay.report.tables import TextTable
-from assay.snapshot import PEOPLE, Labelling, Snapshot
-from assay.store import nuggets
-from assay.store.calls import Spent, spending
-from assay.store.labels import current_sources, failures_from
-from assay.store.material import ANSWERING, PASSAGES
 
 
 class Coverage(NamedTuple):

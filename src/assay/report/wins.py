@@ -2,11 +2,11 @@
 
 from typing import Any
 
+from assay.data.snapshot import Labelling
 from assay.errors import AssayError
-from assay.measures.rating import outcomes, position_notes
 from assay.report.results import Result
 from assay.report.tables import TextTable
-from assay.snapshot import Labelling
+from assay.scoring.measures.rating import outcomes, position_notes
 
 
 class Wins(Result):

@@ -2,10 +2,10 @@
 
 from collections.abc import Sequence
 
-from assay.judges.local.clues import Clues
-from assay.judges.local.doubts import doubt, is_question
+from assay.judges.local.embedding import read, sentences_of
+from assay.judges.local.features import Clues
 from assay.judges.local.matching import match
-from assay.judges.local.reading import read, sentences_of
+from assay.judges.local.vetoes import doubt, is_question
 
 
 def examine_claims(pairs: Sequence[tuple[str, str]], most_sentences: int) -> list[Clues]:

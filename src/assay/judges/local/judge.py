@@ -13,7 +13,7 @@ from assay.rubrics import Rubric
 from assay.text.terms import STOP_WORDS, words
 
 if TYPE_CHECKING:
-    from assay.judges.local.clues import Method
+    from assay.judges.local.features import Method
 
 RUBRICS = (
     "as_passage",
@@ -41,7 +41,7 @@ def method_of(rubric: str, judge: str = "local") -> "Method":
             f"The local judge cannot apply the rubric {rubric!r}, only {', '.join(RUBRICS)}. "
             "Use --judge openai:MODEL."
         )
-    module = import_module(f"{__package__}.{rubric}")
+    module = import_module(f"{__package__}.rubrics.{rubric}")
     method: Method = getattr(module, "LARGE", module.METHOD) if judge == "local:large" else module.METHOD
     return method
 
@@ -54,10 +54,10 @@ class LocalJudge:
         self._warned = False
 
     def settings(self, rubric: Rubric) -> dict[str, Any]:
-        from assay.judges.local.scale import DOUBTED, scale_of
-        from assay.models.classifier import GRAPH_VERSION
-        from assay.models.hub import ENTAILMENT
-        from assay.models.runtime import has_gpu
+        from assay.judges.local.calibration import DOUBTED, scale_of
+        from assay.models.local.classifier import GRAPH_VERSION
+        from assay.models.local.hub import ENTAILMENT
+        from assay.models.local.runtime import has_gpu
 
         method = method_of(rubric.name, self.name)
         scale = scale_of(method.fitted_as or rubric.name, self.name, len(rubric.labels))
@@ -72,8 +72,8 @@ class LocalJudge:
         return method_of(rubric.name, self.name).batch_size
 
     def judge(self, rubric: Rubric, items: Sequence[Fields]) -> list[Outcome]:
-        from assay.judges.local.scale import scale_of
-        from assay.models.entailment import entailment
+        from assay.judges.local.calibration import scale_of
+        from assay.models.local.entailment import entailment
 
         method = method_of(rubric.name, self.name)
         scale = scale_of(method.fitted_as or rubric.name, self.name, len(rubric.labels))
@@ -108,8 +108,8 @@ class LocalJudge:
 
 
 def _is_foreign(text: list[str]) -> bool:
-    from assay.models.hub import VECTORS
-    from assay.models.runtime import token_ids
+    from assay.models.local.hub import VECTORS
+    from assay.models.local.runtime import token_ids
 
     if sum(word in STOP_WORDS for word in text) >= LEAST_STOP_WORDS * len(text):
         return False

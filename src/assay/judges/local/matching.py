@@ -7,9 +7,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from assay.judges.local.reading import Span
-from assay.models.hub import VECTORS
-from assay.models.runtime import Array, token_ids, tokenizer_of
+from assay.judges.local.embedding import Span
+from assay.models.local.hub import VECTORS
+from assay.models.local.runtime import Array, token_ids, tokenizer_of
 from assay.text.terms import STOP_WORDS, stem, words
 
 FIRST_WORD = 1996  # the vocabulary lists symbols, then words from the most common down

@@ -1,0 +1,1 @@
+"""What a study holds: the files that come and go, the SQLite store, texts, items and labels."""

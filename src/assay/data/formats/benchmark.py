@@ -1,0 +1,108 @@
+"""Files that only benchmarks have: questions and keys line by line, errata, and targets for the facets."""
+
+import json
+import math
+import re
+import tomllib
+from collections.abc import Collection, Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+from assay.data.formats.cells import csv_text
+from assay.data.formats.files import lines
+from assay.data.formats.row import TOPIC_ID, Row
+from assay.data.formats.tabular import Table
+from assay.data.formats.topics_and_passages import TOPIC_KEY, read_keys
+from assay.errors import AssayError, Place, counted
+from assay.records import Erratum, Targets, Topic
+
+_ONE_OF_A_SET = re.compile(r"(.*)(questions|answers|meta)(\.txt|\.csv)", re.IGNORECASE)
+
+
+def line_files(path: Path) -> list[Path]:
+    """NAME_questions.txt, NAME_answers.txt and perhaps NAME_meta.csv, if `path` is one of such a set."""
+    if not (named := _ONE_OF_A_SET.fullmatch(path.name)):
+        return []
+    beside = {file.name.lower(): file for file in path.parent.iterdir()}
+    found = [beside.get(f"{named[1]}{end}".lower()) for end in ("questions.txt", "answers.txt", "meta.csv")]
+    return (
+        list(filter(None, found))
+        if found[0] and found[1] and path in found and not Table(found[0]).has_tabs
+        else []
+    )
+
+
+def line_rows(questions: Path, answers: Path, meta: Path | None = None) -> Iterator[Row]:
+    """Line N of each file is topic N."""
+    asked, keys = ("".join(lines(path)).rstrip().split("\n") for path in (questions, answers))
+    about = (
+        [row.written for row in Table(meta).rows()] if meta else [{"id": n} for n in range(1, len(asked) + 1)]
+    )
+    for path, count in ((answers, len(keys)), (meta, len(about))):
+        if count != len(asked):
+            raise AssayError(
+                f"{path}: it has {counted(count, 'row')}, but {questions.name} has {len(asked):,}. "
+                "Give each question one line in each file."
+            )
+    for number, (question, key, row) in enumerate(zip(asked, keys, about, strict=True), 1):
+        yield Row(Place(str(questions), number), {**row, "question": question, "key": key})
+
+
+def benchmark_table(topics: Sequence[Topic]) -> str:
+    """As CSV. Where any question has several keys, each cell of keys is a JSON list."""
+    has_lists = any(len(topic.references) > 1 for topic in topics)
+    rows = [
+        {"id": t.id, "question": t.question}
+        | (
+            {"references": json.dumps(t.references, ensure_ascii=False)}
+            if has_lists
+            else {"key": "".join(t.references)}
+        )
+        | t.facets
+        | {"domain": t.domain, "origin": t.origin}
+        for t in topics
+    ]
+    header = list(dict.fromkeys(name for row in rows for name, text in row.items() if text))
+    return csv_text([header, *([row.get(name, "") for name in header] for row in rows)])
+
+
+def read_errata(path: Path, topics: Collection[str]) -> list[Erratum]:
+    errata: dict[str, Erratum] = {}
+    for row in Table(path).rows():
+        topic, names = row.id(TOPIC_ID), ("corrected_key", "correction", *TOPIC_KEY)
+        if topic not in topics:
+            raise row.error(f"this corrects topic {topic}, which the study does not have. Fix the id.")
+        if topic in errata:
+            raise row.error(f"topic {topic} is corrected twice. Remove one.")
+        if not (keys := read_keys(row, names)):
+            raise row.error("there is no corrected `key`. Fill it in, or remove the row.")
+        errata[topic] = Erratum(topic, keys, row.needed_text(["reason"]))
+    if not errata:
+        raise AssayError(
+            f"{path}: the file holds no corrections. Give --errata none to use the published keys."
+        )
+    return list(errata.values())
+
+
+def read_targets(path: Path) -> Targets:
+    try:
+        written = tomllib.loads("".join(lines(path)))
+    except tomllib.TOMLDecodeError as error:
+        raise AssayError(f"{path}: {error}. docs/benchmarks.md shows the form.") from error
+    return checked_targets(written, f"{path}: ")
+
+
+def checked_targets(written: dict[str, Any], where: str = "") -> Targets:
+    """A table of weights for each facet, and perhaps the `size` that the benchmark should reach."""
+    facets = {name: weights for name, weights in written.items() if name != "size"}
+    if type(size := written.get("size", 0)) is not int or size < 0:
+        raise AssayError(f"{where}`size` is {size!r}. Give a number of questions.")
+    for name, weights in facets.items():
+        amounts = list(weights.values()) if isinstance(weights, dict) else []
+        if not all(type(w) in (int, float) and 0 <= w < math.inf for w in amounts) or not any(amounts):
+            raise AssayError(f"{where}`{name}` needs a share for each of its values, such as Easy = 30.")
+    shares = {
+        name: {value: w / sum(weights.values()) for value, w in weights.items()}
+        for name, weights in facets.items()
+    }
+    return Targets(shares, size)

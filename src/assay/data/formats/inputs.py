@@ -1,0 +1,110 @@
+"""Which reader a file gets. The option that named it says what to expect; its content says the format."""
+
+from collections.abc import Iterable, Iterator
+from itertools import starmap
+from pathlib import Path
+from typing import Literal, NamedTuple
+
+from assay.data.formats import topics_and_passages, trec, trec_rag
+from assay.data.formats.answers import Known, prose_rows, read_answer, warn_of_unused_columns
+from assay.data.formats.benchmark import line_files, line_rows
+from assay.data.formats.documents import document_passages, is_marked_up
+from assay.data.formats.files import name_of
+from assay.data.formats.row import PASSAGE_ID, Row
+from assay.data.formats.sheets import read_label
+from assay.data.formats.tabular import Table
+from assay.errors import AssayError, Place, some
+from assay.records import Answer, Implied, ImportedLabel, NuggetList, Passage, Ranking, Topic
+
+Kind = Literal["topics", "passages", "rankings", "answers", "nuggets", "labels"]
+Record = Topic | Implied | Passage | Ranking | Answer | NuggetList | ImportedLabel
+
+_QREL_TOPIC = ("query_id", "topic_id", "qid", "topic")
+_QREL_PASSAGE = ("corpus_id", *PASSAGE_ID)
+_QREL_GRADE = ("score", "relevance", "grade", "label")
+
+
+class Entry(NamedTuple):
+    place: Place
+    record: Record
+    in_passing: bool = False  # its row is about something else, so other rows may give it too
+
+
+def read_input(path: Path, kind: Kind, known: Known, name: str) -> Iterator[Entry]:
+    """`name` is the file's path within the folder that the user gave."""
+    if kind == "passages" and _is_document(path):
+        yield from (Entry(Place(str(path)), passage) for passage in document_passages(path, name))
+        return
+    if kind == "topics" and (files := line_files(path)):
+        yield from (
+            Entry(row.place, topics_and_passages.read_topic(row, {}), True) for row in line_rows(*files)
+        )
+        return
+    is_empty = True
+    for entry in _records(Table(path), kind, known):
+        is_empty = False
+        yield entry
+    if is_empty:
+        raise AssayError(f"{path}: the file holds no {kind}. Fill it in, or leave it out.")
+
+
+def _is_document(path: Path) -> bool:
+    """Prose, as against a table of passages."""
+    if is_marked_up(path):
+        return True
+    return path.suffix.lower() == ".txt" and (
+        not path.stat().st_size or (not (table := Table(path)).has_names and not table.has_tabs)
+    )
+
+
+def _records(table: Table, kind: Kind, known: Known) -> Iterator[Entry]:
+    rows: Iterable[Row]
+    if table.has_names or kind in ("topics", "passages", "nuggets"):
+        rows = table.rows()
+    elif kind == "rankings":
+        yield from starmap(Entry, trec.read_run(table.lines()))
+        return
+    elif kind == "labels":
+        yield from starmap(Entry, trec.read_qrels(table.lines()))
+        return
+    else:
+        rows = table.rows() if table.has_tabs else prose_rows(table.lines(), known.topic_ids.values())
+    run = name_of(table.path)
+    for number, row in enumerate(rows):
+        if kind == "answers" and not number:
+            warn_of_unused_columns(row)
+        for record in _read_row(row, kind, run, known):
+            yield Entry(row.place, record, in_passing=kind == "answers" or row.has("candidates"))
+
+
+def _read_row(row: Row, kind: Kind, run: str, known: Known) -> Iterator[Record]:
+    is_about_judging = kind in ("nuggets", "labels")
+    if row.has("candidates") and kind in ("topics", "passages", "rankings"):
+        yield from topics_and_passages.read_request(row, run)
+    elif kind == "topics":
+        yield topics_and_passages.read_topic(row, known.topic_ids)
+    elif kind == "passages":
+        yield topics_and_passages.read_passage(row)
+    elif kind == "answers":
+        yield from read_answer(row, run, known)
+    elif kind == "labels" and row.has("item"):
+        if not (task := known.task(row.id(["item"]))):
+            raise row.error(
+                f"this study drew no item {row.id(['item'])}. Add the sheet to the study that wrote it."
+            )
+        if outcome := read_label(row, task[0]):
+            yield ImportedLabel(task[0].name, task[1], {}, outcome, task[2])
+    elif is_about_judging and row.has("nuggets"):
+        nuggets, is_assignment = trec_rag.read_nuggets(row), trec_rag.is_assignment(row)
+        yield Implied(nuggets) if is_assignment else nuggets
+        if is_assignment and kind == "labels":
+            yield from trec_rag.read_assignments(row, run)
+    elif kind == "labels" and row.has("sentences"):
+        yield from trec_rag.read_support(row, run)
+    elif kind == "labels" and row.has(*_QREL_PASSAGE) and row.has(*_QREL_GRADE):
+        yield trec.qrel(row.place, row.id(_QREL_TOPIC), row.id(_QREL_PASSAGE), row.text(_QREL_GRADE))
+    else:
+        raise row.error(
+            f"these fields ({some(row.written, 8)}) are those of no format of {kind}. "
+            f"Check that the file belongs under --{kind}; docs/formats.md lists the formats."
+        )

@@ -1,0 +1,37 @@
+"""Rows that hold an item's text themselves, for judging with no study."""
+
+from pathlib import Path
+
+from assay.data.formats.row import Row, column_name
+from assay.data.formats.tabular import Table
+from assay.records import Fields
+from assay.rubrics import Rubric
+
+_LISTS = ("references", "passages")
+_TEXTS = ("question", "answer", "sentence", "passage", "nugget")
+
+
+def item_rows(path: Path, rubric: Rubric) -> list[Row]:
+    table = Table(path, also_known=map(column_name, rubric.fields))
+    if not table.has_names:
+        raise next(table.lines())[0].error(
+            f"expected JSON Lines, or a table with a header. Give each row {', '.join(rubric.fields)}."
+        )
+    return list(table.rows())
+
+
+def item_fields(row: Row, rubric: Rubric) -> Fields:
+    fields: dict[str, object] = {}
+    for name in rubric.all_fields:
+        names = [column_name(name)]
+        if name in rubric.optional and not row.find(names)[1]:
+            continue
+        row.require(names)
+        if name == "open":
+            fields |= {name: True} if row.text(names).lower() in ("true", "yes", "1") else {}
+        elif name in _LISTS or (isinstance(row.find(names)[1], list) and name not in _TEXTS):
+            fields[name] = [row.as_text(name, entry) for entry in row.list(names)] or None
+        else:
+            text = row.text(names)
+            fields[name] = None if name == "passage" and not text.strip() else text
+    return fields

@@ -1,0 +1,78 @@
+"""Benchmarks that can be named in place of a file. Each is a small data file here, which says where it lies."""
+
+import hashlib
+from functools import cache
+from pathlib import Path
+
+import msgspec
+from msgspec import Struct
+
+from assay.data.formats.files import PathLike, write_file
+from assay.errors import AssayError
+from assay.progress import log
+from assay.settings import cache_folder
+
+LARGEST = 50_000_000  # bytes
+SECONDS_TO_WAIT = 60
+
+_FOLDER = Path(__file__).parent
+
+
+class Published(Struct, frozen=True):
+    url: str
+    sha256: str
+    domain: str
+    credit: str
+    also: tuple[str, ...] = ()  # the hashes of its other forms
+
+
+@cache
+def published() -> dict[str, Published]:
+    return {
+        path.stem: msgspec.toml.decode(path.read_bytes(), type=Published) for path in _FOLDER.glob("*.toml")
+    }
+
+
+def topics_file(name: PathLike) -> PathLike:
+    """`name` itself, unless it is no file and names a benchmark, which is then downloaded once."""
+    if Path(name).is_file() or not (benchmark := published().get(str(name).lower())):
+        return name
+    path = cache_folder() / "benchmarks" / benchmark.url.rpartition("/")[2]
+    if not (path.is_file() and _sha256(path.read_bytes()) == benchmark.sha256):
+        write_file(path, _download(benchmark))
+    log.info(benchmark.credit)
+    return path
+
+
+def errata_file(name: PathLike) -> Path:
+    ours = _FOLDER / f"{str(name).lower()}-errata.csv"
+    return ours if not Path(name).is_file() and str(name).lower() in published() else Path(name)
+
+
+def domain_of(path: Path) -> str:
+    """The field of a published benchmark, whose own file does not name it; empty for any other file."""
+    digest = _sha256(path.read_bytes()) if path.stat().st_size < LARGEST else ""
+    return next((b.domain for b in published().values() if digest in (b.sha256, *b.also)), "")
+
+
+def _download(benchmark: Published) -> bytes:
+    from http.client import HTTPException
+    from urllib.request import urlopen
+
+    by_hand = "Download the file yourself, and give its path to --topics."
+    log.info(f"Downloading {benchmark.url}. This happens once.")
+    try:
+        with urlopen(benchmark.url, timeout=SECONDS_TO_WAIT) as response:
+            content: bytes = response.read(LARGEST)
+    except (OSError, HTTPException) as error:
+        raise AssayError(f"Could not download {benchmark.url}: {error}. {by_hand}") from error
+    if _sha256(content) != benchmark.sha256:
+        raise AssayError(
+            f"{benchmark.url} is not the file that was published: its SHA-256 is {_sha256(content)}, "
+            f"not {benchmark.sha256}. Nothing was kept. If the authors have revised it: {by_hand.lower()}"
+        )
+    return content
+
+
+def _sha256(content: bytes) -> str:
+    return hashlib.sha256(content).hexdigest()

@@ -1,0 +1,107 @@
+"""Blind sheets for people to label, as JSON Lines, CSV or XLSX; and their labels when they come back."""
+
+import io
+import re
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+from unicodedata import normalize
+
+from assay.data.formats.cells import csv_text
+from assay.data.formats.row import Row
+from assay.data.formats.tabular import json_line
+from assay.errors import AssayError
+from assay.records import SET_ASIDE, SKIPPED, Fields, Outcome, Verdict
+from assay.rubrics import Rubric
+
+ENDINGS = (".jsonl", ".csv", ".xlsx")
+LONGEST_CELL = 32_767  # Excel's limit
+
+
+def check_ending(path: Path) -> None:
+    if path.suffix.lower() not in ENDINGS:
+        raise AssayError(f"{path}: a sheet's name ends in {', '.join(ENDINGS)}. Choose one of them.")
+
+
+def sheet(path: Path, rubric: Rubric, items: Sequence[tuple[str, Fields]]) -> bytes:
+    """Items come as their opaque ids and their text."""
+    rows = [{"item": id, "rubric": rubric.name, **fields, "label": None} for id, fields in items]
+    if path.suffix.lower() == ".jsonl":
+        return "".join(map(json_line, rows)).encode()
+    header = [
+        "item",
+        "rubric",
+        *(name for name in rubric.all_fields if any(name in row for row in rows)),
+        "label",
+    ]
+    table = [header, *([_cell(row.get(name)) for name in header] for row in rows)]
+    # Without its byte-order mark, Excel reads a CSV file as the system's old code page.
+    return _workbook(rubric, table) if path.suffix.lower() == ".xlsx" else csv_text(table).encode("utf-8-sig")
+
+
+def read_label(row: Row, rubric: Rubric) -> Outcome | None:
+    """A label's number, its name, or both; `skip`; or None for a row that is not filled in yet."""
+    row.require(["label"])
+    written = " ".join(normalize("NFKC", row.text(["label"])).lower().split())
+    if not written:
+        return None
+    if written in ("skip", "skipped", str(SET_ASIDE)):
+        return SKIPPED
+    for level in rubric.labels:
+        name = re.escape(level.name.lower())
+        if re.fullmatch(rf"{level.value}(?:[.,]0+)?(?:\W+{name}\W?)?|{name}", written):
+            return Verdict(level.value, reason=row.text(["note", "notes", "comment"]).strip())
+    raise row.error(
+        f"`label` is {written!r:.40}. Write one of {', '.join(_choices(rubric))}; or leave it empty."
+    )
+
+
+def _choices(rubric: Rubric) -> list[str]:
+    return [*(f"{level.value} {level.name}" for level in rubric.labels), "skip"]
+
+
+def _cell(value: Any) -> str:
+    if isinstance(value, bool):
+        return "yes" if value else "no"
+    return "\n\n".join(value) if isinstance(value, list) else value or ""
+
+
+def _workbook(rubric: Rubric, table: list[list[str]]) -> bytes:
+    from openpyxl import Workbook
+    from openpyxl.cell.cell import ILLEGAL_CHARACTERS_RE
+    from openpyxl.styles import Alignment, Font
+    from openpyxl.worksheet.datavalidation import DataValidation
+
+    if any(len(cell) > LONGEST_CELL for row in table for cell in row):
+        raise AssayError(
+            f"Some text is over the {LONGEST_CELL:,} characters of a cell. Write the sheet as .jsonl."
+        )
+    meanings = [*(level.definition for level in rubric.labels), "You cannot judge this one."]
+    guide = [
+        ["Label", "Meaning"],
+        *map(list, zip(_choices(rubric), meanings, strict=True)),
+        ["", ""],
+        ["Task", rubric.task],
+    ]
+    guide.append(
+        ["Order", "Work from the top down. If you stop early, what you did is still a random sample."]
+    )
+    book = Workbook()
+    book.active.title = "Items"
+    wrapped, bold = Alignment(wrap_text=True, vertical="top"), Font(bold=True)
+    for page, rows in ((book.active, table), (book.create_sheet("Definitions"), guide)):
+        for number, row in enumerate(rows, 1):
+            for column, text in enumerate(row, 1):
+                cell = page.cell(number, column, ILLEGAL_CHARACTERS_RE.sub(" ", text) or None)
+                cell.data_type, cell.alignment = "s", wrapped  # text, even where it starts with "="
+        for cell, texts in zip(page[1], zip(*rows, strict=True), strict=True):
+            cell.font = bold
+            page.column_dimensions[cell.column_letter].width = min(max(max(map(len, texts)) // 3, 19), 90)
+        page.freeze_panes = "A2"
+    choices = DataValidation("list", f"Definitions!$A$2:$A${len(rubric.labels) + 2}", allow_blank=True)
+    letter = book.active.cell(1, len(table[0])).column_letter
+    choices.add(f"{letter}2:{letter}{max(len(table), 2)}")
+    book.active.add_data_validation(choices)
+    file = io.BytesIO()
+    book.save(file)
+    return file.getvalue()

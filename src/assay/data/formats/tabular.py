@@ -1,0 +1,257 @@
+"""From files to rows: JSON Lines, JSON, delimited text and spreadsheets, told apart by content."""
+
+import csv
+import json
+import re
+import zlib
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain, islice
+from pathlib import Path
+from typing import IO, Any
+from zipfile import BadZipFile, ZipFile, is_zipfile
+
+from assay.data.formats.cells import unguarded
+from assay.data.formats.files import LONGEST_LINE, check_unpacked_size, lines, unpacked
+from assay.data.formats.row import KNOWN_NAMES, PASSAGE_ID, TOPIC_ID, Row, column_name
+from assay.errors import AssayError, Place
+
+Cells = tuple[int, Sequence[str]]  # a line number, and the cells of the row that starts there
+
+MOST_CELLS = 10_000_000
+
+_SEPARATORS = "\t,;|"
+_LINES_ABOVE_HEADER = 12
+_JSON_START = re.compile(r"\s*(\{|\[\s*(\{|\]|$))")
+
+
+class Table:
+    """A file that may hold rows with named values. Where it does not, `has_names` is false."""
+
+    def __init__(self, path: Path, also_known: Iterable[str] = ()) -> None:
+        self.path = path
+        self._known = KNOWN_NAMES.union(also_known)
+        with unpacked(path) as file:
+            self._is_workbook = file.read(4) in (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
+        self._lines = iter(()) if self._is_workbook else _unwrapped(lines(path))
+        self._head: list[str] = []
+        for line in self._lines:
+            self._head.append(line)
+            if line.strip():
+                break
+        self._head += islice(self._lines, _LINES_ABOVE_HEADER)
+        first = next(filter(str.strip, self._head), "")
+        if not (first or self._is_workbook):
+            raise AssayError(f"{path}: the file is empty. Leave it out, or name another.")
+        self._is_json = bool(_JSON_START.match(first))
+        self._separator = None if self._is_json else self._find_separator()
+        self.has_names = self._is_workbook or self._is_json or self._separator is not None
+        self.has_tabs = "\t" in first
+
+    def lines(self) -> Iterator[tuple[Place, str]]:
+        """The lines of a text file, blank ones too."""
+        for number, line in enumerate(chain(self._head, self._lines), 1):
+            yield Place(str(self.path), number), line.rstrip("\n")
+
+    def rows(self) -> Iterator[Row]:
+        """The rows of a file with named values, or else of one with an id and a text on each line."""
+        if self._is_json:
+            return self._json_rows()
+        if self._is_workbook:
+            return self._workbook_rows()
+        rows = self._named_rows(self._delimited(self._separator)) if self._separator else self._pairs()
+        return _with_plain_ids(list(rows))
+
+    def _json_rows(self) -> Iterator[Row]:
+        first, second, *_ = (*(line.strip() for line in self._head if line.strip()), "")
+        if first.startswith("[") or not (first.endswith("}") or second.startswith("{")):
+            yield from _json_document(str(self.path), "".join(chain(self._head, self._lines)))
+        else:
+            yield from (json_row(place, line) for place, line in self.lines() if line.strip())
+
+    def _find_separator(self) -> str | None:
+        for line in self._head:
+            if re.fullmatch(r"sep=.\s*", line):  # Excel's own hint
+                return line[4]
+            counts = {
+                separator: self._header_weight(next(csv.reader([line[:10_000]], delimiter=separator), []))
+                for separator in _SEPARATORS
+            }
+            if max(counts.values()):
+                return max(counts, key=counts.__getitem__)
+            if re.match(r"\S+\t\S", line):  # an id and its text: data, so no header is coming
+                break
+        return None
+
+    def _header_weight(self, cells: Sequence[str]) -> int:
+        """How many cells name a known column; 0 where the row is no header."""
+        names = [column_name(cell) for cell in cells if cell.strip()]
+        known = sum(name in self._known for name in names)
+        return known if known >= 2 or all(len(name) <= 30 for name in names) else 0
+
+    def _delimited(self, separator: str) -> Iterator[Cells]:
+        csv.field_size_limit(LONGEST_LINE)
+        # Text between tabs is seldom quoted, and may begin with a quotation mark of its own.
+        source = chain(self._head, self._lines)
+        if separator == "\t":
+            source = chain(map(_quote_stray_cells, source))
+        reader = csv.reader(source, delimiter=separator, skipinitialspace=separator != "\t", strict=True)
+        start = 1
+        try:
+            for cells in reader:
+                yield start, cells
+                start = reader.line_num + 1
+        except csv.Error as error:
+            raise Place(str(self.path), start).error(
+                f'the row\'s quotation marks do not pair up ({error}). Close the cell, and write " in it as "".'
+            ) from error
+
+    def _workbook_rows(self) -> Iterator[Row]:
+        from python_calamine import CalamineError, CalamineWorkbook
+
+        try:
+            with unpacked(self.path) as file:
+                _check_workbook(self.path, file)
+                book = CalamineWorkbook.from_filelike(file)
+            sheets = [book.get_sheet_by_name(name).to_python(False) for name in book.sheet_names]
+        except (CalamineError, BadZipFile, zlib.error) as error:
+            raise AssayError(f"{self.path}: this is no readable workbook. Save it as XLSX or CSV.") from error
+        for sheet in sheets:
+            cells = [(number, list(map(_cell_text, row))) for number, row in enumerate(sheet, 1)]
+            if any(self._header_weight(row) for _, row in cells[:_LINES_ABOVE_HEADER]):
+                yield from self._named_rows(iter(cells))
+                return
+        raise AssayError(f"{self.path}: no sheet has a header. Name the columns, such as id and question.")
+
+    def _named_rows(self, table: Iterator[Cells]) -> Iterator[Row]:
+        number, header = next(((n, cells) for n, cells in table if self._header_weight(cells)), (1, []))
+        header = [name.strip() for name in header]
+        names = [column_name(name) for name in header if name]
+        if twice := next((name for name in names if name and names.count(name) > 1), None):
+            raise Place(str(self.path), number).error(f"two columns are named `{twice}`. Rename one.")
+        for number, cells in table:
+            place = Place(str(self.path), number)
+            if "".join(cells[len(header) :]).strip():
+                raise place.error(
+                    f"the row has {len(cells)} cells, but the header has {len(header)}. "
+                    "Put quotation marks round text that holds the separator."
+                )
+            if "".join(cells).strip() and [cell.strip() for cell in cells] != header:
+                padded = chain(cells, [""] * len(header))
+                yield Row(
+                    place, {name: unguarded(cell) for name, cell in zip(header, padded, strict=False) if name}
+                )
+
+    def _pairs(self) -> Iterator[Row]:
+        separator = next((s for s in _SEPARATORS if all(_is_pair(line, s) for line in self._head)), "\t")
+        for place, line in self.lines():
+            if not line.strip(" " + _SEPARATORS):
+                continue
+            name, found, text = line.partition(separator)
+            if not found:
+                raise place.error(
+                    "expected an id, a tab and the text. Mend the line, or name the columns in a header."
+                )
+            yield Row(place, {"id": _unquoted(name), "text": _unquoted(text.rstrip("\t"))})
+
+
+def _check_workbook(path: Path, file: IO[bytes]) -> None:
+    """The reader holds a sheet as one full grid, so a single far-off cell would take all memory."""
+    if is_zipfile(file):
+        with ZipFile(file) as book:
+            check_unpacked_size(path, sum(part.file_size for part in book.infolist()))
+            for name in (name for name in book.namelist() if name.startswith("xl/worksheets/")):
+                cells = re.findall(rb'<(?:\w+:)?c [^<>]*?r="([A-Z]+)(\d{1,9})"[^<>]*(?<!/)>', book.read(name))
+                letters = max(
+                    (column for column, _ in cells), key=lambda column: (len(column), column), default=b""
+                )
+                width = sum((letter - 64) * 26**at for at, letter in enumerate(letters[::-1]))
+                if width * max((int(row) for _, row in cells), default=0) > MOST_CELLS:
+                    raise AssayError(
+                        f"{path}: a sheet spans over {MOST_CELLS:,} cells. Delete stray ones, or save it as CSV."
+                    )
+    file.seek(0)
+
+
+def json_row(place: Place, line: str) -> Row:
+    try:
+        return _object_row(place, json.loads(line, strict=False))
+    except (ValueError, RecursionError) as error:
+        raise _broken_json(place, error) from error
+
+
+def json_line(row: object) -> str:
+    return json.dumps(row, ensure_ascii=False) + "\n"
+
+
+def _json_document(file: str, text: str) -> Iterator[Row]:
+    """An array of objects, or objects that are spread over several lines each."""
+    decoder, line, counted_to, end = json.JSONDecoder(strict=False), 1, 0, 0
+    while found := re.compile(r"[^\s,\[\]]").search(text, end):
+        line, counted_to = line + text.count("\n", counted_to, found.start()), found.start()
+        try:
+            value, end = decoder.raw_decode(text, found.start())
+        except (ValueError, RecursionError) as error:
+            raise _broken_json(Place(file, getattr(error, "lineno", line)), error) from error
+        yield _object_row(Place(file, line), value)
+    if text.lstrip().startswith("[") and "]" not in text[end:]:
+        raise Place(file, line).error(
+            "the list is never closed, so the file may be cut short. Copy it again."
+        )
+
+
+def _object_row(place: Place, value: Any) -> Row:
+    if not isinstance(value, dict):
+        raise place.error(f"expected a JSON object, but found {value!r:.40}. Write one object on each line.")
+    return Row(place, value)
+
+
+def _broken_json(place: Place, error: Exception) -> AssayError:
+    cause = "it is too deeply nested, or holds a huge number"
+    if isinstance(error, json.JSONDecodeError):
+        cause = f"{error.msg.removesuffix(' at').lower()} at column {error.colno}"
+    return place.error(f"this is not valid JSON: {cause}. Mend the line, or remove it.")
+
+
+def _unwrapped(lines: Iterator[str]) -> Iterator[str]:
+    """With blank lines for a comment at the top, and for the fence round text copied from a page."""
+    at_top, is_fenced = True, False
+    for line in lines:
+        is_fenced |= at_top and line.startswith("```")
+        at_top = at_top and (not line.strip() or line.startswith(("```", "//")))
+        yield "\n" if at_top or (is_fenced and line.strip() == "```") else line
+
+
+def _with_plain_ids(rows: list[Row]) -> Iterator[Row]:
+    """Undo what a spreadsheet does to a column of whole numbers: 14.0 is 14, unless there is a 14.1 too."""
+    for name in {*TOPIC_ID, *PASSAGE_ID}.intersection(rows[0].values if rows else ()):
+        if all(re.fullmatch(r"\s*\d+[.,]0+\s*", row.values[name]) for row in rows):
+            for row in rows:
+                row.values[name] = re.split("[.,]", row.values[name])[0]
+        for row in rows:
+            if re.fullmatch(r"\d[.,]\d+E\+\d+", row.values[name]):
+                raise row.error(
+                    f"a spreadsheet has rounded the id {row.values[name]}. Format the column as text."
+                )
+    return iter(rows)
+
+
+def _is_pair(line: str, separator: str) -> bool:
+    return not line.strip(" \n" + _SEPARATORS) or bool(re.match(rf"\s*\S+?\s*{re.escape(separator)}", line))
+
+
+def _unquoted(cell: str) -> str:
+    """Undo a spreadsheet's quoting, and leave alone text that merely begins and ends with a quotation."""
+    cell = cell.strip()
+    return cell[1:-1].replace('""', '"') if re.fullmatch(r'"(?:[^"]|"")*"', cell) else cell
+
+
+def _quote_stray_cells(line: str) -> str:
+    def quoted(cell: re.Match[str]) -> str:
+        return '"' + cell[0].replace('"', '""') + '"'
+
+    return re.sub(r'(?:^|(?<=\t))"[^"\t\n]+"[^"\t\n][^\t\n]*', quoted, line)
+
+
+def _cell_text(cell: object) -> str:
+    # A workbook holds every number as a float, ids included.
+    return str(int(cell)) if isinstance(cell, float) and cell.is_integer() and abs(cell) < 1e15 else str(cell)

@@ -1,0 +1,123 @@
+"""The track's files of nuggets, nugget assignments and support labels."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any, TypeVar
+
+from assay.data.formats.row import RUN, TOPIC_ID, Row
+from assay.records import (
+    SET_ASIDE,
+    Answer,
+    Failure,
+    ImportedLabel,
+    Key,
+    Nugget,
+    NuggetList,
+    Outcome,
+    Topic,
+    Verdict,
+    digest_of,
+)
+
+T = TypeVar("T")
+
+_IMPORTANCE = {"vital": True, "okay": False, "ok": False}
+_ASSIGNMENTS = ("not_support", "partial_support", "support")
+_ASSIGNMENT_OUTCOMES: dict[str, Outcome] = {name: Verdict(n) for n, name in enumerate(_ASSIGNMENTS)} | {
+    "failed": Failure("imported", "The file says that judging this item failed.")
+}
+_SUPPORT_OUTCOMES = {str(value): Verdict(value) for value in (2, 1, 0, SET_ASIDE)}
+
+# The track has one mark for all unjudged items. This extra field tells our gaps from an assessor's choice.
+_GAP = "unjudged"
+
+
+def read_nuggets(row: Row) -> NuggetList:
+    nuggets = [read_nugget(entry) for entry in row.rows(["nuggets"])]
+    seen: set[str] = set()
+    for nugget in nuggets:
+        if (digest := digest_of(nugget.text)) in seen:
+            raise row.error(f"the nugget {nugget.text!r:.80} is listed twice. Remove one.")
+        seen.add(digest)
+    return NuggetList(row.id(TOPIC_ID), tuple(nuggets))
+
+
+def read_nugget(row: Row) -> Nugget:
+    sources = tuple(row.as_id("sources", source) for source in row.list(["sources"]))
+    return Nugget(row.needed_text(["text", "nugget"]), _choice(row, "importance", _IMPORTANCE), sources)
+
+
+def is_assignment(row: Row) -> bool:
+    return any(
+        isinstance(entry, dict) and Row(row.place, entry).has("assignment") for entry in row.list(["nuggets"])
+    )
+
+
+def read_assignments(row: Row, file_run: str) -> Iterator[ImportedLabel]:
+    topic, run = row.id(TOPIC_ID), row.id(RUN) if row.has(*RUN) else file_run
+    answer = row.text(["answer_text"]) if row.has("answer_text") else None
+    for entry in row.rows(["nuggets"]):
+        text, outcome = entry.needed_text(["text"]), _choice(entry, "assignment", _ASSIGNMENT_OUTCOMES)
+        if not entry.has(_GAP):
+            key = Key(topic, run, digest_of(text))
+            yield ImportedLabel("assignment", key, {"answer": answer, "nugget": text}, outcome)
+
+
+def read_support(row: Row, file_run: str) -> Iterator[ImportedLabel]:
+    topic, run = row.id(TOPIC_ID), row.id(RUN) if row.has(*RUN) else file_run
+    for count, sentence in enumerate(row.rows(["sentences"])):
+        position = sentence.text(["sentence_id"]) or str(count)
+        fields = {"sentence": sentence.text(["text"]) if sentence.has("text") else None}
+        outcomes = {
+            citation.id(["reference"]): _choice(citation, "support", _SUPPORT_OUTCOMES)
+            for citation in reversed(sentence.rows(["citations"]))  # of a repeated citation, the first counts
+            if not citation.has(_GAP)
+        }
+        for passage, outcome in reversed(outcomes.items()):
+            yield ImportedLabel("support", Key(topic, run, position, passage), fields, outcome)
+
+
+def nuggets_row(listed: NuggetList, question: str) -> dict[str, Any]:
+    entries = [_nugget_entry(n) | ({"sources": n.sources} if n.sources else {}) for n in listed.nuggets]
+    return {"qid": listed.topic, "query": question, "nuggets": entries}
+
+
+def assignment_row(
+    topic: Topic, answer: Answer, nuggets: Sequence[Nugget], labels: Mapping[Key, int]
+) -> dict[str, Any]:
+    def entry(nugget: Nugget) -> dict[str, Any]:
+        label = labels.get(Key(topic.id, answer.run, digest_of(nugget.text)))
+        judged = (
+            {"assignment": "failed", _GAP: True} if label is None else {"assignment": _ASSIGNMENTS[label]}
+        )
+        return _nugget_entry(nugget) | judged
+
+    who = {"qid": topic.id, "query": topic.question, "run_id": answer.run}
+    return who | {"answer_text": answer.text, "nuggets": [entry(nugget) for nugget in nuggets]}
+
+
+def support_row(answer: Answer, labels: Mapping[Key, int]) -> dict[str, Any]:
+    def entry(position: int, number: int, passage: str) -> dict[str, Any]:
+        label = labels.get(Key(answer.topic, answer.run, str(position), passage))
+        judged = {"support": str(SET_ASIDE), _GAP: True} if label is None else {"support": str(label)}
+        return {"citationID": number, "reference": passage} | judged
+
+    sentences = [
+        {
+            "sentenceID": position,
+            "text": sentence.text,
+            "citations": [entry(position, *citation) for citation in enumerate(sentence.citations)],
+        }
+        for position, sentence in enumerate(answer.sentences)
+    ]
+    return {"topic_id": answer.topic, "run_id": answer.run, "sentences": sentences}
+
+
+def _nugget_entry(nugget: Nugget) -> dict[str, Any]:
+    return {"text": nugget.text, "importance": "vital" if nugget.vital else "okay"}
+
+
+def _choice(row: Row, name: str, choices: Mapping[str, T]) -> T:
+    written = row.needed_text([name])
+    if (choice := "_".join(written.lower().split())) not in choices:
+        raise row.error(f"`{name}` is {written!r:.40}. Write one of: {', '.join(choices)}.")
+    return choices[choice]

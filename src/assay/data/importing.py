@@ -1,0 +1,280 @@
+"""Adding files to a study: all is read and checked first, then stored in one transaction."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import Any
+from unicodedata import normalize
+
+from msgspec.structs import replace
+
+from assay.data.formats.answers import Known
+from assay.data.formats.files import PathLike, files_in
+from assay.data.formats.inputs import Kind, Record, read_input
+from assay.data.formats.published import domain_of
+from assay.data.snapshot import IMPORTED, PEOPLE, Snapshot
+from assay.data.store import labels, nuggets, texts
+from assay.data.store.database import Database
+from assay.data.store.queues import find_task, queues
+from assay.errors import AssayError, Place, counted, some
+from assay.progress import log, progress
+from assay.records import (
+    Answer,
+    Failure,
+    Implied,
+    ImportedLabel,
+    Key,
+    NuggetList,
+    Outcome,
+    Passage,
+    Ranking,
+    Source,
+    Topic,
+    digest_of,
+)
+from assay.rubrics import Rubric, fits
+
+
+class Added(Counter[str]):
+    """How many of each kind of record an import changed."""
+
+    def __str__(self) -> str:
+        parts = [counted(count, kind.removesuffix("s")) for kind, count in self.items() if count]
+        return f"Added {', '.join(parts)}." if parts else "Nothing new to add."
+
+
+class Intake:
+    def __init__(
+        self,
+        study: Snapshot,
+        inputs: Mapping[Kind, Iterable[PathLike]],
+        by: str | None,
+        *,
+        model: bool,
+        post_edited: bool,
+        domain: str | None = None,
+    ) -> None:
+        """Read and check the files against `study`, which is left as it is."""
+        if model and (post_edited or by in (None, PEOPLE)):
+            raise AssayError("--model needs the model's name in --by, and does not go with --post-edited.")
+        self._who = Source(by or PEOPLE, "", model, IMPORTED if model else {})
+        self._post_edited = post_edited
+        self._study, self._queues = study, queues(study.db)
+        self._read: dict[type, dict[Any, Any]] = defaultdict(dict)
+        self._places: dict[type, dict[Any, Place]] = defaultdict(dict)
+        self._implied: dict[type, dict[str, Any]] = defaultdict(dict)
+        self._topic_ids = {digest_of(topic.question): topic.id for topic in study.topics.values()}
+        files = [(kind, path) for kind, paths in inputs.items() for path in files_in(paths)]
+        folders = [Path(path) for path in inputs.get("passages", ()) if Path(path).is_dir()]
+        with progress("Reading", len(files)) as advance:
+            for kind, path in files:
+                field = domain_of(path) if kind == "topics" else ""
+                name = next((path.relative_to(f).as_posix() for f in folders if f in path.parents), path.name)
+                known = Known(self._topic_ids, self._ranking, self._task)
+                for place, record, in_passing in read_input(path, kind, known, name):
+                    if field and isinstance(record, Topic):
+                        record = replace(record, domain=field)
+                    self._take(place, record, in_passing)
+                advance(1)
+        if not (study.topics or self._read[Topic]):
+            self._read[Topic] = self._implied[Topic]
+        self._read[Topic] = _spelled_alike(self._read[Topic], study.published.values())
+        if domain is not None:
+            self._read[Topic] = {
+                id: replace(t, domain=domain) for id, t in (study.published | self._read[Topic]).items()
+            }
+        for ids, answer in self._read[Answer].items():
+            if answer.topic not in self._read[Topic] and answer.topic not in study.topics:
+                raise self._places[Answer][ids].error(
+                    f"this answers topic {answer.topic}, which the study does not have. "
+                    "Fix the id, or add the topic with --topics."
+                )
+
+    @property
+    def topic_ids(self) -> set[str]:
+        """Those that the study will have."""
+        return {*self._study.topics, *self._read[Topic]}
+
+    def store(self, db: Database) -> Added:
+        added = Added()
+        shelves = (
+            (texts.TOPICS, Topic),
+            (texts.PASSAGES, Passage),
+            (texts.RANKINGS, Ranking),
+            (texts.ANSWERS, Answer),
+        )
+        with db.transaction():
+            for shelf, kind in shelves:
+                new, replaced = shelf.put(db, self._read[kind].values())
+                added[shelf.table] = new + replaced
+                if replaced:
+                    what = counted(replaced, shelf.table.removesuffix("s"))
+                    log.warning(f"Replaced {what}. Labels that were given for the old text no longer count.")
+            added["nugget lists"] = self._store_nuggets(db, replace(self._who, rubric=nuggets.RUBRIC))
+            added["labels"] = self._store_labels(db, self._who, self._post_edited)
+        self._warn_of_gaps(Snapshot(db))
+        return added
+
+    def _ranking(self, run: str, topic: str) -> Ranking | None:
+        return self._read[Ranking].get((run, topic)) or texts.RANKINGS.get(self._study.db, run, topic)
+
+    def _task(self, id: str) -> tuple[Rubric, Key, str] | None:
+        task = find_task(self._study.db, id)
+        return task and (self._study.rubric(self._queues[task.queue].rubric), task.key, task.digest)
+
+    def _take(self, place: Place, record: Record, in_passing: bool) -> None:
+        if isinstance(record, Implied):
+            inner = record.record
+            self._implied[type(inner)].setdefault(_identify(inner)[0], inner)
+            return
+        ids, name = _identify(record)
+        read, places = self._read[type(record)], self._places[type(record)]
+        if isinstance(record, Topic):
+            record = self._completed(place, record, in_passing=in_passing)
+            self._topic_ids.setdefault(digest_of(record.question), record.id)
+        if ids in read:
+            # Tables and request files restate topics and passages, and two files may overlap.
+            is_text = isinstance(record, Topic | Passage)
+            may_repeat = is_text and (in_passing or places[ids].file != place.file)
+            if not may_repeat or (isinstance(record, Passage) and record.text != read[ids].text):
+                other = (
+                    "name its run in a `system` column"
+                    if isinstance(record, Answer | Ranking)
+                    else "give it its own id"
+                )
+                raise place.error(f"{name} was already given at {places[ids]}. Remove one, or {other}.")
+            if isinstance(record, Passage):
+                return
+        read[ids] = record
+        places.setdefault(ids, place)
+
+    def _completed(self, place: Place, topic: Topic, *, in_passing: bool) -> Topic:
+        """A file that gives only the question does not take away the topic's key and facets."""
+        read: Topic | None = self._read[Topic].get(topic.id)
+        held = read or self._study.published.get(topic.id)
+        if held is None:
+            return topic
+        if digest_of(held.question) != digest_of(topic.question):
+            if in_passing or read:
+                raise place.error(
+                    f"topic {topic.id} is {held.question!r:.60} elsewhere, but {topic.question!r:.60} here. "
+                    "Make the two agree, or give this one its own id."
+                )
+            return topic
+        return replace(
+            held,
+            references=topic.references or held.references,
+            facets=held.facets | topic.facets,
+            domain=topic.domain or held.domain,
+        )
+
+    def _store_nuggets(self, db: Database, who: Source) -> int:
+        history, count = nuggets.nugget_history(db), 0
+        lists: dict[str, NuggetList] = self._read[NuggetList]
+        for topic, given in (self._implied[NuggetList] | lists).items():
+            versions = history.get(topic, [])
+            from_files = [version for version in versions if version.origin == "file"]
+            if topic in lists:
+                # Held against the last import, so that repeating a command does not undo edits made since.
+                is_new = not from_files or from_files[-1].nuggets != given.nuggets
+            else:
+                is_new = all(v.origin == "draft" and _texts(v) != _texts(given) for v in versions)
+            if is_new:
+                nuggets.add_nugget_list(
+                    db, topic, given.nuggets, source=labels.use_source(db, who), origin="file"
+                )
+                count += 1
+        return count
+
+    def _store_labels(self, db: Database, who: Source, post_edited: bool) -> int:
+        by_rubric: dict[str, list[tuple[Key, str, Outcome]]] = defaultdict(list)
+        study = Snapshot(db)
+        for label in self._read[ImportedLabel].values():
+            digest = label.digest or study.rubric(label.rubric).digest(label.fields)
+            by_rubric[label.rubric].append((label.key, digest, label.outcome))
+        count = 0
+        for rubric, rows in by_rubric.items():
+            source = replace(who, rubric=rubric)
+            names = {} if (id := labels.find_source(db, source)) is None else {id: who.name}
+            held = {
+                (old.key, old.digest): (old.verdict, old.post_edited) for old in labels.labels_from(db, names)
+            }
+            failed = set(labels.failures_from(db, names))
+            new = [row for row in rows if held.get(row[:2]) != (row[2], post_edited) and row not in failed]
+            if new:
+                labels.add_outcomes(db, labels.use_source(db, source), new, post_edited=post_edited)
+                count += sum(not isinstance(outcome, Failure) for *_, outcome in new)
+                _warn_of_strays(study, rubric, new)
+            if who.name == PEOPLE and (changed := sum(row[:2] in held for row in new)):
+                log.warning(
+                    f"Replaced {counted(changed, rubric + ' label')} that came with no name. If these are "
+                    "another assessor's, add each one's file with --by NAME, and the median will count."
+                )
+        return count
+
+    def _warn_of_gaps(self, study: Snapshot) -> None:
+        if self._read[Answer] and not study.corpus:
+            cited = {
+                p for answer in self._read[Answer].values() for s in answer.sentences for p in s.citations
+            }
+            if missing := sorted(name for name in cited if not study.passage(name)):
+                log.warning(
+                    f"No text for {len(missing):,} of {counted(len(cited), 'cited passage')} ({some(missing, 2)}). "
+                    "Their citations are counted, but not judged. Add the text with --passages."
+                )
+        if study.topics and (
+            unknown := [topic for topic in self._read[NuggetList] if topic not in study.topics]
+        ):
+            log.warning(f"These nugget lists are for topics that the study does not have: {some(unknown)}.")
+
+
+def _identify(record: Record) -> tuple[Any, str]:
+    """A record's ids, and how a message names it."""
+    match record:
+        case Topic() | Passage():
+            return record.id, f"{type(record).__name__.lower()} {record.id}"
+        case Answer() | Ranking():
+            return (
+                record.run,
+                record.topic,
+            ), f"the {type(record).__name__.lower()} of {record.run} for {record.topic}"
+        case NuggetList():
+            return record.topic, f"the nugget list for {record.topic}"
+        case ImportedLabel():
+            return (
+                record.rubric,
+                record.key,
+            ), f"the {record.rubric} label for {' '.join(filter(None, record.key))}"
+    raise TypeError(record)
+
+
+def _spelled_alike(new: dict[str, Topic], held: Iterable[Topic]) -> dict[str, Topic]:
+    """`easy` and `Easy.` are one value of a facet, in the spelling that came first."""
+    first: dict[tuple[str, ...], str] = {}
+
+    def spelled(*texts: str) -> str:
+        return first.setdefault(
+            tuple(normalize("NFKC", text).casefold().rstrip(".") for text in texts), texts[-1]
+        )
+
+    alike = {
+        t.id: replace(t, facets={spelled(n): spelled(n, v) for n, v in t.facets.items()})
+        for t in (*held, *new.values())
+    }
+    return {id: alike[id] for id in new}
+
+
+def _texts(listed: NuggetList) -> list[tuple[str, bool]]:
+    return [(nugget.text, nugget.vital) for nugget in listed.nuggets]
+
+
+def _warn_of_strays(study: Snapshot, name: str, rows: list[tuple[Key, str, Outcome]]) -> None:
+    rubric = study.rubric(name)
+    digests = study.items(rubric).digests | study.items_beyond(rubric, {key for key, *_ in rows}).digests
+    strays = [key for key, digest, _ in rows if key not in digests or not fits(digest, digests[key])]
+    if strays:
+        where = some(dict.fromkeys(f"{key.run} on {key.topic}" for key in strays), 3)
+        log.warning(
+            f"{counted(len(strays), name + ' label')} are for answers or nuggets that the study lacks, or holds in "
+            f"other words ({where}). They are kept, and count once that text is added."
+        )

@@ -1,0 +1,135 @@
+"""Opening a study's file, migrating it, and transactions."""
+
+import sqlite3
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from importlib.resources import files
+from pathlib import Path
+from typing import Any
+
+from assay.errors import AssayError
+
+APPLICATION_ID = int.from_bytes(b"asay")
+SECONDS_TO_WAIT_FOR_LOCK = 60
+
+_REMEDIES = {
+    "SQLITE_BUSY": "another program has held it for a long time. Let that finish, and try again",
+    "SQLITE_FULL": "the disk is full. Free some space, and run the command again",
+    "SQLITE_IOERR": "the disk gave an error, or is full. Check it, and run the command again",
+    "SQLITE_READONLY": "it or its folder is read-only. Copy it to a folder that you can write to",
+    "SQLITE_CANTOPEN": "it cannot be opened. Check that it is a file, in a folder that you can write to",
+    "SQLITE_NOTADB": "this is not a study. Name the study first, and inputs after their options",
+    "SQLITE_CORRUPT": "the file is damaged. Restore it from a copy",
+}
+
+
+def migrations() -> list[str]:
+    scripts = (path for path in files("assay.data.store").iterdir() if path.name.endswith(".sql"))
+    return [script.read_text("utf-8") for script in sorted(scripts, key=lambda script: script.name)]
+
+
+class Database:
+    """One connection, for one thread. The file is made if it is missing."""
+
+    def __init__(self, path: Path | None, *, shared: bool = False) -> None:
+        """With no path it is an empty study in memory. Threads that take turns may use a `shared` one."""
+        self.path = path
+        with self._explained():
+            self._connection = sqlite3.connect(
+                path or ":memory:",
+                timeout=SECONDS_TO_WAIT_FOR_LOCK,
+                isolation_level=None,
+                check_same_thread=not shared,
+            )
+        try:
+            self._migrate()
+        except BaseException:
+            self.close()
+            raise
+
+    def close(self) -> None:
+        self._connection.close()
+
+    def query(self, sql: str, *values: object) -> Iterator[Any]:
+        with self._explained():
+            yield from self._connection.execute(sql, values)
+
+    def row(self, sql: str, *values: object) -> Any:
+        """Of a query with one row. It is called a million times in a large report, and so is kept bare."""
+        try:
+            return self._connection.execute(sql, values).fetchone()
+        except sqlite3.Error:
+            with self._explained():
+                raise
+
+    def value(self, sql: str, *values: object) -> Any:
+        """The first column of the first row, or None."""
+        rows = list(self.query(sql, *values))
+        return rows[0][0] if rows else None
+
+    def run(self, sql: str, *values: object) -> None:
+        self.value(sql, *values)
+
+    def run_many(self, sql: str, rows: Iterable[Sequence[object]]) -> None:
+        with self.transaction():
+            self._connection.executemany(sql, rows)
+
+    @contextmanager
+    def transaction(self, *, writes: bool = True) -> Iterator[None]:
+        """All or nothing, and one unchanging view to read. Inside another transaction it is part of that."""
+        if self._connection.in_transaction:
+            yield
+            return
+        with self._explained():
+            self._connection.execute("BEGIN IMMEDIATE" if writes else "BEGIN")
+            with self._connection:
+                yield
+
+    def _migrate(self) -> None:
+        scripts = migrations()
+        version = self._format(len(scripts))
+        self.run("PRAGMA foreign_keys = ON")
+        if version == len(scripts):
+            return
+        self.run("PRAGMA journal_mode = WAL")
+        with self.transaction():
+            for script in scripts[self._format(len(scripts)) :]:  # another process may have come first
+                for statement in _statements(script):
+                    self.run(statement)
+            self.run(f"PRAGMA application_id = {APPLICATION_ID}")
+            self.run(f"PRAGMA user_version = {len(scripts)}")
+
+    def _format(self, newest: int) -> int:
+        """How many migrations the file has had. One that is not ours to change is refused."""
+        with self.transaction(writes=False):
+            is_blank = not self.value("SELECT count(*) FROM sqlite_master")
+            application, version = self.value("PRAGMA application_id"), self.value("PRAGMA user_version")
+        if application != APPLICATION_ID and (application or version or not is_blank):
+            raise AssayError(
+                f"{self.path}: this is another program's database, not a study. Name another file."
+            )
+        if version > newest:
+            raise AssayError(
+                f"{self.path}: this study has format {version}, and this assay reads up to {newest}. Upgrade assay."
+            )
+        return int(version)
+
+    @contextmanager
+    def _explained(self) -> Iterator[None]:
+        try:
+            yield
+        except sqlite3.Error as error:
+            name = "_".join(getattr(error, "sqlite_errorname", "").split("_")[:2])
+            if name not in _REMEDIES:
+                raise
+            raise AssayError(f"{self.path}: {_REMEDIES[name]}.") from error
+
+
+def _statements(script: str) -> Iterator[str]:
+    # executescript() would commit the transaction that makes a migration all or nothing.
+    statement = ""
+    for line in script.splitlines(keepends=True):
+        statement += line
+        if sqlite3.complete_statement(statement):
+            yield statement
+            statement = ""

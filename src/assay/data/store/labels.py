@@ -1,0 +1,183 @@
+"""Labels and failures, and the people and models that they came from. Nothing here changes or deletes one."""
+
+import json
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+import msgspec
+from msgspec.structs import astuple
+
+from assay.data.store.database import Database
+from assay.data.store.texts import as_json
+from assay.errors import AssayError
+from assay.records import Failure, Key, Label, Outcome, Source, Verdict
+from assay.rubrics import fits
+
+RULING = 0  # no source has this id
+
+_ITEM = "topic, run, part, passage, digest"
+_LABEL = "label, probabilities, evidence, reason, review, marks, post_edited, is_ruling"
+_IN_FULL = f"SELECT {_ITEM}, name, {_LABEL} FROM labels JOIN sources ON sources.id = source WHERE"
+_STANDS = "labels.id NOT IN (SELECT label FROM withdrawals)"
+_MARKS = msgspec.json.Decoder(tuple[tuple[str, str], ...])
+_PROBABILITIES = msgspec.json.Decoder(tuple[float, ...])
+
+
+def use_source(db: Database, source: Source) -> int:
+    """The source's id. From now on its fingerprint is the newest under its name."""
+    ids = (source.name, source.rubric, source.fingerprint)
+    with db.transaction():
+        if db.value("SELECT 1 FROM sources WHERE name = ? AND is_model != ?", source.name, source.is_model):
+            held, given = ("a person", "a model") if source.is_model else ("a model", "a person")
+            raise AssayError(
+                f"In this study {source.name!r} is {held}, so it cannot be {given}. Use another name."
+            )
+        newest = "SELECT id FROM sources WHERE rubric = ? ORDER BY used DESC LIMIT 1"
+        found = find_source(db, source)
+        if found is None or found != db.value(newest, source.rubric):
+            db.run(
+                """INSERT INTO sources (name, rubric, fingerprint, is_model, settings, used)
+                VALUES (?, ?, ?, ?, ?, (SELECT coalesce(max(used), 0) + 1 FROM sources))
+                ON CONFLICT DO UPDATE SET used = excluded.used""",
+                *ids,
+                source.is_model,
+                as_json(source.settings),
+            )
+        return int(db.value(newest, source.rubric))
+
+
+def find_source(db: Database, source: Source) -> int | None:
+    ids = (source.name, source.rubric, source.fingerprint)
+    found: int | None = db.value("SELECT id FROM sources WHERE (name, rubric, fingerprint) = (?, ?, ?)", *ids)
+    return found
+
+
+def current_sources(db: Database, rubric: str) -> dict[int, Source]:
+    """By id, the newest fingerprint under each name; the one used last comes last."""
+    rows = db.query(
+        "SELECT id, name, is_model, settings, max(used) FROM sources WHERE rubric = ? GROUP BY name ORDER BY 5",
+        rubric,
+    )
+    return {
+        id: Source(name, rubric, bool(model), json.loads(settings)) for id, name, model, settings, _ in rows
+    }
+
+
+def add_outcomes(
+    db: Database,
+    source: int,
+    outcomes: Iterable[tuple[Key, str, Outcome]],
+    *,
+    post_edited: bool = False,
+    is_ruling: bool = False,
+    seconds: float | None = None,
+    call: int | None = None,
+) -> None:
+    """Store what became of items, each given by its key and the digest of its text."""
+    labels, failures = [], []
+    for key, digest, outcome in outcomes:
+        item = source, call, *key, digest
+        if isinstance(outcome, Failure):
+            failures.append((*item, outcome.cause, outcome.message))
+        else:
+            label, chances, *rest, marks = astuple(outcome)
+            labels.append(
+                (
+                    *item,
+                    label,
+                    chances and as_json(chances),
+                    *rest,
+                    as_json(marks) if marks else None,
+                    post_edited,
+                    is_ruling,
+                    seconds,
+                )
+            )
+    with db.transaction():
+        db.run_many(
+            f"INSERT INTO failures (source, call, {_ITEM}, cause, message) VALUES (?{', ?' * 8})", failures
+        )
+        db.run_many(
+            f"INSERT INTO labels (source, call, {_ITEM}, {_LABEL}, seconds) VALUES (?{', ?' * 15})", labels
+        )
+
+
+def label_rows(db: Database, sources: Iterable[int], post_edited: bool | None = None) -> Iterator[Any]:
+    """Each label's key, digest, row, value and voice: oldest first, and then the rulings again.
+
+    The voice is the id of its source, or RULING.
+    """
+    if not (listed := ", ".join(map(str, sources))):
+        return
+    chosen = f"source IN ({listed}) AND {_STANDS}" + (
+        "" if post_edited is None else f" AND post_edited = {post_edited}"
+    )
+    yield from db.query(f"SELECT {_ITEM}, id, label, source FROM labels WHERE {chosen} ORDER BY id")
+    yield from db.query(
+        f"""SELECT {_ITEM}, id, label, {RULING} FROM labels INDEXED BY rulings
+        WHERE is_ruling AND {chosen} ORDER BY id"""
+    )
+
+
+def labels_from(db: Database, sources: Iterable[int]) -> Iterator[Label]:
+    """In full, oldest first."""
+    return map(
+        _label,
+        db.query(f"{_IN_FULL} source IN ({', '.join(map(str, sources))}) AND {_STANDS} ORDER BY labels.id"),
+    )
+
+
+def label_at(db: Database, row: int) -> Label:
+    return _label(db.row(f"{_IN_FULL} labels.id = ?", row))
+
+
+def _label(row: Any) -> Label:
+    digest, by, label, chances, evidence, reason, review, marks, post_edited, is_ruling = row[4:]
+    verdict = Verdict(
+        label,
+        chances and _PROBABILITIES.decode(chances),
+        evidence,
+        reason,
+        review == 1,
+        _MARKS.decode(marks) if marks else (),
+    )
+    return Label(Key._make(row[:4]), digest, verdict, by, post_edited == 1, is_ruling == 1)
+
+
+def newest_verdict(db: Database, name: str, rubric: str, key: Key, digest: str) -> Verdict | None:
+    """From the newest fingerprint under `name`."""
+    source = next((id for id, own in current_sources(db, rubric).items() if own.name == name), None)
+    rows = db.query(
+        """SELECT digest, label, evidence, reason FROM labels INDEXED BY labels_by_item
+        WHERE (topic, run, part, passage, source) = (?, ?, ?, ?, ?) ORDER BY id DESC""",
+        *key,
+        source,
+    )
+    return next(
+        (Verdict(label, None, *rest) for seen, label, *rest in list(rows) if fits(seen, digest)), None
+    )
+
+
+def has_outcome(db: Database, rubric: str, key: Key, digest: str, outcome: Outcome) -> bool:
+    """Whether any person gave the item, with this text, that label; or skipped it."""
+    if isinstance(outcome, Verdict):
+        table, column, value = "labels", "label", str(outcome.label)
+    else:
+        table, column, value = "failures", "cause", outcome.cause
+    query = f"""SELECT 1 FROM {table} JOIN sources ON sources.id = source
+        WHERE ({_ITEM}, rubric, {column}) = (?, ?, ?, ?, ?, ?, ?) AND NOT is_model"""
+    return bool(db.value(query, *key, digest, rubric, value))
+
+
+def is_model(db: Database, name: str) -> bool:
+    return bool(db.value("SELECT 1 FROM sources WHERE name = ? AND is_model", name))
+
+
+def failures_from(db: Database, sources: Iterable[int]) -> Iterator[tuple[Key, str, Failure]]:
+    """Oldest first, whether or not the item has been labelled since."""
+    rows = db.query(
+        """SELECT topic, run, part, passage, digest, cause, message
+        FROM failures WHERE source IN (SELECT value FROM json_each(?)) ORDER BY id""",
+        as_json(list(sources)),
+    )
+    return ((Key(*key), digest, Failure(cause, message)) for *key, digest, cause, message in rows)

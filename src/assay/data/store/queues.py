@@ -1,0 +1,98 @@
+"""Queues of items for people, and the frozen draws behind those that are samples."""
+
+import secrets
+from collections.abc import Iterable, Iterator, Sequence
+from typing import NamedTuple
+
+import msgspec
+from msgspec import Struct
+
+from assay.data.store.database import Database
+from assay.data.store.texts import as_json
+from assay.records import Key, digest_of
+
+_PROBABILITIES = msgspec.json.Decoder(tuple[float, ...])
+_TASK = "id, queue, batch, topic, run, part, passage, digest"
+
+
+class Queue(Struct, frozen=True):
+    rubric: str
+    kind: str  # "sample", "unsure", "marked" or "all"
+    model: str | None  # whose labels chose its items, and are shown in post-editing
+    about: str = ""  # how a sample was drawn
+    overlap: float = 0  # the share of its batches that two assessors judge
+    post_editing: bool = False
+    is_closed: bool = False
+
+
+class Task(NamedTuple):
+    id: str
+    queue: int
+    batch: int  # tasks that share their text have one
+    key: Key
+    digest: str
+
+
+class Framed(NamedTuple):
+    key: Key
+    digest: str
+    chance: float
+    probabilities: tuple[float, ...]
+
+
+def add_queue(
+    db: Database, queue: Queue, batches: Iterable[Sequence[tuple[Key, str]]], salt: str = ""
+) -> int:
+    """Tasks are served in this order. With a `salt`, their ids are the same every time."""
+    with db.transaction():
+        number = int(db.value("INSERT INTO queues (record) VALUES (?) RETURNING id", as_json(queue)))
+        salt = salt or secrets.token_hex()
+        tasks = [(batch, *key, digest) for batch, items in enumerate(batches) for key, digest in items]
+        db.run_many(
+            f"INSERT INTO tasks (position, {_TASK}) VALUES (?{', ?' * 8})",
+            ((at, f"i{digest_of([salt, number, task])}", number, *task) for at, task in enumerate(tasks)),
+        )
+        db.run(
+            "INSERT INTO batches (queue, batch) SELECT DISTINCT queue, batch FROM tasks WHERE queue = ?",
+            number,
+        )
+    return number
+
+
+def change_queue(db: Database, number: int, queue: Queue) -> None:
+    db.run("UPDATE queues SET record = ? WHERE id = ?", as_json(queue), number)
+
+
+def queues(db: Database) -> dict[int, Queue]:
+    rows = db.query("SELECT id, record FROM queues ORDER BY id")
+    return {number: msgspec.json.decode(record, type=Queue) for number, record in rows}
+
+
+def samples(db: Database, rubric: str) -> dict[int, Queue]:
+    """The rounds, in their order."""
+    return {n: queue for n, queue in queues(db).items() if (queue.kind, queue.rubric) == ("sample", rubric)}
+
+
+def tasks_where(db: Database, condition: str, *values: object) -> list[Task]:
+    rows = db.query(f"SELECT {_TASK} FROM tasks WHERE {condition} ORDER BY position", *values)
+    return [Task(id, queue, batch, Key(*key), digest) for id, queue, batch, *key, digest in rows]
+
+
+def tasks_in(db: Database, queue: int) -> list[Task]:
+    return tasks_where(db, "queue = ?", queue)
+
+
+def find_task(db: Database, id: str) -> Task | None:
+    return next(iter(tasks_where(db, "id = ?", id)), None)
+
+
+def add_frame(db: Database, queue: int, frame: Iterable[Framed]) -> None:
+    rows = ((queue, *item.key, item.digest, item.chance, as_json(item.probabilities)) for item in frame)
+    db.run_many(f"INSERT INTO frames VALUES (?{', ?' * 7})", rows)
+
+
+def frame_of(db: Database, queue: int) -> Iterator[Framed]:
+    rows = db.query(
+        "SELECT topic, run, part, passage, digest, chance, probabilities FROM frames WHERE queue = ?", queue
+    )
+    return (Framed(Key(*key), digest, chance, _PROBABILITIES.decode(p)) for *key, digest, chance, p in rows)

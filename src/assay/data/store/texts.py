@@ -1,0 +1,108 @@
+"""What is judged: topics, passages, answers and rankings; and the study's settings."""
+
+import json
+from collections.abc import Iterable, Iterator, Mapping
+from typing import Any, Generic, NamedTuple, TypeVar
+
+import msgspec
+
+from assay.data.store.database import Database
+from assay.records import Answer, Claim, Key, Passage, Ranking, System, Topic
+from assay.rubrics import Rubric
+
+ANSWERING = "answers"  # what systems under test are filed under, among the sources
+
+R = TypeVar("R", Topic, Passage, Answer, Ranking, Rubric, System)
+
+
+class Stored(NamedTuple):
+    new: int
+    replaced: int
+
+
+class Shelf(Generic[R]):
+    """A table that holds one record for each id."""
+
+    def __init__(self, table: str, record: type[R], *ids: str) -> None:
+        self.table, self._ids = table, ids
+        self._decoder: msgspec.json.Decoder[R] = msgspec.json.Decoder(record)
+        self._where = " AND ".join(f"{name} = ?" for name in ids)
+
+    def ids_of(self, record: R) -> tuple[str, ...]:
+        return tuple(getattr(record, name) for name in self._ids)
+
+    def all(self, db: Database) -> Iterator[R]:
+        rows = db.query(f"SELECT record FROM {self.table} ORDER BY rowid")
+        return (self._decoder.decode(record) for (record,) in rows)
+
+    def get(self, db: Database, *ids: str) -> R | None:
+        record = db.value(f"SELECT record FROM {self.table} WHERE {self._where}", *ids)
+        return None if record is None else self._decoder.decode(record)
+
+    def count(self, db: Database) -> int:
+        return int(db.value(f"SELECT count(*) FROM {self.table}"))
+
+    def put(self, db: Database, records: Iterable[R]) -> Stored:
+        """Store the records that are new or changed. One that is replaced moves to `replaced`."""
+        new, changed = [], []
+        with db.transaction():
+            for record in records:
+                ids: tuple[str, ...] = self.ids_of(record)
+                held = self.get(db, *ids)
+                if held is None:
+                    new.append((as_json(record), *ids))
+                elif held != record:
+                    changed.append((as_json(record), *ids))
+                    db.run("INSERT INTO replaced (kind, record) VALUES (?, ?)", self.table, as_json(held))
+            columns, marks = ", ".join(self._ids), ", ?" * len(self._ids)
+            db.run_many(f"INSERT INTO {self.table} (record, {columns}) VALUES (?{marks})", new)
+            db.run_many(f"UPDATE {self.table} SET record = ? WHERE {self._where}", changed)
+        return Stored(len(new), len(changed))
+
+
+TOPICS = Shelf("topics", Topic, "id")
+PASSAGES = Shelf("passages", Passage, "id")
+ANSWERS = Shelf("answers", Answer, "run", "topic")
+RANKINGS = Shelf("rankings", Ranking, "run", "topic")
+SYSTEMS = Shelf("systems", System, "run")
+RUBRICS = Shelf("rubrics", Rubric, "name")
+
+
+def pairs(db: Database) -> list[tuple[str, str, str]]:
+    """A topic and two runs."""
+    return list(db.query("SELECT topic, first, second FROM pairs ORDER BY rowid"))
+
+
+def add_pairs(db: Database, new: Iterable[tuple[str, str, str]]) -> None:
+    db.run_many(
+        "INSERT OR IGNORE INTO pairs VALUES (?, ?, ?)", ((topic, *sorted(runs)) for topic, *runs in new)
+    )
+
+
+def suspects(db: Database) -> dict[Key, tuple[Claim, Claim]]:
+    rows = db.query("SELECT topic, part, claims FROM suspects ORDER BY rowid")
+    return {
+        Key(topic, part=part): msgspec.json.decode(claims, type=tuple[Claim, Claim])
+        for topic, part, claims in rows
+    }
+
+
+def add_suspects(db: Database, found: Mapping[Key, tuple[Claim, Claim]]) -> None:
+    rows = ((key.topic, key.part, as_json(claims)) for key, claims in found.items())
+    db.run_many(
+        "INSERT INTO suspects VALUES (?, ?, ?) ON CONFLICT DO UPDATE SET claims = excluded.claims", rows
+    )
+
+
+def setting(db: Database, name: str, default: Any = None) -> Any:
+    value = db.value("SELECT value FROM settings WHERE name = ?", name)
+    return default if value is None else json.loads(value)
+
+
+def set_setting(db: Database, name: str, value: Any) -> None:
+    if as_json(setting(db, name)) != as_json(value):
+        db.run("INSERT OR REPLACE INTO settings VALUES (?, ?)", name, as_json(value))
+
+
+def as_json(value: object) -> str:
+    return msgspec.json.encode(value).decode()

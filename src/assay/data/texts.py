@@ -1,0 +1,151 @@
+"""A study's texts and settings, each read when it is first needed."""
+
+from collections.abc import Sequence
+from functools import cached_property
+from pathlib import Path
+from sys import intern
+
+from msgspec import convert
+from msgspec.structs import replace
+
+from assay.data.store import texts
+from assay.data.store.database import Database
+from assay.data.store.nuggets import nugget_history
+from assay.errors import some
+from assay.records import (
+    Answer,
+    Claim,
+    Erratum,
+    Key,
+    NuggetList,
+    Passage,
+    Ranking,
+    System,
+    Targets,
+    Topic,
+)
+
+DEFAULT_DEPTH = 20
+
+
+class Material:
+    def __init__(self, db: Database) -> None:
+        self.db = db
+        self.depth: int = texts.setting(db, "depth", DEFAULT_DEPTH)
+        self.all_citations: bool = texts.setting(db, "all_citations", False)
+        self.criterion: str = texts.setting(db, "criterion", "")
+        self.unreliable: list[str] = texts.setting(db, "unreliable", [])
+        self.corpus = [Path(shard) for shard in texts.setting(db, "corpus", [])]
+        self._passages: dict[str, Passage | None] = {}
+
+    @cached_property
+    def published(self) -> dict[str, Topic]:
+        """The topics as they were added, with no errata."""
+        return {topic.id: topic for topic in texts.TOPICS.all(self.db)}
+
+    @cached_property
+    def errata(self) -> tuple[str, list[Erratum]]:
+        """The name of the file of corrections that is in force, and those."""
+        return convert(texts.setting(self.db, "errata", ("", [])), tuple[str, list[Erratum]])
+
+    @cached_property
+    def topics(self) -> dict[str, Topic]:
+        return self.published | {
+            fix.topic: replace(self.published[fix.topic], references=fix.references)
+            for fix in self.errata[1]
+            if fix.topic in self.published
+        }
+
+    @property
+    def errata_notes(self) -> list[str]:
+        name, fixes = self.errata
+        return (
+            [f"Keys corrected by the errata in {name}: {some((fix.topic for fix in fixes), 20)}."]
+            if fixes
+            else []
+        )
+
+    @property
+    def targets(self) -> Targets:
+        return convert(texts.setting(self.db, "targets", {}), Targets)
+
+    @cached_property
+    def systems(self) -> dict[str, System]:
+        return {system.run: system for system in texts.SYSTEMS.all(self.db)}
+
+    @cached_property
+    def unfinished(self) -> set[tuple[str, str]]:
+        """Runs and topics where assay has yet to get a system's answer. That is no fault of the system's."""
+        return {(run, topic) for run in self.systems for topic in self.topics} - self.answers.keys()
+
+    @cached_property
+    def silent(self) -> set[tuple[str, str]]:
+        """Runs and topics with no answer, or an empty one."""
+        said = {ids for ids, answer in self.answers.items() if answer.text.strip()}
+        return {(run, topic) for run in self.answering_runs for topic in self.topics} - said
+
+    @cached_property
+    def answers(self) -> dict[tuple[str, str], Answer]:
+        return {(answer.run, answer.topic): answer for answer in texts.ANSWERS.all(self.db)}
+
+    @cached_property
+    def rankings(self) -> dict[tuple[str, str], Ranking]:
+        """Without their scores, and with each id held once: there can be millions."""
+        rankings = texts.RANKINGS.all(self.db)
+        return {(r.run, r.topic): Ranking(r.run, r.topic, tuple(map(intern, r.passages))) for r in rankings}
+
+    @cached_property
+    def pairs(self) -> list[tuple[str, str, str]]:
+        return texts.pairs(self.db)
+
+    @cached_property
+    def suspects(self) -> dict[Key, tuple[Claim, Claim]]:
+        """Those whose nuggets are still listed."""
+        listed = {(topic, nugget.text) for topic, own in self.nuggets.items() for nugget in own.nuggets}
+        return {
+            key: claims
+            for key, claims in texts.suspects(self.db).items()
+            if all(not claim.is_nugget or (key.topic, claim.text) in listed for claim in claims)
+        }
+
+    @cached_property
+    def answering_runs(self) -> list[str]:
+        return sorted({run for run, _ in self.answers})
+
+    @cached_property
+    def ranking_runs(self) -> list[str]:
+        return sorted({run for run, _ in self.rankings})
+
+    @cached_property
+    def nuggets(self) -> dict[str, NuggetList]:
+        """Each topic's newest list."""
+        return {topic: versions[-1] for topic, versions in nugget_history(self.db).items()}
+
+    @cached_property
+    def pool(self) -> dict[str, list[str]]:
+        """For each topic, every cited passage and the top of every ranking."""
+        pooled: dict[str, set[str]] = {}
+        for answer in self.answers.values():
+            for sentence in answer.sentences:
+                pooled.setdefault(answer.topic, set()).update(sentence.citations)
+        for ranking in self.rankings.values():
+            pooled.setdefault(ranking.topic, set()).update(ranking.passages[: self.depth])
+        return {topic: sorted(passages) for topic, passages in pooled.items() if passages}
+
+    def passage(self, name: str) -> Passage | None:
+        """None where the study has no text for it."""
+        if name not in self._passages:
+            passage = texts.PASSAGES.get(self.db, name)
+            self._passages[name] = passage if passage and passage.text.strip() else None
+        return self._passages[name]
+
+
+class Excerpt(Material):
+    """Only the texts behind a few items of one topic, which is far quicker to read than all."""
+
+    def __init__(self, db: Database, keys: Sequence[Key]) -> None:
+        super().__init__(db)
+        topic, runs = keys[0].topic, {name for key in keys for name in (key.run, key.part)}
+        self.published = {topic: held} if (held := texts.TOPICS.get(db, topic)) else {}
+        self.answers = {(run, topic): own for run in runs if (own := texts.ANSWERS.get(db, run, topic))}
+        self.nuggets = {name: versions[-1] for name, versions in nugget_history(db, topic).items()}

@@ -1,0 +1,88 @@
+"""Hold an answer against a key by rule, where a key is exact: a quantity, a nuclide, a formula or a list."""
+
+import re
+from collections.abc import Sequence
+
+from assay.judges.local.exact.amounts import Amount, amounts_in
+from assay.judges.local.exact.choices import Choice, Letter, YesOrNo
+from assay.judges.local.exact.match import CORRECT, PARTLY, SURE, UNSURE, WRONG, Finding, pieces, said
+from assay.judges.local.exact.names import Formula, Phrase, Substance
+from assay.judges.local.exact.numbered import Date, Numbered
+from assay.text.responses import asks_for_several
+from assay.text.science.notation import plain
+
+Part = Amount | Substance | Date | Numbered | Formula | YesOrNo | Choice | Letter | Phrase
+
+_CLAUSE = re.compile(r"\b(?:is|are|was|were|has|have|be|can|will|would|because|if|when|they|it|not)\b", re.I)
+_CURRENCIES = {
+    sign: re.compile(rf"[{sign}] ?\d|\d(?: \w+ion)? ?(?:{names})\b", re.IGNORECASE)
+    for sign, names in (("$", "usd|dollars?"), ("€", "eur|euros?"), ("£", "gbp|pounds?"), ("¥", "jpy|yen"))
+}
+_COUNTED = re.compile(r"\b(?:two|three|four|five|six|seven|eight|nine|ten|[2-9])\b", re.IGNORECASE)
+
+
+def parts_of(question: str, key: str) -> Sequence[Part]:
+    """What an answer has to hold. Empty for prose, which only a model can judge."""
+    question, key = plain(question), plain(key).strip().rstrip(".,; ")
+    if whole := _exact(question, key):
+        return whole
+    listed = pieces(key)
+    if len(listed) < 2 or _CLAUSE.search(key) or any(len(piece.split()) > 5 for piece in listed):
+        return []
+    parts = [
+        part for piece in listed for part in _exact(question, piece) or [Phrase.of(question, piece, listed)]
+    ]
+    parts = [
+        part._replace(is_alone=False) if isinstance(part, Amount | Substance) else part for part in parts
+    ]
+    # "Paris, France" and "May 5, 1961" are one thing each.
+    is_list = asks_for_several(question) or re.search(r" (?:and|&|\+) ", key) or len(listed) > 3
+    is_typed = not any(isinstance(part, Phrase) for part in parts)
+    return parts if (is_list or is_typed) and not re.search(r"\d, \d{4}\b|\bbetween\b", key) else []
+
+
+def check(question: str, key: str, answer: str) -> Finding | None:
+    """None where no rule can tell."""
+    own, given = ({name for name, sign in _CURRENCIES.items() if sign.search(text)} for text in (key, answer))
+    if own and given and not own & given:
+        return Finding(WRONG, f"It is in another currency than the key, {said(key)}.", 0.85)
+    parts, answer = parts_of(question, key), plain(answer)
+    findings = [part.find(answer) for part in parts]
+    if len(parts) <= 1:
+        return findings[0] if findings else None
+    held = [finding for finding in findings if finding and finding.grade == CORRECT]
+    lacking = [part.text for part, found in zip(parts, findings, strict=True) if found not in held]
+    is_worded = any(isinstance(part, Phrase) and part.text in lacking for part in parts)
+    if not held:
+        if any(finding and finding.grade == PARTLY for finding in findings):
+            return Finding(PARTLY, "It gives the key's parts only in part.", UNSURE)
+        rival = any(finding and finding.grade == WRONG for finding in findings)
+        return (
+            None
+            if is_worded and not rival
+            else Finding(WRONG if rival else None, "It gives none of the key's parts.")
+        )
+    if lacking:
+        reason = (
+            f"It gives {len(held)} of the key's {len(parts)} parts, and lacks {said(', '.join(lacking))}."
+        )
+        return Finding(PARTLY, reason, 0.8 if is_worded else SURE)
+    offered = set(pieces(answer))
+    most = len(parts) + (0 if _COUNTED.search(question) else len(parts))
+    if len(offered) > most and all(len(piece.split()) <= 2 for piece in offered):
+        return Finding(PARTLY, f"It lists {len(offered)} things where the key has {len(parts)}.", UNSURE)
+    return Finding(
+        CORRECT, f"It gives all {len(parts)} parts of the key.", min(finding.sure for finding in held)
+    )
+
+
+def _exact(question: str, key: str) -> Sequence[Part]:
+    named = (kind.of(question, key) for kind in (Letter, YesOrNo, Substance, Choice))
+    if (
+        part := next(filter(None, named), None)
+        or Date.of(key)
+        or Formula.of_pair(key)
+        or Numbered.of(question, key)
+    ):
+        return [part]
+    return amounts_in(question, key) or ([formula] if (formula := Formula.of(key)) else [])

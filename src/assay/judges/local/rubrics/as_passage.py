@@ -1,0 +1,17 @@
+"""An answer, judged for relevance as if it were a passage."""
+
+from collections.abc import Sequence
+
+from assay.judges.local.features import Clues, Method
+from assay.judges.local.rubrics import relevance
+from assay.records import Fields
+
+
+def _on_answers(method: Method) -> Method:
+    def examine(items: Sequence[Fields]) -> list[Clues]:
+        return method.examine([{"question": item["question"], "passage": item["answer"]} for item in items])
+
+    return method._replace(examine=examine, fitted_as="relevance")
+
+
+METHOD, LARGE = _on_answers(relevance.METHOD), _on_answers(relevance.LARGE)

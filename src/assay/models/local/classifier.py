@@ -1,0 +1,112 @@
+"""Models that read two texts together: their cached graphs, and windows over long text."""
+
+import json
+from collections.abc import Callable, Sequence
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from filelock import FileLock
+
+from assay.errors import AssayError
+from assay.models.local.hub import Model, first_line
+from assay.models.local.runtime import Array, framed, has_gpu, open_session, run, token_ids, windows
+from assay.progress import log
+from assay.settings import cache_folder
+
+GRAPH_VERSION = 1  # raise it when a model's graph would be written otherwise
+LONGEST = 509  # 512 positions, less the three that frame a pair
+CLAIM_WINDOW = 160
+OVERLAP = 64
+
+
+def classify(
+    model: Model, pairs: Sequence[tuple[str, str]], claim_first: bool, merit: Callable[[Array], float]
+) -> list[Array]:
+    """Logits for each pair of a claim (or question) and its evidence, given in the model's order.
+
+    Where a pair is too long, each window of the claim takes the window of evidence with the most `merit`,
+    and the claim's weakest window stands for the whole.
+    """
+    if not pairs:
+        return []
+    order = 1 if claim_first else -1
+    grids = []
+    for pair in pairs:
+        claim, evidence = (token_ids(model, text) for text in pair[::order])
+        parts = [claim] if len(claim) + len(evidence) <= LONGEST else windows(claim, CLAIM_WINDOW)
+        grids.append(
+            [
+                [framed(model, *(part, piece)[::order]) for piece in _pieces(evidence, LONGEST - len(part))]
+                for part in parts
+            ]
+        )
+    logits = iter(run(session_of(model), [tokens for grid in grids for row in grid for tokens in row]))
+    return [
+        min((max((next(logits)[0] for _ in row), key=merit) for row in grid), key=merit) for grid in grids
+    ]
+
+
+def _pieces(evidence: list[int], room: int) -> list[list[int]]:
+    return [evidence] if len(evidence) <= room else windows(evidence, room, OVERLAP)
+
+
+@cache
+def config_of(model: Model) -> Any:
+    with model.reading("config.json") as path:
+        return json.loads(Path(path).read_bytes())
+
+
+def build_graph(model: Model, quantised: bool = True) -> bytes:
+    from safetensors import safe_open
+
+    from assay.models.local.onnx.decoder import likelihood_graph
+    from assay.models.local.onnx.encoders import classifier_graph
+    from assay.models.local.onnx.seq2seq import yes_or_no_graph
+
+    config = config_of(model)
+    with model.reading("model.safetensors") as path, safe_open(path, "numpy") as weights:
+        write = {"gpt2": likelihood_graph, "t5": yes_or_no_graph}.get(config["model_type"], classifier_graph)
+        return write(config, weights.get_tensor, quantised)
+
+
+@cache
+def session_of(model: Model) -> Any:
+    """The model's graph, built on first use and again if the cached one is damaged."""
+    folder, bits = cache_folder(), 32 if has_gpu() else 8  # the 8-bit operators run only on a processor
+    path = (
+        folder
+        / f"{model.name.replace('/', '--')}-{model.revision[:12]}-v{GRAPH_VERSION}{'-gpu' * (bits == 32)}.onnx"
+    )
+    if session := _cached(path):
+        return session
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        with FileLock(path.with_suffix(".lock")):
+            if session := _cached(path):  # another process built it while we waited
+                return session
+            log.info("Preparing %s. This happens once.", model.name)
+            _write(path, build_graph(model, bits == 8))
+    except OSError as error:
+        raise AssayError(
+            f"Could not write {path}: {first_line(error)}\n"
+            "Free 1 GB there, or set ASSAY_CACHE to a folder that you can write to."
+        ) from error
+    return open_session(str(path))
+
+
+def _cached(path: Path) -> Any:
+    try:
+        return open_session(str(path))
+    except Exception:  # missing or damaged; ONNX Runtime's errors have no base class of their own
+        return None
+
+
+def _write(path: Path, graph: bytes) -> None:
+    # One name will do under the lock, and a killed build leaves no pile.
+    partial = path.with_suffix(".partial")
+    try:
+        partial.write_bytes(graph)
+        partial.replace(path)
+    finally:
+        partial.unlink(missing_ok=True)

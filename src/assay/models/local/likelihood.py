@@ -1,0 +1,30 @@
+"""How surprising each token of a text is to a small language model."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from assay.models.local.classifier import session_of
+from assay.models.local.hub import LANGUAGE
+from assay.models.local.runtime import Array, run, token_ids, tokenizer_of, windows
+
+WINDOW, OVERLAP = 320, 48
+
+
+def surprises(texts: Sequence[Sequence[str]]) -> list[list[Array]]:
+    """For each sentence of each text, its tokens' negative log-likelihoods, given the sentences before it."""
+    if not texts:
+        return []
+    start = tokenizer_of(LANGUAGE).token_to_id("<|endoftext|>")
+    ids = [
+        [token_ids(LANGUAGE, " " * bool(at) + sentence) for at, sentence in enumerate(text)] for text in texts
+    ]
+    pieces = [
+        windows([token for sentence in own for token in sentence] or [start], WINDOW, OVERLAP) for own in ids
+    ]
+    outputs = iter(run(session_of(LANGUAGE), [((start, *piece), 0) for own in pieces for piece in own]))
+    found = []
+    for sentences, own in zip(ids, pieces, strict=True):
+        whole = np.concatenate([next(outputs)[OVERLAP * bool(at) :] for at in range(len(own))])
+        found.append(np.split(whole, np.cumsum([len(sentence) for sentence in sentences]))[:-1])
+    return found

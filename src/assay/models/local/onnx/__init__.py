@@ -1,0 +1,1 @@
+"""ONNX graphs, written from published weights, so that no model needs PyTorch."""

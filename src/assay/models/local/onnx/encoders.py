@@ -1,0 +1,105 @@
+"""BERT and DeBERTa-v3 classifiers as ONNX graphs. Rows have equal length, so there is no mask."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from assay.models.local.onnx.graph import Graph
+from assay.models.local.runtime import Array
+
+Config = dict[str, Any]
+Scores = Callable[[str, str, str], str]
+"""Attention scores, before scaling, from a layer's name, its queries and its transposed keys."""
+
+
+def classifier_graph(config: Config, weights: Callable[[str], Array], quantised: bool) -> bytes:
+    """A serialised graph from token ids to logits."""
+    graph = Graph(weights, quantised)
+    pooled = {"bert": _bert, "deberta-v2": _deberta}[config["model_type"]](graph, config)
+    return graph.finish(graph.dense("classifier", pooled))
+
+
+def _bert(g: Graph, config: Config) -> str:
+    ids = g.input("input_ids")
+    x = g.lookup("bert.embeddings.word_embeddings", ids)
+    x = g.op("Add", x, g.lookup("bert.embeddings.token_type_embeddings", g.input("token_type_ids")))
+    x = g.op("Add", x, g.lookup("bert.embeddings.position_embeddings", g.op("Range", 0, _length(g, ids), 1)))
+    x = _layers(g, config, "bert", x, ("query", "key", "value"), lambda _, q, k: g.op("MatMul", q, k), 1)
+    return g.op("Tanh", g.dense("bert.pooler.dense", x))
+
+
+def _deberta(g: Graph, config: Config) -> str:
+    ids = g.input("input_ids")
+    x = g.lookup("deberta.embeddings.word_embeddings", ids)
+    x = _layers(
+        g, config, "deberta", x, ("query_proj", "key_proj", "value_proj"), _relative(g, config, ids), 3
+    )
+    return g.op("Gelu", g.dense("pooler.dense", x))
+
+
+def _layers(
+    g: Graph, config: Config, root: str, x: str, projections: tuple[str, ...], scores: Scores, summed: int
+) -> str:
+    """The state of the first token after all layers. `summed` counts the terms of an attention score."""
+    heads, epsilon = config["num_attention_heads"], config["layer_norm_eps"]
+    scale = np.float32((summed * config["hidden_size"] / heads) ** -0.5)
+    x = g.norm(f"{root}.embeddings.LayerNorm", x, epsilon)
+    for number in range(config["num_hidden_layers"]):
+        layer = f"{root}.encoder.layer.{number}"
+        projected = g.linear(x, *(f"{layer}.attention.self.{name}" for name in projections))
+        q, k, v = g.split_heads(projected, heads)
+        mixed = g.attend(g.op("Mul", scores(layer, q, k), scale), v)
+        if number == config["num_hidden_layers"] - 1:  # nothing reads the other tokens after this
+            x, mixed = (g.op("Slice", states, [0], [1], [1]) for states in (x, mixed))
+        [mixed] = g.linear(mixed, f"{layer}.attention.output.dense")
+        x = g.norm(f"{layer}.attention.output.LayerNorm", g.op("Add", mixed, x), epsilon)
+        [wide] = g.linear(x, f"{layer}.intermediate.dense")
+        [narrow] = g.linear(g.op("Gelu", wide), f"{layer}.output.dense")
+        x = g.norm(f"{layer}.output.LayerNorm", g.op("Add", narrow, x), epsilon)
+    return x  # rows × 1 × width: as a stack of single rows, the head's sums do not vary with the batch
+
+
+def _relative(g: Graph, config: Config, ids: str) -> Scores:
+    """DeBERTa's scores: content to content, content to position, and position to content."""
+    heads, longest = config["num_attention_heads"], config["max_position_embeddings"]
+    table = g.weight("deberta.encoder.rel_embeddings.weight")
+    table = (table - table.mean(1, keepdims=True)) / np.sqrt(
+        table.var(1, keepdims=True) + config["layer_norm_eps"]
+    )
+    table = table * g.weight("deberta.encoder.LayerNorm.weight") + g.weight("deberta.encoder.LayerNorm.bias")
+
+    # A short input has few distances, so only their rows of the table take part.
+    length = _length(g, ids)
+    distances = g.op("Range", g.op("Sub", longest, length), g.op("Add", longest - 1, length), 1)
+    rows = g.op("Gather", _buckets(config["position_buckets"], longest), distances)
+    places = g.op("Range", 0, length, 1)
+    distance = g.op("Add", g.op("Unsqueeze", places, [1]), g.op("Sub", g.op("Sub", length, 1), places))
+    distance = g.op("Expand", distance, g.op("Concat", g.op("Shape", ids, end=1), [heads, 1, 1], axis=0))
+
+    def positions(name: str) -> str:
+        projected = table @ g.weight(f"{name}.weight").T + g.weight(f"{name}.bias")  # constant, so folded in
+        return g.op("Gather", projected.reshape(len(table), heads, -1).transpose(1, 0, 2), rows, axis=1)
+
+    def scores(layer: str, q: str, k: str) -> str:
+        keys = g.op("Transpose", positions(f"{layer}.attention.self.key_proj"), perm=[0, 2, 1])
+        queries = positions(f"{layer}.attention.self.query_proj")
+        to_position = g.op("GatherElements", g.op("MatMul", q, keys), distance, axis=3)
+        to_content = g.op("GatherElements", g.op("MatMul", queries, k), distance, axis=2)
+        return g.op("Add", g.op("Add", g.op("MatMul", q, k), to_position), to_content)
+
+    return scores
+
+
+def _buckets(count: int, longest: int) -> Array:
+    """The table's row for each distance from 1 - longest up: exact when near, logarithmic when far."""
+    distance, near = np.arange(1 - longest, longest), count // 2
+    far = np.log(np.maximum(np.abs(distance), near) / near) / np.log((longest - 1) / near)
+    bucket = np.where(
+        np.abs(distance) <= near, distance, np.sign(distance) * (np.ceil(far * (near - 1)) + near)
+    )
+    return np.asarray(np.clip(bucket + count, 0, 2 * count - 1), np.int64)
+
+
+def _length(g: Graph, ids: str) -> str:
+    return g.op("Gather", g.op("Shape", ids), 1)

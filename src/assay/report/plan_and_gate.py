@@ -1,0 +1,84 @@
+"""A plan, and a gate's verdict."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from assay.report.results import Result
+from assay.report.tables import TextTable
+from assay.scoring.analysis.gate import Finding
+from assay.scoring.analysis.plan import Need
+
+
+class Plan(Result):
+    def __init__(self, needs: Sequence[Need], is_corrected: bool = False) -> None:
+        self.needs, self._title = needs, ""
+        if is_corrected:
+            self._title = (
+                "For the scores as corrected by people's labels (--uncorrected plans for the model's own)."
+            )
+        command = "assay compare --corrected" if is_corrected else "assay compare"
+        self.notes = [
+            "Either number is enough by itself. 0 means that the goal is reached, and a dash that no amount would do.",
+            "These are rough. They take the scores so far to be true, and new topics to be labelled as densely.",
+            f"To tell two runs apart means a chance of four in five, in `{command}` with all the runs.",
+        ]
+
+    def rows(self) -> list[dict[str, Any]]:
+        return [need._asdict() for need in self.needs]
+
+    def tables(self) -> list[TextTable]:
+        rows = [
+            [
+                n.measure,
+                n.goal,
+                n.interval,
+                f"{n.width:.3f}",
+                *("–" if more is None else f"{more:,}" for more in (n.more_labels, n.more_topics)),
+            ]
+            for n in self.needs
+        ]
+        return [
+            TextTable(
+                ["Measure", "Goal", "For", "Width now", "More labels", "More topics"],
+                rows,
+                self.notes,
+                self._title,
+            )
+        ]
+
+
+class Gate(Result):
+    """`verdict` is "pass", "worse" than the baseline, "fail" for any other cause, or else "inconclusive"."""
+
+    def __init__(self, run: str, findings: Sequence[Finding], notes: Sequence[str]) -> None:
+        self.run, self._findings, self.notes = run, findings, list(notes)
+        self.checks = [finding.check for finding in findings]
+        self.passed = all(check.passed for check in self.checks)
+        verdicts = {finding.verdict for finding in findings}
+        self.verdict = next(name for name in ("worse", "fail", "inconclusive", "pass") if name in verdicts)
+        if any(finding.fall for finding in findings):
+            self.notes.append(
+                "A fall is a change for the worse. Each measure is tested by itself, one-sidedly, at 5%."
+            )
+
+    def __bool__(self) -> bool:
+        return self.passed
+
+    def rows(self) -> list[dict[str, Any]]:
+        return [
+            found.check._asdict()
+            | {
+                "verdict": found.verdict,
+                "fall": found.fall.seen if found.fall else None,
+                "possible_fall": found.fall.possible if found.fall else None,
+                "more_topics": found.fall.more_topics if found.fall else None,
+            }
+            for found in self._findings
+        ]
+
+    def tables(self) -> list[TextTable]:
+        rows = [[c.measure, c.check, "pass" if c.passed else "FAIL", c.detail] for c in self.checks]
+        title = f"{self.run} {'passes' if self.passed else 'fails'} the gate"
+        if self.verdict in ("worse", "inconclusive"):
+            title += f": {self.verdict}"
+        return [TextTable(["Measure", "Check", "Result", "Detail"], rows, self.notes, title)]

@@ -1,0 +1,165 @@
+"""Which runs can be told apart on a measure. The ranks, the sentence, the plan and the gate all come from here."""
+
+from collections.abc import Sequence
+from itertools import combinations
+from typing import NamedTuple
+
+import numpy as np
+
+from assay.errors import AssayError, check_runs, counted, some
+from assay.records import Score
+from assay.scoring.corrected import CorrectedGrid
+from assay.scoring.grid import Differences, Grid, figure
+from assay.scoring.stats import significance as tests
+from assay.scoring.stats.intervals import Floats, Spread
+
+GATE_LEVEL = 2 * tests.LEVEL  # a gate asks only whether a run fell, so all of its 5% lies on one side
+MANY_PAIRS = 45
+
+
+class Pair(NamedTuple):
+    measure: str
+    first: str
+    second: str
+    difference: float | None  # first less second, over the topics that both have
+    low: float | None  # the 95% interval, which leaves out 0 just where one is better
+    high: float | None
+    p: float  # allowing for all the pairs that were tested
+    better: str | None  # None where the two cannot be told apart
+    wins: int
+    ties: int
+    losses: int
+
+
+class Compared(NamedTuple):
+    scores: list[Score]  # best first
+    pairs: list[Pair]
+    # Of each pair that is not separated, the run that a gate would fail the other against.
+    leaders: list[str | None]
+    pair_level: float  # about what a pair's own p must be under, for it to be separated among these pairs
+    method: str
+    warnings: list[str]
+
+
+def compare(
+    grid: Grid,
+    named: Sequence[tuple[str, str]] = (),
+    *,
+    these_topics: bool = False,
+    fdr: bool = False,
+    seed: int = 0,
+    level: float = tests.LEVEL,
+) -> Compared:
+    """All pairs of runs, or only those named.
+
+    `level` is the chance of any false verdict; with `fdr`, the expected share of false ones among the verdicts.
+    """
+    sign = -1 if grid.lower_is_better else 1
+    scored = [score for score in grid.mean_scores(these_topics=these_topics) if score.value is not None]
+    scored.sort(key=lambda score: (-sign * (score.value or 0), score.run_id))
+    runs = [score.run_id for score in scored]
+    _check(grid, runs, named, these_topics, seed)
+    names = list(dict.fromkeys(named) or combinations(runs, 2))
+    row_of = {run: row for row, run in enumerate(grid.runs)}
+    rows = np.array([(row_of[first], row_of[second]) for first, second in names], np.int64)
+    found = grid.differences(rows)
+    spread = found.spread
+
+    own_p, p = _p_values(found, these_topics, fdr, seed)
+    separated = int((p < level).sum())
+    pair_level = level * max(separated, 1) / len(p) if fdr else level / max(len(p) - separated, 1)
+    ends = (
+        spread.known.interval(spread.mean, pair_level / 2)
+        if these_topics
+        else spread.interval(pair_level / 2)
+    )
+    low, high = tests.agreeing_interval(spread.mean, ends, p, level)
+    figures = np.column_stack([spread.mean, low, high]).clip(*spread.scale).tolist()
+
+    pairs, leaders = [], []
+    for at, ((first, second), (wins, ties, losses)) in enumerate(
+        zip(names, grid.tally(rows).tolist(), strict=True)
+    ):
+        ahead = first if sign * spread.mean[at] > 0 else second
+        better = ahead if p[at] < level else None
+        gap, lowest, highest = map(figure, figures[at])
+        pairs.append(
+            Pair(grid.measure, first, second, gap, lowest, highest, float(p[at]), better, wins, ties, losses)
+        )
+        leaders.append(ahead if not (better or these_topics) and own_p[at] < GATE_LEVEL else None)
+    warnings = _warnings(grid, runs, int(spread.topics.max()), these_topics)
+    if not these_topics:
+        warnings += _slight_gaps(pairs, spread)
+    if len(p) > MANY_PAIRS and not fdr:
+        warnings.append("With so many pairs, --fdr may separate more, and lets up to 5% of those be false.")
+    return Compared(scored, pairs, leaders, pair_level, _method(len(p), these_topics, fdr), warnings)
+
+
+def _p_values(found: Differences, these_topics: bool, fdr: bool, seed: int) -> tuple[Floats, Floats]:
+    """Each pair's own, and that which allows for the others."""
+    own = found.least_p if these_topics else np.maximum(found.least_p, tests.paired_p(found.gaps, seed))
+    if len(own) == 1:
+        return own, own
+    if fdr:
+        from scipy.stats import false_discovery_control
+
+        return own, false_discovery_control(own)
+    if these_topics:
+        return own, tests.holm(own)
+    return own, np.max([own, tests.holm(found.least_p), tests.max_t_p(found.gaps, seed)], 0)
+
+
+def _method(pairs: int, these_topics: bool, fdr: bool) -> str:
+    test = "the paired sign-flip test over topics"
+    if these_topics:
+        test = "the t test on the sampling of labels, for exactly these topics"
+    if pairs == 1:
+        return test
+    if fdr:
+        return f"{test}, adjusted (Benjamini and Hochberg) so that up to 5% of the verdicts may be false"
+    correction = "Holm" if these_topics else "step-down max-T"
+    return f"{test}, adjusted ({correction}) so that the chance of any false verdict is 5%"
+
+
+def _warnings(grid: Grid, runs: list[str], topics: int, these_topics: bool) -> list[str]:
+    warnings = []
+    if isinstance(grid, CorrectedGrid) and (
+        unreached := [run for run in runs if grid.found.unreached[grid.runs.index(run)]]
+    ):
+        warnings.append(f"Not tested, as no labelled sample reaches all their items: {some(unreached, 3)}.")
+    if not these_topics and tests.least_p(np.array(topics)) >= tests.LEVEL:
+        warnings.append(
+            f"Warning: with {counted(topics, 'topic')} to compare on, no difference can be significant. Add topics."
+        )
+    if isinstance(grid, CorrectedGrid):
+        warnings.append("Wins, ties and losses are not corrected: most topics have only the model's labels.")
+    return warnings
+
+
+def _slight_gaps(pairs: list[Pair], spread: Spread) -> list[str]:
+    """The test weighs the topics that it has. A gate with --max-drop also allows for those that it has not."""
+    low, high = spread.interval(GATE_LEVEL / 2)
+    slight = [
+        f"{p.first} and {p.second}" for at, p in enumerate(pairs) if p.better and low[at] < 0 < high[at]
+    ]
+    note = f"A steady gap, but so small that rare failures which these topics missed could undo it: {some(slight, 3)}."
+    return [note] if slight else []
+
+
+def _check(
+    grid: Grid, runs: list[str], named: Sequence[tuple[str, str]], these_topics: bool, seed: int
+) -> None:
+    if len(runs) < 2:
+        raise AssayError(
+            f"A comparison needs two runs with a score on {grid.measure}. `assay status` shows what is missing."
+        )
+    for first, second in named:
+        check_runs([first, second], runs, f"a {grid.measure} score")
+        if first == second:
+            raise AssayError(f"{first} is paired with itself. Name two runs.")
+    if these_topics and not isinstance(grid, CorrectedGrid):
+        raise AssayError(
+            "On exactly these topics, only a sample of labels is uncertain. Give --corrected too."
+        )
+    if seed < 0:
+        raise AssayError("Give a seed of 0 or more.")

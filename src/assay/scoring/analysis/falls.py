@@ -1,0 +1,66 @@
+"""Whether a run fell from its baseline, and how far it may have."""
+
+from typing import Literal, NamedTuple
+
+import numpy as np
+
+from assay.scoring.analysis.comparison import GATE_LEVEL, Pair, compare
+from assay.scoring.analysis.plan import topics_to_separate
+from assay.scoring.grid import Differences, Grid
+from assay.scoring.stats import planning
+from assay.scoring.stats.intervals import Spread
+
+Ruling = Literal["pass", "worse", "inconclusive"]
+
+FEWEST_TOPICS = 6  # with fewer, a run that lost on all but one would pass
+
+
+class Fall(NamedTuple):
+    verdict: Ruling
+    pair: Pair  # the run first; its p is two-sided, and its interval is for one side at a time
+    topics: int  # that both have a score for
+    seen: float | None  # negative for a gain
+    possible: float | None  # the largest that is not ruled out, at 95%
+    more_topics: int | None  # that would settle an inconclusive one
+
+    @property
+    def p(self) -> float:
+        """One-sided, of a fall that was seen."""
+        return self.pair.p / 2
+
+
+def fall_of(grid: Grid, run: str, baseline: str, max_drop: float | None, seed: int = 0) -> Fall:
+    """With `max_drop`, a pass needs proof that the fall is no larger. Without, only no proof of a fall."""
+    (pair,) = compare(grid, [(run, baseline)], level=GATE_LEVEL, seed=seed).pairs
+    found = grid.differences(np.array([[grid.runs.index(run), grid.runs.index(baseline)]]))
+    sign, topics = 1 if grid.lower_is_better else -1, int(found.spread.topics[0])
+    if pair.difference is None or pair.low is None or pair.high is None:
+        return Fall("inconclusive", pair, topics, None, None, None)
+    # A test can find a small gain that rare failures, not seen yet, would undo. It does not rule out a fall.
+    possible = max(_largest_fall(found.spread, sign), sign * pair.low, sign * pair.high)
+    fall = Fall("pass", pair, topics, sign * pair.difference + 0.0, possible, None)
+    if max_drop is not None and possible <= max_drop:
+        return fall
+    if pair.better == baseline:
+        return fall._replace(verdict="worse")
+    if max_drop is not None:
+        return fall._replace(verdict="inconclusive", more_topics=_topics_to_settle(found, max_drop, sign))
+    if topics < FEWEST_TOPICS:
+        return fall._replace(verdict="inconclusive", more_topics=FEWEST_TOPICS - topics)
+    return fall
+
+
+def _largest_fall(spread: Spread, sign: int) -> float:
+    return max(sign * float(end[0]) for end in spread.interval(GATE_LEVEL / 2))
+
+
+def _topics_to_settle(found: Differences, max_drop: float, sign: int) -> int | None:
+    """To pass, if the fall that was seen is within `max_drop`; and else to show that the run is worse."""
+    if sign * found.spread.mean[0] >= max_drop:
+        return topics_to_separate(found, GATE_LEVEL)
+
+    def would_pass(count: int) -> bool:
+        spread = found.spread.with_topics(count)
+        return bool(_largest_fall(spread, sign) + planning.SPARE_ERRORS * spread.error[0] <= max_drop)
+
+    return planning.more_topics(int(found.spread.topics[0]), would_pass)

@@ -1,0 +1,202 @@
+"""Checks for a user's CI. What is not known fails: a gap in the labels can never make a run pass."""
+
+import math
+from typing import Literal, NamedTuple
+
+from assay.data.snapshot import Snapshot
+from assay.errors import AssayError, check_runs, counted, some
+from assay.records import Score
+from assay.scoring.analysis.falls import FEWEST_TOPICS, Fall, fall_of
+from assay.scoring.analysis.gate_rules import Rules
+from assay.scoring.corrected import CorrectedGrid
+from assay.scoring.grid import Grid, Measure
+from assay.scoring.scores import Scoring
+from assay.scoring.stats.intervals import TIE
+from assay.text.figures import decimals_of, interval_text, p_text
+
+
+class Check(NamedTuple):
+    measure: str
+    check: str
+    passed: bool
+    detail: str
+
+
+class Finding(NamedTuple):
+    """A check, with what programs would otherwise have to read out of its words."""
+
+    check: Check
+    fall: Fall | None = None
+
+    @property
+    def verdict(self) -> Literal["pass", "fail", "worse", "inconclusive"]:
+        if self.fall:
+            return self.fall.verdict
+        return "pass" if self.check.passed else "fail"
+
+
+def findings(study: Snapshot, scoring: Scoring, rules: Rules) -> list[Finding]:
+    return [found for measure in scoring.measures for found in _findings(study, scoring, measure, rules)]
+
+
+def _findings(study: Snapshot, scoring: Scoring, measure: Measure, rules: Rules) -> list[Finding]:
+    grid, is_main = scoring.grids[measure.name], measure.name in rules.measures
+    baseline = rules.baseline if is_main or measure.name in rules.max_drops else None
+    runs = [rules.run, baseline] if baseline else [rules.run]
+    check_runs(runs, grid.runs, f"a {grid.measure} score")
+    scores = {score.run_id: score for score in grid.mean_scores()}
+    unscored = [f"{run} has no score" for run in runs if scores[run].value is None]
+    gaps = _gaps(study, scoring, measure, grid, runs, rules.allow_missing_text) + unscored
+    found = [Finding(Check(measure.name, "labels", not gaps, "; ".join(gaps) or "nothing is missing"))]
+    if lacking := _lacking(study, grid, rules.run, rules.baseline):
+        found.append(Finding(Check(measure.name, "answers", False, lacking)))
+    if unscored:
+        return found
+    if measure.name in rules.floors:
+        found.append(Finding(_floor(grid, scores[rules.run], rules.floors[measure.name])))
+    if baseline:
+        fall = fall_of(grid, rules.run, baseline, max_drop := _max_drop(grid, rules))
+        detail = f"{scores[rules.run].value:.3f}, against {scores[baseline].value:.3f} for {baseline}"
+        rows = [grid.runs.index(run) for run in runs]
+        if fall.topics < grid.spread().topics[rows].max():
+            detail += f", compared on the {counted(fall.topics, 'topic')} that both have a score for"
+        detail += f"; {_in_words(fall, max_drop)}"
+        found.append(Finding(Check(measure.name, "baseline", fall.verdict == "pass", detail), fall))
+    if is_main and rules.must_pass:
+        found.append(Finding(_must_pass(study, grid, rules)))
+    return found
+
+
+def _max_drop(grid: Grid, rules: Rules) -> float | None:
+    bottom, top = grid.scale
+    if (max_drop := rules.max_drops.get(grid.measure)) is not None and max_drop >= top - bottom:
+        raise AssayError(
+            f"{grid.measure} goes from {bottom:g} to {top:g}, so --max-drop {max_drop:g} would let any fall pass. "
+            "Give it on that scale, not in per cent."
+        )
+    return max_drop
+
+
+def _lacking(study: Snapshot, grid: Grid, run: str, baseline: str | None) -> str:
+    """What the run did not answer. With no baseline, that matters only where it would not lower the score."""
+    if grid.runs is study.answering_runs:
+        kind, given = "answer", study.answers.keys() - study.silent
+    else:
+        kind, given = "ranking", set(study.rankings)
+    if baseline:
+        due = [topic for name, topic in given if name == baseline]
+    else:
+        due = grid.topics if grid.lower_is_better else []
+    if not (lacking := sorted(topic for topic in due if (run, topic) not in given)):
+        return ""
+    whose = f"that {baseline} has" if baseline else "that are due"
+    return f"{run} lacks {len(lacking):,} of the {counted(len(due), kind)} {whose}: {_named(study, lacking)}"
+
+
+def _floor(grid: Grid, score: Score, limit: float) -> Check:
+    assert score.value is not None
+    if grid.lower_is_better and limit > grid.scale[1]:
+        raise AssayError(
+            f"{grid.measure} goes up to {grid.scale[1]:g}, so a limit of {limit:g} would let any run pass. "
+            "Give it on that scale, not in per cent."
+        )
+    interval = interval_text(score.low, score.high, decimals_of(grid.measure))
+    return Check(
+        grid.measure,
+        "ceiling" if grid.lower_is_better else "floor",
+        _reaches(grid, score.value, limit),
+        f"{score.value:.3f}{interval}, against {limit:g}",
+    )
+
+
+def _must_pass(study: Snapshot, grid: Grid, rules: Rules) -> Check:
+    best = grid.scale[0] if grid.lower_is_better else grid.scale[1]
+    if math.isinf(best) and any(needed is None for _, needed in rules.must_pass):
+        raise AssayError(
+            f"{grid.measure} has no best score. Give one to reach, as in --must-pass TOPIC=1000."
+        )
+    values = dict(zip(grid.topics, grid.values[grid.runs.index(rules.run)].tolist(), strict=True))
+    failed = []
+    for topic, needed in rules.must_pass:
+        value, limit = values.get(topic, math.nan), best if needed is None else needed
+        if not _reaches(grid, value, limit):
+            got = "no score" if math.isnan(value) else f"{value:.4g}, against {limit:g}"
+            failed.append(f"{_named(study, [topic])} ({got})")
+    detail = f"{len(rules.must_pass) - len(failed):,} of {counted(len(rules.must_pass), 'topic')} passed"
+    return Check(grid.measure, "must pass", not failed, f"{detail}; not {some(failed)}" if failed else detail)
+
+
+def _reaches(grid: Grid, value: float, limit: float) -> bool:
+    """A mean of exactly the limit does, however it was rounded."""
+    return value <= limit + TIE if grid.lower_is_better else value >= limit - TIE
+
+
+def _named(study: Snapshot, topics: list[str]) -> str:
+    """A table's topics have hashes for ids, which tell a reader nothing."""
+    texts = (study.topics[topic].question if topic in study.topics else topic for topic in topics)
+    return some((f'"{text[:59]}…"' if len(text) > 60 else f'"{text}"' for text in texts), 3)
+
+
+def _in_words(fall: Fall, max_drop: float | None) -> str:
+    if fall.seen is None or fall.possible is None:
+        return "inconclusive: there is too little to compare them on"
+    worse = f"worse by {fall.seen:.3f} (one-sided p: {p_text(fall.p)})"
+    if fall.verdict == "worse":
+        return worse
+    if fall.verdict == "pass" and max_drop is not None:
+        within = f"a fall of more than {max_drop:g} is ruled out"
+        return f"{worse}, but {within}" if fall.pair.better == fall.pair.second else within
+    doubt = f"a fall of up to {fall.possible:.3f} is not ruled out"
+    if fall.possible <= 0:
+        doubt = "any fall is ruled out"
+    elif fall.pair.better == fall.pair.first:
+        doubt = f"ahead here, but topics that were not seen could make a fall of up to {fall.possible:.3f}"
+    if fall.verdict == "pass":
+        return doubt
+    if max_drop is None:
+        return f"inconclusive: too few topics for a pass, which takes {FEWEST_TOPICS}"
+    if fall.more_topics is None:
+        return f"inconclusive: {doubt}, and more topics like these would not change that"
+    goal = "show that it is worse" if fall.seen >= max_drop else f"rule out one of more than {max_drop:g}"
+    return f"inconclusive: {doubt}; about {counted(fall.more_topics, 'more topic')} would {goal}"
+
+
+def _gaps(
+    study: Snapshot, scoring: Scoring, measure: Measure, grid: Grid, runs: list[str], allow_missing_text: bool
+) -> list[str]:
+    gaps = [
+        f"{run} has topics that `assay answer` did not finish"
+        for run in runs
+        if any(r == run for r, _ in study.unfinished)
+    ]
+    if measure.rubric is None:
+        return gaps
+    labelling = scoring.labellings[measure.rubric]
+    if isinstance(grid, CorrectedGrid):
+        rows = [grid.runs.index(run) for run in runs]
+        missing, no_text = (
+            int(grid.waiting[rows].sum() + grid.found.unreached[rows].sum()),
+            int(grid.total[rows].sum() - grid.usable[rows].sum()),
+        )
+    else:
+        ranked = {
+            (topic, p)
+            for (run, topic), ranking in study.rankings.items()
+            if run in runs
+            for p in ranking.passages
+        }
+        lacking = [
+            key
+            for key in study.items(labelling.rubric)
+            if key not in labelling.labels
+            if key.run in runs
+            or (not key.run and labelling.was_judged_here and (key.topic, key.passage) in ranked)
+        ]
+        missing = sum(key not in study.items(labelling.rubric).no_text for key in lacking)
+        no_text = len(lacking) - missing
+    gaps += [f"{counted(missing, 'item')} failed or unlabelled"] if missing else []
+    if no_text and not allow_missing_text:
+        gaps.append(f"{counted(no_text, 'item')} with no passage text (--allow-missing-text accepts those)")
+    if measure.rubric == "assignment" and (without := study.topics.keys() - study.nuggets.keys()):
+        gaps.append(f"no nuggets for {some(sorted(without), 3)}")
+    return gaps

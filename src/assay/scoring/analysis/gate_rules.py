@@ -1,0 +1,101 @@
+"""What a user holds a run to, checked before anything is scored."""
+
+import math
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
+
+from assay.data.snapshot import Snapshot
+from assay.errors import AssayError, some
+from assay.records import digest_of
+from assay.scoring.measures import deciding_measure, find_measure
+
+Limits = float | Mapping[str, float] | None
+"""One number, or a number for each of some measures."""
+
+Topics = str | Sequence[str] | Mapping[str, float | None]
+"""Topics by id or question; each perhaps with the score that it must reach."""
+
+
+class Rules(NamedTuple):
+    run: str
+    baseline: str | None
+    measures: list[str]  # those that the baseline and the topics that must pass are checked on
+    max_drops: dict[str, float]  # by measure
+    floors: dict[str, float]
+    must_pass: list[tuple[str, float | None]]  # a topic, and the score to reach; None for the best there is
+    allow_missing_text: bool
+
+    @property
+    def all_measures(self) -> list[str]:
+        return list(dict.fromkeys([*self.measures, *self.max_drops, *self.floors]))
+
+
+def gate_rules(
+    study: Snapshot,
+    run: str,
+    measures: Sequence[str],
+    *,
+    baseline: str | None,
+    max_drop: Limits,
+    floor: Limits,
+    must_pass: Topics,
+    by: str | None,
+    allow_missing_text: bool,
+) -> Rules:
+    if baseline is None and max_drop is not None:
+        raise AssayError("--max-drop is a fall from another run. Name that one with --baseline.")
+    if baseline is None and floor in (None, {}) and not must_pass:
+        raise AssayError(
+            "A gate needs something to hold the run to. Give --baseline, --floor or --must-pass."
+        )
+    names = list(dict.fromkeys(find_measure(name, study).name for name in measures))
+    if not names and (baseline or must_pass or not isinstance(floor, Mapping)):
+        names = [deciding_measure(study, by).name]
+    if len(names) > 1 and not isinstance(floor, Mapping | None):
+        raise AssayError(f"A floor is for one measure. Say which, as in --floor {names[0]}={floor:g}.")
+    max_drops, floors = _by_measure(study, max_drop, names), _by_measure(study, floor, names)
+    if min(max_drops.values(), default=0) < 0:
+        raise AssayError("--max-drop is the size of a fall. Give 0 or more, such as 0.05.")
+    return Rules(run, baseline, names, max_drops, floors, _topics(study, must_pass), allow_missing_text)
+
+
+def _by_measure(study: Snapshot, limits: Limits, names: list[str]) -> dict[str, float]:
+    if limits is None:
+        return {}
+    given = limits if isinstance(limits, Mapping) else dict.fromkeys(names, limits)
+    return {find_measure(name, study).name: _finite(name, limit) for name, limit in given.items()}
+
+
+def _topics(study: Snapshot, given: Topics) -> list[tuple[str, float | None]]:
+    if not isinstance(given, Mapping):
+        given = dict.fromkeys([given] if isinstance(given, str) else given)
+    if not given:
+        return []
+    ids = dict.fromkeys([*study.topics, *(topic for _, topic in study.rankings)])
+    asked: dict[str, list[str]] = {}
+    for topic in study.topics.values():
+        asked.setdefault(digest_of(topic.question), []).append(topic.id)
+
+    def named(name: str) -> list[str]:
+        return [name] if name in ids else asked.get(digest_of(name), [])
+
+    needed = []
+    for name, score in given.items():
+        topics = named(name)
+        if not topics and score is None and (topics := named(name.rpartition("=")[0].strip())):
+            try:
+                score = float(name.rpartition("=")[2])
+            except ValueError:
+                raise AssayError(f"--must-pass {name!r}: what follows = is no number. Write one.") from None
+        if not topics:
+            raise AssayError(
+                f"--must-pass: the study has no topic {name!r}. Give its question, or its id: {some(ids, 3)}."
+            )
+        needed += [(topic, None if score is None else _finite(name, score)) for topic in topics]
+    return list(dict.fromkeys(needed))
+
+
+def _finite(name: str, limit: float) -> float:
+    if not math.isfinite(limit):
+        raise AssayError(f"The limit for {name} is {limit}. Give a number, such as 0.5.")
+    return limit

@@ -1,0 +1,53 @@
+"""Queued items, written as a blind sheet."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from pathlib import Path
+
+from assay.data.formats.files import write_file
+from assay.data.formats.row import Row
+from assay.data.formats.sheets import check_ending, read_label, sheet
+from assay.data.formats.tabular import Table
+from assay.data.snapshot import PEOPLE, Snapshot
+from assay.data.store.labels import has_outcome
+from assay.data.store.queues import find_task, queues, tasks_in
+from assay.errors import AssayError, counted
+from assay.rubrics import Rubric
+
+
+def write_sheet(study: Snapshot, rubric: Rubric, numbers: Sequence[int], path: Path) -> int:
+    """The tasks of these queues that nobody has labelled yet. Returns how many."""
+    check_ending(path)
+    if unsaved := _unsaved_labels(study, path):
+        raise AssayError(
+            f"{path}: this sheet has {counted(unsaved, 'label')} that the study lacks, which would be lost. "
+            "Add it with `assay add STUDY --labels` first, or name another file."
+        )
+    items, people = study.items(rubric), study.labelling(rubric, PEOPLE)
+    rows = [
+        (task.id, item.fields)
+        for number in numbers
+        for task in tasks_in(study.db, number)
+        if (item := items.get(task.key)) and item.digest == task.digest and task.key not in people.labels
+    ]
+    write_file(path, sheet(path, rubric, rows))
+    return len(rows)
+
+
+def _unsaved_labels(study: Snapshot, path: Path) -> int:
+    try:
+        rows = list(Table(path).rows()) if path.is_file() else []
+        filled = [row for row in rows if row.has("item") and row.text(["label"]).strip()]
+    except AssayError:
+        return 0  # no sheet
+    known = queues(study.db)
+
+    def is_saved(row: Row) -> bool:
+        with suppress(AssayError):  # a mistyped label is somebody's work too
+            if task := find_task(study.db, row.id(["item"])):
+                rubric = study.rubric(known[task.queue].rubric)
+                outcome = read_label(row, rubric)
+                return not outcome or has_outcome(study.db, rubric.name, task.key, task.digest, outcome)
+        return False
+
+    return sum(not is_saved(row) for row in filled)

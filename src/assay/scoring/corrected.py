@@ -1,0 +1,193 @@
+"""A linear measure's scores as people would give them: the model's predictions, corrected by sampled labels."""
+
+from dataclasses import dataclass, field, replace
+from typing import NamedTuple
+
+import numpy as np
+
+from assay.data.snapshot import PEOPLE, Labelling, Snapshot
+from assay.errors import counted, some
+from assay.records import Key
+from assay.scoring.draws import batch_of, draws_of, numbered, predictions
+from assay.scoring.grid import Differences, Grid
+from assay.scoring.measures.linear import LinearMeasure
+from assay.scoring.stats.intervals import Floats, Spread, spread_of
+from assay.scoring.stats.prediction_powered import Estimate, Population, estimate
+from assay.scoring.stats.sampling import Ints, expected
+
+
+class Shares(NamedTuple):
+    """How much each item that can be judged counts in its answer's score."""
+
+    grid: Grid  # with its counts of items, and no values yet
+    keys: list[Key]
+    cells: Ints  # each item's place in the flattened grid
+    weights: Floats
+
+    @property
+    def runs(self) -> Ints:
+        return self.cells // max(len(self.grid.topics), 1)
+
+    @property
+    def in_mean(self) -> Floats:
+        """Each item's weight in its run's mean over topics."""
+        return np.asarray(self.weights / (~np.isnan(self.grid.values)).sum(1)[self.runs])
+
+
+@dataclass
+class CorrectedGrid(Grid):
+    """`judged` counts people's labels that enter the estimate.
+
+    A topic's value is by people's labels where it has them, and else by the model's.
+    """
+
+    found: Estimate = field(kw_only=True)
+    # For each topic. One label stands for many, so these may lie off the scale.
+    unbiased: Floats = field(kw_only=True)
+    items: Ints = field(kw_only=True)  # for each run, those that can be judged
+    waiting: Ints = field(kw_only=True)  # and those drawn, but not labelled
+
+    @property
+    def estimates(self) -> Floats:
+        return self.unbiased
+
+    @property
+    def usable(self) -> Ints:
+        return self.items
+
+    @property
+    def label_variance(self) -> Floats:
+        return self.found.error.variance
+
+    def has_score(self, row: int) -> bool:
+        """The model's labels give one too, and they are not in `judged`."""
+        scored = ~np.isnan(self.unbiased[row])
+        return bool(self.total[row, scored].any() or (scored.any() and scored.all()))
+
+    def spread(self) -> Spread:
+        """Topics' estimates differ by the luck of the labels too, so their spread covers both."""
+        return super().spread()._replace(known=self.found.error)
+
+    def means(self, *, these_topics: bool = False) -> tuple[Floats, Floats, Floats]:
+        mean, low, high = super().means()
+        found = self.found
+        mean = mean.clip(found.low, found.high)
+        if these_topics:
+            return mean, found.low, found.high
+        return mean, np.minimum(low, found.low), np.maximum(high, found.high)
+
+    def differences(self, pairs: Ints) -> Differences:
+        """Few labels can all happen to agree with a biased judge, so a difference must outweigh their luck too."""
+        gaps, spread, _ = super().differences(pairs)
+        error = self.found.error.times(np.where(self.found.unreached, np.nan, 1)).of_gaps(pairs)
+        return Differences(gaps, spread._replace(known=error), error.p(spread.mean))
+
+
+def shares_of(measure: LinearMeasure, study: Snapshot) -> Shares:
+    rubric = study.rubric(measure.rubric)
+    usable = study.items(rubric).digests.keys() - study.items(rubric).no_text
+    if measure.lower_is_better:
+        usable = {key for key in usable if (key.run, key.topic) not in study.silent}
+    weights = measure.weigh(study, usable, ())
+    grid = Grid.of_zeros(measure.name, study.answering_runs, weights.topics)
+    cell_of = {ids: number for number, (_, ids) in enumerate(grid.cells())}
+    keys = [key for key in weights.items if key in usable]
+    cells = np.array([cell_of[key.run, key.topic] for key in keys], np.int64)
+    own = np.array([weights.items[key] for key in keys])
+    scales = np.array([weights.scales.get((key.run, key.topic), 1.0) for key in keys])
+    wanted = np.array([cell_of[key.run, key.topic] for key in weights.items], np.int64)
+    grid.total = np.bincount(wanted, minlength=len(cell_of)).reshape(grid.values.shape)
+    sums = np.bincount(cells, own, len(cell_of))
+    grid.values[(grid.total > 0) & (sums.reshape(grid.values.shape) == 0)] = np.nan
+    grid.leave_out(study.unfinished)
+    grid.notes, grid.scale = weights.notes, measure.scale
+    if measure.lower_is_better:
+        grid.prefer_lower(study)
+    return Shares(grid, keys, cells, scales * own / sums[cells])
+
+
+def population_of(study: Snapshot, model: Labelling, shares: Shares, credit: Floats) -> Population:
+    rubric, keys = model.rubric, shares.keys
+    empty, people = study.items(rubric).empty, study.labelling(rubric, PEOPLE)
+    credit_of = dict(zip(rubric.values, credit, strict=True))
+    observed, stated = (
+        np.array([credit[0] if k in empty else credit_of.get(labels.get(k, -1), np.nan) for k in keys])
+        for labels in (people.values, model.values)
+    )
+    drawn = draws_of(study, rubric, keys)
+    unframed = np.flatnonzero(np.isnan(drawn.probabilities[:, 0]))
+    drawn.probabilities[unframed] = predictions(model, [keys[at] for at in unframed])
+    predicted, variance = expected(drawn.probabilities, credit)
+    return Population(
+        run=shares.runs,
+        kin=[
+            numbered(key.topic for key in keys),
+            numbered((key.topic, key.passage or key.part) for key in keys),
+        ],
+        group=numbered(batch_of(rubric, key) for key in keys),
+        weight=shares.in_mean,
+        predicted=predicted,
+        variance=variance,
+        observed=observed,
+        chance=drawn.chance,
+        drawn_in=drawn.round,
+        scale=(float(credit.min()), float(credit.max())),
+        stated=stated,
+    )
+
+
+def estimated(shares: Shares, population: Population) -> CorrectedGrid:
+    grid = shares.grid
+    found = estimate(population, len(grid.runs))
+
+    def by_cell(amounts: Floats) -> Floats:
+        return np.bincount(shares.cells, amounts, grid.values.size).reshape(grid.values.shape).astype(float)
+
+    unbiased = grid.values + by_cell(shares.weights * found.credit)
+    # An estimate that the labels rule out is moved to the nearest that they allow, for differences as for scores.
+    mean = spread_of(unbiased, grid.scale).mean
+    unbiased += (mean.clip(found.low, found.high) - mean)[:, None]
+    is_waiting = (population.drawn_in >= 0) & np.isnan(population.observed)
+    return CorrectedGrid(
+        **vars(replace(grid, judged=by_cell(found.used.astype(float)).astype(np.int64))),
+        found=found,
+        unbiased=unbiased,
+        items=np.bincount(shares.runs, minlength=len(grid.runs)),
+        waiting=np.bincount(shares.runs[is_waiting], minlength=len(grid.runs)),
+    )
+
+
+def corrected_grid(measure: LinearMeasure, study: Snapshot, model: Labelling) -> Grid:
+    shares, people = shares_of(measure, study), study.labelling(model.rubric, PEOPLE)
+    if not (keys := shares.keys):
+        return shares.grid
+    population = population_of(study, model, shares, np.array(measure.credit, float))
+    grid = estimated(shares, population)
+    grid.values = measure.grid(study, study.with_people(model)).values
+    used = [
+        keys[at] for at in np.flatnonzero(grid.found.used) if keys[at] not in study.items(model.rubric).empty
+    ]
+    if uncorrected := np.flatnonzero(~np.isin(grid.runs, list({key.run for key in used}))).tolist():
+        grid.unbiased[uncorrected] = measure.grid(study, model).values[uncorrected]
+    is_known = ~np.isnan(population.observed)
+    waiting = [keys[at] for at in np.flatnonzero((population.drawn_in >= 0) & ~is_known)]
+    anchored = sum(people.labels[key].post_edited for key in used)
+    unused = int((is_known & ~grid.found.used).sum())
+    grid.notes = grid.notes + _notes(grid, grid.found, people, waiting, anchored, unused)
+    return grid
+
+
+def _notes(
+    grid: Grid, found: Estimate, people: Labelling, waiting: list[Key], anchored: int, unused: int
+) -> list[str]:
+    skipped = sum(key in people.failures or key in people.labels for key in waiting)
+    unreached = [run for run, count in zip(grid.runs, found.unreached, strict=True) if count]
+    notes = [
+        (unreached, f"No labelled sample reaches some items of {some(unreached, 3)}. There the model is uncorrected, "
+            "and the interval allows for any label. Draw with `assay sample`, and label."),
+        (len(waiting) - skipped, f"Still to label: {counted(len(waiting) - skipped, 'drawn item')}."),
+        (skipped, f"Non-response: {counted(skipped, 'drawn item')} skipped, and taken to be like the others."),
+        (unused, f"Not used, as no sample drew them: {counted(unused, 'label')}."),
+        (anchored, f"Made with the model's label in view, so perhaps leaning its way: {counted(anchored, 'label')}."),
+    ]  # fmt: skip
+    return [note for holds, note in notes if holds]

@@ -1,0 +1,96 @@
+"""What sampling, corrected scores and agreement all need to know of items: predictions, batches and draws."""
+
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from assay.data.snapshot import Labelling, Snapshot
+from assay.data.store import queues
+from assay.records import Key
+from assay.rubrics import Rubric
+from assay.scoring.stats.intervals import Floats
+from assay.scoring.stats.prediction_powered import Population, estimate
+from assay.scoring.stats.sampling import Ints
+
+STATED = 0.8  # the chance taken for a label that came with no probabilities
+DOUBTFUL = 0.5  # and for one that its judge marked for an expert
+
+
+class Draws(NamedTuple):
+    """How the samples treated some items, with the text that they have now."""
+
+    chance: Floats  # a row for each round; 0 where the item was not there to be drawn
+    round: Ints  # that drew it, or -1
+    probabilities: Floats  # the model's at the item's first round; NaN if it was in none
+
+
+def draws_of(study: Snapshot, rubric: Rubric, keys: Sequence[Key]) -> Draws:
+    rounds, digests = list(queues.samples(study.db, rubric.name)), study.items(rubric).digests
+    place = {key: at for at, key in enumerate(keys)}
+    draws = Draws(
+        np.zeros((len(rounds), len(keys))),
+        np.full(len(keys), -1),
+        np.full((len(keys), len(rubric.values)), np.nan),
+    )
+    for number, queue in reversed(list(enumerate(rounds))):
+        for framed in queues.frame_of(study.db, queue):
+            if (at := place.get(framed.key)) is not None and digests.get(framed.key) == framed.digest:
+                draws.chance[number, at], draws.probabilities[at] = framed.chance, framed.probabilities
+        for task in queues.tasks_in(study.db, queue):
+            if (at := place.get(task.key)) is not None and digests.get(task.key) == task.digest:
+                draws.round[at] = number
+    return draws
+
+
+def label_weights(study: Snapshot, rubric: Rubric, labelled: Sequence[Key]) -> Floats:
+    """How many items each of these stands for, as in a corrected score. All 1, if no sample drew any."""
+    evenly = np.ones(len(labelled))
+    if not queues.samples(study.db, rubric.name):
+        return evenly
+    keys = list(dict.fromkeys([*labelled, *study.items(rubric).judgeable()]))
+    draws, alike = draws_of(study, rubric, keys), np.ones(len(keys))
+    if (draws.round[: len(labelled)] < 0).all():
+        return evenly
+    runs = numbered(key.run for key in keys)
+    population = Population(
+        run=runs,
+        kin=[],
+        group=np.arange(len(keys)),
+        weight=alike,
+        predicted=alike,
+        variance=alike,
+        observed=np.where(np.arange(len(keys)) < len(labelled), 1, np.nan),
+        chance=draws.chance,
+        drawn_in=draws.round,
+        scale=(0, 1),
+    )
+    return estimate(population, int(runs.max()) + 1, model_weight=1).stands_for[: len(labelled)]
+
+
+def predictions(model: Labelling, keys: Sequence[Key]) -> Floats:
+    """For each item, the chance of each label. Where the model gave none, all are alike."""
+    values = model.rubric.values
+    table = np.full((len(keys), len(values)), 1 / len(values))
+    for row, key in zip(table, keys, strict=True):
+        if model.values.get(key) in values:
+            verdict = model.labels[key].verdict
+            if verdict.probabilities:
+                row[:] = verdict.probabilities
+            else:
+                sure = DOUBTFUL if verdict.review else STATED
+                row[:] = (1 - sure) / (len(values) - 1)
+                row[values.index(verdict.label)] = sure
+    return table
+
+
+def batch_of(rubric: Rubric, key: Key) -> tuple[str, ...]:
+    """Items with the same batch share their longest text, and are served together."""
+    if rubric.varies == "nugget":
+        return key.topic, key.run, key.passage
+    return (key.topic, key.passage) if rubric.varies == "sentence" and key.passage else tuple(key)
+
+
+def numbered(values: Iterable[object]) -> Ints:
+    numbers: dict[object, int] = {}
+    return np.array([numbers.setdefault(value, len(numbers)) for value in values], np.int64)

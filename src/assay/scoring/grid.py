@@ -1,0 +1,155 @@
+"""A measure's values for every run and topic, and the scores that follow from them."""
+
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass, field
+from typing import NamedTuple, Protocol
+
+import numpy as np
+from numpy.typing import NDArray
+
+from assay.data.snapshot import Labelling, Snapshot
+from assay.errors import counted, some
+from assay.records import Score
+from assay.scoring.stats.intervals import TIE, Floats, Scale, Spread, spread_of, spread_of_gaps
+from assay.scoring.stats.sampling import Ints
+
+Counts = NDArray[np.int64]
+
+MEAN = "all"
+
+
+class Differences(NamedTuple):
+    """First run less second, for several pairs."""
+
+    gaps: Floats  # a row for each pair; 0 on a topic that either run has no score for
+    spread: Spread
+    least_p: Floats  # what there is besides the topics to keep a difference in doubt
+
+
+@dataclass
+class Grid:
+    """Each array has a row for each run and a column for each topic."""
+
+    measure: str
+    runs: list[str]
+    topics: list[str]
+    values: Floats  # NaN where there was something to judge and none of it was judged
+    judged: Counts
+    total: Counts
+    notes: list[str] = field(default_factory=list)
+    is_count: bool = False  # such as NumRet, which is summed over topics
+    lower_is_better: bool = False
+    scale: Scale = (0, 1)
+
+    @classmethod
+    def of_zeros(cls, measure: str, runs: list[str], topics: list[str]) -> "Grid":
+        shape = len(runs), len(topics)
+        return cls(
+            measure, runs, topics, np.zeros(shape), np.zeros(shape, np.int64), np.zeros(shape, np.int64)
+        )
+
+    def cells(self) -> Iterator[tuple[tuple[int, int], tuple[str, str]]]:
+        """Each cell's index, and its run and topic."""
+        for row, run in enumerate(self.runs):
+            for column, topic in enumerate(self.topics):
+                yield (row, column), (run, topic)
+
+    def leave_out(self, cells: Collection[tuple[str, str]]) -> None:
+        for at in (at for at, ids in self.cells() if ids in cells) if cells else ():
+            self.values[at], self.judged[at], self.total[at] = np.nan, 0, 1
+
+    def prefer_lower(self, study: Snapshot) -> None:
+        """Silence would earn the best score, so unanswered and empty topics are left out."""
+        self.lower_is_better = True
+        self.leave_out(study.silent)
+
+    @property
+    def estimates(self) -> Floats:
+        """What a run's score is the mean of."""
+        if self.is_count:
+            return np.asarray(self.values * (~np.isnan(self.values)).sum(1, keepdims=True))
+        return self.values
+
+    @property
+    def bounds(self) -> Scale:
+        """The scale, with room for the 0 of an unanswered topic where that lies below it."""
+        return np.nanmin(self.values, initial=self.scale[0]), np.nanmax(self.values, initial=self.scale[1])
+
+    def spread(self) -> Spread:
+        """Of each run's score."""
+        return spread_of(self.estimates, self.bounds)
+
+    def differences(self, pairs: Ints) -> Differences:
+        """`pairs` has the rows of two runs on each line."""
+        gaps = self.estimates[pairs[:, 0]] - self.estimates[pairs[:, 1]]
+        spread = spread_of_gaps(gaps, self.spread().mean[pairs], self.bounds)
+        return Differences(np.nan_to_num(gaps, copy=False), spread, np.zeros(len(pairs)))
+
+    def tally(self, pairs: Ints) -> Counts:
+        """For each pair, the first run's wins, ties and losses."""
+        leads = self.values[pairs[:, 0]] - self.values[pairs[:, 1]]
+        if self.lower_is_better:
+            leads = -leads
+        return np.column_stack([(leads > TIE).sum(1), (np.abs(leads) <= TIE).sum(1), (leads < -TIE).sum(1)])
+
+    @property
+    def label_variance(self) -> Floats:
+        """For each run, the variance of its mean that comes from labelling only a sample."""
+        return np.zeros(len(self.runs))
+
+    @property
+    def usable(self) -> Counts:
+        """For each run, the items that can be judged."""
+        return np.asarray(self.judged.sum(1))
+
+    def has_score(self, row: int) -> bool:
+        """Zeros for unanswered topics are no score of a run whose answers were never judged."""
+        scored = ~np.isnan(self.values[row])
+        return bool(scored.any() and (self.judged[row].any() or scored.all()))
+
+    def topic_scores(self) -> Iterator[Score]:
+        for at, (run, topic) in self.cells():
+            value = figure(self.values[at])
+            yield Score(
+                run, topic, self.measure, value, None, None, int(self.judged[at]), int(self.total[at])
+            )
+
+    def means(self, *, these_topics: bool = False) -> tuple[Floats, Floats, Floats]:
+        """Each run's score, and the ends of its interval."""
+        spread = self.spread()
+        low, high = (spread.mean, spread.mean) if these_topics else spread.interval()
+        return spread.mean, low, high
+
+    def mean_scores(self, *, these_topics: bool = False) -> Iterator[Score]:
+        figures = np.column_stack(self.means(these_topics=these_topics))
+        for row, run in enumerate(self.runs):
+            value, low, high = map(figure, figures[row]) if self.has_score(row) else (None, None, None)
+            judged, total = int(self.judged[row].sum()), int(self.total[row].sum())
+            yield Score(run, MEAN, self.measure, value, low, high, judged, total)
+
+    def notes_on_left_out(self) -> list[str]:
+        """A note on the topics that leave a run's mean, if any do."""
+        missing = np.isnan(self.estimates).sum(axis=1)
+        runs = [f"{run} ({count})" for run, count in zip(self.runs, missing, strict=True) if count]
+        where = f"{counted(int(missing.sum()), 'topic')} with no answer, or nothing judged"
+        return [f"Left out of their run's mean: {where}, in {some(runs, 3)}."] if runs else []
+
+
+def figure(value: float) -> float | None:
+    """None for NaN."""
+    return None if np.isnan(value) else float(value)
+
+
+class Measure(Protocol):
+    @property
+    def name(self) -> str: ...
+
+    @property
+    def rubric(self) -> str | None:
+        """The rubric whose labels it needs."""
+
+    @property
+    def about(self) -> str:
+        """What it measures, in a sentence."""
+
+    def grid(self, study: Snapshot, labelling: Labelling | None) -> Grid: ...

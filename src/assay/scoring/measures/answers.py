@@ -1,0 +1,78 @@
+"""Measures of an answer as a whole: is it grounded, does it read well, and would it do as a passage?"""
+
+from functools import partial
+
+import numpy as np
+
+from assay.data.snapshot import Labelling, Snapshot
+from assay.records import Key, Verdict
+from assay.scoring.grid import Grid, Measure
+from assay.scoring.measures.linear import LinearMeasure, evenly
+
+
+class AsPassageRank:
+    """1 + the pooled passages that are judged more relevant than the answer + half of those judged equally so."""
+
+    name, rubric = "AsPassageRank", "as_passage"
+    about = "Where the answer would rank among the topic's judged passages. Lower is better."
+
+    def grid(self, study: Snapshot, labelling: Labelling | None) -> Grid:
+        assert labelling is not None
+        passages = study.labelling_like(labelling, study.rubric("relevance"))
+        # Chances break ties between equal labels, if both sides have them.
+        verdicts = [found.labels[key].verdict for found in (labelling, passages) for key in found.values]
+        merit = (
+            _expected if all(verdict.probabilities for verdict in verdicts) else lambda verdict: verdict.label
+        )
+        pools: dict[str, list[float]] = {}
+        for key in passages.values:
+            pools.setdefault(key.topic, []).append(merit(passages.labels[key].verdict))
+        grid = Grid.of_zeros(
+            self.name, study.answering_runs, [topic for topic in study.topics if topic in pools]
+        )
+        for at, (run, topic) in grid.cells():
+            pool, key = np.array(pools[topic]), Key(topic, run)
+            grid.total[at], grid.judged[at] = (run, topic) in study.answers, key in labelling.values
+            grid.values[at] = np.nan if grid.total[at] else len(pool) + 1
+            if key in labelling.values:
+                own = merit(labelling.labels[key].verdict)
+                grid.values[at] = 1 + (pool > own).sum() + (pool == own).sum() / 2
+        # Silence takes the last place here, so it need not be left out.
+        grid.lower_is_better, grid.scale = True, (1, 1 + max(map(len, pools.values()), default=1))
+        grid.notes = (
+            [f"A pool has {np.mean([len(pool) for pool in pools.values()]):.0f} judged passages on average."]
+            if pools
+            else []
+        )
+        return grid
+
+
+def _expected(verdict: Verdict) -> float:
+    return sum(value * chance for value, chance in enumerate(verdict.probabilities or ()))
+
+
+MEASURES: list[Measure] = [
+    LinearMeasure(
+        "Hallucination",
+        "hallucination",
+        "The share of answers that say something which their passages do not. Lower is better.",
+        (0, 1),
+        partial(evenly, "hallucination"),
+        lower_is_better=True,
+    ),
+    LinearMeasure(
+        "Fluency",
+        "fluency",
+        "How well the answers read, from 1 to 5.",
+        (1, 2, 3, 4, 5),
+        partial(evenly, "fluency"),
+    ),
+    LinearMeasure(
+        "AsPassage",
+        "as_passage",
+        "An answer's relevance as a passage, from 0 to 3.",
+        (0, 1, 2, 3),
+        partial(evenly, "as_passage"),
+    ),
+    AsPassageRank(),
+]

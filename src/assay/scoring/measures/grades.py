@@ -1,0 +1,61 @@
+"""How right answers are, by their keys."""
+
+import re
+from collections import Counter
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+
+from assay.data.snapshot import Labelling, Snapshot
+from assay.scoring.grid import Grid, Measure
+from assay.scoring.measures.linear import LinearMeasure, evenly
+
+
+def _tokens(text: str) -> list[str]:
+    """As in SQuAD: lower case, with no punctuation and no articles."""
+    return [word for word in re.sub(r"[^\w\s]|_", "", text.lower()).split() if word not in ("a", "an", "the")]
+
+
+def _f1(key: list[str], answer: list[str]) -> float:
+    return 2 * (Counter(key) & Counter(answer)).total() / (len(key) + len(answer) or 1)
+
+
+@dataclass(frozen=True)
+class Overlap:
+    """The best of `compare(key's tokens, answer's tokens)` over a topic's keys."""
+
+    name: str
+    about: str
+    compare: Callable[[list[str], list[str]], float]
+    rubric = None
+
+    def grid(self, study: Snapshot, labelling: Labelling | None) -> Grid:
+        grid = Grid.of_zeros(
+            self.name, study.answering_runs, [t.id for t in study.topics.values() if t.references]
+        )
+        for at, (run, topic) in grid.cells():
+            if answer := study.answers.get((run, topic)):
+                given = _tokens(answer.text)
+                grid.values[at] = max(
+                    self.compare(_tokens(key), given) for key in study.topics[topic].references
+                )
+                grid.judged[at] = grid.total[at] = 1
+        return grid
+
+
+CORRECT = LinearMeasure(
+    "Correct", "grade", "The share of answers that are graded 5.", (0, 0, 0, 0, 1), partial(evenly, "grade")
+)
+
+MEASURES: list[Measure] = [
+    CORRECT,
+    LinearMeasure(
+        "Grade", "grade", "The mean grade, from 1 to 5.", (1, 2, 3, 4, 5), partial(evenly, "grade")
+    ),
+    Overlap(
+        "ExactMatch",
+        "The share of answers with exactly a key's words. For contrast only.",
+        lambda k, a: k == a != [],
+    ),
+    Overlap("TokenF1", "The overlap of an answer's words with a key's. For contrast only.", _f1),
+]

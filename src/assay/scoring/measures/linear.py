@@ -1,0 +1,105 @@
+"""Measures that are a weighted mean of the credit that each label earns."""
+
+from collections.abc import Callable, Collection
+from dataclasses import dataclass, field
+from itertools import product, repeat
+from operator import itemgetter
+
+import numpy as np
+
+from assay.data.snapshot import Labelling, Snapshot
+from assay.records import Key
+from assay.scoring.grid import Grid
+from assay.scoring.stats.intervals import Floats, Scale
+from assay.scoring.stats.sampling import Ints
+
+CREDIT = (0.0, 0.5, 1.0)
+STRICT_CREDIT = (0.0, 0.0, 1.0)
+
+
+@dataclass
+class Weights:
+    """How much each item counts within its answer's score."""
+
+    topics: list[str]  # those that the measure covers
+    items: dict[Key, float]
+    scales: dict[tuple[str, str], float] = field(default_factory=dict)  # by run and topic; 1 if absent
+    notes: list[str] = field(default_factory=list)
+
+
+Weigh = Callable[[Snapshot, Collection[Key], Collection[Key]], Weights]
+"""Given the items that are judged, and those set aside."""
+
+
+@dataclass(frozen=True)
+class LinearMeasure:
+    """score = scale × Σ weight × credit / Σ weight, over an answer's judged items.
+
+    An item with no label is in neither sum, so it moves the score neither way. An answer with no items,
+    and a topic with no answer, score 0, unless lower is better.
+    """
+
+    name: str
+    rubric: str
+    about: str
+    credit: tuple[float, ...]  # for each label, lowest first
+    weigh: Weigh
+    lower_is_better: bool = False
+
+    @property
+    def scale(self) -> Scale:
+        return float(min(self.credit)), float(max(self.credit))
+
+    def grid(self, study: Snapshot, labelling: Labelling | None) -> Grid:
+        assert labelling is not None
+        if self.weigh not in labelling.weighed:  # a measure and its strict twin weigh alike
+            labelling.weighed[self.weigh] = _weighed(study, labelling, self.weigh)
+        weights, cells, labels, weight = labelling.weighed[self.weigh]
+        grid = Grid.of_zeros(self.name, study.answering_runs, weights.topics)
+        judged = labels >= 0
+        credit = np.array(self.credit, float)[
+            np.searchsorted(labelling.rubric.values, labels).clip(max=len(self.credit) - 1)
+        ]
+        weight = weight * judged
+
+        def by_cell(amounts: np.ndarray | None) -> np.ndarray:
+            return np.bincount(cells, amounts, minlength=grid.values.size).reshape(grid.values.shape)
+
+        grid.total, grid.judged = by_cell(None), by_cell(judged).astype(np.int64)
+        scale = np.array([weights.scales.get(ids, 1.0) for _, ids in grid.cells()]).reshape(grid.values.shape)
+        with np.errstate(invalid="ignore"):
+            mean = by_cell(weight * credit) / by_cell(weight)
+        grid.values = np.where(grid.total > 0, scale * mean, 0.0)
+        grid.notes, grid.scale = list(weights.notes), self.scale
+        if self.lower_is_better:
+            grid.prefer_lower(study)
+        return grid
+
+
+def _weighed(study: Snapshot, labelling: Labelling, weigh: Weigh) -> tuple[Weights, Ints, Ints, Floats]:
+    """Each item's cell in the grid, its label (-1 for none) and its weight."""
+    labels = labelling.values
+    weights = weigh(
+        study, labels, () if labels is labelling.given else labelling.given.keys() - labels.keys()
+    )
+    cell_of = {
+        (topic, run): n for n, (run, topic) in enumerate(product(study.answering_runs, weights.topics))
+    }
+    items, weights.items = weights.items, {}
+    cells = np.fromiter(map(cell_of.__getitem__, map(itemgetter(0, 1), items)), np.int64)
+    return (
+        weights,
+        cells,
+        np.fromiter(map(labels.get, items, repeat(-1)), np.int64),
+        np.fromiter(items.values(), np.float64),
+    )
+
+
+def evenly(name: str, study: Snapshot, judged: Collection[Key], set_aside: Collection[Key]) -> Weights:
+    """Every item of the rubric `name` weighs the same."""
+    rubric = study.rubric(name)
+    topics = [t.id for t in study.topics.values() if t.references or "references" not in rubric.fields]
+    items = study.items(rubric)
+    if "nugget" in rubric.fields:
+        topics = [topic for topic in topics if topic in study.nuggets]
+    return Weights(topics, dict.fromkeys(items, 1.0))

@@ -1,0 +1,53 @@
+"""How much of what a good answer should say an answer says."""
+
+from collections.abc import Collection
+from functools import partial
+
+from assay.data.snapshot import Snapshot
+from assay.errors import some
+from assay.records import Key, digest_of
+from assay.scoring.measures.linear import CREDIT, STRICT_CREDIT, LinearMeasure, Weights
+
+
+def nugget_topics(study: Snapshot) -> tuple[list[str], list[str]]:
+    """The topics that have nuggets, and a note that names those that have none."""
+    topics = [topic for topic in study.topics if topic in study.nuggets and study.nuggets[topic].nuggets]
+    without = sorted(study.topics.keys() - set(topics))
+    return topics, [f"Not scored, having no nuggets: {some(without)}."] if without else []
+
+
+def _weigh(okay: float, study: Snapshot, judged: Collection[Key], set_aside: Collection[Key]) -> Weights:
+    """A vital nugget weighs 1, and any other `okay`."""
+    topics, notes = nugget_topics(study)
+    weights = {
+        topic: {
+            digest_of(n.text): 1.0 if n.vital else okay
+            for n in study.nuggets[topic].nuggets
+            if n.vital or okay
+        }
+        for topic in topics
+    }
+    if without := [topic for topic in topics if not weights[topic]]:
+        notes.append(f"Not scored, having no vital nugget: {some(without)}.")
+    items = {
+        key: weight
+        for key in study.items(study.rubric("assignment"))
+        if (weight := weights[key.topic].get(key.part))
+    }
+    return Weights([topic for topic in topics if weights[topic]], items, notes=notes)
+
+
+MEASURES = [
+    LinearMeasure(
+        letter + ending, "assignment", f"The share of {which} that the answer holds{how}.", credit, weigh
+    )
+    for letter, which, weigh in (
+        ("V", "the vital nuggets", partial(_weigh, 0.0)),
+        ("A", "all nuggets", partial(_weigh, 1.0)),
+        ("W", "the nuggets, okay ones at half weight,", partial(_weigh, 0.5)),
+    )
+    for ending, how, credit in (
+        ("_strict", " in full", STRICT_CREDIT),
+        ("", ", with half credit for partly there", CREDIT),
+    )
+]

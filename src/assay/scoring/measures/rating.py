@@ -1,0 +1,184 @@
+"""`Rating`: how often a run's answers are preferred, on Elo's scale."""
+
+import math
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from assay.data.snapshot import Labelling, Snapshot
+from assay.errors import some
+from assay.records import Key
+from assay.scoring.grid import Counts, Differences, Grid
+from assay.scoring.stats.intervals import Floats, KnownError, Spread, spread_of
+from assay.scoring.stats.ratings import Battles, Ratings, connected, rate, variance_of_gaps
+from assay.scoring.stats.sampling import Ints
+from assay.scoring.stats.significance import least_p
+
+CENTRE, POINTS = 1000, 400 / math.log(10)
+
+
+@dataclass
+class RatingGrid(Grid):
+    """A topic's value is what the rating would be if all topics were like it, where the run was compared on it."""
+
+    rated: Ratings = field(kw_only=True)
+    battles: Battles = field(kw_only=True)
+    kept: Ints = field(kw_only=True)  # the rated runs' rows; `rated` and `battles` number only those
+
+    @classmethod
+    def fitted(cls, blank: Grid, battles: Battles, kept: Ints) -> "RatingGrid":
+        """`battles` number the runs as the rows of `blank` do."""
+        is_kept = np.isin(battles.first, kept) & np.isin(battles.second, kept)
+        battles = Battles._make(column[is_kept] for column in battles)
+        met = np.zeros(blank.values.shape, bool)
+        met[battles.first, battles.topic] = met[battles.second, battles.topic] = True
+        battles = battles._replace(
+            first=np.searchsorted(kept, battles.first), second=np.searchsorted(kept, battles.second)
+        )
+        grid = cls(
+            **vars(blank), rated=rate(battles, len(kept), len(blank.topics)), battles=battles, kept=kept
+        )
+        grid.values, grid.scale = np.where(met, grid.estimates, np.nan), (-np.inf, np.inf)
+        return grid
+
+    @property
+    def estimates(self) -> Floats:
+        estimates = np.full(self.values.shape, np.nan)
+        estimates[self.kept] = CENTRE + POINTS * self.rated.by_topic
+        return estimates
+
+    def has_score(self, row: int) -> bool:
+        return row in self.kept
+
+    def spread(self) -> Spread:
+        variance, lead = np.zeros((2, len(self.runs)))
+        variance[self.kept] = np.diag(self.rated.covariance)
+        # The others' ratings give way as a run's rises.
+        lead[self.kept] = self.rated.lead / (1 - 1 / len(self.kept))
+        return super().spread()._replace(known=_known_error(variance, lead))
+
+    def differences(self, pairs: Ints) -> Differences:
+        """However many topics there are, a difference is no surer than the comparisons that link the two runs."""
+        rated, (first, second) = self.rated, np.searchsorted(self.kept, pairs).T
+        spread = spread_of(POINTS * (rated.by_topic[first] - rated.by_topic[second]), self.scale)
+        lead = (rated.lead[first] - rated.lead[second]).clip(-1, 1)
+        known = _known_error(variance_of_gaps(rated.covariance)[first, second], lead)
+        gaps = np.nan_to_num(rated.shares[first] - rated.shares[second])
+        return Differences(gaps, spread._replace(known=known), least_p(rated.links[first, second]))
+
+    def tally(self, pairs: Ints) -> Counts:
+        """Where the two runs met."""
+        battles, counts = self.battles, np.zeros((len(self.kept), len(self.kept), 3), np.int64)
+        result = 1 - np.sign(battles.score - 0.5).astype(int)
+        np.add.at(counts, (battles.first, battles.second, result), 1)
+        np.add.at(counts, (battles.second, battles.first, 2 - result), 1)
+        return np.asarray(counts[*np.searchsorted(self.kept, pairs).T])
+
+    def notes_on_left_out(self) -> list[str]:
+        return []
+
+
+def _known_error(variance: Floats, lead: Floats) -> KnownError:
+    """In points. Lopsided comparisons say less the more lopsided they are, so the interval reaches further that way."""
+    growth = POINTS * variance * lead / 2
+    return KnownError(POINTS**2 * variance, np.full(len(lead), np.inf), (-growth).clip(0), growth.clip(0))
+
+
+@dataclass(frozen=True)
+class Rating:
+    """P(A is preferred to B) = 1 / (1 + 10^((rating of B − rating of A) / 400))."""
+
+    name: str
+    about: str
+    controls_length: bool = False
+    rubric = "preference"
+
+    def grid(self, study: Snapshot, labelling: Labelling | None) -> Grid:
+        assert labelling is not None
+        grid = Grid.of_zeros(self.name, study.answering_runs, list(study.topics))
+        grid.values[:] = np.nan
+        row, column = ({name: at for at, name in enumerate(names)} for names in (grid.runs, grid.topics))
+        for key in study.items(labelling.rubric):
+            for counts in (grid.total, *[grid.judged] * (key in labelling.values)):
+                counts[[row[key.run], row[key.part]], column[key.topic]] += 1
+        if not (found := outcomes(labelling)):
+            return grid
+        words = {ids: math.log1p(len(answer.text.split())) for ids, answer in study.answers.items()}
+        table = [
+            (column[t], row[a], row[b], score, 1.0, self.controls_length * (words[a, t] - words[b, t]))
+            for (t, a, b), score in found.items()
+        ]
+        played = Battles(*map(np.array, zip(*table, strict=True)))
+        kept = connected(played, len(grid.runs))
+        battles = Battles(*map(np.array, zip(*table, *_forfeits(study, grid, played), strict=True)))
+        grid = RatingGrid.fitted(grid, battles, kept)
+        battles, rated = grid.battles, grid.rated
+        grid.notes = position_notes(labelling) + [f"By the criterion {study.criterion!r}."] * bool(
+            study.criterion
+        )
+        if apart := [run for at, run in enumerate(grid.runs) if at not in kept]:
+            grid.notes.append(
+                f"Not rated, as the comparisons do not connect them with the rest: {some(apart)}."
+            )
+        beaten = {*battles.first[battles.score < 1], *battles.second[battles.score > 0]}
+        if unbeaten := [grid.runs[at] for number, at in enumerate(kept) if number not in beaten]:
+            grid.notes.append(
+                f"Unbeaten, so that only a weak prior keeps the rating finite: {some(unbeaten)}."
+            )
+        if self.controls_length:
+            grid.notes.append(
+                f"Twice the length is worth {POINTS * rated.edge_effect * math.log(2):+.0f} points."
+            )
+        return grid
+
+
+def outcomes(labelling: Labelling) -> dict[tuple[str, str, str], float]:
+    """For each topic and two runs, the first's score: the mean of the orders that were judged."""
+    scores: dict[tuple[str, str, str], list[float]] = {}
+    for key, label in labelling.values.items():
+        first, second = sorted((key.run, key.part))
+        scores.setdefault((key.topic, first, second), []).append(
+            label / 2 if key.run == first else 1 - label / 2
+        )
+    return {ids: sum(own) / len(own) for ids, own in scores.items()}
+
+
+def position_notes(labelling: Labelling) -> list[str]:
+    labels = labelling.values
+    both = [
+        (own, labels[back]) for k, own in labels.items() if (back := Key(k.topic, k.part, k.run)) in labels
+    ]
+    decided = [label for label in labels.values() if label != 1]
+    changed = (
+        f", and swapping the two changed {np.mean([a + b != 2 for a, b in both]):.0%} of verdicts"
+        if both
+        else ""
+    )
+    return (
+        [f"Position bias: the answer shown first won {np.mean(decided) / 2:.0%} of the time{changed}."]
+        if decided
+        else []
+    )
+
+
+def _forfeits(
+    study: Snapshot, grid: Grid, played: Battles
+) -> list[tuple[int, int, int, float, float, float]]:
+    """A run that left a topic unanswered loses as many comparisons there as the others had."""
+    lost = []
+    for topic in np.unique(played.topic).tolist():
+        answered = [at for at, run in enumerate(grid.runs) if (run, grid.topics[topic]) in study.answers]
+        weight = 2 * int((played.topic == topic).sum()) / len(answered) ** 2
+        for at, run in enumerate(grid.runs):
+            if at not in answered and (run, grid.topics[topic]) not in study.unfinished:
+                lost += [(topic, at, other, 0.0, weight, 0.0) for other in answered]
+    return lost
+
+
+MEASURES = [
+    Rating(
+        "Rating",
+        "A Bradley-Terry rating from preferences. 100 points more means being preferred 64% of the time.",
+    ),
+    Rating("Rating_lc", "The rating for answers of equal length.", controls_length=True),
+]

@@ -1,0 +1,35 @@
+"""A model behind a chat server, as a system under test."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from assay.models.chat.client import ChatClient
+from assay.models.chat.dispatcher import Dispatcher
+from assay.models.chat.messages import Request
+from assay.models.chat.retries import second_try
+from assay.records import Call, Failure
+from assay.steps.answer.protocol import Task
+
+
+class ChatSystem:
+    def __init__(self, client: ChatClient) -> None:
+        self.client, self.name = client, client.model.rpartition("/")[2]
+
+    def settings(self) -> dict[str, Any]:
+        return {"system": f"openai:{self.client.model}"} | self.client.identity
+
+    def answer_all(self, tasks: Sequence[Task]) -> Iterator[tuple[Task, str | Failure | None, Call | None]]:
+        """None for a task that will be asked again: a model that spent its whole limit thinking gets more."""
+        work = ((task, Request("", task.prompt, task.most_tokens, may_be_cut=True)) for task in tasks)
+        dispatcher = Dispatcher(self.client, work)
+        for task, request, reply in dispatcher:
+            failure = reply.failure
+            if (
+                failure
+                and failure.cause == "truncated"
+                and (again := second_try(self.client, request, failure, can_split=False))
+            ):
+                dispatcher.submit(task, again.applied_to(request))
+                yield task, None, reply.call
+            else:
+                yield task, failure or reply.content.strip(), reply.call

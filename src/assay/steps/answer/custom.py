@@ -1,0 +1,98 @@
+"""A user's own system: a Python function, or a command."""
+
+import importlib
+import os
+import runpy
+import shlex
+import subprocess
+import sys
+from collections.abc import Callable
+from contextlib import redirect_stdout
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from assay.errors import AssayError
+from assay.models.local.hub import first_line
+from assay.records import Failure
+from assay.steps.answer.protocol import Given, Task
+
+
+class Function:
+    """Called with the prompt; returns the answer as text, or as a dict with `answer` and `contexts`."""
+
+    def __init__(self, given: str | Callable[..., object]) -> None:
+        self._given = given
+        self._path = given if isinstance(given, str) else getattr(given, "__qualname__", type(given).__name__)
+        self.name = self._path.replace(":", ".").rpartition(".")[2].strip("<>")
+
+    def settings(self) -> dict[str, Any]:
+        return {"system": f"python:{self._path}"}
+
+    def answer(self, task: Task) -> Given:
+        function = self._function
+        try:
+            with redirect_stdout(sys.stderr):
+                text = function(task.prompt)
+        except Exception as error:
+            return Failure("error", f"The function raised {type(error).__name__}: {first_line(error)}")
+        return (
+            text
+            if isinstance(text, str | dict)
+            else Failure("unreadable", f"The function gave {text!r:.40}, not text.")
+        )
+
+    @cached_property
+    def _function(self) -> Callable[..., object]:
+        if not isinstance(self._given, str):
+            return self._given
+        source, _, name = self._given.rpartition(":")
+        sys.path.insert(0, str(Path(source).resolve().parent if source.endswith(".py") else Path.cwd()))
+        try:
+            held = runpy.run_path(source) if source.endswith(".py") else vars(importlib.import_module(source))
+        except Exception as error:
+            raise AssayError(
+                f"Could not load {source or name!r}: {first_line(error)}. Write python:FILE.py:FUNCTION."
+            ) from error
+        function = held.get(name)
+        if not callable(function):
+            raise AssayError(f"{source} has no function named {name!r}. Check the name.")
+        return function  # type: ignore[no-any-return]
+
+
+class Command:
+    """Run for each question, with no shell. It reads the prompt on standard input, and prints the answer."""
+
+    def __init__(self, line: str, timeout: float) -> None:
+        try:
+            self._arguments = shlex.split(line, posix=os.name != "nt")
+        except ValueError as error:
+            raise AssayError(f"The command cannot be read: {error}. Check its quotation marks.") from error
+        self._timeout = timeout
+        self.name = Path(
+            next((a for a in self._arguments[1:2] if Path(a).is_file()), self._arguments[0])
+        ).stem
+
+    def settings(self) -> dict[str, Any]:
+        return {"system": f"command:{shlex.join(self._arguments)}"}
+
+    def answer(self, task: Task) -> str | Failure:
+        about = {"ASSAY_TOPIC": task.topic, "ASSAY_MAX_TOKENS": str(task.most_tokens)}
+        try:
+            done = subprocess.run(
+                self._arguments,
+                input=task.prompt.encode(),
+                capture_output=True,
+                timeout=self._timeout,
+                env=os.environ | about,
+            )
+        except subprocess.TimeoutExpired:
+            return Failure("timeout", f"The command did not end within {self._timeout:g} seconds.")
+        except OSError as error:
+            raise AssayError(
+                f"Could not run {self._arguments[0]}: {error.strerror}. Check the command."
+            ) from error
+        if done.returncode:
+            last = done.stderr.decode(errors="replace").strip().rpartition("\n")[2][:300]
+            return Failure("error", f"The command ended with status {done.returncode}. {last}".strip())
+        return done.stdout.decode(errors="replace").strip()

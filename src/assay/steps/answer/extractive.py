@@ -1,0 +1,51 @@
+"""A baseline with no language model: the passages' own sentences that best answer the question."""
+
+from typing import Any
+
+import numpy as np
+
+from assay.errors import AssayError
+from assay.steps.answer.protocol import Task
+from assay.text.sentences import split_sentences
+
+SHORTLIST = 24  # sentences that the reranker reads
+REPEAT = 0.8  # the cosine from which a sentence adds nothing to one that is chosen
+MARGIN = 4  # how far below the best one's logit a sentence may be
+WORDS_A_TOKEN = 0.75
+
+
+class Extractive:
+    name = "extractive"
+
+    def settings(self) -> dict[str, Any]:
+        from assay.models.local.hub import RERANKER, VECTORS
+
+        return {"system": "extractive", "models": [str(RERANKER), str(VECTORS)]}
+
+    def answer(self, task: Task) -> dict[str, Any]:
+        from assay.models.local.reranker import relevance
+        from assay.models.local.vectors import embed
+
+        if task.passages is None:
+            raise AssayError(
+                "The extractive system answers from passages. Give --ranking, or another --system."
+            )
+        cited: dict[str, list[str]] = {}
+        for passage in task.passages:
+            for sentence in split_sentences(passage.text):
+                if 4 <= len(sentence.split()) <= 80 and not sentence.endswith("?"):
+                    cited.setdefault(sentence, []).append(passage.id)
+        texts = list(cited)
+        vectors = embed(texts)
+        near = np.argsort(-(vectors @ embed([task.question])[0]), kind="stable")[:SHORTLIST]
+        logits = relevance([(task.question, texts[at]) for at in near])
+        chosen: list[int] = []
+        room = task.most_tokens * WORDS_A_TOKEN
+        for logit, at in sorted(zip(logits.tolist(), near.tolist(), strict=True), reverse=True):
+            size = len(texts[at].split())
+            is_new = all(vectors[at] @ vectors[other] < REPEAT for other in chosen)
+            if not chosen or (is_new and size <= room and logit >= logits.max() - MARGIN):
+                chosen.append(at)
+                room -= size
+        sentences = [{"text": texts[at], "citations": cited[texts[at]]} for at in chosen]
+        return {"answer": sentences}

@@ -1,0 +1,96 @@
+"""A user's own system behind an address: one POST of JSON for each question."""
+
+import json
+import os
+import time
+from http.client import HTTPException
+from typing import Any
+from urllib.error import HTTPError, URLError
+from urllib.parse import urlsplit
+from urllib.request import HTTPRedirectHandler, Request, build_opener
+
+from assay.errors import AssayError
+from assay.records import Failure
+from assay.steps.answer.protocol import Task
+
+TOKEN = "ASSAY_SYSTEM_TOKEN"  # the variable that holds a bearer token, if the system wants one
+ATTEMPTS, LARGEST_REPLY = 3, 20_000_000
+
+
+class _NoRedirects(HTTPRedirectHandler):
+    """One would take the question, and the token, to a server that the user did not name."""
+
+    def redirect_request(self, *arguments: Any) -> None:
+        return None
+
+
+class Http:
+    def __init__(self, url: str, timeout: float) -> None:
+        try:
+            parts = urlsplit(url)
+            is_plain = bool(parts.hostname) and parts.port != 0 and "@" not in parts.netloc
+        except ValueError:
+            is_plain = False
+        if not is_plain:
+            raise AssayError(
+                f"Write the system's address like http://localhost:9000/answer, and any token in {TOKEN}."
+            )
+        self._url, self._timeout = url, timeout
+        self._shown = parts._replace(query="").geturl()  # a query may hold a secret
+        self.name = parts.path.rstrip("/").rpartition("/")[2] or str(parts.hostname)
+
+    def settings(self) -> dict[str, Any]:
+        return {"system": self._shown}
+
+    def answer(self, task: Task) -> str | dict[str, Any] | Failure:
+        asked: dict[str, Any] = {
+            "id": task.topic,
+            "question": task.question,
+            "prompt": task.prompt,
+            "max_tokens": task.most_tokens,
+        }
+        asked |= (
+            {}
+            if task.passages is None
+            else {"passages": [{"id": p.id, "text": p.text} for p in task.passages]}
+        )
+        headers = {"Content-Type": "application/json"}
+        headers |= (
+            {"Authorization": f"Bearer {token}"} if (token := os.environ.get(TOKEN, "").strip()) else {}
+        )
+        for attempt in range(ATTEMPTS):
+            time.sleep(attempt)
+            outcome = self._post(Request(self._url, json.dumps(asked).encode(), headers))
+            if not (isinstance(outcome, Failure) and outcome.cause == "busy"):
+                break
+        return outcome
+
+    def _post(self, request: Request) -> str | dict[str, Any] | Failure:
+        try:
+            with build_opener(_NoRedirects).open(request, timeout=self._timeout) as response:
+                body, kind = response.read(LARGEST_REPLY), response.headers.get_content_type()
+        except HTTPError as error:
+            error.close()
+            if error.code < 400 or error.code in (401, 403, 404, 405):
+                raise AssayError(
+                    f"{self._shown} answered {error.code}. Check the address, and {TOKEN}."
+                ) from None
+            return Failure(
+                "busy" if error.code in (429, 502, 503, 504) else "error",
+                f"The system answered {error.code}.",
+            )
+        except (OSError, HTTPException) as error:
+            if isinstance(error, URLError) and not isinstance(error.reason, TimeoutError):
+                raise AssayError(
+                    f"Cannot reach {self._shown}: {error.reason}. Start it, or fix the address."
+                ) from None
+            return Failure("transport", f"The connection failed: {error}.")
+        try:
+            reply = body.decode() if kind == "text/plain" else json.loads(body)
+        except (ValueError, RecursionError):
+            reply = None
+        return (
+            reply
+            if isinstance(reply, str | dict)
+            else Failure("unreadable", "The reply was neither plain text nor a JSON object.")
+        )

@@ -1,0 +1,79 @@
+"""Models from the Hugging Face hub or a folder, decoded greedily, on a GPU if there is one."""
+
+import os
+import sys
+from functools import cached_property
+from typing import Any
+
+from assay.errors import AssayError, needs_extra
+from assay.models.local.hub import first_line
+from assay.records import Failure
+from assay.steps.answer.protocol import Task
+
+
+class Transformer:
+    def __init__(self, model: str) -> None:
+        self.model = model
+        self.name = model.rstrip("/\\").replace("\\", "/").rpartition("/")[2]
+
+    def settings(self) -> dict[str, Any]:
+        revision = getattr(self._config, "_commit_hash", None)
+        return {"system": f"hf:{self.model}", "revision": revision, "decoding": "greedy"}
+
+    def answer(self, task: Task) -> str | Failure:
+        tokenizer, model = self._loaded
+        is_decoder = not self._config.is_encoder_decoder
+        text = task.prompt
+        if has_template := bool(is_decoder and tokenizer.chat_template):
+            turn = [{"role": "user", "content": text}]
+            text = tokenizer.apply_chat_template(turn, add_generation_prompt=True, tokenize=False)
+        # Only the ids: some tokenizers, such as Galactica's, add fields that their model refuses.
+        ids = tokenizer(
+            text, return_tensors="pt", add_special_tokens=not has_template, verbose=False
+        ).input_ids
+        room = getattr(self._config, "max_position_embeddings", None)
+        if room and ids.shape[1] + is_decoder * task.most_tokens > room:
+            return Failure("too long", f"The prompt and its answer do not fit the model's {room:,} tokens.")
+        ids = ids.to(model.device)
+        output = model.generate(
+            ids,
+            attention_mask=ids.new_ones(ids.shape),
+            max_new_tokens=task.most_tokens,
+            do_sample=False,
+            num_beams=1,
+            pad_token_id=tokenizer.eos_token_id if tokenizer.pad_token_id is None else tokenizer.pad_token_id,
+        )
+        return str(tokenizer.decode(output[0, is_decoder * ids.shape[1] :], skip_special_tokens=True)).strip()
+
+    @cached_property
+    def _config(self) -> Any:
+        return self._load("AutoConfig")
+
+    @cached_property
+    def _loaded(self) -> tuple[Any, Any]:
+        tokenizer = self._load("AutoTokenizer")
+        import torch
+
+        device = (
+            "cuda" if torch.cuda.is_available() else "mps" if torch.backends.mps.is_available() else "cpu"
+        )
+        kind = "AutoModelForSeq2SeqLM" if self._config.is_encoder_decoder else "AutoModelForCausalLM"
+        # Processors are slow at 16 bits, and T5 overflows there.
+        model = self._load(kind, dtype=torch.float32 if device == "cpu" else "auto")
+        return tokenizer, model.to(device).eval()
+
+    def _load(self, kind: str, **options: Any) -> Any:
+        os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"
+        with needs_extra("transformers", "An hf: system"):
+            import torch  # noqa: F401
+            import transformers
+        transformers.logging.set_verbosity_error()
+        if not sys.stderr.isatty():
+            transformers.logging.disable_progress_bar()
+        try:
+            return getattr(transformers, kind).from_pretrained(self.model, trust_remote_code=False, **options)
+        except (OSError, ValueError, ImportError) as error:
+            raise AssayError(
+                f"Could not load {self.model}: {first_line(error)}\nCheck the name and the network. "
+                "For a gated model, such as Llama 2, accept its licence on the hub and run `hf auth login`."
+            ) from error

@@ -1,0 +1,109 @@
+"""Editing a topic's nuggets. Each save is a version, and a save from a stale copy is refused."""
+
+from collections.abc import Sequence
+from difflib import get_close_matches
+from typing import Any
+
+import msgspec
+
+from assay.data.snapshot import Snapshot
+from assay.data.store.labels import use_source
+from assay.data.store.nuggets import RUBRIC, add_nugget_list, nugget_history
+from assay.errors import AssayError, Conflict
+from assay.records import Nugget, Source, digest_of
+from assay.scoring.measures.citations import contradictions
+
+MOST_NUGGETS, LONGEST = 200, 1000
+
+
+def nugget_topics(study: Snapshot) -> list[dict[str, Any]]:
+    return [
+        {"id": topic.id, "question": topic.question, "nuggets": len(listed.nuggets) if listed else 0}
+        | {"origin": listed and listed.origin, "by": listed and listed.by}
+        for topic in study.topics.values()
+        if (listed := study.nuggets.get(topic.id)) or topic.id in study.pool
+    ]
+
+
+def nugget_sheet(study: Snapshot, topic: str) -> dict[str, Any]:
+    """The newest list, its history, and the passages: its sources first, then the rest of the pool."""
+    if topic not in study.topics:
+        raise AssayError("There is no such topic. Choose one from the list.")
+    versions = nugget_history(study.db, topic).get(topic, [])
+    nuggets = versions[-1].nuggets if versions else ()
+    names = dict.fromkeys(
+        [*(source for nugget in nuggets for source in nugget.sources), *study.pool.get(topic, [])]
+    )
+    history = [
+        {
+            "version": v.version,
+            "by": v.by,
+            "origin": v.origin,
+            "created": v.created,
+            "changes": changes(old, v.nuggets),
+        }
+        for old, v in zip([(), *(version.nuggets for version in versions)], versions, strict=False)
+    ]
+    return {
+        "question": study.topics[topic].question,
+        "version": len(versions),
+        "nuggets": msgspec.to_builtins(nuggets),
+        "passages": msgspec.to_builtins([passage for name in names if (passage := study.passage(name))]),
+        "history": history[::-1],
+        "conflicts": _conflicts(study, topic),
+    }
+
+
+def _conflicts(study: Snapshot, topic: str) -> dict[str, list[str]]:
+    """Warnings, by a nugget's text and by a passage's id."""
+    warnings: dict[str, list[str]] = {}
+    for found in (found for found in contradictions(study) if found.topic == topic):
+        for own, other in (found.claims, found.claims[::-1]):
+            stale = " This is the older of the two, and may be stale." * (own == found.older)
+            warnings.setdefault(own.text, []).append(f"Conflicts with “{other.text}”.{stale}")
+            for name in () if own.is_nugget else own.passages:
+                warnings.setdefault(name, []).append(f"“{own.text}” conflicts with “{other.text}”.{stale}")
+    return {name: list(dict.fromkeys(own)) for name, own in warnings.items()}
+
+
+def save_nuggets(study: Snapshot, by: str, topic: str, nuggets: Sequence[Nugget], based_on: int) -> None:
+    nuggets = tuple(
+        Nugget(" ".join(n.text.split()), n.vital, tuple(dict.fromkeys(n.sources))) for n in nuggets
+    )
+    if topic not in study.topics:
+        raise AssayError("There is no such topic. Choose one from the list.")
+    if len(nuggets) > MOST_NUGGETS or not all(0 < len(nugget.text) <= LONGEST for nugget in nuggets):
+        raise AssayError(
+            f"A list holds up to {MOST_NUGGETS} nuggets, of 1 to {LONGEST:,} characters. Mend or delete the others."
+        )
+    if len({digest_of(nugget.text) for nugget in nuggets}) < len(nuggets):
+        raise AssayError("Two nuggets have the same text. Merge them, or delete one.")
+    versions = nugget_history(study.db, topic).get(topic, [])
+    if versions and versions[-1].nuggets == nuggets and versions[-1].origin != "draft":
+        return  # sent twice
+    if len(versions) != based_on:
+        who = versions[-1].by if versions else "Nobody"
+        raise Conflict(
+            f"{who} saved version {len(versions)} while you were editing. Your list is still here, and not saved."
+        )
+    add_nugget_list(
+        study.db, topic, nuggets, source=use_source(study.db, Source(by, RUBRIC, False)), origin="edited"
+    )
+
+
+def changes(old: Sequence[Nugget], new: Sequence[Nugget]) -> list[dict[str, str]]:
+    before, after = ({nugget.text: nugget for nugget in listed} for listed in (old, new))
+    gone, found = [text for text in before if text not in after], []
+    for text, nugget in after.items():
+        was = text if text in before else next(iter(get_close_matches(text, gone, 1, 0.5)), None)
+        if was is None:
+            found.append({"change": "added", "text": text})
+            continue
+        if was != text:
+            gone.remove(was)
+            found.append({"change": "reworded", "text": text, "was": was})
+        if before[was].vital != nugget.vital:
+            found.append({"change": "made vital" if nugget.vital else "made okay", "text": text})
+    found += [{"change": "removed", "text": text} for text in gone]
+    is_reordered = [text for text in before if text in after] != [text for text in after if text in before]
+    return found + [{"change": "reordered", "text": ""}] * is_reordered

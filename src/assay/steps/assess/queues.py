@@ -1,0 +1,66 @@
+"""Queues that are no sample: of everything, of what the model is least sure of, or of what it marked."""
+
+import numpy as np
+
+from assay.data.snapshot import PEOPLE, Snapshot
+from assay.data.store.queues import Queue, add_queue, queues, tasks_in
+from assay.errors import AssayError
+from assay.records import Item
+from assay.rubrics import Rubric
+from assay.scoring.analysis.sample import in_batches
+
+UNSURE = 0.6
+
+
+def make_queue(study: Snapshot, rubric: Rubric, kind: str, size: int | None) -> int:
+    model, labelled = study.model_labelling(rubric), study.labelling(rubric, PEOPLE).labels
+    items = [study.items(rubric)[key] for key in study.items(rubric).judgeable() if key not in labelled]
+    rng = np.random.default_rng()
+    items = [items[at] for at in rng.permutation(len(items))]
+    if "second" in rubric.fields:  # a person sees a pair once, in a random one of its two orders
+        items = list(
+            {(item.key.topic, frozenset((item.key.run, item.key.part))): item for item in items}.values()
+        )
+
+    def confidence(item: Item) -> float:
+        """0 where the model failed, and low where it asked for an expert."""
+        if item.key not in model.values:
+            return 0 if item.key in model.failures else 1
+        verdict = model.labels[item.key].verdict
+        return min(rubric.confidence(verdict) or 1, UNSURE - 0.01 if verdict.review else 1)
+
+    if kind == "unsure":
+        items = sorted((item for item in items if size or confidence(item) < UNSURE), key=confidence)
+        items = [item for item in items if confidence(item) < 1]
+    elif kind != "all":
+        raise AssayError(f"There is no kind of queue named {kind!r}. Choose sample, unsure or all.")
+    if not (items := items[:size]):
+        raise AssayError(
+            f"No {rubric.name} item is left for such a queue. Judge first, or choose another kind."
+        )
+    queue = Queue(rubric.name, kind, model.source.name if model.source else None)
+    return add_queue(study.db, queue, in_batches(rubric, items, rng))
+
+
+def marked_queues(study: Snapshot, rubric: Rubric, by: str | None) -> list[int]:
+    """The queues of what a model marked for an expert, with a new one for any item that is in none yet."""
+    model, items = study.model_labelling(rubric, by), study.items(rubric)
+    if model.source is None:
+        raise AssayError(f"No model has judged {rubric.name}, so nothing is marked. Run `assay judge` first.")
+    marked = Queue(rubric.name, "marked", model.source.name)
+    numbers = [
+        number
+        for number, queue in queues(study.db).items()
+        if (queue.rubric, queue.kind, queue.model) == (marked.rubric, marked.kind, marked.model)
+    ]
+    queued = {(task.key, task.digest) for number in numbers for task in tasks_in(study.db, number)}
+    labelled = study.labelling(rubric, PEOPLE).labels
+    new = [
+        items[key]
+        for key in items.judgeable()
+        if key in model.labels and key not in labelled and (key, items.digests[key]) not in queued
+        if model.labels[key].verdict.review
+    ]
+    if new:
+        numbers.append(add_queue(study.db, marked, in_batches(rubric, new, np.random.default_rng())))
+    return numbers

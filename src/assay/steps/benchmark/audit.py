@@ -1,0 +1,204 @@
+"""Questions and keys that their author should look at again."""
+
+import re
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from assay.judges.local import exact
+from assay.judges.local.exact.amounts import Amount
+from assay.judges.local.exact.match import CORRECT, said
+from assay.judges.local.exact.names import Phrase
+from assay.records import Topic
+from assay.scoring.stats.intervals import Floats
+from assay.text.responses import is_echo, own_answer
+from assay.text.science.notation import plain
+from assay.text.science.nuclides import nuclides
+from assay.text.science.quantities import Quantity, asked_unit, in_unit, quantities
+from assay.text.terms import terms, words
+
+SAME_QUESTION, LIKE_QUESTION, LIKE_KEY = 0.9, 0.65, 0.8  # cosines
+NEAR_VALUE = 0.1  # two keys within this share of each other may be two tries at one figure
+
+MOST_KEPT = 20_000
+
+_kept: dict[str, Floats] = {}
+_MEASURED = re.compile(
+    r"\b(?:how (?:long|far|fast|heavy|hot|tall|high|deep|wide|old)"
+    r"|what is the (?:\w+ ){0,3}?(?:mass(?! number)|weight|length"
+    r"|height|distance|speed|velocity|energy|temperature|pressure|density|dose|volume|area|half.life|voltage|cost))\b",
+    re.IGNORECASE,
+)
+
+
+class Fault(NamedTuple):
+    kind: str
+    topics: tuple[str, ...]
+    detail: str
+
+
+def faults(
+    topics: Sequence[Topic], answers: Mapping[str, Mapping[str, str]], only: str | None = None
+) -> list[Fault]:
+    """`answers` are by topic, then by run. With `only`, just the faults of that topic."""
+    found = list(_duplicates(topics, only))
+    for topic in (topic for topic in topics if only in (None, topic.id)):
+        found += (Fault(kind, (topic.id,), detail) for kind, detail in _key_faults(topic))
+        if detail := _consensus(topic, answers.get(topic.id, {})):
+            found.append(Fault("runs agree against the key", (topic.id,), detail))
+    kinds = list(dict.fromkeys(fault.kind for fault in found))
+    return sorted(found, key=lambda fault: ("differ" not in fault.kind, kinds.index(fault.kind)))
+
+
+def _duplicates(topics: Sequence[Topic], only: str | None) -> Iterator[Fault]:
+    """Questions that are nearly the same, or that are alike and have nearly the same key."""
+    questions = _vectors([topic.question for topic in topics])
+    answers = _vectors([" ".join(topic.references[:1]) for topic in topics])
+    for at, first in enumerate(topics):
+        cosines = questions[at + 1 :] @ questions[at]
+        for other in (np.flatnonzero(cosines >= LIKE_QUESTION) + at + 1).tolist():
+            if only not in (None, first.id, (second := topics[other]).id):
+                continue
+            is_same = cosines[other - at - 1] >= SAME_QUESTION and _particulars(first) == _particulars(second)
+            agree, are_near = _compare_keys(first, second, float(answers[at] @ answers[other]))
+            if (is_same and (agree or _asks_the_same(first, second))) or are_near:
+                both = " and ".join(
+                    said(t.question) + (f" ({t.references[0]})" if t.references else "")
+                    for t in (first, second)
+                )
+                yield Fault(
+                    "near duplicates" + ("" if agree else ", keys differ"), (first.id, second.id), both
+                )
+
+
+def _vectors(texts: list[str]) -> Floats:
+    """Kept, since the app checks the whole benchmark again at each pause in typing."""
+    from assay.models.local.vectors import embed
+
+    new = [text for text in dict.fromkeys(texts) if text not in _kept]
+    _kept.update(zip(new, embed(new), strict=True))
+    vectors = np.array([_kept[text] for text in texts])
+    for text in list(_kept)[:-MOST_KEPT]:
+        _kept.pop(text, None)
+    return vectors
+
+
+def _particulars(topic: Topic) -> set[object]:
+    text = plain(topic.question)
+    return {*(q.value for q in quantities(text)), *(n.identity for n in nuclides(text))}
+
+
+def _asks_the_same(first: Topic, second: Topic) -> bool:
+    """Vectors hardly see one changed word, which is all that tells "the mass of a proton" from "of a neutron"."""
+    one, other = ([*dict.fromkeys(terms(topic.question))] for topic in (first, second))
+    shorter, longer = sorted((one, other), key=len)
+    sizes = {len(exact.parts_of(t.question, key)) for t in (first, second) for key in t.references[:1]}
+    return (
+        len(sizes) == 1
+        and [term for term in longer if term in shorter] == shorter
+        and len(longer) - len(shorter) <= 1
+    )
+
+
+def _compare_keys(first: Topic, second: Topic, cosine: float) -> tuple[bool, bool]:
+    """Whether the keys agree, and whether they are near enough to be answers to one question."""
+    if not (first.references and second.references):
+        return True, False
+    amounts = [_amount(topic) for topic in (first, second)]
+    if amounts[0] and amounts[1]:
+        other = in_unit(amounts[1], amounts[0].unit)
+        gap = abs(other.value - amounts[0].value) if other else np.inf
+        agree = _grade(first, second.references[0]) == CORRECT
+        return agree, gap <= NEAR_VALUE * abs(amounts[0].value) and not amounts[0].is_whole
+    grades = _grade(first, second.references[0]), _grade(second, first.references[0])
+    agree = cosine >= LIKE_KEY if grades == (None, None) else set(grades) <= {CORRECT, None}
+    return agree, agree and cosine >= LIKE_KEY
+
+
+def _amount(topic: Topic) -> Quantity | None:
+    match exact.parts_of(topic.question, topic.references[0]):
+        case [Amount(quantity=quantity)]:
+            return quantity
+    return None
+
+
+def _grade(topic: Topic, answer: str, key: str | None = None) -> int | None:
+    """By rule alone; None for prose."""
+    finding = exact.check(topic.question, key or topic.references[0], answer)
+    return finding and (finding.grade or 0)
+
+
+def _key_faults(topic: Topic) -> Iterator[tuple[str, str]]:
+    if not topic.references:
+        yield "no key", "Nothing can be graded without one."
+        return
+    key, question = topic.references[0], topic.question
+    parts, amount = exact.parts_of(question, key), _amount(topic)
+    in_question = terms(key) and f" {' '.join(words(key))} " in f" {' '.join(words(question))} "
+    if in_question or (not parts and is_echo(question.replace(" or ", " "), key)):
+        how = "is one of the choices in" if " or " in question else "stands in"
+        yield "key given away", f"{said(key)} {how} the question."
+    if amount and not (amount.unit or amount.noun or asked_unit(question)) and _MEASURED.search(question):
+        yield "no unit", f"Neither the key, {said(key)}, nor the question gives a unit."
+    elif amount and not amount.unit and asked_unit(question) == (("percent", 1),) and amount.value < 1:
+        yield "no unit", f"The question asks for a percentage, and {said(key)} may be one or a fraction."
+    for facet, value in topic.facets.items():
+        if detail := _contradiction(value.lower(), key, parts):
+            yield "facet against the key", f"{facet} is {value}, but {said(key)} {detail}."
+
+
+def _contradiction(value: str, key: str, parts: Sequence[exact.Part]) -> str:
+    """Facets are the author's own, so only those whose words are plain are checked."""
+    has_number = bool(quantities(plain(key))) or any(isinstance(part, Amount) for part in parts)
+    is_one = len(parts) == 1 or (not parts and len(key.split()) <= 3)
+    if re.match(r"num(?:er|ber|\b)", value) and not has_number:
+        return "has no number"
+    if re.match(r"general|text", value) and parts and all(isinstance(part, Amount) for part in parts):
+        return "is a quantity"
+    if (
+        re.match(r"single", value)
+        and len(parts) > 1
+        and not any(isinstance(p, Phrase) and len(p.terms) > 2 for p in parts)
+    ):
+        return f"has {len(parts)} parts"
+    if re.match(r"multi", value) and is_one:
+        return "is one thing"
+    if re.match(r"open", value) and len(parts) == 1:
+        return "is exact"
+    if re.match(r"short", value) and len(key.split()) > 20:
+        return f"has {len(key.split())} words"
+    return ""
+
+
+def _consensus(topic: Topic, responses: Mapping[str, str]) -> str:
+    """What more than half of the runs, and at least two, say in place of the key."""
+    if not topic.references or (
+        len(topic.references[0].split()) > 4 and not exact.parts_of(topic.question, topic.references[0])
+    ):
+        return ""  # only a model could tell whether an answer agrees with long prose
+    answers = {run: own_answer(topic.question, response) for run, response in responses.items()}
+    wrong = {run: a for run, a in answers.items() if not _gives(topic, topic.references, a)}
+    for candidate in dict.fromkeys(c for answer in wrong.values() for c in _claims(topic, answer)):
+        runs = [run for run, answer in wrong.items() if _gives(topic, [candidate], answer)]
+        if len(runs) >= 2 and 2 * len(runs) > len(answers):
+            return f"{len(runs)} of {len(answers)} runs say {said(candidate)}; the key is {said(topic.references[0])}."
+    return ""
+
+
+def _claims(topic: Topic, answer: str) -> Iterable[str]:
+    """What an answer may be putting forward: a short answer whole, or the values and names in a long one."""
+    text, asked = plain(answer), _particulars(topic)
+    if _amount(topic):
+        return [text[q.start : q.end] for q in quantities(text) if q.value not in asked]
+    names = [text[n.start : n.end] for n in nuclides(text) if n.is_certain and n.identity not in asked]
+    is_short = 0 < len(text.split()) <= 5 and not is_echo(topic.question, text)
+    return [text.rstrip(".")] if is_short else names if any(nuclides(plain(topic.references[0]))) else []
+
+
+def _gives(topic: Topic, references: Sequence[str], answer: str) -> bool:
+    for key in references:
+        grade, wanted = _grade(topic, answer, key), set(terms(key)) - set(terms(topic.question))
+        if (grade or 0) >= CORRECT - 1 or (grade is None and wanted and wanted <= set(terms(answer))):
+            return True
+    return False

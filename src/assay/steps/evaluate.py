@@ -1,0 +1,107 @@
+"""The steps of an evaluation, in their order."""
+
+from collections.abc import Iterable, Sequence
+
+from assay.data.items import wanted_keys
+from assay.data.snapshot import Labelling, Snapshot
+from assay.data.store.database import Database
+from assay.judges import AnyJudge, check_criterion, client_of
+from assay.judges.jobs.in_study import Tally, judge_study
+from assay.progress import log
+from assay.rubrics import Rubric
+from assay.steps import pairs
+from assay.steps.nuggets.drafting import Drafted, draft_nuggets
+from assay.steps.pairs import OPPONENTS
+
+FURTHER = ("hallucination", "fluency", "as_passage", "preference", "conflict", "presence")
+
+
+def evaluate(db: Database, chosen: AnyJudge, also: Sequence[str], opponents: int) -> int:
+    """Returns the number of items and topics that failed. A rubric that was judged before is kept up to date."""
+    study = Snapshot(db)
+    asked = [name for own in also for name in (FURTHER if own == "all" else [own])]
+    names = [*study.usual_rubrics, *(r.name for r in study.rubrics if chosen.name in study.names(r)), *asked]
+    adopted(study, names, chosen)
+    tallies = judge(db, ["relevance"], chosen)
+    study = Snapshot(db)
+    # A chat model's nuggets are better than the local drafter's, and were paid for.
+    drafted = _draft(
+        study, study.labelling(study.rubric("relevance")), chosen, replace_others=bool(client_of(chosen))
+    )
+    study.forget()
+    tallies += judge(db, [name for name in dict.fromkeys(names) if name != "relevance"], chosen, opponents)
+    return sum(tally.failed for tally in tallies) + len(drafted.failed)
+
+
+def judge(db: Database, rubrics: Iterable[str], chosen: AnyJudge, opponents: int = OPPONENTS) -> list[Tally]:
+    study, tallies = Snapshot(db), []
+    for rubric in adopted(study, rubrics, chosen):
+        if rubric.name == "preference":
+            tally = _tournament(study, rubric, chosen, opponents)
+        else:
+            pairs.prepare(study, rubric, opponents)
+            pairs.keep(study)
+            tally = judge_study(study, rubric, chosen)
+        tallies.append(tally)
+        study.forget()
+        if tally.items:
+            log.info(tally)
+    if any(tally.failed for tally in tallies):
+        log.warning(
+            "`assay status` says why items failed. The same command tries those again, and no others."
+        )
+    return tallies
+
+
+def _tournament(study: Snapshot, rubric: Rubric, chosen: AnyJudge, opponents: int) -> Tally:
+    """Each round is judged before the next is paired, so that close runs meet. A failure ends it for now."""
+    tally = judge_study(study, rubric, chosen)
+    for number in range(1, opponents + 1):
+        study.forget()
+        if not tally.failed and (
+            new := pairs.next_round(study, number, study.labelling(rubric, chosen.name))
+        ):
+            study.pairs += new
+            pairs.keep(study)
+            study.forget()
+            more = judge_study(study, rubric, chosen)
+            tally = more._replace(judged=more.judged + tally.judged, kept=more.kept - tally.judged)
+    return tally
+
+
+def adopted(study: Snapshot, names: Iterable[str], chosen: AnyJudge) -> list[Rubric]:
+    """The rubrics with these names or files, once it is certain that all of them can be judged."""
+    rubrics = [study.rubric(name) for name in names]
+    for rubric in rubrics:
+        next(wanted_keys(rubric, study), None)
+        chosen.settings(rubric)
+        if rubric.name == "preference":
+            check_criterion(chosen, study.criterion)
+    for rubric in rubrics:
+        study.adopt(rubric)
+    return rubrics
+
+
+def nuggetize(db: Database, chosen: AnyJudge, *, by: str | None, extend: bool) -> Drafted:
+    study = Snapshot(db)
+    rubric = study.rubric("relevance")
+    study.check_name(by, [rubric])
+    labels = study.labelling(rubric, by).labels
+    if by is None and any(key not in labels for key in study.items(rubric).judgeable()):
+        judge(db, ["relevance"], chosen)
+        study = Snapshot(db)
+    return _draft(study, study.labelling(rubric, by), chosen, extend=extend)
+
+
+def _draft(
+    study: Snapshot,
+    relevance: Labelling,
+    chosen: AnyJudge,
+    *,
+    extend: bool = False,
+    replace_others: bool = True,
+) -> Drafted:
+    drafted = draft_nuggets(study, relevance, client_of(chosen), extend=extend, replace_others=replace_others)
+    if any(drafted) and study.pool:
+        log.info(drafted)
+    return drafted

@@ -1,0 +1,133 @@
+"""Draft a nugget list for each topic that needs one."""
+
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from assay.data.snapshot import Labelling, Snapshot
+from assay.data.store.labels import add_outcomes, use_source
+from assay.data.store.nuggets import RUBRIC, add_nugget_list, newest_version, nugget_history
+from assay.errors import counted, some
+from assay.models.chat.client import ChatClient
+from assay.progress import log, progress
+from assay.records import Failure, Key, Nugget, NuggetList, Passage, Source, digest_of
+from assay.steps.nuggets import extractive
+from assay.steps.nuggets.brief import Brief
+from assay.steps.nuggets.chat import ChatDrafter
+
+LOWEST_RELEVANT = 1  # as in the track
+STAND_IN_LABEL = 2
+
+
+class Drafted(NamedTuple):
+    """The ids of the topics, by what became of them."""
+
+    drafted: list[str]
+    kept: list[str]
+    no_relevant_passage: list[str]
+    failed: list[str]
+
+    def __str__(self) -> str:
+        parts = [f"nuggets: {counted(len(self.drafted), 'list')} drafted"]
+        parts += [f"{len(self.kept):,} kept"] if self.kept else []
+        parts += (
+            [f"no relevant passage for {some(self.no_relevant_passage)}"] if self.no_relevant_passage else []
+        )
+        return ", ".join(parts + ([f"failed for {some(self.failed)}"] if self.failed else []))
+
+
+class LocalDrafter:
+    def __init__(self) -> None:
+        self.source = Source("local", RUBRIC, True, extractive.settings())
+
+    def draft_all(self, briefs: Sequence[Brief]) -> Iterator[tuple[Brief, list[Nugget] | Failure]]:
+        return ((brief, extractive.draft(brief.question, brief.passages, brief.start)) for brief in briefs)
+
+
+def draft_nuggets(
+    study: Snapshot, relevance: Labelling, client: ChatClient | None, *, extend: bool, replace_others: bool
+) -> Drafted:
+    """Draft where a topic has no list, or only a draft that was made from other passages or in another way.
+
+    A user's own list stays. With `extend`, each list is the start of its next version.
+    """
+    drafter = ChatDrafter(client, study.db) if client else LocalDrafter()
+    result = Drafted([], [], [], [])
+    relevant, history = _relevant_passages(study, relevance), nugget_history(study.db)
+
+    stand_ins = {} if client else _stand_ins(study, relevance)
+
+    def basis_of(brief: Brief) -> str:
+        passages = [(passage.id, passage.text, grade) for passage, grade in brief.passages]
+        return digest_of([drafter.source.fingerprint, brief.question, passages])
+
+    def save(brief: Brief, nuggets: Sequence[Nugget]) -> None:
+        with study.db.transaction():
+            # Someone may have saved a list of their own while this one was being drafted.
+            if is_free := newest_version(study.db, brief.topic) == len(history.get(brief.topic, ())):
+                origin, by = "extended" if brief.start else "draft", use_source(study.db, drafter.source)
+                add_nugget_list(
+                    study.db, brief.topic, nuggets, source=by, origin=origin, basis=basis_of(brief)
+                )
+        (result.drafted if is_free else result.kept).append(brief.topic)
+
+    briefs, with_failures = [], {key.topic for key in relevance.failures}
+    for topic in study.topics.values():
+        versions = history.get(topic.id, [])
+        start = versions[-1].nuggets if versions and extend else ()
+        passages = relevant.get(topic.id, [])
+        brief = Brief(topic.id, topic.question, passages and passages + stand_ins.get(topic.id, []), start)
+        basis = basis_of(brief)
+        if versions and (
+            not brief.passages or _stays(versions[-1], basis, drafter.source.name, extend, replace_others)
+        ):
+            result.kept.append(topic.id)
+        elif not brief.passages:  # a failure to judge a passage is no finding that it is irrelevant
+            (result.failed if topic.id in with_failures else result.no_relevant_passage).append(topic.id)
+        else:
+            briefs.append(brief)
+    if count := sum(len(stand_ins.get(brief.topic, ())) for brief in briefs):
+        log.info(
+            f"For {counted(count, 'cited passage')} with no text, drafting uses the sentences that cite them."
+        )
+    with progress("Drafting nuggets", len(briefs)) as advance:
+        for brief, nuggets in drafter.draft_all(briefs):
+            if isinstance(nuggets, Failure):
+                log.warning(f"No nuggets for topic {brief.topic}. {nuggets.message}")
+                failure = Key(brief.topic), basis_of(brief), nuggets
+                add_outcomes(study.db, use_source(study.db, drafter.source), [failure])
+                result.failed.append(brief.topic)
+            else:
+                save(brief, nuggets)
+            advance(1)
+    return result
+
+
+def _stays(newest: NuggetList, basis: str, name: str, extend: bool, replace_others: bool) -> bool:
+    if extend:
+        return newest.basis == basis
+    return newest.origin != "draft" or newest.basis == basis or (newest.by != name and not replace_others)
+
+
+def _relevant_passages(study: Snapshot, relevance: Labelling) -> dict[str, list[tuple[Passage, int]]]:
+    """For each topic, the most relevant first."""
+    relevant: dict[str, list[tuple[Passage, int]]] = {}
+    for key, grade in sorted(relevance.values.items(), key=lambda entry: (-entry[1], entry[0])):
+        if grade >= LOWEST_RELEVANT and (passage := study.passage(key.passage)):
+            relevant.setdefault(key.topic, []).append((passage, grade))
+    return relevant
+
+
+def _stand_ins(study: Snapshot, relevance: Labelling) -> dict[str, list[tuple[Passage, int]]]:
+    """A cited passage with no text is known only by what is said of it. One run's word is not enough."""
+    citing: dict[Key, dict[str, str]] = {}
+    for (run, topic), answer in sorted(study.answers.items()):
+        for sentence in answer.sentences:
+            if sentence.citations and not study.passage(sentence.citations[0]):
+                citing.setdefault(Key(topic, passage=sentence.citations[0]), {}).setdefault(
+                    sentence.text, run
+                )
+    found: dict[str, list[tuple[Passage, int]]] = {}
+    for key, runs in sorted(citing.items()):
+        if len(set(runs.values())) >= 2 and (label := relevance.values.get(key, STAND_IN_LABEL)):
+            found.setdefault(key.topic, []).append((Passage(key.passage, "\n".join(runs)), label))
+    return found

@@ -1,0 +1,102 @@
+"""Make a run: by BM25 or by fusing other runs, and perhaps reranked."""
+
+from collections import Counter
+from collections.abc import Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from assay.data.formats.trec import best_first
+from assay.data.snapshot import Snapshot
+from assay.data.store.texts import PASSAGES, RANKINGS
+from assay.errors import AssayError, check_runs, counted, some
+from assay.models.workers import mapped
+from assay.progress import log, progress
+from assay.records import Ranking
+from assay.steps.search.corpus import pull
+
+FUSION_OFFSET = 60  # the usual k of reciprocal rank fusion
+
+Hits = dict[str, dict[str, float]]  # by topic, then by passage, best first
+
+
+class Searched(NamedTuple):
+    run: str
+    topics: int
+    passages: int  # that were copied in from the corpus
+
+    def __str__(self) -> str:
+        copied = f", and copied in {counted(self.passages, 'passage')}" if self.passages else ""
+        return f"{self.run}: ranked passages for {counted(self.topics, 'topic')}{copied}."
+
+
+def search(study: Snapshot, run: str, *, top: int, rerank: int, fuse: Sequence[str], index: Path) -> Searched:
+    if top < 1 or rerank < 0 or len(run.split()) != 1 or not run.isprintable():
+        raise AssayError("Give --top 1 or more, --rerank 0 or more, and one word as the run's name.")
+    hits = _fused(study, fuse, top) if fuse else _bm25(study, index, top)
+    copied = pull(
+        study, [name for found in hits.values() for name in list(found)[: max(study.depth, rerank)]]
+    )
+    if rerank:
+        hits = _reranked(Snapshot(study.db), hits, rerank)
+    if empty := [topic for topic, found in hits.items() if not found]:
+        log.warning(f"No passage shares a term with {some(empty)}.")
+    rankings = [
+        Ranking(run, topic, tuple(found), tuple(found.values())) for topic, found in hits.items() if found
+    ]
+    if replaced := RANKINGS.put(study.db, rankings).replaced:
+        log.warning(f"Replaced {counted(replaced, 'ranking')} of {run}.")
+    return Searched(run, len(rankings), copied)
+
+
+def _bm25(study: Snapshot, folder: Path, top: int) -> Hits:
+    from assay.steps.search.index import index_of_passages, index_of_shards
+
+    if not study.topics or not (study.corpus or PASSAGES.count(study.db)):
+        raise AssayError("A search needs --topics, and --passages or --corpus. Add them first.")
+    index = (
+        index_of_shards(folder, study.corpus)
+        if study.corpus
+        else index_of_passages(folder, list(PASSAGES.all(study.db)))
+    )
+    hits = {}
+    with progress("Searching", len(study.topics)) as advance:
+        for topic in study.topics.values():
+            hits[topic.id] = index.search(topic.question, top)
+            advance(1)
+    return hits
+
+
+def _fused(study: Snapshot, runs: Sequence[str], top: int) -> Hits:
+    """A passage's score is the sum over runs of 1 / (60 + its rank)."""
+    check_runs(runs, study.ranking_runs, "rankings")
+    sums: dict[str, Counter[str]] = {}
+    for (run, topic), ranking in study.rankings.items():
+        if run in runs:
+            sums.setdefault(topic, Counter()).update(
+                {name: 1 / (FUSION_OFFSET + rank) for rank, name in enumerate(ranking.passages, 1)}
+            )
+    return {topic: best_first(own, top) for topic, own in sums.items()}
+
+
+def _reranked(study: Snapshot, hits: Hits, depth: int) -> Hits:
+    """The rest keep their order, below those that were reranked."""
+
+    def task(topic: str) -> tuple[str, str, dict[str, str]]:
+        passages = filter(None, map(study.passage, list(hits[topic])[:depth]))
+        return topic, study.topics[topic].question, {p.id: f"{p.title} {p.text}".strip() for p in passages}
+
+    reranked = dict(hits)
+    with progress("Reranking", len(hits)) as advance:
+        for (topic, _, _), scores in mapped(_score, (task(topic) for topic in hits if topic in study.topics)):
+            lowest = min(scores.values(), default=0)
+            rest = {name: lowest - rank for rank, name in enumerate(hits[topic], 1) if name not in scores}
+            reranked[topic] = best_first(scores) | rest
+            advance(1)
+    return reranked
+
+
+def _score(task: tuple[str, str, dict[str, str]]) -> dict[str, float]:
+    from assay.models.local.reranker import relevance
+
+    _, question, texts = task
+    return dict(zip(texts, relevance([(question, text) for text in texts.values()]).tolist(), strict=True))

@@ -1,0 +1,1 @@
+"""The command line, the assessors' app and the demo. All that they do is a call on the library."""

@@ -1,0 +1,63 @@
+"""Commands that take files in, give them out, or check them."""
+
+from typing import TYPE_CHECKING, Any, get_args
+
+import click
+
+from assay.data.formats import Export
+from assay.errors import counted
+from assay.ui.cli import options
+
+if TYPE_CHECKING:
+    from assay.study import Study
+
+
+@click.command()
+@options.study
+@options.inputs
+@options.ray
+def add(study: "Study", **inputs: Any) -> None:
+    """Add files to a study, and create it if need be.
+
+    Formats are told apart by content. On bad input nothing is added.
+    """
+    click.echo(study.add(**inputs))
+
+
+@click.command()
+@options.study
+@click.argument("what", type=click.Choice(get_args(Export)))
+@click.option("-o", "--output", "path", metavar="FILE", help="By default, standard output.")
+@options.by
+@options.runs
+@click.option(
+    "--year", type=int, default=2024, help="The format of answers: 2024 (the default), 2025 or 2026."
+)
+def export(study: "Study", path: str | None, **choices: Any) -> None:
+    """Write part of a study in the track's formats.
+
+    `calls` is the record of every request to a chat server, with its raw reply.
+    """
+    text = study.export(path=path, **choices)
+    if path is None:
+        click.echo(text, nl=False)
+
+
+@click.command()
+@click.argument("files", metavar="FILE...", nargs=-1, required=True)
+@click.option("--year", type=int, help="2024, 2025 or 2026; by default the year that the file looks like.")
+@click.option("--topics", metavar="FILE", help="Also check that exactly these topics are answered.")
+def check(files: tuple[str, ...], year: int | None, topics: str | None) -> int:
+    """List every breach of the track's rules in a submission."""
+    from assay.ui.demo import check_files
+
+    checked = check_files(list(files), year, topics)
+    for file, (rules, answers, breaches) in checked.items():
+        found = counted(len(breaches), "breach", "breaches")
+        click.echo(
+            "\n".join([*breaches, f"{file}: {counted(answers, 'answer')}, {found} of the {rules} rules."])
+        )
+    return any(result.breaches for result in checked.values())
+
+
+COMMANDS = (add, export, check)

@@ -1,0 +1,123 @@
+"""Commands that run a judge. Each returns its exit status."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from assay.progress import log
+from assay.ui.cli import options
+
+if TYPE_CHECKING:
+    from assay.study import Study
+
+
+@click.command()
+@click.argument("folder", default="demo", type=click.Path(path_type=Path))
+@options.judge
+def demo(folder: Path, judge: str | None, **settings: Any) -> int:
+    """Run the whole workflow on the bundled example.
+
+    Writes FOLDER/report.html for cited answers, FOLDER/benchmark.html for graded ones, and their studies.
+    The examples are model-written; the judging is real.
+    """
+    from assay.ui.demo import check_demo_folder, demo_benchmark, demo_study
+
+    check_demo_folder(folder)
+    # The demo spends no money unless it is told to here, whatever assay.toml says.
+    settings["judge"] = judge or "local"
+    failed = _evaluate(
+        demo_study(folder),
+        settings | {"also": "all"},
+        report=folder / "report.html",
+        title="A model-written example",
+    )
+    click.echo()
+    title = "A model-written science benchmark"
+    return failed | _evaluate(demo_benchmark(folder), settings, report=folder / "benchmark.html", title=title)
+
+
+@click.command("eval", short_help="Add, judge what is missing, rank the runs, write the report.")
+@options.study
+@options.inputs
+@options.all_citations
+@click.option(
+    "--also", multiple=True, metavar="RUBRIC", help="Judge this too, or `all` the further ones; repeatable."
+)
+@options.preference
+@click.option("--report", metavar="FILE", help="Where to write the report; by default beside the study.")
+@options.mask_names
+@options.judge
+def evaluate(study: "Study", report: str | None, mask_names: bool, **settings: Any) -> int:
+    """Add the inputs, judge all that is missing, print the leaderboard and write the report."""
+    if (added := study.add(**{name: settings.pop(name) for name in options.INPUTS})).total():
+        log.info(added)
+    return _evaluate(study, settings, report=report or True, mask_names=mask_names)
+
+
+@click.command()
+@options.study
+@click.argument("rubrics", metavar="RUBRIC...", nargs=-1, required=True)
+@options.all_citations
+@options.preference
+@click.option(
+    "--dry-run", is_flag=True, help="Print the calls, tokens, cost and one prompt, and judge nothing."
+)
+@options.judge
+def judge(study: "Study", rubrics: tuple[str, ...], dry_run: bool, **settings: Any) -> int:
+    """Label what is missing under some rubrics.
+
+    A rubric is relevance, support, assignment, grade, hallucination, fluency, as_passage, preference, conflict,
+    presence, or a .toml file of your own.
+    """
+    if dry_run:
+        click.echo("\n\n".join(map(str, study.dry_run(rubrics, **settings))))
+        return 0
+    tallies = study.judge(rubrics, **settings)
+    for tally in tallies:
+        if not tally.items:
+            log.warning(f"{tally.rubric}: the study has no items. `assay status` shows what it lacks.")
+    return any(tally.failed for tally in tallies)
+
+
+@click.command()
+@options.study
+@click.option("--by", metavar="NAME", help="Whose relevance labels choose the passages.")
+@click.option("--extend", is_flag=True, help="Keep each topic's nuggets, and add what they leave out.")
+@options.judge
+def nuggetize(study: "Study", **settings: Any) -> int:
+    """Draft nuggets from the relevant passages."""
+    drafted = study.nuggetize(**settings)
+    if not (drafted.drafted or drafted.kept or drafted.failed):
+        log.warning("There is no relevant passage to draft from. `assay status` shows what the study lacks.")
+    return bool(drafted.failed)
+
+
+@click.command()
+@click.argument("rubric")
+@click.argument("file")
+@options.judge
+def label(rubric: str, file: str, **settings: Any) -> int:
+    """Label the rows of a file, with no study.
+
+    Each row holds the rubric's fields, and is printed with label, probabilities and error added.
+    """
+    from assay.data.formats.tabular import json_line
+    from assay.records import Failure
+    from assay.ui.demo import label_file
+
+    failed = False
+    for row, outcome in label_file(rubric, file, **settings):
+        click.echo(json_line(row), nl=False)
+        failed |= isinstance(outcome, Failure)
+    return failed
+
+
+def _evaluate(study: "Study", settings: dict[str, Any], **report: Any) -> int:
+    evaluation = study.evaluate(**settings, **report)
+    click.echo(evaluation)
+    log.info(f"Report: {evaluation.report}")
+    return bool(evaluation.failed)
+
+
+COMMANDS = (demo, evaluate, judge, nuggetize, label)

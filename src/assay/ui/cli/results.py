@@ -1,0 +1,58 @@
+"""Commands that read results from a study."""
+
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from assay.ui.cli import options
+
+if TYPE_CHECKING:
+    from assay.report.results import Format
+    from assay.study import Study
+
+
+@click.command()
+@options.study
+@options.measures
+@options.by
+@options.corrected
+@options.these_topics
+@click.option("--per-topic", is_flag=True, help="Give each topic's score as well as the mean.")
+@options.override
+@options.format("trec")
+def score(study: "Study", format: "Format", **choices: Any) -> None:
+    """Print the leaderboard."""
+    options.show(study.score(**choices), format)
+
+
+@click.command()
+@options.study
+@options.format()
+def status(study: "Study", format: "Format") -> None:
+    """Show what a study holds, and what is not judged and why."""
+    options.show(study.status(), format)
+
+
+@click.command()
+@options.study
+@click.option("-o", "--output", "path", metavar="FILE", help="By default beside the study, under its name.")
+@options.measures
+@options.by
+@click.option("--title", metavar="TEXT", help="By default the study's name.")
+@options.corrected
+@options.mask_names
+def report(study: "Study", **choices: Any) -> None:
+    """Write the report as one HTML file."""
+    click.echo(study.report(**choices))
+
+
+@click.command()
+@options.study
+@options.by
+@options.format()
+def wins(study: "Study", format: "Format", by: str | None) -> None:
+    """Print how often each run was preferred to each other."""
+    options.show(study.wins(by=by), format)
+
+
+COMMANDS = (score, wins, status, report)

@@ -1,0 +1,89 @@
+"""What routes share: the study, who is asking, and their request's body."""
+
+import threading
+from collections.abc import Callable, Coroutine
+from dataclasses import dataclass, field
+from typing import Annotated, Any, TypeVar
+
+import msgspec
+from fastapi import Depends, HTTPException, Request
+
+from assay.data.store.access import Assessor
+from assay.errors import AssayError
+from assay.progress import log
+from assay.steps.assess.service import Desk
+from assay.study import Study
+
+T = TypeVar("T")
+
+
+@dataclass
+class Job:
+    """One long task at a time, in the background."""
+
+    message: str = ""
+    is_running: bool = False
+    _lock: threading.Lock = field(default_factory=threading.Lock)
+
+    def start(self, doing: str, work: Callable[[], str]) -> None:
+        with self._lock:
+            if self.is_running:
+                raise AssayError(f"Wait for this to end: {self.message}")
+            self.message, self.is_running = doing, True
+        threading.Thread(target=self._run, args=(work,), daemon=True).start()
+
+    def _run(self, work: Callable[[], str]) -> None:
+        try:
+            self.message = work()
+        except AssayError as error:
+            self.message = str(error)
+        except Exception:
+            log.exception("The job failed.")
+            self.message = "The job failed. The terminal that runs the app says why."
+        self.is_running = False
+
+
+@dataclass
+class Site:
+    study: Study
+    desk: Desk
+    url: str
+    cookie: str  # its name
+    settings: dict[str, Any]  # of the judge
+    job: Job = field(default_factory=Job)
+
+
+async def _site(request: Request) -> Site:
+    site: Site = request.app.state.site
+    return site
+
+
+Here = Annotated[Site, Depends(_site)]
+
+
+def _assessor(request: Request, site: Here) -> Assessor:
+    if not (assessor := site.desk.signed_in(request.cookies.get(site.cookie, ""))):
+        raise HTTPException(
+            401, "Open the link that the study's lead gave you. If it has stopped working, ask for a new one."
+        )
+    return assessor
+
+
+Anyone = Annotated[Assessor, Depends(_assessor)]
+
+
+async def only_lead(assessor: Anyone) -> None:
+    if not assessor.is_lead:
+        raise HTTPException(403, "This is for the study's lead.")
+
+
+def body(kind: type[T]) -> Callable[[Request, Assessor], Coroutine[None, None, T]]:
+    """Read only once the sender is known."""
+
+    async def decoded(request: Request, _: Anyone) -> T:
+        try:
+            return msgspec.json.decode(await request.body(), type=kind)
+        except (msgspec.MsgspecError, UnicodeError, RecursionError) as error:
+            raise AssayError(f"The request could not be read: {error}.") from error
+
+    return decoded

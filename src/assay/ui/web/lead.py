@@ -1,0 +1,107 @@
+"""Routes for the study's lead alone."""
+
+from typing import Annotated, Any
+
+from fastapi import APIRouter, Depends
+from msgspec import Struct
+from msgspec.structs import asdict, astuple
+
+from assay.errors import AssayError, counted
+from assay.ui.web.context import Anyone, Here, body, only_lead
+
+routes = APIRouter(prefix="/api/lead", dependencies=[Depends(only_lead)])
+
+
+class Named(Struct):
+    name: str
+
+
+class QueueOptions(Struct, kw_only=True):
+    overlap: float | None = None
+    post_editing: bool | None = None
+    is_closed: bool | None = None
+
+
+class NewQueue(QueueOptions):
+    rubric: str
+    kind: str
+    size: int | None = None
+
+
+class Ruling(Struct):
+    rubric: str
+    key: tuple[str, str, str, str]
+    digest: str
+    label: int
+    note: str = ""
+
+
+class Wanted(Struct):
+    count: int
+
+
+@routes.get("/overview")
+def overview(site: Here) -> Any:
+    return site.desk.overview() | {"job": job(site)}
+
+
+@routes.get("/job")
+def job(site: Here) -> Any:
+    return {"message": site.job.message, "is_running": site.job.is_running}
+
+
+@routes.post("/invite")
+def invite(site: Here, person: Annotated[Named, Depends(body(Named))]) -> Any:
+    return {"link": f"{site.url}/join/{site.desk.invite(person.name)}"}
+
+
+@routes.post("/revoke")
+def revoke(site: Here, who: Anyone, person: Annotated[Named, Depends(body(Named))]) -> None:
+    if person.name == who.name:
+        raise AssayError("You cannot revoke your own link.")
+    site.desk.revoke(person.name)
+
+
+@routes.post("/queues")
+def make_queue(site: Here, queue: Annotated[NewQueue, Depends(body(NewQueue))]) -> Any:
+    return {"id": site.desk.make_queue(**asdict(queue))}
+
+
+@routes.post("/queues/{queue}")
+def change_queue(
+    site: Here, queue: int, options: Annotated[QueueOptions, Depends(body(QueueOptions))]
+) -> None:
+    site.desk.change_queue(queue, **asdict(options))
+
+
+@routes.get("/disputes")
+def disputes(site: Here) -> Any:
+    return site.desk.disputes()
+
+
+@routes.post("/disputes")
+def rule(site: Here, who: Anyone, ruling: Annotated[Ruling, Depends(body(Ruling))]) -> None:
+    site.desk.rule(who.name, *astuple(ruling))
+
+
+@routes.post("/judge")
+def judge(site: Here) -> None:
+    def evaluate() -> str:
+        failed = site.study.evaluate(**site.settings).failed
+        return (
+            f"{counted(failed, 'item')} failed. Judging again retries them."
+            if failed
+            else "Nothing is missing."
+        )
+
+    site.job.start("Judging what is missing…", evaluate)
+
+
+@routes.post("/targets")
+def set_targets(site: Here, targets: Annotated[dict[str, Any], Depends(body(dict[str, Any]))]) -> None:
+    site.desk.set_targets(targets)
+
+
+@routes.post("/draft")
+def draft(site: Here, wanted: Annotated[Wanted, Depends(body(Wanted))]) -> None:
+    site.job.start("Drafting questions…", lambda: site.desk.draft_questions(wanted.count, **site.settings))

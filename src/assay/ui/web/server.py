@@ -1,0 +1,76 @@
+"""Start the app."""
+
+import ipaddress
+import socket
+from collections.abc import Callable
+from contextlib import closing
+from typing import Any
+from urllib.parse import urlsplit
+
+import uvicorn
+
+from assay.errors import AssayError
+from assay.judges import find_judge
+from assay.progress import log
+from assay.records import digest_of
+from assay.settings import load_settings
+from assay.study import Study
+from assay.ui.web.app import make_app
+from assay.ui.web.context import Site
+
+_LOOPBACK = ("localhost", "127.0.0.1", "::1")
+
+
+def serve(
+    study: Study,
+    announce: Callable[[str], None],
+    *,
+    host: str,
+    port: int,
+    public_url: str | None,
+    name: str,
+    **settings: Any,
+) -> None:
+    """Runs until it is stopped. `announce` gets the lead's link once the port is open."""
+    find_judge(load_settings(**settings))
+    with closing(study.desk()) as desk, _listening(host, port) as listener:
+        address, port = listener.getsockname()[:2]
+        bound = ipaddress.ip_address(address)
+        shown = socket.gethostname().lower() if bound.is_unspecified else host
+        url = (
+            _checked(public_url) if public_url else f"http://{f'[{shown}]' if ':' in shown else shown}:{port}"
+        )
+        if not (bound.is_loopback or url.startswith("https:")):
+            log.warning(
+                "Links and labels will cross the network unencrypted. docs/app.md shows how to add TLS."
+            )
+        # Cookies do not keep to one port, so each study has its own.
+        site = Site(study, desk, url, f"assay-{digest_of(str(study.path.resolve()))}", settings)
+        app = make_app(site, {*_LOOPBACK, urlsplit(url).hostname or host})
+        announce(f"{url}/join/{desk.invite(name, lead=True)}")
+        # No access log: it would hold the links.
+        config = uvicorn.Config(
+            app, log_level="warning", access_log=False, server_header=False, timeout_graceful_shutdown=3
+        )
+        uvicorn.Server(config).run([listener])
+
+
+def _listening(host: str, port: int) -> socket.socket:
+    try:
+        listener = socket.create_server(
+            (host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET
+        )
+    except (OSError, OverflowError) as error:
+        cause = str(error).partition(" (while")[0]
+        raise AssayError(
+            f"Cannot listen on {host}, port {port}: {cause}. Choose another with --port."
+        ) from error
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    return listener
+
+
+def _checked(url: str) -> str:
+    parts = urlsplit(url)
+    if parts.scheme not in ("http", "https") or not parts.hostname or parts.path.strip("/"):
+        raise AssayError("Write --public-url like https://assay.example.org, with no path.")
+    return f"{parts.scheme}://{parts.netloc}"
