@@ -29,10 +29,10 @@ for path in sorted(Path("../shared/data/formats").glob("answers-*")):
 
 
 def judged(damage):
-    verdicts = LocalJudge().judge(
+    labels = LocalJudge().judge(
         rubric, [{"question": question, "answer": damage(text, chance)} for question, text in answers]
     )
-    return np.array([(verdict.label, np.dot(verdict.probabilities, rubric.values)) for verdict in verdicts])
+    return np.array([(label.value, np.dot(label.probabilities, rubric.values)) for label in labels])
 
 
 real = judged(lambda text, chance: text)

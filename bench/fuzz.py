@@ -15,7 +15,7 @@ with atheris.instrument_imports(include=["assay"]):
     from assay.data.formats.answers import Known
     from assay.data.formats.inputs import read_input
     from assay.errors import AssayError
-    from assay.judges.chat import read_verdicts
+    from assay.judges.chat import read_labels
     from assay.judges.local import exact
     from assay.models.chat.messages import Reply
     from assay.rubrics import load_rubric
@@ -51,7 +51,7 @@ def quantities(text):
 
 def replies(text):
     for rubric, count in (("hallucination", 1), ("support", 2)):
-        assert len(read_verdicts(load_rubric(rubric), count, Reply(text))) == count
+        assert len(read_labels(load_rubric(rubric), count, Reply(text))) == count
 
 
 def tables(text):

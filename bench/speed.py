@@ -80,11 +80,11 @@ def rows(gold):
         )
         embedding.forget()
         start = time.perf_counter()
-        verdicts = list(
+        labels = list(
             label_items(judge, rubric, [{name: item[name] for name in rubric.fields} for item in items])
         )
         rate = len(items) / (time.perf_counter() - start)
-        auc = roc_auc_score(truth, [verdicts[at].probabilities[2] for at in part])
+        auc = roc_auc_score(truth, [labels[at].probabilities[2] for at in part])
         yield f"`{judge.name}`", f"{rate:.0f}", f"{rate / peer:.0f}", f"{auc:.2f}"
     ours, peak = product_rate(64, True), max(product_rate(rows, False) for rows in (256, 1024))
     yield (

@@ -75,6 +75,6 @@ def rows(gold):
                     {"question": "", claim_field: claim, text_field: text + "." * (text[-1] != "?")}
                     for claim, text in own
                 ]
-                verdicts = judge.judge(load_rubric(rubric), items)
-                lost.append(f"{sum(verdict.label < 2 for verdict in verdicts) / len(own):.0%} of {len(own)}")
+                labels = judge.judge(load_rubric(rubric), items)
+                lost.append(f"{sum(label.value < 2 for label in labels) / len(own):.0%} of {len(own)}")
             yield f"`{rubric}`", f"`{judge.name}`", *lost

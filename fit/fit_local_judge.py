@@ -18,7 +18,7 @@ from scipy.optimize import minimize
 from scipy.special import logsumexp, softmax
 from sklearn.metrics import cohen_kappa_score, roc_auc_score
 
-from assay.judges.local.calibration import Regression, Scale, look_closer
+from assay.judges.local.calibration import Calibration, Regression, look_closer
 from assay.judges.local.features import Method
 from assay.judges.local.judge import method_of
 from assay.rubrics import load_rubric
@@ -36,11 +36,11 @@ CUTS = np.arange(0.35, 0.605, 0.01)
 
 def regress(rows: list[Row], labels: int) -> Regression:
     """Softmax regression that makes each row's possible labels likely, among those that a rule leaves open."""
-    names = sorted({name for row in rows for name in row.clues.signals})
-    signals = np.array([[row.clues.signals.get(name, 0) for name in names] for row in rows])
+    names = sorted({name for row in rows for name in row.features.signals})
+    signals = np.array([[row.features.signals.get(name, 0) for name in names] for row in rows])
     mean, spread = signals.mean(0), signals.std(0) + 1e-9
     design = np.c_[np.ones(len(rows)), (signals - mean) / spread]
-    allowed = np.array([np.isin(range(labels), row.clues.ruled or range(labels)) for row in rows])
+    allowed = np.array([np.isin(range(labels), row.features.ruled or range(labels)) for row in rows])
     right = allowed & np.array([np.isin(range(labels), row.gold) for row in rows])
     counts = np.array([WEIGHTS.get(row.set, 1) for row in rows]) * right.any(1)
     right |= ~right.any(1, keepdims=True)
@@ -60,16 +60,18 @@ def regress(rows: list[Row], labels: int) -> Regression:
     )
 
 
-def fit(rubric: str, rows: list[Row], entailment: CachedEntailment | None) -> Scale:
+def fit(rubric: str, rows: list[Row], entailment: CachedEntailment | None) -> Calibration:
     method, labels = method_of(rubric), len(load_rubric(rubric).values)
-    rows = [row for row in rows if row.clues and row.clues.signals]
-    clues = [row.clues for row in rows]
+    rows = [row for row in rows if row.features and row.features.signals]
+    features = [row.features for row in rows]
     first = regress(rows, labels)
-    closer = look_closer(first, clues, method, entailment) if entailment else {}
-    second = regress([rows[at]._replace(clues=own) for at, own in closer.items()], labels) if closer else None
-    weighed = Scale(0.5, first, second).weigh(clues, method, entailment)
+    closer = look_closer(first, features, method, entailment) if entailment else {}
+    second = (
+        regress([rows[at]._replace(features=own) for at, own in closer.items()], labels) if closer else None
+    )
+    weighed = Calibration(0.5, first, second).weigh(features, method, entailment)
     cut = best_cut(np.array([chances[method.yes :].sum() for _, chances in weighed]))
-    return Scale(cut, first, second)
+    return Calibration(cut, first, second)
 
 
 def best_cut(chance: np.ndarray) -> float:
@@ -83,12 +85,12 @@ def best_cut(chance: np.ndarray) -> float:
     return round(float(max(CUTS, key=expected_kappa)), 2)
 
 
-def predict(scale: Scale, rows: list[Row], method: Method, entailment: CachedEntailment) -> dict:
+def predict(calibration: Calibration, rows: list[Row], method: Method, entailment: CachedEntailment) -> dict:
     """(position of the label, chances) by (set, id). A row with no text gets the lowest label."""
-    judged = [row for row in rows if row.clues]
-    weighed = scale.weigh([row.clues for row in judged], method, entailment)
-    return {row.key: (0, np.eye(len(scale.first.bias))[0]) for row in rows} | {
-        row.key: (scale.position(chances, method), chances)
+    judged = [row for row in rows if row.features]
+    weighed = calibration.weigh([row.features for row in judged], method, entailment)
+    return {row.key: (0, np.eye(len(calibration.first.bias))[0]) for row in rows} | {
+        row.key: (calibration.position(chances, method), chances)
         for row, (_, chances) in zip(judged, weighed, strict=True)
     }
 
@@ -119,20 +121,22 @@ def tau_within_topics(rows: list[Row], truth: np.ndarray, said: np.ndarray) -> f
     return np.mean([np.nan_to_num(tau(*both)) for both in means if np.ptp(both[0])])
 
 
-def fit_and_check(rubric: str, rows: list[Row], entailment: CachedEntailment | None) -> tuple[Scale, dict]:
+def fit_and_check(
+    rubric: str, rows: list[Row], entailment: CachedEntailment | None
+) -> tuple[Calibration, dict]:
     """The scale fitted on all topics, and for every row a prediction from a scale that never saw its topic."""
     usable = [row for row in rows if row.set not in HELD_OUT]
     fold = {topic: n % MOST_FOLDS for n, topic in enumerate(sorted({row.topic for row in usable}))}
-    scale, method = fit(rubric, usable, entailment), method_of(rubric)
-    predicted = predict(scale, [row for row in rows if row.set in HELD_OUT], method, entailment)
+    calibration, method = fit(rubric, usable, entailment), method_of(rubric)
+    predicted = predict(calibration, [row for row in rows if row.set in HELD_OUT], method, entailment)
     for number in set(fold.values()):
         others = fit(rubric, [row for row in usable if fold[row.topic] != number], entailment)
         predicted |= predict(others, [row for row in usable if fold[row.topic] == number], method, entailment)
-    return scale, predicted
+    return calibration, predicted
 
 
 class Fitted(NamedTuple):
-    scales: dict[str, Scale]  # by judge
+    calibrations: dict[str, Calibration]  # by judge
     figures: list[tuple[str, str, int, dict[str, float]]]  # for each set and judge, with the count of items
     out_of_fold: list[dict]  # the default judge's
 
@@ -143,10 +147,10 @@ def cross_validated(gold: Path, name: str, entailment: CachedEntailment) -> Fitt
     judges = {}  # those that differ from the default, which comes last
     if (large := method_of(name, "local:large")) != method_of(name):
         judges["local:large"] = load(gold, rubric, large), entailment
-    if any(row.clues and row.clues.pairs for row in rows):
+    if any(row.features and row.features.pairs for row in rows):
         judges["local:fast"] = rows, None
     for judge, basis in (judges | {"local": (rows, entailment)}).items():
-        found.scales[judge], predicted = fit_and_check(name, *basis)
+        found.calibrations[judge], predicted = fit_and_check(name, *basis)
         for set_name in sorted({row.set for row in rows} - {"mirrored"}):
             own = [row for row in rows if row.set == set_name]
             found.figures.append((set_name, judge, len(own), figures(own, predicted, method_of(name).yes)))
@@ -168,7 +172,7 @@ def main() -> None:
     numbers, entailment = json.loads(FITTED.read_bytes()), CachedEntailment()
     for name in args.rubric or RUBRICS:
         found = cross_validated(args.gold, name, entailment)
-        numbers[name] = msgspec.to_builtins(found.scales)
+        numbers[name] = msgspec.to_builtins(found.calibrations)
         for set_name, judge, count, values in found.figures:
             print(
                 f"{name + '/' + set_name:34} {judge:11} n={count}",

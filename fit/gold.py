@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 from damage import DAMAGE
 
-from assay.judges.local.features import Clues, Method
+from assay.judges.local.features import Features, Method
 from assay.models.local.classifier import GRAPH_VERSION
 from assay.models.local.entailment import entailment
 from assay.models.local.hub import ENTAILMENT
@@ -32,7 +32,7 @@ class Row(NamedTuple):
     id: str
     topic: str
     gold: tuple[int, ...]  # the positions that the label may have: several, where people said only "wrong"
-    clues: Clues | None  # None for an empty answer or sentence, which no judge sees
+    features: Features | None  # None for an empty answer or sentence, which no judge sees
     run: str = ""  # where the item counts toward one's score
 
     @property
@@ -60,9 +60,9 @@ def load(gold: Path, rubric: Rubric, method: Method) -> list[Row]:
 def _rows(rubric: Rubric, method: Method, sets: dict[str, list[dict]]) -> list[Row]:
     rows = []
     for name, items in sets.items():
-        clues = iter(_clues(rubric, method, [item for item in items if not rubric.is_empty(item)]))
+        features = iter(_clues(rubric, method, [item for item in items if not rubric.is_empty(item)]))
         for item in items:
-            own = None if rubric.is_empty(item) else next(clues)
+            own = None if rubric.is_empty(item) else next(features)
             rows.append(
                 Row(
                     name,
@@ -136,16 +136,16 @@ def _written_grades() -> list[dict]:
     ]
 
 
-def _clues(rubric: Rubric, method: Method, items: list[dict]) -> list[Clues]:
+def _clues(rubric: Rubric, method: Method, items: list[dict]) -> list[Features]:
     path = _cache_file(f"{rubric.name}.pickle", method.version, method.models, items)
     if not path.exists():
-        clues = []
+        features = []
         with progress(rubric.name, len(items)) as advance:
             for start in range(0, len(items), method.batch_size):
                 batch = items[start : start + method.batch_size]
-                clues += method.examine(batch)
+                features += method.examine(batch)
                 advance(len(batch))
-        path.write_bytes(pickle.dumps(clues))
+        path.write_bytes(pickle.dumps(features))
     return pickle.loads(path.read_bytes())
 
 

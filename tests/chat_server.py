@@ -58,10 +58,10 @@ def faithful(asked):
     usage = {"prompt_tokens": len(asked.prompt) // 4, "completion_tokens": 10}
     if "" in asked.claims:
         return says({"reason": "So it is.", "label": label_of(asked.claims[""])}, usage=usage)
-    verdicts = [
+    labels = [
         {"id": int(n), "reason": "So it is.", "label": label_of(text)} for n, text in asked.claims.items()
     ]
-    return says({"verdicts": verdicts[::-1]}, usage=usage)
+    return says({"verdicts": labels[::-1]}, usage=usage)
 
 
 class ChatServer(ThreadingHTTPServer):

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from assay import Study
 from assay.models.local.hub import Model
-from assay.records import Failure, Verdict
+from assay.records import Failure, Label
 from assay.text.terms import terms
 
 # The large judge's reader, in a size that is quick to download.
@@ -103,14 +103,14 @@ class WordJudge:
         if self.fails_on and self.fails_on in claim:
             return Failure("unreadable", "The reply was no verdict.")
         held = [term in terms(evidence) for term in terms(claim)]
-        return Verdict(rubric.values[-1 if all(held) else int(any(held))], evidence=evidence.split(". ")[0])
+        return Label(rubric.values[-1 if all(held) else int(any(held))], evidence=evidence.split(". ")[0])
 
 
 class ToldJudge(WordJudge):
     """Gives the label that an answer begins with, and marks it for an expert if it holds a question mark."""
 
     def _outcome(self, rubric, item):
-        return Verdict(int(item["answer"][0]), review="?" in item["answer"])
+        return Label(int(item["answer"][0]), review="?" in item["answer"])
 
 
 def told_study(rubric, **runs):

@@ -17,7 +17,7 @@ from studies import rows, value, write
 from assay import AssayError, Study
 from assay.data.formats import published
 from assay.data.store.labels import add_outcomes, use_source
-from assay.records import Key, Source, Verdict
+from assay.records import ItemId, JudgeVersion, Label
 
 QUESTIONS = """id,question,answer,Difficulty,Format
 1,How many legs has a spider?,8,Easy,Short
@@ -52,12 +52,12 @@ def graded(grades):
     )
     with study._open() as db:
         given = [
-            (Key(str(n), r), "...-.-", Verdict(g))
+            (ItemId(str(n), r), "...-.-", Label(g))
             for r, own in grades.items()
             for n, g in enumerate(own)
             if g
         ]
-        add_outcomes(db, use_source(db, Source("someone", "grade", False)), given)
+        add_outcomes(db, use_source(db, JudgeVersion("someone", "grade", False)), given)
     return study
 
 

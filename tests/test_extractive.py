@@ -115,8 +115,8 @@ def test_a_better_label_lifts_a_statement():
         Passage("a", "Some pigments turn leaves red."),
         Passage("b", "Dry weather turns leaves brown."),
     )
-    assert draft(QUESTION, [(red, 3), (yellow, 1)])[0].sources == ("a",)
-    assert draft(QUESTION, [(red, 1), (yellow, 3)])[0].sources == ("b",)
+    assert draft(QUESTION, [(red, 3), (yellow, 1)])[0].passages == ("a",)
+    assert draft(QUESTION, [(red, 1), (yellow, 3)])[0].passages == ("b",)
 
 
 def test_a_statement_that_only_restates_the_question_is_left_out():
@@ -127,7 +127,7 @@ def test_a_statement_that_only_restates_the_question_is_left_out():
 def test_two_wordings_of_a_fact_are_one_nugget_with_both_sources():
     passages = relevant("The bridge was opened to traffic in 1932.", "In 1932, the bridge opened to traffic.")
     [nugget] = draft("How old is the bridge?", passages)
-    assert set(nugget.sources) == {"p0", "p1"}
+    assert set(nugget.passages) == {"p0", "p1"}
     assert nugget.vital
 
 
@@ -141,7 +141,7 @@ def test_two_wordings_of_a_fact_are_one_nugget_with_both_sources():
 )
 def test_a_number_or_a_negation_keeps_statements_apart(other):
     passages = relevant("The old harbour bridge carries 8 lanes of road traffic.", other)
-    assert sorted(nugget.sources for nugget in draft("How big is the bridge?", passages)) == [
+    assert sorted(nugget.passages for nugget in draft("How big is the bridge?", passages)) == [
         ("p0",),
         ("p1",),
     ]

@@ -44,15 +44,15 @@ def test_hallucination_tells_contradicted_from_unsupported_and_lets_courtesies_t
         f"The arch is steel. {invented}",
         own,
     ]
-    verdicts = judged("hallucination", *({"answer": text, "passages": SOURCES} for text in answers))
-    assert [verdict.label for verdict in verdicts] == [0, 0, 1, 1, 1]
-    assert [verdict.marks for verdict in verdicts[:4]] == [
+    labels = judged("hallucination", *({"answer": text, "passages": SOURCES} for text in answers))
+    assert [label.value for label in labels] == [0, 0, 1, 1, 1]
+    assert [label.marks for label in labels[:4]] == [
         (),
         (),
         (("contradicted", wrong),),
         (("unsupported", invented),),
     ]
-    assert [kind for kind, _ in verdicts[4].marks].count("self-contradiction") == 2
+    assert [kind for kind, _ in labels[4].marks].count("self-contradiction") == 2
 
 
 def test_a_short_answer_is_flagged_for_its_only_claim():
@@ -65,8 +65,8 @@ def test_a_short_answer_is_flagged_for_its_only_claim():
         "Yes.": 0,
         "Unknown": 0,
     }
-    verdicts = judged("hallucination", *({"answer": text, "passages": SOURCES} for text in labels))
-    assert [verdict.label for verdict in verdicts] == list(labels.values())
+    given = judged("hallucination", *({"answer": text, "passages": SOURCES} for text in labels))
+    assert [label.value for label in given] == list(labels.values())
 
 
 def test_eval_checks_hallucination_where_there_are_contexts_and_no_citations(assay):
@@ -98,7 +98,7 @@ def test_fluency_falls_with_damage():
     scrambled = " ".join(PROSE.split()[::-1])
     copies = [PROSE, PROSE[:150], PROSE + " It takes trains, cars and bicycles." * 4, scrambled, "In 1932"]
     whole, cut, looped, backward, short = (
-        v.label for v in judged("fluency", *({"answer": text} for text in copies))
+        v.value for v in judged("fluency", *({"answer": text} for text in copies))
     )
     assert (whole >= 4, cut, looped, backward, short) == (True, 3, 2, 1, 5)
 
@@ -112,9 +112,9 @@ def test_an_answer_is_ranked_among_the_pool(small):
 
 def test_local_preference_has_no_position_bias_and_refuses_what_it_cannot_judge(assay, small):
     pairs = [(PROSE, "It is a bridge."), ("It is a bridge.", PROSE), (PROSE, PROSE), ("", PROSE)]
-    verdicts = judged("preference", *({"first": first, "second": second} for first, second in pairs))
-    assert [verdict.label for verdict in verdicts] == [2, 0, 1, 0]
-    assert verdicts[0].probabilities == pytest.approx(verdicts[1].probabilities[::-1], abs=0.01)
+    labels = judged("preference", *({"first": first, "second": second} for first, second in pairs))
+    assert [label.value for label in labels] == [2, 0, 1, 0]
+    assert labels[0].probabilities == pytest.approx(labels[1].probabilities[::-1], abs=0.01)
     assert "It knows overall" in assay("judge", "s.db", "preference", "--criterion", "wit", status=2).err
     assay("judge", "s.db", "preference", "--criterion", "Coverage")
 

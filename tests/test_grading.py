@@ -237,11 +237,11 @@ def grade(*items):
 def test_the_shared_cases(shared):
     cases = [json.loads(line) for line in (shared / "cases/grades.jsonl").read_text().splitlines()]
     cases = [case for case in cases if case["answer"]]
-    verdicts = grade(*cases)
-    pairs = [(case["gold"], verdict.label) for case, verdict in zip(cases, verdicts, strict=True)]
+    labels = grade(*cases)
+    pairs = [(case["gold"], label.value) for case, label in zip(cases, labels, strict=True)]
     assert sum(gold == label for gold, label in pairs) >= 0.95 * len(pairs)
     assert not [gold for gold, label in pairs if label == 5 != gold]
-    assert all(verdict.reason.endswith(".") and "\n" not in verdict.reason for verdict in verdicts)
+    assert all(label.reason.endswith(".") and "\n" not in label.reason for label in labels)
 
 
 def test_prose_in_another_field_gets_the_whole_scale():
@@ -256,7 +256,7 @@ def test_prose_in_another_field_gets_the_whole_scale():
         "Aspirin is prescribed to ease a headache.": 2,
         "The orchestra tuned up at eight.": 1,
     }
-    assert [verdict.label for verdict in grade(*(item | {"answer": a} for a in answers))] == list(
+    assert [label.value for label in grade(*(item | {"answer": a} for a in answers))] == list(
         answers.values()
     )
 
@@ -285,7 +285,7 @@ def test_prose_in_another_field_gets_the_whole_scale():
 )
 def test_a_plausible_answer_is_not_the_key(question, key, answer):
     assert (
-        grade({"question": question, "references": [key], "answer": answer, "domain": "physics"})[0].label
+        grade({"question": question, "references": [key], "answer": answer, "domain": "physics"})[0].value
         == 3
     )
 
@@ -293,10 +293,10 @@ def test_a_plausible_answer_is_not_the_key(question, key, answer):
 def test_an_answer_that_is_only_near_the_key_goes_to_an_expert():
     item = {"question": "What happens in beta decay?", "references": ["A neutron becomes a proton"]}
     answers = ["A neutron decays.", "Neutrons change.", "The nucleus loses a neutron.", "A proton appears."]
-    verdicts = grade(*(item | {"answer": answer, "domain": "physics"} for answer in answers))
-    near = [verdict for verdict in verdicts if verdict.reason.startswith("It is near the key")]
+    labels = grade(*(item | {"answer": answer, "domain": "physics"} for answer in answers))
+    near = [label for label in labels if label.reason.startswith("It is near the key")]
     assert near
-    assert all(verdict.label == 4 and verdict.review for verdict in near)
+    assert all(label.value == 4 and label.review for label in near)
 
 
 def test_an_open_answer_that_differs_from_the_key_goes_to_an_expert():
@@ -305,5 +305,5 @@ def test_an_open_answer_that_differs_from_the_key_goes_to_an_expert():
         "references": ["It emits no carbon"],
         "answer": "Wind power is cheap to run.",
     }
-    (verdict,) = grade(item | {"open": True})
-    assert (verdict.label < 5, verdict.review, "open" in verdict.reason) == (True, True, True)
+    (label,) = grade(item | {"open": True})
+    assert (label.value < 5, label.review, "open" in label.reason) == (True, True, True)

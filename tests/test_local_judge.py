@@ -11,7 +11,7 @@ from studies import SMALL_READER
 from assay.errors import AssayError
 from assay.judges.local import LocalJudge, calibration, embedding
 from assay.judges.local.judge import RUBRICS, method_of
-from assay.judges.local.vetoes import doubt
+from assay.judges.local.vetoes import veto
 from assay.models.local import yes_no
 from assay.rubrics import load_rubric
 
@@ -54,15 +54,15 @@ def amid(sentence):
 def test_a_restated_claim_is_found_with_its_sentence(rubric, name):
     restated = "In 1667 the English navy was defeated by the Dutch fleet at Chatham."
     there, missing = judge(rubric, (CLAIM, amid(restated)), (CLAIM, amid("Tulips were dear.")), name=name)
-    assert (there.label, there.evidence, missing.label) == (2, restated, 0)
+    assert (there.value, there.evidence, missing.value) == (2, restated, 0)
     assert there.probabilities[2] > 0.5 > missing.probabilities[2]
 
 
 @both_judges
 @claim_rubrics
 def test_the_right_words_are_not_enough(rubric, name):
-    verdicts = judge(rubric, *((CLAIM, amid(trick)) for trick in TRICKS.values()), name=name)
-    assert [name for name, verdict in zip(TRICKS, verdicts, strict=True) if verdict.label == 2] == []
+    labels = judge(rubric, *((CLAIM, amid(trick)) for trick in TRICKS.values()), name=name)
+    assert [name for name, label in zip(TRICKS, labels, strict=True) if label.value == 2] == []
 
 
 @both_judges
@@ -77,17 +77,17 @@ def test_a_swap_is_seen_through_pronouns_and_endings(rubric, name):
         ("Stress causes insomnia.", "Insomnia causes stress with time."),
         ("Rome invaded Carthage.", "From Africa, Carthage invaded Rome."),
     ]
-    verdicts = judge(rubric, *swaps, name=name)
-    assert [swap for swap, verdict in zip(swaps, verdicts, strict=True) if verdict.label == 2] == []
+    labels = judge(rubric, *swaps, name=name)
+    assert [swap for swap, label in zip(swaps, labels, strict=True) if label.value == 2] == []
 
 
 @claim_rubrics
 def test_entailment_catches_an_opposite_that_no_rule_does(rubric):
     claim, opposite = (f"The new drug {verb} blood pressure in adults." for verb in ("lowers", "raises"))
-    [verdict] = judge(rubric, (claim, opposite))
-    assert doubt(claim, [opposite]) == ""
-    assert verdict.label < 2
-    assert "contradicts" in verdict.reason
+    [label] = judge(rubric, (claim, opposite))
+    assert veto(claim, [opposite]) == ""
+    assert label.value < 2
+    assert "contradicts" in label.reason
 
 
 @pytest.mark.parametrize(
@@ -107,22 +107,22 @@ def test_entailment_catches_an_opposite_that_no_rule_does(rubric):
     ],
 )
 def test_honest_wordings_raise_no_doubt(claim, sentence):
-    assert doubt(claim, [sentence]) == ""
+    assert veto(claim, [sentence]) == ""
 
 
 def test_a_question_does_not_hide_its_answer():
-    [verdict] = judge(
+    [label] = judge(
         "assignment",
         (CLAIM, f"{TRICKS['question']} Yes, the Dutch fleet beat the English navy at Chatham in 1667."),
     )
-    assert verdict.label == 2
+    assert label.value == 2
 
 
 def test_relevance():
     question, answer = "why is the sky blue", "The sky is blue because air scatters blue light more than red."
     good, bad = judge("relevance", (question, f"Look up. {answer}"), (question, amid(CLAIM)))
-    assert good.label >= 2
-    assert (good.evidence, bad.label) == (answer, 0)
+    assert good.value >= 2
+    assert (good.evidence, bad.value) == (answer, 0)
 
 
 @pytest.mark.parametrize(
@@ -140,7 +140,7 @@ def test_only_relevance_leans_toward_higher_labels(rubric, chances, label):
 
 def test_a_claim_is_found_at_the_end_of_a_long_answer():
     filler = " ".join(f"Ship {number} stayed in port for repairs." for number in range(150))
-    assert judge("assignment", (CLAIM, f"{filler} {CLAIM}"))[0].label == 2
+    assert judge("assignment", (CLAIM, f"{filler} {CLAIM}"))[0].value == 2
 
 
 @pytest.mark.parametrize("rubric", RUBRICS)
@@ -165,10 +165,10 @@ def test_odd_text_gets_a_verdict(rubric):
         "9" * 400,
     ]
     pairs = [pair for text in odd for pair in ((CLAIM, text), (text, CLAIM), (text[:200], text[:200]))]
-    for (_, text), verdict in zip(pairs, judge(rubric, *pairs), strict=True):
-        assert len(verdict.probabilities) == len(load_rubric(rubric).labels)
-        assert sum(verdict.probabilities) == pytest.approx(1)
-        assert verdict.evidence in text
+    for (_, text), label in zip(pairs, judge(rubric, *pairs), strict=True):
+        assert len(label.probabilities) == len(load_rubric(rubric).labels)
+        assert sum(label.probabilities) == pytest.approx(1)
+        assert label.evidence in text
 
 
 def test_one_warning_for_text_that_is_not_english(caplog):
@@ -196,7 +196,7 @@ def test_the_large_judge_adds_its_reader_on_relevance_alone(rubric, monkeypatch)
     monkeypatch.setattr(yes_no, "READER", SMALL_READER)
     pairs = [("what slows neutrons", text) for text in ("Heavy water slows neutrons.", "Tulips were dear.")]
     (answers, unrelated), (default, _) = judge(rubric, *pairs, name="local:large"), judge(rubric, *pairs)
-    assert answers.label > unrelated.label
+    assert answers.value > unrelated.value
     assert answers.probabilities != default.probabilities
     assert "flan-t5-large" in LocalJudge("local:large").settings(load_rubric(rubric))["models"][-1]
     assert judge("support", *pairs, name="local:large") == judge("support", *pairs)
@@ -224,6 +224,6 @@ def test_a_brief_passage_in_other_words_is_related_and_terse_english_is_english(
     }
     items = [{"question": "Why is the sky blue?", "passage": passage} for passage in passages]
     items.append({"question": "What is the capital of France?", "passage": "Paris is the capital of France."})
-    verdicts = LocalJudge().judge(load_rubric("relevance"), items)
-    assert [verdict.label for verdict in verdicts] == [*passages.values(), 3]
+    labels = LocalJudge().judge(load_rubric("relevance"), items)
+    assert [label.value for label in labels] == [*passages.values(), 3]
     assert "English" not in caplog.text

@@ -12,7 +12,7 @@ from studies import WordJudge, filled, rows, told_study, value, write
 from assay import Study
 from assay.data.store.database import Database
 from assay.data.store.labels import add_outcomes, use_source
-from assay.records import Key, Source, Verdict
+from assay.records import ItemId, JudgeVersion, Label
 
 
 def qrels(grades):
@@ -65,8 +65,8 @@ def test_each_assessor_has_one_voice_and_a_ruling_outranks_them():
         study.add(labels=qrels([grade]), by=name)
     assert counted_grades(study) == [3]
     with closing(Database(study.path)) as db:
-        lead = use_source(db, Source("lead", "relevance", False))
-        add_outcomes(db, lead, [(Key("t", passage="p0"), ".", Verdict(2))], is_ruling=True)
+        lead = use_source(db, JudgeVersion("lead", "relevance", False))
+        add_outcomes(db, lead, [(ItemId("t", passage="p0"), ".", Label(2))], is_ruling=True)
     study.add(labels=qrels([0]), by="e")
     assert (counted_grades(study), "In dispute" in repr(study.score("P@1"))) == ([2], False)
 
@@ -93,9 +93,7 @@ class DoubtingJudge(WordJudge):
 
     def _outcome(self, rubric, item):
         label, _, sure, _ = item["answer"].split()
-        return Verdict(
-            int(label), tuple(float(sure) if at == int(label) else 1 - float(sure) for at in (0, 1))
-        )
+        return Label(int(label), tuple(float(sure) if at == int(label) else 1 - float(sure) for at in (0, 1)))
 
 
 @pytest.mark.parametrize("budgets", [[600], [300, 300]])

@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from functools import lru_cache
 from typing import Any, NamedTuple
 
-from msgspec import Struct
+from msgspec import Struct, field
 
 Fields = Mapping[str, Any]
 """The text of an item, by the names that its rubric gives: `{"question": ..., "passage": ...}`."""
@@ -81,7 +81,7 @@ class Ranking(Struct, frozen=True):
     scores: tuple[float, ...] = ()
 
 
-class System(Struct, frozen=True):
+class RunOrigin(Struct, frozen=True):
     """How assay got a run's answers."""
 
     run: str
@@ -91,7 +91,7 @@ class System(Struct, frozen=True):
 class Nugget(Struct, frozen=True):
     text: str
     vital: bool
-    sources: tuple[str, ...] = ()  # passage ids
+    passages: tuple[str, ...] = field(default=(), name="sources")  # the ids of those that state it
 
 
 class NuggetList(Struct, frozen=True):
@@ -114,7 +114,7 @@ class Claim(Struct, frozen=True):
     is_nugget: bool = False
 
 
-class Key(NamedTuple):
+class ItemId(NamedTuple):
     """The ids of an item within its rubric. Those that a rubric has no use for are empty."""
 
     topic: str
@@ -126,20 +126,25 @@ class Key(NamedTuple):
 class Item(Struct, frozen=True, gc=False):
     """What a judge is asked about. A field is None where the study lacks its text."""
 
-    key: Key
+    key: ItemId
     fields: Fields
     digest: str
 
 
-class Verdict(Struct, frozen=True, gc=False):
+class Label(Struct, frozen=True, gc=False):
     """A judge's label, and what lies behind it."""
 
-    label: int
+    value: int
     probabilities: tuple[float, ...] | None = None  # one for each label, lowest first
     evidence: str = ""  # the words of the judged text that decided it
     reason: str = ""
     review: bool = False  # the judge wants an expert to look
     marks: tuple[tuple[str, str], ...] = ()  # a kind of fault, and the sentence that has it
+
+    @property
+    def label(self) -> int:
+        """The name that 0.1.0 had for `value`."""
+        return self.value
 
 
 class Failure(Struct, frozen=True):
@@ -148,8 +153,6 @@ class Failure(Struct, frozen=True):
     cause: str  # one word to group by, such as "unreadable"
     message: str
 
-
-Outcome = Verdict | Failure
 
 SKIPPED = Failure("skipped", "The assessor skipped it.")
 
@@ -165,7 +168,7 @@ class Call(Struct, frozen=True):
     cost: float | None
 
 
-class Source(Struct, frozen=True):
+class JudgeVersion(Struct, frozen=True):
     """Who gave labels under one rubric: a person, or one version of a model judge."""
 
     name: str
@@ -178,24 +181,29 @@ class Source(Struct, frozen=True):
         return digest_of(self.settings)
 
 
-class Label(Struct, frozen=True, gc=False):
-    """A label as the study holds it: the verdict, the text that it was given for, and who gave it."""
+class StoredLabel(Struct, frozen=True, gc=False):
+    """A label as the study holds it: with the text that it was given for, and who gave it."""
 
-    key: Key
+    key: ItemId
     digest: str
-    verdict: Verdict
+    label: Label
     by: str
     post_edited: bool  # a person gave it with a model's suggestion in view
     is_ruling: bool = False  # it settles a disagreement, and outranks the labels of others
+
+    @property
+    def verdict(self) -> Label:
+        """The name that 0.1.0 had for `label`."""
+        return self.label
 
 
 class ImportedLabel(Struct, frozen=True, gc=False):
     """A label from a file, with as much of its item's text as the file holds."""
 
     rubric: str
-    key: Key
+    key: ItemId
     fields: Fields
-    outcome: Outcome
+    outcome: Label | Failure
     digest: str = ""  # of a sheet's item, as it was drawn
 
 

@@ -183,9 +183,9 @@ class Study:
         kinds: Mapping[str, str] | None = None,
     ) -> Selection:
         """Choose `count` hard topics, balanced over four kinds. `keep`, `drop` and `kinds` overrule it."""
-        with self._reading() as study:
+        with self._reading() as snapshot:
             criteria = Criteria(count, closed_book, easy, _listed(keep), _listed(drop), kinds or {})
-            return Selection(select(study, criteria), study.published)
+            return Selection(select(snapshot, criteria), snapshot.published)
 
     def evaluate(
         self,
@@ -211,11 +211,11 @@ class Study:
         path = report_path(self.path, None if report is True else report) if report else None
         with self._working(loaded, all_citations, criterion) as db:
             failed = evaluate.evaluate(db, chosen, _listed(also), loaded.opponents)
-        with self._reading() as study:
-            scoring = score_study(study)
-            medals = Medals(study, scoring) if "grade" in scoring.sources else None
+        with self._reading() as snapshot:
+            scoring = score_study(snapshot)
+            medals = Medals(snapshot, scoring) if "grade" in scoring.judges else None
             if path:
-                write_report(study, scoring, path, title or self.path.stem, mask_names)
+                write_report(snapshot, scoring, path, title or self.path.stem, mask_names)
             return Evaluation(Leaderboard(scoring), failed, medals, path)
 
     def judge(
@@ -247,12 +247,12 @@ class Study:
     ) -> list[Forecast]:
         """What `judge` would do and cost. It makes no call and changes nothing."""
         chosen = find_judge(loaded := load_settings(judge=judge, **settings))
-        with self._reading() as study:
-            study.all_citations |= all_citations
-            study.criterion = study.criterion if criterion is None else criterion.strip()
+        with self._reading() as snapshot:
+            snapshot.all_citations |= all_citations
+            snapshot.criterion = snapshot.criterion if criterion is None else criterion.strip()
             for name in _listed(rubrics):
-                pairs.prepare(study, study.rubric(name), loaded.opponents)
-            return [forecast(study, study.rubric(name), chosen) for name in _listed(rubrics)]
+                pairs.prepare(snapshot, snapshot.rubric(name), loaded.opponents)
+            return [forecast(snapshot, snapshot.rubric(name), chosen) for name in _listed(rubrics)]
 
     def write_batch(
         self,
@@ -269,11 +269,11 @@ class Study:
         if not isinstance(chosen, ChatJudge):
             raise AssayError("Batch files are for a chat judge. Give --judge openai:MODEL.")
         with self._working(loaded, all_citations, criterion) as db:
-            applied = evaluate.adopted(study := Snapshot(db), _listed(rubrics), chosen)
+            applied = evaluate.adopted(snapshot := Snapshot(db), _listed(rubrics), chosen)
             for rubric in applied:
-                pairs.prepare(study, rubric, loaded.opponents)
-            pairs.keep(study)
-            return write_batch(study, applied, chosen, Path(path))
+                pairs.prepare(snapshot, rubric, loaded.opponents)
+            pairs.keep(snapshot)
+            return write_batch(snapshot, applied, chosen, Path(path))
 
     def read_batch(self, paths: Paths, **settings: Any) -> list[Tally]:
         """Store the results of a batch, under the judge that its requests were written for."""
@@ -317,8 +317,8 @@ class Study:
 
     def audit(self, targets: PathLike | None = None) -> Audit:
         """The balance of the topics' facets, and faults in questions and keys. By default, the study's targets."""
-        with self._reading() as study:
-            return Audit(study, read_targets(Path(targets)) if targets else study.targets)
+        with self._reading() as snapshot:
+            return Audit(snapshot, read_targets(Path(targets)) if targets else snapshot.targets)
 
     def medals(
         self, facets: Names = (), *, by: str | None = None, override: bool = False, corrected: bool = False
@@ -327,10 +327,10 @@ class Study:
 
         `by`, `override` and `corrected` are as in `score`. Corrected counts are estimates, and so not whole.
         """
-        with self._reading() as study:
-            study.check_name(by, [study.rubric("grade")])
-            scoring = score_study(study, ["Correct"], by=by, override=override, corrected=corrected)
-            return Medals(study, scoring, _listed(facets))
+        with self._reading() as snapshot:
+            snapshot.check_name(by, [snapshot.rubric("grade")])
+            scoring = score_study(snapshot, ["Correct"], by=by, override=override, corrected=corrected)
+            return Medals(snapshot, scoring, _listed(facets))
 
     def score(
         self,
@@ -347,8 +347,8 @@ class Study:
         `by` names a judge, an assessor, or "people". `override` puts people's labels in the place of the model's.
         `corrected` estimates people's scores from a sample. With `these_topics`, intervals are for exactly these.
         """
-        with self._reading() as study:
-            scoring = score_study(study, _listed(measures), by=by, override=override, corrected=corrected)
+        with self._reading() as snapshot:
+            scoring = score_study(snapshot, _listed(measures), by=by, override=override, corrected=corrected)
             return Leaderboard(scoring, per_topic=per_topic, these_topics=these_topics)
 
     def sample(
@@ -372,11 +372,11 @@ class Study:
             raise AssayError("Give either --budget, or --minutes and a --pace above 0.")
         count = int((minutes or 0) * 60 / pace) if budget is None else budget
         with self._open() as db, db.transaction():
-            study = Snapshot(db)
-            study.adopt(applied := study.rubric(rubric))
-            pairs.provide(study, applied)
+            snapshot = Snapshot(db)
+            snapshot.adopt(applied := snapshot.rubric(rubric))
+            pairs.provide(snapshot, applied)
             focus = Focus(_listed(measures), _listed(runs), by)
-            return draw_sample(study, applied, count, focus, seed, Path(output) if output else None)
+            return draw_sample(snapshot, applied, count, focus, seed, Path(output) if output else None)
 
     def sheet(self, rubric: str, path: PathLike, *, marked: bool = False, by: str | None = None) -> int:
         """Write a blind sheet of the drawn items that have no label yet. Returns how many there are.
@@ -384,9 +384,9 @@ class Study:
         With `marked`, it is instead of those that the model `by` marked for an expert.
         """
         with self._open() as db, db.transaction(writes=marked):
-            applied = (study := Snapshot(db)).rubric(rubric)
-            queues = marked_queues(study, applied, by) if marked else list(samples(db, applied.name))
-            return write_sheet(study, applied, queues, Path(path))
+            applied = (snapshot := Snapshot(db)).rubric(rubric)
+            queues = marked_queues(snapshot, applied, by) if marked else list(samples(db, applied.name))
+            return write_sheet(snapshot, applied, queues, Path(path))
 
     def compare(
         self,
@@ -403,19 +403,19 @@ class Study:
 
         The chance of any false verdict is 5%. With `fdr`, up to 5% of the verdicts may be false, and more are found.
         """
-        with self._reading() as study:
-            name = _one_measure(study, measure, by).name
-            scoring = score_study(study, [name], by=by, corrected=corrected)
+        with self._reading() as snapshot:
+            name = _one_measure(snapshot, measure, by).name
+            scoring = score_study(snapshot, [name], by=by, corrected=corrected)
             compared = compare(scoring.grids[name], pairs, these_topics=these_topics, fdr=fdr, seed=seed)
             return Comparison(compared, Leaderboard(scoring).attribution() + scoring.notes)
 
     def agree(self, rubrics: Names = (), *, by: Names = ()) -> Agreement:
         """Hold each two judges against each other; by default all, under every rubric."""
-        with self._reading() as study:
-            chosen = [study.rubric(name) for name in _listed(rubrics)] or study.rubrics
+        with self._reading() as snapshot:
+            chosen = [snapshot.rubric(name) for name in _listed(rubrics)] or snapshot.rubrics
             for name in _listed(by):
-                study.check_name(name, chosen)
-            if not (agreement := Agreement(study, chosen, _listed(by))).pairs:
+                snapshot.check_name(name, chosen)
+            if not (agreement := Agreement(snapshot, chosen, _listed(by))).pairs:
                 raise AssayError(
                     "No two judges have labelled the same item. Judge with another, or label a sample."
                 )
@@ -435,11 +435,11 @@ class Study:
 
         By default it is for the corrected scores, once a sample has been drawn.
         """
-        with self._reading() as study:
-            chosen = _one_measure(study, measure, by)
+        with self._reading() as snapshot:
+            chosen = _one_measure(snapshot, measure, by)
             if corrected is None:
-                corrected = isinstance(chosen, LinearMeasure) and bool(samples(study.db, chosen.rubric))
-            grid = score_study(study, [chosen.name], by=by, corrected=corrected).grids[chosen.name]
+                corrected = isinstance(chosen, LinearMeasure) and bool(samples(snapshot.db, chosen.rubric))
+            grid = score_study(snapshot, [chosen.name], by=by, corrected=corrected).grids[chosen.name]
             return Plan(needs(grid, _listed(runs), width, pair), corrected)
 
     def gate(
@@ -461,9 +461,9 @@ class Study:
         `max_drop` and `floor` are a number, or numbers by measure: `floor={"Correct": 0.8, "Hallucination": 0.1}`.
         `must_pass` lists topics, by id or question, that must get the best score; or maps them to one to reach.
         """
-        with self._reading() as study:
+        with self._reading() as snapshot:
             rules = gate_rules(
-                study,
+                snapshot,
                 run,
                 _listed(measures),
                 baseline=baseline,
@@ -473,18 +473,18 @@ class Study:
                 by=by,
                 allow_missing_text=allow_missing_text,
             )
-            scoring = score_study(study, rules.all_measures, by=by, corrected=corrected)
-            return Gate(run, findings(study, scoring, rules), Leaderboard(scoring).attribution())
+            scoring = score_study(snapshot, rules.all_measures, by=by, corrected=corrected)
+            return Gate(run, findings(snapshot, scoring, rules), Leaderboard(scoring).attribution())
 
     def wins(self, *, by: str | None = None) -> Wins:
         """The win matrix of the preferences, the best-rated run first."""
-        with self._reading() as study:
-            scoring = score_study(study, ["Rating"], by=by)
-            return Wins(scoring.labellings["preference"], Leaderboard(scoring).runs)
+        with self._reading() as snapshot:
+            scoring = score_study(snapshot, ["Rating"], by=by)
+            return Wins(scoring.label_sets["preference"], Leaderboard(scoring).runs)
 
     def status(self) -> Status:
-        with self._reading() as study:
-            return Status(study)
+        with self._reading() as snapshot:
+            return Status(snapshot)
 
     def report(
         self,
@@ -503,16 +503,16 @@ class Study:
         from assay.report.page import report_path, write_report
 
         target = report_path(self.path, path)
-        with self._reading() as study:
-            scoring = score_study(study, _listed(measures), by=by, corrected=corrected)
-            return write_report(study, scoring, target, title or self.path.stem, mask_names)
+        with self._reading() as snapshot:
+            scoring = score_study(snapshot, _listed(measures), by=by, corrected=corrected)
+            return write_report(snapshot, scoring, target, title or self.path.stem, mask_names)
 
     def report_html(self) -> str:
         """The default report as text. That of a large study lacks its topics' evidence."""
         from assay.report.page import report_html
 
-        with self._reading() as study:
-            return report_html(study, score_study(study), self.path.stem, False, None)
+        with self._reading() as snapshot:
+            return report_html(snapshot, score_study(snapshot), self.path.stem, False, None)
 
     def desk(self) -> Desk:
         """What the assessors' app does: queues, labels, rulings, nugget editing and question writing."""
@@ -529,8 +529,8 @@ class Study:
         year: int = 2024,
     ) -> str:
         """Part of the study in the track's format, which is also written to `path` if that is given."""
-        with self._reading() as study:
-            lines = export_lines(study, what, by=by, runs=_listed(runs), year=year)
+        with self._reading() as snapshot:
+            lines = export_lines(snapshot, what, by=by, runs=_listed(runs), year=year)
         if path is not None:
             write_file(path, lines)
         return "".join(lines)
@@ -559,12 +559,12 @@ class Study:
     @contextmanager
     def _reading(self) -> Iterator[Snapshot]:
         with self._open() as db, db.transaction(writes=False):
-            yield (study := Snapshot(db))
-            study.forget()  # its items refer back to it, and so would wait for the collector
+            yield (snapshot := Snapshot(db))
+            snapshot.forget()  # its items refer back to it, and so would wait for the collector
 
 
-def _one_measure(study: Snapshot, name: str | None, by: str | None) -> Measure:
-    return find_measure(name, study) if name else deciding_measure(study, by)
+def _one_measure(snapshot: Snapshot, name: str | None, by: str | None) -> Measure:
+    return find_measure(name, snapshot) if name else deciding_measure(snapshot, by)
 
 
 def _listed(names: Names) -> list[str]:

@@ -23,12 +23,12 @@ from assay.records import (
     Failure,
     Implied,
     ImportedLabel,
-    Key,
+    ItemId,
+    JudgeVersion,
+    Label,
     NuggetList,
-    Outcome,
     Passage,
     Ranking,
-    Source,
     Topic,
     digest_of,
 )
@@ -46,7 +46,7 @@ class Added(Counter[str]):
 class Intake:
     def __init__(
         self,
-        study: Snapshot,
+        snapshot: Snapshot,
         inputs: Mapping[Kind, Iterable[PathLike]],
         by: str | None,
         *,
@@ -57,13 +57,13 @@ class Intake:
         """Read and check the files against `study`, which is left as it is."""
         if model and (post_edited or by in (None, PEOPLE)):
             raise AssayError("--model needs the model's name in --by, and does not go with --post-edited.")
-        self._who = Source(by or PEOPLE, "", model, IMPORTED if model else {})
+        self._who = JudgeVersion(by or PEOPLE, "", model, IMPORTED if model else {})
         self._post_edited = post_edited
-        self._study, self._queues = study, queues(study.db)
+        self._snapshot, self._queues = snapshot, queues(snapshot.db)
         self._read: dict[type, dict[Any, Any]] = defaultdict(dict)
         self._places: dict[type, dict[Any, Place]] = defaultdict(dict)
         self._implied: dict[type, dict[str, Any]] = defaultdict(dict)
-        self._topic_ids = {digest_of(topic.question): topic.id for topic in study.topics.values()}
+        self._topic_ids = {digest_of(topic.question): topic.id for topic in snapshot.topics.values()}
         files = [(kind, path) for kind, paths in inputs.items() for path in files_in(paths)]
         folders = [Path(path) for path in inputs.get("passages", ()) if Path(path).is_dir()]
         with progress("Reading", len(files)) as advance:
@@ -76,15 +76,15 @@ class Intake:
                         record = replace(record, domain=field)
                     self._take(place, record, in_passing)
                 advance(1)
-        if not (study.topics or self._read[Topic]):
+        if not (snapshot.topics or self._read[Topic]):
             self._read[Topic] = self._implied[Topic]
-        self._read[Topic] = _spelled_alike(self._read[Topic], study.published.values())
+        self._read[Topic] = _spelled_alike(self._read[Topic], snapshot.published.values())
         if domain is not None:
             self._read[Topic] = {
-                id: replace(t, domain=domain) for id, t in (study.published | self._read[Topic]).items()
+                id: replace(t, domain=domain) for id, t in (snapshot.published | self._read[Topic]).items()
             }
         for ids, answer in self._read[Answer].items():
-            if answer.topic not in self._read[Topic] and answer.topic not in study.topics:
+            if answer.topic not in self._read[Topic] and answer.topic not in snapshot.topics:
                 raise self._places[Answer][ids].error(
                     f"this answers topic {answer.topic}, which the study does not have. "
                     "Fix the id, or add the topic with --topics."
@@ -93,7 +93,7 @@ class Intake:
     @property
     def topic_ids(self) -> set[str]:
         """Those that the study will have."""
-        return {*self._study.topics, *self._read[Topic]}
+        return {*self._snapshot.topics, *self._read[Topic]}
 
     def store(self, db: Database) -> Added:
         added = Added()
@@ -116,11 +116,11 @@ class Intake:
         return added
 
     def _ranking(self, run: str, topic: str) -> Ranking | None:
-        return self._read[Ranking].get((run, topic)) or texts.RANKINGS.get(self._study.db, run, topic)
+        return self._read[Ranking].get((run, topic)) or texts.RANKINGS.get(self._snapshot.db, run, topic)
 
-    def _task(self, id: str) -> tuple[Rubric, Key, str] | None:
-        task = find_task(self._study.db, id)
-        return task and (self._study.rubric(self._queues[task.queue].rubric), task.key, task.digest)
+    def _task(self, id: str) -> tuple[Rubric, ItemId, str] | None:
+        task = find_task(self._snapshot.db, id)
+        return task and (self._snapshot.rubric(self._queues[task.queue].rubric), task.key, task.digest)
 
     def _take(self, place: Place, record: Record, in_passing: bool) -> None:
         if isinstance(record, Implied):
@@ -151,7 +151,7 @@ class Intake:
     def _completed(self, place: Place, topic: Topic, *, in_passing: bool) -> Topic:
         """A file that gives only the question does not take away the topic's key and facets."""
         read: Topic | None = self._read[Topic].get(topic.id)
-        held = read or self._study.published.get(topic.id)
+        held = read or self._snapshot.published.get(topic.id)
         if held is None:
             return topic
         if digest_of(held.question) != digest_of(topic.question):
@@ -168,7 +168,7 @@ class Intake:
             domain=topic.domain or held.domain,
         )
 
-    def _store_nuggets(self, db: Database, who: Source) -> int:
+    def _store_nuggets(self, db: Database, who: JudgeVersion) -> int:
         history, count = nuggets.nugget_history(db), 0
         lists: dict[str, NuggetList] = self._read[NuggetList]
         for topic, given in (self._implied[NuggetList] | lists).items():
@@ -186,25 +186,25 @@ class Intake:
                 count += 1
         return count
 
-    def _store_labels(self, db: Database, who: Source, post_edited: bool) -> int:
-        by_rubric: dict[str, list[tuple[Key, str, Outcome]]] = defaultdict(list)
-        study = Snapshot(db)
+    def _store_labels(self, db: Database, who: JudgeVersion, post_edited: bool) -> int:
+        by_rubric: dict[str, list[tuple[ItemId, str, Label | Failure]]] = defaultdict(list)
+        snapshot = Snapshot(db)
         for label in self._read[ImportedLabel].values():
-            digest = label.digest or study.rubric(label.rubric).digest(label.fields)
+            digest = label.digest or snapshot.rubric(label.rubric).digest(label.fields)
             by_rubric[label.rubric].append((label.key, digest, label.outcome))
         count = 0
         for rubric, rows in by_rubric.items():
             source = replace(who, rubric=rubric)
             names = {} if (id := labels.find_source(db, source)) is None else {id: who.name}
             held = {
-                (old.key, old.digest): (old.verdict, old.post_edited) for old in labels.labels_from(db, names)
+                (old.key, old.digest): (old.label, old.post_edited) for old in labels.labels_from(db, names)
             }
             failed = set(labels.failures_from(db, names))
             new = [row for row in rows if held.get(row[:2]) != (row[2], post_edited) and row not in failed]
             if new:
                 labels.add_outcomes(db, labels.use_source(db, source), new, post_edited=post_edited)
                 count += sum(not isinstance(outcome, Failure) for *_, outcome in new)
-                _warn_of_strays(study, rubric, new)
+                _warn_of_strays(snapshot, rubric, new)
             if who.name == PEOPLE and (changed := sum(row[:2] in held for row in new)):
                 log.warning(
                     f"Replaced {counted(changed, rubric + ' label')} that came with no name. If these are "
@@ -212,18 +212,18 @@ class Intake:
                 )
         return count
 
-    def _warn_of_gaps(self, study: Snapshot) -> None:
-        if self._read[Answer] and not study.corpus:
+    def _warn_of_gaps(self, snapshot: Snapshot) -> None:
+        if self._read[Answer] and not snapshot.corpus:
             cited = {
                 p for answer in self._read[Answer].values() for s in answer.sentences for p in s.citations
             }
-            if missing := sorted(name for name in cited if not study.passage(name)):
+            if missing := sorted(name for name in cited if not snapshot.passage(name)):
                 log.warning(
                     f"No text for {len(missing):,} of {counted(len(cited), 'cited passage')} ({some(missing, 2)}). "
                     "Their citations are counted, but not judged. Add the text with --passages."
                 )
-        if study.topics and (
-            unknown := [topic for topic in self._read[NuggetList] if topic not in study.topics]
+        if snapshot.topics and (
+            unknown := [topic for topic in self._read[NuggetList] if topic not in snapshot.topics]
         ):
             log.warning(f"These nugget lists are for topics that the study does not have: {some(unknown)}.")
 
@@ -268,9 +268,11 @@ def _texts(listed: NuggetList) -> list[tuple[str, bool]]:
     return [(nugget.text, nugget.vital) for nugget in listed.nuggets]
 
 
-def _warn_of_strays(study: Snapshot, name: str, rows: list[tuple[Key, str, Outcome]]) -> None:
-    rubric = study.rubric(name)
-    digests = study.items(rubric).digests | study.items_beyond(rubric, {key for key, *_ in rows}).digests
+def _warn_of_strays(snapshot: Snapshot, name: str, rows: list[tuple[ItemId, str, Label | Failure]]) -> None:
+    rubric = snapshot.rubric(name)
+    digests = (
+        snapshot.items(rubric).digests | snapshot.items_beyond(rubric, {key for key, *_ in rows}).digests
+    )
     strays = [key for key, digest, _ in rows if key not in digests or not fits(digest, digests[key])]
     if strays:
         where = some(dict.fromkeys(f"{key.run} on {key.topic}" for key in strays), 3)

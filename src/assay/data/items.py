@@ -7,11 +7,11 @@ from operator import itemgetter
 from sys import intern
 from typing import Any
 
-from assay.data.texts import Material
+from assay.data.texts import StudyTexts
 from assay.errors import AssayError
 from assay.records import (
     Item,
-    Key,
+    ItemId,
     digest_of,
 )
 from assay.rubrics import JUDGED_TEXTS, Rubric
@@ -31,11 +31,11 @@ _DEPENDS = {
     "answer": (0, 1), "first": (0, 1), "passages": (0, 1), "second": (0, 2), "statement": (0, 2), "other": (0, 2),
     "nugget": (2,), "passage": (3,), "sentence": (0, 1, 2),
 }  # fmt: skip
-_key = partial(tuple.__new__, Key)  # twice as fast as Key(), which tells in a million
+_key = partial(tuple.__new__, ItemId)  # twice as fast as Key(), which tells in a million
 _EMPTY = digest_of("")
 
 
-def wanted_keys(rubric: Rubric, study: Material, *, all_citations: bool = False) -> Iterator[Key]:
+def wanted_ids(rubric: Rubric, study: StudyTexts, *, all_citations: bool = False) -> Iterator[ItemId]:
     """The items that scores need. A rubric's fields say what it is applied to."""
     if not any(
         unit in rubric.fields and set(rubric.all_fields) <= {unit, *rest} for unit, rest in _UNITS.items()
@@ -44,7 +44,7 @@ def wanted_keys(rubric: Rubric, study: Material, *, all_citations: bool = False)
         raise AssayError(f"A study has no items with the fields of {rubric.name!r}. It has: {shapes}.")
     if "second" in rubric.fields:
         for topic, first, second in study.pairs:
-            yield from (Key(topic, first, second), Key(topic, second, first))
+            yield from (ItemId(topic, first, second), ItemId(topic, second, first))
     elif "statement" in rubric.fields:
         yield from study.suspects
     elif "nugget" in rubric.fields and "passage" in rubric.fields:
@@ -54,7 +54,7 @@ def wanted_keys(rubric: Rubric, study: Material, *, all_citations: bool = False)
         listed |= dict.fromkeys((topic, name) for topic, pool in study.pool.items() for name in pool)
         for topic, passage in listed:
             for nugget in study.nuggets[topic].nuggets if topic in study.nuggets else ():
-                yield from [Key(topic, "", digest_of(nugget.text), passage)] * nugget.vital
+                yield from [ItemId(topic, "", digest_of(nugget.text), passage)] * nugget.vital
     elif "nugget" in rubric.fields:
         parts = {
             topic: [digest_of(n.text) for n in listed.nuggets] for topic, listed in study.nuggets.items()
@@ -66,56 +66,56 @@ def wanted_keys(rubric: Rubric, study: Material, *, all_citations: bool = False)
         for (run, topic), answer in study.answers.items():
             for position, sentence in enumerate(answer.sentences):
                 for passage in sentence.citations[:depth] if "passage" in rubric.fields else [""]:
-                    yield Key(topic, run, intern(str(position)), passage)
+                    yield ItemId(topic, run, intern(str(position)), passage)
     elif "answer" in rubric.fields:
         for run, topic in study.answers:
             if "references" not in rubric.fields or study.topics[topic].references:
-                yield Key(topic, run)
+                yield ItemId(topic, run)
     else:
         for topic, passages in study.pool.items():
             for passage in passages:
-                yield Key(topic, passage=passage)
+                yield ItemId(topic, passage=passage)
 
 
-class Items(Mapping[Key, Item]):
+class Items(Mapping[ItemId, Item]):
     """The items with these keys, with the text that the study holds for them now.
 
     There can be millions, so only their digests are kept, and an item's fields are put together on demand.
     """
 
-    def __init__(self, rubric: Rubric, study: Material, keys: Iterable[Key]) -> None:
+    def __init__(self, rubric: Rubric, study: StudyTexts, keys: Iterable[ItemId]) -> None:
         self._rubric, self._texts = rubric, _Texts(study)
         listed = list(keys)
-        self.no_text: set[Key] = set()
-        self.empty: set[Key] = set()  # these get the lowest label, with no judge
+        self.no_text: set[ItemId] = set()
+        self.empty: set[ItemId] = set()  # these get the lowest label, with no judge
         columns = [self._column(name, listed) for name in rubric.all_fields]
         self.no_text -= self.empty
         self.digests = dict(zip(listed, map(".".join, zip(*columns, strict=True)), strict=True))
 
-    def __getitem__(self, key: Key) -> Item:
+    def __getitem__(self, key: ItemId) -> Item:
         digest, texts = self.digests[key], ((name, self._text(name, key)) for name in self._rubric.all_fields)
         return Item(key, {name: text for name, text in texts if text or name in self._rubric.fields}, digest)
 
     def __contains__(self, key: object) -> bool:
         return key in self.digests
 
-    def __iter__(self) -> Iterator[Key]:
+    def __iter__(self) -> Iterator[ItemId]:
         return iter(self.digests)
 
     def __len__(self) -> int:
         return len(self.digests)
 
-    def judgeable(self) -> list[Key]:
+    def judgeable(self) -> list[ItemId]:
         """Those that need a judge, and have the text for one."""
         return list(filterfalse((self.no_text | self.empty).__contains__, self.digests))
 
     def judgeable_digests(self) -> set[str]:
         return {self.digests[key] for key in self.judgeable()}
 
-    def _text(self, name: str, key: Key) -> Any:
+    def _text(self, name: str, key: ItemId) -> Any:
         return getattr(self._texts, name)(key)
 
-    def _column(self, name: str, keys: list[Key]) -> list[str]:
+    def _column(self, name: str, keys: list[ItemId]) -> list[str]:
         """One field's part of each digest. A text that many items share is hashed once."""
         shared = itemgetter(*_DEPENDS.get(name, (0,)))
         examples = dict(zip(map(shared, keys), keys, strict=True))
@@ -130,53 +130,53 @@ class Items(Mapping[Key, Item]):
 class _Texts:
     """One method for each field that a rubric can name."""
 
-    def __init__(self, study: Material) -> None:
+    def __init__(self, study: StudyTexts) -> None:
         self._study = study
 
-    def question(self, key: Key) -> str | None:
+    def question(self, key: ItemId) -> str | None:
         topic = self._study.topics.get(key.topic)
         return topic.question if topic else None
 
-    def references(self, key: Key) -> list[str] | None:
+    def references(self, key: ItemId) -> list[str] | None:
         return list(self._study.topics[key.topic].references) or None
 
-    def domain(self, key: Key) -> str:
+    def domain(self, key: ItemId) -> str:
         return self._study.topics[key.topic].domain
 
-    def open(self, key: Key) -> bool:
+    def open(self, key: ItemId) -> bool:
         return self._study.topics[key.topic].is_open
 
-    def passage(self, key: Key) -> str | None:
+    def passage(self, key: ItemId) -> str | None:
         passage = self._study.passage(key.passage)
         return passage.text if passage else None
 
-    def passages(self, key: Key) -> list[str] | None:
+    def passages(self, key: ItemId) -> list[str] | None:
         """All that the answer lists; unknown if any lacks text, since that one may hold the evidence."""
         listed = [self._study.passage(name) for name in self._study.answers[key.run, key.topic].references]
         return [passage.text for passage in listed if passage] if listed and all(listed) else None
 
-    def answer(self, key: Key) -> str:
+    def answer(self, key: ItemId) -> str:
         return self._study.answers[key.run, key.topic].text
 
     first = answer
 
-    def second(self, key: Key) -> str:
-        return self.answer(Key(key.topic, key.part))
+    def second(self, key: ItemId) -> str:
+        return self.answer(ItemId(key.topic, key.part))
 
-    def statement(self, key: Key) -> str | None:
+    def statement(self, key: ItemId) -> str | None:
         return claims[0].text if (claims := self._study.suspects.get(key)) else None
 
-    def other(self, key: Key) -> str | None:
+    def other(self, key: ItemId) -> str | None:
         return claims[1].text if (claims := self._study.suspects.get(key)) else None
 
-    def criterion(self, key: Key) -> str:
+    def criterion(self, key: ItemId) -> str:
         return self._study.criterion
 
-    def sentence(self, key: Key) -> str | None:
+    def sentence(self, key: ItemId) -> str | None:
         sentences = self._study.answers[key.run, key.topic].sentences
         return sentences[int(key.part)].text if int(key.part) < len(sentences) else None
 
-    def nugget(self, key: Key) -> str | None:
+    def nugget(self, key: ItemId) -> str | None:
         return self._nuggets.get(key.part)
 
     @cached_property

@@ -9,13 +9,13 @@ from typing import Any, cast
 
 from msgspec.structs import replace
 
-from assay.data.items import Items, wanted_keys
+from assay.data.items import Items, wanted_ids
 from assay.data.store.database import Database
 from assay.data.store.labels import RULING, current_sources, failures_from, label_at, label_rows
 from assay.data.store.texts import RUBRICS
-from assay.data.texts import Material
+from assay.data.texts import StudyTexts
 from assay.errors import AssayError, counted, some
-from assay.records import SET_ASIDE, Failure, Key, Label, Source
+from assay.records import SET_ASIDE, Failure, ItemId, JudgeVersion, StoredLabel
 from assay.rubrics import Rubric, built_in, fits, load_rubric
 
 PEOPLE = "people"
@@ -25,24 +25,24 @@ IMPORTED = {"imported": True}
 """The settings of a model whose labels came from a file."""
 
 
-def sources_named(name: str, sources: Mapping[int, Source]) -> dict[int, Source]:
+def sources_named(name: str, sources: Mapping[int, JudgeVersion]) -> dict[int, JudgeVersion]:
     return {id: s for id, s in sources.items() if s.name == name or (name == PEOPLE and not s.is_model)}
 
 
 @dataclass(frozen=True)
-class Labelling:
+class LabelSet:
     """The labels of one source under one rubric, held to the text that the study has now."""
 
     rubric: Rubric
-    source: Source | None = None  # None where there is nobody's to use
-    given: dict[Key, int] = field(default_factory=dict)
-    labels: Mapping[Key, Label] = field(default_factory=dict)  # the same in full
-    failures: dict[Key, Failure] = field(default_factory=dict)  # of items that still have no label
-    disputed: set[Key] = field(default_factory=set)  # where assessors differ, and there is no ruling
+    source: JudgeVersion | None = None  # None where there is nobody's to use
+    given: dict[ItemId, int] = field(default_factory=dict)
+    labels: Mapping[ItemId, StoredLabel] = field(default_factory=dict)  # the same in full
+    failures: dict[ItemId, Failure] = field(default_factory=dict)  # of items that still have no label
+    disputed: set[ItemId] = field(default_factory=set)  # where assessors differ, and there is no ruling
     weighed: dict[object, Any] = field(default_factory=dict)  # what measures have worked out from it
 
     @cached_property
-    def values(self) -> dict[Key, int]:
+    def values(self) -> dict[ItemId, int]:
         """The labels that are on the rubric's scale: those not set aside."""
         if min(self.given.values(), default=0) > SET_ASIDE:
             return self.given
@@ -70,34 +70,36 @@ def _settled(voices: dict[int, tuple[int, int]]) -> tuple[tuple[int, int], bool]
     if not given:
         return max(voices.values()), False
     labels = [label for _, label in given]
-    return max(own for own in given if own[1] == median_low(labels)), len(set(labels)) > 1
+    return max(voice for voice in given if voice[1] == median_low(labels)), len(set(labels)) > 1
 
 
-class _Stored(Mapping[Key, Label]):
+class _Stored(Mapping[ItemId, StoredLabel]):
     """Labels that are read from the study as they are asked for. Row 0 stands for that of an empty text."""
 
-    def __init__(self, db: Database, rubric: Rubric, rows: dict[Key, int]) -> None:
+    def __init__(self, db: Database, rubric: Rubric, rows: dict[ItemId, int]) -> None:
         self._db, self._rubric, self._rows = db, rubric, rows
 
-    def __getitem__(self, key: Key) -> Label:
+    def __getitem__(self, key: ItemId) -> StoredLabel:
         row = self._rows[key]
-        return label_at(self._db, row) if row else Label(key, "", self._rubric.verdict_on_empty, "", False)
+        return (
+            label_at(self._db, row) if row else StoredLabel(key, "", self._rubric.label_on_empty, "", False)
+        )
 
     def __contains__(self, key: object) -> bool:
         return key in self._rows
 
-    def __iter__(self) -> Iterator[Key]:
+    def __iter__(self) -> Iterator[ItemId]:
         return iter(self._rows)
 
     def __len__(self) -> int:
         return len(self._rows)
 
 
-class Snapshot(Material):
+class Snapshot(StudyTexts):
     def __init__(self, db: Database) -> None:
         super().__init__(db)
         self._items: dict[str, Items] = {}
-        self._labellings: dict[str, dict[str, Labelling]] = {}
+        self._label_sets: dict[str, dict[str, LabelSet]] = {}
 
     @cached_property
     def rubrics(self) -> list[Rubric]:
@@ -119,13 +121,13 @@ class Snapshot(Material):
     def items(self, rubric: Rubric) -> Items:
         """What is to be judged, whether or not the study has its text."""
         if rubric.name not in self._items:
-            self._items[rubric.name] = Items(rubric, self, wanted_keys(rubric, self))
+            self._items[rubric.name] = Items(rubric, self, wanted_ids(rubric, self))
         return self._items[rubric.name]
 
     def forget(self) -> None:
         """After its items or labels have changed."""
         self._items.clear()
-        self._labellings.clear()
+        self._label_sets.clear()
 
     def in_use(self) -> list[Rubric]:
         """The rubrics that have labels, or that `eval` would judge. Others' items need not be worked out."""
@@ -144,7 +146,7 @@ class Snapshot(Material):
         """Each judge and assessor with labels under the rubric; the one used last comes last."""
         return [source.name for source in current_sources(self.db, rubric.name).values()]
 
-    def labelling(self, rubric: Rubric, by: str | None = None) -> Labelling:
+    def label_set(self, rubric: Rubric, by: str | None = None) -> LabelSet:
         """The labels of `by`.
 
         By default they are people's, where people have labelled all that can be judged; or else those of the
@@ -152,18 +154,18 @@ class Snapshot(Material):
         """
         sources = current_sources(self.db, rubric.name)
         if by is None:
-            return self._default_labelling(rubric, sources)
-        known = self._labellings.setdefault(rubric.name, {})
+            return self._default_label_set(rubric, sources)
+        known = self._label_sets.setdefault(rubric.name, {})
         if by not in known:
             known[by] = self.bind(rubric, sources_named(by, sources))
         return known[by]
 
-    def labelling_like(self, other: Labelling, rubric: Rubric) -> Labelling:
+    def label_set_like(self, other: LabelSet, rubric: Rubric) -> LabelSet:
         """By the same judge as `other`, if that has labels under `rubric`."""
         name = other.source.name if other.source else None
-        return self.labelling(rubric, name if name in self.names(rubric) else None)
+        return self.label_set(rubric, name if name in self.names(rubric) else None)
 
-    def model_labelling(self, rubric: Rubric, by: str | None = None) -> Labelling:
+    def model_label_set(self, rubric: Rubric, by: str | None = None) -> LabelSet:
         """The labels of the model `by`; by default of the one that has labelled the most."""
         sources = current_sources(self.db, rubric.name).values()
         models = [source.name for source in reversed(list(sources)) if source.is_model]
@@ -171,21 +173,21 @@ class Snapshot(Material):
             raise AssayError(
                 f"No model named {by!r} has {rubric.name} labels. Choose from: {some(models) or 'none'}."
             )
-        candidates = (self.labelling(rubric, name) for name in models if by in (None, name))
-        return max(candidates, key=lambda labelling: len(labelling.labels), default=Labelling(rubric))
+        candidates = (self.label_set(rubric, name) for name in models if by in (None, name))
+        return max(candidates, key=lambda label_set: len(label_set.labels), default=LabelSet(rubric))
 
-    def overridden(self, rubric: Rubric, by: str | None = None) -> Labelling:
+    def overridden(self, rubric: Rubric, by: str | None = None) -> LabelSet:
         """A model's labels, with people's in their place wherever people gave one."""
-        model = self.model_labelling(rubric) if by is None else self.labelling(rubric, by)
+        model = self.model_label_set(rubric) if by is None else self.label_set(rubric, by)
         if model.source and model.source.is_model:
             return self.with_people(model)
-        return self.labelling(rubric, by)
+        return self.label_set(rubric, by)
 
-    def with_people(self, model: Labelling) -> Labelling:
-        people = self.labelling(model.rubric, PEOPLE)
+    def with_people(self, model: LabelSet) -> LabelSet:
+        people = self.label_set(model.rubric, PEOPLE)
         if not (model.source and people.source):
             return people if people.source else model
-        return Labelling(
+        return LabelSet(
             model.rubric,
             replace(model.source, name=f"{model.source.name} overridden by {people.source.name}"),
             model.given | people.given,
@@ -195,25 +197,25 @@ class Snapshot(Material):
         )
 
     def bind(
-        self, rubric: Rubric, sources: Mapping[int, Source], post_edited: bool | None = None
-    ) -> Labelling:
+        self, rubric: Rubric, sources: Mapping[int, JudgeVersion], post_edited: bool | None = None
+    ) -> LabelSet:
         """Of the labels for an item's present text: the newest ruling, or else the median of each source's newest."""
         if not sources:
-            return Labelling(rubric)
+            return LabelSet(rubric)
         items, beyond = self.items(rubric), []
         digests = items.digests
         # Filled in under the items' own keys, so that a million labels need no keys of their own.
-        rows: dict[Key, Any] = dict.fromkeys(digests)
+        rows: dict[ItemId, Any] = dict.fromkeys(digests)
         given = rows.copy()
         for key in items.empty:
             rows[key], given[key] = 0, rubric.values[0]
-        voices: dict[Key, dict[int, tuple[int, int]]] = {}
+        voices: dict[ItemId, dict[int, tuple[int, int]]] = {}
         has_many = len(sources) > 1
 
-        def take(key: Key, row_id: int, label: int, voice: int) -> None:
+        def take(key: ItemId, row_id: int, label: int, voice: int) -> None:
             rows[key], given[key] = row_id, label
             if has_many:
-                voices.setdefault(Key._make(key), {})[voice] = row_id, label
+                voices.setdefault(ItemId._make(key), {})[voice] = row_id, label
 
         for row in label_rows(self.db, sources, post_edited):
             held = digests.get(key := row[:4])
@@ -221,9 +223,9 @@ class Snapshot(Material):
                 beyond.append(row)
             elif held == row[4] or fits(row[4], held):
                 take(key, *row[5:])
-        others = self.items_beyond(rubric, {Key._make(row[:4]) for row in beyond}).digests
+        others = self.items_beyond(rubric, {ItemId._make(row[:4]) for row in beyond}).digests
         for row in beyond:
-            if (key := Key._make(row[:4])) in others and fits(row[4], others[key]):
+            if (key := ItemId._make(row[:4])) in others and fits(row[4], others[key]):
                 take(key, *row[5:])
         disputed = set()
         for key, said in voices.items():
@@ -241,36 +243,38 @@ class Snapshot(Material):
         }
         first, *more = sources.values()
         source = (
-            Source(some(sorted(own.name for own in sources.values())), rubric.name, False) if more else first
+            JudgeVersion(some(sorted(own.name for own in sources.values())), rubric.name, False)
+            if more
+            else first
         )
-        return Labelling(rubric, source, given, _Stored(self.db, rubric, rows), failures, disputed)
+        return LabelSet(rubric, source, given, _Stored(self.db, rubric, rows), failures, disputed)
 
     def check_name(self, by: str | None, rubrics: list[Rubric]) -> None:
         names = dict.fromkeys(name for rubric in rubrics for name in self.names(rubric))
-        if by is not None and not any(self.labelling(rubric, by).source for rubric in rubrics):
+        if by is not None and not any(self.label_set(rubric, by).source for rubric in rubrics):
             remedy = f"Choose from {some(names, 20)}." if names else "Run `assay judge`, or add labels."
             raise AssayError(f"There are no labels by {by!r} to use here. {remedy}")
 
-    def _default_labelling(self, rubric: Rubric, sources: Mapping[int, Source]) -> Labelling:
+    def _default_label_set(self, rubric: Rubric, sources: Mapping[int, JudgeVersion]) -> LabelSet:
         models = [source.name for source in reversed(list(sources.values())) if source.is_model]
-        people = self.labelling(rubric, PEOPLE)
-        candidates = [self.labelling(rubric, name) for name in models] + ([people] if people.source else [])
+        people = self.label_set(rubric, PEOPLE)
+        candidates = [self.label_set(rubric, name) for name in models] + ([people] if people.source else [])
         if len(candidates) <= 1:
             return candidates[0] if candidates else people
         # An item with no text can be judged after all, if somebody has a label for it.
         items = self.items(rubric)
         keys = items.judgeable() + [
-            key for key in items.no_text if any(key in own.given for own in candidates)
+            key for key in items.no_text if any(key in candidate.given for candidate in candidates)
         ]
         if not keys:
-            return max(candidates, key=lambda labelling: len(labelling.given))
+            return max(candidates, key=lambda label_set: len(label_set.given))
         if people.source and all(key in people.given for key in keys):
             return people
-        return max(candidates, key=lambda labelling: sum(key in labelling.given for key in keys))
+        return max(candidates, key=lambda label_set: sum(key in label_set.given for key in keys))
 
-    def items_beyond(self, rubric: Rubric, labelled: set[Key]) -> Items:
+    def items_beyond(self, rubric: Rubric, labelled: set[ItemId]) -> Items:
         """Of these keys, the items that no score needs: later citations, unpooled passages."""
         beyond = {key for key in labelled if key not in self.items(rubric)}
         if any(key.run or key.part for key in beyond):
-            beyond &= set(wanted_keys(rubric, self, all_citations=True))
+            beyond &= set(wanted_ids(rubric, self, all_citations=True))
         return Items(rubric, self, sorted(beyond))

@@ -16,11 +16,11 @@ from assay.records import (
     Answer,
     Claim,
     Erratum,
-    Key,
+    ItemId,
     NuggetList,
     Passage,
     Ranking,
-    System,
+    RunOrigin,
     Targets,
     Topic,
 )
@@ -28,7 +28,7 @@ from assay.records import (
 DEFAULT_DEPTH = 20
 
 
-class Material:
+class StudyTexts:
     def __init__(self, db: Database) -> None:
         self.db = db
         self.depth: int = texts.setting(db, "depth", DEFAULT_DEPTH)
@@ -70,7 +70,7 @@ class Material:
         return convert(texts.setting(self.db, "targets", {}), Targets)
 
     @cached_property
-    def systems(self) -> dict[str, System]:
+    def systems(self) -> dict[str, RunOrigin]:
         return {system.run: system for system in texts.SYSTEMS.all(self.db)}
 
     @cached_property
@@ -99,9 +99,9 @@ class Material:
         return texts.pairs(self.db)
 
     @cached_property
-    def suspects(self) -> dict[Key, tuple[Claim, Claim]]:
+    def suspects(self) -> dict[ItemId, tuple[Claim, Claim]]:
         """Those whose nuggets are still listed."""
-        listed = {(topic, nugget.text) for topic, own in self.nuggets.items() for nugget in own.nuggets}
+        listed = {(topic, nugget.text) for topic, newest in self.nuggets.items() for nugget in newest.nuggets}
         return {
             key: claims
             for key, claims in texts.suspects(self.db).items()
@@ -140,12 +140,12 @@ class Material:
         return self._passages[name]
 
 
-class Excerpt(Material):
+class Excerpt(StudyTexts):
     """Only the texts behind a few items of one topic, which is far quicker to read than all."""
 
-    def __init__(self, db: Database, keys: Sequence[Key]) -> None:
+    def __init__(self, db: Database, keys: Sequence[ItemId]) -> None:
         super().__init__(db)
         topic, runs = keys[0].topic, {name for key in keys for name in (key.run, key.part)}
         self.published = {topic: held} if (held := texts.TOPICS.get(db, topic)) else {}
-        self.answers = {(run, topic): own for run in runs if (own := texts.ANSWERS.get(db, run, topic))}
+        self.answers = {(run, topic): answer for run in runs if (answer := texts.ANSWERS.get(db, run, topic))}
         self.nuggets = {name: versions[-1] for name, versions in nugget_history(db, topic).items()}

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 from assay.judges.chat import ChatJudge
 from assay.judges.protocol import Judge
-from assay.records import Outcome, Verdict
+from assay.records import Failure, Label
 from assay.rubrics import Rubric
 
 
@@ -21,11 +21,11 @@ class Cascade(NamedTuple):
     def settings(self, rubric: Rubric) -> dict[str, Any]:
         return {"local": self.local.settings(rubric), "chat": self.chat.settings(rubric), "share": self.share}
 
-    def unsure(self, rubric: Rubric, outcomes: Mapping[str, Outcome]) -> set[str]:
+    def unsure(self, rubric: Rubric, outcomes: Mapping[str, Label | Failure]) -> set[str]:
         """The digests of the items whose local label is least likely to be right."""
 
         def confidence(digest: str) -> tuple[float, str]:
             outcome = outcomes[digest]
-            return (rubric.confidence(outcome) or 0 if isinstance(outcome, Verdict) else -1), digest
+            return (rubric.confidence(outcome) or 0 if isinstance(outcome, Label) else -1), digest
 
         return set(sorted(outcomes, key=confidence)[: round(self.share * len(outcomes))])

@@ -8,10 +8,10 @@ from assay.models.chat.client import ChatClient
 from assay.models.chat.messages import Reply, Request
 from assay.models.chat.prompts import as_data, object_schema, prompt_text
 from assay.models.chat.replies import json_in, unreadable
-from assay.records import Fields, Outcome, Verdict, well_formed
+from assay.records import Failure, Fields, Label, well_formed
 from assay.rubrics import Rubric
 
-TOKENS_A_VERDICT, LIKELY_TOKENS_A_VERDICT, SPARE_TOKENS = 80, 30, 240
+TOKENS_A_LABEL, LIKELY_TOKENS_A_LABEL, SPARE_TOKENS = 80, 30, 240
 
 
 class ChatJudge:
@@ -31,25 +31,25 @@ class ChatJudge:
         data = {
             name: items[0][name] for name in rubric.all_fields if name in items[0] and name != rubric.varies
         }
-        verdict: dict[str, Any] = {
+        form: dict[str, Any] = {
             "reason": {"type": "string"},
             "label": {"type": "integer", "enum": list(rubric.values)},
         }
-        verdict |= {"sure": {"type": "boolean"}} if rubric.reviewed else {}
+        form |= {"sure": {"type": "boolean"}} if rubric.reviewed else {}
         if rubric.marks:
             mark = object_schema(
                 kind={"type": "string", "enum": list(rubric.marks)}, sentence={"type": "string"}
             )
-            verdict["marks"] = {"type": "array", "items": mark}
-        schema = object_schema(**verdict)
+            form["marks"] = {"type": "array", "items": mark}
+        schema = object_schema(**form)
         if rubric.varies and len(items) > 1:
             data[f"{rubric.varies}s"] = {number: item[rubric.varies] for number, item in enumerate(items, 1)}
             schema = object_schema(
-                verdicts={"type": "array", "items": object_schema(id={"type": "integer"}, **verdict)}
+                verdicts={"type": "array", "items": object_schema(id={"type": "integer"}, **form)}
             )
         elif rubric.varies:
             data[rubric.varies] = items[0][rubric.varies]
-        room = SPARE_TOKENS + TOKENS_A_VERDICT * len(items) * (6 if rubric.marks else 1)
+        room = SPARE_TOKENS + TOKENS_A_LABEL * len(items) * (6 if rubric.marks else 1)
         return Request(self._instructions(rubric, len(items) > 1), as_data(data), room, schema)
 
     def _instructions(self, rubric: Rubric, is_list: bool) -> str:
@@ -76,12 +76,12 @@ def rubric_prompt(rubric: Rubric, folder: str | None) -> str:
     )
 
 
-def read_verdicts(rubric: Rubric, count: int, reply: Reply) -> list[Outcome]:
+def read_labels(rubric: Rubric, count: int, reply: Reply) -> list[Label | Failure]:
     """An outcome for each of `count` items. One fault in a list casts doubt on all of it."""
     if reply.failure:
         return [reply.failure] * count
     try:
-        return [_verdict(rubric, entry) for entry in _entries(json_in(reply.content), count)]
+        return [_label(rubric, entry) for entry in _entries(json_in(reply.content), count)]
     except ValueError as error:
         return [unreadable(error)] * count
 
@@ -100,7 +100,7 @@ def _entries(reply: dict[str, Any], count: int) -> list[dict[str, Any]]:
     return [by_id[number] for number in range(1, count + 1)]
 
 
-def _verdict(rubric: Rubric, entry: dict[str, Any]) -> Verdict:
+def _label(rubric: Rubric, entry: dict[str, Any]) -> Label:
     written = entry.get("label", entry.get("grade"))
     if (label := _whole_number(written)) is None or label not in rubric.values:
         raise ValueError(
@@ -116,9 +116,7 @@ def _verdict(rubric: Rubric, entry: dict[str, Any]) -> Verdict:
         for mark in listed or ()
         if isinstance(mark, dict) and mark.get("kind") in rubric.marks and mark.get("sentence")
     )
-    return Verdict(
-        label, reason=reason, marks=marks, review=rubric.reviewed and entry.get("sure") is not True
-    )
+    return Label(label, reason=reason, marks=marks, review=rubric.reviewed and entry.get("sure") is not True)
 
 
 def _whole_number(value: Any) -> int | None:

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Any, Protocol
 
-from assay.records import Fields, Outcome
+from assay.records import Failure, Fields, Label
 from assay.rubrics import Rubric
 
 
@@ -19,5 +19,5 @@ class Judge(Protocol):
     def batch_size(self, rubric: Rubric) -> int:
         """The most items that it should be given at once."""
 
-    def judge(self, rubric: Rubric, items: Sequence[Fields]) -> list[Outcome]:
+    def judge(self, rubric: Rubric, items: Sequence[Fields]) -> list[Label | Failure]:
         """One outcome for each item, in order. Raises AssayError only where no item could succeed."""

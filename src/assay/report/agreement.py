@@ -26,24 +26,24 @@ FIGURES = {
 class Agreement(Result):
     """`pairs` has the figures for each two judges that share items; `alpha`, by rubric, those for all at once."""
 
-    def __init__(self, study: Snapshot, rubrics: Sequence[Rubric], names: Sequence[str] = ()) -> None:
-        found = {rubric.name: agreements(study, rubric, names) for rubric in rubrics}
-        self.pairs = [pair for own in found.values() for pair in own.pairs]
-        self.alpha = {name: own.alpha for name, own in found.items() if own.alpha is not None}
+    def __init__(self, snapshot: Snapshot, rubrics: Sequence[Rubric], names: Sequence[str] = ()) -> None:
+        found = {rubric.name: agreements(snapshot, rubric, names) for rubric in rubrics}
+        self.pairs = [pair for agreed in found.values() for pair in agreed.pairs]
+        self.alpha = {name: agreed.alpha for name, agreed in found.items() if agreed.alpha is not None}
         self.notes = [
             *(leaning(pair) for pair in self.pairs[:MOST_IN_DETAIL]),
             *(
                 f"Krippendorff's alpha over all judges of {name}: {alpha:.2f}."
                 for name, alpha in self.alpha.items()
             ),
-            *(note for own in found.values() for note in own.notes[: 2 * MOST_IN_DETAIL]),
+            *(note for agreed in found.values() for note in agreed.notes[: 2 * MOST_IN_DETAIL]),
             "Weighted kappa is quadratic, and alpha ordinal. Tau is on the primary measure, over the shared items "
             "as they are.",
         ]
         self._details = [
             table
             for pair in self.pairs[:MOST_IN_DETAIL]
-            for table in _details(study, pair, found[pair.rubric].scale)
+            for table in _details(snapshot, pair, found[pair.rubric].scale)
         ]
 
     def rows(self) -> list[dict[str, Any]]:
@@ -51,7 +51,7 @@ class Agreement(Result):
             pair._asdict()
             | {
                 "worst": [
-                    d.key._asdict() | {"labels": [d.first.verdict.label, d.second.verdict.label]}
+                    d.key._asdict() | {"labels": [d.first.label.value, d.second.label.value]}
                     for d in pair.worst
                 ]
             }
@@ -93,23 +93,23 @@ def _with_margin(value: float | None, margin: float | None) -> str:
     return f"{value or 0:+.2f}" + ("" if margin is None else f" ± {margin:.2f}")
 
 
-def _details(study: Snapshot, pair: Agreed, scale: list[int]) -> list[TextTable]:
-    rubric = study.rubric(pair.rubric)
+def _details(snapshot: Snapshot, pair: Agreed, scale: list[int]) -> list[TextTable]:
+    rubric = snapshot.rubric(pair.rubric)
     known = {level.value: level.name for level in rubric.labels}
     names = [f"{label} {known.get(label, 'off the scale')}" for label in scale]
     counts = [
         [name, *(f"{count:,}" for count in row)] for name, row in zip(names, pair.confusion, strict=True)
     ]
-    items = Items(rubric, study, [found.key for found in pair.worst])
+    items = Items(rubric, snapshot, [found.key for found in pair.worst])
     claim = rubric.varies or ("answer" if "answer" in rubric.fields else rubric.fields[-1])
     worst = [
         [
             d.key.topic,
             d.key.run or d.key.passage,
-            *(str(label.verdict.label) for label in (d.first, d.second)),
+            *(str(label.label.value) for label in (d.first, d.second)),
             *(
                 shorten(str(text or ""), 90, placeholder="…")
-                for text in (items[d.key].fields[claim], d.first.verdict.evidence or d.first.verdict.reason)
+                for text in (items[d.key].fields[claim], d.first.label.evidence or d.first.label.reason)
             ),
         ]
         for d in pair.worst

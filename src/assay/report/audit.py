@@ -14,15 +14,15 @@ from assay.steps.benchmark.balance import balance
 class Audit(Result):
     """`balance` has a row for each value of each facet, and `faults` one for each warning."""
 
-    def __init__(self, study: Snapshot, targets: Targets) -> None:
-        topics = list(study.topics.values())
+    def __init__(self, snapshot: Snapshot, targets: Targets) -> None:
+        topics = list(snapshot.topics.values())
         if not topics:
             raise AssayError("There are no questions to audit. Add them with --topics.")
         answers: dict[str, dict[str, str]] = {}
-        for (run, topic), answer in study.answers.items():
+        for (run, topic), answer in snapshot.answers.items():
             answers.setdefault(topic, {})[run] = answer.text
         self.balance, self.faults = balance(topics, targets), faults(topics, answers)
-        self.notes = study.errata_notes + (
+        self.notes = snapshot.errata_notes + (
             [] if targets.shares else ["Give --targets to see what is still needed."]
         )
         self._size = len(topics)

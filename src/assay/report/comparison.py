@@ -95,15 +95,18 @@ class Comparison(Result):
         return f"On {self.measure}, {'; '.join(said)}."
 
     def _on_the_leader(self, top: str, beats: str) -> str:
-        own = [pair for pair in self.pairs if top in (pair.first, pair.second)]
-        said = [f"{top} {beats} {counted(sum(pair.better == top for pair in own), 'run')}"]
-        if leads := sum(self._leads.get(pair) == top for pair in own):
+        with_top = [pair for pair in self.pairs if top in (pair.first, pair.second)]
+        said = [f"{top} {beats} {counted(sum(pair.better == top for pair in with_top), 'run')}"]
+        if leads := sum(self._leads.get(pair) == top for pair in with_top):
             said.append(f"leads {leads:,} more, but not beyond doubt")
-        level = [pair for pair in own if not pair.better and pair not in self._leads]
+        level = [pair for pair in with_top if not pair.better and pair not in self._leads]
         for words, pairs in (
             ("cannot be told apart from {}", level),
-            ("trails {}, but not beyond doubt", [pair for pair in own if self._leads.get(pair, top) != top]),
-            ("is worse than {}", [pair for pair in own if _worse(pair) == top]),
+            (
+                "trails {}, but not beyond doubt",
+                [pair for pair in with_top if self._leads.get(pair, top) != top],
+            ),
+            ("is worse than {}", [pair for pair in with_top if _worse(pair) == top]),
         ):
             if pairs:
                 said.append(words.format(some((_other(pair, top) for pair in pairs), 3)))

@@ -4,46 +4,46 @@ import math
 from itertools import product
 from typing import Any
 
-from assay.data.snapshot import Labelling, Snapshot
-from assay.records import Answer, Key, digest_of
+from assay.data.snapshot import LabelSet, Snapshot
+from assay.records import Answer, ItemId, digest_of
 from assay.scoring.measures.diagnosis import fault_of
 from assay.scoring.scores import Scoring
 from assay.text.responses import flags, masked
 
 
 class Evidence:
-    def __init__(self, study: Snapshot, scoring: Scoring, mask_names: bool) -> None:
+    def __init__(self, snapshot: Snapshot, scoring: Scoring, mask_names: bool) -> None:
         self._mask_names = mask_names
         self._answer_text = ""  # of the answer being packed
-        self._study, self._scoring = study, scoring
-        self._labellings = {
-            r.name: scoring.labellings.get(r.name) or study.labelling(r) for r in study.rubrics
+        self._snapshot, self._scoring = snapshot, scoring
+        self._label_sets = {
+            r.name: scoring.label_sets.get(r.name) or snapshot.label_set(r) for r in snapshot.rubrics
         }
         self._texts: dict[str, int] = {"": 0}  # a sentence is the evidence for many labels, and is sent once
-        self.topics = list(dict.fromkeys([*study.topics, *sorted(study.pool)]))
+        self.topics = list(dict.fromkeys([*snapshot.topics, *sorted(snapshot.pool)]))
 
     def overview(self, runs: list[str]) -> dict[str, Any]:
         """All but the topics' own evidence."""
-        asked = self._study.topics
+        asked = self._snapshot.topics
         return {
             "runs": runs,
             "topics": [{"id": t, "question": asked[t].question if t in asked else ""} for t in self.topics],
             "grids": {name: self._grid(name, runs, self.topics) for name in self._scoring.grids},
             "rubrics": {
                 name: [[level.value, level.name] for level in found.rubric.labels]
-                for name, found in self._labellings.items()
+                for name, found in self._label_sets.items()
             },
         }
 
     def part(self, topic: str, runs: list[str]) -> dict[str, Any]:
         """One topic's, complete in itself."""
-        study, self._texts = self._study, {"": 0}
+        snapshot, self._texts = self._snapshot, {"": 0}
         sources = (
-            (name for n in study.nuggets[topic].nuggets for name in n.sources)
-            if topic in study.nuggets
+            (name for n in snapshot.nuggets[topic].nuggets for name in n.passages)
+            if topic in snapshot.nuggets
             else ()
         )
-        shown = filter(None, map(study.passage, sorted({*study.pool.get(topic, ()), *sources})))
+        shown = filter(None, map(snapshot.passage, sorted({*snapshot.pool.get(topic, ()), *sources})))
         return self._topic(topic, runs) | {
             "passages": [[p.id, p.title, p.text] for p in shown],
             "texts": list(self._texts),
@@ -56,32 +56,34 @@ class Evidence:
         return [[values.get((run, topic)) for topic in topics] for run in runs]
 
     def _topic(self, name: str, runs: list[str]) -> dict[str, Any]:
-        study = self._study
-        topic, listed = study.topics.get(name), study.nuggets.get(name)
-        rankings = [study.rankings.get((run, name)) for run in runs]
-        answers = [study.answers.get((run, name)) for run in runs]
+        snapshot = self._snapshot
+        topic, listed = snapshot.topics.get(name), snapshot.nuggets.get(name)
+        rankings = [snapshot.rankings.get((run, name)) for run in runs]
+        answers = [snapshot.answers.get((run, name)) for run in runs]
         return {
             "keys": topic.references if topic else (),
             "facets": topic.facets if topic else {},
             "list": listed and {"by": listed.by, "origin": listed.origin, "version": listed.version},
-            "nuggets": [[n.text, n.vital, n.sources] for n in listed.nuggets] if listed else [],
-            "pool": [[p, self._label("relevance", Key(name, passage=p))] for p in study.pool.get(name, [])],
-            "rankings": [ranking and ranking.passages[: study.depth] for ranking in rankings],
+            "nuggets": [[n.text, n.vital, n.passages] for n in listed.nuggets] if listed else [],
+            "pool": [
+                [p, self._label("relevance", ItemId(name, passage=p))] for p in snapshot.pool.get(name, [])
+            ],
+            "rankings": [ranking and ranking.passages[: snapshot.depth] for ranking in rankings],
             "answers": [answer and self._answer(answer) for answer in answers],
         }
 
     def _answer(self, answer: Answer) -> dict[str, Any]:
-        listed, topic = self._study.nuggets.get(answer.topic), self._study.topics[answer.topic]
+        listed, topic = self._snapshot.nuggets.get(answer.topic), self._snapshot.topics[answer.topic]
         self._answer_text = answer.text
-        grounding = self._labellings["hallucination"].labels.get(Key(answer.topic, answer.run))
-        marks = grounding.verdict.marks if grounding else ()
+        grounding = self._label_sets["hallucination"].labels.get(ItemId(answer.topic, answer.run))
+        marks = grounding.label.marks if grounding else ()
         sentences = [
             [
                 self._text(sentence.text),
                 [
                     [
                         answer.references.index(p),
-                        self._label("support", Key(answer.topic, answer.run, str(at), p)),
+                        self._label("support", ItemId(answer.topic, answer.run, str(at), p)),
                     ]
                     for p in sentence.citations
                 ],
@@ -96,10 +98,10 @@ class Evidence:
             for at, sentence in enumerate(answer.sentences)
         ]
         nuggets = [
-            self._label("assignment", Key(answer.topic, answer.run, digest_of(nugget.text)))
+            self._label("assignment", ItemId(answer.topic, answer.run, digest_of(nugget.text)))
             for nugget in (listed.nuggets if listed else ())
         ]
-        presence = self._labellings["presence"]
+        presence = self._label_sets["presence"]
         faults = [
             presence.source is not None
             and nugget.vital
@@ -109,8 +111,9 @@ class Evidence:
         ]
         whole = {
             name: self._label(name, key)
-            for name, found in self._labellings.items()
-            if found.source and (key := Key(answer.topic, answer.run)) in self._study.items(found.rubric)
+            for name, found in self._label_sets.items()
+            if found.source
+            and (key := ItemId(answer.topic, answer.run)) in self._snapshot.items(found.rubric)
         }
         packed = {
             "labels": whole,
@@ -121,32 +124,32 @@ class Evidence:
         }
         return packed | {"flags": flags(topic.question, answer.text) if topic.references else []}
 
-    def _label(self, rubric: str, key: Key) -> list[Any]:
+    def _label(self, rubric: str, key: ItemId) -> list[Any]:
         """The label, how sure the judge was in per cent, its evidence, and its reason or why there is none.
 
         Last comes whether it is marked for an expert.
         """
-        labelling = self._labellings[rubric]
-        if key not in labelling.values:
-            return [None, None, 0, self._text(self._why_not(labelling, key))]
-        verdict = labelling.labels[key].verdict
-        sure = None if (chance := labelling.rubric.confidence(verdict)) is None else round(100 * chance)
+        label_set = self._label_sets[rubric]
+        if key not in label_set.values:
+            return [None, None, 0, self._text(self._why_not(label_set, key))]
+        label = label_set.labels[key].label
+        sure = None if (chance := label_set.rubric.confidence(label)) is None else round(100 * chance)
         return [
-            verdict.label,
+            label.value,
             sure,
-            self._text(verdict.evidence),
-            self._text(verdict.reason),
-            int(verdict.review),
+            self._text(label.evidence),
+            self._text(label.reason),
+            int(label.review),
         ]
 
-    def _why_not(self, labelling: Labelling, key: Key) -> str:
-        if key in labelling.labels:
+    def _why_not(self, label_set: LabelSet, key: ItemId) -> str:
+        if key in label_set.labels:
             return "The assessor set it aside."
-        if failure := labelling.failures.get(key):
+        if failure := label_set.failures.get(key):
             return f"The judge failed: {failure.message}"
-        if key.passage and not self._study.passage(key.passage):
+        if key.passage and not self._snapshot.passage(key.passage):
             return "The study has no text for the passage."
-        if key not in self._study.items(labelling.rubric):
+        if key not in self._snapshot.items(label_set.rubric):
             return "Only first citations were judged."
         return "It is waiting for a judge."
 

@@ -10,19 +10,19 @@ from assay.text.responses import FLAGS, flags
 
 
 class Grades:
-    def __init__(self, study: Snapshot, scoring: Scoring) -> None:
+    def __init__(self, snapshot: Snapshot, scoring: Scoring) -> None:
         self.scale, self.flag_meanings = GRADES, FLAGS
-        self.medals = Medals(study, scoring)
+        self.medals = Medals(snapshot, scoring)
         self.runs = [standing.run for standing in self.medals.standings]
-        keyed = [topic for topic in study.topics.values() if topic.references]
-        groups = Medals(study, scoring, facets_of(keyed)).groups()
+        keyed = [topic for topic in snapshot.topics.values() if topic.references]
+        groups = Medals(snapshot, scoring, facets_of(keyed)).groups()
         self.facets = {
             group: {s.run: s for s in standings} for group, standings in groups.items() if group[0]
         }
         self.flags = Counter(
             (run, flag)
-            for (run, topic), answer in study.answers.items()
-            if study.topics[topic].references
-            for flag in flags(study.topics[topic].question, answer.text)
+            for (run, topic), answer in snapshot.answers.items()
+            if snapshot.topics[topic].references
+            for flag in flags(snapshot.topics[topic].question, answer.text)
         )
-        self.errata = [(fix, study.published[fix.topic].references) for fix in study.errata[1]]
+        self.errata = [(fix, snapshot.published[fix.topic].references) for fix in snapshot.errata[1]]

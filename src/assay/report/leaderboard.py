@@ -34,7 +34,7 @@ class Leaderboard(Result):
 
     def __init__(self, scoring: Scoring, *, per_topic: bool = False, these_topics: bool = False) -> None:
         self.measures = [measure.name for measure in scoring.measures]
-        self.sources, self.has_verdict = scoring.sources, scoring.has_verdict
+        self.sources, self.has_verdict = scoring.judges, scoring.has_verdict
         self._these_topics = these_topics
         self._signs = {name: 1 if grid.lower_is_better else -1 for name, grid in scoring.grids.items()}
         self.is_corrected = any(isinstance(grid, CorrectedGrid) for grid in scoring.grids.values())
@@ -108,15 +108,15 @@ class Leaderboard(Result):
 
     def attribution(self) -> list[str]:
         names = "; ".join(
-            f"{all_of([rubric for rubric, own in self.sources.items() if own == name])} by {name}"
+            f"{all_of([rubric for rubric, judge in self.sources.items() if judge == name])} by {name}"
             for name in dict.fromkeys(self.sources.values())
         )
         return [f"Labels: {names}."] if names else []
 
     def rank(self, run: str) -> str:
         """Runs with equal scores share a rank, and one with no score has none."""
-        own = self._firsts[run]
-        return "" if own[0] else str(1 + sum(other < own for other in self._firsts.values()))
+        first = self._firsts[run]
+        return "" if first[0] else str(1 + sum(other < first for other in self._firsts.values()))
 
     def _rank_key(self, run: str) -> tuple[Sequence[tuple[bool, float]], str]:
         if not self.has_verdict:

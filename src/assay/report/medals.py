@@ -5,9 +5,9 @@ from collections.abc import Sequence
 from fractions import Fraction
 from typing import Any, NamedTuple
 
-from assay.data.snapshot import PEOPLE, Labelling, Snapshot
+from assay.data.snapshot import PEOPLE, LabelSet, Snapshot
 from assay.errors import AssayError, counted, some
-from assay.records import Key
+from assay.records import ItemId
 from assay.report.results import Result
 from assay.report.tables import Best, TextTable
 from assay.scoring.analysis.grade_shares import GradeShares
@@ -45,24 +45,26 @@ class Standing(NamedTuple):
 
 
 class Medals(Result):
-    def __init__(self, study: Snapshot, scoring: Scoring, facets: Sequence[str] = ()) -> None:
-        labelling, people = scoring.labellings["grade"], study.labelling(study.rubric("grade"), PEOPLE)
-        topics = [topic for topic in study.topics.values() if topic.references]
+    def __init__(self, snapshot: Snapshot, scoring: Scoring, facets: Sequence[str] = ()) -> None:
+        label_set, people = scoring.label_sets["grade"], snapshot.label_set(snapshot.rubric("grade"), PEOPLE)
+        topics = [topic for topic in snapshot.topics.values() if topic.references]
         is_corrected = people.source is not None and "grade" in scoring.corrected
-        if not topics or not (labelling.source or is_corrected):
+        if not topics or not (label_set.source or is_corrected):
             raise AssayError(
                 "There are no grades yet. Add topics with keys and answers, and run `assay eval`."
             )
-        self._shares = GradeShares(study, labelling) if is_corrected else None
+        self._shares = GradeShares(snapshot, label_set) if is_corrected else None
         self.standings = []
         for facet in dict.fromkeys(["", *(_facet_named(name, facets_of(topics)) for name in facets)]):
             groups: dict[str, list[str]] = {}
             for topic in topics:
                 groups.setdefault(topic.facets.get(facet, UNSET) if facet else "", []).append(topic.id)
-            by_run = [self._standings(study, labelling, facet, groups, run) for run in study.answering_runs]
+            by_run = [
+                self._standings(snapshot, label_set, facet, groups, run) for run in snapshot.answering_runs
+            ]
             self.standings += [standing for group in zip(*by_run, strict=True) for standing in _ranked(group)]
-        self.names = {level.value: level.name for level in labelling.rubric.labels}
-        self.notes = [f"Grades by {scoring.sources['grade']}.", *study.errata_notes]
+        self.names = {level.value: level.name for level in label_set.rubric.labels}
+        self.notes = [f"Grades by {scoring.judges['grade']}.", *snapshot.errata_notes]
         if self._shares:
             self.notes.append(
                 "The counts are estimates of what people would give. "
@@ -71,7 +73,7 @@ class Medals(Result):
             self.notes += self._shares.notes
         self.notes += scoring.label_notes["grade"]
         if marked := sum(
-            own.verdict.review for key, own in labelling.labels.items() if key not in people.values
+            stored.label.review for key, stored in label_set.labels.items() if key not in people.values
         ):
             self.notes.append(
                 f"The judge marked {counted(marked, 'grade')} for an expert. The report shows which, "
@@ -136,21 +138,32 @@ class Medals(Result):
         return tables
 
     def _standings(
-        self, study: Snapshot, labelling: Labelling, facet: str, groups: dict[str, list[str]], run: str
+        self, snapshot: Snapshot, label_set: LabelSet, facet: str, groups: dict[str, list[str]], run: str
     ) -> list[Standing]:
         """One run's, for each value of a facet."""
         due = [
-            [topic for topic in topics if (run, topic) in study.answers or (run, topic) in study.unfinished]
+            [
+                topic
+                for topic in topics
+                if (run, topic) in snapshot.answers or (run, topic) in snapshot.unfinished
+            ]
             for topics in groups.values()
         ]
         if self._shares:
             counts = self._shares.counts(run, due)
         else:
-            grades = (Counter(labelling.values.get(Key(topic, run)) for topic in topics) for topics in due)
+            grades = (Counter(label_set.values.get(ItemId(topic, run)) for topic in topics) for topics in due)
             counts = [tuple(given[grade] for grade in GRADES) for given in grades]
         return [
-            Standing(facet, value, run, own, len(topics) - len(answered), len(answered) - round(sum(own)))
-            for (value, topics), answered, own in zip(groups.items(), due, counts, strict=True)
+            Standing(
+                facet,
+                value,
+                run,
+                grade_counts,
+                len(topics) - len(answered),
+                len(answered) - round(sum(grade_counts)),
+            )
+            for (value, topics), answered, grade_counts in zip(groups.items(), due, counts, strict=True)
         ]
 
     def _interval_of_fives(self, standing: Standing) -> tuple[float | None, float | None]:
@@ -201,7 +214,10 @@ def _bests(group: list[Standing]) -> list[list[bool]]:
     }
     columns = [set(column) for column in zip(*merits.values(), strict=True)]
     return [
-        [len(column) > 1 and own == max(column) for own, column in zip(merits[s.run], columns, strict=True)]
+        [
+            len(column) > 1 and merit == max(column)
+            for merit, column in zip(merits[s.run], columns, strict=True)
+        ]
         if s.run in merits
         else [False] * 6
         for s in group

@@ -17,35 +17,37 @@ from assay.scoring.measures.linear import LinearMeasure
 from assay.scoring.scores import score_study
 
 
-def overview(study: Snapshot) -> dict[str, Any]:
-    status, done = Status(study), efforts(study.db)
-    pairs = [pair for rubric in study.rubrics for pair in agreements(study, rubric).pairs]
+def overview(snapshot: Snapshot) -> dict[str, Any]:
+    status, done = Status(snapshot), efforts(snapshot.db)
+    pairs = [pair for rubric in snapshot.rubrics for pair in agreements(snapshot, rubric).pairs]
     return {
         "summary": status.summary,
         "rubrics": [
             r.name
-            for r in study.rubrics
-            if study.items(r).judgeable() or ("second" in r.fields and len(study.answering_runs) > 1)
+            for r in snapshot.rubrics
+            if snapshot.items(r).judgeable() or ("second" in r.fields and len(snapshot.answering_runs) > 1)
         ],
         "coverage": status.rows(),
         "assessors": [
-            own._asdict() | (done[own.name]._asdict() if own.name in done else {})
-            for own in assessors(study.db)
+            assessor._asdict() | (done[assessor.name]._asdict() if assessor.name in done else {})
+            for assessor in assessors(snapshot.db)
         ],
         "agreement": [
             {name: getattr(pair, name) for name in ("rubric", "first", "second", "items", *FIGURES)}
             for pair in pairs
         ],
-        "scores": [_scores(study, measure.name) for measure in sampled_measures(study)],
+        "scores": [_scores(snapshot, measure.name) for measure in sampled_measures(snapshot)],
     }
 
 
-def sampled_measures(study: Snapshot) -> list[LinearMeasure]:
+def sampled_measures(snapshot: Snapshot) -> list[LinearMeasure]:
     """The primary measure of each rubric that has a sample."""
-    measures = [primary_measure(study, rubric) for rubric in study.rubrics if samples(study.db, rubric.name)]
+    measures = [
+        primary_measure(snapshot, rubric) for rubric in snapshot.rubrics if samples(snapshot.db, rubric.name)
+    ]
     return [measure for measure in measures if isinstance(measure, LinearMeasure)]
 
 
-def _scores(study: Snapshot, measure: str) -> dict[str, Any]:
-    board = Leaderboard(score_study(study, [measure], corrected=True), these_topics=True)
+def _scores(snapshot: Snapshot, measure: str) -> dict[str, Any]:
+    board = Leaderboard(score_study(snapshot, [measure], corrected=True), these_topics=True)
     return {"measure": measure, "runs": [asdict(score) for score in board.scores if score.value is not None]}

@@ -38,11 +38,11 @@ MOST_IN_ONE_FILE = 6000  # answers; some 20 MB
 _SCRIPTS = ("elements.js", "topic.js", "grades.js", "overview.js")
 
 
-def report_path(study: Path, named: PathLike | None) -> Path:
+def report_path(snapshot: Path, named: PathLike | None) -> Path:
     """By default beside the study, under its name."""
     if named:
         return Path(named)
-    check_is_report(path := study.with_suffix(".html"), "Move it, or name the report's file.")
+    check_is_report(path := snapshot.with_suffix(".html"), "Move it, or name the report's file.")
     return path
 
 
@@ -50,17 +50,19 @@ def check_is_report(path: Path, remedy: str) -> None:
     check_replaceable(path, rb"assay report</title>", remedy)
 
 
-def write_report(study: Snapshot, scoring: Scoring, path: Path, title: str, mask_names: bool) -> Path:
+def write_report(snapshot: Snapshot, scoring: Scoring, path: Path, title: str, mask_names: bool) -> Path:
     return write_file(
-        path, [report_html(study, scoring, title, mask_names, path.with_name(f"{path.stem}_files"))]
+        path, [report_html(snapshot, scoring, title, mask_names, path.with_name(f"{path.stem}_files"))]
     )
 
 
-def report_html(study: Snapshot, scoring: Scoring, title: str, mask_names: bool, folder: Path | None) -> str:
+def report_html(
+    snapshot: Snapshot, scoring: Scoring, title: str, mask_names: bool, folder: Path | None
+) -> str:
     """A large study's evidence goes into `folder`, a file for each topic; with no folder, it is left out."""
-    board, evidence = Leaderboard(scoring), Evidence(study, scoring, mask_names)
+    board, evidence = Leaderboard(scoring), Evidence(snapshot, scoring, mask_names)
     data = evidence.overview(board.runs)
-    if len(study.answers) + len(study.rankings) / 4 <= MOST_IN_ONE_FILE:
+    if len(snapshot.answers) + len(snapshot.rankings) / 4 <= MOST_IN_ONE_FILE:
         data["parts"] = [evidence.part(topic, board.runs) for topic in evidence.topics]
     elif folder:
         data["folder"] = quote(folder.name)
@@ -96,21 +98,21 @@ def report_html(study: Snapshot, scoring: Scoring, title: str, mask_names: bool,
         made=f"{date.today():%d %B %Y} by assay {version('assay-eval')}",
         board=board,
         scoring=scoring,
-        status=Status(study),
+        status=Status(snapshot),
         scatter=plots.scatter([plots.Point(rank, x, y) for rank, x, y in pairs if x and y]),
         bars=plots.Axis.around(ranked, 6, 154) if ranked and scoring.has_verdict else None,
         plots=plots,
         wins=Wins(preferences, _by_rating(board))
-        if (preferences := scoring.labellings.get("preference")) and preferences.values
+        if (preferences := scoring.label_sets.get("preference")) and preferences.values
         else None,
-        contradictions=contradictions(study, scoring.labellings.get("conflict")),
+        contradictions=contradictions(snapshot, scoring.label_sets.get("conflict")),
         comparison=compared and Comparison(compared, ()),
         plan=compared and _plan(first, compared),
-        corrected=[] if board.is_corrected else _corrected(study),
-        agreement=Agreement(study, study.rubrics),
+        corrected=[] if board.is_corrected else _corrected(snapshot),
+        agreement=Agreement(snapshot, snapshot.rubrics),
         data=data,
-        grades=Grades(study, scoring)
-        if "grade" in board.sources and scoring.labellings["grade"].source
+        grades=Grades(snapshot, scoring)
+        if "grade" in board.sources and scoring.label_sets["grade"].source
         else None,
         style=_asset("theme.css") + _asset("report.css"),
         script=script,
@@ -131,14 +133,14 @@ def _plan(grid: Grid, compared: Compared) -> Plan | None:
     return Plan([to_separate(grid, compared, (top.first, top.second))], isinstance(grid, CorrectedGrid))
 
 
-def _corrected(study: Snapshot) -> list[TextTable]:
+def _corrected(snapshot: Snapshot) -> list[TextTable]:
     """For each rubric with a sample that people have begun to label: its primary measure, and the comparison."""
     tables = []
-    for measure in sampled_measures(study):
-        if study.labelling(rubric := study.rubric(measure.rubric), PEOPLE).source:
-            scoring = score_study(study, [measure.name], corrected=True)
+    for measure in sampled_measures(snapshot):
+        if snapshot.label_set(rubric := snapshot.rubric(measure.rubric), PEOPLE).source:
+            scoring = score_study(snapshot, [measure.name], corrected=True)
             plain, like, these = (
-                Leaderboard(score_study(study, [measure.name])),
+                Leaderboard(score_study(snapshot, [measure.name])),
                 Leaderboard(scoring),
                 Leaderboard(scoring, these_topics=True),
             )

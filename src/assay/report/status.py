@@ -3,7 +3,7 @@
 from collections import Counter
 from typing import Any, NamedTuple
 
-from assay.data.snapshot import PEOPLE, Labelling, Snapshot
+from assay.data.snapshot import PEOPLE, LabelSet, Snapshot
 from assay.data.store import nuggets
 from assay.data.store.calls import Spent, spending
 from assay.data.store.labels import current_sources, failures_from
@@ -29,31 +29,35 @@ class Coverage(NamedTuple):
 
 
 class Status(Result):
-    def __init__(self, study: Snapshot) -> None:
+    def __init__(self, snapshot: Snapshot) -> None:
         self.counts = {
-            "topic": len(study.topics.keys() | {topic for _, topic in study.rankings}),
-            "passage": PASSAGES.count(study.db),
-            "run": len({*study.answering_runs, *study.ranking_runs}),
-            "answer": len(study.answers),
-            "ranking": len(study.rankings),
-            "pooled passage": sum(map(len, study.pool.values())),
-            "nugget": sum(len(listed.nuggets) for listed in study.nuggets.values()),
+            "topic": len(snapshot.topics.keys() | {topic for _, topic in snapshot.rankings}),
+            "passage": PASSAGES.count(snapshot.db),
+            "run": len({*snapshot.answering_runs, *snapshot.ranking_runs}),
+            "answer": len(snapshot.answers),
+            "ranking": len(snapshot.rankings),
+            "pooled passage": sum(map(len, snapshot.pool.values())),
+            "nugget": sum(len(listed.nuggets) for listed in snapshot.nuggets.values()),
         }
-        labellings = [
-            study.labelling(rubric, name or None)
-            for rubric in study.in_use()
-            for name in study.names(rubric) or ([""] if study.items(rubric) else [])
+        label_sets = [
+            snapshot.label_set(rubric, name or None)
+            for rubric in snapshot.in_use()
+            for name in snapshot.names(rubric) or ([""] if snapshot.items(rubric) else [])
         ]
-        self.coverage = [_coverage(study, labelling) for labelling in labellings]
-        self.spent = spending(study.db)
+        self.coverage = [_coverage(snapshot, label_set) for label_set in label_sets]
+        self.spent = spending(snapshot.db)
         self.notes = [
             *map(_spent_text, self.spent),
-            *_nugget_notes(study),
-            *_text_notes(study),
-            *_system_notes(study),
-            *study.errata_notes,
-            *(note for rubric in study.in_use() for note in study.labelling(rubric, PEOPLE).dispute_notes),
-            *(n for each in labellings for n in _failures(each)),
+            *_nugget_notes(snapshot),
+            *_text_notes(snapshot),
+            *_system_notes(snapshot),
+            *snapshot.errata_notes,
+            *(
+                note
+                for rubric in snapshot.in_use()
+                for note in snapshot.label_set(rubric, PEOPLE).dispute_notes
+            ),
+            *(n for each in label_sets for n in _failures(each)),
         ]
 
     @property
@@ -80,22 +84,22 @@ class Status(Result):
         return [TextTable(header, rows, self.notes, f"{self.summary}.")]
 
 
-def _coverage(study: Snapshot, labelling: Labelling) -> Coverage:
-    items, source = study.items(labelling.rubric), labelling.source
-    labelled = sum(map(labelling.given.__contains__, items))
-    no_text = sum(key not in labelling.given and key not in labelling.failures for key in items.no_text)
-    by_people = labelling.labels if source and not source.is_model else {}
+def _coverage(snapshot: Snapshot, label_set: LabelSet) -> Coverage:
+    items, source = snapshot.items(label_set.rubric), label_set.source
+    labelled = sum(map(label_set.given.__contains__, items))
+    no_text = sum(key not in label_set.given and key not in label_set.failures for key in items.no_text)
+    by_people = label_set.labels if source and not source.is_model else {}
     return Coverage(
-        labelling.rubric.name,
+        label_set.rubric.name,
         source.name if source else None,
         ("model" if source.is_model else "person") if source else None,
-        source.fingerprint if source and labelling.was_judged_here else None,
+        source.fingerprint if source and label_set.was_judged_here else None,
         sum(label.post_edited for key, label in by_people.items() if key in items),
         len(items),
         labelled,
-        len(labelling.failures),
+        len(label_set.failures),
         no_text,
-        len(items) - labelled - len(labelling.failures) - no_text,
+        len(items) - labelled - len(label_set.failures) - no_text,
     )
 
 
@@ -111,23 +115,24 @@ def _spent_text(spent: Spent) -> str:
     return f"Spent on {spent.by}: {counted(spent.calls, 'call')}, {tokens}{cost}."
 
 
-def _nugget_notes(study: Snapshot) -> list[str]:
+def _nugget_notes(snapshot: Snapshot) -> list[str]:
     how = {"file": "given by", "draft": "drafted by", "extended": "extended by", "edited": "edited by"}
-    makers = Counter(f"{how[listed.origin]} {listed.by}" for listed in study.nuggets.values())
+    makers = Counter(f"{how[listed.origin]} {listed.by}" for listed in snapshot.nuggets.values())
     notes = (
         [f"Nugget lists: {', '.join(f'{count:,} {who}' for who, count in makers.items())}."] if makers else []
     )
-    without = [t for t in study.topics if t not in study.nuggets or not study.nuggets[t].nuggets]
+    without = [t for t in snapshot.topics if t not in snapshot.nuggets or not snapshot.nuggets[t].nuggets]
     failed = {
-        key.topic: why for key, _, why in failures_from(study.db, current_sources(study.db, nuggets.RUBRIC))
+        key.topic: why
+        for key, _, why in failures_from(snapshot.db, current_sources(snapshot.db, nuggets.RUBRIC))
     }
     notes += [
         f"Drafting failed for {t}: {failed[t].cause}. {failed[t].message}" for t in without if t in failed
     ]
-    if without and study.pool:
-        relevance = study.labelling(study.rubric("relevance"))
+    if without and snapshot.pool:
+        relevance = snapshot.label_set(snapshot.rubric("relevance"))
         usable = {
-            key.topic for key, grade in relevance.values.items() if grade and study.passage(key.passage)
+            key.topic for key, grade in relevance.values.items() if grade and snapshot.passage(key.passage)
         }
         usable |= {key.topic for key in relevance.failures}
         barren = [topic for topic in without if relevance.source and topic not in usable]
@@ -139,19 +144,22 @@ def _nugget_notes(study: Snapshot) -> list[str]:
     return notes
 
 
-def _text_notes(study: Snapshot) -> list[str]:
-    missing = sorted({name for names in study.pool.values() for name in names if not study.passage(name)})
+def _text_notes(snapshot: Snapshot) -> list[str]:
+    missing = sorted(
+        {name for names in snapshot.pool.values() for name in names if not snapshot.passage(name)}
+    )
     return [f"No text for {counted(len(missing), 'pooled passage')}: {some(missing, 3)}."] if missing else []
 
 
-def _system_notes(study: Snapshot) -> list[str]:
+def _system_notes(snapshot: Snapshot) -> list[str]:
     failed = {
-        (k.run, k.topic): why for k, _, why in failures_from(study.db, current_sources(study.db, ANSWERING))
+        (k.run, k.topic): why
+        for k, _, why in failures_from(snapshot.db, current_sources(snapshot.db, ANSWERING))
     }
     notes = []
-    for run, system in study.systems.items():
+    for run, system in snapshot.systems.items():
         how = system.settings
-        left = [ids for ids in study.unfinished if ids[0] == run]
+        left = [ids for ids in snapshot.unfinished if ids[0] == run]
         note = f"{run} is {how['system']}, with {how['tokens']} tokens an answer and {how['open_tokens']} if open."
         note += f" It lacks {counted(len(left), 'answer')}." if left else ""
         causes = Counter(failed[ids].cause for ids in left if ids in failed)
@@ -159,8 +167,8 @@ def _system_notes(study: Snapshot) -> list[str]:
     return notes
 
 
-def _failures(labelling: Labelling) -> list[str]:
-    causes = Counter(failure.cause for failure in labelling.failures.values())
-    example = {failure.cause: failure.message for failure in labelling.failures.values()}
-    who = f"{labelling.rubric.name} by {labelling.source.name}" if labelling.source else ""
+def _failures(label_set: LabelSet) -> list[str]:
+    causes = Counter(failure.cause for failure in label_set.failures.values())
+    example = {failure.cause: failure.message for failure in label_set.failures.values()}
+    who = f"{label_set.rubric.name} by {label_set.source.name}" if label_set.source else ""
     return [f"Failed, {who}: {count:,} {cause}. {example[cause]}" for cause, count in causes.most_common()]

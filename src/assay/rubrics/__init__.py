@@ -10,7 +10,7 @@ import msgspec
 from msgspec import Struct
 
 from assay.errors import AssayError
-from assay.records import Fields, Verdict, digest_of
+from assay.records import Fields, Label, digest_of
 
 JUDGED_TEXTS = ("answer", "sentence")
 
@@ -67,14 +67,14 @@ class Rubric(Struct, frozen=True, forbid_unknown_fields=True):
         """An empty answer or sentence gets the lowest label, and needs no judge."""
         return any(not (fields[name] or "").strip() for name in JUDGED_TEXTS if name in self.fields)
 
-    def confidence(self, verdict: Verdict) -> float | None:
+    def confidence(self, label: Label) -> float | None:
         """The chance that the judge gave to its own label."""
-        return verdict.probabilities[self.values.index(verdict.label)] if verdict.probabilities else None
+        return label.probabilities[self.values.index(label.value)] if label.probabilities else None
 
     @property
-    def verdict_on_empty(self) -> Verdict:
+    def label_on_empty(self) -> Label:
         certain = (1.0,) + (0.0,) * (len(self.labels) - 1)
-        return Verdict(self.values[0], certain, reason="The text is empty.")
+        return Label(self.values[0], certain, reason="The text is empty.")
 
 
 def fits(label_digest: str, item_digest: str) -> bool:

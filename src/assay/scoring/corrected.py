@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from assay.data.snapshot import PEOPLE, Labelling, Snapshot
+from assay.data.snapshot import PEOPLE, LabelSet, Snapshot
 from assay.errors import counted, some
-from assay.records import Key
+from assay.records import ItemId
 from assay.scoring.draws import batch_of, draws_of, numbered, predictions
 from assay.scoring.grid import Differences, Grid
 from assay.scoring.measures.linear import LinearMeasure
@@ -20,7 +20,7 @@ class Shares(NamedTuple):
     """How much each item that can be judged counts in its answer's score."""
 
     grid: Grid  # with its counts of items, and no values yet
-    keys: list[Key]
+    keys: list[ItemId]
     cells: Ints  # each item's place in the flattened grid
     weights: Floats
 
@@ -83,38 +83,38 @@ class CorrectedGrid(Grid):
         return Differences(gaps, spread._replace(known=error), error.p(spread.mean))
 
 
-def shares_of(measure: LinearMeasure, study: Snapshot) -> Shares:
-    rubric = study.rubric(measure.rubric)
-    usable = study.items(rubric).digests.keys() - study.items(rubric).no_text
+def shares_of(measure: LinearMeasure, snapshot: Snapshot) -> Shares:
+    rubric = snapshot.rubric(measure.rubric)
+    usable = snapshot.items(rubric).digests.keys() - snapshot.items(rubric).no_text
     if measure.lower_is_better:
-        usable = {key for key in usable if (key.run, key.topic) not in study.silent}
-    weights = measure.weigh(study, usable, ())
-    grid = Grid.of_zeros(measure.name, study.answering_runs, weights.topics)
+        usable = {key for key in usable if (key.run, key.topic) not in snapshot.silent}
+    weights = measure.weigh(snapshot, usable, ())
+    grid = Grid.of_zeros(measure.name, snapshot.answering_runs, weights.topics)
     cell_of = {ids: number for number, (_, ids) in enumerate(grid.cells())}
     keys = [key for key in weights.items if key in usable]
     cells = np.array([cell_of[key.run, key.topic] for key in keys], np.int64)
-    own = np.array([weights.items[key] for key in keys])
+    item_weights = np.array([weights.items[key] for key in keys])
     scales = np.array([weights.scales.get((key.run, key.topic), 1.0) for key in keys])
     wanted = np.array([cell_of[key.run, key.topic] for key in weights.items], np.int64)
     grid.total = np.bincount(wanted, minlength=len(cell_of)).reshape(grid.values.shape)
-    sums = np.bincount(cells, own, len(cell_of))
+    sums = np.bincount(cells, item_weights, len(cell_of))
     grid.values[(grid.total > 0) & (sums.reshape(grid.values.shape) == 0)] = np.nan
-    grid.leave_out(study.unfinished)
+    grid.leave_out(snapshot.unfinished)
     grid.notes, grid.scale = weights.notes, measure.scale
     if measure.lower_is_better:
-        grid.prefer_lower(study)
-    return Shares(grid, keys, cells, scales * own / sums[cells])
+        grid.prefer_lower(snapshot)
+    return Shares(grid, keys, cells, scales * item_weights / sums[cells])
 
 
-def population_of(study: Snapshot, model: Labelling, shares: Shares, credit: Floats) -> Population:
+def population_of(snapshot: Snapshot, model: LabelSet, shares: Shares, credit: Floats) -> Population:
     rubric, keys = model.rubric, shares.keys
-    empty, people = study.items(rubric).empty, study.labelling(rubric, PEOPLE)
+    empty, people = snapshot.items(rubric).empty, snapshot.label_set(rubric, PEOPLE)
     credit_of = dict(zip(rubric.values, credit, strict=True))
     observed, stated = (
         np.array([credit[0] if k in empty else credit_of.get(labels.get(k, -1), np.nan) for k in keys])
         for labels in (people.values, model.values)
     )
-    drawn = draws_of(study, rubric, keys)
+    drawn = draws_of(snapshot, rubric, keys)
     unframed = np.flatnonzero(np.isnan(drawn.probabilities[:, 0]))
     drawn.probabilities[unframed] = predictions(model, [keys[at] for at in unframed])
     predicted, variance = expected(drawn.probabilities, credit)
@@ -157,18 +157,20 @@ def estimated(shares: Shares, population: Population) -> CorrectedGrid:
     )
 
 
-def corrected_grid(measure: LinearMeasure, study: Snapshot, model: Labelling) -> Grid:
-    shares, people = shares_of(measure, study), study.labelling(model.rubric, PEOPLE)
+def corrected_grid(measure: LinearMeasure, snapshot: Snapshot, model: LabelSet) -> Grid:
+    shares, people = shares_of(measure, snapshot), snapshot.label_set(model.rubric, PEOPLE)
     if not (keys := shares.keys):
         return shares.grid
-    population = population_of(study, model, shares, np.array(measure.credit, float))
+    population = population_of(snapshot, model, shares, np.array(measure.credit, float))
     grid = estimated(shares, population)
-    grid.values = measure.grid(study, study.with_people(model)).values
+    grid.values = measure.grid(snapshot, snapshot.with_people(model)).values
     used = [
-        keys[at] for at in np.flatnonzero(grid.found.used) if keys[at] not in study.items(model.rubric).empty
+        keys[at]
+        for at in np.flatnonzero(grid.found.used)
+        if keys[at] not in snapshot.items(model.rubric).empty
     ]
     if uncorrected := np.flatnonzero(~np.isin(grid.runs, list({key.run for key in used}))).tolist():
-        grid.unbiased[uncorrected] = measure.grid(study, model).values[uncorrected]
+        grid.unbiased[uncorrected] = measure.grid(snapshot, model).values[uncorrected]
     is_known = ~np.isnan(population.observed)
     waiting = [keys[at] for at in np.flatnonzero((population.drawn_in >= 0) & ~is_known)]
     anchored = sum(people.labels[key].post_edited for key in used)
@@ -178,7 +180,7 @@ def corrected_grid(measure: LinearMeasure, study: Snapshot, model: Labelling) ->
 
 
 def _notes(
-    grid: Grid, found: Estimate, people: Labelling, waiting: list[Key], anchored: int, unused: int
+    grid: Grid, found: Estimate, people: LabelSet, waiting: list[ItemId], anchored: int, unused: int
 ) -> list[str]:
     skipped = sum(key in people.failures or key in people.labels for key in waiting)
     unreached = [run for run, count in zip(grid.runs, found.unreached, strict=True) if count]

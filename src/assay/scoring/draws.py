@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from assay.data.snapshot import Labelling, Snapshot
+from assay.data.snapshot import LabelSet, Snapshot
 from assay.data.store import queues
-from assay.records import Key
+from assay.records import ItemId
 from assay.rubrics import Rubric
 from assay.scoring.stats.intervals import Floats
 from assay.scoring.stats.prediction_powered import Population, estimate
@@ -25,8 +25,8 @@ class Draws(NamedTuple):
     probabilities: Floats  # the model's at the item's first round; NaN if it was in none
 
 
-def draws_of(study: Snapshot, rubric: Rubric, keys: Sequence[Key]) -> Draws:
-    rounds, digests = list(queues.samples(study.db, rubric.name)), study.items(rubric).digests
+def draws_of(snapshot: Snapshot, rubric: Rubric, keys: Sequence[ItemId]) -> Draws:
+    rounds, digests = list(queues.samples(snapshot.db, rubric.name)), snapshot.items(rubric).digests
     place = {key: at for at, key in enumerate(keys)}
     draws = Draws(
         np.zeros((len(rounds), len(keys))),
@@ -34,22 +34,22 @@ def draws_of(study: Snapshot, rubric: Rubric, keys: Sequence[Key]) -> Draws:
         np.full((len(keys), len(rubric.values)), np.nan),
     )
     for number, queue in reversed(list(enumerate(rounds))):
-        for framed in queues.frame_of(study.db, queue):
+        for framed in queues.frame_of(snapshot.db, queue):
             if (at := place.get(framed.key)) is not None and digests.get(framed.key) == framed.digest:
                 draws.chance[number, at], draws.probabilities[at] = framed.chance, framed.probabilities
-        for task in queues.tasks_in(study.db, queue):
+        for task in queues.tasks_in(snapshot.db, queue):
             if (at := place.get(task.key)) is not None and digests.get(task.key) == task.digest:
                 draws.round[at] = number
     return draws
 
 
-def label_weights(study: Snapshot, rubric: Rubric, labelled: Sequence[Key]) -> Floats:
+def label_weights(snapshot: Snapshot, rubric: Rubric, labelled: Sequence[ItemId]) -> Floats:
     """How many items each of these stands for, as in a corrected score. All 1, if no sample drew any."""
     evenly = np.ones(len(labelled))
-    if not queues.samples(study.db, rubric.name):
+    if not queues.samples(snapshot.db, rubric.name):
         return evenly
-    keys = list(dict.fromkeys([*labelled, *study.items(rubric).judgeable()]))
-    draws, alike = draws_of(study, rubric, keys), np.ones(len(keys))
+    keys = list(dict.fromkeys([*labelled, *snapshot.items(rubric).judgeable()]))
+    draws, alike = draws_of(snapshot, rubric, keys), np.ones(len(keys))
     if (draws.round[: len(labelled)] < 0).all():
         return evenly
     runs = numbered(key.run for key in keys)
@@ -68,23 +68,23 @@ def label_weights(study: Snapshot, rubric: Rubric, labelled: Sequence[Key]) -> F
     return estimate(population, int(runs.max()) + 1, model_weight=1).stands_for[: len(labelled)]
 
 
-def predictions(model: Labelling, keys: Sequence[Key]) -> Floats:
+def predictions(model: LabelSet, keys: Sequence[ItemId]) -> Floats:
     """For each item, the chance of each label. Where the model gave none, all are alike."""
     values = model.rubric.values
     table = np.full((len(keys), len(values)), 1 / len(values))
     for row, key in zip(table, keys, strict=True):
         if model.values.get(key) in values:
-            verdict = model.labels[key].verdict
-            if verdict.probabilities:
-                row[:] = verdict.probabilities
+            label = model.labels[key].label
+            if label.probabilities:
+                row[:] = label.probabilities
             else:
-                sure = DOUBTFUL if verdict.review else STATED
+                sure = DOUBTFUL if label.review else STATED
                 row[:] = (1 - sure) / (len(values) - 1)
-                row[values.index(verdict.label)] = sure
+                row[values.index(label.value)] = sure
     return table
 
 
-def batch_of(rubric: Rubric, key: Key) -> tuple[str, ...]:
+def batch_of(rubric: Rubric, key: ItemId) -> tuple[str, ...]:
     """Items with the same batch share their longest text, and are served together."""
     if rubric.varies == "nugget":
         return key.topic, key.run, key.passage

@@ -7,7 +7,7 @@ from typing import NamedTuple, Protocol
 import numpy as np
 from numpy.typing import NDArray
 
-from assay.data.snapshot import Labelling, Snapshot
+from assay.data.snapshot import LabelSet, Snapshot
 from assay.errors import counted, some
 from assay.records import Score
 from assay.scoring.stats.intervals import TIE, Floats, Scale, Spread, spread_of, spread_of_gaps
@@ -58,10 +58,10 @@ class Grid:
         for at in (at for at, ids in self.cells() if ids in cells) if cells else ():
             self.values[at], self.judged[at], self.total[at] = np.nan, 0, 1
 
-    def prefer_lower(self, study: Snapshot) -> None:
+    def prefer_lower(self, snapshot: Snapshot) -> None:
         """Silence would earn the best score, so unanswered and empty topics are left out."""
         self.lower_is_better = True
-        self.leave_out(study.silent)
+        self.leave_out(snapshot.silent)
 
     @property
     def estimates(self) -> Floats:
@@ -152,4 +152,4 @@ class Measure(Protocol):
     def about(self) -> str:
         """What it measures, in a sentence."""
 
-    def grid(self, study: Snapshot, labelling: Labelling | None) -> Grid: ...
+    def grid(self, snapshot: Snapshot, label_set: LabelSet | None) -> Grid: ...

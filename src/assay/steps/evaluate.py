@@ -2,8 +2,8 @@
 
 from collections.abc import Iterable, Sequence
 
-from assay.data.items import wanted_keys
-from assay.data.snapshot import Labelling, Snapshot
+from assay.data.items import wanted_ids
+from assay.data.snapshot import LabelSet, Snapshot
 from assay.data.store.database import Database
 from assay.judges import AnyJudge, check_criterion, client_of
 from assay.judges.jobs.in_study import Tally, judge_study
@@ -18,32 +18,39 @@ FURTHER = ("hallucination", "fluency", "as_passage", "preference", "conflict", "
 
 def evaluate(db: Database, chosen: AnyJudge, also: Sequence[str], opponents: int) -> int:
     """Returns the number of items and topics that failed. A rubric that was judged before is kept up to date."""
-    study = Snapshot(db)
+    snapshot = Snapshot(db)
     asked = [name for own in also for name in (FURTHER if own == "all" else [own])]
-    names = [*study.usual_rubrics, *(r.name for r in study.rubrics if chosen.name in study.names(r)), *asked]
-    adopted(study, names, chosen)
+    names = [
+        *snapshot.usual_rubrics,
+        *(r.name for r in snapshot.rubrics if chosen.name in snapshot.names(r)),
+        *asked,
+    ]
+    adopted(snapshot, names, chosen)
     tallies = judge(db, ["relevance"], chosen)
-    study = Snapshot(db)
+    snapshot = Snapshot(db)
     # A chat model's nuggets are better than the local drafter's, and were paid for.
     drafted = _draft(
-        study, study.labelling(study.rubric("relevance")), chosen, replace_others=bool(client_of(chosen))
+        snapshot,
+        snapshot.label_set(snapshot.rubric("relevance")),
+        chosen,
+        replace_others=bool(client_of(chosen)),
     )
-    study.forget()
+    snapshot.forget()
     tallies += judge(db, [name for name in dict.fromkeys(names) if name != "relevance"], chosen, opponents)
     return sum(tally.failed for tally in tallies) + len(drafted.failed)
 
 
 def judge(db: Database, rubrics: Iterable[str], chosen: AnyJudge, opponents: int = OPPONENTS) -> list[Tally]:
-    study, tallies = Snapshot(db), []
-    for rubric in adopted(study, rubrics, chosen):
+    snapshot, tallies = Snapshot(db), []
+    for rubric in adopted(snapshot, rubrics, chosen):
         if rubric.name == "preference":
-            tally = _tournament(study, rubric, chosen, opponents)
+            tally = _tournament(snapshot, rubric, chosen, opponents)
         else:
-            pairs.prepare(study, rubric, opponents)
-            pairs.keep(study)
-            tally = judge_study(study, rubric, chosen)
+            pairs.prepare(snapshot, rubric, opponents)
+            pairs.keep(snapshot)
+            tally = judge_study(snapshot, rubric, chosen)
         tallies.append(tally)
-        study.forget()
+        snapshot.forget()
         if tally.items:
             log.info(tally)
     if any(tally.failed for tally in tallies):
@@ -53,55 +60,57 @@ def judge(db: Database, rubrics: Iterable[str], chosen: AnyJudge, opponents: int
     return tallies
 
 
-def _tournament(study: Snapshot, rubric: Rubric, chosen: AnyJudge, opponents: int) -> Tally:
+def _tournament(snapshot: Snapshot, rubric: Rubric, chosen: AnyJudge, opponents: int) -> Tally:
     """Each round is judged before the next is paired, so that close runs meet. A failure ends it for now."""
-    tally = judge_study(study, rubric, chosen)
+    tally = judge_study(snapshot, rubric, chosen)
     for number in range(1, opponents + 1):
-        study.forget()
+        snapshot.forget()
         if not tally.failed and (
-            new := pairs.next_round(study, number, study.labelling(rubric, chosen.name))
+            new := pairs.next_round(snapshot, number, snapshot.label_set(rubric, chosen.name))
         ):
-            study.pairs += new
-            pairs.keep(study)
-            study.forget()
-            more = judge_study(study, rubric, chosen)
+            snapshot.pairs += new
+            pairs.keep(snapshot)
+            snapshot.forget()
+            more = judge_study(snapshot, rubric, chosen)
             tally = more._replace(judged=more.judged + tally.judged, kept=more.kept - tally.judged)
     return tally
 
 
-def adopted(study: Snapshot, names: Iterable[str], chosen: AnyJudge) -> list[Rubric]:
+def adopted(snapshot: Snapshot, names: Iterable[str], chosen: AnyJudge) -> list[Rubric]:
     """The rubrics with these names or files, once it is certain that all of them can be judged."""
-    rubrics = [study.rubric(name) for name in names]
+    rubrics = [snapshot.rubric(name) for name in names]
     for rubric in rubrics:
-        next(wanted_keys(rubric, study), None)
+        next(wanted_ids(rubric, snapshot), None)
         chosen.settings(rubric)
         if rubric.name == "preference":
-            check_criterion(chosen, study.criterion)
+            check_criterion(chosen, snapshot.criterion)
     for rubric in rubrics:
-        study.adopt(rubric)
+        snapshot.adopt(rubric)
     return rubrics
 
 
 def nuggetize(db: Database, chosen: AnyJudge, *, by: str | None, extend: bool) -> Drafted:
-    study = Snapshot(db)
-    rubric = study.rubric("relevance")
-    study.check_name(by, [rubric])
-    labels = study.labelling(rubric, by).labels
-    if by is None and any(key not in labels for key in study.items(rubric).judgeable()):
+    snapshot = Snapshot(db)
+    rubric = snapshot.rubric("relevance")
+    snapshot.check_name(by, [rubric])
+    labels = snapshot.label_set(rubric, by).labels
+    if by is None and any(key not in labels for key in snapshot.items(rubric).judgeable()):
         judge(db, ["relevance"], chosen)
-        study = Snapshot(db)
-    return _draft(study, study.labelling(rubric, by), chosen, extend=extend)
+        snapshot = Snapshot(db)
+    return _draft(snapshot, snapshot.label_set(rubric, by), chosen, extend=extend)
 
 
 def _draft(
-    study: Snapshot,
-    relevance: Labelling,
+    snapshot: Snapshot,
+    relevance: LabelSet,
     chosen: AnyJudge,
     *,
     extend: bool = False,
     replace_others: bool = True,
 ) -> Drafted:
-    drafted = draft_nuggets(study, relevance, client_of(chosen), extend=extend, replace_others=replace_others)
-    if any(drafted) and study.pool:
+    drafted = draft_nuggets(
+        snapshot, relevance, client_of(chosen), extend=extend, replace_others=replace_others
+    )
+    if any(drafted) and snapshot.pool:
         log.info(drafted)
     return drafted

@@ -119,8 +119,8 @@ def _is_own_question(question: str, sentence: str) -> bool:
 
 
 def _share(text: str, question: str) -> bool:
-    own = set(terms(text))
-    return 2 * len(own & set(terms(question))) >= len(own)
+    said = set(terms(text))
+    return 2 * len(said & set(terms(question))) >= len(said)
 
 
 def options_in(text: str) -> dict[str, str]:
@@ -168,12 +168,12 @@ def _names(text: str) -> set[str]:
 
 
 def _loops(text: str) -> bool:
-    own = words(text)
-    runs = Counter(zip(*(own[start:] for start in range(6)), strict=False))
+    said = words(text)
+    runs = Counter(zip(*(said[start:] for start in range(6)), strict=False))
     repeated = sum(count - 1 for count in runs.values())
     return (
         _unlooped(text) != " ".join(text.split())
-        or repeated >= max(len(own) / 4, 4)
+        or repeated >= max(len(said) / 4, 4)
         or bool(re.search(r"(\w)\1{19}", text))
     )
 

@@ -30,8 +30,8 @@ def words(text: str) -> list[str]:
 def plain_words(text: str) -> list[str]:
     """Words without accents or articles, as short answers are compared."""
     letters = "".join(c for c in unicodedata.normalize("NFKD", text) if not unicodedata.combining(c))
-    own = words(letters)
-    return [word for word in own if word not in ("a", "an", "the")] or own
+    said = words(letters)
+    return [word for word in said if word not in ("a", "an", "the")] or said
 
 
 def terms(text: str) -> list[str]:

@@ -9,7 +9,7 @@ from assay.data.formats.row import ANSWER, CONTEXTS, KEY, QUESTION, RUN, TOPIC_I
 from assay.data.formats.topics_and_passages import context_passage, id_of_topic, read_keys
 from assay.errors import Place, counted, some
 from assay.progress import log
-from assay.records import Answer, Implied, Key, Passage, Ranking, Sentence, Topic
+from assay.records import Answer, Implied, ItemId, Passage, Ranking, Sentence, Topic
 from assay.rubrics import Rubric
 from assay.text.markers import split_cited
 from assay.text.sentences import split_sentences
@@ -25,7 +25,7 @@ class Known(NamedTuple):
 
     topic_ids: Mapping[str, str]  # by the digest of the question
     ranking: Callable[[str, str], Ranking | None]  # by run and topic
-    task: Callable[[str], tuple[Rubric, Key, str] | None]  # a sheet's item, with its digest, by its id
+    task: Callable[[str], tuple[Rubric, ItemId, str] | None]  # a sheet's item, with its digest, by its id
 
 
 def read_answer(

@@ -11,7 +11,7 @@ from assay.data.formats.cells import csv_text
 from assay.data.formats.row import Row
 from assay.data.formats.tabular import json_line
 from assay.errors import AssayError
-from assay.records import SET_ASIDE, SKIPPED, Fields, Outcome, Verdict
+from assay.records import SET_ASIDE, SKIPPED, Failure, Fields, Label
 from assay.rubrics import Rubric
 
 ENDINGS = (".jsonl", ".csv", ".xlsx")
@@ -39,7 +39,7 @@ def sheet(path: Path, rubric: Rubric, items: Sequence[tuple[str, Fields]]) -> by
     return _workbook(rubric, table) if path.suffix.lower() == ".xlsx" else csv_text(table).encode("utf-8-sig")
 
 
-def read_label(row: Row, rubric: Rubric) -> Outcome | None:
+def read_label(row: Row, rubric: Rubric) -> Label | Failure | None:
     """A label's number, its name, or both; `skip`; or None for a row that is not filled in yet."""
     row.require(["label"])
     written = " ".join(normalize("NFKC", row.text(["label"])).lower().split())
@@ -50,7 +50,7 @@ def read_label(row: Row, rubric: Rubric) -> Outcome | None:
     for level in rubric.labels:
         name = re.escape(level.name.lower())
         if re.fullmatch(rf"{level.value}(?:[.,]0+)?(?:\W+{name}\W?)?|{name}", written):
-            return Verdict(level.value, reason=row.text(["note", "notes", "comment"]).strip())
+            return Label(level.value, reason=row.text(["note", "notes", "comment"]).strip())
     raise row.error(
         f"`label` is {written!r:.40}. Write one of {', '.join(_choices(rubric))}; or leave it empty."
     )

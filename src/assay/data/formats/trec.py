@@ -8,7 +8,7 @@ from sys import intern
 
 from assay.errors import AssayError, Place, counted, some
 from assay.progress import log
-from assay.records import ImportedLabel, Key, Ranking, Verdict
+from assay.records import ImportedLabel, ItemId, Label, Ranking
 
 Lines = Iterable[tuple[Place, str]]
 Entry = tuple[float, str, str, int]  # score, passage, rank as written, line
@@ -64,7 +64,7 @@ def qrel(place: Place, topic: str, passage: str, grade: str) -> ImportedLabel:
         raise place.error(
             f"the grade {grade!r} is not a small whole number. Write one, such as 0, 1, 2 or 3."
         )
-    return ImportedLabel("relevance", Key(topic, passage=passage), {}, Verdict(int(number)))
+    return ImportedLabel("relevance", ItemId(topic, passage=passage), {}, Label(int(number)))
 
 
 def finite_score(place: Place, written: str) -> float:
@@ -87,7 +87,7 @@ def run_lines(ranking: Ranking) -> Iterator[str]:
         yield _line(ranking.topic, "Q0", passage, rank, score, "_".join(ranking.run.split()))
 
 
-def qrels_line(key: Key, grade: int) -> str:
+def qrels_line(key: ItemId, grade: int) -> str:
     return _line(key.topic, 0, key.passage, grade)
 
 

@@ -9,12 +9,11 @@ from assay.records import (
     Answer,
     Failure,
     ImportedLabel,
-    Key,
+    ItemId,
+    Label,
     Nugget,
     NuggetList,
-    Outcome,
     Topic,
-    Verdict,
     digest_of,
 )
 
@@ -22,10 +21,10 @@ T = TypeVar("T")
 
 _IMPORTANCE = {"vital": True, "okay": False, "ok": False}
 _ASSIGNMENTS = ("not_support", "partial_support", "support")
-_ASSIGNMENT_OUTCOMES: dict[str, Outcome] = {name: Verdict(n) for n, name in enumerate(_ASSIGNMENTS)} | {
+_ASSIGNMENT_OUTCOMES: dict[str, Label | Failure] = {name: Label(n) for n, name in enumerate(_ASSIGNMENTS)} | {
     "failed": Failure("imported", "The file says that judging this item failed.")
 }
-_SUPPORT_OUTCOMES = {str(value): Verdict(value) for value in (2, 1, 0, SET_ASIDE)}
+_SUPPORT_OUTCOMES = {str(value): Label(value) for value in (2, 1, 0, SET_ASIDE)}
 
 # The track has one mark for all unjudged items. This extra field tells our gaps from an assessor's choice.
 _GAP = "unjudged"
@@ -58,7 +57,7 @@ def read_assignments(row: Row, file_run: str) -> Iterator[ImportedLabel]:
     for entry in row.rows(["nuggets"]):
         text, outcome = entry.needed_text(["text"]), _choice(entry, "assignment", _ASSIGNMENT_OUTCOMES)
         if not entry.has(_GAP):
-            key = Key(topic, run, digest_of(text))
+            key = ItemId(topic, run, digest_of(text))
             yield ImportedLabel("assignment", key, {"answer": answer, "nugget": text}, outcome)
 
 
@@ -73,19 +72,19 @@ def read_support(row: Row, file_run: str) -> Iterator[ImportedLabel]:
             if not citation.has(_GAP)
         }
         for passage, outcome in reversed(outcomes.items()):
-            yield ImportedLabel("support", Key(topic, run, position, passage), fields, outcome)
+            yield ImportedLabel("support", ItemId(topic, run, position, passage), fields, outcome)
 
 
 def nuggets_row(listed: NuggetList, question: str) -> dict[str, Any]:
-    entries = [_nugget_entry(n) | ({"sources": n.sources} if n.sources else {}) for n in listed.nuggets]
+    entries = [_nugget_entry(n) | ({"sources": n.passages} if n.passages else {}) for n in listed.nuggets]
     return {"qid": listed.topic, "query": question, "nuggets": entries}
 
 
 def assignment_row(
-    topic: Topic, answer: Answer, nuggets: Sequence[Nugget], labels: Mapping[Key, int]
+    topic: Topic, answer: Answer, nuggets: Sequence[Nugget], labels: Mapping[ItemId, int]
 ) -> dict[str, Any]:
     def entry(nugget: Nugget) -> dict[str, Any]:
-        label = labels.get(Key(topic.id, answer.run, digest_of(nugget.text)))
+        label = labels.get(ItemId(topic.id, answer.run, digest_of(nugget.text)))
         judged = (
             {"assignment": "failed", _GAP: True} if label is None else {"assignment": _ASSIGNMENTS[label]}
         )
@@ -95,9 +94,9 @@ def assignment_row(
     return who | {"answer_text": answer.text, "nuggets": [entry(nugget) for nugget in nuggets]}
 
 
-def support_row(answer: Answer, labels: Mapping[Key, int]) -> dict[str, Any]:
+def support_row(answer: Answer, labels: Mapping[ItemId, int]) -> dict[str, Any]:
     def entry(position: int, number: int, passage: str) -> dict[str, Any]:
-        label = labels.get(Key(answer.topic, answer.run, str(position), passage))
+        label = labels.get(ItemId(answer.topic, answer.run, str(position), passage))
         judged = {"support": str(SET_ASIDE), _GAP: True} if label is None else {"support": str(label)}
         return {"citationID": number, "reference": passage} | judged
 

@@ -9,7 +9,7 @@ from msgspec import Struct
 from assay.data.store.database import Database
 from assay.data.store.texts import as_json
 from assay.models.chat.messages import Request
-from assay.records import Call, Source
+from assay.records import Call, JudgeVersion
 
 
 class Spent(NamedTuple):
@@ -21,7 +21,7 @@ class Spent(NamedTuple):
 
 
 class Batched(Struct, frozen=True):
-    source: Source
+    source: JudgeVersion
     digests: list[str]  # of its items, in the order of their ids
     request: Request
     body: dict[str, Any]

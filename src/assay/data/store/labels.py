@@ -10,7 +10,7 @@ from msgspec.structs import astuple
 from assay.data.store.database import Database
 from assay.data.store.texts import as_json
 from assay.errors import AssayError
-from assay.records import Failure, Key, Label, Outcome, Source, Verdict
+from assay.records import Failure, ItemId, JudgeVersion, Label, StoredLabel
 from assay.rubrics import fits
 
 RULING = 0  # no source has this id
@@ -23,7 +23,7 @@ _MARKS = msgspec.json.Decoder(tuple[tuple[str, str], ...])
 _PROBABILITIES = msgspec.json.Decoder(tuple[float, ...])
 
 
-def use_source(db: Database, source: Source) -> int:
+def use_source(db: Database, source: JudgeVersion) -> int:
     """The source's id. From now on its fingerprint is the newest under its name."""
     ids = (source.name, source.rubric, source.fingerprint)
     with db.transaction():
@@ -46,27 +46,28 @@ def use_source(db: Database, source: Source) -> int:
         return int(db.value(newest, source.rubric))
 
 
-def find_source(db: Database, source: Source) -> int | None:
+def find_source(db: Database, source: JudgeVersion) -> int | None:
     ids = (source.name, source.rubric, source.fingerprint)
     found: int | None = db.value("SELECT id FROM sources WHERE (name, rubric, fingerprint) = (?, ?, ?)", *ids)
     return found
 
 
-def current_sources(db: Database, rubric: str) -> dict[int, Source]:
+def current_sources(db: Database, rubric: str) -> dict[int, JudgeVersion]:
     """By id, the newest fingerprint under each name; the one used last comes last."""
     rows = db.query(
         "SELECT id, name, is_model, settings, max(used) FROM sources WHERE rubric = ? GROUP BY name ORDER BY 5",
         rubric,
     )
     return {
-        id: Source(name, rubric, bool(model), json.loads(settings)) for id, name, model, settings, _ in rows
+        id: JudgeVersion(name, rubric, bool(model), json.loads(settings))
+        for id, name, model, settings, _ in rows
     }
 
 
 def add_outcomes(
     db: Database,
     source: int,
-    outcomes: Iterable[tuple[Key, str, Outcome]],
+    outcomes: Iterable[tuple[ItemId, str, Label | Failure]],
     *,
     post_edited: bool = False,
     is_ruling: bool = False,
@@ -119,7 +120,7 @@ def label_rows(db: Database, sources: Iterable[int], post_edited: bool | None = 
     )
 
 
-def labels_from(db: Database, sources: Iterable[int]) -> Iterator[Label]:
+def labels_from(db: Database, sources: Iterable[int]) -> Iterator[StoredLabel]:
     """In full, oldest first."""
     return map(
         _label,
@@ -127,13 +128,13 @@ def labels_from(db: Database, sources: Iterable[int]) -> Iterator[Label]:
     )
 
 
-def label_at(db: Database, row: int) -> Label:
+def label_at(db: Database, row: int) -> StoredLabel:
     return _label(db.row(f"{_IN_FULL} labels.id = ?", row))
 
 
-def _label(row: Any) -> Label:
+def _label(row: Any) -> StoredLabel:
     digest, by, label, chances, evidence, reason, review, marks, post_edited, is_ruling = row[4:]
-    verdict = Verdict(
+    label = Label(
         label,
         chances and _PROBABILITIES.decode(chances),
         evidence,
@@ -141,27 +142,25 @@ def _label(row: Any) -> Label:
         review == 1,
         _MARKS.decode(marks) if marks else (),
     )
-    return Label(Key._make(row[:4]), digest, verdict, by, post_edited == 1, is_ruling == 1)
+    return StoredLabel(ItemId._make(row[:4]), digest, label, by, post_edited == 1, is_ruling == 1)
 
 
-def newest_verdict(db: Database, name: str, rubric: str, key: Key, digest: str) -> Verdict | None:
+def newest_label(db: Database, name: str, rubric: str, key: ItemId, digest: str) -> Label | None:
     """From the newest fingerprint under `name`."""
-    source = next((id for id, own in current_sources(db, rubric).items() if own.name == name), None)
+    source = next((id for id, version in current_sources(db, rubric).items() if version.name == name), None)
     rows = db.query(
         """SELECT digest, label, evidence, reason FROM labels INDEXED BY labels_by_item
         WHERE (topic, run, part, passage, source) = (?, ?, ?, ?, ?) ORDER BY id DESC""",
         *key,
         source,
     )
-    return next(
-        (Verdict(label, None, *rest) for seen, label, *rest in list(rows) if fits(seen, digest)), None
-    )
+    return next((Label(label, None, *rest) for seen, label, *rest in list(rows) if fits(seen, digest)), None)
 
 
-def has_outcome(db: Database, rubric: str, key: Key, digest: str, outcome: Outcome) -> bool:
+def has_outcome(db: Database, rubric: str, key: ItemId, digest: str, outcome: Label | Failure) -> bool:
     """Whether any person gave the item, with this text, that label; or skipped it."""
-    if isinstance(outcome, Verdict):
-        table, column, value = "labels", "label", str(outcome.label)
+    if isinstance(outcome, Label):
+        table, column, value = "labels", "label", str(outcome.value)
     else:
         table, column, value = "failures", "cause", outcome.cause
     query = f"""SELECT 1 FROM {table} JOIN sources ON sources.id = source
@@ -173,11 +172,11 @@ def is_model(db: Database, name: str) -> bool:
     return bool(db.value("SELECT 1 FROM sources WHERE name = ? AND is_model", name))
 
 
-def failures_from(db: Database, sources: Iterable[int]) -> Iterator[tuple[Key, str, Failure]]:
+def failures_from(db: Database, sources: Iterable[int]) -> Iterator[tuple[ItemId, str, Failure]]:
     """Oldest first, whether or not the item has been labelled since."""
     rows = db.query(
         """SELECT topic, run, part, passage, digest, cause, message
         FROM failures WHERE source IN (SELECT value FROM json_each(?)) ORDER BY id""",
         as_json(list(sources)),
     )
-    return ((Key(*key), digest, Failure(cause, message)) for *key, digest, cause, message in rows)
+    return ((ItemId(*key), digest, Failure(cause, message)) for *key, digest, cause, message in rows)

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from assay.data.store.database import Database
 from assay.data.store.queues import Queue
-from assay.records import Key
+from assay.records import ItemId
 
 LEASE_SECONDS = 15 * 60
 
@@ -70,7 +70,7 @@ def saw_model(db: Database, queue: int, batch: int, assessor: str) -> bool | Non
     return None if seen is None else bool(seen)
 
 
-def labellers(db: Database, rubric: str, key: Key) -> list[tuple[str, str]]:
+def labellers(db: Database, rubric: str, key: ItemId) -> list[tuple[str, str]]:
     """The people with a label on the item, from anywhere, and the digests that those were given for."""
     rows = db.query(
         """SELECT name, digest FROM labels INDEXED BY labels_by_item JOIN sources ON sources.id = source
@@ -123,10 +123,10 @@ def progress_of(db: Database, number: int, queue: Queue) -> tuple[int, int]:
 
 def pace_of(db: Database, queue: int, assessor: str) -> tuple[int, float | None]:
     """The assessor's count of responses, and their median seconds."""
-    own = "FROM responses WHERE (queue, assessor) = (?, ?)"
-    count = db.value(f"SELECT count(*) {own}", queue, assessor)
+    their_responses = "FROM responses WHERE (queue, assessor) = (?, ?)"
+    count = db.value(f"SELECT count(*) {their_responses}", queue, assessor)
     return count, db.value(
-        f"SELECT seconds {own} ORDER BY seconds LIMIT 1 OFFSET ?", queue, assessor, count // 2
+        f"SELECT seconds {their_responses} ORDER BY seconds LIMIT 1 OFFSET ?", queue, assessor, count // 2
     )
 
 

@@ -9,7 +9,7 @@ from msgspec import Struct
 
 from assay.data.store.database import Database
 from assay.data.store.texts import as_json
-from assay.records import Key, digest_of
+from assay.records import ItemId, digest_of
 
 _PROBABILITIES = msgspec.json.Decoder(tuple[float, ...])
 _TASK = "id, queue, batch, topic, run, part, passage, digest"
@@ -29,19 +29,19 @@ class Task(NamedTuple):
     id: str
     queue: int
     batch: int  # tasks that share their text have one
-    key: Key
+    key: ItemId
     digest: str
 
 
 class Framed(NamedTuple):
-    key: Key
+    key: ItemId
     digest: str
     chance: float
     probabilities: tuple[float, ...]
 
 
 def add_queue(
-    db: Database, queue: Queue, batches: Iterable[Sequence[tuple[Key, str]]], salt: str = ""
+    db: Database, queue: Queue, batches: Iterable[Sequence[tuple[ItemId, str]]], salt: str = ""
 ) -> int:
     """Tasks are served in this order. With a `salt`, their ids are the same every time."""
     with db.transaction():
@@ -75,7 +75,7 @@ def samples(db: Database, rubric: str) -> dict[int, Queue]:
 
 def tasks_where(db: Database, condition: str, *values: object) -> list[Task]:
     rows = db.query(f"SELECT {_TASK} FROM tasks WHERE {condition} ORDER BY position", *values)
-    return [Task(id, queue, batch, Key(*key), digest) for id, queue, batch, *key, digest in rows]
+    return [Task(id, queue, batch, ItemId(*key), digest) for id, queue, batch, *key, digest in rows]
 
 
 def tasks_in(db: Database, queue: int) -> list[Task]:
@@ -95,4 +95,6 @@ def frame_of(db: Database, queue: int) -> Iterator[Framed]:
     rows = db.query(
         "SELECT topic, run, part, passage, digest, chance, probabilities FROM frames WHERE queue = ?", queue
     )
-    return (Framed(Key(*key), digest, chance, _PROBABILITIES.decode(p)) for *key, digest, chance, p in rows)
+    return (
+        Framed(ItemId(*key), digest, chance, _PROBABILITIES.decode(p)) for *key, digest, chance, p in rows
+    )

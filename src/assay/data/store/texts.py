@@ -7,12 +7,12 @@ from typing import Any, Generic, NamedTuple, TypeVar
 import msgspec
 
 from assay.data.store.database import Database
-from assay.records import Answer, Claim, Key, Passage, Ranking, System, Topic
+from assay.records import Answer, Claim, ItemId, Passage, Ranking, RunOrigin, Topic
 from assay.rubrics import Rubric
 
 ANSWERING = "answers"  # what systems under test are filed under, among the sources
 
-R = TypeVar("R", Topic, Passage, Answer, Ranking, Rubric, System)
+R = TypeVar("R", Topic, Passage, Answer, Ranking, Rubric, RunOrigin)
 
 
 class Stored(NamedTuple):
@@ -64,7 +64,7 @@ TOPICS = Shelf("topics", Topic, "id")
 PASSAGES = Shelf("passages", Passage, "id")
 ANSWERS = Shelf("answers", Answer, "run", "topic")
 RANKINGS = Shelf("rankings", Ranking, "run", "topic")
-SYSTEMS = Shelf("systems", System, "run")
+SYSTEMS = Shelf("systems", RunOrigin, "run")
 RUBRICS = Shelf("rubrics", Rubric, "name")
 
 
@@ -79,15 +79,15 @@ def add_pairs(db: Database, new: Iterable[tuple[str, str, str]]) -> None:
     )
 
 
-def suspects(db: Database) -> dict[Key, tuple[Claim, Claim]]:
+def suspects(db: Database) -> dict[ItemId, tuple[Claim, Claim]]:
     rows = db.query("SELECT topic, part, claims FROM suspects ORDER BY rowid")
     return {
-        Key(topic, part=part): msgspec.json.decode(claims, type=tuple[Claim, Claim])
+        ItemId(topic, part=part): msgspec.json.decode(claims, type=tuple[Claim, Claim])
         for topic, part, claims in rows
     }
 
 
-def add_suspects(db: Database, found: Mapping[Key, tuple[Claim, Claim]]) -> None:
+def add_suspects(db: Database, found: Mapping[ItemId, tuple[Claim, Claim]]) -> None:
     rows = ((key.topic, key.part, as_json(claims)) for key, claims in found.items())
     db.run_many(
         "INSERT INTO suspects VALUES (?, ?, ?) ON CONFLICT DO UPDATE SET claims = excluded.claims", rows

@@ -12,13 +12,13 @@ from assay.data.formats.tabular import Table, json_line
 from assay.data.snapshot import Snapshot
 from assay.data.store import calls
 from assay.data.store.labels import failures_from
-from assay.judges.chat import ChatJudge, read_verdicts
+from assay.judges.chat import ChatJudge, read_labels
 from assay.judges.jobs.in_study import Ledger, Tally, ledger_of
 from assay.judges.jobs.loop import Batch, requests
 from assay.models.chat.client import ChatClient
 from assay.models.chat.http_errors import Refusal
 from assay.models.chat.messages import Reply, Request
-from assay.records import Failure, Source, digest_of
+from assay.records import Failure, JudgeVersion, digest_of
 from assay.rubrics import Rubric
 from assay.settings import Settings
 
@@ -26,18 +26,20 @@ MOST_REQUESTS, MOST_BYTES = 50_000, 200_000_000  # in one file
 _NO_FAULT_OF_THE_LIST = ("busy", "transport", "timeout")
 
 
-def write_batch(study: Snapshot, rubrics: Iterable[Rubric], judge: ChatJudge, path: Path) -> dict[Path, int]:
+def write_batch(
+    snapshot: Snapshot, rubrics: Iterable[Rubric], judge: ChatJudge, path: Path
+) -> dict[Path, int]:
     """The files that were written, and the number of requests in each."""
     parts: list[list[str]] = [[]]
     size = 0
-    with study.db.transaction():
+    with snapshot.db.transaction():
         for rubric in rubrics:
-            source = Source(judge.name, rubric.name, True, judge.settings(rubric))
-            for digests, request in _pending(study, rubric, judge):
+            source = JudgeVersion(judge.name, rubric.name, True, judge.settings(rubric))
+            for digests, request in _pending(snapshot, rubric, judge):
                 body = judge.client.body(request)
                 name = f"{rubric.name}-{digest_of([source.fingerprint, request.digest, request.attempt])}"
                 calls.add_batched(
-                    study.db, name, calls.Batched(source, digests, request, body | {"messages": []})
+                    snapshot.db, name, calls.Batched(source, digests, request, body | {"messages": []})
                 )
                 line = json_line(
                     {"custom_id": name, "method": "POST", "url": "/v1/chat/completions", "body": body}
@@ -55,32 +57,32 @@ def write_batch(study: Snapshot, rubrics: Iterable[Rubric], judge: ChatJudge, pa
     }
 
 
-def read_batch(study: Snapshot, paths: Iterable[Path], settings: Settings) -> list[Tally]:
+def read_batch(snapshot: Snapshot, paths: Iterable[Path], settings: Settings) -> list[Tally]:
     """All of the results or, on bad input, none. Reading a file again changes nothing."""
     ledgers: dict[str, Ledger] = {}
-    with study.db.transaction():
+    with snapshot.db.transaction():
         for row in (row for path in paths for row in Table(path).rows()):
             name = row.id(["custom_id"])
-            if (batched := calls.batched(study.db, name)) is None:
+            if (batched := calls.batched(snapshot.db, name)) is None:
                 raise row.error(f"this study wrote no request {name}. Read the file into the study that did.")
             if not row.has("response", "error"):
                 raise row.error("this is a request, not its result. Name the file that the server gave back.")
-            if calls.mark_read(study.db, name, digest_of(dict(row.written))):
-                source, rubric = batched.source, study.rubric(batched.source.rubric)
+            if calls.mark_read(snapshot.db, name, digest_of(dict(row.written))):
+                source, rubric = batched.source, snapshot.rubric(batched.source.rubric)
                 if (key := source.name + source.fingerprint) not in ledgers:
-                    ledgers[key] = Ledger(study, rubric, source)
+                    ledgers[key] = Ledger(snapshot, rubric, source)
                 reply = _reply(row, batched, ChatClient(source.settings["model"], settings))
                 outcomes = dict(
-                    zip(batched.digests, read_verdicts(rubric, len(batched.digests), reply), strict=True)
+                    zip(batched.digests, read_labels(rubric, len(batched.digests), reply), strict=True)
                 )
                 ledgers[key].save(Batch(outcomes, reply.call))
         return [ledger.finish() for ledger in ledgers.values()]
 
 
-def _pending(study: Snapshot, rubric: Rubric, judge: ChatJudge) -> Iterator[tuple[list[str], Request]]:
+def _pending(snapshot: Snapshot, rubric: Rubric, judge: ChatJudge) -> Iterator[tuple[list[str], Request]]:
     """An item that has failed is asked about alone, and with more room if its reply was cut short."""
-    ledger = ledger_of(study, rubric, judge)
-    failures = list(failures_from(study.db, [ledger.source_id] if ledger.source_id else []))
+    ledger = ledger_of(snapshot, rubric, judge)
+    failures = list(failures_from(snapshot.db, [ledger.source_id] if ledger.source_id else []))
     tries = Counter(digest for _, digest, _ in failures)
     causes = {digest: failure.cause for _, digest, failure in failures}
     alone = {d: f for d, f in ledger.texts.items() if causes.get(d, "busy") not in _NO_FAULT_OF_THE_LIST}

@@ -6,10 +6,10 @@ from assay.data.snapshot import Snapshot
 from assay.errors import counted
 from assay.judges import AnyJudge
 from assay.judges.cascade import Cascade
-from assay.judges.chat import LIKELY_TOKENS_A_VERDICT, ChatJudge
+from assay.judges.chat import LIKELY_TOKENS_A_LABEL, ChatJudge
 from assay.judges.jobs.in_study import ledger_of
 from assay.judges.jobs.loop import requests
-from assay.records import Verdict
+from assay.records import Label
 from assay.rubrics import Rubric
 
 
@@ -40,20 +40,20 @@ class Forecast(NamedTuple):
         )
 
 
-def forecast(study: Snapshot, rubric: Rubric, judge: AnyJudge) -> Forecast:
-    ledger = ledger_of(study, rubric, judge)
+def forecast(snapshot: Snapshot, rubric: Rubric, judge: AnyJudge) -> Forecast:
+    ledger = ledger_of(snapshot, rubric, judge)
     texts, items = ledger.texts, ledger.items_with(ledger.texts)
     if isinstance(judge, Cascade):
         # Where the local judge has not run yet, the items that it will doubt are taken to be anywhere.
-        local = ledger_of(study, rubric, judge.local).outcomes()
+        local = ledger_of(snapshot, rubric, judge.local).outcomes()
         unsure = judge.unsure(
-            rubric, {d: local.get(d, Verdict(0)) for d in study.items(rubric).judgeable_digests()}
+            rubric, {d: local.get(d, Label(0)) for d in snapshot.items(rubric).judgeable_digests()}
         )
-        unasked, judge = ledger_of(study, rubric, judge.chat).texts, judge.chat
+        unasked, judge = ledger_of(snapshot, rubric, judge.chat).texts, judge.chat
         texts = {digest: fields for digest, fields in texts.items() if digest in unsure and digest in unasked}
     if not (texts and isinstance(judge, ChatJudge)):
         return Forecast(rubric.name, items)
     asked = [request for _, request in requests(judge, rubric, texts)]
-    tokens = sum(request.likely_tokens for request in asked), LIKELY_TOKENS_A_VERDICT * len(texts)
+    tokens = sum(request.likely_tokens for request in asked), LIKELY_TOKENS_A_LABEL * len(texts)
     prompt = f"[system]\n{asked[0].instructions}\n\n[user]\n{asked[0].data}"
     return Forecast(rubric.name, items, len(asked), *tokens, judge.client.settings.cost(*tokens), prompt)

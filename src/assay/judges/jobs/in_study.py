@@ -10,7 +10,7 @@ from assay.errors import those_with_any
 from assay.judges import AnyJudge
 from assay.judges.cascade import Cascade
 from assay.judges.jobs.loop import Batch, Texts, judge_texts
-from assay.records import Failure, Key, Outcome, Source
+from assay.records import Failure, ItemId, JudgeVersion, Label
 from assay.rubrics import Rubric
 
 
@@ -35,31 +35,31 @@ class Tally(NamedTuple):
 class Ledger:
     """What one version of a judge has labelled under a rubric, and what it has yet to."""
 
-    def __init__(self, study: Snapshot, rubric: Rubric, source: Source) -> None:
-        self._study, self._rubric, self._source = study, rubric, source
-        self.source_id = find_source(study.db, source)
+    def __init__(self, snapshot: Snapshot, rubric: Rubric, source: JudgeVersion) -> None:
+        self._snapshot, self._rubric, self._source = snapshot, rubric, source
+        self.source_id = find_source(snapshot.db, source)
         self._sources = [] if self.source_id is None else [self.source_id]
-        items = study.items(rubric)
+        items = snapshot.items(rubric)
         waiting = {key: items.digests[key] for key in items.judgeable()}
-        for row in label_rows(study.db, self._sources):
+        for row in label_rows(snapshot.db, self._sources):
             if waiting.get(row[:4]) == row[4]:
                 del waiting[row[:4]]
-        self._waiting: dict[str, list[Key]] = {}
+        self._waiting: dict[str, list[ItemId]] = {}
         for key, digest in waiting.items():
             self._waiting.setdefault(digest, []).append(key)
-        rows = label_rows(study.db, self._sources) if waiting else ()
+        rows = label_rows(snapshot.db, self._sources) if waiting else ()
         self._earlier: dict[str, int] = {row[4]: row[5] for row in rows if row[4] in self._waiting}
         self.texts: Texts = {
             d: items[keys[0]].fields for d, keys in self._waiting.items() if d not in self._earlier
         }
-        self._failures: dict[str, Outcome] = {}
+        self._failures: dict[str, Label | Failure] = {}
         self._judged = self._failed = 0
 
-    def outcomes(self) -> dict[str, Outcome]:
+    def outcomes(self) -> dict[str, Label | Failure]:
         """By digest, all of its labels, and what failed in this job."""
-        source = find_source(self._study.db, self._source)
-        stored = labels_from(self._study.db, [] if source is None else [source])
-        return self._failures | {label.digest: label.verdict for label in stored}
+        source = find_source(self._snapshot.db, self._source)
+        stored = labels_from(self._snapshot.db, [] if source is None else [source])
+        return self._failures | {label.digest: label.label for label in stored}
 
     def items_with(self, digests: Collection[str]) -> int:
         return sum(len(self._waiting.get(digest, ())) for digest in digests)
@@ -71,10 +71,10 @@ class Ledger:
         ]
         if not (rows or batch.call):
             return
-        with self._study.db.transaction():
-            source = use_source(self._study.db, self._source)
-            call = add_call(self._study.db, source, batch.call) if batch.call else None
-            add_outcomes(self._study.db, source, rows, call=call)
+        with self._snapshot.db.transaction():
+            source = use_source(self._snapshot.db, self._source)
+            call = add_call(self._snapshot.db, source, batch.call) if batch.call else None
+            add_outcomes(self._snapshot.db, source, rows, call=call)
         self._failures |= {
             d: outcome for d, outcome in batch.outcomes.items() if isinstance(outcome, Failure)
         }
@@ -85,35 +85,35 @@ class Ledger:
     def finish(self) -> Tally:
         """Label the items whose text was judged before, and count."""
         self.save(
-            Batch({digest: label_at(self._study.db, row).verdict for digest, row in self._earlier.items()})
+            Batch({digest: label_at(self._snapshot.db, row).label for digest, row in self._earlier.items()})
         )
-        items = self._study.items(self._rubric)
+        items = self._snapshot.items(self._rubric)
         if items:  # even with nothing to judge, this version becomes the newest
-            use_source(self._study.db, self._source)
+            use_source(self._snapshot.db, self._source)
         kept = len(items) - self._judged - self._failed - len(items.no_text) - self.items_with(self._waiting)
         return Tally(self._rubric.name, self._judged, kept, self._failed, len(items.no_text))
 
 
-def ledger_of(study: Snapshot, rubric: Rubric, judge: AnyJudge) -> Ledger:
-    return Ledger(study, rubric, Source(judge.name, rubric.name, True, judge.settings(rubric)))
+def ledger_of(snapshot: Snapshot, rubric: Rubric, judge: AnyJudge) -> Ledger:
+    return Ledger(snapshot, rubric, JudgeVersion(judge.name, rubric.name, True, judge.settings(rubric)))
 
 
-def judge_study(study: Snapshot, rubric: Rubric, judge: AnyJudge) -> Tally:
-    return _run(study, rubric, judge).finish()
+def judge_study(snapshot: Snapshot, rubric: Rubric, judge: AnyJudge) -> Tally:
+    return _run(snapshot, rubric, judge).finish()
 
 
-def _run(study: Snapshot, rubric: Rubric, judge: AnyJudge, only: Collection[str] | None = None) -> Ledger:
-    ledger = ledger_of(study, rubric, judge)
+def _run(snapshot: Snapshot, rubric: Rubric, judge: AnyJudge, only: Collection[str] | None = None) -> Ledger:
+    ledger = ledger_of(snapshot, rubric, judge)
     texts = {digest: fields for digest, fields in ledger.texts.items() if only is None or digest in only}
     if not isinstance(judge, Cascade):
         for batch in judge_texts(judge, rubric, texts):
             ledger.save(batch)
     elif texts:
         # Each stage keeps its labels under its own name too, so a larger share pays only for what it adds.
-        local = _run(study, rubric, judge.local).outcomes()
+        local = _run(snapshot, rubric, judge.local).outcomes()
         unsure = judge.unsure(
-            rubric, {digest: local[digest] for digest in study.items(rubric).judgeable_digests()}
+            rubric, {digest: local[digest] for digest in snapshot.items(rubric).judgeable_digests()}
         )
-        chat = _run(study, rubric, judge.chat, unsure & texts.keys()).outcomes()
+        chat = _run(snapshot, rubric, judge.chat, unsure & texts.keys()).outcomes()
         ledger.save(Batch({digest: (chat if digest in unsure else local)[digest] for digest in texts}))
     return ledger

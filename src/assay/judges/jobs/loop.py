@@ -5,21 +5,21 @@ from collections.abc import Iterator, Mapping
 from functools import partial
 from typing import NamedTuple
 
-from assay.judges.chat import ChatJudge, read_verdicts
+from assay.judges.chat import ChatJudge, read_labels
 from assay.judges.protocol import Judge
 from assay.models.chat.dispatcher import Dispatcher
 from assay.models.chat.messages import MOST_ATTEMPTS, Request
 from assay.models.chat.retries import second_try
 from assay.models.workers import mapped
 from assay.progress import progress
-from assay.records import Call, Failure, Fields, Outcome
+from assay.records import Call, Failure, Fields, Label
 from assay.rubrics import Rubric
 
 Texts = Mapping[str, Fields]  # by digest
 
 
 class Batch(NamedTuple):
-    outcomes: dict[str, Outcome]  # by digest; none where the items will be asked about again
+    outcomes: dict[str, Label | Failure]  # by digest; none where the items will be asked about again
     call: Call | None = None
 
 
@@ -55,14 +55,14 @@ def _compute(judge: Judge, rubric: Rubric, texts: Texts) -> Iterator[Batch]:
     return (Batch(outcomes) for _, outcomes in mapped(partial(_judged, judge, rubric), batches))
 
 
-def _judged(judge: Judge, rubric: Rubric, texts: Texts) -> dict[str, Outcome]:
+def _judged(judge: Judge, rubric: Rubric, texts: Texts) -> dict[str, Label | Failure]:
     return dict(zip(texts, judge.judge(rubric, list(texts.values())), strict=True))
 
 
 def _ask(judge: ChatJudge, rubric: Rubric, texts: Texts) -> Iterator[Batch]:
     dispatcher = Dispatcher(judge.client, requests(judge, rubric, texts))
     for digests, request, reply in dispatcher:
-        outcomes = read_verdicts(rubric, len(digests), reply)
+        outcomes = read_labels(rubric, len(digests), reply)
         failure = outcomes[0]
         again = isinstance(failure, Failure) and second_try(
             judge.client, request, failure, can_split=len(digests) > 1

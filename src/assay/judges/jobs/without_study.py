@@ -7,17 +7,17 @@ from assay.judges import AnyJudge
 from assay.judges.cascade import Cascade
 from assay.judges.jobs.loop import Texts, judge_texts
 from assay.progress import log
-from assay.records import Failure, Fields, Outcome
+from assay.records import Failure, Fields, Label
 from assay.rubrics import Rubric
 
 
-def label_items(judge: AnyJudge, rubric: Rubric, items: Sequence[Fields]) -> Iterator[Outcome | None]:
+def label_items(judge: AnyJudge, rubric: Rubric, items: Sequence[Fields]) -> Iterator[Label | Failure | None]:
     """Outcomes in the items' order, each as soon as it is known. None is for an item with no text."""
     digests = [rubric.digest(fields) for fields in items]
-    outcomes: dict[str, Outcome | None] = {}
+    outcomes: dict[str, Label | Failure | None] = {}
     for digest, fields in zip(digests, items, strict=True):
         if rubric.is_empty(fields):
-            outcomes[digest] = rubric.verdict_on_empty
+            outcomes[digest] = rubric.label_on_empty
         elif None in fields.values():
             outcomes[digest] = None
     texts = {digest: fields for digest, fields in zip(digests, items, strict=True) if digest not in outcomes}
@@ -33,7 +33,7 @@ def label_items(judge: AnyJudge, rubric: Rubric, items: Sequence[Fields]) -> Ite
     next(arriving, None)
 
 
-def _outcomes(judge: AnyJudge, rubric: Rubric, texts: Texts) -> Iterator[dict[str, Outcome]]:
+def _outcomes(judge: AnyJudge, rubric: Rubric, texts: Texts) -> Iterator[dict[str, Label | Failure]]:
     if isinstance(judge, Cascade):
         local = {
             d: outcome for batch in _outcomes(judge.local, rubric, texts) for d, outcome in batch.items()

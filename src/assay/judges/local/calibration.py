@@ -8,10 +8,10 @@ import msgspec
 import numpy as np
 from msgspec import Struct
 
-from assay.judges.local.features import Clues, Method
+from assay.judges.local.features import Features, Method
 from assay.models.local.runtime import Array
 
-DOUBTED = 0.25  # the most chance of "yes" that an item in doubt keeps
+VETOED = 0.25  # the most chance of "yes" that an item in doubt keeps
 
 Entailment = Callable[[Sequence[tuple[str, str]]], Array]
 
@@ -29,20 +29,20 @@ class Regression(Struct, frozen=True):
         return np.asarray(np.exp(logits - np.logaddexp.reduce(logits)))
 
 
-class Scale(Struct, frozen=True, omit_defaults=True):
+class Calibration(Struct, frozen=True, omit_defaults=True):
     cut: float  # the chance from which an item is a "yes"
     first: Regression
     second: Regression | None = None  # with entailment, for items that pass the gate
 
     def weigh(
-        self, clues: Sequence[Clues], method: Method, entailment: Entailment
-    ) -> list[tuple[Clues, Array]]:
+        self, features: Sequence[Features], method: Method, entailment: Entailment
+    ) -> list[tuple[Features, Array]]:
         """Each item's final clues and chance of each label."""
-        weighed = [(own, self.first.chances(own.signals)) for own in clues]
+        weighed = [(item, self.first.chances(item.signals)) for item in features]
         if self.second:
-            for position, closer in look_closer(self.first, clues, method, entailment).items():
+            for position, closer in look_closer(self.first, features, method, entailment).items():
                 weighed[position] = closer, self.second.chances(closer.signals)
-        return [(own, _bounded(chances, own, method.yes)) for own, chances in weighed]
+        return [(item, _bounded(chances, item, method.yes)) for item, chances in weighed]
 
     def position(self, chances: Array, method: Method) -> int:
         """The likeliest label on the side of the cut that the item falls on."""
@@ -57,45 +57,51 @@ class Scale(Struct, frozen=True, omit_defaults=True):
 
 
 def look_closer(
-    first: Regression, clues: Sequence[Clues], method: Method, entailment: Entailment
-) -> dict[int, Clues]:
+    first: Regression, features: Sequence[Features], method: Method, entailment: Entailment
+) -> dict[int, Features]:
     """Clues with entailment, by position, for the items that may yet be a "yes"."""
     passed = {
-        position: own
-        for position, own in enumerate(clues)
-        if own.pairs and not own.doubt and first.chances(own.signals)[method.yes :].sum() >= method.gate
+        position: item
+        for position, item in enumerate(features)
+        if item.pairs and not item.veto and first.chances(item.signals)[method.yes :].sum() >= method.gate
     }
-    logits = iter(entailment([pair for own in passed.values() for pair in own.pairs.values()]))
+    logits = iter(entailment([pair for item in passed.values() for pair in item.pairs.values()]))
     return {
-        position: method.combine(own, [next(logits) for _ in own.pairs]) for position, own in passed.items()
+        position: method.combine(item, [next(logits) for _ in item.pairs])
+        for position, item in passed.items()
     }
 
 
-def _bounded(chances: Array, clues: Clues, yes: int) -> Array:
+def _bounded(chances: Array, features: Features, yes: int) -> Array:
     """The chances, held to what a rule or a doubt allows."""
-    if clues.ruled:
-        inside = np.isin(np.arange(len(chances)), clues.ruled)
+    if features.ruled:
+        inside = np.isin(np.arange(len(chances)), features.ruled)
         # A rule that errs is seldom far off.
-        outside = ~inside * 0.25 ** np.abs(np.arange(len(chances))[:, None] - clues.ruled).min(1)
+        outside = ~inside * 0.25 ** np.abs(np.arange(len(chances))[:, None] - features.ruled).min(1)
         chances = (
-            clues.sure * inside * chances / (inside @ chances) + (1 - clues.sure) * outside / outside.sum()
+            features.sure * inside * chances / (inside @ chances)
+            + (1 - features.sure) * outside / outside.sum()
         )
     chance = chances[yes:].sum()
-    if not clues.doubt or chance <= DOUBTED:
+    if not features.veto or chance <= VETOED:
         return chances
-    capped = np.hstack([chances[:yes], chances[yes:] * DOUBTED / chance])
-    capped[max(yes - 2, 0)] += chance - DOUBTED  # the highest label that gives no credit at all
+    capped = np.hstack([chances[:yes], chances[yes:] * VETOED / chance])
+    capped[max(yes - 2, 0)] += chance - VETOED  # the highest label that gives no credit at all
     return capped
 
 
-def scale_of(rubric: str, judge: str, labels: int) -> Scale:
+def calibration_of(rubric: str, judge: str, labels: int) -> Calibration:
     """A judge with no numbers of its own has those of `local`. A rubric that goes by rules alone has none."""
-    scales = fitted().get(rubric, {})
-    return scales.get(judge) or scales.get("local") or Scale(0.5, Regression([0.0] * labels, {}))
+    calibrations = fitted().get(rubric, {})
+    return (
+        calibrations.get(judge)
+        or calibrations.get("local")
+        or Calibration(0.5, Regression([0.0] * labels, {}))
+    )
 
 
 @cache
-def fitted() -> dict[str, dict[str, Scale]]:
+def fitted() -> dict[str, dict[str, Calibration]]:
     """Scales by rubric, then by the judge's name."""
     data = files(__package__).joinpath("fitted.json").read_bytes()
-    return msgspec.json.decode(data, type=dict[str, dict[str, Scale]])
+    return msgspec.json.decode(data, type=dict[str, dict[str, Calibration]])

@@ -8,7 +8,7 @@ import msgspec
 
 from assay.errors import AssayError
 from assay.progress import log
-from assay.records import Fields, Outcome, Verdict, digest_of
+from assay.records import Failure, Fields, Label, digest_of
 from assay.rubrics import Rubric
 from assay.text.terms import STOP_WORDS, words
 
@@ -54,43 +54,43 @@ class LocalJudge:
         self._warned = False
 
     def settings(self, rubric: Rubric) -> dict[str, Any]:
-        from assay.judges.local.calibration import DOUBTED, scale_of
+        from assay.judges.local.calibration import VETOED, calibration_of
         from assay.models.local.classifier import GRAPH_VERSION
         from assay.models.local.hub import ENTAILMENT
         from assay.models.local.runtime import has_gpu
 
         method = method_of(rubric.name, self.name)
-        scale = scale_of(method.fitted_as or rubric.name, self.name, len(rubric.labels))
+        calibration = calibration_of(method.fitted_as or rubric.name, self.name, len(rubric.labels))
         return {
-            "models": [str(model) for model in method.models + ((ENTAILMENT,) if scale.second else ())],
+            "models": [str(model) for model in method.models + ((ENTAILMENT,) if calibration.second else ())],
             "graphs": [GRAPH_VERSION, "gpu"] if has_gpu() else GRAPH_VERSION,
             "features": method.version,
-            "fitted": digest_of(msgspec.to_builtins([scale, method.gate, method.leaning, DOUBTED])),
+            "fitted": digest_of(msgspec.to_builtins([calibration, method.gate, method.leaning, VETOED])),
         }
 
     def batch_size(self, rubric: Rubric) -> int:
         return method_of(rubric.name, self.name).batch_size
 
-    def judge(self, rubric: Rubric, items: Sequence[Fields]) -> list[Outcome]:
-        from assay.judges.local.calibration import scale_of
+    def judge(self, rubric: Rubric, items: Sequence[Fields]) -> list[Label | Failure]:
+        from assay.judges.local.calibration import calibration_of
         from assay.models.local.entailment import entailment
 
         method = method_of(rubric.name, self.name)
-        scale = scale_of(method.fitted_as or rubric.name, self.name, len(rubric.labels))
+        calibration = calibration_of(method.fitted_as or rubric.name, self.name, len(rubric.labels))
         self._warn_unless_english(rubric, items)
-        weighed = scale.weigh(method.examine(items), method, entailment)
+        weighed = calibration.weigh(method.examine(items), method, entailment)
         return [
             method.explain(
                 item,
-                Verdict(
-                    rubric.values[scale.position(chances, method)],
+                Label(
+                    rubric.values[calibration.position(chances, method)],
                     tuple(chances.tolist()),
-                    clues.evidence,
-                    clues.doubt or clues.reason,
-                    marks=clues.marks,
+                    features.evidence,
+                    features.veto or features.reason,
+                    marks=features.marks,
                 ),
             )
-            for item, (clues, chances) in zip(items, weighed, strict=True)
+            for item, (features, chances) in zip(items, weighed, strict=True)
         ]
 
     def _warn_unless_english(self, rubric: Rubric, items: Sequence[Fields]) -> None:
@@ -98,7 +98,11 @@ class LocalJudge:
             return
         texts = {item[name] for item in items for name in rubric.fields if isinstance(item.get(name), str)}
         # Short texts tell little, and one table among many passages is no cause for alarm.
-        long = [own for text in texts if len(own := [word for word in words(text) if word.isalpha()]) >= 10]
+        long = [
+            spelled
+            for text in texts
+            if len(spelled := [word for word in words(text) if word.isalpha()]) >= 10
+        ]
         if sum(map(_is_foreign, long)) > len(long) / 3:
             self._warned = True
             log.warning(

@@ -18,12 +18,12 @@ ALIKE = 0.7  # the cosine from which two tokens count as the same
 LEAST_GAIN = 0.04  # a further sentence costs the entailment model time, so it must add this much cover
 
 
-class Match(NamedTuple):
+class Cover(NamedTuple):
     signals: dict[str, float]
     chosen: list[int]  # the sentences that cover the claim, best first
 
 
-def match(claim: Span, sentences: Sequence[Span], most: int) -> Match:
+def match(claim: Span, sentences: Sequence[Span], most: int) -> Cover:
     """Compare a claim with the sentences of a text, and choose up to `most` of them as its evidence."""
     rarities = rarities_of(claim.text)
     held = np.array([[term in sentence.terms for term in rarities] for sentence in sentences], float)
@@ -41,7 +41,7 @@ def match(claim: Span, sentences: Sequence[Span], most: int) -> Match:
         "tokens_in_sentence": (near @ token_shares).max(),
         "unmatched": math.log1p(np.maximum(ALIKE - near.max(0), 0) @ token_weights()[claim.ids] / 5),
     }
-    return Match({name: float(value) for name, value in signals.items()}, chosen)
+    return Cover({name: float(value) for name, value in signals.items()}, chosen)
 
 
 def _choose(cover: Array, weights: Array, most: int) -> list[int]:
@@ -62,7 +62,7 @@ def _shares(weights: Array) -> Array:
 def rarities_of(text: str) -> dict[str, float]:
     """Each term's weight. Rank in the vocabulary stands in for frequency, which would need a corpus."""
     ids = {word: token_ids(VECTORS, word) for word in words(text) if word not in STOP_WORDS}
-    return {stem(word): _rarity(own[0]) if len(own) == 1 else RAREST for word, own in ids.items()}
+    return {stem(word): _rarity(tokens[0]) if len(tokens) == 1 else RAREST for word, tokens in ids.items()}
 
 
 def _rarity(token_id: int) -> float:

@@ -43,7 +43,7 @@ def is_question(sentence: str) -> bool:
     return bool(_QUESTION.search(sentence[-10:]))
 
 
-def doubt(claim: str, evidence: Sequence[str]) -> str:
+def veto(claim: str, evidence: Sequence[str]) -> str:
     """Why the evidence, best sentence first, cannot give the claim full credit; empty if it can."""
     sentence = evidence[0]
     if is_question(sentence) != is_question(claim):
@@ -78,7 +78,7 @@ def clashes(first: str, second: str) -> str:
     if _denies(first, second) or _denies(second, first):
         return "One is the denial of the other."
     years = [set(_YEAR.findall(text)) for text in (first, second)]
-    figures = [numbers_in(text) - own for text, own in zip((first, second), years, strict=True)]
+    figures = [numbers_in(text) - its_years for text, its_years in zip((first, second), years, strict=True)]
     if years[0] != years[1] and all(years) and all(figures):
         return ""  # figures for two years
     if _numbers_differ(first, second) and _numbers_differ(second, first):
@@ -102,8 +102,8 @@ def _share(claim: str, sentence: str) -> float:
 
 def _is_keyword_list(claim: str, sentence: str) -> bool:
     """No function words, unless one of the two stands in the other word for word."""
-    own = words(sentence.replace("-", ""))  # "state-of-the-art" is one keyword
-    bare = len(own) >= 2 and sum(word in STOP_WORDS for word in own) <= len(own) // 25
+    said = words(sentence.replace("-", ""))  # "state-of-the-art" is one keyword
+    bare = len(said) >= 2 and sum(word in STOP_WORDS for word in said) <= len(said) // 25
     shorter, longer = sorted((" ".join(map(stem, words(text))) for text in (claim, sentence)), key=len)
     return bare and shorter not in longer
 
@@ -134,10 +134,10 @@ def _is_swapped(claim: str, sentence: str) -> bool:
     return any(left > middle > right for (left, middle), (_, right) in pairwise(pairwise(places)))
 
 
-def _adds_means(own: list[str], other: list[str]) -> bool:
+def _adds_means(said: list[str], other: list[str]) -> bool:
     """A preposition explains a new order only if `other` lacks it, and it stands between shared words."""
-    shared = [at for at, word in enumerate(own) if word in other and word not in STOP_WORDS]
-    return bool(shared) and any(word in _MEANS and word not in other for word in own[shared[0] : shared[-1]])
+    shared = [at for at, word in enumerate(said) if word in other and word not in STOP_WORDS]
+    return bool(shared) and any(word in _MEANS and word not in other for word in said[shared[0] : shared[-1]])
 
 
 def _denies(text: str, other: str) -> bool:

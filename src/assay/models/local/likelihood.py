@@ -20,11 +20,14 @@ def surprises(texts: Sequence[Sequence[str]]) -> list[list[Array]]:
         [token_ids(LANGUAGE, " " * bool(at) + sentence) for at, sentence in enumerate(text)] for text in texts
     ]
     pieces = [
-        windows([token for sentence in own for token in sentence] or [start], WINDOW, OVERLAP) for own in ids
+        windows([token for sentence in of_a_text for token in sentence] or [start], WINDOW, OVERLAP)
+        for of_a_text in ids
     ]
-    outputs = iter(run(session_of(LANGUAGE), [((start, *piece), 0) for own in pieces for piece in own]))
+    outputs = iter(
+        run(session_of(LANGUAGE), [((start, *piece), 0) for of_a_text in pieces for piece in of_a_text])
+    )
     found = []
-    for sentences, own in zip(ids, pieces, strict=True):
-        whole = np.concatenate([next(outputs)[OVERLAP * bool(at) :] for at in range(len(own))])
+    for sentences, of_a_text in zip(ids, pieces, strict=True):
+        whole = np.concatenate([next(outputs)[OVERLAP * bool(at) :] for at in range(len(of_a_text))])
         found.append(np.split(whole, np.cumsum([len(sentence) for sentence in sentences]))[:-1])
     return found

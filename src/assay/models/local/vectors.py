@@ -31,8 +31,8 @@ def encode(texts: Sequence[str]) -> list[Encoded]:
     if not texts:
         return []
     ids = [token_ids(VECTORS, text) for text in texts]
-    pieces = [windows(own, WINDOW) for own in ids]
-    outputs = iter(run(_session(), [framed(VECTORS, piece) for own in pieces for piece in own]))
+    pieces = [windows(of_a_text, WINDOW) for of_a_text in ids]
+    outputs = iter(run(_session(), [framed(VECTORS, piece) for of_a_text in pieces for piece in of_a_text]))
     encoded = []
     for own_ids, own_pieces in zip(ids, pieces, strict=True):
         states = [next(outputs) for _ in own_pieces]

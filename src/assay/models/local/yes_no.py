@@ -25,5 +25,8 @@ def answers(pairs: Sequence[tuple[str, str]]) -> Array:
         ]
         for question, passage in pairs
     ]
-    odds = (yes - no for [[yes, no]] in run(session_of(READER), [one for own in prompts for one in own]))
-    return np.array([max(next(odds) for _ in own) for own in prompts])
+    odds = (
+        yes - no
+        for [[yes, no]] in run(session_of(READER), [one for of_a_pair in prompts for one in of_a_pair])
+    )
+    return np.array([max(next(odds) for _ in of_a_pair) for of_a_pair in prompts])

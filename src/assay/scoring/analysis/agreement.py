@@ -7,10 +7,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from assay.data.snapshot import Labelling, Snapshot, sources_named
+from assay.data.snapshot import LabelSet, Snapshot, sources_named
 from assay.data.store.labels import current_sources
 from assay.errors import counted, some
-from assay.records import Key, Label
+from assay.records import ItemId, StoredLabel
 from assay.rubrics import Rubric
 from assay.scoring.draws import label_weights, numbered
 from assay.scoring.grid import figure
@@ -22,9 +22,9 @@ WORST = 10
 
 
 class Disagreement(NamedTuple):
-    key: Key
-    first: Label
-    second: Label
+    key: ItemId
+    first: StoredLabel
+    second: StoredLabel
 
 
 class Agreed(NamedTuple):
@@ -57,16 +57,16 @@ class Agreements(NamedTuple):
     notes: list[str]
 
 
-def judges_of(study: Snapshot, rubric: Rubric, names: Sequence[str] = ()) -> dict[str, Labelling]:
+def judges_of(snapshot: Snapshot, rubric: Rubric, names: Sequence[str] = ()) -> dict[str, LabelSet]:
     """By name, models first. A person's blind labels and post-edited ones are two judges."""
-    sources = current_sources(study.db, rubric.name)
+    sources = current_sources(snapshot.db, rubric.name)
     found = {}
     for name in names or [source.name for source in sources.values()]:
         chosen = sources_named(name, sources)
         for post_edited in (False, True):
-            labelling = study.bind(rubric, chosen, post_edited=post_edited)
-            if labelling.given.keys() - study.items(rubric).empty:
-                found[f"{name} (post-edited)" if post_edited else name] = labelling
+            label_set = snapshot.bind(rubric, chosen, post_edited=post_edited)
+            if label_set.given.keys() - snapshot.items(rubric).empty:
+                found[f"{name} (post-edited)" if post_edited else name] = label_set
     return dict(
         sorted(
             found.items(), key=lambda entry: (not (entry[1].source and entry[1].source.is_model), entry[0])
@@ -74,11 +74,11 @@ def judges_of(study: Snapshot, rubric: Rubric, names: Sequence[str] = ()) -> dic
     )
 
 
-def agreements(study: Snapshot, rubric: Rubric, names: Sequence[str] = ()) -> Agreements:
-    sources = current_sources(study.db, rubric.name).values()
+def agreements(snapshot: Snapshot, rubric: Rubric, names: Sequence[str] = ()) -> Agreements:
+    sources = current_sources(snapshot.db, rubric.name).values()
     if sum(1 if source.is_model else 2 for source in sources) < 2:
         return Agreements([], None, list(rubric.values), [])
-    judges, empty = judges_of(study, rubric, names), study.items(rubric).empty
+    judges, empty = judges_of(snapshot, rubric, names), snapshot.items(rubric).empty
     scale = sorted(set(rubric.values).union(*(found.values.values() for found in judges.values())))
     pairs, notes = [], _off_scale_notes(rubric, judges)
     for first, second in combinations(judges, 2):
@@ -86,34 +86,34 @@ def agreements(study: Snapshot, rubric: Rubric, names: Sequence[str] = ()) -> Ag
         # Empty text gets its label from no judge, so agreement on it means nothing.
         if not (keys := sorted((one.values.keys() & other.values.keys()) - empty)):
             continue
-        weights = _weights(study, [one, other], keys)
-        pairs.append(_agreed(study, {first: one, second: other}, keys, weights, scale))
+        weights = _weights(snapshot, [one, other], keys)
+        pairs.append(_agreed(snapshot, {first: one, second: other}, keys, weights, scale))
         aside = len((one.given.keys() & other.given.keys()) - empty) - len(keys)
         notes += _sample_notes(f"{first} and {second} on {rubric.name}", weights, aside)
-    alpha = _alpha_of_all(study, list(judges.values()), scale) if len(pairs) > 1 else None
+    alpha = _alpha_of_all(snapshot, list(judges.values()), scale) if len(pairs) > 1 else None
     return Agreements(pairs, alpha, scale, notes)
 
 
-def _weights(study: Snapshot, judges: list[Labelling], keys: list[Key]) -> Floats:
+def _weights(snapshot: Snapshot, judges: list[LabelSet], keys: list[ItemId]) -> Floats:
     """Samples are drawn for people. Models that share items did not come to them by a draw."""
     if all(judge.source and judge.source.is_model for judge in judges):
         return np.ones(len(keys))
-    return label_weights(study, judges[0].rubric, keys)
+    return label_weights(snapshot, judges[0].rubric, keys)
 
 
-def _alpha_of_all(study: Snapshot, judges: list[Labelling], scale: list[int]) -> float | None:
+def _alpha_of_all(snapshot: Snapshot, judges: list[LabelSet], scale: list[int]) -> float | None:
     """Where people took part, over the items that one of them shares with another judge."""
     people = [judge for judge in judges if judge.source and not judge.source.is_model]
     times = Counter(key for judge in judges for key in judge.values)
     labelled = {key for judge in people or judges for key in judge.values if times[key] > 1}
-    if not (keys := sorted(labelled - study.items(judges[0].rubric).empty)):
+    if not (keys := sorted(labelled - snapshot.items(judges[0].rubric).empty)):
         return None
     labels = np.array([[judge.values.get(key, -1) for key in keys] for judge in judges])
     counts = np.column_stack([(labels == label).sum(0) for label in scale])
-    return figure(stats.alpha(counts, _weights(study, judges, keys)))
+    return figure(stats.alpha(counts, _weights(snapshot, judges, keys)))
 
 
-def _off_scale_notes(rubric: Rubric, judges: dict[str, Labelling]) -> list[str]:
+def _off_scale_notes(rubric: Rubric, judges: dict[str, LabelSet]) -> list[str]:
     beyond = {
         name: [label for label in found.values.values() if label not in rubric.values]
         for name, found in judges.items()
@@ -142,17 +142,17 @@ def _sample_notes(who: str, weights: Floats, aside: int) -> list[str]:
 
 
 def _agreed(
-    study: Snapshot, judges: dict[str, Labelling], keys: list[Key], weights: Floats, scale: list[int]
+    snapshot: Snapshot, judges: dict[str, LabelSet], keys: list[ItemId], weights: Floats, scale: list[int]
 ) -> Agreed:
     one, other = judges.values()
-    first_labels, second_labels = (np.array([own.values[key] for key in keys]) for own in (one, other))
+    first_labels, second_labels = (np.array([judge.values[key] for key in keys]) for judge in (one, other))
     first, second = np.searchsorted(scale, first_labels), np.searchsorted(scale, second_labels)
     table = stats.confusion(first, second, len(scale), weights)
     counts = np.eye(len(scale), dtype=np.int64)[first] + np.eye(len(scale), dtype=np.int64)[second]
     gaps = (first_labels - second_labels).astype(float)
     topics = numbered(key.topic for key in keys)
-    answered = study.answers.keys() & {(key.run, key.topic) for key in keys}
-    words = {ids: np.log2(len(study.answers[ids].text.split()) + 1) for ids in answered}
+    answered = snapshot.answers.keys() & {(key.run, key.topic) for key in keys}
+    words = {ids: np.log2(len(snapshot.answers[ids].text.split()) + 1) for ids in answered}
     lengths = np.array([words.get((key.run, key.topic), 0) for key in keys], float)
     # Against the other answers to one question.
     lengths -= (np.bincount(topics, weights * lengths) / np.bincount(topics, weights).clip(1e-12))[topics]
@@ -161,11 +161,11 @@ def _agreed(
         stats.kappa(table),
         stats.kappa(table, weighted=True),
         stats.alpha(counts, weights),
-        *_taus(study, one, other, keys),
+        *_taus(snapshot, one, other, keys),
         *stats.clustered_slope(np.ones(len(keys)), gaps, topics, weights),
         *stats.clustered_slope(lengths.round(9), gaps, topics, weights),
     )
-    sure = np.array([one.rubric.confidence(one.labels[key].verdict) or 0 for key in keys])
+    sure = np.array([one.rubric.confidence(one.labels[key].label) or 0 for key in keys])
     worst = [keys[at] for at in np.lexsort((-sure, -np.abs(gaps)))[:WORST] if gaps[at]]
     disagreements = [Disagreement(key, one.labels[key], other.labels[key]) for key in worst]
     confusion = stats.confusion(first, second, len(scale)).astype(int).tolist()
@@ -174,13 +174,13 @@ def _agreed(
     )
 
 
-def _taus(study: Snapshot, one: Labelling, other: Labelling, keys: list[Key]) -> tuple[float, float]:
+def _taus(snapshot: Snapshot, one: LabelSet, other: LabelSet, keys: list[ItemId]) -> tuple[float, float]:
     """Between runs and within topics, on the rubric's primary measure over the shared items alone."""
-    if not (measure := primary_measure(study, one.rubric)):
+    if not (measure := primary_measure(snapshot, one.rubric)):
         return np.nan, np.nan
     grids = [
-        measure.grid(study, Labelling(own.rubric, None, {key: own.given[key] for key in keys}))
-        for own in (one, other)
+        measure.grid(snapshot, LabelSet(judge.rubric, None, {key: judge.given[key] for key in keys}))
+        for judge in (one, other)
     ]
     first, second = (np.where(grid.judged > 0, grid.values, np.nan) for grid in grids)
     means = [np.nanmean(values[~np.isnan(first).all(1)], axis=1) for values in (first, second)]

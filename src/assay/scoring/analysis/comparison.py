@@ -97,16 +97,16 @@ def compare(
 
 def _p_values(found: Differences, these_topics: bool, fdr: bool, seed: int) -> tuple[Floats, Floats]:
     """Each pair's own, and that which allows for the others."""
-    own = found.least_p if these_topics else np.maximum(found.least_p, tests.paired_p(found.gaps, seed))
-    if len(own) == 1:
-        return own, own
+    alone = found.least_p if these_topics else np.maximum(found.least_p, tests.paired_p(found.gaps, seed))
+    if len(alone) == 1:
+        return alone, alone
     if fdr:
         from scipy.stats import false_discovery_control
 
-        return own, false_discovery_control(own)
+        return alone, false_discovery_control(alone)
     if these_topics:
-        return own, tests.holm(own)
-    return own, np.max([own, tests.holm(found.least_p), tests.max_t_p(found.gaps, seed)], 0)
+        return alone, tests.holm(alone)
+    return alone, np.max([alone, tests.holm(found.least_p), tests.max_t_p(found.gaps, seed)], 0)
 
 
 def _method(pairs: int, these_topics: bool, fdr: bool) -> str:

@@ -7,7 +7,7 @@ from assay.data.snapshot import Snapshot
 from assay.errors import AssayError, check_runs, counted, some
 from assay.records import Score
 from assay.scoring.analysis.falls import FEWEST_TOPICS, Fall, fall_of
-from assay.scoring.analysis.gate_rules import Rules
+from assay.scoring.analysis.gate_rules import GateRules
 from assay.scoring.corrected import CorrectedGrid
 from assay.scoring.grid import Grid, Measure
 from assay.scoring.scores import Scoring
@@ -35,20 +35,20 @@ class Finding(NamedTuple):
         return "pass" if self.check.passed else "fail"
 
 
-def findings(study: Snapshot, scoring: Scoring, rules: Rules) -> list[Finding]:
-    return [found for measure in scoring.measures for found in _findings(study, scoring, measure, rules)]
+def findings(snapshot: Snapshot, scoring: Scoring, rules: GateRules) -> list[Finding]:
+    return [found for measure in scoring.measures for found in _findings(snapshot, scoring, measure, rules)]
 
 
-def _findings(study: Snapshot, scoring: Scoring, measure: Measure, rules: Rules) -> list[Finding]:
+def _findings(snapshot: Snapshot, scoring: Scoring, measure: Measure, rules: GateRules) -> list[Finding]:
     grid, is_main = scoring.grids[measure.name], measure.name in rules.measures
     baseline = rules.baseline if is_main or measure.name in rules.max_drops else None
     runs = [rules.run, baseline] if baseline else [rules.run]
     check_runs(runs, grid.runs, f"a {grid.measure} score")
     scores = {score.run_id: score for score in grid.mean_scores()}
     unscored = [f"{run} has no score" for run in runs if scores[run].value is None]
-    gaps = _gaps(study, scoring, measure, grid, runs, rules.allow_missing_text) + unscored
+    gaps = _gaps(snapshot, scoring, measure, grid, runs, rules.allow_missing_text) + unscored
     found = [Finding(Check(measure.name, "labels", not gaps, "; ".join(gaps) or "nothing is missing"))]
-    if lacking := _lacking(study, grid, rules.run, rules.baseline):
+    if lacking := _lacking(snapshot, grid, rules.run, rules.baseline):
         found.append(Finding(Check(measure.name, "answers", False, lacking)))
     if unscored:
         return found
@@ -63,11 +63,11 @@ def _findings(study: Snapshot, scoring: Scoring, measure: Measure, rules: Rules)
         detail += f"; {_in_words(fall, max_drop)}"
         found.append(Finding(Check(measure.name, "baseline", fall.verdict == "pass", detail), fall))
     if is_main and rules.must_pass:
-        found.append(Finding(_must_pass(study, grid, rules)))
+        found.append(Finding(_must_pass(snapshot, grid, rules)))
     return found
 
 
-def _max_drop(grid: Grid, rules: Rules) -> float | None:
+def _max_drop(grid: Grid, rules: GateRules) -> float | None:
     bottom, top = grid.scale
     if (max_drop := rules.max_drops.get(grid.measure)) is not None and max_drop >= top - bottom:
         raise AssayError(
@@ -77,12 +77,12 @@ def _max_drop(grid: Grid, rules: Rules) -> float | None:
     return max_drop
 
 
-def _lacking(study: Snapshot, grid: Grid, run: str, baseline: str | None) -> str:
+def _lacking(snapshot: Snapshot, grid: Grid, run: str, baseline: str | None) -> str:
     """What the run did not answer. With no baseline, that matters only where it would not lower the score."""
-    if grid.runs is study.answering_runs:
-        kind, given = "answer", study.answers.keys() - study.silent
+    if grid.runs is snapshot.answering_runs:
+        kind, given = "answer", snapshot.answers.keys() - snapshot.silent
     else:
-        kind, given = "ranking", set(study.rankings)
+        kind, given = "ranking", set(snapshot.rankings)
     if baseline:
         due = [topic for name, topic in given if name == baseline]
     else:
@@ -90,7 +90,9 @@ def _lacking(study: Snapshot, grid: Grid, run: str, baseline: str | None) -> str
     if not (lacking := sorted(topic for topic in due if (run, topic) not in given)):
         return ""
     whose = f"that {baseline} has" if baseline else "that are due"
-    return f"{run} lacks {len(lacking):,} of the {counted(len(due), kind)} {whose}: {_named(study, lacking)}"
+    return (
+        f"{run} lacks {len(lacking):,} of the {counted(len(due), kind)} {whose}: {_named(snapshot, lacking)}"
+    )
 
 
 def _floor(grid: Grid, score: Score, limit: float) -> Check:
@@ -109,7 +111,7 @@ def _floor(grid: Grid, score: Score, limit: float) -> Check:
     )
 
 
-def _must_pass(study: Snapshot, grid: Grid, rules: Rules) -> Check:
+def _must_pass(snapshot: Snapshot, grid: Grid, rules: GateRules) -> Check:
     best = grid.scale[0] if grid.lower_is_better else grid.scale[1]
     if math.isinf(best) and any(needed is None for _, needed in rules.must_pass):
         raise AssayError(
@@ -121,7 +123,7 @@ def _must_pass(study: Snapshot, grid: Grid, rules: Rules) -> Check:
         value, limit = values.get(topic, math.nan), best if needed is None else needed
         if not _reaches(grid, value, limit):
             got = "no score" if math.isnan(value) else f"{value:.4g}, against {limit:g}"
-            failed.append(f"{_named(study, [topic])} ({got})")
+            failed.append(f"{_named(snapshot, [topic])} ({got})")
     detail = f"{len(rules.must_pass) - len(failed):,} of {counted(len(rules.must_pass), 'topic')} passed"
     return Check(grid.measure, "must pass", not failed, f"{detail}; not {some(failed)}" if failed else detail)
 
@@ -131,9 +133,9 @@ def _reaches(grid: Grid, value: float, limit: float) -> bool:
     return value <= limit + TIE if grid.lower_is_better else value >= limit - TIE
 
 
-def _named(study: Snapshot, topics: list[str]) -> str:
+def _named(snapshot: Snapshot, topics: list[str]) -> str:
     """A table's topics have hashes for ids, which tell a reader nothing."""
-    texts = (study.topics[topic].question if topic in study.topics else topic for topic in topics)
+    texts = (snapshot.topics[topic].question if topic in snapshot.topics else topic for topic in topics)
     return some((f'"{text[:59]}…"' if len(text) > 60 else f'"{text}"' for text in texts), 3)
 
 
@@ -162,16 +164,21 @@ def _in_words(fall: Fall, max_drop: float | None) -> str:
 
 
 def _gaps(
-    study: Snapshot, scoring: Scoring, measure: Measure, grid: Grid, runs: list[str], allow_missing_text: bool
+    snapshot: Snapshot,
+    scoring: Scoring,
+    measure: Measure,
+    grid: Grid,
+    runs: list[str],
+    allow_missing_text: bool,
 ) -> list[str]:
     gaps = [
         f"{run} has topics that `assay answer` did not finish"
         for run in runs
-        if any(r == run for r, _ in study.unfinished)
+        if any(r == run for r, _ in snapshot.unfinished)
     ]
     if measure.rubric is None:
         return gaps
-    labelling = scoring.labellings[measure.rubric]
+    label_set = scoring.label_sets[measure.rubric]
     if isinstance(grid, CorrectedGrid):
         rows = [grid.runs.index(run) for run in runs]
         missing, no_text = (
@@ -181,22 +188,22 @@ def _gaps(
     else:
         ranked = {
             (topic, p)
-            for (run, topic), ranking in study.rankings.items()
+            for (run, topic), ranking in snapshot.rankings.items()
             if run in runs
             for p in ranking.passages
         }
         lacking = [
             key
-            for key in study.items(labelling.rubric)
-            if key not in labelling.labels
+            for key in snapshot.items(label_set.rubric)
+            if key not in label_set.labels
             if key.run in runs
-            or (not key.run and labelling.was_judged_here and (key.topic, key.passage) in ranked)
+            or (not key.run and label_set.was_judged_here and (key.topic, key.passage) in ranked)
         ]
-        missing = sum(key not in study.items(labelling.rubric).no_text for key in lacking)
+        missing = sum(key not in snapshot.items(label_set.rubric).no_text for key in lacking)
         no_text = len(lacking) - missing
     gaps += [f"{counted(missing, 'item')} failed or unlabelled"] if missing else []
     if no_text and not allow_missing_text:
         gaps.append(f"{counted(no_text, 'item')} with no passage text (--allow-missing-text accepts those)")
-    if measure.rubric == "assignment" and (without := study.topics.keys() - study.nuggets.keys()):
+    if measure.rubric == "assignment" and (without := snapshot.topics.keys() - snapshot.nuggets.keys()):
         gaps.append(f"no nuggets for {some(sorted(without), 3)}")
     return gaps

@@ -16,7 +16,7 @@ Topics = str | Sequence[str] | Mapping[str, float | None]
 """Topics by id or question; each perhaps with the score that it must reach."""
 
 
-class Rules(NamedTuple):
+class GateRules(NamedTuple):
     run: str
     baseline: str | None
     measures: list[str]  # those that the baseline and the topics that must pass are checked on
@@ -31,7 +31,7 @@ class Rules(NamedTuple):
 
 
 def gate_rules(
-    study: Snapshot,
+    snapshot: Snapshot,
     run: str,
     measures: Sequence[str],
     *,
@@ -41,39 +41,41 @@ def gate_rules(
     must_pass: Topics,
     by: str | None,
     allow_missing_text: bool,
-) -> Rules:
+) -> GateRules:
     if baseline is None and max_drop is not None:
         raise AssayError("--max-drop is a fall from another run. Name that one with --baseline.")
     if baseline is None and floor in (None, {}) and not must_pass:
         raise AssayError(
             "A gate needs something to hold the run to. Give --baseline, --floor or --must-pass."
         )
-    names = list(dict.fromkeys(find_measure(name, study).name for name in measures))
+    names = list(dict.fromkeys(find_measure(name, snapshot).name for name in measures))
     if not names and (baseline or must_pass or not isinstance(floor, Mapping)):
-        names = [deciding_measure(study, by).name]
+        names = [deciding_measure(snapshot, by).name]
     if len(names) > 1 and not isinstance(floor, Mapping | None):
         raise AssayError(f"A floor is for one measure. Say which, as in --floor {names[0]}={floor:g}.")
-    max_drops, floors = _by_measure(study, max_drop, names), _by_measure(study, floor, names)
+    max_drops, floors = _by_measure(snapshot, max_drop, names), _by_measure(snapshot, floor, names)
     if min(max_drops.values(), default=0) < 0:
         raise AssayError("--max-drop is the size of a fall. Give 0 or more, such as 0.05.")
-    return Rules(run, baseline, names, max_drops, floors, _topics(study, must_pass), allow_missing_text)
+    return GateRules(
+        run, baseline, names, max_drops, floors, _topics(snapshot, must_pass), allow_missing_text
+    )
 
 
-def _by_measure(study: Snapshot, limits: Limits, names: list[str]) -> dict[str, float]:
+def _by_measure(snapshot: Snapshot, limits: Limits, names: list[str]) -> dict[str, float]:
     if limits is None:
         return {}
     given = limits if isinstance(limits, Mapping) else dict.fromkeys(names, limits)
-    return {find_measure(name, study).name: _finite(name, limit) for name, limit in given.items()}
+    return {find_measure(name, snapshot).name: _finite(name, limit) for name, limit in given.items()}
 
 
-def _topics(study: Snapshot, given: Topics) -> list[tuple[str, float | None]]:
+def _topics(snapshot: Snapshot, given: Topics) -> list[tuple[str, float | None]]:
     if not isinstance(given, Mapping):
         given = dict.fromkeys([given] if isinstance(given, str) else given)
     if not given:
         return []
-    ids = dict.fromkeys([*study.topics, *(topic for _, topic in study.rankings)])
+    ids = dict.fromkeys([*snapshot.topics, *(topic for _, topic in snapshot.rankings)])
     asked: dict[str, list[str]] = {}
-    for topic in study.topics.values():
+    for topic in snapshot.topics.values():
         asked.setdefault(digest_of(topic.question), []).append(topic.id)
 
     def named(name: str) -> list[str]:

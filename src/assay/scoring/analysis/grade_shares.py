@@ -5,8 +5,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from assay.data.snapshot import PEOPLE, Labelling, Snapshot
-from assay.records import Key
+from assay.data.snapshot import PEOPLE, LabelSet, Snapshot
+from assay.records import ItemId
 from assay.scoring.corrected import corrected_grid
 from assay.scoring.measures.grades import CORRECT
 from assay.scoring.stats.intervals import TIE, Floats
@@ -18,11 +18,11 @@ FLOOR = 0.001  # of a group's unknown grades, so that no count starts at 0, wher
 class GradeShares:
     """`correct` has each run's corrected share of 5s, with its interval for exactly these topics."""
 
-    def __init__(self, study: Snapshot, model: Labelling) -> None:
+    def __init__(self, snapshot: Snapshot, model: LabelSet) -> None:
         self._grades = model.rubric.values[::-1]
-        self._by_people = study.labelling(model.rubric, PEOPLE).values
+        self._by_people = snapshot.label_set(model.rubric, PEOPLE).values
         credits = (tuple(float(value == grade) for value in model.rubric.values) for grade in self._grades)
-        grids = [corrected_grid(replace(CORRECT, credit=credit), study, model) for credit in credits]
+        grids = [corrected_grid(replace(CORRECT, credit=credit), snapshot, model) for credit in credits]
         self._estimates = np.array([grid.estimates for grid in grids])  # by grade, run and topic
         self._runs = grids[0].runs
         self._column = {topic: column for column, topic in enumerate(grids[0].topics)}
@@ -51,7 +51,7 @@ class GradeShares:
     def _of(self, run: str, topics: list[str]) -> tuple[list[int], Floats, int]:
         """People's counts, the estimated ones, and how many topics have an estimate."""
         estimates = self._estimates[:, self._runs.index(run), [self._column[topic] for topic in topics]]
-        given = Counter(self._by_people.get(Key(topic, run)) for topic in topics)
+        given = Counter(self._by_people.get(ItemId(topic, run)) for topic in topics)
         return (
             [given[grade] for grade in self._grades],
             np.nansum(estimates, 1),

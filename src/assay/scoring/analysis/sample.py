@@ -12,7 +12,7 @@ from assay.data.snapshot import PEOPLE, Snapshot
 from assay.data.store import queues
 from assay.errors import AssayError, check_runs, counted, some
 from assay.progress import log
-from assay.records import Item, Key
+from assay.records import Item, ItemId
 from assay.rubrics import Rubric
 from assay.scoring.analysis.sheets import write_sheet
 from assay.scoring.corrected import shares_of
@@ -48,17 +48,17 @@ class Focus(NamedTuple):
 
 
 def draw_sample(
-    study: Snapshot, rubric: Rubric, budget: int, focus: Focus, seed: int, output: Path | None
+    snapshot: Snapshot, rubric: Rubric, budget: int, focus: Focus, seed: int, output: Path | None
 ) -> Sample:
     measures, runs, by = focus
     if budget < 1 or seed < 0:
         raise AssayError("Give a budget of 1 label or more, and a seed of 0 or more.")
     if output:
         check_ending(output)
-    check_runs(runs, study.answering_runs)
-    chosen = _measures(study, rubric, measures)
-    model, rounds = study.model_labelling(rubric, by), queues.samples(study.db, rubric.name)
-    if not (items := _undrawn(study, rubric, list(rounds))):
+    check_runs(runs, snapshot.answering_runs)
+    chosen = _measures(snapshot, rubric, measures)
+    model, rounds = snapshot.model_label_set(rubric, by), queues.samples(snapshot.db, rubric.name)
+    if not (items := _undrawn(snapshot, rubric, list(rounds))):
         raise AssayError(
             f"Every {rubric.name} item that can be judged is labelled or drawn. `assay status` shows them."
         )
@@ -68,7 +68,7 @@ def draw_sample(
         )
     keys = [item.key for item in items]
     probabilities = predictions(model, keys)
-    importance = _importance(study, chosen, keys, probabilities)
+    importance = _importance(snapshot, chosen, keys, probabilities)
     chance = sampling.chances(
         importance * [not runs or key.run in runs for key in keys], min(budget, len(keys))
     )
@@ -76,41 +76,43 @@ def draw_sample(
     drawn = [items[at] for at in sampling.draw(chance, numbered((key.run, key.topic) for key in keys), rng)]
     about = f"for {some(m.name for m in chosen) or 'the least sure'}{f' of {some(runs)}' if runs else ''}, seed {seed}"
     number = queues.add_queue(
-        study.db,
+        snapshot.db,
         queues.Queue(rubric.name, "sample", model.source.name if model.source else None, about),
         in_batches(rubric, drawn, rng),
         salt=f"{seed} {rng.random()}",
     )
     frame = zip(items, chance.tolist(), probabilities.round(5).tolist(), strict=True)
-    queues.add_frame(study.db, number, (queues.Framed(item.key, item.digest, *rest) for item, *rest in frame))
+    queues.add_frame(
+        snapshot.db, number, (queues.Framed(item.key, item.digest, *rest) for item, *rest in frame)
+    )
     if output:
-        write_sheet(study, rubric, [number], output)
+        write_sheet(snapshot, rubric, [number], output)
     return Sample(rubric.name, len(rounds) + 1, number, len(drawn), len(items), output)
 
 
 def in_batches(
     rubric: Rubric, items: Sequence[Item], rng: np.random.Generator
-) -> list[list[tuple[Key, str]]]:
+) -> list[list[tuple[ItemId, str]]]:
     order = sampling.serving_order(numbered(batch_of(rubric, item.key) for item in items), rng)
     batches = groupby((items[at] for at in order), lambda item: batch_of(rubric, item.key))
     return [[(item.key, item.digest) for item in batch] for _, batch in batches]
 
 
-def _measures(study: Snapshot, rubric: Rubric, names: Sequence[str]) -> list[LinearMeasure]:
+def _measures(snapshot: Snapshot, rubric: Rubric, names: Sequence[str]) -> list[LinearMeasure]:
     if not names:
-        return [primary] if isinstance(primary := primary_measure(study, rubric), LinearMeasure) else []
-    measures = [find_measure(name, study) for name in names]
+        return [primary] if isinstance(primary := primary_measure(snapshot, rubric), LinearMeasure) else []
+    measures = [find_measure(name, snapshot) for name in names]
     for measure in measures:
         if not isinstance(measure, LinearMeasure) or measure.rubric != rubric.name:
             raise AssayError(f"A sample of {rubric.name} labels cannot correct {measure.name}. Leave out -m.")
     return [measure for measure in measures if isinstance(measure, LinearMeasure)]
 
 
-def _undrawn(study: Snapshot, rubric: Rubric, rounds: list[int]) -> list[Item]:
+def _undrawn(snapshot: Snapshot, rubric: Rubric, rounds: list[int]) -> list[Item]:
     """In the order of their runs and topics, and without their text."""
-    labelled = study.labelling(rubric, PEOPLE).labels
-    drawn = {(task.key, task.digest) for queue in rounds for task in queues.tasks_in(study.db, queue)}
-    items = study.items(rubric)
+    labelled = snapshot.label_set(rubric, PEOPLE).labels
+    drawn = {(task.key, task.digest) for queue in rounds for task in queues.tasks_in(snapshot.db, queue)}
+    items = snapshot.items(rubric)
     left = (
         key for key in items.judgeable() if key not in labelled and (key, items.digests[key]) not in drawn
     )
@@ -118,14 +120,14 @@ def _undrawn(study: Snapshot, rubric: Rubric, rounds: list[int]) -> list[Item]:
 
 
 def _importance(
-    study: Snapshot, measures: list[LinearMeasure], keys: list[Key], probabilities: Floats
+    snapshot: Snapshot, measures: list[LinearMeasure], keys: list[ItemId], probabilities: Floats
 ) -> Floats:
     """How far each item's label could move the scores: its weight times the model's doubt."""
     if not measures:
         return np.sqrt(sampling.expected(probabilities, np.linspace(0, 1, probabilities.shape[1]))[1])
     squares = np.zeros(len(keys))
     for measure in measures:
-        shares, credit = shares_of(measure, study), np.array(measure.credit, float)
+        shares, credit = shares_of(measure, snapshot), np.array(measure.credit, float)
         weights = dict(zip(shares.keys, shares.in_mean.tolist(), strict=True))
         variance = sampling.expected(probabilities, credit / np.ptp(credit))[1]
         squares += np.array([weights.get(key, 0) for key in keys]) ** 2 * variance

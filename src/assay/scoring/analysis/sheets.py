@@ -15,39 +15,39 @@ from assay.errors import AssayError, counted
 from assay.rubrics import Rubric
 
 
-def write_sheet(study: Snapshot, rubric: Rubric, numbers: Sequence[int], path: Path) -> int:
+def write_sheet(snapshot: Snapshot, rubric: Rubric, numbers: Sequence[int], path: Path) -> int:
     """The tasks of these queues that nobody has labelled yet. Returns how many."""
     check_ending(path)
-    if unsaved := _unsaved_labels(study, path):
+    if unsaved := _unsaved_labels(snapshot, path):
         raise AssayError(
             f"{path}: this sheet has {counted(unsaved, 'label')} that the study lacks, which would be lost. "
             "Add it with `assay add STUDY --labels` first, or name another file."
         )
-    items, people = study.items(rubric), study.labelling(rubric, PEOPLE)
+    items, people = snapshot.items(rubric), snapshot.label_set(rubric, PEOPLE)
     rows = [
         (task.id, item.fields)
         for number in numbers
-        for task in tasks_in(study.db, number)
+        for task in tasks_in(snapshot.db, number)
         if (item := items.get(task.key)) and item.digest == task.digest and task.key not in people.labels
     ]
     write_file(path, sheet(path, rubric, rows))
     return len(rows)
 
 
-def _unsaved_labels(study: Snapshot, path: Path) -> int:
+def _unsaved_labels(snapshot: Snapshot, path: Path) -> int:
     try:
         rows = list(Table(path).rows()) if path.is_file() else []
         filled = [row for row in rows if row.has("item") and row.text(["label"]).strip()]
     except AssayError:
         return 0  # no sheet
-    known = queues(study.db)
+    known = queues(snapshot.db)
 
     def is_saved(row: Row) -> bool:
         with suppress(AssayError):  # a mistyped label is somebody's work too
-            if task := find_task(study.db, row.id(["item"])):
-                rubric = study.rubric(known[task.queue].rubric)
+            if task := find_task(snapshot.db, row.id(["item"])):
+                rubric = snapshot.rubric(known[task.queue].rubric)
                 outcome = read_label(row, rubric)
-                return not outcome or has_outcome(study.db, rubric.name, task.key, task.digest, outcome)
+                return not outcome or has_outcome(snapshot.db, rubric.name, task.key, task.digest, outcome)
         return False
 
     return sum(not is_saved(row) for row in filled)

@@ -4,8 +4,8 @@ from functools import partial
 
 import numpy as np
 
-from assay.data.snapshot import Labelling, Snapshot
-from assay.records import Key, Verdict
+from assay.data.snapshot import LabelSet, Snapshot
+from assay.records import ItemId, Label
 from assay.scoring.grid import Grid, Measure
 from assay.scoring.measures.linear import LinearMeasure, evenly
 
@@ -16,27 +16,25 @@ class AsPassageRank:
     name, rubric = "AsPassageRank", "as_passage"
     about = "Where the answer would rank among the topic's judged passages. Lower is better."
 
-    def grid(self, study: Snapshot, labelling: Labelling | None) -> Grid:
-        assert labelling is not None
-        passages = study.labelling_like(labelling, study.rubric("relevance"))
+    def grid(self, snapshot: Snapshot, label_set: LabelSet | None) -> Grid:
+        assert label_set is not None
+        passages = snapshot.label_set_like(label_set, snapshot.rubric("relevance"))
         # Chances break ties between equal labels, if both sides have them.
-        verdicts = [found.labels[key].verdict for found in (labelling, passages) for key in found.values]
-        merit = (
-            _expected if all(verdict.probabilities for verdict in verdicts) else lambda verdict: verdict.label
-        )
+        labels = [found.labels[key].label for found in (label_set, passages) for key in found.values]
+        merit = _expected if all(label.probabilities for label in labels) else lambda label: label.value
         pools: dict[str, list[float]] = {}
         for key in passages.values:
-            pools.setdefault(key.topic, []).append(merit(passages.labels[key].verdict))
+            pools.setdefault(key.topic, []).append(merit(passages.labels[key].label))
         grid = Grid.of_zeros(
-            self.name, study.answering_runs, [topic for topic in study.topics if topic in pools]
+            self.name, snapshot.answering_runs, [topic for topic in snapshot.topics if topic in pools]
         )
         for at, (run, topic) in grid.cells():
-            pool, key = np.array(pools[topic]), Key(topic, run)
-            grid.total[at], grid.judged[at] = (run, topic) in study.answers, key in labelling.values
+            pool, key = np.array(pools[topic]), ItemId(topic, run)
+            grid.total[at], grid.judged[at] = (run, topic) in snapshot.answers, key in label_set.values
             grid.values[at] = np.nan if grid.total[at] else len(pool) + 1
-            if key in labelling.values:
-                own = merit(labelling.labels[key].verdict)
-                grid.values[at] = 1 + (pool > own).sum() + (pool == own).sum() / 2
+            if key in label_set.values:
+                of_answer = merit(label_set.labels[key].label)
+                grid.values[at] = 1 + (pool > of_answer).sum() + (pool == of_answer).sum() / 2
         # Silence takes the last place here, so it need not be left out.
         grid.lower_is_better, grid.scale = True, (1, 1 + max(map(len, pools.values()), default=1))
         grid.notes = (
@@ -47,8 +45,8 @@ class AsPassageRank:
         return grid
 
 
-def _expected(verdict: Verdict) -> float:
-    return sum(value * chance for value, chance in enumerate(verdict.probabilities or ()))
+def _expected(label: Label) -> float:
+    return sum(value * chance for value, chance in enumerate(label.probabilities or ()))
 
 
 MEASURES: list[Measure] = [

@@ -7,8 +7,8 @@ from urllib.parse import urlsplit
 
 import numpy as np
 
-from assay.data.snapshot import Labelling, Snapshot
-from assay.records import Claim, Key
+from assay.data.snapshot import LabelSet, Snapshot
+from assay.records import Claim, ItemId
 from assay.scoring.grid import Grid, Measure
 
 
@@ -24,22 +24,24 @@ class Contradiction(NamedTuple):
         return None if first == second else self.claims[first > second]
 
 
-def contradictions(study: Snapshot, labelling: Labelling | None = None) -> list[Contradiction]:
-    found = labelling or study.labelling(study.rubric("conflict"))
+def contradictions(snapshot: Snapshot, label_set: LabelSet | None = None) -> list[Contradiction]:
+    found = label_set or snapshot.label_set(snapshot.rubric("conflict"))
 
     def date_of(claim: Claim) -> str:
-        return max((passage.date for name in claim.passages if (passage := study.passage(name))), default="")
+        return max(
+            (passage.date for name in claim.passages if (passage := snapshot.passage(name))), default=""
+        )
 
     return [
         Contradiction(key.topic, claims, (date_of(claims[0]), date_of(claims[1])))
-        for key, claims in study.suspects.items()
+        for key, claims in snapshot.suspects.items()
         if found.values.get(key)
     ]
 
 
-def is_unreliable(study: Snapshot, name: str) -> bool:
+def is_unreliable(snapshot: Snapshot, name: str) -> bool:
     """By its id, its document's id, its address or its site."""
-    passage = study.passage(name)
+    passage = snapshot.passage(name)
     try:
         url = urlsplit((passage.url if passage else "") or (name if "://" in name else ""))
     except ValueError:
@@ -49,7 +51,7 @@ def is_unreliable(study: Snapshot, name: str) -> bool:
         listed in (name, name.partition("#")[0])
         or f".{site}".endswith(f".{listed.lower()}")
         or ("/" in listed and f"{site}{url.path}".startswith(listed.rpartition("://")[2]))
-        for listed in study.unreliable
+        for listed in snapshot.unreliable
     )
 
 
@@ -62,39 +64,41 @@ class CitedShare:
     about: str
     sides: Callable[[Contradiction], tuple[Claim, ...]] | None = None
 
-    def grid(self, study: Snapshot, labelling: Labelling | None) -> Grid:
-        grid = Grid.of_zeros(self.name, study.answering_runs, list(study.topics))
+    def grid(self, snapshot: Snapshot, label_set: LabelSet | None) -> Grid:
+        grid = Grid.of_zeros(self.name, snapshot.answering_runs, list(snapshot.topics))
         troubled, unknown = set(), set()
-        if self.sides and labelling:
-            found = contradictions(study, labelling)
+        if self.sides and label_set:
+            found = contradictions(snapshot, label_set)
             troubled = {
-                Key(c.topic, passage=name)
+                ItemId(c.topic, passage=name)
                 for c in found
                 for claim in self.sides(c)
                 for name in claim.passages
             }
             unjudged = (
-                (key, claims) for key, claims in study.suspects.items() if key not in labelling.values
+                (key, claims) for key, claims in snapshot.suspects.items() if key not in label_set.values
             )
             unknown = {
-                Key(key.topic, passage=name)
+                ItemId(key.topic, passage=name)
                 for key, claims in unjudged
                 for claim in claims
                 for name in claim.passages
             }
         for at, (run, topic) in grid.cells():
-            answer = study.answers.get((run, topic))
+            answer = snapshot.answers.get((run, topic))
             cited = [
-                Key(topic, passage=name) for s in (answer.sentences if answer else ()) for name in s.citations
+                ItemId(topic, passage=name)
+                for s in (answer.sentences if answer else ())
+                for name in s.citations
             ]
             flags = [
-                key in troubled if self.sides else is_unreliable(study, key.passage)
+                key in troubled if self.sides else is_unreliable(snapshot, key.passage)
                 for key in cited
-                if not self.sides or key in troubled or (key not in unknown and study.passage(key.passage))
+                if not self.sides or key in troubled or (key not in unknown and snapshot.passage(key.passage))
             ]
             grid.total[at], grid.judged[at] = len(cited), len(flags)
             grid.values[at] = np.mean(flags) if flags else np.nan
-        grid.prefer_lower(study)
+        grid.prefer_lower(snapshot)
         return grid
 
 

@@ -7,7 +7,7 @@ from assay.rubrics import Rubric, built_in
 from assay.scoring.measures.linear import LinearMeasure, evenly
 
 
-def own_measures(study: Snapshot) -> list[LinearMeasure]:
+def custom_measures(snapshot: Snapshot) -> list[LinearMeasure]:
     """Those whose items belong to runs. A rubric for passages says nothing of any run."""
     return [
         LinearMeasure(
@@ -17,7 +17,7 @@ def own_measures(study: Snapshot) -> list[LinearMeasure]:
             rubric.values,
             partial(evenly, rubric.name),
         )
-        for rubric in study.rubrics
+        for rubric in snapshot.rubrics
         if rubric.name not in built_in() and _is_about_runs(rubric)
     ]
 

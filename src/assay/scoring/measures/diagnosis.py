@@ -4,17 +4,17 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from assay.data.snapshot import Labelling, Snapshot
-from assay.records import Answer, Key, digest_of
+from assay.data.snapshot import LabelSet, Snapshot
+from assay.records import Answer, ItemId, digest_of
 from assay.scoring.grid import Grid, Measure
 from assay.scoring.measures.nuggets import nugget_topics
 
 THERE = 2
 
 
-def fault_of(answer: Answer, nugget: str, presence: Labelling) -> str:
+def fault_of(answer: Answer, nugget: str, presence: LabelSet) -> str:
     """For a nugget, given by its digest, that the answer missed."""
-    labels = [presence.values.get(Key(answer.topic, "", nugget, name)) for name in answer.references]
+    labels = [presence.values.get(ItemId(answer.topic, "", nugget, name)) for name in answer.references]
     return "Generation" if THERE in labels else "Unknown" if None in labels else "Retrieval"
 
 
@@ -30,24 +30,24 @@ class FaultShare:
     def name(self) -> str:
         return f"{self.fault}Fault"
 
-    def grid(self, study: Snapshot, labelling: Labelling | None) -> Grid:
-        assert labelling is not None
-        assigned = study.labelling_like(labelling, study.rubric("assignment")).values
+    def grid(self, snapshot: Snapshot, label_set: LabelSet | None) -> Grid:
+        assert label_set is not None
+        assigned = snapshot.label_set_like(label_set, snapshot.rubric("assignment")).values
         vital = {
-            t: [digest_of(n.text) for n in study.nuggets[t].nuggets if n.vital]
-            for t in nugget_topics(study)[0]
+            t: [digest_of(n.text) for n in snapshot.nuggets[t].nuggets if n.vital]
+            for t in nugget_topics(snapshot)[0]
         }
-        grid = Grid.of_zeros(self.name, study.answering_runs, [topic for topic in vital if vital[topic]])
+        grid = Grid.of_zeros(self.name, snapshot.answering_runs, [topic for topic in vital if vital[topic]])
         for at, (run, topic) in grid.cells():
-            if not (answer := study.answers.get((run, topic))):
+            if not (answer := snapshot.answers.get((run, topic))):
                 continue
             labels = {
-                part: assigned[key] for part in vital[topic] if (key := Key(topic, run, part)) in assigned
+                part: assigned[key] for part in vital[topic] if (key := ItemId(topic, run, part)) in assigned
             }
-            faults = [fault_of(answer, part, labelling) for part, label in labels.items() if label != THERE]
+            faults = [fault_of(answer, part, label_set) for part, label in labels.items() if label != THERE]
             grid.total[at], grid.judged[at] = len(vital[topic]), len(labels)
             grid.values[at] = faults.count(self.fault) / len(labels) if labels else np.nan
-        grid.prefer_lower(study)
+        grid.prefer_lower(snapshot)
         return grid
 
 

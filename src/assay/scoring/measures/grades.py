@@ -6,7 +6,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 
-from assay.data.snapshot import Labelling, Snapshot
+from assay.data.snapshot import LabelSet, Snapshot
 from assay.scoring.grid import Grid, Measure
 from assay.scoring.measures.linear import LinearMeasure, evenly
 
@@ -29,15 +29,15 @@ class Overlap:
     compare: Callable[[list[str], list[str]], float]
     rubric = None
 
-    def grid(self, study: Snapshot, labelling: Labelling | None) -> Grid:
+    def grid(self, snapshot: Snapshot, label_set: LabelSet | None) -> Grid:
         grid = Grid.of_zeros(
-            self.name, study.answering_runs, [t.id for t in study.topics.values() if t.references]
+            self.name, snapshot.answering_runs, [t.id for t in snapshot.topics.values() if t.references]
         )
         for at, (run, topic) in grid.cells():
-            if answer := study.answers.get((run, topic)):
+            if answer := snapshot.answers.get((run, topic)):
                 given = _tokens(answer.text)
                 grid.values[at] = max(
-                    self.compare(_tokens(key), given) for key in study.topics[topic].references
+                    self.compare(_tokens(key), given) for key in snapshot.topics[topic].references
                 )
                 grid.judged[at] = grid.total[at] = 1
         return grid

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from assay.data.snapshot import Labelling, Snapshot
+from assay.data.snapshot import LabelSet, Snapshot
 from assay.scoring.grid import Grid, Measure
 from assay.scoring.measures.nuggets import nugget_topics
 from assay.text.terms import STOP_WORDS, stem, terms, words
@@ -16,14 +16,16 @@ class Pourpre:
         "The share of each nugget's terms that the answer holds, averaged over nuggets. It needs no judge."
     )
 
-    def grid(self, study: Snapshot, labelling: Labelling | None) -> Grid:
-        topics, notes = nugget_topics(study)
-        grid = Grid.of_zeros(self.name, study.answering_runs, topics)
+    def grid(self, snapshot: Snapshot, label_set: LabelSet | None) -> Grid:
+        topics, notes = nugget_topics(snapshot)
+        grid = Grid.of_zeros(self.name, snapshot.answering_runs, topics)
         grid.notes = notes
         # A nugget such as "The Who" has no content words, and is matched by all its words.
-        wanted = {t: [set(terms(n.text) or words(n.text)) for n in study.nuggets[t].nuggets] for t in topics}
+        wanted = {
+            t: [set(terms(n.text) or words(n.text)) for n in snapshot.nuggets[t].nuggets] for t in topics
+        }
         for at, (run, topic) in grid.cells():
-            if answer := study.answers.get((run, topic)):
+            if answer := snapshot.answers.get((run, topic)):
                 held = (said := set(words(answer.text))) | set(map(stem, said - STOP_WORDS))
                 grid.values[at] = np.mean(
                     [len(nugget & held) / (len(nugget) or 1) for nugget in wanted[topic]]
@@ -36,11 +38,11 @@ class Length:
     name, rubric = "Length", None
     about = "Words in an answer, averaged over the topics that the run answered. Longer answers hold more nuggets."
 
-    def grid(self, study: Snapshot, labelling: Labelling | None) -> Grid:
-        grid = Grid.of_zeros(self.name, study.answering_runs, list(study.topics))
+    def grid(self, snapshot: Snapshot, label_set: LabelSet | None) -> Grid:
+        grid = Grid.of_zeros(self.name, snapshot.answering_runs, list(snapshot.topics))
         grid.scale = 0, np.inf
         for at, ids in grid.cells():
-            answer = study.answers.get(ids)
+            answer = snapshot.answers.get(ids)
             grid.values[at] = len(answer.text.split()) if answer else np.nan
             grid.judged[at] = grid.total[at] = answer is not None
         return grid

@@ -7,8 +7,8 @@ from operator import itemgetter
 
 import numpy as np
 
-from assay.data.snapshot import Labelling, Snapshot
-from assay.records import Key
+from assay.data.snapshot import LabelSet, Snapshot
+from assay.records import ItemId
 from assay.scoring.grid import Grid
 from assay.scoring.stats.intervals import Floats, Scale
 from assay.scoring.stats.sampling import Ints
@@ -22,12 +22,12 @@ class Weights:
     """How much each item counts within its answer's score."""
 
     topics: list[str]  # those that the measure covers
-    items: dict[Key, float]
+    items: dict[ItemId, float]
     scales: dict[tuple[str, str], float] = field(default_factory=dict)  # by run and topic; 1 if absent
     notes: list[str] = field(default_factory=list)
 
 
-Weigh = Callable[[Snapshot, Collection[Key], Collection[Key]], Weights]
+Weigh = Callable[[Snapshot, Collection[ItemId], Collection[ItemId]], Weights]
 """Given the items that are judged, and those set aside."""
 
 
@@ -50,15 +50,15 @@ class LinearMeasure:
     def scale(self) -> Scale:
         return float(min(self.credit)), float(max(self.credit))
 
-    def grid(self, study: Snapshot, labelling: Labelling | None) -> Grid:
-        assert labelling is not None
-        if self.weigh not in labelling.weighed:  # a measure and its strict twin weigh alike
-            labelling.weighed[self.weigh] = _weighed(study, labelling, self.weigh)
-        weights, cells, labels, weight = labelling.weighed[self.weigh]
-        grid = Grid.of_zeros(self.name, study.answering_runs, weights.topics)
+    def grid(self, snapshot: Snapshot, label_set: LabelSet | None) -> Grid:
+        assert label_set is not None
+        if self.weigh not in label_set.weighed:  # a measure and its strict twin weigh alike
+            label_set.weighed[self.weigh] = _weighed(snapshot, label_set, self.weigh)
+        weights, cells, labels, weight = label_set.weighed[self.weigh]
+        grid = Grid.of_zeros(self.name, snapshot.answering_runs, weights.topics)
         judged = labels >= 0
         credit = np.array(self.credit, float)[
-            np.searchsorted(labelling.rubric.values, labels).clip(max=len(self.credit) - 1)
+            np.searchsorted(label_set.rubric.values, labels).clip(max=len(self.credit) - 1)
         ]
         weight = weight * judged
 
@@ -72,18 +72,18 @@ class LinearMeasure:
         grid.values = np.where(grid.total > 0, scale * mean, 0.0)
         grid.notes, grid.scale = list(weights.notes), self.scale
         if self.lower_is_better:
-            grid.prefer_lower(study)
+            grid.prefer_lower(snapshot)
         return grid
 
 
-def _weighed(study: Snapshot, labelling: Labelling, weigh: Weigh) -> tuple[Weights, Ints, Ints, Floats]:
+def _weighed(snapshot: Snapshot, label_set: LabelSet, weigh: Weigh) -> tuple[Weights, Ints, Ints, Floats]:
     """Each item's cell in the grid, its label (-1 for none) and its weight."""
-    labels = labelling.values
+    labels = label_set.values
     weights = weigh(
-        study, labels, () if labels is labelling.given else labelling.given.keys() - labels.keys()
+        snapshot, labels, () if labels is label_set.given else label_set.given.keys() - labels.keys()
     )
     cell_of = {
-        (topic, run): n for n, (run, topic) in enumerate(product(study.answering_runs, weights.topics))
+        (topic, run): n for n, (run, topic) in enumerate(product(snapshot.answering_runs, weights.topics))
     }
     items, weights.items = weights.items, {}
     cells = np.fromiter(map(cell_of.__getitem__, map(itemgetter(0, 1), items)), np.int64)
@@ -95,11 +95,13 @@ def _weighed(study: Snapshot, labelling: Labelling, weigh: Weigh) -> tuple[Weigh
     )
 
 
-def evenly(name: str, study: Snapshot, judged: Collection[Key], set_aside: Collection[Key]) -> Weights:
+def evenly(
+    name: str, snapshot: Snapshot, judged: Collection[ItemId], set_aside: Collection[ItemId]
+) -> Weights:
     """Every item of the rubric `name` weighs the same."""
-    rubric = study.rubric(name)
-    topics = [t.id for t in study.topics.values() if t.references or "references" not in rubric.fields]
-    items = study.items(rubric)
+    rubric = snapshot.rubric(name)
+    topics = [t.id for t in snapshot.topics.values() if t.references or "references" not in rubric.fields]
+    items = snapshot.items(rubric)
     if "nugget" in rubric.fields:
-        topics = [topic for topic in topics if topic in study.nuggets]
+        topics = [topic for topic in topics if topic in snapshot.nuggets]
     return Weights(topics, dict.fromkeys(items, 1.0))

@@ -5,24 +5,28 @@ from functools import partial
 
 from assay.data.snapshot import Snapshot
 from assay.errors import some
-from assay.records import Key, digest_of
+from assay.records import ItemId, digest_of
 from assay.scoring.measures.linear import CREDIT, STRICT_CREDIT, LinearMeasure, Weights
 
 
-def nugget_topics(study: Snapshot) -> tuple[list[str], list[str]]:
+def nugget_topics(snapshot: Snapshot) -> tuple[list[str], list[str]]:
     """The topics that have nuggets, and a note that names those that have none."""
-    topics = [topic for topic in study.topics if topic in study.nuggets and study.nuggets[topic].nuggets]
-    without = sorted(study.topics.keys() - set(topics))
+    topics = [
+        topic for topic in snapshot.topics if topic in snapshot.nuggets and snapshot.nuggets[topic].nuggets
+    ]
+    without = sorted(snapshot.topics.keys() - set(topics))
     return topics, [f"Not scored, having no nuggets: {some(without)}."] if without else []
 
 
-def _weigh(okay: float, study: Snapshot, judged: Collection[Key], set_aside: Collection[Key]) -> Weights:
+def _weigh(
+    okay: float, snapshot: Snapshot, judged: Collection[ItemId], set_aside: Collection[ItemId]
+) -> Weights:
     """A vital nugget weighs 1, and any other `okay`."""
-    topics, notes = nugget_topics(study)
+    topics, notes = nugget_topics(snapshot)
     weights = {
         topic: {
             digest_of(n.text): 1.0 if n.vital else okay
-            for n in study.nuggets[topic].nuggets
+            for n in snapshot.nuggets[topic].nuggets
             if n.vital or okay
         }
         for topic in topics
@@ -31,7 +35,7 @@ def _weigh(okay: float, study: Snapshot, judged: Collection[Key], set_aside: Col
         notes.append(f"Not scored, having no vital nugget: {some(without)}.")
     items = {
         key: weight
-        for key in study.items(study.rubric("assignment"))
+        for key in snapshot.items(snapshot.rubric("assignment"))
         if (weight := weights[key.topic].get(key.part))
     }
     return Weights([topic for topic in topics if weights[topic]], items, notes=notes)

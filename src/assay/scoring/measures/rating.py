@@ -5,9 +5,9 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from assay.data.snapshot import Labelling, Snapshot
+from assay.data.snapshot import LabelSet, Snapshot
 from assay.errors import some
-from assay.records import Key
+from assay.records import ItemId
 from assay.scoring.grid import Counts, Differences, Grid
 from assay.scoring.stats.intervals import Floats, KnownError, Spread, spread_of
 from assay.scoring.stats.ratings import Battles, Ratings, connected, rate, variance_of_gaps
@@ -93,28 +93,28 @@ class Rating:
     controls_length: bool = False
     rubric = "preference"
 
-    def grid(self, study: Snapshot, labelling: Labelling | None) -> Grid:
-        assert labelling is not None
-        grid = Grid.of_zeros(self.name, study.answering_runs, list(study.topics))
+    def grid(self, snapshot: Snapshot, label_set: LabelSet | None) -> Grid:
+        assert label_set is not None
+        grid = Grid.of_zeros(self.name, snapshot.answering_runs, list(snapshot.topics))
         grid.values[:] = np.nan
         row, column = ({name: at for at, name in enumerate(names)} for names in (grid.runs, grid.topics))
-        for key in study.items(labelling.rubric):
-            for counts in (grid.total, *[grid.judged] * (key in labelling.values)):
+        for key in snapshot.items(label_set.rubric):
+            for counts in (grid.total, *[grid.judged] * (key in label_set.values)):
                 counts[[row[key.run], row[key.part]], column[key.topic]] += 1
-        if not (found := outcomes(labelling)):
+        if not (found := outcomes(label_set)):
             return grid
-        words = {ids: math.log1p(len(answer.text.split())) for ids, answer in study.answers.items()}
+        words = {ids: math.log1p(len(answer.text.split())) for ids, answer in snapshot.answers.items()}
         table = [
             (column[t], row[a], row[b], score, 1.0, self.controls_length * (words[a, t] - words[b, t]))
             for (t, a, b), score in found.items()
         ]
         played = Battles(*map(np.array, zip(*table, strict=True)))
         kept = connected(played, len(grid.runs))
-        battles = Battles(*map(np.array, zip(*table, *_forfeits(study, grid, played), strict=True)))
+        battles = Battles(*map(np.array, zip(*table, *_forfeits(snapshot, grid, played), strict=True)))
         grid = RatingGrid.fitted(grid, battles, kept)
         battles, rated = grid.battles, grid.rated
-        grid.notes = position_notes(labelling) + [f"By the criterion {study.criterion!r}."] * bool(
-            study.criterion
+        grid.notes = position_notes(label_set) + [f"By the criterion {snapshot.criterion!r}."] * bool(
+            snapshot.criterion
         )
         if apart := [run for at, run in enumerate(grid.runs) if at not in kept]:
             grid.notes.append(
@@ -132,21 +132,23 @@ class Rating:
         return grid
 
 
-def outcomes(labelling: Labelling) -> dict[tuple[str, str, str], float]:
+def outcomes(label_set: LabelSet) -> dict[tuple[str, str, str], float]:
     """For each topic and two runs, the first's score: the mean of the orders that were judged."""
     scores: dict[tuple[str, str, str], list[float]] = {}
-    for key, label in labelling.values.items():
+    for key, label in label_set.values.items():
         first, second = sorted((key.run, key.part))
         scores.setdefault((key.topic, first, second), []).append(
             label / 2 if key.run == first else 1 - label / 2
         )
-    return {ids: sum(own) / len(own) for ids, own in scores.items()}
+    return {ids: sum(orders) / len(orders) for ids, orders in scores.items()}
 
 
-def position_notes(labelling: Labelling) -> list[str]:
-    labels = labelling.values
+def position_notes(label_set: LabelSet) -> list[str]:
+    labels = label_set.values
     both = [
-        (own, labels[back]) for k, own in labels.items() if (back := Key(k.topic, k.part, k.run)) in labels
+        (forth, labels[back])
+        for k, forth in labels.items()
+        if (back := ItemId(k.topic, k.part, k.run)) in labels
     ]
     decided = [label for label in labels.values() if label != 1]
     changed = (
@@ -162,15 +164,15 @@ def position_notes(labelling: Labelling) -> list[str]:
 
 
 def _forfeits(
-    study: Snapshot, grid: Grid, played: Battles
+    snapshot: Snapshot, grid: Grid, played: Battles
 ) -> list[tuple[int, int, int, float, float, float]]:
     """A run that left a topic unanswered loses as many comparisons there as the others had."""
     lost = []
     for topic in np.unique(played.topic).tolist():
-        answered = [at for at, run in enumerate(grid.runs) if (run, grid.topics[topic]) in study.answers]
+        answered = [at for at, run in enumerate(grid.runs) if (run, grid.topics[topic]) in snapshot.answers]
         weight = 2 * int((played.topic == topic).sum()) / len(answered) ** 2
         for at, run in enumerate(grid.runs):
-            if at not in answered and (run, grid.topics[topic]) not in study.unfinished:
+            if at not in answered and (run, grid.topics[topic]) not in snapshot.unfinished:
                 lost += [(topic, at, other, 0.0, weight, 0.0) for other in answered]
     return lost
 

@@ -9,9 +9,9 @@ from typing import Any
 import ir_measures
 import numpy as np
 
-from assay.data.snapshot import Labelling, Snapshot
+from assay.data.snapshot import LabelSet, Snapshot
 from assay.errors import AssayError, counted, some
-from assay.records import SET_ASIDE, Key
+from assay.records import SET_ASIDE, ItemId
 from assay.scoring.grid import Grid
 
 Qrels = dict[str, dict[str, int]]
@@ -27,22 +27,22 @@ class RetrievalMeasure:
     def name(self) -> str:
         return str(self.measure)
 
-    def grid(self, study: Snapshot, labelling: Labelling | None) -> Grid:
-        assert labelling is not None
+    def grid(self, snapshot: Snapshot, label_set: LabelSet | None) -> Grid:
+        assert label_set is not None
         qrels: Qrels = {}
-        for key, label in labelling.given.items():
+        for key, label in label_set.given.items():
             grades = qrels.setdefault(key.topic, {})
             # ir-measures takes a negative grade for a judgment. Only infAP has a use for one.
             if label > SET_ASIDE or self.measure.NAME == "infAP":
                 grades[key.passage] = max(label, SET_ASIDE)
-        grid = Grid.of_zeros(self.name, study.ranking_runs, sorted(qrels))
+        grid = Grid.of_zeros(self.name, snapshot.ranking_runs, sorted(qrels))
         grid.is_count = self.measure.NAME.startswith("Num")
         grid.scale = 0, np.inf if grid.is_count else 1
-        grid.notes = _notes(study, labelling, qrels)
+        grid.notes = _notes(snapshot, label_set, qrels)
         # In people's qrels an unjudged passage is not relevant. One that our judge could not judge is unknown.
         unknown = (
-            study.items(labelling.rubric).digests.keys() - labelling.given.keys()
-            if labelling.was_judged_here
+            snapshot.items(label_set.rubric).digests.keys() - label_set.given.keys()
+            if label_set.was_judged_here
             else set()
         )
         column_of = {topic: column for column, topic in enumerate(grid.topics)}
@@ -52,12 +52,12 @@ class RetrievalMeasure:
         for row, run in enumerate(grid.runs):
             scores = {}
             for topic, column in column_of.items():
-                if ranking := study.rankings.get((run, topic)):
+                if ranking := snapshot.rankings.get((run, topic)):
                     top = ranking.passages[: self.measure.params.get("cutoff")]
                     grid.total[row, column] = len(top)
                     grid.judged[row, column] = sum(qrels[topic].get(p, SET_ASIDE) > SET_ASIDE for p in top)
                     kept = [
-                        p for p in ranking.passages if not unknown or Key(topic, passage=p) not in unknown
+                        p for p in ranking.passages if not unknown or ItemId(topic, passage=p) not in unknown
                     ]
                     if kept:
                         scores[topic] = {
@@ -126,15 +126,18 @@ def _interpolated_precision(
     return max((found / rank for found, rank in enumerate(ranks, 1) if found >= needed), default=0.0)
 
 
-def _notes(study: Snapshot, labelling: Labelling, qrels: Qrels) -> list[str]:
+def _notes(snapshot: Snapshot, label_set: LabelSet, qrels: Qrels) -> list[str]:
     notes = []
-    if extra := sorted({topic for _, topic in study.rankings} - qrels.keys()):
+    if extra := sorted({topic for _, topic in snapshot.rankings} - qrels.keys()):
         notes.append(f"Not scored, being ranked but unjudged: {some(extra)}.")
     missing = [
-        f"{t} in {run}" for run in study.ranking_runs for t in sorted(qrels) if (run, t) not in study.rankings
+        f"{t} in {run}"
+        for run in snapshot.ranking_runs
+        for t in sorted(qrels)
+        if (run, t) not in snapshot.rankings
     ]
     if missing:
         notes.append(f"Scored 0, being judged but not ranked: {some(missing)}.")
-    if negative := sorted(key.passage for key in labelling.given.keys() - labelling.values.keys()):
+    if negative := sorted(key.passage for key in label_set.given.keys() - label_set.values.keys()):
         notes.append(f"Taken as unjudged, having a negative grade: {some(negative)}.")
     return notes

@@ -4,23 +4,28 @@ from collections.abc import Collection
 from functools import cache, partial
 
 from assay.data.snapshot import Snapshot
-from assay.records import Key
+from assay.records import ItemId
 from assay.scoring.measures.linear import CREDIT, STRICT_CREDIT, LinearMeasure, Weigh, Weights
 
 
 def _weigh(
-    study: Snapshot, judged: Collection[Key], set_aside: Collection[Key], *, recall: bool, depth: int | None
+    snapshot: Snapshot,
+    judged: Collection[ItemId],
+    set_aside: Collection[ItemId],
+    *,
+    recall: bool,
+    depth: int | None,
 ) -> Weights:
     """Each cited sentence weighs 1, shared among its judged citations.
 
     Recall is precision × cited sentences / all sentences, so that gaps in the judging do not lower it.
     A sentence whose citations were all set aside is no part of the answer.
     """
-    weights = Weights(list(study.topics), {})
-    for (run, topic), answer in study.answers.items():
+    weights = Weights(list(snapshot.topics), {})
+    for (run, topic), answer in snapshot.answers.items():
         cited = counted = 0
         for position, sentence in enumerate(answer.sentences):
-            citations = [Key(topic, run, str(position), passage) for passage in sentence.citations[:depth]]
+            citations = [ItemId(topic, run, str(position), passage) for passage in sentence.citations[:depth]]
             kept = [key for key in citations if key not in set_aside]
             weights.items |= dict.fromkeys(kept, 1 / max(sum(key in judged for key in kept), 1))
             cited += bool(kept)

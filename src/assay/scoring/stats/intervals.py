@@ -50,7 +50,7 @@ class KnownError(NamedTuple):
 
     def of_gaps(self, pairs: NDArray[np.int64]) -> "KnownError":
         """For the first of each pair less the second, whose errors are independent."""
-        variance, down, up = (own[pairs] for own in (self.variance, self.growth_down, self.growth_up))
+        variance, down, up = (by_run[pairs] for by_run in (self.variance, self.growth_down, self.growth_up))
         shares = (variance + TIE**2) / (variance + TIE**2).sum(1, keepdims=True)
         return KnownError(
             variance.sum(1),

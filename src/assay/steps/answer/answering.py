@@ -12,11 +12,11 @@ from assay.errors import AssayError, counted, those_with_any
 from assay.models.chat.prompts import prompt_text
 from assay.models.workers import mapped
 from assay.progress import log, progress
-from assay.records import Call, Failure, Key, Source, System
+from assay.records import Call, Failure, ItemId, JudgeVersion, RunOrigin
 from assay.steps.answer import AnySystem
 from assay.steps.answer.chat import ChatSystem
 from assay.steps.answer.citing import MOST_REFERENCES, answer_of
-from assay.steps.answer.protocol import Given, Task
+from assay.steps.answer.protocol import AnswerTask, Given
 from assay.steps.search.corpus import pull
 
 
@@ -42,14 +42,14 @@ class Asking(NamedTuple):
     attribute: bool
 
 
-def answer_study(study: Snapshot, system: AnySystem, run: str, asking: Asking) -> Answered:
-    settings = _settings(study, asking)
+def answer_study(snapshot: Snapshot, system: AnySystem, run: str, asking: Asking) -> Answered:
+    settings = _settings(snapshot, asking)
     if not (run.strip() and run.isprintable()):
         raise AssayError("Give one line of text as the run's name.")
-    record = System(run, system.settings() | settings)
-    _check_same_system(study, record)
-    tasks = _tasks(study, run, settings)
-    source, failures = Source(f"run {run}", ANSWERING, True, record.settings), []
+    record = RunOrigin(run, system.settings() | settings)
+    _check_same_system(snapshot, record)
+    tasks = _tasks(snapshot, run, settings)
+    source, failures = JudgeVersion(f"run {run}", ANSWERING, True, record.settings), []
     with progress(f"Answering as {run}", len(tasks)) as advance:
         for task, reply, call in _outcomes(system, tasks):
             outcome = (
@@ -57,36 +57,39 @@ def answer_study(study: Snapshot, system: AnySystem, run: str, asking: Asking) -
                 if isinstance(reply, str | dict)
                 else reply
             )
-            with study.db.transaction():
-                SYSTEMS.put(study.db, [record])
-                source_id = use_source(study.db, source)
-                call_id = add_call(study.db, source_id, call) if call else None
+            with snapshot.db.transaction():
+                SYSTEMS.put(snapshot.db, [record])
+                source_id = use_source(snapshot.db, source)
+                call_id = add_call(snapshot.db, source_id, call) if call else None
                 if isinstance(outcome, Failure):
-                    add_outcomes(study.db, source_id, [(Key(task.topic, run), "", outcome)], call=call_id)
+                    add_outcomes(
+                        snapshot.db, source_id, [(ItemId(task.topic, run), "", outcome)], call=call_id
+                    )
                     failures.append(outcome)
                 elif outcome is not None:
-                    ANSWERS.put(study.db, [outcome[0]])
+                    ANSWERS.put(snapshot.db, [outcome[0]])
                     PASSAGES.put(
-                        study.db, {p.id: p for p in outcome[1] if not PASSAGES.get(study.db, p.id)}.values()
+                        snapshot.db,
+                        {p.id: p for p in outcome[1] if not PASSAGES.get(snapshot.db, p.id)}.values(),
                     )
             advance(outcome is not None)
     if failures:
         log.warning(
             f"{counted(len(failures), 'topic')} failed. The same command tries those again. {failures[0].message}"
         )
-    return Answered(run, len(tasks) - len(failures), len(study.topics) - len(tasks), len(failures))
+    return Answered(run, len(tasks) - len(failures), len(snapshot.topics) - len(tasks), len(failures))
 
 
-def _settings(study: Snapshot, asking: Asking) -> dict[str, Any]:
-    if not study.topics:
+def _settings(snapshot: Snapshot, asking: Asking) -> dict[str, Any]:
+    if not snapshot.topics:
         raise AssayError("The study has no questions to answer. Add them with --topics.")
     # Only a question with a key is known to want a short answer.
-    is_quiz = any(topic.references for topic in study.topics.values())
+    is_quiz = any(topic.references for topic in snapshot.topics.values())
     tokens = (64 if is_quiz else 512) if asking.tokens is None else asking.tokens
     open_tokens = max(tokens, 256) if asking.open_tokens is None else asking.open_tokens
     if min(tokens, open_tokens) < 1 or not 1 <= asking.top <= MOST_REFERENCES:
         raise AssayError(f"Give limits of at least 1 token, and from 1 to {MOST_REFERENCES} passages.")
-    if asking.ranking not in (None, *study.ranking_runs):
+    if asking.ranking not in (None, *snapshot.ranking_runs):
         raise AssayError(f"No run named {asking.ranking!r} has rankings. Make one with `assay search`.")
     # Asked for markers, a small model may write nothing else.
     with_passages = "passage-answer" if asking.attribute else "cited-answer"
@@ -104,18 +107,18 @@ def _settings(study: Snapshot, asking: Asking) -> dict[str, Any]:
     } | given
 
 
-def _tasks(study: Snapshot, run: str, settings: dict[str, Any]) -> list[Task]:
-    topics = [topic for topic in study.topics.values() if (run, topic.id) not in study.answers]
-    rankings = (study.rankings.get((settings.get("ranking", ""), topic.id)) for topic in topics)
+def _tasks(snapshot: Snapshot, run: str, settings: dict[str, Any]) -> list[AnswerTask]:
+    topics = [topic for topic in snapshot.topics.values() if (run, topic.id) not in snapshot.answers]
+    rankings = (snapshot.rankings.get((settings.get("ranking", ""), topic.id)) for topic in topics)
     names = [ranking.passages[: settings["top"]] if ranking else () for ranking in rankings]
-    pull(study, [name for own in names for name in own])
-    if lacking := [name for own in names for name in own if not study.passage(name)]:
+    pull(snapshot, [name for ranked in names for name in ranked])
+    if lacking := [name for ranked in names for name in ranked if not snapshot.passage(name)]:
         log.warning(
             f"Left out, for lack of text: {counted(len(lacking), 'ranked passage')}, such as {lacking[0]}."
         )
     tasks = []
-    for topic, own in zip(topics, names, strict=True):
-        passages = tuple(filter(None, map(study.passage, own)))
+    for topic, ranked in zip(topics, names, strict=True):
+        passages = tuple(filter(None, map(snapshot.passage, ranked)))
         texts = [" ".join(passage.text.split()) for passage in passages]
         lines = texts if settings["attribute"] else [f"[{n}] {text}" for n, text in enumerate(texts, 1)]
         prompt = Template(settings["prompt"]).safe_substitute(
@@ -123,15 +126,15 @@ def _tasks(study: Snapshot, run: str, settings: dict[str, Any]) -> list[Task]:
         )
         limit = settings["open_tokens" if topic.is_open else "tokens"]
         tasks.append(
-            Task(topic.id, topic.question, prompt, limit, passages if "ranking" in settings else None)
+            AnswerTask(topic.id, topic.question, prompt, limit, passages if "ranking" in settings else None)
         )
     return tasks
 
 
-def _check_same_system(study: Snapshot, record: System) -> None:
+def _check_same_system(snapshot: Snapshot, record: RunOrigin) -> None:
     """One run never mixes two systems' answers."""
-    held = study.systems.get(record.run)
-    if record.run in study.answering_runs and held != record:
+    held = snapshot.systems.get(record.run)
+    if record.run in snapshot.answering_runs and held != record:
         changed = [
             name for name, value in record.settings.items() if held and held.settings.get(name) != value
         ]
@@ -139,7 +142,9 @@ def _check_same_system(study: Snapshot, record: System) -> None:
         raise AssayError(f"The run {record.run!r} was made {how}. Name this one with --run.")
 
 
-def _outcomes(system: AnySystem, tasks: Sequence[Task]) -> Iterator[tuple[Task, Given | None, Call | None]]:
+def _outcomes(
+    system: AnySystem, tasks: Sequence[AnswerTask]
+) -> Iterator[tuple[AnswerTask, Given | None, Call | None]]:
     if isinstance(system, ChatSystem):
         return system.answer_all(tasks)
     return ((task, reply, None) for task, reply in mapped(system.answer, tasks))

@@ -8,7 +8,7 @@ from assay.models.chat.dispatcher import Dispatcher
 from assay.models.chat.messages import Request
 from assay.models.chat.retries import second_try
 from assay.records import Call, Failure
-from assay.steps.answer.protocol import Task
+from assay.steps.answer.protocol import AnswerTask
 
 
 class ChatSystem:
@@ -18,7 +18,9 @@ class ChatSystem:
     def settings(self) -> dict[str, Any]:
         return {"system": f"openai:{self.client.model}"} | self.client.identity
 
-    def answer_all(self, tasks: Sequence[Task]) -> Iterator[tuple[Task, str | Failure | None, Call | None]]:
+    def answer_all(
+        self, tasks: Sequence[AnswerTask]
+    ) -> Iterator[tuple[AnswerTask, str | Failure | None, Call | None]]:
         """None for a task that will be asked again: a model that spent its whole limit thinking gets more."""
         work = ((task, Request("", task.prompt, task.most_tokens, may_be_cut=True)) for task in tasks)
         dispatcher = Dispatcher(self.client, work)

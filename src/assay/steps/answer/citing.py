@@ -11,7 +11,7 @@ from assay.data.formats.row import CONTEXTS, LONGEST_TEXT, Row
 from assay.errors import AssayError, Place
 from assay.progress import log
 from assay.records import Answer, Failure, Passage, Sentence, well_formed
-from assay.steps.answer.protocol import Task
+from assay.steps.answer.protocol import AnswerTask
 from assay.text.markers import split_cited
 from assay.text.responses import without_thinking
 from assay.text.sentences import split_sentences
@@ -21,7 +21,7 @@ MOST_WORDS, MOST_CITATIONS, MOST_REFERENCES = 400, 3, 20  # the strictest of any
 
 
 def answer_of(
-    run: str, task: Task, reply: str | dict[str, Any], *, attribute: bool
+    run: str, task: AnswerTask, reply: str | dict[str, Any], *, attribute: bool
 ) -> tuple[Answer, list[Passage]] | Failure:
     """The answer, and any passages that the system brought with it."""
     given, brought = task.passages or (), []

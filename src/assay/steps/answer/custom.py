@@ -15,7 +15,7 @@ from typing import Any
 from assay.errors import AssayError
 from assay.models.local.hub import first_line
 from assay.records import Failure
-from assay.steps.answer.protocol import Given, Task
+from assay.steps.answer.protocol import AnswerTask, Given
 
 
 class Function:
@@ -29,7 +29,7 @@ class Function:
     def settings(self) -> dict[str, Any]:
         return {"system": f"python:{self._path}"}
 
-    def answer(self, task: Task) -> Given:
+    def answer(self, task: AnswerTask) -> Given:
         function = self._function
         try:
             with redirect_stdout(sys.stderr):
@@ -76,7 +76,7 @@ class Command:
     def settings(self) -> dict[str, Any]:
         return {"system": f"command:{shlex.join(self._arguments)}"}
 
-    def answer(self, task: Task) -> str | Failure:
+    def answer(self, task: AnswerTask) -> str | Failure:
         about = {"ASSAY_TOPIC": task.topic, "ASSAY_MAX_TOKENS": str(task.most_tokens)}
         try:
             done = subprocess.run(

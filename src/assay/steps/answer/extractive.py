@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from assay.errors import AssayError
-from assay.steps.answer.protocol import Task
+from assay.steps.answer.protocol import AnswerTask
 from assay.text.sentences import split_sentences
 
 SHORTLIST = 24  # sentences that the reranker reads
@@ -22,7 +22,7 @@ class Extractive:
 
         return {"system": "extractive", "models": [str(RERANKER), str(VECTORS)]}
 
-    def answer(self, task: Task) -> dict[str, Any]:
+    def answer(self, task: AnswerTask) -> dict[str, Any]:
         from assay.models.local.reranker import relevance
         from assay.models.local.vectors import embed
 

@@ -11,7 +11,7 @@ from urllib.request import HTTPRedirectHandler, Request, build_opener
 
 from assay.errors import AssayError
 from assay.records import Failure
-from assay.steps.answer.protocol import Task
+from assay.steps.answer.protocol import AnswerTask
 
 TOKEN = "ASSAY_SYSTEM_TOKEN"  # the variable that holds a bearer token, if the system wants one
 ATTEMPTS, LARGEST_REPLY = 3, 20_000_000
@@ -42,7 +42,7 @@ class Http:
     def settings(self) -> dict[str, Any]:
         return {"system": self._shown}
 
-    def answer(self, task: Task) -> str | dict[str, Any] | Failure:
+    def answer(self, task: AnswerTask) -> str | dict[str, Any] | Failure:
         asked: dict[str, Any] = {
             "id": task.topic,
             "question": task.question,

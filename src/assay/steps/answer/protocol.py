@@ -8,7 +8,7 @@ Given = str | dict[str, Any] | Failure
 """Text, perhaps with markers; or `answer` and its `contexts`, as a row of answers has them."""
 
 
-class Task(NamedTuple):
+class AnswerTask(NamedTuple):
     topic: str
     question: str
     prompt: str  # the question in the words that every system is given
@@ -24,5 +24,5 @@ class System(Protocol):
     def settings(self) -> dict[str, Any]:
         """What its answers depend on, besides the tasks."""
 
-    def answer(self, task: Task) -> Given:
+    def answer(self, task: AnswerTask) -> Given:
         """Raises AssayError only where no task could succeed."""

@@ -8,7 +8,7 @@ from typing import Any
 from assay.errors import AssayError, needs_extra
 from assay.models.local.hub import first_line
 from assay.records import Failure
-from assay.steps.answer.protocol import Task
+from assay.steps.answer.protocol import AnswerTask
 
 
 class Transformer:
@@ -20,7 +20,7 @@ class Transformer:
         revision = getattr(self._config, "_commit_hash", None)
         return {"system": f"hf:{self.model}", "revision": revision, "decoding": "greedy"}
 
-    def answer(self, task: Task) -> str | Failure:
+    def answer(self, task: AnswerTask) -> str | Failure:
         tokenizer, model = self._loaded
         is_decoder = not self._config.is_encoder_decoder
         text = task.prompt

@@ -17,7 +17,7 @@ from assay.models.chat.messages import Reply, Request
 from assay.models.chat.prompts import as_data, object_schema, prompt_text
 from assay.models.chat.replies import json_in, unreadable
 from assay.models.chat.retries import second_try
-from assay.records import Failure, Source, Topic, well_formed
+from assay.records import Failure, JudgeVersion, Topic, well_formed
 from assay.steps.assess import questions
 from assay.steps.benchmark.balance import UNSET, balance
 
@@ -26,11 +26,13 @@ _FORM = 'Reply with one JSON object alone, which has "question" and "key".'
 _SCHEMA = object_schema(question={"type": "string"}, key={"type": "string"})
 
 
-def draft_questions(study: Snapshot, client: ChatClient, count: int) -> tuple[int, list[Failure]]:
+def draft_questions(snapshot: Snapshot, client: ChatClient, count: int) -> tuple[int, list[Failure]]:
     """Returns how many were drafted, and why the others were not."""
     by = f"openai:{client.model}"
-    used = {steps[0].topic.origin.rpartition(" from passage ")[2] for steps in revisions(study.db).values()}
-    passages = [p for p in PASSAGES.all(study.db) if p.id not in used and len(p.text) >= SHORTEST_PASSAGE]
+    used = {
+        steps[0].topic.origin.rpartition(" from passage ")[2] for steps in revisions(snapshot.db).values()
+    }
+    passages = [p for p in PASSAGES.all(snapshot.db) if p.id not in used and len(p.text) >= SHORTEST_PASSAGE]
     if not passages or not 0 < count <= MOST_AT_ONCE:
         raise AssayError(
             f"Ask for 1 to {MOST_AT_ONCE} questions. Each needs an unused passage, added with --passages."
@@ -42,18 +44,20 @@ def draft_questions(study: Snapshot, client: ChatClient, count: int) -> tuple[in
             Topic("", "", (), facets, origin=f"drafted by {by} from passage {passage.id}"),
             Request(instructions, as_data({"kind": facets, "passage": passage.text}), REPLY_TOKENS, _SCHEMA),
         )
-        for passage, facets in islice(zip(passages, _thinnest(study), strict=False), count)
+        for passage, facets in islice(zip(passages, _thinnest(snapshot), strict=False), count)
     ]
     dispatcher, failures = Dispatcher(client, work), []
     for blank, request, reply in dispatcher:
         topic = _read(blank, reply)
-        with study.db.transaction():
+        with snapshot.db.transaction():
             if reply.call:
                 add_call(
-                    study.db, use_source(study.db, Source(by, "questions", True, client.identity)), reply.call
+                    snapshot.db,
+                    use_source(snapshot.db, JudgeVersion(by, "questions", True, client.identity)),
+                    reply.call,
                 )
             if isinstance(topic, Topic):
-                questions.write(Snapshot(study.db), by, topic, 0, by_model=True)
+                questions.write(Snapshot(snapshot.db), by, topic, 0, by_model=True)
         if isinstance(topic, Failure):
             if again := second_try(client, request, topic, can_split=False):
                 dispatcher.submit(blank, again.applied_to(request))
@@ -62,11 +66,11 @@ def draft_questions(study: Snapshot, client: ChatClient, count: int) -> tuple[in
     return len(work) - len(failures), failures
 
 
-def _thinnest(study: Snapshot) -> Iterator[dict[str, str]]:
+def _thinnest(snapshot: Snapshot) -> Iterator[dict[str, str]]:
     """For each further question, the value of each facet that is furthest below its share; even, with no target."""
     shares = [
         s
-        for s in balance(questions.wordings(study).values(), study.targets)
+        for s in balance(questions.wordings(snapshot).values(), snapshot.targets)
         if s.value != UNSET and s.target != 0
     ]
     counts = Counter({share.group: share.questions for share in shares})

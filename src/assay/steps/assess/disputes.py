@@ -7,18 +7,20 @@ import msgspec
 from assay.data.snapshot import PEOPLE, Snapshot, sources_named
 from assay.data.store.labels import add_outcomes, current_sources, labels_from, use_source
 from assay.errors import AssayError, Conflict
-from assay.records import SET_ASIDE, Key, Label, Source, Verdict
+from assay.records import SET_ASIDE, ItemId, JudgeVersion, Label, StoredLabel
 from assay.rubrics import fits
 
 
-def disputes(study: Snapshot) -> list[dict[str, Any]]:
+def disputes(snapshot: Snapshot) -> list[dict[str, Any]]:
     found = []
-    for rubric in study.rubrics:
-        if not (disputed := study.labelling(rubric, PEOPLE).disputed):
+    for rubric in snapshot.rubrics:
+        if not (disputed := snapshot.label_set(rubric, PEOPLE).disputed):
             continue
-        items = study.items(rubric)
-        given: dict[Key, dict[str, Label]] = {}
-        for label in labels_from(study.db, sources_named(PEOPLE, current_sources(study.db, rubric.name))):
+        items = snapshot.items(rubric)
+        given: dict[ItemId, dict[str, StoredLabel]] = {}
+        for label in labels_from(
+            snapshot.db, sources_named(PEOPLE, current_sources(snapshot.db, rubric.name))
+        ):
             if label.key in disputed and label.key in items and fits(label.digest, items.digests[label.key]):
                 given.setdefault(label.key, {})[label.by] = label
         found += [
@@ -28,9 +30,9 @@ def disputes(study: Snapshot) -> list[dict[str, Any]]:
                 "digest": items[key].digest,
                 "fields": items[key].fields,
                 "labels": [
-                    {"by": by, "label": own.verdict.label, "note": own.verdict.reason}
-                    for by, own in labels.items()
-                    if own.verdict.label > SET_ASIDE
+                    {"by": by, "label": stored.label.value, "note": stored.label.reason}
+                    for by, stored in labels.items()
+                    if stored.label.value > SET_ASIDE
                 ],
             }
             for key, labels in given.items()
@@ -38,15 +40,18 @@ def disputes(study: Snapshot) -> list[dict[str, Any]]:
     return found
 
 
-def rule(study: Snapshot, by: str, name: str, key: Key, digest: str, verdict: Verdict) -> None:
+def rule(snapshot: Snapshot, by: str, name: str, key: ItemId, digest: str, label: Label) -> None:
     """The ruling counts from now on, and the labels that it settles are kept."""
-    rubric = next((known for known in study.rubrics if known.name == name), None)
-    if not rubric or verdict.label not in rubric.values:
+    rubric = next((known for known in snapshot.rubrics if known.name == name), None)
+    if not rubric or label.value not in rubric.values:
         raise AssayError("That is no label of this rubric. Choose one that the page offers.")
-    if key not in study.items(rubric) or study.items(rubric)[key].digest != digest:
+    if key not in snapshot.items(rubric) or snapshot.items(rubric)[key].digest != digest:
         raise Conflict("This item's text has changed. Load the page again.")
-    held = study.labelling(rubric, by).labels.get(key)
-    if not (held and held.is_ruling and held.verdict == verdict):
+    held = snapshot.label_set(rubric, by).labels.get(key)
+    if not (held and held.is_ruling and held.label == label):
         add_outcomes(
-            study.db, use_source(study.db, Source(by, name, False)), [(key, digest, verdict)], is_ruling=True
+            snapshot.db,
+            use_source(snapshot.db, JudgeVersion(by, name, False)),
+            [(key, digest, label)],
+            is_ruling=True,
         )

@@ -10,29 +10,29 @@ from assay.data.snapshot import Snapshot
 from assay.data.store.labels import use_source
 from assay.data.store.nuggets import RUBRIC, add_nugget_list, nugget_history
 from assay.errors import AssayError, Conflict
-from assay.records import Nugget, Source, digest_of
+from assay.records import JudgeVersion, Nugget, digest_of
 from assay.scoring.measures.citations import contradictions
 
 MOST_NUGGETS, LONGEST = 200, 1000
 
 
-def nugget_topics(study: Snapshot) -> list[dict[str, Any]]:
+def nugget_topics(snapshot: Snapshot) -> list[dict[str, Any]]:
     return [
         {"id": topic.id, "question": topic.question, "nuggets": len(listed.nuggets) if listed else 0}
         | {"origin": listed and listed.origin, "by": listed and listed.by}
-        for topic in study.topics.values()
-        if (listed := study.nuggets.get(topic.id)) or topic.id in study.pool
+        for topic in snapshot.topics.values()
+        if (listed := snapshot.nuggets.get(topic.id)) or topic.id in snapshot.pool
     ]
 
 
-def nugget_sheet(study: Snapshot, topic: str) -> dict[str, Any]:
+def nugget_sheet(snapshot: Snapshot, topic: str) -> dict[str, Any]:
     """The newest list, its history, and the passages: its sources first, then the rest of the pool."""
-    if topic not in study.topics:
+    if topic not in snapshot.topics:
         raise AssayError("There is no such topic. Choose one from the list.")
-    versions = nugget_history(study.db, topic).get(topic, [])
+    versions = nugget_history(snapshot.db, topic).get(topic, [])
     nuggets = versions[-1].nuggets if versions else ()
     names = dict.fromkeys(
-        [*(source for nugget in nuggets for source in nugget.sources), *study.pool.get(topic, [])]
+        [*(source for nugget in nuggets for source in nugget.passages), *snapshot.pool.get(topic, [])]
     )
     history = [
         {
@@ -45,32 +45,32 @@ def nugget_sheet(study: Snapshot, topic: str) -> dict[str, Any]:
         for old, v in zip([(), *(version.nuggets for version in versions)], versions, strict=False)
     ]
     return {
-        "question": study.topics[topic].question,
+        "question": snapshot.topics[topic].question,
         "version": len(versions),
         "nuggets": msgspec.to_builtins(nuggets),
-        "passages": msgspec.to_builtins([passage for name in names if (passage := study.passage(name))]),
+        "passages": msgspec.to_builtins([passage for name in names if (passage := snapshot.passage(name))]),
         "history": history[::-1],
-        "conflicts": _conflicts(study, topic),
+        "conflicts": _conflicts(snapshot, topic),
     }
 
 
-def _conflicts(study: Snapshot, topic: str) -> dict[str, list[str]]:
+def _conflicts(snapshot: Snapshot, topic: str) -> dict[str, list[str]]:
     """Warnings, by a nugget's text and by a passage's id."""
     warnings: dict[str, list[str]] = {}
-    for found in (found for found in contradictions(study) if found.topic == topic):
-        for own, other in (found.claims, found.claims[::-1]):
-            stale = " This is the older of the two, and may be stale." * (own == found.older)
-            warnings.setdefault(own.text, []).append(f"Conflicts with “{other.text}”.{stale}")
-            for name in () if own.is_nugget else own.passages:
-                warnings.setdefault(name, []).append(f"“{own.text}” conflicts with “{other.text}”.{stale}")
-    return {name: list(dict.fromkeys(own)) for name, own in warnings.items()}
+    for found in (found for found in contradictions(snapshot) if found.topic == topic):
+        for claim, other in (found.claims, found.claims[::-1]):
+            stale = " This is the older of the two, and may be stale." * (claim == found.older)
+            warnings.setdefault(claim.text, []).append(f"Conflicts with “{other.text}”.{stale}")
+            for name in () if claim.is_nugget else claim.passages:
+                warnings.setdefault(name, []).append(f"“{claim.text}” conflicts with “{other.text}”.{stale}")
+    return {name: list(dict.fromkeys(said)) for name, said in warnings.items()}
 
 
-def save_nuggets(study: Snapshot, by: str, topic: str, nuggets: Sequence[Nugget], based_on: int) -> None:
+def save_nuggets(snapshot: Snapshot, by: str, topic: str, nuggets: Sequence[Nugget], based_on: int) -> None:
     nuggets = tuple(
-        Nugget(" ".join(n.text.split()), n.vital, tuple(dict.fromkeys(n.sources))) for n in nuggets
+        Nugget(" ".join(n.text.split()), n.vital, tuple(dict.fromkeys(n.passages))) for n in nuggets
     )
-    if topic not in study.topics:
+    if topic not in snapshot.topics:
         raise AssayError("There is no such topic. Choose one from the list.")
     if len(nuggets) > MOST_NUGGETS or not all(0 < len(nugget.text) <= LONGEST for nugget in nuggets):
         raise AssayError(
@@ -78,7 +78,7 @@ def save_nuggets(study: Snapshot, by: str, topic: str, nuggets: Sequence[Nugget]
         )
     if len({digest_of(nugget.text) for nugget in nuggets}) < len(nuggets):
         raise AssayError("Two nuggets have the same text. Merge them, or delete one.")
-    versions = nugget_history(study.db, topic).get(topic, [])
+    versions = nugget_history(snapshot.db, topic).get(topic, [])
     if versions and versions[-1].nuggets == nuggets and versions[-1].origin != "draft":
         return  # sent twice
     if len(versions) != based_on:
@@ -87,7 +87,11 @@ def save_nuggets(study: Snapshot, by: str, topic: str, nuggets: Sequence[Nugget]
             f"{who} saved version {len(versions)} while you were editing. Your list is still here, and not saved."
         )
     add_nugget_list(
-        study.db, topic, nuggets, source=use_source(study.db, Source(by, RUBRIC, False)), origin="edited"
+        snapshot.db,
+        topic,
+        nuggets,
+        source=use_source(snapshot.db, JudgeVersion(by, RUBRIC, False)),
+        origin="edited",
     )
 
 

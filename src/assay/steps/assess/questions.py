@@ -18,22 +18,22 @@ LONGEST = 5000  # characters
 _PENDING = ("written", "drafted")
 
 
-def pending(study: Snapshot) -> dict[str, Revision]:
-    return {topic: steps[-1] for topic, steps in revisions(study.db).items() if steps[-1].step in _PENDING}
+def pending(snapshot: Snapshot) -> dict[str, Revision]:
+    return {topic: steps[-1] for topic, steps in revisions(snapshot.db).items() if steps[-1].step in _PENDING}
 
 
-def wordings(study: Snapshot) -> dict[str, Topic]:
+def wordings(snapshot: Snapshot) -> dict[str, Topic]:
     """The benchmark as it would be if all that is waiting were approved."""
-    return study.published | {topic: revision.topic for topic, revision in pending(study).items()}
+    return snapshot.published | {topic: revision.topic for topic, revision in pending(snapshot).items()}
 
 
-def question_sheet(study: Snapshot) -> dict[str, Any]:
-    steps, waiting, topics = revisions(study.db), pending(study), wordings(study)
+def question_sheet(snapshot: Snapshot) -> dict[str, Any]:
+    steps, waiting, topics = revisions(snapshot.db), pending(snapshot), wordings(snapshot)
     warnings: dict[str, list[str]] = {}
     for fault in faults(list(topics.values()), {}) if topics else ():
         for topic in fault.topics:
             warnings.setdefault(topic, []).append(f"{fault.kind.capitalize()}: {fault.detail}")
-    counted = {share.group: share for share in balance(study.published.values(), study.targets)}
+    counted = {share.group: share for share in balance(snapshot.published.values(), snapshot.targets)}
     return {
         "questions": [
             msgspec.to_builtins(topic)
@@ -45,21 +45,21 @@ def question_sheet(study: Snapshot) -> dict[str, Any]:
         "balance": [
             (approved := counted.get(share.group, share._replace(questions=0, share=0)))._asdict()
             | {"waiting": share.questions - approved.questions}
-            for share in balance(topics.values(), study.targets)
+            for share in balance(topics.values(), snapshot.targets)
         ],
-        "targets": msgspec.to_builtins(study.targets),
+        "targets": msgspec.to_builtins(snapshot.targets),
     }
 
 
-def warnings_for(study: Snapshot, draft: Topic) -> list[str]:
+def warnings_for(snapshot: Snapshot, draft: Topic) -> list[str]:
     draft = replace(draft, id=draft.id or "(new)")
-    found = faults([*(t for t in wordings(study).values() if t.id != draft.id), draft], {}, only=draft.id)
+    found = faults([*(t for t in wordings(snapshot).values() if t.id != draft.id), draft], {}, only=draft.id)
     return [f"{fault.kind.capitalize()}: {fault.detail}" for fault in found]
 
 
-def write(study: Snapshot, by: str, topic: Topic, based_on: int, *, by_model: bool = False) -> str:
+def write(snapshot: Snapshot, by: str, topic: Topic, based_on: int, *, by_model: bool = False) -> str:
     """A new question if it has no id, else a revision. Returns its id."""
-    topics, steps = wordings(study), revisions(study.db)
+    topics, steps = wordings(snapshot), revisions(snapshot.db)
     question, keys = topic.question.strip(), tuple(filter(None, map(str.strip, topic.references)))
     facets = {
         name.strip(): value.strip() for name, value in topic.facets.items() if name.strip() and value.strip()
@@ -80,12 +80,12 @@ def write(study: Snapshot, by: str, topic: Topic, based_on: int, *, by_model: bo
         id = next(str(n) for n in count(len(topics) + 1) if str(n) not in topics and str(n) not in steps)
         domain = next((t.domain for t in topics.values() if t.domain), "")
         topic = Topic(id, question, keys, facets, domain, topic.origin if by_model else f"written by {by}")
-    add_revision(study.db, Revision(topic, "drafted" if by_model else "written", by))
+    add_revision(snapshot.db, Revision(topic, "drafted" if by_model else "written", by))
     return topic.id
 
 
-def decide(study: Snapshot, by: str, topic: str, based_on: int, *, approve: bool) -> None:
-    steps, step = revisions(study.db).get(topic, []), "approved" if approve else "rejected"
+def decide(snapshot: Snapshot, by: str, topic: str, based_on: int, *, approve: bool) -> None:
+    steps, step = revisions(snapshot.db).get(topic, []), "approved" if approve else "rejected"
     if steps and (steps[-1].step, steps[-1].by) == (step, by):
         return
     _check_version(steps, based_on)
@@ -93,9 +93,9 @@ def decide(study: Snapshot, by: str, topic: str, based_on: int, *, approve: bool
         raise AssayError("This question is not waiting for a decision.")
     if approve and steps[-1].by == by:
         raise AssayError("You wrote this wording, so a second expert has to approve it.")
-    add_revision(study.db, Revision(steps[-1].topic, "approved" if approve else "rejected", by))
+    add_revision(snapshot.db, Revision(steps[-1].topic, "approved" if approve else "rejected", by))
     if approve:
-        TOPICS.put(study.db, [steps[-1].topic])
+        TOPICS.put(snapshot.db, [steps[-1].topic])
 
 
 def _check_version(steps: list[Revision], based_on: int) -> None:

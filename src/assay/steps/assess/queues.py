@@ -12,9 +12,9 @@ from assay.scoring.analysis.sample import in_batches
 UNSURE = 0.6
 
 
-def make_queue(study: Snapshot, rubric: Rubric, kind: str, size: int | None) -> int:
-    model, labelled = study.model_labelling(rubric), study.labelling(rubric, PEOPLE).labels
-    items = [study.items(rubric)[key] for key in study.items(rubric).judgeable() if key not in labelled]
+def make_queue(snapshot: Snapshot, rubric: Rubric, kind: str, size: int | None) -> int:
+    model, labelled = snapshot.model_label_set(rubric), snapshot.label_set(rubric, PEOPLE).labels
+    items = [snapshot.items(rubric)[key] for key in snapshot.items(rubric).judgeable() if key not in labelled]
     rng = np.random.default_rng()
     items = [items[at] for at in rng.permutation(len(items))]
     if "second" in rubric.fields:  # a person sees a pair once, in a random one of its two orders
@@ -26,8 +26,8 @@ def make_queue(study: Snapshot, rubric: Rubric, kind: str, size: int | None) -> 
         """0 where the model failed, and low where it asked for an expert."""
         if item.key not in model.values:
             return 0 if item.key in model.failures else 1
-        verdict = model.labels[item.key].verdict
-        return min(rubric.confidence(verdict) or 1, UNSURE - 0.01 if verdict.review else 1)
+        label = model.labels[item.key].label
+        return min(rubric.confidence(label) or 1, UNSURE - 0.01 if label.review else 1)
 
     if kind == "unsure":
         items = sorted((item for item in items if size or confidence(item) < UNSURE), key=confidence)
@@ -39,28 +39,28 @@ def make_queue(study: Snapshot, rubric: Rubric, kind: str, size: int | None) -> 
             f"No {rubric.name} item is left for such a queue. Judge first, or choose another kind."
         )
     queue = Queue(rubric.name, kind, model.source.name if model.source else None)
-    return add_queue(study.db, queue, in_batches(rubric, items, rng))
+    return add_queue(snapshot.db, queue, in_batches(rubric, items, rng))
 
 
-def marked_queues(study: Snapshot, rubric: Rubric, by: str | None) -> list[int]:
+def marked_queues(snapshot: Snapshot, rubric: Rubric, by: str | None) -> list[int]:
     """The queues of what a model marked for an expert, with a new one for any item that is in none yet."""
-    model, items = study.model_labelling(rubric, by), study.items(rubric)
+    model, items = snapshot.model_label_set(rubric, by), snapshot.items(rubric)
     if model.source is None:
         raise AssayError(f"No model has judged {rubric.name}, so nothing is marked. Run `assay judge` first.")
     marked = Queue(rubric.name, "marked", model.source.name)
     numbers = [
         number
-        for number, queue in queues(study.db).items()
+        for number, queue in queues(snapshot.db).items()
         if (queue.rubric, queue.kind, queue.model) == (marked.rubric, marked.kind, marked.model)
     ]
-    queued = {(task.key, task.digest) for number in numbers for task in tasks_in(study.db, number)}
-    labelled = study.labelling(rubric, PEOPLE).labels
+    queued = {(task.key, task.digest) for number in numbers for task in tasks_in(snapshot.db, number)}
+    labelled = snapshot.label_set(rubric, PEOPLE).labels
     new = [
         items[key]
         for key in items.judgeable()
         if key in model.labels and key not in labelled and (key, items.digests[key]) not in queued
-        if model.labels[key].verdict.review
+        if model.labels[key].label.review
     ]
     if new:
-        numbers.append(add_queue(study.db, marked, in_batches(rubric, new, np.random.default_rng())))
+        numbers.append(add_queue(snapshot.db, marked, in_batches(rubric, new, np.random.default_rng())))
     return numbers

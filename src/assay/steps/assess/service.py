@@ -19,7 +19,7 @@ from assay.data.store.labels import is_model
 from assay.data.store.texts import set_setting
 from assay.errors import AssayError, counted
 from assay.judges import client_of, find_judge
-from assay.records import Key, Nugget, Topic, Verdict
+from assay.records import ItemId, Label, Nugget, Topic
 from assay.report.overview import overview
 from assay.scoring.analysis.sample import Focus, draw_sample
 from assay.settings import load_settings
@@ -88,14 +88,14 @@ class Desk:
         if size is not None and size < 1:
             raise AssayError("Give a size of 1 or more.")
         with closing(Database(self._path)) as db, db.transaction():
-            study = Snapshot(db)
-            if not (applied := next((known for known in study.rubrics if known.name == rubric), None)):
+            snapshot = Snapshot(db)
+            if not (applied := next((known for known in snapshot.rubrics if known.name == rubric), None)):
                 raise AssayError(f"The study has no rubric named {rubric!r}.")
-            pairs.provide(study, applied)
+            pairs.provide(snapshot, applied)
             if kind == "sample":
-                number = draw_sample(study, applied, size or 0, Focus((), (), None), 0, None).queue
+                number = draw_sample(snapshot, applied, size or 0, Focus((), (), None), 0, None).queue
             else:
-                number = make_queue(study, applied, kind, size)
+                number = make_queue(snapshot, applied, kind, size)
             _change_queue(db, number, **options)
         return number
 
@@ -130,22 +130,22 @@ class Desk:
             return judging.screen(judging.undo())
 
     def disputes(self) -> list[Json]:
-        with self._reading() as study:
-            return disputes.disputes(study)
+        with self._reading() as snapshot:
+            return disputes.disputes(snapshot)
 
     def rule(
         self, lead: str, rubric: str, key: Sequence[str], digest: str, label: int, note: str = ""
     ) -> None:
         with self._writing() as db:
-            disputes.rule(Snapshot(db), lead, rubric, Key(*key), digest, Verdict(label, reason=note.strip()))
+            disputes.rule(Snapshot(db), lead, rubric, ItemId(*key), digest, Label(label, reason=note.strip()))
 
     def nugget_topics(self) -> list[Json]:
-        with self._reading() as study:
-            return nuggets.nugget_topics(study)
+        with self._reading() as snapshot:
+            return nuggets.nugget_topics(snapshot)
 
     def nuggets(self, topic: str) -> Json:
-        with self._reading() as study:
-            return nuggets.nugget_sheet(study, topic)
+        with self._reading() as snapshot:
+            return nuggets.nugget_sheet(snapshot, topic)
 
     def save_nuggets(self, assessor: str, topic: str, listed: Sequence[Nugget], version: int) -> None:
         """`version` is the one that was edited. If it is no longer the newest, this raises `Conflict`."""
@@ -153,12 +153,12 @@ class Desk:
             nuggets.save_nuggets(Snapshot(db), assessor, topic, listed, version)
 
     def questions(self) -> Json:
-        with self._reading() as study:
-            return questions.question_sheet(study)
+        with self._reading() as snapshot:
+            return questions.question_sheet(snapshot)
 
     def check_question(self, topic: Topic) -> list[str]:
-        with self._reading() as study:
-            return questions.warnings_for(study, topic)
+        with self._reading() as snapshot:
+            return questions.warnings_for(snapshot, topic)
 
     def write_question(self, assessor: str, topic: Topic, version: int = 0) -> str:
         with self._writing() as db:
@@ -182,8 +182,11 @@ class Desk:
         )
 
     def overview(self) -> Json:
-        with self._reading() as study:
-            return overview(study) | {"queues": self.queues(), "disputes": len(disputes.disputes(study))}
+        with self._reading() as snapshot:
+            return overview(snapshot) | {
+                "queues": self.queues(),
+                "disputes": len(disputes.disputes(snapshot)),
+            }
 
     @contextmanager
     def _writing(self) -> Iterator[Database]:

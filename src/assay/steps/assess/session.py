@@ -12,7 +12,7 @@ from assay.data.store.queues import Queue, Task, find_task, queues, tasks_where
 from assay.data.store.texts import RUBRICS
 from assay.data.texts import Excerpt
 from assay.errors import AssayError, Conflict
-from assay.records import SKIPPED, Fields, Source, Verdict
+from assay.records import SKIPPED, Fields, JudgeVersion, Label
 from assay.rubrics import Rubric, fits, load_rubric
 
 LONGEST_PAUSE = 3600  # seconds; a label that took longer had a break in it
@@ -48,7 +48,7 @@ class Judging:
             )
             batch = None
         done, total = leases.progress_of(db, number, queue)
-        own, seconds = leases.pace_of(db, number, self._assessor)
+        by_assessor, seconds = leases.pace_of(db, number, self._assessor)
         return {
             "rubric": msgspec.to_builtins(self._rubric),
             **shared_apart(self._rubric, items),
@@ -56,7 +56,7 @@ class Judging:
             "progress": {
                 "done": done,
                 "total": total,
-                "own": own,
+                "own": by_assessor,
                 "seconds_left": seconds and seconds * (total - done),
             },
         }
@@ -79,8 +79,8 @@ class Judging:
         seconds = min(max(seconds, 0), LONGEST_PAUSE) if math.isfinite(seconds) else 0
         labels.add_outcomes(
             db,
-            labels.use_source(db, Source(who, self._rubric.name, False)),
-            [(task.key, task.digest, SKIPPED if label is None else Verdict(label, reason=response.note))],
+            labels.use_source(db, JudgeVersion(who, self._rubric.name, False)),
+            [(task.key, task.digest, SKIPPED if label is None else Label(label, reason=response.note))],
             post_edited=bool(leases.saw_model(db, task.queue, task.batch, who)),
             seconds=seconds,
         )
@@ -130,14 +130,10 @@ class Judging:
         return items
 
     def _suggestion(self, task: Task) -> dict[str, Any] | None:
-        verdict = labels.newest_verdict(
+        label = labels.newest_label(
             self._db, self._queue.model or "", self._rubric.name, task.key, task.digest
         )
-        return (
-            {"label": verdict.label, "evidence": verdict.evidence, "reason": verdict.reason}
-            if verdict
-            else None
-        )
+        return {"label": label.value, "evidence": label.evidence, "reason": label.reason} if label else None
 
 
 def shared_apart(rubric: Rubric, items: list[dict[str, Any]]) -> dict[str, Any]:
@@ -148,8 +144,8 @@ def shared_apart(rubric: Rubric, items: list[dict[str, Any]]) -> dict[str, Any]:
         for name, text in first.items()
         if name != rubric.varies and all(item["fields"].get(name) == text for item in items)
     }
-    own = [
+    unshared = [
         item | {"fields": {n: text for n, text in item["fields"].items() if n not in shared}}
         for item in items
     ]
-    return {"shared": shared, "items": own}
+    return {"shared": shared, "items": unshared}

@@ -7,9 +7,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from assay.data.snapshot import Labelling, Snapshot
+from assay.data.snapshot import LabelSet, Snapshot
 from assay.errors import AssayError, check_runs
-from assay.records import Key, Topic, digest_of
+from assay.records import ItemId, Topic, digest_of
 from assay.scoring.measures import find_measure
 from assay.text.responses import asks_for_several
 from assay.text.terms import terms
@@ -48,18 +48,18 @@ class Criteria(NamedTuple):
     kinds: Mapping[str, str]
 
 
-def select(study: Snapshot, criteria: Criteria) -> list[Decision]:
-    _check(study, criteria)
-    scores = _closed_book_scores(study, criteria.closed_book) if criteria.closed_book else {}
-    presence, relevance = (study.labelling(study.rubric(name)) for name in ("presence", "relevance"))
+def select(snapshot: Snapshot, criteria: Criteria) -> list[Decision]:
+    _check(snapshot, criteria)
+    scores = _closed_book_scores(snapshot, criteria.closed_book) if criteria.closed_book else {}
+    presence, relevance = (snapshot.label_set(snapshot.rubric(name)) for name in ("presence", "relevance"))
     decisions, open_topics = {}, []
-    for topic in study.topics.values():
+    for topic in snapshot.topics.values():
         kind, why = (
             (criteria.kinds[topic.id], "as you said")
             if topic.id in criteria.kinds
-            else _kind(study, topic, relevance)
+            else _kind(snapshot, topic, relevance)
         )
-        score, (share, passage) = scores.get(topic.id), _best_passage(study, topic.id, presence)
+        score, (share, passage) = scores.get(topic.id), _best_passage(snapshot, topic.id, presence)
         if topic.id in (*criteria.keep, *criteria.drop):
             reason = "You kept it." if topic.id in criteria.keep else "You dropped it."
         elif score is not None and score >= criteria.easy:
@@ -93,21 +93,21 @@ def _ease(decision: Decision) -> float:
     return sum(1 if share is None else share for share in (decision.closed_book, decision.one_passage))
 
 
-def _check(study: Snapshot, criteria: Criteria) -> None:
-    if unknown := {*criteria.keep, *criteria.drop, *criteria.kinds} - study.topics.keys():
+def _check(snapshot: Snapshot, criteria: Criteria) -> None:
+    if unknown := {*criteria.keep, *criteria.drop, *criteria.kinds} - snapshot.topics.keys():
         raise AssayError(f"There is no topic {min(unknown)!r}. Check the id.")
     if both := set(criteria.keep) & set(criteria.drop):
         raise AssayError(f"Topic {min(both)} is both kept and dropped. Choose one.")
-    if set(criteria.kinds.values()) - set(KINDS) or criteria.size < 1 or not study.topics:
+    if set(criteria.kinds.values()) - set(KINDS) or criteria.size < 1 or not snapshot.topics:
         raise AssayError(f"Add topics, give a count of 1 or more, and choose kinds from {', '.join(KINDS)}.")
-    check_runs([criteria.closed_book], study.answering_runs)
+    check_runs([criteria.closed_book], snapshot.answering_runs)
 
 
-def _closed_book_scores(study: Snapshot, run: str) -> dict[str, float]:
+def _closed_book_scores(snapshot: Snapshot, run: str) -> dict[str, float]:
     """`Correct` where a topic has a key, and otherwise `V_strict`."""
     scores: dict[str, float] = {}
-    for measure in (find_measure(name, study) for name in ("V_strict", "Correct")):
-        grid = measure.grid(study, study.labelling(study.rubric(measure.rubric or "")))
+    for measure in (find_measure(name, snapshot) for name in ("V_strict", "Correct")):
+        grid = measure.grid(snapshot, snapshot.label_set(snapshot.rubric(measure.rubric or "")))
         scores |= {
             s.topic_id: s.value
             for s in grid.topic_scores()
@@ -118,19 +118,25 @@ def _closed_book_scores(study: Snapshot, run: str) -> dict[str, float]:
     return scores
 
 
-def _best_passage(study: Snapshot, topic: str, presence: Labelling) -> tuple[float | None, str]:
+def _best_passage(snapshot: Snapshot, topic: str, presence: LabelSet) -> tuple[float | None, str]:
     vital = (
-        [digest_of(n.text) for n in study.nuggets[topic].nuggets if n.vital] if topic in study.nuggets else []
+        [digest_of(n.text) for n in snapshot.nuggets[topic].nuggets if n.vital]
+        if topic in snapshot.nuggets
+        else []
     )
     labels = {
-        name: [presence.values.get(Key(topic, "", part, name)) for part in vital]
-        for name in study.pool.get(topic, ())
+        name: [presence.values.get(ItemId(topic, "", part, name)) for part in vital]
+        for name in snapshot.pool.get(topic, ())
     }
-    shares = [(own.count(2) / len(own), name) for name, own in labels.items() if set(own) - {None}]
+    shares = [
+        (of_passage.count(2) / len(of_passage), name)
+        for name, of_passage in labels.items()
+        if set(of_passage) - {None}
+    ]
     return max(shares) if shares else (None, "")
 
 
-def _kind(study: Snapshot, topic: Topic, relevance: Labelling) -> tuple[str, str]:
+def _kind(snapshot: Snapshot, topic: Topic, relevance: LabelSet) -> tuple[str, str]:
     given = next((value.lower() for name, value in topic.facets.items() if name.lower() == "kind"), "")
     question = " ".join(topic.question.lower().split())
     if given in KINDS:
@@ -139,8 +145,8 @@ def _kind(study: Snapshot, topic: Topic, relevance: Labelling) -> tuple[str, str
         return "ambiguous", "it is a few words that ask nothing"
     relevant = [
         p.text
-        for name in study.pool.get(topic.id, ())
-        if relevance.values.get(Key(topic.id, passage=name), 0) >= 2 and (p := study.passage(name))
+        for name in snapshot.pool.get(topic.id, ())
+        if relevance.values.get(ItemId(topic.id, passage=name), 0) >= 2 and (p := snapshot.passage(name))
     ]
     if len(relevant) >= 4 and _cohesion(relevant[:20]) < SCATTERED:
         return "ambiguous", "its relevant passages are about different things"

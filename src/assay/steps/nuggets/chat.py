@@ -16,7 +16,7 @@ from assay.models.chat.messages import Reply, Request
 from assay.models.chat.prompts import as_data, object_schema, prompt_text
 from assay.models.chat.replies import json_in, unreadable
 from assay.models.chat.retries import second_try
-from assay.records import Failure, Nugget, Source, digest_of, well_formed
+from assay.records import Failure, JudgeVersion, Nugget, digest_of, well_formed
 from assay.steps.nuggets.brief import Brief
 from assay.text.terms import words
 
@@ -56,7 +56,7 @@ class ChatDrafter:
             f"{prompt_text(client.settings.prompts, 'nuggets')}\nSources are the numbers of the passages that state "
             f"the fact. Reply with JSON alone, in this form:\n{json.dumps({'nuggets': [_EXAMPLE]})}"
         )
-        self.source = Source(
+        self.source = JudgeVersion(
             f"openai:{client.model}", RUBRIC, True, client.identity | {"prompt": self._instructions}
         )
 
@@ -103,7 +103,7 @@ class ChatDrafter:
             {
                 "text": n.text,
                 "importance": "vital" if n.vital else "okay",
-                "sources": [number[s] for s in n.sources],
+                "sources": [number[s] for s in n.passages],
             }
             for n in step.nuggets
         ]
@@ -124,7 +124,7 @@ def _read_nuggets(step: _Step, reply: Reply) -> list[Nugget] | Failure:
         for nugget in (_nugget(step, entry) for entry in entries):
             first = merged.get(key := digest_of(nugget.text.casefold()), nugget)
             merged[key] = Nugget(
-                first.text, first.vital, tuple(dict.fromkeys(first.sources + nugget.sources))
+                first.text, first.vital, tuple(dict.fromkeys(first.passages + nugget.passages))
             )
     except ValueError as error:
         return unreadable(error)

@@ -3,13 +3,13 @@
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from assay.data.snapshot import Labelling, Snapshot
+from assay.data.snapshot import LabelSet, Snapshot
 from assay.data.store.labels import add_outcomes, use_source
 from assay.data.store.nuggets import RUBRIC, add_nugget_list, newest_version, nugget_history
 from assay.errors import counted, some
 from assay.models.chat.client import ChatClient
 from assay.progress import log, progress
-from assay.records import Failure, Key, Nugget, NuggetList, Passage, Source, digest_of
+from assay.records import Failure, ItemId, JudgeVersion, Nugget, NuggetList, Passage, digest_of
 from assay.steps.nuggets import extractive
 from assay.steps.nuggets.brief import Brief
 from assay.steps.nuggets.chat import ChatDrafter
@@ -37,41 +37,41 @@ class Drafted(NamedTuple):
 
 class LocalDrafter:
     def __init__(self) -> None:
-        self.source = Source("local", RUBRIC, True, extractive.settings())
+        self.source = JudgeVersion("local", RUBRIC, True, extractive.settings())
 
     def draft_all(self, briefs: Sequence[Brief]) -> Iterator[tuple[Brief, list[Nugget] | Failure]]:
         return ((brief, extractive.draft(brief.question, brief.passages, brief.start)) for brief in briefs)
 
 
 def draft_nuggets(
-    study: Snapshot, relevance: Labelling, client: ChatClient | None, *, extend: bool, replace_others: bool
+    snapshot: Snapshot, relevance: LabelSet, client: ChatClient | None, *, extend: bool, replace_others: bool
 ) -> Drafted:
     """Draft where a topic has no list, or only a draft that was made from other passages or in another way.
 
     A user's own list stays. With `extend`, each list is the start of its next version.
     """
-    drafter = ChatDrafter(client, study.db) if client else LocalDrafter()
+    drafter = ChatDrafter(client, snapshot.db) if client else LocalDrafter()
     result = Drafted([], [], [], [])
-    relevant, history = _relevant_passages(study, relevance), nugget_history(study.db)
+    relevant, history = _relevant_passages(snapshot, relevance), nugget_history(snapshot.db)
 
-    stand_ins = {} if client else _stand_ins(study, relevance)
+    stand_ins = {} if client else _stand_ins(snapshot, relevance)
 
     def basis_of(brief: Brief) -> str:
         passages = [(passage.id, passage.text, grade) for passage, grade in brief.passages]
         return digest_of([drafter.source.fingerprint, brief.question, passages])
 
     def save(brief: Brief, nuggets: Sequence[Nugget]) -> None:
-        with study.db.transaction():
+        with snapshot.db.transaction():
             # Someone may have saved a list of their own while this one was being drafted.
-            if is_free := newest_version(study.db, brief.topic) == len(history.get(brief.topic, ())):
-                origin, by = "extended" if brief.start else "draft", use_source(study.db, drafter.source)
+            if is_free := newest_version(snapshot.db, brief.topic) == len(history.get(brief.topic, ())):
+                origin, by = "extended" if brief.start else "draft", use_source(snapshot.db, drafter.source)
                 add_nugget_list(
-                    study.db, brief.topic, nuggets, source=by, origin=origin, basis=basis_of(brief)
+                    snapshot.db, brief.topic, nuggets, source=by, origin=origin, basis=basis_of(brief)
                 )
         (result.drafted if is_free else result.kept).append(brief.topic)
 
     briefs, with_failures = [], {key.topic for key in relevance.failures}
-    for topic in study.topics.values():
+    for topic in snapshot.topics.values():
         versions = history.get(topic.id, [])
         start = versions[-1].nuggets if versions and extend else ()
         passages = relevant.get(topic.id, [])
@@ -93,8 +93,8 @@ def draft_nuggets(
         for brief, nuggets in drafter.draft_all(briefs):
             if isinstance(nuggets, Failure):
                 log.warning(f"No nuggets for topic {brief.topic}. {nuggets.message}")
-                failure = Key(brief.topic), basis_of(brief), nuggets
-                add_outcomes(study.db, use_source(study.db, drafter.source), [failure])
+                failure = ItemId(brief.topic), basis_of(brief), nuggets
+                add_outcomes(snapshot.db, use_source(snapshot.db, drafter.source), [failure])
                 result.failed.append(brief.topic)
             else:
                 save(brief, nuggets)
@@ -108,22 +108,22 @@ def _stays(newest: NuggetList, basis: str, name: str, extend: bool, replace_othe
     return newest.origin != "draft" or newest.basis == basis or (newest.by != name and not replace_others)
 
 
-def _relevant_passages(study: Snapshot, relevance: Labelling) -> dict[str, list[tuple[Passage, int]]]:
+def _relevant_passages(snapshot: Snapshot, relevance: LabelSet) -> dict[str, list[tuple[Passage, int]]]:
     """For each topic, the most relevant first."""
     relevant: dict[str, list[tuple[Passage, int]]] = {}
     for key, grade in sorted(relevance.values.items(), key=lambda entry: (-entry[1], entry[0])):
-        if grade >= LOWEST_RELEVANT and (passage := study.passage(key.passage)):
+        if grade >= LOWEST_RELEVANT and (passage := snapshot.passage(key.passage)):
             relevant.setdefault(key.topic, []).append((passage, grade))
     return relevant
 
 
-def _stand_ins(study: Snapshot, relevance: Labelling) -> dict[str, list[tuple[Passage, int]]]:
+def _stand_ins(snapshot: Snapshot, relevance: LabelSet) -> dict[str, list[tuple[Passage, int]]]:
     """A cited passage with no text is known only by what is said of it. One run's word is not enough."""
-    citing: dict[Key, dict[str, str]] = {}
-    for (run, topic), answer in sorted(study.answers.items()):
+    citing: dict[ItemId, dict[str, str]] = {}
+    for (run, topic), answer in sorted(snapshot.answers.items()):
         for sentence in answer.sentences:
-            if sentence.citations and not study.passage(sentence.citations[0]):
-                citing.setdefault(Key(topic, passage=sentence.citations[0]), {}).setdefault(
+            if sentence.citations and not snapshot.passage(sentence.citations[0]):
+                citing.setdefault(ItemId(topic, passage=sentence.citations[0]), {}).setdefault(
                     sentence.text, run
                 )
     found: dict[str, list[tuple[Passage, int]]] = {}

@@ -39,16 +39,19 @@ def shard_entries(path: Path) -> Iterator[tuple[str, str, Place, bytes]]:
     """Each passage's id, its title and text, and its line."""
     for place, line in byte_lines(path):
         try:
-            own = _DECODER.decode(line)
+            entry = _DECODER.decode(line)
         except (msgspec.MsgspecError, UnicodeError, RecursionError) as error:
             raise place.error(f"this is no passage in JSON: {error}. Mend the line, or remove it.") from error
-        name = next((name for name in (own.pid, own.docid, own.beir_id, own.id) if name is not None), None)
+        name = next(
+            (name for name in (entry.pid, entry.docid, entry.beir_id, entry.id) if name is not None), None
+        )
         text = next(
-            (text for text in (own.passage, own.segment, own.text, own.contents) if text is not None), None
+            (text for text in (entry.passage, entry.segment, entry.text, entry.contents) if text is not None),
+            None,
         )
         if name is None or text is None:
             raise place.error("a passage needs an id and a text. docs/retrieval.md lists their names.")
-        yield str(name), f"{own.title} {text}" if own.title else text, place, line
+        yield str(name), f"{entry.title} {text}" if entry.title else text, place, line
 
 
 def shard_key(path: Path) -> str:
@@ -59,36 +62,36 @@ def shard_key(path: Path) -> str:
         raise AssayError(f"{path}: this shard of the corpus is gone. Give --corpus again.") from error
 
 
-def pull(study: Snapshot, wanted: Collection[str] = ()) -> int:
+def pull(snapshot: Snapshot, wanted: Collection[str] = ()) -> int:
     """Copy in the pooled passages, and those `wanted`, that have not been sought in this corpus. Returns how many."""
-    listed = (name for answer in study.answers.values() for name in answer.references)
+    listed = (name for answer in snapshot.answers.values() for name in answer.references)
     names = (
-        {*wanted, *listed, *(name for pool in study.pool.values() for name in pool)}
-        if study.corpus
+        {*wanted, *listed, *(name for pool in snapshot.pool.values() for name in pool)}
+        if snapshot.corpus
         else set()
     )
-    if not (missing := {name for name in names if not PASSAGES.get(study.db, name)}):
+    if not (missing := {name for name in names if not PASSAGES.get(snapshot.db, name)}):
         return 0
-    key = digest_of([shard_key(shard) for shard in study.corpus])
-    sought_in, absent = setting(study.db, "absent", ["", []])
+    key = digest_of([shard_key(shard) for shard in snapshot.corpus])
+    sought_in, absent = setting(snapshot.db, "absent", ["", []])
     if not (missing := missing - set(absent if sought_in == key else ())):
         return 0
     # An id of MS MARCO v2 begins with its shard's name, so the other shards need not be read.
-    by_name = {name_of(shard): shard for shard in study.corpus}
+    by_name = {name_of(shard): shard for shard in snapshot.corpus}
     homes = {
         by_name.get(name.rpartition("_")[0]) if name.startswith("msmarco_passage_") else None
         for name in missing
     }
-    shards, found = [shard for shard in study.corpus if None in homes or shard in homes], set()
+    shards, found = [shard for shard in snapshot.corpus if None in homes or shard in homes], set()
     with progress("Reading shards", len(shards)) as advance:
         for _, passages in mapped(partial(_scan, frozenset(missing)), shards, uses_model=False):
             PASSAGES.put(
-                study.db, {passage.id: passage for passage in passages if passage.id not in found}.values()
+                snapshot.db, {passage.id: passage for passage in passages if passage.id not in found}.values()
             )
             found |= {passage.id for passage in passages}
             advance(1)
     if lacking := missing - found:
-        set_setting(study.db, "absent", [key, sorted(lacking.union(absent if sought_in == key else ()))])
+        set_setting(snapshot.db, "absent", [key, sorted(lacking.union(absent if sought_in == key else ()))])
         log.warning(f"The corpus lacks {counted(len(lacking), 'pooled passage')}, such as {min(lacking)}.")
     return len(found)
 

@@ -29,65 +29,69 @@ class Searched(NamedTuple):
         return f"{self.run}: ranked passages for {counted(self.topics, 'topic')}{copied}."
 
 
-def search(study: Snapshot, run: str, *, top: int, rerank: int, fuse: Sequence[str], index: Path) -> Searched:
+def search(
+    snapshot: Snapshot, run: str, *, top: int, rerank: int, fuse: Sequence[str], index: Path
+) -> Searched:
     if top < 1 or rerank < 0 or len(run.split()) != 1 or not run.isprintable():
         raise AssayError("Give --top 1 or more, --rerank 0 or more, and one word as the run's name.")
-    hits = _fused(study, fuse, top) if fuse else _bm25(study, index, top)
+    hits = _fused(snapshot, fuse, top) if fuse else _bm25(snapshot, index, top)
     copied = pull(
-        study, [name for found in hits.values() for name in list(found)[: max(study.depth, rerank)]]
+        snapshot, [name for found in hits.values() for name in list(found)[: max(snapshot.depth, rerank)]]
     )
     if rerank:
-        hits = _reranked(Snapshot(study.db), hits, rerank)
+        hits = _reranked(Snapshot(snapshot.db), hits, rerank)
     if empty := [topic for topic, found in hits.items() if not found]:
         log.warning(f"No passage shares a term with {some(empty)}.")
     rankings = [
         Ranking(run, topic, tuple(found), tuple(found.values())) for topic, found in hits.items() if found
     ]
-    if replaced := RANKINGS.put(study.db, rankings).replaced:
+    if replaced := RANKINGS.put(snapshot.db, rankings).replaced:
         log.warning(f"Replaced {counted(replaced, 'ranking')} of {run}.")
     return Searched(run, len(rankings), copied)
 
 
-def _bm25(study: Snapshot, folder: Path, top: int) -> Hits:
+def _bm25(snapshot: Snapshot, folder: Path, top: int) -> Hits:
     from assay.steps.search.index import index_of_passages, index_of_shards
 
-    if not study.topics or not (study.corpus or PASSAGES.count(study.db)):
+    if not snapshot.topics or not (snapshot.corpus or PASSAGES.count(snapshot.db)):
         raise AssayError("A search needs --topics, and --passages or --corpus. Add them first.")
     index = (
-        index_of_shards(folder, study.corpus)
-        if study.corpus
-        else index_of_passages(folder, list(PASSAGES.all(study.db)))
+        index_of_shards(folder, snapshot.corpus)
+        if snapshot.corpus
+        else index_of_passages(folder, list(PASSAGES.all(snapshot.db)))
     )
     hits = {}
-    with progress("Searching", len(study.topics)) as advance:
-        for topic in study.topics.values():
+    with progress("Searching", len(snapshot.topics)) as advance:
+        for topic in snapshot.topics.values():
             hits[topic.id] = index.search(topic.question, top)
             advance(1)
     return hits
 
 
-def _fused(study: Snapshot, runs: Sequence[str], top: int) -> Hits:
+def _fused(snapshot: Snapshot, runs: Sequence[str], top: int) -> Hits:
     """A passage's score is the sum over runs of 1 / (60 + its rank)."""
-    check_runs(runs, study.ranking_runs, "rankings")
+    check_runs(runs, snapshot.ranking_runs, "rankings")
     sums: dict[str, Counter[str]] = {}
-    for (run, topic), ranking in study.rankings.items():
+    for (run, topic), ranking in snapshot.rankings.items():
         if run in runs:
             sums.setdefault(topic, Counter()).update(
                 {name: 1 / (FUSION_OFFSET + rank) for rank, name in enumerate(ranking.passages, 1)}
             )
-    return {topic: best_first(own, top) for topic, own in sums.items()}
+    return {topic: best_first(scores, top) for topic, scores in sums.items()}
 
 
-def _reranked(study: Snapshot, hits: Hits, depth: int) -> Hits:
+def _reranked(snapshot: Snapshot, hits: Hits, depth: int) -> Hits:
     """The rest keep their order, below those that were reranked."""
 
     def task(topic: str) -> tuple[str, str, dict[str, str]]:
-        passages = filter(None, map(study.passage, list(hits[topic])[:depth]))
-        return topic, study.topics[topic].question, {p.id: f"{p.title} {p.text}".strip() for p in passages}
+        passages = filter(None, map(snapshot.passage, list(hits[topic])[:depth]))
+        return topic, snapshot.topics[topic].question, {p.id: f"{p.title} {p.text}".strip() for p in passages}
 
     reranked = dict(hits)
     with progress("Reranking", len(hits)) as advance:
-        for (topic, _, _), scores in mapped(_score, (task(topic) for topic in hits if topic in study.topics)):
+        for (topic, _, _), scores in mapped(
+            _score, (task(topic) for topic in hits if topic in snapshot.topics)
+        ):
             lowest = min(scores.values(), default=0)
             rest = {name: lowest - rank for rank, name in enumerate(hits[topic], 1) if name not in scores}
             reranked[topic] = best_first(scores) | rest

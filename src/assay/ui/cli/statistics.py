@@ -140,11 +140,11 @@ def gate(study: "Study", format: "Format", summary: Any, must_pass_file: str | N
         if not (listed := [line.strip() for line in lines(Path(must_pass_file)) if line.strip()]):
             raise AssayError(f"{must_pass_file}: this lists no topic. Put an id or a question on each line.")
         choices["must_pass"] += tuple(listed)
-    verdict = study.gate(**choices)
-    options.show(verdict, format)
+    label = study.gate(**choices)
+    options.show(label, format)
     if summary:
-        summary.write(verdict.render("markdown"))
-    return not verdict.passed
+        summary.write(label.render("markdown"))
+    return not label.passed
 
 
 COMMANDS = (sample, compare, agree, plan, gate)

@@ -14,14 +14,14 @@ from assay.data.formats.submission import Checked, check_submission
 from assay.data.formats.tabular import Table
 from assay.data.formats.topics_and_passages import read_topic
 from assay.data.store.database import Database
-from assay.data.texts import Material
+from assay.data.texts import StudyTexts
 from assay.errors import AssayError
 from assay.judges import find_judge
 from assay.judges.chat import rubric_prompt
 from assay.judges.jobs.without_study import label_items
 from assay.models.chat.prompts import prompt_text
 from assay.models.workers import cluster
-from assay.records import Outcome, Verdict
+from assay.records import Failure, Label
 from assay.report.audit import Audit
 from assay.rubrics import load_rubric
 from assay.settings import load_settings
@@ -30,7 +30,7 @@ from assay.study import Study
 
 def label_file(
     rubric: str, path: PathLike, **settings: Any
-) -> Iterator[tuple[dict[str, Any], Outcome | None]]:
+) -> Iterator[tuple[dict[str, Any], Label | Failure | None]]:
     """Each row with its label added, and the outcome behind that; None where it has no text to judge."""
     applied, chosen = load_rubric(rubric), find_judge(loaded := load_settings(**settings))
     chosen.settings(applied)
@@ -41,8 +41,8 @@ def label_file(
             yield _labelled(row.written, outcome), outcome
 
 
-def _labelled(row: Mapping[str, Any], outcome: Outcome | None) -> dict[str, Any]:
-    if not isinstance(outcome, Verdict):
+def _labelled(row: Mapping[str, Any], outcome: Label | Failure | None) -> dict[str, Any]:
+    if not isinstance(outcome, Label):
         error = outcome.message if outcome else "There is no text to judge."
         return {**row, "label": None, "probabilities": None, "error": error}
     more = {
@@ -50,7 +50,7 @@ def _labelled(row: Mapping[str, Any], outcome: Outcome | None) -> dict[str, Any]
         for name in ("evidence", "reason", "review", "marks")
         if (given := getattr(outcome, name)) and name not in row
     }
-    return {**row, "label": outcome.label, "probabilities": outcome.probabilities, "error": None, **more}
+    return {**row, "label": outcome.value, "probabilities": outcome.probabilities, "error": None, **more}
 
 
 def prompt_of(name: str, folder: str | None) -> str:
@@ -94,7 +94,7 @@ def _holds_example(path: Path, topics: str) -> bool:
     """Or nothing at all, as when a demo was stopped at once."""
     with closing(Database(path)) as db, as_file(files(__name__)) as package:
         asked = {row.text(QUESTION) for row in Table(package / "example" / topics).rows()}
-        held = Material(db)
+        held = StudyTexts(db)
         return asked <= {topic.question for topic in held.topics.values()} or not (
             held.topics or held.rankings
         )

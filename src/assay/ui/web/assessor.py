@@ -31,7 +31,7 @@ class QuestionEdit(Struct):
     version: int = 0
 
 
-class Decision(Struct):
+class Approval(Struct):
     topic: str
     version: int
     approve: bool
@@ -96,5 +96,5 @@ def write_question(
 
 
 @routes.post("/questions/decide")
-def decide(site: Here, who: Anyone, decision: Annotated[Decision, Depends(body(Decision))]) -> None:
+def decide(site: Here, who: Anyone, decision: Annotated[Approval, Depends(body(Approval))]) -> None:
     site.desk.decide_question(who.name, decision.topic, decision.version, approve=decision.approve)

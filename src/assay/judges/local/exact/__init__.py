@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from assay.judges.local.exact.amounts import Amount, amounts_in
 from assay.judges.local.exact.choices import Choice, Letter, YesOrNo
-from assay.judges.local.exact.match import CORRECT, PARTLY, SURE, UNSURE, WRONG, Finding, pieces, said
+from assay.judges.local.exact.match import CORRECT, PARTLY, SURE, UNSURE, WRONG, Match, pieces, said
 from assay.judges.local.exact.names import Formula, Phrase, Substance
 from assay.judges.local.exact.numbered import Date, Numbered
 from assay.text.responses import asks_for_several
@@ -41,39 +41,39 @@ def parts_of(question: str, key: str) -> Sequence[Part]:
     return parts if (is_list or is_typed) and not re.search(r"\d, \d{4}\b|\bbetween\b", key) else []
 
 
-def check(question: str, key: str, answer: str) -> Finding | None:
+def check(question: str, key: str, answer: str) -> Match | None:
     """None where no rule can tell."""
-    own, given = ({name for name, sign in _CURRENCIES.items() if sign.search(text)} for text in (key, answer))
-    if own and given and not own & given:
-        return Finding(WRONG, f"It is in another currency than the key, {said(key)}.", 0.85)
+    of_key, given = (
+        {name for name, sign in _CURRENCIES.items() if sign.search(text)} for text in (key, answer)
+    )
+    if of_key and given and not of_key & given:
+        return Match(WRONG, f"It is in another currency than the key, {said(key)}.", 0.85)
     parts, answer = parts_of(question, key), plain(answer)
     findings = [part.find(answer) for part in parts]
     if len(parts) <= 1:
         return findings[0] if findings else None
-    held = [finding for finding in findings if finding and finding.grade == CORRECT]
+    held = [match for match in findings if match and match.grade == CORRECT]
     lacking = [part.text for part, found in zip(parts, findings, strict=True) if found not in held]
     is_worded = any(isinstance(part, Phrase) and part.text in lacking for part in parts)
     if not held:
-        if any(finding and finding.grade == PARTLY for finding in findings):
-            return Finding(PARTLY, "It gives the key's parts only in part.", UNSURE)
-        rival = any(finding and finding.grade == WRONG for finding in findings)
+        if any(match and match.grade == PARTLY for match in findings):
+            return Match(PARTLY, "It gives the key's parts only in part.", UNSURE)
+        rival = any(match and match.grade == WRONG for match in findings)
         return (
             None
             if is_worded and not rival
-            else Finding(WRONG if rival else None, "It gives none of the key's parts.")
+            else Match(WRONG if rival else None, "It gives none of the key's parts.")
         )
     if lacking:
         reason = (
             f"It gives {len(held)} of the key's {len(parts)} parts, and lacks {said(', '.join(lacking))}."
         )
-        return Finding(PARTLY, reason, 0.8 if is_worded else SURE)
+        return Match(PARTLY, reason, 0.8 if is_worded else SURE)
     offered = set(pieces(answer))
     most = len(parts) + (0 if _COUNTED.search(question) else len(parts))
     if len(offered) > most and all(len(piece.split()) <= 2 for piece in offered):
-        return Finding(PARTLY, f"It lists {len(offered)} things where the key has {len(parts)}.", UNSURE)
-    return Finding(
-        CORRECT, f"It gives all {len(parts)} parts of the key.", min(finding.sure for finding in held)
-    )
+        return Match(PARTLY, f"It lists {len(offered)} things where the key has {len(parts)}.", UNSURE)
+    return Match(CORRECT, f"It gives all {len(parts)} parts of the key.", min(match.sure for match in held))
 
 
 def _exact(question: str, key: str) -> Sequence[Part]:

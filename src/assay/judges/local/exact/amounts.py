@@ -12,7 +12,7 @@ from assay.judges.local.exact.match import (
     SURE,
     UNSURE,
     WRONG,
-    Finding,
+    Match,
     has_alternative,
     is_denied,
     said,
@@ -61,7 +61,7 @@ class Amount(NamedTuple):
     question: str
     is_alone: bool  # the key's only quantity, so a bare number can be meant for no other
 
-    def find(self, answer: str) -> Finding:
+    def find(self, answer: str) -> Match:
         key = self.quantity
         if key.value == 0 and not key.unit:
             answer = _NONE.sub("0", answer)
@@ -82,30 +82,30 @@ class Amount(NamedTuple):
 
         if not hits:
             if not (other := next(iter(rivals or offered or given), None)):
-                return Finding(None, f"It gives no value; the key is {said(self.text)}.")
+                return Match(None, f"It gives no value; the key is {said(self.text)}.")
             if any(self._equals(q) and is_denied(answer, q.start, q.end) for q in given):
-                return Finding(WRONG, f"It denies the key, {said(self.text)}.")
+                return Match(WRONG, f"It denies the key, {said(self.text)}.")
             if bare := next((q for q in offered if key.unit and not q.unit and self._has_digits(q)), None):
-                return Finding(PARTLY, f"{quoted(bare)} is the key's number, but lacks its unit.", 0.7)
+                return Match(PARTLY, f"{quoted(bare)} is the key's number, but lacks its unit.", 0.7)
             is_try = other in offered and (self._is_comparable(other) or len(answer.split()) <= 6)
-            return Finding(WRONG if is_try else None, f"{quoted(other)} is not the key's {said(self.text)}.")
+            return Match(WRONG if is_try else None, f"{quoted(other)} is not the key's {said(self.text)}.")
         hit = hits[-1]
         if self._is_among_guesses(answer, hits, rivals):
-            return Finding(WRONG, "It offers several values, and so gives none.")
+            return Match(WRONG, "It offers several values, and so gives none.")
         # A number that the question gave is an answer only where nothing else follows it.
         is_given = any(self._equals(q) for q in restated)
         later = [
             q for q in rivals if q.start > hit.start and (is_given or FINAL.search(answer[: q.start][-60:]))
         ]
         if later:
-            return Finding(WRONG, f"It ends on {quoted(later[-1])}, not the key's {said(self.text)}.", 0.85)
+            return Match(WRONG, f"It ends on {quoted(later[-1])}, not the key's {said(self.text)}.", 0.85)
         if hit.bound and hit.bound != (key.bound or self._asked_bound):
-            return Finding(
+            return Match(
                 WRONG if key.bound else PARTLY, f"It makes {quoted(hit)} another kind of limit.", 0.7
             )
         if rivals and rivals[0].start < hits[0].start and rivals[-1].start > hit.start:
-            return Finding(PARTLY, f"{quoted(hit)} equals the key, but stands among other values.", UNSURE)
-        return Finding(CORRECT, f"{quoted(hit)} equals the key's {said(self.text)}.", 0.8 if rivals else SURE)
+            return Match(PARTLY, f"{quoted(hit)} equals the key, but stands among other values.", UNSURE)
+        return Match(CORRECT, f"{quoted(hit)} equals the key's {said(self.text)}.", 0.8 if rivals else SURE)
 
     @property
     def _asked_bound(self) -> int:
@@ -151,8 +151,8 @@ class Amount(NamedTuple):
         return agrees(self.quantity._replace(unit=()), given)
 
     def _is_comparable(self, given: Quantity) -> bool:
-        own = self.quantity
-        if given.unit and not own.unit and own.is_whole and re.fullmatch(r"1\d{3}|20\d\d", self.text):
+        wanted = self.quantity
+        if given.unit and not wanted.unit and wanted.is_whole and re.fullmatch(r"1\d{3}|20\d\d", self.text):
             return False  # "in 1989, 28 years later"
         return any(in_unit(other, key.unit) for key, other in self._readings(given))
 

@@ -8,7 +8,7 @@ from assay.judges.local.exact.match import (
     SURE,
     UNSURE,
     WRONG,
-    Finding,
+    Match,
     has_alternative,
     is_denied,
     said,
@@ -31,12 +31,12 @@ class YesOrNo(NamedTuple):
     def of(cls, question: str, key: str) -> "YesOrNo | None":
         return cls(key) if key.lower() in _POLARITY and "symbol" not in question else None
 
-    def find(self, answer: str) -> Finding | None:
+    def find(self, answer: str) -> Match | None:
         given = re.findall(r"(?:^\W*|\b(?:is|or|and) )(yes|no|true|false)\b(?! [a-z]+s\b)", answer.lower())
         if not given:
             return None
         is_same = {_POLARITY[word] for word in given} == {_POLARITY[self.text.lower()]}
-        return Finding(
+        return Match(
             CORRECT if is_same else WRONG, f"It says {' and '.join(given[:2])}; the key is {said(self.text)}."
         )
 
@@ -49,18 +49,18 @@ class Choice(NamedTuple):
 
     @classmethod
     def of(cls, question: str, key: str) -> "Choice | None":
-        own = terms(key)
+        key_terms = terms(key)
         for offer in re.finditer(r"(\w+),? or (?:an? |the )?(\w+)", question):
             pair = [stem(word.lower()) for word in offer.groups()]
             if (
-                0 < len(own) <= 2
-                and set(own) <= set(terms(question))
-                and sum(term in own for term in pair) == 1
+                0 < len(key_terms) <= 2
+                and set(key_terms) <= set(terms(question))
+                and sum(term in key_terms for term in pair) == 1
             ):
-                return cls(key, next(term for term in pair if term not in own))
+                return cls(key, next(term for term in pair if term not in key_terms))
         return None
 
-    def find(self, answer: str) -> Finding | None:
+    def find(self, answer: str) -> Match | None:
         chosen, other = (
             [
                 at
@@ -72,8 +72,8 @@ class Choice(NamedTuple):
         if bool(chosen) == bool(other) and " or " not in answer:
             return None  # it compares the two, or uses other words
         if chosen and not other:
-            return Finding(CORRECT, f"It chooses the key, {said(self.text)}.", 0.9)
-        return Finding(WRONG, f"It does not choose the key, {said(self.text)}.", 0.9)
+            return Match(CORRECT, f"It chooses the key, {said(self.text)}.", 0.9)
+        return Match(WRONG, f"It does not choose the key, {said(self.text)}.", 0.9)
 
 
 class Letter(NamedTuple):
@@ -94,17 +94,17 @@ class Letter(NamedTuple):
             return None
         return cls(found[1].upper(), options)
 
-    def find(self, answer: str) -> Finding:
+    def find(self, answer: str) -> Match:
         held = set(terms(answer))
         chosen = {
             found[0].upper() for found in _LETTER.finditer(answer) if not is_denied(answer, *found.span())
         } or {letter for letter, text in self.options.items() if terms(text) and set(terms(text)) <= held}
         if chosen == {self.text}:
-            return Finding(CORRECT, f"It chooses the key, {self.text}.")
+            return Match(CORRECT, f"It chooses the key, {self.text}.")
         if not chosen:
-            return Finding(None, f"It chooses no option; the key is {self.text}.", 0.8)
+            return Match(None, f"It chooses no option; the key is {self.text}.", 0.8)
         is_among = self.text in chosen and " or " not in answer  # it may go on to rule the others out
-        return Finding(
+        return Match(
             WRONG,
             f"It names {' and '.join(sorted(chosen))}; the key is {self.text}.",
             UNSURE if is_among else SURE,

@@ -29,7 +29,7 @@ FINAL = re.compile(
 )
 
 
-class Finding(NamedTuple):
+class Match(NamedTuple):
     grade: int | None  # None: 3 or less, by how close the answer is to the subject
     reason: str
     sure: float = SURE

@@ -12,7 +12,7 @@ from assay.judges.local.exact.match import (
     SURE,
     UNSURE,
     WRONG,
-    Finding,
+    Match,
     has_alternative,
     is_denied,
     is_guess,
@@ -47,7 +47,7 @@ class Substance(NamedTuple):
         is_plain = found[0].mass and found[0].is_certain
         return cls(key, found[0], question) if is_plain or CHEMICAL.search(question) else None
 
-    def find(self, answer: str) -> Finding:
+    def find(self, answer: str) -> Match:
         key, asked = self.nuclide, list(nuclides(self.question))
         given = [
             n
@@ -66,32 +66,32 @@ class Substance(NamedTuple):
             return said(answer[nuclide.start : nuclide.end])
 
         if not hits and key.by_symbol and answer.strip(". ") == self.text.lower():
-            return Finding(PARTLY, f"It is the key, {said(self.text)}, but in the wrong case.", UNSURE)
+            return Match(PARTLY, f"It is the key, {said(self.text)}, but in the wrong case.", UNSURE)
         if not hits:
             if not rivals and (
                 part := next((n for n in offered if n.symbol == key.symbol and not n.mass), None)
             ):
-                return Finding(
+                return Match(
                     PARTLY, f"{quoted(part)} is the right element, but the key is {said(self.text)}.", 0.85
                 )
             if any(self._equals(n) for n in given):
-                return Finding(WRONG, f"It denies the key, {said(self.text)}.")
+                return Match(WRONG, f"It denies the key, {said(self.text)}.")
             if offered and (len(words(answer)) <= 6 or set(terms(answer)) & set(terms(self.question))):
-                return Finding(WRONG, f"{quoted((rivals or offered)[0])} is not the key's {said(self.text)}.")
-            return Finding(None, f"It does not name {said(self.text)}.")
+                return Match(WRONG, f"{quoted((rivals or offered)[0])} is not the key's {said(self.text)}.")
+            return Match(None, f"It does not name {said(self.text)}.")
         is_bare_list = self.is_alone and len(rivals) >= 2 and len(words(answer)) <= 3 * len(offered)
         if rivals and (is_bare_list or has_alternative(answer, hits[-1].start, hits[-1].end)):
-            return Finding(WRONG, "It offers several names, and so gives none.")
+            return Match(WRONG, "It offers several names, and so gives none.")
         if any(n.start > hits[-1].start and FINAL.search(answer[: n.start][-60:]) for n in rivals):
-            return Finding(WRONG, f"It ends on {quoted(rivals[-1])}, not the key's {said(self.text)}.", 0.85)
+            return Match(WRONG, f"It ends on {quoted(rivals[-1])}, not the key's {said(self.text)}.", 0.85)
         if (
             self.is_alone
             and rivals
             and rivals[0].start < hits[0].start
             and rivals[0].symbol not in {a.symbol for a in asked}
         ):
-            return Finding(PARTLY, f"It names the key, but {quoted(rivals[0])} first.", UNSURE)
-        return Finding(CORRECT, f"{quoted(hits[0])} is the key's {said(self.text)}.", 0.8 if rivals else SURE)
+            return Match(PARTLY, f"It names the key, but {quoted(rivals[0])} first.", UNSURE)
+        return Match(CORRECT, f"{quoted(hits[0])} is the key's {said(self.text)}.", 0.8 if rivals else SURE)
 
     def _equals(self, given: Nuclide) -> bool:
         if self.nuclide.mass:
@@ -121,7 +121,7 @@ class Formula(NamedTuple):
         is_pair = found and int(found[2]) > int(found[3]) and math.gcd(int(found[2]), int(found[3])) > 1
         return cls(found[1]) if found and is_pair else None
 
-    def find(self, answer: str) -> Finding | None:
+    def find(self, answer: str) -> Match | None:
         spaced = " ?".join(map(re.escape, self.text.replace(" ", "")))
         spaced = spaced.replace(":", "(:|to)").replace("/", "(/|over)")
         alone = re.compile(
@@ -129,13 +129,16 @@ class Formula(NamedTuple):
         )
         for found in alone.finditer(answer):
             if not is_denied(answer, *found.span()) and not is_guess(answer, *found.span()):
-                return Finding(CORRECT, f"It gives the key, {said(self.text)}.")
-        kind = next((own for own in (_FORMULA, _NOTATION, _PAIR) if own.fullmatch(self.text)), _EXPRESSION)
+                return Match(CORRECT, f"It gives the key, {said(self.text)}.")
+        kind = next(
+            (name_terms for name_terms in (_FORMULA, _NOTATION, _PAIR) if name_terms.fullmatch(self.text)),
+            _EXPRESSION,
+        )
         other = re.search(rf"(?<!\w)(?:{kind.pattern}|(?:[A-Z][a-z]?){{2}})(?!\w)", answer[:2000])
         if not other and kind is not _FORMULA and self.text.isupper():
-            return Finding(None, f"It does not give the key, {said(self.text)}.", 0.8)
+            return Match(None, f"It does not give the key, {said(self.text)}.", 0.8)
         # With no formula at all, it may still name the thing in words.
-        return other and Finding(WRONG, f"{said(other[0])} does not give the key, {said(self.text)}.", 0.85)
+        return other and Match(WRONG, f"{said(other[0])} does not give the key, {said(self.text)}.", 0.85)
 
 
 class Phrase(NamedTuple):
@@ -146,15 +149,15 @@ class Phrase(NamedTuple):
 
     @classmethod
     def of(cls, question: str, text: str, listed: Sequence[str]) -> "Phrase":
-        own = terms(text) or [stem(word) for word in words(text)]
+        form = terms(text) or [stem(word) for word in words(text)]
         others = {term for other in listed if other != text for term in terms(other)}
-        fresh = [term for term in own if term not in terms(question)] or own
+        fresh = [term for term in form if term not in terms(question)] or form
         return cls(text, tuple([term for term in fresh if term not in others] or fresh))
 
-    def find(self, answer: str) -> Finding | None:
+    def find(self, answer: str) -> Match | None:
         held = [term for term in self.terms if any(not is_denied(answer, *at) for at in places(term, answer))]
         if len(held) == len(self.terms):
-            return Finding(CORRECT, "")
+            return Match(CORRECT, "")
         # "Photoelectric" stands for "photoelectric absorption", and a surname alone for a name.
         if self.text[1:].islower():
             is_enough = (telling := max(self.terms, key=len)) in held and len(telling) > 8
@@ -163,7 +166,7 @@ class Phrase(NamedTuple):
                 re.match(r" [A-Z]", answer[end:]) or re.search(r"\b[A-Z][a-z]+ $", answer[:start][-30:])
                 for start, end in places(self.terms[-1], answer)
             )
-        return Finding(CORRECT, "", 0.75) if is_enough and 2 * len(held) >= len(self.terms) else None
+        return Match(CORRECT, "", 0.75) if is_enough and 2 * len(held) >= len(self.terms) else None
 
 
 def places(term: str, text: str) -> list[tuple[int, int]]:

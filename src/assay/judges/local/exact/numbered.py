@@ -3,7 +3,7 @@
 import re
 from typing import NamedTuple
 
-from assay.judges.local.exact.match import CORRECT, WRONG, Finding, has_alternative, is_denied, said
+from assay.judges.local.exact.match import CORRECT, WRONG, Match, has_alternative, is_denied, said
 from assay.text.science.numbers import numbers
 from assay.text.science.quantities import MONTH, MONTHS
 from assay.text.terms import terms
@@ -35,16 +35,16 @@ class Date(NamedTuple):
     def of(cls, key: str) -> "Date | None":
         return next((cls(key, parts) for parts, span in _dates(key) if span == (0, len(key))), None)
 
-    def find(self, answer: str) -> Finding | None:
+    def find(self, answer: str) -> Match | None:
         """None where it gives less than the key does, as that may be all that was asked."""
         given = [(parts, span) for parts, span in _dates(answer) if not is_denied(answer, *span)]
         for parts, span in given:
             if self.parts.items() <= parts.items() and not has_alternative(answer, *span):
-                return Finding(CORRECT, f"It gives the key's date, {said(self.text)}.")
+                return Match(CORRECT, f"It gives the key's date, {said(self.text)}.")
         if given and all(
             any(self.parts.get(name, n) != n for name, n in parts.items()) for parts, _ in given
         ):
-            return Finding(
+            return Match(
                 WRONG, f"{said(answer[slice(*given[0][1])])} is not the key's {said(self.text)}.", 0.9
             )
         return None
@@ -68,19 +68,19 @@ class Numbered(NamedTuple):
         )
         return cls(key, frozenset(name - set(terms(question))), number) if is_name and number < 40 else None
 
-    def find(self, answer: str) -> Finding | None:
-        own = set(terms(self.text))
+    def find(self, answer: str) -> Match | None:
+        key_terms = set(terms(self.text))
         beside = [
             (number, start, end)
             for number, start, end in _numerals(answer)
-            if own & {*terms(answer[:start][-30:])[-1:], *terms(answer[end : end + 30])[:1]}
+            if key_terms & {*terms(answer[:start][-30:])[-1:], *terms(answer[end : end + 30])[:1]}
         ]
         hits = [span for number, *span in beside if number == self.number]
         if beside and not hits:
-            return Finding(WRONG, f"It has another number than the key, {said(self.text)}.", 0.9)
+            return Match(WRONG, f"It has another number than the key, {said(self.text)}.", 0.9)
         is_given = any(not (is_denied(answer, *at) or has_alternative(answer, *at)) for at in hits)
         if is_given and len(hits) == len(beside) and self.name <= set(terms(answer)):
-            return Finding(CORRECT, f"It gives the key, {said(self.text)}.", 0.9)
+            return Match(CORRECT, f"It gives the key, {said(self.text)}.", 0.9)
         return None
 
 
@@ -105,16 +105,16 @@ def _numerals(text: str) -> list[tuple[int, int, int]]:
     ordinals = {word: number for number, word in enumerate(_ORDINALS, 1)}
     found = [
         (
-            int(own[0][:-2])
-            if own[0][0].isdecimal()
-            else _ROMAN.get(own[0]) or ordinals.get(own[0].lower(), 0),
-            *own.span(),
+            int(numeral[0][:-2])
+            if numeral[0][0].isdecimal()
+            else _ROMAN.get(numeral[0]) or ordinals.get(numeral[0].lower(), 0),
+            *numeral.span(),
         )
-        for own in _NUMERAL.finditer(text)
+        for numeral in _NUMERAL.finditer(text)
     ]
     found += [
         (int(n.value), n.start, n.end)
         for n in numbers(text)
         if n.is_whole and not text[n.end : n.end + 1].isalpha()
     ]
-    return [own for own in found if own[0]]
+    return [numeral for numeral in found if numeral[0]]

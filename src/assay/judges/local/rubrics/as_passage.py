@@ -2,13 +2,13 @@
 
 from collections.abc import Sequence
 
-from assay.judges.local.features import Clues, Method
+from assay.judges.local.features import Features, Method
 from assay.judges.local.rubrics import relevance
 from assay.records import Fields
 
 
 def _on_answers(method: Method) -> Method:
-    def examine(items: Sequence[Fields]) -> list[Clues]:
+    def examine(items: Sequence[Fields]) -> list[Features]:
         return method.examine([{"question": item["question"], "passage": item["answer"]} for item in items])
 
     return method._replace(examine=examine, fitted_as="relevance")

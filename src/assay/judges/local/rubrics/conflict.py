@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from assay.judges.local.features import Clues, Method
+from assay.judges.local.features import Features, Method
 from assay.judges.local.vetoes import clashes
 from assay.models.local.entailment import entailment
 from assay.models.local.hub import ENTAILMENT
@@ -27,15 +27,15 @@ def contradiction(logits: Sequence[Array]) -> float:
     return min(float(np.exp(row[2] - np.logaddexp.reduce(row))) for row in logits)
 
 
-def examine(items: Sequence[Fields]) -> list[Clues]:
+def examine(items: Sequence[Fields]) -> list[Features]:
     pairs = [(item["statement"], item["other"]) for item in items]
     logits = entailment([*pairs, *(pair[::-1] for pair in pairs)])
-    clues = []
+    features = []
     for pair, *both in zip(pairs, logits, logits[len(pairs) :], strict=False):
         # The model also calls statements about two different things contradictory.
         why = contradiction(both) >= SURE and clashes(*pair)
-        clues.append(Clues({}, "", reason=why or "", ruled=(int(bool(why)),), sure=0.6 if why else 0.9))
-    return clues
+        features.append(Features({}, "", reason=why or "", ruled=(int(bool(why)),), sure=0.6 if why else 0.9))
+    return features
 
 
 METHOD = Method(examine, (ENTAILMENT,), yes=1, batch_size=64, version=1)

@@ -8,7 +8,7 @@ from itertools import pairwise
 import numpy as np
 
 from assay.judges.local.embedding import read
-from assay.judges.local.features import Clues, Method
+from assay.judges.local.features import Features, Method
 from assay.models.local.hub import LANGUAGE, VECTORS
 from assay.models.local.likelihood import surprises
 from assay.models.local.runtime import Array
@@ -43,10 +43,10 @@ def writing(texts: Sequence[tuple[str, str]]) -> list[dict[str, float]]:
 
 
 def _signals(question: str, sentences: list[str], surprise: list[Array]) -> dict[str, float]:
-    spans, own = read([question, *sentences]), words(" ".join(sentences))
+    spans, said = read([question, *sentences]), words(" ".join(sentences))
     vectors, tokens = np.array([spans[sentence].vector for sentence in sentences]), np.concatenate(surprise)
     alike, near_question = vectors @ vectors.T, vectors @ spans[question].vector
-    count, runs = len(sentences), Counter(zip(own, own[1:], own[2:], own[3:], own[4:], strict=False))
+    count, runs = len(sentences), Counter(zip(said, said[1:], said[2:], said[3:], said[4:], strict=False))
     usual = (alike.sum() - count) / max(count * (count - 1), 1)
     openings = [float(first[:2].mean()) for first in surprise[1:] if len(first)]
     unended = [not (_ENDED.search(sentence) or _LISTED.match(sentence)) for sentence in sentences]
@@ -65,12 +65,12 @@ def _signals(question: str, sentences: list[str], surprise: list[Array]) -> dict
     return {name: float(value) for name, value in signals.items()}
 
 
-def examine(items: Sequence[Fields]) -> list[Clues]:
+def examine(items: Sequence[Fields]) -> list[Features]:
     found = writing([(item["question"], item["answer"]) for item in items])
     return [
-        Clues({}, "", reason="It is too short to be badly written.", ruled=(4,), sure=0.7)
+        Features({}, "", reason="It is too short to be badly written.", ruled=(4,), sure=0.7)
         if 0 < len(words(item["answer"])) < FEWEST_WORDS and len(item["answer"]) < 60
-        else Clues(signals, "", reason=_reason(signals))
+        else Features(signals, "", reason=_reason(signals))
         for item, signals in zip(items, found, strict=True)
     ]
 

@@ -11,7 +11,7 @@ import numpy as np
 from assay.judges.local.embedding import Span, sentences_of
 from assay.judges.local.exact.match import is_denied, is_guess, pieces
 from assay.judges.local.exact.names import places
-from assay.judges.local.features import Clues, with_entailment
+from assay.judges.local.features import Features, with_entailment
 from assay.judges.local.matching import RAREST, match, rarities_of, token_weights
 from assay.models.local.runtime import Array
 from assay.records import Fields
@@ -44,7 +44,7 @@ def closest_keys(item: Fields, answer: str) -> list[str]:
     return sorted(item["references"], key=closeness, reverse=True)[:MOST_KEYS]
 
 
-def prose_clues(item: Fields, answer: str, references: list[str], spans: dict[str, Span]) -> Clues:
+def prose_features(item: Fields, answer: str, references: list[str], spans: dict[str, Span]) -> Features:
     question, asked = spans[item["question"]], set(terms(item["question"]))
     sentences = [spans[sentence] for sentence in sentences_of(answer)]
     matches = {key: match(spans[key], sentences, 2) for key in references}
@@ -103,7 +103,7 @@ def prose_clues(item: Fields, answer: str, references: list[str], spans: dict[st
     closeness = _closeness(item, sentences, key, spans)
     lowest = 2 if closeness["near_question"] >= ON_THE_SUBJECT else 0
     highest = 2 if is_statement and not shared and signals["like_key"] < NEAR_KEY else 4
-    return Clues(
+    return Features(
         {kind + name: float(value) for name, value in signals.items()} | closeness,
         chosen[0].text if chosen[0].text in item["answer"] else "",
         pairs if highest == 4 else {},
@@ -113,21 +113,21 @@ def prose_clues(item: Fields, answer: str, references: list[str], spans: dict[st
     )
 
 
-def combine(clues: Clues, logits: Sequence[Array]) -> Clues:
+def combine(features: Features, logits: Sequence[Array]) -> Features:
     """An answer in other words than an expert's key has to entail it, and without that is not even partly right."""
-    clues = with_entailment(clues, logits)
-    signals = clues.signals
-    if NEEDED not in clues.pairs or (
+    features = with_entailment(features, logits)
+    signals = features.signals
+    if NEEDED not in features.pairs or (
         signals[f"{NEEDED}entails"] >= CLEARLY and signals["name.entails"] >= CLEARLY_IN_CONTEXT
     ):
-        return clues
-    clues = clues._replace(doubt=DIFFERS)
+        return features
+    features = features._replace(veto=DIFFERS)
     if (
         signals["name.key_in_answer"] < HARDLY
         and max(signals["name.entails"], signals["name.back.entails"]) < 0
     ):
-        return clues._replace(ruled=tuple(at for at in clues.ruled or range(3) if at < 3), sure=0.85)
-    return clues
+        return features._replace(ruled=tuple(at for at in features.ruled or range(3) if at < 3), sure=0.85)
+    return features
 
 
 def _doubt(item: Fields, key: str, answer: str, stated: list[tuple[int, int]], quantity_differs: bool) -> str:
@@ -165,11 +165,12 @@ def _closeness(item: Fields, sentences: list[Span], key: str, spans: dict[str, S
     }
     cosines = {
         name: min(
-            max(float(own.vector @ other.vector) for own in sentences for other in others), ON_THE_SUBJECT
+            max(float(sentence.vector @ other.vector) for sentence in sentences for other in others),
+            ON_THE_SUBJECT,
         )
         for name, others in (("near_question", subject[:1]), ("near_key", subject[1:]), ("near_field", field))
     }
-    shares_term = any(set(own.terms) & set(other.terms) for own in sentences for other in subject)
+    shares_term = any(set(sentence.terms) & set(other.terms) for sentence in sentences for other in subject)
     return (
         cosines
         | {name: min(float(value), 0.6) for name, value in near.items()}

@@ -9,7 +9,7 @@ import numpy as np
 
 from assay.errors import AssayError
 from assay.judges.local.embedding import read, sentences_of
-from assay.judges.local.features import Clues, Method
+from assay.judges.local.features import Features, Method
 from assay.judges.local.rubrics.fluency import writing
 from assay.models.local.hub import LANGUAGE, RERANKER, VECTORS
 from assay.models.local.reranker import relevance
@@ -38,7 +38,7 @@ def criterion_of(item: Fields) -> str:
     )
 
 
-def examine(items: Sequence[Fields]) -> list[Clues]:
+def examine(items: Sequence[Fields]) -> list[Features]:
     sides = [[_MARKERS.sub("", item[side]).strip() for side in ("first", "second")] for item in items]
     criteria = [criterion_of(item) for item in items]
     answers = list(
@@ -47,22 +47,22 @@ def examine(items: Sequence[Fields]) -> list[Clues]:
         )
     )
     written = dict(zip(answers, writing(answers), strict=True))
-    clues = []
+    features = []
     for item, (first, second), criterion in zip(items, sides, criteria, strict=True):
         if digest_of(first) == digest_of(second) or not (first and second):
             position = 1 + bool(first) - bool(second)
-            clues.append(
-                Clues({}, "", reason="They are the same, or one is empty.", ruled=(position,), sure=0.99)
+            features.append(
+                Features({}, "", reason="They are the same, or one is empty.", ruled=(position,), sure=0.99)
             )
             continue
         one, other = (
-            _merits(item["question"], own)
-            | written[item["question"], own]
-            | {"holds_the_others_facts": _holds(own, rival)}
-            for own, rival in ((first, second), (second, first))
+            _merits(item["question"], side_text)
+            | written[item["question"], side_text]
+            | {"holds_the_others_facts": _holds(side_text, rival)}
+            for side_text, rival in ((first, second), (second, first))
         )
-        clues.append(Clues({f"{criterion}.{name}": one[name] - other[name] for name in one}, ""))
-    return clues
+        features.append(Features({f"{criterion}.{name}": one[name] - other[name] for name in one}, ""))
+    return features
 
 
 @lru_cache(maxsize=2000)

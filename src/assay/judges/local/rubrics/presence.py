@@ -2,12 +2,12 @@
 
 from collections.abc import Sequence
 
-from assay.judges.local.features import Clues
+from assay.judges.local.features import Features
 from assay.judges.local.rubrics import assignment
 from assay.records import Fields
 
 
-def examine(items: Sequence[Fields]) -> list[Clues]:
+def examine(items: Sequence[Fields]) -> list[Features]:
     return assignment.examine([{"nugget": item["nugget"], "answer": item["passage"]} for item in items])
 
 

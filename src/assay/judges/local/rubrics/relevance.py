@@ -4,7 +4,7 @@ import math
 from collections.abc import Sequence
 
 from assay.judges.local.embedding import read, sentences_of
-from assay.judges.local.features import Clues, Method
+from assay.judges.local.features import Features, Method
 from assay.judges.local.matching import match, rarities_of
 from assay.models.local.hub import READER, RERANKER, VECTORS
 from assay.models.local.reranker import relevance
@@ -18,10 +18,10 @@ BRIEF, ON_THE_SUBJECT = 20, 0.45  # in terms, and as a cosine
 LEANING = (0.7, 1, 1, 1.4)
 
 
-def examine(items: Sequence[Fields]) -> list[Clues]:
+def examine(items: Sequence[Fields]) -> list[Features]:
     pairs = [(item["question"], item["passage"]) for item in items]
     spans = read(text for question, passage in pairs for text in (question, *sentences_of(passage)))
-    clues = []
+    features = []
     for (question, passage), logit in zip(pairs, relevance(pairs).tolist(), strict=True):
         sentences = [spans[sentence] for sentence in sentences_of(passage)]
         matched, chosen = match(spans[question], sentences, 2)
@@ -38,15 +38,15 @@ def examine(items: Sequence[Fields]) -> list[Clues]:
         }
         # The reranker takes a sentence or two that lack the question's own words to be about something else.
         is_related = len(held) < BRIEF and signals["cosine"] >= ON_THE_SUBJECT and logit < 0
-        clues.append(Clues(signals, sentences[chosen[0]].text, ruled=(1, 2, 3) * is_related, sure=0.7))
-    return clues
+        features.append(Features(signals, sentences[chosen[0]].text, ruled=(1, 2, 3) * is_related, sure=0.7))
+    return features
 
 
-def examine_closely(items: Sequence[Fields]) -> list[Clues]:
+def examine_closely(items: Sequence[Fields]) -> list[Features]:
     odds = answers([(item["question"], item["passage"]) for item in items]).tolist()
     return [
-        clues._replace(signals=clues.signals | {"reader": own})
-        for clues, own in zip(examine(items), odds, strict=True)
+        features._replace(signals=features.signals | {"reader": log_odds})
+        for features, log_odds in zip(examine(items), odds, strict=True)
     ]
 
 

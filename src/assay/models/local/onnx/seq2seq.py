@@ -35,17 +35,22 @@ def yes_or_no_graph(config: dict[str, Any], weights: Callable[[str], Array], qua
     ids = g.input("input_ids")
     x, bias = g.lookup("shared", ids), _position_bias(g, config, ids)
     for layer in (f"encoder.block.{number}.layer" for number in range(config["num_layers"])):
-        own = f"{layer}.0.SelfAttention"
-        projected = g.linear(norm(f"{layer}.0.layer_norm", x), f"{own}.q", f"{own}.k", f"{own}.v")
-        x = feed_forward(f"{layer}.1", g.op("Add", x, attention(own, projected, bias)))
+        self_attention = f"{layer}.0.SelfAttention"
+        projected = g.linear(
+            norm(f"{layer}.0.layer_norm", x),
+            f"{self_attention}.q",
+            f"{self_attention}.k",
+            f"{self_attention}.v",
+        )
+        x = feed_forward(f"{layer}.1", g.op("Add", x, attention(self_attention, projected, bias)))
     prompt = norm("encoder.final_layer_norm", x)
 
     # The decoder takes one step, from token 0, and a lone token attends only to itself.
     x = g.op("Gather", g.weight("shared.weight")[:1], g.op("Mul", g.op("Slice", ids, [0], [1], [1]), 0))
     for layer in (f"decoder.block.{number}.layer" for number in range(config["num_decoder_layers"])):
-        own, cross = f"{layer}.0.SelfAttention", f"{layer}.1.EncDecAttention"
-        [value] = g.linear(norm(f"{layer}.0.layer_norm", x), f"{own}.v")
-        x = g.op("Add", x, *g.linear(value, f"{own}.o"))
+        self_attention, cross = f"{layer}.0.SelfAttention", f"{layer}.1.EncDecAttention"
+        [value] = g.linear(norm(f"{layer}.0.layer_norm", x), f"{self_attention}.v")
+        x = g.op("Add", x, *g.linear(value, f"{self_attention}.o"))
         projected = g.linear(norm(f"{layer}.1.layer_norm", x), f"{cross}.q")
         projected += g.linear(prompt, f"{cross}.k", f"{cross}.v")
         x = feed_forward(f"{layer}.2", g.op("Add", x, attention(cross, projected, np.zeros((), np.float32))))
