@@ -1,7 +1,11 @@
 """What a score would be had people labelled everything, from a model's predictions and a sample of labels.
 
 For one run, estimate = Σ weight × guess + Σ over sampled items of weight × (label − guess) / chance.
-docs/statistics.md has the rest.
+
+That is the estimator of active statistical inference (Zrnic and Candès, 2024, arXiv:2403.03208). Its second sum
+is a Horvitz-Thompson total, with the variance of Hájek (1964). The guesses scale the predictions by a tuned
+factor, as in PPI++ (Angelopoulos, Duchi and Zrnic, 2023, arXiv:2311.01453). Several rounds, unfinished ones and
+the allowances for small samples are assay's; docs/statistics.md describes them.
 """
 
 from dataclasses import dataclass
@@ -13,10 +17,18 @@ from numpy.typing import NDArray
 from assay.scoring.stats.intervals import Floats, KnownError
 from assay.scoring.stats.sampling import Ints
 
-FOLDS = 10
-TRUST = 0.6  # pulls the model's weight toward 1, about as hard as five labels would
-KIN_LABELS = 12  # a run's, topic's or nugget's own errors get half their say at this many labels
-PRIOR_LABELS = 24  # a run's variance leans on that of all runs, as if on this many labels
+Flags = NDArray[np.bool_]
+
+# These shape the guesses. Any values leave the estimate unbiased; poor ones only widen its interval.
+FOLDS = 10  # so that each guess is fitted on nine tenths of the labels, and never on its own
+TRUST = 0.6  # pulls the predictions' factor toward 1 about as hard as five labels would: a few can mislead
+STEEPEST = 1.5  # the most for that factor: a timid judge may be stretched, but not without end
+SHIFT_LABELS = 2  # the shift of all guesses gets half its say at this many labels, so one cannot set it
+KIN_LABELS = 12  # and that of a run, topic or nugget at this many, since each has few and there are many
+
+# These keep intervals honest where labels are few. bench/certainty.py checks the coverage that they give.
+PRIOR_LABELS = 24  # a run's labels can all agree with the model by luck, so its variance leans on all runs'
+COIN_LABELS = 2  # so can all runs' labels, so this many are imagined on which the model did as a coin would
 EXTRA_ERROR = 0.25  # the weight of an imagined error, which gives the skew where none was seen
 GROWTH = 0.7  # of Wilson's, which allows for 3.8 errors where none was seen; 2.7 are enough beside the prior
 
@@ -37,6 +49,17 @@ class Population:
     scale: tuple[float, float]  # the lowest and the highest credit
     stated: Floats | None = None  # the credit of the model's own label; NaN where it gave none
 
+    @property
+    def known(self) -> Flags:
+        return ~np.isnan(self.observed)
+
+    @property
+    def sampled(self) -> Flags:
+        return self.known & (self.drawn_in >= 0)
+
+    def by_run(self, amounts: NDArray[np.generic], runs: int) -> Floats:
+        return np.bincount(self.run, amounts.astype(float), runs).astype(float)
+
 
 class Estimate(NamedTuple):
     """Arrays have an entry for each run, unless they say otherwise."""
@@ -50,57 +73,103 @@ class Estimate(NamedTuple):
     model_weight: float
 
     @property
-    def used(self) -> NDArray[np.bool_]:
+    def used(self) -> Flags:
         return self.stands_for > 0
+
+
+class _Design(NamedTuple):
+    """What follows from the way that the labels were drawn."""
+
+    stands_for: Floats  # for each item
+    unreached: Flags  # for each item
+    variance: Floats  # for each run
+    freedom: Floats  # its degrees
+
+
+class _Round(NamedTuple):
+    """One draw, as it bears on a cohort's items."""
+
+    chance: Floats
+    labelled: Flags
+    response: float  # the share of the drawn items that were labelled
+    expected_variance: float  # by the model's probabilities alone
 
 
 def estimate(items: Population, runs: int, model_weight: float | None = None) -> Estimate:
     """With `model_weight`, the guesses are just that many times the predictions, as in plain PPI."""
-
-    def by_run(values: NDArray[np.generic]) -> Floats:
-        return np.bincount(items.run, values.astype(float), runs).astype(float)
-
-    known = ~np.isnan(items.observed)
-    sampled = known & (items.drawn_in >= 0)
-    guess, model_weight = (
-        _guesses(items, sampled) if model_weight is None else (model_weight * items.predicted, model_weight)
-    )
-    error = np.where(known, items.observed - guess, 0)
-    inflation = _inflation(items, sampled, error)
-    credit, variance, freedom = guess.copy(), np.zeros(runs), np.full(runs, PRIOR_LABELS - 1.0)
-    in_round = items.chance > 0
-    # Items that came later, with a new run or a reworded nugget, are estimated from the rounds that had them.
-    cohort = np.where(in_round.any(0), np.vstack([in_round, np.ones(len(guess))]).argmax(0), -1)
-    unreached, certain = (cohort < 0) & ~known, (cohort < 0) & known
-    credit[certain], stands_for = items.observed[certain], certain.astype(float)
-    is_whole = by_run(~known) == 0
-    for run in np.flatnonzero(~is_whole):
-        for first in np.unique(cohort[(items.run == run) & (cohort >= 0)]):
-            own = np.flatnonzero((items.run == run) & (cohort == first))
-            if not sampled[own].any():
-                unreached[own] = True
-                continue
-            factor, spread = _stratum(items, own, first, error[own], inflation)
-            credit[own] += factor * error[own]
-            stands_for[own] = factor
-            variance[run] += spread
-            freedom[run] += len(np.unique(items.group[own][sampled[own]]))
-    whole = is_whole[items.run]
-    credit[whole], stands_for[whole] = items.observed[whole], 1
+    if model_weight is None:
+        guess, model_weight = _cross_fitted_guesses(items)
+    else:
+        guess = model_weight * items.predicted
+    error = np.where(items.known, items.observed - guess, 0)
+    design = _design(items, runs, error)
+    credit = np.where(design.stands_for == 1, items.observed, guess + design.stands_for * error)
     if items.stated is not None:  # with nothing to correct it by, the model's label stands
-        credit = np.where(unreached & ~np.isnan(items.stated), items.stated, credit)
+        credit = np.where(design.unreached & ~np.isnan(items.stated), items.stated, credit)
+    down, up = (_growth(items, runs, design.stands_for, guess, end) for end in items.scale)
+    of_labels = KnownError(design.variance, design.freedom, down, up)
+    low, high = _interval(items, runs, credit, of_labels, design.unreached)
+    unreached = items.by_run(design.unreached, runs).astype(np.int64)
+    return Estimate(credit, of_labels, low, high, design.stands_for, unreached, model_weight)
 
-    growths = (_growth(items, runs, stands_for, guess, end) for end in items.scale)
-    of_labels = KnownError(variance, freedom, *growths)
-    low, high = of_labels.interval(by_run(items.weight * credit))
-    # No score lies outside what it would be if every unknown label were the lowest, or the highest.
-    least, most = (by_run(items.weight * np.where(known, items.observed, end)) for end in items.scale)
-    below, above = (by_run(items.weight * unreached * (end - credit)) for end in items.scale)
-    low, high = np.clip([low + below, high + above], least, most)
-    low, high = low.round(12), high.round(12)
-    return Estimate(
-        credit, of_labels, low, high, stands_for, by_run(unreached).astype(np.int64), model_weight
+
+def _cross_fitted_guesses(items: Population) -> tuple[Floats, float]:
+    """Predictions tuned to people's labels, and their factor. A guess that saw its own label would be biased."""
+    if not (sampled := items.sampled).any():
+        return items.predicted, 1.0
+    fold = np.random.default_rng(0).integers(FOLDS, size=len(sampled))
+    guess, slopes = np.empty(len(fold)), []
+    trust, centred = TRUST * np.ptp(items.scale) ** 2, items.predicted - items.predicted.mean()
+    for held_out in range(FOLDS):
+        seen = sampled & (fold != held_out)
+        count = max(seen.sum(), 1)
+        x, y = centred[seen] - centred[seen].sum() / count, items.observed[seen]
+        slopes.append(float(np.clip((x @ y + trust) / (x @ x + trust), 0, STEEPEST)))
+        fitted = items.predicted.mean() + slopes[-1] * centred
+        fitted += (y - fitted[seen]).sum() / (count + SHIFT_LABELS)
+        for kind in (items.run, *items.kin):
+            sums, counts = (np.bincount(kind[seen], w, kind.max() + 1) for w in (y - fitted[seen], None))
+            fitted += (sums / (counts + KIN_LABELS))[kind]
+        guess[fold == held_out] = fitted[fold == held_out]
+    return np.clip(guess, *items.scale), float(np.mean(slopes))
+
+
+def _design(items: Population, runs: int, error: Floats) -> _Design:
+    """Each run's items are taken by cohort: those that were first there to be drawn in the same round.
+
+    So items that came later, with a new run or a reworded nugget, are estimated from the rounds that had them.
+    """
+    known, sampled, inflation = items.known, items.sampled, _inflation(items, error)
+    in_round = items.chance > 0
+    first_round = np.where(in_round.any(0), np.vstack([in_round, np.ones(len(known))]).argmax(0), -1)
+    is_whole = items.by_run(~known, runs) == 0
+    # A label that no draw could have chosen stands for itself, and so does each in a run that has them all.
+    stands_for = (((first_round < 0) & known) | is_whole[items.run]).astype(float)
+    unreached = (first_round < 0) & ~known
+    variance, freedom = np.zeros(runs), np.full(runs, PRIOR_LABELS - 1.0)
+    for run in np.flatnonzero(~is_whole):
+        for first in np.unique(first_round[(items.run == run) & (first_round >= 0)]):
+            cohort = np.flatnonzero((items.run == run) & (first_round == first))
+            if not sampled[cohort].any():
+                unreached[cohort] = True
+                continue
+            stands_for[cohort], spread = _weigh_cohort(items, cohort, first, error[cohort], inflation)
+            variance[run] += spread
+            freedom[run] += len(np.unique(items.group[cohort][sampled[cohort]]))
+    return _Design(stands_for, unreached, variance, freedom)
+
+
+def _interval(
+    items: Population, runs: int, credit: Floats, of_labels: KnownError, unreached: Flags
+) -> tuple[Floats, Floats]:
+    """That from the sample, widened for any label on the unreached items, and held to what is possible."""
+    low, high = of_labels.interval(items.by_run(items.weight * credit, runs))
+    below, above = (items.by_run(items.weight * unreached * (end - credit), runs) for end in items.scale)
+    least, most = (
+        items.by_run(items.weight * np.where(items.known, items.observed, end), runs) for end in items.scale
     )
+    low, high = np.clip([low + below, high + above], least, most)
+    return low.round(12), high.round(12)
 
 
 def _growth(items: Population, runs: int, stands_for: Floats, guess: Floats, end: float) -> Floats:
@@ -125,70 +194,58 @@ def _growth(items: Population, runs: int, stands_for: Floats, guess: Floats, end
     return np.maximum(GROWTH * skew, 0)
 
 
-def _guesses(items: Population, sampled: NDArray[np.bool_]) -> tuple[Floats, float]:
-    """Predictions tuned to people's labels. No item's guess has seen its own label, or it would be biased."""
-    if not sampled.any():
-        return items.predicted, 1.0
-    fold = np.random.default_rng(0).integers(FOLDS, size=len(sampled))
-    guess, slopes = np.empty(len(fold)), []
-    trust, centred = TRUST * np.ptp(items.scale) ** 2, items.predicted - items.predicted.mean()
-    for held_out in range(FOLDS):
-        seen = sampled & (fold != held_out)
-        count = max(seen.sum(), 1)
-        x, y = centred[seen] - centred[seen].sum() / count, items.observed[seen]
-        slopes.append(float(np.clip((x @ y + trust) / (x @ x + trust), 0, 1.5)))
-        fitted = items.predicted.mean() + slopes[-1] * centred
-        fitted += (y - fitted[seen]).sum() / (count + 2)
-        for kind in (items.run, *items.kin):
-            sums, counts = (np.bincount(kind[seen], w, kind.max() + 1) for w in (y - fitted[seen], None))
-            fitted += (sums / (counts + KIN_LABELS))[kind]
-        guess[fold == held_out] = fitted[fold == held_out]
-    return np.clip(guess, *items.scale), float(np.mean(slopes))
-
-
-def _inflation(items: Population, sampled: NDArray[np.bool_], error: Floats) -> float:
-    """How many times larger the errors are than the model expects, over all runs."""
-    at = np.flatnonzero(sampled)
+def _inflation(items: Population, error: Floats) -> float:
+    """How many times larger the squared errors are than the model expects, over all runs."""
+    if not len(at := np.flatnonzero(items.sampled)):
+        return 1.0
     leverage = (items.weight[at] / items.chance[items.drawn_in[at], at]) ** 2
-    seen = leverage @ error[at] ** 2 / (leverage @ items.variance[at]) if len(at) else 1
-    # Until there are labels to show otherwise, the model is taken to be no better than a coin.
-    worst = np.ptp(items.scale) ** 2 / 4 / items.variance.mean() if len(at) else 1
-    return float((len(at) * seen + 2 * worst) / (len(at) + 2))
+    seen = leverage @ error[at] ** 2 / (leverage @ items.variance[at])
+    of_a_coin = np.ptp(items.scale) ** 2 / 4 / items.variance.mean()
+    return float((len(at) * seen + COIN_LABELS * of_a_coin) / (len(at) + COIN_LABELS))
 
 
-def _stratum(
-    items: Population, own: Ints, first: int, error: Floats, inflation: float
-) -> tuple[Floats, float]:
-    """What each item's error is multiplied by, and the variance of the sum, for items that share their rounds."""
-    weight, drawn_in, known = items.weight[own], items.drawn_in[own], ~np.isnan(items.observed[own])
-    rounds, survival = [], np.ones(len(own))
-    is_void = np.zeros(len(own), bool)
+def _rounds(items: Population, cohort: Ints, first: int) -> tuple[list[_Round], Flags]:
+    """The rounds that gave the cohort labels; and the items of those that gave none, which count as not drawn."""
+    known = ~np.isnan(items.observed[cohort])
+    rounds, survival, is_void = [], np.ones(len(cohort)), np.zeros(len(cohort), bool)
     for number in range(first, len(items.chance)):
-        chance, drawn = items.chance[number, own], drawn_in == number
-        if not (drawn & known).any():  # as if never drawn: later rounds stand for its items too
+        chance, drawn = items.chance[number, cohort], items.drawn_in[cohort] == number
+        if not (drawn & known).any():  # later rounds stand for its items too
             survival, is_void = survival * (1 - chance), is_void | drawn
             continue
         chance, response = chance * survival, (drawn & known).sum() / drawn.sum()
         there = chance > 0
-        expected = (weight**2 * items.variance[own])[there] @ (1 / (response * chance[there]) - 1)
-        rounds.append((chance, drawn & known, response, max(expected, 1e-30)))
+        at_stake = items.weight[cohort] ** 2 * items.variance[cohort]
+        expected = at_stake[there] @ (1 / (response * chance[there]) - 1)
+        rounds.append(_Round(chance, drawn & known, response, max(expected, 1e-30)))
+    return rounds, is_void
 
-    # Each round gives an estimate that is unbiased given the rounds before it. No label enters their shares.
-    shares = np.array([1 / expected for *_, expected in rounds])
+
+def _weigh_cohort(
+    items: Population, cohort: Ints, first: int, error: Floats, inflation: float
+) -> tuple[Floats, float]:
+    """What each item's error is multiplied by, and the variance of the sum.
+
+    Each round gives an estimate that is unbiased given the rounds before it. They are averaged by their expected
+    precision, into which no label enters.
+    """
+    rounds, is_void = _rounds(items, cohort, first)
+    shares = np.array([1 / round.expected_variance for round in rounds])
     shares /= shares.sum()
-    factor, variance = np.zeros(len(own)), 0.0
-    for share, (chance, done, *_) in zip(shares, rounds, strict=True):
-        factor[done] += share / chance[done]
-        factor[(chance == 0) & known & ~is_void] += share
-    for share, (chance, done, response, expected) in zip(shares, rounds, strict=True):
-        count, amounts = done.sum(), (weight * error)[done]
-        seen = share**2 * _spread(amounts / chance[done], 1 - chance[done]) / response
-        seen += (1 - response) * _spread_of_groups(amounts * factor[done] / response, items.group[own][done])
+    factor, variance = np.zeros(len(cohort)), 0.0
+    for share, round in zip(shares, rounds, strict=True):
+        factor[round.labelled] += share / round.chance[round.labelled]
+        factor[(round.chance == 0) & ~np.isnan(items.observed[cohort]) & ~is_void] += share
+    for share, (chance, labelled, response, expected) in zip(shares, rounds, strict=True):
+        count, amounts = labelled.sum(), (items.weight[cohort] * error)[labelled]
+        seen = share**2 * _spread(amounts / chance[labelled], 1 - chance[labelled]) / response
+        groups = items.group[cohort][labelled]
+        seen += (1 - response) * _spread_of_groups(amounts * factor[labelled] / response, groups)
         prior = share**2 * inflation * expected
         blended = ((count - 1) * seen + PRIOR_LABELS * prior) / (count - 1 + PRIOR_LABELS)
         # The prior knows nothing of errors that a group shares, so in an unfinished round it may only widen.
         variance += blended if response == 1 else max(blended, seen)
-        factor[done] /= response
+        factor[labelled] /= response
     return factor, variance
 
 
