@@ -5,7 +5,8 @@ import re
 
 from assay.judges.local import LocalJudge
 from assay.rubrics import load_rubric
-from assay.text.terms import STOP_WORDS, words
+from assay.text.english import STOP_WORDS
+from assay.text.terms import words
 
 EACH = 120  # claims of each rubric, for each trick
 _VERB = re.compile(r" (is|are|was|were|can|may|will|should|could|has|have|had) (?!not\b)")

@@ -1,8 +1,10 @@
-"""The errors that assay raises on purpose, and the wording that their messages share."""
+"""The errors that assay raises on purpose."""
 
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager
 from typing import NamedTuple
+
+from assay.wording import some
 
 
 class AssayError(Exception):
@@ -51,25 +53,3 @@ def check_runs(names: Iterable[str | None], known: Collection[str], having: str 
         raise AssayError(
             f"No run named {unknown[0]!r} has {having}. Choose from: {some(known, 20) or 'none'}."
         )
-
-
-def counted(number: int, noun: str, plural: str | None = None) -> str:
-    """`1 topic`, `2,000 topics`."""
-    return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
-
-
-def those_with_any(counts: Mapping[str, int]) -> str:
-    """`, 3 failed`, for each count that is not 0."""
-    return "".join(f", {count:,} {what}" for what, count in counts.items() if count)
-
-
-def all_of(names: Sequence[str]) -> str:
-    """`a, b and c`."""
-    return " and ".join(filter(None, [", ".join(names[:-1]), names[-1]]))
-
-
-def some(names: Iterable[str], limit: int = 5) -> str:
-    """The first few names, and how many more there are."""
-    listed = list(names)
-    more = f" and {len(listed) - limit:,} more" if len(listed) > limit else ""
-    return ", ".join(listed[:limit]) + more

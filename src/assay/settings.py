@@ -10,7 +10,8 @@ import msgspec
 from msgspec import Meta, Struct
 from platformdirs import user_cache_path
 
-from assay.errors import AssayError, some
+from assay.errors import AssayError
+from assay.wording import some
 
 FILE = "assay.toml"
 

@@ -6,12 +6,13 @@ from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from os import PathLike as OsPath
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any, Literal
 
 from assay.data.exporting import export_lines
 from assay.data.formats import Export
 from assay.data.formats.benchmark import read_errata, read_targets
-from assay.data.formats.files import PathLike, files_in, listed_in, write_file
+from assay.data.formats.files import PathLike, files_in, is_study, listed_in, write_file
 from assay.data.formats.inputs import Kind
 from assay.data.formats.published import errata_file, topics_file
 from assay.data.importing import Added, Intake
@@ -32,6 +33,7 @@ from assay.report.audit import Audit
 from assay.report.comparison import Comparison
 from assay.report.leaderboard import Leaderboard
 from assay.report.medals import Medals
+from assay.report.overview import overview
 from assay.report.plan_and_gate import Gate, Plan
 from assay.report.results import Result
 from assay.report.selection import Selection
@@ -517,7 +519,7 @@ class Study:
     def desk(self) -> Desk:
         """What the assessors' app does: queues, labels, rulings, nugget editing and question writing."""
         with self._open():
-            return Desk(self.path)
+            return Desk(self.path, overview)
 
     def export(
         self,
@@ -561,6 +563,16 @@ class Study:
         with self._open() as db, db.transaction(writes=False):
             yield (snapshot := Snapshot(db))
             snapshot.forget()  # its items refer back to it, and so would wait for the collector
+
+
+def audit_file(path: PathLike, targets: PathLike | None) -> Audit:
+    """Of a study, or of a file of questions."""
+    if is_study(Path(path)):
+        return Study(path).audit(targets)
+    with TemporaryDirectory() as folder:
+        study = Study(Path(folder, "audit.db"))
+        study.add(topics=path)
+        return study.audit(targets)
 
 
 def _one_measure(snapshot: Snapshot, name: str | None, by: str | None) -> Measure:

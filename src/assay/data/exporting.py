@@ -11,9 +11,10 @@ from assay.data.formats.tabular import json_line
 from assay.data.snapshot import Snapshot
 from assay.data.store.calls import call_rows
 from assay.data.store.texts import PASSAGES, RANKINGS
-from assay.errors import AssayError, check_runs, some
+from assay.errors import AssayError, check_runs
 from assay.progress import log
 from assay.records import ItemId
+from assay.wording import some
 
 
 def export_lines(

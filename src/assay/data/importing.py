@@ -16,7 +16,7 @@ from assay.data.snapshot import IMPORTED, PEOPLE, Snapshot
 from assay.data.store import labels, nuggets, texts
 from assay.data.store.database import Database
 from assay.data.store.queues import find_task, queues
-from assay.errors import AssayError, Place, counted, some
+from assay.errors import AssayError, Place
 from assay.progress import log, progress
 from assay.records import (
     Answer,
@@ -33,6 +33,7 @@ from assay.records import (
     digest_of,
 )
 from assay.rubrics import Rubric, fits
+from assay.wording import counted, some
 
 
 class Added(Counter[str]):

@@ -14,9 +14,10 @@ from assay.data.store.database import Database
 from assay.data.store.labels import RULING, current_sources, failures_from, label_at, label_rows
 from assay.data.store.texts import RUBRICS
 from assay.data.texts import StudyTexts
-from assay.errors import AssayError, counted, some
+from assay.errors import AssayError
 from assay.records import SET_ASIDE, Failure, ItemId, JudgeVersion, StoredLabel
 from assay.rubrics import Rubric, built_in, fits, load_rubric
+from assay.wording import counted, some
 
 PEOPLE = "people"
 """The name for all assessors together."""

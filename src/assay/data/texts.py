@@ -11,7 +11,6 @@ from msgspec.structs import replace
 from assay.data.store import texts
 from assay.data.store.database import Database
 from assay.data.store.nuggets import nugget_history
-from assay.errors import some
 from assay.records import (
     Answer,
     Claim,
@@ -24,6 +23,7 @@ from assay.records import (
     Targets,
     Topic,
 )
+from assay.wording import some
 
 DEFAULT_DEPTH = 20
 

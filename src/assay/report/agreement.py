@@ -70,10 +70,10 @@ class Agreement(Result):
             ]
             for p in self.pairs
         ]
-        more = ["Name two judges with --by for the details of the other pairs."] * (
-            len(rows) > MOST_IN_DETAIL
-        )
-        return [TextTable(header, rows, [*self.notes, *more]), *self._details]
+        notes = list(self.notes)
+        if len(rows) > MOST_IN_DETAIL:
+            notes.append("Name two judges with --by for the details of the other pairs.")
+        return [TextTable(header, rows, notes), *self._details]
 
 
 def leaning(pair: Agreed) -> str:

@@ -3,12 +3,13 @@
 from typing import Any
 
 from assay.data.snapshot import Snapshot
-from assay.errors import AssayError, counted
+from assay.errors import AssayError
 from assay.records import Targets
 from assay.report.results import Result
 from assay.report.tables import TextTable
 from assay.steps.benchmark.audit import faults
 from assay.steps.benchmark.balance import balance
+from assay.wording import counted
 
 
 class Audit(Result):

@@ -5,12 +5,12 @@ from collections.abc import Sequence
 from itertools import combinations
 from typing import Any
 
-from assay.errors import all_of, counted, some
 from assay.report.leaderboard import score_text
 from assay.report.results import Result
 from assay.report.tables import TextTable
 from assay.scoring.analysis.comparison import Compared, Pair
 from assay.text.figures import decimals_of, interval_text, number_text, p_text
+from assay.wording import all_of, counted, some
 
 MOST_IN_WORDS = 10  # pairs
 MOST_IN_TABLE = 45

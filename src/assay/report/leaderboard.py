@@ -5,7 +5,7 @@ from typing import Any
 
 from msgspec.structs import asdict
 
-from assay.errors import AssayError, all_of
+from assay.errors import AssayError
 from assay.records import Score
 from assay.report.results import Result
 from assay.report.tables import TextTable
@@ -13,6 +13,7 @@ from assay.scoring.corrected import CorrectedGrid
 from assay.scoring.grid import MEAN
 from assay.scoring.scores import Scoring
 from assay.text.figures import decimals_of, interval_text, number_text
+from assay.wording import all_of
 
 # Close kin of V_strict. A terminal has no room for them unless they are asked for.
 _SECONDARY = ("V", "A_strict", "A", "W_strict", "W", "Pourpre")

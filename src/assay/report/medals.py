@@ -6,7 +6,7 @@ from fractions import Fraction
 from typing import Any, NamedTuple
 
 from assay.data.snapshot import PEOPLE, LabelSet, Snapshot
-from assay.errors import AssayError, counted, some
+from assay.errors import AssayError
 from assay.records import ItemId
 from assay.report.results import Result
 from assay.report.tables import Best, TextTable
@@ -14,6 +14,7 @@ from assay.scoring.analysis.grade_shares import GradeShares
 from assay.scoring.scores import Scoring
 from assay.steps.benchmark.balance import UNSET, facets_of
 from assay.text.figures import interval_text
+from assay.wording import counted, some
 
 GRADES = (5, 4, 3, 2, 1)
 

@@ -5,8 +5,9 @@ from typing import Any, Literal, get_args
 
 from assay.data.formats.cells import csv_text
 from assay.data.formats.tabular import json_line
-from assay.errors import AssayError, needs_extra, some
+from assay.errors import AssayError, needs_extra
 from assay.report.tables import TextTable
+from assay.wording import some
 
 Format = Literal["table", "markdown", "latex", "csv", "jsonl", "trec"]
 
@@ -15,11 +16,11 @@ class Result:
     notes: Sequence[str] = ()
 
     def tables(self) -> list[TextTable]:
-        """For people."""
+        """The result as people read it, with its notes."""
         raise NotImplementedError
 
     def rows(self) -> list[dict[str, Any]]:
-        """For programs."""
+        """The result as programs read it: a dict for each row."""
         raise NotImplementedError
 
     def to_pandas(self) -> Any:

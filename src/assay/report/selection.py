@@ -12,11 +12,11 @@ from assay.data.formats.benchmark import benchmark_table
 from assay.data.formats.files import PathLike, write_file
 from assay.data.formats.tabular import json_line
 from assay.data.formats.topics_and_passages import topic_row
-from assay.errors import counted
 from assay.records import Topic
 from assay.report.results import Result
 from assay.report.tables import TextTable
 from assay.steps.benchmark.selection import KINDS, Decision
+from assay.wording import counted
 
 
 class Selection(Result):

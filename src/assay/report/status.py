@@ -8,9 +8,9 @@ from assay.data.store import nuggets
 from assay.data.store.calls import Spent, spending
 from assay.data.store.labels import current_sources, failures_from
 from assay.data.store.texts import ANSWERING, PASSAGES
-from assay.errors import counted, some
 from assay.report.results import Result
 from assay.report.tables import TextTable
+from assay.wording import counted, some
 
 
 class Coverage(NamedTuple):

@@ -6,7 +6,6 @@ from typing import NamedTuple
 import numpy as np
 
 from assay.data.snapshot import PEOPLE, LabelSet, Snapshot
-from assay.errors import counted, some
 from assay.records import ItemId
 from assay.scoring.draws import batch_of, draws_of, numbered, predictions
 from assay.scoring.grid import Differences, Grid
@@ -14,6 +13,7 @@ from assay.scoring.measures.linear import LinearMeasure
 from assay.scoring.stats.intervals import Floats, Spread, spread_of
 from assay.scoring.stats.prediction_powered import Estimate, Population, estimate
 from assay.scoring.stats.sampling import Ints, expected
+from assay.wording import counted, some
 
 
 class Shares(NamedTuple):

@@ -8,10 +8,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from assay.data.snapshot import LabelSet, Snapshot
-from assay.errors import counted, some
 from assay.records import Score
 from assay.scoring.stats.intervals import TIE, Floats, Scale, Spread, spread_of, spread_of_gaps
 from assay.scoring.stats.sampling import Ints
+from assay.wording import counted, some
 
 Counts = NDArray[np.int64]
 

@@ -6,11 +6,12 @@ from dataclasses import dataclass
 
 from assay.data.snapshot import PEOPLE, LabelSet, Snapshot
 from assay.data.store.queues import samples
-from assay.errors import AssayError, counted, some
+from assay.errors import AssayError
 from assay.scoring.corrected import corrected_grid
 from assay.scoring.grid import Grid, Measure
 from assay.scoring.measures import NO_VERDICT, default_measures, find_measure
 from assay.scoring.measures.linear import LinearMeasure
+from assay.wording import counted, some
 
 _OVERRIDDEN = (
     "Warning: people's labels override the model's, so runs with more of them are held to another standard."

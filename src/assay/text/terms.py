@@ -6,16 +6,7 @@ from functools import lru_cache
 
 import snowballstemmer
 
-STOP_WORDS = frozenset(
-    re.findall(
-        r"\w+",
-        """a about after all also am an and any are as at be because been before being between both but by
-        can could did do does doing during each for from had has have having he her here hers him his how
-        i if in into is it its itself may me might must my of on or our ours s shall she should so some
-        such than that the their theirs them then there these they this those through to too us very was
-        we were what when where which while who whom whose why will with would you your yours""",
-    )
-)
+from assay.text.english import ARTICLES, LANGUAGE, STOP_WORDS
 
 # A number keeps its separators. Scripts that put no spaces between words give one term a character.
 _UNSPACED = r"\u3040-\u30ff\u3400-\u9fff"
@@ -31,7 +22,7 @@ def plain_words(text: str) -> list[str]:
     """Words without accents or articles, as short answers are compared."""
     letters = "".join(c for c in unicodedata.normalize("NFKD", text) if not unicodedata.combining(c))
     said = words(letters)
-    return [word for word in said if word not in ("a", "an", "the")] or said
+    return [word for word in said if word not in ARTICLES] or said
 
 
 def terms(text: str) -> list[str]:
@@ -42,4 +33,4 @@ def terms(text: str) -> list[str]:
 @lru_cache(maxsize=200_000)
 def stem(word: str) -> str:
     # A stemmer holds state while it works, so threads cannot share one.
-    return str(snowballstemmer.stemmer("english").stemWord(word))
+    return str(snowballstemmer.stemmer(LANGUAGE).stemWord(word))

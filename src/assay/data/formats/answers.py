@@ -7,12 +7,13 @@ from typing import Any, NamedTuple
 
 from assay.data.formats.row import ANSWER, CONTEXTS, KEY, QUESTION, RUN, TOPIC_ID, Row, column_name
 from assay.data.formats.topics_and_passages import context_passage, id_of_topic, read_keys
-from assay.errors import Place, counted, some
+from assay.errors import Place
 from assay.progress import log
 from assay.records import Answer, Implied, ItemId, Passage, Ranking, Sentence, Topic
 from assay.rubrics import Rubric
 from assay.text.markers import split_cited
 from assay.text.sentences import split_sentences
+from assay.wording import counted, some
 
 _SOURCE_LINE = re.compile(r"^\[(\d{1,4})\]:?[ \t]+(\S.*)$", re.MULTILINE)
 _NUMBERED_CONTEXT = re.compile(r"(?:context|passage)_?(\d{1,4})")

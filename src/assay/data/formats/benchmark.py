@@ -13,8 +13,9 @@ from assay.data.formats.files import lines
 from assay.data.formats.row import TOPIC_ID, Row
 from assay.data.formats.tabular import Table
 from assay.data.formats.topics_and_passages import TOPIC_KEY, read_keys
-from assay.errors import AssayError, Place, counted
+from assay.errors import AssayError, Place
 from assay.records import Erratum, Targets, Topic
+from assay.wording import counted
 
 _ONE_OF_A_SET = re.compile(r"(.*)(questions|answers|meta)(\.txt|\.csv)", re.IGNORECASE)
 

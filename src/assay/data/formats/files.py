@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import IO, cast
 
 from assay.errors import AssayError, Place
-from assay.progress import log
+from assay.text.decoding import EVIDENCE, encoding_of
 
 PathLike = str | os.PathLike[str]
 
@@ -22,7 +22,6 @@ LARGEST_FILE = 4_000_000_000  # bytes, unpacked; a corpus's shards are streamed,
 LARGEST_RATIO, ALWAYS_UNPACKED = 100, 50_000_000  # real text packs to about a quarter
 _ENDINGS = re.compile(r"(\.(gz|jsonl|ndjson|json|csv|tsv|txt|md|xlsx|xls|ods|run|trec))+$", re.IGNORECASE)
 _NOT_DATA = re.compile(r"[.~]|(readme|license|licence|thumbs|desktop)(\.|$)|__MACOSX", re.IGNORECASE)
-_MARKS = ((codecs.BOM_UTF32_LE, "utf-32"), (codecs.BOM_UTF16_LE, "utf-16"), (codecs.BOM_UTF16_BE, "utf-16"))
 
 
 def files_in(paths: Iterable[PathLike]) -> list[Path]:
@@ -77,7 +76,10 @@ def check_unpacked_size(path: Path, size: int) -> None:
 def lines(path: Path) -> Iterator[str]:
     """The file's lines, each ending in a line feed but perhaps the last."""
     with unpacked(path) as file:
-        encoding = _encoding(path, file)
+        while file.read(1 << 20):  # far quicker than finding out line by line
+            check_unpacked_size(path, file.tell())
+        file.seek(0)
+        encoding = encoding_of(file.read(EVIDENCE), path)
         file.seek(0)
         with io.TextIOWrapper(file, encoding) as text:
             try:
@@ -86,11 +88,11 @@ def lines(path: Path) -> Iterator[str]:
                         raise Place(str(path), number).error(
                             f"the line is over {LONGEST_LINE:,} characters. Put one record on each line."
                         )
-                    if not number % 100_000 or len(line) > 1000:
-                        check_unpacked_size(path, file.tell())
                     yield line.removeprefix("\ufeff")  # files that were joined have marks inside
             except UnicodeError as error:
-                raise AssayError(f"{path}: this is not valid {encoding} text. Save it as UTF-8.") from error
+                raise AssayError(
+                    f"{path}: this is not {encoding} text throughout. Save it as UTF-8, or as XLSX."
+                ) from error
 
 
 def byte_lines(path: Path) -> Iterator[tuple[Place, bytes]]:
@@ -111,44 +113,6 @@ def byte_lines(path: Path) -> Iterator[tuple[Place, bytes]]:
 def listed_in(path: Path) -> list[str]:
     """The entries of a file with one on each line, and perhaps comments after a `#`."""
     return [entry for line in lines(path) if (entry := re.sub(r"(?:^|\s)#.*", "", line).strip().strip('",;'))]
-
-
-def _encoding(path: Path, file: IO[bytes]) -> str:
-    head = file.read(4096)
-    for mark, encoding in _MARKS:
-        if head.startswith(mark):
-            return encoding
-    if b"\0" in head:
-        for encoding, high_bytes in (("utf-16-le", head[1::2]), ("utf-16-be", head[::2])):
-            if high_bytes.count(0) > 0.8 * len(high_bytes):
-                return encoding
-        raise AssayError(f"{path}: this is not a text file. Save it as JSON Lines, CSV or XLSX.")
-    file.seek(0)
-    decoder, line, is_ascii = codecs.getincrementaldecoder("utf-8")(), 1, True
-    while chunk := file.read(1 << 20):
-        check_unpacked_size(path, file.tell())
-        try:
-            decoder.decode(chunk)
-        except UnicodeDecodeError as error:
-            before = error.object[: error.start]
-            if not (is_ascii and before.isascii()):
-                raise Place(str(path), line + before.count(b"\n")).error(
-                    "the file is UTF-8 up to this line, but the line is not. Mend it and save as UTF-8."
-                ) from error
-            return _older_encoding(path, chunk)
-        line, is_ascii = line + chunk.count(b"\n"), is_ascii and chunk.isascii()
-    return "utf-8"
-
-
-def _older_encoding(path: Path, sample: bytes) -> str:
-    from charset_normalizer import from_bytes
-
-    # Western text has a few accented letters among plain ones, which is too little for detection to go on.
-    is_western = not re.search(rb"[\x80-\xff]{4}", sample)
-    match = None if is_western else from_bytes(sample).best()
-    encoding = match.encoding if match else "cp1252"
-    log.warning(f"{path} is not UTF-8, and was read as {encoding}. If letters look wrong, save it as UTF-8.")
-    return encoding
 
 
 def is_study(path: Path) -> bool:

@@ -13,8 +13,9 @@ from assay.data.formats.files import name_of
 from assay.data.formats.row import PASSAGE_ID, Row
 from assay.data.formats.sheets import read_label
 from assay.data.formats.tabular import Table
-from assay.errors import AssayError, Place, some
+from assay.errors import AssayError, Place
 from assay.records import Answer, Implied, ImportedLabel, NuggetList, Passage, Ranking, Topic
+from assay.wording import some
 
 Kind = Literal["topics", "passages", "rankings", "answers", "nuggets", "labels"]
 Record = Topic | Implied | Passage | Ranking | Answer | NuggetList | ImportedLabel

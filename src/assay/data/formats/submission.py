@@ -7,7 +7,8 @@ from typing import Any, NamedTuple
 from assay.data.formats.answers import cited_passages, count_words
 from assay.data.formats.files import lines
 from assay.data.formats.tabular import json_row
-from assay.errors import AssayError, Place, counted, some
+from assay.errors import AssayError, Place
+from assay.wording import counted, some
 
 
 class Rules(NamedTuple):

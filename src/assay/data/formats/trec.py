@@ -6,9 +6,10 @@ from collections.abc import Iterable, Iterator, Mapping
 from itertools import pairwise
 from sys import intern
 
-from assay.errors import AssayError, Place, counted, some
+from assay.errors import AssayError, Place
 from assay.progress import log
 from assay.records import ImportedLabel, ItemId, Label, Ranking
+from assay.wording import counted, some
 
 Lines = Iterable[tuple[Place, str]]
 Entry = tuple[float, str, str, int]  # score, passage, rank as written, line

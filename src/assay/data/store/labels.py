@@ -5,7 +5,6 @@ from collections.abc import Iterable, Iterator
 from typing import Any
 
 import msgspec
-from msgspec.structs import astuple
 
 from assay.data.store.database import Database
 from assay.data.store.texts import as_json
@@ -81,19 +80,10 @@ def add_outcomes(
         if isinstance(outcome, Failure):
             failures.append((*item, outcome.cause, outcome.message))
         else:
-            label, chances, *rest, marks = astuple(outcome)
-            labels.append(
-                (
-                    *item,
-                    label,
-                    chances and as_json(chances),
-                    *rest,
-                    as_json(marks) if marks else None,
-                    post_edited,
-                    is_ruling,
-                    seconds,
-                )
-            )
+            chances = outcome.probabilities and as_json(outcome.probabilities)
+            marks = as_json(outcome.marks) if outcome.marks else None
+            label = outcome.value, chances, outcome.evidence, outcome.reason, outcome.review, marks
+            labels.append((*item, *label, post_edited, is_ruling, seconds))
     with db.transaction():
         db.run_many(
             f"INSERT INTO failures (source, call, {_ITEM}, cause, message) VALUES (?{', ?' * 8})", failures
@@ -133,16 +123,10 @@ def label_at(db: Database, row: int) -> StoredLabel:
 
 
 def _label(row: Any) -> StoredLabel:
-    digest, by, label, chances, evidence, reason, review, marks, post_edited, is_ruling = row[4:]
-    label = Label(
-        label,
-        chances and _PROBABILITIES.decode(chances),
-        evidence,
-        reason,
-        review == 1,
-        _MARKS.decode(marks) if marks else (),
-    )
-    return StoredLabel(ItemId._make(row[:4]), digest, label, by, post_edited == 1, is_ruling == 1)
+    *ids, digest, by, value, chances, evidence, reason, review, marks, post_edited, is_ruling = row
+    probabilities = chances and _PROBABILITIES.decode(chances)
+    label = Label(value, probabilities, evidence, reason, review == 1, _MARKS.decode(marks) if marks else ())
+    return StoredLabel(ItemId._make(ids), digest, label, by, post_edited == 1, is_ruling == 1)
 
 
 def newest_label(db: Database, name: str, rubric: str, key: ItemId, digest: str) -> Label | None:

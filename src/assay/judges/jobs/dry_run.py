@@ -3,7 +3,6 @@
 from typing import NamedTuple
 
 from assay.data.snapshot import Snapshot
-from assay.errors import counted
 from assay.judges import AnyJudge
 from assay.judges.cascade import Cascade
 from assay.judges.chat import LIKELY_TOKENS_A_LABEL, ChatJudge
@@ -11,6 +10,7 @@ from assay.judges.jobs.in_study import ledger_of
 from assay.judges.jobs.loop import requests
 from assay.records import Label
 from assay.rubrics import Rubric
+from assay.wording import counted
 
 
 class Forecast(NamedTuple):

@@ -6,12 +6,12 @@ from typing import NamedTuple
 from assay.data.snapshot import Snapshot
 from assay.data.store.calls import add_call
 from assay.data.store.labels import add_outcomes, find_source, label_at, label_rows, labels_from, use_source
-from assay.errors import those_with_any
 from assay.judges import AnyJudge
 from assay.judges.cascade import Cascade
 from assay.judges.jobs.loop import Batch, Texts, judge_texts
 from assay.records import Failure, ItemId, JudgeVersion, Label
 from assay.rubrics import Rubric
+from assay.wording import those_with_any
 
 
 class Tally(NamedTuple):

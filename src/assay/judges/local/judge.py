@@ -10,7 +10,8 @@ from assay.errors import AssayError
 from assay.progress import log
 from assay.records import Failure, Fields, Label, digest_of
 from assay.rubrics import Rubric
-from assay.text.terms import STOP_WORDS, words
+from assay.text.english import STOP_WORDS
+from assay.text.terms import words
 
 if TYPE_CHECKING:
     from assay.judges.local.features import Method

@@ -10,7 +10,8 @@ import numpy as np
 from assay.judges.local.embedding import Span
 from assay.models.local.hub import VECTORS
 from assay.models.local.runtime import Array, token_ids, tokenizer_of
-from assay.text.terms import STOP_WORDS, stem, words
+from assay.text.english import STOP_WORDS
+from assay.text.terms import stem, words
 
 FIRST_WORD = 1996  # the vocabulary lists symbols, then words from the most common down
 RAREST = 7.5

@@ -7,15 +7,12 @@ import re
 from collections.abc import Sequence
 from itertools import pairwise
 
-from assay.text.terms import STOP_WORDS, stem, terms, words
+from assay.text.english import CLAUSE_END, DENIAL, STOP_WORDS
+from assay.text.terms import stem, terms, words
 
 NEARLY_ALL = 0.75  # the rules compare wordings, so most apply only where this share of terms is common
 
 _QUESTION = re.compile(r"[?？]\W*$")
-_DENIAL = re.compile(
-    r"\b(?:not(?! (?:only|just|merely|until)\b)|no|never|neither|cannot|false that|untrue)\b|n['’]t\b",
-    re.IGNORECASE,
-)
 _NUMBER = re.compile(r"\d+(?:\.\d+)?")
 _THOUSANDS = re.compile(r"(?<=\d),(?=\d{3}\b)")
 _YEAR = re.compile(r"(?:1[5-9]|20)\d\d")
@@ -36,7 +33,6 @@ _OPPOSITES = [
 ]
 _SUBJECT_OF = {"me": "i", "him": "he", "her": "she", "us": "we", "them": "they", "it": "it", "you": "you"}
 _MEANS = {"through", "with", "from"}  # "sleep improves with exercise" swaps nothing
-_CLAUSE_END = re.compile(r"[,;:()—] |\b(?:but|while|whereas|although|because)\b")
 
 
 def is_question(sentence: str) -> bool:
@@ -68,7 +64,7 @@ def veto(claim: str, evidence: Sequence[str]) -> str:
 def clashes(first: str, second: str) -> str:
     """How two statements in nearly the same words differ, if in a way that could be a contradiction."""
     one, other = (
-        {term for term in terms(_DENIAL.sub("", text)) if not term[0].isdigit()} for text in (first, second)
+        {term for term in terms(DENIAL.sub("", text)) if not term[0].isdigit()} for text in (first, second)
     )
     if len(one & other) < max(NEARLY_ALL * min(len(one), len(other)), 2):
         return ""
@@ -143,11 +139,11 @@ def _adds_means(said: list[str], other: list[str]) -> bool:
 def _denies(text: str, other: str) -> bool:
     """Whether `text` has more denials amid the words that they share than `other` has anywhere."""
     shared, count = set(terms(other)), 0
-    for clause in _CLAUSE_END.split(text):
-        for found in _DENIAL.finditer(clause):
+    for clause in CLAUSE_END.split(text):
+        for found in DENIAL.finditer(clause):
             before, after = terms(clause[: found.start()]), terms(clause[found.end() :])
             count += bool(shared.intersection(after[:2]) and (not before or shared.intersection(before[-2:])))
-    return count > len(_DENIAL.findall(other))
+    return count > len(DENIAL.findall(other))
 
 
 def _numbers_differ(claim: str, evidence: str) -> bool:

@@ -10,7 +10,7 @@ from filelock import FileLock
 
 from assay.errors import AssayError
 from assay.models.local.hub import Model, first_line
-from assay.models.local.runtime import Array, framed, has_gpu, open_session, run, token_ids, windows
+from assay.models.local.runtime import Array, Tokens, framed, has_gpu, open_session, run, token_ids, windows
 from assay.progress import log
 from assay.settings import cache_folder
 
@@ -30,25 +30,22 @@ def classify(
     """
     if not pairs:
         return []
-    order = 1 if claim_first else -1
     grids = []
     for pair in pairs:
-        claim, evidence = (token_ids(model, text) for text in pair[::order])
+        claim, evidence = (token_ids(model, text) for text in (pair if claim_first else reversed(pair)))
         parts = [claim] if len(claim) + len(evidence) <= LONGEST else windows(claim, CLAIM_WINDOW)
-        grids.append(
-            [
-                [framed(model, *(part, piece)[::order]) for piece in _pieces(evidence, LONGEST - len(part))]
-                for part in parts
-            ]
-        )
+        grids.append([_framed(model, part, evidence, claim_first) for part in parts])
     logits = iter(run(session_of(model), [tokens for grid in grids for row in grid for tokens in row]))
     return [
         min((max((next(logits)[0] for _ in row), key=merit) for row in grid), key=merit) for grid in grids
     ]
 
 
-def _pieces(evidence: list[int], room: int) -> list[list[int]]:
-    return [evidence] if len(evidence) <= room else windows(evidence, room, OVERLAP)
+def _framed(model: Model, claim: list[int], evidence: list[int], claim_first: bool) -> list[Tokens]:
+    """The claim beside each window of the evidence."""
+    room = LONGEST - len(claim)
+    pieces = [evidence] if len(evidence) <= room else windows(evidence, room, OVERLAP)
+    return [framed(model, claim, piece) if claim_first else framed(model, piece, claim) for piece in pieces]
 
 
 @cache

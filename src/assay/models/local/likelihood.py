@@ -17,17 +17,16 @@ def surprises(texts: Sequence[Sequence[str]]) -> list[list[Array]]:
         return []
     start = tokenizer_of(LANGUAGE).token_to_id("<|endoftext|>")
     ids = [
-        [token_ids(LANGUAGE, " " * bool(at) + sentence) for at, sentence in enumerate(text)] for text in texts
+        [token_ids(LANGUAGE, f" {sentence}" if at else sentence) for at, sentence in enumerate(text)]
+        for text in texts
     ]
     pieces = [
-        windows([token for sentence in of_a_text for token in sentence] or [start], WINDOW, OVERLAP)
-        for of_a_text in ids
+        windows([token for sentence in text for token in sentence] or [start], WINDOW, OVERLAP)
+        for text in ids
     ]
-    outputs = iter(
-        run(session_of(LANGUAGE), [((start, *piece), 0) for of_a_text in pieces for piece in of_a_text])
-    )
+    outputs = iter(run(session_of(LANGUAGE), [((start, *piece), 0) for parts in pieces for piece in parts]))
     found = []
-    for sentences, of_a_text in zip(ids, pieces, strict=True):
-        whole = np.concatenate([next(outputs)[OVERLAP * bool(at) :] for at in range(len(of_a_text))])
+    for sentences, parts in zip(ids, pieces, strict=True):
+        whole = np.concatenate([next(outputs)[OVERLAP if at else 0 :] for at in range(len(parts))])
         found.append(np.split(whole, np.cumsum([len(sentence) for sentence in sentences]))[:-1])
     return found

@@ -22,6 +22,7 @@ Tokens = tuple[tuple[int, ...], int]
 TOKENS_PER_CALL = 384  # enough to keep a core busy; more only spills out of its cache
 MOST_THREADS = 8  # each holds its own activations
 
+CPU = "CPUExecutionProvider"
 GPU = "CUDAExecutionProvider"
 
 _SURROGATE = re.compile("[\ud800-\udfff]")
@@ -76,9 +77,7 @@ def open_session(graph: str | bytes) -> Any:
     options.intra_op_num_threads = 1  # inputs are short, so one call on each core beats all cores on one call
     options.enable_mem_pattern = False  # it keeps a plan for every shape, and shapes seldom repeat
     options.log_severity_level = 4  # errors come as exceptions
-    return onnxruntime.InferenceSession(
-        graph, options, providers=[GPU] * has_gpu() + ["CPUExecutionProvider"]
-    )
+    return onnxruntime.InferenceSession(graph, options, providers=[GPU, CPU] if has_gpu() else [CPU])
 
 
 def run(session: Any, inputs: Sequence[Tokens]) -> list[Array]:

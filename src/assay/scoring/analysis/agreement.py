@@ -9,7 +9,6 @@ import numpy as np
 
 from assay.data.snapshot import LabelSet, Snapshot, sources_named
 from assay.data.store.labels import current_sources
-from assay.errors import counted, some
 from assay.records import ItemId, StoredLabel
 from assay.rubrics import Rubric
 from assay.scoring.draws import label_weights, numbered
@@ -17,6 +16,7 @@ from assay.scoring.grid import figure
 from assay.scoring.measures import primary_measure
 from assay.scoring.stats import agreement as stats
 from assay.scoring.stats.intervals import Floats
+from assay.wording import counted, some
 
 WORST = 10
 

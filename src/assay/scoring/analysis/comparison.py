@@ -6,12 +6,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from assay.errors import AssayError, check_runs, counted, some
+from assay.errors import AssayError, check_runs
 from assay.records import Score
 from assay.scoring.corrected import CorrectedGrid
 from assay.scoring.grid import Differences, Grid, figure
 from assay.scoring.stats import significance as tests
 from assay.scoring.stats.intervals import Floats, Spread
+from assay.wording import counted, some
 
 GATE_LEVEL = 2 * tests.LEVEL  # a gate asks only whether a run fell, so all of its 5% lies on one side
 MANY_PAIRS = 45

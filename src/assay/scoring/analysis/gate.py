@@ -4,7 +4,7 @@ import math
 from typing import Literal, NamedTuple
 
 from assay.data.snapshot import Snapshot
-from assay.errors import AssayError, check_runs, counted, some
+from assay.errors import AssayError, check_runs
 from assay.records import Score
 from assay.scoring.analysis.falls import FEWEST_TOPICS, Fall, fall_of
 from assay.scoring.analysis.gate_rules import GateRules
@@ -13,6 +13,7 @@ from assay.scoring.grid import Grid, Measure
 from assay.scoring.scores import Scoring
 from assay.scoring.stats.intervals import TIE
 from assay.text.figures import decimals_of, interval_text, p_text
+from assay.wording import counted, some
 
 
 class Check(NamedTuple):

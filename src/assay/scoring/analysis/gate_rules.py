@@ -5,9 +5,10 @@ from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from assay.data.snapshot import Snapshot
-from assay.errors import AssayError, some
+from assay.errors import AssayError
 from assay.records import digest_of
 from assay.scoring.measures import deciding_measure, find_measure
+from assay.wording import some
 
 Limits = float | Mapping[str, float] | None
 """One number, or a number for each of some measures."""

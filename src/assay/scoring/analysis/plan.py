@@ -4,13 +4,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from assay.errors import AssayError, check_runs, some
+from assay.errors import AssayError, check_runs
 from assay.scoring.analysis.comparison import Compared, compare
 from assay.scoring.corrected import CorrectedGrid
 from assay.scoring.grid import Differences, Grid
 from assay.scoring.stats import planning
 from assay.scoring.stats.intervals import TIE
 from assay.scoring.stats.significance import studentised
+from assay.wording import some
 
 LIKE_THESE, THESE = "topics like these", "these topics"
 

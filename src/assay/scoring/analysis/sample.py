@@ -10,7 +10,7 @@ import numpy as np
 from assay.data.formats.sheets import check_ending
 from assay.data.snapshot import PEOPLE, Snapshot
 from assay.data.store import queues
-from assay.errors import AssayError, check_runs, counted, some
+from assay.errors import AssayError, check_runs
 from assay.progress import log
 from assay.records import Item, ItemId
 from assay.rubrics import Rubric
@@ -21,6 +21,7 @@ from assay.scoring.measures import find_measure, primary_measure
 from assay.scoring.measures.linear import LinearMeasure
 from assay.scoring.stats import sampling
 from assay.scoring.stats.intervals import Floats
+from assay.wording import counted, some
 
 
 class Sample(NamedTuple):

@@ -11,8 +11,9 @@ from assay.data.formats.tabular import Table
 from assay.data.snapshot import PEOPLE, Snapshot
 from assay.data.store.labels import has_outcome
 from assay.data.store.queues import find_task, queues, tasks_in
-from assay.errors import AssayError, counted
+from assay.errors import AssayError
 from assay.rubrics import Rubric
+from assay.wording import counted
 
 
 def write_sheet(snapshot: Snapshot, rubric: Rubric, numbers: Sequence[int], path: Path) -> int:

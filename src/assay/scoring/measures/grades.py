@@ -9,11 +9,12 @@ from functools import partial
 from assay.data.snapshot import LabelSet, Snapshot
 from assay.scoring.grid import Grid, Measure
 from assay.scoring.measures.linear import LinearMeasure, evenly
+from assay.text.english import ARTICLES
 
 
 def _tokens(text: str) -> list[str]:
     """As in SQuAD: lower case, with no punctuation and no articles."""
-    return [word for word in re.sub(r"[^\w\s]|_", "", text.lower()).split() if word not in ("a", "an", "the")]
+    return [word for word in re.sub(r"[^\w\s]|_", "", text.lower()).split() if word not in ARTICLES]
 
 
 def _f1(key: list[str], answer: list[str]) -> float:

@@ -4,9 +4,9 @@ from collections.abc import Collection
 from functools import partial
 
 from assay.data.snapshot import Snapshot
-from assay.errors import some
 from assay.records import ItemId, digest_of
 from assay.scoring.measures.linear import CREDIT, STRICT_CREDIT, LinearMeasure, Weights
+from assay.wording import some
 
 
 def nugget_topics(snapshot: Snapshot) -> tuple[list[str], list[str]]:

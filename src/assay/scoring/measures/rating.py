@@ -6,13 +6,13 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from assay.data.snapshot import LabelSet, Snapshot
-from assay.errors import some
 from assay.records import ItemId
 from assay.scoring.grid import Counts, Differences, Grid
 from assay.scoring.stats.intervals import Floats, KnownError, Spread, spread_of
 from assay.scoring.stats.ratings import Battles, Ratings, connected, rate, variance_of_gaps
 from assay.scoring.stats.sampling import Ints
 from assay.scoring.stats.significance import least_p
+from assay.wording import some
 
 CENTRE, POINTS = 1000, 400 / math.log(10)
 
@@ -99,8 +99,9 @@ class Rating:
         grid.values[:] = np.nan
         row, column = ({name: at for at, name in enumerate(names)} for names in (grid.runs, grid.topics))
         for key in snapshot.items(label_set.rubric):
-            for counts in (grid.total, *[grid.judged] * (key in label_set.values)):
-                counts[[row[key.run], row[key.part]], column[key.topic]] += 1
+            cells = [row[key.run], row[key.part]], column[key.topic]
+            grid.total[cells] += 1
+            grid.judged[cells] += key in label_set.values
         if not (found := outcomes(label_set)):
             return grid
         words = {ids: math.log1p(len(answer.text.split())) for ids, answer in snapshot.answers.items()}
@@ -113,9 +114,9 @@ class Rating:
         battles = Battles(*map(np.array, zip(*table, *_forfeits(snapshot, grid, played), strict=True)))
         grid = RatingGrid.fitted(grid, battles, kept)
         battles, rated = grid.battles, grid.rated
-        grid.notes = position_notes(label_set) + [f"By the criterion {snapshot.criterion!r}."] * bool(
-            snapshot.criterion
-        )
+        grid.notes = position_notes(label_set)
+        if snapshot.criterion:
+            grid.notes.append(f"By the criterion {snapshot.criterion!r}.")
         if apart := [run for at, run in enumerate(grid.runs) if at not in kept]:
             grid.notes.append(
                 f"Not rated, as the comparisons do not connect them with the rest: {some(apart)}."

@@ -10,9 +10,10 @@ import ir_measures
 import numpy as np
 
 from assay.data.snapshot import LabelSet, Snapshot
-from assay.errors import AssayError, counted, some
+from assay.errors import AssayError
 from assay.records import SET_ASIDE, ItemId
 from assay.scoring.grid import Grid
+from assay.wording import counted, some
 
 Qrels = dict[str, dict[str, int]]
 

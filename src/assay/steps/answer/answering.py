@@ -8,7 +8,7 @@ from assay.data.snapshot import Snapshot
 from assay.data.store.calls import add_call
 from assay.data.store.labels import add_outcomes, use_source
 from assay.data.store.texts import ANSWERING, ANSWERS, PASSAGES, SYSTEMS
-from assay.errors import AssayError, counted, those_with_any
+from assay.errors import AssayError
 from assay.models.chat.prompts import prompt_text
 from assay.models.workers import mapped
 from assay.progress import log, progress
@@ -18,6 +18,7 @@ from assay.steps.answer.chat import ChatSystem
 from assay.steps.answer.citing import MOST_REFERENCES, answer_of
 from assay.steps.answer.protocol import AnswerTask, Given
 from assay.steps.search.corpus import pull
+from assay.wording import counted, those_with_any
 
 
 class Answered(NamedTuple):
@@ -94,9 +95,8 @@ def _settings(snapshot: Snapshot, asking: Asking) -> dict[str, Any]:
     # Asked for markers, a small model may write nothing else.
     with_passages = "passage-answer" if asking.attribute else "cited-answer"
     prompt = prompt_text(asking.prompts, with_passages if asking.ranking else "answer")
-    if lacking := {"question", *["passages"] * bool(asking.ranking)} - set(
-        Template(prompt).get_identifiers()
-    ):
+    needed = {"question", "passages"} if asking.ranking else {"question"}
+    if lacking := needed - set(Template(prompt).get_identifiers()):
         raise AssayError(f"The prompt for answering lacks ${min(lacking)}. Put it where that belongs.")
     given = {"ranking": asking.ranking, "top": asking.top} if asking.ranking else {}
     return {

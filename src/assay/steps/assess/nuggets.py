@@ -59,7 +59,7 @@ def _conflicts(snapshot: Snapshot, topic: str) -> dict[str, list[str]]:
     warnings: dict[str, list[str]] = {}
     for found in (found for found in contradictions(snapshot) if found.topic == topic):
         for claim, other in (found.claims, found.claims[::-1]):
-            stale = " This is the older of the two, and may be stale." * (claim == found.older)
+            stale = " This is the older of the two, and may be stale." if claim == found.older else ""
             warnings.setdefault(claim.text, []).append(f"Conflicts with “{other.text}”.{stale}")
             for name in () if claim.is_nugget else claim.passages:
                 warnings.setdefault(name, []).append(f"“{claim.text}” conflicts with “{other.text}”.{stale}")
@@ -110,4 +110,4 @@ def changes(old: Sequence[Nugget], new: Sequence[Nugget]) -> list[dict[str, str]
             found.append({"change": "made vital" if nugget.vital else "made okay", "text": text})
     found += [{"change": "removed", "text": text} for text in gone]
     is_reordered = [text for text in before if text in after] != [text for text in after if text in before]
-    return found + [{"change": "reordered", "text": ""}] * is_reordered
+    return [*found, {"change": "reordered", "text": ""}] if is_reordered else found

@@ -2,7 +2,7 @@
 
 import math
 import threading
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import Any
@@ -17,16 +17,16 @@ from assay.data.store.access import Assessor
 from assay.data.store.database import Database
 from assay.data.store.labels import is_model
 from assay.data.store.texts import set_setting
-from assay.errors import AssayError, counted
+from assay.errors import AssayError
 from assay.judges import client_of, find_judge
 from assay.records import ItemId, Label, Nugget, Topic
-from assay.report.overview import overview
 from assay.scoring.analysis.sample import Focus, draw_sample
 from assay.settings import load_settings
 from assay.steps import pairs
 from assay.steps.assess import candidates, disputes, nuggets, questions
 from assay.steps.assess.queues import make_queue
 from assay.steps.assess.session import Judging
+from assay.wording import counted
 
 Json = dict[str, Any]
 
@@ -34,8 +34,8 @@ Json = dict[str, Any]
 class Desk:
     """Threads may share it. Close it when done. Callers check who may call what."""
 
-    def __init__(self, path: Path) -> None:
-        self._path = path
+    def __init__(self, path: Path, overview: Callable[[Snapshot], Json]) -> None:
+        self._path, self._overview = path, overview
         # One connection for all writes: SQLite's own wait for its lock sleeps far longer than a save takes.
         self._db, self._lock = Database(path, shared=True), threading.Lock()
 
@@ -183,7 +183,7 @@ class Desk:
 
     def overview(self) -> Json:
         with self._reading() as snapshot:
-            return overview(snapshot) | {
+            return self._overview(snapshot) | {
                 "queues": self.queues(),
                 "disputes": len(disputes.disputes(snapshot)),
             }

@@ -6,13 +6,13 @@ from typing import NamedTuple
 from assay.data.snapshot import LabelSet, Snapshot
 from assay.data.store.labels import add_outcomes, use_source
 from assay.data.store.nuggets import RUBRIC, add_nugget_list, newest_version, nugget_history
-from assay.errors import counted, some
 from assay.models.chat.client import ChatClient
 from assay.progress import log, progress
 from assay.records import Failure, ItemId, JudgeVersion, Nugget, NuggetList, Passage, digest_of
 from assay.steps.nuggets import extractive
 from assay.steps.nuggets.brief import Brief
 from assay.steps.nuggets.chat import ChatDrafter
+from assay.wording import counted, some
 
 LOWEST_RELEVANT = 1  # as in the track
 STAND_IN_LABEL = 2

@@ -10,7 +10,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from assay.records import Nugget, Passage, well_formed
-from assay.steps.nuggets.statements import NEGATION, SHORT, statements
+from assay.steps.nuggets.statements import SHORT, statements
+from assay.text.english import NEGATION
 from assay.text.sentences import split_sentences
 from assay.text.terms import terms, words
 

@@ -7,6 +7,7 @@ times, and one clean wording of each is enough.
 import re
 from collections.abc import Iterator
 
+from assay.text.english import NEGATION
 from assay.text.sentences import split_sentences
 from assay.text.terms import terms
 
@@ -43,7 +44,6 @@ _MARKER = _any(
 )
 _IRREGULAR = _any("became, began, brought, built, came, fell, found, gave, grew, led, made, rose, sent, took")
 
-NEGATION = re.compile(r"\b(?:no|not|never|none|neither|nor|cannot|without)\b|n['’]t\b", re.IGNORECASE)
 
 # A line break before a small letter only wraps the line; any other ends a heading or an item.
 _LINE_END = re.compile(r"(?<![,\s])[^\S\n]*\n\s*(?=[^\sa-z])")

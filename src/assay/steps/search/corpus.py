@@ -12,10 +12,11 @@ from assay.data.formats.tabular import json_row
 from assay.data.formats.topics_and_passages import read_passage
 from assay.data.snapshot import Snapshot
 from assay.data.store.texts import PASSAGES, set_setting, setting
-from assay.errors import AssayError, Place, counted
+from assay.errors import AssayError, Place
 from assay.models.workers import mapped
 from assay.progress import log, progress
 from assay.records import Passage, digest_of
+from assay.wording import counted
 
 
 class _Line(Struct, gc=False):

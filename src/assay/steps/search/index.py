@@ -16,7 +16,7 @@ from assay.progress import progress
 from assay.records import Passage, digest_of
 from assay.steps.search.corpus import shard_entries, shard_key
 from assay.steps.search.folders import SEGMENT, new_folder, remove_old_folders
-from assay.text.terms import STOP_WORDS
+from assay.text.english import LANGUAGE, STOP_WORDS
 
 VERSION = 1  # raise it when the same text would be indexed otherwise
 WRITER_BYTES = 256_000_000
@@ -127,7 +127,7 @@ def _analyzer() -> tantivy.TextAnalyzer:
         step.lowercase(),
         step.ascii_fold(),
         step.custom_stopword(sorted(STOP_WORDS)),
-        step.stemmer("english"),
+        step.stemmer(LANGUAGE),
     ):
         builder = builder.filter(each)
     return builder.build()

@@ -8,11 +8,12 @@ from typing import NamedTuple
 from assay.data.formats.trec import best_first
 from assay.data.snapshot import Snapshot
 from assay.data.store.texts import PASSAGES, RANKINGS
-from assay.errors import AssayError, check_runs, counted, some
+from assay.errors import AssayError, check_runs
 from assay.models.workers import mapped
 from assay.progress import log, progress
 from assay.records import Ranking
 from assay.steps.search.corpus import pull
+from assay.wording import counted, some
 
 FUSION_OFFSET = 60  # the usual k of reciprocal rank fusion
 

@@ -5,18 +5,12 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-_SMALL = """zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen
-sixteen seventeen eighteen nineteen""".split()  # noqa: SIM905
-_TENS = ("twenty", "thirty", "forty", "fifty", "sixty", "seventy", "eighty", "ninety")
-_WORDS = {word: n for n, word in enumerate(_SMALL)} | {word: 10 * n for n, word in enumerate(_TENS, 2)}
-_SCALES = {"dozen": 12, "hundred": 100, "thousand": 1e3, "million": 1e6, "billion": 1e9, "trillion": 1e12}
-_PARTS = {
-    "half": 2, "third": 3, "quarter": 4, "fourth": 4, "fifth": 5, "sixth": 6, "seventh": 7, "eighth": 8,
-    "ninth": 9, "tenth": 10, "twelfth": 12, "sixteenth": 16, "hundredth": 100, "thousandth": 1000,
-}  # fmt: skip
+from assay.text.english import FRACTIONS, MULTIPLES, NUMBER_WORDS, SMALL_NUMBERS, TENS
 
-_WORD, _SCALE, _PART = ("|".join(sorted(names, key=len, reverse=True)) for names in (_WORDS, _SCALES, _PARTS))
-_BELOW_HUNDRED = rf"(?:(?:{'|'.join(_TENS)})[- ](?:{'|'.join(_SMALL[1:10])})|{_WORD})\b"
+_WORD, _SCALE, _PART = (
+    "|".join(sorted(names, key=len, reverse=True)) for names in (NUMBER_WORDS, MULTIPLES, FRACTIONS)
+)
+_BELOW_HUNDRED = rf"(?:(?:{'|'.join(TENS)})[- ](?:{'|'.join(SMALL_NUMBERS[1:10])})|{_WORD})\b"
 _NUMBER = re.compile(
     rf"""
     (?<![\w^.])(?<![^\W\d]-)(?<!\d[/:,])
@@ -67,14 +61,14 @@ def _read(found: re.Match[str]) -> tuple[float, float, bool]:
     if found["base"]:
         return float(found["base"]) ** int(found["power"]), 0, False
     if found["part"] or found["half"]:
-        count = _WORDS.get((found["count"] or "").casefold(), 1)
-        return count / _PARTS.get((found["part"] or "").casefold(), 2), 0, False
+        count = NUMBER_WORDS.get((found["count"] or "").casefold(), 1)
+        return count / FRACTIONS.get((found["part"] or "").casefold(), 2), 0, False
     if found["words"]:
         value = _from_words(found["words"].casefold())
         return value, _last_place(f"{value:.0f}"), value < 1e6
     digits = re.sub(r" |,(?=\d{3})", "", found["digits"]).replace(",", ".")
     factor = 10.0 ** int((found["exponent"] or "0").replace(" ", ""))
-    factor *= _SCALES.get((found["scale"] or "").casefold(), 1)
+    factor *= MULTIPLES.get((found["scale"] or "").casefold(), 1)
     return float(digits) * factor, _last_place(digits) * factor, factor == 1 and "." not in digits
 
 
@@ -86,9 +80,9 @@ def _last_place(digits: str) -> float:
 def _from_words(phrase: str) -> float:
     total, group = 0.0, 0.0
     for word in re.split("[-, ]+", phrase):
-        scale = _SCALES.get(word)
+        scale = MULTIPLES.get(word)
         if scale is None:
-            group += _WORDS.get(word, word == "a")
+            group += NUMBER_WORDS.get(word, word == "a")
         elif scale <= 100:
             group *= scale
         else:

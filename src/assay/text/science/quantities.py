@@ -57,7 +57,10 @@ def quantities(text: str) -> list[Quantity]:
         bound = next(
             (way for way, words in _BOUNDS.items() if re.search(rf"(?i)(?<!\w)(?:{words}) ?$", before)), 0
         )
-        found.append(Quantity(*number[:4], end, unit, () if unit else _noun(before, text, end), bound))
+        noun = () if unit else _noun(before, text, end)
+        found.append(
+            Quantity(number.value, number.step, number.is_whole, number.start, end, unit, noun, bound)
+        )
     return found
 
 

@@ -4,7 +4,7 @@ import re
 from functools import cache, lru_cache
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from assay.text.terms import STOP_WORDS
+from assay.text.english import STOP_WORDS
 
 if TYPE_CHECKING:
     from pint import UnitRegistry

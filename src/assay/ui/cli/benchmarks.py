@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 @options.format()
 def audit(path: str | None, topics: str | None, targets: str | None, format: "Format") -> None:
     """Check a benchmark's balance, questions and keys."""
-    from assay.ui.demo import audit_file
+    from assay.study import audit_file
 
     if not (named := path or topics) or (path and topics):
         raise click.UsageError("Name one study, or one file of questions.")

@@ -4,8 +4,8 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from assay.errors import counted
 from assay.ui.cli import options
+from assay.wording import counted
 
 if TYPE_CHECKING:
     from assay.study import Study
@@ -20,7 +20,7 @@ def prompt(rubric: str, prompts: str | None) -> None:
     RUBRIC may also be `nuggets`, `answer`, `cited-answer`, `passage-answer` or `questions`. Save your version
     as FOLDER/RUBRIC.txt, and give --prompts FOLDER.
     """
-    from assay.ui.demo import prompt_of
+    from assay.steps.files import prompt_of
 
     click.echo(prompt_of(rubric, prompts))
 

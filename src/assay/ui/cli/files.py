@@ -5,8 +5,8 @@ from typing import TYPE_CHECKING, Any, get_args
 import click
 
 from assay.data.formats import Export
-from assay.errors import counted
 from assay.ui.cli import options
+from assay.wording import counted
 
 if TYPE_CHECKING:
     from assay.study import Study
@@ -49,7 +49,7 @@ def export(study: "Study", path: str | None, **choices: Any) -> None:
 @click.option("--topics", metavar="FILE", help="Also check that exactly these topics are answered.")
 def check(files: tuple[str, ...], year: int | None, topics: str | None) -> int:
     """List every breach of the track's rules in a submission."""
-    from assay.ui.demo import check_files
+    from assay.steps.files import check_files
 
     checked = check_files(list(files), year, topics)
     for file, (rules, answers, breaches) in checked.items():

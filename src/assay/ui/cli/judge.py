@@ -104,7 +104,7 @@ def label(rubric: str, file: str, **settings: Any) -> int:
     """
     from assay.data.formats.tabular import json_line
     from assay.records import Failure
-    from assay.ui.demo import label_file
+    from assay.steps.files import label_file
 
     failed = False
     for row, outcome in label_file(rubric, file, **settings):

@@ -6,9 +6,10 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from assay.errors import AssayError, counted
+from assay.errors import AssayError
 from assay.progress import log
 from assay.ui.cli import options
+from assay.wording import counted
 
 if TYPE_CHECKING:
     from assay.report.results import Format

@@ -6,8 +6,9 @@ from fastapi import APIRouter, Depends
 from msgspec import Struct
 from msgspec.structs import asdict, astuple
 
-from assay.errors import AssayError, counted
+from assay.errors import AssayError
 from assay.ui.web.context import Anyone, Here, body, only_lead
+from assay.wording import counted
 
 routes = APIRouter(prefix="/api/lead", dependencies=[Depends(only_lead)])
 

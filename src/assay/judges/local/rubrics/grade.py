@@ -73,7 +73,7 @@ def explain(item: Fields, label: Label) -> Label:
     is_only_near = label.value == 4 and label.reason == DIFFERS
     reason = "It is near the key, but does not say all of it" if is_only_near else label.reason
     reason = reason or _REASONS[label.value]
-    reason = reason[0].upper() + reason[1:] + "." * (not reason.endswith("."))
+    reason = reason[0].upper() + reason[1:].removesuffix(".") + "."
     if item.get("open") and label.value in (2, 3, 4):
         return replace(label, reason=f"{reason} The question is open, so it may still be right.", review=True)
     chance = label.probabilities[label.value - 1] if label.probabilities else 0

@@ -15,6 +15,7 @@ from assay.judges.local.features import Features, with_entailment
 from assay.judges.local.matching import RAREST, match, rarities_of, token_weights
 from assay.models.local.runtime import Array
 from assay.records import Fields
+from assay.text.english import POINT_END
 from assay.text.responses import asks_for_several
 from assay.text.science.notation import plain
 from assay.text.science.quantities import agrees, quantities
@@ -32,7 +33,6 @@ _EXPLAINS = re.compile(
     r"\b(?:why|explain|describe|circumstances|conditions|difference)\b|\bhow (?:do|does|can|is|are)\b", re.I
 )
 _DENIAL = re.compile(r"\b(?:not|no|never|neither|cannot|without|none)\b|n['’^]t\b", re.IGNORECASE)
-_CLAUSE_END = re.compile(r"[.;,] | (?:and|because|so|but|which) ")
 
 
 def closest_keys(item: Fields, answer: str) -> list[str]:
@@ -70,7 +70,7 @@ def prose_features(item: Fields, answer: str, references: list[str], spans: dict
     ]
     signals = matches[key].signals | {
         "is": 1.0,
-        "clause_in_answer": max(_share(clause, held, asked) for clause in _CLAUSE_END.split(key)),
+        "clause_in_answer": max(_share(clause, held, asked) for clause in POINT_END.split(key)),
         "stated": bool(stated[key]),
         "key_in_answer": max(_share(k, held, asked) for k in references),
         "answer_in_key": _share(evidence, {term for k in item["references"] for term in terms(k)}, asked),

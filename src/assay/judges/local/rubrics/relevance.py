@@ -38,7 +38,8 @@ def examine(items: Sequence[Fields]) -> list[Features]:
         }
         # The reranker takes a sentence or two that lack the question's own words to be about something else.
         is_related = len(held) < BRIEF and signals["cosine"] >= ON_THE_SUBJECT and logit < 0
-        features.append(Features(signals, sentences[chosen[0]].text, ruled=(1, 2, 3) * is_related, sure=0.7))
+        ruled = (1, 2, 3) if is_related else ()
+        features.append(Features(signals, sentences[chosen[0]].text, ruled=ruled, sure=0.7))
     return features
 
 

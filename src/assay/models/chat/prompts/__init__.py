@@ -5,8 +5,8 @@ from importlib.resources import files
 from pathlib import Path
 from typing import Any
 
-from assay.data.formats.files import lines
 from assay.errors import AssayError
+from assay.text.decoding import encoding_of
 
 
 def prompt_text(folder: str | None, *names: str) -> str:
@@ -16,7 +16,7 @@ def prompt_text(folder: str | None, *names: str) -> str:
             raise AssayError(f"{folder}: there is no such folder of prompts. Check --prompts.")
         for name in names:
             if (path := Path(folder, f"{name}.txt")).is_file():
-                return "".join(lines(path)).strip()
+                return path.read_text(encoding_of(path.read_bytes(), path), "replace").strip()
     return files(__name__).joinpath(f"{names[-1]}.txt").read_text("utf-8").strip()
 
 
