@@ -21,14 +21,17 @@ scorer = m.evaluator([m.nDCG @ 20], m.read_trec_qrels(sys.argv[1]))
 for path in pathlib.Path(sys.argv[2]).iterdir(): scorer.calc_aggregate(m.read_trec_run(str(path)))"""
 
 LABEL = """import random, sys
-from assay import Study
-from assay.judges.local import LocalJudge
-from assay.records import Verdict
-LocalJudge.judge = lambda self, rubric, items: [
-    Verdict(random.choice(rubric.values), (0.2,) * len(rubric.values), "Some words.") for _ in items
-]
-LocalJudge.batch_size = lambda self, rubric: 5000
-Study(sys.argv[1]).evaluate()"""
+import assay
+class Guesser(assay.Judge):
+    name, is_general = "local", True
+    def settings(self, rubric):
+        return assay.judges.LocalJudge().settings(rubric)
+    def batch_size(self, rubric):
+        return 5000
+    def judge(self, rubric, items):
+        even = (1 / len(rubric.values),) * len(rubric.values)
+        return [assay.Label(random.choice(rubric.values), even, "Some words.") for _ in items]
+assay.Study(sys.argv[1]).evaluate(Guesser())"""
 
 
 def write_inputs(folder, runs):

@@ -18,16 +18,16 @@ from scipy.optimize import minimize
 from scipy.special import logsumexp, softmax
 from sklearn.metrics import cohen_kappa_score, roc_auc_score
 
-from assay.judges.local.calibration import Calibration, Regression, look_closer
+from assay.judges.local.calibration import Calibration, Regression, fitted, look_closer
 from assay.judges.local.features import Method
-from assay.judges.local.judge import method_of
+from assay.judges.local.judge import known_rubrics, method_of
 from assay.rubrics import load_rubric
 from assay.scoring.stats.agreement import tau
 
 ROOT = Path(__file__).resolve().parents[1]
 FITTED = ROOT / "src/assay/judges/local/fitted.json"
 HELD_OUT = {"realsumm"}  # sets that are checked, and never fitted on
-RUBRICS = ("assignment", "fluency", "grade", "hallucination", "preference", "relevance", "support")
+RUBRICS = tuple(fitted())
 MOST_FOLDS = 12
 STRENGTH = 0.1  # the variance of the weights' prior, on standardised signals
 WEIGHTS = {WRITTEN: 4, "damaged copies": 4}  # few, but the only rows with every grade in many fields
@@ -164,7 +164,9 @@ def cross_validated(gold: Path, name: str, entailment: CachedEntailment) -> Fitt
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("gold", nargs="?", type=Path, default=ROOT.parent / "shared/data/gold")
-    parser.add_argument("--rubric", action="append", choices=RUBRICS, help="default: all")
+    parser.add_argument(
+        "--rubric", action="append", choices=known_rubrics(), help="default: all that are fitted"
+    )
     parser.add_argument("--write", action="store_true", help="replace the numbers in the package")
     parser.add_argument("--out-of-fold", type=Path, metavar="FOLDER", help="write FOLDER/RUBRIC.jsonl")
     args = parser.parse_args()

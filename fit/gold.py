@@ -16,6 +16,7 @@ from assay.judges.local.features import Features, Method
 from assay.models.local.classifier import GRAPH_VERSION
 from assay.models.local.entailment import entailment
 from assay.models.local.hub import ENTAILMENT
+from assay.models.source import source_digest
 from assay.progress import progress
 from assay.records import digest_of
 from assay.rubrics import Rubric
@@ -137,7 +138,12 @@ def _written_grades() -> list[dict]:
 
 
 def _clues(rubric: Rubric, method: Method, items: list[dict]) -> list[Features]:
-    path = _cache_file(f"{rubric.name}.pickle", method.version, method.models, items)
+    path = _cache_file(
+        f"{rubric.name}.pickle",
+        source_digest(f"assay.judges.local.rubrics.{rubric.name}"),
+        method.models,
+        items,
+    )
     if not path.exists():
         features = []
         with progress(rubric.name, len(items)) as advance:

@@ -13,7 +13,7 @@ from gguf_model import write_gguf
 from hypothesis import settings
 from platformdirs import user_cache_path
 from playwright.sync_api import sync_playwright
-from studies import ToldJudge, WordJudge, small_study
+from studies import ToldJudge, WordJudge, default_judge, small_study
 
 from assay.ui.cli import main
 
@@ -59,17 +59,15 @@ def small():
 
 
 @pytest.fixture
-def judge(monkeypatch):
-    """Stands in for every judge, for faults and for speed."""
-    fake = WordJudge()
-    monkeypatch.setattr("assay.study.find_judge", lambda settings: fake.named(settings.judge))
-    return fake
+def judge():
+    """The default judge, for faults and for speed."""
+    return default_judge(WordJudge())
 
 
 @pytest.fixture
-def told(monkeypatch):
+def told():
     """Each answer says what label it is to get."""
-    monkeypatch.setattr("assay.study.find_judge", lambda settings: ToldJudge())
+    return default_judge(ToldJudge())
 
 
 @pytest.fixture(scope="session")

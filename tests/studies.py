@@ -3,9 +3,8 @@
 import json
 from pathlib import Path
 
-from assay import Study
+from assay import Failure, Judge, Label, Study
 from assay.models.local.hub import Model
-from assay.records import Failure, Label
 from assay.text.terms import terms
 
 # The large judge's reader, in a size that is quick to download.
@@ -75,11 +74,20 @@ def value(study, run, measure, topic="all", **choices):
     return study.score(measure, per_topic=True, **choices).score(run, measure, topic).value
 
 
-class WordJudge:
+def default_judge(judge):
+    """Name it in assay.toml, as a user would one that a module of theirs holds."""
+    globals()["JUDGE"] = judge
+    write("assay.toml", 'judge = "python:studies:JUDGE"')
+    return judge
+
+
+class WordJudge(Judge):
     """The top label where the evidence holds all of the claim's terms, and the second where it holds some."""
 
+    name, is_general = "local", True
+
     def __init__(self):
-        self.name, self.version, self.fails_on, self.stops_after, self.asked = "local", 1, None, None, []
+        self.version, self.fails_on, self.stops_after, self.asked = 1, None, None, []
 
     def named(self, name):
         self.name = name

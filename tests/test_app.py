@@ -175,7 +175,7 @@ def test_grading_shows_the_key_and_preference_is_side_by_side(study, visit):
     with study._open() as db:
         add_pairs(db, [("u", "good", "poor")])
     numbers = [queue(study, rubric) for rubric in ("grade", "preference")]
-    with Served(study) as app:
+    with Served(study, "--judge", "local") as app:
         page = visit(app.invite("ann"))
         page.get_by_role("link", name="Grade").click()
         expect(page.locator(".references")).to_contain_text("Honey and wax")

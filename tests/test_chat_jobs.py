@@ -1,6 +1,5 @@
 """Chat judges on a study: records, drafting, cascades, batch files and users' own rubrics."""
 
-import json
 import random
 import sqlite3
 import subprocess
@@ -286,8 +285,4 @@ def test_the_whole_workflow(assay, server):
     )
     printed = assay("eval", "s.db", "--judge=openai:m")
     assert "assignment and support by openai:m" in printed.out
-    assert json.loads(server.asked[-1].body["messages"][1]["content"]).keys() == {
-        "question",
-        "answer",
-        "nuggets",
-    }
+    assert {"question", "answer", "nuggets"} in [asked.data.keys() for asked in server.asked]

@@ -246,7 +246,7 @@ def test_the_gate_fails_what_is_worse_or_unknown(study, assay, judge):
     assert "| baseline | FAIL |" in Path("out.md").read_text()
     assay("gate", "s.db", "--run", "twin", "--floor", 0.99, status=1)
     judge.fails_on = "fact0x0"
-    study.judge("assignment", "flaky")
+    study.judge("assignment", judge.named("flaky"))
     assert (
         "1 item failed"
         in assay("gate", "s.db", "--run", "stuffer", "--floor", 0.5, "--by", "flaky", status=1).out

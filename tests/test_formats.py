@@ -185,7 +185,7 @@ GOOD = json.dumps(answer("new", "t", ("Fine.", "sky"))) + "\n"
         ("topics", "x\tWhy?\nno tab here\n", "a tab"),
         ("passages", [PASSAGES[0], PASSAGES[0] | {"text": "Other."}], "already given"),
         ("passages", [PASSAGES[0], {"id": "q"}], "no `passage` field"),
-        ("rankings", "t Q0 a 1 3 r\nt Q0 a 2 1 r\n", "here and on line 1"),
+        ("rankings", "t Q0 a 1 3 r\nt Q0 a 2 1 r\n", "here and at bad:1"),
         ("rankings", "t Q0 a 1 3 r\nt Q0 b 2 nan r\n", "finite"),
         ("rankings", "t Q0 a 1 3 r\nt Q0 b 2\n", "six fields"),
         ("labels", "t 0 a 1\nt 0 b 0.9\n", "whole number"),

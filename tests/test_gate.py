@@ -4,7 +4,6 @@ import pytest
 from studies import rows, told_study, value, write
 
 from assay import AssayError, Study
-from assay.judges import find_judge
 
 pytestmark = pytest.mark.usefixtures("told")
 
@@ -24,9 +23,8 @@ def failed(gate):
     ("name", "run", "status"),
     [("base", "cand", 0), ("cand-drops-5-of-8", "cand", 1), ("five-of-twenty-broken", "candidate", 1)],
 )
-def test_the_shared_cases_with_the_real_judge(assay, shared, monkeypatch, name, run, status):
-    monkeypatch.setattr("assay.study.find_judge", find_judge)
-    assay("eval", "s.db", "--answers", shared / f"cases/files/{name}.csv")
+def test_the_shared_cases_with_the_real_judge(assay, shared, name, run, status):
+    assay("eval", "s.db", "--judge", "local", "--answers", shared / f"cases/files/{name}.csv")
     assay("gate", "s.db", "--run", run, "--baseline", "main", status=status)
 
 

@@ -10,7 +10,7 @@ from studies import SMALL_READER
 
 from assay.errors import AssayError
 from assay.judges.local import LocalJudge, calibration, embedding
-from assay.judges.local.judge import RUBRICS, method_of
+from assay.judges.local.judge import known_rubrics, method_of
 from assay.judges.local.vetoes import veto
 from assay.models.local import yes_no
 from assay.rubrics import load_rubric
@@ -143,7 +143,7 @@ def test_a_claim_is_found_at_the_end_of_a_long_answer():
     assert judge("assignment", (CLAIM, f"{filler} {CLAIM}"))[0].value == 2
 
 
-@pytest.mark.parametrize("rubric", RUBRICS)
+@pytest.mark.parametrize("rubric", known_rubrics())
 def test_a_verdict_does_not_depend_on_other_items(rubric, monkeypatch):
     pairs = [(CLAIM, amid(CLAIM)), (AFTER, amid(CLAIM)), (CLAIM, "The Dutch fleet won at Chatham.")]
     together = judge(rubric, *pairs)
@@ -151,7 +151,7 @@ def test_a_verdict_does_not_depend_on_other_items(rubric, monkeypatch):
     assert together == [judge(rubric, pair)[0] for pair in pairs]
 
 
-@pytest.mark.parametrize("rubric", RUBRICS)
+@pytest.mark.parametrize("rubric", known_rubrics())
 def test_odd_text_gets_a_verdict(rubric):
     odd = [
         "",

@@ -121,11 +121,11 @@ def test_which_labels_a_leaderboard_uses(small, judge):
     def source(**choices):
         return small.score("V", **choices).sources["assignment"]
 
-    small.judge("assignment", "first")
-    small.judge("assignment", "second")
+    small.judge("assignment", judge.named("first"))
+    small.judge("assignment", judge.named("second"))
     assert source() == "second"
     judge.fails_on = "wax"
-    small.judge("assignment", "third")
+    small.judge("assignment", judge.named("third"))
     assert source() == "second"
     small.add(labels=peoples_assignments(small, 2), by="ann")
     assert (source(), source(by="ann"), value(small, "good", "V")) == ("second", "ann", 1)

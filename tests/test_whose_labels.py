@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 from sklearn.metrics import cohen_kappa_score
-from studies import WordJudge, filled, rows, told_study, value, write
+from studies import WordJudge, default_judge, filled, rows, told_study, value, write
 
 from assay import Study
 from assay.data.store.database import Database
@@ -97,8 +97,8 @@ class DoubtingJudge(WordJudge):
 
 
 @pytest.mark.parametrize("budgets", [[600], [300, 300]])
-def test_agreement_on_a_sample_is_that_on_all_items(monkeypatch, budgets):
-    monkeypatch.setattr("assay.study.find_judge", lambda settings: DoubtingJudge())
+def test_agreement_on_a_sample_is_that_on_all_items(budgets):
+    default_judge(DoubtingJudge())
     chance, answers = random.Random(0), []
     for at in range(3000):
         label, sure = chance.randrange(2), chance.choice([0.55, 0.99, 0.99])

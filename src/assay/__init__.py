@@ -1,20 +1,36 @@
 """Which of your question-answering or RAG systems is better, and how sure can you be?"""
 
+from importlib import import_module
 from typing import TYPE_CHECKING
 
 from assay.errors import AssayError
 
 if TYPE_CHECKING:
+    from assay.judges.protocol import Judge
+    from assay.records import Failure, Label
+    from assay.rubrics import Rubric
+    from assay.steps.files import label
     from assay.study import Study
 
-__all__ = ["AssayError", "Study"]
+__all__ = ["AssayError", "Failure", "Judge", "Label", "Rubric", "Study", "label"]
 __version__ = "0.1.0"
+
+# Imported on use: they bring NumPy with them, which `assay --help` should not wait for.
+_HOMES = {
+    "Failure": "records",
+    "Judge": "judges.protocol",
+    "Label": "records",
+    "Rubric": "rubrics",
+    "Study": "study",
+    "label": "steps.files",
+}
 
 
 def __getattr__(name: str) -> object:
-    # Study brings NumPy with it, which `assay --help` should not wait for.
-    if name == "Study":
-        from assay.study import Study
+    if name not in _HOMES:
+        raise AttributeError(f"module 'assay' has no attribute {name!r}")
+    return getattr(import_module(f"assay.{_HOMES[name]}"), name)
 
-        return Study
-    raise AttributeError(f"module 'assay' has no attribute {name!r}")
+
+def __dir__() -> list[str]:
+    return [*__all__, "__version__"]

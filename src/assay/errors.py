@@ -28,8 +28,11 @@ class Place(NamedTuple):
 
     file: str
     line: int = 0
+    is_row: bool = False  # of rows in memory, for which `file` is the argument's name
 
     def __str__(self) -> str:
+        if self.is_row:
+            return f"{self.file}, row {self.line} (index {self.line - 1})"
         return f"{self.file}:{self.line}" if self.line else self.file
 
     def error(self, message: str) -> AssayError:

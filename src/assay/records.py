@@ -3,7 +3,7 @@
 import hashlib
 import json
 import unicodedata
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from functools import lru_cache
 from typing import Any, NamedTuple
 
@@ -132,14 +132,27 @@ class Item(Struct, frozen=True, gc=False):
 
 
 class Label(Struct, frozen=True, gc=False):
-    """A judge's label, and what lies behind it."""
+    """A judge's label, and what lies behind it.
+
+    Args:
+        value: One of the rubric's.
+        probabilities: One for each label, lowest first. Samples are drawn where they are least sure.
+        evidence: The words of the judged text that decided it.
+        reason: Why, in a few words. The report shows it.
+        review: Whether the judge wants an expert to look.
+        marks: For each sentence at fault, the kind of fault and the sentence.
+
+    Example:
+        >>> assay.Label(1, (0.2, 0.8), reason="It is all in capitals.").value
+        1
+    """
 
     value: int
-    probabilities: tuple[float, ...] | None = None  # one for each label, lowest first
-    evidence: str = ""  # the words of the judged text that decided it
+    probabilities: tuple[float, ...] | None = None
+    evidence: str = ""
     reason: str = ""
-    review: bool = False  # the judge wants an expert to look
-    marks: tuple[tuple[str, str], ...] = ()  # a kind of fault, and the sentence that has it
+    review: bool = False
+    marks: tuple[tuple[str, str], ...] = ()
 
     @property
     def label(self) -> int:
@@ -148,9 +161,18 @@ class Label(Struct, frozen=True, gc=False):
 
 
 class Failure(Struct, frozen=True):
-    """Why a judge gave no label. It never counts toward a score."""
+    """Why a judge gave no label. It never counts toward a score, and the item is tried again by the next job.
 
-    cause: str  # one word to group by, such as "unreadable"
+    Args:
+        cause: One word to group by.
+        message: What happened.
+
+    Example:
+        >>> assay.Failure("timeout", "The service did not reply.").cause
+        'timeout'
+    """
+
+    cause: str
     message: str
 
 
@@ -166,6 +188,7 @@ class Call(Struct, frozen=True):
     prompt_tokens: int
     reply_tokens: int
     cost: float | None
+    refused: tuple[str, ...] = ()  # the parameters of the judge's settings that it went without
 
 
 class JudgeVersion(Struct, frozen=True):
@@ -178,7 +201,22 @@ class JudgeVersion(Struct, frozen=True):
 
     @property
     def fingerprint(self) -> str:
-        return digest_of(self.settings)
+        return digest_of(as_asked(self.settings))
+
+
+def as_used(settings: dict[str, Any], refused: Collection[str]) -> dict[str, Any]:
+    """With the parameters that the server refused set apart from those that it took."""
+    asked = as_asked(settings)["parameters"]
+    left_out = {name: asked[name] for name in (*settings.get("refused", ()), *refused)}
+    return settings | {"parameters": {n: asked[n] for n in asked if n not in left_out}, "refused": left_out}
+
+
+def as_asked(settings: dict[str, Any]) -> dict[str, Any]:
+    """What a version is known by, since only a call can tell what a server will refuse."""
+    if not {"parameters", "refused"} <= settings.keys():
+        return settings
+    asked = settings | {"parameters": settings["parameters"] | settings["refused"]}
+    return {name: value for name, value in asked.items() if name != "refused"}
 
 
 class StoredLabel(Struct, frozen=True, gc=False):

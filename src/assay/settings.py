@@ -4,7 +4,7 @@ import os
 import re
 import tomllib
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, TypedDict, Unpack
 
 import msgspec
 from msgspec import Meta, Struct
@@ -19,24 +19,66 @@ Count = Annotated[int, Meta(ge=1)]
 Amount = Annotated[float, Meta(ge=0, le=1e9)]
 
 
+class GivenSettings(TypedDict, total=False):
+    """What every call that may reach a model also takes. They are the keys of `assay.toml` too.
+
+    Attributes:
+        base_url: The chat server; by default `OPENAI_BASE_URL`, or OpenAI.
+        api_key_env: The environment variable that holds the key. The key itself is never a setting.
+        concurrency: The most requests at once. The server's own limit is found below it.
+        timeout: Seconds for one request.
+        input_price: For a million prompt tokens.
+        output_price: For a million reply tokens.
+        token_cap: Stop before this call spends more tokens.
+        cost_cap: Stop before this call costs more.
+        reply_tokens: The longest reply to ask for. Reasoning models can need the default.
+        list_size: The most items in one prompt.
+        share: Of a cascade's items, those that are sent to the server.
+        prompts: A folder of your own prompts.
+        parameters: Added to every request.
+        opponents: How many runs each is compared with on a topic, where items are pairs of answers.
+        ray: A cluster's address, or `"local"`.
+        repeat: Another number asks a chat server everything afresh.
+    """
+
+    base_url: str | None
+    api_key_env: str | None
+    concurrency: int | None
+    timeout: float | None
+    input_price: float | None
+    output_price: float | None
+    token_cap: int | None
+    cost_cap: float | None
+    reply_tokens: int | None
+    list_size: int | None
+    share: float | None
+    prompts: str | os.PathLike[str] | None
+    parameters: dict[str, Any] | None
+    opponents: int | None
+    ray: str | None
+    repeat: int | None
+
+
 class Settings(Struct, frozen=True):
+    """Those that are in force, checked and with their defaults."""
+
     judge: str = "local"
     base_url: str | None = None
-    api_key_env: str = "OPENAI_API_KEY"  # the variable's name; the key itself is never a setting
-    concurrency: Count = 128  # the most; the server's own limit is found below it
+    api_key_env: str = "OPENAI_API_KEY"
+    concurrency: Count = 128
     timeout: Annotated[float, Meta(gt=0, le=1e6)] = 600
-    input_price: Amount | None = None  # for a million tokens
+    input_price: Amount | None = None
     output_price: Amount | None = None
     token_cap: Count | None = None
     cost_cap: Amount | None = None
-    reply_tokens: Count = 25_000  # the longest reply to ask for; reasoning models can need this many
+    reply_tokens: Count = 25_000
     list_size: Count = 20
-    share: Annotated[float, Meta(ge=0, le=1)] = 0.3  # of a cascade's items, sent to the server
+    share: Annotated[float, Meta(ge=0, le=1)] = 0.3
     prompts: str | None = None
-    parameters: dict[str, Any] = {}  # added to every request
-    opponents: Count = 3  # that each run is compared with on each topic, for preference
-    ray: str | None = None  # a cluster's address, or "local"
-    repeat: Count = 1  # another number asks everything afresh
+    parameters: dict[str, Any] = {}
+    opponents: Count = 3
+    ray: str | None = None
+    repeat: Count = 1
 
     def cost(self, prompt_tokens: int, reply_tokens: int) -> float | None:
         if self.input_price is None or self.output_price is None:
@@ -48,7 +90,7 @@ def cache_folder() -> Path:
     return Path(os.environ.get("ASSAY_CACHE") or user_cache_path("assay", appauthor=False))
 
 
-def load_settings(**given: Any) -> Settings:
+def load_settings(**given: Unpack[GivenSettings]) -> Settings:
     """Arguments that are None count as not given."""
     values = _from_file()
     if url := os.environ.get("OPENAI_BASE_URL"):

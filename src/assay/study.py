@@ -4,29 +4,28 @@ import math
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
-from os import PathLike as OsPath
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any, Literal
+from typing import Any, Literal, Unpack
 
 from assay.data.exporting import export_lines
 from assay.data.formats import Export
 from assay.data.formats.benchmark import read_errata, read_targets
 from assay.data.formats.files import PathLike, files_in, is_study, listed_in, write_file
 from assay.data.formats.inputs import Kind
-from assay.data.formats.published import errata_file, topics_file
+from assay.data.formats.memory import Input, split_input
 from assay.data.importing import Added, Intake
 from assay.data.snapshot import Snapshot
 from assay.data.store.database import Database
 from assay.data.store.queues import samples
 from assay.data.store.texts import set_setting
 from assay.errors import AssayError
-from assay.judges import check_criterion, find_judge
-from assay.judges.chat import ChatJudge
+from assay.judges import GivenJudge, find_judge
 from assay.judges.jobs.batch_files import read_batch, write_batch
 from assay.judges.jobs.dry_run import Forecast, forecast
 from assay.judges.jobs.in_study import Tally
 from assay.judges.jobs.lock import only_job
+from assay.judges.protocol import Judge
 from assay.models.workers import cluster
 from assay.report.agreement import Agreement
 from assay.report.audit import Audit
@@ -39,6 +38,7 @@ from assay.report.results import Result
 from assay.report.selection import Selection
 from assay.report.status import Status
 from assay.report.wins import Wins
+from assay.rubrics import GivenRubric, built_in
 from assay.scoring.analysis.comparison import compare
 from assay.scoring.analysis.gate import findings
 from assay.scoring.analysis.gate_rules import Limits, Topics, gate_rules
@@ -49,7 +49,7 @@ from assay.scoring.grid import Measure
 from assay.scoring.measures import deciding_measure, find_measure
 from assay.scoring.measures.linear import LinearMeasure
 from assay.scoring.scores import score_study
-from assay.settings import Settings, load_settings
+from assay.settings import GivenSettings, Settings, load_settings
 from assay.steps import evaluate, pairs
 from assay.steps.answer import find_system
 from assay.steps.answer.answering import Answered, Asking, answer_study
@@ -62,6 +62,7 @@ from assay.steps.search.search import Searched, search
 
 Paths = PathLike | Iterable[PathLike]
 Names = str | Sequence[str]
+Rubrics = GivenRubric | Sequence[GivenRubric]
 
 
 @dataclass(frozen=True, repr=False)
@@ -89,6 +90,32 @@ class Study:
     """One SQLite file, which the first `add` creates. Bad input or usage raises `AssayError`.
 
     Each call opens the file and closes it again, so there is nothing to close, and threads may share a Study.
+    Tables of results print as text, show in a notebook, and have `rows()`, `render(format)` and `to_pandas()`.
+
+    Args:
+        path: The file.
+
+    Example:
+        >>> import assay
+        >>> capitals = {"Chile": "Santiago", "Egypt": "Cairo", "Japan": "Tokyo", "Kenya": "Nairobi"}
+        >>> capitals |= {"Norway": "Oslo", "Peru": "Lima"}
+        >>> rows = [
+        ...     {
+        ...         "system": system,
+        ...         "id": country,
+        ...         "question": f"What is the capital of {country}?",
+        ...         "answer": f"The capital of {country} is {city if system == 'new' else 'London'}.",
+        ...         "contexts": [f"The capital of {country} is {city}."],
+        ...         "ground_truth": city,
+        ...     }
+        ...     for system in ("old", "new")
+        ...     for country, city in capitals.items()
+        ... ]
+        >>> study = assay.Study("study.db")
+        >>> print(study.add(answers=rows))
+        Added 6 topics, 6 passages, 12 rankings, 12 answers.
+        >>> study.evaluate().leaderboard.runs
+        ['new', 'old']
     """
 
     def __init__(self, path: PathLike) -> None:
@@ -100,55 +127,83 @@ class Study:
     def add(
         self,
         *,
-        topics: Paths = (),
-        passages: Paths = (),
-        answers: Paths = (),
-        rankings: Paths = (),
-        nuggets: Paths = (),
-        labels: Paths = (),
+        topics: Input = (),
+        passages: Input = (),
+        answers: Input = (),
+        rankings: Input = (),
+        nuggets: Input = (),
+        labels: Input = (),
         by: str | None = None,
         model: bool = False,
         post_edited: bool = False,
         depth: int | None = None,
         domain: str | None = None,
-        errata: PathLike | Literal[False] | None = None,
-        targets: PathLike | None = None,
-        unreliable: PathLike | None = None,
-        corpus: Paths = (),
+        errata: Input | Literal[False] | None = None,
+        targets: PathLike | Mapping[str, Any] | None = None,
+        unreliable: PathLike | Iterable[str] | None = None,
+        corpus: Input = (),
         ray: str | None = None,
+        run: str | None = None,
     ) -> Added:
-        """Add files or folders: all of them or, on bad input, nothing.
+        """Add inputs: all of them or, on bad input, nothing.
 
-        `by` made the labels and nuggets: a person judging blind, unless `model` or `post_edited`.
-        `depth` is how far down each ranking is pooled from now on. `domain` is the field of all topics.
-        `errata` corrects keys from now on; False goes back to the keys as published. `targets` is for `audit`.
-        `unreliable` lists sources, one on each line: passages' or documents' ids, sites or addresses.
-        `corpus` is shards that stay outside the study; from now on, pooled passages are copied in from them.
+        Each of the first six is a file, a folder, a list of dicts, a data frame (pandas, Polars, Arrow or Hugging
+        Face), or a list of those. Rows have the columns that a file would.
+
+        Args:
+            topics: Questions, perhaps with keys and facets; or `"nuclearqa"`.
+            passages: Ids and text; or documents.
+            answers: Submissions, or rows of `system`, `question`, `answer`, `contexts` and `ground_truth`.
+            rankings: Run files, or rows of `topic_id`, `passage_id`, and `score` or `rank`.
+            nuggets: Nugget lists, or rows of `topic_id`, `nugget` and `importance`.
+            labels: A filled sheet's rows, qrels, or the track's assignments and support labels.
+            by: Who made the labels and nuggets: a person judging blind, unless one of the next two says otherwise.
+            model: `by` is a model.
+            post_edited: The person saw a model's suggestions.
+            depth: How far down each ranking is pooled from now on.
+            domain: The field of all topics, such as `"tax law"`.
+            errata: Rows of `id`, `key` and `reason` that correct keys from now on. False ends that.
+            targets: For `audit`: a TOML file, or a dict of shares for each facet.
+            unreliable: Passages' or documents' ids, sites or addresses: a list, or a file with one on each line.
+            corpus: Shards that stay outside the study, from which pooled passages are copied in. Rows in memory
+                cannot stay outside, and are added as passages.
+            ray: A cluster's address or `"local"`, for reading the shards.
+            run: The run of rows that name none. By default it is named after their file, or else `"system"`.
+
+        Returns:
+            How many of each kind were new or changed.
+
+        Example:
+            >>> print(study.add(answers=[{"id": "Peru", "answer": "It is Lima."}], run="newer"))
+            Added 1 answer.
         """
         if depth is not None and depth < 0:
             raise AssayError(f"The depth is {depth}. Give 0 or more.")
-        given: dict[Kind, Paths] = {  # each kind may lean on those before it
-            "topics": map(topics_file, _paths(topics)),
+        given: dict[Kind, Input] = {  # each kind may lean on those before it
+            "topics": topics,
             "passages": passages,
             "rankings": rankings,
             "answers": answers,
             "nuggets": nuggets,
             "labels": labels,
         }
-        inputs = {kind: _paths(paths) for kind, paths in given.items()}
+        inputs = {kind: split_input(value, kind) for kind, value in given.items()}
+        shards, in_memory = split_input(corpus, "corpus")
+        inputs["passages"].tables.extend(in_memory)
         with closing(Database(self.path if self.path.exists() else None)) as db:
-            intake = Intake(Snapshot(db), inputs, by, model=model, post_edited=post_edited, domain=domain)
+            intake = Intake(
+                Snapshot(db), inputs, by, model=model, post_edited=post_edited, domain=domain, run=run
+            )
         settings: dict[str, object] = {
             "depth": depth,
-            "corpus": [str(shard.resolve()) for shard in files_in(_paths(corpus))] or None,
-            "unreliable": unreliable and listed_in(Path(unreliable)),
-            "targets": targets and read_targets(Path(targets)),
-            "errata": ("", []) if errata is False else None,
+            "corpus": [str(shard.resolve()) for shard in files_in(shards)] or None,
+            "unreliable": None if unreliable is None else listed_in(unreliable),
+            "targets": targets and read_targets(targets),
         }
-        if errata:
-            settings["errata"] = errata_file(errata).name, read_errata(errata_file(errata), intake.topic_ids)
+        if errata is not None:
+            settings["errata"] = ("", []) if errata is False else read_errata(errata, intake.topic_ids)
         with (
-            self._open(create=any(inputs.values()) or bool(settings["corpus"])) as db,
+            self._open(create=any(map(any, inputs.values())) or bool(shards)) as db,
             cluster(ray),
             db.transaction(),
         ):
@@ -169,7 +224,20 @@ class Study:
         index: PathLike | None = None,
         ray: str | None = None,
     ) -> Searched:
-        """Store a run of the `top` passages by BM25, or by fusing the runs in `fuse`; `rerank` that many of them."""
+        """Rank the study's passages for each topic by BM25, and store that as a run.
+
+        Args:
+            run: The new run's name.
+            top: How many passages to keep for a topic.
+            rerank: How many of those to reorder with a cross-encoder.
+            fuse: Runs whose rankings to fuse, in place of a search.
+            index: The folder for the index; by default beside the study.
+            ray: A cluster's address, or `"local"`.
+
+        Example:
+            >>> print(study.search("bm25", top=3))
+            bm25: ranked passages for 6 topics.
+        """
         folder = Path(index) if index else self.path.with_name(f"{self.path.name}.index")
         with self._working(load_settings(ray=ray)) as db:
             return search(Snapshot(db), run, top=top, rerank=rerank, fuse=_listed(fuse), index=folder)
@@ -184,34 +252,68 @@ class Study:
         drop: Names = (),
         kinds: Mapping[str, str] | None = None,
     ) -> Selection:
-        """Choose `count` hard topics, balanced over four kinds. `keep`, `drop` and `kinds` overrule it."""
+        """Choose hard topics, balanced over four kinds of question.
+
+        Args:
+            count: How many.
+            closed_book: A run that had no passages. What it answers well is dropped.
+            easy: The score from which it answers well.
+            keep: Ids of topics to choose regardless.
+            drop: Ids of topics to leave out.
+            kinds: Topics' kinds by id, in place of those that are guessed.
+
+        Returns:
+            Each topic's decision, with its reason. Its `export` writes the chosen ones.
+
+        Example:
+            >>> sum(decision.chosen for decision in study.select(2, drop="Peru").decisions)
+            2
+        """
         with self._reading() as snapshot:
             criteria = Criteria(count, closed_book, easy, _listed(keep), _listed(drop), kinds or {})
             return Selection(select(snapshot, criteria), snapshot.published)
 
     def evaluate(
         self,
-        judge: str | None = None,
+        judge: GivenJudge = None,
         *,
-        also: Names = (),
+        also: Rubrics = (),
         all_citations: bool = False,
         criterion: str | None = None,
         report: PathLike | bool = False,
         title: str | None = None,
         mask_names: bool = False,
-        **settings: Any,
+        **settings: Unpack[GivenSettings],
     ) -> Evaluation:
         """Judge all that is missing, drafting nuggets on the way, and rank the runs.
 
-        Here and below, `judge` is by default that of assay.toml, or "local"; `settings` are those of assay.toml.
-        `also` names further rubrics, or "all". `criterion` is what preference goes by from now on.
-        `report` is a file to write the report to, or True for its usual place; that saves scoring twice.
+        It applies the default rubrics, and keeps up to date any that the judge has applied before. A function
+        that is not told the rubric gets only the latter, and those in `also`; with none, the one default rubric
+        that has items.
+
+        Args:
+            judge: As in `judge`.
+            also: Further rubrics, or `"all"` of the built-in ones.
+            all_citations: As in `judge`.
+            criterion: As in `judge`.
+            report: A file to write the report to, or True for its usual place. That saves scoring twice.
+            title: As in `report`.
+            mask_names: As in `report`.
+            settings: As in `judge`.
+
+        Returns:
+            The `leaderboard`, the `medals` where topics have keys, the count of `failed` items, and the `report`.
+
+        Example:
+            >>> evaluation = study.evaluate(also="fluency")
+            >>> evaluation.leaderboard.runs, evaluation.failed
+            (['new', 'old'], 0)
         """
         from assay.report.page import report_path, write_report
 
-        chosen = find_judge(loaded := load_settings(judge=judge, **settings))
+        chosen = find_judge(judge, loaded := load_settings(**settings))
         path = report_path(self.path, None if report is True else report) if report else None
-        with self._working(loaded, all_citations, criterion) as db:
+        with self._judging(chosen, loaded, all_citations, criterion) as db:
             failed = evaluate.evaluate(db, chosen, _listed(also), loaded.opponents)
         with self._reading() as snapshot:
             scoring = score_study(snapshot)
@@ -222,75 +324,152 @@ class Study:
 
     def judge(
         self,
-        rubrics: Names,
-        judge: str | None = None,
+        rubrics: Rubrics,
+        judge: GivenJudge = None,
         *,
         all_citations: bool = False,
         criterion: str | None = None,
-        **settings: Any,
+        **settings: Unpack[GivenSettings],
     ) -> list[Tally]:
-        """Label the items that `judge` has not labelled yet. It is safe to stop, and to run again.
+        """Label the items that a judge has not labelled yet. It is safe to stop, and to run again.
 
-        A rubric is a name or a .toml file. With `all_citations`, the study judges every citation from now on,
-        not only each sentence's first.
+        Args:
+            rubrics: One or several. Each is a name, a `.toml` file, a `Rubric`, or a yes-or-no question.
+            judge: `"local"`, `"local:fast"`, `"local:large"`, `"openai:MODEL"`, `"local+openai:MODEL"`,
+                `"python:FILE.py:FUNCTION"`, a function of an item, or a `Judge`. By default it is that of
+                `assay.toml`, or the local one.
+            all_citations: From now on judge every citation, not only each sentence's first.
+            criterion: What `preference` goes by from now on; `""` for overall.
+            settings: Any of the settings, which outrank the environment and `assay.toml`.
+
+        Returns:
+            For each rubric, how many items were `judged`, `kept` and `failed`.
+
+        Example:
+            >>> def shouts(item):
+            ...     return item["answer"].isupper()
+            >>> rude = assay.Rubric.yes_no("Is the answer rude?", name="rude", better="lower")
+            >>> print(*study.judge(rude, shouts))
+            rude: 12 judged
+            >>> print(*study.judge("rude", shouts))
+            rude: 0 judged, 12 already labelled
         """
-        chosen = find_judge(loaded := load_settings(judge=judge, **settings))
-        with self._working(loaded, all_citations, criterion) as db:
-            return evaluate.judge(db, _listed(rubrics), chosen, loaded.opponents)
+        chosen = find_judge(judge, loaded := load_settings(**settings))
+        with self._judging(chosen, loaded, all_citations, criterion) as db:
+            return evaluate.judge_rubrics(db, _listed(rubrics), chosen, loaded.opponents)
 
     def dry_run(
         self,
-        rubrics: Names,
-        judge: str | None = None,
+        rubrics: Rubrics,
+        judge: GivenJudge = None,
         *,
         all_citations: bool = False,
         criterion: str | None = None,
-        **settings: Any,
+        **settings: Unpack[GivenSettings],
     ) -> list[Forecast]:
-        """What `judge` would do and cost. It makes no call and changes nothing."""
-        chosen = find_judge(loaded := load_settings(judge=judge, **settings))
+        """Say what `judge` would do and cost. It makes no call and changes nothing.
+
+        Args:
+            rubrics: As in `judge`.
+            judge: As in `judge`.
+            all_citations: As in `judge`.
+            criterion: As in `judge`.
+            settings: As in `judge`.
+
+        Returns:
+            For each rubric, its `items`, `calls`, tokens, `cost` and first `prompt`.
+
+        Example:
+            >>> [forecast] = study.dry_run("grade", "openai:my-model", input_price=1, output_price=4)
+            >>> forecast.items, forecast.calls
+            (12, 12)
+        """
+        chosen = find_judge(judge, loaded := load_settings(**settings))
         with self._reading() as snapshot:
             snapshot.all_citations |= all_citations
             snapshot.criterion = snapshot.criterion if criterion is None else criterion.strip()
-            for name in _listed(rubrics):
-                pairs.prepare(snapshot, snapshot.rubric(name), loaded.opponents)
-            return [forecast(snapshot, snapshot.rubric(name), chosen) for name in _listed(rubrics)]
+            for rubric in (applied := [snapshot.rubric(given) for given in _listed(rubrics)]):
+                pairs.prepare(snapshot, rubric, loaded.opponents)
+            return [forecast(snapshot, rubric, chosen) for rubric in applied]
 
     def write_batch(
         self,
-        rubrics: Names,
+        rubrics: Rubrics,
         path: PathLike,
-        judge: str | None = None,
+        judge: GivenJudge = None,
         *,
         all_citations: bool = False,
         criterion: str | None = None,
-        **settings: Any,
+        **settings: Unpack[GivenSettings],
     ) -> dict[Path, int]:
-        """Write the pending requests in OpenAI's batch format. Returns the number in each file."""
-        chosen = find_judge(loaded := load_settings(judge=judge, **settings))
-        if not isinstance(chosen, ChatJudge):
+        """Write the pending requests in OpenAI's batch format.
+
+        Args:
+            rubrics: As in `judge`.
+            path: The file. A large batch has further ones beside it.
+            judge: `"openai:MODEL"`.
+            all_citations: As in `judge`.
+            criterion: As in `judge`.
+            settings: As in `judge`.
+
+        Returns:
+            The number of requests in each file.
+
+        Example:
+            >>> sum(study.write_batch("grade", "requests.jsonl", "openai:my-model").values())
+            12
+        """
+        chosen = find_judge(judge, loaded := load_settings(**settings))
+        if not chosen.chat or chosen.chat is not chosen:
             raise AssayError("Batch files are for a chat judge. Give --judge openai:MODEL.")
-        with self._working(loaded, all_citations, criterion) as db:
+        with self._judging(chosen, loaded, all_citations, criterion) as db:
             applied = evaluate.adopted(snapshot := Snapshot(db), _listed(rubrics), chosen)
             for rubric in applied:
                 pairs.prepare(snapshot, rubric, loaded.opponents)
             pairs.keep(snapshot)
-            return write_batch(snapshot, applied, chosen, Path(path))
+            return write_batch(snapshot, applied, chosen.chat, Path(path))
 
-    def read_batch(self, paths: Paths, **settings: Any) -> list[Tally]:
-        """Store the results of a batch, under the judge that its requests were written for."""
+    def read_batch(self, paths: Paths, **settings: Unpack[GivenSettings]) -> list[Tally]:
+        """Store the results of a batch, under the judge that its requests were written for.
+
+        Args:
+            paths: The files of results and of errors that the server gave back.
+            settings: As in `judge`; only the prices matter.
+
+        Returns:
+            As `judge` does.
+
+        Example:
+            >>> print(*study.read_batch("results.jsonl"))
+            grade: 12 judged
+        """
         with self._working(loaded := load_settings(**settings)) as db:
-            return read_batch(Snapshot(db), files_in(_paths(paths)), loaded)
+            return read_batch(Snapshot(db), files_in(_listed(paths)), loaded)
 
     def nuggetize(
-        self, judge: str | None = None, *, by: str | None = None, extend: bool = False, **settings: Any
+        self,
+        judge: GivenJudge = None,
+        *,
+        by: str | None = None,
+        extend: bool = False,
+        **settings: Unpack[GivenSettings],
     ) -> Drafted:
-        """Draft nuggets from the passages that `by` judged relevant. A user's own list is never replaced.
+        """Draft nuggets from the relevant passages. A user's own list is never replaced.
 
-        Without `by`, `judge` first judges relevance if no source has labelled the whole pool.
-        With `extend`, each topic's newest list is kept, and what it leaves out is added.
+        Args:
+            judge: As in `judge`. A chat model drafts; with any other judge, the local drafter does.
+            by: Whose relevance labels choose the passages. Without it, `judge` first judges what lacks one.
+            extend: Keep each topic's newest list, and add what it leaves out.
+            settings: As in `judge`.
+
+        Returns:
+            The topics' ids by what became of them: `drafted`, `kept`, `no_relevant_passage` or `failed`.
+
+        Example:
+            >>> len(study.nuggetize().kept)
+            6
         """
-        chosen = find_judge(loaded := load_settings(judge=judge, **settings))
+        chosen = find_judge(judge, loaded := load_settings(**settings))
         with self._working(loaded) as db:
             return evaluate.nuggetize(db, chosen, by=by, extend=extend)
 
@@ -304,12 +483,27 @@ class Study:
         attribute: bool = False,
         max_tokens: int | None = None,
         max_open_tokens: int | None = None,
-        **settings: Any,
+        **settings: Unpack[GivenSettings],
     ) -> Answered:
-        """Put each topic that the run lacks to a system: a function, or a name such as "hf:MODEL".
+        """Put each topic that a run lacks to a system, and store the answers.
 
-        With `ranking`, it is given that run's `top` passages to cite. With `attribute`, it is asked for no
-        markers, and an uncited sentence cites the passage that is most like it.
+        Args:
+            system: A function of the prompt, `"extractive"`, `"hf:MODEL"`, `"openai:MODEL"`,
+                `"python:FILE.py:FUNCTION"`, `"command:PROGRAM"` or a web address.
+            run: The run's name; by default the model's or the function's.
+            ranking: A run whose passages the system is given, to cite.
+            top: How many of them.
+            attribute: Ask for no markers. A sentence then cites the passage that is most like it.
+            max_tokens: The longest answer: by default 64 where topics have keys, and else 512.
+            max_open_tokens: The longest answer to an open question.
+            settings: As in `judge`.
+
+        Returns:
+            How many were `answered`, `kept` and `failed`.
+
+        Example:
+            >>> print(study.answer(lambda prompt: "Paris.", run="francophile"))
+            francophile: 6 answered
         """
         loaded = load_settings(**settings)
         chosen = find_system(system, loaded)
@@ -317,17 +511,36 @@ class Study:
             asking = Asking(loaded.prompts, max_tokens, max_open_tokens, ranking, top, attribute)
             return answer_study(Snapshot(db), chosen, run or chosen.name, asking)
 
-    def audit(self, targets: PathLike | None = None) -> Audit:
-        """The balance of the topics' facets, and faults in questions and keys. By default, the study's targets."""
+    def audit(self, targets: PathLike | Mapping[str, Any] | None = None) -> Audit:
+        """Check the balance of the topics' facets, and look for faults in questions and keys.
+
+        Args:
+            targets: As in `add`; by default the study's.
+
+        Returns:
+            The `balance` and the `faults`.
+
+        Example:
+            >>> [fault for fault in study.audit().faults if "Peru" in fault.topics]
+            []
+        """
         with self._reading() as snapshot:
-            return Audit(snapshot, read_targets(Path(targets)) if targets else snapshot.targets)
+            return Audit(snapshot, read_targets(targets) if targets else snapshot.targets)
 
     def medals(
         self, facets: Names = (), *, by: str | None = None, override: bool = False, corrected: bool = False
     ) -> Medals:
-        """The runs by their counts of each grade, on all topics and for each value of `facets`.
+        """Rank the runs by their 5s, then their 4s, and so on.
 
-        `by`, `override` and `corrected` are as in `score`. Corrected counts are estimates, and so not whole.
+        Args:
+            facets: Also a table for each value of these.
+            by: Whose labels to use, as in `score`.
+            override: As in `score`.
+            corrected: As in `score`. The counts are then estimates, and so not whole.
+
+        Example:
+            >>> [standing.run for standing in study.medals().standings]
+            ['new', 'old']
         """
         with self._reading() as snapshot:
             snapshot.check_name(by, [snapshot.rubric("grade")])
@@ -344,10 +557,24 @@ class Study:
         corrected: bool = False,
         these_topics: bool = False,
     ) -> Leaderboard:
-        """The runs' scores; by default on every measure that the study has labels for.
+        """Score the runs.
 
-        `by` names a judge, an assessor, or "people". `override` puts people's labels in the place of the model's.
-        `corrected` estimates people's scores from a sample. With `these_topics`, intervals are for exactly these.
+        Args:
+            measures: By default, all that the study has labels for.
+            by: A judge, an assessor, or `"people"`. By default it is people where they have labelled everything, and
+                else the judge that has labelled the most.
+            per_topic: Also give each topic's score.
+            override: Put people's labels in the place of the model's. This is biased.
+            corrected: Estimate people's scores from the model's labels and a labelled sample.
+            these_topics: Intervals for exactly these topics, not for topics like them.
+
+        Returns:
+            The `runs`, best first, and their `scores`.
+
+        Example:
+            >>> score = study.score("Correct").score("new", "Correct")
+            >>> score.value, round(score.low, 2), score.judged
+            (1.0, 0.61, 6)
         """
         with self._reading() as snapshot:
             scoring = score_study(snapshot, _listed(measures), by=by, override=override, corrected=corrected)
@@ -355,7 +582,7 @@ class Study:
 
     def sample(
         self,
-        rubric: str,
+        rubric: GivenRubric,
         budget: int | None = None,
         *,
         minutes: float | None = None,
@@ -366,24 +593,55 @@ class Study:
         seed: int = 0,
         output: PathLike | None = None,
     ) -> Sample:
-        """Draw items for people to label: `budget` of them, or enough for `minutes` at `pace` seconds each.
+        """Draw the items that are most worth a person's label, into a queue. Each call is a further round.
 
-        They go into a queue, and into the blind sheet `output` if that is given. Each call is a further round.
+        Args:
+            rubric: As in `judge`.
+            budget: How many labels to ask for.
+            minutes: Or how much time there is.
+            pace: Seconds for one label, with `minutes`.
+            measures: Those to make surer; by default the rubric's first.
+            runs: Draw only for these.
+            by: The model whose doubts guide the draw.
+            seed: Of the draw.
+            output: A blind sheet to write: `.jsonl`, `.csv` or `.xlsx`. Filled in, it goes back through `add`.
+
+        Example:
+            >>> import json
+            >>> sample = study.sample("grade", 8, output="sheet.jsonl")
+            >>> rows = [json.loads(line) for line in sample.sheet.read_text().splitlines()]
+            >>> filled = [row | {"label": 3 if "London" in row["answer"] else 5} for row in rows]
+            >>> print(study.add(labels=filled, by="reader"))
+            Added 8 labels.
+            >>> study.score("Correct", corrected=True).sources
+            {'grade': 'local, corrected by reader'}
         """
         if (budget is None) == (minutes is None) or not 0 < pace * (minutes or 1) < math.inf:
             raise AssayError("Give either --budget, or --minutes and a --pace above 0.")
         count = int((minutes or 0) * 60 / pace) if budget is None else budget
         with self._open() as db, db.transaction():
-            snapshot = Snapshot(db)
-            snapshot.adopt(applied := snapshot.rubric(rubric))
+            [applied] = evaluate.adopted(snapshot := Snapshot(db), [rubric])
             pairs.provide(snapshot, applied)
             focus = Focus(_listed(measures), _listed(runs), by)
             return draw_sample(snapshot, applied, count, focus, seed, Path(output) if output else None)
 
-    def sheet(self, rubric: str, path: PathLike, *, marked: bool = False, by: str | None = None) -> int:
-        """Write a blind sheet of the drawn items that have no label yet. Returns how many there are.
+    def sheet(
+        self, rubric: GivenRubric, path: PathLike, *, marked: bool = False, by: str | None = None
+    ) -> int:
+        """Write a blind sheet of the drawn items that have no label yet.
 
-        With `marked`, it is instead of those that the model `by` marked for an expert.
+        Args:
+            rubric: As in `judge`.
+            path: A `.jsonl`, `.csv` or `.xlsx` file.
+            marked: Write instead the items that a model marked for an expert.
+            by: That model.
+
+        Returns:
+            How many items it has.
+
+        Example:
+            >>> study.sample("grade", 4).drawn, study.sheet("grade", "sheet.xlsx")
+            (4, 4)
         """
         with self._open() as db, db.transaction(writes=marked):
             applied = (snapshot := Snapshot(db)).rubric(rubric)
@@ -401,9 +659,24 @@ class Study:
         fdr: bool = False,
         seed: int = 0,
     ) -> Comparison:
-        """Test which runs differ on a measure: all pairs, or those named.
+        """Test which runs differ. The chance of any false verdict is 5%.
 
-        The chance of any false verdict is 5%. With `fdr`, up to 5% of the verdicts may be false, and more are found.
+        Args:
+            measure: By default the leaderboard's first.
+            pairs: Only these pairs of runs; by default all.
+            by: Whose labels to use, as in `score`.
+            corrected: As in `score`.
+            these_topics: As in `score`.
+            fdr: Let up to 5% of the verdicts be false, and so find more.
+            seed: Of the sign flips, where topics are too many to try them all.
+
+        Returns:
+            The `pairs`, each run's plausible `ranks`, and a `summary` in words.
+
+        Example:
+            >>> [pair] = study.compare("Correct").pairs
+            >>> pair.better, round(pair.p, 3)
+            ('new', 0.031)
         """
         with self._reading() as snapshot:
             name = _one_measure(snapshot, measure, by).name
@@ -411,8 +684,21 @@ class Study:
             compared = compare(scoring.grids[name], pairs, these_topics=these_topics, fdr=fdr, seed=seed)
             return Comparison(compared, Leaderboard(scoring).attribution() + scoring.notes)
 
-    def agree(self, rubrics: Names = (), *, by: Names = ()) -> Agreement:
-        """Hold each two judges against each other; by default all, under every rubric."""
+    def agree(self, rubrics: Rubrics = (), *, by: Names = ()) -> Agreement:
+        """Hold each two judges against each other, on the items that both labelled.
+
+        Args:
+            rubrics: As in `judge`; by default all.
+            by: Only these judges and assessors.
+
+        Returns:
+            For each of the `pairs`: exact agreement, kappa, alpha, tau and lean.
+
+        Example:
+            >>> tallies = study.judge("grade", lambda item: 5 if item["references"][0] in item["answer"] else 3)
+            >>> [(pair.first, pair.second, pair.items) for pair in study.agree("grade").pairs]
+            [('lambda', 'local', 12)]
+        """
         with self._reading() as snapshot:
             chosen = [snapshot.rubric(name) for name in _listed(rubrics)] or snapshot.rubrics
             for name in _listed(by):
@@ -433,9 +719,20 @@ class Study:
         by: str | None = None,
         corrected: bool | None = None,
     ) -> Plan:
-        """About how many more labels or topics would separate a `pair` of runs, or bring intervals to a `width`.
+        """Say about how many more labels or topics would separate two runs, or narrow the intervals.
 
-        By default it is for the corrected scores, once a sample has been drawn.
+        Args:
+            measure: By default the leaderboard's first.
+            pair: The two runs to separate.
+            width: Or the width to bring the intervals to.
+            runs: With `width`, only these.
+            by: Whose labels to use, as in `score`.
+            corrected: Plan for the corrected scores. By default it does, once a sample has been drawn.
+
+        Example:
+            >>> [need] = study.plan("Correct", width=0.1, runs="new").needs
+            >>> need.topics > 0
+            True
         """
         with self._reading() as snapshot:
             chosen = _one_measure(snapshot, measure, by)
@@ -457,11 +754,27 @@ class Study:
         corrected: bool = False,
         allow_missing_text: bool = False,
     ) -> Gate:
-        """Whether `run` may go ahead. It may not if a label is missing, or an answer that `baseline` has.
+        """Say whether a run may go ahead. It may not if a label is missing, or an answer that the baseline has.
 
-        It must not be significantly worse than `baseline`; or, with `max_drop`, a larger fall must be ruled out.
-        `max_drop` and `floor` are a number, or numbers by measure: `floor={"Correct": 0.8, "Hallucination": 0.1}`.
-        `must_pass` lists topics, by id or question, that must get the best score; or maps them to one to reach.
+        Args:
+            run: The run to check.
+            measures: By default the leaderboard's first.
+            baseline: A run that it must not be significantly worse than.
+            max_drop: Instead, a fall of more than this must be ruled out. A number, or one by measure.
+            floor: The score to reach, which is a ceiling where lower is better. A number, or one by measure.
+            must_pass: Topics, by id or question, that must get the best score; or a dict of those and a score to reach.
+            by: Whose labels to use, as in `score`.
+            corrected: As in `score`.
+            allow_missing_text: Accept items that cannot be judged for lack of a passage's text.
+
+        Returns:
+            Whether it `passed`, the `verdict`, and the `checks`.
+
+        Example:
+            >>> study.gate("old", "Correct", baseline="new").verdict
+            'worse'
+            >>> study.gate("new", floor={"Correct": 0.8, "Hallucination": 0.1}).passed
+            True
         """
         with self._reading() as snapshot:
             rules = gate_rules(
@@ -479,12 +792,27 @@ class Study:
             return Gate(run, findings(snapshot, scoring, rules), Leaderboard(scoring).attribution())
 
     def wins(self, *, by: str | None = None) -> Wins:
-        """The win matrix of the preferences, the best-rated run first."""
+        """Give each run's share of the preferences against each other run, the best-rated first.
+
+        Args:
+            by: Whose labels to use, as in `score`.
+
+        Example:
+            >>> tallies = study.judge("preference", lambda item: 0 if "London" in item["first"] else 2)
+            >>> study.wins().share("new", "old")
+            1.0
+        """
         with self._reading() as snapshot:
             scoring = score_study(snapshot, ["Rating"], by=by)
             return Wins(scoring.label_sets["preference"], Leaderboard(scoring).runs)
 
     def status(self) -> Status:
+        """Say what the study holds, who has judged how much of it, and what is missing and why.
+
+        Example:
+            >>> study.status().counts["answer"]
+            12
+        """
         with self._reading() as snapshot:
             return Status(snapshot)
 
@@ -498,9 +826,22 @@ class Study:
         mask_names: bool = False,
         corrected: bool = False,
     ) -> Path:
-        """Write the HTML report; by default beside the study, under its name.
+        """Write the HTML report.
 
-        `mask_names` hides the user names in conversations that a system invented, which may be real people's.
+        Args:
+            path: By default beside the study, under its name.
+            measures: As in `score`.
+            by: Whose labels to use, as in `score`.
+            title: By default the study's name.
+            mask_names: Hide the user names in conversations that a system invented, which may be real people's.
+            corrected: As in `score`.
+
+        Returns:
+            The file.
+
+        Example:
+            >>> study.report(title="Capitals").name
+            'study.html'
         """
         from assay.report.page import report_path, write_report
 
@@ -510,14 +851,29 @@ class Study:
             return write_report(snapshot, scoring, target, title or self.path.stem, mask_names)
 
     def report_html(self) -> str:
-        """The default report as text. That of a large study lacks its topics' evidence."""
+        """Give the default report as text. That of a large study lacks its topics' evidence.
+
+        Example:
+            >>> "<table" in study.report_html()
+            True
+        """
         from assay.report.page import report_html
 
         with self._reading() as snapshot:
             return report_html(snapshot, score_study(snapshot), self.path.stem, False, None)
 
     def desk(self) -> Desk:
-        """What the assessors' app does: queues, labels, rulings, nugget editing and question writing."""
+        """Open what the assessors' app does: queues, labels, rulings, nugget editing and question writing.
+
+        Returns:
+            A connection to the study, to be closed.
+
+        Example:
+            >>> desk = study.desk()
+            >>> desk.queues()
+            []
+            >>> desk.close()
+        """
         with self._open():
             return Desk(self.path, overview)
 
@@ -530,7 +886,20 @@ class Study:
         runs: Names = (),
         year: int = 2024,
     ) -> str:
-        """Part of the study in the track's format, which is also written to `path` if that is given."""
+        """Give part of the study in the track's format.
+
+        Args:
+            what: `"topics"`, `"benchmark"`, `"passages"`, `"answers"`, `"rankings"`, `"qrels"`, `"nuggets"`,
+                `"assignments"`, `"support"` or `"calls"`.
+            path: A file to write it to as well.
+            by: Whose labels to use, as in `score`.
+            runs: Only these.
+            year: The format of answers: 2024, 2025 or 2026.
+
+        Example:
+            >>> len(study.export("answers", runs="new").splitlines())
+            6
+        """
         with self._reading() as snapshot:
             lines = export_lines(snapshot, what, by=by, runs=_listed(runs), year=year)
         if path is not None:
@@ -538,15 +907,20 @@ class Study:
         return "".join(lines)
 
     @contextmanager
-    def _working(
-        self, settings: Settings, all_citations: bool = False, criterion: str | None = None
+    def _judging(
+        self, judge: Judge, settings: Settings, all_citations: bool, criterion: str | None
     ) -> Iterator[Database]:
-        with self._open() as db, only_job(self.path), cluster(settings.ray):
+        with self._working(settings) as db:
             if criterion is not None:
-                check_criterion(find_judge(settings), criterion)
+                judge.check_criterion(built_in()["preference"], criterion)
                 set_setting(db, "criterion", criterion.strip())
             if all_citations:
                 set_setting(db, "all_citations", True)
+            yield db
+
+    @contextmanager
+    def _working(self, settings: Settings) -> Iterator[Database]:
+        with self._open() as db, only_job(self.path), cluster(settings.ray):
             yield db
 
     @contextmanager
@@ -579,9 +953,8 @@ def _one_measure(snapshot: Snapshot, name: str | None, by: str | None) -> Measur
     return find_measure(name, snapshot) if name else deciding_measure(snapshot, by)
 
 
-def _listed(names: Names) -> list[str]:
-    return [names] if isinstance(names, str) else list(dict.fromkeys(names))
-
-
-def _paths(paths: Paths) -> list[PathLike]:
-    return [paths] if isinstance(paths, str | OsPath) else list(paths)
+def _listed(given: Any) -> list[Any]:
+    """One thing or several, each once."""
+    if isinstance(given, str | Mapping) or not isinstance(given, Iterable):
+        return [given]
+    return list({repr(entry): entry for entry in given}.values())

@@ -1,4 +1,4 @@
-"""Adding files to a study: all is read and checked first, then stored in one transaction."""
+"""Adding files and rows to a study: all is read and checked first, then stored in one transaction."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping
@@ -9,9 +9,10 @@ from unicodedata import normalize
 from msgspec.structs import replace
 
 from assay.data.formats.answers import Known
-from assay.data.formats.files import PathLike, files_in
-from assay.data.formats.inputs import Kind, Record, read_input
-from assay.data.formats.published import domain_of
+from assay.data.formats.files import files_in
+from assay.data.formats.inputs import Kind, Record, read_input, read_rows
+from assay.data.formats.memory import Inputs
+from assay.data.formats.published import domain_of, topics_file
 from assay.data.snapshot import IMPORTED, PEOPLE, Snapshot
 from assay.data.store import labels, nuggets, texts
 from assay.data.store.database import Database
@@ -32,8 +33,10 @@ from assay.records import (
     Topic,
     digest_of,
 )
-from assay.rubrics import Rubric, fits
+from assay.rubrics import Rubric
 from assay.wording import counted, some
+
+UNNAMED_RUN = "system"  # of rows in memory, which have no file to be named after
 
 
 class Added(Counter[str]):
@@ -48,14 +51,15 @@ class Intake:
     def __init__(
         self,
         snapshot: Snapshot,
-        inputs: Mapping[Kind, Iterable[PathLike]],
+        inputs: Mapping[Kind, Inputs],
         by: str | None,
         *,
         model: bool,
         post_edited: bool,
-        domain: str | None = None,
+        domain: str | None,
+        run: str | None,
     ) -> None:
-        """Read and check the files against `study`, which is left as it is."""
+        """Read and check the inputs against `study`, which is left as it is."""
         if model and (post_edited or by in (None, PEOPLE)):
             raise AssayError("--model needs the model's name in --by, and does not go with --post-edited.")
         self._who = JudgeVersion(by or PEOPLE, "", model, IMPORTED if model else {})
@@ -65,18 +69,29 @@ class Intake:
         self._places: dict[type, dict[Any, Place]] = defaultdict(dict)
         self._implied: dict[type, dict[str, Any]] = defaultdict(dict)
         self._topic_ids = {digest_of(topic.question): topic.id for topic in snapshot.topics.values()}
-        files = [(kind, path) for kind, paths in inputs.items() for path in files_in(paths)]
-        folders = [Path(path) for path in inputs.get("passages", ()) if Path(path).is_dir()]
-        with progress("Reading", len(files)) as advance:
-            for kind, path in files:
-                field = domain_of(path) if kind == "topics" else ""
-                name = next((path.relative_to(f).as_posix() for f in folders if f in path.parents), path.name)
-                known = Known(self._topic_ids, self._ranking, self._task)
-                for place, record, in_passing in read_input(path, kind, known, name):
-                    if field and isinstance(record, Topic):
-                        record = replace(record, domain=field)
-                    self._take(place, record, in_passing)
-                advance(1)
+        if run is not None and not (run.strip() and run.isprintable()):
+            raise AssayError("Give one line of text as the run's name.")
+        files = {
+            kind: files_in(map(topics_file, paths) if kind == "topics" else paths)
+            for kind, (paths, _) in inputs.items()
+        }
+        known = Known(self._topic_ids, self._ranking, self._task)
+        with progress("Reading", sum(map(len, files.values()))) as advance:
+            for kind, (paths, tables) in inputs.items():
+                folders = [Path(path) for path in paths if Path(path).is_dir()]
+                for path in files[kind]:
+                    field = domain_of(path) if kind == "topics" else ""
+                    name = next(
+                        (path.relative_to(f).as_posix() for f in folders if f in path.parents), path.name
+                    )
+                    for place, record, in_passing in read_input(path, kind, known, name, run):
+                        if field and isinstance(record, Topic):
+                            record = replace(record, domain=field)
+                        self._take(place, record, in_passing)
+                    advance(1)
+                for table in tables:
+                    for entry in read_rows(table.rows(), kind, known, run or UNNAMED_RUN):
+                        self._take(*entry)
         if not (snapshot.topics or self._read[Topic]):
             self._read[Topic] = self._implied[Topic]
         self._read[Topic] = _spelled_alike(self._read[Topic], snapshot.published.values())
@@ -271,10 +286,8 @@ def _texts(listed: NuggetList) -> list[tuple[str, bool]]:
 
 def _warn_of_strays(snapshot: Snapshot, name: str, rows: list[tuple[ItemId, str, Label | Failure]]) -> None:
     rubric = snapshot.rubric(name)
-    digests = (
-        snapshot.items(rubric).digests | snapshot.items_beyond(rubric, {key for key, *_ in rows}).digests
-    )
-    strays = [key for key, digest, _ in rows if key not in digests or not fits(digest, digests[key])]
+    items, beyond = snapshot.items(rubric), snapshot.items_beyond(rubric, {key for key, *_ in rows})
+    strays = [key for key, digest, _ in rows if not (items.has(key, digest) or beyond.has(key, digest))]
     if strays:
         where = some(dict.fromkeys(f"{key.run} on {key.topic}" for key in strays), 3)
         log.warning(

@@ -4,19 +4,22 @@ from collections import ChainMap
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
-from statistics import median_low
-from typing import Any, cast
+from statistics import median_high, median_low
+from typing import Any, NamedTuple, cast
 
 from msgspec.structs import replace
 
-from assay.data.items import Items, wanted_ids
+from assay.data.items import Items
 from assay.data.store.database import Database
 from assay.data.store.labels import RULING, current_sources, failures_from, label_at, label_rows
+from assay.data.store.queues import queues
 from assay.data.store.texts import RUBRICS
 from assay.data.texts import StudyTexts
+from assay.data.units import unit_of
 from assay.errors import AssayError
+from assay.progress import log
 from assay.records import SET_ASIDE, Failure, ItemId, JudgeVersion, StoredLabel
-from assay.rubrics import Rubric, built_in, fits, load_rubric
+from assay.rubrics import GivenRubric, Rubric, built_in, fits, load_rubric
 from assay.wording import counted, some
 
 PEOPLE = "people"
@@ -63,15 +66,19 @@ class LabelSet:
         ]
 
 
-def _settled(voices: dict[int, tuple[int, int]]) -> tuple[tuple[int, int], bool]:
-    """Of the row and the label that each voice gave an item, the one that counts; and whether it is in dispute."""
+class _Given(NamedTuple):
+    row: int
+    value: int
+
+
+def _settled(rubric: Rubric, voices: dict[int, _Given]) -> tuple[_Given, bool]:
+    """Of what each voice gave an item, that which counts; and whether it is in dispute."""
     if RULING in voices:
         return voices[RULING], False
-    given = [(row, label) for row, label in voices.values() if label > SET_ASIDE]
-    if not given:
+    if not (values := [given.value for given in voices.values() if given.value > SET_ASIDE]):
         return max(voices.values()), False
-    labels = [label for _, label in given]
-    return max(voice for voice in given if voice[1] == median_low(labels)), len(set(labels)) > 1
+    median = median_high(values) if rubric.lower_is_better else median_low(values)  # of two, the worse
+    return max(given for given in voices.values() if given.value == median), len(set(values)) > 1
 
 
 class _Stored(Mapping[ItemId, StoredLabel]):
@@ -106,23 +113,33 @@ class Snapshot(StudyTexts):
     def rubrics(self) -> list[Rubric]:
         return [*built_in().values(), *RUBRICS.all(self.db)]
 
-    def rubric(self, name: str) -> Rubric:
-        return load_rubric(name, self.rubrics)
+    def rubric(self, given: GivenRubric) -> Rubric:
+        return load_rubric(given, self.rubrics)
 
     def adopt(self, rubric: Rubric) -> None:
-        """Keep a user's own rubric in the study. Its wording may change later, but not its fields or scale."""
+        """Keep a user's rubric in the study. Once it has labels or queues, its unit, fields and scale are fixed."""
         held = next((known for known in self.rubrics if known.name == rubric.name), None)
-        if held and self.names(held) and (held.all_fields, held.values) != (rubric.all_fields, rubric.values):
-            raise AssayError(
-                f"The study has labels under another {rubric.name!r}. Give this rubric its own name."
+        if held == rubric:
+            return
+        if held and (self.names(held) or any(q.rubric == held.name for q in queues(self.db).values())):
+            if not _carries_on(rubric, held):
+                raise AssayError(
+                    f"The study has labels under another {rubric.name!r}. Give this rubric its own name: "
+                    "only its wording, direction and measures can change, and it can gain optional fields."
+                )
+        elif not rubric.better and unit_of(rubric).scored_by:
+            best = rubric.labels[-1].name
+            log.warning(
+                f'{rubric.name}: "{best}" counts as best. If it is the worst, set `better` to "lower".'
             )
-        if held != rubric:
-            RUBRICS.put(self.db, [rubric])
+        RUBRICS.put(self.db, [rubric])
+        del self.rubrics
+        self.forget()
 
     def items(self, rubric: Rubric) -> Items:
         """What is to be judged, whether or not the study has its text."""
         if rubric.name not in self._items:
-            self._items[rubric.name] = Items(rubric, self, wanted_ids(rubric, self))
+            self._items[rubric.name] = Items(rubric, self, unit_of(rubric).ids(self))
         return self._items[rubric.name]
 
     def forget(self) -> None:
@@ -132,16 +149,15 @@ class Snapshot(StudyTexts):
 
     def in_use(self) -> list[Rubric]:
         """The rubrics that have labels, or that `eval` would judge. Others' items need not be worked out."""
-        return [rubric for rubric in self.rubrics if self.names(rubric) or rubric.name in self.usual_rubrics]
+        return [rubric for rubric in self.rubrics if self.names(rubric) or rubric in self.default_rubrics]
 
     @cached_property
-    def usual_rubrics(self) -> list[str]:
-        """Support checks a run's citations. One that brings contexts and cites nothing is checked for hallucination."""
-        citing = {
-            answer.run for answer in self.answers.values() if any(s.citations for s in answer.sentences)
-        }
-        has_contexts = any(answer.references and answer.run not in citing for answer in self.answers.values())
-        return ["grade", "relevance", "support", "assignment", *["hallucination"] * has_contexts]
+    def default_rubrics(self) -> list[Rubric]:
+        """Those that `eval` applies unasked."""
+        answers = self.answers.values()
+        citing = {answer.run for answer in answers if any(s.citations for s in answer.sentences)}
+        has_uncited = any(answer.references and answer.run not in citing for answer in answers)
+        return [r for r in self.rubrics if (has_uncited if r.default == "uncited" else r.default)]
 
     def names(self, rubric: Rubric) -> list[str]:
         """Each judge and assessor with labels under the rubric; the one used last comes last."""
@@ -204,47 +220,46 @@ class Snapshot(StudyTexts):
         if not sources:
             return LabelSet(rubric)
         items, beyond = self.items(rubric), []
-        digests = items.digests
+        digests: dict[Any, str] = items.digests  # a plain tuple finds an ItemId, and is quicker to make
         # Filled in under the items' own keys, so that a million labels need no keys of their own.
         rows: dict[ItemId, Any] = dict.fromkeys(digests)
         given = rows.copy()
         for key in items.empty:
             rows[key], given[key] = 0, rubric.values[0]
-        voices: dict[ItemId, dict[int, tuple[int, int]]] = {}
+        voices: dict[ItemId, dict[int, _Given]] = {}
         has_many = len(sources) > 1
 
-        def take(key: ItemId, row_id: int, label: int, voice: int) -> None:
-            rows[key], given[key] = row_id, label
+        def take(key: Any, row: int, value: int, voice: int) -> None:
+            rows[key], given[key] = row, value
             if has_many:
-                voices.setdefault(ItemId._make(key), {})[voice] = row_id, label
+                voices.setdefault(ItemId._make(key), {})[voice] = _Given(row, value)
 
-        for row in label_rows(self.db, sources, post_edited):
-            held = digests.get(key := row[:4])
+        for topic, run, part, passage, digest, row, value, voice in label_rows(self.db, sources, post_edited):
+            held = digests.get(ids := (topic, run, part, passage))
             if held is None:
-                beyond.append(row)
-            elif held == row[4] or fits(row[4], held):
-                take(key, *row[5:])
-        others = self.items_beyond(rubric, {ItemId._make(row[:4]) for row in beyond}).digests
-        for row in beyond:
-            if (key := ItemId._make(row[:4])) in others and fits(row[4], others[key]):
-                take(key, *row[5:])
+                beyond.append((ItemId._make(ids), digest, row, value, voice))
+            elif held == digest or fits(digest, held):
+                take(ids, row, value, voice)
+        others = self.items_beyond(rubric, {key for key, *_ in beyond})
+        for key, digest, row, value, voice in beyond:
+            if others.has(key, digest):
+                take(key, row, value, voice)
         disputed = set()
         for key, said in voices.items():
-            (rows[key], given[key]), is_disputed = _settled(said)
+            (rows[key], given[key]), is_disputed = _settled(rubric, said)
             if is_disputed:
                 disputed.add(key)
         if None in rows.values():
-            rows, given = (
-                {key: value for key, value in own.items() if value is not None} for own in (rows, given)
-            )
+            rows = {key: row for key, row in rows.items() if row is not None}
+            given = {key: given[key] for key in rows}
         failures = {
             key: failure
             for key, digest, failure in failures_from(self.db, sources)
-            if key in digests and key not in given and fits(digest, digests[key])
+            if key not in given and items.has(key, digest)
         }
         first, *more = sources.values()
         source = (
-            JudgeVersion(some(sorted(own.name for own in sources.values())), rubric.name, False)
+            JudgeVersion(some(sorted(source.name for source in sources.values())), rubric.name, False)
             if more
             else first
         )
@@ -277,5 +292,14 @@ class Snapshot(StudyTexts):
         """Of these keys, the items that no score needs: later citations, unpooled passages."""
         beyond = {key for key in labelled if key not in self.items(rubric)}
         if any(key.run or key.part for key in beyond):
-            beyond &= set(wanted_ids(rubric, self, all_citations=True))
+            beyond &= set(unit_of(rubric).ids(self, every=True))
         return Items(rubric, self, sorted(beyond))
+
+
+def _carries_on(rubric: Rubric, held: Rubric) -> bool:
+    """Whether labels that were given under `held` mean the same under `rubric`."""
+    return (
+        (rubric.fields, rubric.values) == (held.fields, held.values)
+        and set(held.optional) <= set(rubric.optional)
+        and type(unit_of(rubric)) is type(unit_of(held))
+    )

@@ -22,6 +22,7 @@ from assay.records import (
     RunOrigin,
     Targets,
     Topic,
+    digest_of,
 )
 from assay.wording import some
 
@@ -120,6 +121,11 @@ class StudyTexts:
     def nuggets(self) -> dict[str, NuggetList]:
         """Each topic's newest list."""
         return {topic: versions[-1] for topic, versions in nugget_history(self.db).items()}
+
+    @cached_property
+    def nugget_texts(self) -> dict[str, str]:
+        """By their digests."""
+        return {digest_of(n.text): n.text for listed in self.nuggets.values() for n in listed.nuggets}
 
     @cached_property
     def pool(self) -> dict[str, list[str]]:

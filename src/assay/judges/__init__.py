@@ -1,38 +1,33 @@
 """Judges turn items into labels."""
 
+from collections.abc import Callable
+
 from assay.errors import AssayError
 from assay.judges.cascade import Cascade
 from assay.judges.chat import ChatJudge
-from assay.judges.local import LocalJudge
-from assay.judges.local.judge import NAMES
+from assay.judges.custom import as_judge, judge_in_file
+from assay.judges.local.judge import NAMES, LocalJudge
 from assay.judges.protocol import Judge
 from assay.models.chat.client import ChatClient
 from assay.settings import Settings
 
-AnyJudge = Judge | ChatJudge | Cascade
+GivenJudge = str | Judge | Callable[..., object] | None
+"""A judge, its name, or a function of an item. None stands for that of the settings."""
 
 
-def find_judge(settings: Settings) -> AnyJudge:
-    name = settings.judge
+def find_judge(given: GivenJudge, settings: Settings) -> Judge:
+    name = settings.judge if given is None else given
+    if not isinstance(name, str):
+        return as_judge(name)
     if name in NAMES:
         return LocalJudge(name)
+    if name.startswith("python:"):
+        return judge_in_file(name.removeprefix("python:"))
     first, found, model = name.partition("openai:")
     if found and model.strip() and (not first or first in (f"{local}+" for local in NAMES)):
         chat = ChatJudge(ChatClient(model, settings))
         return Cascade(LocalJudge(first[:-1]), chat, settings.share) if first else chat
     raise AssayError(
-        f"There is no judge named {name!r}. Choose {', '.join(NAMES)}, openai:MODEL or local+openai:MODEL."
+        f"There is no judge named {name!r}. "
+        f"Choose {', '.join(NAMES)}, openai:MODEL, local+openai:MODEL or python:FILE.py:FUNCTION."
     )
-
-
-def client_of(judge: AnyJudge) -> ChatClient | None:
-    chat = judge.chat if isinstance(judge, Cascade) else judge
-    return chat.client if isinstance(chat, ChatJudge) else None
-
-
-def check_criterion(judge: AnyJudge, criterion: str) -> None:
-    """A chat model can judge by any criterion, and the local judge by a few."""
-    if not isinstance(judge, ChatJudge):
-        from assay.judges.local.rubrics.preference import criterion_of
-
-        criterion_of({"criterion": criterion})

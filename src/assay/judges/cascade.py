@@ -1,31 +1,47 @@
 """The local judge labels what it is sure of, and a chat server the rest."""
 
-from collections.abc import Mapping
-from typing import Any, NamedTuple
+from collections.abc import Collection, Iterator
+from typing import Any
 
 from assay.judges.chat import ChatJudge
-from assay.judges.protocol import Judge
-from assay.records import Failure, Label
+from assay.judges.protocol import Ask, Judge, Outcomes
+from assay.records import Label, digest_of
 from assay.rubrics import Rubric
 
 
-class Cascade(NamedTuple):
-    local: Judge
-    chat: ChatJudge
-    share: float  # of the distinct items, sent to the server
+class Cascade(Judge):
+    """Each stage keeps its labels under its own name too, so a larger share pays only for what it adds."""
+
+    is_general = True
+
+    def __init__(self, local: Judge, chat: ChatJudge, share: float) -> None:
+        self._local, self._chat = local, chat
+        self._share = share  # of the distinct items, sent to the server
 
     @property
     def name(self) -> str:
-        return f"{self.local.name}+{self.chat.name}"
+        return f"{self._local.name}+{self._chat.name}"
+
+    @property
+    def chat(self) -> ChatJudge:
+        return self._chat
 
     def settings(self, rubric: Rubric) -> dict[str, Any]:
-        return {"local": self.local.settings(rubric), "chat": self.chat.settings(rubric), "share": self.share}
+        chat = self._chat.settings(rubric)
+        # Only the chat judge's own record says which of them the server refused.
+        chat = chat | {"parameters": f"those of {self._chat.name} {digest_of(chat)}"}
+        return {"local": self._local.settings(rubric), "chat": chat, "share": self._share}
 
-    def unsure(self, rubric: Rubric, outcomes: Mapping[str, Label | Failure]) -> set[str]:
-        """The digests of the items whose local label is least likely to be right."""
+    def check_criterion(self, rubric: Rubric, criterion: str) -> None:
+        self._local.check_criterion(rubric, criterion)
+
+    def route(self, rubric: Rubric, wanted: Collection[str], ask: Ask) -> Iterator[Outcomes]:
+        local = {digest: outcome for batch in ask(self._local, None) for digest, outcome in batch.items()}
 
         def confidence(digest: str) -> tuple[float, str]:
-            outcome = outcomes[digest]
+            outcome = local[digest]
             return (rubric.confidence(outcome) or 0 if isinstance(outcome, Label) else -1), digest
 
-        return set(sorted(outcomes, key=confidence)[: round(self.share * len(outcomes))])
+        unsure = set(sorted(local, key=confidence)[: round(self._share * len(local))])
+        yield {digest: local[digest] for digest in wanted if digest not in unsure}
+        yield from ask(self._chat, unsure.intersection(wanted))

@@ -1,30 +1,66 @@
 """A judge for any rubric: the rubric gives the prompt, the schema and the check on the reply."""
 
-from collections.abc import Sequence
+import math
+from collections.abc import Iterator, Sequence
 from string import Template
 from typing import Any
 
+from assay.judges.lists import Texts, lists, split
+from assay.judges.protocol import Batch, Judge
 from assay.models.chat.client import ChatClient
-from assay.models.chat.messages import Reply, Request
+from assay.models.chat.dispatcher import Dispatcher
+from assay.models.chat.messages import MOST_ATTEMPTS, Reply, Request
 from assay.models.chat.prompts import as_data, object_schema, prompt_text
 from assay.models.chat.replies import json_in, unreadable
+from assay.models.chat.retries import second_try
 from assay.records import Failure, Fields, Label, well_formed
 from assay.rubrics import Rubric
 
 TOKENS_A_LABEL, LIKELY_TOKENS_A_LABEL, SPARE_TOKENS = 80, 30, 240
 
 
-class ChatJudge:
+class ChatJudge(Judge):
+    is_general = True
+
     def __init__(self, client: ChatClient) -> None:
-        self.name, self.client = f"openai:{client.model}", client
+        self.client = client
         self._prompts: dict[Rubric, str] = {}
+
+    @property
+    def name(self) -> str:
+        return f"openai:{self.client.model}"
+
+    @property
+    def chat(self) -> "ChatJudge":
+        return self
 
     def settings(self, rubric: Rubric) -> dict[str, Any]:
         prompts = [self._instructions(rubric, is_list) for is_list in {False, bool(rubric.varies)}]
         return self.client.identity | {"prompts": sorted(prompts), "fields": list(rubric.fields)}
 
-    def list_size(self, rubric: Rubric) -> int:
+    def batch_size(self, rubric: Rubric) -> int:
         return self.client.settings.list_size if rubric.varies else 1
+
+    def batches(self, rubric: Rubric, texts: Texts) -> Iterator[Batch]:
+        dispatcher = Dispatcher(self.client, self.requests(rubric, texts))
+        for digests, request, reply in dispatcher:
+            outcomes = read_labels(rubric, len(digests), reply)
+            first, can_split = outcomes[0], len(digests) > 1
+            again = isinstance(first, Failure) and second_try(
+                self.client, request, first, can_split=can_split
+            )
+            if again:
+                # Halves first; then small enough that every item is asked about alone before its attempts run out.
+                splits_left = max(MOST_ATTEMPTS - again.attempt, 1)
+                parts = 2 if splits_left > 2 else math.ceil(len(digests) ** (1 / splits_left))
+                for part in split(digests, min(parts, len(digests))):
+                    smaller = self.request(rubric, [texts[digest] for digest in part])
+                    dispatcher.submit(part, again.applied_to(smaller))
+            yield Batch({} if again else dict(zip(digests, outcomes, strict=True)), reply.call)
+
+    def requests(self, rubric: Rubric, texts: Texts) -> Iterator[tuple[list[str], Request]]:
+        for digests in lists(rubric, texts, self.batch_size(rubric)):
+            yield digests, self.request(rubric, [texts[digest] for digest in digests])
 
     def request(self, rubric: Rubric, items: Sequence[Fields]) -> Request:
         """Several items must differ in `rubric.varies` alone. The text that they share comes first."""

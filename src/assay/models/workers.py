@@ -1,12 +1,16 @@
 """Map a function over tasks: in this process, or on Ray's actors. Workers never open the study."""
 
 import os
+import pickle
 import socket
+import sys
 import threading
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
+from functools import cached_property
 from itertools import islice
+from pathlib import Path
 from typing import Any, TypeVar
 from urllib.parse import urlsplit
 
@@ -83,11 +87,34 @@ def _connect(ray: Any, address: str) -> None:
 
 
 class _Worker:
-    def __init__(self, function: Callable[[Any], Any]) -> None:
-        self._function = function
+    def __init__(self, paths: list[str], pickled: bytes) -> None:
+        sys.path += [
+            path for path in paths if path not in sys.path
+        ]  # a user's function may import from these
+        self._pickled = pickled
+
+    @cached_property
+    def _function(self) -> Any:
+        try:
+            return pickle.loads(self._pickled)
+        except ImportError as error:
+            raise AssayError(
+                f"A Ray worker lacks {error.name}. Put it on every machine, at the same path."
+            ) from error
 
     def call(self, task: Any) -> Any:
         return self._function(task)
+
+
+def _pickled(function: object) -> bytes:
+    from ray import cloudpickle
+
+    try:
+        return bytes(cloudpickle.dumps(function))
+    except (TypeError, pickle.PicklingError) as error:
+        raise AssayError(
+            f"The function cannot be sent to Ray's workers: {error}. Put it in a file, as python:FILE.py:FUNCTION."
+        ) from error
 
 
 def _on_actors(function: Callable[[T], R], tasks: Iterator[T], uses_model: bool) -> Iterator[tuple[T, R]]:
@@ -103,9 +130,9 @@ def _on_actors(function: Callable[[T], R], tasks: Iterator[T], uses_model: bool)
     def feed(actor: Any, some: Iterable[T]) -> None:
         flying.update((actor.call.remote(task), (actor, task)) for task in some)
 
-    actors = []
+    actors, paths, pickled = [], [str(Path(path).resolve()) for path in sys.path], _pickled(function)
     for task in islice(tasks, gpus or max(int(resources.get("CPU", 1)), 1)):
-        actors.append(kind.remote(function))
+        actors.append(kind.remote(paths, pickled))
         feed(actors[-1], [task])
     for actor in actors:
         feed(actor, islice(tasks, IN_FLIGHT - 1))

@@ -101,7 +101,7 @@ def _details(snapshot: Snapshot, pair: Agreed, scale: list[int]) -> list[TextTab
         [name, *(f"{count:,}" for count in row)] for name, row in zip(names, pair.confusion, strict=True)
     ]
     items = Items(rubric, snapshot, [found.key for found in pair.worst])
-    claim = rubric.varies or ("answer" if "answer" in rubric.fields else rubric.fields[-1])
+    claim = rubric.judged_field
     worst = [
         [
             d.key.topic,

@@ -6,6 +6,7 @@ from typing import Any
 
 from assay.data.snapshot import LabelSet, Snapshot
 from assay.records import Answer, ItemId, digest_of
+from assay.rubrics import Rubric
 from assay.scoring.measures.diagnosis import fault_of
 from assay.scoring.scores import Scoring
 from assay.text.responses import flags, masked
@@ -29,10 +30,7 @@ class Evidence:
             "runs": runs,
             "topics": [{"id": t, "question": asked[t].question if t in asked else ""} for t in self.topics],
             "grids": {name: self._grid(name, runs, self.topics) for name in self._scoring.grids},
-            "rubrics": {
-                name: [[level.value, level.name] for level in found.rubric.labels]
-                for name, found in self._label_sets.items()
-            },
+            "rubrics": {name: _levels(found.rubric) for name, found in self._label_sets.items()},
         }
 
     def part(self, topic: str, runs: list[str]) -> dict[str, Any]:
@@ -156,3 +154,14 @@ class Evidence:
     def _text(self, text: str) -> int:
         text = masked(text, self._answer_text) if self._mask_names else text
         return self._texts.setdefault(text, len(self._texts))
+
+
+def _levels(rubric: Rubric) -> list[dict[str, Any]]:
+    """Best first, each with its tone."""
+    best, *between, worst = rubric.labels if rubric.lower_is_better else reversed(rubric.labels)
+    tones = [
+        (best, "good"),
+        *((level, "bad" if level.as_worst else "part") for level in between),
+        (worst, "bad"),
+    ]
+    return [{"value": level.value, "name": level.name, "tone": tone} for level, tone in tones]

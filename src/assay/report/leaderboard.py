@@ -105,6 +105,8 @@ class Leaderboard(Result):
             legend += " 2/3: two of three items were judged; with no count, all were."
         else:
             legend += " Every item was judged."
+        if lower := [name for name in self.headline if self._signs[name] > 0]:
+            legend += f" Lower is better for {all_of(lower)}."
         return legend
 
     def attribution(self) -> list[str]:

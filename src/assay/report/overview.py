@@ -8,6 +8,7 @@ from assay.data.snapshot import Snapshot
 from assay.data.store.access import assessors
 from assay.data.store.leases import efforts
 from assay.data.store.queues import samples
+from assay.data.units import unit_of
 from assay.report.agreement import FIGURES
 from assay.report.leaderboard import Leaderboard
 from assay.report.status import Status
@@ -23,9 +24,7 @@ def overview(snapshot: Snapshot) -> dict[str, Any]:
     return {
         "summary": status.summary,
         "rubrics": [
-            r.name
-            for r in snapshot.rubrics
-            if snapshot.items(r).judgeable() or ("second" in r.fields and len(snapshot.answering_runs) > 1)
+            r.name for r in snapshot.rubrics if snapshot.items(r).judgeable() or unit_of(r).can_pair(snapshot)
         ],
         "coverage": status.rows(),
         "assessors": [

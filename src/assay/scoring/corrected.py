@@ -6,8 +6,9 @@ from typing import NamedTuple
 import numpy as np
 
 from assay.data.snapshot import PEOPLE, LabelSet, Snapshot
+from assay.data.units import unit_of
 from assay.records import ItemId
-from assay.scoring.draws import batch_of, draws_of, numbered, predictions
+from assay.scoring.draws import draws_of, numbered, predictions
 from assay.scoring.grid import Differences, Grid
 from assay.scoring.measures.linear import LinearMeasure
 from assay.scoring.stats.intervals import Floats, Spread, spread_of
@@ -86,8 +87,6 @@ class CorrectedGrid(Grid):
 def shares_of(measure: LinearMeasure, snapshot: Snapshot) -> Shares:
     rubric = snapshot.rubric(measure.rubric)
     usable = snapshot.items(rubric).digests.keys() - snapshot.items(rubric).no_text
-    if measure.lower_is_better:
-        usable = {key for key in usable if (key.run, key.topic) not in snapshot.silent}
     weights = measure.weigh(snapshot, usable, ())
     grid = Grid.of_zeros(measure.name, snapshot.answering_runs, weights.topics)
     cell_of = {ids: number for number, (_, ids) in enumerate(grid.cells())}
@@ -102,6 +101,7 @@ def shares_of(measure: LinearMeasure, snapshot: Snapshot) -> Shares:
     grid.leave_out(snapshot.unfinished)
     grid.notes, grid.scale = weights.notes, measure.scale
     if measure.lower_is_better:
+        grid.values[grid.total == 0] = np.nan
         grid.prefer_lower(snapshot)
     return Shares(grid, keys, cells, scales * item_weights / sums[cells])
 
@@ -124,7 +124,7 @@ def population_of(snapshot: Snapshot, model: LabelSet, shares: Shares, credit: F
             numbered(key.topic for key in keys),
             numbered((key.topic, key.passage or key.part) for key in keys),
         ],
-        group=numbered(batch_of(rubric, key) for key in keys),
+        group=numbered(map(unit_of(rubric).batch, keys)),
         weight=shares.in_mean,
         predicted=predicted,
         variance=variance,

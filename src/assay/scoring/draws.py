@@ -1,4 +1,4 @@
-"""What sampling, corrected scores and agreement all need to know of items: predictions, batches and draws."""
+"""What sampling, corrected scores and agreement all need to know of items: predictions and draws."""
 
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
@@ -26,7 +26,7 @@ class Draws(NamedTuple):
 
 
 def draws_of(snapshot: Snapshot, rubric: Rubric, keys: Sequence[ItemId]) -> Draws:
-    rounds, digests = list(queues.samples(snapshot.db, rubric.name)), snapshot.items(rubric).digests
+    rounds, items = list(queues.samples(snapshot.db, rubric.name)), snapshot.items(rubric)
     place = {key: at for at, key in enumerate(keys)}
     draws = Draws(
         np.zeros((len(rounds), len(keys))),
@@ -35,10 +35,10 @@ def draws_of(snapshot: Snapshot, rubric: Rubric, keys: Sequence[ItemId]) -> Draw
     )
     for number, queue in reversed(list(enumerate(rounds))):
         for framed in queues.frame_of(snapshot.db, queue):
-            if (at := place.get(framed.key)) is not None and digests.get(framed.key) == framed.digest:
+            if (at := place.get(framed.key)) is not None and items.has(framed.key, framed.digest):
                 draws.chance[number, at], draws.probabilities[at] = framed.chance, framed.probabilities
         for task in queues.tasks_in(snapshot.db, queue):
-            if (at := place.get(task.key)) is not None and digests.get(task.key) == task.digest:
+            if (at := place.get(task.key)) is not None and items.has(task.key, task.digest):
                 draws.round[at] = number
     return draws
 
@@ -82,13 +82,6 @@ def predictions(model: LabelSet, keys: Sequence[ItemId]) -> Floats:
                 row[:] = (1 - sure) / (len(values) - 1)
                 row[values.index(label.value)] = sure
     return table
-
-
-def batch_of(rubric: Rubric, key: ItemId) -> tuple[str, ...]:
-    """Items with the same batch share their longest text, and are served together."""
-    if rubric.varies == "nugget":
-        return key.topic, key.run, key.passage
-    return (key.topic, key.passage) if rubric.varies == "sentence" and key.passage else tuple(key)
 
 
 def numbered(values: Iterable[object]) -> Ints:

@@ -2,54 +2,72 @@
 
 from collections.abc import Iterable, Sequence
 
-from assay.data.items import wanted_ids
 from assay.data.snapshot import LabelSet, Snapshot
 from assay.data.store.database import Database
-from assay.judges import AnyJudge, check_criterion, client_of
+from assay.data.units import unit_of
+from assay.errors import AssayError
 from assay.judges.jobs.in_study import Tally, judge_study
+from assay.judges.protocol import Judge
 from assay.progress import log
-from assay.rubrics import Rubric
+from assay.rubrics import GivenRubric, Rubric, built_in
+from assay.scoring.measures import check_measures
 from assay.steps import pairs
 from assay.steps.nuggets.drafting import Drafted, draft_nuggets
-from assay.steps.pairs import OPPONENTS
-
-FURTHER = ("hallucination", "fluency", "as_passage", "preference", "conflict", "presence")
+from assay.wording import all_of
 
 
-def evaluate(db: Database, chosen: AnyJudge, also: Sequence[str], opponents: int) -> int:
-    """Returns the number of items and topics that failed. A rubric that was judged before is kept up to date."""
+def evaluate(db: Database, judge: Judge, also: Sequence[GivenRubric], opponents: int) -> int:
+    """Returns the number of items and topics that failed."""
     snapshot = Snapshot(db)
-    asked = [name for own in also for name in (FURTHER if own == "all" else [own])]
-    names = [
-        *snapshot.usual_rubrics,
-        *(r.name for r in snapshot.rubrics if chosen.name in snapshot.names(r)),
-        *asked,
-    ]
-    adopted(snapshot, names, chosen)
-    tallies = judge(db, ["relevance"], chosen)
-    snapshot = Snapshot(db)
-    # A chat model's nuggets are better than the local drafter's, and were paid for.
-    drafted = _draft(
-        snapshot,
-        snapshot.label_set(snapshot.rubric("relevance")),
-        chosen,
-        replace_others=bool(client_of(chosen)),
+    rubrics, relevance = adopted(snapshot, _due(snapshot, judge, also), judge), snapshot.rubric("relevance")
+    tallies, undrafted = [], 0
+    if relevance in rubrics:  # nuggets are drafted from relevant passages, and other rubrics need nuggets
+        tallies = judge_rubrics(db, [relevance], judge, opponents)
+        snapshot = Snapshot(db)
+        # A chat model's nuggets are better than the local drafter's, and were paid for.
+        undrafted = len(
+            _draft(snapshot, snapshot.label_set(relevance), judge, replace_others=bool(judge.chat)).failed
+        )
+        snapshot.forget()
+    tallies += judge_rubrics(db, [rubric for rubric in rubrics if rubric != relevance], judge, opponents)
+    return sum(tally.failed for tally in tallies) + undrafted
+
+
+def _due(snapshot: Snapshot, judge: Judge, also: Sequence[GivenRubric]) -> list[GivenRubric]:
+    """The default rubrics, those that the judge has applied before, and those asked for."""
+    due: list[GivenRubric] = [rubric for rubric in snapshot.rubrics if judge.name in snapshot.names(rubric)]
+    further = sorted(
+        (r for r in built_in().values() if r.default is not True), key=lambda rubric: rubric.order
     )
-    snapshot.forget()
-    tallies += judge(db, [name for name in dict.fromkeys(names) if name != "relevance"], chosen, opponents)
-    return sum(tally.failed for tally in tallies) + len(drafted.failed)
+    due += [rubric for given in also for rubric in (further if given == "all" else [given])]
+    if judge.is_general:
+        return [*(rubric for rubric in snapshot.default_rubrics if _can_apply(judge, rubric)), *due]
+    # Its labels for one rubric could well pass for those of another.
+    with_items = [rubric.name for rubric in snapshot.default_rubrics if snapshot.items(rubric).judgeable()]
+    if not due and len(with_items) != 1:
+        raise AssayError(
+            f"{judge.name} is not told the rubric, and could be meant for {all_of(with_items or ['any'])}. "
+            "Name its rubric with --also RUBRIC, or give it a parameter named `rubric`."
+        )
+    return due or [*with_items]
 
 
-def judge(db: Database, rubrics: Iterable[str], chosen: AnyJudge, opponents: int = OPPONENTS) -> list[Tally]:
+def _can_apply(judge: Judge, rubric: Rubric) -> bool:
+    """A user's default rubric must not keep the local judge from the others."""
+    try:
+        judge.settings(rubric)
+    except AssayError as error:
+        if rubric in built_in().values():
+            raise
+        log.warning(f"{rubric.name} is not brought up to date. {error}")
+        return False
+    return True
+
+
+def judge_rubrics(db: Database, given: Iterable[GivenRubric], judge: Judge, opponents: int) -> list[Tally]:
     snapshot, tallies = Snapshot(db), []
-    for rubric in adopted(snapshot, rubrics, chosen):
-        if rubric.name == "preference":
-            tally = _tournament(snapshot, rubric, chosen, opponents)
-        else:
-            pairs.prepare(snapshot, rubric, opponents)
-            pairs.keep(snapshot)
-            tally = judge_study(snapshot, rubric, chosen)
-        tallies.append(tally)
+    for rubric in adopted(snapshot, given, judge):
+        tallies.append(tally := _in_rounds(snapshot, rubric, judge, opponents))
         snapshot.forget()
         if tally.items:
             log.info(tally)
@@ -60,57 +78,52 @@ def judge(db: Database, rubrics: Iterable[str], chosen: AnyJudge, opponents: int
     return tallies
 
 
-def _tournament(snapshot: Snapshot, rubric: Rubric, chosen: AnyJudge, opponents: int) -> Tally:
-    """Each round is judged before the next is paired, so that close runs meet. A failure ends it for now."""
-    tally = judge_study(snapshot, rubric, chosen)
-    for number in range(1, opponents + 1):
+def _in_rounds(snapshot: Snapshot, rubric: Rubric, judge: Judge, opponents: int) -> Tally:
+    """Each round of pairs is judged before the next is chosen, so that close runs meet. A failure ends it for now."""
+    tally = judge_study(snapshot, rubric, judge)
+    for round in unit_of(rubric).rounds(opponents):
         snapshot.forget()
-        if not tally.failed and (
-            new := pairs.next_round(snapshot, number, snapshot.label_set(rubric, chosen.name))
-        ):
-            snapshot.pairs += new
+        if not tally.failed and pairs.pair(snapshot, rubric, round, snapshot.label_set(rubric, judge.name)):
             pairs.keep(snapshot)
-            snapshot.forget()
-            more = judge_study(snapshot, rubric, chosen)
+            more = judge_study(snapshot, rubric, judge)
             tally = more._replace(judged=more.judged + tally.judged, kept=more.kept - tally.judged)
     return tally
 
 
-def adopted(snapshot: Snapshot, names: Iterable[str], chosen: AnyJudge) -> list[Rubric]:
-    """The rubrics with these names or files, once it is certain that all of them can be judged."""
-    rubrics = [snapshot.rubric(name) for name in names]
-    for rubric in rubrics:
-        next(wanted_ids(rubric, snapshot), None)
-        chosen.settings(rubric)
-        if rubric.name == "preference":
-            check_criterion(chosen, snapshot.criterion)
-    for rubric in rubrics:
-        snapshot.adopt(rubric)
-    return rubrics
+def adopted(snapshot: Snapshot, given: Iterable[GivenRubric], judge: Judge | None = None) -> list[Rubric]:
+    """The rubrics, kept in the study once it is certain that all of them can be judged and scored."""
+    rubrics = {rubric.name: rubric for rubric in map(snapshot.rubric, given)}.values()
+    with snapshot.db.transaction():
+        for rubric in rubrics:
+            check_measures(snapshot, rubric)
+            if judge:
+                judge.settings(rubric)
+                judge.check_criterion(rubric, snapshot.criterion)
+            snapshot.adopt(rubric)
+    return list(rubrics)
 
 
-def nuggetize(db: Database, chosen: AnyJudge, *, by: str | None, extend: bool) -> Drafted:
+def nuggetize(db: Database, judge: Judge, *, by: str | None, extend: bool) -> Drafted:
     snapshot = Snapshot(db)
     rubric = snapshot.rubric("relevance")
     snapshot.check_name(by, [rubric])
     labels = snapshot.label_set(rubric, by).labels
     if by is None and any(key not in labels for key in snapshot.items(rubric).judgeable()):
-        judge(db, ["relevance"], chosen)
+        judge_rubrics(db, [rubric], judge, opponents=0)
         snapshot = Snapshot(db)
-    return _draft(snapshot, snapshot.label_set(rubric, by), chosen, extend=extend)
+    return _draft(snapshot, snapshot.label_set(rubric, by), judge, extend=extend)
 
 
 def _draft(
     snapshot: Snapshot,
     relevance: LabelSet,
-    chosen: AnyJudge,
+    judge: Judge,
     *,
     extend: bool = False,
     replace_others: bool = True,
 ) -> Drafted:
-    drafted = draft_nuggets(
-        snapshot, relevance, client_of(chosen), extend=extend, replace_others=replace_others
-    )
+    client = judge.chat.client if judge.chat else None
+    drafted = draft_nuggets(snapshot, relevance, client, extend=extend, replace_others=replace_others)
     if any(drafted) and snapshot.pool:
         log.info(drafted)
     return drafted

@@ -1,47 +1,73 @@
 """What needs no study: labelling rows, checking a submission and showing a prompt."""
 
 from collections.abc import Iterator, Mapping
+from itertools import chain
 from pathlib import Path
-from typing import Any
+from typing import Any, Unpack
 
 from assay.data.formats.files import PathLike, files_in
 from assay.data.formats.items import item_fields, item_rows
+from assay.data.formats.memory import Input, split_input
 from assay.data.formats.submission import Checked, check_submission
 from assay.data.formats.tabular import Table
 from assay.data.formats.topics_and_passages import read_topic
-from assay.judges import find_judge
+from assay.judges import GivenJudge, find_judge
 from assay.judges.chat import rubric_prompt
 from assay.judges.jobs.without_study import label_items
 from assay.models.chat.prompts import prompt_text
 from assay.models.workers import cluster
 from assay.records import Failure, Label
-from assay.rubrics import load_rubric
-from assay.settings import load_settings
+from assay.rubrics import GivenRubric, load_rubric
+from assay.settings import GivenSettings, load_settings
 
 
-def label_file(
-    rubric: str, path: PathLike, **settings: Any
+def label(
+    rubric: GivenRubric, rows: Input, judge: GivenJudge = None, **settings: Unpack[GivenSettings]
+) -> list[dict[str, Any]]:
+    """Label rows that hold a rubric's fields, with no study. Nothing is stored.
+
+    Args:
+        rubric: Its name, its `.toml` file, a `Rubric`, or a yes-or-no question.
+        rows: A list of dicts, a data frame or a file.
+        judge: As in `Study.judge`.
+        settings: As in `Study.judge`.
+
+    Returns:
+        The rows, each with `label`, `probabilities` (lowest label first) and `error`, any of which may be None;
+        and with the judge's `evidence`, `reason`, `review` and `marks`, where it gave those.
+
+    Example:
+        >>> rows = [{"question": "How many legs has a spider?", "references": ["8"], "answer": "Eight."}]
+        >>> assay.label("grade", rows)[0]["label"]
+        5
+    """
+    return [row for row, _ in labelled(rubric, rows, judge, **settings)]
+
+
+def labelled(
+    rubric: GivenRubric, given: Input, judge: GivenJudge, **settings: Unpack[GivenSettings]
 ) -> Iterator[tuple[dict[str, Any], Label | Failure | None]]:
-    """Each row with its label added, and the outcome behind that; None where it has no text to judge."""
-    applied, chosen = load_rubric(rubric), find_judge(loaded := load_settings(**settings))
+    """Each row as soon as it has its label, and the outcome behind that; None where it has no text to judge."""
+    applied, chosen = load_rubric(rubric), find_judge(judge, loaded := load_settings(**settings))
     chosen.settings(applied)
-    rows = [row for file in files_in([path]) for row in item_rows(file, applied)]
-    items = [item_fields(row, applied) for row in rows]
+    paths, tables = split_input(given, "rows")
+    rows = [row for file in files_in(paths) for row in item_rows(file, applied)]
+    written = [row.written for row in rows] + [row for table in tables for row in table.given]
+    items = [item_fields(row, applied) for row in chain(rows, *(table.rows() for table in tables))]
     with cluster(loaded.ray):
-        for row, outcome in zip(rows, label_items(chosen, applied, items), strict=True):
-            yield _labelled(row.written, outcome), outcome
+        for row, outcome in zip(written, label_items(chosen, applied, items), strict=True):
+            yield _with_label(row, outcome), outcome
 
 
-def _labelled(row: Mapping[str, Any], outcome: Label | Failure | None) -> dict[str, Any]:
+def _with_label(row: Mapping[str, Any], outcome: Label | Failure | None) -> dict[str, Any]:
     if not isinstance(outcome, Label):
         error = outcome.message if outcome else "There is no text to judge."
         return {**row, "label": None, "probabilities": None, "error": error}
-    more = {
-        name: given
-        for name in ("evidence", "reason", "review", "marks")
-        if (given := getattr(outcome, name)) and name not in row
-    }
-    return {**row, "label": outcome.value, "probabilities": outcome.probabilities, "error": None, **more}
+    marks = [list(mark) for mark in outcome.marks]
+    said = {"evidence": outcome.evidence, "reason": outcome.reason, "review": outcome.review, "marks": marks}
+    more = {name: value for name, value in said.items() if value and name not in row}
+    probabilities = list(outcome.probabilities) if outcome.probabilities else None
+    return {**row, "label": outcome.value, "probabilities": probabilities, "error": None, **more}
 
 
 def prompt_of(name: str, folder: str | None) -> str:

@@ -1,107 +1,82 @@
-"""Rubrics whose items are pairs cannot have them all. This chooses: runs to compare, and statements that may clash."""
+"""Choose the items of rubrics whose units are pairs. The units do the pairing; this gives them what they go by."""
 
-import random
-from collections import Counter
+from collections.abc import Iterator
+from typing import NamedTuple
 
 import numpy as np
 
 from assay.data.snapshot import LabelSet, Snapshot
-from assay.data.store import texts
+from assay.data.store.texts import add_pairs, add_suspects
+from assay.data.units import unit_of
 from assay.progress import progress
-from assay.records import Claim, ItemId, digest_of
+from assay.records import Claim
 from assay.rubrics import Rubric
+from assay.scoring.measures import measures_of
 from assay.scoring.measures.rating import CENTRE
-from assay.scoring.measures.rating import MEASURES as RATINGS
+from assay.settings import Settings
 from assay.steps.nuggets.statements import statements
 
-OPPONENTS = 3  # for each run on each topic
 MOST_SUSPECTS = 25  # for a topic
 MOST_STATEMENTS = 4000
-SHUFFLE = 60  # rating points of chance, so that a run does not meet the same neighbour on every topic
 
 
-def next_round(snapshot: Snapshot, number: int, so_far: LabelSet | None) -> list[tuple[str, str, str]]:
-    """On each topic, an opponent for each run that has met fewer than `number`: the closest in rating yet."""
-    grid = RATINGS[0].grid(snapshot, so_far) if so_far and number > 1 else None
-    ratings = dict(zip(grid.runs, np.nan_to_num(grid.spread().mean, nan=CENTRE), strict=True)) if grid else {}
-    met, new = {(topic, frozenset(runs)) for topic, *runs in snapshot.pairs}, []
-    counts = Counter((topic, run) for topic, runs in met for run in runs)
-    for topic in snapshot.topics:
-        chance = random.Random(f"{topic} {number}")
-        place = {
-            r: ratings.get(r, 0) + chance.gauss(0, SHUFFLE)
-            for r in snapshot.answering_runs
-            if (r, topic) in snapshot.answers
-        }
-        for run in sorted(place, key=place.__getitem__):
-            others = [
-                other for other in place if other != run and (topic, frozenset((run, other))) not in met
-            ]
-            if counts[topic, run] < number and others:
-                other = min(
-                    others, key=lambda other: (counts[topic, other] >= number, abs(place[other] - place[run]))
-                )
-                met.add((topic, frozenset((run, other))))
-                counts.update([(topic, run), (topic, other)])
-                new.append((topic, min(run, other), max(run, other)))
-    return new
+class _Hints(NamedTuple):
+    snapshot: Snapshot
+    so_far: LabelSet | None
+
+    def ratings(self) -> dict[str, float]:
+        if not (self.so_far and (measures := measures_of(self.so_far.rubric))):
+            return {}
+        grid = measures[0].grid(self.snapshot, self.so_far)
+        return dict(zip(grid.runs, np.nan_to_num(grid.spread().mean, nan=CENTRE), strict=True))
+
+    def suspects(self) -> Iterator[tuple[str, Claim, Claim]]:
+        """Statements of different passages, and nuggets, that are nearly the same and yet differ."""
+        snapshot = self.snapshot
+        with progress("Looking for conflicts", len(snapshot.topics)) as advance:
+            for topic in snapshot.topics:
+                said: dict[str, list[str]] = {}
+                for passage in filter(None, map(snapshot.passage, snapshot.pool.get(topic, ()))):
+                    for text in statements(passage.text):
+                        said.setdefault(text, []).append(passage.id)
+                nuggets = snapshot.nuggets[topic].nuggets if topic in snapshot.nuggets else ()
+                yield from _clashing(topic, [Claim(text, tuple(names)) for text, names in said.items()])
+                yield from _clashing(topic, [Claim(n.text, n.passages, is_nugget=True) for n in nuggets])
+                advance(1)
 
 
-def plan_pairs(snapshot: Snapshot, opponents: int) -> None:
-    """All rounds at once, where no labels will come between them. Only `study` knows of them, until they are kept."""
-    for number in range(1, opponents + 1):
-        snapshot.pairs += next_round(snapshot, number, None)
-    snapshot.forget()
-
-
-def find_suspects(snapshot: Snapshot) -> None:
-    """Statements of different passages, and nuggets, that are nearly the same and yet differ."""
+def _clashing(topic: str, claims: list[Claim]) -> Iterator[tuple[str, Claim, Claim]]:
     from assay.judges.local.rubrics.conflict import suspects
     from assay.models.local.vectors import embed
 
-    found = dict(snapshot.suspects)
-    with progress("Looking for conflicts", len(snapshot.topics)) as advance:
-        for topic in snapshot.topics:
-            said: dict[str, list[str]] = {}
-            for passage in filter(None, map(snapshot.passage, snapshot.pool.get(topic, ()))):
-                for text in statements(passage.text):
-                    said.setdefault(text, []).append(passage.id)
-            groups = (
-                [Claim(text, tuple(names)) for text, names in said.items()],
-                [Claim(n.text, n.passages, True) for n in snapshot.nuggets[topic].nuggets]
-                if topic in snapshot.nuggets
-                else [],
-            )
-            for claims in groups:
-                for start in range(0, len(claims), MOST_STATEMENTS):
-                    some = claims[start : start + MOST_STATEMENTS]
-                    texts = [claim.text for claim in some]
-                    pairs = [(some[a], some[b]) for a, b in suspects(texts, embed(texts), 4 * MOST_SUSPECTS)]
-                    apart = [(a, b) for a, b in pairs if a.is_nugget or not set(a.passages) & set(b.passages)]
-                    found |= {
-                        ItemId(topic, part=digest_of([a.text, b.text, a.is_nugget])): (a, b)
-                        for a, b in apart[:MOST_SUSPECTS]
-                    }
-            advance(1)
-    snapshot.suspects = found
+    for start in range(0, len(claims), MOST_STATEMENTS):
+        some = claims[start : start + MOST_STATEMENTS]
+        texts = [claim.text for claim in some]
+        pairs = [(some[a], some[b]) for a, b in suspects(texts, embed(texts), 4 * MOST_SUSPECTS)]
+        apart = [(topic, a, b) for a, b in pairs if a.is_nugget or not set(a.passages) & set(b.passages)]
+        yield from apart[:MOST_SUSPECTS]
+
+
+def pair(snapshot: Snapshot, rubric: Rubric, round: int, so_far: LabelSet | None = None) -> bool:
+    """Whether the round may have added items. Only `snapshot` knows of them, until they are kept."""
+    has_more = unit_of(rubric).pair(snapshot, round, _Hints(snapshot, so_far))
     snapshot.forget()
+    return has_more
+
+
+def prepare(snapshot: Snapshot, rubric: Rubric, opponents: int) -> None:
+    """All rounds at once, where no labels will come between them."""
+    for round in unit_of(rubric).rounds(opponents):
+        pair(snapshot, rubric, round)
 
 
 def keep(snapshot: Snapshot) -> None:
-    texts.add_pairs(snapshot.db, snapshot.pairs)
-    texts.add_suspects(snapshot.db, snapshot.suspects)
-
-
-def prepare(snapshot: Snapshot, rubric: Rubric, opponents: int = OPPONENTS) -> None:
-    """Choose the rubric's pairs, if it has any."""
-    if "second" in rubric.fields:
-        plan_pairs(snapshot, opponents)
-    elif "statement" in rubric.fields:
-        find_suspects(snapshot)
+    add_pairs(snapshot.db, snapshot.pairs)
+    add_suspects(snapshot.db, snapshot.suspects)
 
 
 def provide(snapshot: Snapshot, rubric: Rubric) -> None:
     """Pairs for people to judge, where no model has had any chosen."""
     if not snapshot.items(rubric):
-        prepare(snapshot, rubric)
+        prepare(snapshot, rubric, Settings().opponents)
         keep(snapshot)

@@ -4,12 +4,15 @@ import json
 import math
 import re
 import tomllib
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
 from assay.data.formats.cells import csv_text
-from assay.data.formats.files import lines
+from assay.data.formats.files import PathLike, lines
+from assay.data.formats.memory import Input, split_input
+from assay.data.formats.published import errata_file
 from assay.data.formats.row import TOPIC_ID, Row
 from assay.data.formats.tabular import Table
 from assay.data.formats.topics_and_passages import TOPIC_KEY, read_keys
@@ -67,9 +70,13 @@ def benchmark_table(topics: Sequence[Topic]) -> str:
     return csv_text([header, *([row.get(name, "") for name in header] for row in rows)])
 
 
-def read_errata(path: Path, topics: Collection[str]) -> list[Erratum]:
+def read_errata(given: Input, topics: Collection[str]) -> tuple[str, list[Erratum]]:
+    """The name that scores will give them by, and the corrections."""
+    paths, tables = split_input(given, "errata")
+    files = [errata_file(path) for path in paths]
+    name = ", ".join(file.name for file in files) or "the rows given"
     errata: dict[str, Erratum] = {}
-    for row in Table(path).rows():
+    for row in chain(*(Table(file).rows() for file in files), *(table.rows() for table in tables)):
         topic, names = row.id(TOPIC_ID), ("corrected_key", "correction", *TOPIC_KEY)
         if topic not in topics:
             raise row.error(f"this corrects topic {topic}, which the study does not have. Fix the id.")
@@ -79,21 +86,21 @@ def read_errata(path: Path, topics: Collection[str]) -> list[Erratum]:
             raise row.error("there is no corrected `key`. Fill it in, or remove the row.")
         errata[topic] = Erratum(topic, keys, row.needed_text(["reason"]))
     if not errata:
-        raise AssayError(
-            f"{path}: the file holds no corrections. Give --errata none to use the published keys."
-        )
-    return list(errata.values())
+        raise AssayError(f"There are no corrections in {name}. Give --errata none to use the published keys.")
+    return name, list(errata.values())
 
 
-def read_targets(path: Path) -> Targets:
+def read_targets(path: PathLike | Mapping[str, Any]) -> Targets:
+    if isinstance(path, Mapping):
+        return checked_targets(path, "targets: ")
     try:
-        written = tomllib.loads("".join(lines(path)))
+        written = tomllib.loads("".join(lines(Path(path))))
     except tomllib.TOMLDecodeError as error:
         raise AssayError(f"{path}: {error}. docs/benchmarks.md shows the form.") from error
     return checked_targets(written, f"{path}: ")
 
 
-def checked_targets(written: dict[str, Any], where: str = "") -> Targets:
+def checked_targets(written: Mapping[str, Any], where: str = "") -> Targets:
     """A table of weights for each facet, and perhaps the `size` that the benchmark should reach."""
     facets = {name: weights for name, weights in written.items() if name != "size"}
     if type(size := written.get("size", 0)) is not int or size < 0:

@@ -5,11 +5,14 @@ import gzip
 import io
 import os
 import re
+import shutil
+import sys
 import zlib
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import IO, cast
 
 from assay.errors import AssayError, Place
@@ -62,6 +65,18 @@ def unpacked(path: Path) -> Iterator[IO[bytes]]:
         raise AssayError(f"{path}: cannot be read ({error.strerror}). Check the path.") from error
 
 
+@contextmanager
+def standard_input() -> Iterator[Path]:
+    """As a file, since finding the format takes more than one reading. Errors name it, and not the copy."""
+    with TemporaryDirectory() as folder:
+        with (path := Path(folder, "standard input")).open("wb") as file:
+            shutil.copyfileobj(sys.stdin.buffer, file)
+        try:
+            yield path
+        except AssayError as error:
+            raise type(error)(str(error).replace(str(path), path.name)) from error
+
+
 def check_unpacked_size(path: Path, size: int) -> None:
     if size > LARGEST_FILE:
         raise AssayError(
@@ -110,9 +125,10 @@ def byte_lines(path: Path) -> Iterator[tuple[Place, bytes]]:
                 yield Place(name, number), line.removeprefix(codecs.BOM_UTF8)
 
 
-def listed_in(path: Path) -> list[str]:
-    """The entries of a file with one on each line, and perhaps comments after a `#`."""
-    return [entry for line in lines(path) if (entry := re.sub(r"(?:^|\s)#.*", "", line).strip().strip('",;'))]
+def listed_in(given: PathLike | Iterable[str]) -> list[str]:
+    """The entries of a file with one on each line, and perhaps comments after a `#`; or of such lines."""
+    written = lines(Path(given)) if isinstance(given, str | os.PathLike) else map(str, given)
+    return [entry for line in written if (entry := re.sub(r"(?:^|\s)#.*", "", line).strip().strip('",;'))]
 
 
 def is_study(path: Path) -> bool:

@@ -1,7 +1,7 @@
 """Which reader a file gets. The option that named it says what to expect; its content says the format."""
 
-from collections.abc import Iterable, Iterator
-from itertools import starmap
+from collections.abc import Iterator
+from itertools import chain, starmap
 from pathlib import Path
 from typing import Literal, NamedTuple
 
@@ -10,7 +10,7 @@ from assay.data.formats.answers import Known, prose_rows, read_answer, warn_of_u
 from assay.data.formats.benchmark import line_files, line_rows
 from assay.data.formats.documents import document_passages, is_marked_up
 from assay.data.formats.files import name_of
-from assay.data.formats.row import PASSAGE_ID, Row
+from assay.data.formats.row import Row
 from assay.data.formats.sheets import read_label
 from assay.data.formats.tabular import Table
 from assay.errors import AssayError, Place
@@ -20,8 +20,6 @@ from assay.wording import some
 Kind = Literal["topics", "passages", "rankings", "answers", "nuggets", "labels"]
 Record = Topic | Implied | Passage | Ranking | Answer | NuggetList | ImportedLabel
 
-_QREL_TOPIC = ("query_id", "topic_id", "qid", "topic")
-_QREL_PASSAGE = ("corpus_id", *PASSAGE_ID)
 _QREL_GRADE = ("score", "relevance", "grade", "label")
 
 
@@ -31,8 +29,8 @@ class Entry(NamedTuple):
     in_passing: bool = False  # its row is about something else, so other rows may give it too
 
 
-def read_input(path: Path, kind: Kind, known: Known, name: str) -> Iterator[Entry]:
-    """`name` is the file's path within the folder that the user gave."""
+def read_input(path: Path, kind: Kind, known: Known, name: str, run: str | None) -> Iterator[Entry]:
+    """`name` is the file's path within the folder that the user gave. `run` is for rows that name none."""
     if kind == "passages" and _is_document(path):
         yield from (Entry(Place(str(path)), passage) for passage in document_passages(path, name))
         return
@@ -42,7 +40,7 @@ def read_input(path: Path, kind: Kind, known: Known, name: str) -> Iterator[Entr
         )
         return
     is_empty = True
-    for entry in _records(Table(path), kind, known):
+    for entry in _records(Table(path), kind, known, run or name_of(path)):
         is_empty = False
         yield entry
     if is_empty:
@@ -58,24 +56,32 @@ def _is_document(path: Path) -> bool:
     )
 
 
-def _records(table: Table, kind: Kind, known: Known) -> Iterator[Entry]:
-    rows: Iterable[Row]
+def _records(table: Table, kind: Kind, known: Known, run: str) -> Iterator[Entry]:
     if table.has_names or kind in ("topics", "passages", "nuggets"):
-        rows = table.rows()
-    elif kind == "rankings":
-        yield from starmap(Entry, trec.read_run(table.lines()))
+        return read_rows(table.rows(), kind, known, run)
+    if kind == "rankings":
+        return starmap(Entry, trec.read_run(table.lines()))
+    if kind == "labels":
+        return starmap(Entry, trec.read_qrels(table.lines()))
+    rows = table.rows() if table.has_tabs else prose_rows(table.lines(), known.topic_ids.values())
+    return read_rows(rows, kind, known, run)
+
+
+def read_rows(rows: Iterator[Row], kind: Kind, known: Known, run: str) -> Iterator[Entry]:
+    """Rankings and nugget lists may have a row for each of their entries. The first row tells."""
+    if (first := next(rows, None)) is None:
         return
-    elif kind == "labels":
-        yield from starmap(Entry, trec.read_qrels(table.lines()))
-        return
+    rows = chain([first], rows)
+    if kind == "rankings" and first.has(*trec.PASSAGE) and first.has("score", "rank"):
+        yield from starmap(Entry, trec.read_ranked_rows(rows, run))
+    elif kind == "nuggets" and first.has("importance"):
+        yield from starmap(Entry, trec_rag.read_nugget_rows(rows))
     else:
-        rows = table.rows() if table.has_tabs else prose_rows(table.lines(), known.topic_ids.values())
-    run = name_of(table.path)
-    for number, row in enumerate(rows):
-        if kind == "answers" and not number:
-            warn_of_unused_columns(row)
-        for record in _read_row(row, kind, run, known):
-            yield Entry(row.place, record, in_passing=kind == "answers" or row.has("candidates"))
+        if kind == "answers":
+            warn_of_unused_columns(first)
+        for row in rows:
+            for record in _read_row(row, kind, run, known):
+                yield Entry(row.place, record, in_passing=kind == "answers" or row.has("candidates"))
 
 
 def _read_row(row: Row, kind: Kind, run: str, known: Known) -> Iterator[Record]:
@@ -102,8 +108,8 @@ def _read_row(row: Row, kind: Kind, run: str, known: Known) -> Iterator[Record]:
             yield from trec_rag.read_assignments(row, run)
     elif kind == "labels" and row.has("sentences"):
         yield from trec_rag.read_support(row, run)
-    elif kind == "labels" and row.has(*_QREL_PASSAGE) and row.has(*_QREL_GRADE):
-        yield trec.qrel(row.place, row.id(_QREL_TOPIC), row.id(_QREL_PASSAGE), row.text(_QREL_GRADE))
+    elif kind == "labels" and row.has(*trec.PASSAGE) and row.has(*_QREL_GRADE):
+        yield trec.qrel(row.place, row.id(trec.TOPIC), row.id(trec.PASSAGE), row.text(_QREL_GRADE))
     else:
         raise row.error(
             f"these fields ({some(row.written, 8)}) are those of no format of {kind}. "

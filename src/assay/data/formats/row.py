@@ -113,7 +113,7 @@ class Row:
             if not value.isascii() and re.search("[\ud800-\udfff]", value):
                 raise self.error(f"`{name}` holds half of a surrogate pair. Remove the broken character.")
             return value
-        if isinstance(value, dict | list):
+        if not isinstance(value, int | float | None):
             raise self.error(f"`{name}` should be text, but is {value!r:.40}. See docs/formats.md.")
         if isinstance(value, float) and value.is_integer() and abs(value) < 1e15:
             return str(int(value))

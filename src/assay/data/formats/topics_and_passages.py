@@ -43,7 +43,7 @@ def read_topic(row: Row, known: Mapping[str, str]) -> Topic:
             name: text
             for name, value in columns.items()
             if column_name(name) not in (*_NO_FACET, row.find(_TOPIC_TEXT)[0])
-            and not isinstance(value, dict | list)
+            and isinstance(value, str | int | float)
             if (text := row.as_text(name, value).strip())
         },
         row.text(["domain"]).strip(),

@@ -6,10 +6,15 @@ from collections.abc import Iterable, Iterator, Mapping
 from itertools import pairwise
 from sys import intern
 
+from assay.data.formats.row import PASSAGE_ID, RUN, Row
 from assay.errors import AssayError, Place
 from assay.progress import log
 from assay.records import ImportedLabel, ItemId, Label, Ranking
 from assay.wording import counted, some
+
+# What the columns are called, where a run or qrels come as a table.
+TOPIC = ("query_id", "topic_id", "qid", "topic")
+PASSAGE = ("corpus_id", "docno", *PASSAGE_ID)
 
 Lines = Iterable[tuple[Place, str]]
 Entry = tuple[float, str, str, int]  # score, passage, rank as written, line
@@ -26,24 +31,48 @@ def read_run(lines: Lines) -> Iterator[tuple[Place, Ranking]]:
                 f"{len(cells)}. Mend the line."
             )
         topic, _, passage, rank, score, tag = cells[:6]
-        if first := by_topic[topic].get(passage):
-            raise place.error(
-                f"passage {passage} is ranked twice for topic {topic}, here and on line {first[3]}. Remove one."
-            )
-        by_topic[topic][passage] = (finite_score(place, score), intern(passage), intern(rank), place.line)
+        _rank(by_topic[topic], place, topic, passage, rank, finite_score(place, score))
         file, tags[tag] = place.file, None
     if len(tags) > 1:
         log.warning(f"{file} names several runs ({some(tags)}). As in trec_eval, all its lines go to {tag}.")
+    yield from _rankings(Place(file), tag, by_topic)
+
+
+def read_ranked_rows(rows: Iterable[Row], default_run: str) -> Iterator[tuple[Place, Ranking]]:
+    """A row for each ranked passage, with its score or its rank. They are ordered as a run file's lines are."""
+    by_run: dict[str, dict[str, dict[str, Entry]]] = defaultdict(lambda: defaultdict(dict))
+    for row in rows:
+        topic, run = row.id(TOPIC), row.id(RUN) if row.has(*RUN) else default_run
+        if row.has("score"):
+            score = finite_score(row.place, row.needed_text(["score"]))
+        else:
+            score = -finite_score(row.place, row.needed_text(["rank"]))
+        _rank(by_run[run][topic], row.place, topic, row.id(PASSAGE), row.text(["rank"]), score)
+    for run, by_topic in by_run.items():
+        yield from _rankings(row.place, run, by_topic)
+
+
+def _rank(entries: dict[str, Entry], place: Place, topic: str, passage: str, rank: str, score: float) -> None:
+    if passage in entries:
+        first = place._replace(line=entries[passage][-1])
+        raise place.error(
+            f"passage {passage} is ranked twice for topic {topic}, here and at {first}. Remove one."
+        )
+    entries[passage] = (score, intern(passage), intern(rank), place.line)
+
+
+def _rankings(
+    where: Place, run: str, by_topic: dict[str, dict[str, Entry]]
+) -> Iterator[tuple[Place, Ranking]]:
     reordered = []
     for topic, entries in by_topic.items():
-        ordered = sorted(entries.values(), reverse=True)
-        if any(a > b for a, b in pairwise(int(e[2]) for e in ordered if e[2].isdecimal())):
+        scores, passages, ranks, lines = zip(*sorted(entries.values(), reverse=True), strict=True)
+        if any(a > b for a, b in pairwise(int(rank) for rank in ranks if rank.isdecimal())):
             reordered.append(topic)
-        scores, passages, _, numbers = zip(*ordered, strict=True)
-        yield Place(file, min(numbers)), Ranking(tag, topic, passages, scores)
+        yield where._replace(line=min(lines)), Ranking(run, topic, passages, scores)
     if reordered:
         log.warning(
-            f"{file}: scores or their ties change the order that the rank column gives, in "
+            f"{where.file}: scores or their ties change the order that the rank column gives, in "
             f"{counted(len(reordered), 'topic')} ({some(reordered)}). As in trec_eval, the higher score comes "
             "first, then the later passage id."
         )

@@ -1,9 +1,10 @@
 """The track's files of nuggets, nugget assignments and support labels."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any, TypeVar
 
 from assay.data.formats.row import RUN, TOPIC_ID, Row
+from assay.errors import Place
 from assay.records import (
     SET_ASIDE,
     Answer,
@@ -31,13 +32,24 @@ _GAP = "unjudged"
 
 
 def read_nuggets(row: Row) -> NuggetList:
-    nuggets = [read_nugget(entry) for entry in row.rows(["nuggets"])]
-    seen: set[str] = set()
-    for nugget in nuggets:
-        if (digest := digest_of(nugget.text)) in seen:
-            raise row.error(f"the nugget {nugget.text!r:.80} is listed twice. Remove one.")
-        seen.add(digest)
-    return NuggetList(row.id(TOPIC_ID), tuple(nuggets))
+    return _listed(row.id(TOPIC_ID), row.rows(["nuggets"]))
+
+
+def read_nugget_rows(rows: Iterable[Row]) -> Iterator[tuple[Place, NuggetList]]:
+    """A row for each nugget."""
+    by_topic: dict[str, list[Row]] = {}
+    for row in rows:
+        by_topic.setdefault(row.id(TOPIC_ID), []).append(row)
+    return ((entries[0].place, _listed(topic, entries)) for topic, entries in by_topic.items())
+
+
+def _listed(topic: str, entries: Sequence[Row]) -> NuggetList:
+    nuggets: dict[str, Nugget] = {}
+    for entry in entries:
+        if (digest := digest_of((nugget := read_nugget(entry)).text)) in nuggets:
+            raise entry.error(f"the nugget {nugget.text!r:.80} is listed twice. Remove one.")
+        nuggets[digest] = nugget
+    return NuggetList(topic, tuple(nuggets.values()))
 
 
 def read_nugget(row: Row) -> Nugget:

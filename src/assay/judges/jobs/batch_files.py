@@ -13,12 +13,12 @@ from assay.data.snapshot import Snapshot
 from assay.data.store import calls
 from assay.data.store.labels import failures_from
 from assay.judges.chat import ChatJudge, read_labels
-from assay.judges.jobs.in_study import Ledger, Tally, ledger_of
-from assay.judges.jobs.loop import Batch, requests
+from assay.judges.jobs.in_study import Ledger, Tally, ledger_of, version_of
+from assay.judges.protocol import Batch
 from assay.models.chat.client import ChatClient
 from assay.models.chat.http_errors import Refusal
 from assay.models.chat.messages import Reply, Request
-from assay.records import Failure, JudgeVersion, digest_of
+from assay.records import Failure, digest_of
 from assay.rubrics import Rubric
 from assay.settings import Settings
 
@@ -34,7 +34,7 @@ def write_batch(
     size = 0
     with snapshot.db.transaction():
         for rubric in rubrics:
-            source = JudgeVersion(judge.name, rubric.name, True, judge.settings(rubric))
+            source = version_of(judge, rubric)
             for digests, request in _pending(snapshot, rubric, judge):
                 body = judge.client.body(request)
                 name = f"{rubric.name}-{digest_of([source.fingerprint, request.digest, request.attempt])}"
@@ -72,9 +72,8 @@ def read_batch(snapshot: Snapshot, paths: Iterable[Path], settings: Settings) ->
                 if (key := source.name + source.fingerprint) not in ledgers:
                     ledgers[key] = Ledger(snapshot, rubric, source)
                 reply = _reply(row, batched, ChatClient(source.settings["model"], settings))
-                outcomes = dict(
-                    zip(batched.digests, read_labels(rubric, len(batched.digests), reply), strict=True)
-                )
+                digests = [rubric.padded(digest) for digest in batched.digests]
+                outcomes = dict(zip(digests, read_labels(rubric, len(digests), reply), strict=True))
                 ledgers[key].save(Batch(outcomes, reply.call))
         return [ledger.finish() for ledger in ledgers.values()]
 
@@ -86,7 +85,7 @@ def _pending(snapshot: Snapshot, rubric: Rubric, judge: ChatJudge) -> Iterator[t
     tries = Counter(digest for _, digest, _ in failures)
     causes = {digest: failure.cause for _, digest, failure in failures}
     alone = {d: f for d, f in ledger.texts.items() if causes.get(d, "busy") not in _NO_FAULT_OF_THE_LIST}
-    listed = requests(judge, rubric, {d: fields for d, fields in ledger.texts.items() if d not in alone})
+    listed = judge.requests(rubric, {d: fields for d, fields in ledger.texts.items() if d not in alone})
     for digests, request in (
         *listed,
         *(([d], judge.request(rubric, [fields])) for d, fields in alone.items()),

@@ -1,14 +1,13 @@
 """What a job would do and cost, with no call made."""
 
+from collections.abc import Collection, Iterator
 from typing import NamedTuple
 
 from assay.data.snapshot import Snapshot
-from assay.judges import AnyJudge
-from assay.judges.cascade import Cascade
-from assay.judges.chat import LIKELY_TOKENS_A_LABEL, ChatJudge
+from assay.judges.chat import LIKELY_TOKENS_A_LABEL
 from assay.judges.jobs.in_study import ledger_of
-from assay.judges.jobs.loop import requests
-from assay.records import Label
+from assay.judges.protocol import Judge, Outcomes
+from assay.records import Fields, Label
 from assay.rubrics import Rubric
 from assay.wording import counted
 
@@ -40,20 +39,20 @@ class Forecast(NamedTuple):
         )
 
 
-def forecast(snapshot: Snapshot, rubric: Rubric, judge: AnyJudge) -> Forecast:
-    ledger = ledger_of(snapshot, rubric, judge)
-    texts, items = ledger.texts, ledger.items_with(ledger.texts)
-    if isinstance(judge, Cascade):
-        # Where the local judge has not run yet, the items that it will doubt are taken to be anywhere.
-        local = ledger_of(snapshot, rubric, judge.local).outcomes()
-        unsure = judge.unsure(
-            rubric, {d: local.get(d, Label(0)) for d in snapshot.items(rubric).judgeable_digests()}
-        )
-        unasked, judge = ledger_of(snapshot, rubric, judge.chat).texts, judge.chat
-        texts = {digest: fields for digest, fields in texts.items() if digest in unsure and digest in unasked}
-    if not (texts and isinstance(judge, ChatJudge)):
+def forecast(snapshot: Snapshot, rubric: Rubric, judge: Judge) -> Forecast:
+    ledger, for_server = ledger_of(snapshot, rubric, judge), dict[str, Fields]()
+
+    def ask(stage: Judge, only: Collection[str] | None) -> Iterator[Outcomes]:
+        """What a stage has yet to judge gets a stand-in, so the items that it will doubt may be anywhere."""
+        of_stage = ledger if stage is judge else ledger_of(snapshot, rubric, stage)
+        if stage is judge.chat:
+            for_server.update(of_stage.pending(only))
+        yield {**of_stage.stored(only), **dict.fromkeys(of_stage.pending(only), Label(rubric.values[0]))}
+
+    items = sum(map(ledger.items_with, judge.route(rubric, ledger.texts, ask)))
+    if not (judge.chat and for_server):
         return Forecast(rubric.name, items)
-    asked = [request for _, request in requests(judge, rubric, texts)]
-    tokens = sum(request.likely_tokens for request in asked), LIKELY_TOKENS_A_LABEL * len(texts)
+    asked = [request for _, request in judge.chat.requests(rubric, for_server)]
+    tokens = sum(request.likely_tokens for request in asked), LIKELY_TOKENS_A_LABEL * len(for_server)
     prompt = f"[system]\n{asked[0].instructions}\n\n[user]\n{asked[0].data}"
-    return Forecast(rubric.name, items, len(asked), *tokens, judge.client.settings.cost(*tokens), prompt)
+    return Forecast(rubric.name, items, len(asked), *tokens, judge.chat.client.settings.cost(*tokens), prompt)

@@ -1,15 +1,23 @@
 """Judge what a study is missing, and commit each batch as it arrives."""
 
-from collections.abc import Collection
-from typing import NamedTuple
+from collections.abc import Collection, Iterator
+from typing import Any, NamedTuple
 
 from assay.data.snapshot import Snapshot
 from assay.data.store.calls import add_call
-from assay.data.store.labels import add_outcomes, find_source, label_at, label_rows, labels_from, use_source
-from assay.judges import AnyJudge
-from assay.judges.cascade import Cascade
-from assay.judges.jobs.loop import Batch, Texts, judge_texts
-from assay.records import Failure, ItemId, JudgeVersion, Label
+from assay.data.store.labels import (
+    add_outcomes,
+    find_source,
+    label_at,
+    label_rows,
+    labels_from,
+    use_source,
+)
+from assay.judges.jobs.loop import judge_texts
+from assay.judges.lists import Texts
+from assay.judges.protocol import Batch, Judge, Outcomes
+from assay.progress import log
+from assay.records import Failure, ItemId, JudgeVersion
 from assay.rubrics import Rubric
 from assay.wording import those_with_any
 
@@ -40,26 +48,36 @@ class Ledger:
         self.source_id = find_source(snapshot.db, source)
         self._sources = [] if self.source_id is None else [self.source_id]
         items = snapshot.items(rubric)
-        waiting = {key: items.digests[key] for key in items.judgeable()}
-        for row in label_rows(snapshot.db, self._sources):
-            if waiting.get(row[:4]) == row[4]:
-                del waiting[row[:4]]
+        waiting: dict[Any, str] = {key: items.digests[key] for key in items.judgeable()}
+        for topic, run, part, passage, digest, *_ in label_rows(snapshot.db, self._sources):
+            held = waiting.get(ids := (topic, run, part, passage))
+            if held == digest or held == rubric.padded(digest):
+                del waiting[ids]
         self._waiting: dict[str, list[ItemId]] = {}
         for key, digest in waiting.items():
             self._waiting.setdefault(digest, []).append(key)
         rows = label_rows(snapshot.db, self._sources) if waiting else ()
-        self._earlier: dict[str, int] = {row[4]: row[5] for row in rows if row[4] in self._waiting}
+        earlier = ((rubric.padded(digest), row) for *_, digest, row, _, _ in rows)
+        self._earlier: dict[str, int] = {digest: row for digest, row in earlier if digest in self._waiting}
         self.texts: Texts = {
             d: items[keys[0]].fields for d, keys in self._waiting.items() if d not in self._earlier
         }
-        self._failures: dict[str, Label | Failure] = {}
+        self.first_failure: Failure | None = None
         self._judged = self._failed = 0
 
-    def outcomes(self) -> dict[str, Label | Failure]:
-        """By digest, all of its labels, and what failed in this job."""
-        source = find_source(self._snapshot.db, self._source)
-        stored = labels_from(self._snapshot.db, [] if source is None else [source])
-        return self._failures | {label.digest: label.label for label in stored}
+    def pending(self, only: Collection[str] | None) -> Texts:
+        return {digest: fields for digest, fields in self.texts.items() if only is None or digest in only}
+
+    def stored(self, only: Collection[str] | None) -> Outcomes:
+        """The labels that it gave before this job, for these digests or for all items."""
+        digests = self._snapshot.items(self._rubric).judgeable_digests() if only is None else set(only)
+        if not (digests := digests - self.texts.keys()):
+            return {}
+        labels = {
+            self._rubric.padded(old.digest): old.label
+            for old in labels_from(self._snapshot.db, self._sources)
+        }
+        return {digest: labels[digest] for digest in digests}
 
     def items_with(self, digests: Collection[str]) -> int:
         return sum(len(self._waiting.get(digest, ())) for digest in digests)
@@ -75,12 +93,10 @@ class Ledger:
             source = use_source(self._snapshot.db, self._source)
             call = add_call(self._snapshot.db, source, batch.call) if batch.call else None
             add_outcomes(self._snapshot.db, source, rows, call=call)
-        self._failures |= {
-            d: outcome for d, outcome in batch.outcomes.items() if isinstance(outcome, Failure)
-        }
-        failed = sum(isinstance(outcome, Failure) for *_, outcome in rows)
-        self._failed += failed
-        self._judged += sum(digest in self.texts for _, digest, _ in rows) - failed
+        failures = [outcome for *_, outcome in rows if isinstance(outcome, Failure)]
+        self.first_failure = self.first_failure or next(iter(failures), None)
+        self._failed += len(failures)
+        self._judged += sum(digest in self.texts for _, digest, _ in rows) - len(failures)
 
     def finish(self) -> Tally:
         """Label the items whose text was judged before, and count."""
@@ -94,26 +110,28 @@ class Ledger:
         return Tally(self._rubric.name, self._judged, kept, self._failed, len(items.no_text))
 
 
-def ledger_of(snapshot: Snapshot, rubric: Rubric, judge: AnyJudge) -> Ledger:
-    return Ledger(snapshot, rubric, JudgeVersion(judge.name, rubric.name, True, judge.settings(rubric)))
+def version_of(judge: Judge, rubric: Rubric) -> JudgeVersion:
+    return JudgeVersion(judge.name, rubric.name, True, judge.settings(rubric))
 
 
-def judge_study(snapshot: Snapshot, rubric: Rubric, judge: AnyJudge) -> Tally:
-    return _run(snapshot, rubric, judge).finish()
+def ledger_of(snapshot: Snapshot, rubric: Rubric, judge: Judge) -> Ledger:
+    return Ledger(snapshot, rubric, version_of(judge, rubric))
 
 
-def _run(snapshot: Snapshot, rubric: Rubric, judge: AnyJudge, only: Collection[str] | None = None) -> Ledger:
+def judge_study(snapshot: Snapshot, rubric: Rubric, judge: Judge) -> Tally:
     ledger = ledger_of(snapshot, rubric, judge)
-    texts = {digest: fields for digest, fields in ledger.texts.items() if only is None or digest in only}
-    if not isinstance(judge, Cascade):
-        for batch in judge_texts(judge, rubric, texts):
-            ledger.save(batch)
-    elif texts:
-        # Each stage keeps its labels under its own name too, so a larger share pays only for what it adds.
-        local = _run(snapshot, rubric, judge.local).outcomes()
-        unsure = judge.unsure(
-            rubric, {digest: local[digest] for digest in snapshot.items(rubric).judgeable_digests()}
-        )
-        chat = _run(snapshot, rubric, judge.chat, unsure & texts.keys()).outcomes()
-        ledger.save(Batch({digest: (chat if digest in unsure else local)[digest] for digest in texts}))
-    return ledger
+    if ledger.texts and ledger.source_id is None and judge.name in snapshot.names(rubric):
+        log.warning(f"{rubric.name}: {judge.name} has changed since it last judged, so it starts afresh.")
+
+    def ask(stage: Judge, only: Collection[str] | None) -> Iterator[Outcomes]:
+        of_stage = ledger if stage is judge else ledger_of(snapshot, rubric, stage)
+        yield of_stage.stored(only)
+        for batch in judge_texts(stage, rubric, of_stage.pending(only)):
+            of_stage.save(batch)
+            yield batch.outcomes
+
+    for outcomes in judge.route(rubric, ledger.texts, ask) if ledger.texts else ():
+        ledger.save(Batch(outcomes))  # it passes over what it has saved already
+    if ledger.first_failure:
+        log.warning(f"{rubric.name}: the first failure was this. {ledger.first_failure.message}")
+    return ledger.finish()

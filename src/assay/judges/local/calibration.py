@@ -1,4 +1,4 @@
-"""From clues to a verdict, by the fitted numbers that ship with the package."""
+"""From features to a label, by the fitted numbers that ship with the package."""
 
 from collections.abc import Callable, Sequence
 from functools import cache
@@ -37,7 +37,7 @@ class Calibration(Struct, frozen=True, omit_defaults=True):
     def weigh(
         self, features: Sequence[Features], method: Method, entailment: Entailment
     ) -> list[tuple[Features, Array]]:
-        """Each item's final clues and chance of each label."""
+        """Each item's final features and chance of each label."""
         weighed = [(item, self.first.chances(item.signals)) for item in features]
         if self.second:
             for position, closer in look_closer(self.first, features, method, entailment).items():
@@ -59,7 +59,7 @@ class Calibration(Struct, frozen=True, omit_defaults=True):
 def look_closer(
     first: Regression, features: Sequence[Features], method: Method, entailment: Entailment
 ) -> dict[int, Features]:
-    """Clues with entailment, by position, for the items that may yet be a "yes"."""
+    """Features with entailment, by position, for the items that may yet be a "yes"."""
     passed = {
         position: item
         for position, item in enumerate(features)

@@ -9,7 +9,7 @@ from assay.judges.local.vetoes import is_question, veto
 
 
 def examine_claims(pairs: Sequence[tuple[str, str]], most_sentences: int) -> list[Features]:
-    """Clues for each (claim, text), with up to `most_sentences` of the text as the premise."""
+    """Features for each (claim, text), with up to `most_sentences` of the text as the premise."""
     candidates = [_statements(claim, text) for claim, text in pairs]
     spans = read(
         [claim for claim, _ in pairs] + [sentence for of_a_text in candidates for sentence in of_a_text]

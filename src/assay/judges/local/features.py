@@ -29,7 +29,7 @@ def as_given(item: Fields, label: Label) -> Label:
 
 
 def with_entailment(features: Features, logits: Sequence[Array]) -> Features:
-    """The clues, with what the entailment model made of each of their pairs."""
+    """The features, with what the entailment model made of each of their pairs."""
     signals = dict(features.signals)
     for name, (entails, neutral, contradicts) in zip(features.pairs, logits, strict=True):
         signals[f"{name}entails"] = float(entails - np.logaddexp(neutral, contradicts))
@@ -45,10 +45,12 @@ class Method(NamedTuple):
     models: tuple[Model, ...]  # those that `examine` runs
     yes: int  # the position of the lowest label that counts as "yes"
     batch_size: int
-    version: int  # raise it when `examine` would give other clues, and fit again
     gate: float = 0.2  # below this chance of "yes", entailment seldom changes the label
     combine: Callable[[Features, Sequence[Array]], Features] = with_entailment
     leaning: tuple[float, ...] = ()  # how much each label's chance counts, on its side of the cut
     choose: Callable[[Array], int] | None = None  # a label's position from the chances, in place of the cut
     explain: Callable[[Fields, Label], Label] = as_given
     fitted_as: str = ""  # another rubric, whose numbers it uses
+    criterion_of: Callable[[Fields], str] | None = (
+        None  # raises AssayError for a criterion that it does not know
+    )

@@ -2,33 +2,23 @@
 
 from collections.abc import Sequence
 from importlib import import_module
+from pkgutil import iter_modules
 from typing import TYPE_CHECKING, Any
 
 import msgspec
 
 from assay.errors import AssayError
+from assay.judges.local import rubrics
+from assay.judges.protocol import Judge
+from assay.models.source import source_digest
 from assay.progress import log
 from assay.records import Failure, Fields, Label, digest_of
-from assay.rubrics import Rubric
+from assay.rubrics import Rubric, built_in
 from assay.text.english import STOP_WORDS
 from assay.text.terms import words
 
 if TYPE_CHECKING:
     from assay.judges.local.features import Method
-
-RUBRICS = (
-    "as_passage",
-    "assignment",
-    "conflict",
-    "fluency",
-    "grade",
-    "hallucination",
-    "preference",
-    "presence",
-    "relevance",
-    "support",
-)
-"""Each is a module of this package with a METHOD, and maybe a LARGE one, imported on use."""
 
 NAMES = ("local", "local:fast", "local:large")
 
@@ -36,27 +26,36 @@ LEAST_STOP_WORDS = 0.1  # English prose has about 0.4, and its neighbours borrow
 LEAST_KNOWN = 0.75  # terse English has few stop words, but the models know its words whole
 
 
+def known_rubrics() -> list[str]:
+    """Each is a module in `rubrics` with a METHOD, and maybe a LARGE one, imported on use."""
+    return [module.name for module in iter_modules(rubrics.__path__) if module.name in built_in()]
+
+
 def method_of(rubric: str, judge: str = "local") -> "Method":
-    if rubric not in RUBRICS:
+    if rubric not in known_rubrics():
         raise AssayError(
-            f"The local judge cannot apply the rubric {rubric!r}, only {', '.join(RUBRICS)}. "
-            "Use --judge openai:MODEL."
+            f"The local judge cannot apply the rubric {rubric!r}, only {', '.join(known_rubrics())}. "
+            "Use --judge openai:MODEL, or --judge python:FILE.py:FUNCTION."
         )
-    module = import_module(f"{__package__}.rubrics.{rubric}")
+    module = import_module(f"{rubrics.__name__}.{rubric}")
     method: Method = getattr(module, "LARGE", module.METHOD) if judge == "local:large" else module.METHOD
     return method
 
 
-class LocalJudge:
+class LocalJudge(Judge):
     """Labels from small models on the CPU, under one of NAMES."""
 
+    is_general = True
+
     def __init__(self, name: str = "local") -> None:
-        self.name = name
-        self._warned = False
+        self._name, self._warned = name, False
+
+    @property
+    def name(self) -> str:
+        return self._name
 
     def settings(self, rubric: Rubric) -> dict[str, Any]:
-        from assay.judges.local.calibration import VETOED, calibration_of
-        from assay.models.local.classifier import GRAPH_VERSION
+        from assay.judges.local.calibration import calibration_of
         from assay.models.local.hub import ENTAILMENT
         from assay.models.local.runtime import has_gpu
 
@@ -64,10 +63,14 @@ class LocalJudge:
         calibration = calibration_of(method.fitted_as or rubric.name, self.name, len(rubric.labels))
         return {
             "models": [str(model) for model in method.models + ((ENTAILMENT,) if calibration.second else ())],
-            "graphs": [GRAPH_VERSION, "gpu"] if has_gpu() else GRAPH_VERSION,
-            "features": method.version,
-            "fitted": digest_of(msgspec.to_builtins([calibration, method.gate, method.leaning, VETOED])),
+            "device": "gpu" if has_gpu() else "cpu",
+            "code": source_digest(__name__, f"{rubrics.__name__}.{rubric.name}"),
+            "fitted": digest_of(msgspec.to_builtins(calibration)),
         }
+
+    def check_criterion(self, rubric: Rubric, criterion: str) -> None:
+        if criterion_of := method_of(rubric.name, self.name).criterion_of:
+            criterion_of({"criterion": criterion})
 
     def batch_size(self, rubric: Rubric) -> int:
         return method_of(rubric.name, self.name).batch_size
@@ -78,7 +81,7 @@ class LocalJudge:
 
         method = method_of(rubric.name, self.name)
         calibration = calibration_of(method.fitted_as or rubric.name, self.name, len(rubric.labels))
-        self._warn_unless_english(rubric, items)
+        self._warn_unless_english(items)
         weighed = calibration.weigh(method.examine(items), method, entailment)
         return [
             method.explain(
@@ -94,10 +97,10 @@ class LocalJudge:
             for item, (features, chances) in zip(items, weighed, strict=True)
         ]
 
-    def _warn_unless_english(self, rubric: Rubric, items: Sequence[Fields]) -> None:
+    def _warn_unless_english(self, items: Sequence[Fields]) -> None:
         if self._warned:
             return
-        texts = {item[name] for item in items for name in rubric.fields if isinstance(item.get(name), str)}
+        texts = {text for item in items for text in item.values() if isinstance(text, str)}
         # Short texts tell little, and one table among many passages is no cause for alarm.
         long = [
             spelled

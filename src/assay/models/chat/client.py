@@ -108,7 +108,8 @@ class ChatClient:
         sent = {name: value for name, value in body.items() if name != "messages"}
         sent |= {"response_format": sent["response_format"]["type"]} if "response_format" in sent else {}
         sent |= {"answered_by": str(completion.get("model"))[:200]} if completion.get("model") else {}
-        call = Call(request.digest, sent, raw, *tokens, self.settings.cost(*tokens))
+        refused = tuple(name for name in self.parameters if name in self._changes and name not in body)
+        call = Call(request.digest, sent, raw, *tokens, self.settings.cost(*tokens), refused)
         with self._lock:
             self.tokens_spent += sum(tokens)
             self.cost_spent += call.cost or 0

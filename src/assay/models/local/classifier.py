@@ -70,11 +70,9 @@ def build_graph(model: Model, quantised: bool = True) -> bytes:
 @cache
 def session_of(model: Model) -> Any:
     """The model's graph, built on first use and again if the cached one is damaged."""
-    folder, bits = cache_folder(), 32 if has_gpu() else 8  # the 8-bit operators run only on a processor
-    path = (
-        folder
-        / f"{model.name.replace('/', '--')}-{model.revision[:12]}-v{GRAPH_VERSION}{'-gpu' * (bits == 32)}.onnx"
-    )
+    folder, is_quantised = cache_folder(), not has_gpu()  # the 8-bit operators run only on a processor
+    name = f"{model.name.replace('/', '--')}-{model.revision[:12]}-v{GRAPH_VERSION}"
+    path = folder / (f"{name}.onnx" if is_quantised else f"{name}-gpu.onnx")
     if session := _cached(path):
         return session
     try:
@@ -83,7 +81,7 @@ def session_of(model: Model) -> Any:
             if session := _cached(path):  # another process built it while we waited
                 return session
             log.info("Preparing %s. This happens once.", model.name)
-            _write(path, build_graph(model, bits == 8))
+            _write(path, build_graph(model, is_quantised))
     except OSError as error:
         raise AssayError(
             f"Could not write {path}: {first_line(error)}\n"

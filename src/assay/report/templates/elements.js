@@ -26,12 +26,10 @@ function element(tag, properties, ...children) {
 
 // A label as the page shows it. Its sign says what its colour says.
 function reading(rubric, [value, sure, evidence, reason, review], { texts } = { texts: [] }) {
-  const levels = data.rubrics[rubric];
-  const [lowest, highest] = [levels[0][0], levels.at(-1)[0]];
-  const [tone, sign] = value === null ? ["none", "?"]
-    : rubric === "hallucination" ? (value ? ["bad", "○"] : ["good", "●"])
-    : value >= highest ? ["good", "●"] : value > (rubric === "grade" ? 3 : lowest) ? ["part", "◐"] : ["bad", "○"];
-  const name = value === null ? "not judged" : levels.find(([level]) => level === value)?.[1] ?? `grade ${value}`;
+  // Some qrels go beyond the rubric's best label.
+  const { name, tone } = value === null ? { name: "not judged", tone: "none" }
+    : data.rubrics[rubric].find((level) => level.value === value) ?? { name: `grade ${value}`, tone: "good" };
+  const sign = { good: "●", part: "◐", bad: "○", none: "?" }[tone];
   return { value, tone, sign, name, sure, review, evidence: texts[evidence], reason: texts[reason] };
 }
 
@@ -41,7 +39,7 @@ function tag(label) {
 }
 
 function legend(rubric) {
-  const values = [...data.rubrics[rubric].map(([value]) => value).reverse(), null];
+  const values = [...data.rubrics[rubric].map(({ value }) => value), null];
   return element("p", { className: "legend" }, values.map((value) => tag(reading(rubric, [value, null, 0, 0]))));
 }
 

@@ -4,6 +4,7 @@ import math
 from typing import Literal, NamedTuple
 
 from assay.data.snapshot import Snapshot
+from assay.data.units import unit_of
 from assay.errors import AssayError, check_runs
 from assay.records import Score
 from assay.scoring.analysis.falls import FEWEST_TOPICS, Fall, fall_of
@@ -205,6 +206,4 @@ def _gaps(
     gaps += [f"{counted(missing, 'item')} failed or unlabelled"] if missing else []
     if no_text and not allow_missing_text:
         gaps.append(f"{counted(no_text, 'item')} with no passage text (--allow-missing-text accepts those)")
-    if measure.rubric == "assignment" and (without := snapshot.topics.keys() - snapshot.nuggets.keys()):
-        gaps.append(f"no nuggets for {some(sorted(without), 3)}")
-    return gaps
+    return gaps + unit_of(label_set.rubric).gaps(snapshot)

@@ -1,14 +1,14 @@
 """How many of each grade people would give a run, estimated from a sample of theirs."""
 
 from collections import Counter
-from dataclasses import replace
 
 import numpy as np
 
 from assay.data.snapshot import PEOPLE, LabelSet, Snapshot
 from assay.records import ItemId
+from assay.rubrics.rubric import DeclaredMeasure
 from assay.scoring.corrected import corrected_grid
-from assay.scoring.measures.grades import CORRECT
+from assay.scoring.measures.linear import mean_of
 from assay.scoring.stats.intervals import TIE, Floats
 
 SCALINGS = 500  # rounds of proportional fitting
@@ -22,7 +22,8 @@ class GradeShares:
         self._grades = model.rubric.values[::-1]
         self._by_people = snapshot.label_set(model.rubric, PEOPLE).values
         credits = (tuple(float(value == grade) for value in model.rubric.values) for grade in self._grades)
-        grids = [corrected_grid(replace(CORRECT, credit=credit), snapshot, model) for credit in credits]
+        shares = (mean_of(model.rubric, DeclaredMeasure("Share", "", credit, "higher")) for credit in credits)
+        grids = [corrected_grid(share, snapshot, model) for share in shares]
         self._estimates = np.array([grid.estimates for grid in grids])  # by grade, run and topic
         self._runs = grids[0].runs
         self._column = {topic: column for column, topic in enumerate(grids[0].topics)}

@@ -10,13 +10,14 @@ import numpy as np
 from assay.data.formats.sheets import check_ending
 from assay.data.snapshot import PEOPLE, Snapshot
 from assay.data.store import queues
+from assay.data.units import unit_of
 from assay.errors import AssayError, check_runs
 from assay.progress import log
 from assay.records import Item, ItemId
 from assay.rubrics import Rubric
 from assay.scoring.analysis.sheets import write_sheet
 from assay.scoring.corrected import shares_of
-from assay.scoring.draws import batch_of, numbered, predictions
+from assay.scoring.draws import numbered, predictions
 from assay.scoring.measures import find_measure, primary_measure
 from assay.scoring.measures.linear import LinearMeasure
 from assay.scoring.stats import sampling
@@ -94,8 +95,9 @@ def draw_sample(
 def in_batches(
     rubric: Rubric, items: Sequence[Item], rng: np.random.Generator
 ) -> list[list[tuple[ItemId, str]]]:
-    order = sampling.serving_order(numbered(batch_of(rubric, item.key) for item in items), rng)
-    batches = groupby((items[at] for at in order), lambda item: batch_of(rubric, item.key))
+    unit = unit_of(rubric)
+    order = sampling.serving_order(numbered(unit.batch(item.key) for item in items), rng)
+    batches = groupby((items[at] for at in order), lambda item: unit.batch(item.key))
     return [[(item.key, item.digest) for item in batch] for _, batch in batches]
 
 
@@ -112,11 +114,12 @@ def _measures(snapshot: Snapshot, rubric: Rubric, names: Sequence[str]) -> list[
 def _undrawn(snapshot: Snapshot, rubric: Rubric, rounds: list[int]) -> list[Item]:
     """In the order of their runs and topics, and without their text."""
     labelled = snapshot.label_set(rubric, PEOPLE).labels
-    drawn = {(task.key, task.digest) for queue in rounds for task in queues.tasks_in(snapshot.db, queue)}
-    items = snapshot.items(rubric)
-    left = (
-        key for key in items.judgeable() if key not in labelled and (key, items.digests[key]) not in drawn
+    items, tasks = (
+        snapshot.items(rubric),
+        (t for queue in rounds for t in queues.tasks_in(snapshot.db, queue)),
     )
+    drawn = {task.key for task in tasks if items.has(task.key, task.digest)}
+    left = (key for key in items.judgeable() if key not in labelled and key not in drawn)
     return [Item(key, {}, items.digests[key]) for key in sorted(left, key=lambda key: (key.run, key))]
 
 

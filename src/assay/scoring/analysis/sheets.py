@@ -26,10 +26,10 @@ def write_sheet(snapshot: Snapshot, rubric: Rubric, numbers: Sequence[int], path
         )
     items, people = snapshot.items(rubric), snapshot.label_set(rubric, PEOPLE)
     rows = [
-        (task.id, item.fields)
+        (task.id, items[task.key].fields)
         for number in numbers
         for task in tasks_in(snapshot.db, number)
-        if (item := items.get(task.key)) and item.digest == task.digest and task.key not in people.labels
+        if items.has(task.key, task.digest) and task.key not in people.labels
     ]
     write_file(path, sheet(path, rubric, rows))
     return len(rows)

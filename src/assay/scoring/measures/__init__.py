@@ -1,31 +1,71 @@
 """Measures turn labels into scores. Each has one name, the same in Python, commands and reports."""
 
 from assay.data.snapshot import Snapshot
+from assay.data.units import unit_of
 from assay.errors import AssayError
-from assay.rubrics import Rubric
+from assay.rubrics import Rubric, built_in
+from assay.rubrics.rubric import DeclaredMeasure
 from assay.scoring.grid import Measure
-from assay.scoring.measures import answers, citations, diagnosis, grades, lexical, nuggets, rating, support
-from assay.scoring.measures.custom import custom_measures
+from assay.scoring.measures import (
+    as_passage,
+    citations,
+    diagnosis,
+    lexical,
+    nuggets,
+    overlap,
+    rating,
+    support,
+)
+from assay.scoring.measures.linear import mean_of
 
 NO_VERDICT = "There is no verdict yet, as no measure has labels to go by. `assay eval STUDY` makes them."
 
-_ALL: list[Measure] = [
-    *nuggets.MEASURES,
-    *support.MEASURES,
-    *grades.MEASURES,
-    *answers.MEASURES,
-    *rating.MEASURES,
-    *citations.MEASURES,
-    *diagnosis.MEASURES,
-    *lexical.MEASURES,
-]
+_FORMULAS: dict[str, Measure] = {
+    measure.name: measure
+    for module in (nuggets, support, overlap, as_passage, rating, citations, diagnosis, lexical)
+    for measure in module.MEASURES
+}
+
+
+def measures_of(rubric: Rubric) -> list[Measure]:
+    """Those that it declares. With none, the mean label is one, where its items belong to runs."""
+    if not rubric.measures and unit_of(rubric).scored_by == "mean":
+        return [mean_of(rubric, DeclaredMeasure(rubric.name))]
+    return [_declared(rubric, declared) for declared in rubric.measures]
+
+
+def _declared(rubric: Rubric, declared: DeclaredMeasure) -> Measure:
+    if declared.name in _FORMULAS and rubric in built_in().values():
+        return _FORMULAS[declared.name]
+    if unit_of(rubric).scored_by == "mean":
+        return mean_of(rubric, declared)
+    if unit_of(rubric).scored_by == "rating" and not (declared.credit or declared.better):
+        return rating.Rating(declared.name, declared.about or f"A rating: {rubric.task}", rubric=rubric.name)
+    raise AssayError(
+        f"{rubric.name} cannot have the measure {declared.name}. Only labels on a run's answers have credit, "
+        "and pairs of answers a rating. Remove the measure, or its `credit` and `better`."
+    )
+
+
+def check_measures(snapshot: Snapshot, rubric: Rubric) -> None:
+    """Before a user's rubric is kept: its measures can be made, and each has a name of its own."""
+    measures = measures_of(rubric)
+    if rubric.measures and rubric not in snapshot.rubrics:
+        others = (
+            m.name for other in snapshot.rubrics if other.name != rubric.name for m in measures_of(other)
+        )
+        taken = {name.lower() for name in (*_FORMULAS, *others)}
+        for measure in measures:
+            if measure.name.lower() in taken:
+                raise AssayError(
+                    f"There is already a measure named {measure.name}. Give {rubric.name}'s another."
+                )
+            taken.add(measure.name.lower())
 
 
 def find_measure(name: str, snapshot: Snapshot) -> Measure:
-    named = {measure.name: measure for measure in (*_ALL, *custom_measures(snapshot))}
-    if measure := named.get(name) or next(
-        (m for known, m in named.items() if known.lower() == name.lower()), None
-    ):
+    named = _FORMULAS | {m.name: m for rubric in snapshot.rubrics for m in measures_of(rubric)}
+    if measure := named.get(name) or {known.lower(): m for known, m in named.items()}.get(name.lower()):
         return measure
     from assay.scoring.measures.retrieval import retrieval_measure
 
@@ -39,44 +79,26 @@ def find_measure(name: str, snapshot: Snapshot) -> Measure:
 
 def primary_measure(snapshot: Snapshot, rubric: Rubric) -> Measure | None:
     """The one that a rubric's labels are mainly for."""
-    if rubric.name == "relevance":
-        return find_measure(f"nDCG@{snapshot.depth or 20}", snapshot) if snapshot.rankings else None
-    return next((m for m in (*_ALL, *custom_measures(snapshot)) if m.rubric == rubric.name), None)
+    return next((m for m in measures_of(rubric) or _of_rankings(snapshot) if m.rubric == rubric.name), None)
+
+
+def _of_rankings(snapshot: Snapshot) -> list[Measure]:
+    names = [f"nDCG@{snapshot.depth or 20}", *([] if snapshot.answers else ["P@10", "RR", "AP"])]
+    return [find_measure(name, snapshot) for name in names] if snapshot.rankings else []
 
 
 def default_measures(snapshot: Snapshot, by: str | None = None) -> list[Measure]:
     """Those that the study has the material and the labels for, the primary one first."""
-    names = []
-    if snapshot.answers and any(topic.references for topic in snapshot.topics.values()):
-        names += ["Correct", "Grade", "ExactMatch", "TokenF1"]
-    if snapshot.answers and snapshot.nuggets:
-        names += ["V_strict", "V", "A_strict", "A", "W_strict", "W", "Pourpre"]
-    if any(sentence.citations for answer in snapshot.answers.values() for sentence in answer.sentences):
-        names += ["SupportP", "SupportR"]
-    if snapshot.answers:
-        names += [
-            "Hallucination",
-            "Fluency",
-            "AsPassage",
-            "AsPassageRank",
-            "Rating",
-            "Rating_lc",
-            "Disputed",
-            "Stale",
-        ]
-        names += ["Unreliable"] * bool(snapshot.unreliable) + [
-            "RetrievalFault",
-            "GenerationFault",
-            "UnknownFault",
-        ]
-    names += [measure.name for measure in custom_measures(snapshot)]
-    if snapshot.rankings:
-        names += [f"nDCG@{snapshot.depth or 20}"] + ([] if snapshot.answers else ["P@10", "RR", "AP"])
-    if snapshot.answers:
-        names += ["Length"]
-    measures = [find_measure(name, snapshot) for name in names]
     measures = [
-        m for m in measures if m.rubric is None or snapshot.label_set(snapshot.rubric(m.rubric), by).source
+        measure
+        for rubric in sorted(snapshot.rubrics, key=lambda rubric: rubric.order)
+        for measure in measures_of(rubric)
+        if snapshot.answers
+        if (snapshot.unreliable if measure is citations.UNRELIABLE else any(unit_of(rubric).ids(snapshot)))
+    ]
+    measures += _of_rankings(snapshot) + ([_FORMULAS["Length"]] if snapshot.answers else [])
+    measures = [
+        m for m in measures if not m.rubric or snapshot.label_set(snapshot.rubric(m.rubric), by).source
     ]
     deciding = next((measure for measure in measures if measure.rubric), None)
     return sorted(measures, key=lambda measure: measure is not deciding)

@@ -102,6 +102,9 @@ class CitedShare:
         return grid
 
 
+UNRELIABLE = CitedShare(
+    "Unreliable", None, "The share of citations to sources that are listed as unreliable."
+)
 MEASURES: list[Measure] = [
     CitedShare(
         "Disputed",
@@ -115,5 +118,5 @@ MEASURES: list[Measure] = [
         "The share of citations whose passage a newer one contradicts.",
         lambda found: (found.older,) if found.older else (),
     ),
-    CitedShare("Unreliable", None, "The share of citations to sources that are listed as unreliable."),
+    UNRELIABLE,
 ]

@@ -8,7 +8,9 @@ from operator import itemgetter
 import numpy as np
 
 from assay.data.snapshot import LabelSet, Snapshot
+from assay.data.units import unit_of
 from assay.records import ItemId
+from assay.rubrics.rubric import DeclaredMeasure, Rubric
 from assay.scoring.grid import Grid
 from assay.scoring.stats.intervals import Floats, Scale
 from assay.scoring.stats.sampling import Ints
@@ -72,6 +74,7 @@ class LinearMeasure:
         grid.values = np.where(grid.total > 0, scale * mean, 0.0)
         grid.notes, grid.scale = list(weights.notes), self.scale
         if self.lower_is_better:
+            grid.values[grid.total == 0] = np.nan
             grid.prefer_lower(snapshot)
         return grid
 
@@ -95,13 +98,26 @@ def _weighed(snapshot: Snapshot, label_set: LabelSet, weigh: Weigh) -> tuple[Wei
     )
 
 
-def evenly(
-    name: str, snapshot: Snapshot, judged: Collection[ItemId], set_aside: Collection[ItemId]
-) -> Weights:
-    """Every item of the rubric `name` weighs the same."""
-    rubric = snapshot.rubric(name)
-    topics = [t.id for t in snapshot.topics.values() if t.references or "references" not in rubric.fields]
-    items = snapshot.items(rubric)
-    if "nugget" in rubric.fields:
-        topics = [topic for topic in topics if topic in snapshot.nuggets]
-    return Weights(topics, dict.fromkeys(items, 1.0))
+def mean_of(rubric: Rubric, declared: DeclaredMeasure) -> LinearMeasure:
+    """A measure in which every item weighs the same."""
+    lower = rubric.prefers_lower(declared)
+    about = f"The mean {'credit' if declared.credit else 'label'}: {rubric.task}"
+    about = declared.about or (f"{about} Lower is better." if lower else about)
+    weigh = _Evenly(rubric, skips_empty=lower or rubric.lower_is_better)
+    return LinearMeasure(declared.name, rubric.name, about, rubric.credit(declared), weigh, lower)
+
+
+@dataclass(frozen=True)
+class _Evenly:
+    rubric: Rubric
+    skips_empty: bool  # empty text has the lowest label, which must not earn it a good score
+
+    def __call__(
+        self, snapshot: Snapshot, judged: Collection[ItemId], set_aside: Collection[ItemId]
+    ) -> Weights:
+        items = snapshot.items(self.rubric)
+        said = (
+            key for key in items if key not in items.empty and (key.run, key.topic) not in snapshot.silent
+        )
+        keys = said if self.skips_empty else items
+        return Weights(unit_of(self.rubric).topics(snapshot), dict.fromkeys(keys, 1.0))

@@ -91,7 +91,7 @@ class Rating:
     name: str
     about: str
     controls_length: bool = False
-    rubric = "preference"
+    rubric: str = "preference"
 
     def grid(self, snapshot: Snapshot, label_set: LabelSet | None) -> Grid:
         assert label_set is not None
@@ -136,32 +136,27 @@ class Rating:
 def outcomes(label_set: LabelSet) -> dict[tuple[str, str, str], float]:
     """For each topic and two runs, the first's score: the mean of the orders that were judged."""
     scores: dict[tuple[str, str, str], list[float]] = {}
-    for key, label in label_set.values.items():
+    for key, score in _scores_of_first(label_set).items():
         first, second = sorted((key.run, key.part))
-        scores.setdefault((key.topic, first, second), []).append(
-            label / 2 if key.run == first else 1 - label / 2
-        )
+        scores.setdefault((key.topic, first, second), []).append(score if key.run == first else 1 - score)
     return {ids: sum(orders) / len(orders) for ids, orders in scores.items()}
 
 
+def _scores_of_first(label_set: LabelSet) -> dict[ItemId, float]:
+    """From 0 for the worst label to 1 for the best, which says that the answer shown first wins."""
+    values = label_set.rubric.values
+    worst, best = (values[-1], values[0]) if label_set.rubric.lower_is_better else (values[0], values[-1])
+    return {key: (value - worst) / (best - worst) for key, value in label_set.values.items()}
+
+
 def position_notes(label_set: LabelSet) -> list[str]:
-    labels = label_set.values
-    both = [
-        (forth, labels[back])
-        for k, forth in labels.items()
-        if (back := ItemId(k.topic, k.part, k.run)) in labels
-    ]
-    decided = [label for label in labels.values() if label != 1]
-    changed = (
-        f", and swapping the two changed {np.mean([a + b != 2 for a, b in both]):.0%} of verdicts"
-        if both
-        else ""
-    )
-    return (
-        [f"Position bias: the answer shown first won {np.mean(decided) / 2:.0%} of the time{changed}."]
-        if decided
-        else []
-    )
+    scores = _scores_of_first(label_set)
+    if not (wins := [score > 0.5 for score in scores.values() if score != 0.5]):
+        return []
+    swapped = ((score, scores.get(ItemId(key.topic, key.part, key.run))) for key, score in scores.items())
+    changes = [not math.isclose(forth + back, 1) for forth, back in swapped if back is not None]
+    changed = f", and swapping the two changed {np.mean(changes):.0%} of verdicts" if changes else ""
+    return [f"Position bias: the answer shown first won {np.mean(wins):.0%} of the time{changed}."]
 
 
 def _forfeits(

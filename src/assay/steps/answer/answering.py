@@ -12,7 +12,7 @@ from assay.errors import AssayError
 from assay.models.chat.prompts import prompt_text
 from assay.models.workers import mapped
 from assay.progress import log, progress
-from assay.records import Call, Failure, ItemId, JudgeVersion, RunOrigin
+from assay.records import Call, Failure, ItemId, JudgeVersion, RunOrigin, as_asked, as_used
 from assay.steps.answer import AnySystem
 from assay.steps.answer.chat import ChatSystem
 from assay.steps.answer.citing import MOST_REFERENCES, answer_of
@@ -49,6 +49,7 @@ def answer_study(snapshot: Snapshot, system: AnySystem, run: str, asking: Asking
         raise AssayError("Give one line of text as the run's name.")
     record = RunOrigin(run, system.settings() | settings)
     _check_same_system(snapshot, record)
+    record = snapshot.systems[run] if run in snapshot.answering_runs else record  # it knows what was refused
     tasks = _tasks(snapshot, run, settings)
     source, failures = JudgeVersion(f"run {run}", ANSWERING, True, record.settings), []
     with progress(f"Answering as {run}", len(tasks)) as advance:
@@ -58,6 +59,8 @@ def answer_study(snapshot: Snapshot, system: AnySystem, run: str, asking: Asking
                 if isinstance(reply, str | dict)
                 else reply
             )
+            if call and call.refused:
+                record = RunOrigin(run, as_used(record.settings, call.refused))
             with snapshot.db.transaction():
                 SYSTEMS.put(snapshot.db, [record])
                 source_id = use_source(snapshot.db, source)
@@ -133,11 +136,9 @@ def _tasks(snapshot: Snapshot, run: str, settings: dict[str, Any]) -> list[Answe
 
 def _check_same_system(snapshot: Snapshot, record: RunOrigin) -> None:
     """One run never mixes two systems' answers."""
-    held = snapshot.systems.get(record.run)
-    if record.run in snapshot.answering_runs and held != record:
-        changed = [
-            name for name, value in record.settings.items() if held and held.settings.get(name) != value
-        ]
+    held = as_asked(snapshot.systems[record.run].settings) if record.run in snapshot.systems else {}
+    if record.run in snapshot.answering_runs and held != record.settings:
+        changed = [name for name, value in record.settings.items() if held and held.get(name) != value]
         how = f"with another {', '.join(changed)}" if changed else "from a file"
         raise AssayError(f"The run {record.run!r} was made {how}. Name this one with --run.")
 

@@ -1,8 +1,6 @@
 """A user's own system: a Python function, or a command."""
 
-import importlib
 import os
-import runpy
 import shlex
 import subprocess
 import sys
@@ -10,9 +8,10 @@ from collections.abc import Callable
 from contextlib import redirect_stdout
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 from assay.errors import AssayError
+from assay.models.functions import load_python
 from assay.models.local.hub import first_line
 from assay.records import Failure
 from assay.steps.answer.protocol import AnswerTask, Given
@@ -44,20 +43,10 @@ class Function:
 
     @cached_property
     def _function(self) -> Callable[..., object]:
-        if not isinstance(self._given, str):
-            return self._given
-        source, _, name = self._given.rpartition(":")
-        sys.path.insert(0, str(Path(source).resolve().parent if source.endswith(".py") else Path.cwd()))
-        try:
-            held = runpy.run_path(source) if source.endswith(".py") else vars(importlib.import_module(source))
-        except Exception as error:
-            raise AssayError(
-                f"Could not load {source or name!r}: {first_line(error)}. Write python:FILE.py:FUNCTION."
-            ) from error
-        function = held.get(name)
+        function = load_python(self._given) if isinstance(self._given, str) else self._given
         if not callable(function):
-            raise AssayError(f"{source} has no function named {name!r}. Check the name.")
-        return function  # type: ignore[no-any-return]
+            raise AssayError(f"{self._path} is no function. Check the name.")
+        return cast(Callable[..., object], function)
 
 
 class Command:

@@ -8,7 +8,6 @@ from assay.data.snapshot import PEOPLE, Snapshot, sources_named
 from assay.data.store.labels import add_outcomes, current_sources, labels_from, use_source
 from assay.errors import AssayError, Conflict
 from assay.records import SET_ASIDE, ItemId, JudgeVersion, Label, StoredLabel
-from assay.rubrics import fits
 
 
 def disputes(snapshot: Snapshot) -> list[dict[str, Any]]:
@@ -21,7 +20,7 @@ def disputes(snapshot: Snapshot) -> list[dict[str, Any]]:
         for label in labels_from(
             snapshot.db, sources_named(PEOPLE, current_sources(snapshot.db, rubric.name))
         ):
-            if label.key in disputed and label.key in items and fits(label.digest, items.digests[label.key]):
+            if label.key in disputed and items.has(label.key, label.digest):
                 given.setdefault(label.key, {})[label.by] = label
         found += [
             {

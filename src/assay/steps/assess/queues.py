@@ -4,6 +4,7 @@ import numpy as np
 
 from assay.data.snapshot import PEOPLE, Snapshot
 from assay.data.store.queues import Queue, add_queue, queues, tasks_in
+from assay.data.units import unit_of
 from assay.errors import AssayError
 from assay.records import Item
 from assay.rubrics import Rubric
@@ -16,11 +17,7 @@ def make_queue(snapshot: Snapshot, rubric: Rubric, kind: str, size: int | None) 
     model, labelled = snapshot.model_label_set(rubric), snapshot.label_set(rubric, PEOPLE).labels
     items = [snapshot.items(rubric)[key] for key in snapshot.items(rubric).judgeable() if key not in labelled]
     rng = np.random.default_rng()
-    items = [items[at] for at in rng.permutation(len(items))]
-    if "second" in rubric.fields:  # a person sees a pair once, in a random one of its two orders
-        items = list(
-            {(item.key.topic, frozenset((item.key.run, item.key.part))): item for item in items}.values()
-        )
+    items = unit_of(rubric).for_people([items[at] for at in rng.permutation(len(items))])
 
     def confidence(item: Item) -> float:
         """0 where the model failed, and low where it asked for an expert."""
@@ -53,12 +50,13 @@ def marked_queues(snapshot: Snapshot, rubric: Rubric, by: str | None) -> list[in
         for number, queue in queues(snapshot.db).items()
         if (queue.rubric, queue.kind, queue.model) == (marked.rubric, marked.kind, marked.model)
     ]
-    queued = {(task.key, task.digest) for number in numbers for task in tasks_in(snapshot.db, number)}
+    tasks = (task for number in numbers for task in tasks_in(snapshot.db, number))
+    queued = {task.key for task in tasks if items.has(task.key, task.digest)}
     labelled = snapshot.label_set(rubric, PEOPLE).labels
     new = [
         items[key]
         for key in items.judgeable()
-        if key in model.labels and key not in labelled and (key, items.digests[key]) not in queued
+        if key in model.labels and key not in labelled and key not in queued
         if model.labels[key].label.review
     ]
     if new:

@@ -5,7 +5,7 @@ import threading
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, contextmanager
 from pathlib import Path
-from typing import Any
+from typing import Any, Unpack
 
 import msgspec
 from msgspec.structs import replace
@@ -18,10 +18,10 @@ from assay.data.store.database import Database
 from assay.data.store.labels import is_model
 from assay.data.store.texts import set_setting
 from assay.errors import AssayError
-from assay.judges import client_of, find_judge
+from assay.judges import GivenJudge, find_judge
 from assay.records import ItemId, Label, Nugget, Topic
 from assay.scoring.analysis.sample import Focus, draw_sample
-from assay.settings import load_settings
+from assay.settings import GivenSettings, load_settings
 from assay.steps import pairs
 from assay.steps.assess import candidates, disputes, nuggets, questions
 from assay.steps.assess.queues import make_queue
@@ -172,11 +172,11 @@ class Desk:
         with self._writing() as db:
             set_setting(db, "targets", checked_targets(targets))
 
-    def draft_questions(self, count: int, **settings: Any) -> str:
-        if not (client := client_of(find_judge(load_settings(**settings)))):
+    def draft_questions(self, count: int, judge: GivenJudge = None, **settings: Unpack[GivenSettings]) -> str:
+        if not (chat := find_judge(judge, load_settings(**settings)).chat):
             raise AssayError("Drafting needs a chat server. Start the app with --judge openai:MODEL.")
         with closing(Database(self._path)) as db:
-            drafted, failures = candidates.draft_questions(Snapshot(db), client, count)
+            drafted, failures = candidates.draft_questions(Snapshot(db), chat.client, count)
         return f"Drafted {counted(drafted, 'question')}." + (
             f" {len(failures)} failed. {failures[0].message}" if failures else ""
         )

@@ -118,7 +118,7 @@ class Judging:
                 if fits(digest, task.digest)
             }
             is_due = len(others) < copies and self._assessor not in others
-            if current[task.key].digest == task.digest and (response or is_due):
+            if current.has(task.key, task.digest) and (response or is_due):
                 item = {
                     "task": task.id,
                     "fields": current[task.key].fields,

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from assay.models.source import source_digest
 from assay.records import Nugget, Passage, well_formed
 from assay.steps.nuggets.statements import SHORT, statements
 from assay.text.english import NEGATION
@@ -17,7 +18,6 @@ from assay.text.terms import terms, words
 
 Array = NDArray[Any]
 
-VERSION = 2  # raise it when a rule here or in `statements` changes, so that old drafts are made again
 MAX_NUGGETS = 20
 VITAL_SHARE = 0.6  # as in NIST assessors' lists
 SHORTLIST = 200  # statements that the reranker reads, however many passages there are
@@ -35,17 +35,7 @@ def settings() -> dict[str, Any]:
     """All that a draft depends on besides its arguments. Loads no model."""
     from assay.models.local.hub import RERANKER, VECTORS
 
-    return {
-        "method": "extractive",
-        "version": VERSION,
-        "models": [str(VECTORS), str(RERANKER)],
-        "max_nuggets": MAX_NUGGETS,
-        "vital_share": VITAL_SHARE,
-        "off_topic": OFF_TOPIC,
-        "shortlist": SHORTLIST,
-        "related": RELATED,
-        "same": SAME,
-    }
+    return {"method": "extractive", "code": source_digest(__name__), "models": [str(VECTORS), str(RERANKER)]}
 
 
 def draft(

@@ -1,5 +1,7 @@
 """Commands that run a judge. Each returns its exit status."""
 
+import sys
+from contextlib import nullcontext
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -44,12 +46,14 @@ def demo(folder: Path, judge: str | None, **settings: Any) -> int:
 @click.option(
     "--also", multiple=True, metavar="RUBRIC", help="Judge this too, or `all` the further ones; repeatable."
 )
+@options.yes_no
 @options.preference
 @click.option("--report", metavar="FILE", help="Where to write the report; by default beside the study.")
 @options.mask_names
 @options.judge
 def evaluate(study: "Study", report: str | None, mask_names: bool, **settings: Any) -> int:
     """Add the inputs, judge all that is missing, print the leaderboard and write the report."""
+    settings["also"] = options.rubrics_of(settings["also"], settings)
     if (added := study.add(**{name: settings.pop(name) for name in options.INPUTS})).total():
         log.info(added)
     return _evaluate(study, settings, report=report or True, mask_names=mask_names)
@@ -58,6 +62,7 @@ def evaluate(study: "Study", report: str | None, mask_names: bool, **settings: A
 @click.command()
 @options.study
 @click.argument("rubrics", metavar="RUBRIC...", nargs=-1, required=True)
+@options.yes_no
 @options.all_citations
 @options.preference
 @click.option(
@@ -68,12 +73,13 @@ def judge(study: "Study", rubrics: tuple[str, ...], dry_run: bool, **settings: A
     """Label what is missing under some rubrics.
 
     A rubric is relevance, support, assignment, grade, hallucination, fluency, as_passage, preference, conflict,
-    presence, or a .toml file of your own.
+    presence, a .toml file of your own, or a yes-or-no question.
     """
+    chosen = options.rubrics_of(rubrics, settings)
     if dry_run:
-        click.echo("\n\n".join(map(str, study.dry_run(rubrics, **settings))))
+        click.echo("\n\n".join(map(str, study.dry_run(chosen, **settings))))
         return 0
-    tallies = study.judge(rubrics, **settings)
+    tallies = study.judge(chosen, **settings)
     for tally in tallies:
         if not tally.items:
             log.warning(f"{tally.rubric}: the study has no items. `assay status` shows what it lacks.")
@@ -95,21 +101,27 @@ def nuggetize(study: "Study", **settings: Any) -> int:
 
 @click.command()
 @click.argument("rubric")
-@click.argument("file")
+@click.argument("file", required=False)
+@options.yes_no
 @options.judge
-def label(rubric: str, file: str, **settings: Any) -> int:
+def label(rubric: str, file: str | None, **settings: Any) -> int:
     """Label the rows of a file, with no study.
 
-    Each row holds the rubric's fields, and is printed with label, probabilities and error added.
+    Each row holds the rubric's fields, and is printed with label, probabilities and error added. With no FILE,
+    or with -, they are read from standard input.
     """
+    from assay.data.formats.files import standard_input
     from assay.data.formats.tabular import json_line
     from assay.records import Failure
-    from assay.steps.files import label_file
+    from assay.steps.files import labelled
 
-    failed = False
-    for row, outcome in label_file(rubric, file, **settings):
-        click.echo(json_line(row), nl=False)
-        failed |= isinstance(outcome, Failure)
+    if file is None and sys.stdin.isatty():
+        raise click.UsageError("Name a FILE, or pipe rows in.")
+    failed, [chosen] = False, options.rubrics_of([rubric], settings)
+    with standard_input() if file in (None, "-") else nullcontext(file) as path:
+        for row, outcome in labelled(chosen, path, **settings):
+            click.echo(json_line(row), nl=False)
+            failed |= isinstance(outcome, Failure)
     return failed
 
 

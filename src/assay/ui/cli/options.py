@@ -9,6 +9,7 @@ from assay.progress import log
 
 if TYPE_CHECKING:
     from assay.report.results import Format, Result
+    from assay.rubrics import GivenRubric
     from assay.study import Study
 
 F = TypeVar("F", bound=Callable[..., Any])
@@ -88,7 +89,8 @@ judge: Callable[[Any], Any] = together(
     click.option(
         "--judge",
         metavar="J",
-        help="local (the default), local:fast, local:large, openai:MODEL or local+openai:MODEL.",
+        help="local (the default), local:fast, local:large, openai:MODEL, local+openai:MODEL "
+        "or python:FILE.py:FUNCTION.",
     ),
     click.option(
         "--share", type=float, metavar="X", help="For local+openai: the share sent to the server (0.3)."
@@ -106,6 +108,31 @@ preference: Callable[[Any], Any] = together(
         "--opponents", type=int, metavar="N", help="How many runs each is compared with on a topic (3)."
     ),
 )
+yes_no: Callable[[Any], Any] = together(
+    click.option("--name", metavar="WORD", help="For a RUBRIC that is a yes-or-no question: its name."),
+    click.option("--better", type=click.Choice(["higher", "lower"]), help="For one: `lower` if no is good."),
+    click.option(
+        "--field",
+        "fields",
+        multiple=True,
+        metavar="NAME",
+        help="For one: each of its fields (question, answer).",
+    ),
+)
+
+
+def rubrics_of(given: Sequence[str], choices: dict[str, Any]) -> "list[GivenRubric]":
+    """Takes the options of `yes_no` out of `choices`, and applies them to the question among `given`."""
+    from assay.rubrics import Rubric, is_sentence
+
+    made = {option: value for option in ("name", "better", "fields") if (value := choices.pop(option))}
+    if made and sum(map(is_sentence, given)) != 1:
+        raise click.UsageError(
+            '--name, --better and --field go with one yes-or-no question, such as "Is it rude?".'
+        )
+    return [Rubric.yes_no(rubric, **made) if made and is_sentence(rubric) else rubric for rubric in given]
+
+
 measures = click.option(
     "-m",
     "--measure",

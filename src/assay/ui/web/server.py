@@ -4,7 +4,7 @@ import ipaddress
 import socket
 from collections.abc import Callable
 from contextlib import closing
-from typing import Any
+from typing import Unpack
 from urllib.parse import urlsplit
 
 import uvicorn
@@ -13,7 +13,7 @@ from assay.errors import AssayError
 from assay.judges import find_judge
 from assay.progress import log
 from assay.records import digest_of
-from assay.settings import load_settings
+from assay.settings import GivenSettings, load_settings
 from assay.study import Study
 from assay.ui.web.app import make_app
 from assay.ui.web.context import Site
@@ -29,10 +29,11 @@ def serve(
     port: int,
     public_url: str | None,
     name: str,
-    **settings: Any,
+    judge: str | None,
+    **settings: Unpack[GivenSettings],
 ) -> None:
     """Runs until it is stopped. `announce` gets the lead's link once the port is open."""
-    find_judge(load_settings(**settings))
+    find_judge(judge, load_settings(**settings))
     with closing(study.desk()) as desk, _listening(host, port) as listener:
         address, port = listener.getsockname()[:2]
         bound = ipaddress.ip_address(address)
@@ -45,7 +46,9 @@ def serve(
                 "Links and labels will cross the network unencrypted. docs/app.md shows how to add TLS."
             )
         # Cookies do not keep to one port, so each study has its own.
-        site = Site(study, desk, url, f"assay-{digest_of(str(study.path.resolve()))}", settings)
+        site = Site(
+            study, desk, url, f"assay-{digest_of(str(study.path.resolve()))}", {"judge": judge, **settings}
+        )
         app = make_app(site, {*_LOOPBACK, urlsplit(url).hostname or host})
         announce(f"{url}/join/{desk.invite(name, lead=True)}")
         # No access log: it would hold the links.

@@ -12,4 +12,4 @@ def examine(items: Sequence[Fields]) -> list[Features]:
     return examine_claims([(item["nugget"], item["answer"]) for item in items], most_sentences=2)
 
 
-METHOD = Method(examine, (VECTORS,), yes=2, batch_size=128, version=3, gate=0.28)
+METHOD = Method(examine, (VECTORS,), yes=2, batch_size=128, gate=0.28)

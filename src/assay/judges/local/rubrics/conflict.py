@@ -38,4 +38,4 @@ def examine(items: Sequence[Fields]) -> list[Features]:
     return features
 
 
-METHOD = Method(examine, (ENTAILMENT,), yes=1, batch_size=64, version=1)
+METHOD = Method(examine, (ENTAILMENT,), yes=1, batch_size=64)

@@ -85,4 +85,4 @@ def _reason(signals: dict[str, float]) -> str:
     return said and f"{said.capitalize()}."
 
 
-METHOD = Method(examine, (LANGUAGE, VECTORS), yes=3, batch_size=8, version=1)
+METHOD = Method(examine, (LANGUAGE, VECTORS), yes=3, batch_size=8)

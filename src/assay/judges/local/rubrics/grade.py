@@ -102,6 +102,4 @@ def _by_rule(item: Fields, answer: str) -> Match | None:
     return best if 2 * len(findings) >= len(references) else None
 
 
-METHOD = Method(
-    examine, (VECTORS,), yes=4, batch_size=64, version=7, gate=0.04, combine=combine, explain=explain
-)
+METHOD = Method(examine, (VECTORS,), yes=4, batch_size=64, gate=0.04, combine=combine, explain=explain)

@@ -137,4 +137,4 @@ def explain(item: Fields, label: Label) -> Label:
     )
 
 
-METHOD = Method(examine, (VECTORS,), yes=1, batch_size=8, version=3, gate=0, combine=combine, explain=explain)
+METHOD = Method(examine, (VECTORS,), yes=1, batch_size=8, gate=0, combine=combine, explain=explain)

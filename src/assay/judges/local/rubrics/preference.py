@@ -96,4 +96,6 @@ def choose(chances: Array) -> int:
     return 1 if abs(first - second) < 2 * TIE else 2 if first > second else 0
 
 
-METHOD = Method(examine, (LANGUAGE, RERANKER, VECTORS), yes=2, batch_size=32, version=1, choose=choose)
+METHOD = Method(
+    examine, (LANGUAGE, RERANKER, VECTORS), yes=2, batch_size=32, choose=choose, criterion_of=criterion_of
+)

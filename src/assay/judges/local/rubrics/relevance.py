@@ -51,5 +51,5 @@ def examine_closely(items: Sequence[Fields]) -> list[Features]:
     ]
 
 
-METHOD = Method(examine, (RERANKER, VECTORS), yes=2, batch_size=32, version=4, leaning=LEANING)
+METHOD = Method(examine, (RERANKER, VECTORS), yes=2, batch_size=32, leaning=LEANING)
 LARGE = METHOD._replace(examine=examine_closely, models=(*METHOD.models, READER), batch_size=16)

@@ -12,4 +12,4 @@ def examine(items: Sequence[Fields]) -> list[Features]:
     return examine_claims([(item["sentence"], item["passage"]) for item in items], most_sentences=3)
 
 
-METHOD = Method(examine, (VECTORS,), yes=2, batch_size=48, version=3)
+METHOD = Method(examine, (VECTORS,), yes=2, batch_size=48)

@@ -1,13 +1,10 @@
-"""Measures of an answer as a whole: is it grounded, does it read well, and would it do as a passage?"""
-
-from functools import partial
+"""Where an answer would rank, were it a passage."""
 
 import numpy as np
 
 from assay.data.snapshot import LabelSet, Snapshot
 from assay.records import ItemId, Label
 from assay.scoring.grid import Grid, Measure
-from assay.scoring.measures.linear import LinearMeasure, evenly
 
 
 class AsPassageRank:
@@ -49,28 +46,4 @@ def _expected(label: Label) -> float:
     return sum(value * chance for value, chance in enumerate(label.probabilities or ()))
 
 
-MEASURES: list[Measure] = [
-    LinearMeasure(
-        "Hallucination",
-        "hallucination",
-        "The share of answers that say something which their passages do not. Lower is better.",
-        (0, 1),
-        partial(evenly, "hallucination"),
-        lower_is_better=True,
-    ),
-    LinearMeasure(
-        "Fluency",
-        "fluency",
-        "How well the answers read, from 1 to 5.",
-        (1, 2, 3, 4, 5),
-        partial(evenly, "fluency"),
-    ),
-    LinearMeasure(
-        "AsPassage",
-        "as_passage",
-        "An answer's relevance as a passage, from 0 to 3.",
-        (0, 1, 2, 3),
-        partial(evenly, "as_passage"),
-    ),
-    AsPassageRank(),
-]
+MEASURES: list[Measure] = [AsPassageRank()]

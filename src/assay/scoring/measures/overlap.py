@@ -1,14 +1,12 @@
-"""How right answers are, by their keys."""
+"""How far an answer's words are those of its key. These need no judge."""
 
 import re
 from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import partial
 
 from assay.data.snapshot import LabelSet, Snapshot
 from assay.scoring.grid import Grid, Measure
-from assay.scoring.measures.linear import LinearMeasure, evenly
 from assay.text.english import ARTICLES
 
 
@@ -44,15 +42,7 @@ class Overlap:
         return grid
 
 
-CORRECT = LinearMeasure(
-    "Correct", "grade", "The share of answers that are graded 5.", (0, 0, 0, 0, 1), partial(evenly, "grade")
-)
-
 MEASURES: list[Measure] = [
-    CORRECT,
-    LinearMeasure(
-        "Grade", "grade", "The mean grade, from 1 to 5.", (1, 2, 3, 4, 5), partial(evenly, "grade")
-    ),
     Overlap(
         "ExactMatch",
         "The share of answers with exactly a key's words. For contrast only.",

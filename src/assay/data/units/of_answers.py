@@ -1,0 +1,87 @@
+"""Units whose items belong to one run's answer."""
+
+from collections.abc import Iterator
+from functools import partial
+from sys import intern
+from typing import ClassVar
+
+from assay.data.texts import StudyTexts
+from assay.data.units.of_passages import NUGGET, PASSAGE
+from assay.data.units.unit import Field, Unit
+from assay.records import ItemId, digest_of
+from assay.wording import some
+
+_item_id = partial(tuple.__new__, ItemId)  # twice as fast as ItemId(), which tells in a million
+
+
+def _passages(study: StudyTexts, id: ItemId) -> list[str] | None:
+    """All that the answer lists; unknown if any lacks text, since that one may hold the evidence."""
+    listed = [study.passage(name) for name in study.answers[id.run, id.topic].references]
+    return [passage.text for passage in listed if passage] if listed and all(listed) else None
+
+
+def _sentence(study: StudyTexts, id: ItemId) -> str | None:
+    sentences = study.answers[id.run, id.topic].sentences
+    return sentences[int(id.part)].text if int(id.part) < len(sentences) else None
+
+
+class AnswerUnit(Unit):
+    needs: ClassVar[tuple[str, ...]] = ("answer",)
+    scored_by = "mean"
+    fields = Unit.fields | {
+        "answer": Field(lambda study, id: study.answers[id.run, id.topic].text, ("topic", "run")),
+        "passages": Field(_passages, ("topic", "run")),
+    }
+
+    def _ids(self, study: StudyTexts, every: bool) -> Iterator[ItemId]:
+        return (ItemId(topic, run) for run, topic in study.answers)
+
+
+class SentenceUnit(AnswerUnit):
+    needs: ClassVar[tuple[str, ...]] = ("sentence",)
+    fields = AnswerUnit.fields | {"sentence": Field(_sentence, ("topic", "run", "part"))}
+
+    def _ids(self, study: StudyTexts, every: bool) -> Iterator[ItemId]:
+        for (run, topic), answer in study.answers.items():
+            yield from (ItemId(topic, run, intern(str(at))) for at in range(len(answer.sentences)))
+
+
+class CitationUnit(SentenceUnit):
+    """Each sentence's first citation, unless the study judges them all."""
+
+    needs = ("sentence", "passage")
+    fields = SentenceUnit.fields | {"passage": PASSAGE}
+
+    def _ids(self, study: StudyTexts, every: bool) -> Iterator[ItemId]:
+        depth = None if every or study.all_citations else 1
+        for (run, topic), answer in study.answers.items():
+            for at, sentence in enumerate(answer.sentences):
+                for passage in sentence.citations[:depth]:
+                    yield ItemId(topic, run, intern(str(at)), passage)
+
+    def batch(self, id: ItemId) -> tuple[str, ...]:
+        return (id.topic, id.passage) if self.rubric.varies == "sentence" else tuple(id)
+
+
+class NuggetUnit(AnswerUnit):
+    """Each answer with each nugget of its topic."""
+
+    needs = ("nugget",)
+    fields = AnswerUnit.fields | {"nugget": NUGGET}
+
+    def _ids(self, study: StudyTexts, every: bool) -> Iterator[ItemId]:
+        parts = {
+            topic: [digest_of(n.text) for n in listed.nuggets] for topic, listed in study.nuggets.items()
+        }
+        for run, topic in study.answers:
+            yield from [_item_id((topic, run, part, "")) for part in parts.get(topic, ())]
+
+    def topics(self, study: StudyTexts) -> list[str]:
+        return [t for t in super().topics(study) if t in study.nuggets and study.nuggets[t].nuggets]
+
+    def gaps(self, study: StudyTexts) -> list[str]:
+        without = sorted(set(super().topics(study)) - study.nuggets.keys())
+        return [f"no nuggets for {some(without, 3)}"] if without else []
+
+    def batch(self, id: ItemId) -> tuple[str, ...]:
+        return (id.topic, id.run) if self.rubric.varies == "nugget" else tuple(id)

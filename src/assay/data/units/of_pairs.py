@@ -1,0 +1,80 @@
+"""Units whose items are pairs: of two runs' answers, or of two statements that may clash."""
+
+import random
+from collections import Counter
+from collections.abc import Iterator, Sequence
+
+from assay.data.texts import StudyTexts
+from assay.data.units.of_answers import AnswerUnit
+from assay.data.units.unit import Field, Hints, Unit
+from assay.records import Item, ItemId, digest_of
+
+SHUFFLE = 60  # rating points of chance, so that a run does not meet the same neighbour on every topic
+
+
+class AnswerPairUnit(Unit):
+    """Each pair in both orders. An id's `run` is shown first, and its `part` is the other run."""
+
+    needs = ("second",)
+    scored_by = "rating"
+    fields = Unit.fields | {
+        "first": AnswerUnit.fields["answer"],
+        "second": Field(lambda study, id: study.answers[id.part, id.topic].text, ("topic", "part")),
+        "criterion": Field(lambda study, id: study.criterion),
+    }
+
+    def _ids(self, study: StudyTexts, every: bool) -> Iterator[ItemId]:
+        for topic, first, second in study.pairs:
+            yield from (ItemId(topic, first, second), ItemId(topic, second, first))
+
+    def rounds(self, opponents: int) -> range:
+        return range(1, opponents + 1)
+
+    def pair(self, study: StudyTexts, round: int, hints: Hints) -> bool:
+        """On each topic, an opponent for each run that has met fewer than `round`: the closest in rating yet."""
+        ratings, before = hints.ratings() if round > 1 else {}, len(study.pairs)
+        met = {(topic, frozenset(runs)) for topic, *runs in study.pairs}
+        counts = Counter((topic, run) for topic, runs in met for run in runs)
+        for topic in study.topics:
+            chance = random.Random(f"{topic} {round}")
+            answered = (run for run in study.answering_runs if (run, topic) in study.answers)
+            place = {run: ratings.get(run, 0) + chance.gauss(0, SHUFFLE) for run in answered}
+            for run in sorted(place, key=place.__getitem__):
+                others = [r for r in place if r != run and (topic, frozenset((run, r))) not in met]
+                if counts[topic, run] < round and others:
+                    other = min(others, key=lambda r: (counts[topic, r] >= round, abs(place[r] - place[run])))
+                    met.add((topic, frozenset((run, other))))
+                    counts.update([(topic, run), (topic, other)])
+                    study.pairs.append((topic, min(run, other), max(run, other)))
+        return len(study.pairs) > before
+
+    def can_pair(self, study: StudyTexts) -> bool:
+        return len(study.answering_runs) > 1
+
+    def for_people(self, items: Sequence[Item]) -> list[Item]:
+        """A person sees a pair once, in the order that comes last."""
+        return list(
+            {(item.key.topic, frozenset((item.key.run, item.key.part))): item for item in items}.values()
+        )
+
+
+def _claim(side: int) -> Field:
+    return Field(
+        lambda study, id: study.suspects[id][side].text if id in study.suspects else None, ("topic", "part")
+    )
+
+
+class StatementPairUnit(Unit):
+    needs = ("statement",)
+    fields = Unit.fields | {"statement": _claim(0), "other": _claim(1)}
+
+    def _ids(self, study: StudyTexts, every: bool) -> Iterator[ItemId]:
+        return iter(study.suspects)
+
+    def rounds(self, opponents: int) -> range:
+        return range(1, 2)
+
+    def pair(self, study: StudyTexts, round: int, hints: Hints) -> bool:
+        for topic, one, other in hints.suspects():
+            study.suspects[ItemId(topic, part=digest_of([one.text, other.text, one.is_nugget]))] = one, other
+        return True

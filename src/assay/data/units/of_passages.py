@@ -1,0 +1,39 @@
+"""Units whose items are about a topic's passages, and belong to no run."""
+
+from collections.abc import Iterator
+from typing import ClassVar
+
+from assay.data.texts import StudyTexts
+from assay.data.units.unit import Field, Unit
+from assay.records import ItemId, digest_of
+
+PASSAGE = Field(
+    lambda study, id: passage.text if (passage := study.passage(id.passage)) else None, ("passage",)
+)
+NUGGET = Field(lambda study, id: study.nugget_texts.get(id.part), ("part",))
+
+
+class PassageUnit(Unit):
+    """Each pooled passage."""
+
+    needs: ClassVar[tuple[str, ...]] = ("passage",)
+    fields = Unit.fields | {"passage": PASSAGE}
+
+    def _ids(self, study: StudyTexts, every: bool) -> Iterator[ItemId]:
+        return (ItemId(topic, passage=name) for topic, pool in study.pool.items() for name in pool)
+
+
+class PassageNuggetUnit(PassageUnit):
+    """Each pooled or listed passage with each vital nugget of its topic."""
+
+    needs = ("passage", "nugget")
+    fields = PassageUnit.fields | {"nugget": NUGGET}
+
+    def _ids(self, study: StudyTexts, every: bool) -> Iterator[ItemId]:
+        listed = [ItemId(a.topic, passage=name) for a in study.answers.values() for name in a.references]
+        for id in dict.fromkeys([*listed, *super()._ids(study, every)]):
+            nuggets = study.nuggets[id.topic].nuggets if id.topic in study.nuggets else ()
+            yield from (ItemId(id.topic, "", digest_of(n.text), id.passage) for n in nuggets if n.vital)
+
+    def batch(self, id: ItemId) -> tuple[str, ...]:
+        return (id.topic, id.passage) if self.rubric.varies == "nugget" else tuple(id)

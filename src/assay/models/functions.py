@@ -1,0 +1,30 @@
+"""A user's Python, named as FILE.py:NAME or MODULE:NAME."""
+
+import importlib
+import runpy
+import sys
+from contextlib import redirect_stdout
+from pathlib import Path
+from typing import Any
+
+from assay.errors import AssayError
+from assay.models.local.hub import first_line
+
+
+def load_python(where: str) -> Any:
+    """The file is run, and may import what lies beside it."""
+    source, _, name = where.rpartition(":")
+    is_file = source.endswith(".py")
+    if (folder := str(Path(source).resolve().parent if is_file else Path.cwd())) not in sys.path:
+        sys.path.insert(0, folder)
+    try:
+        with redirect_stdout(sys.stderr):
+            held = runpy.run_path(source) if is_file else vars(importlib.import_module(source))
+    except (Exception, SystemExit) as error:
+        raise AssayError(
+            f"Could not load {source or name!r}: {type(error).__name__}: {first_line(error)}. "
+            "Mend that, and name it as python:FILE.py:FUNCTION."
+        ) from error
+    if name not in held:
+        raise AssayError(f"{source} has no function named {name!r}. Check the name.")
+    return held[name]
