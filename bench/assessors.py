@@ -19,9 +19,7 @@ import httpx
 import numpy as np
 
 from assay import Study
-
-sys.path.append(str(Path(__file__).parents[1] / "tests"))
-from served import Served
+from rigs.served import Served
 
 ASSESSORS, LABELS, DATA = 20, 5000, Path("../shared/data/trec-rag-2024")
 

@@ -1,6 +1,6 @@
 """Simulate every claim of certainty that assay makes, on awkward data, beside Student's t.
 
-    python bench/certainty.py [CLAIM]... [--repeats N] [--cells FILE.jsonl] [--write]
+    python -m bench.certainty [CLAIM]... [--repeats N] [--cells FILE.jsonl] [--write]
 
 It exits 1 if any cell has coverage under 92%, or false alarms over 7%. --write puts the tables into docs/figures.md.
 Each study is tested with 999 flips rather than 5,000, for speed. A cell whose first studies leave a figure within a
@@ -16,10 +16,10 @@ from pathlib import Path
 from unittest.mock import patch
 
 import numpy as np
-from claims import CELLS
 from rich.progress import track
 
 from assay.report.tables import TextTable
+from bench.claims import CELLS
 
 LEAST_COVERAGE, MOST_ALARMS, LEAST_SUCCESS, MOST_OVER_GOAL = 0.92, 0.07, 0.7, 1.15
 T_HOLDS = 0.94

@@ -12,9 +12,7 @@ import time
 from pathlib import Path
 
 from assay import Study
-
-sys.path.append(str(Path(__file__).parents[1] / "tests"))
-from chat_server import ChatServer, error, limited
+from rigs.chat_server import ChatServer, error, limited
 
 ANSWERS, TOPICS, NUGGETS, SLOTS, LATENCY = 1000, 50, 20, 32, 0.2
 OVERFLOWS = {

@@ -2,7 +2,6 @@
 
 from itertools import product
 
-import made_up
 import numpy as np
 from scipy.special import logit, stdtr, stdtrit
 
@@ -12,6 +11,7 @@ from assay.scoring.analysis.falls import fall_of
 from assay.scoring.analysis.plan import needs
 from assay.scoring.measures.rating import CENTRE, POINTS
 from assay.scoring.stats.significance import holm
+from bench import made_up
 
 TOPICS = (5, 10, 20, 50, 500)
 SHAPES = ("binary", "tied", "skewed", "smooth")

@@ -11,7 +11,8 @@ import time
 from pathlib import Path
 
 import numpy as np
-from measuring import assay
+
+from bench.measuring import assay
 
 SHARD, SIZES, QUESTIONS = 100_000, (200_000, 2_000_000), 200
 

@@ -1,7 +1,7 @@
 """Replay NIST's labels as the experts: do corrected intervals cover, and how many labels do they save?
 
-    python fit/fit_local_judge.py --rubric assignment --rubric support --out-of-fold FOLDER
-    python bench/corrected_intervals.py FOLDER [--plot docs/corrected-intervals.svg]
+    python -m fit.fit_local_judge --rubric assignment --rubric support --out-of-fold FOLDER
+    python -m bench.corrected_intervals FOLDER [--plot docs/corrected-intervals.svg]
 
 The model's probabilities come from fits that never saw the topic. The five runs are those at even steps of rank.
 "People alone" is a simple random sample of each run's items, with Student's interval and no model.

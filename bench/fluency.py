@@ -3,16 +3,13 @@
 import gzip
 import json
 import random
-import sys
 from pathlib import Path
 
 import numpy as np
 
 from assay.judges.local import LocalJudge
 from assay.rubrics import load_rubric
-
-sys.path.append(str(Path(__file__).parents[1] / "fit"))
-from damage import DAMAGE
+from fit.damage import DAMAGE
 
 EACH = 14  # answers from each file
 

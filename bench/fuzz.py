@@ -1,4 +1,4 @@
-"""Fuzz our own parsers with atheris: `python bench/fuzz.py TARGET -max_total_time=60 -timeout=5`.
+"""Fuzz our own parsers with atheris: `python -m bench.fuzz TARGET -max_total_time=60 -timeout=5`.
 
 A target may refuse its input with our own error. Anything else that it raises, or a hang, is a fault.
 """

@@ -1,6 +1,6 @@
 """Rebuild the docs' tables of the local judge: agreement with people, tricks, and speed.
 
-    python bench/judges.py [--only agreement|tricks|speed]... [--write]
+    python -m bench.judges [--only agreement|tricks|speed]... [--write]
 
 Agreement is cross-validated by topic, and takes about an hour until the models' outputs are cached.
 """
@@ -9,12 +9,10 @@ import argparse
 import gzip
 import json
 import re
-import sys
 from pathlib import Path
 
 ROOT = Path(__file__).parents[1]
 GOLD = ROOT.parent / "shared/data/gold"
-sys.path.append(str(ROOT / "fit"))
 
 
 def gold(name):
@@ -22,7 +20,7 @@ def gold(name):
 
 
 def agreement():
-    from fit_local_judge import RUBRICS, CachedEntailment, cross_validated
+    from fit.fit_local_judge import RUBRICS, CachedEntailment, cross_validated
 
     names = ("kappa2", "auc", "exact", "kappa", "tau_topic", "ece")
     yield "Set", "Items", "Judge", *(f"`{name}`" for name in names)
@@ -37,13 +35,13 @@ def agreement():
 
 
 def tricks():
-    from tricks import rows
+    from bench.tricks import rows
 
     return rows(gold)
 
 
 def speed():
-    from speed import rows
+    from bench.speed import rows
 
     return rows(gold)
 

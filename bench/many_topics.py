@@ -8,8 +8,8 @@ import random
 import tempfile
 from pathlib import Path
 
-from measuring import assay, measured
-from size import LABEL, WORDS
+from bench.measuring import assay, measured
+from bench.size import LABEL, WORDS
 
 COMMANDS = (["report"], ["report", "--corrected"], ["compare", "--corrected"], ["eval"])
 

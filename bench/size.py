@@ -11,7 +11,7 @@ import tempfile
 import time
 from pathlib import Path
 
-from measuring import assay, measured
+from bench.measuring import assay, measured
 
 TOPICS, POOL = 300, 300
 WORDS = ["".join(random.Random(n).choices("abcdefghijklmnop", k=2 + n % 7)) for n in range(20_000)]

@@ -1,6 +1,6 @@
 """From nothing to a report on the TREC RAG 2024 study, and how its ranking agrees with NIST's.
 
-python bench/trec_rag.py [FOLDER] [--judge local] [--keep STUDY]
+python -m bench.trec_rag [FOLDER] [--judge local] [--keep STUDY]
 """
 
 import argparse

@@ -1,6 +1,6 @@
 """Fit the local judge's numbers to people's labels, and print figures cross-validated by topic.
 
-    python fit/fit_local_judge.py [GOLD] [--rubric NAME]... [--write] [--out-of-fold FOLDER]
+    python -m fit.fit_local_judge [GOLD] [--rubric NAME]... [--write] [--out-of-fold FOLDER]
 
 GOLD holds RUBRIC/SET.jsonl.gz, whose rows have `id`, `topic`, the rubric's fields and `gold`.
 """
@@ -13,7 +13,6 @@ from typing import NamedTuple
 
 import msgspec
 import numpy as np
-from gold import WRITTEN, CachedEntailment, Row, load
 from scipy.optimize import minimize
 from scipy.special import logsumexp, softmax
 from sklearn.metrics import cohen_kappa_score, roc_auc_score
@@ -23,6 +22,7 @@ from assay.judges.local.features import Method
 from assay.judges.local.judge import known_rubrics, method_of
 from assay.rubrics import load_rubric
 from assay.scoring.stats.agreement import tau
+from fit.gold import WRITTEN, CachedEntailment, Row, load
 
 ROOT = Path(__file__).resolve().parents[1]
 FITTED = ROOT / "src/assay/judges/local/fitted.json"

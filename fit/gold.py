@@ -10,7 +10,6 @@ from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
-from damage import DAMAGE
 
 from assay.judges.local.features import Features, Method
 from assay.models.local.classifier import GRAPH_VERSION
@@ -22,6 +21,7 @@ from assay.records import digest_of
 from assay.rubrics import Rubric
 from assay.settings import cache_folder
 from assay.text.sentences import split_sentences
+from fit.damage import DAMAGE
 
 PAIRS_AT_ONCE = 256
 CRITERIA = {"coverage": "coverage_broad", "depth": "coverage_deep", "relevance": "correctness_topical"}

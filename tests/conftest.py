@@ -8,14 +8,15 @@ from pathlib import Path
 from urllib.request import urlopen
 
 import pytest
-from chat_server import ChatServer
-from gguf_model import write_gguf
 from hypothesis import settings
 from platformdirs import user_cache_path
 from playwright.sync_api import sync_playwright
-from studies import ToldJudge, WordJudge, default_judge, small_study
 
+from assay import Study
 from assay.ui.cli import main
+from rigs.chat_server import ChatServer
+from rigs.gguf_model import write_gguf
+from tests.studies import QUESTIONS, ToldJudge, WordJudge, default_judge, small_study, write
 
 settings.register_profile("seeded", derandomize=True, max_examples=100, deadline=None, database=None)
 settings.load_profile("seeded")
@@ -56,6 +57,13 @@ def assay(capsys):
 def small():
     """Two topics, two runs and their nuggets, with no labels."""
     return small_study()
+
+
+@pytest.fixture
+def quiz():
+    study = Study("q.db")
+    study.add(topics=write("quiz.csv", QUESTIONS), domain="science")
+    return study
 
 
 @pytest.fixture

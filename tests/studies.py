@@ -4,7 +4,9 @@ import json
 from pathlib import Path
 
 from assay import Failure, Judge, Label, Study
+from assay.judges.local import LocalJudge
 from assay.models.local.hub import Model
+from assay.rubrics import load_rubric
 from assay.text.terms import terms
 
 # The large judge's reader, in a size that is quick to download.
@@ -77,7 +79,7 @@ def value(study, run, measure, topic="all", **choices):
 def default_judge(judge):
     """Name it in assay.toml, as a user would one that a module of theirs holds."""
     globals()["JUDGE"] = judge
-    write("assay.toml", 'judge = "python:studies:JUDGE"')
+    write("assay.toml", 'judge = "python:tests.studies:JUDGE"')
     return judge
 
 
@@ -145,3 +147,41 @@ def told_study(rubric, **runs):
 def filled(sheet, label):
     """The sheet, with `label(row)` in each row."""
     return write("filled.jsonl", [row | {"label": label(row)} for row in rows(Path(sheet).read_text())])
+
+
+def qrels(grades):
+    return write("qrels.txt", "".join(f"t 0 p{at} {grade}\n" for at, grade in enumerate(grades)))
+
+
+def ranked(passages):
+    study = Study("s.db")
+    lines = "".join(f"t Q0 p{at} {at + 1} {-at} r\n" for at in range(passages))
+    study.add(rankings=write("run.txt", lines), depth=passages)
+    return study
+
+
+PROSE = (
+    "The bridge opened in 1932, after eight years of work. It joined the two halves of the city for the first time. "
+    "Ferries had carried everyone until then, and most of them soon closed. Today it takes trains, cars and bicycles."
+)
+
+
+def judged(rubric, *items):
+    return LocalJudge().judge(
+        load_rubric(rubric), [{"question": "What is known of the bridge?"} | item for item in items]
+    )
+
+
+HOW_MANY = "How many neutrons does uranium-238 have?"
+
+
+def grade(*items):
+    rubric = load_rubric("grade")
+    return LocalJudge().judge(rubric, list(items))
+
+
+QUESTIONS = """id,question,answer,Difficulty,Format
+1,How many legs has a spider?,8,Easy,Short
+2,What is the symbol of iron?,Fe,Easy,Short
+3,Why do leaves fall?,To save water in winter,Hard,Open
+"""

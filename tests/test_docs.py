@@ -10,9 +10,9 @@ from pathlib import Path
 
 import pytest
 from openpyxl import load_workbook
-from studies import NUGGETS, PASSAGES, TOPICS, answer, write
 
 from assay.ui.cli import assay as commands
+from tests.studies import NUGGETS, PASSAGES, TOPICS, answer, write
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]

@@ -3,10 +3,10 @@ from contextlib import closing
 from pathlib import Path
 
 import pytest
-from studies import ANSWERS, NUGGETS, PASSAGES, answer, rows, small_study, value, write
 
 from assay import AssayError, Study
 from assay.judges.jobs.lock import only_job
+from tests.studies import ANSWERS, NUGGETS, PASSAGES, answer, rows, small_study, value, write
 
 
 def sql(statement):

@@ -65,6 +65,7 @@ class LocalJudge(Judge):
             "models": [str(model) for model in method.models + ((ENTAILMENT,) if calibration.second else ())],
             "device": "gpu" if has_gpu() else "cpu",
             "code": source_digest(__name__, f"{rubrics.__name__}.{rubric.name}"),
+            "labels": list(rubric.values),
             "fitted": digest_of(msgspec.to_builtins(calibration)),
         }
 

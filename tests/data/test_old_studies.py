@@ -1,0 +1,39 @@
+"""A study from each released format opens, whole. Never make these files again: add one for each new format."""
+
+import gzip
+from contextlib import closing
+from pathlib import Path
+
+import pytest
+
+from assay import Study
+
+# The demo, with a sample, an edited nugget list and a waiting question. Its "stand-in" copied the model's labels.
+EXPECTED = {
+    "V_strict": 0.59,
+    "SupportP": 0.982,
+    "Fluency": 5,
+    "Rating": 1654.279,
+    "Disputed": 0.018,
+    "nDCG@10": 0.852,
+}
+
+
+def test_format_1_opens_whole():
+    Path("old.db").write_bytes(
+        gzip.decompress((Path(__file__).parents[1] / "old_studies/format-1.db.gz").read_bytes())
+    )
+    study = Study("old.db")
+    status = study.status()
+    assert (status.counts["topic"], status.counts["answer"], status.counts["nugget"]) == (8, 31, 127)
+    assert all(own.labelled == own.items > 0 for own in status.coverage if own.by == "local")
+    board = study.score()
+    assert {name: board.score("thorough", name).value for name in EXPECTED} == pytest.approx(
+        EXPECTED, abs=1e-3
+    )
+    corrected = study.score("V_strict", corrected=True).score("thorough", "V_strict")
+    assert (round(corrected.value, 3), corrected.judged) == (0.635, 10)
+    with closing(study.desk()) as desk:
+        assert [(queue["done"], queue["total"]) for queue in desk.queues()] == [(40, 40)]
+        assert [version["origin"] for version in desk.nuggets("jaguar")["history"]] == ["edited", "draft"]
+    assert "possibly stale" in study.report().read_text()

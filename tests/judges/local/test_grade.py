@@ -1,0 +1,80 @@
+import json
+
+import pytest
+
+from tests.studies import grade
+
+
+def test_the_shared_cases(shared):
+    cases = [json.loads(line) for line in (shared / "cases/grades.jsonl").read_text().splitlines()]
+    cases = [case for case in cases if case["answer"]]
+    labels = grade(*cases)
+    pairs = [(case["gold"], label.value) for case, label in zip(cases, labels, strict=True)]
+    assert sum(gold == label for gold, label in pairs) >= 0.95 * len(pairs)
+    assert not [gold for gold, label in pairs if label == 5 != gold]
+    assert all(label.reason.endswith(".") and "\n" not in label.reason for label in labels)
+
+
+def test_prose_in_another_field_gets_the_whole_scale():
+    item = {
+        "question": "What do kidneys do?",
+        "references": ["They filter waste from the blood"],
+        "domain": "medicine",
+    }
+    answers = {
+        "They remove waste products from the blood by filtering it.": 5,
+        "They do not filter waste from the blood.": 3,
+        "Aspirin is prescribed to ease a headache.": 2,
+        "The orchestra tuned up at eight.": 1,
+    }
+    assert [label.value for label in grade(*(item | {"answer": a} for a in answers))] == list(
+        answers.values()
+    )
+
+
+@pytest.mark.parametrize(
+    ("question", "key", "answer"),
+    [
+        ("What are nuclides with equal numbers of neutrons called?", "Isotones", "They are called isotopes."),
+        (
+            "If you add salt to water, what happens to its boiling point?",
+            "It would rise",
+            "it would be dissolved",
+        ),
+        ("Is the reaction exothermic or endothermic?", "Endothermic", "exothermic"),
+        (
+            "Is the reaction exothermic or endothermic?",
+            "Endothermic",
+            "Yes, it is exothermic or endothermic.",
+        ),
+        (
+            "What is the lightest lepton?",
+            "Neutrino",
+            "The lightest lepton is the muon. It decays to a neutrino.",
+        ),
+    ],
+)
+def test_a_plausible_answer_is_not_the_key(question, key, answer):
+    assert (
+        grade({"question": question, "references": [key], "answer": answer, "domain": "physics"})[0].value
+        == 3
+    )
+
+
+def test_an_answer_that_is_only_near_the_key_goes_to_an_expert():
+    item = {"question": "What happens in beta decay?", "references": ["A neutron becomes a proton"]}
+    answers = ["A neutron decays.", "Neutrons change.", "The nucleus loses a neutron.", "A proton appears."]
+    labels = grade(*(item | {"answer": answer, "domain": "physics"} for answer in answers))
+    near = [label for label in labels if label.reason.startswith("It is near the key")]
+    assert near
+    assert all(label.value == 4 and label.review for label in near)
+
+
+def test_an_open_answer_that_differs_from_the_key_goes_to_an_expert():
+    item = {
+        "question": "Why use wind power?",
+        "references": ["It emits no carbon"],
+        "answer": "Wind power is cheap to run.",
+    }
+    (label,) = grade(item | {"open": True})
+    assert (label.value < 5, label.review, "open" in label.reason) == (True, True, True)

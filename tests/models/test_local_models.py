@@ -1,0 +1,198 @@
+"""The ONNX graphs, against transformers and against themselves, and what happens when files cannot be had."""
+
+import os
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from assay.errors import AssayError
+from assay.models.local import classifier, hub, yes_no
+from assay.models.local.entailment import entailment
+from assay.models.local.hub import ENTAILMENT, LANGUAGE, RERANKER
+from assay.models.local.likelihood import surprises
+from assay.models.local.reranker import relevance
+from assay.models.local.runtime import framed, open_session, run, token_ids, windows
+from assay.models.local.vectors import embed
+from tests.studies import SMALL_READER
+
+FILLER = "The committee met on Tuesday and adjourned without a vote. "
+PAIRS = [
+    ("Lise Meitner explained nuclear fission in 1939.", "Fission was explained in the 1930s."),
+    ("Lise Meitner explained nuclear fission in 1939.", "Nobody has explained fission."),
+    ("Lise Meitner explained nuclear fission in 1939.", "Meitner liked to play the piano."),
+    ("what slows neutrons", "Heavy water slows neutrons in some reactors."),
+    ("what slows neutrons", "Light water cools turbines in some stations."),
+    (FILLER * 13 + "Then it rained.", "It rained."),  # far enough for DeBERTa's logarithmic distances
+]
+
+
+def logits_of(session, model):
+    inputs = [framed(model, *(token_ids(model, text) for text in pair)) for pair in PAIRS]
+    return np.concatenate(run(session, inputs))
+
+
+@pytest.fixture(scope="module", params=[RERANKER, ENTAILMENT], ids=["bert", "deberta"])
+def exact(request):
+    """A model, and its logits at 32 bits."""
+    model = request.param
+    return model, logits_of(open_session(classifier.build_graph(model, quantised=False)), model)
+
+
+def test_graph_matches_transformers(exact):
+    torch, transformers = pytest.importorskip("torch"), pytest.importorskip("transformers")
+    model, logits = exact
+    tokenizer = transformers.PreTrainedTokenizerFast(tokenizer_file=str(model.file("tokenizer.json")))
+    reference = transformers.AutoModelForSequenceClassification.from_pretrained(
+        model.file("config.json").parent, dtype=torch.float32
+    )
+    with torch.no_grad():
+        inputs = [tokenizer(*pair, return_tensors="pt", return_token_type_ids=True) for pair in PAIRS]
+        expected = torch.cat([reference(**one).logits for one in inputs])
+    np.testing.assert_allclose(logits, expected.numpy(), atol=1e-3)
+
+
+def test_the_language_model_matches_transformers():
+    torch, transformers = pytest.importorskip("torch"), pytest.importorskip("transformers")
+    sentences = ["The committee met on Tuesday.", "It adjourned without a vote."]
+    ids = torch.tensor([[50256, *token_ids(LANGUAGE, " ".join(sentences))]])
+    reference = transformers.AutoModelForCausalLM.from_pretrained(LANGUAGE.name, revision=LANGUAGE.revision)
+    with torch.no_grad():
+        expected = torch.nn.functional.cross_entropy(
+            reference(ids).logits[0, :-1], ids[0, 1:], reduction="none"
+        )
+    found, long = surprises([sentences, sentences * 40])
+    assert [len(sentence) for sentence in found] == [
+        len(token_ids(LANGUAGE, s)) for s in (sentences[0], " " + sentences[1])
+    ]
+    assert np.abs(np.concatenate(found) - expected.numpy()).mean() < 0.2
+    assert [len(sentence) for sentence in long[2:]] == [len(sentence) for sentence in found] * 39
+
+
+def test_the_reader_matches_transformers_and_reads_to_the_end(monkeypatch):
+    torch, transformers = pytest.importorskip("torch"), pytest.importorskip("transformers")
+    monkeypatch.setattr(yes_no, "READER", SMALL_READER)
+    reference = transformers.AutoModelForSeq2SeqLM.from_pretrained(SMALL_READER.name)
+    words, expected = token_ids(SMALL_READER, "yes no"), []
+    for passage, question in PAIRS:
+        prompt = " ".join([yes_no.PROMPT[0], passage, yes_no.PROMPT[1], question, yes_no.PROMPT[2]])
+        ids = torch.tensor([[*token_ids(SMALL_READER, prompt), 1]])
+        with torch.no_grad():
+            yes, no = reference(ids, decoder_input_ids=torch.tensor([[0]])).logits[0, 0, words]
+        expected.append(float(yes - no))
+    pairs = [pair[::-1] for pair in PAIRS]
+    assert 0 < np.abs(yes_no.answers(pairs) - expected).mean() < 0.2
+
+    exact = open_session(classifier.build_graph(SMALL_READER, quantised=False))
+    monkeypatch.setattr(yes_no, "session_of", lambda model: exact)
+    np.testing.assert_allclose(yes_no.answers(pairs), expected, atol=1e-3)
+    question, answer = PAIRS[3]
+    found, absent = yes_no.answers([(question, FILLER * 60 + answer), (question, FILLER * 60)])
+    assert found > absent
+
+
+def test_a_gpu_is_used_where_onnx_runtime_has_one(monkeypatch):
+    import onnxruntime
+
+    monkeypatch.delenv("CUDA_VISIBLE_DEVICES", raising=False)
+    monkeypatch.setattr(onnxruntime, "get_available_providers", lambda: ["CUDAExecutionProvider"])
+    monkeypatch.setattr(onnxruntime, "InferenceSession", lambda graph, options, providers: providers)
+    assert open_session(b"") == ["CUDAExecutionProvider", "CPUExecutionProvider"]
+
+
+def test_8_bits_stay_close_to_32(exact):
+    model, logits = exact
+    quantised = logits_of(classifier.session_of(model), model)
+    assert np.corrcoef(logits.ravel(), quantised.ravel())[0, 1] > 0.99
+    assert 0 < np.abs(logits - quantised).mean() < 0.3
+
+
+def test_entailment_columns():
+    assert entailment(PAIRS[:3]).argmax(1).tolist() == [0, 2, 1]
+
+
+@pytest.mark.parametrize("score", [entailment, relevance, lambda pairs: embed([text for _, text in pairs])])
+def test_a_result_does_not_depend_on_its_batch(score):
+    pairs = [("It is a dog.", f"It is a {word}.") for word in ("cat", "pet", "tree")] + PAIRS[:1]
+    np.testing.assert_array_equal(score(pairs), np.concatenate([score([pair]) for pair in pairs]))
+    assert len(score([])) == 0
+
+
+def test_vectors_are_unit_and_near_for_like_meaning():
+    cat, kitten, tax, _ = vectors = embed(["A cat sat.", "A kitten is sitting.", "Tax law", ""])
+    np.testing.assert_allclose(np.linalg.norm(vectors, axis=1), 1, atol=1e-5)
+    assert cat @ kitten > cat @ tax + 0.3
+
+
+def test_the_end_of_long_text_counts():
+    question, answer = PAIRS[3]
+    found, absent = relevance([(question, FILLER * 60 + answer), (question, FILLER * 60)])
+    assert found > absent + 3
+    long, longer, alone = embed([FILLER * 30, FILLER * 30 + answer * 20, answer])
+    assert longer @ alone > long @ alone + 0.2
+
+
+def test_the_end_of_a_long_claim_counts(monkeypatch):
+    monkeypatch.setattr(classifier, "LONGEST", 40)
+    monkeypatch.setattr(classifier, "CLAIM_WINDOW", 16)
+    premise = "The sky is blue. "
+    logits = entailment([(premise, premise * 9), (premise, premise * 6 + "The sky is not. " * 3)])
+    assert logits.argmax(1).tolist() == [0, 2]
+
+
+@given(st.integers(0, 300), st.integers(1, 40), st.integers(0, 20))
+def test_windows_fit_and_cover(length, step, overlap):
+    ids = list(range(length))
+    pieces = windows(ids, step + overlap, overlap)
+    assert max(map(len, pieces)) <= step + overlap
+    assert pieces[0] + [token for piece in pieces[1:] for token in piece[overlap:]] == ids
+
+
+def test_a_damaged_graph_is_built_again(tmp_path, monkeypatch):
+    monkeypatch.setenv("ASSAY_CACHE", str(tmp_path))
+    expected = logits_of(classifier.session_of.__wrapped__(RERANKER), RERANKER)
+    [graph] = tmp_path.glob("*.onnx")
+    graph.write_bytes(graph.read_bytes()[:1000])
+    np.testing.assert_array_equal(logits_of(classifier.session_of.__wrapped__(RERANKER), RERANKER), expected)
+
+
+def test_a_cache_that_cannot_be_written_says_what_to_do(tmp_path, monkeypatch):
+    (tmp_path / "file").touch()
+    monkeypatch.setenv("ASSAY_CACHE", str(tmp_path / "file" / "cache"))
+    with pytest.raises(AssayError, match="set ASSAY_CACHE"):
+        classifier.session_of.__wrapped__(RERANKER)
+
+
+def test_damaged_weights_say_what_to_delete(tmp_path, monkeypatch):
+    classifier.config_of(RERANKER)
+    (tmp_path / "broken").write_bytes(b"half a download")
+    monkeypatch.setattr(hub.Model, "file", lambda *_: tmp_path / "broken")
+    with pytest.raises(AssayError, match=r"Delete .*broken"):
+        classifier.build_graph(RERANKER)
+
+
+def python(code, **variables):
+    return subprocess.run(
+        [sys.executable, "-c", code], env=os.environ | variables, capture_output=True, text=True
+    )
+
+
+def test_offline_with_no_model_says_what_to_do(tmp_path):
+    code = "from assay.models.local.vectors import embed; embed(['a'])"
+    done = python(code, HF_HUB_CACHE=str(tmp_path), HF_HUB_OFFLINE="1")
+    assert "AssayError: Could not download" in done.stderr
+
+
+def test_once_downloaded_no_connection_is_opened():
+    relevance(PAIRS[:1])
+    done = python(
+        "import os, sys\n"
+        "sys.addaudithook(lambda event, _: event in ('socket.connect', 'socket.getaddrinfo') and os._exit(9))\n"
+        "from assay.models.local.reranker import relevance\n"
+        "relevance([('a', 'b')])\n"
+        "assert 'torch' not in sys.modules"
+    )
+    assert done.returncode == 0, done.stderr

@@ -1,0 +1,73 @@
+"""A seeded slice of bench/certainty.py: the cells where simpler methods fail."""
+
+import pytest
+
+from bench import claims
+from bench.certainty import misses, simulate
+
+VARIANTS, WEAK_RUNS, _ = claims.FIELDS
+
+
+def figures(claim, repeats, **cell):
+    assert cell in claims.CELLS[claim]
+    found = simulate(claim, cell, repeats)
+    assert found and misses(found) == {}
+    return found
+
+
+@pytest.mark.parametrize(
+    ("shape", "topics", "rate"), [("binary", 20, 0.05), ("skewed", 10, 0.99), ("tied", 5, 0.01)]
+)
+def test_intervals_hold_where_students_does_not(shape, topics, rate):
+    found = figures(claims.intervals, 500, shape=shape, topics=topics, rate=rate, missing="")
+    assert found["t's coverage"] < 0.7
+
+
+@pytest.mark.parametrize("shape", claims.SHAPES)
+def test_intervals_are_about_students_where_that_holds(shape):
+    found = figures(claims.intervals, 300, shape=shape, topics=50, rate=0.5, missing="")
+    assert found["width"] < 1.1 * found["t's width"]
+
+
+@pytest.mark.parametrize("differ", [False, True])
+@pytest.mark.parametrize(("shape", "rate", "missing"), [("binary", 0.05, ""), ("smooth", 0.8, "unanswered")])
+def test_pairs_and_gates(shape, rate, missing, differ):
+    figures(
+        claims.pairs, 300, shape=shape, topics=20, rate=rate, closeness=0.9, differ=differ, missing=missing
+    )
+
+
+def test_close_variants_beside_a_rival_raise_few_false_alarms():
+    figures(claims.fields, 300, field=VARIANTS, shape="skewed", topics=20, rate=0.5, missing="")
+
+
+def test_weak_runs_cost_no_power():
+    found = figures(claims.fields, 200, field=WEAK_RUNS, shape="skewed", topics=20, rate=0.5, missing="")
+    assert found["power"] > max(found["t's power"] - 0.05, 0.9)
+
+
+@pytest.mark.parametrize(
+    ("judge", "topics", "items", "rate"),
+    [("biased", 50, 5, 0.05), ("blind", 500, 1, 0.01), ("blind", 5, 1, 0.5)],
+)
+def test_corrected_scores(judge, topics, items, rate):
+    figures(claims.corrected, 200, judge=judge, topics=topics, items=items, rate=rate)
+
+
+@pytest.mark.parametrize(
+    ("design", "runs", "rate"), [("sparse", 2, 0.01), ("sparse", 6, 0.5), ("bridge", 4, 0.5)]
+)
+def test_ratings(design, runs, rate):
+    figures(claims.ratings, 200, design=design, runs=runs, topics=50, rate=rate, ties=0)
+
+
+def test_plans():
+    for goal in ("separate", "settle a gate"):
+        assert figures(claims.plans, 100, goal=goal, shape="tied", topics=20, rate=0.5)["success"] < 1
+    figures(claims.width_plans, 50, shape="binary", topics=20, rate=0.05)
+
+
+def test_the_simulation_notices_a_method_that_is_too_sure(monkeypatch):
+    monkeypatch.setattr("assay.scoring.stats.intervals.UNSEEN", 1)
+    cell = {"shape": "binary", "topics": 20, "rate": 0.05, "missing": ""}
+    assert set(misses(simulate(claims.intervals, cell, 100))) == {"coverage", "faults"}

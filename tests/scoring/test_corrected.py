@@ -1,0 +1,113 @@
+from pathlib import Path
+
+import pytest
+
+from tests.studies import filled, rows, told_study, value, write
+
+
+@pytest.fixture
+def graded(told):
+    """The model gives the first digit, and people the second. It flatters `b`."""
+    return told_study(
+        "grade",
+        a=[f"{'55' if at % 4 else '33'} {at}" for at in range(60)],
+        b=[f"{'55' if at % 3 == 0 else '53'} {at}{'?' * (at < 6)}" for at in range(60)],
+    )
+
+
+def by_people(row):
+    return int(row["answer"][1])
+
+
+@pytest.mark.parametrize("drawn", [False, True])
+def test_with_no_labels_by_people_nothing_is_corrected(graded, drawn):
+    if drawn:
+        graded.sample("grade", 10)
+    plain, corrected = (
+        graded.score(["Correct", "Grade"], corrected=c, per_topic=True) for c in (False, True)
+    )
+    assert [s.value for s in corrected.scores] == pytest.approx([s.value for s in plain.scores])
+    assert "not yet corrected" in repr(corrected)
+    assert graded.medals(corrected=True).rows() == graded.medals().rows()
+    assert not graded.gate("b", baseline="a", corrected=True).passed
+
+
+def test_a_run_that_no_sample_reached_keeps_the_models_score(graded):
+    graded.sample("grade", 30, output="sheet.jsonl")
+    graded.add(labels=filled("sheet.jsonl", by_people), by="ann")
+    told_study("grade", later=[f"{'55' if at % 2 else '33'} later" for at in range(60)])
+    assert value(graded, "later", "Correct", corrected=True) == value(graded, "later", "Correct") == 0.5
+
+
+def test_single_topics_stay_on_the_scale_and_medals_follow_the_corrected_score(graded, assay):
+    graded.sample("grade", 50, output="sheet.jsonl")
+    graded.add(labels=filled("sheet.jsonl", by_people), by="ann")
+    board = graded.score("Correct", corrected=True, per_topic=True)
+    assert {score.value for score in board.scores if score.topic_id != "all"} == {0, 1}
+    assert [standing.run for standing in graded.medals().standings] == ["b", "a"]
+    assert "Not used: 50 grade labels by people" in repr(graded.medals())
+    a, b = rows(assay("medals", "s.db", "--corrected", "--format", "jsonl").out)
+    assert (a["run_id"], b["grade_5"]) == ("a", pytest.approx(60 * board.score("b", "Correct").value))
+    assert (a["grade_5"], b["grade_5"], b["grade_3"]) == pytest.approx((45, 20, 40), abs=8)
+    assert sum(b[f"grade_{grade}"] for grade in range(1, 6)) == pytest.approx(60)
+    assert "estimates of what people would give" in graded.report(corrected=True).read_text()
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_a_corrected_difference_is_that_of_the_scores_and_the_plan_follows(graded, seed):
+    graded.sample("grade", 6, seed=seed, output="sheet.jsonl")
+    graded.add(labels=filled("sheet.jsonl", lambda row: 1), by="ann")
+    (pair,), (first, second) = (
+        graded.compare(corrected=True).pairs,
+        graded.score("Correct", corrected=True).scores,
+    )
+    assert abs(pair.difference) == pytest.approx(first.value - second.value)
+    assert "as corrected" in repr(graded.plan(pair=("a", "b")))
+    assert (
+        graded.compare().separated,
+        graded.plan(pair=("a", "b"), corrected=False).needs[0].more_topics,
+    ) == (1, 0)
+
+
+def test_a_facets_corrected_counts_hold_what_people_gave(graded):
+    topics = [
+        {"id": f"t{at}", "question": f"Question {at}?", "answer": "The key", "Part": at // 3}
+        for at in range(60)
+    ]
+    graded.add(topics=write("topics.jsonl", topics))
+    graded.sample("grade", 40, output="sheet.jsonl")
+    graded.add(labels=filled("sheet.jsonl", by_people), by="ann")
+    estimated, given = (
+        {
+            standing[:3]: standing.counts
+            for standing in graded.medals("Part", **choice).standings
+            if standing.facet
+        }
+        for choice in ({"corrected": True}, {"by": "ann"})
+    )
+    assert len(estimated) == 40
+    for whole in graded.medals(corrected=True).standings:
+        parts = [counts for ids, counts in estimated.items() if ids[2] == whole.run]
+        assert [sum(column) for column in zip(*parts, strict=True)] == pytest.approx(whole.counts, abs=0.01)
+    for ids, counts in estimated.items():
+        assert sum(counts) == pytest.approx(3, abs=1e-5)
+        assert all(count >= least for count, least in zip(counts, given[ids], strict=True))
+
+
+def test_medals_need_a_topic_that_still_has_a_key(told, assay):
+    told_study("grade", a=[5]).add(topics=write("topics.tsv", "t0\tAnother question?\n"))
+    assert "topics with keys" in assay("medals", "s.db", status=2).err
+
+
+def test_marked_grades_go_out_as_a_sheet_and_override_the_models(graded, assay):
+    command = "sample", "s.db", "grade", "--marked", "--output", "marked.jsonl"
+    assert "6 items" in assay(*command).out
+    first = Path("marked.jsonl").read_text()
+    assay(*command)
+    assert Path("marked.jsonl").read_text() == first and "run" not in rows(first)[0]
+    graded.add(labels=filled("marked.jsonl", by_people), by="ann")
+    medals = graded.medals(override=True)
+    assert medals.standings[0].counts == (56, 0, 4, 0, 0)
+    assert ("another standard" in repr(medals), "marked" in " ".join(medals.notes)) == (True, False)
+    assert "0 items" in assay(*command).out
+    assert "Choose one" in assay("medals", "s.db", "--override", "--corrected", status=2).err

@@ -1,0 +1,30 @@
+"""Against a real server. Its model is near chance as a judge, so no test here asks for a right label."""
+
+from tests.studies import answer, rows, small_study, write
+
+SETTINGS = "reply_tokens = 300\nconcurrency = 1\n"
+
+
+def test_every_step_of_the_workflow(assay, llama_server):
+    write("assay.toml", f'judge = "openai:smol"\nbase_url = "{llama_server}"\n{SETTINGS}')
+    study = small_study(answers=[answer("r", "u", ("Bees make honey.", "bee"), ("They make wax.", "bee"))])
+    tallies = study.judge(["relevance", "support", "assignment"])
+    assert [tally.judged + tally.failed for tally in tallies] == [1, 2, 2]
+    assert sum(tally.judged for tally in tallies) >= 3
+    study.add(labels=write("qrels", "u 0 bee 3\n"), by="lead")
+    assert study.nuggetize(by="lead", extend=True).drafted == ["u"]
+    assert rows(study.export("nuggets"))[1]["nuggets"][-1]["sources"] == ["bee"]
+    calls = rows(study.export("calls"))
+    assert {call["rubric"] for call in calls} == {"relevance", "support", "assignment", "nuggets"}
+    assert all(
+        call["parameters"]["response_format"] == "json_schema" and call["prompt_tokens"] > 100
+        for call in calls
+    )
+
+
+def test_a_prompt_beyond_the_context_is_a_failure(assay, llama_server):
+    items = write("items", [{"question": "Why?", "passage": "word " * 3000}])
+    (row,) = rows(
+        assay("label", "relevance", items, "--judge=openai:smol", "--base-url", llama_server, status=1).out
+    )
+    assert (row["label"], "context" in row["error"]) == (None, True)

@@ -1,0 +1,31 @@
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from assay.judges.local import exact
+from assay.text.science.notation import plain
+from assay.text.science.nuclides import nuclides
+from assay.text.science.quantities import quantities
+
+
+@given(st.floats(1e-30, 1e30), st.sampled_from([("km", "m", 1e3), ("MeV", "keV", 1e3), ("h", "s", 3600)]))
+def test_a_quantity_equals_itself_in_another_unit_and_not_its_double(value, units):
+    large, small, factor = units
+    key = f"{value:.4e} {large}"
+    assert exact.check("What is it?", key, f"{value * factor:.6e} {small}").grade == 5
+    assert exact.check("What is it?", key, f"{2 * value * factor:.6e} {small}").grade == 3
+
+
+@given(
+    st.lists(st.sampled_from([*"0123456789.,^-+/ ex×*{}$\\%°()mskgCU⁻½", " per ", "10^"]), max_size=40).map(
+        "".join
+    )
+)
+def test_any_text_can_be_searched_for_quantities_and_nuclides(text):
+    text = plain(text)
+    assert all(0 <= found.start < found.end <= len(text) for found in (*quantities(text), *nuclides(text)))
+
+
+@pytest.mark.parametrize("text", ["9^9^9^9", "1e999 m", "1/0", "9" * 5000])
+def test_a_number_too_large_to_hold_is_no_quantity(text):
+    assert quantities(text) == []
