@@ -1,6 +1,11 @@
 """Small model-written studies, and a judge that needs no model."""
 
 import json
+import os
+import shutil
+import subprocess
+import sys
+from importlib.resources import files
 from pathlib import Path
 
 from assay import Failure, Judge, Label, Study
@@ -185,3 +190,22 @@ QUESTIONS = """id,question,answer,Difficulty,Format
 2,What is the symbol of iron?,Fe,Easy,Short
 3,Why do leaves fall?,To save water in winter,Hard,Open
 """
+
+
+SOURCE = Path(files("assay"))
+
+
+def changed_copy(changes):
+    """The package in a folder of its own. Each change is a file's new text, or a function of its old one."""
+    shutil.rmtree("copy", ignore_errors=True)
+    shutil.copytree(SOURCE, "copy/assay", ignore=shutil.ignore_patterns("__pycache__"))
+    for name, change in changes.items():
+        path = Path("copy/assay", name)
+        write(path, change(path.read_text("utf-8")) if callable(change) else change)
+    return Path("copy")
+
+
+def run_in(folder, code):
+    """What the code prints in a new process, with `folder` first on its path."""
+    variables = os.environ | {"PYTHONPATH": str(folder)}
+    return subprocess.check_output([sys.executable, "-c", code], env=variables, text=True).strip()

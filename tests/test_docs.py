@@ -1,21 +1,27 @@
 """The manual's examples run, and its links and its reference are current."""
 
 import csv
+import doctest
+import inspect
 import re
 import runpy
 import shlex
 import shutil
+from contextlib import chdir
 from importlib.resources import files
 from pathlib import Path
 
 import pytest
 from openpyxl import load_workbook
 
+import assay as library
 from assay.ui.cli import assay as commands
-from tests.studies import NUGGETS, PASSAGES, TOPICS, answer, write
+from docs.make_api import documented, entries, parts_of
+from rigs.chat_server import says
+from tests.studies import NUGGETS, PASSAGES, TOPICS, answer, rows, write
 
 ROOT = Path(__file__).parents[1]
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 
 
 def blocks(page, language):
@@ -101,6 +107,41 @@ def test_other_examples_parse_and_links_lead_somewhere(page):
         ], anchor
 
 
-def test_the_reference_is_current():
-    made = runpy.run_path(str(ROOT / "docs/make_commands.py"))
-    assert made["PAGE"].read_text("utf-8") == made["page"](), "run: python docs/make_commands.py"
+@pytest.mark.parametrize("name", ["commands", "api"])
+def test_the_reference_is_current(name):
+    made = runpy.run_path(str(ROOT / f"docs/make_{name}.py"))
+    assert made["PAGE"].read_text("utf-8") == made["page"](), f"run: python docs/make_{name}.py"
+
+
+def run_examples(text, names):
+    runner = doctest.DocTestRunner()
+    example = doctest.DocTestParser().get_doctest(text, names, "example", None, 0)
+    failed, attempted = runner.run(example, out=(said := []).append)
+    assert (failed, attempted > 0) == (0, True), "".join(said)
+
+
+@pytest.fixture(scope="module")
+def first_example(tmp_path_factory):
+    with chdir(folder := tmp_path_factory.mktemp("example")):
+        run_examples(parts_of(library.Study)["Example"], {})
+    return folder / "study.db"
+
+
+@pytest.mark.parametrize(("name", "thing"), list(documented()), ids=dict(documented()))
+def test_each_public_name_documents_its_arguments_and_has_an_example_that_runs(name, thing, first_example):
+    if name.startswith(("Judge.", "AssayError")) or name == "Study":
+        assert parts_of(thing)[""]
+        return
+    if name != "Judge":
+        arguments = [argument for argument in inspect.signature(thing).parameters if argument != "self"]
+        assert list(entries(parts_of(thing).get("Args", ""))) == arguments
+    study = library.Study(shutil.copy(first_example, "study.db"))
+    if name == "Study.read_batch":
+        [sent] = study.write_batch("grade", "requests.jsonl", "openai:my-model")
+        reply = {"response": {"status_code": 200, "body": says({"label": 5})[1]}}
+        write("results.jsonl", [{"custom_id": row["custom_id"]} | reply for row in rows(sent.read_text())])
+    run_examples(parts_of(thing)["Example"], {"assay": library, "study": study})
+
+
+def test_the_python_guide_runs():
+    run_examples("\n".join(blocks(ROOT / "docs/python.md", "pycon")), {})

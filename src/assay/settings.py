@@ -20,22 +20,22 @@ Amount = Annotated[float, Meta(ge=0, le=1e9)]
 
 
 class GivenSettings(TypedDict, total=False):
-    """What every call that may reach a model also takes. They are the keys of `assay.toml` too.
+    """What every call that may reach a model also takes. These, and `judge`, are the keys of `assay.toml`.
 
     Attributes:
         base_url: The chat server; by default `OPENAI_BASE_URL`, or OpenAI.
-        api_key_env: The environment variable that holds the key. The key itself is never a setting.
+        api_key_env: The environment variable that holds the key. The key is never stored, logged or reported.
         concurrency: The most requests at once. The server's own limit is found below it.
-        timeout: Seconds for one request.
-        input_price: For a million prompt tokens.
+        timeout: Seconds for one request, from when it is sent.
+        input_price: For a million prompt tokens, in any currency.
         output_price: For a million reply tokens.
-        token_cap: Stop before this call spends more tokens.
+        token_cap: Stop before this call spends more tokens. A request starts only if its longest reply would fit.
         cost_cap: Stop before this call costs more.
         reply_tokens: The longest reply to ask for. Reasoning models can need the default.
         list_size: The most items in one prompt.
         share: Of a cascade's items, those that are sent to the server.
         prompts: A folder of your own prompts.
-        parameters: Added to every request.
+        parameters: Added to every request. `temperature` is 0 unless you set it.
         opponents: How many runs each is compared with on a topic, where items are pairs of answers.
         ray: A cluster's address, or `"local"`.
         repeat: Another number asks a chat server everything afresh.

@@ -731,8 +731,8 @@ class Study:
 
         Example:
             >>> [need] = study.plan("Correct", width=0.1, runs="new").needs
-            >>> need.topics > 0
-            True
+            >>> round(need.width, 2), need.more_topics
+            (0.39, 23)
         """
         with self._reading() as snapshot:
             chosen = _one_measure(snapshot, measure, by)

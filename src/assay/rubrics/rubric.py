@@ -1,5 +1,6 @@
 """A rubric: what an item is, its ordered labels, which way is better, and the measures that follow."""
 
+import math
 import re
 from collections.abc import Sequence
 from itertools import pairwise
@@ -139,7 +140,7 @@ class Rubric(Struct, frozen=True, forbid_unknown_fields=True):
             credit = self.credit(measure)
             if not _NAME.fullmatch(measure.name):
                 return f"a measure's `name` must be one word, which {measure.name!r} is not"
-            if len(credit) != len(self.values) or not 0 < max(credit) - min(credit) < float("inf"):
+            if len(credit) != len(self.values) or len(set(credit)) < 2 or not math.isfinite(sum(credit)):
                 return (
                     f"the `credit` of {measure.name} must have a number for each label, and not all the same"
                 )

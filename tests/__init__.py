@@ -1,0 +1,1 @@
+"""A package, since a library's own stray `tests` would otherwise be found first."""

@@ -1,0 +1,257 @@
+"""A judge whose labels can change has another fingerprint."""
+
+import json
+import sqlite3
+import sys
+from contextlib import closing
+from pathlib import Path
+
+import pytest
+
+from assay import Rubric
+from assay.judges import find_judge
+from assay.judges.jobs.in_study import version_of
+from assay.judges.local.judge import known_rubrics
+from assay.models.local.classifier import GRAPH_VERSION
+from assay.models.source import code_of, imports_of, sources_of
+from assay.records import digest_of
+from assay.rubrics import built_in
+from assay.settings import Settings
+from assay.ui.demo import demo_benchmark, demo_study
+from rigs.chat_server import error, faithful, says
+from tests.studies import SOURCE, changed_copy, rows, run_in
+
+# They carry labels, and decide none.
+NEUTRAL = {
+    "errors",
+    "progress",
+    "records",
+    "settings",
+    "wording",
+    "rubrics",
+    "judges.protocol",
+    "models.source",
+}
+
+PROBE = """import assay, json
+from assay.judges.local import LocalJudge
+from assay.rubrics import built_in
+from assay.steps.nuggets import extractive
+row = {"question": "How many legs has a spider?", "references": ["8"], "answer": "It is not eight."}
+versions = {name: LocalJudge().settings(rubric) for name, rubric in built_in().items()}
+print(json.dumps([assay.label("grade", [row], "local:fast"), versions | {"nuggets": extractive.settings()}]))"""
+
+
+def local_sources(rubric):
+    return sources_of("assay.judges.local.judge", f"assay.judges.local.rubrics.{rubric}")
+
+
+def test_a_changed_rule_changes_the_fingerprints_of_the_judges_that_use_it():
+    def changed(changes):
+        labels, versions = json.loads(run_in(changed_copy(changes), PROBE))
+        return labels != before[0], {name for name in versions if versions[name] != before[1][name]}
+
+    before = json.loads(run_in(SOURCE.parent, PROBE))
+    denial = {"judges/local/exact/match.py": lambda text: text.replace("not(?! only| just)|", "")}
+    assert changed(denial) == (True, {"grade", "hallucination"})
+    stop_word = {"text/english.py": lambda text: text.replace(" about after", " after")}
+    assert changed(stop_word)[1] == {*built_in(), "nuggets"}
+    only_prose = {"text/english.py": lambda text: "# A comment.\n" + text.replace("The words of", "Words of")}
+    assert changed(only_prose) == (False, set())
+
+
+def test_a_fingerprint_covers_all_that_the_local_judge_imports():
+    for rubric in known_rubrics():
+        covered = local_sources(rubric)
+        imported = {name for module in covered for name in imports_of(module) if name.startswith("assay.")}
+        assert {name.removeprefix("assay.") for name in imported - covered} <= NEUTRAL, rubric
+
+
+@pytest.mark.parametrize("rubric", known_rubrics())
+def test_a_fingerprint_covers_all_that_the_local_judge_runs(rubric):
+    study = demo_benchmark(Path()) if rubric == "grade" else demo_study(Path())
+    if rubric in ("assignment", "presence"):
+        study.add(nuggets=[{"id": "coral", "nugget": "Warm water bleaches coral", "importance": "vital"}])
+    items, ran, local = [], set(), find_judge("local", Settings())
+    study.judge(rubric, lambda item: items.append(item) or built_in()[rubric].values[0])
+    assert items
+    sys.setprofile(lambda frame, *_: ran.add(frame.f_globals.get("__name__") or ""))
+    try:
+        local.judge(built_in()[rubric], items[:6])
+    finally:
+        sys.setprofile(None)
+    ours = {name.removeprefix("assay.") for name in ran - local_sources(rubric) if name.startswith("assay.")}
+    assert ours <= NEUTRAL | {"rubrics.rubric", "judges.local.rubrics"}
+
+
+def test_cached_graphs_are_built_again_when_their_writers_change():
+    code = [
+        code_of(f"assay.models.local.onnx.{path.stem}")
+        for path in sorted(SOURCE.glob("models/local/onnx/[a-z]*.py"))
+    ]
+    assert (GRAPH_VERSION, digest_of(code)) == (1, "2fa9a36786d897cb"), (
+        "raise GRAPH_VERSION, unless the graphs are the same"
+    )
+
+
+# Each rubric's fingerprint, which is that of 0.1.0; and a hash of what the judge sends and makes of some replies.
+CHAT = {
+    "grade": ("b7ecb2b4a3bb18a7", "3269002dd1430264"),
+    "hallucination": ("c17bd03a1712cac9", "6e36a958bcdb5ab7"),
+    "preference": ("0fda64b6335acc22", "659b2a3df8ce731b"),
+    "relevance": ("23b83254e2e5ef9e", "818fb73ace7ebb96"),
+    "support": ("505490f9aea4e760", "ebe4ca6df1563c99"),
+}
+
+
+@pytest.mark.parametrize("name", CHAT)
+def test_a_chat_judge_asks_and_reads_as_it_did_under_the_same_fingerprint(name, server):
+    """Its labels were paid for, so its code is not in its fingerprint. If what it sends or reads must change, so must
+    its settings; only then record both anew."""
+    rubric = built_in()[name]
+    judge = find_judge("openai:m", Settings(base_url=server.url, concurrency=1))
+    texts = [
+        {field: f"The {field}." for field in rubric.all_fields} | {rubric.judged_field: f"Text {n}"}
+        for n in range(3)
+    ]
+    replies = [
+        {"reason": " Why. ", "label": 1, "sure": True, "marks": [{"kind": "unsupported", "sentence": "S."}]},
+        {"verdicts": [{"id": n, "label": str(n - 1), "reason": "So."} for n in (3, 1, 2)]},
+        '<think>{"label": 0}</think>```json\n{"grade": 1.0}\n```',
+        "The label is 1.",
+    ]
+    outputs = []
+    for reply in replies:
+        server.script = lambda asked, reply=reply: says(reply)
+        batches = judge.batches(rubric, {rubric.digest(fields): fields for fields in texts})
+        outputs.append(sorted(repr(outcome) for batch in batches for outcome in batch.outcomes.items()))
+    sent = sorted(json.dumps(asked.body) for asked in server.asked)
+    fingerprint = version_of(find_judge("openai:m", Settings()), rubric).fingerprint
+    assert (fingerprint, digest_of([sent, outputs])) == CHAT[name]
+
+
+def refuse_temperature(asked):
+    if "temperature" in asked.body:
+        return error(400, "Only the default (1) is supported.", param="temperature")
+    return faithful(asked) if asked.body.get("response_format") else says("Honey.")
+
+
+def test_a_refused_parameter_is_not_recorded_as_used(small, server):
+    def work():
+        small.judge("support", "openai:m", parameters={"seed": 7})
+        small.judge("relevance", "local:fast+openai:m", share=1, parameters={"seed": 7})
+        small.nuggetize("openai:m", extend=True, parameters={"seed": 7})
+        small.answer("openai:m", parameters={"seed": 7})
+
+    server.script = refuse_temperature
+    work()
+    with closing(sqlite3.connect(small.path)) as db:
+        records = [
+            json.loads(text) for (text,) in db.execute("SELECT settings FROM sources WHERE name LIKE '%m'")
+        ]
+        records += [json.loads(text)["settings"] for (text,) in db.execute("SELECT record FROM systems")]
+    [cascade] = [record for record in records if "share" in record]
+    assert "temperature" not in json.dumps(cascade)
+    assert [(r["parameters"], r["refused"]) for r in records if r != cascade] == [
+        ({"seed": 7}, {"temperature": 0})
+    ] * 5
+    assert not any("temperature" in call["parameters"] for call in rows(small.export("calls")))
+    shown = {each.fingerprint for each in small.status().coverage if each.by == "openai:m"}
+    assert (
+        version_of(
+            find_judge("openai:m", Settings(base_url=server.url, parameters={"seed": 7})),
+            built_in()["support"],
+        ).fingerprint
+        in shown
+    )
+    asked = len(server.asked)
+    work()
+    assert len(server.asked) == asked
+
+
+YES = Rubric.yes_no("Is it so?", name="so", better="higher")
+MINE = """import re, functools, helpers
+LIMIT, WORDS, PATTERN = 3, ["bees", "wax"], re.compile("a" * 300 + "b")
+cache, calls = {}, 0
+
+class Counter:
+    weight = 1
+    def count(self, text):
+        return self.weight * sum(word in text for word in {*WORDS, "x", "y"})
+
+counter = Counter()
+
+@functools.lru_cache
+def long(text):
+    return len(text) > 20
+
+def unrelated():
+    return 1
+
+def judge(item, extra=0):
+    global calls
+    import later
+    calls += 1
+    cache[item["answer"]] = calls
+    text = item["answer"]
+    return counter.count(text) + extra + long(text) + helpers.bonus(text) > LIMIT or bool(PATTERN.search(text))
+"""
+HELPERS = "BONUS = 0\ndef bonus(text):\n    return BONUS\n"
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "is_changed"),
+    [
+        ("> LIMIT", ">= LIMIT", True),
+        ("= 3,", "= 4,", True),
+        ('"wax"', '"honey"', True),
+        ('+ "b"', '+ "c"', True),
+        ("weight = 1", "weight = 2", True),
+        ("* sum(", "+ sum(", True),
+        ("> 20", "> 21", True),
+        ("extra=0", "extra=1", True),
+        ("BONUS = 0", "BONUS = 1", True),
+        ("LATER = 0", "LATER = 1", True),
+        ("return 1", "return 2", False),
+        ("import re,", "# A comment, which moves every line.\nimport re,", False),
+    ],
+)
+def test_a_function_is_judged_afresh_when_what_it_uses_changes(small, old, new, is_changed):
+    code = """import assay, sys
+sys.dont_write_bytecode = True
+print(assay.Study("s.db").judge("Is it so?", "python:mine.py:judge")[0].judged)"""
+    judged = []
+    for edit in (str, lambda text: text.replace(old, new)):
+        for name, text in (("mine", MINE), ("helpers", HELPERS), ("later", "LATER = 0")):
+            Path(f"{name}.py").write_text(edit(text))
+        judged.append(int(run_in(SOURCE.parent, code)))
+    assert judged == [3, 3 if is_changed else 0]
+
+
+def test_a_function_with_no_source_keeps_its_own_changes_apart_from_the_users(small, caplog):
+    exec(
+        MINE.replace(", helpers", "").replace("import later", "").replace("helpers.bonus", "len"),
+        held := {"__name__": "__main__"},
+    )
+
+    def judged():
+        return small.judge(YES, held["judge"])[0].judged
+
+    assert (judged(), judged(), held["calls"]) == (3, 0, 3)
+    held["WORDS"].append("honey")
+    assert (judged(), judged()) == (3, 0)
+    assert caplog.text.count("judge has changed since it last judged") == 1
+
+
+def test_closures_and_fitted_models_count(small):
+    from sklearn.linear_model import LogisticRegression
+
+    def longer_than(limit):
+        return lambda item: len(item["answer"]) > limit
+
+    assert [small.judge(YES, longer_than(limit))[0].judged for limit in (5, 5, 40)] == [3, 0, 3]
+    model, judged = LogisticRegression(), []
+    for labels in ([0, 1], [0, 1], [1, 0]):
+        model.fit([[10], [60]], labels)
+        judged.append(small.judge(YES, lambda item: model.predict([[len(item["answer"])]])[0])[0].judged)
+    assert judged == [3, 0, 3]
