@@ -19,11 +19,15 @@ EXPECTED = {
 }
 
 
-def test_format_1_opens_whole():
+def format_1():
     Path("old.db").write_bytes(
         gzip.decompress((Path(__file__).parents[1] / "old_studies/format-1.db.gz").read_bytes())
     )
-    study = Study("old.db")
+    return Study("old.db")
+
+
+def test_format_1_opens_whole():
+    study = format_1()
     status = study.status()
     assert (status.counts["topic"], status.counts["answer"], status.counts["nugget"]) == (8, 31, 127)
     assert all(own.labelled == own.items > 0 for own in status.coverage if own.by == "local")
@@ -37,3 +41,16 @@ def test_format_1_opens_whole():
         assert [(queue["done"], queue["total"]) for queue in desk.queues()] == [(40, 40)]
         assert [version["origin"] for version in desk.nuggets("jaguar")["history"]] == ["edited", "draft"]
     assert "possibly stale" in study.report().read_text()
+
+
+def test_peoples_labels_still_count_after_todays_judge_has_run(caplog):
+    study = format_1()
+
+    def by_people():
+        return study.export("nuggets"), study.score("A", by="people", per_topic=True).scores
+
+    before = by_people()
+    study.evaluate("local:fast")
+    assert by_people() == before
+    assert "`assay nuggetize --extend` adds what they lack" in caplog.text
+    assert len(study.nuggetize().drafted) == 7

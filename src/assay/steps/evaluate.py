@@ -24,10 +24,7 @@ def evaluate(db: Database, judge: Judge, also: Sequence[GivenRubric], opponents:
     if relevance in rubrics:  # nuggets are drafted from relevant passages, and other rubrics need nuggets
         tallies = judge_rubrics(db, [relevance], judge, opponents)
         snapshot = Snapshot(db)
-        # A chat model's nuggets are better than the local drafter's, and were paid for.
-        undrafted = len(
-            _draft(snapshot, snapshot.label_set(relevance), judge, replace_others=bool(judge.chat)).failed
-        )
+        undrafted = len(_draft(snapshot, snapshot.label_set(relevance), judge, is_asked_for=False).failed)
         snapshot.forget()
     tallies += judge_rubrics(db, [rubric for rubric in rubrics if rubric != relevance], judge, opponents)
     return sum(tally.failed for tally in tallies) + undrafted
@@ -111,19 +108,14 @@ def nuggetize(db: Database, judge: Judge, *, by: str | None, extend: bool) -> Dr
     if by is None and any(key not in labels for key in snapshot.items(rubric).judgeable()):
         judge_rubrics(db, [rubric], judge, opponents=0)
         snapshot = Snapshot(db)
-    return _draft(snapshot, snapshot.label_set(rubric, by), judge, extend=extend)
+    return _draft(snapshot, snapshot.label_set(rubric, by), judge, extend=extend, is_asked_for=True)
 
 
 def _draft(
-    snapshot: Snapshot,
-    relevance: LabelSet,
-    judge: Judge,
-    *,
-    extend: bool = False,
-    replace_others: bool = True,
+    snapshot: Snapshot, relevance: LabelSet, judge: Judge, *, is_asked_for: bool, extend: bool = False
 ) -> Drafted:
     client = judge.chat.client if judge.chat else None
-    drafted = draft_nuggets(snapshot, relevance, client, extend=extend, replace_others=replace_others)
+    drafted = draft_nuggets(snapshot, relevance, client, extend=extend, is_asked_for=is_asked_for)
     if any(drafted) and snapshot.pool:
         log.info(drafted)
     return drafted

@@ -1,11 +1,13 @@
 """Draft a nugget list for each topic that needs one."""
 
 from collections.abc import Iterator, Sequence
+from itertools import chain
 from typing import NamedTuple
 
-from assay.data.snapshot import LabelSet, Snapshot
+from assay.data.snapshot import PEOPLE, LabelSet, Snapshot
 from assay.data.store.labels import add_outcomes, use_source
 from assay.data.store.nuggets import RUBRIC, add_nugget_list, newest_version, nugget_history
+from assay.data.store.queues import queues, tasks_in
 from assay.models.chat.client import ChatClient
 from assay.progress import log, progress
 from assay.records import Failure, ItemId, JudgeVersion, Nugget, NuggetList, Passage, digest_of
@@ -44,11 +46,12 @@ class LocalDrafter:
 
 
 def draft_nuggets(
-    snapshot: Snapshot, relevance: LabelSet, client: ChatClient | None, *, extend: bool, replace_others: bool
+    snapshot: Snapshot, relevance: LabelSet, client: ChatClient | None, *, extend: bool, is_asked_for: bool
 ) -> Drafted:
     """Draft where a topic has no list, or only a draft that was made from other passages or in another way.
 
-    A user's own list stays. With `extend`, each list is the start of its next version.
+    A user's own list stays. With `extend`, each list is the start of its next version. Unless drafting
+    `is_asked_for`, no draft that people have worked on is replaced, and no chat model's by the local drafter.
     """
     drafter = ChatDrafter(client, snapshot.db) if client else LocalDrafter()
     result = Drafted([], [], [], [])
@@ -71,20 +74,27 @@ def draft_nuggets(
         (result.drafted if is_free else result.kept).append(brief.topic)
 
     briefs, with_failures = [], {key.topic for key in relevance.failures}
+    in_use, spared = _topics_in_peoples_hands(snapshot), []
     for topic in snapshot.topics.values():
         versions = history.get(topic.id, [])
         start = versions[-1].nuggets if versions and extend else ()
         passages = relevant.get(topic.id, [])
         brief = Brief(topic.id, topic.question, passages and passages + stand_ins.get(topic.id, []), start)
-        basis = basis_of(brief)
-        if versions and (
-            not brief.passages or _stays(versions[-1], basis, drafter.source.name, extend, replace_others)
-        ):
+        is_due = not versions or (brief.passages and _is_outdated(versions[-1], basis_of(brief), extend))
+        if is_due and versions and not is_asked_for:
+            is_due = topic.id not in in_use and (client or versions[-1].by == drafter.source.name)
+            spared += [topic.id] if topic.id in in_use else []
+        if not is_due:
             result.kept.append(topic.id)
         elif not brief.passages:  # a failure to judge a passage is no finding that it is irrelevant
             (result.failed if topic.id in with_failures else result.no_relevant_passage).append(topic.id)
         else:
             briefs.append(brief)
+    if spared:
+        log.warning(
+            f"The nuggets of {some(spared, 3)} may be out of date, and stay, as people have labelled "
+            "them or are to. `assay nuggetize --extend` adds what they lack; without --extend it drafts anew."
+        )
     if count := sum(len(stand_ins.get(brief.topic, ())) for brief in briefs):
         log.info(
             f"For {counted(count, 'cited passage')} with no text, drafting uses the sentences that cite them."
@@ -102,10 +112,16 @@ def draft_nuggets(
     return result
 
 
-def _stays(newest: NuggetList, basis: str, name: str, extend: bool, replace_others: bool) -> bool:
-    if extend:
-        return newest.basis == basis
-    return newest.origin != "draft" or newest.basis == basis or (newest.by != name and not replace_others)
+def _is_outdated(newest: NuggetList, basis: str, extend: bool) -> bool:
+    return newest.basis != basis and (extend or newest.origin == "draft")
+
+
+def _topics_in_peoples_hands(snapshot: Snapshot) -> set[str]:
+    """Those with a nugget that a person has labelled, or that waits in a queue."""
+    by_people = [snapshot.label_set(rubric, PEOPLE) for rubric in snapshot.rubrics]
+    labelled = (key for s in by_people for key in s.given if key not in snapshot.items(s.rubric).empty)
+    queued = (task.key for queue in queues(snapshot.db) for task in tasks_in(snapshot.db, queue))
+    return {key.topic for key in chain(labelled, queued) if key.part in snapshot.nugget_texts}
 
 
 def _relevant_passages(snapshot: Snapshot, relevance: LabelSet) -> dict[str, list[tuple[Passage, int]]]:
