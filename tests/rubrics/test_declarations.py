@@ -202,3 +202,17 @@ def test_a_rubric_gains_optional_fields_and_all_that_was_done_still_counts(small
     ):
         with pytest.raises(AssayError, match="under another 'mine'"):
             small.judge(other, judge)
+
+
+@pytest.mark.parametrize(
+    ("better", "words"), [("higher", "is more generous than"), ("lower", "is stricter than")]
+)
+def test_a_judges_lean_is_worded_by_the_direction(small, better, words):
+    def high(item):
+        return 2
+
+    def low(item):
+        return 0
+
+    small.judge(rubric(better=better), high), small.judge("mine", low)
+    assert f"high {words} low" in small.agree("mine").notes[0]

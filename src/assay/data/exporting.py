@@ -64,7 +64,7 @@ def _lines(snapshot: Snapshot, what: Export, by: str | None, runs: Sequence[str]
             labels = _labels(snapshot, "assignment", by)
             for answer in answers:
                 if answer.topic in snapshot.nuggets:
-                    nuggets = snapshot.nuggets[answer.topic].nuggets
+                    nuggets = snapshot.nuggets_of(answer.topic)
                     yield json_line(trec_rag.assignment_row(topics[answer.topic], answer, nuggets, labels))
         case "calls":
             yield from map(json_line, call_rows(snapshot.db))

@@ -53,6 +53,10 @@ class LabelSet:
         return {key: label for key, label in self.given.items() if label > SET_ASIDE}
 
     @property
+    def is_models(self) -> bool:
+        return self.source is not None and self.source.is_model
+
+    @property
     def was_judged_here(self) -> bool:
         return self.source is not None and self.source.is_model and self.source.settings != IMPORTED
 
@@ -196,9 +200,7 @@ class Snapshot(StudyTexts):
     def overridden(self, rubric: Rubric, by: str | None = None) -> LabelSet:
         """A model's labels, with people's in their place wherever people gave one."""
         model = self.model_label_set(rubric) if by is None else self.label_set(rubric, by)
-        if model.source and model.source.is_model:
-            return self.with_people(model)
-        return self.label_set(rubric, by)
+        return self.with_people(model) if model.is_models else self.label_set(rubric, by)
 
     def with_people(self, model: LabelSet) -> LabelSet:
         people = self.label_set(model.rubric, PEOPLE)

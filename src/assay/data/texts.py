@@ -16,6 +16,7 @@ from assay.records import (
     Claim,
     Erratum,
     ItemId,
+    Nugget,
     NuggetList,
     Passage,
     Ranking,
@@ -60,11 +61,8 @@ class StudyTexts:
     @property
     def errata_notes(self) -> list[str]:
         name, fixes = self.errata
-        return (
-            [f"Keys corrected by the errata in {name}: {some((fix.topic for fix in fixes), 20)}."]
-            if fixes
-            else []
-        )
+        topics = some((fix.topic for fix in fixes), 20)
+        return [f"Keys corrected by the errata in {name}: {topics}."] if fixes else []
 
     @property
     def targets(self) -> Targets:
@@ -121,6 +119,13 @@ class StudyTexts:
     def nuggets(self) -> dict[str, NuggetList]:
         """Each topic's newest list."""
         return {topic: versions[-1] for topic, versions in nugget_history(self.db).items()}
+
+    def nuggets_of(self, topic: str) -> tuple[Nugget, ...]:
+        return self.nuggets[topic].nuggets if topic in self.nuggets else ()
+
+    def vital_of(self, topic: str) -> list[str]:
+        """The digests of its vital nuggets."""
+        return [digest_of(nugget.text) for nugget in self.nuggets_of(topic) if nugget.vital]
 
     @cached_property
     def nugget_texts(self) -> dict[str, str]:

@@ -9,7 +9,7 @@ from assay.data.snapshot import Snapshot
 from assay.report.results import Result
 from assay.report.tables import TextTable
 from assay.rubrics import Rubric
-from assay.scoring.analysis.agreement import Agreed, agreements
+from assay.scoring.analysis.agreement import Agreed, Disagreement, agreements
 from assay.text.figures import number_text
 
 MOST_IN_DETAIL = 6  # pairs of judges
@@ -31,7 +31,7 @@ class Agreement(Result):
         self.pairs = [pair for agreed in found.values() for pair in agreed.pairs]
         self.alpha = {name: agreed.alpha for name, agreed in found.items() if agreed.alpha is not None}
         self.notes = [
-            *(leaning(pair) for pair in self.pairs[:MOST_IN_DETAIL]),
+            *(leaning(pair, snapshot.rubric(pair.rubric)) for pair in self.pairs[:MOST_IN_DETAIL]),
             *(
                 f"Krippendorff's alpha over all judges of {name}: {alpha:.2f}."
                 for name, alpha in self.alpha.items()
@@ -47,16 +47,7 @@ class Agreement(Result):
         ]
 
     def rows(self) -> list[dict[str, Any]]:
-        return [
-            pair._asdict()
-            | {
-                "worst": [
-                    d.key._asdict() | {"labels": [d.first.label.value, d.second.label.value]}
-                    for d in pair.worst
-                ]
-            }
-            for pair in self.pairs
-        ]
+        return [pair._asdict() | {"worst": list(map(_as_row, pair.worst))} for pair in self.pairs]
 
     def tables(self) -> list[TextTable]:
         header = ["Rubric", "First", "Second", "Items", *FIGURES.values()]
@@ -76,16 +67,21 @@ class Agreement(Result):
         return [TextTable(header, rows, notes), *self._details]
 
 
-def leaning(pair: Agreed) -> str:
+def _as_row(found: Disagreement) -> dict[str, Any]:
+    return found.key._asdict() | {"labels": [found.first.label.value, found.second.label.value]}
+
+
+def leaning(pair: Agreed, rubric: Rubric) -> str:
+    kinder = -1 if rubric.lower_is_better else 1
     lean = f"leans neither way from {pair.second}"
     if pair.lean is not None and pair.lean_margin is not None and abs(pair.lean) > pair.lean_margin:
-        lean = f"is {'more generous' if pair.lean > 0 else 'stricter'} than {pair.second}"
+        lean = f"is {'more generous' if kinder * pair.lean > 0 else 'stricter'} than {pair.second}"
     text = f"On {pair.rubric}, {pair.first} {lean} ({_with_margin(pair.lean, pair.lean_margin)} a label)"
     if pair.length_lean is None or pair.length_margin is None:
         return text + "."
     way = "shows no clear taste for length"
     if abs(pair.length_lean) > pair.length_margin:
-        way = f"favours {'long' if pair.length_lean > 0 else 'short'} answers"
+        way = f"favours {'long' if kinder * pair.length_lean > 0 else 'short'} answers"
     return f"{text}, and {way} ({_with_margin(pair.length_lean, pair.length_margin)} for twice the length)."
 
 
@@ -101,19 +97,13 @@ def _details(snapshot: Snapshot, pair: Agreed, scale: list[int]) -> list[TextTab
         [name, *(f"{count:,}" for count in row)] for name, row in zip(names, pair.confusion, strict=True)
     ]
     items = Items(rubric, snapshot, [found.key for found in pair.worst])
-    claim = rubric.judged_field
-    worst = [
-        [
-            d.key.topic,
-            d.key.run or d.key.passage,
-            *(str(label.label.value) for label in (d.first, d.second)),
-            *(
-                shorten(str(text or ""), 90, placeholder="…")
-                for text in (items[d.key].fields[claim], d.first.label.evidence or d.first.label.reason)
-            ),
-        ]
-        for d in pair.worst
-    ]
+    claim, worst = rubric.judged_field, []
+    for key, first, second in pair.worst:
+        texts = items[key].fields[claim], first.label.evidence or first.label.reason
+        shown = [shorten(str(text or ""), 90, placeholder="…") for text in texts]
+        worst.append(
+            [key.topic, key.run or key.passage, f"{first.label.value}", f"{second.label.value}", *shown]
+        )
     header = ["Topic", "Run or passage", "First", "Second", claim.title(), "The first's evidence"]
     return [
         TextTable(["", *names], counts, (), f"{pair.rubric}: {pair.first} down, {pair.second} across"),

@@ -1,5 +1,6 @@
 """Pairs of runs, each run's plausible ranks, and what that comes to in plain words."""
 
+import math
 from collections import Counter
 from collections.abc import Sequence
 from itertools import combinations
@@ -26,12 +27,9 @@ class Comparison(Result):
         runs = [score.run_id for score in self._scores]
         beats = Counter(pair.better for pair in self.pairs)
         beaten = Counter(_worse(pair) for pair in self.pairs)
-        self.ranks = {run: (1 + beaten[run], len(runs) - beats[run]) for run in runs}
-        if (
-            len({frozenset((pair.first, pair.second)) for pair in self.pairs})
-            < len(runs) * (len(runs) - 1) // 2
-        ):
-            self.ranks = {}
+        tested = {frozenset((pair.first, pair.second)) for pair in self.pairs}
+        are_all = len(tested) >= math.comb(len(runs), 2)
+        self.ranks = {run: (1 + beaten[run], len(runs) - beats[run]) for run in runs} if are_all else {}
         self.separated = sum(pair.better is not None for pair in self.pairs)
         self.summary = self._in_words(runs)
         self.notes = [
@@ -102,10 +100,7 @@ class Comparison(Result):
         level = [pair for pair in with_top if not pair.better and pair not in self._leads]
         for words, pairs in (
             ("cannot be told apart from {}", level),
-            (
-                "trails {}, but not beyond doubt",
-                [pair for pair in with_top if self._leads.get(pair, top) != top],
-            ),
+            ("trails {}, but not beyond doubt", [p for p in with_top if self._leads.get(p, top) != top]),
             ("is worse than {}", [pair for pair in with_top if _worse(pair) == top]),
         ):
             if pairs:

@@ -1,11 +1,14 @@
 """The data behind the report's scores, packed for its script to show on demand."""
 
 import math
+from collections.abc import Sequence
 from itertools import product
 from typing import Any
 
+import msgspec
+
 from assay.data.snapshot import LabelSet, Snapshot
-from assay.records import Answer, ItemId, digest_of
+from assay.records import Answer, ItemId, Nugget, digest_of
 from assay.rubrics import Rubric
 from assay.scoring.measures.diagnosis import fault_of
 from assay.scoring.scores import Scoring
@@ -36,16 +39,10 @@ class Evidence:
     def part(self, topic: str, runs: list[str]) -> dict[str, Any]:
         """One topic's, complete in itself."""
         snapshot, self._texts = self._snapshot, {"": 0}
-        sources = (
-            (name for n in snapshot.nuggets[topic].nuggets for name in n.passages)
-            if topic in snapshot.nuggets
-            else ()
-        )
-        shown = filter(None, map(snapshot.passage, sorted({*snapshot.pool.get(topic, ()), *sources})))
-        return self._topic(topic, runs) | {
-            "passages": [[p.id, p.title, p.text] for p in shown],
-            "texts": list(self._texts),
-        }
+        stated_in = (name for nugget in snapshot.nuggets_of(topic) for name in nugget.passages)
+        shown = filter(None, map(snapshot.passage, sorted({*snapshot.pool.get(topic, ()), *stated_in})))
+        passages = [{"id": p.id, "title": p.title, "text": p.text} for p in shown]
+        return self._topic(topic, runs) | {"passages": passages, "texts": list(self._texts)}
 
     def _grid(self, measure: str, runs: list[str], topics: list[str]) -> list[list[float | None]]:
         grid = self._scoring.grids[measure]
@@ -58,87 +55,58 @@ class Evidence:
         topic, listed = snapshot.topics.get(name), snapshot.nuggets.get(name)
         rankings = [snapshot.rankings.get((run, name)) for run in runs]
         answers = [snapshot.answers.get((run, name)) for run in runs]
+        pooled = [ItemId(name, passage=passage) for passage in snapshot.pool.get(name, [])]
         return {
             "keys": topic.references if topic else (),
             "facets": topic.facets if topic else {},
             "list": listed and {"by": listed.by, "origin": listed.origin, "version": listed.version},
-            "nuggets": [[n.text, n.vital, n.passages] for n in listed.nuggets] if listed else [],
-            "pool": [
-                [p, self._label("relevance", ItemId(name, passage=p))] for p in snapshot.pool.get(name, [])
-            ],
+            "nuggets": msgspec.to_builtins(snapshot.nuggets_of(name)),
+            "pool": [{"id": key.passage, "label": self._label("relevance", key)} for key in pooled],
             "rankings": [ranking and ranking.passages[: snapshot.depth] for ranking in rankings],
             "answers": [answer and self._answer(answer) for answer in answers],
         }
 
     def _answer(self, answer: Answer) -> dict[str, Any]:
-        listed, topic = self._snapshot.nuggets.get(answer.topic), self._snapshot.topics[answer.topic]
-        self._answer_text = answer.text
-        grounding = self._label_sets["hallucination"].labels.get(ItemId(answer.topic, answer.run))
+        snapshot, key = self._snapshot, ItemId(answer.topic, answer.run)
+        topic, self._answer_text = snapshot.topics[answer.topic], answer.text
+        grounding = self._label_sets["hallucination"].labels.get(key)
         marks = grounding.label.marks if grounding else ()
-        sentences = [
-            [
-                self._text(sentence.text),
-                [
-                    [
-                        answer.references.index(p),
-                        self._label("support", ItemId(answer.topic, answer.run, str(at), p)),
-                    ]
-                    for p in sentence.citations
-                ],
-                list(
-                    dict.fromkeys(
-                        kind
-                        for kind, text in marks
-                        if sentence.text and (text in sentence.text or sentence.text in text)
-                    )
-                ),
-            ]
-            for at, sentence in enumerate(answer.sentences)
-        ]
-        nuggets = [
-            self._label("assignment", ItemId(answer.topic, answer.run, digest_of(nugget.text)))
-            for nugget in (listed.nuggets if listed else ())
-        ]
-        presence = self._label_sets["presence"]
-        faults = [
-            presence.source is not None
-            and nugget.vital
-            and label[0] in (0, 1)
-            and fault_of(answer, digest_of(nugget.text), presence)
-            for nugget, label in zip(listed.nuggets if listed else (), nuggets, strict=True)
-        ]
-        whole = {
-            name: self._label(name, key)
-            for name, found in self._label_sets.items()
-            if found.source
-            and (key := ItemId(answer.topic, answer.run)) in self._snapshot.items(found.rubric)
-        }
-        packed = {
-            "labels": whole,
+        judged = [found.rubric for found in self._label_sets.values() if found.source]
+        return {
+            "labels": {r.name: self._label(r.name, key) for r in judged if key in snapshot.items(r)},
             "references": answer.references,
-            "sentences": sentences,
-            "nuggets": nuggets,
-            "faults": faults,
+            "sentences": [self._sentence(answer, at, marks) for at in range(len(answer.sentences))],
+            "nuggets": [self._nugget(answer, nugget) for nugget in snapshot.nuggets_of(answer.topic)],
+            "flags": flags(topic.question, answer.text) if topic.references else [],
         }
-        return packed | {"flags": flags(topic.question, answer.text) if topic.references else []}
 
-    def _label(self, rubric: str, key: ItemId) -> list[Any]:
-        """The label, how sure the judge was in per cent, its evidence, and its reason or why there is none.
+    def _sentence(self, answer: Answer, at: int, marks: Sequence[tuple[str, str]]) -> dict[str, Any]:
+        text, cited = answer.sentences[at].text, answer.sentences[at].citations
+        keys = (ItemId(answer.topic, answer.run, str(at), passage) for passage in cited)
+        citations = [self._label("support", k) | {"cites": answer.references.index(k.passage)} for k in keys]
+        kinds = dict.fromkeys(kind for kind, marked in marks if text and (marked in text or text in marked))
+        return {"text": self._text(text), "citations": citations, "marks": list(kinds)}
 
-        Last comes whether it is marked for an expert.
-        """
+    def _nugget(self, answer: Answer, nugget: Nugget) -> dict[str, Any]:
+        part, presence = digest_of(nugget.text), self._label_sets["presence"]
+        label = self._label("assignment", ItemId(answer.topic, answer.run, part))
+        is_missed = nugget.vital and label["value"] in (0, 1)
+        return label | {"fault": fault_of(answer, part, presence)} if is_missed and presence.source else label
+
+    def _label(self, rubric: str, key: ItemId) -> dict[str, Any]:
+        """Texts are given by their numbers. There can be a million labels, so what is empty is left out."""
         label_set = self._label_sets[rubric]
         if key not in label_set.values:
-            return [None, None, 0, self._text(self._why_not(label_set, key))]
+            return {"value": None, "reason": self._text(self._why_not(label_set, key))}
         label = label_set.labels[key].label
-        sure = None if (chance := label_set.rubric.confidence(label)) is None else round(100 * chance)
-        return [
-            label.value,
-            sure,
-            self._text(label.evidence),
-            self._text(label.reason),
-            int(label.review),
-        ]
+        more = {
+            "evidence": self._text(label.evidence),
+            "reason": self._text(label.reason),
+            "review": label.review,
+        }
+        chance = label_set.rubric.confidence(label)
+        sure = {} if chance is None else {"sure": round(100 * chance)}
+        return {"value": label.value} | sure | {name: given for name, given in more.items() if given}
 
     def _why_not(self, label_set: LabelSet, key: ItemId) -> str:
         if key in label_set.labels:
@@ -159,9 +127,7 @@ class Evidence:
 def _levels(rubric: Rubric) -> list[dict[str, Any]]:
     """Best first, each with its tone."""
     best, *between, worst = rubric.labels if rubric.lower_is_better else reversed(rubric.labels)
-    tones = [
-        (best, "good"),
-        *((level, "bad" if level.as_worst else "part") for level in between),
-        (worst, "bad"),
-    ]
-    return [{"value": level.value, "name": level.name, "tone": tone} for level, tone in tones]
+    tones = (
+        {best: "good"} | {level: "bad" if level.as_worst else "part" for level in between} | {worst: "bad"}
+    )
+    return [{"value": level.value, "name": level.name, "tone": tone} for level, tone in tones.items()]

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Sequence
 from fractions import Fraction
+from operator import eq
 from typing import Any, NamedTuple
 
 from assay.data.snapshot import PEOPLE, LabelSet, Snapshot
@@ -126,11 +127,8 @@ class Medals(Result):
                 marked = [Best(cell) if is_best else cell for cell, is_best in zip(cells, best, strict=True)]
                 rows.append([str(s.rank or ""), s.run, *marked, *(str(getattr(s, name)) for name in gaps)])
             size = counted(group[0].scored + group[0].ungraded, "question")
-            tables.append(
-                TextTable(
-                    header, rows, (), f"{facet}: {value} ({size})" if facet else f"Medal table ({size})"
-                )
-            )
+            title = f"{facet}: {value}" if facet else "Medal table"
+            tables.append(TextTable(header, rows, (), f"{title} ({size})"))
         legend = (
             "Most 5s first, then 4s, and so on. Marked as best: the most 5s, 4s and 3s; the fewest 2s and 1s."
         )
@@ -142,29 +140,16 @@ class Medals(Result):
         self, snapshot: Snapshot, label_set: LabelSet, facet: str, groups: dict[str, list[str]], run: str
     ) -> list[Standing]:
         """One run's, for each value of a facet."""
-        due = [
-            [
-                topic
-                for topic in topics
-                if (run, topic) in snapshot.answers or (run, topic) in snapshot.unfinished
-            ]
-            for topics in groups.values()
-        ]
+        attempted = snapshot.answers.keys() | snapshot.unfinished
+        due = [[topic for topic in topics if (run, topic) in attempted] for topics in groups.values()]
         if self._shares:
             counts = self._shares.counts(run, due)
         else:
             grades = (Counter(label_set.values.get(ItemId(topic, run)) for topic in topics) for topics in due)
             counts = [tuple(given[grade] for grade in GRADES) for given in grades]
         return [
-            Standing(
-                facet,
-                value,
-                run,
-                grade_counts,
-                len(topics) - len(answered),
-                len(answered) - round(sum(grade_counts)),
-            )
-            for (value, topics), answered, grade_counts in zip(groups.items(), due, counts, strict=True)
+            Standing(facet, value, run, given, len(topics) - len(answered), len(answered) - round(sum(given)))
+            for (value, topics), answered, given in zip(groups.items(), due, counts, strict=True)
         ]
 
     def _interval_of_fives(self, standing: Standing) -> tuple[float | None, float | None]:
@@ -198,9 +183,8 @@ def _facet_named(name: str, facets: list[str]) -> str:
 
 def _ranked(group: Sequence[Standing]) -> list[Standing]:
     """Equal runs share a rank, and one with no grade has none."""
-    ranked = [
-        s._replace(rank=(s.mean is not None) * (1 + sum(o.shares > s.shares for o in group))) for s in group
-    ]
+    ranks = (0 if s.mean is None else 1 + sum(other.shares > s.shares for other in group) for s in group)
+    ranked = [standing._replace(rank=rank) for standing, rank in zip(group, ranks, strict=True)]
     return sorted(ranked, key=lambda standing: (not standing.rank, standing.rank, standing.run))
 
 
@@ -214,12 +198,5 @@ def _bests(group: list[Standing]) -> list[list[bool]]:
         if s.mean is not None
     }
     columns = [set(column) for column in zip(*merits.values(), strict=True)]
-    return [
-        [
-            len(column) > 1 and merit == max(column)
-            for merit, column in zip(merits[s.run], columns, strict=True)
-        ]
-        if s.run in merits
-        else [False] * 6
-        for s in group
-    ]
+    best = [max(column) if len(column) > 1 else None for column in columns]
+    return [list(map(eq, merits[s.run], best)) if s.run in merits else [False] * 6 for s in group]

@@ -38,11 +38,11 @@ MOST_IN_ONE_FILE = 6000  # answers; some 20 MB
 _SCRIPTS = ("elements.js", "topic.js", "grades.js", "overview.js")
 
 
-def report_path(snapshot: Path, named: PathLike | None) -> Path:
+def report_path(study: Path, named: PathLike | None) -> Path:
     """By default beside the study, under its name."""
     if named:
         return Path(named)
-    check_is_report(path := snapshot.with_suffix(".html"), "Move it, or name the report's file.")
+    check_is_report(path := study.with_suffix(".html"), "Move it, or name the report's file.")
     return path
 
 

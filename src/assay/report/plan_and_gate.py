@@ -37,14 +37,8 @@ class Plan(Result):
             ]
             for n in self.needs
         ]
-        return [
-            TextTable(
-                ["Measure", "Goal", "For", "Width now", "More labels", "More topics"],
-                rows,
-                self.notes,
-                self._title,
-            )
-        ]
+        header = ["Measure", "Goal", "For", "Width now", "More labels", "More topics"]
+        return [TextTable(header, rows, self.notes, self._title)]
 
 
 class Gate(Result):

@@ -8,6 +8,7 @@ from assay.data.store import nuggets
 from assay.data.store.calls import Spent, spending
 from assay.data.store.labels import current_sources, failures_from
 from assay.data.store.texts import ANSWERING, PASSAGES
+from assay.records import Failure, ItemId
 from assay.report.results import Result
 from assay.report.tables import TextTable
 from assay.wording import counted, some
@@ -46,26 +47,21 @@ class Status(Result):
         ]
         self.coverage = [_coverage(snapshot, label_set) for label_set in label_sets]
         self.spent = spending(snapshot.db)
+        by_people = (snapshot.label_set(rubric, PEOPLE) for rubric in snapshot.in_use())
         self.notes = [
             *map(_spent_text, self.spent),
             *_nugget_notes(snapshot),
             *_text_notes(snapshot),
             *_system_notes(snapshot),
             *snapshot.errata_notes,
-            *(
-                note
-                for rubric in snapshot.in_use()
-                for note in snapshot.label_set(rubric, PEOPLE).dispute_notes
-            ),
+            *(note for people in by_people for note in people.dispute_notes),
             *(n for each in label_sets for n in _failures(each)),
         ]
 
     @property
     def summary(self) -> str:
-        return (
-            ", ".join(counted(count, noun) for noun, count in self.counts.items() if count)
-            or "The study is empty"
-        )
+        held = [counted(count, noun) for noun, count in self.counts.items() if count]
+        return ", ".join(held) or "The study is empty"
 
     def rows(self) -> list[dict[str, Any]]:
         return [coverage._asdict() for coverage in self.coverage]
@@ -88,7 +84,7 @@ def _coverage(snapshot: Snapshot, label_set: LabelSet) -> Coverage:
     items, source = snapshot.items(label_set.rubric), label_set.source
     labelled = sum(map(label_set.given.__contains__, items))
     no_text = sum(key not in label_set.given and key not in label_set.failures for key in items.no_text)
-    by_people = label_set.labels if source and not source.is_model else {}
+    by_people = {} if label_set.is_models else label_set.labels
     return Coverage(
         label_set.rubric.name,
         source.name if source else None,
@@ -118,44 +114,30 @@ def _spent_text(spent: Spent) -> str:
 def _nugget_notes(snapshot: Snapshot) -> list[str]:
     how = {"file": "given by", "draft": "drafted by", "extended": "extended by", "edited": "edited by"}
     makers = Counter(f"{how[listed.origin]} {listed.by}" for listed in snapshot.nuggets.values())
-    notes = (
-        [f"Nugget lists: {', '.join(f'{count:,} {who}' for who, count in makers.items())}."] if makers else []
-    )
-    without = [t for t in snapshot.topics if t not in snapshot.nuggets or not snapshot.nuggets[t].nuggets]
-    failed = {
-        key.topic: why
-        for key, _, why in failures_from(snapshot.db, current_sources(snapshot.db, nuggets.RUBRIC))
-    }
-    notes += [
-        f"Drafting failed for {t}: {failed[t].cause}. {failed[t].message}" for t in without if t in failed
-    ]
+    made = ", ".join(f"{count:,} {who}" for who, count in makers.items())
+    notes = [f"Nugget lists: {made}."] if made else []
+    without = [topic for topic in snapshot.topics if not snapshot.nuggets_of(topic)]
+    failed = {key.topic: why for key, why in _failed(snapshot, nuggets.RUBRIC).items()}
+    for topic in filter(failed.__contains__, without):
+        notes.append(f"Drafting failed for {topic}: {failed[topic].cause}. {failed[topic].message}")
     if without and snapshot.pool:
         relevance = snapshot.label_set(snapshot.rubric("relevance"))
-        usable = {
-            key.topic for key, grade in relevance.values.items() if grade and snapshot.passage(key.passage)
-        }
-        usable |= {key.topic for key in relevance.failures}
-        barren = [topic for topic in without if relevance.source and topic not in usable]
-        notes += (
-            [f"No relevant passage, so no nuggets and no nugget score: {some(barren, 20)}."] if barren else []
-        )
+        relevant = (key for key, grade in relevance.values.items() if grade and snapshot.passage(key.passage))
+        usable = {key.topic for key in (*relevant, *relevance.failures)}
+        if barren := [topic for topic in without if relevance.source and topic not in usable]:
+            notes.append(f"No relevant passage, so no nuggets and no nugget score: {some(barren, 20)}.")
         if waiting := [topic for topic in without if topic not in barren]:
             notes.append(f"No nuggets yet: {some(waiting)}. `assay nuggetize` drafts them.")
     return notes
 
 
 def _text_notes(snapshot: Snapshot) -> list[str]:
-    missing = sorted(
-        {name for names in snapshot.pool.values() for name in names if not snapshot.passage(name)}
-    )
+    missing = sorted(name for name in set().union(*snapshot.pool.values()) if not snapshot.passage(name))
     return [f"No text for {counted(len(missing), 'pooled passage')}: {some(missing, 3)}."] if missing else []
 
 
 def _system_notes(snapshot: Snapshot) -> list[str]:
-    failed = {
-        (k.run, k.topic): why
-        for k, _, why in failures_from(snapshot.db, current_sources(snapshot.db, ANSWERING))
-    }
+    failed = {(key.run, key.topic): why for key, why in _failed(snapshot, ANSWERING).items()}
     notes = []
     for run, system in snapshot.systems.items():
         how = system.settings
@@ -165,6 +147,10 @@ def _system_notes(snapshot: Snapshot) -> list[str]:
         causes = Counter(failed[ids].cause for ids in left if ids in failed)
         notes.append(note + "".join(f" Failed: {count:,} {cause}." for cause, count in causes.most_common()))
     return notes
+
+
+def _failed(snapshot: Snapshot, step: str) -> dict[ItemId, Failure]:
+    return {key: why for key, _, why in failures_from(snapshot.db, current_sources(snapshot.db, step))}
 
 
 def _failures(label_set: LabelSet) -> list[str]:

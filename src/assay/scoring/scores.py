@@ -47,13 +47,8 @@ def score_study(
     snapshot.check_name(by, snapshot.rubrics)
     measures = [find_measure(name, snapshot) for name in names] or default_measures(snapshot, by)
     measures = list({measure.name: measure for measure in measures}.values())
-    label_sets = {
-        measure.rubric: (snapshot.overridden if override else snapshot.label_set)(
-            snapshot.rubric(measure.rubric), by
-        )
-        for measure in measures
-        if measure.rubric
-    }
+    labels_of = snapshot.overridden if override else snapshot.label_set
+    label_sets = {m.rubric: labels_of(snapshot.rubric(m.rubric), by) for m in measures if m.rubric}
     judges = {rubric: found.source.name for rubric, found in label_sets.items() if found.source}
     to_correct = _correctable(snapshot, measures, bool(names), override) if corrected else {}
     corrected_rubrics = {measure.rubric for measure in to_correct.values()}
@@ -78,10 +73,8 @@ def score_study(
         grid.leave_out(snapshot.unfinished if grid.runs is snapshot.answering_runs else ())
     for measure in measures:
         if corrected and measure.rubric and measure.name not in to_correct:
-            grids[measure.name].notes.append(
-                "Not corrected: "
-                + ("no sample has been drawn." if isinstance(measure, LinearMeasure) else _NOT_LINEAR)
-            )
+            why = "no sample has been drawn." if isinstance(measure, LinearMeasure) else _NOT_LINEAR
+            grids[measure.name].notes.append(f"Not corrected: {why}")
     notes = [
         f"There are no {name} labels{f' by {by}' if by else ''}. `assay judge STUDY {name}` makes them."
         for name in label_sets
@@ -114,11 +107,8 @@ def _correctable(
         raise AssayError(f"{other.name} cannot be corrected: {_NOT_LINEAR} Leave out --corrected.")
     if are_named:
         return linear
-    with_people = {
-        r.name
-        for r in snapshot.rubrics
-        if samples(snapshot.db, r.name) or snapshot.label_set(r, PEOPLE).source
-    }
+    sampled = {r.name for r in snapshot.rubrics if samples(snapshot.db, r.name)}
+    with_people = sampled | {r.name for r in snapshot.rubrics if snapshot.label_set(r, PEOPLE).source}
     return {name: measure for name, measure in linear.items() if measure.rubric in with_people} or linear
 
 
@@ -129,7 +119,7 @@ def _label_notes(snapshot: Snapshot, label_set: LabelSet, *, override: bool, cor
     if corrected:
         return people.dispute_notes
     unused = people.values.keys() - snapshot.items(rubric).empty
-    if unused and label_set.source and label_set.source.is_model:
+    if unused and label_set.is_models:
         count = counted(len(unused), f"{rubric.name} label")
         return [f"Not used: {count} by people. `assay score` can, with --corrected, --override or --by."]
     return label_set.dispute_notes
@@ -140,10 +130,8 @@ def _unanswered(snapshot: Snapshot, measures: list[Measure], grids: dict[str, Gr
     of_answers = [grid for m in measures if (grid := grids[m.name]).runs is snapshot.answering_runs]
     if all(grid.lower_is_better or grid.measure == "Length" for grid in of_answers):
         return []
-    runs = [run for run in snapshot.answering_runs if run not in snapshot.systems]
-    missing = {
-        run: [topic for topic in snapshot.topics if (run, topic) not in snapshot.answers] for run in runs
-    }
+    runs, answers = [run for run in snapshot.answering_runs if run not in snapshot.systems], snapshot.answers
+    missing = {run: [topic for topic in snapshot.topics if (run, topic) not in answers] for run in runs}
     named = [f"{run} ({some(topics, 3)})" for run, topics in missing.items() if topics]
     count = counted(sum(map(len, missing.values())), "unanswered topic")
     where = " where higher is better" if any(grid.lower_is_better for grid in of_answers) else ""
@@ -152,10 +140,8 @@ def _unanswered(snapshot: Snapshot, measures: list[Measure], grids: dict[str, Gr
 
 def _unfinished(snapshot: Snapshot) -> list[str]:
     runs = some(sorted({run for run, _ in snapshot.unfinished}), 3)
-    count = counted(len(snapshot.unfinished), "topic")
-    return (
-        [f"In no score: {count} that `assay answer` failed on or has not reached, in {runs}."] if runs else []
-    )
+    which = f"{counted(len(snapshot.unfinished), 'topic')} that `assay answer` failed on or has not reached"
+    return [f"In no score: {which}, in {runs}."] if runs else []
 
 
 def _without_text(snapshot: Snapshot, label_sets: dict[str, LabelSet]) -> list[str]:

@@ -39,7 +39,7 @@ class _Hints(NamedTuple):
                 for passage in filter(None, map(snapshot.passage, snapshot.pool.get(topic, ()))):
                     for text in statements(passage.text):
                         said.setdefault(text, []).append(passage.id)
-                nuggets = snapshot.nuggets[topic].nuggets if topic in snapshot.nuggets else ()
+                nuggets = snapshot.nuggets_of(topic)
                 yield from _clashing(topic, [Claim(text, tuple(names)) for text, names in said.items()])
                 yield from _clashing(topic, [Claim(n.text, n.passages, is_nugget=True) for n in nuggets])
                 advance(1)

@@ -70,4 +70,4 @@ def test_a_chat_judge_marks_sentences_too(small, server):
     )
     small.judge("hallucination", "openai:m")
     assert value(small, "poor", "Hallucination", "u") == 1
-    assert ',[],["unsupported"]]' in small.report().read_text()
+    assert '"marks":["unsupported"]' in small.report().read_text()

@@ -70,14 +70,12 @@ class NuggetUnit(AnswerUnit):
     fields = AnswerUnit.fields | {"nugget": NUGGET}
 
     def _ids(self, study: StudyTexts, every: bool) -> Iterator[ItemId]:
-        parts = {
-            topic: [digest_of(n.text) for n in listed.nuggets] for topic, listed in study.nuggets.items()
-        }
+        parts = {topic: [digest_of(n.text) for n in study.nuggets_of(topic)] for topic in study.topics}
         for run, topic in study.answers:
-            yield from [_item_id((topic, run, part, "")) for part in parts.get(topic, ())]
+            yield from [_item_id((topic, run, part, "")) for part in parts[topic]]
 
     def topics(self, study: StudyTexts) -> list[str]:
-        return [t for t in super().topics(study) if t in study.nuggets and study.nuggets[t].nuggets]
+        return [t for t in super().topics(study) if study.nuggets_of(t)]
 
     def gaps(self, study: StudyTexts) -> list[str]:
         without = sorted(set(super().topics(study)) - study.nuggets.keys())

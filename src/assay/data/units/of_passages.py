@@ -5,7 +5,7 @@ from typing import ClassVar
 
 from assay.data.texts import StudyTexts
 from assay.data.units.unit import Field, Unit
-from assay.records import ItemId, digest_of
+from assay.records import ItemId
 
 PASSAGE = Field(
     lambda study, id: passage.text if (passage := study.passage(id.passage)) else None, ("passage",)
@@ -32,8 +32,7 @@ class PassageNuggetUnit(PassageUnit):
     def _ids(self, study: StudyTexts, every: bool) -> Iterator[ItemId]:
         listed = [ItemId(a.topic, passage=name) for a in study.answers.values() for name in a.references]
         for id in dict.fromkeys([*listed, *super()._ids(study, every)]):
-            nuggets = study.nuggets[id.topic].nuggets if id.topic in study.nuggets else ()
-            yield from (ItemId(id.topic, "", digest_of(n.text), id.passage) for n in nuggets if n.vital)
+            yield from (ItemId(id.topic, "", part, id.passage) for part in study.vital_of(id.topic))
 
     def batch(self, id: ItemId) -> tuple[str, ...]:
         return (id.topic, id.passage) if self.rubric.varies == "nugget" else tuple(id)

@@ -5,7 +5,7 @@ const byId = (id) => document.getElementById(id);
 
 function takePart(at, part) {
   Object.assign(data.topics[at], part);
-  for (const [id, title, text] of part.passages) passages.set(id, { title, text });
+  for (const passage of part.passages) passages.set(passage.id, passage);
 }
 
 // A topic with its evidence, which a large report keeps in files beside it. Null if that cannot be had.
@@ -25,7 +25,7 @@ function element(tag, properties, ...children) {
 }
 
 // A label as the page shows it. Its sign says what its colour says.
-function reading(rubric, [value, sure, evidence, reason, review], { texts } = { texts: [] }) {
+function reading(rubric, { value, sure = null, evidence = 0, reason = 0, review }, { texts } = { texts: [] }) {
   // Some qrels go beyond the rubric's best label.
   const { name, tone } = value === null ? { name: "not judged", tone: "none" }
     : data.rubrics[rubric].find((level) => level.value === value) ?? { name: `grade ${value}`, tone: "good" };
@@ -40,7 +40,7 @@ function tag(label) {
 
 function legend(rubric) {
   const values = [...data.rubrics[rubric].map(({ value }) => value), null];
-  return element("p", { className: "legend" }, values.map((value) => tag(reading(rubric, [value, null, 0, 0]))));
+  return element("p", { className: "legend" }, values.map((value) => tag(reading(rubric, { value }))));
 }
 
 function link(text, onclick, title = "") {

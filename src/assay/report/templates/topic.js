@@ -17,7 +17,7 @@ async function choose(topic, run, place) {
 
 function showTopic() {
   const topic = data.topics[topicChoice.selectedIndex];
-  const pool = topic.pool.map(([id, label]) => [id, reading("relevance", label, topic)])
+  const pool = topic.pool.map(({ id, label }) => [id, reading("relevance", label, topic)])
     .sort(([, a], [, b]) => (b.value ?? -1) - (a.value ?? -1));
   byId("topic-view").replaceChildren(element("div", {},
     element("h3", {}, topic.question || topic.id),
@@ -31,7 +31,7 @@ function showTopic() {
 function nuggetMatrix(topic) {
   const runs = [...data.runs.keys()].filter((run) => topic.answers[run]);
   const columns = runs.map((run) => ({ name: data.runs[run], title: data.runs[run], onclick: () => choose(null, run, "answer") }));
-  const rows = topic.nuggets.map(([text, vital], nugget) => [
+  const rows = topic.nuggets.map(({ text, vital }, nugget) => [
     vital ? element("b", {}, `★ ${text}`) : text,
     runs.map((run) => {
       const label = reading("assignment", topic.answers[run].nuggets[nugget], topic);
@@ -58,7 +58,7 @@ function showAnswer() {
   const [run, at] = [runChoice.selectedIndex, topicChoice.selectedIndex];
   const topic = data.topics[at];
   const [answer, ranking] = [topic.answers[run], topic.rankings[run]];
-  const relevance = new Map(topic.pool);
+  const relevance = new Map(topic.pool.map(({ id, label }) => [id, label]));
   const scores = Object.entries(data.grids).filter(([, grid]) => grid[run][at] !== null)
     .map(([measure, grid]) => `${measure} ${Number(grid[run][at].toFixed(3))}`);
   byId("answer-view").replaceChildren(
@@ -71,9 +71,9 @@ function showAnswer() {
 }
 
 function answerText(topic, answer) {
-  const sentences = answer.sentences.map(([text, citations, marks]) => {
-    const labels = citations.map(([, label]) => reading("support", label, topic));
-    const buttons = citations.map(([reference], at) => element("button", {
+  const sentences = answer.sentences.map(({ text, citations, marks }) => {
+    const labels = citations.map((label) => reading("support", label, topic));
+    const buttons = citations.map(({ cites: reference }, at) => element("button", {
       className: `cite ${labels[at].tone}`,
       title: `Support: ${labels[at].name}. ${labels[at].reason}`,
       onclick: () => showPassage(answer.references[reference], labels[at], topic.texts[text]),
@@ -81,7 +81,7 @@ function answerText(topic, answer) {
     return [element("span", { className: `sentence ${labels[0]?.tone ?? "uncited"} ${marks.length ? "marked" : ""}` }, topic.texts[text]),
       ...buttons, ...marks.map((kind) => element("span", { className: "tag bad" }, `⚑ ${kind}`)), " "];
   });
-  const cites = answer.sentences.some(([, citations]) => citations.length);
+  const cites = answer.sentences.some(({ citations }) => citations.length);
   return [
     element("h3", {}, cites ? "Answer, coloured by the support of each first citation" : "Answer, which cites nothing"),
     cites && legend("support"),
@@ -93,9 +93,9 @@ function answerText(topic, answer) {
 }
 
 function nuggetList(topic, answer) {
-  return element("ol", { className: "entries" }, topic.nuggets.map(([text, vital, sources], at) => {
+  return element("ol", { className: "entries" }, topic.nuggets.map(({ text, vital, sources }, at) => {
     const label = reading("assignment", answer.nuggets[at], topic);
-    const fault = answer.faults[at] && element("span", { className: "tag none" }, `${answer.faults[at].toLowerCase()} fault`);
+    const fault = answer.nuggets[at].fault && element("span", { className: "tag none" }, `${answer.nuggets[at].fault.toLowerCase()} fault`);
     return element("li", {}, tag(label), " ", fault, " ", vital ? element("b", {}, `★ ${text}`) : text,
       sources.map((id, number) => [" ", link(`[${number + 1}]`, () => showPassage(id, null, text), "A source of this nugget")]),
       label.evidence && element("small", {}, `${label.value ? "" : "Closest: "}“${label.evidence}”`),

@@ -67,11 +67,7 @@ def judges_of(snapshot: Snapshot, rubric: Rubric, names: Sequence[str] = ()) -> 
             label_set = snapshot.bind(rubric, chosen, post_edited=post_edited)
             if label_set.given.keys() - snapshot.items(rubric).empty:
                 found[f"{name} (post-edited)" if post_edited else name] = label_set
-    return dict(
-        sorted(
-            found.items(), key=lambda entry: (not (entry[1].source and entry[1].source.is_model), entry[0])
-        )
-    )
+    return {name: found[name] for name in sorted(found, key=lambda name: (not found[name].is_models, name))}
 
 
 def agreements(snapshot: Snapshot, rubric: Rubric, names: Sequence[str] = ()) -> Agreements:
@@ -96,14 +92,14 @@ def agreements(snapshot: Snapshot, rubric: Rubric, names: Sequence[str] = ()) ->
 
 def _weights(snapshot: Snapshot, judges: list[LabelSet], keys: list[ItemId]) -> Floats:
     """Samples are drawn for people. Models that share items did not come to them by a draw."""
-    if all(judge.source and judge.source.is_model for judge in judges):
+    if all(judge.is_models for judge in judges):
         return np.ones(len(keys))
     return label_weights(snapshot, judges[0].rubric, keys)
 
 
 def _alpha_of_all(snapshot: Snapshot, judges: list[LabelSet], scale: list[int]) -> float | None:
     """Where people took part, over the items that one of them shares with another judge."""
-    people = [judge for judge in judges if judge.source and not judge.source.is_model]
+    people = [judge for judge in judges if not judge.is_models]
     times = Counter(key for judge in judges for key in judge.values)
     labelled = {key for judge in people or judges for key in judge.values if times[key] > 1}
     if not (keys := sorted(labelled - snapshot.items(judges[0].rubric).empty)):

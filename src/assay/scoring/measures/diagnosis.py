@@ -5,9 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from assay.data.snapshot import LabelSet, Snapshot
-from assay.records import Answer, ItemId, digest_of
+from assay.records import Answer, ItemId
 from assay.scoring.grid import Grid, Measure
-from assay.scoring.measures.nuggets import nugget_topics
 
 THERE = 2
 
@@ -33,10 +32,7 @@ class FaultShare:
     def grid(self, snapshot: Snapshot, label_set: LabelSet | None) -> Grid:
         assert label_set is not None
         assigned = snapshot.label_set_like(label_set, snapshot.rubric("assignment")).values
-        vital = {
-            t: [digest_of(n.text) for n in snapshot.nuggets[t].nuggets if n.vital]
-            for t in nugget_topics(snapshot)[0]
-        }
+        vital = {topic: snapshot.vital_of(topic) for topic in snapshot.topics}
         grid = Grid.of_zeros(self.name, snapshot.answering_runs, [topic for topic in vital if vital[topic]])
         for at, (run, topic) in grid.cells():
             if not (answer := snapshot.answers.get((run, topic))):

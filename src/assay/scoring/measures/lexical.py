@@ -22,9 +22,7 @@ class Pourpre:
         grid = Grid.of_zeros(self.name, snapshot.answering_runs, topics)
         grid.notes = notes
         # A nugget such as "The Who" has no content words, and is matched by all its words.
-        wanted = {
-            t: [set(terms(n.text) or words(n.text)) for n in snapshot.nuggets[t].nuggets] for t in topics
-        }
+        wanted = {t: [set(terms(n.text) or words(n.text)) for n in snapshot.nuggets_of(t)] for t in topics}
         for at, (run, topic) in grid.cells():
             if answer := snapshot.answers.get((run, topic)):
                 held = (said := set(words(answer.text))) | set(map(stem, said - STOP_WORDS))

@@ -11,9 +11,7 @@ from assay.wording import some
 
 def nugget_topics(snapshot: Snapshot) -> tuple[list[str], list[str]]:
     """The topics that have nuggets, and a note that names those that have none."""
-    topics = [
-        topic for topic in snapshot.topics if topic in snapshot.nuggets and snapshot.nuggets[topic].nuggets
-    ]
+    topics = [topic for topic in snapshot.topics if snapshot.nuggets_of(topic)]
     without = sorted(snapshot.topics.keys() - set(topics))
     return topics, [f"Not scored, having no nuggets: {some(without)}."] if without else []
 
@@ -24,12 +22,8 @@ def _weigh(
     """A vital nugget weighs 1, and any other `okay`."""
     topics, notes = nugget_topics(snapshot)
     weights = {
-        topic: {
-            digest_of(n.text): 1.0 if n.vital else okay
-            for n in snapshot.nuggets[topic].nuggets
-            if n.vital or okay
-        }
-        for topic in topics
+        t: {digest_of(n.text): 1.0 if n.vital else okay for n in snapshot.nuggets_of(t) if n.vital or okay}
+        for t in topics
     }
     if without := [topic for topic in topics if not weights[topic]]:
         notes.append(f"Not scored, having no vital nugget: {some(without)}.")

@@ -66,9 +66,8 @@ def answer_study(snapshot: Snapshot, system: AnySystem, run: str, asking: Asking
                 source_id = use_source(snapshot.db, source)
                 call_id = add_call(snapshot.db, source_id, call) if call else None
                 if isinstance(outcome, Failure):
-                    add_outcomes(
-                        snapshot.db, source_id, [(ItemId(task.topic, run), "", outcome)], call=call_id
-                    )
+                    failed = ItemId(task.topic, run), "", outcome
+                    add_outcomes(snapshot.db, source_id, [failed], call=call_id)
                     failures.append(outcome)
                 elif outcome is not None:
                     ANSWERS.put(snapshot.db, [outcome[0]])

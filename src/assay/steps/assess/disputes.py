@@ -17,11 +17,10 @@ def disputes(snapshot: Snapshot) -> list[dict[str, Any]]:
             continue
         items = snapshot.items(rubric)
         given: dict[ItemId, dict[str, StoredLabel]] = {}
-        for label in labels_from(
-            snapshot.db, sources_named(PEOPLE, current_sources(snapshot.db, rubric.name))
-        ):
-            if label.key in disputed and items.has(label.key, label.digest):
-                given.setdefault(label.key, {})[label.by] = label
+        people = sources_named(PEOPLE, current_sources(snapshot.db, rubric.name))
+        for stored in labels_from(snapshot.db, people):
+            if stored.key in disputed and items.has(stored.key, stored.digest):
+                given.setdefault(stored.key, {})[stored.by] = stored
         found += [
             {
                 "rubric": msgspec.to_builtins(rubric),
@@ -48,9 +47,5 @@ def rule(snapshot: Snapshot, by: str, name: str, key: ItemId, digest: str, label
         raise Conflict("This item's text has changed. Load the page again.")
     held = snapshot.label_set(rubric, by).labels.get(key)
     if not (held and held.is_ruling and held.label == label):
-        add_outcomes(
-            snapshot.db,
-            use_source(snapshot.db, JudgeVersion(by, name, False)),
-            [(key, digest, label)],
-            is_ruling=True,
-        )
+        source = use_source(snapshot.db, JudgeVersion(by, name, False))
+        add_outcomes(snapshot.db, source, [(key, digest, label)], is_ruling=True)

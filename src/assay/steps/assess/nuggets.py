@@ -31,9 +31,7 @@ def nugget_sheet(snapshot: Snapshot, topic: str) -> dict[str, Any]:
         raise AssayError("There is no such topic. Choose one from the list.")
     versions = nugget_history(snapshot.db, topic).get(topic, [])
     nuggets = versions[-1].nuggets if versions else ()
-    names = dict.fromkeys(
-        [*(source for nugget in nuggets for source in nugget.passages), *snapshot.pool.get(topic, [])]
-    )
+    names = dict.fromkeys([*(name for n in nuggets for name in n.passages), *snapshot.pool.get(topic, [])])
     history = [
         {
             "version": v.version,
@@ -86,13 +84,8 @@ def save_nuggets(snapshot: Snapshot, by: str, topic: str, nuggets: Sequence[Nugg
         raise Conflict(
             f"{who} saved version {len(versions)} while you were editing. Your list is still here, and not saved."
         )
-    add_nugget_list(
-        snapshot.db,
-        topic,
-        nuggets,
-        source=use_source(snapshot.db, JudgeVersion(by, RUBRIC, False)),
-        origin="edited",
-    )
+    source = use_source(snapshot.db, JudgeVersion(by, RUBRIC, False))
+    add_nugget_list(snapshot.db, topic, nuggets, source=source, origin="edited")
 
 
 def changes(old: Sequence[Nugget], new: Sequence[Nugget]) -> list[dict[str, str]]:

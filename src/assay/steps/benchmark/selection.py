@@ -9,15 +9,13 @@ import numpy as np
 
 from assay.data.snapshot import LabelSet, Snapshot
 from assay.errors import AssayError, check_runs
-from assay.records import ItemId, Topic, digest_of
+from assay.records import ItemId, Topic
 from assay.scoring.measures import find_measure
 from assay.text.responses import asks_for_several
 from assay.text.terms import terms
 
 KINDS = ("long-form", "definition", "list", "ambiguous")
-SCATTERED = (
-    0.3  # the mean cosine among a topic's relevant passages, below which they seem to be on several things
-)
+SCATTERED = 0.3  # relevant passages with a lower mean cosine seem to be on several things
 
 _DEFINITION = re.compile(
     r"\b(?:define|definition|meaning of|meant by|stands? for)\b|^what (?:does|do) .* mean\b"
@@ -54,11 +52,8 @@ def select(snapshot: Snapshot, criteria: Criteria) -> list[Decision]:
     presence, relevance = (snapshot.label_set(snapshot.rubric(name)) for name in ("presence", "relevance"))
     decisions, open_topics = {}, []
     for topic in snapshot.topics.values():
-        kind, why = (
-            (criteria.kinds[topic.id], "as you said")
-            if topic.id in criteria.kinds
-            else _kind(snapshot, topic, relevance)
-        )
+        said = criteria.kinds.get(topic.id)
+        kind, why = (said, "as you said") if said else _kind(snapshot, topic, relevance)
         score, (share, passage) = scores.get(topic.id), _best_passage(snapshot, topic.id, presence)
         if topic.id in (*criteria.keep, *criteria.drop):
             reason = "You kept it." if topic.id in criteria.keep else "You dropped it."
@@ -119,20 +114,11 @@ def _closed_book_scores(snapshot: Snapshot, run: str) -> dict[str, float]:
 
 
 def _best_passage(snapshot: Snapshot, topic: str, presence: LabelSet) -> tuple[float | None, str]:
-    vital = (
-        [digest_of(n.text) for n in snapshot.nuggets[topic].nuggets if n.vital]
-        if topic in snapshot.nuggets
-        else []
-    )
-    labels = {
-        name: [presence.values.get(ItemId(topic, "", part, name)) for part in vital]
-        for name in snapshot.pool.get(topic, ())
-    }
-    shares = [
-        (of_passage.count(2) / len(of_passage), name)
-        for name, of_passage in labels.items()
-        if set(of_passage) - {None}
-    ]
+    vital, shares = snapshot.vital_of(topic), []
+    for name in snapshot.pool.get(topic, ()):
+        labels = [presence.values.get(ItemId(topic, "", part, name)) for part in vital]
+        if set(labels) - {None}:
+            shares.append((labels.count(2) / len(labels), name))
     return max(shares) if shares else (None, "")
 
 

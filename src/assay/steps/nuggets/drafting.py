@@ -80,9 +80,11 @@ def draft_nuggets(
         start = versions[-1].nuggets if versions and extend else ()
         passages = relevant.get(topic.id, [])
         brief = Brief(topic.id, topic.question, passages and passages + stand_ins.get(topic.id, []), start)
-        is_due = not versions or (brief.passages and _is_outdated(versions[-1], basis_of(brief), extend))
+        is_due = not versions or (
+            bool(brief.passages) and _is_outdated(versions[-1], basis_of(brief), extend)
+        )
         if is_due and versions and not is_asked_for:
-            is_due = topic.id not in in_use and (client or versions[-1].by == drafter.source.name)
+            is_due = topic.id not in in_use and (client is not None or versions[-1].by == drafter.source.name)
             spared += [topic.id] if topic.id in in_use else []
         if not is_due:
             result.kept.append(topic.id)

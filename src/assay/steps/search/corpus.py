@@ -43,13 +43,10 @@ def shard_entries(path: Path) -> Iterator[tuple[str, str, Place, bytes]]:
             entry = _DECODER.decode(line)
         except (msgspec.MsgspecError, UnicodeError, RecursionError) as error:
             raise place.error(f"this is no passage in JSON: {error}. Mend the line, or remove it.") from error
-        name = next(
-            (name for name in (entry.pid, entry.docid, entry.beir_id, entry.id) if name is not None), None
-        )
-        text = next(
-            (text for text in (entry.passage, entry.segment, entry.text, entry.contents) if text is not None),
-            None,
-        )
+        ids = entry.pid, entry.docid, entry.beir_id, entry.id
+        texts = entry.passage, entry.segment, entry.text, entry.contents
+        name = next((name for name in ids if name is not None), None)
+        text = next((text for text in texts if text is not None), None)
         if name is None or text is None:
             raise place.error("a passage needs an id and a text. docs/retrieval.md lists their names.")
         yield str(name), f"{entry.title} {text}" if entry.title else text, place, line
@@ -65,11 +62,10 @@ def shard_key(path: Path) -> str:
 
 def pull(snapshot: Snapshot, wanted: Collection[str] = ()) -> int:
     """Copy in the pooled passages, and those `wanted`, that have not been sought in this corpus. Returns how many."""
-    listed = (name for answer in snapshot.answers.values() for name in answer.references)
-    names = (
-        {*wanted, *listed, *(name for pool in snapshot.pool.values() for name in pool)}
-        if snapshot.corpus
-        else set()
+    if not snapshot.corpus:
+        return 0
+    names = set(wanted).union(
+        *(answer.references for answer in snapshot.answers.values()), *snapshot.pool.values()
     )
     if not (missing := {name for name in names if not PASSAGES.get(snapshot.db, name)}):
         return 0

@@ -56,11 +56,10 @@ def _bm25(snapshot: Snapshot, folder: Path, top: int) -> Hits:
 
     if not snapshot.topics or not (snapshot.corpus or PASSAGES.count(snapshot.db)):
         raise AssayError("A search needs --topics, and --passages or --corpus. Add them first.")
-    index = (
-        index_of_shards(folder, snapshot.corpus)
-        if snapshot.corpus
-        else index_of_passages(folder, list(PASSAGES.all(snapshot.db)))
-    )
+    if snapshot.corpus:
+        index = index_of_shards(folder, snapshot.corpus)
+    else:
+        index = index_of_passages(folder, list(PASSAGES.all(snapshot.db)))
     hits = {}
     with progress("Searching", len(snapshot.topics)) as advance:
         for topic in snapshot.topics.values():
@@ -88,11 +87,9 @@ def _reranked(snapshot: Snapshot, hits: Hits, depth: int) -> Hits:
         passages = filter(None, map(snapshot.passage, list(hits[topic])[:depth]))
         return topic, snapshot.topics[topic].question, {p.id: f"{p.title} {p.text}".strip() for p in passages}
 
-    reranked = dict(hits)
+    reranked, topics = dict(hits), (topic for topic in hits if topic in snapshot.topics)
     with progress("Reranking", len(hits)) as advance:
-        for (topic, _, _), scores in mapped(
-            _score, (task(topic) for topic in hits if topic in snapshot.topics)
-        ):
+        for (topic, _, _), scores in mapped(_score, map(task, topics)):
             lowest = min(scores.values(), default=0)
             rest = {name: lowest - rank for rank, name in enumerate(hits[topic], 1) if name not in scores}
             reranked[topic] = best_first(scores) | rest

@@ -141,11 +141,11 @@ def gate(study: "Study", format: "Format", summary: Any, must_pass_file: str | N
         if not (listed := [line.strip() for line in lines(Path(must_pass_file)) if line.strip()]):
             raise AssayError(f"{must_pass_file}: this lists no topic. Put an id or a question on each line.")
         choices["must_pass"] += tuple(listed)
-    label = study.gate(**choices)
-    options.show(label, format)
+    verdict = study.gate(**choices)
+    options.show(verdict, format)
     if summary:
-        summary.write(label.render("markdown"))
-    return not label.passed
+        summary.write(verdict.render("markdown"))
+    return not verdict.passed
 
 
 COMMANDS = (sample, compare, agree, plan, gate)
