@@ -93,7 +93,7 @@ def test_label_gives_rows_back_with_no_study():
     )
     assert (len(labelled[0]["probabilities"]), labelled[0]["error"], list(Path().iterdir())) == (5, None, [])
     assert assay.label("grade", []) == []
-    with pytest.raises(assay.AssayError, match=r"rows, row 2 \(index 1\): there is no `answer`"):
+    with pytest.raises(assay.AssayError, match=r"rows, row 2 \(position 1\): there is no `answer`"):
         assay.label("Is it rude?", [rows[0], {"question": "Why?"}], lambda item: 0)
 
 

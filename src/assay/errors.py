@@ -32,7 +32,7 @@ class Place(NamedTuple):
 
     def __str__(self) -> str:
         if self.is_row:
-            return f"{self.file}, row {self.line} (index {self.line - 1})"
+            return f"{self.file}, row {self.line} (position {self.line - 1})"
         return f"{self.file}:{self.line}" if self.line else self.file
 
     def error(self, message: str) -> AssayError:

@@ -288,8 +288,8 @@ class Study:
         """Judge all that is missing, drafting nuggets on the way, and rank the runs.
 
         It applies the default rubrics, and keeps up to date any that the judge has applied before. A function
-        that is not told the rubric gets only the latter, and those in `also`; with none, the one default rubric
-        that has items.
+        that is not told the rubric gets only those in `also`, and those that this very version has applied; with
+        none, the one rubric that it can be meant for.
 
         Args:
             judge: As in `judge`.

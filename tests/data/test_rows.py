@@ -9,7 +9,7 @@ import polars
 import pyarrow
 import pytest
 
-from assay import AssayError, Study, label
+from assay import AssayError, Rubric, Study, label
 from tests.studies import ANSWERS, NUGGETS, PASSAGES, rows, write
 
 FORMS = {
@@ -67,7 +67,7 @@ def test_every_kind_of_table_gives_what_its_file_does(form, inputs):
 
 @pytest.mark.parametrize("form", FORMS.values(), ids=FORMS)
 def test_an_error_names_the_row_and_nothing_is_added(form):
-    with pytest.raises(AssayError, match=r"^answers, row 2 \(index 1\): `question` is empty"):
+    with pytest.raises(AssayError, match=r"^answers, row 2 \(position 1\): `question` is empty"):
         Study("s.db").add(
             answers=form([{"question": "Who?", "answer": "A."}, {"question": None, "answer": "B."}])
         )
@@ -131,7 +131,7 @@ def test_the_other_inputs_can_be_in_memory_too(small):
         (datasets.DatasetDict(), "one split"),
         (pandas.DataFrame(columns=["question", "answer"]), "no rows"),
         (pandas.DataFrame([["Who?", "A.", "B."]], columns=["question", "answer", "answer"]), "Rename"),
-        ([{"question": "Who?", "answer": "A."}, "B."], r"row 2 \(index 1\): expected a dict"),
+        ([{"question": "Who?", "answer": "A."}, "B."], r"row 2 \(position 1\): expected a dict"),
         ([{"question": "Who?", "answer": b"Bees."}], "`answer` should be text"),
         ([{"question": "Who?", "answer": "A.", "contexts": [object()]}], "should be text"),
         ([{"question": "Who?", "answer": "A."}] * 2, r"already given at answers, row 1"),
@@ -141,3 +141,31 @@ def test_the_other_inputs_can_be_in_memory_too(small):
 def test_what_is_no_table_is_explained(answers, words):
     with pytest.raises(AssayError, match=words):
         Study("s.db").add(answers=answers)
+
+
+def test_a_datasets_classes_are_read_by_name():
+    table = datasets.Dataset.from_list([{"question": "So?", "answer": "yes"}]).class_encode_column("answer")
+    assert rows(*contents("s.db", ["answers"], answers=table))[0]["answer"][0]["text"] == "yes"
+
+
+def test_of_two_columns_with_one_meaning_the_one_that_is_taken_is_named(caplog):
+    Study("s.db").add(answers=[{"question": "Who?", "prediction": "Ants.", "answer": "Bees.", "model": "m"}])
+    [warning] = caplog.messages
+    assert "`prediction` and `answer` could each be the answer, and `answer` is taken" in warning
+
+
+def test_fields_of_ones_own_keep_their_types_and_a_replaced_label_is_warned_of(caplog):
+    mine, asked = Rubric.yes_no("Is it so?", fields=["answer", "is_open", "count"]), []
+    label(
+        mine, [{"answer": 8, "is_open": False, "count": 3, "label": 0}], lambda item: asked.append(item) or 1
+    )
+    assert asked == [{"answer": "8", "is_open": False, "count": 3}]
+    assert "`label` already" in caplog.text
+
+
+def test_people_may_give_truth_values_where_there_are_two_labels(small):
+    sheet = small.sample(
+        Rubric.yes_no("Is it so?", name="so", better="higher"), 3, output="sheet.jsonl"
+    ).sheet
+    small.add(labels=pandas.read_json(sheet, lines=True, dtype=False).assign(label=True))
+    assert small.score("so").score("good", "so").value == 1

@@ -104,6 +104,7 @@ def test_an_item_that_raises_is_a_failure_and_is_tried_again_alone(assay, small,
         ("def other(item): ...", "no function named 'f'"),
         ("def f(:", "SyntaxError"),
         ("import sys; sys.exit()", "Could not load"),
+        ("async def f(item): ...", "is async"),
         ("f = 3", "is no judge"),
         ("def f(question, answer): ...", "one argument, a dict"),
         ("import assay\nclass f(assay.Judge): ...", "is a class"),
@@ -166,6 +167,17 @@ def test_eval_gives_a_function_no_rubric_that_it_was_not_meant_for(small):
     assert told.sources == {"assignment": "lambda", "support": "lambda", "bees": "one"}
 
 
+def test_eval_does_not_take_one_lambda_for_another(small):
+    def has(word):
+        return lambda item: word in item["answer"]
+
+    small.judge(YES, has("Bees"))
+    small.evaluate(has("Air"), also=Rubric.yes_no("Is it about air?", name="air", better="higher"))
+    assert [value(small, "good", name, "u") for name in ("bees", "air")] == [1, 0]
+    with pytest.raises(AssayError, match="could be meant for bees and air"):
+        small.evaluate(has("Wax"))
+
+
 def test_eval_gives_a_function_the_only_rubric_there_is():
     study = assay.Study("s.db")
     study.add(answers=[{"question": "Two and two?", "answer": "4", "key": "4"}])
@@ -214,6 +226,9 @@ def test_functions_run_on_rays_workers(small):
             for where in ("local", None)
         ]
         assert [(tally.judged, tally.failed) for tally in tallies] == [(2, 1), (0, 1)]
+        (beside := sys.modules["beside"]).WORD = "Ants"
+        labelled = assay.label(YES, rows, lambda item: beside.WORD in item["answer"], ray="local")
+        assert [row["label"] for row in labelled] == [0, 1, 0]
         with pytest.raises(AssayError, match="Put it in a file"):
             assay.label(YES, rows, lambda item: lock.locked(), ray="local")
     finally:

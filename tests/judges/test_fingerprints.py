@@ -1,6 +1,7 @@
 """A judge whose labels can change has another fingerprint."""
 
 import json
+import logging
 import sqlite3
 import sys
 from contextlib import closing
@@ -10,6 +11,7 @@ import pytest
 
 from assay import Rubric
 from assay.judges import find_judge
+from assay.judges.fingerprint import settings_of_code
 from assay.judges.jobs.in_study import version_of
 from assay.judges.local.judge import known_rubrics
 from assay.models.local.classifier import GRAPH_VERSION
@@ -19,7 +21,7 @@ from assay.rubrics import built_in
 from assay.settings import Settings
 from assay.ui.demo import demo_benchmark, demo_study
 from rigs.chat_server import error, faithful, says
-from tests.studies import SOURCE, changed_copy, rows, run_in
+from tests.studies import SOURCE, answer, changed_copy, rows, run_in
 
 # They carry labels, and decide none.
 NEUTRAL = {
@@ -167,6 +169,10 @@ def test_a_refused_parameter_is_not_recorded_as_used(small, server):
     asked = len(server.asked)
     work()
     assert len(server.asked) == asked
+    server.script = faithful
+    small.add(answers=[answer("new", "u", ("Bees dance.", "bee"))])
+    small.judge("support", "openai:m", parameters={"seed": 7})
+    assert ["temperature" in later.body for later in server.asked[asked:]] == [False]
 
 
 YES = Rubric.yes_no("Is it so?", name="so", better="higher")
@@ -240,7 +246,7 @@ def test_a_function_with_no_source_keeps_its_own_changes_apart_from_the_users(sm
     assert (judged(), judged(), held["calls"]) == (3, 0, 3)
     held["WORDS"].append("honey")
     assert (judged(), judged()) == (3, 0)
-    assert caplog.text.count("judge has changed since it last judged") == 1
+    assert caplog.text.count("judge has changed (in WORDS") == 1
 
 
 def test_closures_and_fitted_models_count(small):
@@ -255,3 +261,85 @@ def test_closures_and_fitted_models_count(small):
         model.fit([[10], [60]], labels)
         judged.append(small.judge(YES, lambda item: model.predict([[len(item["answer"])]])[0])[0].judged)
     assert judged == [3, 0, 3]
+
+
+SETUP = """import collections, dataclasses, operator, re, functools, pandas
+from sklearn.ensemble import RandomForestClassifier
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import FunctionTransformer
+def forest(*labels):
+    return RandomForestClassifier(3, random_state=0).fit([[1], [2], [3]], labels)
+@dataclasses.dataclass(slots=True)
+class Slotted:
+    word: str
+def judge(item):
+    return thing
+"""
+
+
+@pytest.mark.parametrize(
+    ("one", "other"),
+    [
+        ("forest(0, 1, 1)", "forest(1, 0, 0)"),
+        [f"make_pipeline(FunctionTransformer(lambda x: x), forest({n}, 1, 0))" for n in (0, 1)],
+        ("Slotted('a')", "Slotted('b')"),
+        ("re.compile('a').search", "re.compile('b').search"),
+        ("'a {}'.format", "'b {}'.format"),
+        ("any", "all"),
+        ("functools.partial(max, key=operator.neg)", "functools.partial(max, key=operator.pos)"),
+        ("pandas.Series({'a': 1})", "pandas.Series({'b': 1})"),
+        ("{'a': 1}.keys()", "{'b': 1}.keys()"),
+        ("collections.deque('a')", "collections.deque('b')"),
+        (
+            "__import__('openai').OpenAI(api_key='k', timeout=1)",
+            "__import__('openai').OpenAI(api_key='k', timeout=2)",
+        ),
+        ("__import__('numpy').eye(2)", "__import__('numpy').eye(3)"),
+    ],
+)
+def test_objects_count_by_what_they_hold(one, other):
+    exec(SETUP, held := {"__name__": "__main__"})
+    found = []
+    for made in (one, one, other):
+        held["thing"] = eval(made, held)
+        found.append(settings_of_code(held["judge"]))
+    assert found[0] == found[1] != found[2]
+
+
+def test_a_networks_weights_count():
+    torch = pytest.importorskip("torch", reason="needs the transformers extra")
+    found = []
+    for seed in (0, 0, 1):
+        torch.manual_seed(seed)
+        found.append(settings_of_code(torch.nn.Linear(2, 2)))
+    assert found[0] == found[1] != found[2]
+
+
+def test_a_users_edit_counts_in_what_the_judge_changes_too(small):
+    config, logger = {"word": "Bees", "calls": 0}, logging.getLogger("mine")
+
+    def judge(item, seen=[]):  # noqa: B006
+        config["calls"] += 1
+        seen.append(item)
+        logger.debug("Judging.")
+        return config["word"] in item["answer"]
+
+    assert small.judge(YES, judge)[0].judged == 3
+    logging.getLogger("another").setLevel(logging.ERROR)
+    assert small.judge(YES, judge)[0].judged == 0
+    config["word"] = "Air"
+    assert [small.judge(YES, judge)[0].judged for _ in range(2)] == [3, 0]
+
+
+def test_a_package_that_is_imported_on_use_counts(monkeypatch):
+    def judge(item):
+        from my_rules.words import WORD
+
+        return WORD in item["answer"]
+
+    Path("my_rules").mkdir()
+    monkeypatch.syspath_prepend(Path.cwd())
+    found = [
+        Path("my_rules/words.py").write_text(f"WORD = {word!r}") and settings_of_code(judge) for word in "aab"
+    ]
+    assert found[0] == found[1] != found[2]

@@ -216,3 +216,12 @@ def test_a_judges_lean_is_worded_by_the_direction(small, better, words):
 
     small.judge(rubric(better=better), high), small.judge("mine", low)
     assert f"high {words} low" in small.agree("mine").notes[0]
+
+
+def test_another_question_under_an_old_name_has_its_own_direction_and_a_warning(small, caplog):
+    small.judge(
+        Rubric.yes_no("Is it rude?", name="tone", better="lower"), lambda item: "Wasps" in item["answer"]
+    )
+    small.judge(Rubric.yes_no("Is it polite?", name="tone"), lambda item: "Wasps" not in item["answer"])
+    assert (small.score("tone").runs, value(small, "good", "tone")) == (["good", "poor"], 1)
+    assert "tone asked 'Is it rude?' before" in caplog.text

@@ -131,7 +131,12 @@ class Snapshot(StudyTexts):
                     f"The study has labels under another {rubric.name!r}. Give this rubric its own name: "
                     "only its wording, direction and measures can change, and it can gain optional fields."
                 )
-        elif not rubric.better and unit_of(rubric).scored_by:
+            if rubric.task != held.task:
+                log.warning(
+                    f"{rubric.name} asked {held.task!r:.80} before, and the labels given for that still count. "
+                    "If this is another question, give it its own name."
+                )
+        if not rubric.better and unit_of(rubric).scored_by:
             best = rubric.labels[-1].name
             log.warning(
                 f'{rubric.name}: "{best}" counts as best. If it is the worst, set `better` to "lower".'

@@ -9,7 +9,7 @@ from functools import partial
 from typing import Any
 
 from assay.errors import AssayError
-from assay.judges.fingerprint import digest_of_code
+from assay.judges.fingerprint import settings_of_code
 from assay.judges.protocol import Judge
 from assay.judges.returned import failure_from
 from assay.models.functions import load_python
@@ -23,6 +23,8 @@ class FunctionJudge(Judge):
     def __init__(self, function: Callable[..., object], where: str | None = None) -> None:
         self.function, self._where = function, where
         self.is_general = "rubric" in inspect.signature(function).parameters
+        if inspect.iscoroutinefunction(function):
+            raise AssayError(f"{self.name} is async, which a judge cannot be. Wrap it in `asyncio.run`.")
         try:
             inspect.signature(function).bind({}, **({"rubric": None} if self.is_general else {}))
         except TypeError as error:
@@ -39,7 +41,7 @@ class FunctionJudge(Judge):
         return f"python:{name}" if name in ("local", "people") else name
 
     def settings(self, rubric: Rubric) -> dict[str, Any]:
-        return super().settings(rubric) if self.is_general else {"code": digest_of_code(self.function)}
+        return super().settings(rubric) if self.is_general else settings_of_code(self.function)
 
     def batch_size(self, rubric: Rubric) -> int:
         return 1  # a call may be slow, or paid for

@@ -5,7 +5,7 @@ from functools import partial
 from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
 
 from assay.errors import AssayError
-from assay.judges.fingerprint import digest_of_code, own_changes_ignored
+from assay.judges.fingerprint import own_changes_ignored, settings_of_code
 from assay.judges.lists import Texts, lists
 from assay.judges.returned import failure_from, label_from
 from assay.models.workers import mapped
@@ -62,7 +62,7 @@ class Judge(Protocol):
         By default it is a hash of the judge's code and attributes. It should load no model and call no server.
         Raise `AssayError` for a rubric that the judge cannot apply.
         """
-        return {"code": digest_of_code(self), "task": rubric.task, "labels": repr(rubric.labels)}
+        return settings_of_code(self) | {"task": rubric.task, "labels": repr(rubric.labels)}
 
     def batch_size(self, rubric: Rubric) -> int:
         """The most items that `judge` is given at once. Each batch is stored as it ends."""
@@ -88,8 +88,9 @@ class Judge(Protocol):
         size = self.batch_size(rubric)
         digests = [digest for listed in lists(rubric, texts, size) for digest in listed]
         parts = ({d: texts[d] for d in digests[at : at + size]} for at in range(0, len(digests), size))
-        with own_changes_ignored(self):
-            yield from (Batch(outcomes) for _, outcomes in mapped(partial(_judged, self, rubric), parts))
+        with own_changes_ignored(self) as modules:
+            for _, outcomes in mapped(partial(_judged, self, rubric), parts, carried=modules):
+                yield Batch(outcomes)
 
 
 def _judged(judge: Judge, rubric: Rubric, texts: Texts) -> Outcomes:

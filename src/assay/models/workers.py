@@ -5,12 +5,13 @@ import pickle
 import socket
 import sys
 import threading
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
 from functools import cached_property
 from itertools import islice
 from pathlib import Path
+from types import ModuleType
 from typing import Any, TypeVar
 from urllib.parse import urlsplit
 
@@ -24,18 +25,24 @@ SECONDS_TO_CONNECT = 20
 RESTARTS = 3
 IN_FLIGHT = 2  # for each actor, so that it has its next task at hand
 
+_USE_A_FILE = "Put it in a file that every machine has, and name it as python:FILE.py:FUNCTION."
 _on_ray = ContextVar("on_ray", default=False)
 
 
 def mapped(
-    function: Callable[[T], R], tasks: Iterable[T], *, uses_model: bool = True
+    function: Callable[[T], R],
+    tasks: Iterable[T],
+    *,
+    uses_model: bool = True,
+    carried: Sequence[ModuleType] = (),
 ) -> Iterator[tuple[T, R]]:
-    """Each task once, with its result, as they end. An actor keeps its copy of `function`, and so its models."""
-    return (
-        _on_actors(function, iter(tasks), uses_model)
-        if _on_ray.get()
-        else ((task, function(task)) for task in tasks)
-    )
+    """Each task once, with its result, as they end. An actor keeps its copy of `function`, and so its models.
+
+    What it uses of the `carried` modules goes with it as it is now, and not as their files have it.
+    """
+    if _on_ray.get():
+        return _on_actors(_pickled(function, carried), iter(tasks), uses_model)
+    return ((task, function(task)) for task in tasks)
 
 
 @contextmanager
@@ -97,27 +104,28 @@ class _Worker:
     def _function(self) -> Any:
         try:
             return pickle.loads(self._pickled)
-        except ImportError as error:
-            raise AssayError(
-                f"A Ray worker lacks {error.name}. Put it on every machine, at the same path."
-            ) from error
+        except (ImportError, AttributeError) as error:
+            raise AssayError(f"Ray's workers cannot load the function: {error}. {_USE_A_FILE}") from error
 
     def call(self, task: Any) -> Any:
         return self._function(task)
 
 
-def _pickled(function: object) -> bytes:
+def _pickled(function: object, carried: Sequence[ModuleType]) -> bytes:
     from ray import cloudpickle
 
+    for module in carried:
+        cloudpickle.register_pickle_by_value(module)
     try:
         return bytes(cloudpickle.dumps(function))
     except (TypeError, pickle.PicklingError) as error:
-        raise AssayError(
-            f"The function cannot be sent to Ray's workers: {error}. Put it in a file, as python:FILE.py:FUNCTION."
-        ) from error
+        raise AssayError(f"The function cannot be sent to Ray's workers: {error}. {_USE_A_FILE}") from error
+    finally:
+        for module in carried:
+            cloudpickle.unregister_pickle_by_value(module)
 
 
-def _on_actors(function: Callable[[T], R], tasks: Iterator[T], uses_model: bool) -> Iterator[tuple[T, R]]:
+def _on_actors(pickled: bytes, tasks: Iterator[T], uses_model: bool) -> Iterator[tuple[T, Any]]:
     import ray
 
     resources = ray.cluster_resources()
@@ -130,7 +138,7 @@ def _on_actors(function: Callable[[T], R], tasks: Iterator[T], uses_model: bool)
     def feed(actor: Any, some: Iterable[T]) -> None:
         flying.update((actor.call.remote(task), (actor, task)) for task in some)
 
-    actors, paths, pickled = [], [str(Path(path).resolve()) for path in sys.path], _pickled(function)
+    actors, paths = [], [str(Path(path).resolve()) for path in sys.path]
     for task in islice(tasks, gpus or max(int(resources.get("CPU", 1)), 1)):
         actors.append(kind.remote(paths, pickled))
         feed(actors[-1], [task])

@@ -2,9 +2,9 @@
 
 import math
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from itertools import pairwise
-from typing import Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 import msgspec
 from msgspec import Struct
@@ -86,6 +86,25 @@ class Rubric(Struct, frozen=True, forbid_unknown_fields=True):
     measures: tuple[DeclaredMeasure, ...] = ()
     default: bool | Literal["uncited"] = False
     order: int = 100
+
+    if TYPE_CHECKING:  # what callers may give, as against what is kept
+
+        def __init__(
+            self,
+            name: str,
+            task: str,
+            fields: Sequence[str],
+            labels: Sequence[Level | Mapping[str, Any]],
+            varies: str | None = None,
+            optional: Sequence[str] = (),
+            reviewed: bool = False,
+            marks: Sequence[str] = (),
+            unit: UnitName | None = None,
+            better: Better | None = None,
+            measures: Sequence[DeclaredMeasure | Mapping[str, Any]] = (),
+            default: bool | Literal["uncited"] = False,
+            order: int = 100,
+        ) -> None: ...
 
     @classmethod
     def yes_no(
@@ -179,7 +198,7 @@ class Rubric(Struct, frozen=True, forbid_unknown_fields=True):
         """As the next version of `earlier`: new optional fields come last, where they leave digests in place."""
         kept = [name for name in earlier.optional if name in self.optional]
         optional = tuple(dict.fromkeys([*kept, *self.optional]))
-        return replace(self, optional=optional, better=self.better or earlier.better)
+        return replace(self, optional=optional)
 
     def digest(self, fields: Fields) -> str:
         """The hash of an item's text: one part for each field, left empty where the text is unknown."""

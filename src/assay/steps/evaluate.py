@@ -4,9 +4,10 @@ from collections.abc import Iterable, Sequence
 
 from assay.data.snapshot import LabelSet, Snapshot
 from assay.data.store.database import Database
+from assay.data.store.labels import find_source
 from assay.data.units import unit_of
 from assay.errors import AssayError
-from assay.judges.jobs.in_study import Tally, judge_study
+from assay.judges.jobs.in_study import Tally, judge_study, version_of
 from assay.judges.protocol import Judge
 from assay.progress import log
 from assay.rubrics import GivenRubric, Rubric, built_in
@@ -30,23 +31,33 @@ def evaluate(db: Database, judge: Judge, also: Sequence[GivenRubric], opponents:
     return sum(tally.failed for tally in tallies) + undrafted
 
 
-def _due(snapshot: Snapshot, judge: Judge, also: Sequence[GivenRubric]) -> list[GivenRubric]:
+def _due(snapshot: Snapshot, judge: Judge, also: Sequence[GivenRubric]) -> Sequence[GivenRubric]:
     """The default rubrics, those that the judge has applied before, and those asked for."""
-    due: list[GivenRubric] = [rubric for rubric in snapshot.rubrics if judge.name in snapshot.names(rubric)]
+    applied = [rubric for rubric in snapshot.rubrics if judge.name in snapshot.names(rubric)]
     further = sorted(
         (r for r in built_in().values() if r.default is not True), key=lambda rubric: rubric.order
     )
-    due += [rubric for given in also for rubric in (further if given == "all" else [given])]
+    asked = [rubric for given in also for rubric in (further if given == "all" else [given])]
     if judge.is_general:
-        return [*(rubric for rubric in snapshot.default_rubrics if _can_apply(judge, rubric)), *due]
-    # Its labels for one rubric could well pass for those of another.
-    with_items = [rubric.name for rubric in snapshot.default_rubrics if snapshot.items(rubric).judgeable()]
-    if not due and len(with_items) != 1:
+        return [
+            *(rubric for rubric in snapshot.default_rubrics if _can_apply(judge, rubric)),
+            *applied,
+            *asked,
+        ]
+    # Its labels for one rubric could well pass for another's, and two functions may share a name.
+    if certain := [
+        *(rubric for rubric in applied if find_source(snapshot.db, version_of(judge, rubric))),
+        *asked,
+    ]:
+        return certain
+    likely = applied or [rubric for rubric in snapshot.default_rubrics if snapshot.items(rubric).judgeable()]
+    if len(likely) != 1:
+        names = all_of([rubric.name for rubric in likely] or ["any"])
         raise AssayError(
-            f"{judge.name} is not told the rubric, and could be meant for {all_of(with_items or ['any'])}. "
-            "Name its rubric with --also RUBRIC, or give it a parameter named `rubric`."
+            f"{judge.name} is not told the rubric, and could be meant for {names}. "
+            "Name its rubric with --also (in Python, `also=`), or give it a parameter named `rubric`."
         )
-    return due or [*with_items]
+    return likely
 
 
 def _can_apply(judge: Judge, rubric: Rubric) -> bool:

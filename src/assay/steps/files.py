@@ -16,6 +16,7 @@ from assay.judges.chat import rubric_prompt
 from assay.judges.jobs.without_study import label_items
 from assay.models.chat.prompts import prompt_text
 from assay.models.workers import cluster
+from assay.progress import log
 from assay.records import Failure, Label
 from assay.rubrics import GivenRubric, load_rubric
 from assay.settings import GivenSettings, load_settings
@@ -54,6 +55,8 @@ def labelled(
     rows = [row for file in files_in(paths) for row in item_rows(file, applied)]
     written = [row.written for row in rows] + [row for table in tables for row in table.given]
     items = [item_fields(row, applied) for row in chain(rows, *(table.rows() for table in tables))]
+    if any(row.get("label") is not None for row in written):
+        log.warning("The rows have a `label` already, which the judge's replaces. To keep it, rename it.")
     with cluster(loaded.ray):
         for row, outcome in zip(written, label_items(chosen, applied, items), strict=True):
             yield _with_label(row, outcome), outcome

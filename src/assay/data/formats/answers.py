@@ -13,7 +13,7 @@ from assay.records import Answer, Implied, ItemId, Passage, Ranking, Sentence, T
 from assay.rubrics import Rubric
 from assay.text.markers import split_cited
 from assay.text.sentences import split_sentences
-from assay.wording import counted, some
+from assay.wording import all_of, counted, some
 
 _SOURCE_LINE = re.compile(r"^\[(\d{1,4})\]:?[ \t]+(\S.*)$", re.MULTILINE)
 _NUMBERED_CONTEXT = re.compile(r"(?:context|passage)_?(\d{1,4})")
@@ -72,6 +72,18 @@ def warn_of_unused_columns(row: Row) -> None:
             f"{row.place.file}: not used: {some(unused)}. "
             "The columns that count are system, id, question, answer, contexts and ground_truth."
         )
+    for meaning in (RUN, QUESTION, ANSWER, CONTEXTS, KEY):
+        rivals = [
+            name
+            for name, value in row.written.items()
+            if column_name(name) in meaning and value not in (None, "")
+        ]
+        if len(rivals) > 1:
+            used = next((name for name in rivals if row.written[name] == row.find(meaning)[1]), rivals[0])
+            log.warning(
+                f"{row.place.file}: {all_of([f'`{name}`' for name in rivals])} could each be the {meaning[0]}, "
+                f"and `{used}` is taken. If that is wrong, rename or remove it."
+            )
 
 
 def prose_rows(lines: Iterable[tuple[Place, str]], topics: Iterable[str]) -> Iterator[Row]:

@@ -8,7 +8,10 @@ from assay.records import Fields
 from assay.rubrics import Rubric
 
 _LISTS = ("references", "passages")
-_TEXTS = ("question", "answer", "sentence", "passage", "nugget")
+_TEXTS = {
+    "question", "answer", "sentence", "passage", "nugget", "first", "second", "statement", "other",
+    "domain", "criterion",
+}  # fmt: skip
 
 
 def item_rows(path: Path, rubric: Rubric) -> list[Row]:
@@ -31,6 +34,8 @@ def item_fields(row: Row, rubric: Rubric) -> Fields:
             fields |= {name: True} if row.text(names).lower() in ("true", "yes", "1") else {}
         elif name in _LISTS or (isinstance(row.find(names)[1], list) and name not in _TEXTS):
             fields[name] = [row.as_text(name, entry) for entry in row.list(names)] or None
+        elif name not in _TEXTS and isinstance(value := row.find(names)[1], int | float):
+            fields[name] = value
         else:
             text = row.text(names)
             fields[name] = None if name == "passage" and not text.strip() else text

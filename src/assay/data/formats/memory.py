@@ -46,7 +46,10 @@ def split_input(given: Input, name: str) -> Inputs:
         )
     if not isinstance(given, Iterable) or isinstance(given, bytes):
         raise AssayError(f"{name} is {given!r:.40}. Give a path, a list of dicts or a data frame.")
-    entries = list(given)
+    entries: list[Any] = list(given)
+    for column, feature in (getattr(given, "features", None) or {}).items():
+        if hasattr(feature, "int2str"):  # a Hugging Face dataset holds a class as its number, and none as -1
+            entries = [row | {column: dict(enumerate(feature.names)).get(row[column])} for row in entries]
     if any(isinstance(entry, Mapping) for entry in entries):
         return Inputs([], [Rows(name, entries)])
     parts = [split_input(entry, f"{name}[{at}]") for at, entry in enumerate(entries)]

@@ -47,10 +47,13 @@ def read_label(row: Row, rubric: Rubric) -> Label | Failure | None:
         return None
     if written in ("skip", "skipped", str(SET_ASIDE)):
         return SKIPPED
+    note = row.text(["note", "notes", "comment"]).strip()
     for level in rubric.labels:
         name = re.escape(level.name.lower())
         if re.fullmatch(rf"{level.value}(?:[.,]0+)?(?:\W+{name}\W?)?|{name}", written):
-            return Label(level.value, reason=row.text(["note", "notes", "comment"]).strip())
+            return Label(level.value, reason=note)
+    if len(rubric.labels) == 2 and written in ("false", "true"):
+        return Label(rubric.values[written == "true"], reason=note)
     raise row.error(
         f"`label` is {written!r:.40}. Write one of {', '.join(_choices(rubric))}; or leave it empty."
     )

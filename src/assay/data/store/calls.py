@@ -7,6 +7,7 @@ import msgspec
 from msgspec import Struct
 
 from assay.data.store.database import Database
+from assay.data.store.labels import settings_of
 from assay.data.store.texts import as_json
 from assay.models.chat.messages import Request
 from assay.records import Call, JudgeVersion, as_used
@@ -29,10 +30,8 @@ class Batched(Struct, frozen=True):
 
 def add_call(db: Database, source: int, call: Call) -> int:
     if call.refused:
-        settings = msgspec.json.decode(db.value("SELECT settings FROM sources WHERE id = ?", source))
-        db.run(
-            "UPDATE sources SET settings = ? WHERE id = ?", as_json(as_used(settings, call.refused)), source
-        )
+        settings = as_used(settings_of(db, source), call.refused)
+        db.run("UPDATE sources SET settings = ? WHERE id = ?", as_json(settings), source)
     return int(
         db.value(
             """INSERT INTO calls (source, request, parameters, reply, prompt_tokens, reply_tokens, cost)

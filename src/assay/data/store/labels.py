@@ -51,6 +51,10 @@ def find_source(db: Database, source: JudgeVersion) -> int | None:
     return found
 
 
+def settings_of(db: Database, source: int) -> dict[str, Any]:
+    return dict(json.loads(db.value("SELECT settings FROM sources WHERE id = ?", source)))
+
+
 def current_sources(db: Database, rubric: str) -> dict[int, JudgeVersion]:
     """By id, the newest fingerprint under each name; the one used last comes last."""
     rows = db.query(

@@ -7,10 +7,12 @@ from assay.data.snapshot import Snapshot
 from assay.data.store.calls import add_call
 from assay.data.store.labels import (
     add_outcomes,
+    current_sources,
     find_source,
     label_at,
     label_rows,
     labels_from,
+    settings_of,
     use_source,
 )
 from assay.judges.jobs.loop import judge_texts
@@ -19,7 +21,7 @@ from assay.judges.protocol import Batch, Judge, Outcomes
 from assay.progress import log
 from assay.records import Failure, ItemId, JudgeVersion
 from assay.rubrics import Rubric
-from assay.wording import those_with_any
+from assay.wording import some, those_with_any
 
 
 class Tally(NamedTuple):
@@ -44,7 +46,7 @@ class Ledger:
     """What one version of a judge has labelled under a rubric, and what it has yet to."""
 
     def __init__(self, snapshot: Snapshot, rubric: Rubric, source: JudgeVersion) -> None:
-        self._snapshot, self._rubric, self._source = snapshot, rubric, source
+        self._snapshot, self._rubric, self.version = snapshot, rubric, source
         self.source_id = find_source(snapshot.db, source)
         self._sources = [] if self.source_id is None else [self.source_id]
         items = snapshot.items(rubric)
@@ -90,7 +92,7 @@ class Ledger:
         if not (rows or batch.call):
             return
         with self._snapshot.db.transaction():
-            source = use_source(self._snapshot.db, self._source)
+            source = use_source(self._snapshot.db, self.version)
             call = add_call(self._snapshot.db, source, batch.call) if batch.call else None
             add_outcomes(self._snapshot.db, source, rows, call=call)
         failures = [outcome for *_, outcome in rows if isinstance(outcome, Failure)]
@@ -105,7 +107,7 @@ class Ledger:
         )
         items = self._snapshot.items(self._rubric)
         if items:  # even with nothing to judge, this version becomes the newest
-            use_source(self._snapshot.db, self._source)
+            use_source(self._snapshot.db, self.version)
         kept = len(items) - self._judged - self._failed - len(items.no_text) - self.items_with(self._waiting)
         return Tally(self._rubric.name, self._judged, kept, self._failed, len(items.no_text))
 
@@ -115,13 +117,28 @@ def version_of(judge: Judge, rubric: Rubric) -> JudgeVersion:
 
 
 def ledger_of(snapshot: Snapshot, rubric: Rubric, judge: Judge) -> Ledger:
-    return Ledger(snapshot, rubric, version_of(judge, rubric))
+    """A chat judge also learns what this version went without before, so that all its labels are made alike."""
+    ledger = Ledger(snapshot, rubric, version_of(judge, rubric))
+    if judge.chat and ledger.source_id:
+        judge.chat.client.do_without(settings_of(snapshot.db, ledger.source_id).get("refused", ()))
+    return ledger
+
+
+def _warn_if_changed(snapshot: Snapshot, version: JudgeVersion) -> None:
+    for earlier in current_sources(snapshot.db, version.rubric).values():
+        if earlier.name == version.name:
+            was, now = earlier.settings.get("uses", {}), version.settings.get("uses", {})
+            names = some(name for name in now if name not in was or was[name] != now[name])
+            where = f" (in {names})" if names else ""
+            log.warning(
+                f"{version.rubric}: {version.name} has changed{where} since it last judged, so it starts afresh."
+            )
 
 
 def judge_study(snapshot: Snapshot, rubric: Rubric, judge: Judge) -> Tally:
     ledger = ledger_of(snapshot, rubric, judge)
-    if ledger.texts and ledger.source_id is None and judge.name in snapshot.names(rubric):
-        log.warning(f"{rubric.name}: {judge.name} has changed since it last judged, so it starts afresh.")
+    if ledger.texts and ledger.source_id is None:
+        _warn_if_changed(snapshot, ledger.version)
 
     def ask(stage: Judge, only: Collection[str] | None) -> Iterator[Outcomes]:
         of_stage = ledger if stage is judge else ledger_of(snapshot, rubric, stage)

@@ -4,6 +4,7 @@ import json
 import os
 import re
 import threading
+from collections.abc import Iterable
 from typing import Any
 from urllib.parse import parse_qsl, urlsplit
 
@@ -46,6 +47,9 @@ class ChatClient:
             "parameters": self.parameters,
             "repeat": self.settings.repeat,
         }
+
+    def do_without(self, parameters: Iterable[str]) -> None:
+        self._changes.update(parameters)
 
     def reply_limit(self, request: Request) -> int:
         return min(request.reply_tokens * max(request.growth, self._growth), self.settings.reply_tokens)
@@ -166,7 +170,7 @@ class ChatClient:
         if failure.cause == "rejected" and (change := _refused_part(refusal, body)):
             with self._lock:
                 if change not in self._changes:
-                    log.info(f"The server does not take `{change}`. Carrying on without it.")
+                    log.warning(f"The server does not take `{change}`. Carrying on without it.")
                 self._changes.add(change)
             return Failure("adapted", failure.message)
         if refusal.is_unknown_model:
