@@ -169,3 +169,11 @@ def test_people_may_give_truth_values_where_there_are_two_labels(small):
     ).sheet
     small.add(labels=pandas.read_json(sheet, lines=True, dtype=False).assign(label=True))
     assert small.score("so").score("good", "so").value == 1
+
+
+def test_contexts_that_differ_only_in_their_spaces_are_one_passage():
+    table = [
+        {"run": run, "question": "Who?", "answer": "A.", "contexts": [text]}
+        for run, text in (("a", "Bees hum."), ("b", "Bees\xa0hum."))
+    ]
+    assert Study("s.db").add(answers=table)["passages"] == 1

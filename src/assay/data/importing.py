@@ -152,7 +152,9 @@ class Intake:
             # Tables and request files restate topics and passages, and two files may overlap.
             is_text = isinstance(record, Topic | Passage)
             may_repeat = is_text and (in_passing or places[ids].file != place.file)
-            if not may_repeat or (isinstance(record, Passage) and record.text != read[ids].text):
+            if not may_repeat or (
+                isinstance(record, Passage) and digest_of(record.text) != digest_of(read[ids].text)
+            ):
                 other = (
                     "name its run in a `system` column"
                     if isinstance(record, Answer | Ranking)

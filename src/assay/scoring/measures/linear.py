@@ -102,6 +102,8 @@ def mean_of(rubric: Rubric, declared: DeclaredMeasure) -> LinearMeasure:
     """A measure in which every item weighs the same."""
     lower = rubric.prefers_lower(declared)
     about = f"The mean {'credit' if declared.credit else 'label'}: {rubric.task}"
+    if rubric.credit(declared) == (0, 1):
+        about = f'The share of "{rubric.labels[1].name}": {rubric.task}'
     about = declared.about or (f"{about} Lower is better." if lower else about)
     weigh = _Evenly(rubric, skips_empty=lower or rubric.lower_is_better)
     return LinearMeasure(declared.name, rubric.name, about, rubric.credit(declared), weigh, lower)
