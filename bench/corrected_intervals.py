@@ -46,13 +46,13 @@ def load(gold, folder, rubric, credit):
 def people_alone(run, weight, labels, share, rng):
     """The mean width of the interval for a weighted mean, held to the scale."""
     widths = []
-    for own in (np.flatnonzero(run == number) for number in range(RUNS)):
-        count = min(max(round(share * len(own)), 2), len(own))
-        drawn = rng.permuted(np.tile(own, (400, 1)), axis=1)[:, :count]
+    for of_run in (np.flatnonzero(run == number) for number in range(RUNS)):
+        count = min(max(round(share * len(of_run)), 2), len(of_run))
+        drawn = rng.permuted(np.tile(of_run, (400, 1)), axis=1)[:, :count]
         shares = weight[drawn] / weight[drawn].mean(1, keepdims=True)
         mean = (shares * labels[drawn]).mean(1)
         spread = (shares * (labels[drawn] - mean[:, None])).std(1, ddof=1)
-        half = t.ppf(0.975, count - 1) * spread * np.sqrt((1 - count / len(own)) / count)
+        half = t.ppf(0.975, count - 1) * spread * np.sqrt((1 - count / len(of_run)) / count)
         widths.append(np.mean(np.minimum(mean + half, 1) - np.maximum(mean - half, 0)))
     return np.mean(widths)
 

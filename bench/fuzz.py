@@ -58,7 +58,7 @@ def tables(text):
     FILE.write_bytes(text.encode("latin-1", "replace"))
     for kind in ("topics", "passages", "rankings", "answers", "nuggets", "labels"):
         with contextlib.suppress(AssayError):
-            list(read_input(FILE, kind, Known({}, lambda run, topic: None, lambda id: None), "input"))
+            list(read_input(FILE, kind, Known({}, lambda run, topic: None, lambda id: None), "input", None))
 
 
 def main():

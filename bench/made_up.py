@@ -29,9 +29,11 @@ def _quantiles(shape, rate):
 def skill(rng, families, topics, closeness):
     """Standard normal. Runs share a topic's difficulty (0.3), and those of a family correlate by `closeness`."""
     family = rng.normal(size=(max(families) + 1, topics))[list(families)]
-    own = rng.normal(size=family.shape)
+    alone = rng.normal(size=family.shape)
     return (
-        0.3**0.5 * rng.normal(size=topics) + (closeness - 0.3) ** 0.5 * family + (1 - closeness) ** 0.5 * own
+        0.3**0.5 * rng.normal(size=topics)
+        + (closeness - 0.3) ** 0.5 * family
+        + (1 - closeness) ** 0.5 * alone
     )
 
 

@@ -32,7 +32,7 @@ def make_study(folder, kind, topics):
         add("topics", ({"id": t, "question": text(8)} for t in range(topics)))
         add("passages", ({"id": f"p{t}-{p}", "text": text(60)} for t in range(topics) for p in range(2)))
         nuggets = ([{"text": text(8), "importance": "vital"} for _ in range(10)] for _ in range(topics))
-        add("nuggets", ({"qid": t, "nuggets": own} for t, own in enumerate(nuggets)))
+        add("nuggets", ({"qid": t, "nuggets": listed} for t, listed in enumerate(nuggets)))
         bodies = ([{"text": text(20), "citations": [n % 2]} for n in range(8)] for _ in ids)
         add(
             "answers",

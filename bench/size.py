@@ -55,7 +55,7 @@ def write_inputs(folder, runs):
         [{"text": text(8), "importance": "vital" if n < 12 else "okay"} for n in range(20)]
         for _ in range(TOPICS)
     )
-    write("nuggets", ({"qid": t, "nuggets": own} for t, own in enumerate(nuggets)))
+    write("nuggets", ({"qid": t, "nuggets": listed} for t, listed in enumerate(nuggets)))
     for run in range(runs):
         ranked = [
             [f"p{t}-{p}" for p in chance.sample(range(POOL * runs // 150), 20) + list(range(POOL, POOL + 80))]
@@ -68,7 +68,7 @@ def write_inputs(folder, runs):
         answers = ([{"text": text(20), "citations": [n]} for n in range(8)] for _ in range(TOPICS))
         write(
             f"answers/r{run}",
-            ({"topic_id": t, "references": ranked[t][:8], "answer": own} for t, own in enumerate(answers)),
+            ({"topic_id": t, "references": ranked[t][:8], "answer": body} for t, body in enumerate(answers)),
         )
 
 

@@ -71,11 +71,13 @@ def rows(gold):
         ]
         for judge in (LocalJudge(), LocalJudge("local:fast")):
             lost = []
-            for own in cases:
+            for tricked in cases:
                 items = [
                     {"question": "", claim_field: claim, text_field: text + "." * (text[-1] != "?")}
-                    for claim, text in own
+                    for claim, text in tricked
                 ]
                 labels = judge.judge(load_rubric(rubric), items)
-                lost.append(f"{sum(label.value < 2 for label in labels) / len(own):.0%} of {len(own)}")
+                lost.append(
+                    f"{sum(label.value < 2 for label in labels) / len(tricked):.0%} of {len(tricked)}"
+                )
             yield f"`{rubric}`", f"`{judge.name}`", *lost

@@ -67,7 +67,7 @@ def fit(rubric: str, rows: list[Row], entailment: CachedEntailment | None) -> Ca
     first = regress(rows, labels)
     closer = look_closer(first, features, method, entailment) if entailment else {}
     second = (
-        regress([rows[at]._replace(features=own) for at, own in closer.items()], labels) if closer else None
+        regress([rows[at]._replace(features=more) for at, more in closer.items()], labels) if closer else None
     )
     weighed = Calibration(0.5, first, second).weigh(features, method, entailment)
     cut = best_cut(np.array([chances[method.yes :].sum() for _, chances in weighed]))
@@ -117,7 +117,7 @@ def tau_within_topics(rows: list[Row], truth: np.ndarray, said: np.ndarray) -> f
     for row, *both in zip(rows, truth, said, strict=True):
         if row.run:
             cells.setdefault(row.topic, {}).setdefault(row.run, []).append(both)
-    means = [np.array([np.mean(own, 0) for own in runs.values()]).T for runs in cells.values()]
+    means = [np.array([np.mean(pairs, 0) for pairs in runs.values()]).T for runs in cells.values()]
     return np.mean([np.nan_to_num(tau(*both)) for both in means if np.ptp(both[0])])
 
 
@@ -152,8 +152,10 @@ def cross_validated(gold: Path, name: str, entailment: CachedEntailment) -> Fitt
     for judge, basis in (judges | {"local": (rows, entailment)}).items():
         found.calibrations[judge], predicted = fit_and_check(name, *basis)
         for set_name in sorted({row.set for row in rows} - {"mirrored"}):
-            own = [row for row in rows if row.set == set_name]
-            found.figures.append((set_name, judge, len(own), figures(own, predicted, method_of(name).yes)))
+            of_set = [row for row in rows if row.set == set_name]
+            found.figures.append(
+                (set_name, judge, len(of_set), figures(of_set, predicted, method_of(name).yes))
+            )
     for row in (row for row in rows if row.set not in HELD_OUT):
         position, chances = predicted[row.key]
         line = {"set": row.set, "id": row.id, "topic": row.topic, "label": rubric.values[position]}

@@ -1,4 +1,4 @@
-"""Labelled rows with their clues. What the models compute is kept in the cache folder, as it takes minutes."""
+"""Labelled rows with their features. What the models compute is kept in the cache folder, as it takes minutes."""
 
 import gzip
 import json
@@ -54,24 +54,24 @@ def load(gold: Path, rubric: Rubric, method: Method) -> list[Row]:
     if rubric.name == "grade":
         sets[WRITTEN] = _written_grades()
     if rubric.name == "preference":
-        sets |= {name: rows for own, items in list(sets.items()) for name, rows in _by_criterion(own, items)}
+        for name, items in list(sets.items()):
+            sets.update(_by_criterion(name, items))
     return _rows(rubric, method, sets)
 
 
 def _rows(rubric: Rubric, method: Method, sets: dict[str, list[dict]]) -> list[Row]:
     rows = []
     for name, items in sets.items():
-        features = iter(_clues(rubric, method, [item for item in items if not rubric.is_empty(item)]))
+        features = iter(_features(rubric, method, [item for item in items if not rubric.is_empty(item)]))
         for item in items:
-            own = None if rubric.is_empty(item) else next(features)
             rows.append(
                 Row(
                     name,
                     item["id"],
                     item["topic"],
                     _positions(rubric, item),
-                    own,
-                    item.get("run", "") * item.get("vital", True),
+                    None if rubric.is_empty(item) else next(features),
+                    item.get("run", "") if item.get("vital", True) else "",
                 )
             )
     return rows
@@ -110,7 +110,11 @@ def _damaged(gold: Path) -> list[dict]:
     with gzip.open(gold / "assignment/trec-rag-2024.jsonl.gz", "rt", encoding="utf-8") as lines:
         answers = {(row["topic"], row["question"], row["answer"]) for row in map(json.loads, lines)}
     chance, items = random.Random(0), []
-    whole = sorted(own for own in answers if len(split_sentences(own[2])) >= 4 and own[2].endswith("."))
+    whole = sorted(
+        (topic, question, text)
+        for topic, question, text in answers
+        if len(split_sentences(text)) >= 4 and text.endswith(".")
+    )
     for number, (topic, question, text) in enumerate(chance.sample(whole, 66)):
         sentences = split_sentences(text)[: (10, 7, 2)[number % 3]]
         copies = {5: " ".join(sentences)}
@@ -137,7 +141,7 @@ def _written_grades() -> list[dict]:
     ]
 
 
-def _clues(rubric: Rubric, method: Method, items: list[dict]) -> list[Features]:
+def _features(rubric: Rubric, method: Method, items: list[dict]) -> list[Features]:
     path = _cache_file(
         f"{rubric.name}.pickle",
         source_digest(f"assay.judges.local.rubrics.{rubric.name}"),
