@@ -20,7 +20,8 @@ def gold(name):
 
 
 def agreement():
-    from fit.fit_local_judge import RUBRICS, CachedEntailment, cross_validated
+    from fit.fit_local_judge import RUBRICS, cross_validated
+    from fit.gold import CachedEntailment
 
     names = ("kappa2", "auc", "exact", "kappa", "tau_topic", "ece")
     yield "Set", "Items", "Judge", *(f"`{name}`" for name in names)

@@ -29,3 +29,15 @@ def test_any_text_can_be_searched_for_quantities_and_nuclides(text):
 @pytest.mark.parametrize("text", ["9^9^9^9", "1e999 m", "1/0", "9" * 5000])
 def test_a_number_too_large_to_hold_is_no_quantity(text):
     assert quantities(text) == []
+
+
+@pytest.mark.parametrize("word", ["mdegC", "millicelsius", "kdB", "doct"])
+def test_a_scale_that_takes_no_prefix_is_no_unit_with_one(word):
+    assert [(found.value, found.unit) for found in quantities(f"5 {word}")] == [(5, ())]
+
+
+@pytest.mark.parametrize(
+    ("word", "name"), [("degC", "degree_Celsius"), ("dB", "decibel"), ("mK", "millikelvin")]
+)
+def test_a_scale_alone_and_an_ordinary_prefix_are_units(word, name):
+    assert [found.unit for found in quantities(f"5 {word}")] == [((name, 1),)]

@@ -128,5 +128,14 @@ def _known(written: str) -> str | None:
             prefix, unit, _ = candidates[0]
             # pint takes any word ending in s for a plural, so that "days" and "gas" are both units to it.
             is_symbol_with_s = len(spelling) <= 4 and spelling.endswith("s") and prefix and unit != "second"
-            return None if is_symbol_with_s else registry().get_name(spelling)
+            return None if is_symbol_with_s else _full_name(spelling)
     return None
+
+
+def _full_name(spelling: str) -> str | None:
+    from pint import PintError
+
+    try:
+        return registry().get_name(spelling)
+    except PintError:  # it splits "mdegC" into prefix and unit, yet such scales take no prefix
+        return None
