@@ -19,7 +19,7 @@ with atheris.instrument_imports(include=["assay"]):
     from assay.judges.local import exact
     from assay.models.chat.messages import Reply
     from assay.rubrics import load_rubric
-    from assay.text.markers import split_cited
+    from assay.text.cited import Source, cited_sentences
     from assay.text.responses import flags, masked, own_answer
 
 PIECES = {
@@ -40,7 +40,7 @@ FILE = Path(tempfile.mkdtemp(), "input")
 
 
 def markers(text):
-    split_cited(text)
+    cited_sentences(text, [Source("a", ("a.txt",)), Source("b")])
 
 
 def quantities(text):

@@ -58,9 +58,14 @@ class Passage(Struct, frozen=True):
     date: str = ""  # 2021, 2021-03 or 2021-03-09
 
 
-class Sentence(Struct, frozen=True):
+class Sentence(Struct, frozen=True, omit_defaults=True):
+    """Or a list's item, a table's row, a block of code or a heading; with its markup."""
+
     text: str
     citations: tuple[str, ...] = ()  # passage ids, strongest first
+    gap: str = " "  # or the line breaks and the indent before it
+    in_context: str = ""  # how it reads with its headings or its table's columns, if it has any
+    is_heading: bool = False  # and so claims nothing
 
 
 class Answer(Struct, frozen=True):
@@ -71,7 +76,12 @@ class Answer(Struct, frozen=True):
 
     @property
     def text(self) -> str:
-        return " ".join(sentence.text for sentence in self.sentences)
+        return "".join((s.gap if at else "") + s.text for at, s in enumerate(self.sentences))
+
+    @property
+    def invented(self) -> list[str]:
+        """The citations that point to nothing that the system listed, as it wrote them."""
+        return [cited for s in self.sentences for cited in s.citations if cited not in self.references]
 
 
 class Ranking(Struct, frozen=True):

@@ -173,8 +173,9 @@ GOOD = json.dumps(answer("new", "t", ("Fine.", "sky"))) + "\n"
         ("answers", GOOD + GOOD.replace("[0]", '["moon"]'), "not among the references"),
         (
             "answers",
-            GOOD + json.dumps({"id": "u", "answer": "It is hot [9].", "references": list("abcde")}),
-            "[9]",
+            GOOD
+            + json.dumps({"id": "u", "answer": [{"text": "Hot.", "citations": [9]}], "references": ["a"]}),
+            "citation 9",
         ),
         ("answers", GOOD + GOOD.replace("Fine.", "\\ud800"), "surrogate"),
         ("answers", 'question,answer\n"Why,Because\nHow?,Thus\n', "quotation marks"),

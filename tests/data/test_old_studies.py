@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 
 from assay import Study
+from tests.studies import value
 
 # The demo, with a sample, an edited nugget list and a waiting question. Its "stand-in" copied the model's labels.
 EXPECTED = {
@@ -19,15 +20,14 @@ EXPECTED = {
 }
 
 
-def format_1():
-    Path("old.db").write_bytes(
-        gzip.decompress((Path(__file__).parents[1] / "old_studies/format-1.db.gz").read_bytes())
-    )
+def of_format(number):
+    packed = Path(__file__).parents[1] / f"old_studies/format-{number}.db.gz"
+    Path("old.db").write_bytes(gzip.decompress(packed.read_bytes()))
     return Study("old.db")
 
 
 def test_format_1_opens_whole():
-    study = format_1()
+    study = of_format(1)
     status = study.status()
     assert (status.counts["topic"], status.counts["answer"], status.counts["nugget"]) == (8, 31, 127)
     assert all(own.labelled == own.items > 0 for own in status.coverage if own.by == "local")
@@ -44,7 +44,7 @@ def test_format_1_opens_whole():
 
 
 def test_peoples_labels_still_count_after_todays_judge_has_run(caplog):
-    study = format_1()
+    study = of_format(1)
 
     def by_people():
         return study.export("nuggets"), study.score("A", by="people", per_topic=True).scores
@@ -54,3 +54,15 @@ def test_peoples_labels_still_count_after_todays_judge_has_run(caplog):
     assert by_people() == before
     assert "`assay nuggetize --extend` adds what they lack" in caplog.text
     assert len(study.nuggetize().drafted) == 7
+
+
+def test_format_2_opens_whole():
+    """Two answers in Markdown, one with a citation that points nowhere. The stand-in's labels are a model's."""
+    study = of_format(2)
+    assert all(own.labelled == own.items == 4 for own in study.status().coverage if own.rubric == "support")
+    for by in ("people", "local"):
+        assert value(study, "tidy", "SupportR", by=by) == pytest.approx(1 / 3)
+        assert value(study, "loose", "SupportP", by=by) == 0.5
+    answers = []
+    study.judge("fluency", lambda item: answers.append(item["answer"]) or 5)
+    assert "Tickets cost:\n\n- 6 euros for an adult\n- 1 euro for a dog" in answers

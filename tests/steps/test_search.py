@@ -52,9 +52,9 @@ def test_documents_become_overlapping_windows_with_stable_ids(browser):
         list(map(str, range(start, min(start + 10, 18)))) for start in (0, 5, 10)
     ]
     assert found == {
-        "b.html#0": ("Sky", "It is blue & wide."),
+        "b.html#0": ("Sky", "It is **blue** & wide."),
         "c.pdf#0": ("c", "Tides follow the Moon."),
-        "sub/a.md#0": ("Bees", "Bees They make honey from nectar."),
+        "sub/a.md#0": ("Bees", "# Bees\n\nThey make **honey** from nectar."),
     }
     assert not study.add(passages=Path("docs").resolve()).total()
 
@@ -134,7 +134,7 @@ def test_answers_over_a_ranking_cite_it_and_pass_the_check(study, assay, server)
     assert (
         "[7] points to no passage" in assay("answer", "s.db", "--ranking", "bm25", "--system", "openai:m").err
     )
-    assert cited(study, "m")["u"] == [("It is so.", ["bee"]), ("Bees hum. [7]", [])]
+    assert cited(study, "m")["u"] == [("It is so.", ["bee"]), ("Bees hum.", ["[7]"])]
     assert any("[1] Bees make honey" in asked.prompt for asked in server.asked)
     study.answer(lambda prompt: "Wax is made.", run="plain", ranking="bm25", attribute=True)
     assert cited(study, "plain") == {"t": [("Wax is made.", [])], "u": [("Wax is made.", ["bee"])]}
@@ -169,9 +169,9 @@ def test_a_system_behind_an_address_can_bring_its_own_passages(study, assay, mon
     monkeypatch.setenv("ASSAY_SYSTEM_TOKEN", "a-long-secret")
     with ChatServer(script) as theirs:
         assert (
-            "points outside" in assay("answer", "s.db", "--system", theirs.url, "--run", "mine", status=1).err
+            "[3] points to no passage" in assay("answer", "s.db", "--system", theirs.url, "--run", "mine").err
         )
     assert theirs.asked[0].headers["Authorization"] == "Bearer a-long-secret"
-    assert cited(study, "mine") == {"u": [("Bees make propolis.", ["own"])]}
+    assert cited(study, "mine") == {"t": [("Nowhere.", ["[3]"])], "u": [("Bees make propolis.", ["own"])]}
     assert "Propolis is a glue." in study.export("passages")
-    assert "Cannot reach" in assay("answer", "s.db", "--system", theirs.url, "--run", "mine", status=2).err
+    assert "Cannot reach" in assay("answer", "s.db", "--system", theirs.url, "--run", "later", status=2).err

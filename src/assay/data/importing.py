@@ -13,6 +13,7 @@ from assay.data.formats.files import files_in
 from assay.data.formats.inputs import Kind, Record, read_input, read_rows
 from assay.data.formats.memory import Inputs
 from assay.data.formats.published import domain_of, topics_file
+from assay.data.labelled_cuts import has_other_words, labelled_answers, labelled_passages
 from assay.data.snapshot import IMPORTED, PEOPLE, Snapshot
 from assay.data.store import labels, nuggets, texts
 from assay.data.store.database import Database
@@ -75,7 +76,7 @@ class Intake:
             kind: files_in(map(topics_file, paths) if kind == "topics" else paths)
             for kind, (paths, _) in inputs.items()
         }
-        known = Known(self._topic_ids, self._ranking, self._task)
+        known = Known(self._topic_ids, self._ranking, self._task, self._passage)
         with progress("Reading", sum(map(len, files.values()))) as advance:
             for kind, (paths, tables) in inputs.items():
                 folders = [Path(path) for path in paths if Path(path).is_dir()]
@@ -120,10 +121,11 @@ class Intake:
             (texts.ANSWERS, Answer),
         )
         with db.transaction():
+            self._keep_labelled_cuts(db)
             for shelf, kind in shelves:
-                new, replaced = shelf.put(db, self._read[kind].values())
-                added[shelf.table] = new + replaced
-                if replaced:
+                stored = shelf.put(db, self._read[kind].values())
+                added[shelf.table] = len(stored)
+                if replaced := sum(_may_lose_labels(held, new) for held, new in stored if held):
                     what = counted(replaced, shelf.table.removesuffix("s"))
                     log.warning(f"Replaced {what}. Labels that were given for the old text no longer count.")
             added["nugget lists"] = self._store_nuggets(db, replace(self._who, rubric=nuggets.RUBRIC))
@@ -131,8 +133,24 @@ class Intake:
         self._warn_of_gaps(Snapshot(db))
         return added
 
+    def _keep_labelled_cuts(self, db: Database) -> None:
+        for kind, labelled in (
+            (Answer, labelled_answers(db, self._read[Answer].values())),
+            (Passage, labelled_passages(db, self._read[Passage].values())),
+        ):
+            for record in labelled:
+                del self._read[kind][_identify(record)[0]]
+            if labelled:
+                log.warning(
+                    f"The study already holds the text of {counted(len(labelled), kind.__name__.lower())}, cut in "
+                    "another way. Labels rest on those cuts, so they stay. For today's, start a new study."
+                )
+
     def _ranking(self, run: str, topic: str) -> Ranking | None:
         return self._read[Ranking].get((run, topic)) or texts.RANKINGS.get(self._snapshot.db, run, topic)
+
+    def _passage(self, id: str) -> Passage | None:
+        return self._read[Passage].get(id) or self._snapshot.passage(id)
 
     def _task(self, id: str) -> tuple[Rubric, ItemId, str] | None:
         task = find_task(self._snapshot.db, id)
@@ -208,7 +226,7 @@ class Intake:
         by_rubric: dict[str, list[tuple[ItemId, str, Label | Failure]]] = defaultdict(list)
         snapshot = Snapshot(db)
         for label in self._read[ImportedLabel].values():
-            digest = label.digest or snapshot.rubric(label.rubric).digest(label.fields)
+            digest = label.digest or snapshot.rubric(label.rubric).digest_without_optional(label.fields)
             by_rubric[label.rubric].append((label.key, digest, label.outcome))
         count = 0
         for rubric, rows in by_rubric.items():
@@ -231,10 +249,17 @@ class Intake:
         return count
 
     def _warn_of_gaps(self, snapshot: Snapshot) -> None:
-        if self._read[Answer] and not snapshot.corpus:
-            cited = {
-                p for answer in self._read[Answer].values() for s in answer.sentences for p in s.citations
-            }
+        answers: list[Answer] = list(self._read[Answer].values())
+        for run in dict.fromkeys(answer.run for answer in answers if answer.invented):
+            first, *_ = faulty = [answer for answer in answers if answer.run == run and answer.invented]
+            count = counted(sum(len(answer.invented) for answer in faulty), "citation")
+            log.warning(
+                f"{run} has {count} to no source that its answer lists, such as {first.invented[0]} at "
+                f"{self._places[Answer][run, first.topic]}. Such citations count as unsupported. "
+                "If a source is missing from the file, add it: they are numbered from 1."
+            )
+        if answers and not snapshot.corpus:
+            cited = {p for a in answers for s in a.sentences for p in s.citations if p in a.references}
             if missing := sorted(name for name in cited if not snapshot.passage(name)):
                 log.warning(
                     f"No text for {len(missing):,} of {counted(len(cited), 'cited passage')} ({some(missing, 2)}). "
@@ -264,6 +289,16 @@ def _identify(record: Record) -> tuple[Any, str]:
                 record.key,
             ), f"the {record.rubric} label for {' '.join(filter(None, record.key))}"
     raise TypeError(record)
+
+
+def _may_lose_labels(held: Record, new: Record) -> bool:
+    """Line breaks alone make no difference to a label."""
+    if isinstance(held, Answer) and isinstance(new, Answer):
+        cited = [[sentence.citations for sentence in answer.sentences] for answer in (held, new)]
+        return has_other_words(held, new) or cited[0] != cited[1] or held.references != new.references
+    if isinstance(held, Passage) and isinstance(new, Passage):
+        return has_other_words(held, new) or held.title != new.title
+    return True
 
 
 def _spelled_alike(new: dict[str, Topic], held: Iterable[Topic]) -> dict[str, Topic]:

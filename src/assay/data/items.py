@@ -67,6 +67,6 @@ class Items(Mapping[ItemId, Item]):
             return [key for key, part in zip(keys, column, strict=True) if part == wanted]
 
         self.no_text.update(those_with(""))
-        if name in JUDGED_TEXTS:
+        if name in (*JUDGED_TEXTS, "passage"):
             self.empty.update(those_with(digest_of("")))
         return column

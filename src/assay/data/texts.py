@@ -138,7 +138,8 @@ class StudyTexts:
         pooled: dict[str, set[str]] = {}
         for answer in self.answers.values():
             for sentence in answer.sentences:
-                pooled.setdefault(answer.topic, set()).update(sentence.citations)
+                listed = (cited for cited in sentence.citations if cited in answer.references)
+                pooled.setdefault(answer.topic, set()).update(listed)
         for ranking in self.rankings.values():
             pooled.setdefault(ranking.topic, set()).update(ranking.passages[: self.depth])
         return {topic: sorted(passages) for topic, passages in pooled.items() if passages}

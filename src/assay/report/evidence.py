@@ -81,11 +81,22 @@ class Evidence:
         }
 
     def _sentence(self, answer: Answer, at: int, marks: Sequence[tuple[str, str]]) -> dict[str, Any]:
-        text, cited = answer.sentences[at].text, answer.sentences[at].citations
-        keys = (ItemId(answer.topic, answer.run, str(at), passage) for passage in cited)
-        citations = [self._label("support", k) | {"cites": answer.references.index(k.passage)} for k in keys]
+        sentence = answer.sentences[at]
+        text = sentence.text
         kinds = dict.fromkeys(kind for kind, marked in marks if text and (marked in text or text in marked))
-        return {"text": self._text(text), "citations": citations, "marks": list(kinds)}
+        return {
+            "text": self._text(text),
+            "citations": [self._citation(answer, at, passage) for passage in sentence.citations],
+            "marks": [] if sentence.is_heading else list(kinds),
+            **({"gap": sentence.gap} if sentence.gap != " " else {}),
+            **({"heading": True} if sentence.is_heading else {}),
+        }
+
+    def _citation(self, answer: Answer, at: int, passage: str) -> dict[str, Any]:
+        label = self._label("support", ItemId(answer.topic, answer.run, str(at), passage))
+        if passage in answer.references:
+            return label | {"cites": answer.references.index(passage)}
+        return label | {"invented": passage, "reason": self._text("The answer lists no such source.")}
 
     def _nugget(self, answer: Answer, nugget: Nugget) -> dict[str, Any]:
         part, presence = digest_of(nugget.text), self._label_sets["presence"]

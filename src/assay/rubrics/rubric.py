@@ -204,6 +204,10 @@ class Rubric(Struct, frozen=True, forbid_unknown_fields=True):
         """The hash of an item's text: one part for each field, left empty where the text is unknown."""
         return ".".join(self.digest_part(name, fields.get(name)) for name in self.all_fields)
 
+    def digest_without_optional(self, fields: Fields) -> str:
+        """For a label from a file, which cannot tell what else its item has. It fits the item whatever that is."""
+        return ".".join(self.digest_part(name, fields.get(name)) for name in self.fields)
+
     def digest_part(self, name: str, text: object) -> str:
         if name in self.optional and not text:
             return ABSENT  # so a label given under no criterion fits no criterion

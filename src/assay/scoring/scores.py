@@ -1,6 +1,6 @@
 """All runs held to one source of labels for each rubric."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -92,6 +92,7 @@ def score_study(
         + _unfinished(snapshot)
         + _unanswered(snapshot, measures, grids)
         + _without_text(snapshot, label_sets)
+        + _invented(snapshot, label_sets)
         + _measure_notes(measures, grids)
     )
     return Scoring(measures, grids, label_sets, notes, not names, judges, corrected_rubrics, label_notes)
@@ -142,6 +143,14 @@ def _unfinished(snapshot: Snapshot) -> list[str]:
     runs = some(sorted({run for run, _ in snapshot.unfinished}), 3)
     which = f"{counted(len(snapshot.unfinished), 'topic')} that `assay answer` failed on or has not reached"
     return [f"In no score: {which}, in {runs}."] if runs else []
+
+
+def _invented(snapshot: Snapshot, label_sets: dict[str, LabelSet]) -> list[str]:
+    if "support" not in label_sets:
+        return []
+    counts = Counter(answer.run for answer in snapshot.answers.values() for _ in answer.invented)
+    runs = some((f"{run} ({count:,})" for run, count in counts.most_common()), 10)
+    return [f"Citations to no source that the answer lists count as unsupported: {runs}."] if counts else []
 
 
 def _without_text(snapshot: Snapshot, label_sets: dict[str, LabelSet]) -> list[str]:

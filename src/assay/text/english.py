@@ -14,6 +14,8 @@ STOP_WORDS = frozenset(
         we were what when where which while who whom whose why will with would you your yours""",
     )
 )
+# A sentence that opens with one of these needs the sentence before it.
+POINTING_BACK = frozenset(("he", "her", "his", "it", "its", "she", "that", "their", "these", "they", "this"))
 
 NEGATION = re.compile(r"\b(?:no|not|never|none|neither|nor|cannot|without)\b|n['’]t\b", re.IGNORECASE)
 # Those negations that turn a claim round, which "not only" and "without" do not.

@@ -1,66 +1,180 @@
-"""Citation markers in plain text: `[1][10]`, `[2, 3]`, `[1-3]`, `[^1]`, `【1】`."""
+"""Citation markers as systems write them, and brackets that only look like them. docs/formats.md lists both."""
 
 import re
-from bisect import bisect_right
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from assay.text.sentences import sentence_spans
+from assay.text.reading import read
+from assay.text.reading.parser import MATHEMATICS
 
-_RANGE = r"\^?\d{1,4}(?:[ ]?[-–][ ]?\d{1,4})?"
-_MARKER = rf"[\[【][ ]?{_RANGE}(?:[ ]?[,;，][ ]?{_RANGE})*[ ]?(?:†[^\]】\n]{{0,80}})?[\]】]"
-_MARKERS = re.compile(rf"{_MARKER}(?:[ ]?,?[ ]?{_MARKER})*")
-_NUMBERS = re.compile(r"†[^\]】]*|(\d+)(?:[ ]?[-–][ ]?(\d+))?")
-_CODE = re.compile(r"```.*?```|`[^`\n]+`", re.DOTALL)
+FIRST_YEAR = 100  # a number from here up that is no source's is a year or a value, and not a slip
+
+_LABEL = r"(?:sources?|doc(?:ument)?s?|passages?|contexts?)"
+_ANY_LABEL = rf"(?:{_LABEL}|ref(?:erence)?s?|cit(?:e|ations?)|chunks?|snippets?|results?|id)"
+_BRACKETS = re.compile(
+    r"(?P<link>(?P<round>\()?\[(?P<text>\[[^\[\]\n]{1,20}\]|[^\[\]\n]{1,200})\]"
+    r"\((?P<address>(?:[^()\s]|\([^()\s]{0,99}\)){1,999})(?: \"[^\"\n]{0,200}\")?\)(?(round)\)))"
+    r"|<sup>\[(?P<raised>[^\[\]\n]{1,200})\]</sup>|\[\[(?P<double>[^\[\]\n]{1,200})\]\]"
+    r"|[\[【](?P<inside>[^\[\]【】\n]{1,200})[\]】]"
+    rf"|\((?P<labelled>{_LABEL}(?:[ _]?\d|:)[^()\[\]\n]{{0,200}})\)",
+    re.IGNORECASE,
+)
+_ENTRY = re.compile(rf"(?P<label>{_ANY_LABEL}(?![a-z]))?[ _:#^-]*(?P<rest>.*?)\^?", re.IGNORECASE)
+_RANGE = re.compile(r"([0-9]{1,4})(?: ?[-–] ?([0-9]{1,4}))?")
+_ASSISTANT = re.compile(r"(?:[0-9]{1,4}:(?P<index>[0-9]{1,4})|(?P<number>[0-9]{1,4}))†(?P<name>.*)")
+_PLACE_IN_SOURCE = re.compile(r"(?:pp?\.?|pages?|section|§|lines?) ?\d[\d.–-]*", re.IGNORECASE)
+_FILE = re.compile(r"[^\[\]]+\.(?:pdf|txt|md|docx?|html?|csv|xlsx?|pptx?)(?:#\S*)?", re.IGNORECASE)
+_CODE_SPAN = re.compile(r"`[^`\n]+`")
+# Where a bracket of several numbers is what the sentence speaks of. "Shown in [1, 2]" still cites.
+_BEFORE_A_VALUE = re.compile(
+    r"(?:^|[=∈\[]|\b(?:is|are|be|becomes|returns?|gives|gets?|equals|yields|prints|outputs?|results?|answer|list|array"
+    r"|vector|interval|range|set|the|into|over|(?<!ed )(?<!shown )(?<!found )(?<!seen )(?:in|on))\b:?)[ *]*$",
+    re.IGNORECASE,
+)
 
 
-class CitedSentence(NamedTuple):
-    text: str
-    sources: tuple[int, ...]  # as written: counted from 1, strongest first
+class Marker(NamedTuple):
+    start: int
+    end: int
+    # For each citation, the positions of the sources that it may mean; or, if there are none, how it was written.
+    cited: tuple[tuple[int, ...] | str, ...]
+    words: str = ""  # a link's, which stay in the sentence
 
 
-def split_cited(text: str) -> list[CitedSentence]:
-    """The sentences of `text` without their markers, each with the numbers that it cites."""
-    plain, markers = _lift_markers(text)
-    spans = sentence_spans(plain)
-    if not spans:
-        spans = [(0, 0)] if markers else []
-    starts = [start for start, _ in spans]
-    cited: list[list[int]] = [[] for _ in spans]
-    for position, numbers in markers:
-        cited[max(bisect_right(starts, position - 1) - 1, 0)] += numbers
-    return [
-        CitedSentence(plain[start:end], tuple(dict.fromkeys(numbers)))
-        for (start, end), numbers in zip(spans, cited, strict=True)
-    ]
+class Sources:
+    """What an answer could cite, each with the names that it goes by: its id, title, address or file."""
+
+    def __init__(self, names: Sequence[Sequence[str]]) -> None:
+        self.count = len(names)
+        self.numbered: dict[int, tuple[int, ...]] = {number + 1: (number,) for number in range(len(names))}
+        self._named: dict[str, tuple[int, ...]] = {}
+        for position, own_names in enumerate(names):
+            for spelling in {spelling for name in own_names for spelling in _spellings(name)}:
+                self._named[spelling] = (*self._named.get(spelling, ()), position)
+
+    def named(self, name: str) -> tuple[int, ...]:
+        """Several, if they are passages of one document."""
+        return next((self._named[one] for one in _spellings(name)[:2] if one in self._named), ())
+
+    @property
+    def have_names(self) -> bool:
+        return bool(self._named)
 
 
-def _lift_markers(text: str) -> tuple[str, list[tuple[int, list[int]]]]:
-    """The text without markers, and the place in it at which each stood."""
-    pieces, markers, done, length = [], [], 0, 0
-    outside_code = _CODE.sub(lambda code: "x" * len(code[0]), text)
-    for match in _MARKERS.finditer(outside_code):
-        if _is_part_of_a_word(text, match):
+def _spellings(name: str) -> list[str]:
+    """Whole, without its place in a document, and then as a file's name alone."""
+    whole = re.sub(r"^https?://(?:www\.)?|[?&]utm_.*", "", name.strip().casefold()).rstrip("/")
+    document = whole.partition("#")[0]
+    file = re.split(r"[/\\]", document)[-1]
+    return [spelling for spelling in (whole, document, file if _FILE.fullmatch(file) else "") if spelling]
+
+
+def markers_in(text: str, sources: Sources) -> list[Marker]:
+    if not re.search(r"[\[【(]", text):
+        return []
+    outside, markers = _without_code(text), list[Marker]()
+    for found in _BRACKETS.finditer(outside):
+        follows_marker = bool(markers) and markers[-1].end == found.start()
+        if found["link"]:
+            markers += _link(found, sources)
+        elif follows_marker or not _is_text(found):
+            inside = next(filter(None, found.group("raised", "double", "inside", "labelled")))
+            markers += [Marker(*found.span(), cited)] if (cited := _cited(inside.strip(), sources)) else []
+    return markers
+
+
+def _without_code(text: str) -> str:
+    """Code, mathematics and a record's own brackets are blanked."""
+    statements = read(text)
+    if any(statement.kind == "value" for statement in statements):
+        return re.sub(r'("(?:[^"\\]|\\.)*+")|[\[\]]', lambda found: found[1] or "x", text)
+    blanked = list(text)
+    places = [(statement.start, statement.end) for statement in statements if statement.kind == "code"]
+    places += [found.span() for pattern in (_CODE_SPAN, MATHEMATICS) for found in pattern.finditer(text)]
+    for start, end in places:
+        blanked[start:end] = "x" * (end - start)
+    return "".join(blanked)
+
+
+def _is_text(found: re.Match[str]) -> bool:
+    """Only bare numbers can be mistaken."""
+    inside, text = found["inside"] or found["double"] or "", found.string
+    if not re.fullmatch(r"[\d ,]+", inside) or found[0][0] == "【":
+        return False
+    before, after = text[max(found.start() - 60, 0) : found.start()], text[found.end() : found.end() + 3]
+    if re.match(r"[A-Za-z]", after) and not before.endswith(tuple('.!?"”')):
+        return True  # `[18]F` is a nuclide, but `hot.[1]Next` only lacks a space
+    numbers = re.findall(r"\d+", inside)
+    if len(numbers) > 1:
+        is_nested = before.endswith("], ") and after.startswith("]")
+        return (
+            "0" in numbers
+            or len(set(numbers)) < len(numbers)
+            or is_nested
+            or bool(_BEFORE_A_VALUE.search(before))
+        )
+    if name := re.search(r"(?<![\w.])(?:[A-Za-z_]\w*\.)*[A-Za-z_]\w*(?:\[\d+\])*$", before):
+        is_indexed = any(f"{name[0].partition('[')[0]}[{index}]" in text for index in ("0", "i", "-1"))
+        is_code = re.search(r"^[a-z]$|_|[a-z]{2}\.[a-z]", name[0]) or re.match(r" ?[=+]|\.[a-z]", after)
+        return is_indexed or bool(is_code)
+    return before.rstrip().endswith("=")
+
+
+def _link(found: re.Match[str], sources: Sources) -> list[Marker]:
+    """A link to anything else is text."""
+    text, start = found["text"].strip("[]"), found.start()
+    if found.string[start - 1 : start] == "!":
+        return []
+    by_address = sources.named(found["address"])
+    by_text = _cited(text, sources) if _RANGE.search(text) or not by_address else ()
+    if not by_address and not by_text:
+        return []
+    is_only_a_mark = found["round"] or re.fullmatch(rf"{_ANY_LABEL}?[\W\d_]*|link", text, re.IGNORECASE)
+    words = "" if is_only_a_mark or _FILE.fullmatch(text) else found["text"]
+    return [Marker(*found.span(), (by_address,) if by_address else by_text, words)]
+
+
+def _cited(inside: str, sources: Sources) -> tuple[tuple[int, ...] | str, ...]:
+    """Nothing, unless all that is in the bracket is a citation."""
+    if assistant := _ASSISTANT.fullmatch(inside):
+        number = int(assistant["index"]) + 1 if assistant["index"] else int(assistant["number"])
+        named, numbered = sources.named(assistant["name"]), sources.numbered.get(number, ())
+        return ((numbered if set(numbered) <= set(named) and numbered else named or numbered) or inside,)
+    if not _RANGE.fullmatch(inside) and (named := sources.named(inside)):
+        return (named,)
+    cited: list[tuple[int, ...] | str] = []
+    label = ""
+    for part in re.split(r" ?[,;，] ?(?:and )?| (?:and|&) ", inside):
+        entry = _ENTRY.fullmatch(part.strip())
+        if cited and _PLACE_IN_SOURCE.fullmatch(part):
             continue
-        before = text[done : match.start()].rstrip(" \t")
-        opens_line = before.endswith("\n")
-        markers.append((length + len(before) + 2 * opens_line, _numbers(match[0])))
-        if text[match.end() : match.end() + 1].isalnum() and before[-1:].isascii():
-            before += " "
-        pieces.append(before)
-        length, done = length + len(before), match.end()
-    return "".join(pieces) + text[done:], markers
+        label = (entry and entry["label"]) or label
+        if not (entry and (found := list(_entry(entry, label, sources)))):
+            return ()
+        cited += found
+    return tuple(cited)
 
 
-def _is_part_of_a_word(text: str, match: re.Match[str]) -> bool:
-    """`[18]F` is a nuclide and `[2]benzo` a molecule, but `hot.[1]Next` only lacks a space."""
-    before, after = text[match.start() - 1 : match.start()], text[match.end() : match.end() + 1]
-    return after.isascii() and after.isalpha() and not (before and before in '.!?"”')
-
-
-def _numbers(markers: str) -> list[int]:
-    numbers: list[int] = []
-    for first, last in _NUMBERS.findall(markers):
-        if first:
-            low, high = int(first), int(last or first)
-            numbers += range(low, high + 1) if low <= high else (low, high)
-    return numbers
+def _entry(entry: re.Match[str], label: str, sources: Sources) -> Iterator[tuple[int, ...] | str]:
+    written, numbers = entry[0], _RANGE.fullmatch(entry["rest"])
+    if numbers and not label and not re.match(r"[\d^#]", written):  # a negative number
+        return
+    is_position = numbers and not entry["label"] and int(numbers[1]) in sources.numbered and not label
+    if not is_position and (
+        named := sources.named(written) or (not numbers and sources.named(entry["rest"]))
+    ):
+        yield named
+    elif numbers:
+        first, last = int(numbers[1]), int(numbers[2] or numbers[1])
+        shift = 1 if label.lower() == "id" else 0  # RAGFlow counts from 0
+        if label.lower() == "id" and (named := sources.named(entry["rest"])):
+            yield named
+        elif first <= last < max(FIRST_YEAR, sources.count + 1) and (first or first == last):
+            for number in range(first, last + 1):
+                yield sources.numbered.get(number + shift) or (written if first == last else str(number))
+    elif (
+        entry["rest"]
+        and sources.have_names
+        and (_FILE.fullmatch(entry["rest"]) or (label and ":" in written))
+    ):
+        yield written

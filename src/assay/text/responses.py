@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 
+from assay.text.reading import segments
 from assay.text.sentences import split_sentences
 from assay.text.terms import terms, words
 
@@ -27,7 +28,7 @@ _SIGNED = re.compile(
     r"(?<=[Pp]osted by )[A-Z][\w.-]+(?: [A-Z]\w+)?|\b[A-Z]\w+(?: [A-Z]\w+)?(?= (?:wrote|replied):)"
 )
 _NAMED_TURN = re.compile(r"(?:^|(?<=[.!?] )|(?<=\n))([A-Z][\w]{1,20}(?: [A-Z]\w{1,20})?): ")
-_OPTION = re.compile(r"(?<![\w(])\(?([A-Fa-f])[.)]\s")
+_OPTION = re.compile(r"(?<![\w(])\(?([A-Ja-j])[.)]\s")
 _CHOICE = re.compile(
     r"(?i:answer|correct (?:option|choice)|choose)\W{0,3}(?:(?i:is|option)\W{1,3}){0,2}([A-F]|[a-f](?=\)|\W*$))\b"
 )
@@ -36,7 +37,7 @@ _CHOICE = re.compile(
 def own_answer(question: str, response: str) -> str:
     """The part of a response that answers the question that was put, each sentence once."""
     text = _unlabelled(question, response)
-    if options := options_in(text):
+    if (options := options_in(text)) and not options_in(question):
         first = _OPTION.search(text)
         choices = _CHOICE.findall(text)
         if choices and choices[0].upper() in options:
@@ -46,14 +47,22 @@ def own_answer(question: str, response: str) -> str:
     for pattern in (_OWN_QUESTION, _SPEAKER):
         if found := pattern.search(text, pattern is _SPEAKER):
             text = text[: found.start()]
-    kept: list[str] = []
-    for sentence in split_sentences(text):
+    kept: dict[str, str] = {}  # each sentence, with what parts it from the one before
+    end = 0
+    for part in segments(text):
+        sentence, gap, end = text[part.start : part.end], text[end : part.start], part.end
         if _is_own_question(question, sentence):
-            if terms(" ".join(kept)) or not _share(sentence, question):
+            if (terms(" ".join(kept)) or not _share(sentence, question)) and not _is_rhetorical(text, end):
                 break
         elif words(sentence) != words(question):
-            kept.append(sentence)
-    return _unlooped(" ".join(dict.fromkeys(kept)))
+            kept.setdefault(sentence, gap if "\n" in gap else " ")
+    said = "".join(gap + sentence for sentence, gap in kept.items()).strip()
+    return said if _unlooped(said) == " ".join(said.split()) else _unlooped(said)
+
+
+def _is_rhetorical(text: str, end: int) -> bool:
+    """A response that goes on to a final answer has not turned to another question."""
+    return bool(re.search(r"(?i)final answer|\\boxed", text[end:]))
 
 
 def flags(question: str, response: str) -> list[str]:
@@ -127,7 +136,7 @@ def options_in(text: str) -> dict[str, str]:
     """Lettered options, by letter, where there are at least A and B in that order."""
     marks: list[re.Match[str]] = []
     for mark in _OPTION.finditer(text):
-        if mark[1].upper() == "ABCDEF?"[len(marks)]:
+        if mark[1].upper() == "ABCDEFGHIJ?"[len(marks)]:
             marks.append(mark)
     if len(marks) < 2 or text[: marks[0].start()].rstrip()[-1:].islower():  # "bulb A. Then bulb B."
         return {}

@@ -6,19 +6,18 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from assay.data.formats.row import ANSWER, CONTEXTS, KEY, QUESTION, RUN, TOPIC_ID, Row, column_name
-from assay.data.formats.topics_and_passages import context_passage, id_of_topic, read_keys
+from assay.data.formats.topics_and_passages import context_passage, id_of_topic, made_up_id, read_keys
 from assay.errors import Place
 from assay.progress import log
 from assay.records import Answer, Implied, ItemId, Passage, Ranking, Sentence, Topic
 from assay.rubrics import Rubric
-from assay.text.markers import split_cited
-from assay.text.sentences import split_sentences
+from assay.text.cited import Source, cited_sentences, uncited_sentences, without_source_list
 from assay.wording import all_of, counted, some
 
 _SOURCE_LINE = re.compile(r"^\[(\d{1,4})\]:?[ \t]+(\S.*)$", re.MULTILINE)
 _NUMBERED_CONTEXT = re.compile(r"(?:context|passage)_?(\d{1,4})")
+_FILE_KEYS = ("source", "file", "file_name", "filename", "file_path", "filepath", "title", "url")
 _USED = {*TOPIC_ID, *QUESTION, *RUN, *ANSWER, *CONTEXTS, *KEY, "text", "references", "metadata", ""}
-_SOURCE_HEADING = re.compile(r"\n[#* ]*(references|sources)[:* ]*\s*$", re.IGNORECASE)
 
 
 class Known(NamedTuple):
@@ -27,6 +26,7 @@ class Known(NamedTuple):
     topic_ids: Mapping[str, str]  # by the digest of the question
     ranking: Callable[[str, str], Ranking | None]  # by run and topic
     task: Callable[[str], tuple[Rubric, ItemId, str] | None]  # a sheet's item, with its digest, by its id
+    passage: Callable[[str], Passage | None] = lambda id: None
 
 
 def read_answer(
@@ -45,22 +45,30 @@ def read_answer(
             yield Implied(Topic(topic, question))
         sentences = [_sentence(row, entry, references) for entry in body]
         row.as_text(name, " ".join(sentence.text for sentence in sentences))  # its length has a limit too
+        references = references or list(dict.fromkeys(cited for s in sentences for cited in s.citations))
     else:
         if question:
             yield Topic(topic, question, read_keys(row, KEY))
-        text = row.as_text(name, body)
-        if contexts := [context_passage(row, context) for context in _contexts(row)]:
-            references = [context.id for context in contexts]
-            yield from contexts
+        text, sources = row.as_text(name, body), []
+        if contexts := [(context_passage(row, context), context) for context in _contexts(row)]:
+            sources = [source_of(passage, *_files_of(context)) for passage, context in contexts]
+            references = [source.id for source in sources]
+            yield from (passage for passage, _ in contexts)
             yield Ranking(run, topic, tuple(dict.fromkeys(references)))
         elif not row.has("references", *CONTEXTS):
             text, references, listed = _cut_source_list(row, text)
             yield from listed
             if not references and (ranking := known.ranking(run, topic)):
                 references = list(ranking.passages)
-        sentences = _marked_sentences(row, text, references)
-    cited = (passage for sentence in sentences for passage in sentence.citations)
-    yield Answer(run, topic, tuple(sentences), tuple(references or dict.fromkeys(cited)))
+        sources = sources or [source_of(known.passage(id) or Passage(id, "")) for id in references]
+        sentences = _marked_sentences(row, text, sources)
+    yield Answer(run, topic, tuple(sentences), tuple(references))
+
+
+def source_of(passage: Passage, *files: str) -> Source:
+    """A passage as a marker may name it. An id that we made up is none that the system knows."""
+    own_id = "" if passage.id == made_up_id(passage.text) else passage.id
+    return Source(passage.id, tuple(filter(None, (own_id, passage.title, passage.url, *files))), passage.text)
 
 
 def warn_of_unused_columns(row: Row) -> None:
@@ -128,14 +136,18 @@ def cited_passages(citations: Any, references: Sequence[str]) -> tuple[list[str]
         elif 0 <= citation < len(references):
             passages.append(references[int(citation)])
         else:
-            faults.append(_points_nowhere(f"citation {citation}", references, first=0))
+            faults.append(
+                f"citation {citation} points outside the {counted(len(references), 'reference')} listed, "
+                "counted from 0. Fix the number or add the reference."
+            )
     return passages, faults
 
 
 def submission_row(answer: Answer, question: str, year: int) -> dict[str, Any]:
-    index = {passage: number for number, passage in reversed(list(enumerate(answer.references)))}
+    references = (*answer.references, *dict.fromkeys(answer.invented))
+    index = {passage: number for number, passage in reversed(list(enumerate(references)))}
     body = {
-        "references": answer.references,
+        "references": references,
         "answer": [{"text": s.text, "citations": [index[c] for c in s.citations]} for s in answer.sentences],
     }
     if year == 2024:
@@ -185,33 +197,28 @@ def _contexts(row: Row) -> Sequence[Any]:
     return contexts
 
 
+def _files_of(context: Any) -> list[str]:
+    """The names under which retrieval libraries keep a passage's file."""
+    if not isinstance(context, dict):
+        return []
+    about = context | (context["metadata"] if isinstance(context.get("metadata"), dict) else {})
+    return [name for key in _FILE_KEYS if isinstance(name := about.get(key), str)]
+
+
 def _cut_source_list(row: Row, text: str) -> tuple[str, list[str], list[Passage]]:
     """Text without its closing `[1] source` lines, their ids, and the sources that are text, not ids."""
-    entries = list(_SOURCE_LINE.finditer(text))
-    if not entries or _SOURCE_LINE.sub("", text[entries[0].start() :]).strip() or not entries[0].start():
-        return text, [], []
-    if [int(entry[1]) for entry in entries] != list(range(1, len(entries) + 1)):
+    text, entries = without_source_list(text)
+    if list(entries) != list(range(1, len(entries) + 1)):
         raise row.error("the sources under the answer are not numbered 1, 2, 3 and so on. Number them so.")
-    sources = [entry[2].strip() for entry in entries]
-    passages = {source: context_passage(row, source) for source in sources if " " in source}
-    ids = [passages[source].id if source in passages else source for source in sources]
-    return _SOURCE_HEADING.sub("", text[: entries[0].start()]), ids, list(passages.values())
+    passages = {source: context_passage(row, source) for source in entries.values() if " " in source}
+    ids = [passages[source].id if source in passages else source for source in entries.values()]
+    return text, ids, list(passages.values())
 
 
-def _marked_sentences(row: Row, text: str, references: Sequence[str]) -> list[Sentence]:
-    sentences = split_cited(text)
-    numbers = [number for sentence in sentences for number in sentence.sources]
-    if numbers and not references and not row.has("references", *CONTEXTS):
-        log.warning(f"{row.place}: [{numbers[0]}] stays as text, since the answer comes with no sources.")
-        return [Sentence(sentence) for sentence in split_sentences(text)]
-    for number in numbers:
-        if not 1 <= number <= len(references):
-            raise row.error(_points_nowhere(f"citation [{number}]", references, first=1))
-    return [Sentence(s.text, tuple(dict.fromkeys(references[n - 1] for n in s.sources))) for s in sentences]
-
-
-def _points_nowhere(citation: str, references: Sequence[str], first: int) -> str:
-    return (
-        f"{citation} points outside the {counted(len(references), 'reference')} listed, counted from {first}. "
-        "Fix the number or add the reference."
-    )
+def _marked_sentences(row: Row, text: str, sources: Sequence[Source]) -> list[Sentence]:
+    sentences = cited_sentences(text, sources)
+    if sources or row.has("references", *CONTEXTS):
+        return sentences
+    if marker := next((cited for sentence in sentences for cited in sentence.citations), None):
+        log.warning(f"{row.place}: {marker} stays as text, since the answer comes with no sources.")
+    return uncited_sentences(text)

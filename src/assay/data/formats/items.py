@@ -10,7 +10,7 @@ from assay.rubrics import Rubric
 _LISTS = ("references", "passages")
 _TEXTS = {
     "question", "answer", "sentence", "passage", "nugget", "first", "second", "statement", "other",
-    "domain", "criterion",
+    "domain", "criterion", "title", "in_context",
 }  # fmt: skip
 
 

@@ -84,8 +84,12 @@ def context_passage(row: Row, context: Any) -> Passage:
     text = inner.text((*PASSAGE, "page_content"))
     if isinstance(context, dict):
         inner.require((*PASSAGE, "page_content"))
-    name = inner.id(PASSAGE_ID) if inner.text(PASSAGE_ID) else f"p-{digest_of(text)[:12]}"
+    name = inner.id(PASSAGE_ID) if inner.text(PASSAGE_ID) else made_up_id(text)
     return Passage(name, text, inner.text(["title"]), inner.text(["url"]), _date(inner))
+
+
+def made_up_id(text: str) -> str:
+    return f"p-{digest_of(text)[:12]}"
 
 
 def read_request(row: Row, run: str) -> Iterator[Topic | Passage | Ranking]:

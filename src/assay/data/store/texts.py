@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Iterable, Iterator, Mapping
-from typing import Any, Generic, NamedTuple, TypeVar
+from typing import Any, Generic, TypeVar
 
 import msgspec
 
@@ -13,11 +13,6 @@ from assay.rubrics import Rubric
 ANSWERING = "answers"  # what systems under test are filed under, among the sources
 
 R = TypeVar("R", Topic, Passage, Answer, Ranking, Rubric, RunOrigin)
-
-
-class Stored(NamedTuple):
-    new: int
-    replaced: int
 
 
 class Shelf(Generic[R]):
@@ -42,13 +37,14 @@ class Shelf(Generic[R]):
     def count(self, db: Database) -> int:
         return int(db.value(f"SELECT count(*) FROM {self.table}"))
 
-    def put(self, db: Database, records: Iterable[R]) -> Stored:
-        """Store the records that are new or changed. One that is replaced moves to `replaced`."""
-        new, changed = [], []
+    def put(self, db: Database, records: Iterable[R]) -> list[tuple[R | None, R]]:
+        """Store the records that are new or changed, and give each after the one that it moved to `replaced`."""
+        new, changed, stored = [], [], []
         with db.transaction():
             for record in records:
                 ids: tuple[str, ...] = self.ids_of(record)
                 held = self.get(db, *ids)
+                stored += [(held, record)] if held != record else []
                 if held is None:
                     new.append((as_json(record), *ids))
                 elif held != record:
@@ -57,7 +53,7 @@ class Shelf(Generic[R]):
             columns, marks = ", ".join(self._ids), ", ?" * len(self._ids)
             db.run_many(f"INSERT INTO {self.table} (record, {columns}) VALUES (?{marks})", new)
             db.run_many(f"UPDATE {self.table} SET record = ? WHERE {self._where}", changed)
-        return Stored(len(new), len(changed))
+        return stored
 
 
 TOPICS = Shelf("topics", Topic, "id")

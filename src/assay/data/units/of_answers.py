@@ -1,14 +1,14 @@
 """Units whose items belong to one run's answer."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import partial
 from sys import intern
 from typing import ClassVar
 
 from assay.data.texts import StudyTexts
-from assay.data.units.of_passages import NUGGET, PASSAGE
+from assay.data.units.of_passages import NUGGET, PASSAGE, TITLE
 from assay.data.units.unit import Field, Unit
-from assay.records import ItemId, digest_of
+from assay.records import ItemId, Sentence, digest_of
 from assay.wording import some
 
 _item_id = partial(tuple.__new__, ItemId)  # twice as fast as ItemId(), which tells in a million
@@ -20,9 +20,18 @@ def _passages(study: StudyTexts, id: ItemId) -> list[str] | None:
     return [passage.text for passage in listed if passage] if listed and all(listed) else None
 
 
-def _sentence(study: StudyTexts, id: ItemId) -> str | None:
-    sentences = study.answers[id.run, id.topic].sentences
-    return sentences[int(id.part)].text if int(id.part) < len(sentences) else None
+def _of_sentence(text: Callable[[Sentence], str]) -> Field:
+    def of_item(study: StudyTexts, id: ItemId) -> str | None:
+        sentences = study.answers[id.run, id.topic].sentences
+        return text(sentences[int(id.part)]) if int(id.part) < len(sentences) else None
+
+    return Field(of_item, ("topic", "run", "part"))
+
+
+def _cited(study: StudyTexts, id: ItemId) -> str | None:
+    """A citation that the system invented is to an empty passage, which supports nothing."""
+    is_listed = id.passage in study.answers[id.run, id.topic].references
+    return PASSAGE.text(study, id) if is_listed else ""
 
 
 class AnswerUnit(Unit):
@@ -39,18 +48,23 @@ class AnswerUnit(Unit):
 
 class SentenceUnit(AnswerUnit):
     needs: ClassVar[tuple[str, ...]] = ("sentence",)
-    fields = AnswerUnit.fields | {"sentence": Field(_sentence, ("topic", "run", "part"))}
+    fields = AnswerUnit.fields | {
+        "sentence": _of_sentence(lambda sentence: sentence.text),
+        "in_context": _of_sentence(lambda sentence: sentence.in_context),
+    }
 
     def _ids(self, study: StudyTexts, every: bool) -> Iterator[ItemId]:
         for (run, topic), answer in study.answers.items():
-            yield from (ItemId(topic, run, intern(str(at))) for at in range(len(answer.sentences)))
+            for at, sentence in enumerate(answer.sentences):
+                if not sentence.is_heading:
+                    yield ItemId(topic, run, intern(str(at)))
 
 
 class CitationUnit(SentenceUnit):
     """Each sentence's first citation, unless the study judges them all."""
 
     needs = ("sentence", "passage")
-    fields = SentenceUnit.fields | {"passage": PASSAGE}
+    fields = SentenceUnit.fields | {"passage": Field(_cited, ("topic", "run", "passage")), "title": TITLE}
 
     def _ids(self, study: StudyTexts, every: bool) -> Iterator[ItemId]:
         depth = None if every or study.all_citations else 1

@@ -10,6 +10,9 @@ from assay.records import ItemId
 PASSAGE = Field(
     lambda study, id: passage.text if (passage := study.passage(id.passage)) else None, ("passage",)
 )
+TITLE = Field(
+    lambda study, id: passage.title if (passage := study.passage(id.passage)) else None, ("passage",)
+)
 NUGGET = Field(lambda study, id: study.nugget_texts.get(id.part), ("part",))
 
 
@@ -17,7 +20,7 @@ class PassageUnit(Unit):
     """Each pooled passage."""
 
     needs: ClassVar[tuple[str, ...]] = ("passage",)
-    fields = Unit.fields | {"passage": PASSAGE}
+    fields = Unit.fields | {"passage": PASSAGE, "title": TITLE}
 
     def _ids(self, study: StudyTexts, every: bool) -> Iterator[ItemId]:
         return (ItemId(topic, passage=name) for topic, pool in study.pool.items() for name in pool)

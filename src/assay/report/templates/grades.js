@@ -25,7 +25,8 @@ async function showGraded(limit = TOPICS_AT_ONCE) {
 function gradedAnswer({ topic, answer, run, label }) {
   return element("li", {},
     element("small", {}, `${data.runs[run]} `, tag(label), answer.flags.map((flag) => [" ", element("span", { className: "tag none" }, `⚑ ${flag}`)])),
-    answer.sentences.map(({ text }) => topic.texts[text]).join(" ") || element("i", {}, "(empty)"),
+    element("span", { className: "as-written" },
+      answer.sentences.map(({ text, gap = " " }) => gap + topic.texts[text]).join("").trim() || element("i", {}, "(empty)")),
     element("small", {}, label.reason));
 }
 

@@ -71,15 +71,16 @@ function showAnswer() {
 }
 
 function answerText(topic, answer) {
-  const sentences = answer.sentences.map(({ text, citations, marks }) => {
+  const sentences = answer.sentences.map(({ text, citations, marks, gap = " ", heading }, position) => {
     const labels = citations.map((label) => reading("support", label, topic));
-    const buttons = citations.map(({ cites: reference }, at) => element("button", {
+    const buttons = citations.map(({ cites: reference, invented }, at) => element("button", {
       className: `cite ${labels[at].tone}`,
       title: `Support: ${labels[at].name}. ${labels[at].reason}`,
-      onclick: () => showPassage(answer.references[reference], labels[at], topic.texts[text]),
-    }, `${labels[at].sign} ${reference + 1}`));
-    return [element("span", { className: `sentence ${labels[0]?.tone ?? "uncited"} ${marks.length ? "marked" : ""}` }, topic.texts[text]),
-      ...buttons, ...marks.map((kind) => element("span", { className: "tag bad" }, `⚑ ${kind}`)), " "];
+      onclick: () => showPassage(invented ?? answer.references[reference], labels[at], topic.texts[text]),
+    }, `${labels[at].sign} ${invented ? `${invented} no such source` : reference + 1}`));
+    const className = heading ? "heading" : `sentence ${labels[0]?.tone ?? "uncited"} ${marks.length ? "marked" : ""}`;
+    return [position > 0 && gap, element("span", { className }, topic.texts[text]),
+      ...buttons, ...marks.map((kind) => element("span", { className: "tag bad" }, `⚑ ${kind}`))];
   });
   const cites = answer.sentences.some(({ citations }) => citations.length);
   return [

@@ -19,7 +19,7 @@ def _weigh(
     """Each cited sentence weighs 1, shared among its judged citations.
 
     Recall is precision × cited sentences / all sentences, so that gaps in the judging do not lower it.
-    A sentence whose citations were all set aside is no part of the answer.
+    A sentence whose citations were all set aside is no part of the answer, and nor is a heading.
     """
     weights = Weights(list(snapshot.topics), {})
     for (run, topic), answer in snapshot.answers.items():
@@ -29,7 +29,7 @@ def _weigh(
             kept = [key for key in citations if key not in set_aside]
             weights.items |= dict.fromkeys(kept, 1 / max(sum(key in judged for key in kept), 1))
             cited += bool(kept)
-            counted += bool(kept or not citations)
+            counted += bool(kept or not citations) and not sentence.is_heading
         if recall and cited:
             weights.scales[run, topic] = cited / counted
     return weights

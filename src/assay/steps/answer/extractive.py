@@ -6,7 +6,7 @@ import numpy as np
 
 from assay.errors import AssayError
 from assay.steps.answer.protocol import AnswerTask
-from assay.text.sentences import split_sentences
+from assay.text.reading import statements_in
 
 SHORTLIST = 24  # sentences that the reranker reads
 REPEAT = 0.8  # the cosine from which a sentence adds nothing to one that is chosen
@@ -32,7 +32,8 @@ class Extractive:
             )
         cited: dict[str, list[str]] = {}
         for passage in task.passages:
-            for sentence in split_sentences(passage.text):
+            for statement in statements_in(passage.text):
+                sentence = statement.text if statement.kind == "sentence" else statement.alone
                 if 4 <= len(sentence.split()) <= 80 and not sentence.endswith("?"):
                     cited.setdefault(sentence, []).append(passage.id)
         texts = list(cited)

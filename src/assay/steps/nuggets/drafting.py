@@ -140,10 +140,9 @@ def _stand_ins(snapshot: Snapshot, relevance: LabelSet) -> dict[str, list[tuple[
     citing: dict[ItemId, dict[str, str]] = {}
     for (run, topic), answer in sorted(snapshot.answers.items()):
         for sentence in answer.sentences:
-            if sentence.citations and not snapshot.passage(sentence.citations[0]):
-                citing.setdefault(ItemId(topic, passage=sentence.citations[0]), {}).setdefault(
-                    sentence.text, run
-                )
+            for cited in sentence.citations[:1]:
+                if cited in answer.references and not snapshot.passage(cited):
+                    citing.setdefault(ItemId(topic, passage=cited), {}).setdefault(sentence.text, run)
     found: dict[str, list[tuple[Passage, int]]] = {}
     for key, runs in sorted(citing.items()):
         if len(set(runs.values())) >= 2 and (label := relevance.values.get(key, STAND_IN_LABEL)):

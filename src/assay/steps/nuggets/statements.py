@@ -8,6 +8,7 @@ import re
 from collections.abc import Iterator
 
 from assay.text.english import NEGATION
+from assay.text.reading.inline import plain_text
 from assay.text.sentences import split_sentences
 from assay.text.terms import terms
 
@@ -132,7 +133,7 @@ def _sentences(text: str) -> Iterator[str]:
         for sentence in split_sentences(line):
             if len(sentence) > LONGEST_SENTENCE:
                 continue
-            plain = _BULLET.sub("", _BETWEEN_DASHES.sub(" ", _ASIDE.sub("", sentence))).strip()
+            plain = _BULLET.sub("", _BETWEEN_DASHES.sub(" ", _ASIDE.sub("", plain_text(sentence)))).strip()
             has_verb = re.search(_AUXILIARY, plain) or (sentence == text.strip() and _VERB.search(plain))
             is_prose = plain.endswith(".") or (plain[-1:].isalnum() and has_verb)
             if is_prose and not _BOILERPLATE.search(plain):

@@ -46,7 +46,7 @@ def search(
     rankings = [
         Ranking(run, topic, tuple(found), tuple(found.values())) for topic, found in hits.items() if found
     ]
-    if replaced := RANKINGS.put(snapshot.db, rankings).replaced:
+    if replaced := sum(held is not None for held, _ in RANKINGS.put(snapshot.db, rankings)):
         log.warning(f"Replaced {counted(replaced, 'ranking')} of {run}.")
     return Searched(run, len(rankings), copied)
 

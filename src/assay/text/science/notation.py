@@ -1,5 +1,6 @@
 """One spelling for mathematics that came as LaTeX, Markdown or Unicode."""
 
+import math
 import re
 import unicodedata
 
@@ -9,9 +10,14 @@ _SIGNS = str.maketrans(
 )
 _COMMANDS = {
     "times": "×", "cdot": "·", "pm": "±", "mu": "μ", "approx": "≈", "sim": "~", "circ": "°", "degree": "°",
-    "geq": "≥", "ge": "≥", "leq": "≤", "le": "≤", "Omega": "Ω", "AA": "Å", "left": "", "right": "",
+    "geq": "≥", "ge": "≥", "leq": "≤", "le": "≤", "Omega": "Ω", "AA": "Å",
+    "sqrt": "√", "pi": "π", "left": "", "right": "",
 }  # fmt: skip
 _CLOCK = re.compile(r"\b(\d\d?):(\d\d) ?([apAP])\.?[mM]\b")
+_IRRATIONAL = re.compile(
+    r"(?:(?<![\w.])(?P<factor>\d{1,9}(?:\.\d{1,9})?) ?)?"
+    r"(?:√(\()?(?P<root>\d{1,9}(?:\.\d{1,9})?)(?(2)\))|(?(factor)π(?!\w)|π(?=/)))(?:/(?P<divisor>[1-9]\d{0,8}))?"
+)
 _RULES = [
     (re.compile(pattern), replacement)
     for pattern, replacement in (
@@ -20,6 +26,8 @@ _RULES = [
             (rf"((?:[$€£¥]|USD|EUR|GBP) ?[\d.,]{{0,20}}\d) ?(?i:{short})\b(?![^$]{{0,3}}\$)", rf"\1 {scale}")
             for short, scale in (("k", "thousand"), ("mn?", "million"), ("bn?", "billion"))
         ),
+        (r"(?<=\d)(?=\\[dt]?frac)", " "),  # a mixed number
+        (r"\\[dt]?frac ?(\d)(\d)", r"\1/\2"),
         (r"\\[dt]?frac\{([^{}]{1,40})\}\{([^{}]{1,40})\}", r"\1/\2"),
         (r"<sup>([^<]{1,10})</sup>", r"^\1"),
         (r"(?<=\d)\{,\}", ","),
@@ -29,6 +37,7 @@ _RULES = [
         (r"\^°", "°"),
         (r"\\[,;! ]", " "),
         (r"\\(?:boxed|[()\[\]])|\*\*|[$`{}]|\\(?=%)", ""),
+        (r"  +", " "),
         (r"(?<=[\s^eE(])–(?=\d)|(?<=10)–(?=\d)|^–(?=\d)", "-"),
     )
 ]
@@ -43,4 +52,10 @@ def plain(text: str) -> str:
     text = _CLOCK.sub(lambda time: f"{int(time[1]) % 12 + 12 * (time[3] in 'pP')}:{time[2]}", text)
     for pattern, replacement in _RULES:
         text = pattern.sub(replacement, text)
-    return text
+    return _IRRATIONAL.sub(_decimal, text)
+
+
+def _decimal(found: re.Match[str]) -> str:
+    """So that `6√3 cm` is read as the 10.39 cm that it is, and not as a 6 and a 3."""
+    value = math.sqrt(float(found["root"])) if found["root"] else math.pi
+    return f"{float(found['factor'] or 1) * value / float(found['divisor'] or 1):.10g}"

@@ -1,0 +1,91 @@
+"""A text that people have labelled keeps its sentences and passages, though today's reader would cut it otherwise.
+
+Their labels are bound to those cuts, and adding the same file again must not undo their work.
+"""
+
+import re
+from collections import Counter
+from collections.abc import Iterable, Sequence
+
+from assay.data.store.database import Database
+from assay.data.store.texts import ANSWERS, PASSAGES
+from assay.records import Answer, Passage, digest_of
+from assay.text.reading import segments
+
+# Labels that people gave, and items that they have been handed.
+_IN_PEOPLES_HANDS = """
+    SELECT topic, run, part, passage FROM labels JOIN sources ON sources.id = source WHERE NOT is_model
+    UNION SELECT topic, run, part, passage FROM tasks"""
+_BRACKETS = re.compile(r"\[[^\[\]]*\](?:\([^()\s]*\))?|【[^【】]*】|\([^()]*\)")
+_LIST_NUMBER = re.compile(r"\A\d+[.)] ")
+_CUT = re.compile(r"(.+)#\d+")
+
+
+def labelled_answers(db: Database, answers: Iterable[Answer]) -> list[Answer]:
+    """Those that the study holds in another cut, which people have labelled."""
+    recut = [a for a in answers if (held := ANSWERS.get(db, a.run, a.topic)) and _is_recut(held, a)]
+    rows = db.query(_IN_PEOPLES_HANDS) if recut else ()
+    labelled = {(run, topic) for topic, *runs, _ in rows for run in runs}
+    return [answer for answer in recut if (answer.run, answer.topic) in labelled]
+
+
+def labelled_passages(db: Database, passages: Iterable[Passage]) -> list[Passage]:
+    """Those of documents that the study holds in another cut, which people have labelled or answers cite."""
+    documents: dict[str, list[Passage]] = {}
+    for passage in passages:
+        if cut := _CUT.fullmatch(passage.id):
+            documents.setdefault(cut[1], []).append(passage)
+    recut = [
+        (held, new) for name, new in documents.items() if _is_same_document(held := _held(db, name), new)
+    ]
+    if not recut:
+        return []
+    used = {passage for *_, passage in db.query(_IN_PEOPLES_HANDS)}
+    used.update(name for answer in ANSWERS.all(db) for name in answer.references)
+    return [passage for held, new in recut if any(old.id in used for old in held) for passage in new]
+
+
+def has_other_words(held: Answer | Passage, new: Answer | Passage) -> bool:
+    """Whether a label for the one may not fit the other."""
+    return _labelled_texts(held) != _labelled_texts(new)
+
+
+def _labelled_texts(record: Answer | Passage) -> list[str]:
+    return [digest_of(part.text) for part in (record.sentences if isinstance(record, Answer) else [record])]
+
+
+def _is_recut(held: Answer, new: Answer) -> bool:
+    """The same words and sources. Markers that were once left in the text may have been lifted."""
+    cited = [list(dict.fromkeys(name for s in one.sentences for name in s.citations)) for one in (held, new)]
+    brackets = [Counter(_BRACKETS.findall(" ".join(one.text.split()))) for one in (held, new)]
+    outside = ["".join(_BRACKETS.sub("", one.text).replace(",", "").split()) for one in (held, new)]
+    return (
+        has_other_words(held, new)
+        and outside[0] == outside[1]
+        and brackets[1] <= brackets[0]
+        and held.references == new.references
+        and cited[0] in ([], cited[1])
+    )
+
+
+def _held(db: Database, document: str) -> list[Passage]:
+    held = list[Passage]()
+    while passage := PASSAGES.get(db, f"{document}#{len(held)}"):
+        held.append(passage)
+    return held
+
+
+def _is_same_document(held: Sequence[Passage], new: Sequence[Passage]) -> bool:
+    """Format 1 put each passage on one line, without its markup."""
+    if not held or any("\n" in old.text for old in held):
+        return False
+    if len(held) == len(new) and not any(map(has_other_words, held, new)):
+        return False
+    old_whole, new_whole = ("".join(_letters(passage.text) for passage in cut) for cut in (held, new))
+    parts = (passage.text[part.start : part.end] for passage in new for part in segments(passage.text))
+    adds_nothing = all(_letters(_LIST_NUMBER.sub("", part)) in old_whole for part in parts)
+    return adds_nothing and all(_letters(word) in new_whole for old in held for word in old.text.split())
+
+
+def _letters(text: str) -> str:
+    return re.sub(r"</?sup>|[\W_]", "", text)

@@ -1,0 +1,2 @@
+-- No table changes. A sentence's record may now hold the line breaks before it, how it reads in its context,
+-- whether it is a heading, and citations that point nowhere. Format 1's readers would score these wrongly.
