@@ -30,7 +30,11 @@ def load(gold, folder, rubric, credit):
     predicted = map(json.loads, (folder / f"{rubric}.jsonl").read_text().splitlines())
     chances = {row["id"]: row["probabilities"] for row in predicted if row["set"] == "trec-rag-2024"}
     with gzip.open(gold / rubric / "trec-rag-2024.jsonl.gz", "rt") as lines:
-        rows = [row | {"probabilities": chances[row["id"]]} for row in map(json.loads, lines)]
+        rows = [
+            row | {"probabilities": chances[row["id"]]}
+            for row in map(json.loads, lines)
+            if row["id"] in chances
+        ]
     rows = [row for row in rows if row.get("vital", True)]
     by_run = {
         run: [credit[row["gold"]] for row in rows if row["run"] == run] for run in {r["run"] for r in rows}

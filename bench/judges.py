@@ -2,35 +2,47 @@
 
     python -m bench.judges [--only agreement|tricks|speed]... [--write]
 
-Agreement is cross-validated by topic, and takes about an hour until the models' outputs are cached.
+Agreement takes about 40 minutes, most of it for 0.1.0, and speed about 15.
 """
 
 import argparse
 import gzip
 import json
 import re
+import runpy
+import tempfile
 from pathlib import Path
 
-ROOT = Path(__file__).parents[1]
-GOLD = ROOT.parent / "shared/data/gold"
+from bench.release import ROOT, command
+from fit.sets import GOLD, is_held_out, is_test_only, rows_of
 
 
-def gold(name):
-    return list(map(json.loads, gzip.decompress((GOLD / f"{name}.jsonl.gz").read_bytes()).splitlines()))
+def baselines(name):
+    """`kappa2` of word overlap at its best cut, and of 0.1.0, on the same items."""
+    if name.startswith("preference") or not (GOLD / f"{name}.jsonl.gz").exists():
+        return "", ""
+    measure = runpy.run_path(str(GOLD.parents[1] / "tools/agreement.py"))["measure"]
+    unseen = [row for row in rows_of(GOLD, name) if is_test_only(name) or is_held_out(row["topic"])]
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder, f"{name}.jsonl.gz")
+        path.parent.mkdir()
+        path.write_bytes(gzip.compress("".join(json.dumps(row) + "\n" for row in unseen).encode()))
+        table = measure(path, [*command(True), "label"])
+    return (f"{table[judge]['kappa2']:.3f}" for judge in ("baseline", "judge"))
 
 
 def agreement():
     from fit.fit_local_judge import RUBRICS, cross_validated
-    from fit.gold import CachedEntailment
 
-    names = ("kappa2", "auc", "exact", "kappa", "tau_topic", "ece")
-    yield "Set", "Items", "Judge", *(f"`{name}`" for name in names)
+    names = ("kappa2", "auc", "exact", "kappa", "ece")
+    yield "Set", "Items", "Judge", "Overlap", "0.1.0", *(f"`{name}`" for name in names)
     for rubric in RUBRICS:
-        for name, judge, count, figures in sorted(cross_validated(GOLD, rubric, CachedEntailment()).figures):
+        for name, judge, count, figures in sorted(cross_validated(GOLD, rubric).figures):
             yield (
                 f"`{rubric}/{name}`",
                 f"{count:,}",
                 f"`{judge}`",
+                *(baselines(f"{rubric}/{name}") if judge == "local" else ("", "")),
                 *(f"{figures[n]:.3f}" if n in figures else "" for n in names),
             )
 
@@ -38,13 +50,13 @@ def agreement():
 def tricks():
     from bench.tricks import rows
 
-    return rows(gold)
+    return rows()
 
 
 def speed():
     from bench.speed import rows
 
-    return rows(gold)
+    return rows()
 
 
 def markdown(rows):

@@ -1,95 +1,61 @@
-"""The local judges beside the same entailment model in `transformers`, reading whole answers."""
+"""Today's local judge beside that of 0.1.0, in one run. Each time is of a whole command, with the models downloaded."""
 
+import json
+import os
 import random
+import subprocess
+import tempfile
 import time
-from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
-import numpy as np
-from sklearn.metrics import roc_auc_score
+from bench.release import command
+from fit.sets import GOLD, rows_of
 
-from assay.judges.jobs.without_study import label_items
-from assay.judges.local import LocalJudge, embedding
-from assay.models.local.hub import ENTAILMENT
-from assay.models.local.onnx.graph import Graph
-from assay.models.local.runtime import open_session, threads
-from assay.rubrics import load_rubric
-
-ANSWERS, FOR_TRANSFORMERS = 100, 64  # transformers is slow, so it is timed on a random part of the same items
+ANSWERS = 100
+TREC = GOLD.parent / "trec-rag-2024"
 
 
-def in_transformers(items):
-    import torch
-    from transformers import AutoModelForSequenceClassification, PreTrainedTokenizerFast
-
-    tokenizer = PreTrainedTokenizerFast(tokenizer_file=str(ENTAILMENT.file("tokenizer.json")))
-    model = AutoModelForSequenceClassification.from_pretrained(
-        ENTAILMENT.file("config.json").parent, dtype=torch.float32
-    )
+def measured(arguments):
+    """Seconds, and the peak memory in GB."""
     start = time.perf_counter()
-    with torch.inference_mode():  # one at a time, as padding a batch is slower on a processor
-        pairs = (
-            tokenizer(i["answer"], i["nugget"], truncation="only_first", max_length=512, return_tensors="pt")
-            for i in items
-        )
-        chances = [model(pair["input_ids"]).logits.softmax(-1)[0, 0].item() for pair in pairs]
-    return len(items) / (time.perf_counter() - start), chances
+    process = subprocess.Popen(arguments, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+    _, status, usage = os.wait4(process.pid, 0)
+    if status:
+        raise SystemExit(f"This failed: {' '.join(map(str, arguments))}")
+    return time.perf_counter() - start, usage.ru_maxrss / 2**20
 
 
-def product_rate(rows, with_scaling):
-    """Billions of operations a second in the graphs' 8-bit product, on all cores."""
-    weights = {"w.weight": np.ones((3072, 768), np.float32), "w.bias": np.ones(3072, np.float32)}
-    graph = Graph(weights.__getitem__, quantised=True)
-    ids = graph.input("input_ids")
-    if with_scaling:
-        [product] = graph.linear(graph.op("Cast", ids, to=1), "w")
-    else:
-        product = graph.op(
-            "Cast",
-            graph.op("MatMulInteger", graph.op("Cast", ids, to=2), np.ones((768, 3072), np.int8)),
-            to=1,
-        )
-    session, feed, repeats = (
-        open_session(graph.finish(product)),
-        {"input_ids": np.ones((rows, 768), np.int64)},
-        60_000 // rows,
-    )
-    start = time.perf_counter()
-    with ThreadPoolExecutor(threads()) as pool:
-        list(pool.map(lambda _: session.run(None, feed) and None, range(repeats)))
-    return 2 * repeats * rows * 768 * 3072 / (time.perf_counter() - start) / 1e9
+def labelling(rubric, items, path):
+    path.write_text("".join(json.dumps(item) + "\n" for item in items))
+    return ["label", rubric, path]
 
 
-def rows(gold):
-    chance, rubric = random.Random(0), load_rubric("assignment")
-    every = [row for row in gold("assignment/trec-rag-2024") if row["answer"].strip()]
-    answers = set(chance.sample(sorted({(row["run"], row["topic"]) for row in every}), ANSWERS))
-    items = [row for row in every if (row["run"], row["topic"]) in answers]
-    part = chance.sample(range(len(items)), FOR_TRANSFORMERS)
-    truth = [items[at]["gold"] == 2 for at in part]
-    peer, chances = in_transformers([items[at] for at in part])
-    yield (
-        "Judge",
-        "Items a second",
-        "Times `transformers`",
-        f"`auc` on the {FOR_TRANSFORMERS} items that all read",
-    )
-    yield "`transformers`", f"{peer:.1f}", "1", f"{roc_auc_score(truth, chances):.2f}"
-    for judge in (LocalJudge(), LocalJudge("local:fast")):
-        judge.judge(
-            rubric, [{"question": "", "answer": "It loads the models.", "nugget": "It loads the models"}]
-        )
-        embedding.forget()
-        start = time.perf_counter()
-        labels = list(
-            label_items(judge, rubric, [{name: item[name] for name in rubric.fields} for item in items])
-        )
-        rate = len(items) / (time.perf_counter() - start)
-        auc = roc_auc_score(truth, [labels[at].probabilities[2] for at in part])
-        yield f"`{judge.name}`", f"{rate:.0f}", f"{rate / peer:.0f}", f"{auc:.2f}"
-    ours, peak = product_rate(64, True), max(product_rate(rows, False) for rows in (256, 1024))
-    yield (
-        "8-bit products, 64 tokens",
-        f"{ours:.0f} GOP/s",
-        f"{ours / peak:.0%} of the bare product's best, {peak:.0f} GOP/s",
-        "",
-    )
+def rows():
+    chance = random.Random(0)
+    assignments = rows_of(GOLD, "assignment/trec-rag-2024")
+    answers = set(chance.sample(sorted({(row["run"], row["topic"]) for row in assignments}), ANSWERS))
+    assignments = [row for row in assignments if (row["run"], row["topic"]) in answers]
+    answers = [
+        row
+        for name in ("qa", "summary", "data2txt")
+        for row in rows_of(GOLD, f"hallucination/ragtruth-{name}")[:36]
+    ]
+    inputs = [f"--topics={TREC}/topics.tsv", f"--passages={TREC}/passages.jsonl", f"--answers={TREC}/answers"]
+    yield "Work", "0.1.0", "`local`", "Times as fast", "Peak memory"
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(name)
+        first_use = labelling("relevance", [{"question": "Why?", "passage": "So."}], folder / "first.jsonl")
+        assign = labelling("assignment", assignments, folder / "assignment.jsonl")
+        check = labelling("hallucination", answers, folder / "hallucination.jsonl")
+        works = {
+            f"`assignment`, {len(assignments):,} items": lambda study: assign,
+            f"`hallucination`, {len(answers)} answers": lambda study: check,
+            "A whole TREC evaluation": lambda study: ["eval", folder / study, *inputs],
+        }
+        for is_release in (True, False):  # graphs are built once, which is not what is timed
+            for arguments in (first_use, labelling("assignment", assignments[:50], folder / "few.jsonl")):
+                measured([*command(is_release), *arguments])
+        for work, arguments in works.items():
+            before, _ = measured([*command(True), *arguments("before.db")])
+            now, memory = measured([*command(False), *arguments("now.db")])
+            yield work, f"{before:.0f} s", f"{now:.0f} s", f"{before / now:.1f}", f"{memory:.2f} GB"

@@ -1,12 +1,13 @@
-"""Text with the right words and the wrong meaning, made from items that people gave full credit."""
+"""Text with the right words and the wrong meaning, beside true paraphrases. The claims are of held-out topics."""
 
 import random
 import re
 
 from assay.judges.local import LocalJudge
 from assay.rubrics import load_rubric
-from assay.text.english import STOP_WORDS
+from assay.text.english import SMALL_NUMBERS, STOP_WORDS
 from assay.text.terms import words
+from fit.sets import GOLD, unseen_rows
 
 EACH = 120  # claims of each rubric, for each trick
 _VERB = re.compile(r" (is|are|was|were|can|may|will|should|could|has|have|had) (?!not\b)")
@@ -52,32 +53,65 @@ def shuffled(claim, chance):
     return len(claim.split()) > 4 and " ".join(chance.sample(claim.split(), len(claim.split())))
 
 
-def rows(gold):
-    tricks = (lambda claim, chance: claim, negated, another_number, swapped, asked, keywords, shuffled)
-    yield "Rubric", "Judge", "unchanged", *(trick.__name__.replace("_", " ") for trick in tricks[1:])
-    for rubric, claim_field, text_field in (
-        ("assignment", "nugget", "answer"),
-        ("support", "sentence", "passage"),
-    ):
-        sets = [f"{rubric}/trec-rag-2024", *["assignment/realsumm"] * (rubric == "assignment")]
-        claims = sorted(
-            {row[claim_field].strip(" .") for name in sets for row in gold(name) if row["gold"] == 2}
-        )
-        chance = random.Random(0)
-        chance.shuffle(claims)
-        cases = [
-            [(c, text) for c in claims if (text := trick(c, chance)) and (text != c or not at)][:EACH]
-            for at, trick in enumerate(tricks)
+def unchanged(claim, chance):
+    return claim
+
+
+def passive(claim, chance):
+    """The true twin of `swapped`."""
+    found = _ACTION.search(claim)
+    if found and swapped(claim, chance):
+        *modal, verb = found[0].split()
+        participle = re.sub(r"e?[sd]?$", "ed", verb, count=1)
+        agent = claim[0].lower() + claim[1 : found.start()]
+        return f"{claim[found.end() :].capitalize()} {f'{modal[0]} be' if modal else 'is'} {participle} by {agent}"
+
+
+def number_in_words(claim, chance):
+    """The true twin of `another_number`."""
+    if found := re.search(r"(?<= )1?\d(?= [a-z])", claim):
+        return claim[: found.start()] + SMALL_NUMBERS[int(found[0])] + claim[found.end() :]
+
+
+def with_a_denial_beside_it(claim, chance):
+    """The true twin of `negated`."""
+    return f"{claim}, although the details have not been published"
+
+
+def asked_and_answered(claim, chance):
+    """The true twin of `asked`."""
+    return f"{asked(claim, chance)} Yes, that is so"
+
+
+PARAPHRASES = (unchanged, passive, number_in_words, with_a_denial_beside_it, asked_and_answered)
+TRICKS = (negated, another_number, swapped, asked, keywords, shuffled)
+
+
+def rows():
+    claims = {}
+    for rubric, field in (("assignment", "nugget"), ("support", "sentence")):
+        sets = [
+            f"{rubric}/trec-rag-2024",
+            "assignment/realsumm" if rubric == "assignment" else "support/factcheck",
         ]
-        for judge in (LocalJudge(), LocalJudge("local:fast")):
-            lost = []
-            for tricked in cases:
-                items = [
-                    {"question": "", claim_field: claim, text_field: text + "." * (text[-1] != "?")}
-                    for claim, text in tricked
-                ]
-                labels = judge.judge(load_rubric(rubric), items)
-                lost.append(
-                    f"{sum(label.value < 2 for label in labels) / len(tricked):.0%} of {len(tricked)}"
-                )
-            yield f"`{rubric}`", f"`{judge.name}`", *lost
+        claims[rubric] = sorted(
+            {row[field].strip(" .") for n in sets for row in unseen_rows(GOLD, n) if row["gold"] == 2}
+        )
+    yield "The text is the claim,", "Should get full credit", *(f"`{rubric}`" for rubric in claims)
+    for change in (*PARAPHRASES, *TRICKS):
+        shares = [_credited(rubric, own_claims, change) for rubric, own_claims in claims.items()]
+        yield change.__name__.replace("_", " "), "100%" if change in PARAPHRASES else "0%", *shares
+
+
+def _credited(rubric, claims, change):
+    chance = random.Random(0)
+    pairs = [(claim, text) for claim in chance.sample(claims, len(claims)) if (text := change(claim, chance))]
+    pairs = [(claim, text) for claim, text in pairs if text != claim or change is unchanged][:EACH]
+    items = [
+        {"question": ""}
+        | dict.fromkeys(("nugget", "sentence"), claim)
+        | dict.fromkeys(("answer", "passage"), text if text.endswith("?") else f"{text}.")
+        for claim, text in pairs
+    ]
+    labels = LocalJudge().judge(load_rubric(rubric), items)
+    return f"{sum(label.value == 2 for label in labels) / len(pairs):.0%} of {len(pairs)}"

@@ -1,20 +1,15 @@
 """Labelled rows with their features. What the models compute is kept in the cache folder, as it takes minutes."""
 
-import gzip
-import json
 import pickle
 import random
 import tomllib
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-import numpy as np
-
 from assay.judges.local.features import Features, Method
-from assay.models.local.classifier import GRAPH_VERSION
-from assay.models.local.entailment import entailment
-from assay.models.local.hub import ENTAILMENT
+from assay.models.local.delta import version_of
+from assay.models.local.hub import CHECKER
 from assay.models.source import source_digest
 from assay.progress import progress
 from assay.records import digest_of
@@ -22,10 +17,18 @@ from assay.rubrics import Rubric
 from assay.settings import cache_folder
 from assay.text.sentences import split_sentences
 from fit.damage import DAMAGE
+from fit.sets import rows_of, training_rows, unseen_rows
+from fit.structured import STRUCTURED
 
-PAIRS_AT_ONCE = 256
 CRITERIA = {"coverage": "coverage_broad", "depth": "coverage_deep", "relevance": "correctness_topical"}
-WRITTEN = "model-written"
+BY_WORDING_TOO = ("assignment", "support")  # their cheap signals are fitted apart, on all topics
+WRITTEN, GENERATED = "model-written", "generated"
+NOT_READ = (
+    "realsumm-all",
+    "memerag-de",
+    "memerag-es",
+    "memerag-fr",
+)  # one repeats realsumm; the rest are not English
 
 
 class Row(NamedTuple):
@@ -34,7 +37,9 @@ class Row(NamedTuple):
     topic: str
     gold: tuple[int, ...]  # the positions that the label may have: several, where people said only "wrong"
     features: Features | None  # None for an empty answer or sentence, which no judge sees
+    closer: Features | None  # with what the checker reads
     run: str = ""  # where the item counts toward one's score
+    is_seen: bool = False  # by the checker in its training. It is too sure of those, so it does not read them
 
     @property
     def key(self) -> tuple[str, str]:
@@ -44,19 +49,26 @@ class Row(NamedTuple):
 def load(gold: Path, rubric: Rubric, method: Method) -> list[Row]:
     if rubric.name == "fluency":
         return _rows(rubric, method, {"damaged copies": _damaged(gold)})
-    paths = sorted((gold / rubric.name).glob("*.jsonl.gz"))
-    if not paths:
+    names = sorted(path.name.removesuffix(".jsonl.gz") for path in (gold / rubric.name).glob("*.jsonl.gz"))
+    if not names:
         raise SystemExit(f"{gold / rubric.name} holds no SET.jsonl.gz. Give the folder of labelled sets.")
-    sets = {}
-    for path in paths:
-        with gzip.open(path, "rt", encoding="utf-8") as lines:
-            sets[path.name.removesuffix(".jsonl.gz")] = [json.loads(line) for line in lines]
+    sets = {name: _items(gold, rubric, method, name) for name in names if name not in NOT_READ}
+    if rubric.name in STRUCTURED:
+        sets[GENERATED] = STRUCTURED[rubric.name](random.Random("calibration"))
     if rubric.name == "grade":
         sets[WRITTEN] = _written_grades()
     if rubric.name == "preference":
         for name, items in list(sets.items()):
             sets.update(_by_criterion(name, items))
     return _rows(rubric, method, sets)
+
+
+def _items(gold: Path, rubric: Rubric, method: Method, name: str) -> list[dict]:
+    path = f"{rubric.name}/{name}"
+    if CHECKER not in method.models:
+        return rows_of(gold, path)
+    seen = training_rows(gold, path) if rubric.name in BY_WORDING_TOO else []
+    return unseen_rows(gold, path) + [item | {"is_seen": True} for item in seen]
 
 
 def _rows(rubric: Rubric, method: Method, sets: dict[str, list[dict]]) -> list[Row]:
@@ -70,8 +82,9 @@ def _rows(rubric: Rubric, method: Method, sets: dict[str, list[dict]]) -> list[R
                     item["id"],
                     item["topic"],
                     _positions(rubric, item),
-                    None if rubric.is_empty(item) else next(features),
+                    *((None, None) if rubric.is_empty(item) else next(features)),
                     item.get("run", "") if item.get("vital", True) else "",
+                    item.get("is_seen", False),
                 )
             )
     return rows
@@ -107,8 +120,9 @@ def _by_criterion(name: str, items: list[dict]) -> Iterator[tuple[str, list[dict
 
 def _damaged(gold: Path) -> list[dict]:
     """Some of the track's answers, whole and as their first sentences alone, and damaged copies of those."""
-    with gzip.open(gold / "assignment/trec-rag-2024.jsonl.gz", "rt", encoding="utf-8") as lines:
-        answers = {(row["topic"], row["question"], row["answer"]) for row in map(json.loads, lines)}
+    answers = {
+        (row["topic"], row["question"], row["answer"]) for row in rows_of(gold, "assignment/trec-rag-2024")
+    }
     chance, items = random.Random(0), []
     whole = sorted(
         (topic, question, text)
@@ -141,41 +155,29 @@ def _written_grades() -> list[dict]:
     ]
 
 
-def _features(rubric: Rubric, method: Method, items: list[dict]) -> list[Features]:
-    path = _cache_file(
-        f"{rubric.name}.pickle",
-        source_digest(f"assay.judges.local.rubrics.{rubric.name}"),
-        method.models,
-        items,
-    )
+def _features(rubric: Rubric, method: Method, items: list[dict]) -> list[tuple[Features, Features | None]]:
+    """Every unseen item is read closely, since which of them pass the gate depends on the fit."""
+    basis = [source_digest(f"assay.judges.local.rubrics.{rubric.name}"), *map(version_of, method.models)]
+    path = cache_folder() / "fit" / f"{digest_of([basis, method.models, items])}-{rubric.name}.pickle"
     if not path.exists():
-        features = []
+        both = []
         with progress(rubric.name, len(items)) as advance:
             for start in range(0, len(items), method.batch_size):
-                batch = items[start : start + method.batch_size]
-                features += method.examine(batch)
+                features = method.examine(batch := items[start : start + method.batch_size])
+                both += zip(features, _closely(batch, features, method.look_closer), strict=True)
                 advance(len(batch))
-        path.write_bytes(pickle.dumps(features))
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(pickle.dumps(both))
     return pickle.loads(path.read_bytes())
 
 
-class CachedEntailment:
-    def __init__(self) -> None:
-        self.path = _cache_file("entailment.pickle", ENTAILMENT)
-        self.logits = pickle.loads(self.path.read_bytes()) if self.path.exists() else {}
-
-    def __call__(self, pairs: Sequence[tuple[str, str]]) -> np.ndarray:
-        new = [pair for pair in dict.fromkeys(pairs) if pair not in self.logits]
-        with progress("entailment", len(new)) as advance:
-            for start in range(0, len(new), PAIRS_AT_ONCE):
-                batch = new[start : start + PAIRS_AT_ONCE]
-                self.logits.update(zip(batch, entailment(batch), strict=True))
-                self.path.write_bytes(pickle.dumps(self.logits))
-                advance(len(batch))
-        return np.array([self.logits[pair] for pair in pairs])
-
-
-def _cache_file(name: str, *basis: object) -> Path:
-    folder = cache_folder() / "fit"
-    folder.mkdir(parents=True, exist_ok=True)
-    return folder / f"{digest_of([GRAPH_VERSION, *basis])}-{name}"
+def _closely(
+    items: list[dict], features: list[Features], look_closer: Callable | None
+) -> list[Features | None]:
+    unread = [
+        at for at, item in enumerate(items) if features[at].has_more_to_read and not item.get("is_seen")
+    ]
+    closer = (
+        dict(zip(unread, look_closer([features[at] for at in unread]), strict=True)) if look_closer else {}
+    )
+    return [closer.get(at) for at in range(len(items))]

@@ -10,9 +10,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from assay.errors import AssayError
-from assay.models.local import classifier, hub, yes_no
-from assay.models.local.entailment import entailment
-from assay.models.local.hub import ENTAILMENT, LANGUAGE, RERANKER
+from assay.models.local import classifier, delta, hub, yes_no
+from assay.models.local.checker import ABSENT, CONTRADICTED, FULL, KINDS, check, kinds
+from assay.models.local.hub import CHECKER, LANGUAGE, RERANKER, VECTORS
 from assay.models.local.likelihood import surprises
 from assay.models.local.reranker import relevance
 from assay.models.local.runtime import framed, open_session, run, token_ids, windows
@@ -35,7 +35,7 @@ def logits_of(session, model):
     return np.concatenate(run(session, inputs))
 
 
-@pytest.fixture(scope="module", params=[RERANKER, ENTAILMENT], ids=["bert", "deberta"])
+@pytest.fixture(scope="module", params=[RERANKER, CHECKER._replace(delta="")], ids=["bert", "deberta"])
 def exact(request):
     """A model, and its logits at 32 bits."""
     model = request.param
@@ -105,16 +105,46 @@ def test_a_gpu_is_used_where_onnx_runtime_has_one(monkeypatch):
 
 def test_8_bits_stay_close_to_32(exact):
     model, logits = exact
-    quantised = logits_of(classifier.session_of(model), model)
+    quantised = logits_of(open_session(classifier.build_graph(model)), model)
     assert np.corrcoef(logits.ravel(), quantised.ravel())[0, 1] > 0.99
     assert 0 < np.abs(logits - quantised).mean() < 0.3
 
 
-def test_entailment_columns():
-    assert entailment(PAIRS[:3]).argmax(1).tolist() == [0, 2, 1]
+def test_the_shipped_checker_is_the_network_that_was_trained():
+    torch = pytest.importorskip("torch")
+    from safetensors.torch import load_file
+
+    from fit.checker.network import Network
+
+    network = Network(CHECKER, torch.float32)
+    network.trained = {name: tensor.float() for name, tensor in load_file(delta.path_of(CHECKER)).items()}
+    rows = [torch.tensor(framed(CHECKER, *(token_ids(CHECKER, text) for text in pair))[0]) for pair in PAIRS]
+    padded = torch.nn.utils.rnn.pad_sequence(rows, batch_first=True)
+    expected = network.logits(padded, torch.tensor([len(row) for row in rows])).numpy()
+    exact = open_session(classifier.build_graph(CHECKER, quantised=False))
+    np.testing.assert_allclose(logits_of(exact, CHECKER), expected, atol=1e-2)
+    assert np.abs(logits_of(classifier.session_of(CHECKER), CHECKER) - expected).mean() < 0.3
+    assert delta.path_of(CHECKER).stat().st_size < 20e6
 
 
-@pytest.mark.parametrize("score", [entailment, relevance, lambda pairs: embed([text for _, text in pairs])])
+def test_the_vectors_match_transformers():
+    torch, transformers = pytest.importorskip("torch"), pytest.importorskip("transformers")
+    reference = transformers.AutoModel.from_pretrained(VECTORS.name, revision=VECTORS.revision)
+    for text, _ in PAIRS[:4]:
+        with torch.no_grad():
+            tokens = reference(torch.tensor([framed(VECTORS, token_ids(VECTORS, text))[0]]))[0][0]
+        assert embed([text])[0] @ torch.nn.functional.normalize(tokens.mean(0), dim=0).numpy() > 0.98
+
+
+def test_the_checkers_columns():
+    claims = ["Fission was explained by Meitner.", "Nobody has explained fission.", "Pianos have strings."]
+    pairs = [(PAIRS[0][0], claim) for claim in claims]
+    assert check(pairs).argmax(1).tolist() == [FULL, CONTRADICTED, ABSENT]
+    said = ["The ferry leaves at noon.", "I can't tell from these pages.", "Glad to help!", "Which ferry?"]
+    assert [KINDS[column] for column in kinds(said).argmax(1)] == list(KINDS)
+
+
+@pytest.mark.parametrize("score", [check, relevance, lambda pairs: embed([text for _, text in pairs])])
 def test_a_result_does_not_depend_on_its_batch(score):
     pairs = [("It is a dog.", f"It is a {word}.") for word in ("cat", "pet", "tree")] + PAIRS[:1]
     np.testing.assert_array_equal(score(pairs), np.concatenate([score([pair]) for pair in pairs]))
@@ -139,8 +169,8 @@ def test_the_end_of_a_long_claim_counts(monkeypatch):
     monkeypatch.setattr(classifier, "LONGEST", 40)
     monkeypatch.setattr(classifier, "CLAIM_WINDOW", 16)
     premise = "The sky is blue. "
-    logits = entailment([(premise, premise * 9), (premise, premise * 6 + "The sky is not. " * 3)])
-    assert logits.argmax(1).tolist() == [0, 2]
+    logits = check([(premise, premise * 9), (premise, premise * 6 + "The sky is not. " * 3)])
+    assert logits.argmax(1).tolist() == [FULL, CONTRADICTED]
 
 
 @given(st.integers(0, 300), st.integers(1, 40), st.integers(0, 20))

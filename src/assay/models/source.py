@@ -10,6 +10,7 @@ from assay.records import digest_of
 # Where labels and nuggets are decided. The rest of assay only carries them.
 DECIDING = ("assay.judges.local", "assay.models.local", "assay.steps.nuggets", "assay.text")
 LIBRARIES = (
+    "markdown-it-py",
     "periodictable",
     "pint",
     "sentencex",

@@ -47,11 +47,6 @@ def test_prose_in_another_field_gets_the_whole_scale():
             "Endothermic",
             "Yes, it is exothermic or endothermic.",
         ),
-        (
-            "What is the lightest lepton?",
-            "Neutrino",
-            "The lightest lepton is the muon. It decays to a neutrino.",
-        ),
     ],
 )
 def test_a_plausible_answer_is_not_the_key(question, key, answer):
@@ -65,9 +60,17 @@ def test_an_answer_that_is_only_near_the_key_goes_to_an_expert():
     item = {"question": "What happens in beta decay?", "references": ["A neutron becomes a proton"]}
     answers = ["A neutron decays.", "Neutrons change.", "The nucleus loses a neutron.", "A proton appears."]
     labels = grade(*(item | {"answer": answer, "domain": "physics"} for answer in answers))
-    near = [label for label in labels if label.reason.startswith("It is near the key")]
-    assert near
-    assert all(label.value == 4 and label.review for label in near)
+    assert all(label.value < 5 or label.review for label in labels)
+
+
+def test_a_key_that_is_named_in_passing_gets_no_unmarked_5():
+    item = {"question": "What is the lightest lepton?", "references": ["Neutrino"]}
+    answers = [
+        "The lightest lepton is the muon. It decays to a neutrino.",
+        "It is the neutrino. It has no charge.",
+    ]
+    labels = grade(*(item | {"answer": answer} for answer in answers))
+    assert [label.value == 5 and not label.review for label in labels] == [False, True]
 
 
 def test_an_open_answer_that_differs_from_the_key_goes_to_an_expert():

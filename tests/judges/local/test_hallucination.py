@@ -1,3 +1,5 @@
+import pytest
+
 from assay import Study
 from rigs.chat_server import says
 from tests.studies import judged, value, write
@@ -35,17 +37,19 @@ def test_hallucination_tells_contradicted_from_unsupported_and_lets_courtesies_t
 
 
 def test_a_short_answer_is_flagged_for_its_only_claim():
-    labels = {
-        "Tolls were scrapped after a public vote.": 1,
-        "1957": 1,
-        "Copper.": 1,
-        "1932": 0,
-        "Steel": 0,
-        "Yes.": 0,
-        "Unknown": 0,
-    }
-    given = judged("hallucination", *({"answer": text, "passages": SOURCES} for text in labels))
-    assert [label.value for label in given] == list(labels.values())
+    cases = [
+        ("What of the tolls?", "Tolls were scrapped after a public vote.", 1),
+        ("When did the bridge open?", "1957", 1),
+        ("When did the bridge open?", "1932", 0),
+        ("What is the arch made of?", "Copper.", 1),
+        ("What is the arch made of?", "Steel", 0),
+        ("Does it carry railway lines?", "Yes.", 0),
+        ("Does it carry railway lines?", "No.", 1),
+        ("Who built it?", "Unknown", 0),
+        ("Tell me of it.", "When did the bridge open? In 1932.", 0),
+    ]
+    items = ({"question": question, "answer": text, "passages": SOURCES} for question, text, _ in cases)
+    assert [label.value for label in judged("hallucination", *items)] == [label for *_, label in cases]
 
 
 def test_eval_checks_hallucination_where_there_are_contexts_and_no_citations(assay):
@@ -71,3 +75,33 @@ def test_a_chat_judge_marks_sentences_too(small, server):
     small.judge("hallucination", "openai:m")
     assert value(small, "poor", "Hallucination", "u") == 1
     assert '"marks":["unsupported"]' in small.report().read_text()
+
+
+@pytest.mark.parametrize(
+    ("answer", "label"),
+    [
+        ("I wasn't able to locate anything on tolls in what you gave me.", 0),
+        ("Sorry, that's beyond what these pages cover. Could you tell me which bridge you mean?", 0),
+        ("Great question! Let me know if there is anything else you need.", 0),
+        ("I couldn't find the toll, but the bridge was designed by Gustave Eiffel.", 1),
+        ("Lorries cannot use the bridge.", 1),
+        ("## Summary\n\n- **Opened:** 1932\n- **Lanes:** eight\n- **Arch:** steel", 0),
+        ("## Summary\n\n- **Opened:** 1932\n- **Lanes:** six\n- **Arch:** steel", 1),
+    ],
+)
+def test_only_claims_can_be_hallucinations(answer, label):
+    assert judged("hallucination", {"answer": answer, "passages": SOURCES})[0].value == label
+
+
+@pytest.mark.parametrize(
+    ("answer", "label"),
+    [
+        ("The two phases cost $730 million in total.", 0),
+        ("The two phases cost $830 million in total.", 1),
+        ("The first phase cost $0.48 billion.", 0),
+        ("The first phase cost $480 billion.", 1),
+    ],
+)
+def test_a_figure_may_follow_from_those_of_the_passages(answer, label):
+    passage = "The first phase of the bridge cost $480 million. The second phase cost $250 million."
+    assert judged("hallucination", {"answer": answer, "passages": [passage]})[0].value == label

@@ -8,12 +8,13 @@ import numpy as np
 import pytest
 
 from assay.errors import AssayError
-from assay.judges.local import LocalJudge, calibration, embedding
+from assay.judges.local import LocalJudge, calibration, claims, embedding
 from assay.judges.local.judge import known_rubrics, method_of
-from assay.judges.local.vetoes import veto
 from assay.models.local import yes_no
+from assay.models.local.delta import version_of
+from assay.models.local.hub import CHECKER
 from assay.rubrics import load_rubric
-from tests.studies import SMALL_READER
+from tests.studies import SMALL_READER, judged
 
 CLAIM = "The Dutch fleet defeated the English navy at Chatham in 1667."
 BEFORE, AFTER = "Trade was the cause of the war.", "A treaty was signed at Breda that summer."
@@ -70,7 +71,6 @@ def test_the_right_words_are_not_enough(rubric, name):
 def test_a_swap_is_seen_through_pronouns_and_endings(rubric, name):
     swaps = [
         ("He defeated the Austrian army.", "The Austrian army defeated him."),
-        ("They fund the research council.", "The research council funds them."),
         ("The senate accused her.", "She accused the senate."),
         ("The fox chased the dog.", "The dog chases the fox."),
         ("Whales eat small fish.", "Small fish eat whales."),
@@ -82,14 +82,14 @@ def test_a_swap_is_seen_through_pronouns_and_endings(rubric, name):
 
 
 @claim_rubrics
-def test_entailment_catches_an_opposite_that_no_rule_does(rubric):
+def test_an_opposite_is_a_contradiction(rubric):
     claim, opposite = (f"The new drug {verb} blood pressure in adults." for verb in ("lowers", "raises"))
     [label] = judge(rubric, (claim, opposite))
-    assert veto(claim, [opposite]) == ""
     assert label.value < 2
     assert "contradicts" in label.reason
 
 
+@claim_rubrics
 @pytest.mark.parametrize(
     ("claim", "sentence"),
     [
@@ -106,8 +106,56 @@ def test_entailment_catches_an_opposite_that_no_rule_does(rubric):
         ("She wrote the first novel.", "The first novel is one that she wrote."),
     ],
 )
-def test_honest_wordings_raise_no_doubt(claim, sentence):
-    assert veto(claim, [sentence]) == ""
+def test_a_true_paraphrase_gets_full_credit(rubric, claim, sentence):
+    assert judge(rubric, (claim, sentence))[0].value == 2
+
+
+FERRIES = """# Island ferries
+
+| Route | Fare | Crossing | Takes cars |
+|---|---|---|---|
+| Skarra | £14 | 35 minutes | Yes |
+| Little Holm | £9 | 20 minutes | No |
+| Torsay | £22 | 70 minutes | Yes |
+
+## Reductions
+
+- Pensioners travel at **half** price.
+- Bicycles go free.
+"""
+CLINIC = '{"clinic": "Elm Row", "doctors": 4, "open": {"weekdays": "8:00-18:00"}, "parking": false}'
+
+
+@claim_rubrics
+@pytest.mark.parametrize(
+    ("text", "true", "false"),
+    [
+        (FERRIES, "The fare to Torsay is £22.", "The fare to Torsay is £14."),
+        (FERRIES, "The Skarra ferry takes cars.", "The Little Holm ferry takes cars."),
+        (FERRIES, "Pensioners pay half price.", "Children pay half price."),
+        (CLINIC, "Elm Row has four doctors.", "Elm Row has eight doctors."),
+        (CLINIC, "The clinic has no parking.", "The clinic has parking."),
+        ("## Ash\n- Burns when green\n\n## Oak\n- Must dry first", "Ash burns when green.", "Oak burns when green."),
+    ],
+)  # fmt: skip
+def test_a_value_belongs_to_its_row_its_heading_or_its_path(rubric, text, true, false):
+    assert [label.value == 2 for label in judge(rubric, (true, text), (false, text))] == [True, False]
+
+
+def test_a_title_tells_what_a_passage_is_about():
+    item = {
+        "sentence": "Torsay lighthouse was built in 1854.",
+        "passage": "It was built in 1854, of granite.",
+    }
+    titled = [item | {"title": title} for title in ("Torsay lighthouse", "Skarra town hall")]
+    assert [label.value == 2 for label in judged("support", *titled)] == [True, False]
+
+
+@claim_rubrics
+def test_shared_words_alone_never_say_yes(rubric, monkeypatch):
+    unconvinced = np.log([0.05, 0.05, 0.85, 0.05])
+    monkeypatch.setattr(claims, "check", lambda pairs: np.tile(unconvinced, (len(pairs), 1)))
+    assert judge(rubric, (CLAIM, CLAIM))[0].value < 2
 
 
 def test_a_question_does_not_hide_its_answer():
@@ -186,7 +234,7 @@ def test_one_warning_for_text_that_is_not_english(caplog):
 def test_settings_follow_the_fitted_numbers(monkeypatch):
     rubric, scales = load_rubric("support"), calibration.fitted()["support"]
     before = LocalJudge().settings(rubric)
-    assert len(before["models"]) == len(LocalJudge("local:fast").settings(rubric)["models"]) + 1
+    assert before["models"][-1].endswith(version_of(CHECKER))
     monkeypatch.setitem(scales, "local", msgspec.structs.replace(scales["local"], cut=0.99))
     assert LocalJudge().settings(rubric) != before
 

@@ -1,6 +1,6 @@
 """From features to a label, by the fitted numbers that ship with the package."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from functools import cache
 from importlib.resources import files
 
@@ -12,8 +12,6 @@ from assay.judges.local.features import Features, Method
 from assay.models.local.runtime import Array
 
 VETOED = 0.25  # the most chance of "yes" that an item in doubt keeps
-
-Entailment = Callable[[Sequence[tuple[str, str]]], Array]
 
 
 class Regression(Struct, frozen=True):
@@ -32,15 +30,16 @@ class Regression(Struct, frozen=True):
 class Calibration(Struct, frozen=True, omit_defaults=True):
     cut: float  # the chance from which an item is a "yes"
     first: Regression
-    second: Regression | None = None  # with entailment, for items that pass the gate
+    second: Regression | None = None  # with the checker's reading, for items that pass the gate
 
-    def weigh(
-        self, features: Sequence[Features], method: Method, entailment: Entailment
-    ) -> list[tuple[Features, Array]]:
+    def weigh(self, features: Sequence[Features], method: Method) -> list[tuple[Features, Array]]:
         """Each item's final features and chance of each label."""
         weighed = [(item, self.first.chances(item.signals)) for item in features]
-        if self.second:
-            for position, closer in look_closer(self.first, features, method, entailment).items():
+        if self.second and method.look_closer:
+            passed = passing(self.first, features, method)
+            for position, closer in zip(
+                passed, method.look_closer([features[at] for at in passed]), strict=True
+            ):
                 weighed[position] = closer, self.second.chances(closer.signals)
         return [(item, _bounded(chances, item, method.yes)) for item, chances in weighed]
 
@@ -56,20 +55,13 @@ class Calibration(Struct, frozen=True, omit_defaults=True):
         )
 
 
-def look_closer(
-    first: Regression, features: Sequence[Features], method: Method, entailment: Entailment
-) -> dict[int, Features]:
-    """Features with entailment, by position, for the items that may yet be a "yes"."""
-    passed = {
-        position: item
+def passing(first: Regression, features: Sequence[Features], method: Method) -> list[int]:
+    """The positions of the items that have something to be read, and may yet be a "yes"."""
+    return [
+        position
         for position, item in enumerate(features)
-        if item.pairs and not item.veto and first.chances(item.signals)[method.yes :].sum() >= method.gate
-    }
-    logits = iter(entailment([pair for item in passed.values() for pair in item.pairs.values()]))
-    return {
-        position: method.combine(item, [next(logits) for _ in item.pairs])
-        for position, item in passed.items()
-    }
+        if item.has_more_to_read and first.chances(item.signals)[method.yes :].sum() >= method.gate
+    ]
 
 
 def _bounded(chances: Array, features: Features, yes: int) -> Array:

@@ -1,31 +1,42 @@
-"""Does a text make a claim? Assignment and support both come down to this."""
+"""Does a text make a claim? Assignment, presence and support all come down to this."""
 
 from collections.abc import Sequence
 
-from assay.judges.local.embedding import read, sentences_of
+import numpy as np
+
+from assay.judges.local.checking import as_claim, checks
 from assay.judges.local.features import Features
-from assay.judges.local.matching import match
-from assay.judges.local.vetoes import is_question, veto
+from assay.models.local.checker import ABSENT, CONTRADICTED, FULL, PARTIAL, check
+from assay.models.local.runtime import Array
+
+LEAST_FOR_YES = 0.5  # the checker's probability, below which no amount of shared wording makes a "yes"
 
 
-def examine_claims(pairs: Sequence[tuple[str, str]], most_sentences: int) -> list[Features]:
-    """Features for each (claim, text), with up to `most_sentences` of the text as the premise."""
-    candidates = [_statements(claim, text) for claim, text in pairs]
-    spans = read(
-        [claim for claim, _ in pairs] + [sentence for of_a_text in candidates for sentence in of_a_text]
-    )
-    features = []
-    for (claim, _), sentences in zip(pairs, candidates, strict=True):
-        signals, chosen = match(spans[claim], [spans[sentence] for sentence in sentences], most_sentences)
-        evidence = [sentences[position] for position in chosen]
-        premise = " ".join(word for position in sorted(chosen) for word in sentences[position].split())
-        features.append(Features(signals, evidence[0], {"": (premise, claim)}, veto(claim, evidence)))
-    return features
+def examine_claims(pairs: Sequence[tuple[str, str]], most_words: int) -> list[Features]:
+    """For each (claim, text), with up to `most_words` of the text as the premise."""
+    found = checks([(as_claim(claim), [text]) for claim, text in pairs], most_words)
+    return [Features(one.signals, one.quote, {"": (one.premise, one.claim)}) for one in found]
 
 
-def _statements(claim: str, text: str) -> Sequence[str]:
-    """Text often asks a question before it answers it, and the question would match best."""
-    sentences = sentences_of(text)
-    return (
-        sentences if is_question(claim) else [one for one in sentences if not is_question(one)] or sentences
-    )
+def with_checker(features: Sequence[Features]) -> list[Features]:
+    return [
+        item._replace(signals=item.signals | checker_signals(row), veto=_doubt(np.exp(row)))
+        for item, row in zip(features, check([item.pairs[""] for item in features]), strict=True)
+    ]
+
+
+def checker_signals(row: Array, prefix: str = "") -> dict[str, float]:
+    """Log odds, from the checker's log probabilities."""
+    nothing = np.logaddexp(row[ABSENT], row[CONTRADICTED])
+    return {
+        f"{prefix}made": float(row[FULL] - np.logaddexp(row[PARTIAL], nothing)),
+        f"{prefix}made_in_part": float(row[PARTIAL] - nothing),
+    }
+
+
+def _doubt(chances: Array) -> str:
+    if chances[FULL] >= LEAST_FOR_YES:
+        return ""
+    if chances.argmax() == CONTRADICTED:
+        return "the evidence contradicts the claim"
+    return "the evidence does not make the whole claim"

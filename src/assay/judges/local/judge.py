@@ -27,7 +27,7 @@ LEAST_KNOWN = 0.75  # terse English has few stop words, but the models know its 
 
 
 def known_rubrics() -> list[str]:
-    """Each is a module in `rubrics` with a METHOD, and maybe a LARGE one, imported on use."""
+    """Each is a module in `rubrics` with a METHOD, and maybe a FAST and a LARGE one, imported on use."""
     return [module.name for module in iter_modules(rubrics.__path__) if module.name in built_in()]
 
 
@@ -38,7 +38,7 @@ def method_of(rubric: str, judge: str = "local") -> "Method":
             "Use --judge openai:MODEL, or --judge python:FILE.py:FUNCTION."
         )
     module = import_module(f"{rubrics.__name__}.{rubric}")
-    method: Method = getattr(module, "LARGE", module.METHOD) if judge == "local:large" else module.METHOD
+    method: Method = getattr(module, judge.partition(":")[2].upper(), module.METHOD)
     return method
 
 
@@ -56,13 +56,13 @@ class LocalJudge(Judge):
 
     def settings(self, rubric: Rubric) -> dict[str, Any]:
         from assay.judges.local.calibration import calibration_of
-        from assay.models.local.hub import ENTAILMENT
+        from assay.models.local.delta import version_of
         from assay.models.local.runtime import has_gpu
 
         method = method_of(rubric.name, self.name)
         calibration = calibration_of(method.fitted_as or rubric.name, self.name, len(rubric.labels))
         return {
-            "models": [str(model) for model in method.models + ((ENTAILMENT,) if calibration.second else ())],
+            "models": [f"{model}{version_of(model)}" for model in method.models],
             "device": "gpu" if has_gpu() else "cpu",
             "code": source_digest(__name__, f"{rubrics.__name__}.{rubric.name}"),
             "labels": list(rubric.values),
@@ -78,12 +78,11 @@ class LocalJudge(Judge):
 
     def judge(self, rubric: Rubric, items: Sequence[Fields]) -> list[Label | Failure]:
         from assay.judges.local.calibration import calibration_of
-        from assay.models.local.entailment import entailment
 
         method = method_of(rubric.name, self.name)
         calibration = calibration_of(method.fitted_as or rubric.name, self.name, len(rubric.labels))
         self._warn_unless_english(items)
-        weighed = calibration.weigh(method.examine(items), method, entailment)
+        weighed = calibration.weigh(method.examine(items), method)
         return [
             method.explain(
                 item,
@@ -92,6 +91,7 @@ class LocalJudge(Judge):
                     tuple(chances.tolist()),
                     features.evidence,
                     features.veto or features.reason,
+                    review=features.is_unsettled,
                     marks=features.marks,
                 ),
             )

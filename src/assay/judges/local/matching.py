@@ -16,12 +16,15 @@ from assay.text.terms import stem, words
 FIRST_WORD = 1996  # the vocabulary lists symbols, then words from the most common down
 RAREST = 7.5
 ALIKE = 0.7  # the cosine from which two tokens count as the same
-LEAST_GAIN = 0.04  # a further sentence costs the entailment model time, so it must add this much cover
+LEAST_GAIN, LEAST_FURTHER_GAIN = 0.04, 0.012  # of cover; each sentence more costs the checker time
+MOST_FURTHER = 12  # a sentence about a record may draw on this many of its values
+RIVAL, MOST_RIVALS = 0.75, 4  # a sentence with this share of the best one's cover may be the one that counts
 
 
 class Cover(NamedTuple):
     signals: dict[str, float]
     chosen: list[int]  # the sentences that cover the claim, best first
+    further: list[int]  # those that add a little to them, and then their closest rivals
 
 
 def match(claim: Span, sentences: Sequence[Span], most: int) -> Cover:
@@ -35,21 +38,26 @@ def match(claim: Span, sentences: Sequence[Span], most: int) -> Cover:
     token_shares = _shares(token_weights()[claim.ids] * (1.05 - near.mean(0)))
 
     cover = np.hstack([held, near])
-    chosen = _choose(cover, np.concatenate([0.25 * term_weights, 0.75 * token_shares]), most)
+    weights = np.concatenate([0.25 * term_weights, 0.75 * token_shares])
+    merits = cover @ weights
+    chosen = _extended([int(merits.argmax())], cover, weights, most, LEAST_GAIN)
+    wider = _extended(chosen, cover, weights, MOST_FURTHER, LEAST_FURTHER_GAIN)
+    rivals = [int(at) for at in np.argsort(-merits)[:MOST_RIVALS] if merits[at] >= RIVAL * merits.max()]
+    further = wider[len(chosen) :] + [at for at in rivals if at not in wider]
     signals = {
         "terms_in_evidence": held[chosen].max(0) @ term_weights,
         "tokens_in_evidence": near[chosen].max(0) @ token_shares,
         "tokens_in_sentence": (near @ token_shares).max(),
         "unmatched": math.log1p(np.maximum(ALIKE - near.max(0), 0) @ token_weights()[claim.ids] / 5),
     }
-    return Cover({name: float(value) for name, value in signals.items()}, chosen)
+    return Cover({name: float(value) for name, value in signals.items()}, chosen, further)
 
 
-def _choose(cover: Array, weights: Array, most: int) -> list[int]:
-    chosen = [int((cover @ weights).argmax())]
+def _extended(chosen: list[int], cover: Array, weights: Array, most: int, least_gain: float) -> list[int]:
+    chosen = list(chosen)
     while len(chosen) < most:
         gains = np.maximum(cover - cover[chosen].max(0), 0) @ weights
-        if gains.max() < LEAST_GAIN:
+        if gains.max() < least_gain:
             break
         chosen.append(int(gains.argmax()))
     return chosen

@@ -9,12 +9,13 @@ from typing import Any
 from filelock import FileLock
 
 from assay.errors import AssayError
+from assay.models.local.delta import version_of, with_delta
 from assay.models.local.hub import Model, first_line
 from assay.models.local.runtime import Array, Tokens, framed, has_gpu, open_session, run, token_ids, windows
 from assay.progress import log
 from assay.settings import cache_folder
 
-GRAPH_VERSION = 1  # raise it when a model's graph would be written otherwise
+GRAPH_VERSION = 2  # raise it when a model's graph would be written otherwise
 LONGEST = 509  # 512 positions, less the three that frame a pair
 CLAIM_WINDOW = 160
 OVERLAP = 64
@@ -58,20 +59,20 @@ def build_graph(model: Model, quantised: bool = True) -> bytes:
     from safetensors import safe_open
 
     from assay.models.local.onnx.decoder import likelihood_graph
-    from assay.models.local.onnx.encoders import classifier_graph
+    from assay.models.local.onnx.encoders import encoder_graph
     from assay.models.local.onnx.seq2seq import yes_or_no_graph
 
     config = config_of(model)
     with model.reading("model.safetensors") as path, safe_open(path, "numpy") as weights:
-        write = {"gpt2": likelihood_graph, "t5": yes_or_no_graph}.get(config["model_type"], classifier_graph)
-        return write(config, weights.get_tensor, quantised)
+        write = {"gpt2": likelihood_graph, "t5": yes_or_no_graph}.get(config["model_type"], encoder_graph)
+        return write(config, with_delta(model, weights.get_tensor), quantised)
 
 
 @cache
 def session_of(model: Model) -> Any:
     """The model's graph, built on first use and again if the cached one is damaged."""
     folder, is_quantised = cache_folder(), not has_gpu()  # the 8-bit operators run only on a processor
-    name = f"{model.name.replace('/', '--')}-{model.revision[:12]}-v{GRAPH_VERSION}"
+    name = f"{model.name.replace('/', '--')}-{model.revision[:12]}{version_of(model)}-v{GRAPH_VERSION}"
     path = folder / (f"{name}.onnx" if is_quantised else f"{name}-gpu.onnx")
     if session := _cached(path):
         return session

@@ -13,6 +13,7 @@ from assay.progress import log
 class Model(NamedTuple):
     name: str
     revision: str
+    delta: str = ""  # the name of our own training's changes to it, which ship in the package
 
     def __str__(self) -> str:
         return f"{self.name}@{self.revision}"
@@ -56,8 +57,12 @@ def first_line(error: BaseException) -> str:
     return str(error).strip().partition("\n")[0] or type(error).__name__
 
 
-VECTORS = Model("Xenova/all-MiniLM-L6-v2", "751bff37182d3f1213fa05d7196b954e230abad9")
+VECTORS = Model("sentence-transformers/all-MiniLM-L6-v2", "1110a243fdf4706b3f48f1d95db1a4f5529b4d41")
 RERANKER = Model("cross-encoder/ms-marco-MiniLM-L6-v2", "233902d25c440f23af6f7d6e94d2946bac0bee0a")
 LANGUAGE = Model("distilbert/distilgpt2", "2290a62682d06624634c1f46a6ad5be0f47f38aa")
-ENTAILMENT = Model("MoritzLaurer/DeBERTa-v3-base-mnli-fever-anli", "6f5cf0a2b59cabb106aca4c287eed12e357e90eb")
+CHECKER = Model(
+    "MoritzLaurer/deberta-v3-xsmall-zeroshot-v1.1-all-33",
+    "262ae02f29173eec1c250f90804dc7edc677dcff",
+    "checker",
+)
 READER = Model("google/flan-t5-large", "0613663d0d48ea86ba8cb3d7a44f0f65dc596a2a")

@@ -1,13 +1,13 @@
 """Vectors for sentences and for their tokens."""
 
 from collections.abc import Sequence
-from functools import cache
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
+from assay.models.local.classifier import session_of
 from assay.models.local.hub import VECTORS
-from assay.models.local.runtime import Array, framed, open_session, run, token_ids, windows
+from assay.models.local.runtime import Array, framed, run, token_ids, windows
 
 WIDTH = 384
 WINDOW = 254  # the model was trained on short text
@@ -32,7 +32,9 @@ def encode(texts: Sequence[str]) -> list[Encoded]:
         return []
     ids = [token_ids(VECTORS, text) for text in texts]
     pieces = [windows(of_a_text, WINDOW) for of_a_text in ids]
-    outputs = iter(run(_session(), [framed(VECTORS, piece) for of_a_text in pieces for piece in of_a_text]))
+    outputs = iter(
+        run(session_of(VECTORS), [framed(VECTORS, piece) for of_a_text in pieces for piece in of_a_text])
+    )
     encoded = []
     for own_ids, own_pieces in zip(ids, pieces, strict=True):
         states = [next(outputs) for _ in own_pieces]
@@ -43,9 +45,3 @@ def encode(texts: Sequence[str]) -> list[Encoded]:
 
 def _unit(vectors: Array) -> Array:
     return np.asarray(vectors / np.linalg.norm(vectors, axis=-1, keepdims=True))
-
-
-@cache
-def _session() -> Any:
-    with VECTORS.reading("onnx/model.onnx") as path:
-        return open_session(path)

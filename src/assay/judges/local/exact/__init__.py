@@ -3,15 +3,16 @@
 import re
 from collections.abc import Sequence
 
+from assay.judges.local.exact import expressions
 from assay.judges.local.exact.amounts import Amount, amounts_in
-from assay.judges.local.exact.choices import Choice, Letter, YesOrNo
+from assay.judges.local.exact.choices import Choice, Letters, YesOrNo
 from assay.judges.local.exact.match import CORRECT, PARTLY, SURE, UNSURE, WRONG, Match, pieces, said
 from assay.judges.local.exact.names import Formula, Phrase, Substance
 from assay.judges.local.exact.numbered import Date, Numbered
 from assay.text.responses import asks_for_several
 from assay.text.science.notation import plain
 
-Part = Amount | Substance | Date | Numbered | Formula | YesOrNo | Choice | Letter | Phrase
+Part = Amount | Substance | Date | Numbered | Formula | YesOrNo | Choice | Letters | Phrase
 
 _CLAUSE = re.compile(r"\b(?:is|are|was|were|has|have|be|can|will|would|because|if|when|they|it|not)\b", re.I)
 _CURRENCIES = {
@@ -48,10 +49,14 @@ def check(question: str, key: str, answer: str) -> Match | None:
     )
     if of_key and given and not of_key & given:
         return Match(WRONG, f"It is in another currency than the key, {said(key)}.", 0.85)
+    if mathematical := expressions.compare(key, answer):
+        return mathematical
     parts, answer = parts_of(question, key), plain(answer)
     findings = [part.find(answer) for part in parts]
     if len(parts) <= 1:
-        return findings[0] if findings else None
+        found = findings[0] if findings else None
+        is_unnamed = found and found.grade == CORRECT and not found.mention
+        return found._replace(mention=parts[0].text) if found and is_unnamed else found
     held = [match for match in findings if match and match.grade == CORRECT]
     lacking = [part.text for part, found in zip(parts, findings, strict=True) if found not in held]
     is_worded = any(isinstance(part, Phrase) and part.text in lacking for part in parts)
@@ -68,7 +73,10 @@ def check(question: str, key: str, answer: str) -> Match | None:
         reason = (
             f"It gives {len(held)} of the key's {len(parts)} parts, and lacks {said(', '.join(lacking))}."
         )
-        return Match(PARTLY, reason, 0.8 if is_worded else SURE)
+        is_all_worded = all(isinstance(part, Phrase) for part in parts if part.text in lacking)
+        return Match(
+            PARTLY, reason, 0.8 if is_worded else SURE, lacking=tuple(lacking) if is_all_worded else ()
+        )
     offered = set(pieces(answer))
     most = len(parts) + (0 if _COUNTED.search(question) else len(parts))
     if len(offered) > most and all(len(piece.split()) <= 2 for piece in offered):
@@ -77,7 +85,7 @@ def check(question: str, key: str, answer: str) -> Match | None:
 
 
 def _exact(question: str, key: str) -> Sequence[Part]:
-    named = (kind.of(question, key) for kind in (Letter, YesOrNo, Substance, Choice))
+    named = (kind.of(question, key) for kind in (Letters, YesOrNo, Substance, Choice))
     if (
         part := next(filter(None, named), None)
         or Date.of(key)

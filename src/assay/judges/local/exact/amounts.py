@@ -17,6 +17,7 @@ from assay.judges.local.exact.match import (
     is_denied,
     said,
 )
+from assay.text.english import MULTIPLES
 from assay.text.science.quantities import Quantity, agrees, asked_unit, in_unit, quantities
 from assay.text.science.units import Unit
 from assay.text.terms import terms
@@ -52,6 +53,7 @@ _PERIODS = {
         ("year", "yearly|annual"),
     )
 }
+_ASKED_SCALE = re.compile(r"\bin (?:[A-Z]{3} |\w+ of )?(thousand|million|billion)s\b", re.IGNORECASE)
 _PERCENT: Unit = (("percent", 1),)
 
 
@@ -60,11 +62,19 @@ class Amount(NamedTuple):
     quantity: Quantity
     question: str
     is_alone: bool  # the key's only quantity, so a bare number can be meant for no other
+    around: str = ""  # the answer, which may say "a year" some way after the value
 
     def find(self, answer: str) -> Match:
-        key = self.quantity
-        if key.value == 0 and not key.unit:
+        return self._replace(around=answer)._with_mention(answer)
+
+    def _with_mention(self, answer: str) -> Match:
+        if self.quantity.value == 0 and not self.quantity.unit:
             answer = _NONE.sub("0", answer)
+        equal = [q for q in quantities(answer) if self._equals(q) and not self._is_unconverted(q)]
+        return self._found(answer)._replace(mention=answer[equal[-1].start : equal[-1].end] if equal else "")
+
+    def _found(self, answer: str) -> Match:
+        key = self.quantity
         given = [q for q in quantities(answer) if not _is_working(answer, q) and not self._is_unconverted(q)]
         offered = self._about_it([q for q in given if not is_denied(answer, q.start, q.end)])
         hits = [q for q in offered if self._equals(q)]
@@ -125,7 +135,9 @@ class Amount(NamedTuple):
         if asked == _PERCENT and not key.unit and not given.unit:
             return [(key, given), (key._replace(unit=asked), given)]
         # A daily dose may be given with "per day" or without.
-        periods = [(name, -1) for name, asks in _PERIODS.items() if asks.search(self.question)]
+        has_period = any((name, -1) in given.unit for name in _PERIODS)
+        said = self.question if has_period else f"{self.question} {self.around[given.end :][:40]}"
+        periods = [(name, -1) for name, asks in _PERIODS.items() if asks.search(said)]
         bare = (q._replace(unit=tuple(f for f in q.unit if f not in periods)) for q in (key, given))
         return [(key, given), (next(bare), next(bare))]
 
@@ -138,7 +150,16 @@ class Amount(NamedTuple):
         )
         return any(
             agrees(*pair, exactly=is_count and pair[0].unit == pair[1].unit) for pair in self._readings(given)
-        )
+        ) or any(agrees(scaled, given) for scaled in self._in_asked_scale())
+
+    def _in_asked_scale(self) -> list[Quantity]:
+        """To a question "in USD millions", the key 1577.00 is 1,577 million, and its cents are only a format."""
+        key, scale = self.quantity, _ASKED_SCALE.search(self.question)
+        if not scale or key.unit or re.search("[a-z]", self.text):
+            return []
+        factor = MULTIPLES[scale[1].lower()]
+        step = 10.0 ** -len(f"{key.value:f}".rstrip("0").partition(".")[2])
+        return [key._replace(value=key.value * factor, step=step * factor, is_whole=False)]
 
     def _is_unconverted(self, given: Quantity) -> bool:
         """What the question asks to have converted equals the key, but is no answer."""

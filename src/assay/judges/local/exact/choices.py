@@ -1,11 +1,12 @@
 """Keys that are one of a few choices: yes or no, one of two things in the question, or an option's letter."""
 
 import re
+from collections.abc import Set
 from typing import NamedTuple
 
 from assay.judges.local.exact.match import (
     CORRECT,
-    SURE,
+    PARTLY,
     UNSURE,
     WRONG,
     Match,
@@ -17,9 +18,17 @@ from assay.judges.local.exact.names import CHEMICAL, places
 from assay.text.responses import options_in
 from assay.text.terms import stem, terms
 
-# An "A" that opens a sentence or stands before a word is the article.
-_LETTER = re.compile(
-    r"(?<![\w°'-])(?:[B-F](?![\w+#'-])|A(?=[).,:]|$| is\b| or\b)|[a-f](?=\)))|^[a-f](?=\.?$)"
+BRIEF = 10  # words; so short an answer names only the options that it chooses
+
+# An "A" before a word is the article, and an "I" the pronoun.
+_LETTER = re.compile(r"(?<![\w°'-])(?:[B-HJ](?![\w+#'-])|[AI](?=[).,:]|$| (?:is|or|and)\b)|[a-j](?=\)))")
+_YES_OR_NO = re.compile(
+    r"(?:^\W*|\b(?:is|or|and) )(yes|no|true|false)\b(?= ?[^\w\s-]| [-–]|\s*$|\n| (?:or|and|it|they|because)\b)",
+    re.IGNORECASE,
+)
+_LETTERS_ALONE = re.compile(
+    r"[ *(\[\"']*(?:options? )?([A-J](?:[ ,;/&()]+(?:and[ (]+)?[A-J])*|[A-J]{2,9})[ *.)\]\"'!]*",
+    re.IGNORECASE,
 )
 _POLARITY = {"yes": True, "true": True, "no": False, "false": False}
 
@@ -31,8 +40,13 @@ class YesOrNo(NamedTuple):
     def of(cls, question: str, key: str) -> "YesOrNo | None":
         return cls(key) if key.lower() in _POLARITY and "symbol" not in question else None
 
+    @property
+    def opposite(self) -> str:
+        return "No" if _POLARITY[self.text.lower()] else "Yes"
+
     def find(self, answer: str) -> Match | None:
-        given = re.findall(r"(?:^\W*|\b(?:is|or|and) )(yes|no|true|false)\b(?! [a-z]+s\b)", answer.lower())
+        """None unless the word stands by itself: "No information is available" is not the answer "No"."""
+        given = [word.lower() for word in _YES_OR_NO.findall(answer)]
         if not given:
             return None
         is_same = {_POLARITY[word] for word in given} == {_POLARITY[self.text.lower()]}
@@ -76,36 +90,61 @@ class Choice(NamedTuple):
         return Match(WRONG, f"It does not choose the key, {said(self.text)}.", 0.9)
 
 
-class Letter(NamedTuple):
-    """The key of a multiple-choice question."""
+class Letters(NamedTuple):
+    """The key of a multiple-choice question: one option, or several."""
 
-    text: str
+    letters: frozenset[str]
     options: dict[str, str]  # by letter, where the question lists them
 
     @classmethod
-    def of(cls, question: str, key: str) -> "Letter | None":
+    def of(cls, question: str, key: str) -> "Letters | None":
         options = options_in(question)
-        found = re.fullmatch(r"\(?([A-Fa-f])(?:[).](?: (.+))?)?", key)
-        if (
-            not found
-            or (found[2] and not options)
-            or (not options and (key.islower() or CHEMICAL.search(question)))
-        ):
-            return None
-        return cls(found[1].upper(), options)
+        with_text = re.fullmatch(r"\(?([A-Ja-j])[).] .+", key)
+        letters = _letters_alone(with_text[1] if with_text and options else key)
+        if options:
+            return cls(letters, options) if letters and letters <= options.keys() else None
+        is_spelled = key.islower() or re.search(r"[A-Z]{2}|[G-J]", key) or CHEMICAL.search(question)
+        return cls(letters, options) if letters and not is_spelled else None
 
-    def find(self, answer: str) -> Match:
-        held = set(terms(answer))
-        chosen = {
+    @property
+    def text(self) -> str:
+        return " and ".join(sorted(self.letters))
+
+    @property
+    def spelled_out(self) -> str:
+        return " and ".join(self.options.get(letter, letter) for letter in sorted(self.letters))
+
+    @property
+    def rivals(self) -> list[str]:
+        return [text for letter, text in self.options.items() if letter not in self.letters]
+
+    def find(self, answer: str) -> Match | None:
+        """None where it goes through several options, or names none, and only its meaning can tell."""
+        alone = _letters_alone(answer.strip().rpartition("\n")[2])
+        if alone and (not self.options or alone <= self.options.keys()):
+            return self._held_to(alone)
+        named = {
             found[0].upper() for found in _LETTER.finditer(answer) if not is_denied(answer, *found.span())
-        } or {letter for letter, text in self.options.items() if terms(text) and set(terms(text)) <= held}
-        if chosen == {self.text}:
-            return Match(CORRECT, f"It chooses the key, {self.text}.")
-        if not chosen:
-            return Match(None, f"It chooses no option; the key is {self.text}.", 0.8)
-        is_among = self.text in chosen and " or " not in answer  # it may go on to rule the others out
-        return Match(
-            WRONG,
-            f"It names {' and '.join(sorted(chosen))}; the key is {self.text}.",
-            UNSURE if is_among else SURE,
-        )
+        }
+        named = {letter for letter in named if letter in self.options or (not self.options and letter <= "F")}
+        held = set(terms(answer))
+        named = named or {letter for letter, text in self.options.items() if held >= set(terms(text)) > set()}
+        is_brief = len(answer.split()) <= BRIEF
+        if named and (named == self.letters or is_brief or not self.options):
+            match = self._held_to(named)
+            return match if is_brief or named == self.letters else match._replace(sure=UNSURE)
+        return None if self.options else Match(None, f"It chooses no option; the key is {self.text}.", 0.8)
+
+    def _held_to(self, chosen: Set[str]) -> Match:
+        if chosen == self.letters:
+            return Match(CORRECT, f"It chooses the key, {self.text}.", mention=self.spelled_out)
+        reason = f"It chooses {' and '.join(sorted(chosen))}; the key is {self.text}."
+        return Match(PARTLY if chosen < self.letters else WRONG, reason)
+
+
+def _letters_alone(text: str) -> frozenset[str]:
+    """Of `B`, `(b)`, `A, C and D` or `ACD`. In lower case, a run of letters is a word."""
+    found = _LETTERS_ALONE.fullmatch(text[:60])
+    if not found or len(text) > 60 or re.fullmatch(r"[A-Za-z]*[a-z][A-Za-z]+|[A-Z]+[a-z]", found[1]):
+        return frozenset()
+    return frozenset(re.findall("[A-J]", re.sub(r"\band\b", "", found[1], flags=re.IGNORECASE).upper()))

@@ -33,6 +33,8 @@ class Match(NamedTuple):
     grade: int | None  # None: 3 or less, by how close the answer is to the subject
     reason: str
     sure: float = SURE
+    mention: str = ""  # how the answer writes the key's value, if it has it anywhere
+    lacking: tuple[str, ...] = ()  # items of a list that it may yet give in other words
 
 
 def is_denied(answer: str, start: int, end: int) -> bool:

@@ -3,7 +3,16 @@
 import re
 from typing import NamedTuple
 
-from assay.judges.local.exact.match import CORRECT, WRONG, Match, has_alternative, is_denied, said
+from assay.judges.local.exact.match import (
+    CORRECT,
+    SURE,
+    UNSURE,
+    WRONG,
+    Match,
+    has_alternative,
+    is_denied,
+    said,
+)
 from assay.text.science.numbers import numbers
 from assay.text.science.quantities import MONTH, MONTHS
 from assay.text.terms import terms
@@ -18,6 +27,7 @@ _DATES = [
         r"(?P<year>\d{4})-(?P<month>\d\d)-(?P<day>\d\d)",
     )
 ]
+_DIGITS = re.compile(r"\b(\d\d?)([./-])(\d\d?)\2(\d{4})\b")
 _ORDINALS = """first second third fourth fifth sixth seventh eighth ninth tenth eleventh twelfth thirteenth
 fourteenth fifteenth sixteenth seventeenth eighteenth nineteenth twentieth""".split()  # noqa: SIM905
 _UNITS = ("", "I", "II", "III", "IV", "V", "VI", "VII", "VIII", "IX")
@@ -38,9 +48,12 @@ class Date(NamedTuple):
     def find(self, answer: str) -> Match | None:
         """None where it gives less than the key does, as that may be all that was asked."""
         given = [(parts, span) for parts, span in _dates(answer) if not is_denied(answer, *span)]
+        given += self._in_digits(answer)
         for parts, span in given:
             if self.parts.items() <= parts.items() and not has_alternative(answer, *span):
-                return Match(CORRECT, f"It gives the key's date, {said(self.text)}.")
+                is_ambiguous = sum(span == other for _, other in given) > 1
+                reason = f"It gives the key's date, {said(self.text)}."
+                return Match(CORRECT, reason, UNSURE if is_ambiguous else SURE, answer[slice(*span)])
         if given and all(
             any(self.parts.get(name, n) != n for name, n in parts.items()) for parts, _ in given
         ):
@@ -48,6 +61,19 @@ class Date(NamedTuple):
                 WRONG, f"{said(answer[slice(*given[0][1])])} is not the key's {said(self.text)}.", 0.9
             )
         return None
+
+    def _in_digits(self, answer: str) -> list[tuple[dict[str, int], tuple[int, int]]]:
+        """With points the day comes first. With slashes, 03/09/1954 is both 9 March and 3 September."""
+        dates = []
+        for found in _DIGITS.finditer(answer):
+            first, second, year = int(found[1]), int(found[3]), int(found[4])
+            orders = {(first, second)} if found[2] == "." else {(first, second), (second, first)}
+            dates += [
+                ({"day": day, "month": month, "year": year}, found.span())
+                for day, month in sorted(orders)
+                if month <= 12
+            ]
+        return dates
 
 
 class Numbered(NamedTuple):

@@ -2,14 +2,16 @@
 
 from collections.abc import Sequence
 
-from assay.judges.local.claims import examine_claims
+from assay.judges.local.checking import NUGGET_WORDS
+from assay.judges.local.claims import examine_claims, with_checker
 from assay.judges.local.features import Features, Method
-from assay.models.local.hub import VECTORS
+from assay.models.local.hub import CHECKER, VECTORS
 from assay.records import Fields
 
 
 def examine(items: Sequence[Fields]) -> list[Features]:
-    return examine_claims([(item["nugget"], item["answer"]) for item in items], most_sentences=2)
+    return examine_claims([(item["nugget"], item["answer"]) for item in items], NUGGET_WORDS)
 
 
-METHOD = Method(examine, (VECTORS,), yes=2, batch_size=128, gate=0.28)
+METHOD = Method(examine, (VECTORS, CHECKER), yes=2, batch_size=128, look_closer=with_checker, gate=0.08)
+FAST = METHOD._replace(gate=0.3)

@@ -5,25 +5,29 @@ from collections.abc import Sequence
 from msgspec.structs import replace
 
 from assay.judges.local import exact
+from assay.judges.local.concluding import as_written, by_exact_key, declines
 from assay.judges.local.embedding import read, sentences_of
+from assay.judges.local.evidence import pieces_of
 from assay.judges.local.exact.amounts import Amount
-from assay.judges.local.exact.match import CORRECT, Match, said
+from assay.judges.local.exact.match import CORRECT, UNSURE, WRONG, Match, said
 from assay.judges.local.features import Features, Method
 from assay.judges.local.rubrics.grade_prose import (
-    DIFFERS,
     ON_THE_SUBJECT,
     closest_keys,
-    combine,
+    is_explanation,
     prose_features,
+    with_checker,
 )
-from assay.models.local.hub import VECTORS
+from assay.models.local.hub import CHECKER, VECTORS
 from assay.records import Fields, Label
+from assay.text.conclusions import Conclusion, conclusion_of
 from assay.text.responses import is_echo, own_answer
 from assay.text.science.notation import plain
 from assay.text.science.quantities import quantities
 from assay.text.terms import plain_words, terms
 
 LEAST_CONFIDENCE = 0.6  # below it, a grade is marked for an expert
+SHORTEST_REFUSAL = 3  # words; a shorter key, such as "Unknown", may be a title
 
 _REASONS = {
     1: "It is nonsense, or outside the field.",
@@ -35,26 +39,40 @@ _REASONS = {
 
 
 def examine(items: Sequence[Fields]) -> list[Features]:
-    answers = [own_answer(item["question"], item["answer"]) for item in items]
-    findings = [_by_rule(item, answer) for item, answer in zip(items, answers, strict=True)]
+    conclusions = [_conclusion(item) for item in items]
+    findings = [_by_rule(item, conclusion) for item, conclusion in zip(items, conclusions, strict=True)]
     closest = [
-        [] if match and match.grade else closest_keys(item, answer)
-        for item, answer, match in zip(items, answers, findings, strict=True)
+        [] if match and match.grade else closest_keys(item, conclusion.onward)
+        for item, conclusion, match in zip(items, conclusions, findings, strict=True)
     ]
     spans = read(
         text
-        for item, answer, references in zip(items, answers, closest, strict=True)
+        for item, conclusion, references in zip(items, conclusions, closest, strict=True)
         if references
-        for text in (item["question"], item.get("domain", ""), *references, *sentences_of(answer))
+        for text in (
+            item["question"],
+            item.get("domain", ""),
+            *references,
+            *sentences_of(as_written(conclusion.onward)),
+        )
     )
     features = []
-    for item, answer, match, references in zip(items, answers, findings, closest, strict=True):
+    for item, (_, answer), match, references in zip(items, conclusions, findings, closest, strict=True):
         examined = prose_features(item, answer, references, spans) if references else Features({}, "")
         if match:
             ruled = (match.grade - 1,) if match.grade else _below_partly(item, answer, examined)
-            examined = examined._replace(pairs={}, veto="", reason=match.reason, ruled=ruled, sure=match.sure)
+            examined = Features(
+                examined.signals, examined.evidence, reason=match.reason, ruled=ruled, sure=match.sure
+            )
         features.append(examined)
     return features
+
+
+def _conclusion(item: Fields) -> Conclusion:
+    """Where an explanation is wanted, all of the answer counts."""
+    answer = own_answer(item["question"], item["answer"])
+    conclusion = conclusion_of(answer)
+    return conclusion._replace(onward=answer) if is_explanation(item) else conclusion
 
 
 def _below_partly(item: Fields, answer: str, features: Features) -> tuple[int, ...]:
@@ -70,28 +88,30 @@ def _below_partly(item: Fields, answer: str, features: Features) -> tuple[int, .
 
 
 def explain(item: Fields, label: Label) -> Label:
-    is_only_near = label.value == 4 and label.reason == DIFFERS
-    reason = "It is near the key, but does not say all of it" if is_only_near else label.reason
-    reason = reason or _REASONS[label.value]
+    reason = label.reason or _REASONS[label.value]
     reason = reason[0].upper() + reason[1:].removesuffix(".") + "."
     if item.get("open") and label.value in (2, 3, 4):
         return replace(label, reason=f"{reason} The question is open, so it may still be right.", review=True)
     chance = label.probabilities[label.value - 1] if label.probabilities else 0
-    return replace(label, reason=reason, review=is_only_near or chance < LEAST_CONFIDENCE)
+    return replace(
+        label, reason=reason, review=(label.review and label.value >= 4) or chance < LEAST_CONFIDENCE
+    )
 
 
-def _by_rule(item: Fields, answer: str) -> Match | None:
-    question, references = item["question"], item["references"]
-    findings = [found for key in references if (found := exact.check(question, key, answer))]
-    best = max(findings, key=lambda found: (found.grade or 0, found.sure), default=None)
-    if best and best.grade == CORRECT:
-        return best
+def _by_rule(item: Fields, conclusion: Conclusion) -> Match | None:
+    question, references, answer = item["question"], item["references"], as_written(conclusion.onward)
     same = next((key for key in references if plain_words(key) == plain_words(answer) != []), None)
     # Signs and case are lost among words, and an exact key's own rule has seen them.
     if same and not exact.check(question, same, answer):
         return Match(CORRECT, f"It is the key, {said(same)}.", 0.99)
     if not plain_words(answer):
         return Match(1, "It gives no answer to the question that was put.")
+    if not same and (refused := _by_refusal(references[0], conclusion.onward)):
+        return refused
+    findings = [found for key in references if (found := by_exact_key(question, key, conclusion))]
+    best = max(findings, key=lambda found: (found.grade or 0, found.sure), default=None)
+    if best and best.grade == CORRECT:
+        return best
     if is_echo(question, answer) and all(set(terms(key)) - set(terms(question)) for key in references):
         is_whole = 2 * len(set(terms(answer))) > len(set(terms(question)))
         return Match(
@@ -102,4 +122,19 @@ def _by_rule(item: Fields, answer: str) -> Match | None:
     return best if 2 * len(findings) >= len(references) else None
 
 
-METHOD = Method(examine, (VECTORS,), yes=4, batch_size=64, gate=0.04, combine=combine, explain=explain)
+def _by_refusal(key: str, answer: str) -> Match | None:
+    """A key may say that there is no answer to be had. Otherwise, declining earns nothing."""
+    if len(key.split()) < SHORTEST_REFUSAL or not declines(key):
+        return Match(None, "It declines to answer.", 0.9) if declines(answer) else None
+    if declines(answer):
+        return Match(CORRECT, "It declines to answer, as the key does.", 0.9)
+    if any(declines(piece.statement.text) for piece in pieces_of(answer)[:2]):
+        return Match(
+            CORRECT, "It declines to answer, as the key does, but goes on to claim other things.", UNSURE
+        )
+    return Match(WRONG, "It gives an answer, where the key says that there is none to be had.", 0.85)
+
+
+METHOD = Method(
+    examine, (VECTORS, CHECKER), yes=4, batch_size=64, look_closer=with_checker, gate=0.02, explain=explain
+)

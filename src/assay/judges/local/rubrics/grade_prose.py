@@ -8,25 +8,26 @@ from statistics import median
 
 import numpy as np
 
+from assay.judges.local.checking import NUGGET_WORDS, checks, grading_pair
+from assay.judges.local.claims import checker_signals
+from assay.judges.local.concluding import MOST_READ, REJECTS, SETTLES, as_written
 from assay.judges.local.embedding import Span, sentences_of
-from assay.judges.local.exact.match import is_denied, is_guess, pieces
+from assay.judges.local.evidence import pieces_of
 from assay.judges.local.exact.names import places
-from assay.judges.local.features import Features, with_entailment
-from assay.judges.local.matching import RAREST, match, rarities_of, token_weights
+from assay.judges.local.features import Features
+from assay.judges.local.matching import match, rarities_of, token_weights
+from assay.models.local.checker import CONTRADICTED, FULL, PARTIAL, check
 from assay.models.local.runtime import Array
 from assay.records import Fields
 from assay.text.english import POINT_END
-from assay.text.responses import asks_for_several
 from assay.text.science.notation import plain
 from assay.text.science.quantities import agrees, quantities
 from assay.text.terms import plain_words, terms
 
 ON_THE_SUBJECT = 0.6  # the cosine with the question from which an answer is surely about it
 NEAR_KEY = 0.45  # and with the key, below which an answer that shares no term with it earns nothing
-NEEDED = "needed."  # the name of a pair whose claim must follow, if the answer is to be correct
-DIFFERS = "it does not say what the key says"
-CLEARLY, CLEARLY_IN_CONTEXT = 1, 3  # log odds of entailment: bare, and behind the question
-HARDLY = 0.2  # of the key's terms, by rarity
+LONG_KEY = 20  # words; a key of this many, in several statements, is checked claim by claim
+MOST_CLAIMS = 12
 MOST_KEYS = 3  # of many references, those with the most words in common are read closely
 
 _EXPLAINS = re.compile(
@@ -44,7 +45,14 @@ def closest_keys(item: Fields, answer: str) -> list[str]:
     return sorted(item["references"], key=closeness, reverse=True)[:MOST_KEYS]
 
 
-def prose_features(item: Fields, answer: str, references: list[str], spans: dict[str, Span]) -> Features:
+def is_explanation(item: Fields) -> bool:
+    """Whether its keys are statements, and not names."""
+    least = 4 if _EXPLAINS.search(item["question"]) else 7
+    return median(len(key.split()) for key in item["references"]) >= least
+
+
+def prose_features(item: Fields, written: str, references: list[str], spans: dict[str, Span]) -> Features:
+    answer = as_written(written)
     question, asked = spans[item["question"]], set(terms(item["question"]))
     sentences = [spans[sentence] for sentence in sentences_of(answer)]
     matches = {key: match(spans[key], sentences, 2) for key in references}
@@ -84,73 +92,68 @@ def prose_features(item: Fields, answer: str, references: list[str], spans: dict
         "length": math.log1p(min(len(answer.split()), 40)),
         "key_length": math.log1p(min(len(key.split()), 20)),
     }
-    # Names and explanations are judged differently, so each kind of key has weights of its own.
-    is_statement = median(len(k.split()) for k in item["references"]) >= (
-        4 if _EXPLAINS.search(question.text) else 7
-    )
-    kind = "statement." if is_statement else "name."
-    framed = [text if is_statement else f"{question.text.rstrip('?')}? {text}" for text in (evidence, key)]
-    pairs = {kind: (framed[0], framed[1]), f"{kind}back.": (framed[1], framed[0])}
-    fresh_terms = set(terms(key)) - asked
-    shared = {term for term in fresh_terms if places(term, answer)}
-    is_short_form = shared and not held - asked - set(terms(key))
-    # In an expert's field, two terms may differ by one letter.
-    is_misspelt = signals["spelling"] >= 0.8 and not item.get("domain")
-    if not (is_statement or shared == fresh_terms or is_short_form or is_misspelt):
-        # Behind a shared question, any plausible answer seems to entail any other. On general knowledge
-        # that often is a right answer which the key left out; in an expert's field the models cannot tell.
-        pairs[NEEDED if item.get("domain") else "bare."] = evidence, key
+    # Names, statements and long keys are judged differently, so each kind has weights of its own.
+    is_long = len(key.split()) >= LONG_KEY and len(pieces_of(key)) > 1
+    kind = "long." if is_long else "statement." if is_explanation(item) else "name."
+    if is_long:
+        pairs = _claim_by_claim("key", key, written) | _claim_by_claim("answer", written, key)
+        signals = {name: signals[name] for name in ("is", "key_in_answer", "tokens_in_key", "number_differs")}
+        signals["length"] = math.log(min(max(len(answer.split()) / len(key.split()), 0.05), 1.5))
+    else:
+        keys = dict.fromkeys([key, *references] if kind == "statement." else [key])
+        pairs = {f"key {at}": grading_pair(question.text, one, written) for at, one in enumerate(keys)}
     closeness = _closeness(item, sentences, key, spans)
-    lowest = 2 if closeness["near_question"] >= ON_THE_SUBJECT else 0
-    highest = 2 if is_statement and not shared and signals["like_key"] < NEAR_KEY else 4
+    shares_term = any(places(term, answer) for term in set(terms(key)) - asked)
+    is_far = kind != "name." and not shares_term and closeness["near_key"] < NEAR_KEY
+    lowest, highest = 2 if closeness["near_question"] >= ON_THE_SUBJECT else 0, 2 if is_far else 4
     return Features(
         {kind + name: float(value) for name, value in signals.items()} | closeness,
         chosen[0].text if chosen[0].text in item["answer"] else "",
-        pairs if highest == 4 else {},
-        _doubt(item, key, answer, stated[key], any(q.unit for q in lacking) and any(q.unit for q in extra)),
+        pairs,
         ruled=tuple(range(lowest, highest + 1)) if (lowest, highest) != (0, 4) else (),
-        sure=0.99 if highest == 4 else 0.85,
+        sure=0.85 if is_far else 0.99,
+        parts=[kind],
+        is_unsettled=bool(lacking) or (kind == "name." and not _places(key, sentences[0].text, asked)),
     )
 
 
-def combine(features: Features, logits: Sequence[Array]) -> Features:
-    """An answer in other words than an expert's key has to entail it, and without that is not even partly right."""
-    features = with_entailment(features, logits)
-    signals = features.signals
-    if NEEDED not in features.pairs or (
-        signals[f"{NEEDED}entails"] >= CLEARLY and signals["name.entails"] >= CLEARLY_IN_CONTEXT
-    ):
-        return features
-    features = features._replace(veto=DIFFERS)
-    if (
-        signals["name.key_in_answer"] < HARDLY
-        and max(signals["name.entails"], signals["name.back.entails"]) < 0
-    ):
-        return features._replace(ruled=tuple(at for at in features.ruled or range(3) if at < 3), sure=0.85)
-    return features
+def _claim_by_claim(name: str, text: str, other: str) -> dict[str, tuple[str, str]]:
+    claims = [piece.statement.alone for piece in pieces_of(text)][
+        : MOST_CLAIMS if name == "key" else MOST_READ
+    ]
+    found = checks([(claim, [other]) for claim in claims], NUGGET_WORDS)
+    return {f"{name} {at}": (one.premise, one.claim) for at, one in enumerate(found)}
 
 
-def _doubt(item: Fields, key: str, answer: str, stated: list[tuple[int, int]], quantity_differs: bool) -> str:
-    if quantity_differs:
-        return "it gives another quantity than the key does"
-    if stated and not _DENIAL.search(key) and all(is_denied(answer, *at) for at in stated):
-        return "it denies the key"
-    jargon = {term for term, rarity in rarities_of(key).items() if rarity >= RAREST and term.isalpha()}
-    if item.get("domain") and len(jargon) == len(terms(key)) == 1 and not places(min(jargon), answer):
-        return "it does not use the key's term"
-    first, asked = sentences_of(answer)[0], set(terms(item["question"]))
-    named = re.search(
-        r"\b(?:is|are|was|were) (?:called |known as )?((?:[\w-]+ ){0,3}[\w-]+)(?:[,.]|$)", first
+def with_checker(features: Sequence[Features]) -> list[Features]:
+    rows = iter(check([pair for item in features for pair in item.pairs.values()]))
+    return [_as_read(item, {name: next(rows) for name in item.pairs}) for item in features]
+
+
+def _as_read(features: Features, rows: dict[str, Array]) -> Features:
+    """Shared words alone never make an answer correct, and a 5 is settled only where the checker is sure of it."""
+    [kind] = features.parts
+    of_key, of_answer = (
+        np.array([rows[n] for n in rows if n.startswith(side)]) for side in ("key", "answer")
     )
-    is_restated = named and len(asked & set(terms(first[: named.start()]))) >= 0.75 * len(asked) > 0
-    if named and is_restated and stated and stated[0][0] > len(first) and terms(named[1]):
-        return "it gives another answer, and mentions the key only in passing"
-    listed = pieces(answer)
-    is_list = len(listed) > 3 and all(len(piece.split()) <= 2 for piece in listed) and len(pieces(key)) == 1
-    is_scattered = is_list and not asks_for_several(item["question"]) and len(item["references"]) == 1
-    if stated and " or " not in key and (is_scattered or all(is_guess(answer, *at) for at in stated)):
-        return "it offers several guesses, and so gives none"
-    return ""
+    made = np.exp(of_key[:, FULL])
+    if kind == "long.":
+        signals = {
+            "long.claims_made": made.mean(),
+            "long.claims_touched": np.exp(of_key[:, [FULL, PARTIAL]]).sum(1).mean(),
+            "long.first_claim": made[0],
+            "long.weakest_claim": made.min(),
+            "long.count_made": math.log1p(made.sum()),
+            "long.contradicted": np.exp(of_key[:, CONTRADICTED]).max(),
+            "long.answer_in_key": np.exp(of_answer[:, FULL]).mean() if len(of_answer) else 0,
+        }
+    else:
+        signals = checker_signals(of_key[made.argmax()], kind)
+    return features._replace(
+        signals=features.signals | {name: float(value) for name, value in signals.items()},
+        veto="it does not come to the key" if made.max() < REJECTS else "",
+        is_unsettled=features.is_unsettled or bool((made.min() if kind == "long." else made.max()) < SETTLES),
+    )
 
 
 def _closeness(item: Fields, sentences: list[Span], key: str, spans: dict[str, Span]) -> dict[str, float]:

@@ -24,7 +24,7 @@ def examine(items: Sequence[Fields]) -> list[Features]:
     features = []
     for (question, passage), logit in zip(pairs, relevance(pairs).tolist(), strict=True):
         sentences = [spans[sentence] for sentence in sentences_of(passage)]
-        matched, chosen = match(spans[question], sentences, 2)
+        matched, chosen, _ = match(spans[question], sentences, 2)
         rarities, held = rarities_of(question), terms(passage)
         signals = {
             "reranker": logit,

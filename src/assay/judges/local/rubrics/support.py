@@ -2,14 +2,32 @@
 
 from collections.abc import Sequence
 
-from assay.judges.local.claims import examine_claims
+from assay.judges.local.checking import SUPPORT_WORDS
+from assay.judges.local.claims import examine_claims, with_checker
 from assay.judges.local.features import Features, Method
-from assay.models.local.hub import VECTORS
+from assay.models.local.hub import CHECKER, VECTORS
 from assay.records import Fields
+from assay.text.reading import read
 
 
 def examine(items: Sequence[Fields]) -> list[Features]:
-    return examine_claims([(item["sentence"], item["passage"]) for item in items], most_sentences=3)
+    pairs = [(item.get("in_context") or item["sentence"], _titled(item)) for item in items]
+    return [
+        found if found.evidence in item["passage"] else found._replace(evidence="")
+        for item, found in zip(items, examine_claims(pairs, SUPPORT_WORDS), strict=True)
+    ]
 
 
-METHOD = Method(examine, (VECTORS,), yes=2, batch_size=48)
+def _titled(item: Fields) -> str:
+    """The title is a heading over all of the passage. A record has to stay as it is, to be read as one."""
+    title, passage = " ".join(item.get("title", "").split()), item["passage"]
+    is_record = any(statement.kind == "value" for statement in read(passage))
+    return (
+        f"# {title}\n\n{passage}"
+        if title and not is_record and not passage.startswith(f"# {title}")
+        else passage
+    )
+
+
+METHOD = Method(examine, (VECTORS, CHECKER), yes=2, batch_size=48, look_closer=with_checker, gate=0.05)
+FAST = METHOD._replace(gate=0.2)

@@ -1,7 +1,7 @@
-"""BERT and DeBERTa-v3 classifiers as ONNX graphs. Rows have equal length, so there is no mask."""
+"""BERT and DeBERTa-v3 as ONNX graphs. Rows have equal length, so there is no mask."""
 
 from collections.abc import Callable
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -13,44 +13,55 @@ Scores = Callable[[str, str, str], str]
 """Attention scores, before scaling, from a layer's name, its queries and its transposed keys."""
 
 
-def classifier_graph(config: Config, weights: Callable[[str], Array], quantised: bool) -> bytes:
-    """A serialised graph from token ids to logits."""
-    graph = Graph(weights, quantised)
-    pooled = {"bert": _bert, "deberta-v2": _deberta}[config["model_type"]](graph, config)
-    return graph.finish(graph.dense("classifier", pooled))
+class Attention(NamedTuple):
+    projections: tuple[str, str, str]
+    scores: Scores
+    summed: int  # the terms of a score
 
 
-def _bert(g: Graph, config: Config) -> str:
+def encoder_graph(config: Config, weights: Callable[[str], Array], quantised: bool) -> bytes:
+    """A serialised graph from token ids to logits; or, for a BERT with no head, to each token's state."""
+    g = Graph(weights, quantised)
+    if config["architectures"] == ["BertModel"]:
+        return g.finish(_bert(g, config, "", is_pooled=False))
+    if config["model_type"] == "bert":
+        pooled = g.op("Tanh", g.dense("bert.pooler.dense", _bert(g, config, "bert.", is_pooled=True)))
+    else:
+        pooled = g.op("Gelu", g.dense("pooler.dense", _deberta(g, config)))
+    return g.finish(g.dense("classifier", pooled))
+
+
+def _bert(g: Graph, config: Config, root: str, is_pooled: bool) -> str:
     ids = g.input("input_ids")
-    x = g.lookup("bert.embeddings.word_embeddings", ids)
-    x = g.op("Add", x, g.lookup("bert.embeddings.token_type_embeddings", g.input("token_type_ids")))
-    x = g.op("Add", x, g.lookup("bert.embeddings.position_embeddings", g.op("Range", 0, _length(g, ids), 1)))
-    x = _layers(g, config, "bert", x, ("query", "key", "value"), lambda _, q, k: g.op("MatMul", q, k), 1)
-    return g.op("Tanh", g.dense("bert.pooler.dense", x))
+    x = g.lookup(f"{root}embeddings.word_embeddings", ids)
+    x = g.op("Add", x, g.lookup(f"{root}embeddings.token_type_embeddings", g.input("token_type_ids")))
+    x = g.op(
+        "Add", x, g.lookup(f"{root}embeddings.position_embeddings", g.op("Range", 0, _length(g, ids), 1))
+    )
+    attention = Attention(("query", "key", "value"), lambda _, q, k: g.op("MatMul", q, k), summed=1)
+    return _layers(g, config, root, x, attention, is_pooled)
 
 
 def _deberta(g: Graph, config: Config) -> str:
     ids = g.input("input_ids")
     x = g.lookup("deberta.embeddings.word_embeddings", ids)
-    x = _layers(
-        g, config, "deberta", x, ("query_proj", "key_proj", "value_proj"), _relative(g, config, ids), 3
-    )
-    return g.op("Gelu", g.dense("pooler.dense", x))
+    attention = Attention(("query_proj", "key_proj", "value_proj"), _relative(g, config, ids), summed=3)
+    return _layers(g, config, "deberta.", x, attention, is_pooled=True)
 
 
-def _layers(
-    g: Graph, config: Config, root: str, x: str, projections: tuple[str, ...], scores: Scores, summed: int
-) -> str:
-    """The state of the first token after all layers. `summed` counts the terms of an attention score."""
+def _layers(g: Graph, config: Config, root: str, x: str, attention: Attention, is_pooled: bool) -> str:
+    """The states after all layers; only the first token's, if `is_pooled`."""
     heads, epsilon = config["num_attention_heads"], config["layer_norm_eps"]
-    scale = np.float32((summed * config["hidden_size"] / heads) ** -0.5)
-    x = g.norm(f"{root}.embeddings.LayerNorm", x, epsilon)
+    scale = np.float32((attention.summed * config["hidden_size"] / heads) ** -0.5)
+    x = g.norm(f"{root}embeddings.LayerNorm", x, epsilon)
     for number in range(config["num_hidden_layers"]):
-        layer = f"{root}.encoder.layer.{number}"
-        projected = g.linear(x, *(f"{layer}.attention.self.{name}" for name in projections))
+        layer = f"{root}encoder.layer.{number}"
+        projected = g.linear(x, *(f"{layer}.attention.self.{name}" for name in attention.projections))
         q, k, v = g.split_heads(projected, heads)
-        mixed = g.attend(g.op("Mul", scores(layer, q, k), scale), v)
-        if number == config["num_hidden_layers"] - 1:  # nothing reads the other tokens after this
+        mixed = g.attend(g.op("Mul", attention.scores(layer, q, k), scale), v)
+        if (
+            is_pooled and number == config["num_hidden_layers"] - 1
+        ):  # nothing reads the other tokens after this
             x, mixed = (g.op("Slice", states, [0], [1], [1]) for states in (x, mixed))
         [mixed] = g.linear(mixed, f"{layer}.attention.output.dense")
         x = g.norm(f"{layer}.attention.output.LayerNorm", g.op("Add", mixed, x), epsilon)
@@ -72,7 +83,7 @@ def _relative(g: Graph, config: Config, ids: str) -> Scores:
     # A short input has few distances, so only their rows of the table take part.
     length = _length(g, ids)
     distances = g.op("Range", g.op("Sub", longest, length), g.op("Add", longest - 1, length), 1)
-    rows = g.op("Gather", _buckets(config["position_buckets"], longest), distances)
+    rows = g.op("Gather", distance_rows(config), distances)
     places = g.op("Range", 0, length, 1)
     distance = g.op("Add", g.op("Unsqueeze", places, [1]), g.op("Sub", g.op("Sub", length, 1), places))
     distance = g.op("Expand", distance, g.op("Concat", g.op("Shape", ids, end=1), [heads, 1, 1], axis=0))
@@ -91,8 +102,9 @@ def _relative(g: Graph, config: Config, ids: str) -> Scores:
     return scores
 
 
-def _buckets(count: int, longest: int) -> Array:
+def distance_rows(config: Config) -> Array:
     """The table's row for each distance from 1 - longest up: exact when near, logarithmic when far."""
+    count, longest = config["position_buckets"], config["max_position_embeddings"]
     distance, near = np.arange(1 - longest, longest), count // 2
     far = np.log(np.maximum(np.abs(distance), near) / near) / np.log((longest - 1) / near)
     bucket = np.where(

@@ -1,0 +1,106 @@
+"""Does an answer come to an exact key? Rules find the key's value in it, and the checker reads whether it is meant."""
+
+import re
+from collections.abc import Sequence
+
+import numpy as np
+
+from assay.judges.local import exact
+from assay.judges.local.checking import checks, grading_pair, part_pair
+from assay.judges.local.evidence import pieces_of
+from assay.judges.local.exact.choices import Letters, YesOrNo
+from assay.judges.local.exact.match import CORRECT, PARTLY, SURE, UNSURE, WRONG, Match, said
+from assay.models.local.checker import CONTRADICTED, FULL, KINDS, check, kinds
+from assay.text.conclusions import Conclusion
+
+BARE = 8  # words; so short an answer has no room to name a value and then reject it
+REJECTS, LEANS, SETTLES = 0.15, 0.5, 0.9  # the checker's probability that the answer comes to the key
+MOST_READ = 8  # statements of an answer or a key
+
+_OPENS_WITH_YES_OR_NO = re.compile(r"(yes|no)\b *[,.:;!–—-]+ *(\S.*)", re.IGNORECASE | re.DOTALL)
+
+
+def by_exact_key(question: str, key: str, conclusion: Conclusion) -> Match | None:
+    """None where the key is prose, or where no rule can tell."""
+    if explained := _OPENS_WITH_YES_OR_NO.fullmatch(key.strip()):
+        return _by_explained_key(question, explained[1], explained[2], conclusion)
+    marked = exact.check(question, key, conclusion.stated) if conclusion.stated else None
+    is_marked = bool(marked and marked.grade)
+    match = marked if is_marked else exact.check(question, key, as_written(conclusion.onward))
+    match exact.parts_of(question, key):
+        case [YesOrNo() as part] if not match:
+            return _by_meaning(question, part.text, [part.opposite], conclusion.onward)
+        case [Letters() as part] if not match:
+            return _by_meaning(question, part.spelled_out, part.rivals, conclusion.onward)
+    if not match or not match.mention or len(conclusion.onward.split()) <= BARE:
+        return _with_parts_in_other_words(question, match, conclusion.onward) if match else None
+    if is_marked and (match.grade != CORRECT or len(pieces_of(conclusion.onward)) == 1):
+        return match
+    [chance] = _comes_to(question, [match.mention], conclusion.onward)
+    if match.grade != CORRECT:
+        reason = f"It names other values too, and comes to {said(match.mention)}, which equals the key."
+        return Match(CORRECT, reason, UNSURE) if chance >= SETTLES else match
+    if chance < REJECTS and not is_marked:
+        return Match(WRONG, f"It mentions {said(match.mention)}, but does not give it as its answer.", UNSURE)
+    return match if chance >= (LEANS if is_marked else SETTLES) else match._replace(sure=UNSURE)
+
+
+def as_written(answer: str) -> str:
+    """Without markup, a statement to a line."""
+    statements = [piece.statement for piece in pieces_of(answer)]
+    is_plain = all(not statement.context for statement in statements) and not re.search(r"[*`_#|]", answer)
+    return answer if is_plain else "\n".join(statement.alone for statement in statements)
+
+
+def declines(text: str) -> bool:
+    """Whether it refuses to answer, and claims nothing."""
+    statements = [piece.statement.text for piece in pieces_of(text)]
+    seen = set()
+    for statement in statements if len(statements) <= MOST_READ else ():
+        seen.add(KINDS[kinds([statement])[0].argmax()])
+        if "claim" in seen:
+            return False
+    return "refusal" in seen
+
+
+def _comes_to(question: str, keys: Sequence[str], answer: str) -> list[float]:
+    pairs = [grading_pair(question, key, answer) for key in keys]
+    return [float(chance) for chance in np.exp(check(pairs)[:, FULL])]
+
+
+def _by_meaning(question: str, key: str, rivals: Sequence[str], answer: str) -> Match:
+    """Where the choices are known, the key has to beat the others."""
+    chance, *others = _comes_to(question, [key, *rivals], answer)
+    rival = max(others, default=0)
+    sure = SURE if abs(chance - rival) >= SETTLES else UNSURE
+    if chance >= LEANS and chance > rival:
+        return Match(CORRECT, f"It comes to the key, {said(key)}.", sure)
+    return Match(WRONG if rival >= LEANS else None, f"It does not come to the key, {said(key)}.", sure)
+
+
+def _by_explained_key(question: str, verdict: str, explanation: str, conclusion: Conclusion) -> Match | None:
+    """A key such as "No, only on weekdays". Its first word answers the question, and the rest must not be denied."""
+    match = by_exact_key(question, verdict.capitalize(), conclusion)
+    if not match or match.grade != CORRECT:
+        return match
+    claims = [piece.statement.alone for piece in pieces_of(explanation)][:MOST_READ]
+    found = checks([(claim, [conclusion.onward]) for claim in claims], 80)
+    chances = np.exp(check([(one.premise, one.claim) for one in found]))
+    if (denied := chances[:, CONTRADICTED]).max(initial=0) >= SETTLES:
+        reason = (
+            f"It says {verdict.lower()}, as the key does, but goes against {said(claims[denied.argmax()])}"
+        )
+        return Match(PARTLY, reason, UNSURE)
+    return match if chances[:, FULL].min(initial=1) >= LEANS else match._replace(sure=UNSURE)
+
+
+def _with_parts_in_other_words(question: str, match: Match, answer: str) -> Match:
+    """A list's items that the answer does not spell out may still be there."""
+    if not match.lacking:
+        return match
+    pairs = [part_pair(question, part, answer) for part in match.lacking]
+    if np.exp(check(pairs)[:, FULL]).min() < SETTLES:
+        return match
+    return Match(
+        CORRECT, f"It gives all parts of the key, {said(', '.join(match.lacking))} in other words.", UNSURE
+    )

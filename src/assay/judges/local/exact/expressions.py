@@ -1,0 +1,140 @@
+"""Keys and answers that are mathematics. latex2sympy reads them, and they are compared by their values.
+
+Nothing is simplified or solved, as that can take without end.
+"""
+
+import re
+from collections.abc import Iterator
+from functools import lru_cache
+from itertools import accumulate
+from typing import Any
+
+from assay.judges.local.exact.match import CORRECT, PARTLY, WRONG, Match, said
+from assay.text.reading.parser import MATHEMATICS
+
+LONGEST, DEEPEST = 200, 8  # characters, and brackets within brackets
+LARGEST_OPERAND = 1000  # of a power's exponent or a factorial
+POINTS = (0.7312, 1.9457, -2.3719)  # at which two formulas must agree
+
+# Without one of these it is a plain number, which has rules of its own for units and rounding.
+_BEYOND_A_NUMBER = re.compile(
+    r"\\(?:sqrt|pi|infty|ln|log|sin|cos|tan|exp|binom|begin|cup)|^\\pm|\d!|[a-z)]\^|\([^()]*[-+][^()]*\)"
+    r"|^\\?[(\[{][^()]+,[^()]+[)\]}]$|(?:\b|\d)[a-z] ?[-+] ?\w|\w ?[-+] ?\d*[a-z]\b|\\frac\{[^{}]*[a-z]"
+)
+_FUNCTION = re.compile(r"(?<![\\a-z])(pi|ln|log|sin|cos|tan|exp)(?![a-z])")
+_ROOT = re.compile(r"(?:√|(?<!\\)sqrt) ?(?:\(([^()]*)\)|\{([^{}]*)\}|([\d.]+|[a-z]))")
+_SIGNS = {
+    "π": r"\pi ", "±": r"\pm ", "∞": r"\infty ", "×": r"\times ", "·": r"\cdot ", "−": "-", "**": "^", "²": "^2",
+    "³": "^3",
+}  # fmt: skip
+
+
+def compare(key: str, answer: str) -> Match | None:
+    """None unless the key is one expression, the answer ends on one, and either is more than a plain number."""
+    wanted = _latex(key)
+    candidates = [
+        _latex(answer),
+        *(_latex(found[0]) for found in reversed(list(MATHEMATICS.finditer(answer))[-1:])),
+    ]
+    candidates.append(_latex(re.split(r"\b(?:is|are|equals|get|gives)\b|:", answer)[-1]))
+    given = next((one for one in candidates if _is_only_mathematics(one)), "")
+    if not (given and _is_only_mathematics(wanted) and any(map(_BEYOND_A_NUMBER.search, (wanted, given)))):
+        return None
+    keys, answers = _values(wanted), _values(given)
+    if not keys or not answers:
+        return None
+    held = [any(_is_same(one, other) for other in answers) for one in keys]
+    if all(held) and len(answers) <= len(keys):
+        return Match(CORRECT, f"{said(given)} equals the key's {said(wanted)}.")
+    if any(held) and len(answers) < len(keys):
+        return Match(PARTLY, f"{said(given)} is only part of the key's {said(wanted)}.", 0.85)
+    return Match(WRONG, f"{said(given)} is not the key's {said(wanted)}.", 0.9)
+
+
+def _latex(text: str) -> str:
+    """What follows the last equals sign, as LaTeX."""
+    text = re.sub(r"\\left|\\right|\\[,;!]|\\[()\[\]]|\$|^\*\*|\*\*\W*$", "", text.strip()).strip(" .")
+    for sign, command in _SIGNS.items():
+        text = text.replace(sign, command)
+    text = _ROOT.sub(lambda root: rf"\sqrt{{{root[1] or root[2] or root[3]}}}", text)
+    text = re.sub(r"\\[dt]frac", r"\\frac", _FUNCTION.sub(r"\\\1 ", text))
+    return ", ".join(
+        part.rpartition("=")[2].strip() for part in re.split(r",? (?:or|and) |, (?=\w ?=)", text)
+    )
+
+
+def _is_only_mathematics(latex: str) -> bool:
+    """Words and units are not."""
+    bare = re.sub(r"\\(?:begin|end)\{\w+\}|\\(?!text|mathrm)[A-Za-z]+", "#", latex)
+    depth = max(accumulate((sign in "([{") - (sign in ")]}") for sign in latex), default=0)
+    has_words = re.search(r"[^\W\d]{3}|[\d}#] +[^\W\d]{2}|\d [^\W\d](?:/|\^-?\d$|$)|[%°]|^[A-Za-z]+$", bare)
+    return 0 < len(latex) <= LONGEST and depth <= DEEPEST and not has_words
+
+
+@lru_cache(maxsize=1024)
+def _values(latex: str) -> tuple[Any, ...]:
+    """Several, for a set or a ± sign. None at all, if it cannot be read."""
+    from latex2sympy2_extended import latex2sympy
+    from sympy import FiniteSet
+
+    values: list[Any] = []
+    for signed in dict.fromkeys(latex.replace(r"\pm", sign) for sign in "+-"):
+        is_tuple = re.fullmatch(r"[(\[][^()\[\]]+,[^()\[\]]+[)\]]", signed)
+        if not _is_tame(signed):
+            return ()
+        try:
+            if is_tuple:  # or an interval, which then has the same ends and brackets
+                values.append((signed[0], *map(latex2sympy, signed[1:-1].split(",")), signed[-1]))
+            else:
+                parsed = latex2sympy(signed)
+                values += parsed.args if isinstance(parsed, FiniteSet) else [parsed]
+        except Exception:  # its parser raises a bare Exception
+            return ()
+    return tuple(values)
+
+
+def _is_tame(latex: str) -> bool:
+    """The library works some things out as it reads, so towers, large factorials and calculus never reach it."""
+    return not re.search(
+        r"\^[^-+=,]{0,6}\^|\^\D{0,3}\d{4}|\d{4}\W?!|!\W?!|\\(?:int|sum|prod|lim|binom\D*\d{4})", latex
+    )
+
+
+def _is_same(key: Any, given: Any) -> bool:
+    if isinstance(key, str) or isinstance(given, str):
+        return bool(key == given)
+    if isinstance(key, tuple) or isinstance(given, tuple):
+        return type(key) is type(given) and len(key) == len(given) and all(map(_is_same, key, given))
+    if getattr(key, "is_Matrix", False) or getattr(given, "is_Matrix", False):
+        return getattr(key, "shape", None) == getattr(given, "shape", None) and all(map(_is_same, key, given))
+    if key == given:
+        return True
+    pairs = list(_at_points(key, given))
+    return bool(pairs) and all(abs(one - other) <= _leeway(key, given, one) for one, other in pairs)
+
+
+def _at_points(key: Any, given: Any) -> Iterator[tuple[complex, complex]]:
+    from sympy import Float, Pow, factorial, postorder_traversal
+
+    symbols = sorted(key.free_symbols | given.free_symbols, key=str)
+    for point in POINTS[: len(POINTS) if symbols else 1]:
+        values = {symbol: Float(point + 0.371 * number) for number, symbol in enumerate(symbols)}
+        try:
+            for part in (*postorder_traversal(key), *postorder_traversal(given)):
+                if (
+                    isinstance(part, Pow | factorial)
+                    and abs(complex(part.args[-1].evalf(subs=values))) > LARGEST_OPERAND
+                ):
+                    return
+            yield complex(key.evalf(subs=values)), complex(given.evalf(subs=values))
+        except (TypeError, ValueError, AttributeError, ArithmeticError):  # a set, an inequality, or a pole
+            return
+
+
+def _leeway(key: Any, given: Any, value: complex) -> float:
+    """A decimal of three digits or more may be rounded."""
+    leeway = max(abs(value) * 1e-9, 1e-12)
+    for decimal in (f"{float(one):.12g}" for one in (key, given) if one.is_Float):
+        if re.fullmatch(r"-?\d+\.\d+", decimal) and len(decimal.lstrip("-0.").replace(".", "")) >= 3:
+            leeway = max(leeway, 0.50001 * 10.0 ** -len(decimal.partition(".")[2]))
+    return leeway

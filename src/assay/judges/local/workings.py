@@ -1,0 +1,148 @@
+"""How a claim's figures follow from those of its evidence. A small model cannot do sums, so they are done for it.
+
+Whether a sum is the one that the claim speaks of is left to the checker, which reads these sentences too.
+"""
+
+import math
+import re
+from collections.abc import Iterator, Sequence
+from functools import lru_cache
+from itertools import combinations, permutations
+from typing import NamedTuple
+
+from assay.text.science.notation import plain
+from assay.text.science.quantities import Quantity, in_unit, quantities
+
+MOST_FIGURES = 8  # of the evidence; among more, nearly any figure is some sum of others by chance
+LOOSEST = 0.05  # rounding moves a figure by no more than this share of it
+PERCENT = (("percent", 1),)
+
+_DIGITS = re.compile(r"\d+(?:[.,]\d+)*(?: (?:thousand|million|billion|trillion))?")
+_YEAR = re.compile(r"(?:1[5-9]|20)\d\d")
+_TWELVE_HOURS = re.compile(r"\b(1[0-2]|0?\d)(?::(\d\d))? ?([ap])\.?m\b", re.IGNORECASE)
+_TIME = re.compile(r"\b(\d\d?):(\d\d?)\b(?! ?[ap]\.?m\b)", re.IGNORECASE)
+
+
+class Figure(NamedTuple):
+    text: str
+    quantity: Quantity
+
+    @property
+    def value(self) -> float:
+        return self.quantity.value
+
+
+class Workings(NamedTuple):
+    sentences: tuple[str, ...] = ()
+    unexplained: int = 0  # the claim's figures that the evidence neither gives nor leads to
+
+
+def workings(claim: str, evidence: str) -> Workings:
+    if not re.search(r"\d", claim):
+        return Workings()
+    given = figures_in(evidence)
+    claimed = figures_in(_TWELVE_HOURS.sub("", claim))
+    sentences, unexplained = list(_times(claim, evidence)), 0
+    for figure in claimed:
+        if any(_is_written_alike(figure, other) for other in given):
+            continue
+        others = [other for other in claimed if other != figure]
+        if sentence := next(_explanations(figure, given, others), ""):
+            sentences.append(sentence)
+        else:
+            unexplained += bool(re.search(r"\d", figure.text))
+    return Workings(tuple(dict.fromkeys(sentences)), unexplained)
+
+
+@lru_cache(maxsize=1024)
+def figures_in(text: str) -> tuple[Figure, ...]:
+    text = plain(text)
+    distinct = {(q.value, q.unit): Figure(text[q.start : q.end], q) for q in quantities(text)}
+    return tuple(distinct.values())
+
+
+def _is_written_alike(figure: Figure, other: Figure) -> bool:
+    units = figure.quantity.unit, other.quantity.unit
+    digits = [_DIGITS.findall(one.text) for one in (figure, other)]
+    is_alike = (not all(digits) or digits[0] == digits[1]) and (units[0] == units[1] or not all(units))
+    return figure.value == other.value and is_alike
+
+
+def _times(claim: str, evidence: str) -> Iterator[str]:
+    written = {(int(time[1]) % 24, int(time[2])): time[0] for time in _TIME.finditer(evidence)}
+    for time in _TWELVE_HOURS.finditer(claim):
+        hour = int(time[1]) % 12 + (12 if time[3] in "pP" else 0)
+        if same := written.get((hour, int(time[2] or 0))):
+            yield f"{same} is {time[0]}."
+
+
+def _explanations(figure: Figure, given: Sequence[Figure], claimed: Sequence[Figure]) -> Iterator[str]:
+    """The simplest first."""
+    is_year = _YEAR.fullmatch(figure.text)
+    for other in given:
+        converted = in_unit(other.quantity, figure.quantity.unit)
+        if converted and math.isclose(converted.value, figure.value):
+            yield f"{other.text} is {figure.text}."
+        elif converted and not is_year and _rounds_to(converted.value, figure, least_digits=1):
+            yield f"{other.text} is about {figure.text}."
+    if is_year or not re.search(r"\d", figure.text):
+        return
+    amounts = [one for one in given if not _YEAR.fullmatch(one.text) and one.value]
+    years = [one for one in given if _YEAR.fullmatch(one.text)]
+    if len(amounts) <= MOST_FIGURES:
+        results = _shares(amounts) if figure.quantity.unit == PERCENT else _products(amounts, claimed)
+        for value, working in (*_sums(amounts, figure), *results):
+            if _rounds_to(value, figure, least_digits=2):
+                yield f"{working} {figure.text}."
+    for first, second in combinations(years[:MOST_FIGURES], 2):
+        if figure.quantity.unit == (("year", 1),) and abs(first.value - second.value) == figure.value:
+            yield f"The time between {first.text} and {second.text} is {figure.text}."
+
+
+def _sums(amounts: Sequence[Figure], wanted: Figure) -> Iterator[tuple[float, str]]:
+    for unit in dict.fromkeys(one.quantity.unit for one in amounts):
+        if wanted.quantity.unit and unit != wanted.quantity.unit:
+            continue
+        alike = [one for one in amounts if one.quantity.unit == unit]
+        for first, second in combinations(alike, 2):
+            yield abs(first.value - second.value), f"The difference between {first.text} and {second.text} is"
+        for count in dict.fromkeys((2, 3, len(alike))):
+            for parts in combinations(alike, max(count, 2)):
+                listed, total = " and ".join(part.text for part in parts), sum(part.value for part in parts)
+                yield total, f"The total of {listed} is"
+
+
+def _shares(amounts: Sequence[Figure]) -> Iterator[tuple[float, str]]:
+    for first, second in permutations(amounts, 2):
+        if first.quantity.unit == second.quantity.unit != PERCENT:
+            way = "rise" if second.value > first.value else "fall"
+            yield (
+                abs(second.value / first.value - 1) * 100,
+                f"From {first.text} to {second.text} is a {way} of",
+            )
+            yield first.value / second.value * 100, f"{first.text} as a share of {second.text} is"
+
+
+def _products(amounts: Sequence[Figure], claimed: Sequence[Figure]) -> Iterator[tuple[float, str]]:
+    """A factor may be the claim's own, as in "three seats cost $87"."""
+    factors = [*amounts, *(one for one in claimed if one.value and not _YEAR.fullmatch(one.text))]
+    for first in amounts:
+        for second in factors:
+            if first == second or first.quantity.unit == PERCENT or 1 in (first.value, second.value):
+                continue
+            if second.quantity.unit == PERCENT:
+                part = first.value * second.value / 100
+                yield part, f"{second.text} of {first.text} is"
+                yield first.value - part, f"{first.text} less {second.text} is"
+                yield first.value + part, f"{first.text} plus {second.text} is"
+            else:
+                yield first.value * second.value, f"{second.text} times {first.text} is"
+                yield first.value / second.value, f"{first.text} divided by {second.text} is"
+
+
+def _rounds_to(value: float, figure: Figure, least_digits: int) -> bool:
+    """A rounded result counts only with `least_digits`, as one digit would match too many by chance."""
+    step = figure.quantity.step
+    is_precise = abs(figure.value) >= 0.999 * step * 10 ** (least_digits - 1)
+    most = min(step * 0.500001, abs(figure.value) * LOOSEST) if is_precise else 0
+    return math.isclose(value, figure.value) or abs(value - figure.value) <= most

@@ -1,0 +1,86 @@
+"""An answer is graded by what it comes to. All of these are model-written."""
+
+import pytest
+
+from assay.text.conclusions import conclusion_of
+from tests.studies import grade
+
+GASES = "Which are noble gases?\nA. Neon\nB. Nitrogen\nC. Argon\nD. Chlorine"
+
+
+@pytest.mark.parametrize(
+    ("response", "stated"),
+    [
+        ("It could be 12.\n\n**Final answer:** 15", "15"),
+        ("**Answer: Oslo**\n\nIt lies on a fjord.", "Oslo"),
+        ("Answer: 3\n\nWait, I miscounted.\n\nAnswer: 4", "4"),
+        (r"So $x = \boxed{\frac{1}{2}}$.", r"$\frac{1}{2}$"),
+        (r"The roots are \boxed{2} and \boxed{3}.", "$2$, $3$"),
+        ("First I add.\n<answer>\n42\n</answer>", "42"),
+        ("She has 9 + 9 = 18.\n#### 18", "18"),
+        ("Nobody knows the answer to that.", ""),
+    ],
+)
+def test_the_last_mark_gives_the_conclusion(response, stated):
+    assert conclusion_of(response).stated.rstrip(".") == stated
+
+
+@pytest.mark.parametrize(
+    ("question", "key", "right", "wrong"),
+    [
+        (
+            "Which planet is the hottest?",
+            "Venus",
+            "Mercury is nearest the Sun, but has no air to hold heat.\n\n**Final answer:** Venus",
+            "Venus has thick clouds, but is further from the Sun.\n\n**Final answer:** Mercury",
+        ),
+        (
+            "What is the capital of Australia?",
+            "Canberra",
+            "Many people think it is Sydney, but that is wrong. The capital is Canberra.",
+            "Many people think it is Canberra, but that is wrong. The capital is Sydney.",
+        ),
+        (
+            "How many eggs are left?",
+            "18",
+            r"There were 24, and 6 broke: $24 - 6 = 18$. $\boxed{18}$",
+            r"There were 24, and 6 broke, which leaves 18. Two more were eaten. $\boxed{16}$",
+        ),
+        ("Is a whale a fish?", "No", "No, it is a mammal.", "I have no idea."),
+        ("Is a whale a fish?", "No", "A whale is not a fish.", "No information on that is available to me."),
+        (GASES, "A, C", "Both have full shells.\n\nAnswer: C and A", "Answer: A, B and C"),
+        (GASES, "A, C", "Answer: AC", "Answer: A"),
+        ("Simplify it.", "5√2", "√50", "5"),
+        ("Simplify it.", "6", r"$\sqrt{36}$", "6√3"),
+        ("How many cups?", "3.5", r"$3\frac{1}{2}$", r"$\frac{3}{2}$"),
+        ("Expand it.", "x^2 + 2x + 1", "(x + 1)^2", "(x - 1)^2"),
+        ("Solve it.", r"\pm 3", "x = 3 or x = -3", "x = 3"),
+        ("How many cells?", "10^14", "10<sup>14</sup>", "1014"),
+        ("How many cells?", "10^14", "10**14", "10**13"),
+    ],
+)
+def test_only_the_answer_that_comes_to_the_key_gets_a_5(question, key, right, wrong):
+    labels = grade(*({"question": question, "references": [key], "answer": one} for one in (right, wrong)))
+    assert [label.value == 5 for label in labels] == [True, False]
+
+
+@pytest.mark.parametrize("answer", ["9^9^9^9", "(" * 500 + "2" + ")" * 500, "99999999!", r"\frac{1}{0}"])
+def test_mathematics_without_end_is_graded_and_not_worked_out(answer):
+    assert grade({"question": "What is it?", "references": ["√2"], "answer": answer})[0].value < 4
+
+
+def test_a_long_key_is_checked_claim_by_claim():
+    claims = [
+        "The heart pumps blood to the lungs, where it takes up oxygen.",
+        "The arteries then carry that blood to the organs of the body.",
+        "The veins bring it back to the heart with carbon dioxide.",
+    ]
+    whole = (
+        "Blood is pumped by the heart to the lungs and picks up oxygen there. Arteries take it to the body's "
+        "organs. It returns to the heart through the veins, carrying carbon dioxide."
+    )
+    one_wrong = " ".join([*claims[:2], "The nerves bring it back to the liver with nitrogen."])
+    item = {"question": "Explain how blood circulates.", "references": [" ".join(claims)]}
+    right, *others = grade(*(item | {"answer": answer} for answer in (whole, claims[0], one_wrong)))
+    assert right.value == 5
+    assert all(label.value < 5 or label.review for label in others)
