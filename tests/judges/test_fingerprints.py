@@ -39,7 +39,7 @@ PROBE = """import assay, json
 from assay.judges.local import LocalJudge
 from assay.rubrics import built_in
 from assay.steps.nuggets import extractive
-row = {"question": "How many legs has a spider?", "references": ["8"], "answer": "Not eight."}
+row = {"question": "How many legs has a spider?", "references": ["8"], "answer": "It is not eight."}
 versions = {name: LocalJudge().settings(rubric) for name, rubric in built_in().items()}
 print(json.dumps([assay.label("grade", [row], "local:fast"), versions | {"nuggets": extractive.settings()}]))"""
 

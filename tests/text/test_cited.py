@@ -36,6 +36,7 @@ def read(text, sources=SOURCES):
         ),
         ("[source](https://example.org/tides?utm_source=chat)", "a"),
         ("([example.org](https://www.example.org/tides/))", "a"),
+        *((marker, "b") for marker in ("[web:2]", "[S2]", r"\[2\]")),
         ("[3][1]", "ca"),
         ("[1] [2], [3]", "abc"),
         ("[1-3]", "abc"),
@@ -176,3 +177,28 @@ def test_each_sentence_gets_its_own_markers_back(parts, gap):
     ]
     expected = [(f"{text}.", "".join("abc"[n - 1] for n in cited)) for text, cited, _ in parts]
     assert read(gap.join(written)) == expected
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "It floods¹. It ebbs².",
+        "It floods.<sup>1</sup> It ebbs.<sup>2</sup>",
+        "It floods **[1]**. It ebbs **[2]**.",
+    ],
+)
+def test_footnotes_and_markers_in_bold(text):
+    assert read(text) == [("It floods.", "a"), ("It ebbs.", "b")]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Divide the weight by height² now.",
+        "It covers 10<sup>2</sup> m², at 3 s⁻¹.",
+        "It is ¹⁴C.",
+        "So:\n\\[2\\]",
+    ],
+)
+def test_powers_and_formulas_cite_nothing(text):
+    assert not any(cited for _, cited in read(text))

@@ -75,3 +75,16 @@ def test_places_are_within_the_text_and_in_order(text):
     places = [(statement.start, statement.end) for statement in read(text)]
     assert all(0 <= start <= end <= len(text) for start, end in places)
     assert [start for start, _ in places] == sorted(start for start, _ in places)
+
+
+@pytest.mark.parametrize(
+    ("text", "said"),
+    [
+        ("| Room | Bath | View |\n|---|---|---|\n| Attic | ❌ | ✔️ |", ["Bath: No", "View: Yes"]),
+        ("It takes ~~five~~ six days.", ["It takes six days."]),
+        ("It takes ~5 or ~6 days.", ["It takes ~5 or ~6 days."]),
+        ("It is open. Enjoy! 😊", ["It is open.", "Enjoy!"]),
+    ],
+)
+def test_ticks_are_read_and_what_is_struck_out_is_not(text, said):
+    assert [statement.text for statement in statements_in(text)] == said

@@ -10,11 +10,12 @@ from assay.text.reading.parser import MATHEMATICS
 FIRST_YEAR = 100  # a number from here up that is no source's is a year or a value, and not a slip
 
 _LABEL = r"(?:sources?|doc(?:ument)?s?|passages?|contexts?)"
-_ANY_LABEL = rf"(?:{_LABEL}|ref(?:erence)?s?|cit(?:e|ations?)|chunks?|snippets?|results?|id)"
+_ANY_LABEL = rf"(?:{_LABEL}|ref(?:erence)?s?|cit(?:e|ations?)|chunks?|snippets?|results?|web|id|s(?=\d))"
 _BRACKETS = re.compile(
     r"(?P<link>(?P<round>\()?\[(?P<text>\[[^\[\]\n]{1,20}\]|[^\[\]\n]{1,200})\]"
     r"\((?P<address>(?:[^()\s]|\([^()\s]{0,99}\)){1,999})(?: \"[^\"\n]{0,200}\")?\)(?(round)\)))"
     r"|<sup>\[(?P<raised>[^\[\]\n]{1,200})\]</sup>|\[\[(?P<double>[^\[\]\n]{1,200})\]\]"
+    r"|\\\[(?P<escaped>\d\d?)\\\]"
     r"|[\[【](?P<inside>[^\[\]【】\n]{1,200})[\]】]"
     rf"|\((?P<labelled>{_LABEL}(?:[ _]?\d|:)[^()\[\]\n]{{0,200}})\)",
     re.IGNORECASE,
@@ -24,6 +25,12 @@ _RANGE = re.compile(r"([0-9]{1,4})(?: ?[-–] ?([0-9]{1,4}))?")
 _ASSISTANT = re.compile(r"(?:[0-9]{1,4}:(?P<index>[0-9]{1,4})|(?P<number>[0-9]{1,4}))†(?P<name>.*)")
 _PLACE_IN_SOURCE = re.compile(r"(?:pp?\.?|pages?|section|§|lines?) ?\d[\d.–-]*", re.IGNORECASE)
 _FILE = re.compile(r"[^\[\]]+\.(?:pdf|txt|md|docx?|html?|csv|xlsx?|pptx?)(?:#\S*)?", re.IGNORECASE)
+_ESCAPED = re.compile(r"\\\[\d\d?\\\]")  # as exporters write `[1]`; amid a line, it is no formula
+_RAISED = re.compile(
+    r"(?:(?<=[a-z]{3})|(?<=[^\W_][.,;!?])|(?<=[.,;!?][\"”]))"
+    r"(?:<sup>(?P<tagged>\d\d?(?:, ?\d\d?)*)</sup>|(?P<digits>[¹²³⁴-⁹][⁰¹²³⁴-⁹]?(?:[,˒][¹²³⁴-⁹][⁰¹²³⁴-⁹]?)*))(?!\w)"
+)
+_LOWERED = str.maketrans("⁰¹²³⁴⁵⁶⁷⁸⁹˒", "0123456789,")
 _CODE_SPAN = re.compile(r"`[^`\n]+`")
 # Where a bracket of several numbers is what the sentence speaks of. "Shown in [1, 2]" still cites.
 _BEFORE_A_VALUE = re.compile(
@@ -70,7 +77,7 @@ def _spellings(name: str) -> list[str]:
 
 
 def markers_in(text: str, sources: Sources) -> list[Marker]:
-    if not re.search(r"[\[【(]", text):
+    if not re.search(r"[\[【(¹²³⁴-⁹]|<sup>", text):
         return []
     outside, markers = _without_code(text), list[Marker]()
     for found in _BRACKETS.finditer(outside):
@@ -78,9 +85,29 @@ def markers_in(text: str, sources: Sources) -> list[Marker]:
         if found["link"]:
             markers += _link(found, sources)
         elif follows_marker or not _is_text(found):
-            inside = next(filter(None, found.group("raised", "double", "inside", "labelled")))
+            inside = next(filter(None, found.group("raised", "double", "escaped", "inside", "labelled")))
             markers += [Marker(*found.span(), cited)] if (cited := _cited(inside.strip(), sources)) else []
-    return markers
+    return [
+        _with_emphasis(marker, text) for marker in sorted([*markers, *_footnotes(outside, sources, markers)])
+    ]
+
+
+def _footnotes(text: str, sources: Sources, others: Sequence[Marker]) -> list[Marker]:
+    """`height²` is a power, so raised numbers cite only where one of them can be none: a 1, or after a full stop."""
+    found = [
+        (raised, raised["tagged"] or raised["digits"].translate(_LOWERED))
+        for raised in _RAISED.finditer(text)
+        if not any(other.start <= raised.start() < other.end for other in others)
+    ]
+    if not any(numbers == "1" or not text[raised.start() - 1].isalpha() for raised, numbers in found):
+        return []
+    return [Marker(*raised.span(), cited) for raised, numbers in found if (cited := _cited(numbers, sources))]
+
+
+def _with_emphasis(marker: Marker, text: str) -> Marker:
+    """`**[3]**` leaves no asterisks behind."""
+    is_bold = text.endswith(" **", 0, marker.start) and text.startswith("**", marker.end) and not marker.words
+    return marker._replace(start=marker.start - 2, end=marker.end + 2) if is_bold else marker
 
 
 def _without_code(text: str) -> str:
@@ -92,7 +119,11 @@ def _without_code(text: str) -> str:
     places = [(statement.start, statement.end) for statement in statements if statement.kind == "code"]
     places += [found.span() for pattern in (_CODE_SPAN, MATHEMATICS) for found in pattern.finditer(text)]
     for start, end in places:
-        blanked[start:end] = "x" * (end - start)
+        if not (
+            _ESCAPED.fullmatch(text, start, end)
+            and re.search(r"[\w.\]] ?\Z", text[max(start - 2, 0) : start])
+        ):
+            blanked[start:end] = "x" * (end - start)
     return "".join(blanked)
 
 

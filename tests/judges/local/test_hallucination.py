@@ -84,6 +84,7 @@ def test_a_chat_judge_marks_sentences_too(small, server):
         ("Sorry, that's beyond what these pages cover. Could you tell me which bridge you mean?", 0),
         ("Great question! Let me know if there is anything else you need.", 0),
         ("I couldn't find the toll, but the bridge was designed by Gustave Eiffel.", 1),
+        ("The bridge opened in 1932. Hope that helps! 😊\n\n🚀", 0),
         ("Lorries cannot use the bridge.", 1),
         ("## Summary\n\n- **Opened:** 1932\n- **Lanes:** eight\n- **Arch:** steel", 0),
         ("## Summary\n\n- **Opened:** 1932\n- **Lanes:** six\n- **Arch:** steel", 1),

@@ -6,10 +6,11 @@ import numpy as np
 
 from assay.judges.local.checking import as_claim, checks
 from assay.judges.local.features import Features
-from assay.models.local.checker import ABSENT, CONTRADICTED, FULL, PARTIAL, check
+from assay.models.local.checker import ABSENT, CONTRADICTED, FULL, KINDS, PARTIAL, Kind, check, kinds
 from assay.models.local.runtime import Array
 
 LEAST_FOR_YES = 0.5  # the checker's probability, below which no amount of shared wording makes a "yes"
+MAY_BE_A_CLAIM = 0.05  # a claim that is let through unread does more harm than a courtesy that is read
 
 
 def examine_claims(pairs: Sequence[tuple[str, str]], most_words: int) -> list[Features]:
@@ -32,6 +33,11 @@ def checker_signals(row: Array, prefix: str = "") -> dict[str, float]:
         f"{prefix}made": float(row[FULL] - np.logaddexp(row[PARTIAL], nothing)),
         f"{prefix}made_in_part": float(row[PARTIAL] - nothing),
     }
+
+
+def kinds_of(sentences: Sequence[str]) -> list[Kind]:
+    claim = KINDS.index("claim")
+    return [KINDS[claim if row[claim] >= MAY_BE_A_CLAIM else row.argmax()] for row in kinds(sentences)]
 
 
 def _doubt(chances: Array) -> str:

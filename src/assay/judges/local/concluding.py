@@ -7,10 +7,11 @@ import numpy as np
 
 from assay.judges.local import exact
 from assay.judges.local.checking import checks, grading_pair, part_pair
+from assay.judges.local.claims import kinds_of
 from assay.judges.local.evidence import pieces_of
 from assay.judges.local.exact.choices import Letters, YesOrNo
 from assay.judges.local.exact.match import CORRECT, PARTLY, SURE, UNSURE, WRONG, Match, said
-from assay.models.local.checker import CONTRADICTED, FULL, KINDS, check, kinds
+from assay.models.local.checker import CONTRADICTED, FULL, check
 from assay.text.conclusions import Conclusion
 
 BARE = 8  # words; so short an answer has no room to name a value and then reject it
@@ -48,7 +49,7 @@ def by_exact_key(question: str, key: str, conclusion: Conclusion) -> Match | Non
 def as_written(answer: str) -> str:
     """Without markup, a statement to a line."""
     statements = [piece.statement for piece in pieces_of(answer)]
-    is_plain = all(not statement.context for statement in statements) and not re.search(r"[*`_#|]", answer)
+    is_plain = all(not statement.context for statement in statements) and not re.search(r"[*`_#|]|~~", answer)
     return answer if is_plain else "\n".join(statement.alone for statement in statements)
 
 
@@ -57,7 +58,7 @@ def declines(text: str) -> bool:
     statements = [piece.statement.text for piece in pieces_of(text)]
     seen = set()
     for statement in statements if len(statements) <= MOST_READ else ():
-        seen.add(KINDS[kinds([statement])[0].argmax()])
+        seen.update(kinds_of([statement]))
         if "claim" in seen:
             return False
     return "refusal" in seen

@@ -7,7 +7,7 @@ from itertools import accumulate
 from markdown_it.tree import SyntaxTreeNode as Node
 
 from assay.text.reading.html import markdown_of
-from assay.text.reading.inline import inline_sentences, plain_text, stripped
+from assay.text.reading.inline import inline_sentences, plain_text, stripped, tidy
 from assay.text.reading.parser import parser
 from assay.text.reading.statement import Statement
 
@@ -21,6 +21,7 @@ _TORN = re.compile(r"^[^\W\d][^\n|]*[a-z,] *\n\s*\n *(?=[a-z]+ [a-z])", re.MULTI
 _BULLET = re.compile(r"^([ \t]*)[•◦▪●○‣](?=[ \t])", re.MULTILINE)
 _BOLD = re.compile(r"\*\*([^*\n]+)\*\*(:?)")
 _CELL = re.compile(r"(?:\\\||`[^`\n]*`|[^|])*")
+_TICKS = str.maketrans(dict.fromkeys("✅✓✔☑", " Yes ") | dict.fromkeys("❌✗✘✖❎🚫", " No ") | {"\ufe0f": ""})
 _LISTS = ("bullet_list", "ordered_list")
 
 
@@ -145,7 +146,7 @@ class _Document:
         at = len(text) - len(text.lstrip("> \t").removeprefix("|"))
         while at < len(text) and (cell := _CELL.match(text, at)):
             place = stripped(self.source, *(self.line_starts[line] + offset for offset in cell.span()))
-            cells.append(Statement(*place, plain_text(cell[0].strip()), kind="cell"))
+            cells.append(Statement(*place, tidy(plain_text(cell[0].strip()).translate(_TICKS)), kind="cell"))
             at = cell.end() + 1
         return cells
 

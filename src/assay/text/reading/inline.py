@@ -53,6 +53,8 @@ def inline_sentences(source: str) -> list[InlineSentence]:
         for start, end in sentence_spans(masked[line:line_end])
         if tidy(text[line + start : line + end])
     ]
+    # An emoji after a sentence is no further one.
+    spans = [(start, end) for start, end in spans if re.search(r"\w", masked[start:end])] or spans
     cuts = [_cut(source, places[end - 1] + 1, places[start]) for (_, end), (start, _) in pairwise(spans)]
     return [
         InlineSentence(*stripped(source, *place), tidy(text[start:end]))
@@ -82,7 +84,7 @@ def _line_ends(text: str) -> Iterator[int]:
 
 
 def _pieces(source: str) -> Iterator[Piece]:
-    at = 0
+    at, struck = 0, 0
     for token in parser().parseInline(source)[0].children or ():
         written = _as_written(token)
         found = source.find(written, at)
@@ -90,7 +92,9 @@ def _pieces(source: str) -> Iterator[Piece]:
         at = token.meta.get("end", start + len(written) * (found >= 0))
         if token.type == "code_inline":
             at = source.find(token.markup, at) + len(token.markup)
-        yield Piece(_as_read(token), start, token.type in ("code_inline", "mathematics"))
+        struck += {"s_open": 1, "s_close": -1}.get(token.type, 0)
+        if not struck:  # what is struck out is taken back
+            yield Piece(_as_read(token), start, token.type in ("code_inline", "mathematics"))
 
 
 def _as_written(token: Token) -> str:

@@ -19,7 +19,7 @@ MOST_LINES = 2000  # of one such block
 
 @cache
 def parser() -> MarkdownIt:
-    markdown = MarkdownIt("commonmark", {"maxNesting": 100}).enable("table")
+    markdown = MarkdownIt("commonmark", {"maxNesting": 100}).enable(["table", "strikethrough"])
     # Indented prose is no code, `[1]: ...` is text to keep, and a tag alone on a line hides nothing below it.
     markdown.disable(["code", "reference", "html_block", "text_join"])
     markdown.block.ruler.before("table", "whole", _whole_block, {"alt": ["paragraph"]})

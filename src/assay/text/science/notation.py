@@ -11,7 +11,7 @@ _SIGNS = str.maketrans(
 _COMMANDS = {
     "times": "×", "cdot": "·", "pm": "±", "mu": "μ", "approx": "≈", "sim": "~", "circ": "°", "degree": "°",
     "geq": "≥", "ge": "≥", "leq": "≤", "le": "≤", "Omega": "Ω", "AA": "Å",
-    "sqrt": "√", "pi": "π", "left": "", "right": "",
+    "log": "log ", "sqrt": "√", "pi": "π", "left": "", "right": "",
 }  # fmt: skip
 _CLOCK = re.compile(r"\b(\d\d?):(\d\d) ?([apAP])\.?[mM]\b")
 _IRRATIONAL = re.compile(

@@ -3,6 +3,7 @@
 Nothing is simplified or solved, as that can take without end.
 """
 
+import cmath
 import re
 from collections.abc import Iterator
 from functools import lru_cache
@@ -23,9 +24,13 @@ _BEYOND_A_NUMBER = re.compile(
 )
 _FUNCTION = re.compile(r"(?<![\\a-z])(pi|ln|log|sin|cos|tan|exp)(?![a-z])")
 _ROOT = re.compile(r"(?:√|(?<!\\)sqrt) ?(?:\(([^()]*)\)|\{([^{}]*)\}|([\d.]+|[a-z]))")
+_VARIABLE = r"(?:Δ|\\Delta ?)?[^\W\d]"
+_INEQUALITY = re.compile(
+    rf"(?:(?P<left>[^<>≤≥]+?) ?(?P<before>[<>≤≥]) ?)?{_VARIABLE}(?: ?(?P<after>[<>≤≥]) ?(?P<right>[^<>≤≥]+))?"
+)
 _SIGNS = {
     "π": r"\pi ", "±": r"\pm ", "∞": r"\infty ", "×": r"\times ", "·": r"\cdot ", "−": "-", "**": "^", "²": "^2",
-    "³": "^3",
+    "³": "^3", r"\geq": "≥", r"\leq": "≤", r"\ge ": "≥", r"\le ": "≤", ">=": "≥", "<=": "≤", r"\in ": "=", "∈": "=",
 }  # fmt: skip
 
 
@@ -58,9 +63,23 @@ def _latex(text: str) -> str:
         text = text.replace(sign, command)
     text = _ROOT.sub(lambda root: rf"\sqrt{{{root[1] or root[2] or root[3]}}}", text)
     text = re.sub(r"\\[dt]frac", r"\\frac", _FUNCTION.sub(r"\\\1 ", text))
-    return ", ".join(
-        part.rpartition("=")[2].strip() for part in re.split(r",? (?:or|and) |, (?=\w ?=)", text)
-    )
+    parts = re.split(r",? (?:or|and) |, (?=\w ?=)", re.sub(r"\\math(?:cal|bf)\{(\w)\}", r"\1", text))
+    return ", ".join(_as_interval(part.rpartition("=")[2].strip()) for part in parts)
+
+
+def _as_interval(latex: str) -> str:
+    """`x > 3` and `3 < x` are both `(3, ∞)`. Anything but an inequality stays as it is."""
+    found = _INEQUALITY.fullmatch(latex[: LONGEST + 1])
+    if not found or not (found["before"] or found["after"]):
+        return latex
+    low, high = r"(-\infty", r"\infty)"
+    sides = (found["before"], found["left"], "<≤"), (found["after"], found["right"], ">≥")
+    for sign, bound, from_below in sides:
+        if sign and sign in from_below:
+            low = ("[" if sign in "≤≥" else "(") + bound
+        elif sign:
+            high = bound + ("]" if sign in "≤≥" else ")")
+    return f"{low}, {high}"
 
 
 def _is_only_mathematics(latex: str) -> bool:
@@ -110,7 +129,9 @@ def _is_same(key: Any, given: Any) -> bool:
     if key == given:
         return True
     pairs = list(_at_points(key, given))
-    return bool(pairs) and all(abs(one - other) <= _leeway(key, given, one) for one, other in pairs)
+    return bool(pairs) and all(
+        cmath.isfinite(one) and abs(one - other) <= _leeway(key, given, one) for one, other in pairs
+    )
 
 
 def _at_points(key: Any, given: Any) -> Iterator[tuple[complex, complex]]:

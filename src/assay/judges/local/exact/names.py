@@ -28,7 +28,8 @@ CHEMICAL = re.compile(
 )
 _FORMULA = re.compile(r"(?:[A-Z][a-z]?\d*|\((?:[A-Z][a-z]?\d*)+\)\d+)*[A-Za-z)]\d+(?:[A-Z][a-z]?\d*)*")
 _EXPRESSION = re.compile(r"\(?[A-Za-z\d]{1,2}\)?(?: ?[-+*/^=] ?\(?[A-Za-z\d]{1,3}\)?){1,12}")
-_NOTATION = re.compile(r"[A-Z](?:\+\+|#)|[A-Za-zΘΩ]\([^()]{1,20}\)|\d{1,3}:\d{1,3}")  # C++, O(log n), 3:1
+# C++, O-, O(log n), 3:1
+_NOTATION = re.compile(r"[A-Z](?:\+\+|#)|(?:AB|[A-Z])[-+]|[A-Za-zΘΩ]\([^()]{1,20}\)|\d{1,3}:\d{1,3}")
 _PAIR = re.compile(r"((\d{2,3})/(\d{2,3}))(?: ?[A-Za-z ]{1,8})?")
 
 
@@ -124,8 +125,11 @@ class Formula(NamedTuple):
     def find(self, answer: str) -> Match | None:
         spaced = " ?".join(map(re.escape, self.text.replace(" ", "")))
         spaced = spaced.replace(":", "(:|to)").replace("/", "(/|over)")
+        if sign := re.search(r"(?<=[A-Z])[-+]$", self.text):
+            in_words = "[- ](?i:positive|plus)" if sign[0] == "+" else "[- ](?i:negative|minus)"
+            spaced = f"(?:{spaced}|{self.text[:-1]}{in_words})"
         alone = re.compile(
-            rf"(?<![\w^])(?<![-+*/] ){spaced}(?![\w^]| ?[-+*/] ?\w\b)", re.IGNORECASE * answer.islower()
+            rf"(?<![\w^*/-])(?<![-+*/] ){spaced}(?![\w^+#]| ?[-+*/] ?\w\b)", re.IGNORECASE * answer.islower()
         )
         for found in alone.finditer(answer):
             if not is_denied(answer, *found.span()) and not is_guess(answer, *found.span()):

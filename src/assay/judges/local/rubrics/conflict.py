@@ -6,13 +6,13 @@ import numpy as np
 
 from assay.judges.local.clashes import clashes
 from assay.judges.local.features import Features, Method
-from assay.models.local.checker import CONTRADICTED, check
+from assay.models.local.checker import CONTRADICTED, FULL, check
 from assay.models.local.hub import CHECKER
 from assay.models.local.runtime import Array
 from assay.records import Fields
 
 ALIKE = 0.75  # the cosine below which two statements are not taken to be about one thing
-SURE = 0.5  # of contradiction, in both directions
+SURE = 0.5
 
 
 def suspects(texts: Sequence[str], vectors: Array, most: int) -> list[tuple[int, int]]:
@@ -24,10 +24,10 @@ def suspects(texts: Sequence[str], vectors: Array, most: int) -> list[tuple[int,
 
 def conflicts(pairs: Sequence[tuple[str, str]]) -> list[str]:
     """For each pair, how it conflicts; empty if it does not. Statements about two different things never do."""
-    chances = np.exp(check([*pairs, *(pair[::-1] for pair in pairs)])[:, CONTRADICTED]).reshape(2, len(pairs))
-    return [
-        clashes(*pair) if least >= SURE else "" for pair, least in zip(pairs, chances.min(0), strict=True)
-    ]
+    chances = np.exp(check([*pairs, *(pair[::-1] for pair in pairs)])).reshape(2, len(pairs), 4).max(0)
+    # Where one statement says more than the other, the checker sees the contradiction in one direction only.
+    is_conflict = (chances[:, CONTRADICTED] >= SURE) & (chances[:, FULL] < SURE)
+    return [clashes(*pair) if is_so else "" for pair, is_so in zip(pairs, is_conflict, strict=True)]
 
 
 def examine(items: Sequence[Fields]) -> list[Features]:

@@ -1,5 +1,6 @@
 """How right is an answer, given its key? Rules judge exact keys, and fitted signals judge prose."""
 
+import re
 from collections.abc import Sequence
 
 from msgspec.structs import replace
@@ -29,6 +30,7 @@ from assay.text.terms import plain_words, terms
 LEAST_CONFIDENCE = 0.6  # below it, a grade is marked for an expert
 SHORTEST_REFUSAL = 3  # words; a shorter key, such as "Unknown", may be a title
 
+_SIGN = re.compile(r"[<>≤≥≠]|(?<!\w)-(?=\w)|(?<=\w)[-+#]+(?!\w)")
 _REASONS = {
     1: "It is nonsense, or outside the field.",
     2: "It is within the field, but not about the question.",
@@ -103,8 +105,10 @@ def _by_rule(item: Fields, conclusion: Conclusion) -> Match | None:
     same = next((key for key in references if plain_words(key) == plain_words(answer) != []), None)
     # Signs and case are lost among words, and an exact key's own rule has seen them.
     if same and not exact.check(question, same, answer):
+        if _SIGN.findall(plain(same)) != _SIGN.findall(plain(answer)):
+            return Match(WRONG, f"It has other signs than the key, {said(same)}.", UNSURE)
         return Match(CORRECT, f"It is the key, {said(same)}.", 0.99)
-    if not plain_words(answer):
+    if not plain_words(answer) and not re.search("[∞∅]", answer):
         return Match(1, "It gives no answer to the question that was put.")
     if not same and (refused := _by_refusal(references[0], conclusion.onward)):
         return refused

@@ -9,16 +9,17 @@ import numpy as np
 from msgspec.structs import replace
 
 from assay.judges.local.checking import SOURCE_WORDS, Check, checks, claims_in
+from assay.judges.local.claims import kinds_of
 from assay.judges.local.embedding import read
 from assay.judges.local.evidence import Piece
 from assay.judges.local.features import Features, Method
 from assay.judges.local.matching import rarities_of
 from assay.judges.local.rubrics.conflict import conflicts, suspects
-from assay.models.local.checker import CONTRADICTED, FULL, KINDS, check, kinds
+from assay.models.local.checker import CONTRADICTED, FULL, check
 from assay.models.local.hub import CHECKER, VECTORS
 from assay.models.local.runtime import Array
 from assay.records import Fields, Label
-from assay.text.terms import terms
+from assay.text.terms import terms, words
 
 MOST_SUSPECTS = 2  # pairs of an answer's own sentences that are checked against each other
 BORNE_OUT = 0.8  # a statement with this probability does no harm, so nobody need ask whether it is a claim
@@ -39,7 +40,9 @@ def examine(items: Sequence[Fields]) -> list[Features]:
     for item in items:
         pieces = claims_in(item["question"], item["answer"])
         pieces = {
-            claim: piece for claim, piece in pieces.items() if not _is_copied_code(piece, item["passages"])
+            claim: piece
+            for claim, piece in pieces.items()
+            if words(piece.statement.text) and not _is_copied_code(piece, item["passages"])
         }
         found = checks([(claim, item["passages"]) for claim in pieces], SOURCE_WORDS)
         held = set(terms(" ".join([item["question"], *item["passages"]])))
@@ -69,8 +72,9 @@ def with_checker(features: Sequence[Features]) -> list[Features]:
     chances = np.exp(check([(claim.check.premise, claim.check.claim) for claim in claims]))
     doubted = np.flatnonzero(chances[:, FULL] < BORNE_OUT)
     is_claim = np.ones(len(claims), bool)
-    likeliest = kinds([claims[at].piece.statement.text for at in doubted]).argmax(1)
-    is_claim[doubted] = likeliest == KINDS.index("claim")
+    is_claim[doubted] = [
+        kind == "claim" for kind in kinds_of([claims[at].piece.statement.text for at in doubted])
+    ]
     weighed, start = [], 0
     for item in features:
         own = [at for at in range(start, start + len(item.parts)) if is_claim[at]]
