@@ -1,7 +1,7 @@
 """Text as the local judge reads it: sentences with their terms and vectors, each worked out once."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -44,20 +44,17 @@ def read(texts: Iterable[str]) -> dict[str, Span]:
     return spans
 
 
-def forget() -> None:
-    _kept.clear()
-    sentences_of.cache_clear()
-
-
 @lru_cache(maxsize=256)
 def sentences_of(text: str) -> tuple[str, ...]:
     """The distinct sentences of `text`, the longest cut into even pieces. Empty text has one, empty."""
-    pieces = []
-    for start, end in sentence_spans(text):
-        sentence = text[start:end]
-        found = list(_WORD.finditer(sentence))
-        count = -(-len(found) // MOST_WORDS)
-        for number in range(count):
-            first, last = found[len(found) * number // count], found[len(found) * (number + 1) // count - 1]
-            pieces.append(sentence[first.start() : last.end()])
+    pieces = (piece for start, end in sentence_spans(text) for piece in even_pieces(text[start:end]))
     return tuple(dict.fromkeys(pieces)) or ("",)
+
+
+def even_pieces(sentence: str) -> Iterator[str]:
+    """Of `MOST_WORDS` at most, each verbatim."""
+    found = list(_WORD.finditer(sentence))
+    count = -(-len(found) // MOST_WORDS)
+    for number in range(count):
+        first, last = found[len(found) * number // count], found[len(found) * (number + 1) // count - 1]
+        yield sentence[first.start() : last.end()]

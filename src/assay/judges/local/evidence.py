@@ -1,24 +1,20 @@
 """The few statements of a text that bear on a claim, written out as a premise for the checker."""
 
-import re
 from collections.abc import Iterator, Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
 
-from assay.judges.local.embedding import Span, read
+from assay.judges.local.embedding import Span, even_pieces, read
 from assay.judges.local.matching import match
 from assay.text.english import POINTING_BACK
 from assay.text.reading import Statement, as_prose, statements_in
 from assay.text.reading import read as read_text
 from assay.text.terms import words
 
-MOST_WORDS = 60  # of a statement; scraped lists and tables run on with no full stop
 MOST_CONTEXTS, MOST_CONTEXT_WORDS = 3, 24
 COVERING = 3  # statements, on which the cheap signals are taken
-
-_WORD = re.compile(r"\S{1,100}")
 
 
 class Piece(NamedTuple):
@@ -70,7 +66,7 @@ def pieces_of(text: str) -> tuple[Piece, ...]:
     for statement in statements_in(text) or read_text(text):
         quote = text[statement.start : statement.end]
         context = tuple(" ".join(name.split()[-MOST_CONTEXT_WORDS:]) for name in statement.context)
-        for part in _cut(statement.text):
+        for part in even_pieces(statement.text):
             piece = statement._replace(text=part, context=context[-MOST_CONTEXTS:])
             is_verbatim = part != statement.text and part in quote
             pieces.setdefault((part, piece.context), Piece(piece, part if is_verbatim else quote))
@@ -78,14 +74,6 @@ def pieces_of(text: str) -> tuple[Piece, ...]:
 
 
 _NOTHING = Piece(Statement(0, 0, ""), "")
-
-
-def _cut(text: str) -> Iterator[str]:
-    found = list(_WORD.finditer(text))
-    count = -(-len(found) // MOST_WORDS)
-    for number in range(count):
-        first, last = found[len(found) * number // count], found[len(found) * (number + 1) // count - 1]
-        yield text[first.start() : last.end()]
 
 
 def _parts(statement: Statement) -> tuple[str, ...]:
