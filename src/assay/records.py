@@ -279,6 +279,11 @@ def well_formed(text: str) -> str:
     return text.encode(errors="replace").decode()
 
 
+def is_blank(text: str) -> bool:
+    """Whether nothing of it can be seen. Models sometimes reply with a zero-width space alone."""
+    return not any(map(str.isprintable, "".join(text.split())))
+
+
 def digest_of(value: object) -> str:
     """A short hash of text or of JSON data. Spacing, and how accents are encoded, make no difference."""
     return _text_digest(value if isinstance(value, str) else json.dumps(value, sort_keys=True))

@@ -76,6 +76,24 @@ def test_an_invented_citation_is_unsupported_counted_and_shown(judge, caplog):
     assert rows(study.export("answers"))[0]["references"] == ["fares", "[3]"]
 
 
+def test_a_file_that_no_context_can_be_told_from_is_not_passed_over_in_silence(caplog):
+    study_of("See `[fares.pdf]` and [the fares](fares.pdf).", contexts=[CONTEXT["text"]])
+    assert "stays as text" not in caplog.text
+    study_of("It is 6 euros [Source: fares.pdf, p. 2].", contexts=[CONTEXT["text"]])
+    assert "[Source: fares.pdf, p. 2] stays as text, since the contexts have no names" in caplog.text
+    study = study_of(
+        "It is 6 euros [fares.pdf].", contexts=[{"source": "fares.pdf", "text": CONTEXT["text"]}]
+    )
+    assert rows(study.export("answers"))[0]["answer"] == [{"text": "It is 6 euros.", "citations": [0]}]
+
+
+def test_an_answer_that_cannot_be_seen_is_empty(judge):
+    study = study_of("\u200b\n\ufeff")
+    study.judge("fluency")
+    assert not judge.asked
+    assert value(study, "r0", "Fluency") == 1
+
+
 def test_a_row_is_judged_with_its_columns_and_its_passages_title_and_a_heading_is_not():
     study = study_of(FARES)
     assert [(item["in_context"], item["title"]) for item in items_of(study, "support")] == [

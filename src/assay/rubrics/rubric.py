@@ -11,7 +11,7 @@ from msgspec import Struct
 from msgspec.structs import force_setattr, replace
 
 from assay.errors import AssayError
-from assay.records import Fields, Label, digest_of
+from assay.records import Fields, Label, digest_of, is_blank
 
 JUDGED_TEXTS = ("answer", "sentence")
 ABSENT = "-"  # in a digest, an optional field that the item is known to lack
@@ -219,7 +219,7 @@ class Rubric(Struct, frozen=True, forbid_unknown_fields=True):
 
     def is_empty(self, fields: Fields) -> bool:
         """An empty answer or sentence gets the lowest label, and needs no judge."""
-        return any(not (fields[name] or "").strip() for name in JUDGED_TEXTS if name in self.fields)
+        return any(is_blank(fields[name] or "") for name in JUDGED_TEXTS if name in self.fields)
 
     def confidence(self, label: Label) -> float | None:
         """The probability that the judge gave to its own label."""

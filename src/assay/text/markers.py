@@ -92,6 +92,12 @@ def markers_in(text: str, sources: Sources) -> list[Marker]:
     ]
 
 
+def file_cited_in(text: str) -> str:
+    """The first bracket that holds a file's name, if there is one."""
+    brackets = _BRACKETS.finditer(_without_code(text)) if "[" in text else ()
+    return next((found[0] for found in brackets if _FILE.match(found["inside"] or "")), "")
+
+
 def _footnotes(text: str, sources: Sources, others: Sequence[Marker]) -> list[Marker]:
     """`height²` is a power, so raised numbers cite only where one of them can be none: a 1, or after a full stop."""
     found = [

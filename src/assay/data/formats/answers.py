@@ -9,9 +9,10 @@ from assay.data.formats.row import ANSWER, CONTEXTS, KEY, QUESTION, RUN, TOPIC_I
 from assay.data.formats.topics_and_passages import context_passage, id_of_topic, made_up_id, read_keys
 from assay.errors import Place
 from assay.progress import log
-from assay.records import Answer, Implied, ItemId, Passage, Ranking, Sentence, Topic
+from assay.records import Answer, Implied, ItemId, Passage, Ranking, Sentence, Topic, is_blank
 from assay.rubrics import Rubric
 from assay.text.cited import Source, cited_sentences, uncited_sentences, without_source_list
+from assay.text.markers import file_cited_in
 from assay.wording import all_of, counted, some
 
 _SOURCE_LINE = re.compile(r"^\[(\d{1,4})\]:?[ \t]+(\S.*)$", re.MULTILINE)
@@ -216,7 +217,14 @@ def _cut_source_list(row: Row, text: str) -> tuple[str, list[str], list[Passage]
 
 
 def _marked_sentences(row: Row, text: str, sources: Sequence[Source]) -> list[Sentence]:
+    if is_blank(text):
+        return []
     sentences = cited_sentences(text, sources)
+    if sources and not any(source.names for source in sources) and (file := file_cited_in(text)):
+        log.warning(
+            f"{row.place}: {file} stays as text, since the contexts have no names. "
+            'Write each as {"source": FILE, "text": TEXT}.'
+        )
     if sources or row.has("references", *CONTEXTS):
         return sentences
     if marker := next((cited for sentence in sentences for cited in sentence.citations), None):
