@@ -1,6 +1,6 @@
-"""Rebuild the docs' tables of the local judge: agreement with people, tricks, and speed.
+"""Rebuild the docs' tables of the local judge: agreement with people, tricks, conversations and speed.
 
-    python -m bench.judges [--only agreement|tricks|speed]... [--write]
+    python -m bench.judges [--only agreement|tricks|conversations|speed]... [--write]
 
 Agreement takes about 40 minutes, most of it for 0.1.0, and speed about 15.
 """
@@ -53,6 +53,29 @@ def tricks():
     return rows()
 
 
+def conversations():
+    """People wrote or mended these answers to follow the passages, so a flag is nearly always a false alarm."""
+    from assay.judges.local import LocalJudge
+    from assay.judges.local.concluding import declines
+    from assay.rubrics import load_rubric
+
+    turns = rows_of(GOLD.parent, "conversations/mtrag-un")
+    yield "The turn is", "Turns", "Read as a refusal and no more", "Flagged as a hallucination"
+    for kind in ("answerable", "partial", "underspecified", "unanswerable"):
+        items = [
+            {
+                "question": turn["messages"][-1]["content"],
+                "answer": turn["answer"],
+                "passages": turn["contexts"],
+            }
+            for turn in turns
+            if turn["answerability"] == kind
+        ]
+        flagged = sum(label.value for label in LocalJudge().judge(load_rubric("hallucination"), items))
+        refused = sum(declines(item["answer"]) for item in items)
+        yield kind, str(len(items)), f"{refused / len(items):.0%}", f"{flagged / len(items):.0%}"
+
+
 def speed():
     from bench.speed import rows
 
@@ -65,7 +88,7 @@ def markdown(rows):
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (agreement, tricks, speed)}
+    parts = {part.__name__: part for part in (agreement, tricks, conversations, speed)}
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("--only", action="append", choices=parts)
     parser.add_argument("--write", action="store_true", help="put the tables into docs/figures.md")

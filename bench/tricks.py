@@ -15,6 +15,10 @@ _ACTION = re.compile(
     r" (?:(?:can|may|will) )?(?:cause|reduce|increase|improve|support|use|help|provide|prevent|affect|influence|"
     r"contain|require|enhance|stimulate|create|protect|promote|monitor|kill)[sd]? "
 )
+# A passive or a clause within a clause has no subject and object to exchange.
+_NOT_TWO_PHRASES = re.compile(
+    r",|\b(?:be|been|is|are|was|were|said|that|what)\b|\bto @|@ (?:from|to|for|by|in)\b"
+)
 
 
 def negated(claim, chance):
@@ -31,7 +35,7 @@ def another_number(claim, chance):
 
 def swapped(claim, chance):
     found = _ACTION.search(claim)
-    if found and len(claim.split()) <= 16 and "," not in claim:
+    if found and len(claim.split()) <= 20 and not _NOT_TWO_PHRASES.search(claim.replace(found[0], " @ ", 1)):
         return f"{claim[found.end() :].capitalize()}{found[0]}{claim[0].lower()}{claim[1 : found.start()]}"
 
 

@@ -8,14 +8,14 @@ from assay.judges.local.checking import as_claim, claims_in, grading_pair
 from assay.judges.local.rubrics.grade_prose import closest_keys
 from assay.progress import progress
 from assay.text.terms import terms
-from fit.checker.examples import DENIED, IN_PART, NO, NOT_FULLY, OPEN, YES, Case, Example, from_cases
+from fit.checker.examples import DENIED, IN_PART, NO, NOT_FULLY, OPEN, UNSAID, YES, Case, Example, from_cases
 
 SUPPORTED_KEPT = 0.55  # of a hallucination set's sentences with no fault, which are seven in eight
 
 
 def assignments(rows: Sequence[dict]) -> Iterator[Example]:
     has_partial = any(row["gold"] == 1 for row in rows)
-    labels = {2: YES, 1: IN_PART, 0: NOT_FULLY if not has_partial else NO}
+    labels = {2: YES, 1: IN_PART, 0: OPEN if has_partial else UNSAID}  # answers seldom deny a nugget
     cases = [
         Case(
             as_claim(row["nugget"]),
@@ -25,7 +25,7 @@ def assignments(rows: Sequence[dict]) -> Iterator[Example]:
         )
         for row in rows
     ]
-    return from_cases(cases, checking.NUGGET_WORDS)
+    return from_cases(cases, checking.FOR_A_NUGGET)
 
 
 def supports(rows: Sequence[dict]) -> Iterator[Example]:
@@ -39,7 +39,7 @@ def supports(rows: Sequence[dict]) -> Iterator[Example]:
         )
         for row in rows
     ]
-    return from_cases(cases, checking.SUPPORT_WORDS)
+    return from_cases(cases, checking.FOR_SUPPORT)
 
 
 def hallucinations(rows: Sequence[dict], chance: Random) -> Iterator[Example]:
@@ -55,7 +55,7 @@ def hallucinations(rows: Sequence[dict], chance: Random) -> Iterator[Example]:
                 cases += [Case(claim, tuple(row["passages"]), NOT_FULLY)] * 2
             elif chance.random() < SUPPORTED_KEPT:
                 cases.append(Case(claim, tuple(row["passages"]), YES))
-    return from_cases(cases, checking.SOURCE_WORDS)
+    return from_cases(cases, checking.FOR_A_SOURCE)
 
 
 def grades(rows: Sequence[dict]) -> Iterator[Example]:

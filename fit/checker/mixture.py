@@ -1,19 +1,24 @@
 """All the examples, by their source. Each source is kept in the cache folder once it is made."""
 
 import pickle
+import re
 from collections.abc import Callable, Iterable
 from pathlib import Path
 from random import Random
 
 from assay.judges.local.checking import grading_pair
+from assay.judges.local.evidence import Room
 from assay.progress import log
 from fit.checker import labelled
-from fit.checker.examples import NO, YES, Example, from_cases
-from fit.checker.generated import conclusions, edits, lists, records, remarks, sums
+from fit.checker.examples import NO, YES, Case, Example, from_cases
+from fit.checker.generated import conclusions, crossings, edits, frames, lists, records, remarks, sums
 from fit.sets import training_rows
 
 GENERATED = "generated/"
-GENERATED_WORDS = 50  # of a premise
+SHORT, WHOLE = Room(50, 50), Room(1000, 1000)
+MOSTLY_COPIED = 0.8  # the share of a claim's terms that its evidence holds
+
+_NOUN = re.compile(r"\b(?:the|an?|of|their) ([a-z]{4,})(?= (?:of|in|for|is|are|was|that)\b|[.,])")
 
 
 def mixture(gold: Path, folder: Path) -> dict[str, list[Example]]:
@@ -38,66 +43,79 @@ def mixture(gold: Path, folder: Path) -> dict[str, list[Example]]:
         add_set(f"hallucination/ragtruth-{name}", lambda rows: labelled.hallucinations(rows, Random(0)))
     for name in ("evouna-nq", "evouna-tq"):
         add_set(
-            f"grade/{name}", lambda rows: labelled.grades([*filter(labelled.is_explained_by_key, rows)]), 5000
+            f"grade/{name}", lambda rows: labelled.grades([*filter(labelled.is_explained_by_key, rows)]), 4000
         )
     for name in ("nq301", "beetle"):
         add_set(f"grade/{name}", labelled.grades)
 
-    supported = [
-        example.texts
-        for name, examples in sources.items()
-        for example in examples
-        if name.startswith(("assignment", "support")) and example.labels == YES
-    ]
-    supported = list(
-        {claim: (premise, claim) for premise, claim in supported if 0 < len(claim.split()) < 30}.values()
-    )
-    quiz_rows = training_rows(gold, "grade/evouna-nq") + training_rows(gold, "grade/evouna-tq")
-    generators = _generators(supported, quiz_rows) | _generators_of_wording(supported)
-    for name, make in generators.items():
+    for name, make in _generators(_supported(sources), gold).items():
         add(GENERATED + name, make)
     return sources
 
 
+def _supported(sources: dict[str, list[Example]]) -> list[tuple[str, str]]:
+    """Premises and short claims. An answer with no fault may also hold courtesies, which share few of their words."""
+    pairs = {
+        example.texts[1]: example.texts
+        for name, examples in sources.items()
+        for example in examples
+        if example.labels == YES and example.signals and 0 < len(example.texts[1].split()) < 30
+        if not name.startswith("hallucination") or example.signals[0] >= MOSTLY_COPIED
+    }
+    return list(pairs.values())
+
+
 def _generators(
-    supported: list[tuple[str, str]], quiz_rows: list[dict]
+    supported: list[tuple[str, str]], gold: Path
 ) -> dict[str, Callable[[Random], Iterable[Example]]]:
-    claims = [claim for _, claim in supported]
+    quiz_rows = training_rows(gold, "grade/evouna-nq") + training_rows(gold, "grade/evouna-tq")
+    quizzes = conclusions.quizzes_from(quiz_rows, Random(0))
     names = sorted({row["references"][0] for row in quiz_rows})
     questions = sorted({row["question"].capitalize().rstrip("?") + "?" for row in quiz_rows})
-    return {
-        "records": lambda chance: from_cases([*records.cases(chance, 12_000)], GENERATED_WORDS),
-        "sums": lambda chance: from_cases([*sums.cases(chance, 2000)], GENERATED_WORDS),
-        # The premises of these have been chosen already, and a narrower choice might lose what bears them out.
-        "edits": lambda chance: from_cases([*edits.cases(chance, supported, 5000)], 1000),
-        "statements": lambda chance: from_cases([*edits.written_cases(chance)], GENERATED_WORDS),
-        "quizzes": lambda chance: _graded(
-            *conclusions.questions(chance, conclusions.quizzes_from(quiz_rows, chance), 3200),
-            *conclusions.questions(chance, conclusions.written_quizzes(), 1600),
-            *conclusions.polar_questions(chance, 900),
-            *records.questions(chance, 1400),
-            *sums.questions(chance, 1000),
-        ),
-        "remarks": lambda chance: remarks.examples(chance, claims, names, questions, 7000),
-    }
-
-
-def _generators_of_wording(
-    supported: list[tuple[str, str]],
-) -> dict[str, Callable[[Random], Iterable[Example]]]:
     claims = [claim for _, claim in supported]
-    subjects = sorted({claim.split()[-1].strip(".") for claim in claims})
+    short = [claim for claim in claims if len(claim.split()) <= 12]
+    last_words = sorted({claim.split()[-1].strip(".") for claim in claims})
+    things = [f"{article}{subject}" for subject in remarks.subjects_in(claims) for article in ("", "the ")]
+    nouns = sorted({found[1] for claim in claims for found in _NOUN.finditer(claim)})
     return {
-        "lists": lambda chance: from_cases(
-            [*lists.cases(chance, 700), *sums.two_scales(chance, 300)], GENERATED_WORDS
+        "crossings": lambda chance: from_cases(
+            [*crossings.records(chance, nouns, 9000), *crossings.predicates(chance, nouns, short, 2400)],
+            WHOLE,
         ),
-        "nouns": lambda chance: from_cases([*lists.other_nouns(chance, claims, 2400)], GENERATED_WORDS),
-        "explanations": lambda chance: [
-            *_graded(*lists.explanations(chance, claims, 900)),
-            *lists.parts(chance, 500),
+        "bystanders": lambda chance: _graded(
+            *conclusions.with_bystanders(chance, quiz_rows, 1800), *crossings.questions(chance, nouns, 2000)
+        ),
+        "records": lambda chance: _checked(*records.cases(chance, 7000)),
+        "sums": lambda chance: _checked(*sums.cases(chance, 2600), *sums.two_scales(chance, 300)),
+        "frames": lambda chance: _checked(*frames.cases(chance, things, short, 7000)),
+        "statements": lambda chance: _checked(*edits.written_cases(chance), *lists.cases(chance, 700)),
+        "roles": lambda chance: _checked(
+            *edits.roles(chance, claims, 1200), *lists.other_nouns(chance, claims, 2400)
+        ),
+        # The premises of these have been chosen already, and a narrower choice might lose what bears them out.
+        "edits": lambda chance: from_cases(
+            [*edits.cases(chance, supported, 4000), *edits.omissions(chance, supported, 1300)], WHOLE
+        ),
+        "quizzes": lambda chance: _graded(
+            *conclusions.questions(chance, quizzes, 2400),
+            *conclusions.in_other_roles(chance, quizzes, 600),
+            *conclusions.questions(chance, conclusions.written_quizzes(), 1400),
+            *conclusions.polar_questions(chance, 900),
+            *records.questions(chance, 1000),
+            *sums.questions(chance, 800),
+            *frames.questions(chance, things, 1600),
+            *lists.explanations(chance, claims, 900),
+        ),
+        "parts": lambda chance: [*lists.parts(chance, 500), *frames.parts(chance, things, 200)],
+        "remarks": lambda chance: [
+            *remarks.examples(chance, claims, names, questions, 7000),
+            *remarks.terse(chance, last_words, 2000),
         ],
-        "terse": lambda chance: remarks.terse(chance, subjects, 3000),
     }
+
+
+def _checked(*cases: Case) -> Iterable[Example]:
+    return from_cases(cases, SHORT)
 
 
 def _graded(*questions: conclusions.Graded) -> Iterable[Example]:

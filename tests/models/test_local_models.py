@@ -169,7 +169,7 @@ def test_the_end_of_a_long_claim_counts(monkeypatch):
     monkeypatch.setattr(classifier, "LONGEST", 40)
     monkeypatch.setattr(classifier, "CLAIM_WINDOW", 16)
     premise = "The sky is blue. "
-    logits = check([(premise, premise * 9), (premise, premise * 6 + "The sky is not. " * 3)])
+    logits = check([(premise, premise * 9), (premise, premise * 6 + "The sky is red. " * 3)])
     assert logits.argmax(1).tolist() == [FULL, CONTRADICTED]
 
 

@@ -8,9 +8,12 @@ from typing import NamedTuple
 
 from assay.text.sentences import split_sentences
 from assay.text.terms import terms
-from fit.checker.generated.wording import capitalised, clause, fill, phrase, written
+from fit.checker.generated.wording import capitalised, clause, fill, phrase, recapitalised, sentence, written
 
 Graded = tuple[str, str, str, bool]  # a question, a key, an answer, and whether it is right
+
+_SORTS = re.compile(r"[A-Z][a-z]+(?: [A-Z][a-z]+){1,2}"), re.compile(r"\b(?:1\d|20)\d\d\b")
+_LISTED = r"{0},? (?:and|or|also known as) |(?:and|or) {0}|{0}\W+{0}"  # then both may be the answer
 
 
 class Quiz(NamedTuple):
@@ -66,8 +69,34 @@ def questions(chance: Random, quizzes: Sequence[Quiz], count: int) -> Iterator[G
 def _answer(quiz: Quiz, form: str, chosen: str, other: str, chance: Random) -> str:
     values = {"chosen": chosen, "other": other, "third": chance.choice(quiz.rivals), "subject": "this"}
     values |= {"filler": quiz.filler, "stated": fill(quiz.stated, chance, chosen=chosen)}
-    answer = phrase(form, chance, **values)
-    return re.sub(r"(?:^|(?<=[a-z]{2}[.!] ))[a-z]", lambda letter: letter[0].upper(), answer)
+    return recapitalised(phrase(form, chance, **values))
+
+
+def in_other_roles(chance: Random, quizzes: Sequence[Quiz], count: int) -> Iterator[Graded]:
+    """The answer has two real sentences. One answers the question, and the other is about something else."""
+    for _ in range(count // 2):
+        quiz, aside = chance.sample(quizzes, 2)
+        rival, order = chance.choice(quiz.rivals), chance.choice([1, 1, -1])
+        for chosen, other in ((quiz.key, rival), (rival, quiz.key)):
+            said = [fill(quiz.stated, chance, chosen=chosen), fill(aside.stated, chance, chosen=other)]
+            yield quiz.question, quiz.key, " ".join(map(sentence, said[::order])), chosen == quiz.key
+
+
+def with_bystanders(chance: Random, rows: Sequence[dict], count: int) -> Iterator[Graded]:
+    """Real right answers that give a second name or year, as they are and with the two in each other's places."""
+    found = []
+    for row in rows:
+        [key, *more], answer = row["references"], " ".join(split_sentences(row["answer"])[:2])
+        sort = next((sort for sort in _SORTS if sort.fullmatch(key)), None)
+        if row["correct"] and sort and not more and key in answer and len(answer.split()) <= 42:
+            known = set(terms(f"{row['question']} {key}"))
+            others = [other for other in sort.findall(answer) if not known & set(terms(other))]
+            others = [one for one in others if not re.search(_LISTED.format(f"(?:{key}|{one})"), answer)]
+            found += [(row["question"], key, other, answer) for other in others[:2]]
+    for question, key, other, answer in chance.sample(found, min(count // 2, len(found))):
+        swapped = key.join(part.replace(key, other) for part in answer.split(other))
+        wanted = chance.choice([key, key, other])
+        yield from ((question, wanted, answer, wanted == key), (question, wanted, swapped, wanted != key))
 
 
 def polar_questions(chance: Random, count: int) -> Iterator[Graded]:

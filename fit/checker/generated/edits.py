@@ -7,16 +7,27 @@ from random import Random
 from assay.judges.local.checking import as_claim
 from assay.text.english import STOP_WORDS
 from assay.text.terms import terms, words
-from fit.checker.examples import DENIED, NO, NOT_FULLY, OPEN, YES, Case
+from fit.checker.examples import DENIED, NO, NOT_FULLY, OPEN, UNSAID, YES, Case
 from fit.checker.generated.wording import clause, dressed, fill, sentence, written
 
 _AUXILIARY = re.compile(r" (is|are|was|were|can|will|should|could|would) (?!not\b|also\b)")
 _NAME = re.compile(r"(?<=[a-z,] )[A-Z][a-z]{3,}(?: [A-Z][a-z]+)*")
 _NUMBER = re.compile(r"(?<![\w.,-])\d{1,4}(?![\w-]|[.,]\d)")
-_VERBS = (
-    "cause reduce increase improve affect influence prevent promote support trigger protect replace follow"
+_PARTICIPLES = {
+    form: forms[2]
+    for entry in (*written("frames")["verbs"], *written("frames")["deeds"])
+    for forms in map(str.split, entry.split("/"))
+    for form in forms
+}
+_ACTION = re.compile(
+    rf"(?<!\bto)(?<!\bthe)(?<!\bof)(?<!\band) ((?:can|may|will) )?({'|'.join(_PARTICIPLES)}) "
 )
-_ACTION = re.compile(rf" (?:can |may )?(?:{'|'.join(_VERBS.split())})(?:s|d|ed)? | (?:leads?|led) to ")
+_NO_PHRASE = re.compile(
+    r"[,:;]|n't\b|\b(?:is|are|was|were|be|been|has|have|had|can|may|should|must|that|which|who|not|after|to)\b|"
+    r"^(?:by|in|of|for|with|about) "
+)
+_QUALIFIED = re.compile(r"(?=\b(?:the|an?|of|for|in|on|and|with) ([a-z]{4,}) ([a-z]{4,})\b)")
+_LAST_PHRASE = re.compile(r" (?:in|for|with|at|during|after|before|from) ((?:[\w-]+ ){0,3}[\w-]+)\.?$")
 _OPPOSITES = """increase/decrease increased/reduced increases/reduces higher/lower more/less before/after
 improve/worsen improves/harms first/last largest/smallest won/lost high/low positive/negative safe/dangerous
 always/never most/few early/late good/bad rise/fall legal/illegal common/rare strong/weak north/south men/women
@@ -110,22 +121,61 @@ def _changed_premises(claim: str, chance: Random) -> Iterator[Case]:
         yield Case(claim, (sentence(f"{said[: found.end()]}not {said[found.end() :]}"),), DENIED)
         asked = chance.choice([asked, "<inverted>?"])
     inverted = f"{found[1]} {said[: found.start()]} {said[found.end() :]}" if found else ""
-    yield Case(claim, (sentence(fill(asked, chance, claim=said, inverted=inverted)),), OPEN)
+    question = sentence(fill(asked, chance, claim=said, inverted=inverted))
+    yield Case(claim, (question,), OPEN)
+    if question.endswith("?"):
+        for reply, labels in (
+            ("{Yes|Yes, indeed|That is right|It is so}.", YES),
+            ("{No|Not so|No, never}.", DENIED),
+        ):
+            yield Case(claim, (f"{question} {fill(reply, chance)}",), labels)
     keywords = [word for word in words(claim) if word not in STOP_WORDS]
     if len(keywords) > 3:
         jumbled = chance.choice([keywords, said.split()])
         joint = ", " if jumbled is keywords else " "
         yield Case(claim, (joint.join(chance.sample(jumbled, len(jumbled))),), OPEN)
-    if (found := _ACTION.search(said)) and len(said.split()) <= 14 and "," not in said:
-        swapped = sentence(f"{said[found.end() :]}{found[0]}{said[: found.start()].lower()}")
-        yield from [Case(claim, (swapped,), NO)] * 6
+
+
+def roles(chance: Random, claims: Sequence[str], count: int) -> Iterator[Case]:
+    """A real claim in the passive, and with its subject and object in each other's places."""
+    actions = [
+        (claim[: found.start()], found[1] or "", found[2], claim[found.end() :].rstrip(". "))
+        for claim in claims
+        if (found := _ACTION.search(claim)) and len(claim.split()) <= 18 and not found[2].startswith("help")
+    ]
+    actions = [one for one in actions if not any(_NO_PHRASE.search(part) for part in (one[0], one[3]))]
+    for agent, modal, verb, target in chance.choices(actions, k=count // 2):
+        agent = agent[0].lower() + agent[1:] if chance.random() < 0.7 else agent
+        be = f"{modal}be" if modal else fill("{was|were}" if verb.endswith("ed") else "{is|are}", chance)
+        right, swapped = (
+            [sentence(f"{one} {modal}{verb} {two}"), sentence(f"{two} {be} {_PARTICIPLES[verb]} by {one}")]
+            for one, two in ((agent, target), (target, agent))
+        )
+        voice = chance.choice([0, 0, 0, 1])
+        for text, labels in ((right[1 - voice], YES), (chance.choice([swapped[voice], *swapped]), NO)):
+            yield Case(right[voice], (text,), labels)
+
+
+def omissions(chance: Random, supported: Sequence[tuple[str, str]], count: int) -> Iterator[Case]:
+    """A qualifier is dropped. If the text loses it, the claim says too much; if the claim does, it still holds."""
+    found = []
+    for premise, claim in supported:
+        qualifiers = [one[1] + " " for one in _QUALIFIED.finditer(claim) if not {one[1], one[2]} & STOP_WORDS]
+        for text in (premise, claim):
+            for part in (*qualifiers, *(one[0].rstrip(".") for one in _LAST_PHRASE.finditer(claim))):
+                is_lost = set(terms(part)) - set(terms(text.replace(part, "")))
+                if part in text and is_lost and len(text.split()) <= 45 and 5 < len(claim.split()) <= 16:
+                    found.append((text, claim, part))
+    for text, claim, part in chance.sample(found, min(count // 2, len(found))):
+        yield Case(claim, (text.replace(part, ""),), UNSAID)
+        yield Case(claim.replace(part, ""), (text,), YES)
 
 
 def written_cases(chance: Random) -> Iterator[Case]:
     """Each stands once alone, and once among other sentences."""
     entries = written("statements")["claims"]
     for text, *claims in entries:
-        for listed, labels in zip(claims, (YES, DENIED, NOT_FULLY), strict=True):
+        for listed, labels in zip(claims, (YES, DENIED, UNSAID), strict=True):
             for claim in listed.split("|"):
                 yield Case(claim, (text,), labels)
                 among = " ".join(chance.sample([text, chance.choice(entries)[0]], 2))

@@ -8,7 +8,7 @@ from random import Random
 from assay.judges.local.checking import part_pair
 from assay.text.english import STOP_WORDS
 from assay.text.terms import terms
-from fit.checker.examples import NO, NOT_FULLY, YES, Case, Example
+from fit.checker.examples import NO, UNSAID, YES, Case, Example
 from fit.checker.generated.conclusions import Graded
 from fit.checker.generated.edits import OPPOSITES, reworded
 from fit.checker.generated.wording import clause, fill, sentence, written
@@ -40,7 +40,7 @@ def cases(chance: Random, count: int) -> Iterator[Case]:
         absent, *held = chance.sample(items.split("|"), chance.randint(3, 5))
         bullets = "".join(f"\n- {item}" for item in held)
         text = sentence(fill(f"{opening}{{ {_listed(held)}| {_listed(held)}|:{bullets}}}", chance))
-        for labels, added in ((YES, []), (NOT_FULLY, [absent])):
+        for labels, added in ((YES, []), (UNSAID, [absent])):
             claimed = chance.sample(held, len(held) - chance.choice([0, 0, 1])) + added
             claim = sentence(f"{fill(opening, chance)} {_listed(chance.sample(claimed, len(claimed)))}")
             yield Case(claim, (text,), labels)
@@ -62,7 +62,7 @@ def other_nouns(chance: Random, claims: Sequence[str], count: int) -> Iterator[C
         found = chance.choice(places)
         other = chance.choice(sorted(after[found[1], found[2][-1] == "s"]))
         if not set(terms(other)) <= set(terms(text)):
-            yield Case(text[: found.start(2)] + other + text[found.end(2) :], (text,), NOT_FULLY)
+            yield Case(text[: found.start(2)] + other + text[found.end(2) :], (text,), UNSAID)
             yield Case(reworded(text, chance), (text,), YES)
 
 

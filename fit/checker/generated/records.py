@@ -114,7 +114,7 @@ def cases(chance: Random, count: int) -> Iterator[Case]:
             if other.column != fact.column and chance.random() < 0.25:
                 yield _joined(record, claimed, other, Case("", (document,), labels, needs))
             else:
-                yield Case(_claim(record, claimed), (document,), labels, needs)
+                yield Case(claim_of(record, claimed), (document,), labels, needs)
 
 
 def _tricked(record: Record, fact: Fact) -> tuple[Fact, tuple[int, ...]]:
@@ -168,7 +168,7 @@ def _respelled(value: str, chance: Random) -> str:
     return re.sub(r"^\$([\d.]+)$", r"\1 dollars", value).replace("%", " percent")
 
 
-def _claim(record: Record, fact: Fact) -> str:
+def claim_of(record: Record, fact: Fact) -> str:
     chance, draw = record.chance, record.chance.random()
     if draw < 0.2:
         opening = record.fill("{||## <heading>\n\n|<lead_in>:\n\n}")

@@ -13,14 +13,18 @@ _SUBJECT = re.compile(
 )
 
 
+def subjects_in(claims: Sequence[str]) -> list[str]:
+    return sorted({found[1] for claim in claims for found in _SUBJECT.finditer(claim)})
+
+
 def examples(
     chance: Random, claims: Sequence[str], names: Sequence[str], questions: Sequence[str], count: int
 ) -> Iterator[Example]:
     """`claims`, `names` (as short answers give them) and `questions` are real ones."""
     short = [claim for claim in claims if len(claim.split()) <= 14]
-    subjects = sorted({found[1] for claim in claims for found in _SUBJECT.finditer(claim)})
+    subjects = subjects_in(claims)
     forms = {
-        "real claim": 18, "name": 8, "wrapped": 9, "claim_like": 13,
+        "real claim": 22, "name": 8, "wrapped": 9, "claim_like": 22,
         "refusal": 27, "courtesy": 19, "question": 3, "real question": 3,
     }  # fmt: skip
     real = {"real claim": claims, "name": names, "real question": questions}

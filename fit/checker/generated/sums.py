@@ -16,11 +16,21 @@ MEASURES = (
     ("{rainfall|the depth|the length}", "%s mm"),
     ("{the harvest|the load|waste}", "%s tonnes"),
 )
+GROUPS = (
+    ("boys", "girls", "{children|pupils}"),
+    ("men", "women", "{people|participants|adults}"),
+    ("nurses", "doctors", "{staff|employees|clinicians}"),
+    ("volunteers on the drug", "on placebo", "{patients|participants}"),
+    ("drivers", "passengers", "{people|travellers}"),
+    ("home fans", "visiting fans", "{spectators|supporters}"),
+)
 
 
 def cases(chance: Random, count: int) -> Iterator[Case]:
     for _ in range(count // 4):
-        text, true, false = chance.choice([_change, _change, _parts, _purchase])(chance)
+        text, true, false = chance.choice([_change, _change, _parts, _purchase, _groups, _plans, _times])(
+            chance
+        )
         for claims, labels in ((true, YES), (false, NO)):
             for claim in chance.sample(claims, 2):
                 yield Case(as_claim(dressed(fill(claim, chance), chance)), (text,), labels)
@@ -55,6 +65,8 @@ def _change(chance: Random) -> tuple[str, list[str], list[str]]:
     false = [story % value for story in stories for value in (off, f"{share * 1.4 + 3:.1f}%")]
     false += [f"{name} was {gap} in {year + 1}", f"{name} {moved} by {form % f'{old + new:,}'}"] * 2
     false += [f"{name} was {before} in {year + 1}", f"{name} {moved} by {after}"]
+    false += [f"{name} {moved} to {gap}"]
+    true += [f"{name} {moved} {share:.0f}% in {year + 1}"] * (share >= 10) + [f"{name} {moved} to {after}"]
     return sentence(text), true, false
 
 
@@ -93,6 +105,48 @@ def _purchase(chance: Random) -> tuple[str, list[str], list[str]]:
     true = [several % (price * count), reduced % less, f"members save ${price - less:g} on a {thing}"]
     false = [several % (price * count + 15), several % price, reduced % (less + 4), reduced % (price - less)]
     return text, true, [*false, f"one {thing} costs ${price * count}"]
+
+
+def _groups(chance: Random) -> tuple[str, list[str], list[str]]:
+    """The total goes by a noun that the text does not use."""
+    first, second, whole = chance.choice(GROUPS)
+    size, share = chance.randint(2, 30) * 20, chance.choice([5, 10, 15, 20, 25, 35, 45])
+    other, some = size + chance.randint(1, 90), size * share // 100
+    event = fill("{fell ill|left early|complained|were late|won a prize}", chance)
+    text = fill(f"{{There were|It had|We counted}} {size} {first} and {other} {second}.", chance)
+    text += f" {some} of the {first} {event}."
+    total = f"{{there were|it had|in all it had|the count was}} %d {whole}"
+    true = [total % (size + other), total % (size + other), f"{share}% of the {first} {event}"]
+    false = [total % size, total % (size + other + 20), f"there were {size + other} {first}"]
+    return text, true, [*false, f"{share}% of the {second} {event}", f"{share + 8}% of the {first} {event}"]
+
+
+def _plans(chance: Random) -> tuple[str, list[str], list[str]]:
+    cheap, dear = chance.sample(["Basic", "Plus", "Solo", "Family", "Studio", "Premium"], 2)
+    less, more = sorted(chance.sample(range(5, 150), 2))
+    cut, fraction = chance.choice([(10, "a tenth"), (20, "a fifth"), (25, "a quarter"), (50, "half")])
+    text = f"{cheap} is ${less} a month, and {dear} is ${more} a month. Paying in advance saves {cut}%."
+    gap = f"{{{dear} costs $%d more {{a month |}}than {cheap}|{cheap} is $%d {{cheaper|less}} than {dear}}}"
+    yearly = f"{{{dear} comes to|twelve months of {dear} cost|{dear} is {more} × 12 =}} $%d {{a|per}} year"
+    true = [gap % ((more - less,) * 2), f"{dear} is ${more} × 12 = ${more * 12} a year"]
+    true += [f"over 12 months {cheap} costs ${less * 12}", f"paying in advance takes {fraction} off"]
+    false = [gap % ((more,) * 2), f"{cheap} costs ${more - less} more than {dear}", yearly % (more * 10)]
+    false += [f"over 12 months {cheap} costs ${more * 12}", "paying in advance takes a third off"]
+    return text, true, false
+
+
+def _times(chance: Random) -> tuple[str, list[str], list[str]]:
+    event = fill("the {meeting|power cut|match|flight|repair|storm}", chance)
+    if chance.random() < 0.5:
+        year = chance.randint(1800, 1999)
+        said = f"{event} {{took place|happened|was}} in the %d0s"
+        wrong = [said % (year // 10 + gap) for gap in (-1, 1, 2)]
+        return sentence(f"{event} was in {year}"), [said % (year // 10)] * 2, wrong
+    start, minutes = chance.randint(30, 110) * 10, chance.randint(4, 30) * 5
+    began, ended = (f"{time // 60}:{time % 60:02}" for time in (start, start + minutes))
+    lasted = f"{event} {{lasted|took|went on for}} %d minutes"
+    wrong = [lasted % (minutes + 20), lasted % (minutes // 2), f"{event} began at {ended}"]
+    return sentence(f"{event} began at {began} and was over at {ended}"), [lasted % minutes] * 2, wrong
 
 
 def _scales(chance: Random, count: int) -> Iterator[Case]:

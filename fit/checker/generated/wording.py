@@ -41,6 +41,10 @@ def capitalised(text: str) -> str:
     return text[:1].upper() + text[1:]
 
 
+def recapitalised(text: str) -> str:
+    return re.sub(r"(?:^|(?<=[a-z]{2}[.!] )|(?<=\n- ))[a-z]", lambda letter: letter[0].upper(), text)
+
+
 def sentence(clause: str) -> str:
     return capitalised(clause) + ("" if clause.endswith((".", "!", "?")) else ".")
 

@@ -35,7 +35,6 @@ def test_prose_in_another_field_gets_the_whole_scale():
 @pytest.mark.parametrize(
     ("question", "key", "answer"),
     [
-        ("What are nuclides with equal numbers of neutrons called?", "Isotones", "They are called isotopes."),
         (
             "If you add salt to water, what happens to its boiling point?",
             "It would rise",
@@ -63,14 +62,29 @@ def test_an_answer_that_is_only_near_the_key_goes_to_an_expert():
     assert all(label.value < 5 or label.review for label in labels)
 
 
-def test_a_key_that_is_named_in_passing_gets_no_unmarked_5():
-    item = {"question": "What is the lightest lepton?", "references": ["Neutrino"]}
-    answers = [
-        "The lightest lepton is the muon. It decays to a neutrino.",
-        "It is the neutrino. It has no charge.",
-    ]
-    labels = grade(*(item | {"answer": answer} for answer in answers))
+def test_a_term_that_is_spelled_nearly_as_the_key_gets_no_unmarked_5():
+    item = {
+        "question": "What are nuclides with equal numbers of neutrons called?",
+        "references": ["Isotones"],
+    }
+    labels = grade(*(item | {"answer": f"They are called {term}."} for term in ("isotopes", "isotones")))
     assert [label.value == 5 and not label.review for label in labels] == [False, True]
+
+
+@pytest.mark.parametrize(
+    "key",
+    [
+        "The pressure falls by half, e.g. from 2 bar to 1 bar.",
+        "The pressure falls by half (for example from 2.4 bar to 1.2 bar)",
+    ],
+)
+def test_an_answer_need_not_repeat_the_keys_example(key):
+    item = {"question": "What happens to the pressure if the volume doubles?", "references": [key]}
+    answers = "The pressure falls by half.", "The pressure doubles."
+    assert [label.value == 5 for label in grade(*(item | {"answer": one} for one in answers))] == [
+        True,
+        False,
+    ]
 
 
 def test_an_open_answer_that_differs_from_the_key_goes_to_an_expert():

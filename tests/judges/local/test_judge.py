@@ -71,6 +71,7 @@ def test_the_right_words_are_not_enough(rubric, name):
 def test_a_swap_is_seen_through_pronouns_and_endings(rubric, name):
     swaps = [
         ("He defeated the Austrian army.", "The Austrian army defeated him."),
+        ("They fund the research council.", "The research council funds them."),
         ("The senate accused her.", "She accused the senate."),
         ("The fox chased the dog.", "The dog chases the fox."),
         ("Whales eat small fish.", "Small fish eat whales."),

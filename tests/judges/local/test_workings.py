@@ -32,3 +32,33 @@ def test_a_figure_that_does_not_follow_is_counted(claim):
 def test_any_total_follows(first, second):
     evidence = f"One crate weighs {first} kg and the other {first + second} kg."
     assert not workings(f"Together they weigh {2 * first + second} kg.", evidence).unexplained
+
+
+@pytest.mark.parametrize(
+    ("evidence", "follows", "working", "does_not"),
+    [
+        ("It opened in 1984.", "It opened in the 1980s.", "1984 is in the 1980s.", "It opened in the 1990s."),
+        (
+            "The talk runs from 9:00 to 9:45.",
+            "The talk lasts 45 minutes.",
+            "From 9:00 to 9:45 is 45 minutes.",
+            "The talk lasts 55 minutes.",
+        ),
+        (
+            "The talk runs from 9:30 to 11:30.",
+            "The talk lasts 2 hours.",
+            "From 9:30 to 11:30 is 2 hours.",
+            "The talk lasts 3 hours.",
+        ),
+        ("25% of them left.", "A quarter of them left.", "25% is", "A third of them left."),
+        (
+            "Of 80 members, 20 left.",
+            "A quarter of the members left.",
+            "as a share of",
+            "A fifth of them left.",
+        ),
+    ],
+)
+def test_decades_durations_and_fractions_are_worked_out(evidence, follows, working, does_not):
+    assert working in " ".join(workings(follows, evidence).sentences)
+    assert not workings(does_not, evidence).sentences

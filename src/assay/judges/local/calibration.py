@@ -77,7 +77,7 @@ def _bounded(chances: Array, features: Features, yes: int) -> Array:
     chance = chances[yes:].sum()
     if not features.veto or chance <= VETOED:
         return chances
-    capped = np.hstack([chances[:yes], chances[yes:] * VETOED / chance])
+    capped = np.hstack([chances[:yes], chances[yes:] / chance * VETOED])
     capped[max(yes - 2, 0)] += chance - VETOED  # the highest label that gives no credit at all
     return capped
 

@@ -1,16 +1,20 @@
 """What the checker is given to read, for each kind of item. Its training is made by the same functions."""
 
+import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from assay.judges.local.evidence import Piece, evidence_for, excerpt, pieces_of
+from assay.judges.local.evidence import Piece, Room, evidence_for, excerpt, pieces_of
 from assay.judges.local.workings import workings
 from assay.text.reading import as_prose, read, statements_in
 
 FRAGMENT = 4  # words; so few say something only together with their question
-# The most words of each kind of premise. The checker's time grows with them.
-NUGGET_WORDS, SUPPORT_WORDS, SOURCE_WORDS = 70, 110, 90
+FOR_A_NUGGET, FOR_SUPPORT, FOR_A_SOURCE = Room(62, 30), Room(110, 110), Room(90, 90)
 QUESTION_WORDS, ANSWER_WORDS = 45, 110
+
+_LONG_WORD = re.compile(
+    r"\b[A-Za-z][a-z]{5,}\b"
+)  # in shorter ones, such as "March" or "mW", case carries meaning
 
 
 class Check(NamedTuple):
@@ -20,14 +24,26 @@ class Check(NamedTuple):
     claim: str
 
 
-def checks(claims: Sequence[tuple[str, Sequence[str]]], most_words: int) -> list[Check]:
+def checks(claims: Sequence[tuple[str, Sequence[str]]], room: Room) -> list[Check]:
     """For each claim and the texts that may make it."""
     found = []
-    for (claim, _), evidence in zip(claims, evidence_for(claims, most_words), strict=True):
+    for (claim, _), evidence in zip(claims, evidence_for(claims, room), strict=True):
         worked = workings(claim, evidence.premise)
         signals = evidence.signals | {"figure_unexplained": float(worked.unexplained > 0)}
-        found.append(Check(signals, evidence.quote, " ".join([evidence.premise, *worked.sentences]), claim))
+        premise = " ".join([evidence.premise, *worked.sentences])
+        found.append(Check(signals, evidence.quote, premise, _cased_as_in(premise, claim)))
     return found
+
+
+def _cased_as_in(premise: str, claim: str) -> str:
+    """A capital cuts a rare word into other tokens, and the checker then takes it for another word."""
+    held = set(_LONG_WORD.findall(premise))
+
+    def respelled(found: re.Match[str]) -> str:
+        other = found[0][0].swapcase() + found[0][1:]
+        return other if other in held and found[0] not in held else found[0]
+
+    return _LONG_WORD.sub(respelled, claim)
 
 
 def as_claim(text: str) -> str:
@@ -60,13 +76,18 @@ def grading_pair(question: str, key: str, answer: str) -> tuple[str, str]:
     statements = [piece.statement for piece in pieces_of(answer)]
     said = as_prose(statements)
     if len(said.split()) > ANSWER_WORDS:
-        [evidence] = evidence_for([(key, [answer])], ANSWER_WORDS // 3)
+        [evidence] = evidence_for([(key, [answer])], Room(ANSWER_WORDS // 3, ANSWER_WORDS // 3))
         about_key = [at for at, statement in enumerate(statements) if statement.text in evidence.premise]
         last = len(statements) - 1
-        said = excerpt(statements, [*about_key[-1:], last, 0, *about_key, *range(last, 0, -1)], ANSWER_WORDS)
-    return f"Question: {asked(question)} Answer: {said}", f"The answer is: {as_claim(key)}"
+        wanted = [*about_key[-1:], last, 0, *about_key]
+        said = excerpt(statements, wanted, range(last, 0, -1), Room(ANSWER_WORDS, ANSWER_WORDS))
+    return (
+        f"Question: {asked(question)} Answer: {said}",
+        f"The answer is: {_cased_as_in(said, as_claim(key))}",
+    )
 
 
 def part_pair(question: str, part: str, answer: str) -> tuple[str, str]:
     """Is one item of a key's list among what the answer gives?"""
-    return grading_pair(question, part, answer)[0], f"The answer includes: {as_claim(part)}"
+    premise, _ = grading_pair(question, part, answer)
+    return premise, f"The answer includes: {_cased_as_in(premise, as_claim(part))}"

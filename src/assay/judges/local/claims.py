@@ -5,17 +5,17 @@ from collections.abc import Sequence
 import numpy as np
 
 from assay.judges.local.checking import as_claim, checks
+from assay.judges.local.evidence import Room
 from assay.judges.local.features import Features
 from assay.models.local.checker import ABSENT, CONTRADICTED, FULL, KINDS, PARTIAL, Kind, check, kinds
 from assay.models.local.runtime import Array
 
-LEAST_FOR_YES = 0.5  # the checker's probability, below which no amount of shared wording makes a "yes"
 MAY_BE_A_CLAIM = 0.05  # a claim that is let through unread does more harm than a courtesy that is read
 
 
-def examine_claims(pairs: Sequence[tuple[str, str]], most_words: int) -> list[Features]:
-    """For each (claim, text), with up to `most_words` of the text as the premise."""
-    found = checks([(as_claim(claim), [text]) for claim, text in pairs], most_words)
+def examine_claims(pairs: Sequence[tuple[str, str]], room: Room) -> list[Features]:
+    """For each (claim, text)."""
+    found = checks([(as_claim(claim), [text]) for claim, text in pairs], room)
     return [Features(one.signals, one.quote, {"": (one.premise, one.claim)}) for one in found]
 
 
@@ -41,7 +41,8 @@ def kinds_of(sentences: Sequence[str]) -> list[Kind]:
 
 
 def _doubt(chances: Array) -> str:
-    if chances[FULL] >= LEAST_FOR_YES:
+    """No amount of shared wording makes a "yes", unless that is the checker's likeliest answer."""
+    if chances.argmax() == FULL:
         return ""
     if chances.argmax() == CONTRADICTED:
         return "the evidence contradicts the claim"

@@ -8,13 +8,14 @@ import numpy as np
 from assay.judges.local import exact
 from assay.judges.local.checking import checks, grading_pair, part_pair
 from assay.judges.local.claims import kinds_of
-from assay.judges.local.evidence import pieces_of
+from assay.judges.local.evidence import Room, pieces_of
 from assay.judges.local.exact.choices import Letters, YesOrNo
 from assay.judges.local.exact.match import CORRECT, PARTLY, SURE, UNSURE, WRONG, Match, said
 from assay.models.local.checker import CONTRADICTED, FULL, check
 from assay.text.conclusions import Conclusion
+from assay.text.terms import terms
 
-BARE = 8  # words; so short an answer has no room to name a value and then reject it
+BARE, BAREST = 8, 3  # words
 REJECTS, LEANS, SETTLES = 0.15, 0.5, 0.9  # the checker's probability that the answer comes to the key
 MOST_READ = 8  # statements of an answer or a key
 
@@ -33,17 +34,27 @@ def by_exact_key(question: str, key: str, conclusion: Conclusion) -> Match | Non
             return _by_meaning(question, part.text, [part.opposite], conclusion.onward)
         case [Letters() as part] if not match:
             return _by_meaning(question, part.spelled_out, part.rivals, conclusion.onward)
-    if not match or not match.mention or len(conclusion.onward.split()) <= BARE:
-        return _with_parts_in_other_words(question, match, conclusion.onward) if match else None
+    if not match or _is_bare(question, key, match, conclusion.onward):
+        return match
+    if not match.mention:
+        return _by_parts(question, key, match, conclusion.onward)
     if is_marked and (match.grade != CORRECT or len(pieces_of(conclusion.onward)) == 1):
         return match
-    [chance] = _comes_to(question, [match.mention], conclusion.onward)
+    [chance] = _comes_to(question, [key if match.mention in key else match.mention], conclusion.onward)
     if match.grade != CORRECT:
         reason = f"It names other values too, and comes to {said(match.mention)}, which equals the key."
         return Match(CORRECT, reason, UNSURE) if chance >= SETTLES else match
     if chance < REJECTS and not is_marked:
         return Match(WRONG, f"It mentions {said(match.mention)}, but does not give it as its answer.", UNSURE)
     return match if chance >= (LEANS if is_marked else SETTLES) else match._replace(sure=UNSURE)
+
+
+def _is_bare(question: str, key: str, match: Match, answer: str) -> bool:
+    """Whether it has no room to name a value and then reject it, or to give it another role."""
+    if match.grade != CORRECT:
+        return not match.lacking and len(answer.split()) <= BARE
+    known = set(terms(f"{question} {key} {match.mention}"))
+    return len(answer.split()) <= BAREST or set(terms(answer)) <= known
 
 
 def as_written(answer: str) -> str:
@@ -85,7 +96,7 @@ def _by_explained_key(question: str, verdict: str, explanation: str, conclusion:
     if not match or match.grade != CORRECT:
         return match
     claims = [piece.statement.alone for piece in pieces_of(explanation)][:MOST_READ]
-    found = checks([(claim, [conclusion.onward]) for claim in claims], 80)
+    found = checks([(claim, [conclusion.onward]) for claim in claims], Room(80, 80))
     chances = np.exp(check([(one.premise, one.claim) for one in found]))
     if (denied := chances[:, CONTRADICTED]).max(initial=0) >= SETTLES:
         reason = (
@@ -95,8 +106,16 @@ def _by_explained_key(question: str, verdict: str, explanation: str, conclusion:
     return match if chances[:, FULL].min(initial=1) >= LEANS else match._replace(sure=UNSURE)
 
 
-def _with_parts_in_other_words(question: str, match: Match, answer: str) -> Match:
-    """A list's items that the answer does not spell out may still be there."""
+def _by_parts(question: str, key: str, match: Match, answer: str) -> Match:
+    """An answer may name a list's item only to leave it out, or give one in other words."""
+    parts = [part.text for part in exact.parts_of(question, key)]
+    if match.grade == CORRECT and len(parts) > 1:
+        chances = np.exp(check([part_pair(question, part, answer) for part in parts])[:, FULL])
+        if chances.min() < REJECTS:
+            return Match(
+                PARTLY, f"It mentions {said(parts[chances.argmin()])}, but not as part of its answer.", UNSURE
+            )
+        return match if chances.min() >= LEANS else match._replace(sure=UNSURE)
     if not match.lacking:
         return match
     pairs = [part_pair(question, part, answer) for part in match.lacking]

@@ -1,6 +1,6 @@
 """The few statements of a text that bear on a claim, written out as a premise for the checker."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -22,15 +22,24 @@ class Piece(NamedTuple):
     quote: str  # verbatim
 
 
+class Room(NamedTuple):
+    """The most words of a premise. The checker's time grows with them."""
+
+    words: int
+    spare_words: int  # up to which statements are added that bring little
+
+
 class Evidence(NamedTuple):
     signals: dict[str, float]  # how much of the claim's wording the text holds
     quote: str  # the closest statement, verbatim
     premise: str
 
 
-def evidence_for(claims: Sequence[tuple[str, Sequence[str]]], most_words: int) -> list[Evidence]:
-    """For each claim and the texts to look in. A premise passes `most_words` only if one statement does."""
-    sources = [[piece for text in texts for piece in pieces_of(text)] or [_NOTHING] for _, texts in claims]
+def evidence_for(claims: Sequence[tuple[str, Sequence[str]]], room: Room) -> list[Evidence]:
+    """For each claim and the texts to look in. A premise passes its room only if one statement does."""
+    sources = [
+        _distinct(piece for text in texts for piece in pieces_of(text)) or (_NOTHING,) for _, texts in claims
+    ]
     spans = read(
         [claim for claim, _ in claims]
         + [part for pieces in sources for piece in pieces for part in _parts(piece.statement)]
@@ -40,21 +49,21 @@ def evidence_for(claims: Sequence[tuple[str, Sequence[str]]], most_words: int) -
     for (claim, _), pieces in zip(claims, sources, strict=True):
         cover = match(spans[claim], [joined[piece] for piece in pieces], COVERING)
         statements = [piece.statement for piece in pieces]
-        wanted = [*cover.chosen, *_neighbours(statements, cover.chosen), *cover.further]
-        found.append(
-            Evidence(cover.signals, pieces[cover.chosen[0]].quote, excerpt(statements, wanted, most_words))
+        premise = excerpt(
+            statements, [*cover.chosen, *_neighbours(statements, cover.chosen)], cover.further, room
         )
+        found.append(Evidence(cover.signals, pieces[cover.chosen[0]].quote, premise))
     return found
 
 
-def excerpt(statements: Sequence[Statement], wanted: Sequence[int], most_words: int) -> str:
-    """As many of the wanted statements as fit, in the text's order. A short text is given whole."""
-    if sum(len(statement.text.split()) for statement in statements) <= most_words / 2:
-        wanted = [*wanted, *range(len(statements))]
+def excerpt(statements: Sequence[Statement], wanted: Sequence[int], spare: Sequence[int], room: Room) -> str:
+    """As many of the wanted and then the spare statements as fit, in the text's order. A short text is given whole."""
+    if sum(len(statement.text.split()) for statement in statements) <= room.words / 2:
+        wanted = [*wanted, *spare, *range(len(statements))]
     kept, prose = set[int](), ""
-    for position in dict.fromkeys(wanted):
+    for position in dict.fromkeys([*wanted, *spare]):
         longer = as_prose(statements[at] for at in sorted({*kept, position}))
-        if not kept or len(longer.split()) <= most_words:
+        if not kept or len(longer.split()) <= (room.words if position in wanted else room.spare_words):
             kept, prose = {*kept, position}, longer
     return prose
 
@@ -62,15 +71,22 @@ def excerpt(statements: Sequence[Statement], wanted: Sequence[int], most_words: 
 @lru_cache(maxsize=512)
 def pieces_of(text: str) -> tuple[Piece, ...]:
     """The distinct statements of a text, the longest cut into even pieces."""
-    pieces: dict[tuple[str, tuple[str, ...]], Piece] = {}
+    pieces = []
     for statement in statements_in(text) or read_text(text):
         quote = text[statement.start : statement.end]
         context = tuple(" ".join(name.split()[-MOST_CONTEXT_WORDS:]) for name in statement.context)
         for part in even_pieces(statement.text):
             piece = statement._replace(text=part, context=context[-MOST_CONTEXTS:])
             is_verbatim = part != statement.text and part in quote
-            pieces.setdefault((part, piece.context), Piece(piece, part if is_verbatim else quote))
-    return tuple(pieces.values())
+            pieces.append(Piece(piece, part if is_verbatim else quote))
+    return _distinct(pieces)
+
+
+def _distinct(pieces: Iterable[Piece]) -> tuple[Piece, ...]:
+    first: dict[tuple[str, tuple[str, ...]], Piece] = {}
+    for piece in pieces:
+        first.setdefault((piece.statement.text, piece.statement.context), piece)
+    return tuple(first.values())
 
 
 _NOTHING = Piece(Statement(0, 0, ""), "")

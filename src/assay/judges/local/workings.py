@@ -7,7 +7,7 @@ import math
 import re
 from collections.abc import Iterator, Sequence
 from functools import lru_cache
-from itertools import combinations, permutations
+from itertools import chain, combinations, permutations
 from typing import NamedTuple
 
 from assay.text.science.notation import plain
@@ -15,10 +15,12 @@ from assay.text.science.quantities import Quantity, in_unit, quantities
 
 MOST_FIGURES = 8  # of the evidence; among more, nearly any figure is some sum of others by chance
 LOOSEST = 0.05  # rounding moves a figure by no more than this share of it
-PERCENT = (("percent", 1),)
+PERCENT, MINUTES = (("percent", 1),), (("minute", 1),)
 
 _DIGITS = re.compile(r"\d+(?:[.,]\d+)*(?: (?:thousand|million|billion|trillion))?")
 _YEAR = re.compile(r"(?:1[5-9]|20)\d\d")
+_DECADE = re.compile(r"\b(1[5-9]\d|20\d)0['’]?s\b")
+_FRACTION = re.compile(r"\b(?:half|(?:third|quarter|fifth|tenth)s?)\b", re.IGNORECASE)
 _TWELVE_HOURS = re.compile(r"\b(1[0-2]|0?\d)(?::(\d\d))? ?([ap])\.?m\b", re.IGNORECASE)
 _TIME = re.compile(r"\b(\d\d?):(\d\d?)\b(?! ?[ap]\.?m\b)", re.IGNORECASE)
 
@@ -38,16 +40,17 @@ class Workings(NamedTuple):
 
 
 def workings(claim: str, evidence: str) -> Workings:
-    if not re.search(r"\d", claim):
+    if not re.search(r"\d", claim) and not _FRACTION.search(claim):
         return Workings()
     given = figures_in(evidence)
-    claimed = figures_in(_TWELVE_HOURS.sub("", claim))
-    sentences, unexplained = list(_times(claim, evidence)), 0
+    sentences = [*_times(claim, evidence), *_decades(claim, evidence)]
+    claimed = figures_in(_DECADE.sub("", _TWELVE_HOURS.sub("", claim)))
+    unexplained = sum(decade not in evidence for decade in _DECADE.findall(claim))
     for figure in claimed:
         if any(_is_written_alike(figure, other) for other in given):
             continue
         others = [other for other in claimed if other != figure]
-        if sentence := next(_explanations(figure, given, others), ""):
+        if sentence := next(chain(_explanations(figure, given, others), _durations(figure, evidence)), ""):
             sentences.append(sentence)
         else:
             unexplained += bool(re.search(r"\d", figure.text))
@@ -76,16 +79,35 @@ def _times(claim: str, evidence: str) -> Iterator[str]:
             yield f"{same} is {time[0]}."
 
 
+def _decades(claim: str, evidence: str) -> Iterator[str]:
+    for decade in _DECADE.finditer(claim):
+        if year := re.search(rf"\b{decade[1]}\d\b(?!['’]s)", evidence):
+            yield f"{year[0]} is in the {decade[0]}."
+
+
+def _durations(figure: Figure, evidence: str) -> Iterator[str]:
+    claimed = in_unit(figure.quantity, MINUTES) if figure.quantity.unit else None
+    for start, end in combinations([*_TIME.finditer(evidence)][:MOST_FIGURES], 2):
+        minutes = (int(end[1]) - int(start[1])) * 60 + int(end[2]) - int(start[2])
+        if claimed and math.isclose(claimed.value, minutes):
+            yield f"From {start[0]} to {end[0]} is {figure.text}."
+
+
 def _explanations(figure: Figure, given: Sequence[Figure], claimed: Sequence[Figure]) -> Iterator[str]:
     """The simplest first."""
     is_year = _YEAR.fullmatch(figure.text)
+    is_fraction = _FRACTION.search(figure.text) and not figure.quantity.unit and figure.value < 1
+    if is_fraction:
+        figure = figure._replace(
+            quantity=figure.quantity._replace(value=figure.value * 100, unit=PERCENT, step=1)
+        )
     for other in given:
         converted = in_unit(other.quantity, figure.quantity.unit)
         if converted and math.isclose(converted.value, figure.value):
             yield f"{other.text} is {figure.text}."
         elif converted and not is_year and _rounds_to(converted.value, figure, least_digits=1):
             yield f"{other.text} is about {figure.text}."
-    if is_year or not re.search(r"\d", figure.text):
+    if is_year or not (is_fraction or re.search(r"\d", figure.text)):
         return
     amounts = [one for one in given if not _YEAR.fullmatch(one.text) and one.value]
     years = [one for one in given if _YEAR.fullmatch(one.text)]

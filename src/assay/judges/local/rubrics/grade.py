@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from msgspec.structs import replace
 
 from assay.judges.local import exact
+from assay.judges.local.calibration import VETOED
 from assay.judges.local.concluding import as_written, by_exact_key, declines
 from assay.judges.local.embedding import read, sentences_of
 from assay.judges.local.evidence import pieces_of
@@ -29,8 +30,13 @@ from assay.text.terms import plain_words, terms
 
 LEAST_CONFIDENCE = 0.6  # below it, a grade is marked for an expert
 SHORTEST_REFUSAL = 3  # words; a shorter key, such as "Unknown", may be a title
+SHORTEST_STATEMENT = (
+    4  # words; after fewer, as in "A metal, e.g. zinc", the example may be what was asked for
+)
 
 _SIGN = re.compile(r"[<>≤≥≠]|(?<!\w)-(?=\w)|(?<=\w)[-+#]+(?!\w)")
+_FOR_EXAMPLE = r"(?:e\.g\b\.?|for example|for instance)"
+_EXAMPLE = re.compile(rf" \({_FOR_EXAMPLE}[^()]*\)|[,;] {_FOR_EXAMPLE},? (?:[^.,;]|\.\d)+(?=\.?$)")
 _REASONS = {
     1: "It is nonsense, or outside the field.",
     2: "It is within the field, but not about the question.",
@@ -41,6 +47,7 @@ _REASONS = {
 
 
 def examine(items: Sequence[Fields]) -> list[Features]:
+    items = [{**item, "references": _with_and_without_examples(item["references"])} for item in items]
     conclusions = [_conclusion(item) for item in items]
     findings = [_by_rule(item, conclusion) for item, conclusion in zip(items, conclusions, strict=True)]
     closest = [
@@ -70,6 +77,12 @@ def examine(items: Sequence[Fields]) -> list[Features]:
     return features
 
 
+def _with_and_without_examples(keys: Sequence[str]) -> list[str]:
+    """An answer need not repeat the example that a key's statement comes with."""
+    bare = (_EXAMPLE.sub("", key) for key in keys)
+    return list(dict.fromkeys([*keys, *(key for key in bare if len(key.split()) >= SHORTEST_STATEMENT)]))
+
+
 def _conclusion(item: Fields) -> Conclusion:
     """Where an explanation is wanted, all of the answer counts."""
     answer = own_answer(item["question"], item["answer"])
@@ -94,10 +107,11 @@ def explain(item: Fields, label: Label) -> Label:
     reason = reason[0].upper() + reason[1:].removesuffix(".") + "."
     if item.get("open") and label.value in (2, 3, 4):
         return replace(label, reason=f"{reason} The question is open, so it may still be right.", review=True)
-    chance = label.probabilities[label.value - 1] if label.probabilities else 0
-    return replace(
-        label, reason=reason, review=(label.review and label.value >= 4) or chance < LEAST_CONFIDENCE
-    )
+    chances = label.probabilities or (0,) * len(_REASONS)
+    # The wording spoke for a 5 and the checker against it.
+    is_disputed = label.value < CORRECT and chances[-1] >= VETOED
+    is_unsure = chances[label.value - 1] < LEAST_CONFIDENCE or is_disputed
+    return replace(label, reason=reason, review=(label.review and label.value >= 4) or is_unsure)
 
 
 def _by_rule(item: Fields, conclusion: Conclusion) -> Match | None:

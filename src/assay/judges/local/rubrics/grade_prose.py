@@ -8,7 +8,7 @@ from statistics import median
 
 import numpy as np
 
-from assay.judges.local.checking import NUGGET_WORDS, checks, grading_pair
+from assay.judges.local.checking import FOR_A_NUGGET, checks, grading_pair
 from assay.judges.local.claims import checker_signals
 from assay.judges.local.concluding import MOST_READ, REJECTS, SETTLES, as_written
 from assay.judges.local.embedding import Span, sentences_of
@@ -121,7 +121,7 @@ def _claim_by_claim(name: str, text: str, other: str) -> dict[str, tuple[str, st
     claims = [piece.statement.alone for piece in pieces_of(text)][
         : MOST_CLAIMS if name == "key" else MOST_READ
     ]
-    found = checks([(claim, [other]) for claim in claims], NUGGET_WORDS)
+    found = checks([(claim, [other]) for claim in claims], FOR_A_NUGGET)
     return {f"{name} {at}": (one.premise, one.claim) for at, one in enumerate(found)}
 
 

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 from msgspec.structs import replace
 
-from assay.judges.local.checking import SOURCE_WORDS, Check, checks, claims_in
+from assay.judges.local.checking import FOR_A_SOURCE, Check, checks, claims_in
 from assay.judges.local.claims import kinds_of
 from assay.judges.local.embedding import read
 from assay.judges.local.evidence import Piece
@@ -44,7 +44,7 @@ def examine(items: Sequence[Fields]) -> list[Features]:
             for claim, piece in pieces.items()
             if words(piece.statement.text) and not _is_copied_code(piece, item["passages"])
         }
-        found = checks([(claim, item["passages"]) for claim in pieces], SOURCE_WORDS)
+        found = checks([(claim, item["passages"]) for claim in pieces], FOR_A_SOURCE)
         held = set(terms(" ".join([item["question"], *item["passages"]])))
         claims = [
             Claim(piece, one, _new_terms(piece, held))

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from assay.judges.local.checking import SUPPORT_WORDS
+from assay.judges.local.checking import FOR_SUPPORT
 from assay.judges.local.claims import examine_claims, with_checker
 from assay.judges.local.features import Features, Method
 from assay.models.local.hub import CHECKER, VECTORS
@@ -14,7 +14,7 @@ def examine(items: Sequence[Fields]) -> list[Features]:
     pairs = [(item.get("in_context") or item["sentence"], _titled(item)) for item in items]
     return [
         found if found.evidence in item["passage"] else found._replace(evidence="")
-        for item, found in zip(items, examine_claims(pairs, SUPPORT_WORDS), strict=True)
+        for item, found in zip(items, examine_claims(pairs, FOR_SUPPORT), strict=True)
     ]
 
 
