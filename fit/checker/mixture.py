@@ -15,7 +15,7 @@ from fit.checker.generated import conclusions, crossings, edits, frames, lists, 
 from fit.sets import training_rows
 
 GENERATED = "generated/"
-SHORT, WHOLE = Room(50, 50), Room(1000, 1000)
+SHORT, WHOLE = Room(50), Room(1000)
 MOSTLY_COPIED = 0.8  # the share of a claim's terms that its evidence holds
 
 _NOUN = re.compile(r"\b(?:the|an?|of|their) ([a-z]{4,})(?= (?:of|in|for|is|are|was|that)\b|[.,])")

@@ -9,12 +9,11 @@ from assay.judges.local.workings import workings
 from assay.text.reading import as_prose, read, statements_in
 
 FRAGMENT = 4  # words; so few say something only together with their question
-FOR_A_NUGGET, FOR_SUPPORT, FOR_A_SOURCE = Room(62, 30), Room(110, 110), Room(90, 90)
+FOR_A_NUGGET, FOR_SUPPORT, FOR_A_SOURCE = Room(62, 30), Room(110), Room(90)
 QUESTION_WORDS, ANSWER_WORDS = 45, 110
 
-_LONG_WORD = re.compile(
-    r"\b[A-Za-z][a-z]{5,}\b"
-)  # in shorter ones, such as "March" or "mW", case carries meaning
+# In shorter ones, such as "March" or "mW", case carries meaning.
+_LONG_WORD = re.compile(r"\b[A-Za-z][a-z]{5,}\b")
 
 
 class Check(NamedTuple):
@@ -76,11 +75,11 @@ def grading_pair(question: str, key: str, answer: str) -> tuple[str, str]:
     statements = [piece.statement for piece in pieces_of(answer)]
     said = as_prose(statements)
     if len(said.split()) > ANSWER_WORDS:
-        [evidence] = evidence_for([(key, [answer])], Room(ANSWER_WORDS // 3, ANSWER_WORDS // 3))
+        [evidence] = evidence_for([(key, [answer])], Room(ANSWER_WORDS // 3))
         about_key = [at for at, statement in enumerate(statements) if statement.text in evidence.premise]
         last = len(statements) - 1
         wanted = [*about_key[-1:], last, 0, *about_key]
-        said = excerpt(statements, wanted, range(last, 0, -1), Room(ANSWER_WORDS, ANSWER_WORDS))
+        said = excerpt(statements, wanted, range(last, 0, -1), Room(ANSWER_WORDS))
     return (
         f"Question: {asked(question)} Answer: {said}",
         f"The answer is: {_cased_as_in(said, as_claim(key))}",

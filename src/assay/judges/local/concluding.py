@@ -96,7 +96,7 @@ def _by_explained_key(question: str, verdict: str, explanation: str, conclusion:
     if not match or match.grade != CORRECT:
         return match
     claims = [piece.statement.alone for piece in pieces_of(explanation)][:MOST_READ]
-    found = checks([(claim, [conclusion.onward]) for claim in claims], Room(80, 80))
+    found = checks([(claim, [conclusion.onward]) for claim in claims], Room(80))
     chances = np.exp(check([(one.premise, one.claim) for one in found]))
     if (denied := chances[:, CONTRADICTED]).max(initial=0) >= SETTLES:
         reason = (

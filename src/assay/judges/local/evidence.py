@@ -26,7 +26,7 @@ class Room(NamedTuple):
     """The most words of a premise. The checker's time grows with them."""
 
     words: int
-    spare_words: int  # up to which statements are added that bring little
+    spare_words: int | None = None  # a lower limit, for statements that bring little
 
 
 class Evidence(NamedTuple):
@@ -63,7 +63,8 @@ def excerpt(statements: Sequence[Statement], wanted: Sequence[int], spare: Seque
     kept, prose = set[int](), ""
     for position in dict.fromkeys([*wanted, *spare]):
         longer = as_prose(statements[at] for at in sorted({*kept, position}))
-        if not kept or len(longer.split()) <= (room.words if position in wanted else room.spare_words):
+        most = room.words if position in wanted else room.spare_words or room.words
+        if not kept or len(longer.split()) <= most:
             kept, prose = {*kept, position}, longer
     return prose
 

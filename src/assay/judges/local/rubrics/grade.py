@@ -30,9 +30,7 @@ from assay.text.terms import plain_words, terms
 
 LEAST_CONFIDENCE = 0.6  # below it, a grade is marked for an expert
 SHORTEST_REFUSAL = 3  # words; a shorter key, such as "Unknown", may be a title
-SHORTEST_STATEMENT = (
-    4  # words; after fewer, as in "A metal, e.g. zinc", the example may be what was asked for
-)
+SHORTEST_STATEMENT = 4  # words; after fewer ("A metal, e.g. zinc"), the example may be what was asked for
 
 _SIGN = re.compile(r"[<>≤≥≠]|(?<!\w)-(?=\w)|(?<=\w)[-+#]+(?!\w)")
 _FOR_EXAMPLE = r"(?:e\.g\b\.?|for example|for instance)"
