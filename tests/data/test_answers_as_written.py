@@ -76,6 +76,12 @@ def test_an_invented_citation_is_unsupported_counted_and_shown(judge, caplog):
     assert rows(study.export("answers"))[0]["references"] == ["fares", "[3]"]
 
 
+@pytest.mark.parametrize("marker", ["[REF]1[/REF]", "\ue200cite\ue202turn0search0\ue201"])
+def test_a_marker_with_a_numbering_of_its_own_is_not_passed_over_in_silence(caplog, marker):
+    study_of(f"It is 6 euros {marker}.")
+    assert "stays as text, since it does not say which context it means" in caplog.text
+
+
 def test_a_file_that_no_context_can_be_told_from_is_not_passed_over_in_silence(caplog):
     study_of("See `[fares.pdf]` and [the fares](fares.pdf).", contexts=[CONTEXT["text"]])
     assert "stays as text" not in caplog.text

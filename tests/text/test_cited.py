@@ -48,6 +48,9 @@ def read(text, sources=SOURCES):
         ("[1, 9]", "a[9]"),
         ("[Source 9]", "[Source_9]"),
         ("[other.pdf]", "[other.pdf]"),
+        ("<cite>2</cite>", "b"),
+        ("(tides.pdf, p. 3)", "a"),
+        ("([Moon facts](https://example.org/moon))", "[https://example.org/moon]"),
     ],
 )
 def test_markers_as_systems_write_them(marker, cited):
@@ -77,6 +80,7 @@ def test_markers_as_systems_write_them(marker, cited):
         "He wrote [sic] and [citation needed] and [-1].",
         "See [the guide](https://elsewhere.org) and ![1](chart.png).",
         "- [x] Done",
+        "Edit the notes (notes.md) first.",
         "Air " + "[1-9999]" * 2000,
     ],
 )
@@ -111,6 +115,43 @@ def test_brackets_that_are_text(text):
 )
 def test_each_marker_goes_to_its_sentence(text, expected):
     assert read(text) == expected
+
+
+@pytest.mark.parametrize(
+    ("closing", "cited"),
+    [
+        ("**Sources:**\n1. [Tide tables](https://example.org/tides)", "a"),
+        ("## References\n\n- **Tide tables** - the harbour's own\n- [3]", "ac"),
+        ("Sources:\n- [2]", "b"),
+        (
+            "Sources:\n* https://example.org/tides\n* [Moon](https://example.org/moon)",
+            "a[https://example.org/moon]",
+        ),
+    ],
+)
+def test_a_closing_list_of_sources_claims_nothing(closing, cited):
+    assert read(f"It floods.\n\n{closing}") == [("It floods.", cited)]
+    assert read(f"It floods [1]. It ebbs.\n\n{closing}") == [("It floods.", "a"), ("It ebbs.", "")]
+
+
+def test_a_closing_list_gives_the_markers_their_numbers():
+    assert read("It floods [1].\n\nSources:\n1. docs/boats.md#1") == [("It floods.", "c")]
+
+
+def test_links_on_a_line_of_sources_claim_nothing():
+    text = "It floods.\n\nSources: [The tables](https://example.org/tides), [Boats](docs/boats.md#0)"
+    assert read(text) == [("It floods.", "ab"), ("Sources:", "")]
+
+
+def test_a_list_of_sources_of_something_else_is_part_of_the_answer():
+    said = read("Eat fruit.\n\nSources:\n- Oranges [1]\n- Kiwis [2]")
+    assert said[2:] == [("- Oranges", "a"), ("- Kiwis", "b")]
+
+
+def test_an_id_like_those_of_the_sources_is_an_invented_one():
+    sources = [Source("a", ("bees-01",))]
+    assert read("Queens sing [bees-07].", sources) == [("Queens sing.", "[bees-07]")]
+    assert read("Queens sing [wasps-07].", sources) == [("Queens sing [wasps-07].", "")]
 
 
 def test_a_file_name_is_no_fault_where_the_sources_have_no_names():

@@ -6,12 +6,12 @@ from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from assay.records import Sentence
-from assay.text.markers import Marker, Sources, markers_in
+from assay.text.markers import SOURCE_HEADING, Marker, Sources, markers_in
 from assay.text.reading import Segment, segments
 from assay.text.terms import terms
 
 _LISTED = re.compile(r"(?:[-*] +)?\[\^?(\d{1,4})\]:?[ \t]+(\S.*)")
-_SOURCE_HEADING = re.compile(r"[#* ]*(?:references|sources?|citations)[:* ]*", re.IGNORECASE)
+_ITEM = re.compile(r"(?:[-*•] +|(?P<number>\d{1,3})[.)] +)?(?P<entry>.*)")
 
 
 class Source(NamedTuple):
@@ -34,6 +34,7 @@ def cited_sentences(text: str, sources: Sequence[Source]) -> list[Sentence]:
         names = [entry, *re.findall(r"[^\s()<>\[\],]*[^\s()<>\[\],.:]", entry)]
         if named := next(filter(None, (known.named(name) for name in names if not name.isdecimal())), ()):
             known.numbered[number] = named
+    text, closing = _without_closing_sources(text, known)
     plain, markers = _lifted(text, markers_in(text, known))
     parts = segments(plain) or ([Segment(0, 0, ())] if markers else [])
     starts = [part.start for part in parts]
@@ -42,6 +43,8 @@ def cited_sentences(text: str, sources: Sequence[Source]) -> list[Sentence]:
         at = max(bisect_right(starts, place) - 1, 0)
         said = plain[parts[at].start : parts[at].end]
         citations.setdefault(at, []).extend(_id_of(cited, said, sources) for cited in marker.cited)
+    for at, part in enumerate(parts if closing and not markers else ()):
+        citations[at] = [_id_of(cited, plain[part.start : part.end], sources) for cited in closing]
     return _sentences(plain, parts, _handed_down(plain, parts, citations))
 
 
@@ -54,11 +57,35 @@ def without_source_list(text: str) -> tuple[str, dict[int, str]]:
     if (
         not entries
         or not lines
-        or (lines[-1].rstrip().endswith(":") and not _SOURCE_HEADING.fullmatch(lines[-1]))
+        or (lines[-1].rstrip().endswith(":") and not SOURCE_HEADING.fullmatch(lines[-1]))
     ):
         return text, {}
-    has_heading = len(lines) > 1 and _SOURCE_HEADING.fullmatch(lines[-1])
+    has_heading = len(lines) > 1 and SOURCE_HEADING.fullmatch(lines[-1])
     return "\n".join(lines[:-1] if has_heading else lines), dict(reversed(entries))
+
+
+def _without_closing_sources(text: str, known: Sources) -> tuple[str, list[tuple[int, ...] | str]]:
+    """The text without a last section `Sources` that only names them, and what that cites. Its numbers are noted."""
+    lines = [line.strip() for line in text.split("\n")]
+    heading = max((at for at, line in enumerate(lines) if SOURCE_HEADING.fullmatch(line)), default=0)
+    items = [item for line in lines[heading + 1 :] if line and (item := _ITEM.fullmatch(line))]
+    cited = [_named_by(item["entry"], known) for item in items] if any(lines[:heading]) else []
+    if not (cited and all(cited)):
+        return text, []
+    for item, (first, *_) in zip(items, cited, strict=True):
+        if item["number"] and not isinstance(first, str):
+            known.numbered[int(item["number"])] = first
+    return "\n".join(text.split("\n")[:heading]), [one for of_an_item in cited for one in of_an_item]
+
+
+def _named_by(entry: str, known: Sources) -> Sequence[tuple[int, ...] | str]:
+    """The sources with which a list's entry opens. "Oranges [1]" names none: it answers a question about sources."""
+    entry = entry.strip("*_` ")
+    if named := known.named(re.split(r" [-–—(]|[:,] |[*_`]{2}|`", entry)[0]):
+        return [named]
+    markers = markers_in(f"Source: {entry}", known)
+    opens_it = markers and markers[0].start == len("Source: ")
+    return [cited for marker in markers for cited in marker.cited] if opens_it else []
 
 
 def _with_plain_line_ends(text: str) -> str:
@@ -101,7 +128,7 @@ def _handed_down(
     """A heading's citations count for what stands under it; those of a line `Sources:`, for what stands above."""
     handed = dict(citations)
     for at in (at for at in citations if _claims_nothing(text, parts, at)):
-        if _SOURCE_HEADING.fullmatch(text[parts[at].start : parts[at].end].rstrip(".")):
+        if SOURCE_HEADING.fullmatch(text[parts[at].start : parts[at].end].rstrip(".")):
             heirs = list(range(at))
         else:
             heirs = _under(parts, at)
@@ -122,7 +149,7 @@ def _under(parts: Sequence[Segment], heading: int) -> list[int]:
 
 def _claims_nothing(text: str, parts: Sequence[Segment], at: int) -> bool:
     said = text[parts[at].start : parts[at].end].rstrip(".")
-    return parts[at].is_heading or (at > 0 and bool(_SOURCE_HEADING.fullmatch(said)))
+    return parts[at].is_heading or (at > 0 and bool(SOURCE_HEADING.fullmatch(said)))
 
 
 def _sentences(text: str, parts: Sequence[Segment], citations: Mapping[int, list[str]]) -> list[Sentence]:

@@ -11,20 +11,26 @@ FIRST_YEAR = 100  # a number from here up that is no source's is a year or a val
 
 _LABEL = r"(?:sources?|doc(?:ument)?s?|passages?|contexts?)"
 _ANY_LABEL = rf"(?:{_LABEL}|ref(?:erence)?s?|cit(?:e|ations?)|chunks?|snippets?|results?|web|id|s(?=\d))"
+_ENDING = r"(?:pdf|txt|md|docx?|html?|csv|xlsx?|pptx?)"
 _BRACKETS = re.compile(
     r"(?P<link>(?P<round>\()?\[(?P<text>\[[^\[\]\n]{1,20}\]|[^\[\]\n]{1,200})\]"
     r"\((?P<address>(?:[^()\s]|\([^()\s]{0,99}\)){1,999})(?: \"[^\"\n]{0,200}\")?\)(?(round)\)))"
     r"|<sup>\[(?P<raised>[^\[\]\n]{1,200})\]</sup>|\[\[(?P<double>[^\[\]\n]{1,200})\]\]"
-    r"|\\\[(?P<escaped>\d\d?)\\\]"
+    r"|<cite>(?P<tagged>[^<>\n]{1,200})</cite>|\\\[(?P<escaped>\d\d?)\\\]"
     r"|[\[【](?P<inside>[^\[\]【】\n]{1,200})[\]】]"
-    rf"|\((?P<labelled>{_LABEL}(?:[ _]?\d|:)[^()\[\]\n]{{0,200}})\)",
+    rf"|\((?P<labelled>{_LABEL}(?:[ _]?\d|:)[^()\[\]\n]{{0,200}})\)"
+    rf"|\((?P<file>[^()\[\]\s]{{1,200}}\.{_ENDING}(?:, [^()\n]{{1,20}})?)\)",
     re.IGNORECASE,
 )
 _ENTRY = re.compile(rf"(?P<label>{_ANY_LABEL}(?![a-z]))?[ _:#^-]*(?P<rest>.*?)\^?", re.IGNORECASE)
 _RANGE = re.compile(r"([0-9]{1,4})(?: ?[-–] ?([0-9]{1,4}))?")
 _ASSISTANT = re.compile(r"(?:[0-9]{1,4}:(?P<index>[0-9]{1,4})|(?P<number>[0-9]{1,4}))†(?P<name>.*)")
 _PLACE_IN_SOURCE = re.compile(r"(?:pp?\.?|pages?|section|§|lines?) ?\d[\d.–-]*", re.IGNORECASE)
-_FILE = re.compile(r"[^\[\]]+\.(?:pdf|txt|md|docx?|html?|csv|xlsx?|pptx?)(?:#\S*)?", re.IGNORECASE)
+_FILE = re.compile(rf"[^\[\]]+\.{_ENDING}(?:#\S*)?", re.IGNORECASE)
+# Mistral's and ChatGPT's count in lists of their own, which a table of answers does not hold.
+_UNKNOWN_NUMBERING = re.compile(r"\[REF\][\d, ]{1,40}\[/REF\]|(?<=\ue202)turn\d+[a-z]+\d+")
+SOURCE_HEADING = re.compile(r"[#* ]*(?:references|sources?|citations)[:* ]*", re.IGNORECASE)
+_ON_A_SOURCE_LINE = re.compile(rf"(?im)^{SOURCE_HEADING.pattern}(?:\[.*\)[,; ]*(?:and )?)?\Z")
 _ESCAPED = re.compile(r"\\\[\d\d?\\\]")  # as exporters write `[1]`; amid a line, it is no formula
 _RAISED = re.compile(
     r"(?:(?<=[a-z]{3})|(?<=[^\W_][.,;!?])|(?<=[.,;!?][\"”]))"
@@ -58,6 +64,8 @@ class Sources:
         for position, own_names in enumerate(names):
             for spelling in {spelling for name in own_names for spelling in _spellings(name)}:
                 self._named[spelling] = (*self._named.get(spelling, ()), position)
+        self._shapes = set(map(_shape, self._named))
+        self.have_addresses = any("://" in name for own_names in names for name in own_names)
 
     def named(self, name: str) -> tuple[int, ...]:
         """Several, if they are passages of one document."""
@@ -66,6 +74,14 @@ class Sources:
     @property
     def have_names(self) -> bool:
         return bool(self._named)
+
+    def look_like(self, name: str) -> bool:
+        """Whether it differs from a source's name in its numbers alone, as an invented id does."""
+        return bool(re.search(r"[^\W\d]", name)) and _shape(name) in self._shapes
+
+
+def _shape(name: str) -> str:
+    return re.sub(r"\d+", "0", name.casefold())
 
 
 def _spellings(name: str) -> list[str]:
@@ -77,7 +93,7 @@ def _spellings(name: str) -> list[str]:
 
 
 def markers_in(text: str, sources: Sources) -> list[Marker]:
-    if not re.search(r"[\[【(¹²³⁴-⁹]|<sup>", text):
+    if not re.search(r"[\[【(¹²³⁴-⁹]|<sup>|<cite>", text):
         return []
     outside, markers = _without_code(text), list[Marker]()
     for found in _BRACKETS.finditer(outside):
@@ -85,8 +101,9 @@ def markers_in(text: str, sources: Sources) -> list[Marker]:
         if found["link"]:
             markers += _link(found, sources)
         elif follows_marker or not _is_text(found):
-            inside = next(filter(None, found.group("raised", "double", "escaped", "inside", "labelled")))
-            markers += [Marker(*found.span(), cited)] if (cited := _cited(inside.strip(), sources)) else []
+            cited = _cited(found[found.lastindex or 0].strip(), sources)
+            is_only_mentioned = found["file"] and any(isinstance(one, str) for one in cited)
+            markers += [Marker(*found.span(), cited)] if cited and not is_only_mentioned else []
     return [
         _with_emphasis(marker, text) for marker in sorted([*markers, *_footnotes(outside, sources, markers)])
     ]
@@ -96,6 +113,12 @@ def file_cited_in(text: str) -> str:
     """The first bracket that holds a file's name, if there is one."""
     brackets = _BRACKETS.finditer(_without_code(text)) if "[" in text else ()
     return next((found[0] for found in brackets if _FILE.match(found["inside"] or "")), "")
+
+
+def unreadable_marker_in(text: str) -> str:
+    """The first whose number cannot be matched to a source, if there is one."""
+    found = _UNKNOWN_NUMBERING.search(text)
+    return found[0] if found else ""
 
 
 def _footnotes(text: str, sources: Sources, others: Sequence[Marker]) -> list[Marker]:
@@ -158,15 +181,20 @@ def _is_text(found: re.Match[str]) -> bool:
 
 
 def _link(found: re.Match[str], sources: Sources) -> list[Marker]:
-    """A link to anything else is text."""
+    """A link to anything else is text, unless it stands as a citation does, and the sources have addresses."""
     text, start = found["text"].strip("[]"), found.start()
     if found.string[start - 1 : start] == "!":
         return []
     by_address = sources.named(found["address"])
     by_text = _cited(text, sources) if _RANGE.search(text) or not by_address else ()
+    is_only_a_mark = (
+        found["round"]
+        or re.fullmatch(rf"{_ANY_LABEL}?[\W\d_]*|link", text, re.IGNORECASE)
+        or _ON_A_SOURCE_LINE.search(found.string, max(start - 1000, 0), start)
+    )
     if not by_address and not by_text:
-        return []
-    is_only_a_mark = found["round"] or re.fullmatch(rf"{_ANY_LABEL}?[\W\d_]*|link", text, re.IGNORECASE)
+        is_invented = is_only_a_mark and sources.have_addresses
+        return [Marker(*found.span(), (found["address"],))] if is_invented else []
     words = "" if is_only_a_mark or _FILE.fullmatch(text) else found["text"]
     return [Marker(*found.span(), (by_address,) if by_address else by_text, words)]
 
@@ -212,6 +240,6 @@ def _entry(entry: re.Match[str], label: str, sources: Sources) -> Iterator[tuple
     elif (
         entry["rest"]
         and sources.have_names
-        and (_FILE.fullmatch(entry["rest"]) or (label and ":" in written))
+        and (_FILE.fullmatch(entry["rest"]) or (label and ":" in written) or sources.look_like(written))
     ):
         yield written

@@ -12,7 +12,7 @@ from assay.progress import log
 from assay.records import Answer, Implied, ItemId, Passage, Ranking, Sentence, Topic, is_blank
 from assay.rubrics import Rubric
 from assay.text.cited import Source, cited_sentences, uncited_sentences, without_source_list
-from assay.text.markers import file_cited_in
+from assay.text.markers import file_cited_in, unreadable_marker_in
 from assay.wording import all_of, counted, some
 
 _SOURCE_LINE = re.compile(r"^\[(\d{1,4})\]:?[ \t]+(\S.*)$", re.MULTILINE)
@@ -224,6 +224,11 @@ def _marked_sentences(row: Row, text: str, sources: Sequence[Source]) -> list[Se
         log.warning(
             f"{row.place}: {file} stays as text, since the contexts have no names. "
             'Write each as {"source": FILE, "text": TEXT}.'
+        )
+    if unreadable := unreadable_marker_in(text):
+        log.warning(
+            f"{row.place}: {unreadable} stays as text, since it does not say which context it means. "
+            "Write such markers as [1], counting the contexts from 1."
         )
     if sources or row.has("references", *CONTEXTS):
         return sentences
