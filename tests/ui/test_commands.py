@@ -47,6 +47,8 @@ def test_label_gives_the_same_rows_back(assay):
     assert [row["label"] for row in labelled] == [2, 0, 0, None]
     assert [bool(row["error"]) for row in labelled] == [False, False, False, True]
     assert (len(labelled[0]["probabilities"]), labelled[3]["probabilities"]) == (3, None)
+    keyed = write("keyed.jsonl", [{"question": "What is 6 times 7?", "key": "42", "answer": "42"}])
+    assert rows(assay("label", "grade", keyed).out)[0]["label"] == 5
     assert "items.jsonl:1: there is no `question`" in assay("label", "relevance", "items.jsonl", status=2).err
 
 

@@ -2,12 +2,12 @@
 
 from pathlib import Path
 
-from assay.data.formats.row import Row, column_name
+from assay.data.formats.row import CONTEXTS, KEY, Row, column_name
 from assay.data.formats.tabular import Table
 from assay.records import Fields
 from assay.rubrics import Rubric
 
-_LISTS = ("references", "passages")
+_LISTS = {"references": KEY, "passages": CONTEXTS}  # each with its names in a table of answers
 _TEXTS = {
     "question", "answer", "sentence", "passage", "nugget", "first", "second", "statement", "other",
     "domain", "criterion", "title", "in_context",
@@ -26,7 +26,7 @@ def item_rows(path: Path, rubric: Rubric) -> list[Row]:
 def item_fields(row: Row, rubric: Rubric) -> Fields:
     fields: dict[str, object] = {}
     for name in rubric.all_fields:
-        names = [column_name(name)]
+        names = [column_name(name), *_LISTS.get(name, ())]
         if name in rubric.optional and not row.find(names)[1]:
             continue
         row.require(names)

@@ -25,7 +25,7 @@ function showTopic() {
     topic.nuggets.length ? nuggetMatrix(topic)
       : topic.answers.some(Boolean) && !topic.keys.length && element("p", { className: "quiet" }, "This topic has no nuggets, so it has no nugget score."),
     pool.length > 0 && element("details", {},
-      element("summary", {}, `The pool: ${pool.length} passages and their relevance`), passageList(pool))));
+      element("summary", {}, `The pool's passages and their relevance (${pool.length})`), passageList(pool))));
 }
 
 function nuggetMatrix(topic) {

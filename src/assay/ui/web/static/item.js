@@ -1,7 +1,7 @@
 // An item and its rubric's labels, as every judging screen shows them.
 import { element, key, titled } from "./dom.js";
 
-const NAMES = { references: "Key", first: "First answer", second: "Second answer", open: "Open question" };
+const NAMES = { references: "Key", first: "First answer", second: "Second answer", open: "Open question", in_context: "Read in its context" };
 
 export function fieldViews(fields, evidence = "") {
   const view = (name) => element(`div.text.${["question", "references", "domain", "open"].includes(name) ? name : "long"}`, {},
