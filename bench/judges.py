@@ -54,7 +54,7 @@ def tricks():
 
 
 def conversations():
-    """People wrote or mended these answers to follow the passages, so a flag is nearly always a false alarm."""
+    """People wrote or mended these answers to follow the passages, so few should be flagged."""
     from assay.judges.local import LocalJudge
     from assay.judges.local.concluding import declines
     from assay.rubrics import load_rubric

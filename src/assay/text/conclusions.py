@@ -8,12 +8,13 @@ from assay.text.reading import as_prose, segments
 
 _NAMED = r"(?:(?:final|correct|right|best|short) )?"
 _LABEL = re.compile(
-    rf"(?:^|(?<=[.!?] ))[#*_>\- \t]*(?:(?:my|the) )?{_NAMED}answers?[*_ ]*(?::|$)[*_]*"
+    rf"(?:^|(?<=[.!?] ))[#*_>\- \t]*(?:(?:my|the) )?{_NAMED}(?:answers?|correction)[*_ ]*(?::|$)[*_]*"
     rf"|\b(?:the|my) {_NAMED}(?:answer|option|choice)s? (?:is|are)\b[*_ ]*:?"
     r"|^####(?= +[^\n]*\d[^\n]*\s*\Z)",
     re.IGNORECASE | re.MULTILINE,
 )
 _BOX = re.compile(r"\\(?:boxed|fbox)\s*\{")
+_BOX_END = re.compile(r"\A\s*(?:\$+|\\[)\]])")
 _TAG = re.compile(r"<answer>(.*?)</answer>", re.IGNORECASE | re.DOTALL)
 
 
@@ -53,20 +54,24 @@ def _first_statement(text: str) -> str:
 def _boxed(response: str) -> Iterator[tuple[int, Conclusion]]:
     """Several boxes in one sentence are the parts of one answer."""
     boxes = [
-        (box.start(), content) for box in _BOX.finditer(response) if (content := _braced(response, box.end()))
+        (box.start(), content)
+        for box in _BOX.finditer(response)
+        if (content := response[box.end() : _closing(response, box.start())].strip())
     ]
     if boxes:
         line = response.rfind("\n", 0, boxes[-1][0])
         together = [content for start, content in boxes if start > line]
         between = response[min(start for start, _ in boxes if start > line) : boxes[-1][0]]
         stated = ", ".join(f"${one}$" for one in together[-1 if re.search(r"[.!?] ", between) else 0 :])
-        yield boxes[-1][0], Conclusion(stated, stated)
+        rest = _BOX_END.sub("", response[_closing(response, boxes[-1][0]) + 1 :])
+        yield boxes[-1][0], Conclusion(stated, stated + rest if re.search(r"[^\W\d]{3}", rest) else stated)
 
 
-def _braced(text: str, start: int) -> str:
-    depth = 1
+def _closing(text: str, start: int) -> int:
+    """Where the first brace from `start` on is closed; `start`, if it never is."""
+    depth = 0
     for at, character in enumerate(text[start : start + 1000], start):
         depth += {"{": 1, "}": -1}.get(character, 0)
-        if not depth:
-            return text[start:at].strip()
-    return ""
+        if character == "}" and not depth:
+            return at
+    return start

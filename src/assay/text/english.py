@@ -24,6 +24,15 @@ DENIAL = re.compile(
     re.IGNORECASE,
 )
 
+RISE = re.compile(
+    r"\b(?:rose|ris(?:e[ns]?|ing)|gr[eo]w(?:n|s|th)?|increas\w+|gain(?:ed|s)?|climbed|jumped|up(?! to))\b",
+    re.IGNORECASE,
+)
+FALL = re.compile(
+    r"\b(?:fell|fall(?:en|s|ing)?|shr[aiu]nk|de(?:creas|clin)\w+|drop(?:ped|s)?|los[st]|reduc\w+|down)\b",
+    re.IGNORECASE,
+)
+
 CLAUSE_END = re.compile(r"[,;:()—] |\b(?:but|while|whereas|although|because)\b")
 # Between the things that a key says, any of which an answer may give alone.
 POINT_END = re.compile(r"[.;,] | (?:and|because|so|but|which) ")

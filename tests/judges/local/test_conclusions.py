@@ -66,11 +66,66 @@ def test_the_last_mark_gives_the_conclusion(response, stated):
         ("Which port is it?", "5432", "~~1433~~ 5432", "~~5432~~ 1433"),
         ("How many cells?", "10^14", "10<sup>14</sup>", "1014"),
         ("How many cells?", "10^14", "10**14", "10**13"),
+        ("When did he die?", "44 BC", "In 44 B.C.E.", "In AD 44."),
+        ("When did it erupt?", "79 AD", "79", "79 BC"),
+        ("What is its latitude?", "34° S", "34 degrees south", "34° N"),
+        ("When does it close?", "5 pm", "17:00", "5 am"),
+        ("When does it close?", "5 pm", "At 5:00 p.m.", "At 5:30 p.m."),
+        ("What is the bond length?", "74 pm", "0.074 nm", "74 nm"),
+        ("What was the change in margin?", "-2.5%", "It fell by 2.5%.", "It rose by 2.5%."),
+        ("How fast is the line?", "100 Mb/s", "100 megabits per second", "100 megabytes per second"),
+        ("What does it cost?", "$20 per month", "$20/mo", "$20/wk"),
+        ("Where is the vertex?", "(2, -3)", "x = 2, y = -3", "x = -3, y = 2"),
+        (
+            "How did sales change?",
+            "An increase of $4.2 million",
+            "They grew by $4,200,000.",
+            "They grew by $420,000.",
+        ),
+        (
+            "How many legs has it?",
+            "8",
+            "The answer is 6.\n\nCorrection: it has 8 legs.",
+            "The answer is 8.\n\nCorrection: it has 6 legs.",
+        ),
+        (GASES, "A", "A. Neon", "A. Nitrogen"),
     ],
 )
 def test_only_the_answer_that_comes_to_the_key_gets_a_5(question, key, right, wrong):
     labels = grade(*({"question": question, "references": [key], "answer": one} for one in (right, wrong)))
     assert [label.value == 5 for label in labels] == [True, False]
+
+
+@pytest.mark.parametrize(
+    ("question", "key", "settled", "unsettled"),
+    [
+        ("How many legs has a spider?", "8", "8 legs", "8 pairs"),
+        (
+            "How many legs has a spider?",
+            "8",
+            r"So it has \boxed{8} legs.",
+            r"\boxed{8} is incorrect; it has 6.",
+        ),
+        ("How many legs has a spider?", "8", "The answer is 8.", "Some say the answer is 8, but it has 6."),
+        (
+            "How many are left?",
+            "12",
+            "\\boxed{12}\n\nI hope that helps!",
+            "\\boxed{12}\n\nHmm, no. 36 are left.",
+        ),
+        ("When did he die?", "44 BC", "44 BC", "44"),
+        ("What is the wavelength?", "5 pm", "5 pm", "5 nm"),
+        (
+            "Is it safe for children?",
+            "No",
+            "No, it is not safe for children.",
+            "No, it is safe for children.",
+        ),
+    ],
+)
+def test_a_5_is_settled_only_if_nothing_in_the_answer_speaks_against_it(question, key, settled, unsettled):
+    labels = grade(*({"question": question, "references": [key], "answer": a} for a in (settled, unsettled)))
+    assert [label.value == 5 and not label.review for label in labels] == [True, False]
 
 
 @pytest.mark.parametrize("answer", ["9^9^9^9", "(" * 500 + "2" + ")" * 500, "99999999!", r"\frac{1}{0}"])

@@ -106,3 +106,10 @@ def test_only_claims_can_be_hallucinations(answer, label):
 def test_a_figure_may_follow_from_those_of_the_passages(answer, label):
     passage = "The first phase of the bridge cost $480 million. The second phase cost $250 million."
     assert judged("hallucination", {"answer": answer, "passages": [passage]})[0].value == label
+
+
+def test_a_cell_may_decline():
+    table = "| Visitor | Price |\n|---|---|\n| Adult | £12 |\n| Student | {} |"
+    item = {"question": "What do tickets cost?", "passages": ["Tickets cost £12 for adults."]}
+    answers = [item | {"answer": table.format(cell)} for cell in ("Not specified", "Not charged", "£8")]
+    assert [label.value for label in judged("hallucination", *answers)] == [0, 1, 1]

@@ -1,11 +1,13 @@
 """What the checker is given to read, for each kind of item. Its training is made by the same functions."""
 
+import math
 import re
 from collections.abc import Sequence
+from itertools import product
 from typing import NamedTuple
 
 from assay.judges.local.evidence import Piece, Room, evidence_for, excerpt, pieces_of
-from assay.judges.local.workings import workings
+from assay.judges.local.workings import figures_in, without_powers, workings
 from assay.text.reading import as_prose, read, statements_in
 
 FRAGMENT = 4  # words; so few say something only together with their question
@@ -30,6 +32,8 @@ def checks(claims: Sequence[tuple[str, Sequence[str]]], room: Room) -> list[Chec
         worked = workings(claim, evidence.premise)
         signals = evidence.signals | {"figure_unexplained": float(worked.unexplained > 0)}
         premise = " ".join([evidence.premise, *worked.sentences])
+        if worked.unexplained:
+            premise, claim = without_powers(premise), without_powers(claim)
         found.append(Check(signals, evidence.quote, premise, _cased_as_in(premise, claim)))
     return found
 
@@ -43,6 +47,15 @@ def _cased_as_in(premise: str, claim: str) -> str:
         return other if other in held and found[0] not in held else found[0]
 
     return _LONG_WORD.sub(respelled, claim)
+
+
+def _figures_as_in(answer: str, key: str) -> str:
+    """The checker cannot tell that 4.2 million is 4,200,000."""
+    for figure, given in product(figures_in(key), figures_in(answer)):
+        is_same = figure.quantity.unit == given.quantity.unit and math.isclose(figure.value, given.value)
+        if is_same and key.count(figure.text) == 1 and all(re.match(r"\d", f.text) for f in (figure, given)):
+            key = key.replace(figure.text, given.text)
+    return key
 
 
 def as_claim(text: str) -> str:
@@ -82,7 +95,7 @@ def grading_pair(question: str, key: str, answer: str) -> tuple[str, str]:
         said = excerpt(statements, wanted, range(last, 0, -1), Room(ANSWER_WORDS))
     return (
         f"Question: {asked(question)} Answer: {said}",
-        f"The answer is: {_cased_as_in(said, as_claim(key))}",
+        f"The answer is: {_figures_as_in(said, _cased_as_in(said, as_claim(key)))}",
     )
 
 

@@ -28,7 +28,8 @@ def by_exact_key(question: str, key: str, conclusion: Conclusion) -> Match | Non
         return _by_explained_key(question, explained[1], explained[2], conclusion)
     marked = exact.check(question, key, conclusion.stated) if conclusion.stated else None
     is_marked = bool(marked and marked.grade)
-    match = marked if is_marked else exact.check(question, key, as_written(conclusion.onward))
+    onward = exact.check(question, key, as_written(conclusion.onward))
+    match = _beside_the_rest(marked, onward) if marked and is_marked else onward
     match exact.parts_of(question, key):
         case [YesOrNo() as part] if not match:
             return _by_meaning(question, part.text, [part.opposite], conclusion.onward)
@@ -38,7 +39,8 @@ def by_exact_key(question: str, key: str, conclusion: Conclusion) -> Match | Non
         return match
     if not match.mention:
         return _by_parts(question, key, match, conclusion.onward)
-    if is_marked and (match.grade != CORRECT or len(pieces_of(conclusion.onward)) == 1):
+    has_rivals = bool(onward and onward.sure < SURE)
+    if is_marked and (match.grade != CORRECT or (len(pieces_of(conclusion.onward)) == 1 and not has_rivals)):
         return match
     [chance] = _comes_to(question, [key if match.mention in key else match.mention], conclusion.onward)
     if match.grade != CORRECT:
@@ -46,7 +48,17 @@ def by_exact_key(question: str, key: str, conclusion: Conclusion) -> Match | Non
         return Match(CORRECT, reason, UNSURE) if chance >= SETTLES else match
     if chance < REJECTS and not is_marked:
         return Match(WRONG, f"It mentions {said(match.mention)}, but does not give it as its answer.", UNSURE)
-    return match if chance >= (LEANS if is_marked else SETTLES) else match._replace(sure=UNSURE)
+    return (
+        match
+        if chance >= (LEANS if is_marked and not has_rivals else SETTLES)
+        else match._replace(sure=UNSURE)
+    )
+
+
+def _beside_the_rest(marked: Match, onward: Match | None) -> Match:
+    """A marked answer decides, but is not settled if what follows it comes to something else."""
+    is_disputed = onward and onward.grade and (onward.grade == CORRECT) != (marked.grade == CORRECT)
+    return marked._replace(sure=UNSURE) if is_disputed else marked
 
 
 def _is_bare(question: str, key: str, match: Match, answer: str) -> bool:

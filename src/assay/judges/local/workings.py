@@ -6,10 +6,12 @@ Whether a sum is the one that the claim speaks of is left to the checker, which 
 import math
 import re
 from collections.abc import Iterator, Sequence
+from decimal import Decimal
 from functools import lru_cache
 from itertools import chain, combinations, permutations
 from typing import NamedTuple
 
+from assay.text.english import FALL, RISE
 from assay.text.science.notation import plain
 from assay.text.science.quantities import Quantity, in_unit, quantities
 
@@ -18,7 +20,10 @@ LOOSEST = 0.05  # rounding moves a figure by no more than this share of it
 PERCENT, MINUTES = (("percent", 1),), (("minute", 1),)
 
 _DIGITS = re.compile(r"\d+(?:[.,]\d+)*(?: (?:thousand|million|billion|trillion))?")
-_YEAR = re.compile(r"(?:1[5-9]|20)\d\d")
+_YEAR = re.compile(r"(?<![\d.,])(?:1[5-9]|20)\d\d(?!\d)")
+_PHRASE = re.compile(r"(?:(?!\. |[,;] (?:and|but|from|up|down) |; | (?:and|against|versus|vs) ).)+")
+_POWER = re.compile(r"\b10(?:\^|\*\*)(-?\d\d?)\b")
+_HAS_FIGURE = re.compile(r"\d|\b(?:thousand|[mb]illion|trillion)\b")
 _DECADE = re.compile(r"\b(1[5-9]\d|20\d)0['’]?s\b")
 _FRACTION = re.compile(r"\b(?:half|(?:third|quarter|fifth|tenth)s?)\b", re.IGNORECASE)
 _TWELVE_HOURS = re.compile(r"\b(1[0-2]|0?\d)(?::(\d\d))? ?([ap])\.?m\b", re.IGNORECASE)
@@ -28,6 +33,7 @@ _TIME = re.compile(r"\b(\d\d?):(\d\d?)\b(?! ?[ap]\.?m\b)", re.IGNORECASE)
 class Figure(NamedTuple):
     text: str
     quantity: Quantity
+    year: str = ""  # that it is for, if its phrase names one
 
     @property
     def value(self) -> float:
@@ -40,28 +46,43 @@ class Workings(NamedTuple):
 
 
 def workings(claim: str, evidence: str) -> Workings:
-    if not re.search(r"\d", claim) and not _FRACTION.search(claim):
+    if not _HAS_FIGURE.search(claim) and not _FRACTION.search(claim):
         return Workings()
     given = figures_in(evidence)
     sentences = [*_times(claim, evidence), *_decades(claim, evidence)]
+    way = bool(RISE.search(claim)) - bool(FALL.search(claim))
     claimed = figures_in(_DECADE.sub("", _TWELVE_HOURS.sub("", claim)))
-    unexplained = sum(decade not in evidence for decade in _DECADE.findall(claim))
+    unexplained = sum(not re.search(rf"\b{decade}\d(?!\d)", evidence) for decade in _DECADE.findall(claim))
     for figure in claimed:
         if any(_is_written_alike(figure, other) for other in given):
             continue
         others = [other for other in claimed if other != figure]
-        if sentence := next(chain(_explanations(figure, given, others), _durations(figure, evidence)), ""):
+        found = chain(_explanations(figure, given, others, way), _durations(figure, evidence))
+        if sentence := next(found, ""):
             sentences.append(sentence)
         else:
             unexplained += bool(re.search(r"\d", figure.text))
     return Workings(tuple(dict.fromkeys(sentences)), unexplained)
 
 
+def without_powers(text: str) -> str:
+    """The checker takes `10^12` for 1012, or for 12."""
+    return _POWER.sub(lambda power: f"{Decimal(10) ** int(power[1]):,f}", text)
+
+
 @lru_cache(maxsize=1024)
 def figures_in(text: str) -> tuple[Figure, ...]:
     text = plain(text)
-    distinct = {(q.value, q.unit): Figure(text[q.start : q.end], q) for q in quantities(text)}
+    distinct = {
+        (q.value, q.unit): Figure(text[q.start : q.end], q, _year_at(text, q.start)) for q in quantities(text)
+    }
     return tuple(distinct.values())
+
+
+def _year_at(text: str, place: int) -> str:
+    phrase = next((found[0] for found in _PHRASE.finditer(text) if found.end() > place), "")
+    years: list[str] = _YEAR.findall(phrase)
+    return years[0] if len(years) == 1 else ""
 
 
 def _is_written_alike(figure: Figure, other: Figure) -> bool:
@@ -93,8 +114,10 @@ def _durations(figure: Figure, evidence: str) -> Iterator[str]:
             yield f"From {start[0]} to {end[0]} is {figure.text}."
 
 
-def _explanations(figure: Figure, given: Sequence[Figure], claimed: Sequence[Figure]) -> Iterator[str]:
-    """The simplest first."""
+def _explanations(
+    figure: Figure, given: Sequence[Figure], claimed: Sequence[Figure], way: int
+) -> Iterator[str]:
+    """The simplest first. `way` is 1 where the claim speaks of a rise, and -1 where of a fall."""
     is_year = _YEAR.fullmatch(figure.text)
     is_fraction = _FRACTION.search(figure.text) and not figure.quantity.unit and figure.value < 1
     if is_fraction:
@@ -112,8 +135,8 @@ def _explanations(figure: Figure, given: Sequence[Figure], claimed: Sequence[Fig
     amounts = [one for one in given if not _YEAR.fullmatch(one.text) and one.value]
     years = [one for one in given if _YEAR.fullmatch(one.text)]
     if len(amounts) <= MOST_FIGURES:
-        results = _shares(amounts) if figure.quantity.unit == PERCENT else _products(amounts, claimed)
-        for value, working in (*_sums(amounts, figure), *results):
+        results = _shares(amounts, way) if figure.quantity.unit == PERCENT else _products(amounts, claimed)
+        for value, working in (*_sums(amounts, figure, way), *results):
             if _rounds_to(value, figure, least_digits=2):
                 yield f"{working} {figure.text}."
     for first, second in combinations(years[:MOST_FIGURES], 2):
@@ -121,28 +144,41 @@ def _explanations(figure: Figure, given: Sequence[Figure], claimed: Sequence[Fig
             yield f"The time between {first.text} and {second.text} is {figure.text}."
 
 
-def _sums(amounts: Sequence[Figure], wanted: Figure) -> Iterator[tuple[float, str]]:
+def _sums(amounts: Sequence[Figure], wanted: Figure, way: int) -> Iterator[tuple[float, str]]:
     for unit in dict.fromkeys(one.quantity.unit for one in amounts):
         if wanted.quantity.unit and unit != wanted.quantity.unit:
             continue
         alike = [one for one in amounts if one.quantity.unit == unit]
         for first, second in combinations(alike, 2):
-            yield abs(first.value - second.value), f"The difference between {first.text} and {second.text} is"
+            gap, change = abs(first.value - second.value), _change_in_time(first, second)
+            if not (way and change):
+                yield gap, f"The difference between {first.text} and {second.text} is"
+            elif way == change:
+                yield gap, _from_to(*sorted((first, second), key=lambda one: one.year))
         for count in dict.fromkeys((2, 3, len(alike))):
             for parts in combinations(alike, max(count, 2)):
                 listed, total = " and ".join(part.text for part in parts), sum(part.value for part in parts)
                 yield total, f"The total of {listed} is"
 
 
-def _shares(amounts: Sequence[Figure]) -> Iterator[tuple[float, str]]:
+def _shares(amounts: Sequence[Figure], way: int) -> Iterator[tuple[float, str]]:
     for first, second in permutations(amounts, 2):
         if first.quantity.unit == second.quantity.unit != PERCENT:
-            way = "rise" if second.value > first.value else "fall"
-            yield (
-                abs(second.value / first.value - 1) * 100,
-                f"From {first.text} to {second.text} is a {way} of",
-            )
+            change = _change_in_time(first, second)
+            if not (way and change) or (way == change and first.year < second.year):
+                yield abs(second.value / first.value - 1) * 100, _from_to(first, second)
             yield first.value / second.value * 100, f"{first.text} as a share of {second.text} is"
+
+
+def _change_in_time(one: Figure, other: Figure) -> int:
+    """1 for a rise, -1 for a fall, and 0 unless they are for two years. Reports often give the later year first."""
+    if not (one.year and other.year) or one.year == other.year:
+        return 0
+    return 1 if (one.year < other.year) == (one.value < other.value) else -1
+
+
+def _from_to(first: Figure, second: Figure) -> str:
+    return f"From {first.text} to {second.text} is a {'rise' if second.value > first.value else 'fall'} of"
 
 
 def _products(amounts: Sequence[Figure], claimed: Sequence[Figure]) -> Iterator[tuple[float, str]]:

@@ -51,6 +51,8 @@ def quantities(text: str) -> list[Quantity]:
         if number.start in named or (found and number.start < found[-1].end):
             continue
         unit, end = read_unit(text, number.end)
+        if unit == (("picometer", 1),) and number.is_whole and number.value <= 12:  # more likely an hour
+            unit, end = (), number.end
         if not unit and re.compile(r"'?[^\W\d_]").match(text, end):  # 1930s, 5th, 3D
             continue
         before = text[max(number.start - 80, found[-1].end if found else 0) : number.start]

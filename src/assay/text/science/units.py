@@ -19,13 +19,14 @@ _WORDS = STOP_WORDS - {"s"} | set(
     re.findall(
         r"\w+",
         """count point turn particle molecule hand rod chain link bag cup dot line perch quarter peak pin pixel
-        cycle revolution atom electron proton neutron mass no not up down e x pm st nd rd th ct cable pace
+        cycle revolution atom electron proton neutron mass no not up down e x st nd rd th ct cable pace
         part gamma alpha dash shake fifth shot firkin barrel stere grade rad pi mile_per character""",
     )
 ) - {"rad"}
 _SPELLINGS = {
     "%": "percent", "per cent": "percent", "percentage": "percent", "pct": "percent", "y": "year", "yrs": "year",
-    "hrs": "hour", "°": "degree", "°c": "degC", "° c": "degC", "°f": "degF", "° f": "degF", "°k": "kelvin",
+    "hrs": "hour", "mo": "month", "mos": "month", "wk": "week", "wks": "week",
+    "°": "degree", "°c": "degC", "° c": "degC", "°f": "degF", "° f": "degF", "°k": "kelvin",
     "degrees c": "degC", "degrees f": "degF", "degrees celsius": "degC", "degrees centigrade": "degC",
     "degrees fahrenheit": "degF", "degrees kelvin": "kelvin", "parts per million": "ppm", "sec": "second",
     "atomic mass units": "amu", "electronvolt": "eV", "electronvolts": "eV", "rem": "rem", "mrem": "millirem",
@@ -77,8 +78,7 @@ def convert(value: float, unit: Unit, to: Unit) -> float | None:
 
     if unit == to:
         return value
-    # A bare C or F beside a temperature is no coulomb or farad.
-    for source, target in ((unit, to), (_as_temperature(unit), _as_temperature(to))):
+    for source, target in ((unit, to), (_in_everyday_sense(unit), _in_everyday_sense(to))):
         try:
             with np.errstate(all="ignore"):  # decibels overflow
                 return float(registry().Quantity(value, _container(source)).to(_container(target)).magnitude)
@@ -87,9 +87,10 @@ def convert(value: float, unit: Unit, to: Unit) -> float | None:
     return None
 
 
-def _as_temperature(unit: Unit) -> Unit:
+def _in_everyday_sense(unit: Unit) -> Unit:
+    """A bare C or F beside a temperature is no coulomb or farad, and Mb beside bits is no megabarn."""
     names = {"coulomb": "degree_Celsius", "farad": "degree_Fahrenheit"}
-    return tuple((names.get(name, name), power) for name, power in unit)
+    return tuple((names.get(name, name.replace("barn", "bit")), power) for name, power in unit)
 
 
 def _container(unit: Unit) -> Any:

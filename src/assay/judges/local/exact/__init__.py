@@ -8,11 +8,11 @@ from assay.judges.local.exact.amounts import Amount, amounts_in
 from assay.judges.local.exact.choices import Choice, Letters, YesOrNo
 from assay.judges.local.exact.match import CORRECT, PARTLY, SURE, UNSURE, WRONG, Match, pieces, said
 from assay.judges.local.exact.names import Formula, Phrase, Substance
-from assay.judges.local.exact.numbered import Date, Numbered
+from assay.judges.local.exact.numbered import Date, Hour, Numbered
 from assay.text.responses import asks_for_several
 from assay.text.science.notation import plain
 
-Part = Amount | Substance | Date | Numbered | Formula | YesOrNo | Choice | Letters | Phrase
+Part = Amount | Substance | Date | Hour | Numbered | Formula | YesOrNo | Choice | Letters | Phrase
 
 _CLAUSE = re.compile(r"\b(?:is|are|was|were|has|have|be|can|will|would|because|if|when|they|it|not)\b", re.I)
 _CURRENCIES = {
@@ -85,7 +85,7 @@ def check(question: str, key: str, answer: str) -> Match | None:
 
 
 def _exact(question: str, key: str) -> Sequence[Part]:
-    named = (kind.of(question, key) for kind in (Letters, YesOrNo, Substance, Choice))
+    named = (kind.of(question, key) for kind in (Letters, YesOrNo, Substance, Choice, Hour))
     if (
         part := next(filter(None, named), None)
         or Date.of(key)

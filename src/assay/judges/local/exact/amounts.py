@@ -17,6 +17,7 @@ from assay.judges.local.exact.match import (
     is_denied,
     said,
 )
+from assay.judges.local.exact.sides import side_in, signed
 from assay.text.english import MULTIPLES
 from assay.text.science.quantities import Quantity, agrees, asked_unit, in_unit, quantities
 from assay.text.science.units import Unit
@@ -70,12 +71,15 @@ class Amount(NamedTuple):
     def _with_mention(self, answer: str) -> Match:
         if self.quantity.value == 0 and not self.quantity.unit:
             answer = _NONE.sub("0", answer)
-        equal = [q for q in quantities(answer) if self._equals(q) and not self._is_unconverted(q)]
+        equal = [q for q in self._given(answer) if self._equals(q) and not self._is_unconverted(q)]
         return self._found(answer)._replace(mention=answer[equal[-1].start : equal[-1].end] if equal else "")
+
+    def _given(self, answer: str) -> list[Quantity]:
+        return [signed(answer, q) if self.quantity.value < 0 else q for q in quantities(answer)]
 
     def _found(self, answer: str) -> Match:
         key = self.quantity
-        given = [q for q in quantities(answer) if not _is_working(answer, q) and not self._is_unconverted(q)]
+        given = [q for q in self._given(answer) if not _is_working(answer, q) and not self._is_unconverted(q)]
         offered = self._about_it([q for q in given if not is_denied(answer, q.start, q.end)])
         hits = [q for q in offered if self._equals(q)]
         restated = quantities(self.question)
@@ -96,7 +100,8 @@ class Amount(NamedTuple):
             if any(self._equals(q) and is_denied(answer, q.start, q.end) for q in given):
                 return Match(WRONG, f"It denies the key, {said(self.text)}.")
             if bare := next((q for q in offered if key.unit and not q.unit and self._has_digits(q)), None):
-                return Match(PARTLY, f"{quoted(bare)} is the key's number, but lacks its unit.", 0.7)
+                sure = UNSURE if re.match(r"\)? ?[\w/%]", answer[bare.end :]) else 0.7  # an unknown unit?
+                return Match(PARTLY, f"{quoted(bare)} is the key's number, but lacks its unit.", sure)
             is_try = other in offered and (self._is_comparable(other) or len(answer.split()) <= 6)
             return Match(WRONG if is_try else None, f"{quoted(other)} is not the key's {said(self.text)}.")
         hit = hits[-1]
@@ -115,7 +120,21 @@ class Amount(NamedTuple):
             )
         if rivals and rivals[0].start < hits[0].start and rivals[-1].start > hit.start:
             return Match(PARTLY, f"{quoted(hit)} equals the key, but stands among other values.", UNSURE)
-        return Match(CORRECT, f"{quoted(hit)} equals the key's {said(self.text)}.", 0.8 if rivals else SURE)
+        wanted, side = side_in(self.text), side_in(answer[max(hit.start - 5, 0) : hit.end + 12])
+        if wanted and side and wanted != side:
+            return Match(WRONG, f"It gives {quoted(hit)} {side}, and the key is {said(self.text)}.")
+        # A year with no era is AD. Any other side that only one of them names leaves the matter open.
+        is_open = (wanted or "AD") != (side or "AD") or self._counts_something_else(hit)
+        sure = UNSURE if is_open else 0.8 if rivals else SURE
+        return Match(CORRECT, f"{quoted(hit)} equals the key's {said(self.text)}.", sure)
+
+    def _counts_something_else(self, given: Quantity) -> bool:
+        """Of legs, "8 pairs" are not 8, and "8 limbs" may be. In a longer answer, the checker reads which it is."""
+        if self.quantity.noun and given.unit and self.quantity.noun[0] not in terms(self.around):
+            return True  # the key may have a unit that we do not know
+        is_count = _HOW_MANY.search(self.question) and len(self.around.split()) <= 3
+        known = {*terms(f"{self.question} {self.text}"), *_PADDING}
+        return bool(is_count and given.noun and known.isdisjoint(given.noun))
 
     @property
     def _asked_bound(self) -> int:

@@ -7,6 +7,7 @@ from typing import NamedTuple
 from assay.judges.local.exact.match import (
     CORRECT,
     PARTLY,
+    SURE,
     UNSURE,
     WRONG,
     Match,
@@ -15,6 +16,7 @@ from assay.judges.local.exact.match import (
     said,
 )
 from assay.judges.local.exact.names import CHEMICAL, places
+from assay.text.english import DENIAL
 from assay.text.responses import options_in
 from assay.text.terms import stem, terms
 
@@ -22,6 +24,7 @@ BRIEF = 10  # words; so short an answer names only the options that it chooses
 
 # An "A" before a word is the article, and an "I" the pronoun.
 _LETTER = re.compile(r"(?<![\w°'-])(?:[B-HJ](?![\w+#'-])|[AI](?=[).,:]|$| (?:is|or|and)\b)|[a-j](?=\)))")
+_LISTED_LETTERS = re.compile(rf"(?:{_LETTER.pattern})(?:(?:,? (?:and|or|nor) |, )(?:{_LETTER.pattern}))*")
 _YES_OR_NO = re.compile(
     r"(?:^\W*|\b(?:is|or|and) )(yes|no|true|false)\b(?= ?[^\w\s-]| [-–]|\s*$|\n| (?:or|and|it|they|because)\b)",
     re.IGNORECASE,
@@ -35,10 +38,11 @@ _POLARITY = {"yes": True, "true": True, "no": False, "false": False}
 
 class YesOrNo(NamedTuple):
     text: str
+    question: str
 
     @classmethod
     def of(cls, question: str, key: str) -> "YesOrNo | None":
-        return cls(key) if key.lower() in _POLARITY and "symbol" not in question else None
+        return cls(key, question) if key.lower() in _POLARITY and "symbol" not in question else None
 
     @property
     def opposite(self) -> str:
@@ -50,9 +54,15 @@ class YesOrNo(NamedTuple):
         if not given:
             return None
         is_same = {_POLARITY[word] for word in given} == {_POLARITY[self.text.lower()]}
-        return Match(
-            CORRECT if is_same else WRONG, f"It says {' and '.join(given[:2])}; the key is {said(self.text)}."
-        )
+        reason = f"It says {' and '.join(given[:2])}; the key is {said(self.text)}."
+        is_at_odds = self._restates_it_as(not _POLARITY[given[0]], _YES_OR_NO.sub("", answer, count=1))
+        return Match(CORRECT if is_same else WRONG, reason, UNSURE if is_at_odds else SURE)
+
+    def _restates_it_as(self, polarity: bool, rest: str) -> bool:
+        """Whether it goes on in the question's own words, and so says yes or no once more."""
+        restated = set(terms(DENIAL.sub("", rest)))
+        is_affirmed = bool(DENIAL.search(rest)) == bool(DENIAL.search(self.question))
+        return len(restated) > 1 and restated <= set(terms(self.question)) and is_affirmed == polarity
 
 
 class Choice(NamedTuple):
@@ -123,13 +133,14 @@ class Letters(NamedTuple):
         alone = _letters_alone(answer.strip().rpartition("\n")[2])
         if alone and (not self.options or alone <= self.options.keys()):
             return self._held_to(alone)
-        named = {
-            found[0].upper() for found in _LETTER.finditer(answer) if not is_denied(answer, *found.span())
-        }
+        named = _letters_offered(answer)
         named = {letter for letter in named if letter in self.options or (not self.options and letter <= "F")}
         held = set(terms(answer))
-        named = named or {letter for letter, text in self.options.items() if held >= set(terms(text)) > set()}
+        in_words = {letter for letter, text in self.options.items() if held >= set(terms(text)) > set()}
         is_brief = len(answer.split()) <= BRIEF
+        if named and in_words and is_brief and named.isdisjoint(in_words) and not DENIAL.search(answer):
+            return Match(WRONG, "Its letter is of one option, and its words of another.", UNSURE)
+        named = named or in_words
         if named and (named == self.letters or is_brief or not self.options):
             match = self._held_to(named)
             return match if is_brief or named == self.letters else match._replace(sure=UNSURE)
@@ -140,6 +151,13 @@ class Letters(NamedTuple):
             return Match(CORRECT, f"It chooses the key, {self.text}.", mention=self.spelled_out)
         reason = f"It chooses {' and '.join(sorted(chosen))}; the key is {self.text}."
         return Match(PARTLY if chosen < self.letters else WRONG, reason)
+
+
+def _letters_offered(answer: str) -> set[str]:
+    """A denial holds for a whole list, as in "all except B and D"."""
+    lists = [listed.span() for listed in _LISTED_LETTERS.finditer(answer)]
+    denied = {at for span in lists if is_denied(answer, *span) for at in range(*span)}
+    return {letter[0].upper() for letter in _LETTER.finditer(answer) if letter.start() not in denied}
 
 
 def _letters_alone(text: str) -> frozenset[str]:

@@ -10,7 +10,7 @@ from functools import lru_cache
 from itertools import accumulate
 from typing import Any
 
-from assay.judges.local.exact.match import CORRECT, PARTLY, WRONG, Match, said
+from assay.judges.local.exact.match import CORRECT, PARTLY, UNSURE, WRONG, Match, said
 from assay.text.reading.parser import MATHEMATICS
 
 LONGEST, DEEPEST = 200, 8  # characters, and brackets within brackets
@@ -51,6 +51,8 @@ def compare(key: str, answer: str) -> Match | None:
     held = [any(_is_same(one, other) for other in answers) for one in keys]
     if all(held) and len(answers) <= len(keys):
         return Match(CORRECT, f"{said(given)} equals the key's {said(wanted)}.")
+    if len(answers) > 1 and any(_is_same(keys[0], point) for point in _values(f"({given})")):
+        return Match(CORRECT, f"{said(given)} are the coordinates of the key's {said(wanted)}.", UNSURE)
     if any(held) and len(answers) < len(keys):
         return Match(PARTLY, f"{said(given)} is only part of the key's {said(wanted)}.", 0.85)
     return Match(WRONG, f"{said(given)} is not the key's {said(wanted)}.", 0.9)

@@ -1,4 +1,4 @@
-"""Keys that are dates, or names with a number such as Charles II. Their words are alike whichever is meant."""
+"""Keys that are dates, times, or names with a number such as Charles II. Their words are alike whichever is meant."""
 
 import re
 from typing import NamedTuple
@@ -28,6 +28,10 @@ _DATES = [
     )
 ]
 _DIGITS = re.compile(r"\b(\d\d?)([./-])(\d\d?)\2(\d{4})\b")
+_TIME = re.compile(r"\b(?P<hour>[012]?\d)(?: ?(?P<half>[ap])\.?m|:(?P<minutes>[0-5]\d))\b", re.IGNORECASE)
+_ASKS_LENGTH = re.compile(
+    r"\b(?:(?:wave)?length|radius|diameter|distance|size|how (?:long|wide|far))\b", re.I
+)
 _ORDINALS = """first second third fourth fifth sixth seventh eighth ninth tenth eleventh twelfth thirteenth
 fourteenth fifteenth sixteenth seventeenth eighteenth nineteenth twentieth""".split()  # noqa: SIM905
 _UNITS = ("", "I", "II", "III", "IV", "V", "VI", "VII", "VIII", "IX")
@@ -74,6 +78,38 @@ class Date(NamedTuple):
                 if month <= 12
             ]
         return dates
+
+
+class Hour(NamedTuple):
+    """A full hour, by either clock. Times with minutes are in one notation already."""
+
+    text: str
+    hour: float
+
+    @classmethod
+    def of(cls, question: str, key: str) -> "Hour | None":
+        found = _TIME.fullmatch(key)
+        is_length = key.endswith(" pm") and _ASKS_LENGTH.search(question)  # in picometres
+        return cls(key, _hour_of(found)) if found and _hour_of(found) % 1 == 0 and not is_length else None
+
+    def find(self, answer: str) -> Match | None:
+        given = [found for found in _TIME.finditer(answer) if not is_denied(answer, *found.span())]
+        for found in given:
+            if _hour_of(found) == self.hour and not has_alternative(answer, *found.span()):
+                return Match(CORRECT, f"It gives the key's time, {said(self.text)}.", mention=found[0])
+        if not given:
+            return None
+        # "5:00" may be in the afternoon.
+        earlier = self.text if self.hour < 12 else given[0][0]
+        is_ambiguous = ":" in earlier and abs(_hour_of(given[0]) - self.hour) == 12
+        reason = f"{said(given[0][0])} is not the key's {said(self.text)}."
+        return Match(WRONG, reason, UNSURE if is_ambiguous else SURE)
+
+
+def _hour_of(found: re.Match[str]) -> float:
+    if found["minutes"]:
+        return int(found["hour"]) % 24 + int(found["minutes"]) / 60
+    return int(found["hour"]) % 12 + 12 * (found["half"] in "pP")
 
 
 class Numbered(NamedTuple):

@@ -73,7 +73,7 @@ def with_checker(features: Sequence[Features]) -> list[Features]:
     doubted = np.flatnonzero(chances[:, FULL] < BORNE_OUT)
     is_claim = np.ones(len(claims), bool)
     is_claim[doubted] = [
-        kind == "claim" for kind in kinds_of([claims[at].piece.statement.text for at in doubted])
+        kind == "claim" for kind in kinds_of([_in_words(claims[at].piece) for at in doubted])
     ]
     weighed, start = [], 0
     for item in features:
@@ -81,6 +81,14 @@ def with_checker(features: Sequence[Features]) -> list[Features]:
         weighed.append(_weighed([claims[at] for at in own], chances[own]))
         start += len(item.parts)
     return weighed
+
+
+def _in_words(piece: Piece) -> str:
+    """A cell as a sentence, by which "Price: Not stated" declines, and "Parking: Not included" claims."""
+    column, _, value = piece.statement.text.partition(": ")
+    return (
+        f"{column} is {value.lower()}." if piece.statement.kind == "cell" and value else piece.statement.text
+    )
 
 
 def _weighed(claims: list[Claim], chances: Array) -> Features:
