@@ -2,7 +2,7 @@
 
     python -m bench.judges [--only agreement|tricks|conversations|speed]... [--write]
 
-Agreement takes about 40 minutes, most of it for 0.1.0, and speed about 15.
+Agreement takes about two hours, most of it for 0.1.0 and `local:large`, and speed about 15.
 """
 
 import argparse
@@ -22,7 +22,8 @@ def baselines(name):
     if name.startswith("preference") or not (GOLD / f"{name}.jsonl.gz").exists():
         return "", ""
     measure = runpy.run_path(str(GOLD.parents[1] / "tools/agreement.py"))["measure"]
-    unseen = [row for row in rows_of(GOLD, name) if is_test_only(name) or is_held_out(row["topic"])]
+    is_whole = is_test_only(name) or name.startswith("relevance")  # no trained network reads for relevance
+    unseen = [row for row in rows_of(GOLD, name) if is_whole or is_held_out(row["topic"])]
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, f"{name}.jsonl.gz")
         path.parent.mkdir()

@@ -53,6 +53,16 @@ def mixture(gold: Path, folder: Path) -> dict[str, list[Example]]:
     return sources
 
 
+def thinned(sources: dict[str, list[Example]], share: float, spare_people: bool) -> dict[str, list[Example]]:
+    """A share of each source. With `spare_people`, people's examples all stay, and so do those of the kinds."""
+
+    def kept(name: str, examples: list[Example]) -> list[Example]:
+        is_spared = spare_people and (not name.startswith(GENERATED) or examples[0].head == "kind")
+        return examples if is_spared else Random(name).sample(examples, round(share * len(examples)))
+
+    return {name: kept(name, examples) for name, examples in sources.items()}
+
+
 def _supported(sources: dict[str, list[Example]]) -> list[tuple[str, str]]:
     """Premises and short claims. An answer with no fault may also hold courtesies, which share few of their words."""
     pairs = {

@@ -95,6 +95,17 @@ class Network:
         return functional.layer_norm(x, scale.shape, scale, bias, self.config["layer_norm_eps"])
 
 
+def averaged(runs: list[dict[str, Tensor]]) -> dict[str, Tensor]:
+    """The mean of several runs' changes. Low-rank ones are set side by side, so that their products add up."""
+
+    def mean(name: str, tensors: list[Tensor]) -> Tensor:
+        if name.endswith(".down"):
+            return torch.cat(tensors)
+        return (torch.cat(tensors, 1) if name.endswith(".up") else torch.stack(tensors).sum(0)) / len(runs)
+
+    return {name: mean(name, [run[name].detach() for run in runs]) for name in runs[0]}
+
+
 def _by_distance(products: Tensor, length: int) -> Tensor:
     """From a column for each distance to a column for each token: row i is shifted left by length - 1 - i."""
     flat = products.view(len(products), -1, length * (2 * length - 1))

@@ -48,14 +48,16 @@ def new_network(precision: torch.dtype) -> Network:
     return network
 
 
-def train(network: Network, sources: dict[str, list[Example]], checkpoint: Path) -> None:
+def train(
+    network: Network, sources: dict[str, list[Example]], checkpoint: Path, seed: int, rate: float = RATE
+) -> None:
     torch.set_num_threads(1)  # batches are small, so each has a core to itself
     # People differ from set to set in what they let pass. A bias for each takes that up, and is then thrown away.
     leniency = torch.zeros(len(sources), 4)
     is_by_people = torch.tensor([[not name.startswith(GENERATED)] for name in sources])
     learning = [tensor.requires_grad_() for tensor in (*network.trained.values(), leniency)]
-    optimiser = torch.optim.AdamW(learning, RATE, betas=(0.9, 0.98), weight_decay=0.01, fused=True)
-    steps, done = _steps(sources), 0
+    optimiser = torch.optim.AdamW(learning, rate, betas=(0.9, 0.98), weight_decay=0.01, fused=True)
+    steps, done = _steps(sources, seed), 0
     if checkpoint.exists():
         done, tensors, state = torch.load(checkpoint)
         optimiser.load_state_dict(state)
@@ -76,7 +78,7 @@ def train(network: Network, sources: dict[str, list[Example]], checkpoint: Path)
                 tensor.grad = sum(parts[1:], parts[0])
             torch.nn.utils.clip_grad_norm_(learning, 1.0)
             share = number / (len(steps) + 1)
-            optimiser.param_groups[0]["lr"] = RATE * min(share / WARM_UP, 1, (1 - share) / COOL_DOWN)
+            optimiser.param_groups[0]["lr"] = rate * min(share / WARM_UP, 1, (1 - share) / COOL_DOWN)
             optimiser.step()
             advance(1)
             if number % STEPS_PER_CHECKPOINT == 0 or number == len(steps):
@@ -91,13 +93,13 @@ def train(network: Network, sources: dict[str, list[Example]], checkpoint: Path)
                 recent.clear()
 
 
-def _steps(sources: dict[str, list[Example]]) -> list[list[list[Row]]]:
+def _steps(sources: dict[str, list[Example]], seed: int) -> list[list[list[Row]]]:
     rows = [
         Row(framed(CHECKER, *(token_ids(CHECKER, text) for text in example.texts))[0], number, example, own)
         for number, examples in enumerate(sources.values())
         for example, own in zip(examples, leniencies(examples).tolist(), strict=True)
     ]
-    chance, batches = Random(0), [[]]
+    chance, batches = Random(seed), [[]]
     chance.shuffle(rows)
     for row in sorted((row for row in rows if len(row.ids) <= LONGEST), key=lambda row: len(row.ids)):
         if (len(batches[-1]) + 0.5) * len(row.ids) > TOKENS_PER_BATCH:

@@ -167,9 +167,9 @@ def test_the_end_of_long_text_counts():
 
 def test_the_end_of_a_long_claim_counts(monkeypatch):
     monkeypatch.setattr(classifier, "LONGEST", 40)
-    monkeypatch.setattr(classifier, "CLAIM_WINDOW", 16)
+    monkeypatch.setattr(classifier, "CLAIM_WINDOW", 5)
     premise = "The sky is blue. "
-    logits = check([(premise, premise * 9), (premise, premise * 6 + "The sky is red. " * 3)])
+    logits = check([(premise, premise * 9), (premise, premise * 8 + "The sky is red.")])
     assert logits.argmax(1).tolist() == [FULL, CONTRADICTED]
 
 

@@ -10,7 +10,7 @@ import pytest
 from assay.errors import AssayError
 from assay.judges.local import LocalJudge, calibration, claims, embedding
 from assay.judges.local.judge import known_rubrics, method_of
-from assay.models.local import yes_no
+from assay.models.local import entailment, yes_no
 from assay.models.local.delta import version_of
 from assay.models.local.hub import CHECKER
 from assay.rubrics import load_rubric
@@ -241,14 +241,40 @@ def test_settings_follow_the_fitted_numbers(monkeypatch):
 
 
 @pytest.mark.parametrize("rubric", ["relevance", "as_passage"])
-def test_the_large_judge_adds_its_reader_on_relevance_alone(rubric, monkeypatch):
+def test_the_large_judge_adds_its_reader_on_relevance(rubric, monkeypatch):
     monkeypatch.setattr(yes_no, "READER", SMALL_READER)
     pairs = [("what slows neutrons", text) for text in ("Heavy water slows neutrons.", "Tulips were dear.")]
     (answers, unrelated), (default, _) = judge(rubric, *pairs, name="local:large"), judge(rubric, *pairs)
     assert answers.value > unrelated.value
     assert answers.probabilities != default.probabilities
     assert "flan-t5-large" in LocalJudge("local:large").settings(load_rubric(rubric))["models"][-1]
-    assert judge("support", *pairs, name="local:large") == judge("support", *pairs)
+
+
+@pytest.mark.parametrize(
+    ("rubric", "values"),
+    [("assignment", [2, 0]), ("presence", [2, 0]), ("support", [2, 0]), ("hallucination", [0, 1])],
+)
+def test_the_large_judge_takes_a_second_opinion_on_claims(rubric, values, monkeypatch):
+    monkeypatch.setattr(entailment, "ENTAILMENT", CHECKER._replace(delta=""))  # small, and of the same kind
+    text = "Heavy water slows the neutrons."
+    items = [
+        {
+            "question": "What slows them?",
+            "passage": text,
+            "passages": [text],
+            "nugget": claim,
+            "sentence": claim,
+        }
+        | {"answer": claim if rubric == "hallucination" else text}
+        for claim in ("The neutrons are slowed by heavy water.", "Heavy water does not slow the neutrons.")
+    ]
+    large = LocalJudge("local:large").judge(load_rubric(rubric), items)
+    assert [label.value for label in large] == values
+    monkeypatch.setattr(entailment, "_log_odds", lambda logits: 0.0)
+    assert (
+        LocalJudge("local:large").judge(load_rubric(rubric), items)[0].probabilities != large[0].probabilities
+    )
+    assert "v3-large" in LocalJudge("local:large").settings(load_rubric(rubric))["models"][-1]
 
 
 def test_settings_load_no_model():

@@ -8,9 +8,11 @@ from assay.judges.local.checking import as_claim, checks
 from assay.judges.local.evidence import Room
 from assay.judges.local.features import Features
 from assay.models.local.checker import ABSENT, CONTRADICTED, FULL, KINDS, PARTIAL, Kind, check, kinds
+from assay.models.local.entailment import entailment
 from assay.models.local.runtime import Array
 
 MAY_BE_A_CLAIM = 0.05  # a claim that is let through unread does more harm than a courtesy that is read
+FOR_A_MISSING_FIGURE = 0.8  # how sure the checker must be, as it half takes a near figure for a rounded one
 
 
 def examine_claims(pairs: Sequence[tuple[str, str]], room: Room) -> list[Features]:
@@ -21,8 +23,16 @@ def examine_claims(pairs: Sequence[tuple[str, str]], room: Room) -> list[Feature
 
 def with_checker(features: Sequence[Features]) -> list[Features]:
     return [
-        item._replace(signals=item.signals | checker_signals(row), veto=_doubt(np.exp(row)))
+        item._replace(signals=item.signals | checker_signals(row), veto=_doubt(np.exp(row), item.signals))
         for item, row in zip(features, check([item.pairs[""] for item in features]), strict=True)
+    ]
+
+
+def with_second_opinion(features: Sequence[Features]) -> list[Features]:
+    odds = entailment([item.pairs[""] for item in features])
+    return [
+        item._replace(signals=item.signals | {"entailed": log_odds})
+        for item, log_odds in zip(with_checker(features), odds, strict=True)
     ]
 
 
@@ -40,10 +50,11 @@ def kinds_of(sentences: Sequence[str]) -> list[Kind]:
     return [KINDS[claim if row[claim] >= MAY_BE_A_CLAIM else row.argmax()] for row in kinds(sentences)]
 
 
-def _doubt(chances: Array) -> str:
+def _doubt(chances: Array, signals: dict[str, float]) -> str:
     """No amount of shared wording makes a "yes", unless that is the checker's likeliest answer."""
     if chances.argmax() == FULL:
-        return ""
+        is_sure_enough = chances[FULL] >= FOR_A_MISSING_FIGURE or not signals["figure_unexplained"]
+        return "" if is_sure_enough else "the evidence does not give the claim's figure"
     if chances.argmax() == CONTRADICTED:
         return "the evidence contradicts the claim"
     return "the evidence does not make the whole claim"

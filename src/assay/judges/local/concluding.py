@@ -66,7 +66,8 @@ def _is_bare(question: str, key: str, match: Match, answer: str) -> bool:
     if match.grade != CORRECT:
         return not match.lacking and len(answer.split()) <= BARE
     known = set(terms(f"{question} {key} {match.mention}"))
-    return len(answer.split()) <= BAREST or set(terms(answer)) <= known
+    has_words = re.search(r"[^\W\d]{2}", answer)
+    return len(answer.split()) <= BAREST or not has_words or set(terms(answer)) <= known
 
 
 def as_written(answer: str) -> str:

@@ -33,7 +33,7 @@ class Model(NamedTuple):
         except Exception as error:  # its HTTP client, its transfer library and the disk share no base class
             raise AssayError(
                 f"Could not download {filename} of {self.name}: {first_line(error)}\n"
-                f"The local models need the network once, and 2 GB of disk (6 for local:large). "
+                f"The local models need the network once, and 2 GB of disk (8 for local:large). "
                 f"Check both and run again, or copy {constants.HF_HUB_CACHE} from a machine that has them, "
                 "or use --judge openai:MODEL."
             ) from error
@@ -64,5 +64,8 @@ CHECKER = Model(
     "MoritzLaurer/deberta-v3-xsmall-zeroshot-v1.1-all-33",
     "262ae02f29173eec1c250f90804dc7edc677dcff",
     "checker",
+)
+ENTAILMENT = Model(
+    "MoritzLaurer/DeBERTa-v3-large-mnli-fever-anli-ling-wanli", "b3546ea6b0346eb6f8d5d68b13c7dc6d0376b3d7"
 )
 READER = Model("google/flan-t5-large", "0613663d0d48ea86ba8cb3d7a44f0f65dc596a2a")

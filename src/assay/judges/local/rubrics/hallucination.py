@@ -16,7 +16,8 @@ from assay.judges.local.features import Features, Method
 from assay.judges.local.matching import rarities_of
 from assay.judges.local.rubrics.conflict import conflicts, suspects
 from assay.models.local.checker import CONTRADICTED, FULL, check
-from assay.models.local.hub import CHECKER, VECTORS
+from assay.models.local.entailment import entailment
+from assay.models.local.hub import CHECKER, ENTAILMENT, VECTORS
 from assay.models.local.runtime import Array
 from assay.records import Fields, Label
 from assay.text.terms import terms, words
@@ -83,6 +84,16 @@ def with_checker(features: Sequence[Features]) -> list[Features]:
     return weighed
 
 
+def with_second_opinion(features: Sequence[Features]) -> list[Features]:
+    weighed = []
+    for item in with_checker(features):
+        if odds := entailment([(claim.check.premise, claim.check.claim) for claim in item.parts]):
+            share = sum(1 / (1 + math.exp(-one)) for one in odds) / len(odds)
+            item = item._replace(signals=item.signals | {"least_entailed": min(odds), "entailed": share})
+        weighed.append(item)
+    return weighed
+
+
 def _in_words(piece: Piece) -> str:
     """A cell as a sentence, by which "Price: Not stated" declines, and "Parking: Not included" claims."""
     column, _, value = piece.statement.text.partition(": ")
@@ -109,7 +120,7 @@ def _weighed(claims: list[Claim], chances: Array) -> Features:
     ]
     marks += [("self-contradiction", claim.piece.quote) for claim in _clashing(claims)]
     ruled = (1,) if doubts.max() >= PLAINLY_UNSUPPORTED else ()
-    return Features(signals, "", ruled=ruled, sure=0.9, marks=tuple(dict.fromkeys(marks)))
+    return Features(signals, "", parts=claims, ruled=ruled, sure=0.9, marks=tuple(dict.fromkeys(marks)))
 
 
 def _clashing(claims: list[Claim]) -> list[Claim]:
@@ -134,4 +145,5 @@ def explain(item: Fields, label: Label) -> Label:
     )
 
 
-METHOD = Method(examine, (VECTORS, CHECKER), yes=1, batch_size=8, look_closer=with_checker, explain=explain)
+METHOD = Method(examine, (VECTORS, CHECKER), yes=1, batch_size=32, look_closer=with_checker, explain=explain)
+LARGE = METHOD._replace(look_closer=with_second_opinion, models=(*METHOD.models, ENTAILMENT), batch_size=8)

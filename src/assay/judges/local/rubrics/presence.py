@@ -13,3 +13,4 @@ def examine(items: Sequence[Fields]) -> list[Features]:
 
 METHOD = assignment.METHOD._replace(examine=examine, fitted_as="assignment")
 FAST = METHOD._replace(gate=assignment.FAST.gate)
+LARGE = assignment.LARGE._replace(examine=examine, fitted_as="assignment")

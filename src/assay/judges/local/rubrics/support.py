@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 
 from assay.judges.local.checking import FOR_SUPPORT
-from assay.judges.local.claims import examine_claims, with_checker
+from assay.judges.local.claims import examine_claims, with_checker, with_second_opinion
 from assay.judges.local.features import Features, Method
-from assay.models.local.hub import CHECKER, VECTORS
+from assay.models.local.hub import CHECKER, ENTAILMENT, VECTORS
 from assay.records import Fields
 from assay.text.reading import read
 
@@ -29,5 +29,6 @@ def _titled(item: Fields) -> str:
     )
 
 
-METHOD = Method(examine, (VECTORS, CHECKER), yes=2, batch_size=48, look_closer=with_checker, gate=0.05)
+METHOD = Method(examine, (VECTORS, CHECKER), yes=2, batch_size=256, look_closer=with_checker, gate=0.05)
 FAST = METHOD._replace(gate=0.2)
+LARGE = METHOD._replace(look_closer=with_second_opinion, models=(*METHOD.models, ENTAILMENT), batch_size=64)
