@@ -3,8 +3,9 @@
     python -m fit.fit_local_judge --rubric assignment --rubric support --out-of-fold FOLDER
     python -m bench.corrected_intervals FOLDER [--plot docs/corrected-intervals.svg]
 
-The model's probabilities come from fits that never saw the topic. The five runs are those at even steps of rank.
-"People alone" is a simple random sample of each run's items, with Student's interval and no model.
+Run the first command in a checkout of 0.1.0, whose fits give probabilities for every topic without having seen it.
+Today's checker was trained on two thirds of them, and the rest leave a run too few items. The five runs are those at
+even steps of rank. "People alone" is a simple random sample of each run's items, with Student's interval.
 """
 
 import argparse
@@ -43,6 +44,8 @@ def load(gold, folder, rubric, credit):
     ranked = sorted(
         (run for run in by_run if len(by_run[run]) >= 50), key=lambda run: (np.mean(by_run[run]), run)
     )
+    if len(ranked) < RUNS:
+        raise SystemExit(f"{folder} has too few of the {rubric} items. Make it with 0.1.0: see --help.")
     chosen = {ranked[len(ranked) * (2 * step + 1) // (2 * RUNS)] for step in range(RUNS)}
     return [row for row in rows if row["run"] in chosen]
 

@@ -10,7 +10,7 @@ import numpy as np
 
 from assay.judges.local.checking import FOR_A_NUGGET, checks, grading_pair
 from assay.judges.local.claims import checker_signals
-from assay.judges.local.concluding import MOST_READ, REJECTS, SETTLES, as_written
+from assay.judges.local.concluding import LEANS, MOST_READ, REJECTS, SETTLES, as_written
 from assay.judges.local.embedding import Span, sentences_of
 from assay.judges.local.evidence import pieces_of
 from assay.judges.local.exact.names import places
@@ -28,6 +28,7 @@ ON_THE_SUBJECT = 0.6  # the cosine with the question from which an answer is sur
 NEAR_KEY = 0.45  # and with the key, below which an answer that shares no term with it earns nothing
 LONG_KEY = 20  # words; a key of this many, in several statements, is checked claim by claim
 MOST_CLAIMS = 12
+FEW_TERMS = 0.3  # of the key's; with fewer in the answer, a 5 rests on the checker alone
 MOST_KEYS = 3  # of many references, those with the most words in common are read closely
 
 _EXPLAINS = re.compile(
@@ -149,10 +150,13 @@ def _as_read(features: Features, rows: dict[str, Array]) -> Features:
         }
     else:
         signals = checker_signals(of_key[made.argmax()], kind)
+    is_reworded = features.signals[f"{kind}key_in_answer"] < FEW_TERMS
+    whole, weakest = (made.mean(), made.min()) if kind == "long." else (made.max(), made.max())
+    is_rejected = made.max() < REJECTS or (is_reworded and whole < LEANS)
     return features._replace(
         signals=features.signals | {name: float(value) for name, value in signals.items()},
-        veto="it does not come to the key" if made.max() < REJECTS else "",
-        is_unsettled=features.is_unsettled or bool((made.min() if kind == "long." else made.max()) < SETTLES),
+        veto="it does not come to the key" if is_rejected else "",
+        is_unsettled=features.is_unsettled or bool(weakest < SETTLES) or (is_reworded and kind != "name."),
     )
 
 
