@@ -20,9 +20,8 @@ from fit.checker.network import averaged
 from fit.checker.training import new_network, train
 from fit.sets import GOLD
 
-GENERATED_SHARE = (
-    0.5  # in the second run: with all of them the tricks are learned best, and with fewer, real text
-)
+# In the second run. With all generated examples the tricks are learned best, and with fewer, real text.
+GENERATED_SHARE = 0.5
 SETTLING_SHARE, SETTLING_RATE = 0.2, 1.5e-4
 
 parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)

@@ -83,8 +83,8 @@ def asked(question: str) -> str:
     return " ".join(said) + ("?" if said and said[-1][-1].isalnum() else "")
 
 
-def grading_pair(question: str, key: str, answer: str) -> tuple[str, str]:
-    """Does the answer come to the key? A long answer is cut to its ends, and to what it says of the key."""
+def _said_of(key: str, answer: str) -> str:
+    """A long answer is cut to its ends, and to what it says of the key."""
     statements = [piece.statement for piece in pieces_of(answer)]
     said = as_prose(statements)
     if len(said.split()) > ANSWER_WORDS:
@@ -93,13 +93,21 @@ def grading_pair(question: str, key: str, answer: str) -> tuple[str, str]:
         last = len(statements) - 1
         wanted = [*about_key[-1:], last, 0, *about_key]
         said = excerpt(statements, wanted, range(last, 0, -1), Room(ANSWER_WORDS))
-    return (
-        f"Question: {asked(question)} Answer: {said}",
-        f"The answer is: {_figures_as_in(said, _cased_as_in(said, as_claim(key)))}",
-    )
+    return said
+
+
+def _as_premise(question: str, said: str) -> str:
+    return f"Question: {asked(question)} Answer: {said}"
+
+
+def grading_pair(question: str, key: str, answer: str) -> tuple[str, str]:
+    """Does the answer come to the key?"""
+    said = _said_of(key, answer)
+    claim = _figures_as_in(said, _cased_as_in(said, as_claim(key)))
+    return _as_premise(question, said), f"The answer is: {claim}"
 
 
 def part_pair(question: str, part: str, answer: str) -> tuple[str, str]:
     """Is one item of a key's list among what the answer gives?"""
-    premise, _ = grading_pair(question, part, answer)
+    premise = _as_premise(question, _said_of(part, answer))
     return premise, f"The answer includes: {_cased_as_in(premise, as_claim(part))}"

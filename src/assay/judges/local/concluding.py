@@ -48,11 +48,8 @@ def by_exact_key(question: str, key: str, conclusion: Conclusion) -> Match | Non
         return Match(CORRECT, reason, UNSURE) if chance >= SETTLES else match
     if chance < REJECTS and not is_marked:
         return Match(WRONG, f"It mentions {said(match.mention)}, but does not give it as its answer.", UNSURE)
-    return (
-        match
-        if chance >= (LEANS if is_marked and not has_rivals else SETTLES)
-        else match._replace(sure=UNSURE)
-    )
+    needed = LEANS if is_marked and not has_rivals else SETTLES
+    return match if chance >= needed else match._replace(sure=UNSURE)
 
 
 def _beside_the_rest(marked: Match, onward: Match | None) -> Match:
