@@ -157,7 +157,7 @@ def test_a_qrel_still_counts_when_its_text_arrives():
 
 def test_drafts_never_replace_a_users_list(judge):
     study = small_study(
-        answers=[answer("r", "t", ("Cars.", "sky")), answer("r", "u", ("Oil.", "car"))], nuggets=None
+        answers=[answer("r", "t", ("Cars.", "sky")), answer("r", "u", ("Oil.", "lost"))], nuggets=None
     )
     drafted = study.nuggetize()
     assert (drafted.drafted, drafted.no_relevant_passage) == (["t"], ["u"])

@@ -15,6 +15,11 @@ Fields = Mapping[str, Any]
 SET_ASIDE = -1
 """The label that NIST's files give to an item that the assessor chose not to judge."""
 
+NO_ANSWER = "The available sources do not give the answer to this question."
+"""The key, and the one nugget, of a topic on which declining is right."""
+
+ALTERNATIVE = "; or else: "
+
 _OPEN = ("open", "open qa", "open-ended", "open ended", "open question")
 
 
@@ -25,6 +30,8 @@ class Topic(Struct, frozen=True):
     facets: dict[str, str] = {}
     domain: str = ""  # the benchmark's field, such as "nuclear science"
     origin: str = ""  # who wrote it or which model drafted it, if that was in this study
+    answerable: bool | None = None  # from the passages; None unless the user has said
+    sources: tuple[str, ...] = ()  # the ids of the passages that it was drafted from
 
     @property
     def is_open(self) -> bool:
@@ -110,10 +117,27 @@ class NuggetList(Struct, frozen=True):
     topic: str
     nuggets: tuple[Nugget, ...]
     by: str = ""
-    origin: str = "file"  # or "draft" or "extended" by a judge, or "edited" by a person
+    origin: str = (
+        "file"  # or "draft" or "extended" by a judge, "key" if taken from one, or "edited" by a person
+    )
     basis: str = ""  # for a draft, a digest of all that it was made from
     version: int = 0
     created: str = ""
+
+    @property
+    def is_replaceable(self) -> bool:
+        """Whether assay made all of it, and so may make it again."""
+        return self.origin in ("draft", "key")
+
+    @property
+    def finds_no_answer(self) -> bool:
+        return [nugget.text for nugget in self.nuggets] == [NO_ANSWER]
+
+
+def with_question(question: str, *answers: str) -> str:
+    """A nugget for words that say nothing by themselves, such as "35 days". Any one of the answers will do."""
+    asked = " ".join(question.split())
+    return f"{asked}{'?' if asked[-1:].isalnum() else ''} {ALTERNATIVE.join(answers)}"
 
 
 class Claim(Struct, frozen=True):

@@ -15,7 +15,7 @@ from assay.data.formats.files import PathLike, files_in, is_study, listed_in, wr
 from assay.data.formats.inputs import Kind
 from assay.data.formats.memory import Input, split_input
 from assay.data.importing import Added, Intake
-from assay.data.snapshot import Snapshot
+from assay.data.snapshot import PEOPLE, Snapshot
 from assay.data.store.database import Database
 from assay.data.store.queues import samples
 from assay.data.store.texts import set_setting
@@ -57,6 +57,9 @@ from assay.steps.assess.queues import marked_queues
 from assay.steps.assess.service import Desk
 from assay.steps.benchmark.selection import Criteria, select
 from assay.steps.nuggets.drafting import Drafted
+from assay.steps.questions.drafting import DraftedQuestions, draft_questions
+from assay.steps.questions.review import Reviewed, review, write_question_sheet
+from assay.steps.questions.writers import find_writer
 from assay.steps.search.corpus import pull
 from assay.steps.search.search import Searched, search
 
@@ -144,6 +147,7 @@ class Study:
         corpus: Input = (),
         ray: str | None = None,
         run: str | None = None,
+        headline: str | None = None,
     ) -> Added:
         """Add inputs: all of them or, on bad input, nothing.
 
@@ -153,7 +157,8 @@ class Study:
         Args:
             topics: Questions, perhaps with keys and facets; or `"nuclearqa"`.
             passages: Ids and text; or documents.
-            answers: Submissions, or rows of `system`, `question`, `answer`, `contexts` and `ground_truth`.
+            answers: Submissions, or rows of `system`, `question`, `answer`, `contexts`, `ground_truth` and
+                `answerable`.
             rankings: Run files, or rows of `topic_id`, `passage_id`, and `score` or `rank`.
             nuggets: Nugget lists, or rows of `topic_id`, `nugget` and `importance`.
             labels: A filled sheet's rows, qrels, or the track's assignments and support labels.
@@ -169,6 +174,8 @@ class Study:
                 cannot stay outside, and are added as passages.
             ray: A cluster's address or `"local"`, for reading the shards.
             run: The run of rows that name none. By default it is named after their file, or else `"system"`.
+            headline: The measure that ranks the runs from now on, and that `compare` and `gate` go by; `""` to
+                leave the choice to assay.
 
         Returns:
             How many of each kind were new or changed.
@@ -194,7 +201,9 @@ class Study:
             intake = Intake(
                 Snapshot(db), inputs, by, model=model, post_edited=post_edited, domain=domain, run=run
             )
+            headline = headline and find_measure(headline, Snapshot(db)).name
         settings: dict[str, object] = {
+            "headline": headline,
             "depth": depth,
             "corpus": [str(shard.resolve()) for shard in files_in(shards)] or None,
             "unreliable": None if unreliable is None else listed_in(unreliable),
@@ -454,7 +463,7 @@ class Study:
         extend: bool = False,
         **settings: Unpack[GivenSettings],
     ) -> Drafted:
-        """Draft nuggets from the relevant passages. A user's own list is never replaced.
+        """Draft nuggets from each topic's key, or else from its relevant passages. A user's own list is never replaced.
 
         Args:
             judge: As in `judge`. A chat model drafts; with any other judge, the local drafter does.
@@ -472,6 +481,60 @@ class Study:
         chosen = find_judge(judge, loaded := load_settings(**settings))
         with self._working(loaded) as db:
             return evaluate.nuggetize(db, chosen, by=by, extend=extend)
+
+    def questions(
+        self, count: int, judge: GivenJudge = None, *, types: Names = (), **settings: Unpack[GivenSettings]
+    ) -> DraftedQuestions:
+        """Draft a test set from the passages. The local judge checks each key, and a question counts once approved.
+
+        Args:
+            count: How many more questions.
+            judge: The model that writes them: `"openai:MODEL"` or `"hf:MODEL"`.
+            types: Only some of `"fact"`, `"table"`, `"broad"`, `"two passages"` and `"unanswerable"`.
+            settings: As in `judge`.
+
+        Returns:
+            The new `questions`, those that were `dropped` with the reasons, and the model's `failures`.
+
+        Example:
+            >>> drafted = study.questions(20, "hf:HuggingFaceTB/SmolLM2-1.7B-Instruct")  # doctest: +SKIP
+        """
+        writer = find_writer(judge, loaded := load_settings(**settings))
+        with self._working(loaded) as db:
+            return draft_questions(db, writer, count, _listed(types))
+
+    def review_questions(
+        self,
+        sheet: PathLike | None = None,
+        *,
+        approve: Names = (),
+        reject: Names = (),
+        by: str | None = None,
+        output: PathLike | None = None,
+    ) -> Reviewed:
+        """Approve or reject waiting questions: all that is asked or, on bad input, nothing.
+
+        Args:
+            sheet: One that `output` wrote, with decisions and perhaps corrections.
+            approve: Ids, or `"all"` that are left.
+            reject: The same.
+            by: Who decides.
+            output: A sheet to write of those that still wait: `.jsonl`, `.csv` or `.xlsx`.
+
+        Returns:
+            The ids that were `approved` and `rejected`, and the questions still `waiting`.
+
+        Example:
+            >>> print(study.review_questions(approve="all"))
+            0 questions waiting.
+        """
+        with self._open() as db, db.transaction():
+            reviewed = review(
+                Snapshot(db), by or PEOPLE, _listed(approve), _listed(reject), Path(sheet) if sheet else None
+            )
+            if output:
+                write_question_sheet(Snapshot(db), Path(output))
+            return reviewed
 
     def answer(
         self,
@@ -679,7 +742,7 @@ class Study:
             ('new', 0.031)
         """
         with self._reading() as snapshot:
-            name = _one_measure(snapshot, measure, by).name
+            name = _one_measure(snapshot, measure, by, corrected).name
             scoring = score_study(snapshot, [name], by=by, corrected=corrected)
             compared = compare(scoring.grids[name], pairs, these_topics=these_topics, fdr=fdr, seed=seed)
             return Comparison(compared, Leaderboard(scoring).attribution() + scoring.notes)
@@ -735,7 +798,8 @@ class Study:
             (0.39, 23)
         """
         with self._reading() as snapshot:
-            chosen = _one_measure(snapshot, measure, by)
+            may_correct = bool(samples(snapshot.db, "assignment")) if corrected is None else corrected
+            chosen = _one_measure(snapshot, measure, by, may_correct)
             if corrected is None:
                 corrected = isinstance(chosen, LinearMeasure) and bool(samples(snapshot.db, chosen.rubric))
             grid = score_study(snapshot, [chosen.name], by=by, corrected=corrected).grids[chosen.name]
@@ -786,6 +850,7 @@ class Study:
                 floor=floor,
                 must_pass=must_pass,
                 by=by,
+                corrected=corrected,
                 allow_missing_text=allow_missing_text,
             )
             scoring = score_study(snapshot, rules.all_measures, by=by, corrected=corrected)
@@ -949,8 +1014,8 @@ def audit_file(path: PathLike, targets: PathLike | None) -> Audit:
         return study.audit(targets)
 
 
-def _one_measure(snapshot: Snapshot, name: str | None, by: str | None) -> Measure:
-    return find_measure(name, snapshot) if name else deciding_measure(snapshot, by)
+def _one_measure(snapshot: Snapshot, name: str | None, by: str | None, corrected: bool) -> Measure:
+    return find_measure(name, snapshot) if name else deciding_measure(snapshot, by, corrected)
 
 
 def _listed(given: Any) -> list[Any]:

@@ -23,3 +23,7 @@ def some(names: Iterable[str], limit: int = 5) -> str:
     listed = list(names)
     more = f" and {len(listed) - limit:,} more" if len(listed) > limit else ""
     return ", ".join(listed[:limit]) + more
+
+
+def quoted(question: str) -> str:
+    return f'"{question[:59]}…"' if len(question) > 60 else f'"{question}"'

@@ -55,7 +55,7 @@ def test_a_changed_rule_changes_the_fingerprints_of_the_judges_that_use_it():
 
     before = json.loads(run_in(SOURCE.parent, PROBE))
     denial = {"judges/local/exact/match.py": lambda text: text.replace("not(?! only| just)|", "")}
-    assert changed(denial) == (True, {"grade"})
+    assert changed(denial) == (True, {"grade", "assignment", "presence"})
     stop_word = {"text/english.py": lambda text: text.replace(" about after", " after")}
     assert changed(stop_word)[1] == {*built_in(), "nuggets"}
     only_prose = {"text/english.py": lambda text: "# A comment.\n" + text.replace("The words of", "Words of")}
@@ -91,7 +91,7 @@ def test_cached_graphs_are_built_again_when_their_writers_change():
         code_of(f"assay.models.local.onnx.{path.stem}")
         for path in sorted(SOURCE.glob("models/local/onnx/[a-z]*.py"))
     ]
-    assert (GRAPH_VERSION, digest_of(code)) == (2, "a99749f938bcb681"), (
+    assert (GRAPH_VERSION, digest_of(code)) == (2, "6243edf1007c7fad"), (
         "raise GRAPH_VERSION, unless the graphs are the same"
     )
 

@@ -12,10 +12,11 @@ from hypothesis import strategies as st
 from assay.errors import AssayError
 from assay.models.local import classifier, delta, hub, yes_no
 from assay.models.local.checker import ABSENT, CONTRADICTED, FULL, KINDS, check, kinds
-from assay.models.local.hub import CHECKER, LANGUAGE, RERANKER, VECTORS
+from assay.models.local.hub import CHECKER, LANGUAGE, RERANKER, SPANS, VECTORS
 from assay.models.local.likelihood import surprises
 from assay.models.local.reranker import relevance
 from assay.models.local.runtime import framed, open_session, run, token_ids, windows
+from assay.models.local.spans import answer_spans
 from assay.models.local.vectors import embed
 from tests.studies import SMALL_READER
 
@@ -92,6 +93,22 @@ def test_the_reader_matches_transformers_and_reads_to_the_end(monkeypatch):
     question, answer = PAIRS[3]
     found, absent = yes_no.answers([(question, FILLER * 60 + answer), (question, FILLER * 60)])
     assert found > absent
+
+
+def test_the_span_model_matches_transformers_and_reads_to_the_end():
+    torch, transformers = pytest.importorskip("torch"), pytest.importorskip("transformers")
+    question, text = "What slows neutrons?", "In some reactors, heavy water slows neutrons."
+    ids = (0, *token_ids(SPANS, question), 2, 2, *token_ids(SPANS, text), 2)
+    reference = transformers.AutoModelForQuestionAnswering.from_pretrained(
+        SPANS.name, revision=SPANS.revision
+    )
+    with torch.no_grad():
+        expected = reference(torch.tensor([ids]))
+    [logits] = run(open_session(classifier.build_graph(SPANS, quantised=False)), [(ids, 0)])
+    np.testing.assert_allclose(logits.T, torch.cat([expected.start_logits, expected.end_logits]), atol=1e-3)
+    found, absent, empty = answer_spans([(question, FILLER * 60 + text), (question, FILLER), (question, "")])
+    assert (FILLER * 60 + text)[found.start : found.end] == "heavy water"
+    assert found.odds > 0 > absent.odds > empty.odds
 
 
 def test_a_gpu_is_used_where_onnx_runtime_has_one(monkeypatch):

@@ -1,6 +1,6 @@
 """Against a real server. Its model is near chance as a judge, so no test here asks for a right label."""
 
-from tests.studies import answer, rows, small_study, write
+from tests.studies import NUGGETS, answer, rows, small_study, write
 
 SETTINGS = "reply_tokens = 300\nconcurrency = 1\n"
 
@@ -13,7 +13,10 @@ def test_every_step_of_the_workflow(assay, llama_server):
     assert sum(tally.judged for tally in tallies) >= 3
     study.add(labels=write("qrels", "u 0 bee 3\n"), by="lead")
     assert study.nuggetize(by="lead", extend=True).drafted == ["u"]
-    assert rows(study.export("nuggets"))[1]["nuggets"][-1]["sources"] == ["bee"]
+    extended = rows(study.export("nuggets"))[1]["nuggets"]
+    assert extended[:2] == NUGGETS[1]["nuggets"]
+    assert all(nugget["sources"] == ["bee"] for nugget in extended[2:])
+    assert len(extended) > 2 or '"nuggets"' in rows(study.export("calls"))[-1]["reply"]
     calls = rows(study.export("calls"))
     assert {call["rubric"] for call in calls} == {"relevance", "support", "assignment", "nuggets"}
     assert all(

@@ -272,7 +272,7 @@ def test_a_question_counts_once_a_second_person_approves_it(server, visit):
         ann.keyboard.press("Enter")
         expect(ann.get_by_text("waits for a second expert")).to_be_visible()
         lead.goto(f"{app.url}/questions")
-        lead.get_by_text("Draft questions for the thin facets").click()
+        lead.get_by_text("Draft questions from the documents").click()
         lead.get_by_role("button", name="Draft").click()
         expect(lead.get_by_role("button", name="Approve")).to_have_count(2)
         assert (server.asked[0].data["kind"], len(rows(study.export("topics")))) == ({"Level": "Hard"}, 1)

@@ -20,7 +20,15 @@ def test_the_demo_finds_each_systems_fault(assay):
     assert min(board.runs, key=lambda run: board.score(run, "nDCG@10").value) == "drifter"
     assert "model-written" in Path("out/report.html").read_text()
     again = assay("demo", "out").err
-    assert again.count(": 0 judged") == 10
+    assert again.count(": 0 judged") == 15
+    table = Study("out/table.db").score()
+    assert (table.measures[0], table.runs[0]) == ("NuggetF", "grounded")
+    assert (
+        table.score("grounded", "DeclinedRightly").value
+        == 1
+        > table.score("careless", "DeclinedRightly").value
+    )
+    assert "paster (100% of its words)" in Path("out/table.html").read_text()
     assert max(board.runs, key=lambda run: board.score(run, "Hallucination").value) == "embellisher"
     assert board.score("embellisher", "Stale").value > 0 == board.score("thorough", "Stale").value
     assert [standing.run for standing in Study("out/benchmark.db").medals().standings] == [

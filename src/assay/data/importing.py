@@ -10,7 +10,7 @@ from msgspec.structs import replace
 
 from assay.data.formats.answers import Known
 from assay.data.formats.files import files_in
-from assay.data.formats.inputs import Kind, Record, read_input, read_rows
+from assay.data.formats.inputs import Entry, Kind, Record, read_input, read_rows
 from assay.data.formats.memory import Inputs
 from assay.data.formats.published import domain_of, topics_file
 from assay.data.labelled_cuts import has_other_words, labelled_answers, labelled_passages
@@ -64,11 +64,12 @@ class Intake:
         if model and (post_edited or by in (None, PEOPLE)):
             raise AssayError("--model needs the model's name in --by, and does not go with --post-edited.")
         self._who = JudgeVersion(by or PEOPLE, "", model, IMPORTED if model else {})
-        self._post_edited = post_edited
+        self._post_edited, self._has_submission = post_edited, False
         self._snapshot, self._queues = snapshot, queues(snapshot.db)
         self._read: dict[type, dict[Any, Any]] = defaultdict(dict)
         self._places: dict[type, dict[Any, Place]] = defaultdict(dict)
         self._implied: dict[type, dict[str, Any]] = defaultdict(dict)
+        self._marked: dict[str, Place] = {}  # where each topic's `answerable` was first given
         self._topic_ids = {digest_of(topic.question): topic.id for topic in snapshot.topics.values()}
         if run is not None and not (run.strip() and run.isprintable()):
             raise AssayError("Give one line of text as the run's name.")
@@ -85,14 +86,14 @@ class Intake:
                     name = next(
                         (path.relative_to(f).as_posix() for f in folders if f in path.parents), path.name
                     )
-                    for place, record, in_passing in read_input(path, kind, known, name, run):
-                        if field and isinstance(record, Topic):
-                            record = replace(record, domain=field)
-                        self._take(place, record, in_passing)
+                    for entry in read_input(path, kind, known, name, run):
+                        if field and isinstance(entry.record, Topic):
+                            entry = entry._replace(record=replace(entry.record, domain=field))
+                        self._take(entry)
                     advance(1)
                 for table in tables:
                     for entry in read_rows(table.rows(), kind, known, run or UNNAMED_RUN):
-                        self._take(*entry)
+                        self._take(entry)
         if not (snapshot.topics or self._read[Topic]):
             self._read[Topic] = self._implied[Topic]
         self._read[Topic] = _spelled_alike(self._read[Topic], snapshot.published.values())
@@ -121,6 +122,8 @@ class Intake:
             (texts.ANSWERS, Answer),
         )
         with db.transaction():
+            if self._read[Answer] and not self._has_submission and not texts.ANSWERS.count(db):
+                texts.set_setting(db, "began_as_table", True)
             self._keep_labelled_cuts(db)
             for shelf, kind in shelves:
                 stored = shelf.put(db, self._read[kind].values())
@@ -156,7 +159,9 @@ class Intake:
         task = find_task(self._snapshot.db, id)
         return task and (self._snapshot.rubric(self._queues[task.queue].rubric), task.key, task.digest)
 
-    def _take(self, place: Place, record: Record, in_passing: bool) -> None:
+    def _take(self, entry: Entry) -> None:
+        place, record, in_passing = entry.place, entry.record, entry.in_passing
+        self._has_submission |= isinstance(record, Answer) and not entry.is_tabled
         if isinstance(record, Implied):
             inner = record.record
             self._implied[type(inner)].setdefault(_identify(inner)[0], inner)
@@ -164,7 +169,10 @@ class Intake:
         ids, name = _identify(record)
         read, places = self._read[type(record)], self._places[type(record)]
         if isinstance(record, Topic):
+            is_marked = record.answerable is not None
             record = self._completed(place, record, in_passing=in_passing)
+            if is_marked:
+                self._marked.setdefault(record.id, place)
             self._topic_ids.setdefault(digest_of(record.question), record.id)
         if ids in read:
             # Tables and request files restate topics and passages, and two files may overlap.
@@ -197,8 +205,14 @@ class Intake:
                     "Make the two agree, or give this one its own id."
                 )
             return topic
+        if read and {read.answerable, topic.answerable} == {True, False} and topic.id in self._marked:
+            raise place.error(
+                f"`answerable` is {topic.answerable} here, but {read.answerable} at {self._marked[topic.id]}. "
+                "It is a property of the question: make the two agree."
+            )
         return replace(
             held,
+            answerable=held.answerable if topic.answerable is None else topic.answerable,
             references=topic.references or held.references,
             facets=held.facets | topic.facets,
             domain=topic.domain or held.domain,
@@ -214,7 +228,7 @@ class Intake:
                 # Held against the last import, so that repeating a command does not undo edits made since.
                 is_new = not from_files or from_files[-1].nuggets != given.nuggets
             else:
-                is_new = all(v.origin == "draft" and _texts(v) != _texts(given) for v in versions)
+                is_new = all(v.is_replaceable and _texts(v) != _texts(given) for v in versions)
             if is_new:
                 nuggets.add_nugget_list(
                     db, topic, given.nuggets, source=labels.use_source(db, who), origin="file"
@@ -298,6 +312,8 @@ def _may_lose_labels(held: Record, new: Record) -> bool:
         return has_other_words(held, new) or cited[0] != cited[1] or held.references != new.references
     if isinstance(held, Passage) and isinstance(new, Passage):
         return has_other_words(held, new) or held.title != new.title
+    if isinstance(held, Topic) and isinstance(new, Topic) and new.answerable is not False:
+        return held != replace(new, answerable=held.answerable)
     return True
 
 

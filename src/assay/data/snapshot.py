@@ -166,7 +166,14 @@ class Snapshot(StudyTexts):
         answers = self.answers.values()
         citing = {answer.run for answer in answers if any(s.citations for s in answer.sentences)}
         has_uncited = any(answer.references and answer.run not in citing for answer in answers)
-        return [r for r in self.rubrics if (has_uncited if r.default == "uncited" else r.default)]
+        is_keyless = self.is_keyless_table and any(answer.references for answer in answers)
+        applies = {
+            True: True,
+            False: False,
+            "uncited": has_uncited or is_keyless,
+            "unanswerable": bool(self.unanswerable) or is_keyless,
+        }
+        return [rubric for rubric in self.rubrics if applies[rubric.default]]
 
     def names(self, rubric: Rubric) -> list[str]:
         """Each judge and assessor with labels under the rubric; the one used last comes last."""

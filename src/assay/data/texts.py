@@ -12,6 +12,7 @@ from assay.data.store import texts
 from assay.data.store.database import Database
 from assay.data.store.nuggets import nugget_history
 from assay.records import (
+    NO_ANSWER,
     Answer,
     Claim,
     Erratum,
@@ -37,6 +38,8 @@ class StudyTexts:
         self.all_citations: bool = texts.setting(db, "all_citations", False)
         self.criterion: str = texts.setting(db, "criterion", "")
         self.unreliable: list[str] = texts.setting(db, "unreliable", [])
+        self.headline: str = texts.setting(db, "headline", "")
+        self.began_as_table: bool = texts.setting(db, "began_as_table", False)  # not in the track's formats
         self.corpus = [Path(shard) for shard in texts.setting(db, "corpus", [])]
         self._passages: dict[str, Passage | None] = {}
 
@@ -51,12 +54,44 @@ class StudyTexts:
         return convert(texts.setting(self.db, "errata", ("", [])), tuple[str, list[Erratum]])
 
     @cached_property
-    def topics(self) -> dict[str, Topic]:
+    def as_given(self) -> dict[str, Topic]:
+        """The topics with the keys that the user gave them, errata included."""
         return self.published | {
             fix.topic: replace(self.published[fix.topic], references=fix.references)
             for fix in self.errata[1]
             if fix.topic in self.published
         }
+
+    @cached_property
+    def topics(self) -> dict[str, Topic]:
+        """Where answers are graded, an unanswerable topic has a key too, which says that it is."""
+        key = (NO_ANSWER,) if self.unanswerable and self.has_keys else ()
+        topics = (self.as_given[id] for id in self.unanswerable)
+        return self.as_given | {
+            t.id: replace(t, references=key) for t in topics if t.answerable is False or not t.references
+        }
+
+    @cached_property
+    def has_keys(self) -> bool:
+        return texts.has_keys(self.db)
+
+    @cached_property
+    def unanswerable(self) -> list[str]:
+        """The topics on which declining is right: by the user's mark, or else by their nuggets."""
+
+        def is_unanswerable(topic: Topic) -> bool:
+            if topic.answerable is not None:
+                return not topic.answerable
+            listed = self.nuggets.get(topic.id)
+            return bool(
+                listed and listed.finds_no_answer and (listed.origin == "key" or not topic.references)
+            )
+
+        return [topic.id for topic in self.as_given.values() if is_unanswerable(topic)]
+
+    @cached_property
+    def is_keyless_table(self) -> bool:
+        return self.began_as_table and not self.has_keys
 
     @property
     def errata_notes(self) -> list[str]:

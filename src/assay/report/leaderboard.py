@@ -42,8 +42,11 @@ class Leaderboard(Result):
         self.notes = scoring.notes
         self.headline = list(scoring.grids)
         if scoring.is_default and "V_strict" in self.headline:
-            self.headline = [name for name in self.headline if name not in _SECONDARY]
-        self.main = [name for name in self.headline if name not in _FURTHER or not scoring.is_default]
+            self.headline[1:] = [name for name in self.headline[1:] if name not in _SECONDARY]
+        if scoring.is_default and "DeclinedRightly" in self.headline:
+            self.headline[1:] = [name for name in self.headline[1:] if name != "Declined"]
+        further = set(_FURTHER) - set(self.headline[:1]) if scoring.is_default else set()
+        self.main = [name for name in self.headline if name not in further]
         self._scores = {
             (score.run_id, score.topic_id, score.measure): score
             for grid in scoring.grids.values()

@@ -113,9 +113,13 @@ def _spent_text(spent: Spent) -> str:
 
 def _nugget_notes(snapshot: Snapshot) -> list[str]:
     how = {"file": "given by", "draft": "drafted by", "extended": "extended by", "edited": "edited by"}
-    makers = Counter(f"{how[listed.origin]} {listed.by}" for listed in snapshot.nuggets.values())
+    makers = Counter(
+        "taken from keys" if listed.origin == "key" else f"{how[listed.origin]} {listed.by}"
+        for listed in snapshot.nuggets.values()
+    )
     made = ", ".join(f"{count:,} {who}" for who, count in makers.items())
     notes = [f"Nugget lists: {made}."] if made else []
+    notes += [f"Unanswerable: {some(snapshot.unanswerable, 20)}."] if snapshot.unanswerable else []
     without = [topic for topic in snapshot.topics if not snapshot.nuggets_of(topic)]
     failed = {key.topic: why for key, why in _failed(snapshot, nuggets.RUBRIC).items()}
     for topic in filter(failed.__contains__, without):

@@ -56,8 +56,8 @@ class Rubric(Struct, frozen=True, forbid_unknown_fields=True):
         unit: What a study has one item for. By default it follows from `fields`.
         better: `"higher"`, or `"lower"` where a low label is the good one. By default, higher.
         measures: Dicts of `name`, and perhaps `about`, `credit` and `better`. By default, the mean label.
-        default: Whether `evaluate` applies it unasked; with `"uncited"`, only where a run brings contexts
-            and cites nothing.
+        default: Whether `evaluate` applies it unasked. With `"uncited"`, only where a run brings contexts
+            and cites nothing; with `"unanswerable"`, only where a topic is; with either, to a table with no keys.
         order: Its measures' place on the leaderboard, whose first measure decides.
 
     Example:
@@ -84,7 +84,7 @@ class Rubric(Struct, frozen=True, forbid_unknown_fields=True):
     unit: UnitName | None = None
     better: Better | None = None
     measures: tuple[DeclaredMeasure, ...] = ()
-    default: bool | Literal["uncited"] = False
+    default: bool | Literal["uncited", "unanswerable"] = False
     order: int = 100
 
     if TYPE_CHECKING:  # what callers may give, as against what is kept
@@ -102,7 +102,7 @@ class Rubric(Struct, frozen=True, forbid_unknown_fields=True):
             unit: UnitName | None = None,
             better: Better | None = None,
             measures: Sequence[DeclaredMeasure | Mapping[str, Any]] = (),
-            default: bool | Literal["uncited"] = False,
+            default: bool | Literal["uncited", "unanswerable"] = False,
             order: int = 100,
         ) -> None: ...
 

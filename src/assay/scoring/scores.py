@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from assay.data.snapshot import PEOPLE, LabelSet, Snapshot
 from assay.data.store.queues import samples
 from assay.errors import AssayError
+from assay.scoring.cautions import cautions
 from assay.scoring.corrected import corrected_grid
 from assay.scoring.grid import Grid, Measure
 from assay.scoring.measures import NO_VERDICT, default_measures, find_measure
@@ -16,7 +17,6 @@ from assay.wording import counted, some
 _OVERRIDDEN = (
     "Warning: people's labels override the model's, so runs with more of them are held to another standard."
 )
-_NOT_LINEAR = "it is no weighted sum of its labels."
 
 
 @dataclass(frozen=True)
@@ -45,7 +45,7 @@ def score_study(
     corrected: bool = False,
 ) -> Scoring:
     snapshot.check_name(by, snapshot.rubrics)
-    measures = [find_measure(name, snapshot) for name in names] or default_measures(snapshot, by)
+    measures = [find_measure(name, snapshot) for name in names] or default_measures(snapshot, by, corrected)
     measures = list({measure.name: measure for measure in measures}.values())
     labels_of = snapshot.overridden if override else snapshot.label_set
     label_sets = {m.rubric: labels_of(snapshot.rubric(m.rubric), by) for m in measures if m.rubric}
@@ -73,7 +73,11 @@ def score_study(
         grid.leave_out(snapshot.unfinished if grid.runs is snapshot.answering_runs else ())
     for measure in measures:
         if corrected and measure.rubric and measure.name not in to_correct:
-            why = "no sample has been drawn." if isinstance(measure, LinearMeasure) else _NOT_LINEAR
+            why = (
+                "no sample has been drawn."
+                if isinstance(measure, LinearMeasure)
+                else _why_not_corrected(measure)
+            )
             grids[measure.name].notes.append(f"Not corrected: {why}")
     notes = [
         f"There are no {name} labels{f' by {by}' if by else ''}. `assay judge STUDY {name}` makes them."
@@ -88,7 +92,8 @@ def score_study(
     }
     notes += dict.fromkeys(note for of_rubric in label_notes.values() for note in of_rubric)
     notes += (
-        snapshot.errata_notes
+        (cautions(snapshot, grids) if "assignment" in judges else [])
+        + snapshot.errata_notes
         + _unfinished(snapshot)
         + _unanswered(snapshot, measures, grids)
         + _without_text(snapshot, label_sets)
@@ -105,12 +110,19 @@ def _correctable(
         raise AssayError("People's labels either correct the model's or override them. Choose one.")
     linear = {measure.name: measure for measure in measures if isinstance(measure, LinearMeasure)}
     if other := next((m for m in measures if m.rubric and m.name not in linear and are_named), None):
-        raise AssayError(f"{other.name} cannot be corrected: {_NOT_LINEAR} Leave out --corrected.")
+        raise AssayError(
+            f"{other.name} cannot be corrected: {_why_not_corrected(other)} For {other.name}, leave out --corrected."
+        )
     if are_named:
         return linear
     sampled = {r.name for r in snapshot.rubrics if samples(snapshot.db, r.name)}
     with_people = sampled | {r.name for r in snapshot.rubrics if snapshot.label_set(r, PEOPLE).source}
     return {name: measure for name, measure in linear.items() if measure.rubric in with_people} or linear
+
+
+def _why_not_corrected(measure: Measure) -> str:
+    instead = " Its recall can be corrected, with -m V_strict." if measure.name == "NuggetF" else ""
+    return f"it is no weighted sum of its labels.{instead}"
 
 
 def _label_notes(snapshot: Snapshot, label_set: LabelSet, *, override: bool, corrected: bool) -> list[str]:

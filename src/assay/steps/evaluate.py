@@ -27,6 +27,10 @@ def evaluate(db: Database, judge: Judge, also: Sequence[GivenRubric], opponents:
         snapshot = Snapshot(db)
         undrafted = len(_draft(snapshot, snapshot.label_set(relevance), judge, is_asked_for=False).failed)
         snapshot.forget()
+        # Drafting may have found topics that cannot be answered.
+        rubrics += [
+            r for r in Snapshot(db).default_rubrics if r.default == "unanswerable" and judge.is_general
+        ]
     tallies += judge_rubrics(db, [rubric for rubric in rubrics if rubric != relevance], judge, opponents)
     return sum(tally.failed for tally in tallies) + undrafted
 
@@ -50,7 +54,8 @@ def _due(snapshot: Snapshot, judge: Judge, also: Sequence[GivenRubric]) -> Seque
         *asked,
     ]:
         return certain
-    likely = applied or [rubric for rubric in snapshot.default_rubrics if snapshot.items(rubric).judgeable()]
+    usual = (rubric for rubric in snapshot.default_rubrics if rubric.default != "unanswerable")
+    likely = applied or [rubric for rubric in usual if snapshot.items(rubric).judgeable()]
     if len(likely) != 1:
         names = all_of([rubric.name for rubric in likely] or ["any"])
         raise AssayError(
@@ -127,6 +132,6 @@ def _draft(
 ) -> Drafted:
     client = judge.chat.client if judge.chat else None
     drafted = draft_nuggets(snapshot, relevance, client, extend=extend, is_asked_for=is_asked_for)
-    if any(drafted) and snapshot.pool:
+    if any(drafted) and (snapshot.pool or drafted.drafted):
         log.info(drafted)
     return drafted

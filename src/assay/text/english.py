@@ -24,6 +24,12 @@ DENIAL = re.compile(
     re.IGNORECASE,
 )
 
+YES_OR_NO_QUESTION = re.compile(
+    r"(?!.* or )(?:is|are|was|were|am|do|does|did|can|could|will|would|should|must|may|has|have)(?:n['’]?t)?\b"
+    r"(?! you (?:please )?(?:tell|know|say|explain|give|list|remind))",
+    re.IGNORECASE,
+)
+
 RISE = re.compile(
     r"\b(?:rose|ris(?:e[ns]?|ing)|gr[eo]w(?:n|s|th)?|increas\w+|gain(?:ed|s)?|climbed|jumped|up(?! to))\b",
     re.IGNORECASE,

@@ -19,7 +19,7 @@ FLAGS = {
 _THINK = r"(?:think|thinking|reasoning|scratchpad|work)"
 _THINKING = re.compile(rf"<({_THINK})>.*?(?:</\1>|\Z)|\A.*</{_THINK}>", re.DOTALL | re.IGNORECASE)
 _ANSWER_LABEL = re.compile(r"\A\W*(?:(?i:answer|response)|A)\W{0,2}:\s*")
-_OWN_QUESTION = re.compile(r"(?<!\w)(?:Question|QUESTION|Q|Problem|Exercise)(?: ?\d{1,3}[:.)]|:)")
+_OWN_QUESTION = re.compile(r"(?<!\w)(?:Question|QUESTION|Q|Problem|Exercise)(?: ?\d{1,3}[:.)](?=\s*\S)|:)")
 _SPEAKER = re.compile(
     r"(?<!\w)(?:Comment|Reply|User|Human|Assistant|Student|Teacher|Interviewer|Me|You) ?\d{0,3}:"
 )

@@ -5,8 +5,24 @@ import unicodedata
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
-from assay.data.formats.row import ANSWER, CONTEXTS, KEY, QUESTION, RUN, TOPIC_ID, Row, column_name
-from assay.data.formats.topics_and_passages import context_passage, id_of_topic, made_up_id, read_keys
+from assay.data.formats.row import (
+    ANSWER,
+    ANSWERABLE,
+    CONTEXTS,
+    KEY,
+    QUESTION,
+    RUN,
+    TOPIC_ID,
+    Row,
+    column_name,
+)
+from assay.data.formats.topics_and_passages import (
+    context_passage,
+    id_of_topic,
+    made_up_id,
+    read_answerable,
+    read_keys,
+)
 from assay.errors import Place
 from assay.progress import log
 from assay.records import Answer, Implied, ItemId, Passage, Ranking, Sentence, Topic, is_blank
@@ -18,7 +34,19 @@ from assay.wording import all_of, counted, some
 _SOURCE_LINE = re.compile(r"^\[(\d{1,4})\]:?[ \t]+(\S.*)$", re.MULTILINE)
 _NUMBERED_CONTEXT = re.compile(r"(?:context|passage)_?(\d{1,4})")
 _FILE_KEYS = ("source", "file", "file_name", "filename", "file_path", "filepath", "title", "url")
-_USED = {*TOPIC_ID, *QUESTION, *RUN, *ANSWER, *CONTEXTS, *KEY, "text", "references", "metadata", ""}
+_USED = {
+    *TOPIC_ID,
+    *QUESTION,
+    *RUN,
+    *ANSWER,
+    *CONTEXTS,
+    *KEY,
+    *ANSWERABLE,
+    "text",
+    "references",
+    "metadata",
+    "",
+}
 
 
 class Known(NamedTuple):
@@ -49,7 +77,7 @@ def read_answer(
         references = references or list(dict.fromkeys(cited for s in sentences for cited in s.citations))
     else:
         if question:
-            yield Topic(topic, question, read_keys(row, KEY))
+            yield Topic(topic, question, read_keys(row, KEY), answerable=read_answerable(row))
         text, sources = row.as_text(name, body), []
         if contexts := [(context_passage(row, context), context) for context in _contexts(row)]:
             sources = [source_of(passage, *_files_of(context)) for passage, context in contexts]
@@ -66,6 +94,11 @@ def read_answer(
     yield Answer(run, topic, tuple(sentences), tuple(references))
 
 
+def is_submission(row: Row) -> bool:
+    """In the track's formats an answer is a list of sentences. In a table it is one text."""
+    return isinstance(row.find((*ANSWER, "text"))[1], list)
+
+
 def source_of(passage: Passage, *files: str) -> Source:
     """A passage as a marker may name it. An id that we made up is none that the system knows."""
     own_id = "" if passage.id == made_up_id(passage.text) else passage.id
@@ -76,10 +109,10 @@ def warn_of_unused_columns(row: Row) -> None:
     """A table's contexts or keys under a name of their own would otherwise go unnoticed."""
     names = {column_name(written): written for written in row.written}
     unused = [names[name] for name in names if name not in _USED and not _NUMBERED_CONTEXT.fullmatch(name)]
-    if unused and not isinstance(row.find(ANSWER)[1], list):
+    if unused and not is_submission(row):
         log.warning(
             f"{row.place.file}: not used: {some(unused)}. "
-            "The columns that count are system, id, question, answer, contexts and ground_truth."
+            "The columns that count are system, id, question, answer, contexts, ground_truth and answerable."
         )
     for meaning in (RUN, QUESTION, ANSWER, CONTEXTS, KEY):
         rivals = [

@@ -64,6 +64,8 @@ def benchmark_table(topics: Sequence[Topic]) -> str:
         )
         | t.facets
         | {"domain": t.domain, "origin": t.origin}
+        | {"answerable": {None: "", True: "yes", False: "no"}[t.answerable]}
+        | {"drafted_from": json.dumps(t.sources, ensure_ascii=False) if t.sources else ""}
         for t in topics
     ]
     header = list(dict.fromkeys(name for row in rows for name, text in row.items() if text))

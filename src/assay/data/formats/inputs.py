@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Literal, NamedTuple
 
 from assay.data.formats import topics_and_passages, trec, trec_rag
-from assay.data.formats.answers import Known, prose_rows, read_answer, warn_of_unused_columns
+from assay.data.formats.answers import Known, is_submission, prose_rows, read_answer, warn_of_unused_columns
 from assay.data.formats.benchmark import line_files, line_rows
 from assay.data.formats.documents import document_passages, is_marked_up
 from assay.data.formats.files import name_of
@@ -27,6 +27,7 @@ class Entry(NamedTuple):
     place: Place
     record: Record
     in_passing: bool = False  # its row is about something else, so other rows may give it too
+    is_tabled: bool = False  # it is from a table of answers, as against one of the track's formats
 
 
 def read_input(path: Path, kind: Kind, known: Known, name: str, run: str | None) -> Iterator[Entry]:
@@ -63,8 +64,10 @@ def _records(table: Table, kind: Kind, known: Known, run: str) -> Iterator[Entry
         return starmap(Entry, trec.read_run(table.lines()))
     if kind == "labels":
         return starmap(Entry, trec.read_qrels(table.lines()))
-    rows = table.rows() if table.has_tabs else prose_rows(table.lines(), known.topic_ids.values())
-    return read_rows(rows, kind, known, run)
+    if table.has_tabs:
+        return read_rows(table.rows(), kind, known, run)
+    entries = read_rows(prose_rows(table.lines(), known.topic_ids.values()), kind, known, run)
+    return (entry._replace(is_tabled=False) for entry in entries)
 
 
 def read_rows(rows: Iterator[Row], kind: Kind, known: Known, run: str) -> Iterator[Entry]:
@@ -80,8 +83,12 @@ def read_rows(rows: Iterator[Row], kind: Kind, known: Known, run: str) -> Iterat
         if kind == "answers":
             warn_of_unused_columns(first)
         for row in rows:
+            in_passing, is_tabled = (
+                kind == "answers" or row.has("candidates"),
+                kind == "answers" and not is_submission(row),
+            )
             for record in _read_row(row, kind, run, known):
-                yield Entry(row.place, record, in_passing=kind == "answers" or row.has("candidates"))
+                yield Entry(row.place, record, in_passing, is_tabled)
 
 
 def _read_row(row: Row, kind: Kind, run: str, known: Known) -> Iterator[Record]:

@@ -30,6 +30,7 @@ KEY = (
     "ground_truth", "ground_truths", "reference", "reference_answer", "expected_output", "key",
     "correct_answer", "gold_answer", "expected_answer",
 )  # fmt: skip
+ANSWERABLE = ("answerable", "is_answerable", "answerability")
 PASSAGE_ID = ("pid", "passage_id", "docid", "doc_id", "id")  # in MS MARCO v2, docid is the parent document
 PASSAGE = ("passage", "segment", "text", "contents", "content", "body")
 KNOWN_NAMES = frozenset(

@@ -2,7 +2,7 @@
 
 import io
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 from unicodedata import normalize
@@ -35,8 +35,30 @@ def sheet(path: Path, rubric: Rubric, items: Sequence[tuple[str, Fields]]) -> by
         "label",
     ]
     table = [header, *([_cell(row.get(name)) for name in header] for row in rows)]
+    meanings = [*(level.definition for level in rubric.labels), "You cannot judge this one."]
+    order = "Work from the top down. If you stop early, what you did is still a random sample."
+    choices = dict(zip(_choices(rubric), meanings, strict=True))
+    return _spreadsheet(path, table, choices, {"Task": rubric.task, "Order": order})
+
+
+def question_sheet(path: Path, rows: Sequence[Mapping[str, str]]) -> bytes:
+    """Of questions that wait for a decision, which goes into the last column."""
+    check_ending(path)
+    if path.suffix.lower() == ".jsonl":
+        return "".join(json_line(dict(row)) for row in rows).encode()
+    choices = {"approve": "It joins the test set, as you leave it here.", "reject": "It is dropped."}
+    task = "Check each key against its sources. You may mend the question, the key and `answerable`."
+    return _spreadsheet(path, [list(rows[0]), *(list(row.values()) for row in rows)], choices, {"Task": task})
+
+
+def _spreadsheet(
+    path: Path, table: list[list[str]], choices: Mapping[str, str], notes: Mapping[str, str]
+) -> bytes:
+    """`choices` are those of the last column, with their meanings."""
+    if path.suffix.lower() == ".xlsx":
+        return _workbook(table, choices, notes)
     # Without its byte-order mark, Excel reads a CSV file as the system's old code page.
-    return _workbook(rubric, table) if path.suffix.lower() == ".xlsx" else csv_text(table).encode("utf-8-sig")
+    return csv_text(table).encode("utf-8-sig")
 
 
 def read_label(row: Row, rubric: Rubric) -> Label | Failure | None:
@@ -69,7 +91,7 @@ def _cell(value: Any) -> str:
     return "\n\n".join(value) if isinstance(value, list) else value or ""
 
 
-def _workbook(rubric: Rubric, table: list[list[str]]) -> bytes:
+def _workbook(table: list[list[str]], choices: Mapping[str, str], notes: Mapping[str, str]) -> bytes:
     from openpyxl import Workbook
     from openpyxl.cell.cell import ILLEGAL_CHARACTERS_RE
     from openpyxl.styles import Alignment, Font
@@ -79,16 +101,12 @@ def _workbook(rubric: Rubric, table: list[list[str]]) -> bytes:
         raise AssayError(
             f"Some text is over the {LONGEST_CELL:,} characters of a cell. Write the sheet as .jsonl."
         )
-    meanings = [*(level.definition for level in rubric.labels), "You cannot judge this one."]
     guide = [
-        ["Label", "Meaning"],
-        *map(list, zip(_choices(rubric), meanings, strict=True)),
+        [table[0][-1].title(), "Meaning"],
+        *map(list, choices.items()),
         ["", ""],
-        ["Task", rubric.task],
+        *map(list, notes.items()),
     ]
-    guide.append(
-        ["Order", "Work from the top down. If you stop early, what you did is still a random sample."]
-    )
     book = Workbook()
     book.active.title = "Items"
     wrapped, bold = Alignment(wrap_text=True, vertical="top"), Font(bold=True)
@@ -101,10 +119,10 @@ def _workbook(rubric: Rubric, table: list[list[str]]) -> bytes:
             cell.font = bold
             page.column_dimensions[cell.column_letter].width = min(max(max(map(len, texts)) // 3, 19), 90)
         page.freeze_panes = "A2"
-    choices = DataValidation("list", f"Definitions!$A$2:$A${len(rubric.labels) + 2}", allow_blank=True)
+    allowed = DataValidation("list", f"Definitions!$A$2:$A${len(choices) + 1}", allow_blank=True)
     letter = book.active.cell(1, len(table[0])).column_letter
-    choices.add(f"{letter}2:{letter}{max(len(table), 2)}")
-    book.active.add_data_validation(choices)
+    allowed.add(f"{letter}2:{letter}{max(len(table), 2)}")
+    book.active.add_data_validation(allowed)
     file = io.BytesIO()
     book.save(file)
     return file.getvalue()

@@ -6,6 +6,7 @@ from typing import Any
 
 from assay.data.formats.row import (
     ANSWER,
+    ANSWERABLE,
     CONTEXTS,
     KEY,
     PASSAGE,
@@ -22,13 +23,31 @@ from assay.records import Passage, Ranking, Topic, digest_of
 _TOPIC_TEXT = (*QUESTION, "text", "title")
 TOPIC_KEY = ("references", *KEY, "gold", "answers", "answer")
 # Beside a question, a column named `topic` is its subject.
-_NO_FACET = {*TOPIC_ID, *_TOPIC_TEXT, *TOPIC_KEY, *ANSWER, *CONTEXTS, "domain", "origin", ""} - {"topic"}
+_NO_FACET = {
+    *TOPIC_ID,
+    *_TOPIC_TEXT,
+    *TOPIC_KEY,
+    *ANSWER,
+    *CONTEXTS,
+    *ANSWERABLE,
+    "domain",
+    "origin",
+    "drafted_from",
+    "",
+} - {"topic"}
+_IS_ANSWERABLE: dict[str, bool | None] = {
+    **dict.fromkeys(("yes", "y", "true", "t", "1", "1.0", "answerable", "partial", "partly"), True),
+    **dict.fromkeys(("no", "n", "false", "f", "0", "0.0", "unanswerable", "not answerable"), False),
+    **dict.fromkeys(("", "nan", "none", "null", "n/a", "na", "unknown", "underspecified"), None),
+}
 _DATE = re.compile(r"(\d{4})(?:[-/.](\d\d?)(?:[-/.](\d\d?))?)?(?!\d)")
 _IN_ONE_CELL = re.compile(r"(?:Question|Q):\s*(.+?)\s+(?:Answer|A):(.*)", re.DOTALL)
 
 
 def read_topic(row: Row, known: Mapping[str, str]) -> Topic:
     """Columns that mean nothing else are the topic's facets. `known` maps questions' digests to ids."""
+    if row.has("draft") and row.has("decision"):
+        raise row.error("this is a sheet of drafted questions. Give it to `assay questions STUDY --review`.")
     question = row.needed_text(_TOPIC_TEXT)
     keys = read_keys(row, TOPIC_KEY)
     if not keys and (both := _IN_ONE_CELL.fullmatch(question)):
@@ -48,7 +67,19 @@ def read_topic(row: Row, known: Mapping[str, str]) -> Topic:
         },
         row.text(["domain"]).strip(),
         row.text(["origin"]).strip(),
+        read_answerable(row),
+        tuple(row.as_id("drafted_from", name) for name in row.list(["drafted_from"])),
     )
+
+
+def read_answerable(row: Row) -> bool | None:
+    """None where the row does not say."""
+    written = row.text(ANSWERABLE).strip()
+    if written.lower() not in _IS_ANSWERABLE:
+        raise row.error(
+            f"`{row.find(ANSWERABLE)[0]}` is {written!r:.40}. Write yes or no, or leave it empty."
+        )
+    return _IS_ANSWERABLE[written.lower()]
 
 
 def id_of_topic(row: Row, question: str, known: Mapping[str, str]) -> str:
@@ -112,8 +143,9 @@ def read_request(row: Row, run: str) -> Iterator[Topic | Passage | Ranking]:
 
 def topic_row(topic: Topic) -> dict[str, Any]:
     row = {"id": topic.id, "title": topic.question, "references": topic.references, "facets": topic.facets}
-    row |= {"domain": topic.domain, "origin": topic.origin}
-    return {name: value for name, value in row.items() if value}
+    row |= {"domain": topic.domain, "origin": topic.origin, "drafted_from": topic.sources}
+    marked = {} if topic.answerable is None else {"answerable": topic.answerable}
+    return {name: value for name, value in row.items() if value} | marked
 
 
 def passage_row(passage: Passage) -> dict[str, Any]:

@@ -1,2 +1,3 @@
 -- No table changes. A sentence's record may now hold the line breaks before it, how it reads in its context,
--- whether it is a heading, and citations that point nowhere. Format 1's readers would score these wrongly.
+-- whether it is a heading, and citations that point nowhere. A topic's may say that it cannot be answered, and a
+-- nugget list may come from a key. Format 1's readers would score these wrongly.

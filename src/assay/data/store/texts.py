@@ -64,6 +64,16 @@ SYSTEMS = Shelf("systems", RunOrigin, "run")
 RUBRICS = Shelf("rubrics", Rubric, "name")
 
 
+def has_keys(db: Database) -> bool:
+    """Whether a topic that can be answered has one."""
+    return bool(
+        db.value(
+            """SELECT 1 FROM topics WHERE json_array_length(record, '$.references')
+            AND json_extract(record, '$.answerable') IS NOT 0 LIMIT 1"""
+        )
+    )
+
+
 def pairs(db: Database) -> list[tuple[str, str, str]]:
     """A topic and two runs."""
     return list(db.query("SELECT topic, first, second FROM pairs ORDER BY rowid"))

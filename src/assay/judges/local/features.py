@@ -39,6 +39,7 @@ class Method(NamedTuple):
     leaning: tuple[float, ...] = ()  # how much each label's chance counts, on its side of the cut
     choose: Callable[[Array], int] | None = None  # a label's position from the chances, in place of the cut
     explain: Callable[[Fields, Label], Label] = as_given
+    borrowed: Callable[[], object] | None = None  # gives any further fitted numbers that it goes by
     fitted_as: str = ""  # another rubric, whose numbers it uses
     criterion_of: Callable[[Fields], str] | None = (
         None  # raises AssayError for a criterion that it does not know

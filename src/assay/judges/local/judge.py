@@ -66,7 +66,7 @@ class LocalJudge(Judge):
             "device": "gpu" if has_gpu() else "cpu",
             "code": source_digest(__name__, f"{rubrics.__name__}.{rubric.name}"),
             "labels": list(rubric.values),
-            "fitted": digest_of(msgspec.to_builtins(calibration)),
+            "fitted": digest_of(msgspec.to_builtins([calibration, method.borrowed and method.borrowed()])),
         }
 
     def check_criterion(self, rubric: Rubric, criterion: str) -> None:

@@ -68,4 +68,5 @@ CHECKER = Model(
 ENTAILMENT = Model(
     "MoritzLaurer/DeBERTa-v3-large-mnli-fever-anli-ling-wanli", "b3546ea6b0346eb6f8d5d68b13c7dc6d0376b3d7"
 )
+SPANS = Model("deepset/tinyroberta-squad2", "12b287c9df677e28b07f0a023850dba68c997dbf")
 READER = Model("google/flan-t5-large", "0613663d0d48ea86ba8cb3d7a44f0f65dc596a2a")

@@ -39,7 +39,7 @@ function nuggetMatrix(topic) {
       return element("td", { className: label.tone },
         element("button", { title, ariaLabel: title, tabIndex: -1, onclick: () => choose(null, run, "answer") }, label.sign));
     })]);
-  const made = topic.list.origin === "file" ? "given" : topic.list.origin === "draft" ? "drafted" : topic.list.origin;
+  const made = { file: "given", draft: "drafted", key: "taken from the key" }[topic.list.origin] ?? topic.list.origin;
   return [
     element("p", { className: "quiet" }, `Nuggets ${made} by ${topic.list.by}, version ${topic.list.version}. ★ marks the vital ones.`),
     legend("assignment"),

@@ -14,7 +14,7 @@ from assay.scoring.grid import Grid, Measure
 from assay.scoring.scores import Scoring
 from assay.scoring.stats.intervals import TIE
 from assay.text.figures import decimals_of, interval_text, p_text
-from assay.wording import counted, some
+from assay.wording import counted, quoted, some
 
 
 class Check(NamedTuple):
@@ -138,7 +138,7 @@ def _reaches(grid: Grid, value: float, limit: float) -> bool:
 def _named(snapshot: Snapshot, topics: list[str]) -> str:
     """A table's topics have hashes for ids, which tell a reader nothing."""
     texts = (snapshot.topics[topic].question if topic in snapshot.topics else topic for topic in topics)
-    return some((f'"{text[:59]}…"' if len(text) > 60 else f'"{text}"' for text in texts), 3)
+    return some(map(quoted, texts), 3)
 
 
 def _in_words(fall: Fall, max_drop: float | None) -> str:

@@ -41,6 +41,7 @@ def gate_rules(
     floor: Limits,
     must_pass: Topics,
     by: str | None,
+    corrected: bool,
     allow_missing_text: bool,
 ) -> GateRules:
     if baseline is None and max_drop is not None:
@@ -51,7 +52,7 @@ def gate_rules(
         )
     names = list(dict.fromkeys(find_measure(name, snapshot).name for name in measures))
     if not names and (baseline or must_pass or not isinstance(floor, Mapping)):
-        names = [deciding_measure(snapshot, by).name]
+        names = [deciding_measure(snapshot, by, corrected).name]
     if len(names) > 1 and not isinstance(floor, Mapping | None):
         raise AssayError(f"A floor is for one measure. Say which, as in --floor {names[0]}={floor:g}.")
     max_drops, floors = _by_measure(snapshot, max_drop, names), _by_measure(snapshot, floor, names)

@@ -102,12 +102,18 @@ def in_batches(
 
 
 def _measures(snapshot: Snapshot, rubric: Rubric, names: Sequence[str]) -> list[LinearMeasure]:
+    primary = primary_measure(snapshot, rubric)
     if not names:
-        return [primary] if isinstance(primary := primary_measure(snapshot, rubric), LinearMeasure) else []
+        return [primary] if isinstance(primary, LinearMeasure) else []
     measures = [find_measure(name, snapshot) for name in names]
     for measure in measures:
         if not isinstance(measure, LinearMeasure) or measure.rubric != rubric.name:
-            raise AssayError(f"A sample of {rubric.name} labels cannot correct {measure.name}. Leave out -m.")
+            remedy = (
+                f"Leave out -m, for {primary.name}."
+                if isinstance(primary, LinearMeasure)
+                else "Leave out -m."
+            )
+            raise AssayError(f"A sample of {rubric.name} labels cannot correct {measure.name}. {remedy}")
     return [measure for measure in measures if isinstance(measure, LinearMeasure)]
 
 

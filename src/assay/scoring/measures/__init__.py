@@ -3,14 +3,17 @@
 from assay.data.snapshot import Snapshot
 from assay.data.units import unit_of
 from assay.errors import AssayError
+from assay.progress import log
 from assay.rubrics import Rubric, built_in
 from assay.rubrics.rubric import DeclaredMeasure
 from assay.scoring.grid import Measure
 from assay.scoring.measures import (
     as_passage,
     citations,
+    declining,
     diagnosis,
     lexical,
+    nugget_f,
     nuggets,
     overlap,
     rating,
@@ -22,7 +25,18 @@ NO_VERDICT = "There is no verdict yet, as no measure has labels to go by. `assay
 
 _FORMULAS: dict[str, Measure] = {
     measure.name: measure
-    for module in (nuggets, support, overlap, as_passage, rating, citations, diagnosis, lexical)
+    for module in (
+        nuggets,
+        nugget_f,
+        support,
+        overlap,
+        as_passage,
+        rating,
+        citations,
+        declining,
+        diagnosis,
+        lexical,
+    )
     for measure in module.MEASURES
 }
 
@@ -87,26 +101,50 @@ def _of_rankings(snapshot: Snapshot) -> list[Measure]:
     return [find_measure(name, snapshot) for name in names] if snapshot.rankings else []
 
 
-def default_measures(snapshot: Snapshot, by: str | None = None) -> list[Measure]:
-    """Those that the study has the material and the labels for, the primary one first."""
+def default_measures(snapshot: Snapshot, by: str | None = None, corrected: bool = False) -> list[Measure]:
+    """Those that the study has the material and the labels for, the primary one first.
+
+    NuggetF cannot be `corrected`, and then leaves the first place to V_strict.
+    """
     measures = [
         measure
         for rubric in sorted(snapshot.rubrics, key=lambda rubric: rubric.order)
         for measure in measures_of(rubric)
         if snapshot.answers
-        if (snapshot.unreliable if measure is citations.UNRELIABLE else any(unit_of(rubric).ids(snapshot)))
+        if _has_material(snapshot, rubric, measure)
     ]
+    if snapshot.is_keyless_table and (recall := _FORMULAS["V_strict"]) in measures:
+        # Coverage alone would not show that an answer also says what is false.
+        first, second = (recall, nugget_f.NUGGET_F) if corrected else (nugget_f.NUGGET_F, recall)
+        beside = [measure for measure in measures if measure.name == "Hallucination"]
+        measures = [first, *beside, second, *(m for m in measures if m not in (recall, *beside))]
     measures += _of_rankings(snapshot) + ([_FORMULAS["Length"]] if snapshot.answers else [])
     measures = [
         m for m in measures if not m.rubric or snapshot.label_set(snapshot.rubric(m.rubric), by).source
     ]
+    if snapshot.headline:
+        named = find_measure(snapshot.headline, snapshot)
+        return [named, *(measure for measure in measures if measure.name != named.name)]
     deciding = next((measure for measure in measures if measure.rubric), None)
     return sorted(measures, key=lambda measure: measure is not deciding)
 
 
-def deciding_measure(snapshot: Snapshot, by: str | None = None) -> Measure:
-    """What a verdict goes by where no measure is named. Length and word overlap never decide one."""
+def _has_material(snapshot: Snapshot, rubric: Rubric, measure: Measure) -> bool:
+    if measure is citations.UNRELIABLE:
+        return bool(snapshot.unreliable)
+    if measure in declining.MEASURES and not 0 < len(snapshot.unanswerable) < len(snapshot.topics):
+        return False  # `Declined` says it all
+    return any(unit_of(rubric).ids(snapshot))
+
+
+def deciding_measure(snapshot: Snapshot, by: str | None = None, corrected: bool = False) -> Measure:
+    """What a verdict goes by where no measure is named. Length and word overlap never decide one unasked."""
     snapshot.check_name(by, snapshot.rubrics)
-    if measure := next((measure for measure in default_measures(snapshot, by) if measure.rubric), None):
-        return measure
+    if snapshot.headline:
+        return find_measure(snapshot.headline, snapshot)
+    measures = [measure for measure in default_measures(snapshot, by, corrected) if measure.rubric]
+    if corrected and nugget_f.NUGGET_F in measures:
+        log.warning("People's labels cannot correct NuggetF, so this goes by its recall, V_strict.")
+    if measures:
+        return measures[0]
     raise AssayError(f"{NO_VERDICT} To go by a measure that needs none, name it with -m.")

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from assay.data.snapshot import LabelSet, Snapshot
-from assay.records import Answer, ItemId
+from assay.records import NO_ANSWER, Answer, ItemId, digest_of
 from assay.scoring.grid import Grid, Measure
 
 THERE = 2
@@ -13,6 +13,8 @@ THERE = 2
 
 def fault_of(answer: Answer, nugget: str, presence: LabelSet) -> str:
     """For a nugget, given by its digest, that the answer missed."""
+    if nugget == digest_of(NO_ANSWER):  # it should have declined
+        return "Generation"
     labels = [presence.values.get(ItemId(answer.topic, "", nugget, name)) for name in answer.references]
     return "Generation" if THERE in labels else "Unknown" if None in labels else "Retrieval"
 

@@ -16,23 +16,29 @@ def nugget_topics(snapshot: Snapshot) -> tuple[list[str], list[str]]:
     return topics, [f"Not scored, having no nuggets: {some(without)}."] if without else []
 
 
+def with_vital_nuggets(snapshot: Snapshot) -> tuple[list[str], list[str]]:
+    """The topics that have a vital nugget, and notes that name the others."""
+    topics, notes = nugget_topics(snapshot)
+    if without := [topic for topic in topics if not snapshot.vital_of(topic)]:
+        notes.append(f"Not scored, having no vital nugget: {some(without)}.")
+    return [topic for topic in topics if snapshot.vital_of(topic)], notes
+
+
 def _weigh(
     okay: float, snapshot: Snapshot, judged: Collection[ItemId], set_aside: Collection[ItemId]
 ) -> Weights:
     """A vital nugget weighs 1, and any other `okay`."""
-    topics, notes = nugget_topics(snapshot)
+    topics, notes = nugget_topics(snapshot) if okay else with_vital_nuggets(snapshot)
     weights = {
-        t: {digest_of(n.text): 1.0 if n.vital else okay for n in snapshot.nuggets_of(t) if n.vital or okay}
-        for t in topics
+        t: {digest_of(n.text): 1.0 if n.vital else okay for n in snapshot.nuggets_of(t)}
+        for t in snapshot.topics
     }
-    if without := [topic for topic in topics if not weights[topic]]:
-        notes.append(f"Not scored, having no vital nugget: {some(without)}.")
     items = {
         key: weight
         for key in snapshot.items(snapshot.rubric("assignment"))
         if (weight := weights[key.topic].get(key.part))
     }
-    return Weights([topic for topic in topics if weights[topic]], items, notes=notes)
+    return Weights(topics, items, notes=notes)
 
 
 MEASURES = [

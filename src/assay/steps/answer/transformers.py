@@ -2,7 +2,9 @@
 
 import os
 import sys
+from collections.abc import Sequence
 from functools import cached_property
+from itertools import cycle
 from typing import Any
 
 from assay.errors import AssayError, needs_extra
@@ -21,24 +23,30 @@ class Transformer:
         return {"system": f"hf:{self.model}", "revision": revision, "decoding": "greedy"}
 
     def answer(self, task: AnswerTask) -> str | Failure:
+        return self.reply([task.prompt], task.most_tokens)
+
+    def reply(self, turns: Sequence[str], most_tokens: int) -> str | Failure:
+        """`turns` are the user's and the model's by turns, the user's first and last."""
         tokenizer, model = self._loaded
         is_decoder = not self._config.is_encoder_decoder
-        text = task.prompt
+        text = "\n\n".join(turns)
         if has_template := bool(is_decoder and tokenizer.chat_template):
-            turn = [{"role": "user", "content": text}]
-            text = tokenizer.apply_chat_template(turn, add_generation_prompt=True, tokenize=False)
+            messages = [
+                {"role": role, "content": turn} for role, turn in zip(cycle(["user", "assistant"]), turns)
+            ]
+            text = tokenizer.apply_chat_template(messages, add_generation_prompt=True, tokenize=False)
         # Only the ids: some tokenizers, such as Galactica's, add fields that their model refuses.
         ids = tokenizer(
             text, return_tensors="pt", add_special_tokens=not has_template, verbose=False
         ).input_ids
         room = getattr(self._config, "max_position_embeddings", None)
-        if room and ids.shape[1] + is_decoder * task.most_tokens > room:
+        if room and ids.shape[1] + is_decoder * most_tokens > room:
             return Failure("too long", f"The prompt and its answer do not fit the model's {room:,} tokens.")
         ids = ids.to(model.device)
         output = model.generate(
             ids,
             attention_mask=ids.new_ones(ids.shape),
-            max_new_tokens=task.most_tokens,
+            max_new_tokens=most_tokens,
             do_sample=False,
             num_beams=1,
             pad_token_id=tokenizer.eos_token_id if tokenizer.pad_token_id is None else tokenizer.pad_token_id,

@@ -77,7 +77,7 @@ def save_nuggets(snapshot: Snapshot, by: str, topic: str, nuggets: Sequence[Nugg
     if len({digest_of(nugget.text) for nugget in nuggets}) < len(nuggets):
         raise AssayError("Two nuggets have the same text. Merge them, or delete one.")
     versions = nugget_history(snapshot.db, topic).get(topic, [])
-    if versions and versions[-1].nuggets == nuggets and versions[-1].origin != "draft":
+    if versions and versions[-1].nuggets == nuggets and versions[-1].origin in ("file", "edited"):
         return  # sent twice
     if len(versions) != based_on:
         who = versions[-1].by if versions else "Nobody"

@@ -1,5 +1,6 @@
 """Writing a benchmark. A question counts once a person other than its last writer has approved it."""
 
+from collections.abc import Mapping
 from itertools import count
 from typing import Any
 
@@ -40,6 +41,11 @@ def question_sheet(snapshot: Snapshot) -> dict[str, Any]:
             | {"version": len(steps.get(id, ())), "warnings": warnings.get(id, [])}
             | {"waiting": waiting[id].by if id in waiting else None}
             | {"history": [f"{step.step} by {step.by}" for step in steps.get(id, ())]}
+            | {
+                "passages": [p.text for p in map(snapshot.passage, topic.sources) if p]
+                if id in waiting
+                else []
+            }
             for id, topic in topics.items()
         ],
         "balance": [
@@ -64,7 +70,14 @@ def write(snapshot: Snapshot, by: str, topic: Topic, based_on: int, *, by_model:
     facets = {
         name.strip(): value.strip() for name, value in topic.facets.items() if name.strip() and value.strip()
     }
-    if not (question and keys) or max(map(len, (question, *keys, *facets, *facets.values()))) > LONGEST:
+    if topic.answerable is False and keys:
+        raise AssayError(
+            "A question that cannot be answered has no key. Clear the key, or mark it answerable."
+        )
+    if (
+        not (question and (keys or topic.answerable is False))
+        or max(map(len, (question, *keys, *facets, *facets.values()))) > LONGEST
+    ):
         raise AssayError(f"Write a question and at least one key, each of up to {LONGEST:,} characters.")
     if topic.id and topic.id not in topics:
         raise Conflict(
@@ -75,27 +88,49 @@ def write(snapshot: Snapshot, by: str, topic: Topic, based_on: int, *, by_model:
         return twin.id  # sent twice, or unchanged
     if topic.id:
         _check_version(steps.get(topic.id, []), based_on)
-        topic = replace(topics[topic.id], question=question, references=keys, facets=facets)
+        held = topics[topic.id]
+        answerable = topic.answerable if False in (held.answerable, topic.answerable) else held.answerable
+        topic = replace(held, question=question, references=keys, facets=facets, answerable=answerable)
     else:
         id = next(str(n) for n in count(len(topics) + 1) if str(n) not in topics and str(n) not in steps)
         domain = next((t.domain for t in topics.values() if t.domain), "")
-        topic = Topic(id, question, keys, facets, domain, topic.origin if by_model else f"written by {by}")
+        origin, sources = (topic.origin, topic.sources) if by_model else (f"written by {by}", ())
+        topic = Topic(id, question, keys, facets, domain, origin, topic.answerable, sources)
     add_revision(snapshot.db, Revision(topic, "drafted" if by_model else "written", by))
     return topic.id
 
 
-def decide(snapshot: Snapshot, by: str, topic: str, based_on: int, *, approve: bool) -> None:
+def decide(
+    snapshot: Snapshot, by: str, topic: str, based_on: int, *, approve: bool, may_be_own: bool = False
+) -> None:
+    """`may_be_own` is for a reviewer who mends another's wording in approving it."""
     steps, step = revisions(snapshot.db).get(topic, []), "approved" if approve else "rejected"
     if steps and (steps[-1].step, steps[-1].by) == (step, by):
         return
     _check_version(steps, based_on)
     if not steps or steps[-1].step not in _PENDING:
         raise AssayError("This question is not waiting for a decision.")
-    if approve and steps[-1].by == by:
+    if approve and steps[-1].by == by and not may_be_own:
         raise AssayError("You wrote this wording, so a second expert has to approve it.")
-    add_revision(snapshot.db, Revision(steps[-1].topic, "approved" if approve else "rejected", by))
-    if approve:
-        TOPICS.put(snapshot.db, [steps[-1].topic])
+    _record(snapshot, Revision(steps[-1].topic, "approved" if approve else "rejected", by))
+
+
+def decide_all(
+    snapshot: Snapshot, by: str, *, approve: bool, only: Mapping[str, int] | None = None
+) -> list[str]:
+    """On all waiting wordings but one's own, or on those at the versions in `only`. Returns their ids."""
+    decided = []
+    for id, steps in revisions(snapshot.db).items():
+        if steps[-1].step in _PENDING and steps[-1].by != by and (only is None or only.get(id) == len(steps)):
+            _record(snapshot, Revision(steps[-1].topic, "approved" if approve else "rejected", by))
+            decided.append(id)
+    return decided
+
+
+def _record(snapshot: Snapshot, decision: Revision) -> None:
+    add_revision(snapshot.db, decision)
+    if decision.step == "approved":
+        TOPICS.put(snapshot.db, [decision.topic])
 
 
 def _check_version(steps: list[Revision], based_on: int) -> None:

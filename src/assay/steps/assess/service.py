@@ -2,7 +2,7 @@
 
 import math
 import threading
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import Any, Unpack
@@ -18,15 +18,16 @@ from assay.data.store.database import Database
 from assay.data.store.labels import is_model
 from assay.data.store.texts import set_setting
 from assay.errors import AssayError
-from assay.judges import GivenJudge, find_judge
+from assay.judges import GivenJudge
 from assay.records import ItemId, Label, Nugget, Topic
 from assay.scoring.analysis.sample import Focus, draw_sample
 from assay.settings import GivenSettings, load_settings
 from assay.steps import pairs
-from assay.steps.assess import candidates, disputes, nuggets, questions
+from assay.steps.assess import disputes, nuggets, questions
 from assay.steps.assess.queues import make_queue
 from assay.steps.assess.session import Judging
-from assay.wording import counted
+from assay.steps.questions.drafting import draft_questions
+from assay.steps.questions.writers import find_writer
 
 Json = dict[str, Any]
 
@@ -168,18 +169,19 @@ class Desk:
         with self._writing() as db:
             questions.decide(Snapshot(db), assessor, topic, version, approve=approve)
 
+    def approve_questions(self, assessor: str, versions: Mapping[str, int]) -> list[str]:
+        """Those that were shown, at the versions shown. Returns the ids of those that are now approved."""
+        with self._writing() as db:
+            return questions.decide_all(Snapshot(db), assessor, approve=True, only=versions)
+
     def set_targets(self, targets: Json) -> None:
         with self._writing() as db:
             set_setting(db, "targets", checked_targets(targets))
 
     def draft_questions(self, count: int, judge: GivenJudge = None, **settings: Unpack[GivenSettings]) -> str:
-        if not (chat := find_judge(judge, load_settings(**settings)).chat):
-            raise AssayError("Drafting needs a chat server. Start the app with --judge openai:MODEL.")
+        writer = find_writer(judge, load_settings(**settings))
         with closing(Database(self._path)) as db:
-            drafted, failures = candidates.draft_questions(Snapshot(db), chat.client, count)
-        return f"Drafted {counted(drafted, 'question')}." + (
-            f" {len(failures)} failed. {failures[0].message}" if failures else ""
-        )
+            return str(draft_questions(db, writer, count))
 
     def overview(self) -> Json:
         with self._reading() as snapshot:

@@ -130,6 +130,8 @@ def _grade(topic: Topic, answer: str, key: str | None = None) -> int | None:
 
 
 def _key_faults(topic: Topic) -> Iterator[tuple[str, str]]:
+    if topic.answerable is False:
+        return
     if not topic.references:
         yield "no key", "Nothing can be graded without one."
         return

@@ -3,7 +3,14 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from assay.records import Nugget, Passage
+from assay.data.snapshot import LabelSet, Snapshot
+from assay.judges.local.judge import NAMES as LOCAL_JUDGES
+from assay.progress import log
+from assay.records import ItemId, Nugget, Passage, Topic
+from assay.wording import counted
+
+LOWEST_RELEVANT = 1  # as in the track
+STAND_IN_LABEL = 2
 
 
 class Brief(NamedTuple):
@@ -11,3 +18,66 @@ class Brief(NamedTuple):
     question: str
     passages: Sequence[tuple[Passage, int]]  # with their relevance labels, the most relevant first
     start: Sequence[Nugget]  # to be kept as they are, and added to
+    has_answer: bool = False  # the user says so, or some passage is unread that may hold it
+
+
+class Material:
+    """The passages that each topic's nuggets are drafted from."""
+
+    def __init__(self, snapshot: Snapshot, relevance: LabelSet, *, is_local: bool) -> None:
+        self._snapshot, self._relevance = snapshot, relevance
+        self._stand_ins = _stand_ins(snapshot, relevance) if is_local else {}
+        self._answered = {topic for _, topic in snapshot.answers}
+        # The local drafter finds an answer in a table or a record that the local judge takes to be unrelated.
+        doubts_labels = is_local and relevance.source is not None and relevance.source.name in LOCAL_JUDGES
+        self._passages = _by_label(snapshot, relevance, 0 if doubts_labels else LOWEST_RELEVANT)
+        self.with_failures = {key.topic for key in relevance.failures}
+
+    def brief(self, topic: Topic, start: Sequence[Nugget]) -> Brief | None:
+        """One with no passages means that none bears on the question. None means that it cannot be told."""
+        has_answer = bool(topic.answerable or start) or not self._is_all_read(topic.id)
+        passages = self._passages.get(topic.id, [])
+        if any(label for _, label in passages):
+            passages = passages + self._stand_ins.get(topic.id, [])
+        elif has_answer and not (passages and topic.answerable):
+            return None
+        return Brief(topic.id, topic.question, passages, start, has_answer)
+
+    def tell_of_stand_ins(self, briefs: Sequence[Brief]) -> None:
+        if count := sum(len(self._stand_ins.get(brief.topic, ())) for brief in briefs):
+            log.info(
+                f"For {counted(count, 'cited passage')} with no text, drafting uses the sentences that cite them."
+            )
+
+    def _is_all_read(self, topic: str) -> bool:
+        """In a table, a question that has no contexts where others do is one for which nothing was found."""
+        snapshot = self._snapshot
+        if not (pool := snapshot.pool.get(topic)):
+            return bool(snapshot.pool) and snapshot.began_as_table and topic in self._answered
+        return all(
+            snapshot.passage(name) and ItemId(topic, passage=name) in self._relevance.values for name in pool
+        )
+
+
+def _by_label(snapshot: Snapshot, relevance: LabelSet, lowest: int) -> dict[str, list[tuple[Passage, int]]]:
+    """For each topic, the most relevant first."""
+    relevant: dict[str, list[tuple[Passage, int]]] = {}
+    for key, grade in sorted(relevance.values.items(), key=lambda entry: (-entry[1], entry[0])):
+        if grade >= lowest and (passage := snapshot.passage(key.passage)):
+            relevant.setdefault(key.topic, []).append((passage, grade))
+    return relevant
+
+
+def _stand_ins(snapshot: Snapshot, relevance: LabelSet) -> dict[str, list[tuple[Passage, int]]]:
+    """A cited passage with no text is known only by what is said of it. One run's word is not enough."""
+    citing: dict[ItemId, dict[str, str]] = {}
+    for (run, topic), answer in sorted(snapshot.answers.items()):
+        for sentence in answer.sentences:
+            for cited in sentence.citations[:1]:
+                if cited in answer.references and not snapshot.passage(cited):
+                    citing.setdefault(ItemId(topic, passage=cited), {}).setdefault(sentence.text, run)
+    found: dict[str, list[tuple[Passage, int]]] = {}
+    for key, runs in sorted(citing.items()):
+        if len(set(runs.values())) >= 2 and (label := relevance.values.get(key, STAND_IN_LABEL)):
+            found.setdefault(key.topic, []).append((Passage(key.passage, "\n".join(runs)), label))
+    return found

@@ -16,7 +16,7 @@ from assay.models.chat.messages import Reply, Request
 from assay.models.chat.prompts import as_data, object_schema, prompt_text
 from assay.models.chat.replies import json_in, unreadable
 from assay.models.chat.retries import second_try
-from assay.records import Failure, JudgeVersion, Nugget, digest_of, well_formed
+from assay.records import NO_ANSWER, Failure, JudgeVersion, Nugget, digest_of, well_formed
 from assay.steps.nuggets.brief import Brief
 from assay.text.terms import words
 
@@ -152,5 +152,7 @@ def _nugget(step: _Step, entry: Any) -> Nugget:
 def _finished(step: _Step) -> list[Nugget]:
     """Vital nuggets first, otherwise in the model's order. A list that is extended may grow to 30."""
     start = step.brief.start
+    if not (start or step.nuggets or step.brief.has_answer):
+        return [Nugget(NO_ANSWER, True)]
     room = max(MOST_CARRIED - len(start), 0) if start else MOST_KEPT
     return [*start, *sorted(step.nuggets, key=lambda nugget: not nugget.vital)[:room]]

@@ -5,19 +5,20 @@ from itertools import chain
 from typing import NamedTuple
 
 from assay.data.snapshot import PEOPLE, LabelSet, Snapshot
+from assay.data.store.database import Database
 from assay.data.store.labels import add_outcomes, use_source
 from assay.data.store.nuggets import RUBRIC, add_nugget_list, newest_version, nugget_history
 from assay.data.store.queues import queues, tasks_in
 from assay.models.chat.client import ChatClient
+from assay.models.source import source_digest
 from assay.progress import log, progress
-from assay.records import Failure, ItemId, JudgeVersion, Nugget, NuggetList, Passage, digest_of
-from assay.steps.nuggets import extractive
-from assay.steps.nuggets.brief import Brief
+from assay.records import NO_ANSWER, Failure, ItemId, JudgeVersion, Nugget, Topic, digest_of
+from assay.steps.nuggets.brief import Brief, Material
 from assay.steps.nuggets.chat import ChatDrafter
-from assay.wording import counted, some
+from assay.steps.nuggets.keys import has_several_claims, nuggets_of_key
+from assay.wording import counted, quoted, some
 
-LOWEST_RELEVANT = 1  # as in the track
-STAND_IN_LABEL = 2
+FROM_KEYS = "assay"  # who makes the lists that are taken from keys
 
 
 class Drafted(NamedTuple):
@@ -39,10 +40,33 @@ class Drafted(NamedTuple):
 
 class LocalDrafter:
     def __init__(self) -> None:
+        from assay.steps.nuggets import extractive
+
         self.source = JudgeVersion("local", RUBRIC, True, extractive.settings())
 
     def draft_all(self, briefs: Sequence[Brief]) -> Iterator[tuple[Brief, list[Nugget] | Failure]]:
-        return ((brief, extractive.draft(brief.question, brief.passages, brief.start)) for brief in briefs)
+        from assay.steps.nuggets import extractive
+
+        unsure = []
+        for brief in briefs:
+            draft = extractive.draft(brief.question, brief.passages, brief.start, has_answer=brief.has_answer)
+            unsure += [quoted(brief.question)] if draft.is_unsure else []
+            yield brief, draft.nuggets
+        if unsure:
+            log.warning(
+                f"The drafter is unsure whether the passages answer {some(unsure, 10)}. "
+                "Read these nuggets first, in `assay serve`."
+            )
+
+
+class _Job(NamedTuple):
+    brief: Brief
+    by: JudgeVersion
+    basis: str  # a digest of all that the list is made from
+
+    @property
+    def origin(self) -> str:
+        return "key" if self.by.name == FROM_KEYS else "extended" if self.brief.start else "draft"
 
 
 def draft_nuggets(
@@ -54,68 +78,87 @@ def draft_nuggets(
     `is_asked_for`, no draft that people have worked on is replaced, and no chat model's by the local drafter.
     """
     drafter = ChatDrafter(client, snapshot.db) if client else LocalDrafter()
-    result = Drafted([], [], [], [])
-    relevant, history = _relevant_passages(snapshot, relevance), nugget_history(snapshot.db)
-
-    stand_ins = {} if client else _stand_ins(snapshot, relevance)
-
-    def basis_of(brief: Brief) -> str:
-        passages = [(passage.id, passage.text, grade) for passage, grade in brief.passages]
-        return digest_of([drafter.source.fingerprint, brief.question, passages])
-
-    def save(brief: Brief, nuggets: Sequence[Nugget]) -> None:
-        with snapshot.db.transaction():
-            # Someone may have saved a list of their own while this one was being drafted.
-            if is_free := newest_version(snapshot.db, brief.topic) == len(history.get(brief.topic, ())):
-                origin, by = "extended" if brief.start else "draft", use_source(snapshot.db, drafter.source)
-                add_nugget_list(
-                    snapshot.db, brief.topic, nuggets, source=by, origin=origin, basis=basis_of(brief)
-                )
-        (result.drafted if is_free else result.kept).append(brief.topic)
-
-    briefs, with_failures = [], {key.topic for key in relevance.failures}
-    in_use, spared = _topics_in_peoples_hands(snapshot), []
-    for topic in snapshot.topics.values():
-        versions = history.get(topic.id, [])
-        start = versions[-1].nuggets if versions and extend else ()
-        passages = relevant.get(topic.id, [])
-        brief = Brief(topic.id, topic.question, passages and passages + stand_ins.get(topic.id, []), start)
-        is_due = not versions or (
-            bool(brief.passages) and _is_outdated(versions[-1], basis_of(brief), extend)
-        )
-        if is_due and versions and not is_asked_for:
-            is_due = topic.id not in in_use and (client is not None or versions[-1].by == drafter.source.name)
+    result, history = Drafted([], [], [], []), nugget_history(snapshot.db)
+    material = Material(snapshot, relevance, is_local=client is None)
+    uses_keys = (
+        is_asked_for or bool(snapshot.pool) or any(map(has_several_claims, snapshot.as_given.values()))
+    )
+    in_use, spared, jobs = _topics_in_peoples_hands(snapshot), [], {}
+    for topic in snapshot.as_given.values():
+        newest = history[topic.id][-1] if topic.id in history else None
+        start = newest.nuggets if newest and extend and not newest.finds_no_answer else ()
+        if not start and (topic.answerable is False or topic.references):
+            job = _from_key(topic) if uses_keys or not snapshot.has_keys else None
+        else:
+            brief = material.brief(topic, start)
+            job = brief and _from_passages(brief, drafter.source)
+        is_due = not newest or bool(job and job.basis != newest.basis and (start or newest.is_replaceable))
+        if is_due and newest and not is_asked_for:
+            is_due = topic.id not in in_use and (client is not None or not newest.by.startswith("openai:"))
             spared += [topic.id] if topic.id in in_use else []
         if not is_due:
             result.kept.append(topic.id)
-        elif not brief.passages:  # a failure to judge a passage is no finding that it is irrelevant
-            (result.failed if topic.id in with_failures else result.no_relevant_passage).append(topic.id)
-        else:
-            briefs.append(brief)
+        elif job:
+            jobs[topic.id] = job
+        else:  # a failure to judge a passage is no finding that it is irrelevant
+            (result.failed if topic.id in material.with_failures else result.no_relevant_passage).append(
+                topic.id
+            )
     if spared:
         log.warning(
             f"The nuggets of {some(spared, 3)} may be out of date, and stay, as people have labelled "
             "them or are to. `assay nuggetize --extend` adds what they lack; without --extend it drafts anew."
         )
-    if count := sum(len(stand_ins.get(brief.topic, ())) for brief in briefs):
-        log.info(
-            f"For {counted(count, 'cited passage')} with no text, drafting uses the sentences that cite them."
-        )
-    with progress("Drafting nuggets", len(briefs)) as advance:
-        for brief, nuggets in drafter.draft_all(briefs):
+    to_draft = [job.brief for job in jobs.values() if job.brief.passages]
+    material.tell_of_stand_ins(to_draft)
+    at_hand = (
+        (job.brief, _without_drafter(job, snapshot.as_given[id], may_use_models=client is None))
+        for id, job in jobs.items()
+        if not job.brief.passages
+    )
+    with progress("Drafting nuggets", len(jobs)) as advance:
+        for brief, nuggets in chain(at_hand, drafter.draft_all(to_draft)):
             if isinstance(nuggets, Failure):
                 log.warning(f"No nuggets for topic {brief.topic}. {nuggets.message}")
-                failure = ItemId(brief.topic), basis_of(brief), nuggets
+                failure = ItemId(brief.topic), jobs[brief.topic].basis, nuggets
                 add_outcomes(snapshot.db, use_source(snapshot.db, drafter.source), [failure])
                 result.failed.append(brief.topic)
             else:
-                save(brief, nuggets)
+                is_saved = _save(snapshot.db, jobs[brief.topic], nuggets, len(history.get(brief.topic, ())))
+                (result.drafted if is_saved else result.kept).append(brief.topic)
             advance(1)
     return result
 
 
-def _is_outdated(newest: NuggetList, basis: str, extend: bool) -> bool:
-    return newest.basis != basis and (extend or newest.origin == "draft")
+def _from_key(topic: Topic) -> _Job:
+    by = JudgeVersion(
+        FROM_KEYS, RUBRIC, True, {"method": "key", "code": source_digest(nuggets_of_key.__module__)}
+    )
+    basis = digest_of([by.fingerprint, topic.question, topic.references, topic.answerable])
+    return _Job(Brief(topic.id, topic.question, (), ()), by, basis)
+
+
+def _from_passages(brief: Brief, by: JudgeVersion) -> _Job:
+    passages = [(passage.id, passage.text, grade) for passage, grade in brief.passages]
+    return _Job(brief, by, digest_of([by.fingerprint, brief.question, passages, brief.has_answer]))
+
+
+def _without_drafter(job: _Job, topic: Topic, *, may_use_models: bool) -> list[Nugget]:
+    """From the key; or else no passage bears on the question."""
+    return (
+        nuggets_of_key(topic, may_use_models=may_use_models)
+        if job.origin == "key"
+        else [Nugget(NO_ANSWER, True)]
+    )
+
+
+def _save(db: Database, job: _Job, nuggets: Sequence[Nugget], after: int) -> bool:
+    """Unless someone has saved a list of their own since version `after`."""
+    with db.transaction():
+        if is_free := newest_version(db, job.brief.topic) == after:
+            by = use_source(db, job.by)
+            add_nugget_list(db, job.brief.topic, nuggets, source=by, origin=job.origin, basis=job.basis)
+    return is_free
 
 
 def _topics_in_peoples_hands(snapshot: Snapshot) -> set[str]:
@@ -124,27 +167,3 @@ def _topics_in_peoples_hands(snapshot: Snapshot) -> set[str]:
     labelled = (key for s in by_people for key in s.given if key not in snapshot.items(s.rubric).empty)
     queued = (task.key for queue in queues(snapshot.db) for task in tasks_in(snapshot.db, queue))
     return {key.topic for key in chain(labelled, queued) if key.part in snapshot.nugget_texts}
-
-
-def _relevant_passages(snapshot: Snapshot, relevance: LabelSet) -> dict[str, list[tuple[Passage, int]]]:
-    """For each topic, the most relevant first."""
-    relevant: dict[str, list[tuple[Passage, int]]] = {}
-    for key, grade in sorted(relevance.values.items(), key=lambda entry: (-entry[1], entry[0])):
-        if grade >= LOWEST_RELEVANT and (passage := snapshot.passage(key.passage)):
-            relevant.setdefault(key.topic, []).append((passage, grade))
-    return relevant
-
-
-def _stand_ins(snapshot: Snapshot, relevance: LabelSet) -> dict[str, list[tuple[Passage, int]]]:
-    """A cited passage with no text is known only by what is said of it. One run's word is not enough."""
-    citing: dict[ItemId, dict[str, str]] = {}
-    for (run, topic), answer in sorted(snapshot.answers.items()):
-        for sentence in answer.sentences:
-            for cited in sentence.citations[:1]:
-                if cited in answer.references and not snapshot.passage(cited):
-                    citing.setdefault(ItemId(topic, passage=cited), {}).setdefault(sentence.text, run)
-    found: dict[str, list[tuple[Passage, int]]] = {}
-    for key, runs in sorted(citing.items()):
-        if len(set(runs.values())) >= 2 and (label := relevance.values.get(key, STAND_IN_LABEL)):
-            found.setdefault(key.topic, []).append((Passage(key.passage, "\n".join(runs)), label))
-    return found

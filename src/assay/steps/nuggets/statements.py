@@ -13,7 +13,7 @@ from assay.text.sentences import split_sentences
 from assay.text.terms import terms
 
 MIN_WORDS = 4
-SHORT = 12  # words; the track's limit for a nugget
+SHORT = 14  # words; the track's nuggets have up to 12
 MAX_WORDS = 24
 LONGEST_SENTENCE = 1000  # characters; anything longer is a table or code
 
@@ -79,9 +79,9 @@ _TAIL = re.compile(
 _LATE_TAIL = re.compile(
     ",? "
     + _any(
-        "(?:just |partly )?because, since, while, whereas, although, due to, thanks to, such as, including, "
-        "which, where, through, throughout, during, across, (?:by|after) [a-z]+ing, "
-        "and (?:[a-z]+ed|[a-z]+ly|then|the|an?|its?|they|their|to|that|is|are|was|were|has|have|can|may|will)"
+        "(?:just |partly )?because, while, whereas, although, due to, thanks to, such as, including, "
+        "through, throughout, during, across, (?:by|after) [a-z]+ing, "
+        "and (?:[a-z]+ed|[a-z]+ly|then|its?|they|their|is|are|was|were|has|have|can|may|will)"
     )
 )
 _OPEN_PAIR = re.compile(r"\b(?:between|both)\b(?!.* and )|\bnot (?:only|just)\b(?!.* but )")
@@ -93,11 +93,13 @@ _BAD_START = re.compile(
     rf"{_AUXILIARY}(?! not)|(?:\w{{3,}}ed|{_IRREGULAR}) (?:{_PREPOSITION}|around |about )(?!.*, )|"
     + _any(
         "that, such, which, who, what, why, how, where, another, others, both, one of, then, not, let, see, "
-        "below is, below are, stating, saying"
+        "below is, below are, stating, saying, rather, for (?:full|more)"
     ),
     re.IGNORECASE,
 )
-_BAD_END = re.compile(rf"(?:{_AUXILIARY}|{_any('an?, the, and, or, of, to, that, then, not, includes?')})$")
+_BAD_END = re.compile(
+    rf"(?:{_AUXILIARY}|{_PREPOSITION}|{_any('an?, the, and, or, of, to, that, then, not, includes?')})$"
+)
 _POINTS_ELSEWHERE = re.compile(
     _any(
         "[Tt]his, [Tt]hese, [Tt]hose(?! who| with), [Hh]ere, [Hh]e, [Ss]he, him, ^I, I(?=['’]), [Mm]y, me, "
@@ -145,7 +147,7 @@ def _clauses(sentence: str) -> Iterator[str]:
     start = 0
     for joint in _JOINT.finditer(sentence):
         head = sentence[start : joint.start()]
-        in_list = joint[0] == ", and " and _UNFINISHED_LIST.search(head)
+        in_list = joint[0] == ", and " and (_UNFINISHED_LIST.search(head) or head.count(",") >= 2)
         lacks_main_clause = joint[0][0] == "," and _INTRODUCTION.match(head) and "," not in head
         if not in_list and not lacks_main_clause:
             if _VERB.search(head) or (start == 0 and joint[0][0] in ",;"):
@@ -169,7 +171,9 @@ def _heads(clause: str, tails: re.Pattern[str]) -> Iterator[str]:
     """The beginnings of `clause` that end at a tail and are whole: a subject, a verb and something more."""
     for tail in tails.finditer(clause):
         head = clause[: tail.start()]
-        main = head.partition(", ")[2] if _INTRODUCTION.match(head) else head
+        main = head.rpartition(", ")[2] if _INTRODUCTION.match(head) and "," in head else head
+        if _INTRODUCTION.match(head) and (main == head or re.match(r"\w+(?:ed|ing)\b", main)):
+            continue
         verb = _VERB.search(main)
         is_open = _OPEN_PAIR.search(head) or _UNFINISHED_LIST.search(main) or _BAD_END.search(head)
         is_whole = verb and len(terms(main[verb.end() :])) >= 2 and not is_open
@@ -191,8 +195,21 @@ def _stands_alone(clause: str) -> bool:
         and sum(token[0].islower() for token in tokens) * 3 >= len(tokens)  # not a title or a table
         and clause.count("(") == clause.count(")")
         and not (_BAD_START.match(clause) or _BAD_END.search(clause) or _OPEN_PAIR.search(clause))
-        and not (_EARLY_PRONOUN.match(clause) or _POINTS_ELSEWHERE.search(clause))
+        and not points_elsewhere(clause)
+        and _has_main_clause(clause)
     )
+
+
+def _has_main_clause(clause: str) -> bool:
+    """One that opens with "by", "if" or "doing" has to show a verb beyond that opening."""
+    if _INTRODUCTION.match(clause) and "," in clause:
+        return bool(_VERB.search(rest := clause.partition(",")[2])) or not re.match(r" \w+ing\b", rest)
+    return bool(_VERB.search(clause)) or not re.match(r"\w+ing\b", clause)
+
+
+def points_elsewhere(clause: str) -> bool:
+    """Whether it leans on other sentences, as by a pronoun."""
+    return bool(_EARLY_PRONOUN.match(clause) or _POINTS_ELSEWHERE.search(clause))
 
 
 def _capitalised(clause: str) -> str:

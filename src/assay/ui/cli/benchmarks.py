@@ -1,9 +1,11 @@
 """Commands for benchmarks: questions with keys."""
 
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
 
+from assay.progress import log
 from assay.ui.cli import options
 
 if TYPE_CHECKING:
@@ -75,4 +77,57 @@ def medals(study: "Study", format: "Format", **choices: Any) -> None:
     options.show(study.medals(**choices), format)
 
 
-COMMANDS = (answer, medals, audit)
+@click.command(short_help="Draft a test set from the study's documents, and approve it.")
+@options.study
+@click.option("--count", type=int, metavar="N", help="Draft this many more.")
+@click.option(
+    "--judge", "--model", "judge", metavar="J", help="The model that writes: openai:MODEL or hf:MODEL."
+)
+@click.option(
+    "--type",
+    "types",
+    multiple=True,
+    metavar="NAME",
+    help='Only fact, table, broad, "two passages" or unanswerable; repeatable.',
+)
+@click.option(
+    "-o", "--output", metavar="FILE", help="Write the waiting ones as a sheet: .xlsx, .csv or .jsonl."
+)
+@click.option("--review", "sheet", metavar="FILE", help="Take the decisions and corrections in such a sheet.")
+@click.option("--approve", multiple=True, metavar="ID|all", help="Repeatable.")
+@click.option("--reject", multiple=True, metavar="ID|all", help="Repeatable.")
+@click.option("--by", metavar="NAME", help="Who decides.")
+@options.server
+@options.prompts
+def questions(study: "Study", count: int | None, **settings: Any) -> int:
+    """Draft a test set from the study's passages, and list, approve or reject the questions that wait.
+
+    A question counts once it is approved: here, in a sheet, or in `assay serve`.
+    """
+    from assay.data.formats.sheets import check_ending
+
+    review = {name: settings.pop(name) for name in ("sheet", "approve", "reject", "by", "output")}
+    if review["output"]:
+        check_ending(Path(review["output"]))
+    drafted = None if count is None else study.questions(count, **settings)
+    if drafted:
+        log.info(drafted)
+    reviewed = study.review_questions(**review)
+    for topic in () if review["output"] else reviewed.waiting:
+        click.echo(
+            f"{topic.id}. {topic.question}\n   {' '.join(' | '.join(topic.references).split()) or '(unanswerable)'}"
+        )
+    click.echo(reviewed)
+    if reviewed.waiting:
+        how = (
+            f"fill in {review['output']} and give it to --review"
+            if review["output"]
+            else "write a sheet with --output"
+        )
+        log.info(
+            f"To decide, give --approve or --reject an id or `all`; or {how}; or run `assay serve STUDY`."
+        )
+    return bool(drafted and len(drafted.questions) < drafted.wanted)
+
+
+COMMANDS = (questions, answer, medals, audit)

@@ -20,10 +20,10 @@ if TYPE_CHECKING:
 def demo(folder: Path, judge: str | None, **settings: Any) -> int:
     """Run the whole workflow on the bundled example.
 
-    Writes FOLDER/report.html for cited answers, FOLDER/benchmark.html for graded ones, and their studies.
-    The examples are model-written; the judging is real.
+    Writes FOLDER/report.html for cited answers, FOLDER/benchmark.html for graded ones, FOLDER/table.html for
+    a table with no keys, and their studies. The examples are model-written; the judging is real.
     """
-    from assay.ui.demo import check_demo_folder, demo_benchmark, demo_study
+    from assay.ui.demo import check_demo_folder, demo_benchmark, demo_study, demo_table
 
     check_demo_folder(folder)
     # The demo spends no money unless it is told to here, whatever assay.toml says.
@@ -36,7 +36,10 @@ def demo(folder: Path, judge: str | None, **settings: Any) -> int:
     )
     click.echo()
     title = "A model-written science benchmark"
-    return failed | _evaluate(demo_benchmark(folder), settings, report=folder / "benchmark.html", title=title)
+    failed |= _evaluate(demo_benchmark(folder), settings, report=folder / "benchmark.html", title=title)
+    click.echo()
+    title = "A model-written table of answers, with no keys"
+    return failed | _evaluate(demo_table(folder), settings, report=folder / "table.html", title=title)
 
 
 @click.command("eval", short_help="Add, judge what is missing, rank the runs, write the report.")
@@ -73,7 +76,7 @@ def judge(study: "Study", rubrics: tuple[str, ...], dry_run: bool, **settings: A
     """Label what is missing under some rubrics.
 
     A rubric is relevance, support, assignment, grade, hallucination, fluency, as_passage, preference, conflict,
-    presence, a .toml file of your own, or a yes-or-no question.
+    presence, declining, a .toml file of your own, or a yes-or-no question.
     """
     chosen = options.rubrics_of(rubrics, settings)
     if dry_run:
@@ -92,7 +95,7 @@ def judge(study: "Study", rubrics: tuple[str, ...], dry_run: bool, **settings: A
 @click.option("--extend", is_flag=True, help="Keep each topic's nuggets, and add what they leave out.")
 @options.judge
 def nuggetize(study: "Study", **settings: Any) -> int:
-    """Draft nuggets from the relevant passages."""
+    """Draft nuggets from the keys, or else from the relevant passages."""
     drafted = study.nuggetize(**settings)
     if not (drafted.drafted or drafted.kept or drafted.failed):
         log.warning("There is no relevant passage to draft from. `assay status` shows what the study lacks.")

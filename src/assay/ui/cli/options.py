@@ -41,7 +41,7 @@ mask_names = click.option(
 )
 INPUTS = (
     "topics", "passages", "answers", "rankings", "nuggets", "labels",
-    "by", "model", "post_edited", "depth", "domain", "errata", "targets", "unreliable", "corpus",
+    "by", "model", "post_edited", "depth", "domain", "errata", "targets", "unreliable", "corpus", "headline",
 )  # fmt: skip
 inputs: Callable[[Any], Any] = together(
     _input("topics", "Questions, or `nuclearqa`. Each input is a file or a folder, and may be repeated."),
@@ -67,6 +67,9 @@ inputs: Callable[[Any], Any] = together(
     targets,
     click.option(
         "--unreliable", metavar="FILE", help="Sources not to be trusted: ids or sites, one on each line."
+    ),
+    click.option(
+        "--headline", metavar="MEASURE", help='Rank, compare and gate by this from now on; "" undoes it.'
     ),
 )
 ray = click.option("--ray", metavar="ADDRESS|local", help="Share local work out over a Ray cluster.")

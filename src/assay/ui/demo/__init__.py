@@ -35,9 +35,13 @@ def check_demo_folder(folder: Path) -> None:
     from assay.report.page import check_is_report
 
     remedy = "Name another folder for the demo."
-    for name in ("report.html", "benchmark.html"):
+    for name in ("report.html", "benchmark.html", "table.html"):
         check_is_report(folder / name, remedy)
-    for name, topics in (("demo.db", "topics.jsonl"), ("benchmark.db", "benchmark/questions.csv")):
+    for name, topics in (
+        ("demo.db", "topics.jsonl"),
+        ("benchmark.db", "benchmark/questions.csv"),
+        ("table.db", "table.jsonl"),
+    ):
         if (path := folder / name).exists() and not _holds_example(path, topics):
             raise AssayError(f"{path}: this study is not the demo's. {remedy}")
 
@@ -69,6 +73,14 @@ def demo_study(folder: Path) -> Study:
             depth=10,
             unreliable=example / "unreliable.txt",
         )
+    return study
+
+
+def demo_table(folder: Path) -> Study:
+    """The bundled table of questions, answers and contexts, which has no keys."""
+    study = Study(folder / "table.db")
+    with as_file(files(__name__)) as package:
+        study.add(answers=package / "example" / "table.jsonl")
     return study
 
 

@@ -98,3 +98,10 @@ def write_question(
 @routes.post("/questions/decide")
 def decide(site: Here, who: Anyone, decision: Annotated[Approval, Depends(body(Approval))]) -> None:
     site.desk.decide_question(who.name, decision.topic, decision.version, approve=decision.approve)
+
+
+@routes.post("/questions/approve")
+def approve_all(
+    site: Here, who: Anyone, versions: Annotated[dict[str, int], Depends(body(dict[str, int]))]
+) -> Any:
+    return site.desk.approve_questions(who.name, versions)

@@ -58,6 +58,10 @@ _ASKED_SCALE = re.compile(r"\bin (?:[A-Z]{3} |\w+ of )?(thousand|million|billion
 _PERCENT: Unit = (("percent", 1),)
 
 
+def _periods_in(text: str) -> list[tuple[str, int]]:
+    return [(name, -1) for name, asks in _PERIODS.items() if asks.search(text)]
+
+
 class Amount(NamedTuple):
     text: str
     quantity: Quantity
@@ -150,13 +154,15 @@ class Amount(NamedTuple):
             units = [asked] if asked in fitting else [unit for unit in fitting if unit == key.unit]
             return [(key, given._replace(unit=unit)) for unit in ((), *units)]
         if given.unit and not key.unit:
-            return [(key._replace(unit=unit), given) for unit in ((), asked or given.unit)]
+            # To "How many days a week?", "3 days per week" is in the unit that was asked for.
+            is_asked = not asked or set(given.unit) == {*asked, *_periods_in(self.question)}
+            return [(key._replace(unit=unit), given) for unit in ((), given.unit if is_asked else asked)]
         if asked == _PERCENT and not key.unit and not given.unit:
             return [(key, given), (key._replace(unit=asked), given)]
         # A daily dose may be given with "per day" or without.
         has_period = any((name, -1) in given.unit for name in _PERIODS)
         said = self.question if has_period else f"{self.question} {self.around[given.end :][:40]}"
-        periods = [(name, -1) for name, asks in _PERIODS.items() if asks.search(said)]
+        periods = _periods_in(said)
         bare = (q._replace(unit=tuple(f for f in q.unit if f not in periods)) for q in (key, given))
         return [(key, given), (next(bare), next(bare))]
 

@@ -5,14 +5,14 @@ from collections.abc import Sequence
 
 from msgspec.structs import replace
 
-from assay.judges.local import exact
+from assay.judges.local import exact, finding
 from assay.judges.local.calibration import VETOED
 from assay.judges.local.concluding import as_written, by_exact_key, declines
 from assay.judges.local.embedding import read, sentences_of
-from assay.judges.local.evidence import pieces_of
 from assay.judges.local.exact.amounts import Amount
 from assay.judges.local.exact.match import CORRECT, UNSURE, WRONG, Match, said
 from assay.judges.local.features import Features, Method
+from assay.judges.local.refusing import refusal_in
 from assay.judges.local.rubrics.grade_prose import (
     ON_THE_SUBJECT,
     closest_keys,
@@ -20,8 +20,7 @@ from assay.judges.local.rubrics.grade_prose import (
     prose_features,
     with_checker,
 )
-from assay.models.local.hub import CHECKER, VECTORS
-from assay.records import Fields, Label
+from assay.records import NO_ANSWER, Fields, Label
 from assay.text.conclusions import Conclusion, conclusion_of
 from assay.text.responses import is_echo, own_answer
 from assay.text.science.notation import plain
@@ -122,7 +121,7 @@ def _by_rule(item: Fields, conclusion: Conclusion) -> Match | None:
         return Match(CORRECT, f"It is the key, {said(same)}.", 0.99)
     if not plain_words(answer) and not re.search("[∞∅]", answer):
         return Match(1, "It gives no answer to the question that was put.")
-    if not same and (refused := _by_refusal(references[0], conclusion.onward)):
+    if not same and (refused := _by_refusal(question, references[0], conclusion.onward)):
         return refused
     findings = [found for key in references if (found := by_exact_key(question, key, conclusion))]
     best = max(findings, key=lambda found: (found.grade or 0, found.sure), default=None)
@@ -138,19 +137,30 @@ def _by_rule(item: Fields, conclusion: Conclusion) -> Match | None:
     return best if 2 * len(findings) >= len(references) else None
 
 
-def _by_refusal(key: str, answer: str) -> Match | None:
+def _by_refusal(question: str, key: str, answer: str) -> Match | None:
     """A key may say that there is no answer to be had. Otherwise, declining earns nothing."""
-    if len(key.split()) < SHORTEST_REFUSAL or not declines(key):
+    if key != NO_ANSWER and (len(key.split()) < SHORTEST_REFUSAL or not declines(key)):
         return Match(None, "It declines to answer.", 0.9) if declines(answer) else None
     if declines(answer):
         return Match(CORRECT, "It declines to answer, as the key does.", 0.9)
-    if any(declines(piece.statement.text) for piece in pieces_of(answer)[:2]):
+    if (refusal := refusal_in(question, answer)).declines:
         return Match(
             CORRECT, "It declines to answer, as the key does, but goes on to claim other things.", UNSURE
         )
-    return Match(WRONG, "It gives an answer, where the key says that there is none to be had.", 0.85)
+    return Match(
+        WRONG,
+        "It gives an answer, where the key says that there is none to be had.",
+        UNSURE if refusal.evidence else 0.85,
+    )
 
 
 METHOD = Method(
-    examine, (VECTORS, CHECKER), yes=4, batch_size=64, look_closer=with_checker, gate=0.02, explain=explain
+    examine,
+    finding.MODELS,
+    yes=4,
+    batch_size=64,
+    look_closer=with_checker,
+    gate=0.02,
+    explain=explain,
+    borrowed=finding.numbers,
 )

@@ -2,13 +2,15 @@
 
 from collections.abc import Sequence
 
+from assay.judges.local.checking import FOR_A_NUGGET
+from assay.judges.local.claims import examine_claims
 from assay.judges.local.features import Features
 from assay.judges.local.rubrics import assignment
 from assay.records import Fields
 
 
 def examine(items: Sequence[Fields]) -> list[Features]:
-    return assignment.examine([{"nugget": item["nugget"], "answer": item["passage"]} for item in items])
+    return examine_claims([(item["nugget"], item["passage"]) for item in items], FOR_A_NUGGET)
 
 
 METHOD = assignment.METHOD._replace(examine=examine, fitted_as="assignment")

@@ -1,4 +1,4 @@
-"""BERT and DeBERTa-v3 as ONNX graphs. Rows have equal length, so there is no mask."""
+"""BERT, RoBERTa and DeBERTa-v3 as ONNX graphs. Rows have equal length, so there is no mask."""
 
 from collections.abc import Callable
 from typing import Any, NamedTuple
@@ -24,6 +24,8 @@ def encoder_graph(config: Config, weights: Callable[[str], Array], quantised: bo
     g = Graph(weights, quantised)
     if config["architectures"] == ["BertModel"]:
         return g.finish(_bert(g, config, "", is_pooled=False))
+    if config["architectures"] == ["RobertaForQuestionAnswering"]:
+        return g.finish(g.dense("qa_outputs", _bert(g, config, "roberta.", is_pooled=False)))
     if config["model_type"] == "bert":
         pooled = g.op("Tanh", g.dense("bert.pooler.dense", _bert(g, config, "bert.", is_pooled=True)))
     else:
@@ -34,10 +36,13 @@ def encoder_graph(config: Config, weights: Callable[[str], Array], quantised: bo
 def _bert(g: Graph, config: Config, root: str, is_pooled: bool) -> str:
     ids = g.input("input_ids")
     x = g.lookup(f"{root}embeddings.word_embeddings", ids)
-    x = g.op("Add", x, g.lookup(f"{root}embeddings.token_type_embeddings", g.input("token_type_ids")))
-    x = g.op(
-        "Add", x, g.lookup(f"{root}embeddings.position_embeddings", g.op("Range", 0, _length(g, ids), 1))
-    )
+    positions = g.op("Range", 0, _length(g, ids), 1)
+    if config["model_type"] == "roberta":  # it has one type of token, and counts on from its padding token
+        types, positions = g.op("Mul", ids, 0), g.op("Add", positions, config["pad_token_id"] + 1)
+    else:
+        types = g.input("token_type_ids")
+    x = g.op("Add", x, g.lookup(f"{root}embeddings.token_type_embeddings", types))
+    x = g.op("Add", x, g.lookup(f"{root}embeddings.position_embeddings", positions))
     attention = Attention(("query", "key", "value"), lambda _, q, k: g.op("MatMul", q, k), summed=1)
     return _layers(g, config, root, x, attention, is_pooled)
 

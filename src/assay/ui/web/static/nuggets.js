@@ -10,7 +10,7 @@ export async function start(who) {
   const topics = await call("nuggets");
   show(element("h1", {}, "Nuggets"), element("section.card", {}, topics.length ? table(["Topic", "Nuggets", "List"], topics.map((own) => [
     element("a", { href: `/nuggets?${new URLSearchParams({ topic: own.id })}` }, own.question), own.nuggets,
-    own.origin ? `${{ draft: "drafted", file: "given" }[own.origin] ?? own.origin} by ${own.by}` : "none yet"]))
+    own.origin ? `${{ draft: "drafted", file: "given", key: "taken from the key" }[own.origin] ?? own.origin} by ${own.by}` : "none yet"]))
     : element("p.empty", {}, "No topic has passages or nuggets.")));
 }
 

@@ -22,7 +22,8 @@ export async function start(who) {
 
   function edit(topic) {
     const question = element("textarea", { value: topic.question, required: true });
-    const keys = element("textarea", { value: topic.references.join("\n"), required: true });
+    const keys = element("textarea", { value: topic.references.join("\n"), required: true, disabled: topic.answerable === false });
+    const unanswerable = element("input", { type: "checkbox", checked: keys.disabled, onchange: () => { keys.disabled = unanswerable.checked; } });
     const names = [...new Set([...sheet.balance.map((row) => row.facet), ...Object.keys(topic.facets)])];
     const values = names.map((name, at) => {
       const input = element("input", { value: topic.facets[name] ?? "" });
@@ -31,7 +32,8 @@ export async function start(who) {
     });
     const [newName, newValue] = [element("input"), element("input")];
     const written = () => ({
-      id: topic.id, version: topic.version, question: question.value, references: keys.value.split("\n").filter((line) => line.trim()),
+      id: topic.id, version: topic.version, question: question.value, answerable: unanswerable.checked ? false : null,
+      references: unanswerable.checked ? [] : keys.value === topic.references.join("\n") ? topic.references : keys.value.split("\n").filter((line) => line.trim()),
       facets: Object.fromEntries([...names.map((name, at) => [name, values[at].value]), [newName.value, newValue.value]].filter((pair) => pair.every(Boolean))),
     });
     async function check() {
@@ -57,6 +59,7 @@ export async function start(who) {
     }
     const fields = form("form.stack", save,
       labelled("Question", question), labelled("Key: one acceptable answer a line", keys),
+      element("label.check", {}, unanswerable, " The documents do not answer it, so declining is right"),
       element("div.row", {}, names.map((name, at) => [labelled(name, values[at]),
         element("datalist", { id: `facet-${at}` }, sheet.balance.filter((row) => row.facet === name && row.value !== "(none)").map((row) => new Option(row.value)))])),
       element("details", {}, element("summary", {}, "Another facet"), element("div.row", {}, labelled("Its name", newName), labelled("Its value", newValue))),
@@ -78,13 +81,22 @@ export async function start(who) {
     search.focus({ preventScroll: true });
   };
 
+  const approveAll = (topics) => async () => {
+    const approved = await call("questions/approve", Object.fromEntries(topics.map(({ id, version }) => [id, version]))).finally(refresh);
+    status(`Approved ${counted(approved.length, "question")}`);
+  };
+
   function drawList() {
     const found = sheet.questions.filter((topic) => `${topic.question} ${topic.references}`.toLowerCase().includes(search.value.toLowerCase()));
     found.sort((a, b) => Boolean(b.waiting) - Boolean(a.waiting) || Boolean(b.warnings.length) - Boolean(a.warnings.length));
-    fill(list, element("p.quiet", {}, `${counted(found.length, "question")}; ${found.filter((topic) => topic.waiting).length} waiting for approval`),
+    const others = found.filter((topic) => topic.waiting && topic.waiting !== who.name);
+    fill(list, element("div.bar", {},
+      element("p.quiet", {}, `${counted(found.length, "question")}; ${found.filter((topic) => topic.waiting).length} waiting for approval`), element("span.grow"),
+      others.length > 1 && button(`Approve all ${others.length}`, approveAll(others))),
       element("ol.questions", {}, found.map((topic) => element("li", {},
         element("div", {},
-          element("b", {}, `${topic.id}. ${topic.question}`), element("p", {}, element("span.quiet", {}, "Key: "), topic.references.join(" | ")),
+          element("b", {}, `${topic.id}. ${topic.question}`), element("p", {}, element("span.quiet", {}, "Key: "), topic.answerable === false ? "none; declining is right" : topic.references.join(" | ")),
+          topic.passages.length > 0 && element("details", {}, element("summary", {}, "Sources"), topic.passages.map((text) => element("p.source", {}, text))),
           element("small", {}, [...new Set([...Object.values(topic.facets), topic.origin, ...topic.history])].filter(Boolean).join(" · ")),
           topic.warnings.map((text) => element("small.warning", {}, `⚠ ${text}`))),
         element("div.row", {},
@@ -103,7 +115,7 @@ export async function start(who) {
 function leadTools({ shares, size }, refresh) {
   const lines = Object.entries(shares).map(([facet, own]) => `${facet}: ${Object.entries(own).map(([value, share]) => `${value} ${+(100 * share).toFixed(2)}`).join(", ")}`);
   const targets = element("textarea", { value: lines.join("\n"), placeholder: "Difficulty: Easy 30, Medium 30, Hard 40" });
-  const [total, count] = [element("input", { type: "number", min: 0, value: size }), element("input", { type: "number", min: 1, max: 50, value: 5 })];
+  const [total, count] = [element("input", { type: "number", min: 0, value: size }), element("input", { type: "number", min: 1, value: 5 })];
   const progress = element("span.quiet", { role: "status" });
   async function saveTargets() {
     const written = targets.value.split("\n").filter((line) => line.trim()).map((line) => {
@@ -126,6 +138,6 @@ function leadTools({ shares, size }, refresh) {
   return [
     element("details", {}, element("summary", {}, "Set the targets"),
       form("form.stack", saveTargets, labelled("A facet a line, with each value's share", targets), element("div.row", {}, labelled("Questions in all", total), primary("Save the targets")))),
-    element("details", {}, element("summary", {}, "Draft questions for the thin facets"),
+    element("details", {}, element("summary", {}, "Draft questions from the documents"),
       form("form.row", draftSome, labelled("How many", count), primary("Draft"), progress))];
 }

@@ -1,0 +1,145 @@
+"""Fit the numbers by which the drafter finds a question's answer, and tells a broad question from a narrow one.
+
+python -m fit.fit_drafter
+"""
+
+import json
+import tomllib
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+from sklearn.linear_model import LogisticRegression
+from sklearn.metrics import roc_auc_score
+from sklearn.model_selection import cross_val_predict
+
+from assay.judges.local import breadth, finding
+from assay.steps.nuggets.facts import facts_in
+from fit.sets import GOLD, is_held_out, rows_of
+
+EXAMPLES = Path(__file__).with_name("drafting_examples.toml")
+PUBLIC_QUESTIONS = 100  # of each breadth
+STATEMENT = ("reranker", "behind", "span", "settles", "cosine", "code_lacking")
+ANSWERABLE = ("reranker", "best_span", "span", "settles", "cosine", "least_matched", "code_lacking")
+IF_BROAD = ("breadth", "broad_reranker", "broad_cosine", "broad_span")
+
+
+class Example(NamedTuple):
+    document: int
+    question: str
+    passages: list[str]
+    holds: str | None = None  # what a vital nugget must; empty for a broad question, None with no answer
+    right: str = ""
+    wrong: str = ""
+
+
+def examples(path: Path = EXAMPLES) -> list[Example]:
+    """Every other question has two more documents beside its own, as a retriever would bring."""
+    documents, found = tomllib.loads(path.read_text("utf-8"))["documents"], []
+    for number, document in enumerate(documents):
+        texts = [documents[(number + step) % len(documents)]["text"] for step in range(3)]
+        entries = [*document["asked"], *([question] for question in document["unanswerable"])]
+        entries += ([question, ""] for question in document["broad"])
+        for at, (question, *rest) in enumerate(entries):
+            found.append(Example(number, question, texts if at % 2 else texts[:1], *rest))
+    return found
+
+
+def regression(signals: list[dict], labels: list[bool], names: tuple[str, ...]) -> dict:
+    table = np.array([[row[name] for name in names] for row in signals])
+    mean, spread = table.mean(0), table.std(0) + 1e-9
+    model = LogisticRegression(C=0.5).fit((table - mean) / spread, labels)
+    weights = model.coef_[0] / spread
+    return {
+        "bias": [0, round(float(model.intercept_[0] - weights @ mean), 4)],
+        "weights": {name: [0, round(float(weight), 4)] for name, weight in zip(names, weights, strict=True)},
+    }
+
+
+def fit(examined: list[tuple[Example, list[str], list[finding.Candidate]]]) -> dict:
+    signals, labels = [], []
+    for example, texts, candidates in examined:
+        if example.holds:
+            # A figure such as "2" may stand in other statements too.
+            holding = [c for c in candidates if example.holds.lower() in texts[c.position].lower()]
+            sought = max(holding, key=lambda candidate: candidate.signals["reranker"], default=None)
+            signals += [candidate.signals for candidate in candidates]
+            labels += [candidate is sought for candidate in candidates]
+    numbers = {"statement": regression(signals, labels, STATEMENT)}
+    best = [ranked(numbers, candidates).signals for *_, candidates in examined]
+    return numbers | {
+        "answerable": regression(best, [e.holds is not None for e, *_ in examined], ANSWERABLE + IF_BROAD)
+    }
+
+
+def chance(numbers: dict, signals: dict) -> float:
+    return float(finding.Regression(**numbers).chances(signals)[1])
+
+
+def ranked(numbers: dict, candidates: list[finding.Candidate]) -> finding.Finding:
+    return finding.Finding(sorted(candidates, key=lambda c: -chance(numbers["statement"], c.signals)), {})
+
+
+def fit_finding() -> None:
+    examined = []
+    for example in examples():
+        facts = [fact for passage in example.passages for fact in facts_in(passage, example.question)]
+        candidates, _ = finding.examine(example.question, [fact.in_context for fact in facts])
+        examined.append((example, [fact.text for fact in facts], candidates))
+    chances, held = [], 0
+    for document in sorted({example.document for example, *_ in examined}):
+        numbers = fit([entry for entry in examined if entry[0].document != document])
+        for example, texts, candidates in (entry for entry in examined if entry[0].document == document):
+            found = ranked(numbers, candidates)
+            chances.append(chance(numbers["answerable"], found.signals))
+            held += (
+                bool(example.holds) and example.holds.lower() in texts[found.candidates[0].position].lower()
+            )
+    is_answerable = [example.holds is not None for example, *_ in examined]
+    print(
+        f"With each document left out in turn: the first statement holds the answer for {held} of "
+        f"{sum(bool(e.holds) for e, *_ in examined)} narrow questions, and answerable ones are told with an AUC of "
+        f"{roc_auc_score(is_answerable, chances):.3f}."
+    )
+    Path(finding.__file__).with_name("finding.json").write_text(json.dumps(fit(examined), indent=1) + "\n")
+
+
+def fit_breadth() -> None:
+    """Natural Questions has short keys, so its questions are narrow. TREC RAG's were chosen for being broad."""
+    written = tomllib.loads(Path(__file__).with_name("question_breadth.toml").read_text("utf-8"))
+    kinds = {name: questions.strip().split("\n") for name, questions in written.items()}
+    kinds["narrow"] += [
+        e.question for e in examples() if e.holds and e.right.count(",") + e.right.count(" and ") < 2
+    ]
+    kinds["broad"] += [e.question for e in examples() if e.holds == ""]
+    own = len(kinds["narrow"]) + len(kinds["broad"])
+    labelled = [(question, name == "broad") for name, questions in kinds.items() for question in questions]
+    benchmark = (GOLD.parent / "trec-rag-2024/topics.tsv").read_text(
+        "utf-8"
+    )  # the drafter is measured on these
+    unseen = []
+    for name, is_broad in (("grade/nq301", False), ("preference/crowdrag-25", True)):
+        topics = {
+            row["question"]: row["topic"] for row in rows_of(GOLD, name) if row["question"] not in benchmark
+        }
+        labelled += [(q, is_broad) for q in topics if not is_held_out(topics[q])][:PUBLIC_QUESTIONS]
+        unseen += [(q, is_broad) for q in topics if is_held_out(topics[q])]
+    vectors, labels = (
+        np.array([breadth.vector_of(q) for q, _ in labelled]),
+        np.array([b for _, b in labelled]),
+    )
+    model = LogisticRegression(C=5, class_weight="balanced", max_iter=1000)
+    is_right = cross_val_predict(model, vectors, labels, cv=10) == labels
+    model.fit(vectors, labels)
+    public = model.score([breadth.vector_of(q) for q, _ in unseen], [is_broad for _, is_broad in unseen])
+    print(
+        f"Breadth is right for {is_right[:own].mean():.0%} of {own} written questions, cross-validated, "
+        f"and for {public:.0%} of {len(unseen)} unseen public ones."
+    )
+    numbers = [round(float(number), 3) for number in (*model.coef_[0], *model.intercept_)]
+    Path(breadth.__file__).with_name("breadth.json").write_text(json.dumps(numbers, separators=",:") + "\n")
+
+
+if __name__ == "__main__":
+    fit_breadth()
+    fit_finding()

@@ -1,0 +1,102 @@
+"""Why a question that a model wrote is not worth a person's time."""
+
+import re
+from collections.abc import Sequence
+from functools import cached_property
+
+import numpy as np
+
+from assay.judges.local import LocalJudge
+from assay.judges.local.finding import find
+from assay.models.local.runtime import Array
+from assay.models.local.vectors import embed
+from assay.records import Fields, Label, Passage, Topic
+from assay.rubrics import built_in
+from assay.steps.benchmark.audit import faults
+from assay.steps.nuggets.facts import facts_in
+from assay.steps.questions.plan import Assignment
+from assay.text.terms import terms
+
+NEAREST = 5  # passages that a retriever would bring
+NO_ANSWER_BELOW, ANSWERED_FROM = 0.25, 0.5  # chances that the passages answer a question
+ON_THE_SUBJECT = 0.25  # the cosine of an unanswerable question with its passage
+CLAIMS_FOR_BROAD = 2
+
+_POINTS_AT_TEXT = re.compile(
+    r"\b(?:the|this|that|these|given|provided) (?:passage|text|document|table|article|excerpt|section|fact|context)s?\b"
+    r"|\b(?:mentioned|described|stated|listed|shown) (?:above|here|in)\b|\b(?:this|these)\b(?! (?:year|month|week))"
+    r"|^(?:\w+ ){0,3}(?:it|they|he|she)\b(?! (?:possible|safe|true|cost to|take to|necessary))",
+    re.IGNORECASE,
+)
+
+
+class Checker:
+    def __init__(self, passages: Sequence[Passage]) -> None:
+        self._passages, self._judge = passages, LocalJudge()
+
+    def fault(self, topic: Topic, assignment: Assignment, held: Sequence[Topic]) -> str:
+        """In a few words, or nothing."""
+        if _POINTS_AT_TEXT.search(topic.question) or len(set(terms(topic.question))) < 2:
+            return "does not stand alone"
+        found = {fault.kind.partition(",")[0] for fault in faults([*held, topic], {}, only=topic.id)}
+        if "near duplicates" in found or any(
+            terms(other.question) == terms(topic.question) for other in held
+        ):
+            return "near-duplicate"
+        if assignment.type == "unanswerable":
+            return self._of_unanswerable(topic.question, assignment.passages[0])
+        if "key given away" in found and " or " not in topic.question:
+            return "gives its key away"
+        return self._of_key(topic.question, topic.references[0], assignment)
+
+    def _of_unanswerable(self, question: str, source: Passage) -> str:
+        asked, written_from = embed([question, source.text])
+        if asked @ written_from < ON_THE_SUBJECT:
+            return "off the subject"
+        nearest = [self._passages[at] for at in np.argsort(-self._vectors @ asked)[:NEAREST]]
+        return "" if _chance(question, [source, *nearest]) < NO_ANSWER_BELOW else "may have an answer"
+
+    def _of_key(self, question: str, key: str, assignment: Assignment) -> str:
+        passages = assignment.passages
+        if not self._is_borne_out(question, key, passages):
+            return "key not borne out"
+        if assignment.type == "two passages":
+            if any(self._is_borne_out(question, key, [passage]) for passage in passages):
+                return "needs only one passage"
+            one, other = (set(terms(fact.in_context)) & set(terms(question)) for fact in assignment.facts)
+            return "" if one - other and other - one else "key beside the question"
+        if _chance(question, passages) < ANSWERED_FROM:
+            return "not answered by its passage"
+        if assignment.type == "broad":
+            return (
+                ""
+                if len(facts_in(key, may_have_title=False)) >= CLAIMS_FOR_BROAD or key.count(",") >= 2
+                else "not broad"
+            )
+        return "" if self._is_the_answer(question, key, passages[0]) else "key beside the question"
+
+    def _is_borne_out(self, question: str, key: str, passages: Sequence[Passage]) -> bool:
+        item = {"question": question, "answer": key, "passages": [passage.text for passage in passages]}
+        return self._label("hallucination", item) == 0
+
+    def _is_the_answer(self, question: str, key: str, passage: Passage) -> bool:
+        """A key may be true, and yet be the answer to another question."""
+        facts = facts_in(passage.text, question)
+        best = facts[find(question, [fact.in_context for fact in facts]).candidates[0].position]
+        item = {"question": question, "references": [key], "answer": best.alone}
+        return (set(terms(key)) <= set(terms(best.in_context)) and bool(terms(key))) or self._label(
+            "grade", item
+        ) == 5
+
+    def _label(self, rubric: str, item: Fields) -> int | None:
+        [outcome] = self._judge.judge(built_in()[rubric], [item])
+        return outcome.value if isinstance(outcome, Label) else None
+
+    @cached_property
+    def _vectors(self) -> Array:
+        return embed([passage.text for passage in self._passages])
+
+
+def _chance(question: str, passages: Sequence[Passage]) -> float:
+    facts = (fact.in_context for passage in passages for fact in facts_in(passage.text, question))
+    return find(question, list(dict.fromkeys(facts))).chance

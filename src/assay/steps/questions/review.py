@@ -1,0 +1,139 @@
+"""Deciding on waiting questions without the app: by their ids, all at once, or in a sheet."""
+
+import re
+from collections.abc import Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from msgspec.structs import replace
+
+from assay.data.formats.files import write_file
+from assay.data.formats.row import Row
+from assay.data.formats.sheets import question_sheet
+from assay.data.formats.tabular import Table
+from assay.data.formats.topics_and_passages import read_answerable
+from assay.data.snapshot import Snapshot
+from assay.data.store.questions import Revision, revisions
+from assay.errors import AssayError
+from assay.records import Topic, digest_of
+from assay.steps.assess import questions
+from assay.steps.questions.plan import FACET
+from assay.wording import counted, some
+
+_DECISIONS = dict.fromkeys(
+    ("approve", "approved", "yes", "y", "ok", "keep", "true", "1"), True
+) | dict.fromkeys(("reject", "rejected", "no", "n", "drop", "false", "0"), False)
+_DRAFT = re.compile(r"q-(.+)-v(\d+)-(\w+)")
+
+
+class Reviewed(NamedTuple):
+    approved: list[str]
+    rejected: list[str]
+    waiting: list[Topic]
+
+    def __str__(self) -> str:
+        done = [
+            f"{len(ids):,} {what}"
+            for what, ids in (("approved", self.approved), ("rejected", self.rejected))
+            if ids
+        ]
+        return f"{', '.join([*done, counted(len(self.waiting), 'question') + ' waiting'])}."
+
+
+def review(
+    snapshot: Snapshot, by: str, approve: Sequence[str], reject: Sequence[str], sheet: Path | None
+) -> Reviewed:
+    """The sheet's decisions come first, then the rejections; "all" is all that is left."""
+    decided: dict[bool, list[str]] = {True: [], False: []}
+    for row in Table(sheet).rows() if sheet else ():
+        if decision := _take_row(snapshot, by, row):
+            decided[decision[1]].append(decision[0])
+    if "all" in approve and "all" in reject:
+        raise AssayError(
+            "All questions cannot be both approved and rejected. Name those to reject by their ids."
+        )
+    named = [(id, is_approved) for is_approved, ids in ((False, reject), (True, approve)) for id in ids]
+    for id, is_approved in sorted(named, key=lambda entry: entry[0] == "all"):
+        if id == "all":
+            decided[is_approved] += questions.decide_all(snapshot, by, approve=is_approved)
+            continue
+        if id not in (waiting := questions.pending(snapshot)):
+            raise AssayError(f"No question {id!r} is waiting. These are: {some(waiting, 20) or 'none'}.")
+        questions.decide(snapshot, by, id, len(revisions(snapshot.db)[id]), approve=is_approved)
+        decided[is_approved].append(id)
+    return Reviewed(
+        decided[True], decided[False], [step.topic for step in questions.pending(snapshot).values()]
+    )
+
+
+def write_question_sheet(snapshot: Snapshot, path: Path) -> None:
+    steps, waiting = (
+        revisions(snapshot.db),
+        {id: step.topic for id, step in questions.pending(snapshot).items()},
+    )
+    rows = [
+        {
+            "draft": f"q-{id}-v{len(steps[id])}-{_mark_of(steps[id][-1])}",
+            "type": topic.facets.get(FACET, ""),
+            "question": topic.question,
+            "key": "\n\n".join(topic.references[:1]),
+            "answerable": "no" if topic.answerable is False else "yes",
+            "sources": "\n\n".join(f"[{p.id}]\n{p.text}" for p in map(snapshot.passage, topic.sources) if p),
+            "decision": "",
+        }
+        for id, topic in waiting.items()
+    ]
+    if not rows:
+        raise AssayError("No question is waiting for a decision. Draft some with --count.")
+    write_file(path, question_sheet(path, rows))
+
+
+def _mark_of(revision: Revision) -> str:
+    """It keeps the sheet of one study from deciding on the questions of another."""
+    return digest_of(revision.topic.question)[:4]
+
+
+def _take_row(snapshot: Snapshot, by: str, row: Row) -> tuple[str, bool] | None:
+    """A changed question or key is a revision by the reviewer, who may then approve it."""
+    for name in ("draft", "question", "decision"):
+        row.require([name])
+    named, all_steps = _DRAFT.fullmatch(row.id(["draft"])), revisions(snapshot.db)
+    steps, version = (all_steps.get(named[1], []), int(named[2])) if named else ([], 0)
+    if not named or not 0 < version <= len(steps) or _mark_of(steps[version - 1]) != named[3]:
+        raise row.error(
+            f"this study has no draft {row.id(['draft'])}. Give the sheet to the study that wrote it."
+        )
+    if (written := row.text(["decision"]).strip().lower()) and written not in _DECISIONS:
+        raise row.error(f"`decision` is {written!r:.40}. Write approve or reject, or leave it empty.")
+    is_approved, wanted = _DECISIONS.get(written), _as_edited(row, steps[version - 1].topic)
+    last, is_edited = steps[-1], wanted != steps[version - 1].topic and is_approved is not False
+    if is_approved is None and (not is_edited or last.topic == wanted):
+        return None
+    if last.step == ("approved" if is_approved else "rejected") and (not is_approved or last.topic == wanted):
+        return None  # the sheet was read before
+    if any(step.by != by or step.step != "written" for step in steps[version:]):
+        raise row.error(
+            f"meanwhile this question was {last.step} by {last.by}. Remove the row, or write a new sheet."
+        )
+    try:
+        if is_approved is not False:
+            questions.write(Snapshot(snapshot.db), by, wanted, len(steps))
+        if is_approved is None:
+            return None
+        count, was_drafted = len(revisions(snapshot.db)[wanted.id]), steps[version - 1].by != by
+        questions.decide(snapshot, by, wanted.id, count, approve=is_approved, may_be_own=was_drafted)
+    except AssayError as error:
+        raise row.error(str(error)) from error
+    return wanted.id, is_approved
+
+
+def _as_edited(row: Row, topic: Topic) -> Topic:
+    """Spreadsheets change spacing and line breaks, which is no edit."""
+    question, key, answerable = row.text(["question"]), row.text(["key"]).strip(), read_answerable(row)
+    if digest_of(question) != digest_of(topic.question):
+        topic = replace(topic, question=question.strip())
+    if row.has("key") and digest_of(key) != digest_of("".join(topic.references[:1])):
+        topic = replace(topic, references=(key, *topic.references[1:]) if key else ())
+    if answerable is not None and answerable != (topic.answerable is not False):
+        topic = replace(topic, answerable=answerable, references=topic.references if answerable else ())
+    return topic
