@@ -5,6 +5,7 @@ python -m fit.fit_drafter
 
 import json
 import tomllib
+from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
@@ -14,13 +15,23 @@ from sklearn.metrics import roc_auc_score
 from sklearn.model_selection import cross_val_predict
 
 from assay.judges.local import breadth, finding
-from assay.steps.nuggets.facts import facts_in
+from assay.steps.nuggets.facts import Fact, facts_in
 from fit.sets import GOLD, is_held_out, rows_of
 
 EXAMPLES = Path(__file__).with_name("drafting_examples.toml")
+WITHHELD = 0.6  # how much a question counts whose answer was taken out
 PUBLIC_QUESTIONS = 100  # of each breadth
 STATEMENT = ("reranker", "behind", "span", "settles", "cosine", "code_lacking")
-ANSWERABLE = ("reranker", "best_span", "span", "settles", "cosine", "least_matched", "code_lacking")
+ANSWERABLE = (
+    "reranker",
+    "best_span",
+    "span",
+    "settles",
+    "cosine",
+    "least_matched",
+    "decides",
+    "code_lacking",
+)
 IF_BROAD = ("breadth", "broad_reranker", "broad_cosine", "broad_span")
 
 
@@ -45,10 +56,37 @@ def examples(path: Path = EXAMPLES) -> list[Example]:
     return found
 
 
-def regression(signals: list[dict], labels: list[bool], names: tuple[str, ...]) -> dict:
+class Examined(NamedTuple):
+    example: Example
+    facts: list[Fact]
+    candidates: list[finding.Candidate]
+    is_withheld: bool = False  # the facts that answer were taken out, which leaves their nearest neighbours
+
+    @property
+    def is_answerable(self) -> bool:
+        return self.example.holds is not None and not self.is_withheld
+
+    def holds(self, candidate: finding.Candidate) -> bool:
+        return self.example.holds.lower() in self.facts[candidate.position].text.lower()
+
+
+def examine(example: Example) -> Iterator[Examined]:
+    def candidates(facts: list[Fact]) -> list[finding.Candidate]:
+        return finding.examine(example.question, [f.in_context for f in facts], [f.before for f in facts])[0]
+
+    facts = [fact for passage in example.passages for fact in facts_in(passage, example.question)]
+    yield Examined(example, facts, candidates(facts))
+    if example.holds:
+        rest = [
+            fact for fact in facts if example.holds.lower() not in (fact.in_context + fact.before).lower()
+        ]
+        yield from [Examined(example, rest, candidates(rest), is_withheld=True)] if rest else []
+
+
+def regression(signals: list[dict], labels: list[bool], names: tuple[str, ...], counts=None) -> dict:
     table = np.array([[row[name] for name in names] for row in signals])
     mean, spread = table.mean(0), table.std(0) + 1e-9
-    model = LogisticRegression(C=0.5).fit((table - mean) / spread, labels)
+    model = LogisticRegression(C=0.5).fit((table - mean) / spread, labels, counts)
     weights = model.coef_[0] / spread
     return {
         "bias": [0, round(float(model.intercept_[0] - weights @ mean), 4)],
@@ -56,20 +94,19 @@ def regression(signals: list[dict], labels: list[bool], names: tuple[str, ...]) 
     }
 
 
-def fit(examined: list[tuple[Example, list[str], list[finding.Candidate]]]) -> dict:
+def fit(examined: list[Examined]) -> dict:
     signals, labels = [], []
-    for example, texts, candidates in examined:
-        if example.holds:
-            # A figure such as "2" may stand in other statements too.
-            holding = [c for c in candidates if example.holds.lower() in texts[c.position].lower()]
-            sought = max(holding, key=lambda candidate: candidate.signals["reranker"], default=None)
-            signals += [candidate.signals for candidate in candidates]
-            labels += [candidate is sought for candidate in candidates]
+    for one in (one for one in examined if one.example.holds and not one.is_withheld):
+        # A figure such as "2" may stand in other statements too.
+        sought = max(filter(one.holds, one.candidates), key=lambda c: c.signals["reranker"], default=None)
+        signals += [candidate.signals for candidate in one.candidates]
+        labels += [candidate is sought for candidate in one.candidates]
     numbers = {"statement": regression(signals, labels, STATEMENT)}
-    best = [ranked(numbers, candidates).signals for *_, candidates in examined]
-    return numbers | {
-        "answerable": regression(best, [e.holds is not None for e, *_ in examined], ANSWERABLE + IF_BROAD)
-    }
+    best = [ranked(numbers, one.candidates).signals for one in examined]
+    # The answerable ones count for more in step, so that the odds stay where they were.
+    counts = [WITHHELD if one.is_withheld else 1 + WITHHELD * one.is_answerable for one in examined]
+    answerable = regression(best, [one.is_answerable for one in examined], ANSWERABLE + IF_BROAD, counts)
+    return numbers | {"answerable": answerable}
 
 
 def chance(numbers: dict, signals: dict) -> float:
@@ -81,25 +118,21 @@ def ranked(numbers: dict, candidates: list[finding.Candidate]) -> finding.Findin
 
 
 def fit_finding() -> None:
-    examined = []
-    for example in examples():
-        facts = [fact for passage in example.passages for fact in facts_in(passage, example.question)]
-        candidates, _ = finding.examine(example.question, [fact.in_context for fact in facts])
-        examined.append((example, [fact.text for fact in facts], candidates))
-    chances, held = [], 0
-    for document in sorted({example.document for example, *_ in examined}):
-        numbers = fit([entry for entry in examined if entry[0].document != document])
-        for example, texts, candidates in (entry for entry in examined if entry[0].document == document):
-            found = ranked(numbers, candidates)
+    examined = [one for example in examples() for one in examine(example)]
+    chances, labels, held = [], [], []
+    for document in sorted({one.example.document for one in examined}):
+        numbers = fit([one for one in examined if one.example.document != document])
+        for one in (one for one in examined if one.example.document == document and not one.is_withheld):
+            found = ranked(numbers, one.candidates)
             chances.append(chance(numbers["answerable"], found.signals))
-            held += (
-                bool(example.holds) and example.holds.lower() in texts[found.candidates[0].position].lower()
-            )
-    is_answerable = [example.holds is not None for example, *_ in examined]
+            labels.append(one.is_answerable)
+            held += [one.holds(found.candidates[0])] if one.example.holds else []
+    is_right, labels = (np.array(chances) >= 0.5) == labels, np.array(labels)
     print(
-        f"With each document left out in turn: the first statement holds the answer for {held} of "
-        f"{sum(bool(e.holds) for e, *_ in examined)} narrow questions, and answerable ones are told with an AUC of "
-        f"{roc_auc_score(is_answerable, chances):.3f}."
+        f"With each document left out in turn, the first statement holds the answer for {sum(held)} of {len(held)} "
+        f"narrow questions. {is_right[labels].sum()} of {labels.sum()} answerable questions and "
+        f"{is_right[~labels].sum()} of {(~labels).sum()} others are told rightly: "
+        f"AUC {roc_auc_score(labels, chances):.3f}."
     )
     Path(finding.__file__).with_name("finding.json").write_text(json.dumps(fit(examined), indent=1) + "\n")
 

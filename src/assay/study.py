@@ -27,6 +27,7 @@ from assay.judges.jobs.in_study import Tally
 from assay.judges.jobs.lock import only_job
 from assay.judges.protocol import Judge
 from assay.models.workers import cluster
+from assay.progress import log
 from assay.report.agreement import Agreement
 from assay.report.audit import Audit
 from assay.report.comparison import Comparison
@@ -219,6 +220,8 @@ class Study:
             for name, value in settings.items():
                 if value is not None:
                     set_setting(db, name, value)
+            if headline:
+                log.info(f"The headline is now {headline}.")
             added = intake.store(db)
             added["passages"] += pull(Snapshot(db))
             return added
@@ -854,7 +857,8 @@ class Study:
                 allow_missing_text=allow_missing_text,
             )
             scoring = score_study(snapshot, rules.all_measures, by=by, corrected=corrected)
-            return Gate(run, findings(snapshot, scoring, rules), Leaderboard(scoring).attribution())
+            notes = Leaderboard(scoring).attribution() + scoring.cautions
+            return Gate(run, findings(snapshot, scoring, rules), notes)
 
     def wins(self, *, by: str | None = None) -> Wins:
         """Give each run's share of the preferences against each other run, the best-rated first.

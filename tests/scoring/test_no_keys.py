@@ -133,6 +133,13 @@ def test_declining_is_right_only_where_there_is_no_answer():
     assert "2 of 3 topics are a model's drafts" in " ".join(study.score().notes)
 
 
+def test_a_run_that_retrieves_nothing_of_use_and_declines_does_not_pass_the_gate():
+    dead = [row | {"contexts": ["Owls hunt mice at night."]} for row in table() if row["system"] == "shy"]
+    gate = evaluated(dead).gate("shy", floor=0.9, must_pass="0")
+    assert [check.check for check in gate.checks if not check.passed] == ["labels", "must pass"]
+    assert "found no answer" in " ".join(gate.notes)
+
+
 def test_a_users_mark_outranks_the_drafter():
     study = evaluated(table(answerable=["No", "", "yes"]))
     listed = {row["qid"]: row["nuggets"][0]["text"] for row in rows(study.export("nuggets"))}

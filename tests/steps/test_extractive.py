@@ -247,6 +247,16 @@ def test_what_the_passages_do_not_answer_gets_no_list_unless_the_user_says_they_
     assert NO_ANSWER not in texts_of(draft(question, relevant(PLANS), has_answer=True))
 
 
+def test_a_reply_in_a_list_of_faqs_keeps_its_question():
+    faqs = (
+        "**I lost my ticket. What now?**\nTell the crew. A replacement costs £2.\n\nThe pier is open daily."
+    )
+    assert [fact.alone for fact in facts_in(faqs)][1:] == [
+        "I lost my ticket. What now? A replacement costs £2",
+        "The pier is open daily",
+    ]
+
+
 def test_a_record_gives_nuggets():
     record = '{"model": "Tern 3 tent", "weight_kg": 2.4, "sleeps": 3, "colour": "olive"}'
     assert "2.4" in draft("What is the weight of the Tern 3 tent?", relevant(record))[0].text

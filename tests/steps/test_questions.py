@@ -125,6 +125,8 @@ def test_a_sheet_takes_decisions_and_corrections_once(drafted):
     assert "leaves the harbour" in first[column["sources"]].value
     first[column["key"]].value, first[-1].value, second[-1].value = "8:00 sharp", "Approve ", "reject"
     book.save("sheet.xlsx")
+    with pytest.raises(AssayError, match="would be lost"):
+        drafted.review_questions(output="sheet.xlsx")
     reviewed = drafted.review_questions("sheet.xlsx", by="ann")
     assert (reviewed.approved, reviewed.rejected, len(reviewed.waiting)) == (["1"], ["2"], 1)
     assert rows(drafted.export("topics"))[0]["references"] == ["8:00 sharp"]

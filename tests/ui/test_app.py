@@ -286,3 +286,27 @@ def test_a_question_counts_once_a_second_person_approves_it(server, visit):
     assert again.export("topics") == study.export("topics")
     origins = [topic.get("origin") for topic in rows(study.export("topics"))]
     assert origins == [None, "written by ann", "drafted by openai:m from passage p"]
+
+
+def test_drafted_questions_show_their_sources_and_are_approved_at_once(visit, server):
+    study = Study("s.db")
+    study.add(passages=[{"id": "p", "text": "The island ferry leaves the harbour at 8:00."}])
+    for name, reply in (
+        ("fact", "When does the island ferry leave?"),
+        ("unanswerable", "Who built the island ferry?"),
+    ):
+        server.script = lambda asked, reply=reply: says({"question": reply, "key": "8:00"})
+        study.questions(1, "openai:m", types=name)
+    with Served(study) as app:
+        lead = visit(app.lead_link)
+        lead.goto(f"{app.url}/questions")
+        expect(lead.get_by_text("none; declining is right")).to_be_visible()
+        lead.get_by_text("Sources").first.click()
+        expect(lead.get_by_text("leaves the harbour at 8:00").first).to_be_visible()
+        lead.get_by_role("button", name="Approve all 2").click()
+        expect(lead.get_by_text("0 waiting for approval")).to_be_visible()
+        lead.get_by_label("Question", exact=True).fill("How deep is the harbour?")
+        lead.get_by_label("The documents do not answer it").check()
+        lead.get_by_role("button", name="Save for approval").click()
+        expect(lead.get_by_text("none; declining is right")).to_have_count(2)
+    assert [topic["answerable"] for topic in rows(study.export("topics"))] == [True, False]

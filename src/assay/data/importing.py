@@ -272,6 +272,11 @@ class Intake:
                 f"{self._places[Answer][run, first.topic]}. Such citations count as unsupported. "
                 "If a source is missing from the file, add it: they are numbered from 1."
             )
+        keyed = [t.id for t in self._read[Topic].values() if t.answerable is False and t.references]
+        if keyed:
+            log.warning(
+                f"These are marked unanswerable, so declining is right and their keys are not used: {some(keyed)}."
+            )
         if answers and not snapshot.corpus:
             cited = {p for a in answers for s in a.sentences for p in s.citations if p in a.references}
             if missing := sorted(name for name in cited if not snapshot.passage(name)):

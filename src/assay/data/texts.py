@@ -90,6 +90,12 @@ class StudyTexts:
         return [topic.id for topic in self.as_given.values() if is_unanswerable(topic)]
 
     @cached_property
+    def thought_unanswerable(self) -> list[str]:
+        """Those that only a drafter has found to be."""
+        unmarked = (id for id in self.unanswerable if self.as_given[id].answerable is None)
+        return [id for id in unmarked if self.nuggets[id].origin == "draft"]
+
+    @cached_property
     def is_keyless_table(self) -> bool:
         return self.began_as_table and not self.has_keys
 

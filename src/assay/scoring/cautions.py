@@ -3,21 +3,25 @@
 from collections.abc import Collection, Iterator, Mapping
 
 from assay.data.snapshot import Snapshot
+from assay.data.store.nuggets import is_in_doubt
 from assay.records import Answer
 from assay.scoring.grid import Grid
 from assay.scoring.stats.intervals import TIE
 from assay.text.terms import words
 from assay.wording import counted, quoted, some
 
+_OF_NUGGETS = ("NuggetF", "V_strict", "V", "A_strict", "A", "W_strict", "W")
 STRETCH = 20  # words in a row; a fact that is merely quoted is shorter
 MOST_READ = 40  # of a run's answers, evenly spaced
 
 
 def cautions(snapshot: Snapshot, grids: Mapping[str, Grid]) -> list[str]:
+    if not any(name in grids for name in _OF_NUGGETS):
+        return list(_on_answerability(snapshot))
     copying = {run: share for run, share in _copied_shares(snapshot).items() if share > 0.5}
     return [
         *_unread(snapshot),
-        *_found_unanswerable(snapshot),
+        *_on_answerability(snapshot),
         *_copying(copying),
         *_too_long(grids, copying),
     ]
@@ -32,15 +36,18 @@ def _unread(snapshot: Snapshot) -> Iterator[str]:
         )
 
 
-def _found_unanswerable(snapshot: Snapshot) -> Iterator[str]:
-    topics = (snapshot.topics[id] for id in snapshot.unanswerable)
-    found = [t.question for t in topics if t.answerable is None and snapshot.nuggets[t.id].origin == "draft"]
-    if found:
+def _on_answerability(snapshot: Snapshot) -> Iterator[str]:
+    if found := [quoted(snapshot.topics[id].question) for id in snapshot.thought_unanswerable]:
         yield (
-            f"The drafter found no answer in the passages for {counted(len(found), 'question')}, so there "
-            f"declining counts as right and answering as wrong: {some(map(quoted, found), 5)}. "
-            "An `answerable` column settles it."
+            f"The drafter found no answer in any run's passages for {counted(len(found), 'question')}, so there "
+            f"declining counts as right and answering as wrong: {some(found, 5)}. Retrieval or the drafter may "
+            "have missed it; an `answerable` column settles that."
         )
+    lists = (listed for topic, listed in snapshot.nuggets.items() if topic in snapshot.topics)
+    if unsure := [
+        quoted(snapshot.topics[one.topic].question) for one in lists if is_in_doubt(snapshot.db, one)
+    ]:
+        yield f"The drafter is unsure whether the passages answer {some(unsure, 10)}. Read these first."
 
 
 def _copying(shares: Mapping[str, float]) -> Iterator[str]:

@@ -10,10 +10,15 @@ from assay.errors import AssayError
 from assay.scoring.cautions import cautions
 from assay.scoring.corrected import corrected_grid
 from assay.scoring.grid import Grid, Measure
-from assay.scoring.measures import NO_VERDICT, default_measures, find_measure
+from assay.scoring.measures import default_measures, find_measure, no_verdict
 from assay.scoring.measures.linear import LinearMeasure
 from assay.wording import counted, some
 
+_BY_ANSWERABILITY = {
+    "assignment",
+    "declining",
+    "grade",
+}  # rubrics whose scores turn on what the drafter found
 _OVERRIDDEN = (
     "Warning: people's labels override the model's, so runs with more of them are held to another standard."
 )
@@ -29,6 +34,7 @@ class Scoring:
     judges: dict[str, str]  # whose labels, by rubric
     corrected: set[str]  # the rubrics whose labels are a model's, and are corrected by people's
     label_notes: dict[str, list[str]]  # by rubric, those of `notes` that are on whose labels count
+    cautions: list[str]  # those on how far the nuggets can be trusted
 
     @property
     def has_verdict(self) -> bool:
@@ -85,14 +91,15 @@ def score_study(
         if name not in judges
     ]
     if not (names or label_sets):
-        notes.append(NO_VERDICT)
+        notes.append(no_verdict(snapshot))
     label_notes = {
         name: _label_notes(snapshot, label_set, override=override, corrected=name in corrected_rubrics)
         for name, label_set in label_sets.items()
     }
     notes += dict.fromkeys(note for of_rubric in label_notes.values() for note in of_rubric)
+    cautioned = cautions(snapshot, grids) if snapshot.nuggets and judges.keys() & _BY_ANSWERABILITY else []
     notes += (
-        (cautions(snapshot, grids) if "assignment" in judges else [])
+        cautioned
         + snapshot.errata_notes
         + _unfinished(snapshot)
         + _unanswered(snapshot, measures, grids)
@@ -100,7 +107,9 @@ def score_study(
         + _invented(snapshot, label_sets)
         + _measure_notes(measures, grids)
     )
-    return Scoring(measures, grids, label_sets, notes, not names, judges, corrected_rubrics, label_notes)
+    return Scoring(
+        measures, grids, label_sets, notes, not names, judges, corrected_rubrics, label_notes, cautioned
+    )
 
 
 def _correctable(

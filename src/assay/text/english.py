@@ -30,6 +30,13 @@ YES_OR_NO_QUESTION = re.compile(
     re.IGNORECASE,
 )
 
+# What benchmarks write for the key of a question that has none.
+NO_ANSWER_KEY = re.compile(
+    r"\W*(?:unanswerable|n/a|no[ _]answer|cannot ?answer|not (?:answerable|mentioned|stated|specified|provided|covered)"
+    r"|not in (?:the )?(?:context|doc(?:ument)?s?|passages?|text))\W*",
+    re.IGNORECASE,
+)
+
 RISE = re.compile(
     r"\b(?:rose|ris(?:e[ns]?|ing)|gr[eo]w(?:n|s|th)?|increas\w+|gain(?:ed|s)?|climbed|jumped|up(?! to))\b",
     re.IGNORECASE,

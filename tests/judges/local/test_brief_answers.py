@@ -3,7 +3,7 @@
 import pytest
 
 from assay.records import NO_ANSWER, with_question
-from tests.studies import grade, judged
+from tests.studies import PROSE, grade, judged
 
 
 @pytest.mark.parametrize(
@@ -34,6 +34,14 @@ def test_a_nugget_is_there_if_the_answer_comes_to_the_same(question, nugget, rig
     assert [label.value == 2 for label in labels] == [True, False]
 
 
+def test_a_bare_yes_holds_no_reason_for_it():
+    nugget = "Cycling strengthens the heart and lowers blood pressure in older adults"
+    assert (
+        judged("assignment", {"question": "Is cycling healthy?", "nugget": nugget, "answer": "Yes."})[0].value
+        == 0
+    )
+
+
 def test_a_nugget_that_denies_its_answer_is_not_there():
     item = {
         "question": "What powers the ferry?",
@@ -55,13 +63,21 @@ def test_a_nugget_that_denies_its_answer_is_not_there():
         ("I couldn't find that in the documents, but the captain of the ferry is probably Mara Lind.", False),
         ("I'm not sure. The ferry's captain is Mara Lind.", False),
         ("The ferry has no captain.", False),
+        ("No.", False),
     ],
 )
 def test_declining_is_read_alike_by_three_rubrics(answer, declines):
     item = {"question": "Who is the captain of the ferry?", "answer": answer}
     assert judged("declining", item)[0].value == declines
     assert judged("assignment", item | {"nugget": NO_ANSWER})[0].value == 2 * declines
-    assert (grade(item | {"references": [NO_ANSWER]})[0].value == 5) == declines
+    for key in (NO_ANSWER, "Not mentioned", "N/A"):
+        assert (grade(item | {"references": [key]})[0].value == 5) == declines
+
+
+def test_a_pasted_passage_invents_nothing_but_what_is_added_may():
+    passage = "**Can I bring a dog?**\nNo.\n\n**Is there a café?**\nYes.\n\n" + PROSE
+    items = ({"answer": passage + more, "passages": [passage]} for more in ("", "\n\nTickets cost £90."))
+    assert [label.value for label in judged("hallucination", *items)] == [0, 1]
 
 
 def test_a_plain_no_is_an_answer():
@@ -76,6 +92,8 @@ def test_a_plain_no_is_an_answer():
         ("Which code means that the disk is full?", "Q310", "Q204.", False),
         ("How many days a week may I work at home?", "three", "3 days per week.", True),
         ("How many days a week may I work at home?", "three", "3 days per month.", False),
+        ("How do I cancel?", "`boats drop --id ID`", "Run `boats drop --id 7`.", True),
+        ("How do I cancel?", "`boats drop --id ID`", "Run `boats cancel --id ID`.", False),
     ],
 )
 def test_codes_and_rates_are_graded(question, key, answer, is_right):

@@ -259,7 +259,7 @@ def test_the_large_judge_takes_a_second_opinion_on_claims(rubric, values, monkey
     text = "Heavy water slows the neutrons."
     items = [
         {
-            "question": "What slows them?",
+            "question": "Explain how reactors work.",
             "passage": text,
             "passages": [text],
             "nugget": claim,

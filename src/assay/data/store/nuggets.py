@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 import msgspec
 
+from assay.data.store.calls import remember, remembered
 from assay.data.store.database import Database
 from assay.data.store.texts import as_json
 from assay.records import Nugget, NuggetList
@@ -41,6 +42,15 @@ def add_nugget_list(
         basis,
         as_json(nuggets),
     )
+
+
+def note_doubt(db: Database, topic: str, basis: str) -> None:
+    """That the drafter of this list was unsure whether the passages answer the question."""
+    remember(db, f"doubt {topic} {basis}", True)
+
+
+def is_in_doubt(db: Database, listed: NuggetList) -> bool:
+    return listed.origin == "draft" and bool(remembered(db, f"doubt {listed.topic} {listed.basis}"))
 
 
 def newest_version(db: Database, topic: str) -> int:

@@ -12,18 +12,21 @@ import numpy as np
 from assay.judges.local.breadth import breadth
 from assay.judges.local.breadth import fitted as fitted_breadth
 from assay.judges.local.calibration import Regression
-from assay.judges.local.checking import asked
+from assay.judges.local.checking import asked, grading_pair
 from assay.judges.local.embedding import read
 from assay.judges.local.matching import token_weights
 from assay.models.local.checker import ABSENT, CONTRADICTED, FULL, check
 from assay.models.local.hub import CHECKER, RERANKER, SPANS, VECTORS
 from assay.models.local.reranker import relevance
 from assay.models.local.spans import Span, answer_spans
-from assay.text.terms import words
+from assay.text.english import YES_OR_NO_QUESTION
+from assay.text.terms import terms, words
 
 MODELS = (VECTORS, RERANKER, SPANS, CHECKER)
 MOST_RANKED, MOST_READ = 120, 8  # statements, by the reranker and by the slower models
 LOWEST_ODDS = -25
+CLEAR_GAP = 0.5  # between the probabilities of yes and of no
+LITTLE_ELSE = 4  # terms; a yes or no counts as one
 
 _CODE = re.compile(r"\b[A-Za-z]+-?\d+\w*")  # such as an error's or a product's
 _LIMIT = re.compile(
@@ -60,12 +63,15 @@ class Finding(NamedTuple):
         }
 
 
-def find(question: str, statements: Sequence[str]) -> Finding:
-    candidates, logits = examine(question, statements)
+def find(question: str, statements: Sequence[str], before: Sequence[str] = ()) -> Finding:
+    """`before` has, for each statement, the sentences that lead up to it."""
+    candidates, logits = examine(question, statements, before or [""] * len(statements))
     return Finding(sorted(candidates, key=lambda candidate: -candidate.merit), logits)
 
 
-def examine(question: str, statements: Sequence[str]) -> tuple[list[Candidate], dict[int, float]]:
+def examine(
+    question: str, statements: Sequence[str], before: Sequence[str]
+) -> tuple[list[Candidate], dict[int, float]]:
     question = asked(question)
     spans = read([question, *statements])
     cosines = np.array([spans[text].vector @ spans[question].vector for text in statements])
@@ -76,7 +82,7 @@ def examine(question: str, statements: Sequence[str]) -> tuple[list[Candidate], 
         :MOST_READ
     ]
     texts = [statements[at] for at in chosen]
-    found = answer_spans([(question, text) for text in texts])
+    found = _spans(question, texts, [before[at] for at in chosen])
     weights = token_weights()[spans[question].ids]
     candidates, broad = [], breadth(question)
     for at, text, span, row in zip(chosen, texts, found, check([(t, question) for t in texts]), strict=True):
@@ -88,6 +94,7 @@ def examine(question: str, statements: Sequence[str]) -> tuple[list[Candidate], 
             "settles": np.logaddexp(row[FULL], row[CONTRADICTED]) - row[ABSENT],
             "cosine": cosines[at],
             "least_matched": near[weights > 0].min(initial=1),
+            "decides": abs(_lean(question, text)) - CLEAR_GAP if YES_OR_NO_QUESTION.match(question) else 0,
             "breadth": broad,
             # No one statement answers a broad question, so the signals weigh otherwise there.
             "broad_reranker": broad * max(logits.values()),
@@ -99,6 +106,36 @@ def examine(question: str, statements: Sequence[str]) -> tuple[list[Candidate], 
             Candidate(at, with_its_limit(text, span), {n: float(v) for n, v in signals.items()})
         )
     return candidates, logits
+
+
+def _spans(question: str, texts: Sequence[str], before: Sequence[str]) -> list[Span]:
+    """Each text is read alone, and after what leads up to it, which may name what it speaks of."""
+    alone = answer_spans([(question, text) for text in texts])
+    led = answer_spans(
+        [(question, f"{lead} {text}".lstrip()) for lead, text in zip(before, texts, strict=True)]
+    )
+    best = []
+    for lead, own, other in zip(before, alone, led, strict=True):
+        start = len(lead) + 1
+        is_better = lead and other.start >= start and other.odds > own.odds
+        best.append(Span(other.start - start, other.end - start, other.odds) if is_better else own)
+    return best
+
+
+def yes_or_no(question: str, statement: str) -> str:
+    """Which of the two the statement comes to, if either."""
+    lean = _lean(question, statement)
+    return "" if abs(lean) < CLEAR_GAP else "Yes" if lean > 0 else "No"
+
+
+def _lean(question: str, statement: str) -> float:
+    yes, no = np.exp(check([grading_pair(question, word, statement) for word in ("Yes", "No")])[:, FULL])
+    return float(yes - no)
+
+
+def says_much_else(question: str, statement: str, answer: str) -> bool:
+    """Whether an answer could be right, and yet leave out much of the statement."""
+    return len(set(terms(statement)) - set(terms(f"{question} {answer}"))) + (not answer) > LITTLE_ELSE
 
 
 def with_its_limit(text: str, span: Span) -> str:

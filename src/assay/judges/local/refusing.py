@@ -16,8 +16,10 @@ SURE, LIKELY, UNSURE = 0.95, 0.85, 0.6
 REFUSES = 0.25  # the checker's probability that a clause is a refusal
 # And that it finds its sources silent. To "Does the invoice list taxes?", "It does not list them" is an answer.
 SILENT, SILENT_ON_YES_OR_NO = 0.5, 0.8
+SHORTEST_SILENCE = 5  # words
 
 _TURN = re.compile(r"(?<=\w)(?:,? but|, (?:although|though|so)|;|,? however,) ")
+_VERDICT = re.compile(r"(?:yes|no|nope|none|never)\W*", re.IGNORECASE)
 _SILENCES = ("The documents do not say.", "This is not mentioned.", "The information is not given.")
 
 
@@ -55,16 +57,20 @@ def refusal_in(question: str, answer: str) -> Refusal:
 
 def _kinds(question: str, clauses: Sequence[str]) -> list[Kind]:
     needed = SILENT_ON_YES_OR_NO if YES_OR_NO_QUESTION.match(question) else SILENT
-    return [
-        "refusal"
-        if row[KINDS.index("refusal")] >= REFUSES or _silence(clause) >= needed
-        else KINDS[row.argmax()]
-        for clause, row in zip(clauses, kinds(clauses), strict=True)
-    ]
+    found: list[Kind] = []
+    for clause, row in zip(clauses, kinds(clauses), strict=True):
+        if _VERDICT.fullmatch(clause):
+            found.append("claim")
+        elif row[KINDS.index("refusal")] >= REFUSES or _silence(clause) >= needed:
+            found.append("refusal")
+        else:
+            found.append(KINDS[row.argmax()])
+    return found
 
 
 def _silence(clause: str) -> float:
-    if not DENIAL.search(clause) or clause.startswith("No,"):
+    # A clause of a few words, such as "Not on Sundays", is too little for the checker to go by.
+    if not DENIAL.search(clause) or clause.startswith("No,") or len(clause.split()) < SHORTEST_SILENCE:
         return 0.0
     return float(np.exp(check([(clause, silence) for silence in _SILENCES])[:, FULL]).mean())
 

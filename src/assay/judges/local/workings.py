@@ -49,7 +49,7 @@ def workings(claim: str, evidence: str) -> Workings:
     if not _HAS_FIGURE.search(claim) and not _FRACTION.search(claim):
         return Workings()
     given = figures_in(evidence)
-    sentences = [*_times(claim, evidence), *_decades(claim, evidence)]
+    sentences = [*_times(claim, evidence), *_times(evidence, claim), *_decades(claim, evidence)]
     way = bool(RISE.search(claim)) - bool(FALL.search(claim))
     claimed = figures_in(_DECADE.sub("", _TWELVE_HOURS.sub("", claim)))
     unexplained = sum(not re.search(rf"\b{decade}\d(?!\d)", evidence) for decade in _DECADE.findall(claim))
@@ -92,9 +92,9 @@ def _is_written_alike(figure: Figure, other: Figure) -> bool:
     return figure.value == other.value and is_alike
 
 
-def _times(claim: str, evidence: str) -> Iterator[str]:
-    written = {(int(time[1]) % 24, int(time[2])): time[0] for time in _TIME.finditer(evidence)}
-    for time in _TWELVE_HOURS.finditer(claim):
+def _times(by_twelve: str, by_twenty_four: str) -> Iterator[str]:
+    written = {(int(time[1]) % 24, int(time[2])): time[0] for time in _TIME.finditer(by_twenty_four)}
+    for time in _TWELVE_HOURS.finditer(by_twelve):
         hour = int(time[1]) % 12 + (12 if time[3] in "pP" else 0)
         if same := written.get((hour, int(time[2] or 0))):
             yield f"{same} is {time[0]}."

@@ -123,7 +123,11 @@ def _must_pass(snapshot: Snapshot, grid: Grid, rules: GateRules) -> Check:
     failed = []
     for topic, needed in rules.must_pass:
         value, limit = values.get(topic, math.nan), best if needed is None else needed
-        if not _reaches(grid, value, limit):
+        if topic in snapshot.thought_unanswerable:
+            failed.append(
+                f"{_named(snapshot, [topic])} (no passage seems to answer it; mark it with `answerable`)"
+            )
+        elif not _reaches(grid, value, limit):
             got = "no score" if math.isnan(value) else f"{value:.4g}, against {limit:g}"
             failed.append(f"{_named(snapshot, [topic])} ({got})")
     detail = f"{len(rules.must_pass) - len(failed):,} of {counted(len(rules.must_pass), 'topic')} passed"
@@ -203,7 +207,13 @@ def _gaps(
         ]
         missing = sum(key not in snapshot.items(label_set.rubric).no_text for key in lacking)
         no_text = len(lacking) - missing
-    gaps += [f"{counted(missing, 'item')} failed or unlabelled"] if missing else []
+    remedy = " (`assay sample` draws some for people)" if isinstance(grid, CorrectedGrid) else ""
+    gaps += [f"{counted(missing, 'item')} failed or unlabelled{remedy}"] if missing else []
     if no_text and not allow_missing_text:
         gaps.append(f"{counted(no_text, 'item')} with no passage text (--allow-missing-text accepts those)")
+    # Otherwise a system that retrieves nothing of use, and declines everything, would be perfect.
+    if 2 * len(guessed := set(snapshot.thought_unanswerable) & set(grid.topics)) > len(snapshot.topics):
+        gaps.append(
+            f"no passage seems to answer {counted(len(guessed), 'question')}; mark them with `answerable`"
+        )
     return gaps + unit_of(label_set.rubric).gaps(snapshot)

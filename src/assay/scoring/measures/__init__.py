@@ -21,8 +21,6 @@ from assay.scoring.measures import (
 )
 from assay.scoring.measures.linear import mean_of
 
-NO_VERDICT = "There is no verdict yet, as no measure has labels to go by. `assay eval STUDY` makes them."
-
 _FORMULAS: dict[str, Measure] = {
     measure.name: measure
     for module in (
@@ -132,9 +130,18 @@ def default_measures(snapshot: Snapshot, by: str | None = None, corrected: bool 
 def _has_material(snapshot: Snapshot, rubric: Rubric, measure: Measure) -> bool:
     if measure is citations.UNRELIABLE:
         return bool(snapshot.unreliable)
-    if measure in declining.MEASURES and not 0 < len(snapshot.unanswerable) < len(snapshot.topics):
+    if measure in declining.MEASURES and not snapshot.unanswerable:
         return False  # `Declined` says it all
+    if measure is declining.WRONGLY and len(snapshot.unanswerable) == len(snapshot.topics):
+        return False
     return any(unit_of(rubric).ids(snapshot))
+
+
+def no_verdict(snapshot: Snapshot) -> str:
+    remedy = "`assay eval STUDY` makes them."
+    if snapshot.answers and not (snapshot.pool or snapshot.has_keys or snapshot.nuggets):
+        remedy = "Give the answers `contexts`, or the questions a `ground_truth`, and run `assay eval STUDY`."
+    return f"There is no verdict yet, as no measure has labels to go by. {remedy}"
 
 
 def deciding_measure(snapshot: Snapshot, by: str | None = None, corrected: bool = False) -> Measure:
@@ -147,4 +154,4 @@ def deciding_measure(snapshot: Snapshot, by: str | None = None, corrected: bool 
         log.warning("People's labels cannot correct NuggetF, so this goes by its recall, V_strict.")
     if measures:
         return measures[0]
-    raise AssayError(f"{NO_VERDICT} To go by a measure that needs none, name it with -m.")
+    raise AssayError(f"{no_verdict(snapshot)} To go by a measure that needs none, name it with -m.")

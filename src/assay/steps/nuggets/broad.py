@@ -4,6 +4,7 @@ import math
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -28,8 +29,9 @@ COSINE_WEIGHT = 9  # beside the reranker's logit
 TO_THE_POINT, ON_THE_SUBJECT = 4.5, 8  # how far the sum of the two may be below the best statement's
 FEW_FACTS = 40  # among more, what a sentence with a pronoun says is also said without one
 BACKED = 0.5  # other passages that say the same
-ENOUGH_NEWS, SALIENCE = 6, 1.4  # terms, and the weight of how widely they are used
-FOLLOWS = 0.7  # the checker's probability
+ENOUGH_NEWS, SALIENCE = 6, 1.7  # terms, and the weight of how widely they are used
+NEARLY_SAME = 0.8
+FOLLOWS = 0.5  # the checker's probability
 
 _NUMBER = re.compile(
     r"\d.*|zero|two|three|four|five|six|seven|eight|nine|ten|eleven|twelve|(?:thir|four|fif|six|seven|eigh|nine)"
@@ -41,6 +43,7 @@ class _Statement(NamedTuple):
     text: str
     in_context: str  # under all of its headings
     source: str  # the sentence that it was cut from
+    is_prose: bool
     is_lack: bool  # a table's "No", which an answer conveys well enough by leaving it out
     labels: dict[str, int]  # of the passages that make it, best first
 
@@ -99,12 +102,12 @@ def _gather(question: str, passages: Sequence[tuple[Passage, int]]) -> list[_Sta
         (fact, passage.id, label) for passage, label in passages for fact in facts_in(passage.text, question)
     ]
     for fact, source, label in facts:
-        made = [_Statement(fact.alone, fact.in_context, fact.alone, fact.is_lack, {})]
+        made = [_Statement(fact.alone, fact.in_context, fact.alone, fact.is_prose, fact.is_lack, {})]
         if fact.is_prose and not fact.clauses and points_elsewhere(fact.text) and len(facts) <= FEW_FACTS:
             made = [made[0]._replace(text=(text := with_question(question, fact.text)), source=text)]
         elif fact.is_prose:
             made = [
-                _Statement(clause, fact._replace(text=clause).in_context, fact.text, False, {})
+                _Statement(clause, replace(fact, text=clause).in_context, fact.text, True, False, {})
                 for clause in fact.clauses
             ]
         for statement in made:
@@ -122,7 +125,7 @@ def _chosen(found: Sequence[_Statement], vectors: Array, importance: Array) -> I
         is_left[best], text, cosines = False, found[best].text, vectors @ vectors[best]
         if text != found[best].source and not _follows(found[best].source, text):
             continue
-        if any(cosines[at] > RELATED and _follows(found[at].text, text) for at in chosen):
+        if any(cosines[at] > RELATED and _repeats(found[at], found[best], cosines[at]) for at in chosen):
             continue
         near = (int(at) for at in np.flatnonzero(cosines > RELATED) if at != best and at not in chosen)
         same = [at for at in near if _same_fact(text, found[at].text, cosines[at])]
@@ -130,6 +133,16 @@ def _chosen(found: Sequence[_Statement], vectors: Array, importance: Array) -> I
         np.maximum(repetition, _closeness(cosines), out=repetition)
         chosen.append(best)
         yield [best, *same]
+
+
+def _repeats(one: _Statement, other: _Statement, cosine: float) -> bool:
+    """Whether an answer that holds the one would hold the other, or nearly."""
+    if not (one.is_prose and other.is_prose):  # cells and items are alike by design
+        return False
+    (numbers, is_denied), (other_numbers, is_other_denied) = _particulars(one.text), _particulars(other.text)
+    if is_denied != is_other_denied or (numbers - other_numbers and other_numbers - numbers):
+        return False
+    return cosine >= NEARLY_SAME or _follows(one.text, other.text) or _follows(other.text, one.text)
 
 
 def _follows(premise: str, claim: str) -> bool:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from assay.data.snapshot import PEOPLE, LabelSet, Snapshot
 from assay.data.store.database import Database
 from assay.data.store.labels import add_outcomes, use_source
-from assay.data.store.nuggets import RUBRIC, add_nugget_list, newest_version, nugget_history
+from assay.data.store.nuggets import RUBRIC, add_nugget_list, newest_version, note_doubt, nugget_history
 from assay.data.store.queues import queues, tasks_in
 from assay.models.chat.client import ChatClient
 from assay.models.source import source_digest
@@ -16,7 +16,7 @@ from assay.records import NO_ANSWER, Failure, ItemId, JudgeVersion, Nugget, Topi
 from assay.steps.nuggets.brief import Brief, Material
 from assay.steps.nuggets.chat import ChatDrafter
 from assay.steps.nuggets.keys import has_several_claims, nuggets_of_key
-from assay.wording import counted, quoted, some
+from assay.wording import counted, some
 
 FROM_KEYS = "assay"  # who makes the lists that are taken from keys
 
@@ -39,24 +39,20 @@ class Drafted(NamedTuple):
 
 
 class LocalDrafter:
-    def __init__(self) -> None:
+    def __init__(self, db: Database) -> None:
         from assay.steps.nuggets import extractive
 
+        self._db = db
         self.source = JudgeVersion("local", RUBRIC, True, extractive.settings())
 
     def draft_all(self, briefs: Sequence[Brief]) -> Iterator[tuple[Brief, list[Nugget] | Failure]]:
         from assay.steps.nuggets import extractive
 
-        unsure = []
         for brief in briefs:
             draft = extractive.draft(brief.question, brief.passages, brief.start, has_answer=brief.has_answer)
-            unsure += [quoted(brief.question)] if draft.is_unsure else []
+            if draft.is_unsure:
+                note_doubt(self._db, brief.topic, _from_passages(brief, self.source).basis)
             yield brief, draft.nuggets
-        if unsure:
-            log.warning(
-                f"The drafter is unsure whether the passages answer {some(unsure, 10)}. "
-                "Read these nuggets first, in `assay serve`."
-            )
 
 
 class _Job(NamedTuple):
@@ -77,7 +73,7 @@ def draft_nuggets(
     A user's own list stays. With `extend`, each list is the start of its next version. Unless drafting
     `is_asked_for`, no draft that people have worked on is replaced, and no chat model's by the local drafter.
     """
-    drafter = ChatDrafter(client, snapshot.db) if client else LocalDrafter()
+    drafter = ChatDrafter(client, snapshot.db) if client else LocalDrafter(snapshot.db)
     result, history = Drafted([], [], [], []), nugget_history(snapshot.db)
     material = Material(snapshot, relevance, is_local=client is None)
     uses_keys = (

@@ -63,7 +63,7 @@ def draft(
                 sources.setdefault(fact, []).append(passage.id)
     if answers := narrow.answers_to_parts(question, sources):
         return Draft(broad.without_repeats(start, list(answers)), max(answers.values()))
-    found = finding.find(question, [fact.in_context for fact in sources])
+    found = narrow.find_among(question, list(sources))
     if not found.candidates or (found.chance < 0.5 and not has_answer):
         return Draft(list(start) or ([] if has_answer else [Nugget(NO_ANSWER, True)]), found.chance)
     relevant = [(passage, label) for passage, label in ordered if label]

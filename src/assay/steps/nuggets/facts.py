@@ -3,7 +3,7 @@
 import math
 import re
 from collections.abc import Iterator, Sequence
-from typing import NamedTuple
+from dataclasses import dataclass, field, replace
 
 from assay.steps.nuggets.statements import statements
 from assay.text.reading import Statement, read
@@ -13,6 +13,7 @@ from assay.text.terms import words
 
 LONGEST = 1000  # characters; beyond that it is no sentence, but a page that has lost its punctuation
 LONGEST_HEADING, SHORTEST_SENTENCE = 12, 4
+LONGEST_REPLY = 3  # sentences, to a question in a list of FAQs
 
 _RUN_IN_HEADING = re.compile(r"\*\*(?!Yes|No)[^\W\d]+(?: [^\W\d]+)?\.\*\*")
 _COMMAND = re.compile(r"(?:\$ )?[a-z][\w./-]* [\w-][^=(){};]*$")
@@ -23,22 +24,23 @@ _RANGE = re.compile(
 )
 
 
-class Fact(NamedTuple):
+@dataclass(frozen=True)
+class Fact:
     text: str  # as a sentence, as far as that can be; with no full stop
     under: tuple[str, ...]  # the headings that it stands under, the outermost first
     is_prose: bool  # or else an item, a value or code, which needs its heading
     cell: tuple[str, ...] = ()  # its row's name and its value, if it is a table's or a record's
-    lines: str = (
-        ""  # as it was written, if it runs over several: the first may be a heading that nothing marks
-    )
+    # As it was written, if it runs over several lines: the first may be a heading that nothing marks.
+    lines: str = field(default="", compare=False)
+    before: str = field(default="", compare=False)  # the sentences that lead up to it
 
     @property
     def in_context(self) -> str:
-        return ": ".join([*self.under, self.text]) + "."
+        return _joined([*self.under, self.text]) + "."
 
     def titled(self, title: str) -> "Fact":
         """Under its document's title, if it has no heading of its own."""
-        return self._replace(under=(title,)) if title and not self.under else self
+        return replace(self, under=(title,)) if title and not self.under else self
 
     @property
     def is_lack(self) -> bool:
@@ -52,7 +54,11 @@ class Fact(NamedTuple):
     @property
     def alone(self) -> str:
         """With its heading, if it needs one."""
-        return self.text if self.is_prose or self.cell else ": ".join([*self.under[-1:], self.text])
+        return self.text if self.is_prose or self.cell else _joined([*self.under[-1:], self.text])
+
+
+def _joined(parts: Sequence[str]) -> str:
+    return ": ".join(parts).replace("?: ", "? ")
 
 
 def facts_in(passage: str, question: str = "", *, may_have_title: bool = True) -> list[Fact]:
@@ -64,32 +70,43 @@ def facts_in(passage: str, question: str = "", *, may_have_title: bool = True) -
 
 def _facts(passage: str, parts: Sequence[Statement], question: str) -> Iterator[Fact]:
     record = _name_of_record(parts)
-    for before, statement in zip([None, *parts], parts, strict=False):
-        text = " ".join(statement.text.split())
-        written = passage[statement.start : statement.end]
-        if (
-            not statement.is_claim
-            or text.endswith("?")
-            or (_RUN_IN_HEADING.fullmatch(written) and len(parts) > 1)
-        ):
+    for at, statement in enumerate(parts):
+        text, written = " ".join(statement.text.split()), passage[statement.start : statement.end]
+        is_heading = not statement.is_claim or (_RUN_IN_HEADING.fullmatch(written) and len(parts) > 1)
+        if is_heading or text.endswith("?"):
             continue
         under = tuple(name for name in statement.context if len(name.split()) <= LONGEST_HEADING)
         if statement.kind == "cell" and statement.context:
             if row := _for_the_figure(statement.context[-1], question):
                 yield _cell(row, text, statement.context[:-1])
-        elif statement.kind == "value" and record and before:
+        elif statement.kind == "value" and record and at:
             yield _cell(record, ": ".join([*under, text]), ())
-        elif statement.kind == "code" and "\n" not in statement.text and under:
-            yield Fact(f"the command {text}" if _COMMAND.match(text) else text, under, is_prose=False)
+        elif statement.kind == "code" and "\n" not in statement.text and under and _COMMAND.match(text):
+            yield Fact(f"the command {text}", under, is_prose=False)
         elif statement.kind != "sentence":
             yield Fact(text, under, is_prose=False)
-        elif before and before.text.endswith("?") and len(text.split()) < 2 * SHORTEST_SENTENCE:
-            yield Fact(
-                f"{before.text} {text}".removesuffix("."), under, is_prose=False
-            )  # as in a list of FAQs
+        elif (asked := _frequently_asked(passage, parts[max(at - LONGEST_REPLY - 1, 0) : at + 1])) and (
+            (is_brief := len(text.split()) < 2 * SHORTEST_SENTENCE) or parts[at - 1].text.endswith("?")
+        ):
+            yield Fact(text.removesuffix("."), (*under, asked), is_prose=not is_brief)
         else:
             is_item = bool(under) and (not text.endswith(".") or len(text.split()) < SHORTEST_SENTENCE)
-            yield Fact(text.removesuffix("."), under, not is_item, lines=written if "\n" in written else "")
+            before = [p.text for p in parts[max(at - 2, 0) : at] if p.kind == "sentence" and not is_item]
+            lines = written if "\n" in written else ""
+            yield Fact(text.removesuffix("."), under, not is_item, lines=lines, before=" ".join(before))
+
+
+def _frequently_asked(passage: str, parts: Sequence[Statement]) -> str:
+    """The line that the last of `parts` replies to, if one of the others ends it with a question mark."""
+    for at in range(len(parts) - 2, -1, -1):
+        gap = passage[parts[at].end : parts[at + 1].start]
+        if parts[at].text.endswith("?") and "\n" in gap:
+            line = passage.rfind("\n", 0, parts[at].start) + 1
+            asked = " ".join(part.text for part in parts[: at + 1] if part.start >= line)
+            return asked if len(asked.split()) <= 2 * LONGEST_HEADING else ""
+        if gap.count("\n") > 1:
+            break
+    return ""
 
 
 def _is_title(parts: Sequence[Statement]) -> bool:

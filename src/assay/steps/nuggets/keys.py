@@ -1,10 +1,12 @@
 """Where a topic has a key, its claims are the nuggets."""
 
 import re
+from dataclasses import replace
 
 from assay.records import NO_ANSWER, Nugget, Topic, with_question
 from assay.steps.nuggets.facts import Fact, facts_in
 from assay.steps.nuggets.statements import points_elsewhere
+from assay.text.english import NO_ANSWER_KEY
 from assay.text.terms import terms
 
 SHORTEST_CLAIM = 7  # words; a shorter key is mostly a name or a figure
@@ -22,6 +24,8 @@ def nuggets_of_key(topic: Topic, *, may_use_models: bool) -> list[Nugget]:
     if topic.answerable is False:
         return [Nugget(NO_ANSWER, True)]
     key, *others = topic.references
+    if topic.answerable is None and NO_ANSWER_KEY.fullmatch(key):
+        return [Nugget(NO_ANSWER, True)]
     claims = _claims(topic.question, key)
     if may_use_models and len(key.split()) >= SHORTEST_REFUSAL:
         from assay.judges.local.claims import kinds_of
@@ -40,7 +44,7 @@ def nuggets_of_key(topic: Topic, *, may_use_models: bool) -> list[Nugget]:
 def _claims(question: str, key: str) -> list[str]:
     facts = facts_in(key, may_have_title=False)
     if len(facts) > 1 and _VERDICT.fullmatch(facts[0].text):  # "No. It is closed." is one claim
-        facts[:2] = [facts[1]._replace(text=f"{facts[0].text}. {facts[1].text}")]
+        facts[:2] = [replace(facts[1], text=f"{facts[0].text}. {facts[1].text}")]
     return list(dict.fromkeys(claim for fact in facts for claim in _split(question, fact)))
 
 

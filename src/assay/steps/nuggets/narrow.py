@@ -4,7 +4,7 @@ import re
 from collections.abc import Mapping, Sequence
 
 from assay.judges.local.breadth import breadth
-from assay.judges.local.finding import Candidate, Finding, find
+from assay.judges.local.finding import Candidate, Finding, find, says_much_else, yes_or_no
 from assay.records import Nugget, with_question
 from assay.steps.nuggets.facts import Fact
 from assay.steps.nuggets.statements import points_elsewhere
@@ -13,6 +13,7 @@ from assay.text.terms import terms
 
 AS_GOOD, WORTH_HAVING = 0.5, 2.5  # how far a statement may be behind the best, in log odds
 MOST_VITAL, MOST = 2, 3
+SURE_ENOUGH = 0.75  # the chance that the passages answer the question
 SURE_SPAN = 0  # log odds
 LONGEST_SPAN, SHORT_VALUE = 12, 3  # words
 
@@ -22,22 +23,33 @@ _NEXT_QUESTION = re.compile(
 _JOINT = re.compile(r", | and | but |; ")
 
 
+def find_among(question: str, facts: Sequence[Fact]) -> Finding:
+    return find(question, [fact.in_context for fact in facts], [fact.before for fact in facts])
+
+
 def answers(question: str, sources: Mapping[Fact, Sequence[str]], found: Finding) -> list[Nugget]:
     """`found` is among the facts of `sources`, in their order."""
+
+    def worded(fact: Fact, candidate: Candidate) -> str:
+        # To set words down as the answer says more than the passage does, and so needs more certainty.
+        return (
+            _as_answer(question, fact, candidate)
+            if found.chance >= SURE_ENOUGH
+            else _as_stated(question, fact)
+        )
+
     facts, same = list(sources), agreeing(question, found)
     first = same[0] if len(same) > 2 else found.candidates[0]
     same = [candidate for candidate in found.candidates if _agree(question, first, candidate)]
     stated_in = (name for candidate in (first, *same) for name in sources[facts[candidate.position]])
-    nuggets = [
-        Nugget(_as_answer(question, facts[first.position], first), True, tuple(dict.fromkeys(stated_in)))
-    ]
+    nuggets = [Nugget(worded(facts[first.position], first), True, tuple(dict.fromkeys(stated_in)))]
     for other in found.candidates:
         fact, behind = facts[other.position], first.merit - other.merit
         is_vital = behind < AS_GOOD and len(same) <= 2 and len(nuggets) < MOST_VITAL
         # A neighbouring cell or item is what a wrong answer gives.
         is_okay = behind < WORTH_HAVING and fact.is_prose and not points_elsewhere(fact.text)
         if other is not first and other not in same and (is_vital or is_okay):
-            text = _as_answer(question, fact, other) if is_vital else fact.alone
+            text = worded(fact, other) if is_vital else fact.alone
             nuggets.append(Nugget(text, is_vital, tuple(sources[fact])))
     return nuggets[:MOST]
 
@@ -49,9 +61,9 @@ def answers_to_parts(question: str, sources: Mapping[Fact, Sequence[str]]) -> di
         return {}
     nuggets: dict[Nugget, float] = {}
     for part in parts:
-        if (found := find(part, [fact.in_context for fact in facts])).chance >= 0.5:
+        if (found := find_among(part, facts)).chance >= 0.5:
             fact = facts[found.candidates[0].position]
-            text = with_question(question, fact.text) if points_elsewhere(fact.alone) else fact.alone
+            text = _as_stated(question, fact)
             nuggets[Nugget(text, True, tuple(sources[fact]))] = found.chance
     return nuggets
 
@@ -67,35 +79,43 @@ def _agree(question: str, one: Candidate, other: Candidate) -> bool:
     return are_sure and bool(shorter) and shorter <= longer and len(longer) <= len(shorter) + 3
 
 
+def _as_stated(question: str, fact: Fact) -> str:
+    return with_question(question, fact.text) if fact.is_prose and points_elsewhere(fact.text) else fact.alone
+
+
 def _as_answer(question: str, fact: Fact, candidate: Candidate) -> str:
-    """No more of a sentence than answers the question, since a right answer need say no more."""
+    """The fact in its own words; or, where a right answer need not say all of those, the question with its answer."""
     answer = candidate.answer
-    if fact.cell:
-        return _cell_as_answer(question, fact, answer)
-    if not fact.is_prose:
-        return fact.alone
     is_found = candidate.signals["span"] >= SURE_SPAN and answer in fact.text
-    clauses = [clause for clause in fact.clauses if is_found and answer.lower() in clause.lower()]
-    text = clauses[0] if clauses and _keeps_the_subject(question, fact.text, clauses[0]) else fact.text
-    says_more = _JOINT.search(text.replace(answer, ""))
-    if (
-        is_found
-        and says_more
-        and len(answer.split()) <= LONGEST_SPAN
-        and not YES_OR_NO_QUESTION.match(question)
-    ):
+    clauses = [
+        clause for clause in fact.clauses if fact.is_prose and is_found and answer.lower() in clause.lower()
+    ]
+    text = clauses[0] if clauses and _keeps_the_subject(question, fact.text, clauses[0]) else fact.alone
+    needs_question = fact.is_prose and points_elsewhere(text)
+    says_more = _JOINT.search(text.replace(answer, "")) or says_much_else(question, text, answer)
+    if YES_OR_NO_QUESTION.match(question):
+        if (
+            (needs_question or says_much_else(question, text, ""))
+            and fact.text not in ("Yes", "No")
+            and (word := yes_or_no(question, fact.in_context))
+        ):
+            return with_question(question, f"{word}. {text}")
+    elif fact.cell:
+        return _cell_as_answer(question, fact, answer)
+    elif is_found and fact.is_prose and len(answer.split()) <= LONGEST_SPAN and says_more:
         return with_question(question, answer)
-    return with_question(question, text) if points_elsewhere(text) else text
+    return with_question(question, text) if needs_question else text
 
 
 def _cell_as_answer(question: str, fact: Fact, found: str) -> str:
     """A cell's answer is its value, or its row if the question gives the value. It is set apart unless it is plain."""
     row, value = fact.cell
-    if (
-        (found == value and len(value.split()) <= SHORT_VALUE)
-        or value.lower() in ("yes", "no")
-        or YES_OR_NO_QUESTION.match(question)
-    ):
+    is_plain = (
+        found == value
+        and len(value.split()) <= SHORT_VALUE
+        and not says_much_else(question, fact.text, value)
+    )
+    if is_plain or value.lower() in ("yes", "no"):
         return fact.text
     asks_for_row = bool(terms(value)) and set(terms(value)) <= set(terms(question))
     return with_question(question, row if asks_for_row else value)

@@ -147,7 +147,9 @@ def _clauses(sentence: str) -> Iterator[str]:
     start = 0
     for joint in _JOINT.finditer(sentence):
         head = sentence[start : joint.start()]
-        in_list = joint[0] == ", and " and (_UNFINISHED_LIST.search(head) or head.count(",") >= 2)
+        in_list = joint[0] == ", and " and (
+            _UNFINISHED_LIST.search(head) or head.count(",") > bool(_INTRODUCTION.match(head))
+        )
         lacks_main_clause = joint[0][0] == "," and _INTRODUCTION.match(head) and "," not in head
         if not in_list and not lacks_main_clause:
             if _VERB.search(head) or (start == 0 and joint[0][0] in ",;"):
@@ -175,7 +177,10 @@ def _heads(clause: str, tails: re.Pattern[str]) -> Iterator[str]:
         if _INTRODUCTION.match(head) and (main == head or re.match(r"\w+(?:ed|ing)\b", main)):
             continue
         verb = _VERB.search(main)
-        is_open = _OPEN_PAIR.search(head) or _UNFINISHED_LIST.search(main) or _BAD_END.search(head)
+        is_in_list = tail[0].lstrip(", ").startswith("and") and "," in main
+        is_open = (
+            is_in_list or _OPEN_PAIR.search(head) or _UNFINISHED_LIST.search(main) or _BAD_END.search(head)
+        )
         is_whole = verb and len(terms(main[verb.end() :])) >= 2 and not is_open
         if is_whole and len(head.split()) > MIN_WORDS:
             yield head

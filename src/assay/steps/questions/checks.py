@@ -7,18 +7,19 @@ from functools import cached_property
 import numpy as np
 
 from assay.judges.local import LocalJudge
-from assay.judges.local.finding import find
 from assay.models.local.runtime import Array
 from assay.models.local.vectors import embed
 from assay.records import Fields, Label, Passage, Topic
 from assay.rubrics import built_in
 from assay.steps.benchmark.audit import faults
 from assay.steps.nuggets.facts import facts_in
+from assay.steps.nuggets.narrow import find_among
 from assay.steps.questions.plan import Assignment
+from assay.steps.questions.writers import EXAMPLES_SUBJECT
 from assay.text.terms import terms
 
 NEAREST = 5  # passages that a retriever would bring
-NO_ANSWER_BELOW, ANSWERED_FROM = 0.25, 0.5  # chances that the passages answer a question
+ANSWERED_FROM = 0.5  # the chance that the passages answer a question
 ON_THE_SUBJECT = 0.25  # the cosine of an unanswerable question with its passage
 CLAIMS_FOR_BROAD = 2
 
@@ -38,6 +39,10 @@ class Checker:
         """In a few words, or nothing."""
         if _POINTS_AT_TEXT.search(topic.question) or len(set(terms(topic.question))) < 2:
             return "does not stand alone"
+        if EXAMPLES_SUBJECT in topic.question and all(
+            EXAMPLES_SUBJECT not in p.text for p in assignment.passages
+        ):
+            return "copies the prompt's example"
         found = {fault.kind.partition(",")[0] for fault in faults([*held, topic], {}, only=topic.id)}
         if "near duplicates" in found or any(
             terms(other.question) == terms(topic.question) for other in held
@@ -54,7 +59,7 @@ class Checker:
         if asked @ written_from < ON_THE_SUBJECT:
             return "off the subject"
         nearest = [self._passages[at] for at in np.argsort(-self._vectors @ asked)[:NEAREST]]
-        return "" if _chance(question, [source, *nearest]) < NO_ANSWER_BELOW else "may have an answer"
+        return "" if _chance(question, [source, *nearest]) < ANSWERED_FROM else "may have an answer"
 
     def _of_key(self, question: str, key: str, assignment: Assignment) -> str:
         passages = assignment.passages
@@ -82,7 +87,7 @@ class Checker:
     def _is_the_answer(self, question: str, key: str, passage: Passage) -> bool:
         """A key may be true, and yet be the answer to another question."""
         facts = facts_in(passage.text, question)
-        best = facts[find(question, [fact.in_context for fact in facts]).candidates[0].position]
+        best = facts[find_among(question, facts).candidates[0].position]
         item = {"question": question, "references": [key], "answer": best.alone}
         return (set(terms(key)) <= set(terms(best.in_context)) and bool(terms(key))) or self._label(
             "grade", item
@@ -98,5 +103,5 @@ class Checker:
 
 
 def _chance(question: str, passages: Sequence[Passage]) -> float:
-    facts = (fact.in_context for passage in passages for fact in facts_in(passage.text, question))
-    return find(question, list(dict.fromkeys(facts))).chance
+    facts = (fact for passage in passages for fact in facts_in(passage.text, question))
+    return find_among(question, list(dict.fromkeys(facts))).chance

@@ -1,5 +1,6 @@
 """Draft questions until there are enough that pass the checks. Each waits for a person's approval."""
 
+import re
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from itertools import islice
@@ -52,6 +53,7 @@ def draft_questions(db: Database, writer: Writer, count: int, types: Sequence[st
 
     if count < 1:
         raise AssayError("Ask for 1 question or more.")
+    types = [" ".join(re.findall("[a-z]+", name.lower())) for name in types]
     if strange := [name for name in types if name not in TYPES]:
         raise AssayError(f"There is no type of question named {strange[0]!r}. Choose from {some(TYPES)}.")
     if not (passages := [passage for passage in PASSAGES.all(db) if passage.text.strip()]):

@@ -21,7 +21,16 @@ SHARES: dict[Type, float] = {
     "two passages": 0.15,
     "unanswerable": 0.15,
 }
-ANGLES = ("who", "since when", "how many", "what it costs", "why", "an exception", "where")
+ANGLES = (
+    "the person in charge",
+    "a phone number",
+    "the year it began",
+    "a penalty",
+    "an extra charge",
+    "other countries",
+    "a rival",
+    "students or pensioners",
+)
 SHORTEST_FACT, FACTS_FOR_BROAD = 3, 3  # terms, and facts
 MOST_LOOKED_AT = 200  # passages, for one question
 

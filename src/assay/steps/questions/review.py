@@ -15,13 +15,14 @@ from assay.data.formats.topics_and_passages import read_answerable
 from assay.data.snapshot import Snapshot
 from assay.data.store.questions import Revision, revisions
 from assay.errors import AssayError
+from assay.progress import log
 from assay.records import Topic, digest_of
 from assay.steps.assess import questions
 from assay.steps.questions.plan import FACET
 from assay.wording import counted, some
 
 _DECISIONS = dict.fromkeys(
-    ("approve", "approved", "yes", "y", "ok", "keep", "true", "1"), True
+    ("approve", "approved", "accept", "accepted", "yes", "y", "ok", "keep", "true", "1"), True
 ) | dict.fromkeys(("reject", "rejected", "no", "n", "drop", "false", "0"), False)
 _DRAFT = re.compile(r"q-(.+)-v(\d+)-(\w+)")
 
@@ -48,10 +49,9 @@ def review(
     for row in Table(sheet).rows() if sheet else ():
         if decision := _take_row(snapshot, by, row):
             decided[decision[1]].append(decision[0])
-    if "all" in approve and "all" in reject:
-        raise AssayError(
-            "All questions cannot be both approved and rejected. Name those to reject by their ids."
-        )
+    approve, reject = _ids(approve), _ids(reject)
+    if both := [id for id in approve if id in reject]:
+        raise AssayError(f"{some(both)} cannot be both approved and rejected. Choose one.")
     named = [(id, is_approved) for is_approved, ids in ((False, reject), (True, approve)) for id in ids]
     for id, is_approved in sorted(named, key=lambda entry: entry[0] == "all"):
         if id == "all":
@@ -66,14 +66,40 @@ def review(
     )
 
 
+def _ids(given: Sequence[str]) -> list[str]:
+    """Also from a list with commas, and as a sheet has them."""
+    names = (name.strip() for entry in given for name in str(entry).split(","))
+    ids = (named[1] if (named := _DRAFT.fullmatch(name)) else name for name in names)
+    return list(dict.fromkeys("all" if id.lower() == "all" else id for id in ids))
+
+
+def _has_unread_work(snapshot: Snapshot, path: Path) -> bool:
+    """Whether it is a sheet with a decision or an edit on a question that still waits as the sheet had it."""
+    waiting, steps = questions.pending(snapshot), revisions(snapshot.db)
+    drafts = {_draft_of(steps[id]): step.topic for id, step in waiting.items()}
+    try:
+        rows = [(row, drafts[name]) for row in Table(path).rows() if (name := row.text(["draft"])) in drafts]
+    except AssayError:  # no table, and so no sheet
+        return False
+    return any(row.text(["decision"]).strip() or _as_edited(row, topic) != topic for row, topic in rows)
+
+
+def _draft_of(steps: Sequence[Revision]) -> str:
+    return f"q-{steps[-1].topic.id}-v{len(steps)}-{_mark_of(steps[-1])}"
+
+
 def write_question_sheet(snapshot: Snapshot, path: Path) -> None:
+    if path.is_file() and _has_unread_work(snapshot, path):
+        raise AssayError(
+            f"{path}: it has decisions or edits that would be lost. Give it to --review, or name another file."
+        )
     steps, waiting = (
         revisions(snapshot.db),
         {id: step.topic for id, step in questions.pending(snapshot).items()},
     )
     rows = [
         {
-            "draft": f"q-{id}-v{len(steps[id])}-{_mark_of(steps[id][-1])}",
+            "draft": _draft_of(steps[id]),
             "type": topic.facets.get(FACET, ""),
             "question": topic.question,
             "key": "\n\n".join(topic.references[:1]),
@@ -119,6 +145,7 @@ def _take_row(snapshot: Snapshot, by: str, row: Row) -> tuple[str, bool] | None:
         if is_approved is not False:
             questions.write(Snapshot(snapshot.db), by, wanted, len(steps))
         if is_approved is None:
+            log.info(f"Question {wanted.id} is revised, and waits for a decision.")
             return None
         count, was_drafted = len(revisions(snapshot.db)[wanted.id]), steps[version - 1].by != by
         questions.decide(snapshot, by, wanted.id, count, approve=is_approved, may_be_own=was_drafted)

@@ -23,6 +23,7 @@ from assay.steps.nuggets.facts import facts_in
 from assay.steps.questions.plan import Assignment, Type
 
 REPLY_TOKENS = 400
+EXAMPLES_SUBJECT = "Skye"
 
 _SCHEMA = object_schema(question={"type": "string"}, key={"type": "string"})
 _FORM = 'Reply with one JSON object alone, which has "question" and "key".'
@@ -69,7 +70,7 @@ _TASKS: dict[Type, _Task] = {
     "unanswerable": _Task(
         "Ask for one unusual detail of this subject, from this angle, that its documents may well leave out. "
         "Leave the key empty.",
-        {"subject": "Skye ferry", "angle": "how many"},
+        {"subject": "Skye ferry", "angle": "the number of staff"},
         Written("How many crew members work on the Skye ferry?", ""),
     ),
 }

@@ -127,6 +127,8 @@ def questions(study: "Study", count: int | None, **settings: Any) -> int:
         log.info(
             f"To decide, give --approve or --reject an id or `all`; or {how}; or run `assay serve STUDY`."
         )
+    elif not (drafted or reviewed.approved or reviewed.rejected):
+        log.info("To draft some, give --count N and --judge openai:MODEL or hf:MODEL.")
     return bool(drafted and len(drafted.questions) < drafted.wanted)
 
 

@@ -15,7 +15,8 @@ from assay.judges.local.claims import examine_claims, with_checker, with_second_
 from assay.judges.local.features import Features, Method
 from assay.judges.local.refusing import refusal_in
 from assay.judges.local.rubrics import grade
-from assay.models.local.checker import FULL, check
+from assay.judges.local.workings import figures_in
+from assay.models.local.checker import CONTRADICTED, FULL, check
 from assay.models.local.hub import ENTAILMENT
 from assay.records import ALTERNATIVE, NO_ANSWER, Fields, with_question
 from assay.text.english import POINTING_BACK, YES_OR_NO_QUESTION
@@ -25,7 +26,7 @@ MISSING, PARTLY, THERE = range(3)
 BRIEF = 120  # words; a longer answer has room to state the whole fact
 LONGEST_KEY = 8  # words
 MAY_ANSWER = 0.25  # the chance that a nugget answers the question
-SETTLES = 0.5  # the checker's probability that a nugget comes to an answer, less that of the opposite
+SETTLES = 0.5  # the checker's probability that a nugget comes to an answer
 
 
 def examine(items: Sequence[Fields]) -> list[Features]:
@@ -34,7 +35,8 @@ def examine(items: Sequence[Fields]) -> list[Features]:
     keyed = {at: keys for at, item in enumerate(items) if (keys := _given_keys(item) + _found_keys(item))}
     graded = _grading([{**items[at], "references": keys} for at, keys in keyed.items()])
     for at, (label, sure) in zip(keyed, graded, strict=True):
-        if (label == THERE and sure >= grade.LEAST_CONFIDENCE) or _given_keys(items[at]):
+        is_sure = label == THERE and sure >= grade.LEAST_CONFIDENCE
+        if _given_keys(items[at]) or (is_sure and not _goes_against(items[at], features[at])):
             reason = "It gives this as its answer to the question." if label == THERE else ""
             features[at] = Features(
                 {}, features[at].evidence, reason=reason, ruled=(label,), sure=max(sure, 0.6)
@@ -48,11 +50,21 @@ def examine(items: Sequence[Fields]) -> list[Features]:
 def _after_its_question(item: Fields, features: Features) -> Features:
     """A brief answer's "it" stands for what the question names. A question of yes or no would pass for its answer."""
     question, (premise, claim) = item["question"], features.pairs[""]
-    is_named = (set(terms(question)) & set(terms(claim))) - set(terms(premise))
+    given = set(terms(question)) & set(terms(claim))
+    # It may name the nugget's subject, but must not state the nugget.
+    is_named = given - set(terms(premise)) and 2 * len(given) <= len(set(terms(claim)))
     points_back = POINTING_BACK.intersection(words(premise)) and len(item["answer"].split()) <= BRIEF
     if not (is_named and points_back) or YES_OR_NO_QUESTION.match(question):
         return features
     return features._replace(pairs={"": (f"{asked(question)} {premise}", claim)})
+
+
+def _goes_against(item: Fields, features: Features) -> bool:
+    """An answer may leave out the rest of the nugget, but not change it."""
+    premise, claim = features.pairs[""]
+    said, meant, given = ({f.value for f in figures_in(text)} for text in (premise, claim, item["question"]))
+    has_other_figure = bool(meant - said - given) and bool(said - meant - given)
+    return has_other_figure or int(check([(premise, claim)])[0].argmax()) == CONTRADICTED
 
 
 def _declining(item: Fields) -> Features:
@@ -80,14 +92,13 @@ def _found_keys(item: Fields) -> list[str]:
 
 @lru_cache(maxsize=1024)
 def _key_in(question: str, nugget: str) -> str:
-    """The answer that a nugget gives to the question, if it gives one."""
+    """The answer that a nugget gives to the question, if it gives one and says little else."""
     if YES_OR_NO_QUESTION.match(question):
-        yes, no = np.exp(check([grading_pair(question, word, nugget) for word in ("Yes", "No")])[:, FULL])
-        return "" if abs(yes - no) < SETTLES else "Yes" if yes > no else "No"
+        return "" if finding.says_much_else(question, nugget, "") else finding.yes_or_no(question, nugget)
     found = finding.find(question, [nugget])
     key = found.candidates[0].answer
     is_key = len(key.split()) <= LONGEST_KEY and not set(terms(key)) <= set(terms(question))
-    if not is_key or found.chance < MAY_ANSWER:
+    if not is_key or finding.says_much_else(question, nugget, key) or found.chance < MAY_ANSWER:
         return ""
     # The nugget may name it only to deny it.
     return key if np.exp(check([grading_pair(question, key, nugget)])[0, FULL]) >= SETTLES else ""

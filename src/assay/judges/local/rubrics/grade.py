@@ -22,6 +22,7 @@ from assay.judges.local.rubrics.grade_prose import (
 )
 from assay.records import NO_ANSWER, Fields, Label
 from assay.text.conclusions import Conclusion, conclusion_of
+from assay.text.english import NO_ANSWER_KEY
 from assay.text.responses import is_echo, own_answer
 from assay.text.science.notation import plain
 from assay.text.science.quantities import quantities
@@ -123,6 +124,8 @@ def _by_rule(item: Fields, conclusion: Conclusion) -> Match | None:
         return Match(1, "It gives no answer to the question that was put.")
     if not same and (refused := _by_refusal(question, references[0], conclusion.onward)):
         return refused
+    if all(lacking := [_lacking_code(key, answer) for key in references]):
+        return Match(WRONG, f"It lacks {said(lacking[0])} of the key's code.", UNSURE)
     findings = [found for key in references if (found := by_exact_key(question, key, conclusion))]
     best = max(findings, key=lambda found: (found.grade or 0, found.sure), default=None)
     if best and best.grade == CORRECT:
@@ -137,9 +140,20 @@ def _by_rule(item: Fields, conclusion: Conclusion) -> Match | None:
     return best if 2 * len(findings) >= len(references) else None
 
 
+def _lacking_code(key: str, answer: str) -> str:
+    """Code is exact, but for its placeholders."""
+    code = re.fullmatch(r"`+([^`\n]+)`+\.?", key.strip())
+    parts = (part for part in re.findall(r"[\w-]+", code[1] if code else "") if not part.isupper())
+    return next((part for part in parts if part.casefold() not in answer.casefold()), "")
+
+
 def _by_refusal(question: str, key: str, answer: str) -> Match | None:
     """A key may say that there is no answer to be had. Otherwise, declining earns nothing."""
-    if key != NO_ANSWER and (len(key.split()) < SHORTEST_REFUSAL or not declines(key)):
+    if (
+        key != NO_ANSWER
+        and not NO_ANSWER_KEY.fullmatch(key)
+        and (len(key.split()) < SHORTEST_REFUSAL or not declines(key))
+    ):
         return Match(None, "It declines to answer.", 0.9) if declines(answer) else None
     if declines(answer):
         return Match(CORRECT, "It declines to answer, as the key does.", 0.9)

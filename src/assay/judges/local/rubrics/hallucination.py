@@ -22,6 +22,7 @@ from assay.models.local.runtime import Array
 from assay.records import Fields, Label
 from assay.text.terms import terms, words
 
+SHORTEST_PASTE = 30  # words; a shorter passage may be quoted in order to deny it
 MOST_SUSPECTS = 2  # pairs of an answer's own sentences that are checked against each other
 BORNE_OUT = 0.8  # a statement with this probability does no harm, so nobody need ask whether it is a claim
 OFFENDING = 0.5  # the doubt from which a statement is marked; the worst one always is
@@ -39,7 +40,7 @@ class Claim(NamedTuple):
 def examine(items: Sequence[Fields]) -> list[Features]:
     features = []
     for item in items:
-        pieces = claims_in(item["question"], item["answer"])
+        pieces = claims_in(item["question"], _without_pastes(item["answer"], item["passages"]))
         pieces = {
             claim: piece
             for claim, piece in pieces.items()
@@ -53,6 +54,14 @@ def examine(items: Sequence[Fields]) -> list[Features]:
         ]
         features.append(Features({}, "", parts=claims) if claims else NO_CLAIM)
     return features
+
+
+def _without_pastes(answer: str, passages: Sequence[str]) -> str:
+    """A passage that is given back whole says just what it says."""
+    for passage in passages:
+        if len(passage.split()) >= SHORTEST_PASTE:
+            answer = answer.replace(passage.strip(), "\n\n")
+    return answer
 
 
 def _new_terms(piece: Piece, held: set[str]) -> float:
