@@ -88,6 +88,7 @@ def test_no_cut_changes_the_meaning(text):
         "Ten Amazing Facts About Barn Owls",
         "Home | Birds | Owls are our favourite birds.",
         "By planting hedges, leaving rough grass, putting up nest boxes.",
+        "Ada Finch, who ringed more than 900 barn owls in Norfolk.",
         "The commonest prey species of the barn owl are",
     ],
 )

@@ -30,7 +30,7 @@ TO_THE_POINT, ON_THE_SUBJECT = 4.5, 8  # how far the sum of the two may be below
 FEW_FACTS = 40  # among more, what a sentence with a pronoun says is also said without one
 BACKED = 0.5  # other passages that say the same
 ENOUGH_NEWS, SALIENCE = 6, 1.7  # terms, and the weight of how widely they are used
-NEARLY_SAME = 0.8
+NEARLY_SAME, SHARED_TERMS = 0.8, 0.7  # a cosine, and a share of what two statements add to the question
 FOLLOWS = 0.5  # the checker's probability
 
 _NUMBER = re.compile(
@@ -78,7 +78,7 @@ def listed(question: str, passages: Sequence[tuple[Passage, int]]) -> list[Nugge
             bool(is_vital[same[0]]),
             tuple(dict.fromkeys(p for at in same for p in found[at].labels)),
         )
-        for same in _chosen(found, vectors, importance)
+        for same in _chosen(found, vectors, importance, set(terms(question)))
     ]
     return [n for n in nuggets if n.vital] + [n for n in nuggets if not n.vital][:MOST_OKAY]
 
@@ -115,7 +115,9 @@ def _gather(question: str, passages: Sequence[tuple[Passage, int]]) -> list[_Sta
     return list(found.values())
 
 
-def _chosen(found: Sequence[_Statement], vectors: Array, importance: Array) -> Iterator[list[int]]:
+def _chosen(
+    found: Sequence[_Statement], vectors: Array, importance: Array, asked: set[str]
+) -> Iterator[list[int]]:
     """Each next best statement, with those after it that are the same fact."""
     repetition, is_left = np.zeros(len(found)), importance > 0
     chosen: list[int] = []
@@ -125,7 +127,9 @@ def _chosen(found: Sequence[_Statement], vectors: Array, importance: Array) -> I
         is_left[best], text, cosines = False, found[best].text, vectors @ vectors[best]
         if text != found[best].source and not _follows(found[best].source, text):
             continue
-        if any(cosines[at] > RELATED and _repeats(found[at], found[best], cosines[at]) for at in chosen):
+        if any(
+            cosines[at] > RELATED and _repeats(found[at], found[best], cosines[at], asked) for at in chosen
+        ):
             continue
         near = (int(at) for at in np.flatnonzero(cosines > RELATED) if at != best and at not in chosen)
         same = [at for at in near if _same_fact(text, found[at].text, cosines[at])]
@@ -135,14 +139,20 @@ def _chosen(found: Sequence[_Statement], vectors: Array, importance: Array) -> I
         yield [best, *same]
 
 
-def _repeats(one: _Statement, other: _Statement, cosine: float) -> bool:
+def _repeats(one: _Statement, other: _Statement, cosine: float, asked: set[str]) -> bool:
     """Whether an answer that holds the one would hold the other, or nearly."""
     if not (one.is_prose and other.is_prose):  # cells and items are alike by design
         return False
     (numbers, is_denied), (other_numbers, is_other_denied) = _particulars(one.text), _particulars(other.text)
     if is_denied != is_other_denied or (numbers - other_numbers and other_numbers - numbers):
         return False
-    return cosine >= NEARLY_SAME or _follows(one.text, other.text) or _follows(other.text, one.text)
+    fewer, more = sorted((set(terms(statement.text)) - asked for statement in (one, other)), key=len)
+    return (
+        cosine >= NEARLY_SAME
+        or len(fewer & more) >= SHARED_TERMS * len(fewer)
+        or _follows(one.text, other.text)
+        or _follows(other.text, one.text)
+    )
 
 
 def _follows(premise: str, claim: str) -> bool:

@@ -89,6 +89,8 @@ _UNFINISHED_LIST = re.compile(r",(?: \S+){1,4}$")
 _VERB = re.compile(rf" (?:{_AUXILIARY}|{_IRREGULAR}|[a-z]{{2,}}(?:ed|[^su]s)(?= (?!of |and |or )))")
 _INTRODUCTION = re.compile(f"{_SUBORDINATE}|{_CONDITION}|{_PREPOSITION}", re.IGNORECASE)
 
+_LAST_CLAUSE_DEPENDS = re.compile(rf"(?:, (?:who|which|{_CONDITION})| that {_CONDITION}) [^,]*$")
+
 _BAD_START = re.compile(
     rf"{_AUXILIARY}(?! not)|(?:\w{{3,}}ed|{_IRREGULAR}) (?:{_PREPOSITION}|around |about )(?!.*, )|"
     + _any(
@@ -207,6 +209,9 @@ def _stands_alone(clause: str) -> bool:
 
 def _has_main_clause(clause: str) -> bool:
     """One that opens with "by", "if" or "doing" has to show a verb beyond that opening."""
+    aside = _LAST_CLAUSE_DEPENDS.search(clause)
+    if aside and (aside[0].startswith(" that") or not _VERB.search(clause[: aside.start()])):
+        return False
     if _INTRODUCTION.match(clause) and "," in clause:
         return bool(_VERB.search(rest := clause.partition(",")[2])) or not re.match(r" \w+ing\b", rest)
     return bool(_VERB.search(clause)) or not re.match(r"\w+ing\b", clause)
