@@ -80,6 +80,15 @@ def test_a_pasted_passage_invents_nothing_but_what_is_added_may():
     assert [label.value for label in judged("hallucination", *items)] == [0, 1]
 
 
+def test_a_table_that_answers_is_relevant():
+    table = "# Boat hire\n\n| Boat | Price per hour | Seats |\n|---|---|---|\n| Canoe | £14 | 2 |\n| Skiff | £31 | 5 |"
+    questions = ("How much does the skiff cost?", "When does the library close?")
+    assert [
+        bool(label.value)
+        for label in judged("relevance", *({"question": q, "passage": table} for q in questions))
+    ] == [True, False]
+
+
 def test_a_plain_no_is_an_answer():
     item = {"question": "Does the invoice list taxes?", "answer": "The invoice does not list taxes."}
     assert judged("declining", item)[0].value == 0

@@ -19,7 +19,8 @@ from assay.progress import log
 from assay.records import Topic, digest_of
 from assay.steps.assess import questions
 from assay.steps.questions.plan import FACET
-from assay.wording import counted, some
+from assay.text.terms import words
+from assay.wording import counted, quoted, some
 
 _DECISIONS = dict.fromkeys(
     ("approve", "approved", "accept", "accepted", "yes", "y", "ok", "keep", "true", "1"), True
@@ -129,7 +130,9 @@ def _take_row(snapshot: Snapshot, by: str, row: Row) -> tuple[str, bool] | None:
         raise row.error(
             f"this study has no draft {row.id(['draft'])}. Give the sheet to the study that wrote it."
         )
-    if (written := row.text(["decision"]).strip().lower()) and written not in _DECISIONS:
+    if (
+        written := " ".join(words(row.text(["decision"]))) or row.text(["decision"]).strip()
+    ) and written not in _DECISIONS:
         raise row.error(f"`decision` is {written!r:.40}. Write approve or reject, or leave it empty.")
     is_approved, wanted = _DECISIONS.get(written), _as_edited(row, steps[version - 1].topic)
     last, is_edited = steps[-1], wanted != steps[version - 1].topic and is_approved is not False
@@ -144,8 +147,10 @@ def _take_row(snapshot: Snapshot, by: str, row: Row) -> tuple[str, bool] | None:
     try:
         if is_approved is not False:
             questions.write(Snapshot(snapshot.db), by, wanted, len(steps))
+        if is_edited:  # a spreadsheet may have made a date of a key
+            key = quoted(wanted.references[0]) if wanted.references else "none"
+            log.info(f"Revised: {wanted.id}. {quoted(wanted.question)}, with the key {key}.")
         if is_approved is None:
-            log.info(f"Question {wanted.id} is revised, and waits for a decision.")
             return None
         count, was_drafted = len(revisions(snapshot.db)[wanted.id]), steps[version - 1].by != by
         questions.decide(snapshot, by, wanted.id, count, approve=is_approved, may_be_own=was_drafted)

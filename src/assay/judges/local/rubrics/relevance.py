@@ -10,9 +10,11 @@ from assay.models.local.hub import READER, RERANKER, VECTORS
 from assay.models.local.reranker import relevance
 from assay.models.local.yes_no import answers
 from assay.records import Fields
+from assay.text.reading import statements_in
 from assay.text.terms import terms
 
 SHORTEST, LONGEST = 30, 100  # in terms; the fitted passages say little about lengths outside these
+MOST_CELLS = 8
 BRIEF, ON_THE_SUBJECT = 20, 0.45  # in terms, and as a cosine
 # "Unrelated" drops a passage from nugget drafting; and "answers" is common, though seldom the likeliest.
 LEANING = (0.7, 1, 1, 1.4)
@@ -25,6 +27,7 @@ def examine(items: Sequence[Fields]) -> list[Features]:
     for (question, passage), logit in zip(pairs, relevance(pairs).tolist(), strict=True):
         sentences = [spans[sentence] for sentence in sentences_of(passage)]
         matched, chosen, _ = match(spans[question], sentences, 2)
+        logit = max([logit, *_of_cells(question, passage)])
         rarities, held = rarities_of(question), terms(passage)
         signals = {
             "reranker": logit,
@@ -41,6 +44,14 @@ def examine(items: Sequence[Fields]) -> list[Features]:
         ruled = (1, 2, 3) if is_related else ()
         features.append(Features(signals, sentences[chosen[0]].text, ruled=ruled, sure=0.7))
     return features
+
+
+def _of_cells(question: str, passage: str) -> list[float]:
+    """The reranker makes little of a table or a record, and much of one cell that is spelled out."""
+    cells = [statement.alone for statement in statements_in(passage) if statement.kind in ("cell", "value")]
+    asked = set(terms(question))
+    nearest = sorted(cells, key=lambda cell: -len(asked & set(terms(cell))))[:MOST_CELLS]
+    return [float(logit) for logit in relevance([(question, cell) for cell in nearest])]
 
 
 def examine_closely(items: Sequence[Fields]) -> list[Features]:
