@@ -29,8 +29,9 @@ COSINE_WEIGHT = 9  # beside the reranker's logit
 TO_THE_POINT, ON_THE_SUBJECT = 4.5, 8  # how far the sum of the two may be below the best statement's
 FEW_FACTS = 40  # among more, what a sentence with a pronoun says is also said without one
 BACKED = 0.5  # other passages that say the same
-ENOUGH_NEWS, SALIENCE = 6, 1.7  # terms, and the weight of how widely they are used
+ENOUGH_NEWS, SALIENCE = 6, 2  # terms, and the weight of how widely they are used
 NEARLY_SAME, SHARED_TERMS = 0.8, 0.7  # a cosine, and a share of what two statements add to the question
+NEWS_SCALE, LIKE_NEWS = 1.1, 0.6  # without the question, cosines are lower by about this, and this is high
 FOLLOWS = 0.5  # the checker's probability
 
 _NUMBER = re.compile(
@@ -55,7 +56,8 @@ def listed(question: str, passages: Sequence[tuple[Passage, int]]) -> list[Nugge
     vectors, [asked] = embed([s.text.removeprefix(with_question(question)) for s in found]), embed([question])
     # All statements on a subject are alike. They agree where what they add to the question is.
     news = vectors - np.outer(vectors @ asked, asked)
-    backing = _agreement(found, 1.1 * news / np.linalg.norm(news, axis=1, keepdims=True).clip(1e-6))
+    news /= np.linalg.norm(news, axis=1, keepdims=True).clip(1e-6)
+    backing = _agreement(found, NEWS_SCALE * news)
     telling = _telling(question, found, _spread(passages))
     labels = np.array([max(1, *statement.labels.values()) for statement in found])
     prior = np.sqrt((1 + backing) * labels) * telling
@@ -78,7 +80,7 @@ def listed(question: str, passages: Sequence[tuple[Passage, int]]) -> list[Nugge
             bool(is_vital[same[0]]),
             tuple(dict.fromkeys(p for at in same for p in found[at].labels)),
         )
-        for same in _chosen(found, vectors, importance, set(terms(question)))
+        for same in _chosen(found, vectors, news, importance, set(terms(question)))
     ]
     return [n for n in nuggets if n.vital] + [n for n in nuggets if not n.vital][:MOST_OKAY]
 
@@ -116,7 +118,7 @@ def _gather(question: str, passages: Sequence[tuple[Passage, int]]) -> list[_Sta
 
 
 def _chosen(
-    found: Sequence[_Statement], vectors: Array, importance: Array, asked: set[str]
+    found: Sequence[_Statement], vectors: Array, news: Array, importance: Array, asked: set[str]
 ) -> Iterator[list[int]]:
     """Each next best statement, with those after it that are the same fact."""
     repetition, is_left = np.zeros(len(found)), importance > 0
@@ -129,6 +131,13 @@ def _chosen(
             continue
         if any(
             cosines[at] > RELATED and _repeats(found[at], found[best], cosines[at], asked) for at in chosen
+        ):
+            continue
+        # With so many to choose from, one that may well be a repeat is not missed.
+        if (
+            len(found) > FEW_FACTS
+            and (news[chosen] @ news[best] >= LIKE_NEWS).any()
+            and not _has_figures(found[best])
         ):
             continue
         near = (int(at) for at in np.flatnonzero(cosines > RELATED) if at != best and at not in chosen)
@@ -153,6 +162,10 @@ def _repeats(one: _Statement, other: _Statement, cosine: float, asked: set[str])
         or _follows(one.text, other.text)
         or _follows(other.text, one.text)
     )
+
+
+def _has_figures(statement: _Statement) -> bool:
+    return not statement.is_prose or bool(_particulars(statement.text)[0])
 
 
 def _follows(premise: str, claim: str) -> bool:

@@ -30,7 +30,7 @@ class Fact:
     under: tuple[str, ...]  # the headings that it stands under, the outermost first
     is_prose: bool  # or else an item, a value or code, which needs its heading
     cell: tuple[str, ...] = ()  # its row's name and its value, if it is a table's or a record's
-    # As it was written, if it runs over several lines: the first may be a heading that nothing marks.
+    # As it was written, if it has several lines or no full stop: it may hold a heading that nothing marks.
     lines: str = field(default="", compare=False)
     before: str = field(default="", compare=False)  # the sentences that lead up to it
 
@@ -92,7 +92,7 @@ def _facts(passage: str, parts: Sequence[Statement], question: str) -> Iterator[
         else:
             is_item = bool(under) and (not text.endswith(".") or len(text.split()) < SHORTEST_SENTENCE)
             before = [p.text for p in parts[max(at - 2, 0) : at] if p.kind == "sentence" and not is_item]
-            lines = written if "\n" in written else ""
+            lines = written if "\n" in written or not text.endswith(".") else ""
             yield Fact(text.removesuffix("."), under, not is_item, lines=lines, before=" ".join(before))
 
 

@@ -89,7 +89,10 @@ _UNFINISHED_LIST = re.compile(r",(?: \S+){1,4}$")
 _VERB = re.compile(rf" (?:{_AUXILIARY}|{_IRREGULAR}|[a-z]{{2,}}(?:ed|[^su]s)(?= (?!of |and |or )))")
 _INTRODUCTION = re.compile(f"{_SUBORDINATE}|{_CONDITION}|{_PREPOSITION}", re.IGNORECASE)
 
-_LAST_CLAUSE_DEPENDS = re.compile(rf"(?:, (?:who|which|{_CONDITION})| that {_CONDITION}) [^,]*$")
+_LAST_CLAUSE_DEPENDS = re.compile(rf"(?:, (?:who|which|{_CONDITION})| that {_CONDITION}) (?:[^,]|,\d)*$")
+
+# "The firm's use of" opens a name for something, and no statement unless a verb shows.
+_OWNED = re.compile(r"(?:\w+ )?\w+(?:['’]s|s['’]) ")
 
 _BAD_START = re.compile(
     rf"{_AUXILIARY}(?! not)|(?:\w{{3,}}ed|{_IRREGULAR}) (?:{_PREPOSITION}|around |about )(?!.*, )|"
@@ -154,7 +157,7 @@ def _clauses(sentence: str) -> Iterator[str]:
         )
         lacks_main_clause = joint[0][0] == "," and _INTRODUCTION.match(head) and "," not in head
         if not in_list and not lacks_main_clause:
-            if _VERB.search(head) or (start == 0 and joint[0][0] in ",;"):
+            if _VERB.search(head) or (start == 0 and joint[0][0] in ",;" and not _OWNED.match(head)):
                 yield _trimmed(head)
             start = joint.end()
     # A whole sentence is trusted to have a verb; a piece of one has to show it.
