@@ -16,6 +16,7 @@ from sklearn.model_selection import cross_val_predict
 
 from assay.judges.local import breadth, finding
 from assay.steps.nuggets.facts import Fact, facts_in
+from assay.text.english import WHY_QUESTION
 from fit.sets import GOLD, is_held_out, rows_of
 
 EXAMPLES = Path(__file__).with_name("drafting_examples.toml")
@@ -30,6 +31,7 @@ ANSWERABLE = (
     "cosine",
     "least_matched",
     "decides",
+    "asks_why",
     "code_lacking",
 )
 IF_BROAD = ("breadth", "broad_reranker", "broad_cosine", "broad_span")
@@ -144,7 +146,7 @@ def fit_breadth() -> None:
     kinds["narrow"] += [
         e.question for e in examples() if e.holds and e.right.count(",") + e.right.count(" and ") < 2
     ]
-    kinds["broad"] += [e.question for e in examples() if e.holds == ""]
+    kinds["broad"] += [e.question for e in examples() if e.holds == "" and not WHY_QUESTION.match(e.question)]
     own = len(kinds["narrow"]) + len(kinds["broad"])
     labelled = [(question, name == "broad") for name, questions in kinds.items() for question in questions]
     benchmark = (GOLD.parent / "trec-rag-2024/topics.tsv").read_text(

@@ -128,7 +128,9 @@ def first_example(tmp_path_factory):
 
 
 @pytest.mark.parametrize(("name", "thing"), list(documented()), ids=dict(documented()))
-def test_each_public_name_documents_its_arguments_and_has_an_example_that_runs(name, thing, first_example):
+def test_each_public_name_documents_its_arguments_and_has_an_example_that_runs(
+    name, thing, first_example, request
+):
     if name.startswith(("Judge.", "AssayError")) or name == "Study":
         assert parts_of(thing)[""]
         return
@@ -136,6 +138,11 @@ def test_each_public_name_documents_its_arguments_and_has_an_example_that_runs(n
         arguments = [argument for argument in inspect.signature(thing).parameters if argument != "self"]
         assert list(entries(parts_of(thing).get("Args", ""))) == arguments
     study = library.Study(shutil.copy(first_example, "study.db"))
+    if name == "Study.questions":
+        study = library.Study("documents.db")
+        study.add(passages=[{"id": "p", "text": "The capital of Peru is Lima."}])
+        written = {"question": "Which country has Lima as its capital?", "key": "Peru"}
+        request.getfixturevalue("server").script = lambda asked: says(written)
     if name == "Study.read_batch":
         [sent] = study.write_batch("grade", "requests.jsonl", "openai:my-model")
         reply = {"response": {"status_code": 200, "body": says({"label": 5})[1]}}

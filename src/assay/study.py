@@ -500,7 +500,9 @@ class Study:
             The new `questions`, those that were `dropped` with the reasons, and the model's `failures`.
 
         Example:
-            >>> drafted = study.questions(20, "hf:HuggingFaceTB/SmolLM2-1.7B-Instruct")  # doctest: +SKIP
+            >>> drafted = study.questions(1, "openai:my-model", types="fact")
+            >>> [(topic.question, topic.references) for topic in drafted.questions]
+            [('Which country has Lima as its capital?', ('Peru',))]
         """
         writer = find_writer(judge, loaded := load_settings(**settings))
         with self._working(loaded) as db:

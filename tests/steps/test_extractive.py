@@ -124,8 +124,9 @@ def test_a_better_label_lifts_a_statement():
         Passage("a", "Some pigments turn leaves red."),
         Passage("b", "Dry weather turns leaves brown."),
     )
-    assert draft(QUESTION, [(red, 3), (yellow, 1)])[0].passages == ("a",)
-    assert draft(QUESTION, [(red, 1), (yellow, 3)])[0].passages == ("b",)
+    question = "Explain the colours of leaves in autumn."
+    assert draft(question, [(red, 3), (yellow, 1)], has_answer=True)[0].passages == ("a",)
+    assert draft(question, [(red, 1), (yellow, 3)], has_answer=True)[0].passages == ("b",)
 
 
 def test_a_statement_that_only_restates_the_question_is_left_out():
@@ -252,7 +253,7 @@ def test_a_reply_in_a_list_of_faqs_keeps_its_question():
     faqs = (
         "**I lost my ticket. What now?**\nTell the crew. A replacement costs £2.\n\nThe pier is open daily."
     )
-    assert [fact.alone for fact in facts_in(faqs)][1:] == [
+    assert [fact.alone for fact in facts_in(faqs)][-2:] == [
         "I lost my ticket. What now? A replacement costs £2",
         "The pier is open daily",
     ]

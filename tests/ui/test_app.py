@@ -274,11 +274,11 @@ def test_a_question_counts_once_a_second_person_approves_it(server, visit):
         lead.goto(f"{app.url}/questions")
         lead.get_by_text("Draft questions from the documents").click()
         lead.get_by_role("button", name="Draft").click()
-        expect(lead.get_by_role("button", name="Approve")).to_have_count(2)
+        expect(lead.get_by_role("button", name="Approve", exact=True)).to_have_count(2)
         assert (server.asked[0].data["kind"], len(rows(study.export("topics")))) == ({"Level": "Hard"}, 1)
         for left in (1, 0):
-            lead.get_by_role("button", name="Approve").first.click()
-            expect(lead.get_by_role("button", name="Approve")).to_have_count(left)
+            lead.get_by_role("button", name="Approve", exact=True).first.click()
+            expect(lead.get_by_role("button", name="Approve", exact=True)).to_have_count(left)
         with lead.expect_download() as download:
             lead.get_by_role("link", name="Export").click()
         again = Study("again.db")

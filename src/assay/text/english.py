@@ -30,6 +30,7 @@ YES_OR_NO_QUESTION = re.compile(
     re.IGNORECASE,
 )
 
+WHY_QUESTION = re.compile(r"why\b|how come\b|what (?:causes|caused|makes)\b", re.IGNORECASE)
 # What benchmarks write for the key of a question that has none.
 NO_ANSWER_KEY = re.compile(
     r"\W*(?:unanswerable|n/a|no[ _]answer|cannot ?answer|not (?:answerable|mentioned|stated|specified|provided|covered)"

@@ -19,7 +19,7 @@ from assay.models.local.checker import ABSENT, CONTRADICTED, FULL, check
 from assay.models.local.hub import CHECKER, RERANKER, SPANS, VECTORS
 from assay.models.local.reranker import relevance
 from assay.models.local.spans import Span, answer_spans
-from assay.text.english import YES_OR_NO_QUESTION
+from assay.text.english import WHY_QUESTION, YES_OR_NO_QUESTION
 from assay.text.terms import terms, words
 
 MODELS = (VECTORS, RERANKER, SPANS, CHECKER)
@@ -95,6 +95,7 @@ def examine(
             "cosine": cosines[at],
             "least_matched": near[weights > 0].min(initial=1),
             "decides": abs(_lean(question, text)) - CLEAR_GAP if YES_OR_NO_QUESTION.match(question) else 0,
+            "asks_why": bool(WHY_QUESTION.match(question)),  # a reason seldom repeats what it explains
             "breadth": broad,
             # No one statement answers a broad question, so the signals weigh otherwise there.
             "broad_reranker": broad * max(logits.values()),

@@ -10,6 +10,7 @@ from assay.records import ItemId, Nugget, Passage, Topic
 from assay.wording import counted
 
 LOWEST_RELEVANT = 1  # as in the track
+ANSWERS = 3
 STAND_IN_LABEL = 2
 
 
@@ -18,7 +19,7 @@ class Brief(NamedTuple):
     question: str
     passages: Sequence[tuple[Passage, int]]  # with their relevance labels, the most relevant first
     start: Sequence[Nugget]  # to be kept as they are, and added to
-    has_answer: bool = False  # the user says so, or some passage is unread that may hold it
+    has_answer: bool = False  # the user or a label says so, or some passage is unread that may hold it
 
 
 class Material:
@@ -29,14 +30,17 @@ class Material:
         self._stand_ins = _stand_ins(snapshot, relevance) if is_local else {}
         self._answered = {topic for _, topic in snapshot.answers}
         # The local drafter finds an answer in a table or a record that the local judge takes to be unrelated.
-        doubts_labels = is_local and relevance.source is not None and relevance.source.name in LOCAL_JUDGES
-        self._passages = _by_label(snapshot, relevance, 0 if doubts_labels else LOWEST_RELEVANT)
+        self._doubts_labels = (
+            is_local and relevance.source is not None and relevance.source.name in LOCAL_JUDGES
+        )
+        self._passages = _by_label(snapshot, relevance, 0 if self._doubts_labels else LOWEST_RELEVANT)
         self.with_failures = {key.topic for key in relevance.failures}
 
     def brief(self, topic: Topic, start: Sequence[Nugget]) -> Brief | None:
         """One with no passages means that none bears on the question. None means that it cannot be told."""
-        has_answer = bool(topic.answerable or start) or not self._is_all_read(topic.id)
         passages = self._passages.get(topic.id, [])
+        is_vouched_for = not self._doubts_labels and any(label >= ANSWERS for _, label in passages)
+        has_answer = bool(topic.answerable or start) or is_vouched_for or not self._is_all_read(topic.id)
         if any(label for _, label in passages):
             passages = passages + self._stand_ins.get(topic.id, [])
         elif has_answer and not (passages and topic.answerable):

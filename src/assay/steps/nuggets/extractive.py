@@ -11,7 +11,7 @@ from assay.models.source import source_digest
 from assay.records import NO_ANSWER, Nugget, Passage, digest_of, well_formed
 from assay.steps.nuggets import broad, narrow
 from assay.steps.nuggets.facts import Fact, facts_in
-from assay.text.english import YES_OR_NO_QUESTION
+from assay.text.english import WHY_QUESTION, YES_OR_NO_QUESTION
 from assay.text.terms import terms
 
 MANY = 20  # statements that bear on the question
@@ -87,4 +87,5 @@ def _wants_list(question: str, found: Finding) -> bool:
         sum(lead < CLEAR_LEAD / 2 for lead in leads) >= narrow.MOST_VITAL and found.chance > 0.5 + UNSURE
     )
     stands_out = min(leads, default=CLEAR_LEAD) >= CLEAR_LEAD and found.chance > SURE
-    return is_tied or (chance >= 0.5 and not stands_out)
+    # One cause may stand out, and still not be the only one.
+    return is_tied or (chance >= 0.5 and (not stands_out or bool(WHY_QUESTION.match(question))))

@@ -35,6 +35,7 @@ SHORTEST_STATEMENT = 4  # words; after fewer ("A metal, e.g. zinc"), the example
 _SIGN = re.compile(r"[<>≤≥≠]|(?<!\w)-(?=\w)|(?<=\w)[-+#]+(?!\w)")
 _FOR_EXAMPLE = r"(?:e\.g\b\.?|for example|for instance)"
 _EXAMPLE = re.compile(rf" \({_FOR_EXAMPLE}[^()]*\)|[,;] {_FOR_EXAMPLE},? (?:[^.,;]|\.\d)+(?=\.?$)")
+_PLACEHOLDER = re.compile(r"`+[a-z][^`\n]* [A-Z_]{2,}\b[^`\n]*`+\.?")
 _REASONS = {
     1: "It is nonsense, or outside the field.",
     2: "It is within the field, but not about the question.",
@@ -126,6 +127,8 @@ def _by_rule(item: Fields, conclusion: Conclusion) -> Match | None:
         return refused
     if all(lacking := [_lacking_code(key, answer) for key in references]):
         return Match(WRONG, f"It lacks {said(lacking[0])} of the key's code.", UNSURE)
+    if any(not lack and _PLACEHOLDER.fullmatch(key) for key, lack in zip(references, lacking, strict=True)):
+        return Match(CORRECT, "It has the key's code, with its placeholders filled in.", UNSURE)
     findings = [found for key in references if (found := by_exact_key(question, key, conclusion))]
     best = max(findings, key=lambda found: (found.grade or 0, found.sure), default=None)
     if best and best.grade == CORRECT:
