@@ -1,8 +1,9 @@
 import pytest
 
 from assay import Study
+from assay.records import NO_ANSWER
 from rigs.chat_server import error, faithful, says
-from tests.studies import NUGGETS, answer, rows, write
+from tests.studies import NUGGETS, answer, rows, small_study, write
 
 
 def many_passages(count):
@@ -78,3 +79,12 @@ def test_a_local_evaluation_keeps_a_chat_models_nuggets(server):
     study.nuggetize("openai:m")
     study.evaluate("local:fast")
     assert "1 drafted by openai:m" in str(study.status())
+
+
+@pytest.mark.parametrize(("label", "expected"), [(1, [NO_ANSWER]), (3, [])])
+def test_an_empty_list_is_no_answer_unless_a_passage_is_labelled_as_one(server, label, expected):
+    study = small_study(answers=[answer("r", "u", ("Bees make honey.", "bee"))], nuggets=None)
+    study.add(labels=write("qrels", f"u 0 bee {label}\n"), by="lead")
+    server.script = lambda asked: says({"nuggets": []})
+    study.nuggetize("openai:m", by="lead")
+    assert [nugget["text"] for nugget in rows(study.export("nuggets"))[0]["nuggets"]] == expected

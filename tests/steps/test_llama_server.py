@@ -1,5 +1,7 @@
 """Against a real server. Its model is near chance as a judge, so no test here asks for a right label."""
 
+import json
+
 from tests.studies import NUGGETS, answer, rows, small_study, write
 
 SETTINGS = "reply_tokens = 300\nconcurrency = 1\n"
@@ -16,7 +18,10 @@ def test_every_step_of_the_workflow(assay, llama_server):
     extended = rows(study.export("nuggets"))[1]["nuggets"]
     assert extended[:2] == NUGGETS[1]["nuggets"]
     assert all(nugget["sources"] == ["bee"] for nugget in extended[2:])
-    assert len(extended) > 2 or '"nuggets"' in rows(study.export("calls"))[-1]["reply"]
+    written = json.loads(json.loads(rows(study.export("calls"))[-1]["reply"])["message"]["content"])[
+        "nuggets"
+    ]
+    assert len(extended) <= 2 + len(written)
     calls = rows(study.export("calls"))
     assert {call["rubric"] for call in calls} == {"relevance", "support", "assignment", "nuggets"}
     assert all(
