@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from assay.judges.local.checking import as_claim, checks
+from assay.judges.local.checking import as_claim, checks, grading_pair
 from assay.judges.local.evidence import Room
 from assay.judges.local.features import Features
 from assay.models.local.checker import ABSENT, CONTRADICTED, FULL, KINDS, PARTIAL, Kind, check, kinds
@@ -43,6 +43,12 @@ def checker_signals(row: Array, prefix: str = "") -> dict[str, float]:
         f"{prefix}made": float(row[FULL] - np.logaddexp(row[PARTIAL], nothing)),
         f"{prefix}made_in_part": float(row[PARTIAL] - nothing),
     }
+
+
+def comes_to(question: str, keys: Sequence[str], answer: str) -> list[float]:
+    """For each key, the checker's probability that the answer comes to it."""
+    pairs = [grading_pair(question, key, answer) for key in keys]
+    return [float(chance) for chance in np.exp(check(pairs)[:, FULL])]
 
 
 def kinds_of(sentences: Sequence[str]) -> list[Kind]:

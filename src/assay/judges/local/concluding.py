@@ -6,8 +6,8 @@ from collections.abc import Sequence
 import numpy as np
 
 from assay.judges.local import exact
-from assay.judges.local.checking import checks, grading_pair, part_pair
-from assay.judges.local.claims import kinds_of
+from assay.judges.local.checking import checks, part_pair
+from assay.judges.local.claims import comes_to, kinds_of
 from assay.judges.local.evidence import Room, pieces_of
 from assay.judges.local.exact.choices import Letters, YesOrNo
 from assay.judges.local.exact.match import CORRECT, PARTLY, SURE, UNSURE, WRONG, Match, said
@@ -42,7 +42,7 @@ def by_exact_key(question: str, key: str, conclusion: Conclusion) -> Match | Non
     has_rivals = bool(onward and onward.sure < SURE)
     if is_marked and (match.grade != CORRECT or (len(pieces_of(conclusion.onward)) == 1 and not has_rivals)):
         return match
-    [chance] = _comes_to(question, [key if match.mention in key else match.mention], conclusion.onward)
+    [chance] = comes_to(question, [key if match.mention in key else match.mention], conclusion.onward)
     if match.grade != CORRECT:
         reason = f"It names other values too, and comes to {said(match.mention)}, which equals the key."
         return Match(CORRECT, reason, UNSURE) if chance >= SETTLES else match
@@ -85,14 +85,9 @@ def declines(text: str) -> bool:
     return "refusal" in seen
 
 
-def _comes_to(question: str, keys: Sequence[str], answer: str) -> list[float]:
-    pairs = [grading_pair(question, key, answer) for key in keys]
-    return [float(chance) for chance in np.exp(check(pairs)[:, FULL])]
-
-
 def _by_meaning(question: str, key: str, rivals: Sequence[str], answer: str) -> Match:
     """Where the choices are known, the key has to beat the others."""
-    chance, *others = _comes_to(question, [key, *rivals], answer)
+    chance, *others = comes_to(question, [key, *rivals], answer)
     rival = max(others, default=0)
     sure = SURE if abs(chance - rival) >= SETTLES else UNSURE
     if chance >= LEANS and chance > rival:

@@ -12,7 +12,8 @@ import numpy as np
 from assay.judges.local.breadth import breadth
 from assay.judges.local.breadth import fitted as fitted_breadth
 from assay.judges.local.calibration import Regression
-from assay.judges.local.checking import asked, grading_pair
+from assay.judges.local.checking import asked
+from assay.judges.local.claims import comes_to
 from assay.judges.local.embedding import read
 from assay.judges.local.matching import token_weights
 from assay.models.local.checker import ABSENT, CONTRADICTED, FULL, check
@@ -58,9 +59,7 @@ class Finding(NamedTuple):
     @property
     def signals(self) -> dict[str, float]:
         best = self.candidates[:3]
-        return best[0].signals | {
-            f"best_{name}": max(c.signals[name] for c in best) for name in ("span", "settles")
-        }
+        return best[0].signals | {"best_span": max(candidate.signals["span"] for candidate in best)}
 
 
 def find(question: str, statements: Sequence[str], before: Sequence[str] = ()) -> Finding:
@@ -111,10 +110,10 @@ def examine(
 
 def _spans(question: str, texts: Sequence[str], before: Sequence[str]) -> list[Span]:
     """Each text is read alone, and after what leads up to it, which may name what it speaks of."""
-    alone = answer_spans([(question, text) for text in texts])
-    led = answer_spans(
-        [(question, f"{lead} {text}".lstrip()) for lead, text in zip(before, texts, strict=True)]
-    )
+    with_leads = [f"{lead} {text}".lstrip() for lead, text in zip(before, texts, strict=True)]
+    # In one call, so that a text with no lead is read only once.
+    found = answer_spans([(question, text) for text in (*texts, *with_leads)])
+    alone, led = found[: len(texts)], found[len(texts) :]
     best = []
     for lead, own, other in zip(before, alone, led, strict=True):
         start = len(lead) + 1
@@ -130,8 +129,8 @@ def yes_or_no(question: str, statement: str) -> str:
 
 
 def _lean(question: str, statement: str) -> float:
-    yes, no = np.exp(check([grading_pair(question, word, statement) for word in ("Yes", "No")])[:, FULL])
-    return float(yes - no)
+    yes, no = comes_to(question, ["Yes", "No"], statement)
+    return yes - no
 
 
 def says_much_else(question: str, statement: str, answer: str) -> bool:

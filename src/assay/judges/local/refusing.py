@@ -39,9 +39,11 @@ def refusal_in(question: str, answer: str) -> Refusal:
     if len(clauses) > MOST_READ:
         clauses = clauses[: MOST_READ - 1] + clauses[-1:]
     texts = [text for text, _ in clauses]
-    if "refusal" not in _kinds(question, texts[:OPENING] + texts[OPENING:][-1:]):
+    opening, middle, closing = texts[:OPENING], texts[OPENING:-1], texts[OPENING:][-1:]
+    at_the_ends = _kinds(question, opening + closing)
+    if "refusal" not in at_the_ends:
         return Refusal(False, SURE, reason="Nothing in it declines to answer.")
-    read = _kinds(question, texts)
+    read = [*at_the_ends[:OPENING], *_kinds(question, middle), *at_the_ends[OPENING:]]
     refusing = clauses[read.index("refusal")][1].quote
     if not (claims := [clause for clause, kind in zip(clauses, read, strict=True) if kind == "claim"]):
         return Refusal(True, LIKELY, refusing, "It declines to answer.")

@@ -137,7 +137,7 @@ def _chosen(
         if (
             len(found) > FEW_FACTS
             and (news[chosen] @ news[best] >= LIKE_NEWS).any()
-            and not _has_figures(found[best])
+            and not _is_figure_or_item(found[best])
         ):
             continue
         near = (int(at) for at in np.flatnonzero(cosines > RELATED) if at != best and at not in chosen)
@@ -164,7 +164,7 @@ def _repeats(one: _Statement, other: _Statement, cosine: float, asked: set[str])
     )
 
 
-def _has_figures(statement: _Statement) -> bool:
+def _is_figure_or_item(statement: _Statement) -> bool:
     return not statement.is_prose or bool(_particulars(statement.text)[0])
 
 
@@ -222,9 +222,8 @@ def _same_fact(said: str, other: str, cosine: float) -> bool:
 
 def _differ_in_one(said: str, other: str) -> bool:
     """As "Side effects: Nausea" and "Side effects: Headache" do, or two rows of a table."""
-    return (": " in said and ": " in other) or len(set(terms(other)) - set(terms(said))) == 1 == len(
-        set(terms(said)) - set(terms(other))
-    )
+    one, two = set(terms(said)), set(terms(other))
+    return (": " in said and ": " in other) or len(one - two) == len(two - one) == 1
 
 
 def _particulars(text: str) -> tuple[set[str], bool]:

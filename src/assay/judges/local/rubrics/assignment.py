@@ -6,17 +6,15 @@
 from collections.abc import Sequence
 from functools import lru_cache
 
-import numpy as np
-
 from assay.judges.local import breadth, finding
 from assay.judges.local.calibration import calibration_of
-from assay.judges.local.checking import FOR_A_NUGGET, as_claim, asked, grading_pair
-from assay.judges.local.claims import examine_claims, with_checker, with_second_opinion
+from assay.judges.local.checking import FOR_A_NUGGET, as_claim, asked
+from assay.judges.local.claims import comes_to, examine_claims, with_checker, with_second_opinion
 from assay.judges.local.features import Features, Method
 from assay.judges.local.refusing import refusal_in
 from assay.judges.local.rubrics import grade
 from assay.judges.local.workings import figures_in
-from assay.models.local.checker import CONTRADICTED, FULL, check
+from assay.models.local.checker import CONTRADICTED, check
 from assay.models.local.hub import ENTAILMENT
 from assay.records import ALTERNATIVE, NO_ANSWER, Fields, with_question
 from assay.text.english import POINTING_BACK, YES_OR_NO_QUESTION
@@ -101,7 +99,7 @@ def _key_in(question: str, nugget: str) -> str:
     if not is_key or finding.says_much_else(question, nugget, key) or found.chance < MAY_ANSWER:
         return ""
     # The nugget may name it only to deny it.
-    return key if np.exp(check([grading_pair(question, key, nugget)])[0, FULL]) >= SETTLES else ""
+    return key if comes_to(question, [key], nugget)[0] >= SETTLES else ""
 
 
 def _grading(items: Sequence[Fields]) -> list[tuple[int, float]]:
