@@ -13,7 +13,9 @@ import atheris
 
 with atheris.instrument_imports(include=["assay"]):
     from assay.data.formats.answers import Known
-    from assay.data.formats.inputs import read_input
+    from assay.data.formats.columns import Named
+    from assay.data.formats.inputs import Reading, read_input
+    from assay.data.formats.topic_index import TopicIndex
     from assay.errors import AssayError
     from assay.judges.chat import read_labels
     from assay.judges.local import exact
@@ -58,7 +60,7 @@ def tables(text):
     FILE.write_bytes(text.encode("latin-1", "replace"))
     for kind in ("topics", "passages", "rankings", "answers", "nuggets", "labels"):
         with contextlib.suppress(AssayError):
-            list(read_input(FILE, kind, Known({}, lambda run, topic: None, lambda id: None), "input", None))
+            list(read_input(FILE, kind, "input", Reading(Known(TopicIndex()), Named({}))))
 
 
 def main():

@@ -29,11 +29,13 @@ class Place(NamedTuple):
     file: str
     line: int = 0
     is_row: bool = False  # of rows in memory, for which `file` is the argument's name
+    sheet: str = ""  # where several of a workbook's are read
 
     def __str__(self) -> str:
         if self.is_row:
             return f"{self.file}, row {self.line} (position {self.line - 1})"
-        return f"{self.file}:{self.line}" if self.line else self.file
+        file = f"{self.file} ({self.sheet})" if self.sheet else self.file
+        return f"{file}:{self.line}" if self.line else file
 
     def error(self, message: str) -> AssayError:
         return AssayError(f"{self}: {message}")
@@ -49,6 +51,11 @@ def needs_extra(extra: str, what: str) -> Iterator[None]:
             f"{what} needs {error.name or extra}, which is not installed. "
             f"In assay's folder, run: pip install '.[{extra}]'"
         ) from error
+
+
+def check_run_name(name: str) -> None:
+    if not (name.strip() and name.isprintable()):
+        raise AssayError("Give one line of text as the run's name.")
 
 
 def check_runs(names: Iterable[str | None], known: Collection[str], having: str = "answers") -> None:

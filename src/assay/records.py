@@ -2,15 +2,19 @@
 
 import hashlib
 import json
+import re
 import unicodedata
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from functools import lru_cache
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 from msgspec import Struct, field
 
 Fields = Mapping[str, Any]
 """The text of an item, by the names that its rubric gives: `{"question": ..., "passage": ...}`."""
+
+Cell = tuple[str, str]
+"""A run and a topic."""
 
 SET_ASIDE = -1
 """The label that NIST's files give to an item that the assessor chose not to judge."""
@@ -23,6 +27,18 @@ ALTERNATIVE = "; or else: "
 _OPEN = ("open", "open qa", "open-ended", "open ended", "open question")
 
 
+class Message(Struct, frozen=True):
+    role: Literal["user", "assistant"]
+    content: str
+
+    def __str__(self) -> str:
+        return f"{self.role.title()}: {self.content}"
+
+
+History = tuple[Message, ...]
+"""What was said before a question, oldest first."""
+
+
 class Topic(Struct, frozen=True):
     id: str
     question: str
@@ -32,6 +48,14 @@ class Topic(Struct, frozen=True):
     origin: str = ""  # who wrote it or which model drafted it, if that was in this study
     answerable: bool | None = None  # from the passages; None unless the user has said
     sources: tuple[str, ...] = ()  # the ids of the passages that it was drafted from
+    history: History = ()
+    conversation: str = ""  # the id that its turns share, if the file gave one
+    from_answers: bool = False  # only a table of answers has named it, so it goes when they all do
+
+    @property
+    def user_turns(self) -> tuple[str, ...]:
+        """The question comes last."""
+        return (*(message.content for message in self.history if message.role == "user"), self.question)
 
     @property
     def is_open(self) -> bool:
@@ -75,11 +99,22 @@ class Sentence(Struct, frozen=True, omit_defaults=True):
     is_heading: bool = False  # and so claims nothing
 
 
-class Answer(Struct, frozen=True):
+class Usage(Struct, frozen=True, omit_defaults=True):
+    """What it took to give one answer."""
+
+    seconds: float | None = None
+    cost: float | None = None
+    tokens: float | None = None
+
+
+class Answer(Struct, frozen=True, omit_defaults=True):
     run: str
     topic: str
     sentences: tuple[Sentence, ...]
     references: tuple[str, ...] = ()  # the passages that the system listed, cited or not
+    history: History = ()  # only where the run's own earlier replies are not those in the topic's
+    usage: Usage = Usage()
+    columns: dict[str, str] = {}  # whatever else its row had
 
     @property
     def text(self) -> str:
@@ -103,6 +138,16 @@ class RunOrigin(Struct, frozen=True):
 
     run: str
     settings: dict[str, Any]
+
+
+def repeat_name(run: str, number: int) -> str:
+    """Of the run that holds a system's answers when it was asked for the `number`th time."""
+    return run if number == 1 else f"{run}~{number}"
+
+
+def with_repeats(run: str, runs: Iterable[str]) -> list[str]:
+    """`run`, and those of `runs` that repeat it."""
+    return [run, *(name for name in runs if re.fullmatch(rf"{re.escape(run)}~[0-9]+", name))]
 
 
 class Nugget(Struct, frozen=True):
@@ -223,6 +268,7 @@ class Call(Struct, frozen=True):
     reply_tokens: int
     cost: float | None
     refused: tuple[str, ...] = ()  # the parameters of the judge's settings that it went without
+    seconds: float | None = None
 
 
 class JudgeVersion(Struct, frozen=True):

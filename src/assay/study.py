@@ -1,21 +1,24 @@
 """`Study`: all that assay does with a study, for Python and for the command line alike."""
 
+import dataclasses
 import math
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
-from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any, Literal, Unpack
 
+from assay.data import revising
 from assay.data.exporting import export_lines
 from assay.data.formats import Export
 from assay.data.formats.benchmark import read_errata, read_targets
 from assay.data.formats.files import PathLike, files_in, is_study, listed_in, write_file
 from assay.data.formats.inputs import Kind
-from assay.data.formats.memory import Input, split_input
-from assay.data.importing import Added, Intake
+from assay.data.formats.memory import Input, Inputs, split_input
+from assay.data.importing import Added, Intake, Manner
+from assay.data.parts import Where, part_of
 from assay.data.snapshot import PEOPLE, Snapshot
+from assay.data.store.changes import Deed, changes, recording, with_appended
 from assay.data.store.database import Database
 from assay.data.store.queues import samples
 from assay.data.store.texts import set_setting
@@ -28,10 +31,13 @@ from assay.judges.jobs.lock import only_job
 from assay.judges.protocol import Judge
 from assay.models.workers import cluster
 from assay.progress import log
+from assay.records import well_formed
 from assay.report.agreement import Agreement
 from assay.report.audit import Audit
 from assay.report.comparison import Comparison
-from assay.report.leaderboard import Leaderboard
+from assay.report.diff import Diff
+from assay.report.history import ChangeLog
+from assay.report.leaderboard import Leaderboard, attribution
 from assay.report.medals import Medals
 from assay.report.overview import overview
 from assay.report.plan_and_gate import Gate, Plan
@@ -40,8 +46,8 @@ from assay.report.selection import Selection
 from assay.report.status import Status
 from assay.report.wins import Wins
 from assay.rubrics import GivenRubric, built_in
-from assay.scoring.analysis.comparison import compare
-from assay.scoring.analysis.gate import findings
+from assay.scoring.analysis.comparison import compare, compare_slices
+from assay.scoring.analysis.diff import diff
 from assay.scoring.analysis.gate_rules import Limits, Topics, gate_rules
 from assay.scoring.analysis.plan import needs
 from assay.scoring.analysis.sample import Focus, Sample, draw_sample
@@ -63,13 +69,14 @@ from assay.steps.questions.review import Reviewed, review, write_question_sheet
 from assay.steps.questions.writers import find_writer
 from assay.steps.search.corpus import pull
 from assay.steps.search.search import Searched, search
+from assay.wording import some
 
 Paths = PathLike | Iterable[PathLike]
 Names = str | Sequence[str]
 Rubrics = GivenRubric | Sequence[GivenRubric]
 
 
-@dataclass(frozen=True, repr=False)
+@dataclasses.dataclass(frozen=True, repr=False)
 class Evaluation:
     leaderboard: Leaderboard
     failed: int  # items and topics that the judge failed on; running again retries them
@@ -149,6 +156,8 @@ class Study:
         ray: str | None = None,
         run: str | None = None,
         headline: str | None = None,
+        columns: Mapping[str, str] | None = None,
+        replace: bool = False,
     ) -> Added:
         """Add inputs: all of them or, on bad input, nothing.
 
@@ -158,11 +167,12 @@ class Study:
         Args:
             topics: Questions, perhaps with keys and facets; or `"nuclearqa"`.
             passages: Ids and text; or documents.
-            answers: Submissions, or rows of `system`, `question`, `answer`, `contexts`, `ground_truth` and
-                `answerable`.
+            answers: Submissions, or rows of `system`, `question`, `answer`, and perhaps `contexts`,
+                `ground_truth`, `history`, `latency_ms`, `cost` and facets.
             rankings: Run files, or rows of `topic_id`, `passage_id`, and `score` or `rank`.
             nuggets: Nugget lists, or rows of `topic_id`, `nugget` and `importance`.
-            labels: A filled sheet's rows, qrels, or the track's assignments and support labels.
+            labels: A filled sheet's rows; rows of `run`, `id` and `grade`; qrels;
+                or the track's assignments and support labels.
             by: Who made the labels and nuggets: a person judging blind, unless one of the next two says otherwise.
             model: `by` is a model.
             post_edited: The person saw a model's suggestions.
@@ -177,6 +187,8 @@ class Study:
             run: The run of rows that name none. By default it is named after their file, or else `"system"`.
             headline: The measure that ranks the runs from now on, and that `compare` and `gate` go by; `""` to
                 leave the choice to assay.
+            columns: Which column has a meaning, such as `{"answer": "outputs.text"}`; `""` for none.
+            replace: Also remove, of each run that is given, the stored answers and rankings that are not.
 
         Returns:
             How many of each kind were new or changed.
@@ -199,9 +211,8 @@ class Study:
         shards, in_memory = split_input(corpus, "corpus")
         inputs["passages"].tables.extend(in_memory)
         with closing(Database(self.path if self.path.exists() else None)) as db:
-            intake = Intake(
-                Snapshot(db), inputs, by, model=model, post_edited=post_edited, domain=domain, run=run
-            )
+            manner = Manner(by, model, post_edited, domain, run, columns or {}, replace)
+            intake = Intake(Snapshot(db), inputs, manner)
             headline = headline and find_measure(headline, Snapshot(db)).name
         settings: dict[str, object] = {
             "headline": headline,
@@ -216,6 +227,8 @@ class Study:
             self._open(create=any(map(any, inputs.values())) or bool(shards)) as db,
             cluster(ray),
             db.transaction(),
+            recording(db, Deed("add", _subject(inputs, settings))) as deed,
+            with_appended(db, deed),
         ):
             for name, value in settings.items():
                 if value is not None:
@@ -224,7 +237,77 @@ class Study:
                 log.info(f"The headline is now {headline}.")
             added = intake.store(db)
             added["passages"] += pull(Snapshot(db))
+            deed.outcome = str(added) if added.total() or any(added.removed.values()) else "Changed settings."
             return added
+
+    def remove(self, runs: Names = (), topics: Names = ()) -> str:
+        """Take whole runs, or whole topics, out of the study. Their labels are kept, and `undo` brings them back.
+
+        Args:
+            runs: Their repeats go too, and so do topics that came with their answers and have no others.
+            topics: By id or question.
+
+        Returns:
+            What went, in words.
+
+        Example:
+            >>> print(study.remove(topics="Peru").partition(".")[0])
+            Removed 1 topic, 2 answers, 2 rankings
+        """
+        with self._revising() as snapshot:
+            return revising.remove(snapshot, _listed(runs), [str(topic) for topic in _listed(topics)])
+
+    def rename(self, old: str, new: str) -> str:
+        """Give a run another name. Its labels, samples and repeats follow it.
+
+        Args:
+            old: The run.
+            new: A name that no run has.
+
+        Example:
+            >>> print(study.rename("new", "main"))
+            new is now main.
+        """
+        with self._revising() as snapshot:
+            return revising.rename(snapshot, old, new)
+
+    def undo(self, change: int | None = None) -> str:
+        """Take back the last `add`, `remove`, `rename`, `answer` or `search` that stands. No label is lost.
+
+        Args:
+            change: Or the number that `history` gives to an earlier removal.
+
+        Example:
+            >>> removed = study.remove("old")
+            >>> print(study.undo())
+            Took back change 2 (remove run old). `assay redo` makes it again.
+        """
+        with self._revising() as snapshot:
+            return revising.undo(snapshot.db, change)
+
+    def redo(self, change: int | None = None) -> str:
+        """Make again the change that was last taken back.
+
+        Args:
+            change: Or the number that `history` gives to another.
+
+        Example:
+            >>> undone = study.undo()
+            >>> print(study.redo())
+            Made change 1 (add answers) again.
+        """
+        with self._revising() as snapshot:
+            return revising.redo(snapshot.db, change)
+
+    def history(self) -> ChangeLog:
+        """List what was added, removed and renamed.
+
+        Example:
+            >>> [(row["action"], row["undone"]) for row in study.history().rows()]
+            [('add', False)]
+        """
+        with self._reading() as snapshot:
+            return ChangeLog(changes(snapshot.db))
 
     def search(
         self,
@@ -321,18 +404,18 @@ class Study:
             >>> evaluation.leaderboard.runs, evaluation.failed
             (['new', 'old'], 0)
         """
-        from assay.report.page import report_path, write_report
+        from assay.report.page import report_facets, report_path, write_report
 
         chosen = find_judge(judge, loaded := load_settings(**settings))
         path = report_path(self.path, None if report is True else report) if report else None
         with self._judging(chosen, loaded, all_citations, criterion) as db:
             failed = evaluate.evaluate(db, chosen, _listed(also), loaded.opponents)
         with self._reading() as snapshot:
-            scoring = score_study(snapshot)
+            scoring = score_study(snapshot, facets=report_facets(snapshot) if path else ())
             medals = Medals(snapshot, scoring) if "grade" in scoring.judges else None
             if path:
                 write_report(snapshot, scoring, path, title or self.path.stem, mask_names)
-            return Evaluation(Leaderboard(scoring), failed, medals, path)
+            return Evaluation(Leaderboard(dataclasses.replace(scoring, slices={})), failed, medals, path)
 
     def judge(
         self,
@@ -551,12 +634,18 @@ class Study:
         attribute: bool = False,
         max_tokens: int | None = None,
         max_open_tokens: int | None = None,
+        repeats: int = 1,
+        again: bool = False,
+        keep: bool = False,
         **settings: Unpack[GivenSettings],
     ) -> Answered:
-        """Put each topic that a run lacks to a system, and store the answers.
+        """Put each topic that a run lacks to a system, and store the answers with their latency.
+
+        If a function's or a script's source has changed since the run's answers were stored, it raises `AssayError`.
 
         Args:
-            system: A function of the prompt, `"extractive"`, `"hf:MODEL"`, `"openai:MODEL"`,
+            system: A function, which may be async, and is given what its parameters name: `question`, `history`,
+                `passages`, `messages` or `prompt`. Or `"extractive"`, `"hf:MODEL"`, `"openai:MODEL"`,
                 `"python:FILE.py:FUNCTION"`, `"command:PROGRAM"` or a web address.
             run: The run's name; by default the model's or the function's.
             ranking: A run whose passages the system is given, to cite.
@@ -564,19 +653,24 @@ class Study:
             attribute: Ask for no markers. A sentence then cites the passage that is most like it.
             max_tokens: The longest answer: by default 64 where topics have keys, and else 512.
             max_open_tokens: The longest answer to an open question.
+            repeats: How often to ask each question. The further answers are the runs `RUN~2`, `RUN~3` and so on.
+            again: Answer every topic anew, in place of the run's stored answers.
+            keep: Carry on with the run although the source has changed.
             settings: As in `judge`.
 
         Returns:
             How many were `answered`, `kept` and `failed`.
 
         Example:
-            >>> print(study.answer(lambda prompt: "Paris.", run="francophile"))
+            >>> print(study.answer(lambda question: "Paris.", run="francophile"))
             francophile: 6 answered
         """
         loaded = load_settings(**settings)
         chosen = find_system(system, loaded)
         with self._working(loaded) as db:
-            asking = Asking(loaded.prompts, max_tokens, max_open_tokens, ranking, top, attribute)
+            asking = Asking(
+                loaded.prompts, max_tokens, max_open_tokens, ranking, top, attribute, repeats, again, keep
+            )
             return answer_study(Snapshot(db), chosen, run or chosen.name, asking)
 
     def audit(self, targets: PathLike | Mapping[str, Any] | None = None) -> Audit:
@@ -624,6 +718,9 @@ class Study:
         override: bool = False,
         corrected: bool = False,
         these_topics: bool = False,
+        runs: Names = (),
+        facets: Names = (),
+        where: Where = None,
     ) -> Leaderboard:
         """Score the runs.
 
@@ -635,6 +732,9 @@ class Study:
             override: Put people's labels in the place of the model's. This is biased.
             corrected: Estimate people's scores from the model's labels and a labelled sample.
             these_topics: Intervals for exactly these topics, not for topics like them.
+            runs: Only these.
+            facets: Also score the topics that have each value of these.
+            where: Only the topics that have these values of facets, such as `{"lang": "en"}`.
 
         Returns:
             The `runs`, best first, and their `scores`.
@@ -644,8 +744,15 @@ class Study:
             >>> score.value, round(score.low, 2), score.judged
             (1.0, 0.61, 6)
         """
-        with self._reading() as snapshot:
-            scoring = score_study(snapshot, _listed(measures), by=by, override=override, corrected=corrected)
+        with self._reading(runs, where) as snapshot:
+            scoring = score_study(
+                snapshot,
+                _listed(measures),
+                by=by,
+                override=override,
+                corrected=corrected,
+                facets=_listed(facets),
+            )
             return Leaderboard(scoring, per_topic=per_topic, these_topics=these_topics)
 
     def sample(
@@ -726,6 +833,9 @@ class Study:
         these_topics: bool = False,
         fdr: bool = False,
         seed: int = 0,
+        runs: Names = (),
+        facets: Names = (),
+        where: Where = None,
     ) -> Comparison:
         """Test which runs differ. The chance of any false verdict is 5%.
 
@@ -737,6 +847,9 @@ class Study:
             these_topics: As in `score`.
             fdr: Let up to 5% of the verdicts be false, and so find more.
             seed: Of the sign flips, where topics are too many to try them all.
+            runs: Only these.
+            facets: Also test within each value of these, allowing for their number.
+            where: As in `score`.
 
         Returns:
             The `pairs`, each run's plausible `ranks`, and a `summary` in words.
@@ -746,11 +859,47 @@ class Study:
             >>> pair.better, round(pair.p, 3)
             ('new', 0.031)
         """
-        with self._reading() as snapshot:
+        with self._reading(runs, where) as snapshot:
             name = _one_measure(snapshot, measure, by, corrected).name
-            scoring = score_study(snapshot, [name], by=by, corrected=corrected)
+            scoring = score_study(snapshot, [name], by=by, corrected=corrected, facets=_listed(facets))
             compared = compare(scoring.grids[name], pairs, these_topics=these_topics, fdr=fdr, seed=seed)
-            return Comparison(compared, Leaderboard(scoring).attribution() + scoring.notes)
+            grids = {found: of_slice[name] for found, of_slice in scoring.slices.items()}
+            slices = compare_slices(compared, grids, these_topics=these_topics, fdr=fdr, seed=seed)
+            return Comparison(compared, attribution(scoring) + scoring.notes, slices)
+
+    def diff(
+        self,
+        old: str,
+        new: str,
+        measure: str | None = None,
+        *,
+        by: str | None = None,
+        where: Where = None,
+        limit: int | None = None,
+    ) -> Diff:
+        """List the topics whose score changed from one run to another, the worst first, and say why.
+
+        Args:
+            old: A run.
+            new: The run to hold against it.
+            measure: By default the leaderboard's first.
+            by: Whose labels to use, as in `score`.
+            where: As in `score`.
+            limit: Only so many.
+
+        Example:
+            >>> [change] = study.diff("new", "old", limit=1).changes
+            >>> change.question, change.change, change.new_answer
+            ('What is the capital of Chile?', -1.0, 'The capital of Chile is London.')
+        """
+        if limit is not None and limit < 1:
+            raise AssayError("Give a --limit of 1 or more.")
+        with self._reading(where=where) as snapshot:
+            name = _one_measure(snapshot, measure, by, False).name
+            scoring = score_study(snapshot, [name], by=by)
+            return Diff(
+                diff(snapshot, scoring, name, old, new, limit), attribution(scoring) + scoring.cautions
+            )
 
     def agree(self, rubrics: Rubrics = (), *, by: Names = ()) -> Agreement:
         """Hold each two judges against each other, on the items that both labelled.
@@ -822,6 +971,8 @@ class Study:
         by: str | None = None,
         corrected: bool = False,
         allow_missing_text: bool = False,
+        facets: Names = (),
+        where: Where = None,
     ) -> Gate:
         """Say whether a run may go ahead. It may not if a label is missing, or an answer that the baseline has.
 
@@ -835,9 +986,11 @@ class Study:
             by: Whose labels to use, as in `score`.
             corrected: As in `score`.
             allow_missing_text: Accept items that cannot be judged for lack of a passage's text.
+            facets: Also hold each value of these to the baseline and the floors.
+            where: As in `score`.
 
         Returns:
-            Whether it `passed`, the `verdict`, and the `checks`.
+            Whether it `passed`, the `verdict`, the `checks`, and the `worst` changes.
 
         Example:
             >>> study.gate("old", "Correct", baseline="new").verdict
@@ -845,7 +998,7 @@ class Study:
             >>> study.gate("new", floor={"Correct": 0.8, "Hallucination": 0.1}).passed
             True
         """
-        with self._reading() as snapshot:
+        with self._reading(where=where) as snapshot:
             rules = gate_rules(
                 snapshot,
                 run,
@@ -858,9 +1011,10 @@ class Study:
                 corrected=corrected,
                 allow_missing_text=allow_missing_text,
             )
-            scoring = score_study(snapshot, rules.all_measures, by=by, corrected=corrected)
-            notes = Leaderboard(scoring).attribution() + scoring.cautions
-            return Gate(run, findings(snapshot, scoring, rules), notes)
+            scoring = score_study(
+                snapshot, rules.all_measures, by=by, corrected=corrected, facets=_listed(facets)
+            )
+            return Gate(snapshot, scoring, rules)
 
     def wins(self, *, by: str | None = None) -> Wins:
         """Give each run's share of the preferences against each other run, the best-rated first.
@@ -896,6 +1050,9 @@ class Study:
         title: str | None = None,
         mask_names: bool = False,
         corrected: bool = False,
+        runs: Names = (),
+        facets: Names = (),
+        where: Where = None,
     ) -> Path:
         """Write the HTML report.
 
@@ -906,6 +1063,9 @@ class Study:
             title: By default the study's name.
             mask_names: Hide the user names in conversations that a system invented, which may be real people's.
             corrected: As in `score`.
+            runs: Only these.
+            facets: Slice the scores by these; by default by those that have a few values.
+            where: As in `score`.
 
         Returns:
             The file.
@@ -914,11 +1074,12 @@ class Study:
             >>> study.report(title="Capitals").name
             'study.html'
         """
-        from assay.report.page import report_path, write_report
+        from assay.report.page import report_facets, report_path, write_report
 
         target = report_path(self.path, path)
-        with self._reading() as snapshot:
-            scoring = score_study(snapshot, _listed(measures), by=by, corrected=corrected)
+        with self._reading(runs, where) as snapshot:
+            sliced = _listed(facets) or report_facets(snapshot)
+            scoring = score_study(snapshot, _listed(measures), by=by, corrected=corrected, facets=sliced)
             return write_report(snapshot, scoring, target, title or self.path.stem, mask_names)
 
     def report_html(self) -> str:
@@ -928,10 +1089,11 @@ class Study:
             >>> "<table" in study.report_html()
             True
         """
-        from assay.report.page import report_html
+        from assay.report.page import report_facets, report_html
 
         with self._reading() as snapshot:
-            return report_html(snapshot, score_study(snapshot), self.path.stem, False, None)
+            scoring = score_study(snapshot, facets=report_facets(snapshot))
+            return report_html(snapshot, scoring, self.path.stem, False, None)
 
     def desk(self) -> Desk:
         """Open what the assessors' app does: queues, labels, rulings, nugget editing and question writing.
@@ -957,12 +1119,13 @@ class Study:
         runs: Names = (),
         year: int = 2024,
     ) -> str:
-        """Give part of the study in the track's format.
+        """Give part of the study in the track's format, or as a table.
 
         Args:
             what: `"topics"`, `"benchmark"`, `"passages"`, `"answers"`, `"rankings"`, `"qrels"`, `"nuggets"`,
-                `"assignments"`, `"support"` or `"calls"`.
-            path: A file to write it to as well.
+                `"assignments"`, `"support"`, `"calls"`, `"grades"` with their reasons,
+                or the whole `"table"` of answers.
+            path: A file to write it to as well. The last two are CSV if its name ends so, and else JSON Lines.
             by: Whose labels to use, as in `score`.
             runs: Only these.
             year: The format of answers: 2024, 2025 or 2026.
@@ -972,7 +1135,8 @@ class Study:
             6
         """
         with self._reading() as snapshot:
-            lines = export_lines(snapshot, what, by=by, runs=_listed(runs), year=year)
+            as_csv = ".csv" in Path(path or "").name.lower()
+            lines = export_lines(snapshot, what, by=by, runs=_listed(runs), year=year, as_csv=as_csv)
         if path is not None:
             write_file(path, lines)
         return "".join(lines)
@@ -1004,9 +1168,14 @@ class Study:
             yield db
 
     @contextmanager
-    def _reading(self) -> Iterator[Snapshot]:
+    def _revising(self) -> Iterator[Snapshot]:
+        with self._open() as db, only_job(self.path), db.transaction():
+            yield Snapshot(db)
+
+    @contextmanager
+    def _reading(self, runs: Names = (), where: Where = None) -> Iterator[Snapshot]:
         with self._open() as db, db.transaction(writes=False):
-            yield (snapshot := Snapshot(db))
+            yield part_of(snapshot := Snapshot(db), _listed(runs), where)
             snapshot.forget()  # its items refer back to it, and so would wait for the collector
 
 
@@ -1018,6 +1187,18 @@ def audit_file(path: PathLike, targets: PathLike | None) -> Audit:
         study = Study(Path(folder, "audit.db"))
         study.add(topics=path)
         return study.audit(targets)
+
+
+def _subject(inputs: Mapping[Kind, Inputs], settings: Mapping[str, object]) -> str:
+    """Of an import, for its history."""
+    files = [
+        name
+        for paths, tables in inputs.values()
+        for name in (*map(str, paths), *(rows.name for rows in tables))
+    ]
+    return well_formed(
+        some(files or (name for name, value in settings.items() if value is not None)) or "domain"
+    )
 
 
 def _one_measure(snapshot: Snapshot, name: str | None, by: str | None, corrected: bool) -> Measure:

@@ -1,5 +1,6 @@
 """Counts and lists, as every message words them."""
 
+import re
 from collections.abc import Iterable, Mapping, Sequence
 
 
@@ -25,5 +26,16 @@ def some(names: Iterable[str], limit: int = 5) -> str:
     return ", ".join(listed[:limit]) + more
 
 
-def quoted(question: str) -> str:
-    return f'"{question[:59]}…"' if len(question) > 60 else f'"{question}"'
+def shortened(text: str, limit: int) -> str:
+    """On one line."""
+    line = " ".join(text.split())
+    return f"{line[: limit - 1]}…" if len(line) > limit else line
+
+
+def quoted(text: str, limit: int = 60) -> str:
+    return f'"{shortened(text, limit)}"'
+
+
+def without_controls(text: str) -> str:
+    """A terminal would obey them. Line breaks stay."""
+    return re.sub(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]", lambda found: ascii(found[0])[1:-1], text)

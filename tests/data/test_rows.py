@@ -148,12 +148,6 @@ def test_a_datasets_classes_are_read_by_name():
     assert rows(*contents("s.db", ["answers"], answers=table))[0]["answer"][0]["text"] == "yes"
 
 
-def test_of_two_columns_with_one_meaning_the_one_that_is_taken_is_named(caplog):
-    Study("s.db").add(answers=[{"question": "Who?", "prediction": "Ants.", "answer": "Bees.", "model": "m"}])
-    [warning] = caplog.messages
-    assert "`prediction` and `answer` could each be the answer, and `answer` is taken" in warning
-
-
 def test_fields_of_ones_own_keep_their_types_and_a_replaced_label_is_warned_of(caplog):
     mine, asked = Rubric.yes_no("Is it so?", fields=["answer", "is_open", "count"]), []
     label(

@@ -104,7 +104,11 @@ CHAT = {
     "relevance": ("23b83254e2e5ef9e", "818fb73ace7ebb96"),
     "support": ("505490f9aea4e760", "ebe4ca6df1563c99"),
 }
-ADDED_SINCE = ("title", "in_context")  # an item that has one of these is another item, and is asked anew
+ADDED_SINCE = (
+    "title",
+    "in_context",
+    "history",
+)  # an item that has one of these is another item, and is asked anew
 
 
 @pytest.mark.parametrize("name", CHAT)

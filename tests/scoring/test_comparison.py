@@ -154,7 +154,9 @@ def test_eval_scores_once(assay, small, judge, monkeypatch):
     from assay.scoring.scores import score_study
 
     calls = []
-    monkeypatch.setattr("assay.study.score_study", lambda *given: calls.append(1) or score_study(*given))
+    monkeypatch.setattr(
+        "assay.study.score_study", lambda *given, **named: calls.append(1) or score_study(*given, **named)
+    )
     assay("eval", "s.db")
     assert (len(calls), Path("s.html").exists()) == (1, True)
 

@@ -43,7 +43,7 @@ def started(name, study):
 
 def contents(path):
     queries = (
-        "SELECT record FROM answers UNION ALL SELECT record FROM rankings",
+        "SELECT json_remove(record, '$.usage') FROM answers UNION ALL SELECT record FROM rankings",
         "SELECT topic, passage, digest, label, probabilities FROM labels",
         "SELECT topic, version, nuggets FROM nugget_lists",
     )
@@ -129,14 +129,15 @@ def far_cell(name):
 @pytest.mark.parametrize(
     ("make", "words"),
     [
-        (lambda name: Path(name).write_bytes(gzip.compress(b" \n" * 5_000_000) * 400), "times its size"),
+        (lambda name: Path(name).write_bytes(gzip.compress(b"  " * 5_000_000) * 400), "times its size"),
+        (lambda name: Path(name).write_bytes(gzip.compress(b"\n" * 45_000_000)), "more lines than"),
         (lambda name: write(name, '{"question": "' + "a" * 65_000_000), "the line is over"),
         (lambda name: write(name, '{"question": "q", "answer": ' + "[" * 200_000 + "}\n"), "deeply nested"),
         (lambda name: write(name, [{"question": "q", "answer": "No. " * 60_000}]), "200,000 characters"),
         (lambda name: write(name, [{"id": "t", "answer": [{"text": "No."}] * 60_000}]), "200,000 characters"),
         (far_cell, "stray ones"),
     ],
-    ids=["packed", "line", "nesting", "answer", "sentences", "sheet"],
+    ids=["packed", "blank", "line", "nesting", "answer", "sentences", "sheet"],
 )
 def test_input_past_a_limit_is_refused_quickly(make, words):
     make("input")

@@ -1,24 +1,28 @@
-"""A study's contents in the track's formats, which can be added again; and its record of calls."""
+"""A study's contents in the track's formats or as tables, which can be added again; and its record of calls."""
 
-from collections.abc import Iterator, Sequence
-from typing import get_args
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any, get_args
+
+from msgspec.structs import replace
 
 from assay.data.formats import Export, topics_and_passages, trec, trec_rag
 from assay.data.formats.answers import submission_row
 from assay.data.formats.benchmark import benchmark_table
+from assay.data.formats.cells import csv_of
+from assay.data.formats.messages import message_rows
 from assay.data.formats.submission import rules_of
 from assay.data.formats.tabular import json_line
-from assay.data.snapshot import Snapshot
+from assay.data.snapshot import LabelSet, Snapshot
 from assay.data.store.calls import call_rows
 from assay.data.store.texts import PASSAGES, RANKINGS
 from assay.errors import AssayError, check_runs
 from assay.progress import log
-from assay.records import ItemId
+from assay.records import Answer, ItemId
 from assay.wording import some
 
 
 def export_lines(
-    snapshot: Snapshot, what: Export, *, by: str | None, runs: Sequence[str], year: int
+    snapshot: Snapshot, what: Export, *, by: str | None, runs: Sequence[str], year: int, as_csv: bool
 ) -> list[str]:
     if what not in get_args(Export):
         raise AssayError(
@@ -26,12 +30,14 @@ def export_lines(
         )
     known = snapshot.ranking_runs if what == "rankings" else snapshot.answering_runs
     check_runs(runs, known, what)
-    if not (lines := list(_lines(snapshot, what, by, runs or known, rules_of(year).year))):
+    if not (lines := list(_lines(snapshot, what, by, runs or known, rules_of(year).year, as_csv))):
         raise AssayError(f"The study has no {what} to export. `assay status` shows what it has.")
     return lines
 
 
-def _lines(snapshot: Snapshot, what: Export, by: str | None, runs: Sequence[str], year: int) -> Iterator[str]:
+def _lines(
+    snapshot: Snapshot, what: Export, by: str | None, runs: Sequence[str], year: int, as_csv: bool
+) -> Iterator[str]:
     topics = snapshot.published
     answers = [answer for answer in snapshot.answers.values() if answer.run in runs]
     match what:
@@ -70,14 +76,93 @@ def _lines(snapshot: Snapshot, what: Export, by: str | None, runs: Sequence[str]
             yield from map(json_line, call_rows(snapshot.db))
         case "support":
             labels = _labels(snapshot, "support", by)
-            yield from (json_line(trec_rag.support_row(answer, labels)) for answer in answers)
+            yield from (json_line(trec_rag.support_row(a, topics[a.topic].question, labels)) for a in answers)
+        case "grades":
+            yield from _table(_grade_rows(snapshot, answers, by), as_csv)
+        case "table":
+            yield from _table([_answer_row(snapshot, answer) for answer in answers], as_csv)
+
+
+def _table(rows: list[dict[str, Any]], as_csv: bool) -> Iterable[str]:
+    return [csv_of(rows)] if rows and as_csv else map(json_line, rows)
+
+
+def _about(snapshot: Snapshot, answer: Answer) -> dict[str, Any]:
+    topic = snapshot.published[answer.topic]
+    row: dict[str, Any] = {"run_id": answer.run, "topic_id": topic.id, "question": topic.question}
+    if history := snapshot.history(topic.id, answer.run):
+        row["history"] = message_rows(history)
+    return row
+
+
+def _grade_rows(snapshot: Snapshot, answers: list[Answer], by: str | None) -> list[dict[str, Any]]:
+    """An answer that has no grade has the reason for that."""
+    graded, rows = _label_set(snapshot, "grade", by), []
+    names = {level.value: level.name for level in graded.rubric.labels}
+    for answer in answers:
+        if (key := ItemId(answer.topic, answer.run)) not in snapshot.items(graded.rubric):
+            continue
+        row = _about(snapshot, answer) | {
+            "references": snapshot.topics[key.topic].references,
+            "answer": answer.text,
+        }
+        if key in graded.values:
+            stored = graded.labels[key]
+            label, reason = stored.label, stored.label.reason or stored.label.evidence
+            row |= {"grade": label.value, "meaning": names[label.value], "reason": reason}
+            row |= {"by": stored.by, "review": label.review}
+        else:
+            failure = graded.failures.get(key)
+            row |= {
+                "grade": None,
+                "meaning": None,
+                "reason": failure.message if failure else "It is not graded yet.",
+            }
+        rows.append(row)
+    return rows
+
+
+def _answer_row(snapshot: Snapshot, answer: Answer) -> dict[str, Any]:
+    """All that the study holds of it, with its citations as markers."""
+    topic, usage = snapshot.published[answer.topic], answer.usage
+    numbers = {name: f"[{number}]" for number, name in reversed(list(enumerate(answer.references, 1)))}
+    marked = (
+        replace(
+            s,
+            text=" ".join(
+                [s.text, "".join(numbers.get(c, f"[{len(answer.references) + 1}]") for c in s.citations)]
+            ).rstrip(),
+        )
+        for s in answer.sentences
+    )
+    contexts = [
+        {"id": name, "text": passage.text if (passage := snapshot.passage(name)) else ""}
+        | ({"title": passage.title} if passage and passage.title else {})
+        for name in answer.references
+    ]
+    known = {
+        "conversation_id": topic.conversation or None,
+        "answer": replace(answer, sentences=tuple(marked)).text,
+        "contexts": contexts or None,
+        "ground_truths": topic.references or None,
+        "answerable": topic.answerable,
+        "latency_s": usage.seconds,
+        "cost": usage.cost,
+        "tokens": usage.tokens,
+    }
+    row = _about(snapshot, answer) | {name: value for name, value in known.items() if value is not None}
+    return row | {name: text for name, text in (topic.facets | answer.columns).items() if name not in row}
 
 
 def _labels(snapshot: Snapshot, name: str, by: str | None) -> dict[ItemId, int]:
+    return _label_set(snapshot, name, by).given
+
+
+def _label_set(snapshot: Snapshot, name: str, by: str | None) -> LabelSet:
     rubric = snapshot.rubric(name)
     snapshot.check_name(by, [rubric])
     label_set = snapshot.label_set(rubric, by)
     if label_set.source is None:
         raise AssayError(f"The study has no {name} labels to export. Run `assay judge STUDY {name}`.")
     log.info(f"Labels by {label_set.source.name}.")
-    return label_set.given
+    return label_set

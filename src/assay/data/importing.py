@@ -3,26 +3,34 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping
 from pathlib import Path
-from typing import Any
+from types import MappingProxyType
+from typing import Any, NamedTuple
 from unicodedata import normalize
 
 from msgspec.structs import replace
 
+from assay.data import import_notes
 from assay.data.formats.answers import Known
+from assay.data.formats.columns import Named
 from assay.data.formats.files import files_in
-from assay.data.formats.inputs import Entry, Kind, Record, read_input, read_rows
+from assay.data.formats.inputs import Entry, Kind, Reading, Record, read_input, read_rows
 from assay.data.formats.memory import Inputs
 from assay.data.formats.published import domain_of, topics_file
-from assay.data.labelled_cuts import has_other_words, labelled_answers, labelled_passages
+from assay.data.formats.topic_index import TopicIndex, is_same_question
+from assay.data.labelled_cuts import is_same_but_for_markers, labelled_answers, labelled_passages
+from assay.data.revising import take_out
 from assay.data.snapshot import IMPORTED, PEOPLE, Snapshot
 from assay.data.store import labels, nuggets, texts
 from assay.data.store.database import Database
 from assay.data.store.queues import find_task, queues
-from assay.errors import AssayError, Place
+from assay.data.units import unit_of
+from assay.errors import AssayError, Place, check_run_name
 from assay.progress import log, progress
 from assay.records import (
     Answer,
+    Cell,
     Failure,
+    Fields,
     Implied,
     ImportedLabel,
     ItemId,
@@ -43,41 +51,77 @@ UNNAMED_RUN = "system"  # of rows in memory, which have no file to be named afte
 class Added(Counter[str]):
     """How many of each kind of record an import changed."""
 
+    removed: Mapping[str, int] = MappingProxyType({})
+
     def __str__(self) -> str:
-        parts = [counted(count, kind.removesuffix("s")) for kind, count in self.items() if count]
-        return f"Added {', '.join(parts)}." if parts else "Nothing new to add."
+        sentences = [
+            f"{verb} {', '.join(parts)}."
+            for verb, counts in (("Added", self), ("Removed", self.removed))
+            if (parts := [counted(count, kind.removesuffix("s")) for kind, count in counts.items() if count])
+        ]
+        return " ".join(sentences) or "Nothing new to add."
+
+
+class Manner(NamedTuple):
+    """How the user wants the inputs taken. `Study.add` describes each."""
+
+    by: str | None
+    model: bool
+    post_edited: bool
+    domain: str | None
+    run: str | None
+    columns: Mapping[str, str]
+    replace: bool
 
 
 class Intake:
-    def __init__(
-        self,
-        snapshot: Snapshot,
-        inputs: Mapping[Kind, Inputs],
-        by: str | None,
-        *,
-        model: bool,
-        post_edited: bool,
-        domain: str | None,
-        run: str | None,
-    ) -> None:
-        """Read and check the inputs against `study`, which is left as it is."""
-        if model and (post_edited or by in (None, PEOPLE)):
+    def __init__(self, snapshot: Snapshot, inputs: Mapping[Kind, Inputs], manner: Manner) -> None:
+        """Read and check the inputs against the study, which is left as it is."""
+        if manner.model and (manner.post_edited or manner.by in (None, PEOPLE)):
             raise AssayError("--model needs the model's name in --by, and does not go with --post-edited.")
-        self._who = JudgeVersion(by or PEOPLE, "", model, IMPORTED if model else {})
-        self._post_edited, self._has_submission = post_edited, False
+        if manner.run is not None:
+            check_run_name(manner.run)
+        self._manner, self._has_submission = manner, False
+        self._who = JudgeVersion(manner.by or PEOPLE, "", manner.model, IMPORTED if manner.model else {})
         self._snapshot, self._queues = snapshot, queues(snapshot.db)
         self._read: dict[type, dict[Any, Any]] = defaultdict(dict)
         self._places: dict[type, dict[Any, Place]] = defaultdict(dict)
         self._implied: dict[type, dict[str, Any]] = defaultdict(dict)
         self._marked: dict[str, Place] = {}  # where each topic's `answerable` was first given
-        self._topic_ids = {digest_of(topic.question): topic.id for topic in snapshot.topics.values()}
-        if run is not None and not (run.strip() and run.isprintable()):
-            raise AssayError("Give one line of text as the run's name.")
+        self._keyed: dict[str, Place] = {}  # and its key
+        self._index = TopicIndex(snapshot.published.values(), self._stored_answer)
+        self._read_all(inputs)
+        if not (snapshot.topics or self._read[Topic]):
+            self._read[Topic] = self._implied[Topic]
+        self._read[Topic] = _spelled_alike(self._read[Topic], snapshot.published.values())
+        if manner.domain is not None:
+            topics = snapshot.published | self._read[Topic]
+            self._read[Topic] = {id: replace(topic, domain=manner.domain) for id, topic in topics.items()}
+        for ids, answer in self._read[Answer].items():
+            if answer.topic not in self._read[Topic] and answer.topic not in snapshot.topics:
+                raise self._places[Answer][ids].error(
+                    f"this answers topic {answer.topic}, which the study does not have. "
+                    "Fix the id, or add the topic with --topics."
+                )
+        runs = {run for run, _ in (*self._read[Answer], *self._read[Ranking])}
+        if manner.replace and not runs:
+            raise AssayError(
+                "--replace is for a run's answers or rankings. Give them with --answers or --rankings."
+            )
+        if manner.run and runs and manner.run not in runs:
+            log.warning(
+                f"--run {manner.run} is not used, as the rows name their runs: {some(sorted(runs))}. "
+                "With --column system= a table's rows do not; or use `assay rename`."
+            )
+
+    def _read_all(self, inputs: Mapping[Kind, Inputs]) -> None:
         files = {
             kind: files_in(map(topics_file, paths) if kind == "topics" else paths)
             for kind, (paths, _) in inputs.items()
         }
-        known = Known(self._topic_ids, self._ranking, self._task, self._passage)
+        of_answers = [rubric for rubric in self._snapshot.rubrics if unit_of(rubric).is_whole_answer]
+        known = Known(self._index, self._ranking, self._task, self._passage, of_answers)
+        reading = Reading(known, Named(self._manner.columns), self._manner.run)
         with progress("Reading", sum(map(len, files.values()))) as advance:
             for kind, (paths, tables) in inputs.items():
                 folders = [Path(path) for path in paths if Path(path).is_dir()]
@@ -86,27 +130,15 @@ class Intake:
                     name = next(
                         (path.relative_to(f).as_posix() for f in folders if f in path.parents), path.name
                     )
-                    for entry in read_input(path, kind, known, name, run):
+                    for entry in read_input(path, kind, name, reading):
                         if field and isinstance(entry.record, Topic):
                             entry = entry._replace(record=replace(entry.record, domain=field))
                         self._take(entry)
                     advance(1)
                 for table in tables:
-                    for entry in read_rows(table.rows(), kind, known, run or UNNAMED_RUN):
+                    for entry in read_rows(table.rows(), kind, reading.run or UNNAMED_RUN, reading):
                         self._take(entry)
-        if not (snapshot.topics or self._read[Topic]):
-            self._read[Topic] = self._implied[Topic]
-        self._read[Topic] = _spelled_alike(self._read[Topic], snapshot.published.values())
-        if domain is not None:
-            self._read[Topic] = {
-                id: replace(t, domain=domain) for id, t in (snapshot.published | self._read[Topic]).items()
-            }
-        for ids, answer in self._read[Answer].items():
-            if answer.topic not in self._read[Topic] and answer.topic not in snapshot.topics:
-                raise self._places[Answer][ids].error(
-                    f"this answers topic {answer.topic}, which the study does not have. "
-                    "Fix the id, or add the topic with --topics."
-                )
+        reading.named.check_all_found()
 
     @property
     def topic_ids(self) -> set[str]:
@@ -114,7 +146,8 @@ class Intake:
         return {*self._snapshot.topics, *self._read[Topic]}
 
     def store(self, db: Database) -> Added:
-        added = Added()
+        added, answers = Added(), dict(self._read[Answer])
+        new_topics = [topic for id, topic in self._read[Topic].items() if id not in self._snapshot.published]
         shelves = (
             (texts.TOPICS, Topic),
             (texts.PASSAGES, Passage),
@@ -124,17 +157,36 @@ class Intake:
         with db.transaction():
             if self._read[Answer] and not self._has_submission and not texts.ANSWERS.count(db):
                 texts.set_setting(db, "began_as_table", True)
+            outdated = self._outdated(Snapshot(db)) if self._manner.replace else None
             self._keep_labelled_cuts(db)
             for shelf, kind in shelves:
                 stored = shelf.put(db, self._read[kind].values())
                 added[shelf.table] = len(stored)
-                if replaced := sum(_may_lose_labels(held, new) for held, new in stored if held):
-                    what = counted(replaced, shelf.table.removesuffix("s"))
-                    log.warning(f"Replaced {what}. Labels that were given for the old text no longer count.")
+                import_notes.on_replaced(shelf.table, [(held, new) for held, new in stored if held])
+            if outdated:
+                texts.SYSTEMS.remove(db, ([run] for run, _ in answers))
+                added.removed = take_out(db, *outdated)
             added["nugget lists"] = self._store_nuggets(db, replace(self._who, rubric=nuggets.RUBRIC))
-            added["labels"] = self._store_labels(db, self._who, self._post_edited)
-        self._warn_of_gaps(Snapshot(db))
+            added["labels"] = self._store_labels(db, self._who, self._manner.post_edited)
+        snapshot = Snapshot(db)
+        import_notes.on_gaps(snapshot, answers.values(), self._places[Answer])
+        import_notes.on_topics(snapshot, self._read[Topic].values(), self._read[NuggetList])
+        if answers:
+            import_notes.on_runs(snapshot, answers.keys(), new_topics)
         return added
+
+    def _outdated(self, held: Snapshot) -> tuple[list[Cell], list[Cell]]:
+        """Of the runs that were given, the answers and rankings that were not. An answer takes its contexts along."""
+        answered, given = self._read[Answer], self._read[Ranking]
+        answering, ranking = {run for run, _ in answered}, {run for run, _ in given}
+        answers = [ids for ids in held.answers if ids[0] in answering and ids not in answered]
+        brought = held.brought_rankings
+        rankings = [
+            ids
+            for ids in held.rankings
+            if ids not in given and (ids[0] in ranking or (ids[0] in answering and ids in brought))
+        ]
+        return answers, rankings
 
     def _keep_labelled_cuts(self, db: Database) -> None:
         for kind, labelled in (
@@ -151,6 +203,9 @@ class Intake:
 
     def _ranking(self, run: str, topic: str) -> Ranking | None:
         return self._read[Ranking].get((run, topic)) or texts.RANKINGS.get(self._snapshot.db, run, topic)
+
+    def _stored_answer(self, run: str, topic: str) -> Answer | None:
+        return None if self._manner.replace else texts.ANSWERS.get(self._snapshot.db, run, topic)
 
     def _passage(self, id: str) -> Passage | None:
         return self._read[Passage].get(id) or self._snapshot.passage(id)
@@ -169,11 +224,13 @@ class Intake:
         ids, name = _identify(record)
         read, places = self._read[type(record)], self._places[type(record)]
         if isinstance(record, Topic):
-            is_marked = record.answerable is not None
+            is_marked, is_keyed = record.answerable is not None, bool(record.references)
             record = self._completed(place, record, in_passing=in_passing)
             if is_marked:
                 self._marked.setdefault(record.id, place)
-            self._topic_ids.setdefault(digest_of(record.question), record.id)
+            if is_keyed:
+                self._keyed.setdefault(record.id, place)
+            self._index.add(record)
         if ids in read:
             # Tables and request files restate topics and passages, and two files may overlap.
             is_text = isinstance(record, Topic | Passage)
@@ -182,7 +239,7 @@ class Intake:
                 isinstance(record, Passage) and digest_of(record.text) != digest_of(read[ids].text)
             ):
                 other = (
-                    "name its run in a `system` column"
+                    "name its run in a `system` column, or with --column system=NAME"
                     if isinstance(record, Answer | Ranking)
                     else "give it its own id"
                 )
@@ -193,29 +250,42 @@ class Intake:
         places.setdefault(ids, place)
 
     def _completed(self, place: Place, topic: Topic, *, in_passing: bool) -> Topic:
-        """A file that gives only the question does not take away the topic's key and facets."""
+        """A file that gives only the question does not take away the topic's key, history and facets."""
         read: Topic | None = self._read[Topic].get(topic.id)
         held = read or self._snapshot.published.get(topic.id)
         if held is None:
             return topic
-        if digest_of(held.question) != digest_of(topic.question):
+        if other := _other_topic(held, topic, is_restated=in_passing):
             if in_passing or read:
-                raise place.error(
-                    f"topic {topic.id} is {held.question!r:.60} elsewhere, but {topic.question!r:.60} here. "
-                    "Make the two agree, or give this one its own id."
-                )
+                remedy = "Make the two agree, or give this one its own id."
+                if in_passing:
+                    remedy += " If the ids only number the rows, give --column id= to go by the questions."
+                raise place.error(f"topic {topic.id} {other}. {remedy}")
             return topic
         if read and {read.answerable, topic.answerable} == {True, False} and topic.id in self._marked:
             raise place.error(
                 f"`answerable` is {topic.answerable} here, but {read.answerable} at {self._marked[topic.id]}. "
                 "It is a property of the question: make the two agree."
             )
+        keys = topic.references or held.references
+        if topic.id in self._keyed:
+            old, new = ({digest_of(key.casefold()) for key in each} for each in (held.references, keys))
+            if not (old <= new or new <= old):
+                raise place.error(
+                    f"the key is {' | '.join(keys)!r:.60} here, but {' | '.join(held.references)!r:.60} at "
+                    f"{self._keyed[topic.id]}, for the same question. All runs are held to one key: make the two "
+                    "agree; or, if these are two questions, give each its own `id`."
+                )
+            keys = held.references if new <= old else keys
         return replace(
             held,
             answerable=held.answerable if topic.answerable is None else topic.answerable,
-            references=topic.references or held.references,
+            references=keys,
             facets=held.facets | topic.facets,
             domain=topic.domain or held.domain,
+            history=(held.history or topic.history) if in_passing else (topic.history or held.history),
+            conversation=held.conversation or topic.conversation,
+            from_answers=held.from_answers and topic.from_answers,
         )
 
     def _store_nuggets(self, db: Database, who: JudgeVersion) -> int:
@@ -240,7 +310,9 @@ class Intake:
         by_rubric: dict[str, list[tuple[ItemId, str, Label | Failure]]] = defaultdict(list)
         snapshot = Snapshot(db)
         for label in self._read[ImportedLabel].values():
-            digest = label.digest or snapshot.rubric(label.rubric).digest_without_optional(label.fields)
+            applied = snapshot.rubric(label.rubric)
+            fields = _with_answer(snapshot, label) if unit_of(applied).is_whole_answer else label.fields
+            digest = label.digest or applied.digest_without_optional(fields)
             by_rubric[label.rubric].append((label.key, digest, label.outcome))
         count = 0
         for rubric, rows in by_rubric.items():
@@ -254,40 +326,13 @@ class Intake:
             if new:
                 labels.add_outcomes(db, labels.use_source(db, source), new, post_edited=post_edited)
                 count += sum(not isinstance(outcome, Failure) for *_, outcome in new)
-                _warn_of_strays(snapshot, rubric, new)
+                import_notes.on_stray_labels(snapshot, rubric, new)
             if who.name == PEOPLE and (changed := sum(row[:2] in held for row in new)):
                 log.warning(
                     f"Replaced {counted(changed, rubric + ' label')} that came with no name. If these are "
                     "another assessor's, add each one's file with --by NAME, and the median will count."
                 )
         return count
-
-    def _warn_of_gaps(self, snapshot: Snapshot) -> None:
-        answers: list[Answer] = list(self._read[Answer].values())
-        for run in dict.fromkeys(answer.run for answer in answers if answer.invented):
-            first, *_ = faulty = [answer for answer in answers if answer.run == run and answer.invented]
-            count = counted(sum(len(answer.invented) for answer in faulty), "citation")
-            log.warning(
-                f"{run} has {count} to no source that its answer lists, such as {first.invented[0]} at "
-                f"{self._places[Answer][run, first.topic]}. Such citations count as unsupported. "
-                "If a source is missing from the file, add it: they are numbered from 1."
-            )
-        keyed = [t.id for t in self._read[Topic].values() if t.answerable is False and t.references]
-        if keyed:
-            log.warning(
-                f"These are marked unanswerable, so declining is right and their keys are not used: {some(keyed)}."
-            )
-        if answers and not snapshot.corpus:
-            cited = {p for a in answers for s in a.sentences for p in s.citations if p in a.references}
-            if missing := sorted(name for name in cited if not snapshot.passage(name)):
-                log.warning(
-                    f"No text for {len(missing):,} of {counted(len(cited), 'cited passage')} ({some(missing, 2)}). "
-                    "Their citations are counted, but not judged. Add the text with --passages."
-                )
-        if snapshot.topics and (
-            unknown := [topic for topic in self._read[NuggetList] if topic not in snapshot.topics]
-        ):
-            log.warning(f"These nugget lists are for topics that the study does not have: {some(unknown)}.")
 
 
 def _identify(record: Record) -> tuple[Any, str]:
@@ -310,16 +355,27 @@ def _identify(record: Record) -> tuple[Any, str]:
     raise TypeError(record)
 
 
-def _may_lose_labels(held: Record, new: Record) -> bool:
-    """Line breaks alone make no difference to a label."""
-    if isinstance(held, Answer) and isinstance(new, Answer):
-        cited = [[sentence.citations for sentence in answer.sentences] for answer in (held, new)]
-        return has_other_words(held, new) or cited[0] != cited[1] or held.references != new.references
-    if isinstance(held, Passage) and isinstance(new, Passage):
-        return has_other_words(held, new) or held.title != new.title
-    if isinstance(held, Topic) and isinstance(new, Topic) and new.answerable is not False:
-        return held != replace(new, answerable=held.answerable)
-    return True
+def _other_topic(held: Topic, new: Topic, *, is_restated: bool) -> str:
+    """How `new` differs, if it is another topic. A row may give only part of a history, and the replies are a run's."""
+    is_alike = is_restated and is_same_question(held.question, new.question)
+    if not is_alike and digest_of(held.question) != digest_of(new.question):
+        return f"is {held.question!r:.60} elsewhere, but {new.question!r:.60} here"
+    before = held.user_turns[:-1]
+    strange = (
+        turn for turn in new.user_turns[:-1] if not any(is_same_question(turn, said) for said in before)
+    )
+    turn = next(strange, None) if before and before != new.user_turns[:-1] else None
+    return f"follows {before[-1]!r:.60} elsewhere, but {turn!r:.60} here" if turn else ""
+
+
+def _with_answer(snapshot: Snapshot, label: ImportedLabel) -> Fields:
+    """A grade is for the answer that the study has now, unless its row holds another. It must not pass to the next."""
+    given, held = label.fields.get("answer"), snapshot.answers.get((label.key.run, label.key.topic))
+    return (
+        {"answer": held.text}
+        if held and (given is None or is_same_but_for_markers(given, held.text))
+        else label.fields
+    )
 
 
 def _spelled_alike(new: dict[str, Topic], held: Iterable[Topic]) -> dict[str, Topic]:
@@ -340,15 +396,3 @@ def _spelled_alike(new: dict[str, Topic], held: Iterable[Topic]) -> dict[str, To
 
 def _texts(listed: NuggetList) -> list[tuple[str, bool]]:
     return [(nugget.text, nugget.vital) for nugget in listed.nuggets]
-
-
-def _warn_of_strays(snapshot: Snapshot, name: str, rows: list[tuple[ItemId, str, Label | Failure]]) -> None:
-    rubric = snapshot.rubric(name)
-    items, beyond = snapshot.items(rubric), snapshot.items_beyond(rubric, {key for key, *_ in rows})
-    strays = [key for key, digest, _ in rows if not (items.has(key, digest) or beyond.has(key, digest))]
-    if strays:
-        where = some(dict.fromkeys(f"{key.run} on {key.topic}" for key in strays), 3)
-        log.warning(
-            f"{counted(len(strays), name + ' label')} are for answers or nuggets that the study lacks, or holds in "
-            f"other words ({where}). They are kept, and count once that text is added."
-        )

@@ -50,6 +50,10 @@ def has_other_words(held: Answer | Passage, new: Answer | Passage) -> bool:
     return _labelled_texts(held) != _labelled_texts(new)
 
 
+def is_same_but_for_markers(one: str, other: str) -> bool:
+    return len({"".join(_BRACKETS.sub("", text).replace(",", "").split()) for text in (one, other)}) == 1
+
+
 def _labelled_texts(record: Answer | Passage) -> list[str]:
     return [digest_of(part.text) for part in (record.sentences if isinstance(record, Answer) else [record])]
 
@@ -58,10 +62,9 @@ def _is_recut(held: Answer, new: Answer) -> bool:
     """The same words and sources. Markers that were once left in the text may have been lifted."""
     cited = [list(dict.fromkeys(name for s in one.sentences for name in s.citations)) for one in (held, new)]
     brackets = [Counter(_BRACKETS.findall(" ".join(one.text.split()))) for one in (held, new)]
-    outside = ["".join(_BRACKETS.sub("", one.text).replace(",", "").split()) for one in (held, new)]
     return (
         has_other_words(held, new)
-        and outside[0] == outside[1]
+        and is_same_but_for_markers(held.text, new.text)
         and brackets[1] <= brackets[0]
         and held.references == new.references
         and cited[0] in ([], cited[1])

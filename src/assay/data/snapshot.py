@@ -1,7 +1,7 @@
 """A study as it stands: its items, and the labels that count for them."""
 
 from collections import ChainMap
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from statistics import median_high, median_low
@@ -52,6 +52,16 @@ class LabelSet:
             return self.given
         return {key: label for key, label in self.given.items() if label > SET_ASIDE}
 
+    def only(self, is_wanted: Callable[[ItemId], bool]) -> "LabelSet":
+        given = {key: value for key, value in self.given.items() if is_wanted(key)}
+        failures = {key: failure for key, failure in self.failures.items() if is_wanted(key)}
+        labels = (
+            self.labels.only(given)
+            if isinstance(self.labels, _Stored)
+            else {k: self.labels[k] for k in given}
+        )
+        return LabelSet(self.rubric, self.source, given, labels, failures, self.disputed & given.keys())
+
     @property
     def is_models(self) -> bool:
         return self.source is not None and self.source.is_model
@@ -90,6 +100,9 @@ class _Stored(Mapping[ItemId, StoredLabel]):
 
     def __init__(self, db: Database, rubric: Rubric, rows: dict[ItemId, int]) -> None:
         self._db, self._rubric, self._rows = db, rubric, rows
+
+    def only(self, keys: Iterable[ItemId]) -> "_Stored":
+        return _Stored(self._db, self._rubric, {key: self._rows[key] for key in keys})
 
     def __getitem__(self, key: ItemId) -> StoredLabel:
         row = self._rows[key]
@@ -304,7 +317,8 @@ class Snapshot(StudyTexts):
 
     def items_beyond(self, rubric: Rubric, labelled: set[ItemId]) -> Items:
         """Of these keys, the items that no score needs: later citations, unpooled passages."""
-        beyond = {key for key in labelled if key not in self.items(rubric)}
+        items, hidden = self.items(rubric), self.hidden_topics
+        beyond = {key for key in labelled if key not in items and key.topic not in hidden}
         if any(key.run or key.part for key in beyond):
             beyond &= set(unit_of(rubric).ids(self, every=True))
         return Items(rubric, self, sorted(beyond))

@@ -8,14 +8,17 @@ from sys import intern
 from msgspec import convert
 from msgspec.structs import replace
 
+from assay.data.conversations import conversations_of
 from assay.data.store import texts
 from assay.data.store.database import Database
 from assay.data.store.nuggets import nugget_history
 from assay.records import (
     NO_ANSWER,
     Answer,
+    Cell,
     Claim,
     Erratum,
+    History,
     ItemId,
     Nugget,
     NuggetList,
@@ -51,15 +54,14 @@ class StudyTexts:
     @cached_property
     def errata(self) -> tuple[str, list[Erratum]]:
         """The name of the file of corrections that is in force, and those."""
-        return convert(texts.setting(self.db, "errata", ("", [])), tuple[str, list[Erratum]])
+        name, fixes = convert(texts.setting(self.db, "errata", ("", [])), tuple[str, list[Erratum]])
+        return name, [fix for fix in fixes if fix.topic in self.published]
 
     @cached_property
     def as_given(self) -> dict[str, Topic]:
         """The topics with the keys that the user gave them, errata included."""
         return self.published | {
-            fix.topic: replace(self.published[fix.topic], references=fix.references)
-            for fix in self.errata[1]
-            if fix.topic in self.published
+            fix.topic: replace(self.published[fix.topic], references=fix.references) for fix in self.errata[1]
         }
 
     @cached_property
@@ -134,9 +136,21 @@ class StudyTexts:
         rankings = texts.RANKINGS.all(self.db)
         return {(r.run, r.topic): Ranking(r.run, r.topic, tuple(map(intern, r.passages))) for r in rankings}
 
+    @property
+    def brought_rankings(self) -> set[Cell]:
+        """Those that are no more than their answer's contexts."""
+        both = self.answers.keys() & self.rankings.keys()
+        return {ids for ids in both if set(self.answers[ids].references) == set(self.rankings[ids].passages)}
+
     @cached_property
     def pairs(self) -> list[tuple[str, str, str]]:
-        return texts.pairs(self.db)
+        """Those of which the study has both answers."""
+        held = texts.pairs(self.db)
+        return [
+            (t, one, other)
+            for t, one, other in held
+            if (one, t) in self.answers and (other, t) in self.answers
+        ]
 
     @cached_property
     def suspects(self) -> dict[ItemId, tuple[Claim, Claim]]:
@@ -145,6 +159,7 @@ class StudyTexts:
         return {
             key: claims
             for key, claims in texts.suspects(self.db).items()
+            if key.topic in self.published
             if all(not claim.is_nugget or (key.topic, claim.text) in listed for claim in claims)
         }
 
@@ -156,10 +171,54 @@ class StudyTexts:
     def ranking_runs(self) -> list[str]:
         return sorted({run for run, _ in self.rankings})
 
+    @property
+    def runs(self) -> list[str]:
+        """Also those for which `assay answer` has got no answer yet."""
+        return sorted({*self.answering_runs, *self.ranking_runs, *self.systems})
+
     @cached_property
     def nuggets(self) -> dict[str, NuggetList]:
         """Each topic's newest list."""
-        return {topic: versions[-1] for topic, versions in nugget_history(self.db).items()}
+        history = nugget_history(self.db)
+        return {topic: versions[-1] for topic, versions in history.items() if topic not in self.hidden_topics}
+
+    @cached_property
+    def hidden_topics(self) -> set[str]:
+        """Those that were removed, and have not been added again. Their nuggets and labels stay, and do not count."""
+        if not (removed := set(texts.setting(self.db, "removed_topics", []))):
+            return removed
+        return removed - self.published.keys() - {topic for _, topic in self.rankings}
+
+    @cached_property
+    def conversations(self) -> dict[str, int]:
+        return conversations_of(self.published.values())
+
+    def history(self, topic: str, run: str = "") -> History:
+        """As that run had it, with its own earlier replies."""
+        answer = self.answers.get((run, topic)) if run else None
+        return (answer and answer.history) or (
+            self.published[topic].history if topic in self.published else ()
+        )
+
+    @cached_property
+    def topic_ids(self) -> dict[str, None]:
+        """In order, with those that only rankings name."""
+        return dict.fromkeys([*self.published, *(topic for _, topic in self.rankings)])
+
+    def topics_named(self, name: str) -> list[str]:
+        """The ids of those that have this id, or else this question."""
+        return [name] if name in self.topic_ids else self._by_question.get(digest_of(name), [])
+
+    @cached_property
+    def _by_question(self) -> dict[str, list[str]]:
+        asked: dict[str, list[str]] = {}
+        for topic in self.published.values():
+            asked.setdefault(digest_of(topic.question), []).append(topic.id)
+        return asked
+
+    def question(self, topic: str) -> str:
+        """Empty for a topic that only rankings or labels name."""
+        return self.published[topic].question if topic in self.published else ""
 
     def nuggets_of(self, topic: str) -> tuple[Nugget, ...]:
         return self.nuggets[topic].nuggets if topic in self.nuggets else ()

@@ -64,9 +64,10 @@ class ChatJudge(Judge):
 
     def request(self, rubric: Rubric, items: Sequence[Fields]) -> Request:
         """Several items must differ in `rubric.varies` alone. The text that they share comes first."""
-        data = {
-            name: items[0][name] for name in rubric.all_fields if name in items[0] and name != rubric.varies
-        }
+        names = sorted(
+            rubric.all_fields, key=lambda name: not (name == "history" and name in rubric.optional)
+        )
+        data = {name: items[0][name] for name in names if name in items[0] and name != rubric.varies}
         form: dict[str, Any] = {
             "reason": {"type": "string"},
             "label": {"type": "integer", "enum": list(rubric.values)},

@@ -2,15 +2,16 @@
 
 import math
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from itertools import combinations
 from typing import Any
 
+from assay.data.parts import Slice
 from assay.report.leaderboard import score_text
 from assay.report.results import Result
 from assay.report.tables import TextTable
 from assay.scoring.analysis.comparison import Compared, Pair
-from assay.text.figures import decimals_of, interval_text, number_text, p_text
+from assay.text.figures import decimals_of, interval_text, p_text, value_text
 from assay.wording import all_of, counted, some
 
 MOST_IN_WORDS = 10  # pairs
@@ -18,9 +19,16 @@ MOST_IN_TABLE = 45
 
 
 class Comparison(Result):
-    """`pairs` has every test; `ranks` each run's best and worst plausible rank, where all pairs were tested."""
+    """`pairs` has every test; `ranks` each run's best and worst plausible rank, where all pairs were tested.
 
-    def __init__(self, compared: Compared, notes: Sequence[str]) -> None:
+    `slices` has the pairs again for each value of the facets that were asked for, by names such as `"lang=de"`.
+    """
+
+    def __init__(
+        self, compared: Compared, notes: Sequence[str], slices: Mapping[Slice, Compared] | None = None
+    ) -> None:
+        self._slices = slices or {}
+        self.slices = {str(found): within.pairs for found, within in self._slices.items()}
         self.pairs, self._scores = compared.pairs, compared.scores
         self.measure = self.pairs[0].measure
         self._leads = {pair: run for pair, run in zip(self.pairs, compared.leaders, strict=True) if run}
@@ -37,11 +45,17 @@ class Comparison(Result):
             *self._lead_notes(),
             *self._upset_notes(runs),
             f"p is from {compared.method}. An interval leaves out 0 just where its pair is separated.",
+            *self._slice_notes(),
             *notes,
         ]
 
     def rows(self) -> list[dict[str, Any]]:
-        return [pair._asdict() for pair in self.pairs]
+        overall = {"facet": None, "facet_value": None} if self._slices else {}
+        return [pair._asdict() | overall for pair in self.pairs] + [
+            pair._asdict() | {"facet": found.facet, "facet_value": found.value}
+            for found, within in self._slices.items()
+            for pair in within.pairs
+        ]
 
     def tables(self) -> list[TextTable]:
         ranks = [
@@ -53,21 +67,22 @@ class Comparison(Result):
         if len(shown) > MOST_IN_TABLE and self.ranks:
             shown = [pair for pair in shown if pair.first == self._scores[0].run_id]
             notes.insert(0, f"These are the best run's pairs. --format csv has all {len(self.pairs):,}.")
-        rows = [
-            [
-                p.first,
-                p.second,
-                _difference_text(p),
-                f"{p.wins}/{p.ties}/{p.losses}",
-                p_text(p.p),
-                p.better or "–",
-            ]
-            for p in shown
-        ]
-        return [
+        header = ["First", "Second", "Difference", "Win/tie/loss", "p", "Better"]
+        tables = [
             TextTable(["Run", self.measure, "Plausible ranks"][: len(ranks[0])], ranks, (), self.summary),
-            TextTable(["First", "Second", "Difference", "Win/tie/loss", "p", "Better"], rows, notes),
+            TextTable(header, list(map(_cells, shown))),
         ]
+        if self._slices:
+            wanted = {(pair.first, pair.second) for pair in shown}
+            rows = [
+                [name, *_cells(pair)]
+                for name, pairs in self.slices.items()
+                for pair in pairs
+                if (pair.first, pair.second) in wanted
+            ]
+            tables.append(TextTable(["Slice", *header], rows))
+        tables[-1].notes = notes
+        return tables
 
     def rank_text(self, run: str) -> str:
         return "–".join(map(str, dict.fromkeys(self.ranks[run])))
@@ -108,6 +123,11 @@ class Comparison(Result):
         count = f"{self.separated:,} of {len(self.pairs):,} pairs are separated"
         return f"On {self.measure}, {'; it '.join(said)}. {count}."
 
+    def _slice_notes(self) -> list[str]:
+        count = counted(len(self._slices), "slice")
+        note = f"A slice's p and interval also allow for there being {count}. A small one can show little."
+        return [note] if self._slices else []
+
     def _lead_notes(self) -> list[str]:
         if not self._leads:
             return []
@@ -124,6 +144,11 @@ class Comparison(Result):
         named = some((f"{pair.better} against {_worse(pair)}" for pair in upsets), 3)
         note = f"Better on the topics that both have a score for, although its mean is worse: {named}."
         return [note] if upsets else []
+
+
+def _cells(pair: Pair) -> list[str]:
+    tally = f"{pair.wins}/{pair.ties}/{pair.losses}"
+    return [pair.first, pair.second, _difference_text(pair), tally, p_text(pair.p), pair.better or "–"]
 
 
 def _other(pair: Pair, run: str) -> str:
@@ -149,7 +174,10 @@ def _level_groups(runs: list[str], pairs: Sequence[Pair]) -> list[list[str]]:
 
 def _difference_text(pair: Pair) -> str:
     """The interval of a separated pair is never rounded to touch 0."""
-    nearest, decimals = min(abs(pair.low or 0), abs(pair.high or 0)), decimals_of(pair.measure)
+    nearest, decimals = (
+        min(abs(pair.low or 0), abs(pair.high or 0)),
+        decimals_of(pair.measure, pair.difference),
+    )
     while pair.better and decimals < 6 and not round(nearest, decimals):
         decimals += 1
-    return number_text(pair.difference) + interval_text(pair.low, pair.high, decimals)
+    return value_text(pair.measure, pair.difference) + interval_text(pair.low, pair.high, decimals)

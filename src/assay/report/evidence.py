@@ -46,7 +46,11 @@ class Evidence:
 
     def _grid(self, measure: str, runs: list[str], topics: list[str]) -> list[list[float | None]]:
         grid = self._scoring.grids[measure]
-        flat = zip(product(grid.runs, grid.topics), grid.values.round(4).ravel().tolist(), strict=True)
+        flat = zip(
+            product(grid.runs, grid.topics),
+            grid.values.round(8 if measure.startswith("Cost") else 4).ravel().tolist(),
+            strict=True,
+        )
         values = {ids: value for ids, value in flat if not math.isnan(value)}
         return [[values.get((run, topic)) for topic in topics] for run in runs]
 
@@ -59,6 +63,7 @@ class Evidence:
         return {
             "keys": topic.references if topic else (),
             "facets": topic.facets if topic else {},
+            "history": list(map(str, snapshot.history(name))),
             "list": listed and {"by": listed.by, "origin": listed.origin, "version": listed.version},
             "nuggets": msgspec.to_builtins(snapshot.nuggets_of(name)),
             "pool": [{"id": key.passage, "label": self._label("relevance", key)} for key in pooled],
@@ -78,7 +83,7 @@ class Evidence:
             "sentences": [self._sentence(answer, at, marks) for at in range(len(answer.sentences))],
             "nuggets": [self._nugget(answer, nugget) for nugget in snapshot.nuggets_of(answer.topic)],
             "flags": flags(topic.question, answer.text) if topic.references else [],
-        }
+        } | ({"history": list(map(str, answer.history))} if answer.history else {})
 
     def _sentence(self, answer: Answer, at: int, marks: Sequence[tuple[str, str]]) -> dict[str, Any]:
         sentence = answer.sentences[at]

@@ -2,10 +2,10 @@
 
 from collections import Counter
 
+from assay.data.parts import facets_of
 from assay.data.snapshot import Snapshot
 from assay.report.medals import GRADES, Medals
 from assay.scoring.scores import Scoring
-from assay.steps.benchmark.balance import facets_of
 from assay.text.responses import FLAGS, flags
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
-from msgspec.structs import asdict
+from msgspec.structs import asdict, replace
 
 from assay.errors import AssayError
 from assay.records import Score
@@ -12,8 +12,8 @@ from assay.report.tables import TextTable
 from assay.scoring.corrected import CorrectedGrid
 from assay.scoring.grid import MEAN
 from assay.scoring.scores import Scoring
-from assay.text.figures import decimals_of, interval_text, number_text
-from assay.wording import all_of
+from assay.text.figures import decimals_of, interval_text, number_text, value_text
+from assay.wording import all_of, shortened
 
 # Close kin of V_strict. A terminal has no room for them unless they are asked for.
 _SECONDARY = ("V", "A_strict", "A", "W_strict", "W", "Pourpre")
@@ -31,12 +31,15 @@ MOST_COLUMNS = 4  # of measures with intervals; more go into a further table
 
 
 class Leaderboard(Result):
-    """`runs` are best first by the first of `measures`; `sources` says whose labels each rubric used."""
+    """`runs` are best first by the first of `measures`; `sources` says whose labels each rubric used.
+
+    A facet's scores have a topic such as `"category=billing"`.
+    """
 
     def __init__(self, scoring: Scoring, *, per_topic: bool = False, these_topics: bool = False) -> None:
         self.measures = [measure.name for measure in scoring.measures]
         self.sources, self.has_verdict = scoring.judges, scoring.has_verdict
-        self._these_topics = these_topics
+        self._these_topics, self._attribution = these_topics, attribution(scoring)
         self._signs = {name: 1 if grid.lower_is_better else -1 for name, grid in scoring.grids.items()}
         self.is_corrected = any(isinstance(grid, CorrectedGrid) for grid in scoring.grids.values())
         self.notes = scoring.notes
@@ -45,6 +48,8 @@ class Leaderboard(Result):
             self.headline[1:] = [name for name in self.headline[1:] if name not in _SECONDARY]
         if scoring.is_default and "DeclinedRightly" in self.headline:
             self.headline[1:] = [name for name in self.headline[1:] if name != "Declined"]
+        if scoring.is_default:
+            self.headline[1:] = [name for name in self.headline[1:] if name not in ("Cost_p95", "Tokens_p95")]
         further = set(_FURTHER) - set(self.headline[:1]) if scoring.is_default else set()
         self.main = [name for name in self.headline if name not in further]
         self._scores = {
@@ -58,10 +63,20 @@ class Leaderboard(Result):
         self.runs = sorted({run for run, _, _ in self._scores}, key=self._rank_key)
         self._firsts = {run: self._rank_key(run)[0][0] for run in self.runs}
         self._topics = [*sorted({topic for _, topic, _ in self._scores} - {MEAN}), MEAN]
+        self._questions = scoring.questions if per_topic else None
+        self.slices = {str(found): found for found in scoring.slices}
+        self._scores |= {
+            (score.run_id, str(found), score.measure): replace(score, topic_id=str(found))
+            for found, grids in scoring.slices.items()
+            for grid in grids.values()
+            for score in grid.mean_scores(these_topics=these_topics)
+            if grid.topics
+        }
 
     @property
     def scores(self) -> list[Score]:
-        keys = ((run, topic, name) for run in self.runs for topic in self._topics for name in self.measures)
+        topics = [*self._topics, *self.slices]
+        keys = ((run, topic, name) for run in self.runs for topic in topics for name in self.measures)
         return [self._scores[key] for key in keys if key in self._scores]
 
     def score(self, run: str, measure: str, topic: str = MEAN) -> Score:
@@ -75,14 +90,22 @@ class Leaderboard(Result):
         return self._scores.get((run, topic, measure))
 
     def rows(self) -> list[dict[str, Any]]:
-        return [asdict(score) for score in self.scores]
+        return [asdict(score) | self._about(score.topic_id) for score in self.scores]
+
+    def _about(self, topic: str) -> dict[str, str | None]:
+        about = {} if self._questions is None else {"question": self._questions.get(topic)}
+        if self.slices:
+            found = self.slices.get(topic)
+            about |= {"facet": found.facet if found else None, "facet_value": found.value if found else None}
+        return about
 
     def tables(self) -> list[TextTable]:
         groups = [self.headline[at : at + MOST_COLUMNS] for at in range(0, len(self.headline), MOST_COLUMNS)]
-        tables = [
-            self._table(names)
-            for names in (groups if len(self.headline) > MOST_COLUMNS + 1 else [self.headline])
-        ]
+        groups = groups if len(self.headline) > MOST_COLUMNS + 1 else [self.headline]
+        tables = [self._table(names) for names in groups]
+        for facet in dict.fromkeys(found.facet for found in self.slices.values()):
+            measured = ([name for name in names if name in self.measures] for names in groups)
+            tables += [self._facet_table(facet, names) for names in measured if names]
         tables[-1].notes = [self._legend(), *self.attribution(), *self.notes]
         return tables
 
@@ -90,11 +113,28 @@ class Leaderboard(Result):
         by_topic = len(self._topics) > 1
         rows = [
             [self.rank(run), run, *([topic] if by_topic else []), *map(score_text, scores)]
+            + ([shortened(self._questions.get(topic, ""), 70)] if self._questions else [])
             for run in self.runs
             for topic in self._topics
             if any(scores := [self.find(run, name, topic) for name in names])
         ]
-        return TextTable(["#", "Run", *(["Topic"] if by_topic else []), *names], rows)
+        header = [
+            "#",
+            "Run",
+            *(["Topic"] if by_topic else []),
+            *names,
+            *(["Question"] if self._questions else []),
+        ]
+        return TextTable(header, rows)
+
+    def _facet_table(self, facet: str, names: list[str]) -> TextTable:
+        rows = [
+            [found.value, f"{len(found.topics):,}", run, *map(score_text, scores)]
+            for topic, found in self.slices.items()
+            for run in self.runs
+            if found.facet == facet and any(scores := [self.find(run, name, topic) for name in names])
+        ]
+        return TextTable([facet, "Topics", "Run", *names], rows)
 
     def _legend(self) -> str:
         legend = "[ ]: 95% interval, for topics like these."
@@ -113,11 +153,7 @@ class Leaderboard(Result):
         return legend
 
     def attribution(self) -> list[str]:
-        names = "; ".join(
-            f"{all_of([rubric for rubric, judge in self.sources.items() if judge == name])} by {name}"
-            for name in dict.fromkeys(self.sources.values())
-        )
-        return [f"Labels: {names}."] if names else []
+        return self._attribution
 
     def rank(self, run: str) -> str:
         """Runs with equal scores share a rank, and one with no score has none."""
@@ -136,8 +172,22 @@ class Leaderboard(Result):
         for run in self.runs:
             lines.append(f"{'runid':22}\t{MEAN}\t{run}\n")
             scores = (score for score in self.scores if score.run_id == run and score.value is not None)
-            lines += [f"{score.measure:22}\t{score.topic_id}\t{score.value:.4f}\n" for score in scores]
+            lines += [
+                f"{score.measure:22}\t{self._trec_name(score.topic_id)}\t{score.value:.4f}\n"
+                for score in scores
+            ]
         return "".join(lines)
+
+    def _trec_name(self, topic: str) -> str:
+        return "_".join(topic.split()) if topic in self.slices else topic
+
+
+def attribution(scoring: Scoring) -> list[str]:
+    names = "; ".join(
+        f"{all_of([rubric for rubric, judge in scoring.judges.items() if judge == name])} by {name}"
+        for name in dict.fromkeys(scoring.judges.values())
+    )
+    return [f"Labels: {names}."] if names else []
 
 
 def score_text(score: Score | None) -> str:
@@ -146,4 +196,5 @@ def score_text(score: Score | None) -> str:
     if score.measure == "Length":
         return number_text(score.value, 0)
     count = f" {score.judged}/{score.total}" if score.judged < score.total else ""
-    return number_text(score.value) + interval_text(score.low, score.high, decimals_of(score.measure)) + count
+    interval = interval_text(score.low, score.high, decimals_of(score.measure, score.value))
+    return value_text(score.measure, score.value) + interval + count

@@ -6,6 +6,7 @@ from fractions import Fraction
 from operator import eq
 from typing import Any, NamedTuple
 
+from assay.data.parts import UNSET, facet_named
 from assay.data.snapshot import PEOPLE, LabelSet, Snapshot
 from assay.errors import AssayError
 from assay.records import ItemId
@@ -13,9 +14,8 @@ from assay.report.results import Result
 from assay.report.tables import Best, TextTable
 from assay.scoring.analysis.grade_shares import GradeShares
 from assay.scoring.scores import Scoring
-from assay.steps.benchmark.balance import UNSET, facets_of
 from assay.text.figures import interval_text
-from assay.wording import counted, some
+from assay.wording import counted
 
 GRADES = (5, 4, 3, 2, 1)
 
@@ -57,7 +57,7 @@ class Medals(Result):
             )
         self._shares = GradeShares(snapshot, label_set) if is_corrected else None
         self.standings = []
-        for facet in dict.fromkeys(["", *(_facet_named(name, facets_of(topics)) for name in facets)]):
+        for facet in dict.fromkeys(["", *(facet_named(name, topics) for name in facets)]):
             groups: dict[str, list[str]] = {}
             for topic in topics:
                 groups.setdefault(topic.facets.get(facet, UNSET) if facet else "", []).append(topic.id)
@@ -173,12 +173,6 @@ class Medals(Result):
                 lines += [f"{f'grade_{g}':22}\t{group}\t{n}\n" for g, n in zip(GRADES, s.counts, strict=True)]
                 lines += [] if s.mean is None else [f"{'Grade':22}\t{group}\t{s.mean:.4f}\n"]
         return "".join(lines)
-
-
-def _facet_named(name: str, facets: list[str]) -> str:
-    if found := next((facet for facet in facets if facet.casefold() == name.casefold()), None):
-        return found
-    raise AssayError(f"There is no facet named {name!r}. The topics have: {some(facets, 20) or 'none'}.")
 
 
 def _ranked(group: Sequence[Standing]) -> list[Standing]:

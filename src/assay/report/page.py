@@ -12,6 +12,7 @@ import msgspec
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from assay.data.formats.files import PathLike, check_replaceable, write_file
+from assay.data.parts import facets_of
 from assay.data.snapshot import PEOPLE, Snapshot
 from assay.progress import log, progress
 from assay.report import plots
@@ -31,10 +32,16 @@ from assay.scoring.corrected import CorrectedGrid
 from assay.scoring.grid import Grid
 from assay.scoring.measures.citations import contradictions
 from assay.scoring.scores import Scoring, score_study
-from assay.text.figures import decimals_of, interval_text, number_text
+from assay.text.figures import decimals_of, interval_text, number_text, value_text
 
 MOST_IN_ONE_FILE = 6000  # answers; some 20 MB
+MOST_FACETS = 6
 
+_SPENT = {
+    "Latency": "Mean latency, in seconds",
+    "Cost": "Mean cost of an answer",
+    "Tokens": "Mean tokens for an answer",
+}
 _SCRIPTS = ("elements.js", "topic.js", "grades.js", "overview.js")
 
 
@@ -74,11 +81,10 @@ def report_html(
                 write_file(file, b"takePart(%d, %b);" % (number, part))
                 advance(1)
         log.info(f"The report is large, so its evidence is in {folder}. Keep the two together.")
-    pairs = [
-        (board.rank(run), board.find(run, "V_strict"), board.find(run, "SupportP")) for run in board.runs
-    ]
     ranked = [
-        score for score in board.scores if score.measure == board.measures[0] and score.value is not None
+        score
+        for run in board.runs
+        if (score := board.find(run, board.measures[0])) and score.value is not None
     ]
     first = scoring.grids[board.measures[0]]
     compared = compare(first) if len(ranked) > 1 and scoring.has_verdict else None
@@ -91,7 +97,7 @@ def report_html(
         lstrip_blocks=True,
     )
     environment.filters["number"] = number_text
-    environment.globals.update(interval_text=interval_text, decimals_of=decimals_of)
+    environment.globals.update(interval_text=interval_text, decimals_of=decimals_of, value_text=value_text)
     environment.policies["json.dumps_kwargs"] = {"ensure_ascii": False, "separators": (",", ":")}
     return environment.get_template("report.html").render(
         title=title,
@@ -99,7 +105,12 @@ def report_html(
         board=board,
         scoring=scoring,
         status=Status(snapshot),
-        scatter=plots.scatter([plots.Point(rank, x, y) for rank, x, y in pairs if x and y]),
+        scatter=_scatter(board, "V_strict", "SupportP"),
+        trade_offs={
+            title: plot
+            for name, title in _SPENT.items()
+            if scoring.measures[0].rubric and (plot := _scatter(board, name, board.measures[0]))
+        },
         bars=plots.Axis.around(ranked, 6, 154) if ranked and scoring.has_verdict else None,
         plots=plots,
         wins=Wins(preferences, _by_rating(board))
@@ -118,6 +129,18 @@ def report_html(
         script=script,
         script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
     )
+
+
+def _scatter(board: Leaderboard, across: str, up: str) -> plots.Scatter | None:
+    scores = ((board.rank(run), board.find(run, across), board.find(run, up)) for run in board.runs)
+    return plots.scatter([plots.Point(rank, x, y) for rank, x, y in scores if x and y])
+
+
+def report_facets(snapshot: Snapshot) -> list[str]:
+    """Those that a report is sliced by unasked: each has a few values, and some topics share one."""
+    topics = snapshot.published.values()
+    counts = {name: len({topic.facets.get(name) for topic in topics}) for name in facets_of(topics)}
+    return [name for name, count in counts.items() if 1 < count < len(topics)][:MOST_FACETS]
 
 
 def _by_rating(board: Leaderboard) -> list[str]:

@@ -3,10 +3,18 @@
 from collections.abc import Sequence
 from typing import Any
 
+from assay.data.snapshot import Snapshot
+from assay.report.diff import Diff
+from assay.report.leaderboard import attribution
 from assay.report.results import Result
 from assay.report.tables import TextTable
-from assay.scoring.analysis.gate import Finding
+from assay.scoring.analysis.diff import diff
+from assay.scoring.analysis.gate import findings_of
+from assay.scoring.analysis.gate_rules import GateRules
 from assay.scoring.analysis.plan import Need
+from assay.scoring.scores import Scoring
+
+MOST_LISTED = 5  # of the topics that got worse
 
 
 class Plan(Result):
@@ -42,17 +50,33 @@ class Plan(Result):
 
 
 class Gate(Result):
-    """`verdict` is "pass", "worse" than the baseline, "fail" for any other cause, or else "inconclusive"."""
+    """`verdict` is "pass", "worse" than the baseline, "fail" for any other cause, or else "inconclusive".
 
-    def __init__(self, run: str, findings: Sequence[Finding], notes: Sequence[str]) -> None:
-        self.run, self._findings, self.notes = run, findings, list(notes)
-        self.checks = [finding.check for finding in findings]
+    `worst` has the topics that fell furthest from the baseline, as `Diff` has them.
+    """
+
+    def __init__(self, snapshot: Snapshot, scoring: Scoring, rules: GateRules) -> None:
+        self.run, self.notes = rules.run, attribution(scoring) + scoring.cautions
+        self._findings = findings = findings_of(snapshot, scoring, rules)
+        # Of the first measure that fell, or else of the first.
+        falls = sorted((found for found in findings if found.fall), key=lambda found: found.check.passed)
+        self._diff = None
+        if falls and rules.baseline:
+            self._diff = Diff(
+                diff(snapshot, scoring, falls[0].check.measure, rules.baseline, rules.run, MOST_LISTED)
+            )
+        self.worst = [change for change in self._diff.changes if change.is_worse] if self._diff else []
+        self.checks = [
+            found.check._replace(check=f"{found.check.check} ({found.slice})") if found.slice else found.check
+            for found in findings
+        ]
         self.passed = all(check.passed for check in self.checks)
         verdicts = {finding.verdict for finding in findings}
         self.verdict = next(name for name in ("worse", "fail", "inconclusive", "pass") if name in verdicts)
         if any(finding.fall for finding in findings):
+            tested = "measure and slice" if any(found.slice for found in findings) else "measure"
             self.notes.append(
-                "A fall is a change for the worse. Each measure is tested by itself, one-sidedly, at 5%."
+                f"A fall is a change for the worse. Each {tested} is tested by itself, one-sidedly, at 5%."
             )
 
     def __bool__(self) -> bool:
@@ -67,6 +91,7 @@ class Gate(Result):
                 "possible_fall": found.fall.possible if found.fall else None,
                 "more_topics": found.fall.more_topics if found.fall else None,
             }
+            | ({"facet": found.slice.facet, "facet_value": found.slice.value} if found.slice else {})
             for found in self._findings
         ]
 
@@ -75,4 +100,7 @@ class Gate(Result):
         title = f"{self.run} {'passes' if self.passed else 'fails'} the gate"
         if self.verdict in ("worse", "inconclusive"):
             title += f": {self.verdict}"
-        return [TextTable(["Measure", "Check", "Result", "Detail"], rows, self.notes, title)]
+        tables = [TextTable(["Measure", "Check", "Result", "Detail"], rows, self.notes, title)]
+        if self._diff and self.worst:
+            tables.append(self._diff.table(self.worst, f"The worst changes. {self._diff.summary}"))
+        return tables

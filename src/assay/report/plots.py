@@ -9,6 +9,7 @@ from assay.records import Score
 WIDTH, HEIGHT = 760, 440
 LEFT, RIGHT, TOP, BOTTOM = 60, WIDTH - 24, 16, HEIGHT - 52
 MOST_NAMED = 12
+MOST_TICKS = 10
 
 
 class Axis(NamedTuple):
@@ -16,12 +17,23 @@ class Axis(NamedTuple):
     high: float
     start: float  # in pixels
     end: float
+    step: float = 0.1
 
     @classmethod
     def around(cls, scores: Sequence[Score], start: float, end: float) -> "Axis":
         values = [v for score in scores for v in (score.value, score.low, score.high) if v is not None]
-        low, high = math.floor(min(values) * 10) / 10, math.ceil(max(values) * 10) / 10
-        return cls(low, high, start, end) if low < high else cls(0, max(high, 1), start, end)
+        span = (max(values) - min(values)) or abs(max(values)) or 1
+        power = 10 ** math.floor(math.log10(span / MOST_TICKS))
+        step = next(power * times for times in (1, 2, 5, 10) if span / (power * times) <= MOST_TICKS)
+        low, high = (
+            math.floor(round(min(values) / step, 6)) * step,
+            math.ceil(round(max(values) / step, 6)) * step,
+        )
+        return (
+            cls(low, high, start, end, step)
+            if low < high
+            else cls(0, max(high, step * MOST_TICKS), start, end, step)
+        )
 
     def at(self, value: float | None) -> float:
         return round(
@@ -29,8 +41,10 @@ class Axis(NamedTuple):
         )
 
     @property
-    def ticks(self) -> list[float]:
-        return [tenth / 10 for tenth in range(round(self.low * 10), round(self.high * 10) + 1)]
+    def ticks(self) -> dict[float, str]:
+        decimals = max(-math.floor(math.log10(self.step)), 0)
+        steps = range(round(self.low / self.step), round(self.high / self.step) + 1)
+        return {count * self.step: f"{count * self.step:,.{decimals}f}" for count in steps}
 
 
 class Point(NamedTuple):

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Any, Literal, get_args
 
-from assay.data.formats.cells import csv_text
+from assay.data.formats.cells import csv_of
 from assay.data.formats.tabular import json_line
 from assay.errors import AssayError, needs_extra
 from assay.report.tables import TextTable
@@ -37,9 +37,7 @@ class Result:
             case "jsonl":
                 return "".join(map(json_line, self.rows()))
             case "csv":
-                rows = self.rows()
-                header = list(dict.fromkeys(name for row in rows for name in row))
-                return csv_text([header, *([row.get(name) for name in header] for row in rows)])
+                return csv_of(self.rows())
             case "trec":
                 return self._trec()
         raise AssayError(f"There is no format named {format!r}. Choose from {some(get_args(Format), 9)}.")

@@ -32,7 +32,7 @@ class Coverage(NamedTuple):
 class Status(Result):
     def __init__(self, snapshot: Snapshot) -> None:
         self.counts = {
-            "topic": len(snapshot.topics.keys() | {topic for _, topic in snapshot.rankings}),
+            "topic": len(snapshot.topic_ids),
             "passage": PASSAGES.count(snapshot.db),
             "run": len({*snapshot.answering_runs, *snapshot.ranking_runs}),
             "answer": len(snapshot.answers),

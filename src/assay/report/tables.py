@@ -41,11 +41,7 @@ class TextTable:
             "  ".join(cell + " " * (width - cell_len(cell)) for cell, width in zip(row, widths, strict=True))
             for row in rows
         ]
-        notes = [
-            textwrap.fill(_one_line(n), 110, subsequent_indent="  ", break_on_hyphens=False)
-            for n in self.notes
-        ]
-        return _paragraphs(_one_line(self.title), "\n".join(map(str.rstrip, lines)), "\n".join(notes))
+        return _paragraphs(_one_line(self.title), "\n".join(map(str.rstrip, lines)), notes_text(self.notes))
 
     def markdown(self) -> str:
         rows = [
@@ -88,6 +84,12 @@ class TextTable:
             [(best if isinstance(cell, Best) else "{}").format(escape(_one_line(cell))) for cell in row]
             for row in self.rows
         ]
+
+
+def notes_text(notes: Sequence[str]) -> str:
+    return "\n".join(
+        textwrap.fill(_one_line(n), 110, subsequent_indent="  ", break_on_hyphens=False) for n in notes
+    )
 
 
 def markdown_text(text: str) -> str:

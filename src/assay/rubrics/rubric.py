@@ -51,6 +51,7 @@ class Rubric(Struct, frozen=True, forbid_unknown_fields=True):
         labels: Dicts of `value`, `name` and `definition`, lowest value first.
         varies: Items that differ in this field alone are judged together.
         optional: Fields that an item may lack. More can be added later, and stored labels still count.
+            A rubric with a `question` always has `history`, the messages before it.
         reviewed: A chat judge is also asked whether an expert should check its label.
         marks: Kinds of fault that a judge marks on the answer's sentences.
         unit: What a study has one item for. By default it follows from `fields`.
@@ -143,6 +144,10 @@ class Rubric(Struct, frozen=True, forbid_unknown_fields=True):
                 force_setattr(self, field.name, msgspec.convert(getattr(self, field.name), field.type))
             except msgspec.ValidationError as error:
                 raise AssayError(f"The rubric's `{field.name}` is wrong: {error}.") from error
+        if (
+            "question" in self.fields and "history" not in self.all_fields
+        ):  # a follow-up means nothing without it
+            force_setattr(self, "optional", (*self.optional, "history"))
         if fault := self._fault():
             raise AssayError(f"In a rubric, {fault}.")
 

@@ -9,7 +9,16 @@ from numpy.typing import NDArray
 
 from assay.data.snapshot import LabelSet, Snapshot
 from assay.records import Score
-from assay.scoring.stats.intervals import TIE, Floats, Scale, Spread, spread_of, spread_of_gaps
+from assay.scoring.stats.intervals import (
+    TIE,
+    Floats,
+    Groups,
+    Scale,
+    Spread,
+    spread_of,
+    spread_of_gaps,
+    sums_by,
+)
 from assay.scoring.stats.sampling import Ints
 from assay.wording import counted, some
 
@@ -21,7 +30,7 @@ MEAN = "all"
 class Differences(NamedTuple):
     """First run less second, for several pairs."""
 
-    gaps: Floats  # a row for each pair; 0 on a topic that either run has no score for
+    gaps: Floats  # a row for each pair, and a column for each topic or conversation; 0 where either run has no score
     spread: Spread
     least_p: Floats  # what there is besides the topics to keep a difference in doubt
 
@@ -40,6 +49,7 @@ class Grid:
     is_count: bool = False  # such as NumRet, which is summed over topics
     lower_is_better: bool = False
     scale: Scale = (0, 1)
+    conversations: Groups = None
 
     @classmethod
     def of_zeros(cls, measure: str, runs: list[str], topics: list[str]) -> "Grid":
@@ -77,13 +87,21 @@ class Grid:
 
     def spread(self) -> Spread:
         """Of each run's score."""
-        return spread_of(self.estimates, self.bounds)
+        return spread_of(self.estimates, self.bounds, self.conversations)
 
     def differences(self, pairs: Ints) -> Differences:
         """`pairs` has the rows of two runs on each line."""
         gaps = self.estimates[pairs[:, 0]] - self.estimates[pairs[:, 1]]
-        spread = spread_of_gaps(gaps, self.spread().mean[pairs], self.bounds)
-        return Differences(np.nan_to_num(gaps, copy=False), spread, np.zeros(len(pairs)))
+        spread = spread_of_gaps(gaps, self.spread().mean[pairs], self.bounds, self.conversations)
+        return Differences(self.to_flip(gaps), spread, np.zeros(len(pairs)))
+
+    def to_flip(self, gaps: Floats) -> Floats:
+        """A test flips the signs of all a conversation's turns together."""
+        return (
+            np.nan_to_num(gaps, copy=False)
+            if self.conversations is None
+            else sums_by(self.conversations, gaps)
+        )
 
     def tally(self, pairs: Ints) -> Counts:
         """For each pair, the first run's wins, ties and losses."""

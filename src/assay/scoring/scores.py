@@ -1,17 +1,24 @@
 """All runs held to one source of labels for each rubric."""
 
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
+import numpy as np
+
+from assay.data.parts import Part, Slice, slices_of
 from assay.data.snapshot import PEOPLE, LabelSet, Snapshot
 from assay.data.store.queues import samples
 from assay.errors import AssayError
+from assay.records import with_repeats
 from assay.scoring.cautions import cautions
 from assay.scoring.corrected import corrected_grid
+from assay.scoring.draws import numbered
 from assay.scoring.grid import Grid, Measure
 from assay.scoring.measures import default_measures, find_measure, no_verdict
 from assay.scoring.measures.linear import LinearMeasure
+from assay.scoring.stats.intervals import TIE
+from assay.text.figures import value_text
 from assay.wording import counted, some
 
 _BY_ANSWERABILITY = {
@@ -35,6 +42,8 @@ class Scoring:
     corrected: set[str]  # the rubrics whose labels are a model's, and are corrected by people's
     label_notes: dict[str, list[str]]  # by rubric, those of `notes` that are on whose labels count
     cautions: list[str]  # those on how far the nuggets can be trusted
+    slices: dict[Slice, dict[str, Grid]]  # the grids again, for each value of the facets that were asked for
+    questions: Mapping[str, str]  # by topic
 
     @property
     def has_verdict(self) -> bool:
@@ -49,6 +58,7 @@ def score_study(
     by: str | None = None,
     override: bool = False,
     corrected: bool = False,
+    facets: Sequence[str] = (),
 ) -> Scoring:
     snapshot.check_name(by, snapshot.rubrics)
     measures = [find_measure(name, snapshot) for name in names] or default_measures(snapshot, by, corrected)
@@ -63,20 +73,18 @@ def score_study(
         people = snapshot.label_set(model.rubric, PEOPLE).source
         name = model.source.name if model.source else "nobody"
         judges[rubric] = f"{name}, corrected by {people.name}" if people else f"{name}, not yet corrected"
-    grids = {
-        m.name: corrected_grid(to_correct[m.name], snapshot, label_sets[m.rubric or ""])
-        if m.name in to_correct
-        else m.grid(snapshot, label_sets[m.rubric] if m.rubric else None)
-        for m in measures
-    }
+    grids = _grids(snapshot, measures, label_sets, to_correct)
     if not any(grid.runs for grid in grids.values()):
         raise AssayError(
             "There is nothing to score yet. Add answers or rankings, then judge them or add labels."
         )
     if snapshot.answers and any(grid.runs is snapshot.answering_runs for grid in grids.values()):
-        grids.setdefault("Length", find_measure("Length", snapshot).grid(snapshot, None))
-    for grid in grids.values():
-        grid.leave_out(snapshot.unfinished if grid.runs is snapshot.answering_runs else ())
+        grids |= {} if "Length" in grids else _grids(snapshot, [find_measure("Length", snapshot)], {}, {})
+    slices = {}
+    for found in slices_of(snapshot, facets):
+        part = Part(snapshot, topics=found.topics)
+        of_part = {rubric: part.own(label_set) for rubric, label_set in label_sets.items()}
+        slices[found] = _grids(part, measures, of_part, to_correct)
     for measure in measures:
         if corrected and measure.rubric and measure.name not in to_correct:
             why = (
@@ -106,10 +114,67 @@ def score_study(
         + _without_text(snapshot, label_sets)
         + _invented(snapshot, label_sets)
         + _measure_notes(measures, grids)
+        + conversation_notes(grids[measures[0].name])
+        + _noise(grids[measures[0].name])
     )
+    questions = {id: topic.question for id, topic in snapshot.published.items()}
     return Scoring(
-        measures, grids, label_sets, notes, not names, judges, corrected_rubrics, label_notes, cautioned
+        measures,
+        grids,
+        label_sets,
+        notes,
+        not names,
+        judges,
+        corrected_rubrics,
+        label_notes,
+        cautioned,
+        slices,
+        questions,
     )
+
+
+def _grids(
+    snapshot: Snapshot,
+    measures: Sequence[Measure],
+    label_sets: Mapping[str, LabelSet],
+    to_correct: Mapping[str, LinearMeasure],
+) -> dict[str, Grid]:
+    grids = {
+        m.name: corrected_grid(to_correct[m.name], snapshot, label_sets[m.rubric or ""])
+        if m.name in to_correct
+        else m.grid(snapshot, label_sets[m.rubric] if m.rubric else None)
+        for m in measures
+    }
+    for grid in grids.values():
+        grid.leave_out(snapshot.unfinished if grid.runs is snapshot.answering_runs else ())
+        groups = numbered(snapshot.conversations.get(topic, topic) for topic in grid.topics)
+        grid.conversations = groups if groups.max(initial=-1) + 1 < len(groups) else None
+    return grids
+
+
+def conversation_notes(grid: Grid) -> list[str]:
+    if grid.conversations is None:
+        return []
+    count = counted(int(grid.conversations.max()) + 1, "conversation")
+    return [
+        f"The {len(grid.topics):,} topics are turns of {count}. Intervals and tests take each as a whole."
+    ]
+
+
+def _noise(grid: Grid) -> list[str]:
+    """How far a system differs from itself, where it was asked more than once."""
+    notes = []
+    for run in grid.runs:
+        rows = [grid.runs.index(name) for name in with_repeats(run, grid.runs)]
+        if len(rows := [row for row in rows if grid.has_score(row)]) > 1:
+            scores, values = grid.means()[0][rows], grid.values[rows]
+            varying = int((np.fmax.reduce(values) - np.fmin.reduce(values) > TIE).sum())
+            low, high = (value_text(grid.measure, score) for score in (scores.min(), scores.max()))
+            notes.append(
+                f"{run}'s own noise: asked {len(rows)} times, it has {grid.measure} from {low} to {high}, and "
+                f"differs from itself on {varying:,} of {counted(len(grid.topics), 'topic')}."
+            )
+    return notes
 
 
 def _correctable(

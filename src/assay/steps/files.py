@@ -5,12 +5,14 @@ from itertools import chain
 from pathlib import Path
 from typing import Any, Unpack
 
+from assay.data.formats.answers import Known
 from assay.data.formats.files import PathLike, files_in
 from assay.data.formats.items import item_fields, item_rows
 from assay.data.formats.memory import Input, split_input
 from assay.data.formats.submission import Checked, check_submission
+from assay.data.formats.tables import read_topics
 from assay.data.formats.tabular import Table
-from assay.data.formats.topics_and_passages import read_topic
+from assay.data.formats.topic_index import TopicIndex
 from assay.judges import GivenJudge, find_judge
 from assay.judges.chat import rubric_prompt
 from assay.judges.jobs.without_study import label_items
@@ -83,6 +85,7 @@ def prompt_of(name: str, folder: str | None) -> str:
 
 
 def check_files(paths: list[PathLike], year: int | None, topics: PathLike | None) -> dict[Path, Checked]:
-    rows = (row for file in files_in([topics] if topics else []) for row in Table(file).rows())
-    ids = dict.fromkeys(read_topic(row, {}).id for row in rows) if topics else None
+    tables = (list(Table(file).rows()) for file in files_in([topics] if topics else []))
+    read = (topic for rows in tables if rows for _, topic in read_topics(rows, Known(TopicIndex()), {}))
+    ids = dict.fromkeys(topic.id for topic in read) if topics else None
     return {file: check_submission(file, year, ids) for file in files_in(paths)}

@@ -1,9 +1,17 @@
 """Scores, intervals and p, written the same way in every table and message."""
 
+import math
 
-def decimals_of(measure: str) -> int:
-    """For the ends of an interval."""
-    return 0 if measure in ("Rating", "Rating_lc") else 2
+
+def decimals_of(measure: str, size: float | None = None) -> int:
+    """For the ends of an interval. A cost may be a small part of a cent, and so goes by its `size`."""
+    if measure in ("Cost", "Cost_p95") and size:
+        return min(max(1 - math.floor(math.log10(abs(size))), 2), 9)
+    return 0 if measure in ("Rating", "Rating_lc", "Tokens", "Tokens_p95") else 2
+
+
+def value_text(measure: str, value: float | None) -> str:
+    return number_text(value, max(decimals_of(measure, value) + 1, 1 if measure.startswith("Tokens") else 3))
 
 
 def interval_text(low: float | None, high: float | None, decimals: int = 2) -> str:

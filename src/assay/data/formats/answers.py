@@ -1,90 +1,65 @@
-"""Answers: the track's submissions, plain text with markers, and tables of question, answer and contexts."""
+"""Answers: the track's submissions, plain text with markers, and a table's row."""
 
 import re
 import unicodedata
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
 
-from assay.data.formats.row import (
-    ANSWER,
-    ANSWERABLE,
-    CONTEXTS,
-    KEY,
-    QUESTION,
-    RUN,
-    TOPIC_ID,
-    Row,
-    column_name,
-)
-from assay.data.formats.topics_and_passages import (
-    context_passage,
-    id_of_topic,
-    made_up_id,
-    read_answerable,
-    read_keys,
-)
+from assay.data.formats.row import ANSWER, CONTEXTS, KEY, QUESTION, RUN, TOPIC_ID, Row, unwrapped
+from assay.data.formats.topic_index import TopicIndex
+from assay.data.formats.topics_and_passages import context_passage, made_up_id
 from assay.errors import Place
 from assay.progress import log
 from assay.records import Answer, Implied, ItemId, Passage, Ranking, Sentence, Topic, is_blank
 from assay.rubrics import Rubric
 from assay.text.cited import Source, cited_sentences, uncited_sentences, without_source_list
 from assay.text.markers import file_cited_in, unreadable_marker_in
-from assay.wording import all_of, counted, some
+from assay.wording import counted
 
 _SOURCE_LINE = re.compile(r"^\[(\d{1,4})\]:?[ \t]+(\S.*)$", re.MULTILINE)
-_NUMBERED_CONTEXT = re.compile(r"(?:context|passage)_?(\d{1,4})")
+NUMBERED_CONTEXT = re.compile(r"(?:context|passage)_?(\d{1,4})")
 _FILE_KEYS = ("source", "file", "file_name", "filename", "file_path", "filepath", "title", "url")
-_USED = {
-    *TOPIC_ID,
-    *QUESTION,
-    *RUN,
-    *ANSWER,
-    *CONTEXTS,
-    *KEY,
-    *ANSWERABLE,
-    "text",
-    "references",
-    "metadata",
-    "",
-}
 
 
 class Known(NamedTuple):
     """What has been read so far, and gives meaning to a row that is not complete in itself."""
 
-    topic_ids: Mapping[str, str]  # by the digest of the question
-    ranking: Callable[[str, str], Ranking | None]  # by run and topic
-    task: Callable[[str], tuple[Rubric, ItemId, str] | None]  # a sheet's item, with its digest, by its id
+    topics: TopicIndex
+    ranking: Callable[[str, str], Ranking | None] = lambda run, topic: None
+    task: Callable[[str], tuple[Rubric, ItemId, str] | None] = lambda id: (
+        None
+    )  # a sheet's item, with its digest
     passage: Callable[[str], Passage | None] = lambda id: None
+    rubrics: Sequence[Rubric] = ()  # those with one item for each answer
 
 
-def read_answer(
-    row: Row, file_run: str, known: Known
-) -> Iterator[Topic | Implied | Passage | Ranking | Answer]:
+def read_answer(row: Row, file_run: str, known: Known) -> Iterator[Implied | Passage | Ranking | Answer]:
+    """The answer comes last."""
     metadata = row.values.get("metadata")
     who = Row(row.place, {**row.written, **metadata}) if isinstance(metadata, dict) else row
     row.require((*ANSWER, "text"))
     question = who.text(QUESTION).strip() if who.has(*TOPIC_ID) else who.needed_text(QUESTION)
-    topic = id_of_topic(who, question, known.topic_ids)
+    topic = who.id(TOPIC_ID) if who.has(*TOPIC_ID) else known.topics.id_of(Topic("", question))
     run = who.id(RUN) if who.has(*RUN) else file_run
+    if question:
+        yield Implied(Topic(topic, question))
     name, body = row.find((*ANSWER, "text"))
+    if isinstance(body, list) and not row.has("references") and all(isinstance(part, str) for part in body):
+        body = " ".join(body)
     references = [row.as_id("references", entry) for entry in row.list(["references"])]
+    sources: list[Source] = []
+    if contexts := [(context_passage(row, context), context) for context in _contexts(row)]:
+        sources = [source_of(passage, *_files_of(context)) for passage, context in contexts]
+        references = (references if isinstance(body, list) else []) or [source.id for source in sources]
+        yield from (passage for passage, _ in contexts)
+        yield Ranking(run, topic, tuple(dict.fromkeys(source.id for source in sources)))
     if isinstance(body, list):
-        if question:
-            yield Implied(Topic(topic, question))
         sentences = [_sentence(row, entry, references) for entry in body]
         row.as_text(name, " ".join(sentence.text for sentence in sentences))  # its length has a limit too
         references = references or list(dict.fromkeys(cited for s in sentences for cited in s.citations))
     else:
-        if question:
-            yield Topic(topic, question, read_keys(row, KEY), answerable=read_answerable(row))
-        text, sources = row.as_text(name, body), []
-        if contexts := [(context_passage(row, context), context) for context in _contexts(row)]:
-            sources = [source_of(passage, *_files_of(context)) for passage, context in contexts]
-            references = [source.id for source in sources]
-            yield from (passage for passage, _ in contexts)
-            yield Ranking(run, topic, tuple(dict.fromkeys(references)))
-        elif not row.has("references", *CONTEXTS):
+        text = row.as_text(name, body)
+        if not row.has("references", *CONTEXTS):
             text, references, listed = _cut_source_list(row, text)
             yield from listed
             if not references and (ranking := known.ranking(run, topic)):
@@ -95,37 +70,17 @@ def read_answer(
 
 
 def is_submission(row: Row) -> bool:
-    """In the track's formats an answer is a list of sentences. In a table it is one text."""
-    return isinstance(row.find((*ANSWER, "text"))[1], list)
+    """In the track's formats an answer is a list of sentences, and no row holds contexts or a key."""
+    body = row.find((*ANSWER, "text"))[1]
+    if not isinstance(body, list) or row.has(*CONTEXTS, *KEY):
+        return False
+    return row.has("references") or not body or not all(isinstance(part, str) for part in body)
 
 
 def source_of(passage: Passage, *files: str) -> Source:
     """A passage as a marker may name it. An id that we made up is none that the system knows."""
     own_id = "" if passage.id == made_up_id(passage.text) else passage.id
     return Source(passage.id, tuple(filter(None, (own_id, passage.title, passage.url, *files))), passage.text)
-
-
-def warn_of_unused_columns(row: Row) -> None:
-    """A table's contexts or keys under a name of their own would otherwise go unnoticed."""
-    names = {column_name(written): written for written in row.written}
-    unused = [names[name] for name in names if name not in _USED and not _NUMBERED_CONTEXT.fullmatch(name)]
-    if unused and not is_submission(row):
-        log.warning(
-            f"{row.place.file}: not used: {some(unused)}. "
-            "The columns that count are system, id, question, answer, contexts, ground_truth and answerable."
-        )
-    for meaning in (RUN, QUESTION, ANSWER, CONTEXTS, KEY):
-        rivals = [
-            name
-            for name, value in row.written.items()
-            if column_name(name) in meaning and value not in (None, "")
-        ]
-        if len(rivals) > 1:
-            used = next((name for name in rivals if row.written[name] == row.find(meaning)[1]), rivals[0])
-            log.warning(
-                f"{row.place.file}: {all_of([f'`{name}`' for name in rivals])} could each be the {meaning[0]}, "
-                f"and `{used}` is taken. If that is wrong, rename or remove it."
-            )
 
 
 def prose_rows(lines: Iterable[tuple[Place, str]], topics: Iterable[str]) -> Iterator[Row]:
@@ -219,16 +174,10 @@ def _sentence(row: Row, entry: Any, references: Sequence[str]) -> Sentence:
 
 
 def _contexts(row: Row) -> Sequence[Any]:
-    """From one column, or from `context 1`, `context 2` and so on."""
-    numbered = {
-        int(match[1]): value
-        for name, value in row.values.items()
-        if (match := _NUMBERED_CONTEXT.fullmatch(name))
-    }
-    contexts = list(row.list(CONTEXTS)) or [numbered[number] for number in sorted(numbered)]
+    contexts = list(row.list(CONTEXTS))
     while contexts and not contexts[-1]:
         contexts.pop()
-    return contexts
+    return list(map(unwrapped, contexts))
 
 
 def _files_of(context: Any) -> list[str]:

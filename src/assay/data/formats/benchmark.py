@@ -12,6 +12,7 @@ from typing import Any
 from assay.data.formats.cells import csv_text
 from assay.data.formats.files import PathLike, lines
 from assay.data.formats.memory import Input, split_input
+from assay.data.formats.messages import message_rows
 from assay.data.formats.published import errata_file
 from assay.data.formats.row import TOPIC_ID, Row
 from assay.data.formats.tabular import Table
@@ -63,7 +64,9 @@ def benchmark_table(topics: Sequence[Topic]) -> str:
             else {"key": "".join(t.references)}
         )
         | t.facets
-        | {"domain": t.domain, "origin": t.origin}
+        | {"domain": t.domain or t.facets.get("domain", ""), "origin": t.origin or t.facets.get("origin", "")}
+        | {"history": json.dumps(message_rows(t.history), ensure_ascii=False) if t.history else ""}
+        | {"conversation_id": t.conversation}
         | {"answerable": {None: "", True: "yes", False: "no"}[t.answerable]}
         | {"drafted_from": json.dumps(t.sources, ensure_ascii=False) if t.sources else ""}
         for t in topics

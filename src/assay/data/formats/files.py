@@ -23,8 +23,13 @@ PathLike = str | os.PathLike[str]
 LONGEST_LINE = 64_000_000  # characters; a request file with 1,000 passages on a line takes about 2 million
 LARGEST_FILE = 4_000_000_000  # bytes, unpacked; a corpus's shards are streamed, and have no limit
 LARGEST_RATIO, ALWAYS_UNPACKED = 100, 50_000_000  # real text packs to about a quarter
-_ENDINGS = re.compile(r"(\.(gz|jsonl|ndjson|json|csv|tsv|txt|md|xlsx|xls|ods|run|trec))+$", re.IGNORECASE)
+ALWAYS_READ = 200_000  # lines
+_ENDINGS = re.compile(
+    r"(\.(gz|jsonl|ndjson|json|csv|tsv|txt|md|xlsx|xls|ods|run|trec|parquet|arrow|feather|eval))+$",
+    re.IGNORECASE,
+)
 _NOT_DATA = re.compile(r"[.~]|(readme|license|licence|thumbs|desktop)(\.|$)|__MACOSX", re.IGNORECASE)
+_OF_A_DATASET = ("dataset_info.json", "state.json", "dataset_dict.json")  # as Hugging Face saves one
 
 
 def files_in(paths: Iterable[PathLike]) -> list[Path]:
@@ -42,13 +47,22 @@ def files_in(paths: Iterable[PathLike]) -> list[Path]:
 
 def _data_files(folder: Path) -> Iterator[Path]:
     for path in folder.rglob("*"):
-        if path.is_file() and not any(map(_NOT_DATA.match, path.relative_to(folder).parts)):
+        is_about_dataset = path.name in _OF_A_DATASET or (
+            path.name.startswith("cache-") and path.suffix == ".arrow"
+        )
+        if (
+            path.is_file()
+            and not is_about_dataset
+            and not any(map(_NOT_DATA.match, path.relative_to(folder).parts))
+        ):
             yield path
 
 
 def name_of(path: Path) -> str:
-    """The file's name without its endings: `gpt3.5.jsonl.gz` gives `gpt3.5`."""
-    return _ENDINGS.sub("", path.name) or path.name
+    """The file's name without its endings: `gpt3.5.jsonl.gz` gives `gpt3.5`. A dataset's shard has its folder's."""
+    if re.fullmatch(r"data-\d+-of-\d+\.arrow", path.name):
+        return path.resolve().parent.name
+    return re.sub(r"-\d{5}-of-\d{5}$", "", _ENDINGS.sub("", path.name)) or path.name
 
 
 @contextmanager
@@ -91,8 +105,13 @@ def check_unpacked_size(path: Path, size: int) -> None:
 def lines(path: Path) -> Iterator[str]:
     """The file's lines, each ending in a line feed but perhaps the last."""
     with unpacked(path) as file:
-        while file.read(1 << 20):  # far quicker than finding out line by line
+        count, most = 0, max(path.stat().st_size, ALWAYS_READ)  # only a packed file has more lines than bytes
+        while block := file.read(1 << 20):  # far quicker than finding out line by line
             check_unpacked_size(path, file.tell())
+            if (count := count + block.count(b"\n") + block.count(b"\r") - block.count(b"\r\n")) > most:
+                raise AssayError(
+                    f"{path}: this unpacks to more lines than it has bytes. If that is meant, unpack it first."
+                )
         file.seek(0)
         encoding = encoding_of(file.read(EVIDENCE), path)
         file.seek(0)

@@ -6,12 +6,16 @@ from pathlib import Path
 from typing import Literal, NamedTuple
 
 from assay.data.formats import topics_and_passages, trec, trec_rag
-from assay.data.formats.answers import Known, is_submission, prose_rows, read_answer, warn_of_unused_columns
+from assay.data.formats.answers import Known, is_submission, prose_rows, read_answer
 from assay.data.formats.benchmark import line_files, line_rows
+from assay.data.formats.columns import OF_ANSWERS, OF_OTHERS, OF_TOPICS, Named, renamed
 from assay.data.formats.documents import document_passages, is_marked_up
 from assay.data.formats.files import name_of
-from assay.data.formats.row import Row
+from assay.data.formats.label_tables import read_answer_labels, rubrics_in
+from assay.data.formats.layouts import harness_samples, is_harness_sample
+from assay.data.formats.row import PASSAGE_ID, RUN, Row, column_name
 from assay.data.formats.sheets import read_label
+from assay.data.formats.tables import read_answers, read_topics
 from assay.data.formats.tabular import Table
 from assay.errors import AssayError, Place
 from assay.records import Answer, Implied, ImportedLabel, NuggetList, Passage, Ranking, Topic
@@ -20,6 +24,7 @@ from assay.wording import some
 Kind = Literal["topics", "passages", "rankings", "answers", "nuggets", "labels"]
 Record = Topic | Implied | Passage | Ranking | Answer | NuggetList | ImportedLabel
 
+_BY_TOPIC = {meaning: OF_ANSWERS[meaning] for meaning in ("id", "system", "question", "answer")}
 _QREL_GRADE = ("score", "relevance", "grade", "label")
 
 
@@ -30,18 +35,29 @@ class Entry(NamedTuple):
     is_tabled: bool = False  # it is from a table of answers, as against one of the track's formats
 
 
-def read_input(path: Path, kind: Kind, known: Known, name: str, run: str | None) -> Iterator[Entry]:
-    """`name` is the file's path within the folder that the user gave. `run` is for rows that name none."""
+class Reading(NamedTuple):
+    """What all of one import's files are read with."""
+
+    known: Known
+    named: Named
+    run: str | None = None  # for rows that name none
+
+
+def read_input(path: Path, kind: Kind, name: str, reading: Reading) -> Iterator[Entry]:
+    """`name` is the file's path within the folder that the user gave."""
     if kind == "passages" and _is_document(path):
         yield from (Entry(Place(str(path)), passage) for passage in document_passages(path, name))
         return
     if kind == "topics" and (files := line_files(path)):
         yield from (
-            Entry(row.place, topics_and_passages.read_topic(row, {}), True) for row in line_rows(*files)
+            entry._replace(in_passing=True) for entry in read_rows(line_rows(*files), kind, "", reading)
         )
         return
     is_empty = True
-    for entry in _records(Table(path), kind, known, run or name_of(path)):
+    named = (
+        column_name(part) for path in reading.named.paths.values() for part in (path, path.partition(".")[0])
+    )
+    for entry in _records(Table(path, filter(None, named)), kind, reading.run or name_of(path), reading):
         is_empty = False
         yield entry
     if is_empty:
@@ -57,50 +73,75 @@ def _is_document(path: Path) -> bool:
     )
 
 
-def _records(table: Table, kind: Kind, known: Known, run: str) -> Iterator[Entry]:
+def _records(table: Table, kind: Kind, run: str, reading: Reading) -> Iterator[Entry]:
     if table.has_names or kind in ("topics", "passages", "nuggets"):
-        return read_rows(table.rows(), kind, known, run)
+        return read_rows(table.rows(), kind, run, reading)
     if kind == "rankings":
         return starmap(Entry, trec.read_run(table.lines()))
     if kind == "labels":
         return starmap(Entry, trec.read_qrels(table.lines()))
     if table.has_tabs:
-        return read_rows(table.rows(), kind, known, run)
-    entries = read_rows(prose_rows(table.lines(), known.topic_ids.values()), kind, known, run)
+        return read_rows(table.rows(), kind, run, reading)
+    entries = read_rows(prose_rows(table.lines(), reading.known.topics.topics), kind, run, reading)
     return (entry._replace(is_tabled=False) for entry in entries)
 
 
-def read_rows(rows: Iterator[Row], kind: Kind, known: Known, run: str) -> Iterator[Entry]:
+def read_rows(rows: Iterator[Row], kind: Kind, run: str, reading: Reading) -> Iterator[Entry]:
     """Rankings and nugget lists may have a row for each of their entries. The first row tells."""
     if (first := next(rows, None)) is None:
         return
     rows = chain([first], rows)
+    if kind == "answers":
+        yield from _answers(rows, run, reading)
+        return
+    if kind == "topics" and not first.has("candidates"):
+        listed = list(rows)
+        yield from starmap(Entry, read_topics(listed, reading.known, reading.named.among(listed, OF_TOPICS)))
+        return
+    meanings = OF_OTHERS | ({"id": PASSAGE_ID} if kind == "passages" else _BY_TOPIC)
+    if named := reading.named.among([first], meanings):
+        first = next(rows := renamed(rows, named, meanings))
+        rows = chain([first], rows)
     if kind == "rankings" and first.has(*trec.PASSAGE) and first.has("score", "rank"):
         yield from starmap(Entry, trec.read_ranked_rows(rows, run))
     elif kind == "nuggets" and first.has("importance"):
         yield from starmap(Entry, trec_rag.read_nugget_rows(rows))
     else:
-        if kind == "answers":
-            warn_of_unused_columns(first)
         for row in rows:
-            in_passing, is_tabled = (
-                kind == "answers" or row.has("candidates"),
-                kind == "answers" and not is_submission(row),
-            )
-            for record in _read_row(row, kind, run, known):
-                yield Entry(row.place, record, in_passing, is_tabled)
+            for record in _read_row(row, kind, run, reading.known):
+                yield Entry(row.place, record, row.has("candidates"))
+
+
+def _answers(rows: Iterator[Row], run: str, reading: Reading) -> Iterator[Entry]:
+    """A submission's rows each stand alone. A table's are read together."""
+    table, usual = list[Row](), dict[str, str]()
+    for row in rows:
+        if is_submission(row) and not reading.named.paths:
+            yield from (Entry(row.place, record, True) for record in read_answer(row, run, reading.known))
+        else:
+            table.append(row)
+    if not table:
+        return
+    if is_harness_sample(table[0]):
+        table, usual = harness_samples(table)
+    named = usual | reading.named.among(table, OF_ANSWERS)
+    for place, record in read_answers(table, run, reading.known, named):
+        yield Entry(place, record, in_passing=True, is_tabled=True)
+
+
+def _names_passage(row: Row) -> bool:
+    """A bare `id` is a passage's only beside a topic's."""
+    return row.has(*set(trec.PASSAGE) - {"id"}) or (
+        row.has("id") and row.has(*trec.TOPIC) and not row.has(*RUN)
+    )
 
 
 def _read_row(row: Row, kind: Kind, run: str, known: Known) -> Iterator[Record]:
     is_about_judging = kind in ("nuggets", "labels")
     if row.has("candidates") and kind in ("topics", "passages", "rankings"):
         yield from topics_and_passages.read_request(row, run)
-    elif kind == "topics":
-        yield topics_and_passages.read_topic(row, known.topic_ids)
     elif kind == "passages":
         yield topics_and_passages.read_passage(row)
-    elif kind == "answers":
-        yield from read_answer(row, run, known)
     elif kind == "labels" and row.has("item"):
         if not (task := known.task(row.id(["item"]))):
             raise row.error(
@@ -115,6 +156,8 @@ def _read_row(row: Row, kind: Kind, run: str, known: Known) -> Iterator[Record]:
             yield from trec_rag.read_assignments(row, run)
     elif kind == "labels" and row.has("sentences"):
         yield from trec_rag.read_support(row, run)
+    elif kind == "labels" and not _names_passage(row) and rubrics_in(row, known):
+        yield from read_answer_labels(row, run, known)
     elif kind == "labels" and row.has(*trec.PASSAGE) and row.has(*_QREL_GRADE):
         yield trec.qrel(row.place, row.id(trec.TOPIC), row.id(trec.PASSAGE), row.text(_QREL_GRADE))
     else:

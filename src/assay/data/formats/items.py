@@ -2,12 +2,17 @@
 
 from pathlib import Path
 
-from assay.data.formats.row import CONTEXTS, KEY, Row, column_name
+from assay.data.formats.messages import read_messages
+from assay.data.formats.row import CONTEXTS, HISTORY, KEY, Row, column_name
 from assay.data.formats.tabular import Table
 from assay.records import Fields
 from assay.rubrics import Rubric
 
-_LISTS = {"references": KEY, "passages": CONTEXTS}  # each with its names in a table of answers
+_LISTS = {
+    "references": KEY,
+    "passages": CONTEXTS,
+    "history": HISTORY,
+}  # each with its names in a table of answers
 _TEXTS = {
     "question", "answer", "sentence", "passage", "nugget", "first", "second", "statement", "other",
     "domain", "criterion", "title", "in_context",
@@ -30,7 +35,9 @@ def item_fields(row: Row, rubric: Rubric) -> Fields:
         if name in rubric.optional and not row.find(names)[1]:
             continue
         row.require(names)
-        if name == "open":
+        if name == "history" and name in rubric.optional:
+            fields[name] = list(map(str, read_messages(row, name, row.find(names)[1])))
+        elif name == "open":
             fields |= {name: True} if row.text(names).lower() in ("true", "yes", "1") else {}
         elif name in _LISTS or (isinstance(row.find(names)[1], list) and name not in _TEXTS):
             fields[name] = [row.as_text(name, entry) for entry in row.list(names)] or None
@@ -39,4 +46,4 @@ def item_fields(row: Row, rubric: Rubric) -> Fields:
         else:
             text = row.text(names)
             fields[name] = None if name == "passage" and not text.strip() else text
-    return fields
+    return {name: text for name, text in fields.items() if text or name not in rubric.optional}

@@ -26,7 +26,11 @@ class Rows(NamedTuple):
             place = Place(self.name, number, is_row=True)
             if not isinstance(row, Mapping):
                 raise place.error(f"expected a dict, but found {row!r:.40}. Give each row as a dict.")
-            yield Row(place, {str(name): _plain(value) for name, value in row.items()})
+            yield Row(place, plain_row(row))
+
+
+def plain_row(row: Mapping[Any, Any]) -> dict[str, Any]:
+    return {str(name): _plain(value) for name, value in row.items()}
 
 
 class Inputs(NamedTuple):
@@ -94,4 +98,6 @@ def _plain(value: Any) -> Any:
         return None
     if isinstance(value, date | time | Decimal | UUID | PurePath):
         return str(value)
+    if hasattr(value, "model_dump"):  # such as LangChain's documents and messages
+        return _plain(value.model_dump())
     return _plain(value.tolist()) if hasattr(value, "tolist") else value

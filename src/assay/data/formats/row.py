@@ -1,13 +1,12 @@
 """One row of a file, whose values are asked for by meaning and checked as they are taken."""
 
-import ast
-import json
 import math
 import re
 from collections.abc import Mapping, Sequence
 from functools import lru_cache
 from typing import Any
 
+from assay.data.formats.printed import value_in
 from assay.errors import AssayError, Place
 
 Names = Sequence[str]
@@ -15,30 +14,31 @@ Names = Sequence[str]
 LONGEST_TEXT = 200_000  # characters in a question, an answer or a passage; the track allows about 7,000
 
 # What tools and people call each column, the likeliest first.
-TOPIC_ID = ("topic_id", "qid", "narrative_id", "query_id", "question_id", "id")
+TOPIC_ID = ("topic_id", "qid", "narrative_id", "query_id", "question_id", "example_id", "id")
 QUESTION = ("question", "query", "user_input", "narrative", "topic", "prompt", "input")
 RUN = ("run_id", "run", "system", "model", "run_name", "system_name", "model_name")
 ANSWER = (
     "answer", "responses", "response", "answer_text", "actual_output", "output", "prediction",
-    "generated_answer", "model_answer",
+    "generated_answer", "model_answer", "model_output", "model_response", "predicted_answer", "completion",
+    "generation", "result",
 )  # fmt: skip
 CONTEXTS = (
     "contexts", "retrieved_contexts", "retrieval_context", "context", "passages",
-    "retrieved_context", "retrieved_passages",
+    "retrieved_context", "retrieved_passages", "source_documents", "retrieved_documents", "retrieved_docs",
 )  # fmt: skip
 KEY = (
     "ground_truth", "ground_truths", "reference", "reference_answer", "expected_output", "key",
-    "correct_answer", "gold_answer", "expected_answer",
+    "correct_answer", "gold_answer", "expected_answer", "expected_response", "reference_answers", "gold_answers",
+    "golden_answer", "golden_answers",
 )  # fmt: skip
 ANSWERABLE = ("answerable", "is_answerable", "answerability")
+HISTORY = ("history", "chat_history", "conversation_history", "previous_messages")
+MESSAGES = ("messages", "conversations", "turns")
 PASSAGE_ID = ("pid", "passage_id", "docid", "doc_id", "id")  # in MS MARCO v2, docid is the parent document
-PASSAGE = ("passage", "segment", "text", "contents", "content", "body")
+PASSAGE = ("passage", "segment", "text", "contents", "content", "body", "page_content")
 KNOWN_NAMES = frozenset(
     (*TOPIC_ID, *QUESTION, *RUN, *ANSWER, *CONTEXTS, *KEY, *PASSAGE_ID, *PASSAGE, "title", "references")
-) | {"nugget", "importance", "item", "rubric", "label"}
-
-_QUOTED = r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*\""""
-_PRINTED_LIST = re.compile(rf"\[\s*(?:(?:{_QUOTED})[\s,]*)+\]", re.DOTALL)
+) | {"nugget", "importance", "item", "rubric", "label", "messages", "inputs", "inputs_question"}
 
 
 @lru_cache(maxsize=4096)
@@ -128,17 +128,14 @@ class Row:
 
 
 def _list_in_cell(cell: str) -> Sequence[Any]:
-    text = cell.strip()
-    if text.startswith("[") and text.endswith("]"):
-        try:
-            return list(json.loads(text))
-        except (ValueError, RecursionError):
-            pass
-        try:
-            if _PRINTED_LIST.fullmatch(text):
-                # NumPy prints no commas, so Python itself would join the strings into one.
-                return [ast.literal_eval(entry) for entry in re.findall(_QUOTED, text, re.DOTALL)]
-            return list(ast.literal_eval(text))
-        except (ValueError, TypeError, SyntaxError, RecursionError, MemoryError):
-            pass
-    return [part.strip() for part in re.split(r"\n\s*\n", text) if part.strip()]
+    if isinstance(listed := value_in(cell), list):
+        return listed
+    return [part.strip() for part in re.split(r"\n\s*\n", cell) if part.strip()]
+
+
+def unwrapped(value: Any) -> Any:
+    """An object as LangChain serialises it, without the envelope."""
+    if isinstance(value, dict) and isinstance(inner := value.get("kwargs", value.get("data")), dict):
+        kind = value["id"][-1] if isinstance(value.get("id"), list) and value["id"] else value.get("type")
+        return {"type": kind} | inner
+    return value

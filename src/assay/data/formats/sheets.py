@@ -10,6 +10,7 @@ from unicodedata import normalize
 from assay.data.formats.cells import csv_text
 from assay.data.formats.row import Row
 from assay.data.formats.tabular import json_line
+from assay.data.formats.workbooks import GUIDE_SHEET
 from assay.errors import AssayError
 from assay.records import SET_ASIDE, SKIPPED, Failure, Fields, Label
 from assay.rubrics import Rubric
@@ -61,10 +62,10 @@ def _spreadsheet(
     return csv_text(table).encode("utf-8-sig")
 
 
-def read_label(row: Row, rubric: Rubric) -> Label | Failure | None:
+def read_label(row: Row, rubric: Rubric, column: str = "label") -> Label | Failure | None:
     """A label's number, its name, or both; `skip`; or None for a row that is not filled in yet."""
-    row.require(["label"])
-    written = " ".join(normalize("NFKC", row.text(["label"])).lower().split())
+    row.require([column])
+    written = " ".join(normalize("NFKC", row.text([column])).lower().split())
     if not written:
         return None
     if written in ("skip", "skipped", str(SET_ASIDE)):
@@ -77,7 +78,7 @@ def read_label(row: Row, rubric: Rubric) -> Label | Failure | None:
     if len(rubric.labels) == 2 and written in ("false", "true"):
         return Label(rubric.values[written == "true"], reason=note)
     raise row.error(
-        f"`label` is {written!r:.40}. Write one of {', '.join(_choices(rubric))}; or leave it empty."
+        f"`{column}` is {written!r:.40}. Write one of {', '.join(_choices(rubric))}; or leave it empty."
     )
 
 
@@ -110,7 +111,7 @@ def _workbook(table: list[list[str]], choices: Mapping[str, str], notes: Mapping
     book = Workbook()
     book.active.title = "Items"
     wrapped, bold = Alignment(wrap_text=True, vertical="top"), Font(bold=True)
-    for page, rows in ((book.active, table), (book.create_sheet("Definitions"), guide)):
+    for page, rows in ((book.active, table), (book.create_sheet(GUIDE_SHEET), guide)):
         for number, row in enumerate(rows, 1):
             for column, text in enumerate(row, 1):
                 cell = page.cell(number, column, ILLEGAL_CHARACTERS_RE.sub(" ", text) or None)
@@ -119,7 +120,7 @@ def _workbook(table: list[list[str]], choices: Mapping[str, str], notes: Mapping
             cell.font = bold
             page.column_dimensions[cell.column_letter].width = min(max(max(map(len, texts)) // 3, 19), 90)
         page.freeze_panes = "A2"
-    allowed = DataValidation("list", f"Definitions!$A$2:$A${len(choices) + 1}", allow_blank=True)
+    allowed = DataValidation("list", f"{GUIDE_SHEET}!$A$2:$A${len(choices) + 1}", allow_blank=True)
     letter = book.active.cell(1, len(table[0])).column_letter
     allowed.add(f"{letter}2:{letter}{max(len(table), 2)}")
     book.active.add_data_validation(allowed)

@@ -1,23 +1,23 @@
-"""From files to rows: JSON Lines, JSON, delimited text and spreadsheets, told apart by content."""
+"""From files to rows: JSON Lines, JSON, delimited text, spreadsheets and Parquet, told apart by content."""
 
 import csv
 import json
 import re
-import zlib
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain, islice
 from pathlib import Path
-from typing import IO, Any
-from zipfile import BadZipFile, ZipFile, is_zipfile
+from typing import Any
 
+from assay.data.formats.arrow import arrow_rows, is_arrow
 from assay.data.formats.cells import unguarded
-from assay.data.formats.files import LONGEST_LINE, check_unpacked_size, lines, unpacked
+from assay.data.formats.files import LONGEST_LINE, lines, unpacked
+from assay.data.formats.inspect_logs import is_packed_log, packed_log
+from assay.data.formats.layouts import rows_in
 from assay.data.formats.row import KNOWN_NAMES, PASSAGE_ID, TOPIC_ID, Row, column_name
+from assay.data.formats.workbooks import GUIDE_SHEET, SHEET, Cells, read_sheets
 from assay.errors import AssayError, Place
-
-Cells = tuple[int, Sequence[str]]  # a line number, and the cells of the row that starts there
-
-MOST_CELLS = 10_000_000
+from assay.progress import log
+from assay.wording import some
 
 _SEPARATORS = "\t,;|"
 _LINES_ABOVE_HEADER = 12
@@ -31,8 +31,10 @@ class Table:
         self.path = path
         self._known = KNOWN_NAMES.union(also_known)
         with unpacked(path) as file:
-            self._is_workbook = file.read(4) in (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
-        self._lines = iter(()) if self._is_workbook else _unwrapped(lines(path))
+            start = file.read(8)
+        self._is_arrow = is_arrow(start)
+        self._is_binary = self._is_arrow or start.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0"))
+        self._lines = iter(()) if self._is_binary else _unwrapped(lines(path))
         self._head: list[str] = []
         for line in self._lines:
             self._head.append(line)
@@ -40,11 +42,13 @@ class Table:
                 break
         self._head += islice(self._lines, _LINES_ABOVE_HEADER)
         first = next(filter(str.strip, self._head), "")
-        if not (first or self._is_workbook):
+        if not (first or self._is_binary):
             raise AssayError(f"{path}: the file is empty. Leave it out, or name another.")
-        self._is_json = bool(_JSON_START.match(first))
+        self._is_json = bool(_JSON_START.match(first)) or (
+            first.startswith("[[") and ".json" in path.suffixes
+        )
         self._separator = None if self._is_json else self._find_separator()
-        self.has_names = self._is_workbook or self._is_json or self._separator is not None
+        self.has_names = self._is_binary or self._is_json or self._separator is not None
         self.has_tabs = "\t" in first
 
     def lines(self) -> Iterator[tuple[Place, str]]:
@@ -55,14 +59,27 @@ class Table:
     def rows(self) -> Iterator[Row]:
         """The rows of a file with named values, or else of one with an id and a text on each line."""
         if self._is_json:
-            return self._json_rows()
-        if self._is_workbook:
-            return self._workbook_rows()
+            return self._unpacked(self._json_rows())
+        if self._is_arrow:
+            return arrow_rows(self.path)
+        if self._is_binary:
+            return (
+                self._unpacked(packed_log(self.path)) if is_packed_log(self.path) else self._workbook_rows()
+            )
         rows = self._named_rows(self._delimited(self._separator)) if self._separator else self._pairs()
         return _with_plain_ids(list(rows))
 
+    def _unpacked(self, rows: Iterator[Row]) -> Iterator[Row]:
+        """A file of one object may hold a whole table in it."""
+        first = list(islice(rows, 2))
+        yield from rows_in(first[0], self._known) if len(first) == 1 else chain(first, rows)
+
     def _json_rows(self) -> Iterator[Row]:
         first, second, *_ = (*(line.strip() for line in self._head if line.strip()), "")
+        if re.match(r"\[\s*\[", first + second):
+            raise AssayError(
+                f"{self.path}: these rows have no column names. Save them with orient='records'."
+            )
         if first.startswith("[") or not (first.endswith("}") or second.startswith("{")):
             yield from _json_document(str(self.path), "".join(chain(self._head, self._lines)))
         else:
@@ -106,21 +123,33 @@ class Table:
             ) from error
 
     def _workbook_rows(self) -> Iterator[Row]:
-        from python_calamine import CalamineError, CalamineWorkbook
-
-        try:
-            with unpacked(self.path) as file:
-                _check_workbook(self.path, file)
-                book = CalamineWorkbook.from_filelike(file)
-            sheets = [book.get_sheet_by_name(name).to_python(False) for name in book.sheet_names]
-        except (CalamineError, BadZipFile, zlib.error) as error:
-            raise AssayError(f"{self.path}: this is no readable workbook. Save it as XLSX or CSV.") from error
-        for sheet in sheets:
-            cells = [(number, list(map(_cell_text, row))) for number, row in enumerate(sheet, 1)]
-            if any(self._header_weight(row) for _, row in cells[:_LINES_ABOVE_HEADER]):
-                yield from self._named_rows(iter(cells))
-                return
-        raise AssayError(f"{self.path}: no sheet has a header. Name the columns, such as id and question.")
+        """Of the first sheet with a header, and of each other that has the same."""
+        sheets, hidden = read_sheets(self.path)
+        headers = {
+            name: set(map(column_name, header)) - {""}
+            for name, cells in sheets.items()
+            if (
+                header := next(
+                    (row for _, row in cells[:_LINES_ABOVE_HEADER] if self._header_weight(row)), None
+                )
+            )
+        }
+        if not headers:
+            raise AssayError(
+                f"{self.path}: no {'visible ' if hidden else ''}sheet has a header. "
+                "Name the columns, such as id and question."
+            )
+        read = [name for name, header in headers.items() if header == next(iter(headers.values()))]
+        unread = [name for name, cells in sheets.items() if cells and name not in (*read, GUIDE_SHEET)]
+        if unread := unread + [f"{name} (hidden)" for name in hidden]:
+            log.warning(
+                f"{self.path}: read {some(read)}, but not {some(unread)}. "
+                "To add a hidden sheet, or one with other columns, save it as a file of its own."
+            )
+        for name in read:
+            for row in self._named_rows(iter(sheets[name])):
+                place = row.place._replace(sheet=name)
+                yield row if len(read) == 1 else Row(place, {**row.written, SHEET: name})
 
     def _named_rows(self, table: Iterator[Cells]) -> Iterator[Row]:
         number, header = next(((n, cells) for n, cells in table if self._header_weight(cells)), (1, []))
@@ -152,24 +181,6 @@ class Table:
                     "expected an id, a tab and the text. Mend the line, or name the columns in a header."
                 )
             yield Row(place, {"id": _unquoted(name), "text": _unquoted(text.rstrip("\t"))})
-
-
-def _check_workbook(path: Path, file: IO[bytes]) -> None:
-    """The reader holds a sheet as one full grid, so a single far-off cell would take all memory."""
-    if is_zipfile(file):
-        with ZipFile(file) as book:
-            check_unpacked_size(path, sum(part.file_size for part in book.infolist()))
-            for name in (name for name in book.namelist() if name.startswith("xl/worksheets/")):
-                cells = re.findall(rb'<(?:\w+:)?c [^<>]*?r="([A-Z]+)(\d{1,9})"[^<>]*(?<!/)>', book.read(name))
-                letters = max(
-                    (column for column, _ in cells), key=lambda column: (len(column), column), default=b""
-                )
-                width = sum((letter - 64) * 26**at for at, letter in enumerate(letters[::-1]))
-                if width * max((int(row) for _, row in cells), default=0) > MOST_CELLS:
-                    raise AssayError(
-                        f"{path}: a sheet spans over {MOST_CELLS:,} cells. Delete stray ones, or save it as CSV."
-                    )
-    file.seek(0)
 
 
 def json_row(place: Place, line: str) -> Row:
@@ -250,8 +261,3 @@ def _quote_stray_cells(line: str) -> str:
         return '"' + cell[0].replace('"', '""') + '"'
 
     return re.sub(r'(?:^|(?<=\t))"[^"\t\n]+"[^"\t\n][^\t\n]*', quoted, line)
-
-
-def _cell_text(cell: object) -> str:
-    # A workbook holds every number as a float, ids included.
-    return str(int(cell)) if isinstance(cell, float) and cell.is_integer() and abs(cell) < 1e15 else str(cell)

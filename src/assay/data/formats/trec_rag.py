@@ -106,7 +106,7 @@ def assignment_row(
     return who | {"answer_text": answer.text, "nuggets": [entry(nugget) for nugget in nuggets]}
 
 
-def support_row(answer: Answer, labels: Mapping[ItemId, int]) -> dict[str, Any]:
+def support_row(answer: Answer, question: str, labels: Mapping[ItemId, int]) -> dict[str, Any]:
     def entry(position: int, number: int, passage: str) -> dict[str, Any]:
         label = labels.get(ItemId(answer.topic, answer.run, str(position), passage))
         judged = {"support": str(SET_ASIDE), _GAP: True} if label is None else {"support": str(label)}
@@ -120,7 +120,7 @@ def support_row(answer: Answer, labels: Mapping[ItemId, int]) -> dict[str, Any]:
         }
         for position, sentence in enumerate(answer.sentences)
     ]
-    return {"topic_id": answer.topic, "run_id": answer.run, "sentences": sentences}
+    return {"topic_id": answer.topic, "question": question, "run_id": answer.run, "sentences": sentences}
 
 
 def _nugget_entry(nugget: Nugget) -> dict[str, Any]:

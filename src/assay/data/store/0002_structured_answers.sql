@@ -1,3 +1,61 @@
--- No table changes. A sentence's record may now hold the line breaks before it, how it reads in its context,
--- whether it is a heading, and citations that point nowhere. A topic's may say that it cannot be answered, and a
--- nugget list may come from a key. Format 1's readers would score these wrongly.
+-- Records hold more than format 1's readers could score rightly. A sentence's has the line breaks before it, how it
+-- reads in its context, whether it is a heading, and citations that point nowhere. A topic's has its history, and may
+-- say that it cannot be answered. An answer's has its latency and cost. A nugget list may come from a key.
+
+-- What can be taken back: an import, a removal, a new name, or a run that assay made.
+CREATE TABLE changes (
+    id INTEGER PRIMARY KEY,
+    token TEXT NOT NULL UNIQUE,
+    record TEXT NOT NULL,
+    is_undone INTEGER NOT NULL DEFAULT 0,
+    turn INTEGER NOT NULL,  -- the highest was made, undone or redone last
+    created TEXT NOT NULL DEFAULT (strftime('%Y-%m-%dT%H:%M:%SZ'))
+);
+
+-- Each row that a change touched, as it was before; or, once the change is undone, as it was after.
+CREATE TABLE changed_rows (
+    change INTEGER NOT NULL REFERENCES changes,
+    shelf TEXT NOT NULL,
+    ids TEXT NOT NULL,
+    record TEXT,  -- null where there was no row
+    position INTEGER,
+    PRIMARY KEY (change, shelf, ids)
+) WITHOUT ROWID;
+
+-- A list whose import was taken back. As with such labels, it stays on record.
+CREATE TABLE withdrawn_lists (
+    topic TEXT NOT NULL,
+    version INTEGER NOT NULL,
+    PRIMARY KEY (topic, version)
+);
+
+-- Labels and draws follow their run to its new name. Nothing else of them can change.
+DROP TRIGGER labels_never_change;
+CREATE TRIGGER labels_never_change BEFORE UPDATE OF
+    id, source, topic, passage, digest, label, probabilities, evidence, reason, review, marks, post_edited, is_ruling,
+    seconds, call, created
+ON labels BEGIN SELECT raise(ABORT, 'labels are append-only'); END;
+DROP TRIGGER frames_never_change;
+CREATE TRIGGER frames_never_change BEFORE UPDATE OF queue, topic, passage, digest, chance, probabilities ON frames
+BEGIN SELECT raise(ABORT, 'a draw is frozen'); END;
+
+-- Pairs outlast their topic, as labels do, so that both count again if it is brought back.
+ALTER TABLE pairs RENAME TO old_pairs;
+CREATE TABLE pairs (
+    topic TEXT NOT NULL,
+    first TEXT NOT NULL,
+    second TEXT NOT NULL,
+    PRIMARY KEY (topic, first, second)
+);
+INSERT INTO pairs SELECT * FROM old_pairs ORDER BY rowid;
+DROP TABLE old_pairs;
+
+ALTER TABLE suspects RENAME TO old_suspects;
+CREATE TABLE suspects (
+    topic TEXT NOT NULL,
+    part TEXT NOT NULL,
+    claims TEXT NOT NULL,
+    PRIMARY KEY (topic, part)
+);
+INSERT INTO suspects SELECT * FROM old_suspects ORDER BY rowid;
+DROP TABLE old_suspects;

@@ -2,9 +2,10 @@
 
 import sqlite3
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from importlib.resources import files
 from pathlib import Path
+from stat import S_IWUSR
 from typing import Any
 
 from assay.errors import AssayError
@@ -16,7 +17,7 @@ _REMEDIES = {
     "SQLITE_BUSY": "another program has held it for a long time. Let that finish, and try again",
     "SQLITE_FULL": "the disk is full. Free some space, and run the command again",
     "SQLITE_IOERR": "the disk gave an error, or is full. Check it, and run the command again",
-    "SQLITE_READONLY": "it or its folder is read-only. Copy it to a folder that you can write to",
+    "SQLITE_READONLY": "it, its folder or its -wal file is read-only. Copy it to a folder that you can write to",
     "SQLITE_CANTOPEN": "it cannot be opened. Check that it is a file, in a folder that you can write to",
     "SQLITE_NOTADB": "this is not a study. Name the study first, and inputs after their options",
     "SQLITE_CORRUPT": "the file is damaged. Restore it from a copy",
@@ -34,6 +35,8 @@ class Database:
     def __init__(self, path: Path | None, *, shared: bool = False) -> None:
         """With no path it is an empty study in memory. Threads that take turns may use a `shared` one."""
         self.path = path
+        if path:
+            _free_side_files(path)
         with self._explained():
             self._connection = sqlite3.connect(
                 path or ":memory:",
@@ -123,6 +126,14 @@ class Database:
             if name not in _REMEDIES:
                 raise
             raise AssayError(f"{self.path}: {_REMEDIES[name]}.") from error
+
+
+def _free_side_files(path: Path) -> None:
+    """SQLite leaves these beside a study that was read-only, and as read-only, which would keep it so for good."""
+    for side in (Path(f"{path.resolve()}-{ending}") for ending in ("wal", "shm")):
+        with suppress(OSError):  # there is none, or it is another user's
+            if path.stat().st_mode & S_IWUSR and not side.stat().st_mode & S_IWUSR:
+                side.chmod(path.stat().st_mode)
 
 
 def _statements(script: str) -> Iterator[str]:

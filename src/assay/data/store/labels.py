@@ -18,6 +18,7 @@ _ITEM = "topic, run, part, passage, digest"
 _LABEL = "label, probabilities, evidence, reason, review, marks, post_edited, is_ruling"
 _IN_FULL = f"SELECT {_ITEM}, name, {_LABEL} FROM labels JOIN sources ON sources.id = source WHERE"
 _STANDS = "labels.id NOT IN (SELECT label FROM withdrawals)"
+_IN_USE = "used > 0"  # it is negative for a source whose labels have all been taken back
 _MARKS = msgspec.json.Decoder(tuple[tuple[str, str], ...])
 _PROBABILITIES = msgspec.json.Decoder(tuple[float, ...])
 
@@ -26,17 +27,18 @@ def use_source(db: Database, source: JudgeVersion) -> int:
     """The source's id. From now on its fingerprint is the newest under its name."""
     ids = (source.name, source.rubric, source.fingerprint)
     with db.transaction():
-        if db.value("SELECT 1 FROM sources WHERE name = ? AND is_model != ?", source.name, source.is_model):
+        other_kind = f"SELECT 1 FROM sources WHERE name = ? AND is_model != ? AND {_IN_USE}"
+        if db.value(other_kind, source.name, source.is_model):
             held, given = ("a person", "a model") if source.is_model else ("a model", "a person")
             raise AssayError(
                 f"In this study {source.name!r} is {held}, so it cannot be {given}. Use another name."
             )
-        newest = "SELECT id FROM sources WHERE rubric = ? ORDER BY used DESC LIMIT 1"
+        newest = f"SELECT id FROM sources WHERE rubric = ? AND {_IN_USE} ORDER BY used DESC LIMIT 1"
         found = find_source(db, source)
         if found is None or found != db.value(newest, source.rubric):
             db.run(
                 """INSERT INTO sources (name, rubric, fingerprint, is_model, settings, used)
-                VALUES (?, ?, ?, ?, ?, (SELECT coalesce(max(used), 0) + 1 FROM sources))
+                VALUES (?, ?, ?, ?, ?, (SELECT coalesce(max(abs(used)), 0) + 1 FROM sources))
                 ON CONFLICT DO UPDATE SET used = excluded.used""",
                 *ids,
                 source.is_model,
@@ -58,7 +60,8 @@ def settings_of(db: Database, source: int) -> dict[str, Any]:
 def current_sources(db: Database, rubric: str) -> dict[int, JudgeVersion]:
     """By id, the newest fingerprint under each name; the one used last comes last."""
     rows = db.query(
-        "SELECT id, name, is_model, settings, max(used) FROM sources WHERE rubric = ? GROUP BY name ORDER BY 5",
+        f"""SELECT id, name, is_model, settings, max(used) FROM sources WHERE rubric = ? AND {_IN_USE}
+        GROUP BY name ORDER BY 5""",
         rubric,
     )
     return {
@@ -95,6 +98,22 @@ def add_outcomes(
         db.run_many(
             f"INSERT INTO labels (source, call, {_ITEM}, {_LABEL}, seconds) VALUES (?{', ?' * 15})", labels
         )
+
+
+def withdraw_labels(db: Database, after: int, last: int, *, restore: bool) -> None:
+    """Take back an import's labels, by their rows; or let them count again."""
+    sources = "id IN (SELECT source FROM labels WHERE labels.id > ?1 AND labels.id <= ?2)"
+    if restore:
+        db.run("DELETE FROM withdrawals WHERE label > ? AND label <= ?", after, last)
+        db.run(f"UPDATE sources SET used = abs(used) WHERE {sources}", after, last)
+        return
+    db.run(
+        "INSERT OR IGNORE INTO withdrawals (label) SELECT id FROM labels WHERE id > ? AND id <= ?",
+        after,
+        last,
+    )
+    has_none = f"NOT EXISTS (SELECT 1 FROM labels WHERE source = sources.id AND {_STANDS})"
+    db.run(f"UPDATE sources SET used = -abs(used) WHERE {sources} AND {has_none}", after, last)
 
 
 def label_rows(db: Database, sources: Iterable[int], post_edited: bool | None = None) -> Iterator[Any]:
@@ -153,11 +172,12 @@ def has_outcome(db: Database, rubric: str, key: ItemId, digest: str, outcome: La
         table, column, value = "failures", "cause", outcome.cause
     query = f"""SELECT 1 FROM {table} JOIN sources ON sources.id = source
         WHERE ({_ITEM}, rubric, {column}) = (?, ?, ?, ?, ?, ?, ?) AND NOT is_model"""
+    query += f" AND {_STANDS}" if isinstance(outcome, Label) else ""
     return bool(db.value(query, *key, digest, rubric, value))
 
 
 def is_model(db: Database, name: str) -> bool:
-    return bool(db.value("SELECT 1 FROM sources WHERE name = ? AND is_model", name))
+    return bool(db.value(f"SELECT 1 FROM sources WHERE name = ? AND is_model AND {_IN_USE}", name))
 
 
 def failures_from(db: Database, sources: Iterable[int]) -> Iterator[tuple[ItemId, str, Failure]]:

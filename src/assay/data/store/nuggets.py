@@ -11,6 +11,7 @@ from assay.records import Nugget, NuggetList
 
 RUBRIC = "nuggets"  # what the makers of lists are filed under, among the sources
 
+_STANDS = "(topic, version) NOT IN (SELECT topic, version FROM withdrawn_lists)"
 _NUGGETS = msgspec.json.Decoder(tuple[Nugget, ...])
 
 
@@ -18,14 +19,17 @@ def nugget_history(db: Database, only: str | None = None) -> dict[str, list[Nugg
     """Each topic's lists, oldest first."""
     history: dict[str, list[NuggetList]] = {}
     rows = db.query(
-        """SELECT topic, nuggets, name, origin, basis, version, created
-        FROM nugget_lists JOIN sources ON sources.id = source WHERE ? IS NULL OR topic = ?
+        f"""SELECT topic, nuggets, name, origin, basis, created
+        FROM nugget_lists JOIN sources ON sources.id = source WHERE (? IS NULL OR topic = ?) AND {_STANDS}
         ORDER BY nugget_lists.rowid""",
         only,
         only,
     )
-    for topic, nuggets, *about in rows:
-        history.setdefault(topic, []).append(NuggetList(topic, _NUGGETS.decode(nuggets), *about))
+    for topic, nuggets, by, origin, basis, created in rows:
+        versions = history.setdefault(topic, [])
+        versions.append(
+            NuggetList(topic, _NUGGETS.decode(nuggets), by, origin, basis, len(versions) + 1, created)
+        )
     return history
 
 
@@ -34,14 +38,22 @@ def add_nugget_list(
 ) -> None:
     db.run(
         """INSERT INTO nugget_lists (topic, version, source, origin, basis, nuggets)
-        VALUES (?, ?, ?, ?, ?, ?)""",
+        SELECT ?1, count(*) + 1, ?2, ?3, ?4, ?5 FROM nugget_lists WHERE topic = ?1""",
         topic,
-        newest_version(db, topic) + 1,
         source,
         origin,
         basis,
         as_json(nuggets),
     )
+
+
+def withdraw_lists(db: Database, after: int, last: int, *, restore: bool) -> None:
+    """Take back an import's lists, by their rows; or let them count again."""
+    lists = "SELECT topic, version FROM nugget_lists WHERE rowid > ? AND rowid <= ?"
+    if restore:
+        db.run(f"DELETE FROM withdrawn_lists WHERE (topic, version) IN ({lists})", after, last)
+    else:
+        db.run(f"INSERT INTO withdrawn_lists {lists}", after, last)
 
 
 def note_doubt(db: Database, topic: str, basis: str) -> None:
@@ -54,4 +66,5 @@ def is_in_doubt(db: Database, listed: NuggetList) -> bool:
 
 
 def newest_version(db: Database, topic: str) -> int:
-    return int(db.value("SELECT coalesce(max(version), 0) FROM nugget_lists WHERE topic = ?", topic))
+    """Counting only those that stand."""
+    return int(db.value(f"SELECT count(*) FROM nugget_lists WHERE topic = ? AND {_STANDS}", topic))

@@ -1,7 +1,7 @@
 """What is judged: topics, passages, answers and rankings; and the study's settings."""
 
 import json
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any, Generic, TypeVar
 
 import msgspec
@@ -19,16 +19,19 @@ class Shelf(Generic[R]):
     """A table that holds one record for each id."""
 
     def __init__(self, table: str, record: type[R], *ids: str) -> None:
-        self.table, self._ids = table, ids
+        self.table, self.ids = table, ids
         self._decoder: msgspec.json.Decoder[R] = msgspec.json.Decoder(record)
         self._where = " AND ".join(f"{name} = ?" for name in ids)
 
     def ids_of(self, record: R) -> tuple[str, ...]:
-        return tuple(getattr(record, name) for name in self._ids)
+        return tuple(getattr(record, name) for name in self.ids)
 
     def all(self, db: Database) -> Iterator[R]:
         rows = db.query(f"SELECT record FROM {self.table} ORDER BY rowid")
         return (self._decoder.decode(record) for (record,) in rows)
+
+    def all_ids(self, db: Database) -> Iterator[Any]:
+        return db.query(f"SELECT {', '.join(self.ids)} FROM {self.table} ORDER BY rowid")
 
     def get(self, db: Database, *ids: str) -> R | None:
         record = db.value(f"SELECT record FROM {self.table} WHERE {self._where}", *ids)
@@ -50,10 +53,14 @@ class Shelf(Generic[R]):
                 elif held != record:
                     changed.append((as_json(record), *ids))
                     db.run("INSERT INTO replaced (kind, record) VALUES (?, ?)", self.table, as_json(held))
-            columns, marks = ", ".join(self._ids), ", ?" * len(self._ids)
+            columns, marks = ", ".join(self.ids), ", ?" * len(self.ids)
             db.run_many(f"INSERT INTO {self.table} (record, {columns}) VALUES (?{marks})", new)
             db.run_many(f"UPDATE {self.table} SET record = ? WHERE {self._where}", changed)
         return stored
+
+    def remove(self, db: Database, ids: Iterable[Sequence[str]]) -> None:
+        """Only while a change is being recorded, which keeps the records."""
+        db.run_many(f"DELETE FROM {self.table} WHERE {self._where}", ids)
 
 
 TOPICS = Shelf("topics", Topic, "id")
@@ -107,7 +114,9 @@ def setting(db: Database, name: str, default: Any = None) -> Any:
 
 def set_setting(db: Database, name: str, value: Any) -> None:
     if as_json(setting(db, name)) != as_json(value):
-        db.run("INSERT OR REPLACE INTO settings VALUES (?, ?)", name, as_json(value))
+        db.run(
+            "INSERT INTO settings VALUES (?1, ?2) ON CONFLICT DO UPDATE SET value = ?2", name, as_json(value)
+        )
 
 
 def as_json(value: object) -> str:

@@ -40,6 +40,7 @@ class AnswerUnit(Unit):
     fields = Unit.fields | {
         "answer": Field(lambda study, id: study.answers[id.run, id.topic].text, ("topic", "run")),
         "passages": Field(_passages, ("topic", "run")),
+        "history": Field(lambda study, id: list(map(str, study.history(id.topic, id.run))), ("topic", "run")),
     }
 
     def _ids(self, study: StudyTexts, every: bool) -> Iterator[ItemId]:

@@ -27,6 +27,9 @@ class AnswerPairUnit(Unit):
         for topic, first, second in study.pairs:
             yield from (ItemId(topic, first, second), ItemId(topic, second, first))
 
+    def runs_of(self, id: ItemId) -> tuple[str, ...]:
+        return id.run, id.part
+
     def rounds(self, opponents: int) -> range:
         return range(1, opponents + 1)
 

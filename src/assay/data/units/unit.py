@@ -37,6 +37,7 @@ class Unit(ABC):
         "references": _of_topic(lambda topic: list(topic.references) or None),
         "domain": _of_topic(lambda topic: topic.domain),
         "open": _of_topic(lambda topic: topic.is_open),
+        "history": Field(lambda study, id: list(map(str, study.history(id.topic)))),
     }
 
     def __init__(self, rubric: Rubric) -> None:
@@ -59,6 +60,15 @@ class Unit(ABC):
     def gaps(self, study: StudyTexts) -> list[str]:
         """What keeps topics from having items, and could be mended."""
         return []
+
+    @property
+    def is_whole_answer(self) -> bool:
+        """Whether a run and a topic are enough to name an item."""
+        return self.needs == ("answer",)
+
+    def runs_of(self, id: ItemId) -> tuple[str, ...]:
+        """Those whose answers the item holds."""
+        return (id.run,) if id.run else ()
 
     def batch(self, id: ItemId) -> tuple[str, ...]:
         """Items with the same batch share their longest text, and are served together."""

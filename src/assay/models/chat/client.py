@@ -4,6 +4,7 @@ import json
 import os
 import re
 import threading
+import time
 from collections.abc import Iterable
 from typing import Any
 from urllib.parse import parse_qsl, urlsplit
@@ -62,6 +63,7 @@ class ChatClient:
         ]
         if "system" in changes or not request.instructions:
             messages = [{"role": "user", "content": f"{request.instructions}\n\n{request.data}".strip()}]
+        messages[-1:-1] = [{"role": message.role, "content": message.content} for message in request.history]
         body = {"model": self.model, "messages": messages, **self.parameters}
         # Servers that do not know max_completion_tokens ignore it, while max_tokens fails loudly.
         body["max_completion_tokens" if "max_tokens" in changes else "max_tokens"] = self.reply_limit(request)
@@ -80,7 +82,8 @@ class ChatClient:
 
         body = self.body(request)
         try:
-            response = self._connection().post("/chat/completions", body=body, cast_to=httpx2.Response)
+            connection, start = self._connection(), time.perf_counter()
+            response = connection.post("/chat/completions", body=body, cast_to=httpx2.Response)
         except openai.APIStatusError as error:
             response = error.response
         except openai.APITimeoutError:
@@ -97,11 +100,13 @@ class ChatClient:
         self.has_answered = True
         parsed = self.parsed(response.text)
         if response.is_success and not (isinstance(parsed, dict) and parsed.get("error")):
-            return self.read(request, parsed, body)
+            return self.read(request, parsed, body, time.perf_counter() - start)
         refusal = Refusal.of(response.status_code if not response.is_success else 502, parsed)
         return Reply(failure=self._failure(refusal, body), wait=retry_after(response.headers))
 
-    def read(self, request: Request, completion: Any, body: dict[str, Any]) -> Reply:
+    def read(
+        self, request: Request, completion: Any, body: dict[str, Any], seconds: float | None = None
+    ) -> Reply:
         """The reply in a completion, which was made for `body`."""
         content = content_of(completion, request)
         if isinstance(content, Failure) and content.cause == "transport":
@@ -113,7 +118,7 @@ class ChatClient:
         sent |= {"response_format": sent["response_format"]["type"]} if "response_format" in sent else {}
         sent |= {"answered_by": str(completion.get("model"))[:200]} if completion.get("model") else {}
         refused = tuple(name for name in self.parameters if name in self._changes and name not in body)
-        call = Call(request.digest, sent, raw, *tokens, self.settings.cost(*tokens), refused)
+        call = Call(request.digest, sent, raw, *tokens, self.settings.cost(*tokens), refused, seconds)
         with self._lock:
             self.tokens_spent += sum(tokens)
             self.cost_spent += call.cost or 0

@@ -5,7 +5,7 @@ from typing import Any
 
 from msgspec import Struct
 
-from assay.records import Call, Failure, digest_of
+from assay.records import Call, Failure, History, digest_of
 
 MOST_ATTEMPTS = 5
 """Requests that one item may be part of, whatever goes wrong."""
@@ -21,15 +21,16 @@ class Request(Struct, frozen=True):
     attempt: int = 1
     growth: int = 1  # how many times `reply_tokens` to allow, after replies were cut short
     may_be_cut: bool = False  # the reply is an answer under test, which its limit ends as it may
+    history: History = ()  # sent as messages of their own, before `data`
 
     @property
     def digest(self) -> str:
-        return digest_of([self.instructions, self.data, self.schema])
+        return digest_of([self.instructions, self.data, self.schema, *map(str, self.history)])
 
     @property
     def fewest_tokens(self) -> int:
         """Words and marks: hardly any tokenizer makes fewer tokens than that."""
-        text = f"{self.instructions} {self.data}"
+        text = " ".join([self.instructions, *(message.content for message in self.history), self.data])
         marks = sum(map(text.count, (". ", ", ", ": ", ' "')))
         return len(text.split()) + marks + (0 if text.isascii() else len(_UNSPACED.findall(text)))
 

@@ -20,13 +20,13 @@ function sortBy(header) {
 
 function showHeatMap() {
   const grid = data.grids[byId("heat-measure").value];
-  const highest = grid.flat().reduce((a, b) => Math.max(a, b ?? 0), 1);
+  const highest = grid.flat().reduce((a, b) => Math.max(a, b ?? 0), byId("heat-measure").value.startsWith("Cost") ? 1e-9 : 1);
   const shown = [...data.topics.keys()].splice(byId("heat-page").selectedIndex * HEAT_TOPICS, HEAT_TOPICS);
   const columns = shown.map((at) => ({ name: data.topics[at].id, title: data.topics[at].question, onclick: () => choose(at, null, "topic") }));
   const rows = data.runs.map((name, run) => [name, shown.map((topic) => {
     const value = grid[run][topic];
     const cell = element("td", {}, element("button", { tabIndex: -1, onclick: () => choose(topic, run, "answer") },
-      value === null ? "–" : value.toFixed(highest > 10 ? 0 : 2)));
+      value === null ? "–" : value.toFixed(highest > 10 ? 0 : highest < 0.1 ? 4 : 2)));
     cell.style.background = `color-mix(in srgb, var(--heat) ${100 * (value ?? 0) / highest}%, var(--page))`;
     return cell;
   })]);

@@ -20,12 +20,17 @@ function showTopic() {
   const pool = topic.pool.map(({ id, label }) => [id, reading("relevance", label, topic)])
     .sort(([, a], [, b]) => (b.value ?? -1) - (a.value ?? -1));
   byId("topic-view").replaceChildren(element("div", {},
+    historyView(topic.history),
     element("h3", {}, topic.question || topic.id),
     topic.keys.length > 0 && element("p", {}, element("b", {}, "Key: "), topic.keys.join(" | ")),
     topic.nuggets.length ? nuggetMatrix(topic)
       : topic.answers.some(Boolean) && !topic.keys.length && element("p", { className: "quiet" }, "This topic has no nuggets, so it has no nugget score."),
     pool.length > 0 && element("details", {},
       element("summary", {}, `The pool's passages and their relevance (${pool.length})`), passageList(pool))));
+}
+
+function historyView(history) {
+  return history?.length > 0 && element("div", { className: "history" }, history.map((message) => element("p", {}, message)));
 }
 
 function nuggetMatrix(topic) {
@@ -60,7 +65,7 @@ function showAnswer() {
   const [answer, ranking] = [topic.answers[run], topic.rankings[run]];
   const relevance = new Map(topic.pool.map(({ id, label }) => [id, label]));
   const scores = Object.entries(data.grids).filter(([, grid]) => grid[run][at] !== null)
-    .map(([measure, grid]) => `${measure} ${Number(grid[run][at].toFixed(3))}`);
+    .map(([measure, grid]) => `${measure} ${Number(grid[run][at].toPrecision(4))}`);
   byId("answer-view").replaceChildren(
     element("p", { className: "quiet" }, scores.join(" · ")),
     element("div", { className: "columns" },
@@ -84,6 +89,7 @@ function answerText(topic, answer) {
   });
   const cites = answer.sentences.some(({ citations }) => citations.length);
   return [
+    answer.history && element("details", {}, element("summary", {}, "The conversation as this run had it"), historyView(answer.history)),
     element("h3", {}, cites ? "Answer, coloured by the support of each first citation" : "Answer, which cites nothing"),
     cites && legend("support"),
     element("p", { className: "prose" }, sentences.length ? sentences : "The answer is empty."),

@@ -1,11 +1,12 @@
 """Which runs can be told apart on a measure. The ranks, the sentence, the plan and the gate all come from here."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from itertools import combinations
 from typing import NamedTuple
 
 import numpy as np
 
+from assay.data.parts import Slice
 from assay.errors import AssayError, check_runs
 from assay.records import Score
 from assay.scoring.corrected import CorrectedGrid
@@ -50,10 +51,12 @@ def compare(
     fdr: bool = False,
     seed: int = 0,
     level: float = tests.LEVEL,
+    slices: int = 1,
 ) -> Compared:
     """All pairs of runs, or only those named.
 
     `level` is the chance of any false verdict; with `fdr`, the expected share of false ones among the verdicts.
+    It holds over all of so many `slices` of the topics, of which `grid` is one.
     """
     sign = -1 if grid.lower_is_better else 1
     scored = [score for score in grid.mean_scores(these_topics=these_topics) if score.value is not None]
@@ -67,8 +70,10 @@ def compare(
     spread = found.spread
 
     own_p, p = _p_values(found, these_topics, fdr, seed)
+    p = np.minimum(p * slices, 1)
     separated = int((p < level).sum())
     pair_level = level * max(separated, 1) / len(p) if fdr else level / max(len(p) - separated, 1)
+    pair_level /= slices
     ends = (
         spread.known.interval(spread.mean, pair_level / 2)
         if these_topics
@@ -88,12 +93,33 @@ def compare(
             Pair(grid.measure, first, second, gap, lowest, highest, float(p[at]), better, wins, ties, losses)
         )
         leaders.append(ahead if not (better or these_topics) and own_p[at] < GATE_LEVEL else None)
-    warnings = _warnings(grid, runs, int(spread.topics.max()), these_topics)
+    warnings = _warnings(grid, runs, _most_units(found, grid), these_topics)
     if not these_topics:
         warnings += _slight_gaps(pairs, spread)
     if len(p) > MANY_PAIRS and not fdr:
         warnings.append("With so many pairs, --fdr may separate more, and lets up to 5% of those be false.")
     return Compared(scored, pairs, leaders, pair_level, _method(len(p), these_topics, fdr), warnings)
+
+
+def compare_slices(
+    whole: Compared, grids: Mapping[Slice, Grid], *, these_topics: bool, fdr: bool, seed: int
+) -> dict[Slice, Compared]:
+    """The same pairs, in each slice in which both runs have a score."""
+    wanted = {}
+    for found, grid in grids.items():
+        scored = {run for row, run in enumerate(grid.runs) if grid.has_score(row)}
+        if pairs := [
+            (pair.first, pair.second) for pair in whole.pairs if {pair.first, pair.second} <= scored
+        ]:
+            wanted[found] = pairs
+    return {
+        found: compare(grids[found], pairs, these_topics=these_topics, fdr=fdr, seed=seed, slices=len(wanted))
+        for found, pairs in wanted.items()
+    }
+
+
+def _most_units(found: Differences, grid: Grid) -> int:
+    return int(found.spread.turns.max()) if grid.conversations is None else found.gaps.shape[1]
 
 
 def _p_values(found: Differences, these_topics: bool, fdr: bool, seed: int) -> tuple[Floats, Floats]:
@@ -129,9 +155,8 @@ def _warnings(grid: Grid, runs: list[str], topics: int, these_topics: bool) -> l
     ):
         warnings.append(f"Not tested, as no labelled sample reaches all their items: {some(unreached, 3)}.")
     if not these_topics and tests.least_p(np.array(topics)) >= tests.LEVEL:
-        warnings.append(
-            f"Warning: with {counted(topics, 'topic')} to compare on, no difference can be significant. Add topics."
-        )
+        count = counted(topics, "topic" if grid.conversations is None else "conversation")
+        warnings.append(f"Warning: with {count} to compare on, no difference can be significant. Add topics.")
     if isinstance(grid, CorrectedGrid):
         warnings.append("Wins, ties and losses are not corrected: most topics have only the model's labels.")
     return warnings

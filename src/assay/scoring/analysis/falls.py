@@ -1,5 +1,6 @@
 """Whether a run fell from its baseline, and how far it may have."""
 
+import math
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -8,7 +9,7 @@ from assay.scoring.analysis.comparison import GATE_LEVEL, Pair, compare
 from assay.scoring.analysis.plan import topics_to_separate
 from assay.scoring.grid import Differences, Grid
 from assay.scoring.stats import planning
-from assay.scoring.stats.intervals import Spread
+from assay.scoring.stats.intervals import TIE, Spread
 
 Ruling = Literal["pass", "worse", "inconclusive"]
 
@@ -33,7 +34,7 @@ def fall_of(grid: Grid, run: str, baseline: str, max_drop: float | None, seed: i
     """With `max_drop`, a pass needs proof that the fall is no larger. Without, only no proof of a fall."""
     (pair,) = compare(grid, [(run, baseline)], level=GATE_LEVEL, seed=seed).pairs
     found = grid.differences(np.array([[grid.runs.index(run), grid.runs.index(baseline)]]))
-    sign, topics = 1 if grid.lower_is_better else -1, int(found.spread.topics[0])
+    sign, topics = 1 if grid.lower_is_better else -1, int(found.spread.turns[0])
     if pair.difference is None or pair.low is None or pair.high is None:
         return Fall("inconclusive", pair, topics, None, None, None)
     # A test can find a small gain that rare failures, not seen yet, would undo. It does not rule out a fall.
@@ -45,8 +46,9 @@ def fall_of(grid: Grid, run: str, baseline: str, max_drop: float | None, seed: i
         return fall._replace(verdict="worse")
     if max_drop is not None:
         return fall._replace(verdict="inconclusive", more_topics=_topics_to_settle(found, max_drop, sign))
-    if topics < FEWEST_TOPICS:
-        return fall._replace(verdict="inconclusive", more_topics=FEWEST_TOPICS - topics)
+    if (units := found.spread.topics[0]) < FEWEST_TOPICS - TIE:
+        more = math.ceil(topics * (FEWEST_TOPICS / units - 1) - TIE)
+        return fall._replace(verdict="inconclusive", more_topics=more)
     return fall
 
 
@@ -63,4 +65,4 @@ def _topics_to_settle(found: Differences, max_drop: float, sign: int) -> int | N
         spread = found.spread.with_topics(count)
         return bool(_largest_fall(spread, sign) + planning.SPARE_ERRORS * spread.error[0] <= max_drop)
 
-    return planning.more_topics(int(found.spread.topics[0]), would_pass)
+    return planning.more_topics(int(found.spread.turns[0]), would_pass)

@@ -3,6 +3,7 @@
 import math
 from typing import Literal, NamedTuple
 
+from assay.data.parts import Slice
 from assay.data.snapshot import Snapshot
 from assay.data.units import unit_of
 from assay.errors import AssayError, check_runs
@@ -11,9 +12,10 @@ from assay.scoring.analysis.falls import FEWEST_TOPICS, Fall, fall_of
 from assay.scoring.analysis.gate_rules import GateRules
 from assay.scoring.corrected import CorrectedGrid
 from assay.scoring.grid import Grid, Measure
+from assay.scoring.measures.usage import UsageGrid
 from assay.scoring.scores import Scoring
 from assay.scoring.stats.intervals import TIE
-from assay.text.figures import decimals_of, interval_text, p_text
+from assay.text.figures import decimals_of, interval_text, p_text, value_text
 from assay.wording import counted, quoted, some
 
 
@@ -29,6 +31,7 @@ class Finding(NamedTuple):
 
     check: Check
     fall: Fall | None = None
+    slice: Slice | None = None
 
     @property
     def verdict(self) -> Literal["pass", "fail", "worse", "inconclusive"]:
@@ -37,7 +40,7 @@ class Finding(NamedTuple):
         return "pass" if self.check.passed else "fail"
 
 
-def findings(snapshot: Snapshot, scoring: Scoring, rules: GateRules) -> list[Finding]:
+def findings_of(snapshot: Snapshot, scoring: Scoring, rules: GateRules) -> list[Finding]:
     return [found for measure in scoring.measures for found in _findings(snapshot, scoring, measure, rules)]
 
 
@@ -54,19 +57,37 @@ def _findings(snapshot: Snapshot, scoring: Scoring, measure: Measure, rules: Gat
         found.append(Finding(Check(measure.name, "answers", False, lacking)))
     if unscored:
         return found
-    if measure.name in rules.floors:
-        found.append(Finding(_floor(grid, scores[rules.run], rules.floors[measure.name])))
-    if baseline:
-        fall = fall_of(grid, rules.run, baseline, max_drop := _max_drop(grid, rules))
-        detail = f"{scores[rules.run].value:.3f}, against {scores[baseline].value:.3f} for {baseline}"
-        rows = [grid.runs.index(run) for run in runs]
-        if fall.topics < grid.spread().topics[rows].max():
-            detail += f", compared on the {counted(fall.topics, 'topic')} that both have a score for"
-        detail += f"; {_in_words(fall, max_drop)}"
-        found.append(Finding(Check(measure.name, "baseline", fall.verdict == "pass", detail), fall))
+    found += _of_scores(grid, rules, baseline, None)
+    for part, grids in scoring.slices.items():
+        found += _of_scores(grids[measure.name], rules, baseline, part)
     if is_main and rules.must_pass:
         found.append(Finding(_must_pass(snapshot, grid, rules)))
     return found
+
+
+def _of_scores(grid: Grid, rules: GateRules, baseline: str | None, part: Slice | None) -> list[Finding]:
+    """Against the floor and the baseline: on all topics, or on a `part` of them."""
+    scores, found = {score.run_id: score for score in grid.mean_scores()}, []
+    if any(scores[run].value is None for run in (rules.run, baseline) if run):
+        return []  # the measure does not cover that part
+    if grid.measure in rules.floors:
+        found.append(Finding(_floor(grid, scores[rules.run], rules.floors[grid.measure])))
+    if baseline:
+        fall = fall_of(grid, rules.run, baseline, max_drop := _max_drop(grid, rules))
+        own, other = (value_text(grid.measure, scores[run].value) for run in (rules.run, baseline))
+        detail, words = f"{own}, against {other} for {baseline}", _in_words(grid, fall, max_drop)
+        if fall.topics < grid.spread().turns[[grid.runs.index(run) for run in (rules.run, baseline)]].max():
+            detail += f", compared on the {counted(fall.topics, 'topic')} that both have a score for"
+        # Else a facet with one rare value would fail every run.
+        if part and max_drop is None and fall.verdict == "inconclusive" and not fall.pair.losses:
+            fall, words = (
+                fall._replace(verdict="pass", more_topics=None),
+                "too few topics for a test, but none fell",
+            )
+        found.append(
+            Finding(Check(grid.measure, "baseline", fall.verdict == "pass", f"{detail}; {words}"), fall)
+        )
+    return [finding._replace(slice=part) for finding in found]
 
 
 def _max_drop(grid: Grid, rules: GateRules) -> float | None:
@@ -104,12 +125,12 @@ def _floor(grid: Grid, score: Score, limit: float) -> Check:
             f"{grid.measure} goes up to {grid.scale[1]:g}, so a limit of {limit:g} would let any run pass. "
             "Give it on that scale, not in per cent."
         )
-    interval = interval_text(score.low, score.high, decimals_of(grid.measure))
+    interval = interval_text(score.low, score.high, decimals_of(grid.measure, score.value))
     return Check(
         grid.measure,
         "ceiling" if grid.lower_is_better else "floor",
         _reaches(grid, score.value, limit),
-        f"{score.value:.3f}{interval}, against {limit:g}",
+        f"{value_text(grid.measure, score.value)}{interval}, against {limit:g}",
     )
 
 
@@ -145,24 +166,26 @@ def _named(snapshot: Snapshot, topics: list[str]) -> str:
     return some(map(quoted, texts), 3)
 
 
-def _in_words(fall: Fall, max_drop: float | None) -> str:
+def _in_words(grid: Grid, fall: Fall, max_drop: float | None) -> str:
     if fall.seen is None or fall.possible is None:
         return "inconclusive: there is too little to compare them on"
-    worse = f"worse by {fall.seen:.3f} (one-sided p: {p_text(fall.p)})"
+    seen, possible = (value_text(grid.measure, size) for size in (fall.seen, fall.possible))
+    worse = f"worse by {seen} (one-sided p: {p_text(fall.p)})"
     if fall.verdict == "worse":
         return worse
     if fall.verdict == "pass" and max_drop is not None:
         within = f"a fall of more than {max_drop:g} is ruled out"
         return f"{worse}, but {within}" if fall.pair.better == fall.pair.second else within
-    doubt = f"a fall of up to {fall.possible:.3f} is not ruled out"
+    doubt = f"a fall of up to {possible} is not ruled out"
     if fall.possible <= 0:
         doubt = "any fall is ruled out"
     elif fall.pair.better == fall.pair.first:
-        doubt = f"ahead here, but topics that were not seen could make a fall of up to {fall.possible:.3f}"
+        doubt = f"ahead here, but topics that were not seen could make a fall of up to {possible}"
     if fall.verdict == "pass":
         return doubt
     if max_drop is None:
-        return f"inconclusive: too few topics for a pass, which takes {FEWEST_TOPICS}"
+        units = "topics" if grid.conversations is None else "conversations of equal length"
+        return f"inconclusive: too few {units} for a pass, which takes {FEWEST_TOPICS}"
     if fall.more_topics is None:
         return f"inconclusive: {doubt}, and more topics like these would not change that"
     goal = "show that it is worse" if fall.seen >= max_drop else f"rule out one of more than {max_drop:g}"
@@ -182,6 +205,10 @@ def _gaps(
         for run in runs
         if any(r == run for r, _ in snapshot.unfinished)
     ]
+    if isinstance(grid, UsageGrid):
+        cells = (ids for at, ids in grid.cells() if ids[0] in runs and not grid.judged[at])
+        if unknown := sum(ids not in snapshot.silent for ids in cells):
+            gaps.append(f"{counted(unknown, 'answer')} with no figure for it")
     if measure.rubric is None:
         return gaps
     label_set = scoring.label_sets[measure.rubric]

@@ -6,7 +6,6 @@ from typing import NamedTuple
 
 from assay.data.snapshot import Snapshot
 from assay.errors import AssayError
-from assay.records import digest_of
 from assay.scoring.measures import deciding_measure, find_measure
 from assay.wording import some
 
@@ -75,15 +74,7 @@ def _topics(snapshot: Snapshot, given: Topics) -> list[tuple[str, float | None]]
         given = dict.fromkeys([given] if isinstance(given, str) else given)
     if not given:
         return []
-    ids = dict.fromkeys([*snapshot.topics, *(topic for _, topic in snapshot.rankings)])
-    asked: dict[str, list[str]] = {}
-    for topic in snapshot.topics.values():
-        asked.setdefault(digest_of(topic.question), []).append(topic.id)
-
-    def named(name: str) -> list[str]:
-        return [name] if name in ids else asked.get(digest_of(name), [])
-
-    needed = []
+    named, needed = snapshot.topics_named, []
     for name, score in given.items():
         topics = named(name)
         if not topics and score is None and (topics := named(name.rpartition("=")[0].strip())):
@@ -93,7 +84,8 @@ def _topics(snapshot: Snapshot, given: Topics) -> list[tuple[str, float | None]]
                 raise AssayError(f"--must-pass {name!r}: what follows = is no number. Write one.") from None
         if not topics:
             raise AssayError(
-                f"--must-pass: the study has no topic {name!r}. Give its question, or its id: {some(ids, 3)}."
+                f"--must-pass: the study has no topic {name!r}. "
+                f"Give its question, or its id: {some(snapshot.topic_ids, 3)}."
             )
         needed += [(topic, None if score is None else _finite(name, score)) for topic in topics]
     return list(dict.fromkeys(needed))

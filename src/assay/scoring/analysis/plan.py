@@ -48,7 +48,7 @@ def to_separate(grid: Grid, compared: Compared, runs: tuple[str, str], kind: str
     """Among all the pairs in `compared`."""
     rows = [grid.runs.index(run) for run in runs]
     found = grid.differences(np.array([rows]))
-    _check(grid, rows, found.spread.topics[0])
+    _check(grid, rows, found.spread.turns[0])
     pair = next(pair for pair in compared.pairs if {pair.first, pair.second} == set(runs))
     labels: int | None = 0
     topics: int | None = 0
@@ -65,7 +65,7 @@ def topics_to_separate(found: Differences, level: float) -> int | None:
     """How many more, for one pair. The test's statistic grows with the root of their number."""
     from scipy.special import ndtri
 
-    topics = int(found.spread.topics[0])
+    topics = int(found.spread.turns[0])
     errors_now = min(abs(studentised(found.gaps).sum()), -ndtri(found.least_p[0] / 2))
     if errors_now <= TIE:
         return None
@@ -94,7 +94,7 @@ def _to_narrow(grid: Grid, run: str, goal: float, kind: str) -> Need:
     if width > goal:
         error = spread.known.variance[row] ** 0.5 if kind == THESE else spread.error[row]
         labels = _more_labels(grid, [row], error**2, (error * goal / width) ** 2)
-        topics = planning.more_topics(int(spread.topics[row]), is_narrow)
+        topics = planning.more_topics(int(spread.turns[row]), is_narrow)
     text = f"{run} within a width of {goal:g}"
     return Need(grid.measure, text, kind, width, labels, None if kind == THESE else topics)
 
@@ -108,8 +108,10 @@ def _more_labels(grid: Grid, rows: list[int], variance: float, allowed: float) -
 
 def _check(grid: Grid, rows: list[int], topics: float) -> None:
     runs = some(grid.runs[row] for row in rows)
-    if topics < 2:
-        raise AssayError(f"Planning needs scores of {runs} on two topics or more. Add topics, or judge them.")
+    if topics < 2 or np.isnan(grid.means()[1][rows]).any():
+        raise AssayError(
+            f"Planning needs scores of {runs} on two topics or more, with an interval. Add topics, or judge them."
+        )
     if isinstance(grid, CorrectedGrid) and grid.found.unreached[rows].any():
         raise AssayError(
             f"Planning needs a labelled sample of {runs} to go on. Draw one with `assay sample`."

@@ -18,6 +18,7 @@ from assay.scoring.measures import (
     overlap,
     rating,
     support,
+    usage,
 )
 from assay.scoring.measures.linear import mean_of
 
@@ -34,6 +35,7 @@ _FORMULAS: dict[str, Measure] = {
         declining,
         diagnosis,
         lexical,
+        usage,
     )
     for measure in module.MEASURES
 }
@@ -66,7 +68,8 @@ def check_measures(snapshot: Snapshot, rubric: Rubric) -> None:
         others = (
             m.name for other in snapshot.rubrics if other.name != rubric.name for m in measures_of(other)
         )
-        taken = {name.lower() for name in (*_FORMULAS, *others)}
+        formulas = (name for name, measure in _FORMULAS.items() if measure not in usage.MEASURES)
+        taken = {name.lower() for name in (*formulas, *others)}
         for measure in measures:
             if measure.name.lower() in taken:
                 raise AssayError(
@@ -117,6 +120,7 @@ def default_measures(snapshot: Snapshot, by: str | None = None, corrected: bool 
         beside = [measure for measure in measures if measure.name == "Hallucination"]
         measures = [first, *beside, second, *(m for m in measures if m not in (recall, *beside))]
     measures += _of_rankings(snapshot) + ([_FORMULAS["Length"]] if snapshot.answers else [])
+    measures += [measure for measure in usage.MEASURES if measure.has_material(snapshot)]
     measures = [
         m for m in measures if not m.rubric or snapshot.label_set(snapshot.rubric(m.rubric), by).source
     ]

@@ -60,10 +60,12 @@ class RatingGrid(Grid):
     def differences(self, pairs: Ints) -> Differences:
         """However many topics there are, a difference is no surer than the comparisons that link the two runs."""
         rated, (first, second) = self.rated, np.searchsorted(self.kept, pairs).T
-        spread = spread_of(POINTS * (rated.by_topic[first] - rated.by_topic[second]), self.scale)
+        spread = spread_of(
+            POINTS * (rated.by_topic[first] - rated.by_topic[second]), self.scale, self.conversations
+        )
         lead = (rated.lead[first] - rated.lead[second]).clip(-1, 1)
         known = _known_error(variance_of_gaps(rated.covariance)[first, second], lead)
-        gaps = np.nan_to_num(rated.shares[first] - rated.shares[second])
+        gaps = self.to_flip(rated.shares[first] - rated.shares[second])
         return Differences(gaps, spread._replace(known=known), least_p(rated.links[first, second]))
 
     def tally(self, pairs: Ints) -> Counts:

@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 Floats = NDArray[np.float64]
+Groups = NDArray[np.int64] | None  # each topic's conversation, numbered from 0; None where all stand alone
 Scale = tuple[float, float]  # the lowest and the highest score that there can be; infinite where none is
 
 TAIL = 0.025
@@ -14,6 +15,7 @@ EXTRA_TOPIC = (
     0.75  # for yes-or-no scores, 1 would give Clopper and Pearson's interval, and 0.5 about the mid-p one
 )
 UNSEEN = 0.05  # a kind of topic is allowed for while all the topics could have missed it this often
+LEAST_SIZE = 0.01  # of a beta variable; a few conversations of unequal length can vary by more than any does
 
 
 class KnownError(NamedTuple):
@@ -68,7 +70,7 @@ class KnownError(NamedTuple):
 class Spread(NamedTuple):
     """What the topics show of several means. Each array has an entry for each mean."""
 
-    topics: Floats
+    topics: Floats  # independent ones; of conversations, as many of equal length as would tell as much
     mean: Floats
     variance: Floats  # of one topic's value
     least: Floats  # of the values seen
@@ -77,6 +79,7 @@ class Spread(NamedTuple):
     unseen_most: Floats
     scale: Scale
     known: KnownError
+    turns: Floats  # the topics, each turn of a conversation counted
 
     @property
     def error(self) -> Floats:
@@ -103,8 +106,9 @@ class Spread(NamedTuple):
     def with_topics(self, count: int) -> "Spread":
         """As it would be with that many topics like these, labelled as densely."""
         return self._replace(
-            topics=np.full(len(self.topics), float(count)),
-            known=self.known.times(self.topics / count),
+            topics=count * (self.topics / np.maximum(self.turns, 1)),
+            known=self.known.times(self.turns / count),
+            turns=np.full(len(self.turns), float(count)),
         )
 
     def _skewed_end(self, extreme: Floats, quantile: float) -> Floats:
@@ -121,26 +125,52 @@ class Spread(NamedTuple):
         with np.errstate(invalid="ignore", divide="ignore"):
             share = (mean - self.least) / span
             size = share * (1 - share) * span**2 * weight * (weight + 1) / squares - 1
+            size = np.maximum(size, LEAST_SIZE)
             end = self.least + span * betaincinv(share * size, (1 - share) * size, quantile)
         return np.where(span > TIE, end, self.mean)
 
 
-def spread_of(values: Floats, scale: Scale) -> Spread:
-    """From a row of topics' values for each mean, with NaN where there is none."""
-    count = (~np.isnan(values)).sum(1).astype(float)
+def sums_by(groups: NDArray[np.int64], values: Floats) -> Floats:
+    """Each row's sum over each group of its columns."""
+    size = int(groups.max(initial=-1)) + 1
+    sums = [np.bincount(groups, row, size) for row in np.nan_to_num(values)]
+    return np.array(sums, float).reshape(len(values), size)
+
+
+def _units(values: Floats, groups: Groups) -> tuple[Floats, Floats]:
+    """The mean of each independent unit, and how many topics it has."""
+    sizes = (~np.isnan(values)).astype(float)
+    if groups is None:
+        return values, sizes
+    sizes = sums_by(groups, sizes)
+    return sums_by(groups, values) / np.where(sizes > 0, sizes, np.nan), sizes
+
+
+def spread_of(values: Floats, scale: Scale, groups: Groups = None) -> Spread:
+    """From a row of topics' values for each mean, with NaN where there is none.
+
+    With `groups`, the mean's variance is the bias-reduced cluster-robust one (Bell and McCaffrey, 2002), and the count
+    is Kish's effective one. Where each topic stands alone, these are the usual ones.
+    """
+    units, sizes = _units(values, groups)
+    turns = sizes.sum(1)
     with np.errstate(invalid="ignore", divide="ignore"):
-        mean = np.nansum(values, 1) / count
-        variance = np.nansum((values - mean[:, None]) ** 2, 1) / np.where(count > 1, count - 1, np.nan)
-    least, most = (pick.reduce(values, 1, initial=np.nan) for pick in (np.fmin, np.fmax))
+        mean, count = np.nansum(values, 1) / turns, turns**2 / np.maximum((sizes**2).sum(1), 1)
+        squares = (units - mean[:, None]) ** 2
+        if groups is None:
+            variance = np.nansum(squares, 1) / np.where(count > 1, count - 1, np.nan)
+        else:
+            shares = sizes / turns[:, None]
+            variance = np.nansum(shares**2 * squares / (1 - shares), 1) * np.where(count > 1, count, np.nan)
+    least, most = (pick.reduce(units, 1, initial=np.nan) for pick in (np.fmin, np.fmax))
     bottom, top = scale
     unseen_least = np.where(np.isfinite(bottom), bottom, mean)
     unseen_most = np.where(np.isfinite(top), top, 2 * mean - unseen_least)  # with no top, as far up as down
-    return Spread(
-        count, mean, variance, least, most, unseen_least, unseen_most, scale, KnownError.none(len(mean))
-    )
+    known = KnownError.none(len(mean))
+    return Spread(count, mean, variance, least, most, unseen_least, unseen_most, scale, known, turns)
 
 
-def spread_of_gaps(gaps: Floats, means: Floats, scale: Scale) -> Spread:
+def spread_of_gaps(gaps: Floats, means: Floats, scale: Scale, groups: Groups = None) -> Spread:
     """From a row of differences for each pair of runs, and a row with the two runs' mean scores.
 
     On a topic unlike those seen, one run gets an end of the scale while the other does as usual. Where the
@@ -148,13 +178,13 @@ def spread_of_gaps(gaps: Floats, means: Floats, scale: Scale) -> Spread:
     whole scale.
     """
     bottom, top = scale
-    spread = spread_of(gaps, (bottom - top, top - bottom))
+    spread, (units, sizes) = spread_of(gaps, (bottom - top, top - bottom), groups), _units(gaps, groups)
     common = (np.zeros(len(gaps)), spread.least, spread.most)
-    alike = np.max([(np.abs(gaps - value[:, None]) <= TIE).sum(1) for value in common], 0)
+    alike = np.max([(sizes * (np.abs(units - value[:, None]) <= TIE)).sum(1) for value in common], 0)
 
     def reach(ahead: Floats, behind: Floats) -> Floats:
         reaches = np.array(
-            [ahead - bottom, top - behind, alike / np.maximum(spread.topics, 1) * (top - bottom)]
+            [ahead - bottom, top - behind, alike / np.maximum(spread.turns, 1) * (top - bottom)]
         )
         return np.asarray(np.where(np.isfinite(reaches), reaches, 0).max(0))
 

@@ -6,8 +6,9 @@ from assay.errors import AssayError
 from assay.models.chat.client import ChatClient
 from assay.settings import Settings
 from assay.steps.answer.chat import ChatSystem
-from assay.steps.answer.custom import Command, Function
+from assay.steps.answer.command import Command
 from assay.steps.answer.extractive import Extractive
+from assay.steps.answer.function import Function
 from assay.steps.answer.http import Http
 from assay.steps.answer.protocol import System
 from assay.steps.answer.transformers import Transformer

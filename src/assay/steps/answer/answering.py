@@ -1,24 +1,48 @@
 """Run a system over a study's topics, and store each answer as it comes."""
 
+import time
 from collections.abc import Iterator, Sequence
+from contextlib import nullcontext
+from functools import partial
 from string import Template
 from typing import Any, NamedTuple
 
+from msgspec.structs import asdict, replace
+
 from assay.data.snapshot import Snapshot
 from assay.data.store.calls import add_call
-from assay.data.store.labels import add_outcomes, use_source
-from assay.data.store.texts import ANSWERING, ANSWERS, PASSAGES, SYSTEMS
-from assay.errors import AssayError
+from assay.data.store.changes import Deed, recording
+from assay.data.store.database import Database
+from assay.data.store.labels import add_outcomes, current_sources, failures_from, use_source
+from assay.data.store.texts import ANSWERING, ANSWERS, PASSAGES, RANKINGS, SYSTEMS
+from assay.errors import AssayError, check_run_name
+from assay.judges.fingerprint import own_changes_ignored
 from assay.models.chat.prompts import prompt_text
 from assay.models.workers import mapped
 from assay.progress import log, progress
-from assay.records import Call, Failure, ItemId, JudgeVersion, RunOrigin, as_asked, as_used
+from assay.records import (
+    Call,
+    Failure,
+    ItemId,
+    JudgeVersion,
+    Ranking,
+    RunOrigin,
+    Topic,
+    Usage,
+    as_asked,
+    as_used,
+    repeat_name,
+    with_repeats,
+)
 from assay.steps.answer import AnySystem
 from assay.steps.answer.chat import ChatSystem
-from assay.steps.answer.citing import MOST_REFERENCES, answer_of
-from assay.steps.answer.protocol import AnswerTask, Given
+from assay.steps.answer.citing import MOST_REFERENCES, Reply, answer_of
+from assay.steps.answer.function import Function
+from assay.steps.answer.protocol import AnswerTask, Given, System
 from assay.steps.search.corpus import pull
-from assay.wording import counted, those_with_any
+from assay.wording import counted, some, those_with_any
+
+_SOURCE = ("code", "uses")  # the settings that are hashes of a user's code
 
 
 class Answered(NamedTuple):
@@ -41,46 +65,107 @@ class Asking(NamedTuple):
     ranking: str | None  # the run whose passages the system is given
     top: int
     attribute: bool
+    repeats: int = 1
+    again: bool = False  # in place of the run's stored answers
+    keep: bool = False  # or after them, although the system's source has changed
 
 
 def answer_study(snapshot: Snapshot, system: AnySystem, run: str, asking: Asking) -> Answered:
-    settings = _settings(snapshot, asking)
-    if not (run.strip() and run.isprintable()):
-        raise AssayError("Give one line of text as the run's name.")
-    record = RunOrigin(run, system.settings() | settings)
-    _check_same_system(snapshot, record)
-    record = snapshot.systems[run] if run in snapshot.answering_runs else record  # it knows what was refused
-    tasks = _tasks(snapshot, run, settings)
-    source, failures = JudgeVersion(f"run {run}", ANSWERING, True, record.settings), []
-    with progress(f"Answering as {run}", len(tasks)) as advance:
-        for task, reply, call in _outcomes(system, tasks):
-            outcome = (
-                answer_of(run, task, reply, attribute=asking.attribute)
-                if isinstance(reply, str | dict)
-                else reply
+    check_run_name(run)
+    settings = _settings(snapshot, asking) | system.settings()
+    runs = [repeat_name(run, number) for number in range(1, asking.repeats + 1)]
+    records = [
+        RunOrigin(name, settings) if asking.again else _origin(snapshot, name, settings, asking.keep)
+        for name in runs
+    ]
+    outdated = with_repeats(run, snapshot.runs) if asking.again else []
+    with (
+        recording(snapshot.db, Deed("answer", f"{run} with {settings['system']}")) as deed,
+        own_changes_ignored(system.function) if isinstance(system, Function) else nullcontext(),
+    ):
+        answered = kept = 0
+        failures: list[Failure] = []
+        for record in records:
+            topics = [
+                t
+                for t in snapshot.topics.values()
+                if asking.again or (record.run, t.id) not in snapshot.answers
+            ]
+            tasks = _tasks(snapshot, topics, settings)
+            if tasks and record is records[0] and not isinstance(system, ChatSystem):
+                system.check(tasks)
+            failed = _answer_all(snapshot, system, record, tasks, outdated)
+            answered, kept, failures = (
+                answered + len(tasks) - len(failed),
+                kept + len(snapshot.topics) - len(tasks),
+                failures + failed,
             )
-            if call and call.refused:
-                record = RunOrigin(run, as_used(record.settings, call.refused))
-            with snapshot.db.transaction():
-                SYSTEMS.put(snapshot.db, [record])
-                source_id = use_source(snapshot.db, source)
-                call_id = add_call(snapshot.db, source_id, call) if call else None
-                if isinstance(outcome, Failure):
-                    failed = ItemId(task.topic, run), "", outcome
-                    add_outcomes(snapshot.db, source_id, [failed], call=call_id)
-                    failures.append(outcome)
-                elif outcome is not None:
-                    ANSWERS.put(snapshot.db, [outcome[0]])
-                    PASSAGES.put(
-                        snapshot.db,
-                        {p.id: p for p in outcome[1] if not PASSAGES.get(snapshot.db, p.id)}.values(),
-                    )
-            advance(outcome is not None)
+        deed.outcome = str(result := Answered(run, answered, kept, len(failures)))
     if failures:
         log.warning(
-            f"{counted(len(failures), 'topic')} failed. The same command tries those again. {failures[0].message}"
+            f"{counted(len(failures), 'topic')} failed. The same command{', without --again,' if asking.again else ''} "
+            f"tries those again. {failures[0].message}"
         )
-    return Answered(run, len(tasks) - len(failures), len(snapshot.topics) - len(tasks), len(failures))
+    elif not answered:
+        log.info("Nothing was asked. If the system has changed since, give --again.")
+    return result
+
+
+def _answer_all(
+    snapshot: Snapshot, system: AnySystem, record: RunOrigin, tasks: Sequence[AnswerTask], outdated: list[str]
+) -> list[Failure]:
+    """The `outdated` runs go only once the system has replied, and that list is then emptied."""
+    db, run, failures = snapshot.db, record.run, []
+    source = JudgeVersion(f"run {run}", ANSWERING, True, record.settings)
+    spent: dict[str, Usage] = {}  # by topic, over all its attempts
+    if not tasks:
+        SYSTEMS.put(db, [record])
+    with progress(f"Answering as {run}", len(tasks)) as advance:
+        for task, given, call, usage in _outcomes(system, tasks):
+            outcome = (
+                answer_of(run, task, given, attribute=record.settings["attribute"])
+                if isinstance(given, str | dict)
+                else given
+            )
+            spent[task.topic] = _added(spent.get(task.topic, Usage()), usage)
+            if call and call.refused:
+                record = RunOrigin(run, as_used(record.settings, call.refused))
+            with db.transaction():
+                while outdated:
+                    _clear(snapshot, outdated.pop(), record.settings.get("ranking"))
+                SYSTEMS.put(db, [record])
+                source_id = use_source(db, source)
+                call_id = add_call(db, source_id, call) if call else None
+                if isinstance(outcome, Failure):
+                    add_outcomes(db, source_id, [(ItemId(task.topic, run), "", outcome)], call=call_id)
+                    failures.append(outcome)
+                elif outcome is not None:
+                    _store(db, outcome, spent[task.topic], is_ranking=run != record.settings.get("ranking"))
+            advance(outcome is not None)
+    return failures
+
+
+def _added(one: Usage, other: Usage) -> Usage:
+    both = zip(asdict(one).values(), asdict(other).values(), strict=True)
+    return Usage(*(None if amounts == (None, None) else sum(filter(None, amounts)) for amounts in both))
+
+
+def _clear(snapshot: Snapshot, run: str, ranking: str | None) -> None:
+    ANSWERS.remove(snapshot.db, (ids for ids in snapshot.answers if ids[0] == run))
+    RANKINGS.remove(snapshot.db, (ids for ids in snapshot.brought_rankings if ids[0] == run != ranking))
+    SYSTEMS.remove(snapshot.db, [[run]])
+
+
+def _store(db: Database, reply: Reply, measured: Usage, *, is_ranking: bool) -> None:
+    """What the system says that it spent outranks what was measured. Its contexts are its ranking, as in a table."""
+    answer = reply.answer
+    stated = {name: amount for name, amount in asdict(answer.usage).items() if amount is not None}
+    ANSWERS.put(db, [replace(answer, usage=replace(measured, **stated))])
+    PASSAGES.put(db, {p.id: p for p in reply.passages if not PASSAGES.get(db, p.id)}.values())
+    if reply.passages and is_ranking:
+        RANKINGS.put(
+            db, [Ranking(answer.run, answer.topic, tuple(dict.fromkeys(p.id for p in reply.passages)))]
+        )
 
 
 def _settings(snapshot: Snapshot, asking: Asking) -> dict[str, Any]:
@@ -92,6 +177,8 @@ def _settings(snapshot: Snapshot, asking: Asking) -> dict[str, Any]:
     open_tokens = max(tokens, 256) if asking.open_tokens is None else asking.open_tokens
     if min(tokens, open_tokens) < 1 or not 1 <= asking.top <= MOST_REFERENCES:
         raise AssayError(f"Give limits of at least 1 token, and from 1 to {MOST_REFERENCES} passages.")
+    if asking.repeats < 1 or (asking.again and asking.keep):
+        raise AssayError("Give --repeats 1 or more, and only one of --again and --keep.")
     if asking.ranking not in (None, *snapshot.ranking_runs):
         raise AssayError(f"No run named {asking.ranking!r} has rankings. Make one with `assay search`.")
     # Asked for markers, a small model may write nothing else.
@@ -109,8 +196,7 @@ def _settings(snapshot: Snapshot, asking: Asking) -> dict[str, Any]:
     } | given
 
 
-def _tasks(snapshot: Snapshot, run: str, settings: dict[str, Any]) -> list[AnswerTask]:
-    topics = [topic for topic in snapshot.topics.values() if (run, topic.id) not in snapshot.answers]
+def _tasks(snapshot: Snapshot, topics: Sequence[Topic], settings: dict[str, Any]) -> list[AnswerTask]:
     rankings = (snapshot.rankings.get((settings.get("ranking", ""), topic.id)) for topic in topics)
     names = [ranking.passages[: settings["top"]] if ranking else () for ranking in rankings]
     pull(snapshot, [name for ranked in names for name in ranked])
@@ -128,23 +214,76 @@ def _tasks(snapshot: Snapshot, run: str, settings: dict[str, Any]) -> list[Answe
         )
         limit = settings["open_tokens" if topic.is_open else "tokens"]
         tasks.append(
-            AnswerTask(topic.id, topic.question, prompt, limit, passages if "ranking" in settings else None)
+            AnswerTask(
+                topic.id,
+                topic.question,
+                prompt,
+                limit,
+                passages if "ranking" in settings else None,
+                topic.history,
+            )
         )
     return tasks
 
 
-def _check_same_system(snapshot: Snapshot, record: RunOrigin) -> None:
-    """One run never mixes two systems' answers."""
-    held = as_asked(snapshot.systems[record.run].settings) if record.run in snapshot.systems else {}
-    if record.run in snapshot.answering_runs and held != record.settings:
-        changed = [name for name, value in record.settings.items() if held and held.get(name) != value]
-        how = f"with another {', '.join(changed)}" if changed else "from a file"
-        raise AssayError(f"The run {record.run!r} was made {how}. Name this one with --run.")
+def _origin(snapshot: Snapshot, run: str, settings: dict[str, Any], keep: bool) -> RunOrigin:
+    """What a run carries on under. One run never mixes two systems' answers."""
+    if run not in snapshot.answering_runs:
+        return RunOrigin(run, settings)
+    stored = snapshot.systems[run].settings if run in snapshot.systems else {}
+    held = as_asked(stored)
+    changed = [
+        name for name in {**settings, **held} if name not in _SOURCE and held.get(name) != settings.get(name)
+    ]
+    if changed:
+        how = f"with another {', '.join(changed)}" if held else "from a file"
+        raise AssayError(
+            f"The run {run!r} was made {how}. Name this one with --run, or replace that with --again."
+        )
+    if "code" in settings and "code" not in held:
+        log.warning(
+            f"Whether the source has changed since {run}'s answers were stored is not known. If so, give --again."
+        )
+        return RunOrigin(run, stored)
+    if held.get("code") != settings.get("code") and not keep:
+        names = some(name for name, value in settings["uses"].items() if held["uses"].get(name) != value)
+        where = f" (in {names})" if names else ""
+        cause = f"The source of {settings['system']} has changed{where} since {run}'s answers were stored"
+        failed = (
+            key
+            for key, *_ in failures_from(snapshot.db, current_sources(snapshot.db, ANSWERING))
+            if key.run == run
+        )
+        if not any((run, key.topic) in snapshot.unfinished for key in failed):
+            raise AssayError(
+                f"{cause}, so they may be the old code's. Give --again to answer anew, or --run to name a new run; "
+                "or --keep, if the change makes no difference to them."
+            )
+        log.warning(
+            f"{cause}. That is taken for a mend of its failures, and the others stay. If it is more, give --again."
+        )
+    return RunOrigin(
+        run, stored | {name: settings[name] for name in _SOURCE if name in settings}
+    )  # it knows what was refused
 
 
 def _outcomes(
     system: AnySystem, tasks: Sequence[AnswerTask]
-) -> Iterator[tuple[AnswerTask, Given | None, Call | None]]:
+) -> Iterator[tuple[AnswerTask, Given | None, Call | None, Usage]]:
     if isinstance(system, ChatSystem):
-        return system.answer_all(tasks)
-    return ((task, reply, None) for task, reply in mapped(system.answer, tasks))
+        for task, text, call in system.answer_all(tasks):
+            yield (
+                task,
+                text,
+                call,
+                Usage(call.seconds, call.cost, call.prompt_tokens + call.reply_tokens) if call else Usage(),
+            )
+    else:
+        for task, (given, seconds) in mapped(partial(_timed, system), tasks):
+            yield task, given, None, Usage(seconds)
+
+
+def _timed(system: System, task: AnswerTask) -> tuple[Given, float]:
+    system.prepare()
+    start = time.perf_counter()
+    return system.answer(task), time.perf_counter() - start

@@ -22,7 +22,10 @@ class ChatSystem:
         self, tasks: Sequence[AnswerTask]
     ) -> Iterator[tuple[AnswerTask, str | Failure | None, Call | None]]:
         """None for a task that will be asked again: a model that spent its whole limit thinking gets more."""
-        work = ((task, Request("", task.prompt, task.most_tokens, may_be_cut=True)) for task in tasks)
+        work = (
+            (task, Request("", task.prompt, task.most_tokens, may_be_cut=True, history=task.history))
+            for task in tasks
+        )
         dispatcher = Dispatcher(self.client, work)
         for task, request, reply in dispatcher:
             failure = reply.failure

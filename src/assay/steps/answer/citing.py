@@ -2,12 +2,15 @@
 
 from collections.abc import Sequence
 from itertools import accumulate
-from typing import Any
+from typing import Any, NamedTuple
 
 from msgspec.structs import replace
 
 from assay.data.formats.answers import Known, count_words, read_answer, source_of
-from assay.data.formats.row import CONTEXTS, LONGEST_TEXT, Row
+from assay.data.formats.columns import OF_ANSWERS, Columns
+from assay.data.formats.row import LONGEST_TEXT, Row
+from assay.data.formats.topic_index import TopicIndex
+from assay.data.formats.usage import read_usage
 from assay.errors import AssayError, Place
 from assay.progress import log
 from assay.records import Answer, Failure, Passage, Sentence, well_formed
@@ -19,44 +22,67 @@ from assay.wording import some
 
 MOST_WORDS, MOST_CITATIONS, MOST_REFERENCES = 400, 3, 20  # the strictest of any year
 
+_OF_A_REPLY = {
+    meaning: OF_ANSWERS[meaning]
+    for meaning in (
+        "answer",
+        "contexts",
+        "references",
+        "latency_s",
+        "latency_ms",
+        "cost",
+        "tokens",
+        "prompt_tokens",
+        "reply_tokens",
+    )
+}
 
-def answer_of(
-    run: str, task: AnswerTask, reply: str | dict[str, Any], *, attribute: bool
-) -> tuple[Answer, list[Passage]] | Failure:
-    """The answer, and any passages that the system brought with it."""
-    given, brought = task.passages or (), []
-    names = tuple(passage.id for passage in given)
-    if isinstance(reply, str):
-        if len(reply) > LONGEST_TEXT:
-            return Failure("too long", f"The answer is over {LONGEST_TEXT:,} characters long.")
-        text = well_formed(reply)
-        if task.passages is None:
-            return Answer(run, task.topic, tuple(uncited_sentences(text))), []
-        answer = Answer(run, task.topic, tuple(_cited(task.topic, without_thinking(text), given)), names)
-    else:
-        written = {
-            name: value
-            for name, value in reply.items()
-            if name in ("answer", "response", "references", *CONTEXTS)
-        }
-        sources = (
-            {} if not names or written.keys() & {"references", *CONTEXTS} else {"references": list(names)}
-        )
-        row = Row(Place(f"The reply to topic {task.topic}"), written | sources | {"id": task.topic})
+
+class Reply(NamedTuple):
+    answer: Answer
+    passages: Sequence[Passage] = ()  # that the system brought with it
+
+
+def answer_of(run: str, task: AnswerTask, given: str | dict[str, Any], *, attribute: bool) -> Reply | Failure:
+    ranked = task.passages or ()
+    if isinstance(given, dict):
         try:
-            *records, last = read_answer(row, run, Known({}, lambda run, topic: None, lambda id: None))
+            answer, brought = _read(run, task, given)
         except AssayError as error:
             return Failure("unreadable", str(error))
-        assert isinstance(last, Answer)
-        answer, brought = last, [record for record in records if isinstance(record, Passage)]
+    elif len(given) > LONGEST_TEXT:
+        return Failure("too long", f"The answer is over {LONGEST_TEXT:,} characters long.")
+    elif task.passages is None:
+        return Reply(Answer(run, task.topic, tuple(uncited_sentences(well_formed(given)))))
+    else:
+        cited = _cited(task.topic, without_thinking(well_formed(given)), ranked)
+        answer, brought = Answer(run, task.topic, tuple(cited), tuple(passage.id for passage in ranked)), []
     if answer.invented:
         log.warning(
             f"Topic {task.topic}: {some(answer.invented)} points to no passage, and counts as unsupported."
         )
-    sentences = [_attributed(s, [*given, *brought]) if attribute else s for s in answer.sentences]
-    return replace(
-        answer, sentences=tuple(sentences if task.passages is None else _within_rules(task.topic, sentences))
-    ), brought
+    sentences = [_attributed(s, [*ranked, *brought]) if attribute else s for s in answer.sentences]
+    kept = sentences if task.passages is None else _within_rules(task.topic, sentences)
+    return Reply(replace(answer, sentences=tuple(kept)), brought)
+
+
+def _read(run: str, task: AnswerTask, given: dict[str, Any]) -> Reply:
+    """As a row of a table, which has no say in what its topic is."""
+    row = Row(Place(f"The reply to topic {task.topic}"), given)
+    columns = Columns([row], _OF_A_REPLY, {"answer": "answer"} if "answer" in given else {})
+    if "answer" not in columns.chosen:
+        raise row.error(
+            f"there is no `answer` field (the fields are: {some(given) or 'none'}). Add or rename one."
+        )
+    [usage], [meant] = read_usage(columns), columns.rows
+    written = {
+        name: meant.values[name] for name in ("answer", "contexts", "references") if name in meant.values
+    }
+    if task.passages and written.keys() == {"answer"}:
+        written["references"] = [passage.id for passage in task.passages]
+    *records, answer = read_answer(Row(row.place, written | {"id": task.topic}), run, Known(TopicIndex()))
+    assert isinstance(answer, Answer)
+    return Reply(replace(answer, usage=usage), [record for record in records if isinstance(record, Passage)])
 
 
 def _cited(topic: str, text: str, passages: Sequence[Passage]) -> list[Sentence]:

@@ -5,7 +5,8 @@ from typing import Any
 import numpy as np
 
 from assay.errors import AssayError
-from assay.steps.answer.protocol import AnswerTask
+from assay.steps.answer.protocol import AnswerTask, System
+from assay.text.follow_ups import with_last_question
 from assay.text.reading import statements_in
 
 SHORTLIST = 24  # sentences that the reranker reads
@@ -14,13 +15,20 @@ MARGIN = 4  # how far below the best one's logit a sentence may be
 WORDS_A_TOKEN = 0.75
 
 
-class Extractive:
+class Extractive(System):
     name = "extractive"
 
     def settings(self) -> dict[str, Any]:
         from assay.models.local.hub import RERANKER, VECTORS
 
         return {"system": "extractive", "models": [str(RERANKER), str(VECTORS)]}
+
+    def prepare(self) -> None:
+        from assay.models.local.reranker import relevance
+        from assay.models.local.vectors import embed
+
+        embed(["a"])
+        relevance([("a", "a")])
 
     def answer(self, task: AnswerTask) -> dict[str, Any]:
         from assay.models.local.reranker import relevance
@@ -36,10 +44,10 @@ class Extractive:
                 sentence = statement.text if statement.kind == "sentence" else statement.alone
                 if 4 <= len(sentence.split()) <= 80 and not sentence.endswith("?"):
                     cited.setdefault(sentence, []).append(passage.id)
-        texts = list(cited)
+        texts, question = list(cited), with_last_question(task.question, list(map(str, task.history)))
         vectors = embed(texts)
-        near = np.argsort(-(vectors @ embed([task.question])[0]), kind="stable")[:SHORTLIST]
-        logits = relevance([(task.question, texts[at]) for at in near])
+        near = np.argsort(-(vectors @ embed([question])[0]), kind="stable")[:SHORTLIST]
+        logits = relevance([(question, texts[at]) for at in near])
         chosen: list[int] = []
         room = task.most_tokens * WORDS_A_TOKEN
         for logit, at in sorted(zip(logits.tolist(), near.tolist(), strict=True), reverse=True):

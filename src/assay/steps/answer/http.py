@@ -9,9 +9,10 @@ from urllib.error import HTTPError, URLError
 from urllib.parse import urlsplit
 from urllib.request import HTTPRedirectHandler, Request, build_opener
 
+from assay.data.formats.messages import message_rows
 from assay.errors import AssayError
 from assay.records import Failure
-from assay.steps.answer.protocol import AnswerTask
+from assay.steps.answer.protocol import AnswerTask, System
 
 TOKEN = "ASSAY_SYSTEM_TOKEN"  # the variable that holds a bearer token, if the system wants one
 ATTEMPTS, LARGEST_REPLY = 3, 20_000_000
@@ -24,7 +25,7 @@ class _NoRedirects(HTTPRedirectHandler):
         return None
 
 
-class Http:
+class Http(System):
     def __init__(self, url: str, timeout: float) -> None:
         try:
             parts = urlsplit(url)
@@ -46,7 +47,8 @@ class Http:
         asked: dict[str, Any] = {
             "id": task.topic,
             "question": task.question,
-            "prompt": task.prompt,
+            "prompt": task.prompt_with_history,
+            "history": message_rows(task.history),
             "max_tokens": task.most_tokens,
         }
         asked |= (

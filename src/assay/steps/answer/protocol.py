@@ -1,11 +1,12 @@
 """What `assay answer` gives a system, and asks of it."""
 
+from collections.abc import Sequence
 from typing import Any, NamedTuple, Protocol
 
-from assay.records import Failure, Passage
+from assay.records import Failure, History, Passage
 
 Given = str | dict[str, Any] | Failure
-"""Text, perhaps with markers; or `answer` and its `contexts`, as a row of answers has them."""
+"""Text, perhaps with markers; or `answer`, `contexts`, `cost` and so on, as a row of answers has them."""
 
 
 class AnswerTask(NamedTuple):
@@ -14,15 +15,27 @@ class AnswerTask(NamedTuple):
     prompt: str  # the question in the words that every system is given
     most_tokens: int
     passages: tuple[Passage, ...] | None = None  # None for a system that is given no ranking
+    history: History = ()
+
+    @property
+    def prompt_with_history(self) -> str:
+        """For a system that takes one text."""
+        return "\n\n".join(filter(None, ["\n".join(map(str, self.history)), self.prompt]))
 
 
 class System(Protocol):
-    @property
-    def name(self) -> str:
-        """The run's name, unless the user gives one."""
+    name: str  # the run's, unless the user gives one
 
     def settings(self) -> dict[str, Any]:
         """What its answers depend on, besides the tasks."""
+
+    def prepare(self) -> None:
+        """Load whatever it needs, which is no part of any answer's latency."""
+        return
+
+    def check(self, tasks: Sequence[AnswerTask]) -> None:
+        """Warn of what it would not be given."""
+        return
 
     def answer(self, task: AnswerTask) -> Given:
         """Raises AssayError only where no task could succeed."""

@@ -4,16 +4,16 @@ import os
 import sys
 from collections.abc import Sequence
 from functools import cached_property
-from itertools import cycle
+from itertools import cycle, groupby
 from typing import Any
 
 from assay.errors import AssayError, needs_extra
 from assay.models.local.hub import first_line
-from assay.records import Failure
-from assay.steps.answer.protocol import AnswerTask
+from assay.records import Failure, Message
+from assay.steps.answer.protocol import AnswerTask, System
 
 
-class Transformer:
+class Transformer(System):
     def __init__(self, model: str) -> None:
         self.model = model
         self.name = model.rstrip("/\\").replace("\\", "/").rpartition("/")[2]
@@ -22,8 +22,16 @@ class Transformer:
         revision = getattr(self._config, "_commit_hash", None)
         return {"system": f"hf:{self.model}", "revision": revision, "decoding": "greedy"}
 
+    def prepare(self) -> None:
+        _ = self._loaded
+
     def answer(self, task: AnswerTask) -> str | Failure:
-        return self.reply([task.prompt], task.most_tokens)
+        if not (task.history and self._loaded[0].chat_template and task.history[0].role == "user"):
+            return self.reply([task.prompt_with_history], task.most_tokens)
+        said = groupby((*task.history, Message("user", task.prompt)), key=lambda message: message.role)
+        return self.reply(
+            ["\n\n".join(message.content for message in run) for _, run in said], task.most_tokens
+        )
 
     def reply(self, turns: Sequence[str], most_tokens: int) -> str | Failure:
         """`turns` are the user's and the model's by turns, the user's first and last."""

@@ -44,6 +44,7 @@ def nugget_sheet(snapshot: Snapshot, topic: str) -> dict[str, Any]:
     ]
     return {
         "question": snapshot.topics[topic].question,
+        "conversation": list(map(str, snapshot.history(topic))),
         "version": len(versions),
         "nuggets": msgspec.to_builtins(nuggets),
         "passages": msgspec.to_builtins([passage for name in names if (passage := snapshot.passage(name))]),

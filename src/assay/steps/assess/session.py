@@ -11,6 +11,7 @@ from assay.data.store.database import Database
 from assay.data.store.queues import Queue, Task, find_task, queues, tasks_where
 from assay.data.store.texts import RUBRICS
 from assay.data.texts import Excerpt
+from assay.data.units import unit_of
 from assay.errors import AssayError, Conflict
 from assay.records import SKIPPED, Fields, JudgeVersion, Label
 from assay.rubrics import Rubric, fits, load_rubric
@@ -108,7 +109,9 @@ class Judging:
         db, rubric = self._db, self._rubric
         tasks = tasks_where(db, "(queue, batch) = (?, ?)", self._number, batch)
         keys = [task.key for task in tasks]
-        current, copies = Items(rubric, Excerpt(db, keys), keys), leases.copies(db, self._queue, batch)
+        excerpt, runs_of = Excerpt(db, keys), unit_of(rubric).runs_of
+        kept = [key for key in keys if all((run, key.topic) in excerpt.answers for run in runs_of(key))]
+        current, copies = Items(rubric, excerpt, kept), leases.copies(db, self._queue, batch)
         items = []
         for task in tasks:
             response = leases.response_to(db, task.id, self._assessor)

@@ -5,10 +5,8 @@ from collections import Counter
 from collections.abc import Collection
 from typing import NamedTuple
 
+from assay.data.parts import UNSET, facets_of
 from assay.records import Targets, Topic
-
-MOST_VALUES = 20  # a column with more, such as a note or a source, is no facet to balance
-UNSET = "(none)"
 
 
 class Share(NamedTuple):
@@ -22,14 +20,6 @@ class Share(NamedTuple):
     @property
     def group(self) -> tuple[str, str]:
         return self.facet, self.value
-
-
-def facets_of(topics: Collection[Topic]) -> list[str]:
-    values: dict[str, set[str]] = {}
-    for topic in topics:
-        for name, value in topic.facets.items():
-            values.setdefault(name, set()).add(value)
-    return [name for name, seen in values.items() if len(seen) <= MOST_VALUES]
 
 
 def balance(topics: Collection[Topic], targets: Targets) -> list[Share]:

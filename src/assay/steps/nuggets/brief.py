@@ -20,6 +20,7 @@ class Brief(NamedTuple):
     passages: Sequence[tuple[Passage, int]]  # with their relevance labels, the most relevant first
     start: Sequence[Nugget]  # to be kept as they are, and added to
     has_answer: bool = False  # the user or a label says so, or some passage is unread that may hold it
+    history: Sequence[str] = ()
 
 
 class Material:
@@ -45,7 +46,7 @@ class Material:
             passages = passages + self._stand_ins.get(topic.id, [])
         elif has_answer and not (passages and topic.answerable):
             return None
-        return Brief(topic.id, topic.question, passages, start, has_answer)
+        return Brief(topic.id, topic.question, passages, start, has_answer, list(map(str, topic.history)))
 
     def tell_of_stand_ins(self, briefs: Sequence[Brief]) -> None:
         if count := sum(len(self._stand_ins.get(brief.topic, ())) for brief in briefs):

@@ -87,7 +87,9 @@ class ChatDrafter:
     def _key(self, step: _Step) -> str:
         passages = [(passage.id, passage.text) for passage, _ in step.brief.passages]
         start = [nugget.text for nugget in step.brief.start]
-        return digest_of([self.source.fingerprint, step.brief.question, start, passages, step.read])
+        return digest_of(
+            [self.source.fingerprint, step.brief.question, start, passages, step.read, *step.brief.history]
+        )
 
     def _resumed(self, step: _Step) -> _Step:
         while step.read < step.end and (after := calls.remembered(self._db, self._key(step))):
@@ -97,7 +99,8 @@ class ChatDrafter:
     def _request(self, step: _Step) -> Request:
         brief = step.brief
         number = {passage.id: at for at, (passage, _) in enumerate(brief.passages, 1)}
-        data: dict[str, Any] = {"question": brief.question}
+        data: dict[str, Any] = {"history": brief.history} if brief.history else {}
+        data["question"] = brief.question
         data |= {"fixed": [nugget.text for nugget in brief.start]} if brief.start else {}
         data["nuggets"] = [
             {

@@ -136,7 +136,9 @@ def _from_key(topic: Topic) -> _Job:
 
 def _from_passages(brief: Brief, by: JudgeVersion) -> _Job:
     passages = [(passage.id, passage.text, grade) for passage, grade in brief.passages]
-    return _Job(brief, by, digest_of([by.fingerprint, brief.question, passages, brief.has_answer]))
+    return _Job(
+        brief, by, digest_of([by.fingerprint, brief.question, passages, brief.has_answer, *brief.history])
+    )
 
 
 def _without_drafter(job: _Job, topic: Topic, *, may_use_models: bool) -> list[Nugget]:

@@ -5,8 +5,9 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Literal, NamedTuple, get_args
 
+from assay.data.parts import UNSET
 from assay.records import Passage, Topic
-from assay.steps.benchmark.balance import UNSET, Share
+from assay.steps.benchmark.balance import Share
 from assay.steps.nuggets.facts import Fact, facts_in
 from assay.text.terms import terms
 

@@ -7,12 +7,14 @@ from typing import NamedTuple
 
 from assay.data.formats.trec import best_first
 from assay.data.snapshot import Snapshot
+from assay.data.store.changes import Deed, recording
 from assay.data.store.texts import PASSAGES, RANKINGS
 from assay.errors import AssayError, check_runs
 from assay.models.workers import mapped
 from assay.progress import log, progress
 from assay.records import Ranking
 from assay.steps.search.corpus import pull
+from assay.text.follow_ups import as_query, with_last_question
 from assay.wording import counted, some
 
 FUSION_OFFSET = 60  # the usual k of reciprocal rank fusion
@@ -46,9 +48,10 @@ def search(
     rankings = [
         Ranking(run, topic, tuple(found), tuple(found.values())) for topic, found in hits.items() if found
     ]
-    if replaced := sum(held is not None for held, _ in RANKINGS.put(snapshot.db, rankings)):
-        log.warning(f"Replaced {counted(replaced, 'ranking')} of {run}.")
-    return Searched(run, len(rankings), copied)
+    with recording(snapshot.db, Deed("search", run, str(searched := Searched(run, len(rankings), copied)))):
+        if replaced := sum(held is not None for held, _ in RANKINGS.put(snapshot.db, rankings)):
+            log.warning(f"Replaced {counted(replaced, 'ranking')} of {run}.")
+    return searched
 
 
 def _bm25(snapshot: Snapshot, folder: Path, top: int) -> Hits:
@@ -63,7 +66,7 @@ def _bm25(snapshot: Snapshot, folder: Path, top: int) -> Hits:
     hits = {}
     with progress("Searching", len(snapshot.topics)) as advance:
         for topic in snapshot.topics.values():
-            hits[topic.id] = index.search(topic.question, top)
+            hits[topic.id] = index.search(as_query(topic.question, list(map(str, topic.history))), top)
             advance(1)
     return hits
 
@@ -85,7 +88,8 @@ def _reranked(snapshot: Snapshot, hits: Hits, depth: int) -> Hits:
 
     def task(topic: str) -> tuple[str, str, dict[str, str]]:
         passages = filter(None, map(snapshot.passage, list(hits[topic])[:depth]))
-        return topic, snapshot.topics[topic].question, {p.id: f"{p.title} {p.text}".strip() for p in passages}
+        question = with_last_question(snapshot.question(topic), list(map(str, snapshot.history(topic))))
+        return topic, question, {p.id: f"{p.title} {p.text}".strip() for p in passages}
 
     reranked, topics = dict(hits), (topic for topic in hits if topic in snapshot.topics)
     with progress("Reranking", len(hits)) as advance:

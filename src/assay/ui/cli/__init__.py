@@ -1,16 +1,20 @@
 """The command line. Commands import what they need when they run, so that `--help` is instant."""
 
+import errno
 import gc
 import io
 import logging
+import os
 import sys
+from contextlib import suppress
 
 import click
 
 from assay import __version__
 from assay.errors import AssayError, Stopped
 from assay.progress import log
-from assay.ui.cli import benchmarks, chat, files, judge, results, retrieval, serve, statistics
+from assay.ui.cli import benchmarks, changes, chat, files, judge, results, retrieval, serve, statistics
+from assay.wording import without_controls
 
 UNFINISHED, BAD_INPUT, INTERRUPTED = 1, 2, 130
 
@@ -23,7 +27,7 @@ class _InOrder(click.Group):
 class _ToStandardError(logging.Handler):
     def emit(self, record: logging.LogRecord) -> None:
         # Looked up each time: a progress bar stands in for the stream while it shows.
-        print(self.format(record), file=sys.stderr, flush=True)
+        print(without_controls(self.format(record)), file=sys.stderr, flush=True)
 
 
 @click.group(
@@ -45,9 +49,23 @@ for command in (
     *serve.COMMANDS,
     *benchmarks.COMMANDS,
     *files.COMMANDS,
+    *changes.COMMANDS,
     *chat.COMMANDS,
 ):
     assay.add_command(command)
+
+
+def _without_room(error: OSError) -> int:
+    with suppress(OSError):  # standard error may be on the same disk
+        log.error(
+            f"{error.filename or 'The output'} cannot be written ({error.strerror}). Free some space, and run it again."
+        )
+    for stream in (sys.stdout, sys.stderr):
+        try:
+            stream.flush()
+        except OSError:  # else Python would try once more as it ends, and say so
+            os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
+    return BAD_INPUT
 
 
 def main(arguments: list[str] | None = None) -> None:
@@ -68,4 +86,8 @@ def main(arguments: list[str] | None = None) -> None:
     except click.Abort:
         log.error("Stopped. What was done is kept, and the same command carries on from there.")
         status = INTERRUPTED
+    except OSError as error:
+        if error.errno not in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
+            raise
+        status = _without_room(error)
     sys.exit(int(status or 0))

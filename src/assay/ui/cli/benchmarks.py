@@ -49,6 +49,11 @@ def audit(path: str | None, topics: str | None, targets: str | None, format: "Fo
 @click.option(
     "--max-open-tokens", type=int, metavar="N", help="The longest answer to an open question (256)."
 )
+@click.option(
+    "--repeats", type=int, default=1, metavar="N", help="Ask N times, to measure the system's own noise."
+)
+@click.option("--again", is_flag=True, help="Answer every topic anew, in place of the run's stored answers.")
+@click.option("--keep", is_flag=True, help="Carry on with the run although the system's source has changed.")
 @options.server
 @options.prompts
 @options.ray
@@ -61,13 +66,7 @@ def answer(study: "Study", **settings: Any) -> int:
 
 @click.command()
 @options.study
-@click.option(
-    "--facet",
-    "facets",
-    multiple=True,
-    metavar="NAME",
-    help="Also a table for each of its values; repeatable.",
-)
+@options.facets
 @options.by
 @options.corrected
 @options.override

@@ -34,9 +34,10 @@ def add(study: "Study", **inputs: Any) -> None:
     "--year", type=int, default=2024, help="The format of answers: 2024 (the default), 2025 or 2026."
 )
 def export(study: "Study", path: str | None, **choices: Any) -> None:
-    """Write part of a study in the track's formats.
+    """Write part of a study in the track's formats, or as a table.
 
-    `calls` is the record of every request to a chat server, with its raw reply.
+    `grades` has each grade with its question, answer and reason, and `table` each answer with all its columns; they
+    are CSV if the file's name ends so. `calls` is the record of every request to a chat server, with its raw reply.
     """
     text = study.export(path=path, **choices)
     if path is None:

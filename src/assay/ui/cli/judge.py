@@ -57,7 +57,8 @@ def demo(folder: Path, judge: str | None, **settings: Any) -> int:
 def evaluate(study: "Study", report: str | None, mask_names: bool, **settings: Any) -> int:
     """Add the inputs, judge all that is missing, print the leaderboard and write the report."""
     settings["also"] = options.rubrics_of(settings["also"], settings)
-    if (added := study.add(**{name: settings.pop(name) for name in options.INPUTS})).total():
+    added = study.add(**{name: settings.pop(name) for name in options.INPUTS})
+    if added.total() or any(added.removed.values()):
         log.info(added)
     return _evaluate(study, settings, report=report or True, mask_names=mask_names)
 

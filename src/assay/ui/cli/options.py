@@ -34,6 +34,23 @@ def _input(name: str, help: str) -> Callable[[F], F]:
     return click.option(f"--{name}", multiple=True, metavar="PATH", help=help)
 
 
+def _pairs(context: click.Context, option: click.Parameter, given: tuple[str, ...]) -> dict[str, list[str]]:
+    """Of an option that is repeated as NAME=VALUE."""
+    found: dict[str, list[str]] = {}
+    for name, sign, value in (text.partition("=") for text in given):
+        if not (sign and name.strip()):
+            raise click.BadParameter(f"Write it as {getattr(option, 'metavar', '')}.")
+        found.setdefault(name.strip(), []).append(value.strip())
+    return found
+
+
+def _columns(context: click.Context, option: click.Parameter, given: tuple[str, ...]) -> dict[str, str]:
+    named = _pairs(context, option, given)
+    if twice := next((meaning for meaning, paths in named.items() if len(set(paths)) > 1), None):
+        raise click.BadParameter(f"Name one column for `{twice}`. Add files that differ in it one by one.")
+    return {meaning: paths[0] for meaning, paths in named.items()}
+
+
 study = click.argument("study", callback=_open_study)
 targets = click.option("--targets", metavar="FILE", help="The shares that each facet should have, as TOML.")
 mask_names = click.option(
@@ -42,6 +59,7 @@ mask_names = click.option(
 INPUTS = (
     "topics", "passages", "answers", "rankings", "nuggets", "labels",
     "by", "model", "post_edited", "depth", "domain", "errata", "targets", "unreliable", "corpus", "headline",
+    "run", "columns", "replace",
 )  # fmt: skip
 inputs: Callable[[Any], Any] = together(
     _input("topics", "Questions, or `nuclearqa`. Each input is a file or a folder, and may be repeated."),
@@ -50,7 +68,17 @@ inputs: Callable[[Any], Any] = together(
     _input("answers", "Submissions, or a table of question, answer and contexts."),
     _input("rankings", "TREC run files or request files."),
     _input("nuggets", "Nugget lists."),
-    _input("labels", "Qrels, nugget assignments or support labels."),
+    _input("labels", "A filled sheet, grades, qrels, nugget assignments or support labels."),
+    click.option(
+        "--column",
+        "columns",
+        multiple=True,
+        metavar="MEANING=NAME",
+        callback=_columns,
+        help="Which column is which, such as answer=outputs.text; repeatable. With no NAME, none is.",
+    ),
+    click.option("--run", metavar="NAME", help="The run of rows that name none; by default the file's name."),
+    click.option("--replace", is_flag=True, help="Remove these runs' stored answers that are not given now."),
     click.option("--by", metavar="NAME", help="Who made the labels or nuggets: a person judging blind."),
     click.option("--model", is_flag=True, help="--by names a model."),
     click.option("--post-edited", is_flag=True, help="The person saw a model's suggestions."),
@@ -144,10 +172,17 @@ measures = click.option(
     metavar="NAME",
     help="Such as V_strict or nDCG@20; repeatable.",
 )
+measure = click.option("-m", "--measure", metavar="NAME", help="By default the leaderboard's first.")
 by = click.option("--by", metavar="NAME", help="Use the labels of this judge or assessor, or of `people`.")
 
 
 runs = click.option("--run", "runs", multiple=True, metavar="NAME", help="Only this run; repeatable.")
+facets = click.option(
+    "--facet", "facets", multiple=True, metavar="NAME", help="Also for each of its values; repeatable."
+)
+where = click.option(
+    "--where", multiple=True, metavar="FACET=VALUE", callback=_pairs, help="Only such topics; repeatable."
+)
 corrected = click.option(
     "--corrected", is_flag=True, help="Correct the model's scores by people's labels on a sample."
 )

@@ -14,6 +14,9 @@ if TYPE_CHECKING:
 @click.command()
 @options.study
 @options.measures
+@options.runs
+@options.facets
+@options.where
 @options.by
 @options.corrected
 @options.these_topics
@@ -37,6 +40,9 @@ def status(study: "Study", format: "Format") -> None:
 @options.study
 @click.option("-o", "--output", "path", metavar="FILE", help="By default beside the study, under its name.")
 @options.measures
+@options.runs
+@options.facets
+@options.where
 @options.by
 @click.option("--title", metavar="TEXT", help="By default the study's name.")
 @options.corrected
@@ -55,4 +61,18 @@ def wins(study: "Study", format: "Format", by: str | None) -> None:
     options.show(study.wins(by=by), format)
 
 
-COMMANDS = (score, wins, status, report)
+@click.command()
+@options.study
+@click.argument("old")
+@click.argument("new")
+@options.measure
+@options.where
+@options.by
+@click.option("--limit", type=int, metavar="N", help="Only the worst N.")
+@options.format()
+def diff(study: "Study", format: "Format", **choices: Any) -> None:
+    """List the topics that changed between two runs, and why."""
+    options.show(study.diff(**choices), format)
+
+
+COMMANDS = (score, diff, wins, status, report)

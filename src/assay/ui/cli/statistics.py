@@ -15,8 +15,6 @@ if TYPE_CHECKING:
     from assay.report.results import Format
     from assay.study import Study
 
-_measure = click.option("-m", "--measure", metavar="NAME", help="By default the leaderboard's first.")
-
 
 def _limits(flag: str, metavar: str, help: str) -> Callable[[Any], Any]:
     """An option that is one number, or is repeated with a number for each measure."""
@@ -71,6 +69,9 @@ def sample(study: "Study", rubric: str, pending: bool, marked: bool, **choices: 
 @click.option(
     "--pair", "pairs", nargs=2, multiple=True, metavar="A B", help="Test only these runs; repeatable."
 )
+@options.runs
+@options.facets
+@options.where
 @options.by
 @options.corrected
 @options.these_topics
@@ -94,7 +95,7 @@ def agree(study: "Study", format: "Format", **choices: Any) -> None:
 
 @click.command()
 @options.study
-@_measure
+@options.measure
 @click.option("--pair", nargs=2, metavar="A B", help="The goal is to tell these runs apart.")
 @click.option("--width", type=float, metavar="X", help="The goal is a 95% interval this wide.")
 @options.runs
@@ -124,6 +125,8 @@ def plan(study: "Study", format: "Format", **choices: Any) -> None:
 )
 @click.option("--must-pass-file", metavar="FILE", help="The same, one on each line.")
 @options.measures
+@options.facets
+@options.where
 @options.by
 @options.corrected
 @click.option(
@@ -144,7 +147,8 @@ def gate(study: "Study", format: "Format", summary: Any, must_pass_file: str | N
     verdict = study.gate(**choices)
     options.show(verdict, format)
     if summary:
-        summary.write(verdict.render("markdown"))
+        summary.write(verdict.render("markdown") + "\n")
+        summary.flush()  # a fault in closing it would go unseen
     return not verdict.passed
 
 

@@ -4,29 +4,11 @@ from contextlib import closing
 from importlib.resources import as_file, files
 from pathlib import Path
 
-from assay.data.formats.files import PathLike as PathLike
-from assay.data.formats.files import files_in as files_in
-from assay.data.formats.files import is_study as is_study
-from assay.data.formats.items import item_fields as item_fields
-from assay.data.formats.items import item_rows as item_rows
 from assay.data.formats.row import QUESTION
-from assay.data.formats.submission import Checked as Checked
-from assay.data.formats.submission import check_submission as check_submission
 from assay.data.formats.tabular import Table
-from assay.data.formats.topics_and_passages import read_topic as read_topic
 from assay.data.store.database import Database
 from assay.data.texts import StudyTexts
 from assay.errors import AssayError
-from assay.judges import find_judge as find_judge
-from assay.judges.chat import rubric_prompt as rubric_prompt
-from assay.judges.jobs.without_study import label_items as label_items
-from assay.models.chat.prompts import prompt_text as prompt_text
-from assay.models.workers import cluster as cluster
-from assay.records import Failure as Failure
-from assay.records import Label as Label
-from assay.report.audit import Audit as Audit
-from assay.rubrics import load_rubric as load_rubric
-from assay.settings import load_settings as load_settings
 from assay.study import Study
 
 

@@ -9,7 +9,7 @@ from assay.records import Fields
 
 def _on_answers(method: Method) -> Method:
     def examine(items: Sequence[Fields]) -> list[Features]:
-        return method.examine([{"question": item["question"], "passage": item["answer"]} for item in items])
+        return method.examine([{**item, "passage": item["answer"]} for item in items])
 
     return method._replace(examine=examine, fitted_as="relevance")
 

@@ -10,6 +10,7 @@ from assay.models.local.hub import READER, RERANKER, VECTORS
 from assay.models.local.reranker import relevance
 from assay.models.local.yes_no import answers
 from assay.records import Fields
+from assay.text.follow_ups import with_last_question
 from assay.text.reading import statements_in
 from assay.text.terms import terms
 
@@ -21,7 +22,7 @@ LEANING = (0.7, 1, 1, 1.4)
 
 
 def examine(items: Sequence[Fields]) -> list[Features]:
-    pairs = [(item["question"], item["passage"]) for item in items]
+    pairs = _pairs(items)
     spans = read(text for question, passage in pairs for text in (question, *sentences_of(passage)))
     features = []
     for (question, passage), logit in zip(pairs, relevance(pairs).tolist(), strict=True):
@@ -46,6 +47,19 @@ def examine(items: Sequence[Fields]) -> list[Features]:
     return features
 
 
+def _pairs(items: Sequence[Fields]) -> list[tuple[str, str]]:
+    """A follow-up is read alone, or after the question before it, whichever the passage fits better."""
+
+    def pair(item: Fields) -> tuple[str, str]:
+        alone = item["question"], item["passage"]
+        if not item.get("history"):
+            return alone
+        both = [alone, (with_last_question(item["question"], item["history"]), item["passage"])]
+        return both[int(relevance(both).argmax())]
+
+    return list(map(pair, items))
+
+
 def _of_cells(question: str, passage: str) -> list[float]:
     """The reranker makes little of a table or a record, and much of one cell that is spelled out."""
     cells = [statement.alone for statement in statements_in(passage) if statement.kind in ("cell", "value")]
@@ -55,7 +69,7 @@ def _of_cells(question: str, passage: str) -> list[float]:
 
 
 def examine_closely(items: Sequence[Fields]) -> list[Features]:
-    odds = answers([(item["question"], item["passage"]) for item in items]).tolist()
+    odds = answers(_pairs(items)).tolist()
     return [
         features._replace(signals=features.signals | {"reader": log_odds})
         for features, log_odds in zip(examine(items), odds, strict=True)

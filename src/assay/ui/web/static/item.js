@@ -1,19 +1,20 @@
 // An item and its rubric's labels, as every judging screen shows them.
 import { element, key, titled } from "./dom.js";
 
-const NAMES = { references: "Key", first: "First answer", second: "Second answer", open: "Open question", in_context: "Read in its context" };
+const NAMES = { references: "Key", first: "First answer", second: "Second answer", open: "Open question", in_context: "Read in its context", history: "Earlier in the conversation" };
 
 export function fieldViews(fields, evidence = "") {
-  const view = (name) => element(`div.text.${["question", "references", "domain", "open"].includes(name) ? name : "long"}`, {},
+  const view = (name) => element(`div.text.${["question", "references", "domain", "open", "history"].includes(name) ? name : "long"}`, {},
     element("h3.eyebrow", {}, NAMES[name] ?? titled(name)), texts(name, fields[name], evidence));
-  const names = Object.keys(fields).filter((name) => !["first", "second"].includes(name));
+  const names = Object.keys(fields).filter((name) => !["first", "second"].includes(name))
+    .sort((one, other) => (other === "history") - (one === "history"));
   return [names.map(view), "first" in fields && element("div.versus", {}, view("first"), view("second"))];
 }
 
 function texts(name, value, evidence) {
   if (name === "open") return element("p", {}, "Other answers than the key may be right too.");
   return [value].flat().map((text) => {
-    const at = evidence && name !== "references" ? text.indexOf(evidence) : -1;
+    const at = evidence && !["references", "history"].includes(name) ? text.indexOf(evidence) : -1;
     return element("p", {}, at < 0 ? text || element("i", {}, "(empty)")
       : [text.slice(0, at), element("mark", {}, evidence), text.slice(at + evidence.length)]);
   });

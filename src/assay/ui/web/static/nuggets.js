@@ -1,5 +1,6 @@
 import { call, kept } from "./api.js";
 import { button, counted, element, fill, key, notice, primary, show, status, table } from "./dom.js";
+import { fieldViews } from "./item.js";
 
 const SHORTCUTS = [["Enter", "new nugget"], ["↑ ↓", "choose"], ["Alt ↑ ↓", "move"], ["Alt V", "vital or okay"], ["Alt M", "merge with the one above"],
   ["Alt X", "delete"], ["Alt A", "add the selected text"], ["Alt Z", "undo"], ["Ctrl S", "save"]];
@@ -122,7 +123,8 @@ function edit(topic, sheet, draft) {
       value: text, ariaLabel: `Passage ${title || id}`, ariaReadOnly: "true", spellcheck: false,
       onbeforeinput: (event) => event.preventDefault(), onfocus: (event) => { selected = { id, box: event.target }; },
     }))) : element("p.quiet", {}, "The study has no text for this topic's passages."));
-  show(element("div.bar", {}, element("h1", {}, sheet.question), element("span.grow"), state, primary("Save", { onclick: save })),
+  show(sheet.conversation.length > 0 && fieldViews({ history: sheet.conversation }),
+    element("div.bar", {}, element("h1", {}, sheet.question), element("span.grow"), state, primary("Save", { onclick: save })),
     element("div.editing", {},
       element("section.card", {}, list,
         element("div.row", {}, button("Add a nugget", add), button("Add the selected text", addSelected), button("Undo", undo)),

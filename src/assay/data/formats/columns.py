@@ -1,0 +1,367 @@
+"""Which of a table's columns means what. One is chosen for the whole table, and the user is told."""
+
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from typing import Any
+
+from assay.data.formats import row as names
+from assay.data.formats.printed import value_in
+from assay.data.formats.row import Names, Row, column_name
+from assay.errors import AssayError, Place
+from assay.progress import log
+from assay.wording import all_of, some
+
+_TIMES = ("latency", "response_time", "execution_time", "completion_time", "elapsed", "elapsed_time")
+_WITH_UNIT = (*_TIMES, "duration", "time")
+
+OF_TOPICS: dict[str, Names] = {
+    "id": names.TOPIC_ID,
+    "question": (*names.QUESTION, "text", "title"),
+    "ground_truth": ("references", *names.KEY, "gold", "answers", "answer"),
+    "answerable": names.ANSWERABLE,
+    "history": names.HISTORY,
+    "messages": names.MESSAGES,
+    "conversation": (
+        "conversation_id",
+        "conversation",
+        "conv_id",
+        "dialog_id",
+        "dialogue_id",
+        "chat_id",
+        "thread_id",
+    ),
+    "turn": ("turn", "turn_id", "turn_index", "turn_number", "turn_no"),
+}
+OF_ANSWERS: dict[str, Names] = OF_TOPICS | {
+    "system": names.RUN,
+    "question": names.QUESTION,
+    "answer": (*names.ANSWER, "text"),
+    "ground_truth": names.KEY,
+    "contexts": names.CONTEXTS,
+    "references": ("references",),
+    "latency_s": tuple(f"{time}_{unit}" for time in _WITH_UNIT for unit in ("s", "sec", "secs", "seconds")),
+    "latency_ms": tuple(f"{time}_{unit}" for time in _WITH_UNIT for unit in ("ms", "millis", "milliseconds")),
+    "latency": _TIMES,
+    "cost": ("cost", "cost_usd", "cost_eur", "total_cost", "token_cost"),
+    "tokens": ("tokens", "total_tokens", "token_count", "tokens_used"),
+    "prompt_tokens": ("prompt_tokens", "input_tokens"),
+    "reply_tokens": ("reply_tokens", "completion_tokens", "output_tokens"),
+}
+OF_OTHERS: dict[str, Names] = {
+    "passage_id": names.PASSAGE_ID,
+    "text": names.PASSAGE,
+    **{
+        name: (name,)
+        for name in ("title", "url", "date", "score", "rank", "label", "grade", "nugget", "importance")
+    },
+}
+
+# The objects in which tools keep each side of a test, and what each may hold.
+_ASKED = ("question", "history", "messages", "contexts")
+_GIVEN = ("answer", "contexts", "cost", "tokens", "prompt_tokens", "reply_tokens")
+_EXPECTED = ("reference", "reference_outputs", "reference_output", "expected", "expected_output")
+_HOLDERS: dict[str, Collection[str]] = {
+    **dict.fromkeys(("outputs", "output", "response", "usage"), _GIVEN),
+    **dict.fromkeys(("inputs", "input", "vars"), _ASKED),
+    **dict.fromkeys(("metadata", "additional_metadata"), OF_ANSWERS.keys() - {"answer", "references"}),
+}
+_ONLY_A_SYSTEMS = (
+    "prediction",
+    "predicted_answer",
+    "generated_answer",
+    "actual_output",
+    "model_output",
+    "model_response",
+)
+_NO_RIVALS = {"topic", "text", "title", "prompt", "context", "result"}  # they often mean something else
+_VERDICTS = {"true", "false", "pass", "fail", "passed", "failed", "correct", "incorrect", "ok", "error"}
+DEEPEST = 3
+
+
+class Named:
+    """The columns that the user has named, as `meaning: path`. An empty path says that there is none."""
+
+    def __init__(self, given: Mapping[str, str]) -> None:
+        every = OF_ANSWERS | OF_OTHERS
+        self.paths: dict[str, str] = {}
+        for written, path in given.items():
+            name = column_name(written)
+            meaning = name if name in every else next((m for m in every if name in every[m]), None)
+            if meaning is None:
+                raise AssayError(
+                    f"--column {written}: no column has that meaning. Choose from {some(every, 40)}."
+                )
+            self.paths[meaning] = str(path or "").strip()
+        self._found: set[str] = set()
+        self._seen: dict[str, None] = {}
+
+    def among(self, rows: Sequence[Row], meanings: Collection[str]) -> dict[str, str]:
+        """Those that these rows have. One call may add files of several layouts."""
+        if not self.paths:
+            return {}
+        self._seen |= dict.fromkeys(flattened(rows[0]))
+        found = {
+            meaning: path
+            for meaning, path in self.paths.items()
+            if meaning in meanings
+            and (not path or any(value_at(row.written, path) is not ABSENT for row in rows))
+        }
+        self._found.update(found)
+        return found
+
+    def check_all_found(self) -> None:
+        for meaning, path in self.paths.items():
+            if meaning not in self._found:
+                raise AssayError(
+                    f"--column {meaning}={path}: no file that takes `{meaning}` has such a column. "
+                    f"There are: {some(self._seen, 30) or 'none'}."
+                )
+
+
+ABSENT: Any = object()
+
+
+def value_at(value: Any, path: str) -> Any:
+    """`outputs.text`, `choices.0.text`, or `documents.text` for that of each. A cell's JSON is looked into."""
+    if isinstance(value, str):
+        value = value_in(value)
+    if isinstance(value, list):
+        first, _, rest = path.partition(".")
+        if not first.lstrip("-").isdecimal():
+            found = [value_at(entry, path) for entry in value]
+            return ABSENT if ABSENT in found else found
+        inner = value[int(first)] if -len(value) <= int(first) < len(value) else ABSENT
+        return value_at(inner, rest) if rest else inner
+    if not isinstance(value, Mapping):
+        return ABSENT
+    if path in value:
+        return value[path]
+    spelled, parts = {column_name(name): entry for name, entry in value.items()}, path.split(".")
+    for length in range(len(parts), 0, -1):  # a flat file's names hold dots too
+        if (name := column_name(".".join(parts[:length]))) in spelled:
+            return value_at(spelled[name], ".".join(parts[length:])) if parts[length:] else spelled[name]
+    return ABSENT
+
+
+def flattened(row: Row) -> dict[str, Any]:
+    """Its values by their paths. An answer may be JSON, so only the cells that tools fill with it are opened."""
+    opened = (
+        "inputs",
+        "metadata",
+        "additional_metadata",
+        *(("outputs", *_EXPECTED) if row.has("inputs") else ()),
+    )
+
+    def leaves(path: str, value: Any, depth: int) -> Iterator[tuple[str, Any]]:
+        if (
+            isinstance(value, str)
+            and column_name(path) in opened
+            and isinstance(inner := value_in(value), dict)
+        ):
+            value = inner
+        if isinstance(value, dict) and value and depth < DEEPEST:
+            for name, entry in value.items():
+                yield from leaves(f"{path}.{name}", entry, depth + 1)
+        else:
+            yield path, value
+
+    return {path: leaf for name, value in row.written.items() for path, leaf in leaves(name, value, 1)}
+
+
+def renamed(rows: Iterable[Row], named: Mapping[str, str], meanings: Mapping[str, Names]) -> Iterator[Row]:
+    """For readers that go by the usual names: each named column takes the place of all that could mean the same."""
+    displaced = {name for meaning in named for name in meanings[meaning]}
+    for row in rows:
+        values = {
+            meanings[meaning][0]: value_at(row.written, path) for meaning, path in named.items() if path
+        }
+        kept = {name: value for name, value in row.written.items() if column_name(name) not in displaced}
+        yield Row(row.place, kept | {name: value for name, value in values.items() if value is not ABSENT})
+
+
+class Columns:
+    """`rows` hold each value under its meaning, and `others` the rest of each row, as text."""
+
+    def __init__(self, rows: Sequence[Row], meanings: Mapping[str, Names], named: Mapping[str, str]) -> None:
+        self.file, self.named, self._meanings = Place(rows[0].place.file), named, meanings
+        self._flat = [flattened(row) for row in rows]
+        self.paths = list(dict.fromkeys(path for flat in self._flat for path in flat))
+        self._free = {column_name(path): path for path in self.paths if column_name(path)}
+        self._free |= {path: path for path in self.paths if path in self._free}  # `id` beside `_id`
+        for path in filter(None, named.values()):
+            self._free.pop(column_name(path), None)
+        self.chosen = {meaning: [path] for meaning, path in named.items() if path}
+        for meaning in sorted(meanings, key=lambda meaning: meaning == "ground_truth"):
+            if meaning not in named and (found := self._choose(meaning)):
+                self.chosen[meaning] = found
+                self._free = {name: path for name, path in self._free.items() if path not in found}
+        self.rows = [
+            Row(row.place, self._meant(row, flat)) for row, flat in zip(rows, self._flat, strict=True)
+        ]
+        self.others = [
+            {path: text for path in self._free.values() if (text := _as_text(row, path, flat.get(path)))}
+            for row, flat in zip(rows, self._flat, strict=True)
+        ]
+
+    @property
+    def unread(self) -> list[str]:
+        """Other columns that hold lists of objects."""
+        read = {path for others in self.others for path in others}
+        is_named = tuple(column_name(path) for path in self.named.values() if path)
+        unread = (
+            path
+            for name, path in self._free.items()
+            if path not in read and not any(named.startswith(name) for named in is_named)
+        )
+        return [path for path in unread if any(isinstance(value, list) for value in self._values(path))]
+
+    def name_of(self, meaning: str) -> str:
+        return self.chosen[meaning][0]
+
+    def give_up(self, meaning: str) -> None:
+        """Its column turns out to mean something else."""
+        path = self.chosen.pop(meaning)[0]
+        for row, others in zip(self.rows, self.others, strict=True):
+            if text := _as_text(row, path, row.values.pop(meaning, None)):
+                others[path] = text
+
+    def require(self, meaning: str) -> None:
+        if meaning not in self.chosen:
+            raise self.rows[0].error(
+                f"there is no `{meaning}` field (the fields are: {some(self.paths, 20) or 'none'}). "
+                f"Say which it is, with --column {meaning}=NAME."
+            )
+
+    def taken(self) -> list[str]:
+        """In words, those that are not named after their meaning."""
+        renames = ((meaning, self.name_of(meaning)) for meaning in self._meanings if meaning in self.chosen)
+        return [f"{meaning} is `{path}`" for meaning, path in renames if column_name(path) != meaning]
+
+    def _meant(self, row: Row, flat: dict[str, Any]) -> dict[str, Any]:
+        meant = {}
+        for meaning, paths in self.chosen.items():
+            if (path := next((path for path in paths if path in flat), None)) is not None:
+                is_id = (
+                    meaning == "id" and column_name(path) in row.values
+                )  # a spreadsheet's 14.0 is mended there
+                meant[meaning] = row.values[column_name(path)] if is_id else flat[path]
+            elif (
+                value := value_at(row.written, paths[0]) if meaning in self.named else ABSENT
+            ) is not ABSENT:
+                meant[meaning] = value
+            elif "." in paths[0]:  # a run that failed has no outputs
+                meant[meaning] = None
+        return meant
+
+    def _choose(self, meaning: str) -> list[str]:
+        """A column, and any that stand in for it in rows that lack it, as where two tools' files were joined."""
+        found = [self._free[name] for name in dict.fromkeys(self._spellings(meaning)) if name in self._free]
+        if meaning == "system" and ("inputs" in map(_holder, self.paths) or self._is_trace_id("run_id")):
+            found = [path for path in found if column_name(path) != "run_id"]
+        if meaning == "answer":
+            found = [
+                path for path in found if column_name(path) != "result" or not self._holds_verdicts(path)
+            ]
+        # An empty column gives way, but answers can all be empty.
+        found = found if meaning == "answer" else [path for path in found if self._values(path)] or found
+        if not found:
+            return self._only_field(meaning)
+        first, *rest = found
+        stand_ins = [path for path in rest if not any(first in flat and path in flat for flat in self._flat)]
+        rivals = [path for path in rest if path not in stand_ins and self._is_rival(meaning, first, path)]
+        if meaning == "answer" and column_name(first) == "answer" and rivals:
+            first, rivals = self._beside_answer(first, rivals)
+        if rivals:
+            log.warning(
+                f"{self.file}: {all_of([f'`{path}`' for path in (first, *rivals)])} could each be the {meaning}, "
+                f"and `{first}` is taken. If that is wrong, give --column {meaning}={rivals[0]}."
+            )
+        return [first, *stand_ins]
+
+    def _spellings(self, meaning: str) -> Iterator[str]:
+        own = self._meanings[meaning]
+        yield from own
+        for holder in (holder for holder, held in _HOLDERS.items() if meaning in held):
+            more = (
+                ("documents", "docs")
+                if meaning == "contexts"
+                else ("content",)
+                if meaning == "answer"
+                else ()
+            )
+            yield from (f"{holder}_{name}" for name in (*own, *more) if self._is_inside(holder, name))
+        if meaning == "ground_truth":
+            # Where only questions are given, their outputs are the expected ones.
+            for holder in (*_EXPECTED, *(() if "answer" in self._meanings else ("outputs",))):
+                yield from (f"{holder}_{name}" for name in (*own, *names.ANSWER, "text"))
+            if "answer" in self.chosen:
+                yield from ("answer", "answers", "target", "expected", "gold")
+
+    def _is_inside(self, holder: str, name: str) -> bool:
+        """`input_tokens` is no `tokens` of the `input`."""
+        return "." in self._free.get(f"{holder}_{name}", "") or name in ("question", "answer")
+
+    def _only_field(self, meaning: str) -> list[str]:
+        """Whatever it is called, the one field of `inputs` is the question."""
+        holders = {"question": ("inputs",), "answer": ("outputs",), "ground_truth": _EXPECTED}.get(
+            meaning, ()
+        )
+        inside = [path for path in self._free.values() if _holder(path) in holders and self._values(path)]
+        return inside if len(inside) == 1 else []
+
+    def _is_rival(self, meaning: str, first: str, other: str) -> bool:
+        if meaning == "system":  # a finer split, such as a model within a run
+            runs, both = (
+                set(zip(*map(self._texts, paths), strict=True)) for paths in ([first], [first, other])
+            )
+            return len(both) > len(runs)
+        is_usual = column_name(other) in _NO_RIVALS - {"result"} and column_name(first) not in _NO_RIVALS
+        is_telling = meaning in ("question", "answer", "contexts", "ground_truth") and not is_usual
+        return is_telling and bool(self._values(other)) and self._texts(first) != self._texts(other)
+
+    def _beside_answer(self, answer: str, rivals: list[str]) -> tuple[str, list[str]]:
+        """In most datasets `answer` is the right one, and to score that would make any system perfect."""
+        keys = [
+            self._free[name] for name in names.KEY if name in self._free and self._values(self._free[name])
+        ]
+        keys += self.chosen.get("ground_truth", [])
+        own = next((path for path in rivals if column_name(path) in _ONLY_A_SYSTEMS), None)
+        if own or any(self._texts(key) == self._texts(answer) for key in keys):
+            taken = own or rivals[0]
+            return taken, [answer, *(path for path in rivals if path != taken)]
+        if not keys:
+            raise self.file.error(
+                f"`{answer}` and `{rivals[0]}` could each be the system's answer. If `{answer}` is the right one, "
+                f"give --column answer={rivals[0]}; if it is the system's, --column answer={answer}."
+            )
+        return answer, rivals
+
+    def _is_trace_id(self, name: str) -> bool:
+        """A run for each row, and no question asked twice."""
+        if name not in self._free or "question" not in self.chosen or len(self._flat) < 3:
+            return False
+        columns = (self._free[name], self.name_of("question"))
+        return all(len(set(self._texts(path))) == len(self._flat) for path in columns)
+
+    def _holds_verdicts(self, path: str) -> bool:
+        is_alone = not any(name in self._free for name in names.ANSWER if name != "result")
+        texts = (text.lower() for text in self._texts(path))
+        return not is_alone and all(text in _VERDICTS or not any(map(str.isalpha, text)) for text in texts)
+
+    def _values(self, path: str) -> list[Any]:
+        return [value for flat in self._flat if (value := flat.get(path)) not in (None, "", [])]
+
+    def _texts(self, path: str) -> list[str]:
+        return ["" if (value := flat.get(path)) is None else str(value).strip() for flat in self._flat]
+
+
+def _holder(path: str) -> str:
+    return column_name(path.partition(".")[0]) if "." in path else ""
+
+
+def _as_text(row: Row, path: str, value: Any) -> str:
+    """Of a value, or of a list such as tags. Anything larger is a tool's own record, and stays in its file."""
+    values = value if isinstance(value, list) else [value]
+    try:
+        return ", ".join(row.as_text(path, entry).strip() for entry in values if entry == entry)  # NaN is not
+    except AssayError:
+        return ""

@@ -1,0 +1,60 @@
+"""Lists and objects in a table's cell: as JSON, or as Python, NumPy and LangChain print them. Nothing is run."""
+
+import ast
+import json
+import re
+import warnings
+from typing import Any
+
+_QUOTED = r"""'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+\""""
+# NumPy prints no commas, so Python itself would join its strings into one.
+_ENTRY_END = re.compile(rf"""({_QUOTED}|[\]}})])(\s+(?=['"\[{{]|\w+\())?""", re.DOTALL)
+_OPENING = re.compile(r"""\[\s*(?:['"]|\{\s*['"]|[A-Z]\w+\(\w+=)""")
+_NAMES = ("nan", "null")
+
+
+def value_in(cell: str) -> list[Any] | dict[str, Any] | None:
+    """None where the cell is plain text."""
+    text = cell.strip()
+    if text[:1] + text[-1:] not in ("[]", "{}"):
+        return None
+    try:
+        value = json.loads(text, strict=False)
+    except (ValueError, RecursionError):
+        value = _as_python(text)
+    return value if isinstance(value, list | dict) else None
+
+
+def is_broken_list(cell: str) -> bool:
+    """As when a spreadsheet or a printout has cut it short."""
+    return bool(_OPENING.match(cell.strip())) and value_in(cell) is None
+
+
+def _as_python(text: str) -> Any:
+    source = _ENTRY_END.sub(lambda end: end[1] + ("," if end[2] else ""), text)
+    try:
+        with warnings.catch_warnings(action="ignore"):  # of backslashes that escape nothing
+            return _evaluated(ast.parse(source, mode="eval").body)
+    except (ValueError, TypeError, SyntaxError, RecursionError, MemoryError):
+        return None
+
+
+def _evaluated(node: ast.expr) -> Any:
+    match node:
+        case ast.List(entries) | ast.Tuple(entries):
+            return list(map(_evaluated, entries))
+        case ast.Dict(keys, values):
+            return {
+                str(_evaluated(key)): _evaluated(value)
+                for key, value in zip(keys, values, strict=True)
+                if key
+            }
+        case ast.Call(ast.Name(name), [], keywords):  # Document(page_content='...')
+            return {"type": name} | {str(keyword.arg): _evaluated(keyword.value) for keyword in keywords}
+        case ast.Call(_, [first, *_]):  # array([...], dtype=object), np.float64(0.5)
+            return _evaluated(first)
+        case ast.Name(name) if name in _NAMES:
+            return None
+        case ast.Constant(value) if not isinstance(value, str | int | float | None):
+            raise ValueError("NumPy has left entries out, or this is no data")
+    return ast.literal_eval(node)

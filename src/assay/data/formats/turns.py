@@ -1,0 +1,118 @@
+"""The question that each row of a table asks, and the conversation that led to it."""
+
+import re
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from assay.data.formats.columns import Columns
+from assay.data.formats.messages import messages_in, read_messages
+from assay.data.formats.row import Row
+from assay.progress import log
+from assay.records import History, Message
+
+
+class Turn(NamedTuple):
+    question: str
+    history: History = ()
+    reply: str | None = None  # where a list of messages ends with one
+    conversation: str = ""
+    number: str = ""
+
+    @property
+    def id(self) -> str:
+        return f"{self.conversation}-{self.number}" if self.number else ""
+
+
+def read_turns(columns: Columns, runs: Sequence[str], replies: Sequence[str]) -> list[Turn]:
+    """`replies` are what each row adds to the history of its conversation's later turns."""
+    _settle_columns(columns, runs)
+    turns = [_turn(columns, row) for row in columns.rows]
+    if "conversation" not in columns.chosen:
+        return turns
+    has_histories = bool(columns.chosen.keys() & {"history", "messages"}) or any(
+        turn.history for turn in turns
+    )
+    if "turn" not in columns.chosen and not has_histories:
+        log.warning(
+            f"{columns.file}: a conversation's turns are taken in the order of their rows. "
+            "If that is wrong, give --column turn=NAME."
+        )
+    conversations: dict[tuple[str, str], list[int]] = {}
+    for at, (run, row) in enumerate(zip(runs, columns.rows, strict=True)):
+        if row.text(["conversation"]).strip():
+            conversations.setdefault((run, row.id(["conversation"])), []).append(at)
+    for (_, conversation), places in conversations.items():
+        so_far = list[Message]()
+        for number, at in _in_order(columns, places):
+            history = turns[at].history if has_histories else tuple(so_far)
+            turns[at] = turns[at]._replace(history=history, conversation=conversation, number=number)
+            said = Message("user", turns[at].question), Message("assistant", turns[at].reply or replies[at])
+            so_far += [message for message in said if message.content]
+    return turns
+
+
+def _settle_columns(columns: Columns, runs: Sequence[str]) -> None:
+    """By what they hold, which their names do not always tell."""
+    rows, chosen = columns.rows, columns.chosen
+
+    def move(old: str, new: str) -> None:
+        chosen[new] = chosen.pop(old)
+        for row in rows:
+            row.values[new] = row.values.pop(old, None)
+
+    def holds_messages(meaning: str) -> bool:
+        return any(messages_in(row.values.get(meaning)) for row in rows)
+
+    if "conversation" in chosen and holds_messages("conversation"):
+        move("conversation", "messages")
+    if "messages" in chosen and "messages" not in columns.named and not holds_messages("messages"):
+        columns.give_up("messages")
+    if "turn" in chosen and "conversation" not in chosen:
+        ids = {(run, row.text(["id"])) for run, row in zip(runs, rows, strict=True)}
+        if "id" in chosen and len(ids) < len(rows):
+            move("id", "conversation")
+            return
+        if not chosen.keys() & {"history", "messages"}:
+            log.warning(
+                f"{columns.file}: `{columns.name_of('turn')}` numbers turns, but of which conversations is not "
+                "known, so each stands alone. Give --column conversation=NAME."
+            )
+        columns.give_up("turn")
+
+
+def _turn(columns: Columns, row: Row) -> Turn:
+    def messages(meaning: str) -> History:
+        is_there = meaning in columns.chosen
+        return read_messages(row, columns.name_of(meaning), row.find([meaning])[1]) if is_there else ()
+
+    is_listed = bool(messages_in(row.values.get("question")))
+    said = messages("question" if is_listed else "messages")
+    question, history = "" if is_listed else row.text(["question"]).strip(), messages("history")
+    if question and not said and history[-1:] == (Message("user", question),):
+        return Turn(question, history[:-1])
+    last = max((at for at, message in enumerate(said) if message.role == "user"), default=None)
+    if last is None or question not in ("", said[last].content):
+        return Turn(question, history or said)
+    reply = said[-1].content if said[last + 1 :] else None
+    return Turn(said[last].content, history or said[:last], reply)
+
+
+def _in_order(columns: Columns, places: list[int]) -> list[tuple[str, int]]:
+    """Each row's place, after its turn's number."""
+    if "turn" not in columns.chosen:
+        return [(str(number), at) for number, at in enumerate(places, 1)]
+    numbered: dict[int, int] = {}
+    for at in places:
+        row = columns.rows[at]
+        if not (
+            found := re.fullmatch(r"\D*(?:.*?\D)??(\d{1,9})(?:[.,]0+)?", row.text(["turn"]).strip()[-60:])
+        ):
+            raise row.error(
+                f"`{columns.name_of('turn')}` is {row.text(['turn'])!r:.40}. Write the turn's number."
+            )
+        if (first := numbered.setdefault(int(found[1]), at)) != at:
+            raise row.error(
+                f"turn {found[1]} of this conversation was already given at {columns.rows[first].place}. "
+                "Give each question and its answer one row; or, for several runs, --column system=NAME."
+            )
+    return [(str(number), numbered[number]) for number in sorted(numbered)]

@@ -1,0 +1,136 @@
+"""What a user should know after an import: what it replaced, and what now does not fit together."""
+
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from difflib import get_close_matches
+
+from assay.data.labelled_cuts import has_other_words
+from assay.data.snapshot import Snapshot
+from assay.data.store.texts import ANSWERS
+from assay.errors import Place
+from assay.progress import log
+from assay.records import Answer, Cell, Failure, ItemId, Label, Passage, Topic
+from assay.text.terms import terms
+from assay.wording import counted, quoted, some
+
+MOST_COMPARED = 10_000  # pairs of questions, letter by letter
+NEARLY = 0.9  # of their letters
+
+
+def on_replaced(table: str, pairs: Sequence[tuple[object, object]]) -> None:
+    """`pairs` are of the record that the study held, and the new one."""
+    if not (changed := [(held, new) for held, new in pairs if _may_lose_labels(held, new)]):
+        return
+    held, new = changed[0]
+    example = ""
+    if isinstance(held, Topic) and isinstance(new, Topic) and held.references != new.references:
+        example = f", such as {quoted(new.question)}, whose key is now {' | '.join(new.references)!r:.60} for all runs"
+    log.warning(
+        f"Replaced {counted(len(changed), table.removesuffix('s'))}{example}. "
+        "Labels that were given for the old text no longer count. `assay undo` takes this back."
+    )
+
+
+def _may_lose_labels(held: object, new: object) -> bool:
+    """Line breaks alone make no difference to a label."""
+    if isinstance(held, Answer) and isinstance(new, Answer):
+        cited = [[sentence.citations for sentence in answer.sentences] for answer in (held, new)]
+        return has_other_words(held, new) or cited[0] != cited[1] or held.references != new.references
+    if isinstance(held, Passage) and isinstance(new, Passage):
+        return has_other_words(held, new) or held.title != new.title
+    if isinstance(held, Topic) and isinstance(new, Topic):
+        old, now = (
+            (t.question, t.references, t.domain, t.is_open, t.answerable is False) for t in (held, new)
+        )
+        return old != now or held.history not in ((), new.history)
+    return True
+
+
+def on_gaps(snapshot: Snapshot, answers: Collection[Answer], places: Mapping[Cell, Place]) -> None:
+    for run in dict.fromkeys(answer.run for answer in answers if answer.invented):
+        first, *_ = faulty = [answer for answer in answers if answer.run == run and answer.invented]
+        count = counted(sum(len(answer.invented) for answer in faulty), "citation")
+        log.warning(
+            f"{run} has {count} to no source that its answer lists, such as {first.invented[0]} at "
+            f"{places[run, first.topic]}. Such citations count as unsupported. "
+            "If a source is missing from the file, add it: they are numbered from 1."
+        )
+    if answers and not snapshot.corpus:
+        cited = {p for a in answers for s in a.sentences for p in s.citations if p in a.references}
+        if missing := sorted(name for name in cited if not snapshot.passage(name)):
+            log.warning(
+                f"No text for {len(missing):,} of {counted(len(cited), 'cited passage')} ({some(missing, 2)}). "
+                "Their citations are counted, but not judged. Add the text with --passages."
+            )
+
+
+def on_topics(snapshot: Snapshot, given: Iterable[Topic], with_nuggets: Iterable[str]) -> None:
+    if keyed := [topic.id for topic in given if topic.answerable is False and topic.references]:
+        log.warning(
+            f"These are marked unanswerable, so declining is right and their keys are not used: {some(keyed)}."
+        )
+    if snapshot.topics and (unknown := [topic for topic in with_nuggets if topic not in snapshot.topics]):
+        log.warning(f"These nugget lists are for topics that the study does not have: {some(unknown)}.")
+
+
+def on_runs(snapshot: Snapshot, given: Collection[Cell], new_topics: Sequence[Topic]) -> None:
+    """Where the answers that were given, and those that the study had, do not line up."""
+    stored: dict[str, set[str]] = {}
+    for run, topic in ANSWERS.all_ids(snapshot.db):
+        stored.setdefault(run, set()).add(topic)
+    runs, asked = dict.fromkeys(run for run, _ in given), {topic for _, topic in given}
+    left = {run: count for run in runs if (count := sum((run, topic) not in given for topic in stored[run]))}
+    for run, count in list(left.items())[:3]:
+        log.warning(
+            f"{count:,} of {run}'s stored answers {'is' if count == 1 else 'are'} not in what was given, and still "
+            f"count{'s' if count == 1 else ''}. To replace the run, add it with --replace."
+        )
+    unasked = [topic for topic in snapshot.published.values() if topic.id not in asked]
+    for new, old in list(_nearly_the_same(new_topics, unasked))[:5]:
+        log.warning(
+            f"The new question {quoted(new.question)} is nearly {quoted(old.question)}, which stays as topic {old.id}. "
+            f"To replace that, run `assay remove STUDY --topic {old.id}`. To keep its answers instead, run "
+            f"`assay undo STUDY`, and reword it by adding a row with the id {old.id} under --topics."
+        )
+    new_ids = {topic.id for topic in new_topics} & asked
+    if apart := next(((a, b) for a in runs for b in stored if not stored[a] & stored[b]), None):
+        log.warning(
+            f"{apart[0]} and {apart[1]} share no topic, as their ids or questions differ, so each scores 0 on the "
+            "other's. If only the ids differ, run `assay undo STUDY`, and add again with --column id= "
+            "to go by the questions."
+        )
+    elif behind := [run for run in stored if run not in runs and run not in snapshot.systems and new_ids]:
+        log.warning(
+            f"This brings {counted(len(new_ids), 'new topic')}, on which {some(behind, 3)} will score 0. "
+            "If that is a mistake, `assay undo` takes it back."
+        )
+
+
+def _nearly_the_same(new: Sequence[Topic], old: Sequence[Topic]) -> Iterator[tuple[Topic, Topic]]:
+    """With the same terms, or with hardly a letter changed and no number."""
+    if not new:
+        return
+    by_terms = {frozenset(terms(topic.question)): topic for topic in old}
+    by_text = {topic.question: topic for topic in old} if len(new) * len(old) <= MOST_COMPARED else {}
+    for topic in new:
+        close = get_close_matches(topic.question, by_text, 1, NEARLY) if len(topic.question) <= 300 else []
+        found = by_terms.get(frozenset(terms(topic.question))) or next(
+            (by_text[text] for text in close), None
+        )
+        if found and len(found.history) == len(topic.history) and _digits(found) == _digits(topic):
+            yield topic, found
+
+
+def _digits(topic: Topic) -> list[str]:
+    return list(filter(str.isdigit, topic.question))
+
+
+def on_stray_labels(snapshot: Snapshot, name: str, rows: list[tuple[ItemId, str, Label | Failure]]) -> None:
+    rubric = snapshot.rubric(name)
+    items, beyond = snapshot.items(rubric), snapshot.items_beyond(rubric, {key for key, *_ in rows})
+    strays = [key for key, digest, _ in rows if not (items.has(key, digest) or beyond.has(key, digest))]
+    if strays:
+        where = some(dict.fromkeys(f"{key.run} on {key.topic}" for key in strays), 3)
+        log.warning(
+            f"{counted(len(strays), name + ' label')} are for answers or nuggets that the study lacks, or holds in "
+            f"other words ({where}). They are kept, and count once that text is added."
+        )

@@ -1,0 +1,113 @@
+"""Part of a study: some of its runs, or the topics that have some value of a facet."""
+
+from collections.abc import Collection, Mapping, Sequence
+from typing import NamedTuple
+
+from assay.data.snapshot import LabelSet, Snapshot
+from assay.data.units import unit_of
+from assay.errors import AssayError, check_runs
+from assay.records import Topic
+from assay.rubrics import Rubric
+from assay.wording import some
+
+MOST_VALUES = 20  # a column with more, such as a note or a source, is shown as a facet only when asked for
+UNSET = "(none)"
+
+Where = Mapping[str, object] | None
+"""For each of some facets, the value that a topic must have, or a list of those that it may."""
+
+
+class Part(Snapshot):
+    """It goes by the labels that count in the whole, so that no part is held to another judge."""
+
+    def __init__(
+        self, whole: Snapshot, runs: Collection[str] = (), topics: Collection[str] | None = None
+    ) -> None:
+        super().__init__(whole.db)
+        self._whole, self._runs = whole, set(runs or whole.runs)
+        self._topics = None if topics is None else set(topics)
+        self._parts: dict[tuple[str, str | None], LabelSet] = {}
+        self.published = {id: topic for id, topic in whole.published.items() if self._has_topic(id)}
+        self.nuggets = {topic: listed for topic, listed in whole.nuggets.items() if self._has_topic(topic)}
+        self.answers = {ids: answer for ids, answer in whole.answers.items() if self._has(*ids)}
+        self.rankings = {ids: ranking for ids, ranking in whole.rankings.items() if self._has(*ids)}
+        self.systems = {run: system for run, system in whole.systems.items() if run in self._runs}
+        self.answering_runs = [run for run in whole.answering_runs if run in self._runs]
+        self.ranking_runs = [run for run in whole.ranking_runs if run in self._runs]
+        self.hidden_topics = whole.hidden_topics | (whole.published.keys() - self.published.keys())
+        self.conversations, self._passages = whole.conversations, whole._passages
+
+    def label_set(self, rubric: Rubric, by: str | None = None) -> LabelSet:
+        if (rubric.name, by) not in self._parts:
+            self._parts[rubric.name, by] = self.own(self._whole.label_set(rubric, by))
+        return self._parts[rubric.name, by]
+
+    def own(self, label_set: LabelSet) -> LabelSet:
+        """Its share of the whole's labels."""
+        runs_of = unit_of(label_set.rubric).runs_of
+        return label_set.only(lambda key: self._has_topic(key.topic) and self._runs.issuperset(runs_of(key)))
+
+    def model_label_set(self, rubric: Rubric, by: str | None = None) -> LabelSet:
+        source = self._whole.model_label_set(rubric, by).source
+        return self.label_set(rubric, source.name) if source else LabelSet(rubric)
+
+    def _has(self, run: str, topic: str) -> bool:
+        return run in self._runs and self._has_topic(topic)
+
+    def _has_topic(self, topic: str) -> bool:
+        return self._topics is None or topic in self._topics
+
+
+class Slice(NamedTuple):
+    facet: str
+    value: str
+    topics: tuple[str, ...]
+
+    def __str__(self) -> str:
+        return f"{self.facet}={self.value}"
+
+
+def part_of(snapshot: Snapshot, runs: Sequence[str] = (), where: Where = None) -> Snapshot:
+    check_runs(runs, snapshot.runs, "answers or rankings")
+    if not where:
+        return Part(snapshot, runs) if runs else snapshot
+    topics = set(snapshot.published).intersection(*(_with(snapshot, *asked) for asked in where.items()))
+    if not topics:
+        raise AssayError("No topic has all the values that --where asks for. Leave one out.")
+    return Part(snapshot, runs, topics)
+
+
+def _with(snapshot: Snapshot, facet: str, wanted: object) -> list[str]:
+    known = {found.value.casefold(): found for found in slices_of(snapshot, [facet])}
+    values = [str(value) for value in (wanted if isinstance(wanted, list | tuple | set) else [wanted])]
+    if unknown := [value for value in values if value.casefold() not in known]:
+        choices = some((found.value for found in known.values()), MOST_VALUES)
+        raise AssayError(f"No topic has {unknown[0]!r} for its {facet}. Choose from: {choices}.")
+    return [topic for value in values for topic in known[value.casefold()].topics]
+
+
+def slices_of(snapshot: Snapshot, facets: Sequence[str]) -> list[Slice]:
+    """The topics that have each value of each facet."""
+    topics, found = snapshot.published.values(), list[Slice]()
+    for facet in dict.fromkeys(facet_named(name, topics) for name in facets):
+        groups: dict[str, list[str]] = {}
+        for topic in topics:
+            groups.setdefault(topic.facets.get(facet, UNSET), []).append(topic.id)
+        found += [Slice(facet, value, tuple(ids)) for value, ids in groups.items()]
+    return found
+
+
+def facets_of(topics: Collection[Topic]) -> list[str]:
+    """Those with few enough values to show unasked."""
+    values: dict[str, set[str]] = {}
+    for topic in topics:
+        for name, value in topic.facets.items():
+            values.setdefault(name, set()).add(value)
+    return [name for name, seen in values.items() if len(seen) <= MOST_VALUES]
+
+
+def facet_named(name: str, topics: Collection[Topic]) -> str:
+    facets = dict.fromkeys(facet for topic in topics for facet in topic.facets)
+    if found := next((facet for facet in facets if facet.casefold() == name.casefold()), None):
+        return found
+    raise AssayError(f"There is no facet named {name!r}. The topics have: {some(facets, 20) or 'none'}.")

@@ -1,0 +1,103 @@
+"""What changed between two runs, topic by topic."""
+
+import textwrap
+from collections.abc import Sequence
+from typing import Any
+
+from assay.data.formats.messages import message_rows
+from assay.report.results import Result
+from assay.report.tables import TextTable, notes_text
+from assay.scoring.analysis.diff import Change, Diffed
+from assay.text.figures import value_text
+from assay.wording import counted, shortened, some, without_controls
+
+LONGEST = 300  # characters of an answer, where people read it
+WIDTH = 110
+
+
+class Diff(Result):
+    """`changes`, worst first, have `topic_id`, `question`, `old`, `new`, `change`, both answers and `why`."""
+
+    def __init__(self, diffed: Diffed, notes: Sequence[str] = ()) -> None:
+        self.measure, self.changes, self._diffed = diffed.measure, diffed.changes, diffed
+        self.summary = (
+            f"On {diffed.measure}, {diffed.new} is worse than {diffed.old} on {counted(diffed.worse, 'topic')}, "
+            f"better on {diffed.better:,} and the same on {diffed.same:,}."
+        )
+        self.notes = []
+        if left := diffed.worse + diffed.better - len(diffed.changes):
+            self.notes.append(f"Not shown: {counted(left, 'more change')}.")
+        if diffed.unscored:
+            self.notes.append(f"Not compared, as one run has no score there: {some(diffed.unscored, 10)}.")
+        if diffed.changes:
+            self.notes.append(
+                "A judge can be wrong on one topic. `assay compare` says whether the runs differ in all."
+            )
+        self.notes = [*self.notes, *notes]
+
+    def rows(self) -> list[dict[str, Any]]:
+        return [
+            {name: value for name, value in change._asdict().items() if name != "history"}
+            | {"why": " ".join(change.why), "measure": self.measure}
+            | ({"history": message_rows(change.history)} if change.history else {})
+            for change in self.changes
+        ]
+
+    def tables(self) -> list[TextTable]:
+        table = self.table(self.changes, self.summary)
+        table.notes = self.notes
+        return [table]
+
+    def table(self, changes: Sequence[Change], title: str) -> TextTable:
+        rows = [
+            [_asked(change), self._scores(change), *_answers(change), " ".join(change.why)]
+            for change in changes
+        ]
+        return _Blocks(["Question", self.measure, self._diffed.old, self._diffed.new, "Why"], rows, (), title)
+
+    def _scores(self, change: Change) -> str:
+        scores = " → ".join(value_text(self.measure, value) for value in (change.old, change.new))
+        return f"{scores} ({'worse' if change.is_worse else 'better'})"
+
+
+class _Blocks(TextTable):
+    """Its cells are too long for a terminal's columns, so there each row is a block of lines."""
+
+    def text(self) -> str:
+        width = max(map(len, self.header[1:]))
+        blocks = [
+            "\n".join(
+                [
+                    textwrap.fill(first, WIDTH),
+                    *(
+                        textwrap.fill(
+                            cell,
+                            WIDTH,
+                            initial_indent=f"  {name:{width}}  ",
+                            subsequent_indent=" " * (width + 4),
+                        )
+                        for name, cell in zip(self.header[1:], cells, strict=True)
+                        if cell
+                    ),
+                ]
+            )
+            for first, *cells in self.rows
+        ]
+        return (
+            without_controls("\n\n".join(filter(None, [self.title, *blocks, notes_text(self.notes)]))) + "\n"
+        )
+
+
+def _asked(change: Change) -> str:
+    before = [message.content for message in change.history if message.role == "user"]
+    after = f" (after: {shortened(before[-1], LONGEST // 3)})" if before else ""
+    return f"{change.topic_id}: {shortened(change.question, LONGEST)}{after}".removesuffix(": ")
+
+
+def _answers(change: Change) -> list[str]:
+    texts = change.old_answer, change.new_answer
+    if texts == (None, None):  # the runs only rank
+        return ["", ""]
+    return [
+        shortened(text or "", LONGEST) or ("(no answer)" if text is None else "(empty)") for text in texts
+    ]

@@ -1,0 +1,40 @@
+"""What was added to a study, removed and renamed, and when."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from assay.data.store.changes import Change
+from assay.report.results import Result
+from assay.report.tables import TextTable
+
+
+class ChangeLog(Result):
+    """Oldest first."""
+
+    def __init__(self, changes: Sequence[Change]) -> None:
+        self._changes = changes
+        self.notes = [
+            "`assay undo STUDY` takes back the last that stands, and `assay undo STUDY N` an earlier removal."
+            if changes
+            else "No change is on record. Those made by assay 0.1.0 are not."
+        ]
+
+    def rows(self) -> list[dict[str, Any]]:
+        return [
+            {"number": number, "time": created, "action": deed.action, "subject": deed.subject}
+            | {"outcome": deed.outcome, "undone": is_undone}
+            for number, deed, is_undone, _, created in self._changes
+        ]
+
+    def tables(self) -> list[TextTable]:
+        rows = [
+            [
+                str(number),
+                created[:16].replace("T", " "),
+                f"{deed.action} {deed.subject}",
+                deed.outcome or "It stopped early.",
+                "undone" if is_undone else "",
+            ]
+            for number, deed, is_undone, _, created in self._changes
+        ]
+        return [TextTable(["#", "When (UTC)", "Change", "Outcome", ""], rows, self.notes)]

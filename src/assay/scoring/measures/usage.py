@@ -1,0 +1,122 @@
+"""What answers took: time, money and tokens. Lower is better, so silence is left out."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from assay.data.snapshot import LabelSet, Snapshot
+from assay.scoring.grid import Differences, Grid
+from assay.scoring.stats.intervals import TAIL, Floats, KnownError, Spread, spread_of
+from assay.scoring.stats.sampling import Ints
+from assay.wording import some
+
+SHARE = 0.95
+FEWEST = 72  # topics; with fewer, the highest value is under the 95th percentile more often than TAIL
+
+
+class UsageGrid(Grid):
+    def notes_on_left_out(self) -> list[str]:
+        missing = np.isnan(self.values).sum(1)
+        runs = [f"{run} ({count})" for run, count in zip(self.runs, missing, strict=True) if count]
+        return [f"Left out: answers that are empty or have no figure, in {some(runs, 3)}."] if runs else []
+
+
+class PercentileGrid(UsageGrid):
+    """A run's score is the 95th percentile of its topics' values. The interval is from order statistics."""
+
+    def spread(self) -> Spread:
+        return _of_percentiles(self.values, super().spread())
+
+    def differences(self, pairs: Ints) -> Differences:
+        """The test counts each run's answers above the two runs' joint percentile, which no swap of answers moves."""
+        first, second = self.values[pairs[:, 0]], self.values[pairs[:, 1]]
+        both = np.where(np.isnan(first + second), np.nan, [first, second])
+        cut = _percentiles(np.hstack(list(both)))[:, None]
+        gaps = (both[0] > cut).astype(float) - (both[1] > cut)
+        rows, count = both.reshape(2 * len(pairs), -1), len(pairs)
+        each = _of_percentiles(rows, spread_of(rows, self.scale, self.conversations))
+        known = each.known.of_gaps(np.arange(2 * count).reshape(2, count).T)
+        spread = spread_of(both[0] - both[1], (-np.inf, np.inf), self.conversations)
+        return Differences(
+            self.to_flip(gaps),
+            _known_only(spread, each.mean[:count] - each.mean[count:], known),
+            np.zeros(count),
+        )
+
+    def notes_on_left_out(self) -> list[str]:
+        notes = super().notes_on_left_out()
+        if any(0 < count < FEWEST for count in super().spread().topics):
+            notes.append(f"A 95th percentile has an interval only from {FEWEST} independent topics on.")
+        return notes
+
+
+def _percentiles(values: Floats) -> Floats:
+    return np.array(
+        [np.quantile(seen, SHARE) if len(seen := row[~np.isnan(row)]) else np.nan for row in values]
+    )
+
+
+def _of_percentiles(values: Floats, of_mean: Spread) -> Spread:
+    """The ends are the values at the ranks that the binomial distribution gives, for as many independent topics."""
+    from scipy.special import ndtri
+    from scipy.stats import binom
+
+    percentile, ends = _percentiles(values), np.full((len(values), 2), np.nan)
+    for row, count in enumerate(of_mean.topics.astype(int)):
+        if count >= FEWEST:
+            ranks = binom.ppf([TAIL, 1 - TAIL], count, SHARE) + np.array([0, 1])
+            ends[row] = np.nanquantile(
+                values[row], (ranks - 0.5).clip(max=count) / count, method="inverted_cdf"
+            )
+    reaches, squared = np.abs(ends.T - percentile), ndtri(TAIL) ** 2
+    nearer = reaches.min(0)
+    # As the variance and the growths at which a KnownError reaches just that far each way.
+    down, up = (reaches**2 - nearer**2) / np.maximum(reaches, 1e-300) / squared
+    return _known_only(
+        of_mean, percentile, KnownError(nearer**2 / squared, np.full(len(values), np.inf), down, up)
+    )
+
+
+def _known_only(spread: Spread, value: Floats, known: KnownError) -> Spread:
+    return Spread(
+        spread.topics, value, 0 * value, value, value, value, value, spread.scale, known, spread.turns
+    )
+
+
+@dataclass(frozen=True)
+class UsageMeasure:
+    name: str
+    field: str  # of an answer's Usage
+    about: str
+    is_percentile: bool = False
+    rubric: None = None
+
+    def has_material(self, snapshot: Snapshot) -> bool:
+        return any(getattr(answer.usage, self.field) is not None for answer in snapshot.answers.values())
+
+    def grid(self, snapshot: Snapshot, label_set: LabelSet | None) -> Grid:
+        kind = PercentileGrid if self.is_percentile else UsageGrid
+        grid = kind.of_zeros(self.name, snapshot.answering_runs, list(snapshot.topics))
+        grid.scale = 0, np.inf
+        for at, ids in grid.cells():
+            value = getattr(answer.usage, self.field) if (answer := snapshot.answers.get(ids)) else None
+            grid.values[at] = np.nan if value is None else value
+            grid.judged[at], grid.total[at] = value is not None, 1
+        grid.prefer_lower(snapshot)
+        return grid
+
+
+MEASURES = [
+    measure
+    for name, field, what in (
+        ("Latency", "seconds", "Seconds for an answer"),
+        ("Cost", "cost", "The cost of an answer, in the currency that it was given in"),
+        ("Tokens", "tokens", "Tokens read and written for an answer"),
+    )
+    for measure in (
+        UsageMeasure(name, field, f"{what}, on average. Lower is better."),
+        UsageMeasure(
+            f"{name}_p95", field, f"{what}, at the 95th percentile. Lower is better.", is_percentile=True
+        ),
+    )
+]

@@ -1,0 +1,59 @@
+"""A user's own system, as a command."""
+
+import hashlib
+import os
+import shlex
+import subprocess
+from pathlib import Path
+from typing import Any
+
+from assay.errors import AssayError
+from assay.records import Failure, digest_of
+from assay.steps.answer.protocol import AnswerTask, System
+
+_SCRIPTS = (".py", ".sh", ".js", ".mjs", ".ts", ".rb", ".r", ".pl", ".php", ".ps1", ".bat")
+
+
+class Command(System):
+    """Run for each question, with no shell. It reads the prompt on standard input, and prints the answer."""
+
+    def __init__(self, line: str, timeout: float) -> None:
+        try:
+            self._arguments = shlex.split(line, posix=os.name != "nt")
+        except ValueError as error:
+            raise AssayError(f"The command cannot be read: {error}. Check its quotation marks.") from error
+        self._timeout = timeout
+        self.name = Path(
+            next((a for a in self._arguments[1:2] if Path(a).is_file()), self._arguments[0])
+        ).stem
+
+    def settings(self) -> dict[str, Any]:
+        """Of its source, only the scripts that the command names can be seen."""
+        scripts = (
+            Path(name) for name in self._arguments if name.lower().endswith(_SCRIPTS) and Path(name).is_file()
+        )
+        uses = {script.name: hashlib.sha256(script.read_bytes()).hexdigest() for script in scripts}
+        return {"system": f"command:{shlex.join(self._arguments)}"} | (
+            {"code": digest_of(uses), "uses": uses} if uses else {}
+        )
+
+    def answer(self, task: AnswerTask) -> str | Failure:
+        about = {"ASSAY_TOPIC": task.topic, "ASSAY_MAX_TOKENS": str(task.most_tokens)}
+        try:
+            done = subprocess.run(
+                self._arguments,
+                input=task.prompt_with_history.encode(),
+                capture_output=True,
+                timeout=self._timeout,
+                env=os.environ | about,
+            )
+        except subprocess.TimeoutExpired:
+            return Failure("timeout", f"The command did not end within {self._timeout:g} seconds.")
+        except OSError as error:
+            raise AssayError(
+                f"Could not run {self._arguments[0]}: {error.strerror}. Check the command."
+            ) from error
+        if done.returncode:
+            last = done.stderr.decode(errors="replace").strip().rpartition("\n")[2][:300]
+            return Failure("error", f"The command ended with status {done.returncode}. {last}".strip())
+        return done.stdout.decode(errors="replace").strip()
