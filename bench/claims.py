@@ -3,13 +3,15 @@
 from itertools import product
 
 import numpy as np
-from scipy.special import logit, stdtr, stdtrit
+from scipy.special import logit, ndtri, stdtr, stdtrit
 
+from assay.data.parts import Slice
 from assay.report.comparison import Comparison
-from assay.scoring.analysis.comparison import compare
+from assay.scoring.analysis.comparison import compare, compare_slices
 from assay.scoring.analysis.falls import fall_of
 from assay.scoring.analysis.plan import needs
 from assay.scoring.measures.rating import CENTRE, POINTS
+from assay.scoring.measures.usage import PercentileGrid, UsageGrid
 from assay.scoring.stats.significance import holm
 from bench import made_up
 
@@ -248,6 +250,61 @@ def rare_failures(rng, topics):
     }
 
 
+def conversations(rng, shape, topics, rate, lengths, likeness):
+    """`topics` conversations, whose turns' scores correlate by `likeness`, of two equal runs."""
+    sizes = np.full(topics, 4) if lengths == "equal" else rng.geometric(1 / 4, topics)
+    groups = np.repeat(np.arange(topics), sizes)
+    shared, own = (made_up.skill(rng, [0, 1], count, 0.3) for count in (topics, len(groups)))
+    skills = likeness**0.5 * shared[:, groups] + (1 - likeness) ** 0.5 * own
+    grid, seed = made_up.grid_of(made_up.scores(rng, skills, shape, [rate, rate])), rng.integers(2**31)
+    grid.conversations = groups
+    (score, _), (pair,) = grid.mean_scores(), compare(grid, seed=seed).pairs
+    return {
+        "coverage": holds(score.low, score.high, rate),
+        "coverage of the gap": holds(pair.low, pair.high, 0),
+        "false alarms": pair.better is not None,
+        "gate's false alarms": fall_of(grid, "1", "0", None, seed).verdict == "worse",
+        "t's coverage, turn by turn": student(grid.values[0], rate, (0, 1))[0],
+        "t's false alarms, turn by turn": student(grid.values[0] - grid.values[1], 0, (-1, 1))[2] < 0.05,
+        "faults": disagrees(pair) or score.low is None,
+    }
+
+
+def latencies(rng, topics, skew):
+    """Log-normal, with `skew` as the deviation of the logarithm, for two equal runs."""
+    values = np.exp(skew * made_up.skill(rng, [0, 1], topics, 0.3))
+    blank, seed = (
+        vars(made_up.grid_of(values)) | {"scale": (0, np.inf), "lower_is_better": True},
+        rng.integers(2**31),
+    )
+    figures = {}
+    for name, grid, truth in (
+        ("mean", UsageGrid(**blank), np.exp(skew**2 / 2)),
+        ("95th percentile", PercentileGrid(**blank), np.exp(skew * ndtri(0.95))),
+    ):
+        (score, _), (pair,) = grid.mean_scores(), compare(grid, seed=seed).pairs
+        figures[f"coverage of the {name}"] = holds(score.low, score.high, truth)
+        figures[f"false alarms on the {name}"] = pair.better is not None
+    return figures
+
+
+def slices(rng, shape, topics, rate):
+    """Two equal runs, compared within each of five slices of `topics` topics."""
+    grids = {
+        Slice("kind", str(number), ()): made_up.grid_of(
+            made_up.scores(rng, made_up.skill(rng, [0, 1], topics, 0.3), shape, [rate, rate])
+        )
+        for number in range(5)
+    }
+    whole = compare(made_up.grid_of(np.hstack([grid.values for grid in grids.values()])))
+    found = compare_slices(whole, grids, these_topics=False, fdr=False, seed=rng.integers(2**31))
+    pairs = [within.pairs[0] for within in found.values()]
+    return {
+        "false alarms in any slice": any(pair.better for pair in pairs),
+        "faults": any(map(disagrees, pairs)),
+    }
+
+
 def crossed(**choices):
     return [dict(zip(choices, values, strict=True)) for values in product(*choices.values())]
 
@@ -283,4 +340,13 @@ CELLS = {
     ),
     width_plans: crossed(shape=SHAPES[:3], topics=[5, 20, 50], rate=[0.05, 0.5]),
     rare_failures: crossed(topics=TOPICS),
+    conversations: crossed(
+        shape=SHAPES[:3],
+        topics=[5, 10, 20, 50],
+        rate=[0.05, 0.5],
+        lengths=["equal", "unequal"],
+        likeness=[0, 0.8],
+    ),
+    latencies: crossed(topics=[5, 10, 20, 50, 100, 500], skew=[0.3, 1]),
+    slices: crossed(shape=SHAPES[:3], topics=[5, 10, 20, 50], rate=[0.05, 0.5]),
 }

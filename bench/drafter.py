@@ -46,9 +46,9 @@ def conversations(path, folder):
             continue
         texts = list(dict.fromkeys([*turn["contexts"], *hits]))[: max(PASSAGES, len(turn["contexts"]))]
         question = turn["messages"][-1]["content"]
-        nuggets, chance = draft(
-            question, [(Passage(str(at), text), 2) for at, text in enumerate(sorted(texts))]
-        )
+        passages = [(Passage(str(at), text), 2) for at, text in enumerate(sorted(texts))]
+        history = [f"{message['role'].title()}: {message['content']}" for message in turn["messages"][:-1]]
+        nuggets, chance = draft(question, passages, history=history)
         chances.append(chance)
         labels.append(turn["answerability"] == "answerable")
         if labels[-1]:

@@ -130,7 +130,7 @@ def far_cell(name):
     ("make", "words"),
     [
         (lambda name: Path(name).write_bytes(gzip.compress(b"  " * 5_000_000) * 400), "times its size"),
-        (lambda name: Path(name).write_bytes(gzip.compress(b"\n" * 45_000_000)), "more lines than"),
+        (lambda name: Path(name).write_bytes(gzip.compress(b"\n" * 45_000_000)), "more lines and cells"),
         (lambda name: write(name, '{"question": "' + "a" * 65_000_000), "the line is over"),
         (lambda name: write(name, '{"question": "q", "answer": ' + "[" * 200_000 + "}\n"), "deeply nested"),
         (lambda name: write(name, [{"question": "q", "answer": "No. " * 60_000}]), "200,000 characters"),

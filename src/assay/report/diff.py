@@ -50,7 +50,7 @@ class Diff(Result):
 
     def table(self, changes: Sequence[Change], title: str) -> TextTable:
         rows = [
-            [_asked(change), self._scores(change), *_answers(change), " ".join(change.why)]
+            [_asked(change), self._scores(change), *_answers(change), "\n".join(change.why)]
             for change in changes
         ]
         return _Blocks(["Question", self.measure, self._diffed.old, self._diffed.new, "Why"], rows, (), title)
@@ -64,25 +64,17 @@ class _Blocks(TextTable):
     """Its cells are too long for a terminal's columns, so there each row is a block of lines."""
 
     def text(self) -> str:
-        width = max(map(len, self.header[1:]))
-        blocks = [
-            "\n".join(
-                [
-                    textwrap.fill(first, WIDTH),
-                    *(
-                        textwrap.fill(
-                            cell,
-                            WIDTH,
-                            initial_indent=f"  {name:{width}}  ",
-                            subsequent_indent=" " * (width + 4),
-                        )
-                        for name, cell in zip(self.header[1:], cells, strict=True)
-                        if cell
-                    ),
-                ]
-            )
-            for first, *cells in self.rows
-        ]
+        width, blocks = max(map(len, self.header[1:])), []
+        for first, *cells in self.rows:
+            lines = textwrap.wrap(first, WIDTH)
+            for name, cell in zip(self.header[1:], cells, strict=True):
+                wrapped = (
+                    line
+                    for part in cell.splitlines()
+                    for line in textwrap.wrap(part, max(WIDTH - width - 4, 40))
+                )
+                lines += [f"  {'' if at else name:{width}}  {line}" for at, line in enumerate(wrapped)]
+            blocks.append("\n".join(lines))
         return (
             without_controls("\n\n".join(filter(None, [self.title, *blocks, notes_text(self.notes)]))) + "\n"
         )

@@ -34,6 +34,12 @@ def _unread(snapshot: Snapshot) -> Iterator[str]:
             f"The nuggets of {drafts:,} of {counted(len(lists), 'topic')} are a model's drafts that nobody has "
             "read. A wrong nugget gives wrong scores: read and save them in `assay serve`."
         )
+    local = (listed.topic for listed in lists if (listed.origin, listed.by) == ("draft", "local"))
+    if follow_ups := [topic for topic in local if snapshot.history(topic)]:
+        yield (
+            f"The local drafter follows a conversation poorly, so the nuggets of {counted(len(follow_ups), 'follow-up')} "
+            f"may answer another question: {some(follow_ups)}. Give those a key, or use a chat judge."
+        )
 
 
 def _on_answerability(snapshot: Snapshot) -> Iterator[str]:

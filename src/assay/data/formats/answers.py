@@ -17,7 +17,6 @@ from assay.text.markers import file_cited_in, unreadable_marker_in
 from assay.wording import counted
 
 _SOURCE_LINE = re.compile(r"^\[(\d{1,4})\]:?[ \t]+(\S.*)$", re.MULTILINE)
-NUMBERED_CONTEXT = re.compile(r"(?:context|passage)_?(\d{1,4})")
 _FILE_KEYS = ("source", "file", "file_name", "filename", "file_path", "filepath", "title", "url")
 
 

@@ -23,7 +23,7 @@ PathLike = str | os.PathLike[str]
 LONGEST_LINE = 64_000_000  # characters; a request file with 1,000 passages on a line takes about 2 million
 LARGEST_FILE = 4_000_000_000  # bytes, unpacked; a corpus's shards are streamed, and have no limit
 LARGEST_RATIO, ALWAYS_UNPACKED = 100, 50_000_000  # real text packs to about a quarter
-ALWAYS_READ = 200_000  # lines
+MOST_SEPARATORS, ALWAYS_SPLIT = 10, 300_000  # of lines and cells: for each packed byte, and in any file
 _ENDINGS = re.compile(
     r"(\.(gz|jsonl|ndjson|json|csv|tsv|txt|md|xlsx|xls|ods|run|trec|parquet|arrow|feather|eval))+$",
     re.IGNORECASE,
@@ -102,16 +102,23 @@ def check_unpacked_size(path: Path, size: int) -> None:
         )
 
 
+def _check_packing(path: Path, file: IO[bytes]) -> None:
+    """Far quicker than finding out line by line. It is rows and cells that cost time and memory, more than bytes."""
+    count, most = 0, max(MOST_SEPARATORS * path.stat().st_size, ALWAYS_SPLIT)
+    while block := file.read(1 << 20):
+        check_unpacked_size(path, file.tell())
+        if isinstance(file, gzip.GzipFile):
+            count += len(block) - len(block.translate(None, b"\n\r,;\t{["))
+        if count > most:
+            raise AssayError(
+                f"{path}: this unpacks to far more lines and cells than it has bytes. If so meant, unpack it first."
+            )
+
+
 def lines(path: Path) -> Iterator[str]:
     """The file's lines, each ending in a line feed but perhaps the last."""
     with unpacked(path) as file:
-        count, most = 0, max(path.stat().st_size, ALWAYS_READ)  # only a packed file has more lines than bytes
-        while block := file.read(1 << 20):  # far quicker than finding out line by line
-            check_unpacked_size(path, file.tell())
-            if (count := count + block.count(b"\n") + block.count(b"\r") - block.count(b"\r\n")) > most:
-                raise AssayError(
-                    f"{path}: this unpacks to more lines than it has bytes. If that is meant, unpack it first."
-                )
+        _check_packing(path, file)
         file.seek(0)
         encoding = encoding_of(file.read(EVIDENCE), path)
         file.seek(0)

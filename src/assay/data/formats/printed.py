@@ -6,7 +6,7 @@ import re
 import warnings
 from typing import Any
 
-_QUOTED = r"""'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+\""""
+_QUOTED = r"""'(?:[^'\\]|\\.)*+'?|"(?:[^"\\]|\\.)*+"?"""  # unclosed ones too, so that none is scanned twice
 # NumPy prints no commas, so Python itself would join its strings into one.
 _ENTRY_END = re.compile(rf"""({_QUOTED}|[\]}})])(\s+(?=['"\[{{]|\w+\())?""", re.DOTALL)
 _OPENING = re.compile(r"""\[\s*(?:['"]|\{\s*['"]|[A-Z]\w+\(\w+=)""")

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 
 from msgspec.structs import replace
 
-from assay.data.formats.answers import NUMBERED_CONTEXT, Known, read_answer
+from assay.data.formats.answers import Known, read_answer
 from assay.data.formats.columns import OF_ANSWERS, OF_TOPICS, Columns
 from assay.data.formats.printed import is_broken_list, value_in
 from assay.data.formats.row import ANSWER, CONTEXTS, KEY, RUN, Row, column_name
@@ -21,6 +21,7 @@ from assay.text.cited import uncited_sentences
 from assay.wording import counted, some
 
 _IN_ONE_CELL = re.compile(r"(?:Question|Q):\s*(.+?)\s+(?:Answer|A):(.*)", re.DOTALL)
+_NUMBERED_CONTEXT = re.compile(r"(?:context|passage)_?(\d{1,4})")
 _OF_A_TOPIC = ("domain", "origin", "drafted_from")
 # What tools record of a row, and of how it went. To slice by it would be to slice by the result.
 _OUTCOME = re.compile(
@@ -156,15 +157,15 @@ def _plain_answer(columns: Columns, row: Row) -> str:
 def _mend_cells(columns: Columns, written: Sequence[Row]) -> None:
     """Undo what saving as CSV does to empty cells and to lists, and gather `context 1`, `context 2` and so on."""
     has_bars = "contexts" in columns.chosen and written[0].has("actual_output")  # as DeepEval joins contexts
+    numbered = {
+        int(found[1]): path
+        for path in columns.paths
+        if (found := _NUMBERED_CONTEXT.fullmatch(column_name(path)))
+    }
     doubts: dict[str, list[Row]] = {}
     for row, others in zip(columns.rows, columns.others, strict=True):
-        numbered = {
-            int(found[1]): path for path in others if (found := NUMBERED_CONTEXT.fullmatch(column_name(path)))
-        }
         if numbered and not row.find(["contexts"])[1]:
-            row.values["contexts"] = [
-                others.pop(numbered.get(n, ""), "") for n in range(min(1, *numbered), max(numbered) + 1)
-            ]
+            row.values["contexts"] = [others.pop(numbered[number], "") for number in sorted(numbered)]
         if nans := [name for name in ("answer", "ground_truth", "contexts") if row.values.get(name) == "nan"]:
             is_empty = "contexts" in nans or "nan" in others.values()
             row.values |= dict.fromkeys(nans, "") if is_empty else {}

@@ -3,6 +3,7 @@
 import csv
 import json
 import re
+from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain, islice
 from pathlib import Path
@@ -155,7 +156,7 @@ class Table:
         number, header = next(((n, cells) for n, cells in table if self._header_weight(cells)), (1, []))
         header = [name.strip() for name in header]
         names = [column_name(name) for name in header if name]
-        if twice := next((name for name in names if name and names.count(name) > 1), None):
+        if twice := next((name for name, count in Counter(names).items() if name and count > 1), None):
             raise Place(str(self.path), number).error(f"two columns are named `{twice}`. Rename one.")
         for number, cells in table:
             place = Place(str(self.path), number)

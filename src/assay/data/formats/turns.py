@@ -10,6 +10,8 @@ from assay.data.formats.row import Row
 from assay.progress import log
 from assay.records import History, Message
 
+LONGEST_HISTORY = 100  # messages, where it is put together from rows: each turn holds a copy
+
 
 class Turn(NamedTuple):
     question: str
@@ -44,7 +46,7 @@ def read_turns(columns: Columns, runs: Sequence[str], replies: Sequence[str]) ->
     for (_, conversation), places in conversations.items():
         so_far = list[Message]()
         for number, at in _in_order(columns, places):
-            history = turns[at].history if has_histories else tuple(so_far)
+            history = turns[at].history if has_histories else tuple(so_far[-LONGEST_HISTORY:])
             turns[at] = turns[at]._replace(history=history, conversation=conversation, number=number)
             said = Message("user", turns[at].question), Message("assistant", turns[at].reply or replies[at])
             so_far += [message for message in said if message.content]

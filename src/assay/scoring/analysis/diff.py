@@ -126,9 +126,9 @@ class _Reasons:
         if was is None or now is None or was == now:
             return
         label, names = label_set.labels[key].label, {level.value: level.name for level in rubric.labels}
-        said = f"{rubric.name.capitalize()}: {names.get(now, now)}, was {names.get(was, was)}."
-        doubt = "The judge is unsure." if label.review else ""
-        yield " ".join(filter(None, [said, "" if label.marks else label.reason, doubt]))
+        if not label.marks:
+            said = f"{rubric.name.capitalize()}: {names.get(was, was)} → {names.get(now, now)}."
+            yield " ".join(filter(None, [said, label.reason, "The judge is unsure." if label.review else ""]))
         for kind, sentence in label.marks[:MOST_OF_A_KIND]:
             yield f"{kind.capitalize()}: {quoted(sentence, QUOTED)}"
 

@@ -15,6 +15,11 @@ FEWEST = 72  # topics; with fewer, the highest value is under the 95th percentil
 
 
 class UsageGrid(Grid):
+    def spread(self) -> Spread:
+        """Such figures have long tails, so a topic unlike those seen may take twice as much as the worst of them."""
+        spread = super().spread()
+        return spread._replace(unseen_most=2 * spread.most)
+
     def notes_on_left_out(self) -> list[str]:
         missing = np.isnan(self.values).sum(1)
         runs = [f"{run} ({count})" for run, count in zip(self.runs, missing, strict=True) if count]

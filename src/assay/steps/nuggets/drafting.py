@@ -49,7 +49,13 @@ class LocalDrafter:
         from assay.steps.nuggets import extractive
 
         for brief in briefs:
-            draft = extractive.draft(brief.question, brief.passages, brief.start, has_answer=brief.has_answer)
+            draft = extractive.draft(
+                brief.question,
+                brief.passages,
+                brief.start,
+                has_answer=brief.has_answer,
+                history=brief.history,
+            )
             if draft.is_unsure:
                 note_doubt(self._db, brief.topic, _from_passages(brief, self.source).basis)
             yield brief, draft.nuggets

@@ -12,6 +12,7 @@ from assay.records import NO_ANSWER, Nugget, Passage, digest_of, well_formed
 from assay.steps.nuggets import broad, narrow
 from assay.steps.nuggets.facts import Fact, facts_in
 from assay.text.english import WHY_QUESTION, YES_OR_NO_QUESTION
+from assay.text.follow_ups import with_last_question
 from assay.text.terms import terms
 
 MANY = 20  # statements that bear on the question
@@ -47,12 +48,24 @@ def draft(
     start: Sequence[Nugget] = (),
     *,
     has_answer: bool = False,
+    history: Sequence[str] = (),
 ) -> Draft:
     """From passages and their relevance labels, whose order makes no difference.
 
     The nuggets in `start` come first, unchanged, and only facts that they lack are added. With `has_answer`, the
-    likeliest answer is taken however unlikely it is.
+    likeliest answer is taken however unlikely it is. A follow-up that finds no answer by itself is read again, after
+    the question before it.
     """
+    alone = _draft(question, passages, start, has_answer)
+    if not history or alone.chance >= 0.5:
+        return alone
+    in_context = _draft(with_last_question(question, history), passages, start, has_answer)
+    return max(alone, in_context, key=lambda found: found.chance)
+
+
+def _draft(
+    question: str, passages: Sequence[tuple[Passage, int]], start: Sequence[Nugget], has_answer: bool
+) -> Draft:
     ordered = sorted(passages, key=lambda pair: (-pair[1], pair[0].id))
     ordered = [(Passage(passage.id, well_formed(passage.text)), label) for passage, label in ordered]
     sources: dict[Fact, list[str]] = {}

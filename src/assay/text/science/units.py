@@ -1,6 +1,7 @@
 """The unit that follows a number. pint is asked only for single names, so it never evaluates a user's text."""
 
 import re
+from contextlib import suppress
 from functools import cache, lru_cache
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -78,13 +79,26 @@ def convert(value: float, unit: Unit, to: Unit) -> float | None:
 
     if unit == to:
         return value
-    for source, target in ((unit, to), (_in_everyday_sense(unit), _in_everyday_sense(to))):
+    for source, target in _readings(unit, to):
         try:
             with np.errstate(all="ignore"):  # decibels overflow
-                return float(registry().Quantity(value, _container(source)).to(_container(target)).magnitude)
+                return float(registry().convert(value, source, target))
         except (PintError, ArithmeticError, ValueError):
             continue
     return None
+
+
+@lru_cache(maxsize=4096)  # an answer may hold thousands of numbers, and pint is slow to say no
+def _readings(unit: Unit, to: Unit) -> list[tuple[Any, Any]]:
+    """Of the two, those in which they measure the same thing."""
+    from pint import PintError
+
+    found = []
+    for pair in dict.fromkeys(((unit, to), (_in_everyday_sense(unit), _in_everyday_sense(to)))):
+        with suppress(PintError, ArithmeticError, ValueError):
+            source, target = map(_container, pair)
+            found += [(source, target)] if source.dimensionality == target.dimensionality else []
+    return found
 
 
 def _in_everyday_sense(unit: Unit) -> Unit:
