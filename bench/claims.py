@@ -250,7 +250,7 @@ def rare_failures(rng, topics):
     }
 
 
-def conversations(rng, shape, topics, rate, lengths, likeness):
+def conversation_turns(rng, shape, topics, rate, lengths, likeness):
     """`topics` conversations, whose turns' scores correlate by `likeness`, of two equal runs."""
     sizes = np.full(topics, 4) if lengths == "equal" else rng.geometric(1 / 4, topics)
     groups = np.repeat(np.arange(topics), sizes)
@@ -340,7 +340,7 @@ CELLS = {
     ),
     width_plans: crossed(shape=SHAPES[:3], topics=[5, 20, 50], rate=[0.05, 0.5]),
     rare_failures: crossed(topics=TOPICS),
-    conversations: crossed(
+    conversation_turns: crossed(
         shape=SHAPES[:3],
         topics=[5, 10, 20, 50],
         rate=[0.05, 0.5],

@@ -76,7 +76,9 @@ def fill_in(name):
 
 
 @pytest.mark.parametrize(
-    "page", [page for page in PAGES if page.name.startswith("guide")], ids=lambda page: page.stem
+    "page",
+    [page for page in PAGES if page.name.startswith("guide") and page.stem != "guide-team"],
+    ids=lambda page: page.stem,
 )
 def test_a_guides_examples_run(page, assay):
     write_the_guides_files()

@@ -323,6 +323,7 @@ class ImportedLabel(Struct, frozen=True, gc=False):
     fields: Fields
     outcome: Label | Failure
     digest: str = ""  # of a sheet's item, as it was drawn
+    by: str = ""  # whose its row says that it is
 
 
 class Score(Struct, frozen=True):

@@ -1134,6 +1134,10 @@ class Study:
             >>> len(study.export("answers", runs="new").splitlines())
             6
         """
+        if Path(path or "").suffix.lower() in (".xlsx", ".parquet"):
+            raise AssayError(
+                f"{path}: an export is text. Name a .jsonl file; or, for grades and table, a .csv one."
+            )
         with self._reading() as snapshot:
             as_csv = ".csv" in Path(path or "").name.lower()
             lines = export_lines(snapshot, what, by=by, runs=_listed(runs), year=year, as_csv=as_csv)

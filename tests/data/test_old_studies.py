@@ -6,8 +6,8 @@ from pathlib import Path
 
 import pytest
 
-from assay import Study
-from tests.studies import value
+from assay import AssayError, Study
+from tests.studies import rows, value
 
 # The demo, with a sample, an edited nugget list and a waiting question. Its "stand-in" copied the model's labels.
 EXPECTED = {
@@ -43,6 +43,25 @@ def test_format_1_opens_whole():
     assert "possibly stale" in study.report().read_text()
 
 
+def test_a_run_of_format_1_can_be_renamed_removed_and_brought_back():
+    study = of_format(1)
+
+    def scores(run):
+        boards = study.score(["Rating", "SupportP", "Disputed"]), study.score("V_strict", corrected=True)
+        return [round(board.score(run, name).value, 6) for board in boards for name in board.measures]
+
+    before = scores("thorough")
+    study.rename("thorough", "best")
+    assert scores("best") == before
+    study.remove("best", "jaguar")
+    assert (study.status().counts["answer"], study.report().exists()) == (21, True)
+    study.undo()
+    study.undo()
+    assert scores("thorough") == before
+    with pytest.raises(AssayError, match="nothing to undo"):
+        study.undo()
+
+
 def test_peoples_labels_still_count_after_todays_judge_has_run(caplog):
     study = of_format(1)
 
@@ -66,3 +85,6 @@ def test_format_2_opens_whole():
     answers = []
     study.judge("fluency", lambda item: answers.append(item["answer"]) or 5)
     assert "Tickets cost:\n\n- 6 euros for an adult\n- 1 euro for a dog" in answers
+    assert "remove run gone" in study.undo()
+    [turn] = rows(study.export("table", runs="gone"))
+    assert (len(turn["history"]), turn["latency_s"], turn["kind"]) == (2, 0.8, "fares")

@@ -71,3 +71,19 @@ def test_the_simulation_notices_a_method_that_is_too_sure(monkeypatch):
     monkeypatch.setattr("assay.scoring.stats.intervals.UNSEEN", 1)
     cell = {"shape": "binary", "topics": 20, "rate": 0.05, "missing": ""}
     assert set(misses(simulate(claims.intervals, cell, 100))) == {"coverage", "faults"}
+
+
+def test_turns_of_one_conversation_are_not_taken_for_independent_topics():
+    found = figures(
+        claims.conversation_turns, 200, shape="binary", topics=20, rate=0.5, lengths="unequal", likeness=0.8
+    )
+    assert found["t's false alarms, turn by turn"] > 0.2
+
+
+def test_many_slices_raise_few_false_alarms():
+    figures(claims.slices, 150, shape="binary", topics=20, rate=0.5)
+
+
+@pytest.mark.parametrize("topics", [10, 100])
+def test_long_tails_of_latency(topics):
+    figures(claims.latencies, 150, topics=topics, skew=1)

@@ -9,7 +9,7 @@ from assay import Study
 from assay.data.store.texts import add_pairs
 from rigs.chat_server import says
 from rigs.served import Served
-from tests.studies import ANSWERS, answer, rows, small_study, value, write
+from tests.studies import ANSWERS, TOPICS, answer, rows, small_study, value, write
 
 MARKUP = "<img src=x onerror=alert(1)> <script>document.title = 'lost'</script>"
 
@@ -64,6 +64,20 @@ def press(page, *keys):
 
 def labelled(study, name):
     return sum(c.labelled for c in study.status().coverage if c.by == name)
+
+
+def test_an_assessor_reads_a_follow_up_after_its_history(study, app, visit):
+    study.add(
+        topics=[
+            {"id": topic, "question": question, "history": [MARKUP, "Ask away."]}
+            for topic, question in (line.split("\t") for line in TOPICS.splitlines())
+        ]
+    )
+    queue(study)
+    page = visit(app.invite("ann"))
+    expect(page.locator(".text").first).to_contain_text(f"User: {MARKUP}")
+    page.goto(page.url.split("/judge")[0].split("?")[0].rstrip("/") + "/nuggets?topic=t")
+    expect(page.locator(".text.history")).to_contain_text("Assistant: Ask away.")
 
 
 def test_a_link_leads_straight_to_blind_judging_by_keyboard(study, app, visit):

@@ -73,7 +73,7 @@ def test_a_killed_command_ends_like_an_unbroken_one(name, assay):
         assert contents(study) == contents("whole.db")
 
 
-def capped(limit, amount, *arguments):
+def capped(limit, amount, *arguments, status=2):
     """Run a command under one of the system's limits, and ten seconds of processor time."""
     resource = pytest.importorskip("resource", reason="needs POSIX limits")
 
@@ -84,7 +84,7 @@ def capped(limit, amount, *arguments):
     done = subprocess.run(
         [sys.executable, "-m", "assay", *arguments], capture_output=True, text=True, preexec_fn=cap
     )
-    assert (done.returncode, "Traceback" in done.stderr) == (2, False), done.stderr
+    assert (done.returncode, "Traceback" in done.stderr) == (status, False), done.stderr
     return done.stderr
 
 
@@ -118,6 +118,39 @@ def test_a_read_only_folder_is_explained(assay):
             Path(folder).chmod(0o755)
         assert all("folder that you can write to" in message for message in messages)
         assert contents(study.path) == before
+
+
+@pytest.mark.skipif(os.name != "posix", reason="needs POSIX permissions")
+def test_a_study_that_was_read_only_can_be_written_again(assay):
+    with tempfile.TemporaryDirectory() as folder:
+        study, own = small_study(Path(folder, "s.db")), os.geteuid()
+        topics, user = write(Path(folder, "more.tsv"), "v\tWhy?\n"), own or 65534
+        for path in (folder, study.path):
+            os.chown(path, user, -1)
+        os.seteuid(user)
+        try:
+            study.path.chmod(0o444)
+            assert "read-only" in assay("add", study.path, "--topics", topics, status=2).err
+            assert Path(f"{study.path}-wal").exists()
+            study.path.chmod(0o644)
+            assert "1 topic" in assay("add", study.path, "--topics", topics).out
+        finally:
+            os.seteuid(own)
+
+
+@pytest.mark.skipif(not Path("/dev/full").exists(), reason="needs /dev/full")
+def test_a_full_disk_on_standard_output_is_explained(small, assay):
+    with Path("/dev/full").open("w") as full:
+        command = [sys.executable, "-m", "assay", "export", "s.db", "topics"]
+        done = subprocess.run(command, stdout=full, stderr=subprocess.PIPE, text=True)
+    assert (done.returncode, done.stderr.count("\n"), "Free some space" in done.stderr) == (2, 1, True)
+    gate = ["gate", "s.db", "--run", "good", "--floor", "Length=1", "--summary", "/dev/full"]
+    assert "Free some space" in assay(*gate, status=2).err
+
+
+def test_ranges_of_markers_take_little_memory(shared):
+    file = shared / "cases/files/range-markers.csv"
+    assert capped("RLIMIT_DATA", 600_000_000, "add", "s.db", "--answers", file, status=0) == ""
 
 
 def far_cell(name):

@@ -8,7 +8,7 @@ from assay.data.snapshot import Snapshot
 from assay.data.store.texts import ANSWERS
 from assay.errors import Place
 from assay.progress import log
-from assay.records import Answer, Cell, Failure, ItemId, Label, Passage, Topic
+from assay.records import Answer, Cell, Passage, Topic
 from assay.text.terms import terms
 from assay.wording import counted, quoted, some
 
@@ -122,15 +122,3 @@ def _nearly_the_same(new: Sequence[Topic], old: Sequence[Topic]) -> Iterator[tup
 
 def _digits(topic: Topic) -> list[str]:
     return list(filter(str.isdigit, topic.question))
-
-
-def on_stray_labels(snapshot: Snapshot, name: str, rows: list[tuple[ItemId, str, Label | Failure]]) -> None:
-    rubric = snapshot.rubric(name)
-    items, beyond = snapshot.items(rubric), snapshot.items_beyond(rubric, {key for key, *_ in rows})
-    strays = [key for key, digest, _ in rows if not (items.has(key, digest) or beyond.has(key, digest))]
-    if strays:
-        where = some(dict.fromkeys(f"{key.run} on {key.topic}" for key in strays), 3)
-        log.warning(
-            f"{counted(len(strays), name + ' label')} are for answers or nuggets that the study lacks, or holds in "
-            f"other words ({where}). They are kept, and count once that text is added."
-        )

@@ -2,12 +2,13 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping
+from functools import cached_property
 from pathlib import Path
 from types import MappingProxyType
 from typing import Any, NamedTuple
 from unicodedata import normalize
 
-from msgspec.structs import replace
+from msgspec.structs import asdict, replace
 
 from assay.data import import_notes
 from assay.data.formats.answers import Known
@@ -16,8 +17,9 @@ from assay.data.formats.files import files_in
 from assay.data.formats.inputs import Entry, Kind, Reading, Record, read_input, read_rows
 from assay.data.formats.memory import Inputs
 from assay.data.formats.published import domain_of, topics_file
-from assay.data.formats.topic_index import TopicIndex, is_same_question
-from assay.data.labelled_cuts import is_same_but_for_markers, labelled_answers, labelled_passages
+from assay.data.formats.topic_index import ROW_ID, TopicIndex, is_same_question
+from assay.data.import_labels import store_labels
+from assay.data.labelled_cuts import labelled_answers, labelled_passages
 from assay.data.revising import take_out
 from assay.data.snapshot import IMPORTED, PEOPLE, Snapshot
 from assay.data.store import labels, nuggets, texts
@@ -29,13 +31,10 @@ from assay.progress import log, progress
 from assay.records import (
     Answer,
     Cell,
-    Failure,
-    Fields,
     Implied,
     ImportedLabel,
     ItemId,
     JudgeVersion,
-    Label,
     NuggetList,
     Passage,
     Ranking,
@@ -120,7 +119,14 @@ class Intake:
             for kind, (paths, _) in inputs.items()
         }
         of_answers = [rubric for rubric in self._snapshot.rubrics if unit_of(rubric).is_whole_answer]
-        known = Known(self._index, self._ranking, self._task, self._passage, of_answers)
+        known = Known(
+            self._index,
+            self._ranking,
+            self._task,
+            self._passage,
+            of_answers,
+            lambda run, id: self._row_topics.get((run, id)),
+        )
         reading = Reading(known, Named(self._manner.columns), self._manner.run)
         with progress("Reading", sum(map(len, files.values()))) as advance:
             for kind, (paths, tables) in inputs.items():
@@ -159,6 +165,8 @@ class Intake:
                 texts.set_setting(db, "began_as_table", True)
             outdated = self._outdated(Snapshot(db)) if self._manner.replace else None
             self._keep_labelled_cuts(db)
+            if not self._manner.replace:
+                self._keep_usage(db)
             for shelf, kind in shelves:
                 stored = shelf.put(db, self._read[kind].values())
                 added[shelf.table] = len(stored)
@@ -167,7 +175,9 @@ class Intake:
                 texts.SYSTEMS.remove(db, ([run] for run, _ in answers))
                 added.removed = take_out(db, *outdated)
             added["nugget lists"] = self._store_nuggets(db, replace(self._who, rubric=nuggets.RUBRIC))
-            added["labels"] = self._store_labels(db, self._who, self._manner.post_edited)
+            added["labels"] = store_labels(
+                Snapshot(db), self._read[ImportedLabel].values(), self._who, self._manner.post_edited
+            )
         snapshot = Snapshot(db)
         import_notes.on_gaps(snapshot, answers.values(), self._places[Answer])
         import_notes.on_topics(snapshot, self._read[Topic].values(), self._read[NuggetList])
@@ -203,6 +213,21 @@ class Intake:
 
     def _ranking(self, run: str, topic: str) -> Ranking | None:
         return self._read[Ranking].get((run, topic)) or texts.RANKINGS.get(self._snapshot.db, run, topic)
+
+    @cached_property
+    def _row_topics(self) -> dict[tuple[str, str], str]:
+        """By run and row id. Only labels need it, and they are read last."""
+        answers = (self._snapshot.answers | self._read[Answer]).values()
+        return {(a.run, a.columns[ROW_ID]): a.topic for a in answers if ROW_ID in a.columns}
+
+    def _keep_usage(self, db: Database) -> None:
+        """The same answer from a file with fewer columns takes nothing away."""
+        for ids, answer in self._read[Answer].items() if texts.ANSWERS.count(db) else ():
+            if (held := texts.ANSWERS.get(db, *ids)) and held.sentences == answer.sentences:
+                given = {name: amount for name, amount in asdict(answer.usage).items() if amount is not None}
+                self._read[Answer][ids] = replace(
+                    answer, usage=replace(held.usage, **given), columns=held.columns | answer.columns
+                )
 
     def _stored_answer(self, run: str, topic: str) -> Answer | None:
         return None if self._manner.replace else texts.ANSWERS.get(self._snapshot.db, run, topic)
@@ -268,6 +293,7 @@ class Intake:
                 "It is a property of the question: make the two agree."
             )
         keys = topic.references or held.references
+        is_fuller = not held.history or (read and len(topic.user_turns) > len(held.user_turns))
         if topic.id in self._keyed:
             old, new = ({digest_of(key.casefold()) for key in each} for each in (held.references, keys))
             if not (old <= new or new <= old):
@@ -283,7 +309,7 @@ class Intake:
             references=keys,
             facets=held.facets | topic.facets,
             domain=topic.domain or held.domain,
-            history=(held.history or topic.history) if in_passing else (topic.history or held.history),
+            history=topic.history if topic.history and (is_fuller or not in_passing) else held.history,
             conversation=held.conversation or topic.conversation,
             from_answers=held.from_answers and topic.from_answers,
         )
@@ -304,34 +330,6 @@ class Intake:
                     db, topic, given.nuggets, source=labels.use_source(db, who), origin="file"
                 )
                 count += 1
-        return count
-
-    def _store_labels(self, db: Database, who: JudgeVersion, post_edited: bool) -> int:
-        by_rubric: dict[str, list[tuple[ItemId, str, Label | Failure]]] = defaultdict(list)
-        snapshot = Snapshot(db)
-        for label in self._read[ImportedLabel].values():
-            applied = snapshot.rubric(label.rubric)
-            fields = _with_answer(snapshot, label) if unit_of(applied).is_whole_answer else label.fields
-            digest = label.digest or applied.digest_without_optional(fields)
-            by_rubric[label.rubric].append((label.key, digest, label.outcome))
-        count = 0
-        for rubric, rows in by_rubric.items():
-            source = replace(who, rubric=rubric)
-            names = {} if (id := labels.find_source(db, source)) is None else {id: who.name}
-            held = {
-                (old.key, old.digest): (old.label, old.post_edited) for old in labels.labels_from(db, names)
-            }
-            failed = set(labels.failures_from(db, names))
-            new = [row for row in rows if held.get(row[:2]) != (row[2], post_edited) and row not in failed]
-            if new:
-                labels.add_outcomes(db, labels.use_source(db, source), new, post_edited=post_edited)
-                count += sum(not isinstance(outcome, Failure) for *_, outcome in new)
-                import_notes.on_stray_labels(snapshot, rubric, new)
-            if who.name == PEOPLE and (changed := sum(row[:2] in held for row in new)):
-                log.warning(
-                    f"Replaced {counted(changed, rubric + ' label')} that came with no name. If these are "
-                    "another assessor's, add each one's file with --by NAME, and the median will count."
-                )
         return count
 
 
@@ -360,22 +358,11 @@ def _other_topic(held: Topic, new: Topic, *, is_restated: bool) -> str:
     is_alike = is_restated and is_same_question(held.question, new.question)
     if not is_alike and digest_of(held.question) != digest_of(new.question):
         return f"is {held.question!r:.60} elsewhere, but {new.question!r:.60} here"
-    before = held.user_turns[:-1]
-    strange = (
-        turn for turn in new.user_turns[:-1] if not any(is_same_question(turn, said) for said in before)
-    )
-    turn = next(strange, None) if before and before != new.user_turns[:-1] else None
-    return f"follows {before[-1]!r:.60} elsewhere, but {turn!r:.60} here" if turn else ""
-
-
-def _with_answer(snapshot: Snapshot, label: ImportedLabel) -> Fields:
-    """A grade is for the answer that the study has now, unless its row holds another. It must not pass to the next."""
-    given, held = label.fields.get("answer"), snapshot.answers.get((label.key.run, label.key.topic))
-    return (
-        {"answer": held.text}
-        if held and (given is None or is_same_but_for_markers(given, held.text))
-        else label.fields
-    )
+    shorter, longer = sorted((held.user_turns[:-1], new.user_turns[:-1]), key=len)
+    if shorter == longer or all(any(is_same_question(turn, said) for said in longer) for turn in shorter):
+        return ""
+    was, now = (" / ".join(topic.user_turns[:-1]) for topic in (held, new))
+    return f"follows {was!r:.80} elsewhere, but {now!r:.80} here"
 
 
 def _spelled_alike(new: dict[str, Topic], held: Iterable[Topic]) -> dict[str, Topic]:

@@ -8,7 +8,7 @@ from assay.data.units import unit_of
 from assay.errors import AssayError, check_runs
 from assay.records import Topic
 from assay.rubrics import Rubric
-from assay.wording import some
+from assay.wording import counted, some
 
 MOST_VALUES = 20  # a column with more, such as a note or a source, is shown as a facet only when asked for
 UNSET = "(none)"
@@ -74,12 +74,19 @@ def part_of(snapshot: Snapshot, runs: Sequence[str] = (), where: Where = None) -
     topics = set(snapshot.published).intersection(*(_with(snapshot, *asked) for asked in where.items()))
     if not topics:
         raise AssayError("No topic has all the values that --where asks for. Leave one out.")
-    return Part(snapshot, runs, topics)
+    part = Part(snapshot, runs, topics)
+    asked = " and ".join(f"{facet} is {' or '.join(_values(wanted))}" for facet, wanted in where.items())
+    part.selection = f"Only where {asked}: {len(topics):,} of {counted(len(snapshot.published), 'topic')}."
+    return part
+
+
+def _values(wanted: object) -> list[str]:
+    return [str(value) for value in (wanted if isinstance(wanted, list | tuple | set) else [wanted])]
 
 
 def _with(snapshot: Snapshot, facet: str, wanted: object) -> list[str]:
     known = {found.value.casefold(): found for found in slices_of(snapshot, [facet])}
-    values = [str(value) for value in (wanted if isinstance(wanted, list | tuple | set) else [wanted])]
+    values = _values(wanted)
     if unknown := [value for value in values if value.casefold() not in known]:
         choices = some((found.value for found in known.values()), MOST_VALUES)
         raise AssayError(f"No topic has {unknown[0]!r} for its {facet}. Choose from: {choices}.")

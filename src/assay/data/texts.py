@@ -35,6 +35,8 @@ DEFAULT_DEPTH = 20
 
 
 class StudyTexts:
+    selection = ""  # in words, which topics these are, where they are not all
+
     def __init__(self, db: Database) -> None:
         self.db = db
         self.depth: int = texts.setting(db, "depth", DEFAULT_DEPTH)

@@ -30,9 +30,8 @@ class Diff(Result):
         if diffed.unscored:
             self.notes.append(f"Not compared, as one run has no score there: {some(diffed.unscored, 10)}.")
         if diffed.changes:
-            self.notes.append(
-                "A judge can be wrong on one topic. `assay compare` says whether the runs differ in all."
-            )
+            doubt = "A judge can be wrong on one topic. " if diffed.is_models else ""
+            self.notes.append(f"{doubt}`assay compare` says whether the runs differ in all.")
         self.notes = [*self.notes, *notes]
 
     def rows(self) -> list[dict[str, Any]]:

@@ -101,6 +101,7 @@ def report_html(
     environment.policies["json.dumps_kwargs"] = {"ensure_ascii": False, "separators": (",", ":")}
     return environment.get_template("report.html").render(
         title=title,
+        selection=snapshot.selection,
         made=f"{date.today():%d %B %Y} by assay {version('assay-eval')}",
         board=board,
         scoring=scoring,

@@ -37,8 +37,9 @@ def _unread(snapshot: Snapshot) -> Iterator[str]:
     local = (listed.topic for listed in lists if (listed.origin, listed.by) == ("draft", "local"))
     if follow_ups := [topic for topic in local if snapshot.history(topic)]:
         yield (
-            f"The local drafter follows a conversation poorly, so the nuggets of {counted(len(follow_ups), 'follow-up')} "
-            f"may answer another question: {some(follow_ups)}. Give those a key, or use a chat judge."
+            "The local drafter follows a conversation poorly, so the nuggets of "
+            f"{counted(len(follow_ups), 'follow-up')} may answer another question: {some(follow_ups)}. "
+            "Give those a key, or use a chat judge."
         )
 
 

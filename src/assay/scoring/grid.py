@@ -103,6 +103,10 @@ class Grid:
             else sums_by(self.conversations, gaps)
         )
 
+    def head_to_head(self, first: int, second: int) -> Floats:
+        """What each of two runs got on each topic."""
+        return self.values[[first, second]]
+
     def tally(self, pairs: Ints) -> Counts:
         """For each pair, the first run's wins, ties and losses."""
         leads = self.values[pairs[:, 0]] - self.values[pairs[:, 1]]

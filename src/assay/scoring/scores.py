@@ -41,7 +41,7 @@ class Scoring:
     judges: dict[str, str]  # whose labels, by rubric
     corrected: set[str]  # the rubrics whose labels are a model's, and are corrected by people's
     label_notes: dict[str, list[str]]  # by rubric, those of `notes` that are on whose labels count
-    cautions: list[str]  # those on how far the nuggets can be trusted
+    cautions: list[str]  # those on which topics were taken, and on how far the nuggets can be trusted
     slices: dict[Slice, dict[str, Grid]]  # the grids again, for each value of the facets that were asked for
     questions: Mapping[str, str]  # by topic
 
@@ -106,6 +106,7 @@ def score_study(
     }
     notes += dict.fromkeys(note for of_rubric in label_notes.values() for note in of_rubric)
     cautioned = cautions(snapshot, grids) if snapshot.nuggets and judges.keys() & _BY_ANSWERABILITY else []
+    cautioned = [*filter(None, [snapshot.selection]), *cautioned]
     notes += (
         cautioned
         + snapshot.errata_notes

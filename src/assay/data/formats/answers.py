@@ -30,6 +30,9 @@ class Known(NamedTuple):
     )  # a sheet's item, with its digest
     passage: Callable[[str], Passage | None] = lambda id: None
     rubrics: Sequence[Rubric] = ()  # those with one item for each answer
+    row_topic: Callable[[str, str], str | None] = lambda run, id: (
+        None
+    )  # where an answer's row had an id of its own
 
 
 def read_answer(row: Row, file_run: str, known: Known) -> Iterator[Implied | Passage | Ranking | Answer]:
@@ -176,7 +179,14 @@ def _contexts(row: Row) -> Sequence[Any]:
     contexts = list(row.list(CONTEXTS))
     while contexts and not contexts[-1]:
         contexts.pop()
-    return list(map(unwrapped, contexts))
+    # A vector store gives each with its score.
+    scored = (
+        isinstance(entry, list) and len(entry) == 2 and isinstance(entry[1], int | float)
+        for entry in contexts
+    )
+    return [
+        unwrapped(entry[0] if is_scored else entry) for entry, is_scored in zip(contexts, scored, strict=True)
+    ]
 
 
 def _files_of(context: Any) -> list[str]:
@@ -214,5 +224,7 @@ def _marked_sentences(row: Row, text: str, sources: Sequence[Source]) -> list[Se
     if sources or row.has("references", *CONTEXTS):
         return sentences
     if marker := next((cited for sentence in sentences for cited in sentence.citations), None):
-        log.warning(f"{row.place}: {marker} stays as text, since the answer comes with no sources.")
+        log.warning(
+            f"{row.place}: {marker} stays as text, since the answer comes with no sources under `contexts`."
+        )
     return uncited_sentences(text)

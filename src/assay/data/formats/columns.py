@@ -183,7 +183,8 @@ class Columns:
 
     def __init__(self, rows: Sequence[Row], meanings: Mapping[str, Names], named: Mapping[str, str]) -> None:
         self.file, self.named, self._meanings = Place(rows[0].place.file), named, meanings
-        self._flat = [flattened(row) for row in rows]
+        spellings: dict[str, str] = {}
+        self._flat = [_spelled_alike(flattened(row), spellings) for row in rows]
         self.paths = list(dict.fromkeys(path for flat in self._flat for path in flat))
         self._free = {column_name(path): path for path in self.paths if column_name(path)}
         self._free |= {path: path for path in self.paths if path in self._free}  # `id` beside `_id`
@@ -257,6 +258,12 @@ class Columns:
         found = [self._free[name] for name in dict.fromkeys(self._spellings(meaning)) if name in self._free]
         if meaning == "system" and ("inputs" in map(_holder, self.paths) or self._is_trace_id("run_id")):
             found = [path for path in found if column_name(path) != "run_id"]
+        if meaning == "system":  # a system prompt is no name
+            found = [
+                path
+                for path in found
+                if not any(len(text.split()) > 4 and text[-1] in ".!" for text in self._texts(path))
+            ]
         if meaning == "answer":
             found = [
                 path for path in found if column_name(path) != "result" or not self._holds_verdicts(path)
@@ -344,14 +351,20 @@ class Columns:
 
     def _holds_verdicts(self, path: str) -> bool:
         is_alone = not any(name in self._free for name in names.ANSWER if name != "result")
-        texts = (text.lower() for text in self._texts(path))
-        return not is_alone and all(text in _VERDICTS or not any(map(str.isalpha, text)) for text in texts)
+        words = {text.lower() for text in self._texts(path) if any(map(str.isalpha, text))}
+        return words <= _VERDICTS and (not is_alone or bool(words - {"true", "false"}))
 
     def _values(self, path: str) -> list[Any]:
         return [value for flat in self._flat if (value := flat.get(path)) not in (None, "", [])]
 
     def _texts(self, path: str) -> list[str]:
         return ["" if (value := flat.get(path)) is None else str(value).strip() for flat in self._flat]
+
+
+def _spelled_alike(flat: dict[str, Any], spellings: dict[str, str]) -> dict[str, Any]:
+    """`Answer` in one sheet is the `answer` of another. Within a row, two spellings are two columns."""
+    first = {path: spellings.setdefault(column_name(path), path) for path in flat}
+    return {path if first[path] in flat else first[path]: value for path, value in flat.items()}
 
 
 def _holder(path: str) -> str:

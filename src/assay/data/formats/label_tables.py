@@ -5,8 +5,10 @@ from collections.abc import Iterator
 from assay.data.formats.answers import Known
 from assay.data.formats.row import QUESTION, RUN, TOPIC_ID, Row, column_name
 from assay.data.formats.sheets import read_label
-from assay.records import ImportedLabel, ItemId, Topic
+from assay.data.formats.topic_index import is_same_question
+from assay.records import ImportedLabel, ItemId
 from assay.rubrics import Rubric
+from assay.wording import some
 
 
 def rubrics_in(row: Row, known: Known) -> dict[str, Rubric]:
@@ -20,17 +22,33 @@ def rubrics_in(row: Row, known: Known) -> dict[str, Rubric]:
 
 
 def read_answer_labels(row: Row, file_run: str, known: Known) -> Iterator[ImportedLabel]:
-    if row.has(*TOPIC_ID):
-        topic = row.id(TOPIC_ID)
-    elif (topic := known.topics.id_of(Topic("", row.needed_text(QUESTION)))) not in known.topics.topics:
-        raise row.error(
-            "the study has no topic with this question. Mend its wording, or give the topic's `id`."
-        )
-    key = ItemId(topic, row.id(RUN) if row.has(*RUN) else file_run)
+    run = row.id(RUN) if row.has(*RUN) else file_run
+    key = ItemId(_topic(row, run, known), run)
     fields = {"answer": row.text(["answer"]) if row.has("answer") else None}
     for name, rubric in rubrics_in(row, known).items():
         given = Row(
             row.place, {name: row.values[name], "note": row.find(["note", "notes", "comment", "reason"])[1]}
         )
         if outcome := read_label(given, rubric, name):
-            yield ImportedLabel(rubric.name, key, fields, outcome)
+            yield ImportedLabel(rubric.name, key, fields, outcome, by=row.text(["by"]).strip())
+
+
+def _topic(row: Row, run: str, known: Known) -> str:
+    """The question outranks an id, which may be that of the answer's row."""
+    topics, question = known.topics.topics, row.text(QUESTION).strip()
+    id = row.id(TOPIC_ID) if row.has(*TOPIC_ID) else ""
+    of_row = known.row_topic(run, id) if row.find(TOPIC_ID)[0] == "id" else None
+    meant = list(dict.fromkeys(filter(None, [of_row, id if id in topics or not of_row else None])))
+    if question:
+        meant = [
+            name for name in meant if name not in topics or is_same_question(topics[name].question, question)
+        ]
+        meant = meant or known.topics.asking(question)
+    if len(meant) != 1:
+        cause = (
+            f"topics {some(meant)} could each be meant"
+            if meant
+            else "the study has no topic with this question"
+        )
+        raise row.error(f"{cause}. Give the `question` as it was asked, or the topic's own id as `topic_id`.")
+    return meant[0]

@@ -54,7 +54,7 @@ def _records(document: Row, known: Collection[str]) -> Sequence[Any] | None:
         ):
             return _with_index(list(written), values)  # "index"
     are_columns = all(isinstance(value, list) and len(value) == len(values[0]) for value in values)
-    if has_known and are_columns and not any(map(messages_in, values)):
+    if has_known and are_columns and len(values) > 1 and values[0] and not any(map(messages_in, values)):
         return [dict(zip(written, cells, strict=True)) for cells in zip(*values, strict=True)]
     if document.has(*QUESTION, *TOPIC_ID[:-1], *_NO_TABLES, *ANSWER, "text") or not (
         lists := _lists_in(written, known)

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterable, Iterator, Mapping
-from datetime import date, time
+from datetime import date, time, timedelta
 from decimal import Decimal
 from os import PathLike as OsPath
 from pathlib import PurePath
@@ -96,7 +96,7 @@ def _plain(value: Any) -> Any:
         return [_plain(entry) for entry in value]
     if type(value).__name__ in ("NAType", "NaTType") or (isinstance(value, float) and math.isnan(value)):
         return None
-    if isinstance(value, date | time | Decimal | UUID | PurePath):
+    if isinstance(value, date | time | timedelta | Decimal | UUID | PurePath):
         return str(value)
     if hasattr(value, "model_dump"):  # such as LangChain's documents and messages
         return _plain(value.model_dump())

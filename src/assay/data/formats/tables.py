@@ -39,7 +39,7 @@ def read_topics(rows: Sequence[Row], known: Known, named: Mapping[str, str]) -> 
         )
     columns = Columns(rows, OF_TOPICS, named)
     keys = _keys(columns)
-    turns = read_turns(columns, [""] * len(rows), ["".join(own[:1]) for own in keys])
+    turns = read_turns(columns, [""] * len(rows), ["".join(own[:1]) for own in keys], known.topics)
     _require_questions(columns, turns)
     no_facets = {
         *_OF_A_TOPIC,
@@ -84,7 +84,7 @@ def read_answers(
     columns = Columns(rows, OF_ANSWERS, named)
     _mend_cells(columns, rows)
     runs, keys, usage = _runs(columns, run), _keys(columns), read_usage(columns)
-    turns = read_turns(columns, runs, [_plain_answer(columns, row) for row in columns.rows])
+    turns = read_turns(columns, runs, [_plain_answer(columns, row) for row in columns.rows], known.topics)
     if "answer" not in columns.chosen and not any(turn.reply for turn in turns):
         columns.require("answer")
     if "id" not in columns.chosen:
@@ -92,6 +92,7 @@ def read_answers(
     ids = _topic_ids(columns, known, runs, turns, keys)
     facets = _facets(columns, known, ids)
     _tell(columns, facets, ids)
+    _tell_of_silence(columns, turns)
     for row, run, turn, id, own, used, others in zip(
         columns.rows, runs, turns, ids, keys, usage, columns.others, strict=True
     ):
@@ -150,7 +151,7 @@ def _keys(columns: Columns) -> list[tuple[str, ...]]:
 def _plain_answer(columns: Columns, row: Row) -> str:
     """Needed only as part of a later turn's history."""
     text = row.values.get("answer")
-    is_needed = "conversation" in columns.chosen and isinstance(text, str | int | float)
+    is_needed = columns.chosen.keys() & {"conversation", "turn"} and isinstance(text, str | int | float)
     return Answer("", "", tuple(uncited_sentences(row.text(["answer"])))).text if is_needed else ""
 
 
@@ -269,6 +270,25 @@ def _facet_name(path: str) -> str:
     return re.sub(
         r"^(?:metadata|additional_?metadata|facets|inputs|vars|doc)\.", "", path, flags=re.IGNORECASE
     )
+
+
+def _tell_of_silence(columns: Columns, turns: Sequence[Turn]) -> None:
+    """Where an answer is missing for a reason that the user may not want scored."""
+    if "answer" in columns.chosen:
+        errors = (others.get("error", others.get("Error")) for others in columns.others)
+        rows = [
+            row
+            for row, error in zip(columns.rows, errors, strict=True)
+            if error and not row.find(["answer"])[1]
+        ]
+        cause = "an `error` and no answer"
+    else:
+        rows = [row for row, turn in zip(columns.rows, turns, strict=True) if turn.reply is None]
+        cause = "messages that end with the user's, which is the question and has no answer"
+    if rows:
+        log.warning(
+            f"{rows[0].place}: {counted(len(rows), 'row')} with {cause}. Each scores 0, unless you mend it."
+        )
 
 
 def _tell(columns: Columns, facets: Sequence[str], ids: Sequence[str]) -> None:

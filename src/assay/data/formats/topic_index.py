@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Iterable, Sequence
 from typing import NamedTuple
 
-from assay.records import Answer, History, Topic, digest_of
+from assay.records import Answer, History, Message, Topic, digest_of
 
 ROW_ID = "row id"  # among an answer's columns: the id of its row, where that is not its topic's
 _MADE_UP = re.compile(r"q-[0-9a-f]{8}")
@@ -67,6 +67,25 @@ class TopicIndex:
     def id_of(self, topic: Topic) -> str:
         """That of the topic with just this question and history, or else one made from them."""
         return self._exact.get(digest := identity(topic)) or f"q-{digest[:8]}"
+
+    def asking(self, question: str) -> list[str]:
+        """The topics with this question, after any history."""
+        if exact := self._exact.get(digest_of(question)):
+            return [exact]
+        return [id for id, topic in self.topics.items() if is_same_question(topic.question, question)]
+
+    def said_until(self, run: str, topic: str) -> History:
+        """A stored turn's history, question and answer; nothing if there is no such turn."""
+        held, answer = self.topics.get(topic), self._stored(run, topic)
+        if not held or (run and not answer):
+            return ()
+        reply = answer.text if answer else "".join(held.references[:1])
+        said = (
+            *((answer and answer.history) or held.history),
+            Message("user", held.question),
+            Message("assistant", reply),
+        )
+        return tuple(message for message in said if message.content)
 
     def resolve(self, rows: Sequence[Asked]) -> list[str]:
         """The topics of a table's rows. Two rows of one run are never made one topic unless they are the very same."""

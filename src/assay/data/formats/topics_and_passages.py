@@ -55,6 +55,10 @@ def _date(row: Row) -> str:
 
 def context_passage(row: Row, context: Any) -> Passage:
     """A passage that is given in place. Without an id it is named by its text, so equal ones are one."""
+    if isinstance(context, list):
+        raise row.error(
+            f"a context is itself a list, {context!r:.40}. Give each as a text, or an object with `text`."
+        )
     inner = Row(row.place, context if isinstance(context, dict) else {"text": context})
     if not inner.has(*PASSAGE):
         raise row.error(

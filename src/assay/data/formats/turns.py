@@ -7,8 +7,10 @@ from typing import NamedTuple
 from assay.data.formats.columns import Columns
 from assay.data.formats.messages import messages_in, read_messages
 from assay.data.formats.row import Row
+from assay.data.formats.topic_index import TopicIndex
 from assay.progress import log
 from assay.records import History, Message
+from assay.wording import some
 
 LONGEST_HISTORY = 100  # messages, where it is put together from rows: each turn holds a copy
 
@@ -25,7 +27,9 @@ class Turn(NamedTuple):
         return f"{self.conversation}-{self.number}" if self.number else ""
 
 
-def read_turns(columns: Columns, runs: Sequence[str], replies: Sequence[str]) -> list[Turn]:
+def read_turns(
+    columns: Columns, runs: Sequence[str], replies: Sequence[str], topics: TopicIndex
+) -> list[Turn]:
     """`replies` are what each row adds to the history of its conversation's later turns."""
     _settle_columns(columns, runs)
     turns = [_turn(columns, row) for row in columns.rows]
@@ -43,13 +47,27 @@ def read_turns(columns: Columns, runs: Sequence[str], replies: Sequence[str]) ->
     for at, (run, row) in enumerate(zip(runs, columns.rows, strict=True)):
         if row.text(["conversation"]).strip():
             conversations.setdefault((run, row.id(["conversation"])), []).append(at)
-    for (_, conversation), places in conversations.items():
-        so_far = list[Message]()
-        for number, at in _in_order(columns, places):
+    headless: list[str] = []
+    for (run, conversation), places in conversations.items():
+        ordered, so_far = _in_order(columns, places), list[Message]()
+        if (first := int(ordered[0][0])) and "turn" in columns.chosen and not has_histories:
+            so_far += topics.said_until(
+                run, f"{conversation}-{first - 1}"
+            )  # it may go on from an earlier file
+            headless += (
+                [conversation]
+                if first > 1 and not so_far and f"{conversation}-{first}" not in topics.topics
+                else []
+            )
+        for number, at in ordered:
             history = turns[at].history if has_histories else tuple(so_far[-LONGEST_HISTORY:])
             turns[at] = turns[at]._replace(history=history, conversation=conversation, number=number)
             said = Message("user", turns[at].question), Message("assistant", turns[at].reply or replies[at])
             so_far += [message for message in said if message.content]
+    if headless:
+        log.warning(
+            f"{columns.file}: the first turns of {some(headless)} are missing, so their histories are too."
+        )
     return turns
 
 
@@ -90,8 +108,10 @@ def _turn(columns: Columns, row: Row) -> Turn:
     is_listed = bool(messages_in(row.values.get("question")))
     said = messages("question" if is_listed else "messages")
     question, history = "" if is_listed else row.text(["question"]).strip(), messages("history")
-    if question and not said and history[-1:] == (Message("user", question),):
-        return Turn(question, history[:-1])
+    asked, answer = Message("user", question), Message("assistant", str(row.values.get("answer")).strip())
+    for ending in ((asked,), (asked, answer)):  # a memory that was saved during the call, or after it
+        if not said and history[-len(ending) :] == ending:
+            return Turn(question, history[: -len(ending)])
     last = max((at for at, message in enumerate(said) if message.role == "user"), default=None)
     if last is None or question not in ("", said[last].content):
         return Turn(question, history or said)

@@ -16,6 +16,7 @@ MOST_SECONDS = (
 )
 
 _AMOUNT = re.compile(r"[$€£]? ?(\d[\d., ]*?(?:e[-+]?\d{1,3})?|\.\d+) ?(ms|s|secs?|seconds|[$€£]|usd|eur)?")
+_CLOCK = re.compile(r"(?:0 days |p0dt)?(\d\d?)[:h](\d\d?)[:m](\d\d?(?:\.\d+)?)s?")  # as a timedelta is saved
 _THOUSANDS = re.compile(r"[1-9]\d{0,2}(?:,\d{3})+(?:\.\d+)?")
 _NOTHING = ("", "nan", "n/a", "na", "none", "null", "-")
 
@@ -61,6 +62,10 @@ def _amount(row: Row, meaning: str, name: str) -> tuple[float | None, str]:
     """The number, and its unit if it has one."""
     if (written := " ".join(row.text([meaning]).lower().split())) in _NOTHING:
         return None, ""
+    if "latency" in meaning and (clock := _CLOCK.fullmatch(written)):
+        return 3600 * int(clock[1]) + 60 * int(clock[2]) + float(clock[3]), "s"
+    if "tokens" in meaning and re.fullmatch(r"[1-9]\d{0,2}(?:\.\d{3})+", written):
+        written = written.replace(".", "")
     if found := _AMOUNT.fullmatch(written):
         digits, unit = found[1].replace(" ", ""), found[2] or ""
         # Seconds and costs are seldom in the thousands, and the others seldom have decimals.

@@ -50,10 +50,14 @@ def add_nugget_list(
 def withdraw_lists(db: Database, after: int, last: int, *, restore: bool) -> None:
     """Take back an import's lists, by their rows; or let them count again."""
     lists = "SELECT topic, version FROM nugget_lists WHERE rowid > ? AND rowid <= ?"
+    makers = "id IN (SELECT source FROM nugget_lists WHERE rowid > ? AND rowid <= ?)"
     if restore:
+        db.run(f"UPDATE sources SET used = abs(used) WHERE {makers}", after, last)
         db.run(f"DELETE FROM withdrawn_lists WHERE (topic, version) IN ({lists})", after, last)
     else:
         db.run(f"INSERT INTO withdrawn_lists {lists}", after, last)
+        has_none = f"NOT EXISTS (SELECT 1 FROM nugget_lists WHERE source = sources.id AND {_STANDS})"
+        db.run(f"UPDATE sources SET used = -abs(used) WHERE {makers} AND {has_none}", after, last)
 
 
 def note_doubt(db: Database, topic: str, basis: str) -> None:

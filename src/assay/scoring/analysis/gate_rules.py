@@ -85,7 +85,7 @@ def _topics(snapshot: Snapshot, given: Topics) -> list[tuple[str, float | None]]
         if not topics:
             raise AssayError(
                 f"--must-pass: the study has no topic {name!r}. "
-                f"Give its question, or its id: {some(snapshot.topic_ids, 3)}."
+                f"Give its question, or its id: {some(snapshot.topic_ids, 3)}. {snapshot.selection}".rstrip()
             )
         needed += [(topic, None if score is None else _finite(name, score)) for topic in topics]
     return list(dict.fromkeys(needed))

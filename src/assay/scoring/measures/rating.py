@@ -68,6 +68,15 @@ class RatingGrid(Grid):
         gaps = self.to_flip(rated.shares[first] - rated.shares[second])
         return Differences(gaps, spread._replace(known=known), least_p(rated.links[first, second]))
 
+    def head_to_head(self, first: int, second: int) -> Floats:
+        """Each one's share of the preference, where they met."""
+        battles, shares = self.battles, np.full(len(self.topics), np.nan)
+        one, other = np.searchsorted(self.kept, [first, second])
+        for sides, score in (((one, other), battles.score), ((other, one), 1 - battles.score)):
+            met = (battles.first == sides[0]) & (battles.second == sides[1])
+            shares[battles.topic[met]] = score[met]
+        return np.array([shares, 1 - shares])
+
     def tally(self, pairs: Ints) -> Counts:
         """Where the two runs met."""
         battles, counts = self.battles, np.zeros((len(self.kept), len(self.kept), 3), np.int64)

@@ -6,7 +6,7 @@ import sys
 import threading
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from contextlib import redirect_stdout
-from functools import cache, cached_property
+from functools import cache, cached_property, partial
 from typing import Any, cast
 
 from assay.data.formats.memory import plain_row
@@ -69,7 +69,7 @@ class Function(System):
             with redirect_stdout(sys.stderr):
                 reply = self.function(*in_order, **given)
                 reply = _awaited(reply) if inspect.isawaitable(reply) else reply
-        except Exception as error:
+        except (Exception, SystemExit) as error:
             return Failure("error", f"The function raised {type(error).__name__}: {first_line(error)}")
         if isinstance(reply, Mapping):
             return plain_row(reply)
@@ -89,7 +89,10 @@ class Function(System):
     @cached_property
     def _signature(self) -> list[inspect.Parameter]:
         try:
-            return list(inspect.signature(self.function).parameters.values())
+            bound = self.function.keywords if isinstance(self.function, partial) else {}
+            return [
+                one for one in inspect.signature(self.function).parameters.values() if one.name not in bound
+            ]
         except ValueError:  # some that are built in have none
             return [inspect.Parameter("prompt", inspect.Parameter.POSITIONAL_ONLY)]
 
@@ -105,6 +108,11 @@ class Function(System):
             for one in self._signature
             if one.name in ARGUMENTS and one.kind not in _VARIADIC
         }
+        if named.keys() & {"question", "messages"}:  # then a `prompt` with a default is its own system prompt
+            own = (
+                one.name for one in self._signature if one.name == "prompt" and one.default is not one.empty
+            )
+            named.pop(next(own, ""), None)
         first = next(iter(self._signature), None)
         if first and first.kind == first.VAR_KEYWORD:
             return {name: name for name in ("question", "history")}

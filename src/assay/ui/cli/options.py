@@ -172,7 +172,6 @@ measures = click.option(
     metavar="NAME",
     help="Such as V_strict or nDCG@20; repeatable.",
 )
-measure = click.option("-m", "--measure", metavar="NAME", help="By default the leaderboard's first.")
 by = click.option("--by", metavar="NAME", help="Use the labels of this judge or assessor, or of `people`.")
 
 
@@ -205,10 +204,12 @@ def show(result: "Result", format: "Format" = "table") -> None:
 
 def show_all(results: "Sequence[Result]", format: "Format") -> None:
     """Formats for programs have no place for notes, so those go to standard error."""
+    from assay.data.formats.cells import csv_of
+
     texts = [result.render(format) for result in results]
     is_for_programs = format in ("csv", "jsonl", "trec")
     if format == "csv":
-        texts[1:] = [text.partition("\n")[2] for text in texts[1:]]
+        texts = [csv_of([row for result in results for row in result.rows()])]
     click.echo(("" if is_for_programs else "\n").join(texts), nl=False)
     if is_for_programs:
         for note in dict.fromkeys(note for result in results for note in result.notes):

@@ -65,14 +65,14 @@ def wins(study: "Study", format: "Format", by: str | None) -> None:
 @options.study
 @click.argument("old")
 @click.argument("new")
-@options.measure
+@options.measures
 @options.where
 @options.by
 @click.option("--limit", type=int, metavar="N", help="Only the worst N.")
 @options.format()
-def diff(study: "Study", format: "Format", **choices: Any) -> None:
+def diff(study: "Study", measures: tuple[str, ...], format: "Format", **choices: Any) -> None:
     """List the topics that changed between two runs, and why."""
-    options.show(study.diff(**choices), format)
+    options.show_all([study.diff(measure=measure, **choices) for measure in measures or [None]], format)
 
 
 COMMANDS = (score, diff, wins, status, report)

@@ -95,7 +95,7 @@ def agree(study: "Study", format: "Format", **choices: Any) -> None:
 
 @click.command()
 @options.study
-@options.measure
+@click.option("-m", "--measure", metavar="NAME", help="By default the leaderboard's first.")
 @click.option("--pair", nargs=2, metavar="A B", help="The goal is to tell these runs apart.")
 @click.option("--width", type=float, metavar="X", help="The goal is a 95% interval this wide.")
 @options.runs

@@ -1,0 +1,120 @@
+"""Storing imported labels: each once, under the right name, and for the text that it was given for."""
+
+from collections import defaultdict
+from collections.abc import Collection, Iterator
+
+from msgspec.structs import replace
+
+from assay.data.labelled_cuts import is_same_but_for_markers
+from assay.data.snapshot import PEOPLE, Snapshot
+from assay.data.store import labels
+from assay.data.units import unit_of
+from assay.errors import AssayError
+from assay.progress import log
+from assay.records import Failure, ImportedLabel, ItemId, JudgeVersion, Label
+from assay.rubrics import Rubric, fits
+from assay.wording import counted, some
+
+Outcome = tuple[ItemId, str, Label | Failure]  # with the digest of its text
+
+
+def store_labels(
+    snapshot: Snapshot, given: Collection[ImportedLabel], who: JudgeVersion, post_edited: bool
+) -> int:
+    """Returns how many were new."""
+    by_rubric: dict[str, list[ImportedLabel]] = defaultdict(list)
+    for label in given:
+        by_rubric[label.rubric].append(label)
+    count = 0
+    for name, listed in by_rubric.items():
+        rubric, is_edited = snapshot.rubric(name), post_edited
+        if not (who.is_model or post_edited) and any(label.by not in ("", who.name) for label in listed):
+            listed, is_edited = _corrections(snapshot, rubric, listed, who.name), True
+        count += _store(snapshot, rubric, listed, replace(who, rubric=name), is_edited)
+    return count
+
+
+def _corrections(
+    snapshot: Snapshot, rubric: Rubric, listed: list[ImportedLabel], name: str
+) -> list[ImportedLabel]:
+    """Of an export that a person has gone over. What they left as it was may never have been read."""
+    others = {label.by for label in listed} - {"", name}
+    if unknown := sorted(others - set(snapshot.names(rubric))):
+        raise AssayError(
+            f"The column `by` says that these labels are by {some(unknown)}. Add each one's with --by NAME, and "
+            "--model for a model; or, if they are now someone else's, remove that column."
+        )
+    held = {other: snapshot.label_set(rubric, other).values for other in others}
+    changed = [
+        label
+        for label in listed
+        if not (
+            isinstance(label.outcome, Label) and held.get(label.by, {}).get(label.key) == label.outcome.value
+        )
+    ]
+    log.warning(
+        f"Passed over: {counted(len(listed) - len(changed), rubric.name + ' label')} that {some(sorted(others))} "
+        f"gave. The {len(changed):,} that differ count as post-edited. If all were checked, give --post-edited."
+    )
+    return changed
+
+
+def _store(
+    snapshot: Snapshot, rubric: Rubric, listed: list[ImportedLabel], source: JudgeVersion, post_edited: bool
+) -> int:
+    db = snapshot.db
+    names = {} if (id := labels.find_source(db, source)) is None else {id: source.name}
+    held = {(old.key, old.digest): (old.label, old.post_edited) for old in labels.labels_from(db, names)}
+    failed = set(labels.failures_from(db, names))
+    if unit_of(rubric).is_whole_answer:
+        before = {(key, label.value): digest for (key, digest), (label, _) in held.items()}
+        listed = list(_for_present_answers(snapshot, rubric, listed, before))
+    rows = (
+        (label.key, label.digest or rubric.digest_without_optional(label.fields), label.outcome)
+        for label in listed
+    )
+    new = [row for row in rows if held.get(row[:2]) != (row[2], post_edited) and row not in failed]
+    if new:
+        labels.add_outcomes(db, labels.use_source(db, source), new, post_edited=post_edited)
+        _warn_of_strays(snapshot, rubric, new)
+    if source.name == PEOPLE and (changed := sum(row[:2] in held for row in new)):
+        log.warning(
+            f"Replaced {counted(changed, rubric.name + ' label')} that came with no name. If these are "
+            "another assessor's, add each one's file with --by NAME, and the median will count."
+        )
+    return sum(not isinstance(outcome, Failure) for *_, outcome in new)
+
+
+def _for_present_answers(
+    snapshot: Snapshot, rubric: Rubric, listed: list[ImportedLabel], before: dict[tuple[ItemId, int], str]
+) -> Iterator[ImportedLabel]:
+    """A row with no answer is for the one that the study has now; unless it was added before, for another."""
+    stale = 0
+    for label in listed:
+        given, answer = label.fields.get("answer"), snapshot.answers.get((label.key.run, label.key.topic))
+        if label.digest or not answer or not (given is None or is_same_but_for_markers(given, answer.text)):
+            yield label
+            continue
+        bound = replace(label, fields={"answer": answer.text})
+        earlier = before.get((label.key, label.outcome.value)) if isinstance(label.outcome, Label) else None
+        now = rubric.digest_without_optional(bound.fields)
+        if given is None and earlier and not (fits(now, earlier) or fits(earlier, now)):
+            stale += 1
+        else:
+            yield bound
+    if stale:
+        log.warning(
+            f"Passed over: {counted(stale, rubric.name + ' label')} added before, for answers that have changed since. "
+            "If they are for the new answers, put those in an `answer` column."
+        )
+
+
+def _warn_of_strays(snapshot: Snapshot, rubric: Rubric, rows: list[Outcome]) -> None:
+    items, beyond = snapshot.items(rubric), snapshot.items_beyond(rubric, {key for key, *_ in rows})
+    strays = [key for key, digest, _ in rows if not (items.has(key, digest) or beyond.has(key, digest))]
+    if strays:
+        where = some(dict.fromkeys(f"{key.run} on {key.topic}" for key in strays), 3)
+        log.warning(
+            f"{counted(len(strays), rubric.name + ' label')} are for answers or nuggets that the study lacks, or holds "
+            f"in other words ({where}). They are kept, and count once that text is added."
+        )

@@ -1,0 +1,172 @@
+"""What in two runs' labels and passages explains why their scores differ on a topic."""
+
+from collections.abc import Iterator
+from itertools import islice
+
+import numpy as np
+
+from assay.data.snapshot import LabelSet, Snapshot
+from assay.records import Answer, ItemId, digest_of, with_repeats
+from assay.scoring.grid import Grid
+from assay.scoring.scores import Scoring
+from assay.scoring.stats.intervals import TIE
+from assay.text.figures import value_text
+from assay.wording import counted, quoted
+
+RELEVANT = 2  # partly answers
+MOST_OF_A_KIND = 3
+QUOTED = 160  # characters
+
+
+class Reasons:
+    def __init__(self, snapshot: Snapshot, scoring: Scoring, grid: Grid, old: str, new: str) -> None:
+        self._snapshot, self._grid, self._old, self._new = snapshot, grid, old, new
+        rubric = next(measure.rubric for measure in scoring.measures if measure.name == grid.measure)
+        self._main = main = scoring.label_sets.get(rubric or "")
+        # The measure's own labels come first. The others are by the same judge, where that has any.
+        self._label_sets = {main.rubric.name: main} if main else {}
+        for other in snapshot.rubrics:
+            if main and other.name not in self._label_sets and snapshot.names(other):
+                self._label_sets[other.name] = snapshot.label_set_like(main, other)
+        self._repeats = {
+            run: [grid.runs.index(name) for name in with_repeats(run, grid.runs)] for run in (old, new)
+        }
+
+    def of(self, column: int, before: float, after: float) -> tuple[str, ...]:
+        topic, grid = self._grid.topics[column], self._grid
+        old, new = (self._snapshot.answers.get((run, topic)) for run in (self._old, self._new))
+        is_of_rankings = grid.runs is self._snapshot.ranking_runs
+        found = list(self._of_rankings(topic) if is_of_rankings else self._of_answers(topic, old, new))
+        if not found:
+            scores = " to ".join(value_text(grid.measure, value) for value in (before, after))
+            lengths = (
+                f", and the answer from {len(old.text.split()):,} to {counted(len(new.text.split()), 'word')}"
+                if old and new and self._main
+                else ""
+            )
+            found.append(f"{grid.measure} went from {scores}{lengths}.")
+        for run, rows in self._repeats.items():
+            if len(rows) > 1 and np.nanmax(values := grid.values[rows, column]) - np.nanmin(values) > TIE:
+                found.append(f"This may be noise: {run}'s own repeats differ here too.")
+        return tuple(found)
+
+    def _of_rankings(self, topic: str) -> Iterator[str]:
+        if unranked := [run for run in (self._old, self._new) if (run, topic) not in self._snapshot.rankings]:
+            yield from (f"{run} gave no ranking." for run in unranked)
+            return
+        yield from self._passages(topic, None, None)
+        yield from self._moves(topic)
+
+    def _of_answers(self, topic: str, old: Answer | None, new: Answer | None) -> Iterator[str]:
+        silent = [run for run in (self._old, self._new) if (run, topic) in self._snapshot.silent]
+        yield from (f"{run} gave no answer." for run in silent)
+        if old and new and not silent:
+            explainers = {"assignment": self._nuggets, "support": self._citations}
+            for name, label_set in self._label_sets.items():
+                yield from explainers.get(name, self._whole_answer)(label_set, old, new)
+        if self._main and new:
+            yield from self._passages(topic, old, new)
+
+    def _whole_answer(self, label_set: LabelSet, old: Answer, new: Answer) -> Iterator[str]:
+        key, rubric = ItemId(new.topic, new.run), label_set.rubric
+        was, now = label_set.values.get(ItemId(old.topic, old.run)), label_set.values.get(key)
+        if (pair := key._replace(part=old.run)) in label_set.values and label_set is self._main:
+            label = label_set.labels[pair].label
+            yield f"With {new.run} shown first: {_name(label_set, label.value)}. {label.reason}".rstrip()
+        if was is None or now is None or was == now:
+            return
+        label = label_set.labels[key].label
+        if not label.marks:
+            said = f"{rubric.name.capitalize()}: {_name(label_set, was)} → {_name(label_set, now)}."
+            yield " ".join(filter(None, [said, label.reason, "The judge is unsure." if label.review else ""]))
+        for kind, sentence in label.marks[:MOST_OF_A_KIND]:
+            yield f"{kind.capitalize()}: {quoted(sentence, QUOTED)}"
+
+    def _nuggets(self, label_set: LabelSet, old: Answer, new: Answer) -> Iterator[str]:
+        lost, gained, values = list[str](), list[str](), label_set.values
+        for nugget in sorted(self._snapshot.nuggets_of(new.topic), key=lambda nugget: not nugget.vital):
+            part = digest_of(nugget.text)
+            was, now = (
+                values.get(ItemId(old.topic, old.run, part)),
+                values.get(ItemId(new.topic, new.run, part)),
+            )
+            if was is not None and now is not None and was != now:
+                how = " in part" if min(was, now) else ""
+                (lost if now < was else gained).append(f"{how}: {quoted(nugget.text, QUOTED)}")
+        yield from _some("Nugget lost", lost)
+        yield from _some("Nugget gained", gained)
+
+    def _citations(self, label_set: LabelSet, old: Answer, new: Answer) -> Iterator[str]:
+        was, now = (self._weak_sentences(label_set, answer) for answer in (old, new))
+        for fault in ("Unsupported", "Only partly supported", "Uncited"):
+            new_ones = [text for text, kind in now.items() if kind == fault and was.get(text) != fault]
+            yield from _some(fault, [f": {quoted(text, QUOTED)}" for text in new_ones])
+        mended = [text for text, kind in was.items() if kind == "Unsupported" and now.get(text) != kind]
+        yield from _some("No longer unsupported", [f": {quoted(text, QUOTED)}" for text in mended[:1]])
+
+    def _weak_sentences(self, label_set: LabelSet, answer: Answer) -> dict[str, str]:
+        """An uncited one tells only where support is what is measured."""
+        weak, is_measured = {}, label_set is self._main
+        for at, sentence in enumerate(answer.sentences):
+            if sentence.citations:
+                value = label_set.values.get(ItemId(answer.topic, answer.run, str(at), sentence.citations[0]))
+                if value in (0, 1):
+                    weak[sentence.text] = "Only partly supported" if value else "Unsupported"
+            elif is_measured and not sentence.is_heading:
+                weak[sentence.text] = "Uncited"
+        return weak
+
+    def _passages(self, topic: str, old: Answer | None, new: Answer | None) -> Iterator[str]:
+        was, now = self._retrieved(self._old, topic, old), self._retrieved(self._new, topic, new)
+        if was == now:
+            return
+        relevance = self._label_sets.get("relevance")
+        grades = {
+            name: relevance and relevance.values.get(ItemId(topic, passage=name)) for name in (*was, *now)
+        }
+        # A model takes some passages that answer to be unrelated, so its word does not hide one that is lost.
+        is_trusted = relevance and (relevance is self._main or not relevance.is_models)
+        lost = [name for name in was if name not in now and not (is_trusted and grades[name] == 0)]
+        gained = [name for name in now if name not in was and (grades[name] or 0) >= RELEVANT]
+        for kind, names, others in (("No longer retrieved", lost, now), ("Newly retrieved", gained, was)):
+            yield from _some(
+                kind, self._described(sorted(names, key=lambda name: -(grades[name] or 0)), others)
+            )
+
+    def _described(self, names: list[str], others: tuple[str, ...]) -> list[str]:
+        """Without those whose text one of the `others` has, under another id."""
+        texts = {passage.text for passage in map(self._snapshot.passage, others if names else ()) if passage}
+        return [
+            f": {quoted(passage.text, QUOTED // 2)} ({name})" if passage else f": {name}"
+            for name, passage in zip(names, map(self._snapshot.passage, names), strict=True)
+            if not (passage and passage.text in texts)
+        ]
+
+    def _moves(self, topic: str) -> Iterator[str]:
+        """Of the relevant passages that both runs rank, those that were highest first."""
+        was, now = (
+            {name: rank for rank, name in enumerate(self._retrieved(run, topic, None), 1)}
+            for run in (self._old, self._new)
+        )
+        grades = self._label_sets["relevance"].values
+        relevant = (
+            name
+            for name in was
+            if grades.get(ItemId(topic, passage=name)) and now.get(name, was[name]) != was[name]
+        )
+        yield from _some("Moved", [f": {name}, from rank {was[name]} to {now[name]}." for name in relevant])
+
+    def _retrieved(self, run: str, topic: str, answer: Answer | None) -> tuple[str, ...]:
+        ranking = self._snapshot.rankings.get((run, topic))
+        ranked = ranking.passages[: self._snapshot.depth] if ranking else ()
+        return (answer and answer.references) or ranked
+
+
+def _name(label_set: LabelSet, value: int) -> str:
+    return next((level.name for level in label_set.rubric.labels if level.value == value), str(value))
+
+
+def _some(kind: str, details: list[str]) -> Iterator[str]:
+    yield from (kind + detail for detail in islice(details, MOST_OF_A_KIND))
+    if len(details) > MOST_OF_A_KIND:
+        yield f"{kind}: {len(details) - MOST_OF_A_KIND:,} more."
