@@ -92,6 +92,18 @@ def test_langchain(form):
     assert "dumped" in form or column(table[0]["history"], "content") == ["Hi", "Hello"]
 
 
+def test_contexts_that_were_once_one_passage_stay_so_where_people_have_labelled_them():
+    study = Study("s.db")
+    joined = [
+        {"question": q, "answer": a, "contexts": ["|".join(c)]}
+        for q, a, c in zip(QUESTIONS, ANSWERS, CONTEXTS, strict=True)
+    ]
+    study.add(answers=joined, run="deepeval", labels=[{"question": QUESTIONS[0], "hallucination": 1}])
+    study.add(answers=EXPORTS / "deepeval.csv")
+    assert [len(row["contexts"]) for row in rows(study.export("table"))] == [1, 2, 1]
+    assert study.score("Hallucination").scores[0].judged == 1
+
+
 def test_a_conversation_that_ends_with_its_answer():
     [row] = read(EXPORTS / "ragas-turns.csv")
     assert (row["question"], row["answer"], len(row["history"])) == (QUESTIONS[1], "It's 7 euros [2].", 2)
@@ -293,7 +305,8 @@ def test_sheets_are_runs_only_where_they_answer_the_same_questions():
 @pytest.mark.parametrize(
     ("name", "cell", "seconds"),
     [
-        ("latency_ms", "1,200", 1.2), ("Latency (s)", "1,200", 1.2), ("latency", 1200, 1.2), ("latency", "1.2", 1.2),
+        ("latency_ms", "1,200", 1.2), ("latency_ms", "1.200", 1.2), ("latency_ms", "120.500", 0.1205),
+        ("Latency (s)", "1,200", 1.2), ("latency", 1200, 1.2), ("latency", "1.2", 1.2),
         ("latency", "1200 ms", 1.2), ("response_time", "1,2s", 1.2), ("latency", "0 days 00:00:01.200000", 1.2),
         ("latency", "slow", None), ("latency", -1, None),
     ],

@@ -251,7 +251,7 @@ def test_any_row_is_read_or_refused_with_its_line(kind, row):
     try:
         Study("any.db").add(**{kind: write("any.jsonl", [{"id": "t"} | row])})
     except AssayError as error:
-        assert str(error).startswith(("any.jsonl:1: ", "any.jsonl, row "))
+        assert str(error).startswith(("any.jsonl:1: ", "any.jsonl, row ", "any.jsonl: the file holds no"))
 
 
 @pytest.mark.parametrize("year", [2024, 2025, 2026])

@@ -200,11 +200,13 @@ class Intake:
 
     def _keep_labelled_cuts(self, db: Database) -> None:
         for kind, labelled in (
-            (Answer, labelled_answers(db, self._read[Answer].values())),
+            (Answer, labelled_answers(db, self._read[Answer].values(), self._read[Passage])),
             (Passage, labelled_passages(db, self._read[Passage].values())),
         ):
             for record in labelled:
-                del self._read[kind][_identify(record)[0]]
+                del self._read[kind][ids := _identify(record)[0]]
+                if kind is Answer and texts.RANKINGS.get(db, *ids):
+                    self._read[Ranking].pop(ids, None)
             if labelled:
                 log.warning(
                     f"The study already holds the text of {counted(len(labelled), kind.__name__.lower())}, cut in "

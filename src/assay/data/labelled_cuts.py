@@ -5,7 +5,7 @@ Their labels are bound to those cuts, and adding the same file again must not un
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 from assay.data.store.database import Database
 from assay.data.store.texts import ANSWERS, PASSAGES
@@ -21,9 +21,16 @@ _LIST_NUMBER = re.compile(r"\A\d+[.)] ")
 _CUT = re.compile(r"(.+)#\d+")
 
 
-def labelled_answers(db: Database, answers: Iterable[Answer]) -> list[Answer]:
-    """Those that the study holds in another cut, which people have labelled."""
-    recut = [a for a in answers if (held := ANSWERS.get(db, a.run, a.topic)) and _is_recut(held, a)]
+def labelled_answers(
+    db: Database, answers: Iterable[Answer], passages: Mapping[str, Passage]
+) -> list[Answer]:
+    """Those that the study holds in another cut, which people have labelled. `passages` came with them."""
+    recut = [
+        new
+        for new in answers
+        if (held := ANSWERS.get(db, new.run, new.topic))
+        and (_is_recut(held, new) or _has_split_contexts(db, held, new, passages))
+    ]
     rows = db.query(_IN_PEOPLES_HANDS) if recut else ()
     labelled = {(run, topic) for topic, *runs, _ in rows for run in runs}
     return [answer for answer in recut if (answer.run, answer.topic) in labelled]
@@ -69,6 +76,21 @@ def _is_recut(held: Answer, new: Answer) -> bool:
         and held.references == new.references
         and cited[0] in ([], cited[1])
     )
+
+
+def _has_split_contexts(db: Database, held: Answer, new: Answer, passages: Mapping[str, Passage]) -> bool:
+    """Format 1 took a cell of several contexts, as some tools join them, for one passage."""
+    if (
+        len(held.references) != 1
+        or held.references == new.references
+        or not is_same_but_for_markers(held.text, new.text)
+    ):
+        return False
+    cell = PASSAGES.get(db, held.references[0])
+    parts = [passages.get(name) for name in new.references]
+    if not (cell and parts and ("|" in cell.text or cell.text.startswith("["))):
+        return False
+    return all(part and _letters(part.text) in _letters(cell.text.replace("\\n", "")) for part in parts)
 
 
 def _held(db: Database, document: str) -> list[Passage]:

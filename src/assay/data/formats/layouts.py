@@ -45,8 +45,10 @@ def _records(document: Row, known: Collection[str]) -> Sequence[Any] | None:
     if values and all(isinstance(value, dict) for value in values) and not document.values.keys() <= _SIDES:
         inner = list(dict.fromkeys(name for value in values for name in value))
         is_square = all(len(value) == len(inner) for value in values)
-        if is_square and inner and (has_known or all(map(str.isdecimal, inner))):  # "columns"
-            return _with_index(inner, [{name: written[name][label] for name in written} for label in inner])
+        if inner and ((is_square and has_known) or all(map(str.isdecimal, inner))):  # "columns"
+            return _with_index(
+                inner, [{name: written[name].get(label) for name in written} for label in inner]
+            )
         if (
             not has_known
             and any(column_name(name) in known for name in inner)

@@ -14,6 +14,8 @@ from assay.wording import some
 
 LONGEST_HISTORY = 100  # messages, where it is put together from rows: each turn holds a copy
 
+_NUMBER = re.compile(r"(?![\d.]+[eE][-+]\d+$)(?:.*?\D)??(\d{1,9})(?:[.,]0+)?")  # such as 3, 3.0 or turn_3
+
 
 class Turn(NamedTuple):
     question: str
@@ -126,9 +128,7 @@ def _in_order(columns: Columns, places: list[int]) -> list[tuple[str, int]]:
     numbered: dict[int, int] = {}
     for at in places:
         row = columns.rows[at]
-        if not (
-            found := re.fullmatch(r"\D*(?:.*?\D)??(\d{1,9})(?:[.,]0+)?", row.text(["turn"]).strip()[-60:])
-        ):
+        if not (found := _NUMBER.fullmatch(row.text(["turn"]).strip()[-60:])):
             raise row.error(
                 f"`{columns.name_of('turn')}` is {row.text(['turn'])!r:.40}. Write the turn's number."
             )

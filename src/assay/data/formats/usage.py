@@ -3,6 +3,7 @@
 import math
 import re
 from statistics import median
+from unicodedata import normalize
 
 from assay.data.formats.columns import Columns
 from assay.data.formats.row import Row
@@ -17,6 +18,7 @@ MOST_SECONDS = (
 
 _AMOUNT = re.compile(r"[$€£]? ?(\d[\d., ]*?(?:e[-+]?\d{1,3})?|\.\d+) ?(ms|s|secs?|seconds|[$€£]|usd|eur)?")
 _CLOCK = re.compile(r"(?:0 days |p0dt)?(\d\d?)[:h](\d\d?)[:m](\d\d?(?:\.\d+)?)s?")  # as a timedelta is saved
+_POINTS = re.compile(r"[1-9]\d{0,2}(?:\.\d{3})+")  # thousands, as much of Europe writes them
 _THOUSANDS = re.compile(r"[1-9]\d{0,2}(?:,\d{3})+(?:\.\d+)?")
 _NOTHING = ("", "nan", "n/a", "na", "none", "null", "-")
 
@@ -52,6 +54,18 @@ def _column(columns: Columns, meaning: str) -> list[float | None]:
         log.warning(
             f"{columns.file}: `{name}` is taken to be in {unit}. If it is not, give --column {other}={name}."
         )
+    pointed = [text for row in columns.rows if "." in (text := row.text([meaning]).strip())]
+    is_text = meaning == "latency_ms" and all(
+        isinstance(row.values.get(meaning), str) for row in columns.rows
+    )
+    if is_text and pointed and all(_POINTS.fullmatch(text) and text.index(".") <= 2 for text in pointed):
+        log.warning(
+            f"{columns.file}: in `{name}`, {pointed[0]} is taken for thousands. If it is not, add a 0 to it."
+        )
+        amounts = [
+            _amount(Row(row.place, {meaning: row.text([meaning]).replace(".", "")}), meaning, name)
+            for row in columns.rows
+        ]
     return [
         number and number / 1000 if unit == "ms" or (in_ms and not unit) else number
         for number, unit in amounts
@@ -60,11 +74,11 @@ def _column(columns: Columns, meaning: str) -> list[float | None]:
 
 def _amount(row: Row, meaning: str, name: str) -> tuple[float | None, str]:
     """The number, and its unit if it has one."""
-    if (written := " ".join(row.text([meaning]).lower().split())) in _NOTHING:
+    if (written := " ".join(normalize("NFKC", row.text([meaning])).lower().split())) in _NOTHING:
         return None, ""
     if "latency" in meaning and (clock := _CLOCK.fullmatch(written)):
         return 3600 * int(clock[1]) + 60 * int(clock[2]) + float(clock[3]), "s"
-    if "tokens" in meaning and re.fullmatch(r"[1-9]\d{0,2}(?:\.\d{3})+", written):
+    if "tokens" in meaning and _POINTS.fullmatch(written):
         written = written.replace(".", "")
     if found := _AMOUNT.fullmatch(written):
         digits, unit = found[1].replace(" ", ""), found[2] or ""
