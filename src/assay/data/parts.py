@@ -117,4 +117,7 @@ def facet_named(name: str, topics: Collection[Topic]) -> str:
     facets = dict.fromkeys(facet for topic in topics for facet in topic.facets)
     if found := next((facet for facet in facets if facet.casefold() == name.casefold()), None):
         return found
-    raise AssayError(f"There is no facet named {name!r}. The topics have: {some(facets, 20) or 'none'}.")
+    raise AssayError(
+        f"There is no facet named {name!r}. The topics have: {some(facets, 20) or 'none'}. "
+        "Any other column of a file that is added with --topics becomes one."
+    )

@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
 from assay.data.formats import row as names
-from assay.data.formats.printed import value_in
+from assay.data.formats.paths import ABSENT, EXPECTED, flattened, value_at
 from assay.data.formats.row import Names, Row, column_name
 from assay.errors import AssayError, Place
 from assay.progress import log
@@ -58,7 +58,6 @@ OF_OTHERS: dict[str, Names] = {
 # The objects in which tools keep each side of a test, and what each may hold.
 _ASKED = ("question", "history", "messages", "contexts")
 _GIVEN = ("answer", "contexts", "cost", "tokens", "prompt_tokens", "reply_tokens")
-_EXPECTED = ("reference", "reference_outputs", "reference_output", "expected", "expected_output")
 _HOLDERS: dict[str, Collection[str]] = {
     **dict.fromkeys(("outputs", "output", "response", "usage"), _GIVEN),
     **dict.fromkeys(("inputs", "input", "vars"), _ASKED),
@@ -74,7 +73,6 @@ _ONLY_A_SYSTEMS = (
 )
 _NO_RIVALS = {"topic", "text", "title", "prompt", "context", "result"}  # they often mean something else
 _VERDICTS = {"true", "false", "pass", "fail", "passed", "failed", "correct", "incorrect", "ok", "error"}
-DEEPEST = 3
 
 
 class Named:
@@ -115,56 +113,6 @@ class Named:
                     f"--column {meaning}={path}: no file that takes `{meaning}` has such a column. "
                     f"There are: {some(self._seen, 30) or 'none'}."
                 )
-
-
-ABSENT: Any = object()
-
-
-def value_at(value: Any, path: str) -> Any:
-    """`outputs.text`, `choices.0.text`, or `documents.text` for that of each. A cell's JSON is looked into."""
-    if isinstance(value, str):
-        value = value_in(value)
-    if isinstance(value, list):
-        first, _, rest = path.partition(".")
-        if not first.lstrip("-").isdecimal():
-            found = [value_at(entry, path) for entry in value]
-            return ABSENT if ABSENT in found else found
-        inner = value[int(first)] if -len(value) <= int(first) < len(value) else ABSENT
-        return value_at(inner, rest) if rest else inner
-    if not isinstance(value, Mapping):
-        return ABSENT
-    if path in value:
-        return value[path]
-    spelled, parts = {column_name(name): entry for name, entry in value.items()}, path.split(".")
-    for length in range(len(parts), 0, -1):  # a flat file's names hold dots too
-        if (name := column_name(".".join(parts[:length]))) in spelled:
-            return value_at(spelled[name], ".".join(parts[length:])) if parts[length:] else spelled[name]
-    return ABSENT
-
-
-def flattened(row: Row) -> dict[str, Any]:
-    """Its values by their paths. An answer may be JSON, so only the cells that tools fill with it are opened."""
-    opened = (
-        "inputs",
-        "metadata",
-        "additional_metadata",
-        *(("outputs", *_EXPECTED) if row.has("inputs") else ()),
-    )
-
-    def leaves(path: str, value: Any, depth: int) -> Iterator[tuple[str, Any]]:
-        if (
-            isinstance(value, str)
-            and column_name(path) in opened
-            and isinstance(inner := value_in(value), dict)
-        ):
-            value = inner
-        if isinstance(value, dict) and value and depth < DEEPEST:
-            for name, entry in value.items():
-                yield from leaves(f"{path}.{name}", entry, depth + 1)
-        else:
-            yield path, value
-
-    return {path: leaf for name, value in row.written.items() for path, leaf in leaves(name, value, 1)}
 
 
 def renamed(rows: Iterable[Row], named: Mapping[str, str], meanings: Mapping[str, Names]) -> Iterator[Row]:
@@ -298,7 +246,7 @@ class Columns:
             yield from (f"{holder}_{name}" for name in (*own, *more) if self._is_inside(holder, name))
         if meaning == "ground_truth":
             # Where only questions are given, their outputs are the expected ones.
-            for holder in (*_EXPECTED, *(() if "answer" in self._meanings else ("outputs",))):
+            for holder in (*EXPECTED, *(() if "answer" in self._meanings else ("outputs",))):
                 yield from (f"{holder}_{name}" for name in (*own, *names.ANSWER, "text"))
             if "answer" in self.chosen:
                 yield from ("answer", "answers", "target", "expected", "gold")
@@ -309,9 +257,7 @@ class Columns:
 
     def _only_field(self, meaning: str) -> list[str]:
         """Whatever it is called, the one field of `inputs` is the question."""
-        holders = {"question": ("inputs",), "answer": ("outputs",), "ground_truth": _EXPECTED}.get(
-            meaning, ()
-        )
+        holders = {"question": ("inputs",), "answer": ("outputs",), "ground_truth": EXPECTED}.get(meaning, ())
         inside = [path for path in self._free.values() if _holder(path) in holders and self._values(path)]
         return inside if len(inside) == 1 else []
 

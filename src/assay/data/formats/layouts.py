@@ -3,9 +3,9 @@
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from typing import Any
 
-from assay.data.formats.columns import ABSENT, value_at
 from assay.data.formats.inspect_logs import is_log, sample_rows
 from assay.data.formats.messages import messages_in
+from assay.data.formats.paths import ABSENT, value_at
 from assay.data.formats.row import ANSWER, QUESTION, TOPIC_ID, Row, column_name
 from assay.errors import Place
 from assay.wording import some

@@ -95,11 +95,9 @@ def answer_study(snapshot: Snapshot, system: AnySystem, run: str, asking: Asking
             if tasks and record is records[0] and not isinstance(system, ChatSystem):
                 system.check(tasks)
             failed = _answer_all(snapshot, system, record, tasks, outdated)
-            answered, kept, failures = (
-                answered + len(tasks) - len(failed),
-                kept + len(snapshot.topics) - len(tasks),
-                failures + failed,
-            )
+            answered += len(tasks) - len(failed)
+            kept += len(snapshot.topics) - len(tasks)
+            failures += failed
         deed.outcome = str(result := Answered(run, answered, kept, len(failures)))
     if failures:
         log.warning(

@@ -1,0 +1,88 @@
+"""A table's columns that have no meaning of their own: facets, and what is kept with each answer."""
+
+import re
+from collections.abc import Sequence
+
+from assay.data.formats.answers import Known
+from assay.data.formats.columns import Columns
+from assay.data.formats.row import ANSWER, CONTEXTS, KEY, RUN, column_name
+from assay.data.formats.topic_index import ROW_ID
+from assay.progress import log
+from assay.wording import some
+
+# What tools record of a row, and of how it went. To slice by it would be to slice by the result.
+_OUTCOME = re.compile(
+    r"(?:.*_)?(?:success|passed|correct|error|score|rating|exact_match|hash)|(?:feedback|scores?|outputs?|usage)_.*"
+    r"|status|grade|label|order|name|id|index|unnamed_0|filtered_resps"
+)
+_RIVALS = {*ANSWER, *CONTEXTS, *KEY, *RUN}  # that lost to another column
+
+
+def facets_in(columns: Columns, known: Known, ids: Sequence[str]) -> list[str]:
+    """The other columns that say something of the question: those on which all its rows, and the study, agree."""
+    facets = []
+    for path in dict.fromkeys(path for others in columns.others for path in others):
+        given = [(id, others[path]) for id, others in zip(ids, columns.others, strict=True) if path in others]
+        values = {(id, text.casefold()) for id, text in given}
+        held = [
+            (known.topics.topics[id].facets.get(facet_name(path)), text)
+            for id, text in values
+            if id in known.topics.topics
+        ]
+        agreed = [old.casefold() == text for old, text in held if old]
+        topics, kinds = ({pair[side] for pair in values} for side in (0, 1))
+        is_each_rows_own = len(kinds) == len(given) > 5 and not agreed
+        is_measured = any(re.fullmatch(r"-?\d*[.,]\d+(?:e-\d+)?", text) for text in kinds)
+        name, is_shared = column_name(facet_name(path)), len(given) > len(topics)
+        is_outcome = (
+            path == ROW_ID or name in _RIVALS or (not is_shared and (is_measured or _OUTCOME.fullmatch(name)))
+        )
+        if is_outcome or is_each_rows_own or 2 * sum(agreed) < len(agreed):
+            continue
+        if len(values) == len(topics):
+            facets.append(path)
+        elif len(values) - len(topics) <= len(topics) / 5 and not (is_measured or _OUTCOME.fullmatch(name)):
+            firsts = dict(reversed(given))
+            topic = next(id for id, text in given if text.casefold() != firsts[id].casefold())
+            log.warning(
+                f"{columns.file}: `{path}` is no facet, as rows of topic {topic} differ in it. Make them agree."
+            )
+    return facets
+
+
+def facet_name(path: str) -> str:
+    return re.sub(
+        r"^(?:metadata|additional_?metadata|facets|inputs|vars|doc)\.", "", path, flags=re.IGNORECASE
+    )
+
+
+def tell_of_columns(columns: Columns, facets: Sequence[str], ids: Sequence[str]) -> None:
+    """Contexts or keys under a name of their own would otherwise go unnoticed."""
+    kept = [
+        path
+        for path in dict.fromkeys(p for others in columns.others for p in others)
+        if path not in (*facets, ROW_ID)
+    ]
+    unread = [path for path in columns.unread if path not in kept]
+    parts = [
+        f"{', '.join(columns.taken())}." if columns.taken() else "",
+        f"Facets: {some(map(facet_name, facets), 10)}." if facets else "",
+        f"Kept with the answers: {some(kept, 10)}." if kept else "",
+        f"Not read: {some(unread, 10)}." if unread else "",
+    ]
+    texts = [[others[path] for others in columns.others if path in others] for path in (*facets, *kept)]
+    has_contexts = any(row.has("contexts", "references") for row in columns.rows)
+    may_be_missed = {
+        "ground_truth": "ground_truth" not in columns.chosen
+        and any(2 * len(set(cells)) > len(set(ids)) for cells in texts),
+        "contexts": not has_contexts
+        and bool(unread or any(len(cell) > 70 for cells in texts for cell in cells)),
+    }
+    message = " ".join(filter(None, parts))
+    if lacking := [meaning for meaning, is_possible in may_be_missed.items() if is_possible]:
+        options = " or ".join(f"--column {meaning}=NAME" for meaning in lacking)
+        log.warning(
+            f"{columns.file}: {message} If one of these holds the {' or the '.join(lacking)}, give {options}."
+        )
+    elif message:
+        log.info(f"{columns.file}: {message}")
