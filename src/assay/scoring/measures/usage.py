@@ -16,9 +16,9 @@ FEWEST = 72  # topics; with fewer, the highest value is under the 95th percentil
 
 class UsageGrid(Grid):
     def spread(self) -> Spread:
-        """Such figures have long tails, so a topic unlike those seen may take twice as much as the worst of them."""
+        """Such figures have long tails, so a topic unlike those seen may take twice their worst, plus their range."""
         spread = super().spread()
-        return spread._replace(unseen_most=2 * spread.most)
+        return spread._replace(unseen_most=3 * spread.most - spread.least)
 
     def notes_on_left_out(self) -> list[str]:
         missing = np.isnan(self.values).sum(1)
