@@ -9,6 +9,7 @@ from functools import lru_cache
 from typing import Any, Literal, NamedTuple
 
 from msgspec import Struct, field
+from msgspec.structs import asdict, replace
 
 Fields = Mapping[str, Any]
 """The text of an item, by the names that its rubric gives: `{"question": ..., "passage": ...}`."""
@@ -105,6 +106,10 @@ class Usage(Struct, frozen=True, omit_defaults=True):
     seconds: float | None = None
     cost: float | None = None
     tokens: float | None = None
+
+    def over(self, other: "Usage") -> "Usage":
+        """With the other's amounts where it has none."""
+        return replace(other, **{name: amount for name, amount in asdict(self).items() if amount is not None})
 
 
 class Answer(Struct, frozen=True, omit_defaults=True):

@@ -8,7 +8,7 @@ from types import MappingProxyType
 from typing import Any, NamedTuple
 from unicodedata import normalize
 
-from msgspec.structs import asdict, replace
+from msgspec.structs import replace
 
 from assay.data import import_notes
 from assay.data.formats.answers import Known
@@ -226,9 +226,8 @@ class Intake:
         """The same answer from a file with fewer columns takes nothing away."""
         for ids, answer in self._read[Answer].items() if texts.ANSWERS.count(db) else ():
             if (held := texts.ANSWERS.get(db, *ids)) and held.sentences == answer.sentences:
-                given = {name: amount for name, amount in asdict(answer.usage).items() if amount is not None}
                 self._read[Answer][ids] = replace(
-                    answer, usage=replace(held.usage, **given), columns=held.columns | answer.columns
+                    answer, usage=answer.usage.over(held.usage), columns=held.columns | answer.columns
                 )
 
     def _stored_answer(self, run: str, topic: str) -> Answer | None:

@@ -68,7 +68,8 @@ class Slice(NamedTuple):
 
 
 def part_of(snapshot: Snapshot, runs: Sequence[str] = (), where: Where = None) -> Snapshot:
-    check_runs(runs, snapshot.runs, "answers or rankings")
+    if runs:  # to list them, every answer and ranking is read
+        check_runs(runs, snapshot.runs, "answers or rankings")
     if not where:
         return Part(snapshot, runs) if runs else snapshot
     topics = set(snapshot.published).intersection(*(_with(snapshot, *asked) for asked in where.items()))

@@ -124,6 +124,10 @@ class Grid:
         """For each run, the items that can be judged."""
         return np.asarray(self.judged.sum(1))
 
+    @property
+    def scored_runs(self) -> list[str]:
+        return [run for row, run in enumerate(self.runs) if self.has_score(row)]
+
     def has_score(self, row: int) -> bool:
         """Zeros for unanswered topics are no score of a run whose answers were never judged."""
         scored = ~np.isnan(self.values[row])

@@ -42,7 +42,7 @@ def read_topics(rows: Sequence[Row], known: Known, named: Mapping[str, str]) -> 
         *OF_TOPICS["ground_truth"],
         *OF_TOPICS["id"],
         *OF_TOPICS["question"],
-    }
+    } - {"topic"}
     for written, row, turn, own, others in zip(rows, columns.rows, turns, keys, columns.others, strict=True):
         question, own = turn.question, own or tuple(filter(None, [turn.reply]))
         if not own and (both := _IN_ONE_CELL.fullmatch(question)):
@@ -51,11 +51,7 @@ def read_topics(rows: Sequence[Row], known: Known, named: Mapping[str, str]) -> 
             "",
             question,
             own,
-            {
-                facet_name(path): text
-                for path, text in others.items()
-                if column_name(path) not in no_facets - {"topic"}
-            },
+            {facet_name(path): text for path, text in others.items() if column_name(path) not in no_facets},
             written.text(["domain"]).strip(),
             written.text(["origin"]).strip(),
             read_answerable(row),

@@ -4,15 +4,15 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
+from assay.data.formats.columns import OF_TOPICS
 from assay.data.formats.messages import message_rows
-from assay.data.formats.row import ANSWERABLE, KEY, PASSAGE, PASSAGE_ID, QUESTION, TOPIC_ID, Row, unwrapped
+from assay.data.formats.row import ANSWERABLE, PASSAGE, PASSAGE_ID, TOPIC_ID, Row, unwrapped
 from assay.data.formats.trec import finite_score
 from assay.progress import log
 from assay.records import Passage, Ranking, Topic, digest_of
 from assay.wording import some
 
-_TOPIC_TEXT = (*QUESTION, "text", "title")
-TOPIC_KEY = ("references", *KEY, "gold", "answers", "answer")
+TOPIC_KEY = OF_TOPICS["ground_truth"]
 _IS_ANSWERABLE: dict[str, bool | None] = {
     **dict.fromkeys(("yes", "y", "true", "t", "1", "1.0", "answerable", "partial", "partly"), True),
     **dict.fromkeys(("no", "n", "false", "f", "0", "0.0", "unanswerable", "not answerable"), False),
@@ -76,7 +76,7 @@ def made_up_id(text: str) -> str:
 
 def read_request(row: Row, run: str) -> Iterator[Topic | Passage | Ranking]:
     query = row.as_row("query", row.values.get("query"))
-    topic = Topic(query.id(TOPIC_ID), query.needed_text(_TOPIC_TEXT))
+    topic = Topic(query.id(TOPIC_ID), query.needed_text(OF_TOPICS["question"]))
     yield topic
     scores: dict[str, str] = {}
     for candidate in row.rows(["candidates"]):

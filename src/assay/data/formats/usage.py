@@ -12,9 +12,8 @@ from assay.progress import log
 from assay.records import Usage
 
 MEANINGS = ("latency_s", "latency_ms", "latency", "cost", "tokens", "prompt_tokens", "reply_tokens")
-MOST_SECONDS = (
-    100  # a typical latency above this, with no unit, is in milliseconds; as are whole numbers from 20
-)
+# A typical latency above this, with no unit, is in milliseconds; as are whole numbers from 20.
+MOST_SECONDS = 100
 
 _AMOUNT = re.compile(r"[$€£]? ?(\d[\d., ]*?(?:e[-+]?\d{1,3})?|\.\d+) ?(ms|s|secs?|seconds|[$€£]|usd|eur)?")
 _CLOCK = re.compile(r"(?:0 days |p0dt)?(\d\d?)[:h](\d\d?)[:m](\d\d?(?:\.\d+)?)s?")  # as a timedelta is saved

@@ -107,7 +107,7 @@ def compare_slices(
     """The same pairs, in each slice in which both runs have a score."""
     wanted = {}
     for found, grid in grids.items():
-        scored = {run for row, run in enumerate(grid.runs) if grid.has_score(row)}
+        scored = set(grid.scored_runs)
         if pairs := [
             (pair.first, pair.second) for pair in whole.pairs if {pair.first, pair.second} <= scored
         ]:

@@ -41,7 +41,7 @@ def diff(
     snapshot: Snapshot, scoring: Scoring, measure: str, old: str, new: str, limit: int | None = None
 ) -> Diffed:
     grid = scoring.grids[measure]
-    scored = [run for row, run in enumerate(grid.runs) if grid.has_score(row)]
+    scored = grid.scored_runs
     check_runs([old, new], snapshot.runs, "answers or rankings")
     if lacking := [run for run in (old, new) if run not in scored]:
         raise AssayError(

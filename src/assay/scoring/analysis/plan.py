@@ -30,7 +30,7 @@ class Need(NamedTuple):
 def needs(grid: Grid, runs: list[str], width: float | None, pair: tuple[str, str] | None) -> list[Need]:
     if (width is None) == (pair is None) or (width is not None and not 0 < width < np.inf):
         raise AssayError("Give one goal: --width with a number above 0, or --pair with two runs.")
-    scored = [run for row, run in enumerate(grid.runs) if grid.has_score(row)]
+    scored = grid.scored_runs
     if not scored:
         raise AssayError(
             f"No run has a {grid.measure} score to plan from. `assay status` shows what is missing."

@@ -64,11 +64,12 @@ def _percentiles(values: Floats) -> Floats:
 def _of_percentiles(values: Floats, of_mean: Spread) -> Spread:
     """The ends are the values at the ranks that the binomial distribution gives, for as many independent topics."""
     from scipy.special import ndtri
-    from scipy.stats import binom
 
     percentile, ends = _percentiles(values), np.full((len(values), 2), np.nan)
     for row, count in enumerate(of_mean.topics.astype(int)):
         if count >= FEWEST:
+            from scipy.stats import binom  # slow to load, and most studies have too few topics
+
             ranks = binom.ppf([TAIL, 1 - TAIL], count, SHARE) + np.array([0, 1])
             ends[row] = np.nanquantile(
                 values[row], (ranks - 0.5).clip(max=count) / count, method="inverted_cdf"

@@ -157,8 +157,7 @@ def _clear(snapshot: Snapshot, run: str, ranking: str | None) -> None:
 def _store(db: Database, reply: Reply, measured: Usage, *, is_ranking: bool) -> None:
     """What the system says that it spent outranks what was measured. Its contexts are its ranking, as in a table."""
     answer = reply.answer
-    stated = {name: amount for name, amount in asdict(answer.usage).items() if amount is not None}
-    ANSWERS.put(db, [replace(answer, usage=replace(measured, **stated))])
+    ANSWERS.put(db, [replace(answer, usage=answer.usage.over(measured))])
     PASSAGES.put(db, {p.id: p for p in reply.passages if not PASSAGES.get(db, p.id)}.values())
     if reply.passages and is_ranking:
         RANKINGS.put(

@@ -206,10 +206,11 @@ def show_all(results: "Sequence[Result]", format: "Format") -> None:
     """Formats for programs have no place for notes, so those go to standard error."""
     from assay.data.formats.cells import csv_of
 
-    texts = [result.render(format) for result in results]
     is_for_programs = format in ("csv", "jsonl", "trec")
     if format == "csv":
         texts = [csv_of([row for result in results for row in result.rows()])]
+    else:
+        texts = [result.render(format) for result in results]
     click.echo(("" if is_for_programs else "\n").join(texts), nl=False)
     if is_for_programs:
         for note in dict.fromkeys(note for result in results for note in result.notes):
