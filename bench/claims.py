@@ -171,6 +171,42 @@ def corrected(rng, judge, topics, items, rate):
     }
 
 
+def corrected_fields(rng, judge, runs, topics, rate):
+    """Equal runs, of which a biased judge flatters run 0. People label a fifth of the items, in two rounds."""
+    grid, by_people = made_up.corrected(rng, [rate] * runs, topics, 5, judge, runs * topics, rounds=2)
+    these = list(grid.mean_scores(these_topics=True))
+    covered = [holds(score.low, score.high, truth) for score, truth in zip(these, by_people, strict=True)]
+    (pair,) = compare(grid, [("0", "1")], these_topics=True, seed=rng.integers(2**31)).pairs
+    return {
+        "these topics' coverage": np.mean(covered),
+        "these topics' coverage of run 0": covered[0],
+        "these topics' false alarms": is_false(pair, by_people),
+    }
+
+
+def corrected_variants(rng, judge, rounds, topics, rate):
+    """Two equal runs that give the same answers on four topics in five. The last round is drawn with --pair."""
+    budget = int(np.clip(topics / 2, 6, 150)) * rounds
+    grid, by_people = made_up.corrected(rng, [rate, rate], topics, 5, judge, budget, rounds, copied=0.8)
+    seed = rng.integers(2**31)
+    (pair,), (exact,) = (compare(grid, [("0", "1")], these_topics=e, seed=seed).pairs for e in (False, True))
+    return {
+        "differences' coverage": holds(pair.low, pair.high, 0),
+        "these topics' differences' coverage": holds(exact.low, exact.high, by_people[0] - by_people[1]),
+        "false alarms": is_false(pair, [0, 0]),
+        "these topics' false alarms": is_false(exact, by_people),
+        "faults": disagrees(pair) or disagrees(exact),
+    }
+
+
+def learned(rng, judge, labels, topics, rate):
+    """Four equal runs, scored by a judge that has learned from run 0's labels, and from none of run 1's."""
+    grid, is_stored = made_up.learned(rng, [rate] * 4, topics, 5, judge, labels)
+    (pair,) = compare(grid, [("0", "1")], seed=rng.integers(2**31)).pairs
+    figures = {"differences' coverage": holds(pair.low, pair.high, 0), "false alarms": is_false(pair, [0, 0])}
+    return figures | ({"false lessons": is_stored} if labels == "random" else {})
+
+
 def ratings(rng, design, runs, topics, rate, ties):
     """Run 0 beats each of the others at `rate`. The t test is on the outcomes of two runs."""
     strengths = logit(rate) * (np.eye(runs)[0] - 1 / runs)
@@ -330,6 +366,13 @@ CELLS = {
     + crossed(field=FIELDS, shape=["smooth"], topics=TOPICS, rate=[0.8], missing=GAPS),
     corrected: crossed(
         judge=["fair", "biased", "blind"], topics=TOPICS, items=[1, 5], rate=[0.01, 0.05, 0.5, 0.9]
+    ),
+    corrected_fields: crossed(
+        judge=["fair", "biased", "blind"], runs=[5, 15], topics=[10, 20], rate=[0.05, 0.5]
+    ),
+    corrected_variants: crossed(judge=["fair", "biased"], rounds=[1, 2], topics=[20, 50], rate=[0.05, 0.5]),
+    learned: crossed(
+        judge=["fair", "strict"], labels=["one run", "two runs", "random"], topics=[10, 50], rate=[0.1, 0.5]
     ),
     ratings: crossed(
         design=["all", "sparse"], runs=[2, 6], topics=TOPICS, rate=[0.01, 0.5, 0.75], ties=[0, 0.5]

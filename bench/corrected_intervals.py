@@ -1,59 +1,48 @@
 """Replay NIST's labels as the experts: do corrected intervals cover, and how many labels do they save?
 
-    python -m fit.fit_local_judge --rubric assignment --rubric support --out-of-fold FOLDER
-    python -m bench.corrected_intervals FOLDER [--plot docs/corrected-intervals.svg]
+    python -m bench.corrected_intervals [--repeats N] [--plot docs/corrected-intervals.svg]
 
-Run the first command in a checkout of 0.1.0, whose fits give probabilities for every topic without having seen it.
-Today's checker was trained on two thirds of them, and the rest leave a run too few items. The five runs are those at
-even steps of rank. "People alone" is a simple random sample of each run's items, with Student's interval.
+The judge never saw the topic (see bench/unseen.py). Five runs are those at even steps of rank. "People alone" is a
+simple random sample of each run's items, with Student's interval.
 """
 
 import argparse
-import gzip
-import json
+from itertools import product
+from multiprocessing import Pool
 from pathlib import Path
 
 import numpy as np
 from scipy.stats import t
 
-from assay.scoring.stats import sampling
-from assay.scoring.stats.prediction_powered import Population, estimate
+from assay.rubrics import load_rubric
+from assay.scoring.draws import numbered
+from assay.scoring.stats.learning import Cases, Places
+from assay.scoring.stats.prediction_powered import estimate
+from assay.scoring.traits import wording
+from bench.judges import markdown
+from bench.made_up import sampled
+from bench.unseen import judged
 
-BUDGETS, RUNS = (0.1, 0.2, 0.4), 5
+BUDGETS, ROUNDS, FEW_RUNS = (0.1, 0.2), (1, 3), 5
 MEASURES = {"V_strict": ("assignment", "nugget", (0, 0, 1)), "SupportP": ("support", "passage", (0, 0.5, 1))}
 
 
-def numbered(values):
-    return np.unique(list(values), return_inverse=True)[1]
-
-
-def load(gold, folder, rubric, credit):
-    predicted = map(json.loads, (folder / f"{rubric}.jsonl").read_text().splitlines())
-    chances = {row["id"]: row["probabilities"] for row in predicted if row["set"] == "trec-rag-2024"}
-    with gzip.open(gold / rubric / "trec-rag-2024.jsonl.gz", "rt") as lines:
-        rows = [
-            row | {"probabilities": chances[row["id"]]}
-            for row in map(json.loads, lines)
-            if row["id"] in chances
-        ]
-    rows = [row for row in rows if row.get("vital", True)]
-    by_run = {
-        run: [credit[row["gold"]] for row in rows if row["run"] == run] for run in {r["run"] for r in rows}
-    }
+def few_runs(rows, credit):
+    by_run = {}
+    for row in rows:
+        by_run.setdefault(row["run"], []).extend([credit[row["gold"]]] if row.get("vital", True) else [])
     # A tenth of fewer than 50 items would be too few labels for any interval.
     ranked = sorted(
         (run for run in by_run if len(by_run[run]) >= 50), key=lambda run: (np.mean(by_run[run]), run)
     )
-    if len(ranked) < RUNS:
-        raise SystemExit(f"{folder} has too few of the {rubric} items. Make it with 0.1.0: see --help.")
-    chosen = {ranked[len(ranked) * (2 * step + 1) // (2 * RUNS)] for step in range(RUNS)}
+    chosen = {ranked[len(ranked) * (2 * step + 1) // (2 * FEW_RUNS)] for step in range(FEW_RUNS)}
     return [row for row in rows if row["run"] in chosen]
 
 
 def people_alone(run, weight, labels, share, rng):
     """The mean width of the interval for a weighted mean, held to the scale."""
     widths = []
-    for of_run in (np.flatnonzero(run == number) for number in range(RUNS)):
+    for of_run in (np.flatnonzero(run == number) for number in np.unique(run)):
         count = min(max(round(share * len(of_run)), 2), len(of_run))
         drawn = rng.permuted(np.tile(of_run, (400, 1)), axis=1)[:, :count]
         shares = weight[drawn] / weight[drawn].mean(1, keepdims=True)
@@ -64,50 +53,60 @@ def people_alone(run, weight, labels, share, rng):
     return np.mean(widths)
 
 
-def replay(rows, shared_text, credit, repeats):
-    rng, credit = np.random.default_rng(0), np.array(credit, float)
-    run, topic, text = (numbered(row[name] for row in rows) for name in ("run", "topic", shared_text))
-    answer = numbered(run * 1000 + topic)
-    topics = np.array([len(set(topic[run == number])) for number in range(RUNS)])
-    weight = 1 / np.bincount(answer)[answer] / topics[run]
-    labels = credit[[row["gold"] for row in rows]]
-    truth = np.bincount(run, weight * labels)
-    predicted, variance = sampling.expected(np.array([row["probabilities"] for row in rows]), credit)
+def replay(measure, judge, is_few, budget, rounds, repeats):
+    name, kin, credit = MEASURES[measure]
+    rubric, rng, credit = load_rubric(name), np.random.default_rng(0), np.array(credit, float)
+    rows = judged(f"{name}/trec-rag-2024", judge)
+    rows = [row for row in (few_runs(rows, credit) if is_few else rows) if row.get("vital", True)]
+    run, topic = (numbered(row[field] for row in rows) for field in ("run", "topic"))
+    places = Places(run, topic, numbered((row["topic"], row[kin]) for row in rows))
+    answer, text = numbered(zip(run, topic, strict=True)), numbered(map(rubric.digest, rows))
+    gold, runs = np.array([row["gold"] for row in rows]), run.max() + 1
+    weight = 1 / np.bincount(answer)[answer]
+    weight /= np.bincount(run, weight)[run]
+    truth = np.bincount(run, weight * credit[gold])
+    cases = Cases(
+        np.array([row["probabilities"] for row in rows]), gold, places, wording(rubric, rows, places)
+    )
+
+    covered, widths = [], []
+    for _ in range(repeats):
+        items = sampled(
+            rng, cases, credit, weight, text, [(round(budget * len(rows) / rounds), weight)] * rounds
+        )
+        found = estimate(items, runs)
+        covered.append((found.low <= truth + 1e-9) & (truth - 1e-9 <= found.high))
+        widths.append(found.high - found.low)
     shares = np.arange(0.05, 1.001, 0.01)
-    alone = np.minimum.accumulate([people_alone(run, weight, labels, share, rng) for share in shares])
-    for budget in BUDGETS:
-        chance = sampling.chances(weight * np.sqrt(variance), round(budget * len(rows)))
-        covered, widths, errors = [], [], []
-        for _ in range(repeats):
-            drawn = np.isin(np.arange(len(rows)), sampling.draw(chance, answer, rng))
-            observed, drawn_in = np.where(drawn, labels, np.nan), np.where(drawn, 0, -1)
-            items = Population(
-                run,
-                [topic, text],
-                answer,
-                weight,
-                predicted,
-                variance,
-                observed,
-                chance[None],
-                drawn_in,
-                (0, 1),
-            )
-            found = estimate(items, RUNS)
-            covered.append((found.low <= truth + 1e-9) & (truth - 1e-9 <= found.high))
-            widths.append(found.high - found.low)
-            errors.append(np.bincount(run, weight * found.credit) - truth)
-        width = np.mean(widths)
-        yield {
-            "budget": budget,
-            "coverage": np.mean(covered),
-            "worst run": np.mean(covered, 0).min(),
-            "bias": np.mean(errors),
-            "width": width,
-            "people alone": np.interp(budget, shares, alone),
-            "times the variance": (np.interp(budget, shares, alone) / width) ** 2,
-            "times the labels": np.interp(-width, -alone, shares) / budget,
-        }
+    alone = [people_alone(run, weight, credit[gold], share, rng) for share in shares]
+    alone = np.maximum.accumulate(alone[::-1])[::-1]  # two or three labels that agree give no width at all
+    return {
+        "measure": measure,
+        "judge": judge,
+        "runs": runs,
+        "items": len(rows),
+        "budget": budget,
+        "rounds": rounds,
+        "coverage": np.mean(covered),
+        "worst run": np.mean(covered, 0).min(),
+        "width": np.mean(widths),
+        "people alone": np.interp(budget, shares, alone),
+        "times the labels": np.interp(-np.mean(widths), -alone, shares) / budget,
+    }
+
+
+def table(results):
+    yield [name.capitalize() for name in results[0]]
+    for row in results:
+        yield (
+            *(f"`{row[name]}`" for name in ("measure", "judge")),
+            *(f"{row[name]:,}" for name in ("runs", "items")),
+            f"{row['budget']:.0%}",
+            str(row["rounds"]),
+            *(f"{row[name]:.1%}" for name in ("coverage", "worst run")),
+            *(f"{row[name]:.3f}" for name in ("width", "people alone")),
+            f"{row['times the labels']:.2f}",
+        )
 
 
 def plot(results):
@@ -119,9 +118,9 @@ def plot(results):
     def text(x, y, words, anchor="middle", fill="#333"):
         parts.append(f'<text x="{x:.0f}" y="{y:.0f}" text-anchor="{anchor}" fill="{fill}">{words}</text>')
 
-    for left, (measure, rows) in zip((60, 440), results.items(), strict=True):
-        xs = [left + 30 + 800 * (row["budget"] - 0.1) for row in rows]
-        text(left + 150, 20, f"{measure}: mean width of the 95% interval")
+    for left, (runs, rows) in zip((60, 440), results.items(), strict=True):
+        xs = [left + 60 + 1800 * (row["budget"] - 0.1) for row in rows]
+        text(left + 150, 20, f"{runs}: width of the 95% interval of V_strict")
         for tick in np.arange(0, 1.01, 0.2):
             parts.append(f'<path d="M{left} {250 - 210 * tick:.0f}h300" stroke="#ddd"/>')
             text(left - 8, 254 - 210 * tick, f"{tick:.1f}", "end")
@@ -144,19 +143,20 @@ def plot(results):
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("folder", type=Path)
-    parser.add_argument("--gold", type=Path, default="../shared/data/gold")
-    parser.add_argument("--repeats", type=int, default=1000)
+    parser.add_argument("--repeats", type=int, default=200)
     parser.add_argument("--plot", type=Path)
     options = parser.parse_args()
-    results = {}
-    for measure, (rubric, shared_text, credit) in MEASURES.items():
-        rows = load(options.gold, options.folder, rubric, credit)
-        results[measure] = list(replay(rows, shared_text, credit, options.repeats))
-        for row in results[measure]:
-            print(
-                f"{measure} ({len(rows)} items):",
-                ", ".join(f"{name} {value:.3f}" for name, value in row.items()),
-            )
+    cells = [
+        *product(["V_strict"], ["0.1.0"], (False, True), BUDGETS, ROUNDS),
+        *product(["V_strict"], ["local"], [False], BUDGETS, ROUNDS[-1:]),
+        *product(["SupportP"], ["0.1.0"], (False, True), BUDGETS, ROUNDS[-1:]),
+    ]
+    with Pool() as pool:
+        results = pool.starmap(replay, [(*cell, options.repeats) for cell in cells], 1)
+    print(markdown(list(table(results))))
     if options.plot:
-        options.plot.write_text(plot(results))
+        by_runs = {}
+        for row in results:
+            if (row["measure"], row["judge"], row["rounds"]) == ("V_strict", "0.1.0", ROUNDS[-1]):
+                by_runs.setdefault(f"{row['runs']} runs", []).append(row)
+        options.plot.write_text(plot(by_runs))

@@ -1,20 +1,25 @@
 """Made-up studies whose truth is known, as the grids that assay's statistics take."""
 
+from dataclasses import replace
 from functools import cache
 
 import numpy as np
 from scipy.special import betaincinv, expit, ndtr
 from scipy.stats import binom
 
+from assay.scoring.analysis.gain import gain_of
 from assay.scoring.corrected import Shares, estimated
 from assay.scoring.grid import Grid
 from assay.scoring.measures.rating import RatingGrid
 from assay.scoring.stats import sampling
-from assay.scoring.stats.prediction_powered import Population
+from assay.scoring.stats.learning import Cases, Places, Trait, cross_fitted, fairly_fitted, indicators
+from assay.scoring.stats.prediction_powered import Population, unshared
 from assay.scoring.stats.ratings import Battles, connected
+from assay.scoring.traits import LIKENESS
 
 BETA_SIZES = {"skewed": 2, "smooth": 8}
 MISSING = 0.1
+YES = np.array([0.0, 1.0])
 _STEPS = (np.arange(20_000) + 0.5) / 20_000
 
 
@@ -57,41 +62,96 @@ def grid_of(values):
     return Grid("V", runs, topics, values, judged, np.ones_like(judged))
 
 
-def corrected(rng, rates, topics, items, judge, budget):
-    """A grid from a sample of `budget` labels, and each run's score by all of people's labels.
+def sampled(rng, cases, credit, weight, text, rounds):
+    """The items, once people have given their labels in `cases` to each round's draw.
 
-    Items are yes or no. A "fair" judge is wrong on a tenth. A "biased" one also gives run 0 a yes for a fifth of its
-    noes. A "blind" one is 99% sure of the commoner label, whatever the item.
+    A round is its budget, and the items' weights in what it is for. With no weight, an item is left out of it.
     """
-    runs = len(rates)
+    run, topic, _ = cases.places
+    answer, chance, drawn_in = (
+        run * (topic.max() + 1) + topic,
+        np.zeros((len(rounds), len(run))),
+        np.full(len(run), -1),
+    )
+
+    def guessed():
+        known = replace(cases, given=np.where(drawn_in >= 0, cases.given, -1))
+        return sampling.expected(cross_fitted(known, answer, by_run=True).probabilities, credit)
+
+    for number, (budget, at_stake) in enumerate(rounds):
+        if len(left := np.flatnonzero((drawn_in < 0) & (at_stake > 0))):
+            chance[number, left] = sampling.chances(
+                (at_stake * np.sqrt(guessed()[1]))[left], min(budget, len(left))
+            )
+            drawn_in[left[sampling.draw(chance[number, left], answer[left], rng)]] = number
+    observed = np.where(drawn_in >= 0, credit[cases.given], np.nan)
+    scope = sum(2**number * (at_stake == 0) for number, (_, at_stake) in enumerate(rounds))
+    stated = credit[cases.judged.argmax(1)]
+    return Population(
+        run, answer, weight, *guessed(), observed, chance, drawn_in, (0, 1), stated, scope, text
+    )
+
+
+def judged(rng, rates, topics, items, judge):
+    """Items that are yes or no, with all of people's labels; and for each, one of a few ways in which it is worded.
+
+    A "fair" judge is wrong on a tenth. A "biased" one also gives run 0 a yes for a fifth of its noes. A "blind" one is
+    99% sure of the commoner label, whatever the item. A "strict" one also misses a third of all wordings, in any run.
+    """
+    runs, size = len(rates), topics * items
     skills = np.repeat(skill(rng, range(runs), topics, 0.3), items, 1)
     labels = scores(rng, 0.7 * skills + 0.51**0.5 * rng.normal(size=skills.shape), "binary", rates)
     said = np.where(rng.random(labels.shape) < 0.1, 1 - labels, labels)
+    wording = (2 * np.arange(size) + labels.astype(int)) * 2 + rng.integers(2, size=labels.shape)
     if judge == "biased":
-        said[0, rng.random(topics * items) < 0.2] = 1
+        said[0, rng.random(size) < 0.2] = 1
+    if judge == "strict":
+        said[(rng.random(4 * size) < 1 / 3)[wording]] = 0
     yes = np.where(said, *rng.uniform([0.7, 0.02], [0.98, 0.3], (*said.shape, 2)).transpose(2, 0, 1)).ravel()
     if judge == "blind":
         yes[:] = 0.99 if rates[0] > 0.5 else 0.01
-    predicted, variance = sampling.expected(np.c_[1 - yes, yes], np.array([0.0, 1.0]))
-    cells = np.repeat(np.arange(runs * topics), items)
+    kin = np.tile(np.arange(size), runs)
+    places = Places(np.repeat(np.arange(runs), size), kin // items, kin)
+    likeness = [Trait(indicators(wording.ravel()), LIKENESS)] if judge == "strict" else []
+    return Cases(np.c_[1 - yes, yes], labels.ravel().astype(int), places, likeness)
+
+
+def corrected(rng, rates, topics, items, judge, budget, rounds=1, copied=0):
+    """A grid from a sample of `budget` labels, and each run's score by all of people's labels.
+
+    With `copied`, run 1 has run 0's answers on that share of topics, and the last round is for their difference.
+    """
+    cases, runs = judged(rng, rates, topics, items, judge), len(rates)
+    run, topic, kin = cases.places
+    is_copy = (run == 1) & (rng.random(topics) < copied)[topic]
+    text = np.where(is_copy, kin, np.arange(len(run)))
+    cases = replace(cases, judged=cases.judged[text], given=cases.given[text])
+    cells = run * topics + topic
     shares = Shares(grid_of(np.zeros((runs, topics))), [], cells, np.full(len(cells), 1 / items))
-    chance = sampling.chances(np.sqrt(variance), budget)
-    is_drawn = np.isin(np.arange(len(cells)), sampling.draw(chance, cells, rng))
-    population = Population(
-        run=shares.runs,
-        kin=[cells % topics, np.tile(np.arange(topics * items), runs)],
-        group=cells,
-        weight=shares.in_mean,
-        predicted=predicted,
-        variance=variance,
-        observed=np.where(is_drawn, labels.ravel(), np.nan),
-        chance=chance[None],
-        drawn_in=np.where(is_drawn, 0, -1),
-        scale=(0, 1),
-    )
+    stakes = [shares.in_mean] * rounds
+    if copied:
+        stakes[-1] = unshared(shares.in_mean, run, text)
+    population = sampled(rng, cases, YES, shares.in_mean, text, [(budget // rounds, at) for at in stakes])
     grid = estimated(shares, population)
-    grid.values = np.where(is_drawn, labels.ravel(), yes > 0.5).reshape(runs, topics, items).mean(2)
-    return grid, labels.mean(1)
+    grid.values = (
+        np.where(population.known, cases.given, population.stated).reshape(runs, topics, items).mean(2)
+    )
+    return grid, cases.given.reshape(runs, -1).mean(1)
+
+
+def learned(rng, rates, topics, items, judge, labels):
+    """A grid by a judge that has learned from all labels of run 0, or of 0 and 2; and whether it would be stored."""
+    cases = judged(rng, rates, topics, items, judge)
+    run, topic, _ = cases.places
+    people = rng.permutation(cases.given) if labels == "random" else cases.given
+    is_labelled = np.isin(run, (0, 2) if labels == "two runs" else 0)
+    cases = replace(cases, given=np.where(is_labelled, people, -1))
+    answer, said = run * topics + topic, cases.judged.argmax(1)
+    held_out, at = cross_fitted(cases, answer, by_run=False), cases.given >= 0
+    gain = gain_of(people[at], said[at], held_out.probabilities[at].argmax(1), np.ones(at.sum()), answer[at])
+    # Stored or not, so that its fairness is tried in every study.
+    said = fairly_fitted(cases, held_out.strength).argmax(1)
+    return grid_of(said.reshape(len(rates), topics, items).mean(2)), not gain.doubt
 
 
 def rated(rng, strengths, topics, design, ties):

@@ -23,6 +23,9 @@ SET_ASIDE = -1
 NO_ANSWER = "The available sources do not give the answer to this question."
 """The key, and the one nugget, of a topic on which declining is right."""
 
+LEARNED = "+learned"
+"""What a judge's name gains when it is fitted to a study's people."""
+
 ALTERNATIVE = "; or else: "
 
 _OPEN = ("open", "open qa", "open-ended", "open ended", "open question")
@@ -287,6 +290,12 @@ class JudgeVersion(Struct, frozen=True):
     @property
     def fingerprint(self) -> str:
         return digest_of(as_asked(self.settings))
+
+    @property
+    def examples(self) -> list[dict[str, Any]]:
+        """People's labels that stood in the prompt of a chat judge, alone or in a cascade."""
+        chat = self.settings.get("chat", self.settings)
+        return list(chat["examples"]) if isinstance(chat, dict) and "examples_asked" in chat else []
 
 
 def as_used(settings: dict[str, Any], refused: Collection[str]) -> dict[str, Any]:

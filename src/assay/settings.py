@@ -33,6 +33,7 @@ class GivenSettings(TypedDict, total=False):
         cost_cap: Stop before this call costs more.
         reply_tokens: The longest reply to ask for. Reasoning models can need the default.
         list_size: The most items in one prompt.
+        examples: How many items that people have labelled a chat judge is shown, with their notes.
         share: Of a cascade's items, those that are sent to the server.
         prompts: A folder of your own prompts.
         parameters: Added to every request. `temperature` is 0 unless you set it.
@@ -51,6 +52,7 @@ class GivenSettings(TypedDict, total=False):
     cost_cap: float | None
     reply_tokens: int | None
     list_size: int | None
+    examples: int | None
     share: float | None
     prompts: str | os.PathLike[str] | None
     parameters: dict[str, Any] | None
@@ -73,6 +75,7 @@ class Settings(Struct, frozen=True):
     cost_cap: Amount | None = None
     reply_tokens: Count = 25_000
     list_size: Count = 20
+    examples: Annotated[int, Meta(ge=0, le=200)] = 0
     share: Annotated[float, Meta(ge=0, le=1)] = 0.3
     prompts: str | None = None
     parameters: dict[str, Any] = {}

@@ -20,7 +20,7 @@ from assay.data.parts import Where, part_of
 from assay.data.snapshot import PEOPLE, Snapshot
 from assay.data.store.changes import Deed, changes, recording, with_appended
 from assay.data.store.database import Database
-from assay.data.store.queues import samples
+from assay.data.store.queues import Focus, samples
 from assay.data.store.texts import set_setting
 from assay.errors import AssayError
 from assay.judges import GivenJudge, find_judge
@@ -38,6 +38,7 @@ from assay.report.comparison import Comparison
 from assay.report.diff import Diff
 from assay.report.history import ChangeLog
 from assay.report.leaderboard import Leaderboard, attribution
+from assay.report.learned import Learned
 from assay.report.medals import Medals
 from assay.report.overview import overview
 from assay.report.plan_and_gate import Gate, Plan
@@ -50,14 +51,14 @@ from assay.scoring.analysis.comparison import compare, compare_slices
 from assay.scoring.analysis.diff import diff
 from assay.scoring.analysis.gate_rules import Limits, Topics, gate_rules
 from assay.scoring.analysis.plan import needs
-from assay.scoring.analysis.sample import Focus, Sample, draw_sample
+from assay.scoring.analysis.sample import Sample, draw_sample
 from assay.scoring.analysis.sheets import write_sheet
 from assay.scoring.grid import Measure
 from assay.scoring.measures import deciding_measure, find_measure
 from assay.scoring.measures.linear import LinearMeasure
 from assay.scoring.scores import score_study
 from assay.settings import GivenSettings, Settings, load_settings
-from assay.steps import evaluate, pairs
+from assay.steps import evaluate, learn, pairs
 from assay.steps.answer import find_system
 from assay.steps.answer.answering import Answered, Asking, answer_study
 from assay.steps.assess.queues import marked_queues
@@ -539,7 +540,33 @@ class Study:
             grade: 12 judged
         """
         with self._working(loaded := load_settings(**settings)) as db:
-            return read_batch(Snapshot(db), files_in(_listed(paths)), loaded)
+            tallies = read_batch(Snapshot(db), files_in(_listed(paths)), loaded)
+            for name in dict.fromkeys(tally.rubric for tally in tallies):
+                learn.keep_learned(snapshot := Snapshot(db), snapshot.rubric(name))
+            return tallies
+
+    def learn(self, rubric: GivenRubric, *, by: str | None = None) -> Learned:
+        """Fit a judge to people's labels and, if it then agrees with them better, store it as `JUDGE+learned`.
+
+        From then on `evaluate` and `judge` keep it up to date. A rubric of your own needs no judge: some dozens of
+        labels teach it to `local+learned`.
+
+        Args:
+            rubric: As in `judge`.
+            by: The judge; by default the one that has labelled the most.
+
+        Returns:
+            Whether it was `stored`, and the cross-validated agreement `before` and `after`.
+
+        Example:
+            >>> added = study.add(labels=[{"run": "new", "id": "Peru", "grade": 5}], by="reader")
+            >>> learned = study.learn("grade")
+            >>> learned.judge, learned.labels, learned.stored
+            ('local+learned', 1, False)
+        """
+        with self._open() as db, only_job(self.path):
+            [applied] = evaluate.adopted(snapshot := Snapshot(db), [rubric])
+            return Learned(learn.learn(snapshot, applied, by))
 
     def nuggetize(
         self,
@@ -764,6 +791,8 @@ class Study:
         pace: float = 30,
         measures: Names = (),
         runs: Names = (),
+        pair: tuple[str, str] | None = None,
+        rounds: int = 1,
         by: str | None = None,
         seed: int = 0,
         output: PathLike | None = None,
@@ -777,6 +806,8 @@ class Study:
             pace: Seconds for one label, with `minutes`.
             measures: Those to make surer; by default the rubric's first.
             runs: Draw only for these.
+            pair: Or only where these two runs differ, to tell them apart.
+            rounds: How many of this size in all. The app draws each further one when the last is done.
             by: The model whose doubts guide the draw.
             seed: Of the draw.
             output: A blind sheet to write: `.jsonl`, `.csv` or `.xlsx`. Filled in, it goes back through `add`.
@@ -797,8 +828,8 @@ class Study:
         with self._open() as db, db.transaction():
             [applied] = evaluate.adopted(snapshot := Snapshot(db), [rubric])
             pairs.provide(snapshot, applied)
-            focus = Focus(_listed(measures), _listed(runs), by)
-            return draw_sample(snapshot, applied, count, focus, seed, Path(output) if output else None)
+            focus = Focus(tuple(_listed(measures)), tuple(_listed(runs)), tuple(pair or ()), by, seed)
+            return draw_sample(snapshot, applied, count, focus, Path(output) if output else None, rounds - 1)
 
     def sheet(
         self, rubric: GivenRubric, path: PathLike, *, marked: bool = False, by: str | None = None
@@ -1149,6 +1180,10 @@ class Study:
     def _judging(
         self, judge: Judge, settings: Settings, all_citations: bool, criterion: str | None
     ) -> Iterator[Database]:
+        if settings.examples and not judge.chat:
+            log.warning(
+                f"Only a chat judge takes examples, and {judge.name} is none. `assay learn` fits any judge."
+            )
         with self._working(settings) as db:
             if criterion is not None:
                 judge.check_criterion(built_in()["preference"], criterion)

@@ -54,6 +54,16 @@ def test_corrected_scores(judge, topics, items, rate):
     figures(claims.corrected, 200, judge=judge, topics=topics, items=items, rate=rate)
 
 
+def test_corrected_scores_of_many_runs_and_of_close_variants():
+    figures(claims.corrected_fields, 60, judge="fair", runs=15, topics=10, rate=0.5)
+    figures(claims.corrected_variants, 100, judge="biased", rounds=2, topics=50, rate=0.5)
+
+
+@pytest.mark.parametrize("labels", ["two runs", "random"])
+def test_a_learned_judge_favours_no_run_for_having_labels(labels):
+    figures(claims.learned, 60, judge="fair", labels=labels, topics=50, rate=0.1)
+
+
 @pytest.mark.parametrize(
     ("design", "runs", "rate"), [("sparse", 2, 0.01), ("sparse", 6, 0.5), ("bridge", 4, 0.5)]
 )

@@ -1,7 +1,10 @@
+import random
+from contextlib import closing
 from pathlib import Path
 
 import pytest
 
+from assay import AssayError
 from tests.studies import filled, rows, told_study, value, write
 
 
@@ -111,3 +114,72 @@ def test_marked_grades_go_out_as_a_sheet_and_override_the_models(graded, assay):
     assert ("another standard" in repr(medals), "marked" in " ".join(medals.notes)) == (True, False)
     assert "0 items" in assay(*command).out
     assert "Choose one" in assay("medals", "s.db", "--override", "--corrected", status=2).err
+
+
+@pytest.fixture
+def variants(told):
+    """`new` has the answers of `old`, but for a tenth, which the model likes as much and people do not."""
+    old = [f"{('55', '53', '33')[at % 3]} {at}" for at in range(300)]
+    return told_study(
+        "grade", old=old, new=[f"53 new {at}" if at % 30 in (0, 3, 6) else old[at] for at in range(300)]
+    )
+
+
+@pytest.mark.parametrize("earlier", [0, 40])
+def test_a_pairs_sample_goes_where_they_differ_and_tells_them_apart(variants, earlier):
+    if earlier:
+        variants.sample("grade", earlier, output="first.jsonl")
+        variants.add(labels=filled("first.jsonl", by_people), by="ann")
+    variants.sample("grade", 40, pair=("old", "new"), output="sheet.jsonl")
+    assert {int(row["answer"].split()[-1]) % 30 for row in rows(Path("sheet.jsonl").read_text())} == {0, 3, 6}
+    variants.add(labels=filled("sheet.jsonl", by_people), by="ann")
+    [pair] = variants.compare("Correct", corrected=True, these_topics=True).pairs
+    assert pair.better == "old" and pair.low <= 0.1 <= pair.high and pair.high - pair.low < 0.06
+    old, new = variants.score("Correct", corrected=True, these_topics=True).scores
+    assert old.value - new.value == pytest.approx(pair.difference)
+    assert old.low <= 1 / 3 <= old.high
+
+
+def test_the_luck_of_a_draw_does_not_set_a_run_apart_from_its_copy(told):
+    said = [f"{('55', '53', '33')[at % 3]} {at}" for at in range(90)]
+    study = told_study("grade", a=said, b=said)
+    study.sample("grade", 40, output="sheet.jsonl")
+    study.add(labels=filled("sheet.jsonl", by_people), by="ann")
+    [pair] = study.compare("Correct", corrected=True, these_topics=True).pairs
+    assert (pair.difference, pair.better) == (pytest.approx(0), None)
+    told_study("grade", later=said)
+    assert not study.compare("Correct", corrected=True, these_topics=True).separated
+    with pytest.raises(AssayError, match="on which a and b differ"):
+        study.sample("grade", 10, pair=("a", "b"))
+
+
+def test_a_later_round_goes_where_people_have_shown_the_judge_to_be_unreliable(told):
+    """On odd topics people toss a coin."""
+    chance = random.Random(0)
+    study = told_study(
+        "grade",
+        **{
+            run: [f"5{chance.choice('35') if at % 2 else 5} {run} {at}" for at in range(10)]
+            for run in map(str, range(60))
+        },
+    )
+    shares = []
+    for sheet in ("first.jsonl", "second.jsonl"):
+        study.sample("grade", 150, output=sheet)
+        study.add(labels=filled(sheet, by_people), by="ann")
+        shares.append(sum(int(row["answer"][-1]) % 2 for row in rows(Path(sheet).read_text())) / 150)
+    assert shares[0] < 0.56 and shares[1] > 0.62
+
+
+def test_the_app_draws_each_further_round_when_the_last_is_done(graded):
+    queue, seen = graded.sample("grade", 5, rounds=3, runs="b").queue, []
+    with closing(graded.desk()) as desk:
+        desk.invite("ann")
+        while queue:
+            screen = desk.next("ann", queue)
+            while screen["items"]:
+                assert len(desk.queues()) == len(seen) + 1
+                screen = desk.save("ann", queue, screen["items"][0]["task"], 5)
+            assert desk.next("ann", queue)["next_round"] == screen["next_round"]
+            seen, queue = [*seen, queue], screen["next_round"]
+        assert [(made["total"], made["focus"]["runs"]) for made in desk.queues()] == [(5, ("b",))] * 3

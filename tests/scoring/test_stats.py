@@ -10,6 +10,7 @@ from sklearn.metrics import cohen_kappa_score
 
 from assay.scoring.stats import agreement, planning, sampling
 from assay.scoring.stats import significance as tests
+from assay.scoring.stats.learning import Cases, Places, cross_fitted
 from assay.scoring.stats.prediction_powered import Population, estimate
 
 RUNS, TOPICS, EACH = 3, 20, 10
@@ -26,7 +27,7 @@ SKEWED = np.where(RUN == 0, np.minimum(CHANCE + 0.4, 0.99), CHANCE)
 USELESS = _rng.permutation(CHANCE)
 
 
-def simulate(judge, budgets, *, repeats=300, focus=None, finished=1.0, picked=None, **options):
+def simulate(judge, budgets, *, repeats=300, focus=None, finished=1.0, picked=None, learns=True):
     """The mean error of each run, the share of intervals that cover, and the root mean squared error."""
     rng = np.random.default_rng(0)
     predicted, variance = sampling.expected(np.c_[1 - judge, judge], CREDIT)
@@ -44,10 +45,15 @@ def simulate(judge, budgets, *, repeats=300, focus=None, finished=1.0, picked=No
             observed[done] = LABELS[done]
             if picked is not None:
                 observed[picked] = LABELS[picked]
-        items = Population(
-            RUN, [TOPIC], ANSWER, WEIGHT, predicted, variance, observed, chance, drawn_in, (0, 1)
-        )
-        found = estimate(items, RUNS, **options)
+        guesses = (predicted, variance)
+        if learns:
+            cases = Cases(
+                np.c_[1 - judge, judge],
+                np.nan_to_num(observed, nan=-1).astype(int),
+                Places(RUN, TOPIC, TOPIC),
+            )
+            guesses = sampling.expected(cross_fitted(cases, ANSWER, by_run=True).probabilities, CREDIT)
+        found = estimate(Population(RUN, ANSWER, WEIGHT, *guesses, observed, chance, drawn_in, (0, 1)), RUNS)
         errors.append(np.bincount(RUN, WEIGHT * found.credit) - TRUTH)
         covered.append((found.low <= TRUTH + 1e-9) & (found.high >= TRUTH - 1e-9))
     return np.mean(errors, 0), np.mean(covered), np.sqrt(np.mean(np.square(errors)))
@@ -85,7 +91,7 @@ def test_a_good_judge_helps_and_a_useless_one_does_no_harm():
     alone = np.sqrt(np.mean(TRUTH * (1 - TRUTH)) * (1 / 50 - 1 / 200))
     assert simulate(CHANCE, [150])[2] < 0.7 * alone
     vague = 0.5 + (USELESS - 0.5) * 0.7
-    assert simulate(vague, [150])[2] < min(1.1 * alone, simulate(vague, [150], model_weight=1)[2])
+    assert simulate(vague, [150])[2] < min(1.1 * alone, simulate(vague, [150], learns=False)[2])
 
 
 def test_with_every_item_labelled_the_estimate_is_peoples_score():
@@ -100,10 +106,10 @@ def test_the_uniform_case_is_ppi_pythons(weight):
     predicted = rng.random(size)
     labels, drawn = (rng.random(size) < predicted).astype(float), np.arange(size) < count
     items = Population(
-        np.zeros(size, int), [], np.arange(size), np.full(size, 1 / size), predicted, np.full(size, 0.2),
+        np.zeros(size, int), np.arange(size), np.full(size, 1 / size), weight * predicted, np.full(size, 0.2),
         np.where(drawn, labels, np.nan), np.full((1, size), count / size), np.where(drawn, 0, -1), (0, 1),
     )  # fmt: skip
-    found, theirs = estimate(items, 1, weight), (labels[drawn], predicted[drawn], predicted)
+    found, theirs = estimate(items, 1), (labels[drawn], predicted[drawn], predicted)
     assert found.credit.mean() == pytest.approx(ppi_mean_pointestimate(*theirs, lam=weight).item(), abs=1e-12)
     # Of a half-width near 0.03. Theirs takes the population to be endless, and has no prior on the variance.
     assert np.ravel(ppi_mean_ci(*theirs, alpha=0.05, lam=weight)) == pytest.approx(

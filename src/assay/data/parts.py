@@ -37,6 +37,10 @@ class Part(Snapshot):
         self.hidden_topics = whole.hidden_topics | (whole.published.keys() - self.published.keys())
         self.conversations, self._passages = whole.conversations, whole._passages
 
+    @property
+    def whole(self) -> Snapshot:
+        return self._whole.whole
+
     def label_set(self, rubric: Rubric, by: str | None = None) -> LabelSet:
         if (rubric.name, by) not in self._parts:
             self._parts[rubric.name, by] = self.own(self._whole.label_set(rubric, by))

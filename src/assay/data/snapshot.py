@@ -126,6 +126,11 @@ class Snapshot(StudyTexts):
         self._items: dict[str, Items] = {}
         self._label_sets: dict[str, dict[str, LabelSet]] = {}
 
+    @property
+    def whole(self) -> "Snapshot":
+        """The study that it is a part of, if it is one."""
+        return self
+
     @cached_property
     def rubrics(self) -> list[Rubric]:
         return [*built_in().values(), *RUBRICS.all(self.db)]

@@ -9,6 +9,7 @@ from assay.judges.custom import as_judge, judge_in_file
 from assay.judges.local.judge import NAMES, LocalJudge
 from assay.judges.protocol import Judge
 from assay.models.chat.client import ChatClient
+from assay.records import LEARNED
 from assay.settings import Settings
 
 GivenJudge = str | Judge | Callable[..., object] | None
@@ -19,6 +20,7 @@ def find_judge(given: GivenJudge, settings: Settings) -> Judge:
     name = settings.judge if given is None else given
     if not isinstance(name, str):
         return as_judge(name)
+    name = name.removesuffix(LEARNED)  # it follows its judge
     if name in NAMES:
         return LocalJudge(name)
     if name.startswith("python:"):

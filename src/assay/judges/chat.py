@@ -17,6 +17,10 @@ from assay.records import Failure, Fields, Label, well_formed
 from assay.rubrics import Rubric
 
 TOKENS_A_LABEL, LIKELY_TOKENS_A_LABEL, SPARE_TOKENS = 80, 30, 240
+ON_EXAMPLES = (
+    'Under "labelled by experts" are other items, with the labels and notes that experts gave them. '
+    "Hold to their standard, and do not judge those."
+)
 
 
 class ChatJudge(Judge):
@@ -24,6 +28,7 @@ class ChatJudge(Judge):
 
     def __init__(self, client: ChatClient) -> None:
         self.client = client
+        self.examples: dict[str, list[dict[str, Any]]] = {}  # by rubric; a job gives it those of its study
         self._prompts: dict[Rubric, str] = {}
 
     @property
@@ -36,7 +41,10 @@ class ChatJudge(Judge):
 
     def settings(self, rubric: Rubric) -> dict[str, Any]:
         prompts = [self._instructions(rubric, is_list) for is_list in {False, bool(rubric.varies)}]
-        return self.client.identity | {"prompts": sorted(prompts), "fields": list(rubric.fields)}
+        settings = self.client.identity | {"prompts": sorted(prompts), "fields": list(rubric.fields)}
+        if examples := self.examples.get(rubric.name):
+            settings |= {"examples": examples, "examples_asked": self.client.settings.examples}
+        return settings
 
     def batch_size(self, rubric: Rubric) -> int:
         return self.client.settings.list_size if rubric.varies else 1
@@ -68,6 +76,12 @@ class ChatJudge(Judge):
             rubric.all_fields, key=lambda name: not (name == "history" and name in rubric.optional)
         )
         data = {name: items[0][name] for name in names if name in items[0] and name != rubric.varies}
+        if examples := self.examples.get(rubric.name):
+            shown = [
+                {"item": e["fields"], "label": e["label"]} | ({"note": e["note"]} if e["note"] else {})
+                for e in examples
+            ]
+            data = {"labelled by experts": shown, **data}
         form: dict[str, Any] = {
             "reason": {"type": "string"},
             "label": {"type": "integer", "enum": list(rubric.values)},
@@ -102,7 +116,8 @@ class ChatJudge(Judge):
             form += ' and "sentence" (copied exactly)'
         if is_list:
             form = f'"verdicts": a list with an object for each numbered {rubric.varies}, of "id" (its number), {form}'
-        return f"{self._prompts[rubric]}\nReply with one JSON object alone, which has {form}."
+        examples = f"\n{ON_EXAMPLES}" if self.examples.get(rubric.name) else ""
+        return f"{self._prompts[rubric]}{examples}\nReply with one JSON object alone, which has {form}."
 
 
 def rubric_prompt(rubric: Rubric, folder: str | None) -> str:

@@ -8,13 +8,19 @@ import numpy as np
 from assay.data.snapshot import PEOPLE, LabelSet, Snapshot
 from assay.data.units import unit_of
 from assay.records import ItemId
-from assay.scoring.draws import draws_of, numbered, predictions
+from assay.scoring.draws import draws_of, numbered
 from assay.scoring.grid import Differences, Grid
+from assay.scoring.learned import guesses_of
 from assay.scoring.measures.linear import LinearMeasure
-from assay.scoring.stats.intervals import Floats, Spread, spread_of
-from assay.scoring.stats.prediction_powered import Estimate, Population, estimate
+from assay.scoring.stats.intervals import Floats, KnownError, Spread, spread_of
+from assay.scoring.stats.learning import indicators
+from assay.scoring.stats.prediction_powered import Estimate, Population, apart, estimate
 from assay.scoring.stats.sampling import Ints, expected
 from assay.wording import counted, some
+
+MOSTLY_APART = (
+    0.05  # two runs that share less of their text are taken to err independently, which is the safe side
+)
 
 
 class Shares(NamedTuple):
@@ -43,6 +49,7 @@ class CorrectedGrid(Grid):
     """
 
     found: Estimate = field(kw_only=True)
+    population: Population = field(kw_only=True)
     # For each topic. One label stands for many, so these may lie off the scale.
     unbiased: Floats = field(kw_only=True)
     items: Ints = field(kw_only=True)  # for each run, those that can be judged
@@ -80,8 +87,33 @@ class CorrectedGrid(Grid):
     def differences(self, pairs: Ints) -> Differences:
         """Few labels can all happen to agree with a biased judge, so a difference must outweigh their luck too."""
         gaps, spread, _ = super().differences(pairs)
-        error = self.found.error.times(np.where(self.found.unreached, np.nan, 1)).of_gaps(pairs)
+        error = _error_of_gaps(self.found, pairs)
+        scores = self.spread().mean
+        for at, (found, gap) in self._where_they_differ(pairs).items():
+            for of_all, of_pair in zip(error, _error_of_gaps(found, np.array([[0, 1]])), strict=True):
+                of_all[at] = of_pair[0]
+            # What else sets the scores apart, such as a limit that held one back, is no evidence.
+            error.variance[at] += (scores[pairs[at, 0]] - scores[pairs[at, 1]] - gap) ** 2
         return Differences(gaps, spread._replace(known=error), error.p(spread.mean))
+
+    def _where_they_differ(self, pairs: Ints) -> dict[int, tuple[Estimate, float]]:
+        """For each pair of runs that share text, their estimate from the rest alone, and its gap."""
+        items, differing = self.population, {}
+        if items.text is None:
+            return {}
+        of_runs = indicators(items.run).T.tocsr()
+        of_runs.resize((len(self.runs), len(items.run)))
+        texts = of_runs.multiply(items.weight) @ indicators(items.text)
+        shared = (texts @ (texts > 0).T).toarray()[pairs[:, 0], pairs[:, 1]]
+        for at in np.flatnonzero(shared >= MOSTLY_APART).tolist():
+            rest = apart(items, of_runs[pairs[at]].indices, pairs[at, 0])
+            found = estimate(rest, 2)
+            differing[at] = found, -float(np.diff(rest.by_run(rest.weight * found.credit, 2))[0])
+        return differing
+
+
+def _error_of_gaps(found: Estimate, pairs: Ints) -> KnownError:
+    return found.error.times(np.where(found.unreached, np.nan, 1)).of_gaps(pairs)
 
 
 def shares_of(measure: LinearMeasure, snapshot: Snapshot) -> Shares:
@@ -108,31 +140,27 @@ def shares_of(measure: LinearMeasure, snapshot: Snapshot) -> Shares:
 
 def population_of(snapshot: Snapshot, model: LabelSet, shares: Shares, credit: Floats) -> Population:
     rubric, keys = model.rubric, shares.keys
-    empty, people = snapshot.items(rubric).empty, snapshot.label_set(rubric, PEOPLE)
+    items, people = snapshot.items(rubric), snapshot.label_set(rubric, PEOPLE)
     credit_of = dict(zip(rubric.values, credit, strict=True))
     observed, stated = (
-        np.array([credit[0] if k in empty else credit_of.get(labels.get(k, -1), np.nan) for k in keys])
+        np.array([credit[0] if k in items.empty else credit_of.get(labels.get(k, -1), np.nan) for k in keys])
         for labels in (people.values, model.values)
     )
     drawn = draws_of(snapshot, rubric, keys)
-    unframed = np.flatnonzero(np.isnan(drawn.probabilities[:, 0]))
-    drawn.probabilities[unframed] = predictions(model, [keys[at] for at in unframed])
-    predicted, variance = expected(drawn.probabilities, credit)
+    guess, variance = expected(guesses_of(snapshot, model).of(keys), credit)
     return Population(
         run=shares.runs,
-        kin=[
-            numbered(key.topic for key in keys),
-            numbered((key.topic, key.passage or key.part) for key in keys),
-        ],
         group=numbered(map(unit_of(rubric).batch, keys)),
         weight=shares.in_mean,
-        predicted=predicted,
+        guess=guess,
         variance=variance,
         observed=observed,
         chance=drawn.chance,
         drawn_in=drawn.round,
         scale=(float(credit.min()), float(credit.max())),
         stated=stated,
+        scope=drawn.scope,
+        text=numbered((key.topic, items.digests[key]) for key in keys),
     )
 
 
@@ -151,6 +179,7 @@ def estimated(shares: Shares, population: Population) -> CorrectedGrid:
     return CorrectedGrid(
         **vars(replace(grid, judged=by_cell(found.used.astype(float)).astype(np.int64))),
         found=found,
+        population=population,
         unbiased=unbiased,
         items=np.bincount(shares.runs, minlength=len(grid.runs)),
         waiting=np.bincount(shares.runs[is_waiting], minlength=len(grid.runs)),

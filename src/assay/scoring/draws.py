@@ -23,6 +23,7 @@ class Draws(NamedTuple):
     chance: Floats  # a row for each round; 0 where the item was not there to be drawn
     round: Ints  # that drew it, or -1
     probabilities: Floats  # the model's at the item's first round; NaN if it was in none
+    scope: Ints  # the same for items that each comparison took in, or left out, alike
 
 
 def draws_of(snapshot: Snapshot, rubric: Rubric, keys: Sequence[ItemId]) -> Draws:
@@ -32,11 +33,18 @@ def draws_of(snapshot: Snapshot, rubric: Rubric, keys: Sequence[ItemId]) -> Draw
         np.zeros((len(rounds), len(keys))),
         np.full(len(keys), -1),
         np.full((len(keys), len(rubric.values)), np.nan),
+        np.zeros(len(keys), np.int64),
     )
     for number, queue in reversed(list(enumerate(rounds))):
+        is_left_out = np.zeros(len(keys), bool)
         for framed in queues.frame_of(snapshot.db, queue):
-            if (at := place.get(framed.key)) is not None and items.has(framed.key, framed.digest):
+            if (at := place.get(framed.key)) is None or not items.has(framed.key, framed.digest):
+                continue
+            if framed.chance:
                 draws.chance[number, at], draws.probabilities[at] = framed.chance, framed.probabilities
+            else:
+                is_left_out[at] = True
+        draws.scope[:] = np.unique(2 * draws.scope + is_left_out, return_inverse=True)[1]
         for task in queues.tasks_in(snapshot.db, queue):
             if (at := place.get(task.key)) is not None and items.has(task.key, task.digest):
                 draws.round[at] = number
@@ -55,17 +63,17 @@ def label_weights(snapshot: Snapshot, rubric: Rubric, labelled: Sequence[ItemId]
     runs = numbered(key.run for key in keys)
     population = Population(
         run=runs,
-        kin=[],
         group=np.arange(len(keys)),
         weight=alike,
-        predicted=alike,
+        guess=alike,
         variance=alike,
         observed=np.where(np.arange(len(keys)) < len(labelled), 1, np.nan),
         chance=draws.chance,
         drawn_in=draws.round,
         scale=(0, 1),
+        scope=draws.scope,
     )
-    return estimate(population, int(runs.max()) + 1, model_weight=1).stands_for[: len(labelled)]
+    return estimate(population, int(runs.max()) + 1).stands_for[: len(labelled)]
 
 
 def predictions(model: LabelSet, keys: Sequence[ItemId]) -> Floats:

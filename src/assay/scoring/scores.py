@@ -15,6 +15,7 @@ from assay.scoring.cautions import cautions
 from assay.scoring.corrected import corrected_grid
 from assay.scoring.draws import numbered
 from assay.scoring.grid import Grid, Measure
+from assay.scoring.learned import learning_notes
 from assay.scoring.measures import default_measures, find_measure, no_verdict
 from assay.scoring.measures.linear import LinearMeasure
 from assay.scoring.stats.intervals import TIE
@@ -206,10 +207,13 @@ def _label_notes(snapshot: Snapshot, label_set: LabelSet, *, override: bool, cor
         return [_OVERRIDDEN, *label_set.dispute_notes]
     if corrected:
         return people.dispute_notes
+    if learned := learning_notes(snapshot, label_set):
+        return learned
     unused = people.values.keys() - snapshot.items(rubric).empty
     if unused and label_set.is_models:
         count = counted(len(unused), f"{rubric.name} label")
-        return [f"Not used: {count} by people. `assay score` can, with --corrected, --override or --by."]
+        remedy = "`assay score` can, with --corrected, --override or --by; and `assay learn` fits the judge to them."
+        return [f"Not used: {count} by people. {remedy}"]
     return label_set.dispute_notes
 
 

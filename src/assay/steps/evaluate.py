@@ -13,6 +13,7 @@ from assay.progress import log
 from assay.rubrics import GivenRubric, Rubric, built_in
 from assay.scoring.measures import check_measures
 from assay.steps import pairs
+from assay.steps.learn import keep_learned, stands_in_for
 from assay.steps.nuggets.drafting import Drafted, draft_nuggets
 from assay.wording import all_of
 
@@ -32,6 +33,10 @@ def evaluate(db: Database, judge: Judge, also: Sequence[GivenRubric], opponents:
             r for r in Snapshot(db).default_rubrics if r.default == "unanswerable" and judge.is_general
         ]
     tallies += judge_rubrics(db, [rubric for rubric in rubrics if rubric != relevance], judge, opponents)
+    snapshot = Snapshot(db)
+    for rubric in snapshot.rubrics:  # those that were learned from another judge, or from none
+        if rubric.name not in (tally.rubric for tally in tallies):
+            keep_learned(snapshot, rubric)
     return sum(tally.failed for tally in tallies) + undrafted
 
 
@@ -44,7 +49,7 @@ def _due(snapshot: Snapshot, judge: Judge, also: Sequence[GivenRubric]) -> Seque
     asked = [rubric for given in also for rubric in (further if given == "all" else [given])]
     if judge.is_general:
         return [
-            *(rubric for rubric in snapshot.default_rubrics if _can_apply(judge, rubric)),
+            *(rubric for rubric in snapshot.default_rubrics if _can_apply(snapshot, judge, rubric)),
             *applied,
             *asked,
         ]
@@ -65,14 +70,15 @@ def _due(snapshot: Snapshot, judge: Judge, also: Sequence[GivenRubric]) -> Seque
     return likely
 
 
-def _can_apply(judge: Judge, rubric: Rubric) -> bool:
+def _can_apply(snapshot: Snapshot, judge: Judge, rubric: Rubric) -> bool:
     """A user's default rubric must not keep the local judge from the others."""
     try:
         judge.settings(rubric)
     except AssayError as error:
         if rubric in built_in().values():
             raise
-        log.warning(f"{rubric.name} is not brought up to date. {error}")
+        if not stands_in_for(snapshot, rubric, judge.name):
+            log.warning(f"{rubric.name} is not brought up to date. {error}")
         return False
     return True
 
@@ -80,10 +86,13 @@ def _can_apply(judge: Judge, rubric: Rubric) -> bool:
 def judge_rubrics(db: Database, given: Iterable[GivenRubric], judge: Judge, opponents: int) -> list[Tally]:
     snapshot, tallies = Snapshot(db), []
     for rubric in adopted(snapshot, given, judge):
-        tallies.append(tally := _in_rounds(snapshot, rubric, judge, opponents))
+        if not stands_in_for(snapshot, rubric, judge.name):
+            tallies.append(tally := _in_rounds(snapshot, rubric, judge, opponents))
+            snapshot.forget()
+            if tally.items:
+                log.info(tally)
+        keep_learned(snapshot, rubric)
         snapshot.forget()
-        if tally.items:
-            log.info(tally)
     if any(tally.failed for tally in tallies):
         log.warning(
             "`assay status` says why items failed. The same command tries those again, and no others."
@@ -109,7 +118,7 @@ def adopted(snapshot: Snapshot, given: Iterable[GivenRubric], judge: Judge | Non
     with snapshot.db.transaction():
         for rubric in rubrics:
             check_measures(snapshot, rubric)
-            if judge:
+            if judge and not stands_in_for(snapshot, rubric, judge.name):
                 judge.settings(rubric)
                 judge.check_criterion(rubric, snapshot.criterion)
             snapshot.adopt(rubric)

@@ -13,13 +13,14 @@ from assay.data.formats.submission import Checked, check_submission
 from assay.data.formats.tables import read_topics
 from assay.data.formats.tabular import Table
 from assay.data.formats.topic_index import TopicIndex
+from assay.errors import AssayError
 from assay.judges import GivenJudge, find_judge
 from assay.judges.chat import rubric_prompt
 from assay.judges.jobs.without_study import label_items
 from assay.models.chat.prompts import prompt_text
 from assay.models.workers import cluster
 from assay.progress import log
-from assay.records import Failure, Label
+from assay.records import LEARNED, Failure, Label
 from assay.rubrics import GivenRubric, load_rubric
 from assay.settings import GivenSettings, load_settings
 
@@ -52,6 +53,10 @@ def labelled(
 ) -> Iterator[tuple[dict[str, Any], Label | Failure | None]]:
     """Each row as soon as it has its label, and the outcome behind that; None where it has no text to judge."""
     applied, chosen = load_rubric(rubric), find_judge(judge, loaded := load_settings(**settings))
+    if str(judge or loaded.judge).endswith(LEARNED):
+        raise AssayError(
+            f"What {chosen.name} has learned belongs to a study. Add the rows to that, and run `assay eval`."
+        )
     chosen.settings(applied)
     paths, tables = split_input(given, "rows")
     rows = [row for file in files_in(paths) for row in item_rows(file, applied)]

@@ -70,6 +70,25 @@ def current_sources(db: Database, rubric: str) -> dict[int, JudgeVersion]:
     }
 
 
+def versions_of(db: Database, name: str, rubric: str) -> list[dict[str, Any]]:
+    """The settings of all that have judged under the name; the one used last comes first."""
+    rows = db.query(
+        "SELECT settings FROM sources WHERE (name, rubric) = (?, ?) ORDER BY used DESC", name, rubric
+    )
+    return [json.loads(settings) for (settings,) in rows]
+
+
+def retire(db: Database, name: str, rubric: str) -> None:
+    """Its labels stay on record, and no longer count."""
+    db.run("UPDATE sources SET used = -abs(used) WHERE (name, rubric) = (?, ?)", name, rubric)
+
+
+def extent_of(db: Database, sources: Iterable[int]) -> list[int]:
+    """How many of their labels stand, and the row of the last. Any change to them changes one of the two."""
+    chosen = f"source IN ({', '.join(map(str, sources))}) AND {_STANDS}"
+    return list(db.row(f"SELECT count(*), coalesce(max(id), 0) FROM labels WHERE {chosen}"))
+
+
 def add_outcomes(
     db: Database,
     source: int,

@@ -121,6 +121,11 @@ def progress_of(db: Database, number: int, queue: Queue) -> tuple[int, int]:
     return min(db.value("SELECT count(*) FROM responses WHERE queue = ?", number), wanted), wanted
 
 
+def is_finished(db: Database, queue: int) -> bool:
+    """Whether somebody has been through each batch. A second assessor may be still to come."""
+    return not db.value("SELECT 1 FROM batches WHERE queue = ? AND NOT finished", queue)
+
+
 def pace_of(db: Database, queue: int, assessor: str) -> tuple[int, float | None]:
     """The assessor's count of responses, and their median seconds."""
     their_responses = "FROM responses WHERE (queue, assessor) = (?, ?)"

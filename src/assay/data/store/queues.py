@@ -15,6 +15,16 @@ _PROBABILITIES = msgspec.json.Decoder(tuple[float, ...])
 _TASK = "id, queue, batch, topic, run, part, passage, digest"
 
 
+class Focus(Struct, frozen=True):
+    """What a sample is drawn for."""
+
+    measures: tuple[str, ...] = ()
+    runs: tuple[str, ...] = ()
+    pair: tuple[str, ...] = ()  # two runs, to be told apart
+    model: str | None = None
+    seed: int = 0
+
+
 class Queue(Struct, frozen=True):
     rubric: str
     kind: str  # "sample", "unsure", "marked" or "all"
@@ -23,6 +33,9 @@ class Queue(Struct, frozen=True):
     overlap: float = 0  # the share of its batches that two assessors judge
     post_editing: bool = False
     is_closed: bool = False
+    focus: Focus = Focus()
+    more_rounds: int = 0  # that the app is to draw, each when the one before is done
+    next_round: int | None = None  # that queue, once it is drawn
 
 
 class Task(NamedTuple):
@@ -36,7 +49,7 @@ class Task(NamedTuple):
 class Framed(NamedTuple):
     key: ItemId
     digest: str
-    chance: float
+    chance: float  # 0 where the round was for a comparison that the item has no part in
     probabilities: tuple[float, ...]
 
 

@@ -74,6 +74,9 @@ class CitationUnit(SentenceUnit):
                 for passage in sentence.citations[:depth]:
                     yield ItemId(topic, run, intern(str(at)), passage)
 
+    def kin(self, id: ItemId) -> str:
+        return id.passage
+
     def batch(self, id: ItemId) -> tuple[str, ...]:
         return (id.topic, id.passage) if self.rubric.varies == "sentence" else tuple(id)
 
@@ -95,6 +98,9 @@ class NuggetUnit(AnswerUnit):
     def gaps(self, study: StudyTexts) -> list[str]:
         without = sorted(set(super().topics(study)) - study.nuggets.keys())
         return [f"no nuggets for {some(without, 3)}"] if without else []
+
+    def kin(self, id: ItemId) -> str:
+        return id.part
 
     def batch(self, id: ItemId) -> tuple[str, ...]:
         return (id.topic, id.run) if self.rubric.varies == "nugget" else tuple(id)

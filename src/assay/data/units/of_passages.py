@@ -37,5 +37,8 @@ class PassageNuggetUnit(PassageUnit):
         for id in dict.fromkeys([*listed, *super()._ids(study, every)]):
             yield from (ItemId(id.topic, "", part, id.passage) for part in study.vital_of(id.topic))
 
+    def kin(self, id: ItemId) -> str:
+        return id.part
+
     def batch(self, id: ItemId) -> tuple[str, ...]:
         return (id.topic, id.passage) if self.rubric.varies == "nugget" else tuple(id)

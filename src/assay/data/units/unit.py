@@ -70,6 +70,10 @@ class Unit(ABC):
         """Those whose answers the item holds."""
         return (id.run,) if id.run else ()
 
+    def kin(self, id: ItemId) -> str:
+        """What the item shares with some of its topic's items in other runs, and so may share a judge's errors by."""
+        return ""
+
     def batch(self, id: ItemId) -> tuple[str, ...]:
         """Items with the same batch share their longest text, and are served together."""
         return tuple(id)

@@ -13,7 +13,7 @@ from assay.data.snapshot import Snapshot
 from assay.data.store import calls
 from assay.data.store.labels import failures_from
 from assay.judges.chat import ChatJudge, read_labels
-from assay.judges.jobs.in_study import Ledger, Tally, ledger_of, version_of
+from assay.judges.jobs.in_study import Ledger, Tally, ledger_of
 from assay.judges.protocol import Batch
 from assay.models.chat.client import ChatClient
 from assay.models.chat.http_errors import Refusal
@@ -34,8 +34,8 @@ def write_batch(
     size = 0
     with snapshot.db.transaction():
         for rubric in rubrics:
-            source = version_of(judge, rubric)
-            for digests, request in _pending(snapshot, rubric, judge):
+            source = (ledger := ledger_of(snapshot, rubric, judge)).version
+            for digests, request in _pending(snapshot, rubric, judge, ledger):
                 body = judge.client.body(request)
                 name = f"{rubric.name}-{digest_of([source.fingerprint, request.digest, request.attempt])}"
                 calls.add_batched(
@@ -78,9 +78,10 @@ def read_batch(snapshot: Snapshot, paths: Iterable[Path], settings: Settings) ->
         return [ledger.finish() for ledger in ledgers.values()]
 
 
-def _pending(snapshot: Snapshot, rubric: Rubric, judge: ChatJudge) -> Iterator[tuple[list[str], Request]]:
+def _pending(
+    snapshot: Snapshot, rubric: Rubric, judge: ChatJudge, ledger: Ledger
+) -> Iterator[tuple[list[str], Request]]:
     """An item that has failed is asked about alone, and with more room if its reply was cut short."""
-    ledger = ledger_of(snapshot, rubric, judge)
     failures = list(failures_from(snapshot.db, [ledger.source_id] if ledger.source_id else []))
     tries = Counter(digest for _, digest, _ in failures)
     causes = {digest: failure.cause for _, digest, failure in failures}

@@ -15,6 +15,7 @@ from assay.data.store.labels import (
     settings_of,
     use_source,
 )
+from assay.judges.jobs.examples import give_examples
 from assay.judges.jobs.loop import judge_texts
 from assay.judges.lists import Texts
 from assay.judges.protocol import Batch, Judge, Outcomes
@@ -117,7 +118,9 @@ def version_of(judge: Judge, rubric: Rubric) -> JudgeVersion:
 
 
 def ledger_of(snapshot: Snapshot, rubric: Rubric, judge: Judge) -> Ledger:
-    """A chat judge also learns what this version went without before, so that all its labels are made alike."""
+    """A chat judge gets its examples, and what this version went without before, so that all its labels are alike."""
+    if judge.chat:
+        give_examples(snapshot, rubric, judge.chat)
     ledger = Ledger(snapshot, rubric, version_of(judge, rubric))
     if judge.chat and ledger.source_id:
         judge.chat.client.do_without(settings_of(snapshot.db, ledger.source_id).get("refused", ()))

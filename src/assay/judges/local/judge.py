@@ -35,7 +35,7 @@ def method_of(rubric: str, judge: str = "local") -> "Method":
     if rubric not in known_rubrics():
         raise AssayError(
             f"The local judge cannot apply the rubric {rubric!r}, only {', '.join(known_rubrics())}. "
-            "Use --judge openai:MODEL, or --judge python:FILE.py:FUNCTION."
+            "Use --judge openai:MODEL or --judge python:FILE.py:FUNCTION; or label some dozens, and `assay learn`."
         )
     module = import_module(f"{rubrics.__name__}.{rubric}")
     method: Method = getattr(module, judge.partition(":")[2].upper(), module.METHOD)

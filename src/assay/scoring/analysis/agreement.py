@@ -13,6 +13,7 @@ from assay.records import ItemId, StoredLabel
 from assay.rubrics import Rubric
 from assay.scoring.draws import label_weights, numbered
 from assay.scoring.grid import figure
+from assay.scoring.learned import shown_to
 from assay.scoring.measures import primary_measure
 from assay.scoring.stats import agreement as stats
 from assay.scoring.stats.intervals import Floats
@@ -77,8 +78,13 @@ def agreements(snapshot: Snapshot, rubric: Rubric, names: Sequence[str] = ()) ->
     judges, empty = judges_of(snapshot, rubric, names), snapshot.items(rubric).empty
     scale = sorted(set(rubric.values).union(*(found.values.values() for found in judges.values())))
     pairs, notes = [], _off_scale_notes(rubric, judges)
+    shown = {name: shown_to(snapshot, judge) for name, judge in judges.items()}
     for first, second in combinations(judges, 2):
         one, other = judges[first], judges[second]
+        if not other.is_models and (seen := shown[first] & one.values.keys() & other.values.keys()):
+            one = _without(one, seen)
+            why = f"Left out, as {first} was shown people's labels: {counted(len(seen), 'item')}."
+            notes.append(f"{first} and {second} on {rubric.name}. {why}")
         # Empty text gets its label from no judge, so agreement on it means nothing.
         if not (keys := sorted((one.values.keys() & other.values.keys()) - empty)):
             continue
@@ -86,8 +92,14 @@ def agreements(snapshot: Snapshot, rubric: Rubric, names: Sequence[str] = ()) ->
         pairs.append(_agreed(snapshot, {first: one, second: other}, keys, weights, scale))
         aside = len((one.given.keys() & other.given.keys()) - empty) - len(keys)
         notes += _sample_notes(f"{first} and {second} on {rubric.name}", weights, aside)
-    alpha = _alpha_of_all(snapshot, list(judges.values()), scale) if len(pairs) > 1 else None
-    return Agreements(pairs, alpha, scale, notes)
+    unaided = [_without(judge, shown[name]) for name, judge in judges.items()]
+    return Agreements(
+        pairs, _alpha_of_all(snapshot, unaided, scale) if len(pairs) > 1 else None, scale, notes
+    )
+
+
+def _without(labels: LabelSet, keys: set[ItemId]) -> LabelSet:
+    return labels.only(lambda key: key not in keys) if keys else labels
 
 
 def _weights(snapshot: Snapshot, judges: list[LabelSet], keys: list[ItemId]) -> Floats:

@@ -1,6 +1,6 @@
 """Spend a budget of experts' labels where they narrow the scores most."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from itertools import groupby
 from pathlib import Path
 from typing import NamedTuple
@@ -10,6 +10,7 @@ import numpy as np
 from assay.data.formats.sheets import check_ending
 from assay.data.snapshot import PEOPLE, Snapshot
 from assay.data.store import queues
+from assay.data.store.queues import Focus
 from assay.data.units import unit_of
 from assay.errors import AssayError, check_runs
 from assay.progress import log
@@ -18,11 +19,13 @@ from assay.rubrics import Rubric
 from assay.scoring.analysis.sheets import write_sheet
 from assay.scoring.corrected import shares_of
 from assay.scoring.draws import numbered, predictions
+from assay.scoring.learned import guesses_of, unlearned
 from assay.scoring.measures import find_measure, primary_measure
 from assay.scoring.measures.linear import LinearMeasure
 from assay.scoring.stats import sampling
 from assay.scoring.stats.intervals import Floats
-from assay.wording import counted, some
+from assay.scoring.stats.prediction_powered import unshared
+from assay.wording import all_of, counted, some
 
 
 class Sample(NamedTuple):
@@ -43,50 +46,54 @@ class Sample(NamedTuple):
         return f"Round {self.round}: drew {drawn}. {where} run `assay serve STUDY`."
 
 
-class Focus(NamedTuple):
-    measures: Sequence[str]
-    runs: Sequence[str]
-    model: str | None
-
-
 def draw_sample(
-    snapshot: Snapshot, rubric: Rubric, budget: int, focus: Focus, seed: int, output: Path | None
+    snapshot: Snapshot,
+    rubric: Rubric,
+    budget: int,
+    focus: Focus,
+    output: Path | None = None,
+    more_rounds: int = 0,
 ) -> Sample:
-    measures, runs, by = focus
-    if budget < 1 or seed < 0:
-        raise AssayError("Give a budget of 1 label or more, and a seed of 0 or more.")
+    if budget < 1 or focus.seed < 0 or more_rounds < 0:
+        raise AssayError("Give a budget of 1 label or more, 1 round or more, and a seed of 0 or more.")
     if output:
         check_ending(output)
-    check_runs(runs, snapshot.answering_runs)
-    chosen = _measures(snapshot, rubric, measures)
-    model, rounds = snapshot.model_label_set(rubric, by), queues.samples(snapshot.db, rubric.name)
-    if not (items := _undrawn(snapshot, rubric, list(rounds))):
+    check_runs([*focus.runs, *focus.pair], snapshot.answering_runs)
+    chosen = _measures(snapshot, rubric, focus.measures)
+    if focus.pair and (focus.runs or len(set(focus.pair)) != 2 or not chosen):
         raise AssayError(
-            f"Every {rubric.name} item that can be judged is labelled or drawn. `assay status` shows them."
+            "--pair takes two different runs, no --run, and a rubric whose scores can be corrected."
         )
+    model, rounds = snapshot.model_label_set(rubric, focus.model), queues.samples(snapshot.db, rubric.name)
+    weights = [_weights(snapshot, measure, focus.pair) for measure in chosen]
+    items = _undrawn(snapshot, rubric, list(rounds))
+    if focus.pair:
+        items = [item for item in items if any(item.key in of_measure for of_measure in weights)]
+    if not items:
+        where = f" on which {all_of(focus.pair)} differ" if focus.pair else " that can be judged"
+        raise AssayError(f"Every {rubric.name} item{where} is labelled or drawn. `assay status` shows them.")
     if model.source is None:
-        log.warning(
-            f"No model has judged {rubric.name}, so the draw is even. Run `assay judge` first to save labels."
-        )
+        log.warning(f"No model has judged {rubric.name}, and one would save labels. `assay judge` runs one.")
     keys = [item.key for item in items]
-    probabilities = predictions(model, keys)
-    importance = _importance(snapshot, chosen, keys, probabilities)
+    importance = _importance(chosen, weights, keys, guesses_of(snapshot, model).of(keys))
     chance = sampling.chances(
-        importance * [not runs or key.run in runs for key in keys], min(budget, len(keys))
+        importance * [not focus.runs or key.run in focus.runs for key in keys], min(budget, len(keys))
     )
-    rng = np.random.default_rng([seed, len(rounds)])
+    rng = np.random.default_rng([focus.seed, len(rounds)])
     drawn = [items[at] for at in sampling.draw(chance, numbered((key.run, key.topic) for key in keys), rng)]
-    about = f"for {some(m.name for m in chosen) or 'the least sure'}{f' of {some(runs)}' if runs else ''}, seed {seed}"
-    number = queues.add_queue(
-        snapshot.db,
-        queues.Queue(rubric.name, "sample", model.source.name if model.source else None, about),
-        in_batches(rubric, drawn, rng),
-        salt=f"{seed} {rng.random()}",
+    name = model.source.name if model.source else None
+    queue = queues.Queue(
+        rubric.name, "sample", name, _about(chosen, focus), focus=focus, more_rounds=more_rounds
     )
-    frame = zip(items, chance.tolist(), probabilities.round(5).tolist(), strict=True)
+    number = queues.add_queue(
+        snapshot.db, queue, in_batches(rubric, drawn, rng), salt=f"{focus.seed} {rng.random()}"
+    )
+    probabilities = predictions(unlearned(snapshot, model), keys).round(5).tolist()
+    frame = zip(items, chance.tolist(), probabilities, strict=True)
     queues.add_frame(
         snapshot.db, number, (queues.Framed(item.key, item.digest, *rest) for item, *rest in frame)
     )
+    queues.add_frame(snapshot.db, number, _left_out(snapshot, rubric, focus.pair, weights))
     if output:
         write_sheet(snapshot, rubric, [number], output)
     return Sample(rubric.name, len(rounds) + 1, number, len(drawn), len(items), output)
@@ -129,16 +136,50 @@ def _undrawn(snapshot: Snapshot, rubric: Rubric, rounds: list[int]) -> list[Item
     return [Item(key, {}, items.digests[key]) for key in sorted(left, key=lambda key: (key.run, key))]
 
 
+def _weights(snapshot: Snapshot, measure: LinearMeasure, pair: Sequence[str]) -> dict[ItemId, float]:
+    """Of the items in their runs' scores; or in the difference of a pair, where text that both have cancels."""
+    shares = shares_of(measure, snapshot)
+    keys, weights = shares.keys, shares.in_mean
+    if pair:
+        at = [at for at, key in enumerate(keys) if key.run in pair]
+        keys, digests = [keys[n] for n in at], snapshot.items(snapshot.rubric(measure.rubric)).digests
+        sides = np.array([pair.index(key.run) for key in keys], np.int64)
+        weights = unshared(weights[at], sides, numbered((key.topic, digests[key]) for key in keys))
+    return {key: weight for key, weight in zip(keys, weights.tolist(), strict=True) if weight}
+
+
 def _importance(
-    snapshot: Snapshot, measures: list[LinearMeasure], keys: list[ItemId], probabilities: Floats
+    measures: list[LinearMeasure],
+    weights: list[dict[ItemId, float]],
+    keys: list[ItemId],
+    probabilities: Floats,
 ) -> Floats:
-    """How far each item's label could move the scores: its weight times the model's doubt."""
+    """How far each item's label could move the scores: its weight times the learned model's doubt."""
     if not measures:
         return np.sqrt(sampling.expected(probabilities, np.linspace(0, 1, probabilities.shape[1]))[1])
     squares = np.zeros(len(keys))
-    for measure in measures:
-        shares, credit = shares_of(measure, snapshot), np.array(measure.credit, float)
-        weights = dict(zip(shares.keys, shares.in_mean.tolist(), strict=True))
+    for measure, weight in zip(measures, weights, strict=True):
+        credit = np.array(measure.credit, float)
         variance = sampling.expected(probabilities, credit / np.ptp(credit))[1]
-        squares += np.array([weights.get(key, 0) for key in keys]) ** 2 * variance
+        squares += np.array([weight.get(key, 0) for key in keys]) ** 2 * variance
     return np.sqrt(squares)
+
+
+def _left_out(
+    snapshot: Snapshot, rubric: Rubric, pair: Sequence[str], weights: list[dict[ItemId, float]]
+) -> Iterator[queues.Framed]:
+    """A pair's items that have no part in its difference. Other rounds alone can stand for those."""
+    for key, digest in snapshot.items(rubric).digests.items() if pair else ():
+        if key.run in pair and not any(key in of_measure for of_measure in weights):
+            yield queues.Framed(key, digest, 0, ())
+
+
+def _about(measures: list[LinearMeasure], focus: Focus) -> str:
+    of = (
+        f" of {some(focus.runs)}"
+        if focus.runs
+        else f" of {' against '.join(focus.pair)}"
+        if focus.pair
+        else ""
+    )
+    return f"for {some(m.name for m in measures) or 'the least sure'}{of}, seed {focus.seed}"

@@ -34,7 +34,7 @@ class KnownError(NamedTuple):
     def none(cls, size: int) -> "KnownError":
         return cls(np.zeros(size), np.full(size, np.inf), np.zeros(size), np.zeros(size))
 
-    def interval(self, mean: Floats, tail: float = TAIL) -> tuple[Floats, Floats]:
+    def interval(self, mean: Floats, tail: float | Floats = TAIL) -> tuple[Floats, Floats]:
         from scipy.special import ndtri, stdtrit
 
         squared = stdtrit(self.freedom, tail) ** 2 * self.variance

@@ -3,34 +3,28 @@
 For one run, estimate = Σ weight × guess + Σ over sampled items of weight × (label − guess) / chance.
 
 That is the estimator of active statistical inference (Zrnic and Candès, 2024, arXiv:2403.03208). Its second sum
-is a Horvitz-Thompson total, with the variance of Hájek (1964). The guesses scale the predictions by a tuned
-factor, as in PPI++ (Angelopoulos, Duchi and Zrnic, 2023, arXiv:2311.01453). Several rounds, unfinished ones and
-the allowances for small samples are assay's; docs/statistics.md describes them.
+is a Horvitz-Thompson total, with the variance of Hájek (1964). It is unbiased for any guesses that have not seen
+their own item's label. Several rounds, unfinished ones and the allowances for small samples are assay's;
+docs/statistics.md describes them.
 """
 
-from dataclasses import dataclass
-from typing import NamedTuple
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from assay.scoring.stats.intervals import Floats, KnownError
+from assay.scoring.stats.intervals import TAIL, Floats, KnownError
 from assay.scoring.stats.sampling import Ints
 
 Flags = NDArray[np.bool_]
-
-# These shape the guesses. Any values leave the estimate unbiased; poor ones only widen its interval.
-FOLDS = 10  # so that each guess is fitted on nine tenths of the labels, and never on its own
-TRUST = 0.6  # pulls the predictions' factor toward 1 about as hard as five labels would: a few can mislead
-STEEPEST = 1.5  # the most for that factor: a timid judge may be stretched, but not without end
-SHIFT_LABELS = 2  # the shift of all guesses gets half its say at this many labels, so one cannot set it
-KIN_LABELS = 12  # and that of a run, topic or nugget at this many, since each has few and there are many
 
 # These keep intervals honest where labels are few. bench/certainty.py checks the coverage that they give.
 PRIOR_LABELS = 24  # a run's labels can all agree with the model by luck, so its variance leans on all runs'
 COIN_LABELS = 2  # so can all runs' labels, so this many are imagined on which the model did as a coin would
 EXTRA_ERROR = 0.25  # the weight of an imagined error, which gives the skew where none was seen
 GROWTH = 0.7  # of Wilson's, which allows for 3.8 errors where none was seen; 2.7 are enough beside the prior
+FAR_TAIL = 0.002  # of an interval's 5%, the least that is kept for a truth further from the guesses than the estimate
 
 
 @dataclass(frozen=True)
@@ -38,16 +32,19 @@ class Population:
     """The items of one measure. Each array has an entry for each item."""
 
     run: Ints
-    kin: list[Ints]  # other things that items share, and so may share errors by: topic, nugget
     group: Ints  # items that are served together
     weight: Floats  # in its run's score
-    predicted: Floats
+    guess: Floats  # at people's label, made without it
     variance: Floats  # of its label about that, as the model sees it
     observed: Floats  # people's; NaN where there is none
     chance: Floats  # a row for each round; 0 where the item was not there to be drawn
     drawn_in: Ints  # the round, or -1
     scale: tuple[float, float]  # the lowest and the highest credit
     stated: Floats | None = None  # the credit of the model's own label; NaN where it gave none
+    scope: Ints | None = (
+        None  # differs between items that some round took for different: in a comparison, or not
+    )
+    text: Ints | None = None  # the same for items that read the same
 
     @property
     def known(self) -> Flags:
@@ -60,6 +57,12 @@ class Population:
     def by_run(self, amounts: NDArray[np.generic], runs: int) -> Floats:
         return np.bincount(self.run, amounts.astype(float), runs).astype(float)
 
+    def only(self, at: Ints) -> "Population":
+        arrays: dict[str, Any] = {
+            name: array[..., at] for name, array in vars(self).items() if isinstance(array, np.ndarray)
+        }
+        return replace(self, **arrays)
+
 
 class Estimate(NamedTuple):
     """Arrays have an entry for each run, unless they say otherwise."""
@@ -70,7 +73,6 @@ class Estimate(NamedTuple):
     high: Floats
     stands_for: Floats  # for each item, how many items its label counts as; 0 where it has none that counts
     unreached: Ints  # items that no labelled sample could have drawn
-    model_weight: float
 
     @property
     def used(self) -> Flags:
@@ -95,47 +97,56 @@ class _Round(NamedTuple):
     expected_variance: float  # by the model's probabilities alone
 
 
-def estimate(items: Population, runs: int, model_weight: float | None = None) -> Estimate:
-    """With `model_weight`, the guesses are just that many times the predictions, as in plain PPI."""
-    if model_weight is None:
-        guess, model_weight = _cross_fitted_guesses(items)
-    else:
-        guess = model_weight * items.predicted
-    error = np.where(items.known, items.observed - guess, 0)
+def estimate(items: Population, runs: int) -> Estimate:
+    error = np.where(items.known, items.observed - items.guess, 0)
     design = _design(items, runs, error)
-    credit = np.where(design.stands_for == 1, items.observed, guess + design.stands_for * error)
+    credit = np.where(design.stands_for == 1, items.observed, items.guess + design.stands_for * error)
     if items.stated is not None:  # with nothing to correct it by, the model's label stands
         credit = np.where(design.unreached & ~np.isnan(items.stated), items.stated, credit)
-    down, up = (_growth(items, runs, design.stands_for, guess, end) for end in items.scale)
+    if items.text is not None:
+        credit = _pooled(items, items.text, runs, credit, design)
+    # The fewer of all labels are a run's own, the more its guesses and its variance rest on other runs' many.
+    alone = np.minimum(2 * items.by_run(items.sampled, runs) / max(items.sampled.sum(), 1), 1)
+    down, up = (alone * _growth(items, runs, design.stands_for, end) for end in items.scale)
     of_labels = KnownError(design.variance, design.freedom, down, up)
-    low, high = _interval(items, runs, credit, of_labels, design.unreached)
+    low, high = _interval(items, runs, credit, of_labels, design, FAR_TAIL + alone * (TAIL - FAR_TAIL))
     unreached = items.by_run(design.unreached, runs).astype(np.int64)
-    return Estimate(credit, of_labels, low, high, design.stands_for, unreached, model_weight)
+    return Estimate(credit, of_labels, low, high, design.stands_for, unreached)
 
 
-def _cross_fitted_guesses(items: Population) -> tuple[Floats, float]:
-    """Predictions tuned to people's labels, and their factor. A guess that saw its own label would be biased."""
-    if not (sampled := items.sampled).any():
-        return items.predicted, 1.0
-    fold = np.random.default_rng(0).integers(FOLDS, size=len(sampled))
-    guess, slopes = np.empty(len(fold)), []
-    trust, centred = TRUST * np.ptp(items.scale) ** 2, items.predicted - items.predicted.mean()
-    for held_out in range(FOLDS):
-        seen = sampled & (fold != held_out)
-        count = max(seen.sum(), 1)
-        x, y = centred[seen] - centred[seen].sum() / count, items.observed[seen]
-        slopes.append(float(np.clip((x @ y + trust) / (x @ x + trust), 0, STEEPEST)))
-        fitted = items.predicted.mean() + slopes[-1] * centred
-        fitted += (y - fitted[seen]).sum() / (count + SHIFT_LABELS)
-        for kind in (items.run, *items.kin):
-            sums, counts = (np.bincount(kind[seen], w, kind.max() + 1) for w in (y - fitted[seen], None))
-            fitted += (sums / (counts + KIN_LABELS))[kind]
-        guess[fold == held_out] = fitted[fold == held_out]
-    return np.clip(guess, *items.scale), float(np.mean(slopes))
+def apart(items: Population, rows: Ints, first: int) -> Population:
+    """The items at `rows`, of run `first` and one other, without the text that weighs the same in both."""
+    pair = items.only(rows)
+    assert pair.text is not None
+    side = (pair.run != first).astype(np.int64)
+    weight = unshared(pair.weight, side, pair.text)
+    return replace(pair, run=side, weight=weight, text=None).only(np.flatnonzero(weight > 0))
+
+
+def unshared(weight: Floats, side: Ints, text: Ints) -> Floats:
+    """Each item's weight in the difference of two runs, 0 and 1, where the same text gets the same label."""
+    _, text = np.unique(text, return_inverse=True)
+    sums = np.array([np.bincount(text, weight * (side == run)) for run in (0, 1)])
+    own, other = sums[side, text], sums[1 - side, text]
+    return np.asarray(weight * np.maximum(1 - other / np.maximum(own, 1e-300), 0).round(9))
+
+
+def _pooled(items: Population, text: Ints, runs: int, credit: Floats, design: _Design) -> Floats:
+    """Items that read the same share one estimate, so that the luck of the draw cannot set their runs apart.
+
+    Assessors are blind to the run, so each copy's estimate is as unbiased for the others. A label that stands for
+    itself alone is no estimate: it is kept, and outweighs any.
+    """
+    is_exact = design.stands_for == 1
+    density = items.by_run(items.sampled, runs) / np.maximum(np.bincount(items.run, minlength=runs), 1)
+    say = np.where(is_exact, 1e9, np.where(design.unreached, 0, density[items.run]))
+    total = np.bincount(text, say)[text]
+    is_copy = ~is_exact & (total > say)
+    return np.divide(np.bincount(text, say * credit)[text], total, out=credit.copy(), where=is_copy)
 
 
 def _design(items: Population, runs: int, error: Floats) -> _Design:
-    """Each run's items are taken by cohort: those that were first there to be drawn in the same round.
+    """Each run's items are taken by cohort: those that were first there to be drawn in the same round, in one scope.
 
     So items that came later, with a new run or a reworded nugget, are estimated from the rounds that had them.
     """
@@ -147,9 +158,12 @@ def _design(items: Population, runs: int, error: Floats) -> _Design:
     stands_for = (((first_round < 0) & known) | is_whole[items.run]).astype(float)
     unreached = (first_round < 0) & ~known
     variance, freedom = np.zeros(runs), np.full(runs, PRIOR_LABELS - 1.0)
+    cohorts = first_round + len(items.chance) * (0 if items.scope is None else items.scope)
     for run in np.flatnonzero(~is_whole):
-        for first in np.unique(first_round[(items.run == run) & (first_round >= 0)]):
-            cohort = np.flatnonzero((items.run == run) & (first_round == first))
+        framed = np.flatnonzero((items.run == run) & (first_round >= 0))
+        for number in np.unique(cohorts[framed]):
+            cohort = framed[cohorts[framed] == number]
+            first = first_round[cohort[0]]
             if not sampled[cohort].any():
                 unreached[cohort] = True
                 continue
@@ -160,19 +174,27 @@ def _design(items: Population, runs: int, error: Floats) -> _Design:
 
 
 def _interval(
-    items: Population, runs: int, credit: Floats, of_labels: KnownError, unreached: Flags
+    items: Population, runs: int, credit: Floats, of_labels: KnownError, design: _Design, far_tail: Floats
 ) -> tuple[Floats, Floats]:
-    """That from the sample, widened for any label on the unreached items, and held to what is possible."""
-    low, high = of_labels.interval(items.by_run(items.weight * credit, runs))
-    below, above = (items.by_run(items.weight * unreached * (end - credit), runs) for end in items.scale)
+    """That from the sample, widened for any label on the unreached items, and held to what is possible.
+
+    The 5% is split unevenly, as by Pratt (1963): a score is ruled out sooner by an estimate that lies on its side
+    toward the guesses. Any true score is still covered 95% of the time, and one near the guesses by a shorter interval.
+    """
+    unreached = design.unreached
     least, most = (
         items.by_run(items.weight * np.where(items.known, items.observed, end), runs) for end in items.scale
     )
+    guesses = np.where(unreached | (design.stands_for == 1), credit, items.guess)
+    mean, guessed = (items.by_run(items.weight * each, runs).clip(least, most) for each in (credit, guesses))
+    near, far = (of_labels.interval(mean, tail) for tail in (2 * TAIL - far_tail, far_tail))
+    low, high = guessed.clip(far[0], near[0]), guessed.clip(near[1], far[1])
+    below, above = (items.by_run(items.weight * unreached * (end - credit), runs) for end in items.scale)
     low, high = np.clip([low + below, high + above], least, most)
     return low.round(12), high.round(12)
 
 
-def _growth(items: Population, runs: int, stands_for: Floats, guess: Floats, end: float) -> Floats:
+def _growth(items: Population, runs: int, stands_for: Floats, end: float) -> Floats:
     """For each run, how fast its variance grows as the truth lies further toward that `end` of the scale.
 
     It is the skew of the sampled errors, with a part of one more: a typical unknown label that turns out to be `end`.
@@ -186,9 +208,9 @@ def _growth(items: Population, runs: int, stands_for: Floats, guess: Floats, end
         return np.divide(above, below, out=np.zeros(runs), where=below > 0)
 
     leverage = items.weight[at] * (stands_for[at] - 1)
-    room = leverage * np.abs(end - guess[at])
+    room = leverage * np.abs(end - items.guess[at])
     extra = ratio(by_run(room**2), by_run(room))
-    errors = leverage * (items.observed[at] - guess[at]) * (1 if end == items.scale[1] else -1)
+    errors = leverage * (items.observed[at] - items.guess[at]) * (1 if end == items.scale[1] else -1)
     errors -= ratio(by_run(errors), by_run(np.ones(len(at))))[items.run[at]]
     skew = ratio(by_run(errors**3) + EXTRA_ERROR * extra**3, by_run(errors**2) + EXTRA_ERROR * extra**2)
     return np.maximum(GROWTH * skew, 0)

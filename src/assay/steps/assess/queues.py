@@ -1,14 +1,18 @@
 """Queues that are no sample: of everything, of what the model is least sure of, or of what it marked."""
 
 import numpy as np
+from msgspec.structs import replace
 
 from assay.data.snapshot import PEOPLE, Snapshot
-from assay.data.store.queues import Queue, add_queue, queues, tasks_in
+from assay.data.store.database import Database
+from assay.data.store.leases import is_finished
+from assay.data.store.queues import Queue, add_queue, change_queue, queues, tasks_in
 from assay.data.units import unit_of
 from assay.errors import AssayError
+from assay.progress import log
 from assay.records import Item
 from assay.rubrics import Rubric
-from assay.scoring.analysis.sample import in_batches
+from assay.scoring.analysis.sample import draw_sample, in_batches
 
 UNSURE = 0.6
 
@@ -37,6 +41,32 @@ def make_queue(snapshot: Snapshot, rubric: Rubric, kind: str, size: int | None) 
         )
     queue = Queue(rubric.name, kind, model.source.name if model.source else None)
     return add_queue(snapshot.db, queue, in_batches(rubric, items, rng))
+
+
+def next_round(snapshot: Snapshot, number: int) -> int | None:
+    """The queue that follows a finished sample. It is drawn, by all that was learned, when it is first asked for."""
+    db = snapshot.db
+    queue = queues(db)[number]
+    if not is_due_to_go_on(db, number, queue):
+        return queue.next_round
+    rubric, size = snapshot.rubric(queue.rubric), len(tasks_in(db, number))
+    try:
+        drawn = draw_sample(snapshot, rubric, size, queue.focus, more_rounds=queue.more_rounds - 1).queue
+    except (
+        AssayError
+    ) as error:  # nothing is left, or its runs have gone; the label that was just saved is safe
+        log.warning(f"Queue {number} has no further round. {error}")
+        change_queue(db, number, replace(queue, more_rounds=0))
+        return None
+    change_queue(
+        db, drawn, replace(queues(db)[drawn], overlap=queue.overlap, post_editing=queue.post_editing)
+    )
+    change_queue(db, number, replace(queue, more_rounds=0, next_round=drawn))
+    return drawn
+
+
+def is_due_to_go_on(db: Database, number: int, queue: Queue) -> bool:
+    return queue.more_rounds > 0 and not queue.is_closed and is_finished(db, number)
 
 
 def marked_queues(snapshot: Snapshot, rubric: Rubric, by: str | None) -> list[int]:

@@ -20,11 +20,11 @@ from assay.data.store.texts import set_setting
 from assay.errors import AssayError
 from assay.judges import GivenJudge
 from assay.records import ItemId, Label, Nugget, Topic
-from assay.scoring.analysis.sample import Focus, draw_sample
+from assay.scoring.analysis.sample import draw_sample
 from assay.settings import GivenSettings, load_settings
 from assay.steps import pairs
 from assay.steps.assess import disputes, nuggets, questions
-from assay.steps.assess.queues import make_queue
+from assay.steps.assess.queues import is_due_to_go_on, make_queue, next_round
 from assay.steps.assess.session import Judging
 from assay.steps.questions.drafting import draft_questions
 from assay.steps.questions.writers import find_writer
@@ -94,20 +94,23 @@ class Desk:
                 raise AssayError(f"The study has no rubric named {rubric!r}.")
             pairs.provide(snapshot, applied)
             if kind == "sample":
-                number = draw_sample(snapshot, applied, size or 0, Focus((), (), None), 0, None).queue
+                number = draw_sample(snapshot, applied, size or 0, queues.Focus()).queue
             else:
                 number = make_queue(snapshot, applied, kind, size)
             _change_queue(db, number, **options)
         return number
 
     def change_queue(self, number: int, **options: Any) -> None:
-        """Set its `overlap` (the share that two assessors judge), `post_editing` or `is_closed`."""
+        """Set its `overlap` (the share that two assessors judge), `post_editing` or `is_closed`; or, for a sample,
+        the `more_rounds` that are drawn, each when the last is done.
+        """
         with self._writing() as db:
             _change_queue(db, number, **options)
 
     def next(self, assessor: str, queue: int) -> Json:
         with self._writing() as db:
-            return Judging(db, queue, assessor).screen()
+            screen = Judging(db, queue, assessor).screen()
+        return self._going_on(queue, screen)
 
     def save(
         self,
@@ -123,7 +126,8 @@ class Desk:
         with self._writing() as db:
             judging = Judging(db, queue, assessor)
             judging.save(task, label, note, seconds, replaces=replaces)
-            return judging.screen()
+            screen = judging.screen()
+        return self._going_on(queue, screen)
 
     def undo(self, assessor: str, queue: int) -> Json:
         with self._writing() as db:
@@ -190,6 +194,17 @@ class Desk:
                 "disputes": len(disputes.disputes(snapshot)),
             }
 
+    def _going_on(self, number: int, screen: Json) -> Json:
+        """A screen with nothing left on it names the next round, if there is one."""
+        if screen["items"]:
+            return screen
+        with self._lock:
+            queue = queues.queues(self._db)[number]
+            if not is_due_to_go_on(self._db, number, queue):
+                return screen | {"next_round": queue.next_round}
+        with closing(Database(self._path)) as db, db.transaction():
+            return screen | {"next_round": next_round(Snapshot(db), number)}
+
     @contextmanager
     def _writing(self) -> Iterator[Database]:
         with self._lock, self._db.transaction():
@@ -207,6 +222,8 @@ def _change_queue(db: Database, number: int, **options: Any) -> None:
     changed = replace(queue, **{name: value for name, value in options.items() if value is not None})
     if math.isnan(changed.overlap) or not 0 <= changed.overlap <= 1:
         raise AssayError("The overlap is a share from 0 to 100%.")
+    if changed.more_rounds < 0 or (changed.more_rounds and (changed.kind != "sample" or changed.next_round)):
+        raise AssayError("Only a sample's last round can have further ones. Give 0 or more.")
     if changed.post_editing and not changed.model:
         raise AssayError("No model had judged these items, so there is nothing to post-edit.")
     queues.change_queue(db, number, changed)

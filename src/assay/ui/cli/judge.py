@@ -11,6 +11,7 @@ from assay.progress import log
 from assay.ui.cli import options
 
 if TYPE_CHECKING:
+    from assay.report.results import Format
     from assay.study import Study
 
 
@@ -53,6 +54,7 @@ def demo(folder: Path, judge: str | None, **settings: Any) -> int:
 @options.preference
 @click.option("--report", metavar="FILE", help="Where to write the report; by default beside the study.")
 @options.mask_names
+@options.examples
 @options.judge
 def evaluate(study: "Study", report: str | None, mask_names: bool, **settings: Any) -> int:
     """Add the inputs, judge all that is missing, print the leaderboard and write the report."""
@@ -72,6 +74,7 @@ def evaluate(study: "Study", report: str | None, mask_names: bool, **settings: A
 @click.option(
     "--dry-run", is_flag=True, help="Print the calls, tokens, cost and one prompt, and judge nothing."
 )
+@options.examples
 @options.judge
 def judge(study: "Study", rubrics: tuple[str, ...], dry_run: bool, **settings: Any) -> int:
     """Label what is missing under some rubrics.
@@ -88,6 +91,22 @@ def judge(study: "Study", rubrics: tuple[str, ...], dry_run: bool, **settings: A
         if not tally.items:
             log.warning(f"{tally.rubric}: the study has no items. `assay status` shows what it lacks.")
     return any(tally.failed for tally in tallies)
+
+
+@click.command()
+@options.study
+@click.argument("rubric")
+@click.option("--by", metavar="J", help="The judge to fit; by default the one that has labelled the most.")
+@options.yes_no
+@options.format()
+def learn(study: "Study", rubric: str, by: str | None, format: "Format", **choices: Any) -> None:
+    """Fit a judge to people's labels, and store it as J+learned.
+
+    It shows agreement with people before and after, and stores nothing unless that rises. A rubric of your own
+    needs no judge: some dozens of labels teach it to local+learned.
+    """
+    [chosen] = options.rubrics_of([rubric], choices)
+    options.show(study.learn(chosen, by=by), format)
 
 
 @click.command()
@@ -136,4 +155,4 @@ def _evaluate(study: "Study", settings: dict[str, Any], **report: Any) -> int:
     return bool(evaluation.failed)
 
 
-COMMANDS = (demo, evaluate, judge, nuggetize, label)
+COMMANDS = (demo, evaluate, judge, learn, nuggetize, label)

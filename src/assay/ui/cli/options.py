@@ -130,6 +130,12 @@ judge: Callable[[Any], Any] = together(
     prompts,
     ray,
 )
+examples = click.option(
+    "--examples",
+    type=int,
+    metavar="N",
+    help="Show a chat judge N items that people labelled, with their notes.",
+)
 all_citations = click.option(
     "--all-citations", is_flag=True, help="From now on judge every citation, not only each sentence's first."
 )

@@ -45,6 +45,10 @@ def _limits(flag: str, metavar: str, help: str) -> Callable[[Any], Any]:
 @click.option("--pace", type=float, default=30, metavar="SECONDS", help="For one label, with --minutes (30).")
 @options.measures
 @options.runs
+@click.option("--pair", nargs=2, metavar="A B", help="To tell these runs apart: draw only where they differ.")
+@click.option(
+    "--rounds", type=int, default=1, metavar="N", help="Of this size in all; the app draws the later ones."
+)
 @click.option("--by", metavar="NAME", help="The model whose doubts guide the draw.")
 @click.option("--seed", type=int, default=0, metavar="S")
 @click.option("-o", "--output", metavar="FILE", help="Write a blind sheet: .jsonl, .csv or .xlsx.")
@@ -57,7 +61,9 @@ def sample(study: "Study", rubric: str, pending: bool, marked: bool, **choices: 
         return
     if not choices["output"]:
         raise click.UsageError(f"{'--marked' if marked else '--pending'} needs --output.")
-    if marked and (pending or any(choices[name] for name in ("budget", "minutes", "runs", "measures"))):
+    if marked and (
+        pending or any(choices[name] for name in ("budget", "minutes", "runs", "pair", "measures"))
+    ):
         raise click.UsageError("--marked writes all that is marked. It goes only with --output and --by.")
     count = study.sheet(rubric, choices["output"], marked=marked, by=choices["by"])
     click.echo(f"{choices['output']}: {counted(count, 'item')} to label.")

@@ -21,6 +21,7 @@ class QueueOptions(Struct, kw_only=True):
     overlap: float | None = None
     post_editing: bool | None = None
     is_closed: bool | None = None
+    more_rounds: int | None = None
 
 
 class NewQueue(QueueOptions):

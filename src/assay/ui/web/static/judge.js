@@ -57,8 +57,10 @@ export async function start(who, queue) {
       meter(progress.done, progress.total));
     const undoButton = button([key("U"), " Undo"], undo, { disabled: !progress.own });
     if (!items.length) {
-      return show(top, element("section.card.empty", {}, element("h2", {}, "Nothing is left for you here. Thank you."),
-        element("p", {}, undoButton, " ", element("a.button", { href: "/" }, "Other queues"))));
+      const onward = screen.next_round && element("a.button", { href: `/judge/${screen.next_round}` }, "Next round");
+      show(top, element("section.card.empty", {}, element("h2", {}, onward ? "This round is done, and the next is drawn." : "Nothing is left for you here. Thank you."),
+        element("p", {}, undoButton, " ", onward && [onward, " "], element("a.button", { href: "/" }, "Other queues"))));
+      return onward?.focus();
     }
     const { response, suggestion, fields } = items[at];
     note = element("input", { value: response?.note ?? "", maxLength: 2000, placeholder: "Note, saved with your label (N)", ariaLabel: "Note" });

@@ -38,10 +38,11 @@ export async function start() {
   }
 
   const views = {
-    queues: (queues) => queues.length > 0 && table(["Queue", "Progress", "Overlap", "Post-editing", "Open"], queues.map((queue) => {
+    queues: (queues) => queues.length > 0 && table(["Queue", "Progress", "Overlap", "More rounds", "Post-editing", "Open"], queues.map((queue) => {
       const toggle = (ariaLabel, checked, change) => element("input", { type: "checkbox", ariaLabel, checked, onchange: (event) => act(`queues/${queue.id}`, change(event.target.checked)) });
       return [element("a", { href: `/judge/${queue.id}` }, `${queue.id}. ${queue.rubric}, ${queue.kind}`), meter(queue.done, queue.total),
         element("input.short", { type: "number", min: 0, max: 100, value: Math.round(100 * queue.overlap), ariaLabel: "Overlap in per cent", onchange: (event) => act(`queues/${queue.id}`, { overlap: event.target.value / 100 }) }),
+        queue.kind === "sample" && !queue.next_round && element("input.short", { type: "number", min: 0, value: queue.more_rounds, ariaLabel: "More rounds", onchange: (event) => act(`queues/${queue.id}`, { more_rounds: Number(event.target.value) }) }),
         toggle("Post-editing", queue.post_editing, (on) => ({ post_editing: on })), toggle("Open", !queue.is_closed, (on) => ({ is_closed: !on }))];
     })),
     assessors: (people) => table(["Name", "Labels", "Skipped", "Time", ""], people.map((own) => [
@@ -82,9 +83,13 @@ function queueForm(rubrics, act) {
   const kind = element("select", {}, Object.entries(KINDS).map(([value, text]) => new Option(text, value)));
   const size = element("input.short", { type: "number", min: 1, value: 100, placeholder: "all" });
   const overlap = element("input.short", { type: "number", min: 0, max: 100, value: 10 });
-  kind.onchange = () => { size.value = kind.value === "sample" ? 100 : ""; };
-  const make = () => act("queues", { rubric: rubric.value, kind: kind.value, size: Number(size.value) || null, overlap: overlap.value / 100 }, { repeatable: false });
-  return form("form.row", make, labelled("Rubric", rubric), labelled("Of", kind), labelled("Items", size), labelled("Overlap %", overlap), primary("Make a queue"));
+  const rounds = element("input.short", { type: "number", min: 1, value: 1, required: true, title: "Each is drawn when the last is done, where the judge is then least sure" });
+  kind.onchange = () => {
+    rounds.disabled = kind.value !== "sample";
+    [size.value, rounds.value] = [rounds.disabled ? "" : 100, 1];
+  };
+  const make = () => act("queues", { rubric: rubric.value, kind: kind.value, size: Number(size.value) || null, overlap: overlap.value / 100, more_rounds: rounds.value - 1 }, { repeatable: false });
+  return form("form.row", make, labelled("Rubric", rubric), labelled("Of", kind), labelled("Items", size), labelled("Rounds", rounds), labelled("Overlap %", overlap), primary("Make a queue"));
 }
 
 function intervals({ measure, runs }) {
