@@ -191,6 +191,13 @@ def cross_validated(gold: Path, name: str) -> Fitted:
     return found
 
 
+def write_numbers(rubric: str, calibrations: dict[str, Calibration]) -> None:
+    numbers = json.loads(FITTED.read_bytes())
+    numbers[rubric] = numbers.get(rubric, {}) | msgspec.to_builtins(calibrations)
+    text = json.dumps(numbers, indent=2, sort_keys=True)
+    FITTED.write_text(re.sub(r"\[[^\]]*\]", lambda row: json.dumps(json.loads(row[0])), text) + "\n")
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("gold", nargs="?", type=Path, default=GOLD)
@@ -201,10 +208,10 @@ def main() -> None:
     parser.add_argument("--out-of-fold", type=Path, metavar="FOLDER", help="write FOLDER/RUBRIC.jsonl")
     args = parser.parse_args()
 
-    numbers = json.loads(FITTED.read_bytes())
     for name in args.rubric or RUBRICS:
         found = cross_validated(args.gold, name)
-        numbers[name] = msgspec.to_builtins(found.calibrations)
+        if args.write:
+            write_numbers(name, found.calibrations)
         for set_name, judge, count, values in found.figures:
             print(
                 f"{name + '/' + set_name:34} {judge:11} n={count}",
@@ -216,9 +223,6 @@ def main() -> None:
             (args.out_of_fold / f"{name}.jsonl").write_text(
                 "".join(json.dumps(row) + "\n" for row in found.out_of_fold)
             )
-    if args.write:
-        text = json.dumps(numbers, indent=2, sort_keys=True)
-        FITTED.write_text(re.sub(r"\[[^\]]*\]", lambda row: json.dumps(json.loads(row[0])), text) + "\n")
 
 
 if __name__ == "__main__":

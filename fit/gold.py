@@ -56,7 +56,7 @@ def load(gold: Path, rubric: Rubric, method: Method) -> list[Row]:
     if rubric.name in STRUCTURED:
         sets[GENERATED] = STRUCTURED[rubric.name](random.Random("calibration"))
     if rubric.name == "grade":
-        sets[WRITTEN] = _written_grades()
+        sets[WRITTEN] = written_grades()
     if rubric.name == "preference":
         for name, items in list(sets.items()):
             sets.update(_by_criterion(name, items))
@@ -81,7 +81,7 @@ def _rows(rubric: Rubric, method: Method, sets: dict[str, list[dict]]) -> list[R
                     name,
                     item["id"],
                     item["topic"],
-                    _positions(rubric, item),
+                    positions_of(rubric, item),
                     *((None, None) if rubric.is_empty(item) else next(features)),
                     item.get("run", "") if item.get("vital", True) else "",
                     item.get("is_seen", False),
@@ -90,7 +90,7 @@ def _rows(rubric: Rubric, method: Method, sets: dict[str, list[dict]]) -> list[R
     return rows
 
 
-def _positions(rubric: Rubric, item: dict) -> tuple[int, ...]:
+def positions_of(rubric: Rubric, item: dict) -> tuple[int, ...]:
     if "gold" in item:
         return (rubric.values.index(item["gold"]),)
     top = len(rubric.values) - 1
@@ -144,7 +144,7 @@ def _damaged(gold: Path) -> list[dict]:
     return items
 
 
-def _written_grades() -> list[dict]:
+def written_grades() -> list[dict]:
     topics = tomllib.loads(Path(__file__).with_name("grade_examples.toml").read_text("utf-8"))["topic"]
     return [
         {"id": f"{number}: {answer}", "topic": f"written-{number}", "gold": grade, "answer": answer}

@@ -193,6 +193,12 @@ def with_question(question: str, *answers: str) -> str:
     return f"{asked}{'?' if asked[-1:].isalnum() else ''} {ALTERNATIVE.join(answers)}"
 
 
+def answers_in(nugget: str, question: str) -> list[str]:
+    """Of a nugget that is written `with_question`; none for any other."""
+    opening = with_question(question)
+    return nugget.removeprefix(opening).split(ALTERNATIVE) if question and nugget.startswith(opening) else []
+
+
 class Claim(Struct, frozen=True):
     """A statement in some passages, or a nugget drawn from them."""
 

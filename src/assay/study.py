@@ -432,8 +432,8 @@ class Study:
         Args:
             rubrics: One or several. Each is a name, a `.toml` file, a `Rubric`, or a yes-or-no question.
             judge: `"local"`, `"local:fast"`, `"local:large"`, `"openai:MODEL"`, `"local+openai:MODEL"`,
-                `"python:FILE.py:FUNCTION"`, a function of an item, or a `Judge`. By default it is that of
-                `assay.toml`, or the local one.
+                `"hf:MODEL"`, `"python:FILE.py:FUNCTION"`, a function of an item, or a `Judge`. By default it is that
+                of `assay.toml`, or the local one.
             all_citations: From now on judge every citation, not only each sentence's first.
             criterion: What `preference` goes by from now on; `""` for overall.
             settings: Any of the settings, which outrank the environment and `assay.toml`.

@@ -13,7 +13,7 @@ from assay import Rubric
 from assay.judges import find_judge
 from assay.judges.fingerprint import settings_of_code
 from assay.judges.jobs.in_study import version_of
-from assay.judges.local.judge import known_rubrics
+from assay.judges.local.judge import known_rubrics, multilingual_method
 from assay.models.local.classifier import GRAPH_VERSION
 from assay.models.source import code_of, imports_of, sources_of
 from assay.records import digest_of
@@ -45,7 +45,8 @@ print(json.dumps([assay.label("grade", [row], "local:fast"), versions | {"nugget
 
 
 def local_sources(rubric):
-    return sources_of("assay.judges.local.judge", f"assay.judges.local.rubrics.{rubric}")
+    kinds = ["rubrics", "multilingual"] if multilingual_method(rubric) else ["rubrics"]
+    return sources_of("assay.judges.local.judge", *(f"assay.judges.local.{kind}.{rubric}" for kind in kinds))
 
 
 def test_a_changed_rule_changes_the_fingerprints_of_the_judges_that_use_it():
@@ -91,7 +92,7 @@ def test_cached_graphs_are_built_again_when_their_writers_change():
         code_of(f"assay.models.local.onnx.{path.stem}")
         for path in sorted(SOURCE.glob("models/local/onnx/[a-z]*.py"))
     ]
-    assert (GRAPH_VERSION, digest_of(code)) == (2, "6243edf1007c7fad"), (
+    assert (GRAPH_VERSION, digest_of(code)) == (2, "a3087da5e7011c3b"), (
         "raise GRAPH_VERSION, unless the graphs are the same"
     )
 

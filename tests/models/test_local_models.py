@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 from assay.errors import AssayError
 from assay.models.local import classifier, delta, hub, yes_no
 from assay.models.local.checker import ABSENT, CONTRADICTED, FULL, KINDS, check, kinds
-from assay.models.local.hub import CHECKER, LANGUAGE, RERANKER, SPANS, VECTORS
+from assay.models.local.hub import CHECKER, LANGUAGE, MULTILINGUAL_RERANKER, RERANKER, SPANS, VECTORS
 from assay.models.local.likelihood import surprises
 from assay.models.local.reranker import relevance
 from assay.models.local.runtime import framed, open_session, run, token_ids, windows
@@ -36,7 +36,11 @@ def logits_of(session, model):
     return np.concatenate(run(session, inputs))
 
 
-@pytest.fixture(scope="module", params=[RERANKER, CHECKER._replace(delta="")], ids=["bert", "deberta"])
+@pytest.fixture(
+    scope="module",
+    params=[RERANKER, CHECKER._replace(delta=""), MULTILINGUAL_RERANKER],
+    ids=["bert", "deberta", "xlm-r"],
+)
 def exact(request):
     """A model, and its logits at 32 bits."""
     model = request.param

@@ -324,3 +324,19 @@ def test_drafted_questions_show_their_sources_and_are_approved_at_once(visit, se
         lead.get_by_role("button", name="Save for approval").click()
         expect(lead.get_by_text("none; declining is right")).to_have_count(2)
     assert [topic["answerable"] for topic in rows(study.export("topics"))] == [True, False]
+
+
+def test_the_next_round_is_drawn_when_the_last_label_is_in(app, visit):
+    page = visit(app.link)
+    page.get_by_label("Rubric").select_option("assignment")
+    page.get_by_label("Items").fill("1")
+    page.get_by_label("Rounds", exact=True).fill("2")
+    page.get_by_role("button", name="Make a queue").click()
+    expect(page.get_by_label("More rounds")).to_have_value("1")
+    page.get_by_role("link", name="1. assignment").click()
+    press(page, "2")
+    expect(page.get_by_role("link", name="Next round")).to_be_focused()
+    page.keyboard.press("Enter")
+    page.wait_for_url("**/judge/2")
+    press(page, "2")
+    expect(page.get_by_text("Nothing is left for you here")).to_be_visible()

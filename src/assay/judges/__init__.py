@@ -25,11 +25,15 @@ def find_judge(given: GivenJudge, settings: Settings) -> Judge:
         return LocalJudge(name)
     if name.startswith("python:"):
         return judge_in_file(name.removeprefix("python:"))
+    if name.startswith("hf:") and name[3:].strip():
+        from assay.judges.local.any_classifier import ClassifierJudge
+
+        return ClassifierJudge(name[3:])
     first, found, model = name.partition("openai:")
     if found and model.strip() and (not first or first in (f"{local}+" for local in NAMES)):
         chat = ChatJudge(ChatClient(model, settings))
         return Cascade(LocalJudge(first[:-1]), chat, settings.share) if first else chat
     raise AssayError(
         f"There is no judge named {name!r}. "
-        f"Choose {', '.join(NAMES)}, openai:MODEL, local+openai:MODEL or python:FILE.py:FUNCTION."
+        f"Choose {', '.join(NAMES)}, openai:MODEL, local+openai:MODEL, hf:MODEL or python:FILE.py:FUNCTION."
     )

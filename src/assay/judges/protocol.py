@@ -75,6 +75,10 @@ class Judge(Protocol):
         """The part of it that asks a chat server."""
         return None
 
+    def deputy_for(self, rubric: Rubric) -> "Judge":
+        """Who applies the rubric in an evaluation by this judge."""
+        return self
+
     def check_criterion(self, rubric: Rubric, criterion: str) -> None:
         """Raises AssayError if it could not apply the rubric by this criterion."""
         return

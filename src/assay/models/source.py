@@ -13,8 +13,10 @@ LIBRARIES = (
     "markdown-it-py",
     "periodictable",
     "pint",
+    "py3langid",
     "sentencex",
     "snowballstemmer",
+    "text2num",
 )  # those with rules of their own for text
 
 _ROOT = Path(__file__).parents[2]

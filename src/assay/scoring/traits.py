@@ -50,14 +50,17 @@ def wording(rubric: Rubric, items: Iterable[Fields], places: Places) -> tuple[Tr
 
 def meaning(rubric: Rubric, items: Sequence[Fields]) -> list[Trait]:
     """For a rubric with no judge: the judged text's vector and words, and how near it is to the other fields."""
+    from assay.models.local.hub import MULTILINGUAL_VECTORS, VECTORS
+    from assay.models.local.language import languages_in
     from assay.models.local.vectors import TEXTS_AT_ONCE, embed
 
+    model = MULTILINGUAL_VECTORS if any(map(languages_in, items)) else VECTORS
     texts = [_sides(rubric, item) for item in items]
     numbers = {text: at for at, text in enumerate(dict.fromkeys(text for both in texts for text in both))}
     distinct, parts = list(numbers), []
     with progress(f"Reading {rubric.name}", len(distinct)) as advance:
         for start in range(0, len(distinct), TEXTS_AT_ONCE):
-            parts.append(embed(distinct[start : start + TEXTS_AT_ONCE]))
+            parts.append(embed(distinct[start : start + TEXTS_AT_ONCE], model))
             advance(len(parts[-1]))
     vectors = np.concatenate(parts)
     judged, other = (vectors[[numbers[text] for text in side]] for side in zip(*texts, strict=True))

@@ -1,6 +1,7 @@
 """The steps of an evaluation, in their order."""
 
 from collections.abc import Iterable, Sequence
+from itertools import groupby
 
 from assay.data.snapshot import LabelSet, Snapshot
 from assay.data.store.database import Database
@@ -21,10 +22,11 @@ from assay.wording import all_of
 def evaluate(db: Database, judge: Judge, also: Sequence[GivenRubric], opponents: int) -> int:
     """Returns the number of items and topics that failed."""
     snapshot = Snapshot(db)
-    rubrics, relevance = adopted(snapshot, _due(snapshot, judge, also), judge), snapshot.rubric("relevance")
+    rubrics = adopted(snapshot, _due(snapshot, judge, also), judge, has_deputies=True)
+    relevance = snapshot.rubric("relevance")
     tallies, undrafted = [], 0
     if relevance in rubrics:  # nuggets are drafted from relevant passages, and other rubrics need nuggets
-        tallies = judge_rubrics(db, [relevance], judge, opponents)
+        tallies = judge_rubrics(db, [relevance], judge.deputy_for(relevance), opponents)
         snapshot = Snapshot(db)
         undrafted = len(_draft(snapshot, snapshot.label_set(relevance), judge, is_asked_for=False).failed)
         snapshot.forget()
@@ -32,7 +34,10 @@ def evaluate(db: Database, judge: Judge, also: Sequence[GivenRubric], opponents:
         rubrics += [
             r for r in Snapshot(db).default_rubrics if r.default == "unanswerable" and judge.is_general
         ]
-    tallies += judge_rubrics(db, [rubric for rubric in rubrics if rubric != relevance], judge, opponents)
+    for deputy, its_rubrics in groupby(
+        (rubric for rubric in rubrics if rubric != relevance), judge.deputy_for
+    ):
+        tallies += judge_rubrics(db, its_rubrics, deputy, opponents)
     snapshot = Snapshot(db)
     for rubric in snapshot.rubrics:  # those that were learned from another judge, or from none
         if rubric.name not in (tally.rubric for tally in tallies):
@@ -42,14 +47,20 @@ def evaluate(db: Database, judge: Judge, also: Sequence[GivenRubric], opponents:
 
 def _due(snapshot: Snapshot, judge: Judge, also: Sequence[GivenRubric]) -> Sequence[GivenRubric]:
     """The default rubrics, those that the judge has applied before, and those asked for."""
-    applied = [rubric for rubric in snapshot.rubrics if judge.name in snapshot.names(rubric)]
+    applied = [
+        rubric for rubric in snapshot.rubrics if judge.deputy_for(rubric).name in snapshot.names(rubric)
+    ]
     further = sorted(
         (r for r in built_in().values() if r.default is not True), key=lambda rubric: rubric.order
     )
     asked = [rubric for given in also for rubric in (further if given == "all" else [given])]
     if judge.is_general:
         return [
-            *(rubric for rubric in snapshot.default_rubrics if _can_apply(snapshot, judge, rubric)),
+            *(
+                rubric
+                for rubric in snapshot.default_rubrics
+                if _can_apply(snapshot, judge.deputy_for(rubric), rubric)
+            ),
             *applied,
             *asked,
         ]
@@ -112,15 +123,22 @@ def _in_rounds(snapshot: Snapshot, rubric: Rubric, judge: Judge, opponents: int)
     return tally
 
 
-def adopted(snapshot: Snapshot, given: Iterable[GivenRubric], judge: Judge | None = None) -> list[Rubric]:
+def adopted(
+    snapshot: Snapshot,
+    given: Iterable[GivenRubric],
+    judge: Judge | None = None,
+    *,
+    has_deputies: bool = False,
+) -> list[Rubric]:
     """The rubrics, kept in the study once it is certain that all of them can be judged and scored."""
     rubrics = {rubric.name: rubric for rubric in map(snapshot.rubric, given)}.values()
     with snapshot.db.transaction():
         for rubric in rubrics:
             check_measures(snapshot, rubric)
-            if judge and not stands_in_for(snapshot, rubric, judge.name):
-                judge.settings(rubric)
-                judge.check_criterion(rubric, snapshot.criterion)
+            its_judge = judge.deputy_for(rubric) if judge and has_deputies else judge
+            if its_judge and not stands_in_for(snapshot, rubric, its_judge.name):
+                its_judge.settings(rubric)
+                its_judge.check_criterion(rubric, snapshot.criterion)
             snapshot.adopt(rubric)
     return list(rubrics)
 
@@ -131,7 +149,7 @@ def nuggetize(db: Database, judge: Judge, *, by: str | None, extend: bool) -> Dr
     snapshot.check_name(by, [rubric])
     labels = snapshot.label_set(rubric, by).labels
     if by is None and any(key not in labels for key in snapshot.items(rubric).judgeable()):
-        judge_rubrics(db, [rubric], judge, opponents=0)
+        judge_rubrics(db, [rubric], judge.deputy_for(rubric), opponents=0)
         snapshot = Snapshot(db)
     return _draft(snapshot, snapshot.label_set(rubric, by), judge, extend=extend, is_asked_for=True)
 

@@ -15,6 +15,10 @@ _HEADING = re.compile(r"\s*#{1,6}[ \t][^\n]*\n")
 _LIST_NUMBER = re.compile(r"\d{1,3}\.")
 _NEVER_LAST = re.compile(r"\b(?:Dr|Mr|Mrs|Ms|Prof|[Aa]pprox|cf|e\.g|i\.e|viz|vs)\.$")
 _BEFORE_NUMBER = re.compile(r"\b(?:art|ca|ch|eqs?|est|figs?|nos?|pp?|refs?|sec|vols?)\.$", re.IGNORECASE)
+_NEVER_LAST_ABROAD = re.compile(
+    r"\b(?:(?i:am|im|vom|zum|zur|de[mnrs]|das|ab|bis|seit) \d{1,3}|bzw|ggf|inkl|zzgl|gem|Nr|Sra|Mme|p\. ?e[jx])\.$"
+)
+_BEFORE_CURRENCY = re.compile(r"\b(?:Mio|Mrd|Tsd)\. (?:[€$£]|Euro|Dollar|Franken|EUR|USD|CHF)")
 
 # And one that it takes for an initial's: "100 km/h. It".
 _AFTER_UNIT = re.compile(r"(?<=[a-z]/[a-z]\.)\s+(?=[A-Z])")
@@ -54,4 +58,6 @@ def _runs_on(before: str, after: str) -> bool:
     if _LIST_NUMBER.fullmatch(before):
         return True
     tail = before[-12:]
+    if _NEVER_LAST_ABROAD.search(tail) or _BEFORE_CURRENCY.match(f"{before[-4:]} {after}"):
+        return True
     return bool(_NEVER_LAST.search(tail) or (after[0].isdigit() and _BEFORE_NUMBER.search(tail)))

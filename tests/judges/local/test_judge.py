@@ -9,10 +9,11 @@ import pytest
 
 from assay.errors import AssayError
 from assay.judges.local import LocalJudge, calibration, claims, embedding
-from assay.judges.local.judge import known_rubrics, method_of
+from assay.judges.local.judge import known_rubrics, method_of, multilingual_method
 from assay.models.local import entailment, yes_no
 from assay.models.local.delta import version_of
 from assay.models.local.hub import CHECKER
+from assay.records import Failure
 from assay.rubrics import load_rubric
 from tests.studies import SMALL_READER, judged
 
@@ -215,27 +216,18 @@ def test_odd_text_gets_a_verdict(rubric):
     ]
     pairs = [pair for text in odd for pair in ((CLAIM, text), (text, CLAIM), (text[:200], text[:200]))]
     for (_, text), label in zip(pairs, judge(rubric, *pairs), strict=True):
+        if isinstance(label, Failure):
+            assert f"cannot judge {rubric} in Japanese" in label.message and not multilingual_method(rubric)
+            continue
         assert len(label.probabilities) == len(load_rubric(rubric).labels)
         assert sum(label.probabilities) == pytest.approx(1)
         assert label.evidence in text
 
 
-def test_one_warning_for_text_that_is_not_english(caplog):
-    local, rubric = LocalJudge("local:fast"), load_rubric("support")
-    local.judge(rubric, [{"sentence": CLAIM, "passage": amid(CLAIM)}])
-    assert not caplog.records
-    german = (
-        "Die niederländische Flotte besiegte die englische Marine bei Chatham, und der Krieg endete bald."
-    )
-    for _ in range(2):
-        local.judge(rubric, [{"sentence": german, "passage": german}])
-    assert ["--judge openai:MODEL" in record.message for record in caplog.records] == [True]
-
-
 def test_settings_follow_the_fitted_numbers(monkeypatch):
     rubric, scales = load_rubric("support"), calibration.fitted()["support"]
     before = LocalJudge().settings(rubric)
-    assert before["models"][-1].endswith(version_of(CHECKER))
+    assert before["models"][1].endswith(version_of(CHECKER))
     monkeypatch.setitem(scales, "local", msgspec.structs.replace(scales["local"], cut=0.99))
     assert LocalJudge().settings(rubric) != before
 

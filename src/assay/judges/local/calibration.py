@@ -12,6 +12,9 @@ from assay.judges.local.features import Features, Method
 from assay.models.local.runtime import Array
 
 VETOED = 0.25  # the most chance of "yes" that an item in doubt keeps
+MULTILINGUAL = (
+    "multilingual"  # the name that the numbers for other languages are kept under, beside the judges'
+)
 
 
 class Regression(Struct, frozen=True):

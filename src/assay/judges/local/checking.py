@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from assay.judges.local.evidence import Piece, Room, evidence_for, excerpt, pieces_of
 from assay.judges.local.workings import figures_in, without_powers, workings
+from assay.records import Fields
 from assay.text.reading import as_prose, read, statements_in
 
 FRAGMENT = 4  # words; so few say something only together with their question
@@ -61,6 +62,17 @@ def _figures_as_in(answer: str, key: str) -> str:
 def as_claim(text: str) -> str:
     """A nugget, a sentence or a key, without its markup."""
     return as_prose(statements_in(text) or read(text))
+
+
+def titled(item: Fields) -> str:
+    """The title is a heading over all of the passage. A record has to stay as it is, to be read as one."""
+    title, passage = " ".join(item.get("title", "").split()), item["passage"]
+    is_record = any(statement.kind == "value" for statement in read(passage))
+    return (
+        f"# {title}\n\n{passage}"
+        if title and not is_record and not passage.startswith(f"# {title}")
+        else passage
+    )
 
 
 def claims_in(question: str, answer: str) -> dict[str, Piece]:

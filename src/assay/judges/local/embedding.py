@@ -5,10 +5,11 @@ from collections.abc import Iterable, Iterator
 from functools import lru_cache
 from typing import NamedTuple
 
+from assay.judges.local.lexicons import ENGLISH, Lexicon
+from assay.models.local.hub import Model
 from assay.models.local.runtime import Array
 from assay.models.local.vectors import encode
 from assay.text.sentences import sentence_spans
-from assay.text.terms import terms
 
 MOST_WORDS = 60  # scraped lists and tables run on with no full stop
 MOST_TOKENS_KEPT = 100_000  # 150 MB of vectors
@@ -24,22 +25,22 @@ class Span(NamedTuple):
     tokens: Array
 
 
-_kept: dict[str, Span] = {}
+_kept: dict[Model, dict[str, Span]] = {}
 
 
-def read(texts: Iterable[str]) -> dict[str, Span]:
+def read(texts: Iterable[str], lexicon: Lexicon = ENGLISH) -> dict[str, Span]:
     """Each text as one span. Recent spans are kept, as nuggets and passages come back batch after batch."""
-    wanted = dict.fromkeys(texts)
-    spans = {text: span for text in wanted if (span := _kept.pop(text, None))}
+    wanted, kept = dict.fromkeys(texts), _kept.setdefault(lexicon.model, {})
+    spans = {text: span for text in wanted if (span := kept.pop(text, None))}
     new = [text for text in wanted if text not in spans]
-    for text, encoded in zip(new, encode(new), strict=True):
-        spans[text] = Span(text, tuple(terms(text)), *encoded)
-    _kept.update(spans)
-    excess = sum(len(span.ids) + 1 for span in list(_kept.values())) - MOST_TOKENS_KEPT
-    for text in list(_kept):
+    for text, encoded in zip(new, encode(new, lexicon.model), strict=True):
+        spans[text] = Span(text, tuple(lexicon.terms(text)), *encoded)
+    kept.update(spans)
+    excess = sum(len(span.ids) + 1 for span in list(kept.values())) - MOST_TOKENS_KEPT
+    for text in list(kept):
         if excess <= 0:
             break
-        if span := _kept.pop(text, None):
+        if span := kept.pop(text, None):
             excess -= len(span.ids) + 1
     return spans
 

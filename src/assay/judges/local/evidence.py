@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from assay.judges.local.embedding import Span, even_pieces, read
+from assay.judges.local.lexicons import ENGLISH, Lexicon
 from assay.judges.local.matching import match
 from assay.text.english import POINTING_BACK
 from assay.text.reading import Statement, as_prose, statements_in
@@ -31,28 +32,39 @@ class Room(NamedTuple):
 
 class Evidence(NamedTuple):
     signals: dict[str, float]  # how much of the claim's wording the text holds
-    quote: str  # the closest statement, verbatim
     premise: str
+    chosen: list[Piece]  # those that cover it, the closest first
+
+    @property
+    def quote(self) -> str:
+        return self.chosen[0].quote
+
+    @property
+    def closest(self) -> str:
+        return self.chosen[0].statement.alone
 
 
-def evidence_for(claims: Sequence[tuple[str, Sequence[str]]], room: Room) -> list[Evidence]:
+def evidence_for(
+    claims: Sequence[tuple[str, Sequence[str]]], room: Room, lexicon: Lexicon = ENGLISH
+) -> list[Evidence]:
     """For each claim and the texts to look in. A premise passes its room only if one statement does."""
     sources = [
         _distinct(piece for text in texts for piece in pieces_of(text)) or (_NOTHING,) for _, texts in claims
     ]
     spans = read(
         [claim for claim, _ in claims]
-        + [part for pieces in sources for piece in pieces for part in _parts(piece.statement)]
+        + [part for pieces in sources for piece in pieces for part in _parts(piece.statement)],
+        lexicon,
     )
     joined = {piece: _joined(piece.statement, spans) for piece in set().union(*sources)}
     found = []
     for (claim, _), pieces in zip(claims, sources, strict=True):
-        cover = match(spans[claim], [joined[piece] for piece in pieces], COVERING)
+        cover = match(spans[claim], [joined[piece] for piece in pieces], COVERING, lexicon)
         statements = [piece.statement for piece in pieces]
         premise = excerpt(
             statements, [*cover.chosen, *_neighbours(statements, cover.chosen)], cover.further, room
         )
-        found.append(Evidence(cover.signals, pieces[cover.chosen[0]].quote, premise))
+        found.append(Evidence(cover.signals, premise, [pieces[at] for at in cover.chosen]))
     return found
 
 

@@ -15,7 +15,7 @@ from assay.judges.local.calibration import Regression
 from assay.judges.local.checking import asked
 from assay.judges.local.claims import comes_to
 from assay.judges.local.embedding import read
-from assay.judges.local.matching import token_weights
+from assay.judges.local.lexicons import token_weights
 from assay.models.local.checker import ABSENT, CONTRADICTED, FULL, check
 from assay.models.local.hub import CHECKER, RERANKER, SPANS, VECTORS
 from assay.models.local.reranker import relevance

@@ -1,29 +1,26 @@
 """The local judge."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from importlib import import_module
+from importlib.util import find_spec
 from pkgutil import iter_modules
 from typing import TYPE_CHECKING, Any
 
 import msgspec
 
 from assay.errors import AssayError
-from assay.judges.local import rubrics
+from assay.judges.local import multilingual, rubrics
 from assay.judges.protocol import Judge
 from assay.models.source import source_digest
 from assay.progress import log
 from assay.records import Failure, Fields, Label, digest_of
 from assay.rubrics import Rubric, built_in
-from assay.text.english import STOP_WORDS
-from assay.text.terms import words
 
 if TYPE_CHECKING:
+    from assay.judges.local.calibration import Calibration
     from assay.judges.local.features import Method
 
 NAMES = ("local", "local:fast", "local:large")
-
-LEAST_STOP_WORDS = 0.1  # English prose has about 0.4, and its neighbours borrow a few
-LEAST_KNOWN = 0.75  # terse English has few stop words, but the models know its words whole
 
 
 def known_rubrics() -> list[str]:
@@ -42,31 +39,47 @@ def method_of(rubric: str, judge: str = "local") -> "Method":
     return method
 
 
+def multilingual_method(rubric: str) -> "Method | None":
+    """None for a rubric that the local judge can apply only to English."""
+    name = f"{multilingual.__name__}.{rubric}"
+    return import_module(name).METHOD if find_spec(name) else None
+
+
 class LocalJudge(Judge):
     """Labels from small models on the CPU, under one of NAMES."""
 
     is_general = True
 
     def __init__(self, name: str = "local") -> None:
-        self._name, self._warned = name, False
+        self._name, self._told = name, set[str]()
 
     @property
     def name(self) -> str:
         return self._name
 
     def settings(self, rubric: Rubric) -> dict[str, Any]:
-        from assay.judges.local.calibration import calibration_of
+        from assay.judges.local.calibration import MULTILINGUAL
         from assay.models.local.delta import version_of
         from assay.models.local.runtime import has_gpu
 
-        method = method_of(rubric.name, self.name)
-        calibration = calibration_of(method.fitted_as or rubric.name, self.name, len(rubric.labels))
+        methods, modules = (
+            {self.name: method_of(rubric.name, self.name)},
+            [f"{rubrics.__name__}.{rubric.name}"],
+        )
+        if for_others := multilingual_method(rubric.name):
+            methods[MULTILINGUAL] = for_others
+            modules.append(f"{multilingual.__name__}.{rubric.name}")
+        fitted = [
+            (_calibration(rubric, m, judge), m.borrowed and m.borrowed()) for judge, m in methods.items()
+        ]
         return {
-            "models": [f"{model}{version_of(model)}" for model in method.models],
+            "models": [
+                f"{model}{version_of(model)}" for method in methods.values() for model in method.models
+            ],
             "device": "gpu" if has_gpu() else "cpu",
-            "code": source_digest(__name__, f"{rubrics.__name__}.{rubric.name}"),
+            "code": source_digest(__name__, *modules),
             "labels": list(rubric.values),
-            "fitted": digest_of(msgspec.to_builtins([calibration, method.borrowed and method.borrowed()])),
+            "fitted": digest_of(msgspec.to_builtins(fitted)),
         }
 
     def check_criterion(self, rubric: Rubric, criterion: str) -> None:
@@ -77,51 +90,65 @@ class LocalJudge(Judge):
         return method_of(rubric.name, self.name).batch_size
 
     def judge(self, rubric: Rubric, items: Sequence[Fields]) -> list[Label | Failure]:
-        from assay.judges.local.calibration import calibration_of
+        from assay.judges.local.calibration import MULTILINGUAL
+        from assay.models.local.language import languages_in
 
-        method = method_of(rubric.name, self.name)
-        calibration = calibration_of(method.fitted_as or rubric.name, self.name, len(rubric.labels))
-        self._warn_unless_english(items)
-        weighed = calibration.weigh(method.examine(items), method)
+        languages = [languages_in(item) for item in items]
+        failures = [
+            self._unserved(rubric, item, found) if found else None
+            for item, found in zip(items, languages, strict=True)
+        ]
+        english = [item for item, found in zip(items, languages, strict=True) if not found]
+        others = [
+            item
+            for item, found, failure in zip(items, languages, failures, strict=True)
+            if found and not failure
+        ]
+        of_english = _labels(rubric, method_of(rubric.name, self.name), self.name, english)
+        of_others = _labels(rubric, multilingual_method(rubric.name), MULTILINGUAL, others)
         return [
-            method.explain(
-                item,
-                Label(
-                    rubric.values[calibration.position(chances, method)],
-                    tuple(chances.tolist()),
-                    features.evidence,
-                    features.veto or features.reason,
-                    review=features.is_unsettled,
-                    marks=features.marks,
-                ),
-            )
-            for item, (features, chances) in zip(items, weighed, strict=True)
+            failure or next(of_others if found else of_english)
+            for found, failure in zip(languages, failures, strict=True)
         ]
 
-    def _warn_unless_english(self, items: Sequence[Fields]) -> None:
-        if self._warned:
-            return
-        texts = {text for item in items for text in item.values() if isinstance(text, str)}
-        # Short texts tell little, and one table among many passages is no cause for alarm.
-        long = [
-            spelled
-            for text in texts
-            if len(spelled := [word for word in words(text) if word.isalpha()]) >= 10
-        ]
-        if sum(map(_is_foreign, long)) > len(long) / 3:
-            self._warned = True
+    def _unserved(self, rubric: Rubric, item: Fields, languages: dict[str, str]) -> Failure | None:
+        """One passage among several, in a language that the models hardly know, is read as well as they can."""
+        from assay.models.local.language import ENGLISH, NAMES, name_of
+
+        unknown = {text for text, language in languages.items() if language not in (ENGLISH, *NAMES)}
+        name = name_of(languages.values())
+        if not multilingual_method(rubric.name) or (unknown and not unknown < set(item.get("passages", ()))):
+            return Failure(
+                "language", f"The local judge cannot judge {rubric.name} in {name}. Use --judge openai:MODEL."
+            )
+        if rubric.name not in self._told:
+            self._told.add(rubric.name)
             log.warning(
-                "Some text does not look like English. The local judge knows only English, so its labels "
-                "will be unreliable there. For other languages, use --judge openai:MODEL."
+                f"{rubric.name}: some items are not in English; the first is in {name}. Multilingual models judge "
+                "those, more slowly and less surely. docs/languages.md has the figures."
             )
+        return None
 
 
-def _is_foreign(text: list[str]) -> bool:
-    from assay.models.local.hub import VECTORS
-    from assay.models.local.runtime import token_ids
+def _labels(rubric: Rubric, method: "Method | None", judge: str, items: Sequence[Fields]) -> Iterator[Label]:
+    """The models run when the first label is asked for."""
+    assert method
+    calibration = _calibration(rubric, method, judge)
+    for item, (features, chances) in zip(
+        items, calibration.weigh(method.examine(items), method), strict=True
+    ):
+        label = Label(
+            rubric.values[calibration.position(chances, method)],
+            tuple(chances.tolist()),
+            features.evidence,
+            features.veto or features.reason,
+            review=features.is_unsettled,
+            marks=features.marks,
+        )
+        yield method.explain(item, label)
 
-    if sum(word in STOP_WORDS for word in text) >= LEAST_STOP_WORDS * len(text):
-        return False
-    return sum(word.isascii() and len(token_ids(VECTORS, word)) == 1 for word in text) < LEAST_KNOWN * len(
-        text
-    )
+
+def _calibration(rubric: Rubric, method: "Method", judge: str) -> "Calibration":
+    from assay.judges.local.calibration import calibration_of
+
+    return calibration_of(method.fitted_as or rubric.name, judge, len(rubric.labels))

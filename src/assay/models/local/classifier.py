@@ -31,20 +31,21 @@ def classify(
     """
     if not pairs:
         return []
-    grids = []
+    grids, longest = [], LONGEST + 3 - len(framed(model, [], [])[0])
     for pair in pairs:
         claim, evidence = (token_ids(model, text) for text in (pair if claim_first else reversed(pair)))
-        parts = [claim] if len(claim) + len(evidence) <= LONGEST else windows(claim, CLAIM_WINDOW)
-        grids.append([_framed(model, part, evidence, claim_first) for part in parts])
+        parts = [claim] if len(claim) + len(evidence) <= longest else windows(claim, CLAIM_WINDOW)
+        grids.append([_framed(model, part, evidence, longest - len(part), claim_first) for part in parts])
     logits = iter(run(session_of(model), [tokens for grid in grids for row in grid for tokens in row]))
     return [
         min((max((next(logits)[0] for _ in row), key=merit) for row in grid), key=merit) for grid in grids
     ]
 
 
-def _framed(model: Model, claim: list[int], evidence: list[int], claim_first: bool) -> list[Tokens]:
+def _framed(
+    model: Model, claim: list[int], evidence: list[int], room: int, claim_first: bool
+) -> list[Tokens]:
     """The claim beside each window of the evidence."""
-    room = LONGEST - len(claim)
     pieces = [evidence] if len(evidence) <= room else windows(evidence, room, OVERLAP)
     return [framed(model, claim, piece) if claim_first else framed(model, piece, claim) for piece in pieces]
 

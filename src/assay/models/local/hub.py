@@ -33,7 +33,7 @@ class Model(NamedTuple):
         except Exception as error:  # its HTTP client, its transfer library and the disk share no base class
             raise AssayError(
                 f"Could not download {filename} of {self.name}: {first_line(error)}\n"
-                f"The local models need the network once, and 2 GB of disk (8 for local:large). "
+                f"The local models need the network once, and 2 GB of disk (5 for other languages, 8 for local:large). "
                 f"Check both and run again, or copy {constants.HF_HUB_CACHE} from a machine that has them, "
                 "or use --judge openai:MODEL."
             ) from error
@@ -70,3 +70,13 @@ ENTAILMENT = Model(
 )
 SPANS = Model("deepset/tinyroberta-squad2", "12b287c9df677e28b07f0a023850dba68c997dbf")
 READER = Model("google/flan-t5-large", "0613663d0d48ea86ba8cb3d7a44f0f65dc596a2a")
+
+MULTILINGUAL_VECTORS = Model(
+    "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2", "e8f8c211226b894fcb81acc59f3b34ba3efd5f42"
+)
+MULTILINGUAL_RERANKER = Model(
+    "cross-encoder/mmarco-mMiniLMv2-L12-H384-v1", "1427fd652930e4ba29e8149678df786c240d8825"
+)
+MULTILINGUAL_ENTAILMENT = Model(
+    "MoritzLaurer/mDeBERTa-v3-base-mnli-xnli", "8adb042d524ecd5c26d3e3ba0e3fbcf7e2d0864c"
+)

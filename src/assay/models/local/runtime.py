@@ -43,8 +43,13 @@ def token_ids(model: Model, text: str) -> list[int]:
 
 
 def framed(model: Model, *parts: Sequence[int]) -> Tokens:
-    """`[CLS] first [SEP]`, or `[CLS] first [SEP] second [SEP]`."""
-    start, stop = map(tokenizer_of(model).token_to_id, ("[CLS]", "[SEP]"))
+    """`[CLS] first [SEP]`, or `[CLS] first [SEP] second [SEP]`; or XLM-R's like, which has two marks between."""
+    id_of = tokenizer_of(model).token_to_id
+    if id_of("[CLS]") is None:
+        start, stop = id_of("<s>"), id_of("</s>")
+        parts = (parts[0], *((stop, *part) for part in parts[1:]))
+    else:
+        start, stop = id_of("[CLS]"), id_of("[SEP]")
     return (start, *(token for part in parts for token in (*part, stop))), len(parts[0]) + 2
 
 

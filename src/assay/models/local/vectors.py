@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from assay.models.local.classifier import session_of
-from assay.models.local.hub import VECTORS
+from assay.models.local.hub import VECTORS, Model
 from assay.models.local.runtime import Array, framed, run, token_ids, windows
 
 WIDTH = 384
@@ -20,20 +20,22 @@ class Encoded(NamedTuple):
     tokens: Array  # a unit vector for each token, in its context
 
 
-def embed(texts: Sequence[str]) -> Array:
+def embed(texts: Sequence[str], model: Model = VECTORS) -> Array:
     """One unit vector for each text. A long text gets the mean of its windows."""
     starts = range(0, len(texts), TEXTS_AT_ONCE)
-    vectors = [text.vector for start in starts for text in encode(texts[start : start + TEXTS_AT_ONCE])]
+    vectors = [
+        text.vector for start in starts for text in encode(texts[start : start + TEXTS_AT_ONCE], model)
+    ]
     return np.array(vectors, np.float32).reshape(len(texts), WIDTH)
 
 
-def encode(texts: Sequence[str]) -> list[Encoded]:
+def encode(texts: Sequence[str], model: Model = VECTORS) -> list[Encoded]:
     if not texts:
         return []
-    ids = [token_ids(VECTORS, text) for text in texts]
+    ids = [token_ids(model, text) for text in texts]
     pieces = [windows(of_a_text, WINDOW) for of_a_text in ids]
     outputs = iter(
-        run(session_of(VECTORS), [framed(VECTORS, piece) for of_a_text in pieces for piece in of_a_text])
+        run(session_of(model), [framed(model, piece) for of_a_text in pieces for piece in of_a_text])
     )
     encoded = []
     for own_ids, own_pieces in zip(ids, pieces, strict=True):

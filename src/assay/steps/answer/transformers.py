@@ -1,14 +1,11 @@
 """Models from the Hugging Face hub or a folder, decoded greedily, on a GPU if there is one."""
 
-import os
-import sys
 from collections.abc import Sequence
 from functools import cached_property
 from itertools import cycle, groupby
 from typing import Any
 
-from assay.errors import AssayError, needs_extra
-from assay.models.local.hub import first_line
+from assay.models.pretrained import loaded, on_best_device
 from assay.records import Failure, Message
 from assay.steps.answer.protocol import AnswerTask, System
 
@@ -63,33 +60,9 @@ class Transformer(System):
 
     @cached_property
     def _config(self) -> Any:
-        return self._load("AutoConfig")
+        return loaded(self.model, "AutoConfig")
 
     @cached_property
     def _loaded(self) -> tuple[Any, Any]:
-        tokenizer = self._load("AutoTokenizer")
-        import torch
-
-        device = (
-            "cuda" if torch.cuda.is_available() else "mps" if torch.backends.mps.is_available() else "cpu"
-        )
         kind = "AutoModelForSeq2SeqLM" if self._config.is_encoder_decoder else "AutoModelForCausalLM"
-        # Processors are slow at 16 bits, and T5 overflows there.
-        model = self._load(kind, dtype=torch.float32 if device == "cpu" else "auto")
-        return tokenizer, model.to(device).eval()
-
-    def _load(self, kind: str, **options: Any) -> Any:
-        os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"
-        with needs_extra("transformers", "An hf: system"):
-            import torch  # noqa: F401
-            import transformers
-        transformers.logging.set_verbosity_error()
-        if not sys.stderr.isatty():
-            transformers.logging.disable_progress_bar()
-        try:
-            return getattr(transformers, kind).from_pretrained(self.model, trust_remote_code=False, **options)
-        except (OSError, ValueError, ImportError) as error:
-            raise AssayError(
-                f"Could not load {self.model}: {first_line(error)}\nCheck the name and the network. "
-                "For a gated model, such as Llama 2, accept its licence on the hub and run `hf auth login`."
-            ) from error
+        return loaded(self.model, "AutoTokenizer"), on_best_device(self.model, kind)

@@ -46,16 +46,26 @@ class LocalDrafter:
         self.source = JudgeVersion("local", RUBRIC, True, extractive.settings())
 
     def draft_all(self, briefs: Sequence[Brief]) -> Iterator[tuple[Brief, list[Nugget] | Failure]]:
+        from assay.models.local.language import languages_in, name_of
         from assay.steps.nuggets import extractive
 
         for brief in briefs:
+            asked = languages_in({"question": brief.question})
+            languages = [languages_in({"passage": passage.text}) for passage, _ in brief.passages]
+            english = [
+                one for one, found in zip(brief.passages, languages, strict=True) if not (found or asked)
+            ]
             draft = extractive.draft(
-                brief.question,
-                brief.passages,
-                brief.start,
-                has_answer=brief.has_answer,
-                history=brief.history,
+                brief.question, english, brief.start, has_answer=brief.has_answer, history=brief.history
             )
+            # What it could not read may hold the answer.
+            if (unread := asked or max(languages, key=len, default={})) and draft.chance < 0.5:
+                cause = f"The local drafter reads only English, and this is in {name_of(unread.values())}."
+                yield (
+                    brief,
+                    Failure("language", f"{cause} Give a key or nuggets, or use --judge openai:MODEL."),
+                )
+                continue
             if draft.is_unsure:
                 note_doubt(self._db, brief.topic, _from_passages(brief, self.source).basis)
             yield brief, draft.nuggets

@@ -28,13 +28,13 @@ def nuggets_of_key(topic: Topic, *, may_use_models: bool) -> list[Nugget]:
         return [Nugget(NO_ANSWER, True)]
     claims = _claims(topic.question, key)
     if may_use_models and len(key.split()) >= SHORTEST_REFUSAL:
-        from assay.judges.local.claims import kinds_of
-        from assay.judges.local.concluding import declines
+        from assay.judges.local.sentence_kinds import is_refusal, kinds_in
 
-        if topic.answerable is None and declines(key):
+        item = {"question": topic.question, "answer": key}
+        if topic.answerable is None and is_refusal(item):
             return [Nugget(NO_ANSWER, True)]
         said = [claim.removeprefix(with_question(topic.question)) + "." for claim in claims]
-        claims = [claim for claim, kind in zip(claims, kinds_of(said), strict=True) if kind == "claim"]
+        claims = [claim for claim, kind in zip(claims, kinds_in(item, said), strict=True) if kind == "claim"]
     if len(claims) > 1 or (claims and not others and len(key.split()) >= SHORTEST_CLAIM):
         return [Nugget(claim, True, topic.sources) for claim in claims]
     keys = (" ".join(key.split()) for key in topic.references)

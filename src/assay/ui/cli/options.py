@@ -120,7 +120,7 @@ judge: Callable[[Any], Any] = together(
     click.option(
         "--judge",
         metavar="J",
-        help="local (the default), local:fast, local:large, openai:MODEL, local+openai:MODEL "
+        help="local (the default), local:fast, local:large, openai:MODEL, local+openai:MODEL, hf:MODEL "
         "or python:FILE.py:FUNCTION.",
     ),
     click.option(

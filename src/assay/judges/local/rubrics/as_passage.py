@@ -7,11 +7,11 @@ from assay.judges.local.rubrics import relevance
 from assay.records import Fields
 
 
-def _on_answers(method: Method) -> Method:
+def on_answers(method: Method) -> Method:
     def examine(items: Sequence[Fields]) -> list[Features]:
         return method.examine([{**item, "passage": item["answer"]} for item in items])
 
     return method._replace(examine=examine, fitted_as="relevance")
 
 
-METHOD, LARGE = _on_answers(relevance.METHOD), _on_answers(relevance.LARGE)
+METHOD, LARGE = on_answers(relevance.METHOD), on_answers(relevance.LARGE)

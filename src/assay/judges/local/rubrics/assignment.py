@@ -10,13 +10,14 @@ from assay.judges.local import breadth, finding
 from assay.judges.local.calibration import calibration_of
 from assay.judges.local.checking import FOR_A_NUGGET, as_claim, asked
 from assay.judges.local.claims import comes_to, examine_claims, with_checker, with_second_opinion
+from assay.judges.local.explaining import LEAST_CONFIDENCE
 from assay.judges.local.features import Features, Method
 from assay.judges.local.refusing import refusal_in
 from assay.judges.local.rubrics import grade
 from assay.judges.local.workings import figures_in
 from assay.models.local.checker import CONTRADICTED, check
 from assay.models.local.hub import ENTAILMENT
-from assay.records import ALTERNATIVE, NO_ANSWER, Fields, with_question
+from assay.records import NO_ANSWER, Fields, answers_in
 from assay.text.english import POINTING_BACK, YES_OR_NO_QUESTION
 from assay.text.terms import terms, words
 
@@ -33,7 +34,7 @@ def examine(items: Sequence[Fields]) -> list[Features]:
     keyed = {at: keys for at, item in enumerate(items) if (keys := _given_keys(item) + _found_keys(item))}
     graded = _grading([{**items[at], "references": keys} for at, keys in keyed.items()])
     for at, (label, sure) in zip(keyed, graded, strict=True):
-        is_sure = label == THERE and sure >= grade.LEAST_CONFIDENCE
+        is_sure = label == THERE and sure >= LEAST_CONFIDENCE
         if _given_keys(items[at]) or (is_sure and not _goes_against(items[at], features[at])):
             reason = "It gives this as its answer to the question." if label == THERE else ""
             features[at] = Features(
@@ -72,10 +73,7 @@ def _declining(item: Fields) -> Features:
 
 
 def _given_keys(item: Fields) -> list[str]:
-    """Of a nugget that is written as the question and its answer."""
-    opening, nugget = with_question(item["question"]), item["nugget"]
-    is_keyed = item["question"] and nugget.startswith(opening)
-    return nugget.removeprefix(opening).split(ALTERNATIVE) if is_keyed else []
+    return answers_in(item["nugget"], item["question"])
 
 
 def _found_keys(item: Fields) -> list[str]:

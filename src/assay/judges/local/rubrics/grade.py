@@ -3,14 +3,12 @@
 import re
 from collections.abc import Sequence
 
-from msgspec.structs import replace
-
 from assay.judges.local import exact, finding
-from assay.judges.local.calibration import VETOED
 from assay.judges.local.concluding import as_written, by_exact_key, declines
 from assay.judges.local.embedding import read, sentences_of
 from assay.judges.local.exact.amounts import Amount
 from assay.judges.local.exact.match import CORRECT, UNSURE, WRONG, Match, said
+from assay.judges.local.explaining import explain_grade
 from assay.judges.local.features import Features, Method
 from assay.judges.local.refusing import refusal_in
 from assay.judges.local.rubrics.grade_prose import (
@@ -20,7 +18,7 @@ from assay.judges.local.rubrics.grade_prose import (
     prose_features,
     with_checker,
 )
-from assay.records import NO_ANSWER, Fields, Label
+from assay.records import NO_ANSWER, Fields
 from assay.text.conclusions import Conclusion, conclusion_of
 from assay.text.english import NO_ANSWER_KEY
 from assay.text.responses import is_echo, own_answer
@@ -28,7 +26,6 @@ from assay.text.science.notation import plain
 from assay.text.science.quantities import quantities
 from assay.text.terms import plain_words, terms
 
-LEAST_CONFIDENCE = 0.6  # below it, a grade is marked for an expert
 SHORTEST_REFUSAL = 3  # words; a shorter key, such as "Unknown", may be a title
 SHORTEST_STATEMENT = 4  # words; after fewer ("A metal, e.g. zinc"), the example may be what was asked for
 
@@ -36,13 +33,6 @@ _SIGN = re.compile(r"[<>≤≥≠]|(?<!\w)-(?=\w)|(?<=\w)[-+#]+(?!\w)")
 _FOR_EXAMPLE = r"(?:e\.g\b\.?|for example|for instance)"
 _EXAMPLE = re.compile(rf" \({_FOR_EXAMPLE}[^()]*\)|[,;] {_FOR_EXAMPLE},? (?:[^.,;]|\.\d)+(?=\.?$)")
 _PLACEHOLDER = re.compile(r"`+[a-z][^`\n]* [A-Z_]{2,}\b[^`\n]*`+\.?")
-_REASONS = {
-    1: "It is nonsense, or outside the field.",
-    2: "It is within the field, but not about the question.",
-    3: "It is about the question, but does not say what the key says.",
-    4: "It says part of what the key says.",
-    5: "It says what the key says.",
-}
 
 
 def examine(items: Sequence[Fields]) -> list[Features]:
@@ -99,18 +89,6 @@ def _below_partly(item: Fields, answer: str, features: Features) -> tuple[int, .
     if wants_value and len(answer.split()) <= 3 and quantities(plain(answer)):
         return (2,)
     return (0, 1) if wants_value and not features.signals["shares_term"] else (0, 1, 2)
-
-
-def explain(item: Fields, label: Label) -> Label:
-    reason = label.reason or _REASONS[label.value]
-    reason = reason[0].upper() + reason[1:].removesuffix(".") + "."
-    if item.get("open") and label.value in (2, 3, 4):
-        return replace(label, reason=f"{reason} The question is open, so it may still be right.", review=True)
-    chances = label.probabilities or (0,) * len(_REASONS)
-    # The wording spoke for a 5 and the checker against it.
-    is_disputed = label.value < CORRECT and chances[-1] >= VETOED
-    is_unsure = chances[label.value - 1] < LEAST_CONFIDENCE or is_disputed
-    return replace(label, reason=reason, review=(label.review and label.value >= 4) or is_unsure)
 
 
 def _by_rule(item: Fields, conclusion: Conclusion) -> Match | None:
@@ -178,6 +156,6 @@ METHOD = Method(
     batch_size=64,
     look_closer=with_checker,
     gate=0.02,
-    explain=explain,
+    explain=explain_grade,
     borrowed=finding.numbers,
 )

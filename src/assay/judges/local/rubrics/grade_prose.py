@@ -15,7 +15,8 @@ from assay.judges.local.embedding import Span, sentences_of
 from assay.judges.local.evidence import pieces_of
 from assay.judges.local.exact.names import places
 from assay.judges.local.features import Features
-from assay.judges.local.matching import match, rarities_of, token_weights
+from assay.judges.local.lexicons import rarities_of, token_weights
+from assay.judges.local.matching import match
 from assay.models.local.checker import CONTRADICTED, FULL, PARTIAL, check
 from assay.models.local.runtime import Array
 from assay.records import Fields

@@ -6,20 +6,20 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
-from msgspec.structs import replace
 
 from assay.judges.local.checking import FOR_A_SOURCE, Check, checks, claims_in
 from assay.judges.local.claims import kinds_of
 from assay.judges.local.embedding import read
 from assay.judges.local.evidence import Piece
+from assay.judges.local.explaining import explain_marks
 from assay.judges.local.features import Features, Method
-from assay.judges.local.matching import rarities_of
+from assay.judges.local.lexicons import rarities_of
 from assay.judges.local.rubrics.conflict import conflicts, suspects
 from assay.models.local.checker import CONTRADICTED, FULL, check
 from assay.models.local.entailment import entailment
 from assay.models.local.hub import CHECKER, ENTAILMENT, VECTORS
 from assay.models.local.runtime import Array
-from assay.records import Fields, Label
+from assay.records import Fields
 from assay.text.terms import terms, words
 
 SHORTEST_PASTE = 30  # words; a shorter passage may be quoted in order to deny it
@@ -141,18 +141,7 @@ def _clashing(claims: list[Claim]) -> list[Claim]:
     return [said[text] for pair, why in zip(pairs, conflicts(pairs), strict=True) if why for text in pair]
 
 
-def explain(item: Fields, label: Label) -> Label:
-    """An answer that passes keeps only the marks of contradicting itself, as its sources may disagree."""
-    marks = tuple(mark for mark in label.marks if label.value or mark[0] == "self-contradiction")
-    faults = [fault for fault, _ in marks]
-    reason = ", ".join(f"{faults.count(fault)} {fault}" for fault in dict.fromkeys(faults))
-    return replace(
-        label,
-        marks=marks,
-        evidence=marks[0][1] if marks else "",
-        reason=f"Sentences: {reason}." if marks else label.reason,
-    )
-
-
-METHOD = Method(examine, (VECTORS, CHECKER), yes=1, batch_size=32, look_closer=with_checker, explain=explain)
+METHOD = Method(
+    examine, (VECTORS, CHECKER), yes=1, batch_size=32, look_closer=with_checker, explain=explain_marks
+)
 LARGE = METHOD._replace(look_closer=with_second_opinion, models=(*METHOD.models, ENTAILMENT), batch_size=8)

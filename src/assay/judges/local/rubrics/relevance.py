@@ -5,8 +5,9 @@ from collections.abc import Sequence
 
 from assay.judges.local.embedding import read, sentences_of
 from assay.judges.local.features import Features, Method
-from assay.judges.local.matching import match, rarities_of
-from assay.models.local.hub import READER, RERANKER, VECTORS
+from assay.judges.local.lexicons import rarities_of
+from assay.judges.local.matching import match
+from assay.models.local.hub import READER, RERANKER, VECTORS, Model
 from assay.models.local.reranker import relevance
 from assay.models.local.yes_no import answers
 from assay.records import Fields
@@ -22,13 +23,13 @@ LEANING = (0.7, 1, 1, 1.4)
 
 
 def examine(items: Sequence[Fields]) -> list[Features]:
-    pairs = _pairs(items)
+    pairs = best_pairs(items)
     spans = read(text for question, passage in pairs for text in (question, *sentences_of(passage)))
     features = []
     for (question, passage), logit in zip(pairs, relevance(pairs).tolist(), strict=True):
         sentences = [spans[sentence] for sentence in sentences_of(passage)]
         matched, chosen, _ = match(spans[question], sentences, 2)
-        logit = max([logit, *_of_cells(question, passage)])
+        logit = max([logit, *of_cells(question, passage)])
         rarities, held = rarities_of(question), terms(passage)
         signals = {
             "reranker": logit,
@@ -47,7 +48,7 @@ def examine(items: Sequence[Fields]) -> list[Features]:
     return features
 
 
-def _pairs(items: Sequence[Fields]) -> list[tuple[str, str]]:
+def best_pairs(items: Sequence[Fields], model: Model = RERANKER) -> list[tuple[str, str]]:
     """A follow-up is read alone, or after the question before it, whichever the passage fits better."""
 
     def pair(item: Fields) -> tuple[str, str]:
@@ -55,21 +56,21 @@ def _pairs(items: Sequence[Fields]) -> list[tuple[str, str]]:
         if not item.get("history"):
             return alone
         both = [alone, (with_last_question(item["question"], item["history"]), item["passage"])]
-        return both[int(relevance(both).argmax())]
+        return both[int(relevance(both, model).argmax())]
 
     return list(map(pair, items))
 
 
-def _of_cells(question: str, passage: str) -> list[float]:
+def of_cells(question: str, passage: str, model: Model = RERANKER) -> list[float]:
     """The reranker makes little of a table or a record, and much of one cell that is spelled out."""
     cells = [statement.alone for statement in statements_in(passage) if statement.kind in ("cell", "value")]
     asked = set(terms(question))
     nearest = sorted(cells, key=lambda cell: -len(asked & set(terms(cell))))[:MOST_CELLS]
-    return [float(logit) for logit in relevance([(question, cell) for cell in nearest])]
+    return [float(logit) for logit in relevance([(question, cell) for cell in nearest], model)]
 
 
 def examine_closely(items: Sequence[Fields]) -> list[Features]:
-    odds = answers(_pairs(items)).tolist()
+    odds = answers(best_pairs(items)).tolist()
     return [
         features._replace(signals=features.signals | {"reader": log_odds})
         for features, log_odds in zip(examine(items), odds, strict=True)

@@ -2,31 +2,19 @@
 
 from collections.abc import Sequence
 
-from assay.judges.local.checking import FOR_SUPPORT
+from assay.judges.local.checking import FOR_SUPPORT, titled
 from assay.judges.local.claims import examine_claims, with_checker, with_second_opinion
 from assay.judges.local.features import Features, Method
 from assay.models.local.hub import CHECKER, ENTAILMENT, VECTORS
 from assay.records import Fields
-from assay.text.reading import read
 
 
 def examine(items: Sequence[Fields]) -> list[Features]:
-    pairs = [(item.get("in_context") or item["sentence"], _titled(item)) for item in items]
+    pairs = [(item.get("in_context") or item["sentence"], titled(item)) for item in items]
     return [
         found if found.evidence in item["passage"] else found._replace(evidence="")
         for item, found in zip(items, examine_claims(pairs, FOR_SUPPORT), strict=True)
     ]
-
-
-def _titled(item: Fields) -> str:
-    """The title is a heading over all of the passage. A record has to stay as it is, to be read as one."""
-    title, passage = " ".join(item.get("title", "").split()), item["passage"]
-    is_record = any(statement.kind == "value" for statement in read(passage))
-    return (
-        f"# {title}\n\n{passage}"
-        if title and not is_record and not passage.startswith(f"# {title}")
-        else passage
-    )
 
 
 METHOD = Method(examine, (VECTORS, CHECKER), yes=2, batch_size=256, look_closer=with_checker, gate=0.05)

@@ -1,4 +1,4 @@
-"""BERT, RoBERTa and DeBERTa-v3 as ONNX graphs. Rows have equal length, so there is no mask."""
+"""BERT, RoBERTa, XLM-R and DeBERTa-v3 as ONNX graphs. Rows have equal length, so there is no mask."""
 
 from collections.abc import Callable
 from typing import Any, NamedTuple
@@ -26,6 +26,9 @@ def encoder_graph(config: Config, weights: Callable[[str], Array], quantised: bo
         return g.finish(_bert(g, config, "", is_pooled=False))
     if config["architectures"] == ["RobertaForQuestionAnswering"]:
         return g.finish(g.dense("qa_outputs", _bert(g, config, "roberta.", is_pooled=False)))
+    if config["model_type"] == "xlm-roberta":
+        pooled = g.op("Tanh", g.dense("classifier.dense", _bert(g, config, "roberta.", is_pooled=True)))
+        return g.finish(g.dense("classifier.out_proj", pooled))
     if config["model_type"] == "bert":
         pooled = g.op("Tanh", g.dense("bert.pooler.dense", _bert(g, config, "bert.", is_pooled=True)))
     else:
@@ -37,7 +40,9 @@ def _bert(g: Graph, config: Config, root: str, is_pooled: bool) -> str:
     ids = g.input("input_ids")
     x = g.lookup(f"{root}embeddings.word_embeddings", ids)
     positions = g.op("Range", 0, _length(g, ids), 1)
-    if config["model_type"] == "roberta":  # it has one type of token, and counts on from its padding token
+    if config["model_type"].endswith(
+        "roberta"
+    ):  # it has one type of token, and counts on from its padding token
         types, positions = g.op("Mul", ids, 0), g.op("Add", positions, config["pad_token_id"] + 1)
     else:
         types = g.input("token_type_ids")
