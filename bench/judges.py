@@ -1,6 +1,6 @@
-"""Rebuild the docs' tables of the local judge: agreement with people, tricks, conversations and speed.
+"""Rebuild the docs' tables of the local judge: agreement with people, tricks, conversations, languages and speed.
 
-    python -m bench.judges [--only agreement|tricks|conversations|speed]... [--write]
+    python -m bench.judges [--only agreement|tricks|conversations|languages|speed]... [--write]
 
 Agreement takes about two hours, most of it for 0.1.0 and `local:large`, and speed about 15.
 """
@@ -77,6 +77,17 @@ def conversations():
         yield kind, str(len(items)), f"{refused / len(items):.0%}", f"{flagged / len(items):.0%}"
 
 
+def languages():
+    """Nothing is fitted on these sets."""
+    measure = runpy.run_path(str(GOLD.parents[1] / "tools/agreement.py"))["measure"]
+    yield "Set", "Items", "Overlap", "`kappa2`", "`auc`", "`ece`"
+    for name in (f"hallucination/memerag-{language}" for language in ("de", "es", "fr")):
+        table = measure(GOLD / f"{name}.jsonl.gz", [*command(False), "label"])
+        found = table["judge"]
+        figures = (table["baseline"]["kappa2"], found["kappa2"], found["auc"], found["ece"])
+        yield f"`{name}`", str(found["n"]), *(f"{figure:.3f}" for figure in figures)
+
+
 def speed():
     from bench.speed import rows
 
@@ -89,7 +100,7 @@ def markdown(rows):
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (agreement, tricks, conversations, speed)}
+    parts = {part.__name__: part for part in (agreement, tricks, conversations, languages, speed)}
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("--only", action="append", choices=parts)
     parser.add_argument("--write", action="store_true", help="put the tables into docs/figures.md")

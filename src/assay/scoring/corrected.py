@@ -99,7 +99,7 @@ class CorrectedGrid(Grid):
     def _where_they_differ(self, pairs: Ints) -> dict[int, tuple[Estimate, float]]:
         """For each pair of runs that share text, their estimate from the rest alone, and its gap."""
         items, differing = self.population, {}
-        if items.text is None:
+        if items.text is None or np.bincount(items.text).max() == 1:
             return {}
         of_runs = indicators(items.run).T.tocsr()
         of_runs.resize((len(self.runs), len(items.run)))

@@ -82,15 +82,14 @@ def cross_fitted(cases: Cases, group: Ints, *, by_run: bool) -> CrossFit:
 
     Without `by_run`, they are what a run with no labels would get.
     """
-    columns, labelled = cases.design[0], np.flatnonzero(cases.given >= 0)
-    if not len(labelled):
+    if not len(labelled := np.flatnonzero(cases.given >= 0)):
         return CrossFit(cases.judged, STRENGTHS[0])
     fold = (np.random.default_rng(0).permutation(group.max() + 1) % FOLDS)[group]
     taught = fold[labelled, None] != np.arange(FOLDS)
     candidates = []
     for strength in STRENGTHS:
         used, weights = _fitted(cases, labelled, taught, strength, by_run=by_run)[:2]
-        shifts, of_used = np.empty(cases.judged.shape), columns[:, used]
+        shifts, of_used = np.empty(cases.judged.shape), cases.design[0][:, used]
         for number in range(FOLDS):
             shifts[fold == number] = of_used[fold == number] @ weights[:, number]
         candidates.append(CrossFit(_softmax(cases.log_odds + shifts), strength))

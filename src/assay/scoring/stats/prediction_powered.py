@@ -249,7 +249,7 @@ def _weigh_cohort(
     """What each item's error is multiplied by, and the variance of the sum.
 
     Each round gives an estimate that is unbiased given the rounds before it. They are averaged by their expected
-    precision, into which no label enters.
+    precision.
     """
     rounds, is_void = _rounds(items, cohort, first)
     shares = np.array([1 / round.expected_variance for round in rounds])
