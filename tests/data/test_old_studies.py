@@ -36,7 +36,8 @@ def test_format_1_opens_whole():
         EXPECTED, abs=1e-3
     )
     corrected = study.score("V_strict", corrected=True).score("thorough", "V_strict")
-    assert (round(corrected.value, 3), corrected.judged) == (0.635, 10)
+    # The same ten labels count. 0.1.0 made 0.635 of them, with guesses that had learned less.
+    assert (round(corrected.value, 3), corrected.judged) == (0.618, 10)
     with closing(study.desk()) as desk:
         assert [(queue["done"], queue["total"]) for queue in desk.queues()] == [(40, 40)]
         assert [version["origin"] for version in desk.nuggets("jaguar")["history"]] == ["edited", "draft"]

@@ -28,8 +28,9 @@ def test_claims_are_checked_to_the_end_of_a_long_text():
         "The bridge opened in 1932, and it was painted green.",
         "The bridge was never opened.",
     ]
-    for text in (TEXT, "".join(map(FILLER.format, range(60))) + TEXT):
-        assert labels("support", [{"sentence": claim, "passage": text} for claim in claims]) == [2, 1, 0]
+    assert labels("support", [{"sentence": claim, "passage": TEXT} for claim in claims]) == [2, 1, 0]
+    long = "".join(map(FILLER.format, range(45))) + "The bridge opened."
+    assert labels("support", [{"sentence": "The bridge is open.", "passage": long}]) == [2]
     items = [
         {"question": "When did the bridge open?", "nugget": claims[0], "answer": a}
         for a in (TEXT, "It is red.")

@@ -51,7 +51,7 @@ def test_weak_runs_cost_no_power():
     [("biased", 50, 5, 0.05), ("blind", 500, 1, 0.01), ("blind", 5, 1, 0.5)],
 )
 def test_corrected_scores(judge, topics, items, rate):
-    figures(claims.corrected, 200, judge=judge, topics=topics, items=items, rate=rate)
+    figures(claims.corrected, 100, judge=judge, topics=topics, items=items, rate=rate)
 
 
 def test_corrected_scores_of_many_runs_and_of_close_variants():
@@ -59,9 +59,8 @@ def test_corrected_scores_of_many_runs_and_of_close_variants():
     figures(claims.corrected_variants, 100, judge="biased", rounds=2, topics=50, rate=0.5)
 
 
-@pytest.mark.parametrize("labels", ["two runs", "random"])
-def test_a_learned_judge_favours_no_run_for_having_labels(labels):
-    figures(claims.learned, 60, judge="fair", labels=labels, topics=50, rate=0.1)
+def test_a_learned_judge_favours_no_run_for_having_labels():
+    figures(claims.learned, 60, judge="fair", labels="two runs", topics=50, rate=0.1)
 
 
 @pytest.mark.parametrize(

@@ -71,8 +71,8 @@ def toward_errors(observed):
         {"budgets": [120]},
         {"budgets": [60, 60], "focus": toward_errors},
         {"budgets": [300], "finished": 0.4},
-        {"budgets": [100, 100], "finished": 0.6},
-        {"budgets": [60, 60], "picked": (LABELS == 1) & (TOPIC < 6)},
+        {"budgets": [100, 100], "finished": 0.6, "learns": False},
+        {"budgets": [60, 60], "picked": (LABELS == 1) & (TOPIC < 6), "learns": False},
     ],
     ids=["one round", "adaptive rounds", "left early", "two left early", "cherry-picked extras"],
 )
@@ -89,7 +89,7 @@ def test_very_few_labels_still_cover():
 
 def test_a_good_judge_helps_and_a_useless_one_does_no_harm():
     alone = np.sqrt(np.mean(TRUTH * (1 - TRUTH)) * (1 / 50 - 1 / 200))
-    assert simulate(CHANCE, [150])[2] < 0.7 * alone
+    assert simulate(CHANCE, [150], repeats=100)[2] < 0.7 * alone
     vague = 0.5 + (USELESS - 0.5) * 0.7
     assert simulate(vague, [150])[2] < min(1.1 * alone, simulate(vague, [150], learns=False)[2])
 

@@ -327,7 +327,7 @@ def test_drafted_questions_show_their_sources_and_are_approved_at_once(visit, se
 
 
 def test_the_next_round_is_drawn_when_the_last_label_is_in(app, visit):
-    page = visit(app.link)
+    page = visit(app.lead_link)
     page.get_by_label("Rubric").select_option("assignment")
     page.get_by_label("Items").fill("1")
     page.get_by_label("Rounds", exact=True).fill("2")

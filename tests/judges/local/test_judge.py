@@ -227,7 +227,7 @@ def test_odd_text_gets_a_verdict(rubric):
 def test_settings_follow_the_fitted_numbers(monkeypatch):
     rubric, scales = load_rubric("support"), calibration.fitted()["support"]
     before = LocalJudge().settings(rubric)
-    assert before["models"][1].endswith(version_of(CHECKER))
+    assert before["models"][-1].endswith(version_of(CHECKER))
     monkeypatch.setitem(scales, "local", msgspec.structs.replace(scales["local"], cut=0.99))
     assert LocalJudge().settings(rubric) != before
 

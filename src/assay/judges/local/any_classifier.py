@@ -55,10 +55,10 @@ class ClassifierJudge(Judge):
         return self._classifier.identity | {"code": source_digest(__name__)}
 
     def batch_size(self, rubric: Rubric) -> int:
-        return 4 if rubric.name == "hallucination" else 16
+        return 4 if rubric.marks else 16
 
     def judge(self, rubric: Rubric, items: Sequence[Fields]) -> list[Label]:
-        if rubric.name == "hallucination":
+        if rubric.marks:  # it asks which of an answer's sentences are at fault
             return list(map(self._hallucination, items))
         claims = [_claim_of(item) for item in items]
         checked = self._checked(claims)

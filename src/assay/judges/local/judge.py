@@ -74,7 +74,9 @@ class LocalJudge(Judge):
         ]
         return {
             "models": [
-                f"{model}{version_of(model)}" for method in methods.values() for model in method.models
+                f"{model}{version_of(model)}"
+                for method in reversed(methods.values())
+                for model in method.models
             ],
             "device": "gpu" if has_gpu() else "cpu",
             "code": source_digest(__name__, *modules),
