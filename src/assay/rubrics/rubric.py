@@ -189,6 +189,12 @@ class Rubric(Struct, frozen=True, forbid_unknown_fields=True):
         """The one that says most of an item, where there is room to show only one."""
         return self.varies or ("answer" if "answer" in self.fields else self.fields[-1])
 
+    @property
+    def evidence_fields(self) -> list[str]:
+        """What the judged field is held against: the other fields, of which the question only if it is alone."""
+        others = [name for name in self.fields if name != self.judged_field]
+        return [name for name in others if name != "question"] or others
+
     def credit(self, measure: DeclaredMeasure) -> tuple[float, ...]:
         return measure.credit or self.values
 

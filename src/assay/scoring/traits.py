@@ -77,10 +77,7 @@ def meaning(rubric: Rubric, items: Sequence[Fields]) -> list[Trait]:
 
 def _sides(rubric: Rubric, item: Fields) -> tuple[str, str]:
     """The text that is judged, and what it is held against."""
-    others = [name for name in rubric.fields if name != rubric.judged_field]
-    return _text(item, [rubric.judged_field]), _text(
-        item, [name for name in others if name != "question"] or others
-    )
+    return _text(item, [rubric.judged_field]), _text(item, rubric.evidence_fields)
 
 
 def _bags(bags: Iterable[Sequence[Hashable]]) -> Matrix:

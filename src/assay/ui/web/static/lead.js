@@ -70,11 +70,12 @@ export async function start() {
         card("The model's labels", parts.coverage, parts.job)),
       card("Corrected scores", parts.scores, element("p", {}, element("a", { href: "/report" }, "Open the full report")))));
   draw();
-  for (;;) {
+  for (let took = 0; ;) {
     const began = performance.now();
     if (!document.hidden) await refresh();
-    // A large study takes long to score, and the assessors come first.
-    await new Promise((resolve) => setTimeout(resolve, Math.max(REFRESH_MILLISECONDS, 10 * (performance.now() - began))));
+    // A large study takes long to score, and the assessors come first. One slow reply is no sign of that.
+    const usually = Math.min(took, took = performance.now() - began);
+    await new Promise((resolve) => setTimeout(resolve, Math.max(REFRESH_MILLISECONDS, 10 * usually)));
   }
 }
 
