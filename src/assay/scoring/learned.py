@@ -69,10 +69,8 @@ def cases_of(
     snapshot: Snapshot, rubric: Rubric, keys: Sequence[ItemId], judged: Floats, *, by_meaning: bool
 ) -> Cases:
     items, unit = snapshot.items(rubric), unit_of(rubric)
-    people, position = (
-        snapshot.label_set(rubric, PEOPLE).values,
-        {v: at for at, v in enumerate(rubric.values)},
-    )
+    people = snapshot.label_set(rubric, PEOPLE).values
+    position = {value: at for at, value in enumerate(rubric.values)}
     given = np.array([position.get(people.get(key, -1), -1) for key in keys], np.int64)
     places = Places(
         numbered(key.run for key in keys),
@@ -83,9 +81,8 @@ def cases_of(
         return Cases(judged, given, places)
     amounts, *of_terms = traits.wording(rubric, (items[key].fields for key in keys), places)
     further = traits.meaning(rubric, [items[key].fields for key in keys]) if by_meaning else []
-    if (
-        len(unit.runs_of(keys[0])) > 1
-    ):  # what is learned of one pair's topic or words would favour one side of it
+    # What is learned of one pair's topic or words would favour one side of it.
+    if len(unit.runs_of(keys[0])) > 1:
         return Cases(judged, given, Places(*np.zeros((3, len(keys)), np.int64)), [amounts, *further])
     return Cases(judged, given, places, [amounts, *of_terms, *further])
 

@@ -62,10 +62,8 @@ class LocalJudge(Judge):
         from assay.models.local.delta import version_of
         from assay.models.local.runtime import has_gpu
 
-        methods, modules = (
-            {self.name: method_of(rubric.name, self.name)},
-            [f"{rubrics.__name__}.{rubric.name}"],
-        )
+        methods = {self.name: method_of(rubric.name, self.name)}
+        modules = [f"{rubrics.__name__}.{rubric.name}"]
         if for_others := multilingual_method(rubric.name):
             methods[MULTILINGUAL] = for_others
             modules.append(f"{multilingual.__name__}.{rubric.name}")

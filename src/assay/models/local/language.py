@@ -28,12 +28,10 @@ LEAST_ENGLISH, LEAST_STRANGE = 0.1, 0.25  # shares of its words
 # Log odds against English: for a text to be foreign by itself, and for all of an item in which nothing is English.
 ALONE, TOGETHER = 20, 8
 PLAINLY = 5  # log odds for English, in an item that is not
-RARE = (
-    60  # and for a language that the models lack, as odd names look like those; or for text with much English
-)
-NEAR_ENOUGH = (
-    0.75  # a known language with this share of the best one's odds is taken before that, mostly its dialect
-)
+# And for a language that the models lack, as odd names look like those; or for text with much English.
+RARE = 60
+# A known language with this share of the best one's odds is taken before that, which is mostly its dialect.
+NEAR_ENOUGH = 0.75
 
 _WORD = re.compile(r"[^\W\d_]+")
 _CODE = re.compile(r"```.*?```|`[^`\n]*`|\w+://\S+|\$[^$\n]*\\[^$\n]*\$", re.DOTALL)
@@ -73,10 +71,11 @@ def languages_in(item: Fields) -> dict[str, str]:
     if foreign in ("", ENGLISH):
         return {}
     usual = asked if (asked := found.get(item.get("question", ""), "")) not in ("", ENGLISH) else foreign
-    return {text: language or likelier(text, usual) for text, language in found.items()}
+    return {text: language or _likelier(text, usual) for text, language in found.items()}
 
 
-def likelier(text: str, language: str) -> str:
+@lru_cache(maxsize=4096)
+def _likelier(text: str, language: str) -> str:
     """That language, unless the text is plainly English."""
     return ENGLISH if _odds(text[:LONGEST])[language] < -PLAINLY else language
 

@@ -26,10 +26,8 @@ class Gain(NamedTuple):
 
 def gain_of(people: Ints, before: Ints | None, after: Ints, weights: Floats, group: Ints) -> Gain:
     """Labels are positions on the scale. A `group`'s labels may err together, so groups are resampled whole."""
-    rng, labels = (
-        np.random.default_rng(0),
-        max(said.max() for said in (people, before, after) if said is not None) + 1,
-    )
+    rng = np.random.default_rng(0)
+    labels = max(said.max() for said in (people, before, after) if said is not None) + 1
 
     def figures(said: Ints | None, counts: Floats) -> Figures:
         if said is None:

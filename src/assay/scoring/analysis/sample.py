@@ -175,11 +175,6 @@ def _left_out(
 
 
 def _about(measures: list[LinearMeasure], focus: Focus) -> str:
-    of = (
-        f" of {some(focus.runs)}"
-        if focus.runs
-        else f" of {' against '.join(focus.pair)}"
-        if focus.pair
-        else ""
-    )
+    runs = some(focus.runs) or " against ".join(focus.pair)
+    of = f" of {runs}" if runs else ""
     return f"for {some(m.name for m in measures) or 'the least sure'}{of}, seed {focus.seed}"

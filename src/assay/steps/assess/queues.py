@@ -52,9 +52,8 @@ def next_round(snapshot: Snapshot, number: int) -> int | None:
     rubric, size = snapshot.rubric(queue.rubric), len(tasks_in(db, number))
     try:
         drawn = draw_sample(snapshot, rubric, size, queue.focus, more_rounds=queue.more_rounds - 1).queue
-    except (
-        AssayError
-    ) as error:  # nothing is left, or its runs have gone; the label that was just saved is safe
+    except AssayError as error:
+        # Nothing is left, or its runs have gone. That must not look like a fault in saving the last label.
         log.warning(f"Queue {number} has no further round. {error}")
         change_queue(db, number, replace(queue, more_rounds=0))
         return None

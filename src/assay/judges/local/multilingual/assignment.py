@@ -7,9 +7,9 @@ from assay.judges.local.checking import as_claim, asked
 from assay.judges.local.features import Features, Method
 from assay.judges.local.multilingual import declining, grade, kinds
 from assay.judges.local.multilingual.reading import read_claims, texts_of
+from assay.judges.local.rubrics.assignment import MISSING, THERE, graded_as_nuggets
 from assay.records import NO_ANSWER, Fields, answers_in
 
-MISSING, PARTLY, THERE = range(3)
 BRIEF = 40  # characters; so few say something only together with their question
 
 
@@ -35,14 +35,9 @@ def _by_key(item: Fields) -> Features | None:
         return found._replace(ruled=(THERE if found.ruled == (1,) else MISSING,))
     if not (keys := answers_in(item["nugget"], item["question"])):
         return None
-    calibration, graded = (
-        calibration_of("grade", MULTILINGUAL, 5),
-        {"question": item["question"], "answer": item["answer"]},
-    )
-    [(found, chances)] = calibration.weigh(grade.examine([graded | {"references": keys}]), grade.METHOD)
-    label = max(calibration.position(chances, grade.METHOD) - 2, MISSING)
-    sure = min(max(float([chances[:3].sum(), *chances[3:]][label]), 0.6), 0.95)
-    return Features({}, found.evidence, reason=found.reason, ruled=(label,), sure=sure)
+    with_keys = {"question": item["question"], "answer": item["answer"], "references": keys}
+    [(found, label, sure)] = graded_as_nuggets([with_keys], grade.METHOD, MULTILINGUAL)
+    return Features({}, found.evidence, reason=found.reason, ruled=(label,), sure=max(sure, 0.6))
 
 
 def _borrowed() -> object:

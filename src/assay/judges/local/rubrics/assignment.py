@@ -32,8 +32,9 @@ def examine(items: Sequence[Fields]) -> list[Features]:
     features = examine_claims([(item["nugget"], item["answer"]) for item in items], FOR_A_NUGGET)
     features = list(map(_after_its_question, items, features))
     keyed = {at: keys for at, item in enumerate(items) if (keys := _given_keys(item) + _found_keys(item))}
-    graded = _grading([{**items[at], "references": keys} for at, keys in keyed.items()])
-    for at, (label, sure) in zip(keyed, graded, strict=True):
+    with_keys = [{**items[at], "references": keys} for at, keys in keyed.items()]
+    graded = graded_as_nuggets(with_keys, grade.METHOD, "local")
+    for at, (_, label, sure) in zip(keyed, graded, strict=True):
         is_sure = label == THERE and sure >= LEAST_CONFIDENCE
         if _given_keys(items[at]) or (is_sure and not _goes_against(items[at], features[at])):
             reason = "It gives this as its answer to the question." if label == THERE else ""
@@ -100,13 +101,15 @@ def _key_in(question: str, nugget: str) -> str:
     return key if comes_to(question, [key], nugget)[0] >= SETTLES else ""
 
 
-def _grading(items: Sequence[Fields]) -> list[tuple[int, float]]:
-    """Each answer's grade as a label of this rubric, with its chance."""
-    calibration, graded = calibration_of("grade", "local", 5), []
-    for _, chances in calibration.weigh(grade.examine(items), grade.METHOD):
-        label = max(calibration.position(chances, grade.METHOD) - 2, MISSING)
+def graded_as_nuggets(
+    items: Sequence[Fields], method: Method, judge: str
+) -> list[tuple[Features, int, float]]:
+    """Each answer's grade by that method, as a label of this rubric, with its features and its chance."""
+    calibration, graded = calibration_of("grade", judge, 5), []
+    for features, chances in calibration.weigh(method.examine(items), method):
+        label = max(calibration.position(chances, method) - 2, MISSING)
         sure = [chances[:3].sum(), *chances[3:]][label]
-        graded.append((label, min(float(sure), 0.95)))
+        graded.append((features, label, min(float(sure), 0.95)))
     return graded
 
 
