@@ -11,7 +11,7 @@ import logging
 import random
 import shutil
 import tempfile
-from itertools import groupby
+from itertools import groupby, pairwise
 from operator import itemgetter
 from pathlib import Path
 
@@ -246,14 +246,21 @@ def taught(base, rubric, truth, count, seed):
 
 
 def cost(folder):
-    """TREC's topics, copied under new names to the size wanted. People label 2% of the items."""
+    """TREC's topics, copied under new names to the size wanted. The last row has more labels too."""
     rows, rubric = judged("assignment/trec-rag-2024", "0.1.0"), load_rubric("assignment")
     timed = Study(folder / "timed.db")
     timed.add(**inputs_of(rows))
     rate = len({text_of(rubric, row) for row in rows}) / assay("judge", timed.path, "assignment")[0]
-    yield "Items", "Labels", "`assay learn`", "Of the time of `assay judge`", "Times as long", "Peak memory"
+    yield (
+        "Items",
+        "Labels",
+        "`assay learn`",
+        "Of the time of `assay judge`",
+        "Times that for a tenth of the items",
+        "Peak memory",
+    )
     seconds = None
-    for size in (10_000, 100_000, 1_000_000):
+    for size, counts in {10_000: [2000], 100_000: [2000], 1_000_000: [2000, 20_000]}.items():
         copies = (
             row | {name: f"{row[name]} {copy}" for name in ("topic", "answer", "nugget")}
             for copy in range(size // len(rows) + 1)
@@ -262,20 +269,21 @@ def cost(folder):
         many, study = [row for row, _ in zip(copies, range(size), strict=False)], Study(folder / f"{size}.db")
         study.add(**inputs_of(many))
         study.judge(rubric, Replay(rubric, many))
-        study.add(labels=list(labels_of(random.Random(0).sample(many, size // 50))), by="people of the set")
-        before, (seconds, memory) = seconds, assay("learn", study.path, "assignment")
-        assert "replay+learned" in {row["by"] for row in study.status().rows()}, (
-            "it declined, and so stored nothing"
-        )
-        times = f"{seconds / before:.1f}" if before else ""
-        yield (
-            f"{size:,}",
-            f"{size // 50:,}",
-            f"{seconds:.1f} s",
-            f"{seconds * rate / size:.1%}",
-            times,
-            f"{memory:.2f} GB",
-        )
+        before, labelled = seconds, random.Random(0).sample(many, counts[-1])
+        for start, count in pairwise([0, *counts]):
+            study.add(labels=list(labels_of(labelled[start:count])), by="people of the set")
+            seconds, memory = assay("learn", study.path, "assignment")
+            is_stored = "replay+learned" in {row["by"] for row in study.status().rows()}
+            assert is_stored, "it declined, which costs less"
+            times = f"{seconds / before:.1f}" if before else ""
+            yield (
+                f"{size:,}",
+                f"{count:,}",
+                f"{seconds:.1f} s",
+                f"{seconds * rate / size:.1%}",
+                times,
+                f"{memory:.2f} GB",
+            )
 
 
 if __name__ == "__main__":

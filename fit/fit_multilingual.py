@@ -38,7 +38,13 @@ KINDS = FITTED.parent / "multilingual/kinds.json"
 SETS = {
     "assignment": {"trec-rag-2024": 400, "realsumm": 200, GENERATED: 150},
     "grade": {"evouna-nq": 200, "evouna-tq": 100, "nq301": 100, "beetle": 150, WRITTEN: 229, GENERATED: 60},
-    "hallucination": {"ragtruth-qa": 300, "ragtruth-summary": 200, GENERATED: 150},
+    "hallucination": {
+        "ragtruth-qa": 300,
+        "ragtruth-summary": 200,
+        GENERATED: 150,
+        "support/trec-rag-2024": 350,
+        "support/factcheck": 250,
+    },
     "relevance": {"trec-dl-21-22": 1000, "trec-rag-2024": 200, WRITTEN: 200},
     "support": {"trec-rag-2024": 350, "factcheck": 250, GENERATED: 150},
 }
@@ -67,6 +73,8 @@ def items_of(gold: Path, rubric: str, name: str, count: int) -> list[dict]:
         items = _written_relevance(chance)
     elif name in (GENERATED, WRITTEN):
         items = written_grades() if name == WRITTEN else STRUCTURED[rubric](Random("calibration"))
+    elif name.startswith("support/"):
+        items = list(map(_as_answer, rows_of(gold, name)))
     else:
         items = rows_of(gold, f"{rubric}/{name}")
     items = chance.sample(items, min(count, len(items)))
@@ -92,6 +100,18 @@ def _written_relevance(chance: Random) -> list[dict]:
                 for q in questions
             ]
     return items
+
+
+def _as_answer(row: dict) -> dict:
+    """RAGTruth's annotators let small additions pass, so by their labels alone the judge is too lenient."""
+    return {
+        "id": row["id"],
+        "topic": row["topic"],
+        "question": row.get("question", ""),
+        "answer": row["sentence"],
+        "passages": [row["passage"]],
+        "gold": int(row["gold"] < 2),
+    }
 
 
 def _excerpt(item: dict, chance: Random) -> dict:

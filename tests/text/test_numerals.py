@@ -12,6 +12,9 @@ from assay.text.sentences import split_sentences
         ("1.250 Euro", "de", "1250 Euro"),
         ("1.250 euros", "en", "1.250 euros"),
         ("1,250 kg", "de", "1.250 kg"),
+        ("$1,250 al mes", "es", "$1250 al mes"),
+        ("$1.250 al mes", "es", "$1250 al mes"),
+        ("$1.250 a gallon", "en", "$1.250 a gallon"),
         ("1,250円", "ja", "1250円"),
         ("1\u202f250,50 €", "fr", "1250.50 €"),
         ("1'250 CHF", "de", "1250 CHF"),
@@ -61,6 +64,8 @@ def test_an_ordinal_or_an_abbreviation_ends_no_sentence():
     sentences = [
         "Sie verfallen am 31. März.",
         "Es kostet 3 Mio. Euro bzw. 5 Prozent.",
+        "Sie entstand im späten 8. oder frühen 9. Jahrhundert.",
+        "Stichtag ist jeder 1. Januar.",
         "Es waren 12.",
         "Mehr nicht.",
     ]

@@ -10,6 +10,7 @@ from assay.data.snapshot import PEOPLE, LabelSet, Snapshot, sources_named
 from assay.data.store import labels
 from assay.data.units import unit_of
 from assay.errors import AssayError
+from assay.judges.local.explaining import LEAST_CONFIDENCE
 from assay.judges.local.judge import NAMES
 from assay.models.source import code_of
 from assay.progress import log
@@ -24,7 +25,6 @@ from assay.scoring.stats.intervals import Floats
 from assay.scoring.stats.sampling import Ints
 
 LEAST_LABELS = 20  # fewer cannot be cross-validated
-LEAST_CONFIDENCE = 0.6  # below it, a label that learning changed is marked for an expert
 
 
 class Lesson(NamedTuple):
@@ -51,7 +51,7 @@ def learn(snapshot: Snapshot, rubric: Rubric, by: str | None) -> Lesson:
             f"No person has labelled {rubric.name}, so there is nothing to learn from. "
             f"Draw some with `assay sample STUDY {rubric.name} --budget 100`, and label them."
         )
-    return _fitted(snapshot, base)
+    return _fitted(snapshot, base, _state(snapshot, base))
 
 
 def keep_learned(snapshot: Snapshot, rubric: Rubric) -> None:
@@ -63,8 +63,8 @@ def keep_learned(snapshot: Snapshot, rubric: Rubric) -> None:
         base = unlearned(snapshot, snapshot.label_set(rubric, source.name))
         if basis.learned_from and not base.source:  # its import was taken back
             labels.retire(snapshot.db, source.name, rubric.name)
-        elif (basis.inputs, basis.people) != _state(snapshot, base):
-            lesson = _fitted(snapshot, base)
+        elif (basis.inputs, basis.people) != (state := _state(snapshot, base)):
+            lesson = _fitted(snapshot, base, state)
             if lesson.doubt:
                 log.warning(f"{rubric.name}: {source.name} no longer counts, as {lesson.doubt}.")
             else:
@@ -106,11 +106,10 @@ def _state(snapshot: Snapshot, base: LabelSet) -> tuple[str, list[int]]:
     return inputs, labels.extent_of(db, people_of(snapshot, rubric))
 
 
-def _fitted(snapshot: Snapshot, base: LabelSet) -> Lesson:
+def _fitted(snapshot: Snapshot, base: LabelSet, state: tuple[str, list[int]]) -> Lesson:
     """It is stored if it helps. If not, any earlier one under its name stops counting."""
     rubric, items = base.rubric, snapshot.items(base.rubric)
     name = (base.source.name if base.source else "local") + LEARNED
-    state = _state(snapshot, base)
     keys = items.judgeable()
     if base.source:
         keys = [key for key in items if key not in items.empty and base.values.get(key) in rubric.values]

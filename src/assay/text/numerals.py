@@ -49,7 +49,7 @@ def with_plain_figures(text: str, language: str) -> str:
     """German `1.250,5 Kilometer` gives `1250.5 km`, and Spanish `dos semanas` gives `2 weeks`. Other words stay."""
     text = re.sub(r"[^\x00-\x7f²³¹⁰-⁹]+", lambda found: unicodedata.normalize("NFKC", found[0]), text)
     text = re.sub(r"\d", lambda digit: str(int(digit[0])), text).replace("٫", ".").replace("٬", "")
-    text = _NUMBER.sub(lambda number: _plain(number[0], language), text)
+    text = _NUMBER.sub(partial(_plain, language), text)
     for factor, words in (_ENGLISH_MULTIPLES if language == "en" else _MULTIPLES).items():
         text = _after_number(words, r"(\d*)").sub(partial(_times, factor), text)
     if language == "en":
@@ -79,13 +79,17 @@ def _times(factor: int, found: re.Match[str]) -> str:
     return f"{(Decimal(found[1]) * factor + int(found[2] or 0)).normalize():f}"
 
 
-def _plain(number: str, language: str) -> str:
+def _plain(language: str, found: re.Match[str]) -> str:
     """Only 1.250 and 1,250 need the language. A date or a version stays as it is."""
+    number = found[0]
     if len(spaced := re.split("[ '’]", number)) > 1:
         return "".join(spaced).replace(",", ".")
     marks = re.findall("[.,]", number)
     point = "." if language in WITH_DECIMAL_POINT else ","
-    # Nobody writes 20,000 for twenty: it was copied from English.
-    if (grouped := _GROUPED.fullmatch(number)) and (marks != [point] or number.endswith(",000")):
+    # Nobody writes 20,000 for twenty, or $1,250 for a dollar and a quarter.
+    is_as_in_english = number.endswith(",000") or (
+        point == "," and found.string.endswith(("$", "£"), 0, found.start())
+    )
+    if (grouped := _GROUPED.fullmatch(number)) and (marks != [point] or is_as_in_english):
         return number.replace(grouped[1], "").replace(",", ".")
     return number.replace(",", ".") if marks == [point] else number

@@ -18,6 +18,9 @@ _BEFORE_NUMBER = re.compile(r"\b(?:art|ca|ch|eqs?|est|figs?|nos?|pp?|refs?|sec|v
 _NEVER_LAST_ABROAD = re.compile(
     r"\b(?:(?i:am|im|vom|zum|zur|de[mnrs]|das|ab|bis|seit) \d{1,3}|bzw|ggf|inkl|zzgl|gem|Nr|Sra|Mme|p\. ?e[jx])\.$"
 )
+_ORDINAL = re.compile(
+    r"\b\d{1,3}\. (?:oder|und|bis|bzw|Jahrhunderts?|Januar|Februar|März|Mai|Ju[nl]i|Oktober|Dezember|Quartal|Klasse)\b"
+)
 _BEFORE_CURRENCY = re.compile(r"\b(?:Mio|Mrd|Tsd)\. (?:[€$£]|Euro|Dollar|Franken|EUR|USD|CHF)")
 
 # And one that it takes for an initial's: "100 km/h. It".
@@ -55,9 +58,11 @@ def _segment(block: str) -> Iterator[str]:
 
 
 def _runs_on(before: str, after: str) -> bool:
-    if _LIST_NUMBER.fullmatch(before):
-        return True
+    if not before or _LIST_NUMBER.fullmatch(before):
+        return bool(before)
     tail = before[-12:]
     if _NEVER_LAST_ABROAD.search(tail) or _BEFORE_CURRENCY.match(f"{before[-4:]} {after}"):
+        return True
+    if _ORDINAL.match(f"{tail.split()[-1]} {after}"):
         return True
     return bool(_NEVER_LAST.search(tail) or (after[0].isdigit() and _BEFORE_NUMBER.search(tail)))

@@ -120,6 +120,13 @@ def test_a_right_answer_that_it_cannot_see_to_be_right_is_marked():
     assert label.value == 5 or label.review
 
 
+@pytest.mark.parametrize(("figure", "is_marked"), [("1,250", True), ("1,350", False)])
+def test_a_figure_that_is_right_in_mexico_is_marked(figure, is_marked):
+    answer = f"La empresa tiene {figure} empleados."
+    [label] = grade({"question": "¿Cuántos empleados tiene?", "references": ["1250"], "answer": answer})
+    assert label.value < 5 and (label.review, "Mexico" in label.reason) == (is_marked, is_marked)
+
+
 CLAIMS = [
     (POLICY, "Ab 1250 Euro ist der Versand gratis.", "Ab 125 Euro ist der Versand gratis."),
     (POLICY, "Nach Norwegen wird nicht geliefert.", "Nach Norwegen wird geliefert."),
@@ -157,6 +164,23 @@ def test_a_refusal_or_a_courtesy_claims_nothing_and_a_no_is_an_answer():
         label.value
         for label in judged("hallucination", *(item | {"passages": [POLICY]} for item in items[:2]))
     ] == [0, 0]
+
+
+@pytest.mark.parametrize(
+    ("answer", "declines"),
+    [
+        ("Es gibt keine Passage, die den Preis des Tarifs Gold nennt.", 1),
+        ("Le poids du modèle X200 n'est pas précisé dans les extraits fournis.", 1),
+        ("В предоставленных отрывках не указано, кто построил мост.", 1),
+        ("Laut den Dokumenten gibt es keine Garantie auf Akkus.", 0),
+        ("D'après les extraits fournis, le pont n'a jamais été achevé.", 0),
+        ("Das Etikett enthält keine Angaben zu Allergenen.", 0),
+    ],
+)
+def test_to_miss_something_in_the_sources_is_no_claim_and_to_deny_it_is(answer, declines):
+    item = {"question": "Was weißt du darüber?", "answer": answer}
+    assert judged("declining", item)[0].value == declines
+    assert judged("hallucination", item | {"passages": [POLICY]})[0].value == 1 - declines
 
 
 def test_relevance_across_languages():

@@ -2,10 +2,11 @@
 
 import re
 from collections.abc import Sequence
+from functools import partial
 from typing import Any, NamedTuple
 
 from assay.errors import AssayError
-from assay.judges.local.checking import as_claim, asked, claims_in, titled
+from assay.judges.local.checking import as_claim, asked, claims_made, titled
 from assay.judges.local.evidence import Piece, pieces_of
 from assay.judges.local.explaining import explain_marks
 from assay.judges.local.judge import LocalJudge
@@ -16,7 +17,7 @@ from assay.models.source import source_digest
 from assay.records import Fields, Label, answers_in
 from assay.rubrics import Rubric
 from assay.text.reading import as_prose
-from assay.text.terms import terms, words
+from assay.text.terms import terms
 from assay.wording import all_of
 
 RUBRICS = ("assignment", "presence", "support", "hallucination")
@@ -81,16 +82,12 @@ class ClassifierJudge(Judge):
 
     def _hallucination(self, item: Fields) -> Label:
         """As likely as its worst claim is not made."""
-        pieces = claims_in(item["question"], item["answer"])
-        kinds = kinds_in(item, [piece.statement.text for piece in pieces.values()])
-        claims = [
-            claim for claim, kind in zip(pieces, kinds, strict=True) if kind == "claim" and words(claim)
-        ]
+        claims = claims_made(item["question"], item["answer"], partial(kinds_in, item))
         checked = self._checked([(claim, item["passages"]) for claim in claims])
         worst = min((found.made for found in checked), default=1)
         marks = tuple(
-            ("contradicted" if found.denied >= 0.5 else "unsupported", pieces[claim].quote)
-            for claim, found in zip(claims, checked, strict=True)
+            ("contradicted" if found.denied >= 0.5 else "unsupported", piece.quote)
+            for piece, found in zip(claims.values(), checked, strict=True)
             if found.made < 0.5
         )
         return explain_marks(

@@ -2,14 +2,16 @@
 
 import math
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from itertools import product
 from typing import NamedTuple
 
 from assay.judges.local.evidence import Piece, Room, evidence_for, excerpt, pieces_of
 from assay.judges.local.workings import figures_in, without_powers, workings
+from assay.models.local.checker import Kind
 from assay.records import Fields
 from assay.text.reading import as_prose, read, statements_in
+from assay.text.terms import words
 
 FRAGMENT = 4  # words; so few say something only together with their question
 FOR_A_NUGGET, FOR_SUPPORT, FOR_A_SOURCE = Room(62, 30), Room(110), Room(90)
@@ -85,6 +87,19 @@ def claims_in(question: str, answer: str) -> dict[str, Piece]:
         if statement.text.endswith("?"):  # an answer may put its own questions, as a list of FAQs does
             question = statement.text
     return claims
+
+
+def claims_made(
+    question: str, answer: str, kinds_of: Callable[[Sequence[str]], list[Kind]]
+) -> dict[str, Piece]:
+    """Those that are no refusal, courtesy or question."""
+    pieces = claims_in(question, answer)
+    kinds = kinds_of([piece.statement.text for piece in pieces.values()])
+    return {
+        claim: piece
+        for (claim, piece), kind in zip(pieces.items(), kinds, strict=True)
+        if kind == "claim" and words(claim)
+    }
 
 
 def asked(question: str) -> str:

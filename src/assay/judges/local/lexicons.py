@@ -48,6 +48,7 @@ def token_weights() -> Array:
     return weights
 
 
+@lru_cache(maxsize=256)
 def _beginnings(text: str) -> list[str]:
     return [word[:STEM] for word in words(text)]
 

@@ -74,7 +74,7 @@ class Choice(NamedTuple):
     @classmethod
     def of(cls, question: str, key: str) -> "Choice | None":
         key_terms = terms(key)
-        for offer in re.finditer(r"(\w+),? or (?:an? |the )?(\w+)", question):
+        for offer in re.finditer(r"\b(\w+),? or (?:an? |the )?(\w+)", question):
             pair = [stem(word.lower()) for word in offer.groups()]
             if (
                 0 < len(key_terms) <= 2

@@ -5,11 +5,11 @@ from collections.abc import Sequence
 from assay.judges.local.evidence import pieces_of
 from assay.judges.local.features import Features, Method
 from assay.judges.local.multilingual import kinds
-from assay.models.local.hub import MULTILINGUAL_RERANKER, MULTILINGUAL_VECTORS
+from assay.models.local.hub import MULTILINGUAL_ENTAILMENT, MULTILINGUAL_RERANKER, MULTILINGUAL_VECTORS
 from assay.models.local.reranker import relevance
 from assay.records import Fields
 
-MODELS = (MULTILINGUAL_VECTORS, MULTILINGUAL_RERANKER)
+MODELS = (MULTILINGUAL_VECTORS, MULTILINGUAL_ENTAILMENT, MULTILINGUAL_RERANKER)
 LIKELY, UNSURE = 0.85, 0.6
 
 

@@ -15,9 +15,10 @@ from assay.judges.local.explaining import explain_grade
 from assay.judges.local.features import Features, Method
 from assay.judges.local.lexicons import MULTILINGUAL
 from assay.judges.local.multilingual import declining, kinds
-from assay.judges.local.multilingual.reading import MODELS, Text, by_kind, log_odds, texts_of
+from assay.judges.local.multilingual.reading import UNSPACED_ROOM, Text, by_kind, log_odds, texts_of
 from assay.judges.local.workings import figures_in
 from assay.models.local.entailment import CONTRADICTED, ENTAILED, inference
+from assay.models.local.language import UNSPACED
 from assay.models.local.runtime import Array
 from assay.records import NO_ANSWER, Fields
 from assay.text.english import NO_ANSWER_KEY
@@ -26,7 +27,7 @@ from assay.text.terms import plain_words
 
 MOST_KEYS = 2  # of many references, the nearest are read
 SHORT_KEY = 5  # words; a key of so few with a figure in it asks for that figure
-ROOM = Room(110)
+ROOM, LONG = Room(110), 800  # the second in characters, as not all scripts have spaces
 LIKELY, SETTLES = 0.85, 0.9
 ON_THE_SUBJECT = 0.6  # a cosine
 
@@ -46,8 +47,9 @@ def examine(items: Sequence[Fields]) -> list[Features]:
 
 def _against(question: Text, key: Text, answer: Text) -> tuple[Features, float]:
     """With the model's probability that the answer comes to this key."""
-    [evidence] = evidence_for([(key.text, [answer.text])], ROOM, MULTILINGUAL)
-    is_long = len(answer.text.split()) > ROOM.words
+    room = UNSPACED_ROOM if answer.language in UNSPACED else ROOM
+    [evidence] = evidence_for([(key.text, [answer.text])], room, MULTILINGUAL)
+    is_long = len(answer.text) > LONG
     told, opening = Text(evidence.premise, answer.language) if is_long else answer, asked(question.plain)
     given, meant = f"{opening} {told.plain}", f"{opening} {key.plain}"
     forward, bare, back = np.exp(inference([(given, meant), (given, key.plain), (meant, given)]))
@@ -146,9 +148,20 @@ def _is_same(key: Quantity, given: Quantity) -> bool:
     return agrees(key, given, exactly=key.is_whole and key.unit == given.unit)
 
 
+def _as_in_mexico(text: Text) -> Text:
+    """Where 1,250 is a thousand and more, and 1.250 is not. Nothing tells one Spanish from the other."""
+    swapped = re.sub(r"(?<=\d)[.,](?=\d)", lambda mark: "," if mark[0] == "." else ".", text.text)
+    return text._replace(text=swapped) if text.language == "es" else text
+
+
 def _by_figures(question: Text, key: Text, answer: Text, chances: Array) -> Match | None:
     wanted, lacking, others = _figures(question, key, answer)
     if lacking == wanted and others:
+        other_readings = ((_as_in_mexico(key), answer), (key, _as_in_mexico(answer)))
+        if any(not _figures(question, *texts)[1] for texts in other_readings):
+            return Match(
+                WRONG, "It has the key's figure if written as in Mexico, and not as in Spain.", UNSURE
+            )
         return Match(
             WRONG, f"It has another figure than the key, {said(key.text.removesuffix('.'))}.", LIKELY
         )
@@ -166,7 +179,7 @@ def _by_figures(question: Text, key: Text, answer: Text, chances: Array) -> Matc
 
 METHOD = Method(
     examine,
-    tuple(dict.fromkeys((*MODELS, *declining.MODELS))),
+    declining.MODELS,
     yes=4,
     batch_size=16,
     explain=explain_grade,

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from assay.judges.local.checking import claims_in
+from assay.judges.local.checking import claims_made
 from assay.judges.local.explaining import explain_marks
 from assay.judges.local.features import Features, Method
 from assay.judges.local.multilingual import kinds
@@ -16,7 +16,6 @@ from assay.judges.local.multilingual.reading import (
 )
 from assay.models.local.entailment import CONTRADICTED, ENTAILED
 from assay.records import Fields
-from assay.text.terms import words
 
 WORSE_IF_HIGHER = ("unmatched", "new_terms", "contradicted", "figure_unexplained", "other_figure")
 OFFENDING = 0.5  # the doubt from which a statement is marked; the worst one always is
@@ -29,10 +28,8 @@ def examine(items: Sequence[Fields]) -> list[Features]:
     quotes, claims = [], []
     for item in items:
         answer, *passages = texts_of(item, "answer", "passages")
-        pieces = claims_in(item["question"], answer.text)
-        read = kinds.kinds_of([piece.statement.text for piece in pieces.values()])
-        made = [claim for claim, kind in zip(pieces, read, strict=True) if kind == "claim" and words(claim)]
-        quotes.append([pieces[claim].quote for claim in made])
+        made = claims_made(item["question"], answer.text, kinds.kinds_of)
+        quotes.append([piece.quote for piece in made.values()])
         claims += [(answer.part(claim), passages) for claim in made]
     readings = iter(read_claims(claims))
     return [_weighed(of_item, [next(readings) for _ in of_item]) for of_item in quotes]

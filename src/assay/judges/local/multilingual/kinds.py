@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Sequence
-from functools import cache
+from functools import cache, lru_cache
 from importlib.resources import files
 
 import msgspec
@@ -11,6 +11,7 @@ import numpy as np
 from assay.judges.local.embedding import read
 from assay.judges.local.lexicons import MULTILINGUAL
 from assay.models.local.checker import KINDS, Kind
+from assay.models.local.entailment import ENTAILED, inference
 
 # A claim that is let through unread does more harm than a courtesy that is read; and few of those are long.
 MAY_BE_A_CLAIM, IF_LONG, LONG = 0.2, 0.02, 150  # two chances, and characters
@@ -18,6 +19,13 @@ MAY_BE_A_CLAIM, IF_LONG, LONG = 0.2, 0.02, 150  # two chances, and characters
 _YES = "yes|ja|jawohl|oui|s[iíì]|sim|tak|ano|da|да|так|evet|igen|kyllä|ναι|כן|نعم|हाँ|ya|はい|是的?|对|네|예"
 _NO = "no|nein|non|não|nee|nej|nei|nie|ne|nu|нет|ні|не|hayır|nem|ei|όχι|לא|لا|नहीं|tidak|いいえ|不是?|否|아니요|아니오"
 _VERDICT = re.compile(rf"[\W_]*(?:({_YES})|{_NO})[*_ ]*(?:[,.:;!–—，。、！،]+|- |$)", re.IGNORECASE)
+
+_SOURCES = re.compile(
+    r"\b(?:pas+a[gj]|[ck]onte[xks]|do[ck]ument|te[xk]s?t[eos]|text\b|extra[ic]t|ausz[uü]g|abschnitt|unterlagen|quellen|"
+    r"fuentes|font[ie]|sources|bronnen|fragment|контекст|документ|текст|отрыв|источник)|[资資]料|文[档書脈]|上下文|문서",
+    re.IGNORECASE,
+)
+_NOT_IN_THEM, SURELY = "The given text has no information about this.", 0.9
 
 
 def verdict_of(text: str) -> tuple[bool, str] | None:
@@ -32,12 +40,19 @@ def kinds_of(sentences: Sequence[str]) -> list[Kind]:
         logits = weights @ np.append(spans[sentence].vector, 1)
         chance = np.exp(logits - np.logaddexp.reduce(logits))[KINDS.index("claim")]
         is_bare = (verdict := verdict_of(sentence)) and not verdict[1]
-        found.append(
-            "claim"
-            if is_bare or chance >= (IF_LONG if len(sentence) > LONG else MAY_BE_A_CLAIM)
-            else KINDS[logits.argmax()]
-        )
+        if is_bare or chance >= (IF_LONG if len(sentence) > LONG else MAY_BE_A_CLAIM):
+            found.append("refusal" if _misses_it_in_sources(sentence) else "claim")
+        else:
+            found.append(KINDS[logits.argmax()])
     return found
+
+
+@lru_cache(maxsize=4096)
+def _misses_it_in_sources(sentence: str) -> bool:
+    """A vector is mostly its subject's, so "the passages do not give the weight of the X200" passes for a claim."""
+    if len(sentence) > LONG or not _SOURCES.search(sentence):
+        return False
+    return bool(np.exp(inference([(sentence, _NOT_IN_THEM)]))[0, ENTAILED] >= SURELY)
 
 
 @cache
