@@ -83,6 +83,17 @@ def test_a_judge_skewed_toward_one_run_leaves_no_bias(design):
     assert 0.93 <= coverage <= 0.995
 
 
+def test_other_runs_do_not_vouch_for_one_whose_own_labels_show_errors():
+    run, at = np.divmod(np.arange(3000), 100)
+    labels = np.where((run == 0) & (at % 2 == 0), 0.0, 1.0)
+    items = Population(
+        run, np.arange(3000), np.full(3000, 0.01), np.full(3000, 0.99), np.full(3000, 0.01),
+        np.where(at < 6, labels, np.nan), np.full((1, 3000), 0.06), np.where(at < 6, 0, -1), (0, 1),
+    )  # fmt: skip
+    by_its_own = 0.94 * labels[:6].var(ddof=1) / 6
+    assert estimate(items, 30).error.variance[0] == pytest.approx(by_its_own / 2)
+
+
 def test_very_few_labels_still_cover():
     assert simulate(SKEWED, [6])[1] >= 0.93
 

@@ -21,6 +21,7 @@ Flags = NDArray[np.bool_]
 
 # These keep intervals honest where labels are few. bench/certainty.py checks the coverage that they give.
 PRIOR_LABELS = 24  # a run's labels can all agree with the model by luck, so its variance leans on all runs'
+LEAST_OF_OWN = 0.5  # but keeps this share of what its own labels show, as the judge may err on that run alone
 COIN_LABELS = 2  # so can all runs' labels, so this many are imagined on which the model did as a coin would
 EXTRA_ERROR = 0.25  # the weight of an imagined error, which gives the skew where none was seen
 GROWTH = 0.7  # of Wilson's, which allows for 3.8 errors where none was seen; 2.7 are enough beside the prior
@@ -266,7 +267,7 @@ def _weigh_cohort(
         prior = share**2 * inflation * expected
         blended = ((count - 1) * seen + PRIOR_LABELS * prior) / (count - 1 + PRIOR_LABELS)
         # The prior knows nothing of errors that a group shares, so in an unfinished round it may only widen.
-        variance += blended if response == 1 else max(blended, seen)
+        variance += max(blended, seen * (LEAST_OF_OWN if response == 1 else 1))
         factor[labelled] /= response
     return factor, variance
 

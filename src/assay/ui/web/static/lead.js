@@ -38,9 +38,9 @@ export async function start() {
   }
 
   const views = {
-    queues: (queues) => queues.length > 0 && table(["Queue", "Progress", "Overlap", "More rounds", "Post-editing", "Open"], queues.map((queue) => {
+    queues: (queues) => queues.length > 0 && table(["Queue", "Overlap %", "More rounds", "Post-editing", "Open"], queues.map((queue) => {
       const toggle = (ariaLabel, checked, change) => element("input", { type: "checkbox", ariaLabel, checked, onchange: (event) => act(`queues/${queue.id}`, change(event.target.checked)) });
-      return [element("a", { href: `/judge/${queue.id}` }, `${queue.id}. ${queue.rubric}, ${queue.kind}`), meter(queue.done, queue.total),
+      return [[element("a", { href: `/judge/${queue.id}` }, `${queue.id}. ${queue.rubric}, ${queue.kind}`), element("div", {}, meter(queue.done, queue.total))],
         element("input.short", { type: "number", min: 0, max: 100, value: Math.round(100 * queue.overlap), ariaLabel: "Overlap in per cent", onchange: (event) => act(`queues/${queue.id}`, { overlap: event.target.value / 100 }) }),
         queue.kind === "sample" && !queue.next_round && element("input.short", { type: "number", min: 0, value: queue.more_rounds, ariaLabel: "More rounds", onchange: (event) => act(`queues/${queue.id}`, { more_rounds: Number(event.target.value) }) }),
         toggle("Post-editing", queue.post_editing, (on) => ({ post_editing: on })), toggle("Open", !queue.is_closed, (on) => ({ is_closed: !on }))];
