@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from assay import AssayError, label
-from assay.models.local.hub import CHECKER, VECTORS
+from assay.models.local.hub import CHECKER, RERANKER, VECTORS
 from assay.models.pretrained import loaded
 from tests.studies import small_study
 
@@ -65,7 +65,12 @@ def test_a_folders_labels_are_never_guessed():
     items = [{"sentence": "The bridge opened in 1932.", "passage": TEXT}]
     with pytest.raises(AssayError, match="Which of the labels"):
         labels("support", items, "hf:model")
-    assert [labels("support", items, f"hf:model#{name}") for name in ("LABEL_0", "1")] == [[2], [0]]
+    assert labels("support", items, "hf:model#LABEL_0") == [2]
+    for wrong in ("hf:model#1", f"hf:{RERANKER.name}#0"):
+        with pytest.raises(AssayError, match="does not tell plainly true claims from false"):
+            labels("support", items, wrong)
+    with pytest.raises(AssayError, match="no folder"):
+        labels("support", items, "hf:./nowhere")
     shutil.rmtree("model")  # 300 MB
 
 

@@ -133,7 +133,9 @@ def test_a_pairs_sample_goes_where_they_differ_and_tells_them_apart(variants, ea
     variants.sample("grade", 40, pair=("old", "new"), output="sheet.jsonl")
     assert {int(row["answer"].split()[-1]) % 30 for row in rows(Path("sheet.jsonl").read_text())} == {0, 3, 6}
     variants.add(labels=filled("sheet.jsonl", by_people), by="ann")
-    [pair] = variants.compare("Correct", corrected=True, these_topics=True).pairs
+    compared = variants.compare("Correct", corrected=True, these_topics=True)
+    [pair] = compared.pairs
+    assert "Not tested" not in repr(compared)
     assert pair.better == "old" and pair.low <= 0.1 <= pair.high and pair.high - pair.low < 0.06
     old, new = variants.score("Correct", corrected=True, these_topics=True).scores
     assert old.value - new.value == pytest.approx(pair.difference)
@@ -149,7 +151,7 @@ def test_the_luck_of_a_draw_does_not_set_a_run_apart_from_its_copy(told):
     assert (pair.difference, pair.better) == (pytest.approx(0), None)
     told_study("grade", later=said)
     assert not study.compare("Correct", corrected=True, these_topics=True).separated
-    with pytest.raises(AssayError, match="on which a and b differ"):
+    with pytest.raises(AssayError, match="a and b differ on no grade item"):
         study.sample("grade", 10, pair=("a", "b"))
 
 

@@ -234,3 +234,11 @@ def test_examples_stay_as_labels_arrive_and_leave_the_agreement(server):
     assert [pair.items for pair in study.agree("grade").pairs] == [56]
     study.add(labels=grades("ab", lambda answer: 4), by="ann")
     assert study.judge("grade", "openai:m", examples=4)[0].judged == 60
+
+
+def test_it_says_how_many_of_its_labels_are_in_dispute(study):
+    study.add(labels=grades("abcd"), by="ann")
+    study.add(labels=grades("a", lambda answer: 5), by="bob")
+    disputed = sum(row["grade"] == 3 for row in grades("a"))
+    assert f"({disputed} in dispute" in repr(study.learn("grade"))
+    assert any(f"({disputed} in dispute" in note for note in study.score("Correct").notes)

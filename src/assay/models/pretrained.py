@@ -22,10 +22,18 @@ def loaded(model: str, kind: str, **options: Any) -> Any:
     try:
         return getattr(transformers, kind).from_pretrained(model, trust_remote_code=False, **options)
     except (OSError, ValueError, ImportError) as error:
-        raise AssayError(
-            f"Could not load {model}: {first_line(error)}\nCheck the name and the network. "
-            "For a gated model, such as Llama 2, accept its licence on the hub and run `hf auth login`."
-        ) from error
+        raise AssayError(f"Could not load {model}: {first_line(error)}\n{_remedy(model)}") from error
+
+
+def _remedy(model: str) -> str:
+    if Path(model).is_dir():
+        return "The folder must hold a model and its tokenizer, as `save_pretrained` writes them."
+    if model.startswith((".", "~")) or Path(model).is_absolute():
+        return "There is no folder of that name."
+    return (
+        "Check the name and the network. "
+        "For a gated model, such as Llama 2, accept its licence on the hub and run `hf auth login`."
+    )
 
 
 def best_device() -> str:

@@ -30,11 +30,13 @@ class Basis(Struct, frozen=True):
     runs: tuple[int, int]  # those that have labels, and all
     topics: tuple[int, int]
     kappa: tuple[float | None, float]  # with people, before and after, cross-validated
+    disputed: int = 0  # of those labels
 
     def __str__(self) -> str:
         counts = {"run": self.runs, "topic": self.topics}
         where = " and ".join(f"{had:,} of {counted(all, noun)}" for noun, (had, all) in counts.items() if all)
-        return f"{counted(self.labels, 'label')} by {self.by}, on {where}"
+        disputed = f" ({self.disputed:,} in dispute, where the median counts, or the worse of two)"
+        return f"{counted(self.labels, 'label')} by {self.by}{disputed if self.disputed else ''}, on {where}"
 
 
 class Guesses(NamedTuple):

@@ -39,9 +39,11 @@ class Lesson(NamedTuple):
     @property
     def doubt(self) -> str:
         """Why it was declined; empty if it was stored."""
-        return (
-            self.gain.doubt if self.gain else f"it takes {LEAST_LABELS} labels or more, and not all the same"
-        )
+        if self.gain:
+            return self.gain.doubt
+        if self.basis.labels < LEAST_LABELS:
+            return f"it takes {LEAST_LABELS} labels or more"
+        return "they are all the same"
 
 
 def learn(snapshot: Snapshot, rubric: Rubric, by: str | None) -> Lesson:
@@ -151,14 +153,18 @@ def _basis(
     keys: list[ItemId],
     labelled: list[ItemId],
 ) -> Basis:
-    people, runs_of = snapshot.label_set(base.rubric, PEOPLE).source, unit_of(base.rubric).runs_of
+    people, runs_of = snapshot.label_set(base.rubric, PEOPLE), unit_of(base.rubric).runs_of
     with_labels, in_all = (
         (len({run for key in listed for run in runs_of(key)}), len({key.topic for key in listed}))
         for listed in (labelled, keys)
     )
     runs, topics = zip(with_labels, in_all, strict=True)
     name = base.source.name if base.source else None
-    return Basis(name, *state, people.name if people else PEOPLE, len(labelled), runs, topics, (None, 0))
+    by, disputed = (
+        people.source.name if people.source else PEOPLE,
+        len(people.disputed.intersection(labelled)),
+    )
+    return Basis(name, *state, by, len(labelled), runs, topics, (None, 0), disputed)
 
 
 def _answers(snapshot: Snapshot, rubric: Rubric, keys: list[ItemId]) -> Ints:

@@ -26,7 +26,8 @@ _UNITS = {
     "seconds": "se[ckg]und[eoay]?[ns]?|second[eio][ns]?|секунд\\w*|秒",
     "minutes": "minuu?t[eoiay]?[nsr]?|минут\\w*|分間|分钟|분",
     "hours": "stunden?|horas?|heures?|or[ae]|uur|uren|godzin\\w?|час(?:а|ов)?|時間|小时|시간",
-    "days": "tag(?:en?|es)?|d[ií]as?|jours?|giorn[oi]|dag(?:en|ar)?|dni|dzień|день|дн(?:я|ей)|日間|天",
+    "days": "tag(?:en?|es)?|d[ií]as?|jours?|giorn[oi]|dag(?:en|ar)?|dni|dzień|день|дн(?:я|ей)|"
+    "日間|(?<!月\\d)(?<!月\\d\\d)日|天",
     "weeks": "wochen?|semanas?|semaines?|settiman[ae]|weken|tygodni\\w*|tydzień|недел\\w+|週間|周|个星期",
     "months": "monat(?:en?)?|m[eê]s(?:es|e|i)?|mois|maand(?:en)?|miesi[ąę]c\\w*|месяц\\w*|[かヶカ]月間?|个月|개월",
     "years": r"(?<!\d{4} )(?:jahr(?:en?)?|años?|ans?|années?|ann[oi]|anos?|jaar|lata?|лет|года?|年間)",
@@ -39,6 +40,18 @@ _UNITS = {
 _END = r"(?![a-zà-ÿа-я])"
 _SPAN = "|".join(_UNITS[name] for name in ("hours", "days", "weeks", "months", "years"))
 _ONE = re.compile(rf"\b(?:eine[mnrs]?|ein|un[ae]?|uma?|een)(?= (?:{_SPAN}){_END})", re.IGNORECASE)
+_TIME = "years|months|weeks|days|hours|minutes|seconds"
+_HALF_A = re.compile(
+    rf"\b(?:(?:eine[nmr]?|une?) )?(?:halbe[nms]? |medi[ao] |mei[ao] |demi-|mezz[ao] |mezz')(?=(?:{_SPAN}){_END})",
+    re.IGNORECASE,
+)
+_ONE_AND_A_HALF = re.compile(r"\b(?:anderthalb|eineinhalb|anderhal(?:f|ve))\b", re.IGNORECASE)
+_EINHALB = re.compile(r"(?<=\w{3})(?:und)?einhalb\b")
+_AND_A_HALF = re.compile(
+    rf"(?<![\d.])(\d+)((?: (?:{_TIME}|k[gm]|liters))?) +(?:y medi[oa]\b|et demie?\b|e me(?:zz|i)[oa]\b|und halb\b|半)"
+)
+_AND_LESS = re.compile(rf"(\d (?:{_TIME})) +(?:und|y|et|en?|и) (?=\d+ (?:{_TIME}))")
+_ERAS = {"令和": 2018, "平成": 1988, "昭和": 1925}  # the year before each one's first
 _SYMBOL = r"[kcmµμn]?(?:m[²³]?|g|s|Hz|Wh?|V)|[mc]?[lL]|[kKMGT](?:B|Hz|Wh?|eV)|°[CF]|h|min|km/h|m/s"
 _FIGURE = re.compile(rf"(\d(?: ?(?:{'|'.join(_UNITS)}|{_SYMBOL})(?!\w))?+) (?=[^\W\d])")
 _NUMBER = re.compile(r"(?<![\d.,])(?:\d{1,3}(?:[ '’]\d{3}(?!\d))+(?:[.,]\d+)?|\d+(?:[.,]\d+)*)")
@@ -54,13 +67,17 @@ def with_plain_figures(text: str, language: str) -> str:
         text = _after_number(words, r"(\d*)").sub(partial(_times, factor), text)
     if language == "en":
         return text
+    text = re.sub(rf"({'|'.join(_ERAS)})(\d\d?|元)(?=年)", _western_year, text)
     text = re.sub(r"(?i)\b(?:pour|per) cento?\b", "%", text)  # or it would be read as a hundred
     if language in WITH_NUMBER_WORDS:
         from text_to_num import alpha2digit
 
+        text = _HALF_A.sub("0.5 ", _EINHALB.sub(" und halb", _ONE_AND_A_HALF.sub("1.5", text)))
         text = alpha2digit(_ONE.sub("1", text), language, 1.5)
+    text = _AND_A_HALF.sub(r"\1.5\2", text)  # before a unit here, and after one below
     for unit, words in _UNITS.items():
         text = _after_number(words).sub(rf"\1 {unit} ", text)
+    text = _AND_LESS.sub(r"\1 ", _AND_A_HALF.sub(r"\1.5\2 ", text))
     return re.sub(r" +(?=[ .,;:!?)]|$)", "", text)
 
 
@@ -72,6 +89,10 @@ def fenced(plain: str) -> str:
 @cache
 def _after_number(words: str, then: str = "") -> re.Pattern[str]:
     return re.compile(rf"(?<![\d.])(\d+(?:\.\d+)?) ?(?:{words}){_END}{then}", re.IGNORECASE)
+
+
+def _western_year(found: re.Match[str]) -> str:
+    return str(_ERAS[found[1]] + int(found[2].replace("元", "1")))
 
 
 def _times(factor: int, found: re.Match[str]) -> str:

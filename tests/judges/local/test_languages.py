@@ -32,6 +32,8 @@ TRIAL = "Every new account gets a 14-day free trial. No credit card is required.
         ("What did Piaf sing?", "La Vie en rose", None),
         ("name three gut bacteria", "Escherichia coli, Bacteroides fragilis, Enterococcus faecalis", None),
         ("install command", "`pip install lumenly-cli --upgrade`", None),
+        ("How many staff has it?", "Es sind 1.250 Mitarbeiter.", "de"),
+        ("How did it do?", "Das Boot won 6 Oscars.", None),
         ("capital of brazil", "Brasília", None),
         ("pricing", PRICES, None),
     ],
@@ -54,6 +56,44 @@ GRADES = [
         "1.250",
         "Die Firma hat 1250 Mitarbeiter.",
         "Die Firma hat 1,25 Mitarbeiter.",
+    ),
+    (
+        "How many staff has it?",
+        "1,250",
+        "Die Firma hat 1.250 Mitarbeiter.",
+        "Die Firma hat 1.350 Mitarbeiter.",
+    ),
+    (
+        "How many staff has it?",
+        "1,250",
+        "L'entreprise compte 1 250 salariés.",
+        "L'entreprise compte 250 salariés.",
+    ),
+    ("¿Cuánto dura la clase?", "90 minutos", "La clase dura una hora y media.", "La clase dura media hora."),
+    (
+        "¿Cuánto dura la garantía?",
+        "dos años",
+        "La garantía dura 24 meses.",
+        "La garantía dura dos años y medio.",
+    ),
+    (
+        "How long is the class?",
+        "90 minutes",
+        "It lasts an hour and a half.",
+        "It lasts two and a half hours.",
+    ),
+    (
+        "How long is the class?",
+        "150 minutes",
+        "It lasts 2 hours and 30 minutes.",
+        "It lasts 2 hours 15 minutes.",
+    ),
+    ("How long is the class?", "1 hour", "It lasts 60 minutes.", "It lasts 1 hour and 30 minutes."),
+    (
+        "この法律は何年に施行されましたか？",
+        "2019年",
+        "令和元年に施行されました。",
+        "令和2年に施行されました。",
     ),
     ("Combien coûte la licence ?", "1 250 €", "Elle coûte 1250 euros.", "Elle coûte 250 euros."),
     ("試用期間は何日ですか。", "14日", "試用期間は１４日です。", "試用期間は３０日です。"),
@@ -124,7 +164,7 @@ def test_a_right_answer_that_it_cannot_see_to_be_right_is_marked():
 def test_a_figure_that_is_right_in_mexico_is_marked(figure, is_marked):
     answer = f"La empresa tiene {figure} empleados."
     [label] = grade({"question": "¿Cuántos empleados tiene?", "references": ["1250"], "answer": answer})
-    assert label.value < 5 and (label.review, "Mexico" in label.reason) == (is_marked, is_marked)
+    assert label.value < 5 and (label.review, "other way" in label.reason) == (is_marked, is_marked)
 
 
 CLAIMS = [
@@ -174,6 +214,8 @@ def test_a_refusal_or_a_courtesy_claims_nothing_and_a_no_is_an_answer():
         ("В предоставленных отрывках не указано, кто построил мост.", 1),
         ("Laut den Dokumenten gibt es keine Garantie auf Akkus.", 0),
         ("D'après les extraits fournis, le pont n'a jamais été achevé.", 0),
+        ("Der Text wurde nicht von Goethe geschrieben.", 0),
+        ("Le passage à niveau n'est pas gardé.", 0),
         ("Das Etikett enthält keine Angaben zu Allergenen.", 0),
     ],
 )

@@ -17,6 +17,15 @@ TOKENS_AT_ONCE = {"cpu": 1024, "mps": 4096, "cuda": 16384}
 _MADE = re.compile(r"entail\w*|support\w*|consistent|factual|faithful|grounded|attributable|true|yes")
 _DENIED = re.compile(r"contradict\w*|refute\w*")
 
+_TRIAL = "The library opened in 1984. It is closed on Sundays, and entry is free."
+_TRUE = ("The library opened in 1984.", "The library is closed on Sundays.", "Entry to the library is free.")
+_FALSE = (
+    "The library opened in 2010.",
+    "The library is open on Sundays.",
+    "Entry to the library is not free.",
+)
+LEAST_MARGIN = 0.25  # between their mean probabilities
+
 
 class Odds(NamedTuple):
     made: float
@@ -50,6 +59,23 @@ class Classifier:
 
     def odds(self, pairs: Sequence[tuple[str, str]]) -> list[Odds]:
         """For each (text, claim). Nothing is cut: a pair that does not fit the room raises ValueError."""
+        if self._margin < LEAST_MARGIN:
+            raise AssayError(
+                f"By its label {self._labels[self._made]}, {self.model} does not tell plainly true claims from false "
+                "ones. Name the right label after a #, or use an entailment or fact-checking model."
+            )
+        return self._odds(pairs)
+
+    @cached_property
+    def _margin(self) -> float:
+        """A reranker, or a label that means the opposite, would give sure and wrong verdicts throughout."""
+        true, false = (
+            np.mean([found.made for found in self._odds([(_TRIAL, claim) for claim in claims])])
+            for claims in (_TRUE, _FALSE)
+        )
+        return float(true - false)
+
+    def _odds(self, pairs: Sequence[tuple[str, str]]) -> list[Odds]:
         import torch
 
         network, found = _network(self.model), dict[tuple[str, str], Odds]()
@@ -108,7 +134,7 @@ class Classifier:
         if len(found) != 1:
             raise AssayError(
                 f"Which of the labels of {self.model} means that a text supports a claim: {', '.join(self._labels)}? "
-                f"Its model card says. Name it, as in --judge 'hf:{self.model}#{self._labels[-1]}'."
+                f"Its model card says. Name it, as in --judge 'hf:{self.model}#LABEL'."
             )
         return found[0]
 

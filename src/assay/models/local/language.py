@@ -71,6 +71,8 @@ def languages_in(item: Fields) -> dict[str, str]:
     if foreign in ("", ENGLISH):
         return {}
     usual = asked if (asked := found.get(item.get("question", ""), "")) not in ("", ENGLISH) else foreign
+    # A bare figure is written as its question is, whatever language the answer chose.
+    found |= {key: found[key] or asked for key in keys if all(len(word) < 3 for word in _WORD.findall(key))}
     return {text: language or _likelier(text, usual) for text, language in found.items()}
 
 
@@ -102,6 +104,9 @@ def _identified(text: str, least_odds: float) -> str:
         return ENGLISH
     # Capitals mark names, which belong to no language.
     plain = lowered if text.isupper() else [word for word in words if not word[0].isupper()]
+    # But a sentence opens with one too, and a short one with a figure may have little else.
+    if plain and lowered[0] in _OF_NEIGHBOURS and words[0].istitle() and re.search(r"\d.*\.$", text[-200:]):
+        plain.append(lowered[0])
     is_a_particle = len(plain) == 1 and plain[0] in _OF_NEIGHBOURS
     if sum(map(_is_strange, plain)) < max(LEAST_STRANGE * len(plain), 1) or is_a_particle:
         return ENGLISH if english else ""

@@ -13,6 +13,7 @@ from assay.scoring.corrected import CorrectedGrid
 from assay.scoring.grid import Differences, Grid, figure
 from assay.scoring.stats import significance as tests
 from assay.scoring.stats.intervals import Floats, Spread
+from assay.scoring.stats.sampling import Ints
 from assay.wording import counted, some
 
 GATE_LEVEL = 2 * tests.LEVEL  # a gate asks only whether a run fell, so all of its 5% lies on one side
@@ -93,7 +94,7 @@ def compare(
             Pair(grid.measure, first, second, gap, lowest, highest, float(p[at]), better, wins, ties, losses)
         )
         leaders.append(ahead if not (better or these_topics) and own_p[at] < GATE_LEVEL else None)
-    warnings = _warnings(grid, runs, _most_units(found, grid), these_topics)
+    warnings = _warnings(grid, _unreached(grid, rows, found), _most_units(found, grid), these_topics)
     if not these_topics:
         warnings += _slight_gaps(pairs, spread)
     if len(p) > MANY_PAIRS and not fdr:
@@ -148,11 +149,17 @@ def _method(pairs: int, these_topics: bool, fdr: bool) -> str:
     return f"{test}, adjusted ({correction}) so that the chance of any false verdict is 5%"
 
 
-def _warnings(grid: Grid, runs: list[str], topics: int, these_topics: bool) -> list[str]:
+def _unreached(grid: Grid, rows: Ints, found: Differences) -> list[str]:
+    """The runs for whose lack of labels a pair has no test. Text that both of a pair have needs none."""
+    if not isinstance(grid, CorrectedGrid):
+        return []
+    untested = np.unique(rows[np.isnan(found.spread.known.variance)])
+    return [grid.runs[row] for row in untested if grid.found.unreached[row]]
+
+
+def _warnings(grid: Grid, unreached: list[str], topics: int, these_topics: bool) -> list[str]:
     warnings = []
-    if isinstance(grid, CorrectedGrid) and (
-        unreached := [run for run in runs if grid.found.unreached[grid.runs.index(run)]]
-    ):
+    if unreached:
         warnings.append(f"Not tested, as no labelled sample reaches all their items: {some(unreached, 3)}.")
     if not these_topics and tests.least_p(np.array(topics)) >= tests.LEVEL:
         count = counted(topics, "topic" if grid.conversations is None else "conversation")

@@ -15,7 +15,7 @@ from assay.data.units import unit_of
 from assay.errors import AssayError, check_runs
 from assay.progress import log
 from assay.records import Item, ItemId
-from assay.rubrics import Rubric
+from assay.rubrics import Rubric, built_in
 from assay.scoring.analysis.sheets import write_sheet
 from assay.scoring.corrected import shares_of
 from assay.scoring.draws import numbered, predictions
@@ -35,6 +35,7 @@ class Sample(NamedTuple):
     drawn: int
     among: int
     sheet: Path | None
+    more_rounds: int = 0
 
     def __str__(self) -> str:
         where = (
@@ -43,7 +44,10 @@ class Sample(NamedTuple):
             else "To label them,"
         )
         drawn = f"{self.drawn:,} of {counted(self.among, self.rubric + ' item')}"
-        return f"Round {self.round}: drew {drawn}. {where} run `assay serve STUDY`."
+        told = f"Round {self.round}: drew {drawn}. {where} run `assay serve STUDY`."
+        if self.more_rounds:
+            told += f" The app draws {counted(self.more_rounds, 'more round')}; with sheets, run `assay sample` again."
+        return told
 
 
 def draw_sample(
@@ -60,20 +64,25 @@ def draw_sample(
         check_ending(output)
     check_runs([*focus.runs, *focus.pair], snapshot.answering_runs)
     chosen = _measures(snapshot, rubric, focus.measures)
-    if focus.pair and (focus.runs or len(set(focus.pair)) != 2 or not chosen):
-        raise AssayError(
-            "--pair takes two different runs, no --run, and a rubric whose scores can be corrected."
-        )
+    if focus.pair:
+        _check_pair(rubric, focus, chosen)
     model, rounds = snapshot.model_label_set(rubric, focus.model), queues.samples(snapshot.db, rubric.name)
     weights = [_weights(snapshot, measure, focus.pair) for measure in chosen]
     items = _undrawn(snapshot, rubric, list(rounds))
     if focus.pair:
+        if not any(weights):
+            raise AssayError(
+                f"{all_of(focus.pair)} differ on no {rubric.name} item, so no label can tell them apart."
+            )
         items = [item for item in items if any(item.key in of_measure for of_measure in weights)]
     if not items:
         where = f" on which {all_of(focus.pair)} differ" if focus.pair else " that can be judged"
         raise AssayError(f"Every {rubric.name} item{where} is labelled or drawn. `assay status` shows them.")
     if model.source is None:
-        log.warning(f"No model has judged {rubric.name}, and one would save labels. `assay judge` runs one.")
+        remedy = "." if rubric.name in built_in() else "; or `assay learn` makes one from these labels."
+        log.warning(
+            f"No model has judged {rubric.name}, and one would save labels. `assay judge` runs one{remedy}"
+        )
     keys = [item.key for item in items]
     importance = _importance(chosen, weights, keys, guesses_of(snapshot, model).of(keys))
     chance = sampling.chances(
@@ -96,7 +105,16 @@ def draw_sample(
     queues.add_frame(snapshot.db, number, _left_out(snapshot, rubric, focus.pair, weights))
     if output:
         write_sheet(snapshot, rubric, [number], output)
-    return Sample(rubric.name, len(rounds) + 1, number, len(drawn), len(items), output)
+    return Sample(rubric.name, len(rounds) + 1, number, len(drawn), len(items), output, more_rounds)
+
+
+def _check_pair(rubric: Rubric, focus: Focus, measures: list[LinearMeasure]) -> None:
+    if len(set(focus.pair)) != 2:
+        raise AssayError("--pair takes two different runs.")
+    if focus.runs:
+        raise AssayError("--pair names the runs to draw for. Leave out --run.")
+    if not measures:
+        raise AssayError(f"Scores by {rubric.name} cannot be corrected by a sample. Leave out --pair.")
 
 
 def in_batches(

@@ -4,6 +4,8 @@ import math
 import re
 import unicodedata
 
+from assay.text.english import SMALL_NUMBERS
+
 _RAISED = str.maketrans("⁰¹²³⁴⁵⁶⁷⁸⁹⁻⁺ᵐ", "0123456789-+m")
 _SIGNS = str.maketrans(
     {"−": "-", "‑": "-", "‐": "-", "⁄": "/", "∕": "/", "⋅": "·", "’": "'", "º": "°", "˚": "°"}
@@ -17,6 +19,12 @@ _CLOCK = re.compile(r"\b(\d\d?):(\d\d) ?([apAP])\.?[mM]\b")
 _IRRATIONAL = re.compile(
     r"(?:(?<![\w.])(?P<factor>\d{1,9}(?:\.\d{1,9})?) ?)?"
     r"(?:√(\()?(?P<root>\d{1,9}(?:\.\d{1,9})?)(?(2)\))|(?(factor)π(?!\w)|π(?=/)))(?:/(?P<divisor>[1-9]\d{0,8}))?"
+)
+_AND_A_HALF = re.compile(
+    rf"(?<![\w.,-])(?<!ty )(\d{{1,6}}|{'|'.join(SMALL_NUMBERS)}|an?)"
+    r"( (?:second|minute|hour|day|week|month|year|mile)s?)?"
+    r"[- ]and[- ](?:a|one)[- ]half\b(?! li[fv]e|(?<= half)-)",  # not "at 2 and a half-hour later"
+    re.IGNORECASE,
 )
 _RULES = [
     (re.compile(pattern), replacement)
@@ -52,7 +60,13 @@ def plain(text: str) -> str:
     text = _CLOCK.sub(lambda time: f"{int(time[1]) % 12 + 12 * (time[3] in 'pP')}:{time[2]}", text)
     for pattern, replacement in _RULES:
         text = pattern.sub(replacement, text)
-    return _IRRATIONAL.sub(_decimal, text)
+    return _IRRATIONAL.sub(_decimal, _AND_A_HALF.sub(_with_half, text))
+
+
+def _with_half(found: re.Match[str]) -> str:
+    whole = found[1].lower()
+    count = SMALL_NUMBERS.index(whole) if whole in SMALL_NUMBERS else whole if whole.isdigit() else 1
+    return f"{count}.5{found[2] or ''}"
 
 
 def _decimal(found: re.Match[str]) -> str:

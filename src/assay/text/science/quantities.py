@@ -2,6 +2,7 @@
 
 import math
 import re
+from itertools import pairwise
 from typing import NamedTuple
 
 from assay.text.science.nuclides import nuclides
@@ -24,6 +25,12 @@ _NOUN_END = re.compile(
     r" (?:and|or|but|of|in|on|at|to|for|with|while|is|are|was|were|has|have|that|which|per|inside|times)\b"
 )
 _LABEL = re.compile(r"(?:([^\W\d_]+(?: [^\W\d_]+)?) ?[:=]|(?:number|count) of ([^\W\d_]+)[^.,]{0,50} is) ?$")
+_COMPOUNDS = {
+    (((larger, 1),), ((smaller, 1),))
+    for units in ("year month", "week day hour minute second", "foot inch", "pound ounce")
+    for larger, smaller in pairwise(units.split())
+}
+_RESPECTIVELY = re.compile(",? respectively")
 _ASKED_UNIT = re.compile(
     r"\b(?:in(?: units of)?|how many|number of|what(?: is the)?(?= percent))(?= )", re.IGNORECASE
 )
@@ -60,10 +67,31 @@ def quantities(text: str) -> list[Quantity]:
             (way for way, words in _BOUNDS.items() if re.search(rf"(?i)(?<!\w)(?:{words}) ?$", before)), 0
         )
         noun = () if unit else _noun(before, text, end)
-        found.append(
-            Quantity(number.value, number.step, number.is_whole, number.start, end, unit, noun, bound)
-        )
+        quantity = Quantity(number.value, number.step, number.is_whole, number.start, end, unit, noun, bound)
+        if found and (whole := _compound(found[-1], quantity, text)):
+            found[-1] = whole
+        else:
+            found.append(quantity)
     return found
+
+
+def _compound(first: Quantity, second: Quantity, text: str) -> Quantity | None:
+    """`1 hour and 30 minutes` is one amount, in the smaller unit."""
+    if (first.unit, second.unit) not in _COMPOUNDS or text[first.end : second.start] not in (
+        "",
+        " ",
+        ", ",
+        " and ",
+    ):
+        return None
+    if text.endswith("etween ", 0, first.start) or _RESPECTIVELY.match(text, second.end):
+        return None
+    one = convert(1, first.unit, second.unit) or 0
+    if not (first.is_whole and 0 < second.value < one):
+        return None
+    return second._replace(
+        value=round(first.value * one, 9) + second.value, start=first.start, bound=first.bound
+    )
 
 
 def asked_unit(question: str) -> Unit:

@@ -132,7 +132,7 @@ judge: Callable[[Any], Any] = together(
 )
 examples = click.option(
     "--examples",
-    type=int,
+    type=click.IntRange(0),
     metavar="N",
     help="Show a chat judge N items that people labelled, with their notes.",
 )

@@ -54,10 +54,12 @@ def _limits(flag: str, metavar: str, help: str) -> Callable[[Any], Any]:
 @click.option("-o", "--output", metavar="FILE", help="Write a blind sheet: .jsonl, .csv or .xlsx.")
 @click.option("--pending", is_flag=True, help="Draw nothing; write what was drawn and is not labelled yet.")
 @click.option("--marked", is_flag=True, help="Draw nothing; write what the model marked for an expert.")
+@options.yes_no
 def sample(study: "Study", rubric: str, pending: bool, marked: bool, **choices: Any) -> None:
     """Draw the items that are most worth an expert's label."""
+    [chosen] = options.rubrics_of([rubric], choices)
     if not (pending or marked):
-        click.echo(study.sample(rubric, **choices))
+        click.echo(study.sample(chosen, **choices))
         return
     if not choices["output"]:
         raise click.UsageError(f"{'--marked' if marked else '--pending'} needs --output.")
@@ -65,7 +67,7 @@ def sample(study: "Study", rubric: str, pending: bool, marked: bool, **choices: 
         pending or any(choices[name] for name in ("budget", "minutes", "runs", "pair", "measures"))
     ):
         raise click.UsageError("--marked writes all that is marked. It goes only with --output and --by.")
-    count = study.sheet(rubric, choices["output"], marked=marked, by=choices["by"])
+    count = study.sheet(chosen, choices["output"], marked=marked, by=choices["by"])
     click.echo(f"{choices['output']}: {counted(count, 'item')} to label.")
 
 

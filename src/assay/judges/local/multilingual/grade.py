@@ -16,7 +16,7 @@ from assay.judges.local.features import Features, Method
 from assay.judges.local.lexicons import MULTILINGUAL
 from assay.judges.local.multilingual import declining, kinds
 from assay.judges.local.multilingual.reading import UNSPACED_ROOM, Text, by_kind, log_odds, texts_of
-from assay.judges.local.workings import figures_in
+from assay.judges.local.workings import figures_in, workings
 from assay.models.local.entailment import CONTRADICTED, ENTAILED, inference
 from assay.models.local.language import UNSPACED
 from assay.models.local.runtime import Array
@@ -51,7 +51,8 @@ def _against(question: Text, key: Text, answer: Text) -> tuple[Features, float]:
     [evidence] = evidence_for([(key.text, [answer.text])], room, MULTILINGUAL)
     is_long = len(answer.text) > LONG
     told, opening = Text(evidence.premise, answer.language) if is_long else answer, asked(question.plain)
-    given, meant = f"{opening} {told.plain}", f"{opening} {key.plain}"
+    given = " ".join([opening, told.plain, *workings(key.for_rules, told.for_rules).sentences])
+    meant = f"{opening} {key.plain}"
     forward, bare, back = np.exp(inference([(given, meant), (given, key.plain), (meant, given)]))
     spans = read([question.text, key.text, evidence.closest], MULTILINGUAL)
     of_question, of_key = (
@@ -148,26 +149,30 @@ def _is_same(key: Quantity, given: Quantity) -> bool:
     return agrees(key, given, exactly=key.is_whole and key.unit == given.unit)
 
 
-def _as_in_mexico(text: Text) -> Text:
-    """Where 1,250 is a thousand and more, and 1.250 is not. Nothing tells one Spanish from the other."""
-    swapped = re.sub(r"(?<=\d)[.,](?=\d)", lambda mark: "," if mark[0] == "." else ".", text.text)
-    return text._replace(text=swapped) if text.language == "es" else text
+def _hangs_on_a_mark(question: Text, key: Text, answer: Text) -> bool:
+    """Mexico writes 1,250 for Spain's 1.250, and a key may come from a spreadsheet that is set to English."""
+
+    def swapped(text: Text) -> Text:
+        return text._replace(text=re.sub(r"(?<=\d)[.,](?=\d)", lambda mark: ",."[mark[0] == ","], text.text))
+
+    return any(
+        not _figures(question, *texts)[1] for texts in ((swapped(key), answer), (key, swapped(answer)))
+    )
 
 
 def _by_figures(question: Text, key: Text, answer: Text, chances: Array) -> Match | None:
     wanted, lacking, others = _figures(question, key, answer)
     if lacking == wanted and others:
-        other_readings = ((_as_in_mexico(key), answer), (key, _as_in_mexico(answer)))
-        if any(not _figures(question, *texts)[1] for texts in other_readings):
+        if _hangs_on_a_mark(question, key, answer):
             return Match(
-                WRONG, "It has the key's figure if written as in Mexico, and not as in Spain.", UNSURE
+                WRONG, "It has the key's figure if a comma or a point is read the other way.", UNSURE
             )
         return Match(
             WRONG, f"It has another figure than the key, {said(key.text.removesuffix('.'))}.", LIKELY
         )
     if lacking or len(key.text.split()) > SHORT_KEY:
         return None
-    if chances[CONTRADICTED] >= SETTLES:
+    if chances[CONTRADICTED] >= (0.5 if others else SETTLES):
         return Match(WRONG, "It mentions the key's figure, but does not give it as its answer.", UNSURE)
     is_settled = chances[ENTAILED] >= (SETTLES if others else 0.5)
     return Match(

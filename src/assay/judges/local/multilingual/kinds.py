@@ -21,11 +21,13 @@ _NO = "no|nein|non|não|nee|nej|nei|nie|ne|nu|нет|ні|не|hayır|nem|ei|ό�
 _VERDICT = re.compile(rf"[\W_]*(?:({_YES})|{_NO})[*_ ]*(?:[,.:;!–—，。、！،]+|- |$)", re.IGNORECASE)
 
 _SOURCES = re.compile(
-    r"\b(?:pas+a[gj]|[ck]onte[xks]|do[ck]ument|te[xk]s?t[eos]|text\b|extra[ic]t|ausz[uü]g|abschnitt|unterlagen|quellen|"
-    r"fuentes|font[ie]|sources|bronnen|fragment|контекст|документ|текст|отрыв|источник)|[资資]料|文[档書脈]|上下文|문서",
+    r"\b(?:pas+a[gj](?!e (?:à|au|d[eu])\b)|[ck]onte[xks]|do[ck]ument|te[xk]s?t[eos]|text\b|extra[ic]t|ausz[uü]g|"
+    r"abschnitt|unterlagen|quellen|fuentes|font[ie]|sources|bronnen|fragment|"
+    r"контекст|документ|текст|отрыв|источник)|[资資]料|文[档書脈]|上下文|문서",
     re.IGNORECASE,
 )
-_NOT_IN_THEM, SURELY = "The given text has no information about this.", 0.9
+_NOT_IN_THEM = "Some information is missing from the text."
+MAY_REFUSE = 0.4  # the mean of the regression's chance and the entailment model's
 
 
 def verdict_of(text: str) -> tuple[bool, str] | None:
@@ -38,21 +40,21 @@ def kinds_of(sentences: Sequence[str]) -> list[Kind]:
     spans, weights, found = read(sentences, MULTILINGUAL), np.array(fitted()), list[Kind]()
     for sentence in sentences:
         logits = weights @ np.append(spans[sentence].vector, 1)
-        chance = np.exp(logits - np.logaddexp.reduce(logits))[KINDS.index("claim")]
+        chances = dict(zip(KINDS, np.exp(logits - np.logaddexp.reduce(logits)).tolist(), strict=True))
         is_bare = (verdict := verdict_of(sentence)) and not verdict[1]
-        if is_bare or chance >= (IF_LONG if len(sentence) > LONG else MAY_BE_A_CLAIM):
-            found.append("refusal" if _misses_it_in_sources(sentence) else "claim")
+        if is_bare or chances["claim"] >= (IF_LONG if len(sentence) > LONG else MAY_BE_A_CLAIM):
+            found.append("refusal" if _misses_it_in_sources(sentence, chances["refusal"]) else "claim")
         else:
             found.append(KINDS[logits.argmax()])
     return found
 
 
 @lru_cache(maxsize=4096)
-def _misses_it_in_sources(sentence: str) -> bool:
+def _misses_it_in_sources(sentence: str, by_vector: float) -> bool:
     """A vector is mostly its subject's, so "the passages do not give the weight of the X200" passes for a claim."""
     if len(sentence) > LONG or not _SOURCES.search(sentence):
         return False
-    return bool(np.exp(inference([(sentence, _NOT_IN_THEM)]))[0, ENTAILED] >= SURELY)
+    return (by_vector + float(np.exp(inference([(sentence, _NOT_IN_THEM)]))[0, ENTAILED])) / 2 >= MAY_REFUSE
 
 
 @cache
