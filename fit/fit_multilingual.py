@@ -16,7 +16,7 @@ from random import Random
 import numpy as np
 from sklearn.linear_model import LogisticRegression
 
-from assay.judges.local.calibration import MULTILINGUAL
+from assay.judges.local.calibration import MULTILINGUAL, Calibration, Regression
 from assay.judges.local.judge import multilingual_method
 from assay.judges.local.multilingual.reading import by_kind
 from assay.models.local.hub import MULTILINGUAL_VECTORS
@@ -26,7 +26,6 @@ from assay.progress import progress
 from assay.records import digest_of
 from assay.rubrics import load_rubric
 from assay.settings import cache_folder
-from assay.text.sentences import sentence_spans
 from fit.checker.generated import remarks
 from fit.fit_local_judge import FITTED, figures, fit_and_check, write_numbers
 from fit.gold import GENERATED, WRITTEN, Row, positions_of, written_grades
@@ -38,17 +37,9 @@ KINDS = FITTED.parent / "multilingual/kinds.json"
 SETS = {
     "assignment": {"trec-rag-2024": 400, "realsumm": 200, GENERATED: 150},
     "grade": {"evouna-nq": 200, "evouna-tq": 100, "nq301": 100, "beetle": 150, WRITTEN: 229, GENERATED: 60},
-    "hallucination": {
-        "ragtruth-qa": 300,
-        "ragtruth-summary": 200,
-        GENERATED: 150,
-        "support/trec-rag-2024": 350,
-        "support/factcheck": 250,
-    },
     "relevance": {"trec-dl-21-22": 1000, "trec-rag-2024": 200, WRITTEN: 200},
     "support": {"trec-rag-2024": 350, "factcheck": 250, GENERATED: 150},
 }
-MOST_SENTENCES = 4
 
 
 def fit_kinds(gold: Path) -> list[list[float]]:
@@ -73,12 +64,9 @@ def items_of(gold: Path, rubric: str, name: str, count: int) -> list[dict]:
         items = _written_relevance(chance)
     elif name in (GENERATED, WRITTEN):
         items = written_grades() if name == WRITTEN else STRUCTURED[rubric](Random("calibration"))
-    elif name.startswith("support/"):
-        items = list(map(_as_answer, rows_of(gold, name)))
     else:
         items = rows_of(gold, f"{rubric}/{name}")
-    items = chance.sample(items, min(count, len(items)))
-    return [_excerpt(item, chance) if "spans" in item else item for item in items]
+    return chance.sample(items, min(count, len(items)))
 
 
 def _written_relevance(chance: Random) -> list[dict]:
@@ -102,29 +90,9 @@ def _written_relevance(chance: Random) -> list[dict]:
     return items
 
 
-def _as_answer(row: dict) -> dict:
-    """RAGTruth's annotators let small additions pass, so by their labels alone the judge is too lenient."""
-    return {
-        "id": row["id"],
-        "topic": row["topic"],
-        "question": row.get("question", ""),
-        "answer": row["sentence"],
-        "passages": [row["passage"]],
-        "gold": int(row["gold"] < 2),
-    }
-
-
-def _excerpt(item: dict, chance: Random) -> dict:
-    """A few sentences of a long answer, with a fault among them if it has any. Most answers are that short."""
-    sentences = sentence_spans(item["answer"])
-    faulty = [
-        at
-        for at, (start, end) in enumerate(sentences)
-        if any(a < end and start < b for a, b, *_ in item["spans"])
-    ]
-    held, count = chance.choice(faulty or range(len(sentences))), chance.randint(1, MOST_SENTENCES)
-    kept = sentences[max(held - chance.randrange(count), 0) :][:count]
-    return item | {"answer": item["answer"][kept[0][0] : kept[-1][1]], "gold": int(bool(faulty))}
+def as_hallucination(support: Calibration) -> Calibration:
+    """Whatever falls short of full support. RAGTruth lets small additions pass, so a fit to it misses plain ones."""
+    return Calibration(round(1 - support.cut, 2), Regression([0, 0], {"supported": [1, 0]}))
 
 
 def rows_for(gold: Path, name: str) -> list[Row]:
@@ -173,6 +141,8 @@ def main() -> None:
             )
         if args.write:
             write_numbers(name, {MULTILINGUAL: calibration})
+            if name == "support":
+                write_numbers("hallucination", {MULTILINGUAL: as_hallucination(calibration)})
 
 
 if __name__ == "__main__":

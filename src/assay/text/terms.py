@@ -11,11 +11,19 @@ from assay.text.english import ARTICLES, LANGUAGE, STOP_WORDS
 # A number keeps its separators. Scripts that put no spaces between words give one term a character.
 _UNSPACED = r"\u3040-\u30ff\u3400-\u9fff"
 _WORD = re.compile(rf"\d+(?:[.,]\d+)+|[{_UNSPACED}]|[^\W_{_UNSPACED}]+")
+_UNSPACED_WORD = re.compile(
+    rf"[{_UNSPACED}]{{2}}|[\u0e00-\u0e7f\u1000-\u109f]{{4}}"
+)  # Thai and Burmese are spelled out
 
 
 def words(text: str) -> list[str]:
     """Lower-case words and numbers, in order."""
     return _WORD.findall(unicodedata.normalize("NFKC", text).casefold())
+
+
+def word_count(text: str) -> int:
+    """By its spaces, and roughly in scripts that have none."""
+    return len(text.split()) + len(_UNSPACED_WORD.findall(text))
 
 
 def plain_words(text: str) -> list[str]:

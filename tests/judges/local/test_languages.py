@@ -192,6 +192,77 @@ def test_a_claim_may_be_in_another_language_than_its_text(text, true, false):
     assert [(label.value, label.evidence) for label in labels] == [(0, ""), (1, false)]
 
 
+MUSEUM = """Das Stadtmuseum wurde 1924 von der Malerin Helene Brandt gegründet. Es ist dienstags bis sonntags \
+geöffnet, montags bleibt es geschlossen. Kinder haben freien Eintritt. Hunde dürfen nicht mit ins Gebäude."""
+BIKES = """El ayuntamiento alquila bicicletas en doce estaciones. El casco es obligatorio para los menores de edad. El \
+pago solo se hace con tarjeta. Las bicicletas se revisan cada semana en el taller municipal."""
+FERRY = """Le ferry relie Brest à l'île d'Ouessant toute l'année. La traversée est annulée en cas de tempête, et les \
+billets sont alors remboursés. Les vélos sont acceptés à bord, mais pas les voitures."""
+
+
+@pytest.mark.parametrize(
+    ("passage", "question", "opening", "true", "false"),
+    [
+        (
+            MUSEUM,
+            "Wer hat es gegründet?",
+            "",
+            "Gegründet hat es Helene Brandt, eine Malerin.",
+            "Gegründet hat es Helene Brandt, eine Ärztin.",
+        ),
+        (
+            MUSEUM,
+            "Was weißt du über das Museum?",
+            "Das Museum besteht seit 1924.",
+            "Hunde sind im Gebäude nicht erlaubt.",
+            "Hunde sind im Gebäude erlaubt.",
+        ),
+        (BIKES, "¿Cuántas estaciones hay?", "", "Hay doce.", "Hay veinte."),
+        (
+            BIKES,
+            "¿Quién debe llevar casco?",
+            "",
+            "Los menores deben llevar casco.",
+            "Los adultos deben llevar casco.",
+        ),
+        (
+            BIKES,
+            "¿Cómo funciona el alquiler de bicicletas?",
+            "Hay doce estaciones de alquiler.",
+            "Se paga con tarjeta.",
+            "La primera hora es gratis.",
+        ),
+        (FERRY, "Was darf mit an Bord?", "", "Fahrräder dürfen mit an Bord.", "Autos dürfen mit an Bord."),
+        (
+            FERRY,
+            "Que sait-on du ferry ?",
+            "Le ferry relie Brest à Ouessant.",
+            "Les voitures ne sont pas acceptées.",
+            "Un repas est servi à bord.",
+        ),
+    ],
+)
+def test_a_small_change_or_addition_is_a_hallucination_and_a_paraphrase_is_not(
+    passage, question, opening, true, false
+):
+    items = (
+        {"question": question, "answer": f"{opening} {said}".strip(), "passages": [passage]}
+        for said in (true, false)
+    )
+    assert [(label.value, label.evidence) for label in judged("hallucination", *items)] == [
+        (0, ""),
+        (1, false),
+    ]
+
+
+def test_a_true_answer_in_other_words_is_passed_or_marked_and_a_plain_one_is_not_marked():
+    answers = ("Nein, leider nicht.", "Hunde dürfen nicht mit ins Gebäude.", "Ja, natürlich.")
+    item = {"question": "Darf ich meinen Hund mitbringen?", "passages": [MUSEUM]}
+    reworded, *plain = judged("hallucination", *(item | {"answer": answer} for answer in answers))
+    assert reworded.value == 0 or reworded.review
+    assert [(label.value, label.review) for label in plain] == [(0, False), (1, False)]
+
+
 def test_a_refusal_or_a_courtesy_claims_nothing_and_a_no_is_an_answer():
     answers = {
         "Dazu habe ich leider keine Informationen.": 1,

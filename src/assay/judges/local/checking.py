@@ -11,7 +11,7 @@ from assay.judges.local.workings import figures_in, without_powers, workings
 from assay.models.local.checker import Kind
 from assay.records import Fields
 from assay.text.reading import as_prose, read, statements_in
-from assay.text.terms import words
+from assay.text.terms import word_count, words
 
 FRAGMENT = 4  # words; so few say something only together with their question
 FOR_A_NUGGET, FOR_SUPPORT, FOR_A_SOURCE = Room(62, 30), Room(110), Room(90)
@@ -82,7 +82,7 @@ def claims_in(question: str, answer: str) -> dict[str, Piece]:
     claims = {}
     for piece in pieces_of(answer):
         statement = piece.statement
-        is_fragment = not statement.context and len(statement.text.split()) <= FRAGMENT
+        is_fragment = not statement.context and word_count(statement.text) <= FRAGMENT
         claims[f"{asked(question)} {statement.alone}".strip() if is_fragment else statement.alone] = piece
         if statement.text.endswith("?"):  # an answer may put its own questions, as a list of FAQs does
             question = statement.text

@@ -1,8 +1,13 @@
-"""Does an answer say something that its passages do not? It goes by the worst of each signal among its claims."""
+"""Does an answer say something that its passages do not?
+
+It does unless `support` would give full credit to a claim with the worst of each signal among the answer's claims.
+"""
 
 from collections.abc import Sequence
 
+from assay.judges.local.calibration import MULTILINGUAL, Calibration, calibration_of
 from assay.judges.local.checking import claims_made
+from assay.judges.local.evidence import Piece
 from assay.judges.local.explaining import explain_marks
 from assay.judges.local.features import Features, Method
 from assay.judges.local.multilingual import kinds
@@ -10,7 +15,9 @@ from assay.judges.local.multilingual.reading import (
     MODELS,
     OF_WORDING,
     Reading,
+    Text,
     by_kind,
+    log_odds,
     read_claims,
     texts_of,
 )
@@ -28,11 +35,22 @@ def examine(items: Sequence[Fields]) -> list[Features]:
     quotes, claims = [], []
     for item in items:
         answer, *passages = texts_of(item, "answer", "passages")
-        made = claims_made(item["question"], answer.text, kinds.kinds_of)
+        made = _claims(item["question"], answer)
         quotes.append([piece.quote for piece in made.values()])
         claims += [(answer.part(claim), passages) for claim in made]
     readings = iter(read_claims(claims))
     return [_weighed(of_item, [next(readings) for _ in of_item]) for of_item in quotes]
+
+
+def _claims(question: str, answer: Text) -> dict[str, Piece]:
+    """With its number in words, a terse answer can pass for a courtesy."""
+    return claims_made(
+        question, answer.text, lambda said: kinds.kinds_of([answer.part(text).plain for text in said])
+    )
+
+
+def _of_support() -> Calibration:
+    return calibration_of("support", MULTILINGUAL, 3)
 
 
 def _weighed(quotes: list[str], readings: list[Reading]) -> Features:
@@ -50,8 +68,16 @@ def _weighed(quotes: list[str], readings: list[Reading]) -> Features:
         for quote, reading, doubt in zip(quotes, readings, doubts, strict=True)
         if doubt >= min(OFFENDING, max(doubts))
     ]
-    features = Features(by_kind(signals, is_across=not within), "", marks=tuple(dict.fromkeys(marks)))
-    return features._replace(ruled=(1,), sure=BY_A_FIGURE) if signals["other_figure"] else features
+    *_, supported = _of_support().first.chances(by_kind(signals, is_across=not within))
+    features = Features({"supported": log_odds(supported)}, "", marks=tuple(dict.fromkeys(marks)))
+    if signals["other_figure"]:
+        return features._replace(ruled=(1,), sure=BY_A_FIGURE)
+    is_entailed = not any(reading.doubt for reading in readings)
+    return features._replace(is_unsettled=is_entailed != bool(supported >= _of_support().cut))
 
 
-METHOD = Method(examine, MODELS, yes=1, batch_size=8, explain=explain_marks, borrowed=kinds.fitted)
+def _borrowed() -> object:
+    return kinds.fitted(), _of_support()
+
+
+METHOD = Method(examine, MODELS, yes=1, batch_size=8, explain=explain_marks, borrowed=_borrowed)
