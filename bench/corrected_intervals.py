@@ -151,6 +151,8 @@ if __name__ == "__main__":
         *product(["V_strict"], ["local"], [False], BUDGETS, ROUNDS[-1:]),
         *product(["SupportP"], ["0.1.0"], (False, True), BUDGETS, ROUNDS[-1:]),
     ]
+    for measure, judge in dict.fromkeys(cell[:2] for cell in cells):
+        judged(f"{MEASURES[measure][0]}/trec-rag-2024", judge)  # once, rather than in every process
     with Pool() as pool:
         results = pool.starmap(replay, [(*cell, options.repeats) for cell in cells], 1)
     print(markdown(list(table(results))))

@@ -11,9 +11,8 @@ from assay.text.english import ARTICLES, LANGUAGE, STOP_WORDS
 # A number keeps its separators. Scripts that put no spaces between words give one term a character.
 _UNSPACED = r"\u3040-\u30ff\u3400-\u9fff"
 _WORD = re.compile(rf"\d+(?:[.,]\d+)+|[{_UNSPACED}]|[^\W_{_UNSPACED}]+")
-_UNSPACED_WORD = re.compile(
-    rf"[{_UNSPACED}]{{2}}|[\u0e00-\u0e7f\u1000-\u109f]{{4}}"
-)  # Thai and Burmese are spelled out
+# Thai and Burmese spell their words out, so those are longer.
+_UNSPACED_WORD = re.compile(rf"[{_UNSPACED}]{{2}}|[\u0e00-\u0e7f\u1000-\u109f]{{4}}")
 
 
 def words(text: str) -> list[str]:
