@@ -1,6 +1,7 @@
 """A study from each released format opens, whole. Never make these files again: add one for each new format."""
 
 import gzip
+import sqlite3
 from contextlib import closing
 from pathlib import Path
 
@@ -89,3 +90,25 @@ def test_format_2_opens_whole():
     assert "remove run gone" in study.undo()
     [turn] = rows(study.export("table", runs="gone"))
     assert (len(turn["history"]), turn["latency_s"], turn["kind"]) == (2, 0.8, "fares")
+
+
+def test_format_2_keeps_earlier_answers_notes_and_decisions():
+    with closing(of_format(2).desk()) as desk:
+        assert [(queue["labelled"], queue["skipped"]) for queue in desk.queues()] == [(3, 0), (1, 1)]
+        assert [(note["note"], note["answer"]) for note in desk.notes()] == [("Cut short?", "skipped")]
+        assert desk.questions()["decisions"][0]["reason"] == "Too easy"
+        desk.undo("stand-in", 2)
+        assert desk.undo("stand-in", 2)["items"][0]["response"]["label"] == 4
+
+
+def test_answers_and_notes_given_in_the_app_of_format_1_carry_on():
+    study = of_format(1)
+    with closing(sqlite3.connect(study.path)) as db, db:
+        db.execute("DROP TRIGGER labels_never_change")
+        db.execute("UPDATE labels SET reason = 'Unsure' WHERE id = (SELECT max(label) FROM responses)")
+        db.execute("CREATE TRIGGER labels_never_change BEFORE UPDATE ON labels BEGIN SELECT 1; END")
+    with closing(study.desk()) as desk:
+        [note] = desk.notes()
+        screen = desk.undo(note["by"], note["queue"])
+        assert [item["note"] for item in screen["items"] if item["task"] == screen["at"]] == ["Unsure"]
+        assert screen["progress"]["done"] == 39

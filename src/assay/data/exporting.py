@@ -10,6 +10,7 @@ from assay.data.formats.answers import submission_row
 from assay.data.formats.benchmark import benchmark_table
 from assay.data.formats.cells import csv_of
 from assay.data.formats.messages import message_rows
+from assay.data.formats.other_columns import facet_columns
 from assay.data.formats.submission import rules_of
 from assay.data.formats.tabular import json_line
 from assay.data.snapshot import LabelSet, Snapshot
@@ -151,7 +152,8 @@ def _answer_row(snapshot: Snapshot, answer: Answer) -> dict[str, Any]:
         "tokens": usage.tokens,
     }
     row = _about(snapshot, answer) | {name: value for name, value in known.items() if value is not None}
-    return row | {name: text for name, text in (topic.facets | answer.columns).items() if name not in row}
+    others = facet_columns(topic.facets) | answer.columns
+    return row | {name: text for name, text in others.items() if name not in row}
 
 
 def _labels(snapshot: Snapshot, name: str, by: str | None) -> dict[ItemId, int]:

@@ -64,7 +64,8 @@ def _store(
 ) -> int:
     db = snapshot.db
     names = {} if (id := labels.find_source(db, source)) is None else {id: source.name}
-    held = {(old.key, old.digest): (old.label, old.post_edited) for old in labels.labels_from(db, names)}
+    own = (old for old in labels.labels_from(db, names) if not old.is_ruling)
+    held = {(old.key, old.digest): (old.label, old.post_edited) for old in own}
     failed = set(labels.failures_from(db, names))
     if unit_of(rubric).is_whole_answer:
         before = {(key, label.value): digest for (key, digest), (label, _) in held.items()}

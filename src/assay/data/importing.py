@@ -1,12 +1,11 @@
 """Adding files and rows to a study: all is read and checked first, then stored in one transaction."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from functools import cached_property
 from pathlib import Path
 from types import MappingProxyType
 from typing import Any, NamedTuple
-from unicodedata import normalize
 
 from msgspec.structs import replace
 
@@ -20,6 +19,7 @@ from assay.data.formats.published import domain_of, topics_file
 from assay.data.formats.topic_index import ROW_ID, TopicIndex, is_same_question
 from assay.data.import_labels import store_labels
 from assay.data.labelled_cuts import labelled_answers, labelled_passages
+from assay.data.parts import spelled_alike
 from assay.data.revising import take_out
 from assay.data.snapshot import IMPORTED, PEOPLE, Snapshot
 from assay.data.store import labels, nuggets, texts
@@ -82,7 +82,7 @@ class Intake:
             check_run_name(manner.run)
         self._manner, self._has_submission = manner, False
         self._who = JudgeVersion(manner.by or PEOPLE, "", manner.model, IMPORTED if manner.model else {})
-        self._snapshot, self._queues = snapshot, queues(snapshot.db)
+        self._snapshot, self._queues = snapshot, queues(snapshot.db, with_deleted=True)
         self._read: dict[type, dict[Any, Any]] = defaultdict(dict)
         self._places: dict[type, dict[Any, Place]] = defaultdict(dict)
         self._implied: dict[type, dict[str, Any]] = defaultdict(dict)
@@ -92,7 +92,8 @@ class Intake:
         self._read_all(inputs)
         if not (snapshot.topics or self._read[Topic]):
             self._read[Topic] = self._implied[Topic]
-        self._read[Topic] = _spelled_alike(self._read[Topic], snapshot.published.values())
+        alike = spelled_alike(self._read[Topic].values(), snapshot.published.values())
+        self._read[Topic] = {topic.id: topic for topic in alike}
         if manner.domain is not None:
             topics = snapshot.published | self._read[Topic]
             self._read[Topic] = {id: replace(topic, domain=manner.domain) for id, topic in topics.items()}
@@ -364,22 +365,6 @@ def _other_topic(held: Topic, new: Topic, *, is_restated: bool) -> str:
         return ""
     was, now = (" / ".join(topic.user_turns[:-1]) for topic in (held, new))
     return f"follows {was!r:.80} elsewhere, but {now!r:.80} here"
-
-
-def _spelled_alike(new: dict[str, Topic], held: Iterable[Topic]) -> dict[str, Topic]:
-    """`easy` and `Easy.` are one value of a facet, in the spelling that came first."""
-    first: dict[tuple[str, ...], str] = {}
-
-    def spelled(*texts: str) -> str:
-        return first.setdefault(
-            tuple(normalize("NFKC", text).casefold().rstrip(".") for text in texts), texts[-1]
-        )
-
-    alike = {
-        t.id: replace(t, facets={spelled(n): spelled(n, v) for n, v in t.facets.items()})
-        for t in (*held, *new.values())
-    }
-    return {id: alike[id] for id in new}
 
 
 def _texts(listed: NuggetList) -> list[tuple[str, bool]]:

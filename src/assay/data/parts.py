@@ -1,12 +1,17 @@
 """Part of a study: some of its runs, or the topics that have some value of a facet."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from functools import cache
+from itertools import chain
 from typing import NamedTuple
+from unicodedata import normalize
+
+from msgspec.structs import replace
 
 from assay.data.snapshot import LabelSet, Snapshot
 from assay.data.units import unit_of
 from assay.errors import AssayError, check_runs
-from assay.records import Topic
+from assay.records import Targets, Topic
 from assay.rubrics import Rubric
 from assay.wording import counted, some
 
@@ -100,7 +105,7 @@ def _with(snapshot: Snapshot, facet: str, wanted: object) -> list[str]:
 
 def slices_of(snapshot: Snapshot, facets: Sequence[str]) -> list[Slice]:
     """The topics that have each value of each facet."""
-    topics, found = snapshot.published.values(), list[Slice]()
+    topics, found = spelled_alike(snapshot.published.values()), list[Slice]()
     for facet in dict.fromkeys(facet_named(name, topics) for name in facets):
         groups: dict[str, list[str]] = {}
         for topic in topics:
@@ -109,10 +114,32 @@ def slices_of(snapshot: Snapshot, facets: Sequence[str]) -> list[Slice]:
     return found
 
 
+def folded(name: str) -> str:
+    """`easy` and `Easy.` are one value of a facet."""
+    return normalize("NFKC", name).casefold().rstrip(".")
+
+
+def spelled_alike(
+    topics: Iterable[Topic], held: Iterable[Topic] = (), targets: Targets | None = None
+) -> list[Topic]:
+    """With each facet and value in the spelling that came first: among those held, else in the targets."""
+    first: dict[tuple[str, ...], str] = {}
+
+    @cache
+    def spelled(*texts: str) -> str:
+        return first.setdefault(tuple(map(folded, texts)), texts[-1])
+
+    aims = ((name, value) for name, aim in (targets.shares if targets else {}).items() for value in aim)
+    for name, value in chain((facet for topic in held for facet in topic.facets.items()), aims):
+        spelled(name)
+        spelled(name, value)
+    return [replace(t, facets={spelled(n): spelled(n, v) for n, v in t.facets.items()}) for t in topics]
+
+
 def facets_of(topics: Collection[Topic]) -> list[str]:
     """Those with few enough values to show unasked."""
     values: dict[str, set[str]] = {}
-    for topic in topics:
+    for topic in spelled_alike(topics):
         for name, value in topic.facets.items():
             values.setdefault(name, set()).add(value)
     return [name for name, seen in values.items() if len(seen) <= MOST_VALUES]

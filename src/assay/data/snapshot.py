@@ -246,7 +246,12 @@ class Snapshot(StudyTexts):
         )
 
     def bind(
-        self, rubric: Rubric, sources: Mapping[int, JudgeVersion], post_edited: bool | None = None
+        self,
+        rubric: Rubric,
+        sources: Mapping[int, JudgeVersion],
+        post_edited: bool | None = None,
+        *,
+        with_rulings: bool = True,
     ) -> LabelSet:
         """Of the labels for an item's present text: the newest ruling, or else the median of each source's newest."""
         if not sources:
@@ -266,7 +271,8 @@ class Snapshot(StudyTexts):
             if has_many:
                 voices.setdefault(ItemId._make(key), {})[voice] = _Given(row, value)
 
-        for topic, run, part, passage, digest, row, value, voice in label_rows(self.db, sources, post_edited):
+        stored = label_rows(self.db, sources, post_edited, with_rulings=with_rulings)
+        for topic, run, part, passage, digest, row, value, voice in stored:
             held = digests.get(ids := (topic, run, part, passage))
             if held is None:
                 beyond.append((ItemId._make(ids), digest, row, value, voice))

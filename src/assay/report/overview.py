@@ -6,12 +6,13 @@ from msgspec.structs import asdict
 
 from assay.data.snapshot import Snapshot
 from assay.data.store.access import assessors
-from assay.data.store.leases import efforts
 from assay.data.store.queues import samples
+from assay.data.store.responses import efforts, notes
 from assay.data.units import unit_of
 from assay.report.agreement import FIGURES
 from assay.report.leaderboard import Leaderboard
 from assay.report.status import Status
+from assay.rubrics import Rubric
 from assay.scoring.analysis.agreement import agreements
 from assay.scoring.measures import primary_measure
 from assay.scoring.measures.linear import LinearMeasure
@@ -26,6 +27,8 @@ def overview(snapshot: Snapshot) -> dict[str, Any]:
         "rubrics": [
             r.name for r in snapshot.rubrics if snapshot.items(r).judgeable() or unit_of(r).can_pair(snapshot)
         ],
+        "correctable": [measure.rubric for measure in _correctable(snapshot, snapshot.rubrics)],
+        "notes": sum(1 for _ in notes(snapshot.db)),
         "coverage": status.rows(),
         "assessors": [
             assessor._asdict() | (done[assessor.name]._asdict() if assessor.name in done else {})
@@ -41,9 +44,11 @@ def overview(snapshot: Snapshot) -> dict[str, Any]:
 
 def sampled_measures(snapshot: Snapshot) -> list[LinearMeasure]:
     """The primary measure of each rubric that has a sample."""
-    measures = [
-        primary_measure(snapshot, rubric) for rubric in snapshot.rubrics if samples(snapshot.db, rubric.name)
-    ]
+    return _correctable(snapshot, [r for r in snapshot.rubrics if samples(snapshot.db, r.name)])
+
+
+def _correctable(snapshot: Snapshot, rubrics: list[Rubric]) -> list[LinearMeasure]:
+    measures = [primary_measure(snapshot, rubric) for rubric in rubrics]
     return [measure for measure in measures if isinstance(measure, LinearMeasure)]
 
 

@@ -4,7 +4,8 @@ import json
 import math
 import re
 import tomllib
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections import Counter
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from itertools import chain
 from pathlib import Path
 from typing import Any
@@ -13,6 +14,7 @@ from assay.data.formats.cells import csv_text
 from assay.data.formats.files import PathLike, lines
 from assay.data.formats.memory import Input, split_input
 from assay.data.formats.messages import message_rows
+from assay.data.formats.other_columns import facet_columns
 from assay.data.formats.published import errata_file
 from assay.data.formats.row import TOPIC_ID, Row
 from assay.data.formats.tabular import Table
@@ -63,8 +65,8 @@ def benchmark_table(topics: Sequence[Topic]) -> str:
             if has_lists
             else {"key": "".join(t.references)}
         )
-        | t.facets
-        | {"domain": t.domain or t.facets.get("domain", ""), "origin": t.origin or t.facets.get("origin", "")}
+        | facet_columns(t.facets)
+        | {"domain": t.domain, "origin": t.origin}
         | {"history": json.dumps(message_rows(t.history), ensure_ascii=False) if t.history else ""}
         | {"conversation_id": t.conversation}
         | {"answerable": {None: "", True: "yes", False: "no"}[t.answerable]}
@@ -114,8 +116,16 @@ def checked_targets(written: Mapping[str, Any], where: str = "") -> Targets:
         amounts = list(weights.values()) if isinstance(weights, dict) else []
         if not all(type(w) in (int, float) and 0 <= w < math.inf for w in amounts) or not any(amounts):
             raise AssayError(f"{where}`{name}` needs a share for each of its values, such as Easy = 30.")
+        _check_distinct(weights, f"{where}`{name}` has the value")
+    _check_distinct(facets, f"{where}There is the facet")
     shares = {
         name: {value: w / sum(weights.values()) for value, w in weights.items()}
         for name, weights in facets.items()
     }
     return Targets(shares, size)
+
+
+def _check_distinct(names: Iterable[str], subject: str) -> None:
+    counts = Counter(name.casefold() for name in names)
+    if twice := next((name for name, count in counts.items() if count > 1), None):
+        raise AssayError(f"{subject} `{twice}` twice, in different letter cases. Keep one.")

@@ -58,7 +58,7 @@ OF_OTHERS: dict[str, Names] = {
 # The objects in which tools keep each side of a test, and what each may hold.
 _ASKED = ("question", "history", "messages", "contexts")
 _GIVEN = ("answer", "contexts", "cost", "tokens", "prompt_tokens", "reply_tokens")
-_HOLDERS: dict[str, Collection[str]] = {
+HOLDERS: dict[str, Collection[str]] = {
     **dict.fromkeys(("outputs", "output", "response", "usage"), _GIVEN),
     **dict.fromkeys(("inputs", "input", "vars"), _ASKED),
     **dict.fromkeys(("metadata", "additional_metadata"), OF_ANSWERS.keys() - {"answer", "references"}),
@@ -235,7 +235,7 @@ class Columns:
     def _spellings(self, meaning: str) -> Iterator[str]:
         own = self._meanings[meaning]
         yield from own
-        for holder in (holder for holder, held in _HOLDERS.items() if meaning in held):
+        for holder in (holder for holder, held in HOLDERS.items() if meaning in held):
             more = (
                 ("documents", "docs")
                 if meaning == "contexts"

@@ -1,10 +1,10 @@
 """A table's columns that have no meaning of their own: facets, and what is kept with each answer."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from assay.data.formats.answers import Known
-from assay.data.formats.columns import Columns
+from assay.data.formats.columns import HOLDERS, OF_ANSWERS, OF_TOPICS, Columns
 from assay.data.formats.row import ANSWER, CONTEXTS, KEY, RUN, column_name
 from assay.data.formats.topic_index import ROW_ID
 from assay.progress import log
@@ -16,6 +16,13 @@ _OUTCOME = re.compile(
     r"|status|grade|label|order|name|id|index|unnamed_0|filtered_resps"
 )
 _RIVALS = {*ANSWER, *CONTEXTS, *KEY, *RUN}  # that lost to another column
+OF_A_TOPIC = ("domain", "origin", "drafted_from")
+_MEANINGFUL = {
+    *(name for meanings in (OF_TOPICS, OF_ANSWERS) for names in meanings.values() for name in names),
+    *OF_A_TOPIC,
+    "draft",
+    "facets",
+} - {"topic"}
 
 
 def facets_in(columns: Columns, known: Known, ids: Sequence[str]) -> list[str]:
@@ -54,6 +61,17 @@ def facet_name(path: str) -> str:
     return re.sub(
         r"^(?:metadata|additional_?metadata|facets|inputs|vars|doc)\.", "", path, flags=re.IGNORECASE
     )
+
+
+def facet_columns(facets: Mapping[str, str]) -> dict[str, str]:
+    """Under headings that `facet_name` reads back, and that cannot be taken for another column."""
+
+    def heading(name: str) -> str:
+        first_word = column_name(name).partition("_")[0]
+        is_free = column_name(name) not in _MEANINGFUL and first_word not in HOLDERS
+        return name if is_free and name[:1].isalnum() and "." not in name else f"facets.{name}"
+
+    return {heading(name): value for name, value in facets.items()}
 
 
 def tell_of_columns(columns: Columns, facets: Sequence[str], ids: Sequence[str]) -> None:

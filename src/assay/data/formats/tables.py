@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from assay.data.formats.answers import Known, read_answer
 from assay.data.formats.columns import OF_ANSWERS, OF_TOPICS, Columns
-from assay.data.formats.other_columns import facet_name, facets_in, tell_of_columns
+from assay.data.formats.other_columns import OF_A_TOPIC, facet_name, facets_in, tell_of_columns
 from assay.data.formats.row import ANSWER, CONTEXTS, Row, column_name
 from assay.data.formats.table_cells import keys_in, mend_cells
 from assay.data.formats.topic_index import ROW_ID, Asked
@@ -22,7 +22,6 @@ from assay.text.cited import uncited_sentences
 from assay.wording import counted, some
 
 _IN_ONE_CELL = re.compile(r"(?:Question|Q):\s*(.+?)\s+(?:Answer|A):(.*)", re.DOTALL)
-_OF_A_TOPIC = ("domain", "origin", "drafted_from")
 
 
 def read_topics(rows: Sequence[Row], known: Known, named: Mapping[str, str]) -> Iterator[tuple[Place, Topic]]:
@@ -36,7 +35,7 @@ def read_topics(rows: Sequence[Row], known: Known, named: Mapping[str, str]) -> 
     turns = read_turns(columns, [""] * len(rows), ["".join(own[:1]) for own in keys], known.topics)
     _require_questions(columns, turns)
     no_facets = {
-        *_OF_A_TOPIC,
+        *OF_A_TOPIC,
         *ANSWER,
         *CONTEXTS,
         *OF_TOPICS["ground_truth"],

@@ -59,3 +59,38 @@ CREATE TABLE suspects (
 );
 INSERT INTO suspects SELECT * FROM old_suspects ORDER BY rowid;
 DROP TABLE old_suspects;
+
+-- A task knows how many people have labelled its text, in any queue or on a sheet. That is counted again
+-- whenever the study is no longer as `counted_at` describes it.
+ALTER TABLE queues ADD COLUMN counted_at TEXT;
+ALTER TABLE tasks ADD COLUMN labels INTEGER;  -- null while the study lacks its text
+ALTER TABLE tasks ADD COLUMN labeller TEXT;  -- one of those people
+ALTER TABLE batches DROP COLUMN finished;
+CREATE INDEX tasks_by_item ON tasks (topic, run, part, passage);
+
+-- Every answer to a task is kept, so that undoing one brings back the one before.
+ALTER TABLE responses RENAME TO old_responses;
+CREATE TABLE responses (
+    id INTEGER PRIMARY KEY,
+    task TEXT NOT NULL REFERENCES tasks,
+    queue INTEGER NOT NULL REFERENCES queues,
+    assessor TEXT NOT NULL REFERENCES assessors,
+    label INTEGER REFERENCES labels,  -- null for a skip
+    seconds REAL NOT NULL,
+    state TEXT NOT NULL DEFAULT 'stands' CHECK (state IN ('stands', 'replaced', 'undone'))
+);
+INSERT INTO responses SELECT *, 'stands' FROM old_responses;
+DROP TABLE old_responses;
+CREATE INDEX responses_by_task ON responses (task, assessor);
+CREATE INDEX responses_by_queue ON responses (queue, assessor, state, seconds);
+CREATE INDEX skips ON responses (queue) WHERE label IS NULL AND state = 'stands';
+
+-- A note belongs to the task, and so outlasts a skip or an undo.
+CREATE TABLE notes (
+    task TEXT NOT NULL REFERENCES tasks,
+    assessor TEXT NOT NULL REFERENCES assessors,
+    text TEXT NOT NULL,
+    PRIMARY KEY (task, assessor)
+);
+INSERT INTO notes SELECT task, assessor, reason FROM responses JOIN labels ON labels.id = responses.label
+WHERE reason != '' ORDER BY responses.id;

@@ -29,10 +29,15 @@ def new_link(db: Database, name: str, *, is_lead: bool) -> str:
     return secret
 
 
+def sign_out(db: Database, name: str) -> None:
+    """In every browser."""
+    db.run("DELETE FROM sessions WHERE assessor = ?", name)
+
+
 def revoke(db: Database, name: str) -> None:
     with db.transaction():
         db.run("UPDATE assessors SET link = NULL WHERE name = ?", name)
-        db.run("DELETE FROM sessions WHERE assessor = ?", name)
+        sign_out(db, name)
         db.run("UPDATE leases SET expires = 0 WHERE assessor = ? AND NOT is_done", name)
 
 

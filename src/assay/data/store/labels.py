@@ -1,15 +1,15 @@
-"""Labels and failures, and the people and models that they came from. Nothing here changes or deletes one."""
+"""Labels and failures, and the people and models that they came from. Nothing here changes or deletes a label."""
 
 import json
 from collections.abc import Iterable, Iterator
-from typing import Any
+from typing import Any, TypedDict, Unpack
 
 import msgspec
 
 from assay.data.store.database import Database
 from assay.data.store.texts import as_json
 from assay.errors import AssayError
-from assay.records import Failure, ItemId, JudgeVersion, Label, StoredLabel
+from assay.records import SKIPPED, Failure, ItemId, JudgeVersion, Label, StoredLabel
 from assay.rubrics import fits
 
 RULING = 0  # no source has this id
@@ -21,6 +21,12 @@ _STANDS = "labels.id NOT IN (SELECT label FROM withdrawals)"
 _IN_USE = "used > 0"  # it is negative for a source whose labels have all been taken back
 _MARKS = msgspec.json.Decoder(tuple[tuple[str, str], ...])
 _PROBABILITIES = msgspec.json.Decoder(tuple[float, ...])
+
+
+class _Manner(TypedDict, total=False):
+    post_edited: bool
+    is_ruling: bool
+    seconds: float
 
 
 def use_source(db: Database, source: JudgeVersion) -> int:
@@ -119,6 +125,54 @@ def add_outcomes(
         )
 
 
+def add_label(
+    db: Database, by: JudgeVersion, key: ItemId, digest: str, label: Label, **manner: Unpack[_Manner]
+) -> int:
+    """A person's. Returns its row."""
+    add_outcomes(db, use_source(db, by), [(key, digest, label)], **manner)
+    return int(db.value("SELECT max(id) FROM labels"))
+
+
+def set_standing(db: Database, row: int, *, stands: bool) -> None:
+    """Withdraw one label, or let it count again."""
+    if stands:
+        db.run("DELETE FROM withdrawals WHERE label = ?", row)
+    else:
+        db.run("INSERT OR IGNORE INTO withdrawals (label) VALUES (?)", row)
+
+
+def set_skipped(db: Database, by: JudgeVersion, key: ItemId, digest: str, *, is_skipped: bool) -> None:
+    source = use_source(db, by)
+    if is_skipped:
+        add_outcomes(db, source, [(key, digest, SKIPPED)])
+    else:
+        skip = source, *key, digest, SKIPPED.cause
+        db.run(f"DELETE FROM failures WHERE (source, {_ITEM}, cause) = (?, ?, ?, ?, ?, ?, ?)", *skip)
+
+
+def with_reason(db: Database, row: int, reason: str) -> int:
+    """The row of the label with this reason. If it had another, a copy takes its place."""
+    kept = f"source, {_ITEM}, label, probabilities, evidence, review, marks, post_edited, is_ruling, seconds"
+    copy: int | None = db.value(
+        f"""INSERT INTO labels ({kept}, reason) SELECT {kept}, ?2 FROM labels WHERE id = ?1 AND reason != ?2
+        RETURNING id""",
+        row,
+        reason,
+    )
+    if copy:
+        set_standing(db, row, stands=False)
+    return copy or row
+
+
+def rulings(db: Database) -> list[tuple[int, str]]:
+    """The row and the rubric of each that stands, newest first."""
+    rows = db.query(
+        f"""SELECT labels.id, rubric FROM labels INDEXED BY rulings JOIN sources ON sources.id = source
+        WHERE is_ruling AND {_STANDS} ORDER BY labels.id DESC"""
+    )
+    return list(rows)
+
+
 def withdraw_labels(db: Database, after: int, last: int, *, restore: bool) -> None:
     """Take back an import's labels, by their rows; or let them count again."""
     sources = "id IN (SELECT source FROM labels WHERE labels.id > ?1 AND labels.id <= ?2)"
@@ -135,7 +189,9 @@ def withdraw_labels(db: Database, after: int, last: int, *, restore: bool) -> No
     db.run(f"UPDATE sources SET used = -abs(used) WHERE {sources} AND {has_none}", after, last)
 
 
-def label_rows(db: Database, sources: Iterable[int], post_edited: bool | None = None) -> Iterator[Any]:
+def label_rows(
+    db: Database, sources: Iterable[int], post_edited: bool | None = None, *, with_rulings: bool = True
+) -> Iterator[Any]:
     """Each label's key, digest, row, value and voice: oldest first, and then the rulings again.
 
     The voice is the id of its source, or RULING.
@@ -145,6 +201,7 @@ def label_rows(db: Database, sources: Iterable[int], post_edited: bool | None = 
     chosen = f"source IN ({listed}) AND {_STANDS}" + (
         "" if post_edited is None else f" AND post_edited = {post_edited}"
     )
+    chosen += "" if with_rulings else " AND NOT is_ruling"
     yield from db.query(f"SELECT {_ITEM}, id, label, source FROM labels WHERE {chosen} ORDER BY id")
     yield from db.query(
         f"""SELECT {_ITEM}, id, label, {RULING} FROM labels INDEXED BY rulings

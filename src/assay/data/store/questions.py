@@ -3,21 +3,36 @@
 from typing import Literal
 
 import msgspec
-from msgspec import Struct
+from msgspec import UNSET, Struct, UnsetType
 
 from assay.data.store.database import Database
 from assay.data.store.texts import as_json
 from assay.records import Topic
 
+Step = Literal[
+    "written", "drafted", "approved", "rejected", "withdrawn"
+]  # a model drafts, and a person writes
 
-class Revision(Struct, frozen=True):
+
+class Revision(Struct, frozen=True, omit_defaults=True):
+    """Format 1 has only the first three fields."""
+
     topic: Topic
-    step: Literal["written", "drafted", "approved", "rejected"]  # a model drafts, and a person writes
+    step: Step
     by: str
+    # Of a wording: the question that the benchmark had under its id, or "" for none.
+    revises: str | None = None
+    again: int = 0  # of a wording that waits once more: the version that it first was
+    reason: str = ""  # of a rejection
+    replaced: Topic | UnsetType | None = UNSET  # of an approval: what the benchmark had under its id
+
+    @property
+    def is_waiting(self) -> bool:
+        return self.step in ("written", "drafted")
 
 
 def revisions(db: Database) -> dict[str, list[Revision]]:
-    """Each topic's, oldest first."""
+    """Each topic's, oldest first. The first is version 1."""
     found: dict[str, list[Revision]] = {}
     for topic, record in db.query("SELECT topic, record FROM revisions ORDER BY rowid"):
         found.setdefault(topic, []).append(msgspec.json.decode(record, type=Revision))

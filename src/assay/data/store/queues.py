@@ -36,6 +36,7 @@ class Queue(Struct, frozen=True):
     focus: Focus = Focus()
     more_rounds: int = 0  # that the app is to draw, each when the one before is done
     next_round: int | None = None  # that queue, once it is drawn
+    is_deleted: bool = False  # its tasks stay, so that a sheet of them can still be read
 
 
 class Task(NamedTuple):
@@ -76,9 +77,10 @@ def change_queue(db: Database, number: int, queue: Queue) -> None:
     db.run("UPDATE queues SET record = ? WHERE id = ?", as_json(queue), number)
 
 
-def queues(db: Database) -> dict[int, Queue]:
+def queues(db: Database, *, with_deleted: bool = False) -> dict[int, Queue]:
     rows = db.query("SELECT id, record FROM queues ORDER BY id")
-    return {number: msgspec.json.decode(record, type=Queue) for number, record in rows}
+    every = {number: msgspec.json.decode(record, type=Queue) for number, record in rows}
+    return {number: queue for number, queue in every.items() if with_deleted or not queue.is_deleted}
 
 
 def samples(db: Database, rubric: str) -> dict[int, Queue]:

@@ -59,7 +59,7 @@ class Shelf(Generic[R]):
         return stored
 
     def remove(self, db: Database, ids: Iterable[Sequence[str]]) -> None:
-        """Only while a change is being recorded, which keeps the records."""
+        """Only where the records are kept: by a change that is being recorded, or among a question's revisions."""
         db.run_many(f"DELETE FROM {self.table} WHERE {self._where}", ids)
 
 

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from assay.data.snapshot import LabelSet, Snapshot, sources_named
+from assay.data.snapshot import PEOPLE, LabelSet, Snapshot, sources_named
 from assay.data.store.labels import current_sources
 from assay.records import ItemId, StoredLabel
 from assay.rubrics import Rubric
@@ -59,13 +59,16 @@ class Agreements(NamedTuple):
 
 
 def judges_of(snapshot: Snapshot, rubric: Rubric, names: Sequence[str] = ()) -> dict[str, LabelSet]:
-    """By name, models first. A person's blind labels and post-edited ones are two judges."""
+    """By name, models first. A person's blind labels and post-edited ones are two judges.
+
+    A ruling is made with others' labels in view, so it counts for people together, and not as the lead's own.
+    """
     sources = current_sources(snapshot.db, rubric.name)
     found = {}
     for name in names or [source.name for source in sources.values()]:
         chosen = sources_named(name, sources)
         for post_edited in (False, True):
-            label_set = snapshot.bind(rubric, chosen, post_edited=post_edited)
+            label_set = snapshot.bind(rubric, chosen, post_edited, with_rulings=name == PEOPLE)
             if label_set.given.keys() - snapshot.items(rubric).empty:
                 found[f"{name} (post-edited)" if post_edited else name] = label_set
     return {name: found[name] for name in sorted(found, key=lambda name: (not found[name].is_models, name))}

@@ -41,7 +41,7 @@ def _unsaved_labels(snapshot: Snapshot, path: Path) -> int:
         filled = [row for row in rows if row.has("item") and row.text(["label"]).strip()]
     except AssayError:
         return 0  # no sheet
-    known = queues(snapshot.db)
+    known = queues(snapshot.db, with_deleted=True)
 
     def is_saved(row: Row) -> bool:
         with suppress(AssayError):  # a mistyped label is somebody's work too

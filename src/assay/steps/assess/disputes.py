@@ -2,12 +2,12 @@
 
 from typing import Any
 
-import msgspec
-
 from assay.data.snapshot import PEOPLE, Snapshot, sources_named
-from assay.data.store.labels import add_outcomes, current_sources, labels_from, use_source
+from assay.data.store import labels
+from assay.data.store.database import Database
 from assay.errors import AssayError, Conflict
 from assay.records import SET_ASIDE, ItemId, JudgeVersion, Label, StoredLabel
+from assay.steps.assess.views import gist, rubric_view
 
 
 def disputes(snapshot: Snapshot) -> list[dict[str, Any]]:
@@ -17,23 +17,23 @@ def disputes(snapshot: Snapshot) -> list[dict[str, Any]]:
             continue
         items = snapshot.items(rubric)
         given: dict[ItemId, dict[str, StoredLabel]] = {}
-        people = sources_named(PEOPLE, current_sources(snapshot.db, rubric.name))
-        for stored in labels_from(snapshot.db, people):
+        people = sources_named(PEOPLE, labels.current_sources(snapshot.db, rubric.name))
+        for stored in labels.labels_from(snapshot.db, people):
             if stored.key in disputed and items.has(stored.key, stored.digest):
                 given.setdefault(stored.key, {})[stored.by] = stored
         found += [
             {
-                "rubric": msgspec.to_builtins(rubric),
+                "rubric": rubric_view(rubric),
                 "key": key,
                 "digest": items[key].digest,
                 "fields": items[key].fields,
                 "labels": [
                     {"by": by, "label": stored.label.value, "note": stored.label.reason}
-                    for by, stored in labels.items()
+                    for by, stored in by_person.items()
                     if stored.label.value > SET_ASIDE
                 ],
             }
-            for key, labels in given.items()
+            for key, by_person in given.items()
         ]
     return found
 
@@ -45,7 +45,32 @@ def rule(snapshot: Snapshot, by: str, name: str, key: ItemId, digest: str, label
         raise AssayError("That is no label of this rubric. Choose one that the page offers.")
     if key not in snapshot.items(rubric) or snapshot.items(rubric)[key].digest != digest:
         raise Conflict("This item's text has changed. Load the page again.")
-    held = snapshot.label_set(rubric, by).labels.get(key)
-    if not (held and held.is_ruling and held.label == label):
-        source = use_source(snapshot.db, JudgeVersion(by, name, False))
-        add_outcomes(snapshot.db, source, [(key, digest, label)], is_ruling=True)
+    held = snapshot.label_set(rubric, PEOPLE).labels.get(key)
+    if not (held and held.is_ruling and (held.by, held.label) == (by, label)):
+        labels.add_label(snapshot.db, JudgeVersion(by, name, False), key, digest, label, is_ruling=True)
+
+
+def rulings(snapshot: Snapshot) -> list[dict[str, Any]]:
+    """Those on the text that the study has now, newest first."""
+    found = []
+    for row, name in labels.rulings(snapshot.db):
+        rubric, stored = snapshot.rubric(name), labels.label_at(snapshot.db, row)
+        if (items := snapshot.items(rubric)).has(stored.key, stored.digest):
+            found.append(
+                {
+                    "id": row,
+                    "rubric": name,
+                    "key": stored.key,
+                    "gist": gist(rubric, items[stored.key].fields),
+                    "label": next(level.name for level in rubric.labels if level.value == stored.label.value),
+                    "by": stored.by,
+                    "note": stored.label.reason,
+                }
+            )
+    return found
+
+
+def take_back(db: Database, ruling: int) -> None:
+    """It stays on record. The item is in dispute again, unless an earlier ruling stands."""
+    if ruling in dict(labels.rulings(db)):
+        labels.set_standing(db, ruling, stands=False)

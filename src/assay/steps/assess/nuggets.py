@@ -1,7 +1,7 @@
 """Editing a topic's nuggets. Each save is a version, and a save from a stale copy is refused."""
 
 from collections.abc import Sequence
-from difflib import get_close_matches
+from difflib import SequenceMatcher, get_close_matches
 from typing import Any
 
 import msgspec
@@ -12,6 +12,7 @@ from assay.data.store.nuggets import RUBRIC, add_nugget_list, nugget_history
 from assay.errors import AssayError, Conflict
 from assay.records import JudgeVersion, Nugget, digest_of
 from assay.scoring.measures.citations import contradictions
+from assay.wording import quoted
 
 MOST_NUGGETS, LONGEST = 200, 1000
 
@@ -65,21 +66,17 @@ def _conflicts(snapshot: Snapshot, topic: str) -> dict[str, list[str]]:
     return {name: list(dict.fromkeys(said)) for name, said in warnings.items()}
 
 
-def save_nuggets(snapshot: Snapshot, by: str, topic: str, nuggets: Sequence[Nugget], based_on: int) -> None:
+def save_nuggets(snapshot: Snapshot, by: str, topic: str, nuggets: Sequence[Nugget], based_on: int) -> int:
+    """Returns the version that the list is."""
     nuggets = tuple(
         Nugget(" ".join(n.text.split()), n.vital, tuple(dict.fromkeys(n.passages))) for n in nuggets
     )
     if topic not in snapshot.topics:
         raise AssayError("There is no such topic. Choose one from the list.")
-    if len(nuggets) > MOST_NUGGETS or not all(0 < len(nugget.text) <= LONGEST for nugget in nuggets):
-        raise AssayError(
-            f"A list holds up to {MOST_NUGGETS} nuggets, of 1 to {LONGEST:,} characters. Mend or delete the others."
-        )
-    if len({digest_of(nugget.text) for nugget in nuggets}) < len(nuggets):
-        raise AssayError("Two nuggets have the same text. Merge them, or delete one.")
+    _check(nuggets)
     versions = nugget_history(snapshot.db, topic).get(topic, [])
     if versions and versions[-1].nuggets == nuggets and versions[-1].origin in ("file", "edited"):
-        return  # sent twice
+        return len(versions)  # sent twice
     if len(versions) != based_on:
         who = versions[-1].by if versions else "Nobody"
         raise Conflict(
@@ -87,21 +84,48 @@ def save_nuggets(snapshot: Snapshot, by: str, topic: str, nuggets: Sequence[Nugg
         )
     source = use_source(snapshot.db, JudgeVersion(by, RUBRIC, False))
     add_nugget_list(snapshot.db, topic, nuggets, source=source, origin="edited")
+    return len(versions) + 1
+
+
+def _check(nuggets: Sequence[Nugget]) -> None:
+    if len(nuggets) > MOST_NUGGETS:
+        raise AssayError(
+            f"A list holds up to {MOST_NUGGETS} nuggets, and this has {len(nuggets)}. Delete some."
+        )
+    numbers: dict[str, int] = {}
+    for number, nugget in enumerate(nuggets, 1):
+        if not nugget.text:
+            raise AssayError(f"Nugget {number} is empty. Write it, or delete it.")
+        if len(nugget.text) > LONGEST:
+            raise AssayError(
+                f"Nugget {number}, {quoted(nugget.text, 40)}, has {len(nugget.text):,} characters. "
+                f"Shorten it to {LONGEST:,}, or split it."
+            )
+        if (first := numbers.setdefault(digest_of(nugget.text), number)) != number:
+            raise AssayError(f"Nuggets {first} and {number} both say {quoted(nugget.text)}. Delete one.")
 
 
 def changes(old: Sequence[Nugget], new: Sequence[Nugget]) -> list[dict[str, str]]:
     before, after = ({nugget.text: nugget for nugget in listed} for listed in (old, new))
     gone, found = [text for text in before if text not in after], []
+    now: dict[str, str] = {}  # the new text of each old one that is kept, in the new order
     for text, nugget in after.items():
         was = text if text in before else next(iter(get_close_matches(text, gone, 1, 0.5)), None)
         if was is None:
             found.append({"change": "added", "text": text})
             continue
+        now[was] = text
         if was != text:
             gone.remove(was)
             found.append({"change": "reworded", "text": text, "was": was})
         if before[was].vital != nugget.vital:
             found.append({"change": "made vital" if nugget.vital else "made okay", "text": text})
     found += [{"change": "removed", "text": text} for text in gone]
-    is_reordered = [text for text in before if text in after] != [text for text in after if text in before]
-    return [*found, {"change": "reordered", "text": ""}] if is_reordered else found
+    moved = _moved([text for text in before if text in now], list(now))
+    return found + [{"change": "reordered", "text": now[was]} for was in moved]
+
+
+def _moved(old: list[str], new: list[str]) -> list[str]:
+    """Those outside the runs of texts that kept their order."""
+    steps = SequenceMatcher(None, old, new, autojunk=False).get_opcodes()
+    return [text for kind, _, _, start, end in steps if kind != "equal" for text in new[start:end]]

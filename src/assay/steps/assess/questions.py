@@ -1,60 +1,47 @@
-"""Writing a benchmark. A question counts once a person other than its last writer has approved it."""
+"""Writing a benchmark's questions. A wording waits until somebody decides on it."""
 
-from collections.abc import Mapping
+from collections.abc import Sequence
 from itertools import count
-from typing import Any
 
-import msgspec
 from msgspec.structs import replace
 
+from assay.data.parts import spelled_alike
 from assay.data.snapshot import Snapshot
 from assay.data.store.questions import Revision, add_revision, revisions
-from assay.data.store.texts import TOPICS
+from assay.data.store.texts import setting
 from assay.errors import AssayError, Conflict
 from assay.records import Topic
 from assay.steps.benchmark.audit import faults
-from assay.steps.benchmark.balance import balance
 
 LONGEST = 5000  # characters
-_PENDING = ("written", "drafted")
 
 
 def pending(snapshot: Snapshot) -> dict[str, Revision]:
-    return {topic: steps[-1] for topic, steps in revisions(snapshot.db).items() if steps[-1].step in _PENDING}
+    return {topic: steps[-1] for topic, steps in revisions(snapshot.db).items() if steps[-1].is_waiting}
+
+
+def displaced(snapshot: Snapshot, wording: Revision) -> Topic | None:
+    """Another question, if an import has brought one under the wording's id since it was written."""
+    held, own = snapshot.published.get(wording.topic.id), wording.topic
+    if held is None or (held.question, held.references) == (own.question, own.references):
+        return None
+    is_other = held.origin != own.origin if wording.revises is None else held.question != wording.revises
+    return held if is_other else None
 
 
 def wordings(snapshot: Snapshot) -> dict[str, Topic]:
     """The benchmark as it would be if all that is waiting were approved."""
-    return snapshot.published | {topic: revision.topic for topic, revision in pending(snapshot).items()}
+    waiting = pending(snapshot)
+    others = (held for wording in waiting.values() if (held := displaced(snapshot, wording)))
+    renamed = (replace(held, id=f"{held.id} (imported)") for held in others)
+    return snapshot.published | {id: step.topic for id, step in waiting.items()} | {t.id: t for t in renamed}
 
 
-def question_sheet(snapshot: Snapshot) -> dict[str, Any]:
-    steps, waiting, topics = revisions(snapshot.db), pending(snapshot), wordings(snapshot)
-    warnings: dict[str, list[str]] = {}
-    for fault in faults(list(topics.values()), {}) if topics else ():
-        for topic in fault.topics:
-            warnings.setdefault(topic, []).append(f"{fault.kind.capitalize()}: {fault.detail}")
-    counted = {share.group: share for share in balance(snapshot.published.values(), snapshot.targets)}
-    return {
-        "questions": [
-            msgspec.to_builtins(topic)
-            | {"version": len(steps.get(id, ())), "warnings": warnings.get(id, [])}
-            | {"waiting": waiting[id].by if id in waiting else None}
-            | {"history": [f"{step.step} by {step.by}" for step in steps.get(id, ())]}
-            | {
-                "passages": [p.text for p in map(snapshot.passage, topic.sources) if p]
-                if id in waiting
-                else []
-            }
-            for id, topic in topics.items()
-        ],
-        "balance": [
-            (approved := counted.get(share.group, share._replace(questions=0, share=0)))._asdict()
-            | {"waiting": share.questions - approved.questions}
-            for share in balance(topics.values(), snapshot.targets)
-        ],
-        "targets": msgspec.to_builtins(snapshot.targets),
-    }
+def free_id(snapshot: Snapshot) -> str:
+    """One that nothing names, so that no old answer, nugget or label passes to a new question."""
+    steps = revisions(snapshot.db)
+    taken = {*snapshot.topic_ids, *snapshot.hidden_topics, *snapshot.nuggets, *steps}
+    return next(str(n) for n in count(len({*snapshot.published, *steps}) + 1) if str(n) not in taken)
 
 
 def warnings_for(snapshot: Snapshot, draft: Topic) -> list[str]:
@@ -65,7 +52,45 @@ def warnings_for(snapshot: Snapshot, draft: Topic) -> list[str]:
 
 def write(snapshot: Snapshot, by: str, topic: Topic, based_on: int, *, by_model: bool = False) -> str:
     """A new question if it has no id, else a revision. Returns its id."""
-    topics, steps = wordings(snapshot), revisions(snapshot.db)
+    topics, steps = wordings(snapshot), revisions(snapshot.db).get(topic.id, [])
+    [topic] = spelled_alike([_tidied(topic)], topics.values(), snapshot.targets)
+    if topic.id and topic.id not in topics and not (steps and len(steps) == based_on):
+        raise Conflict("Meanwhile this question was rejected or removed, so nothing was saved.")
+    same = (t for t in topics.values() if _wording_of(t) == _wording_of(topic))
+    if twin := next((t for t in same if topic.id in ("", t.id)), None):
+        return twin.id  # sent twice, or unchanged
+    if topic.id:
+        check_version(steps, based_on)
+        held = topics.get(topic.id) or steps[-1].topic
+        answerable = topic.answerable if False in (held.answerable, topic.answerable) else held.answerable
+        topic = replace(
+            held,
+            question=topic.question,
+            references=topic.references,
+            facets=topic.facets,
+            answerable=answerable,
+        )
+    else:
+        domain = next((t.domain for t in topics.values() if t.domain), setting(snapshot.db, "domain", ""))
+        origin, sources = (topic.origin, topic.sources) if by_model else (f"written by {by}", ())
+        written = topic.question, topic.references, topic.facets
+        topic = Topic(free_id(snapshot), *written, domain, origin, topic.answerable, sources)
+    revises = steps[-1].revises if steps and steps[-1].is_waiting else snapshot.question(topic.id)
+    add_revision(snapshot.db, Revision(topic, "drafted" if by_model else "written", by, revises))
+    return topic.id
+
+
+def check_version(steps: Sequence[Revision], based_on: int) -> None:
+    if len(steps) != based_on:
+        last = next((f"{step.step} by {step.by}" for step in reversed(steps) if not step.again), "changed")
+        raise Conflict(f"Meanwhile this question was {last}, so nothing was saved.")
+
+
+def _wording_of(topic: Topic) -> tuple[object, ...]:
+    return topic.question, topic.references, topic.facets, topic.answerable is False
+
+
+def _tidied(topic: Topic) -> Topic:
     question, keys = topic.question.strip(), tuple(filter(None, map(str.strip, topic.references)))
     facets = {
         name.strip(): value.strip() for name, value in topic.facets.items() if name.strip() and value.strip()
@@ -79,61 +104,4 @@ def write(snapshot: Snapshot, by: str, topic: Topic, based_on: int, *, by_model:
         or max(map(len, (question, *keys, *facets, *facets.values()))) > LONGEST
     ):
         raise AssayError(f"Write a question and at least one key, each of up to {LONGEST:,} characters.")
-    if topic.id and topic.id not in topics:
-        raise Conflict(
-            "This question has been rejected meanwhile. Your text is still here: save it as a new one."
-        )
-    same = (t for t in topics.values() if (t.question, t.references, t.facets) == (question, keys, facets))
-    if twin := next((t for t in same if topic.id in ("", t.id)), None):
-        return twin.id  # sent twice, or unchanged
-    if topic.id:
-        _check_version(steps.get(topic.id, []), based_on)
-        held = topics[topic.id]
-        answerable = topic.answerable if False in (held.answerable, topic.answerable) else held.answerable
-        topic = replace(held, question=question, references=keys, facets=facets, answerable=answerable)
-    else:
-        id = next(str(n) for n in count(len(topics) + 1) if str(n) not in topics and str(n) not in steps)
-        domain = next((t.domain for t in topics.values() if t.domain), "")
-        origin, sources = (topic.origin, topic.sources) if by_model else (f"written by {by}", ())
-        topic = Topic(id, question, keys, facets, domain, origin, topic.answerable, sources)
-    add_revision(snapshot.db, Revision(topic, "drafted" if by_model else "written", by))
-    return topic.id
-
-
-def decide(
-    snapshot: Snapshot, by: str, topic: str, based_on: int, *, approve: bool, may_be_own: bool = False
-) -> None:
-    """`may_be_own` is for a reviewer who mends another's wording in approving it."""
-    steps, step = revisions(snapshot.db).get(topic, []), "approved" if approve else "rejected"
-    if steps and (steps[-1].step, steps[-1].by) == (step, by):
-        return
-    _check_version(steps, based_on)
-    if not steps or steps[-1].step not in _PENDING:
-        raise AssayError("This question is not waiting for a decision.")
-    if approve and steps[-1].by == by and not may_be_own:
-        raise AssayError("You wrote this wording, so a second expert has to approve it.")
-    _record(snapshot, Revision(steps[-1].topic, "approved" if approve else "rejected", by))
-
-
-def decide_all(
-    snapshot: Snapshot, by: str, *, approve: bool, only: Mapping[str, int] | None = None
-) -> list[str]:
-    """On all waiting wordings but one's own, or on those at the versions in `only`. Returns their ids."""
-    decided = []
-    for id, steps in revisions(snapshot.db).items():
-        if steps[-1].step in _PENDING and steps[-1].by != by and (only is None or only.get(id) == len(steps)):
-            _record(snapshot, Revision(steps[-1].topic, "approved" if approve else "rejected", by))
-            decided.append(id)
-    return decided
-
-
-def _record(snapshot: Snapshot, decision: Revision) -> None:
-    add_revision(snapshot.db, decision)
-    if decision.step == "approved":
-        TOPICS.put(snapshot.db, [decision.topic])
-
-
-def _check_version(steps: list[Revision], based_on: int) -> None:
-    if len(steps) != based_on:
-        last = f"{steps[-1].step} by {steps[-1].by}" if steps else "changed"
-        raise Conflict(f"Meanwhile this question was {last}. Your text is still here, and not saved.")
+    return replace(topic, question=question, references=keys, facets=facets)

@@ -1,12 +1,16 @@
-"""Queues that are no sample: of everything, of what the model is least sure of, or of what it marked."""
+"""Making, changing and deleting queues. A sample's first round is drawn in `scoring`."""
+
+import math
+from typing import Any
 
 import numpy as np
 from msgspec.structs import replace
 
 from assay.data.snapshot import PEOPLE, Snapshot
 from assay.data.store.database import Database
-from assay.data.store.leases import is_finished
-from assay.data.store.queues import Queue, add_queue, change_queue, queues, tasks_in
+from assay.data.store.progress import is_finished
+from assay.data.store.queues import Queue, add_queue, change_queue, queues, samples, tasks_in
+from assay.data.store.responses import has_work
 from assay.data.units import unit_of
 from assay.errors import AssayError
 from assay.progress import log
@@ -15,6 +19,41 @@ from assay.rubrics import Rubric
 from assay.scoring.analysis.sample import draw_sample, in_batches
 
 UNSURE = 0.6
+
+
+def queue_numbered(db: Database, number: int) -> Queue:
+    if (queue := queues(db).get(number)) is None:
+        raise AssayError("There is no such queue. Choose one from the list.")
+    return queue
+
+
+def set_options(db: Database, number: int, **options: Any) -> None:
+    """Those that are None stay as they are."""
+    queue = queue_numbered(db, number)
+    changed = replace(queue, **{name: value for name, value in options.items() if value is not None})
+    if math.isnan(changed.overlap) or not 0 <= changed.overlap <= 1:
+        raise AssayError("The overlap is a share from 0 to 100%.")
+    if changed.more_rounds < 0 or (changed.more_rounds and (changed.kind != "sample" or changed.next_round)):
+        raise AssayError("Only a sample's last round can have further ones. Give 0 or more.")
+    if changed.post_editing and not changed.model:
+        raise AssayError("No model had judged these items, so there is nothing to post-edit.")
+    change_queue(db, number, changed)
+
+
+def delete_queue(snapshot: Snapshot, number: int) -> None:
+    """Only one in which nobody has worked. A sample then counts as never drawn."""
+    db = snapshot.db
+    queue = queue_numbered(db, number)
+    labelled = snapshot.label_set(snapshot.rubric(queue.rubric), PEOPLE).labels
+    is_sample = queue.kind == "sample"
+    if has_work(db, number) or (is_sample and any(task.key in labelled for task in tasks_in(db, number))):
+        raise AssayError(f"Queue {number} has labels or notes, so it stays. Close it instead.")
+    if is_sample and (last := max(samples(db, queue.rubric))) != number:
+        raise AssayError(f"Queue {last} was drawn from what queue {number} left. Delete that one first.")
+    change_queue(db, number, replace(queue, is_deleted=True))
+    for earlier, other in queues(db).items():
+        if other.next_round == number:
+            change_queue(db, earlier, replace(other, next_round=None))
 
 
 def make_queue(snapshot: Snapshot, rubric: Rubric, kind: str, size: int | None) -> int:
@@ -65,7 +104,7 @@ def next_round(snapshot: Snapshot, number: int) -> int | None:
 
 
 def is_due_to_go_on(db: Database, number: int, queue: Queue) -> bool:
-    return queue.more_rounds > 0 and not queue.is_closed and is_finished(db, number)
+    return queue.more_rounds > 0 and not queue.is_closed and is_finished(db, number, queue)
 
 
 def marked_queues(snapshot: Snapshot, rubric: Rubric, by: str | None) -> list[int]:

@@ -1,6 +1,5 @@
 """`Desk`: all that assessors and their lead do with a study. The web app is a thin layer over it."""
 
-import math
 import threading
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
@@ -8,14 +7,14 @@ from pathlib import Path
 from typing import Any, Unpack
 
 import msgspec
-from msgspec.structs import replace
 
 from assay.data.formats.benchmark import checked_targets
-from assay.data.snapshot import PEOPLE, Snapshot
-from assay.data.store import access, leases, queues
+from assay.data.snapshot import Snapshot
+from assay.data.store import access, progress, queues
 from assay.data.store.access import Assessor
 from assay.data.store.database import Database
-from assay.data.store.labels import is_model
+from assay.data.store.questions import Step, revisions
+from assay.data.store.responses import has_work
 from assay.data.store.texts import set_setting
 from assay.errors import AssayError
 from assay.judges import GivenJudge
@@ -23,8 +22,11 @@ from assay.records import ItemId, Label, Nugget, Topic
 from assay.scoring.analysis.sample import draw_sample
 from assay.settings import GivenSettings, load_settings
 from assay.steps import pairs
-from assay.steps.assess import disputes, nuggets, questions
-from assay.steps.assess.queues import is_due_to_go_on, make_queue, next_round
+from assay.steps.assess import decisions, disputes, nuggets, people, questions
+from assay.steps.assess.benchmark_view import benchmark_view
+from assay.steps.assess.counting import count_queue
+from assay.steps.assess.notes import noted_items
+from assay.steps.assess.queues import delete_queue, is_due_to_go_on, make_queue, next_round, set_options
 from assay.steps.assess.session import Judging
 from assay.steps.questions.drafting import draft_questions
 from assay.steps.questions.writers import find_writer
@@ -43,22 +45,13 @@ class Desk:
     def close(self) -> None:
         self._db.close()
 
-    def invite(self, name: str, *, lead: bool = False) -> str:
-        """The secret of a new link for this person. It cannot be read again."""
-        name = " ".join(name.split())
+    def invite(self, name: str, *, lead: bool = False, only_new: bool = False) -> str:
+        """The secret of a new link for this person. It cannot be read again.
+
+        An assessor who had one is signed out. With `only_new`, a name that the study knows raises `Conflict`.
+        """
         with self._writing() as db:
-            if (
-                not 0 < len(name) <= 60
-                or not name.isprintable()
-                or name == PEOPLE
-                or ":" in name
-                or name == "local"
-                or is_model(db, name)
-            ):
-                raise AssayError("Give a name of up to 60 characters, with no colon, that is no model's.")
-            if not lead and any(held.is_lead and held.name == name for held in access.assessors(db)):
-                raise AssayError(f"{name} is a lead. Choose another name.")
-            return access.new_link(db, name, is_lead=lead)
+            return people.invite(db, name, lead=lead, only_new=only_new)
 
     def revoke(self, name: str) -> None:
         """Their link and their sessions end. Their labels stay."""
@@ -73,16 +66,18 @@ class Desk:
         with self._lock:
             return access.holder_of(self._db, cookie)
 
-    def queues(self) -> list[Json]:
-        with self._lock:
-            return [
-                {
-                    "id": number,
-                    **msgspec.to_builtins(queue),
-                    **dict(zip(("done", "total"), leases.progress_of(self._db, number, queue), strict=True)),
-                }
-                for number, queue in queues.queues(self._db).items()
-            ]
+    def queues(self, assessor: str = "") -> list[Json]:
+        """Each with its progress, and with how many items are `left` for the assessor."""
+        with self._writing() as db:
+            listed = []
+            for number, queue in queues.queues(db).items():
+                count_queue(db, number, queue)
+                listed.append(
+                    {"id": number, **msgspec.to_builtins(queue), "is_used": has_work(db, number)}
+                    | progress.progress_of(db, number, queue)._asdict()
+                    | {"left": progress.left_for(db, number, queue, assessor)}
+                )
+            return listed
 
     def make_queue(self, rubric: str, kind: str, size: int | None = None, **options: Any) -> int:
         """`kind` is "sample", "unsure" or "all". `options` are those of `change_queue`."""
@@ -97,7 +92,7 @@ class Desk:
                 number = draw_sample(snapshot, applied, size or 0, queues.Focus()).queue
             else:
                 number = make_queue(snapshot, applied, kind, size)
-            _change_queue(db, number, **options)
+            set_options(db, number, **options)
         return number
 
     def change_queue(self, number: int, **options: Any) -> None:
@@ -105,11 +100,18 @@ class Desk:
         the `more_rounds` that are drawn, each when the last is done.
         """
         with self._writing() as db:
-            _change_queue(db, number, **options)
+            set_options(db, number, **options)
 
-    def next(self, assessor: str, queue: int) -> Json:
+    def delete_queue(self, number: int) -> None:
+        """Only one with no label and no note."""
         with self._writing() as db:
-            screen = Judging(db, queue, assessor).screen()
+            delete_queue(Snapshot(db), number)
+
+    def next(self, assessor: str, queue: int, task: str | None = None) -> Json:
+        """What the assessor is to judge now; or a `task` that they were served before."""
+        with self._writing() as db:
+            judging = Judging(db, queue, assessor)
+            screen = judging.screen_of(task) if task else judging.screen()
         return self._going_on(queue, screen)
 
     def save(
@@ -126,13 +128,22 @@ class Desk:
         with self._writing() as db:
             judging = Judging(db, queue, assessor)
             judging.save(task, label, note, seconds, replaces=replaces)
-            screen = judging.screen()
+            screen = judging.screen(after=task)
         return self._going_on(queue, screen)
 
-    def undo(self, assessor: str, queue: int) -> Json:
+    def note(self, assessor: str, queue: int, task: str, text: str) -> None:
+        """On an item that was served, with or without a label. An empty text removes it."""
         with self._writing() as db:
-            judging = Judging(db, queue, assessor)
-            return judging.screen(judging.undo())
+            Judging(db, queue, assessor).note(task, text)
+
+    def notes(self) -> list[Json]:
+        with self._reading() as snapshot:
+            return noted_items(snapshot)
+
+    def undo(self, assessor: str, queue: int, last: int | None = None) -> Json:
+        """Take back their last answer, and show its item. With the id of a screen's `last`, only that one."""
+        with self._writing() as db:
+            return Judging(db, queue, assessor).undo(last)
 
     def disputes(self) -> list[Json]:
         with self._reading() as snapshot:
@@ -144,6 +155,14 @@ class Desk:
         with self._writing() as db:
             disputes.rule(Snapshot(db), lead, rubric, ItemId(*key), digest, Label(label, reason=note.strip()))
 
+    def rulings(self) -> list[Json]:
+        with self._reading() as snapshot:
+            return disputes.rulings(snapshot)
+
+    def take_back_ruling(self, ruling: int) -> None:
+        with self._writing() as db:
+            disputes.take_back(db, ruling)
+
     def nugget_topics(self) -> list[Json]:
         with self._reading() as snapshot:
             return nuggets.nugget_topics(snapshot)
@@ -152,14 +171,14 @@ class Desk:
         with self._reading() as snapshot:
             return nuggets.nugget_sheet(snapshot, topic)
 
-    def save_nuggets(self, assessor: str, topic: str, listed: Sequence[Nugget], version: int) -> None:
-        """`version` is the one that was edited. If it is no longer the newest, this raises `Conflict`."""
+    def save_nuggets(self, assessor: str, topic: str, listed: Sequence[Nugget], version: int) -> int:
+        """Returns the new version. If the `version` that was edited is no longer the newest, it raises `Conflict`."""
         with self._writing() as db:
-            nuggets.save_nuggets(Snapshot(db), assessor, topic, listed, version)
+            return nuggets.save_nuggets(Snapshot(db), assessor, topic, listed, version)
 
     def questions(self) -> Json:
         with self._reading() as snapshot:
-            return questions.question_sheet(snapshot)
+            return benchmark_view(snapshot)
 
     def check_question(self, topic: Topic) -> list[str]:
         with self._reading() as snapshot:
@@ -169,14 +188,26 @@ class Desk:
         with self._writing() as db:
             return questions.write(Snapshot(db), assessor, topic, version)
 
-    def decide_question(self, assessor: str, topic: str, version: int, *, approve: bool) -> None:
+    def decide_question(
+        self, assessor: str, topic: str, version: int, *, approve: bool, reason: str = ""
+    ) -> str:
+        """Not to approve one's own wording is to withdraw it. Returns the question's id, which may be a new one."""
         with self._writing() as db:
-            questions.decide(Snapshot(db), assessor, topic, version, approve=approve)
+            is_own = any(seen.by == assessor for seen in revisions(db).get(topic, [])[version - 1 : version])
+            step: Step = "approved" if approve else "withdrawn" if is_own else "rejected"
+            return decisions.decide(Snapshot(db), assessor, topic, version, step, reason=reason)
+
+    def take_back_decisions(self, assessor: str, versions: Mapping[str, int]) -> None:
+        """The last on each of these questions, all or none. A lead may take back anybody's."""
+        with self._writing() as db:
+            snapshot, is_lead = Snapshot(db), Assessor(assessor, True) in access.assessors(db)
+            for topic, version in versions.items():
+                decisions.take_back(snapshot, assessor, topic, version, is_lead=is_lead)
 
     def approve_questions(self, assessor: str, versions: Mapping[str, int]) -> list[str]:
         """Those that were shown, at the versions shown. Returns the ids of those that are now approved."""
         with self._writing() as db:
-            return questions.decide_all(Snapshot(db), assessor, approve=True, only=versions)
+            return decisions.decide_all(Snapshot(db), assessor, approve=True, only=versions)
 
     def set_targets(self, targets: Json) -> None:
         with self._writing() as db:
@@ -214,16 +245,3 @@ class Desk:
     def _reading(self) -> Iterator[Snapshot]:
         with closing(Database(self._path)) as db, db.transaction(writes=False):
             yield Snapshot(db)
-
-
-def _change_queue(db: Database, number: int, **options: Any) -> None:
-    if (queue := queues.queues(db).get(number)) is None:
-        raise AssayError("There is no such queue. Choose one from the list.")
-    changed = replace(queue, **{name: value for name, value in options.items() if value is not None})
-    if math.isnan(changed.overlap) or not 0 <= changed.overlap <= 1:
-        raise AssayError("The overlap is a share from 0 to 100%.")
-    if changed.more_rounds < 0 or (changed.more_rounds and (changed.kind != "sample" or changed.next_round)):
-        raise AssayError("Only a sample's last round can have further ones. Give 0 or more.")
-    if changed.post_editing and not changed.model:
-        raise AssayError("No model had judged these items, so there is nothing to post-edit.")
-    queues.change_queue(db, number, changed)

@@ -3,64 +3,54 @@
 import math
 from typing import Any
 
-import msgspec
-
-from assay.data.items import Items
-from assay.data.store import labels, leases
+from assay.data.store import labels, leases, progress, responses
 from assay.data.store.database import Database
-from assay.data.store.queues import Queue, Task, find_task, queues, tasks_where
+from assay.data.store.queues import Task, find_task, tasks_where
+from assay.data.store.responses import Response, State
 from assay.data.store.texts import RUBRICS
-from assay.data.texts import Excerpt
-from assay.data.units import unit_of
 from assay.errors import AssayError, Conflict
-from assay.records import SKIPPED, Fields, JudgeVersion, Label
-from assay.rubrics import Rubric, fits, load_rubric
+from assay.records import Fields, JudgeVersion, Label
+from assay.rubrics import Rubric, load_rubric
+from assay.steps.assess.counting import count, count_item, count_queue, items_now
+from assay.steps.assess.queues import queue_numbered
+from assay.steps.assess.views import gist, rubric_view
 
 LONGEST_PAUSE = 3600  # seconds; a label that took longer had a break in it
 
 
 class Judging:
-    """One assessor at one queue. Each method is meant for one transaction."""
+    """One assessor at one queue. It is meant for one transaction."""
 
     def __init__(self, db: Database, number: int, assessor: str) -> None:
         self._db, self._number, self._assessor = db, number, assessor
-        if (queue := queues(db).get(number)) is None:
-            raise AssayError("There is no such queue. Choose one from the list.")
-        self._queue: Queue = queue
-        self._rubric = load_rubric(queue.rubric, RUBRICS.all(db))
+        self._queue = queue_numbered(db, number)
+        self._rubric = load_rubric(self._queue.rubric, RUBRICS.all(db))
+        self._source = JudgeVersion(assessor, self._rubric.name, False)
+        count_queue(db, number, self._queue)
 
-    def screen(self, batch: int | None = None) -> dict[str, Any]:
-        """What the assessor is to judge now; with no items, if nothing is left for them."""
-        db, number, queue = self._db, self._number, self._queue
-        items: list[dict[str, Any]] = []
-        while not (items or queue.is_closed):
-            if batch is None and (batch := leases.next_batch(db, number, queue, self._assessor)) is None:
+    def screen(self, after: str | None = None) -> dict[str, Any]:
+        """What the assessor is to judge now, in the batch of the task `after` if any of that is left."""
+        db, number, queue, who = self._db, self._number, self._queue, self._assessor
+        batch = self._served(after).batch if after else None
+        while not queue.is_closed:
+            if batch is None and (batch := leases.next_batch(db, number, queue, who)) is None:
                 break
             items = self._items(batch)
-            if is_done := all(item["response"] for item in items):
-                items = []
-            leases.lease(
-                db,
-                number,
-                batch,
-                self._assessor,
-                is_done=is_done,
-                saw_model=queue.post_editing and not is_done,
-            )
+            if not all(item["response"] for item in items):
+                return self._showing(batch, items)
+            leases.lease(db, number, batch, who, is_done=True)
             batch = None
-        done, total = leases.progress_of(db, number, queue)
-        by_assessor, seconds = leases.pace_of(db, number, self._assessor)
-        return {
-            "rubric": msgspec.to_builtins(self._rubric),
-            **shared_apart(self._rubric, items),
-            "post_editing": queue.post_editing,
-            "progress": {
-                "done": done,
-                "total": total,
-                "own": by_assessor,
-                "seconds_left": seconds and seconds * (total - done),
-            },
-        }
+        return self._about([], None) | {"skipped": progress.skipped_by(db, number, queue, who)}
+
+    def screen_of(self, task_id: str) -> dict[str, Any]:
+        """An item that was served before, whether or not it has an answer."""
+        if self._queue.is_closed:
+            raise AssayError("This queue is closed, so its labels stand. The lead can open it again.")
+        batch = self._served(task_id).batch
+        items = self._items(batch)
+        if all(item["task"] != task_id for item in items):
+            raise AssayError("That item's text has changed since, so its label no longer counts.")
+        return self._showing(batch, items, task_id)
 
     def save(
         self, task_id: str, label: int | None, note: str, seconds: float, *, replaces: int | str | None
@@ -69,30 +59,72 @@ class Judging:
         db, who, task = self._db, self._assessor, self._served(task_id)
         if label is not None and label not in self._rubric.values:
             raise AssayError(f"{label} is no label of {self._rubric.name}. Choose one that the page offers.")
-        response = leases.Response(label, "" if label is None else note.strip())
-        if (held := leases.response_to(db, task.id, who)) == response:
-            return  # sent twice
-        if held and ("skip" if held.label is None else held.label) != replaces:
+        held = responses.response_to(db, task.id, who)
+        if held and held.label != label and ("skip" if held.label is None else held.label) != replaces:
             raise Conflict(
                 "You gave this item another label in another tab. Choose again to change it.", held.label
             )
-        leases.withdraw(db, task.id, who)
+        if note.strip():
+            self.note(task.id, note)
+        if held := responses.response_to(db, task.id, who):  # the note may have moved its label
+            if held.label == label:
+                return  # sent twice
+            self._put(task, held, "replaced")
         seconds = min(max(seconds, 0), LONGEST_PAUSE) if math.isfinite(seconds) else 0
-        labels.add_outcomes(
+        responses.add_response(db, task.id, task.queue, who, self._store(task, label, seconds), seconds)
+        count_item(db, self._rubric.name, task.key)
+
+    def note(self, task_id: str, text: str) -> None:
+        """Before the item has its label, or after. The label carries it as its reason."""
+        db, who, task = self._db, self._assessor, self._served(task_id)
+        responses.set_note(db, task.id, who, text.strip())
+        if (held := responses.response_to(db, task.id, who)) and held.row:
+            responses.change_response(db, held._replace(row=labels.with_reason(db, held.row, text.strip())))
+
+    def undo(self, shown: int | None) -> dict[str, Any]:
+        """Take back the last answer, and show its item as it was before. If that raises, nothing is to be kept.
+
+        `shown` is the answer that the page took for the last.
+        """
+        db, who = self._db, self._assessor
+        last = responses.last_response(db, self._number, who)
+        meant = last if shown is None else responses.find_response(db, shown, self._number, who)
+        if meant is None:
+            raise AssayError("There is nothing to undo.")
+        if meant.state == "undone":
+            return self.screen_of(meant.task)  # sent twice
+        if meant != last:
+            raise Conflict("You have answered since in another tab, so nothing was undone.")
+        task = self._served(meant.task)
+        self._put(task, meant, "undone")
+        if earlier := responses.response_to(db, task.id, who, "replaced"):
+            self._put(task, earlier, "stands")
+            self.note(task.id, responses.note_on(db, task.id, who))
+        count_item(db, self._rubric.name, task.key)
+        return self.screen_of(task.id)
+
+    def _store(self, task: Task, label: int | None, seconds: float) -> int | None:
+        """Returns the label's row."""
+        db, who = self._db, self._assessor
+        if label is None:
+            labels.set_skipped(db, self._source, task.key, task.digest, is_skipped=True)
+            return None
+        return labels.add_label(
             db,
-            labels.use_source(db, JudgeVersion(who, self._rubric.name, False)),
-            [(task.key, task.digest, SKIPPED if label is None else Label(label, reason=response.note))],
+            self._source,
+            task.key,
+            task.digest,
+            Label(label, reason=responses.note_on(db, task.id, who)),
             post_edited=bool(leases.saw_model(db, task.queue, task.batch, who)),
             seconds=seconds,
         )
-        leases.add_response(db, task.id, task.queue, who, seconds, is_skip=label is None)
 
-    def undo(self) -> int | None:
-        """Take back the assessor's last answer. Returns its batch."""
-        if (task_id := leases.last_task(self._db, self._number, self._assessor)) is None:
-            raise AssayError("There is nothing to undo.")
-        leases.withdraw(self._db, task_id, self._assessor)
-        return self._served(task_id).batch
+    def _put(self, task: Task, response: Response, state: State) -> None:
+        responses.change_response(self._db, response._replace(state=state))
+        if response.row:
+            labels.set_standing(self._db, response.row, stands=state == "stands")
+        else:
+            labels.set_skipped(self._db, self._source, task.key, task.digest, is_skipped=state == "stands")
 
     def _served(self, task_id: str) -> Task:
         task = find_task(self._db, task_id)
@@ -104,28 +136,59 @@ class Judging:
             raise AssayError("This item was not served to you. Load the page again.")
         return task
 
+    def _showing(self, batch: int, items: list[dict[str, Any]], task_id: str | None = None) -> dict[str, Any]:
+        saw_model = self._queue.post_editing
+        leases.lease(self._db, self._number, batch, self._assessor, is_done=False, saw_model=saw_model)
+        return self._about(items, task_id or next(item["task"] for item in items if not item["response"]))
+
+    def _about(self, items: list[dict[str, Any]], task_id: str | None) -> dict[str, Any]:
+        db, number, queue = self._db, self._number, self._queue
+        own, seconds = responses.pace_of(db, number, self._assessor)
+        left = progress.left_for(db, number, queue, self._assessor)
+        return {
+            "rubric": rubric_view(self._rubric),
+            **shared_apart(self._rubric, items),
+            "at": task_id,
+            "last": None if queue.is_closed else self._last(),
+            "post_editing": queue.post_editing,
+            "is_closed": queue.is_closed,
+            "progress": progress.progress_of(db, number, queue)._asdict()
+            | {"own": own, "left": left, "seconds_left": seconds and seconds * left},
+        }
+
+    def _last(self) -> dict[str, Any] | None:
+        """The answer that an undo would take back."""
+        if not (last := responses.last_response(self._db, self._number, self._assessor)):
+            return None
+        task = self._served(last.task)
+        items = items_now(self._db, self._rubric, [task])
+        if not items.has(task.key, task.digest):
+            return None
+        return {
+            "id": last.id,
+            "task": task.id,
+            "label": last.label,
+            "gist": gist(self._rubric, items[task.key].fields),
+            "note": responses.note_on(self._db, task.id, self._assessor),
+        }
+
     def _items(self, batch: int) -> list[dict[str, Any]]:
-        """Those that the assessor has answered, and those that still need a label and have not changed."""
-        db, rubric = self._db, self._rubric
+        """Of those that have not changed, the ones that need a label, or that the assessor has answered or undone."""
+        db, who = self._db, self._assessor
         tasks = tasks_where(db, "(queue, batch) = (?, ?)", self._number, batch)
-        keys = [task.key for task in tasks]
-        excerpt, runs_of = Excerpt(db, keys), unit_of(rubric).runs_of
-        kept = [key for key in keys if all((run, key.topic) in excerpt.answers for run in runs_of(key))]
-        current, copies = Items(rubric, excerpt, kept), leases.copies(db, self._queue, batch)
+        current, copies = items_now(db, self._rubric, tasks), progress.copies(db, self._queue, batch)
         items = []
-        for task in tasks:
-            response = leases.response_to(db, task.id, self._assessor)
-            others = {
-                name
-                for name, digest in leases.labellers(db, rubric.name, task.key)
-                if fits(digest, task.digest)
-            }
-            is_due = len(others) < copies and self._assessor not in others
-            if current.has(task.key, task.digest) and (response or is_due):
+        for task, labellers in zip(tasks, count(db, self._rubric, tasks, current), strict=True):
+            if labellers is None:
+                continue
+            response, note = responses.response_to(db, task.id, who), responses.note_on(db, task.id, who)
+            is_due = len(labellers) < copies and who not in labellers
+            if response or is_due or responses.response_to(db, task.id, who, "undone"):
                 item = {
                     "task": task.id,
                     "fields": current[task.key].fields,
-                    "response": response and response._asdict(),
+                    "response": response and {"label": response.label, "note": note},
+                    "note": note,
                 }
                 items.append(
                     item | ({"suggestion": self._suggestion(task)} if self._queue.post_editing else {})

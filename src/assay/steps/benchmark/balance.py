@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Collection
 from typing import NamedTuple
 
-from assay.data.parts import UNSET, facets_of
+from assay.data.parts import UNSET, facets_of, folded, spelled_alike
 from assay.records import Targets, Topic
 
 
@@ -23,14 +23,14 @@ class Share(NamedTuple):
 
 
 def balance(topics: Collection[Topic], targets: Targets) -> list[Share]:
-    shares = []
-    spelled = {name.casefold(): name for name in facets_of(topics)}
-    aims = {spelled.get(name.casefold(), name): aim for name, aim in targets.shares.items()}
+    topics, shares = spelled_alike(topics), []
+    spelled = {folded(name): name for name in facets_of(topics)}
+    aims = {spelled.get(folded(name), name): aim for name, aim in targets.shares.items()}
     for facet in dict.fromkeys([*spelled.values(), *aims]):
         aim = aims.get(facet, {})
-        known = {value.casefold(): value for value in aim}
+        known = {folded(value): value for value in aim}
         given = (topic.facets.get(facet, UNSET) for topic in topics)
-        counts = Counter(known.setdefault(value.casefold(), value) for value in given)
+        counts = Counter(known.setdefault(folded(value), value) for value in given)
         needed = _needed(counts, aim, targets.size)
         shares += [
             Share(

@@ -13,11 +13,12 @@ from assay.data.formats.sheets import question_sheet
 from assay.data.formats.tabular import Table
 from assay.data.formats.topics_and_passages import read_answerable
 from assay.data.snapshot import Snapshot
-from assay.data.store.questions import Revision, revisions
+from assay.data.store.questions import Revision, Step, revisions
 from assay.errors import AssayError
 from assay.progress import log
 from assay.records import Topic, digest_of
-from assay.steps.assess import questions
+from assay.steps.assess import decisions, questions
+from assay.steps.assess.benchmark_view import sources_of, to_know
 from assay.steps.questions.plan import FACET
 from assay.text.terms import words
 from assay.wording import counted, quoted, some
@@ -25,6 +26,7 @@ from assay.wording import counted, quoted, some
 _DECISIONS = dict.fromkeys(
     ("approve", "approved", "accept", "accepted", "yes", "y", "ok", "keep", "true", "1"), True
 ) | dict.fromkeys(("reject", "rejected", "no", "n", "drop", "false", "0"), False)
+_STEPS: dict[bool, Step] = {True: "approved", False: "rejected"}
 _DRAFT = re.compile(r"q-(.+)-v(\d+)-(\w+)")
 
 
@@ -56,12 +58,12 @@ def review(
     named = [(id, is_approved) for is_approved, ids in ((False, reject), (True, approve)) for id in ids]
     for id, is_approved in sorted(named, key=lambda entry: entry[0] == "all"):
         if id == "all":
-            decided[is_approved] += questions.decide_all(snapshot, by, approve=is_approved)
+            decided[is_approved] += decisions.decide_all(snapshot, by, approve=is_approved)
             continue
         if id not in (waiting := questions.pending(snapshot)):
             raise AssayError(f"No question {id!r} is waiting. These are: {some(waiting, 20) or 'none'}.")
-        questions.decide(snapshot, by, id, len(revisions(snapshot.db)[id]), approve=is_approved)
-        decided[is_approved].append(id)
+        version = len(revisions(snapshot.db)[id])
+        decided[is_approved].append(decisions.decide(snapshot, by, id, version, _STEPS[is_approved]))
     return Reviewed(
         decided[True], decided[False], [step.topic for step in questions.pending(snapshot).values()]
     )
@@ -98,6 +100,7 @@ def write_question_sheet(snapshot: Snapshot, path: Path) -> None:
         revisions(snapshot.db),
         {id: step.topic for id, step in questions.pending(snapshot).items()},
     )
+    notes = {id: to_know(snapshot, steps[id][-1]) for id in waiting}
     rows = [
         {
             "draft": _draft_of(steps[id]),
@@ -105,7 +108,10 @@ def write_question_sheet(snapshot: Snapshot, path: Path) -> None:
             "question": topic.question,
             "key": "\n\n".join(topic.references[:1]),
             "answerable": "no" if topic.answerable is False else "yes",
-            "sources": "\n\n".join(f"[{p.id}]\n{p.text}" for p in map(snapshot.passage, topic.sources) if p),
+            "sources": "\n\n".join(
+                f"[{p.id}]\n{p.text}" for p in map(snapshot.passage, sources_of(topic)) if p
+            ),
+            **({"to_know": "\n".join(notes[id])} if any(notes.values()) else {}),
             "decision": "",
         }
         for id, topic in waiting.items()
@@ -138,7 +144,8 @@ def _take_row(snapshot: Snapshot, by: str, row: Row) -> tuple[str, bool] | None:
     last, is_edited = steps[-1], wanted != steps[version - 1].topic and is_approved is not False
     if is_approved is None and (not is_edited or last.topic == wanted):
         return None
-    if last.step == ("approved" if is_approved else "rejected") and (not is_approved or last.topic == wanted):
+    made = steps[(decisions.last_decision(steps) or len(steps)) - 1]
+    if made.step == _STEPS[bool(is_approved)] and (not is_approved or made.topic == wanted):
         return None  # the sheet was read before
     if any(step.by != by or step.step != "written" for step in steps[version:]):
         raise row.error(
@@ -153,10 +160,10 @@ def _take_row(snapshot: Snapshot, by: str, row: Row) -> tuple[str, bool] | None:
         if is_approved is None:
             return None
         count, was_drafted = len(revisions(snapshot.db)[wanted.id]), steps[version - 1].by != by
-        questions.decide(snapshot, by, wanted.id, count, approve=is_approved, may_be_own=was_drafted)
+        id = decisions.decide(snapshot, by, wanted.id, count, _STEPS[is_approved], may_be_own=was_drafted)
     except AssayError as error:
         raise row.error(str(error)) from error
-    return wanted.id, is_approved
+    return id, is_approved
 
 
 def _as_edited(row: Row, topic: Topic) -> Topic:

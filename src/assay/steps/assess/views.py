@@ -1,0 +1,21 @@
+"""What the app's pages need to know of a rubric and of an item."""
+
+from typing import Any
+
+import msgspec
+
+from assay.records import Fields
+from assay.rubrics import Rubric
+from assay.wording import shortened
+
+LONGEST_GIST = 120  # characters
+
+
+def rubric_view(rubric: Rubric) -> dict[str, Any]:
+    return {**msgspec.to_builtins(rubric), "judged": rubric.judged_field}
+
+
+def gist(rubric: Rubric, fields: Fields) -> str:
+    """Enough of an item to know it again."""
+    is_pair = "second" in fields and "question" in fields
+    return shortened(str(fields["question" if is_pair else rubric.judged_field]), LONGEST_GIST)
