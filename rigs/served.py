@@ -1,5 +1,6 @@
 """The real app in a process of its own."""
 
+import socket
 import subprocess
 import sys
 from urllib.parse import urlsplit
@@ -7,10 +8,16 @@ from urllib.parse import urlsplit
 import httpx
 
 
+def free_port():
+    with socket.socket() as unused:
+        unused.bind(("127.0.0.1", 0))
+        return unused.getsockname()[1]
+
+
 class Served:
-    def __init__(self, study, *options):
+    def __init__(self, study, *options, port=0):
         self._command = [sys.executable, "-m", "assay", "serve", str(study.path), *options]
-        self.port, self._clients = 0, []
+        self.port, self._clients = port, []
         self.start()
 
     def start(self):
@@ -18,7 +25,7 @@ class Served:
             [*self._command, "--port", str(self.port)], stdout=subprocess.PIPE, text=True
         )
         self.lead_link = self._process.stdout.readline().strip()
-        self.port = urlsplit(self.lead_link).port
+        self.port = self.port or urlsplit(self.lead_link).port
         self.url = f"http://127.0.0.1:{self.port}"
 
     def kill(self):

@@ -1,6 +1,5 @@
 import os
 import shutil
-import socket
 import subprocess
 import time
 from contextlib import suppress
@@ -16,6 +15,7 @@ from assay import Study
 from assay.ui.cli import main
 from rigs.chat_server import ChatServer
 from rigs.gguf_model import write_gguf
+from rigs.served import free_port
 from tests.studies import QUESTIONS, ToldJudge, WordJudge, default_judge, small_study, write
 
 settings.register_profile("seeded", derandomize=True, max_examples=100, deadline=None, database=None)
@@ -104,9 +104,7 @@ def llama_server(tmp_path_factory):
     model = user_cache_path("assay-tests", ensure_exists=True) / "SmolLM2-135M-Instruct-q8.gguf"
     if not model.exists():
         write_gguf("HuggingFaceTB/SmolLM2-135M-Instruct", model)
-    with socket.socket() as unused:
-        unused.bind(("127.0.0.1", 0))
-        port = unused.getsockname()[1]
+    port = free_port()
     log = tmp_path_factory.mktemp("llama") / "log"
     options = [
         "--model",

@@ -19,6 +19,7 @@ from assay.ui.web.context import Anyone, Here, Site, only_lead
 from assay.ui.web.guard import Guard
 
 _STATIC = Path(__file__).with_name("static")
+_WAY_BACK = '<br><a href="/back">Go back to being the lead</a>'
 
 
 def make_app(site: Site, hosts: Collection[str]) -> FastAPI:
@@ -27,9 +28,10 @@ def make_app(site: Site, hosts: Collection[str]) -> FastAPI:
     app.include_router(assessor.routes)
     app.include_router(lead.routes)
     app.get("/join/{link}")(join)
+    app.get("/back")(back_to_lead)
     for path in ("/", "/judge/{queue}", "/nuggets", "/questions"):
         app.get(path)(page)
-    for path, route in (("/lead", page), ("/disputes", page), ("/report", report)):
+    for path, route in (("/lead", page), ("/disputes", page), ("/notes", page), ("/report", report)):
         app.get(path, dependencies=[Depends(only_lead)])(route)
     app.get("/static/theme.css")(theme)
     app.mount("/static", StaticFiles(directory=_STATIC))
@@ -39,23 +41,41 @@ def make_app(site: Site, hosts: Collection[str]) -> FastAPI:
     return app
 
 
-def join(site: Here, link: str) -> Response:
-    if not (cookie := site.desk.sign_in(link)):
+def join(request: Request, site: Here, link: str) -> Response:
+    if not (cookie := site.desk.sign_in(link)) or not (who := site.desk.signed_in(cookie)):
         raise HTTPException(401, "This link does not work any more. Ask the study's lead for a new one.")
+    if who.is_lead:
+        return _as_lead(site, cookie)
     # Straight to the work, where there is no choice to make.
-    unfinished = [
-        queue["id"]
-        for queue in site.desk.queues()
-        if queue["done"] < queue["total"] and not queue["is_closed"]
+    waiting = [
+        queue["id"] for queue in site.desk.queues(who.name) if queue["left"] and not queue["is_closed"]
     ]
-    start = f"/judge/{unfinished[0]}" if len(unfinished) == 1 else "/"
-    response = RedirectResponse(
-        "/lead" if (who := site.desk.signed_in(cookie)) and who.is_lead else start, 303
-    )
-    response.set_cookie(
-        site.cookie, cookie, SESSION_SECONDS, httponly=True, secure=site.url.startswith("https:")
-    )
+    response = RedirectResponse(f"/judge/{waiting[0]}" if len(waiting) == 1 else "/", 303)
+    _set_cookie(site, response, site.cookie, cookie)
+    held = request.cookies.get(site.cookie, "")
+    if (before := site.desk.signed_in(held)) and before.is_lead:
+        _set_cookie(site, response, site.lead_cookie, held)
     return response
+
+
+def back_to_lead(request: Request, site: Here) -> Response:
+    """For a lead who opened an assessor's link."""
+    return (
+        _as_lead(site, request.cookies[site.lead_cookie])
+        if site.waiting_lead(request)
+        else RedirectResponse("/lead", 303)
+    )
+
+
+def _as_lead(site: Site, cookie: str) -> Response:
+    response = RedirectResponse("/lead", 303)
+    _set_cookie(site, response, site.cookie, cookie)
+    response.delete_cookie(site.lead_cookie)
+    return response
+
+
+def _set_cookie(site: Site, response: Response, name: str, value: str) -> None:
+    response.set_cookie(name, value, SESSION_SECONDS, httponly=True, secure=site.url.startswith("https:"))
 
 
 def page(who: Anyone) -> Response:
@@ -82,4 +102,5 @@ def refuse(request: Request, error: Any) -> Response:
     if request.url.path.startswith("/api/"):
         return JSONResponse({"error": message, "held": getattr(error, "held", None)}, status)
     notice = (_STATIC / "notice.html").read_text("utf-8")
-    return HTMLResponse(notice.replace("$message", html.escape(message)), status)
+    way_back = _WAY_BACK if request.app.state.site.waiting_lead(request) else ""
+    return HTMLResponse(notice.replace("$message", html.escape(message) + way_back), status)

@@ -4,6 +4,7 @@ import threading
 from collections.abc import Callable, Coroutine
 from dataclasses import dataclass, field
 from typing import Annotated, Any, TypeVar
+from urllib.parse import unquote
 
 import msgspec
 from fastapi import Depends, HTTPException, Request
@@ -52,6 +53,14 @@ class Site:
     settings: dict[str, Any]  # of the judge
     job: Job = field(default_factory=Job)
 
+    @property
+    def lead_cookie(self) -> str:
+        """The name under which a lead's cookie waits while their browser is signed in as an assessor."""
+        return f"{self.cookie}-lead"
+
+    def waiting_lead(self, request: Request) -> Assessor | None:
+        return self.desk.signed_in(request.cookies.get(self.lead_cookie, ""))
+
 
 async def _site(request: Request) -> Site:
     site: Site = request.app.state.site
@@ -66,6 +75,13 @@ def _assessor(request: Request, site: Here) -> Assessor:
         raise HTTPException(
             401, "Open the link that the study's lead gave you. If it has stopped working, ask for a new one."
         )
+    # All tabs share the cookie, so a page says whose work it is sending.
+    if (meant := unquote(request.headers.get("assay-person", assessor.name))) != assessor.name:
+        raise HTTPException(
+            403,
+            f"This page is {meant}'s, but the browser has since opened {assessor.name}'s link, so nothing was saved. "
+            "Load the page again.",
+        )
     return assessor
 
 
@@ -74,7 +90,13 @@ Anyone = Annotated[Assessor, Depends(_assessor)]
 
 async def only_lead(assessor: Anyone) -> None:
     if not assessor.is_lead:
-        raise HTTPException(403, "This is for the study's lead.")
+        raise HTTPException(
+            403,
+            (
+                f"This is for the study's lead, and this browser is signed in as {assessor.name}. "
+                "If you are the lead, open the link that `assay serve` printed."
+            ),
+        )
 
 
 def body(kind: type[T]) -> Callable[[Request, Assessor], Coroutine[None, None, T]]:
@@ -82,7 +104,7 @@ def body(kind: type[T]) -> Callable[[Request, Assessor], Coroutine[None, None, T
 
     async def decoded(request: Request, _: Anyone) -> T:
         try:
-            return msgspec.json.decode(await request.body(), type=kind)
+            return msgspec.json.decode(await request.body() or b"{}", type=kind)
         except (msgspec.MsgspecError, UnicodeError, RecursionError) as error:
             raise AssayError(f"The request could not be read: {error}.") from error
 

@@ -17,6 +17,10 @@ class Named(Struct):
     name: str
 
 
+class Invitation(Named):
+    only_new: bool = False
+
+
 class QueueOptions(Struct, kw_only=True):
     overlap: float | None = None
     post_editing: bool | None = None
@@ -53,8 +57,8 @@ def job(site: Here) -> Any:
 
 
 @routes.post("/invite")
-def invite(site: Here, person: Annotated[Named, Depends(body(Named))]) -> Any:
-    return {"link": f"{site.url}/join/{site.desk.invite(person.name)}"}
+def invite(site: Here, person: Annotated[Invitation, Depends(body(Invitation))]) -> Any:
+    return {"link": f"{site.url}/join/{site.desk.invite(person.name, only_new=person.only_new)}"}
 
 
 @routes.post("/revoke")
@@ -76,6 +80,16 @@ def change_queue(
     site.desk.change_queue(queue, **asdict(options))
 
 
+@routes.post("/queues/{queue}/delete")
+def delete_queue(site: Here, queue: int) -> None:
+    site.desk.delete_queue(queue)
+
+
+@routes.get("/notes")
+def notes(site: Here) -> Any:
+    return site.desk.notes()
+
+
 @routes.get("/disputes")
 def disputes(site: Here) -> Any:
     return site.desk.disputes()
@@ -84,6 +98,16 @@ def disputes(site: Here) -> Any:
 @routes.post("/disputes")
 def rule(site: Here, who: Anyone, ruling: Annotated[Ruling, Depends(body(Ruling))]) -> None:
     site.desk.rule(who.name, *astuple(ruling))
+
+
+@routes.get("/rulings")
+def rulings(site: Here) -> Any:
+    return site.desk.rulings()
+
+
+@routes.post("/rulings/{ruling}/take-back")
+def take_back_ruling(site: Here, ruling: int) -> None:
+    site.desk.take_back_ruling(ruling)
 
 
 @routes.post("/judge")

@@ -10,12 +10,16 @@ export class Refused extends Error {
   }
 }
 
+// All tabs share one cookie, so each page says whose it is.
+const headers = { "content-type": "application/json" };
+export const actAs = (name) => { headers["assay-person"] = encodeURIComponent(name); };
+
 // A lost connection is said so, and tried until it is back. That is safe where a second copy changes nothing.
 export async function call(path, body, { repeatable = true } = {}) {
-  const options = body === undefined ? {} : { method: "POST", headers: { "content-type": "application/json" }, body: JSON.stringify(body) };
+  const options = body === undefined ? {} : { method: "POST", body: JSON.stringify(body) };
   for (let wasLost = false; ; wasLost = true) {
     try {
-      const response = await fetch(`/api/${path}`, { ...options, signal: AbortSignal.timeout(PATIENCE_MILLISECONDS) });
+      const response = await fetch(`/api/${path}`, { ...options, headers, signal: AbortSignal.timeout(PATIENCE_MILLISECONDS) });
       if (response.status === 500) throw new Refused("The app failed on this. The terminal that runs it says why.");
       const reply = await response.json();
       if (wasLost) notice();
@@ -28,16 +32,6 @@ export async function call(path, body, { repeatable = true } = {}) {
       await new Promise((resolve) => setTimeout(resolve, RETRY_MILLISECONDS));
     }
   }
-}
-
-// Unsaved work outlives a reload or a closed tab.
-export function kept(who, name) {
-  const place = JSON.stringify([who.study, who.name, name]);
-  return {
-    get: () => JSON.parse(localStorage.getItem(place)),
-    set: (value) => localStorage.setItem(place, JSON.stringify(value)),
-    clear: () => localStorage.removeItem(place),
-  };
 }
 
 addEventListener("unhandledrejection", (event) => {

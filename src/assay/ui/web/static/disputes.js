@@ -1,47 +1,67 @@
 import { call } from "./api.js";
-import { button, counted, element, isTyping, key, show, status } from "./dom.js";
-import { fieldViews, labelButtons, levelFor, nameOf, taskView } from "./item.js";
+import { button, card, counted, element, isSame, key, notice, show, table } from "./dom.js";
+import { draftStore } from "./drafts.js";
+import { labelButtons, nameOf } from "./item.js";
+import { once } from "./once.js";
+import { listenForKeys, showPanes } from "./panes.js";
+import { done } from "./undo.js";
 
-export async function start() {
-  const left = await call("lead/disputes");
-  let note, isBusy = false;
+const placeOf = (rubric, ids) => JSON.stringify([rubric, ids]);
 
-  async function rule(label) {
-    if (isBusy) return;
-    isBusy = true;
+export async function start(who) {
+  const draft = draftStore(who, "rulings");
+  const reasons = draft.get() ?? {};  // typed and not yet given, by item
+  let [left, rulings] = await Promise.all([call("lead/disputes"), call("lead/rulings")]);
+  let note;
+
+  const choosing = (label) => once(async () => {
     const { rubric, key: ids, digest } = left[0];
-    await call("lead/disputes", { rubric: rubric.name, key: ids, digest, label, note: note.value }).finally(() => { isBusy = false; });
+    await call("lead/disputes", { rubric: rubric.name, key: ids, digest, label, note: note.value });
+    rulings = await call("lead/rulings");
+    delete reasons[placeOf(rubric.name, ids)];
+    draft.set(reasons);
     left.shift();
-    draw();
-    status(`Saved: ${nameOf(rubric, label)}`);
-  }
-  const later = () => { left.push(left.shift()); draw(); };
+    draw(`Saved: ${nameOf(rubric, label)}`);
+  });
+  const later = once(() => { left.push(left.shift()); draw(); });
 
-  function draw() {
+  const takingBack = (ruling) => once(async () => {
+    await call(`lead/rulings/${ruling.id}/take-back`, {});
+    [left, rulings] = await Promise.all([call("lead/disputes"), call("lead/rulings")]);
+    const isIt = (dispute) => dispute.rubric.name === ruling.rubric && isSame(dispute.key, ruling.key);
+    left.sort((one, other) => isIt(other) - isIt(one));
+    draft.set(Object.assign(reasons, { [placeOf(ruling.rubric, ruling.key)]: ruling.note }));
+    draw("Undone");
+  });
+
+  function draw(said = "") {
+    notice();
+    const last = rulings.find((ruling) => ruling.by === who.name);
+    done(said || (last ? `Last: ${last.label}` : ""), {
+      undo: last && takingBack(last), more: last && element("span.gist", {}, said === "Undone" && `Before that, ${last.label}: `, last.gist),
+    });
     const top = element("div.bar", {}, element("h1", {}, "Disagreements"), element("span.grow"), element("span.quiet", {}, `${counted(left.length, "item")} left`));
-    if (!left.length) return show(top, element("section.card.empty", {}, element("h2", {}, "No disagreement is waiting for a ruling.")));
-    const { rubric, fields, labels } = left[0];
-    const { [rubric.varies]: claim, ...shared } = fields;
-    note = element("input", { maxLength: 2000, placeholder: "Reason for the ruling (N)", ariaLabel: "Reason" });
-    show(top, element("div.judging", {},
-      element("section.card.reading", { tabIndex: 0, ariaLabel: "Text to read" }, fieldViews(shared)),
-      element("section.card.deciding", {},
-        taskView(rubric),
-        claim && element("div.claim", {}, fieldViews({ [rubric.varies]: claim })),
-        element("ul.steps", {}, labels.map((given) => element("li", {},
+    const earlier = rulings.length > 0 && table(["Item", "Ruling", ""], rulings.map((ruling) => [ruling.gist,
+      [element("b", {}, ruling.label), ` by ${ruling.by}`, ruling.note && `: ${ruling.note}`], button("Take back", takingBack(ruling))]));
+    if (!left.length) return show(top, element("section.card.empty", {}, element("h2", {}, "No disagreement is waiting for a ruling.")), earlier && card("Rulings", earlier));
+    const { rubric, key: ids, fields, labels } = left[0];
+    const place = placeOf(rubric.name, ids);
+    note = element("input", {
+      value: reasons[place] ?? "", maxLength: 2000, placeholder: "Reason for the ruling (N)", ariaLabel: "Reason",
+      oninput: () => draft.set(Object.assign(reasons, { [place]: note.value })),
+    });
+    showPanes(top, {
+      rubric, fields,
+      deciding: [
+        element("ul.steps.given", {}, labels.map((given) => element("li", {},
           element("span", {}, element("b", {}, given.by), given.note && `: ${given.note}`), element("span.pill", {}, nameOf(rubric, given.label))))),
         element("p.quiet", {}, "Your ruling counts. Their labels are kept."),
-        labelButtons(rubric, rule),
-        element("div.row", {}, note, button([key("S"), " Later"], later)))));
+        labelButtons(rubric, choosing),
+        element("div.row", {}, note, button([key("S"), " Later"], later))],
+      below: earlier && element("details", {}, element("summary", {}, `Rulings so far (${rulings.length})`), earlier),
+    });
   }
 
-  addEventListener("keydown", (event) => {
-    if (!left.length || event.ctrlKey || event.metaKey || event.altKey || event.repeat) return;
-    if (isTyping(event)) return ["Enter", "Escape"].includes(event.key) && event.target.blur();
-    const level = levelFor(left[0].rubric, event.key);
-    const action = level ? () => rule(level.value) : { s: later, n: () => note.focus() }[event.key];
-    if (action) event.preventDefault();
-    action?.();
-  });
+  listenForKeys(() => (left.length ? { rubric: left[0].rubric, choosing, keys: { s: later, n: () => note.focus() } } : { keys: {} }));
   draw();
 }

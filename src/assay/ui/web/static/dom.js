@@ -1,9 +1,14 @@
 // Children are appended as nodes or as text, never parsed, so a study's text cannot become markup.
 export function element(name, properties, ...children) {
   const [tag, ...classes] = name.split(".");
-  const made = Object.assign(document.createElement(tag), properties);
+  const made = document.createElement(tag);
+  for (const [property, value] of Object.entries(properties ?? {})) {
+    // Some events, such as focusin, have no property to assign to.
+    if (property.startsWith("on")) made.addEventListener(property.slice(2), value);
+    else made[property] = value;
+  }
   made.classList.add(...classes);
-  made.append(...children.flat(3).filter((child) => child || child === 0));
+  made.append(...children.flat(Infinity).filter((child) => child || child === 0));
   return made;
 }
 
@@ -16,9 +21,12 @@ export const labelled = (text, control) => element("label.field", {}, element("s
 export const counted = (count, noun) => `${count.toLocaleString()} ${noun}${count === 1 ? "" : "s"}`;
 export const titled = (word) => word[0].toUpperCase() + word.slice(1);
 export const isTyping = (event) => event.target.matches("textarea, select, input:not([type=checkbox])");
+export const card = (title, ...children) => element("section.card", {}, element("h2", {}, title), ...children);
+export const warning = (text) => element("small.warning", {}, `⚠ ${text}`);
+export const isSame = (one, other) => JSON.stringify(one) === JSON.stringify(other);
 
 export function form(name, onsubmit, ...children) {
-  return element(name, { onsubmit: (event) => { event.preventDefault(); onsubmit(); } }, ...children);
+  return element(name, { onsubmit: (event) => { event.preventDefault(); onsubmit(event); } }, ...children);
 }
 
 export function table(header, rows) {
@@ -27,8 +35,15 @@ export function table(header, rows) {
     element("tbody", {}, rows.map((row) => element("tr", {}, row.map((cell) => element("td", {}, cell)))))));
 }
 
-export function meter(done, total) {
-  return element("span.meter", {}, element("progress", { value: done, max: total || 1, ariaLabel: "Progress" }), `${done} of ${total}`);
+export function meter(done, total, what = "") {
+  return element("span.meter", {}, element("progress", { value: done, max: total || 1, ariaLabel: "Progress" }), `${done} of ${total}${what}`);
+}
+
+// Of a queue. Second labels are counted apart, since one person alone cannot give them.
+export function progressView({ done, total, labelled: once, items, skipped }) {
+  const [second, wanted] = [done - once, total - items];
+  return element("span.progress", {}, meter(once, items, " labelled"),
+    wanted > 0 && element("small", {}, `${second} of ${wanted} by a second person`), skipped > 0 && element("small", {}, `${skipped} skipped`));
 }
 
 export function duration(seconds) {
@@ -40,12 +55,4 @@ export function notice(...children) {
   const banner = document.getElementById("notice");
   fill(banner, ...children);
   banner.hidden = !banner.childNodes.length;
-}
-
-let fading;
-export function status(text) {
-  const place = document.getElementById("saved");
-  place.textContent = text;
-  clearTimeout(fading);
-  fading = setTimeout(() => { place.textContent = ""; }, 2500);
 }

@@ -1,10 +1,10 @@
 // An item and its rubric's labels, as every judging screen shows them.
 import { element, key, titled } from "./dom.js";
 
-const NAMES = { references: "Key", first: "First answer", second: "Second answer", open: "Open question", in_context: "Read in its context", history: "Earlier in the conversation" };
+const NAMES = { references: "Key", first: "Answer 1", second: "Answer 2", open: "Open question", in_context: "Read in its context", history: "Earlier in the conversation" };
 
 export function fieldViews(fields, evidence = "") {
-  const view = (name) => element(`div.text.${["question", "references", "domain", "open", "history"].includes(name) ? name : "long"}`, {},
+  const view = (name) => element(`div.text.${["question", "references", "domain", "open", "history"].includes(name) ? name : "long"}`, { field: name },
     element("h3.eyebrow", {}, NAMES[name] ?? titled(name)), texts(name, fields[name], evidence));
   const names = Object.keys(fields).filter((name) => !["first", "second"].includes(name))
     .sort((one, other) => (other === "history") - (one === "history"));
@@ -26,14 +26,21 @@ export function taskView({ task }) {
   return rest ? element("details.task", {}, element("summary", {}, first), rest) : element("p.task", {}, task);
 }
 
-// A label's own number is its key, unless some need two digits.
-export const keyOf = (rubric, level) => String(rubric.labels.at(-1).value < 10 ? level.value : rubric.labels.indexOf(level) + 1);
-export const levelFor = (rubric, pressed) => rubric.labels.find((level) => keyOf(rubric, level) === pressed);
+// A label's own number is its key where it can be. For a pair, 1 and 2 are the answers' numbers instead.
+function keyOf({ labels, fields }, level) {
+  const fromTop = labels.length - 1 - labels.indexOf(level);
+  if (!fields.includes("second")) {
+    if (labels.at(-1).value < 10) return String(level.value);
+  } else if (labels.length <= 3) return (labels.length === 3 ? "1T2" : "12")[fromTop];
+  return "ABCDEFGHIJKLMOQRTVWXYZ"[fromTop] ?? "";
+}
+export const levelFor = (rubric, pressed) => rubric.labels.find((level) => keyOf(rubric, level) === pressed.toUpperCase());
 export const nameOf = (rubric, value) => (value === null ? "skipped" : rubric.labels.find((level) => level.value === value).name);
 
-export function labelButtons(rubric, choose, { chosen, suggested } = {}) {
+// `choosing` gives the handler for a label's value.
+export function labelButtons(rubric, choosing, { chosen, suggested } = {}) {
   return element("div.labels", { role: "group", ariaLabel: "Labels" }, rubric.labels.toReversed().map((level) =>
-    element("button.label", { type: "button", ariaPressed: String(level.value === chosen), onclick: () => choose(level.value) },
+    element("button.label", { type: "button", ariaPressed: String(level.value === chosen), onclick: choosing(level.value) },
       key(keyOf(rubric, level)),
       element("span", {}, element("b", {}, titled(level.name)), level.value === chosen && " ✓",
         level.value === suggested && element("span.pill", {}, "model's label"), element("small", {}, level.definition)))));

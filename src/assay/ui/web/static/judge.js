@@ -1,104 +1,150 @@
-import { call, kept } from "./api.js";
-import { button, duration, element, isTyping, key, meter, notice, show, status, titled } from "./dom.js";
-import { fieldViews, labelButtons, levelFor, nameOf, taskView } from "./item.js";
+import { call } from "./api.js";
+import { button, counted, duration, element, key, notice, progressView, show, titled } from "./dom.js";
+import { draftStore } from "./drafts.js";
+import { labelButtons, nameOf } from "./item.js";
+import { once } from "./once.js";
+import { listenForKeys, showPanes } from "./panes.js";
+import { done } from "./undo.js";
 
 export async function start(who, queue) {
-  const unsent = kept(who, `queue ${queue}`);
-  let screen, at, shownAt, note, isBusy = true;
+  const draft = draftStore(who, `queue ${queue}`);
+  const unsent = draft.get() ?? { answer: null, notes: {} };  // notes by task
+  const post = (what, body) => call(`queues/${queue}/${what}`, body);
+  const keep = () => draft.set(unsent.answer || Object.keys(unsent.notes).length ? unsent : null);
+  let screen, at, shownAt, note, lastNote;
 
-  function take(next, task) {
+  function take(next, said) {
     screen = next;
-    at = screen.items.findIndex((item) => (task ? item.task === task : !item.response));
+    at = screen.items.findIndex((item) => item.task === screen.at);
     draw();
+    drawLast(said);
   }
 
-  async function whileBusy(work) {
-    if (isBusy) return;
-    isBusy = document.body.ariaBusy = true;
-    try { await work(); } finally { isBusy = document.body.ariaBusy = false; }
+  // Notes go one after another, and before any label, so that an older text never overtakes a newer.
+  let sendingNotes = Promise.resolve();
+  function sendNotes() {
+    return sendingNotes = sendingNotes.catch(() => {}).then(async () => {
+      for (const [task, text] of Object.entries(unsent.notes)) {
+        await post("note", { task, text });
+        if (unsent.notes[task] === text) delete unsent.notes[task];
+        keep();
+      }
+    });
   }
 
-  async function send(saved) {
-    unsent.set(saved);
+  function noteBox(noted, properties) {
+    const box = element("input", {
+      ...properties, value: unsent.notes[noted.task] ?? noted.note, maxLength: 2000,
+      oninput() {
+        unsent.notes[noted.task] = box.value;
+        keep();
+        for (const shown of [...screen.items, screen.last]) if (shown?.task === noted.task) shown.note = box.value;
+        box.classList.remove("sent");
+      },
+      onchange: () => sendNotes().then(() => box.classList.add("sent")),
+    });
+    return box;
+  }
+
+  async function send(answer) {
+    unsent.answer = answer;
+    keep();
+    let next, refusal;
     try {
-      const next = await call(`queues/${queue}/save`, saved);
-      unsent.clear();
-      notice();
-      take(next);
-      status(saved.label === null ? "Skipped" : `Saved: ${nameOf(next.rubric, saved.label)}`);
+      await sendNotes();
+      next = await post("save", answer);
     } catch (error) {
       if (!error.isConflict) throw error;
-      // The item stays on the screen, with the note, so that a second press replaces the other tab's label.
-      unsent.clear();
-      notice(error.message);
-      if (screen) screen.items[at].response = { label: error.held, note: note.value };
-      take(screen ?? await call(`queues/${queue}/next`, {}), screen && saved.task);
+      // The item is shown with the other tab's label, so that a second press replaces that.
+      [refusal, next] = [error.message, await post("next", { task: answer.task })];
     }
+    unsent.answer = null;
+    keep();
+    notice(refusal);
+    take(next, !refusal && (answer.label === null ? "Skipped" : `Saved: ${nameOf(next.rubric, answer.label)}`));
   }
 
-  const save = (label) => whileBusy(() => {
+  const choosing = (label) => once(() => {
     const { task, response } = screen.items[at];
-    return send({ task, label, note: note.value, seconds: (performance.now() - shownAt) / 1000, replaces: response && (response.label ?? "skip") });
+    return send({ task, label, seconds: (performance.now() - shownAt) / 1000, replaces: response && (response.label ?? "skip") });
   });
-  const undo = () => whileBusy(async () => {
-    take(await call(`queues/${queue}/undo`, {}, { repeatable: false }));
-    status("Undone");
+  const skip = choosing(null);
+  const undo = once(async () => {
+    await sendNotes();
+    try {
+      const next = await post("undo", { last: screen.last.id });
+      notice();
+      take(next, "Undone");
+    } catch (error) {
+      take(await post("next", {}));
+      throw error;
+    }
   });
-  const move = (to) => { if (!isBusy && screen.items[to]) { at = to; draw(); } };
+  const move = (to) => { if (!unsent.answer && screen.items[to]) { at = to; draw(); drawLast(); } };
+
+  function drawLast(said) {
+    const { last, rubric } = screen;
+    // The item on the screen has its own box.
+    lastNote = last && last.task !== screen.items[at]?.task && noteBox(last, { placeholder: "Note on it (P)", ariaLabel: "Note on the last item" });
+    const gist = last && element("span.gist", {}, said === "Undone" && `Before that, ${nameOf(rubric, last.label)}: `, last.gist);
+    done(said || (last ? `Last: ${nameOf(rubric, last.label)}` : ""), { undo: last && undo, more: [gist, lastNote] });
+  }
 
   function draw() {
     const { rubric, shared, items, progress } = screen;
-    const scrolled = document.querySelector(".reading");
     const top = element("div.bar", {},
       element("h1", {}, titled(rubric.name)),
       element("span.pill", {}, screen.post_editing ? "post-editing" : "blind"),
       element("span.grow"),
-      element("span.quiet", {}, `${progress.own} by you`, progress.seconds_left > 0 && ` · ${duration(progress.seconds_left)} left`),
-      meter(progress.done, progress.total));
-    const undoButton = button([key("U"), " Undo"], undo, { disabled: !progress.own });
-    if (!items.length) {
-      const onward = screen.next_round && element("a.button", { href: `/judge/${screen.next_round}` }, "Next round");
-      show(top, element("section.card.empty", {}, element("h2", {}, onward ? "This round is done, and the next is drawn." : "Nothing is left for you here. Thank you."),
-        element("p", {}, undoButton, " ", onward && [onward, " "], element("a.button", { href: "/" }, "Other queues"))));
-      return onward?.focus();
-    }
+      element("span.quiet.pace", {}, `${progress.own} by you`, progress.seconds_left > 0 && ` · ${duration(progress.seconds_left)} left`),
+      progressView(progress));
+    if (!items.length) return drawEnd(top);
     const { response, suggestion, fields } = items[at];
-    note = element("input", { value: response?.note ?? "", maxLength: 2000, placeholder: "Note, saved with your label (N)", ariaLabel: "Note" });
-    const reading = element("section.card.reading", { tabIndex: 0, ariaLabel: "Text to read" }, fieldViews(shared, suggestion?.evidence));
-    const [isSameText, scrollTop] = [scrolled?.textContent === reading.textContent, scrolled?.scrollTop];
-    show(top, element("div.judging", {}, reading, element("section.card.deciding", {},
-      taskView(rubric),
-      Object.keys(fields).length > 0 && element("div.claim", {}, fieldViews(fields)),
-      suggestion && element("p.quiet", {}, `The model says: ${nameOf(rubric, suggestion.label)}. ${suggestion.reason}`),
-      labelButtons(rubric, save, { chosen: response?.label, suggested: suggestion?.label }),
-      element("div.row", {}, note, button([key("S"), " Skip"], () => save(null)), undoButton),
-      items.length > 1 && [element("h3.eyebrow", {}, `${at + 1} of ${items.length} for this text `, key("↑"), key("↓")),
+    note = noteBox(items[at], { placeholder: "Note for the lead (N)", ariaLabel: "Note" });
+    showPanes(top, {
+      rubric, fields: { ...shared, ...fields }, evidence: suggestion?.evidence,
+      deciding: [
+        suggestion && element("p.quiet", {}, `The model says: ${nameOf(rubric, suggestion.label)}. ${suggestion.reason}`),
+        labelButtons(rubric, choosing, { chosen: response?.label, suggested: suggestion?.label }),
+        element("div.row", {}, note, button([key("S"), response?.label === null ? " Skipped ✓" : " Skip"], skip))],
+      below: items.length > 1 && [
+        element("h3.eyebrow", {}, `${at + 1} of ${items.length} for this text `, key("↑"), key("↓")),
         element("ol.steps", {}, items.map((item, index) => element("li", { ariaCurrent: index === at ? "step" : null },
           element("button.link", { onclick: () => move(index) }, Object.values(item.fields).join(" · ")),
-          item.response && element("span.pill", {}, `✓ ${nameOf(rubric, item.response.label)}`))))])));
-    if (isSameText) reading.scrollTop = scrollTop;
-    else scrollTo(0, 0);
-    reading.querySelector("mark")?.scrollIntoView({ block: "nearest" });
+          item.response && element("span.pill", {}, `✓ ${nameOf(rubric, item.response.label)}`))))],
+    });
     shownAt = performance.now();
   }
 
-  addEventListener("keydown", (event) => {
-    if (!screen || event.ctrlKey || event.metaKey || event.altKey || event.repeat) return;
-    if (isTyping(event)) return ["Enter", "Escape"].includes(event.key) && event.target.blur();
-    const level = levelFor(screen.rubric, event.key);
-    const onItem = { s: () => save(null), n: () => note.focus(), arrowup: () => move(at - 1), arrowdown: () => move(at + 1) };
-    const action = event.key.toLowerCase() === "u" ? undo : screen.items.length && (level ? () => save(level.value) : onItem[event.key.toLowerCase()]);
-    if (!action || (event.key.startsWith("Arrow") && event.target.matches(".reading"))) return;
-    event.preventDefault();
-    action();
+  function drawEnd(top) {
+    const { progress, skipped, next_round: nextRound, is_closed: isClosed } = screen;
+    const onward = nextRound && element("a.button", { href: `/judge/${nextRound}` }, "Next round");
+    const forOthers = progress.total - progress.done - progress.left;
+    const reasons = isClosed ? [] : [
+      progress.left > 0 && `Others are at work on ${counted(progress.left, "item")}. What they leave comes back here after 15 minutes.`,
+      forOthers > 0 && `Still wanted from another person: ${counted(forOthers, "label")}.`];
+    show(top, element("section.card.empty", {},
+      element("h2", {}, onward ? "This round is done, and the next is drawn." : isClosed ? "The lead has closed this queue." : "Nothing is left for you here. Thank you."),
+      reasons.filter(Boolean).map((reason) => element("p.quiet", {}, reason)),
+      element("p.row", {}, onward,
+        !isClosed && skipped.length > 0 && button(`Look again at the ${skipped.length} that you skipped`, once(async () => take(await post("next", { task: skipped[0] })))),
+        element("a.button", { href: "/" }, "Other queues"))));
+    if (onward) onward.focus();
+  }
+
+  listenForKeys(() => {
+    const keys = { p: () => lastNote && lastNote.focus() };
+    if (!screen?.items.length) return { keys };
+    const steps = screen.items.length > 1 && { arrowup: () => move(at - 1), arrowdown: () => move(at + 1) };
+    return { rubric: screen.rubric, choosing, keys: { ...keys, ...steps, s: skip, n: () => note.focus() } };
   });
 
   try {
-    if (unsent.get()) await send(unsent.get());
+    await (unsent.answer ? send(unsent.answer) : sendNotes());
   } catch (error) {
-    unsent.clear();
-    notice(error.message);
+    notice(`What this browser had kept could not be saved. ${error.message} `, Object.values(unsent.notes).map((text) => `Your note was: ${text} `));
+    Object.assign(unsent, { answer: null, notes: {} });
+    keep();
   }
-  if (!screen) take(await call(`queues/${queue}/next`, {}));
-  isBusy = false;
+  if (!screen) take(await post("next", {}));
 }

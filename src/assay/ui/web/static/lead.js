@@ -1,19 +1,25 @@
 import { call } from "./api.js";
-import { button, counted, duration, element, fill, form, labelled, meter, notice, primary, show, status, table } from "./dom.js";
+import { button, card, counted, duration, element, fill, form, labelled, meter, notice, primary, progressView, show, table, warning } from "./dom.js";
+import { once } from "./once.js";
+import { done } from "./undo.js";
 
 const REFRESH_MILLISECONDS = 3000;
-const KINDS = { sample: "a sample, to correct the scores", unsure: "what the model is least sure of", all: "everything" };
+const KINDS = { sample: "a sample", unsure: "what the model is least sure of", all: "everything" };
 const figure = (value) => (value === null ? "–" : value.toFixed(2));
 
 export async function start() {
-  const parts = Object.fromEntries(["queues", "assessors", "scores", "agreement", "coverage", "job", "disputes"].map((name) => [name, element("div")]));
+  const parts = Object.fromEntries(["queues", "assessors", "scores", "agreement", "coverage", "job", "disputes", "notes"].map((name) => [name, element("div")]));
   let overview = await call("lead/overview");
   const drawn = {};
+  const isAlone = () => overview.assessors.filter((person) => !person.is_revoked).length < 2;
 
   // Only what has changed is drawn again, so that the keyboard keeps its place.
   function draw() {
     for (const [name, part] of Object.entries(parts)) {
-      if (drawn[name] === (drawn[name] = JSON.stringify(overview[name]))) continue;
+      const state = JSON.stringify([overview[name], name === "queues" && isAlone()]);
+      const isBeingSet = [...part.querySelectorAll("[type=number]:focus")].some((box) => box.value !== box.defaultValue);
+      if (drawn[name] === state || (drawn[name] && isBeingSet)) continue;
+      drawn[name] = state;
       const controls = () => [...part.querySelectorAll("button, input, a")];
       const focused = controls().indexOf(document.activeElement);
       fill(part, views[name](overview[name]));
@@ -21,52 +27,55 @@ export async function start() {
     }
   }
   const refresh = async () => { overview = await call("lead/overview"); draw(); };
-  async function act(path, body, options) {
+  async function act(path, body, { said = "Saved", repeatable } = {}) {
     notice();
-    const reply = await call(`lead/${path}`, body, options).catch((error) => { delete drawn.queues; draw(); throw error; });
+    const reply = await call(`lead/${path}`, body, { repeatable }).catch((error) => { delete drawn.queues; draw(); throw error; });
+    delete drawn.queues;
     await refresh();
-    status("Saved");
+    done(said);
     return reply;
   }
 
   const link = element("div", { role: "status" });
-  async function invite(name) {
-    const box = element("input", { value: (await act("invite", { name })).link, readOnly: true, ariaLabel: "The link" });
-    fill(link, element("p", {}, `Send this link to ${name} alone. It is shown only now.`),
-      element("div.row", {}, box, navigator.clipboard && button("Copy", () => navigator.clipboard.writeText(box.value).then(() => status("Copied")))));
+  async function invite(name, isNew) {
+    let reply;
+    try {
+      reply = await act("invite", { name, only_new: isNew });
+    } catch (error) {
+      if (!error.isConflict) throw error;
+      return fill(link, element("p", {}, warning(error.message)), button(`It is the same person: make a new link for ${error.held}`, once(() => invite(error.held, false))));
+    }
+    const box = element("input", { value: reply.link, readOnly: true, ariaLabel: "The link" });
+    fill(link, element("p", {}, `Send this link to ${name} alone. It is shown only now.`, !isNew && " Any earlier link has ended, and they are signed out."),
+      element("div.row", {}, box, navigator.clipboard && button("Copy", () => navigator.clipboard.writeText(box.value).then(() => done("Copied")))));
     box.select();
   }
 
   const views = {
-    queues: (queues) => queues.length > 0 && table(["Queue", "Overlap %", "More rounds", "Post-editing", "Open"], queues.map((queue) => {
-      const toggle = (ariaLabel, checked, change) => element("input", { type: "checkbox", ariaLabel, checked, onchange: (event) => act(`queues/${queue.id}`, change(event.target.checked)) });
-      return [[element("a", { href: `/judge/${queue.id}` }, `${queue.id}. ${queue.rubric}, ${queue.kind}`), element("div", {}, meter(queue.done, queue.total))],
-        element("input.short", { type: "number", min: 0, max: 100, value: Math.round(100 * queue.overlap), ariaLabel: "Overlap in per cent", onchange: (event) => act(`queues/${queue.id}`, { overlap: event.target.value / 100 }) }),
-        queue.kind === "sample" && !queue.next_round && element("input.short", { type: "number", min: 0, value: queue.more_rounds, ariaLabel: "More rounds", onchange: (event) => act(`queues/${queue.id}`, { more_rounds: Number(event.target.value) }) }),
-        toggle("Post-editing", queue.post_editing, (on) => ({ post_editing: on })), toggle("Open", !queue.is_closed, (on) => ({ is_closed: !on }))];
-    })),
+    queues: (queues) => [element("ul.listed", {}, queues.map((queue) => queueRow(queue, act))),
+      isAlone() && queues.some((queue) => queue.total > queue.items && !queue.is_closed) && warning("Overlap needs a second person. Invite one below, or set it to 0.")],
     assessors: (people) => table(["Name", "Labels", "Skipped", "Time", ""], people.map((own) => [
       [own.name, own.is_lead && element("span.pill", {}, "lead"), own.is_revoked && element("span.pill", {}, "revoked")],
       (own.responses ?? 0) - (own.skipped ?? 0), own.skipped ?? 0, own.seconds ? duration(own.seconds) : "",
-      !own.is_lead && element("span.row", {}, button("New link", () => invite(own.name)), !own.is_revoked && button("Revoke", () => act("revoke", { name: own.name })))])),
-    scores: (measures) => (measures.length ? measures.map(intervals) : element("p.quiet", {}, "Make a sample, and its intervals will narrow here as labels arrive.")),
+      !own.is_lead && element("span.row", {}, button("New link", once(() => invite(own.name, false))), !own.is_revoked && button("Revoke", once(() => act("revoke", { name: own.name }))))])),
+    scores: (measures) => (measures.length ? measures.map(intervals) : element("p.quiet", {}, overview.correctable.length ? "Make a sample to correct the scores, and its intervals will narrow here as labels arrive." : "No score of this study can be corrected by a sample.")),
     agreement: (pairs) => (pairs.length ? table(["Rubric", "Judges", "Items", "Exact", "Kappa", "Alpha"], pairs.map((pair) =>
       [pair.rubric, `${pair.first} and ${pair.second}`, pair.items, ...[pair.exact, pair.kappa, pair.alpha].map(figure)]))
       : element("p.quiet", {}, "No two judges share an item yet.")),
-    disputes: (count) => count > 0 && element("p", {}, element("a.button", { href: "/disputes" }, `Rule on ${counted(count, "disagreement")}`)),
+    disputes: (count) => element("a.button", { href: "/disputes" }, count ? `Rule on ${counted(count, "disagreement")}` : "Rulings"),
+    notes: (count) => count > 0 && element("a.button", { href: "/notes" }, `Read ${counted(count, "note")}`),
     coverage: (rows) => table(["Rubric", "By", "Labelled", "Failed", "No text"], rows.filter((row) => row.kind !== "person").map((row) =>
       [row.rubric, row.by ?? "nobody yet", meter(row.labelled, row.items - row.no_text), row.failed, row.no_text])),
-    job: (job) => element("p.row", {}, button("Judge what is missing", () => act("judge", {}, { repeatable: false }), { disabled: job.is_running }), element("span.quiet", { role: "status" }, job.message)),
+    job: (job) => element("p.row", {}, button("Judge what is missing", once(() => act("judge", {}, { said: "Started", repeatable: false })), { disabled: job.is_running }), element("span.quiet", { role: "status" }, job.message)),
   };
 
   const name = element("input", { required: true, maxLength: 60 });
-  const card = (title, ...children) => element("section.card", {}, element("h2", {}, title), ...children);
   show(element("div.bar", {}, element("h1", {}, "The study"), element("span.quiet", {}, overview.summary)),
     element("div.editing.halves", {},
       element("div", {},
-        card("Queues", parts.queues, queueForm(overview.rubrics, act)),
-        card("Assessors", parts.assessors, form("form.row", () => invite(name.value), labelled("Name", name), primary("Invite")), link),
-        card("Agreement", parts.agreement, parts.disputes),
+        card("Queues", parts.queues, queueForm(overview, act)),
+        card("Assessors", parts.assessors, form("form.row", once(() => invite(name.value, true)), labelled("Name", name), primary("Invite")), link),
+        card("Agreement", parts.agreement, element("div.row", {}, parts.disputes, parts.notes)),
         card("The model's labels", parts.coverage, parts.job)),
       card("Corrected scores", parts.scores, element("p", {}, element("a", { href: "/report" }, "Open the full report")))));
   draw();
@@ -79,7 +88,23 @@ export async function start() {
   }
 }
 
-function queueForm(rubrics, act) {
+function queueRow(queue, act) {
+  const change = (options) => act(`queues/${queue.id}`, options);
+  const toggle = (ariaLabel, checked, options) => element("input", { type: "checkbox", ariaLabel, checked, onchange: (event) => change(options(event.target.checked)) });
+  const number = (ariaLabel, defaultValue, options) => element("input.short", { type: "number", min: 0, ariaLabel, defaultValue, onchange: (event) => change(options(Number(event.target.value))) });
+  const remove = once(() => act(`queues/${queue.id}/delete`, {}, { said: `Deleted queue ${queue.id}`, repeatable: false }));
+  return element("li", {},
+    element("div.bar", {}, element("a", { href: `/judge/${queue.id}` }, `${queue.id}. ${queue.rubric}, ${queue.kind}`), element("span.grow"), progressView(queue)),
+    element("div.row", {},
+      element("label.check", {}, number("Overlap in per cent", Math.round(100 * queue.overlap), (share) => ({ overlap: share / 100 })), "% overlap"),
+      queue.kind === "sample" && !queue.next_round && element("label.check", {}, number("More rounds", queue.more_rounds, (rounds) => ({ more_rounds: rounds })), "more rounds"),
+      element("label.check", {}, toggle("Post-editing", queue.post_editing, (on) => ({ post_editing: on })), "post-editing"),
+      element("label.check", {}, toggle("Open", !queue.is_closed, (on) => ({ is_closed: !on })), "open"),
+      !queue.is_used && button("Delete", remove, { ariaLabel: `Delete queue ${queue.id}` })));
+}
+
+function queueForm({ rubrics, correctable }, act) {
+  if (!rubrics.length) return element("p.quiet", {}, "There is nothing to judge until the study has answers. ", element("a", { href: "/questions" }, "Write questions"), ", or add answers with `assay add`.");
   const rubric = element("select", {}, rubrics.map((name) => new Option(name)));
   const kind = element("select", {}, Object.entries(KINDS).map(([value, text]) => new Option(text, value)));
   const size = element("input.short", { type: "number", min: 1, value: 100, placeholder: "all" });
@@ -89,8 +114,11 @@ function queueForm(rubrics, act) {
     rounds.disabled = kind.value !== "sample";
     [size.value, rounds.value] = [rounds.disabled ? "" : 100, 1];
   };
-  const make = () => act("queues", { rubric: rubric.value, kind: kind.value, size: Number(size.value) || null, overlap: overlap.value / 100, more_rounds: rounds.value - 1 }, { repeatable: false });
-  return form("form.row", make, labelled("Rubric", rubric), labelled("Of", kind), labelled("Items", size), labelled("Rounds", rounds), labelled("Overlap %", overlap), primary("Make a queue"));
+  rubric.onchange = () => { kind.options[0].text = `a sample, to ${correctable.includes(rubric.value) ? "correct the scores" : "measure agreement only"}`; };
+  rubric.onchange();
+  const make = once(() => act("queues", { rubric: rubric.value, kind: kind.value, size: Number(size.value) || null, overlap: overlap.value / 100, more_rounds: rounds.value - 1 }, { repeatable: false }));
+  return [form("form.row", make, labelled("Rubric", rubric), labelled("Of", kind), labelled("Items", size), labelled("Rounds", rounds), labelled("Overlap %", overlap), primary("Make a queue")),
+    element("small", {}, "The overlap is the share that a second person judges too, which shows how far people agree. Set it to 0 if one person judges alone.")];
 }
 
 function intervals({ measure, runs }) {

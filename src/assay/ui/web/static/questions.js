@@ -1,143 +1,141 @@
-import { call, kept } from "./api.js";
-import { button, counted, element, fill, form, labelled, notice, primary, show, status, table } from "./dom.js";
+import { call } from "./api.js";
+import { button, card, counted, element, fill, form, labelled, notice, primary, show, table, titled, warning } from "./dom.js";
+import { draftStore } from "./drafts.js";
+import { once } from "./once.js";
+import { questionForm } from "./question-form.js";
+import { targetsForm } from "./targets.js";
+import { done } from "./undo.js";
 
-const BLANK = { id: "", question: "", references: [], facets: {}, version: 0 };
-const CHECK_AFTER_MILLISECONDS = 500;
+const versionsOf = (topics) => Object.fromEntries(topics.map(({ id, version }) => [id, version]));
 
 export async function start(who) {
-  const draft = kept(who, "question");
-  const [editor, warnings, balance, list] = [element("section.card"), element("div", { role: "status" }), element("div"), element("div")];
+  const [balance, list, turnedDown, othersTurnedDown] = [element("div"), element("div", { tabIndex: -1 }), element("div"), element("details.card")];
   const search = element("input", { type: "search", placeholder: "Search", ariaLabel: "Search the questions", oninput: () => drawList() });
-  let sheet, checking;
+  const typedReasons = draftStore(who, "reasons");
+  const reasons = typedReasons.get() ?? {};  // for rejections, by question
+  const editor = questionForm(who, () => benchmark, refresh);
+  let benchmark;
 
   async function refresh() {
-    sheet = await call("questions");
+    benchmark = await call("questions");
     drawList();
-    fill(balance, sheet.balance.length ? table(["Facet", "Value", "Approved", "Waiting", "Target", "Needed"], sheet.balance.map((row, at) => [
-      row.facet !== sheet.balance[at - 1]?.facet && element("b", {}, row.facet), row.value, `${row.questions} (${Math.round(100 * row.share)}%)`,
-      row.waiting ? `${row.waiting > 0 ? "+" : ""}${row.waiting}` : "", row.target !== null && `${Math.round(100 * row.target)}%`,
-      row.needed > 0 && element("b", {}, `${row.needed} more`)]))
-      : element("p.quiet", {}, "No facets yet. Add one to a question, or set targets."));
+    drawTurnedDown();
+    fill(balance, benchmark.balance.length ? balanceTable(benchmark.balance) : element("p.quiet", {}, "No facets yet. Add one to a question, or set targets."));
   }
 
-  function edit(topic) {
-    const question = element("textarea", { value: topic.question, required: true });
-    const keys = element("textarea", { value: topic.references.join("\n"), required: true, disabled: topic.answerable === false });
-    const unanswerable = element("input", { type: "checkbox", checked: keys.disabled, onchange: () => { keys.disabled = unanswerable.checked; } });
-    const names = [...new Set([...sheet.balance.map((row) => row.facet), ...Object.keys(topic.facets)])];
-    const values = names.map((name, at) => {
-      const input = element("input", { value: topic.facets[name] ?? "" });
-      input.setAttribute("list", `facet-${at}`);
-      return input;
-    });
-    const [newName, newValue] = [element("input"), element("input")];
-    const written = () => ({
-      id: topic.id, version: topic.version, question: question.value, answerable: unanswerable.checked ? false : null,
-      references: unanswerable.checked ? [] : keys.value === topic.references.join("\n") ? topic.references : keys.value.split("\n").filter((line) => line.trim()),
-      facets: Object.fromEntries([...names.map((name, at) => [name, values[at].value]), [newName.value, newValue.value]].filter((pair) => pair.every(Boolean))),
-    });
-    async function check() {
-      const own = written();
-      const found = own.question.trim() ? await call("questions/check", { topic: own }) : [];
-      if (question.isConnected) fill(warnings, found.map((text) => element("small.warning", {}, `⚠ ${text}`)));
-    }
-    async function save(changes = {}) {
-      const own = { ...written(), ...changes };
-      try {
-        await call("questions", { topic: own, version: own.version });
-      } catch (error) {
-        if (!error.isConflict) throw error;
-        await refresh();
-        const { id, version } = sheet.questions.find((other) => other.id === topic.id) ?? BLANK;
-        return notice(error.message, " ", button("Save mine all the same", () => save({ id, version })));
-      }
-      draft.clear();
-      notice();
-      status("Saved");
-      await refresh();
-      edit(BLANK);
-    }
-    const fields = form("form.stack", save,
-      labelled("Question", question), labelled("Key: one acceptable answer a line", keys),
-      element("label.check", {}, unanswerable, " The documents do not answer it, so declining is right"),
-      element("div.row", {}, names.map((name, at) => [labelled(name, values[at]),
-        element("datalist", { id: `facet-${at}` }, sheet.balance.filter((row) => row.facet === name && row.value !== "(none)").map((row) => new Option(row.value)))])),
-      element("details", {}, element("summary", {}, "Another facet"), element("div.row", {}, labelled("Its name", newName), labelled("Its value", newValue))),
-      warnings,
-      element("div.row", {}, primary("Save for approval"), button("Clear", () => { draft.clear(); edit(BLANK); })));
-    fields.oninput = () => {
-      draft.set(written());
-      clearTimeout(checking);
-      checking = setTimeout(check, CHECK_AFTER_MILLISECONDS);
-    };
-    fill(editor, element("h2", {}, topic.id ? `Revise question ${topic.id}` : "Write a question"), fields);
-    question.focus();
-    check();
+  const mayTakeBack = (decision) => decision.by === who.name || who.is_lead;
+  const takingBack = (decisions) => once(async () => {
+    await call("questions/take-back", versionsOf(decisions)).finally(refresh);
+    notice();
+    done(`Undone: ${decisions.length === 1 ? `question ${decisions[0].id} waits` : "they wait"} again`);
+  });
+
+  function tell(said, ids) {
+    const decisions = benchmark.decisions.filter((decision) => ids.includes(decision.id));
+    notice();
+    done(said, { undo: decisions.length > 0 && takingBack(decisions) });
   }
 
-  const decide = (topic, approve) => async () => {
-    await call("questions/decide", { topic: topic.id, version: topic.version, approve }).finally(refresh);
-    status(approve ? "Approved" : "Rejected");
-    search.focus({ preventScroll: true });
-  };
+  const deciding = (topic, approve) => once(async () => {
+    const reason = approve ? "" : reasons[topic.id] ?? "";
+    const id = await call("questions/decide", { topic: topic.id, version: topic.version, approve, reason }).finally(refresh);
+    delete reasons[topic.id];
+    typedReasons.set(reasons);
+    tell(`${approve ? "Approved" : topic.waiting === who.name ? "Withdrew" : "Rejected"} question ${id}: ${topic.question}`, [id]);
+    list.focus({ preventScroll: true });
+  });
 
-  const approveAll = (topics) => async () => {
-    const approved = await call("questions/approve", Object.fromEntries(topics.map(({ id, version }) => [id, version]))).finally(refresh);
-    status(`Approved ${counted(approved.length, "question")}`);
-  };
+  const approvingAll = (topics) => once(async () => {
+    const approved = await call("questions/approve", versionsOf(topics)).finally(refresh);
+    tell(`Approved ${counted(approved.length, "question")}`, approved);
+  });
+
+  function decisionButtons(topic) {
+    if (topic.waiting === who.name) return [element("span.pill", {}, "waits for a second expert"), button("Withdraw", deciding(topic, false))];
+    const reason = element("input", {
+      value: reasons[topic.id] ?? "", maxLength: 2000, placeholder: "Why, if you reject", ariaLabel: `Reason for rejecting ${topic.id}`,
+      oninput: () => typedReasons.set(Object.assign(reasons, { [topic.id]: reason.value })),
+    });
+    return [primary("Approve", { onclick: deciding(topic, true) }), button("Reject", deciding(topic, false)), reason];
+  }
 
   function drawList() {
-    const found = sheet.questions.filter((topic) => `${topic.question} ${topic.references}`.toLowerCase().includes(search.value.toLowerCase()));
+    const found = benchmark.questions.filter((topic) => `${topic.question} ${topic.references}`.toLowerCase().includes(search.value.toLowerCase()));
     found.sort((a, b) => Boolean(b.waiting) - Boolean(a.waiting) || Boolean(b.warnings.length) - Boolean(a.warnings.length));
     const others = found.filter((topic) => topic.waiting && topic.waiting !== who.name);
+    const approvals = new Map(benchmark.decisions.filter((decision) => decision.step === "approved" && mayTakeBack(decision)).map((decision) => [decision.id, decision]));
     fill(list, element("div.bar", {},
       element("p.quiet", {}, `${counted(found.length, "question")}; ${found.filter((topic) => topic.waiting).length} waiting for approval`), element("span.grow"),
-      others.length > 1 && button(`Approve all ${others.length}`, approveAll(others))),
-      element("ol.questions", {}, found.map((topic) => element("li", {},
-        element("div", {},
-          element("b", {}, `${topic.id}. ${topic.question}`), element("p", {}, element("span.quiet", {}, "Key: "), topic.answerable === false ? "none; declining is right" : topic.references.join(" | ")),
-          topic.passages.length > 0 && element("details", {}, element("summary", {}, "Sources"), topic.passages.map((text) => element("p.source", {}, text))),
-          element("small", {}, [...new Set([...Object.values(topic.facets), topic.origin, ...topic.history])].filter(Boolean).join(" · ")),
-          topic.warnings.map((text) => element("small.warning", {}, `⚠ ${text}`))),
-        element("div.row", {},
-          topic.waiting && [topic.waiting === who.name ? element("span.pill", {}, "waits for a second expert") : primary("Approve", { onclick: decide(topic, true) }),
-            button(topic.waiting === who.name ? "Withdraw" : "Reject", decide(topic, false))],
-          button("Revise", () => edit(topic)))))));
+      others.length > 1 && button(`Approve all ${others.length}`, approvingAll(others))),
+    element("ol.questions", {}, found.map((topic) => element("li", {},
+      element("div", {}, wording(topic),
+        topic.to_know.map((text) => element("p.to-know", {}, text)),
+        topic.passages.length > 0 && element("details", { open: true }, element("summary", {}, "Sources"), topic.passages.map((text) => element("p.source", {}, text))),
+        element("small", {}, [...new Set([...Object.values(topic.facets), topic.origin]), ...topic.history.filter((step, at) => at || step !== topic.origin)].filter(Boolean).join(" · ")),
+        topic.warnings.map(warning)),
+      element("div.row", {}, topic.waiting && decisionButtons(topic),
+        approvals.has(topic.id) && button("Take back the approval", takingBack([approvals.get(topic.id)])),
+        topic.can_revise && button("Revise", () => editor.edit(topic)))))));
+  }
+
+  // A writer finds their own at the top of the page.
+  function drawTurnedDown() {
+    const all = benchmark.decisions.filter((decision) => decision.step !== "approved");
+    const entries = (decisions) => element("ol.questions", {}, decisions.map((decision) => {
+      const isAnothers = benchmark.questions.some((topic) => topic.id === decision.id && topic.origin !== decision.origin);
+      return element("li", {},
+        element("div", {}, wording(decision), element("p.to-know", {}, `${titled(decision.step)} by ${decision.by}${decision.reason ? `: ${decision.reason}` : "."}`)),
+        element("div.row", {}, mayTakeBack(decision) && button("Take back", takingBack([decision])),
+          button("Write it again", () => editor.edit(isAnothers ? { ...decision, id: "", version: 0 } : decision))));
+    }));
+    const own = all.filter((decision) => decision.writer === who.name && decision.by !== who.name);
+    const rest = all.filter((decision) => !own.includes(decision));
+    fill(turnedDown, own.length > 0 && element("details.card", { open: true }, element("summary", {}, `Rejected: ${counted(own.length, "question")} of yours`), entries(own)));
+    fill(othersTurnedDown, rest.length > 0 && [element("summary", {}, `Rejected or withdrawn (${rest.length})`), entries(rest)]);
+    othersTurnedDown.hidden = !rest.length;
   }
 
   await refresh();
-  show(element("div.bar", {}, element("h1", {}, "Questions"), element("span.grow"), element("a.button", { href: "/api/questions/export" }, "Export the approved ones")),
-    element("div.editing.halves", {}, editor, element("section.card", {}, element("h2", {}, "Balance"), balance, who.is_lead && leadTools(sheet.targets, refresh))),
-    element("section.card", {}, element("div.bar", {}, element("h2", {}, "The benchmark"), element("span.grow"), search), list));
-  edit(draft.get() ?? BLANK);
+  show(element("div.bar", {}, element("h1", {}, "Questions"), element("span.grow"), element("a.button", { href: "/api/questions/export", onclick: checkExport }, "Export the approved ones")),
+    turnedDown,
+    element("div.editing.halves", {}, editor.view, card("Balance", balance, who.is_lead && [
+      element("details", {}, element("summary", {}, "Set the targets"), targetsForm(benchmark, refresh)),
+      element("details", {}, element("summary", {}, "Draft questions from the documents"), draftingForm(refresh))])),
+    element("section.card", {}, element("div.bar", {}, element("h2", {}, "The benchmark"), element("span.grow"), search), list),
+    othersTurnedDown);
+  editor.resume();
+
+  function checkExport(event) {
+    if (benchmark.approved) return;
+    event.preventDefault();
+    notice("No question is approved yet, so there is nothing to export.");
+  }
 }
 
-function leadTools({ shares, size }, refresh) {
-  const lines = Object.entries(shares).map(([facet, own]) => `${facet}: ${Object.entries(own).map(([value, share]) => `${value} ${+(100 * share).toFixed(2)}`).join(", ")}`);
-  const targets = element("textarea", { value: lines.join("\n"), placeholder: "Difficulty: Easy 30, Medium 30, Hard 40" });
-  const [total, count] = [element("input", { type: "number", min: 0, value: size }), element("input", { type: "number", min: 1, value: 5 })];
-  const progress = element("span.quiet", { role: "status" });
-  async function saveTargets() {
-    const written = targets.value.split("\n").filter((line) => line.trim()).map((line) => {
-      const [facet, values = ""] = line.split(/:(.*)/);
-      return [facet.trim(), Object.fromEntries(values.split(",").map((part) => [part.replace(/[\d.%\s]+$/, "").trim(), parseFloat(part.match(/([\d.]+)%?\s*$/)?.[1])]))];
-    });
-    await call("lead/targets", { ...Object.fromEntries(written), size: Number(total.value) });
-    notice();
-    status("Saved");
-    await refresh();
-  }
-  async function draftSome() {
-    await call("lead/draft", { count: Number(count.value) }, { repeatable: false });
+function wording(topic) {
+  return [element("b", {}, `${topic.id}. ${topic.question}`),
+    element("p", {}, element("span.quiet", {}, "Key: "), topic.answerable === false ? "none; declining is right" : topic.references.join(" | "))];
+}
+
+function balanceTable(rows) {
+  return table(["Facet", "Value", "Approved", "Waiting", "Target", "Needed"], rows.map((row, at) => [
+    row.facet !== rows[at - 1]?.facet && element("b", {}, row.facet), row.value, `${row.questions} (${Math.round(100 * row.share)}%)`,
+    row.waiting ? `${row.waiting > 0 ? "+" : ""}${row.waiting}` : "", row.target !== null && `${Math.round(100 * row.target)}%`,
+    row.needed > 0 && element("b", {}, `${row.needed} more`)]));
+}
+
+function draftingForm(refresh) {
+  const [count, progress] = [element("input", { type: "number", min: 1, value: 5 }), element("span.quiet", { role: "status" })];
+  async function follow() {
     for (let job = { is_running: true }; job.is_running; await new Promise((resolve) => setTimeout(resolve, 500))) {
       job = await call("lead/job");
       progress.textContent = job.message;
     }
     await refresh();
   }
-  return [
-    element("details", {}, element("summary", {}, "Set the targets"),
-      form("form.stack", saveTargets, labelled("A facet a line, with each value's share", targets), element("div.row", {}, labelled("Questions in all", total), primary("Save the targets")))),
-    element("details", {}, element("summary", {}, "Draft questions from the documents"),
-      form("form.row", draftSome, labelled("How many", count), primary("Draft"), progress))];
+  const draft = once(async () => {
+    await call("lead/draft", { count: Number(count.value) }, { repeatable: false });
+    follow();  // the page is free meanwhile
+  });
+  return form("form.row", draft, labelled("How many", count), primary("Draft"), progress);
 }

@@ -1,0 +1,51 @@
+// The screen that judging and ruling share: the text to read on one side, and the decision on the other.
+import { element, isTyping, show } from "./dom.js";
+import { fieldViews, levelFor, taskView } from "./item.js";
+
+const LONGEST_CLAIM = 400;  // characters; a longer one is read with the rest, so that the labels stay in view
+
+export function showPanes(top, { rubric, fields, evidence, deciding, below }) {
+  const { [rubric.varies]: claim, ...rest } = fields;
+  const isApart = claim !== undefined && String(claim).length <= LONGEST_CLAIM;
+  const reading = element("section.card.reading", { tabIndex: 0, ariaLabel: "Text to read" }, fieldViews(isApart ? rest : fields, evidence));
+  const before = document.querySelector(".reading");
+  const keptPlace = before?.textContent === reading.textContent ? before.scrollTop : null;
+  show(top, element("div.judging", {}, reading, element("section.card.deciding", {},
+    taskView(rubric), isApart && element("div.claim", {}, fieldViews({ [rubric.varies]: claim })), deciding, below)));
+  if (keptPlace === null) bringIntoView(reading, rubric.judged);
+  else reading.scrollTop = keptPlace;
+  reading.querySelector("mark")?.scrollIntoView({ block: "nearest" });
+  const step = document.querySelector(".steps [aria-current]");
+  if (step) step.parentNode.scrollTop = step.offsetTop - step.parentNode.clientHeight / 2;
+}
+
+// From the question on; or from the judged text, where that would start below the edge.
+function bringIntoView(reading, judged) {
+  const MARGIN = 12, LEAST_SHOWN = 70;  // pixels
+  const texts = [...reading.querySelectorAll(".text")];
+  const [question, item] = ["question", judged === "second" ? "first" : judged].map((name) => texts.find((text) => text.field === name));
+  const start = question && question !== texts[0] ? question.offsetTop - MARGIN : 0;
+  reading.scrollTop = Math.max(start, item ? item.offsetTop + LEAST_SHOWN - reading.clientHeight : 0);
+}
+
+// `now` gives the item's rubric and the handlers of its keys, or nothing while there is no item.
+export function listenForKeys(now) {
+  addEventListener("keydown", (event) => {
+    if (event.ctrlKey || event.metaKey || event.altKey || event.isComposing) return;
+    if (isTyping(event)) return ["Enter", "Escape"].includes(event.key) && event.target.blur();
+    const { rubric, choosing, keys } = now();
+    const level = choosing && levelFor(rubric, event.key);
+    const action = level ? choosing(level.value) : keys[event.key.toLowerCase()] ?? scrolling(event);
+    if (!action) return;
+    event.preventDefault();
+    action(event);
+  });
+}
+
+function scrolling(event) {
+  const reading = document.querySelector(".reading");
+  if (!reading || (event.key === " " && event.target.matches("button, summary"))) return null;
+  const [line, page, all] = [60, .85 * reading.clientHeight, reading.scrollHeight];
+  const by = { " ": event.shiftKey ? -page : page, PageDown: page, PageUp: -page, ArrowDown: line, ArrowUp: -line, End: all, Home: -all }[event.key];
+  return by && (() => reading.scrollBy(0, by));
+}

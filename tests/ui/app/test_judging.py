@@ -1,0 +1,213 @@
+"""Judging in the app, in Chromium."""
+
+from contextlib import closing
+
+import pytest
+from playwright.sync_api import expect
+
+from assay.data.store.texts import add_pairs
+from rigs.served import Served
+from tests.pages import MARKUP, NARROW, click_twice, in_view, labelled, press, queue, settled
+from tests.studies import TOPICS, answer, small_study, write
+
+
+def test_an_assessor_reads_a_follow_up_after_its_history(study, app, visit):
+    study.add(
+        topics=[
+            {"id": topic, "question": question, "history": [MARKUP, "Ask away."]}
+            for topic, question in (line.split("\t") for line in TOPICS.splitlines())
+        ]
+    )
+    queue(study)
+    page = visit(app.invite("ann"))
+    expect(page.locator(".text").first).to_contain_text(f"User: {MARKUP}")
+    page.goto(page.url.split("/judge")[0].split("?")[0].rstrip("/") + "/nuggets?topic=t")
+    expect(page.locator(".text.history")).to_contain_text("Assistant: Ask away.")
+
+
+def test_a_link_leads_straight_to_blind_judging_by_keyboard(study, app, visit):
+    queue(study)
+    page, replies, seen = visit("about:blank"), [], []
+    page.on("response", lambda reply: "/api/queues" in reply.url and replies.append(reply))
+    page.goto(app.invite("ann"))
+    expect(page.get_by_text("The answer conveys the whole fact.")).to_be_visible()
+    first = page.inner_text(".claim")
+    press(page, "0", "u")
+    assert (page.inner_text(".claim"), labelled(study, "ann")) == (first, 0)
+    press(page, "n")
+    page.keyboard.type("2 is unsure")
+    press(page, "Enter")
+    for key in "2s2222":
+        seen.append(page.inner_text(".reading"))
+        press(page, key)
+    expect(page.get_by_text("Nothing is left")).to_be_visible()
+    assert seen[::2] == seen[1::2]
+    assert any(MARKUP in text for text in seen)
+    assert labelled(study, "ann") == 5
+    sent = "".join(reply.text() for reply in replies)
+    assert not any(word in sent for word in ('"good"', "poor", "local", "suggestion", "evidence"))
+    with study._open() as db:
+        stored = list(db.query("SELECT reason, post_edited, seconds > 0 FROM labels WHERE seconds NOT NULL"))
+    assert stored[1:3] == [("2 is unsure", 0, 1), ("", 0, 1)]
+
+
+def test_a_second_tab_is_told_of_the_first_ones_label(study, app, visit):
+    queue(study)
+    first = visit(app.invite("ann"))
+    expect(first.locator(".labels")).to_be_visible()
+    second = visit(first.url, first.context)
+    expect(second.locator(".labels")).to_be_visible()
+    press(first, "2")
+    press(second, "0")
+    expect(second.get_by_role("alert")).to_contain_text("another tab")
+    expect(second.locator("[aria-pressed=true]")).to_contain_text("There")
+    press(second, "0")
+    expect(second.locator("#saved")).to_have_text("Saved: missing")
+    assert labelled(study, "ann") == 1
+
+
+def test_a_lost_connection_says_so_and_loses_nothing(study, app, visit):
+    queue(study)
+    page = visit(app.invite("ann"))
+    expect(page.locator(".labels")).to_be_visible()
+    app.kill()
+    page.keyboard.press("2")
+    expect(page.get_by_role("alert")).to_contain_text("not saved yet")
+    assert page.inner_text("#saved") == ""
+    address, context = page.url, page.context
+    page.close()
+    app.start()
+    expect(visit(address, context).get_by_text("1 by you")).to_be_visible()
+    assert labelled(study, "ann") == 1
+
+
+def test_grading_shows_the_key_and_preference_is_side_by_side(study, visit):
+    study.add(topics=write("keys.csv", "id,question,key\nu,What do bees make?,Honey and wax\n"))
+    with study._open() as db:
+        add_pairs(db, [("u", "good", "poor")])
+    numbers = [queue(study, rubric) for rubric in ("grade", "preference")]
+    with Served(study, "--judge", "local") as app:
+        page = visit(app.invite("ann"))
+        page.get_by_role("link", name="Grade").click()
+        expect(page.locator(".references")).to_contain_text("Honey and wax")
+        press(page, "5")
+        page.goto(f"{app.url}/judge/{numbers[1]}")
+        expect(page.locator(".versus .text")).to_have_count(2)
+        left, right = (side.bounding_box() for side in page.locator(".versus .text").all())
+        assert (left["y"], left["x"] < right["x"]) == (right["y"], True)
+        second = "poor" if MARKUP in page.locator(".versus .text").last.inner_text() else "good"
+        press(page, "2")
+        expect(page.get_by_text("Nothing is left")).to_be_visible()
+    assert labelled(study, "ann") == 2
+    assert study.score("Rating", by="ann").runs[0] == second
+
+
+def test_the_next_round_is_drawn_when_the_last_label_is_in(app, visit):
+    page = visit(app.lead_link)
+    page.get_by_label("Rubric").select_option("assignment")
+    page.get_by_label("Items").fill("1")
+    page.get_by_label("Rounds", exact=True).fill("2")
+    page.get_by_role("button", name="Make a queue").click()
+    expect(page.get_by_label("More rounds")).to_have_value("1")
+    page.get_by_role("link", name="1. assignment").click()
+    press(page, "2")
+    expect(page.get_by_role("link", name="Next round")).to_be_focused()
+    page.keyboard.press("Enter")
+    page.wait_for_url("**/judge/2")
+    press(page, "2")
+    expect(page.get_by_text("Nothing is left for you here")).to_be_visible()
+
+
+def test_a_double_click_or_a_bouncing_key_gives_one_label(study, app, visit):
+    queue(study)
+    page = visit(app.invite("ann"))
+    click_twice(page.locator(".label").first)
+    click_twice(page.locator(".label").first, slowly=True)
+    assert labelled(study, "ann") == 2
+    page.evaluate(
+        """() => new MutationObserver(() => document.body.dispatchEvent(
+            new KeyboardEvent("keydown", { key: "2", bubbles: true })
+        )).observe(document.querySelector("main"), { childList: true })"""
+    )  # the key comes again the moment that the next item is shown
+    press(page, "2")
+    assert labelled(study, "ann") == 3
+
+
+def test_undo_shows_its_item_again_with_the_earlier_label_and_the_note(study, app, visit):
+    number = queue(study)
+    page = visit(app.invite("ann"))
+    first = page.inner_text(".claim")
+    press(page, "ArrowDown")
+    second = page.inner_text(".claim")
+    page.get_by_label("Note", exact=True).fill("Close call")
+    press(page, "Enter", "2", "ArrowDown", "0", "u")
+    assert page.inner_text(".claim") == second != first
+    expect(page.locator(".label[aria-pressed=true]")).to_contain_text("There")
+    assert labelled(study, "ann") == 1
+    page.reload()
+    press(page, "u")
+    assert (page.inner_text(".claim"), labelled(study, "ann")) == (second, 0)
+    expect(page.get_by_label("Note", exact=True)).to_have_value("Close call")
+    press(page, "1")
+    with closing(study.desk()) as desk:
+        desk.change_queue(number, is_closed=True)
+    press(page, "u")
+    expect(page.get_by_role("alert")).to_contain_text("This queue is closed")
+    expect(page.get_by_text("The lead has closed this queue")).to_be_visible()
+    assert labelled(study, "ann") == 1
+
+
+def test_progress_counts_labels_and_a_skipped_item_goes_to_somebody_else(study, app, visit):
+    queue(study)
+    ann = visit(app.invite("ann"))
+    press(ann, *"2s2s22")
+    expect(ann.locator(".progress")).to_have_text("4 of 6 labelled2 skipped")
+    expect(ann.get_by_text("Still wanted from another person: 2 labels")).to_be_visible()
+    ann.get_by_role("button", name="Look again at the 2 that you skipped").click()
+    settled(ann)
+    press(ann, "0")
+    bob = visit(app.invite("bob"))
+    press(bob, "1")
+    expect(bob.locator(".progress")).to_have_text("6 of 6 labelled")
+    assert (labelled(study, "ann"), labelled(study, "bob")) == (5, 1)
+
+
+def test_notes_reach_the_lead_whenever_they_were_written(study, app, visit):
+    queue(study)
+    page = visit(app.invite("ann"))
+    page.get_by_label("Note", exact=True).fill("Typed before a reload")
+    page.reload()
+    press(page, "s", "2", "p")
+    page.keyboard.type(f"Added after {MARKUP}")
+    with page.expect_response("**/note"):
+        page.keyboard.press("Enter")
+    lead = visit(app.lead_link)
+    lead.get_by_role("link", name="Read 2 notes").click()
+    expect(lead.locator(".note")).to_have_text([f"ann: Added after {MARKUP}", "ann: Typed before a reload"])
+    expect(lead.locator("main small")).to_contain_text(["there", "skipped"])
+    assert labelled(study, "ann") == 1
+
+
+@pytest.mark.parametrize("viewport", [{"width": 1280, "height": 640}, NARROW], ids=["wide", "narrow"])
+def test_the_item_stays_in_view_and_long_text_scrolls_by_keyboard(visit, viewport):
+    nuggets = [{"text": f"Fact number {n} of the sky", "importance": "vital"} for n in range(40)]
+    study = small_study(
+        answers=[answer("long", "t", *[(f"The sky has colour {n}.",) for n in range(400)])],
+        nuggets=[{"qid": "t", "nuggets": nuggets}],
+    )
+    study.add(topics=[{"id": "t", "question": "Why is the sky blue?", "history": ["Hello. " * 900, "Hi."]}])
+    queue(study)
+    with Served(study) as app:
+        page = visit(app.invite("ann"), viewport=viewport)
+        in_view(page.locator(".question"))
+        page.locator(".steps button").last.click()
+        for shown in (page.locator(".claim"), *page.locator(".label").all()):
+            in_view(shown)
+        press(page, "2")
+        in_view(page.locator(".claim"))
+        places = []
+        for key in ("Home", "Space", "PageDown", "End", "Home"):
+            press(page, key)
+            places.append(page.locator(".reading").evaluate("pane => pane.scrollTop"))
+        assert 0 == places[0] == places[4] < places[1] < places[2] < places[3]
+        assert page.evaluate("document.documentElement.scrollWidth") == viewport["width"]

@@ -1,0 +1,130 @@
+"""The lead's pages, in Chromium."""
+
+from contextlib import closing
+
+from playwright.sync_api import expect
+
+from tests.pages import click_twice, labelled, press, queue
+from tests.studies import value
+
+
+def test_the_lead_makes_a_sample_switches_it_to_post_editing_and_watches(study, app, visit):
+    lead = visit(app.lead_link)
+    lead.get_by_label("Items").fill("6")
+    lead.get_by_label("Overlap %").fill("0")
+    lead.get_by_label("Rubric").select_option("assignment")
+    lead.get_by_role("button", name="Make a queue").click()
+    expect(lead.get_by_text("0.00–1.00").first).to_be_visible()
+    with lead.expect_response("**/queues/1"):
+        lead.get_by_label("Post-editing").check()
+    lead.get_by_label("Name").fill("ann")
+    lead.keyboard.press("Enter")
+    page = visit(lead.get_by_label("The link").input_value())
+    expect(page.get_by_text("The model says")).to_be_visible()
+    expect(page.locator(".reading mark")).to_be_visible()
+    press(page, *"222222")
+    lead.bring_to_front()
+    expect(lead.get_by_text("1.00–1.00")).to_be_visible()
+    expect(lead.get_by_text("local and ann (post-edited)")).to_be_visible()
+    lead.get_by_role("button", name="Judge what is missing").click()
+    expect(lead.get_by_text("Nothing is missing.")).to_be_visible(timeout=90_000)
+    lead.get_by_role("button", name="Revoke").click()
+    expect(lead.get_by_text("revoked")).to_be_visible()
+    assert page.reload().status == 401
+    lead.get_by_role("link", name="Open the full report").click()
+    expect(lead.locator("#heat-map table")).to_be_visible()
+    expect(lead.locator("#corrected")).to_be_visible()
+
+
+def test_two_assessors_disagree_and_the_ruling_counts(study, app, visit):
+    queue(study, overlap=1)
+    ann, bob = visit(app.invite("ann")), visit(app.invite("bob"))
+    press(ann, *"222222")
+    expect(bob.locator(".labels")).to_be_visible()
+    bob.reload()
+    expect(bob.locator(".labels")).to_be_visible()
+    assert "✓" not in bob.inner_text("main")
+    press(bob, *"022222")
+    lead = visit(app.lead_link)
+    lead.get_by_role("link", name="Rule on 1 disagreement").click()
+    expect(lead.locator(".steps")).to_have_text("anntherebobmissing")
+    lead.keyboard.press("1")
+    expect(lead.get_by_text("No disagreement is waiting")).to_be_visible()
+    total = {
+        by: sum(value(study, run, "A", by=by) for run in ("good", "poor")) for by in ("ann", "bob", "people")
+    }
+    assert total == {"ann": 1.5, "bob": 1.25, "people": 1.375}
+
+
+def test_a_ruling_is_given_once_can_be_taken_back_and_is_not_the_leads_own_label(study, app, visit):
+    number, link = queue(study, overlap=1), app.invite("ann")
+    with closing(study.desk()) as desk:
+        for name, label in (("ann", 2), ("lead", 0)):
+            while (screen := desk.next(name, number))["items"]:
+                desk.save(name, number, screen["at"], label)
+    lead = visit(app.lead_link)
+    lead.get_by_role("link", name="Rule on 6 disagreements").click()
+    first = lead.inner_text(".reading"), lead.inner_text(".claim")
+    lead.get_by_label("Reason").fill("It is implied")
+    click_twice(lead.locator(".label").first, slowly=True)
+    expect(lead.get_by_text("5 items left")).to_be_visible()
+    lead.reload()
+    press(lead, "u")
+    expect(lead.get_by_text("6 items left")).to_be_visible()
+    assert (lead.inner_text(".reading"), lead.inner_text(".claim")) == first
+    expect(lead.get_by_label("Reason")).to_have_value("It is implied")
+    press(lead, *"222222")
+    assert value(study, "good", "A", by="people") == 1
+    lead.goto(f"{app.url}/lead")
+    expect(lead.get_by_role("row", name="ann and lead")).to_contain_text("ann and lead60.00")
+
+    ann = visit(link)
+    ann.goto(f"{app.url}/judge/{number}")
+    press(ann, "u")
+    ann.reload()
+    press(ann, "1")
+    assert (labelled(study, "ann"), value(study, "good", "A", by="people")) == (6, 1)
+
+
+def test_a_sample_is_drawn_once_says_what_it_is_for_and_can_be_deleted(study, app, visit):
+    lead = visit(app.lead_link)
+    lead.get_by_label("Rubric").select_option("preference")
+    expect(lead.get_by_role("option", name="a sample")).to_have_text("a sample, to measure agreement only")
+    lead.get_by_label("Rubric").select_option("assignment")
+    expect(lead.get_by_role("option", name="a sample")).to_have_text("a sample, to correct the scores")
+    lead.get_by_label("Items").fill("2")
+    for slowly, count in ((False, 1), (True, 2)):
+        click_twice(lead.get_by_role("button", name="Make a queue"), slowly=slowly)
+        expect(lead.locator(".listed li")).to_have_count(count)
+    expect(lead.get_by_text("Overlap needs a second person")).to_be_visible()
+    expect(lead.locator(".listed li").first).to_contain_text("by a second person")
+    lead.get_by_role("button", name="Delete queue 1").click()
+    expect(lead.get_by_role("alert")).to_contain_text("Delete that one first")
+    for number in (2, 1):
+        lead.get_by_role("button", name=f"Delete queue {number}").click()
+    expect(lead.get_by_text("Make a sample to correct the scores")).to_be_visible()
+
+
+def test_links_end_the_old_sessions_and_take_nobody_over_unasked(app, visit):
+    ann, lead = visit(app.invite("ann")), visit(app.lead_link)
+    lead.get_by_label("Name").fill("Ann")
+    lead.get_by_role("button", name="Invite").click()
+    expect(lead.get_by_text("The study already knows ann")).to_be_visible()
+    assert ann.reload().status == 200
+    lead.get_by_role("button", name="New link", exact=True).click()
+    link = lead.get_by_label("The link").input_value()
+    assert ann.reload().status == 401
+
+    editor = visit(f"{app.url}/nuggets?topic=t", lead.context)
+    editor.get_by_label("Nugget 1").fill("The lead's own words")
+    lead.goto(link)
+    expect(lead.get_by_text("You opened ann's link")).to_be_visible()
+    editor.keyboard.press("Control+s")
+    expect(editor.get_by_role("alert")).to_contain_text("This page is lead's")
+    lead.goto(f"{app.url}/lead")
+    expect(lead.get_by_text("this browser is signed in as ann")).to_be_visible()
+    lead.get_by_role("link", name="Go back to being the lead").click()
+    expect(lead.get_by_role("heading", name="The study")).to_be_visible()
+    editor.keyboard.press("Control+s")
+    expect(editor.locator("summary").first).to_contain_text("Version 2, by lead")
+    assert visit(link).goto(f"{app.url}/back").status == 403

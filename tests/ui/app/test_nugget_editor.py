@@ -1,0 +1,160 @@
+"""The nugget editor, in Chromium."""
+
+import pytest
+from playwright.sync_api import expect
+
+from tests.pages import click_twice, held_back
+from tests.studies import rows
+
+
+def test_nuggets_are_edited_by_keyboard_and_a_stale_tab_keeps_its_text(study, app, visit, judge):
+    page = visit(app.invite("ann"))
+    page.get_by_role("link", name="Nuggets").click()
+    page.get_by_role("link", name="Why is the sky blue?").click()
+    stale = visit(page.url, visit(app.invite("bob")).context)
+    expect(stale.get_by_label("Nugget 1")).to_be_focused()
+    expect(page.get_by_label("Nugget 1")).to_be_focused()
+    for keys in (
+        "Enter",
+        "It is",
+        "Enter",
+        "Rayleigh",
+        "Alt+m",
+        "Alt+v",
+        "Enter",
+        "Oops",
+        "Alt+x",
+        "Alt+ArrowUp",
+        "Alt+v",
+    ):
+        (page.keyboard.press if "+" in keys or keys == "Enter" else page.keyboard.type)(keys)
+    page.get_by_label("Passage sky").focus()
+    for keys in (
+        "Control+Home",
+        "Control+Shift+ArrowRight",
+        "Control+Shift+ArrowRight",
+        "Alt+a",
+        "Control+s",
+    ):
+        page.keyboard.press(keys)
+    expect(page.locator("#saved")).to_have_text("Saved as version 2")
+    assert [
+        (n["text"], n["importance"], n.get("sources")) for n in rows(study.export("nuggets"))[0]["nuggets"]
+    ] == [
+        ("Molecules scatter blue light", "vital", None),
+        ("Sunsets look red", "vital", None),
+        ("Air molecules", "vital", ["sky"]),
+        ("It is; Rayleigh", "okay", None),
+    ]
+    assert study.judge("assignment")[0].judged == 2
+    stale.get_by_label("Nugget 1").fill("Molecules scatter short waves")
+    stale.keyboard.press("Control+s")
+    expect(stale.get_by_role("alert")).to_contain_text("ann saved version 2")
+    expect(stale.locator("details[open]")).to_contain_text("made vital Sunsets look red")
+    stale.reload()
+    expect(stale.get_by_label("Nugget 1")).to_have_value("Molecules scatter short waves")
+    stale.keyboard.press("Control+s")
+    stale.get_by_role("button", name="Save mine").click()
+    expect(stale.locator("details").first).to_contain_text(
+        "reworded Molecules scatter blue light → Molecules scatter short waves"
+    )
+
+
+FACTS = [
+    "Air scatters light",
+    "Blue is short",
+    "Red is long",
+    "Dust dims it",
+    "Eyes see blue",
+    "Sunsets glow",
+]
+
+
+@pytest.fixture
+def editor(study, app, visit):
+    study.add(nuggets=[{"topic_id": "t", "nugget": text, "importance": "vital"} for text in FACTS])
+    page = visit(app.invite("ann"))
+    page.goto(f"{app.url}/nuggets?topic=t")
+    expect(page.get_by_label("Nugget 1")).to_be_focused()
+    return page
+
+
+def shown(page):
+    return [box.input_value() for box in page.locator(".nuggets textarea").all()]
+
+
+def stored(study):
+    return [nugget["text"] for nugget in rows(study.export("nuggets"))[0]["nuggets"]]
+
+
+def test_shortcuts_act_on_the_chosen_nugget_and_undo_goes_step_by_step(editor):
+    editor.get_by_label("Nugget 6").click()
+    editor.keyboard.press("Alt+x")
+    states = [FACTS, shown(editor)]
+    assert states[-1] == FACTS[:5]
+    editor.get_by_label("Nugget 2").click()
+    editor.keyboard.press("Alt+ArrowDown")
+    states.append(shown(editor))
+    assert states[-1][1:3] == ["Red is long", "Blue is short"]
+    for number in (1, 4):
+        editor.get_by_label(f"Nugget {number}").press_sequentially("Truly ")
+        states.append(shown(editor))
+    for keys, expected in (("Alt+z", states[-2::-1]), ("Alt+y", states[1:]), ("Control+z", [states[-2]])):
+        for state in expected:
+            editor.keyboard.press(keys)
+            assert shown(editor) == state
+    click_twice(editor.get_by_role("button", name="Delete").first, slowly=True)
+    assert shown(editor) == states[-2][1:]
+
+
+def test_what_is_typed_during_a_save_stays_with_the_cursor(study, editor):
+    box = editor.get_by_label("Nugget 3")
+    box.fill("Red is")
+    with held_back(editor, "**/api/nuggets") as wait:
+        editor.keyboard.press("Control+s")
+        wait()
+        editor.keyboard.type(" very")
+    expect(editor.locator("#saved")).to_contain_text("What you changed since is not saved yet")
+    editor.context.set_offline(True)
+    editor.keyboard.press("Control+s")
+    expect(editor.get_by_role("alert")).to_contain_text("connection is lost")
+    editor.keyboard.type(" long")
+    editor.context.set_offline(False)
+    expect(editor.locator("#saved")).to_contain_text("Saved as version 4")
+    editor.keyboard.type(" indeed")
+    editor.keyboard.press("Control+s")
+    expect(editor.locator("#saved")).to_have_text("Saved as version 5")
+    expect(box).to_be_focused()
+    assert stored(study)[2] == "Red is very long indeed"
+
+
+def test_one_persons_tabs_keep_their_own_drafts(editor, visit):
+    other = visit(editor.url, editor.context)
+    other.get_by_label("Nugget 2").fill("From the other tab")
+    editor.get_by_label("Nugget 1").fill("From the first tab")
+    editor.keyboard.press("Control+s")
+    expect(editor.locator("#saved")).to_have_text("Saved as version 3")
+    editor.reload()
+    expect(editor.get_by_label("Nugget 2")).to_have_value(FACTS[1])
+    other.reload()
+    expect(other.get_by_role("alert")).to_contain_text("ann saved version 3")
+    other.close()
+    again = visit(editor.url, editor.context)
+    again.get_by_role("button", name="Take theirs").click()
+    assert shown(again)[:2] == ["From the first tab", FACTS[1]]
+    again.keyboard.press("Alt+z")
+    assert shown(again)[:2] == [FACTS[0], "From the other tab"]
+
+
+def test_errors_name_the_nugget_and_history_shows_a_reworded_ones_move(editor):
+    editor.keyboard.press("Enter")
+    editor.get_by_label("Nugget 6").fill(FACTS[1])
+    editor.keyboard.press("Control+s")
+    expect(editor.get_by_role("alert")).to_contain_text('Nuggets 2 and 5 both say "Blue is short"')
+    expect(editor.get_by_label("Nugget 5")).to_be_focused()
+    editor.get_by_label("Nugget 5").fill("Our eyes see blue")
+    for keys in ("Alt+ArrowUp", "Alt+ArrowUp", "Control+s"):
+        editor.keyboard.press(keys)
+    expect(editor.locator(".changes").first.locator("li")).to_have_text(
+        ["reworded Eyes see blue → Our eyes see blue", "reordered Our eyes see blue"]
+    )
