@@ -25,7 +25,9 @@ def overview(snapshot: Snapshot) -> dict[str, Any]:
     return {
         "summary": status.summary,
         "rubrics": [
-            r.name for r in snapshot.rubrics if snapshot.items(r).judgeable() or unit_of(r).can_pair(snapshot)
+            rubric.name
+            for rubric in sorted(snapshot.rubrics, key=lambda rubric: rubric.order)
+            if snapshot.items(rubric).judgeable() or unit_of(rubric).can_pair(snapshot)
         ],
         "correctable": [measure.rubric for measure in _correctable(snapshot, snapshot.rubrics)],
         "notes": sum(1 for _ in notes(snapshot.db)),

@@ -5,6 +5,7 @@ from contextlib import closing
 import pytest
 from playwright.sync_api import expect
 
+from assay import Study
 from assay.data.store.texts import add_pairs
 from rigs.served import Served
 from tests.pages import MARKUP, NARROW, click_twice, in_view, labelled, press, queue, settled
@@ -23,6 +24,21 @@ def test_an_assessor_reads_a_follow_up_after_its_history(study, app, visit):
     expect(page.locator(".text").first).to_contain_text(f"User: {MARKUP}")
     page.goto(page.url.split("/judge")[0].split("?")[0].rstrip("/") + "/nuggets?topic=t")
     expect(page.locator(".text.history")).to_contain_text("Assistant: Ask away.")
+
+
+def test_an_answer_shows_its_lists_and_tables_and_its_html_as_text(visit):
+    text = f"## Fares\n\n- **Adult**: 6\n- Dog: 1\n\n| Day | Boats |\n|---|---|\n| Monday | 4 |\n\n{MARKUP}"
+    study = Study("s.db")
+    study.add(
+        answers=[{"question": "What does it cost?", "answer": f"{text} ![map](https://example.org/m.png)"}]
+    )
+    queue(study, "fluency")
+    with Served(study) as app:
+        page = visit(app.invite("ann"))
+        expect(page.locator(".reading li")).to_have_text(["Adult: 6", "Dog: 1"])
+        expect(page.locator(".reading td")).to_have_text(["Monday", "4"])
+        expect(page.locator(".reading")).to_contain_text(MARKUP)
+        expect(page.locator(".reading img")).to_have_count(0)
 
 
 def test_a_link_leads_straight_to_blind_judging_by_keyboard(study, app, visit):

@@ -5,7 +5,7 @@ from typing import Any
 
 from msgspec import to_builtins
 
-from assay.data.parts import spelled_alike
+from assay.data.parts import UNSET, spelled_alike
 from assay.data.snapshot import Snapshot
 from assay.data.store.questions import Revision, revisions
 from assay.records import Topic
@@ -108,6 +108,8 @@ def _balance(snapshot: Snapshot, topics: Sequence[Topic]) -> list[Json]:
     approved = {share.group: share for share in balance(published, snapshot.targets)}
     rows = []
     for share in balance(topics, snapshot.targets):
-        counted = approved.get(share.group, share._replace(questions=0, share=0))
+        is_new_facet = all(facet != share.facet for facet, _ in approved)
+        unlisted = len(published) if is_new_facet and share.value == UNSET else 0
+        counted = approved.get(share.group, share._replace(questions=unlisted, share=min(unlisted, 1)))
         rows.append(counted._asdict() | {"waiting": share.questions - counted.questions})
     return rows

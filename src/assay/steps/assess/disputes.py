@@ -7,7 +7,7 @@ from assay.data.store import labels
 from assay.data.store.database import Database
 from assay.errors import AssayError, Conflict
 from assay.records import SET_ASIDE, ItemId, JudgeVersion, Label, StoredLabel
-from assay.steps.assess.views import gist, rubric_view
+from assay.steps.assess.views import gist, markdown_of, rubric_view
 
 
 def disputes(snapshot: Snapshot) -> list[dict[str, Any]]:
@@ -27,6 +27,7 @@ def disputes(snapshot: Snapshot) -> list[dict[str, Any]]:
                 "key": key,
                 "digest": items[key].digest,
                 "fields": items[key].fields,
+                "markdown": markdown_of(items[key].fields),
                 "labels": [
                     {"by": by, "label": stored.label.value, "note": stored.label.reason}
                     for by, stored in by_person.items()

@@ -5,7 +5,7 @@ from typing import Any
 from assay.data.snapshot import Snapshot
 from assay.data.store.queues import find_task, queues
 from assay.data.store.responses import notes, response_to
-from assay.steps.assess.views import gist
+from assay.steps.assess.views import gist, markdown_of
 
 
 def noted_items(snapshot: Snapshot) -> list[dict[str, Any]]:
@@ -27,6 +27,7 @@ def noted_items(snapshot: Snapshot) -> list[dict[str, Any]]:
                 "answer": response and ("skipped" if response.label is None else names[response.label]),
                 "gist": fields and gist(rubric, fields),
                 "fields": fields,
+                "markdown": markdown_of(fields or {}),
             }
         )
     return found

@@ -13,7 +13,7 @@ from assay.records import Fields, JudgeVersion, Label
 from assay.rubrics import Rubric, load_rubric
 from assay.steps.assess.counting import count, count_item, count_queue, items_now
 from assay.steps.assess.queues import queue_numbered
-from assay.steps.assess.views import gist, rubric_view
+from assay.steps.assess.views import gist, markdown_of, rubric_view
 
 LONGEST_PAUSE = 3600  # seconds; a label that took longer had a break in it
 
@@ -145,9 +145,11 @@ class Judging:
         db, number, queue = self._db, self._number, self._queue
         own, seconds = responses.pace_of(db, number, self._assessor)
         left = progress.left_for(db, number, queue, self._assessor)
+        texts = shared_apart(self._rubric, items)
         return {
             "rubric": rubric_view(self._rubric),
-            **shared_apart(self._rubric, items),
+            **texts,
+            "markdown": markdown_of(texts["shared"]),
             "at": task_id,
             "last": None if queue.is_closed else self._last(),
             "post_editing": queue.post_editing,

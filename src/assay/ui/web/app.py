@@ -19,6 +19,7 @@ from assay.ui.web.context import Anyone, Here, Site, only_lead
 from assay.ui.web.guard import Guard
 
 _STATIC = Path(__file__).with_name("static")
+_FROM_THE_REPORT = {"theme.css": "text/css", "markdown.css": "text/css", "markdown.js": "text/javascript"}
 _WAY_BACK = '<br><a href="/back">Go back to being the lead</a>'
 
 
@@ -33,7 +34,8 @@ def make_app(site: Site, hosts: Collection[str]) -> FastAPI:
         app.get(path)(page)
     for path, route in (("/lead", page), ("/disputes", page), ("/notes", page), ("/report", report)):
         app.get(path, dependencies=[Depends(only_lead)])(route)
-    app.get("/static/theme.css")(theme)
+    for name in _FROM_THE_REPORT:
+        app.get(f"/static/{name}")(from_the_report)
     app.mount("/static", StaticFiles(directory=_STATIC))
     for kind in (AssayError, HTTPException, RequestValidationError):
         app.add_exception_handler(kind, refuse)
@@ -89,8 +91,10 @@ def report(site: Here) -> Response:
     )
 
 
-def theme() -> Response:
-    return Response(files("assay.report").joinpath("templates/theme.css").read_bytes(), media_type="text/css")
+def from_the_report(request: Request) -> Response:
+    name = request.url.path.rpartition("/")[2]
+    content = files("assay.report").joinpath(f"templates/{name}").read_bytes()
+    return Response(content, media_type=_FROM_THE_REPORT[name])
 
 
 def refuse(request: Request, error: Any) -> Response:

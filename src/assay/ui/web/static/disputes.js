@@ -38,20 +38,20 @@ export async function start(who) {
     notice();
     const last = rulings.find((ruling) => ruling.by === who.name);
     done(said || (last ? `Last: ${last.label}` : ""), {
-      undo: last && takingBack(last), more: last && element("span.gist", {}, said === "Undone" && `Before that, ${last.label}: `, last.gist),
+      undo: last && takingBack(last), byLetter: true, more: last && element("span.gist", {}, said === "Undone" && `Before that, ${last.label}: `, last.gist),
     });
     const top = element("div.bar", {}, element("h1", {}, "Disagreements"), element("span.grow"), element("span.quiet", {}, `${counted(left.length, "item")} left`));
     const earlier = rulings.length > 0 && table(["Item", "Ruling", ""], rulings.map((ruling) => [ruling.gist,
       [element("b", {}, ruling.label), ` by ${ruling.by}`, ruling.note && `: ${ruling.note}`], button("Take back", takingBack(ruling))]));
     if (!left.length) return show(top, element("section.card.empty", {}, element("h2", {}, "No disagreement is waiting for a ruling.")), earlier && card("Rulings", earlier));
-    const { rubric, key: ids, fields, labels } = left[0];
+    const { rubric, key: ids, fields, markdown, labels } = left[0];
     const place = placeOf(rubric.name, ids);
     note = element("input", {
       value: reasons[place] ?? "", maxLength: 2000, placeholder: "Reason for the ruling (N)", ariaLabel: "Reason",
       oninput: () => draft.set(Object.assign(reasons, { [place]: note.value })),
     });
     showPanes(top, {
-      rubric, fields,
+      rubric, fields, markdown,
       deciding: [
         element("ul.steps.given", {}, labels.map((given) => element("li", {},
           element("span", {}, element("b", {}, given.by), given.note && `: ${given.note}`), element("span.pill", {}, nameOf(rubric, given.label))))),

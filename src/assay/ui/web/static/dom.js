@@ -36,14 +36,14 @@ export function table(header, rows) {
 }
 
 export function meter(done, total, what = "") {
-  return element("span.meter", {}, element("progress", { value: done, max: total || 1, ariaLabel: "Progress" }), `${done} of ${total}${what}`);
+  return element("span.meter", {}, element("progress", { value: done, max: total || 1, ariaLabel: "Progress" }), `${done.toLocaleString()} of ${total.toLocaleString()}${what}`);
 }
 
 // Of a queue. Second labels are counted apart, since one person alone cannot give them.
 export function progressView({ done, total, labelled: once, items, skipped }) {
   const [second, wanted] = [done - once, total - items];
   return element("span.progress", {}, meter(once, items, " labelled"),
-    wanted > 0 && element("small", {}, `${second} of ${wanted} by a second person`), skipped > 0 && element("small", {}, `${skipped} skipped`));
+    wanted > 0 && element("small", {}, `${second.toLocaleString()} of ${wanted.toLocaleString()} by a second person`), skipped > 0 && element("small", {}, `${skipped} skipped`));
 }
 
 export function duration(seconds) {

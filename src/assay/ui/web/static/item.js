@@ -3,25 +3,37 @@ import { element, key, titled } from "./dom.js";
 
 const NAMES = { references: "Key", first: "Answer 1", second: "Answer 2", open: "Open question", in_context: "Read in its context", history: "Earlier in the conversation" };
 
-export function fieldViews(fields, evidence = "") {
+export function fieldViews(fields, { evidence = "", markdown = {} } = {}) {
   const view = (name) => element(`div.text.${["question", "references", "domain", "open", "history"].includes(name) ? name : "long"}`, { field: name },
-    element("h3.eyebrow", {}, NAMES[name] ?? titled(name)), texts(name, fields[name], evidence));
+    element("h3.eyebrow", {}, NAMES[name] ?? titled(name), name === "question" && "history" in fields && ", after the conversation above"), (name in markdown && formatted(markdown[name], fields[name], evidence)) || texts(name, fields[name], evidence));
   const names = Object.keys(fields).filter((name) => !["first", "second"].includes(name))
     .sort((one, other) => (other === "history") - (one === "history"));
   return [names.map(view), "first" in fields && element("div.versus", {}, view("first"), view("second"))];
 }
 
-function texts(name, value, evidence) {
-  if (name === "open") return element("p", {}, "Other answers than the key may be right too.");
-  return [value].flat().map((text) => {
-    const at = evidence && !["references", "history"].includes(name) ? text.indexOf(evidence) : -1;
-    return element("p", {}, at < 0 ? text || element("i", {}, "(empty)")
-      : [text.slice(0, at), element("mark", {}, evidence), text.slice(at + evidence.length)]);
-  });
+function marked(text, evidence) {
+  const at = evidence ? text.indexOf(evidence) : -1;
+  return element("span", {}, at < 0 ? text : [text.slice(0, at), element("mark", {}, evidence), text.slice(at + evidence.length)]);
 }
 
-// A long task shows its first sentence, so that the labels stay in view.
-export function taskView({ task }) {
+// Null where the model's evidence runs across markup, and so can be marked only in the text as it was written.
+function formatted(tree, written, evidence) {
+  const view = element("div.markdown", {}, markdownNodes(tree, ({ text }) => marked(text, evidence)));
+  return evidence && written.includes(evidence) && !view.querySelector("mark") ? null : view;
+}
+
+function texts(name, value, evidence) {
+  if (name === "open") return element("p", {}, "Other answers than the key may be right too.");
+  const sought = ["references", "history"].includes(name) ? "" : evidence;
+  return [value].flat().map((text) => element("p", {}, text ? marked(text, sought) : element("i", {}, "(empty)")));
+}
+
+// A long task shows its first sentence, so that the labels stay in view. On a phone their definitions fold away too.
+export function taskView({ task, labels }) {
+  if (matchMedia("(max-width: 860px)").matches) {
+    return element("details.task", {}, element("summary", {}, "The task, and what each label means"), task,
+      labels.toReversed().map((level) => element("div", {}, element("b", {}, titled(level.name)), `: ${level.definition}`)));
+  }
   const [first, rest] = task.length > 200 ? task.split(/(?<=[.?]) (.*)/s) : [task];
   return rest ? element("details.task", {}, element("summary", {}, first), rest) : element("p.task", {}, task);
 }

@@ -87,7 +87,7 @@ export async function start(who, queue) {
     // The item on the screen has its own box.
     lastNote = last && last.task !== screen.items[at]?.task && noteBox(last, { placeholder: "Note on it (P)", ariaLabel: "Note on the last item" });
     const gist = last && element("span.gist", {}, said === "Undone" && `Before that, ${nameOf(rubric, last.label)}: `, last.gist);
-    done(said || (last ? `Last: ${nameOf(rubric, last.label)}` : ""), { undo: last && undo, more: [gist, lastNote] });
+    done(said || (last ? `Last: ${nameOf(rubric, last.label)}` : ""), { undo: last && undo, byLetter: true, more: [gist, lastNote] });
   }
 
   function draw() {
@@ -102,7 +102,7 @@ export async function start(who, queue) {
     const { response, suggestion, fields } = items[at];
     note = noteBox(items[at], { placeholder: "Note for the lead (N)", ariaLabel: "Note" });
     showPanes(top, {
-      rubric, fields: { ...shared, ...fields }, evidence: suggestion?.evidence,
+      rubric, fields: { ...shared, ...fields }, markdown: screen.markdown, evidence: suggestion?.evidence,
       deciding: [
         suggestion && element("p.quiet", {}, `The model says: ${nameOf(rubric, suggestion.label)}. ${suggestion.reason}`),
         labelButtons(rubric, choosing, { chosen: response?.label, suggested: suggestion?.label }),

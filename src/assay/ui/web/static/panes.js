@@ -4,10 +4,10 @@ import { fieldViews, levelFor, taskView } from "./item.js";
 
 const LONGEST_CLAIM = 400;  // characters; a longer one is read with the rest, so that the labels stay in view
 
-export function showPanes(top, { rubric, fields, evidence, deciding, below }) {
+export function showPanes(top, { rubric, fields, markdown, evidence, deciding, below }) {
   const { [rubric.varies]: claim, ...rest } = fields;
   const isApart = claim !== undefined && String(claim).length <= LONGEST_CLAIM;
-  const reading = element("section.card.reading", { tabIndex: 0, ariaLabel: "Text to read" }, fieldViews(isApart ? rest : fields, evidence));
+  const reading = element("section.card.reading", { tabIndex: 0, ariaLabel: "Text to read" }, fieldViews(isApart ? rest : fields, { evidence, markdown }));
   const before = document.querySelector(".reading");
   const keptPlace = before?.textContent === reading.textContent ? before.scrollTop : null;
   show(top, element("div.judging", {}, reading, element("section.card.deciding", {},
@@ -19,13 +19,13 @@ export function showPanes(top, { rubric, fields, evidence, deciding, below }) {
   if (step) step.parentNode.scrollTop = step.offsetTop - step.parentNode.clientHeight / 2;
 }
 
-// From the question on; or from the judged text, where that would start below the edge.
+// From the top, unless the judged text would then start below the edge: from the question on, if that is enough.
 function bringIntoView(reading, judged) {
   const MARGIN = 12, LEAST_SHOWN = 70;  // pixels
   const texts = [...reading.querySelectorAll(".text")];
   const [question, item] = ["question", judged === "second" ? "first" : judged].map((name) => texts.find((text) => text.field === name));
-  const start = question && question !== texts[0] ? question.offsetTop - MARGIN : 0;
-  reading.scrollTop = Math.max(start, item ? item.offsetTop + LEAST_SHOWN - reading.clientHeight : 0);
+  const least = ((item ?? question)?.offsetTop ?? 0) + LEAST_SHOWN - reading.clientHeight;
+  reading.scrollTop = least > 0 ? Math.max(least, (question?.offsetTop ?? 0) - MARGIN) : 0;
 }
 
 // `now` gives the item's rubric and the handlers of its keys, or nothing while there is no item.

@@ -4,21 +4,26 @@ import { button, fill, isTyping, key } from "./dom.js";
 let offered = {};
 
 // `undo` and `redo` are left out where there is none. `more` is anything else that belongs beside them.
-export function done(text, { undo, redo, more } = {}) {
-  offered = { undo, redo };
+// `byLetter` is for screens where single letters are commands.
+export function done(text, { undo, redo, more, byLetter } = {}) {
+  offered = { undo, redo, byLetter };
   document.getElementById("saved").textContent = text;
   fill(document.getElementById("actions"), more,
-    undo && button([key("Alt Z"), " Undo"], undo), redo && button([key("Alt Y"), " Redo"], redo));
+    undo && button([key(byLetter ? "U" : "Alt Z"), " Undo"], undo), redo && button([key("Alt Y"), " Redo"], redo));
   document.querySelector("footer").hidden = !(text || undo || redo);
 }
 
-addEventListener("keydown", (event) => {
+function askedFor(event) {
+  const hasControl = event.ctrlKey || event.metaKey;
+  if (!hasControl && !event.altKey) return offered.byLetter && !isTyping(event) && event.key.toLowerCase() === "u" && "undo";
   // Ctrl Z is the browser's own in a text box, unless the page keeps the history of that text.
-  const hasControl = (event.ctrlKey || event.metaKey) && (!isTyping(event) || event.target.closest(".undoable"));
-  const isBare = !(event.ctrlKey || event.metaKey || event.altKey || isTyping(event));
-  const pressed = event.altKey && !event.ctrlKey ? event.code.replace("Key", "").toLowerCase() : hasControl && !event.altKey && event.key.toLowerCase();
-  const action = pressed === "y" || (pressed === "z" && event.shiftKey) ? "redo"
-    : pressed === "z" || (isBare && event.key.toLowerCase() === "u") ? "undo" : null;
+  if (hasControl && (event.altKey || (isTyping(event) && !event.target.closest(".undoable")))) return null;
+  const letter = hasControl ? event.key.toUpperCase() : event.code.replace("Key", "");  // with Alt, a Mac types symbols
+  return { Z: event.shiftKey ? "redo" : "undo", Y: "redo" }[letter];
+}
+
+addEventListener("keydown", (event) => {
+  const action = askedFor(event);
   if (!action) return;
   event.preventDefault();
   offered[action]?.(event);
