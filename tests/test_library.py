@@ -76,7 +76,7 @@ def test_rows_a_rubric_and_a_function_go_through_every_step():
     ]
 
     page = study.report(corrected=True).read_text()
-    assert re.findall(r'data-run="\d+"[^>]*>(\w+)<', page)[:3] == ["polite", "sly", "loud"]
+    assert re.findall(r'"#scores\?run=\w+">(\w+)<', page)[:3] == ["polite", "sly", "loud"]
     assert "100% of it is in capitals." in page
     assert '"rude":[{"value":0,"name":"no","tone":"good"},{"value":1,"name":"yes","tone":"bad"}]' in page
 

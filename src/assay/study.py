@@ -1,6 +1,5 @@
 """`Study`: all that assay does with a study, for Python and for the command line alike."""
 
-import dataclasses
 import math
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
@@ -36,13 +35,14 @@ from assay.report.agreement import Agreement
 from assay.report.audit import Audit
 from assay.report.comparison import Comparison
 from assay.report.diff import Diff
+from assay.report.evaluation import Evaluation
+from assay.report.findings import Findings
 from assay.report.history import ChangeLog
 from assay.report.leaderboard import Leaderboard, attribution
 from assay.report.learned import Learned
 from assay.report.medals import Medals
 from assay.report.overview import overview
 from assay.report.plan_and_gate import Gate, Plan
-from assay.report.results import Result
 from assay.report.selection import Selection
 from assay.report.status import Status
 from assay.report.wins import Wins
@@ -75,27 +75,6 @@ from assay.wording import some
 Paths = PathLike | Iterable[PathLike]
 Names = str | Sequence[str]
 Rubrics = GivenRubric | Sequence[GivenRubric]
-
-
-@dataclasses.dataclass(frozen=True, repr=False)
-class Evaluation:
-    leaderboard: Leaderboard
-    failed: int  # items and topics that the judge failed on; running again retries them
-    medals: Medals | None = None  # where topics have keys
-    report: Path | None = None  # if one was asked for
-
-    @property
-    def results(self) -> list[Result]:
-        return [self.medals, self.leaderboard] if self.medals else [self.leaderboard]
-
-    def to_pandas(self) -> Any:
-        return self.leaderboard.to_pandas()
-
-    def __repr__(self) -> str:
-        return "\n\n".join(map(repr, self.results))
-
-    def _repr_html_(self) -> str:
-        return "".join(result._repr_html_() for result in self.results)
 
 
 class Study:
@@ -398,10 +377,13 @@ class Study:
             settings: As in `judge`.
 
         Returns:
-            The `leaderboard`, the `medals` where topics have keys, the count of `failed` items, and the `report`.
+            The `verdict`, the `leaderboard`, the `medals` where topics have keys, the count of `failed` items, and
+            the `report`. Printed, it leads with the verdict.
 
         Example:
             >>> evaluation = study.evaluate(also="fluency")
+            >>> evaluation.verdict.headline
+            'new is better than old on correct answers (Correct).'
             >>> evaluation.leaderboard.runs, evaluation.failed
             (['new', 'old'], 0)
         """
@@ -413,10 +395,10 @@ class Study:
             failed = evaluate.evaluate(db, chosen, _listed(also), loaded.opponents)
         with self._reading() as snapshot:
             scoring = score_study(snapshot, facets=report_facets(snapshot) if path else ())
-            medals = Medals(snapshot, scoring) if "grade" in scoring.judges else None
+            findings = Findings(snapshot, scoring, mask_names)
             if path:
-                write_report(snapshot, scoring, path, title or self.path.stem, mask_names)
-            return Evaluation(Leaderboard(dataclasses.replace(scoring, slices={})), failed, medals, path)
+                write_report(findings, path, title or self.path.stem)
+            return Evaluation.of(findings, failed, path)
 
     def judge(
         self,
@@ -883,7 +865,7 @@ class Study:
             where: As in `score`.
 
         Returns:
-            The `pairs`, each run's plausible `ranks`, and a `summary` in words.
+            The `pairs`, each run's plausible `ranks`, the `winner` if there is one, and a `summary` in words.
 
         Example:
             >>> [pair] = study.compare("Correct").pairs
@@ -1111,7 +1093,7 @@ class Study:
         with self._reading(runs, where) as snapshot:
             sliced = _listed(facets) or report_facets(snapshot)
             scoring = score_study(snapshot, _listed(measures), by=by, corrected=corrected, facets=sliced)
-            return write_report(snapshot, scoring, target, title or self.path.stem, mask_names)
+            return write_report(Findings(snapshot, scoring, mask_names), target, title or self.path.stem)
 
     def report_html(self) -> str:
         """Give the default report as text. That of a large study lacks its topics' evidence.
@@ -1124,7 +1106,7 @@ class Study:
 
         with self._reading() as snapshot:
             scoring = score_study(snapshot, facets=report_facets(snapshot))
-            return report_html(snapshot, scoring, self.path.stem, False, None)
+            return report_html(Findings(snapshot, scoring), self.path.stem, None)
 
     def desk(self) -> Desk:
         """Open what the assessors' app does: queues, labels, rulings, nugget editing and question writing.

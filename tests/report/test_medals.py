@@ -1,11 +1,10 @@
-from pathlib import Path
-
 import pytest
+from playwright.sync_api import expect
 
 from assay import Study
 from assay.data.store.labels import add_outcomes, use_source
 from assay.records import ItemId, JudgeVersion, Label
-from tests.studies import value, write
+from tests.studies import told_study, value, write
 
 
 def graded(grades):
@@ -43,9 +42,9 @@ def test_table_7_gives_the_papers_order_and_means(assay):
         {run: [5 - at for at, n in enumerate(own) for _ in range(n)] for run, own in counts.items()}
     )
     assert [(row["run_id"], round(row["mean"], 2), row["best"]) for row in study.medals().rows()] == [
-        ("Llama 2", 2.90, "5 2"),
-        ("Galactica", 2.84, "4"),
-        ("FlanT5", 3.09, "4 3 1 mean"),
+        ("Llama 2", 2.90, "5"),
+        ("Galactica", 2.84, ""),
+        ("FlanT5", 3.09, "1 mean"),
         ("UnifiedQA", 2.02, ""),
     ]
     assert value(study, "FlanT5", "Grade") == pytest.approx(3.09)
@@ -70,13 +69,48 @@ def test_a_missing_grade_costs_nothing_but_a_missing_answer_does():
     ]
 
 
-def test_the_report_shows_each_answer_beside_its_key(quiz, browser):
-    quiz.add(answers=write("mine.csv", "id,answer\n1,<b>8</b>\n2,Zn. Comment: @some_user says so.\n"))
-    quiz.evaluate()
-    page = browser.new_page()
-    page.goto(quiz.report(mask_names=True).resolve().as_uri())
-    assert "<b>8</b>" in page.inner_text("#graded")
-    page.select_option("#graded-filter", "conversation")
-    shown = page.inner_text("#graded")
-    assert ("Key: Fe" in shown, "[name] says so" in shown, "spider" in shown) == (True, True, False)
-    assert "some_user" not in Path("q.html").read_text()
+def test_no_run_is_the_best_for_being_wrong_or_silent():
+    study = graded({"right": [5, 5, 5, 1], "wrong": [3, 3, 3, 3], "silent": [4]})
+    best = {row["run_id"]: row["best"] for row in study.medals().rows()}
+    assert best == {"right": "5 mean", "wrong": "1", "silent": ""}
+    for format, mark in (("table", "4*"), ("markdown", "**4**"), ("latex", r"\textbf{4}")):
+        assert mark not in study.medals().render(format)
+
+
+def test_the_page_marks_the_same_cells_and_ranks_each_facet(opened):
+    page = opened(graded({"even": [5, 3, 5, 3], "odd": [3, 5, 3, 4]}).report())
+    assert page.locator("#medals > .scroll .best").all_inner_texts() == ["2", "4.00"]
+
+    def standings(value):
+        lines = page.locator("#medals details", has_text=f"Half: {value}").locator("tbody tr")
+        return [line.split() for line in lines.all_inner_texts()]
+
+    assert standings(0) == [["1", "even", *"20000", "5.00"], ["2", "odd", *"00200", "3.00"]]
+    assert standings(1) == [["1", "odd", *"11000", "4.50"], ["2", "even", *"00200", "3.00"]]
+    assert page.locator("#facets details[open] tbody tr").first.locator(".rank").all_inner_texts() == [
+        "#1",
+        "#2",
+    ]
+    page.locator("#medals details", has_text="Half: 1").locator("tbody td a").nth(1).click()
+    expect(page.locator("#graded b")).to_have_text(["Q3?"])
+
+
+@pytest.mark.parametrize("most_in_one_file", [1, 6000])
+def test_filters_and_counts_cover_every_question(told, opened, monkeypatch, most_in_one_file):
+    monkeypatch.setattr("assay.report.page.MOST_IN_ONE_FILE", most_in_one_file)
+    late = ["5"] * 120 + ["3 A walrus?", "2 No. Comment: @some_user says so.", "1 <b>8</b>"]
+    page = opened(told_study("grade", steady=["5"] * 123, late=late).report())
+    count, answers = page.locator("#graded .count"), page.locator("#graded .prose")
+    expect(count).to_have_text("246 answers to 123 questions.")
+    for field, chosen, shown in (
+        ("grade", "1", "1 <b>8</b>"),
+        ("flag", "for an expert", "3 A walrus?"),
+        ("flag", "conversation", "2 No. Comment: @some_user says so."),
+    ):
+        page.select_option(f"#answers [name={field}]", chosen)
+        expect(count).to_have_text("1 answer to 1 question.")
+        expect(answers).to_have_text([shown])
+        page.go_back()
+    page.fill("#answers [name=text]", "WALRUS")
+    expect(answers).to_have_text(["3 A walrus?"])
+    assert "Key: The key" in page.inner_text("#graded")

@@ -1,9 +1,12 @@
 import csv
 import io
+from pathlib import Path
 
 import pytest
+from playwright.sync_api import expect
 
-from tests.studies import ANSWERS, answer, small_study
+from assay.report.tables import TextTable
+from tests.studies import ANSWERS, answer, small_study, write
 
 HOSTILE = '=1+</script><img src=x onerror="document.title=1">|_x_&%'
 
@@ -18,55 +21,41 @@ def study(judge):
 
 
 @pytest.fixture
-def page(browser, study):
-    page, faults = browser.new_page(), []
-    page.on("pageerror", faults.append)
-    page.on("console", lambda message: faults.append(message.text))
-    page.on("request", lambda request: request.url.endswith("s.html") or faults.append(request.url))
-    page.goto(study.report().resolve().as_uri())
-    yield page
-    page.close()
-    assert faults == []
+def page(opened, study):
+    return opened(study.report())
 
 
 def test_a_score_leads_back_to_its_passage(page):
-    page.locator("#heat-map tbody tr", has_text="poor").locator("td button").nth(1).click()
-    assert page.locator(".sentence.good").all_inner_texts() == ["Bees make honey."]
-    assert page.locator(".sentence.bad").all_inner_texts() == ["Wasps sting."]
-    page.locator(".cite").first.click()
+    page.locator('#heat-map td a[href*="topic=u&run=poor"]').click()
+    expect(page.locator("#evidence .sentence.good")).to_have_text(["Bees make honey."])
+    expect(page.locator("#evidence .sentence.bad")).to_have_text(["Wasps sting."])
+    page.locator("#evidence .cite").first.click()
     assert page.locator("dialog mark").inner_text() == "Bees make honey from nectar"
-
-
-def test_the_leaderboard_sorts(page):
-    names = page.locator("#leaderboard tbody th")
-    assert names.first.inner_text() == "good"
-    page.get_by_role("button", name="V_strict").dblclick()
-    assert names.last.inner_text() == "good"
     assert page.locator(".plot .point").count() == 3
 
 
-def test_what_was_not_judged_says_why(page):
-    page.select_option("#topic-choice", index=1)
-    page.select_option("#run-choice", label=HOSTILE)
-    assert "no text" in page.locator(".cite.none").get_attribute("title")
+def test_text_stays_text_and_what_was_not_judged_says_why(page):
+    page.locator("#leaderboard").get_by_role("link", name=HOSTILE).click()
+    page.locator("#scores").get_by_role("link", name="What do bees make?").click()
+    expect(page.locator("#evidence .asked b").first).to_have_text(HOSTILE)
+    expect(page.locator("#evidence .prose")).to_contain_text(HOSTILE.replace("_x_", "x"))
+    assert page.locator("img").count() == 0
+    assert "no text" in page.locator("#evidence .cite.none").get_attribute("title")
     assert "No text for 1 pooled passage: lost" in page.locator("#judging").inner_text()
 
 
-def test_text_stays_text_in_the_page(page):
-    page.select_option("#topic-choice", index=1)
-    page.select_option("#run-choice", label=HOSTILE)
-    assert page.locator(".sentence").first.inner_text() == HOSTILE
-    assert page.locator("img").count() == 0
-
-
-def test_light_and_dark_and_narrow(page):
+def test_light_and_dark(page):
     colours = set()
-    page.set_viewport_size({"width": 380, "height": 800})
     for scheme in ("light", "dark"):
         page.emulate_media(color_scheme=scheme)
         colours.add(page.locator("body").evaluate("body => getComputedStyle(body).backgroundColor"))
     assert len(colours) == 2
-    assert page.evaluate("document.documentElement.scrollWidth") == 380
+
+
+def test_a_command_in_a_note_stays_code_and_nothing_else_becomes_markup():
+    table = TextTable(["a"], [], ["Run `assay eval my_study`, <b>not</b> `this."])
+    assert r"- Run `assay eval my_study`, \<b\>not\</b\> \`this." in table.markdown()
+    assert "Run <code>assay eval my_study</code>, &lt;b&gt;" in table.html()
 
 
 def test_text_stays_text_in_every_format(study):
@@ -78,13 +67,14 @@ def test_text_stays_text_in_every_format(study):
     assert board.render("trec").splitlines()[1].split() == ["V_strict", "all", "1.0000"]
 
 
-def test_a_large_report_loads_each_topic_from_a_folder(small, judge, browser, monkeypatch):
+def test_a_large_report_loads_each_topic_from_a_folder(small, judge, opened, monkeypatch):
     monkeypatch.setattr("assay.report.page.MOST_IN_ONE_FILE", 1)
     small.evaluate()
     report = small.report("my report.html")
     assert "Hives hum." not in report.read_text()
-    page = browser.new_page()
-    page.goto(report.resolve().as_uri())
-    page.locator("#heat-map tbody tr", has_text="poor").locator("td button").nth(1).click()
-    page.get_by_text("Hives hum.").wait_for()
-    assert page.locator("#topic-view h3").inner_text() == "What do bees make?"
+    page = opened(report, "#evidence?topic=u&run=poor")
+    expect(page.locator("#evidence .prose")).to_contain_text("Hives hum.")
+    expect(page.locator("#evidence .asked h3")).to_have_text("What do bees make?")
+
+    alone = opened(Path(write("alone.html", small.report_html())), "#changes?text=hives")
+    expect(alone.locator("#changes")).to_contain_text("Only questions and keys were searched.")

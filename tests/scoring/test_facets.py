@@ -146,7 +146,7 @@ def test_a_missing_cost_is_not_free(told):
 def test_the_report_has_slices_and_plots_quality_against_latency(study, browser):
     page = browser.new_page()
     page.goto(study.report().resolve().as_uri())
-    assert "1.000" in page.locator("#facets details[open] tr", has_text="billing").inner_text()
+    assert "1.000" in page.locator('#facets details[open] a[href$="kind=billing"]').all_inner_texts()
     points = (
         page.locator("#trade-offs .point", has_text="old").locator("circle"),
         page.locator("#trade-offs .point", has_text="new").locator("circle"),

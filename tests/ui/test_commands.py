@@ -13,7 +13,12 @@ from tests.studies import rows, write
 
 
 def test_the_demo_finds_each_systems_fault(assay):
-    assert "thorough" in assay("demo", "out").out
+    printed = assay("demo", "out").out
+    assert printed.startswith(
+        "There is no clear winner on key facts covered (V_strict): thorough has the best"
+    )
+    assert "\n1  thorough " in printed
+    assert len(printed.splitlines()) <= 50
     board = Study("out/demo.db").score()
     assert board.runs[0] == "thorough"
     assert min(board.runs, key=lambda run: board.score(run, "SupportP").value) == "embellisher"

@@ -21,6 +21,7 @@ MOST_IN_TABLE = 45
 class Comparison(Result):
     """`pairs` has every test; `ranks` each run's best and worst plausible rank, where all pairs were tested.
 
+    `winner` is the run that is better than every other, if one is.
     `slices` has the pairs again for each value of the facets that were asked for, by names such as `"lang=de"`.
     """
 
@@ -31,17 +32,19 @@ class Comparison(Result):
         self.slices = {str(found): within.pairs for found, within in self._slices.items()}
         self.pairs, self._scores = compared.pairs, compared.scores
         self.measure = self.pairs[0].measure
-        self._leads = {pair: run for pair, run in zip(self.pairs, compared.leaders, strict=True) if run}
+        self.leads = {pair: run for pair, run in zip(self.pairs, compared.leaders, strict=True) if run}
         runs = [score.run_id for score in self._scores]
         beats = Counter(pair.better for pair in self.pairs)
         beaten = Counter(_worse(pair) for pair in self.pairs)
-        tested = {frozenset((pair.first, pair.second)) for pair in self.pairs}
-        are_all = len(tested) >= math.comb(len(runs), 2)
+        self._by_runs = {frozenset((pair.first, pair.second)): pair for pair in self.pairs}
+        are_all = len(self._by_runs) >= math.comb(len(runs), 2)
         self.ranks = {run: (1 + beaten[run], len(runs) - beats[run]) for run in runs} if are_all else {}
+        self.winner = next((run for run, (_, worst) in self.ranks.items() if worst == 1), None)
         self.separated = sum(pair.better is not None for pair in self.pairs)
         self.summary = self._in_words(runs)
         self.notes = [
             *compared.warnings,
+            *compared.remarks,
             *self._lead_notes(),
             *self._upset_notes(runs),
             f"p is from {compared.method}. An interval leaves out 0 just where its pair is separated.",
@@ -63,26 +66,37 @@ class Comparison(Result):
             for score in self._scores
             if self.ranks or any(score.run_id in (pair.first, pair.second) for pair in self.pairs)
         ]
-        shown, notes = self.pairs, list(self.notes)
-        if len(shown) > MOST_IN_TABLE and self.ranks:
-            shown = [pair for pair in shown if pair.first == self._scores[0].run_id]
-            notes.insert(0, f"These are the best run's pairs. --format csv has all {len(self.pairs):,}.")
-        header = ["First", "Second", "Difference", "Win/tie/loss", "p", "Better"]
+        pairs = self.pair_table()
         tables = [
             TextTable(["Run", self.measure, "Plausible ranks"][: len(ranks[0])], ranks, (), self.summary),
-            TextTable(header, list(map(_cells, shown))),
+            pairs,
         ]
         if self._slices:
-            wanted = {(pair.first, pair.second) for pair in shown}
+            wanted = {(pair.first, pair.second) for pair in self._shown_pairs()}
             rows = [
                 [name, *_cells(pair)]
-                for name, pairs in self.slices.items()
-                for pair in pairs
+                for name, within in self.slices.items()
+                for pair in within
                 if (pair.first, pair.second) in wanted
             ]
-            tables.append(TextTable(["Slice", *header], rows))
-        tables[-1].notes = notes
+            tables.append(TextTable(["Slice", *pairs.header], rows, pairs.notes))
+            pairs.notes = ()
         return tables
+
+    def pair_table(self) -> TextTable:
+        shown, notes = self._shown_pairs(), list(self.notes)
+        if len(shown) < len(self.pairs):
+            notes.insert(0, f"These are the best run's pairs. --format csv has all {len(self.pairs):,}.")
+        header = ["First", "Second", "Difference", "Win/tie/loss", "p", "Better"]
+        return TextTable(header, list(map(_cells, shown)), notes)
+
+    def _shown_pairs(self) -> list[Pair]:
+        if len(self.pairs) > MOST_IN_TABLE and self.ranks:
+            return [pair for pair in self.pairs if pair.first == self._scores[0].run_id]
+        return self.pairs
+
+    def pair(self, one: str, other: str) -> Pair:
+        return self._by_runs[frozenset((one, other))]
 
     def rank_text(self, run: str) -> str:
         return "–".join(map(str, dict.fromkeys(self.ranks[run])))
@@ -98,9 +112,9 @@ class Comparison(Result):
             if worse := [_other(pair, run) for pair in self.pairs if pair.better == run]:
                 said.append(f"{run} {beats} {all_of(worse)}")
         for run in runs:
-            if behind := [_other(pair, run) for pair, leader in self._leads.items() if leader == run]:
+            if behind := [_other(pair, run) for pair, leader in self.leads.items() if leader == run]:
                 said.append(f"{run} leads {all_of(behind)}, but not beyond doubt")
-        level = [pair for pair in self.pairs if not pair.better and pair not in self._leads]
+        level = [pair for pair in self.pairs if not pair.better and pair not in self.leads]
         if len(level) == len(self.pairs) > 1 and self.ranks:
             said.append("no two runs can be told apart")
         else:
@@ -110,12 +124,12 @@ class Comparison(Result):
     def _on_the_leader(self, top: str, beats: str) -> str:
         with_top = [pair for pair in self.pairs if top in (pair.first, pair.second)]
         said = [f"{top} {beats} {counted(sum(pair.better == top for pair in with_top), 'run')}"]
-        if leads := sum(self._leads.get(pair) == top for pair in with_top):
+        if leads := sum(self.leads.get(pair) == top for pair in with_top):
             said.append(f"leads {leads:,} more, but not beyond doubt")
-        level = [pair for pair in with_top if not pair.better and pair not in self._leads]
+        level = [pair for pair in with_top if not pair.better and pair not in self.leads]
         for words, pairs in (
             ("cannot be told apart from {}", level),
-            ("trails {}, but not beyond doubt", [p for p in with_top if self._leads.get(p, top) != top]),
+            ("trails {}, but not beyond doubt", [p for p in with_top if self.leads.get(p, top) != top]),
             ("is worse than {}", [pair for pair in with_top if _worse(pair) == top]),
         ):
             if pairs:
@@ -129,9 +143,9 @@ class Comparison(Result):
         return [note] if self._slices else []
 
     def _lead_notes(self) -> list[str]:
-        if not self._leads:
+        if not self.leads:
             return []
-        leads = some((f"{_other(pair, run)} against {run}" for pair, run in self._leads.items()), 3)
+        leads = some((f"{_other(pair, run)} against {run}" for pair, run in self.leads.items()), 3)
         scope = "either way, and for all the pairs" if len(self.pairs) > 1 else "either way"
         return [
             f"A gate, which asks only whether one run fell from one other, would find it worse: {leads}. "
@@ -148,7 +162,7 @@ class Comparison(Result):
 
 def _cells(pair: Pair) -> list[str]:
     tally = f"{pair.wins}/{pair.ties}/{pair.losses}"
-    return [pair.first, pair.second, _difference_text(pair), tally, p_text(pair.p), pair.better or "–"]
+    return [pair.first, pair.second, difference_text(pair), tally, p_text(pair.p), pair.better or "–"]
 
 
 def _other(pair: Pair, run: str) -> str:
@@ -172,7 +186,7 @@ def _level_groups(runs: list[str], pairs: Sequence[Pair]) -> list[list[str]]:
     return groups
 
 
-def _difference_text(pair: Pair) -> str:
+def difference_text(pair: Pair) -> str:
     """The interval of a separated pair is never rounded to touch 0."""
     nearest, decimals = (
         min(abs(pair.low or 0), abs(pair.high or 0)),

@@ -1,89 +1,107 @@
-"""The data behind the report's scores, packed for its script to show on demand."""
+"""The evidence behind one topic's scores, packed for the report's script to show on demand."""
 
-import math
+from collections import defaultdict
 from collections.abc import Sequence
-from itertools import product
 from typing import Any
 
 import msgspec
 
-from assay.data.snapshot import LabelSet, Snapshot
-from assay.records import Answer, ItemId, Nugget, digest_of
-from assay.rubrics import Rubric
-from assay.scoring.measures.diagnosis import fault_of
-from assay.scoring.scores import Scoring
-from assay.text.responses import flags, masked
+from assay.data.items import Items
+from assay.data.snapshot import LabelSet
+from assay.data.store.texts import ANSWERING
+from assay.data.units import unit_of
+from assay.records import Answer, Cell, ItemId, Nugget, digest_of
+from assay.report.findings import Findings
+from assay.report.status import failures_of
+from assay.scoring.measures.citations import Contradiction, is_unreliable
+from assay.scoring.measures.diagnosis import THERE, fault_of
+from assay.text.display import display_sentences
+
+_SHOWN_IN_PLACE = ("support", "assignment")  # on the sentences, and on the nuggets
 
 
 class Evidence:
-    def __init__(self, snapshot: Snapshot, scoring: Scoring, mask_names: bool) -> None:
-        self._mask_names = mask_names
-        self._answer_text = ""  # of the answer being packed
-        self._snapshot, self._scoring = snapshot, scoring
-        self._label_sets = {
-            r.name: scoring.label_sets.get(r.name) or snapshot.label_set(r) for r in snapshot.rubrics
-        }
+    def __init__(self, findings: Findings) -> None:
+        self._snapshot, self._label_sets = findings.snapshot, findings.label_sets
+        self._runs, self._contradictions = findings.board.runs, findings.contradictions
         self._texts: dict[str, int] = {"": 0}  # a sentence is the evidence for many labels, and is sent once
-        self.topics = list(dict.fromkeys([*snapshot.topics, *sorted(snapshot.pool)]))
+        self._failed_calls = failures_of(findings.snapshot, ANSWERING)
+        self._other_items: dict[Cell, list[tuple[LabelSet, ItemId]]] = defaultdict(list)
+        for name, found in self._label_sets.items():
+            if found.source and name not in _SHOWN_IN_PLACE and (unit := unit_of(found.rubric)).scored_by:
+                for key in self._snapshot.items(found.rubric):
+                    for run in unit.runs_of(key):
+                        self._other_items[run, key.topic].append((found, key))
 
-    def overview(self, runs: list[str]) -> dict[str, Any]:
-        """All but the topics' own evidence."""
-        asked = self._snapshot.topics
-        return {
-            "runs": runs,
-            "topics": [{"id": t, "question": asked[t].question if t in asked else ""} for t in self.topics],
-            "grids": {name: self._grid(name, runs, self.topics) for name in self._scoring.grids},
-            "rubrics": {name: _levels(found.rubric) for name, found in self._label_sets.items()},
-        }
-
-    def part(self, topic: str, runs: list[str]) -> dict[str, Any]:
-        """One topic's, complete in itself."""
+    def part(self, topic: str) -> dict[str, Any]:
+        """Complete in itself. Its lists of answers, rankings and absences have a place for each run."""
         snapshot, self._texts = self._snapshot, {"": 0}
-        stated_in = (name for nugget in snapshot.nuggets_of(topic) for name in nugget.passages)
-        shown = filter(None, map(snapshot.passage, sorted({*snapshot.pool.get(topic, ()), *stated_in})))
-        passages = [{"id": p.id, "title": p.title, "text": p.text} for p in shown]
-        return self._topic(topic, runs) | {"passages": passages, "texts": list(self._texts)}
-
-    def _grid(self, measure: str, runs: list[str], topics: list[str]) -> list[list[float | None]]:
-        grid = self._scoring.grids[measure]
-        flat = zip(
-            product(grid.runs, grid.topics),
-            grid.values.round(8 if measure.startswith("Cost") else 4).ravel().tolist(),
-            strict=True,
-        )
-        values = {ids: value for ids, value in flat if not math.isnan(value)}
-        return [[values.get((run, topic)) for topic in topics] for run in runs]
-
-    def _topic(self, name: str, runs: list[str]) -> dict[str, Any]:
-        snapshot = self._snapshot
-        topic, listed = snapshot.topics.get(name), snapshot.nuggets.get(name)
-        rankings = [snapshot.rankings.get((run, name)) for run in runs]
-        answers = [snapshot.answers.get((run, name)) for run in runs]
-        pooled = [ItemId(name, passage=passage) for passage in snapshot.pool.get(name, [])]
+        listed, pool = snapshot.nuggets.get(topic), snapshot.pool.get(topic, [])
+        rankings = [snapshot.rankings.get((run, topic)) for run in self._runs]
+        answers = [snapshot.answers.get((run, topic)) for run in self._runs]
+        clashes = [found for found in self._contradictions if found.topic == topic]
+        named = {
+            *pool,
+            *(name for answer in filter(None, answers) for name in answer.references),
+            *(name for nugget in snapshot.nuggets_of(topic) for name in nugget.passages),
+            *(name for found in clashes for claim in found.claims for name in claim.passages),
+        }
+        passages = filter(None, map(snapshot.passage, sorted(named)))
         return {
-            "keys": topic.references if topic else (),
-            "facets": topic.facets if topic else {},
-            "history": list(map(str, snapshot.history(name))),
+            "history": list(map(str, snapshot.history(topic))),
             "list": listed and {"by": listed.by, "origin": listed.origin, "version": listed.version},
-            "nuggets": msgspec.to_builtins(snapshot.nuggets_of(name)),
-            "pool": [{"id": key.passage, "label": self._label("relevance", key)} for key in pooled],
+            "nuggets": msgspec.to_builtins(snapshot.nuggets_of(topic)),
+            "pool": [{"id": id, "label": self._label("relevance", ItemId(topic, passage=id))} for id in pool],
             "rankings": [ranking and ranking.passages[: snapshot.depth] for ranking in rankings],
             "answers": [answer and self._answer(answer) for answer in answers],
+            "absences": [self._absence(run, topic) for run in self._runs],
+            "contradictions": list(map(_claims, clashes)),
+            "unreliable": [id for id in pool if snapshot.unreliable and is_unreliable(snapshot, id)],
+            "passages": [{"id": p.id, "title": p.title, "text": p.text} for p in passages],
+            "texts": list(self._texts),
         }
 
+    def _absence(self, run: str, topic: str) -> int:
+        """Why the run has no answer."""
+        snapshot, why = self._snapshot, ""
+        if (run, topic) in snapshot.unfinished:
+            failure = self._failed_calls.get(ItemId(topic, run))
+            what = f"failed ({failure.cause})" if failure else "has not been made yet"
+            why = f"The call to this system {what}, so the topic is left out of its scores."
+        elif (run, topic) not in snapshot.answers and (run, topic) in snapshot.silent:
+            why = "This run gave no answer. That scores 0 where higher is better, and is otherwise left out."
+        elif (run, topic) not in snapshot.answers and (run, topic) not in snapshot.rankings:
+            why = "This run gave no ranking."
+        return self._text(why)
+
     def _answer(self, answer: Answer) -> dict[str, Any]:
-        snapshot, key = self._snapshot, ItemId(answer.topic, answer.run)
-        topic, self._answer_text = snapshot.topics[answer.topic], answer.text
-        grounding = self._label_sets["hallucination"].labels.get(key)
+        grounding = self._label_sets["hallucination"].labels.get(ItemId(answer.topic, answer.run))
         marks = grounding.label.marks if grounding else ()
-        judged = [found.rubric for found in self._label_sets.values() if found.source]
+        sometimes = {
+            "history": list(map(str, answer.history)),
+            "display": msgspec.to_builtins(display_sentences(answer.sentences)),
+        }
         return {
-            "labels": {r.name: self._label(r.name, key) for r in judged if key in snapshot.items(r)},
+            "labels": [
+                self._other_label(answer, *item) for item in self._other_items[answer.run, answer.topic]
+            ],
             "references": answer.references,
             "sentences": [self._sentence(answer, at, marks) for at in range(len(answer.sentences))],
-            "nuggets": [self._nugget(answer, nugget) for nugget in snapshot.nuggets_of(answer.topic)],
-            "flags": flags(topic.question, answer.text) if topic.references else [],
-        } | ({"history": list(map(str, answer.history))} if answer.history else {})
+            "nuggets": [self._nugget(answer, nugget) for nugget in self._snapshot.nuggets_of(answer.topic)],
+        } | {name: given for name, given in sometimes.items() if given}
+
+    def _other_label(self, answer: Answer, label_set: LabelSet, key: ItemId) -> dict[str, Any]:
+        """On the whole answer, on a pair that holds it, or on a part of it under a user's rubric."""
+        rubric, unit = label_set.rubric, unit_of(label_set.rubric)
+        label: dict[str, Any] = self._label(rubric.name, key) | {"rubric": rubric.name}
+        if unit.scored_by == "rating":
+            return label | {"first": self._runs.index(key.run), "second": self._runs.index(key.part)}
+        if not unit.is_whole_answer:
+            fields = Items(rubric, self._snapshot, [key])[key].fields
+            return label | {"on": self._text(fields.get("nugget") or fields.get("sentence") or "")}
+        if label_set is self._label_sets["declining"] and answer.topic in self._snapshot.unanswerable:
+            return label | {"tone": {0: "bad", 1: "good"}.get(label["value"])}
+        return label
 
     def _sentence(self, answer: Answer, at: int, marks: Sequence[tuple[str, str]]) -> dict[str, Any]:
         sentence = answer.sentences[at]
@@ -94,7 +112,6 @@ class Evidence:
             "citations": [self._citation(answer, at, passage) for passage in sentence.citations],
             "marks": [] if sentence.is_heading else list(kinds),
             **({"gap": sentence.gap} if sentence.gap != " " else {}),
-            **({"heading": True} if sentence.is_heading else {}),
         }
 
     def _citation(self, answer: Answer, at: int, passage: str) -> dict[str, Any]:
@@ -106,8 +123,11 @@ class Evidence:
     def _nugget(self, answer: Answer, nugget: Nugget) -> dict[str, Any]:
         part, presence = digest_of(nugget.text), self._label_sets["presence"]
         label = self._label("assignment", ItemId(answer.topic, answer.run, part))
-        is_missed = nugget.vital and label["value"] in (0, 1)
-        return label | {"fault": fault_of(answer, part, presence)} if is_missed and presence.source else label
+        if not (nugget.vital and label["value"] in (0, 1) and presence.source):
+            return label
+        held = {name: presence.values.get(ItemId(answer.topic, "", part, name)) for name in answer.references}
+        holders = [name for name, value in held.items() if value == THERE]
+        return label | {"fault": fault_of(answer, part, presence), "holders": holders}
 
     def _label(self, rubric: str, key: ItemId) -> dict[str, Any]:
         """Texts are given by their numbers. There can be a million labels, so what is empty is left out."""
@@ -136,14 +156,11 @@ class Evidence:
         return "It is waiting for a judge."
 
     def _text(self, text: str) -> int:
-        text = masked(text, self._answer_text) if self._mask_names else text
         return self._texts.setdefault(text, len(self._texts))
 
 
-def _levels(rubric: Rubric) -> list[dict[str, Any]]:
-    """Best first, each with its tone."""
-    best, *between, worst = rubric.labels if rubric.lower_is_better else reversed(rubric.labels)
-    tones = (
-        {best: "good"} | {level: "bad" if level.as_worst else "part" for level in between} | {worst: "bad"}
-    )
-    return [{"value": level.value, "name": level.name, "tone": tone} for level, tone in tones.items()]
+def _claims(found: Contradiction) -> list[dict[str, Any]]:
+    return [
+        {"text": claim.text, "passages": claim.passages, "date": date, "isOlder": claim == found.older}
+        for claim, date in zip(found.claims, found.dates, strict=True)
+    ]

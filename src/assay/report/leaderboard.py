@@ -1,19 +1,20 @@
 """Runs in order, with their scores."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import Any
 
 from msgspec.structs import asdict, replace
 
 from assay.errors import AssayError
 from assay.records import Score
+from assay.report.glossary import plain_name, with_questions
 from assay.report.results import Result
 from assay.report.tables import TextTable
 from assay.scoring.corrected import CorrectedGrid
 from assay.scoring.grid import MEAN
 from assay.scoring.scores import Scoring
 from assay.text.figures import decimals_of, interval_text, number_text, value_text
-from assay.wording import all_of, shortened
+from assay.wording import all_of, counted, shortened
 
 # Close kin of V_strict. A terminal has no room for them unless they are asked for.
 _SECONDARY = ("V", "A_strict", "A", "W_strict", "W", "Pourpre")
@@ -27,7 +28,9 @@ _FURTHER = (
     "GenerationFault",
     "UnknownFault",
 )
+_SPENT = ("Latency", "Cost", "Length")
 MOST_COLUMNS = 4  # of measures with intervals; more go into a further table
+MOST_ON_PAGE = 8
 
 
 class Leaderboard(Result):
@@ -42,7 +45,7 @@ class Leaderboard(Result):
         self._these_topics, self._attribution = these_topics, attribution(scoring)
         self._signs = {name: 1 if grid.lower_is_better else -1 for name, grid in scoring.grids.items()}
         self.is_corrected = any(isinstance(grid, CorrectedGrid) for grid in scoring.grids.values())
-        self.notes = scoring.notes
+        self.notes, self._notes_on, self._asked = scoring.notes, scoring.notes_on, scoring.questions
         self.headline = list(scoring.grids)
         if scoring.is_default and "V_strict" in self.headline:
             self.headline[1:] = [name for name in self.headline[1:] if name not in _SECONDARY]
@@ -50,8 +53,8 @@ class Leaderboard(Result):
             self.headline[1:] = [name for name in self.headline[1:] if name != "Declined"]
         if scoring.is_default:
             self.headline[1:] = [name for name in self.headline[1:] if name not in ("Cost_p95", "Tokens_p95")]
-        further = set(_FURTHER) - set(self.headline[:1]) if scoring.is_default else set()
-        self.main = [name for name in self.headline if name not in further]
+        self._by_weight = _by_weight(scoring, self.headline)
+        self.main = self._foremost(MOST_ON_PAGE) if scoring.is_default else self.headline
         self._scores = {
             (score.run_id, score.topic_id, score.measure): score
             for grid in scoring.grids.values()
@@ -106,8 +109,23 @@ class Leaderboard(Result):
         for facet in dict.fromkeys(found.facet for found in self.slices.values()):
             measured = ([name for name in names if name in self.measures] for names in groups)
             tables += [self._facet_table(facet, names) for names in measured if names]
-        tables[-1].notes = [self._legend(), *self.attribution(), *self.notes]
+        tables[-1].notes = [self._legend(self.headline), *self.attribution(), *self.notes]
         return tables
+
+    def brief(self, said: Collection[str]) -> TextTable:
+        """One table of the foremost measures, without the notes that have been `said`."""
+        names = self._foremost(MOST_COLUMNS)
+        table, notes = self._table(names), self._notes_on(names)
+        meanings = "; ".join(f"{name}: {plain.lower()}" for name in names if (plain := plain_name(name)))
+        if more := len(self.measures) - len(set(names) & set(self.measures)):
+            meanings += f". `assay score STUDY` and the report have {counted(more, 'more measure')}"
+        legend = f"{meanings}. {self._legend(names)}".removeprefix(". ")
+        worded = (with_questions(note, self._asked) for note in [legend, *self.attribution(), *notes])
+        table.notes = [note for note in worded if note not in said]
+        return table
+
+    def _foremost(self, count: int) -> list[str]:
+        return [name for name in self.headline if name in self._by_weight[:count]]
 
     def _table(self, names: list[str]) -> TextTable:
         by_topic = len(self._topics) > 1
@@ -136,7 +154,7 @@ class Leaderboard(Result):
         ]
         return TextTable([facet, "Topics", "Run", *names], rows)
 
-    def _legend(self) -> str:
+    def _legend(self, names: list[str]) -> str:
         legend = "[ ]: 95% interval, for topics like these."
         if self._these_topics:
             legend = "[ ]: 95% interval, for exactly these topics. It allows only for the sampling of people's labels."
@@ -144,11 +162,11 @@ class Leaderboard(Result):
             legend += " 2/3: in a corrected score, people's labels on two of three items count."
             if len(self._topics) > 1:
                 legend += " A single topic has people's labels where there are any, else the model's."
-        elif any(score.judged < score.total for score in self._scores.values()):
+        elif any(score.judged < score.total for score in self._scores.values() if score.measure in names):
             legend += " 2/3: two of three items were judged; with no count, all were."
         else:
             legend += " Every item was judged."
-        if lower := [name for name in self.headline if self._signs[name] > 0]:
+        if lower := [name for name in names if self._signs[name] > 0]:
             legend += f" Lower is better for {all_of(lower)}."
         return legend
 
@@ -159,6 +177,13 @@ class Leaderboard(Result):
         """Runs with equal scores share a rank, and one with no score has none."""
         first = self._firsts[run]
         return "" if first[0] else str(1 + sum(other < first for other in self._firsts.values()))
+
+    def ranks_within(self, topic: str, measure: str) -> dict[str, int]:
+        """Of the runs that have a score on a facet's value, such as `"category=billing"`."""
+        scores = (score for run in self.runs if (score := self.find(run, measure, topic)))
+        places = {s.run_id: self._signs[measure] * round(s.value, 12) for s in scores if s.value is not None}
+        ordered = sorted(places.values())
+        return {run: 1 + ordered.index(place) for run, place in places.items()}
 
     def _rank_key(self, run: str) -> tuple[Sequence[tuple[bool, float]], str]:
         if not self.has_verdict:
@@ -180,6 +205,19 @@ class Leaderboard(Result):
 
     def _trec_name(self, topic: str) -> str:
         return "_".join(topic.split()) if topic in self.slices else topic
+
+
+def _by_weight(scoring: Scoring, names: list[str]) -> list[str]:
+    """Those that tell most come first: one measure for each of three rubrics, then what the answers took."""
+    rubrics = {measure.name: measure.rubric for measure in scoring.measures}
+    kept = [names[0], *(name for name in names[1:] if name not in _FURTHER)]
+    firsts: dict[str, str] = {}
+    for name in kept:
+        if rubric := rubrics.get(name):
+            firsts.setdefault(rubric, name)
+    leading = list(firsts.values())
+    spent = (name for name in _SPENT if name in kept)
+    return list(dict.fromkeys([names[0], *leading[:3], *spent, *leading, *kept]))
 
 
 def attribution(scoring: Scoring) -> list[str]:

@@ -1,12 +1,12 @@
 """Runs ranked as in an Olympic medal table: by their 5s, then their 4s, and so on."""
 
+import copy
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from fractions import Fraction
-from operator import eq
 from typing import Any, NamedTuple
 
-from assay.data.parts import UNSET, facet_named
+from assay.data.parts import slices_of
 from assay.data.snapshot import PEOPLE, LabelSet, Snapshot
 from assay.errors import AssayError
 from assay.records import ItemId
@@ -14,10 +14,14 @@ from assay.report.results import Result
 from assay.report.tables import Best, TextTable
 from assay.scoring.analysis.grade_shares import GradeShares
 from assay.scoring.scores import Scoring
-from assay.text.figures import interval_text
+from assay.text.figures import interval_text, number_text
 from assay.wording import counted
 
 GRADES = (5, 4, 3, 2, 1)
+LEGEND = (
+    "Most 5s first, then 4s, and so on. Marked as best: the most 5s, the fewest 1s and the highest mean. "
+    "A lead may be luck; `assay compare` says which are not."
+)
 
 
 class Standing(NamedTuple):
@@ -46,6 +50,11 @@ class Standing(NamedTuple):
         return total / self.scored if any(self.counts) or not self.ungraded else None
 
 
+class Figure(NamedTuple):
+    text: str
+    is_best: bool
+
+
 class Medals(Result):
     def __init__(self, snapshot: Snapshot, scoring: Scoring, facets: Sequence[str] = ()) -> None:
         label_set, people = scoring.label_sets["grade"], snapshot.label_set(snapshot.rubric("grade"), PEOPLE)
@@ -56,11 +65,13 @@ class Medals(Result):
                 "There are no grades yet. Add topics with keys and answers, and run `assay eval`."
             )
         self._shares = GradeShares(snapshot, label_set) if is_corrected else None
+        keyed = [topic.id for topic in topics]
+        by_facet: dict[str, dict[str, list[str]]] = {"": {"": keyed}}
+        for found in slices_of(snapshot, facets):
+            if with_keys := [topic for topic in found.topics if snapshot.topics[topic].references]:
+                by_facet.setdefault(found.facet, {})[found.value] = with_keys
         self.standings = []
-        for facet in dict.fromkeys(["", *(facet_named(name, topics) for name in facets)]):
-            groups: dict[str, list[str]] = {}
-            for topic in topics:
-                groups.setdefault(topic.facets.get(facet, UNSET) if facet else "", []).append(topic.id)
+        for facet, groups in by_facet.items():
             by_run = [
                 self._standings(snapshot, label_set, facet, groups, run) for run in snapshot.answering_runs
             ]
@@ -88,6 +99,12 @@ class Medals(Result):
                 "Some answers have no grade, so runs are ranked by their shares of the graded ones."
             )
 
+    def overall(self) -> "Medals":
+        """Without the facets."""
+        overall = copy.copy(self)
+        overall.standings = [standing for standing in self.standings if not standing.facet]
+        return overall
+
     def groups(self) -> dict[tuple[str, str], list[Standing]]:
         grouped: dict[tuple[str, str], list[Standing]] = {}
         for standing in self.standings:
@@ -100,40 +117,37 @@ class Medals(Result):
             {"facet": s.facet or None, "value": s.value or None, "rank": s.rank or None, "run_id": s.run}
             | {f"grade_{grade}": count for grade, count in zip(GRADES, s.counts, strict=True)}
             | {"unanswered": s.unanswered, "ungraded": s.ungraded, "mean": s.mean}
-            | {
-                "best": " ".join(
-                    name for name, is_best in zip([*map(str, GRADES), "mean"], best, strict=True) if is_best
-                )
-            }
+            | {"best": " ".join(best)}
             | dict(zip(estimated, self._interval_of_fives(s), strict=False))
             for group in self.groups().values()
             for s, best in zip(group, _bests(group), strict=True)
         ]
 
+    @property
+    def gaps(self) -> list[str]:
+        """The counts of a `Standing` besides its grades that some run has any of."""
+        return [name for name in ("unanswered", "ungraded") if any(getattr(s, name) for s in self.standings)]
+
+    def cells(self, group: list[Standing]) -> Iterator[tuple[Standing, dict[str, Figure]]]:
+        """For each run, its figures by their columns' names: `"5"` to `"1"`, and `"mean"`."""
+        for standing, best in zip(group, _bests(group), strict=True):
+            texts = [*self._count_texts(standing), number_text(standing.mean, 2)]
+            named = zip([*map(str, GRADES), "mean"], texts, strict=True)
+            yield standing, {name: Figure(text, name in best) for name, text in named}
+
     def tables(self) -> list[TextTable]:
-        gaps = [name for name in ("unanswered", "ungraded") if any(getattr(s, name) for s in self.standings)]
-        header = [
-            "#",
-            "Run",
-            *(f"{grade} {self.names[grade]}" for grade in GRADES),
-            "Mean",
-            *map(str.title, gaps),
-        ]
+        gaps, grades = self.gaps, (f"{grade} {self.names[grade]}" for grade in GRADES)
+        header = ["#", "Run", *grades, "Mean", *map(str.title, gaps)]
         tables = []
         for (facet, value), group in self.groups().items():
             rows = []
-            for s, best in zip(group, _bests(group), strict=True):
-                cells = [*self._count_texts(s), "–" if s.mean is None else f"{s.mean:.2f}"]
-                marked = [Best(cell) if is_best else cell for cell, is_best in zip(cells, best, strict=True)]
+            for s, cells in self.cells(group):
+                marked = [Best(cell.text) if cell.is_best else cell.text for cell in cells.values()]
                 rows.append([str(s.rank or ""), s.run, *marked, *(str(getattr(s, name)) for name in gaps)])
             size = counted(group[0].scored + group[0].ungraded, "question")
             title = f"{facet}: {value}" if facet else "Medal table"
             tables.append(TextTable(header, rows, (), f"{title} ({size})"))
-        legend = (
-            "Most 5s first, then 4s, and so on. Marked as best: the most 5s, 4s and 3s; the fewest 2s and 1s."
-        )
-        legend += " A lead may be luck; `assay compare` says which are not."
-        tables[-1].notes = [legend, *self.notes]
+        tables[-1].notes = [LEGEND, *self.notes]
         return tables
 
     def _standings(
@@ -182,15 +196,18 @@ def _ranked(group: Sequence[Standing]) -> list[Standing]:
     return sorted(ranked, key=lambda standing: (not standing.rank, standing.rank, standing.run))
 
 
-def _bests(group: list[Standing]) -> list[list[bool]]:
-    """For each run, in which columns it is the best. A column in which all are equal has no best."""
+def _bests(group: list[Standing]) -> list[list[str]]:
+    """For each run, the columns in which it is the best. A column in which all are equal has no best.
+
+    Only the ends of the scale have a better way: a run may have few 3s because it is right, or because it is worse
+    still. Silence must not earn the fewest 1s, so it counts among them.
+    """
+    graded = [standing for standing in group if standing.mean is not None]
     # Estimated counts go by what is shown of them.
-    shown = {s.run: [Fraction(round(count, 1)) / (s.scored or 1) for count in s.counts] for s in group}
-    merits = {
-        s.run: [*shown[s.run][:3], *(-share for share in shown[s.run][3:]), s.mean]
-        for s in group
-        if s.mean is not None
+    merits: dict[str, dict[str, Fraction | float]] = {
+        "5": {s.run: Fraction(round(s.counts[0], 1)) / (s.scored or 1) for s in graded},
+        "1": {s.run: -Fraction(round(s.counts[-1], 1) + s.unanswered) / (s.scored or 1) for s in graded},
+        "mean": {s.run: s.mean or 0 for s in graded},
     }
-    columns = [set(column) for column in zip(*merits.values(), strict=True)]
-    best = [max(column) if len(column) > 1 else None for column in columns]
-    return [list(map(eq, merits[s.run], best)) if s.run in merits else [False] * 6 for s in group]
+    best = {name: max(column.values()) for name, column in merits.items() if len(set(column.values())) > 1}
+    return [[name for name in best if merits[name].get(s.run) == best[name]] for s in group]

@@ -121,7 +121,7 @@ def _nugget_notes(snapshot: Snapshot) -> list[str]:
     notes = [f"Nugget lists: {made}."] if made else []
     notes += [f"Unanswerable: {some(snapshot.unanswerable, 20)}."] if snapshot.unanswerable else []
     without = [topic for topic in snapshot.topics if not snapshot.nuggets_of(topic)]
-    failed = {key.topic: why for key, why in _failed(snapshot, nuggets.RUBRIC).items()}
+    failed = {key.topic: why for key, why in failures_of(snapshot, nuggets.RUBRIC).items()}
     for topic in filter(failed.__contains__, without):
         notes.append(f"Drafting failed for {topic}: {failed[topic].cause}. {failed[topic].message}")
     if without and snapshot.pool:
@@ -141,7 +141,7 @@ def _text_notes(snapshot: Snapshot) -> list[str]:
 
 
 def _system_notes(snapshot: Snapshot) -> list[str]:
-    failed = {(key.run, key.topic): why for key, why in _failed(snapshot, ANSWERING).items()}
+    failed = {(key.run, key.topic): why for key, why in failures_of(snapshot, ANSWERING).items()}
     notes = []
     for run, system in snapshot.systems.items():
         how = system.settings
@@ -153,7 +153,8 @@ def _system_notes(snapshot: Snapshot) -> list[str]:
     return notes
 
 
-def _failed(snapshot: Snapshot, step: str) -> dict[ItemId, Failure]:
+def failures_of(snapshot: Snapshot, step: str) -> dict[ItemId, Failure]:
+    """Of drafting or of answering."""
     return {key: why for key, _, why in failures_from(snapshot.db, current_sources(snapshot.db, step))}
 
 

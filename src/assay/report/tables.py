@@ -52,7 +52,7 @@ class TextTable:
         return _paragraphs(
             self.title and f"### {markdown_text(self.title)}",
             "\n".join(f"| {' | '.join(row)} |" for row in rows),
-            "\n".join(f"- {markdown_text(note)}" for note in self.notes),
+            "\n".join(f"- {_markdown_note(note)}" for note in self.notes),
         )
 
     def latex(self) -> str:
@@ -76,7 +76,7 @@ class TextTable:
             f"<tr><td>{'</td><td>'.join(row)}</td></tr>" for row in self._cells(html.escape, "<b>{}</b>")
         )
         caption = self.title and f"<caption>{html.escape(self.title)}</caption>"
-        notes = "".join(f"<p><small>{html.escape(note)}</small></p>" for note in self.notes)
+        notes = "".join(f"<p><small>{note_html(note)}</small></p>" for note in self.notes)
         return f"<table>{caption}<thead><tr>{header}</tr></thead><tbody>{rows}</tbody></table>{notes}"
 
     def _cells(self, escape: Callable[[str], str], best: str) -> list[list[str]]:
@@ -96,6 +96,20 @@ def markdown_text(text: str) -> str:
     # An underscore within a word, and a bracket that no link follows, mean nothing to Markdown.
     special = r"[\\`*|<>&~$]|(?<![^\W_])_|_(?![^\W_])|\](?=[(\[:])|^#"
     return re.sub(special, r"\\\g<0>", _one_line(text))
+
+
+def note_html(note: str) -> str:
+    return _with_commands(note, html.escape, lambda command: f"<code>{html.escape(command)}</code>")
+
+
+def _markdown_note(note: str) -> str:
+    return _with_commands(_one_line(note), markdown_text, "`{}`".format)
+
+
+def _with_commands(note: str, of_text: Callable[[str], str], of_command: Callable[[str], str]) -> str:
+    """A note has its commands between backticks."""
+    parts = re.split(r"(?<!`)`([^`]+)`(?!`)", note)
+    return "".join(of_command(part) if at % 2 else of_text(part) for at, part in enumerate(parts))
 
 
 def _latex(text: str) -> str:

@@ -133,6 +133,9 @@ class Grid:
         scored = ~np.isnan(self.values[row])
         return bool(scored.any() and (self.judged[row].any() or scored.all()))
 
+    def unscored_topics(self, run: str) -> int:
+        return int(np.isnan(self.estimates[self.runs.index(run)]).sum())
+
     def topic_scores(self) -> Iterator[Score]:
         for at, (run, topic) in self.cells():
             value = figure(self.values[at])

@@ -1,7 +1,7 @@
 """All runs held to one source of labels for each rubric."""
 
 from collections import Counter, defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -50,6 +50,12 @@ class Scoring:
     def has_verdict(self) -> bool:
         """Measures that need no labels rank the runs only where they were asked for."""
         return not self.is_default or bool(self.label_sets)
+
+    def notes_on(self, names: Collection[str]) -> list[str]:
+        """`notes`, without those that are only about other measures."""
+        of_all = _measure_notes(self.measures, self.grids)
+        kept = _measure_notes([measure for measure in self.measures if measure.name in names], self.grids)
+        return [*(note for note in self.notes if note not in of_all), *kept]
 
 
 def score_study(

@@ -1,37 +1,32 @@
-const TOPICS_AT_ONCE = 100;
+const GRADED_AT_ONCE = 40;  // answers
 
-async function showGraded(limit = TOPICS_AT_ONCE) {
-  const reach = data.folder ? limit : Infinity;
-  const present = (await Promise.all([...data.topics.keys()].slice(0, reach).map(loaded))).filter(Boolean);
-  const [chosenRun, filter] = [byId("graded-run").selectedIndex - 1, byId("graded-filter").value];
-  const topics = present.map((topic) => [topic, topic.answers.flatMap((answer, run) => {
-    if (!answer?.labels.grade || (chosenRun >= 0 && run !== chosenRun)) return [];
-    const label = reading("grade", answer.labels.grade, topic);
-    const isShown = ["all", label.review && "review", String(label.value), ...answer.flags].includes(filter);
-    return isShown ? [{ topic, answer, run, label }] : [];
-  })]).filter(([, shown]) => shown.length);
-  const count = topics.reduce((sum, [, shown]) => sum + shown.length, 0);
-  byId("graded-count").textContent = `${count} ${count === 1 ? "answer" : "answers"}`;
-  byId("graded").replaceChildren(element("div", {},
-    topics.slice(0, limit).map(([topic, shown]) => element("div", { className: "graded" },
-      element("div", {},
-        element("b", {}, `${topic.id}. ${topic.question}`),
-        element("p", {}, element("span", { className: "quiet" }, "Key: "), topic.keys.join(" | ")),
-        element("small", {}, Object.values(topic.facets).join(" · "))),
-      element("ol", { className: "entries" }, shown.map(gradedAnswer)))),
-    (topics.length > limit || data.topics.length > reach) && link("Show more", () => showGraded(limit + TOPICS_AT_ONCE))));
+views.answers = async (choice) => {
+  const runs = [...data.runs.keys()].filter((run) => [data.runs[run], ""].includes(choice.run));
+  const isWanted = await filterOf(choice, runs);
+  const isDue = (at, run) => data.grades[run][at] !== null || flagsOf(run, at).length > 0;
+  const hasGrade = (at, run) => choice.grade ? data.grades[run][at] === Number(choice.grade) : isDue(at, run);
+  const found = data.keyed.flatMap((at) => runs.filter((run) => hasGrade(at, run) && isWanted(at, [run])).map((run) => ({ at, run })));
+  const { shown, more } = paged("answers", choice, found, GRADED_AT_ONCE, "answer");
+  const topics = [...new Set(shown.map(({ at }) => at))];
+  await loadAll(topics);
+  return [
+    status(`${counted(found.length, "answer")} to ${counted(new Set(found.map(({ at }) => at)).size, "question")}.`),
+    searchWarning(choice, runs),
+    topics.map((at) => gradedTopic(at, shown.filter((answer) => answer.at === at).map(({ run }) => run))),
+    more];
+};
+
+function gradedTopic(at, runs) {
+  const topic = data.topics[at];
+  return element("article", { className: "graded" },
+    element("div", {}, element("b", {}, questionOf(at)), keyLine(topic), element("small", {}, Object.values(topic.facets).join(" · "))),
+    topic.texts ? element("ol", { className: "entries" }, runs.map((run) => gradedAnswer(topic, at, run))) : NO_EVIDENCE);
 }
 
-function gradedAnswer({ topic, answer, run, label }) {
+function gradedAnswer(topic, at, run) {
+  const answer = topic.answers[run];
+  const label = answer && reading("grade", answer.labels.find(({ rubric }) => rubric === "grade"), topic);
   return element("li", {},
-    element("small", {}, `${data.runs[run]} `, tag(label), answer.flags.map((flag) => [" ", element("span", { className: "tag none" }, `⚑ ${flag}`)])),
-    element("span", { className: "as-written" },
-      answer.sentences.map(({ text, gap = " " }) => gap + topic.texts[text]).join("").trim() || element("i", {}, "(empty)")),
-    element("small", {}, label.reason));
-}
-
-if (byId("graded")) {
-  byId("graded-run").append(...data.runs.map((run) => new Option(run)));
-  byId("graded-run").onchange = byId("graded-filter").onchange = () => showGraded();
-  showGraded();
+    element("small", {}, evidenceLink(at, run, "Correct", data.runs[run]), " ", label && tag({ ...label, review: false }), flagTags(run, at)),
+    answer ? [prose(topic, answer), element("small", {}, label.reason)] : topic.texts[topic.absences[run]]);
 }

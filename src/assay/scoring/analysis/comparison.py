@@ -41,7 +41,8 @@ class Compared(NamedTuple):
     leaders: list[str | None]
     pair_level: float  # about what a pair's own p must be under, for it to be separated among these pairs
     method: str
-    warnings: list[str]
+    warnings: list[str]  # which bear on the verdict
+    remarks: list[str]
 
 
 def compare(
@@ -97,9 +98,8 @@ def compare(
     warnings = _warnings(grid, _unreached(grid, rows, found), _most_units(found, grid), these_topics)
     if not these_topics:
         warnings += _slight_gaps(pairs, spread)
-    if len(p) > MANY_PAIRS and not fdr:
-        warnings.append("With so many pairs, --fdr may separate more, and lets up to 5% of those be false.")
-    return Compared(scored, pairs, leaders, pair_level, _method(len(p), these_topics, fdr), warnings)
+    method = _method(len(p), these_topics, fdr)
+    return Compared(scored, pairs, leaders, pair_level, method, warnings, _remarks(grid, len(p), fdr))
 
 
 def compare_slices(
@@ -164,9 +164,16 @@ def _warnings(grid: Grid, unreached: list[str], topics: int, these_topics: bool)
     if not these_topics and tests.least_p(np.array(topics)) >= tests.LEVEL:
         count = counted(topics, "topic" if grid.conversations is None else "conversation")
         warnings.append(f"Warning: with {count} to compare on, no difference can be significant. Add topics.")
-    if isinstance(grid, CorrectedGrid):
-        warnings.append("Wins, ties and losses are not corrected: most topics have only the model's labels.")
     return warnings
+
+
+def _remarks(grid: Grid, pairs: int, fdr: bool) -> list[str]:
+    remarks = []
+    if isinstance(grid, CorrectedGrid):
+        remarks.append("Wins, ties and losses are not corrected: most topics have only the model's labels.")
+    if pairs > MANY_PAIRS and not fdr:
+        remarks.append("With so many pairs, --fdr may separate more, and lets up to 5% of those be false.")
+    return remarks
 
 
 def _slight_gaps(pairs: list[Pair], spread: Spread) -> list[str]:

@@ -30,11 +30,15 @@ class Diffed(NamedTuple):
     old: str
     new: str
     changes: list[Change]  # the worst first
-    worse: int
+    worse_topics: list[str]
     better: int
     same: int
     unscored: list[str]  # topics on which either run has no score
     is_models: bool  # by a model's labels
+
+    @property
+    def worse(self) -> int:
+        return len(self.worse_topics)
 
 
 def diff(
@@ -71,7 +75,8 @@ def diff(
                 snapshot.history(topic, new),
             )
         )
-    worse, unscored = int((gains < -TIE).sum()), [grid.topics[at] for at in np.flatnonzero(np.isnan(gains))]
+    worse = [grid.topics[at] for at in changed if gains[at] < 0]
+    unscored = [grid.topics[at] for at in np.flatnonzero(np.isnan(gains))]
     same = len(gains) - len(changed) - len(unscored)
     return Diffed(
         measure,
@@ -79,7 +84,7 @@ def diff(
         new,
         changes,
         worse,
-        len(changed) - worse,
+        len(changed) - len(worse),
         same,
         unscored,
         any(found.is_models for found in scoring.label_sets.values()),

@@ -61,6 +61,16 @@ def to_separate(grid: Grid, compared: Compared, runs: tuple[str, str], kind: str
     return Need(grid.measure, goal, kind, width, labels, None if kind == THESE else topics)
 
 
+def can_plan(grid: Grid, runs: tuple[str, str]) -> bool:
+    """Whether `to_separate` has enough to go on."""
+    rows = [grid.runs.index(run) for run in runs]
+    try:
+        _check(grid, rows, grid.differences(np.array([rows])).spread.turns[0])
+    except AssayError:
+        return False
+    return True
+
+
 def topics_to_separate(found: Differences, level: float) -> int | None:
     """How many more, for one pair. The test's statistic grows with the root of their number."""
     from scipy.special import ndtri

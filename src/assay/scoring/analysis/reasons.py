@@ -13,6 +13,7 @@ from assay.scoring.stats.intervals import TIE
 from assay.text.figures import value_text
 from assay.wording import counted, quoted
 
+RELEVANCE = "relevance"  # the rubric of every measure of rankings
 RELEVANT = 2  # partly answers
 MOST_OF_A_KIND = 3
 QUOTED = 160  # characters
@@ -23,6 +24,7 @@ class Reasons:
         self._snapshot, self._grid, self._old, self._new = snapshot, grid, old, new
         rubric = next(measure.rubric for measure in scoring.measures if measure.name == grid.measure)
         self._main = main = scoring.label_sets.get(rubric or "")
+        self._is_of_rankings = rubric == RELEVANCE
         # The measure's own labels come first. The others are by the same judge, where that has any.
         self._label_sets = {main.rubric.name: main} if main else {}
         for other in snapshot.rubrics:
@@ -35,8 +37,7 @@ class Reasons:
     def of(self, column: int, before: float, after: float) -> tuple[str, ...]:
         topic, grid = self._grid.topics[column], self._grid
         old, new = (self._snapshot.answers.get((run, topic)) for run in (self._old, self._new))
-        is_of_rankings = grid.runs is self._snapshot.ranking_runs
-        found = list(self._of_rankings(topic) if is_of_rankings else self._of_answers(topic, old, new))
+        found = list(self._of_rankings(topic) if self._is_of_rankings else self._of_answers(topic, old, new))
         if not found:
             scores = " to ".join(value_text(grid.measure, value) for value in (before, after))
             lengths = (

@@ -17,12 +17,23 @@ from assay.wording import counted, some
 
 Qrels = dict[str, dict[str, int]]
 
+_ABOUT = {
+    "nDCG": "How near the top a ranking puts the most relevant passages; 1 is the best order there is.",
+    "P": "The share of the top of a ranking that is relevant.",
+    "R": "The share of the relevant passages that a ranking finds.",
+    "RR": "1 over the rank of the first relevant passage.",
+    "AP": "The mean, over the relevant passages, of the share that is relevant down to each.",
+}
+
 
 @dataclass(frozen=True)
 class RetrievalMeasure:
     measure: Any
     rubric = "relevance"
-    about = "A retrieval measure, as trec_eval computes it."
+
+    @property
+    def about(self) -> str:
+        return _ABOUT.get(self.measure.NAME, "A retrieval measure, as trec_eval computes it.")
 
     @property
     def name(self) -> str:

@@ -24,23 +24,24 @@ def demo(folder: Path, judge: str | None, **settings: Any) -> int:
     Writes FOLDER/report.html for cited answers, FOLDER/benchmark.html for graded ones, FOLDER/table.html for
     a table with no keys, and their studies. The examples are model-written; the judging is real.
     """
+    from assay.report.tables import notes_text
     from assay.ui.demo import check_demo_folder, demo_benchmark, demo_study, demo_table
 
     check_demo_folder(folder)
     # The demo spends no money unless it is told to here, whatever assay.toml says.
     settings["judge"] = judge or "local"
+    title = "A model-written example"
     failed = _evaluate(
-        demo_study(folder),
-        settings | {"also": "all"},
-        report=folder / "report.html",
-        title="A model-written example",
+        demo_study(folder), settings | {"also": "all"}, report=folder / "report.html", title=title
     )
-    click.echo()
-    title = "A model-written science benchmark"
-    failed |= _evaluate(demo_benchmark(folder), settings, report=folder / "benchmark.html", title=title)
-    click.echo()
-    title = "A model-written table of answers, with no keys"
-    return failed | _evaluate(demo_table(folder), settings, report=folder / "table.html", title=title)
+    for name, study, title in (
+        ("benchmark.html", demo_benchmark, "A model-written science benchmark"),
+        ("table.html", demo_table, "A model-written table of answers, with no keys"),
+    ):
+        evaluation = study(folder).evaluate(**settings, report=folder / name, title=title)
+        click.echo("\n" + notes_text([f"{title} ({evaluation.report}). {evaluation.verdict.headline}"]))
+        failed |= bool(evaluation.failed)
+    return failed
 
 
 @click.command("eval", short_help="Add, judge what is missing, rank the runs, write the report.")
@@ -57,7 +58,7 @@ def demo(folder: Path, judge: str | None, **settings: Any) -> int:
 @options.examples
 @options.judge
 def evaluate(study: "Study", report: str | None, mask_names: bool, **settings: Any) -> int:
-    """Add the inputs, judge all that is missing, print the leaderboard and write the report."""
+    """Add the inputs, judge all that is missing, print the verdict and the leaderboard, and write the report."""
     settings["also"] = options.rubrics_of(settings["also"], settings)
     added = study.add(**{name: settings.pop(name) for name in options.INPUTS})
     if added.total() or any(added.removed.values()):

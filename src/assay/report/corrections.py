@@ -1,0 +1,45 @@
+"""What people's labels make of a model's scores."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from assay.data.snapshot import PEOPLE, Snapshot
+from assay.report.comparison import Comparison
+from assay.report.leaderboard import Leaderboard, score_text
+from assay.report.overview import sampled_measures
+from assay.report.tables import TextTable
+from assay.scoring.analysis.comparison import compare
+from assay.scoring.measures.linear import LinearMeasure
+from assay.scoring.scores import score_study
+
+
+class Correction(NamedTuple):
+    measure: LinearMeasure
+    table: TextTable
+    comparison: Comparison | None  # None with fewer than two runs
+
+
+def corrections(snapshot: Snapshot) -> Iterator[Correction]:
+    """For each rubric with a sample that people have begun to label, that of its primary measure."""
+    for measure in sampled_measures(snapshot):
+        if snapshot.label_set(snapshot.rubric(measure.rubric), PEOPLE).source:
+            yield _correction(snapshot, measure)
+
+
+def _correction(snapshot: Snapshot, measure: LinearMeasure) -> Correction:
+    scoring = score_study(snapshot, [measure.name], corrected=True)
+    grid, plain = scoring.grids[measure.name], Leaderboard(score_study(snapshot, [measure.name]))
+    like, these = Leaderboard(scoring), Leaderboard(scoring, these_topics=True)
+    rows = [
+        [run, *(score_text(board.find(run, measure.name)) for board in (plain, like, these))]
+        for run in like.runs
+    ]
+    header = [
+        "Run",
+        f"{measure.name} by {plain.sources[measure.rubric]}",
+        "Corrected, for topics like these",
+        "For exactly these topics",
+    ]
+    comparison = Comparison(compare(grid), ()) if len(grid.scored_runs) > 1 else None
+    title = comparison.summary if comparison else ""
+    return Correction(measure, TextTable(header, rows, [*like.attribution(), *like.notes], title), comparison)

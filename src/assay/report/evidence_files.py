@@ -1,0 +1,45 @@
+"""The folder beside a large report, from which its script loads evidence as that is needed."""
+
+from collections.abc import Collection, Iterator
+from pathlib import Path
+
+import msgspec
+
+from assay.data.formats.files import check_replaceable, write_file
+from assay.progress import log, progress
+from assay.report.evidence import Evidence
+from assay.report.findings import Findings
+
+
+def write_evidence(findings: Findings, folder: Path) -> None:
+    """A file for each topic; and one for each run with the text of its answers, to search in."""
+    written = set()
+    with progress("Writing the evidence", len(findings.topics) + len(findings.board.runs)) as advance:
+        for name, script in _scripts(findings):
+            check_replaceable(
+                folder / name, rb"^take(Part|Answers)\(", "Move it, or give the report another name."
+            )
+            written.add(write_file(folder / name, script).name)
+            advance(1)
+    remove_evidence(folder, but=written)
+    log.info(f"The report is large, so its evidence is in {folder}. Keep the two together.")
+
+
+def remove_evidence(folder: Path, but: Collection[str] = ()) -> None:
+    """What an earlier report left may hold what this one leaves out or masks. Only assay's own files go."""
+    for file in folder.glob("*.js"):
+        if (
+            file.name not in but
+            and file.is_file()
+            and file.read_bytes().startswith((b"takePart(", b"takeAnswers("))
+        ):
+            file.unlink()
+
+
+def _scripts(findings: Findings) -> Iterator[tuple[str, bytes]]:
+    evidence, answers = Evidence(findings), findings.snapshot.answers
+    for at, topic in enumerate(findings.topics):
+        yield f"{at}.js", b"takePart(%d, %b);" % (at, msgspec.json.encode(evidence.part(topic)))
+    for at, run in enumerate(findings.board.runs):
+        texts = [answer.text if (answer := answers.get((run, topic))) else "" for topic in findings.topics]
+        yield f"run-{at}.js", b"takeAnswers(%d, %b);" % (at, msgspec.json.encode(texts))

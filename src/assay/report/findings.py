@@ -1,0 +1,110 @@
+"""All that the terminal and the page say of one scoring, each part worked out once."""
+
+from dataclasses import replace
+from functools import cached_property
+from typing import Any
+
+from assay.data.snapshot import PEOPLE, LabelSet, Snapshot
+from assay.records import JudgeVersion
+from assay.report.comparison import Comparison
+from assay.report.corrections import Correction, corrections
+from assay.report.flagged import Flag, flagged
+from assay.report.leaderboard import Leaderboard
+from assay.report.masking import Masked, without_examples
+from assay.report.medals import Medals
+from assay.report.plan_and_gate import Plan
+from assay.scoring.analysis.comparison import Compared, compare
+from assay.scoring.analysis.plan import can_plan, to_separate
+from assay.scoring.corrected import CorrectedGrid
+from assay.scoring.measures.citations import Contradiction, contradictions
+from assay.scoring.scores import Scoring
+
+
+class Findings:
+    """`snapshot` and `scoring` are for showing, and so may be masked. `plain` is for counting, and never is."""
+
+    def __init__(self, snapshot: Snapshot, scoring: Scoring, mask_names: bool = False) -> None:
+        self.plain = self.snapshot = snapshot
+        self.scoring = scoring
+        if mask_names:
+            self.snapshot = masked = Masked(snapshot)
+            label_sets = {name: masked.own(found) for name, found in scoring.label_sets.items()}
+            self.scoring = replace(scoring, label_sets=label_sets)
+        self.measure = scoring.measures[0]
+        self.grid = scoring.grids[self.measure.name]
+        self.board = Leaderboard(scoring)
+
+    @cached_property
+    def topics(self) -> list[str]:
+        """With those that only rankings or labels name."""
+        scored = (topic for grid in self.scoring.grids.values() for topic in grid.topics)
+        return list(dict.fromkeys([*self.snapshot.topics, *sorted({*self.snapshot.pool, *scored})]))
+
+    @cached_property
+    def label_sets(self) -> dict[str, LabelSet]:
+        """For every rubric, the labels behind a topic's scores. In a corrected score, people's come first."""
+        snapshot, scoring = self.snapshot, self.scoring
+        found = {r.name: scoring.label_sets.get(r.name) or snapshot.label_set(r) for r in snapshot.rubrics}
+        return found | {name: snapshot.with_people(found[name]) for name in scoring.corrected}
+
+    @cached_property
+    def flags(self) -> dict[str, Flag]:
+        return flagged(self.plain, self.label_sets)
+
+    @cached_property
+    def contradictions(self) -> list[Contradiction]:
+        return contradictions(self.snapshot, self.label_sets["conflict"])
+
+    def settings_of(self, source: JudgeVersion) -> dict[str, Any]:
+        return source.settings if self.snapshot is self.plain else without_examples(source.settings)
+
+    @cached_property
+    def medals(self) -> Medals | None:
+        label_set = self.scoring.label_sets.get("grade")
+        if not (label_set and label_set.source and any(t.references for t in self.plain.topics.values())):
+            return None
+        facets = list(dict.fromkeys(found.facet for found in self.scoring.slices))
+        return Medals(self.plain, self.scoring, facets)
+
+    @cached_property
+    def compared(self) -> Compared | None:
+        """Just what `assay compare` finds."""
+        return compare(self.grid) if self.scoring.has_verdict and len(self.grid.scored_runs) > 1 else None
+
+    @cached_property
+    def comparison(self) -> Comparison | None:
+        return self.compared and Comparison(self.compared, ())
+
+    @cached_property
+    def contenders(self) -> list[str]:
+        """The runs that are compared, in the leaderboard's order; but one that is better than all comes first."""
+        ranks, winner = (self.comparison.ranks, self.comparison.winner) if self.comparison else ({}, None)
+        return sorted((run for run in self.board.runs if run in ranks), key=lambda run: run != winner)
+
+    @cached_property
+    def rivals(self) -> list[str]:
+        """Those that the first of them is not shown to be better than."""
+        if not (comparison := self.comparison):
+            return []
+        leader, *others = self.contenders
+        return [run for run in others if comparison.pair(leader, run).better != leader]
+
+    @cached_property
+    def plan(self) -> Plan | None:
+        """What it would take to tell the leader from its closest rival."""
+        if not (self.compared and self.comparison and self.rivals):
+            return None
+        runs = self.contenders[0], self.rivals[0]
+        if self.comparison.pair(*runs).better or not can_plan(self.grid, runs):
+            return None
+        return Plan([to_separate(self.grid, self.compared, runs)], isinstance(self.grid, CorrectedGrid))
+
+    @property
+    def has_peoples_labels(self) -> bool:
+        """Under the rubric of the measure that ranks the runs."""
+        rubric = self.measure.rubric
+        return bool(rubric and self.plain.label_set(self.plain.rubric(rubric), PEOPLE).source)
+
+    @cached_property
+    def corrections(self) -> list[Correction]:
+        return [] if self.board.is_corrected else list(corrections(self.plain))

@@ -1,0 +1,86 @@
+"""Plain words for the measures, the terms of the trade, and the ids that assay makes up."""
+
+import re
+from collections.abc import Mapping
+
+from assay.wording import quoted
+
+TERMS = {
+    "run": "A run is one system's answers or rankings.",
+    "topic": "A topic is one question that the runs were asked.",
+    "nugget": "A nugget is one fact that a good answer states.",
+    "vital": "A vital nugget is one that a good answer must state; the others are only good to have.",
+}
+
+_NAMES = {
+    "V_strict": "Key facts covered",
+    "V": "Key facts, with part credit",
+    "A_strict": "All facts covered",
+    "A": "All facts, with part credit",
+    "W_strict": "Weighted facts covered",
+    "W": "Weighted facts, with part credit",
+    "NuggetF": "Key facts without padding",
+    "Pourpre": "Words shared with the facts",
+    "Correct": "Correct answers",
+    "Grade": "Mean grade",
+    "ExactMatch": "Same words as the key",
+    "TokenF1": "Words shared with the key",
+    "Hallucination": "Answers that make things up",
+    "Fluency": "Ease of reading",
+    "AsPassage": "Relevance of the answer",
+    "AsPassageRank": "Rank among passages",
+    "Rating": "Head-to-head rating",
+    "Rating_lc": "Rating at equal length",
+    "Disputed": "Disputed sources",
+    "Stale": "Outdated sources",
+    "Unreliable": "Unreliable sources",
+    "RetrievalFault": "Facts not retrieved",
+    "GenerationFault": "Facts retrieved but not used",
+    "UnknownFault": "Facts missed, cause unknown",
+    "Declined": "Questions declined",
+    "DeclinedRightly": "Rightly declined",
+    "DeclinedWrongly": "Wrongly declined",
+    "Length": "Words per answer",
+    "Latency": "Seconds per answer",
+    "Cost": "Cost per answer",
+    "Tokens": "Tokens per answer",
+    "Latency_p95": "Seconds, slowest 5%",
+    "Cost_p95": "Cost, dearest 5%",
+    "Tokens_p95": "Tokens, longest 5%",
+} | {
+    f"Support{letter}{scope}{ending}": f"{sentences}{fully} backed up{by}"
+    for letter, sentences in (("P", "Cited sentences"), ("R", "All sentences"))
+    for scope, by in (("", ""), ("_all", " by every citation"))
+    for ending, fully in (("", ""), ("_strict", " fully"))
+}
+_RETRIEVAL = {
+    "nDCG": "Ranking quality",
+    "P": "Relevant share of the top",
+    "R": "Relevant passages found",
+    "RR": "Earliness of the first hit",
+    "AP": "Average precision",
+    "Success": "Any relevant passage found",
+    "Judged": "Ranked passages judged",
+}
+_MADE_UP_ID = re.compile(r"\bq-[0-9a-f]{8}\b")
+
+
+def plain_name(measure: str) -> str:
+    """Empty for a measure that a user has named."""
+    return _NAMES.get(measure) or _RETRIEVAL.get(re.split(r"[(@]", measure)[0], "")
+
+
+def both_names(measure: str) -> str:
+    """For the middle of a sentence: `key facts covered (V_strict)`."""
+    plain = plain_name(measure)
+    return f"{plain[0].lower()}{plain[1:]} ({measure})" if plain else measure
+
+
+def terms_in(text: str) -> list[str]:
+    """The meanings of the terms that it uses."""
+    return [meaning for term, meaning in TERMS.items() if re.search(rf"\b{term}s?\b", text, re.IGNORECASE)]
+
+
+def with_questions(text: str, questions: Mapping[str, str]) -> str:
+    """A topic that came with no id has a hash for one, which tells a reader nothing."""
+    return _MADE_UP_ID.sub(lambda id: quoted(questions[id[0]]) if id[0] in questions else id[0], text)

@@ -1,0 +1,96 @@
+"""What the report's script knows of every topic from the start, so that its filters and counts leave none out."""
+
+import math
+from itertools import product
+from typing import Any
+
+import numpy as np
+
+from assay.records import ItemId
+from assay.report.findings import Findings
+from assay.report.glossary import plain_name
+from assay.rubrics import Rubric
+from assay.scoring.grid import Grid, Measure
+from assay.scoring.measures.rating import RatingGrid
+from assay.text.figures import decimals_of
+
+
+def page_data(findings: Findings) -> dict[str, Any]:
+    """Each table in it has a row for each of `runs`; runs and topics are otherwise given by their positions."""
+    runs, topics, scoring = findings.board.runs, findings.topics, findings.scoring
+    grades = findings.label_sets["grade"].values
+    asked = findings.snapshot.topics
+    keyed = [at for at, topic in enumerate(topics) if topic in asked and asked[topic].references]
+    measures = {measure.name: measure for measure in scoring.measures}
+    return {
+        "runs": runs,
+        "topics": [_topic(findings, topic) for topic in topics],
+        "measures": {name: _measure(measures.get(name), grid) for name, grid in scoring.grids.items()},
+        "grids": {name: _values(grid, runs, topics) for name, grid in scoring.grids.items()},
+        "meetings": {
+            name: _meetings(grid, runs, topics)
+            for name, grid in scoring.grids.items()
+            if isinstance(grid, RatingGrid)
+        },
+        "rubrics": {name: _levels(found.rubric) for name, found in findings.label_sets.items()},
+        "grades": [[grades.get(ItemId(topic, run)) for topic in topics] for run in runs] if keyed else [],
+        "keyed": keyed,
+        "flags": {
+            name: [[at for at, topic in enumerate(topics) if (run, topic) in flag.cells] for run in runs]
+            for name, flag in findings.flags.items()
+        },
+    }
+
+
+def _topic(findings: Findings, name: str) -> dict[str, Any]:
+    topic = findings.snapshot.topics.get(name)
+    return {
+        "id": name,
+        "question": topic.question if topic else "",
+        "keys": topic.references if topic else (),
+        "facets": topic.facets if topic else {},
+    }
+
+
+def _measure(measure: Measure | None, grid: Grid) -> dict[str, Any]:
+    seen = grid.values[~np.isnan(grid.values)]
+    is_bounded = bool(np.isfinite(grid.scale).all())
+    least, most = grid.bounds if is_bounded else (seen.min(), seen.max()) if seen.size else (0, 1)
+    decimals = decimals_of(grid.measure, float(most))
+    return {
+        "plain": plain_name(grid.measure),
+        "about": measure.about if measure else "",
+        "rubric": measure and measure.rubric,
+        "isLowerBetter": grid.lower_is_better,
+        "least": float(least),
+        "most": float(most),
+        "decimals": decimals + 1 if decimals and grid.measure != "Length" else 0,
+    }
+
+
+def _values(grid: Grid, runs: list[str], topics: list[str]) -> list[list[float | None]]:
+    rounded = grid.values.round(10 if grid.measure.startswith("Cost") else 4).ravel().tolist()
+    flat = zip(product(grid.runs, grid.topics), rounded, strict=True)
+    values = {ids: value for ids, value in flat if not math.isnan(value)}
+    return [[values.get((run, topic)) for topic in topics] for run in runs]
+
+
+def _meetings(grid: RatingGrid, runs: list[str], topics: list[str]) -> dict[str, list[float]]:
+    """As columns, since there can be very many. `share` is the first run's."""
+    battles, column_of = grid.battles, {topic: at for at, topic in enumerate(topics)}
+    run_at = np.array([runs.index(grid.runs[row]) for row in grid.kept])
+    return {
+        "topic": [column_of[grid.topics[column]] for column in battles.topic],
+        "first": run_at[battles.first].tolist(),
+        "second": run_at[battles.second].tolist(),
+        "share": battles.score.round(4).tolist(),
+    }
+
+
+def _levels(rubric: Rubric) -> list[dict[str, Any]]:
+    """Best first, each with its tone."""
+    best, *between, worst = rubric.labels if rubric.lower_is_better else reversed(rubric.labels)
+    tones = (
+        {best: "good"} | {level: "bad" if level.as_worst else "part" for level in between} | {worst: "bad"}
+    )
+    return [{"value": level.value, "name": level.name, "tone": tone} for level, tone in tones.items()]

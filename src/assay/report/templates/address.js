@@ -1,0 +1,60 @@
+// An address is `#view?field=value`: a section, and the fields of its form. A step in the browser's history also
+// remembers the other views' fields, so that Back and reload restore the whole page.
+const forms = Object.fromEntries(Object.keys(views).filter(byId).map((view) => [view, byId(view).querySelector("form")]));
+const drawn = {};  // each view's query
+
+function fill(form, query) {
+  const given = new URLSearchParams(query);
+  form.reset();
+  for (const field of form.elements) {
+    const value = given.get(field.name);
+    if (field.type === "checkbox") field.checked = Boolean(value);
+    else if (!field.options) field.value = value ?? "";
+    else if ([...field.options].some((option) => option.value === value)) field.value = value;
+  }
+}
+
+async function draw(view, query) {
+  drawn[view] = query;
+  const nodes = await views[view](Object.fromEntries(new FormData(forms[view])));
+  if (drawn[view] === query) byId(view).querySelector(".view")?.replaceChildren(element("div", {}, nodes));
+}
+
+// Set some of a view's fields. Typing takes one step in the history, and not one for each key.
+function choose(view, values, isTyping = false) {
+  for (const [name, value] of Object.entries(values)) if (forms[view].elements[name]) forms[view].elements[name].value = value;
+  const query = String(new URLSearchParams([...new FormData(forms[view])].filter(([, value]) => value)));
+  history[isTyping ? "replaceState" : "pushState"]({ ...drawn, [view]: query }, "", `#${view}?${query}`);
+  draw(view, query);
+}
+
+async function follow(isOpening) {
+  const [place, query] = location.hash.slice(1).split(/\?(.*)/);
+  const isNew = !history.state;
+  const wanted = history.state ?? { ...drawn, ...(place in forms && query !== undefined && { [place]: query }) };
+  history.replaceState(wanted, "", wanted[place] ? `#${place}?${wanted[place]}` : location.hash || undefined);
+  byId("passage").close();
+  const changed = Object.keys(forms).filter((view) => drawn[view] !== (wanted[view] ?? ""));
+  await Promise.all(changed.map((view) => {
+    fill(forms[view], wanted[view] ?? "");
+    return draw(view, wanted[view] ?? "");
+  }));
+  if (isNew || isOpening) reveal(place);  // else the browser goes back to where the reader was
+}
+
+function reveal(place) {
+  const section = byId(place);
+  section?.scrollIntoView();
+  if (section) Object.assign(section, { tabIndex: -1 }).focus({ preventScroll: true });
+}
+
+for (const [view, form] of Object.entries(forms)) {
+  form.onsubmit = (event) => event.preventDefault();
+  form.oninput = ({ target }) => choose(view, { shown: "" }, target.type === "search" && new URLSearchParams(drawn[view]).has("text"));
+}
+addEventListener("popstate", () => follow(false));
+// A link to the present address makes no step in the history.
+addEventListener("click", ({ target }) => {
+  if (target.closest("a")?.getAttribute("href") === location.hash) reveal(location.hash.slice(1).split("?")[0]);
+});
+follow(true);

@@ -1,0 +1,35 @@
+// Filters by facet, flag and text. They go by what the page knows of every topic, and not by what it has loaded.
+
+// A test of a topic and some of these runs: the topic has the chosen facets, and any of them the flag, and the text.
+async function filterOf(choice, runs) {
+  const facets = Object.entries(choice).filter(([name, value]) => name.startsWith("facet.") && value);
+  const wanted = choice.text.trim().toLowerCase();
+  if (wanted) await Promise.all(runs.map(loadAnswerTexts));
+  return (at, among = runs) => {
+    const topic = data.topics[at];
+    const hasText = () => [topic.id, topic.question, ...topic.keys].some((text) => text.toLowerCase().includes(wanted))
+      || among.some((run) => answerTexts[run]?.[at].includes(wanted));
+    return facets.every(([name, value]) => (topic.facets[name.slice("facet.".length)] ?? "(none)") === value)
+      && (!choice.flag || among.some((run) => flagsOf(run, at).includes(choice.flag)))
+      && (!wanted || hasText());
+  };
+}
+
+function searchWarning(choice, runs) {
+  const isPartial = choice.text.trim() && runs.some((run) => !answerTexts[run]);
+  return isPartial && element("p", { className: "gap" }, `Only questions and keys were searched. ${NO_EVIDENCE}`);
+}
+
+// The first few of `all`, and a line that counts them and offers more. How many are shown is part of the address.
+function paged(view, choice, all, atOnce, noun) {
+  const limit = Number(choice.shown) || atOnce;
+  const shown = all.length < 1.5 * limit ? all : all.slice(0, limit);  // a few more are not worth a click
+  const showMore = () => choose(view, { shown: 2 * shown.length });
+  const more = shown.length < all.length
+    && element("p", { className: "more" }, `Showing ${shown.length} of ${counted(all.length, noun)}. `, button("Show more", showMore));
+  return { shown, more };
+}
+
+function status(text) {
+  return element("p", { className: "count", role: "status" }, text);
+}

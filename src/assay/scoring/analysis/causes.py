@@ -1,0 +1,61 @@
+"""Why one run falls behind another on a measure, in words that hold for many topics, and so can be counted."""
+
+from collections import Counter
+from collections.abc import Iterable
+
+from assay.data.snapshot import LabelSet, Snapshot
+from assay.data.units import unit_of
+from assay.records import ItemId, digest_of
+from assay.scoring.analysis.reasons import RELEVANCE
+from assay.scoring.measures.nugget_f import NUGGET_F
+from assay.scoring.scores import Scoring
+
+
+def causes(
+    snapshot: Snapshot, scoring: Scoring, ahead: str, behind: str, topics: Iterable[str]
+) -> Counter[str]:
+    """On the first measure, for the `topics` on which `behind` is worse. Only that measure's own labels count."""
+    measure = scoring.measures[0]
+    label_set = scoring.label_sets.get(measure.rubric or "")
+
+    def cause(topic: str) -> str:
+        if label_set and measure.rubric == RELEVANCE:
+            return _of_rankings(snapshot, label_set, topic, ahead, behind)
+        if (behind, topic) in snapshot.silent:
+            return "it gave no answer"
+        if not label_set or (ahead, topic) in snapshot.silent:
+            return ""
+        if label_set is scoring.label_sets.get("assignment"):
+            if _lacks_nuggets(snapshot, label_set, topic, ahead, behind):
+                return f"it lacks nuggets that {ahead} has"
+            is_longer = len(snapshot.answers[behind, topic].text) > len(snapshot.answers[ahead, topic].text)
+            return "it takes more words to say as much" if measure is NUGGET_F and is_longer else ""
+        if label_set is scoring.label_sets.get("support"):
+            return "its citations back up less of what it says"
+        if unit_of(label_set.rubric).scored_by == "rating":
+            return f"{ahead}'s answer was preferred"
+        return _of_whole_answers(label_set, topic, ahead, behind)
+
+    return Counter(filter(None, map(cause, topics)))
+
+
+def _of_rankings(snapshot: Snapshot, relevance: LabelSet, topic: str, ahead: str, behind: str) -> str:
+    theirs, own = (snapshot.rankings.get((run, topic)) for run in (ahead, behind))
+    if not own:
+        return "it gave no ranking"
+    missed = set(theirs.passages[: snapshot.depth] if theirs else ()) - set(own.passages)
+    if any(relevance.values.get(ItemId(topic, passage=name)) for name in missed):
+        return f"it misses relevant passages that {ahead} finds"
+    return "it ranks the relevant passages lower"
+
+
+def _lacks_nuggets(snapshot: Snapshot, assignment: LabelSet, topic: str, ahead: str, behind: str) -> bool:
+    parts = (digest_of(nugget.text) for nugget in snapshot.nuggets_of(topic))
+    labels = ([assignment.values.get(ItemId(topic, run, part)) for run in (ahead, behind)] for part in parts)
+    return any(theirs is not None and own is not None and own < theirs for theirs, own in labels)
+
+
+def _of_whole_answers(label_set: LabelSet, topic: str, ahead: str, behind: str) -> str:
+    theirs, own = (label_set.values.get(ItemId(topic, run)) for run in (ahead, behind))
+    names = {level.value: level.name for level in label_set.rubric.labels}
+    return f'its {label_set.rubric.name} label is "{names[own]}"' if own in names and own != theirs else ""
