@@ -61,6 +61,18 @@ def test_turning_down_a_revision_uncovers_the_wording_under_it(desk):
     assert waiting(desk) == [("ann", "Sweet things")]
 
 
+def test_a_rejected_revision_stays_in_view_and_the_reviewer_sees_what_it_covered(desk):
+    id = desk.write_question("ann", ANT)
+    desk.write_question("bob", Topic(id, ANT.question, ("Honey",)), 1)
+    assert desk.questions()["questions"][1]["to_know"] == ["Before, as ann wrote it. The key was: Sugar"]
+    desk.decide_question("cy", id, 2, approve=False, reason="Not all ants")
+    assert [desk.approve_questions("cy", {id: 4}) for _ in range(2)] == [[id], [id]]
+    assert [(d["writer"], d["reason"], d["is_last"]) for d in desk.questions()["decisions"]] == [
+        ("bob", "Not all ants", False),
+        ("ann", "", True),
+    ]
+
+
 def test_taking_back_an_approval_restores_the_old_key_and_spares_answers(study, desk):
     desk.write_question("ann", Topic("1", SPIDER["question"], ("Six",)))
     desk.write_question("ann", ANT)

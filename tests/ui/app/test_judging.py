@@ -8,7 +8,7 @@ from playwright.sync_api import expect
 from assay import Study
 from assay.data.store.texts import add_pairs
 from rigs.served import Served
-from tests.pages import MARKUP, NARROW, click_twice, in_view, labelled, press, queue, settled
+from tests.pages import MARKUP, NARROW, click_twice, held_back, in_view, labelled, press, queue, settled
 from tests.studies import TOPICS, answer, small_study, write
 
 
@@ -227,3 +227,27 @@ def test_the_item_stays_in_view_and_long_text_scrolls_by_keyboard(visit, viewpor
             places.append(page.locator(".reading").evaluate("pane => pane.scrollTop"))
         assert 0 == places[0] == places[4] < places[1] < places[2] < places[3]
         assert page.evaluate("document.documentElement.scrollWidth") == viewport["width"]
+
+
+@pytest.mark.parametrize("key", ["n", "p"])
+def test_a_note_typed_during_a_slow_save_is_for_that_item_and_gives_no_command(study, app, visit, key):
+    queue(study)
+    page = visit(app.invite("ann"))
+    press(page, "2")
+    claim = page.locator(".claim p").inner_text()
+    with held_back(page, "**/save") as wait:
+        page.keyboard.press("0")
+        wait()
+        page.keyboard.type(f"{key}The source")
+    expect(page.locator("input.sent")).to_be_focused()  # after a pause, with no Enter
+    page.keyboard.type(" says 1912")
+    page.goto("about:blank")
+    with closing(study.desk()) as desk:
+        for _ in range(200):
+            if desk.notes()[0]["note"].endswith("1912"):
+                break
+            page.wait_for_timeout(50)
+        assert [(n["gist"], n["answer"], n["note"]) for n in desk.notes()] == [
+            (claim, "missing", "The source says 1912")
+        ]
+    assert labelled(study, "ann") == 2

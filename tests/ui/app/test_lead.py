@@ -4,7 +4,7 @@ from contextlib import closing
 
 from playwright.sync_api import expect
 
-from tests.pages import click_twice, labelled, press, queue
+from tests.pages import click_twice, labelled, press, queue, settled
 from tests.studies import value
 
 
@@ -65,9 +65,13 @@ def test_a_ruling_is_given_once_can_be_taken_back_and_is_not_the_leads_own_label
     lead = visit(app.lead_link)
     lead.get_by_role("link", name="Rule on 6 disagreements").click()
     first = lead.inner_text(".reading"), lead.inner_text(".claim")
+    stale = visit(lead.url, lead.context)
+    expect(stale.locator(".labels")).to_be_visible()
     lead.get_by_label("Reason").fill("It is implied")
     click_twice(lead.locator(".label").first, slowly=True)
     expect(lead.get_by_text("5 items left")).to_be_visible()
+    press(stale, "0")
+    expect(stale.get_by_role("alert")).to_contain_text("Meanwhile lead has ruled")
     lead.reload()
     press(lead, "u")
     expect(lead.get_by_text("6 items left")).to_be_visible()
@@ -92,10 +96,19 @@ def test_a_sample_is_drawn_once_says_what_it_is_for_and_can_be_deleted(study, ap
     expect(lead.get_by_role("option", name="a sample")).to_have_text("a sample, to measure agreement only")
     lead.get_by_label("Rubric").select_option("assignment")
     expect(lead.get_by_role("option", name="a sample")).to_have_text("a sample, to correct the scores")
-    lead.get_by_label("Items").fill("2")
+    lead.get_by_label("Items").fill("1")
     for slowly, count in ((False, 1), (True, 2)):
         click_twice(lead.get_by_role("button", name="Make a queue"), slowly=slowly)
         expect(lead.locator(".listed li")).to_have_count(count)
+    lead.get_by_label("Items").focus()
+    for _ in range(3):  # a held key
+        lead.keyboard.down("Enter")
+        settled(lead)
+    lead.keyboard.up("Enter")
+    lead.get_by_role("button", name="Delete queue 3").click()
+    expect(lead.locator(".listed li")).to_have_count(2)
+    lead.get_by_label("Overlap in per cent").first.fill("100")
+    lead.keyboard.press("Tab")
     expect(lead.get_by_text("Overlap needs a second person")).to_be_visible()
     expect(lead.locator(".listed li").first).to_contain_text("by a second person")
     lead.get_by_role("button", name="Delete queue 1").click()

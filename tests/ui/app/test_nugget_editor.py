@@ -3,7 +3,7 @@
 import pytest
 from playwright.sync_api import expect
 
-from tests.pages import click_twice, held_back
+from tests.pages import NARROW, click_twice, held_back
 from tests.studies import rows
 
 
@@ -129,9 +129,9 @@ def test_what_is_typed_during_a_save_stays_with_the_cursor(study, editor):
 
 
 def test_one_persons_tabs_keep_their_own_drafts(editor, visit):
+    editor.get_by_label("Nugget 1").fill("From the first tab")
     other = visit(editor.url, editor.context)
     other.get_by_label("Nugget 2").fill("From the other tab")
-    editor.get_by_label("Nugget 1").fill("From the first tab")
     editor.keyboard.press("Control+s")
     expect(editor.locator("#saved")).to_have_text("Saved as version 3")
     editor.reload()
@@ -158,3 +158,10 @@ def test_errors_name_the_nugget_and_history_shows_a_reworded_ones_move(editor):
     expect(editor.locator(".changes").first.locator("li")).to_have_text(
         ["reworded Eyes see blue → Our eyes see blue", "reordered Our eyes see blue"]
     )
+
+
+def test_a_tap_on_a_star_counts_on_a_phone(editor):
+    editor.set_viewport_size(NARROW)
+    star = editor.locator(".vital").nth(1)
+    star.click(delay=50)
+    expect(star).to_have_text("☆ okay")

@@ -234,3 +234,18 @@ def test_a_benchmark_starts_empty_with_targets_in_fields(visit):
         "Can a moth swim?",
         {"Tier": "Level 1", "question": "yes or no"},
     )
+
+
+def test_an_open_page_neither_approves_nor_saves_over_what_changed_meanwhile(spiders, questions):
+    written(spiders, "ann", "How many legs does a spider have?", "8", "1")
+    lead = questions("lead")
+    spiders.add(topics=[{"id": "1", "question": "How many legs has a spider?", "key": "8 (four pairs)"}])
+    spiders.add(targets={"Level": {"Easy": 1, "Hard": 1}})
+    lead.get_by_role("button", name="Approve").click()
+    expect(lead.get_by_role("alert")).to_contain_text("an import has changed question 1")
+    lead.get_by_role("button", name="Approve").click()
+    expect(lead.get_by_text("0 waiting for approval")).to_be_visible()
+    assert published(spiders) == {"1": ("How many legs does a spider have?", "8 (four pairs)")}
+    lead.get_by_text("Set the targets").click()
+    lead.get_by_role("button", name="Save the targets").click()
+    expect(lead.get_by_role("alert")).to_contain_text("the targets were changed elsewhere")

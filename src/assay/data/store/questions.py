@@ -20,11 +20,11 @@ class Revision(Struct, frozen=True, omit_defaults=True):
     topic: Topic
     step: Step
     by: str
-    # Of a wording: the question that the benchmark had under its id, or "" for none.
-    revises: str | None = None
     again: int = 0  # of a wording that waits once more: the version that it first was
     reason: str = ""  # of a rejection
-    replaced: Topic | UnsetType | None = UNSET  # of an approval: what the benchmark had under its id
+    held: Topic | UnsetType | None = (
+        UNSET  # what the benchmark had under its id, when it was written or approved
+    )
 
     @property
     def is_waiting(self) -> bool:

@@ -9,8 +9,8 @@ from assay.data.parts import UNSET, spelled_alike
 from assay.data.snapshot import Snapshot
 from assay.data.store.questions import Revision, revisions
 from assay.records import Topic
-from assay.steps.assess.decisions import can_be_taken_back, last_decision
-from assay.steps.assess.questions import displaced, wordings
+from assay.steps.assess.decisions import can_be_taken_back, covered, last_decision, turned_down
+from assay.steps.assess.questions import displaced, up_to_date, wordings
 from assay.steps.benchmark.audit import faults
 from assay.steps.benchmark.balance import balance
 
@@ -29,9 +29,10 @@ def benchmark_view(snapshot: Snapshot) -> Json:
             for id, topic in topics.items()
         ],
         "decisions": [
-            _decision(own, made)
+            _decision(own, version)
             for own in steps.values()
-            if (made := last_decision(own)) and can_be_taken_back(own[made - 1])
+            for version in dict.fromkeys([*turned_down(own), last_decision(own)])
+            if version and can_be_taken_back(own[version - 1])
         ],
         "approved": len(snapshot.published),
         "balance": _balance(snapshot, list(topics.values())),
@@ -39,19 +40,29 @@ def benchmark_view(snapshot: Snapshot) -> Json:
     }
 
 
-def to_know(snapshot: Snapshot, wording: Revision) -> list[str]:
-    """What a reviewer should know before approving it, besides its own text."""
-    topic = wording.topic
-    if displaced(snapshot, wording):
-        return [f"An imported question has taken the id {topic.id}. If approved, this one gets a new id."]
-    said = []
-    if held := snapshot.published.get(topic.id):
-        said += [f"The question was: {held.question}"] if held.question != topic.question else []
-        said += [f"The key was: {_key_of(held)}"] if _key_of(held) != _key_of(topic) else []
-        said += [
-            f"{name} was: {value}" for name, value in held.facets.items() if topic.facets.get(name) != value
+def to_know(snapshot: Snapshot, steps: Sequence[Revision]) -> list[str]:
+    """What a reviewer should know before approving the waiting wording, besides its own text."""
+    topic, said = up_to_date(snapshot, steps[-1]), []
+    if under := covered(steps):
+        earlier = steps[under - 1]
+        said += [f"Before, as {earlier.by} wrote it. {text}" for text in _differences(earlier.topic, topic)]
+    if displaced(snapshot, steps[-1]):
+        return [
+            *said,
+            f"An imported question has taken the id {topic.id}. If approved, this one gets a new id.",
         ]
+    if held := snapshot.published.get(topic.id):
+        said += _differences(held, topic)
     return said + _overriding(snapshot, topic)
+
+
+def _differences(old: Topic, new: Topic) -> list[str]:
+    parts = [
+        ("The question", old.question, new.question),
+        ("The key", _key_of(old), _key_of(new)),
+        *((name, value, new.facets.get(name)) for name, value in old.facets.items()),
+    ]
+    return [f"{name} was: {was}" for name, was, now in parts if was != now]
 
 
 def sources_of(topic: Topic) -> Sequence[str]:
@@ -72,7 +83,8 @@ def _question(snapshot: Snapshot, topic: Topic, steps: Sequence[Revision]) -> Js
             if step.topic.origin == topic.origin  # an import may have taken the id of another question
         ],
         "passages": [passage.text for passage in sources if passage],
-        "to_know": to_know(snapshot, wording) if wording else _overriding(snapshot, topic),
+        "to_know": to_know(snapshot, steps) if wording else _overriding(snapshot, topic),
+        "published": to_builtins(snapshot.published.get(topic.id)),
         "can_revise": bool(wording) or topic.id in snapshot.published,
     }
 
@@ -86,6 +98,7 @@ def _decision(steps: Sequence[Revision], version: int) -> Json:
         "by": decision.by,
         "writer": steps[version - 2].by,
         "reason": decision.reason,
+        "is_last": version == last_decision(steps),
     }
 
 

@@ -10,7 +10,7 @@ from assay.data.store.questions import Revision, Step, add_revision, revisions
 from assay.data.store.texts import TOPICS
 from assay.errors import AssayError
 from assay.progress import log
-from assay.steps.assess.questions import check_version, displaced, free_id
+from assay.steps.assess.questions import check_version, displaced, free_id, up_to_date
 
 
 def decide(
@@ -40,11 +40,15 @@ def decide_all(
     snapshot: Snapshot, by: str, *, approve: bool, only: Mapping[str, int] | None = None
 ) -> list[str]:
     """On all waiting wordings but one's own, or on those at the versions in `only`. Returns their ids."""
-    return [
-        _record(snapshot, steps, Revision(steps[-1].topic, "approved" if approve else "rejected", by))
-        for id, steps in revisions(snapshot.db).items()
-        if steps[-1].is_waiting and steps[-1].by != by and (only is None or only.get(id) == len(steps))
-    ]
+    step: Step = "approved" if approve else "rejected"
+    decided = []
+    for id, steps in revisions(snapshot.db).items():
+        last, shown = steps[-1], len(steps) if only is None else only.get(id)
+        if last.is_waiting and last.by != by and shown == len(steps):
+            decided.append(_record(snapshot, steps, Revision(last.topic, step, by)))
+        elif (last.step, last.by, shown) == (step, by, len(steps) - 1):
+            decided.append(id)  # sent twice
+    return decided
 
 
 def last_decision(steps: Sequence[Revision]) -> int:
@@ -57,9 +61,23 @@ def last_decision(steps: Sequence[Revision]) -> int:
     return 0
 
 
+def turned_down(steps: Sequence[Revision]) -> list[int]:
+    """The versions of the rejections and withdrawals that stand, and whose writers have not written since."""
+
+    def is_overtaken(version: int) -> bool:
+        first, writer = _first_version(steps, version - 1), steps[version - 2].by
+        return any(
+            step.again == first or (step.is_waiting and not step.again and step.by == writer)
+            for step in steps[version:]
+        )
+
+    refusals = (at for at, step in enumerate(steps, 1) if step.step in ("rejected", "withdrawn"))
+    return [version for version in refusals if not is_overtaken(version)]
+
+
 def can_be_taken_back(decision: Revision) -> bool:
     """An approval of format 1 did not record what it replaced."""
-    return decision.step != "approved" or decision.replaced is not UNSET
+    return decision.step != "approved" or decision.held is not UNSET
 
 
 def take_back(snapshot: Snapshot, by: str, topic: str, based_on: int, *, is_lead: bool) -> None:
@@ -81,7 +99,7 @@ def _record(snapshot: Snapshot, steps: Sequence[Revision], decision: Revision) -
     if decision.step == "approved":
         return _publish(snapshot, steps[-1], decision)
     add_revision(snapshot.db, decision)
-    under = _covered(steps)
+    under = covered(steps)
     # To reject a model's draft in a person's words is to reject the draft.
     if under and (decision.step == "withdrawn" or steps[under - 1].step == "written"):
         _restore(snapshot, steps, under)
@@ -89,15 +107,15 @@ def _record(snapshot: Snapshot, steps: Sequence[Revision], decision: Revision) -
 
 
 def _publish(snapshot: Snapshot, wording: Revision, approval: Revision) -> str:
-    db, topic = snapshot.db, wording.topic
+    db, topic = snapshot.db, up_to_date(snapshot, wording)
     if displaced(snapshot, wording):
         add_revision(db, approval)
         topic = replace(topic, id=free_id(snapshot))
-        add_revision(db, Revision(topic, wording.step, wording.by, revises=""))
+        add_revision(db, Revision(topic, wording.step, wording.by, held=None))
         log.warning(
             f"An imported question has the id {wording.topic.id}, so the approved one is now {topic.id}."
         )
-    add_revision(db, replace(approval, topic=topic, replaced=TOPICS.get(db, topic.id)))
+    add_revision(db, replace(approval, topic=topic, held=TOPICS.get(db, topic.id)))
     TOPICS.put(db, [topic])
     if any(fix.topic == topic.id and fix.references != topic.references for fix in snapshot.errata[1]):
         log.warning(
@@ -110,8 +128,8 @@ def _unpublish(snapshot: Snapshot, approval: Revision) -> None:
     id = approval.topic.id
     if snapshot.published.get(id) != approval.topic:
         raise AssayError(f"Question {id} was changed or removed after its approval. Revise it instead.")
-    if approval.replaced:
-        TOPICS.put(snapshot.db, [approval.replaced])
+    if approval.held:
+        TOPICS.put(snapshot.db, [approval.held])
     elif id in snapshot.nuggets or any(topic == id for _, topic in (*snapshot.answers, *snapshot.rankings)):
         raise AssayError(
             f"Question {id} has answers or nuggets by now. Revise it, or use `assay remove STUDY --topic {id}`."
@@ -128,7 +146,7 @@ def _first_version(steps: Sequence[Revision], version: int) -> int:
     return steps[version - 1].again or version
 
 
-def _covered(steps: Sequence[Revision]) -> int:
+def covered(steps: Sequence[Revision]) -> int:
     """The version of another writer's wording that was waiting when the last was written over it, or 0."""
     version = len(steps)
     while version and steps[version - 1].is_waiting:

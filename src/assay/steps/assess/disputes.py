@@ -39,16 +39,24 @@ def disputes(snapshot: Snapshot) -> list[dict[str, Any]]:
     return found
 
 
-def rule(snapshot: Snapshot, by: str, name: str, key: ItemId, digest: str, label: Label) -> None:
+def rule(
+    snapshot: Snapshot, by: str, name: str, key: ItemId, digest: str, label: Label, *, only_first: bool
+) -> None:
     """The ruling counts from now on, and the labels that it settles are kept."""
     rubric = next((known for known in snapshot.rubrics if known.name == name), None)
     if not rubric or label.value not in rubric.values:
         raise AssayError("That is no label of this rubric. Choose one that the page offers.")
     if key not in snapshot.items(rubric) or snapshot.items(rubric)[key].digest != digest:
-        raise Conflict("This item's text has changed. Load the page again.")
+        raise Conflict("That item's text has changed, so nothing was saved.")
     held = snapshot.label_set(rubric, PEOPLE).labels.get(key)
-    if not (held and held.is_ruling and (held.by, held.label) == (by, label)):
-        labels.add_label(snapshot.db, JudgeVersion(by, name, False), key, digest, label, is_ruling=True)
+    ruling = held if held and held.is_ruling else None
+    if ruling and (ruling.by, ruling.label) == (by, label):
+        return  # sent twice
+    if ruling and only_first:
+        raise Conflict(
+            f"Meanwhile {ruling.by} has ruled on that item, so nothing was saved. Take that ruling back first."
+        )
+    labels.add_label(snapshot.db, JudgeVersion(by, name, False), key, digest, label, is_ruling=True)
 
 
 def rulings(snapshot: Snapshot) -> list[dict[str, Any]]:

@@ -3,7 +3,8 @@
 from collections.abc import Sequence
 from itertools import count
 
-from msgspec.structs import replace
+from msgspec import UNSET
+from msgspec.structs import asdict, replace
 
 from assay.data.parts import spelled_alike
 from assay.data.snapshot import Snapshot
@@ -25,8 +26,18 @@ def displaced(snapshot: Snapshot, wording: Revision) -> Topic | None:
     held, own = snapshot.published.get(wording.topic.id), wording.topic
     if held is None or (held.question, held.references) == (own.question, own.references):
         return None
-    is_other = held.origin != own.origin if wording.revises is None else held.question != wording.revises
-    return held if is_other else None
+    if wording.held is UNSET:
+        return held if held.origin != own.origin else None
+    return None if wording.held and wording.held.question == held.question else held
+
+
+def up_to_date(snapshot: Snapshot, wording: Revision) -> Topic:
+    """With what an import has changed since in the parts that its writer left alone."""
+    own, then, now = wording.topic, wording.held, snapshot.published.get(wording.topic.id)
+    if not (then and now) or displaced(snapshot, wording):
+        return own
+    changed = {name: value for name, value in asdict(own).items() if value != getattr(then, name)}
+    return replace(now, **changed)
 
 
 def wordings(snapshot: Snapshot) -> dict[str, Topic]:
@@ -34,7 +45,8 @@ def wordings(snapshot: Snapshot) -> dict[str, Topic]:
     waiting = pending(snapshot)
     others = (held for wording in waiting.values() if (held := displaced(snapshot, wording)))
     renamed = (replace(held, id=f"{held.id} (imported)") for held in others)
-    return snapshot.published | {id: step.topic for id, step in waiting.items()} | {t.id: t for t in renamed}
+    revised = {id: up_to_date(snapshot, wording) for id, wording in waiting.items()}
+    return snapshot.published | revised | {topic.id: topic for topic in renamed}
 
 
 def free_id(snapshot: Snapshot) -> str:
@@ -75,8 +87,9 @@ def write(snapshot: Snapshot, by: str, topic: Topic, based_on: int, *, by_model:
         origin, sources = (topic.origin, topic.sources) if by_model else (f"written by {by}", ())
         written = topic.question, topic.references, topic.facets
         topic = Topic(free_id(snapshot), *written, domain, origin, topic.answerable, sources)
-    revises = steps[-1].revises if steps and steps[-1].is_waiting else snapshot.question(topic.id)
-    add_revision(snapshot.db, Revision(topic, "drafted" if by_model else "written", by, revises))
+    is_displaced = bool(steps and steps[-1].is_waiting and displaced(snapshot, steps[-1]))
+    revised = None if is_displaced else snapshot.published.get(topic.id)
+    add_revision(snapshot.db, Revision(topic, "drafted" if by_model else "written", by, held=revised))
     return topic.id
 
 

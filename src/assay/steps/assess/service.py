@@ -150,10 +150,19 @@ class Desk:
             return disputes.disputes(snapshot)
 
     def rule(
-        self, lead: str, rubric: str, key: Sequence[str], digest: str, label: int, note: str = ""
+        self,
+        lead: str,
+        rubric: str,
+        key: Sequence[str],
+        digest: str,
+        label: int,
+        note: str = "",
+        only_first: bool = False,
     ) -> None:
+        """It takes the place of an earlier ruling; with `only_first`, that raises `Conflict`."""
+        ruling = Label(label, reason=note.strip())
         with self._writing() as db:
-            disputes.rule(Snapshot(db), lead, rubric, ItemId(*key), digest, Label(label, reason=note.strip()))
+            disputes.rule(Snapshot(db), lead, rubric, ItemId(*key), digest, ruling, only_first=only_first)
 
     def rulings(self) -> list[Json]:
         with self._reading() as snapshot:

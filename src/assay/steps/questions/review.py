@@ -100,7 +100,7 @@ def write_question_sheet(snapshot: Snapshot, path: Path) -> None:
         revisions(snapshot.db),
         {id: step.topic for id, step in questions.pending(snapshot).items()},
     )
-    notes = {id: to_know(snapshot, steps[id][-1]) for id in waiting}
+    notes = {id: to_know(snapshot, steps[id]) for id in waiting}
     rows = [
         {
             "draft": _draft_of(steps[id]),
@@ -152,7 +152,7 @@ def _take_row(snapshot: Snapshot, by: str, row: Row) -> tuple[str, bool] | None:
             f"meanwhile this question was {last.step} by {last.by}. Remove the row, or write a new sheet."
         )
     try:
-        if is_approved is not False:
+        if is_approved is not False and last.topic != wanted:
             questions.write(Snapshot(snapshot.db), by, wanted, len(steps))
         if is_edited:  # a spreadsheet may have made a date of a key
             key = quoted(wanted.references[0]) if wanted.references else "none"

@@ -40,6 +40,7 @@ class Ruling(Struct):
     digest: str
     label: int
     note: str = ""
+    only_first: bool = False
 
 
 class Wanted(Struct):

@@ -15,11 +15,11 @@ const headers = { "content-type": "application/json" };
 export const actAs = (name) => { headers["assay-person"] = encodeURIComponent(name); };
 
 // A lost connection is said so, and tried until it is back. That is safe where a second copy changes nothing.
-export async function call(path, body, { repeatable = true } = {}) {
+export async function call(path, body, { repeatable = true, keepalive = false } = {}) {
   const options = body === undefined ? {} : { method: "POST", body: JSON.stringify(body) };
   for (let wasLost = false; ; wasLost = true) {
     try {
-      const response = await fetch(`/api/${path}`, { ...options, headers, signal: AbortSignal.timeout(PATIENCE_MILLISECONDS) });
+      const response = await fetch(`/api/${path}`, { ...options, headers, keepalive, signal: AbortSignal.timeout(PATIENCE_MILLISECONDS) });
       if (response.status === 500) throw new Refused("The app failed on this. The terminal that runs it says why.");
       const reply = await response.json();
       if (wasLost) notice();

@@ -3,31 +3,51 @@ import { button, card, counted, element, isSame, key, notice, show, table } from
 import { draftStore } from "./drafts.js";
 import { labelButtons, nameOf } from "./item.js";
 import { once } from "./once.js";
-import { listenForKeys, showPanes } from "./panes.js";
+import { listenForKeys, showPanes, typingEnded } from "./panes.js";
 import { done } from "./undo.js";
 
 const placeOf = (rubric, ids) => JSON.stringify([rubric, ids]);
 
 export async function start(who) {
-  const draft = draftStore(who, "rulings");
+  const draft = await draftStore(who, "rulings");
   const reasons = draft.get() ?? {};  // typed and not yet given, by item
-  let [left, rulings] = await Promise.all([call("lead/disputes"), call("lead/rulings")]);
+  const load = () => Promise.all([call("lead/disputes"), call("lead/rulings")]);
+  let [left, rulings] = await load();
   let note;
 
   const choosing = (label) => once(async () => {
     const { rubric, key: ids, digest } = left[0];
-    await call("lead/disputes", { rubric: rubric.name, key: ids, digest, label, note: note.value });
+    const ruling = { rubric: rubric.name, key: ids, digest, label, note: note.value };
+    note.blur();
+    try {
+      await call("lead/disputes", { ...ruling, only_first: true });
+    } catch (error) {
+      if (!error.isConflict) throw error;
+      [left, rulings] = await load();
+      draw();
+      return notice(error.message);
+    }
+    await typingEnded();
+    if (note.value !== ruling.note) await mendReason(ruling);
     rulings = await call("lead/rulings");
     delete reasons[placeOf(rubric.name, ids)];
     draft.set(reasons);
     left.shift();
     draw(`Saved: ${nameOf(rubric, label)}`);
   });
+
+  // It was typed while the ruling was on its way. The two must not both stand, or one undo would not be enough.
+  async function mendReason(ruling) {
+    const sent = (await call("lead/rulings")).find((given) => given.rubric === ruling.rubric && isSame(given.key, ruling.key));
+    await call("lead/disputes", { ...ruling, note: note.value });
+    await call(`lead/rulings/${sent.id}/take-back`, {});
+  }
+
   const later = once(() => { left.push(left.shift()); draw(); });
 
   const takingBack = (ruling) => once(async () => {
     await call(`lead/rulings/${ruling.id}/take-back`, {});
-    [left, rulings] = await Promise.all([call("lead/disputes"), call("lead/rulings")]);
+    [left, rulings] = await load();
     const isIt = (dispute) => dispute.rubric.name === ruling.rubric && isSame(dispute.key, ruling.key);
     left.sort((one, other) => isIt(other) - isIt(one));
     draft.set(Object.assign(reasons, { [placeOf(ruling.rubric, ruling.key)]: ruling.note }));

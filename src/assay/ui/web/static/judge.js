@@ -3,17 +3,21 @@ import { button, counted, duration, element, key, notice, progressView, show, ti
 import { draftStore } from "./drafts.js";
 import { labelButtons, nameOf } from "./item.js";
 import { once } from "./once.js";
-import { listenForKeys, showPanes } from "./panes.js";
+import { listenForKeys, showPanes, typingEnded } from "./panes.js";
 import { done } from "./undo.js";
 
-export async function start(who, queue) {
-  const draft = draftStore(who, `queue ${queue}`);
-  const unsent = draft.get() ?? { answer: null, notes: {} };  // notes by task
-  const post = (what, body) => call(`queues/${queue}/${what}`, body);
-  const keep = () => draft.set(unsent.answer || Object.keys(unsent.notes).length ? unsent : null);
-  let screen, at, shownAt, note, lastNote;
+const SEND_NOTE_AFTER_MILLISECONDS = 1000;
 
-  function take(next, said) {
+export async function start(who, queue) {
+  const draft = await draftStore(who, `queue ${queue}`);
+  const unsent = draft.get() ?? { answer: null, notes: {} };  // notes by task
+  const post = (what, body) => call(`queues/${queue}/${what}`, body, { keepalive: true });
+  const keep = () => draft.set(unsent.answer || Object.keys(unsent.notes).length ? unsent : null);
+  const typed = {};  // notes by task, which are newer than any reply
+  let screen, at, shownAt, note, lastNote, pause;
+
+  async function take(next, said) {
+    await typingEnded();
     screen = next;
     at = screen.items.findIndex((item) => item.task === screen.at);
     draw();
@@ -33,15 +37,17 @@ export async function start(who, queue) {
   }
 
   function noteBox(noted, properties) {
+    const flush = () => sendNotes().then(() => box.classList.toggle("sent", !(noted.task in unsent.notes)));
     const box = element("input", {
-      ...properties, value: unsent.notes[noted.task] ?? noted.note, maxLength: 2000,
+      ...properties, value: typed[noted.task] ?? noted.note, maxLength: 2000,
       oninput() {
-        unsent.notes[noted.task] = box.value;
+        typed[noted.task] = unsent.notes[noted.task] = box.value;
         keep();
-        for (const shown of [...screen.items, screen.last]) if (shown?.task === noted.task) shown.note = box.value;
         box.classList.remove("sent");
+        clearTimeout(pause);
+        pause = setTimeout(flush, SEND_NOTE_AFTER_MILLISECONDS);
       },
-      onchange: () => sendNotes().then(() => box.classList.add("sent")),
+      onchange: flush,
     });
     return box;
   }
@@ -58,25 +64,28 @@ export async function start(who, queue) {
       // The item is shown with the other tab's label, so that a second press replaces that.
       [refusal, next] = [error.message, await post("next", { task: answer.task })];
     }
+    if (!refusal && !next.is_closed && !next.last) refusal = "That item's text had changed meanwhile. Your answer is kept, and does not count for the new text.";
+    notice(refusal);
+    await take(next, !refusal && (answer.label === null ? "Skipped" : `Saved: ${nameOf(next.rubric, answer.label)}`));
     unsent.answer = null;
     keep();
-    notice(refusal);
-    take(next, !refusal && (answer.label === null ? "Skipped" : `Saved: ${nameOf(next.rubric, answer.label)}`));
   }
 
   const choosing = (label) => once(() => {
     const { task, response } = screen.items[at];
+    document.activeElement.blur();
     return send({ task, label, seconds: (performance.now() - shownAt) / 1000, replaces: response && (response.label ?? "skip") });
   });
   const skip = choosing(null);
   const undo = once(async () => {
+    document.activeElement.blur();
     await sendNotes();
     try {
       const next = await post("undo", { last: screen.last.id });
       notice();
-      take(next, "Undone");
+      await take(next, "Undone");
     } catch (error) {
-      take(await post("next", {}));
+      await take(await post("next", {}));
       throw error;
     }
   });
@@ -133,12 +142,14 @@ export async function start(who, queue) {
   }
 
   listenForKeys(() => {
-    const keys = { p: () => lastNote && lastNote.focus() };
+    // While an answer is on its way, the previous item is the one that is still on the screen.
+    const keys = { p: () => (unsent.answer ? note : lastNote || null)?.focus() };
     if (!screen?.items.length) return { keys };
     const steps = screen.items.length > 1 && { arrowup: () => move(at - 1), arrowdown: () => move(at + 1) };
     return { rubric: screen.rubric, choosing, keys: { ...keys, ...steps, s: skip, n: () => note.focus() } };
   });
 
+  addEventListener("pagehide", sendNotes);
   try {
     await (unsent.answer ? send(unsent.answer) : sendNotes());
   } catch (error) {
@@ -146,5 +157,5 @@ export async function start(who, queue) {
     Object.assign(unsent, { answer: null, notes: {} });
     keep();
   }
-  if (!screen) take(await post("next", {}));
+  if (!screen) await take(await post("next", {}));
 }

@@ -6,6 +6,8 @@ import { done } from "./undo.js";
 const REFRESH_MILLISECONDS = 3000;
 const KINDS = { sample: "a sample", unsure: "what the model is least sure of", all: "everything" };
 const figure = (value) => (value === null ? "–" : value.toFixed(2));
+// By its row's name and its own, so that the focus never passes to the same button of another row.
+const identityOf = (control) => `${control.closest("li, tr")?.querySelector("a, td").firstChild?.textContent} ${control.ariaLabel ?? control.textContent}`;
 
 export async function start() {
   const parts = Object.fromEntries(["queues", "assessors", "scores", "agreement", "coverage", "job", "disputes", "notes"].map((name) => [name, element("div")]));
@@ -20,10 +22,9 @@ export async function start() {
       const isBeingSet = [...part.querySelectorAll("[type=number]:focus")].some((box) => box.value !== box.defaultValue);
       if (drawn[name] === state || (drawn[name] && isBeingSet)) continue;
       drawn[name] = state;
-      const controls = () => [...part.querySelectorAll("button, input, a")];
-      const focused = controls().indexOf(document.activeElement);
+      const focused = part.contains(document.activeElement) && identityOf(document.activeElement);
       fill(part, views[name](overview[name]));
-      controls()[focused]?.focus({ preventScroll: true });
+      [...part.querySelectorAll("button, input, a")].find((control) => identityOf(control) === focused)?.focus({ preventScroll: true });
     }
   }
   const refresh = async () => { overview = await call("lead/overview"); draw(); };
@@ -79,9 +80,16 @@ export async function start() {
         card("The model's labels", parts.coverage, parts.job)),
       card("Corrected scores", parts.scores, element("p", {}, element("a", { href: "/report" }, "Open the full report")))));
   draw();
-  for (let took = 0; ;) {
+  for (let took = 0, wasRefused = false; ;) {
     const began = performance.now();
-    if (!document.hidden) await refresh();
+    try {
+      if (!document.hidden) await refresh();
+      if (wasRefused && !document.hidden) notice();
+      wasRefused &&= document.hidden;
+    } catch (error) {
+      wasRefused = true;
+      notice(error.message);
+    }
     // A large study takes long to score, and the assessors come first. One slow reply is no sign of that.
     const usually = Math.min(took, took = performance.now() - began);
     await new Promise((resolve) => setTimeout(resolve, Math.max(REFRESH_MILLISECONDS, 10 * usually)));

@@ -9,13 +9,16 @@ const SHORTCUTS = [["Enter", "new nugget"], ["↑ ↓", "choose"], ["Alt ↑ ↓
   ["Alt X", "delete"], ["Alt A", "add the selected text"], ["Alt Z", "undo"], ["Alt Y", "redo"], ["Ctrl S", "save"]];
 const PAUSE_MILLISECONDS = 1500;  // typing after a longer pause is undone by itself
 
+// On a phone the chosen row grows, and would move from under the finger before the tap ends.
+const keepFocus = (event) => event.preventDefault();
+
 // As the study would store them.
 const tidied = (nuggets) => nuggets.map(({ text, vital, sources }) => ({ text: text.trim().replace(/\s+/g, " "), vital, sources })).filter(({ text }) => text);
 
 export async function editNuggets(who, topic) {
   const load = () => call(`nuggets?${new URLSearchParams({ topic })}`);
   let sheet = await load();
-  const [draft, past] = [draftStore(who, `nuggets ${topic}`), timeline()];
+  const [draft, past] = [await draftStore(who, `nuggets ${topic}`), timeline()];
   let { nuggets, version } = draft.get() ?? structuredClone(sheet);
   let at = 0, typed, selected;
   const [list, passages, history, state] = [element("ol.nuggets.undoable"), element("div"), element("div"), element("span.quiet")];
@@ -114,7 +117,7 @@ export async function editNuggets(who, topic) {
       const tool = (text, title, action) => button(text, once(on(action)), { title, ariaLabel: title, tabIndex: -1 });
       return element("li", { onfocusin: () => choose(index) },
         element("small", {}, index + 1),
-        element("button.button.vital", { ariaPressed: String(nugget.vital), onclick: once(on(toggle)) }, nugget.vital ? "★ vital" : "☆ okay"),
+        element("button.button.vital", { ariaPressed: String(nugget.vital), onclick: once(on(toggle)), onmousedown: keepFocus }, nugget.vital ? "★ vital" : "☆ okay"),
         element("div", {},
           element("textarea", { value: nugget.text, rows: 1, ariaLabel: `Nugget ${index + 1}`, oninput: (event) => reword(index, event.target.value) }),
           (sheet.conflicts[nugget.text] ?? []).map(warning)),

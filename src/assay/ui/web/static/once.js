@@ -21,3 +21,5 @@ export const once = (work) => async (event) => {
 
 // A form's submit event does not tell a second click from a first.
 addEventListener("click", (event) => { if (event.detail > 1 && event.target.closest("form button")) event.preventDefault(); });
+// Nor does any event tell a held Enter from a pressed one.
+addEventListener("keydown", (event) => { if (event.repeat && event.key === "Enter" && !event.target.matches("textarea")) event.preventDefault(); });

@@ -28,6 +28,13 @@ function bringIntoView(reading, judged) {
   reading.scrollTop = least > 0 ? Math.max(least, (question?.offsetTop ?? 0) - MARGIN) : 0;
 }
 
+// To draw the next item under somebody who is typing would turn the rest of their words into commands.
+export async function typingEnded() {
+  while (document.activeElement.matches("input")) {
+    await new Promise((resolve) => document.activeElement.addEventListener("blur", () => setTimeout(resolve), { once: true }));
+  }
+}
+
 // `now` gives the item's rubric and the handlers of its keys, or nothing while there is no item.
 export function listenForKeys(now) {
   addEventListener("keydown", (event) => {

@@ -1,5 +1,5 @@
 // Writing or revising one question. Each half-written one is kept, whichever is open.
-import { call } from "./api.js";
+import { call, Refused } from "./api.js";
 import { button, element, fill, form, isSame, labelled, notice, primary, warning } from "./dom.js";
 import { draftStore } from "./drafts.js";
 import { once } from "./once.js";
@@ -8,9 +8,12 @@ import { done } from "./undo.js";
 const BLANK = { id: "", version: 0, question: "", references: [], facets: {}, answerable: null };
 const CHECK_AFTER_MILLISECONDS = 500;
 
+// Two tabs may each have revised one question.
+const merged = (one, other) => ({ open: one.open, drafts: [...one.drafts, ...other.drafts.map((draft) => ({ ...draft, handle: `${draft.handle} ${one.drafts.length}` }))] });
+
 // `refresh` loads the benchmark again, and `benchmark` gives it.
-export function questionForm(who, benchmark, refresh) {
-  const store = draftStore(who, "questions");
+export async function questionForm(who, benchmark, refresh) {
+  const store = await draftStore(who, "questions", merged);
   const kept = store.get() ?? { open: null, drafts: [] };  // a draft is a topic with a `handle`
   const view = element("section.card");
   let checking;
@@ -41,12 +44,13 @@ export function questionForm(who, benchmark, refresh) {
       const sent = { ...before, ...place };
       let id;
       try {
+        if (sent.id) await checkNotImported([sent], benchmark, refresh);
         id = await call("questions", { topic: sent, version: sent.version });
       } catch (error) {
         if (!error.isConflict) throw error;
         await refresh();
-        const { id: newest, version } = benchmark().questions.find((other) => other.id === topic.id) ?? BLANK;
-        return notice(`${error.message} Your text is still here. `, button("Save mine all the same", saving({ id: newest, version })));
+        const { id: newest, version, published } = benchmark().questions.find((other) => other.id === topic.id) ?? BLANK;
+        return notice(`${error.message} Your text is still here. `, button("Save mine all the same", saving({ id: newest, version, published })));
       }
       await refresh();
       notice();
@@ -58,7 +62,7 @@ export function questionForm(who, benchmark, refresh) {
       // What was typed meanwhile goes on with the saved question, or starts the next.
       const saved = benchmark().questions.find((other) => other.id === id);
       const goesOn = saved && (sent.id || written().question.startsWith(before.question.trim()));
-      const rest = { ...written(), id: goesOn ? id : "", version: goesOn ? saved.version : 0, handle };
+      const rest = { ...written(), id: goesOn ? id : "", version: goesOn ? saved.version : 0, published: saved?.published, handle };
       keep(handle, rest);
       if (kept.open === handle) reopen(rest);
       done(`Saved as question ${id}. What you typed since is not saved yet`);
@@ -104,6 +108,17 @@ export function questionForm(who, benchmark, refresh) {
   return { view, edit, resume: () => edit(draftOf(kept.open) ?? BLANK) };
 }
 
+// A question's version counts what people did to it. An import may have changed it too, since it was shown.
+export async function checkNotImported(shown, benchmark, refresh) {
+  await refresh();
+  for (const { id, version, published } of shown) {
+    const now = benchmark().questions.find((topic) => topic.id === id);
+    if (now?.version === version && published !== undefined && !isSame(now.published, published)) {
+      throw new Refused(`Meanwhile an import has changed question ${id}, so nothing was saved. The list now shows it.`, 409);
+    }
+  }
+}
+
 function fieldsOf(topic, balance) {
   const question = element("textarea", { value: topic.question, required: true });
   const keys = element("textarea", { value: topic.references.join("\n"), required: true, disabled: topic.answerable === false });
@@ -124,7 +139,7 @@ function fieldsOf(topic, balance) {
       element("div.row", {}, names.map((name, at) => [labelled(name, values[at]), element("datalist", { id: `facet-${at}` }, choices(name))])),
       element("details", {}, element("summary", {}, "Another facet"), element("div.row", {}, labelled("Its name", newName), labelled("Its value", newValue)))],
     written: () => ({
-      id: topic.id, version: topic.version, question: question.value, answerable: unanswerable.checked ? false : null,
+      id: topic.id, version: topic.version, published: topic.published, question: question.value, answerable: unanswerable.checked ? false : null,
       references: unanswerable.checked ? [] : keys.value === topic.references.join("\n") ? topic.references : keys.value.split("\n").filter((line) => line.trim()),
       facets: Object.fromEntries([...names.map((name, at) => [name, values[at].value]), [newName.value, newValue.value]].filter((pair) => pair.every(Boolean))),
     }),

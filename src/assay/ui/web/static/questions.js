@@ -2,7 +2,7 @@ import { call } from "./api.js";
 import { button, card, counted, element, fill, form, labelled, notice, primary, show, table, titled, warning } from "./dom.js";
 import { draftStore } from "./drafts.js";
 import { once } from "./once.js";
-import { questionForm } from "./question-form.js";
+import { checkNotImported, questionForm } from "./question-form.js";
 import { targetsForm } from "./targets.js";
 import { done } from "./undo.js";
 
@@ -11,9 +11,9 @@ const versionsOf = (topics) => Object.fromEntries(topics.map(({ id, version }) =
 export async function start(who) {
   const [balance, list, turnedDown, othersTurnedDown] = [element("div"), element("div", { tabIndex: -1 }), element("div"), element("details.card")];
   const search = element("input", { type: "search", placeholder: "Search", ariaLabel: "Search the questions", oninput: () => drawList() });
-  const typedReasons = draftStore(who, "reasons");
+  const typedReasons = await draftStore(who, "reasons");
   const reasons = typedReasons.get() ?? {};  // for rejections, by question
-  const editor = questionForm(who, () => benchmark, refresh);
+  const editor = await questionForm(who, () => benchmark, refresh);
   let benchmark;
 
   async function refresh() {
@@ -23,7 +23,7 @@ export async function start(who) {
     fill(balance, benchmark.balance.length ? balanceTable(benchmark.balance) : element("p.quiet", {}, "No facets yet. Add one to a question, or set targets."));
   }
 
-  const mayTakeBack = (decision) => decision.by === who.name || who.is_lead;
+  const mayTakeBack = (decision) => decision.is_last && (decision.by === who.name || who.is_lead);
   const takingBack = (decisions) => once(async () => {
     await call("questions/take-back", versionsOf(decisions)).finally(refresh);
     notice();
@@ -31,12 +31,13 @@ export async function start(who) {
   });
 
   function tell(said, ids) {
-    const decisions = benchmark.decisions.filter((decision) => ids.includes(decision.id));
+    const decisions = benchmark.decisions.filter((decision) => decision.is_last && ids.includes(decision.id));
     notice();
     done(said, { undo: decisions.length > 0 && takingBack(decisions) });
   }
 
   const deciding = (topic, approve) => once(async () => {
+    if (approve) await checkNotImported([topic], () => benchmark, refresh);
     const reason = approve ? "" : reasons[topic.id] ?? "";
     const id = await call("questions/decide", { topic: topic.id, version: topic.version, approve, reason }).finally(refresh);
     delete reasons[topic.id];
@@ -46,6 +47,7 @@ export async function start(who) {
   });
 
   const approvingAll = (topics) => once(async () => {
+    await checkNotImported(topics, () => benchmark, refresh);
     const approved = await call("questions/approve", versionsOf(topics)).finally(refresh);
     tell(`Approved ${counted(approved.length, "question")}`, approved);
   });
@@ -78,6 +80,12 @@ export async function start(who) {
         topic.can_revise && button("Revise", () => editor.edit(topic)))))));
   }
 
+  // It stays folded until there is a further rejection.
+  function foldedOnceRead(rejections) {
+    const [place, listed] = [JSON.stringify(["read", who.site, who.name]), JSON.stringify(rejections.map(({ id, question, reason }) => [id, question, reason]))];
+    return { open: localStorage.getItem(place) !== listed, ontoggle: (event) => localStorage.setItem(place, event.target.open ? "" : listed) };
+  }
+
   // A writer finds their own at the top of the page.
   function drawTurnedDown() {
     const all = benchmark.decisions.filter((decision) => decision.step !== "approved");
@@ -90,7 +98,7 @@ export async function start(who) {
     }));
     const own = all.filter((decision) => decision.writer === who.name && decision.by !== who.name);
     const rest = all.filter((decision) => !own.includes(decision));
-    fill(turnedDown, own.length > 0 && element("details.card", { open: true }, element("summary", {}, `Rejected: ${counted(own.length, "question")} of yours`), entries(own)));
+    fill(turnedDown, own.length > 0 && element("details.card", foldedOnceRead(own), element("summary", {}, `Rejected: ${counted(own.length, "question")} of yours`), entries(own)));
     fill(othersTurnedDown, rest.length > 0 && [element("summary", {}, `Rejected or withdrawn (${rest.length})`), entries(rest)]);
     othersTurnedDown.hidden = !rest.length;
   }
@@ -99,7 +107,7 @@ export async function start(who) {
   show(element("div.bar", {}, element("h1", {}, "Questions"), element("span.grow"), element("a.button", { href: "/api/questions/export", onclick: checkExport }, "Export the approved ones")),
     turnedDown,
     element("div.editing.halves", {}, editor.view, card("Balance", balance, who.is_lead && [
-      element("details", {}, element("summary", {}, "Set the targets"), targetsForm(benchmark, refresh)),
+      element("details", {}, element("summary", {}, "Set the targets"), targetsForm(() => benchmark, refresh)),
       element("details", {}, element("summary", {}, "Draft questions from the documents"), draftingForm(refresh))])),
     element("section.card", {}, element("div.bar", {}, element("h2", {}, "The benchmark"), element("span.grow"), search), list),
     othersTurnedDown);

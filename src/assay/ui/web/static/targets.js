@@ -1,10 +1,12 @@
 // The lead's form for the balance that the benchmark should have.
 import { call, Refused } from "./api.js";
-import { button, element, form, labelled, notice, primary } from "./dom.js";
+import { button, element, form, isSame, labelled, notice, primary } from "./dom.js";
 import { once } from "./once.js";
 import { done } from "./undo.js";
 
-export function targetsForm({ targets, balance }, refresh) {
+// `refresh` loads the benchmark again, and `benchmark` gives it.
+export function targetsForm(benchmark, refresh) {
+  let { targets } = benchmark();
   const rows = element("div.stack");
   const size = element("input.short", { type: "number", min: 0, value: targets.size || "" });
 
@@ -28,13 +30,23 @@ export function targetsForm({ targets, balance }, refresh) {
       facets.set(facet.toLowerCase(), { name, shares: shares.set(value, Number(share)) });
     }
     const written = [...facets.values()].map(({ name, shares }) => [name, Object.fromEntries(shares)]);
-    await call("lead/targets", { ...Object.fromEntries(written), size: Number(size.value) });
-    notice();
     await refresh();
-    done("Saved the targets");
+    const isStale = !isSame(targets, benchmark().targets);
+    ({ targets } = benchmark());
+    if (isStale) throw new Refused("Meanwhile the targets were changed elsewhere, as the table now shows. Save again to replace them.");
+    const before = targets;
+    await store(Object.fromEntries(written), Number(size.value));
+    done("Saved the targets", { undo: once(() => store(before.shares, before.size).then(() => done("Undone"))) });
   });
 
-  for (const { facet, value, target } of balance) if (value !== "(none)") addRow(facet, value, target ? +(100 * target).toFixed(2) : "");
+  async function store(shares, total) {
+    await call("lead/targets", { ...shares, size: total });
+    await refresh();
+    ({ targets } = benchmark());
+    notice();
+  }
+
+  for (const { facet, value, target } of benchmark().balance) if (value !== "(none)") addRow(facet, value, target ? +(100 * target).toFixed(2) : "");
   if (!rows.children.length) addRow();
   const addAnother = once(() => {
     const [facet, value] = addRow(rows.lastChild?.boxes[0].value);

@@ -3,13 +3,14 @@ import { button, fill, isTyping, key } from "./dom.js";
 
 let offered = {};
 
-// `undo` and `redo` are left out where there is none. `more` is anything else that belongs beside them.
+// `undo` and `redo` are left out where there is none, and false where there may be one later. `more` is anything else that belongs beside them.
 // `byLetter` is for screens where single letters are commands.
 export function done(text, { undo, redo, more, byLetter } = {}) {
   offered = { undo, redo, byLetter };
   document.getElementById("saved").textContent = text;
   fill(document.getElementById("actions"), more,
-    undo && button([key(byLetter ? "U" : "Alt Z"), " Undo"], undo), redo && button([key("Alt Y"), " Redo"], redo));
+    (undo || redo) && button([key(byLetter ? "U" : "Alt Z"), " Undo"], undo || null, { disabled: !undo }),
+    redo !== undefined && button([key("Alt Y"), " Redo"], redo || null, { disabled: !redo }));
   document.querySelector("footer").hidden = !(text || undo || redo);
 }
 
@@ -17,7 +18,7 @@ function askedFor(event) {
   const hasControl = event.ctrlKey || event.metaKey;
   if (!hasControl && !event.altKey) return offered.byLetter && !isTyping(event) && event.key.toLowerCase() === "u" && "undo";
   // Ctrl Z is the browser's own in a text box, unless the page keeps the history of that text.
-  if (hasControl && (event.altKey || (isTyping(event) && !event.target.closest(".undoable")))) return null;
+  if (hasControl && (event.altKey || (event.target.closest("input, textarea, form") && !event.target.closest(".undoable")))) return null;
   const letter = hasControl ? event.key.toUpperCase() : event.code.replace("Key", "");  // with Alt, a Mac types symbols
   return { Z: event.shiftKey ? "redo" : "undo", Y: "redo" }[letter];
 }
@@ -26,7 +27,7 @@ addEventListener("keydown", (event) => {
   const action = askedFor(event);
   if (!action) return;
   event.preventDefault();
-  offered[action]?.(event);
+  if (offered[action]) offered[action](event);
 });
 
 // The states that an editor has been through.
