@@ -115,6 +115,14 @@ class Study:
     def __repr__(self) -> str:
         return f"Study({str(self.path)!r})"
 
+    def create(self) -> None:
+        """Start an empty study, in which people can write questions. One that exists stays as it is.
+
+        Example:
+            >>> study.create()
+        """
+        Database(self.path).close()
+
     def add(
         self,
         *,
@@ -197,6 +205,7 @@ class Study:
         settings: dict[str, object] = {
             "headline": headline,
             "depth": depth,
+            "domain": domain,  # for the questions that are yet to be written
             "corpus": [str(shard.resolve()) for shard in files_in(shards)] or None,
             "unreliable": None if unreliable is None else listed_in(unreliable),
             "targets": targets and read_targets(targets),
@@ -204,7 +213,7 @@ class Study:
         if errata is not None:
             settings["errata"] = ("", []) if errata is False else read_errata(errata, intake.topic_ids)
         with (
-            self._open(create=any(map(any, inputs.values())) or bool(shards)) as db,
+            self._open(create=any(map(any, inputs.values())) or bool(shards or targets or domain)) as db,
             cluster(ray),
             db.transaction(),
             recording(db, Deed("add", _subject(inputs, settings))) as deed,
@@ -1183,7 +1192,8 @@ class Study:
     def _open(self, *, create: bool = False) -> Iterator[Database]:
         if not (create or self.path.exists()):
             raise AssayError(
-                f"{self.path}: there is no such study. Create it by adding inputs, such as --topics."
+                f"{self.path}: there is no such study. Create it by adding inputs, such as --topics. "
+                "`assay serve STUDY --new` starts an empty one, to write questions in."
             )
         with closing(Database(self.path)) as db:
             yield db
@@ -1217,9 +1227,7 @@ def _subject(inputs: Mapping[Kind, Inputs], settings: Mapping[str, object]) -> s
         for paths, tables in inputs.values()
         for name in (*map(str, paths), *(rows.name for rows in tables))
     ]
-    return well_formed(
-        some(files or (name for name, value in settings.items() if value is not None)) or "domain"
-    )
+    return well_formed(some(files or (name for name, value in settings.items() if value is not None)))
 
 
 def _one_measure(snapshot: Snapshot, name: str | None, by: str | None, corrected: bool) -> Measure:

@@ -37,6 +37,19 @@ def waiting(desk):
     return [(q["waiting"], q["references"][0]) for q in desk.questions()["questions"] if q["waiting"]]
 
 
+def test_an_empty_study_keeps_its_domain_and_targets_for_the_first_question(assay):
+    assert "--new" in assay("serve", "new.db", status=2).err
+    assert "Created" in assay("add", "new.db").out
+    assay("add", "new.db", "--domain", "zoology")
+    study = Study("new.db")
+    study.add(targets={"Level": {"Easy": 1}})
+    with closing(study.desk()) as desk:
+        desk.write_question("ann", Topic("", ANT.question, ANT.references, {"level": "easy"}))
+    study.review_questions(approve="all")
+    [topic] = rows(study.export("topics"))
+    assert (topic["domain"], topic["facets"]) == ("zoology", {"Level": "Easy"})
+
+
 def test_nobody_approves_their_own_question(desk):
     with pytest.raises(AssayError, match="second expert"):
         desk.decide_question("ann", desk.write_question("ann", ANT), 1, approve=True)

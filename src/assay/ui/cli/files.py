@@ -21,6 +21,10 @@ def add(study: "Study", **inputs: Any) -> None:
 
     Formats are told apart by content. On bad input nothing is added.
     """
+    if not (study.path.exists() or any(inputs.values())):
+        study.create()
+        click.echo(f"Created {study.path}, with nothing in it. People can write questions in `assay serve`.")
+        return
     click.echo(study.add(**inputs))
 
 

@@ -23,8 +23,9 @@ if TYPE_CHECKING:
     "--public-url", metavar="URL", help="The address that assessors use, such as that of a TLS proxy."
 )
 @click.option("--name", default="lead", metavar="NAME", help="The lead's name, on their labels and rulings.")
+@click.option("--new", is_flag=True, help="Start an empty study if there is none, to write questions in.")
 @options.judge
-def serve(study: "Study", **settings: Any) -> None:
+def serve(study: "Study", new: bool, **settings: Any) -> None:
     """Start the app in which people judge, edit nuggets and write questions."""
     from assay.ui.web.server import serve
 
@@ -32,6 +33,8 @@ def serve(study: "Study", **settings: Any) -> None:
         log.info("Open the lead's link, and invite assessors from there. Ctrl-C stops the app.")
         click.echo(link)
 
+    if new:
+        study.create()
     serve(study, announce, **settings)
 
 

@@ -107,7 +107,7 @@ export async function start(who) {
   show(element("div.bar", {}, element("h1", {}, "Questions"), element("span.grow"), element("a.button", { href: "/api/questions/export", onclick: checkExport }, "Export the approved ones")),
     turnedDown,
     element("div.editing.halves", {}, editor.view, card("Balance", balance, who.is_lead && [
-      element("details", {}, element("summary", {}, "Set the targets"), targetsForm(() => benchmark, refresh)),
+      element("details", {}, element("summary", {}, "Set the targets"), targetsForm(() => benchmark, refresh, editor.resume)),
       element("details", {}, element("summary", {}, "Draft questions from the documents"), draftingForm(refresh))])),
     element("section.card", {}, element("div.bar", {}, element("h2", {}, "The benchmark"), element("span.grow"), search), list),
     othersTurnedDown);

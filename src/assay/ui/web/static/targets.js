@@ -4,8 +4,8 @@ import { button, element, form, isSame, labelled, notice, primary } from "./dom.
 import { once } from "./once.js";
 import { done } from "./undo.js";
 
-// `refresh` loads the benchmark again, and `benchmark` gives it.
-export function targetsForm(benchmark, refresh) {
+// `refresh` loads the benchmark again, and `benchmark` gives it. `onSaved` is for what shows the facets.
+export function targetsForm(benchmark, refresh, onSaved) {
   let { targets } = benchmark();
   const rows = element("div.stack");
   const size = element("input.short", { type: "number", min: 0, value: targets.size || "" });
@@ -44,6 +44,7 @@ export function targetsForm(benchmark, refresh) {
     await refresh();
     ({ targets } = benchmark());
     notice();
+    onSaved();
   }
 
   for (const { facet, value, target } of benchmark().balance) if (value !== "(none)") addRow(facet, value, target ? +(100 * target).toFixed(2) : "");
