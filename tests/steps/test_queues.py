@@ -101,6 +101,8 @@ def test_overlap_is_counted_apart_and_waits_for_a_second_person(desk):
     assert [desk.queues(name)[0]["left"] for name in ("ann", "bob")] == [0, 6]
     finish(desk, "bob", queue, None)
     assert finish(desk, "cy", queue)["progress"]["done"] == 12
+    desk.change_queue(queue, overlap=0)
+    assert progress(desk, queue) == (6, 6)
 
 
 def test_an_undo_that_is_sent_twice_or_from_a_stale_tab_takes_nothing_more(desk):

@@ -64,9 +64,27 @@ DROP TABLE old_suspects;
 -- whenever the study is no longer as `counted_at` describes it.
 ALTER TABLE queues ADD COLUMN counted_at TEXT;
 ALTER TABLE tasks ADD COLUMN labels INTEGER;  -- null while the study lacks its text
-ALTER TABLE tasks ADD COLUMN labeller TEXT;  -- one of those people
+ALTER TABLE tasks ADD COLUMN labeller TEXT NOT NULL DEFAULT '';  -- one of those people
+ALTER TABLE tasks ADD COLUMN copies INTEGER NOT NULL DEFAULT 1;  -- how many people it is for
 ALTER TABLE batches DROP COLUMN finished;
 CREATE INDEX tasks_by_item ON tasks (topic, run, part, passage);
+CREATE INDEX open_tasks ON tasks (queue, position) WHERE labels < copies;
+
+-- How many of a queue's tasks are in each state, so that its progress takes no pass over them.
+CREATE TABLE tallies (
+    queue INTEGER NOT NULL REFERENCES queues,
+    copies INTEGER NOT NULL,
+    labels INTEGER NOT NULL,
+    labeller TEXT NOT NULL,
+    tasks INTEGER NOT NULL,
+    PRIMARY KEY (queue, copies, labels, labeller)
+) WITHOUT ROWID;
+CREATE TRIGGER tasks_are_tallied AFTER UPDATE OF labels, labeller, copies ON tasks BEGIN
+    UPDATE tallies SET tasks = tasks - 1
+    WHERE (queue, copies, labels, labeller) = (old.queue, old.copies, old.labels, old.labeller);
+    INSERT INTO tallies SELECT new.queue, new.copies, new.labels, new.labeller, 1 WHERE new.labels NOT NULL
+    ON CONFLICT DO UPDATE SET tasks = tasks + 1;
+END;
 
 -- Every answer to a task is kept, so that undoing one brings back the one before.
 ALTER TABLE responses RENAME TO old_responses;

@@ -3,29 +3,27 @@
 import time
 
 from assay.data.store.database import Database
-from assay.data.store.progress import COPIES
-from assay.data.store.queues import Queue
+from assay.data.store.progress import OPEN_TO
 
 LEASE_SECONDS = 15 * 60
 
 
-def next_batch(db: Database, number: int, queue: Queue, assessor: str) -> int | None:
+def next_batch(db: Database, queue: int, assessor: str) -> int | None:
     """The one that the assessor holds; else the first with a task for them that is not held by enough others."""
     held = """SELECT batch FROM leases INDEXED BY open_leases
         WHERE (queue, assessor) = (?, ?) AND NOT is_done AND expires > ? ORDER BY batch"""
-    batch: int | None = db.value(held, number, assessor, time.time())
+    batch: int | None = db.value(held, queue, assessor, time.time())
     if batch is not None:
         return batch
     free: int | None = db.value(
-        f"""SELECT batch FROM tasks WHERE queue = ?2 AND labels < {COPIES} AND labeller IS NOT ?3
-        AND NOT EXISTS (
+        f"""SELECT batch FROM tasks INDEXED BY open_tasks WHERE queue = ?1 AND {OPEN_TO} AND NOT EXISTS (
             SELECT 1 FROM responses INDEXED BY responses_by_task
-            WHERE (task, assessor, state) = (tasks.id, ?3, 'stands')
-        ) AND {COPIES} > labels + (
+            WHERE (task, assessor, state) = (tasks.id, ?2, 'stands')
+        ) AND copies > labels + (
             SELECT count(*) FROM leases
-            WHERE (queue, batch) = (tasks.queue, tasks.batch) AND NOT is_done AND expires > ?4
+            WHERE (queue, batch) = (tasks.queue, tasks.batch) AND NOT is_done AND expires > ?3
         ) ORDER BY position LIMIT 1""",
-        queue.overlap, number, assessor, time.time(),
+        queue, assessor, time.time(),
     )  # fmt: skip
     return free
 

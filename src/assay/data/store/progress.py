@@ -4,20 +4,18 @@ from collections.abc import Collection, Iterable
 from typing import NamedTuple
 
 from assay.data.store.database import Database
-from assay.data.store.queues import Queue, Task
+from assay.data.store.queues import Task
 from assay.records import ItemId
 from assay.rubrics import fits
 
-COPIES = "(1 + (tasks.batch * 618034 % 1000000 < ?1 * 1000000))"
-"""How many people a task is for, at the overlap ?1. Steps of the golden ratio spread the pairs along the queue."""
-
+OPEN_TO = "labels < copies AND labeller != ?2"  # the tasks that want a label from the assessor ?2
 _SKIPS = """SELECT task FROM responses INDEXED BY skips
-    WHERE queue = ?2 AND label IS NULL AND state = 'stands'"""
+    WHERE queue = ?1 AND label IS NULL AND state = 'stands'"""
 
-# It changes with any text that an item can hold, and with any label that was not given in a queue.
+# It changes with any text that an item can hold, with any label that was not given in a queue, and with the overlap.
 _STATE = """json_array(
     (SELECT max(turn) FROM changes), (SELECT max(id) FROM replaced), (SELECT max(rowid) FROM nugget_lists),
-    (SELECT value FROM settings WHERE name = 'criterion')
+    (SELECT value FROM settings WHERE name = 'criterion'), json_extract(queues.record, '$.overlap')
 )"""
 
 
@@ -31,42 +29,48 @@ class Progress(NamedTuple):
     skipped: int  # items that somebody skipped, and that nobody has labelled
 
 
-def progress_of(db: Database, number: int, queue: Queue) -> Progress:
+def progress_of(db: Database, queue: int) -> Progress:
     counts = db.row(
-        f"""SELECT total(min(labels, {COPIES})), total({COPIES}), total(labels > 0), count(*), (
-            SELECT count(*) FROM tasks WHERE id IN ({_SKIPS}) AND labels = 0
-        ) FROM tasks WHERE queue = ?2 AND labels NOT NULL""",
-        queue.overlap,
-        number,
+        f"""SELECT total(tasks * min(labels, copies)), total(tasks * copies), total(tasks * (labels > 0)),
+        total(tasks), (SELECT count(*) FROM tasks WHERE id IN ({_SKIPS}) AND labels = 0)
+        FROM tallies WHERE queue = ?1""",
+        queue,
     )
     return Progress._make(map(int, counts))
 
 
-def left_for(db: Database, number: int, queue: Queue, assessor: str) -> int:
+def left_for(db: Database, queue: int, assessor: str) -> int:
     """The tasks that want a label which this assessor could give, and has not skipped."""
-    wanting = f"queue = ?2 AND labels < {COPIES} AND labeller IS NOT ?3"
-    query = f"SELECT count(*) FROM tasks WHERE {wanting} AND id NOT IN ({_SKIPS} AND assessor = ?3)"
-    return int(db.value(query, queue.overlap, number, assessor))
+    wanting = db.value(f"SELECT total(tasks) FROM tallies WHERE queue = ?1 AND {OPEN_TO}", queue, assessor)
+    return int(wanting) - len(skipped_by(db, queue, assessor))
 
 
-def skipped_by(db: Database, number: int, queue: Queue, assessor: str) -> list[str]:
+def skipped_by(db: Database, queue: int, assessor: str) -> list[str]:
     """Their skipped tasks that still want a label, the longest skipped first."""
     rows = db.query(
-        f"""SELECT task FROM ({_SKIPS} AND assessor = ?3 ORDER BY id) CROSS JOIN tasks ON tasks.id = task
-        WHERE labels < {COPIES}""",
-        queue.overlap, number, assessor,
-    )  # fmt: skip
+        f"""SELECT task FROM ({_SKIPS} AND assessor = ?2) AS skips CROSS JOIN tasks ON tasks.id = task
+        WHERE {OPEN_TO} ORDER BY (SELECT max(id) FROM responses WHERE (task, assessor) = (tasks.id, ?2))""",
+        queue,
+        assessor,
+    )
     return [task for (task,) in rows]
 
 
-def is_finished(db: Database, number: int, queue: Queue) -> bool:
+def is_finished(db: Database, queue: int) -> bool:
     """Whether each item is labelled or skipped. A second assessor may be still to come."""
-    progress = progress_of(db, number, queue)
+    progress = progress_of(db, queue)
     return progress.labelled + progress.skipped == progress.items
 
 
-def copies(db: Database, queue: Queue, batch: int) -> int:
-    return int(db.value(f"SELECT {COPIES} FROM (SELECT ?2 AS batch) AS tasks", queue.overlap, batch))
+def copies(db: Database, queue: int, batch: int) -> int:
+    return int(db.value("SELECT copies FROM tasks WHERE (queue, batch) = (?, ?) LIMIT 1", queue, batch))
+
+
+def set_overlap(db: Database, queue: int, share: float) -> None:
+    # Steps of the golden ratio spread the batches that two assessors judge evenly along the queue.
+    db.run(
+        "UPDATE tasks SET copies = 1 + (batch * 618034 % 1000000 < ? * 1000000) WHERE queue = ?", share, queue
+    )
 
 
 def labellers(db: Database, rubric: str, key: ItemId, digest: str) -> set[str]:
@@ -84,9 +88,9 @@ def labellers(db: Database, rubric: str, key: ItemId, digest: str) -> set[str]:
 def set_labellers(db: Database, counted: Iterable[tuple[Task, Collection[str] | None]]) -> None:
     """None for a task whose text the study lacks."""
     db.run_many(
-        "UPDATE tasks SET (labels, labeller) = (?, ?) WHERE id = ?",
+        "UPDATE tasks SET (labels, labeller) = (?1, ?2) WHERE id = ?3 AND (labels, labeller) IS NOT (?1, ?2)",
         [
-            (None if names is None else len(names), min(names or (), default=None), task.id)
+            (None if names is None else len(names), min(names or (), default=""), task.id)
             for task, names in counted
         ],
     )

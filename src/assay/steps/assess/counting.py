@@ -34,7 +34,7 @@ def count(db: Database, rubric: Rubric, tasks: Sequence[Task], items: Items) -> 
 
 
 def count_queue(db: Database, number: int, queue: Queue) -> None:
-    """Quick, unless the study's texts or its imported labels have changed."""
+    """Quick, unless the study's texts, its imported labels or the overlap have changed."""
     if progress.is_counted(db, number):
         return
     rubric, by_topic = load_rubric(queue.rubric, RUBRICS.all(db)), dict[str, list[Task]]()
@@ -42,6 +42,7 @@ def count_queue(db: Database, number: int, queue: Queue) -> None:
         by_topic.setdefault(task.key.topic, []).append(task)
     for tasks in by_topic.values():
         count(db, rubric, tasks, items_now(db, rubric, tasks))
+    progress.set_overlap(db, number, queue.overlap)
     progress.mark_counted(db, number)
 
 

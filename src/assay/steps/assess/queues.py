@@ -104,7 +104,7 @@ def next_round(snapshot: Snapshot, number: int) -> int | None:
 
 
 def is_due_to_go_on(db: Database, number: int, queue: Queue) -> bool:
-    return queue.more_rounds > 0 and not queue.is_closed and is_finished(db, number, queue)
+    return queue.more_rounds > 0 and not queue.is_closed and is_finished(db, number)
 
 
 def marked_queues(snapshot: Snapshot, rubric: Rubric, by: str | None) -> list[int]:

@@ -9,7 +9,7 @@ from typing import Any, Unpack
 import msgspec
 
 from assay.data.formats.benchmark import checked_targets
-from assay.data.snapshot import Snapshot
+from assay.data.snapshot import PEOPLE, Snapshot
 from assay.data.store import access, progress, queues
 from assay.data.store.access import Assessor
 from assay.data.store.database import Database
@@ -66,7 +66,7 @@ class Desk:
         with self._lock:
             return access.holder_of(self._db, cookie)
 
-    def queues(self, assessor: str = "") -> list[Json]:
+    def queues(self, assessor: str = PEOPLE) -> list[Json]:
         """Each with its progress, and with how many items are `left` for the assessor."""
         with self._writing() as db:
             listed = []
@@ -74,8 +74,8 @@ class Desk:
                 count_queue(db, number, queue)
                 listed.append(
                     {"id": number, **msgspec.to_builtins(queue), "is_used": has_work(db, number)}
-                    | progress.progress_of(db, number, queue)._asdict()
-                    | {"left": progress.left_for(db, number, queue, assessor)}
+                    | progress.progress_of(db, number)._asdict()
+                    | {"left": progress.left_for(db, number, assessor)}
                 )
             return listed
 

@@ -33,14 +33,14 @@ class Judging:
         db, number, queue, who = self._db, self._number, self._queue, self._assessor
         batch = self._served(after).batch if after else None
         while not queue.is_closed:
-            if batch is None and (batch := leases.next_batch(db, number, queue, who)) is None:
+            if batch is None and (batch := leases.next_batch(db, number, who)) is None:
                 break
             items = self._items(batch)
             if not all(item["response"] for item in items):
                 return self._showing(batch, items)
             leases.lease(db, number, batch, who, is_done=True)
             batch = None
-        return self._about([], None) | {"skipped": progress.skipped_by(db, number, queue, who)}
+        return self._about([], None) | {"skipped": progress.skipped_by(db, number, who)}
 
     def screen_of(self, task_id: str) -> dict[str, Any]:
         """An item that was served before, whether or not it has an answer."""
@@ -144,7 +144,7 @@ class Judging:
     def _about(self, items: list[dict[str, Any]], task_id: str | None) -> dict[str, Any]:
         db, number, queue = self._db, self._number, self._queue
         own, seconds = responses.pace_of(db, number, self._assessor)
-        left = progress.left_for(db, number, queue, self._assessor)
+        left = progress.left_for(db, number, self._assessor)
         texts = shared_apart(self._rubric, items)
         return {
             "rubric": rubric_view(self._rubric),
@@ -154,7 +154,7 @@ class Judging:
             "last": None if queue.is_closed else self._last(),
             "post_editing": queue.post_editing,
             "is_closed": queue.is_closed,
-            "progress": progress.progress_of(db, number, queue)._asdict()
+            "progress": progress.progress_of(db, number)._asdict()
             | {"own": own, "left": left, "seconds_left": seconds and seconds * left},
         }
 
@@ -178,7 +178,7 @@ class Judging:
         """Of those that have not changed, the ones that need a label, or that the assessor has answered or undone."""
         db, who = self._db, self._assessor
         tasks = tasks_where(db, "(queue, batch) = (?, ?)", self._number, batch)
-        current, copies = items_now(db, self._rubric, tasks), progress.copies(db, self._queue, batch)
+        current, copies = items_now(db, self._rubric, tasks), progress.copies(db, self._number, batch)
         items = []
         for task, labellers in zip(tasks, count(db, self._rubric, tasks, current), strict=True):
             if labellers is None:
