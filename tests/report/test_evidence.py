@@ -76,6 +76,11 @@ def test_an_address_survives_back_forward_and_reload(demo_report, opened):
     expect(page.locator(asked)).to_be_in_viewport()
 
 
+def test_an_address_that_the_report_lacks_says_so(demo_report, opened):
+    page = opened(demo_report, "#evidence?topic=placebo&run=gone")
+    expect(page.locator("#evidence").get_by_role("alert")).to_contain_text("This report has no run “gone”")
+
+
 def test_an_answer_shows_its_markdown_and_keeps_its_citations(judge, opened):
     study, contexts = Study("s.db"), ["1. Heat the oven. Small ones take 10 minutes.", "Cars need oil."]
     study.add(answers=[{"question": "How is it baked?", "answer": MARKDOWN, "contexts": contexts}])

@@ -75,4 +75,5 @@ def test_no_name_is_left_in_any_file(study, opened, monkeypatch, most_in_one_fil
 def test_masking_changes_no_score_and_reaches_the_verdict(study, server):
     plain, masked = (study.evaluate("openai:m", examples=2, mask_names=mask) for mask in (False, True))
     assert plain.leaderboard.scores == masked.leaderboard.scores
-    assert repr(plain).replace("Jane Roe", "[name]").split() == repr(masked).split() != repr(plain).split()
+    said, hidden = (" ".join(repr(evaluation).split()) for evaluation in (plain, masked))
+    assert said.replace("Jane Roe", "[name]") == hidden != said

@@ -114,3 +114,8 @@ def test_filters_and_counts_cover_every_question(told, opened, monkeypatch, most
     page.fill("#answers [name=text]", "WALRUS")
     expect(answers).to_have_text(["3 A walrus?"])
     assert "Key: The key" in page.inner_text("#graded")
+
+
+def test_no_run_is_marked_for_the_fewest_1s_beside_one_that_shows_fewer(told):
+    study = told_study("grade", talker=[1, 5, 5, 5], silent=[5, 4, None, None])
+    assert [row["best"] for row in study.medals().rows()] == ["5 mean", ""]

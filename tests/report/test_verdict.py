@@ -5,6 +5,7 @@ import re
 from pathlib import Path
 
 import pytest
+from bs4 import BeautifulSoup
 
 from assay import Study
 from assay.report.findings import Findings
@@ -20,6 +21,10 @@ def verdict(study):
         return verdict_of(Findings(snapshot, score_study(snapshot)))
 
 
+def text_of_verdict(report):
+    return BeautifulSoup(report.read_text(), "html.parser").find(id="verdict").get_text(" ")
+
+
 def words(text):
     return " ".join(text.replace("`", "").split())
 
@@ -31,7 +36,7 @@ def test_the_page_and_the_terminal_open_with_the_same_verdict(told, assay, opene
     assert "\n1  new " in printed
     said = words(printed)
     assert "and is unlikely to be luck. The labels are a model's (local)" in said
-    assert 'worse on 9. Of those, on 8 its grade label is "incorrect"; on 1 it gave no answer.' in said
+    assert 'Where it is worse, its grade label is "incorrect" (8); it gave no answer (1).' in said
     assert "assay sample STUDY grade" in said
 
     page = opened(Path("s.html"))
@@ -109,7 +114,11 @@ def test_failures_are_named_and_not_scored(small, judge):
 def test_where_lower_is_better_the_lowest_wins_and_silence_is_counted(told, opened):
     study = told_study("hallucination", liar=[1] * 10, honest=[0] * 8 + [None] * 2)
     said = opened(study.report()).inner_text("#verdict")
-    assert said.startswith("honest is better than liar on answers that make things up (Hallucination).")
+    assert said.startswith(
+        "honest is better than liar on answers that make things up (Hallucination), "
+        "on the 8 topics that both have a score for."
+    )
+    assert "On the 8 topics that both have, the difference is" in said
     assert "honest has no score on 2 of 10 topics." in said
 
 
@@ -124,7 +133,7 @@ def test_rankings_alone_give_a_verdict(opened):
     study.add(labels=write("qrels.txt", "".join(f"{t} 0 hit 2\n" for t in topics)))
     said = opened(study.report()).inner_text("#verdict")
     assert said.startswith("found is the best of the 3 runs on ranking quality (nDCG@20).")
-    assert "on 8 it ranks the relevant passages lower" in said
+    assert "it ranks the relevant passages lower (8)" in said
 
 
 def test_people_who_disagree_take_the_win_away(told, opened):
@@ -135,10 +144,66 @@ def test_people_who_disagree_take_the_win_away(told, opened):
     study.sample("grade", 20, output="sheet.jsonl")
     study.add(labels=filled("sheet.jsonl", lambda row: 5 if "plain" in row["answer"] else 3), by="ann")
     found = verdict(study)
-    assert (found.winner, found.headline.endswith("but people's labels do not confirm it.")) == (None, True)
+    assert found.winner is None
+    assert found.headline.startswith("Corrected by people's labels, plain is better than sly")
     assert study.compare(corrected=True).summary in words(repr(found))
+    assert ("worse than sly" in repr(found), found.steps) == (
+        False,
+        ["See what people's labels show: `assay report STUDY --corrected -m Correct`."],
+    )
     corrected = opened(study.report(corrected=True)).inner_text("#verdict")
     assert (corrected.startswith("plain is better than sly"), "corrected by ann" in corrected) == (True, True)
+    assert 'its grade label is "incorrect"' in corrected
+    assert "assay diff" not in corrected
+
+
+def test_people_check_the_headline_measure_itself(told):
+    """They agree on which answers are correct, and not on how bad the others are."""
+    study = told_study(
+        "grade", a=[f"{5 - n % 2} a {n}" for n in range(30)], b=[f"3 b {n}" for n in range(30)]
+    )
+    study.add(headline="Grade")
+    study.sample("grade", 60, output="sheet.jsonl")
+    study.add(labels=filled("sheet.jsonl", lambda row: {"5": 5, "4": 1, "3": 4}[row["answer"][0]]), by="ann")
+    found = words(text_of_verdict(study.report(by="local")))
+    assert study.compare("Correct", corrected=True).winner == "a"
+    assert "a is better than b on mean grade" not in found.partition("How sure")[0]
+    assert study.compare("Grade", corrected=True).summary in found
+
+
+@pytest.mark.parametrize(("grades", "winner"), [({"a": 3, "b": 5}, None), ({"a": 5, "b": 3}, "a")])
+def test_labels_that_no_sample_drew_are_heard_where_they_object(told, grades, winner):
+    study = told_study("grade", a=[f"5 a {n}" for n in range(14)], b=[f"3 b {n}" for n in range(14)])
+    given = [{"run": run, "id": f"t{n}", "grade": grades[run]} for run in grades for n in range(12)]
+    study.add(labels=given, by="ann")
+    found = verdict(study)
+    assert (found.winner, found.headline.endswith("put it behind b.")) == (winner, winner is None)
+
+
+def test_too_few_labels_ask_for_more(told):
+    study = told_study(
+        "grade", a=[f"5 a {n}" for n in range(20)], b=[f"{3 + n % 2 * 2} b {n}" for n in range(20)]
+    )
+    study.sample("grade", 4, output="sheet.jsonl")
+    study.add(labels=filled("sheet.jsonl", lambda row: int(row["answer"][0])), by="ann")
+    said = words(repr(verdict(study)))
+    assert ("so far neither confirm nor refute it" in said, "More of people's labels" in said) == (True, True)
+
+
+def test_a_verdict_on_part_of_the_study_says_so_and_its_advice_keeps_to_it(told):
+    study = told_study("grade", a=[5] * 8 + [3] * 12, b=[3] * 8 + [5] * 12)
+    study.add(
+        topics=[
+            {"id": f"t{n}", "question": f"Question {n}?", "lang": "de" if n < 8 else "en"} for n in range(20)
+        ]
+    )
+    study.judge("grade", lambda item: int(item["answer"]))
+    said = words(text_of_verdict(study.report(where={"lang": "de"}, by="local")))
+    assert said.startswith(
+        "a is better than b on correct answers (Correct). Only where lang is de: 8 of 20 topics."
+    )
+    assert "assay diff STUDY a b --by local --where lang=de" in said
+    assert "Only a was chosen" in text_of_verdict(study.report(runs="a"))
 
 
 def test_measures_have_plain_names_and_terms_are_explained_where_they_appear(demo, demo_report, opened):

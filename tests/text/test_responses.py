@@ -1,6 +1,7 @@
 import pytest
 
-from assay.text.responses import flags, masked, own_answer
+from assay.text.masking import masked
+from assay.text.responses import flags, own_answer
 from tests.studies import HOW_MANY
 
 
@@ -30,3 +31,21 @@ def test_plain_answers_get_no_flag():
 def test_invented_names_can_be_masked():
     text = "Ann: Is it hot? Bo: Yes. Ann: Thanks, @some_user."
     assert masked(text) == "[name]: Is it hot? [name]: Yes. [name]: Thanks, [name]."
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        (
+            "**Ottoline:** Hot?\n**Barnaby:** Yes.\n**Ottoline:** Oh.",
+            "**[name]:** Hot?\n**[name]:** Yes.\n**[name]:** Oh.",
+        ),
+        ("> Ann: Hot?\n> Bo: Yes.\n> Ann: Oh.", "> [name]: Hot?\n> [name]: Yes.\n> [name]: Oh."),
+        ("Posted by Émile Zolaq", "Posted by [name]"),
+        ("Thanks, _@italicman_", "Thanks, _[name]_"),
+        ("Use `@property`:\n```py\n@cache\ndef f(): ...\n```", None),
+        ("**Price:** 4 euros\n**Size:** small", None),
+    ],
+)
+def test_names_are_masked_through_markdown_and_not_in_code(text, expected):
+    assert masked(text) == (expected or text)

@@ -86,6 +86,7 @@ def part_of(snapshot: Snapshot, runs: Sequence[str] = (), where: Where = None) -
         raise AssayError("No topic has all the values that --where asks for. Leave one out.")
     part = Part(snapshot, runs, topics)
     asked = " and ".join(f"{facet} is {' or '.join(_values(wanted))}" for facet, wanted in where.items())
+    part.where = [f"{facet}={value}" for facet, wanted in where.items() for value in _values(wanted)]
     part.selection = f"Only where {asked}: {len(topics):,} of {counted(len(snapshot.published), 'topic')}."
     return part
 

@@ -36,6 +36,7 @@ DEFAULT_DEPTH = 20
 
 class StudyTexts:
     selection = ""  # in words, which topics these are, where they are not all
+    where: Sequence[str] = ()  # the same, as values of --where
 
     def __init__(self, db: Database) -> None:
         self.db = db

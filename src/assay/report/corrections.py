@@ -10,7 +10,7 @@ from assay.report.overview import sampled_measures
 from assay.report.tables import TextTable
 from assay.scoring.analysis.comparison import compare
 from assay.scoring.measures.linear import LinearMeasure
-from assay.scoring.scores import score_study
+from assay.scoring.scores import Scoring, score_study
 
 
 class Correction(NamedTuple):
@@ -19,16 +19,27 @@ class Correction(NamedTuple):
     comparison: Comparison | None  # None with fewer than two runs
 
 
-def corrections(snapshot: Snapshot) -> Iterator[Correction]:
-    """For each rubric with a sample that people have begun to label, that of its primary measure."""
+def corrections(snapshot: Snapshot, scoring: Scoring) -> Iterator[Correction]:
+    """For each rubric with a sample that people have begun to label: of the headline, or else its primary measure."""
+    headline = scoring.measures[0]
     for measure in sampled_measures(snapshot):
         if snapshot.label_set(snapshot.rubric(measure.rubric), PEOPLE).source:
-            yield _correction(snapshot, measure)
+            if isinstance(headline, LinearMeasure) and headline.rubric == measure.rubric:
+                measure = headline
+            shown = scoring.label_sets.get(measure.rubric)
+            by = shown.source.name if shown and shown.source and shown.is_models else None
+            yield _correction(snapshot, measure, by)
 
 
-def _correction(snapshot: Snapshot, measure: LinearMeasure) -> Correction:
-    scoring = score_study(snapshot, [measure.name], corrected=True)
-    grid, plain = scoring.grids[measure.name], Leaderboard(score_study(snapshot, [measure.name]))
+def by_people_alone(snapshot: Snapshot, measure: str) -> Comparison | None:
+    """On the items that they labelled, however those were chosen."""
+    grid = score_study(snapshot, [measure], by=PEOPLE).grids[measure]
+    return Comparison(compare(grid), ()) if len(grid.scored_runs) > 1 else None
+
+
+def _correction(snapshot: Snapshot, measure: LinearMeasure, by: str | None) -> Correction:
+    scoring = score_study(snapshot, [measure.name], by=by, corrected=True)
+    grid, plain = scoring.grids[measure.name], Leaderboard(score_study(snapshot, [measure.name], by=by))
     like, these = Leaderboard(scoring), Leaderboard(scoring, these_topics=True)
     rows = [
         [run, *(score_text(board.find(run, measure.name)) for board in (plain, like, these))]

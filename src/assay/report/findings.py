@@ -107,4 +107,4 @@ class Findings:
 
     @cached_property
     def corrections(self) -> list[Correction]:
-        return [] if self.board.is_corrected else list(corrections(self.plain))
+        return [] if self.board.is_corrected else list(corrections(self.plain, self.scoring))

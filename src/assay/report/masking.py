@@ -12,7 +12,7 @@ from assay.data.snapshot import LabelSet, Snapshot
 from assay.data.units import unit_of
 from assay.records import Answer, History, ItemId, StoredLabel
 from assay.rubrics import Rubric
-from assay.text.responses import masked
+from assay.text.masking import masked
 
 
 class Masked(Part):

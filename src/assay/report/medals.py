@@ -210,4 +210,7 @@ def _bests(group: list[Standing]) -> list[list[str]]:
         "mean": {s.run: s.mean or 0 for s in graded},
     }
     best = {name: max(column.values()) for name, column in merits.items() if len(set(column.values())) > 1}
+    fewest = min((Fraction(round(s.counts[-1], 1)) / (s.scored or 1) for s in graded), default=0)
+    if best.get("1", 0) != -fewest:  # a silent run shows fewer, so that no mark would read rightly
+        best.pop("1", None)
     return [[name for name in best if merits[name].get(s.run) == best[name]] for s in group]

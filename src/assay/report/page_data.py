@@ -10,9 +10,15 @@ from assay.records import ItemId
 from assay.report.findings import Findings
 from assay.report.glossary import plain_name
 from assay.rubrics import Rubric
+from assay.scoring.corrected import CorrectedGrid
 from assay.scoring.grid import Grid, Measure
 from assay.scoring.measures.rating import RatingGrid
 from assay.text.figures import decimals_of
+
+_CORRECTED = (
+    " A topic shows people's labels where they gave one, and else the model's. A run's corrected score also allows for"
+    " the model's errors on the rest, and so is not the mean of these."
+)
 
 
 def page_data(findings: Findings) -> dict[str, Any]:
@@ -59,7 +65,7 @@ def _measure(measure: Measure | None, grid: Grid) -> dict[str, Any]:
     decimals = decimals_of(grid.measure, float(most))
     return {
         "plain": plain_name(grid.measure),
-        "about": measure.about if measure else "",
+        "about": (measure.about if measure else "") + (_CORRECTED if isinstance(grid, CorrectedGrid) else ""),
         "rubric": measure and measure.rubric,
         "isLowerBetter": grid.lower_is_better,
         "least": float(least),

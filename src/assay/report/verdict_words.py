@@ -4,13 +4,17 @@ import shlex
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 
+from assay.data.snapshot import PEOPLE
+from assay.data.units import unit_of
 from assay.records import Score
 from assay.report.comparison import Comparison, difference_text
 from assay.report.findings import Findings
 from assay.report.glossary import both_names, terms_in, with_questions
 from assay.report.leaderboard import score_text
+from assay.report.peoples_check import Check, check_of
 from assay.report.verdict import Point, Verdict
 from assay.scoring.analysis.causes import causes
+from assay.scoring.analysis.comparison import Pair
 from assay.scoring.analysis.diff import diff
 from assay.scoring.corrected import CorrectedGrid
 from assay.scoring.measures import no_verdict
@@ -30,10 +34,19 @@ def verdict_of(findings: Findings) -> Verdict:
     if findings.comparison:
         return _Contest(findings, findings.comparison).verdict()
     headline = f"There is no verdict yet, as no run has a score for {measure}."
+    is_only_choice = len(findings.plain.runs) == 1 < len(findings.plain.whole.runs)
     if scored:
         score = findings.board.score(scored[0], findings.measure.name)
-        headline = f"Only {score.run_id} has a score, so there is nothing to compare: {score_text(score)} on {measure}."
-    steps = [*_mending(findings)] or ["Add a second run, and run `assay eval STUDY` again."]
+        alone = "was chosen" if is_only_choice else "has a score"
+        headline = (
+            f"Only {score.run_id} {alone}, so there is nothing to compare: {score_text(score)} on {measure}."
+        )
+    second = (
+        "Name a second run with --run."
+        if is_only_choice
+        else "Add a second run, and run `assay eval STUDY` again."
+    )
+    steps = [*_mending(findings)] or [second]
     return _worded(findings, headline, {"Bear in mind": _gaps(findings, scored)}, steps)
 
 
@@ -45,22 +58,22 @@ class _Contest:
         self._measure = both_names(findings.measure.name)
         self._leader, self._runner_up = findings.contenders[:2]
         self._rivals = findings.rivals
+        shown = {rubric: findings.label_sets[rubric] for rubric in findings.scoring.label_sets}
+        self._scoring = replace(findings.scoring, label_sets=shown)  # with people's labels, where they count
         self._diffed = diff(
-            findings.snapshot, findings.scoring, findings.measure.name, self._leader, self._runner_up, 1
+            findings.snapshot, self._scoring, findings.measure.name, self._leader, self._runner_up, 1
         )
         label_set = findings.scoring.label_sets.get(findings.measure.rubric or "")
-        is_corrected = isinstance(findings.grid, CorrectedGrid) and findings.has_peoples_labels
-        self._is_unchecked = bool(label_set and label_set.is_models) and not is_corrected
-        of_rubric = (
-            c.comparison for c in findings.corrections if c.measure.rubric == findings.measure.rubric
-        )
-        self._by_people = next(of_rubric, None) if self._is_unchecked else None
+        self._is_corrected = isinstance(findings.grid, CorrectedGrid) and findings.has_peoples_labels
+        self._is_unchecked = bool(label_set and label_set.is_models) and not self._is_corrected
+        self._check = check_of(findings, self._leader) if self._is_unchecked else None
+        self._is_overturned = bool(self._check and self._check.better_than(self._leader))
         self._judge = findings.scoring.judges.get(findings.measure.rubric or "", "")
 
     def verdict(self) -> Verdict:
         if self._findings.measure.name == "Length":
             return Verdict(f"{self._comparison.summary} Length says nothing of which run is better.")
-        is_confirmed = not self._by_people or self._by_people.winner == self._leader
+        is_confirmed = not self._check or self._check.comparison.winner == self._leader
         winner = self._comparison.winner if is_confirmed else None
         points = {
             "How sure": self._sureness(),
@@ -68,6 +81,8 @@ class _Contest:
             "On other measures": self._other_measures(),
             "Bear in mind": self._caveats(),
         }
+        if self._is_overturned:  # the model's reasons would argue for the wrong run
+            points = {"The model and the people": self._sureness(), "Bear in mind": self._caveats()}
         verdict = _worded(self._findings, self._headline(winner), points, self._steps())
         return replace(verdict, winner=winner, leader=self._leader, runner_up=self._runner_up)
 
@@ -75,17 +90,50 @@ class _Contest:
         comparison, leader, on = self._comparison, self._leader, f"on {self._measure}"
         if all(pair.low is None for pair in comparison.pairs):
             return f"There is no verdict yet {on}: there is too little to compare the runs on."
-        if comparison.winner:
-            are_all = len(comparison.ranks) == len(self._findings.snapshot.runs)
-            best = f"the best of the {len(comparison.ranks):,} runs{'' if are_all else ' that have a score'}"
-            best = f"better than {self._runner_up}" if len(comparison.ranks) == 2 else best
-            doubt = f"By the model's labels {leader} is {best} {on}, but people's labels do not confirm it."
-            return f"{leader} is {best} {on}." if winner else doubt
+        if winner:
+            return f"{self._win(comparison, winner)}."
+        if self._check and (checked := self._checked_headline(self._check)):
+            return checked
         standing, rest = "has the best score", self._rivals
         if tied := [run for run in rest if abs(self._value(run) - self._value(leader)) <= TIE]:
             standing, rest = f"is level with {_named(tied)}", [run for run in rest if run not in tied]
         doubt = f", {'and' if tied else 'but'} is not shown to be better than {_named(rest)}" if rest else ""
         return f"There is no clear winner {on}: {leader} {standing}{doubt}."
+
+    def _checked_headline(self, check: Check) -> str:
+        """Where people's labels and the model's do not come to the same."""
+        leader, is_models_winner = self._leader, bool(self._comparison.winner)
+        if check.is_corrected and (winner := check.comparison.winner):
+            models = "do not show it" if winner == leader else f"put {leader} first"
+            return f"Corrected by people's labels, {self._win(check.comparison, winner)}. The model's alone {models}."
+        standing = (
+            self._win(self._comparison, leader) if is_models_winner else f"{leader} leads on {self._measure}"
+        )
+        if above := check.better_than(leader):
+            return f"By the model's labels {standing}, but people's labels put it behind {_named(above)}."
+        unconfirmed = (
+            f"By the model's labels {standing}, but people's labels so far neither confirm nor refute it."
+        )
+        return unconfirmed if is_models_winner else ""
+
+    def _win(self, comparison: Comparison, winner: str) -> str:
+        others = [run for run in comparison.ranks if run != winner]
+        shared = [count for run in others if (count := self._topics_in_common(comparison.pair(winner, run)))]
+        if len(others) == 1:
+            scope = f", on the {counted(shared[0], 'topic')} that both have a score for" if shared else ""
+            return f"{winner} is better than {others[0]} on {self._measure}{scope}"
+        which = "" if len(comparison.ranks) == len(self._findings.snapshot.runs) else " that have a score"
+        scope = ", each compared on the topics that both have a score for" if shared else ""
+        return f"{winner} is the best of the {len(comparison.ranks):,} runs{which} on {self._measure}{scope}"
+
+    def _topics_in_common(self, pair: Pair) -> int | None:
+        """None where the two have scores on the same topics, so that their means give the difference."""
+        grid, rubric = self._findings.grid, self._findings.measure.rubric
+        if rubric and unit_of(self._findings.plain.rubric(rubric)).scored_by == "rating":
+            return None  # it is fitted to all meetings at once
+        shared = pair.wins + pair.ties + pair.losses
+        most = len(grid.topics) - min(map(grid.unscored_topics, (pair.first, pair.second)))
+        return shared if shared < most else None
 
     def _sureness(self) -> Iterator[str]:
         leader, other = self._leader, (self._rivals or [self._runner_up])[0]
@@ -96,7 +144,9 @@ class _Contest:
         if pair.low is not None:
             luck = "is unlikely to be luck" if pair.better else "may be luck"
             luck = "could go either way" if abs(pair.difference or 0) <= TIE else luck
-            yield f"The difference is {difference_text(pair)} (95% interval; p is {p_text(pair.p)}), and {luck}."
+            shared = self._topics_in_common(pair)
+            subject = f"On the {counted(shared, 'topic')} that both have, the" if shared else "The"
+            yield f"{subject} difference is {difference_text(pair)} (95% interval; p is {p_text(pair.p)}), and {luck}."
         if pair.better == other:
             yield f"On the topics that both have a score for, {other} is the better."
         if ahead := self._comparison.leads.get(pair):
@@ -105,24 +155,31 @@ class _Contest:
         beaten = [run for run in self._findings.contenders[1:] if run not in self._rivals]
         if self._rivals and beaten:
             yield f"{leader} is better than {_named(beaten)}."
-        if self._by_people:
-            yield f"That is by a model's labels ({self._judge}). Corrected by people's: {self._by_people.summary}"
+        if self._check:
+            how = (
+                "Corrected by people's"
+                if self._check.is_corrected
+                else "By people's alone, where they gave any"
+            )
+            yield f"That is by a model's labels ({self._judge}). {how}: {self._check.comparison.summary}"
         elif self._is_unchecked:
             yield f"The labels are a model's ({self._judge}), and this does not allow for its errors."
         elif self._judge:
             yield f"The labels are by {self._judge}."
 
     def _why(self) -> Iterator[str]:
-        snapshot, scoring = self._findings.snapshot, self._findings.scoring
+        snapshot, scoring = self._findings.snapshot, self._scoring
         leader, runner_up, diffed = self._leader, self._runner_up, self._diffed
         yield (
-            f"{runner_up} is better than {leader} on {counted(diffed.better, 'topic')}, "
-            f"the same on {diffed.same:,} and worse on {diffed.worse:,}."
+            f"{runner_up} is worse than {leader} on {counted(diffed.worse, 'topic')}, "
+            f"better on {diffed.better:,} and the same on {diffed.same:,}."
         )
         if found := causes(snapshot, scoring, leader, runner_up, diffed.worse_topics).most_common(MOST_NAMED):
-            yield f"Of those, {'; '.join(f'on {count:,} {cause}' for cause, count in found)}."
+            yield f"Where it is worse, {'; '.join(f'{cause} ({count:,})' for cause, count in found)}."
         for worst in (change for change in diffed.changes if change.is_worse):
             yield f"The worst case is {quoted(worst.question or worst.topic_id, 100)}. {worst.why[0]}"
+        if self._is_corrected:
+            yield "Single topics go by people's labels where they gave one, and elsewhere by the model's."
 
     def _caveats(self) -> Iterator[str]:
         yield from _gaps(self._findings, [self._leader, self._runner_up])
@@ -143,16 +200,36 @@ class _Contest:
     def _steps(self) -> Iterator[str]:
         findings, rubric = self._findings, self._findings.measure.rubric
         yield from _mending(findings)
-        if self._by_people:
-            measure = shlex.quote(self._by_people.measure)
-            yield f"Go by the corrected scores: `assay compare STUDY --corrected -m {measure}`."
+        measure, check = ["-m", findings.measure.name], self._check
+        if check:
+            labels = ["--corrected", *self._by()] if check.is_corrected else ["--by", PEOPLE]
+            runs = [] if findings.plain.runs == findings.plain.whole.runs else findings.plain.runs
+            chosen = [word for run in runs for word in ("--run", run)]
+            yield f"See what people's labels show: {self._command('report', *labels, *measure, *chosen)}."
         elif self._rivals:
             yield self._to_separate()
-        if self._is_unchecked and not self._by_people:
-            yield f"Have an expert check the model: `assay sample STUDY {rubric} --budget {SAMPLE}`."
-        if self._diffed.changes:
-            named = [] if findings.scoring.is_default else ["-m", findings.measure.name]
-            yield f"Read what differs: `assay diff STUDY {shlex.join([self._leader, self._runner_up, *named])}`."
+        sample = f"`assay sample STUDY {rubric} --budget {SAMPLE}`"
+        if check and check.is_corrected and not check.comparison.winner:
+            yield f"More of people's labels may settle it: {sample}."
+        elif self._is_unchecked and not (check and check.is_corrected):
+            yield f"Have an expert check the model{' on a sample' if findings.has_peoples_labels else ''}: {sample}."
+        # `assay diff` would show the model's labels alone.
+        if self._diffed.changes and not (self._is_corrected or self._is_overturned):
+            named = [] if findings.scoring.is_default else measure
+            yield f"Read what differs: {self._command('diff', self._leader, self._runner_up, *named, *self._by())}."
+
+    def _command(self, name: str, *words: str) -> str:
+        """On the same topics as the verdict."""
+        where = (word for asked in self._findings.plain.where for word in ("--where", asked))
+        return f"`assay {name} STUDY {shlex.join([*words, *where])}`"
+
+    def _by(self) -> list[str]:
+        """The option that selects the verdict's labels, where a command would take others."""
+        used = self._findings.scoring.label_sets.get(self._findings.measure.rubric or "")
+        if not (used and used.source) or used.source == self._findings.plain.label_set(used.rubric).source:
+            return []
+        is_one = used.source.name in self._findings.plain.names(used.rubric)
+        return ["--by", used.source.name if is_one else PEOPLE]
 
     def _to_separate(self) -> str:
         goal, plan = f"tell {self._leader} from {self._rivals[0]}", self._findings.plan
@@ -179,6 +256,7 @@ def _worded(
     worded = (Point(title, [with_questions(s, questions) for s in said]) for title, said in points.items())
     kept = [point for point in worded if point.sentences]
     used = " ".join(["run", measure.about, *(sentence for point in kept for sentence in point.sentences)])
+    headline = f"{headline} {findings.plain.selection}".rstrip()
     return Verdict(headline, kept, list(steps), [f"{measure.name}: {measure.about}", *terms_in(used)])
 
 
@@ -195,7 +273,7 @@ def _gaps(findings: Findings, runs: list[str]) -> Iterator[str]:
         judged, total = sum(score.judged for score in scores), sum(score.total for score in scores)
         if judged < total:
             yield f"Of the {total:,} items behind the scores of {all_of(runs)}, {judged:,} have a label."
-    yield from scoring.cautions
+    yield from (caution for caution in scoring.cautions if caution != findings.plain.selection)
 
 
 def _mending(findings: Findings) -> Iterator[str]:

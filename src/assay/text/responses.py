@@ -23,11 +23,13 @@ _OWN_QUESTION = re.compile(r"(?<!\w)(?:Question|QUESTION|Q|Problem|Exercise)(?: 
 _SPEAKER = re.compile(
     r"(?<!\w)(?:Comment|Reply|User|Human|Assistant|Student|Teacher|Interviewer|Me|You) ?\d{0,3}:"
 )
+_CAPITAL = "[A-ZÀ-ÖØ-ÞĆČŁŚŞŠŻŽЁА-Я]"
 _HANDLE = re.compile(r"(?<![\w.@])(?:@\[?[^\W\d][\w.-]{0,29}\w\]?|/?u/\w{3,30})")
 _SIGNED = re.compile(
-    r"(?<=[Pp]osted by )[A-Z][\w.-]+(?: [A-Z]\w+)?|\b[A-Z]\w+(?: [A-Z]\w+)?(?= (?:wrote|replied):)"
+    rf"(?<=[Pp]osted by ){_CAPITAL}[\w.-]+(?: {_CAPITAL}\w+)?"
+    rf"|\b{_CAPITAL}\w+(?: {_CAPITAL}\w+)?(?= (?:wrote|replied):)"
 )
-_NAMED_TURN = re.compile(r"(?:^|(?<=[.!?] )|(?<=\n))([A-Z][\w]{1,20}(?: [A-Z]\w{1,20})?): ")
+_NAMED_TURN = re.compile(rf"(?:^|(?<=[.!?] )|(?<=\n))({_CAPITAL}\w{{1,20}}(?: {_CAPITAL}\w{{1,20}})?): ")
 _OPTION = re.compile(r"(?<![\w(])\(?([A-Ja-j])[.)]\s")
 _CHOICE = re.compile(
     r"(?i:answer|correct (?:option|choice)|choose)\W{0,3}(?:(?i:is|option)\W{1,3}){0,2}([A-F]|[a-f](?=\)|\W*$))\b"
@@ -75,7 +77,7 @@ def flags(question: str, response: str) -> list[str]:
         "own questions": bool(_OWN_QUESTION.search(text))
         or any(_is_own_question(question, sentence) for sentence in split_sentences(text)),
         "own options": bool(options_in(text)) and _is_quiz(question, text),
-        "conversation": bool(_SPEAKER.search(text) or _names(text)),
+        "conversation": bool(_SPEAKER.search(text) or user_names(text)),
         "loop": _loops(text),
     }
     return [name for name in FLAGS if found[name]]
@@ -92,13 +94,6 @@ def is_echo(question: str, text: str) -> bool:
     said = set(terms(text))
     offers = re.search(r"\bor\b", question) and not re.search(r"\bor\b", text)
     return bool(said) and said <= set(terms(question)) and not offers and not re.search(r"\d", text)
-
-
-def masked(text: str, within: str | None = None) -> str:
-    """Without the names in an invented conversation, which may be real people's. `within` is the whole answer."""
-    for name in sorted(_names(text if within is None else within), key=len, reverse=True):
-        text = re.sub(rf"(?<!\w){re.escape(name)}(?!\w)", "[name]", text)
-    return text
 
 
 def _unlabelled(question: str, response: str) -> str:
@@ -167,7 +162,7 @@ def asks_for_several(question: str) -> bool:
     )
 
 
-def _names(text: str) -> set[str]:
+def user_names(text: str) -> set[str]:
     """Handles, signatures, and speakers who take more than one turn each."""
     turns = Counter(
         name for name in _NAMED_TURN.findall(text) if not re.match("Answer|Question|Comment|Step", name)

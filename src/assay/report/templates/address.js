@@ -3,21 +3,25 @@
 const forms = Object.fromEntries(Object.keys(views).filter(byId).map((view) => [view, byId(view).querySelector("form")]));
 const drawn = {};  // each view's query
 
+// Returns what the address asks for that this report does not have.
 function fill(form, query) {
-  const given = new URLSearchParams(query);
+  const [given, unknown] = [new URLSearchParams(query), []];
   form.reset();
   for (const field of form.elements) {
     const value = given.get(field.name);
     if (field.type === "checkbox") field.checked = Boolean(value);
     else if (!field.options) field.value = value ?? "";
     else if ([...field.options].some((option) => option.value === value)) field.value = value;
+    else if (value) unknown.push(`${field.name} “${value}”`);
   }
+  return unknown;
 }
 
-async function draw(view, query) {
+async function draw(view, query, unknown = []) {
   drawn[view] = query;
   const nodes = await views[view](Object.fromEntries(new FormData(forms[view])));
-  if (drawn[view] === query) byId(view).querySelector(".view")?.replaceChildren(element("div", {}, nodes));
+  const warning = unknown.length > 0 && element("p", { role: "alert" }, element("mark", {}, `This report has no ${unknown.join(" and no ")}. It shows what the fields above say instead.`));
+  if (drawn[view] === query) byId(view).querySelector(".view")?.replaceChildren(element("div", {}, warning, nodes));
 }
 
 // Set some of a view's fields. Typing takes one step in the history, and not one for each key.
@@ -35,10 +39,7 @@ async function follow(isOpening) {
   history.replaceState(wanted, "", wanted[place] ? `#${place}?${wanted[place]}` : location.hash || undefined);
   byId("passage").close();
   const changed = Object.keys(forms).filter((view) => drawn[view] !== (wanted[view] ?? ""));
-  await Promise.all(changed.map((view) => {
-    fill(forms[view], wanted[view] ?? "");
-    return draw(view, wanted[view] ?? "");
-  }));
+  await Promise.all(changed.map((view) => draw(view, wanted[view] ?? "", fill(forms[view], wanted[view] ?? ""))));
   if (isNew || isOpening) reveal(place);  // else the browser goes back to where the reader was
 }
 
