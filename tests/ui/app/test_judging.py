@@ -179,9 +179,13 @@ def test_progress_counts_labels_and_a_skipped_item_goes_to_somebody_else(study, 
     press(ann, *"2s2s22")
     expect(ann.locator(".progress")).to_have_text("4 of 6 labelled2 skipped")
     expect(ann.get_by_text("Still wanted from another person: 2 labels")).to_be_visible()
-    ann.get_by_role("button", name="Look again at the 2 that you skipped").click()
-    settled(ann)
-    press(ann, "0")
+    revisited = []
+    for key in "s0":
+        ann.get_by_role("button", name="Look again at the 2 that you skipped").click()
+        settled(ann)
+        revisited.append(ann.inner_text(".reading"))
+        press(ann, key)
+    assert revisited[0] != revisited[1]
     bob = visit(app.invite("bob"))
     press(bob, "1")
     expect(bob.locator(".progress")).to_have_text("6 of 6 labelled")

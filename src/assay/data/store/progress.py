@@ -46,10 +46,10 @@ def left_for(db: Database, queue: int, assessor: str) -> int:
 
 
 def skipped_by(db: Database, queue: int, assessor: str) -> list[str]:
-    """Their skipped tasks that still want a label, the longest skipped first."""
+    """Their skipped tasks that still want a label."""
     rows = db.query(
         f"""SELECT task FROM ({_SKIPS} AND assessor = ?2) AS skips CROSS JOIN tasks ON tasks.id = task
-        WHERE {OPEN_TO} ORDER BY (SELECT max(id) FROM responses WHERE (task, assessor) = (tasks.id, ?2))""",
+        WHERE {OPEN_TO} ORDER BY position""",
         queue,
         assessor,
     )

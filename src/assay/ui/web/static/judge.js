@@ -14,7 +14,7 @@ export async function start(who, queue) {
   const post = (what, body) => call(`queues/${queue}/${what}`, body, { keepalive: true });
   const keep = () => draft.set(unsent.answer || Object.keys(unsent.notes).length ? unsent : null);
   const typed = {};  // notes by task, which are newer than any reply
-  let screen, at, shownAt, note, lastNote, pause;
+  let screen, at, shownAt, note, lastNote, pause, revisits = 0;
 
   async function take(next, said) {
     await typingEnded();
@@ -136,7 +136,7 @@ export async function start(who, queue) {
       element("h2", {}, onward ? "This round is done, and the next is drawn." : isClosed ? "The lead has closed this queue." : "Nothing is left for you here. Thank you."),
       reasons.filter(Boolean).map((reason) => element("p.quiet", {}, reason)),
       element("p.row", {}, onward,
-        !isClosed && skipped.length > 0 && button(`Look again at the ${skipped.length} that you skipped`, once(async () => take(await post("next", { task: skipped[0] })))),
+        !isClosed && skipped.length > 0 && button(`Look again at the ${skipped.length} that you skipped`, once(async () => take(await post("next", { task: skipped[revisits++ % skipped.length] })))),
         element("a.button", { href: "/" }, "Other queues"))));
     if (onward) onward.focus();
   }

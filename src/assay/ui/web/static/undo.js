@@ -3,8 +3,8 @@ import { button, fill, isTyping, key } from "./dom.js";
 
 let offered = {};
 
-// `undo` and `redo` are left out where there is none, and false where there may be one later. `more` is anything else that belongs beside them.
-// `byLetter` is for screens where single letters are commands.
+// `undo` and `redo` are left out where there is none, and false where there may be one later.
+// `more` is anything else that belongs beside them. `byLetter` is for screens where single letters are commands.
 export function done(text, { undo, redo, more, byLetter } = {}) {
   offered = { undo, redo, byLetter };
   document.getElementById("saved").textContent = text;
