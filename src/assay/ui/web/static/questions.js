@@ -73,7 +73,7 @@ export async function start(who) {
       element("div", {}, wording(topic),
         topic.to_know.map((text) => element("p.to-know", {}, text)),
         topic.passages.length > 0 && element("details", { open: true }, element("summary", {}, "Sources"), topic.passages.map((text) => element("p.source", {}, text))),
-        element("small", {}, [...new Set([...Object.values(topic.facets), topic.origin]), ...topic.history.filter((step, at) => at || step !== topic.origin)].filter(Boolean).join(" · ")),
+        element("small", {}, [...new Set([...Object.values(topic.facets), topic.origin]), ...topic.history.filter((step, at) => at || !topic.origin.startsWith(step))].filter(Boolean).join(" · ")),
         topic.warnings.map(warning)),
       element("div.row", {}, topic.waiting && decisionButtons(topic),
         approvals.has(topic.id) && button("Take back the approval", takingBack([approvals.get(topic.id)])),
