@@ -45,6 +45,7 @@ from assay.report.overview import overview
 from assay.report.plan_and_gate import Gate, Plan
 from assay.report.selection import Selection
 from assay.report.status import Status
+from assay.report.verdict_words import verdict_of
 from assay.report.wins import Wins
 from assay.rubrics import GivenRubric, built_in
 from assay.scoring.analysis.comparison import compare, compare_slices
@@ -405,9 +406,10 @@ class Study:
         with self._reading() as snapshot:
             scoring = score_study(snapshot, facets=report_facets(snapshot) if path else ())
             findings = Findings(snapshot, scoring, mask_names)
+            verdict = verdict_of(findings)
             if path:
-                write_report(findings, path, title or self.path.stem)
-            return Evaluation.of(findings, failed, path)
+                write_report(findings, verdict, path, title or self.path.stem)
+            return Evaluation.of(findings, verdict, failed, path)
 
     def judge(
         self,
@@ -1102,7 +1104,8 @@ class Study:
         with self._reading(runs, where) as snapshot:
             sliced = _listed(facets) or report_facets(snapshot)
             scoring = score_study(snapshot, _listed(measures), by=by, corrected=corrected, facets=sliced)
-            return write_report(Findings(snapshot, scoring, mask_names), target, title or self.path.stem)
+            findings = Findings(snapshot, scoring, mask_names)
+            return write_report(findings, verdict_of(findings), target, title or self.path.stem)
 
     def report_html(self) -> str:
         """Give the default report as text. That of a large study lacks its topics' evidence.
@@ -1114,8 +1117,8 @@ class Study:
         from assay.report.page import report_facets, report_html
 
         with self._reading() as snapshot:
-            scoring = score_study(snapshot, facets=report_facets(snapshot))
-            return report_html(Findings(snapshot, scoring), self.path.stem, None)
+            findings = Findings(snapshot, score_study(snapshot, facets=report_facets(snapshot)))
+            return report_html(findings, verdict_of(findings), self.path.stem, None)
 
     def desk(self) -> Desk:
         """Open what the assessors' app does: queues, labels, rulings, nugget editing and question writing.

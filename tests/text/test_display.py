@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from assay.records import Sentence
 from assay.text.cited import uncited_sentences
-from assay.text.display import Element, display, display_sentences
+from assay.text.display import Element, Words, display_sentences
 
 TAGS = re.compile("p|br|a|em|strong|s|code|pre|h4|hr|ul|ol|li|blockquote|table|thead|tbody|tr|th|td")
 MARKUP = [
@@ -29,6 +29,10 @@ MARKUP = [
     "<table",
 ]
 MARKUP += ["javascript:x", "http://a.b", "<", ">", "$", "\\", "~~", "&amp;", " ", "Word.", "```", "|-|"]
+
+
+def display(text):
+    return display_sentences([Sentence(text)]) or [Element("p", [Words(text)])]
 
 
 def walk(tree):

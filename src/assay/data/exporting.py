@@ -99,7 +99,7 @@ def _about(snapshot: Snapshot, answer: Answer) -> dict[str, Any]:
 def _grade_rows(snapshot: Snapshot, answers: list[Answer], by: str | None) -> list[dict[str, Any]]:
     """An answer that has no grade has the reason for that."""
     graded, rows = _label_set(snapshot, "grade", by), []
-    names = {level.value: level.name for level in graded.rubric.labels}
+    names = graded.rubric.label_names
     for answer in answers:
         if (key := ItemId(answer.topic, answer.run)) not in snapshot.items(graded.rubric):
             continue

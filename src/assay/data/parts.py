@@ -106,6 +106,8 @@ def _with(snapshot: Snapshot, facet: str, wanted: object) -> list[str]:
 
 def slices_of(snapshot: Snapshot, facets: Sequence[str]) -> list[Slice]:
     """The topics that have each value of each facet."""
+    if not facets:  # as in most scoring, which need not then go through every topic
+        return []
     topics, found = spelled_alike(snapshot.published.values()), list[Slice]()
     for facet in dict.fromkeys(facet_named(name, topics) for name in facets):
         groups: dict[str, list[str]] = {}

@@ -91,8 +91,7 @@ def _with_margin(value: float | None, margin: float | None) -> str:
 
 def _details(snapshot: Snapshot, pair: Agreed, scale: list[int]) -> list[TextTable]:
     rubric = snapshot.rubric(pair.rubric)
-    known = {level.value: level.name for level in rubric.labels}
-    names = [f"{label} {known.get(label, 'off the scale')}" for label in scale]
+    names = [f"{label} {rubric.label_names.get(label, 'off the scale')}" for label in scale]
     counts = [
         [name, *(f"{count:,}" for count in row)] for name, row in zip(names, pair.confusion, strict=True)
     ]

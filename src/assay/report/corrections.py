@@ -9,6 +9,7 @@ from assay.report.leaderboard import Leaderboard, score_text
 from assay.report.overview import sampled_measures
 from assay.report.tables import TextTable
 from assay.scoring.analysis.comparison import compare
+from assay.scoring.grid import Grid
 from assay.scoring.measures.linear import LinearMeasure
 from assay.scoring.scores import Scoring, score_study
 
@@ -33,7 +34,10 @@ def corrections(snapshot: Snapshot, scoring: Scoring) -> Iterator[Correction]:
 
 def by_people_alone(snapshot: Snapshot, measure: str) -> Comparison | None:
     """On the items that they labelled, however those were chosen."""
-    grid = score_study(snapshot, [measure], by=PEOPLE).grids[measure]
+    return _comparison(score_study(snapshot, [measure], by=PEOPLE).grids[measure])
+
+
+def _comparison(grid: Grid) -> Comparison | None:
     return Comparison(compare(grid), ()) if len(grid.scored_runs) > 1 else None
 
 
@@ -51,6 +55,6 @@ def _correction(snapshot: Snapshot, measure: LinearMeasure, by: str | None) -> C
         "Corrected, for topics like these",
         "For exactly these topics",
     ]
-    comparison = Comparison(compare(grid), ()) if len(grid.scored_runs) > 1 else None
+    comparison = _comparison(grid)
     title = comparison.summary if comparison else ""
     return Correction(measure, TextTable(header, rows, [*like.attribution(), *like.notes], title), comparison)

@@ -10,7 +10,6 @@ from assay.report.medals import Medals
 from assay.report.results import Result
 from assay.report.tables import TextTable
 from assay.report.verdict import Verdict
-from assay.report.verdict_words import verdict_of
 
 
 @dataclass(frozen=True, repr=False)
@@ -24,10 +23,10 @@ class Evaluation:
     report: Path | None = None  # if one was asked for
 
     @classmethod
-    def of(cls, findings: Findings, failed: int, report: Path | None) -> "Evaluation":
+    def of(cls, findings: Findings, verdict: Verdict, failed: int, report: Path | None) -> "Evaluation":
         """The facets are for the report alone."""
         board = Leaderboard(replace(findings.scoring, slices={}))
-        return cls(verdict_of(findings), board, failed, findings.medals and findings.medals.overall(), report)
+        return cls(verdict, board, failed, findings.medals and findings.medals.overall(), report)
 
     @property
     def results(self) -> list[Result]:

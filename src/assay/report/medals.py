@@ -76,7 +76,7 @@ class Medals(Result):
                 self._standings(snapshot, label_set, facet, groups, run) for run in snapshot.answering_runs
             ]
             self.standings += [standing for group in zip(*by_run, strict=True) for standing in _ranked(group)]
-        self.names = {level.value: level.name for level in label_set.rubric.labels}
+        self.names = label_set.rubric.label_names
         self.notes = [f"Grades by {scoring.judges['grade']}.", *snapshot.errata_notes]
         if self._shares:
             self.notes.append(

@@ -23,7 +23,7 @@ from assay.report.leaderboard import Leaderboard
 from assay.report.page_data import page_data
 from assay.report.status import Status
 from assay.report.tables import note_html
-from assay.report.verdict_words import verdict_of
+from assay.report.verdict import Verdict
 from assay.report.wins import Wins
 from assay.text.figures import decimals_of, interval_text, number_text, value_text
 from assay.wording import counted
@@ -59,17 +59,17 @@ def report_facets(snapshot: Snapshot) -> list[str]:
     return [name for name, count in counts.items() if 1 < count < len(topics)][:MOST_FACETS]
 
 
-def write_report(findings: Findings, path: Path, title: str) -> Path:
+def write_report(findings: Findings, verdict: Verdict, path: Path, title: str) -> Path:
     folder = path.with_name(f"{path.stem}_files")
     if not _fits_one_file(findings.snapshot):
         write_evidence(findings, folder)
-        return write_file(path, [report_html(findings, title, folder)])
-    written = write_file(path, [report_html(findings, title, None)])
+        return write_file(path, [report_html(findings, verdict, title, folder)])
+    written = write_file(path, [report_html(findings, verdict, title, None)])
     remove_evidence(folder)
     return written
 
 
-def report_html(findings: Findings, title: str, folder: Path | None) -> str:
+def report_html(findings: Findings, verdict: Verdict, title: str, folder: Path | None) -> str:
     """A large study's evidence is loaded from `folder`; with no folder, it is left out."""
     snapshot, scoring, board = findings.snapshot, findings.scoring, findings.board
     data = page_data(findings)
@@ -88,7 +88,7 @@ def report_html(findings: Findings, title: str, folder: Path | None) -> str:
         .render(
             title=title,
             made=f"{date.today():%d %B %Y} by assay {version('assay-eval')}",
-            verdict=verdict_of(findings),
+            verdict=verdict,
             status=Status(snapshot),
             scatter=_scatter(board, "V_strict", "SupportP"),
             trade_offs=list(filter(None, spent)),

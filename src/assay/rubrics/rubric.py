@@ -185,6 +185,11 @@ class Rubric(Struct, frozen=True, forbid_unknown_fields=True):
         return self.better == "lower"
 
     @property
+    def label_names(self) -> dict[int, str]:
+        """By their values."""
+        return {level.value: level.name for level in self.labels}
+
+    @property
     def judged_field(self) -> str:
         """The one that says most of an item, where there is room to show only one."""
         return self.varies or ("answer" if "answer" in self.fields else self.fields[-1])

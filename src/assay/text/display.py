@@ -33,13 +33,11 @@ class Element(Struct, frozen=True, omit_defaults=True):
 Shown = Element | Words
 
 
-def display(text: str) -> list[Shown]:
-    """Raw HTML stays text, and an image is only named. `msgspec.to_builtins` makes JSON of it."""
-    return display_sentences([Sentence(text)]) or [Element("p", [Words(text)])]
-
-
 def display_sentences(sentences: Sequence[Sentence]) -> list[Shown] | None:
-    """As `display`, with each stretch of words tied to its sentence. None for plain prose, which needs no tree."""
+    """Each stretch of words is tied to its sentence. None for plain prose, which needs no tree.
+
+    Raw HTML stays text, and an image is only named. `msgspec.to_builtins` makes JSON of it.
+    """
     if not any("\n" in s.gap or _MAY_BE_MARKUP.search(s.text) for s in sentences):
         return None
     texts = [sentences[0].text, *(_gap(before, after) + after.text for before, after in pairwise(sentences))]

@@ -9,9 +9,8 @@ from assay.data.store.database import Database
 from assay.data.store.texts import as_json
 from assay.records import Topic
 
-Step = Literal[
-    "written", "drafted", "approved", "rejected", "withdrawn"
-]  # a model drafts, and a person writes
+# A model drafts, and a person writes.
+Step = Literal["written", "drafted", "approved", "rejected", "withdrawn"]
 
 
 class Revision(Struct, frozen=True, omit_defaults=True):
@@ -22,9 +21,8 @@ class Revision(Struct, frozen=True, omit_defaults=True):
     by: str
     again: int = 0  # of a wording that waits once more: the version that it first was
     reason: str = ""  # of a rejection
-    held: Topic | UnsetType | None = (
-        UNSET  # what the benchmark had under its id, when it was written or approved
-    )
+    # What the benchmark had under its id, when it was written or approved.
+    held: Topic | UnsetType | None = UNSET
 
     @property
     def is_waiting(self) -> bool:

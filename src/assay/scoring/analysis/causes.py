@@ -57,5 +57,5 @@ def _lacks_nuggets(snapshot: Snapshot, assignment: LabelSet, topic: str, ahead: 
 
 def _of_whole_answers(label_set: LabelSet, topic: str, ahead: str, behind: str) -> str:
     theirs, own = (label_set.values.get(ItemId(topic, run)) for run in (ahead, behind))
-    names = {level.value: level.name for level in label_set.rubric.labels}
+    names = label_set.rubric.label_names
     return f'its {label_set.rubric.name} label is "{names[own]}"' if own in names and own != theirs else ""

@@ -10,7 +10,7 @@ from assay.data.snapshot import Snapshot
 from assay.data.store.questions import Revision, revisions
 from assay.records import Topic
 from assay.steps.assess.decisions import can_be_taken_back, covered, last_decision, turned_down
-from assay.steps.assess.questions import displaced, up_to_date, wordings
+from assay.steps.assess.questions import displaced, overriding_errata, up_to_date, wordings
 from assay.steps.benchmark.audit import faults
 from assay.steps.benchmark.balance import balance
 
@@ -106,8 +106,7 @@ def _overriding(snapshot: Snapshot, topic: Topic) -> list[str]:
     return [
         f"An erratum overrides this key, so answers are graded against: {' | '.join(fix.references)} "
         f"({fix.reason}). The lead can change that with `assay add --errata`."
-        for fix in snapshot.errata[1]
-        if fix.topic == topic.id and fix.references != topic.references
+        for fix in overriding_errata(snapshot, topic)
     ]
 
 

@@ -10,7 +10,7 @@ from assay.data.store.questions import Revision, Step, add_revision, revisions
 from assay.data.store.texts import TOPICS
 from assay.errors import AssayError
 from assay.progress import log
-from assay.steps.assess.questions import check_version, displaced, free_id, up_to_date
+from assay.steps.assess.questions import check_version, displaced, free_id, overriding_errata, up_to_date
 
 
 def decide(
@@ -117,7 +117,7 @@ def _publish(snapshot: Snapshot, wording: Revision, approval: Revision) -> str:
         )
     add_revision(db, replace(approval, topic=topic, held=TOPICS.get(db, topic.id)))
     TOPICS.put(db, [topic])
-    if any(fix.topic == topic.id and fix.references != topic.references for fix in snapshot.errata[1]):
+    if overriding_errata(snapshot, topic):
         log.warning(
             f"An erratum overrides the key of question {topic.id}. Change it with `assay add --errata`."
         )

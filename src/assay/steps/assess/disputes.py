@@ -71,7 +71,7 @@ def rulings(snapshot: Snapshot) -> list[dict[str, Any]]:
                     "rubric": name,
                     "key": stored.key,
                     "gist": gist(rubric, items[stored.key].fields),
-                    "label": next(level.name for level in rubric.labels if level.value == stored.label.value),
+                    "label": rubric.label_names[stored.label.value],
                     "by": stored.by,
                     "note": stored.label.reason,
                 }

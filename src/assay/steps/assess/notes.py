@@ -16,7 +16,7 @@ def noted_items(snapshot: Snapshot) -> list[dict[str, Any]]:
         task = find_task(db, note.task)
         assert task  # it is a foreign key
         rubric, response = snapshot.rubric(known[task.queue].rubric), response_to(db, task.id, note.assessor)
-        items, names = snapshot.items(rubric), {level.value: level.name for level in rubric.labels}
+        items, names = snapshot.items(rubric), rubric.label_names
         fields = items[task.key].fields if items.has(task.key, task.digest) else None
         found.append(
             {

@@ -11,7 +11,7 @@ from assay.data.snapshot import Snapshot
 from assay.data.store.questions import Revision, add_revision, revisions
 from assay.data.store.texts import setting
 from assay.errors import AssayError, Conflict
-from assay.records import Topic
+from assay.records import Erratum, Topic
 from assay.steps.benchmark.audit import faults
 
 LONGEST = 5000  # characters
@@ -38,6 +38,11 @@ def up_to_date(snapshot: Snapshot, wording: Revision) -> Topic:
         return own
     changed = {name: value for name, value in asdict(own).items() if value != getattr(then, name)}
     return replace(now, **changed)
+
+
+def overriding_errata(snapshot: Snapshot, topic: Topic) -> list[Erratum]:
+    """Those by which it is graded against another key than its own."""
+    return [fix for fix in snapshot.errata[1] if fix.topic == topic.id and fix.references != topic.references]
 
 
 def wordings(snapshot: Snapshot) -> dict[str, Topic]:

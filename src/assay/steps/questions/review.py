@@ -101,6 +101,7 @@ def write_question_sheet(snapshot: Snapshot, path: Path) -> None:
         {id: step.topic for id, step in questions.pending(snapshot).items()},
     )
     notes = {id: to_know(snapshot, steps[id]) for id in waiting}
+    has_notes = any(notes.values())
     rows = [
         {
             "draft": _draft_of(steps[id]),
@@ -111,7 +112,7 @@ def write_question_sheet(snapshot: Snapshot, path: Path) -> None:
             "sources": "\n\n".join(
                 f"[{p.id}]\n{p.text}" for p in map(snapshot.passage, sources_of(topic)) if p
             ),
-            **({"to_know": "\n".join(notes[id])} if any(notes.values()) else {}),
+            **({"to_know": "\n".join(notes[id])} if has_notes else {}),
             "decision": "",
         }
         for id, topic in waiting.items()
