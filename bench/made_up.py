@@ -127,7 +127,8 @@ def corrected(rng, rates, topics, items, judge, budget, rounds=1, copied=0):
     text = np.where(is_copy, kin, np.arange(len(run)))
     cases = replace(cases, judged=cases.judged[text], given=cases.given[text])
     cells = run * topics + topic
-    shares = Shares(grid_of(np.zeros((runs, topics))), [], cells, np.full(len(cells), 1 / items))
+    weights = np.full(len(cells), 1 / items)
+    shares = Shares(grid_of(np.zeros((runs, topics))), [], cells, weights, np.zeros(len(cells), bool))
     stakes = [shares.in_mean] * rounds
     if copied:
         stakes[-1] = unshared(shares.in_mean, run, text)

@@ -40,7 +40,8 @@ def write_the_guides_files():
         run: {topic: text if run == "new" else "It is a mystery of nature." for topic, text in said.items()}
         for run in ("old", "new")
     }
-    cited = {"t": PASSAGES[0], "u": PASSAGES[1]}
+    passages = [passage | {"id": f"msmarco_v2.1_doc_01_1#{n}_0"} for n, passage in enumerate(PASSAGES)]
+    cited = dict(zip("tu", passages, strict=False))
     with Path("answers.csv").open("w", newline="") as file:
         table = [
             [run, questions[t], text, cited[t]["text"]]
@@ -62,8 +63,8 @@ def write_the_guides_files():
             f"rankings/{run}.txt",
             "".join(f"{t} Q0 {passage['id']} 1 1 {run}\n" for t, passage in cited.items()),
         )
-    write("topics.tsv", TOPICS), write("passages.jsonl", PASSAGES), write("nuggets.jsonl", NUGGETS)
-    write("qrels.txt", "t 0 sky 3\nu 0 bee 2\n")
+    write("topics.tsv", TOPICS), write("passages.jsonl", passages), write("nuggets.jsonl", NUGGETS)
+    write("qrels.txt", "".join(f"{t} 0 {passage['id']} 3\n" for t, passage in cited.items()))
 
 
 def fill_in(name):

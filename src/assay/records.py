@@ -17,6 +17,9 @@ Fields = Mapping[str, Any]
 Cell = tuple[str, str]
 """A run and a topic."""
 
+OtherFields = tuple[tuple[str, str | int | float | bool | None], ...]
+"""What else a file said of a record. It is kept only to be written out again."""
+
 SET_ASIDE = -1
 """The label that NIST's files give to an item that the assessor chose not to judge."""
 
@@ -123,6 +126,7 @@ class Answer(Struct, frozen=True, omit_defaults=True):
     history: History = ()  # only where the run's own earlier replies are not those in the topic's
     usage: Usage = Usage()
     columns: dict[str, str] = {}  # whatever else its row had
+    metadata: OtherFields = ()  # a submission's, such as its team
 
     @property
     def text(self) -> str:
@@ -162,6 +166,8 @@ class Nugget(Struct, frozen=True):
     text: str
     vital: bool
     passages: tuple[str, ...] = field(default=(), name="sources")  # the ids of those that state it
+    sub_narrative: str = ""  # the part of the question that it answers, as its file wrote that
+    others: OtherFields = ()
 
 
 class NuggetList(Struct, frozen=True):
@@ -185,6 +191,34 @@ class NuggetList(Struct, frozen=True):
     @property
     def finds_no_answer(self) -> bool:
         return [nugget.text for nugget in self.nuggets] == [NO_ANSWER]
+
+
+def by_sub_narrative(nuggets: Iterable[Nugget]) -> dict[str, list[Nugget]]:
+    """Names that differ only in quotation marks, case or spacing are one, under its first spelling."""
+    names: dict[str, str] = {}
+    groups: dict[str, list[Nugget]] = {}
+    for nugget in nuggets:
+        if name := " ".join(re.sub('["“”]', "", nugget.sub_narrative).split()):
+            groups.setdefault(names.setdefault(name.casefold(), name), []).append(nugget)
+    return groups
+
+
+class Criterion(Struct, frozen=True, omit_defaults=True):
+    """What a weighted rubric says of a good answer; or of a bad one, if its weight is negative."""
+
+    text: str
+    weight: float
+    axis: str = ""  # the kind of quality that it is about
+    others: OtherFields = ()
+
+
+class CriterionList(Struct, frozen=True, omit_defaults=True):
+    """A topic's weighted rubric."""
+
+    topic: str
+    criteria: tuple[Criterion, ...]
+    others: OtherFields = ()
+    in_ragdolls_form: bool = False  # as against that of ResearchRubrics
 
 
 def with_question(question: str, *answers: str) -> str:
@@ -212,7 +246,7 @@ class ItemId(NamedTuple):
 
     topic: str
     run: str = ""
-    part: str = ""  # a sentence's position, a nugget's digest, or the second run of a pair
+    part: str = ""  # a sentence's position, a nugget's or a criterion's digest, or the second run of a pair
     passage: str = ""
 
 
@@ -344,6 +378,7 @@ class ImportedLabel(Struct, frozen=True, gc=False):
     outcome: Label | Failure
     digest: str = ""  # of a sheet's item, as it was drawn
     by: str = ""  # whose its row says that it is
+    model: str = ""  # in the track's formats, the model that its row names as the judge
 
 
 class Score(Struct, frozen=True):
@@ -362,7 +397,7 @@ class Score(Struct, frozen=True):
 class Implied(Struct, frozen=True):
     """What a file only repeats, as a submission does its question. It is used where nothing else gives it."""
 
-    record: Topic | NuggetList
+    record: Topic | Passage | NuggetList | CriterionList
 
 
 def well_formed(text: str) -> str:

@@ -16,7 +16,7 @@ from assay.data.formats.inputs import Kind
 from assay.data.formats.memory import Input, Inputs, split_input
 from assay.data.importing import Added, Intake, Manner
 from assay.data.parts import Where, part_of
-from assay.data.snapshot import PEOPLE, Snapshot
+from assay.data.snapshot import PEOPLE, RELEVANCE, Snapshot
 from assay.data.store.changes import Deed, changes, recording, with_appended
 from assay.data.store.database import Database
 from assay.data.store.queues import Focus, samples
@@ -147,6 +147,7 @@ class Study:
         headline: str | None = None,
         columns: Mapping[str, str] | None = None,
         replace: bool = False,
+        relevance_scale: int | None = None,
     ) -> Added:
         """Add inputs: all of them or, on bad input, nothing.
 
@@ -159,9 +160,10 @@ class Study:
             answers: Submissions, or rows of `system`, `question`, `answer`, and perhaps `contexts`,
                 `ground_truth`, `history`, `latency_ms`, `cost` and facets.
             rankings: Run files, or rows of `topic_id`, `passage_id`, and `score` or `rank`.
-            nuggets: Nugget lists, or rows of `topic_id`, `nugget` and `importance`.
+            nuggets: Nugget lists or weighted rubrics; or rows of `topic_id`, and either `nugget` and `importance`
+                or `criterion` and `weight`.
             labels: A filled sheet's rows; rows of `run`, `id` and `grade`; qrels;
-                or the track's assignments and support labels.
+                or the track's assignments, support labels, verdicts on criteria and battles.
             by: Who made the labels and nuggets: a person judging blind, unless one of the next two says otherwise.
             model: `by` is a model.
             post_edited: The person saw a model's suggestions.
@@ -178,6 +180,7 @@ class Study:
                 leave the choice to assay.
             columns: Which column has a meaning, such as `{"answer": "outputs.text"}`; `""` for none.
             replace: Also remove, of each run that is given, the stored answers and rankings that are not.
+            relevance_scale: 4 to grade passages from 0 to 4 from now on, as TREC RAG does since 2025; 3 for 0 to 3.
 
         Returns:
             How many of each kind were new or changed.
@@ -188,6 +191,8 @@ class Study:
         """
         if depth is not None and depth < 0:
             raise AssayError(f"The depth is {depth}. Give 0 or more.")
+        if relevance_scale not in (None, *RELEVANCE):
+            raise AssayError(f"There is no relevance scale up to {relevance_scale!r}. Give 3 or 4.")
         given: dict[Kind, Input] = {  # each kind may lean on those before it
             "topics": topics,
             "passages": passages,
@@ -200,12 +205,13 @@ class Study:
         shards, in_memory = split_input(corpus, "corpus")
         inputs["passages"].tables.extend(in_memory)
         with closing(Database(self.path if self.path.exists() else None)) as db:
-            manner = Manner(by, model, post_edited, domain, run, columns or {}, replace)
+            manner = Manner(by, model, post_edited, domain, run, columns or {}, replace, relevance_scale)
             intake = Intake(Snapshot(db), inputs, manner)
             headline = headline and find_measure(headline, Snapshot(db)).name
         settings: dict[str, object] = {
             "headline": headline,
             "depth": depth,
+            "relevance_scale": relevance_scale,
             "domain": domain,  # for the questions that are yet to be written
             "corpus": [str(shard.resolve()) for shard in files_in(shards)] or None,
             "unreliable": None if unreliable is None else listed_in(unreliable),
@@ -306,6 +312,7 @@ class Study:
         top: int = 100,
         rerank: int = 0,
         fuse: Names = (),
+        drop_self: bool = False,
         index: PathLike | None = None,
         ray: str | None = None,
     ) -> Searched:
@@ -316,6 +323,7 @@ class Study:
             top: How many passages to keep for a topic.
             rerank: How many of those to reorder with a cross-encoder.
             fuse: Runs whose rankings to fuse, in place of a search.
+            drop_self: Leave out a passage whose id is the topic's, as BEIR does where questions are documents.
             index: The folder for the index; by default beside the study.
             ray: A cluster's address, or `"local"`.
 
@@ -325,7 +333,15 @@ class Study:
         """
         folder = Path(index) if index else self.path.with_name(f"{self.path.name}.index")
         with self._working(load_settings(ray=ray)) as db:
-            return search(Snapshot(db), run, top=top, rerank=rerank, fuse=_listed(fuse), index=folder)
+            return search(
+                Snapshot(db),
+                run,
+                top=top,
+                rerank=rerank,
+                fuse=_listed(fuse),
+                drop_self=drop_self,
+                index=folder,
+            )
 
     def select(
         self,
@@ -567,6 +583,7 @@ class Study:
         *,
         by: str | None = None,
         extend: bool = False,
+        most: int | None = None,
         **settings: Unpack[GivenSettings],
     ) -> Drafted:
         """Draft nuggets from each topic's key, or else from its relevant passages. A user's own list is never replaced.
@@ -575,6 +592,7 @@ class Study:
             judge: As in `judge`. A chat model drafts; with any other judge, the local drafter does.
             by: Whose relevance labels choose the passages. Without it, `judge` first judges what lacks one.
             extend: Keep each topic's newest list, and add what it leaves out.
+            most: The most nuggets in a chat model's list from now on; at first 20.
             settings: As in `judge`.
 
         Returns:
@@ -586,7 +604,7 @@ class Study:
         """
         chosen = find_judge(judge, loaded := load_settings(**settings))
         with self._working(loaded) as db:
-            return evaluate.nuggetize(db, chosen, by=by, extend=extend)
+            return evaluate.nuggetize(db, chosen, by=by, extend=extend, most=most)
 
     def questions(
         self, count: int, judge: GivenJudge = None, *, types: Names = (), **settings: Unpack[GivenSettings]
@@ -1147,9 +1165,10 @@ class Study:
         """Give part of the study in the track's format, or as a table.
 
         Args:
-            what: `"topics"`, `"benchmark"`, `"passages"`, `"answers"`, `"rankings"`, `"qrels"`, `"nuggets"`,
-                `"assignments"`, `"support"`, `"calls"`, `"grades"` with their reasons,
-                or the whole `"table"` of answers.
+            what: `"topics"`, `"benchmark"`, `"passages"`, `"answers"`, `"rankings"`, `"qrels"`, `"qrels6"` with
+                six columns, `"nuggets"`, `"assignments"`, `"support"`, the `"criteria"` of weighted rubrics, the
+                `"verdicts"` on those, `"battles"`, `"calls"`, `"grades"` with their reasons, or the whole
+                `"table"` of answers.
             path: A file to write it to as well. The last two are CSV if its name ends so, and else JSON Lines.
             by: Whose labels to use, as in `score`.
             runs: Only these.

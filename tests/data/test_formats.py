@@ -277,7 +277,7 @@ def test_what_is_exported_is_valid_and_can_be_added_again(assay, judge, year):
         )
     assert Study("copy.db").score(per_topic=True).scores == study.score(per_topic=True).scores
     study.export("answers", "good.jsonl", runs="good", year=year)
-    assert f"2 answers, 0 breaches of the {year} rules" in assay("check", "good.jsonl").out
+    assert f"2 answers, 0 breaches of the {year} rules" in assay("check", "good.jsonl", "--own-corpus").out
 
 
 def test_the_tracks_own_files_load(shared):

@@ -119,3 +119,22 @@ def test_a_failed_call_is_not_said_to_score_0(small, judge, opened):
     expect(page.locator(".asked")).to_contain_text("no score")
     page.select_option("#evidence [name=run]", "poor")
     expect(page.locator(".absence")).to_contain_text("gave no answer. That scores 0")
+
+
+def test_a_fault_that_is_true_looks_bad_and_a_sub_narrative_shows_whether_it_is_covered(small, opened):
+    nuggets = [
+        {"id": "u", "nugget": text, "importance": "vital", "sub_narrative": name}
+        for text, name in (("honey", "Food"), ("wax", "Material"))
+    ]
+    small.add(nuggets=nuggets)
+    small.add(
+        nuggets=[{"id": "u", "criterion": text, "weight": w} for text, w in (("honey", 2), ("Wasps", -3))]
+    )
+    small.judge("assignment", lambda item: 2 * (item["nugget"] in item["answer"]))
+    small.judge("weighted_criteria", lambda item: 2 * (item["criterion"] in item["answer"]))
+    report = small.report()
+    page = opened(report, "#evidence?topic=u&run=poor&measure=Ternary")
+    expect(page.locator("#evidence .behind li:has(.bad)")).to_have_text("○ true Fault, −3 Wasps")
+    expect(page.locator("#evidence .behind li:has(.good)")).to_have_text("● true +2 honey")
+    page = opened(report, "#evidence?topic=u&run=poor&measure=Coverage")
+    expect(page.locator("#evidence .behind").first).to_contain_text("not covered Material")

@@ -109,4 +109,4 @@ def test_the_pool_is_all_citations_and_the_top_of_each_ranking(small):
     ],
 )
 def test_a_measures_name_holds_its_options(name, measure):
-    assert retrieval_measure(name).measure == measure
+    assert retrieval_measure(name, "relevance").measure == measure

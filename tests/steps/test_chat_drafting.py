@@ -1,6 +1,6 @@
 import pytest
 
-from assay import Study
+from assay import AssayError, Study
 from assay.records import NO_ANSWER
 from rigs.chat_server import error, faithful, says
 from tests.studies import NUGGETS, answer, rows, small_study, write
@@ -88,3 +88,15 @@ def test_an_empty_list_is_no_answer_unless_a_passage_is_labelled_as_one(server, 
     server.script = lambda asked: says({"nuggets": []})
     study.nuggetize("openai:m", by="lead")
     assert [nugget["text"] for nugget in rows(study.export("nuggets"))[0]["nuggets"]] == expected
+
+
+def test_a_longer_list_can_be_asked_for_and_a_later_evaluation_keeps_it(server):
+    study = many_passages(65)
+    study.nuggetize("openai:m", most=50)
+    assert len(drafted(study)) == 50
+    assert "keep at most 60" in server.asked[0].prompt
+    assert study.nuggetize("openai:m").kept == ["t"]
+    study.nuggetize("openai:m", most=62, extend=True)
+    assert len(drafted(study)) == 62
+    with pytest.raises(AssayError, match="needs --judge openai"):
+        study.nuggetize(most=50)

@@ -141,7 +141,7 @@ def test_answers_over_a_ranking_cite_it_and_pass_the_check(study, assay, server)
     for run in ("extractive", "m"):
         for year in (2024, 2025, 2026):
             study.export("answers", "out.jsonl", runs=run, year=year)
-            assay("check", "out.jsonl", "--year", year)
+            assay("check", "out.jsonl", "--year", year, "--own-corpus")
 
 
 def test_a_model_that_writes_only_markers_loses_nothing_and_can_be_asked_for_none(study, caplog):
@@ -175,3 +175,33 @@ def test_a_system_behind_an_address_can_bring_its_own_passages(study, assay, mon
     assert cited(study, "mine") == {"t": [("Nowhere.", ["[3]"])], "u": [("Bees make propolis.", ["own"])]}
     assert "Propolis is a glue." in study.export("passages")
     assert "Cannot reach" in assay("answer", "s.db", "--system", theirs.url, "--run", "later", status=2).err
+
+
+def test_whole_documents_are_searched_and_copied_in_whatever_their_length():
+    documents = [
+        {"docid": "long", "body": "Blue sky. " + "Other things. " * 20_000},
+        {"docid": "b", "body": "Bees."},
+    ]
+    study = Study("s.db")
+    study.add(topics=write("topics.tsv", TOPICS), corpus=write("docs.jsonl", documents))
+    study.search("r", rerank=2)
+    assert {row["docid"]: row["segment"] for row in rows(study.export("passages"))} == {
+        document["docid"]: document["body"] for document in documents
+    }
+
+
+def test_a_question_that_is_itself_in_the_corpus_can_be_dropped(assay):
+    texts = {"q": "Bees make honey.", "a": "Bees make wax.", "b": "Bees sting.", "c": "Cars rust."}
+    study = Study("s.db")
+    study.add(
+        topics=[{"id": "q", "question": texts["q"]}],
+        passages=[{"id": i, "text": t} for i, t in texts.items()],
+    )
+    assert "--drop-self" in assay("search", "s.db", "--run=all", "--top=2").err
+    assay("search", "s.db", "--run=beir", "--top=2", "--drop-self")
+    assay("search", "s.db", "--run=mended", "--fuse=all", "--drop-self")
+    assert [list(ranked(study, run)["q"]) for run in ("all", "beir", "mended")] == [
+        ["q", "a"],
+        ["a", "b"],
+        ["a"],
+    ]

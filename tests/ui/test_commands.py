@@ -44,7 +44,10 @@ def test_the_demo_finds_each_systems_fault(assay):
 
 
 def test_the_examples_answers_keep_the_tracks_rules(assay):
-    assert assay("check", files("assay.ui.demo") / "example/answers").out.count(" 0 breaches") == 4
+    assert (
+        assay("check", files("assay.ui.demo") / "example/answers", "--own-corpus").out.count(" 0 breaches")
+        == 4
+    )
 
 
 def test_label_gives_the_same_rows_back(assay):

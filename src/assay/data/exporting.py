@@ -5,14 +5,14 @@ from typing import Any, get_args
 
 from msgspec.structs import replace
 
-from assay.data.formats import Export, topics_and_passages, trec, trec_rag
+from assay.data.formats import Export, battles, criteria, topics_and_passages, trec, trec_rag
 from assay.data.formats.answers import submission_row
 from assay.data.formats.benchmark import benchmark_table
 from assay.data.formats.cells import csv_of
 from assay.data.formats.messages import message_rows
 from assay.data.formats.other_columns import facet_columns
-from assay.data.formats.submission import rules_of
 from assay.data.formats.tabular import json_line
+from assay.data.formats.track_rules import rules_of
 from assay.data.snapshot import LabelSet, Snapshot
 from assay.data.store.calls import call_rows
 from assay.data.store.texts import PASSAGES, RANKINGS
@@ -60,13 +60,25 @@ def _lines(
             for ranking in RANKINGS.all(snapshot.db):
                 yield from trec.run_lines(ranking) if ranking.run in runs else ()
         case "qrels":
-            yield from (
-                trec.qrels_line(*entry) for entry in sorted(_labels(snapshot, "relevance", by).items())
-            )
-        case "nuggets":
+            labels = _labels(snapshot, snapshot.relevance.name, by)
+            yield from (trec.qrels_line(*entry) for entry in sorted(labels.items()))
+        case "qrels6":
+            yield from _qrels6(_label_set(snapshot, snapshot.relevance.name, by))
+        case "nuggets" if snapshot.nuggets:
+            if snapshot.criteria:
+                log.info("The study's weighted rubrics are exported apart, as `criteria`.")
             for topic, listed in snapshot.nuggets.items():
-                question = topics[topic].question if topic in topics else ""
-                yield json_line(trec_rag.nuggets_row(listed, question))
+                yield json_line(trec_rag.nuggets_row(listed, snapshot.question(topic)))
+        case "nuggets" | "criteria":
+            for topic, weighted in snapshot.criteria.items():
+                yield json_line(criteria.criteria_row(weighted, snapshot.question(topic)))
+        case "verdicts":
+            labels = _labels(snapshot, criteria.RUBRIC, by)
+            for answer in (answer for answer in answers if answer.topic in snapshot.criteria):
+                weighted, question = snapshot.criteria[answer.topic], snapshot.question(answer.topic)
+                yield json_line(criteria.verdicts_row(weighted, question, answer, labels))
+        case "battles":
+            yield from map(json_line, _battle_rows(snapshot, _label_set(snapshot, "preference", by), runs))
         case "assignments":
             labels = _labels(snapshot, "assignment", by)
             for answer in answers:
@@ -82,6 +94,27 @@ def _lines(
             yield from _table(_grade_rows(snapshot, answers, by), as_csv)
         case "table":
             yield from _table([_answer_row(snapshot, answer) for answer in answers], as_csv)
+
+
+def _qrels6(judged: LabelSet) -> Iterator[str]:
+    assert judged.source
+    if judged.was_judged_here and judged.rubric.values[-1] < trec.TOP_GRADE:
+        log.warning(
+            "These grades are from 0 to 3, and mean other things than the track's 0 to 4. For those, run "
+            "`assay eval STUDY --relevance-scale 4` with a chat judge."
+        )
+    for key in sorted(judged.values):
+        label = judged.labels[key].label
+        yield trec.qrels6_line(key, label, judged.rubric.confidence(label), judged.source.name)
+
+
+def _battle_rows(snapshot: Snapshot, judged: LabelSet, runs: Sequence[str]) -> Iterator[dict[str, Any]]:
+    """Each order in which two answers were shown is a battle."""
+    model = judged.source.name if judged.source and judged.is_models else ""
+    outcomes = {key: judged.labels[key].label for key in judged.values} | judged.failures
+    for key in sorted(outcomes):
+        if key.run in runs or key.part in runs:
+            yield battles.battle_row(key, snapshot.question(key.topic), outcomes[key], model)
 
 
 def _table(rows: list[dict[str, Any]], as_csv: bool) -> Iterable[str]:

@@ -5,9 +5,11 @@ from collections.abc import Collection, Iterator
 
 from msgspec.structs import replace
 
+from assay.data.formats.trec import TOP_GRADE
 from assay.data.labelled_cuts import is_same_but_for_markers
-from assay.data.snapshot import PEOPLE, Snapshot
+from assay.data.snapshot import IMPORTED, PEOPLE, Snapshot
 from assay.data.store import labels
+from assay.data.store.texts import add_pairs
 from assay.data.units import unit_of
 from assay.errors import AssayError
 from assay.progress import log
@@ -22,16 +24,34 @@ def store_labels(
     snapshot: Snapshot, given: Collection[ImportedLabel], who: JudgeVersion, post_edited: bool
 ) -> int:
     """Returns how many were new."""
-    by_rubric: dict[str, list[ImportedLabel]] = defaultdict(list)
+    groups: dict[tuple[str, str], list[ImportedLabel]] = defaultdict(list)
     for label in given:
-        by_rubric[label.rubric].append(label)
+        groups[label.rubric, label.model].append(label)
     count = 0
-    for name, listed in by_rubric.items():
-        rubric, is_edited = snapshot.rubric(name), post_edited
-        if not (who.is_model or post_edited) and any(label.by not in ("", who.name) for label in listed):
+    for (name, model), listed in groups.items():
+        rubric, is_edited, source = snapshot.rubric(name), post_edited, replace(who, rubric=name)
+        if model not in ("", PEOPLE):
+            source = _model_of_file(snapshot, rubric, model)
+        elif not (who.is_model or post_edited) and any(label.by not in ("", who.name) for label in listed):
             listed, is_edited = _corrections(snapshot, rubric, listed, who.name), True
-        count += _store(snapshot, rubric, listed, replace(who, rubric=name), is_edited)
+        if unit_of(rubric).scored_by == "rating":  # a battle that was judged elsewhere becomes the study's
+            add_pairs(snapshot.db, ((label.key.topic, label.key.run, label.key.part) for label in listed))
+            snapshot = Snapshot(snapshot.db)
+        count += _store(snapshot, rubric, listed, source, is_edited)
     return count
+
+
+def _model_of_file(snapshot: Snapshot, rubric: Rubric, model: str) -> JudgeVersion:
+    """A file must not take the place of a judge that ran here."""
+    if snapshot.label_set(rubric, model).was_judged_here:
+        raise AssayError(
+            f"The file says that its labels are by {model}, a judge that has run in this study. "
+            "Say whose they are with --by NAME, and --model for a model."
+        )
+    log.info(
+        f"The {rubric.name} labels count as those of the model {model}. If they are a person's, give --by NAME."
+    )
+    return JudgeVersion(model, rubric.name, True, IMPORTED)
 
 
 def _corrections(
@@ -78,6 +98,7 @@ def _store(
     if new:
         labels.add_outcomes(db, labels.use_source(db, source), new, post_edited=post_edited)
         _warn_of_strays(snapshot, rubric, new)
+        _warn_of_scale(snapshot, rubric, new)
     if source.name == PEOPLE and (changed := sum(row[:2] in held for row in new)):
         log.warning(
             f"Replaced {counted(changed, rubric.name + ' label')} that came with no name. If these are "
@@ -107,6 +128,15 @@ def _for_present_answers(
         log.warning(
             f"Passed over: {counted(stale, rubric.name + ' label')} added before, for answers that have changed since. "
             "If they are for the new answers, put those in an `answer` column."
+        )
+
+
+def _warn_of_scale(snapshot: Snapshot, rubric: Rubric, rows: list[Outcome]) -> None:
+    top = max((outcome.value for *_, outcome in rows if isinstance(outcome, Label)), default=0)
+    if rubric is snapshot.relevance and top == TOP_GRADE > rubric.values[-1]:
+        log.warning(
+            f"These grades go up to {top}, and the study's judges give up to {rubric.values[-1]}. Retrieval measures "
+            f"use them as they are. If they are on the scale of TREC RAG 2025, add them with --relevance-scale {top}."
         )
 
 

@@ -69,7 +69,9 @@ def on_topics(snapshot: Snapshot, given: Iterable[Topic], with_nuggets: Iterable
             f"These are marked unanswerable, so declining is right and their keys are not used: {some(keyed)}."
         )
     if snapshot.topics and (unknown := [topic for topic in with_nuggets if topic not in snapshot.topics]):
-        log.warning(f"These nugget lists are for topics that the study does not have: {some(unknown)}.")
+        log.warning(
+            f"These lists of nuggets or criteria are for topics that the study does not have: {some(unknown)}."
+        )
 
 
 def on_runs(snapshot: Snapshot, given: Collection[Cell], new_topics: Sequence[Topic]) -> None:

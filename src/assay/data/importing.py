@@ -12,6 +12,7 @@ from msgspec.structs import replace
 from assay.data import import_notes
 from assay.data.formats.answers import Known
 from assay.data.formats.columns import Named
+from assay.data.formats.criteria import OF_THE_QUESTION
 from assay.data.formats.files import files_in
 from assay.data.formats.inputs import Entry, Kind, Reading, Record, read_input, read_rows
 from assay.data.formats.memory import Inputs
@@ -21,8 +22,8 @@ from assay.data.import_labels import store_labels
 from assay.data.labelled_cuts import labelled_answers, labelled_passages
 from assay.data.parts import spelled_alike
 from assay.data.revising import take_out
-from assay.data.snapshot import IMPORTED, PEOPLE, Snapshot
-from assay.data.store import labels, nuggets, texts
+from assay.data.snapshot import IMPORTED, PEOPLE, RELEVANCE, Snapshot
+from assay.data.store import criteria, labels, nuggets, texts
 from assay.data.store.database import Database
 from assay.data.store.queues import find_task, queues
 from assay.data.units import unit_of
@@ -31,10 +32,13 @@ from assay.progress import log, progress
 from assay.records import (
     Answer,
     Cell,
+    CriterionList,
+    Failure,
     Implied,
     ImportedLabel,
     ItemId,
     JudgeVersion,
+    Nugget,
     NuggetList,
     Passage,
     Ranking,
@@ -71,6 +75,7 @@ class Manner(NamedTuple):
     run: str | None
     columns: Mapping[str, str]
     replace: bool
+    relevance_scale: int | None
 
 
 class Intake:
@@ -92,6 +97,10 @@ class Intake:
         self._read_all(inputs)
         if not (snapshot.topics or self._read[Topic]):
             self._read[Topic] = self._implied[Topic]
+        for id, passage in self._implied[Passage].items():
+            if not self._passage(id):
+                self._read[Passage][id] = passage
+        self._take_facets_of_criteria()
         alike = spelled_alike(self._read[Topic].values(), snapshot.published.values())
         self._read[Topic] = {topic.id: topic for topic in alike}
         if manner.domain is not None:
@@ -127,6 +136,7 @@ class Intake:
             self._passage,
             of_answers,
             lambda run, id: self._row_topics.get((run, id)),
+            RELEVANCE[self._manner.relevance_scale or self._snapshot.relevance_scale],
         )
         reading = Reading(known, Named(self._manner.columns), self._manner.run)
         with progress("Reading", sum(map(len, files.values()))) as advance:
@@ -146,6 +156,12 @@ class Intake:
                     for entry in read_rows(table.rows(), kind, reading.run or UNNAMED_RUN, reading):
                         self._take(entry)
         reading.named.check_all_found()
+
+    def _take_facets_of_criteria(self) -> None:
+        for id, listed in self._read[CriterionList].items():
+            facets = {name: str(value) for name, value in listed.others if name in OF_THE_QUESTION and value}
+            if facets and (topic := self._read[Topic].get(id) or self._snapshot.published.get(id)):
+                self._read[Topic][id] = replace(topic, facets=topic.facets | facets)
 
     @property
     def topic_ids(self) -> set[str]:
@@ -176,12 +192,15 @@ class Intake:
                 texts.SYSTEMS.remove(db, ([run] for run, _ in answers))
                 added.removed = take_out(db, *outdated)
             added["nugget lists"] = self._store_nuggets(db, replace(self._who, rubric=nuggets.RUBRIC))
+            added["weighted rubrics"] = self._store_criteria(db, replace(self._who, rubric=criteria.RUBRIC))
             added["labels"] = store_labels(
                 Snapshot(db), self._read[ImportedLabel].values(), self._who, self._manner.post_edited
             )
         snapshot = Snapshot(db)
         import_notes.on_gaps(snapshot, answers.values(), self._places[Answer])
-        import_notes.on_topics(snapshot, self._read[Topic].values(), self._read[NuggetList])
+        import_notes.on_topics(
+            snapshot, self._read[Topic].values(), [*self._read[NuggetList], *self._read[CriterionList]]
+        )
         if answers:
             import_notes.on_runs(snapshot, answers.keys(), new_topics)
         return added
@@ -228,7 +247,10 @@ class Intake:
         for ids, answer in self._read[Answer].items() if texts.ANSWERS.count(db) else ():
             if (held := texts.ANSWERS.get(db, *ids)) and held.sentences == answer.sentences:
                 self._read[Answer][ids] = replace(
-                    answer, usage=answer.usage.over(held.usage), columns=held.columns | answer.columns
+                    answer,
+                    usage=answer.usage.over(held.usage),
+                    columns=held.columns | answer.columns,
+                    metadata=answer.metadata or held.metadata,
                 )
 
     def _stored_answer(self, run: str, topic: str) -> Answer | None:
@@ -248,6 +270,12 @@ class Intake:
             inner = record.record
             self._implied[type(inner)].setdefault(_identify(inner)[0], inner)
             return
+        if (
+            isinstance(record, ImportedLabel)
+            and record.model
+            and (self._manner.by or self._manner.post_edited)
+        ):
+            record = replace(record, model="")  # the user's word counts
         ids, name = _identify(record)
         read, places = self._read[type(record)], self._places[type(record)]
         if isinstance(record, Topic):
@@ -258,7 +286,9 @@ class Intake:
             if is_keyed:
                 self._keyed.setdefault(record.id, place)
             self._index.add(record)
-        if ids in read:
+        if ids in read and _is_failure(record):
+            return
+        if ids in read and not _is_failure(read[ids]):  # a job that was resumed lists its failures again
             # Tables and request files restate topics and passages, and two files may overlap.
             is_text = isinstance(record, Topic | Passage)
             may_repeat = is_text and (in_passing or places[ids].file != place.file)
@@ -324,15 +354,35 @@ class Intake:
             from_files = [version for version in versions if version.origin == "file"]
             if topic in lists:
                 # Held against the last import, so that repeating a command does not undo edits made since.
-                is_new = not from_files or from_files[-1].nuggets != given.nuggets
+                is_edited = bool(from_files) and from_files[-1] is not versions[-1]
+                same = (given.nuggets, _as_in_format_1(given)) if is_edited else (given.nuggets,)
+                is_new = not from_files or from_files[-1].nuggets not in same
             else:
                 is_new = all(v.is_replaceable and _texts(v) != _texts(given) for v in versions)
             if is_new:
-                nuggets.add_nugget_list(
+                nuggets.add_version(
                     db, topic, given.nuggets, source=labels.use_source(db, who), origin="file"
                 )
                 count += 1
         return count
+
+    def _store_criteria(self, db: Database, who: JudgeVersion) -> int:
+        held = criteria.newest_criteria(db)
+        implied = {
+            topic: listed for topic, listed in self._implied[CriterionList].items() if topic not in held
+        }
+        new = [
+            listed
+            for topic, listed in (implied | self._read[CriterionList]).items()
+            if listed != held.get(topic)
+        ]
+        for listed in new:
+            criteria.add_criteria(db, listed, labels.use_source(db, who))
+        return len(new)
+
+
+def _is_failure(record: Record) -> bool:
+    return isinstance(record, ImportedLabel) and isinstance(record.outcome, Failure)
 
 
 def _identify(record: Record) -> tuple[Any, str]:
@@ -347,10 +397,13 @@ def _identify(record: Record) -> tuple[Any, str]:
             ), f"the {type(record).__name__.lower()} of {record.run} for {record.topic}"
         case NuggetList():
             return record.topic, f"the nugget list for {record.topic}"
+        case CriterionList():
+            return record.topic, f"the weighted rubric for {record.topic}"
         case ImportedLabel():
             return (
                 record.rubric,
                 record.key,
+                record.model,
             ), f"the {record.rubric} label for {' '.join(filter(None, record.key))}"
     raise TypeError(record)
 
@@ -365,6 +418,10 @@ def _other_topic(held: Topic, new: Topic, *, is_restated: bool) -> str:
         return ""
     was, now = (" / ".join(topic.user_turns[:-1]) for topic in (held, new))
     return f"follows {was!r:.80} elsewhere, but {now!r:.80} here"
+
+
+def _as_in_format_1(listed: NuggetList) -> tuple[Nugget, ...]:
+    return tuple(Nugget(nugget.text, nugget.vital, nugget.passages) for nugget in listed.nuggets)
 
 
 def _texts(listed: NuggetList) -> list[tuple[str, bool]]:

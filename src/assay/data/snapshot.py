@@ -25,6 +25,9 @@ from assay.wording import counted, some
 PEOPLE = "people"
 """The name for all assessors together."""
 
+RELEVANCE = {3: "relevance", 4: "narrative_relevance"}
+"""The rubric of passages, by the top of its scale."""
+
 IMPORTED = {"imported": True}
 """The settings of a model whose labels came from a file."""
 
@@ -138,6 +141,11 @@ class Snapshot(StudyTexts):
     def rubric(self, given: GivenRubric) -> Rubric:
         return load_rubric(given, self.rubrics)
 
+    @property
+    def relevance(self) -> Rubric:
+        """The rubric that qrels, retrieval measures and drafting go by."""
+        return built_in()[RELEVANCE[self.relevance_scale]]
+
     def adopt(self, rubric: Rubric) -> None:
         """Keep a user's rubric in the study. Once it has labels or queues, its unit, fields and scale are fixed."""
         held = next((known for known in self.rubrics if known.name == rubric.name), None)
@@ -191,7 +199,8 @@ class Snapshot(StudyTexts):
             "uncited": has_uncited or is_keyless,
             "unanswerable": bool(self.unanswerable) or is_keyless,
         }
-        return [rubric for rubric in self.rubrics if applies[rubric.default]]
+        usual = (rubric for rubric in self.rubrics if applies[rubric.default])
+        return [self.relevance if rubric.name in RELEVANCE.values() else rubric for rubric in usual]
 
     def names(self, rubric: Rubric) -> list[str]:
         """Each judge and assessor with labels under the rubric; the one used last comes last."""

@@ -10,6 +10,7 @@ from msgspec.structs import replace
 
 from assay.data.conversations import conversations_of
 from assay.data.store import texts
+from assay.data.store.criteria import newest_criteria
 from assay.data.store.database import Database
 from assay.data.store.nuggets import nugget_history
 from assay.records import (
@@ -17,6 +18,7 @@ from assay.records import (
     Answer,
     Cell,
     Claim,
+    CriterionList,
     Erratum,
     History,
     ItemId,
@@ -27,11 +29,13 @@ from assay.records import (
     RunOrigin,
     Targets,
     Topic,
+    by_sub_narrative,
     digest_of,
 )
 from assay.wording import some
 
 DEFAULT_DEPTH = 20
+MOST_NUGGETS = 200  # in a list that is drafted or edited
 
 
 class StudyTexts:
@@ -45,6 +49,8 @@ class StudyTexts:
         self.criterion: str = texts.setting(db, "criterion", "")
         self.unreliable: list[str] = texts.setting(db, "unreliable", [])
         self.headline: str = texts.setting(db, "headline", "")
+        self.most_nuggets: int | None = texts.setting(db, "most_nuggets")  # that a chat model drafts
+        self.relevance_scale: int = texts.setting(db, "relevance_scale", 3)
         self.began_as_table: bool = texts.setting(db, "began_as_table", False)  # not in the track's formats
         self.corpus = [Path(shard) for shard in texts.setting(db, "corpus", [])]
         self._passages: dict[str, Passage | None] = {}
@@ -186,6 +192,23 @@ class StudyTexts:
         return {topic: versions[-1] for topic, versions in history.items() if topic not in self.hidden_topics}
 
     @cached_property
+    def criteria(self) -> dict[str, CriterionList]:
+        """Each topic's newest weighted rubric."""
+        lists = newest_criteria(self.db)
+        return {topic: listed for topic, listed in lists.items() if topic not in self.hidden_topics}
+
+    @cached_property
+    def criterion_texts(self) -> dict[str, str]:
+        """By their digests."""
+        return {digest_of(c.text): c.text for listed in self.criteria.values() for c in listed.criteria}
+
+    @cached_property
+    def sub_narratives(self) -> dict[str, dict[str, list[Nugget]]]:
+        """Of the topics that have any: the nuggets of each."""
+        mapped = {topic: by_sub_narrative(listed.nuggets) for topic, listed in self.nuggets.items()}
+        return {topic: groups for topic, groups in mapped.items() if groups}
+
+    @cached_property
     def hidden_topics(self) -> set[str]:
         """Those that were removed, and have not been added again. Their nuggets and labels stay, and do not count."""
         if not (removed := set(texts.setting(self.db, "removed_topics", []))):
@@ -264,3 +287,4 @@ class Excerpt(StudyTexts):
         self.published = {topic: held} if (held := texts.TOPICS.get(db, topic)) else {}
         self.answers = {(run, topic): answer for run in runs if (answer := texts.ANSWERS.get(db, run, topic))}
         self.nuggets = {name: versions[-1] for name, versions in nugget_history(db, topic).items()}
+        self.criteria = newest_criteria(db, topic)

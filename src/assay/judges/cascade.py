@@ -4,9 +4,10 @@ from collections.abc import Collection, Iterator
 from typing import Any
 
 from assay.judges.chat import ChatJudge
+from assay.judges.local.judge import known_rubrics
 from assay.judges.protocol import Ask, Judge, Outcomes
 from assay.records import Label, digest_of
-from assay.rubrics import Rubric
+from assay.rubrics import Rubric, built_in
 
 
 class Cascade(Judge):
@@ -31,6 +32,9 @@ class Cascade(Judge):
         # Only the chat judge's own record says which of them the server refused.
         chat = chat | {"parameters": f"those of {self._chat.name} {digest_of(chat)}"}
         return {"local": self._local.settings(rubric), "chat": chat, "share": self._share}
+
+    def deputy_for(self, rubric: Rubric) -> Judge:
+        return self._chat if rubric.name in built_in().keys() - known_rubrics() else self
 
     def check_criterion(self, rubric: Rubric, criterion: str) -> None:
         self._local.check_criterion(rubric, criterion)

@@ -6,6 +6,7 @@ from typing import Any
 
 import msgspec
 
+from assay.data.formats import criteria
 from assay.data.items import Items
 from assay.data.snapshot import LabelSet
 from assay.data.store.texts import ANSWERING
@@ -50,8 +51,11 @@ class Evidence:
         return {
             "history": list(map(str, snapshot.history(topic))),
             "list": listed and {"by": listed.by, "origin": listed.origin, "version": listed.version},
-            "nuggets": msgspec.to_builtins(snapshot.nuggets_of(topic)),
-            "pool": [{"id": id, "label": self._label("relevance", ItemId(topic, passage=id))} for id in pool],
+            "nuggets": self._nuggets(topic),
+            "pool": [
+                {"id": id, "label": self._label(snapshot.relevance.name, ItemId(topic, passage=id))}
+                for id in pool
+            ],
             "rankings": [ranking and ranking.passages[: snapshot.depth] for ranking in rankings],
             "answers": [answer and self._answer(answer) for answer in answers],
             "absences": [self._absence(run, topic) for run in self._runs],
@@ -60,6 +64,14 @@ class Evidence:
             "passages": [{"id": p.id, "title": p.title, "text": p.text} for p in passages],
             "texts": list(self._texts),
         }
+
+    def _nuggets(self, topic: str) -> list[dict[str, Any]]:
+        groups = self._snapshot.sub_narratives.get(topic, {})
+        mapped = {nugget: {"subNarrative": name} for name, nuggets in groups.items() for nugget in nuggets}
+        return [
+            {"text": nugget.text, "vital": nugget.vital, "sources": nugget.passages} | mapped.get(nugget, {})
+            for nugget in self._snapshot.nuggets_of(topic)
+        ]
 
     def _absence(self, run: str, topic: str) -> int:
         """Why the run has no answer."""
@@ -98,10 +110,24 @@ class Evidence:
             return label | {"first": self._runs.index(key.run), "second": self._runs.index(key.part)}
         if not unit.is_whole_answer:
             fields = Items(rubric, self._snapshot, [key])[key].fields
-            return label | {"on": self._text(fields.get("nugget") or fields.get("sentence") or "")}
+            label["on"] = self._text(
+                fields.get("nugget") or fields.get("criterion") or fields.get("sentence") or ""
+            )
+            return (
+                label | self._stake(key, label["value"])
+                if label_set is self._label_sets[criteria.RUBRIC]
+                else label
+            )
         if label_set is self._label_sets["declining"] and answer.topic in self._snapshot.unanswerable:
             return label | {"tone": {0: "bad", 1: "good"}.get(label["value"])}
         return label
+
+    def _stake(self, key: ItemId, value: int | None) -> dict[str, Any]:
+        """A criterion's weight and axis. It is good that one with a negative weight is not true."""
+        listed = [c for c in self._snapshot.criteria[key.topic].criteria if digest_of(c.text) == key.part]
+        weight = sum(criterion.weight for criterion in listed)
+        stake = {"weight": weight, "axis": ", ".join(c.axis for c in listed if c.axis)}
+        return stake | {"tone": ("good", "part", "bad")[value]} if weight < 0 and value is not None else stake
 
     def _sentence(self, answer: Answer, at: int, marks: Sequence[tuple[str, str]]) -> dict[str, Any]:
         sentence = answer.sentences[at]

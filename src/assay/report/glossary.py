@@ -19,6 +19,9 @@ _NAMES = {
     "A": "All facts, with part credit",
     "W_strict": "Weighted facts covered",
     "W": "Weighted facts, with part credit",
+    "Coverage": "Parts of the question covered",
+    "Ternary": "Rubric score, with part credit",
+    "Binary": "Rubric score",
     "NuggetF": "Key facts without padding",
     "Pourpre": "Words shared with the facts",
     "Correct": "Correct answers",
@@ -67,7 +70,10 @@ _MADE_UP_ID = re.compile(r"\bq-[0-9a-f]{8}\b")
 
 def plain_name(measure: str) -> str:
     """Empty for a measure that a user has named."""
-    return _NAMES.get(measure) or _RETRIEVAL.get(re.split(r"[(@]", measure)[0], "")
+    family, _, axis = measure.partition("@")
+    if axis and family in _NAMES:
+        return f"Rubric score on {axis.replace('_', ' ')}"
+    return _NAMES.get(measure) or _RETRIEVAL.get(family.partition("(")[0], "")
 
 
 def both_names(measure: str) -> str:

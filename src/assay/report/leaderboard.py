@@ -5,6 +5,7 @@ from typing import Any
 
 from msgspec.structs import asdict, replace
 
+from assay.data.formats.trec import line_of
 from assay.errors import AssayError
 from assay.records import Score
 from assay.report.glossary import plain_name, with_questions
@@ -203,6 +204,16 @@ class Leaderboard(Result):
             ]
         return "".join(lines)
 
+    def _autojudge(self) -> str:
+        """Without facets, whose values it would take for topics."""
+        return "".join(
+            line_of(
+                "_".join(s.run_id.split()), s.topic_id, s.measure.replace(" ", ""), s.value, separator="\t"
+            )
+            for s in self.scores
+            if s.value is not None and s.topic_id not in self.slices
+        )
+
     def _trec_name(self, topic: str) -> str:
         return "_".join(topic.split()) if topic in self.slices else topic
 
@@ -210,7 +221,10 @@ class Leaderboard(Result):
 def _by_weight(scoring: Scoring, names: list[str]) -> list[str]:
     """Those that tell most come first: one measure for each of three rubrics, then what the answers took."""
     rubrics = {measure.name: measure.rubric for measure in scoring.measures}
-    kept = [names[0], *(name for name in names[1:] if name not in _FURTHER)]
+    kept = [
+        names[0],
+        *(name for name in names[1:] if name not in _FURTHER and not name.startswith("Ternary@")),
+    ]
     firsts: dict[str, str] = {}
     for name in kept:
         if rubric := rubrics.get(name):

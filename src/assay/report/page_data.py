@@ -39,6 +39,7 @@ def page_data(findings: Findings) -> dict[str, Any]:
             if isinstance(grid, RatingGrid)
         },
         "rubrics": {name: _levels(found.rubric) for name, found in findings.label_sets.items()},
+        "relevance": findings.snapshot.relevance.name,
         "grades": [[grades.get(ItemId(topic, run)) for topic in topics] for run in runs] if keyed else [],
         "keyed": keyed,
         "flags": {

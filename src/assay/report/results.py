@@ -9,7 +9,7 @@ from assay.errors import AssayError, needs_extra
 from assay.report.tables import TextTable
 from assay.wording import some
 
-Format = Literal["table", "markdown", "latex", "csv", "jsonl", "trec"]
+Format = Literal["table", "markdown", "latex", "csv", "jsonl", "trec", "autojudge"]
 
 
 class Result:
@@ -40,10 +40,15 @@ class Result:
                 return csv_of(self.rows())
             case "trec":
                 return self._trec()
+            case "autojudge":
+                return self._autojudge()
         raise AssayError(f"There is no format named {format!r}. Choose from {some(get_args(Format), 9)}.")
 
     def _trec(self) -> str:
         raise AssayError("Only scores can be written as trec_eval writes them. Choose another format.")
+
+    def _autojudge(self) -> str:
+        raise AssayError("Only scores can be written as AutoJudge reads them. Choose another format.")
 
     def __repr__(self) -> str:
         return self.render().rstrip("\n")

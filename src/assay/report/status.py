@@ -39,7 +39,7 @@ class Status(Result):
             "ranking": len(snapshot.rankings),
             "pooled passage": sum(map(len, snapshot.pool.values())),
             "nugget": sum(len(listed.nuggets) for listed in snapshot.nuggets.values()),
-        }
+        } | ({"weighted rubric": len(snapshot.criteria)} if snapshot.criteria else {})
         label_sets = [
             snapshot.label_set(rubric, name or None)
             for rubric in snapshot.in_use()
@@ -120,12 +120,14 @@ def _nugget_notes(snapshot: Snapshot) -> list[str]:
     made = ", ".join(f"{count:,} {who}" for who, count in makers.items())
     notes = [f"Nugget lists: {made}."] if made else []
     notes += [f"Unanswerable: {some(snapshot.unanswerable, 20)}."] if snapshot.unanswerable else []
-    without = [topic for topic in snapshot.topics if not snapshot.nuggets_of(topic)]
+    without = [
+        topic for topic in snapshot.topics if not (snapshot.nuggets_of(topic) or topic in snapshot.criteria)
+    ]
     failed = {key.topic: why for key, why in failures_of(snapshot, nuggets.RUBRIC).items()}
     for topic in filter(failed.__contains__, without):
         notes.append(f"Drafting failed for {topic}: {failed[topic].cause}. {failed[topic].message}")
     if without and snapshot.pool:
-        relevance = snapshot.label_set(snapshot.rubric("relevance"))
+        relevance = snapshot.label_set(snapshot.relevance)
         relevant = (key for key, grade in relevance.values.items() if grade and snapshot.passage(key.passage))
         usable = {key.topic for key in (*relevant, *relevance.failures)}
         if barren := [topic for topic in without if relevance.source and topic not in usable]:

@@ -18,8 +18,9 @@ ABSENT = "-"  # in a digest, an optional field that the item is known to lack
 
 Better = Literal["higher", "lower"]
 UnitName = Literal[
-    "answer", "sentence", "citation", "nugget", "passage", "passage nugget", "answer pair", "statement pair"
-]
+    "answer", "sentence", "citation", "nugget", "criterion", "passage", "passage nugget", "answer pair",
+    "statement pair",
+]  # fmt: skip
 
 _NAME = re.compile(r"[A-Za-z][\w-]*")
 _RESERVED = ("nuggets", "questions", "answer", "answers")  # drafts and answers are filed under these

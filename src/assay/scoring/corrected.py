@@ -11,10 +11,10 @@ from assay.records import ItemId
 from assay.scoring.draws import draws_of, numbered
 from assay.scoring.grid import Differences, Grid
 from assay.scoring.learned import guesses_of
-from assay.scoring.measures.linear import LinearMeasure
+from assay.scoring.measures.linear import LinearMeasure, turned
 from assay.scoring.stats.intervals import Floats, KnownError, Spread, spread_of
 from assay.scoring.stats.learning import indicators
-from assay.scoring.stats.prediction_powered import Estimate, Population, apart, estimate
+from assay.scoring.stats.prediction_powered import Estimate, Flags, Population, apart, estimate
 from assay.scoring.stats.sampling import Ints, expected
 from assay.wording import counted, some
 
@@ -26,10 +26,11 @@ MOSTLY_APART = (
 class Shares(NamedTuple):
     """How much each item that can be judged counts in its answer's score."""
 
-    grid: Grid  # with its counts of items, and no values yet
+    grid: Grid  # with its counts of items, and only the offsets for values
     keys: list[ItemId]
     cells: Ints  # each item's place in the flattened grid
     weights: Floats
+    is_fault: Flags
 
     @property
     def runs(self) -> Ints:
@@ -54,6 +55,7 @@ class CorrectedGrid(Grid):
     unbiased: Floats = field(kw_only=True)
     items: Ints = field(kw_only=True)  # for each run, those that can be judged
     waiting: Ints = field(kw_only=True)  # and those drawn, but not labelled
+    offsets: Floats = field(kw_only=True)  # the part of each run's score that no label bears on
 
     @property
     def estimates(self) -> Floats:
@@ -88,7 +90,7 @@ class CorrectedGrid(Grid):
         """Few labels can all happen to agree with a biased judge, so a difference must outweigh their luck too."""
         gaps, spread, _ = super().differences(pairs)
         error = _error_of_gaps(self.found, pairs)
-        scores = self.spread().mean
+        scores = self.spread().mean - self.offsets
         for at, (found, gap) in self._where_they_differ(pairs).items():
             for of_all, of_pair in zip(error, _error_of_gaps(found, np.array([[0, 1]])), strict=True):
                 of_all[at] = of_pair[0]
@@ -120,7 +122,7 @@ def shares_of(measure: LinearMeasure, snapshot: Snapshot) -> Shares:
     rubric = snapshot.rubric(measure.rubric)
     usable = snapshot.items(rubric).digests.keys() - snapshot.items(rubric).no_text
     weights = measure.weigh(snapshot, usable, ())
-    grid = Grid.of_zeros(measure.name, snapshot.answering_runs, weights.topics)
+    grid = weights.blank_grid(measure, snapshot.answering_runs)
     cell_of = {ids: number for number, (_, ids) in enumerate(grid.cells())}
     keys = [key for key in weights.items if key in usable]
     cells = np.array([cell_of[key.run, key.topic] for key in keys], np.int64)
@@ -131,11 +133,10 @@ def shares_of(measure: LinearMeasure, snapshot: Snapshot) -> Shares:
     sums = np.bincount(cells, item_weights, len(cell_of))
     grid.values[(grid.total > 0) & (sums.reshape(grid.values.shape) == 0)] = np.nan
     grid.leave_out(snapshot.unfinished)
-    grid.notes, grid.scale = weights.notes, measure.scale
     if measure.lower_is_better:
         grid.values[grid.total == 0] = np.nan
         grid.prefer_lower(snapshot)
-    return Shares(grid, keys, cells, scales * item_weights / sums[cells])
+    return Shares(grid, keys, cells, scales * item_weights / sums[cells], weights.are_faults(keys))
 
 
 def population_of(snapshot: Snapshot, model: LabelSet, shares: Shares, credit: Floats) -> Population:
@@ -148,6 +149,8 @@ def population_of(snapshot: Snapshot, model: LabelSet, shares: Shares, credit: F
     )
     drawn = draws_of(snapshot, rubric, keys)
     guess, variance = expected(guesses_of(snapshot, model).of(keys), credit)
+    scale = float(credit.min()), float(credit.max())
+    guess, observed, stated = (turned(each, shares.is_fault, scale) for each in (guess, observed, stated))
     return Population(
         run=shares.runs,
         group=numbered(map(unit_of(rubric).batch, keys)),
@@ -157,7 +160,7 @@ def population_of(snapshot: Snapshot, model: LabelSet, shares: Shares, credit: F
         observed=observed,
         chance=drawn.chance,
         drawn_in=drawn.round,
-        scale=(float(credit.min()), float(credit.max())),
+        scale=scale,
         stated=stated,
         scope=drawn.scope,
         text=numbered((key.topic, items.digests[key]) for key in keys),
@@ -166,7 +169,11 @@ def population_of(snapshot: Snapshot, model: LabelSet, shares: Shares, credit: F
 
 def estimated(shares: Shares, population: Population) -> CorrectedGrid:
     grid = shares.grid
-    found = estimate(population, len(grid.runs))
+    found, offsets = (
+        estimate(population, len(grid.runs)),
+        np.nan_to_num(spread_of(grid.values, grid.scale).mean),
+    )
+    found = found._replace(low=found.low + offsets, high=found.high + offsets)
 
     def by_cell(amounts: Floats) -> Floats:
         return np.bincount(shares.cells, amounts, grid.values.size).reshape(grid.values.shape).astype(float)
@@ -181,6 +188,7 @@ def estimated(shares: Shares, population: Population) -> CorrectedGrid:
         found=found,
         population=population,
         unbiased=unbiased,
+        offsets=offsets,
         items=np.bincount(shares.runs, minlength=len(grid.runs)),
         waiting=np.bincount(shares.runs[is_waiting], minlength=len(grid.runs)),
     )

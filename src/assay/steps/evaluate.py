@@ -3,12 +3,15 @@
 from collections.abc import Iterable, Sequence
 from itertools import groupby
 
-from assay.data.snapshot import LabelSet, Snapshot
+from assay.data.snapshot import RELEVANCE, LabelSet, Snapshot
 from assay.data.store.database import Database
 from assay.data.store.labels import find_source
+from assay.data.store.texts import set_setting
+from assay.data.texts import MOST_NUGGETS
 from assay.data.units import unit_of
 from assay.errors import AssayError
 from assay.judges.jobs.in_study import Tally, judge_study, version_of
+from assay.judges.local.judge import known_rubrics
 from assay.judges.protocol import Judge
 from assay.progress import log
 from assay.rubrics import GivenRubric, Rubric, built_in
@@ -23,10 +26,12 @@ def evaluate(db: Database, judge: Judge, also: Sequence[GivenRubric], opponents:
     """Returns the number of items and topics that failed."""
     snapshot = Snapshot(db)
     rubrics = adopted(snapshot, _due(snapshot, judge, also), judge, has_deputies=True)
-    relevance = snapshot.rubric("relevance")
+    relevance = snapshot.relevance
     tallies, undrafted = [], 0
-    if relevance in rubrics:  # nuggets are drafted from relevant passages, and other rubrics need nuggets
-        tallies = judge_rubrics(db, [relevance], judge.deputy_for(relevance), opponents)
+    if judge.is_general or relevance in rubrics:
+        # Nuggets are drafted from relevant passages, and other rubrics need nuggets.
+        if relevance in rubrics:
+            tallies = judge_rubrics(db, [relevance], judge.deputy_for(relevance), opponents)
         snapshot = Snapshot(db)
         undrafted = len(_draft(snapshot, snapshot.label_set(relevance), judge, is_asked_for=False).failed)
         snapshot.forget()
@@ -51,7 +56,8 @@ def _due(snapshot: Snapshot, judge: Judge, also: Sequence[GivenRubric]) -> Seque
         rubric for rubric in snapshot.rubrics if judge.deputy_for(rubric).name in snapshot.names(rubric)
     ]
     further = sorted(
-        (r for r in built_in().values() if r.default is not True), key=lambda rubric: rubric.order
+        (r for r in built_in().values() if r.measures and r.default is not True),
+        key=lambda rubric: rubric.order,
     )
     asked = [rubric for given in also for rubric in (further if given == "all" else [given])]
     if judge.is_general:
@@ -82,16 +88,25 @@ def _due(snapshot: Snapshot, judge: Judge, also: Sequence[GivenRubric]) -> Seque
 
 
 def _can_apply(snapshot: Snapshot, judge: Judge, rubric: Rubric) -> bool:
-    """A user's default rubric must not keep the local judge from the others."""
+    """A default rubric that is beyond the local judge must not keep it from the others."""
+    is_for_chat = rubric.name in built_in().keys() - known_rubrics()
+    if is_for_chat and not snapshot.items(rubric).judgeable():
+        return False
     try:
         judge.settings(rubric)
     except AssayError as error:
-        if rubric in built_in().values():
+        if rubric.name in known_rubrics():
             raise
-        if not stands_in_for(snapshot, rubric, judge.name):
+        if not (
+            _is_all_labelled(snapshot, rubric) if is_for_chat else stands_in_for(snapshot, rubric, judge.name)
+        ):
             log.warning(f"{rubric.name} is not brought up to date. {error}")
         return False
     return True
+
+
+def _is_all_labelled(snapshot: Snapshot, rubric: Rubric) -> bool:
+    return snapshot.label_set(rubric).given.keys() >= set(snapshot.items(rubric).judgeable())
 
 
 def judge_rubrics(db: Database, given: Iterable[GivenRubric], judge: Judge, opponents: int) -> list[Tally]:
@@ -104,6 +119,11 @@ def judge_rubrics(db: Database, given: Iterable[GivenRubric], judge: Judge, oppo
                 log.info(tally)
         keep_learned(snapshot, rubric)
         snapshot.forget()
+        if rubric.name in RELEVANCE.values() and rubric is not snapshot.relevance:
+            log.warning(
+                f"Retrieval measures and qrels go by {snapshot.relevance.name}. For them to go by {rubric.name}, "
+                f"run `assay add STUDY --relevance-scale {rubric.values[-1]}`."
+            )
     if any(tally.failed for tally in tallies):
         log.warning(
             "`assay status` says why items failed. The same command tries those again, and no others."
@@ -143,9 +163,15 @@ def adopted(
     return list(rubrics)
 
 
-def nuggetize(db: Database, judge: Judge, *, by: str | None, extend: bool) -> Drafted:
+def nuggetize(db: Database, judge: Judge, *, by: str | None, extend: bool, most: int | None) -> Drafted:
+    if most is not None:
+        if not (judge.chat and 1 <= most <= MOST_NUGGETS):
+            raise AssayError(
+                f"--most takes a number from 1 to {MOST_NUGGETS}, and needs --judge openai:MODEL."
+            )
+        set_setting(db, "most_nuggets", most)
     snapshot = Snapshot(db)
-    rubric = snapshot.rubric("relevance")
+    rubric = snapshot.relevance
     snapshot.check_name(by, [rubric])
     labels = snapshot.label_set(rubric, by).labels
     if by is None and any(key not in labels for key in snapshot.items(rubric).judgeable()):

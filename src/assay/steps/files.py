@@ -1,18 +1,20 @@
 """What needs no study: labelling rows, checking a submission and showing a prompt."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from itertools import chain
 from pathlib import Path
 from typing import Any, Unpack
 
 from assay.data.formats.answers import Known
-from assay.data.formats.files import PathLike, files_in
+from assay.data.formats.files import PathLike, files_in, lines
 from assay.data.formats.items import item_fields, item_rows
 from assay.data.formats.memory import Input, split_input
-from assay.data.formats.submission import Checked, check_submission
+from assay.data.formats.run_check import check_run
+from assay.data.formats.submission import check_submission
 from assay.data.formats.tables import read_topics
 from assay.data.formats.tabular import Table
 from assay.data.formats.topic_index import TopicIndex
+from assay.data.formats.track_rules import Checked, Standard
 from assay.errors import AssayError
 from assay.judges import GivenJudge, find_judge
 from assay.judges.chat import rubric_prompt
@@ -89,8 +91,15 @@ def prompt_of(name: str, folder: str | None) -> str:
     )
 
 
-def check_files(paths: list[PathLike], year: int | None, topics: PathLike | None) -> dict[Path, Checked]:
+def check_files(
+    paths: list[PathLike], year: int | None, topics: PathLike | None, own_corpus: bool
+) -> dict[Path, Checked]:
     tables = (list(Table(file).rows()) for file in files_in([topics] if topics else []))
     read = (topic for rows in tables if rows for _, topic in read_topics(rows, Known(TopicIndex()), {}))
-    ids = dict.fromkeys(topic.id for topic in read) if topics else None
-    return {file: check_submission(file, year, ids) for file in files_in(paths)}
+    standard = Standard(year, {topic.id: topic.question for topic in read} if topics else None, own_corpus)
+    return {file: _checker_of(file)(file, standard) for file in files_in(paths)}
+
+
+def _checker_of(file: Path) -> Callable[[Path, Standard], Checked]:
+    first = next(filter(str.strip, lines(file)), "{")
+    return check_submission if first.lstrip().startswith(("{", "[")) else check_run

@@ -165,3 +165,24 @@ def test_a_tap_on_a_star_counts_on_a_phone(editor):
     star = editor.locator(".vital").nth(1)
     star.click(delay=50)
     expect(star).to_have_text("☆ okay")
+
+
+def test_sub_narratives_outlast_an_edit_and_can_be_given(study, app, visit):
+    listed = [
+        {"text": text, "importance": "vital", "mapped_sub_narrative": '"Why"', "source": "x"} for text in "AB"
+    ]
+    study.add(nuggets=[{"qid": "t", "nuggets": listed}])
+    page = visit(app.invite("ann"))
+    page.get_by_role("link", name="Nuggets").click()
+    page.get_by_role("link", name="Why is the sky blue?").click()
+    page.get_by_label("Nugget 2", exact=True).focus()
+    page.keyboard.press("Alt+m")
+    page.keyboard.press("Enter")
+    page.keyboard.type("C")
+    page.get_by_label("Sub-narrative of nugget 2").fill("When")
+    page.keyboard.press("Control+s")
+    expect(page.locator("#saved")).to_have_text("Saved as version 3")
+    assert rows(study.export("nuggets"))[0]["nuggets"] == [
+        listed[0] | {"text": "A; B"},
+        {"text": "C", "importance": "vital", "mapped_sub_narrative": "When"},
+    ]

@@ -4,5 +4,5 @@ from typing import Literal
 
 Export = Literal[
     "topics", "benchmark", "passages", "answers", "rankings", "qrels", "nuggets", "assignments", "support", "calls",
-    "grades", "table",
+    "grades", "table", "qrels6", "criteria", "verdicts", "battles",
 ]  # fmt: skip

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from assay.data.formats.row import ANSWER, CONTEXTS, KEY, QUESTION, RUN, TOPIC_ID, Row, unwrapped
 from assay.data.formats.topic_index import TopicIndex
-from assay.data.formats.topics_and_passages import context_passage, made_up_id
+from assay.data.formats.topics_and_passages import context_passage, made_up_id, passage_named
 from assay.errors import Place
 from assay.progress import log
 from assay.records import Answer, Implied, ItemId, Passage, Ranking, Sentence, Topic, is_blank
@@ -17,6 +17,8 @@ from assay.text.markers import file_cited_in, unreadable_marker_in
 from assay.wording import counted
 
 _SOURCE_LINE = re.compile(r"^\[(\d{1,4})\]:?[ \t]+(\S.*)$", re.MULTILINE)
+_IN_A_SUBMISSION = tuple(name for name in QUESTION if name != "prompt")  # there that is the system's own
+_IDENTITY = ("run_id", *TOPIC_ID, *_IN_A_SUBMISSION)
 _FILE_KEYS = ("source", "file", "file_name", "filename", "file_path", "filepath", "title", "url")
 
 
@@ -33,6 +35,7 @@ class Known(NamedTuple):
     row_topic: Callable[[str, str], str | None] = lambda run, id: (
         None
     )  # where an answer's row had an id of its own
+    relevance: str = "relevance"  # the rubric that qrels are labels of
 
 
 def read_answer(row: Row, file_run: str, known: Known) -> Iterator[Implied | Passage | Ranking | Answer]:
@@ -40,11 +43,13 @@ def read_answer(row: Row, file_run: str, known: Known) -> Iterator[Implied | Pas
     metadata = row.values.get("metadata")
     who = Row(row.place, {**row.written, **metadata}) if isinstance(metadata, dict) else row
     row.require((*ANSWER, "text"))
-    question = who.text(QUESTION).strip() if who.has(*TOPIC_ID) else who.needed_text(QUESTION)
+    asked = _IN_A_SUBMISSION if who.has("narrative_id") else QUESTION
+    question = who.text(asked).strip() if who.has(*TOPIC_ID) else who.needed_text(QUESTION)
     topic = who.id(TOPIC_ID) if who.has(*TOPIC_ID) else known.topics.id_of(Topic("", question))
     run = who.id(RUN) if who.has(*RUN) else file_run
     if question:
         yield Implied(Topic(topic, question))
+    yield from map(Implied, _carried_passages(row))
     name, body = row.find((*ANSWER, "text"))
     if isinstance(body, list) and not row.has("references") and all(isinstance(part, str) for part in body):
         body = " ".join(body)
@@ -68,7 +73,16 @@ def read_answer(row: Row, file_run: str, known: Known) -> Iterator[Implied | Pas
                 references = list(ranking.passages)
         sources = sources or [source_of(known.passage(id) or Passage(id, "")) for id in references]
         sentences = _marked_sentences(row, text, sources)
-    yield Answer(run, topic, tuple(sentences), tuple(references))
+    about = Row(row.place, metadata).others(*_IDENTITY) if isinstance(metadata, dict) else ()
+    yield Answer(run, topic, tuple(sentences), tuple(references), metadata=about)
+
+
+def _carried_passages(row: Row) -> Iterator[Passage]:
+    """RAGDoll and AutoJudge keep the references' texts with the answer, by id."""
+    for field in ("segments", "documents"):
+        if isinstance(texts := row.values.get(field), dict):
+            for name, document in texts.items():
+                yield passage_named(row, row.as_id(field, name), document)
 
 
 def is_submission(row: Row) -> bool:
@@ -154,6 +168,7 @@ def submission_row(answer: Answer, question: str, year: int) -> dict[str, Any]:
         "team_id": "assay",
         "run_id": answer.run,
         **about,
+        **dict(answer.metadata),
         "narrative_id": answer.topic,
         "narrative": question,
     }

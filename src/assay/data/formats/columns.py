@@ -14,7 +14,7 @@ _TIMES = ("latency", "response_time", "execution_time", "completion_time", "elap
 _WITH_UNIT = (*_TIMES, "duration", "time")
 
 OF_TOPICS: dict[str, Names] = {
-    "id": names.TOPIC_ID,
+    "id": (*names.TOPIC_ID, "request_id"),
     "question": (*names.QUESTION, "text", "title"),
     "ground_truth": ("references", *names.KEY, "gold", "answers", "answer"),
     "answerable": names.ANSWERABLE,
@@ -32,6 +32,7 @@ OF_TOPICS: dict[str, Names] = {
     "turn": ("turn", "turn_id", "turn_index", "turn_number", "turn_no"),
 }
 OF_ANSWERS: dict[str, Names] = OF_TOPICS | {
+    "id": names.TOPIC_ID,  # here a `request_id` is a call's
     "system": names.RUN,
     "question": names.QUESTION,
     "answer": (*names.ANSWER, "text"),
@@ -51,9 +52,12 @@ OF_OTHERS: dict[str, Names] = {
     "text": names.PASSAGE,
     **{
         name: (name,)
-        for name in ("title", "url", "date", "score", "rank", "label", "grade", "nugget", "importance")
+        for name in (
+            "title", "url", "date", "score", "rank", "label", "grade",
+            "nugget", "importance", "sub_narrative", "criterion", "weight", "axis",
+        )
     },
-}
+}  # fmt: skip
 
 # The objects in which tools keep each side of a test, and what each may hold.
 _ASKED = ("question", "history", "messages", "contexts")

@@ -5,7 +5,7 @@ from itertools import chain, starmap
 from pathlib import Path
 from typing import Literal, NamedTuple
 
-from assay.data.formats import topics_and_passages, trec, trec_rag
+from assay.data.formats import battles, criteria, topics_and_passages, trec, trec_rag
 from assay.data.formats.answers import Known, is_submission, prose_rows, read_answer
 from assay.data.formats.benchmark import line_files, line_rows
 from assay.data.formats.columns import OF_ANSWERS, OF_OTHERS, OF_TOPICS, Named, renamed
@@ -18,11 +18,11 @@ from assay.data.formats.sheets import read_label
 from assay.data.formats.tables import read_answers, read_topics
 from assay.data.formats.tabular import Table
 from assay.errors import AssayError, Place
-from assay.records import Answer, Implied, ImportedLabel, NuggetList, Passage, Ranking, Topic
+from assay.records import Answer, CriterionList, Implied, ImportedLabel, NuggetList, Passage, Ranking, Topic
 from assay.wording import some
 
 Kind = Literal["topics", "passages", "rankings", "answers", "nuggets", "labels"]
-Record = Topic | Implied | Passage | Ranking | Answer | NuggetList | ImportedLabel
+Record = Topic | Implied | Passage | Ranking | Answer | NuggetList | CriterionList | ImportedLabel
 
 _BY_TOPIC = {meaning: OF_ANSWERS[meaning] for meaning in ("id", "system", "question", "answer")}
 _QREL_GRADE = ("score", "relevance", "grade", "label")
@@ -79,7 +79,7 @@ def _records(table: Table, kind: Kind, run: str, reading: Reading) -> Iterator[E
     if kind == "rankings":
         return starmap(Entry, trec.read_run(table.lines()))
     if kind == "labels":
-        return starmap(Entry, trec.read_qrels(table.lines()))
+        return starmap(Entry, trec.read_qrels(table.lines(), reading.known.relevance))
     if table.has_tabs:
         return read_rows(table.rows(), kind, run, reading)
     entries = read_rows(prose_rows(table.lines(), reading.known.topics.topics), kind, run, reading)
@@ -104,6 +104,8 @@ def read_rows(rows: Iterator[Row], kind: Kind, run: str, reading: Reading) -> It
         rows = chain([first], rows)
     if kind == "rankings" and first.has(*trec.PASSAGE) and first.has("score", "rank"):
         yield from starmap(Entry, trec.read_ranked_rows(rows, run))
+    elif kind == "nuggets" and criteria.is_criterion(first):
+        yield from starmap(Entry, criteria.read_criterion_rows(rows))
     elif kind == "nuggets" and first.has("importance"):
         yield from starmap(Entry, trec_rag.read_nugget_rows(rows))
     else:
@@ -139,7 +141,7 @@ def _names_passage(row: Row) -> bool:
 def _read_row(row: Row, kind: Kind, run: str, known: Known) -> Iterator[Record]:
     is_about_judging = kind in ("nuggets", "labels")
     if row.has("candidates") and kind in ("topics", "passages", "rankings"):
-        yield from topics_and_passages.read_request(row, run)
+        yield from topics_and_passages.read_request(row, run, known.topics)
     elif kind == "passages":
         yield topics_and_passages.read_passage(row)
     elif kind == "labels" and row.has("item"):
@@ -149,6 +151,13 @@ def _read_row(row: Row, kind: Kind, run: str, known: Known) -> Iterator[Record]:
             )
         if outcome := read_label(row, task[0]):
             yield ImportedLabel(task[0].name, task[1], {}, outcome, task[2])
+    elif is_about_judging and row.has(*criteria.LISTS):
+        listed, has_verdicts = criteria.read_criteria(row), criteria.has_verdicts(row)
+        yield Implied(listed) if has_verdicts else listed
+        if has_verdicts and kind == "labels":
+            yield from criteria.read_verdicts(row, run)
+    elif kind == "labels" and row.has(battles.FIRST):
+        yield battles.read_battle(row)
     elif is_about_judging and row.has("nuggets"):
         nuggets, is_assignment = trec_rag.read_nuggets(row), trec_rag.is_assignment(row)
         yield Implied(nuggets) if is_assignment else nuggets
@@ -159,7 +168,9 @@ def _read_row(row: Row, kind: Kind, run: str, known: Known) -> Iterator[Record]:
     elif kind == "labels" and not _names_passage(row) and rubrics_in(row, known):
         yield from read_answer_labels(row, run, known)
     elif kind == "labels" and row.has(*trec.PASSAGE) and row.has(*_QREL_GRADE):
-        yield trec.qrel(row.place, row.id(trec.TOPIC), row.id(trec.PASSAGE), row.text(_QREL_GRADE))
+        yield trec.qrel(
+            row.place, known.relevance, row.id(trec.TOPIC), row.id(trec.PASSAGE), row.text(_QREL_GRADE)
+        )
     else:
         raise row.error(
             f"these fields ({some(row.written, 8)}) are those of no format of {kind}. "

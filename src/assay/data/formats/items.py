@@ -12,6 +12,7 @@ _LISTS = {
     "references": KEY,
     "passages": CONTEXTS,
     "history": HISTORY,
+    "sub_narratives": (),
 }  # each with its names in a table of answers
 _TEXTS = {
     "question", "answer", "sentence", "passage", "nugget", "first", "second", "statement", "other",

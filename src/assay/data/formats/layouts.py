@@ -18,7 +18,7 @@ _SIDES = {
     "reference",
     "metadata",
 }  # of one row, however alike they look
-_NO_TABLES = {"nuggets", "sentences", "candidates", "messages"}  # lists of objects within one row
+_NO_TABLES = {"nuggets", "rubrics", "criteria", "sentences", "candidates", "messages"}  # lists within one row
 
 
 def rows_in(document: Row, known: Collection[str]) -> Iterator[Row]:

@@ -4,14 +4,16 @@ import math
 import re
 from collections.abc import Mapping, Sequence
 from functools import lru_cache
-from typing import Any
+from typing import Any, TypeVar
 
 from assay.data.formats.printed import value_in
 from assay.errors import AssayError, Place
+from assay.records import OtherFields, well_formed
 
 Names = Sequence[str]
+T = TypeVar("T")
 
-LONGEST_TEXT = 200_000  # characters in a question, an answer or a passage; the track allows about 7,000
+LONGEST_TEXT = 200_000  # characters in a question or an answer; the track allows about 7,000
 
 # What tools and people call each column, the likeliest first.
 TOPIC_ID = ("topic_id", "qid", "narrative_id", "query_id", "question_id", "example_id", "id")
@@ -38,7 +40,7 @@ PASSAGE_ID = ("pid", "passage_id", "docid", "doc_id", "id")  # in MS MARCO v2, d
 PASSAGE = ("passage", "segment", "text", "contents", "content", "body", "page_content")
 KNOWN_NAMES = frozenset(
     (*TOPIC_ID, *QUESTION, *RUN, *ANSWER, *CONTEXTS, *KEY, *PASSAGE_ID, *PASSAGE, "title", "references")
-) | {"nugget", "importance", "item", "rubric", "label", "messages", "inputs", "inputs_question"}
+) | {"nugget", "importance", "criterion", "item", "rubric", "label", "messages", "inputs", "inputs_question"}
 
 
 @lru_cache(maxsize=4096)
@@ -85,6 +87,26 @@ class Row:
             raise self.error(f"`{self.find(names)[0]}` is empty. Fill it in, or remove the row.")
         return text
 
+    def whole_text(self, names: Names) -> str:
+        """Of any length, as a passage may be a whole document."""
+        name, value = self.find(names)
+        return self.as_text(name, value, longest=math.inf)
+
+    def choice(self, name: str, choices: Mapping[str, T]) -> T:
+        written = self.needed_text([name])
+        if (choice := "_".join(written.lower().split())) not in choices:
+            raise self.error(f"`{name}` is {written!r:.40}. Write one of: {', '.join(choices)}.")
+        return choices[choice]
+
+    def others(self, *read: str) -> OtherFields:
+        """Those that hold one value, and are not among the fields that were `read`."""
+        return tuple(
+            (well_formed(name), well_formed(value) if isinstance(value, str) else value)
+            for name, value in self.written.items()
+            if column_name(name) not in read and isinstance(value, str | int | float | None)
+            if not isinstance(value, float) or math.isfinite(value)
+        )
+
     def id(self, names: Names) -> str:
         return self.as_id(self.find(names)[0], self.needed_text(names))
 
@@ -107,10 +129,10 @@ class Row:
             raise self.error(f"`{name}` should hold objects, but holds {value!r:.40}. See docs/formats.md.")
         return Row(self.place, value)
 
-    def as_text(self, name: str, value: Any) -> str:
+    def as_text(self, name: str, value: Any, longest: float = LONGEST_TEXT) -> str:
         if isinstance(value, str):
-            if len(value) > LONGEST_TEXT:
-                raise self.error(f"`{name}` is over {LONGEST_TEXT:,} characters long. Shorten or split it.")
+            if len(value) > longest:
+                raise self.error(f"`{name}` is over {longest:,} characters long. Shorten or split it.")
             if not value.isascii() and re.search("[\ud800-\udfff]", value):
                 raise self.error(f"`{name}` holds half of a surrogate pair. Remove the broken character.")
             return value

@@ -48,7 +48,7 @@ def read_topics(rows: Sequence[Row], known: Known, named: Mapping[str, str]) -> 
             question, own = both[1], tuple(filter(None, [both[2].strip()]))
         topic = Topic(
             "",
-            question,
+            _with_statement(question, written),
             own,
             {facet_name(path): text for path, text in others.items() if column_name(path) not in no_facets},
             written.text(["domain"]).strip(),
@@ -64,6 +64,12 @@ def read_topics(rows: Sequence[Row], known: Known, named: Mapping[str, str]) -> 
         )
     if columns.named or any("." in paths[0] for paths in columns.chosen.values()):
         log.info(f"{columns.file}: {', '.join(columns.taken())}.")
+
+
+def _with_statement(title: str, row: Row) -> str:
+    """In AutoJudge's requests the title may be only a few words, and the question is what follows it."""
+    more = (row.text([name]).strip() for name in ("background", "problem_statement"))
+    return "\n\n".join(dict.fromkeys(filter(None, [title, *more]))) if row.has("request_id") else title
 
 
 def read_answers(

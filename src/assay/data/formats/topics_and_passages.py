@@ -7,6 +7,7 @@ from typing import Any
 from assay.data.formats.columns import OF_TOPICS
 from assay.data.formats.messages import message_rows
 from assay.data.formats.row import ANSWERABLE, PASSAGE, PASSAGE_ID, TOPIC_ID, Row, unwrapped
+from assay.data.formats.topic_index import TopicIndex
 from assay.data.formats.trec import finite_score
 from assay.progress import log
 from assay.records import Passage, Ranking, Topic, digest_of
@@ -40,8 +41,21 @@ def read_keys(row: Row, names: tuple[str, ...]) -> tuple[str, ...]:
 def read_passage(row: Row) -> Passage:
     if (document := Row(row.place, unwrapped(row.written))).has("page_content"):  # LangChain's need no id
         return context_passage(row, document.written)
+    if row.has("doc") and not row.has(*PASSAGE):  # as Pyserini's API gives a document
+        return passage_named(row, row.id(PASSAGE_ID), row.values["doc"])
     row.require(PASSAGE)
-    return Passage(row.id(PASSAGE_ID), row.text(PASSAGE), row.text(["title"]), row.text(["url"]), _date(row))
+    return _passage(row.id(PASSAGE_ID), row)
+
+
+def passage_named(row: Row, name: str, document: Any) -> Passage:
+    """`document` is its text, or an object that holds that."""
+    inner = Row(row.place, document if isinstance(document, dict) else {"text": document})
+    inner.require(PASSAGE)
+    return _passage(name, inner)
+
+
+def _passage(name: str, row: Row) -> Passage:
+    return Passage(name, row.whole_text(PASSAGE), row.text(["title"]), row.text(["url"]), _date(row))
 
 
 def _date(row: Row) -> str:
@@ -65,28 +79,30 @@ def context_passage(row: Row, context: Any) -> Passage:
             f"a context has no `text` (its fields are: {some(inner.written, 10)}). "
             "Say where it is, as in --column contexts=COLUMN.FIELD."
         )
-    text = inner.text(PASSAGE)
-    name = inner.id(PASSAGE_ID) if inner.text(PASSAGE_ID) else made_up_id(text)
-    return Passage(name, text, inner.text(["title"]), inner.text(["url"]), _date(inner))
+    return _passage(
+        inner.id(PASSAGE_ID) if inner.text(PASSAGE_ID) else made_up_id(inner.whole_text(PASSAGE)), inner
+    )
 
 
 def made_up_id(text: str) -> str:
     return f"p-{digest_of(text)[:12]}"
 
 
-def read_request(row: Row, run: str) -> Iterator[Topic | Passage | Ranking]:
+def read_request(row: Row, run: str, topics: TopicIndex) -> Iterator[Topic | Passage | Ranking]:
     query = row.as_row("query", row.values.get("query"))
-    topic = Topic(query.id(TOPIC_ID), query.needed_text(OF_TOPICS["question"]))
+    question = query.needed_text(OF_TOPICS["question"])
+    topic = Topic(query.id(TOPIC_ID) if query.has(*TOPIC_ID) else topics.id_of(Topic("", question)), question)
     yield topic
     scores: dict[str, str] = {}
     for candidate in row.rows(["candidates"]):
-        name = candidate.id(PASSAGE_ID)
+        document = candidate.values.get("doc")
+        is_named_within = isinstance(document, dict) and not candidate.has(*PASSAGE_ID)
+        name = (candidate.as_row("doc", document) if is_named_within else candidate).id(PASSAGE_ID)
         if name in scores:
             raise row.error(f"passage {name} is a candidate twice. Remove one.")
         scores[name] = candidate.text(["score"])
-        if (document := candidate.values.get("doc")) is not None:
-            written = document if isinstance(document, dict) else {"text": document}
-            yield read_passage(Row(row.place, written | {"pid": name}))
+        if document is not None:
+            yield passage_named(row, name, document)
     # The list's own order counts: rerankers reorder it and leave the first stage's scores in place.
     numbers = tuple(finite_score(row.place, score) for score in scores.values() if score)
     yield Ranking(run, topic.id, tuple(scores), numbers if len(numbers) == len(scores) else ())

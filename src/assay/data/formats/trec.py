@@ -6,6 +6,8 @@ from collections.abc import Iterable, Iterator, Mapping
 from itertools import pairwise
 from sys import intern
 
+from msgspec.structs import replace
+
 from assay.data.formats.row import PASSAGE_ID, RUN, Row
 from assay.errors import AssayError, Place
 from assay.progress import log
@@ -15,6 +17,9 @@ from assay.wording import counted, some
 # What the columns are called, where a run or qrels come as a table.
 TOPIC = ("query_id", "topic_id", "qid", "topic")
 PASSAGE = ("corpus_id", "docno", *PASSAGE_ID)
+
+TOP_GRADE = 4  # since 2025
+_CONFIDENCE = "The confidence in its file: "
 
 Lines = Iterable[tuple[Place, str]]
 Entry = tuple[float, str, str, int]  # score, passage, rank as written, line
@@ -35,7 +40,18 @@ def read_run(lines: Lines) -> Iterator[tuple[Place, Ranking]]:
         file, tags[tag] = place.file, None
     if len(tags) > 1:
         log.warning(f"{file} names several runs ({some(tags)}). As in trec_eval, all its lines go to {tag}.")
+    if _look_like_grades(by_topic):
+        log.warning(
+            f"{file}: the ranks repeat and stop at {TOP_GRADE}, as grades do. If these are six-column qrels, "
+            "run `assay undo STUDY`, and give them with --labels."
+        )
     yield from _rankings(Place(file), tag, by_topic)
+
+
+def _look_like_grades(by_topic: dict[str, dict[str, Entry]]) -> bool:
+    ranks = {rank for entries in by_topic.values() for _, _, rank, _ in entries.values()}
+    has_repeats = any(len(entries) > len(ranks) for entries in by_topic.values())
+    return has_repeats and len(ranks) > 1 and ranks <= set(map(str, range(TOP_GRADE + 1)))
 
 
 def read_ranked_rows(rows: Iterable[Row], default_run: str) -> Iterator[tuple[Place, Ranking]]:
@@ -78,23 +94,52 @@ def _rankings(
         )
 
 
-def read_qrels(lines: Lines) -> Iterator[tuple[Place, ImportedLabel]]:
-    for place, cells in _cells(lines):
-        if len(cells) != 4:
+def read_qrels(lines: Lines, rubric: str) -> Iterator[tuple[Place, ImportedLabel]]:
+    """Of four columns; or of the six that the judging task of TREC RAG 2025 takes."""
+    rows = list(_cells(lines))
+    _refuse_a_run(rows)
+    for place, cells in rows:
+        if len(cells) not in (4, 6):
             raise place.error(
-                f"a qrels line has four fields (topic 0 passage grade), but this has {len(cells)}. "
-                "Mend the line."
+                "a qrels line has four fields (topic 0 passage grade), or six (topic Q0 passage grade confidence "
+                f"run), but this has {len(cells)}. Mend the line."
             )
-        yield place, qrel(place, cells[0], cells[2], cells[3])
+        label = qrel(place, rubric, cells[0], cells[2], cells[3])
+        yield place, _with_confidence(place, label, *cells[4:]) if len(cells) == 6 else label
 
 
-def qrel(place: Place, topic: str, passage: str, grade: str) -> ImportedLabel:
+def _refuse_a_run(rows: list[tuple[Place, list[str]]]) -> None:
+    """A run file has six columns too. There the fourth counts the lines of each topic."""
+    ranks: dict[tuple[str, str], list[float]] = defaultdict(list)
+    for _, cells in rows:
+        if len(cells) == 6:
+            ranks[cells[0], cells[5]].append(_number(cells[3]))
+    counts_up = all(a + 1 == b for listed in ranks.values() for a, b in pairwise(listed))
+    if counts_up and any(len(listed) > 2 and listed[0] <= 1 for listed in ranks.values()):
+        raise rows[0][0].error(
+            "the fourth column counts up within each topic, as ranks do and grades do not. Give a run with "
+            "--rankings; or, if these are grades, keep only the first four columns."
+        )
+
+
+def _with_confidence(place: Place, label: ImportedLabel, confidence: str, run: str) -> ImportedLabel:
+    assert isinstance(label.outcome, Label)
+    if not (0 <= label.outcome.value <= TOP_GRADE and 0 <= _number(confidence) <= 1):
+        raise place.error(
+            f"six-column qrels have a grade from 0 to {TOP_GRADE} and a confidence from 0 to 1, but this has "
+            f"{label.outcome.value} and {confidence}. Mend the line; or, if the file is a run, give it with --rankings."
+        )
+    reason = "" if _number(confidence) == 1 else _CONFIDENCE + confidence
+    return replace(label, outcome=Label(label.outcome.value, reason=reason), model=run)
+
+
+def qrel(place: Place, rubric: str, topic: str, passage: str, grade: str) -> ImportedLabel:
     number = _number(grade)
     if not number.is_integer() or abs(number) > 1000:
         raise place.error(
             f"the grade {grade!r} is not a small whole number. Write one, such as 0, 1, 2 or 3."
         )
-    return ImportedLabel("relevance", ItemId(topic, passage=passage), {}, Label(int(number)))
+    return ImportedLabel(rubric, ItemId(topic, passage=passage), {}, Label(int(number)))
 
 
 def finite_score(place: Place, written: str) -> float:
@@ -114,17 +159,24 @@ def run_lines(ranking: Ranking) -> Iterator[str]:
     keeps_order = len(entries) == count and entries == sorted(entries, reverse=True)
     scores = ranking.scores if keeps_order else range(count, 0, -1)
     for rank, (passage, score) in enumerate(zip(ranking.passages, scores, strict=True), 1):
-        yield _line(ranking.topic, "Q0", passage, rank, score, "_".join(ranking.run.split()))
+        yield line_of(ranking.topic, "Q0", passage, rank, score, "_".join(ranking.run.split()))
 
 
 def qrels_line(key: ItemId, grade: int) -> str:
-    return _line(key.topic, 0, key.passage, grade)
+    return line_of(key.topic, 0, key.passage, grade)
 
 
-def _line(*cells: object) -> str:
+def qrels6_line(key: ItemId, label: Label, probability: float | None, judge: str) -> str:
+    """The confidence is the judge's probability, or what the label's own file said, or else 1."""
+    stated = label.reason.removeprefix(_CONFIDENCE) if label.reason.startswith(_CONFIDENCE) else 1
+    confidence = stated if probability is None else round(probability, 4)
+    return line_of(key.topic, "Q0", key.passage, label.value, confidence, "_".join(judge.split()))
+
+
+def line_of(*cells: object, separator: str = " ") -> str:
     if spaced := next((cell for cell in map(str, cells) if len(cell.split()) != 1), None):
         raise AssayError(f"TREC files cannot hold the id {spaced!r}, which has a space. Use ids without.")
-    return " ".join(map(str, cells)) + "\n"
+    return separator.join(map(str, cells)) + "\n"
 
 
 def _cells(lines: Lines) -> Iterator[tuple[Place, list[str]]]:

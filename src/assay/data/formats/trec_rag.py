@@ -1,9 +1,9 @@
 """The track's files of nuggets, nugget assignments and support labels."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from typing import Any, TypeVar
+from typing import Any
 
-from assay.data.formats.row import RUN, TOPIC_ID, Row
+from assay.data.formats.row import QUESTION, RUN, TOPIC_ID, Row
 from assay.errors import Place
 from assay.records import (
     SET_ASIDE,
@@ -18,17 +18,18 @@ from assay.records import (
     digest_of,
 )
 
-T = TypeVar("T")
+FAILED = Failure("imported", "The file says that judging this item failed.")
+# The track has one mark for all unjudged items. This extra field tells our gaps from an assessor's choice.
+GAP = "unjudged"
 
+_TEXT, _SUB_NARRATIVE = ("text", "nugget"), ("mapped_sub_narrative", "sub_narrative", "subnarrative")
+_READ = (*_TEXT, *_SUB_NARRATIVE, *TOPIC_ID[:-1], *QUESTION, "importance", "sources", "assignment", GAP)
 _IMPORTANCE = {"vital": True, "okay": False, "ok": False}
 _ASSIGNMENTS = ("not_support", "partial_support", "support")
 _ASSIGNMENT_OUTCOMES: dict[str, Label | Failure] = {name: Label(n) for n, name in enumerate(_ASSIGNMENTS)} | {
-    "failed": Failure("imported", "The file says that judging this item failed.")
+    "failed": FAILED
 }
 _SUPPORT_OUTCOMES = {str(value): Label(value) for value in (2, 1, 0, SET_ASIDE)}
-
-# The track has one mark for all unjudged items. This extra field tells our gaps from an assessor's choice.
-_GAP = "unjudged"
 
 
 def read_nuggets(row: Row) -> NuggetList:
@@ -54,7 +55,8 @@ def _listed(topic: str, entries: Sequence[Row]) -> NuggetList:
 
 def read_nugget(row: Row) -> Nugget:
     sources = tuple(row.as_id("sources", source) for source in row.list(["sources"]))
-    return Nugget(row.needed_text(["text", "nugget"]), _choice(row, "importance", _IMPORTANCE), sources)
+    text, is_vital = row.needed_text(_TEXT), row.choice("importance", _IMPORTANCE)
+    return Nugget(text, is_vital, sources, row.text(_SUB_NARRATIVE), row.others(*_READ))
 
 
 def is_assignment(row: Row) -> bool:
@@ -67,8 +69,8 @@ def read_assignments(row: Row, file_run: str) -> Iterator[ImportedLabel]:
     topic, run = row.id(TOPIC_ID), row.id(RUN) if row.has(*RUN) else file_run
     answer = row.text(["answer_text"]) if row.has("answer_text") else None
     for entry in row.rows(["nuggets"]):
-        text, outcome = entry.needed_text(["text"]), _choice(entry, "assignment", _ASSIGNMENT_OUTCOMES)
-        if not entry.has(_GAP):
+        text, outcome = entry.needed_text(["text"]), entry.choice("assignment", _ASSIGNMENT_OUTCOMES)
+        if not entry.has(GAP):
             key = ItemId(topic, run, digest_of(text))
             yield ImportedLabel("assignment", key, {"answer": answer, "nugget": text}, outcome)
 
@@ -79,9 +81,9 @@ def read_support(row: Row, file_run: str) -> Iterator[ImportedLabel]:
         position = sentence.text(["sentence_id"]) or str(count)
         fields = {"sentence": sentence.text(["text"]) if sentence.has("text") else None}
         outcomes = {
-            citation.id(["reference"]): _choice(citation, "support", _SUPPORT_OUTCOMES)
+            citation.id(["reference"]): citation.choice("support", _SUPPORT_OUTCOMES)
             for citation in reversed(sentence.rows(["citations"]))  # of a repeated citation, the first counts
-            if not citation.has(_GAP)
+            if not citation.has(GAP)
         }
         for passage, outcome in reversed(outcomes.items()):
             yield ImportedLabel("support", ItemId(topic, run, position, passage), fields, outcome)
@@ -97,9 +99,7 @@ def assignment_row(
 ) -> dict[str, Any]:
     def entry(nugget: Nugget) -> dict[str, Any]:
         label = labels.get(ItemId(topic.id, answer.run, digest_of(nugget.text)))
-        judged = (
-            {"assignment": "failed", _GAP: True} if label is None else {"assignment": _ASSIGNMENTS[label]}
-        )
+        judged = {"assignment": "failed", GAP: True} if label is None else {"assignment": _ASSIGNMENTS[label]}
         return _nugget_entry(nugget) | judged
 
     who = {"qid": topic.id, "query": topic.question, "run_id": answer.run}
@@ -109,7 +109,7 @@ def assignment_row(
 def support_row(answer: Answer, question: str, labels: Mapping[ItemId, int]) -> dict[str, Any]:
     def entry(position: int, number: int, passage: str) -> dict[str, Any]:
         label = labels.get(ItemId(answer.topic, answer.run, str(position), passage))
-        judged = {"support": str(SET_ASIDE), _GAP: True} if label is None else {"support": str(label)}
+        judged = {"support": str(SET_ASIDE), GAP: True} if label is None else {"support": str(label)}
         return {"citationID": number, "reference": passage} | judged
 
     sentences = [
@@ -124,11 +124,6 @@ def support_row(answer: Answer, question: str, labels: Mapping[ItemId, int]) -> 
 
 
 def _nugget_entry(nugget: Nugget) -> dict[str, Any]:
-    return {"text": nugget.text, "importance": "vital" if nugget.vital else "okay"}
-
-
-def _choice(row: Row, name: str, choices: Mapping[str, T]) -> T:
-    written = row.needed_text([name])
-    if (choice := "_".join(written.lower().split())) not in choices:
-        raise row.error(f"`{name}` is {written!r:.40}. Write one of: {', '.join(choices)}.")
-    return choices[choice]
+    mapped = {_SUB_NARRATIVE[0]: nugget.sub_narrative} if nugget.sub_narrative else {}
+    importance = "vital" if nugget.vital else "okay"
+    return {"text": nugget.text, **mapped, "importance": importance, **dict(nugget.others)}

@@ -1,6 +1,7 @@
 -- Records hold more than format 1's readers could score rightly. A sentence's has the line breaks before it, how it
 -- reads in its context, whether it is a heading, and citations that point nowhere. A topic's has its history, and may
--- say that it cannot be answered. An answer's has its latency and cost. A nugget list may come from a key.
+-- say that it cannot be answered. An answer's has its latency and cost. A nugget list may come from a key,
+-- and its nuggets may have sub-narratives. Weighted rubrics are kept among the nugget lists.
 
 -- What can be taken back: an import, a removal, a new name, or a run that assay made.
 CREATE TABLE changes (

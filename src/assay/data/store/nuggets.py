@@ -7,11 +7,12 @@ import msgspec
 from assay.data.store.calls import remember, remembered
 from assay.data.store.database import Database
 from assay.data.store.texts import as_json
-from assay.records import Nugget, NuggetList
+from assay.records import CriterionList, Nugget, NuggetList
 
 RUBRIC = "nuggets"  # what the makers of lists are filed under, among the sources
 
 _STANDS = "(topic, version) NOT IN (SELECT topic, version FROM withdrawn_lists)"
+STANDING = f"nugget_lists JOIN sources ON sources.id = source WHERE rubric = ?1 AND {_STANDS}"
 _NUGGETS = msgspec.json.Decoder(tuple[Nugget, ...])
 
 
@@ -20,9 +21,8 @@ def nugget_history(db: Database, only: str | None = None) -> dict[str, list[Nugg
     history: dict[str, list[NuggetList]] = {}
     rows = db.query(
         f"""SELECT topic, nuggets, name, origin, basis, created
-        FROM nugget_lists JOIN sources ON sources.id = source WHERE (? IS NULL OR topic = ?) AND {_STANDS}
-        ORDER BY nugget_lists.rowid""",
-        only,
+        FROM {STANDING} AND (?2 IS NULL OR topic = ?2) ORDER BY nugget_lists.rowid""",
+        RUBRIC,
         only,
     )
     for topic, nuggets, by, origin, basis, created in rows:
@@ -33,8 +33,14 @@ def nugget_history(db: Database, only: str | None = None) -> dict[str, list[Nugg
     return history
 
 
-def add_nugget_list(
-    db: Database, topic: str, nuggets: Sequence[Nugget], *, source: int, origin: str, basis: str = ""
+def add_version(
+    db: Database,
+    topic: str,
+    listed: Sequence[Nugget] | CriterionList,
+    *,
+    source: int,
+    origin: str,
+    basis: str = "",
 ) -> None:
     db.run(
         """INSERT INTO nugget_lists (topic, version, source, origin, basis, nuggets)
@@ -43,7 +49,7 @@ def add_nugget_list(
         source,
         origin,
         basis,
-        as_json(nuggets),
+        as_json(listed),
     )
 
 
@@ -71,4 +77,4 @@ def is_in_doubt(db: Database, listed: NuggetList) -> bool:
 
 def newest_version(db: Database, topic: str) -> int:
     """Counting only those that stand."""
-    return int(db.value(f"SELECT count(*) FROM nugget_lists WHERE topic = ? AND {_STANDS}", topic))
+    return int(db.value(f"SELECT count(*) FROM {STANDING} AND topic = ?2", RUBRIC, topic))

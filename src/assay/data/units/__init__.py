@@ -2,7 +2,7 @@
 
 from functools import lru_cache
 
-from assay.data.units.of_answers import AnswerUnit, CitationUnit, NuggetUnit, SentenceUnit
+from assay.data.units.of_answers import AnswerUnit, CitationUnit, CriterionUnit, NuggetUnit, SentenceUnit
 from assay.data.units.of_pairs import AnswerPairUnit, StatementPairUnit
 from assay.data.units.of_passages import PassageNuggetUnit, PassageUnit
 from assay.data.units.unit import Unit
@@ -15,6 +15,7 @@ UNITS: dict[UnitName, type[Unit]] = {
     "statement pair": StatementPairUnit,
     "passage nugget": PassageNuggetUnit,
     "nugget": NuggetUnit,
+    "criterion": CriterionUnit,
     "citation": CitationUnit,
     "sentence": SentenceUnit,
     "answer": AnswerUnit,

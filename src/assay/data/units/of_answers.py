@@ -104,3 +104,29 @@ class NuggetUnit(AnswerUnit):
 
     def batch(self, id: ItemId) -> tuple[str, ...]:
         return (id.topic, id.run) if self.rubric.varies == "nugget" else tuple(id)
+
+
+class CriterionUnit(AnswerUnit):
+    """Each answer with each criterion of its topic's weighted rubric."""
+
+    needs = ("criterion",)
+    fields = AnswerUnit.fields | {
+        "criterion": Field(lambda study, id: study.criterion_texts.get(id.part), ("part",))
+    }
+
+    def _ids(self, study: StudyTexts, every: bool) -> Iterator[ItemId]:
+        parts = {
+            topic: dict.fromkeys(digest_of(criterion.text) for criterion in listed.criteria)
+            for topic, listed in study.criteria.items()
+        }
+        for run, topic in study.answers if parts else ():
+            yield from (ItemId(topic, run, part) for part in parts.get(topic, ()))
+
+    def topics(self, study: StudyTexts) -> list[str]:
+        return [topic for topic in super().topics(study) if topic in study.criteria]
+
+    def kin(self, id: ItemId) -> str:
+        return id.part
+
+    def batch(self, id: ItemId) -> tuple[str, ...]:
+        return (id.topic, id.run) if self.rubric.varies == "criterion" else tuple(id)

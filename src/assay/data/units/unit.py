@@ -38,6 +38,7 @@ class Unit(ABC):
         "domain": _of_topic(lambda topic: topic.domain),
         "open": _of_topic(lambda topic: topic.is_open),
         "history": Field(lambda study, id: list(map(str, study.history(id.topic)))),
+        "sub_narratives": Field(lambda study, id: list(study.sub_narratives.get(id.topic, ())) or None),
     }
 
     def __init__(self, rubric: Rubric) -> None:

@@ -30,9 +30,10 @@ def known_rubrics() -> list[str]:
 
 def method_of(rubric: str, judge: str = "local") -> "Method":
     if rubric not in known_rubrics():
+        by_people = "have people label it" if rubric in built_in() else "label some dozens, and `assay learn`"
         raise AssayError(
             f"The local judge cannot apply the rubric {rubric!r}, only {', '.join(known_rubrics())}. "
-            "Use --judge openai:MODEL or --judge python:FILE.py:FUNCTION; or label some dozens, and `assay learn`."
+            f"Use --judge openai:MODEL or --judge python:FILE.py:FUNCTION; or {by_people}."
         )
     module = import_module(f"{rubrics.__name__}.{rubric}")
     method: Method = getattr(module, judge.partition(":")[2].upper(), module.METHOD)

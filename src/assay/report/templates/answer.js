@@ -64,6 +64,9 @@ function sentenceNotes(topic, answer, { text, citations, marks }, labels) {
 // One of an answer's `labels`: on all of it, on a part of it, or on a pair that holds it.
 function labelLine(topic, run, given) {
   const label = reading(given.rubric, given, topic);
+  if ("weight" in given) {
+    return element("li", {}, tag(label), " ", criterionText(topic, given), label.reason && element("small", {}, label.reason));
+  }
   if (!("first" in given)) {
     return element("li", {}, element("b", {}, `${given.rubric}: `), tag(label), " ", given.on > 0 && `“${topic.texts[given.on]}” `, label.reason);
   }
@@ -77,6 +80,10 @@ function labelLine(topic, run, given) {
     link("evidence", { topic: topic.id, run: other, measure }, other), `, when shown ${isFirst ? "first" : "second"}. `, label.reason);
 }
 
+function criterionText({ texts }, { on, weight, axis }) {
+  return [element("b", {}, weight < 0 ? `Fault, −${-weight}` : `+${weight}`), ` ${texts[on]} `, axis && element("span", { className: "quiet" }, `(${axis})`)];
+}
+
 function passageButton(id, label, claim) {
   const passage = passages.get(id);
   const opening = passage && passage.text.slice(0, 110) + (passage.text.length > 110 ? "…" : "");
@@ -84,7 +91,7 @@ function passageButton(id, label, claim) {
 }
 
 function passageList(topic, ids) {
-  const relevance = new Map(topic.pool.map(({ id, label }) => [id, reading("relevance", label, topic)]));
+  const relevance = new Map(topic.pool.map(({ id, label }) => [id, reading(data.relevance, label, topic)]));
   return element("ol", { className: "entries" }, ids.map((id) =>
     element("li", {}, relevance.has(id) && [tag(relevance.get(id)), " "], passageButton(id, relevance.get(id)))));
 }

@@ -56,7 +56,7 @@ function changeView({ at, scores, verdict }, measure, runs) {
 
 function sideView(topic, at, run, measure) {
   const [answer, ranking] = [topic.answers[run], topic.rankings[run]];
-  const showsRanking = ranking && (!answer || data.measures[measure].rubric === "relevance");
+  const showsRanking = ranking && (!answer || data.measures[measure].rubric === data.relevance);
   return element("div", {},
     element("h4", {}, evidenceLink(at, run, measure, data.runs[run]), flagTags(run, at)),
     showsRanking ? passageList(topic, ranking) : answer ? prose(topic, answer) : element("p", {}, topic.texts[topic.absences[run]]));
@@ -87,6 +87,10 @@ function labelReasons(topic, runs, before, after) {
   return after.labels.map((now) => {
     const { rubric } = now;
     if ("first" in now) return { rubric, line: [now.first, now.second].includes(runs[0]) && labelLine(topic, runs[1], now) };
+    if ("weight" in now) {
+      const was = before.labels.find((label) => "weight" in label && label.on === now.on);
+      return { rubric, line: changeLine("Criterion", rubric, was, now, criterionText(topic, now)) };
+    }
     const was = !("on" in now) && before.labels.find((label) => label.rubric === rubric);
     return { rubric, line: was && changeLine(rubric, rubric, was, now, topic.texts[now.reason ?? 0]) };
   });
@@ -96,6 +100,6 @@ function passageReasons(topic, runs) {
   const [had, has] = runs.map((run) => topic.answers[run]?.references.length ? topic.answers[run].references : topic.rankings[run]);
   const relevant = topic.pool.filter(({ label }) => label.value > 0).toSorted((a, b) => b.label.value - a.label.value).map(({ id }) => id);
   const only = (these, others, title) => relevant.filter((id) => these.includes(id) && !others.includes(id)).slice(0, 3)
-    .map((id) => ({ rubric: "relevance", line: element("li", {}, element("b", {}, `${title}: `), passageButton(id)) }));
+    .map((id) => ({ rubric: data.relevance, line: element("li", {}, element("b", {}, `${title}: `), passageButton(id)) }));
   return had && has ? [...only(had, has, "No longer retrieved"), ...only(has, had, "Newly retrieved")] : [];
 }

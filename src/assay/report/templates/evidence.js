@@ -25,7 +25,7 @@ views.evidence = async (choice) => {
     element("p", { className: "chips" }, Object.entries(data.grids).filter(([, grid]) => grid[run][at] !== null).map(([name, grid]) =>
       evidenceLink(at, run, name, `${measureName(name)} `, element("b", {}, scoreText(name, grid[run][at]))))),
     topic.nuggets.length > 0 ? nuggetMatrix(topic, at, measure)
-      : answer && !topic.keys.length && element("p", { className: "quiet" }, "This topic has no nuggets, so it has no nugget score."),
+      : answer && !topic.keys.length && !answer.labels.some((label) => "weight" in label) && element("p", { className: "quiet" }, "This topic has no nuggets, so it has no nugget score."),
     topic.pool.length > 0 && poolView(topic, rubric === "as_passage")];
 };
 
@@ -37,9 +37,10 @@ function evidenceParts(topic, run, rubric) {
   return [
     { title: "Labels behind this score", rubrics: [rubric], content: labels(answer?.labels.filter((label) => label.rubric === rubric)) },
     { title: "Trouble with the sources that it cites", rubrics: ["conflict"], content: answer && troubleList(topic, answer, rubric === "conflict") },
+    { title: "Sub-narratives", rubrics: ["assignment"], content: answer && subNarrativeList(topic, answer) },
     { title: "Nuggets, and the evidence for each", rubrics: ["assignment", "presence"], content: answer?.nuggets.length > 0 && nuggetList(topic, answer) },
     { title: "Other labels", rubrics: [], content: labels(answer?.labels.filter((label) => label.rubric !== rubric)) },
-    { title: ranking ? "Ranking" : "Sources", rubrics: ["relevance"], content: listed.length > 0 && passageList(topic, listed) }];
+    { title: ranking ? "Ranking" : "Sources", rubrics: [data.relevance], content: listed.length > 0 && passageList(topic, listed) }];
 }
 
 function historyView(history) {
@@ -81,6 +82,7 @@ function nuggetList(topic, answer) {
     const { fault, holders = [] } = answer.nuggets[at];
     return element("li", {}, tag(label), " ", fault && [element("span", { className: "tag none" }, `${fault.toLowerCase()} fault`), " "], nuggetText(nugget),
       nugget.sources.map((id, number) => [" ", button(`[${number + 1}]`, () => showPassage(id, null, nugget.text), "A source of this nugget")]),
+      nugget.subNarrative && element("small", {}, `Sub-narrative: ${nugget.subNarrative}`),
       label.evidence && element("small", {}, `${label.value ? "" : "Closest: "}“${label.evidence}”`),
       label.reason && element("small", {}, label.reason),
       holders.length > 0 && element("small", {}, "The run had it in: ", passageButton(holders[0], null, nugget.text)));
@@ -88,6 +90,17 @@ function nuggetList(topic, answer) {
   return [
     element("p", { className: "terms" }, `${byId("term-nugget").textContent} ★ marks the vital ones, which it must state.`),
     element("ol", { className: "entries" }, entries)];
+}
+
+function subNarrativeList(topic, answer) {
+  const names = [...new Set(topic.nuggets.map(({ subNarrative }) => subNarrative))].filter(Boolean);
+  return names.length > 0 && element("ul", { className: "entries" }, names.map((name) => {
+    const values = answer.nuggets.filter((_, at) => topic.nuggets[at].subNarrative === name).map(({ value }) => value);
+    const held = values.filter((value) => value === 2).length;
+    const label = reading("assignment", { value: values.includes(null) ? null : held ? 2 : 0 });
+    return element("li", {}, tag({ ...label, name: { good: "covered", bad: "not covered" }[label.tone] ?? label.name }), " ", name,
+      element("small", {}, `It holds ${held} of ${counted(values.length, "nugget")}.`));
+  }));
 }
 
 function nuggetMatrix(topic, at, measure) {

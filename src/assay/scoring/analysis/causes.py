@@ -3,10 +3,10 @@
 from collections import Counter
 from collections.abc import Iterable
 
+from assay.data.formats import criteria
 from assay.data.snapshot import LabelSet, Snapshot
 from assay.data.units import unit_of
 from assay.records import ItemId, digest_of
-from assay.scoring.analysis.reasons import RELEVANCE
 from assay.scoring.measures.nugget_f import NUGGET_F
 from assay.scoring.scores import Scoring
 
@@ -19,7 +19,7 @@ def causes(
     label_set = scoring.label_sets.get(measure.rubric or "")
 
     def cause(topic: str) -> str:
-        if label_set and measure.rubric == RELEVANCE:
+        if label_set and label_set.rubric is snapshot.relevance:
             return _of_rankings(snapshot, label_set, topic, ahead, behind)
         if (behind, topic) in snapshot.silent:
             return "it gave no answer"
@@ -32,6 +32,8 @@ def causes(
             return "it takes more words to say as much" if measure is NUGGET_F and is_longer else ""
         if label_set is scoring.label_sets.get("support"):
             return "its citations back up less of what it says"
+        if label_set is scoring.label_sets.get(criteria.RUBRIC):
+            return "it meets less of the weighted rubric, or has more of its faults"
         if unit_of(label_set.rubric).scored_by == "rating":
             return f"{ahead}'s answer was preferred"
         return _of_whole_answers(label_set, topic, ahead, behind)

@@ -5,18 +5,26 @@ from itertools import islice
 
 import numpy as np
 
+from assay.data.formats import criteria
 from assay.data.snapshot import LabelSet, Snapshot
 from assay.records import Answer, ItemId, digest_of, with_repeats
 from assay.scoring.grid import Grid
+from assay.scoring.measures.criteria import net_weights
 from assay.scoring.scores import Scoring
 from assay.scoring.stats.intervals import TIE
 from assay.text.figures import value_text
 from assay.wording import counted, quoted
 
-RELEVANCE = "relevance"  # the rubric of every measure of rankings
 RELEVANT = 2  # partly answers
 MOST_OF_A_KIND = 3
 QUOTED = 160  # characters
+
+_CRITERION_CHANGES = {  # by whether it describes a fault, and whether it became truer
+    (False, False): "Criterion no longer met",
+    (True, True): "New fault",
+    (False, True): "Criterion now met",
+    (True, False): "Fault gone",
+}
 
 
 class Reasons:
@@ -24,7 +32,8 @@ class Reasons:
         self._snapshot, self._grid, self._old, self._new = snapshot, grid, old, new
         rubric = next(measure.rubric for measure in scoring.measures if measure.name == grid.measure)
         self._main = main = scoring.label_sets.get(rubric or "")
-        self._is_of_rankings = rubric == RELEVANCE
+        self._relevance = snapshot.relevance.name
+        self._is_of_rankings = rubric == self._relevance
         # The measure's own labels come first. The others are by the same judge, where that has any.
         self._label_sets = {main.rubric.name: main} if main else {}
         for other in snapshot.rubrics:
@@ -62,7 +71,11 @@ class Reasons:
         silent = [run for run in (self._old, self._new) if (run, topic) in self._snapshot.silent]
         yield from (f"{run} gave no answer." for run in silent)
         if old and new and not silent:
-            explainers = {"assignment": self._nuggets, "support": self._citations}
+            explainers = {
+                "assignment": self._nuggets,
+                "support": self._citations,
+                criteria.RUBRIC: self._criteria,
+            }
             for name, label_set in self._label_sets.items():
                 yield from explainers.get(name, self._whole_answer)(label_set, old, new)
         if self._main and new:
@@ -97,6 +110,19 @@ class Reasons:
         yield from _some("Nugget lost", lost)
         yield from _some("Nugget gained", gained)
 
+    def _criteria(self, label_set: LabelSet, old: Answer, new: Answer) -> Iterator[str]:
+        listed = self._snapshot.criteria.get(new.topic)
+        weights = net_weights(listed.criteria if listed else ())
+        found: dict[str, list[str]] = {kind: [] for kind in _CRITERION_CHANGES.values()}
+        for part in sorted(weights, key=lambda part: -abs(weights[part])):
+            was, now = (label_set.values.get(ItemId(a.topic, a.run, part)) for a in (old, new))
+            if weights[part] and was is not None and now is not None and was != now:
+                how, text = "" if abs(now - was) > 1 else " in part", self._snapshot.criterion_texts[part]
+                kind = _CRITERION_CHANGES[weights[part] < 0, now > was]
+                found[kind].append(f"{how}: {quoted(text, QUOTED)} (weight {weights[part]:g})")
+        for kind, details in found.items():
+            yield from _some(kind, details)
+
     def _citations(self, label_set: LabelSet, old: Answer, new: Answer) -> Iterator[str]:
         was, now = (self._weak_sentences(label_set, answer) for answer in (old, new))
         for fault in ("Unsupported", "Only partly supported", "Uncited"):
@@ -121,7 +147,7 @@ class Reasons:
         was, now = self._retrieved(self._old, topic, old), self._retrieved(self._new, topic, new)
         if was == now:
             return
-        relevance = self._label_sets.get("relevance")
+        relevance = self._label_sets.get(self._relevance)
         grades = {
             name: relevance and relevance.values.get(ItemId(topic, passage=name)) for name in (*was, *now)
         }
@@ -149,7 +175,7 @@ class Reasons:
             {name: rank for rank, name in enumerate(self._retrieved(run, topic, None), 1)}
             for run in (self._old, self._new)
         )
-        grades = self._label_sets["relevance"].values
+        grades = self._label_sets[self._relevance].values
         relevant = (
             name
             for name in was

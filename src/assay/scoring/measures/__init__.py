@@ -10,6 +10,8 @@ from assay.scoring.grid import Measure
 from assay.scoring.measures import (
     as_passage,
     citations,
+    coverage,
+    criteria,
     declining,
     diagnosis,
     lexical,
@@ -27,6 +29,8 @@ _FORMULAS: dict[str, Measure] = {
     for module in (
         nuggets,
         nugget_f,
+        coverage,
+        criteria,
         support,
         overlap,
         as_passage,
@@ -39,6 +43,8 @@ _FORMULAS: dict[str, Measure] = {
     )
     for measure in module.MEASURES
 }
+# These names came after the first release, so a user's rubric may have them, and then keeps them.
+_YIELDING = {measure.name for module in (usage, coverage, criteria) for measure in module.MEASURES}
 
 
 def measures_of(rubric: Rubric) -> list[Measure]:
@@ -66,9 +72,13 @@ def check_measures(snapshot: Snapshot, rubric: Rubric) -> None:
     measures = measures_of(rubric)
     if rubric.measures and rubric not in snapshot.rubrics:
         others = (
-            m.name for other in snapshot.rubrics if other.name != rubric.name for m in measures_of(other)
+            m.name
+            for other in snapshot.rubrics
+            if other.name != rubric.name
+            for m in measures_of(other)
+            if m is not _FORMULAS.get(m.name)
         )
-        formulas = (name for name, measure in _FORMULAS.items() if measure not in usage.MEASURES)
+        formulas = _FORMULAS.keys() - _YIELDING
         taken = {name.lower() for name in (*formulas, *others)}
         for measure in measures:
             if measure.name.lower() in taken:
@@ -84,7 +94,7 @@ def find_measure(name: str, snapshot: Snapshot) -> Measure:
         return measure
     from assay.scoring.measures.retrieval import retrieval_measure
 
-    if measure := retrieval_measure(name):
+    if measure := criteria.axis_measure(name, snapshot) or retrieval_measure(name, snapshot.relevance.name):
         return measure
     raise AssayError(
         f"There is no measure named {name!r}. Choose from {', '.join(named)}, "
@@ -119,6 +129,8 @@ def default_measures(snapshot: Snapshot, by: str | None = None, corrected: bool 
         first, second = (recall, nugget_f.NUGGET_F) if corrected else (nugget_f.NUGGET_F, recall)
         beside = [measure for measure in measures if measure.name == "Hallucination"]
         measures = [first, *beside, second, *(m for m in measures if m not in (recall, *beside))]
+    if snapshot.answers:
+        measures += criteria.by_axis(snapshot)
     measures += _of_rankings(snapshot) + ([_FORMULAS["Length"]] if snapshot.answers else [])
     measures += [measure for measure in usage.MEASURES if measure.has_material(snapshot)]
     measures = [
@@ -132,6 +144,8 @@ def default_measures(snapshot: Snapshot, by: str | None = None, corrected: bool 
 
 
 def _has_material(snapshot: Snapshot, rubric: Rubric, measure: Measure) -> bool:
+    if measure is coverage.COVERAGE and not snapshot.sub_narratives:
+        return False
     if measure is citations.UNRELIABLE:
         return bool(snapshot.unreliable)
     if measure in declining.MEASURES and not snapshot.unanswerable:
@@ -143,7 +157,9 @@ def _has_material(snapshot: Snapshot, rubric: Rubric, measure: Measure) -> bool:
 
 def no_verdict(snapshot: Snapshot) -> str:
     remedy = "`assay eval STUDY` makes them."
-    if snapshot.answers and not (snapshot.pool or snapshot.has_keys or snapshot.nuggets):
+    if snapshot.answers and snapshot.criteria:
+        remedy = "Weighted rubrics need `assay eval STUDY --judge openai:MODEL`, or people."
+    elif snapshot.answers and not (snapshot.pool or snapshot.has_keys or snapshot.nuggets):
         remedy = "Give the answers `contexts`, or the questions a `ground_truth`, and run `assay eval STUDY`."
     return f"There is no verdict yet, as no measure has labels to go by. {remedy}"
 

@@ -13,8 +13,10 @@ from assay.records import ItemId
 from assay.rubrics.rubric import DeclaredMeasure, Rubric
 from assay.scoring.grid import Grid
 from assay.scoring.stats.intervals import Floats, Scale
+from assay.scoring.stats.prediction_powered import Flags
 from assay.scoring.stats.sampling import Ints
 
+ROUNDING = 1e-12  # what is left where an offset cancels
 CREDIT = (0.0, 0.5, 1.0)
 STRICT_CREDIT = (0.0, 0.0, 1.0)
 
@@ -27,6 +29,29 @@ class Weights:
     items: dict[ItemId, float]
     scales: dict[tuple[str, str], float] = field(default_factory=dict)  # by run and topic; 1 if absent
     notes: list[str] = field(default_factory=list)
+    faults: set[ItemId] = field(default_factory=set)  # items whose credit runs the other way
+    offsets: dict[tuple[str, str], float] = field(default_factory=dict)  # by run and topic; 0 if absent
+
+    def are_faults(self, keys: Collection[ItemId]) -> Flags:
+        return (
+            np.fromiter(map(self.faults.__contains__, keys), bool)
+            if self.faults
+            else np.zeros(len(keys), bool)
+        )
+
+    def blank_grid(self, measure: "LinearMeasure", runs: list[str]) -> Grid:
+        """Its values are the offsets."""
+        grid = Grid.of_zeros(measure.name, runs, self.topics)
+        for at, ids in grid.cells() if self.offsets else ():
+            grid.values[at] = self.offsets.get(ids, 0)
+        bottom, top = measure.scale
+        grid.notes, grid.scale = list(self.notes), (bottom + min(self.offsets.values(), default=0), top)
+        return grid
+
+
+def turned(credit: Floats, is_fault: Flags, scale: Scale) -> Floats:
+    """A fault earns its weight by being absent."""
+    return np.where(is_fault, sum(scale) - credit, credit)
 
 
 Weigh = Callable[[Snapshot, Collection[ItemId], Collection[ItemId]], Weights]
@@ -35,7 +60,7 @@ Weigh = Callable[[Snapshot, Collection[ItemId], Collection[ItemId]], Weights]
 
 @dataclass(frozen=True)
 class LinearMeasure:
-    """score = scale × Σ weight × credit / Σ weight, over an answer's judged items.
+    """score = offset + scale × Σ weight × credit / Σ weight, over an answer's judged items.
 
     An item with no label is in neither sum, so it moves the score neither way. An answer with no items,
     and a topic with no answer, score 0, unless lower is better.
@@ -56,8 +81,8 @@ class LinearMeasure:
         assert label_set is not None
         if self.weigh not in label_set.weighed:  # a measure and its strict twin weigh alike
             label_set.weighed[self.weigh] = _weighed(snapshot, label_set, self.weigh)
-        weights, cells, labels, weight = label_set.weighed[self.weigh]
-        grid = Grid.of_zeros(self.name, snapshot.answering_runs, weights.topics)
+        weights, cells, labels, weight, is_fault = label_set.weighed[self.weigh]
+        grid: Grid = weights.blank_grid(self, snapshot.answering_runs)
         judged = labels >= 0
         credit = np.array(self.credit, float)[
             np.searchsorted(label_set.rubric.values, labels).clip(max=len(self.credit) - 1)
@@ -70,17 +95,19 @@ class LinearMeasure:
         grid.total, grid.judged = by_cell(None), by_cell(judged).astype(np.int64)
         scale = np.array([weights.scales.get(ids, 1.0) for _, ids in grid.cells()]).reshape(grid.values.shape)
         with np.errstate(invalid="ignore"):
-            mean = by_cell(weight * credit) / by_cell(weight)
-        grid.values = np.where(grid.total > 0, scale * mean, 0.0)
-        grid.notes, grid.scale = list(weights.notes), self.scale
+            mean = by_cell(weight * turned(credit, is_fault, self.scale)) / by_cell(weight)
+        grid.values += np.where(grid.total > 0, scale * mean, 0.0)
+        grid.values[np.abs(grid.values) < ROUNDING] = 0
         if self.lower_is_better:
             grid.values[grid.total == 0] = np.nan
             grid.prefer_lower(snapshot)
         return grid
 
 
-def _weighed(snapshot: Snapshot, label_set: LabelSet, weigh: Weigh) -> tuple[Weights, Ints, Ints, Floats]:
-    """Each item's cell in the grid, its label (-1 for none) and its weight."""
+def _weighed(
+    snapshot: Snapshot, label_set: LabelSet, weigh: Weigh
+) -> tuple[Weights, Ints, Ints, Floats, Flags]:
+    """Each item's cell in the grid, its label (-1 for none), its weight, and whether it is a fault."""
     labels = label_set.values
     weights = weigh(
         snapshot, labels, () if labels is label_set.given else label_set.given.keys() - labels.keys()
@@ -95,6 +122,7 @@ def _weighed(snapshot: Snapshot, label_set: LabelSet, weigh: Weigh) -> tuple[Wei
         cells,
         np.fromiter(map(labels.get, items, repeat(-1)), np.int64),
         np.fromiter(items.values(), np.float64),
+        weights.are_faults(items),
     )
 
 

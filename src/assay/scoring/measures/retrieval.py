@@ -29,7 +29,7 @@ _ABOUT = {
 @dataclass(frozen=True)
 class RetrievalMeasure:
     measure: Any
-    rubric = "relevance"
+    rubric: str
 
     @property
     def about(self) -> str:
@@ -98,7 +98,7 @@ class RetrievalMeasure:
         return {metric.query_id: metric.value for metric in evaluator.iter_calc(scores)}
 
 
-def retrieval_measure(name: str) -> RetrievalMeasure | None:
+def retrieval_measure(name: str, rubric: str) -> RetrievalMeasure | None:
     try:
         measure = _parsed(name)
     except (SyntaxError, TypeError, ValueError):
@@ -112,7 +112,7 @@ def retrieval_measure(name: str) -> RetrievalMeasure | None:
         raise AssayError(
             f"{name} cannot be computed ({cause}). Write it like nDCG@20 or P(rel=2)@10."
         ) from error
-    return RetrievalMeasure(measure)
+    return RetrievalMeasure(measure, rubric)
 
 
 def _parsed(name: str) -> Any:

@@ -8,13 +8,14 @@ import msgspec
 
 from assay.data.snapshot import Snapshot
 from assay.data.store.labels import use_source
-from assay.data.store.nuggets import RUBRIC, add_nugget_list, nugget_history
+from assay.data.store.nuggets import RUBRIC, add_version, nugget_history
+from assay.data.texts import MOST_NUGGETS
 from assay.errors import AssayError, Conflict
 from assay.records import JudgeVersion, Nugget, digest_of
 from assay.scoring.measures.citations import contradictions
 from assay.wording import quoted
 
-MOST_NUGGETS, LONGEST = 200, 1000
+LONGEST = 1000
 
 
 def nugget_topics(snapshot: Snapshot) -> list[dict[str, Any]]:
@@ -69,7 +70,8 @@ def _conflicts(snapshot: Snapshot, topic: str) -> dict[str, list[str]]:
 def save_nuggets(snapshot: Snapshot, by: str, topic: str, nuggets: Sequence[Nugget], based_on: int) -> int:
     """Returns the version that the list is."""
     nuggets = tuple(
-        Nugget(" ".join(n.text.split()), n.vital, tuple(dict.fromkeys(n.passages))) for n in nuggets
+        msgspec.structs.replace(n, text=" ".join(n.text.split()), passages=tuple(dict.fromkeys(n.passages)))
+        for n in nuggets
     )
     if topic not in snapshot.topics:
         raise AssayError("There is no such topic. Choose one from the list.")
@@ -83,7 +85,7 @@ def save_nuggets(snapshot: Snapshot, by: str, topic: str, nuggets: Sequence[Nugg
             f"{who} saved version {len(versions)} while you were editing. Your list is still here, and not saved."
         )
     source = use_source(snapshot.db, JudgeVersion(by, RUBRIC, False))
-    add_nugget_list(snapshot.db, topic, nuggets, source=source, origin="edited")
+    add_version(snapshot.db, topic, nuggets, source=source, origin="edited")
     return len(versions) + 1
 
 
@@ -120,6 +122,8 @@ def changes(old: Sequence[Nugget], new: Sequence[Nugget]) -> list[dict[str, str]
             found.append({"change": "reworded", "text": text, "was": was})
         if before[was].vital != nugget.vital:
             found.append({"change": "made vital" if nugget.vital else "made okay", "text": text})
+        if before[was].sub_narrative != nugget.sub_narrative:
+            found.append({"change": "given another sub-narrative", "text": text})
     found += [{"change": "removed", "text": text} for text in gone]
     moved = _moved([text for text in before if text in now], list(now))
     return found + [{"change": "reordered", "text": now[was]} for was in moved]

@@ -49,7 +49,7 @@ class Criteria(NamedTuple):
 def select(snapshot: Snapshot, criteria: Criteria) -> list[Decision]:
     _check(snapshot, criteria)
     scores = _closed_book_scores(snapshot, criteria.closed_book) if criteria.closed_book else {}
-    presence, relevance = (snapshot.label_set(snapshot.rubric(name)) for name in ("presence", "relevance"))
+    presence, relevance = map(snapshot.label_set, (snapshot.rubric("presence"), snapshot.relevance))
     decisions, open_topics = {}, []
     for topic in snapshot.topics.values():
         said = criteria.kinds.get(topic.id)

@@ -20,8 +20,9 @@ from assay.records import NO_ANSWER, Failure, JudgeVersion, Nugget, digest_of, w
 from assay.steps.nuggets.brief import Brief
 from assay.text.terms import words
 
-PASSAGES_A_PROMPT, MOST_CARRIED, MOST_KEPT = 10, 30, 20
-REPLY_TOKENS = 2000
+PASSAGES_A_PROMPT = 10
+MOST_KEPT, SPARE = 20, 10  # nuggets, as in the track; the spare ones are carried along, and cut at the end
+REPLY_TOKENS = 2000  # for a list of that length
 
 _EXAMPLE = {"text": "the fact", "importance": "vital", "sources": [1]}
 _SCHEMA = object_schema(
@@ -50,22 +51,23 @@ class _Step(NamedTuple):
 class ChatDrafter:
     """Each step is kept in the study, so a topic that was stopped or failed resumes where it was."""
 
-    def __init__(self, client: ChatClient, db: Database) -> None:
+    def __init__(self, client: ChatClient, db: Database, most: int | None) -> None:
         self._client, self._db = client, db
+        self._most, self._carried = most, (most or MOST_KEPT) + SPARE
+        prompt = prompt_text(client.settings.prompts, "nuggets").replace("$most", str(self._carried))
         self._instructions = (
-            f"{prompt_text(client.settings.prompts, 'nuggets')}\nSources are the numbers of the passages that state "
+            f"{prompt}\nSources are the numbers of the passages that state "
             f"the fact. Reply with JSON alone, in this form:\n{json.dumps({'nuggets': [_EXAMPLE]})}"
         )
-        self.source = JudgeVersion(
-            f"openai:{client.model}", RUBRIC, True, client.identity | {"prompt": self._instructions}
-        )
+        settings = client.identity | {"prompt": self._instructions} | ({"most": most} if most else {})
+        self.source = JudgeVersion(f"openai:{client.model}", RUBRIC, True, settings)
 
     def draft_all(self, briefs: Sequence[Brief]) -> Iterator[tuple[Brief, list[Nugget] | Failure]]:
         steps = [self._resumed(_Step(brief, [])) for brief in briefs]
-        yield from ((step.brief, _finished(step)) for step in steps if step.read == step.end)
+        yield from ((step.brief, self._finished(step)) for step in steps if step.read == step.end)
         dispatcher = Dispatcher(self._client, ((s, self._request(s)) for s in steps if s.read < s.end))
         for step, request, reply in dispatcher:
-            nuggets = _read_nuggets(step, reply)
+            nuggets = _read_nuggets(step, reply, self._carried)
             with self._db.transaction():
                 if reply.call:
                     calls.add_call(self._db, use_source(self._db, self.source), reply.call)
@@ -82,7 +84,7 @@ class ChatDrafter:
             elif (step := self._resumed(step)).read < step.end:
                 dispatcher.submit(step, self._request(step))
             else:
-                yield step.brief, _finished(step)
+                yield step.brief, self._finished(step)
 
     def _key(self, step: _Step) -> str:
         passages = [(passage.id, passage.text) for passage, _ in step.brief.passages]
@@ -111,10 +113,19 @@ class ChatDrafter:
             for n in step.nuggets
         ]
         data["passages"] = {number[p.id]: p.text for p, _ in brief.passages[step.read : step.end]}
-        return Request(self._instructions, as_data(data), REPLY_TOKENS, _SCHEMA)
+        room = REPLY_TOKENS * self._carried // (MOST_KEPT + SPARE)
+        return Request(self._instructions, as_data(data), room, _SCHEMA)
+
+    def _finished(self, step: _Step) -> list[Nugget]:
+        """Vital nuggets first, otherwise in the model's order. By default an extended list may use the spare places."""
+        start = step.brief.start
+        if not (start or step.nuggets or step.brief.has_answer):
+            return [Nugget(NO_ANSWER, True)]
+        room = max((self._most or (self._carried if start else MOST_KEPT)) - len(start), 0)
+        return [*start, *sorted(step.nuggets, key=lambda nugget: not nugget.vital)[:room]]
 
 
-def _read_nuggets(step: _Step, reply: Reply) -> list[Nugget] | Failure:
+def _read_nuggets(step: _Step, reply: Reply, most: int) -> list[Nugget] | Failure:
     if reply.failure:
         return reply.failure
     try:
@@ -132,7 +143,7 @@ def _read_nuggets(step: _Step, reply: Reply) -> list[Nugget] | Failure:
     except ValueError as error:
         return unreadable(error)
     fixed = {digest_of(nugget.text.casefold()) for nugget in step.brief.start}
-    return [nugget for key, nugget in merged.items() if key not in fixed][:MOST_CARRIED]
+    return [nugget for key, nugget in merged.items() if key not in fixed][:most]
 
 
 def _nugget(step: _Step, entry: Any) -> Nugget:
@@ -150,12 +161,3 @@ def _nugget(step: _Step, entry: Any) -> Nugget:
         raise ValueError("a nugget has no source, or one that was not among the passages")
     text = " ".join(well_formed(text).split())
     return Nugget(text, importance.lower() == "vital", tuple(shown[str(number)] for number in numbers))
-
-
-def _finished(step: _Step) -> list[Nugget]:
-    """Vital nuggets first, otherwise in the model's order. A list that is extended may grow to 30."""
-    start = step.brief.start
-    if not (start or step.nuggets or step.brief.has_answer):
-        return [Nugget(NO_ANSWER, True)]
-    room = max(MOST_CARRIED - len(start), 0) if start else MOST_KEPT
-    return [*start, *sorted(step.nuggets, key=lambda nugget: not nugget.vital)[:room]]

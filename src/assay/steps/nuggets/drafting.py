@@ -7,7 +7,7 @@ from typing import NamedTuple
 from assay.data.snapshot import PEOPLE, LabelSet, Snapshot
 from assay.data.store.database import Database
 from assay.data.store.labels import add_outcomes, use_source
-from assay.data.store.nuggets import RUBRIC, add_nugget_list, newest_version, note_doubt, nugget_history
+from assay.data.store.nuggets import RUBRIC, add_version, newest_version, note_doubt, nugget_history
 from assay.data.store.queues import queues, tasks_in
 from assay.models.chat.client import ChatClient
 from assay.models.source import source_digest
@@ -89,7 +89,7 @@ def draft_nuggets(
     A user's own list stays. With `extend`, each list is the start of its next version. Unless drafting
     `is_asked_for`, no draft that people have worked on is replaced, and no chat model's by the local drafter.
     """
-    drafter = ChatDrafter(client, snapshot.db) if client else LocalDrafter(snapshot.db)
+    drafter = ChatDrafter(client, snapshot.db, snapshot.most_nuggets) if client else LocalDrafter(snapshot.db)
     result, history = Drafted([], [], [], []), nugget_history(snapshot.db)
     material = Material(snapshot, relevance, is_local=client is None)
     uses_keys = (
@@ -97,6 +97,8 @@ def draft_nuggets(
     )
     in_use, spared, jobs = _topics_in_peoples_hands(snapshot), [], {}
     for topic in snapshot.as_given.values():
+        if topic.id in snapshot.criteria and not (is_asked_for or topic.id in history):
+            continue  # the user has said what to score it by
         newest = history[topic.id][-1] if topic.id in history else None
         start = newest.nuggets if newest and extend and not newest.finds_no_answer else ()
         if not start and (topic.answerable is False or topic.references):
@@ -171,7 +173,7 @@ def _save(db: Database, job: _Job, nuggets: Sequence[Nugget], after: int) -> boo
     with db.transaction():
         if is_free := newest_version(db, job.brief.topic) == after:
             by = use_source(db, job.by)
-            add_nugget_list(db, job.brief.topic, nuggets, source=by, origin=job.origin, basis=job.basis)
+            add_version(db, job.brief.topic, nuggets, source=by, origin=job.origin, basis=job.basis)
     return is_free
 
 

@@ -30,6 +30,7 @@ class _Line(Struct, gc=False):
     segment: str | None = None
     text: str | None = None
     contents: str | None = None
+    body: str | None = None
     title: str | None = None
 
 
@@ -44,7 +45,7 @@ def shard_entries(path: Path) -> Iterator[tuple[str, str, Place, bytes]]:
         except (msgspec.MsgspecError, UnicodeError, RecursionError) as error:
             raise place.error(f"this is no passage in JSON: {error}. Mend the line, or remove it.") from error
         ids = entry.pid, entry.docid, entry.beir_id, entry.id
-        texts = entry.passage, entry.segment, entry.text, entry.contents
+        texts = entry.passage, entry.segment, entry.text, entry.contents, entry.body
         name = next((name for name in ids if name is not None), None)
         text = next((text for text in texts if text is not None), None)
         if name is None or text is None:

@@ -33,11 +33,19 @@ class Searched(NamedTuple):
 
 
 def search(
-    snapshot: Snapshot, run: str, *, top: int, rerank: int, fuse: Sequence[str], index: Path
+    snapshot: Snapshot, run: str, *, top: int, rerank: int, fuse: Sequence[str], drop_self: bool, index: Path
 ) -> Searched:
     if top < 1 or rerank < 0 or len(run.split()) != 1 or not run.isprintable():
         raise AssayError("Give --top 1 or more, --rerank 0 or more, and one word as the run's name.")
-    hits = _fused(snapshot, fuse, top) if fuse else _bm25(snapshot, index, top)
+    sought = top + 1 if drop_self else top
+    hits = _fused(snapshot, fuse, sought) if fuse else _bm25(snapshot, index, sought)
+    if drop_self:
+        hits = {t: best_first({p: s for p, s in found.items() if p != t}, top) for t, found in hits.items()}
+    elif 2 * len(selves := [t for t, found in hits.items() if next(iter(found), None) == t]) > len(hits):
+        log.warning(
+            f"For {counted(len(selves), 'topic')}, the first passage has the topic's own id. If the questions are "
+            "themselves in the corpus, as in some of BEIR's sets, give --drop-self."
+        )
     copied = pull(
         snapshot, [name for found in hits.values() for name in list(found)[: max(snapshot.depth, rerank)]]
     )

@@ -5,8 +5,8 @@ from typing import TYPE_CHECKING, Any, get_args
 import click
 
 from assay.data.formats import Export
+from assay.progress import log
 from assay.ui.cli import options
-from assay.wording import counted
 
 if TYPE_CHECKING:
     from assay.study import Study
@@ -41,7 +41,9 @@ def export(study: "Study", path: str | None, **choices: Any) -> None:
     """Write part of a study in the track's formats, or as a table.
 
     `grades` has each grade with its question, answer and reason, and `table` each answer with all its columns; they
-    are CSV if the file's name ends so. `calls` is the record of every request to a chat server, with its raw reply.
+    are CSV if the file's name ends so. `qrels6` has the six columns of the 2025 judging task. `criteria` are the
+    weighted rubrics; `verdicts` on those, and `battles`, are as RAGDoll writes them. `calls` is the record of every
+    request to a chat server, with its raw reply.
     """
     text = study.export(path=path, **choices)
     if path is None:
@@ -51,18 +53,26 @@ def export(study: "Study", path: str | None, **choices: Any) -> None:
 @click.command()
 @click.argument("files", metavar="FILE...", nargs=-1, required=True)
 @click.option("--year", type=int, help="2024, 2025 or 2026; by default the year that the file looks like.")
-@click.option("--topics", metavar="FILE", help="Also check that exactly these topics are answered.")
-def check(files: tuple[str, ...], year: int | None, topics: str | None) -> int:
-    """List every breach of the track's rules in a submission."""
+@click.option("--topics", metavar="FILE", help="The official topics, to check ids and text against.")
+@click.option("--own-corpus", is_flag=True, help="The passages' ids need not look like the track's.")
+@click.option("--strict", is_flag=True, help="Fail on warnings too.")
+def check(
+    files: tuple[str, ...], year: int | None, topics: str | None, own_corpus: bool, strict: bool
+) -> int:
+    """List every breach of the track's rules in a submission or a retrieval run.
+
+    What the track only warns of is a warning here too.
+    """
     from assay.steps.files import check_files
 
-    checked = check_files(list(files), year, topics)
-    for file, (rules, answers, breaches) in checked.items():
-        found = counted(len(breaches), "breach", "breaches")
-        click.echo(
-            "\n".join([*breaches, f"{file}: {counted(answers, 'answer')}, {found} of the {rules} rules."])
-        )
-    return any(result.breaches for result in checked.values())
+    checked = check_files(list(files), year, topics, own_corpus)
+    for file, result in checked.items():
+        for warning in result.warnings:
+            log.warning(warning)
+        click.echo("\n".join([*result.breaches, f"{file}: {result}"]))
+    if topics is None:
+        log.info("The topics' ids and text were not checked. For that, give --topics.")
+    return any(result.breaches or (strict and result.warnings) for result in checked.values())
 
 
 COMMANDS = (add, export, check)

@@ -22,9 +22,10 @@ if TYPE_CHECKING:
 @options.these_topics
 @click.option("--per-topic", is_flag=True, help="Give each topic's score as well as the mean.")
 @options.override
-@options.format("trec")
+@options.format("trec", "autojudge")
 def score(study: "Study", format: "Format", **choices: Any) -> None:
     """Print the leaderboard."""
+    choices["per_topic"] |= format == "autojudge"
     options.show(study.score(**choices), format)
 
 

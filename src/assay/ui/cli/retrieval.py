@@ -25,6 +25,7 @@ if TYPE_CHECKING:
     help="Rerank the first N (30) with the cross-encoder.",
 )
 @click.option("--fuse", multiple=True, metavar="RUN", help="Fuse these runs, in place of BM25; repeatable.")
+@click.option("--drop-self", is_flag=True, help="Leave out a passage whose id is the topic's, as BEIR does.")
 @click.option("--index", metavar="FOLDER", help="By default beside the study.")
 @options.ray
 def search(study: "Study", **choices: Any) -> None:

@@ -13,7 +13,7 @@ const PAUSE_MILLISECONDS = 1500;  // typing after a longer pause is undone by it
 const keepFocus = (event) => event.preventDefault();
 
 // As the study would store them.
-const tidied = (nuggets) => nuggets.map(({ text, vital, sources }) => ({ text: text.trim().replace(/\s+/g, " "), vital, sources })).filter(({ text }) => text);
+const tidied = (nuggets) => nuggets.map(({ text, vital, sources, sub_narrative = "" }) => ({ text: text.trim().replace(/\s+/g, " "), vital, sources, sub_narrative })).filter(({ text }) => text);
 
 export async function editNuggets(who, topic) {
   const load = () => call(`nuggets?${new URLSearchParams({ topic })}`);
@@ -22,6 +22,7 @@ export async function editNuggets(who, topic) {
   let { nuggets, version } = draft.get() ?? structuredClone(sheet);
   let at = 0, typed, selected;
   const [list, passages, history, state] = [element("ol.nuggets.undoable"), element("div"), element("div"), element("span.quiet")];
+  const subNarratives = element("datalist", { id: "sub-narratives" });
   const isChanged = () => !isSame(tidied(nuggets), tidied(sheet.nuggets));
   const boxOf = (index) => list.children[index]?.querySelector("textarea");
 
@@ -55,13 +56,13 @@ export async function editNuggets(who, topic) {
     at -= 1;
     const [upper, lower] = nuggets.slice(at);
     const text = [upper.text, lower.text].filter((part) => part.trim()).join("; ");
-    nuggets.splice(at, 2, { text, vital: upper.vital || lower.vital, sources: [...new Set([...upper.sources, ...lower.sources])] });
+    nuggets.splice(at, 2, { ...upper, text, sub_narrative: upper.sub_narrative || lower.sub_narrative, vital: upper.vital || lower.vital, sources: [...new Set([...upper.sources, ...lower.sources])] });
   });
 
-  function reword(index, text) {
+  function reword(index, text, field = "text") {
     if (typed?.index !== index || Date.now() - typed.time > PAUSE_MILLISECONDS) past.record({ nuggets, at: index });
     typed = { index, time: Date.now() };
-    nuggets[index].text = text;
+    nuggets[index][field] = text;
     remember();
   }
 
@@ -112,6 +113,8 @@ export async function editNuggets(who, topic) {
 
   function draw(said) {
     typed = null;
+    const names = new Set([...sheet.nuggets, ...nuggets].map(({ sub_narrative }) => sub_narrative).filter(Boolean));
+    fill(subNarratives, [...names].map((value) => element("option", { value })));
     fill(list, nuggets.map((nugget, index) => {
       const on = (action) => () => { at = index; action(); };
       const tool = (text, title, action) => button(text, once(on(action)), { title, ariaLabel: title, tabIndex: -1 });
@@ -120,12 +123,22 @@ export async function editNuggets(who, topic) {
         element("button.button.vital", { ariaPressed: String(nugget.vital), onclick: once(on(toggle)), onmousedown: keepFocus }, nugget.vital ? "★ vital" : "☆ okay"),
         element("div", {},
           element("textarea", { value: nugget.text, rows: 1, ariaLabel: `Nugget ${index + 1}`, oninput: (event) => reword(index, event.target.value) }),
+          names.size > 0 && subNarrativeBox(nugget, index),
           (sheet.conflicts[nugget.text] ?? []).map(warning)),
         element("span.tools", {}, tool("↑", "Move up", move(-1)), tool("↓", "Move down", move(1)), tool("⤒", "Merge with the one above", merge), tool("✕", "Delete", remove)));
     }));
     choose(Math.max(Math.min(at, nuggets.length - 1), 0));
     remember(said);
     boxOf(at)?.focus();
+  }
+
+  function subNarrativeBox({ sub_narrative: value = "" }, index) {
+    const box = element("input.sub-narrative", {
+      value, placeholder: "Its sub-narrative", ariaLabel: `Sub-narrative of nugget ${index + 1}`,
+      oninput: (event) => reword(index, event.target.value, "sub_narrative"),
+    });
+    box.setAttribute("list", subNarratives.id);
+    return box;
   }
 
   function drawHistory(isOpen) {
@@ -157,7 +170,7 @@ export async function editNuggets(who, topic) {
   show(sheet.conversation.length > 0 && fieldViews({ history: sheet.conversation }),
     element("div.bar", {}, element("h1", {}, sheet.question), element("span.grow"), state, primary("Save", { onclick: save })),
     element("div.editing", {},
-      element("section.card", {}, list,
+      element("section.card", {}, list, subNarratives,
         element("div.row", {}, button("Add a nugget", once(add)), button("Add the selected text", once(addSelected))),
         element("p.shortcuts", {}, SHORTCUTS.map(([keys, does]) => element("span", {}, key(keys), ` ${does}`))),
         element("h2", {}, "History"), history),
