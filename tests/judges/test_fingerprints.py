@@ -36,11 +36,11 @@ NEUTRAL = {
 }
 
 PROBE = """import assay, json
-from assay.judges.local import LocalJudge
+from assay.judges.local.judge import LocalJudge, known_rubrics
 from assay.rubrics import built_in
 from assay.steps.nuggets import extractive
 row = {"question": "How many legs has a spider?", "references": ["8"], "answer": "It is not eight."}
-versions = {name: LocalJudge().settings(rubric) for name, rubric in built_in().items()}
+versions = {name: LocalJudge().settings(built_in()[name]) for name in known_rubrics()}
 print(json.dumps([assay.label("grade", [row], "local:fast"), versions | {"nuggets": extractive.settings()}]))"""
 
 
@@ -58,7 +58,7 @@ def test_a_changed_rule_changes_the_fingerprints_of_the_judges_that_use_it():
     denial = {"judges/local/exact/match.py": lambda text: text.replace("not(?! only| just)|", "")}
     assert changed(denial) == (True, {"grade", "assignment", "presence"})
     stop_word = {"text/english.py": lambda text: text.replace(" about after", " after")}
-    assert changed(stop_word)[1] == {*built_in(), "nuggets"}
+    assert changed(stop_word)[1] == {*known_rubrics(), "nuggets"}
     only_prose = {"text/english.py": lambda text: "# A comment.\n" + text.replace("The words of", "Words of")}
     assert changed(only_prose) == (False, set())
 
@@ -92,7 +92,7 @@ def test_cached_graphs_are_built_again_when_their_writers_change():
         code_of(f"assay.models.local.onnx.{path.stem}")
         for path in sorted(SOURCE.glob("models/local/onnx/[a-z]*.py"))
     ]
-    assert (GRAPH_VERSION, digest_of(code)) == (2, "a3087da5e7011c3b"), (
+    assert (GRAPH_VERSION, digest_of(code)) == (2, "aaf60cc41d46b9c9"), (
         "raise GRAPH_VERSION, unless the graphs are the same"
     )
 

@@ -3,6 +3,8 @@
 import os
 import subprocess
 import sys
+from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import numpy as np
 import pytest
@@ -31,6 +33,12 @@ PAIRS = [
 ]
 
 
+def session_for(model, quantised):
+    with TemporaryDirectory(ignore_cleanup_errors=True) as folder:
+        classifier.build_graph(model, quantised).save(path := Path(folder, "graph.onnx"))
+        return open_session(str(path))
+
+
 def logits_of(session, model):
     inputs = [framed(model, *(token_ids(model, text) for text in pair)) for pair in PAIRS]
     return np.concatenate(run(session, inputs))
@@ -44,7 +52,7 @@ def logits_of(session, model):
 def exact(request):
     """A model, and its logits at 32 bits."""
     model = request.param
-    return model, logits_of(open_session(classifier.build_graph(model, quantised=False)), model)
+    return model, logits_of(session_for(model, quantised=False), model)
 
 
 def test_graph_matches_transformers(exact):
@@ -91,7 +99,7 @@ def test_the_reader_matches_transformers_and_reads_to_the_end(monkeypatch):
     pairs = [pair[::-1] for pair in PAIRS]
     assert 0 < np.abs(yes_no.answers(pairs) - expected).mean() < 0.2
 
-    exact = open_session(classifier.build_graph(SMALL_READER, quantised=False))
+    exact = session_for(SMALL_READER, quantised=False)
     monkeypatch.setattr(yes_no, "session_of", lambda model: exact)
     np.testing.assert_allclose(yes_no.answers(pairs), expected, atol=1e-3)
     question, answer = PAIRS[3]
@@ -108,25 +116,37 @@ def test_the_span_model_matches_transformers_and_reads_to_the_end():
     )
     with torch.no_grad():
         expected = reference(torch.tensor([ids]))
-    [logits] = run(open_session(classifier.build_graph(SPANS, quantised=False)), [(ids, 0)])
+    [logits] = run(session_for(SPANS, quantised=False), [(ids, 0)])
     np.testing.assert_allclose(logits.T, torch.cat([expected.start_logits, expected.end_logits]), atol=1e-3)
     found, absent, empty = answer_spans([(question, FILLER * 60 + text), (question, FILLER), (question, "")])
     assert (FILLER * 60 + text)[found.start : found.end] == "heavy water"
     assert found.odds > 0 > absent.odds > empty.odds
 
 
-def test_a_gpu_is_used_where_onnx_runtime_has_one(monkeypatch):
-    import onnxruntime
+@pytest.mark.parametrize("model", [RERANKER, LANGUAGE], ids=["bert", "gpt-2"])
+def test_a_graph_is_written_as_onnx_would_and_holds_no_weight(model):
+    import onnx
 
-    monkeypatch.delenv("CUDA_VISIBLE_DEVICES", raising=False)
-    monkeypatch.setattr(onnxruntime, "get_available_providers", lambda: ["CUDAExecutionProvider"])
-    monkeypatch.setattr(onnxruntime, "InferenceSession", lambda graph, options, providers: providers)
-    assert open_session(b"") == ["CUDAExecutionProvider", "CPUExecutionProvider"]
+    classifier.build_graph(model, quantised=False).save(path := Path("graph.onnx"))
+    written = onnx.load(path, load_external_data=False)
+    assert written.SerializeToString() == path.read_bytes()
+    written.DiscardUnknownFields()
+    assert (
+        written.ByteSize()
+        == path.stat().st_size
+        < 100_000
+        < path.with_suffix(".weights").stat().st_size / 500
+    )
+    for node in written.graph.node:
+        values = {attribute.name: onnx.helper.get_attribute_value(attribute) for attribute in node.attribute}
+        assert node == onnx.helper.make_node(
+            node.op_type, node.input, node.output, domain=node.domain, **values
+        )
 
 
 def test_8_bits_stay_close_to_32(exact):
     model, logits = exact
-    quantised = logits_of(open_session(classifier.build_graph(model)), model)
+    quantised = logits_of(session_for(model, quantised=True), model)
     assert np.corrcoef(logits.ravel(), quantised.ravel())[0, 1] > 0.99
     assert 0 < np.abs(logits - quantised).mean() < 0.3
 
@@ -142,7 +162,7 @@ def test_the_shipped_checker_is_the_network_that_was_trained():
     rows = [torch.tensor(framed(CHECKER, *(token_ids(CHECKER, text) for text in pair))[0]) for pair in PAIRS]
     padded = torch.nn.utils.rnn.pad_sequence(rows, batch_first=True)
     expected = network.logits(padded, torch.tensor([len(row) for row in rows])).numpy()
-    exact = open_session(classifier.build_graph(CHECKER, quantised=False))
+    exact = session_for(CHECKER, quantised=False)
     np.testing.assert_allclose(logits_of(exact, CHECKER), expected, atol=1e-2)
     assert np.abs(logits_of(classifier.session_of(CHECKER), CHECKER) - expected).mean() < 0.3
     assert delta.path_of(CHECKER).stat().st_size < 20e6
@@ -202,11 +222,12 @@ def test_windows_fit_and_cover(length, step, overlap):
     assert pieces[0] + [token for piece in pieces[1:] for token in piece[overlap:]] == ids
 
 
-def test_a_damaged_graph_is_built_again(tmp_path, monkeypatch):
+@pytest.mark.parametrize("ending", ["onnx", "weights"])
+def test_a_damaged_graph_is_built_again(tmp_path, monkeypatch, ending):
     monkeypatch.setenv("ASSAY_CACHE", str(tmp_path))
     expected = logits_of(classifier.session_of.__wrapped__(RERANKER), RERANKER)
-    [graph] = tmp_path.glob("*.onnx")
-    graph.write_bytes(graph.read_bytes()[:1000])
+    [file] = tmp_path.glob(f"*.{ending}")
+    os.truncate(file, file.stat().st_size - 1000)
     np.testing.assert_array_equal(logits_of(classifier.session_of.__wrapped__(RERANKER), RERANKER), expected)
 
 

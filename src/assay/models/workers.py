@@ -12,7 +12,7 @@ from functools import cached_property
 from itertools import islice
 from pathlib import Path
 from types import ModuleType
-from typing import Any, TypeVar
+from typing import Any, Literal, NamedTuple, TypeVar
 from urllib.parse import urlsplit
 
 from assay.errors import AssayError, Stopped, needs_extra
@@ -25,8 +25,12 @@ SECONDS_TO_CONNECT = 20
 RESTARTS = 3
 IN_FLIGHT = 2  # for each actor, so that it has its next task at hand
 
+Device = Literal["cpu", "gpu"]
+"""What work asks Ray for. Code that we cannot see into asks for a GPU, and gets one if the cluster has any."""
+
 _USE_A_FILE = "Put it in a file that every machine has, and name it as python:FILE.py:FUNCTION."
 _on_ray = ContextVar("on_ray", default=False)
+_device = ContextVar[Device | None]("device", default=None)
 
 
 def mapped(
@@ -38,11 +42,27 @@ def mapped(
 ) -> Iterator[tuple[T, R]]:
     """Each task once, with its result, as they end. An actor keeps its copy of `function`, and so its models.
 
+    Work that `uses_model` runs on the device of the local models here, unless `on_device` names another.
     What it uses of the `carried` modules goes with it as it is now, and not as their files have it.
     """
     if _on_ray.get():
-        return _on_actors(_pickled(function, carried), iter(tasks), uses_model)
+        return _on_actors(_pickled(function, carried), iter(tasks), _device.get() if uses_model else "cpu")
     return ((task, function(task)) for task in tasks)
+
+
+def is_on_ray() -> bool:
+    return _on_ray.get()
+
+
+@contextmanager
+def on_device(device: Device | None) -> Iterator[None]:
+    """Within this, `mapped` asks Ray for that device. None stands for that of the local models."""
+    before = _device.get()
+    _device.set(device)
+    try:
+        yield
+    finally:
+        _device.set(before)
 
 
 @contextmanager
@@ -93,11 +113,30 @@ def _connect(ray: Any, address: str) -> None:
         )
 
 
+class _Actors(NamedTuple):
+    number: int
+    cpus: int  # of each
+    gpus: int
+
+
+def _actors_for(nodes: list[dict[str, float]], wants_gpu: bool) -> _Actors:
+    """One for each GPU, with its share of its node's processors; or else one for each processor."""
+    with_gpus = [node for node in nodes if node.get("GPU", 0) >= 1]
+    if wants_gpu and with_gpus:
+        share = min(int(node.get("CPU", 0) // node["GPU"]) for node in with_gpus)
+        return _Actors(sum(int(node["GPU"]) for node in with_gpus), share, 1)
+    return _Actors(max(sum(int(node.get("CPU", 0)) for node in nodes), 1), 1, 0)
+
+
 class _Worker:
-    def __init__(self, paths: list[str], pickled: bytes) -> None:
-        sys.path += [
-            path for path in paths if path not in sys.path
-        ]  # a user's function may import from these
+    def __init__(self, paths: list[str], pickled: bytes, device: Device, models_use_gpu: bool) -> None:
+        from assay.models.local.runtime import follow_driver
+
+        # A user's function may import from these.
+        sys.path += [path for path in paths if path not in sys.path]
+        if device == "cpu":  # not every version of Ray hides the GPUs from an actor that it gave none
+            os.environ["CUDA_VISIBLE_DEVICES"] = "-1"
+        follow_driver(models_use_gpu)
         self._pickled = pickled
 
     @cached_property
@@ -125,13 +164,16 @@ def _pickled(function: object, carried: Sequence[ModuleType]) -> bytes:
             cloudpickle.unregister_pickle_by_value(module)
 
 
-def _on_actors(pickled: bytes, tasks: Iterator[T], uses_model: bool) -> Iterator[tuple[T, Any]]:
+def _on_actors(pickled: bytes, tasks: Iterator[T], device: Device | None) -> Iterator[tuple[T, Any]]:
     import ray
 
-    resources = ray.cluster_resources()
-    gpus = int(resources.get("GPU", 0)) * uses_model
+    from assay.models.local.runtime import has_gpu
+
+    models_use_gpu = device != "cpu" and has_gpu()
+    device = device or ("gpu" if models_use_gpu else "cpu")
+    plan = _actors_for([node["Resources"] for node in ray.nodes() if node["Alive"]], device == "gpu")
     # A counted retry is used up while Ray has yet to notice that a node died. The restarts bound them.
-    options = {"num_cpus": 1, "num_gpus": min(gpus, 1), "max_restarts": RESTARTS, "max_task_retries": -1}
+    options = {"num_cpus": plan.cpus, "num_gpus": plan.gpus, "max_restarts": RESTARTS, "max_task_retries": -1}
     kind: Any = ray.remote(scheduling_strategy="SPREAD", **options)(_Worker)
     flying: dict[Any, tuple[Any, T]] = {}
 
@@ -139,8 +181,8 @@ def _on_actors(pickled: bytes, tasks: Iterator[T], uses_model: bool) -> Iterator
         flying.update((actor.call.remote(task), (actor, task)) for task in some)
 
     actors, paths = [], [str(Path(path).resolve()) for path in sys.path]
-    for task in islice(tasks, gpus or max(int(resources.get("CPU", 1)), 1)):
-        actors.append(kind.remote(paths, pickled))
+    for task in islice(tasks, plan.number):
+        actors.append(kind.remote(paths, pickled, device, models_use_gpu))
         feed(actors[-1], [task])
     for actor in actors:
         feed(actor, islice(tasks, IN_FLIGHT - 1))

@@ -11,6 +11,10 @@ from filelock import FileLock
 from assay.errors import AssayError
 from assay.models.local.delta import version_of, with_delta
 from assay.models.local.hub import Model, first_line
+from assay.models.local.onnx.decoder import likelihood_graph
+from assay.models.local.onnx.encoders import encoder_graph
+from assay.models.local.onnx.graph import Graph
+from assay.models.local.onnx.seq2seq import yes_or_no_graph
 from assay.models.local.runtime import Array, Tokens, framed, has_gpu, open_session, run, token_ids, windows
 from assay.progress import log
 from assay.settings import cache_folder
@@ -56,12 +60,8 @@ def config_of(model: Model) -> Any:
         return json.loads(Path(path).read_bytes())
 
 
-def build_graph(model: Model, quantised: bool = True) -> bytes:
+def build_graph(model: Model, quantised: bool = True) -> Graph:
     from safetensors import safe_open
-
-    from assay.models.local.onnx.decoder import likelihood_graph
-    from assay.models.local.onnx.encoders import encoder_graph
-    from assay.models.local.onnx.seq2seq import yes_or_no_graph
 
     config = config_of(model)
     with model.reading("model.safetensors") as path, safe_open(path, "numpy") as weights:
@@ -83,11 +83,11 @@ def session_of(model: Model) -> Any:
             if session := _cached(path):  # another process built it while we waited
                 return session
             log.info("Preparing %s. This happens once.", model.name)
-            _write(path, build_graph(model, is_quantised))
+            build_graph(model, is_quantised).save(path)
     except OSError as error:
         raise AssayError(
             f"Could not write {path}: {first_line(error)}\n"
-            "Free 1 GB there, or set ASSAY_CACHE to a folder that you can write to."
+            f"Free {1 if is_quantised else 4} GB there, or set ASSAY_CACHE to a folder that you can write to."
         ) from error
     return open_session(str(path))
 
@@ -95,15 +95,7 @@ def session_of(model: Model) -> Any:
 def _cached(path: Path) -> Any:
     try:
         return open_session(str(path))
+    except AssayError:
+        raise
     except Exception:  # missing or damaged; ONNX Runtime's errors have no base class of their own
         return None
-
-
-def _write(path: Path, graph: bytes) -> None:
-    # One name will do under the lock, and a killed build leaves no pile.
-    partial = path.with_suffix(".partial")
-    try:
-        partial.write_bytes(graph)
-        partial.replace(path)
-    finally:
-        partial.unlink(missing_ok=True)

@@ -1,10 +1,12 @@
 """Tokenise text and run ONNX graphs, so that no result depends on what else is in the batch."""
 
+import io
 import os
 import re
 from collections import defaultdict
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import redirect_stdout
 from functools import cache
 from itertools import pairwise
 from typing import Any
@@ -13,7 +15,10 @@ import numpy as np
 from numpy.typing import NDArray
 from tokenizers import Tokenizer
 
-from assay.models.local.hub import Model
+from assay.errors import AssayError
+from assay.models.local.hub import Model, first_line
+from assay.models.local.onnx import protobuf
+from assay.progress import log
 
 Array = NDArray[Any]
 Tokens = tuple[tuple[int, ...], int]
@@ -26,6 +31,9 @@ CPU = "CPUExecutionProvider"
 GPU = "CUDAExecutionProvider"
 
 _SURROGATE = re.compile("[\ud800-\udfff]")
+_TO_USE_PROCESSORS = "To use processors alone, set CUDA_VISIBLE_DEVICES=-1."
+
+_driver_has_gpu: bool | None = None
 
 
 @cache
@@ -63,9 +71,67 @@ def windows(ids: list[int], size: int, overlap: int = 0) -> list[list[int]]:
 
 
 def has_gpu() -> bool:
-    """Whether ONNX Runtime can use one. Ray hides the GPUs from a worker that it gave none."""
-    hidden = os.environ.get("CUDA_VISIBLE_DEVICES") in ("", "-1")
-    return not hidden and GPU in _runtime().get_available_providers()
+    """Whether ONNX Runtime can use one; on a Ray worker, whether the driver can."""
+    if _driver_has_gpu is None:
+        return _gpu_works()
+    if _driver_has_gpu and not _gpu_works():
+        raise AssayError(
+            "The local models run on a GPU here, but cannot on one of Ray's workers, whose labels would differ. "
+            f"Give every node with a GPU the same onnxruntime-gpu and CUDA. {_TO_USE_PROCESSORS}"
+        )
+    return _driver_has_gpu
+
+
+def follow_driver(driver_has_gpu: bool) -> None:
+    """The driver's device is in the judge's fingerprint, so a worker may use no other."""
+    global _driver_has_gpu
+    _driver_has_gpu = driver_has_gpu
+
+
+def open_session(path: str) -> Any:
+    """Raises AssayError rather than run on the processor a graph that is meant for the GPU."""
+    if not has_gpu():
+        return _session(path, [CPU])
+    session = _session(path, [GPU, CPU])
+    if GPU not in session.get_providers():
+        raise AssayError(f"The GPU could not load {path}. Free some of its memory. {_TO_USE_PROCESSORS}")
+    return session
+
+
+@cache
+def _gpu_works() -> bool:
+    """onnxruntime-gpu lists its provider even with no GPU, driver or CUDA libraries, so it is tried."""
+    if (
+        os.environ.get("CUDA_VISIBLE_DEVICES") in ("", "-1")
+        or GPU not in _runtime().get_available_providers()
+    ):
+        return False
+    x, y = (protobuf.variable(name, protobuf.FLOAT) for name in "xy")
+    graph = protobuf.model([protobuf.node("MatMul", "xx", "y", "", {})], [], [x], y, {"": 20})
+    try:
+        session = _session(graph, [GPU, CPU])
+        session.run(None, {"x": np.eye(2, dtype=np.float32)})
+        fault = "" if GPU in session.get_providers() else "its CUDA provider did not start"
+    except Exception as error:  # ONNX Runtime's errors have no base class of their own
+        fault = first_line(error).rstrip(".")
+    if fault:
+        log.warning(
+            f"ONNX Runtime cannot use a GPU here: {fault}. The local models run on the processor. "
+            "Check the driver, CUDA and cuDNN against onnxruntime-gpu's requirements."
+        )
+    return not fault
+
+
+def _session(graph: str | bytes, providers: list[str]) -> Any:
+    onnxruntime = _runtime()
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = 1  # inputs are short, so one call on each core beats all cores on one call
+    options.enable_mem_pattern = False  # it keeps a plan for every shape, and shapes seldom repeat
+    options.log_severity_level = 4  # errors come as exceptions
+    with redirect_stdout(io.StringIO()):  # it prints a provider's failure where our results go
+        session = onnxruntime.InferenceSession(graph, options, providers=providers)
+    session.disable_fallback()
+    return session
 
 
 def _runtime() -> Any:
@@ -74,15 +140,6 @@ def _runtime() -> Any:
 
     onnxruntime.disable_telemetry_events()
     return onnxruntime
-
-
-def open_session(graph: str | bytes) -> Any:
-    onnxruntime = _runtime()
-    options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads = 1  # inputs are short, so one call on each core beats all cores on one call
-    options.enable_mem_pattern = False  # it keeps a plan for every shape, and shapes seldom repeat
-    options.log_severity_level = 4  # errors come as exceptions
-    return onnxruntime.InferenceSession(graph, options, providers=[GPU, CPU] if has_gpu() else [CPU])
 
 
 def run(session: Any, inputs: Sequence[Tokens]) -> list[Array]:

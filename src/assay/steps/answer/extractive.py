@@ -17,6 +17,7 @@ WORDS_A_TOKEN = 0.75
 
 class Extractive(System):
     name = "extractive"
+    device = None
 
     def settings(self) -> dict[str, Any]:
         from assay.models.local.hub import RERANKER, VECTORS

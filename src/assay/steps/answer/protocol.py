@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from typing import Any, NamedTuple, Protocol
 
+from assay.models.workers import Device
 from assay.records import Failure, History, Passage
 
 Given = str | dict[str, Any] | Failure
@@ -25,6 +26,7 @@ class AnswerTask(NamedTuple):
 
 class System(Protocol):
     name: str  # the run's, unless the user gives one
+    device: Device | None = "gpu"  # of its workers on Ray; None for that of the local models
 
     def settings(self) -> dict[str, Any]:
         """What its answers depend on, besides the tasks."""

@@ -9,7 +9,7 @@ from assay.models.local.onnx.graph import Graph
 from assay.models.local.runtime import Array
 
 
-def likelihood_graph(config: dict[str, Any], weights: Callable[[str], Array], quantised: bool) -> bytes:
+def likelihood_graph(config: dict[str, Any], weights: Callable[[str], Array], quantised: bool) -> Graph:
     def stored(name: str) -> Array:
         """GPT-2 keeps its linear layers transposed, and reads tokens out through its own embeddings."""
         if name.startswith("head."):

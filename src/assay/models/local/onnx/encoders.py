@@ -19,8 +19,8 @@ class Attention(NamedTuple):
     summed: int  # the terms of a score
 
 
-def encoder_graph(config: Config, weights: Callable[[str], Array], quantised: bool) -> bytes:
-    """A serialised graph from token ids to logits; or, for a BERT with no head, to each token's state."""
+def encoder_graph(config: Config, weights: Callable[[str], Array], quantised: bool) -> Graph:
+    """From token ids to logits; or, for a BERT with no head, to each token's state."""
     g = Graph(weights, quantised)
     if config["architectures"] == ["BertModel"]:
         return g.finish(_bert(g, config, "", is_pooled=False))

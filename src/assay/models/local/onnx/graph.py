@@ -1,15 +1,19 @@
 """Write an ONNX graph, layer by layer, from named weights."""
 
-from collections.abc import Callable, Iterable
-from typing import Any
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, BinaryIO
 
 import numpy as np
-import onnx
-from onnx import TensorProto, helper
 
+from assay.models.local.onnx import protobuf
 from assay.models.local.runtime import Array
 
 FUSED = "com.microsoft"
+# Protobuf cannot hold over 2 GB, so weights go in a file of their own. Shapes and axes must stay in the graph.
+LARGEST_INSIDE = 1024  # bytes
+ALIGNMENT = 4096
 
 
 class Graph:
@@ -18,28 +22,27 @@ class Graph:
     def __init__(self, weights: Callable[[str], Array], quantised: bool) -> None:
         self.stored = weights
         self.quantised = quantised
-        opsets = [helper.make_opsetid("", 20), helper.make_opsetid(FUSED, 1)]
-        self.model = onnx.ModelProto(ir_version=9, opset_import=opsets)
-        self.model.graph.name = "assay"
+        self._nodes: list[bytes] = []
+        self._inputs: list[bytes] = []
+        self._constants: dict[str, Array] = {}
+        self._output = b""
 
     def weight(self, name: str) -> Array:
         return self.stored(name).astype(np.float32)
 
     def input(self, name: str) -> str:
-        self.model.graph.input.append(
-            helper.make_tensor_value_info(name, TensorProto.INT64, ["rows", "length"])
-        )
+        self._inputs.append(protobuf.variable(name, protobuf.INT64, ["rows", "length"]))
         return name
 
-    def op(self, kind: str, *inputs: Any, **attributes: Any) -> str:
+    def op(self, kind: str, *inputs: Any, domain: str = "", **attributes: protobuf.Attribute) -> str:
         names = [value if isinstance(value, str) else self._constant(value) for value in inputs]
-        result = f"{kind}_{len(self.model.graph.node)}"
-        self.model.graph.node.append(helper.make_node(kind, names, [result], **attributes))
+        result = f"{kind}_{len(self._nodes)}"
+        self._nodes.append(protobuf.node(kind, names, result, domain, attributes))
         return result
 
     def lookup(self, name: str, ids: str) -> str:
         """Rows of a table that stays as it was stored: at 16 bits, that halves the largest weight."""
-        return self.op("Cast", self.op("Gather", self.stored(f"{name}.weight"), ids), to=TensorProto.FLOAT)
+        return self.op("Cast", self.op("Gather", self.stored(f"{name}.weight"), ids), to=protobuf.FLOAT)
 
     def norm(self, name: str, x: str, epsilon: float) -> str:
         scale, bias = self.weight(f"{name}.weight"), self.weight(f"{name}.bias")
@@ -84,15 +87,37 @@ class Graph:
         mixed = self.op("MatMul", self.op("Softmax", scores), values)
         return self.op("Reshape", self.op("Transpose", mixed, perm=[0, 2, 1, 3]), [0, 0, -1])
 
-    def finish(self, output: str) -> bytes:
-        self.model.graph.output.append(helper.make_tensor_value_info(output, TensorProto.FLOAT, None))
-        return bytes(self.model.SerializeToString())
+    def finish(self, output: str) -> "Graph":
+        self._output = protobuf.variable(output, protobuf.FLOAT)
+        return self
+
+    def save(self, path: Path) -> None:
+        """With its weights beside it. Each file appears whole or not at all, and the graph's last."""
+        tensors, beside = [], path.with_suffix(".weights")
+        with _replacing(beside) as file:
+            for name, array in self._constants.items():
+                if array.nbytes <= LARGEST_INSIDE:
+                    tensors.append(protobuf.tensor(name, array))
+                else:
+                    file.write(bytes(-file.tell() % ALIGNMENT))
+                    tensors.append(protobuf.external_tensor(name, array, beside.name, file.tell()))
+                    file.write(array.tobytes())
+        with _replacing(path) as file:
+            file.write(protobuf.model(self._nodes, tensors, self._inputs, self._output, {"": 20, FUSED: 1}))
 
     def _constant(self, value: Any) -> str:
-        array = np.asarray(value)
-        name = f"constant_{len(self.model.graph.initializer)}"
-        tensor = self.model.graph.initializer.add()  # filled in place, to spare copies of large weights
-        tensor.name, tensor.data_type = name, helper.np_dtype_to_tensor_dtype(array.dtype)
-        tensor.dims.extend(array.shape)
-        tensor.raw_data = array.tobytes()
+        name = f"constant_{len(self._constants)}"
+        self._constants[name] = np.asarray(value)
         return name
+
+
+@contextmanager
+def _replacing(path: Path) -> Iterator[BinaryIO]:
+    # One name will do under the caller's lock, and a killed build leaves no pile.
+    partial = path.with_suffix(".partial")
+    try:
+        with partial.open("wb") as file:
+            yield file
+        partial.replace(path)
+    finally:
+        partial.unlink(missing_ok=True)

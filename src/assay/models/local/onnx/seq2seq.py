@@ -12,7 +12,7 @@ YES, NO = 4273, 150  # in the vocabulary that all sizes share
 LONGEST = 1024
 
 
-def yes_or_no_graph(config: dict[str, Any], weights: Callable[[str], Array], quantised: bool) -> bytes:
+def yes_or_no_graph(config: dict[str, Any], weights: Callable[[str], Array], quantised: bool) -> Graph:
     def stored(name: str) -> Array:
         return np.zeros(()) if name.endswith(".bias") else weights(name)  # T5 has none
 
