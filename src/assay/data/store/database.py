@@ -2,7 +2,7 @@
 
 import sqlite3
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import closing, contextmanager, suppress
 from importlib.resources import files
 from pathlib import Path
 from stat import S_IWUSR
@@ -12,11 +12,16 @@ from assay.errors import AssayError
 
 APPLICATION_ID = int.from_bytes(b"asay")
 SECONDS_TO_WAIT_FOR_LOCK = 60
+OLDEST_SQLITE = (3, 35)  # for RETURNING and DROP COLUMN
+
+# WAL mode shares memory and locks between processes, which network file systems do not carry.
+_LOCAL_DISK = "A study needs a local disk, not a network drive"
 
 _REMEDIES = {
-    "SQLITE_BUSY": "another program has held it for a long time. Let that finish, and try again",
+    "SQLITE_BUSY": f"another program has held it for a long time. Let that finish, and try again. {_LOCAL_DISK}",
     "SQLITE_FULL": "the disk is full. Free some space, and run the command again",
-    "SQLITE_IOERR": "the disk gave an error, or is full. Check it, and run the command again",
+    "SQLITE_IOERR": f"the disk gave an error, or is full. Check it, and run the command again. {_LOCAL_DISK}",
+    "SQLITE_PROTOCOL": f"its locks do not work. {_LOCAL_DISK}: move it to one",
     "SQLITE_READONLY": "it, its folder or its -wal file is read-only. Copy it to a folder that you can write to",
     "SQLITE_CANTOPEN": "it cannot be opened. Check that it is a file, in a folder that you can write to",
     "SQLITE_NOTADB": "this is not a study. Name the study first, and inputs after their options",
@@ -34,6 +39,7 @@ class Database:
 
     def __init__(self, path: Path | None, *, shared: bool = False) -> None:
         """With no path it is an empty study in memory. Threads that take turns may use a `shared` one."""
+        _check_sqlite()
         self.path = path
         if path:
             _free_side_files(path)
@@ -126,6 +132,22 @@ class Database:
             if name not in _REMEDIES:
                 raise
             raise AssayError(f"{self.path}: {_REMEDIES[name]}.") from error
+
+
+def _check_sqlite() -> None:
+    """Python uses the system's SQLite, which on a cluster can be years old."""
+    remedy = "Use a Python that brings its own, such as conda's or uv's."
+    if sqlite3.sqlite_version_info < OLDEST_SQLITE:
+        needed = ".".join(map(str, OLDEST_SQLITE))
+        raise AssayError(
+            f"A study needs SQLite {needed} or later, and this Python has {sqlite3.sqlite_version}. {remedy}"
+        )
+    if sqlite3.sqlite_version_info < (3, 38):  # until then, JSON was an option
+        with closing(sqlite3.connect(":memory:")) as blank:
+            if ("ENABLE_JSON1",) not in blank.execute("PRAGMA compile_options"):
+                raise AssayError(
+                    f"A study needs SQLite's JSON functions, which this Python's lacks. {remedy}"
+                )
 
 
 def _free_side_files(path: Path) -> None:

@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+import re
 import shlex
 import subprocess
 from pathlib import Path
@@ -12,6 +13,17 @@ from assay.records import Failure, digest_of
 from assay.steps.answer.protocol import AnswerTask, System
 
 _SCRIPTS = (".py", ".sh", ".js", ".mjs", ".ts", ".rb", ".r", ".pl", ".php", ".ps1", ".bat")
+_WINDOWS_ARGUMENT = re.compile(r"""'(.*?)'(?!\S)|((?:"[^"]*"|[^\s"])+)|\S""")
+
+
+def split_as_on_windows(line: str) -> list[str]:
+    """A backslash is part of a path, and so is an apostrophe unless it and another enclose a whole argument."""
+    arguments = []
+    for found in _WINDOWS_ARGUMENT.finditer(line):
+        if found.lastindex is None:
+            raise ValueError("No closing quotation")
+        arguments.append(found[1] if found.lastindex == 1 else found[2].replace('"', ""))
+    return arguments
 
 
 class Command(System):
@@ -19,7 +31,7 @@ class Command(System):
 
     def __init__(self, line: str, timeout: float) -> None:
         try:
-            self._arguments = shlex.split(line, posix=os.name != "nt")
+            self._arguments = split_as_on_windows(line) if os.name == "nt" else shlex.split(line)
         except ValueError as error:
             raise AssayError(f"The command cannot be read: {error}. Check its quotation marks.") from error
         self._timeout = timeout
