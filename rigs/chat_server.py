@@ -3,6 +3,7 @@
 import json
 import threading
 import time
+from collections import deque
 from contextlib import suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from typing import NamedTuple
@@ -12,6 +13,7 @@ class Asked(NamedTuple):
     body: dict
     headers: dict
     time: float
+    path: str = ""
 
     @property
     def prompt(self):
@@ -97,12 +99,45 @@ def limited(slots, seconds, overflow=None):
     return script
 
 
+def rate_limited(requests, seconds, refusal=None, script=faithful):
+    """A script that serves so many requests in any span of `seconds`. Others get a 429 with no Retry-After."""
+    served, lock = deque(maxlen=requests), threading.Lock()
+
+    def limiting(asked):
+        with lock:
+            if len(served) == requests and asked.time - served[0] < seconds:
+                return refusal or error(429, "Rate limit reached.")
+            served.append(asked.time)
+        return script(asked)
+
+    return limiting
+
+
+def reasoning_model(thinking=0):
+    """A script that refuses what OpenAI's reasoning models do, and needs room for `thinking` tokens."""
+
+    def script(asked):
+        if "max_tokens" in asked.body:
+            message = "Unsupported parameter: 'max_tokens'. Use 'max_completion_tokens' instead."
+            return error(400, message, param="max_tokens", code="unsupported_parameter")
+        if asked.body.get("temperature", 1) != 1:
+            return error(
+                400, "Only the default (1) is supported.", param="temperature", code="unsupported_value"
+            )
+        if (limit := asked.body.get("max_completion_tokens", thinking)) < thinking:
+            return says("", finish="length", usage={"completion_tokens": limit})
+        status, body, headers = faithful(asked) if "response_format" in asked.body else says("Honey.")
+        return status, body | {"usage": {"completion_tokens": thinking + 10}}, headers
+
+    return script
+
+
 class _Handler(BaseHTTPRequestHandler):
     protocol_version, disable_nagle_algorithm = "HTTP/1.1", True
 
     def do_POST(self):
         body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
-        self.server.asked.append(asked := Asked(body, self.headers, time.monotonic()))
+        self.server.asked.append(asked := Asked(body, self.headers, time.monotonic(), self.path))
         if (reply := self.server.script(asked)) is None:
             self.close_connection = True
             return

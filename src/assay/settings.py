@@ -1,8 +1,10 @@
 """How to reach and use a judge: from arguments, then the environment, then `assay.toml` in the working folder."""
 
+import json
 import os
 import re
 import tomllib
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Annotated, Any, TypedDict, Unpack
 
@@ -36,7 +38,8 @@ class GivenSettings(TypedDict, total=False):
         examples: How many items that people have labelled a chat judge is shown, with their notes.
         share: Of a cascade's items, those that are sent to the server.
         prompts: A folder of your own prompts.
-        parameters: Added to every request. `temperature` is 0 unless you set it.
+        parameters: Added to every request to a chat server. `temperature` is 0 unless you set it.
+        drop_parameters: Names that are left out of every request, such as `temperature` or `max_tokens`.
         opponents: How many runs each is compared with on a topic, where items are pairs of answers.
         ray: A cluster's address, or `"local"`.
         repeat: Another number asks a chat server everything afresh.
@@ -56,6 +59,7 @@ class GivenSettings(TypedDict, total=False):
     share: float | None
     prompts: str | os.PathLike[str] | None
     parameters: dict[str, Any] | None
+    drop_parameters: Sequence[str] | None
     opponents: int | None
     ray: str | None
     repeat: int | None
@@ -79,6 +83,7 @@ class Settings(Struct, frozen=True):
     share: Annotated[float, Meta(ge=0, le=1)] = 0.3
     prompts: str | None = None
     parameters: dict[str, Any] = {}
+    drop_parameters: tuple[str, ...] = ()
     opponents: Count = 3
     ray: str | None = None
     repeat: Count = 1
@@ -109,6 +114,10 @@ def load_settings(**given: Unpack[GivenSettings]) -> Settings:
     return settings
 
 
+def settings_in_file() -> Settings:
+    return _checked(_from_file(), f"{FILE}: ")
+
+
 def _from_file() -> dict[str, Any]:
     if not Path(FILE).is_file():
         return {}
@@ -131,6 +140,12 @@ def _checked(values: dict[str, Any], where: str) -> Settings:
             f"{where}there is no setting `{name}`. Choose from {some(Settings.__struct_fields__, 30)}."
         )
     try:
-        return msgspec.convert(values, Settings, strict=False)
+        settings = msgspec.convert(values, Settings, strict=False)
     except msgspec.ValidationError as error:
         raise AssayError(f"{where}{str(error).replace('$.', '')}. Correct that setting.") from error
+    for name, value in settings.parameters.items():
+        try:
+            json.dumps(value, allow_nan=False)
+        except (TypeError, ValueError) as error:
+            raise AssayError(f"{where}the parameter `{name}` cannot be sent as JSON. Correct it.") from error
+    return settings

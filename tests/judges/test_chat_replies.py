@@ -70,6 +70,7 @@ def test_readable_replies(server, label, content, expected):
         (says('<think>So {"label": 3}'), "never ends", 5),
         (says(None, reasoning_content='{"label": 3}', reasoning='{"label": 3}'), "empty", 5),
         (says('{"label": 3}', finish="abort"), "abnormally", 5),
+        (says('{"label": 3}', finish="content_filter: PROHIBITED_CONTENT"), "filter", 1),
         (says('{"grade": 2, "why": "The pas', finish="length"), "limit of tokens", 5),
         (says('{"label": 2}', finish="length"), "limit of tokens", 5),
         (says('{"label": 3}', finish="content_filter"), "filter", 1),

@@ -36,6 +36,10 @@ def label(assay, server):
         (error(403, "Not for you"), "may use this model"),
         (error(429, type="insufficient_quota", code="credit_balance_exhausted"), "add credit"),
         (error(429, code="insufficient_quota"), "add credit"),
+        (error(403, "Key limit exceeded (total limit).", code=403), "add credit"),
+        (error(200, "Insufficient credits.", code=402), "add credit"),
+        (error(200, "User not found.", code=401), "refused the key"),
+        (error(404, "No endpoints match your guardrail restrictions.", code=404), "Check --base-url"),
     ],
 )
 def test_a_fault_that_no_retry_can_mend_stops_the_job_at_once(server, label, reply, remedy):
@@ -189,6 +193,21 @@ def test_the_key_reaches_the_server_and_nothing_else(assay, small, server, monke
         assert secret not in shown + Path("s.db").read_bytes().decode("latin-1")
 
 
+def test_the_query_and_the_headers_that_the_environment_names_are_sent(server, label, monkeypatch):
+    label(1)
+    monkeypatch.setenv("OPENAI_ORG_ID", "org-1")
+    monkeypatch.setenv("OPENAI_PROJECT_ID", "proj-1")
+    monkeypatch.setenv("OPENAI_CUSTOM_HEADERS", "X-Team: qa\nAuthorization: Basic abc")
+    label(1, f"--base-url={server.url}/?api-version=1")
+    names = ("OpenAI-Organization", "OpenAI-Project", "X-Team", "Authorization")
+    assert [[asked.path, *(asked.headers[name] for name in names)] for asked in server.asked] == [
+        ["/v1/chat/completions", None, None, None, "Bearer none"],
+        ["/v1/chat/completions?api-version=1", "org-1", "proj-1", "qa", "Basic abc"],
+    ]
+    monkeypatch.setenv("OPENAI_ORG_ID", "org\u20131")
+    assert "OPENAI_ORG_ID holds characters" in label(1, status=2).err
+
+
 @pytest.mark.parametrize(
     ("content", "words"),
     [
@@ -197,6 +216,10 @@ def test_the_key_reaches_the_server_and_nothing_else(assay, small, server, monke
         ("share = 2", "<= 1.0 - at `share`"),
         ("share = \n", "line 1"),
         ("cost_cap = 2", "needs prices"),
+        ("[parameters]\nseed = 2026-01-01", "`seed` cannot be sent as JSON"),
+        ('drop_parameters = "seed"', "at `drop_parameters`"),
+        ('judge = "openai:m"\ndrop_parameters = ["messages"]', "sets the parameter `messages` itself"),
+        ('judge = "openai:m"\n[parameters]\nmax_tokens = "many"', "Give a whole number"),
         ('judge = "gpt"', "no judge named"),
         ('judge = "openai:m"\nbase-url = "localhost:80"', "no web address"),
         ('judge = "openai:m"\nbase-url = "http://me:secret@127.0.0.1"', "name and password"),

@@ -3,7 +3,8 @@ import sys
 import pytest
 
 from assay import AssayError, Study
-from rigs.chat_server import error, says
+from assay.steps.answer.command import split_as_on_windows
+from rigs.chat_server import error, rate_limited, says
 from tests.studies import rows, value, write
 
 
@@ -47,6 +48,72 @@ def test_a_chat_model_answers_within_its_limit(quiz, assay, server):
     assay("answer", "q.db", "--system", "openai:m", status=1)
     assert [row["answer"][0]["text"] for row in rows(quiz.export("answers"))] == ["It is cut sh"] * 2
     assert quiz.status().spent[0].calls == 3
+
+
+def ends(finish, **choice):
+    return 200, {"choices": [{"message": {"content": "It has"}, "finish_reason": finish, **choice}]}, {}
+
+
+@pytest.mark.parametrize(
+    ("reply", "cause"),
+    [
+        (ends("error"), "aborted"),
+        (ends("abort"), "aborted"),
+        (ends("repetition"), "aborted"),
+        (ends("tool_calls"), "aborted"),
+        (ends("never heard of"), "aborted"),
+        (ends("refusal"), "refused"),
+        (ends("content_filter: PROHIBITED_CONTENT"), "filtered"),
+        (ends("RECITATION"), "filtered"),
+        (ends("stop", native_finish_reason="SAFETY"), "filtered"),
+        (ends(None, error={"code": 502, "message": "The provider hung up."}), "transport"),
+    ],
+)
+def test_a_reply_that_did_not_end_well_is_no_answer(quiz, server, reply, cause):
+    server.script = lambda asked: reply
+    assert (quiz.answer("openai:m"), quiz.status().counts["answer"]) == (("m", 0, 0, 3), 0)
+    assert f"Failed: 3 {cause}" in str(quiz.status())
+
+
+@pytest.mark.parametrize("finish", ["stop", "STOP", "end_turn", "eos", "length", None])
+def test_a_reply_that_ended_well_is_an_answer_also_after_one_that_was_aborted(quiz, server, finish):
+    server.script = lambda asked: ends(finish) if len(server.asked) > 1 else ends("abort")
+    assert quiz.answer("openai:m") == ("m", 3, 0, 0)
+    assert [row["answer"][0]["text"] for row in rows(quiz.export("answers"))] == ["It has"] * 3
+    assert quiz.status().spent[0].calls == 4
+
+
+def test_a_system_behind_an_address_is_asked_within_its_rate_limit(quiz, server):
+    server.script = rate_limited(1, 0.2, script=lambda asked: (200, {"answer": "So."}, {}))
+    assert quiz.answer(server.url, run="a") == ("a", 3, 0, 0)
+    for headers, requests in (({}, 10), ({"Retry-After": 3600}, 1)):
+        server.asked.clear()
+        server.script = lambda asked, headers=headers: error(429, headers=headers)
+        with pytest.raises(AssayError, match="keeps answering 429"):
+            quiz.answer(server.url, run="b")
+        assert len(server.asked) == requests
+
+
+@pytest.mark.parametrize(
+    ("line", "arguments"),
+    [
+        (
+            r'"C:\Program Files\Python\python.exe" "my bot.py"',
+            [r"C:\Program Files\Python\python.exe", "my bot.py"],
+        ),
+        (r"'C:\My Tools\bot.exe' -k 3", [r"C:\My Tools\bot.exe", "-k", "3"]),
+        (r'bot --index="D:\a b\" ""', ["bot", "--index=D:\\a b\\", ""]),
+        (r"C:\O'Neil\py.exe C:\O'Neil\bot.py", [r"C:\O'Neil\py.exe", r"C:\O'Neil\bot.py"]),
+        (r"\\host\share\bot.exe  #1", [r"\\host\share\bot.exe", "#1"]),
+    ],
+)
+def test_a_command_on_windows_keeps_its_backslashes_and_loses_its_quotes(line, arguments):
+    assert split_as_on_windows(line) == arguments
+
+
+def test_a_quotation_that_never_closes_is_refused_on_windows_too():
+    with pytest.raises(ValueError, match="No closing quotation"):
+        split_as_on_windows(r'"C:\Program Files\bot.exe')
 
 
 @pytest.mark.parametrize("model", ["google/flan-t5-small", "HuggingFaceTB/SmolLM2-135M-Instruct"])

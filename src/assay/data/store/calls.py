@@ -1,6 +1,6 @@
-"""Paid requests with their raw replies, and requests that went out in batch files."""
+"""Paid requests with their raw replies, what servers have refused, and requests that went out in batch files."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
 
 import msgspec
@@ -10,7 +10,8 @@ from assay.data.store.database import Database
 from assay.data.store.labels import settings_of
 from assay.data.store.texts import as_json
 from assay.models.chat.messages import Request
-from assay.records import Call, JudgeVersion, as_used
+from assay.models.chat.parameters import OUR_PARTS
+from assay.records import Call, JudgeVersion, as_asked, as_used, digest_of
 
 
 class Spent(NamedTuple):
@@ -30,8 +31,9 @@ class Batched(Struct, frozen=True):
 
 def add_call(db: Database, source: int, call: Call) -> int:
     if call.refused:
-        settings = as_used(settings_of(db, source), call.refused)
-        db.run("UPDATE sources SET settings = ? WHERE id = ?", as_json(settings), source)
+        settings = settings_of(db, source)
+        add_refusals(db, settings, call.refused)
+        db.run("UPDATE sources SET settings = ? WHERE id = ?", as_json(as_sent(settings, call)), source)
     return int(
         db.value(
             """INSERT INTO calls (source, request, parameters, reply, prompt_tokens, reply_tokens, cost)
@@ -45,6 +47,36 @@ def add_call(db: Database, source: int, call: Call) -> int:
             call.cost,
         )
     )
+
+
+def as_sent(settings: dict[str, Any], call: Call) -> dict[str, Any]:
+    """A chat model's settings, with those of their parameters that the call went without set apart."""
+    refused = [name for name in call.refused if name in as_asked(settings)["parameters"]]
+    return as_used(settings, refused) if refused else settings
+
+
+def add_refusals(db: Database, settings: dict[str, Any], parts: Iterable[str]) -> None:
+    for part in parts:
+        remember(db, _refusal_key(settings, part), True)
+
+
+def refusals(db: Database, settings: dict[str, Any]) -> list[str]:
+    """The parts of a request under these settings that their server has refused for their model, in any job."""
+    parts = {*as_asked(settings)["parameters"], *OUR_PARTS}
+    return [part for part in parts if remembered(db, _refusal_key(settings, part))]
+
+
+def _refusal_key(settings: dict[str, Any], part: str) -> str:
+    """With the value, as a server may take another one."""
+    value = as_asked(settings)["parameters"].get(part)
+    return digest_of(["refused", settings["server"], settings["model"], settings["repeat"], part, value])
+
+
+def longest_reply(db: Database, name: str) -> int:
+    """In tokens, of those that gave labels to the judge of this name."""
+    longest = """SELECT max(reply_tokens) FROM calls WHERE id IN
+        (SELECT call FROM labels WHERE source IN (SELECT id FROM sources WHERE name = ?))"""
+    return db.value(longest, name) or 0
 
 
 def spending(db: Database) -> list[Spent]:

@@ -1,5 +1,6 @@
 """Pending requests written in OpenAI's batch format, and their results read back by `custom_id`."""
 
+import math
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from pathlib import Path
@@ -11,19 +12,20 @@ from assay.data.formats.row import Row
 from assay.data.formats.tabular import Table, json_line
 from assay.data.snapshot import Snapshot
 from assay.data.store import calls
+from assay.data.store.database import Database
 from assay.data.store.labels import failures_from
 from assay.judges.chat import ChatJudge, read_labels
 from assay.judges.jobs.in_study import Ledger, Tally, ledger_of
 from assay.judges.protocol import Batch
 from assay.models.chat.client import ChatClient
 from assay.models.chat.http_errors import Refusal
-from assay.models.chat.messages import Reply, Request
-from assay.records import Failure, digest_of
+from assay.models.chat.messages import WORTH_RESENDING, Reply, Request
+from assay.records import Failure, JudgeVersion, as_asked, digest_of
 from assay.rubrics import Rubric
 from assay.settings import Settings
 
 MOST_REQUESTS, MOST_BYTES = 50_000, 200_000_000  # in one file
-_NO_FAULT_OF_THE_LIST = ("busy", "transport", "timeout")
+_NO_FAULT_OF_THE_LIST = (*WORTH_RESENDING, "parameter")
 
 
 def write_batch(
@@ -36,11 +38,10 @@ def write_batch(
         for rubric in rubrics:
             source = (ledger := ledger_of(snapshot, rubric, judge)).version
             for digests, request in _pending(snapshot, rubric, judge, ledger):
-                body = judge.client.body(request)
-                name = f"{rubric.name}-{digest_of([source.fingerprint, request.digest, request.attempt])}"
-                calls.add_batched(
-                    snapshot.db, name, calls.Batched(source, digests, request, body | {"messages": []})
-                )
+                body = judge.client.parameters.body(request)
+                outline = body | {"messages": [{"role": message["role"]} for message in body["messages"]]}
+                name = f"{rubric.name}-{digest_of([source.fingerprint, request.digest, request.attempt, outline])}"
+                calls.add_batched(snapshot.db, name, calls.Batched(source, digests, request, outline))
                 line = json_line(
                     {"custom_id": name, "method": "POST", "url": "/v1/chat/completions", "body": body}
                 )
@@ -59,7 +60,7 @@ def write_batch(
 
 def read_batch(snapshot: Snapshot, paths: Iterable[Path], settings: Settings) -> list[Tally]:
     """All of the results or, on bad input, none. Reading a file again changes nothing."""
-    ledgers: dict[str, Ledger] = {}
+    ledgers: dict[str, tuple[Ledger, ChatClient]] = {}
     with snapshot.db.transaction():
         for row in (row for path in paths for row in Table(path).rows()):
             name = row.id(["custom_id"])
@@ -70,41 +71,60 @@ def read_batch(snapshot: Snapshot, paths: Iterable[Path], settings: Settings) ->
             if calls.mark_read(snapshot.db, name, digest_of(dict(row.written))):
                 source, rubric = batched.source, snapshot.rubric(batched.source.rubric)
                 if (key := source.name + source.fingerprint) not in ledgers:
-                    ledgers[key] = Ledger(snapshot, rubric, source)
-                reply = _reply(row, batched, ChatClient(source.settings["model"], settings))
+                    ledgers[key] = Ledger(snapshot, rubric, source), _client_of(snapshot.db, source, settings)
+                ledger, client = ledgers[key]
+                reply = _reply(snapshot.db, row, batched, client)
                 digests = [rubric.padded(digest) for digest in batched.digests]
                 outcomes = dict(zip(digests, read_labels(rubric, len(digests), reply), strict=True))
-                ledgers[key].save(Batch(outcomes, reply.call))
-        return [ledger.finish() for ledger in ledgers.values()]
+                ledger.save(Batch(outcomes, reply.call))
+        for ledger, _ in ledgers.values():
+            ledger.warn_of_failures()
+        return [ledger.finish() for ledger, _ in ledgers.values()]
 
 
 def _pending(
     snapshot: Snapshot, rubric: Rubric, judge: ChatJudge, ledger: Ledger
 ) -> Iterator[tuple[list[str], Request]]:
-    """An item that has failed is asked about alone, and with more room if its reply was cut short."""
+    """An item that has failed is asked about alone. A list whose reply was cut short first gets more room."""
     failures = list(failures_from(snapshot.db, [ledger.source_id] if ledger.source_id else []))
     tries = Counter(digest for _, digest, _ in failures)
-    causes = {digest: failure.cause for _, digest, failure in failures}
-    alone = {d: f for d, f in ledger.texts.items() if causes.get(d, "busy") not in _NO_FAULT_OF_THE_LIST}
+    cuts = Counter(digest for _, digest, failure in failures if failure.cause == "truncated")
+    faults = Counter(digest for _, digest, failure in failures if failure.cause not in _NO_FAULT_OF_THE_LIST)
+    alone = {d: fields for d, fields in ledger.texts.items() if faults[d] > min(cuts[d], 1)}
     listed = judge.requests(rubric, {d: fields for d, fields in ledger.texts.items() if d not in alone})
+    # Asking again takes a whole batch, so a model that has been seen to reason starts with room for that.
+    room = 2 * calls.longest_reply(snapshot.db, judge.name)
     for digests, request in (
         *listed,
         *(([d], judge.request(rubric, [fields])) for d, fields in alone.items()),
     ):
-        earlier = tries[digests[0]]
-        growth = 8 ** min(earlier, 3) if causes.get(digests[0]) == "truncated" else 1
-        yield digests, replace(request, attempt=earlier + 1, growth=growth)
+        growth = max(8 ** min(max(cuts[d] for d in digests), 3), math.ceil(room / request.reply_tokens))
+        yield digests, replace(request, attempt=tries[digests[0]] + 1, growth=growth)
 
 
-def _reply(row: Row, batched: calls.Batched, client: ChatClient) -> Reply:
-    result = client.parsed(json_line(dict(row.written)))
-    response = result.get("response") if isinstance(result.get("response"), dict) else {}
-    status = response.get("status_code")
-    if status == 200 and not result.get("error"):
-        return client.read(batched.request, response.get("body"), batched.body)
-    refusal = Refusal.of(
-        status if isinstance(status, int) else 500, result.get("error") or response.get("body")
+def _client_of(db: Database, source: JudgeVersion, settings: Settings) -> ChatClient:
+    """The one that the requests were written for, at today's prices."""
+    asked = as_asked(source.settings)
+    written_for = replace(
+        settings, base_url=asked["server"], parameters=asked["parameters"], drop_parameters=()
     )
-    if refusal.is_wrong_key:
+    client = ChatClient(asked["model"], written_for)
+    client.parameters.refused = frozenset(calls.refusals(db, asked))
+    return client
+
+
+def _reply(db: Database, row: Row, batched: calls.Batched, client: ChatClient) -> Reply:
+    result = client.connection.parsed(json_line(dict(row.written)))
+    response = result.get("response") if isinstance(result.get("response"), dict) else {}
+    body, status = result.get("error") or response.get("body"), response.get("status_code")
+    if not isinstance(status, int) or (result.get("error") and status < 400):
+        status = 500
+    refusal = Refusal.of(status, body, {})
+    if refusal and refusal.is_wrong_key:
         return Reply(failure=Failure("rejected", "The server refused the key."))
-    return Reply(failure=refusal.failure)
+    is_rejected = refusal and refusal.failure.cause == "rejected"
+    if refusal and is_rejected and (part := client.parameters.refused_part(refusal, batched.body)):
+        calls.add_refusals(db, batched.source.settings, [part])
+        remedy = f"Write the batch again: it will do without `{part}`."
+        return Reply(failure=Failure("parameter", f"{refusal.failure.message} {remedy}"))
+    return client.read(batched.request, batched.body, body, refusal)

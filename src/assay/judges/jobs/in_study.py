@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterator
 from typing import Any, NamedTuple
 
 from assay.data.snapshot import Snapshot
-from assay.data.store.calls import add_call
+from assay.data.store.calls import add_call, refusals
 from assay.data.store.labels import (
     add_outcomes,
     current_sources,
@@ -65,7 +65,7 @@ class Ledger:
         self.texts: Texts = {
             d: items[keys[0]].fields for d, keys in self._waiting.items() if d not in self._earlier
         }
-        self.first_failure: Failure | None = None
+        self._first_failure: Failure | None = None
         self._judged = self._failed = 0
 
     def pending(self, only: Collection[str] | None) -> Texts:
@@ -97,9 +97,13 @@ class Ledger:
             call = add_call(self._snapshot.db, source, batch.call) if batch.call else None
             add_outcomes(self._snapshot.db, source, rows, call=call)
         failures = [outcome for *_, outcome in rows if isinstance(outcome, Failure)]
-        self.first_failure = self.first_failure or next(iter(failures), None)
+        self._first_failure = self._first_failure or next(iter(failures), None)
         self._failed += len(failures)
         self._judged += sum(digest in self.texts for _, digest, _ in rows) - len(failures)
+
+    def warn_of_failures(self) -> None:
+        if self._first_failure:
+            log.warning(f"{self._rubric.name}: the first failure was this. {self._first_failure.message}")
 
     def finish(self) -> Tally:
         """Label the items whose text was judged before, and count."""
@@ -118,11 +122,12 @@ def version_of(judge: Judge, rubric: Rubric) -> JudgeVersion:
 
 
 def ledger_of(snapshot: Snapshot, rubric: Rubric, judge: Judge) -> Ledger:
-    """A chat judge gets its examples, and what this version went without before, so that all its labels are alike."""
+    """A chat judge gets its examples, and does without what its server has refused before."""
     if judge.chat:
         give_examples(snapshot, rubric, judge.chat)
+        judge.chat.client.do_without(refusals(snapshot.db, judge.chat.client.identity))
     ledger = Ledger(snapshot, rubric, version_of(judge, rubric))
-    if judge.chat and ledger.source_id:
+    if judge.chat and ledger.source_id:  # so that all of a version's labels are alike
         judge.chat.client.do_without(settings_of(snapshot.db, ledger.source_id).get("refused", ()))
     return ledger
 
@@ -152,6 +157,5 @@ def judge_study(snapshot: Snapshot, rubric: Rubric, judge: Judge) -> Tally:
 
     for outcomes in judge.route(rubric, ledger.texts, ask) if ledger.texts else ():
         ledger.save(Batch(outcomes))  # it passes over what it has saved already
-    if ledger.first_failure:
-        log.warning(f"{rubric.name}: the first failure was this. {ledger.first_failure.message}")
+    ledger.warn_of_failures()
     return ledger.finish()

@@ -33,6 +33,7 @@ class Pace:
         """The server took the requests that are still in flight, so that many is about its limit."""
         self._limit = max(min(self._limit, max(still_in_flight, limit_when_sent // 2)), 1)
         self._is_doubling = False
-        if wait:
-            self.paused_until = max(self.paused_until, now + wait)
         self._held_until = max(self._held_until, now + CALM * max(wait or 0, self._latency))
+
+    def pause(self, seconds: float, now: float) -> None:
+        self.paused_until = max(self.paused_until, now + seconds)

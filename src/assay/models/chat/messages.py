@@ -1,6 +1,7 @@
 """A request to a chat server, and its reply."""
 
 import re
+from functools import cached_property
 from typing import Any
 
 from msgspec import Struct
@@ -8,12 +9,15 @@ from msgspec import Struct
 from assay.records import Call, Failure, History, digest_of
 
 MOST_ATTEMPTS = 5
-"""Requests that one item may be part of, whatever goes wrong."""
+"""Requests that one item may be part of, besides those that were throttled or had a parameter refused."""
+
+WORTH_RESENDING = ("throttled", "busy", "transport", "timeout", "adapted")
+"""Faults that are the server's. The dispatcher itself sends those requests again."""
 
 _UNSPACED = re.compile(r"[\u3040-\u9fff\uac00-\ud7af]{2}")  # scripts that put no spaces between words
 
 
-class Request(Struct, frozen=True):
+class Request(Struct, frozen=True, dict=True):
     instructions: str  # the same from request to request, and first, so that prefix caches hit
     data: str
     reply_tokens: int  # room for the reply, if the model does not reason
@@ -28,15 +32,15 @@ class Request(Struct, frozen=True):
         return digest_of([self.instructions, self.data, self.schema, *map(str, self.history)])
 
     @property
-    def fewest_tokens(self) -> int:
-        """Words and marks: hardly any tokenizer makes fewer tokens than that."""
-        text = " ".join([self.instructions, *(message.content for message in self.history), self.data])
-        marks = sum(map(text.count, (". ", ", ", ": ", ' "')))
-        return len(text.split()) + marks + (0 if text.isascii() else len(_UNSPACED.findall(text)))
+    def text(self) -> str:
+        return " ".join([self.instructions, *(message.content for message in self.history), self.data])
 
-    @property
+    @cached_property
     def likely_tokens(self) -> int:
-        return round(1.15 * self.fewest_tokens) + 20
+        text = self.text
+        marks = sum(map(text.count, (". ", ", ", ": ", ' "')))
+        unspaced = 0 if text.isascii() else len(_UNSPACED.findall(text))
+        return round(1.15 * (len(text.split()) + marks + unspaced)) + 20
 
 
 class Reply(Struct, frozen=True):

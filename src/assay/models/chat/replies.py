@@ -4,31 +4,36 @@ import json
 import re
 from typing import Any
 
+from assay.models.chat.cut_prompts import cut_prompt
 from assay.models.chat.messages import Request
-from assay.records import Failure
+from assay.records import Failure, well_formed
 from assay.text.responses import without_thinking
 
-_NORMAL_ENDS = {"stop", "end_turn", "eos", "eos_token", "stop_sequence", ""}
-_FILTERED = {"content_filter", "safety", "recitation", "prohibited_content", "blocklist", "spii"}
+_NORMAL_ENDS = {"stop", "end_turn", "eos", "eos_token", "stop_sequence", ""}  # some servers give none
+_ENDS_AT_THE_LIMIT = {"length", "max_tokens"}
+_FILTERED = re.compile(r"content.filter|safety|recitation|prohibited|blocklist|spii|guardrail")
 _LANDMARK = re.compile(r"\{|</?(?:think|thinking|thought|reasoning)>", re.IGNORECASE)
 _FENCE = re.compile(r"```(?:json)?", re.IGNORECASE)
 
-# Ollama keeps about half of a prompt that is too long. No context is so small as to cut a short one.
-CUT_SHARE, SHORTEST_CUT = 0.65, 1000
 
-
-def token_counts(body: Any) -> tuple[int | None, int | None]:
+def token_counts(body: Any, request: Request) -> tuple[int | None, int | None]:
+    """Of the prompt, and of the reply with its thinking, which Gemini and xAI leave out of `completion_tokens`."""
     usage = body.get("usage") if isinstance(body, dict) else None
-    counts = [
-        usage.get(name) if isinstance(usage, dict) else None
-        for name in ("prompt_tokens", "completion_tokens")
-    ]
-    prompt, reply = (count if type(count) is int and 0 < count < 2**31 else None for count in counts)
-    return prompt, reply
+    prompt, reply, total = (_count(usage, f"{kind}_tokens") for kind in ("prompt", "completion", "total"))
+    thinking = (
+        _count(usage.get("completion_tokens_details"), "reasoning_tokens") if isinstance(usage, dict) else 0
+    )
+    reply += thinking if thinking > reply else 0
+    return prompt or None, max(reply, total - (prompt or request.likely_tokens)) or None
+
+
+def _count(usage: Any, name: str) -> int:
+    count = usage.get(name) if isinstance(usage, dict) else None
+    return count if type(count) is int and 0 < count < 2**31 else 0
 
 
 def content_of(body: Any, request: Request) -> str | Failure:
-    """The visible text of a completion that ended normally. The model's reasoning is never read."""
+    """The visible text of a completion that is known to have ended well. The model's reasoning is never read."""
     try:
         choice = body["choices"][0]
         message, end = choice.get("message") or {}, str(choice.get("finish_reason") or "").lower()
@@ -37,25 +42,22 @@ def content_of(body: Any, request: Request) -> str | Failure:
             content = "".join(part["text"] for part in content if part.get("type") == "text")
     except (TypeError, LookupError, AttributeError):
         return Failure("transport", "The server's reply was no chat completion.")
-    seen, _ = token_counts(body)
-    if seen and (sent := request.fewest_tokens) > SHORTEST_CUT and seen < CUT_SHARE * sent:
-        return Failure(
-            "too long",
-            f"The server read {seen:,} tokens of a prompt of at least {sent:,}, so it cut the prompt short. "
-            "Give it a longer context (for Ollama, OLLAMA_CONTEXT_LENGTH).",
-        )
-    # A refusal and an empty answer are a system's own doing, but a limit spent on thinking is not.
-    is_answer = request.may_be_cut and end not in _FILTERED and isinstance(text := refusal or content, str)
-    if is_answer and (end not in ("length", "max_tokens") or without_thinking(str(text)).strip()):
-        return str(text)
-    if refusal or end == "refusal":
-        return Failure("refused", f"The model refused: {refusal or content!s:.200}")
-    if end in _FILTERED:
+    if cut := cut_prompt(request, token_counts(body, request)[0]):
+        return cut
+    # OpenRouter gives the provider's own reason beside its translation.
+    if _FILTERED.search(f"{end} {choice.get('native_finish_reason')}".lower()):
         return Failure("filtered", "The server's content filter stopped the reply.")
-    if end in ("length", "max_tokens"):
+    # A refusal and an empty answer are a system's own doing, but a limit spent on thinking is not.
+    if request.may_be_cut and isinstance(text := refusal or content, str):
+        is_cut_answer = end in _ENDS_AT_THE_LIMIT and without_thinking(text).strip()
+        if end in _NORMAL_ENDS or is_cut_answer:
+            return text
+    if refusal or end == "refusal":
+        return Failure("refused", well_formed(f"The model refused: {refusal or content!s:.200}"))
+    if end in _ENDS_AT_THE_LIMIT:
         return Failure("truncated", "The reply reached its limit of tokens before it ended.")
     if end not in _NORMAL_ENDS:
-        return Failure("unreadable", f"The reply ended abnormally ({end:.40}).")
+        return Failure("aborted", well_formed(f"The reply ended abnormally ({end:.40})."))
     return (
         content if isinstance(content, str) and content.strip() else Failure("empty", "The reply was empty.")
     )

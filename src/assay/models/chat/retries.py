@@ -1,15 +1,15 @@
 """Whether to ask again after a reply that could not be used, and how."""
 
+import math
 from typing import NamedTuple
 
 from msgspec.structs import replace
 
 from assay.models.chat.client import ChatClient
-from assay.models.chat.messages import MOST_ATTEMPTS, Request
+from assay.models.chat.messages import MOST_ATTEMPTS, WORTH_RESENDING, Request
 from assay.records import Failure
 
-WORTH_RESENDING = ("busy", "transport", "timeout", "adapted")
-"""Faults that are the server's. The dispatcher itself sends those requests again."""
+_PADDING = "\n\nThat is the end of the text."
 
 
 class Retry(NamedTuple):
@@ -24,14 +24,19 @@ class Retry(NamedTuple):
 def second_try(client: ChatClient, request: Request, failure: Failure, *, can_split: bool) -> Retry | None:
     if request.attempt >= MOST_ATTEMPTS or failure.cause in WORTH_RESENDING:
         return None
-    attempt, limit = request.attempt + 1, client.reply_limit(request)
-    if failure.cause == "truncated" and limit < client.settings.reply_tokens:
-        return Retry(attempt, 4 * limit // request.reply_tokens, "")
-    if can_split:
+    attempt = request.attempt + 1
+    if failure.cause == "truncated" and client.parameters.can_grow(request):
+        room = 4 * client.parameters.reply_limit(request)
+        room = max(room, client.settings.reply_tokens) if attempt == MOST_ATTEMPTS else room
+        return Retry(attempt, math.ceil(room / request.reply_tokens), "")
+    if can_split or failure.cause == "aborted":
         return Retry(attempt, request.growth, "")
     if failure.cause in ("unreadable", "empty"):
         # At temperature 0 the same prompt would get the same reply.
         return Retry(
             attempt, request.growth, f"\n\nAttempt {attempt}. Reply with JSON alone, in the form given."
         )
+    if failure.cause == "perhaps cut" and not request.data.endswith(_PADDING):
+        # A few more words change the server's count only if it reads the whole prompt.
+        return Retry(attempt, request.growth, _PADDING)
     return None

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 from msgspec.structs import asdict, replace
 
 from assay.data.snapshot import Snapshot
-from assay.data.store.calls import add_call
+from assay.data.store.calls import add_call, as_sent, refusals
 from assay.data.store.changes import Deed, recording
 from assay.data.store.database import Database
 from assay.data.store.labels import add_outcomes, current_sources, failures_from, use_source
@@ -18,7 +18,7 @@ from assay.data.store.texts import ANSWERING, ANSWERS, PASSAGES, RANKINGS, SYSTE
 from assay.errors import AssayError, check_run_name
 from assay.judges.fingerprint import own_changes_ignored
 from assay.models.chat.prompts import prompt_text
-from assay.models.workers import mapped
+from assay.models.workers import mapped, on_device
 from assay.progress import log, progress
 from assay.records import (
     Call,
@@ -30,7 +30,6 @@ from assay.records import (
     Topic,
     Usage,
     as_asked,
-    as_used,
     repeat_name,
     with_repeats,
 )
@@ -78,6 +77,8 @@ def answer_study(snapshot: Snapshot, system: AnySystem, run: str, asking: Asking
         RunOrigin(name, settings) if asking.again else _origin(snapshot, name, settings, asking.keep)
         for name in runs
     ]
+    if isinstance(system, ChatSystem):
+        system.client.do_without(refusals(snapshot.db, settings))
     outdated = with_repeats(run, snapshot.runs) if asking.again else []
     with (
         recording(snapshot.db, Deed("answer", f"{run} with {settings['system']}")) as deed,
@@ -127,7 +128,7 @@ def _answer_all(
             )
             spent[task.topic] = _added(spent.get(task.topic, Usage()), usage)
             if call and call.refused:
-                record = RunOrigin(run, as_used(record.settings, call.refused))
+                record = RunOrigin(run, as_sent(record.settings, call))
             with db.transaction():
                 while outdated:
                     _clear(snapshot, outdated.pop(), record.settings.get("ranking"))
@@ -276,7 +277,9 @@ def _outcomes(
                 Usage(call.seconds, call.cost, call.prompt_tokens + call.reply_tokens) if call else Usage(),
             )
     else:
-        for task, (given, seconds) in mapped(partial(_timed, system), tasks):
+        with on_device(system.device):
+            timed = mapped(partial(_timed, system), tasks)
+        for task, (given, seconds) in timed:
             yield task, given, None, Usage(seconds)
 
 

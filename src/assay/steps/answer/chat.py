@@ -21,7 +21,7 @@ class ChatSystem:
     def answer_all(
         self, tasks: Sequence[AnswerTask]
     ) -> Iterator[tuple[AnswerTask, str | Failure | None, Call | None]]:
-        """None for a task that will be asked again: a model that spent its whole limit thinking gets more."""
+        """None for a task that will be asked again: its reply was broken off, or spent its limit on thinking."""
         work = (
             (task, Request("", task.prompt, task.most_tokens, may_be_cut=True, history=task.history))
             for task in tasks
@@ -31,7 +31,7 @@ class ChatSystem:
             failure = reply.failure
             if (
                 failure
-                and failure.cause == "truncated"
+                and failure.cause in ("truncated", "aborted")
                 and (again := second_try(self.client, request, failure, can_split=False))
             ):
                 dispatcher.submit(task, again.applied_to(request))

@@ -4,13 +4,16 @@ import json
 import os
 import time
 from http.client import HTTPException
+from itertools import count
 from typing import Any
 from urllib.error import HTTPError, URLError
 from urllib.parse import urlsplit
 from urllib.request import HTTPRedirectHandler, Request, build_opener
 
 from assay.data.formats.messages import message_rows
-from assay.errors import AssayError
+from assay.errors import AssayError, Stopped
+from assay.models.chat.dispatcher import LONGEST_WAIT, MOST_THROTTLED_IN_A_ROW, throttled_pause
+from assay.models.chat.http_errors import retry_after
 from assay.records import Failure
 from assay.steps.answer.protocol import AnswerTask, System
 
@@ -25,7 +28,14 @@ class _NoRedirects(HTTPRedirectHandler):
         return None
 
 
+class _Throttled(Exception):
+    def __init__(self, wait: float | None) -> None:
+        self.wait = wait
+
+
 class Http(System):
+    device = "cpu"
+
     def __init__(self, url: str, timeout: float) -> None:
         try:
             parts = urlsplit(url)
@@ -62,10 +72,23 @@ class Http(System):
         )
         for attempt in range(ATTEMPTS):
             time.sleep(attempt)
-            outcome = self._post(Request(self._url, json.dumps(asked).encode(), headers))
+            outcome = self._post_within_rate_limit(Request(self._url, json.dumps(asked).encode(), headers))
             if not (isinstance(outcome, Failure) and outcome.cause == "busy"):
                 break
         return outcome
+
+    def _post_within_rate_limit(self, request: Request) -> str | dict[str, Any] | Failure:
+        for in_a_row in count(1):
+            try:
+                return self._post(request)
+            except _Throttled as throttled:
+                pause = throttled_pause(in_a_row, throttled.wait)
+            if in_a_row == MOST_THROTTLED_IN_A_ROW or pause > LONGEST_WAIT:
+                break
+            time.sleep(pause)
+        raise Stopped(
+            f"Stopped, as {self._shown} keeps answering 429. Run again when its rate limit has lifted."
+        )
 
     def _post(self, request: Request) -> str | dict[str, Any] | Failure:
         try:
@@ -77,8 +100,12 @@ class Http(System):
                 raise AssayError(
                     f"{self._shown} answered {error.code}. Check the address, and {TOKEN}."
                 ) from None
+            if error.code == 429:
+                raise _Throttled(
+                    retry_after({name.lower(): v for name, v in error.headers.items()})
+                ) from None
             return Failure(
-                "busy" if error.code in (429, 502, 503, 504) else "error",
+                "busy" if error.code in (502, 503, 504) else "error",
                 f"The system answered {error.code}.",
             )
         except (OSError, HTTPException) as error:

@@ -36,6 +36,7 @@ def batch() -> None:
 @click.option("-o", "--output", "path", metavar="FILE", required=True, help="The file of requests.")
 @click.option("--judge", metavar="J", help="openai:MODEL.")
 @click.option("--base-url", metavar="URL", help="The server that will run the batch; by default OpenAI.")
+@options.parameters
 @options.examples
 @options.all_citations
 @options.preference

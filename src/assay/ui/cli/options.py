@@ -1,5 +1,6 @@
 """Arguments and options that several commands share."""
 
+import json
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any, TypeVar
 
@@ -49,6 +50,36 @@ def _columns(context: click.Context, option: click.Parameter, given: tuple[str, 
     if twice := next((meaning for meaning, paths in named.items() if len(set(paths)) > 1), None):
         raise click.BadParameter(f"Name one column for `{twice}`. Add files that differ in it one by one.")
     return {meaning: paths[0] for meaning, paths in named.items()}
+
+
+def _parameters(
+    context: click.Context, option: click.Parameter, given: tuple[str, ...]
+) -> dict[str, Any] | None:
+    """They add to those of assay.toml."""
+    if not given:
+        return None
+    from assay.settings import settings_in_file
+
+    named = {name: _value(texts[-1]) for name, texts in _pairs(context, option, given).items()}
+    return settings_in_file().parameters | named
+
+
+def _dropped(context: click.Context, option: click.Parameter, given: tuple[str, ...]) -> list[str] | None:
+    if not given:
+        return None
+    from assay.settings import settings_in_file
+
+    return [*settings_in_file().drop_parameters, *given]
+
+
+def _value(text: str) -> Any:
+    """JSON, or else a string that needs no quotation marks."""
+    try:
+        return json.loads(text)
+    except ValueError as error:
+        if not text or text.startswith(("{", "[", '"')):
+            raise click.BadParameter(f"{text!r} is not JSON: {error}.") from error
+        return text
 
 
 study = click.argument("study", callback=_open_study)
@@ -106,12 +137,34 @@ prices: Callable[[Any], Any] = together(
     click.option("--input-price", type=float, metavar="X", help="For a million prompt tokens."),
     click.option("--output-price", type=float, metavar="X", help="For a million reply tokens."),
 )
+parameters: Callable[[Any], Any] = together(
+    click.option(
+        "--parameter",
+        "parameters",
+        multiple=True,
+        metavar="NAME=VALUE",
+        callback=_parameters,
+        help="Send this with each request, such as reasoning_effort=low; repeatable.",
+    ),
+    click.option(
+        "--drop-parameter",
+        "drop_parameters",
+        multiple=True,
+        metavar="NAME",
+        callback=_dropped,
+        help="Leave this out of each request, such as temperature; repeatable.",
+    ),
+    click.option(
+        "--reply-tokens", type=int, metavar="N", help="The most room for a reply and its thinking (25,000)."
+    ),
+)
 server: Callable[[Any], Any] = together(
     click.option("--base-url", metavar="URL", help="The chat server; by default OPENAI_BASE_URL, or OpenAI."),
     click.option(
         "--concurrency", type=int, metavar="N", help="The most requests at once (128). Found by itself."
     ),
     click.option("--timeout", type=float, metavar="SECONDS", help="For one request (600)."),
+    parameters,
     prices,
     click.option("--token-cap", type=int, metavar="N", help="Stop before this command spends more tokens."),
     click.option("--cost-cap", type=float, metavar="X", help="Stop before this command costs more."),

@@ -1,0 +1,95 @@
+"""The body of a request: the user's parameters and ours, less those that the user dropped or the server refused."""
+
+import re
+from typing import Any
+
+from assay.errors import AssayError
+from assay.models.chat.http_errors import Refusal
+from assay.models.chat.messages import Request
+from assay.settings import Settings
+
+# Servers that do not know the second name ignore it, while the first fails loudly. So the first is tried first.
+LIMITS = ("max_tokens", "max_completion_tokens")
+OUR_PARTS = (*LIMITS, "json_schema", "response_format", "system")
+"""What assay adds to a request, and can do without."""
+
+_FIXED = ("model", "messages", "stream", "n")
+_ALSO_CALLED = {"response_format": "response_format|json_schema|json_object|structured output|json mode"}
+_NO_SYSTEM = re.compile(r"system'?( role| message|\W*$| with)|roles must")
+_TOO_HIGH = re.compile(r"too (large|high)|at most|less than|exceed|valid range|maximum|<=")
+_LOWEST_CEILING = 256  # a smaller number in an error is something else
+
+
+class Parameters:
+    def __init__(self, model: str, settings: Settings) -> None:
+        self.asked = {"temperature": 0} | settings.parameters | dict.fromkeys(settings.drop_parameters)
+        """None for one that the user dropped."""
+        self.refused: frozenset[str] = frozenset()  # replaced whole, as other threads read it
+        self.growth = 1  # how many times its `reply_tokens` a request has been seen to need
+        self._model, self._ceiling = model, settings.reply_tokens
+        if fixed := next((name for name in self.asked if name in _FIXED), None):
+            raise AssayError(f"assay sets the parameter `{fixed}` itself. Remove it from `parameters`.")
+        for name in LIMITS:
+            if (limit := self.asked.get(name)) is not None and (type(limit) is not int or limit < 1):
+                raise AssayError(f"The parameter `{name}` is {limit!r}. Give a whole number of 1 or more.")
+
+    def reply_limit(self, request: Request) -> int:
+        grown = request.reply_tokens * max(request.growth, self.growth)
+        return self._users_limit or min(grown, self._ceiling)
+
+    def can_grow(self, request: Request) -> bool:
+        return not self._users_limit and self.reply_limit(request) < self._ceiling
+
+    def body(self, request: Request) -> dict[str, Any]:
+        left_out = self.refused | {name for name, value in self.asked.items() if value is None}
+        messages = [
+            {"role": "system", "content": request.instructions},
+            {"role": "user", "content": request.data},
+        ]
+        if "system" in left_out or not request.instructions:
+            messages = [{"role": "user", "content": f"{request.instructions}\n\n{request.data}".strip()}]
+        messages[-1:-1] = [{"role": message.role, "content": message.content} for message in request.history]
+        body = {"model": self._model, "messages": messages, **self.asked}
+        if names := [name for name in LIMITS if name not in left_out]:
+            body[next((name for name in names if name in body), names[0])] = self.reply_limit(request)
+        if request.schema:
+            strict = {
+                "type": "json_schema",
+                "json_schema": {"name": "reply", "strict": True, "schema": request.schema},
+            }
+            body.setdefault(
+                "response_format", {"type": "json_object"} if "json_schema" in left_out else strict
+            )
+        return {name: value for name, value in body.items() if name not in left_out}
+
+    def refused_part(self, refusal: Refusal, body: dict[str, Any]) -> str | None:
+        """The part of the body that the error names, if we can do without it."""
+        named = f"{refusal.parameter or ''} {refusal.words}"
+        optional = [name for name in body if name not in _FIXED]
+        for name in sorted(optional, key=lambda name: name != refusal.parameter):
+            if re.search(rf"\b({_ALSO_CALLED.get(name) or re.escape(name)})\b", named):
+                if name in LIMITS and _TOO_HIGH.search(named):  # it takes the parameter, but not that much
+                    return None
+                is_our_format = name == "response_format" and name not in self.asked
+                return "json_schema" if is_our_format and body[name]["type"] == "json_schema" else name
+        has_system = any(message["role"] == "system" for message in body["messages"][:1])
+        return "system" if has_system and "system" not in self.asked and _NO_SYSTEM.search(named) else None
+
+    def lower_ceiling(self, refusal: Refusal, body: dict[str, Any]) -> bool:
+        """To the limit in an error such as "max_tokens is too large. This model supports at most 16384"."""
+        sent = limit_in(body)
+        if self._users_limit or not (sent and re.search(r"max_\w*tokens", refusal.words)):
+            return False
+        numbers = map(int, re.findall(r"\b\d{3,7}\b", re.sub(r"(?<=\d),(?=\d{3})", "", refusal.message)))
+        allowed = [number for number in numbers if _LOWEST_CEILING <= number < sent]
+        if is_lowered := bool(allowed and _TOO_HIGH.search(refusal.words)):
+            self._ceiling = min(self._ceiling, max(allowed))
+        return is_lowered
+
+    @property
+    def _users_limit(self) -> int | None:
+        return limit_in(self.asked)
+
+
+def limit_in(body: dict[str, Any]) -> int | None:
+    return next((body[name] for name in LIMITS if body.get(name)), None)
