@@ -34,7 +34,9 @@ def test_so_is_one_that_was_built_without_json(monkeypatch):
     "name", ["SQLITE_IOERR_SHMMAP", "SQLITE_IOERR_LOCK", "SQLITE_PROTOCOL", "SQLITE_BUSY"]
 )
 def test_the_errors_of_a_network_drive_ask_for_a_local_disk(monkeypatch, name):
-    def connect(*arguments, **options):
+    def connect(path, real=sqlite3.connect, **options):
+        if path == ":memory:":
+            return real(path)
         error = sqlite3.OperationalError()
         error.sqlite_errorname = name
         raise error

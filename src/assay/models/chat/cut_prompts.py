@@ -13,6 +13,9 @@ _FEW = re.compile(rf"{_UNSPACED}{{1,2}}|{_LETTER}{{1,8}}|[0-9]{{1,3}}|{_MARK}{{1
 _MANY = re.compile(rf"[A-Za-z]{{1,4}}|{_UNSPACED}|{_LETTER}{{1,2}}|\S|\n+")
 _RUN = re.compile(r"(\D)\1{3,}")  # a rule of dashes, say, is only a token or two
 
+PADDING = "\n\nThat is the end of the text."
+"""Added to a prompt that was perhaps cut. It changes the server's count only if the server reads all of the prompt."""
+
 _REMEDY = "Give it a longer context (for Ollama, OLLAMA_CONTEXT_LENGTH)."
 
 
@@ -31,8 +34,8 @@ def cut_prompt(request: Request, tokens_read: int | None) -> Failure | None:
         )
     if _is_left_by_a_cut(tokens_read) and tokens_read < 0.6 * len(_MANY.findall(text)):
         return Failure(
-            "perhaps cut",
-            f"The server read {tokens_read:,} tokens of a long prompt, as it does when it has cut the prompt short. "
+            "too long" if request.data.endswith(PADDING) else "perhaps cut",
+            f"The server read {tokens_read:,} tokens of a longer prompt, so it seems to have cut the prompt short. "
             + _REMEDY,
         )
     return None

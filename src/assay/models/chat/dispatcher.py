@@ -24,9 +24,7 @@ T = TypeVar("T")
 LONGEST_WAIT = 300  # seconds; a server that asks for more has closed for now
 FIRST_BACKOFF = 0.5
 MOST_FAILURES_IN_A_ROW = 40
-MOST_THROTTLED_IN_A_ROW = (
-    10  # the pauses between them add up to two minutes, which outlasts a limit by the minute
-)
+MOST_THROTTLED_IN_A_ROW = 10  # the pauses between them add up to two minutes
 _SERVER_FAULTS = ("busy", "transport", "timeout", "rejected", "aborted")
 
 

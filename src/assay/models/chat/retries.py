@@ -6,10 +6,9 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from assay.models.chat.client import ChatClient
+from assay.models.chat.cut_prompts import PADDING
 from assay.models.chat.messages import MOST_ATTEMPTS, WORTH_RESENDING, Request
 from assay.records import Failure
-
-_PADDING = "\n\nThat is the end of the text."
 
 
 class Retry(NamedTuple):
@@ -36,7 +35,6 @@ def second_try(client: ChatClient, request: Request, failure: Failure, *, can_sp
         return Retry(
             attempt, request.growth, f"\n\nAttempt {attempt}. Reply with JSON alone, in the form given."
         )
-    if failure.cause == "perhaps cut" and not request.data.endswith(_PADDING):
-        # A few more words change the server's count only if it reads the whole prompt.
-        return Retry(attempt, request.growth, _PADDING)
+    if failure.cause == "perhaps cut":
+        return Retry(attempt, request.growth, PADDING)
     return None
