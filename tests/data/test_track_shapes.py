@@ -77,6 +77,13 @@ def test_the_two_scales_of_relevance_never_mix(server, caplog):
     assert study.export("qrels") == "t 0 sky 4\n"
 
 
+def test_only_judging_on_the_other_scale_is_pointed_out(assay, small, judge):
+    assert "--relevance-scale" not in assay("judge", "s.db", "relevance").err
+    assert "--relevance-scale 4" in assay("judge", "s.db", "narrative_relevance").err
+    assay("add", "s.db", "--relevance-scale", 4)
+    assert "--relevance-scale" not in assay("judge", "s.db", "narrative_relevance").err
+
+
 def test_the_local_judge_leaves_the_scale_of_four_to_others_and_drafts_from_their_labels(caplog):
     study = small_study(nuggets=None)
     study.add(labels=write("qrels", "u 0 bee 4\n"), relevance_scale=4)

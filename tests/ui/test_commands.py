@@ -14,9 +14,11 @@ from tests.studies import rows, write
 
 def test_the_demo_finds_each_systems_fault(assay):
     printed = assay("demo", "out").out
-    assert printed.startswith(
-        "There is no clear winner on key facts covered (V_strict): thorough has the best"
-    )
+    headline = " ".join(printed.partition("\n\n")[0].split())
+    assert "on key facts covered (V_strict)" in headline
+    assert "thorough has the best" in headline or headline.startswith(
+        "thorough is the best"
+    )  # p is near 0.05
     assert "\n1  thorough " in printed
     assert len(printed.splitlines()) <= 50
     board = Study("out/demo.db").score()

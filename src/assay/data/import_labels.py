@@ -133,7 +133,7 @@ def _for_present_answers(
 
 def _warn_of_scale(snapshot: Snapshot, rubric: Rubric, rows: list[Outcome]) -> None:
     top = max((outcome.value for *_, outcome in rows if isinstance(outcome, Label)), default=0)
-    if rubric is snapshot.relevance and top == TOP_GRADE > rubric.values[-1]:
+    if rubric == snapshot.relevance and top == TOP_GRADE > rubric.values[-1]:
         log.warning(
             f"These grades go up to {top}, and the study's judges give up to {rubric.values[-1]}. Retrieval measures "
             f"use them as they are. If they are on the scale of TREC RAG 2025, add them with --relevance-scale {top}."

@@ -119,7 +119,7 @@ def judge_rubrics(db: Database, given: Iterable[GivenRubric], judge: Judge, oppo
                 log.info(tally)
         keep_learned(snapshot, rubric)
         snapshot.forget()
-        if rubric.name in RELEVANCE.values() and rubric is not snapshot.relevance:
+        if rubric.name in RELEVANCE.values() and rubric != snapshot.relevance:
             log.warning(
                 f"Retrieval measures and qrels go by {snapshot.relevance.name}. For them to go by {rubric.name}, "
                 f"run `assay add STUDY --relevance-scale {rubric.values[-1]}`."

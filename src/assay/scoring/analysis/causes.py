@@ -19,7 +19,7 @@ def causes(
     label_set = scoring.label_sets.get(measure.rubric or "")
 
     def cause(topic: str) -> str:
-        if label_set and label_set.rubric is snapshot.relevance:
+        if label_set and label_set.rubric == snapshot.relevance:
             return _of_rankings(snapshot, label_set, topic, ahead, behind)
         if (behind, topic) in snapshot.silent:
             return "it gave no answer"

@@ -58,7 +58,7 @@ class Reasons:
         for run, rows in self._repeats.items():
             if len(rows) > 1 and np.nanmax(values := grid.values[rows, column]) - np.nanmin(values) > TIE:
                 found.append(f"This may be noise: {run}'s own repeats differ here too.")
-        return tuple(found)
+        return tuple(dict.fromkeys(found))  # two rubrics may find the same fault
 
     def _of_rankings(self, topic: str) -> Iterator[str]:
         if unranked := [run for run in (self._old, self._new) if (run, topic) not in self._snapshot.rankings]:

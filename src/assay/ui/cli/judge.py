@@ -114,6 +114,9 @@ def learn(study: "Study", rubric: str, by: str | None, format: "Format", **choic
 @options.study
 @click.option("--by", metavar="NAME", help="Whose relevance labels choose the passages.")
 @click.option("--extend", is_flag=True, help="Keep each topic's nuggets, and add what they leave out.")
+@click.option(
+    "--most", type=int, metavar="N", help="The most nuggets in a chat model's list from now on (20)."
+)
 @options.judge
 def nuggetize(study: "Study", **settings: Any) -> int:
     """Draft nuggets from the keys, or else from the relevant passages."""

@@ -90,7 +90,7 @@ mask_names = click.option(
 INPUTS = (
     "topics", "passages", "answers", "rankings", "nuggets", "labels",
     "by", "model", "post_edited", "depth", "domain", "errata", "targets", "unreliable", "corpus", "headline",
-    "run", "columns", "replace",
+    "run", "columns", "replace", "relevance_scale",
 )  # fmt: skip
 inputs: Callable[[Any], Any] = together(
     _input("topics", "Questions, or `nuclearqa`. Each input is a file or a folder, and may be repeated."),
@@ -98,8 +98,10 @@ inputs: Callable[[Any], Any] = together(
     _input("corpus", "Large shards of passages, which stay outside. Only pooled ones are copied in."),
     _input("answers", "Submissions, or a table of question, answer and contexts."),
     _input("rankings", "TREC run files or request files."),
-    _input("nuggets", "Nugget lists."),
-    _input("labels", "A filled sheet, grades, qrels, nugget assignments or support labels."),
+    _input("nuggets", "Nugget lists, or weighted rubrics."),
+    _input(
+        "labels", "A filled sheet, grades, qrels, nugget assignments, support labels, verdicts or battles."
+    ),
     click.option(
         "--column",
         "columns",
@@ -115,6 +117,12 @@ inputs: Callable[[Any], Any] = together(
     click.option("--post-edited", is_flag=True, help="The person saw a model's suggestions."),
     click.option(
         "--depth", type=int, metavar="N", help="Pool each ranking this deep from now on (at first 20)."
+    ),
+    click.option(
+        "--relevance-scale",
+        type=int,
+        metavar="3|4",
+        help="The top grade of passages from now on (at first 3).",
     ),
     click.option("--domain", metavar="TEXT", help='The field of the topics, such as "tax law", for grading.'),
     click.option(
