@@ -1,28 +1,23 @@
 """Simulate every claim of certainty that assay makes, on awkward data, beside Student's t.
 
-    python -m bench.certainty [CLAIM]... [--repeats N] [--cells FILE.jsonl] [--write]
-
-It exits 1 if any cell has coverage under 92%, or false alarms over 7%. --write puts the tables into docs/figures.md.
+A table is refused if any of its cells has coverage under 92%, or false alarms over 7%.
 Each study is tested with 999 flips rather than 5,000, for speed. A cell whose first studies leave a figure within a
 point of its limit, or past it, gets three times as many more, and its figures are over all of them.
 """
 
-import argparse
-import json
 import zlib
 from collections import defaultdict
 from multiprocessing import Pool
-from pathlib import Path
 from unittest.mock import patch
 
 import numpy as np
 from rich.progress import track
 
-from assay.report.tables import TextTable
 from bench.claims import CELLS
 
 LEAST_COVERAGE, MOST_ALARMS, LEAST_SUCCESS, MOST_OVER_GOAL = 0.92, 0.07, 0.7, 1.15
 T_HOLDS = 0.94
+REPEATS = 500  # studies in a cell
 
 
 def simulate(claim, cell, repeats):
@@ -75,8 +70,8 @@ def summary(results):
             if cell["rate"] == 0.5:
                 column["width over t's, at a mean of 50%"].append(ratio)
     names = dict.fromkeys(name for column in columns.values() for name in column)
-    rows = [[name, *(over_cells(name, column[name]) for column in columns.values())] for name in names]
-    return TextTable([f"{len(results)} cells", *(f"{topics} topics" for topics in columns)], rows).markdown()
+    yield f"{len(results)} cells", *(f"{topics} topics" for topics in columns)
+    yield from ([name, *(over_cells(name, column[name]) for column in columns.values())] for name in names)
 
 
 def over_cells(name, values):
@@ -93,43 +88,15 @@ def over_cells(name, values):
     return f"{min(values) if 'coverage' in name or name == 'success' else max(values):.1%}"
 
 
-def write_table(name, table):
-    page, start, end = Path(__file__).parents[1] / "docs/figures.md", f"<!-- {name} -->\n", "<!-- end -->"
-    before, after = page.read_text("utf-8").split(start)
-    page.write_text(before + start + table + after[after.index(end) :], "utf-8")
-
-
 def _simulate(task):
     return simulate(*task)
 
 
-def main():
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument(
-        "claims", nargs="*", metavar="CLAIM", help=", ".join(claim.__name__ for claim in CELLS)
-    )
-    parser.add_argument("--repeats", type=int, default=500)
-    parser.add_argument("--cells", type=argparse.FileType("w"), help="Write every cell's figures here.")
-    parser.add_argument("--write", action="store_true")
-    options, missed = parser.parse_args(), 0
-    for claim, cells in CELLS.items():
-        if options.claims and claim.__name__ not in options.claims:
-            continue
-        with Pool() as pool:
-            found = pool.imap(_simulate, [(claim, cell, options.repeats) for cell in cells])
-            results = list(zip(cells, track(found, claim.__name__, len(cells)), strict=True))
-        for cell, figures in results:
-            if options.cells:
-                print(json.dumps({"claim": claim.__name__} | cell | figures), file=options.cells, flush=True)
-            if misses(figures):
-                missed += 1
-                print("MISSED", cell, misses(figures))
-        table = summary(results)
-        print(table, flush=True)
-        if options.write:
-            write_table(claim.__name__, table)
-    raise SystemExit(bool(missed))
-
-
-if __name__ == "__main__":
-    main()
+def rows(claim):
+    cells = CELLS[claim]
+    with Pool() as pool:
+        found = pool.imap(_simulate, [(claim, cell, REPEATS) for cell in cells])
+        results = list(zip(cells, track(found, claim.__name__, len(cells)), strict=True))
+    if missed := [f"{cell}: {misses(figures)}" for cell, figures in results if misses(figures)]:
+        raise SystemExit("\n".join(["These cells miss their limits:", *missed]))
+    return summary(results)

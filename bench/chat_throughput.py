@@ -5,20 +5,17 @@ The time runs from the first request to the last reply, and is set against reque
 
 import json
 import random
-import subprocess
-import sys
-import tempfile
 import time
-from pathlib import Path
 
 from assay import Study
+from bench.measuring import assay, scratch
 from rigs.chat_server import ChatServer, error, limited
 
 ANSWERS, TOPICS, NUGGETS, SLOTS, LATENCY = 1000, 50, 20, 32, 0.2
 OVERFLOWS = {
-    "queues": None,
-    "answers 503": error(503),
-    "answers 429, Retry-After 1": error(429, headers={"Retry-After": 1}),
+    "Queues": None,
+    "Answers 503": error(503),
+    "Answers 429, with `Retry-After: 1`": error(429, headers={"Retry-After": 1}),
 }
 
 
@@ -46,22 +43,23 @@ def make_study(folder):
     return study
 
 
-for name, overflow in OVERFLOWS.items():
+def measured(overflow):
     script, ends = limited(SLOTS, LATENCY, overflow), []
 
-    def timed(asked, script=script, ends=ends):
+    def timed(asked):
         reply = script(asked)
         ends.append(time.monotonic())
         return reply
 
-    with tempfile.TemporaryDirectory() as scratch, ChatServer(timed) as server:
-        study = make_study(Path(scratch))
-        command = ["judge", str(study.path), "assignment", "--judge=openai:m", f"--base-url={server.url}"]
-        subprocess.run([sys.executable, "-m", "assay", *command], check=True, stderr=subprocess.DEVNULL)
-        (spent,) = study.status().spent
-        seconds, ideal = max(ends) - server.asked[0].time, spent.calls * LATENCY / SLOTS
-        characters = sum(len(asked.prompt) for asked in server.asked) / ANSWERS
-        print(
-            f"When full, the server {name}: {seconds / ideal:.2f} times the ideal ({seconds:.1f} s), "
-            f"{len(server.asked):,} requests, {characters:,.0f} prompt characters an answer"
-        )
+    with ChatServer(timed) as server:
+        study = make_study(scratch())
+        assay("judge", study.path, "assignment", "--judge=openai:m", f"--base-url={server.url}")
+    (spent,) = study.status().spent
+    seconds, ideal = max(ends) - server.asked[0].time, spent.calls * LATENCY / SLOTS
+    characters = sum(len(asked.prompt) for asked in server.asked) / ANSWERS
+    return f"{seconds / ideal:.2f}", f"{len(server.asked):,}", f"{characters:,.0f}"
+
+
+def rows():
+    yield "When it is full, the server", "Times the ideal", "Requests", "Prompt characters an answer"
+    yield from ((name, *measured(overflow)) for name, overflow in OVERFLOWS.items())

@@ -12,22 +12,27 @@ from assay.scoring.stats.significance import SHUFFLES
 
 RUNS, TOPICS, PAIRS_FOR_SCIPY = 100, 300, 20
 
-rng = np.random.default_rng(0)
-grid = Grid.of_zeros("V_strict", [f"run{n}" for n in range(RUNS)], list(map(str, range(TOPICS))))
-grid.values = rng.random((RUNS, TOPICS)) * np.linspace(0.6, 1, RUNS)[:, None]
-grid.judged += 1
 
-start = time.perf_counter()
-for other in grid.values[1 : PAIRS_FOR_SCIPY + 1]:
-    gap = lambda a, b, axis: (a - b).mean(axis)  # noqa: E731
-    permutation_test((grid.values[0], other), gap, permutation_type="samples", n_resamples=SHUFFLES)
-peer = (time.perf_counter() - start) / PAIRS_FOR_SCIPY * RUNS * (RUNS - 1) / 2
+def by_scipy(values):
+    def gap(one, other, axis):
+        return (one - other).mean(axis)
 
-for name in ("all judged", "a tenth of the scores missing"):
     start = time.perf_counter()
-    text = repr(Comparison(compare(grid), ()))
-    seconds = time.perf_counter() - start
-    print(
-        f"{name}: {seconds:.1f} s, {peer / seconds:.0f} times as fast as SciPy pair by pair ({peer:.0f} s, scaled up)"
-    )
-    grid.values[rng.random(grid.values.shape) < 0.1] = np.nan
+    for other in values[1 : PAIRS_FOR_SCIPY + 1]:
+        permutation_test((values[0], other), gap, permutation_type="samples", n_resamples=SHUFFLES)
+    return (time.perf_counter() - start) / PAIRS_FOR_SCIPY * RUNS * (RUNS - 1) / 2
+
+
+def rows():
+    rng = np.random.default_rng(0)
+    grid = Grid.of_zeros("V_strict", [f"run{n}" for n in range(RUNS)], list(map(str, range(TOPICS))))
+    grid.values = rng.random((RUNS, TOPICS)) * np.linspace(0.6, 1, RUNS)[:, None]
+    grid.judged += 1
+    peer = by_scipy(grid.values)
+    yield "Scores", "Time", "Times as fast as SciPy"
+    for name in ("All there", "A tenth missing"):
+        start = time.perf_counter()
+        repr(Comparison(compare(grid), ()))
+        seconds = time.perf_counter() - start
+        yield name, f"{seconds:.1f} s", f"{peer / seconds:.0f}"
+        grid.values[rng.random(grid.values.shape) < 0.1] = np.nan

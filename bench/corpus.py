@@ -5,16 +5,14 @@ Words follow Zipf's law over 200,000 forms, 50 to a passage. bm25s holds all in 
 
 import gzip
 import json
-import shutil
-import tempfile
 import time
-from pathlib import Path
 
 import numpy as np
 
-from bench.measuring import assay
+from bench.measuring import assay, scratch
 
 SHARD, SIZES, QUESTIONS = 100_000, (200_000, 2_000_000), 200
+MS_MARCO = 138_000_000
 
 rng = np.random.default_rng(0)
 FORMS = np.array(
@@ -36,11 +34,16 @@ def write_shard(folder, number):
     (folder / f"{name}.gz").write_bytes(gzip.compress("".join(lines).encode(), 1))
 
 
-def beside_bm25s(folder, shards, questions):
+def beside_bm25s():
     import bm25s
     import Stemmer
 
     from assay.steps.search.index import index_of_shards
+
+    folder, questions = scratch(), texts(QUESTIONS, 6)
+    for number in range(SIZES[0] // SHARD):
+        write_shard(folder, number)
+    shards = sorted(folder.iterdir())
 
     def theirs():
         lines = (line for shard in shards for line in gzip.decompress(shard.read_bytes()).splitlines())
@@ -54,40 +57,36 @@ def beside_bm25s(folder, shards, questions):
         index = index_of_shards(folder / "index", shards)
         return lambda: [index.search(question, 100) for question in questions]
 
+    yield "Library", "Passages indexed a second", "Questions a second"
     for name, build in (("assay", ours), ("bm25s", theirs)):
         start = time.perf_counter()
         search = build()
         built = time.perf_counter()
         search()
-        print(
-            f"{name}: {SIZES[0] / (built - start):,.0f} passages and",
-            f"{QUESTIONS / (time.perf_counter() - built):,.0f} questions a second",
-        )
+        yield name, f"{SIZES[0] / (built - start):,.0f}", f"{QUESTIONS / (time.perf_counter() - built):,.0f}"
 
 
-with tempfile.TemporaryDirectory() as scratch:
-    folder, questions, first = Path(scratch), texts(QUESTIONS, 6), {}
+def sizes():
+    folder = scratch()
     (corpus := folder / "corpus").mkdir()
     (topics := folder / "topics.tsv").write_text(
-        "".join(f"{n}\t{text}\n" for n, text in enumerate(questions))
+        "".join(f"{n}\t{q}\n" for n, q in enumerate(texts(QUESTIONS, 6)))
     )
+    yield "Passages", "Index and search", "Peak memory", "Copy in the pool", "Index on disk"
     for size in SIZES:
         for number in range(len(list(corpus.iterdir())), size // SHARD):
             write_shard(corpus, number)
         study = folder / f"{size}.db"
         assay("add", study, "--topics", topics, "--corpus", corpus, "--depth", 0)
-        steps = {
-            "index and search": assay("search", study, "--run", "bm25"),
-            "pull the pool": assay("add", study, "--depth", 20),
-        }
-        for step, (seconds, gigabytes) in steps.items():
-            print(
-                f"{size:>9,} {step}: {seconds:.1f} s,",
-                f"{seconds / first.setdefault(step, seconds):.1f} times the small size, {gigabytes:.2f} GB",
-            )
-        print(
-            f"{size:>9,} index on disk: {sum(f.stat().st_size for f in folder.glob('*.index/whole/*')) / 2**20:.0f} MB",
-            flush=True,
-        )
-        shutil.rmtree(f"{study}.index")
-    beside_bm25s(folder, sorted(corpus.iterdir())[: SIZES[0] // SHARD], questions)
+        search, memory = assay("search", study, "--run", "bm25")
+        pull, _ = assay("add", study, "--depth", 20)
+        disk = sum(file.stat().st_size for file in folder.glob(f"{size}.db.index/whole*/*")) / 2**20
+        yield f"{size:,}", f"{search:.1f} s", f"{memory:.2f} GB", f"{pull:.1f} s", f"{disk:.0f} MB"
+    times = MS_MARCO / SIZES[-1]
+    estimates = (
+        f"{times * search / 3600:.1f} h",
+        "",
+        f"{times * pull / 60:.0f} min",
+        f"{times * disk / 1024:.0f} GB",
+    )
+    yield f"{MS_MARCO:,} (scaled up, not measured)", *estimates

@@ -1,15 +1,11 @@
 """Replay NIST's labels as the experts: do corrected intervals cover, and how many labels do they save?
 
-    python -m bench.corrected_intervals [--repeats N] [--plot docs/corrected-intervals.svg]
-
 The judge never saw the topic (see bench/unseen.py). Five runs are those at even steps of rank. "People alone" is a
 simple random sample of each run's items, with Student's interval.
 """
 
-import argparse
 from itertools import product
 from multiprocessing import Pool
-from pathlib import Path
 
 import numpy as np
 from scipy.stats import t
@@ -19,11 +15,11 @@ from assay.scoring.draws import numbered
 from assay.scoring.stats.learning import Cases, Places
 from assay.scoring.stats.prediction_powered import estimate
 from assay.scoring.traits import wording
-from bench.judges import markdown
 from bench.made_up import sampled
+from bench.release import ROOT
 from bench.unseen import judged
 
-BUDGETS, ROUNDS, FEW_RUNS = (0.1, 0.2), (1, 3), 5
+BUDGETS, ROUNDS, FEW_RUNS, REPEATS = (0.1, 0.2), (1, 3), 5, 200
 MEASURES = {"V_strict": ("assignment", "nugget", (0, 0, 1)), "SupportP": ("support", "passage", (0, 0.5, 1))}
 
 
@@ -53,7 +49,7 @@ def people_alone(run, weight, labels, share, rng):
     return np.mean(widths)
 
 
-def replay(measure, judge, is_few, budget, rounds, repeats):
+def replay(measure, judge, is_few, budget, rounds):
     name, kin, credit = MEASURES[measure]
     rubric, rng, credit = load_rubric(name), np.random.default_rng(0), np.array(credit, float)
     rows = judged(f"{name}/trec-rag-2024", judge)
@@ -70,7 +66,7 @@ def replay(measure, judge, is_few, budget, rounds, repeats):
     )
 
     covered, widths = [], []
-    for _ in range(repeats):
+    for _ in range(REPEATS):
         items = sampled(
             rng, cases, credit, weight, text, [(round(budget * len(rows) / rounds), weight)] * rounds
         )
@@ -141,11 +137,8 @@ def plot(results):
     return "\n".join([*parts, "</svg>\n"])
 
 
-if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("--repeats", type=int, default=200)
-    parser.add_argument("--plot", type=Path)
-    options = parser.parse_args()
+def rows():
+    """It also draws the plot."""
     cells = [
         *product(["V_strict"], ["0.1.0"], (False, True), BUDGETS, ROUNDS),
         *product(["V_strict"], ["local"], [False], BUDGETS, ROUNDS[-1:]),
@@ -154,11 +147,10 @@ if __name__ == "__main__":
     for measure, judge in dict.fromkeys(cell[:2] for cell in cells):
         judged(f"{MEASURES[measure][0]}/trec-rag-2024", judge)  # once, rather than in every process
     with Pool() as pool:
-        results = pool.starmap(replay, [(*cell, options.repeats) for cell in cells], 1)
-    print(markdown(list(table(results))))
-    if options.plot:
-        by_runs = {}
-        for row in results:
-            if (row["measure"], row["judge"], row["rounds"]) == ("V_strict", "0.1.0", ROUNDS[-1]):
-                by_runs.setdefault(f"{row['runs']} runs", []).append(row)
-        options.plot.write_text(plot(by_runs))
+        results = pool.starmap(replay, cells, 1)
+    by_runs = {}
+    for row in results:
+        if (row["measure"], row["judge"], row["rounds"]) == ("V_strict", "0.1.0", ROUNDS[-1]):
+            by_runs.setdefault(f"{row['runs']} runs", []).append(row)
+    (ROOT / "docs/corrected-intervals.svg").write_text(plot(by_runs))
+    return table(results)

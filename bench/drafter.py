@@ -1,13 +1,7 @@
-"""How well the local drafter tells what can be answered, and whether its nuggets hold the answer.
+"""How well the local drafter tells what can be answered, and whether its nuggets hold the answer."""
 
-python -m bench.drafter [SHARED]
-"""
-
-import argparse
-import gzip
 import json
-import tempfile
-from pathlib import Path
+from collections import Counter
 
 import numpy as np
 from sklearn.metrics import roc_auc_score
@@ -15,7 +9,12 @@ from sklearn.metrics import roc_auc_score
 import assay
 from assay.records import NO_ANSWER, Passage
 from assay.steps.nuggets.extractive import draft
+from bench.measuring import scratch
+from fit import fit_drafter
+from fit.sets import GOLD, rows_of
 
+COMPANY = GOLD.parents[1] / "cases/company"
+WRITER, QUESTIONS = "hf:HuggingFaceTB/SmolLM2-1.7B-Instruct", 16
 PASSAGES = 4  # for a turn, at least
 
 
@@ -37,11 +36,11 @@ def retrieved(turns, folder):
     return hits
 
 
-def conversations(path, folder):
+def conversations():
     """The unanswerable turns come with no passages, which would give them away, so all are filled up alike."""
-    turns = [json.loads(line) for line in gzip.decompress(path.read_bytes()).splitlines()]
+    turns = rows_of(GOLD.parent, "conversations/mtrag-un")
     chances, labels, holds = [], [], []
-    for turn, hits in zip(turns, retrieved(turns, folder), strict=True):
+    for turn, hits in zip(turns, retrieved(turns, scratch()), strict=True):
         if turn["answerability"] not in ("answerable", "unanswerable"):
             continue
         texts = list(dict.fromkeys([*turn["contexts"], *hits]))[: max(PASSAGES, len(turn["contexts"]))]
@@ -57,36 +56,48 @@ def conversations(path, folder):
             holds.append(bool(rows) and any(row["label"] == 2 for row in assay.label("assignment", rows)))
     chances, labels, holds = np.array(chances), np.array(labels), np.array(holds)
     is_drafted = chances[labels] >= 0.5
-    print(
-        f"MTRAG-UN, {labels.sum()} answerable turns and {(~labels).sum()} unanswerable: "
-        f"AUC {roc_auc_score(labels, chances):.3f}. Called unanswerable: {1 - is_drafted.mean():.0%} of the one, "
-        f"{(chances[~labels] < 0.5).mean():.0%} of the other. The reference holds a vital nugget in "
-        f"{holds.mean():.0%} of answerable turns, and in {holds[is_drafted].mean():.0%} of those with a list."
+    yield "What", "Measured"
+    yield "Answerable told from unanswerable, as AUC", f"{roc_auc_score(labels, chances):.2f}"
+    yield "Unanswerable turns that are found to have no answer", f"{(chances[~labels] < 0.5).mean():.0%}"
+    yield "Answerable turns that are found to have none", f"{1 - is_drafted.mean():.0%}"
+    yield (
+        "Answerable turns whose reference answer holds a vital nugget, by the local judge",
+        f"{holds.mean():.0%}",
     )
     known = [turn for turn in turns if turn["answerability"] in ("answerable", "unanswerable")]
     rows = [{"question": turn["messages"][-1]["content"], "answer": turn["answer"]} for turn in known]
     declines = np.array([row["label"] for row in assay.label("declining", rows)])
-    print(
-        f"References that are judged to decline: {declines[~labels].sum()} of {(~labels).sum()} unanswerable, "
-        f"{declines[labels].sum()} of {labels.sum()} answerable."
-    )
+    for kind, are_so in (("Unanswerable", ~labels), ("Answerable", labels)):
+        yield (
+            f"{kind} turns whose reference answer is judged to decline",
+            f"{declines[are_so].sum()} of {are_so.sum()}",
+        )
 
 
-def company(path, folder):
-    rows = [json.loads(line) for line in path.read_text("utf-8").splitlines()]
+def company():
+    rows = [json.loads(line) for line in (COMPANY / "answers-no-keys.jsonl").read_text("utf-8").splitlines()]
     pasted = [
         row | {"system": "paste", "answer": "\n\n".join(row["contexts"])} for row in rows[: len(rows) // 2]
     ]
-    study = assay.Study(folder / "company.db")
+    study = assay.Study(scratch() / "company.db")
     study.add(answers=rows + pasted)
     study.evaluate()
-    print(study.score(["NuggetF", "V_strict", "Hallucination"]))
+    board = study.score(["NuggetF", "V_strict", "Hallucination"])
+    yield "Run", *(f"`{name}`" for name in board.measures)
+    for run in board.runs:
+        yield f"`{run}`", *(f"{board.score(run, name).value:.3f}" for name in board.measures)
 
 
-if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("shared", nargs="?", type=Path, default="../shared")
-    shared = parser.parse_args().shared
-    with tempfile.TemporaryDirectory() as scratch:
-        company(shared / "cases/company/answers-no-keys.jsonl", Path(scratch))
-        conversations(shared / "data/conversations/mtrag-un.jsonl.gz", Path(scratch))
+def examples():
+    yield "What", "Right"
+    for fit in (fit_drafter.fit_finding, fit_drafter.fit_breadth):
+        yield from fit().figures.items()
+
+
+def questions():
+    study = assay.Study(scratch() / "documents.db")
+    study.add(passages=COMPANY / "docs")
+    drafted = study.questions(QUESTIONS, WRITER)
+    yield "Type", "Kept"
+    yield from Counter(topic.facets["Question type"] for topic in drafted.questions).most_common()
+    yield "Dropped by the checks", len(drafted.dropped)

@@ -1,19 +1,12 @@
-"""Rebuild the docs' tables of the local judge: agreement with people, tricks, conversations, languages and speed.
+"""The local judge beside people's labels. `agreement` takes hours, most of it for 0.1.0 and `local:large`."""
 
-    python -m bench.judges [--only agreement|tricks|conversations|languages|speed]... [--write]
-
-Agreement takes about two hours, most of it for 0.1.0 and `local:large`, and speed about 15.
-"""
-
-import argparse
 import gzip
 import json
-import re
 import runpy
 import tempfile
 from pathlib import Path
 
-from bench.release import ROOT, command
+from bench.release import command
 from fit.sets import GOLD, is_held_out, is_test_only, rows_of
 
 
@@ -48,12 +41,6 @@ def agreement():
             )
 
 
-def tricks():
-    from bench.tricks import rows
-
-    return rows()
-
-
 def conversations():
     """People wrote or mended these answers to follow the passages, so few should be flagged."""
     from assay.judges.local import LocalJudge
@@ -86,29 +73,3 @@ def languages():
         found = table["judge"]
         figures = (table["baseline"]["kappa2"], found["kappa2"], found["auc"], found["ece"])
         yield f"`{name}`", str(found["n"]), *(f"{figure:.3f}" for figure in figures)
-
-
-def speed():
-    from bench.speed import rows
-
-    return rows()
-
-
-def markdown(rows):
-    header, *rest = rows
-    return "\n".join(f"| {' | '.join(row)} |" for row in (header, ["---"] * len(header), *rest))
-
-
-if __name__ == "__main__":
-    parts = {part.__name__: part for part in (agreement, tricks, conversations, languages, speed)}
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("--only", action="append", choices=parts)
-    parser.add_argument("--write", action="store_true", help="put the tables into docs/figures.md")
-    options, page = parser.parse_args(), ROOT / "docs/figures.md"
-    for name in options.only or parts:
-        print(table := markdown(list(parts[name]())), end="\n\n", flush=True)
-        if options.write:
-            before, _, after = re.split(
-                rf"(?s)(?<=<!-- {name} -->\n)(.*?)(?=\n?<!-- end -->)", page.read_text(), maxsplit=1
-            )
-            page.write_text(f"{before}{table}\n{after.lstrip()}")

@@ -1,19 +1,13 @@
 """What `assay learn` gains from people's labels on a fifth of the runs, and what it costs.
 
-    python -m bench.learning [agreement] [own_rubrics] [cost]
-
 Each figure is from a real study, on items that people had not labelled, with a judge that never saw the topics.
 """
 
-import argparse
 import json
-import logging
 import random
 import shutil
-import tempfile
 from itertools import groupby, pairwise
 from operator import itemgetter
-from pathlib import Path
 
 import numpy as np
 from sklearn.metrics import cohen_kappa_score
@@ -21,8 +15,7 @@ from sklearn.metrics import cohen_kappa_score
 from assay import Judge, Label, Rubric, Study
 from assay.records import digest_of
 from assay.rubrics import load_rubric
-from bench.judges import markdown
-from bench.measuring import assay
+from bench.measuring import assay, scratch
 from bench.unseen import judged
 from fit.sets import GOLD, rows_of
 
@@ -131,7 +124,8 @@ def text_of(rubric, item):
     return tuple(digest_of(item[name]) for name in rubric.fields if name != "question")
 
 
-def agreement(folder):
+def agreement():
+    folder = scratch()
     yield (
         "Set",
         "Judge",
@@ -195,8 +189,9 @@ def tried(base, rubric, rows, runs):
     )
 
 
-def own_rubrics(folder):
+def own_rubrics():
     """Public labels stand in for a team's own, on questions that no built-in rubric is given here."""
+    folder = scratch()
     turns, finance = rows_of(GOLD.parent, "conversations/mtrag-un"), rows_of(GOLD, "grade/financebench")
     students = rows_of(GOLD, "grade/saf")
     sets = {
@@ -245,9 +240,10 @@ def taught(base, rubric, truth, count, seed):
     )
 
 
-def cost(folder):
+def cost():
     """TREC's topics, copied under new names to the size wanted. The last row has more labels too."""
     rows, rubric = judged("assignment/trec-rag-2024", "0.1.0"), load_rubric("assignment")
+    folder = scratch()
     timed = Study(folder / "timed.db")
     timed.add(**inputs_of(rows))
     rate = len({text_of(rubric, row) for row in rows}) / assay("judge", timed.path, "assignment")[0]
@@ -284,13 +280,3 @@ def cost(folder):
                 times,
                 f"{memory:.2f} GB",
             )
-
-
-if __name__ == "__main__":
-    parts = {part.__name__: part for part in (agreement, own_rubrics, cost)}
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("parts", nargs="*", metavar="PART", help=", ".join(parts))
-    logging.getLogger("assay").setLevel(logging.ERROR)
-    for name in parser.parse_args().parts or parts:
-        with tempfile.TemporaryDirectory() as scratch:
-            print(markdown(list(parts[name](Path(scratch)))), end="\n\n", flush=True)

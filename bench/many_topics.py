@@ -5,10 +5,8 @@
 
 import json
 import random
-import tempfile
-from pathlib import Path
 
-from bench.measuring import assay, measured
+from bench.measuring import assay, measured, scratch
 from bench.size import LABEL, WORDS
 
 COMMANDS = (["report"], ["report", "--corrected"], ["compare", "--corrected"], ["eval"])
@@ -51,15 +49,15 @@ def make_study(folder, kind, topics):
     return study
 
 
-if __name__ == "__main__":
-    for kind in ("graded", "cited"):
-        peaks = {}
-        for topics in (50, 5000):
-            with tempfile.TemporaryDirectory() as scratch:
-                study = make_study(Path(scratch), kind, topics)
-                peaks[topics] = [1024 * assay(name, study, *options)[1] for name, *options in COMMANDS]
-        for command, few, many in zip(COMMANDS, *peaks.values(), strict=True):
-            print(
-                f"{kind}, {' '.join(command)}: {many:.0f} MB, {many / few:.1f} times that on 50 topics",
-                flush=True,
-            )
+def peaks(kind):
+    studies = [make_study(scratch(), kind, topics) for topics in (50, 5000)]
+    for name, *options in COMMANDS:
+        few, many = (1024 * assay(name, study, *options)[1] for study in studies)
+        yield f"{many:.0f} MB ({many / few:.1f})"
+
+
+def rows():
+    yield "Command", "Graded", "Cited"
+    yield from zip(
+        (f"`{' '.join(command)}`" for command in COMMANDS), peaks("graded"), peaks("cited"), strict=True
+    )

@@ -6,14 +6,11 @@ and stored as the local judge's, so that `eval` finds nothing left to do.
 
 import json
 import random
-import sys
-import tempfile
 import time
-from pathlib import Path
 
-from bench.measuring import assay, measured
+from bench.measuring import assay, measured, scratch
 
-TOPICS, POOL = 300, 300
+RUNS, TOPICS, POOL = (15, 150), 300, 300
 WORDS = ["".join(random.Random(n).choices("abcdefghijklmnop", k=2 + n % 7)) for n in range(20_000)]
 
 IR_MEASURES = """import sys, ir_measures as m, pathlib
@@ -91,7 +88,7 @@ def figures(folder, runs):
     write_inputs(folder, runs)
     study = folder / "study.db"
     yield (
-        "add",
+        "`add`",
         assay(
             "add",
             study,
@@ -102,28 +99,24 @@ def figures(folder, runs):
         ),
     )
     measured("-c", LABEL, study)
-    yield "status", assay("status", study)
-    yield "score -m V_strict", assay("score", study, "-m", "V_strict")
+    yield "`status`", assay("status", study)
+    yield "`score -m V_strict`", assay("score", study, "-m", "V_strict")
     yield (
-        "score, all six nugget measures",
+        "`score`, all six nugget measures",
         assay("score", study, *(f"-m{a}{b}" for a in "VAW" for b in ("_strict", ""))),
     )
-    yield "compare", assay("compare", study, "-m", "V_strict")
-    yield "report", assay("report", study)
-    yield "opening the report", opening(study.with_suffix(".html"))
-    yield "eval again", assay("eval", study)
-    yield "score -m nDCG@20", assay("score", study, "-m", "nDCG@20")
+    yield "`compare`", assay("compare", study, "-m", "V_strict")
+    yield "`report`", assay("report", study)
+    yield "Opening the report in Chromium", opening(study.with_suffix(".html"))
+    yield "`eval` again, with its report", assay("eval", study)
+    yield "`score -m nDCG@20`", assay("score", study, "-m", "nDCG@20")
     assay("export", study, "qrels", "--output", folder / "qrels")
-    yield "ir-measures alone", measured("-c", IR_MEASURES, folder / "qrels", folder / "rankings")
+    yield "ir-measures alone, from files", measured("-c", IR_MEASURES, folder / "qrels", folder / "rankings")
 
 
-if __name__ == "__main__":
-    small = {}
-    for runs in map(int, sys.argv[1:] or (15, 150)):
-        with tempfile.TemporaryDirectory() as scratch:
-            for name, (seconds, gigabytes) in figures(Path(scratch), runs):
-                print(
-                    f"{runs:3} runs, {name}: {seconds:.1f} s",
-                    f"({seconds / small.setdefault(name, seconds):.1f} times), {gigabytes:.2f} GB",
-                    flush=True,
-                )
+def rows():
+    small, large = (dict(figures(scratch(), runs)) for runs in RUNS)
+    yield "Command", *(f"{runs} runs" for runs in RUNS), "Times as long", "Peak memory"
+    for name, (seconds, gigabytes) in large.items():
+        times = (f"{taken:.1f} s" for taken in (small[name][0], seconds))
+        yield name, *times, f"{seconds / small[name][0]:.1f}", f"{gigabytes:.2f} GB" if gigabytes else ""

@@ -1,28 +1,21 @@
 """Today's local judge beside that of 0.1.0, in one run. Each time is of a whole command, with the models downloaded."""
 
 import json
-import os
 import random
-import subprocess
+import sys
 import tempfile
-import time
 from pathlib import Path
 
-from bench.release import command
+from bench.measuring import measured
+from bench.release import python
 from fit.sets import GOLD, rows_of
 
 ANSWERS = 100
 TREC = GOLD.parent / "trec-rag-2024"
 
 
-def measured(arguments):
-    """Seconds, and the peak memory in GB."""
-    start = time.perf_counter()
-    process = subprocess.Popen(arguments, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
-    _, status, usage = os.wait4(process.pid, 0)
-    if status:
-        raise SystemExit(f"This failed: {' '.join(map(str, arguments))}")
-    return time.perf_counter() - start, usage.ru_maxrss / 2**20
+def timed(is_release, arguments):
+    return measured("-m", "assay", *arguments, python=python() if is_release else [sys.executable])
 
 
 def labelling(rubric, items, path):
@@ -54,8 +47,8 @@ def rows():
         }
         for is_release in (True, False):  # graphs are built once, which is not what is timed
             for arguments in (first_use, labelling("assignment", assignments[:50], folder / "few.jsonl")):
-                measured([*command(is_release), *arguments])
+                timed(is_release, arguments)
         for work, arguments in works.items():
-            before, _ = measured([*command(True), *arguments("before.db")])
-            now, memory = measured([*command(False), *arguments("now.db")])
+            before, _ = timed(True, arguments("before.db"))
+            now, memory = timed(False, arguments("now.db"))
             yield work, f"{before:.0f} s", f"{now:.0f} s", f"{before / now:.1f}", f"{memory:.2f} GB"

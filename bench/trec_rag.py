@@ -1,26 +1,20 @@
-"""From nothing to a report on the TREC RAG 2024 study, and how its ranking agrees with NIST's.
-
-python -m bench.trec_rag [FOLDER] [--judge local] [--keep STUDY]
-"""
-
-import argparse
-import resource
-import subprocess
-import sys
-import tempfile
-import time
-from pathlib import Path
+"""The TREC RAG 2024 study: how a whole evaluation agrees with NIST's, and how many pairs NIST's labels separate."""
 
 import numpy as np
 from scipy.stats import kendalltau
 
 from assay import Study
+from bench.measuring import scratch
+from fit.sets import GOLD
+
+DATA = GOLD.parent / "trec-rag-2024"
+INPUTS = {"topics": DATA / "topics.tsv", "passages": DATA / "passages.jsonl", "answers": DATA / "answers"}
 
 
-def timed(command):
-    start = time.perf_counter()
-    subprocess.run(command, check=True, stdout=subprocess.DEVNULL)
-    return time.perf_counter() - start
+def by_nist():
+    study = Study(scratch() / "nist.db")
+    study.add(**INPUTS, labels=DATA / "nist", by="nist")
+    return study
 
 
 def table(study, measure, runs, topics):
@@ -30,37 +24,23 @@ def table(study, measure, runs, topics):
     )
 
 
-def main(data, judge, folder, keep):
-    inputs = {"topics": data / "topics.tsv", "passages": data / "passages.jsonl", "answers": data / "answers"}
-    ours, nist = Study(keep or folder / "ours.db"), Study(folder / "nist.db")
-    command = [sys.executable, "-m", "assay", "eval", str(ours.path), "--judge", judge]
-    command += [f"--{name}={path}" for name, path in inputs.items()]
-    first, second = timed(command), timed(command)
-    peak = resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss / 2**20
-    print(
-        f"first run {first:.0f} s, peak {peak:.2f} GB; second run {second:.1f} s, {first / second:.0f} times as fast"
-    )
-
-    nist.add(**inputs, labels=data / "nist", by="nist")
+def rows():
+    ours, nist = Study(scratch() / "ours.db"), by_nist()
+    ours.add(**INPUTS)
+    ours.evaluate()
     runs = nist.score("V_strict").runs
-    topics = [line.split("\t")[0] for line in inputs["topics"].read_text().splitlines()] + ["all"]
+    topics = [line.split("\t")[0] for line in INPUTS["topics"].read_text().splitlines()] + ["all"]
     truth = table(nist, "V_strict", runs, topics)
+    yield "Kendall's tau with NIST's `V_strict`", "Between runs", "Within topics"
     for measure in ("V_strict", "Pourpre", "Length"):
-        taus = [
-            kendalltau(a, b, nan_policy="omit")[0]
-            for a, b in zip(table(ours, measure, runs, topics).T, truth.T, strict=True)
-        ]
-        between, within = taus[-1], np.nanmean(taus[:-1])
-        print(
-            f"{measure:9} against NIST's V_strict: tau {between:.3f} between runs, {within:.3f} within topics"
-        )
+        columns = zip(table(ours, measure, runs, topics).T, truth.T, strict=True)
+        *within, between = (kendalltau(a, b, nan_policy="omit")[0] for a, b in columns)
+        yield f"`{measure}`", f"{between:.3f}", f"{np.nanmean(within):.3f}"
 
 
-if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("data", nargs="?", type=Path, default="../shared/data/trec-rag-2024")
-    parser.add_argument("--judge", default="local")
-    parser.add_argument("--keep", type=Path)
-    options = parser.parse_args()
-    with tempfile.TemporaryDirectory() as scratch:
-        main(options.data, options.judge, Path(scratch), options.keep)
+def separated_pairs():
+    study = by_nist()
+    yield "Command", "Pairs", "Separated"
+    for command, fdr in (("`compare`", False), ("`compare --fdr`", True)):
+        pairs = study.compare("V_strict", fdr=fdr).pairs
+        yield command, len(pairs), sum(bool(pair.better) for pair in pairs)

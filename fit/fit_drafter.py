@@ -119,7 +119,12 @@ def ranked(numbers: dict, candidates: list[finding.Candidate]) -> finding.Findin
     return finding.Finding(sorted(candidates, key=lambda c: -chance(numbers["statement"], c.signals)), {})
 
 
-def fit_finding() -> None:
+class Fitted(NamedTuple):
+    numbers: str  # as JSON
+    figures: dict[str, str]
+
+
+def fit_finding() -> Fitted:
     examined = [one for example in examples() for one in examine(example)]
     chances, labels, held = [], [], []
     for document in sorted({one.example.document for one in examined}):
@@ -130,16 +135,16 @@ def fit_finding() -> None:
             labels.append(one.is_answerable)
             held += [one.holds(found.candidates[0])] if one.example.holds else []
     is_right, labels = (np.array(chances) >= 0.5) == labels, np.array(labels)
-    print(
-        f"With each document left out in turn, the first statement holds the answer for {sum(held)} of {len(held)} "
-        f"narrow questions. {is_right[labels].sum()} of {labels.sum()} answerable questions and "
-        f"{is_right[~labels].sum()} of {(~labels).sum()} others are told rightly: "
-        f"AUC {roc_auc_score(labels, chances):.3f}."
-    )
-    Path(finding.__file__).with_name("finding.json").write_text(json.dumps(fit(examined), indent=1) + "\n")
+    figures = {
+        "The best fact holds the answer to a narrow question": f"{sum(held)} of {len(held)}",
+        "Answerable questions": f"{is_right[labels].sum()} of {labels.sum()}",
+        "Unanswerable questions": f"{is_right[~labels].sum()} of {(~labels).sum()}",
+        "One told from the other, as AUC": f"{roc_auc_score(labels, chances):.2f}",
+    }
+    return Fitted(json.dumps(fit(examined), indent=1), figures)
 
 
-def fit_breadth() -> None:
+def fit_breadth() -> Fitted:
     """Natural Questions has short keys, so its questions are narrow. TREC RAG's were chosen for being broad."""
     written = tomllib.loads(Path(__file__).with_name("question_breadth.toml").read_text("utf-8"))
     kinds = {name: questions.strip().split("\n") for name, questions in written.items()}
@@ -167,14 +172,16 @@ def fit_breadth() -> None:
     is_right = cross_val_predict(model, vectors, labels, cv=10) == labels
     model.fit(vectors, labels)
     public = model.score([breadth.vector_of(q) for q, _ in unseen], [is_broad for _, is_broad in unseen])
-    print(
-        f"Breadth is right for {is_right[:own].mean():.0%} of {own} written questions, cross-validated, "
-        f"and for {public:.0%} of {len(unseen)} unseen public ones."
-    )
+    figures = {
+        "Broad or narrow, cross-validated": f"{is_right[:own].mean():.0%} of {own}",
+        "Broad or narrow, on unseen public questions": f"{public:.0%} of {len(unseen)}",
+    }
     numbers = [round(float(number), 3) for number in (*model.coef_[0], *model.intercept_)]
-    Path(breadth.__file__).with_name("breadth.json").write_text(json.dumps(numbers, separators=",:") + "\n")
+    return Fitted(json.dumps(numbers, separators=",:"), figures)
 
 
 if __name__ == "__main__":
-    fit_breadth()
-    fit_finding()
+    for module, fit_numbers in ((breadth, fit_breadth), (finding, fit_finding)):
+        fitted = fit_numbers()
+        Path(module.__file__).with_suffix(".json").write_text(fitted.numbers + "\n")
+        print(json.dumps(fitted.figures, indent=1))

@@ -1,0 +1,79 @@
+"""Rebuild the tables of docs/figures.md.
+
+    python -m bench.figures [TABLE]...
+
+With no names it rebuilds all, which takes about six hours on two cores. Each table runs in a process of its own, and is
+written as soon as it is done. Run nothing else meanwhile, as some of them are timed.
+"""
+
+import argparse
+import logging
+import subprocess
+import sys
+from functools import partial
+from pkgutil import resolve_name
+
+from bench.claims import CELLS
+from bench.release import ROOT
+
+PAGE = ROOT / "docs/figures.md"
+
+# By the name that marks its place on the page, the function that gives each table's rows, header first.
+TABLES = {
+    "agreement": "judges:agreement",
+    "tricks": "tricks:rows",
+    "conversations": "judges:conversations",
+    "languages": "judges:languages",
+    "fluency": "fluency:rows",
+    "speed": "speed:rows",
+    "whole_evaluation": "trec_rag:rows",
+    "separated_pairs": "trec_rag:separated_pairs",
+    "company": "drafter:company",
+    "drafted_turns": "drafter:conversations",
+    "drafting_examples": "drafter:examples",
+    "test_set": "drafter:questions",
+    "learning": "learning:agreement",
+    "own_rubrics": "learning:own_rubrics",
+    "learning_cost": "learning:cost",
+    "corrected_intervals": "corrected_intervals:rows",
+    "compare_speed": "compare_speed:rows",
+    "nuclearqa": "nuclearqa:given_answers",
+    "flan": "nuclearqa:beside_the_paper",
+    "recipe": "nuclearqa:recipe",
+    "chat_throughput": "chat_throughput:rows",
+    "assessors": "assessors:rows",
+    "cranfield": "cranfield:rows",
+    "corpus": "corpus:sizes",
+    "bm25s": "corpus:beside_bm25s",
+    "size": "size:rows",
+    "diff": "diff:rows",
+    "many_topics": "many_topics:rows",
+}
+CLAIMS = {claim.__name__: claim for claim in CELLS}
+
+
+def rebuild(name):
+    logging.getLogger("assay").setLevel(logging.ERROR)
+    if name in CLAIMS:
+        rows = partial(resolve_name("bench.certainty:rows"), CLAIMS[name])
+    else:
+        rows = resolve_name(f"bench.{TABLES[name]}")
+    header, *rest = rows()
+    table = "".join(f"| {' | '.join(map(str, row))} |\n" for row in (header, ["---"] * len(header), *rest))
+    print(f"{name}\n{table}", flush=True)
+    start, end = f"<!-- {name} -->\n", "<!-- end -->"
+    before, after = PAGE.read_text("utf-8").split(start)
+    PAGE.write_text(before + start + table + after[after.index(end) :], "utf-8")
+
+
+if __name__ == "__main__":
+    every = [*TABLES, *CLAIMS]
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("tables", nargs="*", metavar="TABLE", help=", ".join(every))
+    names = parser.parse_args().tables or every
+    if unknown := set(names) - set(every):
+        parser.error(f"there is no table named {min(unknown)}")
+    if len(names) == 1:
+        rebuild(names[0])
+    elif failed := [name for name in names if subprocess.call([sys.executable, "-m", "bench.figures", name])]:
+        sys.exit(f"These failed: {', '.join(failed)}")
