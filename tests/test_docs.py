@@ -16,6 +16,7 @@ from openpyxl import load_workbook
 
 import assay as library
 from assay.ui.cli import assay as commands
+from bench.figures import CLAIMS, TABLES
 from docs.make_api import documented, entries, parts_of
 from rigs.chat_server import says
 from tests.studies import NUGGETS, PASSAGES, TOPICS, answer, rows, write
@@ -155,3 +156,21 @@ def test_each_public_name_documents_its_arguments_and_has_an_example_that_runs(
 
 def test_the_python_guide_runs():
     run_examples("\n".join(blocks(ROOT / "docs/python.md", "pycon")), {})
+
+
+def test_the_readme_shows_what_its_example_gives(assay):
+    readme, table = ROOT / "README.md", shutil.copytree(ROOT / "examples", "examples") + "/answers.csv"
+    assert Path(table).read_text("utf-8").startswith(blocks(readme, "csv")[0])
+    shown = re.search(
+        r"^```\n\n```\n(.*?)^```", readme.read_text("utf-8").split("pip install")[1], re.S | re.M
+    )[1]
+    printed = assay(*examples(readme)[0]).out
+    figures = re.compile(r"\d+")  # a borderline label can differ between processors
+    assert all(figures.sub("0", part) in figures.sub("0", printed) for part in shown.split("…\n"))
+
+
+def test_each_table_of_figures_has_its_script_and_its_place():
+    tables = re.findall(
+        r"<!-- (\w+) -->\n(\|.*?)<!-- end -->", (ROOT / "docs/figures.md").read_text("utf-8"), re.S
+    )
+    assert sorted(name for name, _ in tables) == sorted([*TABLES, *CLAIMS])
