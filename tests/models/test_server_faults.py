@@ -17,8 +17,10 @@ from assay.models.chat.dispatcher import MOST_THROTTLED_IN_A_ROW, throttled_paus
 from assay.models.chat.http_errors import Refusal
 from assay.models.chat.messages import Request
 from assay.models.chat.replies import token_counts
+from assay.models.chat.retries import second_try
 from assay.models.local.hub import LANGUAGE, MULTILINGUAL_RERANKER
 from assay.models.local.runtime import token_ids
+from assay.records import Failure
 from assay.settings import Settings
 from rigs.chat_server import error, faithful, label_of, rate_limited, reasoning_model, says
 from tests.studies import answer, rows, small_study, write
@@ -326,3 +328,92 @@ def test_a_thrifty_tokenizer_is_not_taken_for_a_cut(sentence):
     request = Request("", sentence * 400, 10)
     tokens = len(token_ids(MULTILINGUAL_RERANKER, request.data))
     assert cut_prompt(request, tokens) is None
+
+
+def only_answer(study):
+    """Or None, if it is a failure."""
+    return None if study.answer("openai:m").failed else rows(study.export("table", runs="m"))[0]["answer"]
+
+
+def spent(completion, reasoning=0, hidden=0):
+    usage = {"prompt_tokens": 9, "completion_tokens": completion, "total_tokens": 9 + completion + hidden}
+    return usage | {"completion_tokens_details": {"reasoning_tokens": reasoning}}
+
+
+@pytest.mark.parametrize(
+    ("cut", "is_kept"),
+    [
+        (says("It is", "length", spent(512, reasoning=508)), False),
+        (says("It is", "length", spent(4, hidden=508)), False),
+        (says("It is", "length", spent(512), reasoning_content="Hm."), False),
+        (says("<think>Hm.</think>It is", "length"), False),
+        (says("It is", "length", spent(512)), True),
+        (says("It is", "length", spent(512, reasoning=8)), True),
+        (says("It is", "length"), True),
+    ],
+)
+def test_an_answer_that_thinking_left_no_room_for_is_asked_again(small, server, cut, is_kept):
+    server.script = lambda asked: cut if asked.body["max_tokens"] == 512 else says("It is whole.")
+    assert only_answer(small) == ("It is" if is_kept else "It is whole.")
+
+
+@pytest.mark.parametrize(
+    ("choice", "stored"),
+    [
+        ({"message": {"content": "It is"}, "finish_reason": "stop", "native_finish_reason": "error"}, None),
+        ({"message": {"content": ""}, "finish_reason": None}, None),
+        ({"message": {"content": "<think>The user"}, "finish_reason": "stop"}, None),
+        ({"message": {"content": "So."}, "finish_reason": "stop", "native_finish_reason": "COMPLETE"}, "So."),
+        ({"message": {"content": "So."}, "finish_reason": None}, "So."),
+        ({"message": {"content": ""}, "finish_reason": "stop"}, ""),
+    ],
+)
+def test_a_reply_that_broke_off_is_no_answer_whatever_it_claims(small, server, choice, stored):
+    server.script = lambda asked: (200, {"choices": [choice]}, {})
+    assert only_answer(small) == stored
+
+
+def test_a_403_that_a_router_passes_on_is_never_blamed_on_the_key(server):
+    reply = from_provider(403, 403, "Not this one.")
+    server.script = lambda asked: reply if asked.claims[""] == "Passage 0" else faithful(asked)
+    assert failed(labelled(numbered(5))) == [0]
+
+
+def test_a_reply_grows_from_the_limit_that_it_had_while_others_grow_too():
+    client = ChatClient("m", Settings())
+    sent = client.parameters.sized(Request("", "Why?", 500))
+    client.parameters.growth = 64
+    again = second_try(client, sent, Failure("truncated", "Cut."), can_split=False)
+    assert client.parameters.reply_limit(again.applied_to(sent)) == 2000
+
+
+def test_a_limit_that_does_not_fit_the_context_is_lowered_to_what_the_prompt_leaves(server):
+    def script(asked):
+        prompt, limit = len(asked.prompt) // 4, asked.body["max_tokens"]
+        if prompt + limit > 4096:
+            sizes = f"maximum context length is 4096 tokens and your request has {prompt} input tokens"
+            return error(400, f"'max_tokens' is too large: {limit}. This model's {sizes}.")
+        return faithful(asked) if limit > 2000 else says("", finish="length")
+
+    server.script = script
+    assert failed(labelled(["Because.", "So long. " * 2000])) == [1]
+
+
+def test_a_mistyped_value_stops_the_job(assay, small, server):
+    server.script = lambda asked: error(400, "Invalid value. Supported values are: low.", param="effort")
+    said = assay("judge", "s.db", "relevance", "--judge=openai:m", "--parameter=effort=lwo", status=2).err
+    assert ("Supported values are: low" in said, len(server.asked)) == (True, 1)
+
+
+@pytest.mark.parametrize(("cap", "said"), [(100, "one request could take"), (2000, "Stopped past the cap")])
+def test_a_cap_that_stops_a_job_says_what_would_help(small, server, cap, said):
+    server.script = lambda asked: says({"label": 1}, usage=spent(10, hidden=5000))
+    with pytest.raises(Stopped, match=said):
+        small.judge("relevance", "openai:m", token_cap=cap)
+
+
+def test_a_batch_with_no_errors_has_an_empty_file_of_them(small):
+    [sent] = small.write_batch("relevance", "requests.jsonl", "openai:m")
+    reply = {"response": {"status_code": 200, "body": says({"label": 1})[1]}}
+    results = write("results", [{"custom_id": row["custom_id"]} | reply for row in rows(sent.read_text())])
+    assert small.read_batch([results, write("errors", "")])[0].judged == 4

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from assay.data.formats.files import check_replaceable, name_of, write_file
+from assay.data.formats.files import check_replaceable, lines, name_of, write_file
 from assay.data.formats.row import Row
 from assay.data.formats.tabular import Table, json_line
 from assay.data.snapshot import Snapshot
@@ -62,7 +62,7 @@ def read_batch(snapshot: Snapshot, paths: Iterable[Path], settings: Settings) ->
     """All of the results or, on bad input, none. Reading a file again changes nothing."""
     ledgers: dict[str, tuple[Ledger, ChatClient]] = {}
     with snapshot.db.transaction():
-        for row in (row for path in paths for row in Table(path).rows()):
+        for row in (row for path in _with_results(list(paths)) for row in Table(path).rows()):
             name = row.id(["custom_id"])
             if (batched := calls.batched(snapshot.db, name)) is None:
                 raise row.error(f"this study wrote no request {name}. Read the file into the study that did.")
@@ -80,6 +80,11 @@ def read_batch(snapshot: Snapshot, paths: Iterable[Path], settings: Settings) ->
         for ledger, _ in ledgers.values():
             ledger.warn_of_failures()
         return [ledger.finish() for ledger, _ in ledgers.values()]
+
+
+def _with_results(paths: list[Path]) -> list[Path]:
+    """A batch with no errors has an empty file of those."""
+    return [path for path in paths if any(map(str.strip, lines(path)))] or paths
 
 
 def _pending(
@@ -127,4 +132,8 @@ def _reply(db: Database, row: Row, batched: calls.Batched, client: ChatClient) -
         calls.add_refusals(db, batched.source.settings, [part])
         remedy = f"Write the batch again: it will do without `{part}`."
         return Reply(failure=Failure("parameter", f"{refusal.failure.message} {remedy}"))
-    return client.read(batched.request, batched.body, body, refusal)
+    reply = client.read(batched.request, batched.body, body, refusal)
+    if reply.failure and reply.failure.cause == "truncated" and client.parameters.can_grow(batched.request):
+        message = "The reply reached its limit of tokens. Write the batch again: it will give more room."
+        return replace(reply, failure=Failure("truncated", message))
+    return reply

@@ -10,7 +10,7 @@ from assay.errors import AssayError
 from assay.models.chat.connection import Connection
 from assay.models.chat.http_errors import Refusal
 from assay.models.chat.messages import WORTH_RESENDING, Reply, Request
-from assay.models.chat.parameters import Parameters, limit_in
+from assay.models.chat.parameters import LIMITS, Parameters, limit_in
 from assay.models.chat.replies import content_of, token_counts
 from assay.models.chat.spending import Spending
 from assay.progress import log
@@ -42,7 +42,8 @@ class ChatClient:
     def do_without(self, parts: Iterable[str]) -> None:
         with self._lock:
             for part in sorted(set(parts) - self.parameters.refused):
-                log.warning(f"The server does not take `{part}`. Carrying on without it.")
+                instead = f"with `{LIMITS[1]}`" if part == LIMITS[0] else "without it"
+                log.warning(f"The server does not take `{part}`. Carrying on {instead}.")
                 self.parameters.refused |= {part}
 
     def send(self, request: Request) -> Reply:
@@ -55,7 +56,10 @@ class ChatClient:
         refusal = Refusal.of(response.status_code, parsed, response.headers)
         if refusal:
             self._check_for_a_stop(refusal)
-            if refusal.failure.cause == "rejected" and self._adapts_to(refusal, body):
+            is_rejected = refusal.failure.cause == "rejected"
+            if self.parameters.fit_to_context(refusal, request) or (
+                is_rejected and self._adapts_to(refusal, body)
+            ):
                 return Reply(failure=Failure("adapted", refusal.failure.message))
         return self.read(request, body, parsed, refusal, seconds)
 
@@ -116,6 +120,8 @@ class ChatClient:
     def _adapts_to(self, refusal: Refusal, body: dict[str, Any]) -> bool:
         """Whether the rejection tells us how to change the request. Raises if no other request would fare better."""
         if part := self.parameters.refused_part(refusal, body):
+            if part in self.settings.parameters and refusal.is_wrong_value:
+                raise self._stop(refusal, f"Correct the parameter `{part}`, or remove it.")
             self.do_without([part])
         if part or self.parameters.lower_ceiling(refusal, body):
             return True
@@ -125,7 +131,8 @@ class ChatClient:
             )
         if refusal.is_wrong_address:
             raise self._stop(refusal, "Check --base-url, which usually ends in /v1, and the model's name.")
-        if refusal.status == 403 and not self._has_served:  # once the key has worked, the fault is the item's
+        has_key_worked = self._has_served or refusal.is_passed_on  # and then the fault is the item's
+        if refusal.status == 403 and not has_key_worked:
             raise self._stop(
                 refusal, f"Check that the key in {self.settings.api_key_env} may use this model."
             )

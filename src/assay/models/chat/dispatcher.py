@@ -92,11 +92,10 @@ class Dispatcher(Generic[T]):
             due, number, ticket, request = self._waiting[0]
             if (pause := max(due, self._pace.paused_until) - now) > 0:
                 return pause
+            request = self._client.parameters.sized(request)
             reply_limit = self._client.parameters.reply_limit(request)
-            if cap := self._cap_passed_by(request, reply_limit):
-                self._stop = (
-                    None if self._flying else Stopped(f"Stopped short of the {cap}. Run again to carry on.")
-                )
+            if reason := self._cap_passed_by(request, reply_limit):
+                self._stop = None if self._flying else Stopped(reason)
                 break
             heapq.heappop(self._waiting)
             self._flying[number] = _Flight(ticket, request, self._pace.limit, now, reply_limit)

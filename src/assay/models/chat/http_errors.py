@@ -25,7 +25,11 @@ _TOO_LONG = re.compile(
 _OUT_OF_ROOM = re.compile(r"output limit was reached|max_tokens_exceeded|max completion tokens reached")
 _FILTERED = re.compile(
     r"content.filter|content.policy|content management policy|requires moderation|was flagged|guardrail"
-    r"|request blocked|prohibited.content"
+    r"|request blocked|prohibited.content|usage (guidelines|polic)|safety.check"
+)
+_BAD_VALUE = re.compile(r"invalid.value|supported values are|must be one of")
+_CONTEXT_AND_PROMPT = re.compile(
+    r"context length is (\d+) tokens.{0,80}?(\d+) (?:input tokens|in the messages)"
 )
 _ASKS_TO_WAIT = re.compile(r"(?:retry|try again) (?:in|after) ((?:\d+(?:\.\d+)? ?(?:ms|h|m|s))+)")
 _SECONDS_IN = {"ms": 0.001, "s": 1, "m": 60, "h": 3600}
@@ -37,6 +41,7 @@ class Refusal(NamedTuple):
     words: str  # the type, code and message in lower case, to be searched
     parameter: str | None
     wait: float | None  # seconds that the server asked us to wait
+    is_passed_on: bool  # by a router, which has therefore taken the key
 
     @classmethod
     def of(cls, status: int, body: Any, headers: Mapping[str, str]) -> "Refusal | None":
@@ -62,6 +67,7 @@ class Refusal(NamedTuple):
             words,
             parameter if isinstance(parameter, str) else None,
             _wait_in(message.lower()) if wait is None else wait,
+            len(errors) > 1,
         )
 
     @property
@@ -75,6 +81,17 @@ class Refusal(NamedTuple):
     @property
     def is_unknown_model(self) -> bool:
         return self.status < 429 and bool(_NO_MODEL.search(self.words))
+
+    @property
+    def is_wrong_value(self) -> bool:
+        """As against a parameter that the server does not know, or does not let anyone set."""
+        return bool(_BAD_VALUE.search(self.words))
+
+    @property
+    def room_left(self) -> int | None:
+        """For the reply, where the error gives the sizes of the context and of the prompt."""
+        sizes = _CONTEXT_AND_PROMPT.search(self.words)
+        return int(sizes[1]) - int(sizes[2]) if sizes else None
 
     @property
     def is_wrong_address(self) -> bool:

@@ -3,6 +3,8 @@
 import re
 from typing import Any
 
+from msgspec.structs import replace
+
 from assay.errors import AssayError
 from assay.models.chat.http_errors import Refusal
 from assay.models.chat.messages import Request
@@ -27,18 +29,22 @@ class Parameters:
         self.refused: frozenset[str] = frozenset()  # replaced whole, as other threads read it
         self.growth = 1  # how many times its `reply_tokens` a request has been seen to need
         self._model, self._ceiling = model, settings.reply_tokens
+        self._rooms: dict[str, int] = {}  # by request, what its prompt leaves of a context that is too short
         if fixed := next((name for name in self.asked if name in _FIXED), None):
             raise AssayError(f"assay sets the parameter `{fixed}` itself. Remove it from `parameters`.")
         for name in LIMITS:
             if (limit := self.asked.get(name)) is not None and (type(limit) is not int or limit < 1):
                 raise AssayError(f"The parameter `{name}` is {limit!r}. Give a whole number of 1 or more.")
 
+    def sized(self, request: Request) -> Request:
+        """With the room that earlier replies have needed. It keeps that, so that a retry knows what was sent."""
+        return request if request.growth >= self.growth else replace(request, growth=self.growth)
+
     def reply_limit(self, request: Request) -> int:
-        grown = request.reply_tokens * max(request.growth, self.growth)
-        return self._users_limit or min(grown, self._ceiling)
+        return self._users_limit or min(request.reply_tokens * request.growth, self._ceiling_of(request))
 
     def can_grow(self, request: Request) -> bool:
-        return not self._users_limit and self.reply_limit(request) < self._ceiling
+        return not self._users_limit and self.reply_limit(request) < self._ceiling_of(request)
 
     def body(self, request: Request) -> dict[str, Any]:
         left_out = self.refused | {name for name, value in self.asked.items() if value is None}
@@ -85,6 +91,20 @@ class Parameters:
         if is_lowered := bool(allowed and _TOO_HIGH.search(refusal.words)):
             self._ceiling = min(self._ceiling, max(allowed))
         return is_lowered
+
+    def fit_to_context(self, refusal: Refusal, request: Request) -> bool:
+        """Where the prompt fits, and only our allowance for reasoning does not."""
+        room = refusal.room_left or 0
+        if fits := not self._users_limit and request.reply_tokens <= room < self.reply_limit(request):
+            self._rooms[request.digest] = room
+        return fits
+
+    def _ceiling_of(self, request: Request) -> int:
+        return (
+            min(self._ceiling, self._rooms.get(request.digest, self._ceiling))
+            if self._rooms
+            else self._ceiling
+        )
 
     @property
     def _users_limit(self) -> int | None:

@@ -12,6 +12,7 @@ from assay.text.responses import without_thinking
 _NORMAL_ENDS = {"stop", "end_turn", "eos", "eos_token", "stop_sequence", ""}  # some servers give none
 _ENDS_AT_THE_LIMIT = {"length", "max_tokens"}
 _FILTERED = re.compile(r"content.filter|safety|recitation|prohibited|blocklist|spii|guardrail")
+_BROKEN_OFF = re.compile(r"error|abort|cancel|fail")
 _LANDMARK = re.compile(r"\{|</?(?:think|thinking|thought|reasoning)>", re.IGNORECASE)
 _FENCE = re.compile(r"```(?:json)?", re.IGNORECASE)
 
@@ -44,13 +45,21 @@ def content_of(body: Any, request: Request) -> str | Failure:
         return Failure("transport", "The server's reply was no chat completion.")
     if cut := cut_prompt(request, token_counts(body, request)[0]):
         return cut
-    # OpenRouter gives the provider's own reason beside its translation.
-    if _FILTERED.search(f"{end} {choice.get('native_finish_reason')}".lower()):
+    native_end = str(
+        choice.get("native_finish_reason")
+    ).lower()  # the provider's, which OpenRouter translates
+    if _FILTERED.search(f"{end} {native_end}"):
         return Failure("filtered", "The server's content filter stopped the reply.")
+    if _BROKEN_OFF.search(native_end):
+        end = native_end
     # A refusal and an empty answer are a system's own doing, but a limit spent on thinking is not.
     if request.may_be_cut and isinstance(text := refusal or content, str):
-        is_cut_answer = end in _ENDS_AT_THE_LIMIT and without_thinking(text).strip()
-        if end in _NORMAL_ENDS or is_cut_answer:
+        if end in _ENDS_AT_THE_LIMIT and _had_its_room(text, message, body, request):
+            return text
+        if end in _NORMAL_ENDS:
+            is_still_thinking = text.strip() and not without_thinking(text).strip() and "</" not in text
+            if is_still_thinking or not (end or text.strip()):
+                return Failure("aborted", "The reply broke off before its answer began.")
             return text
     if refusal or end == "refusal":
         return Failure("refused", well_formed(f"The model refused: {refusal or content!s:.200}"))
@@ -61,6 +70,21 @@ def content_of(body: Any, request: Request) -> str | Failure:
     return (
         content if isinstance(content, str) and content.strip() else Failure("empty", "The reply was empty.")
     )
+
+
+def _had_its_room(text: str, message: dict[str, Any], body: Any, request: Request) -> bool:
+    """Whether an answer that reached the limit is as long as answers may be. Thinking shares that limit."""
+    answer, (_, spent) = without_thinking(text), token_counts(body, request)
+    usage = body.get("usage")
+    reported = (
+        _count(usage.get("completion_tokens_details"), "reasoning_tokens") if isinstance(usage, dict) else 0
+    )
+    hidden = reported or max((spent or 0) - _count(usage, "completion_tokens"), 0)
+    shows_thinking = answer != text or message.get("reasoning_content") or message.get("reasoning")
+    if not (answer.strip() and (hidden or shows_thinking)):
+        return bool(answer.strip())
+    tokens = (spent or 0) - hidden if hidden and answer == text else len(answer) / 4
+    return tokens >= 0.9 * request.reply_tokens
 
 
 def json_in(content: str) -> dict[str, Any]:
