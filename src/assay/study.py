@@ -231,6 +231,10 @@ class Study:
                     set_setting(db, name, value)
             if headline:
                 log.info(f"The headline is now {headline}.")
+            if relevance_scale:
+                log.info(
+                    f"Qrels and retrieval measures now go by the labels of {RELEVANCE[relevance_scale]}."
+                )
             added = intake.store(db)
             added["passages"] += pull(Snapshot(db))
             deed.outcome = str(added) if added.total() or any(added.removed.values()) else "Changed settings."

@@ -124,5 +124,5 @@ def test_every_breach_is_listed_with_its_line(assay):
     printed = assay("check", write("r", lines), "--topics", write("topics", TOPICS), status=1)
     places = [line.split(": ")[0] for line in printed.out.splitlines()]
     assert places == ["r:1", "r:1", "r:2", "r:2", "r:3", "r"]
-    assert "r:2: `response_length` is 9" in printed.err
+    assert "r:2: warning: `response_length` is 9" in printed.err
     assert "no answer to 1 topic (u)" in printed.err

@@ -168,7 +168,7 @@ def test_pyserinis_replies_are_read():
         topics=[{"id": "t", "question": "Why?"}],
         passages=[{"api": "v1", "index": "i", "docid": "a", "doc": "Long. " * 40_000}],
         rankings=[
-            {"query": {"text": "Why?"}, "candidates": [{"docid": "b", "rank": 1, "score": 2.5, "doc": "So."}]}
+            {"query": {"text": "why"}, "candidates": [{"docid": "b", "rank": 1, "score": 2.5, "doc": "So."}]}
         ],
     )
     assert [len(row["segment"]) for row in rows(study.export("passages"))] == [240_000, 3]
@@ -185,3 +185,36 @@ def test_a_submissions_metadata_is_kept_and_its_prompt_is_no_question():
     assert rows(study.export("answers", year=2025)) == [
         submitted | {"metadata": about | {"narrative": "Why?"}}
     ]
+
+
+def test_battles_and_verdicts_do_not_carry_over_to_a_new_answer():
+    study = small_study(answers=[answer(run, "t", (f"{run} says so.",)) for run in "xy"])
+    verdict = {
+        "qid": "t",
+        "run_id": "x",
+        "criteria": [{"text": "It is so", "weight": 1, "verdict": "satisfied"}],
+    }
+
+    def scores():
+        study.add(labels=[battle("t", "x", "y", "A"), verdict])
+        return [value(study, "x", name) is not None for name in ("Rating", "Ternary")]
+
+    assert scores() == [True, True]
+    study.add(answers=[answer("x", "t", ("Something else.",))])
+    assert scores() == [False, False]
+
+
+def test_two_texts_for_one_passage_are_refused(small):
+    carrying = answer("r", "t", ("So.", "sky")) | {"segments": {"sky": "Cats purr."}}
+    with pytest.raises(AssayError, match=r"passage sky is 'Cats purr\.' here"):
+        small.add(answers=[carrying])
+
+
+def test_six_column_qrels_may_come_as_a_table(small):
+    small.add(labels=write("q.csv", "topic_id,passage_id,grade,confidence,run\nt,sky,3,0.5,mine\n"))
+    assert small.export("qrels6") == "t Q0 sky 3 0.5 mine\n"
+
+
+def test_a_topic_that_comes_with_the_answers_and_has_none_is_no_near_duplicate(caplog):
+    small_study(answers=[answer("r", "t", ("So.",))])
+    assert "nearly" not in caplog.text

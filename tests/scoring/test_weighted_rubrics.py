@@ -9,6 +9,7 @@ from tempfile import TemporaryDirectory
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from openpyxl import Workbook
 
 from assay import AssayError, Failure, Rubric, Study
 from rigs.chat_server import says
@@ -203,7 +204,7 @@ def test_nuggets_and_criteria_of_one_topic_stay_apart(small, judge):
         small.export("criteria")
 
 
-@pytest.mark.parametrize("weight", ["", "high", "nan", "inf", None, True, "2,5"])
+@pytest.mark.parametrize("weight", ["", "high", "nan", "inf", None, True, "1,000"])
 def test_a_weight_must_be_a_number(assay, weight):
     file = write("r.jsonl", [{"qid": "t", "rubrics": [{"criterion": "A", "weight": weight}]}])
     assert "r.jsonl:1: the `weight` of 'A'" in assay("add", "s.db", "--nuggets", file, status=2).err
@@ -235,3 +236,54 @@ def test_a_users_measure_keeps_a_name_that_assay_took_later(small):
         Rubric("mine", "Is it?", ["answer"], levels, better="higher", measures=measures), lambda item: 1
     )
     assert [value(small, "good", name) for name in ("Binary", "Coverage")] == [1, 1]
+
+
+def test_a_rubric_as_people_keep_it_in_a_workbook():
+    book = Workbook()
+    for row in (["ID", "Axis", "Criteria", "Weight"], ["t", "Style", "A", "2,5"], [None, None, "F", "−1"]):
+        book.active.append(row)
+    for cells in ("A2:A3", "B2:B3"):
+        book.active.merge_cells(cells)
+    book.save("rubric.xlsx")
+    study = Study("s.db")
+    study.add(nuggets="rubric.xlsx")
+    assert rows(study.export("criteria"))[0]["rubrics"] == [
+        {"criterion": "A", "weight": 2.5, "axis": "Style"},
+        {"criterion": "F", "weight": -1, "axis": "Style"},
+    ]
+
+
+def test_a_spreadsheets_true_and_false_are_labels():
+    study = study_of()
+    study.add(
+        labels=filled(
+            study.sample(RUBRIC, 12, output="s.jsonl").sheet, lambda row: str(truth(row) == 2).upper()
+        )
+    )
+    assert value(study, "mixed", "Ternary") == pytest.approx(BY_HAND["mixed", "Binary", "all"])
+
+
+def test_criteria_that_are_dropped_or_weigh_otherwise_are_pointed_out(caplog):
+    study = study_of()
+    study.add(
+        nuggets=[{"id": "u", "criterion": text, "weight": w} for text, w in (("D", 2), ("G", -5), ("H", 1))]
+    )
+    assert "Replaced" not in caplog.text
+    study.add(nuggets=[{"id": "u", "criterion": "H", "weight": 1}])
+    assert "Replaced the weighted rubric of u" in caplog.text
+    study.add(
+        labels=[
+            {"qid": "u", "run": "mixed", "criteria": [{"text": "H", "weight": 4, "verdict": "satisfied"}]}
+        ]
+    )
+    assert "other criteria or weights than the study" in caplog.text
+
+
+def test_autojudge_gets_only_measures_that_every_topic_has_and_none_that_is_corrected(assay):
+    study_of().judge(RUBRIC, truth)
+    printed = assay("score", "s.db", "--format=autojudge")
+    assert {line.split()[2] for line in printed.out.splitlines()} == {"Ternary", "Binary", "Ternary@explicit"}
+    assert "Ternary@implicit" in printed.err
+    assert (
+        "Leave out --corrected" in assay("score", "s.db", "--format=autojudge", "--corrected", status=2).err
+    )

@@ -13,7 +13,7 @@ from assay.data.store.texts import add_pairs
 from assay.data.units import unit_of
 from assay.errors import AssayError
 from assay.progress import log
-from assay.records import Failure, ImportedLabel, ItemId, JudgeVersion, Label
+from assay.records import SKIPPED, Failure, ImportedLabel, ItemId, JudgeVersion, Label
 from assay.rubrics import Rubric, fits
 from assay.wording import counted, some
 
@@ -87,7 +87,7 @@ def _store(
     own = (old for old in labels.labels_from(db, names) if not old.is_ruling)
     held = {(old.key, old.digest): (old.label, old.post_edited) for old in own}
     failed = set(labels.failures_from(db, names))
-    if unit_of(rubric).is_whole_answer:
+    if unit_of(rubric).answer_fields:
         before = {(key, label.value): digest for (key, digest), (label, _) in held.items()}
         listed = list(_for_present_answers(snapshot, rubric, listed, before))
     rows = (
@@ -99,6 +99,7 @@ def _store(
         labels.add_outcomes(db, labels.use_source(db, source), new, post_edited=post_edited)
         _warn_of_strays(snapshot, rubric, new)
         _warn_of_scale(snapshot, rubric, new)
+        _warn_of_failures(rubric, new)
     if source.name == PEOPLE and (changed := sum(row[:2] in held for row in new)):
         log.warning(
             f"Replaced {counted(changed, rubric.name + ' label')} that came with no name. If these are "
@@ -111,13 +112,16 @@ def _for_present_answers(
     snapshot: Snapshot, rubric: Rubric, listed: list[ImportedLabel], before: dict[tuple[ItemId, int], str]
 ) -> Iterator[ImportedLabel]:
     """A row with no answer is for the one that the study has now; unless it was added before, for another."""
-    stale = 0
+    stale, unit = 0, unit_of(rubric)
     for label in listed:
-        given, answer = label.fields.get("answer"), snapshot.answers.get((label.key.run, label.key.topic))
-        if label.digest or not answer or not (given is None or is_same_but_for_markers(given, answer.text)):
+        given = label.fields.get("answer")
+        answers = [snapshot.answers.get((run, label.key.topic)) for run in unit.runs_of(label.key)]
+        texts = [answer.text for answer in answers if answer]
+        is_there = len(texts) == len(unit.answer_fields)
+        if label.digest or not is_there or not (given is None or is_same_but_for_markers(given, texts[0])):
             yield label
             continue
-        bound = replace(label, fields={"answer": answer.text})
+        bound = replace(label, fields={**label.fields, **dict(zip(unit.answer_fields, texts, strict=True))})
         earlier = before.get((label.key, label.outcome.value)) if isinstance(label.outcome, Label) else None
         now = rubric.digest_without_optional(bound.fields)
         if given is None and earlier and not (fits(now, earlier) or fits(earlier, now)):
@@ -127,16 +131,24 @@ def _for_present_answers(
     if stale:
         log.warning(
             f"Passed over: {counted(stale, rubric.name + ' label')} added before, for answers that have changed since. "
-            "If they are for the new answers, put those in an `answer` column."
+            "If they are for the new answers, give those beside them, or add the labels under another name with --by."
         )
 
 
 def _warn_of_scale(snapshot: Snapshot, rubric: Rubric, rows: list[Outcome]) -> None:
     top = max((outcome.value for *_, outcome in rows if isinstance(outcome, Label)), default=0)
-    if rubric == snapshot.relevance and top == TOP_GRADE > rubric.values[-1]:
+    if rubric == snapshot.relevance and top > rubric.values[-1]:
+        remedy = f" If they are on the scale of TREC RAG 2025, add them with --relevance-scale {top}."
         log.warning(
             f"These grades go up to {top}, and the study's judges give up to {rubric.values[-1]}. Retrieval measures "
-            f"use them as they are. If they are on the scale of TREC RAG 2025, add them with --relevance-scale {top}."
+            f"use them as they are.{remedy if top == TOP_GRADE else ''}"
+        )
+
+
+def _warn_of_failures(rubric: Rubric, rows: list[Outcome]) -> None:
+    if count := sum(isinstance(outcome, Failure) and outcome != SKIPPED for *_, outcome in rows):
+        log.warning(
+            f"Left unlabelled, as the file says that judging failed: {counted(count, rubric.name + ' item')}."
         )
 
 
@@ -144,8 +156,10 @@ def _warn_of_strays(snapshot: Snapshot, rubric: Rubric, rows: list[Outcome]) -> 
     items, beyond = snapshot.items(rubric), snapshot.items_beyond(rubric, {key for key, *_ in rows})
     strays = [key for key, digest, _ in rows if not (items.has(key, digest) or beyond.has(key, digest))]
     if strays:
-        where = some(dict.fromkeys(f"{key.run} on {key.topic}" for key in strays), 3)
+        runs_of = unit_of(rubric).runs_of
+        where = some(dict.fromkeys(f"{' against '.join(runs_of(key))} on {key.topic}" for key in strays), 3)
         log.warning(
-            f"{counted(len(strays), rubric.name + ' label')} are for answers or nuggets that the study lacks, or holds "
-            f"in other words ({where}). They are kept, and count once that text is added."
+            f"{counted(len(strays), rubric.name + ' label')} {'is' if len(strays) == 1 else 'are'} for answers or "
+            f"nuggets that the study lacks, or holds in other words ({where}). Such labels are kept, and count once "
+            "that text is added."
         )

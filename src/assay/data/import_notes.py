@@ -8,7 +8,7 @@ from assay.data.snapshot import Snapshot
 from assay.data.store.texts import ANSWERS
 from assay.errors import Place
 from assay.progress import log
-from assay.records import Answer, Cell, Passage, Topic
+from assay.records import Answer, Cell, CriterionList, Passage, Topic, digest_of
 from assay.text.terms import terms
 from assay.wording import counted, quoted, some
 
@@ -74,6 +74,33 @@ def on_topics(snapshot: Snapshot, given: Iterable[Topic], with_nuggets: Iterable
         )
 
 
+def on_criteria(
+    held: Mapping[str, CriterionList],
+    given: Mapping[str, CriterionList],
+    implied: Mapping[str, CriterionList],
+) -> None:
+    """`implied` are the rubrics that files of verdicts repeat."""
+
+    def weights(listed: CriterionList) -> set[tuple[str, float]]:
+        return {(digest_of(criterion.text), criterion.weight) for criterion in listed.criteria}
+
+    if replaced := [
+        topic for topic in given if topic in held and not weights(held[topic]) <= weights(given[topic])
+    ]:
+        log.warning(
+            f"Replaced the weighted rubric of {some(replaced)}. A file must hold all of a topic's criteria. "
+            "`assay undo` takes this back."
+        )
+    now = {**held, **given}
+    if unlike := [
+        topic for topic in implied if topic in now and not weights(implied[topic]) <= weights(now[topic])
+    ]:
+        log.warning(
+            f"The verdicts on {some(unlike)} have other criteria or weights than the study, whose own count. "
+            "To use theirs, add them without verdicts under --nuggets."
+        )
+
+
 def on_runs(snapshot: Snapshot, given: Collection[Cell], new_topics: Sequence[Topic]) -> None:
     """Where the answers that were given, and those that the study had, do not line up."""
     stored: dict[str, set[str]] = {}
@@ -86,14 +113,16 @@ def on_runs(snapshot: Snapshot, given: Collection[Cell], new_topics: Sequence[To
             f"{count:,} of {run}'s stored answers {'is' if count == 1 else 'are'} not in what was given, and still "
             f"count{'s' if count == 1 else ''}. To replace the run, add it with --replace."
         )
-    unasked = [topic for topic in snapshot.published.values() if topic.id not in asked]
+    added = {topic.id for topic in new_topics}
+    either = asked | added
+    unasked = [topic for topic in snapshot.published.values() if topic.id not in either]
     for new, old in list(_nearly_the_same(new_topics, unasked))[:5]:
         log.warning(
             f"The new question {quoted(new.question)} is nearly {quoted(old.question)}, which stays as topic {old.id}. "
             f"To replace that, run `assay remove STUDY --topic {old.id}`. To keep its answers instead, run "
             f"`assay undo STUDY`, and reword it by adding a row with the id {old.id} under --topics."
         )
-    new_ids = {topic.id for topic in new_topics} & asked
+    new_ids = added & asked
     if apart := next(((a, b) for a in runs for b in stored if not stored[a] & stored[b]), None):
         log.warning(
             f"{apart[0]} and {apart[1]} share no topic, as their ids or questions differ, so each scores 0 on the "

@@ -91,15 +91,14 @@ class Intake:
         self._read: dict[type, dict[Any, Any]] = defaultdict(dict)
         self._places: dict[type, dict[Any, Place]] = defaultdict(dict)
         self._implied: dict[type, dict[str, Any]] = defaultdict(dict)
+        self._carried: list[tuple[Place, Passage]] = []  # that came with answers
         self._marked: dict[str, Place] = {}  # where each topic's `answerable` was first given
         self._keyed: dict[str, Place] = {}  # and its key
         self._index = TopicIndex(snapshot.published.values(), self._stored_answer)
         self._read_all(inputs)
         if not (snapshot.topics or self._read[Topic]):
             self._read[Topic] = self._implied[Topic]
-        for id, passage in self._implied[Passage].items():
-            if not self._passage(id):
-                self._read[Passage][id] = passage
+        self._take_carried_passages()
         self._take_facets_of_criteria()
         alike = spelled_alike(self._read[Topic].values(), snapshot.published.values())
         self._read[Topic] = {topic.id: topic for topic in alike}
@@ -156,6 +155,19 @@ class Intake:
                     for entry in read_rows(table.rows(), kind, reading.run or UNNAMED_RUN, reading):
                         self._take(entry)
         reading.named.check_all_found()
+
+    def _take_carried_passages(self) -> None:
+        """The study's own text outranks them, and may differ from theirs by a title."""
+        for place, carried in self._carried:
+            if not ((held := self._passage(carried.id)) and held.text.strip()):
+                self._read[Passage][carried.id] = carried
+                continue
+            shorter, longer = sorted((" ".join(one.text.split()) for one in (held, carried)), key=len)
+            if shorter not in longer:
+                raise place.error(
+                    f"passage {carried.id} is {carried.text!r:.50} here, but {held.text!r:.50} elsewhere. "
+                    "Give each text its own id, or remove the passages from these answers."
+                )
 
     def _take_facets_of_criteria(self) -> None:
         for id, listed in self._read[CriterionList].items():
@@ -267,8 +279,10 @@ class Intake:
         place, record, in_passing = entry.place, entry.record, entry.in_passing
         self._has_submission |= isinstance(record, Answer) and not entry.is_tabled
         if isinstance(record, Implied):
-            inner = record.record
-            self._implied[type(inner)].setdefault(_identify(inner)[0], inner)
+            if isinstance(inner := record.record, Passage):
+                self._carried.append((place, inner))
+            else:
+                self._implied[type(inner)].setdefault(_identify(inner)[0], inner)
             return
         if (
             isinstance(record, ImportedLabel)
@@ -367,17 +381,15 @@ class Intake:
         return count
 
     def _store_criteria(self, db: Database, who: JudgeVersion) -> int:
-        held = criteria.newest_criteria(db)
-        implied = {
-            topic: listed for topic, listed in self._implied[CriterionList].items() if topic not in held
-        }
+        held, implied = criteria.newest_criteria(db), self._implied[CriterionList]
         new = [
             listed
-            for topic, listed in (implied | self._read[CriterionList]).items()
+            for topic, listed in (implied | held | self._read[CriterionList]).items()
             if listed != held.get(topic)
         ]
         for listed in new:
             criteria.add_criteria(db, listed, labels.use_source(db, who))
+        import_notes.on_criteria(held, self._read[CriterionList], implied)
         return len(new)
 
 

@@ -7,6 +7,7 @@ from msgspec.structs import asdict, replace
 
 from assay.data.formats.trec import line_of
 from assay.errors import AssayError
+from assay.progress import log
 from assay.records import Score
 from assay.report.glossary import plain_name, with_questions
 from assay.report.results import Result
@@ -15,7 +16,7 @@ from assay.scoring.corrected import CorrectedGrid
 from assay.scoring.grid import MEAN
 from assay.scoring.scores import Scoring
 from assay.text.figures import decimals_of, interval_text, number_text, value_text
-from assay.wording import all_of, counted, shortened
+from assay.wording import all_of, counted, shortened, some
 
 # Close kin of V_strict. A terminal has no room for them unless they are asked for.
 _SECONDARY = ("V", "A_strict", "A", "W_strict", "W", "Pourpre")
@@ -43,6 +44,7 @@ class Leaderboard(Result):
     def __init__(self, scoring: Scoring, *, per_topic: bool = False, these_topics: bool = False) -> None:
         self.measures = [measure.name for measure in scoring.measures]
         self.sources, self.has_verdict = scoring.judges, scoring.has_verdict
+        self._is_default = scoring.is_default
         self._these_topics, self._attribution = these_topics, attribution(scoring)
         self._signs = {name: 1 if grid.lower_is_better else -1 for name, grid in scoring.grids.items()}
         self.is_corrected = any(isinstance(grid, CorrectedGrid) for grid in scoring.grids.values())
@@ -205,13 +207,28 @@ class Leaderboard(Result):
         return "".join(lines)
 
     def _autojudge(self) -> str:
-        """Without facets, whose values it would take for topics."""
+        """It wants each measure for the same runs and topics, and takes `all` for the mean of the topics."""
+        if self.is_corrected:
+            raise AssayError(
+                "Only a run's mean can be corrected, and AutoJudge works from the topics. Leave out --corrected."
+            )
+        scores = [s for s in self.scores if s.value is not None and s.topic_id not in self.slices]
+        cells = {
+            name: {(s.run_id, s.topic_id) for s in scores if s.measure == name} for name in self.measures
+        }
+        if uneven := [name for name in self.measures if cells[name] != cells[self.measures[0]]]:
+            outcome = "They are left out" if self._is_default else "AutoJudge may refuse the file"
+            log.warning(
+                f"These have other runs or topics than {self.measures[0]}: {some(uneven, 10)}. {outcome}."
+            )
+            scores = [score for score in scores if not (self._is_default and score.measure in uneven)]
+        if partial := dict.fromkeys(score.measure for score in scores if score.judged < score.total):
+            log.warning(f"Not every item was judged for {some(partial, 10)}.")
         return "".join(
             line_of(
                 "_".join(s.run_id.split()), s.topic_id, s.measure.replace(" ", ""), s.value, separator="\t"
             )
-            for s in self.scores
-            if s.value is not None and s.topic_id not in self.slices
+            for s in scores
         )
 
     def _trec_name(self, topic: str) -> str:

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from assay.data.parts import Part, Slice, slices_of
-from assay.data.snapshot import PEOPLE, LabelSet, Snapshot
+from assay.data.snapshot import PEOPLE, RELEVANCE, LabelSet, Snapshot
 from assay.data.store.queues import samples
 from assay.errors import AssayError
 from assay.records import with_repeats
@@ -105,6 +105,12 @@ def score_study(
         for name in label_sets
         if name not in judges
     ]
+    if snapshot.relevance.name in label_sets.keys() - judges.keys():
+        notes += [
+            f"The labels of {name} are on another scale. `assay add STUDY --relevance-scale {top}` goes back to it."
+            for top, name in RELEVANCE.items()
+            if top != snapshot.relevance_scale and snapshot.names(snapshot.rubric(name))
+        ]
     if not (names or label_sets):
         notes.append(no_verdict(snapshot))
     label_notes = {

@@ -18,7 +18,7 @@ def read_battle(row: Row) -> ImportedLabel:
     if key.run == key.part:
         raise row.error(f"{key.run} is on both sides of this battle. Name the other run, or remove the row.")
     outcome: Label | Failure = FAILED
-    if not row.has("status") or row.text(["status"]).strip().lower() == "completed":
+    if row.text(["status"]).strip().lower() in ("", "completed"):
         outcome = row.choice("judge_verdict", _OUTCOMES)
         if (preferred := row.text(["preferred_run_id"]).strip()) not in ("", _winner(key, outcome)):
             raise row.error(

@@ -1,6 +1,7 @@
 """Weighted rubrics, as ResearchRubrics and RAGDoll write them; and RAGDoll's verdicts on their criteria."""
 
 import math
+import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
@@ -23,7 +24,7 @@ LISTS = ("rubrics", "criteria")
 OF_THE_QUESTION = ("domain", "conceptual_breadth", "logical_nesting", "exploration")  # in ResearchRubrics
 HEAVIEST = 1e6
 
-_TEXT, _AXIS = ("criterion", "text", "nugget"), ("axis", "type")
+_TEXT, _AXIS = ("criterion", "criteria", "text", "nugget"), ("axis", "type")
 _VERDICTS = ("not_satisfied", "partially_satisfied", "satisfied")
 _OUTCOMES: dict[str, Label | Failure] = {name: Label(n) for n, name in enumerate(_VERDICTS)} | {
     "failed": FAILED
@@ -76,12 +77,13 @@ def _criteria(entries: Sequence[Row], of_others: Sequence[str]) -> tuple[Criteri
 def _weight(entry: Row, text: str) -> float:
     written = entry.text(["weight"]).strip()
     try:
-        weight = float(written.replace("−", "-"))
+        weight = float(re.sub(r",(?=\d\d?$)", ".", written).replace("−", "-"))
     except ValueError:
         weight = math.nan
     if not abs(weight) <= HEAVIEST:
+        shown = f"{written!r:.20}" if written else "missing"
         raise entry.error(
-            f"the `weight` of {text!r:.60} is {written!r:.20}. Write a number, such as 2.5, or -3 for a fault."
+            f"the `weight` of {text!r:.60} is {shown}. Write a number, such as 2.5, or -3 for a fault."
         )
     return weight
 

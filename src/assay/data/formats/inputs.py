@@ -168,9 +168,12 @@ def _read_row(row: Row, kind: Kind, run: str, known: Known) -> Iterator[Record]:
     elif kind == "labels" and not _names_passage(row) and rubrics_in(row, known):
         yield from read_answer_labels(row, run, known)
     elif kind == "labels" and row.has(*trec.PASSAGE) and row.has(*_QREL_GRADE):
-        yield trec.qrel(
+        label = trec.qrel(
             row.place, known.relevance, row.id(trec.TOPIC), row.id(trec.PASSAGE), row.text(_QREL_GRADE)
         )
+        if row.has("confidence") and row.has(*RUN):
+            label = trec.with_confidence(row.place, label, row.needed_text(["confidence"]), row.id(RUN))
+        yield label
     else:
         raise row.error(
             f"these fields ({some(row.written, 8)}) are those of no format of {kind}. "

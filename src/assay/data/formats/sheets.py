@@ -75,8 +75,8 @@ def read_label(row: Row, rubric: Rubric, column: str = "label") -> Label | Failu
         name = re.escape(level.name.lower())
         if re.fullmatch(rf"{level.value}(?:[.,]0+)?(?:\W+{name}\W?)?|{name}", written):
             return Label(level.value, reason=note)
-    if len(rubric.labels) == 2 and written in ("false", "true"):
-        return Label(rubric.values[written == "true"], reason=note)
+    if written in ("false", "true") and (len(rubric.labels) == 2 or rubric.labels[-1].name == "true"):
+        return Label(rubric.values[-1 if written == "true" else 0], reason=note)
     raise row.error(
         f"`{column}` is {written!r:.40}. Write one of {', '.join(_choices(rubric))}; or leave it empty."
     )

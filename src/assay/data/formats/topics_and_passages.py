@@ -91,8 +91,11 @@ def made_up_id(text: str) -> str:
 def read_request(row: Row, run: str, topics: TopicIndex) -> Iterator[Topic | Passage | Ranking]:
     query = row.as_row("query", row.values.get("query"))
     question = query.needed_text(OF_TOPICS["question"])
-    topic = Topic(query.id(TOPIC_ID) if query.has(*TOPIC_ID) else topics.id_of(Topic("", question)), question)
-    yield topic
+    if query.has(*TOPIC_ID):
+        yield (topic := Topic(query.id(TOPIC_ID), question))
+    else:
+        id = next(iter(topics.asking(question)), None) or topics.id_of(Topic("", question))
+        yield (topic := Topic(id, question))
     scores: dict[str, str] = {}
     for candidate in row.rows(["candidates"]):
         document = candidate.values.get("doc")

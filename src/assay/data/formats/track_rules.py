@@ -113,7 +113,7 @@ class Checked:
             self.breaches.append(f"{place}: {fault}")
 
     def warn(self, place: Place, fault: str, kind: str) -> None:
-        self._warnings.setdefault(kind, []).append(f"{place}: {fault}")
+        self._warnings.setdefault(kind, []).append(f"{place}: warning: {fault}")
 
     def note_encoding(self, path: Path) -> None:
         """assay reads any, but the track's programs do not."""

@@ -105,7 +105,7 @@ def read_qrels(lines: Lines, rubric: str) -> Iterator[tuple[Place, ImportedLabel
                 f"run), but this has {len(cells)}. Mend the line."
             )
         label = qrel(place, rubric, cells[0], cells[2], cells[3])
-        yield place, _with_confidence(place, label, *cells[4:]) if len(cells) == 6 else label
+        yield place, with_confidence(place, label, *cells[4:]) if len(cells) == 6 else label
 
 
 def _refuse_a_run(rows: list[tuple[Place, list[str]]]) -> None:
@@ -122,7 +122,7 @@ def _refuse_a_run(rows: list[tuple[Place, list[str]]]) -> None:
         )
 
 
-def _with_confidence(place: Place, label: ImportedLabel, confidence: str, run: str) -> ImportedLabel:
+def with_confidence(place: Place, label: ImportedLabel, confidence: str, run: str) -> ImportedLabel:
     assert isinstance(label.outcome, Label)
     if not (0 <= label.outcome.value <= TOP_GRADE and 0 <= _number(confidence) <= 1):
         raise place.error(

@@ -4,7 +4,7 @@ import re
 import zlib
 from collections.abc import Sequence
 from pathlib import Path
-from typing import IO
+from typing import IO, Any
 from zipfile import BadZipFile, ZipFile, is_zipfile
 
 from assay.data.formats.files import check_unpacked_size, unpacked
@@ -27,7 +27,7 @@ def read_sheets(path: Path) -> tuple[dict[str, list[Cells]], list[str]]:
             book = CalamineWorkbook.from_filelike(file)
         sheets = [sheet for sheet in book.sheets_metadata if sheet.typ == SheetTypeEnum.WorkSheet]
         visible = {
-            sheet.name: book.get_sheet_by_name(sheet.name).to_python(False)
+            sheet.name: _unmerged(book.get_sheet_by_name(sheet.name))
             for sheet in sheets
             if sheet.visible == SheetVisibleEnum.Visible
         }
@@ -38,6 +38,16 @@ def read_sheets(path: Path) -> tuple[dict[str, list[Cells]], list[str]]:
         for name, rows in visible.items()
     }
     return cells, [sheet.name for sheet in sheets if sheet.name not in visible]
+
+
+def _unmerged(sheet: Any) -> list[list[Any]]:
+    """A cell that is merged down a column holds for each of its rows, but is stored only in the first."""
+    rows: list[list[Any]] = sheet.to_python(False)
+    for (top, column), (bottom, _) in sheet.merged_cell_ranges or ():
+        for row in rows[top + 1 : bottom + 1]:
+            if column < len(row) and any(cell != "" for cell in row):
+                row[column] = rows[top][column]
+    return rows
 
 
 def _check_workbook(path: Path, file: IO[bytes]) -> None:

@@ -37,6 +37,7 @@ def _cited(study: StudyTexts, id: ItemId) -> str | None:
 class AnswerUnit(Unit):
     needs: ClassVar[tuple[str, ...]] = ("answer",)
     scored_by = "mean"
+    answer_fields: ClassVar[tuple[str, ...]] = ("answer",)
     fields = Unit.fields | {
         "answer": Field(lambda study, id: study.answers[id.run, id.topic].text, ("topic", "run")),
         "passages": Field(_passages, ("topic", "run")),
@@ -49,6 +50,7 @@ class AnswerUnit(Unit):
 
 class SentenceUnit(AnswerUnit):
     needs: ClassVar[tuple[str, ...]] = ("sentence",)
+    answer_fields = ()
     fields = AnswerUnit.fields | {
         "sentence": _of_sentence(lambda sentence: sentence.text),
         "in_context": _of_sentence(lambda sentence: sentence.in_context),
@@ -85,6 +87,7 @@ class NuggetUnit(AnswerUnit):
     """Each answer with each nugget of its topic."""
 
     needs = ("nugget",)
+    answer_fields = ()
     fields = AnswerUnit.fields | {"nugget": NUGGET}
 
     def _ids(self, study: StudyTexts, every: bool) -> Iterator[ItemId]:

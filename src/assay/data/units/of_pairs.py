@@ -17,6 +17,7 @@ class AnswerPairUnit(Unit):
 
     needs = ("second",)
     scored_by = "rating"
+    answer_fields = ("first", "second")
     fields = Unit.fields | {
         "first": AnswerUnit.fields["answer"],
         "second": Field(lambda study, id: study.answers[id.part, id.topic].text, ("topic", "part")),

@@ -32,6 +32,8 @@ class Unit(ABC):
 
     needs: ClassVar[tuple[str, ...]]  # a rubric that names no unit is known by these fields
     scored_by: ClassVar[Literal["mean", "rating"] | None] = None  # how labels give runs a score, if they do
+    # The fields with the answers of `runs_of`, where a label that is imported without them is for the present ones.
+    answer_fields: ClassVar[tuple[str, ...]] = ()
     fields: ClassVar[dict[str, Field]] = {
         "question": _of_topic(lambda topic: topic.question),
         "references": _of_topic(lambda topic: list(topic.references) or None),

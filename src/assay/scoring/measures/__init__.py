@@ -94,7 +94,9 @@ def find_measure(name: str, snapshot: Snapshot) -> Measure:
         return measure
     from assay.scoring.measures.retrieval import retrieval_measure
 
-    if measure := criteria.axis_measure(name, snapshot) or retrieval_measure(name, snapshot.relevance.name):
+    if measure := criteria.axis_measure(name, snapshot.whole) or retrieval_measure(
+        name, snapshot.relevance.name
+    ):
         return measure
     raise AssayError(
         f"There is no measure named {name!r}. Choose from {', '.join(named)}, "

@@ -70,6 +70,8 @@ def check(
         for warning in result.warnings:
             log.warning(warning)
         click.echo("\n".join([*result.breaches, f"{file}: {result}"]))
+    if year is None and any(result.breaches for result in checked.values()):
+        log.info("The year was told from the content. If it is wrong, give --year.")
     if topics is None:
         log.info("The topics' ids and text were not checked. For that, give --topics.")
     return any(result.breaches or (strict and result.warnings) for result in checked.values())

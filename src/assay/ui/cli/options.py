@@ -174,8 +174,15 @@ server: Callable[[Any], Any] = together(
     click.option("--timeout", type=float, metavar="SECONDS", help="For one request (600)."),
     parameters,
     prices,
-    click.option("--token-cap", type=int, metavar="N", help="Stop before this command spends more tokens."),
-    click.option("--cost-cap", type=float, metavar="X", help="Stop before this command costs more."),
+    click.option(
+        "--token-cap",
+        type=int,
+        metavar="N",
+        help="Start no request that would take this command past N tokens.",
+    ),
+    click.option(
+        "--cost-cap", type=float, metavar="X", help="Start no request that would take its cost past X."
+    ),
 )
 judge: Callable[[Any], Any] = together(
     click.option(
@@ -273,7 +280,7 @@ def show_all(results: "Sequence[Result]", format: "Format") -> None:
     """Formats for programs have no place for notes, so those go to standard error."""
     from assay.data.formats.cells import csv_of
 
-    is_for_programs = format in ("csv", "jsonl", "trec")
+    is_for_programs = format in ("csv", "jsonl", "trec", "autojudge")
     if format == "csv":
         texts = [csv_of([row for result in results for row in result.rows()])]
     else:

@@ -19,7 +19,7 @@ export const button = (text, onclick, properties = {}) => element("button.button
 export const primary = (text, properties = {}) => element("button.button.primary", properties, text);
 export const labelled = (text, control) => element("label.field", {}, element("span", {}, text), control);
 export const counted = (count, noun) => `${count.toLocaleString()} ${noun}${count === 1 ? "" : "s"}`;
-export const titled = (word) => word[0].toUpperCase() + word.slice(1);
+export const titled = (word) => word[0].toUpperCase() + word.slice(1).replaceAll("_", " ");
 export const isTyping = (event) => event.target.matches("textarea, select, input:not([type=checkbox])");
 export const card = (title, ...children) => element("section.card", {}, element("h2", {}, title), ...children);
 export const warning = (text) => element("small.warning", {}, `⚠ ${text}`);
