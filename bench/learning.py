@@ -135,7 +135,7 @@ def agreement():
         "Lowest to highest",
         "Stored",
         "Lift",
-        "Stored, of random labels",
+        "Stored from random labels",
     )
     for name, judge in SETS:
         rubric, rows = load_rubric(name.partition("/")[0]), judged(name, judge)
