@@ -13,7 +13,6 @@ import sys
 from functools import partial
 from pkgutil import resolve_name
 
-from bench.claims import CELLS
 from bench.release import ROOT
 
 PAGE = ROOT / "docs/figures.md"
@@ -49,13 +48,17 @@ TABLES = {
     "diff": "diff:rows",
     "many_topics": "many_topics:rows",
 }
-CLAIMS = {claim.__name__: claim for claim in CELLS}
+# The functions of bench/claims.py. To import them would count toward the peak memory of every command that is measured.
+CLAIMS = (
+    "intervals", "pairs", "fields", "corrected", "corrected_fields", "corrected_variants", "learned", "ratings",
+    "plans", "width_plans", "rare_failures", "conversation_turns", "latencies", "slices",
+)  # fmt: skip
 
 
 def rebuild(name):
     logging.getLogger("assay").setLevel(logging.ERROR)
     if name in CLAIMS:
-        rows = partial(resolve_name("bench.certainty:rows"), CLAIMS[name])
+        rows = partial(resolve_name("bench.certainty:rows"), resolve_name(f"bench.claims:{name}"))
     else:
         rows = resolve_name(f"bench.{TABLES[name]}")
     header, *rest = rows()
