@@ -19,11 +19,12 @@ from assay.data.formats.memory import Inputs
 from assay.data.formats.published import domain_of, topics_file
 from assay.data.formats.topic_index import ROW_ID, TopicIndex, is_same_question
 from assay.data.import_labels import store_labels
+from assay.data.import_lists import store_criteria, store_nuggets
 from assay.data.labelled_cuts import labelled_answers, labelled_passages
 from assay.data.parts import spelled_alike
 from assay.data.revising import take_out
 from assay.data.snapshot import IMPORTED, PEOPLE, RELEVANCE, Snapshot
-from assay.data.store import criteria, labels, nuggets, texts
+from assay.data.store import texts
 from assay.data.store.database import Database
 from assay.data.store.queues import find_task, queues
 from assay.data.units import unit_of
@@ -38,7 +39,6 @@ from assay.records import (
     ImportedLabel,
     ItemId,
     JudgeVersion,
-    Nugget,
     NuggetList,
     Passage,
     Ranking,
@@ -203,8 +203,12 @@ class Intake:
             if outdated:
                 texts.SYSTEMS.remove(db, ([run] for run, _ in answers))
                 added.removed = take_out(db, *outdated)
-            added["nugget lists"] = self._store_nuggets(db, replace(self._who, rubric=nuggets.RUBRIC))
-            added["weighted rubrics"] = self._store_criteria(db, replace(self._who, rubric=criteria.RUBRIC))
+            added["nugget lists"] = store_nuggets(
+                db, self._read[NuggetList], self._implied[NuggetList], self._who
+            )
+            added["weighted rubrics"] = store_criteria(
+                db, self._read[CriterionList], self._implied[CriterionList], self._who
+            )
             added["labels"] = store_labels(
                 Snapshot(db), self._read[ImportedLabel].values(), self._who, self._manner.post_edited
             )
@@ -360,38 +364,6 @@ class Intake:
             from_answers=held.from_answers and topic.from_answers,
         )
 
-    def _store_nuggets(self, db: Database, who: JudgeVersion) -> int:
-        history, count = nuggets.nugget_history(db), 0
-        lists: dict[str, NuggetList] = self._read[NuggetList]
-        for topic, given in (self._implied[NuggetList] | lists).items():
-            versions = history.get(topic, [])
-            from_files = [version for version in versions if version.origin == "file"]
-            if topic in lists:
-                # Held against the last import, so that repeating a command does not undo edits made since.
-                is_edited = bool(from_files) and from_files[-1] is not versions[-1]
-                same = (given.nuggets, _as_in_format_1(given)) if is_edited else (given.nuggets,)
-                is_new = not from_files or from_files[-1].nuggets not in same
-            else:
-                is_new = all(v.is_replaceable and _texts(v) != _texts(given) for v in versions)
-            if is_new:
-                nuggets.add_version(
-                    db, topic, given.nuggets, source=labels.use_source(db, who), origin="file"
-                )
-                count += 1
-        return count
-
-    def _store_criteria(self, db: Database, who: JudgeVersion) -> int:
-        held, implied = criteria.newest_criteria(db), self._implied[CriterionList]
-        new = [
-            listed
-            for topic, listed in (implied | held | self._read[CriterionList]).items()
-            if listed != held.get(topic)
-        ]
-        for listed in new:
-            criteria.add_criteria(db, listed, labels.use_source(db, who))
-        import_notes.on_criteria(held, self._read[CriterionList], implied)
-        return len(new)
-
 
 def _is_failure(record: Record) -> bool:
     return isinstance(record, ImportedLabel) and isinstance(record.outcome, Failure)
@@ -430,11 +402,3 @@ def _other_topic(held: Topic, new: Topic, *, is_restated: bool) -> str:
         return ""
     was, now = (" / ".join(topic.user_turns[:-1]) for topic in (held, new))
     return f"follows {was!r:.80} elsewhere, but {now!r:.80} here"
-
-
-def _as_in_format_1(listed: NuggetList) -> tuple[Nugget, ...]:
-    return tuple(Nugget(nugget.text, nugget.vital, nugget.passages) for nugget in listed.nuggets)
-
-
-def _texts(listed: NuggetList) -> list[tuple[str, bool]]:
-    return [(nugget.text, nugget.vital) for nugget in listed.nuggets]

@@ -15,7 +15,9 @@ from assay.records import Answer, Cell, ItemId, Nugget, digest_of
 from assay.report.findings import Findings
 from assay.report.status import failures_of
 from assay.scoring.measures.citations import Contradiction, is_unreliable
-from assay.scoring.measures.diagnosis import THERE, fault_of
+from assay.scoring.measures.criteria import net_weights
+from assay.scoring.measures.diagnosis import fault_of
+from assay.scoring.measures.nuggets import THERE
 from assay.text.display import display_sentences
 
 _SHOWN_IN_PLACE = ("support", "assignment")  # on the sentences, and on the nuggets
@@ -125,7 +127,7 @@ class Evidence:
     def _stake(self, key: ItemId, value: int | None) -> dict[str, Any]:
         """A criterion's weight and axis. It is good that one with a negative weight is not true."""
         listed = [c for c in self._snapshot.criteria[key.topic].criteria if digest_of(c.text) == key.part]
-        weight = sum(criterion.weight for criterion in listed)
+        weight = net_weights(listed)[key.part]
         stake = {"weight": weight, "axis": ", ".join(c.axis for c in listed if c.axis)}
         return stake | {"tone": ("good", "part", "bad")[value]} if weight < 0 and value is not None else stake
 

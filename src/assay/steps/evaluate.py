@@ -11,7 +11,7 @@ from assay.data.texts import MOST_NUGGETS
 from assay.data.units import unit_of
 from assay.errors import AssayError
 from assay.judges.jobs.in_study import Tally, judge_study, version_of
-from assay.judges.local.judge import known_rubrics
+from assay.judges.local.judge import is_beyond_local, known_rubrics
 from assay.judges.protocol import Judge
 from assay.progress import log
 from assay.rubrics import GivenRubric, Rubric, built_in
@@ -89,7 +89,7 @@ def _due(snapshot: Snapshot, judge: Judge, also: Sequence[GivenRubric]) -> Seque
 
 def _can_apply(snapshot: Snapshot, judge: Judge, rubric: Rubric) -> bool:
     """A default rubric that is beyond the local judge must not keep it from the others."""
-    is_for_chat = rubric.name in built_in().keys() - known_rubrics()
+    is_for_chat = is_beyond_local(rubric.name)
     if is_for_chat and not snapshot.items(rubric).judgeable():
         return False
     try:

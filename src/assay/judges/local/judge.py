@@ -28,6 +28,11 @@ def known_rubrics() -> list[str]:
     return [module.name for module in iter_modules(rubrics.__path__) if module.name in built_in()]
 
 
+def is_beyond_local(rubric: str) -> bool:
+    """Whether it is built in, and yet only for chat judges and people."""
+    return rubric in built_in() and rubric not in known_rubrics()
+
+
 def method_of(rubric: str, judge: str = "local") -> "Method":
     if rubric not in known_rubrics():
         by_people = "have people label it" if rubric in built_in() else "label some dozens, and `assay learn`"

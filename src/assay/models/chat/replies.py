@@ -21,11 +21,14 @@ def token_counts(body: Any, request: Request) -> tuple[int | None, int | None]:
     """Of the prompt, and of the reply with its thinking, which Gemini and xAI leave out of `completion_tokens`."""
     usage = body.get("usage") if isinstance(body, dict) else None
     prompt, reply, total = (_count(usage, f"{kind}_tokens") for kind in ("prompt", "completion", "total"))
-    thinking = (
-        _count(usage.get("completion_tokens_details"), "reasoning_tokens") if isinstance(usage, dict) else 0
-    )
+    thinking = _reported_thinking(usage)
     reply += thinking if thinking > reply else 0
     return prompt or None, max(reply, total - (prompt or request.likely_tokens)) or None
+
+
+def _reported_thinking(usage: Any) -> int:
+    details = usage.get("completion_tokens_details") if isinstance(usage, dict) else None
+    return _count(details, "reasoning_tokens")
 
 
 def _count(usage: Any, name: str) -> int:
@@ -45,9 +48,8 @@ def content_of(body: Any, request: Request) -> str | Failure:
         return Failure("transport", "The server's reply was no chat completion.")
     if cut := cut_prompt(request, token_counts(body, request)[0]):
         return cut
-    native_end = str(
-        choice.get("native_finish_reason")
-    ).lower()  # the provider's, which OpenRouter translates
+    # OpenRouter translates the provider's reason, and keeps the original here.
+    native_end = str(choice.get("native_finish_reason")).lower()
     if _FILTERED.search(f"{end} {native_end}"):
         return Failure("filtered", "The server's content filter stopped the reply.")
     if _BROKEN_OFF.search(native_end):
@@ -76,10 +78,7 @@ def _had_its_room(text: str, message: dict[str, Any], body: Any, request: Reques
     """Whether an answer that reached the limit is as long as answers may be. Thinking shares that limit."""
     answer, (_, spent) = without_thinking(text), token_counts(body, request)
     usage = body.get("usage")
-    reported = (
-        _count(usage.get("completion_tokens_details"), "reasoning_tokens") if isinstance(usage, dict) else 0
-    )
-    hidden = reported or max((spent or 0) - _count(usage, "completion_tokens"), 0)
+    hidden = _reported_thinking(usage) or max((spent or 0) - _count(usage, "completion_tokens"), 0)
     shows_thinking = answer != text or message.get("reasoning_content") or message.get("reasoning")
     if not (answer.strip() and (hidden or shows_thinking)):
         return bool(answer.strip())

@@ -5,9 +5,8 @@ import numpy as np
 from assay.data.snapshot import LabelSet, Snapshot
 from assay.records import ItemId, digest_of
 from assay.scoring.grid import Grid, Measure
+from assay.scoring.measures.nuggets import THERE
 from assay.wording import counted, some
-
-THERE = 2
 
 
 class Coverage:

@@ -7,8 +7,7 @@ import numpy as np
 from assay.data.snapshot import LabelSet, Snapshot
 from assay.records import NO_ANSWER, Answer, ItemId, digest_of
 from assay.scoring.grid import Grid, Measure
-
-THERE = 2
+from assay.scoring.measures.nuggets import THERE
 
 
 def fault_of(answer: Answer, nugget: str, presence: LabelSet) -> str:

@@ -5,9 +5,8 @@ import numpy as np
 from assay.data.snapshot import LabelSet, Snapshot
 from assay.records import ItemId, digest_of
 from assay.scoring.grid import Grid, Measure
-from assay.scoring.measures.nuggets import with_vital_nuggets
+from assay.scoring.measures.nuggets import THERE, with_vital_nuggets
 
-THERE = 2
 ALLOWANCE = 100  # characters other than white space, for each nugget that an answer holds
 BETA = 2  # the tracks had 3, at which a paste of short passages beats a run that is mostly right
 

@@ -8,6 +8,8 @@ from assay.records import ItemId, digest_of
 from assay.scoring.measures.linear import CREDIT, STRICT_CREDIT, LinearMeasure, Weights
 from assay.wording import some
 
+THERE = 2  # the label of a nugget that a text holds in full
+
 
 def nugget_topics(snapshot: Snapshot) -> tuple[list[str], list[str]]:
     """The topics that have nuggets, and a note that names those that have none."""
