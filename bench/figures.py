@@ -10,9 +10,10 @@ import argparse
 import logging
 import subprocess
 import sys
-from functools import partial
 from pkgutil import resolve_name
 
+from bench import certainty
+from bench.claims import CELLS
 from bench.release import ROOT
 
 PAGE = ROOT / "docs/figures.md"
@@ -48,20 +49,14 @@ TABLES = {
     "diff": "diff:rows",
     "many_topics": "many_topics:rows",
 }
-# The functions of bench/claims.py. To import them would count toward the peak memory of every command that is measured.
-CLAIMS = (
-    "intervals", "pairs", "fields", "corrected", "corrected_fields", "corrected_variants", "learned", "ratings",
-    "plans", "width_plans", "rare_failures", "conversation_turns", "latencies", "slices",
-)  # fmt: skip
+CLAIMS = {claim.__name__: claim for claim in CELLS}
 
 
 def rebuild(name):
     logging.getLogger("assay").setLevel(logging.ERROR)
-    if name in CLAIMS:
-        rows = partial(resolve_name("bench.certainty:rows"), resolve_name(f"bench.claims:{name}"))
-    else:
-        rows = resolve_name(f"bench.{TABLES[name]}")
-    header, *rest = rows()
+    header, *rest = (
+        certainty.rows(CLAIMS[name]) if name in CLAIMS else resolve_name(f"bench.{TABLES[name]}")()
+    )
     table = "".join(f"| {' | '.join(map(str, row))} |\n" for row in (header, ["---"] * len(header), *rest))
     print(f"{name}\n{table}", flush=True)
     start, end = f"<!-- {name} -->\n", "<!-- end -->"

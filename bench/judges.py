@@ -3,26 +3,35 @@
 import gzip
 import json
 import runpy
-import tempfile
-from pathlib import Path
 
-from bench.release import command
+from assay.records import digest_of
+from assay.settings import cache_folder
+from bench.measuring import scratch
+from bench.release import COMMIT, command
 from fit.sets import GOLD, is_held_out, is_test_only, rows_of
 
 
+def measure(gold, is_release):
+    """The figures of word overlap, and of a judge, on a file of labelled rows."""
+    return runpy.run_path(str(GOLD.parents[1] / "tools/agreement.py"))["measure"](
+        gold, [*command(is_release), "label"]
+    )
+
+
 def baselines(name):
-    """`kappa2` of word overlap at its best cut, and of 0.1.0, on the same items."""
+    """`kappa2` of word overlap at its best cut, and of 0.1.0, on the same items. They are slow, so they are kept."""
     if name.startswith("preference") or not (GOLD / f"{name}.jsonl.gz").exists():
         return "", ""
-    measure = runpy.run_path(str(GOLD.parents[1] / "tools/agreement.py"))["measure"]
     is_whole = is_test_only(name) or name.startswith("relevance")  # no trained network reads for relevance
     unseen = [row for row in rows_of(GOLD, name) if is_whole or is_held_out(row["topic"])]
-    with tempfile.TemporaryDirectory() as folder:
-        path = Path(folder, f"{name}.jsonl.gz")
-        path.parent.mkdir()
-        path.write_bytes(gzip.compress("".join(json.dumps(row) + "\n" for row in unseen).encode()))
-        table = measure(path, [*command(True), "label"])
-    return (f"{table[judge]['kappa2']:.3f}" for judge in ("baseline", "judge"))
+    kept = cache_folder() / "baselines" / f"{digest_of([COMMIT, name, unseen])}.json"
+    if not kept.exists():
+        (gold := scratch() / f"{name}.jsonl.gz").parent.mkdir()
+        gold.write_bytes(gzip.compress("".join(json.dumps(row) + "\n" for row in unseen).encode()))
+        table = measure(gold, is_release=True)
+        kept.parent.mkdir(parents=True, exist_ok=True)
+        kept.write_text(json.dumps([f"{table[judge]['kappa2']:.3f}" for judge in ("baseline", "judge")]))
+    return json.loads(kept.read_text())
 
 
 def agreement():
@@ -66,10 +75,9 @@ def conversations():
 
 def languages():
     """Nothing is fitted on these sets."""
-    measure = runpy.run_path(str(GOLD.parents[1] / "tools/agreement.py"))["measure"]
     yield "Set", "Items", "Overlap", "`kappa2`", "`auc`", "`ece`"
     for name in (f"hallucination/memerag-{language}" for language in ("de", "es", "fr")):
-        table = measure(GOLD / f"{name}.jsonl.gz", [*command(False), "label"])
+        table = measure(GOLD / f"{name}.jsonl.gz", is_release=False)
         found = table["judge"]
         figures = (table["baseline"]["kappa2"], found["kappa2"], found["auc"], found["ece"])
         yield f"`{name}`", str(found["n"]), *(f"{figure:.3f}" for figure in figures)

@@ -1,13 +1,17 @@
 """Time and peak memory of a command in a process of its own, and a folder to work in."""
 
 import atexit
-import os
 import shutil
 import subprocess
 import sys
 import tempfile
-import time
 from pathlib import Path
+
+# Linux counts a parent's peak memory as its child's too, so a small process starts the command.
+_MEASURE = """import resource, subprocess, sys, time
+start = time.perf_counter()
+subprocess.run(sys.argv[1:], stdout=subprocess.DEVNULL, check=True)
+print(time.perf_counter() - start, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)"""
 
 
 def scratch():
@@ -18,15 +22,13 @@ def scratch():
 
 def measured(*command, python=(sys.executable,)):
     """Seconds, and gigabytes."""
-    start = time.perf_counter()
-    process = subprocess.Popen(
-        [*python, *map(str, command)], stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL
+    done = subprocess.run(
+        [sys.executable, "-c", _MEASURE, *python, *map(str, command)], capture_output=True, text=True
     )
-    _, status, usage = os.wait4(process.pid, 0)
-    process.returncode = status
-    if status:
-        raise SystemExit(f"This failed: {command}")
-    return time.perf_counter() - start, usage.ru_maxrss / 2**20
+    if done.returncode:
+        raise SystemExit(f"This failed: {command}\n{done.stderr}")
+    seconds, kilobytes = map(float, done.stdout.split())
+    return seconds, kilobytes / 2**20
 
 
 def assay(*arguments):
