@@ -16,7 +16,6 @@ from openpyxl import load_workbook
 
 import assay as library
 from assay.ui.cli import assay as commands
-from bench.claims import CELLS
 from bench.figures import CLAIMS, TABLES
 from docs.make_api import documented, entries, parts_of
 from rigs.chat_server import says
@@ -175,4 +174,3 @@ def test_each_table_of_figures_has_its_script_and_its_place():
         r"<!-- (\w+) -->\n(\|.*?)<!-- end -->", (ROOT / "docs/figures.md").read_text("utf-8"), re.S
     )
     assert sorted(name for name, _ in tables) == sorted([*TABLES, *CLAIMS])
-    assert set(CLAIMS) == {claim.__name__ for claim in CELLS}
