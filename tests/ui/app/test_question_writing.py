@@ -249,3 +249,25 @@ def test_an_open_page_neither_approves_nor_saves_over_what_changed_meanwhile(spi
     lead.get_by_text("Set the targets").click()
     lead.get_by_role("button", name="Save the targets").click()
     expect(lead.get_by_role("alert")).to_contain_text("the targets were changed elsewhere")
+
+
+def test_a_key_of_several_lines_stays_one_key_through_a_revision(spiders, questions):
+    steps, other = "1. Spin a frame\n2. Add the spokes\n3. Lay the spiral", "Frame first,\r\nthen the rest"
+    spiders.add(topics=[{"id": "1", "question": "How many legs has a spider?", "references": [steps, other]}])
+    ann = questions("ann")
+    ann.get_by_role("button", name="Revise").click()
+    ann.get_by_label("Key").first.press("Control+End")
+    ann.keyboard.type(" last")
+    ann.get_by_role("button", name="Save for approval").click()
+    expect(ann.get_by_text("waits for a second expert")).to_be_visible()
+    spiders.review_questions(approve="all", by="bob")
+    assert published(spiders)["1"][1:] == (f"{steps} last", other)
+
+    ann.reload()
+    ann.get_by_role("button", name="Revise").click()
+    ann.get_by_label("Key 2").fill("")
+    ann.get_by_role("button", name="Add another acceptable answer").click()
+    ann.keyboard.type("A frame\nand a spiral")
+    ann.reload()
+    ann.get_by_role("button", name="Save for approval").click()
+    expect(entry(ann, "spider").locator(".key")).to_have_text([f"{steps} last", "A frame\nand a spiral"])

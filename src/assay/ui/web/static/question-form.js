@@ -119,9 +119,27 @@ export async function checkNotImported(shown, benchmark, refresh) {
   }
 }
 
+// Each acceptable answer has a box of its own, since one may run over several lines.
+function keyBoxes({ references, answerable }) {
+  const boxes = [];
+  const another = element("button.link", { type: "button", onclick: () => addBox("").focus() }, "Add another acceptable answer");
+  const keys = element("fieldset.stack", { disabled: answerable === false }, another);
+  function addBox(given) {
+    const box = element("textarea", { value: given });
+    boxes.push({ box, given, shown: box.value });  // a box changes the kind of its line breaks, which is no edit
+    another.before(labelled(boxes.length > 1 ? `Key ${boxes.length}: another answer that is right by itself` : "Key: one whole answer, in as many lines as it needs", box));
+    return box;
+  }
+  const writtenKeys = () => boxes.map(({ box, given, shown }) => (box.value === shown ? given : box.value)).filter((key) => key.trim());
+  (references.length ? references : [""]).forEach(addBox);
+  keys.oninput = () => { boxes[0].box.required = !writtenKeys().length; };
+  keys.oninput();
+  return { keys, writtenKeys };
+}
+
 function fieldsOf(topic, balance) {
   const question = element("textarea", { value: topic.question, required: true });
-  const keys = element("textarea", { value: topic.references.join("\n"), required: true, disabled: topic.answerable === false });
+  const { keys, writtenKeys } = keyBoxes(topic);
   const unanswerable = element("input", { type: "checkbox", checked: keys.disabled, onchange: () => { keys.disabled = unanswerable.checked; } });
   const spellings = [...balance.map((row) => row.facet), ...Object.keys(topic.facets)];
   const names = [...new Map(spellings.map((name) => [name.toLowerCase(), name])).values()];
@@ -134,13 +152,13 @@ function fieldsOf(topic, balance) {
   newName.oninput = newValue.oninput = () => { newName.required = newValue.required = Boolean(newName.value || newValue.value); };
   const choices = (name) => balance.filter((row) => row.facet.toLowerCase() === name.toLowerCase() && row.value !== "(none)").map((row) => new Option(row.value));
   return {
-    fields: [labelled("Question", question), labelled("Key: one acceptable answer a line", keys),
+    fields: [labelled("Question", question), keys,
       element("label.check", {}, unanswerable, " The documents do not answer it, so declining is right"),
       element("div.row", {}, names.map((name, at) => [labelled(name, values[at]), element("datalist", { id: `facet-${at}` }, choices(name))])),
       element("details", {}, element("summary", {}, "Another facet"), element("div.row", {}, labelled("Its name", newName), labelled("Its value", newValue)))],
     written: () => ({
       id: topic.id, version: topic.version, published: topic.published, question: question.value, answerable: unanswerable.checked ? false : null,
-      references: unanswerable.checked ? [] : keys.value === topic.references.join("\n") ? topic.references : keys.value.split("\n").filter((line) => line.trim()),
+      references: unanswerable.checked ? [] : writtenKeys(),
       facets: Object.fromEntries([...names.map((name, at) => [name, values[at].value]), [newName.value, newValue.value]].filter((pair) => pair.every(Boolean))),
     }),
   };

@@ -122,7 +122,8 @@ export async function start(who) {
 
 function wording(topic) {
   return [element("b", {}, `${topic.id}. ${topic.question}`),
-    element("p", {}, element("span.quiet", {}, "Key: "), topic.answerable === false ? "none; declining is right" : topic.references.join(" | "))];
+    (topic.answerable === false ? ["none; declining is right"] : topic.references).map((key, at) =>
+      element("p.keyed", {}, element("span.quiet", {}, at ? "Or: " : "Key: "), element("span.key", {}, key)))];
 }
 
 function balanceTable(rows) {
