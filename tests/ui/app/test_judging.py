@@ -255,3 +255,49 @@ def test_a_note_typed_during_a_slow_save_is_for_that_item_and_gives_no_command(s
             (claim, "missing", "The source says 1912")
         ]
     assert labelled(study, "ann") == 2
+
+
+def test_a_note_and_an_undo_are_for_the_item_that_was_skipped_again(study, app, visit):
+    queue(study)
+    page = visit(app.invite("ann"))
+    skipped = page.locator(".claim p").inner_text()
+    press(page, *"s22222")
+    page.get_by_role("button", name="Look again").click()
+    settled(page)
+    press(page, "s", "p")
+    page.keyboard.type("Still unsure")
+    press(page, "Enter", "u")
+    assert (page.locator(".claim p").inner_text(), labelled(study, "ann")) == (skipped, 5)
+    with closing(study.desk()) as desk:
+        assert [(note["gist"], note["answer"]) for note in desk.notes()] == [(skipped, "skipped")]
+
+
+@pytest.mark.parametrize("keys", [("2", "ArrowUp", "p"), (*"222222", "n")], ids=["in a batch", "at the end"])
+def test_a_notes_key_opens_the_note_on_the_item_just_labelled(study, app, visit, keys):
+    queue(study)
+    page = visit(app.invite("ann"))
+    press(page, *keys)
+    expect(page.locator("input:focus")).to_have_count(1, timeout=3000)
+    page.keyboard.type("unsure, 0 suits")
+    with page.expect_response("**/note"):
+        page.keyboard.press("Enter")
+    with closing(study.desk()) as desk:
+        assert [(note["note"], note["answer"]) for note in desk.notes()] == [("unsure, 0 suits", "there")]
+    assert labelled(study, "ann") == keys.count("2")
+
+
+def test_an_open_page_changes_nothing_once_its_queue_is_closed(study, app, visit):
+    number = queue(study)
+    page = visit(app.invite("ann"))
+    press(page, "2")
+    for keys, said in (["0"], "was not saved"), (["ArrowUp", "s"], "was not saved"), ("n?", "note was: ?"):
+        with closing(study.desk()) as desk:
+            desk.change_queue(number, is_closed=False)
+            page.reload()
+            expect(page.get_by_text("1 by you")).to_be_visible()
+            desk.change_queue(number, is_closed=True)
+        press(page, *keys)
+        page.keyboard.press("Enter")
+        expect(page.get_by_text("The lead has closed this queue")).to_be_visible()
+        expect(page.get_by_role("alert")).to_contain_text(said, timeout=3000)
+        assert labelled(study, "ann") == 1

@@ -44,8 +44,7 @@ class Judging:
 
     def screen_of(self, task_id: str) -> dict[str, Any]:
         """An item that was served before, whether or not it has an answer."""
-        if self._queue.is_closed:
-            raise AssayError("This queue is closed, so its labels stand. The lead can open it again.")
+        self._check_is_open()
         batch = self._served(task_id).batch
         items = self._items(batch)
         if all(item["task"] != task_id for item in items):
@@ -59,16 +58,18 @@ class Judging:
         db, who, task = self._db, self._assessor, self._served(task_id)
         if label is not None and label not in self._rubric.values:
             raise AssayError(f"{label} is no label of {self._rubric.name}. Choose one that the page offers.")
+        if note.strip():
+            self.note(task.id, note)
         held = responses.response_to(db, task.id, who)
+        # The same answer to an earlier item is a new one, and so becomes the one that an undo takes back.
+        if held and held.label == label and held == responses.last_response(db, self._number, who):
+            return  # sent twice
+        self._check_is_open()
         if held and held.label != label and ("skip" if held.label is None else held.label) != replaces:
             raise Conflict(
                 "You gave this item another label in another tab. Choose again to change it.", held.label
             )
-        if note.strip():
-            self.note(task.id, note)
-        if held := responses.response_to(db, task.id, who):  # the note may have moved its label
-            if held.label == label:
-                return  # sent twice
+        if held:
             self._put(task, held, "replaced")
         seconds = min(max(seconds, 0), LONGEST_PAUSE) if math.isfinite(seconds) else 0
         responses.add_response(db, task.id, task.queue, who, self._store(task, label, seconds), seconds)
@@ -77,15 +78,18 @@ class Judging:
     def note(self, task_id: str, text: str) -> None:
         """Before the item has its label, or after. The label carries it as its reason."""
         db, who, task = self._db, self._assessor, self._served(task_id)
+        if text.strip() == responses.note_on(db, task.id, who):
+            return  # sent twice
+        self._check_is_open()
         responses.set_note(db, task.id, who, text.strip())
-        if (held := responses.response_to(db, task.id, who)) and held.row:
-            responses.change_response(db, held._replace(row=labels.with_reason(db, held.row, text.strip())))
+        self._give_reason(task)
 
     def undo(self, shown: int | None) -> dict[str, Any]:
         """Take back the last answer, and show its item as it was before. If that raises, nothing is to be kept.
 
         `shown` is the answer that the page took for the last.
         """
+        self._check_is_open()
         db, who = self._db, self._assessor
         last = responses.last_response(db, self._number, who)
         meant = last if shown is None else responses.find_response(db, shown, self._number, who)
@@ -99,9 +103,21 @@ class Judging:
         self._put(task, meant, "undone")
         if earlier := responses.response_to(db, task.id, who, "replaced"):
             self._put(task, earlier, "stands")
-            self.note(task.id, responses.note_on(db, task.id, who))
+            self._give_reason(task)
         count_item(db, self._rubric.name, task.key)
         return self.screen_of(task.id)
+
+    def _check_is_open(self) -> None:
+        if self._queue.is_closed:
+            raise AssayError(
+                "This queue is closed, so its labels and notes stand. The lead can open it again."
+            )
+
+    def _give_reason(self, task: Task) -> None:
+        db, who = self._db, self._assessor
+        if (held := responses.response_to(db, task.id, who)) and held.row:
+            row = labels.with_reason(db, held.row, responses.note_on(db, task.id, who))
+            responses.change_response(db, held._replace(row=row))
 
     def _store(self, task: Task, label: int | None, seconds: float) -> int | None:
         """Returns the label's row."""

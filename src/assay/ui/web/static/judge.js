@@ -37,7 +37,7 @@ export async function start(who, queue) {
   }
 
   function noteBox(noted, properties) {
-    const flush = () => sendNotes().then(() => box.classList.toggle("sent", !(noted.task in unsent.notes)));
+    const flush = () => sendNotes().then(() => box.classList.toggle("sent", !(noted.task in unsent.notes)), stopIfClosed);
     const box = element("input", {
       ...properties, value: typed[noted.task] ?? noted.note, maxLength: 2000,
       oninput() {
@@ -52,6 +52,22 @@ export async function start(who, queue) {
     return box;
   }
 
+  // What a closed queue has refused is dropped, so that it cannot go through unasked once the queue is opened again.
+  async function stopIfClosed(error) {
+    const next = await post("next", {});
+    if (!next.is_closed) throw error;
+    drop(error);
+    await take(next);
+  }
+
+  function drop(error) {
+    const notes = Object.values(unsent.notes);
+    if (!unsent.answer && !notes.length) return;
+    notice(`Your ${unsent.answer ? "answer" : "note"} was not saved. ${error.message} `, notes.map((text) => `Your note was: ${text} `));
+    Object.assign(unsent, { answer: null, notes: {} });
+    keep();
+  }
+
   async function send(answer) {
     unsent.answer = answer;
     keep();
@@ -60,7 +76,7 @@ export async function start(who, queue) {
       await sendNotes();
       next = await post("save", answer);
     } catch (error) {
-      if (!error.isConflict) throw error;
+      if (!error.isConflict) return stopIfClosed(error);
       // The item is shown with the other tab's label, so that a second press replaces that.
       [refusal, next] = [error.message, await post("next", { task: answer.task })];
     }
@@ -79,8 +95,8 @@ export async function start(who, queue) {
   const skip = choosing(null);
   const undo = once(async () => {
     document.activeElement.blur();
-    await sendNotes();
     try {
+      await sendNotes();
       const next = await post("undo", { last: screen.last.id });
       notice();
       await take(next, "Undone");
@@ -107,6 +123,7 @@ export async function start(who, queue) {
       element("span.grow"),
       element("span.quiet.pace", {}, `${progress.own} by you`, progress.seconds_left > 0 && ` · ${duration(progress.seconds_left)} left`),
       progressView(progress));
+    note = null;
     if (!items.length) return drawEnd(top);
     const { response, suggestion, fields } = items[at];
     note = noteBox(items[at], { placeholder: "Note for the lead (N)", ariaLabel: "Note" });
@@ -142,20 +159,19 @@ export async function start(who, queue) {
   }
 
   listenForKeys(() => {
-    // While an answer is on its way, the previous item is the one that is still on the screen.
-    const keys = { p: () => (unsent.answer ? note : lastNote || null)?.focus() };
+    // Both keys open a box wherever there is one, or the note's letters would run as commands. The item on the screen
+    // is also the previous one while its answer is on its way, and when the assessor has gone back to it.
+    const keys = { n: () => (note || lastNote || null)?.focus(), p: () => ((!unsent.answer && lastNote) || note)?.focus() };
     if (!screen?.items.length) return { keys };
     const steps = screen.items.length > 1 && { arrowup: () => move(at - 1), arrowdown: () => move(at + 1) };
-    return { rubric: screen.rubric, choosing, keys: { ...keys, ...steps, s: skip, n: () => note.focus() } };
+    return { rubric: screen.rubric, choosing, keys: { ...keys, ...steps, s: skip } };
   });
 
   addEventListener("pagehide", sendNotes);
   try {
     await (unsent.answer ? send(unsent.answer) : sendNotes());
   } catch (error) {
-    notice(`What this browser had kept could not be saved. ${error.message} `, Object.values(unsent.notes).map((text) => `Your note was: ${text} `));
-    Object.assign(unsent, { answer: null, notes: {} });
-    keep();
+    drop(error);
   }
   if (!screen) await take(await post("next", {}));
 }
