@@ -1,4 +1,5 @@
 import random
+from contextlib import closing
 
 import pytest
 from sklearn.metrics import cohen_kappa_score
@@ -44,3 +45,19 @@ def test_agreement_on_a_sample_is_that_on_all_items(budgets):
     assert (pair.kappa, pair.alpha) == pytest.approx((truth, truth), abs=0.06)
     assert 2 * as_drawn - 1 < truth - 0.15
     assert "chance of being drawn" in repr(found)
+    with closing(study.desk()) as desk:
+        [card] = desk.overview()["agreement"]
+    assert (card["is_estimate"], card["agreed"] / card["items"]) == (True, as_drawn)
+    assert card["plain_kappa"] < card["kappa"] - 0.15
+
+
+@pytest.mark.parametrize("budget", [8, 20])
+def test_agreement_on_a_small_sample_is_that_of_its_labels(budget):
+    default_judge(DoubtingJudge())
+    study = told_study("hallucination", a=[f"1 {at % 2} {(0.55, 0.99)[at % 2]} {at}" for at in range(200)])
+    study.sample("hallucination", budget, output="sheet.jsonl")
+    study.add(labels=filled("sheet.jsonl", lambda row: int(row["answer"][2])), by="ann")
+    (pair,) = (found := study.agree()).pairs
+    assert 0 < pair.agreed < budget
+    assert (pair.exact, pair.is_estimate) == (pair.agreed / budget, False)
+    assert "for these items alone" in " ".join(found.notes)

@@ -50,13 +50,14 @@ class Agreement(Result):
         return [pair._asdict() | {"worst": list(map(_as_row, pair.worst))} for pair in self.pairs]
 
     def tables(self) -> list[TextTable]:
-        header = ["Rubric", "First", "Second", "Items", *FIGURES.values()]
+        header = ["Rubric", "First", "Second", "Agreed", "Figures for", *FIGURES.values()]
         rows = [
             [
                 p.rubric,
                 p.first,
                 p.second,
-                f"{p.items:,}",
+                f"{p.agreed:,} of {p.items:,}",
+                "all items" if p.is_estimate else "these",
                 *(number_text(getattr(p, name), 2) for name in FIGURES),
             ]
             for p in self.pairs

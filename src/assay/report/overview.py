@@ -2,6 +2,7 @@
 
 from typing import Any
 
+import numpy as np
 from msgspec.structs import asdict
 
 from assay.data.snapshot import Snapshot
@@ -13,10 +14,12 @@ from assay.report.agreement import FIGURES
 from assay.report.leaderboard import Leaderboard
 from assay.report.status import Status
 from assay.rubrics import Rubric
-from assay.scoring.analysis.agreement import agreements
+from assay.scoring.analysis.agreement import Agreed, agreements
+from assay.scoring.grid import figure
 from assay.scoring.measures import primary_measure
 from assay.scoring.measures.linear import LinearMeasure
 from assay.scoring.scores import score_study
+from assay.scoring.stats.agreement import kappa
 
 
 def overview(snapshot: Snapshot) -> dict[str, Any]:
@@ -36,12 +39,16 @@ def overview(snapshot: Snapshot) -> dict[str, Any]:
             assessor._asdict() | (done[assessor.name]._asdict() if assessor.name in done else {})
             for assessor in assessors(snapshot.db)
         ],
-        "agreement": [
-            {name: getattr(pair, name) for name in ("rubric", "first", "second", "items", *FIGURES)}
-            for pair in pairs
-        ],
+        "agreement": list(map(_agreement, pairs)),
         "scores": [_scores(snapshot, measure.name) for measure in sampled_measures(snapshot)],
     }
+
+
+def _agreement(pair: Agreed) -> dict[str, Any]:
+    """Return the pair's figures, with the kappa of the shared items as they are beside any estimate for all."""
+    names = ("rubric", "first", "second", "items", "agreed", "is_estimate", *FIGURES)
+    plain_kappa = figure(kappa(np.array(pair.confusion, float)))
+    return {name: getattr(pair, name) for name in names} | {"plain_kappa": plain_kappa}
 
 
 def sampled_measures(snapshot: Snapshot) -> list[LinearMeasure]:

@@ -20,6 +20,7 @@ from assay.scoring.stats.intervals import Floats
 from assay.wording import counted, some
 
 WORST = 10
+FEWEST_FOR_ESTIMATE = 30  # items drawn evenly, or as many as are worth that
 
 
 class Disagreement(NamedTuple):
@@ -29,7 +30,10 @@ class Disagreement(NamedTuple):
 
 
 class Agreed(NamedTuple):
-    """A figure is None where there is too little to tell."""
+    """A figure is None where there is too little to tell.
+
+    The figures are for the shared items as they are, unless a sample is large enough to estimate them for all items.
+    """
 
     rubric: str
     first: str  # a model, if one of the two is
@@ -47,6 +51,10 @@ class Agreed(NamedTuple):
     length_margin: float | None
     confusion: list[list[int]]  # counts of items: the first's labels down, the second's across
     worst: list[Disagreement]
+    agreed: int  # the items to which both gave the same label
+    is_estimate: (
+        bool  # whether the figures are for all items, and weigh each by its probability of being drawn
+    )
 
 
 class Agreements(NamedTuple):
@@ -92,7 +100,7 @@ def agreements(snapshot: Snapshot, rubric: Rubric, names: Sequence[str] = ()) ->
         if not (keys := sorted((one.values.keys() & other.values.keys()) - empty)):
             continue
         weights = _weights(snapshot, [one, other], keys)
-        pairs.append(_agreed(snapshot, {first: one, second: other}, keys, weights, scale))
+        pairs.append(_agreed(snapshot, {first: one, second: other}, keys, _usable(weights), scale))
         aside = len((one.given.keys() & other.given.keys()) - empty) - len(keys)
         notes += _sample_notes(f"{first} and {second} on {rubric.name}", weights, aside)
     unaided = [_without(judge, shown[name]) for name, judge in judges.items()]
@@ -112,6 +120,20 @@ def _weights(snapshot: Snapshot, judges: list[LabelSet], keys: list[ItemId]) -> 
     return label_weights(snapshot, judges[0].rubric, keys)
 
 
+def _effective_size(weights: Floats) -> float:
+    """Return Kish's effective sample size: how many items, drawn evenly, would give as sure a mean."""
+    return round(float(weights.sum() ** 2 / (weights @ weights)), 6) if weights.any() else 0
+
+
+def _is_uneven(weights: Floats) -> bool:
+    return bool(np.ptp(weights) > 1e-9)
+
+
+def _usable(weights: Floats) -> Floats:
+    """Return the weights, or equal ones where a few heavy items would decide the figures."""
+    return weights if _effective_size(weights) >= FEWEST_FOR_ESTIMATE else np.ones(len(weights))
+
+
 def _alpha_of_all(snapshot: Snapshot, judges: list[LabelSet], scale: list[int]) -> float | None:
     """Where people took part, over the items that one of them shares with another judge."""
     people = [judge for judge in judges if not judge.is_models]
@@ -121,7 +143,7 @@ def _alpha_of_all(snapshot: Snapshot, judges: list[LabelSet], scale: list[int]) 
         return None
     labels = np.array([[judge.values.get(key, -1) for key in keys] for judge in judges])
     counts = np.column_stack([(labels == label).sum(0) for label in scale])
-    return figure(stats.alpha(counts, _weights(snapshot, judges, keys)))
+    return figure(stats.alpha(counts, _usable(_weights(snapshot, judges, keys))))
 
 
 def _off_scale_notes(rubric: Rubric, judges: dict[str, LabelSet]) -> list[str]:
@@ -139,14 +161,18 @@ def _off_scale_notes(rubric: Rubric, judges: dict[str, LabelSet]) -> list[str]:
 
 def _sample_notes(who: str, weights: Floats, aside: int) -> list[str]:
     said = []
-    if np.ptp(weights[weights > 0]) > 1e-9:
-        worth = weights.sum() ** 2 / (weights @ weights)
+    if _is_uneven(_usable(weights)):
         said.append(
             "The figures allow for each item's chance of being drawn, and so are for all items. "
-            f"They are about as sure as from {worth:,.0f} drawn evenly."
+            f"They are about as sure as from {_effective_size(weights):,.0f} drawn evenly."
         )
-    if undrawn := int((weights == 0).sum()):
-        said.append(f"Not used, as no sample drew them: {counted(undrawn, 'item')}.")
+        if undrawn := int((weights == 0).sum()):
+            said.append(f"Not used for them, as no sample drew them: {counted(undrawn, 'item')}.")
+    elif _is_uneven(weights):
+        said.append(
+            "The figures are for these items alone. To estimate them for all items takes a sample that is worth "
+            f"{FEWEST_FOR_ESTIMATE} drawn evenly, and this one is worth {int(_effective_size(weights))}."
+        )
     if aside:
         said.append(f"Left out, as one of them set it aside: {counted(aside, 'item')}.")
     return [f"{who}. {' '.join(said)}"] if said else []
@@ -180,9 +206,8 @@ def _agreed(
     worst = [keys[at] for at in np.lexsort((-sure, -np.abs(gaps)))[:WORST] if gaps[at]]
     disagreements = [Disagreement(key, one.labels[key], other.labels[key]) for key in worst]
     confusion = stats.confusion(first, second, len(scale)).astype(int).tolist()
-    return Agreed._make(
-        (one.rubric.name, *judges, len(keys), *map(figure, figures), confusion, disagreements)
-    )
+    details = confusion, disagreements, int((gaps == 0).sum()), _is_uneven(weights)
+    return Agreed._make((one.rubric.name, *judges, len(keys), *map(figure, figures), *details))
 
 
 def _taus(snapshot: Snapshot, one: LabelSet, other: LabelSet, keys: list[ItemId]) -> tuple[float, float]:

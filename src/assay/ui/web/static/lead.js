@@ -60,9 +60,7 @@ export async function start() {
       (own.responses ?? 0) - (own.skipped ?? 0), own.skipped ?? 0, own.seconds ? duration(own.seconds) : "",
       !own.is_lead && element("span.row", {}, button("New link", once(() => invite(own.name, false))), !own.is_revoked && button("Revoke", once(() => act("revoke", { name: own.name }))))])),
     scores: (measures) => (measures.length ? measures.map(intervals) : element("p.quiet", {}, overview.correctable.length ? "Make a sample to correct the scores, and its intervals will narrow here as labels arrive." : "No score of this study can be corrected by a sample.")),
-    agreement: (pairs) => (pairs.length ? table(["Rubric", "Judges", "Items", "Exact", "Kappa", "Alpha"], pairs.map((pair) =>
-      [pair.rubric, `${pair.first} and ${pair.second}`, pair.items, ...[pair.exact, pair.kappa, pair.alpha].map(figure)]))
-      : element("p.quiet", {}, "No two judges share an item yet.")),
+    agreement: (pairs) => (pairs.length ? agreementTable(pairs) : element("p.quiet", {}, "No two judges share an item yet.")),
     disputes: (count) => element("a.button", { href: "/disputes" }, count ? `Rule on ${counted(count, "disagreement")}` : "Rulings"),
     notes: (count) => count > 0 && element("a.button", { href: "/notes" }, `Read ${counted(count, "note")}`),
     coverage: (rows) => table(["Rubric", "By", "Labelled", "Failed", "No text"], rows.filter((row) => row.kind !== "person").map((row) =>
@@ -127,6 +125,13 @@ function queueForm({ rubrics, correctable }, act) {
   const make = once(() => act("queues", { rubric: rubric.value, kind: kind.value, size: Number(size.value) || null, overlap: overlap.value / 100, more_rounds: rounds.value - 1 }, { repeatable: false }));
   return [form("form.row", make, labelled("Rubric", rubric), labelled("Of", kind), labelled("Items", size), labelled("Rounds", rounds), labelled("Overlap %", overlap), primary("Make a queue")),
     element("small", {}, "The overlap is the share that a second person judges too, which shows how far people agree. Set it to 0 if one person judges alone.")];
+}
+
+function agreementTable(pairs) {
+  const estimate = (pair) => (pair.is_estimate ? `${Math.round(100 * pair.exact)}%, kappa ${figure(pair.kappa)}` : "–");
+  return [table(["Rubric", "Judges", "Agreed", "Kappa", "All items"], pairs.map((pair) =>
+    [pair.rubric, `${pair.first} and ${pair.second}`, `${pair.agreed.toLocaleString()} of ${pair.items.toLocaleString()}`, figure(pair.plain_kappa), estimate(pair)])),
+  element("small", {}, "Queues favour hard items. Agreement on all items is estimated from the samples alone, once they are large enough.")];
 }
 
 function intervals({ measure, runs }) {
