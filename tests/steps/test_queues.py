@@ -156,6 +156,43 @@ def test_an_assessor_who_is_made_a_lead_has_to_sign_in_again(desk):
     assert (desk.signed_in(cookie), desk.signed_in(as_lead).is_lead) == (None, True)
 
 
+def test_a_new_lead_takes_the_place_of_the_one_before(desk):
+    link = desk.invite("dee", lead=True)
+    cookies = desk.sign_in(link), desk.sign_in(desk.invite("ann"))
+    desk.invite("eve", lead=True)
+    assert (desk.sign_in(link), desk.signed_in(cookies[0])) == (None, None)
+    assert desk.signed_in(cookies[1]).name == "ann"
+    assert not desk.signed_in(desk.sign_in(desk.invite("dee"))).is_lead
+
+
+def test_the_same_label_again_is_the_one_that_an_undo_takes_back(desk):
+    queue = desk.make_queue("assignment", "all")
+    first, second = tasks(desk.next("ann", queue))
+    lasts = [desk.save("ann", queue, task, 2)["last"]["task"] for task in (first, second, first, first)]
+    assert lasts == [first, second, first, first]
+    screen = desk.undo("ann", queue)
+    assert (screen["at"], screen["last"]["task"], progress(desk, queue)) == (first, second, (2, 6))
+
+
+def test_a_closed_queue_takes_no_change_but_answers_a_resend(desk):
+    queue = desk.make_queue("assignment", "all")
+    first, second = tasks(desk.next("ann", queue))
+    desk.save("ann", queue, first, 2, "Close call")
+    desk.change_queue(queue, is_closed=True)
+    for change in (
+        lambda: desk.save("ann", queue, second, 2),
+        lambda: desk.save("ann", queue, first, 0, replaces=2),
+        lambda: desk.save("ann", queue, first, None, replaces=2),
+        lambda: desk.note("ann", queue, first, ""),
+        lambda: desk.undo("ann", queue),
+    ):
+        with pytest.raises(AssayError, match="closed"):
+            change()
+    assert desk.save("ann", queue, first, 2, "Close call")["is_closed"]
+    assert [(note["note"], note["answer"]) for note in desk.notes()] == [("Close call", "there")]
+    assert progress(desk, queue) == (1, 6)
+
+
 MOVES = st.tuples(
     st.sampled_from(["ann", "bob"]), st.integers(0, 1), st.sampled_from([0, 1, 2, None, "undo"])
 )
@@ -181,7 +218,7 @@ def test_any_answers_and_undos_leave_what_a_stack_of_them_would(small, moves, ov
                 task = items[place % len(items)]["task"]
                 held = answers.get(task, "none")
                 desk.save(name, queue, task, label, replaces="skip" if held is None else held)
-                stacks[name] += [(task, label)] if held != label else []
+                stacks[name] += [(task, label)] if stacks[name][-1:] != [(task, label)] else []
         given = {
             (name, task, label)
             for name in stacks

@@ -4,8 +4,9 @@ from contextlib import closing
 
 from playwright.sync_api import expect
 
+from rigs.served import Served
 from tests.pages import click_twice, labelled, press, queue, settled
-from tests.studies import value
+from tests.studies import told_study, value
 
 
 def test_the_lead_makes_a_sample_switches_it_to_post_editing_and_watches(study, app, visit):
@@ -80,7 +81,7 @@ def test_a_ruling_is_given_once_can_be_taken_back_and_is_not_the_leads_own_label
     press(lead, *"222222")
     assert value(study, "good", "A", by="people") == 1
     lead.goto(f"{app.url}/lead")
-    expect(lead.get_by_role("row", name="ann and lead")).to_contain_text("ann and lead60.00")
+    expect(lead.get_by_role("row", name="ann and lead")).to_contain_text("ann and lead0 of 6")
 
     ann = visit(link)
     ann.goto(f"{app.url}/judge/{number}")
@@ -141,3 +142,32 @@ def test_links_end_the_old_sessions_and_take_nobody_over_unasked(app, visit):
     editor.keyboard.press("Control+s")
     expect(editor.locator("summary").first).to_contain_text("Version 2, by lead")
     assert visit(link).goto(f"{app.url}/back").status == 403
+
+
+def test_the_agreement_card_counts_every_item_that_both_labelled(told, visit):
+    study = told_study("grade", a=[f"5 {at}{'?' * (at % 2)}" for at in range(60)])
+    with closing(study.desk()) as desk:
+        for kind, size, labels in (("sample", 10, (5, 5)), ("unsure", 20, (5, 1))):
+            number = desk.make_queue("grade", kind, size, overlap=1)
+            for name, label in zip(("ann", "bob"), labels, strict=True):
+                desk.invite(name)
+                while (screen := desk.next(name, number))["items"]:
+                    desk.save(name, number, screen["at"], label)
+    with Served(study, "--judge", "local:fast") as app:
+        lead = visit(app.lead_link)
+        expect(lead.get_by_role("link", name="Rule on 20 disagreements")).to_be_visible()
+        cells = lead.get_by_role("row", name="ann and bob").get_by_role("cell")
+        expect(cells).to_have_text(["grade", "ann and bob", "10 of 30", "0.00", "–"], timeout=3000)
+
+
+def test_a_start_under_another_name_ends_the_earlier_leads_access(study, visit):
+    with Served(study, "--judge", "local:fast", "--name", "dee") as app:
+        old_link, port = app.lead_link, app.port
+        dee = visit(old_link)
+    with Served(study, "--judge", "local:fast", "--name", "eve", port=port) as app:
+        assert (dee.reload().status, dee.goto(old_link).status) == (401, 401)
+        eve = visit(app.lead_link)
+        expect(eve.get_by_role("row", name="dee")).to_contain_text("revoked")
+        eve.get_by_role("button", name="New link").click()
+        dee.goto(eve.get_by_label("The link").input_value())
+        assert dee.goto(f"{app.url}/lead").status == 403

@@ -35,8 +35,9 @@ def sign_out(db: Database, name: str) -> None:
 
 
 def revoke(db: Database, name: str) -> None:
+    """End their link and their sessions. A lead is a lead no longer."""
     with db.transaction():
-        db.run("UPDATE assessors SET link = NULL WHERE name = ?", name)
+        db.run("UPDATE assessors SET link = NULL, is_lead = 0 WHERE name = ?", name)
         sign_out(db, name)
         db.run("UPDATE leases SET expires = 0 WHERE assessor = ? AND NOT is_done", name)
 

@@ -11,7 +11,7 @@ LONGEST_NAME = 60
 
 
 def invite(db: Database, name: str, *, lead: bool, only_new: bool) -> str:
-    """The secret of a new link, which ends any earlier one."""
+    """Return the secret of a new link, which ends any earlier one. A new lead takes the earlier lead's place."""
     name = " ".join(name.split())
     is_taken = name in (PEOPLE, "local") or ":" in name or is_model(db, name)
     if is_taken or not (0 < len(name) <= LONGEST_NAME and name.isprintable()):
@@ -20,15 +20,27 @@ def invite(db: Database, name: str, *, lead: bool, only_new: bool) -> str:
         )
     held = next((person for person in access.assessors(db) if person.name == name), None)
     if held and held.is_lead and not lead:
-        raise AssayError(f"{name} is a lead. Choose another name.")
+        raise AssayError(f"{name} is the lead. Choose another name.")
     if only_new:
         _check_is_new(db, name)
     # A lead gets a link at each start of the app, and their open pages carry on.
     if held and not held.is_lead:
         access.sign_out(db, name)
-        becomes = ", and is now a lead" if lead else ""
+        becomes = ", and is now the lead" if lead else ""
         log.warning(f"{name} was invited before{becomes}. Their old link has ended, and they are signed out.")
+    if lead:
+        _end_other_leads(db, name)
     return access.new_link(db, name, is_lead=lead)
+
+
+def _end_other_leads(db: Database, name: str) -> None:
+    for person in access.assessors(db):
+        if person.is_lead and person.name != name:
+            access.revoke(db, person.name)
+            log.warning(
+                f"{name} is the lead in place of {person.name}, whose link has ended. Their labels and rulings "
+                "stay, and the lead's page can give them an assessor's link."
+            )
 
 
 def _check_is_new(db: Database, name: str) -> None:

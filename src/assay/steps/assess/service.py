@@ -48,7 +48,8 @@ class Desk:
     def invite(self, name: str, *, lead: bool = False, only_new: bool = False) -> str:
         """The secret of a new link for this person. It cannot be read again.
 
-        An assessor who had one is signed out. With `only_new`, a name that the study knows raises `Conflict`.
+        An assessor who had one is signed out. A study has one `lead`, so a new one revokes the one before.
+        With `only_new`, a name that the study knows raises `Conflict`.
         """
         with self._writing() as db:
             return people.invite(db, name, lead=lead, only_new=only_new)
@@ -207,7 +208,7 @@ class Desk:
             return decisions.decide(Snapshot(db), assessor, topic, version, step, reason=reason)
 
     def take_back_decisions(self, assessor: str, versions: Mapping[str, int]) -> None:
-        """The last on each of these questions, all or none. A lead may take back anybody's."""
+        """The last on each of these questions, all or none. The lead may take back anybody's."""
         with self._writing() as db:
             snapshot, is_lead = Snapshot(db), Assessor(assessor, True) in access.assessors(db)
             for topic, version in versions.items():

@@ -22,7 +22,12 @@ if TYPE_CHECKING:
 @click.option(
     "--public-url", metavar="URL", help="The address that assessors use, such as that of a TLS proxy."
 )
-@click.option("--name", default="lead", metavar="NAME", help="The lead's name, on their labels and rulings.")
+@click.option(
+    "--name",
+    default="lead",
+    metavar="NAME",
+    help="The lead's name, on their labels and rulings. An earlier lead's link ends.",
+)
 @click.option("--new", is_flag=True, help="Start an empty study if there is none, to write questions in.")
 @options.judge
 def serve(study: "Study", new: bool, **settings: Any) -> None:
