@@ -1,11 +1,12 @@
 import random
 from contextlib import closing
+from pathlib import Path
 
 import pytest
 from sklearn.metrics import cohen_kappa_score
 
 from assay.records import Label
-from tests.studies import WordJudge, default_judge, filled, qrels, ranked, told_study
+from tests.studies import WordJudge, default_judge, filled, qrels, ranked, rows, told_study
 
 
 def test_a_grade_beyond_the_rubric_counts_in_agreement():
@@ -49,6 +50,18 @@ def test_agreement_on_a_sample_is_that_on_all_items(budgets):
         [card] = desk.overview()["agreement"]
     assert (card["is_estimate"], card["agreed"] / card["items"]) == (True, as_drawn)
     assert card["plain_kappa"] < card["kappa"] - 0.15
+
+
+def test_no_estimate_has_fewer_disagreements_than_were_seen(told):
+    study = told_study("grade", a=[f"5 {at}" for at in range(120)])
+    study.sample("grade", 40, output="sheet.jsonl")
+    study.add(labels=filled("sheet.jsonl", lambda row: 5), by="ann")
+    drawn = {row["question"] for row in rows(Path("sheet.jsonl").read_text())}
+    others = [f"t{at}" for at in range(120) if f"Question {at}?" not in drawn]
+    study.add(labels=[{"run": "a", "id": id, "grade": 1} for id in others[:20]], by="ann")
+    (pair,) = (found := study.agree()).pairs
+    assert (pair.agreed, pair.items, pair.exact, pair.is_estimate) == (40, 60, 40 / 60, False)
+    assert "already rule out" in " ".join(found.notes)
 
 
 @pytest.mark.parametrize("budget", [8, 20])

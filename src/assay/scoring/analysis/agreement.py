@@ -100,9 +100,10 @@ def agreements(snapshot: Snapshot, rubric: Rubric, names: Sequence[str] = ()) ->
         if not (keys := sorted((one.values.keys() & other.values.keys()) - empty)):
             continue
         weights = _weights(snapshot, [one, other], keys)
-        pairs.append(_agreed(snapshot, {first: one, second: other}, keys, _usable(weights), scale))
+        alike = [one.values[key] == other.values[key] for key in keys]
+        pairs.append(_agreed(snapshot, {first: one, second: other}, keys, _usable(weights, alike), scale))
         aside = len((one.given.keys() & other.given.keys()) - empty) - len(keys)
-        notes += _sample_notes(f"{first} and {second} on {rubric.name}", weights, aside)
+        notes += _sample_notes(f"{first} and {second} on {rubric.name}", weights, alike, aside)
     unaided = [_without(judge, shown[name]) for name, judge in judges.items()]
     return Agreements(
         pairs, _alpha_of_all(snapshot, unaided, scale) if len(pairs) > 1 else None, scale, notes
@@ -129,9 +130,20 @@ def _is_uneven(weights: Floats) -> bool:
     return bool(np.ptp(weights) > 1e-9)
 
 
-def _usable(weights: Floats) -> Floats:
-    """Return the weights, or equal ones where a few heavy items would decide the figures."""
-    return weights if _effective_size(weights) >= FEWEST_FOR_ESTIMATE else np.ones(len(weights))
+def _why_no_estimate(weights: Floats, alike: Sequence[bool]) -> str:
+    """Say why the weights cannot be used, if they cannot. `alike` marks the items on which the judges agree."""
+    if (size := _effective_size(weights)) < FEWEST_FOR_ESTIMATE:
+        return (
+            f"that takes a sample worth {FEWEST_FOR_ESTIMATE} drawn evenly, and this one is worth {int(size)}"
+        )
+    estimated, seen = np.bincount(alike, weights, 2), np.bincount(alike, minlength=2)
+    if not weights.all() and (estimated.round(6) < seen).any():
+        return "the items labelled outside the sample already rule out what it would say"
+    return ""
+
+
+def _usable(weights: Floats, alike: Sequence[bool]) -> Floats:
+    return np.ones(len(weights)) if _why_no_estimate(weights, alike) else weights
 
 
 def _alpha_of_all(snapshot: Snapshot, judges: list[LabelSet], scale: list[int]) -> float | None:
@@ -143,7 +155,8 @@ def _alpha_of_all(snapshot: Snapshot, judges: list[LabelSet], scale: list[int]) 
         return None
     labels = np.array([[judge.values.get(key, -1) for key in keys] for judge in judges])
     counts = np.column_stack([(labels == label).sum(0) for label in scale])
-    return figure(stats.alpha(counts, _usable(_weights(snapshot, judges, keys))))
+    alike = (counts.max(1) == counts.sum(1)).tolist()
+    return figure(stats.alpha(counts, _usable(_weights(snapshot, judges, keys), alike)))
 
 
 def _off_scale_notes(rubric: Rubric, judges: dict[str, LabelSet]) -> list[str]:
@@ -159,9 +172,9 @@ def _off_scale_notes(rubric: Rubric, judges: dict[str, LabelSet]) -> list[str]:
     ]
 
 
-def _sample_notes(who: str, weights: Floats, aside: int) -> list[str]:
+def _sample_notes(who: str, weights: Floats, alike: Sequence[bool], aside: int) -> list[str]:
     said = []
-    if _is_uneven(_usable(weights)):
+    if _is_uneven(_usable(weights, alike)):
         said.append(
             "The figures allow for each item's chance of being drawn, and so are for all items. "
             f"They are about as sure as from {_effective_size(weights):,.0f} drawn evenly."
@@ -170,8 +183,8 @@ def _sample_notes(who: str, weights: Floats, aside: int) -> list[str]:
             said.append(f"Not used for them, as no sample drew them: {counted(undrawn, 'item')}.")
     elif _is_uneven(weights):
         said.append(
-            "The figures are for these items alone. To estimate them for all items takes a sample that is worth "
-            f"{FEWEST_FOR_ESTIMATE} drawn evenly, and this one is worth {int(_effective_size(weights))}."
+            "The figures are for these items alone. They are not estimated for all, as "
+            f"{_why_no_estimate(weights, alike)}."
         )
     if aside:
         said.append(f"Left out, as one of them set it aside: {counted(aside, 'item')}.")

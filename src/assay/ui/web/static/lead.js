@@ -131,7 +131,7 @@ function agreementTable(pairs) {
   const estimate = (pair) => (pair.is_estimate ? `${Math.round(100 * pair.exact)}%, kappa ${figure(pair.kappa)}` : "–");
   return [table(["Rubric", "Judges", "Agreed", "Kappa", "All items"], pairs.map((pair) =>
     [pair.rubric, `${pair.first} and ${pair.second}`, `${pair.agreed.toLocaleString()} of ${pair.items.toLocaleString()}`, figure(pair.plain_kappa), estimate(pair)])),
-  element("small", {}, "Queues favour hard items. Agreement on all items is estimated from the samples alone, once they are large enough.")];
+  element("small", {}, "Queues favour hard items. Agreement on all items is estimated from the samples alone, once they are large enough and the other labels do not contradict them.")];
 }
 
 function intervals({ measure, runs }) {
