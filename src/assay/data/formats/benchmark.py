@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from assay.data.formats.cells import csv_text
-from assay.data.formats.files import PathLike, lines
+from assay.data.formats.files import PathLike, lines, unpacked
 from assay.data.formats.memory import Input, split_input
 from assay.data.formats.messages import message_rows
 from assay.data.formats.other_columns import facet_columns
@@ -101,7 +101,11 @@ def read_targets(path: PathLike | Mapping[str, Any]) -> Targets:
     if isinstance(path, Mapping):
         return checked_targets(path, "targets: ")
     try:
-        written = tomllib.loads("".join(lines(Path(path))))
+        with unpacked(Path(path)) as file:
+            written = tomllib.loads(file.read().decode("utf-8-sig"))
+    except UnicodeDecodeError as error:
+        place = Place(str(path), error.object.count(b"\n", 0, error.start) + 1)
+        raise place.error("this line is not UTF-8, which TOML must be. Save the file as UTF-8.") from error
     except tomllib.TOMLDecodeError as error:
         raise AssayError(f"{path}: {error}. docs/benchmarks.md shows the form.") from error
     return checked_targets(written, f"{path}: ")

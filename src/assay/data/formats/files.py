@@ -16,11 +16,10 @@ from tempfile import TemporaryDirectory
 from typing import IO, cast
 
 from assay.errors import AssayError, Place
-from assay.text.decoding import EVIDENCE, encoding_of
+from assay.text.decoding import LONGEST_LINE, decoded_lines
 
 PathLike = str | os.PathLike[str]
 
-LONGEST_LINE = 64_000_000  # characters; a request file with 1,000 passages on a line takes about 2 million
 LARGEST_FILE = 4_000_000_000  # bytes, unpacked; a corpus's shards are streamed, and have no limit
 LARGEST_RATIO, ALWAYS_UNPACKED = 100, 50_000_000  # real text packs to about a quarter
 MOST_SEPARATORS, ALWAYS_SPLIT = 10, 300_000  # of lines and cells: for each packed byte, and in any file
@@ -119,21 +118,7 @@ def lines(path: Path) -> Iterator[str]:
     """The file's lines, each ending in a line feed but perhaps the last."""
     with unpacked(path) as file:
         _check_packing(path, file)
-        file.seek(0)
-        encoding = encoding_of(file.read(EVIDENCE), path)
-        file.seek(0)
-        with io.TextIOWrapper(file, encoding) as text:
-            try:
-                for number, line in enumerate(iter(partial(text.readline, LONGEST_LINE), ""), 1):
-                    if len(line) == LONGEST_LINE:
-                        raise Place(str(path), number).error(
-                            f"the line is over {LONGEST_LINE:,} characters. Put one record on each line."
-                        )
-                    yield line.removeprefix("\ufeff")  # files that were joined have marks inside
-            except UnicodeError as error:
-                raise AssayError(
-                    f"{path}: this is not {encoding} text throughout. Save it as UTF-8, or as XLSX."
-                ) from error
+        yield from decoded_lines(file, str(path))
 
 
 def byte_lines(path: Path) -> Iterator[tuple[Place, bytes]]:

@@ -11,13 +11,14 @@ from typing import Any
 
 from assay.data.formats.arrow import arrow_rows, is_arrow
 from assay.data.formats.cells import unguarded
-from assay.data.formats.files import LONGEST_LINE, lines, unpacked
+from assay.data.formats.files import lines, unpacked
 from assay.data.formats.inspect_logs import is_packed_log, packed_log
 from assay.data.formats.layouts import rows_in
 from assay.data.formats.row import KNOWN_NAMES, PASSAGE_ID, TOPIC_ID, Row, column_name
 from assay.data.formats.workbooks import GUIDE_SHEET, SHEET, Cells, read_sheets
 from assay.errors import AssayError, Place
 from assay.progress import log
+from assay.text.decoding import LONGEST_LINE
 from assay.wording import some
 
 _SEPARATORS = "\t,;|"

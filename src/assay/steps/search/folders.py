@@ -1,5 +1,6 @@
 """The folders of an index. They may stand among a user's own, so each carries proof that assay made it."""
 
+import os
 import re
 from collections.abc import Collection
 from contextlib import suppress
@@ -32,4 +33,4 @@ def remove_old_folders(parent: Path, kept: Collection[str]) -> None:
 
 
 def _is_marked(folder: Path) -> bool:
-    return not folder.is_symlink() and folder.name in (folder / MARK).read_text(errors="replace").split("\n")
+    return not folder.is_symlink() and os.fsencode(folder.name) in (folder / MARK).read_bytes().splitlines()

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from assay.errors import AssayError
-from assay.text.decoding import encoding_of
+from assay.text.decoding import decoded_lines
 
 
 def prompt_text(folder: str | None, *names: str) -> str:
@@ -16,7 +16,8 @@ def prompt_text(folder: str | None, *names: str) -> str:
             raise AssayError(f"{folder}: there is no such folder of prompts. Check --prompts.")
         for name in names:
             if (path := Path(folder, f"{name}.txt")).is_file():
-                return path.read_text(encoding_of(path.read_bytes(), path), "replace").strip()
+                with path.open("rb") as file:
+                    return "".join(decoded_lines(file, str(path))).strip()
     return files(__name__).joinpath(f"{names[-1]}.txt").read_text("utf-8").strip()
 
 
