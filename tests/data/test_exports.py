@@ -305,7 +305,7 @@ def test_sheets_are_runs_only_where_they_answer_the_same_questions():
 @pytest.mark.parametrize(
     ("name", "cell", "seconds"),
     [
-        ("latency_ms", "1,200", 1.2), ("latency_ms", "1.200", 1.2), ("latency_ms", "120.500", 0.1205),
+        ("latency_ms", "1,200", 1.2), ("latency_ms", "1.200", None), ("latency_ms", "120.500", 0.1205),
         ("Latency (s)", "1,200", 1.2), ("latency", 1200, 1.2), ("latency", "1.2", 1.2),
         ("latency", "1200 ms", 1.2), ("response_time", "1,2s", 1.2), ("latency", "0 days 00:00:01.200000", 1.2),
         ("latency", "slow", None), ("latency", -1, None),

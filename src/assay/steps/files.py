@@ -9,6 +9,7 @@ from assay.data.formats.answers import Known
 from assay.data.formats.files import PathLike, files_in, lines
 from assay.data.formats.items import item_fields, item_rows
 from assay.data.formats.memory import Input, split_input
+from assay.data.formats.row import Row
 from assay.data.formats.run_check import check_run
 from assay.data.formats.submission import check_submission
 from assay.data.formats.tables import read_topics
@@ -62,13 +63,18 @@ def labelled(
     chosen.settings(applied)
     paths, tables = split_input(given, "rows")
     rows = [row for file in files_in(paths) for row in item_rows(file, applied)]
-    written = [row.written for row in rows] + [row for table in tables for row in table.given]
+    written = [*map(_as_written, rows), *(row for table in tables for row in table.given)]
     items = [item_fields(row, applied) for row in chain(rows, *(table.rows() for table in tables))]
     if any(row.get("label") is not None for row in written):
         log.warning("The rows have a `label` already, which the judge's replaces. To keep it, rename it.")
     with cluster(loaded.ray):
         for row, outcome in zip(written, label_items(chosen, applied, items), strict=True):
             yield _with_label(row, outcome), outcome
+
+
+def _as_written(row: Row) -> dict[str, Any]:
+    """A workbook's cells go back to the caller as plain text."""
+    return {name: str(value) if isinstance(value, str) else value for name, value in row.written.items()}
 
 
 def _with_label(row: Mapping[str, Any], outcome: Label | Failure | None) -> dict[str, Any]:

@@ -15,7 +15,7 @@ SAMPLE_BYTES, OPENING_LINES = 16_000_000, 3
 
 _BAD_BYTE = "\udcff"  # no valid text decodes to half of a surrogate pair
 
-codecs.register_error("assay.mark", lambda error: (_BAD_BYTE, error.end))  # type: ignore[attr-defined]
+codecs.register_error("assay.mark", lambda error: (_BAD_BYTE, error.end))
 
 
 def decoded_lines(file: IO[bytes], name: str) -> Iterator[str]:

@@ -75,7 +75,7 @@ def _criteria(entries: Sequence[Row], of_others: Sequence[str]) -> tuple[Criteri
 
 
 def _weight(entry: Row, text: str) -> float:
-    written = entry.text(["weight"]).strip()
+    written = entry.unformatted(["weight"]).strip()
     try:
         weight = float(re.sub(r",(?=\d\d?$)", ".", written).replace("−", "-"))
     except ValueError:

@@ -6,6 +6,7 @@ from collections.abc import Mapping, Sequence
 from functools import lru_cache
 from typing import Any, TypeVar
 
+from assay.data.formats.cells import FaultyCell, NumberCell
 from assay.data.formats.printed import value_in
 from assay.errors import AssayError, Place
 from assay.records import OtherFields, well_formed
@@ -66,7 +67,7 @@ class Row:
     def find(self, names: Names) -> tuple[str, Any]:
         """The first of `names` that has a value, and that value, which is None where none has."""
         for name in names:
-            value = self.values.get(name)
+            value = _sound(self.values.get(name))
             if not (value is None or value == "" or (isinstance(value, float) and math.isnan(value))):
                 return name, value
         return next((name for name in names if name in self.values), names[0]), None
@@ -80,6 +81,11 @@ class Row:
         """The text under the first of `names`, or "" where there is none."""
         name, value = self.find(names)
         return self.as_text(name, value)
+
+    def unformatted(self, names: Names) -> str:
+        """Return the text of a value that is computed with, which a workbook's format must not round."""
+        name, value = self.find(names)
+        return value.unformatted if isinstance(value, NumberCell) else self.as_text(name, value)
 
     def needed_text(self, names: Names) -> str:
         self.require(names)
@@ -101,14 +107,15 @@ class Row:
     def others(self, *read: str) -> OtherFields:
         """Those that hold one value, and are not among the fields that were `read`."""
         return tuple(
-            (well_formed(name), well_formed(value) if isinstance(value, str) else value)
+            (well_formed(name), well_formed(str(value)) if isinstance(value, str) else value)
             for name, value in self.written.items()
             if column_name(name) not in read and isinstance(value, str | int | float | None)
             if not isinstance(value, float) or math.isfinite(value)
         )
 
     def id(self, names: Names) -> str:
-        return self.as_id(self.find(names)[0], self.needed_text(names))
+        text, (name, value) = self.needed_text(names), self.find(names)
+        return self.as_id(name, value if isinstance(value, NumberCell) else text)
 
     def list(self, names: Names) -> Sequence[Any]:
         """A list, also where a table's cell holds one as JSON or as Python prints it."""
@@ -130,12 +137,12 @@ class Row:
         return Row(self.place, value)
 
     def as_text(self, name: str, value: Any, longest: float = LONGEST_TEXT) -> str:
-        if isinstance(value, str):
+        if isinstance(_sound(value), str):
             if len(value) > longest:
                 raise self.error(f"`{name}` is over {longest:,} characters long. Shorten or split it.")
             if not value.isascii() and re.search("[\ud800-\udfff]", value):
                 raise self.error(f"`{name}` holds half of a surrogate pair. Remove the broken character.")
-            return value
+            return str(value)
         if not isinstance(value, int | float | None):
             raise self.error(f"`{name}` should be text, but is {value!r:.40}. See docs/formats.md.")
         if isinstance(value, float) and value.is_integer() and abs(value) < 1e15:
@@ -143,10 +150,18 @@ class Row:
         return "" if value is None else str(value)
 
     def as_id(self, name: str, value: Any) -> str:
-        text = self.as_text(name, value).strip()
+        text = value.as_id if isinstance(value, NumberCell) else self.as_text(name, value).strip()
         if not text or isinstance(value, bool) or not text.isprintable():
             raise self.error(f"`{name}` holds {value!r:.40}, which is no id. Use one line of text.")
+        if re.fullmatch(r"\d[.,]\d+E\+\d+|\dE\+[1-9]\d", text):
+            raise self.error(f"a spreadsheet has rounded the id {text}. Format the column as text.")
         return text
+
+
+def _sound(value: T) -> T:
+    if isinstance(value, FaultyCell):
+        raise AssayError(value.message)
+    return value
 
 
 def _list_in_cell(cell: str) -> Sequence[Any]:

@@ -65,7 +65,7 @@ def _spreadsheet(
 def read_label(row: Row, rubric: Rubric, column: str = "label") -> Label | Failure | None:
     """A label's number, its name, or both; `skip`; or None for a row that is not filled in yet."""
     row.require([column])
-    written = " ".join(normalize("NFKC", row.text([column])).lower().split())
+    written = " ".join(normalize("NFKC", row.unformatted([column])).lower().split())
     if not written:
         return None
     if written in ("skip", "skipped", str(SET_ASIDE)):

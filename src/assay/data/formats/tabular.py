@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from assay.data.formats.arrow import arrow_rows, is_arrow
-from assay.data.formats.cells import unguarded
+from assay.data.formats.cells import FaultyCell, unguarded
 from assay.data.formats.files import lines, unpacked
 from assay.data.formats.inspect_logs import is_packed_log, packed_log
 from assay.data.formats.layouts import rows_in
@@ -155,6 +155,8 @@ class Table:
 
     def _named_rows(self, table: Iterator[Cells]) -> Iterator[Row]:
         number, header = next(((n, cells) for n, cells in table if self._header_weight(cells)), (1, []))
+        if faulty := next((name for name in header if isinstance(name, FaultyCell)), None):
+            raise AssayError(faulty.message)
         header = [name.strip() for name in header]
         names = [column_name(name) for name in header if name]
         if twice := next((name for name, count in Counter(names).items() if name and count > 1), None):
@@ -240,11 +242,6 @@ def _with_plain_ids(rows: list[Row]) -> Iterator[Row]:
         if all(re.fullmatch(r"\s*\d+[.,]0+\s*", row.values[name]) for row in rows):
             for row in rows:
                 row.values[name] = re.split("[.,]", row.values[name])[0]
-        for row in rows:
-            if re.fullmatch(r"\d[.,]\d+E\+\d+", row.values[name]):
-                raise row.error(
-                    f"a spreadsheet has rounded the id {row.values[name]}. Format the column as text."
-                )
     return iter(rows)
 
 

@@ -24,7 +24,7 @@ _DATE = re.compile(r"(\d{4})(?:[-/.](\d\d?)(?:[-/.](\d\d?))?)?(?!\d)")
 
 def read_answerable(row: Row) -> bool | None:
     """None where the row does not say."""
-    written = row.text(ANSWERABLE).strip()
+    written = row.unformatted(ANSWERABLE).strip()
     if written.lower() not in _IS_ANSWERABLE:
         raise row.error(
             f"`{row.find(ANSWERABLE)[0]}` is {written!r:.40}. Write yes or no, or leave it empty."
@@ -59,7 +59,7 @@ def _passage(name: str, row: Row) -> Passage:
 
 
 def _date(row: Row) -> str:
-    written = row.text(["date", "published", "updated", "year"]).strip()
+    written = row.unformatted(["date", "published", "updated", "year"]).strip()
     if found := _DATE.match(written):
         return "-".join(part.zfill(2) for part in found.groups() if part)
     if written:

@@ -60,10 +60,10 @@ def read_ranked_rows(rows: Iterable[Row], default_run: str) -> Iterator[tuple[Pl
     for row in rows:
         topic, run = row.id(TOPIC), row.id(RUN) if row.has(*RUN) else default_run
         if row.has("score"):
-            score = finite_score(row.place, row.needed_text(["score"]))
+            score = finite_score(row.place, row.unformatted(["score"]))
         else:
-            score = -finite_score(row.place, row.needed_text(["rank"]))
-        _rank(by_run[run][topic], row.place, topic, row.id(PASSAGE), row.text(["rank"]), score)
+            score = -finite_score(row.place, row.unformatted(["rank"]))
+        _rank(by_run[run][topic], row.place, topic, row.id(PASSAGE), row.unformatted(["rank"]), score)
     for run, by_topic in by_run.items():
         yield from _rankings(row.place, run, by_topic)
 

@@ -2,9 +2,11 @@
 
 import math
 import re
+from collections.abc import Sequence
 from statistics import median
 from unicodedata import normalize
 
+from assay.data.formats.cells import NumberCell
 from assay.data.formats.columns import Columns
 from assay.data.formats.row import Row
 from assay.errors import AssayError
@@ -12,8 +14,8 @@ from assay.progress import log
 from assay.records import Usage
 
 MEANINGS = ("latency_s", "latency_ms", "latency", "cost", "tokens", "prompt_tokens", "reply_tokens")
-# A typical latency above this, with no unit, is in milliseconds; as are whole numbers from 20.
-MOST_SECONDS = 100
+# A typical latency with no unit is in seconds below the first two, and in milliseconds from the last.
+MOST_WHOLE_SECONDS, MOST_SECONDS, LEAST_MILLISECONDS = 20, 100, 1000
 
 _AMOUNT = re.compile(r"[$€£]? ?(\d[\d., ]*?(?:e[-+]?\d{1,3})?|\.\d+) ?(ms|s|secs?|seconds|[$€£]|usd|eur)?")
 _CLOCK = re.compile(r"(?:0 days |p0dt)?(\d\d?)[:h](\d\d?)[:m](\d\d?(?:\.\d+)?)s?")  # as a timedelta is saved
@@ -26,8 +28,9 @@ def read_usage(columns: Columns) -> list[Usage]:
     """For each row. A column that only has the name of one, and holds something else, is kept as any other."""
     read: dict[str, list[float | None]] = {}
     for meaning in (meaning for meaning in MEANINGS if meaning in columns.chosen):
+        cells = [row.find([meaning])[1] for row in columns.rows]  # this refuses a workbook's errors
         try:
-            read[meaning] = _column(columns, meaning)
+            read[meaning] = _column(columns, meaning, cells)
         except AssayError as error:
             if meaning in columns.named:
                 raise
@@ -41,39 +44,69 @@ def read_usage(columns: Columns) -> list[Usage]:
     return list(map(Usage, seconds, read.get("cost", nothing), read.get("tokens", sums)))
 
 
-def _column(columns: Columns, meaning: str) -> list[float | None]:
+def _column(columns: Columns, meaning: str, cells: Sequence[object]) -> list[float | None]:
     name = columns.name_of(meaning)
-    amounts = [_amount(row, meaning, name) for row in columns.rows]
+    amounts = [_cell_amount(row, meaning, name) for row in columns.rows]
+    bare = [number for number, unit in amounts if number is not None and not unit]
     in_ms = meaning == "latency_ms"
-    if meaning == "latency" and (
-        bare := [number for number, unit in amounts if number is not None and not unit]
-    ):
-        in_ms = median(bare) >= (20 if all(map(float.is_integer, bare)) else MOST_SECONDS)
-        unit, other = ("milliseconds", "latency_s") if in_ms else ("seconds", "latency_ms")
-        log.warning(
-            f"{columns.file}: `{name}` is taken to be in {unit}. If it is not, give --column {other}={name}."
-        )
-    pointed = [text for row in columns.rows if "." in (text := row.text([meaning]).strip())]
-    is_text = meaning == "latency_ms" and all(
-        isinstance(row.values.get(meaning), str) for row in columns.rows
-    )
-    if is_text and pointed and all(_POINTS.fullmatch(text) and text.index(".") <= 2 for text in pointed):
-        log.warning(
-            f"{columns.file}: in `{name}`, {pointed[0]} is taken for thousands. If it is not, add a 0 to it."
-        )
-        amounts = [
-            _amount(Row(row.place, {meaning: row.text([meaning]).replace(".", "")}), meaning, name)
-            for row in columns.rows
-        ]
+    if meaning == "latency" and bare:
+        in_ms = _is_in_milliseconds(columns, bare)
+    if meaning == "latency_ms" and _has_points_for_thousands(columns, cells):
+        rows = (Row(row.place, {meaning: row.text([meaning]).replace(".", "")}) for row in columns.rows)
+        amounts = [_cell_amount(row, meaning, name) for row in rows]
     return [
         number and number / 1000 if unit == "ms" or (in_ms and not unit) else number
         for number, unit in amounts
     ]
 
 
-def _amount(row: Row, meaning: str, name: str) -> tuple[float | None, str]:
+def _is_in_milliseconds(columns: Columns, latencies: Sequence[float]) -> bool:
+    """A guess near the border could give two runs different units, and make the slower one the faster."""
+    name, typical = columns.name_of("latency"), median(latencies)
+    most_seconds = MOST_WHOLE_SECONDS if all(map(float.is_integer, latencies)) else MOST_SECONDS
+    if most_seconds <= typical < LEAST_MILLISECONDS:
+        raise columns.file.error(
+            f"`{name}` is about {typical:g}, which could be seconds or milliseconds. "
+            f"Give --column latency_s={name} or --column latency_ms={name}."
+        )
+    in_ms = typical >= LEAST_MILLISECONDS
+    unit, other = ("milliseconds", "latency_s") if in_ms else ("seconds", "latency_ms")
+    log.warning(
+        f"{columns.file}: `{name}` is taken to be in {unit}. If it is not, give --column {other}={name}."
+    )
+    return in_ms
+
+
+def _has_points_for_thousands(columns: Columns, cells: Sequence[object]) -> bool:
+    """Milliseconds such as 1.200 have, if others in the column are whole numbers such as 850."""
+    texts = [cell.strip() for cell in cells if isinstance(cell, str) and not isinstance(cell, NumberCell)]
+    pointed = [text for text in texts if "." in text]
+    if not (pointed and all(_POINTS.fullmatch(text) and text.index(".") <= 2 for text in pointed)):
+        return False
+    if not any(str(cell).strip().isdecimal() for cell in cells):
+        raise columns.file.error(
+            f"in `{columns.name_of('latency_ms')}`, the point of {pointed[0]} could mark thousands or decimals. "
+            "Leave it out, or add a 0 to the end."
+        )
+    return True
+
+
+def _cell_amount(row: Row, meaning: str, name: str) -> tuple[float | None, str]:
+    """A workbook's format may round a number, so only the unit is taken from what it shows."""
+    number, unit = _amount(row, row.unformatted([meaning]), meaning, name)
+    if number is None or not isinstance(cell := row.values.get(meaning), NumberCell):
+        return number, unit
+    if "latency" not in meaning or not re.search(r"\d ?(ms|s|secs?|seconds)$", cell):
+        return number, unit
+    shown, unit = _amount(row, cell, meaning, name)
+    # The format `0.0," s"` shows milliseconds as seconds.
+    is_scaled = unit != "ms" and shown is not None and abs(shown - number) > 0.5
+    return number / 1000 if is_scaled else number, unit
+
+
+def _amount(row: Row, text: str, meaning: str, name: str) -> tuple[float | None, str]:
     """The number, and its unit if it has one."""
-    if (written := " ".join(normalize("NFKC", row.text([meaning])).lower().split())) in _NOTHING:
+    if (written := " ".join(normalize("NFKC", text).lower().split())) in _NOTHING:
         return None, ""
     if "latency" in meaning and (clock := _CLOCK.fullmatch(written)):
         return 3600 * int(clock[1]) + 60 * int(clock[2]) + float(clock[3]), "s"
