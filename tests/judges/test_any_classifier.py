@@ -8,7 +8,7 @@ import pytest
 
 from assay import AssayError, label
 from assay.models.local.hub import CHECKER, RERANKER, VECTORS
-from assay.models.pretrained import loaded
+from assay.models.pretrained import Pretrained
 from tests.studies import small_study
 
 pytest.importorskip("transformers")
@@ -58,7 +58,7 @@ def test_what_does_not_fit_is_a_failure_and_never_cut():
 
 def test_a_folders_labels_are_never_guessed():
     for kind in ("AutoTokenizer", "AutoModelForSequenceClassification"):
-        loaded(CHECKER.name, kind).save_pretrained("model")
+        Pretrained(CHECKER.name).load(kind).save_pretrained("model")
     config = json.loads(Path("model/config.json").read_text())
     names = {"id2label": {"0": "LABEL_0", "1": "LABEL_1"}, "label2id": {"LABEL_0": 0, "LABEL_1": 1}}
     Path("model/config.json").write_text(json.dumps(config | names))

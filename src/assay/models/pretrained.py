@@ -2,6 +2,9 @@
 
 import os
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -10,19 +13,56 @@ from assay.models.local.hub import first_line
 from assay.records import digest_of
 
 
-def loaded(model: str, kind: str, **options: Any) -> Any:
-    """By the class of transformers that is named `kind`."""
-    os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"
-    with needs_extra("transformers", "An hf: model"):
-        import torch  # noqa: F401
-        import transformers
-    transformers.logging.set_verbosity_error()
-    if not sys.stderr.isatty():
-        transformers.logging.disable_progress_bar()
-    try:
-        return getattr(transformers, kind).from_pretrained(model, trust_remote_code=False, **options)
-    except (OSError, ValueError, ImportError) as error:
-        raise AssayError(f"Could not load {model}: {first_line(error)}\n{_remedy(model)}") from error
+class Pretrained:
+    """A model at one revision. All of its parts are loaded from that, even if the hub gets a newer one meanwhile."""
+
+    def __init__(self, name: str) -> None:
+        self.name = name
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Pretrained) and (self.name, self.revision) == (other.name, other.revision)
+
+    def __hash__(self) -> int:
+        return hash((self.name, self.revision))
+
+    @cached_property
+    def revision(self) -> str:
+        """The hub's commit; or, for a folder, a digest of its files' names, sizes and times."""
+        if Path(self.name).is_dir():
+            files = sorted(path for path in Path(self.name).iterdir() if path.is_file())
+            return digest_of([(path.name, path.stat().st_size, path.stat().st_mtime_ns) for path in files])
+        with self._transformers() as transformers:
+            # The cache keeps each commit's files in a folder that is named after it.
+            return Path(transformers.utils.cached_file(self.name, "config.json")).parent.name
+
+    def load(self, kind: str, **options: Any) -> Any:
+        """Load it by the class of transformers that is named `kind`."""
+        with self._transformers() as transformers:
+            return getattr(transformers, kind).from_pretrained(
+                self.name, revision=self.revision, trust_remote_code=False, **options
+            )
+
+    def on_best_device(self, kind: str) -> Any:
+        device = best_device()
+        # Processors are slow at 16 bits, and T5 overflows there.
+        return self.load(kind, dtype="float32" if device == "cpu" else "auto").to(device).eval()
+
+    @contextmanager
+    def _transformers(self) -> Iterator[Any]:
+        """Yield the library, and say what to do if it cannot load the model."""
+        os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"
+        with needs_extra("transformers", "An hf: model"):
+            import torch  # noqa: F401
+            import transformers
+        transformers.logging.set_verbosity_error()
+        if not sys.stderr.isatty():
+            transformers.logging.disable_progress_bar()
+        try:
+            yield transformers
+        except (OSError, ValueError, ImportError) as error:
+            raise AssayError(
+                f"Could not load {self.name}: {first_line(error)}\n{_remedy(self.name)}"
+            ) from error
 
 
 def _remedy(model: str) -> str:
@@ -40,17 +80,3 @@ def best_device() -> str:
     with needs_extra("transformers", "An hf: model"):
         import torch
     return "cuda" if torch.cuda.is_available() else "mps" if torch.backends.mps.is_available() else "cpu"
-
-
-def on_best_device(model: str, kind: str) -> Any:
-    device = best_device()
-    # Processors are slow at 16 bits, and T5 overflows there.
-    return loaded(model, kind, dtype="float32" if device == "cpu" else "auto").to(device).eval()
-
-
-def revision_of(model: str, config: Any) -> str | None:
-    """The hub's commit; or, for a folder, a digest of its files' names, sizes and times."""
-    if not Path(model).is_dir():
-        return getattr(config, "_commit_hash", None)
-    files = sorted(path for path in Path(model).iterdir() if path.is_file())
-    return digest_of([(path.name, path.stat().st_size, path.stat().st_mtime_ns) for path in files])

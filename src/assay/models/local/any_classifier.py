@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from assay.errors import AssayError
-from assay.models.pretrained import best_device, loaded, on_best_device, revision_of
+from assay.models.pretrained import Pretrained, best_device
 from assay.records import well_formed
 
 LONGEST = 2048  # tokens; attention's memory grows with their square
@@ -37,13 +37,13 @@ class Classifier:
 
     def __init__(self, model: str) -> None:
         self.model, _, self._named = model.partition("#")
+        self._pretrained = Pretrained(self.model)
 
     @property
     def identity(self) -> dict[str, Any]:
-        revision = revision_of(self.model, self._config)
         return {
             "model": self.model,
-            "revision": revision,
+            "revision": self._pretrained.revision,
             "label": self._labels[self._made],
             "device": best_device(),
         }
@@ -78,7 +78,7 @@ class Classifier:
     def _odds(self, pairs: Sequence[tuple[str, str]]) -> list[Odds]:
         import torch
 
-        network, found = _network(self.model), dict[tuple[str, str], Odds]()
+        network, found = _network(self._pretrained), dict[tuple[str, str], Odds]()
         for batch in self._batches(pairs):
             texts, claims = ([well_formed(text) for text in side] for side in zip(*batch, strict=True))
             tokens = self._tokenizer(
@@ -108,7 +108,7 @@ class Classifier:
 
     @cached_property
     def _config(self) -> Any:
-        config = loaded(self.model, "AutoConfig")
+        config = self._pretrained.load("AutoConfig")
         if not any(name.endswith("ForSequenceClassification") for name in config.architectures or ()):
             raise AssayError(
                 f"{self.model} is no classifier of text pairs. Name an entailment or fact-checking model, such as "
@@ -118,7 +118,7 @@ class Classifier:
 
     @cached_property
     def _tokenizer(self) -> Any:
-        return loaded(self.model, "AutoTokenizer")
+        return self._pretrained.load("AutoTokenizer")
 
     @cached_property
     def _labels(self) -> list[str]:
@@ -144,6 +144,6 @@ class Classifier:
 
 
 @cache
-def _network(model: str) -> Any:
+def _network(model: Pretrained) -> Any:
     """Kept apart from the judge, which is sent to each of a cluster's workers."""
-    return on_best_device(model, "AutoModelForSequenceClassification")
+    return model.on_best_device("AutoModelForSequenceClassification")

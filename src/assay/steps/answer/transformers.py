@@ -5,19 +5,18 @@ from functools import cached_property
 from itertools import cycle, groupby
 from typing import Any
 
-from assay.models.pretrained import loaded, on_best_device
+from assay.models.pretrained import Pretrained
 from assay.records import Failure, Message
 from assay.steps.answer.protocol import AnswerTask, System
 
 
 class Transformer(System):
     def __init__(self, model: str) -> None:
-        self.model = model
+        self.model = Pretrained(model)
         self.name = model.rstrip("/\\").replace("\\", "/").rpartition("/")[2]
 
     def settings(self) -> dict[str, Any]:
-        revision = getattr(self._config, "_commit_hash", None)
-        return {"system": f"hf:{self.model}", "revision": revision, "decoding": "greedy"}
+        return {"system": f"hf:{self.model.name}", "revision": self.model.revision, "decoding": "greedy"}
 
     def prepare(self) -> None:
         _ = self._loaded
@@ -60,9 +59,9 @@ class Transformer(System):
 
     @cached_property
     def _config(self) -> Any:
-        return loaded(self.model, "AutoConfig")
+        return self.model.load("AutoConfig")
 
     @cached_property
     def _loaded(self) -> tuple[Any, Any]:
         kind = "AutoModelForSeq2SeqLM" if self._config.is_encoder_decoder else "AutoModelForCausalLM"
-        return loaded(self.model, "AutoTokenizer"), on_best_device(self.model, kind)
+        return self.model.load("AutoTokenizer"), self.model.on_best_device(kind)

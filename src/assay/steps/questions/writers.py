@@ -133,8 +133,12 @@ class _HubWriter:
     at_once = 1
 
     def __init__(self, model: str, settings: Settings) -> None:
-        self._model, self.name = Transformer(model), f"hf:{model}"
+        self._system = Transformer(model)
         self._instructions = _instructions(settings)
+
+    @property
+    def name(self) -> str:
+        return f"hf:{self._system.model.name}@{self._system.model.revision:.12}"
 
     def write(
         self, db: Database, assignments: Sequence[Assignment]
@@ -142,7 +146,7 @@ class _HubWriter:
         for assignment in assignments:
             asked, replied = _example(assignment.type)
             turns = [f"{self._instructions}\n\n{asked}", replied, _message(assignment)]
-            reply = self._model.reply(turns, REPLY_TOKENS)
+            reply = self._system.reply(turns, REPLY_TOKENS)
             yield assignment, reply if isinstance(reply, Failure) else _read(assignment, reply)
 
 
