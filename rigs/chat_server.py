@@ -142,7 +142,8 @@ class _Handler(BaseHTTPRequestHandler):
             self.close_connection = True
             return
         status, body, headers = reply
-        payload = (body if isinstance(body, str) else json.dumps(body)).encode()
+        body = body if isinstance(body, str | bytes) else json.dumps(body)
+        payload = body if isinstance(body, bytes) else body.encode()
         with suppress(OSError):
             self.send_response(status)
             for name, value in {

@@ -16,6 +16,7 @@ from assay.errors import AssayError
 from assay.wording import some
 
 FILE = "assay.toml"
+CACHE_WRITE_MARKUP = 1.25  # on the input price, as OpenAI charges
 
 Count = Annotated[int, Meta(ge=1)]
 Amount = Annotated[float, Meta(ge=0, le=1e9)]
@@ -31,6 +32,8 @@ class GivenSettings(TypedDict, total=False):
         timeout: Seconds for one request, from when it is sent.
         input_price: For a million prompt tokens, in any currency.
         output_price: For a million reply tokens.
+        cached_price: For a million prompt tokens that the server read from its cache; by default `input_price`.
+        cache_write_price: For a million that it wrote to its cache; by default 1.25 times `input_price`.
         token_cap: Stop before this call spends more tokens. A request starts only if its longest reply would fit.
         cost_cap: Stop before this call costs more.
         reply_tokens: The longest reply to ask for. Reasoning models can need the default.
@@ -51,6 +54,8 @@ class GivenSettings(TypedDict, total=False):
     timeout: float | None
     input_price: float | None
     output_price: float | None
+    cached_price: float | None
+    cache_write_price: float | None
     token_cap: int | None
     cost_cap: float | None
     reply_tokens: int | None
@@ -75,6 +80,8 @@ class Settings(Struct, frozen=True):
     timeout: Annotated[float, Meta(gt=0, le=1e6)] = 600
     input_price: Amount | None = None
     output_price: Amount | None = None
+    cached_price: Amount | None = None
+    cache_write_price: Amount | None = None
     token_cap: Count | None = None
     cost_cap: Amount | None = None
     reply_tokens: Count = 25_000
@@ -88,10 +95,25 @@ class Settings(Struct, frozen=True):
     ray: str | None = None
     repeat: Count = 1
 
-    def cost(self, prompt_tokens: int, reply_tokens: int) -> float | None:
+    def cost(self, prompt_tokens: int, reply_tokens: int, cached: int = 0, written: int = 0) -> float | None:
+        """Return the price of a call, of whose prompt tokens some were `cached` and some `written` to the cache."""
         if self.input_price is None or self.output_price is None:
             return None
-        return (prompt_tokens * self.input_price + reply_tokens * self.output_price) / 1e6
+        read_price = self.input_price if self.cached_price is None else self.cached_price
+        write_price = self.cache_write_price
+        if write_price is None:
+            write_price = CACHE_WRITE_MARKUP * self.input_price
+        prompt = (
+            (prompt_tokens - cached - written) * self.input_price
+            + cached * read_price
+            + written * write_price
+        )
+        return (prompt + reply_tokens * self.output_price) / 1e6
+
+    def highest_cost(self, prompt_tokens: int, reply_tokens: int) -> float:
+        """Return the most that a call could cost, whatever the server does with its cache; or 0 without prices."""
+        uses = (0, 0), (prompt_tokens, 0), (0, prompt_tokens)
+        return max(self.cost(prompt_tokens, reply_tokens, *use) or 0 for use in uses)
 
 
 def cache_folder() -> Path:
@@ -134,7 +156,7 @@ def _checked(values: dict[str, Any], where: str) -> Settings:
     for name in values.keys() - set(Settings.__struct_fields__):
         if re.search(r"(key|secret)$", name):
             raise AssayError(
-                f"{where}a key is no setting. Remove `{name}`, and put the key in OPENAI_API_KEY."
+                f"{where}API keys cannot go in the settings. Remove `{name}`, and set OPENAI_API_KEY."
             )
         raise AssayError(
             f"{where}there is no setting `{name}`. Choose from {some(Settings.__struct_fields__, 30)}."

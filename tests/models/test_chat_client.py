@@ -211,7 +211,7 @@ def test_the_query_and_the_headers_that_the_environment_names_are_sent(server, l
 @pytest.mark.parametrize(
     ("content", "words"),
     [
-        (f'api_key = "{KEY}"', "a key is no setting"),
+        (f'api_key = "{KEY}"', "API keys cannot go in the settings"),
         ("judg = 1", "no setting `judg`"),
         ("share = 2", "<= 1.0 - at `share`"),
         ("share = \n", "line 1"),

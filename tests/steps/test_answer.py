@@ -22,7 +22,7 @@ def test_a_failed_call_is_no_zero_and_is_tried_again(quiz):
     assert (value(quiz, "system", "ExactMatch"), value(quiz, "system", "ExactMatch", "2")) == (1, None)
     assert "Failed: 1 error" in repr(quiz.status())
     broken.clear()
-    assert quiz.answer(system) == ("system", 1, 2, 0)
+    assert quiz.answer(system, keep=True) == ("system", 1, 2, 0)
     with pytest.raises(AssayError, match="with another tokens"):
         quiz.answer(system, max_tokens=9)
 

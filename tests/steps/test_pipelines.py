@@ -134,12 +134,13 @@ def test_changed_source_is_never_passed_off_as_answered(study, assay, system):
     assert answers(study, "mine") == ["Wax"]
 
 
-def test_a_mend_of_failures_carries_on_and_a_system_that_cannot_start_costs_no_answer(study, caplog):
+def test_failures_let_no_changed_source_in_and_a_system_that_cannot_start_costs_no_answer(study):
     assert study.answer(lambda question: 1 / 0, run="r").failed == 1
     study.add(topics=[{"id": "u", "question": "Why?"}])
     study.answer(lambda question: "So." if "Why" in question else 1 / 0, run="r")
-    assert study.answer(lambda question: "Honey", run="r").answered == 1
-    assert "taken for a mend" in caplog.text
+    with pytest.raises(AssayError, match="has changed"):
+        study.answer(lambda question: "Honey", run="r")
+    assert study.answer(lambda question: "Honey", run="r", keep=True).answered == 1
     with pytest.raises(AssayError, match="Could not run"):
         study.answer("command:./missing", run="r", again=True)
     assert answers(study, "r") == ["So.", "Honey"]

@@ -1,6 +1,7 @@
 """A hash of a user's judge: its code, and the values and other code of the user's that it refers to.
 
-It reads live objects rather than source, which a notebook's or a prompt's functions do not have.
+It reads live objects rather than source, which a notebook's or a prompt's functions do not have. API keys
+are left out, so that a new key makes no new version.
 """
 
 import dis
@@ -17,6 +18,8 @@ from numbers import Number
 from pathlib import Path, PurePath
 from types import CodeType, FunctionType, MethodType, ModuleType
 from typing import Any, NamedTuple
+
+from assay.text.redaction import REDACTED, is_credential, key_remover, remember_key
 
 LIVE_DEPTH = 2  # of clients and other live objects within each other, whose public attributes are read
 
@@ -35,6 +38,8 @@ _own_changes: dict[_Variable, _OwnChange] = {}
 def settings_of_code(judge: object) -> dict[str, Any]:
     """The hash of it all; and that of each value by name, so that a change can be named."""
     code = (reader := _Reader()).read(judge)
+    if reader.has_keys:  # only now are they known wherever else they stand
+        code = (reader := _Reader()).read(judge)
     return {"code": code, "uses": {name: value for (_, name), value in reader.variables.items() if value}}
 
 
@@ -52,11 +57,15 @@ class _Reader:
     def __init__(self, before: Mapping[_Variable, str | None] | None = None) -> None:
         self.variables: dict[_Variable, str | None] = {}
         self.modules: list[ModuleType] = []
+        self.has_keys = False
         self._before = before
         self._read: dict[int, tuple[object, str]] = {}
         self._live_depth = 0
+        self._without_keys = key_remover()
 
     def read(self, value: Any) -> str:
+        if type(value) is str:
+            return self._named("", value)
         if value is None or isinstance(value, Number | str | PurePath):
             return ascii(value)
         if id(value) not in self._read:
@@ -73,7 +82,7 @@ class _Reader:
             case set() | frozenset():
                 return sorted(map(self.read, value))
             case dict():
-                return [(self.read(key), self.read(entry)) for key, entry in list(value.items())]
+                return [(self.read(key), self._named(key, entry)) for key, entry in list(value.items())]
             case re.Pattern():
                 return value.pattern, value.flags
             case partial():
@@ -147,13 +156,22 @@ class _Reader:
     def _variables(self, holder: object, values: Mapping[str, Any]) -> list[tuple[str, str]]:
         found = []
         for name, value in list(values.items()):
-            variable, now = (id(holder), name), _hash(self.read(value).encode())
+            variable, now = (id(holder), name), _hash(self._named(name, value).encode())
             if self._before is not None and (was := self._before.get(variable)) != now:
                 _own_changes[variable] = _OwnChange(holder, now, was)
             change = _own_changes.get(variable)
             self.variables[variable] = counted = change.counts_as if change and change.became == now else now
             found += [] if counted is None else [(name, counted)]
         return found
+
+    def _named(self, name: object, value: Any) -> str:
+        if type(value) is not str:
+            return self.read(value)
+        if not is_credential(name if isinstance(name, str) else "", value):
+            return ascii(self._without_keys(value))
+        remember_key(value)
+        self.has_keys = True
+        return ascii(REDACTED)
 
     def _is_users(self, name: str | None) -> bool:
         """As against Python's, assay's or an installed library's. Such a module is noted."""

@@ -9,6 +9,7 @@ import msgspec
 
 from assay.records import Failure, Label, well_formed
 from assay.rubrics import Rubric
+from assay.text.redaction import redacted
 
 ROUNDING = 0.03  # how far from 1 probabilities may add up
 
@@ -25,15 +26,14 @@ def label_from(rubric: Rubric, given: Any) -> Label | Failure:
         )
         _check_probabilities(rubric, label.probabilities)
     except ValueError as error:
-        return Failure(
-            "unreadable", well_formed(f"The judge gave {given!r:.60}, which is no label: {error}.")
-        )
+        message = f"The judge gave {redacted(repr(given)):.60}, which is no label: {redacted(str(error))}."
+        return Failure("unreadable", well_formed(message))
     return label
 
 
 def failure_from(error: BaseException) -> Failure:
     last = traceback.extract_tb(error.__traceback__)[-1]
-    said = " ".join(traceback.format_exception_only(error)[-1].split())[:300]
+    said = " ".join(redacted(traceback.format_exception_only(error)[-1]).split())[:300]
     return Failure(
         "error", well_formed(f"The judge raised {said} (at {Path(last.filename).name}:{last.lineno}).")
     )

@@ -9,6 +9,7 @@ from typing import Any
 
 from assay.errors import AssayError
 from assay.models.local.hub import first_line
+from assay.text.redaction import redacted
 
 
 def load_python(where: str) -> Any:
@@ -22,7 +23,7 @@ def load_python(where: str) -> Any:
             held = runpy.run_path(source) if is_file else vars(importlib.import_module(source))
     except (Exception, SystemExit) as error:
         raise AssayError(
-            f"Could not load {source or name!r}: {type(error).__name__}: {first_line(error)}. "
+            f"Could not load {source or name!r}: {type(error).__name__}: {redacted(first_line(error))}. "
             "Mend that, and name it as python:FILE.py:FUNCTION."
         ) from error
     if name not in held:

@@ -7,11 +7,12 @@ import msgspec
 from msgspec import Struct
 
 from assay.data.store.database import Database
-from assay.data.store.labels import settings_of
+from assay.data.store.labels import remember_stored_keys, settings_of
 from assay.data.store.texts import as_json
 from assay.models.chat.messages import Request
-from assay.models.chat.parameters import OUR_PARTS
+from assay.models.chat.parameters import LIMITS, OUR_PARTS
 from assay.records import Call, JudgeVersion, as_asked, as_used, digest_of
+from assay.text.redaction import redacted, redacted_settings, without_seen_keys
 
 
 class Spent(NamedTuple):
@@ -40,7 +41,7 @@ def add_call(db: Database, source: int, call: Call) -> int:
             VALUES (?, ?, ?, ?, ?, ?, ?) RETURNING id""",
             source,
             call.request,
-            as_json(call.parameters),
+            as_json(redacted_settings(call.parameters)),
             call.reply,
             call.prompt_tokens,
             call.reply_tokens,
@@ -79,6 +80,12 @@ def longest_reply(db: Database, name: str) -> int:
     return db.value(longest, name) or 0
 
 
+def largest_overrun(db: Database, source: int | None) -> int:
+    """Return the most tokens by which a reply to this source has run past the limit that was sent."""
+    limit = ", ".join(f"json_extract(parameters, '$.{name}')" for name in LIMITS)
+    return db.value(f"SELECT max(reply_tokens - coalesce({limit})) FROM calls WHERE source = ?", source) or 0
+
+
 def spending(db: Database) -> list[Spent]:
     rows = db.query(
         """SELECT name, count(*), sum(prompt_tokens), sum(reply_tokens), sum(cost)
@@ -89,19 +96,23 @@ def spending(db: Database) -> list[Spent]:
 
 def call_rows(db: Database) -> Iterator[dict[str, Any]]:
     """Each call, with what became of the items that it settled."""
+    remember_stored_keys(db)
     outcomes: dict[int, list[dict[str, Any]]] = {}
     for table, columns in (("labels", ("label", "reason")), ("failures", ("cause", "message"))):
         names = ("topic", "run", "part", "passage", *columns)
         for call, *row in db.query(f"SELECT call, {', '.join(names)} FROM {table} WHERE call IS NOT NULL"):
-            outcomes.setdefault(call, []).append({n: v for n, v in zip(names, row, strict=True) if v != ""})
+            outcome = {name: value for name, value in zip(names, row, strict=True) if value != ""}
+            if table == "failures":
+                outcome["message"] = redacted(outcome.get("message", ""))
+            outcomes.setdefault(call, []).append(outcome)
     rows = db.query(
         """SELECT calls.id, name, rubric, calls.created, prompt_tokens, reply_tokens, cost, parameters, reply
         FROM calls JOIN sources ON sources.id = source ORDER BY calls.id"""
     )
     for call, *about, parameters, reply in rows:
         row = dict(zip(("by", "rubric", "time", "prompt_tokens", "reply_tokens", "cost"), about, strict=True))
-        raw = {"parameters": msgspec.json.decode(parameters), "reply": reply}
-        yield row | raw | {"items": outcomes.get(call, [])}
+        raw = {"parameters": redacted_settings(msgspec.json.decode(parameters)), "reply": reply}
+        yield without_seen_keys(row | raw | {"items": outcomes.get(call, [])})
 
 
 def remembered(db: Database, key: str) -> Any:

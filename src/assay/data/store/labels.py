@@ -1,16 +1,22 @@
-"""Labels and failures, and the people and models that they came from. Nothing here changes or deletes a label."""
+"""Labels and failures, and the people and models that they came from. Nothing here changes or deletes a label.
+
+Settings and failures are redacted as they are stored, and again as they are read, since an earlier release stored keys.
+"""
 
 import json
 from collections.abc import Iterable, Iterator
+from functools import cache
 from typing import Any, TypedDict, Unpack
 
 import msgspec
+from msgspec.structs import replace
 
 from assay.data.store.database import Database
 from assay.data.store.texts import as_json
 from assay.errors import AssayError
 from assay.records import SKIPPED, Failure, ItemId, JudgeVersion, Label, StoredLabel
 from assay.rubrics import fits
+from assay.text.redaction import redacted, redacted_settings
 
 RULING = 0  # no source has this id
 
@@ -19,6 +25,7 @@ _LABEL = "label, probabilities, evidence, reason, review, marks, post_edited, is
 _IN_FULL = f"SELECT {_ITEM}, name, {_LABEL} FROM labels JOIN sources ON sources.id = source WHERE"
 _STANDS = "labels.id NOT IN (SELECT label FROM withdrawals)"
 _IN_USE = "used > 0"  # it is negative for a source whose labels have all been taken back
+_NEXT_USE = "(SELECT coalesce(max(abs(used)), 0) + 1 FROM sources)"
 _MARKS = msgspec.json.Decoder(tuple[tuple[str, str], ...])
 _PROBABILITIES = msgspec.json.Decoder(tuple[float, ...])
 
@@ -31,7 +38,7 @@ class _Manner(TypedDict, total=False):
 
 def use_source(db: Database, source: JudgeVersion) -> int:
     """The source's id. From now on its fingerprint is the newest under its name."""
-    ids = (source.name, source.rubric, source.fingerprint)
+    source = replace(source, settings=redacted_settings(source.settings))
     with db.transaction():
         other_kind = f"SELECT 1 FROM sources WHERE name = ? AND is_model != ? AND {_IN_USE}"
         if db.value(other_kind, source.name, source.is_model):
@@ -41,26 +48,47 @@ def use_source(db: Database, source: JudgeVersion) -> int:
             )
         newest = f"SELECT id FROM sources WHERE rubric = ? AND {_IN_USE} ORDER BY used DESC LIMIT 1"
         found = find_source(db, source)
-        if found is None or found != db.value(newest, source.rubric):
+        if found is None:
             db.run(
-                """INSERT INTO sources (name, rubric, fingerprint, is_model, settings, used)
-                VALUES (?, ?, ?, ?, ?, (SELECT coalesce(max(abs(used)), 0) + 1 FROM sources))
-                ON CONFLICT DO UPDATE SET used = excluded.used""",
-                *ids,
+                f"""INSERT INTO sources (name, rubric, fingerprint, is_model, settings, used)
+                VALUES (?, ?, ?, ?, ?, {_NEXT_USE})""",
+                source.name,
+                source.rubric,
+                source.fingerprint,
                 source.is_model,
                 as_json(source.settings),
             )
+        elif found != db.value(newest, source.rubric):
+            db.run(f"UPDATE sources SET used = {_NEXT_USE} WHERE id = ?", found)
         return int(db.value(newest, source.rubric))
 
 
 def find_source(db: Database, source: JudgeVersion) -> int | None:
-    ids = (source.name, source.rubric, source.fingerprint)
-    found: int | None = db.value("SELECT id FROM sources WHERE (name, rubric, fingerprint) = (?, ?, ?)", *ids)
-    return found
+    """Return the id of the source whose settings are the same, apart from any keys."""
+    rows = db.query(
+        "SELECT id, fingerprint, settings FROM sources WHERE (name, rubric) = (?, ?) ORDER BY used DESC",
+        source.name,
+        source.rubric,
+    )
+    wanted = source.fingerprint
+    for id, fingerprint, settings in list(rows):
+        if wanted == fingerprint or wanted == replace(source, settings=_settings(settings)).fingerprint:
+            return int(id)
+    return None
 
 
 def settings_of(db: Database, source: int) -> dict[str, Any]:
-    return dict(json.loads(db.value("SELECT settings FROM sources WHERE id = ?", source)))
+    return _settings(db.value("SELECT settings FROM sources WHERE id = ?", source))
+
+
+def remember_stored_keys(db: Database) -> None:
+    """Have the keys in any source's stored settings redacted wherever else they stand."""
+    for (settings,) in db.query("SELECT DISTINCT settings FROM sources"):
+        _settings(settings)
+
+
+def _settings(stored: str) -> dict[str, Any]:
+    return redacted_settings(dict(json.loads(stored)))
 
 
 def current_sources(db: Database, rubric: str) -> dict[int, JudgeVersion]:
@@ -71,7 +99,7 @@ def current_sources(db: Database, rubric: str) -> dict[int, JudgeVersion]:
         rubric,
     )
     return {
-        id: JudgeVersion(name, rubric, bool(model), json.loads(settings))
+        id: JudgeVersion(name, rubric, bool(model), _settings(settings))
         for id, name, model, settings, _ in rows
     }
 
@@ -81,7 +109,7 @@ def versions_of(db: Database, name: str, rubric: str) -> list[dict[str, Any]]:
     rows = db.query(
         "SELECT settings FROM sources WHERE (name, rubric) = (?, ?) ORDER BY used DESC", name, rubric
     )
-    return [json.loads(settings) for (settings,) in rows]
+    return [_settings(settings) for (settings,) in rows]
 
 
 def retire(db: Database, name: str, rubric: str) -> None:
@@ -110,7 +138,7 @@ def add_outcomes(
     for key, digest, outcome in outcomes:
         item = source, call, *key, digest
         if isinstance(outcome, Failure):
-            failures.append((*item, outcome.cause, outcome.message))
+            failures.append((*item, outcome.cause, redacted(outcome.message)))
         else:
             chances = outcome.probabilities and as_json(outcome.probabilities)
             marks = as_json(outcome.marks) if outcome.marks else None
@@ -263,4 +291,5 @@ def failures_from(db: Database, sources: Iterable[int]) -> Iterator[tuple[ItemId
         FROM failures WHERE source IN (SELECT value FROM json_each(?)) ORDER BY id""",
         as_json(list(sources)),
     )
-    return ((ItemId(*key), digest, Failure(cause, message)) for *key, digest, cause, message in rows)
+    redact = cache(redacted)  # many items fail alike
+    return ((ItemId(*key), digest, Failure(cause, redact(message))) for *key, digest, cause, message in rows)

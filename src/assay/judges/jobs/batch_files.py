@@ -18,11 +18,14 @@ from assay.judges.chat import ChatJudge, read_labels
 from assay.judges.jobs.in_study import Ledger, Tally, ledger_of
 from assay.judges.protocol import Batch
 from assay.models.chat.client import ChatClient
+from assay.models.chat.connection import parsed
 from assay.models.chat.http_errors import Refusal
 from assay.models.chat.messages import WORTH_RESENDING, Reply, Request
+from assay.progress import log
 from assay.records import Failure, JudgeVersion, as_asked, digest_of
 from assay.rubrics import Rubric
 from assay.settings import Settings
+from assay.text.redaction import REDACTED
 
 MOST_REQUESTS, MOST_BYTES = 50_000, 200_000_000  # in one file
 _NO_FAULT_OF_THE_LIST = (*WORTH_RESENDING, "parameter")
@@ -32,13 +35,20 @@ def write_batch(
     snapshot: Snapshot, rubrics: Iterable[Rubric], judge: ChatJudge, path: Path
 ) -> dict[Path, int]:
     """The files that were written, and the number of requests in each."""
+    asked, on_record = judge.client.parameters.asked, judge.client.identity["parameters"]
+    keyless = {name: value for name, value in on_record.items() if value != asked[name]}
+    for name in keyless:
+        log.warning(
+            f"The file has {REDACTED} in place of the key in `{name}`. Put it in if the server needs it."
+        )
     parts: list[list[str]] = [[]]
     size = 0
     with snapshot.db.transaction():
         for rubric in rubrics:
             source = (ledger := ledger_of(snapshot, rubric, judge)).version
             for digests, request in _pending(snapshot, rubric, judge, ledger):
-                body = judge.client.parameters.body(request)
+                sent = judge.client.parameters.body(request)
+                body = {name: keyless.get(name, value) for name, value in sent.items()}
                 outline = body | {"messages": [{"role": message["role"]} for message in body["messages"]]}
                 name = f"{rubric.name}-{digest_of([source.fingerprint, request.digest, request.attempt, outline])}"
                 calls.add_batched(snapshot.db, name, calls.Batched(source, digests, request, outline))
@@ -119,7 +129,7 @@ def _client_of(db: Database, source: JudgeVersion, settings: Settings) -> ChatCl
 
 
 def _reply(db: Database, row: Row, batched: calls.Batched, client: ChatClient) -> Reply:
-    result = client.connection.parsed(json_line(dict(row.written)))
+    result = parsed(json_line(dict(row.written)))
     response = result.get("response") if isinstance(result.get("response"), dict) else {}
     body, status = result.get("error") or response.get("body"), response.get("status_code")
     if not isinstance(status, int) or (result.get("error") and status < 400):

@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterator
 from typing import Any, NamedTuple
 
 from assay.data.snapshot import Snapshot
-from assay.data.store.calls import add_call, refusals
+from assay.data.store.calls import add_call, largest_overrun, refusals
 from assay.data.store.labels import (
     add_outcomes,
     current_sources,
@@ -22,6 +22,7 @@ from assay.judges.protocol import Batch, Judge, Outcomes
 from assay.progress import log
 from assay.records import Failure, ItemId, JudgeVersion
 from assay.rubrics import Rubric
+from assay.text.redaction import redacted_settings
 from assay.wording import some, those_with_any
 
 
@@ -118,7 +119,7 @@ class Ledger:
 
 
 def version_of(judge: Judge, rubric: Rubric) -> JudgeVersion:
-    return JudgeVersion(judge.name, rubric.name, True, judge.settings(rubric))
+    return JudgeVersion(judge.name, rubric.name, True, redacted_settings(judge.settings(rubric)))
 
 
 def ledger_of(snapshot: Snapshot, rubric: Rubric, judge: Judge) -> Ledger:
@@ -129,6 +130,7 @@ def ledger_of(snapshot: Snapshot, rubric: Rubric, judge: Judge) -> Ledger:
     ledger = Ledger(snapshot, rubric, version_of(judge, rubric))
     if judge.chat and ledger.source_id:  # so that all of a version's labels are alike
         judge.chat.client.do_without(settings_of(snapshot.db, ledger.source_id).get("refused", ()))
+        judge.chat.client.spending.expect_overrun(largest_overrun(snapshot.db, ledger.source_id))
     return ledger
 
 

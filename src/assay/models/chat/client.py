@@ -7,15 +7,16 @@ from collections.abc import Iterable
 from typing import Any
 
 from assay.errors import AssayError
-from assay.models.chat.connection import Connection
+from assay.models.chat.connection import Connection, NoResponse, parsed
 from assay.models.chat.http_errors import Refusal
 from assay.models.chat.messages import WORTH_RESENDING, Reply, Request
 from assay.models.chat.parameters import LIMITS, Parameters, limit_in
-from assay.models.chat.replies import content_of, token_counts
+from assay.models.chat.replies import cache_use, content_of, hidden_thinking, token_counts
 from assay.models.chat.spending import Spending
 from assay.progress import log
 from assay.records import Call, Failure, well_formed
 from assay.settings import Settings
+from assay.text.redaction import redacted, redacted_settings
 
 
 class ChatClient:
@@ -26,16 +27,17 @@ class ChatClient:
         self.connection = Connection(settings)
         self.parameters = Parameters(model, settings)
         self.spending = Spending(settings)
+        self._asked = redacted_settings(self.parameters.asked)
         self._has_served = False
         self._lock = threading.Lock()
 
     @property
     def identity(self) -> dict[str, Any]:
-        """What its replies depend on, besides the prompt."""
+        """What its replies depend on, besides the prompt. It holds no key."""
         return {
             "server": self.connection.url,
             "model": self.model,
-            "parameters": self.parameters.asked,
+            "parameters": self._asked,
             "repeat": self.settings.repeat,
         }
 
@@ -50,10 +52,13 @@ class ChatClient:
         """Raises AssayError where no request can succeed: a wrong key, an unknown model, an empty quota."""
         self.connection.open()  # which is no part of a reply's latency
         body, start = self.parameters.body(request), time.perf_counter()
-        if isinstance(response := self.connection.post(body), Failure):
-            return Reply(failure=response)
-        seconds, parsed = time.perf_counter() - start, self.connection.parsed(response.text)
-        refusal = Refusal.of(response.status_code, parsed, response.headers)
+        response = self.connection.post(body)
+        if isinstance(response, NoResponse):
+            if response.was_sent:
+                self._count_as_lost(request, body)
+            return Reply(failure=response.failure)
+        seconds, content = time.perf_counter() - start, parsed(response.text)
+        refusal = Refusal.of(response.status_code, content, response.headers)
         if refusal:
             self._check_for_a_stop(refusal)
             is_rejected = refusal.failure.cause == "rejected"
@@ -61,7 +66,8 @@ class ChatClient:
                 is_rejected and self._adapts_to(refusal, body)
             ):
                 return Reply(failure=Failure("adapted", refusal.failure.message))
-        return self.read(request, body, parsed, refusal, seconds)
+        reply = self.read(request, body, content, refusal, seconds)
+        return reply if reply.failure else _checked_for_bad_bytes(reply, response.content)
 
     def read(
         self,
@@ -80,22 +86,33 @@ class ChatClient:
             if outcome.cause == "truncated":
                 outcome, reply_tokens = self._with_remedy(outcome, body), reply_tokens or limit_in(body)
             elif is_error and not reply_tokens:
+                if prompt_tokens or not refusal or refusal.may_follow_work:
+                    self._count_as_lost(request, body)
                 return Reply(failure=outcome, wait=wait)
             elif outcome.cause in WORTH_RESENDING:  # but only once the call that was paid for is stored
                 outcome = Failure("aborted", outcome.message)
-        raw = well_formed(json.dumps(response if is_error else response["choices"][0], ensure_ascii=False))
+        kept = redacted(response) if is_error else response["choices"][0]
+        raw = well_formed(json.dumps(kept, ensure_ascii=False))
         tokens = prompt_tokens or request.likely_tokens, reply_tokens or len(raw) // 4
-        sent, cost = _on_record(body, response), self.settings.cost(*tokens)
+        sent, cost = _on_record(body, response), self.settings.cost(*tokens, *cache_use(response))
+        is_broken_off = isinstance(outcome, Failure) and outcome.cause == "aborted"
         refused = tuple(sorted(self.parameters.refused - body.keys()))
         call = Call(request.digest, sent, raw, *tokens, cost, refused, seconds)
         with self._lock:
             self._has_served = True
-            self.spending.add(call, request, limit_in(body) or self.parameters.reply_limit(request))
+            if is_broken_off and not reply_tokens:
+                self.spending.add_lost(request, limit_in(body))
+            else:
+                self.spending.add(call, request, limit_in(body), hidden_thinking(response, request))
             if isinstance(outcome, Failure):
                 return Reply(failure=outcome, call=call, wait=wait)
             # A model that needed more room once will need it again.
             self.parameters.growth = max(self.parameters.growth, request.growth)
         return Reply(outcome, call=call)
+
+    def _count_as_lost(self, request: Request, body: dict[str, Any]) -> None:
+        with self._lock:
+            self.spending.add_lost(request, limit_in(body))
 
     def _with_remedy(self, truncated: Failure, body: dict[str, Any]) -> Failure:
         limit = limit_in(body)
@@ -142,11 +159,20 @@ class ChatClient:
         return AssayError(f"{self.connection.url} answered {refusal.status}: {refusal.message}. {remedy}")
 
 
+def _checked_for_bad_bytes(reply: Reply, content: bytes) -> Reply:
+    try:
+        content.decode()
+    except UnicodeDecodeError as error:
+        message = f"The reply is not UTF-8 text, at byte {error.start + 1:,}. Have the server send UTF-8."
+        return Reply(failure=Failure("unreadable", message), call=reply.call)
+    return reply
+
+
 def _on_record(body: dict[str, Any], response: Any) -> dict[str, Any]:
-    """The parameters that were sent, and the model that answered."""
+    """Return the parameters that were sent, the model that answered, and its use of its cache."""
     sent = {name: value for name, value in body.items() if name != "messages"}
     if isinstance(form := sent.get("response_format"), dict):
         sent["response_format"] = form.get("type")
     if isinstance(response, dict) and response.get("model"):
         sent["answered_by"] = str(response["model"])[:200]
-    return sent
+    return sent | {name: tokens for name, tokens in cache_use(response)._asdict().items() if tokens}

@@ -1,14 +1,15 @@
-"""The HTTP connection to a chat server, and the secrets that go with it."""
+"""The HTTP connection to a chat server."""
 
 import json
 import os
 import threading
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 from urllib.parse import parse_qsl, urlsplit
 
 from assay.errors import AssayError
 from assay.records import Failure
 from assay.settings import Settings
+from assay.text.redaction import redacted, redacted_settings, remember_key, remember_sent, without_seen_keys
 
 if TYPE_CHECKING:
     import httpx2
@@ -17,13 +18,22 @@ OPENAI = "https://api.openai.com/v1"
 _HEADERS_FROM = {"OpenAI-Organization": "OPENAI_ORG_ID", "OpenAI-Project": "OPENAI_PROJECT_ID"}
 
 
+class NoResponse(NamedTuple):
+    failure: Failure
+    was_sent: bool  # so the server may have worked on it
+
+
 class Connection:
     """Threads may share it. Nothing is opened until the first request."""
 
     def __init__(self, settings: Settings) -> None:
-        self.url, self._query = _split_url(settings.base_url or OPENAI)
+        self._url, self._query = _split_url(settings.base_url or OPENAI)
         self._settings = settings
         self._key = os.environ.get(settings.api_key_env, "").strip()
+        remember_key(self._key)
+        remember_sent([*self._query.items(), *_further_headers().items()])
+        self.url = redacted_settings(self._url)
+        """The address as it is stored and shown."""
         self._has_answered = False
         self._lock = threading.Lock()
         self._http: httpx2.Client | None = None
@@ -42,49 +52,36 @@ class Connection:
                 )
         return self._http
 
-    def post(self, body: dict[str, Any]) -> "httpx2.Response | Failure":
+    def post(self, body: dict[str, Any]) -> "httpx2.Response | NoResponse":
         """Raises AssayError if the server has never been reached."""
         import httpx2
 
         content = json.dumps(body, ensure_ascii=False, separators=(",", ":")).encode(errors="replace")
         try:
-            response = self.open().post(f"{self.url}/chat/completions", content=content)
-        except httpx2.TimeoutException:
-            return Failure("timeout", f"No reply came within {self._settings.timeout:g} seconds.")
+            response = self.open().post(f"{self._url}/chat/completions", content=content)
+        except httpx2.TimeoutException as error:
+            failure = Failure("timeout", f"No reply came within {self._settings.timeout:g} seconds.")
+            return NoResponse(failure, not isinstance(error, httpx2.ConnectTimeout))
         except (httpx2.RequestError, httpx2.InvalidURL, UnicodeError) as error:
-            cause = self.without_key(str(error))
+            cause = redacted(str(error))
             is_lost = isinstance(error, httpx2.RequestError) and not isinstance(error, httpx2.ConnectError)
             if self._has_answered or is_lost:
-                return Failure("transport", f"The connection failed: {cause.rstrip('.')}.")
+                return NoResponse(
+                    Failure("transport", f"The connection failed: {cause.rstrip('.')}."), is_lost
+                )
             raise AssayError(
                 f"Cannot reach {self.url}: {cause}. Start the server, or fix --base-url."
             ) from None
         self._has_answered = True
         return response
 
-    def parsed(self, text: str) -> Any:
-        text = self.without_key(text)
-        try:
-            return json.loads(text)
-        except (ValueError, RecursionError):
-            return text
-
-    def without_key(self, text: str) -> str:
-        # A very short key is a placeholder such as "x", and blanking it would wreck the text.
-        for secret in (self._key, *(value for name, value in self._query.items() if "key" in name.lower())):
-            text = text.replace(secret, "[key]") if len(secret) >= 8 else text
-        return text
-
     def _headers(self) -> dict[str, str]:
-        """With those that OpenAI's own library takes from the environment."""
         variable = self._settings.api_key_env
         if not self._key and self.url == OPENAI:
             raise AssayError(f"Set {variable}, or name another server with --base-url.")
         if not _fits_a_header(self._key):
             raise AssayError(f"{variable} holds characters that no key has. Copy it again.")
-        given = {name: os.environ.get(source, "").strip() for name, source in _HEADERS_FROM.items()}
-        lines = (line.partition(":") for line in os.environ.get("OPENAI_CUSTOM_HEADERS", "").splitlines())
-        given |= {name.strip(): value.strip() for name, _, value in lines}
+        given = _further_headers()
         if broken := next((name for name in given if not _fits_a_header(name + given[name])), None):
             source = _HEADERS_FROM.get(broken, "OPENAI_CUSTOM_HEADERS")
             raise AssayError(f"{source} holds characters that no header may have. Copy it again.")
@@ -94,6 +91,21 @@ class Connection:
             "accept": "application/json",
             "user-agent": "assay",
         } | {name.lower(): value for name, value in given.items() if name and value}
+
+
+def parsed(text: str) -> Any:
+    """Return a response's JSON, or else its text, without any key that the server echoed."""
+    try:
+        return without_seen_keys(json.loads(text))
+    except (ValueError, RecursionError):
+        return without_seen_keys(text)
+
+
+def _further_headers() -> dict[str, str]:
+    """Return the headers that OpenAI's own library takes from the environment."""
+    given = {name: os.environ.get(source, "").strip() for name, source in _HEADERS_FROM.items()}
+    lines = (line.partition(":") for line in os.environ.get("OPENAI_CUSTOM_HEADERS", "").splitlines())
+    return given | {name.strip(): value.strip() for name, _, value in lines}
 
 
 def _fits_a_header(text: str) -> bool:

@@ -39,7 +39,7 @@ class _Flight(NamedTuple, Generic[T]):
     request: Request
     limit: int
     started: float
-    reply_limit: int
+    reply_limit: int | None
 
 
 class Dispatcher(Generic[T]):
@@ -54,6 +54,7 @@ class Dispatcher(Generic[T]):
         self._waiting: list[tuple[float, int, T, Request]] = []  # a heap, by when each may be sent
         # These go last, so that one which no allowance can ever admit does not hold up the rest.
         self._throttled: deque[tuple[T, Request, Reply]] = deque()
+        self._faults: dict[int, Reply] = {}  # by their numbers in the heap, why requests wait to be resent
         self._flying: dict[int, _Flight[T]] = {}
         self._landed: queue.SimpleQueue[tuple[int, Reply | BaseException, float]] = queue.SimpleQueue()
         self._numbers = itertools.count()
@@ -61,8 +62,10 @@ class Dispatcher(Generic[T]):
         self._has_warned = False
         self._stop: BaseException | None = None
 
-    def submit(self, ticket: T, request: Request, delay: float = 0) -> None:
-        heapq.heappush(self._waiting, (time.monotonic() + delay, next(self._numbers), ticket, request))
+    def submit(self, ticket: T, request: Request, delay: float = 0) -> int:
+        number = next(self._numbers)
+        heapq.heappush(self._waiting, (time.monotonic() + delay, number, ticket, request))
+        return number
 
     def __iter__(self) -> Iterator[tuple[T, Request, Reply]]:
         while (pause := self._launch()) is not None or self._flying:
@@ -79,6 +82,9 @@ class Dispatcher(Generic[T]):
             while self._throttled and self._throttled_in_a_row >= MOST_THROTTLED_IN_A_ROW:
                 yield self._throttled.popleft()
         if self._stop:
+            for _, number, ticket, request in sorted(self._waiting):
+                if number in self._faults:  # it will not be resent after all, so its failure stands
+                    yield ticket, request, self._faults[number]
             raise self._stop
 
     def _launch(self) -> float | None:
@@ -93,11 +99,12 @@ class Dispatcher(Generic[T]):
             if (pause := max(due, self._pace.paused_until) - now) > 0:
                 return pause
             request = self._client.parameters.sized(request)
-            reply_limit = self._client.parameters.reply_limit(request)
+            reply_limit = self._client.parameters.limit_sent(request)
             if reason := self._cap_passed_by(request, reply_limit):
                 self._stop = None if self._flying else Stopped(reason)
                 break
             heapq.heappop(self._waiting)
+            self._faults.pop(number, None)
             self._flying[number] = _Flight(ticket, request, self._pace.limit, now, reply_limit)
             threading.Thread(target=self._fly, args=(number, request), daemon=True).start()
         return None
@@ -120,7 +127,7 @@ class Dispatcher(Generic[T]):
             reply = error
         self._landed.put((number, reply, time.monotonic()))
 
-    def _cap_passed_by(self, request: Request, reply_limit: int) -> str | None:
+    def _cap_passed_by(self, request: Request, reply_limit: int | None) -> str | None:
         if not self._client.spending.is_capped:
             return None
         in_flight = [(flight.request, flight.reply_limit) for flight in self._flying.values()]
@@ -156,7 +163,7 @@ class Dispatcher(Generic[T]):
         elif request.attempt < MOST_ATTEMPTS:
             backoff = FIRST_BACKOFF * 2 ** (request.attempt - 1) * random.uniform(0.5, 1)
             again = replace(request, attempt=request.attempt + 1)
-            self.submit(flight.ticket, again, backoff if reply.wait is None else 0)
+            self._faults[self.submit(flight.ticket, again, backoff if reply.wait is None else 0)] = reply
         else:
             return True
         return False

@@ -10,6 +10,7 @@ from email.utils import parsedate_to_datetime
 from typing import Any, NamedTuple
 
 from assay.records import Failure, well_formed
+from assay.text.redaction import redacted
 
 _NO_QUOTA = re.compile(
     r"insufficient_quota|credit.balance|(spend|usage)_limit_exceeded|billing_hard_limit|key limit exceeded"
@@ -56,7 +57,7 @@ class Refusal(NamedTuple):
         about = _fields(error.get("metadata"))
         errors = [error, _providers_error(about["raw"])] if about.get("raw") else [error]
         said = (str(one.get("message") or one.get("detail") or "") for one in errors)
-        message = " ".join(well_formed(": ".join(filter(None, said)) or "no reason given").split())
+        message = " ".join(redacted(well_formed(": ".join(filter(None, said)) or "no reason given")).split())
         kinds = [one.get(name) for one in (*errors, about) for name in ("type", "code", "error_type")]
         kinds += ["content_filter"] if "flagged_input" in about else []
         words = " ".join([*map(str, filter(None, kinds)), message[:400]]).lower()
@@ -96,6 +97,11 @@ class Refusal(NamedTuple):
     @property
     def is_wrong_address(self) -> bool:
         return self.status in (404, 405) or self.status < 400
+
+    @property
+    def may_follow_work(self) -> bool:
+        """Whether the model may have worked first, as when a gateway gives up waiting for it."""
+        return self._cause == "transport"
 
     @property
     def failure(self) -> Failure:

@@ -43,6 +43,10 @@ class Parameters:
     def reply_limit(self, request: Request) -> int:
         return self._users_limit or min(request.reply_tokens * request.growth, self._ceiling_of(request))
 
+    def limit_sent(self, request: Request) -> int | None:
+        """Return the limit on the reply that the request's body states, if the server takes one."""
+        return limit_in(self.body(request))
+
     def can_grow(self, request: Request) -> bool:
         return not self._users_limit and self.reply_limit(request) < self._ceiling_of(request)
 

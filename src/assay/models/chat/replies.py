@@ -2,7 +2,7 @@
 
 import json
 import re
-from typing import Any
+from typing import Any, NamedTuple
 
 from assay.models.chat.cut_prompts import cut_prompt
 from assay.models.chat.messages import Request
@@ -17,23 +17,51 @@ _LANDMARK = re.compile(r"\{|</?(?:think|thinking|thought|reasoning)>", re.IGNORE
 _FENCE = re.compile(r"```(?:json)?", re.IGNORECASE)
 
 
+class CacheUse(NamedTuple):
+    """The prompt tokens that a server read from its cache, and those that it wrote to it."""
+
+    cached_tokens: int
+    cache_write_tokens: int
+
+
 def token_counts(body: Any, request: Request) -> tuple[int | None, int | None]:
     """Of the prompt, and of the reply with its thinking, which Gemini and xAI leave out of `completion_tokens`."""
-    usage = body.get("usage") if isinstance(body, dict) else None
+    usage = _field(body, "usage")
     prompt, reply, total = (_count(usage, f"{kind}_tokens") for kind in ("prompt", "completion", "total"))
+    through_cache = sum(cache_use(body))
+    prompt += through_cache if through_cache > prompt else 0  # a server may count those apart
     thinking = _reported_thinking(usage)
     reply += thinking if thinking > reply else 0
     return prompt or None, max(reply, total - (prompt or request.likely_tokens)) or None
 
 
+def cache_use(body: Any) -> CacheUse:
+    """Read OpenAI's fields, or else those that gateways pass on from Anthropic."""
+    usage = _field(body, "usage")
+    details = _field(usage, "prompt_tokens_details")
+    return CacheUse(
+        _count(details, "cached_tokens") or _count(usage, "cache_read_input_tokens"),
+        _count(details, "cache_write_tokens") or _count(usage, "cache_creation_input_tokens"),
+    )
+
+
+def hidden_thinking(body: Any, request: Request) -> int:
+    """Return the reply tokens that the server reports as thinking, or reports only in its total."""
+    usage, (_, spent) = _field(body, "usage"), token_counts(body, request)
+    return _reported_thinking(usage) or max((spent or 0) - _count(usage, "completion_tokens"), 0)
+
+
 def _reported_thinking(usage: Any) -> int:
-    details = usage.get("completion_tokens_details") if isinstance(usage, dict) else None
-    return _count(details, "reasoning_tokens")
+    return _count(_field(usage, "completion_tokens_details"), "reasoning_tokens")
 
 
 def _count(usage: Any, name: str) -> int:
-    count = usage.get(name) if isinstance(usage, dict) else None
+    count = _field(usage, name)
     return count if type(count) is int and 0 < count < 2**31 else 0
+
+
+def _field(fields: Any, name: str) -> Any:
+    return fields.get(name) if isinstance(fields, dict) else None
 
 
 def content_of(body: Any, request: Request) -> str | Failure:
@@ -77,8 +105,7 @@ def content_of(body: Any, request: Request) -> str | Failure:
 def _had_its_room(text: str, message: dict[str, Any], body: Any, request: Request) -> bool:
     """Whether an answer that reached the limit is as long as answers may be. Thinking shares that limit."""
     answer, (_, spent) = without_thinking(text), token_counts(body, request)
-    usage = body.get("usage")
-    hidden = _reported_thinking(usage) or max((spent or 0) - _count(usage, "completion_tokens"), 0)
+    hidden = hidden_thinking(body, request)
     shows_thinking = answer != text or message.get("reasoning_content") or message.get("reasoning")
     if not (answer.strip() and (hidden or shows_thinking)):
         return bool(answer.strip())

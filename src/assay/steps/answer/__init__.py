@@ -12,6 +12,7 @@ from assay.steps.answer.function import Function
 from assay.steps.answer.http import Http
 from assay.steps.answer.protocol import System
 from assay.steps.answer.transformers import Transformer
+from assay.text.redaction import redacted
 
 AnySystem = System | ChatSystem
 
@@ -35,6 +36,6 @@ def find_system(name: str | Callable[..., object], settings: Settings) -> AnySys
             case "command":
                 return Command(rest, settings.timeout)
     raise AssayError(
-        f"There is no system named {name!r}. Write extractive, hf:MODEL, openai:MODEL, "
+        f"There is no system named {redacted(name)!r}. Write extractive, hf:MODEL, openai:MODEL, "
         "python:FILE.py:FUNCTION, command:PROGRAM or an http:// address."
     )

@@ -10,10 +10,10 @@ from typing import Any, NamedTuple
 from msgspec.structs import asdict, replace
 
 from assay.data.snapshot import Snapshot
-from assay.data.store.calls import add_call, as_sent, refusals
+from assay.data.store.calls import add_call, as_sent, largest_overrun, refusals
 from assay.data.store.changes import Deed, recording
 from assay.data.store.database import Database
-from assay.data.store.labels import add_outcomes, current_sources, failures_from, use_source
+from assay.data.store.labels import add_outcomes, find_source, use_source
 from assay.data.store.texts import ANSWERING, ANSWERS, PASSAGES, RANKINGS, SYSTEMS
 from assay.errors import AssayError, check_run_name
 from assay.judges.fingerprint import own_changes_ignored
@@ -39,9 +39,10 @@ from assay.steps.answer.citing import MOST_REFERENCES, Reply, answer_of
 from assay.steps.answer.function import Function
 from assay.steps.answer.protocol import AnswerTask, Given, System
 from assay.steps.search.corpus import pull
+from assay.text.redaction import redacted, redacted_settings, without_seen_keys
 from assay.wording import counted, some, those_with_any
 
-_SOURCE = ("code", "uses")  # the settings that are hashes of a user's code
+_VERSION = ("code", "uses", "revision")  # the settings that are hashes of a user's code, or of a model
 
 
 class Answered(NamedTuple):
@@ -119,6 +120,8 @@ def _answer_all(
     spent: dict[str, Usage] = {}  # by topic, over all its attempts
     if not tasks:
         SYSTEMS.put(db, [record])
+    elif isinstance(system, ChatSystem):
+        system.client.spending.expect_overrun(largest_overrun(db, find_source(db, source)))
     with progress(f"Answering as {run}", len(tasks)) as advance:
         for task, given, call, usage in _outcomes(system, tasks):
             outcome = (
@@ -228,15 +231,21 @@ def _origin(snapshot: Snapshot, run: str, settings: dict[str, Any], keep: bool) 
     """What a run carries on under. One run never mixes two systems' answers."""
     if run not in snapshot.answering_runs:
         return RunOrigin(run, settings)
-    stored = snapshot.systems[run].settings if run in snapshot.systems else {}
+    stored = redacted_settings(snapshot.systems[run].settings) if run in snapshot.systems else {}
     held = as_asked(stored)
     changed = [
-        name for name in {**settings, **held} if name not in _SOURCE and held.get(name) != settings.get(name)
+        name for name in {**settings, **held} if name not in _VERSION and held.get(name) != settings.get(name)
     ]
     if changed:
         how = f"with another {', '.join(changed)}" if held else "from a file"
         raise AssayError(
             f"The run {run!r} was made {how}. Name this one with --run, or replace that with --again."
+        )
+    if held.get("revision") != settings.get("revision") and not keep:
+        raise AssayError(
+            f"{settings['system']} is at revision {settings['revision']}, and {run}'s answers are from "
+            f"{held.get('revision') or 'an unknown one'}. Give --again to answer anew, or --run to name a new run; "
+            "or --keep, if the model is the same."
         )
     if "code" in settings and "code" not in held:
         log.warning(
@@ -246,22 +255,13 @@ def _origin(snapshot: Snapshot, run: str, settings: dict[str, Any], keep: bool) 
     if held.get("code") != settings.get("code") and not keep:
         names = some(name for name, value in settings["uses"].items() if held["uses"].get(name) != value)
         where = f" (in {names})" if names else ""
-        cause = f"The source of {settings['system']} has changed{where} since {run}'s answers were stored"
-        failed = (
-            key
-            for key, *_ in failures_from(snapshot.db, current_sources(snapshot.db, ANSWERING))
-            if key.run == run
-        )
-        if not any((run, key.topic) in snapshot.unfinished for key in failed):
-            raise AssayError(
-                f"{cause}, so they may be the old code's. Give --again to answer anew, or --run to name a new run; "
-                "or --keep, if the change makes no difference to them."
-            )
-        log.warning(
-            f"{cause}. That is taken for a mend of its failures, and the others stay. If it is more, give --again."
+        raise AssayError(
+            f"The source of {settings['system']} has changed{where} since {run}'s answers were stored, so they may "
+            "be the old code's. Give --again to answer anew, or --run to name a new run; or --keep, if the change "
+            "makes no difference to them."
         )
     return RunOrigin(
-        run, stored | {name: settings[name] for name in _SOURCE if name in settings}
+        run, stored | {name: settings[name] for name in _VERSION if name in settings}
     )  # it knows what was refused
 
 
@@ -280,10 +280,19 @@ def _outcomes(
         with on_device(system.device):
             timed = mapped(partial(_timed, system), tasks)
         for task, (given, seconds) in timed:
-            yield task, given, None, Usage(seconds)
+            yield task, _without_keys(given), None, Usage(seconds)
 
 
 def _timed(system: System, task: AnswerTask) -> tuple[Given, float]:
     system.prepare()
     start = time.perf_counter()
     return system.answer(task), time.perf_counter() - start
+
+
+def _without_keys(given: Given) -> Given:
+    """A system may echo its key in an answer, and any key in an error."""
+    if isinstance(given, Failure):
+        return Failure(given.cause, redacted(given.message))
+    if isinstance(given, dict) and given.get("error"):
+        given = given | {"error": redacted(given["error"])}
+    return without_seen_keys(given)

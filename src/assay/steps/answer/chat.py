@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from typing import Any
 
+from assay.errors import AssayError
 from assay.models.chat.client import ChatClient
 from assay.models.chat.dispatcher import Dispatcher
 from assay.models.chat.messages import Request
@@ -27,14 +28,21 @@ class ChatSystem:
             for task in tasks
         )
         dispatcher = Dispatcher(self.client, work)
-        for task, request, reply in dispatcher:
-            failure = reply.failure
-            if (
-                failure
-                and failure.cause in ("truncated", "aborted")
-                and (again := second_try(self.client, request, failure, can_split=False))
-            ):
-                dispatcher.submit(task, again.applied_to(request))
-                yield task, None, reply.call
-            else:
-                yield task, failure or reply.content.strip(), reply.call
+        to_retry: dict[AnswerTask, Failure] = {}
+        try:
+            for task, request, reply in dispatcher:
+                failure = reply.failure
+                if (
+                    failure
+                    and failure.cause in ("truncated", "aborted")
+                    and (again := second_try(self.client, request, failure, can_split=False))
+                ):
+                    dispatcher.submit(task, again.applied_to(request))
+                    to_retry[task] = failure
+                    yield task, None, reply.call
+                else:
+                    to_retry.pop(task, None)
+                    yield task, failure or reply.content.strip(), reply.call
+        except AssayError:  # the job has stopped, as at a cap, so those failures stand
+            yield from ((task, failure, None) for task, failure in to_retry.items())
+            raise

@@ -10,7 +10,8 @@ from typing import Any
 
 from assay.errors import AssayError
 from assay.records import Failure, digest_of
-from assay.steps.answer.protocol import AnswerTask, System
+from assay.steps.answer.protocol import AnswerTask, System, decoded
+from assay.text.redaction import redacted, redacted_settings
 
 _SCRIPTS = (".py", ".sh", ".js", ".mjs", ".ts", ".rb", ".r", ".pl", ".php", ".ps1", ".bat")
 _WINDOWS_ARGUMENT = re.compile(r"""'(.*?)'(?!\S)|((?:"[^"]*"|[^\s"])+)|\S""")
@@ -35,9 +36,8 @@ class Command(System):
         except ValueError as error:
             raise AssayError(f"The command cannot be read: {error}. Check its quotation marks.") from error
         self._timeout = timeout
-        self.name = Path(
-            next((a for a in self._arguments[1:2] if Path(a).is_file()), self._arguments[0])
-        ).stem
+        self._program, *rest = shlex.split(self._shown().removeprefix("command:"))
+        self.name = Path(next((name for name in rest[:1] if Path(name).is_file()), self._program)).stem
 
     def settings(self) -> dict[str, Any]:
         """Of its source, only the scripts that the command names can be seen."""
@@ -45,9 +45,13 @@ class Command(System):
             Path(name) for name in self._arguments if name.lower().endswith(_SCRIPTS) and Path(name).is_file()
         )
         uses = {script.name: hashlib.sha256(script.read_bytes()).hexdigest() for script in scripts}
-        return {"system": f"command:{shlex.join(self._arguments)}"} | (
-            {"code": digest_of(uses), "uses": uses} if uses else {}
-        )
+        return {"system": self._shown()} | ({"code": digest_of(uses), "uses": uses} if uses else {})
+
+    def prepare(self) -> None:
+        self._shown()  # so that a worker on Ray has seen the command's keys too
+
+    def _shown(self) -> str:
+        return redacted_settings({"system": f"command:{shlex.join(self._arguments)}"})["system"]
 
     def answer(self, task: AnswerTask) -> str | Failure:
         about = {"ASSAY_TOPIC": task.topic, "ASSAY_MAX_TOKENS": str(task.most_tokens)}
@@ -57,15 +61,14 @@ class Command(System):
                 input=task.prompt_with_history.encode(),
                 capture_output=True,
                 timeout=self._timeout,
-                env=os.environ | about,
+                env={"PYTHONIOENCODING": "utf-8", **os.environ, **about},
             )
         except subprocess.TimeoutExpired:
             return Failure("timeout", f"The command did not end within {self._timeout:g} seconds.")
         except OSError as error:
-            raise AssayError(
-                f"Could not run {self._arguments[0]}: {error.strerror}. Check the command."
-            ) from error
+            raise AssayError(f"Could not run {self._program}: {error.strerror}. Check the command.") from None
         if done.returncode:
-            last = done.stderr.decode(errors="replace").strip().rpartition("\n")[2][:300]
+            last = redacted(done.stderr.decode(errors="replace")).strip().rpartition("\n")[2][:300]
             return Failure("error", f"The command ended with status {done.returncode}. {last}".strip())
-        return done.stdout.decode(errors="replace").strip()
+        answer = decoded(done.stdout, "UTF-8", "Have the command print UTF-8.")
+        return answer if isinstance(answer, Failure) else answer.strip()

@@ -18,6 +18,7 @@ from assay.models.local.hub import first_line
 from assay.progress import log
 from assay.records import Failure, Message
 from assay.steps.answer.protocol import AnswerTask, Given, System
+from assay.text.redaction import redacted
 
 ARGUMENTS: dict[str, Callable[[AnswerTask], object]] = {
     "question": lambda task: task.question,
@@ -75,9 +76,8 @@ class Function(System):
             return plain_row(reply)
         if isinstance(reply, str):
             return reply
-        return Failure(
-            "unreadable", f"The function gave {reply!r:.40}. Return text, or a dict with `answer`."
-        )
+        gave = redacted(repr(reply))
+        return Failure("unreadable", f"The function gave {gave:.40}. Return text, or a dict with `answer`.")
 
     @cached_property
     def function(self) -> Callable[..., object]:

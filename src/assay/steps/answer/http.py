@@ -7,7 +7,7 @@ from http.client import HTTPException
 from itertools import count
 from typing import Any
 from urllib.error import HTTPError, URLError
-from urllib.parse import urlsplit
+from urllib.parse import parse_qsl, urlsplit
 from urllib.request import HTTPRedirectHandler, Request, build_opener
 
 from assay.data.formats.messages import message_rows
@@ -15,7 +15,8 @@ from assay.errors import AssayError, Stopped
 from assay.models.chat.dispatcher import LONGEST_WAIT, MOST_THROTTLED_IN_A_ROW, throttled_pause
 from assay.models.chat.http_errors import retry_after
 from assay.records import Failure
-from assay.steps.answer.protocol import AnswerTask, System
+from assay.steps.answer.protocol import AnswerTask, System, decoded
+from assay.text.redaction import redacted, redacted_settings, remember_sent
 
 TOKEN = "ASSAY_SYSTEM_TOKEN"  # the variable that holds a bearer token, if the system wants one
 ATTEMPTS, LARGEST_REPLY = 3, 20_000_000
@@ -47,8 +48,9 @@ class Http(System):
                 f"Write the system's address like http://localhost:9000/answer, and any token in {TOKEN}."
             )
         self._url, self._timeout = url, timeout
-        self._shown = parts._replace(query="").geturl()  # a query may hold a secret
-        self.name = parts.path.rstrip("/").rpartition("/")[2] or str(parts.hostname)
+        remember_sent(parse_qsl(parts.query))
+        self._shown = redacted_settings(parts._replace(query="").geturl())  # any of a query may be a key
+        self.name = urlsplit(self._shown).path.rstrip("/").rpartition("/")[2] or str(parts.hostname)
 
     def settings(self) -> dict[str, Any]:
         return {"system": self._shown}
@@ -67,9 +69,10 @@ class Http(System):
             else {"passages": [{"id": p.id, "text": p.text} for p in task.passages]}
         )
         headers = {"Content-Type": "application/json"}
-        headers |= (
-            {"Authorization": f"Bearer {token}"} if (token := os.environ.get(TOKEN, "").strip()) else {}
-        )
+        if token := os.environ.get(TOKEN, "").strip():
+            if not (token.isascii() and token.isprintable()):
+                raise AssayError(f"{TOKEN} holds characters that no token has. Copy it again.")
+            headers["Authorization"] = f"Bearer {token}"
         for attempt in range(ATTEMPTS):
             time.sleep(attempt)
             outcome = self._post_within_rate_limit(Request(self._url, json.dumps(asked).encode(), headers))
@@ -93,7 +96,10 @@ class Http(System):
     def _post(self, request: Request) -> str | dict[str, Any] | Failure:
         try:
             with build_opener(_NoRedirects).open(request, timeout=self._timeout) as response:
-                body, kind = response.read(LARGEST_REPLY), response.headers.get_content_type()
+                body, headers = response.read(LARGEST_REPLY), response.headers
+                if len(body) == LARGEST_REPLY:
+                    return Failure("too long", f"The reply is over {LARGEST_REPLY:,} bytes long.")
+                response.read()  # this raises if the body broke off short of its stated length
         except HTTPError as error:
             error.close()
             if error.code < 400 or error.code in (401, 403, 404, 405):
@@ -111,11 +117,15 @@ class Http(System):
         except (OSError, HTTPException) as error:
             if isinstance(error, URLError) and not isinstance(error.reason, TimeoutError):
                 raise AssayError(
-                    f"Cannot reach {self._shown}: {error.reason}. Start it, or fix the address."
+                    f"Cannot reach {self._shown}: {redacted(str(error.reason))}. Start it, or fix the address."
                 ) from None
             return Failure("transport", f"The connection failed: {error}.")
+        charset = headers.get_content_charset("UTF-8").upper()
+        text = decoded(body, charset, "Have the service send UTF-8, or name its charset in Content-Type.")
+        if isinstance(text, Failure) or headers.get_content_type() == "text/plain":
+            return text
         try:
-            reply = body.decode() if kind == "text/plain" else json.loads(body)
+            reply = json.loads(text)
         except (ValueError, RecursionError):
             reply = None
         return (

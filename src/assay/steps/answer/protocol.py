@@ -41,3 +41,18 @@ class System(Protocol):
 
     def answer(self, task: AnswerTask) -> Given:
         """Raises AssayError only where no task could succeed."""
+
+
+def decoded(output: bytes, encoding: str, remedy: str) -> str | Failure:
+    """Return a system's output as text, or a failure if any of it is not text in that encoding."""
+    try:
+        text = output.decode(encoding)
+    except UnicodeDecodeError as error:
+        fault = f"byte {error.start + 1:,} is 0x{output[error.start]:02X}"
+    except LookupError:
+        fault = "there is no such encoding"
+    else:
+        if "\0" not in text:
+            return text.removeprefix("\ufeff")
+        fault = "it holds zero bytes, as UTF-16 does"
+    return Failure("unreadable", f"The output is not {encoding} text: {fault}. {remedy}")

@@ -13,6 +13,7 @@ import click
 from assay import __version__
 from assay.errors import AssayError, Stopped
 from assay.progress import log
+from assay.text.redaction import redacted, without_seen_keys
 from assay.ui.cli import benchmarks, changes, chat, files, judge, results, retrieval, serve, statistics
 from assay.wording import without_controls
 
@@ -26,8 +27,13 @@ class _InOrder(click.Group):
 
 class _ToStandardError(logging.Handler):
     def emit(self, record: logging.LogRecord) -> None:
+        message, command = without_seen_keys(self.format(record)), click.get_current_context(silent=True)
+        if command and command.params.get("mask_names"):
+            from assay.text.masking import masked
+
+            message = masked(message)
         # Looked up each time: a progress bar stands in for the stream while it shows.
-        print(without_controls(self.format(record)), file=sys.stderr, flush=True)
+        print(without_controls(message), file=sys.stderr, flush=True)
 
 
 @click.group(
@@ -81,7 +87,9 @@ def main(arguments: list[str] | None = None) -> None:
         log.error(error)
         status = UNFINISHED if isinstance(error, Stopped) else BAD_INPUT
     except click.ClickException as error:
-        error.show()
+        usage = io.StringIO()
+        error.show(usage)
+        click.echo(redacted(usage.getvalue()), err=True, nl=False)  # it may quote an argument
         status = BAD_INPUT
     except click.Abort:
         log.error("Stopped. What was done is kept, and the same command carries on from there.")
