@@ -22,7 +22,8 @@ with atheris.instrument_imports(include=["assay"]):
     from assay.models.chat.messages import Reply
     from assay.rubrics import load_rubric
     from assay.text.cited import Source, cited_sentences
-    from assay.text.responses import flags, masked, own_answer
+    from assay.text.masking import masked
+    from assay.text.responses import flags, own_answer
 
 PIECES = {
     "markers": ["[", "]", "1", "-", ",", " ", ". ", "【", "】", "^", "`", "\n", "A", "9999", "†", "# "],

@@ -77,3 +77,79 @@ def test_masking_changes_no_score_and_reaches_the_verdict(study, server):
     assert plain.leaderboard.scores == masked.leaderboard.scores
     said, hidden = (" ".join(repr(evaluation).split()) for evaluation in (plain, masked))
     assert said.replace("Jane Roe", "[name]") == hidden != said
+
+
+def test_names_handles_and_addresses_are_masked_in_every_text(assay, shared, opened):
+    cases = shared / "cases/defaults"
+    judge = f"python:{cases / 'judges.py'}:grade"
+    printed = assay(
+        "eval", "s.db", "--answers", cases / "mask.csv", "--judge", judge, "--also=grade", "--mask-names"
+    )
+    names = ("Jane", "Roe", "jroe77", "JROE77", "jane.roe", "example.org", "qhandle", "keyhandle")
+    assert [name for name in names if name in written() + "".join(printed)] == []
+    page = opened(Path("s.html"), "#evidence")
+    expect(page.locator("#evidence")).to_contain_text("what did [name] ask?")
+    expect(page.locator("#evidence")).to_contain_text("Mail [name]. Thanks, [name]. [name] out")
+
+
+@pytest.mark.parametrize("most_in_one_file", [1, 6000])
+def test_a_name_that_one_text_shows_is_masked_in_all_others(opened, monkeypatch, most_in_one_file):
+    monkeypatch.setattr("assay.report.page.MOST_IN_ONE_FILE", most_in_one_file)
+    study, people = Study("s.db"), ("@quill_9", "wren@example.org")
+    study.add(
+        topics=[
+            {
+                "id": f"{person}/{at}",
+                "question": f"Did {'really ' * 6}you, Ottoline, ask {at}?",
+                "author": person,
+            }
+            for person in people
+            for at in range(4)
+        ],
+        passages=[
+            {
+                "id": "from:@quill_9",
+                "title": "To Vantongeren",
+                "text": "Ottoline Vantongeren wrote: it is iron.",
+            }
+        ],
+    )
+    topics = [f"{person}/{at}" for person in people for at in range(4)]
+    long = f"{'It is so. ' * 15}By Vantongeren."
+    study.add(nuggets=[{"id": topic, "nugget": long, "importance": "vital"} for topic in topics])
+    study.add(
+        answers=[
+            {
+                "run_id": run,
+                "topic_id": topic,
+                "references": ["from:@quill_9"],
+                "answer": [{"text": text, "citations": [0]}],
+            }
+            for run, text in (("long", "**Ottoline** says iron, and so does quill_9."), ("short", "No."))
+            for topic in topics
+        ]
+    )
+
+    def judge(item, rubric):
+        return 2 * ("iron" in item.get("answer", "iron")), "As VANTONGEREN said, and @other_one."
+
+    evaluation = study.evaluate(judge, report=True, mask_names=True)
+    shown = (written() + repr(evaluation) + repr(evaluation.results)).lower()
+    assert [name for name in ("ottol", "vanto", "quill", "wren", "other_one") if name in shown] == []
+    assert "Nugget lost" in repr(evaluation)
+    page = opened(Path("s.html"))
+    page.locator("#facets td a").first.click()
+    expect(page.locator("#scores tbody tr")).to_have_count(4)
+    page.locator("#scores tbody a").first.click()
+    expect(page.locator("#evidence .prose")).to_contain_text("[name] says iron, and so does [name].")
+    page.locator("#evidence .prose button").first.click()
+    expect(page.locator("#passage-view")).to_contain_text("[name] wrote: it is iron.")
+
+
+def test_warnings_are_masked_too(assay):
+    Path("judge.py").write_text("def judge(item):\n    raise ValueError(item['answer'])")
+    Path("a.csv").write_text("question,answer,key\nWho?,Ask @some_user.,Nobody")
+    printed = assay(
+        "eval", "s.db", "--answers=a.csv", "--judge=python:judge.py:judge", "--mask-names", status=1
+    )
+    assert "Ask [name]." in printed.err and "some_user" not in "".join(printed)

@@ -1,15 +1,16 @@
 """What `evaluate` gives back."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
 from assay.report.findings import Findings
 from assay.report.leaderboard import Leaderboard
+from assay.report.masking import Mask
 from assay.report.medals import Medals
 from assay.report.results import Result
 from assay.report.tables import TextTable
-from assay.report.verdict import Verdict
+from assay.report.verdict import Point, Verdict
 
 
 @dataclass(frozen=True, repr=False)
@@ -21,12 +22,18 @@ class Evaluation:
     failed: int  # items and topics that the judge failed on; running again retries them
     medals: Medals | None = None  # where topics have keys
     report: Path | None = None  # if one was asked for
+    _mask: Mask = field(kw_only=True, compare=False)
 
     @classmethod
     def of(cls, findings: Findings, verdict: Verdict, failed: int, report: Path | None) -> "Evaluation":
         """The facets are for the report alone."""
         board = Leaderboard(replace(findings.scoring, slices={}))
-        return cls(verdict, board, failed, findings.medals and findings.medals.overall(), report)
+        mask, medals = findings.mask, findings.medals and findings.medals.overall()
+        for result in filter(None, [board, medals]):
+            result.notes = mask(result.notes)
+        points = [Point(point.title, mask(point.sentences)) for point in verdict.points]
+        shown = replace(verdict, headline=mask(verdict.headline), points=points, steps=mask(verdict.steps))
+        return cls(shown, board, failed, medals, report, _mask=mask)
 
     @property
     def results(self) -> list[Result]:
@@ -43,7 +50,8 @@ class Evaluation:
 
     def _tables(self) -> list[TextTable]:
         said = [self.verdict.headline, *(said for point in self.verdict.points for said in point.sentences)]
-        tables = [self.leaderboard.brief(said)]
+        brief = self.leaderboard.brief(said)
+        tables = [replace(brief, notes=self._mask(brief.notes))]
         for table in self.medals.tables() if self.medals else ():
             shown = {*tables[0].notes, *self.leaderboard.notes}
             tables.append(replace(table, notes=[note for note in table.notes if note not in shown]))

@@ -27,6 +27,7 @@ class Evidence:
     def __init__(self, findings: Findings) -> None:
         self._snapshot, self._label_sets = findings.snapshot, findings.label_sets
         self._runs, self._contradictions = findings.board.runs, findings.contradictions
+        self._mask = findings.mask
         self._texts: dict[str, int] = {"": 0}  # a sentence is the evidence for many labels, and is sent once
         self._failed_calls = failures_of(findings.snapshot, ANSWERING)
         self._other_items: dict[Cell, list[tuple[LabelSet, ItemId]]] = defaultdict(list)
@@ -50,7 +51,7 @@ class Evidence:
             *(name for found in clashes for claim in found.claims for name in claim.passages),
         }
         passages = filter(None, map(snapshot.passage, sorted(named)))
-        return {
+        part = {
             "history": list(map(str, snapshot.history(topic))),
             "list": listed and {"by": listed.by, "origin": listed.origin, "version": listed.version},
             "nuggets": self._nuggets(topic),
@@ -66,6 +67,7 @@ class Evidence:
             "passages": [{"id": p.id, "title": p.title, "text": p.text} for p in passages],
             "texts": list(self._texts),
         }
+        return self._mask.without_names(part)
 
     def _nuggets(self, topic: str) -> list[dict[str, Any]]:
         groups = self._snapshot.sub_narratives.get(topic, {})

@@ -3,9 +3,8 @@
 from collections.abc import Collection, Iterator
 from pathlib import Path
 
-import msgspec
-
 from assay.data.formats.files import check_replaceable, write_file
+from assay.data.store.texts import as_json
 from assay.progress import log, progress
 from assay.report.evidence import Evidence
 from assay.report.findings import Findings
@@ -19,7 +18,7 @@ def write_evidence(findings: Findings, folder: Path) -> None:
             check_replaceable(
                 folder / name, rb"^take(Part|Answers)\(", "Move it, or give the report another name."
             )
-            written.add(write_file(folder / name, script).name)
+            written.add(write_file(folder / name, [findings.mask.without_keys(script)]).name)
             advance(1)
     remove_evidence(folder, but=written)
     log.info(f"The report is large, so its evidence is in {folder}. Keep the two together.")
@@ -36,10 +35,10 @@ def remove_evidence(folder: Path, but: Collection[str] = ()) -> None:
             file.unlink()
 
 
-def _scripts(findings: Findings) -> Iterator[tuple[str, bytes]]:
+def _scripts(findings: Findings) -> Iterator[tuple[str, str]]:
     evidence, answers = Evidence(findings), findings.snapshot.answers
     for at, topic in enumerate(findings.topics):
-        yield f"{at}.js", b"takePart(%d, %b);" % (at, msgspec.json.encode(evidence.part(topic)))
+        yield f"{at}.js", f"takePart({at}, {as_json(evidence.part(topic))});"
     for at, run in enumerate(findings.board.runs):
         texts = [answer.text if (answer := answers.get((run, topic))) else "" for topic in findings.topics]
-        yield f"run-{at}.js", b"takeAnswers(%d, %b);" % (at, msgspec.json.encode(texts))
+        yield f"run-{at}.js", f"takeAnswers({at}, {as_json(findings.mask.without_names(texts))});"

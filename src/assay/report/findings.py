@@ -1,16 +1,13 @@
 """All that the terminal and the page say of one scoring, each part worked out once."""
 
-from dataclasses import replace
 from functools import cached_property
-from typing import Any
 
 from assay.data.snapshot import PEOPLE, LabelSet, Snapshot
-from assay.records import JudgeVersion
 from assay.report.comparison import Comparison
 from assay.report.corrections import Correction, corrections
 from assay.report.flagged import Flag, flagged
 from assay.report.leaderboard import Leaderboard
-from assay.report.masking import Masked, without_examples
+from assay.report.masking import Mask
 from assay.report.medals import Medals
 from assay.report.plan_and_gate import Plan
 from assay.scoring.analysis.comparison import Compared, compare
@@ -21,15 +18,12 @@ from assay.scoring.scores import Scoring
 
 
 class Findings:
-    """`snapshot` and `scoring` are for showing, and so may be masked. `plain` is for counting, and never is."""
+    """Whatever is shown of them must pass through `mask`."""
 
     def __init__(self, snapshot: Snapshot, scoring: Scoring, mask_names: bool = False) -> None:
         self.plain = self.snapshot = snapshot
         self.scoring = scoring
-        if mask_names:
-            self.snapshot = masked = Masked(snapshot)
-            label_sets = {name: masked.own(found) for name, found in scoring.label_sets.items()}
-            self.scoring = replace(scoring, label_sets=label_sets)
+        self.mask = Mask(snapshot, scoring.grids, hides_names=mask_names)
         self.measure = scoring.measures[0]
         self.grid = scoring.grids[self.measure.name]
         self.board = Leaderboard(scoring)
@@ -49,22 +43,19 @@ class Findings:
 
     @cached_property
     def flags(self) -> dict[str, Flag]:
-        return flagged(self.plain, self.label_sets)
+        return flagged(self.snapshot, self.label_sets)
 
     @cached_property
     def contradictions(self) -> list[Contradiction]:
         return contradictions(self.snapshot, self.label_sets["conflict"])
 
-    def settings_of(self, source: JudgeVersion) -> dict[str, Any]:
-        return source.settings if self.snapshot is self.plain else without_examples(source.settings)
-
     @cached_property
     def medals(self) -> Medals | None:
         label_set = self.scoring.label_sets.get("grade")
-        if not (label_set and label_set.source and any(t.references for t in self.plain.topics.values())):
+        if not (label_set and label_set.source and any(t.references for t in self.snapshot.topics.values())):
             return None
         facets = list(dict.fromkeys(found.facet for found in self.scoring.slices))
-        return Medals(self.plain, self.scoring, facets)
+        return Medals(self.snapshot, self.scoring, facets)
 
     @cached_property
     def compared(self) -> Compared | None:
@@ -103,8 +94,8 @@ class Findings:
     def has_peoples_labels(self) -> bool:
         """Under the rubric of the measure that ranks the runs."""
         rubric = self.measure.rubric
-        return bool(rubric and self.plain.label_set(self.plain.rubric(rubric), PEOPLE).source)
+        return bool(rubric and self.snapshot.label_set(self.snapshot.rubric(rubric), PEOPLE).source)
 
     @cached_property
     def corrections(self) -> list[Correction]:
-        return [] if self.board.is_corrected else list(corrections(self.plain, self.scoring))
+        return [] if self.board.is_corrected else list(corrections(self.snapshot, self.scoring))

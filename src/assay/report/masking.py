@@ -1,101 +1,82 @@
-"""A study without the user names in conversations that its systems invented, which may be real people's."""
+"""What a report leaves out of all that it shows: API keys always, and people's names on request."""
 
-from collections.abc import Iterator, Mapping
-from dataclasses import replace as changed
-from typing import Any
+from collections.abc import Collection, Iterator
+from typing import Any, TypeVar, cast
 
-from msgspec.structs import replace
+import msgspec
 
-from assay.data.items import Items
-from assay.data.parts import Part
-from assay.data.snapshot import LabelSet, Snapshot
-from assay.data.units import unit_of
-from assay.records import Answer, History, ItemId, StoredLabel
-from assay.rubrics import Rubric
-from assay.text.masking import masked
+from assay.data.snapshot import Snapshot
+from assay.data.store.labels import remember_stored_keys
+from assay.records import Passage
+from assay.text.masking import Names
+from assay.text.redaction import key_remover, map_strings
+
+T = TypeVar("T")
 
 
-class Masked(Part):
-    """Names go before anything quotes or shortens a text, so no part of a report has to think of them.
+class Mask:
+    """It is applied last, to what the page and the terminal show, so no score or label can depend on it."""
 
-    Labels still belong to the text as it was.
-    """
-
-    def __init__(self, plain: Snapshot) -> None:
-        super().__init__(plain)
-        self.selection = plain.selection
-        texts = ((ids, answer.text) for ids, answer in plain.answers.items())
-        self._with_names = {ids: text for ids, text in texts if masked(text) != text}
-        self.answers = {ids: self._answer(answer) for ids, answer in plain.answers.items()}
-        self.published = {
-            id: replace(topic, history=_history(topic.history)) for id, topic in plain.published.items()
-        }
-
-    def items(self, rubric: Rubric) -> Items:
-        return self._whole.items(rubric)
-
-    def bind(self, *sources: Any, **choices: Any) -> LabelSet:
-        return self.own(self._whole.bind(*sources, **choices))
-
-    def own(self, label_set: LabelSet) -> LabelSet:
-        failures = {
-            key: replace(failure, message=self.about(label_set.rubric, key, failure.message))
-            for key, failure in label_set.failures.items()
-        }
-        return changed(label_set, labels=_MaskedLabels(label_set, self), failures=failures)
-
-    def about(self, rubric: Rubric, key: ItemId, text: str) -> str:
-        """What a judge said of an item, which may quote any of the item's answers."""
-        for run in unit_of(rubric).runs_of(key):
-            text = masked(text, self._with_names.get((run, key.topic), ""))
-        return masked(text)
-
-    def _answer(self, answer: Answer) -> Answer:
-        sentences = answer.sentences
-        if whole := self._with_names.get((answer.run, answer.topic)):
-            sentences = tuple(
-                replace(s, text=masked(s.text, whole), in_context=masked(s.in_context, whole))
-                for s in sentences
+    def __init__(self, snapshot: Snapshot, measures: Collection[str], *, hides_names: bool) -> None:
+        remember_stored_keys(snapshot.db)
+        self.without_keys = key_remover()
+        self._names: Names | None = None
+        self._aliases: dict[str, str] = {}
+        if hides_names:
+            study = snapshot.whole
+            passages = {name: study.passage(name) for name in _passage_ids(study)}
+            facets = (
+                text for topic in study.published.values() for facet in topic.facets.items() for text in facet
             )
-        return replace(answer, sentences=sentences, history=_history(answer.history))
+            ids = dict.fromkeys([*study.topic_ids, *passages, *facets])
+            kept = [*study.runs, *measures]
+            self._names = Names({*ids, *_texts(study, [*filter(None, passages.values())])}, but=kept)
+            self._aliases = _aliases(self._names, ids) | {name: name for name in kept}
+
+    def __call__(self, data: T) -> T:
+        """Return a text, or JSON data, as it may be shown."""
+        return cast(T, map_strings(self.without_keys, self.without_names(data)))
+
+    def without_names(self, data: T) -> T:
+        """This is for bulky data, whose keys are quicker to remove once it is written out as one text."""
+        if not (names := self._names):
+            return data
+        return cast(T, map_strings(lambda text: self._aliases.get(text) or names.masked(text), data))
+
+    def settings(self, settings: dict[str, Any]) -> dict[str, Any]:
+        return self(_without_examples(settings) if self._names else settings)
 
 
-class _MaskedLabels(Mapping[ItemId, StoredLabel]):
-    def __init__(self, label_set: LabelSet, study: Masked) -> None:
-        self._labels, self._rubric, self._study = label_set.labels, label_set.rubric, study
-
-    def __getitem__(self, key: ItemId) -> StoredLabel:
-        def hidden(text: str) -> str:
-            return text and self._study.about(self._rubric, key, text)
-
-        stored = self._labels[key]
-        label = replace(
-            stored.label,
-            evidence=hidden(stored.label.evidence),
-            reason=hidden(stored.label.reason),
-            marks=tuple((kind, hidden(sentence)) for kind, sentence in stored.label.marks),
-        )
-        return replace(stored, label=label)
-
-    def __contains__(self, key: object) -> bool:
-        return key in self._labels
-
-    def __iter__(self) -> Iterator[ItemId]:
-        return iter(self._labels)
-
-    def __len__(self) -> int:
-        return len(self._labels)
+def _passage_ids(study: Snapshot) -> list[str]:
+    listed = (name for answer in study.answers.values() for name in answer.references)
+    sources = (
+        name for topic in study.nuggets for nugget in study.nuggets_of(topic) for name in nugget.passages
+    )
+    return sorted({*listed, *sources}.union(*study.pool.values()))
 
 
-def without_examples(settings: dict[str, Any]) -> dict[str, Any]:
+def _texts(study: Snapshot, passages: list[Passage]) -> Iterator[str]:
+    """Yield every text of the study in which a name may show itself."""
+    yield from (answer.text for answer in study.answers.values())
+    yield from (text for passage in passages for text in (passage.title, passage.text))
+    found: list[str] = []
+    for records in (study.published, study.as_given, study.nuggets, study.criteria):
+        map_strings(found.append, msgspec.to_builtins(list(records.values())))
+    for answer in study.answers.values():
+        found += [*answer.columns.values(), *(message.content for message in answer.history)]
+    yield from found
+
+
+def _aliases(names: Names, ids: Collection[str]) -> dict[str, str]:
+    """Number the ids and facets that hold names, so that links and filters still tell them apart."""
+    changed = [(id, hidden) for id in ids if (hidden := names.masked(id)) != id]
+    return {id: f"{hidden} {number}" for number, (id, hidden) in enumerate(changed, 1)}
+
+
+def _without_examples(settings: dict[str, Any]) -> dict[str, Any]:
     """A chat judge's settings hold the answers that stood in its prompt, with what people noted of them."""
     return {
-        name: without_examples(value) if isinstance(value, dict) else value
+        name: _without_examples(value) if isinstance(value, dict) else value
         for name, value in settings.items()
         if name != "examples"
     }
-
-
-def _history(history: History) -> History:
-    """A system's earlier replies are answers too."""
-    return tuple(replace(message, content=masked(message.content)) for message in history)

@@ -3,13 +3,14 @@
 import base64
 import hashlib
 from datetime import date
+from functools import partial
 from importlib.metadata import version
 from importlib.resources import files
 from pathlib import Path
 from urllib.parse import quote, urlencode
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
-from markupsafe import Markup
+from markupsafe import Markup, escape
 
 from assay.data.formats.files import PathLike, check_replaceable, write_file
 from assay.data.parts import facets_of
@@ -20,6 +21,7 @@ from assay.report.evidence import Evidence
 from assay.report.evidence_files import remove_evidence, write_evidence
 from assay.report.findings import Findings
 from assay.report.leaderboard import Leaderboard
+from assay.report.masking import Mask
 from assay.report.page_data import page_data
 from assay.report.status import Status
 from assay.report.tables import note_html
@@ -82,7 +84,7 @@ def report_html(findings: Findings, verdict: Verdict, title: str, folder: Path |
     preferences = scoring.label_sets.get("preference")
     spent = (_scatter(board, name, headline) for name in _SPENT if findings.measure.rubric)
     script = "\n".join(_asset(f"{name}.js") for name in _SCRIPTS)
-    return (
+    return findings.mask.without_keys(
         _environment(findings)
         .get_template("report.html")
         .render(
@@ -98,23 +100,24 @@ def report_html(findings: Findings, verdict: Verdict, title: str, folder: Path |
             data=data,
             style="".join(_asset(f"{name}.css") for name in _STYLES),
             script=script,
-            script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
+            script_hash=Markup(base64.b64encode(hashlib.sha256(script.encode()).digest()).decode()),
         )
     )
 
 
 def _environment(findings: Findings) -> Environment:
+    mask, questions = findings.mask, findings.scoring.questions
     environment = Environment(
         loader=PackageLoader("assay.report"),
         autoescape=True,
+        finalize=partial(_shown, mask),
         undefined=StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    questions = findings.scoring.questions
     environment.filters.update(
         number=number_text,
-        note=lambda note: Markup(note_html(glossary.with_questions(note, questions))),
+        note=lambda note: Markup(note_html(mask(glossary.with_questions(note, questions)))),
         question=lambda topic: questions.get(topic) or topic,
     )
     environment.globals.update(
@@ -125,7 +128,7 @@ def _environment(findings: Findings) -> Environment:
         plots=plots,
         GRADES=medals.GRADES,
         MEDAL_LEGEND=medals.LEGEND,
-        address=_address,
+        address=partial(_address, mask),
         counted=counted,
         interval_text=interval_text,
         decimals_of=decimals_of,
@@ -135,13 +138,19 @@ def _environment(findings: Findings) -> Environment:
     return environment
 
 
+def _shown(mask: Mask, value: object) -> str:
+    """Every value that a template prints passes through here. Markup is made of values that have passed."""
+    return value if isinstance(value, Markup) else mask(str(value))
+
+
 def _fits_one_file(snapshot: Snapshot) -> bool:
     return len(snapshot.answers) + len(snapshot.rankings) / 4 <= MOST_IN_ONE_FILE
 
 
-def _address(view: str, **choices: object) -> str:
+def _address(mask: Mask, view: str, **choices: object) -> Markup:
     """As address.js reads it."""
-    return f"#{view}?{urlencode(choices)}"
+    fields = {".".join(mask(name.split(".", 1))): mask(value) for name, value in choices.items()}
+    return escape(f"#{view}?{urlencode(fields)}")
 
 
 def _scatter(board: Leaderboard, across: str, up: str) -> plots.Scatter | None:

@@ -30,7 +30,7 @@ def page_data(findings: Findings) -> dict[str, Any]:
     measures = {measure.name: measure for measure in scoring.measures}
     return {
         "runs": runs,
-        "topics": [_topic(findings, topic) for topic in topics],
+        "topics": findings.mask.without_names([_topic(findings, topic) for topic in topics]),
         "measures": {name: _measure(measures.get(name), grid) for name, grid in scoring.grids.items()},
         "grids": {name: _values(grid, runs, topics) for name, grid in scoring.grids.items()},
         "meetings": {
@@ -55,7 +55,7 @@ def _topic(findings: Findings, name: str) -> dict[str, Any]:
         "id": name,
         "question": topic.question if topic else "",
         "keys": topic.references if topic else (),
-        "facets": topic.facets if topic else {},
+        "facets": {findings.mask(facet): value for facet, value in topic.facets.items()} if topic else {},
     }
 
 
