@@ -127,10 +127,22 @@ class Answer(Struct, frozen=True, omit_defaults=True):
     usage: Usage = Usage()
     columns: dict[str, str] = {}  # whatever else its row had
     metadata: OtherFields = ()  # a submission's, such as its team
+    # All that the system wrote; empty where `text` is just that. None if it came as sentences, or in an early study.
+    original: str | None = None
 
     @property
     def text(self) -> str:
+        """The text that judges read: the sentences, without markers and lists of sources."""
         return "".join((s.gap if at else "") + s.text for at, s in enumerate(self.sentences))
+
+    @property
+    def as_written(self) -> str:
+        return self.original or self.text
+
+    def written_as(self, original: str) -> "Answer":
+        """Return the answer with the text that it was read from. Plain text is not held twice."""
+        is_plain = original == self.text and not any(s.citations for s in self.sentences)
+        return replace(self, original="" if is_plain else original)
 
     @property
     def invented(self) -> list[str]:

@@ -3,7 +3,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from assay.records import Answer
-from assay.text.cited import Source, cited_sentences, uncited_sentences
+from assay.text.cited import cited_sentences, uncited_sentences
+from assay.text.sources import Source
 
 SOURCES = [
     Source("a", ("tides.pdf#4", "Tide tables", "https://example.org/tides"), "High water is at noon."),
@@ -30,10 +31,7 @@ def read(text, sources=SOURCES):
         *((marker, "b") for marker in ("[citation:2]", "[cite: 2]", "[Document 2, p. 14]", "【2†source】")),
         *((marker, "b") for marker in ("[ID:1]", "[ID: 1]", "【4:1†source】", "[docs/boats.md#0]")),
         *((marker, "a") for marker in ("[tides.pdf]", "[Source: tides.pdf, page 3]", "[TIDE TABLES]")),
-        *(
-            (marker, "a")
-            for marker in ("(Source: Tide tables)", "【7:2†tides.pdf】", "[1](https://other.org)")
-        ),
+        *((marker, "a") for marker in ("(Source: Tide tables)", "【7:2†tides.pdf】", "[1](#note-1)")),
         ("[source](https://example.org/tides?utm_source=chat)", "a"),
         ("([example.org](https://www.example.org/tides/))", "a"),
         *((marker, "b") for marker in ("[web:2]", "[S2]", r"\[2\]")),
@@ -78,7 +76,7 @@ def test_markers_as_systems_write_them(marker, cited):
         "```\nprint(rods [1])\n```",
         '{"ranks": [1], "note": "none"}',
         "He wrote [sic] and [citation needed] and [-1].",
-        "See [the guide](https://elsewhere.org) and ![1](chart.png).",
+        "See [the guide](#guide) and ![1](chart.png).",
         "- [x] Done",
         "Edit the notes (notes.md) first.",
         "Air " + "[1-9999]" * 2000,
@@ -131,7 +129,8 @@ def test_each_marker_goes_to_its_sentence(text, expected):
 )
 def test_a_closing_list_of_sources_claims_nothing(closing, cited):
     assert read(f"It floods.\n\n{closing}") == [("It floods.", cited)]
-    assert read(f"It floods [1]. It ebbs.\n\n{closing}") == [("It floods.", "a"), ("It ebbs.", "")]
+    invented = "".join(cited.partition("[")[1:])
+    assert read(f"It floods [1]. It ebbs.\n\n{closing}") == [("It floods.", f"a{invented}"), ("It ebbs.", "")]
 
 
 def test_a_closing_list_gives_the_markers_their_numbers():
@@ -140,7 +139,7 @@ def test_a_closing_list_gives_the_markers_their_numbers():
 
 def test_links_on_a_line_of_sources_claim_nothing():
     text = "It floods.\n\nSources: [The tables](https://example.org/tides), [Boats](docs/boats.md#0)"
-    assert read(text) == [("It floods.", "ab"), ("Sources:", "")]
+    assert read(text) == [("It floods.", "ab")]
 
 
 def test_a_list_of_sources_of_something_else_is_part_of_the_answer():

@@ -5,11 +5,16 @@ Their labels are bound to those cuts, and adding the same file again must not un
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 
+from msgspec.structs import replace
+
+from assay.data.formats.messages import MESSAGE_BREAK
 from assay.data.store.database import Database
 from assay.data.store.texts import ANSWERS, PASSAGES
-from assay.records import Answer, Passage, digest_of
+from assay.records import Answer, Cell, Passage, digest_of
+from assay.text.addresses import ADDRESS
+from assay.text.markers import SOURCE_HEADING
 from assay.text.reading import segments
 
 # Labels that people gave, and items that they have been handed.
@@ -18,22 +23,37 @@ _IN_PEOPLES_HANDS = """
     UNION SELECT topic, run, part, passage FROM tasks"""
 _BRACKETS = re.compile(r"\[[^\[\]]*\](?:\([^()\s]*\))?|【[^【】]*】|\([^()]*\)")
 _LIST_NUMBER = re.compile(r"\A\d+[.)] ")
+# What an earlier reader may have lifted from a sentence, and the lines from which on it may have read nothing.
+_MARKER = re.compile(
+    r"\[[^\[\]]*\](?:\((?:[^()]|\([^()]*\))*\))?|【[^【】]*】|<(sup|cite)>.*?</\1>|[⁰¹²³⁴-⁹]"
+    r"|\((?:(?:source|doc|passage|context)[^()]*|[^()\s]+\.\w{2,4}(?:, [^()]*)?)\)",
+    re.IGNORECASE,
+)
+_CLOSING = re.compile(
+    rf"^(?:[ \t]*(?:[-*] +)?\[\^?\d+\]|(?:{SOURCE_HEADING.pattern})$)", re.IGNORECASE | re.MULTILINE
+)
 _CUT = re.compile(r"(.+)#\d+")
 
 
 def labelled_answers(
     db: Database, answers: Iterable[Answer], passages: Mapping[str, Passage]
 ) -> list[Answer]:
-    """Those that the study holds in another cut, which people have labelled. `passages` came with them."""
-    recut = [
-        new
-        for new in answers
-        if (held := ANSWERS.get(db, new.run, new.topic))
-        and (_is_recut(held, new) or _has_split_contexts(db, held, new, passages))
+    """Return the stored answers that these are another reading of, where people have labelled the stored one.
+
+    Each gains the text as it was written. `passages` came with the new answers.
+    """
+    pairs = [(held, new) for new in answers if (held := ANSWERS.get(db, new.run, new.topic)) and held != new]
+    labelled: dict[Cell, set[tuple[str, str]]] = {}
+    for topic, run, part, passage in db.query(_IN_PEOPLES_HANDS) if pairs else ():
+        labelled.setdefault((run, topic), set()).add((part, passage))
+        labelled.setdefault((part, topic), set())  # the second run of a pair
+    return [
+        held if new.original is None else held.written_as(new.as_written)
+        for held, new in pairs
+        if (new.run, new.topic) in labelled
+        if (held.original is None and (_is_recut(held, new) or _has_split_contexts(db, held, new, passages)))
+        or (_would_cost_labels(held, new, labelled[new.run, new.topic]) and _was_read_from(db, held, new))
     ]
-    rows = db.query(_IN_PEOPLES_HANDS) if recut else ()
-    labelled = {(run, topic) for topic, *runs, _ in rows for run in runs}
-    return [answer for answer in recut if (answer.run, answer.topic) in labelled]
 
 
 def labelled_passages(db: Database, passages: Iterable[Passage]) -> list[Passage]:
@@ -76,6 +96,47 @@ def _is_recut(held: Answer, new: Answer) -> bool:
         and held.references == new.references
         and cited[0] in ([], cited[1])
     )
+
+
+def _would_cost_labels(held: Answer, new: Answer, labelled: Collection[tuple[str, str]]) -> bool:
+    """Return whether the words differ, or an address now stands in the place of a `labelled` citation."""
+    return has_other_words(held, new) or any(
+        (str(at), passage) in labelled
+        for at, (was, now) in enumerate(zip(held.sentences, new.sentences, strict=True))
+        if was.citations[:1] != now.citations[:1] or not set(was.citations) <= set(now.citations)
+        if held.original is not None or ADDRESS.search(new.as_written)
+        for passage in was.citations
+    )
+
+
+def _was_read_from(db: Database, held: Answer, new: Answer) -> bool:
+    """Return whether the stored answer came from the same text and sources as the new one.
+
+    An early study does not hold that text, so its words must be those of the text, but for what was then left out.
+    """
+    if held.original is not None or new.original is None:
+        return held.as_written == new.as_written and held.references == new.references
+    names = (passage.text if (passage := PASSAGES.get(db, id)) else id for id in held.references)
+    if held.references != new.references and not (
+        held.references and all(name in new.as_written for name in names)
+    ):
+        return False
+    written, kept = new.as_written.replace("\r\n", "\n"), _words(held.text)
+    return any(
+        _is_within(kept, _words(text[:end])) and _is_within(_words(_MARKER.sub(" ", text[:end])), kept)
+        for text in {written, written.rpartition(MESSAGE_BREAK)[2]}
+        for end in (len(text), *(line.start() for line in _CLOSING.finditer(text)))
+    )
+
+
+def _words(text: str) -> list[str]:
+    return re.findall(r"[^\W⁰¹²³⁴-⁹]+|[⁰¹²³⁴-⁹]", text)
+
+
+def _is_within(words: Sequence[str], others: Sequence[str]) -> bool:
+    """Return whether the words are among the others, in their order."""
+    rest = iter(others)
+    return all(word in rest for word in words)
 
 
 def _has_split_contexts(db: Database, held: Answer, new: Answer, passages: Mapping[str, Passage]) -> bool:

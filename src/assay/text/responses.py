@@ -17,7 +17,14 @@ FLAGS = {
 }
 
 _THINK = r"(?:think|thinking|reasoning|scratchpad|work)"
-_THINKING = re.compile(rf"<({_THINK})>.*?(?:</\1>|\Z)|\A.*</{_THINK}>", re.DOTALL | re.IGNORECASE)
+# A tag that is only mentioned, or shown as code, hides nothing.
+_THINKING = re.compile(
+    rf"\A(?:\s*<(?P<opening>{_THINK})>.*?(?:</(?P=opening)>|\Z))+"
+    r"|\A(?:(?!<think).)*?(?<![`\"'])</think(?:ing)?>(?![`\"']| tags?\b)"  # the chat template opened it
+    r"|(?P<code>```.*?```|`[^`\n]+`)"
+    r"|<(?P<later>think|thinking)>(?! tags?\b| and )(?:(?!<think).)*?</(?P=later)>",
+    re.DOTALL | re.IGNORECASE,
+)
 _ANSWER_LABEL = re.compile(r"\A\W*(?:(?i:answer|response)|A)\W{0,2}:\s*")
 _OWN_QUESTION = re.compile(r"(?<!\w)(?:Question|QUESTION|Q|Problem|Exercise)(?: ?\d{1,3}[:.)](?=\s*\S)|:)")
 _SPEAKER = re.compile(
@@ -84,7 +91,7 @@ def flags(question: str, response: str) -> list[str]:
 
 
 def without_thinking(response: str) -> str:
-    return _THINKING.sub("", response)
+    return _THINKING.sub(lambda found: found["code"] or "", response)
 
 
 def is_echo(question: str, text: str) -> bool:

@@ -5,21 +5,25 @@ import unicodedata
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
 
-from assay.data.formats.row import ANSWER, CONTEXTS, KEY, QUESTION, RUN, TOPIC_ID, Row, unwrapped
+from assay.data.formats.row import ANSWER, CONTEXTS, KEY, QUESTION, RUN, TOPIC_ID, Row, column_name, unwrapped
 from assay.data.formats.topic_index import TopicIndex
 from assay.data.formats.topics_and_passages import context_passage, made_up_id, passage_named
 from assay.errors import Place
 from assay.progress import log
 from assay.records import Answer, Implied, ItemId, Passage, Ranking, Sentence, Topic, is_blank
 from assay.rubrics import Rubric
-from assay.text.cited import Source, cited_sentences, uncited_sentences, without_source_list
+from assay.text.addresses import ADDRESS
+from assay.text.cited import cited_sentences, uncited_sentences
 from assay.text.markers import file_cited_in, unreadable_marker_in
+from assay.text.source_lists import closing_sources
+from assay.text.sources import Source, Sources
 from assay.wording import counted
 
 _SOURCE_LINE = re.compile(r"^\[(\d{1,4})\]:?[ \t]+(\S.*)$", re.MULTILINE)
 _IN_A_SUBMISSION = tuple(name for name in QUESTION if name != "prompt")  # there that is the system's own
 _IDENTITY = ("run_id", *TOPIC_ID, *_IN_A_SUBMISSION)
-_FILE_KEYS = ("source", "file", "file_name", "filename", "file_path", "filepath", "title", "url")
+_FILE_KEYS = ("source", "file", "file_name", "filename", "file_path", "filepath", "title")
+_ADDRESS_KEYS = ("url", "uri", "link", "href", "source_url", "source_uri")
 
 
 class Known(NamedTuple):
@@ -67,14 +71,17 @@ def read_answer(row: Row, file_run: str, known: Known) -> Iterator[Implied | Pas
     else:
         text = row.as_text(name, body)
         if not row.has("references", *CONTEXTS):
-            text, references, listed = _cut_source_list(row, text)
+            ranking = known.ranking(run, topic)
+            text, references, listed = _own_sources(row, text, ranking.passages if ranking else (), known)
             yield from listed
-            if not references and (ranking := known.ranking(run, topic)):
-                references = list(ranking.passages)
-        sources = sources or [source_of(known.passage(id) or Passage(id, "")) for id in references]
-        sentences = _marked_sentences(row, text, sources)
+        sentences = _marked_sentences(row, text, sources or _sources_named(references, known))
     about = Row(row.place, metadata).others(*_IDENTITY) if isinstance(metadata, dict) else ()
-    yield Answer(run, topic, tuple(sentences), tuple(references), metadata=about)
+    answer = Answer(run, topic, tuple(sentences), tuple(references), metadata=about)
+    yield (
+        answer
+        if isinstance(body, list)
+        else answer.written_as(row.text(["as_written"]) or row.as_text(name, body))
+    )
 
 
 def _carried_passages(row: Row) -> Iterator[Passage]:
@@ -205,21 +212,34 @@ def _contexts(row: Row) -> Sequence[Any]:
 
 
 def _files_of(context: Any) -> list[str]:
-    """The names under which retrieval libraries keep a passage's file."""
+    """The names under which retrieval libraries keep a passage's file or address."""
     if not isinstance(context, dict):
         return []
     about = context | (context["metadata"] if isinstance(context.get("metadata"), dict) else {})
-    return [name for key in _FILE_KEYS if isinstance(name := about.get(key), str)]
+    keys = (*_FILE_KEYS, *_ADDRESS_KEYS)
+    return [name for key, name in about.items() if column_name(key) in keys and isinstance(name, str)]
 
 
-def _cut_source_list(row: Row, text: str) -> tuple[str, list[str], list[Passage]]:
-    """Text without its closing `[1] source` lines, their ids, and the sources that are text, not ids."""
-    text, entries = without_source_list(text)
+def _sources_named(ids: Iterable[str], known: Known) -> list[Source]:
+    return [source_of(known.passage(id) or Passage(id, "")) for id in ids]
+
+
+def _own_sources(
+    row: Row, text: str, ranked: Sequence[str], known: Known
+) -> tuple[str, list[str], list[Passage]]:
+    """Return the text to read, the ids that its markers count in, and any passages that its closing lines hold.
+
+    Those lines are the sources, unless they give addresses that can be checked against the `ranked` passages'.
+    """
+    body, entries = closing_sources(text)
+    has_addresses = any(map(ADDRESS.search, entries.values()))
+    if not entries or (has_addresses and Sources(_sources_named(ranked, known)).have_addresses):
+        return text, list(ranked), []
     if list(entries) != list(range(1, len(entries) + 1)):
         raise row.error("the sources under the answer are not numbered 1, 2, 3 and so on. Number them so.")
     passages = {source: context_passage(row, source) for source in entries.values() if " " in source}
     ids = [passages[source].id if source in passages else source for source in entries.values()]
-    return text, ids, list(passages.values())
+    return body, ids, list(passages.values())
 
 
 def _marked_sentences(row: Row, text: str, sources: Sequence[Source]) -> list[Sentence]:

@@ -11,6 +11,8 @@ from assay.records import History, Message
 
 Role = Literal["user", "assistant"]
 
+MESSAGE_BREAK = "\n\n\n"  # between the messages of one reply
+
 _TURNS: tuple[Role, Role] = ("user", "assistant")
 _USER, _ASSISTANT = (
     ("user", "human", "customer"),
@@ -23,7 +25,7 @@ _ROLES: dict[str, Role | None] = {
 }
 _ROLE, _CONTENT = (
     ("role", "from", "speaker", "sender", "type"),
-    ("content", "text", "value", "message", "parts"),
+    ("content", "text", "value", "message", "parts", "refusal"),
 )
 _SPEAKER = re.compile(rf"^[ \t]*({'|'.join(_ROLES)}):", re.IGNORECASE | re.MULTILINE)
 
@@ -52,9 +54,28 @@ def read_messages(row: Row, name: str, value: Any) -> History:
 
 
 def _in_lines(text: str) -> list[Any]:
-    before, *parts = _SPEAKER.split("" if text.strip() == "nan" else text)
-    lines = [{"role": role, "content": said} for role, said in zip(parts[::2], parts[1::2], strict=True)]
-    return [before, *lines] if before.strip() else lines
+    text = "" if text.strip() == "nan" else text
+    labels = _speakers_in(text)
+    ends = [*(label.start() for label in labels), len(text)]
+    lines = [
+        {"role": label[1], "content": text[label.end() : end]}
+        for label, end in zip(labels, ends[1:], strict=True)
+    ]
+    return [text[: ends[0]], *lines] if text[: ends[0]].strip() else lines
+
+
+def _speakers_in(text: str) -> list[re.Match[str]]:
+    """Return the labels that open a message. In the closing reply, `Model: T-4` or `System: Linux` opens none."""
+    labels = list(_SPEAKER.finditer(text))
+    names = [label[1].lower() for label in labels]
+    asked = max((at for at, name in enumerate(names) if name in _USER), default=len(names))
+    first = next((at for at in range(asked, len(names)) if names[at] in _ASSISTANT), None)
+    if first is None:
+        return labels
+    last = max(at for at, name in enumerate(names) if name == names[first])
+    return labels[:first] + [
+        labels[at] for at in range(first, last + 1) if names[at] in (names[first], "tool", "function")
+    ]
 
 
 def _said(row: Row, name: str, entry: Any, by_turns: Role) -> Iterator[tuple[Role | None, Any]]:
@@ -89,7 +110,10 @@ def _speaker(entry: Any) -> str:
 def _text(row: Row, name: str, content: Any) -> str:
     """Of content in parts, only the text."""
     parts = content if isinstance(content, list) else [content]
-    texts = (row.as_text(name, part.get("text") if isinstance(part, dict) else part) for part in parts)
+    texts = (
+        row.as_text(name, part.get("text", part.get("refusal")) if isinstance(part, dict) else part)
+        for part in parts
+    )
     return "\n".join(filter(None, texts)).strip()
 
 

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from assay.data.formats.columns import Columns
-from assay.data.formats.messages import messages_in, read_messages
+from assay.data.formats.messages import MESSAGE_BREAK, messages_in, read_messages
 from assay.data.formats.row import Row
 from assay.data.formats.topic_index import TopicIndex
 from assay.progress import log
@@ -117,7 +117,7 @@ def _turn(columns: Columns, row: Row) -> Turn:
     last = max((at for at, message in enumerate(said) if message.role == "user"), default=None)
     if last is None or question not in ("", said[last].content):
         return Turn(question, history or said)
-    reply = said[-1].content if said[last + 1 :] else None
+    reply = MESSAGE_BREAK.join(message.content for message in said[last + 1 :]) or None
     return Turn(said[last].content, history or said[:last], reply)
 
 

@@ -49,7 +49,7 @@ function prose(topic, answer) {
     if (ends[at]) (ends[at].closest("a, code") ?? ends[at]).after(...notes);
     else shown.append(...notes);
   });
-  return asWritten(topic, answer) ? shown : [shown, element("p", {}, element("i", {}, "The answer is empty."))];
+  return answerText(topic, answer) ? shown : [shown, element("p", {}, element("i", {}, "The answer is empty."))];
 }
 
 function sentenceNotes(topic, answer, { text, citations, marks }, labels) {

@@ -54,7 +54,7 @@ function answerView(topic, answer) {
     answer.history && aside("The conversation as this run had it", historyView(answer.history)),
     cites(answer) && legend("support"),
     prose(topic, answer),
-    answer.display && aside("As it was written", element("p", { className: "as-written" }, asWritten(topic, answer)))];
+    (answer.original || answer.display) && aside("As it was written", element("p", { className: "as-written" }, answer.original ?? answerText(topic, answer)))];
 }
 
 function troubleList(topic, answer, isAskedFor) {

@@ -37,10 +37,10 @@ async function loadAll(topics) {
 
 async function loadAnswerTexts(run) {
   await load(`run-${run}`);
-  if (data.parts && !answerTexts[run]) takeAnswers(run, data.topics.map((topic) => asWritten(topic, topic.answers[run])));
+  if (data.parts && !answerTexts[run]) takeAnswers(run, data.topics.map((topic) => answerText(topic, topic.answers[run])));
 }
 
-function asWritten(topic, answer) {
+function answerText(topic, answer) {
   return (answer?.sentences ?? []).map(({ text, gap = " " }) => gap + topic.texts[text]).join("").trim();
 }
 

@@ -1,5 +1,6 @@
 """From what a system gave to an answer with citations, which keeps to the track's rules."""
 
+import re
 from collections.abc import Sequence
 from itertools import accumulate
 from typing import Any, NamedTuple
@@ -55,10 +56,12 @@ def answer_of(run: str, task: AnswerTask, given: str | dict[str, Any], *, attrib
     elif len(given) > LONGEST_TEXT:
         return Failure("too long", f"The answer is over {LONGEST_TEXT:,} characters long.")
     elif task.passages is None:
-        return Reply(Answer(run, task.topic, tuple(uncited_sentences(well_formed(given)))))
+        written = well_formed(given)
+        return Reply(Answer(run, task.topic, tuple(uncited_sentences(written))).written_as(written))
     else:
         cited = _cited(task.topic, without_thinking(well_formed(given)), ranked)
-        answer, brought = Answer(run, task.topic, tuple(cited), tuple(passage.id for passage in ranked)), []
+        answer = Answer(run, task.topic, tuple(cited), tuple(passage.id for passage in ranked))
+        answer, brought = answer.written_as(well_formed(given)), []
     if answer.invented:
         log.warning(
             f"Topic {task.topic}: {some(answer.invented)} points to no passage, and counts as unsupported."
@@ -82,18 +85,17 @@ def _read(run: str, task: AnswerTask, given: dict[str, Any]) -> Reply:
     }
     if task.passages and written.keys() == {"answer"}:
         written["references"] = [passage.id for passage in task.passages]
-    *records, answer = read_answer(Row(row.place, written | {"id": task.topic}), run, Known(TopicIndex()))
+    known = Known(TopicIndex(), passage={passage.id: passage for passage in task.passages or ()}.get)
+    *records, answer = read_answer(Row(row.place, written | {"id": task.topic}), run, known)
     assert isinstance(answer, Answer)
     return Reply(replace(answer, usage=usage), [record for record in records if isinstance(record, Passage)])
 
 
 def _cited(topic: str, text: str, passages: Sequence[Passage]) -> list[Sentence]:
     sentences = cited_sentences(text, [source_of(passage) for passage in passages])
-    kept = [sentence for sentence in sentences if sentence.text]
-    if text.strip() and not kept:
+    if re.fullmatch(r"[\s.,]*(?:\[[\d, -]+\][\s.,]*)+", text):
         log.warning(f"Topic {topic}: the reply holds only markers, and stays as text. Try --attribute.")
-        return [Sentence(text.strip())]
-    return kept
+    return sentences
 
 
 def _attributed(sentence: Sentence, passages: Sequence[Passage]) -> Sentence:

@@ -99,8 +99,9 @@ class _Document:
             for statement in markdown_statements(markdown_of(node.content)):
                 yield statement._replace(start=start, end=end, context=(*context, *statement.context))
         elif node.type in ("fence", "formula"):
-            if node.content.strip():
-                yield Statement(*self._place(node), node.content.strip(), context, "code")
+            is_prose = re.match(r"[^\s=]+ [^={]+$", node.info.strip())  # where the language's name should be
+            if content := f"{node.info if is_prose else ''}\n{node.content}".strip():
+                yield Statement(*self._place(node), content, context, "code")
         elif node.type == "list_item" and not node.children and node.info:  # "42." is an answer, and no list
             yield Statement(*self._place(node), node.info + node.markup, context)
         elif node.type in _LISTS:

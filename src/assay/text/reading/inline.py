@@ -14,7 +14,7 @@ WRAPPED = 50  # characters; a shorter line was ended by its writer, and not by t
 
 _TAG = re.compile(
     r"</?(?:a|b|i|u|s|p|em|strong|span|div|font|sub|sup|code|kbd|small|mark|abbr|ul|ol|li|br|hr|h[1-6]|img"
-    r"|details|summary|center)(?:\s[^>]*)?/?>|<!--.*-->",
+    r"|details|summary|center)(?:\s[^>=]*=[^>]*| open|\s*)/?>|<!--.*-->",
     re.IGNORECASE | re.DOTALL,
 )
 _TAG_TEXT = {"sup": "^", "br": "\n", "li": "\n", "p": "\n", "div": "\n"}

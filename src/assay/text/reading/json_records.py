@@ -37,7 +37,9 @@ def record_statements(text: str) -> list[Statement]:
     try:
         _literal(text.strip())
         tokens = _TOKEN.finditer(text)
-        return list(_statements("", _parsed(next(tokens), tokens), ()))
+        record = _parsed(next(tokens), tokens)
+        # Python would take a heading below the record for a comment.
+        return [] if next(tokens, None) else list(_statements("", record, ()))
     except (ValueError, SyntaxError, TypeError, RecursionError, MemoryError, StopIteration):
         return []
 
