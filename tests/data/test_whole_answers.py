@@ -12,7 +12,7 @@ from msgspec.json import decode
 
 from assay import Study
 from assay.records import Answer
-from tests.studies import filled, rows, value, write
+from tests.studies import filled, value, write
 from tests.text import test_sources
 
 LOANS, MADE_UP = "https://example.org/loans", "https://example.org/made-up"
@@ -23,7 +23,9 @@ NAMES = (f"{number}.db" for number in count())
 
 def stored(study):
     with closing(sqlite3.connect(study.path)) as db:
-        return {run: decode(record, type=Answer) for run, record in db.execute("SELECT run, record FROM answers")}
+        return {
+            run: decode(record, type=Answer) for run, record in db.execute("SELECT run, record FROM answers")
+        }
 
 
 def judged(study):

@@ -7,8 +7,6 @@ import re
 from collections import Counter
 from collections.abc import Collection, Iterable, Mapping, Sequence
 
-from msgspec.structs import replace
-
 from assay.data.formats.messages import MESSAGE_BREAK
 from assay.data.store.database import Database
 from assay.data.store.texts import ANSWERS, PASSAGES
@@ -51,7 +49,8 @@ def labelled_answers(
         held if new.original is None else held.written_as(new.as_written)
         for held, new in pairs
         if (new.run, new.topic) in labelled
-        if (held.original is None and (_is_recut(held, new) or _has_split_contexts(db, held, new, passages)))
+        if (held.original is None and _is_recut(held, new))
+        or _has_split_contexts(db, held, new, passages)
         or (_would_cost_labels(held, new, labelled[new.run, new.topic]) and _was_read_from(db, held, new))
     ]
 
