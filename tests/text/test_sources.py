@@ -37,6 +37,8 @@ NUMBERED = [
     'It is so<sup><a href="{}">1</a></sup>.',
     "It is so <a class=cite href='{}' target=_blank>[1]</a>.",
     "It is so [1, {}].",
+    "It is so [1] ({}).",
+    "It is so [1] {}.",
     "It is so (Source 1: {}).",
     "It is so [1].\n\n[1]: {}",
     'It is so [1].\n\n[1]: <{}> "The policy"',
@@ -50,6 +52,8 @@ NUMBERED = [
     "It is so [1].\n\nSources:\n1. [How do I borrow a book?]({})",
     "It is so [1].\n\n### References\n\n[1] Quill, M. (2021). What loans are. Available at: {}",
     'It is so [1].\n\n**Sources used:**\n- [1] <a href="{}">Our rules</a>',
+    "It is so [1].\n\nSources:\n1. Our rules\n   URL: {}",
+    "It is so [1].\n\n[1] Our rules\n{}",
     "It is so [1].\n\nQuellen:\n[1] {}",
     "It is so [1].\n\nSources:\n- {}",
     "It is so [1].\nSources: [1] {}",
@@ -59,6 +63,10 @@ WORDED = [
     "It is so ([source]({})).",
     "It is so ([example.org]({})).",
     "It is so [{}].",
+    "It is so ({}).",
+    "It is so <{}>.",
+    "It is so. {}",
+    "It is so [1]. {}",
     "It is so (Source: {}).",
     "It is so <cite>{}</cite>.",
     "It is so[^rules].\n\n[^rules]: {}",
@@ -71,8 +79,8 @@ IN_THE_SENTENCE = [
     "By [our rules][1] it is so.\n\n[1]: {}",
     "By [our rules][r] it is so.\n\n[R]: {}",
     "By [our rules] it is so.\n\n[our rules]: {}",
-    "By our rules <{}> it is so.",
-    "By our rules ({}) it is so.",
+    "By our rules at <{}> it is so.",
+    "By our rules page ({}) it is so.",
     "By our rules [1] ({}) it is so.",
 ]
 SPELLINGS = [
@@ -198,6 +206,9 @@ def test_an_invented_source_that_no_sentence_takes_is_still_counted():
         (f"It is so ([not on Sundays]({LOANS})).", "not on Sundays"),
         (f"It is [15%]({LOANS}) in [2024]({LOANS}), for [21]({LOANS}) days.", "15%"),
         (f"It lasts [21]({LOANS}) days.", "21"),
+        (f"Renew on our site ({LOANS}).", LOANS),
+        (f"Use this form [1]. {LOANS}", LOANS),
+        (f"Yes.\n<{LOANS}>", LOANS),
         ("It is so (context: for adults).", "for adults"),
         ("It is so [Source: the fee was raised].", "the fee was raised"),
         ("It ran [Result: Failed].", "Failed"),
@@ -226,6 +237,10 @@ def test_what_may_be_content_is_judged(text, words, sources):
 )
 def test_a_list_that_the_answer_cites_is_not_judged_though_the_sources_have_no_names(closing):
     assert read(f"It is so [1].\n\n{closing}", NAMELESS) == [("It is so.", "a")]
+
+
+def test_links_that_nothing_cites_and_no_source_can_confirm_may_be_the_answer():
+    assert MADE_UP in judged(f"Read these.\n\nReferences:\n- {MADE_UP}", NAMELESS)
 
 
 def test_steps_that_count_past_the_sources_invent_none():

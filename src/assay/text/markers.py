@@ -24,6 +24,7 @@ LINK = re.compile(
 _BRACKETS = re.compile(
     rf"(?P<link>(?P<round>\()?(?:{LINK.pattern})(?(round)\)))"
     rf"|[(<]<?(?P<autolink>(?=https?://|www\.){ADDRESS.pattern})>?[)>]"
+    rf"|(?<=[\].!?] )(?P<closing>(?=https?://|www\.){ADDRESS.pattern})(?=\.?[ \t]*(?:\n|\Z)|\. )"
     r"|<sup>\[(?P<raised>[^\[\]\n]{1,200})\]</sup>|\[\[(?P<double>[^\[\]\n]{1,200})\]\]"
     r"|<cite>(?P<tagged>[^<>\n]{1,200})</cite>|\\\[(?P<escaped>\d\d?)\\\]"
     r"|[\[【](?P<inside>[^\[\]【】\n]{1,200})[\]】]"
@@ -37,6 +38,11 @@ _ASSISTANT = re.compile(r"(?:[0-9]{1,4}:(?P<index>[0-9]{1,4})|(?P<number>[0-9]{1
 _PLACE_IN_SOURCE = re.compile(r"(?:pp?\.?|pages?|section|§|lines?) ?\d[\d.–-]*", re.IGNORECASE)
 _MARK = re.compile(rf"(?:{_ANY_LABEL}|link)?[ _:#^]*(?:\d\d?(?:[,–-] ?\d\d?)*\^?)?|\W*", re.IGNORECASE)
 _SITE = re.compile(r"[\w-]+(?:\.[\w-]+)+|https?://\S+")
+_BEFORE_AN_ADDRESS = re.compile(
+    r"(?:^\W*(?:\d+\W*)?|:|\b(?:at|on|to|from|by|via|is|see|visit|use|open|here|online|page|(?:web)?site|portal|form"
+    r"|link|address|url|e\.g|i\.e))(?: ?\[\d+\])*\.? *\Z",
+    re.IGNORECASE | re.MULTILINE,
+)
 _SECOND_BRACKET = re.compile(r"\[([^\[\]\n]{0,40})\]")
 _LINE_NUMBER = re.compile(r"^[ \t]*(\[(\d\d?)\])[ \t]+\S", re.MULTILINE)
 # Mistral's and ChatGPT's count in lists of their own, which a table of answers does not hold.
@@ -70,7 +76,7 @@ class Marker(NamedTuple):
 
 
 def markers_in(text: str, sources: Sources) -> list[Marker]:
-    if not re.search(r"[\[【(<¹²³⁴-⁹]", text):
+    if not re.search(r"[\[【(<¹²³⁴-⁹]|://|www\.", text):
         return []
     outside, markers = without_code(text), list[Marker]()
     list_numbers = _list_numbers(outside, sources)
@@ -80,8 +86,8 @@ def markers_in(text: str, sources: Sources) -> list[Marker]:
             continue
         if found["link"]:
             markers += _link(found, text, sources)
-        elif found["autolink"]:
-            markers += _autolink(found, text, sources)
+        elif found["autolink"] or found["closing"]:
+            markers += _autolink(found, text, sources, markers[-1] if markers else None)
         elif reference := _reference_link(found, text, sources):
             markers.append(reference)
         elif found.start() == last_end or not _is_text(found):
@@ -238,11 +244,15 @@ def _link(found: re.Match[str], text: str, sources: Sources) -> list[Marker]:
     return [Marker(start, end, cited, f"({written})" if found["round"] else written)]
 
 
-def _autolink(found: re.Match[str], text: str, sources: Sources) -> list[Marker]:
-    """An address in round or angle brackets cites. It also stays, since it may be what was asked for."""
-    address = found["autolink"]
-    cited = _at_address(address, (), sources) if _is_cited_by_itself(address, sources) else ()
-    return [Marker(*found.span(), cited, text[found.start() : found.end()])] if cited else []
+def _autolink(found: re.Match[str], text: str, sources: Sources, last: Marker | None) -> list[Marker]:
+    """An address cites in round or angle brackets, or after a sentence. It stays if the sentence speaks of it."""
+    address, (start, end) = found["autolink"] or found["closing"], found.span()
+    if not _is_cited_by_itself(address, sources):
+        return []
+    stays = _BEFORE_AN_ADDRESS.search(text, max(start - 60, 0), start)
+    is_the_markers = last and not last.words and text[last.end : start] in ("", " ") and not stays
+    cited = _at_address(address, last.cited if last and is_the_markers else (), sources)
+    return [Marker(start, end, cited, text[start:end] if stays else "")] if cited else []
 
 
 def _is_cited_by_itself(address: str, sources: Sources) -> bool:

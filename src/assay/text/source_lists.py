@@ -4,7 +4,8 @@ Lines that may be part of what the answer says are left in it. docs/formats.md g
 """
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from functools import lru_cache
 from typing import NamedTuple
 
 from assay.text.addresses import ADDRESS
@@ -34,7 +35,11 @@ _FILE = re.compile(
 )
 _SEPARATOR = re.compile(r" [-–—|] |[:,;.] | ?[()<>\"“”`]|\*+|^_+|_+$")
 _LEADS_TO_A_NAME = re.compile(r"(?:^|[-–—|:,;.(<*_`\"“]|\b(?:see|from|available at))\s*$", re.IGNORECASE)
-_WITH_ADDRESS = re.compile(rf"\[\^?(\d\d?)\]\]?:? ?[(<]{{0,2}}({ADDRESS.pattern})")
+_ONLY_AN_ADDRESS = re.compile(rf"(?:[ \t]+[-*] )?[ \t]*(?:(?i:url|link): *)?<?({ADDRESS.pattern})>?\s*")
+_ID = re.compile(r"(?=\S*[^\W\d])\S*[\d_]\S*")
+_WITH_ADDRESS = re.compile(
+    rf"\[\^?(\d\d?)\]\]?(?::|\.(?= \S+$))? ?[(<]{{0,2}}({ADDRESS.pattern})", re.MULTILINE
+)
 
 
 class Entry(NamedTuple):
@@ -46,8 +51,7 @@ class Entry(NamedTuple):
 
     @property
     def number(self) -> int | None:
-        found = re.fullmatch(r"\^?(?:(?:source|doc|document|ref|s) ?)?(\d+)", self.label)
-        return int(found[1]) if found else None
+        return _number_in(self.label)
 
 
 class Listing(NamedTuple):
@@ -78,29 +82,21 @@ def read_source_lists(text: str, known: Sources) -> ListsRead:
     """Take the lists of sources out of an answer, and note in `known` what its numbers and labels stand for."""
     if not _MAY_HAVE_A_LIST.search(text) or any(statement.kind == "value" for statement in read(text)):
         return ListsRead(text, [], "")
-    listings, outside = list(_listings(text)), without_code(text)
-    citing = _citing(text) if listings else []
     meanings = [
         (found[1], known.at(found[2], known.numbered.get(int(found[1]), ())))
-        for found in _WITH_ADDRESS.finditer(outside)
+        for found in _WITH_ADDRESS.finditer(without_code(text))
     ]
     listed, spans = list[Cited](), list[tuple[int, int]]()
-    for listing in listings:
-        used = _labels_used(listing, text, citing)
+    for listing in _listings(text):
         references = {entry: _reference(entry, known) for entry in listing.entries}
+        used = _labels_used(listing, text)
         taken = _sources_among(listing, references, text, known, is_cited=bool(used))
-        named = [one for entry in taken for one in references[entry].cited]
-        for position, (entry, reference) in enumerate(references.items(), 1):
-            if reference.cited and (entry in taken or (entry.is_labelled and entry.label in used)):
-                meant = reference.cited[0]
-                # With no numbers, an invented entry stands in for a cited source that the list leaves out.
-                is_stand_in = isinstance(meant, str) and not _is_among(known.numbered.get(position), named)
-                meanings.append((entry.label or (str(position) if is_stand_in else ""), meant))
-        listed += named
-        is_whole = len(taken) == len(listing.entries)
-        spans += (
-            [(listing.start, taken[-1].end)] if is_whole else [(entry.start, entry.end) for entry in taken]
-        )
+        meanings += _meanings(references, taken, used, known)
+        listed += (cited for entry in taken for cited in references[entry].cited)
+        if taken == listing.entries:
+            spans.append((listing.start, taken[-1].end))
+        else:
+            spans += ((entry.start, entry.end) for entry in taken)
     _define(meanings, known)
     return ListsRead(_without(text, spans), listed, text[spans[-1][1] :] if spans else "")
 
@@ -114,14 +110,14 @@ def closing_sources(text: str) -> tuple[str, dict[int, str]]:
     listing = next((one for one in _listings(text) if not text[one.entries[-1].end :].strip()), None)
     if not listing or not all(entry.is_labelled and entry.number is not None for entry in listing.entries):
         return text, {}
-    are_names = all(
-        _reference(entry, Sources([])).has_name or " " not in entry.text for entry in listing.entries
-    )
+    nothing = Sources([])
+    are_names = all(_ID.fullmatch(one.text) or _reference(one, nothing).has_name for one in listing.entries)
     are_notes = any(
-        entry.label.startswith("^") or "[" not in text[entry.start : entry.end] for entry in listing.entries
+        one.label.startswith("^") or "[" not in text[one.start : one.end] for one in listing.entries
     )
-    is_cited = _labels_used(listing, text, _citing(text))
-    if not is_cited or _has_lead_in(listing, text) or (are_notes and not are_names):
+    is_cited = bool(_labels_used(listing, text))
+    is_list = (is_cited or listing.has_heading) if are_names else (is_cited and not are_notes)
+    if not is_list or _is_led_into(listing, text):
         return text, {}
     return text[: listing.start].rstrip(), {entry.number or 0: entry.text for entry in listing.entries}
 
@@ -140,7 +136,10 @@ def _listings(text: str) -> Iterator[Listing]:
             or (is_item and (listing.has_heading or (entry.label and ADDRESS.search(entry.text))))
             or (is_open_to_any and not (listing.entries and listing.entries[-1].label))
         ) and "\n" not in entry.text  # a block of code
-        if is_entry and not (is_heading or in_one_line):
+        last = listing.entries[-1] if listing.entries and not follows_a_gap else None
+        if last and not ADDRESS.search(last.text) and (address := _ONLY_AN_ADDRESS.fullmatch(line[0])):
+            listing.entries[-1] = last._replace(end=line.end(), text=f"{last.text} - {address[1]}")
+        elif is_entry and not (is_heading or in_one_line):
             listing = listing if listing.entries or listing.has_heading else Listing(line.start(), [], False)
             listing.entries.append(entry)
         else:
@@ -178,6 +177,7 @@ def _in_one_line(text: str, line: re.Match[str]) -> Listing | None:
     return Listing(line.start() + heading.start(), entries, has_heading=True, is_one_line=True)
 
 
+@lru_cache(maxsize=1)
 def _citing(text: str) -> list[tuple[int, int, bool]]:
     """Return the place and the number of each citation by number, and whether it opens its line."""
     any_number = Sources([Source("")] * (FIRST_YEAR - 1))
@@ -193,10 +193,12 @@ def _citing(text: str) -> list[tuple[int, int, bool]]:
     ]
 
 
-def _labels_used(listing: Listing, text: str, citing: Sequence[tuple[int, int, bool]]) -> set[str]:
+def _labels_used(listing: Listing, text: str) -> set[str]:
     """Return the labels that the text above cites. A number that opens a line may only be another list's."""
     numbers = {
-        n for at, n, opens_line in citing if at < listing.start and (listing.has_heading or not opens_line)
+        n
+        for at, n, opens_line in _citing(text)
+        if at < listing.start and (listing.has_heading or not opens_line)
     }
     above = text[: listing.start].casefold()
     return {
@@ -235,53 +237,71 @@ def _around(name: re.Match[str], address: str, claimed: Cited, known: Sources) -
 
 
 def _sources_among(
-    listing: Listing, references: dict[Entry, Reference], text: str, known: Sources, *, is_cited: bool
+    listing: Listing, references: Mapping[Entry, Reference], text: str, known: Sources, *, is_cited: bool
 ) -> list[Entry]:
-    """Return the entries that only name a source. The more that shows this to be a list of them, the less each must."""
+    """Return the entries that only name a source. Each needs less where a heading or a marker vouches for the list."""
+    if _is_led_into(listing, text):
+        return []
+    follows_markers = any(at < listing.start for at, *_ in _citing(text))
 
     def is_source(entry: Entry, reference: Reference) -> bool:
-        words = reference.words.strip(' -–—|:,;()<>*_`"“”…')
-        words = words if re.search(r"\w", words) else ""
-        if entry.number is None and entry.label:  # `[loans]: ADDRESS` is all that a link to `[loans]` has
-            return is_cited and bool(reference.cited) and reference.is_set_off and is_phrase(words)
-        if listing.has_heading or (is_cited and entry.is_labelled):
-            is_quotation = is_cited and len(words.split()) > 2 and bool(known.quoted_by(words))
-            if reference.has_name:
-                return reference.is_set_off and (is_phrase(words) or is_quotation)
-            if listing.has_heading:
-                return is_cited and (is_phrase(words) or is_quotation)
-            return is_title(words) and not entry.label.startswith("^")
-        is_known = bool(reference.cited) and not isinstance(reference.cited[0], str)
-        return (
-            reference.has_name
-            and reference.is_set_off
-            and not words
-            and (is_cited or (is_known and entry.is_labelled))
+        words = reference.words.strip(' -–—|:,;()<>*_`"“”…') if re.search(r"\w", reference.words) else ""
+        is_named = reference.has_name and reference.is_set_off
+        says_no_more = is_phrase(words) or (
+            is_cited and len(words.split()) > 2 and bool(known.quoted_by(words))
         )
+        if entry.label and entry.number is None:  # as in `[loans]: ADDRESS`
+            return is_cited and is_named and bool(reference.cited) and says_no_more
+        if listing.has_heading and reference.has_name:
+            return is_named and says_no_more and (follows_markers or bool(reference.cited))
+        if listing.has_heading:
+            return is_cited and says_no_more
+        if is_cited and entry.is_labelled:
+            is_note = entry.label.startswith("^")
+            return (is_named and says_no_more) if reference.has_name else (is_title(words) and not is_note)
+        is_known = entry.is_labelled and any(not isinstance(cited, str) for cited in reference.cited)
+        return is_named and not words and (is_cited or is_known)
 
-    if not text[: listing.start].strip() or _has_lead_in(listing, text):
-        return []
     taken = [entry for entry, reference in references.items() if is_source(entry, reference)]
     may_be_mixed = is_cited and not listing.is_one_line
     return taken if may_be_mixed or len(taken) == len(references) else []
 
 
-def _has_lead_in(listing: Listing, text: str) -> bool:
-    """Return whether the line above leads into the list, as "Use these forms:" does."""
-    return not listing.has_heading and text[: listing.start].rstrip("*_ \t\n").endswith((":", "："))
+def _is_led_into(listing: Listing, text: str) -> bool:
+    """Return whether the list is the answer itself: nothing is above it, or a line such as "Use these forms:"."""
+    above = text[: listing.start].rstrip("*_ \t\n")
+    return not above or (not listing.has_heading and above.endswith((":", "：")))
 
 
-def _is_among(cited: Cited | None, named: Sequence[Cited]) -> bool:
-    return isinstance(cited, tuple) and any(set(cited) & set(one) for one in named)
+def _meanings(
+    references: Mapping[Entry, Reference], taken: Collection[Entry], used: Collection[str], known: Sources
+) -> Iterator[tuple[str, Cited]]:
+    """Yield a list's labels, each with what it stands for. A note that is cited counts too, by its address."""
+    named = {
+        at for entry in taken for cited in references[entry].cited if isinstance(cited, tuple) for at in cited
+    }
+    for number, (entry, reference) in enumerate(references.items(), 1):
+        if not (reference.cited and (entry in taken or (entry.is_labelled and entry.label in used))):
+            continue
+        if entry.label:
+            yield entry.label, reference.cited[0]
+        elif isinstance(reference.cited[0], str) and number - 1 not in named:
+            # The list has no numbers, and has this invented entry in the place of that source.
+            yield str(number), reference.cited[0]
 
 
 def _define(meanings: Sequence[tuple[str, Cited]], known: Sources) -> None:
     """Where a label is given twice the last counts; but an invented address is never overruled."""
     for label, cited in sorted(meanings, key=lambda meaning: isinstance(meaning[1], str)):
-        if label and cited:
+        if cited:
             known.labelled[label] = cited
-            number = Entry(0, 0, "", label).number
-            known.numbered |= {} if number is None else {number: cited}
+            if (number := _number_in(label)) is not None:
+                known.numbered[number] = cited
+
+
+def _number_in(label: str) -> int | None:
+    found = re.fullmatch(r"\^?(?:(?:source|doc|document|ref|s) ?)?(\d+)", label)
+    return int(found[1]) if found else None
 
 
 def _without(text: str, spans: Sequence[tuple[int, int]]) -> str:
