@@ -12,6 +12,7 @@ from assay.scoring.analysis.falls import fall_of
 from assay.scoring.analysis.plan import needs
 from assay.scoring.measures.rating import CENTRE, POINTS
 from assay.scoring.measures.usage import PercentileGrid, UsageGrid
+from assay.scoring.missing import missing_within
 from assay.scoring.stats.significance import holm
 from bench import made_up
 
@@ -60,6 +61,13 @@ def two_rates(rate, gap):
     return (rate + gap, rate) if rate + gap < 1 else (rate, rate - gap)
 
 
+def with_missing(grid):
+    """Take each of the grid's empty cells for an item that the judge or the system failed on."""
+    limits = np.array([np.nan_to_num(grid.values, nan=end) for end in grid.scale])
+    grid.find_missing = lambda grid: missing_within(grid, limits)
+    return grid
+
+
 # Each of these makes one study, and returns its figures. Their means over many studies are a cell's.
 
 
@@ -81,7 +89,8 @@ def pairs(rng, shape, topics, rate, closeness, differ, missing):
     values = made_up.scores(rng, made_up.skill(rng, [0, 0], topics, closeness), shape, rates, missing)
     if np.isnan(values).all(1).any():
         return {}
-    grid, truth, seed = made_up.grid_of(values), made_up.true_means(rates, missing), rng.integers(2**31)
+    grid, truth = with_missing(made_up.grid_of(values)), made_up.true_means(rates, missing)
+    seed = rng.integers(2**31)
     (pair,), fall = compare(grid, [("0", "1")], seed=seed).pairs, fall_of(grid, "1", "0", None, seed)
     gap = truth[0] - truth[1]
     t_holds, t_width, t_p = student(values[0] - values[1], gap, (-1, 1))
@@ -117,7 +126,8 @@ def fields(rng, field, shape, topics, rate, missing):
     values = made_up.scores(rng, made_up.skill(rng, families, topics, 0.9), shape, rates, missing)
     if np.isnan(values).all(1).any():
         return {}
-    grid, truth, seed = made_up.grid_of(values), made_up.true_means(rates, missing), rng.integers(2**31)
+    grid, truth = with_missing(made_up.grid_of(values)), made_up.true_means(rates, missing)
+    seed = rng.integers(2**31)
     compared = compare(grid, seed=seed)
     found, ranks = compared.pairs, Comparison(compared, ()).ranks
     discovered = [pair for pair in compare(grid, fdr=True, seed=seed).pairs if pair.better]
@@ -293,7 +303,7 @@ def conversation_turns(rng, shape, topics, rate, lengths, likeness):
     shared, own = (made_up.skill(rng, [0, 1], count, 0.3) for count in (topics, len(groups)))
     skills = likeness**0.5 * shared[:, groups] + (1 - likeness) ** 0.5 * own
     grid, seed = made_up.grid_of(made_up.scores(rng, skills, shape, [rate, rate])), rng.integers(2**31)
-    grid.conversations = groups
+    grid.clusters = groups
     (score, _), (pair,) = grid.mean_scores(), compare(grid, seed=seed).pairs
     return {
         "coverage": holds(score.low, score.high, rate),
@@ -303,6 +313,67 @@ def conversation_turns(rng, shape, topics, rate, lengths, likeness):
         "t's coverage, turn by turn": student(grid.values[0], rate, (0, 1))[0],
         "t's false alarms, turn by turn": student(grid.values[0] - grid.values[1], 0, (-1, 1))[2] < 0.05,
         "faults": disagrees(pair) or score.low is None,
+    }
+
+
+def _verdicts(rng, grid, truth):
+    """Return the figures of a study in which run 0 is the baseline, and is at least as good as run 1."""
+    seed, gap = rng.integers(2**31), truth[0] - truth[1]
+    (pair,), fall = compare(grid, [("0", "1")], seed=seed).pairs, fall_of(grid, "1", "0", None, seed)
+    figures = {
+        "coverage of the gap": holds(pair.low, pair.high, gap),
+        "false alarms": is_false(pair, truth),
+        "false passes": fall.possible is not None and fall.possible < gap - 1e-9,
+        "faults": disagrees(pair),
+    }
+    return figures | (
+        {"power": pair.better == "0"} if gap else {"gate's false alarms": fall.verdict == "worse"}
+    )
+
+
+def _t_favours_run_1(gaps):
+    return np.nanmean(gaps) < 0 and student(gaps, 0, (-1, 1))[2] < 0.05
+
+
+def unequal_sets(rng, shape, topics, rate, differ):
+    """Run 0 was asked `topics` topics. Run 1 was also asked four times as many more, which are easier."""
+    rates = two_rates(rate, gap_for(rate, topics) if differ else 0)
+    skills = made_up.skill(rng, [0, 1], 5 * topics, 0.3) + (np.arange(5 * topics) >= topics)
+    values = made_up.scores(rng, skills, shape, rates)
+    values[0, topics:] = np.nan
+    grid = made_up.grid_of(values)
+    grid.unasked = np.isnan(values)
+    shared_gap = np.mean(values[0, :topics] - values[1, :topics])
+    figures = _verdicts(rng, grid, rates)
+    figures["faults"] |= abs(-np.diff(grid.standings())[0] - shared_gap) > 1e-9
+    return figures | {
+        "t's false alarms, with 0 where not asked": _t_favours_run_1(np.nan_to_num(values[0]) - values[1])
+    }
+
+
+def one_sided_failures(rng, shape, topics, rate, differ, share):
+    """The judge or the system fails on run 1's worst answers, which are `share` of them all."""
+    rates = two_rates(rate, gap_for(rate, topics) if differ else 0)
+    skills = made_up.skill(rng, [0, 1], topics, 0.3)
+    values = made_up.scores(rng, skills, shape, rates)
+    values[1, skills[1] < ndtri(share)] = np.nan
+    if np.isnan(values[1]).all():
+        return {}
+    figures = _verdicts(rng, with_missing(made_up.grid_of(values)), rates)
+    return figures | {"t's false alarms, on what was judged": _t_favours_run_1(values[0] - values[1])}
+
+
+def duplicates(rng, shape, topics, rate, copies):
+    """Two equal runs, and `topics` questions that each stand under ten ids, or under a random number of them."""
+    sizes = np.full(topics, 10) if copies == "equal" else rng.geometric(1 / 10, topics)
+    clusters = np.repeat(np.arange(topics), sizes)
+    values = made_up.scores(rng, made_up.skill(rng, [0, 1], topics, 0.3), shape, [rate, rate])[:, clusters]
+    grid = made_up.grid_of(values)
+    grid.clusters = clusters
+    score = next(grid.mean_scores())
+    return _verdicts(rng, grid, [rate, rate]) | {
+        "coverage": holds(score.low, score.high, rate),
+        "t's false alarms, id by id": student(values[0] - values[1], 0, (-1, 1))[2] < 0.05,
     }
 
 
@@ -390,6 +461,11 @@ CELLS = {
         lengths=["equal", "unequal"],
         likeness=[0, 0.8],
     ),
+    unequal_sets: crossed(shape=SHAPES[:3], topics=TOPICS[:4], rate=[0.05, 0.5], differ=[False, True]),
+    one_sided_failures: crossed(
+        shape=SHAPES[:3], topics=TOPICS, rate=[0.5, 0.8], differ=[False, True], share=[0.05, 0.3]
+    ),
+    duplicates: crossed(shape=SHAPES[:3], topics=TOPICS[:4], rate=[0.05, 0.5], copies=["equal", "unequal"]),
     latencies: crossed(topics=[5, 10, 20, 50, 100, 500], skew=[0.3, 1]),
     slices: crossed(shape=SHAPES[:3], topics=[5, 10, 20, 50], rate=[0.05, 0.5]),
 }

@@ -32,6 +32,19 @@ def shared():
     return SHARED
 
 
+@pytest.fixture
+def default_case(shared, assay):
+    """Add files of shared/cases/defaults to s.db, and have one of that folder's functions grade them."""
+    folder = shared / "cases/defaults"
+
+    def evaluate(*names, judge="grade", status=0):
+        answers = [word for name in names for word in ("--answers", folder / name)]
+        assay("eval", "s.db", *answers, "--judge", f"python:{folder}/judges.py:{judge}", status=status)
+        return Study("s.db")
+
+    return evaluate
+
+
 @pytest.fixture(autouse=True)
 def in_own_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)

@@ -129,7 +129,7 @@ class ToldJudge(WordJudge):
 
 
 def told_study(rubric, **runs):
-    """Each run is a list of answers for the ToldJudge, one for each topic. None is no answer."""
+    """Each run is a list of answers for the ToldJudge, one for each topic. None is a topic that it was not asked."""
     table = [
         {
             "run": run,
@@ -146,6 +146,31 @@ def told_study(rubric, **runs):
     study = Study("s.db")
     study.add(answers=write("table.jsonl", table))
     study.judge(rubric)
+    return study
+
+
+def quiz_rows(run, answers, start=0, **columns):
+    """A table's rows for `says_right`, with a question for each answer. None is a row whose call failed."""
+    return [
+        {"system": run, "question": f"Which is number {at}?", "ground_truth": f"key {at}"}
+        | ({"answer": "", "error": "timeout"} if text is None else {"answer": text and f"{text} {run} {at}"})
+        | columns
+        for at, text in enumerate(answers, start)
+    ]
+
+
+def says_right(item):
+    """A grader that fails on an answer that says "long"."""
+    if "long" in item["answer"]:
+        raise ValueError("too long")
+    return 5 if "right" in item["answer"] else 3
+
+
+def quiz_study(*tables, path="s.db"):
+    study = Study(path)
+    for table in tables:
+        study.add(answers=table)
+    study.judge("grade", says_right)
     return study
 
 

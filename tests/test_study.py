@@ -123,12 +123,11 @@ def test_which_labels_a_leaderboard_uses(small, judge):
 
     small.judge("assignment", judge.named("first"))
     small.judge("assignment", judge.named("second"))
-    assert source() == "second"
+    assert source() == "first"
     judge.fails_on = "wax"
     small.judge("assignment", judge.named("third"))
-    assert source() == "second"
     small.add(labels=peoples_assignments(small, 2), by="ann")
-    assert (source(), source(by="ann"), value(small, "good", "V")) == ("second", "ann", 1)
+    assert (source(), source(by="ann"), value(small, "good", "V")) == ("first", "ann", 1)
     assert value(small, "good", "V", override=True) == 0
     assert "Warning" in str(small.score(override=True))
     small.add(labels=write("bob", rows(Path(peoples_assignments(small, 3)).read_text())[2:]), by="bob")

@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from assay.study import Study
 
 __all__ = ["AssayError", "Failure", "Judge", "Label", "Rubric", "Study", "label"]
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 # Imported on use: they bring NumPy with them, which `assay --help` should not wait for.
 _HOMES = {

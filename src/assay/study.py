@@ -8,10 +8,11 @@ from tempfile import TemporaryDirectory
 from typing import Any, Literal, Unpack
 
 from assay.data import revising
+from assay.data.exported_files import write_export
 from assay.data.exporting import export_lines
 from assay.data.formats import Export
 from assay.data.formats.benchmark import read_errata, read_targets
-from assay.data.formats.files import PathLike, files_in, is_study, listed_in, write_file
+from assay.data.formats.files import PathLike, files_in, is_study, listed_in
 from assay.data.formats.inputs import Kind
 from assay.data.formats.memory import Input, Inputs, split_input
 from assay.data.importing import Added, Intake, Manner
@@ -376,7 +377,7 @@ class Study:
         """
         with self._reading() as snapshot:
             criteria = Criteria(count, closed_book, easy, _listed(keep), _listed(drop), kinds or {})
-            return Selection(select(snapshot, criteria), snapshot.published)
+            return Selection(select(snapshot, criteria), snapshot.published, self.path)
 
     def evaluate(
         self,
@@ -392,6 +393,7 @@ class Study:
     ) -> Evaluation:
         """Judge all that is missing, drafting nuggets on the way, and rank the runs.
 
+        The judge becomes the study's own, whose labels all scores go by.
         It applies the default rubrics, and keeps up to date any that the judge has applied before. A function
         that is not told the rubric gets only those in `also`, and those that this very version has applied; with
         none, the one rubric that it can be meant for.
@@ -441,6 +443,8 @@ class Study:
         **settings: Unpack[GivenSettings],
     ) -> list[Tally]:
         """Label the items that a judge has not labelled yet. It is safe to stop, and to run again.
+
+        Scores still go by the study's own judge, if it has one. To see this one's, give its name as `by`.
 
         Args:
             rubrics: One or several. Each is a name, a `.toml` file, a `Rubric`, or a yes-or-no question.
@@ -566,7 +570,7 @@ class Study:
 
         Args:
             rubric: As in `judge`.
-            by: The judge; by default the one that has labelled the most.
+            by: The judge; by default the study's own.
 
         Returns:
             Whether it was `stored`, and the cross-validated agreement `before` and `after`.
@@ -769,7 +773,7 @@ class Study:
         Args:
             measures: By default, all that the study has labels for.
             by: A judge, an assessor, or `"people"`. By default it is people where they have labelled everything, and
-                else the judge that has labelled the most.
+                else the study's own judge: the one that `evaluate` last used, or else the first that labelled.
             per_topic: Also give each topic's score.
             override: Put people's labels in the place of the model's. This is biased.
             corrected: Estimate people's scores from the model's labels and a labelled sample.
@@ -1165,6 +1169,7 @@ class Study:
         by: str | None = None,
         runs: Names = (),
         year: int = 2024,
+        overwrite: bool = False,
     ) -> str:
         """Give part of the study in the track's format, or as a table.
 
@@ -1177,6 +1182,7 @@ class Study:
             by: Whose labels to use, as in `score`.
             runs: Only these.
             year: The format of answers: 2024, 2025 or 2026.
+            overwrite: Replace the file even if it was edited since its export, or did not come from this study.
 
         Example:
             >>> len(study.export("answers", runs="new").splitlines())
@@ -1189,9 +1195,11 @@ class Study:
         with self._reading() as snapshot:
             as_csv = ".csv" in Path(path or "").name.lower()
             lines = export_lines(snapshot, what, by=by, runs=_listed(runs), year=year, as_csv=as_csv)
+        text = "".join(lines)
         if path is not None:
-            write_file(path, lines)
-        return "".join(lines)
+            with self._open() as db:
+                write_export(db, Path(path), text, overwrite=overwrite)
+        return text
 
     @contextmanager
     def _judging(

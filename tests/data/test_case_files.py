@@ -54,7 +54,8 @@ def test_rows_that_were_removed_are_counted_and_go_with_replace(add):
         True,
         (16,),
     )
-    assert (add("rows-removed.csv", options=["--replace"]), counts("answer")) == ("", (9,))
+    said = add("rows-removed.csv", options=["--replace"])
+    assert ("taken as not asked" in said, "stored answers" in said, counts("answer")) == (True, False, (9,))
 
 
 def test_a_mended_question_is_seen_to_be_nearly_an_old_one(add, assay):

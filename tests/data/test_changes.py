@@ -31,7 +31,7 @@ def grades(run, grade):
 def test_a_wrong_import_is_taken_back_and_made_again(study, assay):
     before = contents(study)
     wrong = [{"run": "old", "question": f"Stray {n}?", "answer": "3", "key": "k"} for n in range(3)]
-    assert "new will score 0" in assay("add", "s.db", "--answers", write("wrong.jsonl", wrong)).err
+    assert "7 of old's stored answers" in assay("add", "s.db", "--answers", write("wrong.jsonl", wrong)).err
     study.judge("grade")
     after = contents(study)
     assert value(study, "old", "Correct") == 0.7
@@ -53,11 +53,11 @@ def test_peoples_labels_outlast_a_replacement_and_never_pass_to_its_text(study):
     assert value(study, "new", "Grade", by="ann") == 4
 
 
-def test_a_table_of_grades_that_is_added_again_does_not_grade_new_answers(study, caplog):
+def test_a_table_of_grades_that_is_added_again_does_not_grade_new_answers(study):
     study.add(labels=grades("new", 2), by="ann")
     study.add(answers=[{"run": "new", "id": "t0", "answer": "4"}])
-    assert not study.add(labels=grades("new", 2), by="ann").total()
-    assert "have changed since" in caplog.text
+    with pytest.raises(AssayError, match="may be the old one"):
+        study.add(labels=grades("new", 2), by="ann")
     assert study.add(labels=[grades("new", 2)[0] | {"answer": "4"}], by="ann")["labels"] == 1
 
 

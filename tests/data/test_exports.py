@@ -246,7 +246,7 @@ def test_contexts_with_their_scores_and_errors_with_no_answer(caplog):
             }
         ]
     )
-    assert (column(row["contexts"], "text"), "1 row with an `error`" in caplog.text) == (["So."], True)
+    assert (column(row["contexts"], "text"), "failed on 1 row" in caplog.text) == (["So."], True)
 
 
 def test_the_same_answer_with_fewer_columns_keeps_its_latency():

@@ -196,11 +196,15 @@ def test_battles_and_verdicts_do_not_carry_over_to_a_new_answer():
     }
 
     def scores():
-        study.add(labels=[battle("t", "x", "y", "A"), verdict])
         return [value(study, "x", name) is not None for name in ("Rating", "Ternary")]
 
+    labels = [battle("t", "x", "y", "A"), verdict]
+    study.add(labels=labels)
     assert scores() == [True, True]
     study.add(answers=[answer("x", "t", ("Something else.",))])
+    for label in labels:
+        with pytest.raises(AssayError, match="may be the old one"):
+            study.add(labels=[label])
     assert scores() == [False, False]
 
 

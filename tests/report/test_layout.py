@@ -31,6 +31,7 @@ def report(tmp_path_factory):
             for topic in range(6)
             if (at, topic) != (23, 5)
         ]
+        + [{"run": RUNS[23], "question": "Is 5 a number?", "answer": ""}]
     )
     study.nuggetize()
     for rubric, right, wrong in (

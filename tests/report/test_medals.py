@@ -4,7 +4,7 @@ from playwright.sync_api import expect
 from assay import Study
 from assay.data.store.labels import add_outcomes, use_source
 from assay.records import ItemId, JudgeVersion, Label
-from tests.studies import told_study, value, write
+from tests.studies import answer, told_study, value, write
 
 
 def graded(grades):
@@ -17,7 +17,7 @@ def graded(grades):
         ),
         answers=write(
             "a.jsonl",
-            [{"run": r, "id": n, "answer": "a"} for r, own in grades.items() for n in range(len(own))],
+            [answer(r, n, ("a",)) for r, own in grades.items() for n in range(len(own))],
         ),
     )
     with study._open() as db:
@@ -116,6 +116,6 @@ def test_filters_and_counts_cover_every_question(told, opened, monkeypatch, most
     assert "Key: The key" in page.inner_text("#graded")
 
 
-def test_no_run_is_marked_for_the_fewest_1s_beside_one_that_shows_fewer(told):
-    study = told_study("grade", talker=[1, 5, 5, 5], silent=[5, 4, None, None])
+def test_no_run_is_marked_for_the_fewest_1s_beside_one_that_shows_fewer():
+    study = graded({"talker": [1, 5, 5, 5], "silent": [5, 4]})
     assert [row["best"] for row in study.medals().rows()] == ["5 mean", ""]

@@ -30,7 +30,7 @@ def words(text):
 
 
 def test_the_page_and_the_terminal_open_with_the_same_verdict(told, assay, opened):
-    told_study("grade", old=[5] * 3 + [3] * 8 + [None], new=[5] * 12, worst=[1] * 12)
+    told_study("grade", old=[5] * 3 + [3] * 8 + [""], new=[5] * 12, worst=[1] * 12)
     printed = assay("eval", "s.db", status=1).out  # this judge fails on all but grades
     assert printed.startswith("new is the best of the 3 runs on correct answers (Correct).\n")
     assert "\n1  new " in printed
@@ -112,7 +112,7 @@ def test_failures_are_named_and_not_scored(small, judge):
 
 
 def test_where_lower_is_better_the_lowest_wins_and_silence_is_counted(told, opened):
-    study = told_study("hallucination", liar=[1] * 10, honest=[0] * 8 + [None] * 2)
+    study = told_study("hallucination", liar=[1] * 10, honest=[0] * 8 + [""] * 2)
     said = opened(study.report()).inner_text("#verdict")
     assert said.startswith(
         "honest is better than liar on answers that make things up (Hallucination), "
@@ -197,7 +197,7 @@ def test_a_verdict_on_part_of_the_study_says_so_and_its_advice_keeps_to_it(told)
             {"id": f"t{n}", "question": f"Question {n}?", "lang": "de" if n < 8 else "en"} for n in range(20)
         ]
     )
-    study.judge("grade", lambda item: int(item["answer"]))
+    study.evaluate(lambda item: int(item["answer"]), also="grade")
     said = words(text_of_verdict(study.report(where={"lang": "de"}, by="local")))
     assert said.startswith(
         "a is better than b on correct answers (Correct). Only where lang is de: 8 of 20 topics."

@@ -89,6 +89,23 @@ def test_turns_of_one_conversation_are_not_taken_for_independent_topics():
     assert found["t's false alarms, turn by turn"] > 0.2
 
 
+def test_a_grown_test_set_raises_few_false_alarms():
+    found = figures(claims.unequal_sets, 150, shape="binary", topics=20, rate=0.5, differ=False)
+    assert found["t's false alarms, with 0 where not asked"] > 0.9
+
+
+def test_failures_on_one_runs_worst_answers_raise_few_false_alarms():
+    found = figures(
+        claims.one_sided_failures, 150, shape="tied", topics=50, rate=0.5, differ=False, share=0.3
+    )
+    assert found["t's false alarms, on what was judged"] > 0.5
+
+
+def test_duplicate_questions_raise_few_false_alarms():
+    found = figures(claims.duplicates, 200, shape="binary", topics=10, rate=0.5, copies="unequal")
+    assert found["t's false alarms, id by id"] > 0.4
+
+
 def test_many_slices_raise_few_false_alarms():
     figures(claims.slices, 150, shape="binary", topics=20, rate=0.5)
 

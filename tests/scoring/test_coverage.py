@@ -17,7 +17,7 @@ def study():
     study.add(
         topics=[{"id": "t", "question": "Why?"}, {"id": "u", "question": "How?"}],
         answers=[{"run": run, "id": "t", "answer": text} for run, text in answers.items()]
-        + [{"run": "absent", "id": "u", "answer": "A"}],
+        + [{"run": "absent", "id": "t", "answer": ""}, {"run": "absent", "id": "u", "answer": "A"}],
         nuggets=[
             {
                 "id": "t",

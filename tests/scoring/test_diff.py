@@ -10,19 +10,19 @@ from tests.studies import ANSWERS, answer, qrels, ranked, rows, small_study, tol
 
 
 def test_the_worst_comes_first_and_ties_and_failures_are_no_changes(told, assay):
-    study = told_study("grade", old=[5, 5, 3, 5, 5, 5], new=[4, 5, 5, 1, None, "failing"])
+    study = told_study("grade", old=[5, 5, 3, 5, 5, 5], new=[4, 5, 5, 1, "", "failing"])
     printed = assay("diff", "s.db", "old", "new", "-m", "Grade", "--format", "jsonl")
     found = rows(printed.out)
     assert [(row["topic_id"], row["change"]) for row in found] == [
-        ("t4", -5),
         ("t3", -4),
+        ("t4", -4),
         ("t0", -1),
         ("t2", 2),
     ]
-    assert [found[1][name] for name in ("question", "old", "new", "old_answer", "new_answer", "why")] == [
+    assert [found[0][name] for name in ("question", "old", "new", "old_answer", "new_answer", "why")] == [
         "Question 3?", 5, 1, "5", "1", "Grade: correct → nonsense."
     ]  # fmt: skip
-    assert (found[0]["why"], "no score there: t5" in printed.err) == ("new gave no answer.", True)
+    assert (found[1]["why"], "no score there: t5" in printed.err) == ("new gave no answer.", True)
     assert (
         "worse than old on 3 topics, better on 1 and the same on 1"
         in study.diff("old", "new", "Grade", limit=1).summary

@@ -80,7 +80,7 @@ def test_too_few_topics_never_pass():
 def test_silence_earns_no_good_score_and_fails(silence):
     study = told_study("hallucination", old=[0] * 19 + [1], new=[1] + [silence] * 19)
     score = study.score("Hallucination").score("new", "Hallucination")
-    assert (score.value, score.judged, score.total) == (1, 1, 20)
+    assert (score.value, score.judged, score.total) == (1, 1, 1 if silence is None else 20)
     assert value(study, "new", "Hallucination", "t5") is None
     assert value(study, "new", "Hallucination", corrected=True) == 1
     assert "lacks 19 of the 20" in failed(study.gate("new", "Hallucination", baseline="old"))["answers"]

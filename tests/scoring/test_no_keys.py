@@ -111,33 +111,36 @@ def test_a_run_that_loses_only_by_its_length_is_named(judge):
     )
 
 
-def test_declining_is_right_only_where_there_is_no_answer():
+def test_declining_is_right_only_once_a_person_agrees_that_there_is_no_answer():
     study = evaluated(table())
     board = study.score()
     assert (board.runs[0], board.measures[:3]) == ("right", ["NuggetF", "Hallucination", "V_strict"])
-    names = ("V_strict", "Declined", "DeclinedRightly", "DeclinedWrongly")
+    assert [board.score(run, "V_strict").value for run in SAID] == [1, 0.5, 0]
+    assert study.gate("right", floor=0.9).passed
+    notes = " ".join(board.notes)
+    assert "3 of 3 topics are a model's drafts" in notes
+    assert 'count for no run: "Who is the captain?"' in notes
+    assert "Mostly copied" not in notes
+
+    desk = study.desk()
+    desk.save_nuggets("ann", "2", [convert(n, Nugget) for n in desk.nuggets("2")["nuggets"]], 1)
+    desk.close()
+    board, names = study.score(), ("V_strict", "Declined", "DeclinedRightly", "DeclinedWrongly")
+    assert "2 of 3 topics are a model's drafts" in " ".join(board.notes)
     assert {run: [round(board.score(run, name).value, 2) for name in names] for run in SAID} == {
         "right": [1, 0.33, 1, 0],
         "bold": [0.33, 0, 0, 0],
         "shy": [0.33, 1, 1, 1],
     }
-    assert study.gate("right", floor=0.9).passed
-    notes = " ".join(board.notes)
-    assert "3 of 3 topics are a model's drafts" in notes
-    assert 'answering as wrong: "Who is the captain?"' in notes
-    assert "Mostly copied" not in notes
-
-    desk = study.desk()
-    desk.save_nuggets("ann", "0", [convert(n, Nugget) for n in desk.nuggets("0")["nuggets"]], 1)
-    desk.close()
-    assert "2 of 3 topics are a model's drafts" in " ".join(study.score().notes)
 
 
 def test_a_run_that_retrieves_nothing_of_use_and_declines_does_not_pass_the_gate():
     dead = [row | {"contexts": ["Owls hunt mice at night."]} for row in table() if row["system"] == "shy"]
-    gate = evaluated(dead).gate("shy", floor=0.9, must_pass="0")
-    assert [check.check for check in gate.checks if not check.passed] == ["labels", "must pass"]
+    gate = evaluated(dead).gate("shy", floor=0.9)
+    assert (gate.passed, "no passage seems to answer 3 questions" in gate.checks[0].detail) == (False, True)
     assert "found no answer" in " ".join(gate.notes)
+    gate = evaluated(table()).gate("right", must_pass="2")
+    assert [check.check for check in gate.checks if not check.passed] == ["must pass"]
 
 
 def test_a_users_mark_outranks_the_drafter():
@@ -156,7 +159,6 @@ def test_a_users_mark_outranks_the_drafter():
     "columns",
     [
         {"ground_truth": ["8:00", "£12", "Mara Lind"], "answerable": [True, True, False]},
-        {"ground_truth": ["8:00", "£12", ""]},
         {"ground_truth": ["8:00", "£12", "I do not have that information."]},
     ],
 )

@@ -13,7 +13,7 @@ from openpyxl import Workbook
 
 from assay import AssayError, Failure, Rubric, Study
 from rigs.chat_server import says
-from tests.studies import filled, rows, value, write
+from tests.studies import answer, filled, rows, value, write
 
 RUBRIC = "weighted_criteria"
 CRITERIA = {
@@ -39,7 +39,7 @@ def study_of(criteria=CRITERIA, answers=ANSWERS, path="s.db"):
     study = Study(path)
     study.add(
         topics=[{"id": topic, "question": f"What of {topic}?"} for topic in criteria],
-        answers=[{"run": run, "id": topic, "answer": text} for (run, topic), text in answers.items()],
+        answers=[answer(run, topic, (text,)) for (run, topic), text in answers.items()],
         nuggets=[
             {"qid": topic, "rubrics": [{"criterion": c, "weight": w, "axis": axis} for c, w, axis in listed]}
             for topic, listed in criteria.items()

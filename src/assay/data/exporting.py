@@ -9,6 +9,7 @@ from assay.data.formats import Export, battles, criteria, topics_and_passages, t
 from assay.data.formats.answers import submission_row
 from assay.data.formats.benchmark import benchmark_table
 from assay.data.formats.cells import csv_of
+from assay.data.formats.failed_calls import CALL_ERROR
 from assay.data.formats.messages import message_rows
 from assay.data.formats.other_columns import facet_columns
 from assay.data.formats.tabular import json_line
@@ -29,7 +30,9 @@ def export_lines(
         raise AssayError(
             f"There is nothing named {what!r} to export. Choose from {some(get_args(Export), 20)}."
         )
-    known = snapshot.ranking_runs if what == "rankings" else snapshot.answering_runs
+    known = (
+        snapshot.ranking_runs if what == "rankings" else sorted({run for run, _ in snapshot.stored_answers})
+    )
     check_runs(runs, known, what)
     if not (lines := list(_lines(snapshot, what, by, runs or known, rules_of(year).year, as_csv))):
         raise AssayError(f"The study has no {what} to export. `assay status` shows what it has.")
@@ -93,7 +96,8 @@ def _lines(
         case "grades":
             yield from _table(_grade_rows(snapshot, answers, by), as_csv)
         case "table":
-            yield from _table([_answer_row(snapshot, answer) for answer in answers], as_csv)
+            rows = (answer for answer in snapshot.stored_answers.values() if answer.run in runs)
+            yield from _table([_answer_row(snapshot, answer) for answer in rows], as_csv)
 
 
 def _qrels6(judged: LabelSet) -> Iterator[str]:
@@ -183,10 +187,11 @@ def _answer_row(snapshot: Snapshot, answer: Answer) -> dict[str, Any]:
         "latency_s": usage.seconds,
         "cost": usage.cost,
         "tokens": usage.tokens,
+        "error": answer.columns.get(CALL_ERROR),
     }
     row = _about(snapshot, answer) | {name: value for name, value in known.items() if value is not None}
     others = facet_columns(topic.facets) | answer.columns
-    return row | {name: text for name, text in others.items() if name not in row}
+    return row | {name: text for name, text in others.items() if name not in (*row, CALL_ERROR)}
 
 
 def _labels(snapshot: Snapshot, name: str, by: str | None) -> dict[ItemId, int]:

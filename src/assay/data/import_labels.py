@@ -1,7 +1,7 @@
 """Storing imported labels: each once, under the right name, and for the text that it was given for."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Mapping
 
 from msgspec.structs import replace
 
@@ -11,7 +11,7 @@ from assay.data.snapshot import IMPORTED, PEOPLE, Snapshot
 from assay.data.store import labels
 from assay.data.store.texts import add_pairs
 from assay.data.units import unit_of
-from assay.errors import AssayError
+from assay.errors import AssayError, Place
 from assay.progress import log
 from assay.records import SKIPPED, Failure, ImportedLabel, ItemId, JudgeVersion, Label
 from assay.rubrics import Rubric, fits
@@ -21,12 +21,14 @@ Outcome = tuple[ItemId, str, Label | Failure]  # with the digest of its text
 
 
 def store_labels(
-    snapshot: Snapshot, given: Collection[ImportedLabel], who: JudgeVersion, post_edited: bool
+    snapshot: Snapshot, given: Collection[tuple[Place, ImportedLabel]], who: JudgeVersion, post_edited: bool
 ) -> int:
     """Returns how many were new."""
     groups: dict[tuple[str, str], list[ImportedLabel]] = defaultdict(list)
-    for label in given:
+    places: dict[str, dict[ItemId, Place]] = defaultdict(dict)
+    for place, label in given:
         groups[label.rubric, label.model].append(label)
+        places[label.rubric][label.key] = place
     count = 0
     for (name, model), listed in groups.items():
         rubric, is_edited, source = snapshot.rubric(name), post_edited, replace(who, rubric=name)
@@ -37,7 +39,7 @@ def store_labels(
         if unit_of(rubric).scored_by == "rating":  # a battle that was judged elsewhere becomes the study's
             add_pairs(snapshot.db, ((label.key.topic, label.key.run, label.key.part) for label in listed))
             snapshot = Snapshot(snapshot.db)
-        count += _store(snapshot, rubric, listed, source, is_edited)
+        count += _store(snapshot, rubric, listed, source, is_edited, places[name])
     return count
 
 
@@ -57,7 +59,10 @@ def _model_of_file(snapshot: Snapshot, rubric: Rubric, model: str) -> JudgeVersi
 def _corrections(
     snapshot: Snapshot, rubric: Rubric, listed: list[ImportedLabel], name: str
 ) -> list[ImportedLabel]:
-    """Of an export that a person has gone over. What they left as it was may never have been read."""
+    """Of an export that a person has gone over. What they left as it was may never have been read.
+
+    Where they have labelled the item before, the row counts even so, since it takes back their correction.
+    """
     others = {label.by for label in listed} - {"", name}
     if unknown := sorted(others - set(snapshot.names(rubric))):
         raise AssayError(
@@ -65,10 +70,12 @@ def _corrections(
             "--model for a model; or, if they are now someone else's, remove that column."
         )
     held = {other: snapshot.label_set(rubric, other).values for other in others}
+    own = snapshot.label_set(rubric, name).given.keys() - snapshot.items(rubric).empty
     changed = [
         label
         for label in listed
-        if not (
+        if label.key in own
+        or not (
             isinstance(label.outcome, Label) and held.get(label.by, {}).get(label.key) == label.outcome.value
         )
     ]
@@ -80,7 +87,12 @@ def _corrections(
 
 
 def _store(
-    snapshot: Snapshot, rubric: Rubric, listed: list[ImportedLabel], source: JudgeVersion, post_edited: bool
+    snapshot: Snapshot,
+    rubric: Rubric,
+    listed: list[ImportedLabel],
+    source: JudgeVersion,
+    post_edited: bool,
+    places: Mapping[ItemId, Place],
 ) -> int:
     db = snapshot.db
     names = {} if (id := labels.find_source(db, source)) is None else {id: source.name}
@@ -88,8 +100,14 @@ def _store(
     held = {(old.key, old.digest): (old.label, old.post_edited) for old in own}
     failed = set(labels.failures_from(db, names))
     if unit_of(rubric).answer_fields:
-        before = {(key, label.value): digest for (key, digest), (label, _) in held.items()}
-        listed = list(_for_present_answers(snapshot, rubric, listed, before))
+        bound = list(_for_present_answers(snapshot, rubric, listed))
+        unquoted = [
+            new
+            for old, new in zip(listed, bound, strict=True)
+            if old.fields.get("answer") is None and new is not old
+        ]
+        _refuse_outdated_files(rubric, unquoted, {ids: label for ids, (label, _) in held.items()}, places)
+        listed = bound
     rows = (
         (label.key, label.digest or rubric.digest_without_optional(label.fields), label.outcome)
         for label in listed
@@ -109,10 +127,10 @@ def _store(
 
 
 def _for_present_answers(
-    snapshot: Snapshot, rubric: Rubric, listed: list[ImportedLabel], before: dict[tuple[ItemId, int], str]
+    snapshot: Snapshot, rubric: Rubric, listed: list[ImportedLabel]
 ) -> Iterator[ImportedLabel]:
-    """A row with no answer is for the one that the study has now; unless it was added before, for another."""
-    stale, unit = 0, unit_of(rubric)
+    """A row that gives no answer is for the one that the study has now."""
+    unit = unit_of(rubric)
     for label in listed:
         given = label.fields.get("answer")
         answers = [snapshot.answers.get((run, label.key.topic)) for run in unit.runs_of(label.key)]
@@ -120,19 +138,44 @@ def _for_present_answers(
         is_there = len(texts) == len(unit.answer_fields)
         if label.digest or not is_there or not (given is None or is_same_but_for_markers(given, texts[0])):
             yield label
-            continue
-        bound = replace(label, fields={**label.fields, **dict(zip(unit.answer_fields, texts, strict=True))})
-        earlier = before.get((label.key, label.outcome.value)) if isinstance(label.outcome, Label) else None
-        now = rubric.digest_without_optional(bound.fields)
-        if given is None and earlier and not (fits(now, earlier) or fits(earlier, now)):
-            stale += 1
         else:
-            yield bound
-    if stale:
-        log.warning(
-            f"Passed over: {counted(stale, rubric.name + ' label')} added before, for answers that have changed since. "
-            "If they are for the new answers, give those beside them, or add the labels under another name with --by."
-        )
+            yield replace(label, fields={**label.fields, **dict(zip(unit.answer_fields, texts, strict=True))})
+
+
+def _refuse_outdated_files(
+    rubric: Rubric,
+    unquoted: list[ImportedLabel],
+    held: Mapping[tuple[ItemId, str], Label],
+    places: Mapping[ItemId, Place],
+) -> None:
+    """Refuse a file that only repeats its old labels for the answers that have changed since it was added.
+
+    If it gives any of those answers a new label, they have been read again, and the whole file is taken.
+    """
+    earlier: dict[ItemId, list[tuple[str, int]]] = defaultdict(list)
+    for (key, digest), old in held.items():
+        earlier[key].append((digest, old.value))
+    repeated: dict[str, list[ItemId]] = defaultdict(list)
+    read_again = set()
+    for label in unquoted:
+        if not isinstance(label.outcome, Label):
+            continue
+        now = rubric.digest_without_optional(label.fields)
+        for_present = [
+            value for digest, value in earlier[label.key] if fits(now, digest) or fits(digest, now)
+        ]
+        values = [value for _, value in earlier[label.key]]
+        if label.outcome.value in values and label.outcome.value not in for_present:
+            repeated[places[label.key].file].append(label.key)
+        elif values and not for_present:
+            read_again.add(places[label.key].file)
+    for file, keys in repeated.items():
+        if file not in read_again:
+            raise places[keys[0]].error(
+                f"{counted(len(keys), 'answer')} changed since these {rubric.name} labels were added, and the file "
+                "gives them the same labels, so it may be the old one. Leave it out; or, if the labels are for the "
+                "new answers, give those in a column `answer`, or add the file under another name with --by."
+            )
 
 
 def _warn_of_scale(snapshot: Snapshot, rubric: Rubric, rows: list[Outcome]) -> None:

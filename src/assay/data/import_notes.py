@@ -5,7 +5,7 @@ from difflib import get_close_matches
 
 from assay.data.labelled_cuts import has_other_words
 from assay.data.snapshot import Snapshot
-from assay.data.store.texts import ANSWERS
+from assay.data.store.texts import ANSWERS, track_runs
 from assay.errors import Place
 from assay.progress import log
 from assay.records import Answer, Cell, CriterionList, Passage, Topic, digest_of
@@ -125,13 +125,22 @@ def on_runs(snapshot: Snapshot, given: Collection[Cell], new_topics: Sequence[To
     new_ids = added & asked
     if apart := next(((a, b) for a in runs for b in stored if not stored[a] & stored[b]), None):
         log.warning(
-            f"{apart[0]} and {apart[1]} share no topic, as their ids or questions differ, so each scores 0 on the "
-            "other's. If only the ids differ, run `assay undo STUDY`, and add again with --column id= "
+            f"{apart[0]} and {apart[1]} share no topic, as their ids or questions differ, so they cannot be "
+            "compared. If only the ids differ, run `assay undo STUDY`, and add again with --column id= "
             "to go by the questions."
         )
-    elif behind := [run for run in stored if run not in runs and run not in snapshot.systems and new_ids]:
+        return
+    every = set[str]().union(*stored.values())
+    tabled = [run for run in runs if run not in track_runs(snapshot.db)]
+    if partial := [f"{run} ({len(every - stored[run]):,})" for run in tabled if every - stored[run]]:
+        log.info(
+            f"Topics with no row are taken as not asked, and left out of that run's scores: {some(partial, 3)}. "
+            "Where a run was asked, give a row with an empty answer, which scores 0, or with an `error`."
+        )
+    if behind := [run for run in stored if run not in runs and run in track_runs(snapshot.db) and new_ids]:
         log.warning(
-            f"This brings {counted(len(new_ids), 'new topic')}, on which {some(behind, 3)} will score 0. "
+            f"This brings {counted(len(new_ids), 'new topic')}, on which {some(behind, 3)} will score 0, as "
+            "runs in the track's formats do on any topic that they lack. "
             "If that is a mistake, `assay undo` takes it back."
         )
 

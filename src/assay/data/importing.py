@@ -10,9 +10,11 @@ from typing import Any, NamedTuple
 from msgspec.structs import replace
 
 from assay.data import import_notes
+from assay.data.exported_files import record_added
 from assay.data.formats.answers import Known
 from assay.data.formats.columns import Named
 from assay.data.formats.criteria import OF_THE_QUESTION
+from assay.data.formats.failed_calls import CALL_ERROR
 from assay.data.formats.files import files_in
 from assay.data.formats.inputs import Entry, Kind, Reading, Record, read_input, read_rows
 from assay.data.formats.memory import Inputs
@@ -85,7 +87,9 @@ class Intake:
             raise AssayError("--model needs the model's name in --by, and does not go with --post-edited.")
         if manner.run is not None:
             check_run_name(manner.run)
-        self._manner, self._has_submission = manner, False
+        self._manner = manner
+        self._files: list[Path] = []
+        self._track_runs: set[str] = set()  # whose answers are in one of the track's formats
         self._who = JudgeVersion(manner.by or PEOPLE, "", manner.model, IMPORTED if manner.model else {})
         self._snapshot, self._queues = snapshot, queues(snapshot.db, with_deleted=True)
         self._read: dict[type, dict[Any, Any]] = defaultdict(dict)
@@ -127,6 +131,7 @@ class Intake:
             kind: files_in(map(topics_file, paths) if kind == "topics" else paths)
             for kind, (paths, _) in inputs.items()
         }
+        self._files = [path for paths in files.values() for path in paths]
         of_answers = [rubric for rubric in self._snapshot.rubrics if unit_of(rubric).is_whole_answer]
         known = Known(
             self._index,
@@ -190,8 +195,9 @@ class Intake:
             (texts.ANSWERS, Answer),
         )
         with db.transaction():
-            if self._read[Answer] and not self._has_submission and not texts.ANSWERS.count(db):
+            if self._read[Answer] and not self._track_runs and not texts.ANSWERS.count(db):
                 texts.set_setting(db, "began_as_table", True)
+            texts.set_track_runs(db, texts.track_runs(db) - {run for run, _ in answers} | self._track_runs)
             outdated = self._outdated(Snapshot(db)) if self._manner.replace else None
             self._keep_labelled_cuts(db)
             if not self._manner.replace:
@@ -209,9 +215,11 @@ class Intake:
             added["weighted rubrics"] = store_criteria(
                 db, self._read[CriterionList], self._implied[CriterionList], self._who
             )
-            added["labels"] = store_labels(
-                Snapshot(db), self._read[ImportedLabel].values(), self._who, self._manner.post_edited
-            )
+            labels = [
+                (self._places[ImportedLabel][ids], one) for ids, one in self._read[ImportedLabel].items()
+            ]
+            added["labels"] = store_labels(Snapshot(db), labels, self._who, self._manner.post_edited)
+            record_added(db, self._files)
         snapshot = Snapshot(db)
         import_notes.on_gaps(snapshot, answers.values(), self._places[Answer])
         import_notes.on_topics(
@@ -225,7 +233,7 @@ class Intake:
         """Of the runs that were given, the answers and rankings that were not. An answer takes its contexts along."""
         answered, given = self._read[Answer], self._read[Ranking]
         answering, ranking = {run for run, _ in answered}, {run for run, _ in given}
-        answers = [ids for ids in held.answers if ids[0] in answering and ids not in answered]
+        answers = [ids for ids in held.stored_answers if ids[0] in answering and ids not in answered]
         brought = held.brought_rankings
         rankings = [
             ids
@@ -255,17 +263,18 @@ class Intake:
     @cached_property
     def _row_topics(self) -> dict[tuple[str, str], str]:
         """By run and row id. Only labels need it, and they are read last."""
-        answers = (self._snapshot.answers | self._read[Answer]).values()
+        answers = (self._snapshot.stored_answers | self._read[Answer]).values()
         return {(a.run, a.columns[ROW_ID]): a.topic for a in answers if ROW_ID in a.columns}
 
     def _keep_usage(self, db: Database) -> None:
         """The same answer from a file with fewer columns takes nothing away."""
         for ids, answer in self._read[Answer].items() if texts.ANSWERS.count(db) else ():
             if (held := texts.ANSWERS.get(db, *ids)) and held.sentences == answer.sentences:
+                columns = {name: text for name, text in held.columns.items() if name != CALL_ERROR}
                 self._read[Answer][ids] = replace(
                     answer,
                     usage=answer.usage.over(held.usage),
-                    columns=held.columns | answer.columns,
+                    columns=columns | answer.columns,
                     metadata=answer.metadata or held.metadata,
                 )
 
@@ -281,7 +290,8 @@ class Intake:
 
     def _take(self, entry: Entry) -> None:
         place, record, in_passing = entry.place, entry.record, entry.in_passing
-        self._has_submission |= isinstance(record, Answer) and not entry.is_tabled
+        if isinstance(record, Answer) and not entry.is_tabled:
+            self._track_runs.add(record.run)
         if isinstance(record, Implied):
             if isinstance(inner := record.record, Passage):
                 self._carried.append((place, inner))
@@ -366,6 +376,8 @@ class Intake:
 
 
 def _is_failure(record: Record) -> bool:
+    if isinstance(record, Answer):
+        return CALL_ERROR in record.columns
     return isinstance(record, ImportedLabel) and isinstance(record.outcome, Failure)
 
 

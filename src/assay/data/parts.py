@@ -34,13 +34,13 @@ class Part(Snapshot):
         self._parts: dict[tuple[str, str | None], LabelSet] = {}
         self.published = {id: topic for id, topic in whole.published.items() if self._has_topic(id)}
         self.nuggets = {topic: listed for topic, listed in whole.nuggets.items() if self._has_topic(topic)}
-        self.answers = {ids: answer for ids, answer in whole.answers.items() if self._has(*ids)}
+        self.stored_answers = {ids: answer for ids, answer in whole.stored_answers.items() if self._has(*ids)}
         self.rankings = {ids: ranking for ids, ranking in whole.rankings.items() if self._has(*ids)}
         self.systems = {run: system for run, system in whole.systems.items() if run in self._runs}
         self.answering_runs = [run for run in whole.answering_runs if run in self._runs]
         self.ranking_runs = [run for run in whole.ranking_runs if run in self._runs]
         self.hidden_topics = whole.hidden_topics | (whole.published.keys() - self.published.keys())
-        self.conversations, self._passages = whole.conversations, whole._passages
+        self.clusters, self._passages = whole.clusters, whole._passages
 
     @property
     def whole(self) -> Snapshot:

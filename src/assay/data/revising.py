@@ -30,7 +30,7 @@ def remove(study: StudyTexts, runs: Sequence[str], topics: Sequence[str]) -> str
     gone = {ids[0] for ids in named.values()}
     answers, rankings = (
         [(run, topic) for run, topic in cells if run in runs or topic in gone]
-        for cells in (study.answers, study.rankings)
+        for cells in (study.stored_answers, study.rankings)
     )
     subject = [*(f"run {run}" for run in runs), *(f"topic {id}" for id in sorted(gone))]
     with recording(study.db, Deed("remove", some(subject))) as deed:
@@ -45,13 +45,13 @@ def remove(study: StudyTexts, runs: Sequence[str], topics: Sequence[str]) -> str
 def take_out(
     db: Database, answers: Collection[Cell], rankings: Collection[Cell], topics: Collection[str] = ()
 ) -> dict[str, int]:
-    """With them go the topics that came with answers, and now have none: every run would score 0 there."""
+    """With them go the topics that came with answers, and now have none."""
     texts.ANSWERS.remove(db, answers)
     texts.RANKINGS.remove(db, rankings)
     left = StudyTexts(db)
     bare = (
         {topic for _, topic in answers}
-        - {topic for _, topic in (*left.answers, *left.rankings)}
+        - {topic for _, topic in (*left.stored_answers, *left.rankings)}
         - set(topics)
     )
     gone = {*topics, *(id for id in bare if left.published[id].from_answers)}
@@ -59,9 +59,7 @@ def take_out(
         texts.TOPICS.remove(db, ([id] for id in gone))
         texts.set_setting(db, "removed_topics", sorted(gone.union(texts.setting(db, "removed_topics", []))))
     if (staying := sorted(bare - gone)) and left.answers:
-        log.warning(
-            f"No run answers {some(staying)} now, so all score 0 there. `assay remove STUDY --topic ID` drops a topic."
-        )
+        log.warning(f"No run answers {some(staying)} now. `assay remove STUDY --topic ID` drops a topic.")
     return {"topic": len(gone), "answer": len(answers), "ranking": len(rankings)}
 
 

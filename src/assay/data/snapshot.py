@@ -11,6 +11,7 @@ from msgspec.structs import replace
 
 from assay.data.items import Items
 from assay.data.store.database import Database
+from assay.data.store.judges import judges_by_precedence
 from assay.data.store.labels import RULING, current_sources, failures_from, label_at, label_rows
 from assay.data.store.queues import queues
 from assay.data.store.texts import RUBRICS
@@ -18,7 +19,7 @@ from assay.data.texts import StudyTexts
 from assay.data.units import unit_of
 from assay.errors import AssayError
 from assay.progress import log
-from assay.records import SET_ASIDE, Failure, ItemId, JudgeVersion, StoredLabel
+from assay.records import LEARNED, SET_ASIDE, Failure, ItemId, JudgeVersion, StoredLabel
 from assay.rubrics import GivenRubric, Rubric, built_in, fits, load_rubric
 from assay.wording import counted, some
 
@@ -210,11 +211,11 @@ class Snapshot(StudyTexts):
         """The labels of `by`.
 
         By default they are people's, where people have labelled all that can be judged; or else those of the
-        judge that has labelled the most, the newest on a tie.
+        study's own judge.
         """
         sources = current_sources(self.db, rubric.name)
         if by is None:
-            return self._default_label_set(rubric, sources)
+            return self._default_label_set(rubric)
         known = self._label_sets.setdefault(rubric.name, {})
         if by not in known:
             known[by] = self.bind(rubric, sources_named(by, sources))
@@ -226,15 +227,24 @@ class Snapshot(StudyTexts):
         return self.label_set(rubric, name if name in self.names(rubric) else None)
 
     def model_label_set(self, rubric: Rubric, by: str | None = None) -> LabelSet:
-        """The labels of the model `by`; by default of the one that has labelled the most."""
+        """The labels of the model `by`; by default those of the study's own judge."""
         sources = current_sources(self.db, rubric.name).values()
         models = [source.name for source in reversed(list(sources)) if source.is_model]
         if by is not None and by not in models:
             raise AssayError(
                 f"No model named {by!r} has {rubric.name} labels. Choose from: {some(models) or 'none'}."
             )
-        candidates = (self.label_set(rubric, name) for name in models if by in (None, name))
-        return max(candidates, key=lambda label_set: len(label_set.labels), default=LabelSet(rubric))
+        name = by or self.own_judge(rubric)
+        return self.label_set(rubric, name) if name else LabelSet(rubric)
+
+    def own_judge(self, rubric: Rubric) -> str | None:
+        """Return the judge that `eval` last used for the rubric, or else the first model that labelled it.
+
+        What that judge has learned from people's labels takes its place.
+        """
+        models = {source.name for source in current_sources(self.db, rubric.name).values() if source.is_model}
+        judges = (name.removesuffix(LEARNED) for name in judges_by_precedence(self.db, rubric.name))
+        return next((name for judge in judges for name in (judge + LEARNED, judge) if name in models), None)
 
     def overridden(self, rubric: Rubric, by: str | None = None) -> LabelSet:
         """A model's labels, with people's in their place wherever people gave one."""
@@ -318,22 +328,16 @@ class Snapshot(StudyTexts):
             remedy = f"Choose from {some(names, 20)}." if names else "Run `assay judge`, or add labels."
             raise AssayError(f"There are no labels by {by!r} to use here. {remedy}")
 
-    def _default_label_set(self, rubric: Rubric, sources: Mapping[int, JudgeVersion]) -> LabelSet:
-        models = [source.name for source in reversed(list(sources.values())) if source.is_model]
-        people = self.label_set(rubric, PEOPLE)
-        candidates = [self.label_set(rubric, name) for name in models] + ([people] if people.source else [])
-        if len(candidates) <= 1:
-            return candidates[0] if candidates else people
+    def _default_label_set(self, rubric: Rubric) -> LabelSet:
+        people, model = self.label_set(rubric, PEOPLE), self.model_label_set(rubric)
+        if not (people.source and model.source):
+            return model if model.source else people
         # An item with no text can be judged after all, if somebody has a label for it.
         items = self.items(rubric)
-        keys = items.judgeable() + [
-            key for key in items.no_text if any(key in candidate.given for candidate in candidates)
-        ]
+        keys = items.judgeable() + [key for key in items.no_text if key in model.given or key in people.given]
         if not keys:
-            return max(candidates, key=lambda label_set: len(label_set.given))
-        if people.source and all(key in people.given for key in keys):
-            return people
-        return max(candidates, key=lambda label_set: sum(key in label_set.given for key in keys))
+            return max(model, people, key=lambda label_set: len(label_set.given))
+        return people if all(key in people.given for key in keys) else model
 
     def items_beyond(self, rubric: Rubric, labelled: set[ItemId]) -> Items:
         """Of these keys, the items that no score needs: later citations, unpooled passages."""

@@ -8,7 +8,8 @@ from sys import intern
 from msgspec import convert
 from msgspec.structs import replace
 
-from assay.data.conversations import conversations_of
+from assay.data.clusters import clusters_of
+from assay.data.formats.failed_calls import CALL_ERROR
 from assay.data.store import texts
 from assay.data.store.criteria import newest_criteria
 from assay.data.store.database import Database
@@ -83,32 +84,38 @@ class StudyTexts:
         }
 
     @cached_property
+    def _keyed_share(self) -> float:
+        return texts.keyed_share(self.db)
+
+    @property
     def has_keys(self) -> bool:
-        return texts.has_keys(self.db)
+        return self._keyed_share > 0
+
+    @property
+    def is_keyless_table(self) -> bool:
+        """Whether the study began with a table of answers, and at most half of its topics have a key."""
+        return self.began_as_table and self._keyed_share <= 0.5
 
     @cached_property
     def unanswerable(self) -> list[str]:
-        """The topics on which declining is right: by the user's mark, or else by their nuggets."""
+        """The topics on which declining is right: by the user's mark, their key, or nuggets that a person gave."""
 
         def is_unanswerable(topic: Topic) -> bool:
             if topic.answerable is not None:
                 return not topic.answerable
             listed = self.nuggets.get(topic.id)
-            return bool(
-                listed and listed.finds_no_answer and (listed.origin == "key" or not topic.references)
-            )
+            if not (listed and listed.finds_no_answer) or listed.origin == "draft":
+                return False
+            return listed.origin == "key" or not topic.references
 
         return [topic.id for topic in self.as_given.values() if is_unanswerable(topic)]
 
     @cached_property
     def thought_unanswerable(self) -> list[str]:
-        """Those that only a drafter has found to be."""
-        unmarked = (id for id in self.unanswerable if self.as_given[id].answerable is None)
-        return [id for id in unmarked if self.nuggets[id].origin == "draft"]
-
-    @cached_property
-    def is_keyless_table(self) -> bool:
-        return self.began_as_table and not self.has_keys
+        """The topics that only a drafter calls unanswerable. Retrieval may have failed, so they get no nugget score."""
+        drafts = (listed for listed in self.nuggets.values() if listed.origin == "draft")
+        found = {listed.topic for listed in drafts if listed.finds_no_answer}
+        return [t.id for t in self.as_given.values() if t.id in found and t.answerable is not False]
 
     @property
     def errata_notes(self) -> list[str]:
@@ -125,19 +132,38 @@ class StudyTexts:
         return {system.run: system for system in texts.SYSTEMS.all(self.db)}
 
     @cached_property
-    def unfinished(self) -> set[tuple[str, str]]:
-        """Runs and topics where assay has yet to get a system's answer. That is no fault of the system's."""
-        return {(run, topic) for run in self.systems for topic in self.topics} - self.answers.keys()
-
-    @cached_property
-    def silent(self) -> set[tuple[str, str]]:
-        """Runs and topics with no answer, or an empty one."""
-        said = {ids for ids, answer in self.answers.items() if answer.text.strip()}
-        return {(run, topic) for run in self.answering_runs for topic in self.topics} - said
-
-    @cached_property
-    def answers(self) -> dict[tuple[str, str], Answer]:
+    def stored_answers(self) -> dict[Cell, Answer]:
+        """The answers, and the imported rows whose call failed."""
         return {(answer.run, answer.topic): answer for answer in texts.ANSWERS.all(self.db)}
+
+    @cached_property
+    def answers(self) -> dict[Cell, Answer]:
+        if not any(CALL_ERROR in answer.columns for answer in self.stored_answers.values()):
+            return self.stored_answers
+        return {
+            ids: answer for ids, answer in self.stored_answers.items() if CALL_ERROR not in answer.columns
+        }
+
+    @cached_property
+    def unfinished(self) -> set[Cell]:
+        """The runs and topics where the call to the system failed. Its answer there is unknown."""
+        calls = {
+            (run, t) for run, t in texts.failed_calls(self.db) if run in self.systems and t in self.published
+        }
+        return (calls | self.stored_answers.keys()) - self.answers.keys()
+
+    @cached_property
+    def unasked(self) -> set[Cell]:
+        """The runs and topics where the question was never put to the run. Only the track asks every run every one."""
+        runs = {*self.answering_runs, *self.systems} - (texts.track_runs(self.db) - self.systems.keys())
+        cells = ((run, topic) for run in runs for topic in self.published)
+        return {ids for ids in cells if ids not in self.stored_answers and ids not in self.unfinished}
+
+    @cached_property
+    def silent(self) -> set[Cell]:
+        """The runs and topics where the run was asked, and has no answer or an empty one."""
+        said = {ids for ids, answer in self.answers.items() if answer.text.strip()}
+        return {(run, topic) for run in self.answering_runs for topic in self.topics} - said - self.unasked
 
     @cached_property
     def rankings(self) -> dict[tuple[str, str], Ranking]:
@@ -148,8 +174,12 @@ class StudyTexts:
     @property
     def brought_rankings(self) -> set[Cell]:
         """Those that are no more than their answer's contexts."""
-        both = self.answers.keys() & self.rankings.keys()
-        return {ids for ids in both if set(self.answers[ids].references) == set(self.rankings[ids].passages)}
+        both = self.stored_answers.keys() & self.rankings.keys()
+        return {
+            ids
+            for ids in both
+            if set(self.stored_answers[ids].references) == set(self.rankings[ids].passages)
+        }
 
     @cached_property
     def pairs(self) -> list[tuple[str, str, str]]:
@@ -182,8 +212,8 @@ class StudyTexts:
 
     @property
     def runs(self) -> list[str]:
-        """Also those for which `assay answer` has got no answer yet."""
-        return sorted({*self.answering_runs, *self.ranking_runs, *self.systems})
+        """All runs, even one whose every call has failed."""
+        return sorted({*self.ranking_runs, *self.systems, *(run for run, _ in self.stored_answers)})
 
     @cached_property
     def nuggets(self) -> dict[str, NuggetList]:
@@ -216,8 +246,8 @@ class StudyTexts:
         return removed - self.published.keys() - {topic for _, topic in self.rankings}
 
     @cached_property
-    def conversations(self) -> dict[str, int]:
-        return conversations_of(self.published.values())
+    def clusters(self) -> dict[str, str]:
+        return clusters_of(self.published.values(), lambda topic: self.pool.get(topic, ()))
 
     def history(self, topic: str, run: str = "") -> History:
         """As that run had it, with its own earlier replies."""
@@ -285,6 +315,8 @@ class Excerpt(StudyTexts):
         super().__init__(db)
         topic, runs = keys[0].topic, {name for key in keys for name in (key.run, key.part)}
         self.published = {topic: held} if (held := texts.TOPICS.get(db, topic)) else {}
-        self.answers = {(run, topic): answer for run in runs if (answer := texts.ANSWERS.get(db, run, topic))}
+        self.stored_answers = {
+            (run, topic): answer for run in runs if (answer := texts.ANSWERS.get(db, run, topic))
+        }
         self.nuggets = {name: versions[-1] for name, versions in nugget_history(db, topic).items()}
         self.criteria = newest_criteria(db, topic)

@@ -21,7 +21,8 @@ MOST_IN_TABLE = 45
 class Comparison(Result):
     """`pairs` has every test; `ranks` each run's best and worst plausible rank, where all pairs were tested.
 
-    `winner` is the run that is better than every other, if one is.
+    `winner` is the run that is better than every other, if one is. `undecided` has the pairs that the judged items
+    would separate, but the missing ones could reverse.
     `slices` has the pairs again for each value of the facets that were asked for, by names such as `"lang=de"`.
     """
 
@@ -33,6 +34,7 @@ class Comparison(Result):
         self.pairs, self._scores = compared.pairs, compared.scores
         self.measure = self.pairs[0].measure
         self.leads = {pair: run for pair, run in zip(self.pairs, compared.leaders, strict=True) if run}
+        self.undecided = set(compared.undecided)
         runs = [score.run_id for score in self._scores]
         beats = Counter(pair.better for pair in self.pairs)
         beaten = Counter(_worse(pair) for pair in self.pairs)
@@ -46,7 +48,7 @@ class Comparison(Result):
             *compared.warnings,
             *compared.remarks,
             *self._lead_notes(),
-            *self._upset_notes(runs),
+            *self._upset_notes(),
             f"p is from {compared.method}. An interval leaves out 0 just where its pair is separated.",
             *self._slice_notes(),
             *notes,
@@ -114,7 +116,11 @@ class Comparison(Result):
         for run in runs:
             if behind := [_other(pair, run) for pair, leader in self.leads.items() if leader == run]:
                 said.append(f"{run} leads {all_of(behind)}, but not beyond doubt")
-        level = [pair for pair in self.pairs if not pair.better and pair not in self.leads]
+        undecided = [pair for pair in self.pairs if pair in self.undecided and pair not in self.leads]
+        said += [f"missing items leave it open whether {p.first} or {p.second} is better" for p in undecided]
+        level = [
+            pair for pair in self.pairs if not (pair.better or pair in self.leads or pair in self.undecided)
+        ]
         if len(level) == len(self.pairs) > 1 and self.ranks:
             said.append("no two runs can be told apart")
         else:
@@ -152,9 +158,11 @@ class Comparison(Result):
             f"To be called better here takes more, as this allows for luck {scope}."
         ]
 
-    def _upset_notes(self, runs: list[str]) -> list[str]:
-        place = {run: at for at, run in enumerate(runs)}
-        upsets = [p for p in self.pairs if p.better and place[p.better] > place[_other(p, p.better)]]
+    def _upset_notes(self) -> list[str]:
+        mean = {score.run_id: score.value or 0 for score in self._scores}
+        upsets = [
+            p for p in self.pairs if p.better and (p.difference or 0) * (mean[p.first] - mean[p.second]) < 0
+        ]
         named = some((f"{pair.better} against {_worse(pair)}" for pair in upsets), 3)
         note = f"Better on the topics that both have a score for, although its mean is worse: {named}."
         return [note] if upsets else []

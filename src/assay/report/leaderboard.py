@@ -66,6 +66,11 @@ class Leaderboard(Result):
                 *grid.mean_scores(these_topics=these_topics),
             )
         }
+        self._standings = {
+            name: dict(zip(grid.runs, grid.standings().tolist(), strict=True))
+            for name, grid in scoring.grids.items()
+            if grid.unasked is not None
+        }
         self.runs = sorted({run for run, _, _ in self._scores}, key=self._rank_key)
         self._firsts = {run: self._rank_key(run)[0][0] for run in self.runs}
         self._topics = [*sorted({topic for _, topic, _ in self._scores} - {MEAN}), MEAN]
@@ -181,6 +186,13 @@ class Leaderboard(Result):
         first = self._firsts[run]
         return "" if first[0] else str(1 + sum(other < first for other in self._firsts.values()))
 
+    def standing(self, run: str, measure: str) -> float | None:
+        """Return the run's score, adjusted for how hard its topics were if the runs were asked different ones."""
+        score = self.find(run, measure)
+        if score is None or score.value is None:
+            return None
+        return self._standings[measure][run] if measure in self._standings else score.value
+
     def ranks_within(self, topic: str, measure: str) -> dict[str, int]:
         """Of the runs that have a score on a facet's value, such as `"category=billing"`."""
         scores = (score for run in self.runs if (score := self.find(run, measure, topic)))
@@ -191,7 +203,7 @@ class Leaderboard(Result):
     def _rank_key(self, run: str) -> tuple[Sequence[tuple[bool, float]], str]:
         if not self.has_verdict:
             return [(True, 0)], run
-        values = [score.value if (score := self.find(run, name)) else None for name in self.measures]
+        values = [self.standing(run, name) for name in self.measures]
         signed = zip(values, map(self._signs.get, self.measures), strict=True)
         return [(value is None, (sign or 0) * round(value or 0, 12)) for value, sign in signed], run
 

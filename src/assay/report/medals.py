@@ -6,6 +6,8 @@ from collections.abc import Iterator, Sequence
 from fractions import Fraction
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from assay.data.parts import slices_of
 from assay.data.snapshot import PEOPLE, LabelSet, Snapshot
 from assay.errors import AssayError
@@ -14,6 +16,8 @@ from assay.report.results import Result
 from assay.report.tables import Best, TextTable
 from assay.scoring.analysis.grade_shares import GradeShares
 from assay.scoring.scores import Scoring
+from assay.scoring.stats.intervals import Floats
+from assay.scoring.stats.paired_means import topic_adjustments
 from assay.text.figures import interval_text, number_text
 from assay.wording import counted
 
@@ -33,6 +37,7 @@ class Standing(NamedTuple):
     counts: tuple[float, ...]  # of 5s first; whole, unless they are corrected
     unanswered: int
     ungraded: int
+    unasked: int = 0
     rank: int = 0
 
     @property
@@ -40,14 +45,24 @@ class Standing(NamedTuple):
         return round(sum(self.counts)) + self.unanswered
 
     @property
+    def questions(self) -> int:
+        return self.scored + self.ungraded + self.unasked
+
+    @property
     def shares(self) -> tuple[Fraction, ...]:
-        """Runs are ranked by these, so that an answer which was not graded costs its run nothing."""
+        """The share of each grade, so that an answer which was not graded costs its run nothing."""
         return tuple(Fraction(count) / (self.scored or 1) for count in self.counts)
+
+    def if_ungraded_were(self, grade: int) -> "Standing":
+        counts = (
+            count + self.ungraded * (value == grade) for value, count in zip(GRADES, self.counts, strict=True)
+        )
+        return self._replace(counts=tuple(counts), ungraded=0)
 
     @property
     def mean(self) -> float | None:
         total = sum(grade * count for grade, count in zip(GRADES, self.counts, strict=True))
-        return total / self.scored if any(self.counts) or not self.ungraded else None
+        return total / self.scored if any(self.counts) or (self.unanswered and not self.ungraded) else None
 
 
 class Figure(NamedTuple):
@@ -75,7 +90,8 @@ class Medals(Result):
             by_run = [
                 self._standings(snapshot, label_set, facet, groups, run) for run in snapshot.answering_runs
             ]
-            self.standings += [standing for group in zip(*by_run, strict=True) for standing in _ranked(group)]
+            for topic_ids, group in zip(groups.values(), zip(*by_run, strict=True), strict=True):
+                self.standings += _ranked(group, _adjustments(snapshot, label_set, topic_ids, group))
         self.names = label_set.rubric.label_names
         self.notes = [f"Grades by {scoring.judges['grade']}.", *snapshot.errata_notes]
         if self._shares:
@@ -96,7 +112,13 @@ class Medals(Result):
             self.notes.append("An unanswered topic counts as 0 in the mean.")
         if any(standing.ungraded for standing in self.standings):
             self.notes.append(
-                "Some answers have no grade, so runs are ranked by their shares of the graded ones."
+                "Some answers have no grade. Runs are listed by their shares of the graded ones, and share a rank "
+                "where the missing grades could change their order."
+            )
+        if any(standing.unasked for standing in self.standings):
+            self.notes.append(
+                "The runs were asked different questions. Their ranks go by the questions that they share, "
+                "and no count is marked as best."
             )
 
     def overall(self) -> "Medals":
@@ -116,7 +138,7 @@ class Medals(Result):
         return [
             {"facet": s.facet or None, "value": s.value or None, "rank": s.rank or None, "run_id": s.run}
             | {f"grade_{grade}": count for grade, count in zip(GRADES, s.counts, strict=True)}
-            | {"unanswered": s.unanswered, "ungraded": s.ungraded, "mean": s.mean}
+            | {"unanswered": s.unanswered, "ungraded": s.ungraded, "unasked": s.unasked, "mean": s.mean}
             | {"best": " ".join(best)}
             | dict(zip(estimated, self._interval_of_fives(s), strict=False))
             for group in self.groups().values()
@@ -126,7 +148,11 @@ class Medals(Result):
     @property
     def gaps(self) -> list[str]:
         """The counts of a `Standing` besides its grades that some run has any of."""
-        return [name for name in ("unanswered", "ungraded") if any(getattr(s, name) for s in self.standings)]
+        return [
+            name
+            for name in ("unanswered", "ungraded", "unasked")
+            if any(getattr(s, name) for s in self.standings)
+        ]
 
     def cells(self, group: list[Standing]) -> Iterator[tuple[Standing, dict[str, Figure]]]:
         """For each run, its figures by their columns' names: `"5"` to `"1"`, and `"mean"`."""
@@ -144,7 +170,7 @@ class Medals(Result):
             for s, cells in self.cells(group):
                 marked = [Best(cell.text) if cell.is_best else cell.text for cell in cells.values()]
                 rows.append([str(s.rank or ""), s.run, *marked, *(str(getattr(s, name)) for name in gaps)])
-            size = counted(group[0].scored + group[0].ungraded, "question")
+            size = counted(group[0].questions, "question")
             title = f"{facet}: {value}" if facet else "Medal table"
             tables.append(TextTable(header, rows, (), f"{title} ({size})"))
         tables[-1].notes = [LEGEND, *self.notes]
@@ -161,10 +187,12 @@ class Medals(Result):
         else:
             grades = (Counter(label_set.values.get(ItemId(topic, run)) for topic in topics) for topics in due)
             counts = [tuple(given[grade] for grade in GRADES) for given in grades]
-        return [
-            Standing(facet, value, run, given, len(topics) - len(answered), len(answered) - round(sum(given)))
-            for (value, topics), answered, given in zip(groups.items(), due, counts, strict=True)
-        ]
+        standings = []
+        for (value, topics), answered, given in zip(groups.items(), due, counts, strict=True):
+            unasked = sum((run, topic) in snapshot.unasked for topic in topics)
+            unanswered, ungraded = len(topics) - len(answered) - unasked, len(answered) - round(sum(given))
+            standings.append(Standing(facet, value, run, given, unanswered, ungraded, unasked))
+        return standings
 
     def _interval_of_fives(self, standing: Standing) -> tuple[float | None, float | None]:
         correct = self._shares.correct[standing.run] if self._shares and not standing.facet else None
@@ -189,28 +217,63 @@ class Medals(Result):
         return "".join(lines)
 
 
-def _ranked(group: Sequence[Standing]) -> list[Standing]:
-    """Equal runs share a rank, and one with no grade has none."""
-    ranks = (0 if s.mean is None else 1 + sum(other.shares > s.shares for other in group) for s in group)
-    ranked = [standing._replace(rank=rank) for standing, rank in zip(group, ranks, strict=True)]
-    return sorted(ranked, key=lambda standing: (not standing.rank, standing.rank, standing.run))
+def _adjustments(
+    snapshot: Snapshot, label_set: LabelSet, topics: list[str], group: Sequence[Standing]
+) -> Floats:
+    """Return what to add to each run's share of each grade, to allow for how hard its questions were."""
+    if not any(standing.unasked for standing in group):
+        return np.zeros((len(group), len(GRADES)))
+
+    def grade_of(run: str, topic: str) -> float:
+        is_unanswered = (run, topic) in snapshot.silent and (run, topic) not in snapshot.unfinished
+        return label_set.values.get(ItemId(topic, run), 0 if is_unanswered else np.nan)
+
+    grades = np.array([[grade_of(standing.run, topic) for topic in topics] for standing in group])
+    has_grade = (np.where(np.isnan(grades), np.nan, grades == grade) for grade in GRADES)
+    return np.column_stack([topic_adjustments(flags) for flags in has_grade])
+
+
+def _ranked(group: Sequence[Standing], adjustments: Floats) -> list[Standing]:
+    """A run ranks below those that are ahead whatever the missing grades are. One with no grade has no rank."""
+    adjustment = {standing.run: row for standing, row in zip(group, adjustments, strict=True)}
+
+    def shares(standing: Standing) -> list[float]:
+        return [
+            round(float(share), 9) for share in np.array(standing.shares, float) + adjustment[standing.run]
+        ]
+
+    worst = [shares(s.if_ungraded_were(1)) for s in group if s.mean is not None]
+    ranked = []
+    for standing in sorted(group, key=lambda s: (s.mean is None, [-share for share in shares(s)], s.run)):
+        best = shares(standing.if_ungraded_were(5))
+        ranked.append(
+            standing._replace(rank=0 if standing.mean is None else 1 + sum(other > best for other in worst))
+        )
+    return sorted(ranked, key=lambda standing: (not standing.rank, standing.rank))
 
 
 def _bests(group: list[Standing]) -> list[list[str]]:
-    """For each run, the columns in which it is the best. A column in which all are equal has no best.
+    """For each run, the columns in which it is the best, whatever the missing grades are.
 
-    Only the ends of the scale have a better way: a run may have few 3s because it is right, or because it is worse
-    still. Silence must not earn the fewest 1s, so it counts among them.
+    A column in which all are equal has no best. Only the ends of the scale have a better way: a run may have few 3s
+    because it is right, or because it is worse still. Silence must not earn the fewest 1s, so it counts among them.
     """
     graded = [standing for standing in group if standing.mean is not None]
-    # Estimated counts go by what is shown of them.
-    merits: dict[str, dict[str, Fraction | float]] = {
-        "5": {s.run: Fraction(round(s.counts[0], 1)) / (s.scored or 1) for s in graded},
-        "1": {s.run: -Fraction(round(s.counts[-1], 1) + s.unanswered) / (s.scored or 1) for s in graded},
-        "mean": {s.run: s.mean or 0 for s in graded},
-    }
-    best = {name: max(column.values()) for name, column in merits.items() if len(set(column.values())) > 1}
-    fewest = min((Fraction(round(s.counts[-1], 1)) / (s.scored or 1) for s in graded), default=0)
-    if best.get("1", 0) != -fewest:  # a silent run shows fewer, so that no mark would read rightly
-        best.pop("1", None)
-    return [[name for name in best if merits[name].get(s.run) == best[name]] for s in group]
+    if any(standing.unasked for standing in graded):
+        return [[] for _ in group]
+
+    def merits(s: Standing) -> dict[str, Fraction | float]:
+        # Estimated counts go by what is shown of them.
+        fives, ones = (Fraction(round(count, 1)) for count in (s.counts[0], s.counts[-1]))
+        return {"5": fives / s.scored, "1": -(ones + s.unanswered) / s.scored, "mean": s.mean or 0}
+
+    least, most = ({s.run: merits(s.if_ungraded_were(grade)) for s in graded} for grade in (1, 5))
+    fewest = min((Fraction(round(s.counts[-1], 1)) / (s.scored + s.ungraded) for s in graded), default=0)
+
+    def is_best(run: str, name: str) -> bool:
+        own, others = least[run][name], [merit[name] for other, merit in most.items() if other != run]
+        if name == "1" and own != -fewest:  # a silent run shows fewer, so that no mark would read rightly
+            return False
+        return bool(others) and own >= max(others) and own > min(others)
+
+    return [[name for name in ("5", "1", "mean") if s.run in least and is_best(s.run, name)] for s in group]

@@ -2,16 +2,19 @@
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
+from contextlib import closing
 from pathlib import Path
 from textwrap import shorten
 from typing import Any
 
 from msgspec.structs import replace
 
+from assay.data.exported_files import write_export
 from assay.data.formats.benchmark import benchmark_table
-from assay.data.formats.files import PathLike, write_file
+from assay.data.formats.files import PathLike
 from assay.data.formats.tabular import json_line
 from assay.data.formats.topics_and_passages import topic_row
+from assay.data.store.database import Database
 from assay.records import Topic
 from assay.report.results import Result
 from assay.report.tables import TextTable
@@ -20,8 +23,8 @@ from assay.wording import counted
 
 
 class Selection(Result):
-    def __init__(self, decisions: Sequence[Decision], topics: Mapping[str, Topic]) -> None:
-        self.decisions = decisions
+    def __init__(self, decisions: Sequence[Decision], topics: Mapping[str, Topic], study: Path) -> None:
+        self.decisions, self._study = decisions, study
         self.topics = [
             replace(topics[d.topic], facets=topics[d.topic].facets | {"kind": d.kind})
             for d in decisions
@@ -37,15 +40,18 @@ class Selection(Result):
             if (count := sum(getattr(decision, name) is None for decision in decisions))
         ]
 
-    def export(self, path: PathLike) -> Path:
-        """The chosen topics: as CSV, as the track's TSV, or else as JSON Lines."""
+    def export(self, path: PathLike, *, overwrite: bool = False) -> Path:
+        """Write the chosen topics as CSV, as the track's TSV, or else as JSON Lines.
+
+        A file that was edited since its export is replaced only with `overwrite`.
+        """
         forms = {
             ".csv": [benchmark_table(self.topics)],
             ".tsv": [f"{topic.id}\t{' '.join(topic.question.split())}\n" for topic in self.topics],
         }
-        return write_file(
-            path, forms.get(Path(path).suffix.lower(), [json_line(topic_row(topic)) for topic in self.topics])
-        )
+        lines = forms.get(Path(path).suffix.lower(), [json_line(topic_row(topic)) for topic in self.topics])
+        with closing(Database(self._study)) as db:
+            return write_export(db, Path(path), "".join(lines), overwrite=overwrite)
 
     def rows(self) -> list[dict[str, Any]]:
         return [decision._asdict() for decision in self.decisions]

@@ -1,8 +1,11 @@
 """What a study holds, who has judged how much of it, and what is missing and why."""
 
 from collections import Counter
+from itertools import groupby
+from operator import itemgetter
 from typing import Any, NamedTuple
 
+from assay.data.formats.failed_calls import CALL_ERROR
 from assay.data.snapshot import PEOPLE, LabelSet, Snapshot
 from assay.data.store import nuggets
 from assay.data.store.calls import Spent, spending
@@ -11,7 +14,7 @@ from assay.data.store.texts import ANSWERING, PASSAGES
 from assay.records import Failure, ItemId
 from assay.report.results import Result
 from assay.report.tables import TextTable
-from assay.wording import counted, some
+from assay.wording import counted, quoted, some
 
 
 class Coverage(NamedTuple):
@@ -120,6 +123,8 @@ def _nugget_notes(snapshot: Snapshot) -> list[str]:
     made = ", ".join(f"{count:,} {who}" for who, count in makers.items())
     notes = [f"Nugget lists: {made}."] if made else []
     notes += [f"Unanswerable: {some(snapshot.unanswerable, 20)}."] if snapshot.unanswerable else []
+    if doubtful := snapshot.thought_unanswerable:
+        notes.append(f"The drafter found no answer, so they have no nugget score: {some(doubtful, 20)}.")
     without = [
         topic for topic in snapshot.topics if not (snapshot.nuggets_of(topic) or topic in snapshot.criteria)
     ]
@@ -147,11 +152,15 @@ def _system_notes(snapshot: Snapshot) -> list[str]:
     notes = []
     for run, system in snapshot.systems.items():
         how = system.settings
-        left = [ids for ids in snapshot.unfinished if ids[0] == run]
+        left = [ids for ids in snapshot.unfinished | snapshot.unasked if ids[0] == run]
         note = f"{run} is {how['system']}, with {how['tokens']} tokens an answer and {how['open_tokens']} if open."
         note += f" It lacks {counted(len(left), 'answer')}." if left else ""
         causes = Counter(failed[ids].cause for ids in left if ids in failed)
         notes.append(note + "".join(f" Failed: {count:,} {cause}." for cause, count in causes.most_common()))
+    imported = [(run, topic) for run, topic in sorted(snapshot.unfinished) if run not in snapshot.systems]
+    for run, cells in groupby(imported, itemgetter(0)):
+        errors = [snapshot.stored_answers[ids].columns[CALL_ERROR] for ids in cells]
+        notes.append(f"{run} has {counted(len(errors), 'row')} with an error, such as {quoted(errors[0])}.")
     return notes
 
 

@@ -18,6 +18,7 @@ from assay.scoring.analysis.comparison import Pair
 from assay.scoring.analysis.diff import diff
 from assay.scoring.corrected import CorrectedGrid
 from assay.scoring.measures import no_verdict
+from assay.scoring.scores import unasked_notes
 from assay.scoring.stats.intervals import TIE
 from assay.text.figures import p_text, value_text
 from assay.wording import all_of, counted, quoted, some
@@ -94,8 +95,17 @@ class _Contest:
             return f"{self._win(comparison, winner)}."
         if self._check and (checked := self._checked_headline(self._check)):
             return checked
-        standing, rest = "has the best score", self._rivals
-        if tied := [run for run in rest if abs(self._value(run) - self._value(leader)) <= TIE]:
+        if open_to := [run for run in self._rivals if comparison.pair(leader, run) in comparison.undecided]:
+            return (
+                f"There is no verdict yet {on}: items are missing, and they could decide between {leader} and "
+                f"{_named(open_to)}."
+            )
+        is_alike = self._findings.grid.unasked is None
+        standing, rest = (
+            "has the best score" if is_alike else "leads on the topics that the runs share",
+            self._rivals,
+        )
+        if tied := [run for run in rest if abs(self._standing(run) - self._standing(leader)) <= TIE]:
             standing, rest = f"is level with {_named(tied)}", [run for run in rest if run not in tied]
         doubt = f", {'and' if tied else 'but'} is not shown to be better than {_named(rest)}" if rest else ""
         return f"There is no clear winner {on}: {leader} {standing}{doubt}."
@@ -132,7 +142,7 @@ class _Contest:
         if rubric and unit_of(self._findings.plain.rubric(rubric)).scored_by == "rating":
             return None  # it is fitted to all meetings at once
         shared = pair.wins + pair.ties + pair.losses
-        most = len(grid.topics) - min(map(grid.unscored_topics, (pair.first, pair.second)))
+        most = max(grid.asked_topics(run) - grid.unscored_topics(run) for run in (pair.first, pair.second))
         return shared if shared < most else None
 
     def _sureness(self) -> Iterator[str]:
@@ -144,6 +154,7 @@ class _Contest:
         if pair.low is not None:
             luck = "is unlikely to be luck" if pair.better else "may be luck"
             luck = "could go either way" if abs(pair.difference or 0) <= TIE else luck
+            luck = "the missing items could reverse it" if pair in self._comparison.undecided else luck
             shared = self._topics_in_common(pair)
             subject = f"On the {counted(shared, 'topic')} that both have, the" if shared else "The"
             yield f"{subject} difference is {difference_text(pair)} (95% interval; p is {p_text(pair.p)}), and {luck}."
@@ -206,7 +217,10 @@ class _Contest:
             runs = [] if findings.plain.runs == findings.plain.whole.runs else findings.plain.runs
             chosen = [word for run in runs for word in ("--run", run)]
             yield f"See what people's labels show: {self._command('report', *labels, *measure, *chosen)}."
-        elif self._rivals:
+        elif (
+            self._rivals
+            and self._comparison.pair(self._leader, self._rivals[0]) not in self._comparison.undecided
+        ):
             yield self._to_separate()
         sample = f"`assay sample STUDY {rubric} --budget {SAMPLE}`"
         if check and check.is_corrected and not check.comparison.winner:
@@ -244,6 +258,9 @@ class _Contest:
             return f"If the difference is what it seems, about {' or '.join(amounts)} would {goal}."
         return f"Nothing so far can {goal}. Add topics of other kinds, or choose on other grounds."
 
+    def _standing(self, run: str) -> float:
+        return self._findings.board.standing(run, self._findings.measure.name) or 0
+
     def _value(self, run: str) -> float:
         return self._findings.board.score(run, self._findings.measure.name).value or 0
 
@@ -256,8 +273,16 @@ def _worded(
     worded = (Point(title, [with_questions(s, questions) for s in said]) for title, said in points.items())
     kept = [point for point in worded if point.sentences]
     used = " ".join(["run", measure.about, *(sentence for point in kept for sentence in point.sentences)])
-    headline = f"{headline} {findings.plain.selection}".rstrip()
+    headline = " ".join(filter(None, [headline, findings.plain.selection, _coverage(findings)]))
     return Verdict(headline, kept, list(steps), [f"{measure.name}: {measure.about}", *terms_in(used)])
+
+
+def _coverage(findings: Findings) -> str:
+    """Say so where the measure leaves out most of the topics, as `Correct` does if few have a key."""
+    grid, total = findings.grid, len(findings.plain.topics)
+    if grid.is_of_rankings or not 0 < 2 * len(grid.topics) <= total:
+        return ""
+    return f"{grid.measure} covers only {len(grid.topics):,} of the {total:,} topics."
 
 
 def _gaps(findings: Findings, runs: list[str]) -> Iterator[str]:
@@ -267,7 +292,8 @@ def _gaps(findings: Findings, runs: list[str]) -> Iterator[str]:
         yield f"Not compared, having no {grid.measure} score: {some(unscored, MOST_NAMED)}."
     for run in runs:
         if missing := grid.unscored_topics(run):
-            yield f"{run} has no score on {missing:,} of {counted(len(grid.topics), 'topic')}."
+            yield f"{run} has no score on {missing:,} of {counted(grid.asked_topics(run), 'topic')}."
+    yield from unasked_notes(grid)
     if findings.measure.rubric and not isinstance(grid, CorrectedGrid):
         scores = [findings.board.score(run, grid.measure) for run in runs]
         judged, total = sum(score.judged for score in scores), sum(score.total for score in scores)
@@ -278,8 +304,11 @@ def _gaps(findings: Findings, runs: list[str]) -> Iterator[str]:
 
 def _mending(findings: Findings) -> Iterator[str]:
     snapshot, label_set = findings.snapshot, findings.scoring.label_sets.get(findings.measure.rubric or "")
-    if snapshot.unfinished:
-        yield f"Run `assay answer` again for the {counted(len(snapshot.unfinished), 'answer')} that it did not get."
+    failed_calls = sum(run in snapshot.systems for run, _ in snapshot.unfinished)
+    if lacking := failed_calls + sum(run in snapshot.systems for run, _ in snapshot.unasked):
+        yield f"Run `assay answer` again for the {counted(lacking, 'answer')} that it has not got."
+    if failed_rows := len(snapshot.unfinished) - failed_calls:
+        yield f"Get answers for the {counted(failed_rows, 'row')} with an error, and add them."
     if label_set and label_set.is_models and label_set.failures:
         failed = counted(len(label_set.failures), "item")
         yield f"Run `assay eval STUDY` again for the {failed} that the judge failed on."

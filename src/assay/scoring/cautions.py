@@ -17,7 +17,7 @@ MOST_READ = 40  # of a run's answers, evenly spaced
 
 def cautions(snapshot: Snapshot, grids: Mapping[str, Grid]) -> list[str]:
     if not any(name in grids for name in _OF_NUGGETS):
-        return list(_on_answerability(snapshot))
+        return []
     copying = {run: share for run, share in _copied_shares(snapshot).items() if share > 0.5}
     return [
         *_unread(snapshot),
@@ -46,9 +46,9 @@ def _unread(snapshot: Snapshot) -> Iterator[str]:
 def _on_answerability(snapshot: Snapshot) -> Iterator[str]:
     if found := [quoted(snapshot.topics[id].question) for id in snapshot.thought_unanswerable]:
         yield (
-            f"The drafter found no answer in any run's passages for {counted(len(found), 'question')}, so there "
-            f"declining counts as right and answering as wrong: {some(found, 5)}. Retrieval or the drafter may "
-            "have missed it; an `answerable` column settles that."
+            f"The drafter found no answer in any run's passages for {counted(len(found), 'question')}, which "
+            f"therefore count for no run: {some(found, 5)}. Retrieval or the drafter may have missed it. "
+            "A key, or an `answerable` column, settles that."
         )
     lists = (listed for topic, listed in snapshot.nuggets.items() if topic in snapshot.topics)
     if unsure := [

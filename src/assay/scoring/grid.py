@@ -1,6 +1,6 @@
 """A measure's values for every run and topic, and the scores that follow from them."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass, field
 from typing import NamedTuple, Protocol
 
@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from assay.data.snapshot import LabelSet, Snapshot
-from assay.records import Score
+from assay.records import Cell, Score
 from assay.scoring.stats.intervals import (
     TIE,
     Floats,
@@ -19,10 +19,12 @@ from assay.scoring.stats.intervals import (
     spread_of_gaps,
     sums_by,
 )
+from assay.scoring.stats.paired_means import topic_adjustments
 from assay.scoring.stats.sampling import Ints
 from assay.wording import counted, some
 
 Counts = NDArray[np.int64]
+Flags = NDArray[np.bool_]
 
 MEAN = "all"
 
@@ -30,9 +32,19 @@ MEAN = "all"
 class Differences(NamedTuple):
     """First run less second, for several pairs."""
 
-    gaps: Floats  # a row for each pair, and a column for each topic or conversation; 0 where either run has no score
+    gaps: (
+        Floats  # a row for each pair, and a column for each topic or cluster; 0 where either run has no score
+    )
     spread: Spread
     least_p: Floats  # what there is besides the topics to keep a difference in doubt
+
+
+class Missing(NamedTuple):
+    """What the items that a grid lacks could do to the differences between its runs."""
+
+    runs: Flags  # those that have missing items
+    # For pairs of runs, the differences if those items gave the first its lowest scores and the second its highest.
+    least_differences: Callable[[Ints], Differences]
 
 
 @dataclass
@@ -47,9 +59,15 @@ class Grid:
     total: Counts
     notes: list[str] = field(default_factory=list)
     is_count: bool = False  # such as NumRet, which is summed over topics
+    is_of_rankings: bool = False  # as against answers
     lower_is_better: bool = False
     scale: Scale = (0, 1)
-    conversations: Groups = None
+    clusters: Groups = None
+    cluster_name: str = "conversation"  # what a cluster is called in messages
+    unasked: Flags | None = None  # None where every run was asked every topic
+    find_missing: Callable[["Grid"], Missing | None] | None = (
+        None  # only comparisons need that, so it waits for one
+    )
 
     @classmethod
     def of_zeros(cls, measure: str, runs: list[str], topics: list[str]) -> "Grid":
@@ -64,9 +82,41 @@ class Grid:
             for column, topic in enumerate(self.topics):
                 yield (row, column), (run, topic)
 
+    def flags(self, cells: Collection[tuple[str, str]]) -> Flags:
+        """Return an array that is true at these runs and topics."""
+        if not cells:
+            return np.zeros(self.values.shape, bool)
+        return np.fromiter((ids in cells for _, ids in self.cells()), bool).reshape(self.values.shape)
+
     def leave_out(self, cells: Collection[tuple[str, str]]) -> None:
-        for at in (at for at, ids in self.cells() if ids in cells) if cells else ():
-            self.values[at], self.judged[at], self.total[at] = np.nan, 0, 1
+        """Take these cells out of the scores, and count each as an item that was not judged."""
+        at = self.flags(cells)
+        self.values[at], self.judged[at], self.total[at] = np.nan, 0, 1
+
+    def leave_out_absences(self, snapshot: Snapshot) -> None:
+        """Leave out the topics on which the call to a system failed, and those that a run was never asked."""
+        failed, unasked = absences(snapshot, of_rankings=self.is_of_rankings)
+        self.leave_out(failed)
+        if (at := self.flags(unasked)).any():
+            self.values[at], self.judged[at], self.total[at], self.unasked = np.nan, 0, 0, at
+
+    def with_values(self, values: Floats) -> "Grid":
+        """Return a grid on the same topics and scale, whose rows have these values and no names."""
+        counts = np.ones(values.shape, np.int64)
+        return Grid(
+            self.measure,
+            [""] * len(values),
+            self.topics,
+            values,
+            counts,
+            counts,
+            is_count=self.is_count,
+            scale=self.scale,
+            clusters=self.clusters,
+        )
+
+    def missing(self) -> Missing | None:
+        return self.find_missing(self) if self.find_missing else None
 
     def prefer_lower(self, snapshot: Snapshot) -> None:
         """Silence would earn the best score, so unanswered and empty topics are left out."""
@@ -87,21 +137,17 @@ class Grid:
 
     def spread(self) -> Spread:
         """Of each run's score."""
-        return spread_of(self.estimates, self.bounds, self.conversations)
+        return spread_of(self.estimates, self.bounds, self.clusters)
 
     def differences(self, pairs: Ints) -> Differences:
         """`pairs` has the rows of two runs on each line."""
         gaps = self.estimates[pairs[:, 0]] - self.estimates[pairs[:, 1]]
-        spread = spread_of_gaps(gaps, self.spread().mean[pairs], self.bounds, self.conversations)
+        spread = spread_of_gaps(gaps, self.spread().mean[pairs], self.bounds, self.clusters)
         return Differences(self.to_flip(gaps), spread, np.zeros(len(pairs)))
 
     def to_flip(self, gaps: Floats) -> Floats:
-        """A test flips the signs of all a conversation's turns together."""
-        return (
-            np.nan_to_num(gaps, copy=False)
-            if self.conversations is None
-            else sums_by(self.conversations, gaps)
-        )
+        """A test flips the signs of all a cluster's topics together."""
+        return np.nan_to_num(gaps, copy=False) if self.clusters is None else sums_by(self.clusters, gaps)
 
     def head_to_head(self, first: int, second: int) -> Floats:
         """What each of two runs got on each topic."""
@@ -131,10 +177,25 @@ class Grid:
     def has_score(self, row: int) -> bool:
         """Zeros for unanswered topics are no score of a run whose answers were never judged."""
         scored = ~np.isnan(self.values[row])
-        return bool(scored.any() and (self.judged[row].any() or scored.all()))
+        return bool(scored.any() and (self.judged[row].any() or not self.total[row, ~scored].any()))
+
+    @property
+    def unscored(self) -> Flags:
+        """The cells in which a run was asked, and has no score."""
+        is_empty = np.isnan(self.estimates)
+        return is_empty if self.unasked is None else is_empty & ~self.unasked
 
     def unscored_topics(self, run: str) -> int:
-        return int(np.isnan(self.estimates[self.runs.index(run)]).sum())
+        return int(self.unscored[self.runs.index(run)].sum())
+
+    def asked_topics(self, run: str) -> int:
+        unasked = 0 if self.unasked is None else int(self.unasked[self.runs.index(run)].sum())
+        return len(self.topics) - unasked
+
+    def standings(self) -> Floats:
+        """Return what the runs are ranked by: their scores, adjusted where they were asked different topics."""
+        scores = self.means()[0]
+        return scores if self.unasked is None else scores + topic_adjustments(self.estimates)
 
     def topic_scores(self) -> Iterator[Score]:
         for at, (run, topic) in self.cells():
@@ -158,10 +219,20 @@ class Grid:
 
     def notes_on_left_out(self) -> list[str]:
         """A note on the topics that leave a run's mean, if any do."""
-        missing = np.isnan(self.estimates).sum(axis=1)
+        missing = self.unscored.sum(axis=1)
         runs = [f"{run} ({count})" for run, count in zip(self.runs, missing, strict=True) if count]
         where = f"{counted(int(missing.sum()), 'topic')} with no answer, or nothing judged"
         return [f"Left out of their run's mean: {where}, in {some(runs, 3)}."] if runs else []
+
+
+def absences(snapshot: Snapshot, *, of_rankings: bool) -> tuple[set[Cell], set[Cell]]:
+    """Return the runs and topics where the call to the system failed, and those where the run was never asked."""
+    if not of_rankings:
+        return snapshot.unfinished, snapshot.unasked
+    # A run with rankings apart from its answers is held to trec_eval's rules, by which a missing topic scores 0.
+    ranking_runs = {run for run, _ in snapshot.rankings.keys() - snapshot.stored_answers.keys()}
+    unasked = {(run, topic) for run, topic in snapshot.unasked if run not in ranking_runs}
+    return snapshot.unfinished - snapshot.rankings.keys(), unasked
 
 
 def figure(value: float) -> float | None:

@@ -3,6 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
@@ -18,6 +19,7 @@ from assay.scoring.grid import Grid, Measure
 from assay.scoring.learned import learning_notes
 from assay.scoring.measures import default_measures, find_measure, no_verdict
 from assay.scoring.measures.linear import LinearMeasure
+from assay.scoring.missing import missing_from
 from assay.scoring.stats.intervals import TIE
 from assay.text.figures import value_text
 from assay.wording import counted, some
@@ -85,13 +87,11 @@ def score_study(
         raise AssayError(
             "There is nothing to score yet. Add answers or rankings, then judge them or add labels."
         )
-    if snapshot.answers and any(grid.runs is snapshot.answering_runs for grid in grids.values()):
+    if snapshot.answers and not all(grid.is_of_rankings for grid in grids.values()):
         grids |= {} if "Length" in grids else _grids(snapshot, [find_measure("Length", snapshot)], {}, {})
     slices = {}
     for found in slices_of(snapshot, facets):
-        part = Part(snapshot, topics=found.topics)
-        of_part = {rubric: part.own(label_set) for rubric, label_set in label_sets.items()}
-        slices[found] = _grids(part, measures, of_part, to_correct)
+        slices[found] = _grids_on(snapshot, found.topics, measures, label_sets, to_correct)
     for measure in measures:
         if corrected and measure.rubric and measure.name not in to_correct:
             why = (
@@ -124,11 +124,12 @@ def score_study(
         cautioned
         + snapshot.errata_notes
         + _unfinished(snapshot)
+        + unasked_notes(grids[measures[0].name])
         + _unanswered(snapshot, measures, grids)
         + _without_text(snapshot, label_sets)
         + _invented(snapshot, label_sets)
         + _measure_notes(measures, grids)
-        + conversation_notes(grids[measures[0].name])
+        + cluster_notes(grids[measures[0].name])
         + _noise(grids[measures[0].name])
     )
     questions = {id: topic.question for id, topic in snapshot.published.items()}
@@ -147,6 +148,26 @@ def score_study(
     )
 
 
+def grid_on(snapshot: Snapshot, scoring: Scoring, measure: Measure, topics: Collection[str]) -> Grid:
+    """Score one of the scoring's measures again, on these topics alone."""
+    to_correct = {}
+    if isinstance(measure, LinearMeasure) and measure.rubric in scoring.corrected:
+        to_correct[measure.name] = measure
+    return _grids_on(snapshot, topics, [measure], scoring.label_sets, to_correct)[measure.name]
+
+
+def _grids_on(
+    snapshot: Snapshot,
+    topics: Collection[str],
+    measures: Sequence[Measure],
+    label_sets: Mapping[str, LabelSet],
+    to_correct: Mapping[str, LinearMeasure],
+) -> dict[str, Grid]:
+    part = Part(snapshot, topics=topics)
+    of_part = {rubric: part.own(label_set) for rubric, label_set in label_sets.items()}
+    return _grids(part, measures, of_part, to_correct)
+
+
 def _grids(
     snapshot: Snapshot,
     measures: Sequence[Measure],
@@ -159,19 +180,34 @@ def _grids(
         else m.grid(snapshot, label_sets[m.rubric] if m.rubric else None)
         for m in measures
     }
-    for grid in grids.values():
-        grid.leave_out(snapshot.unfinished if grid.runs is snapshot.answering_runs else ())
-        groups = numbered(snapshot.conversations.get(topic, topic) for topic in grid.topics)
-        grid.conversations = groups if groups.max(initial=-1) + 1 < len(groups) else None
+    has_turns = any(topic.history or topic.conversation for topic in snapshot.published.values())
+    for measure in measures:
+        grid = grids[measure.name]
+        grid.leave_out_absences(snapshot)
+        groups = numbered(snapshot.clusters.get(topic, topic) for topic in grid.topics)
+        grid.clusters = groups if groups.max(initial=-1) + 1 < len(groups) else None
+        grid.cluster_name = "conversation" if has_turns else "distinct question"
+        if grid.find_missing is None:
+            grid.find_missing = partial(missing_from, measure, snapshot, label_sets.get(measure.rubric or ""))
     return grids
 
 
-def conversation_notes(grid: Grid) -> list[str]:
-    if grid.conversations is None:
+def cluster_notes(grid: Grid) -> list[str]:
+    if grid.clusters is None:
         return []
-    count = counted(int(grid.conversations.max()) + 1, "conversation")
+    count = counted(int(grid.clusters.max()) + 1, grid.cluster_name)
+    verb = "are turns of" if grid.cluster_name == "conversation" else "ask only"
+    return [f"The {len(grid.topics):,} topics {verb} {count}. Intervals and tests take each as a whole."]
+
+
+def unasked_notes(grid: Grid) -> list[str]:
+    if grid.unasked is None:
+        return []
+    asked = ((run, grid.asked_topics(run)) for run in grid.runs)
+    runs = some((f"{run} ({count:,})" for run, count in asked if count < len(grid.topics)), 10)
     return [
-        f"The {len(grid.topics):,} topics are turns of {count}. Intervals and tests take each as a whole."
+        f"Asked only some of the {len(grid.topics):,} topics: {runs}. A score is over its run's own topics, "
+        "while ranks and comparisons go by the topics that runs share."
     ]
 
 
@@ -231,11 +267,11 @@ def _label_notes(snapshot: Snapshot, label_set: LabelSet, *, override: bool, cor
 
 def _unanswered(snapshot: Snapshot, measures: list[Measure], grids: dict[str, Grid]) -> list[str]:
     """Where lower is better they are left out, and that measure's own note counts them."""
-    of_answers = [grid for m in measures if (grid := grids[m.name]).runs is snapshot.answering_runs]
+    of_answers = [grids[m.name] for m in measures if not grids[m.name].is_of_rankings]
     if all(grid.lower_is_better or grid.measure == "Length" for grid in of_answers):
         return []
-    runs, answers = [run for run in snapshot.answering_runs if run not in snapshot.systems], snapshot.answers
-    missing = {run: [topic for topic in snapshot.topics if (run, topic) not in answers] for run in runs}
+    absent = snapshot.silent - snapshot.answers.keys() - snapshot.unfinished
+    missing = {run: [t for t in snapshot.topics if (run, t) in absent] for run in snapshot.answering_runs}
     named = [f"{run} ({some(topics, 3)})" for run, topics in missing.items() if topics]
     count = counted(sum(map(len, missing.values())), "unanswered topic")
     where = " where higher is better" if any(grid.lower_is_better for grid in of_answers) else ""
@@ -244,7 +280,7 @@ def _unanswered(snapshot: Snapshot, measures: list[Measure], grids: dict[str, Gr
 
 def _unfinished(snapshot: Snapshot) -> list[str]:
     runs = some(sorted({run for run, _ in snapshot.unfinished}), 3)
-    which = f"{counted(len(snapshot.unfinished), 'topic')} that `assay answer` failed on or has not reached"
+    which = f"{counted(len(snapshot.unfinished), 'topic')} on which the call to the system failed"
     return [f"In no score: {which}, in {runs}."] if runs else []
 
 

@@ -5,7 +5,8 @@ from itertools import groupby
 
 from assay.data.snapshot import RELEVANCE, LabelSet, Snapshot
 from assay.data.store.database import Database
-from assay.data.store.labels import find_source
+from assay.data.store.judges import set_own_judge
+from assay.data.store.labels import current_sources, extent_of, find_source
 from assay.data.store.texts import set_setting
 from assay.data.texts import MOST_NUGGETS
 from assay.data.units import unit_of
@@ -14,6 +15,7 @@ from assay.judges.jobs.in_study import Tally, judge_study, version_of
 from assay.judges.local.judge import is_beyond_local, known_rubrics
 from assay.judges.protocol import Judge
 from assay.progress import log
+from assay.records import LEARNED
 from assay.rubrics import GivenRubric, Rubric, built_in
 from assay.scoring.measures import check_measures
 from assay.steps import pairs
@@ -27,26 +29,33 @@ def evaluate(db: Database, judge: Judge, also: Sequence[GivenRubric], opponents:
     snapshot = Snapshot(db)
     rubrics = adopted(snapshot, _due(snapshot, judge, also), judge, has_deputies=True)
     relevance = snapshot.relevance
+    former = {name for rubric in rubrics if (name := snapshot.own_judge(rubric))}
     tallies, undrafted = [], 0
     if judge.is_general or relevance in rubrics:
         # Nuggets are drafted from relevant passages, and other rubrics need nuggets.
         if relevance in rubrics:
-            tallies = judge_rubrics(db, [relevance], judge.deputy_for(relevance), opponents)
+            tallies = judge_rubrics(db, [relevance], judge.deputy_for(relevance), opponents, as_own=True)
         snapshot = Snapshot(db)
         undrafted = len(_draft(snapshot, snapshot.label_set(relevance), judge, is_asked_for=False).failed)
         snapshot.forget()
-        # Drafting may have found topics that cannot be answered.
+        # A key may have turned out to say that its topic cannot be answered.
         rubrics += [
             r for r in Snapshot(db).default_rubrics if r.default == "unanswerable" and judge.is_general
         ]
     for deputy, its_rubrics in groupby(
         (rubric for rubric in rubrics if rubric != relevance), judge.deputy_for
     ):
-        tallies += judge_rubrics(db, its_rubrics, deputy, opponents)
+        tallies += judge_rubrics(db, its_rubrics, deputy, opponents, as_own=True)
     snapshot = Snapshot(db)
     for rubric in snapshot.rubrics:  # those that were learned from another judge, or from none
         if rubric.name not in (tally.rubric for tally in tallies):
             keep_learned(snapshot, rubric)
+    present = {name.removesuffix(LEARNED) for rubric in rubrics if (name := snapshot.own_judge(rubric))}
+    if replaced := sorted({name.removesuffix(LEARNED) for name in former} - present):
+        log.warning(
+            f"The study's judge is now {judge.name}, in place of {all_of(replaced)}. To try a judge and keep "
+            "the study's, use `assay judge`."
+        )
     return sum(tally.failed for tally in tallies) + undrafted
 
 
@@ -109,11 +118,18 @@ def _is_all_labelled(snapshot: Snapshot, rubric: Rubric) -> bool:
     return snapshot.label_set(rubric).given.keys() >= set(snapshot.items(rubric).judgeable())
 
 
-def judge_rubrics(db: Database, given: Iterable[GivenRubric], judge: Judge, opponents: int) -> list[Tally]:
+def judge_rubrics(
+    db: Database, given: Iterable[GivenRubric], judge: Judge, opponents: int, *, as_own: bool = False
+) -> list[Tally]:
+    """Apply the judge to each rubric. It becomes the study's own `as_own`, or where the rubric has none yet."""
     snapshot, tallies = Snapshot(db), []
     for rubric in adopted(snapshot, given, judge):
         if not stands_in_for(snapshot, rubric, judge.name):
+            if not _has_judge(snapshot, rubric):  # before a cascade's first stage can take the place
+                set_own_judge(db, rubric.name, judge.name)
             tallies.append(tally := _in_rounds(snapshot, rubric, judge, opponents))
+            if as_own:
+                set_own_judge(db, rubric.name, judge.name)
             snapshot.forget()
             if tally.items:
                 log.info(tally)
@@ -129,6 +145,12 @@ def judge_rubrics(db: Database, given: Iterable[GivenRubric], judge: Judge, oppo
             "`assay status` says why items failed. The same command tries those again, and no others."
         )
     return tallies
+
+
+def _has_judge(snapshot: Snapshot, rubric: Rubric) -> bool:
+    """Return whether a model has labelled any of the rubric's items. One that only failed has not."""
+    sources = current_sources(snapshot.db, rubric.name)
+    return any(extent_of(snapshot.db, [id])[0] for id, source in sources.items() if source.is_model)
 
 
 def _in_rounds(snapshot: Snapshot, rubric: Rubric, judge: Judge, opponents: int) -> Tally:
@@ -176,7 +198,7 @@ def nuggetize(db: Database, judge: Judge, *, by: str | None, extend: bool, most:
     labels = snapshot.label_set(rubric, by).labels
     if by is None and any(key not in labels for key in snapshot.items(rubric).judgeable()):
         judge_rubrics(db, [rubric], judge.deputy_for(rubric), opponents=0)
-        snapshot = Snapshot(db)
+        snapshot, by = Snapshot(db), judge.deputy_for(rubric).name
     return _draft(snapshot, snapshot.label_set(rubric, by), judge, extend=extend, is_asked_for=True)
 
 

@@ -71,11 +71,6 @@ def keep_learned(snapshot: Snapshot, rubric: Rubric) -> None:
                 log.warning(f"{rubric.name}: {source.name} no longer counts, as {lesson.doubt}.")
             else:
                 log.info(f"{rubric.name}: {source.name} has learned again, from {lesson.basis}.")
-    # On a tie the newest judge counts, and learning must put one ahead of its own judge alone.
-    current = {source.name: source for source in labels.current_sources(snapshot.db, rubric.name).values()}
-    for name in (sources[-1].name, sources[-1].name + LEARNED) if any(map(basis_of, sources)) else ():
-        if name in current:
-            labels.use_source(snapshot.db, current[name])
 
 
 def stands_in_for(snapshot: Snapshot, rubric: Rubric, judge: str) -> bool:

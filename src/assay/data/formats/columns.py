@@ -46,6 +46,7 @@ OF_ANSWERS: dict[str, Names] = OF_TOPICS | {
     "tokens": ("tokens", "total_tokens", "token_count", "tokens_used"),
     "prompt_tokens": ("prompt_tokens", "input_tokens"),
     "reply_tokens": ("reply_tokens", "completion_tokens", "output_tokens"),
+    "error": ("error", "error_message", "error_msg", "exception"),
 }
 OF_OTHERS: dict[str, Names] = {
     "passage_id": names.PASSAGE_ID,
@@ -61,7 +62,7 @@ OF_OTHERS: dict[str, Names] = {
 
 # The objects in which tools keep each side of a test, and what each may hold.
 _ASKED = ("question", "history", "messages", "contexts")
-_GIVEN = ("answer", "contexts", "cost", "tokens", "prompt_tokens", "reply_tokens")
+_GIVEN = ("answer", "contexts", "error", "cost", "tokens", "prompt_tokens", "reply_tokens")
 HOLDERS: dict[str, Collection[str]] = {
     **dict.fromkeys(("outputs", "output", "response", "usage"), _GIVEN),
     **dict.fromkeys(("inputs", "input", "vars"), _ASKED),

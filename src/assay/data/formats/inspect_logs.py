@@ -12,7 +12,6 @@ from assay.data.formats.row import Row
 from assay.errors import AssayError, Place
 from assay.progress import log
 from assay.records import repeat_name
-from assay.wording import counted
 
 if sys.version_info >= (3, 14):
     import zipfile
@@ -59,7 +58,7 @@ def is_log(document: Row) -> bool:
 
 def sample_rows(document: Row) -> Iterator[dict[str, Any]]:
     """The model names the run, and each epoch after the first is a repeat of it."""
-    model, failed = str(document.values["eval"]["model"]).rpartition("/")[2], 0
+    model = str(document.values["eval"]["model"]).rpartition("/")[2]
     for sample in document.rows(["samples"]) if document.has("samples") else ():
         values = _with_attachments(dict(sample.written), _object(sample, "attachments"))
         output, spent = (
@@ -71,7 +70,7 @@ def sample_rows(document: Row) -> Iterator[dict[str, Any]]:
             if output.has("choices")
             else []
         )
-        failed += bool(values.get("error"))
+        error = values.get("error")
         yield {
             "system": repeat_name(model, values.get("epoch", 1)),
             "topic_id": values.get("id"),
@@ -79,6 +78,7 @@ def sample_rows(document: Row) -> Iterator[dict[str, Any]]:
             "ground_truth": values.get("target"),
             "answer": output.text(["completion"])
             or "".join(_text(reply.get("content")) for reply in replies[:1]),
+            "error": error.get("message") or "error" if isinstance(error, dict) else error,
             "latency_s": values.get("working_time", values.get("total_time")),
             "metadata": values.get("metadata") or {},
             "scores": {
@@ -90,10 +90,6 @@ def sample_rows(document: Row) -> Iterator[dict[str, Any]]:
             {"tokens": spent.get("total_tokens"), "cost": spent.get("total_cost")}
             if isinstance(spent, dict)
             else {}
-        )
-    if failed:
-        log.warning(
-            f"{document.place.file}: {counted(failed, 'sample')} ended in an error; with no reply, one scores 0."
         )
     if (status := document.text(["status"])) != "success":
         log.warning(

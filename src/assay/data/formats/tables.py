@@ -7,6 +7,7 @@ from msgspec.structs import replace
 
 from assay.data.formats.answers import Known, read_answer
 from assay.data.formats.columns import OF_ANSWERS, OF_TOPICS, Columns
+from assay.data.formats.failed_calls import CALL_ERROR, read_errors
 from assay.data.formats.other_columns import OF_A_TOPIC, facet_name, facets_in, tell_of_columns
 from assay.data.formats.row import ANSWER, CONTEXTS, Row, column_name
 from assay.data.formats.table_cells import keys_in, mend_cells
@@ -87,9 +88,10 @@ def read_answers(
     ids = _topic_ids(columns, known, runs, turns, keys)
     facets = facets_in(columns, known, ids)
     tell_of_columns(columns, facets, ids)
-    _tell_of_silence(columns, turns)
-    for row, run, turn, id, own, used, others in zip(
-        columns.rows, runs, turns, ids, keys, usage, columns.others, strict=True
+    errors = read_errors(columns, rows)
+    _tell_of_silence(columns, turns, errors)
+    for row, run, turn, id, own, used, others, error in zip(
+        columns.rows, runs, turns, ids, keys, usage, columns.others, errors, strict=True
     ):
         held = known.topics.topics.get(id)
         if question := turn.question or (held and held.question):
@@ -98,12 +100,14 @@ def read_answers(
             yield row.place, replace(topic, history=turn.history, conversation=turn.conversation)
         body = {name: row.values[name] for name in ("answer", "contexts", "references") if name in row.values}
         body = body if "answer" in columns.chosen else body | {"answer": turn.reply}
+        body = {"answer": None} | body if error else body
         *brought, answer = read_answer(Row(row.place, body | {"id": id}), run, known)
         yield from ((row.place, record) for record in brought)
         assert isinstance(answer, Answer)
         topic = known.topics.topics.get(id, Topic(id, ""))
         has_own = turn.history != topic.history and len(turn.history) >= len(topic.user_turns) - 1
         kept = {path: text for path, text in others.items() if path not in facets}
+        kept |= {CALL_ERROR: error} if error else {}
         yield row.place, replace(answer, history=turn.history if has_own else (), usage=used, columns=kept)
 
 
@@ -164,20 +168,12 @@ def _topic_ids(
     return ids
 
 
-def _tell_of_silence(columns: Columns, turns: Sequence[Turn]) -> None:
-    """Where an answer is missing for a reason that the user may not want scored."""
+def _tell_of_silence(columns: Columns, turns: Sequence[Turn], errors: Sequence[str]) -> None:
     if "answer" in columns.chosen:
-        errors = (others.get("error", others.get("Error")) for others in columns.others)
-        rows = [
-            row
-            for row, error in zip(columns.rows, errors, strict=True)
-            if error and not row.find(["answer"])[1]
-        ]
-        cause = "an `error` and no answer"
-    else:
-        rows = [row for row, turn in zip(columns.rows, turns, strict=True) if turn.reply is None]
-        cause = "messages that end with the user's, which is the question and has no answer"
-    if rows:
+        return
+    rows = zip(columns.rows, turns, errors, strict=True)
+    if unanswered := [row for row, turn, error in rows if turn.reply is None and not error]:
         log.warning(
-            f"{rows[0].place}: {counted(len(rows), 'row')} with {cause}. Each scores 0, unless you mend it."
+            f"{unanswered[0].place}: {counted(len(unanswered), 'row')} with messages that end with the user's, which "
+            "is the question and has no answer. Each scores 0. If the call failed, say so in a column `error`."
         )

@@ -12,7 +12,18 @@ from msgspec import Struct
 from assay.data.store.database import Database
 from assay.data.store.labels import withdraw_labels
 from assay.data.store.nuggets import withdraw_lists
-from assay.data.store.texts import ANSWERS, PASSAGES, RANKINGS, SYSTEMS, TOPICS, add_pairs, as_json, pairs
+from assay.data.store.texts import (
+    ANSWERS,
+    PASSAGES,
+    RANKINGS,
+    SYSTEMS,
+    TOPICS,
+    add_pairs,
+    as_json,
+    pairs,
+    set_track_runs,
+    track_runs,
+)
 
 Action = Literal["add", "remove", "rename", "answer", "search"]
 Span = tuple[int, int]  # the rows after the first number, up to the second
@@ -186,6 +197,7 @@ def swap_names(db: Database, one: str, other: str, pair_rubrics: Sequence[str]) 
             as_json(pair_rubrics),
         )
     names, held = {one: other, other: one}, pairs(db)
+    set_track_runs(db, (names.get(run, run) for run in track_runs(db)))
     db.run("DELETE FROM pairs")
     add_pairs(
         db, ((topic, names.get(first, first), names.get(second, second)) for topic, first, second in held)

@@ -7,7 +7,7 @@ from typing import Any, Generic, TypeVar
 import msgspec
 
 from assay.data.store.database import Database
-from assay.records import Answer, Claim, ItemId, Passage, Ranking, RunOrigin, Topic
+from assay.records import Answer, Cell, Claim, ItemId, Passage, Ranking, RunOrigin, Topic
 from assay.rubrics import Rubric
 
 ANSWERING = "answers"  # what systems under test are filed under, among the sources
@@ -71,14 +71,28 @@ SYSTEMS = Shelf("systems", RunOrigin, "run")
 RUBRICS = Shelf("rubrics", Rubric, "name")
 
 
-def has_keys(db: Database) -> bool:
-    """Whether a topic that can be answered has one."""
-    return bool(
-        db.value(
-            """SELECT 1 FROM topics WHERE json_array_length(record, '$.references')
-            AND json_extract(record, '$.answerable') IS NOT 0 LIMIT 1"""
-        )
+def keyed_share(db: Database) -> float:
+    """Return the share of topics that have a key, among those that are not marked as unanswerable."""
+    share = db.value(
+        """SELECT avg(json_array_length(record, '$.references') > 0) FROM topics
+        WHERE json_extract(record, '$.answerable') IS NOT 0"""
     )
+    return float(share or 0)
+
+
+def failed_calls(db: Database) -> set[Cell]:
+    """Return each run and topic on which `assay answer` has ever failed."""
+    query = "SELECT run, topic FROM failures WHERE source IN (SELECT id FROM sources WHERE rubric = ?)"
+    return set(db.query(query, ANSWERING))
+
+
+def track_runs(db: Database) -> set[str]:
+    """Return the runs whose answers came in one of the track's formats, and so were asked every topic."""
+    return set(setting(db, "track_runs", []))
+
+
+def set_track_runs(db: Database, runs: Iterable[str]) -> None:
+    set_setting(db, "track_runs", sorted(runs))
 
 
 def pairs(db: Database) -> list[tuple[str, str, str]]:

@@ -12,7 +12,7 @@ from assay.records import Score
 from assay.scoring.corrected import CorrectedGrid
 from assay.scoring.grid import Differences, Grid, figure
 from assay.scoring.stats import significance as tests
-from assay.scoring.stats.intervals import Floats, Spread
+from assay.scoring.stats.intervals import TIE, Floats, Spread
 from assay.scoring.stats.sampling import Ints
 from assay.wording import counted, some
 
@@ -43,6 +43,16 @@ class Compared(NamedTuple):
     method: str
     warnings: list[str]  # which bear on the verdict
     remarks: list[str]
+    incomplete: list[Pair]  # the pairs that have missing items
+    undecided: list[Pair]  # those that the judged items would separate, but the missing ones could reverse
+
+
+class _Extremes(NamedTuple):
+    """The differences that missing items could make, for the pairs that have any."""
+
+    pairs: Ints  # their positions among all pairs
+    least: Differences  # with those items against the first run
+    reversed: Differences  # the second run less the first, with those items against the second
 
 
 def compare(
@@ -54,15 +64,18 @@ def compare(
     seed: int = 0,
     level: float = tests.LEVEL,
     slices: int = 1,
+    allow_for_missing: bool = True,
 ) -> Compared:
     """All pairs of runs, or only those named.
 
     `level` is the chance of any false verdict; with `fdr`, the expected share of false ones among the verdicts.
     It holds over all of so many `slices` of the topics, of which `grid` is one.
+    A pair is separated only if it still would be with all its missing items against the run that leads.
     """
     sign = -1 if grid.lower_is_better else 1
     scored = [score for score in grid.mean_scores(these_topics=these_topics) if score.value is not None]
-    scored.sort(key=lambda score: (-sign * (score.value or 0), score.run_id))
+    standing = dict(zip(grid.runs, grid.standings().round(12), strict=True))
+    scored.sort(key=lambda score: (-sign * standing[score.run_id], score.run_id))
     runs = [score.run_id for score in scored]
     _check(grid, runs, named, these_topics, seed)
     names = list(dict.fromkeys(named) or combinations(runs, 2))
@@ -72,34 +85,55 @@ def compare(
     spread = found.spread
 
     own_p, p = _p_values(found, these_topics, fdr, seed)
-    p = np.minimum(p * slices, 1)
+    p = judged_p = np.minimum(p * slices, 1)
+    extremes = _extremes(grid, rows) if allow_for_missing else None
+    if extremes:
+        own_worst, worst = _worst_p_values(found, extremes, these_topics, fdr, seed)
+        own_p, p = np.maximum(own_p, own_worst), np.maximum(p, np.minimum(worst * slices, 1))
     separated = int((p < level).sum())
     pair_level = level * max(separated, 1) / len(p) if fdr else level / max(len(p) - separated, 1)
     pair_level /= slices
-    ends = (
-        spread.known.interval(spread.mean, pair_level / 2)
-        if these_topics
-        else spread.interval(pair_level / 2)
-    )
-    low, high = tests.agreeing_interval(spread.mean, ends, p, level)
+    low, high = _interval(spread, pair_level, these_topics)
+    if extremes:
+        at = extremes.pairs
+        low[at] = np.minimum(low[at], _interval(extremes.least.spread, pair_level, these_topics)[0])
+        high[at] = np.maximum(high[at], -_interval(extremes.reversed.spread, pair_level, these_topics)[0])
+    low, high = tests.agreeing_interval(spread.mean, (low, high), p, level)
     figures = np.column_stack([spread.mean, low, high]).clip(*spread.scale).tolist()
 
     pairs, leaders = [], []
-    for at, ((first, second), (wins, ties, losses)) in enumerate(
+    for n, ((first, second), (wins, ties, losses)) in enumerate(
         zip(names, grid.tally(rows).tolist(), strict=True)
     ):
-        ahead = first if sign * spread.mean[at] > 0 else second
-        better = ahead if p[at] < level else None
-        gap, lowest, highest = map(figure, figures[at])
+        ahead = first if sign * spread.mean[n] > 0 else second
+        better = ahead if p[n] < level else None
+        gap, lowest, highest = map(figure, figures[n])
         pairs.append(
-            Pair(grid.measure, first, second, gap, lowest, highest, float(p[at]), better, wins, ties, losses)
+            Pair(grid.measure, first, second, gap, lowest, highest, float(p[n]), better, wins, ties, losses)
         )
-        leaders.append(ahead if not (better or these_topics) and own_p[at] < GATE_LEVEL else None)
+        leaders.append(ahead if not (better or these_topics) and own_p[n] < GATE_LEVEL else None)
+    incomplete = [pairs[n] for n in extremes.pairs] if extremes else []
+    undecided = [pair for pair, judged in zip(pairs, judged_p, strict=True) if judged < level <= pair.p]
     warnings = _warnings(grid, _unreached(grid, rows, found), _most_units(found, grid), these_topics)
+    if undecided:
+        named_pairs = some((f"{pair.first} and {pair.second}" for pair in undecided), 3)
+        warnings.append(
+            f"Not separated, as the items that are missing could reverse the result: {named_pairs}."
+        )
     if not these_topics:
         warnings += _slight_gaps(pairs, spread)
     method = _method(len(p), these_topics, fdr)
-    return Compared(scored, pairs, leaders, pair_level, method, warnings, _remarks(grid, len(p), fdr))
+    return Compared(
+        scored,
+        pairs,
+        leaders,
+        pair_level,
+        method,
+        warnings,
+        _remarks(grid, len(p), fdr),
+        incomplete,
+        undecided,
+    )
 
 
 def compare_slices(
@@ -119,8 +153,35 @@ def compare_slices(
     }
 
 
+def _extremes(grid: Grid, rows: Ints) -> _Extremes | None:
+    missing = grid.missing()
+    if missing is None or not len(at := np.flatnonzero(missing.runs[rows].any(1))):
+        return None
+    return _Extremes(at, missing.least_differences(rows[at]), missing.least_differences(rows[at, ::-1]))
+
+
+def _worst_p_values(
+    found: Differences, extremes: _Extremes, these_topics: bool, fdr: bool, seed: int
+) -> tuple[Floats, Floats]:
+    """Return the p-values with each pair's missing items against its leader, and 0 for a pair that has none."""
+    at, least, other = extremes
+    is_first_higher = found.spread.mean[at] > 0
+    gaps, least_p = found.gaps.copy(), found.least_p.copy()
+    gaps[at] = np.where(is_first_higher[:, None], least.gaps, other.gaps)
+    least_p[at] = np.where(is_first_higher, least.least_p, other.least_p)
+    still_leads = np.where(is_first_higher, least.spread.mean, other.spread.mean) > TIE
+    worst = np.zeros((2, len(gaps)))
+    tested = np.array(_p_values(Differences(gaps, found.spread, least_p), these_topics, fdr, seed))
+    worst[:, at] = np.where(still_leads, tested[:, at], 1)
+    return worst[0], worst[1]
+
+
+def _interval(spread: Spread, level: float, these_topics: bool) -> tuple[Floats, Floats]:
+    return spread.known.interval(spread.mean, level / 2) if these_topics else spread.interval(level / 2)
+
+
 def _most_units(found: Differences, grid: Grid) -> int:
-    return int(found.spread.turns.max()) if grid.conversations is None else found.gaps.shape[1]
+    return int(found.spread.turns.max()) if grid.clusters is None else found.gaps.shape[1]
 
 
 def _p_values(found: Differences, these_topics: bool, fdr: bool, seed: int) -> tuple[Floats, Floats]:
@@ -162,7 +223,7 @@ def _warnings(grid: Grid, unreached: list[str], topics: int, these_topics: bool)
     if unreached:
         warnings.append(f"Not tested, as no labelled sample reaches all their items: {some(unreached, 3)}.")
     if not these_topics and tests.least_p(np.array(topics)) >= tests.LEVEL:
-        count = counted(topics, "topic" if grid.conversations is None else "conversation")
+        count = counted(topics, "topic" if grid.clusters is None else grid.cluster_name)
         warnings.append(f"Warning: with {count} to compare on, no difference can be significant. Add topics.")
     return warnings
 

@@ -23,6 +23,7 @@ class Fall(NamedTuple):
     seen: float | None  # negative for a gain
     possible: float | None  # the largest that is not ruled out, at 95%
     more_topics: int | None  # that would settle an inconclusive one
+    is_open: bool = False  # it is inconclusive because items are missing
 
     @property
     def p(self) -> float:
@@ -30,9 +31,20 @@ class Fall(NamedTuple):
         return self.pair.p / 2
 
 
-def fall_of(grid: Grid, run: str, baseline: str, max_drop: float | None, seed: int = 0) -> Fall:
+def fall_of(
+    grid: Grid,
+    run: str,
+    baseline: str,
+    max_drop: float | None,
+    seed: int = 0,
+    *,
+    allow_for_missing: bool = True,
+) -> Fall:
     """With `max_drop`, a pass needs proof that the fall is no larger. Without, only no proof of a fall."""
-    (pair,) = compare(grid, [(run, baseline)], level=GATE_LEVEL, seed=seed).pairs
+    compared = compare(
+        grid, [(run, baseline)], level=GATE_LEVEL, seed=seed, allow_for_missing=allow_for_missing
+    )
+    (pair,) = compared.pairs
     found = grid.differences(np.array([[grid.runs.index(run), grid.runs.index(baseline)]]))
     sign, topics = 1 if grid.lower_is_better else -1, int(found.spread.turns[0])
     if pair.difference is None or pair.low is None or pair.high is None:
@@ -44,6 +56,8 @@ def fall_of(grid: Grid, run: str, baseline: str, max_drop: float | None, seed: i
         return fall
     if pair.better == baseline:
         return fall._replace(verdict="worse")
+    if compared.incomplete and possible > 0:
+        return fall._replace(verdict="inconclusive", is_open=True)
     if max_drop is not None:
         return fall._replace(verdict="inconclusive", more_topics=_topics_to_settle(found, max_drop, sign))
     if (units := found.spread.topics[0]) < FEWEST_TOPICS - TIE:

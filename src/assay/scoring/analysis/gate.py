@@ -3,20 +3,28 @@
 import math
 from typing import Literal, NamedTuple
 
+from assay.data.formats.criteria import RUBRIC
 from assay.data.parts import Slice
 from assay.data.snapshot import Snapshot
-from assay.data.units import unit_of
 from assay.errors import AssayError, check_runs
 from assay.records import Score
 from assay.scoring.analysis.falls import FEWEST_TOPICS, Fall, fall_of
+from assay.scoring.analysis.gate_gaps import (
+    missing_answers,
+    missing_labels,
+    named_topics,
+    topics_of,
+    uncovered_topics,
+)
 from assay.scoring.analysis.gate_rules import GateRules
-from assay.scoring.corrected import CorrectedGrid
 from assay.scoring.grid import Grid, Measure
-from assay.scoring.measures.usage import UsageGrid
-from assay.scoring.scores import Scoring
+from assay.scoring.scores import Scoring, grid_on
 from assay.scoring.stats.intervals import TIE
 from assay.text.figures import decimals_of, interval_text, p_text, value_text
-from assay.wording import counted, quoted, some
+from assay.wording import counted, some
+
+
+_NEEDS = {"grade": "key", RUBRIC: "weighted rubric"}  # what a topic must have, for these rubrics to cover it
 
 
 class Check(NamedTuple):
@@ -51,43 +59,67 @@ def _findings(snapshot: Snapshot, scoring: Scoring, measure: Measure, rules: Gat
     check_runs(runs, grid.runs, f"a {grid.measure} score")
     scores = {score.run_id: score for score in grid.mean_scores()}
     unscored = [f"{run} has no score" for run in runs if scores[run].value is None]
-    gaps = _gaps(snapshot, scoring, measure, grid, runs, rules.allow_missing_text) + unscored
-    found = [Finding(Check(measure.name, "labels", not gaps, "; ".join(gaps) or "nothing is missing"))]
-    if lacking := _lacking(snapshot, grid, rules.run, rules.baseline):
+    gaps = missing_labels(snapshot, scoring, measure, runs, rules.allow_missing_text) + unscored
+    uncovered = uncovered_topics(snapshot, grid, rules.run)
+    if uncovered and measure.name == rules.default_measure and measure.rubric in _NEEDS:
+        lacking = _NEEDS[measure.rubric]
+        gaps.append(f"{uncovered}, as the others have no {lacking} (-m {measure.name} accepts that)")
+    found = [
+        Finding(Check(measure.name, "labels", not gaps, "; ".join(gaps) or uncovered or "nothing is missing"))
+    ]
+    if lacking := missing_answers(snapshot, grid, rules):
         found.append(Finding(Check(measure.name, "answers", False, lacking)))
     if unscored:
         return found
-    found += _of_scores(grid, rules, baseline, None)
-    for part, grids in scoring.slices.items():
-        found += _of_scores(grids[measure.name], rules, baseline, part)
+    parts: dict[Slice | None, Grid] = {
+        None: grid,
+        **{part: grids[measure.name] for part, grids in scoring.slices.items()},
+    }
+    for part, within in parts.items():
+        if not set(runs) <= set(within.scored_runs):
+            continue  # the measure does not cover that part
+        if within.measure in rules.floors:
+            [score] = (score for score in within.mean_scores() if score.run_id == rules.run)
+            found.append(Finding(_floor(within, score, rules.floors[within.measure]), slice=part))
+        if baseline:
+            # The run earns nothing on topics that the baseline lacks, even where the baseline scores 0 for that.
+            topics = topics_of(snapshot, within, baseline)
+            shared = (
+                grid_on(snapshot, scoring, measure, topics) if len(topics) < len(within.topics) else within
+            )
+            found.append(_against(shared, rules, baseline, part, len(within.topics), has_gaps=bool(gaps)))
     if is_main and rules.must_pass:
         found.append(Finding(_must_pass(snapshot, grid, rules)))
     return found
 
 
-def _of_scores(grid: Grid, rules: GateRules, baseline: str | None, part: Slice | None) -> list[Finding]:
-    """Against the floor and the baseline: on all topics, or on a `part` of them."""
-    scores, found = {score.run_id: score for score in grid.mean_scores()}, []
-    if any(scores[run].value is None for run in (rules.run, baseline) if run):
-        return []  # the measure does not cover that part
-    if grid.measure in rules.floors:
-        found.append(Finding(_floor(grid, scores[rules.run], rules.floors[grid.measure])))
-    if baseline:
-        fall = fall_of(grid, rules.run, baseline, max_drop := _max_drop(grid, rules))
-        own, other = (value_text(grid.measure, scores[run].value) for run in (rules.run, baseline))
-        detail, words = f"{own}, against {other} for {baseline}", _in_words(grid, fall, max_drop)
-        if fall.topics < grid.spread().turns[[grid.runs.index(run) for run in (rules.run, baseline)]].max():
-            detail += f", compared on the {counted(fall.topics, 'topic')} that both have a score for"
-        # Else a facet with one rare value would fail every run.
-        if part and max_drop is None and fall.verdict == "inconclusive" and not fall.pair.losses:
-            fall, words = (
-                fall._replace(verdict="pass", more_topics=None),
-                "too few topics for a test, but none fell",
-            )
-        found.append(
-            Finding(Check(grid.measure, "baseline", fall.verdict == "pass", f"{detail}; {words}"), fall)
+def _against(
+    grid: Grid, rules: GateRules, baseline: str, part: Slice | None, total: int, *, has_gaps: bool
+) -> Finding:
+    """Hold the run to the baseline. `grid` has the baseline's topics, of `total` in the study or in its `part`."""
+    scores = {score.run_id: score.value for score in grid.mean_scores()}
+    if scores.get(rules.run) is None or scores.get(baseline) is None:
+        detail = f"{rules.run} and {baseline} have scores on none of the same topics"
+        return Finding(Check(grid.measure, "baseline", False, detail), slice=part)
+    max_drop = _max_drop(grid, rules)
+    # Without gaps, whatever is missing is text that the user has accepted to do without.
+    fall = fall_of(grid, rules.run, baseline, max_drop, allow_for_missing=has_gaps)
+    own, other = (value_text(grid.measure, scores[run]) for run in (rules.run, baseline))
+    detail, words = f"{own}, against {other} for {baseline}", _in_words(grid, fall, max_drop)
+    if fall.topics < total:
+        detail += f", compared on the {counted(fall.topics, 'topic')} that both have a score for"
+    # Else a facet with one rare value would fail every run.
+    if (
+        part
+        and max_drop is None
+        and fall.verdict == "inconclusive"
+        and not (fall.pair.losses or fall.is_open)
+    ):
+        fall, words = (
+            fall._replace(verdict="pass", more_topics=None),
+            "too few topics for a test, but none fell",
         )
-    return [finding._replace(slice=part) for finding in found]
+    return Finding(Check(grid.measure, "baseline", fall.verdict == "pass", f"{detail}; {words}"), fall, part)
 
 
 def _max_drop(grid: Grid, rules: GateRules) -> float | None:
@@ -98,24 +130,6 @@ def _max_drop(grid: Grid, rules: GateRules) -> float | None:
             "Give it on that scale, not in per cent."
         )
     return max_drop
-
-
-def _lacking(snapshot: Snapshot, grid: Grid, run: str, baseline: str | None) -> str:
-    """What the run did not answer. With no baseline, that matters only where it would not lower the score."""
-    if grid.runs is snapshot.answering_runs:
-        kind, given = "answer", snapshot.answers.keys() - snapshot.silent
-    else:
-        kind, given = "ranking", set(snapshot.rankings)
-    if baseline:
-        due = [topic for name, topic in given if name == baseline]
-    else:
-        due = grid.topics if grid.lower_is_better else []
-    if not (lacking := sorted(topic for topic in due if (run, topic) not in given)):
-        return ""
-    whose = f"that {baseline} has" if baseline else "that are due"
-    return (
-        f"{run} lacks {len(lacking):,} of the {counted(len(due), kind)} {whose}: {_named(snapshot, lacking)}"
-    )
 
 
 def _floor(grid: Grid, score: Score, limit: float) -> Check:
@@ -146,11 +160,11 @@ def _must_pass(snapshot: Snapshot, grid: Grid, rules: GateRules) -> Check:
         value, limit = values.get(topic, math.nan), best if needed is None else needed
         if topic in snapshot.thought_unanswerable:
             failed.append(
-                f"{_named(snapshot, [topic])} (no passage seems to answer it; mark it with `answerable`)"
+                f"{named_topics(snapshot, [topic])} (no passage seems to answer it; mark it with `answerable`)"
             )
         elif not _reaches(grid, value, limit):
             got = "no score" if math.isnan(value) else f"{value:.4g}, against {limit:g}"
-            failed.append(f"{_named(snapshot, [topic])} ({got})")
+            failed.append(f"{named_topics(snapshot, [topic])} ({got})")
     detail = f"{len(rules.must_pass) - len(failed):,} of {counted(len(rules.must_pass), 'topic')} passed"
     return Check(grid.measure, "must pass", not failed, f"{detail}; not {some(failed)}" if failed else detail)
 
@@ -158,12 +172,6 @@ def _must_pass(snapshot: Snapshot, grid: Grid, rules: GateRules) -> Check:
 def _reaches(grid: Grid, value: float, limit: float) -> bool:
     """A mean of exactly the limit does, however it was rounded."""
     return value <= limit + TIE if grid.lower_is_better else value >= limit - TIE
-
-
-def _named(snapshot: Snapshot, topics: list[str]) -> str:
-    """A table's topics have hashes for ids, which tell a reader nothing."""
-    texts = (snapshot.topics[topic].question if topic in snapshot.topics else topic for topic in topics)
-    return some(map(quoted, texts), 3)
 
 
 def _in_words(grid: Grid, fall: Fall, max_drop: float | None) -> str:
@@ -183,64 +191,12 @@ def _in_words(grid: Grid, fall: Fall, max_drop: float | None) -> str:
         doubt = f"ahead here, but topics that were not seen could make a fall of up to {possible}"
     if fall.verdict == "pass":
         return doubt
+    if fall.is_open:
+        return f"inconclusive: with the items that are missing, a fall of up to {possible} is not ruled out"
     if max_drop is None:
-        units = "topics" if grid.conversations is None else "conversations of equal length"
+        units = "topics" if grid.clusters is None else f"{grid.cluster_name}s of equal weight"
         return f"inconclusive: too few {units} for a pass, which takes {FEWEST_TOPICS}"
     if fall.more_topics is None:
         return f"inconclusive: {doubt}, and more topics like these would not change that"
     goal = "show that it is worse" if fall.seen >= max_drop else f"rule out one of more than {max_drop:g}"
     return f"inconclusive: {doubt}; about {counted(fall.more_topics, 'more topic')} would {goal}"
-
-
-def _gaps(
-    snapshot: Snapshot,
-    scoring: Scoring,
-    measure: Measure,
-    grid: Grid,
-    runs: list[str],
-    allow_missing_text: bool,
-) -> list[str]:
-    gaps = [
-        f"{run} has topics that `assay answer` did not finish"
-        for run in runs
-        if any(r == run for r, _ in snapshot.unfinished)
-    ]
-    if isinstance(grid, UsageGrid):
-        cells = (ids for at, ids in grid.cells() if ids[0] in runs and not grid.judged[at])
-        if unknown := sum(ids not in snapshot.silent for ids in cells):
-            gaps.append(f"{counted(unknown, 'answer')} with no figure for it")
-    if measure.rubric is None:
-        return gaps
-    label_set = scoring.label_sets[measure.rubric]
-    if isinstance(grid, CorrectedGrid):
-        rows = [grid.runs.index(run) for run in runs]
-        missing, no_text = (
-            int(grid.waiting[rows].sum() + grid.found.unreached[rows].sum()),
-            int(grid.total[rows].sum() - grid.usable[rows].sum()),
-        )
-    else:
-        ranked = {
-            (topic, p)
-            for (run, topic), ranking in snapshot.rankings.items()
-            if run in runs
-            for p in ranking.passages
-        }
-        lacking = [
-            key
-            for key in snapshot.items(label_set.rubric)
-            if key not in label_set.labels
-            if key.run in runs
-            or (not key.run and label_set.was_judged_here and (key.topic, key.passage) in ranked)
-        ]
-        missing = sum(key not in snapshot.items(label_set.rubric).no_text for key in lacking)
-        no_text = len(lacking) - missing
-    remedy = " (`assay sample` draws some for people)" if isinstance(grid, CorrectedGrid) else ""
-    gaps += [f"{counted(missing, 'item')} failed or unlabelled{remedy}"] if missing else []
-    if no_text and not allow_missing_text:
-        gaps.append(f"{counted(no_text, 'item')} with no passage text (--allow-missing-text accepts those)")
-    # Otherwise a system that retrieves nothing of use, and declines everything, would be perfect.
-    if 2 * len(guessed := set(snapshot.thought_unanswerable) & set(grid.topics)) > len(snapshot.topics):
-        gaps.append(
-            f"no passage seems to answer {counted(len(guessed), 'question')}; mark them with `answerable`"
-        )
-    return gaps + unit_of(label_set.rubric).gaps(snapshot)

@@ -24,6 +24,7 @@ class GateRules(NamedTuple):
     floors: dict[str, float]
     must_pass: list[tuple[str, float | None]]  # a topic, and the score to reach; None for the best there is
     allow_missing_text: bool
+    default_measure: str | None  # the measure that assay chose, where the user named none
 
     @property
     def all_measures(self) -> list[str]:
@@ -50,15 +51,24 @@ def gate_rules(
             "A gate needs something to hold the run to. Give --baseline, --floor or --must-pass."
         )
     names = list(dict.fromkeys(find_measure(name, snapshot).name for name in measures))
+    default_measure = None
     if not names and (baseline or must_pass or not isinstance(floor, Mapping)):
         names = [deciding_measure(snapshot, by, corrected).name]
+        default_measure = None if snapshot.headline else names[0]
     if len(names) > 1 and not isinstance(floor, Mapping | None):
         raise AssayError(f"A floor is for one measure. Say which, as in --floor {names[0]}={floor:g}.")
     max_drops, floors = _by_measure(snapshot, max_drop, names), _by_measure(snapshot, floor, names)
     if min(max_drops.values(), default=0) < 0:
         raise AssayError("--max-drop is the size of a fall. Give 0 or more, such as 0.05.")
     return GateRules(
-        run, baseline, names, max_drops, floors, _topics(snapshot, must_pass), allow_missing_text
+        run,
+        baseline,
+        names,
+        max_drops,
+        floors,
+        _topics(snapshot, must_pass),
+        allow_missing_text,
+        default_measure,
     )
 
 

@@ -1,5 +1,7 @@
 """Measures turn labels into scores. Each has one name, the same in Python, commands and reports."""
 
+from collections.abc import Collection
+
 from assay.data.snapshot import Snapshot
 from assay.data.units import unit_of
 from assay.errors import AssayError
@@ -43,6 +45,7 @@ _FORMULAS: dict[str, Measure] = {
     )
     for measure in module.MEASURES
 }
+_OF_CORRECTNESS = ("weighted_criteria", "grade", "assignment")
 # These names came after the first release, so a user's rubric may have them, and then keeps them.
 _YIELDING = {measure.name for module in (usage, coverage, criteria) for measure in module.MEASURES}
 
@@ -130,7 +133,10 @@ def default_measures(snapshot: Snapshot, by: str | None = None, corrected: bool 
         # Coverage alone would not show that an answer also says what is false.
         first, second = (recall, nugget_f.NUGGET_F) if corrected else (nugget_f.NUGGET_F, recall)
         beside = [measure for measure in measures if measure.name == "Hallucination"]
-        measures = [first, *beside, second, *(m for m in measures if m not in (recall, *beside))]
+        keyless = [first, *beside, second, *(m for m in measures if m not in (recall, *beside))]
+        # Where only the keys gave nuggets, those cover no more topics than grades do.
+        if not snapshot.has_keys or "grade" in _marginal_rubrics(snapshot.whole, _OF_CORRECTNESS):
+            measures = keyless
     if snapshot.answers:
         measures += criteria.by_axis(snapshot)
     measures += _of_rankings(snapshot) + ([_FORMULAS["Length"]] if snapshot.answers else [])
@@ -141,8 +147,21 @@ def default_measures(snapshot: Snapshot, by: str | None = None, corrected: bool 
     if snapshot.headline:
         named = find_measure(snapshot.headline, snapshot)
         return [named, *(measure for measure in measures if measure.name != named.name)]
-    deciding = next((measure for measure in measures if measure.rubric), None)
+    marginal = _marginal_rubrics(snapshot.whole, {measure.rubric for measure in measures})
+    deciding = next(
+        (measure for measure in measures if measure.rubric and measure.rubric not in marginal), None
+    )
     return sorted(measures, key=lambda measure: measure is not deciding)
+
+
+def _marginal_rubrics(snapshot: Snapshot, labelled: Collection[str | None]) -> set[str]:
+    """Return the rubrics of correctness that cover at most half as many topics as another.
+
+    A key or a weighted rubric on a few topics must not decide the headline for all of them.
+    """
+    rubrics = (snapshot.rubric(name) for name in _OF_CORRECTNESS if name in labelled)
+    covered = {rubric.name: len(unit_of(rubric).topics(snapshot)) for rubric in rubrics}
+    return {name for name, count in covered.items() if 2 * count <= max(covered.values())}
 
 
 def _has_material(snapshot: Snapshot, rubric: Rubric, measure: Measure) -> bool:

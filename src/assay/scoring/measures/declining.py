@@ -11,8 +11,9 @@ from assay.scoring.measures.linear import LinearMeasure, Weights
 def _weigh(
     should_decline: bool, snapshot: Snapshot, judged: Collection[ItemId], set_aside: Collection[ItemId]
 ) -> Weights:
-    unanswerable = set(snapshot.unanswerable)
-    topics = dict.fromkeys(topic for topic in snapshot.topics if (topic in unanswerable) == should_decline)
+    unanswerable, doubtful = set(snapshot.unanswerable), set(snapshot.thought_unanswerable)
+    known = (topic for topic in snapshot.topics if topic not in doubtful)
+    topics = dict.fromkeys(topic for topic in known if (topic in unanswerable) == should_decline)
     keys = (key for key in snapshot.items(snapshot.rubric("declining")) if key.topic in topics)
     said = (key for key in keys if should_decline or (key.run, key.topic) not in snapshot.silent)
     return Weights(list(topics), dict.fromkeys(said, 1.0))

@@ -7,7 +7,7 @@ import numpy as np
 from assay.data.snapshot import LabelSet, Snapshot
 from assay.records import NO_ANSWER, Answer, ItemId, digest_of
 from assay.scoring.grid import Grid, Measure
-from assay.scoring.measures.nuggets import THERE
+from assay.scoring.measures.nuggets import THERE, with_vital_nuggets
 
 
 def fault_of(answer: Answer, nugget: str, presence: LabelSet) -> str:
@@ -33,8 +33,8 @@ class FaultShare:
     def grid(self, snapshot: Snapshot, label_set: LabelSet | None) -> Grid:
         assert label_set is not None
         assigned = snapshot.label_set_like(label_set, snapshot.rubric("assignment")).values
-        vital = {topic: snapshot.vital_of(topic) for topic in snapshot.topics}
-        grid = Grid.of_zeros(self.name, snapshot.answering_runs, [topic for topic in vital if vital[topic]])
+        vital = {topic: snapshot.vital_of(topic) for topic in with_vital_nuggets(snapshot)[0]}
+        grid = Grid.of_zeros(self.name, snapshot.answering_runs, list(vital))
         for at, (run, topic) in grid.cells():
             if not (answer := snapshot.answers.get((run, topic))):
                 continue

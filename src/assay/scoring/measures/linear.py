@@ -79,9 +79,7 @@ class LinearMeasure:
 
     def grid(self, snapshot: Snapshot, label_set: LabelSet | None) -> Grid:
         assert label_set is not None
-        if self.weigh not in label_set.weighed:  # a measure and its strict twin weigh alike
-            label_set.weighed[self.weigh] = _weighed(snapshot, label_set, self.weigh)
-        weights, cells, labels, weight, is_fault = label_set.weighed[self.weigh]
+        weights, cells, labels, weight, is_fault = self._weighed(snapshot, label_set)
         grid: Grid = weights.blank_grid(self, snapshot.answering_runs)
         judged = labels >= 0
         credit = np.array(self.credit, float)[
@@ -102,6 +100,16 @@ class LinearMeasure:
             grid.values[grid.total == 0] = np.nan
             grid.prefer_lower(snapshot)
         return grid
+
+    def faults(self, snapshot: Snapshot, label_set: LabelSet) -> set[ItemId]:
+        """Return the items whose credit runs the other way."""
+        return self._weighed(snapshot, label_set)[0].faults
+
+    def _weighed(self, snapshot: Snapshot, label_set: LabelSet) -> tuple[Weights, Ints, Ints, Floats, Flags]:
+        if self.weigh not in label_set.weighed:  # a measure and its strict twin weigh alike
+            label_set.weighed[self.weigh] = _weighed(snapshot, label_set, self.weigh)
+        weighed: tuple[Weights, Ints, Ints, Floats, Flags] = label_set.weighed[self.weigh]
+        return weighed
 
 
 def _weighed(

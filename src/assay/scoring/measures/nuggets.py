@@ -12,9 +12,10 @@ THERE = 2  # the label of a nugget that a text holds in full
 
 
 def nugget_topics(snapshot: Snapshot) -> tuple[list[str], list[str]]:
-    """The topics that have nuggets, and a note that names those that have none."""
-    topics = [topic for topic in snapshot.topics if snapshot.nuggets_of(topic)]
-    without = sorted(snapshot.topics.keys() - set(topics))
+    """Return the topics that have nuggets to score by, and a note that names those that have none."""
+    doubtful = set(snapshot.thought_unanswerable)
+    topics = [topic for topic in snapshot.topics if snapshot.nuggets_of(topic) and topic not in doubtful]
+    without = sorted(snapshot.topics.keys() - set(topics) - doubtful)
     return topics, [f"Not scored, having no nuggets: {some(without)}."] if without else []
 
 
@@ -32,13 +33,12 @@ def _weigh(
     """A vital nugget weighs 1, and any other `okay`."""
     topics, notes = nugget_topics(snapshot) if okay else with_vital_nuggets(snapshot)
     weights = {
-        t: {digest_of(n.text): 1.0 if n.vital else okay for n in snapshot.nuggets_of(t)}
-        for t in snapshot.topics
+        t: {digest_of(n.text): 1.0 if n.vital else okay for n in snapshot.nuggets_of(t)} for t in topics
     }
     items = {
         key: weight
         for key in snapshot.items(snapshot.rubric("assignment"))
-        if (weight := weights[key.topic].get(key.part))
+        if (weight := weights.get(key.topic, {}).get(key.part))
     }
     return Weights(topics, items, notes=notes)
 

@@ -1,13 +1,16 @@
 """`Rating`: how often a run's answers are preferred, on Elo's scale."""
 
 import math
-from dataclasses import dataclass, field
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cache, partial
+from typing import Any, TypeVar, cast
 
 import numpy as np
 
 from assay.data.snapshot import LabelSet, Snapshot
-from assay.records import ItemId
-from assay.scoring.grid import Counts, Differences, Grid
+from assay.records import SKIPPED, Cell, ItemId
+from assay.scoring.grid import Counts, Differences, Grid, Missing
 from assay.scoring.stats.intervals import Floats, KnownError, Spread, spread_of
 from assay.scoring.stats.ratings import Battles, Ratings, connected, rate, variance_of_gaps
 from assay.scoring.stats.sampling import Ints
@@ -15,6 +18,9 @@ from assay.scoring.stats.significance import least_p
 from assay.wording import some
 
 CENTRE, POINTS = 1000, 400 / math.log(10)
+
+_Row = tuple[int, int, int, float, float, float]  # of Battles
+_Arrays = TypeVar("_Arrays", bound=tuple[Any, ...])
 
 
 @dataclass
@@ -47,6 +53,10 @@ class RatingGrid(Grid):
         estimates[self.kept] = CENTRE + POINTS * self.rated.by_topic
         return estimates
 
+    def standings(self) -> Floats:
+        """A rating already allows for whom a run met, and where."""
+        return self.means()[0]
+
     def has_score(self, row: int) -> bool:
         return row in self.kept
 
@@ -61,7 +71,7 @@ class RatingGrid(Grid):
         """However many topics there are, a difference is no surer than the comparisons that link the two runs."""
         rated, (first, second) = self.rated, np.searchsorted(self.kept, pairs).T
         spread = spread_of(
-            POINTS * (rated.by_topic[first] - rated.by_topic[second]), self.scale, self.conversations
+            POINTS * (rated.by_topic[first] - rated.by_topic[second]), self.scale, self.clusters
         )
         lead = (rated.lead[first] - rated.lead[second]).clip(-1, 1)
         known = _known_error(variance_of_gaps(rated.covariance)[first, second], lead)
@@ -115,15 +125,12 @@ class Rating:
             grid.judged[cells] += key in label_set.values
         if not (found := outcomes(label_set)):
             return grid
-        words = {ids: math.log1p(len(answer.text.split())) for ids, answer in snapshot.answers.items()}
-        table = [
-            (column[t], row[a], row[b], score, 1.0, self.controls_length * (words[a, t] - words[b, t]))
-            for (t, a, b), score in found.items()
-        ]
-        played = Battles(*map(np.array, zip(*table, strict=True)))
+        played = _battles(self._rows(snapshot, grid, found, 1.0))
         kept = connected(played, len(grid.runs))
-        battles = Battles(*map(np.array, zip(*table, *_forfeits(snapshot, grid, played), strict=True)))
-        grid = RatingGrid.fitted(grid, battles, kept)
+        unanswered = snapshot.silent - snapshot.answers.keys() - snapshot.unfinished
+        forfeits = _against_all(snapshot, grid, played, unanswered)
+        grid = RatingGrid.fitted(grid, _joined([played, _battles(forfeits)]), kept)
+        grid.find_missing = partial(self._missing, snapshot, label_set, played, _battles(forfeits))
         battles, rated = grid.battles, grid.rated
         grid.notes = position_notes(label_set)
         if snapshot.criterion:
@@ -142,6 +149,48 @@ class Rating:
                 f"Twice the length is worth {POINTS * rated.edge_effect * math.log(2):+.0f} points."
             )
         return grid
+
+    def _rows(
+        self, snapshot: Snapshot, grid: Grid, scores: Mapping[tuple[str, str, str], float], weight: float
+    ) -> list[_Row]:
+        """Return a battle for each topic and two runs, from the first's score."""
+        row, column = ({name: at for at, name in enumerate(names)} for names in (grid.runs, grid.topics))
+        words = {ids: math.log1p(len(answer.text.split())) for ids, answer in snapshot.answers.items()}
+        return [
+            (column[t], row[a], row[b], score, weight, self.controls_length * (words[a, t] - words[b, t]))
+            for (t, a, b), score in scores.items()
+        ]
+
+    def _missing(
+        self, snapshot: Snapshot, label_set: LabelSet, played: Battles, forfeits: Battles, grid: Grid
+    ) -> Missing | None:
+        """Battles are a sample by design. Only those that a judge or a system failed on are missing."""
+        assert isinstance(grid, RatingGrid)
+        failed = [key for key, failure in label_set.failures.items() if failure != SKIPPED]
+        # A pair is shown in both orders, each of which is half a battle.
+        unjudged = self._rows(snapshot, grid, {(key.topic, key.run, key.part): 0.0 for key in failed}, 0.5)
+        calls = _against_all(snapshot, grid, played, snapshot.unfinished, unplayed=1)
+        if not (unjudged or calls):
+            return None
+        unknown = _battles(unjudged + calls)
+        is_open = np.isin(np.arange(len(grid.runs)), [unknown.first, unknown.second])
+        blank = Grid.of_zeros(self.name, grid.runs, grid.topics)
+
+        @cache
+        def rated(loser: int, winner: int) -> RatingGrid:
+            first_wins = (unknown.first == winner) | (unknown.second == loser)
+            is_theirs = first_wins | (unknown.first == loser) | (unknown.second == winner)
+            decided = Battles._make(column[is_theirs] for column in unknown._replace(score=1.0 * first_wins))
+            battles = _joined([played, forfeits, decided])
+            return RatingGrid.fitted(replace(blank, clusters=grid.clusters), battles, grid.kept)
+
+        def least_differences(pairs: Ints) -> Differences:
+            open_runs = np.where(is_open[pairs], pairs, -1).tolist()
+            return _joined(
+                [rated(*runs).differences(pair[None]) for runs, pair in zip(open_runs, pairs, strict=True)]
+            )
+
+        return Missing(is_open, least_differences)
 
 
 def outcomes(label_set: LabelSet) -> dict[tuple[str, str, str], float]:
@@ -170,18 +219,37 @@ def position_notes(label_set: LabelSet) -> list[str]:
     return [f"Position bias: the answer shown first won {np.mean(wins):.0%} of the time{changed}."]
 
 
-def _forfeits(
-    snapshot: Snapshot, grid: Grid, played: Battles
-) -> list[tuple[int, int, int, float, float, float]]:
-    """A run that left a topic unanswered loses as many comparisons there as the others had."""
-    lost = []
-    for topic in np.unique(played.topic).tolist():
-        answered = [at for at, run in enumerate(grid.runs) if (run, grid.topics[topic]) in snapshot.answers]
-        weight = 2 * int((played.topic == topic).sum()) / len(answered) ** 2
-        for at, run in enumerate(grid.runs):
-            if at not in answered and (run, grid.topics[topic]) not in snapshot.unfinished:
-                lost += [(topic, at, other, 0.0, weight, 0.0) for other in answered]
+def _against_all(
+    snapshot: Snapshot, grid: Grid, played: Battles, cells: Collection[Cell], unplayed: float = 0
+) -> list[_Row]:
+    """Return, for each run that lacks an answer in these cells, as many lost battles as the others had there.
+
+    Where the others had none, it loses `unplayed` battles.
+    """
+    lost, counts = [], np.bincount(played.topic, minlength=len(grid.topics))
+    for run, topic in sorted(cells):
+        answered = [at for at, other in enumerate(grid.runs) if (other, topic) in snapshot.answers]
+        if run in grid.runs and answered:
+            column = grid.topics.index(topic)
+            weight = 2 * counts[column] / len(answered) ** 2 or unplayed / len(answered)
+            lost += [(column, grid.runs.index(run), at, 0.0, weight, 0.0) for at in answered if weight]
     return lost
+
+
+def _battles(rows: Sequence[_Row]) -> Battles:
+    topic, first, second, *amounts = np.array(rows, float).reshape(-1, 6).T
+    return Battles(topic.astype(np.int64), first.astype(np.int64), second.astype(np.int64), *amounts)
+
+
+def _joined(parts: Sequence[_Arrays]) -> _Arrays:
+    """Concatenate named tuples of arrays field by field. A field that holds no arrays is the same in all."""
+
+    def joined(fields: Sequence[Any]) -> Any:
+        if hasattr(fields[0], "_fields"):
+            return fields[0]._make(map(joined, zip(*fields, strict=True)))
+        return np.concatenate(fields) if isinstance(fields[0], np.ndarray) else fields[0]
+
+    return cast(_Arrays, joined(parts))
 
 
 MEASURES = [

@@ -12,7 +12,7 @@ import numpy as np
 from assay.data.snapshot import LabelSet, Snapshot
 from assay.errors import AssayError
 from assay.records import SET_ASIDE, ItemId
-from assay.scoring.grid import Grid
+from assay.scoring.grid import Grid, absences
 from assay.wording import counted, some
 
 Qrels = dict[str, dict[str, int]]
@@ -48,7 +48,7 @@ class RetrievalMeasure:
             if label > SET_ASIDE or self.measure.NAME == "infAP":
                 grades[key.passage] = max(label, SET_ASIDE)
         grid = Grid.of_zeros(self.name, snapshot.ranking_runs, sorted(qrels))
-        grid.is_count = self.measure.NAME.startswith("Num")
+        grid.is_of_rankings, grid.is_count = True, self.measure.NAME.startswith("Num")
         grid.scale = 0, np.inf if grid.is_count else 1
         grid.notes = _notes(snapshot, label_set, qrels)
         # In people's qrels an unjudged passage is not relevant. One that our judge could not judge is unknown.
@@ -142,11 +142,12 @@ def _notes(snapshot: Snapshot, label_set: LabelSet, qrels: Qrels) -> list[str]:
     notes = []
     if extra := sorted({topic for _, topic in snapshot.rankings} - qrels.keys()):
         notes.append(f"Not scored, being ranked but unjudged: {some(extra)}.")
+    absent = set().union(*absences(snapshot, of_rankings=True))
     missing = [
         f"{t} in {run}"
         for run in snapshot.ranking_runs
         for t in sorted(qrels)
-        if (run, t) not in snapshot.rankings
+        if (run, t) not in snapshot.rankings and (run, t) not in absent
     ]
     if missing:
         notes.append(f"Scored 0, being judged but not ranked: {some(missing)}.")

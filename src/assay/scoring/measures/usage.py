@@ -21,7 +21,7 @@ class UsageGrid(Grid):
         return spread._replace(unseen_most=3 * spread.most - spread.least)
 
     def notes_on_left_out(self) -> list[str]:
-        missing = np.isnan(self.values).sum(1)
+        missing = self.unscored.sum(1)
         runs = [f"{run} ({count})" for run, count in zip(self.runs, missing, strict=True) if count]
         return [f"Left out: answers that are empty or have no figure, in {some(runs, 3)}."] if runs else []
 
@@ -32,6 +32,9 @@ class PercentileGrid(UsageGrid):
     def spread(self) -> Spread:
         return _of_percentiles(self.values, super().spread())
 
+    def with_values(self, values: Floats) -> Grid:
+        return PercentileGrid(**vars(super().with_values(values)))
+
     def differences(self, pairs: Ints) -> Differences:
         """The test counts each run's answers above the two runs' joint percentile, which no swap of answers moves."""
         first, second = self.values[pairs[:, 0]], self.values[pairs[:, 1]]
@@ -39,9 +42,9 @@ class PercentileGrid(UsageGrid):
         cut = _percentiles(np.hstack(list(both)))[:, None]
         gaps = (both[0] > cut).astype(float) - (both[1] > cut)
         rows, count = both.reshape(2 * len(pairs), -1), len(pairs)
-        each = _of_percentiles(rows, spread_of(rows, self.scale, self.conversations))
+        each = _of_percentiles(rows, spread_of(rows, self.scale, self.clusters))
         known = each.known.of_gaps(np.arange(2 * count).reshape(2, count).T)
-        spread = spread_of(both[0] - both[1], (-np.inf, np.inf), self.conversations)
+        spread = spread_of(both[0] - both[1], (-np.inf, np.inf), self.clusters)
         return Differences(
             self.to_flip(gaps),
             _known_only(spread, each.mean[:count] - each.mean[count:], known),

@@ -32,6 +32,7 @@ def add(study: "Study", **inputs: Any) -> None:
 @options.study
 @click.argument("what", type=click.Choice(get_args(Export)))
 @click.option("-o", "--output", "path", metavar="FILE", help="By default, standard output.")
+@options.overwrite
 @options.by
 @options.runs
 @click.option(

@@ -81,7 +81,8 @@ def judge(study: "Study", rubrics: tuple[str, ...], dry_run: bool, **settings: A
     """Label what is missing under some rubrics.
 
     A rubric is relevance, support, assignment, grade, hallucination, fluency, as_passage, preference, conflict,
-    presence, declining, a .toml file of your own, or a yes-or-no question.
+    presence, declining, a .toml file of your own, or a yes-or-no question. Scores still go by the study's own judge,
+    if it has one; `assay score --by J` shows this one's.
     """
     chosen = options.rubrics_of(rubrics, settings)
     if dry_run:
@@ -97,7 +98,7 @@ def judge(study: "Study", rubrics: tuple[str, ...], dry_run: bool, **settings: A
 @click.command()
 @options.study
 @click.argument("rubric")
-@click.option("--by", metavar="J", help="The judge to fit; by default the one that has labelled the most.")
+@click.option("--by", metavar="J", help="The judge to fit; by default the study's own.")
 @options.yes_no
 @options.format()
 def learn(study: "Study", rubric: str, by: str | None, format: "Format", **choices: Any) -> None:

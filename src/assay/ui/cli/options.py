@@ -246,6 +246,9 @@ measures = click.option(
     metavar="NAME",
     help="Such as V_strict or nDCG@20; repeatable.",
 )
+overwrite = click.option(
+    "--overwrite", is_flag=True, help="Replace the file even if it was edited, or is not from this study."
+)
 by = click.option("--by", metavar="NAME", help="Use the labels of this judge or assessor, or of `people`.")
 
 

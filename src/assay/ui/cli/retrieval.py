@@ -55,14 +55,20 @@ def search(study: "Study", **choices: Any) -> None:
     help="Overrule a topic's kind; repeatable.",
 )
 @click.option("-o", "--output", metavar="FILE", help="Write the chosen topics: .jsonl, .tsv or .csv.")
+@options.overwrite
 @options.format()
 def select(
-    study: "Study", kinds: tuple[tuple[str, str], ...], output: str | None, format: "Format", **choices: Any
+    study: "Study",
+    kinds: tuple[tuple[str, str], ...],
+    output: str | None,
+    overwrite: bool,
+    format: "Format",
+    **choices: Any,
 ) -> None:
     """Choose hard topics, balanced over four kinds."""
     selection = study.select(kinds=dict(kinds), **choices)
     if output:
-        selection.export(output)
+        selection.export(output, overwrite=overwrite)
     options.show(selection, format)
 
 

@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from assay.errors import AssayError
-from assay.progress import log
 from assay.ui.cli import options
 from assay.wording import counted
 
@@ -29,7 +28,7 @@ def _limits(flag: str, metavar: str, help: str) -> Callable[[Any], Any]:
                 "Give a number such as 0.05, or a measure's, as in Correct=0.05."
             ) from None
         if len(limits) < len(parts):
-            log.warning(f"{flag} is given twice for one measure. The last counts.")
+            raise click.BadParameter("It is given more than once for one measure. Give one limit for each.")
         if "" in limits and len(limits) > 1:
             raise click.BadParameter("Give one number, or name the measure of each.")
         return limits.get("", limits or None)

@@ -1,0 +1,104 @@
+"""How far a run's scores could move if its missing items were known.
+
+An item is missing if the judge failed on it or has not reached it, if its passage has no text, or if the call to the
+system failed. Judges and systems tend to fail on bad answers, so a missing item cannot be taken to be like the others.
+"""
+
+from collections import ChainMap
+from collections.abc import Iterator, Mapping
+from typing import Any, cast
+
+import numpy as np
+
+from assay.data.snapshot import LabelSet, Snapshot
+from assay.records import ItemId, Label, StoredLabel
+from assay.scoring.corrected import CorrectedGrid
+from assay.scoring.grid import Differences, Grid, Measure, Missing, absences
+from assay.scoring.measures.linear import LinearMeasure
+from assay.scoring.stats.intervals import TIE, Floats
+from assay.scoring.stats.sampling import Ints
+
+
+def missing_from(
+    measure: Measure, snapshot: Snapshot, label_set: LabelSet | None, grid: Grid
+) -> Missing | None:
+    """Return what is missing from the measure's grid, or None if nothing is."""
+    failed = grid.flags(absences(snapshot, of_rankings=grid.is_of_rankings)[0])
+    is_corrected = isinstance(grid, CorrectedGrid)
+    if label_set and is_corrected:
+        label_set = snapshot.with_people(label_set)
+    unlabelled = _unlabelled(snapshot, label_set, is_corrected) if label_set else []
+    if not (unlabelled or failed.any()):
+        return None
+    filled = [grid.values]
+    if label_set and unlabelled:
+        for labels in _extreme_labels(measure, snapshot, label_set, unlabelled):
+            filled.append(_on_topics_of(grid, measure.grid(snapshot, _with_labels(label_set, labels))))
+    limits = np.array([np.fmin.reduce(filled), np.fmax.reduce(filled)])
+    if is_corrected:  # a topic's estimate moves by as much as its labels could
+        moved = grid.estimates + np.nan_to_num(limits - grid.values)
+        limits = np.where(np.isnan(moved), limits, moved)
+    limits[:, failed] = _ends_of_scale(grid)[:, None]
+    if grid.unasked is not None:
+        limits[:, grid.unasked] = np.nan
+    return missing_within(grid, limits)
+
+
+def missing_within(grid: Grid, limits: Floats) -> Missing | None:
+    """Return what is missing from a grid, given the least and the most that each of its cells could be."""
+    is_open = (limits[1] - limits[0] > TIE).any(1)
+    at_limits, offset = grid.with_values(np.vstack(list(limits))), np.array([0, len(grid.runs)])
+
+    def least_differences(pairs: Ints) -> Differences:
+        found = at_limits.differences(pairs + offset)
+        if not isinstance(grid, CorrectedGrid):
+            return found
+        known = grid.differences(pairs).spread.known
+        return Differences(found.gaps, found.spread._replace(known=known), known.p(found.spread.mean))
+
+    return Missing(is_open, least_differences) if is_open.any() else None
+
+
+def _unlabelled(snapshot: Snapshot, label_set: LabelSet, is_corrected: bool) -> list[ItemId]:
+    """Return the items that lack a label, and should have one."""
+    items = snapshot.items(label_set.rubric)
+    if is_corrected:  # the estimate covers all the others
+        return [key for key in items.no_text if key not in label_set.given]
+    if label_set.was_judged_here:
+        return [key for key in items if key not in label_set.given]
+    if label_set.rubric == snapshot.relevance:
+        return []  # in qrels, an unjudged passage is not relevant
+    # People, or a judge that ran elsewhere, may have been given only some of the topics.
+    assessed = {key.topic for key in (*label_set.given, *label_set.failures) if key not in items.empty}
+    return [key for key in items if key.topic in assessed and key not in label_set.given]
+
+
+def _extreme_labels(
+    measure: Measure, snapshot: Snapshot, label_set: LabelSet, unlabelled: list[ItemId]
+) -> Iterator[dict[ItemId, int]]:
+    """Yield the labels that would make the scores lowest, and those that would make them highest."""
+    values = label_set.rubric.values
+    least, most, faults = values[0], values[-1], set[ItemId]()
+    if isinstance(measure, LinearMeasure):
+        least, most = values[int(np.argmin(measure.credit))], values[int(np.argmax(measure.credit))]
+        faults = measure.faults(snapshot, label_set)
+    for usual, opposite in ((least, most), (most, least)):
+        yield {key: opposite if key in faults else usual for key in unlabelled}
+
+
+def _with_labels(label_set: LabelSet, values: Mapping[ItemId, int]) -> LabelSet:
+    stored = {value: StoredLabel(ItemId(""), "", Label(value), "", False) for value in set(values.values())}
+    labels = ChainMap({key: stored[value] for key, value in values.items()}, cast(Any, label_set.labels))
+    return LabelSet(label_set.rubric, label_set.source, {**label_set.given, **values}, labels)
+
+
+def _on_topics_of(grid: Grid, other: Grid) -> Floats:
+    """Return the other grid's values on this one's topics. With more labels, it may have more."""
+    column = {topic: at for at, topic in enumerate(other.topics)}
+    return other.values[:, [column[topic] for topic in grid.topics]]
+
+
+def _ends_of_scale(grid: Grid) -> Floats:
+    """Return the ends of the scale. Where it has none, as for latency, the most extreme value seen stands in."""
+    seen = [pick.reduce(grid.values, None, initial=np.nan) for pick in (np.fmin, np.fmax)]
+    return np.where(np.isfinite(grid.scale), grid.scale, seen)
