@@ -29,6 +29,9 @@ NO_ANSWER = "The available sources do not give the answer to this question."
 LEARNED = "+learned"
 """What a judge's name gains when it is fitted to a study's people."""
 
+OUTDATED = "outdated"
+"""The origin of the empty version that ends a topic's nugget list when its question or key is revised."""
+
 ALTERNATIVE = "; or else: "
 
 _OPEN = ("open", "open qa", "open-ended", "open ended", "open question")
@@ -198,7 +201,7 @@ class NuggetList(Struct, frozen=True):
     @property
     def is_replaceable(self) -> bool:
         """Whether assay made all of it, and so may make it again."""
-        return self.origin in ("draft", "key")
+        return self.origin in ("draft", "key", OUTDATED)
 
     @property
     def finds_no_answer(self) -> bool:

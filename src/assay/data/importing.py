@@ -22,6 +22,7 @@ from assay.data.formats.published import domain_of, topics_file
 from assay.data.formats.topic_index import ROW_ID, TopicIndex, is_same_question
 from assay.data.import_labels import store_labels
 from assay.data.import_lists import store_criteria, store_nuggets
+from assay.data.import_revised import Revised
 from assay.data.labelled_cuts import labelled_answers, labelled_passages
 from assay.data.parts import spelled_alike
 from assay.data.revising import take_out
@@ -98,7 +99,8 @@ class Intake:
         self._carried: list[tuple[Place, Passage]] = []  # that came with answers
         self._marked: dict[str, Place] = {}  # where each topic's `answerable` was first given
         self._keyed: dict[str, Place] = {}  # and its key
-        self._index = TopicIndex(snapshot.published.values(), self._stored_answer)
+        self._revised = Revised(snapshot)
+        self._index = TopicIndex(snapshot.published.values(), self._stored_answer, self._revised.earlier)
         self._read_all(inputs)
         if not (snapshot.topics or self._read[Topic]):
             self._read[Topic] = self._implied[Topic]
@@ -151,15 +153,17 @@ class Intake:
                     name = next(
                         (path.relative_to(f).as_posix() for f in folders if f in path.parents), path.name
                     )
-                    for entry in read_input(path, kind, name, reading):
+                    for entry in self._revised.sifted(read_input(path, kind, name, reading)):
                         if field and isinstance(entry.record, Topic):
                             entry = entry._replace(record=replace(entry.record, domain=field))
                         self._take(entry)
                     advance(1)
                 for table in tables:
-                    for entry in read_rows(table.rows(), kind, reading.run or UNNAMED_RUN, reading):
+                    entries = read_rows(table.rows(), kind, reading.run or UNNAMED_RUN, reading)
+                    for entry in self._revised.sifted(entries):
                         self._take(entry)
         reading.named.check_all_found()
+        self._revised.tell()
 
     def _take_carried_passages(self) -> None:
         """The study's own text outranks them, and may differ from theirs by a title."""
@@ -346,7 +350,7 @@ class Intake:
                 if in_passing:
                     remedy += " If the ids only number the rows, give --column id= to go by the questions."
                 raise place.error(f"topic {topic.id} {other}. {remedy}")
-            return topic
+            return replace(topic, domain=topic.domain or held.domain)
         if read and {read.answerable, topic.answerable} == {True, False} and topic.id in self._marked:
             raise place.error(
                 f"`answerable` is {topic.answerable} here, but {read.answerable} at {self._marked[topic.id]}. "

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Sequence
 
+from assay.data.outdating import nuggets_following
 from assay.data.snapshot import Snapshot
 from assay.data.store import texts
 from assay.data.store.changes import Change, Deed, changes, orphans, overlap, recording, swap_names, toggle
@@ -80,7 +81,7 @@ def rename(snapshot: Snapshot, old: str, new: str) -> str:
 def undo(db: Database, number: int | None) -> str:
     standing = [change for change in changes(db) if not change.is_undone]
     change = _chosen(standing, number, "undo")
-    if change.deed.action != "remove" and change.turn < max(other.turn for other in standing):
+    if change.deed.action not in ("remove", "reword") and change.turn < max(other.turn for other in standing):
         raise AssayError(
             f"Later changes may rest on change {change.number}. Undo those first, or use `assay remove`."
         )
@@ -108,7 +109,8 @@ def _toggle(db: Database, change: Change, standing: list[Change]) -> None:
         raise AssayError(
             f"Since then, {_in_words(rival)} has touched the same runs or topics. Undo that first."
         )
-    toggle(db, change)
+    with nuggets_following(db, change.deed.topic):
+        toggle(db, change)
     if runs := orphans(db):
         raise AssayError(
             f"That would leave {some(runs)} with answers to topics that are gone. Undo the later changes first."

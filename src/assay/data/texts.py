@@ -14,8 +14,10 @@ from assay.data.store import texts
 from assay.data.store.criteria import newest_criteria
 from assay.data.store.database import Database
 from assay.data.store.nuggets import nugget_history
+from assay.data.store.questions import reworded_topics
 from assay.records import (
     NO_ANSWER,
+    OUTDATED,
     Answer,
     Cell,
     Claim,
@@ -128,6 +130,11 @@ class StudyTexts:
         return convert(texts.setting(self.db, "targets", {}), Targets)
 
     @cached_property
+    def reworded(self) -> set[str]:
+        """The topics with an approved rewording. A run with nothing for one was not asked it, in any format."""
+        return reworded_topics(self.db) & self.published.keys()
+
+    @cached_property
     def systems(self) -> dict[str, RunOrigin]:
         return {system.run: system for system in texts.SYSTEMS.all(self.db)}
 
@@ -155,8 +162,12 @@ class StudyTexts:
     @cached_property
     def unasked(self) -> set[Cell]:
         """The runs and topics where the question was never put to the run. Only the track asks every run every one."""
-        runs = {*self.answering_runs, *self.systems} - (texts.track_runs(self.db) - self.systems.keys())
-        cells = ((run, topic) for run in runs for topic in self.published)
+        of_track = texts.track_runs(self.db) - self.systems.keys()
+        cells = (
+            (run, topic)
+            for run in {*self.answering_runs, *self.systems}
+            for topic in (self.reworded if run in of_track else self.published)
+        )
         return {ids for ids in cells if ids not in self.stored_answers and ids not in self.unfinished}
 
     @cached_property
@@ -219,7 +230,8 @@ class StudyTexts:
     def nuggets(self) -> dict[str, NuggetList]:
         """Each topic's newest list."""
         history = nugget_history(self.db)
-        return {topic: versions[-1] for topic, versions in history.items() if topic not in self.hidden_topics}
+        newest = (versions[-1] for topic, versions in history.items() if topic not in self.hidden_topics)
+        return {listed.topic: listed for listed in newest if listed.origin != OUTDATED}
 
     @cached_property
     def criteria(self) -> dict[str, CriterionList]:

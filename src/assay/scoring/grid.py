@@ -232,6 +232,9 @@ def absences(snapshot: Snapshot, *, of_rankings: bool) -> tuple[set[Cell], set[C
     # A run with rankings apart from its answers is held to trec_eval's rules, by which a missing topic scores 0.
     ranking_runs = {run for run, _ in snapshot.rankings.keys() - snapshot.stored_answers.keys()}
     unasked = {(run, topic) for run, topic in snapshot.unasked if run not in ranking_runs}
+    unasked |= {
+        (run, topic) for run in ranking_runs for topic in snapshot.reworded
+    } - snapshot.rankings.keys()
     return snapshot.unfinished - snapshot.rankings.keys(), unasked
 
 

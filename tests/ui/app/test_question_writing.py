@@ -271,3 +271,23 @@ def test_a_key_of_several_lines_stays_one_key_through_a_revision(spiders, questi
     ann.reload()
     ann.get_by_role("button", name="Save for approval").click()
     expect(entry(ann, "spider").locator(".key")).to_have_text([f"{steps} last", "A frame\nand a spiral"])
+
+
+def test_the_pages_say_what_a_rewording_sets_aside_and_offer_the_earlier_nuggets(spiders, questions):
+    spiders.add(answers=[{"id": "1", "answer": "Eight."}], run="old")
+    spiders.add(nuggets=[{"qid": "1", "nuggets": [{"text": "A spider has 8 legs", "importance": "vital"}]}])
+    written(spiders, "ann", "How many legs has an ant?", "6", "1")
+    bob = questions("bob")
+    expect(entry(bob, "an ant")).to_contain_text("Approving it sets aside 1 answer and the nugget list")
+    bob.get_by_role("button", name="Approve").click()
+    expect(entry(bob, "an ant")).to_contain_text("Not asked this wording yet, and so not scored on it: old")
+    bob.get_by_role("link", name="Nuggets").click()
+    expect(bob.get_by_text("set aside by a revision")).to_be_visible()
+    bob.get_by_role("link", name="How many legs has an ant?").click()
+    expect(bob.get_by_text("The key is now: 6")).to_be_visible()
+    bob.get_by_role("button", name="Start from the earlier list").click()
+    expect(bob.get_by_label("Nugget 1")).to_have_value("A spider has 8 legs")
+    bob.get_by_label("Nugget 1").fill("An ant has 6 legs")
+    bob.keyboard.press("Control+s")
+    expect(bob.get_by_text("The key is now")).to_have_count(0)
+    assert "An ant has 6 legs" in spiders.export("nuggets")

@@ -6,7 +6,7 @@ from assay.data.formats.answers import Known
 from assay.data.formats.row import QUESTION, RUN, TOPIC_ID, Row, column_name
 from assay.data.formats.sheets import read_label
 from assay.data.formats.topic_index import is_same_question
-from assay.records import ImportedLabel, ItemId
+from assay.records import Implied, ImportedLabel, ItemId, Topic
 from assay.rubrics import Rubric
 from assay.wording import some
 
@@ -21,9 +21,11 @@ def rubrics_in(row: Row, known: Known) -> dict[str, Rubric]:
     return {name: rubric for name, rubric in named.items() if row.has(name)}
 
 
-def read_answer_labels(row: Row, file_run: str, known: Known) -> Iterator[ImportedLabel]:
+def read_answer_labels(row: Row, file_run: str, known: Known) -> Iterator[Implied | ImportedLabel]:
     run = row.id(RUN) if row.has(*RUN) else file_run
     key = ItemId(_topic(row, run, known), run)
+    if key.topic in known.topics.topics and row.has(*QUESTION):
+        yield Implied(Topic(key.topic, row.text(QUESTION).strip()))
     fields = {"answer": row.text(["answer"]) if row.has("answer") else None}
     for name, rubric in rubrics_in(row, known).items():
         given = Row(

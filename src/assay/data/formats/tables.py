@@ -98,6 +98,8 @@ def read_answers(
             about = {facet_name(path): others[path] for path in facets if path in others}
             topic = Topic(id, question, own, about, answerable=read_answerable(row), from_answers=True)
             yield row.place, replace(topic, history=turn.history, conversation=turn.conversation)
+        if turn.question:
+            yield row.place, Implied(Topic(id, turn.question))
         body = {name: row.values[name] for name in ("answer", "contexts", "references") if name in row.values}
         body = body if "answer" in columns.chosen else body | {"answer": turn.reply}
         body = {"answer": None} | body if error else body

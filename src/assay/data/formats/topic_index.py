@@ -51,16 +51,25 @@ class TopicIndex:
         self,
         topics: Iterable[Topic] = (),
         stored: Callable[[str, str], Answer | None] = lambda run, topic: None,
+        earlier: Iterable[Topic] = (),
     ) -> None:
+        """`earlier` are the forms that topics had before a revision. A row that fits one is still about that topic."""
         self.topics: dict[str, Topic] = {}
         self._stored = stored
         self._exact: dict[str, str] = {}
         self._alike: dict[str, dict[str, None]] = {}
+        self._earlier: dict[str, list[Topic]] = {}
         for topic in topics:
             self.add(topic)
+        for form in earlier:
+            self._earlier.setdefault(form.id, []).append(form)
+            self._index(form)
 
     def add(self, topic: Topic) -> None:
         self.topics[topic.id] = topic
+        self._index(topic)
+
+    def _index(self, topic: Topic) -> None:
         self._exact.setdefault(identity(topic), topic.id)
         self._alike.setdefault(_outline(topic), {})[topic.id] = None
 
@@ -72,7 +81,7 @@ class TopicIndex:
         """The topics with this question, after any history."""
         if exact := self._exact.get(digest_of(question)):
             return [exact]
-        return [id for id, topic in self.topics.items() if is_same_question(topic.question, question)]
+        return [id for id, topic in self.topics.items() if self._asks(topic, question)]
 
     def said_until(self, run: str, topic: str) -> History:
         """A stored turn's history, question and answer; nothing if there is no such turn."""
@@ -108,18 +117,25 @@ class TopicIndex:
             ids[at] = id
         return ids
 
+    def _forms(self, topic: Topic) -> list[Topic]:
+        return [topic, *self._earlier.get(topic.id, ())]
+
+    def _asks(self, topic: Topic, question: str) -> bool:
+        return any(is_same_question(form.question, question) for form in self._forms(topic))
+
     def _surely(self, row: Asked) -> str:
         if not row.id:
             return self._exact.get(identity(row.as_topic("")), "")
         held = self.topics.get(row.id)
-        return row.id if not row.question or (held and is_same_question(held.question, row.question)) else ""
+        return row.id if not row.question or (held and self._asks(held, row.question)) else ""
 
     def _fits(self, row: Asked, held: Topic) -> bool:
         """Under another id, the same words may be another question: of another document, with another key."""
-        if not is_same_question(held.question, row.question):
+        if not self._asks(held, row.question):
             return False
         if not row.id or _MADE_UP.fullmatch(held.id):
             return True
         stored = self._stored(row.run, held.id)
-        has_other_key = row.keys and held.references and not set(row.keys) & set(held.references)
+        keys = {key for topic in self._forms(held) for key in topic.references}
+        has_other_key = row.keys and keys and not set(row.keys) & keys
         return not has_other_key and (stored is None or ROW_ID in stored.columns)

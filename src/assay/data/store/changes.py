@@ -25,7 +25,7 @@ from assay.data.store.texts import (
     track_runs,
 )
 
-Action = Literal["add", "remove", "rename", "answer", "search"]
+Action = Literal["add", "remove", "rename", "answer", "search", "reword"]
 Span = tuple[int, int]  # the rows after the first number, up to the second
 
 
@@ -48,6 +48,7 @@ class Deed(Struct):
     lists: Span = (0, 0)
     names: list[tuple[str, str]] = []  # of runs, old and new
     pair_rubrics: list[str] = []  # those whose items name a second run
+    topic: str = ""  # that was reworded
 
 
 class Change(NamedTuple):
@@ -160,7 +161,12 @@ def orphans(db: Database) -> list[str]:
 
 
 def overlap(db: Database, one: Change, other: Change) -> bool:
-    """Whether they touch the same rows. A new name may touch any."""
+    """Whether they touch the same rows. A new name may touch any, and a rewording all of its topic's."""
+    if topic := one.deed.topic or other.deed.topic:
+        of_topic = """SELECT count(DISTINCT change) = 2 FROM changed_rows WHERE change IN (?, ?)
+            AND shelf IN ('topics', 'answers', 'rankings') AND json_extract(ids, '$[#-1]') = ?"""
+        if db.value(of_topic, one.number, other.number, topic):
+            return True
     query = """SELECT 1 FROM changed_rows AS one JOIN changed_rows AS other USING (shelf, ids)
         WHERE one.change = ? AND other.change = ? LIMIT 1"""
     return bool(one.deed.names or other.deed.names or db.value(query, one.number, other.number))

@@ -53,6 +53,18 @@ def add_version(
     )
 
 
+def repeat_version(db: Database, topic: str, version: int) -> None:
+    """Make a copy of an earlier version the newest, with its own maker and origin."""
+    db.run(
+        f"""INSERT INTO nugget_lists (topic, version, source, origin, basis, nuggets)
+        SELECT topic, (SELECT count(*) + 1 FROM nugget_lists WHERE topic = ?2), source, origin, basis, nuggets
+        FROM {STANDING} AND topic = ?2 ORDER BY nugget_lists.rowid LIMIT 1 OFFSET ?3 - 1""",
+        RUBRIC,
+        topic,
+        version,
+    )
+
+
 def withdraw_lists(db: Database, after: int, last: int, *, restore: bool) -> None:
     """Take back an import's lists, by their rows; or let them count again."""
     lists = "SELECT topic, version FROM nugget_lists WHERE rowid > ? AND rowid <= ?"

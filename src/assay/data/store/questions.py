@@ -1,5 +1,6 @@
 """Questions while they are being written. Each step is a new revision."""
 
+from collections.abc import Iterator
 from typing import Literal
 
 import msgspec
@@ -7,10 +8,12 @@ from msgspec import UNSET, Struct, UnsetType
 
 from assay.data.store.database import Database
 from assay.data.store.texts import as_json
-from assay.records import Topic
+from assay.records import Answer, Ranking, Topic
 
 # A model drafts, and a person writes.
 Step = Literal["written", "drafted", "approved", "rejected", "withdrawn"]
+
+_REWORDINGS = "changes WHERE json_extract(record, '$.action') = 'reword' AND NOT is_undone"
 
 
 class Revision(Struct, frozen=True, omit_defaults=True):
@@ -23,6 +26,7 @@ class Revision(Struct, frozen=True, omit_defaults=True):
     reason: str = ""  # of a rejection
     # What the benchmark had under its id, when it was written or approved.
     held: Topic | UnsetType | None = UNSET
+    change: int = 0  # of an approval that reworded a question: the change that holds what was set aside
 
     @property
     def is_waiting(self) -> bool:
@@ -44,3 +48,31 @@ def add_revision(db: Database, revision: Revision) -> None:
         as_json(revision),
         revision.topic.id,
     )
+
+
+def replaced_topics(db: Database) -> dict[str, list[Topic]]:
+    """Return the earlier forms of each topic that an import or an approval has changed."""
+    found: dict[str, list[Topic]] = {}
+    for (record,) in db.query("SELECT record FROM replaced WHERE kind = 'topics' ORDER BY id"):
+        topic = msgspec.json.decode(record, type=Topic)
+        found.setdefault(topic.id, []).append(topic)
+    return found
+
+
+def runs_on(db: Database, table: str, topic: str) -> list[str]:
+    """Return the runs that have a row for the topic, in the table of answers or that of rankings."""
+    return [run for (run,) in db.query(f"SELECT run FROM {table} WHERE topic = ? ORDER BY run", topic)]
+
+
+def reworded_topics(db: Database) -> set[str]:
+    """Return the topics with an approved rewording that has not been taken back."""
+    return {topic for (topic,) in db.query(f"SELECT json_extract(record, '$.topic') FROM {_REWORDINGS}")}
+
+
+def set_aside(db: Database) -> Iterator[Answer | Ranking]:
+    """Yield the answers and rankings that those rewordings took out of the study."""
+    rows = db.query(
+        f"SELECT shelf, record FROM changed_rows WHERE shelf != 'topics' AND change IN (SELECT id FROM {_REWORDINGS})"
+    )
+    for shelf, record in rows:
+        yield msgspec.json.decode(record, type=Answer if shelf == "answers" else Ranking)

@@ -9,12 +9,13 @@ from typing import Any, NamedTuple
 
 from msgspec.structs import asdict, replace
 
+from assay.data.formats.topic_index import is_same_question
 from assay.data.snapshot import Snapshot
 from assay.data.store.calls import add_call, as_sent, largest_overrun, refusals
 from assay.data.store.changes import Deed, recording
 from assay.data.store.database import Database
 from assay.data.store.labels import add_outcomes, find_source, use_source
-from assay.data.store.texts import ANSWERING, ANSWERS, PASSAGES, RANKINGS, SYSTEMS
+from assay.data.store.texts import ANSWERING, ANSWERS, PASSAGES, RANKINGS, SYSTEMS, TOPICS
 from assay.errors import AssayError, check_run_name
 from assay.judges.fingerprint import own_changes_ignored
 from assay.models.chat.prompts import prompt_text
@@ -141,10 +142,16 @@ def _answer_all(
                 if isinstance(outcome, Failure):
                     add_outcomes(db, source_id, [(ItemId(task.topic, run), "", outcome)], call=call_id)
                     failures.append(outcome)
-                elif outcome is not None:
+                elif outcome is not None and not _was_reworded(db, task):
                     _store(db, outcome, spent[task.topic], is_ranking=run != record.settings.get("ranking"))
             advance(outcome is not None)
     return failures
+
+
+def _was_reworded(db: Database, task: AnswerTask) -> bool:
+    """Whether a revision was approved while the system was answering."""
+    topic = TOPICS.get(db, task.topic)
+    return bool(topic and not is_same_question(topic.question, task.question))
 
 
 def _added(one: Usage, other: Usage) -> Usage:

@@ -5,14 +5,18 @@ from typing import Any
 
 from msgspec import to_builtins
 
+from assay.data.outdating import is_reworded, outdated_by
 from assay.data.parts import UNSET, spelled_alike
 from assay.data.snapshot import Snapshot
-from assay.data.store.questions import Revision, revisions
-from assay.records import Topic
+from assay.data.store.nuggets import nugget_history
+from assay.data.store.questions import Revision, revisions, runs_on, set_aside
+from assay.data.store.texts import ANSWERS, RANKINGS
+from assay.records import OUTDATED, Topic
 from assay.steps.assess.decisions import can_be_taken_back, covered, last_decision, turned_down
 from assay.steps.assess.questions import displaced, overriding_errata, up_to_date, wordings
 from assay.steps.benchmark.audit import faults
 from assay.steps.benchmark.balance import balance
+from assay.wording import some
 
 Json = dict[str, Any]
 
@@ -52,8 +56,42 @@ def to_know(snapshot: Snapshot, steps: Sequence[Revision]) -> list[str]:
             f"An imported question has taken the id {topic.id}. If approved, this one gets a new id.",
         ]
     if held := snapshot.published.get(topic.id):
-        said += _differences(held, topic)
+        said += _differences(held, topic) + _consequences(snapshot, held, topic)
     return said + _overriding(snapshot, topic)
+
+
+def _consequences(snapshot: Snapshot, old: Topic, new: Topic) -> list[str]:
+    outdated = outdated_by(snapshot.db, old, new)
+    said = [f"Approving it sets aside {outdated}. {outdated.remedy}"] if str(outdated) else []
+    if old.id in snapshot.criteria and (is_reworded(old, new) or old.references != new.references):
+        said.append("Its weighted rubric stays. If that no longer fits, the lead has to add another.")
+    return said
+
+
+def _still_missing(snapshot: Snapshot, topic: Topic) -> list[str]:
+    """Return what an approved revision set aside, and nothing has taken the place of yet."""
+    said = []
+    if topic.id in snapshot.reworded:
+        replied = {
+            run for shelf in (ANSWERS, RANKINGS) for run in runs_on(snapshot.db, shelf.table, topic.id)
+        }
+        earlier = {reply.run for reply in set_aside(snapshot.db) if reply.topic == topic.id}
+        if runs := sorted(earlier - replied):
+            said.append(f"Not asked this wording yet, and so not scored on it: {some(runs)}.")
+    versions = nugget_history(snapshot.db, topic.id).get(topic.id)
+    if versions and versions[-1].origin == OUTDATED:
+        said.append("Its nugget list was set aside by a revision, and it has no new one yet.")
+    return said
+
+
+def _history(topic: Topic, steps: Sequence[Revision]) -> list[str]:
+    # An import may have taken the id of another question.
+    own = [step for step in steps if step.topic.origin == topic.origin]
+    said = ["waiting again" if step.again else f"{step.step} by {step.by}" for step in own]
+    approved = own[-1].topic if own and own[-1].step == "approved" else topic
+    if (approved.question, approved.references) != (topic.question, topic.references):
+        said.append("changed since, by an import or an undo")
+    return said
 
 
 def _differences(old: Topic, new: Topic) -> list[str]:
@@ -72,18 +110,15 @@ def sources_of(topic: Topic) -> Sequence[str]:
 
 def _question(snapshot: Snapshot, topic: Topic, steps: Sequence[Revision]) -> Json:
     wording = steps[-1] if steps and steps[-1].is_waiting else None
+    missing = _still_missing(snapshot, topic) if steps and not wording else []
     sources = map(snapshot.passage, sources_of(topic)) if wording else ()
     return {
         **to_builtins(topic),
         "version": len(steps),
         "waiting": wording and wording.by,
-        "history": [
-            "waiting again" if step.again else f"{step.step} by {step.by}"
-            for step in steps
-            if step.topic.origin == topic.origin  # an import may have taken the id of another question
-        ],
+        "history": _history(topic, steps),
         "passages": [passage.text for passage in sources if passage],
-        "to_know": to_know(snapshot, steps) if wording else _overriding(snapshot, topic),
+        "to_know": to_know(snapshot, steps) if wording else _overriding(snapshot, topic) + missing,
         "published": to_builtins(snapshot.published.get(topic.id)),
         "can_revise": bool(wording) or topic.id in snapshot.published,
     }

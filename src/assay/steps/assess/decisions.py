@@ -5,11 +5,14 @@ from collections.abc import Mapping, Sequence
 from msgspec import UNSET
 from msgspec.structs import replace
 
+from assay.data import outdating, revising
 from assay.data.snapshot import Snapshot
+from assay.data.store.database import Database
 from assay.data.store.questions import Revision, Step, add_revision, revisions
 from assay.data.store.texts import TOPICS
 from assay.errors import AssayError
 from assay.progress import log
+from assay.records import Topic
 from assay.steps.assess.questions import check_version, displaced, free_id, overriding_errata, up_to_date
 
 
@@ -115,8 +118,11 @@ def _publish(snapshot: Snapshot, wording: Revision, approval: Revision) -> str:
         log.warning(
             f"An imported question has the id {wording.topic.id}, so the approved one is now {topic.id}."
         )
-    add_revision(db, replace(approval, topic=topic, held=TOPICS.get(db, topic.id)))
-    TOPICS.put(db, [topic])
+    if held := TOPICS.get(db, topic.id):
+        approval = replace(approval, change=_revise(db, held, topic))
+    else:
+        TOPICS.put(db, [topic])
+    add_revision(db, replace(approval, topic=topic, held=held))
     if overriding_errata(snapshot, topic):
         log.warning(
             f"An erratum overrides the key of question {topic.id}. Change it with `assay add --errata`."
@@ -124,12 +130,24 @@ def _publish(snapshot: Snapshot, wording: Revision, approval: Revision) -> str:
     return topic.id
 
 
+def _revise(db: Database, old: Topic, new: Topic) -> int:
+    outdated = outdating.outdated_by(db, old, new)
+    if str(outdated):
+        log.warning(
+            f"Set aside {outdated} of question {old.id}, as it is revised. {outdated.remedy} "
+            "Taking back the approval brings back what was set aside."
+        )
+    return outdating.revise(db, old, new)
+
+
 def _unpublish(snapshot: Snapshot, approval: Revision) -> None:
     id = approval.topic.id
     if snapshot.published.get(id) != approval.topic:
         raise AssayError(f"Question {id} was changed or removed after its approval. Revise it instead.")
-    if approval.held:
-        TOPICS.put(snapshot.db, [approval.held])
+    if approval.change:
+        revising.undo(snapshot.db, approval.change)
+    elif approval.held:
+        outdating.revise(snapshot.db, approval.topic, approval.held)
     elif id in snapshot.nuggets or any(topic == id for _, topic in (*snapshot.answers, *snapshot.rankings)):
         raise AssayError(
             f"Question {id} has answers or nuggets by now. Revise it, or use `assay remove STUDY --topic {id}`."

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from difflib import SequenceMatcher, get_close_matches
+from itertools import takewhile
 from typing import Any
 
 import msgspec
@@ -11,7 +12,7 @@ from assay.data.store.labels import use_source
 from assay.data.store.nuggets import RUBRIC, add_version, nugget_history
 from assay.data.texts import MOST_NUGGETS
 from assay.errors import AssayError, Conflict
-from assay.records import JudgeVersion, Nugget, digest_of
+from assay.records import OUTDATED, JudgeVersion, Nugget, NuggetList, digest_of
 from assay.scoring.measures.citations import contradictions
 from assay.wording import quoted
 
@@ -19,11 +20,12 @@ LONGEST = 1000
 
 
 def nugget_topics(snapshot: Snapshot) -> list[dict[str, Any]]:
+    newest = {topic: versions[-1] for topic, versions in nugget_history(snapshot.db).items()}
     return [
         {"id": topic.id, "question": topic.question, "nuggets": len(listed.nuggets) if listed else 0}
         | {"origin": listed and listed.origin, "by": listed and listed.by}
         for topic in snapshot.topics.values()
-        if (listed := snapshot.nuggets.get(topic.id)) or topic.id in snapshot.pool
+        if (listed := newest.get(topic.id)) or topic.id in snapshot.pool
     ]
 
 
@@ -51,8 +53,17 @@ def nugget_sheet(snapshot: Snapshot, topic: str) -> dict[str, Any]:
         "nuggets": msgspec.to_builtins(nuggets),
         "passages": msgspec.to_builtins([passage for name in names if (passage := snapshot.passage(name))]),
         "history": history[::-1],
+        "keys": snapshot.as_given[topic].references,
+        "set_aside": msgspec.to_builtins(_set_aside(versions)),
         "conflicts": _conflicts(snapshot, topic),
     }
+
+
+def _set_aside(versions: Sequence[NuggetList]) -> tuple[Nugget, ...]:
+    """Return the last list that people gave or edited, if only revisions and drafts have followed it."""
+    since = list(takewhile(lambda listed: listed.is_replaceable, reversed(versions)))
+    earlier = versions[: len(versions) - len(since)]
+    return earlier[-1].nuggets if earlier and any(listed.origin == OUTDATED for listed in since) else ()
 
 
 def _conflicts(snapshot: Snapshot, topic: str) -> dict[str, list[str]]:

@@ -22,6 +22,7 @@ export async function editNuggets(who, topic) {
   let { nuggets, version } = draft.get() ?? structuredClone(sheet);
   let at = 0, typed, selected;
   const [list, passages, history, state] = [element("ol.nuggets.undoable"), element("div"), element("div"), element("span.quiet")];
+  const setAside = element("div");
   const subNarratives = element("datalist", { id: "sub-narratives" });
   const isChanged = () => !isSame(tidied(nuggets), tidied(sheet.nuggets));
   const boxOf = (index) => list.children[index]?.querySelector("textarea");
@@ -99,7 +100,8 @@ export async function editNuggets(who, topic) {
   function offerChoice() {
     drawHistory(true);
     const takeTheirs = change(() => { nuggets = structuredClone(sheet.nuggets); notice(); return `Took version ${sheet.version}`; });
-    notice(`${sheet.history[0]?.by ?? "Somebody"} saved version ${sheet.version} while you were editing. Your list is still here, and not saved. `,
+    const cause = sheet.history[0]?.origin === "outdated" ? "The question was revised" : `${sheet.history[0]?.by ?? "Somebody"} saved version ${sheet.version}`;
+    notice(`${cause} while you were editing. Your list is still here, and not saved. `,
       button("Save mine as the next version", once(() => { version = sheet.version; return save(); })), " ", button("Take theirs", takeTheirs));
   }
 
@@ -141,9 +143,17 @@ export async function editNuggets(who, topic) {
     return box;
   }
 
+  function drawSetAside() {
+    const takeUp = change(() => { nuggets = structuredClone(sheet.set_aside); return "Took up the earlier list. Correct it, and save"; });
+    fill(setAside, sheet.set_aside.length > 0 && [
+      element("p.to-know", {}, "This question or its key was revised, so the list from before no longer counts.", sheet.keys.length > 0 && ` The key is now: ${sheet.keys.join(" | ")}`),
+      element("p", {}, button("Start from the earlier list", once(takeUp)))]);
+  }
+
   function drawHistory(isOpen) {
+    drawSetAside();
     fill(history, sheet.history.map((saved, index) => element("details", { open: isOpen && !index },
-      element("summary", {}, `Version ${saved.version}, by ${saved.by}, ${new Date(saved.created).toLocaleString()}`),
+      element("summary", {}, `Version ${saved.version}, ${saved.origin === "outdated" ? "set aside by a revision" : `by ${saved.by}`}, ${new Date(saved.created).toLocaleString()}`),
       element("ul.changes", {}, saved.changes.length ? saved.changes.map(({ change: kind, text, was }) => element("li", {}, element("span.pill", {}, kind), " ",
         was && [element("del", {}, was), " → "], element(kind === "removed" ? "del" : "span", {}, text))) : element("li", {}, "Accepted as it was.")))));
   }
@@ -170,7 +180,7 @@ export async function editNuggets(who, topic) {
   show(sheet.conversation.length > 0 && fieldViews({ history: sheet.conversation }),
     element("div.bar", {}, element("h1", {}, sheet.question), element("span.grow"), state, primary("Save", { onclick: save })),
     element("div.editing", {},
-      element("section.card", {}, list, subNarratives,
+      element("section.card", {}, setAside, list, subNarratives,
         element("div.row", {}, button("Add a nugget", once(add)), button("Add the selected text", once(addSelected))),
         element("p.shortcuts", {}, SHORTCUTS.map(([keys, does]) => element("span", {}, key(keys), ` ${does}`))),
         element("h2", {}, "History"), history),
