@@ -182,6 +182,11 @@ def test_a_ranking_goes_by_its_scores_as_stored():
     assert [line.split()[2] for line in study.export("rankings").splitlines()] == ["a", "b"]
 
 
+def test_so_do_qrels(small):
+    with pytest.raises(AssayError, match=r"the grade '1\.5'"):
+        small.add(labels=workbook(["topic_id", "passage_id", "grade"], ["t", "sky", (1.5, "0")]))
+
+
 def test_a_grade_is_its_value_however_it_is_shown():
     (study := Study("s.db")).add(
         answers=[{"run": "a", "id": "t", "question": "Why?", "answer": "So.", "key": "So"}]
@@ -193,7 +198,7 @@ def test_a_grade_is_its_value_however_it_is_shown():
 
 
 @pytest.mark.parametrize(
-    "column", ["id", "system", "question", "answer", "key", "contexts", "history", "cost"]
+    "column", ["id", "system", "question", "answer", "key", "contexts", "context 1", "history", "cost"]
 )
 @pytest.mark.parametrize(
     ("cell", "cause"), [("#REF!", "the error #REF!"), ("=B1", "a formula that was never")]

@@ -169,10 +169,10 @@ def _read_row(row: Row, kind: Kind, run: str, known: Known) -> Iterator[Record]:
         yield from read_answer_labels(row, run, known)
     elif kind == "labels" and row.has(*trec.PASSAGE) and row.has(*_QREL_GRADE):
         label = trec.qrel(
-            row.place, known.relevance, row.id(trec.TOPIC), row.id(trec.PASSAGE), row.text(_QREL_GRADE)
+            row.place, known.relevance, row.id(trec.TOPIC), row.id(trec.PASSAGE), row.unformatted(_QREL_GRADE)
         )
         if row.has("confidence") and row.has(*RUN):
-            label = trec.with_confidence(row.place, label, row.needed_text(["confidence"]), row.id(RUN))
+            label = trec.with_confidence(row.place, label, row.unformatted(["confidence"]), row.id(RUN))
         yield label
     else:
         raise row.error(

@@ -48,8 +48,10 @@ def mend_cells(columns: Columns, written: Sequence[Row]) -> None:
         if (found := _NUMBERED_CONTEXT.fullmatch(column_name(path)))
     }
     doubts: dict[str, list[Row]] = {}
-    for row, others in zip(columns.rows, columns.others, strict=True):
+    for row, given, others in zip(columns.rows, written, columns.others, strict=True):
         if numbered and not row.find(["contexts"])[1]:
+            for path in numbered.values():
+                given.find([column_name(path)])  # this refuses a workbook's errors
             row.values["contexts"] = [others.pop(numbered[number], "") for number in sorted(numbered)]
         if nans := [name for name in ("answer", "ground_truth", "contexts") if row.values.get(name) == "nan"]:
             is_empty = "contexts" in nans or "nan" in others.values()
