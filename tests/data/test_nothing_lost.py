@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 from assay import AssayError, Study
-from tests.studies import quiz_rows, quiz_study, rows, value, write
+from tests.studies import filled, qrels, quiz_rows, quiz_study, rows, value, write
 
 
 def test_a_second_file_of_grades_keeps_those_that_did_not_change(shared, assay):
@@ -81,3 +81,31 @@ def test_no_other_file_is_overwritten_unasked(assay):
     assert Path("answers.jsonl").read_text() == before
     assay("export", "s.db", "table", "-o", "answers.jsonl", "--overwrite")
     assert Path("answers.jsonl").read_text() == study.export("table")
+
+
+def test_runs_that_were_joined_in_one_file_stay_apart():
+    study = Study("s.db")
+    joined = "t Q0 p0 1 2 good\nt Q0 p1 2 1 good\nt Q0 p2 1 9 poor\nt Q0 p0 2 8 poor\n"
+    study.add(rankings=write("runs.txt", joined), labels=qrels([1, 0, 0]))
+    assert [value(study, run, "RR") for run in ("good", "poor")] == [1, 0.5]
+
+
+def test_nuggets_that_people_labelled_do_not_outlast_their_key(judge):
+    def table(days):
+        key = (
+            f"Books are lent for {days} days at the town library. Each reader may borrow ten of them at once."
+        )
+        return [
+            {"id": "t", "question": "How does lending work?", "answer": "For 21 days.", "ground_truth": key}
+        ]
+
+    study = Study("s.db")
+    study.add(answers=table(14))
+    study.nuggetize()
+    study.add(
+        labels=filled(study.sample("assignment", 2, output="sheet.jsonl").sheet, lambda row: 0), by="ann"
+    )
+    study.add(answers=table(21))
+    study.evaluate()
+    assert ("21 days" in study.export("nuggets"), "14 days" in study.export("nuggets")) == (True, False)
+    assert study.score("A", by="ann").score("system", "A").judged == 1

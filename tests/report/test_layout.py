@@ -8,6 +8,7 @@ from playwright.sync_api import expect
 from pypdf import PdfReader
 
 from assay import Study
+from assay.data.store.texts import set_track_runs
 
 RUNS = [f"run{number:02}_with_a_name_that_is_as_long_as_real_ones" for number in range(24)]
 WIDTHS = "box => [box.scrollWidth, box.clientWidth]"
@@ -31,8 +32,9 @@ def report(tmp_path_factory):
             for topic in range(6)
             if (at, topic) != (23, 5)
         ]
-        + [{"run": RUNS[23], "question": "Is 5 a number?", "answer": ""}]
     )
+    with study._open() as db:
+        set_track_runs(db, RUNS)  # so that the missing answer scores 0
     study.nuggetize()
     for rubric, right, wrong in (
         ("grade", 5, 3),

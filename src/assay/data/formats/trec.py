@@ -1,7 +1,7 @@
 """TREC run files and qrels, read as trec_eval 10.0 reads them, but refusing what it lets through."""
 
 import math
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from itertools import pairwise
 from sys import intern
@@ -26,8 +26,8 @@ Entry = tuple[float, str, str, int]  # score, passage, rank as written, line
 
 
 def read_run(lines: Lines) -> Iterator[tuple[Place, Ranking]]:
-    by_topic: dict[str, dict[str, Entry]] = defaultdict(dict)
-    tags: dict[str, None] = {}
+    """Read a run file. As in trec_eval, its last tag names the run, unless the file is several runs joined together."""
+    by_tag: dict[str, dict[str, dict[str, Entry]]] = defaultdict(lambda: defaultdict(dict))
     file = tag = ""
     for place, cells in _cells(lines):
         if len(cells) < 6:
@@ -36,16 +36,36 @@ def read_run(lines: Lines) -> Iterator[tuple[Place, Ranking]]:
                 f"{len(cells)}. Mend the line."
             )
         topic, _, passage, rank, score, tag = cells[:6]
-        _rank(by_topic[topic], place, topic, passage, rank, finite_score(place, score))
-        file, tags[tag] = place.file, None
-    if len(tags) > 1:
-        log.warning(f"{file} names several runs ({some(tags)}). As in trec_eval, all its lines go to {tag}.")
-    if _look_like_grades(by_topic):
+        _rank(by_tag[tag][topic], place, topic, passage, rank, finite_score(place, score))
+        file = place.file
+    if len(by_tag) > 1 and not _are_rival_runs(by_tag.values()):
+        log.warning(f"{file} has several tags ({some(by_tag)}). As in trec_eval, all its lines go to {tag}.")
+        by_tag = {tag: _merged(file, by_tag.values())}
+    if any(map(_look_like_grades, by_tag.values())):
         log.warning(
             f"{file}: the ranks repeat and stop at {TOP_GRADE}, as grades do. If these are six-column qrels, "
             "run `assay undo STUDY`, and give them with --labels."
         )
-    yield from _rankings(Place(file), tag, by_topic)
+    for run, by_topic in by_tag.items():
+        yield from _rankings(Place(file), run, by_topic)
+
+
+def _are_rival_runs(parts: Iterable[dict[str, dict[str, Entry]]]) -> bool:
+    """Return whether two tags fill the same rank of one topic, which the parts of one run do not."""
+    filled = Counter(
+        place
+        for part in parts
+        for place in {(topic, e[2]) for topic, entries in part.items() for e in entries.values()}
+    )
+    return max(filled.values()) > 1
+
+
+def _merged(file: str, parts: Iterable[dict[str, dict[str, Entry]]]) -> dict[str, dict[str, Entry]]:
+    by_topic: dict[str, dict[str, Entry]] = defaultdict(dict)
+    for topic, entries in (item for part in parts for item in part.items()):
+        for score, passage, rank, line in entries.values():
+            _rank(by_topic[topic], Place(file, line), topic, passage, rank, score)
+    return by_topic
 
 
 def _look_like_grades(by_topic: dict[str, dict[str, Entry]]) -> bool:

@@ -23,7 +23,6 @@ from assay.scoring.stats.intervals import TIE
 from assay.text.figures import decimals_of, interval_text, p_text, value_text
 from assay.wording import counted, some
 
-
 _NEEDS = {"grade": "key", RUBRIC: "weighted rubric"}  # what a topic must have, for these rubrics to cover it
 
 

@@ -15,7 +15,7 @@ from assay.progress import log, progress
 from assay.records import NO_ANSWER, Failure, ItemId, JudgeVersion, Nugget, Topic, digest_of
 from assay.steps.nuggets.brief import Brief, Material
 from assay.steps.nuggets.chat import ChatDrafter
-from assay.steps.nuggets.keys import has_several_claims, nuggets_of_key
+from assay.steps.nuggets.keys import has_several_claims, is_of_another_key, nuggets_of_key
 from assay.wording import counted, some
 
 FROM_KEYS = "assay"  # who makes the lists that are taken from keys
@@ -88,6 +88,7 @@ def draft_nuggets(
 
     A user's own list stays. With `extend`, each list is the start of its next version. Unless drafting
     `is_asked_for`, no draft that people have worked on is replaced, and no chat model's by the local drafter.
+    A list that was taken from an earlier key is always replaced.
     """
     drafter = ChatDrafter(client, snapshot.db, snapshot.most_nuggets) if client else LocalDrafter(snapshot.db)
     result, history = Drafted([], [], [], []), nugget_history(snapshot.db)
@@ -107,7 +108,7 @@ def draft_nuggets(
             brief = material.brief(topic, start)
             job = brief and _from_passages(brief, drafter.source)
         is_due = not newest or bool(job and job.basis != newest.basis and (start or newest.is_replaceable))
-        if is_due and newest and not is_asked_for:
+        if is_due and newest and not is_asked_for and not is_of_another_key(newest, topic):
             is_due = topic.id not in in_use and (client is not None or not newest.by.startswith("openai:"))
             spared += [topic.id] if topic.id in in_use else []
         if not is_due:

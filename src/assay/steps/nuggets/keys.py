@@ -3,11 +3,11 @@
 import re
 from dataclasses import replace
 
-from assay.records import NO_ANSWER, Nugget, Topic, with_question
+from assay.records import ALTERNATIVE, NO_ANSWER, Nugget, NuggetList, Topic, with_question
 from assay.steps.nuggets.facts import Fact, facts_in
 from assay.steps.nuggets.statements import points_elsewhere
-from assay.text.english import NO_ANSWER_KEY
-from assay.text.terms import terms
+from assay.text.english import NO_ANSWER_KEY, STOP_WORDS
+from assay.text.terms import terms, words
 
 SHORTEST_CLAIM = 7  # words; a shorter key is mostly a name or a figure
 SHORTEST_REFUSAL = 3
@@ -17,6 +17,14 @@ _VERDICT = re.compile(r"(?:yes|no)\b", re.IGNORECASE)
 
 def has_several_claims(topic: Topic) -> bool:
     return bool(topic.references) and len(_claims(topic.question, topic.references[0])) > 1
+
+
+def is_of_another_key(listed: NuggetList, topic: Topic) -> bool:
+    """Return whether the list was taken from a key, and has words that the topic's present key lacks."""
+    if listed.origin != "key" or listed.finds_no_answer:
+        return listed.origin == "key" and topic.answerable is True
+    known = {*words(" ".join([topic.question, *topic.references, ALTERNATIVE])), *STOP_WORDS}
+    return topic.answerable is False or any(not known.issuperset(words(n.text)) for n in listed.nuggets)
 
 
 def nuggets_of_key(topic: Topic, *, may_use_models: bool) -> list[Nugget]:
