@@ -101,8 +101,10 @@ def test_a_key_after_its_flag_may_hold_any_character(key):
         (f"Invalid header b'Bearer {KEY}'.", "Invalid header b'Bearer [key]'."),
         (f'{{\\"password\\": \\"{KEY}\\"}}', '{\\"password\\": \\"[key]\\"}'),
         ("Incorrect key sk-madeUp0123456789madeUp.", "Incorrect key [key]."),
+        (f"{KEY} is wrong, in X-Api-Key: {KEY}", "[key] is wrong, in X-Api-Key: [key]"),
+        ("key=1" * 20_000, "key=[key]"),
     ],
-    ids=range(7),
+    ids=range(9),
 )
 def test_a_key_that_was_never_seen_is_told_by_its_name_or_prefix(message, expected):
     assert redacted(message) == expected
@@ -149,6 +151,8 @@ def test_a_key_in_the_environment_is_found_however_it_is_spelled(monkeypatch):
     monkeypatch.setenv("SEARCH_API_KEY", KEY)
     monkeypatch.setenv("DATABASE_URL", f"postgres://ann:{ROTATED}@db/x")
     assert without_seen_keys([f"q=m4de-up%2FK3y%2B0123456789 {ROTATED}"]) == ["q=[key] [key]"]
+    monkeypatch.setenv("OPENAI_CUSTOM_HEADERS", "X-Team: qa\nX-Gateway: open-sesame")
+    assert redacted("qa may not use open-sesame") == "qa may not use [key]"
 
 
 @pytest.mark.parametrize("line", ["{python} bot.py --api-key '{key}'", "env 'KEY={key}' {python} bot.py"])

@@ -76,15 +76,17 @@ _seen_values: set[str] = set()
 
 
 class _Echoes(NamedTuple):
-    """These patterns find the keys that have been seen."""
+    """The keys that have been seen."""
 
-    in_text: re.Pattern[str]  # those that no ordinary text would hold
-    in_messages: re.Pattern[str]
+    in_text: re.Pattern[str]  # it finds those that no ordinary text would hold
+    in_messages: frozenset[str]
 
 
 def redacted(message: T) -> T:
     """Return an error's message, or its JSON data, without keys. Call it before the message is shortened."""
-    return cast(T, _redacted(message, "", _echoes().in_messages, set()))
+    named: set[str] = set()
+    _redacted(message, "", _NOTHING, named)  # a key that has a name in one place may lack it in another
+    return cast(T, _redacted(message, "", _any_of(_echoes().in_messages | named), set()))
 
 
 def redacted_settings(settings: T) -> T:
@@ -92,7 +94,7 @@ def redacted_settings(settings: T) -> T:
 
     Settings that differ only in their keys become equal, so a new key makes no new judge or system.
     """
-    _redacted(settings, "", _NOTHING, _seen_keys)  # a key that has a name in one place may lack it in another
+    _redacted(settings, "", _NOTHING, _seen_keys)
     return cast(T, _redacted(settings, "", _echoes().in_text, set()))
 
 
@@ -199,8 +201,9 @@ def _key_spans(text: str) -> list[tuple[int, int]]:
     spans = [found.span() for found in _VENDORS_KEY.finditer(text)]
     spans += [found.span("value") for found in _UNNAMED.finditer(text) if _looks_like_a_key(found["value"])]
     spans += [found.span(str(found.lastgroup)) for found in _PASSWORD.finditer(text)]
+    done = 0
     for named in _NAME.finditer(text):
-        is_given = named["sign"] or named["name"].startswith("-")
+        is_given = named.start() >= done and (named["sign"] or named["name"].startswith("-"))
         if is_given and _certainty(named["name"]) and (value := _VALUE.match(text, named.end())):
             part = "quoted" if value["quote"] else "bare"
             is_prose = named["sign"] == ":" and part == "bare"  # as in "password: field required"
@@ -208,6 +211,7 @@ def _key_spans(text: str) -> list[tuple[int, int]]:
                 "--"
             ):
                 spans.append(value.span(part))
+                done = value.end()
     return sorted(span for span in spans if not _NO_KEY.fullmatch(text[slice(*span)]))
 
 
@@ -240,15 +244,18 @@ def _echoes() -> _Echoes:
 def _echoes_of(
     environment: tuple[tuple[str, str], ...], seen: frozenset[str], values: frozenset[str]
 ) -> _Echoes:
-    keys = set(seen)
+    keys, headers = set(seen), set[str]()
     for name, value in environment:
         for line in value.splitlines():  # a variable may hold several headers
             _redacted(line.strip(), name, _NOTHING, keys)
+            if name.endswith("_HEADERS"):
+                headers.add(line.partition(":")[2].strip())
     distinctive = (key for key in keys if len(key) >= 8 and not _PHRASE.fullmatch(key))
-    return _Echoes(_any_of(distinctive), _any_of(keys | values))
+    return _Echoes(_any_of(frozenset(distinctive)), values | keys | headers)
 
 
-def _any_of(keys: Iterable[str]) -> re.Pattern[str]:
+@lru_cache(maxsize=8)
+def _any_of(keys: frozenset[str]) -> re.Pattern[str]:
     """Match each key also as it is written in an address or in JSON. A short one must be a word of its own."""
     spellings = {
         spelling

@@ -68,7 +68,7 @@ class Command(System):
         except OSError as error:
             raise AssayError(f"Could not run {self._program}: {error.strerror}. Check the command.") from None
         if done.returncode:
-            last = redacted(done.stderr.decode(errors="replace")).strip().rpartition("\n")[2][:300]
+            last = redacted(done.stderr.decode(errors="replace").strip().rpartition("\n")[2])[:300]
             return Failure("error", f"The command ended with status {done.returncode}. {last}".strip())
         answer = decoded(done.stdout, "UTF-8", "Have the command print UTF-8.")
         return answer if isinstance(answer, Failure) else answer.strip()
