@@ -23,7 +23,7 @@ _BRACKETS = re.compile(r"\[[^\[\]]*\](?:\([^()\s]*\))?|【[^【】]*】|\([^()]*
 _LIST_NUMBER = re.compile(r"\A\d+[.)] ")
 # What an earlier reader may have lifted from a sentence, and the lines from which on it may have read nothing.
 _MARKER = re.compile(
-    r"\[[^\[\]]*\](?:\((?:[^()]|\([^()]*\))*\))?|【[^【】]*】|<(sup|cite)>.*?</\1>|[⁰¹²³⁴-⁹]"
+    r"\[\[?[^\[\]]*\]\]?(?:\((?:[^()]|\([^()]*\))*\))?|【[^【】]*】|<(sup|cite)>.*?</\1>|[⁰¹²³⁴-⁹]"
     r"|\((?:(?:source|doc|passage|context)[^()]*|[^()\s]+\.\w{2,4}(?:, [^()]*)?)\)",
     re.IGNORECASE,
 )
@@ -114,7 +114,8 @@ def _was_read_from(db: Database, held: Answer, new: Answer) -> bool:
     An early study does not hold that text, so its words must be those of the text, but for what was then left out.
     """
     if held.original is not None or new.original is None:
-        return held.as_written == new.as_written and held.references == new.references
+        is_unedited = _is_within(_words(new.text), _words(new.as_written))  # a table may give the two apart
+        return held.as_written == new.as_written and held.references == new.references and is_unedited
     names = (passage.text if (passage := PASSAGES.get(db, id)) else id for id in held.references)
     if held.references != new.references and not (
         held.references and all(name in new.as_written for name in names)
