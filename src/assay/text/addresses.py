@@ -1,6 +1,7 @@
 """Web addresses in text, and when two spellings are the same address."""
 
 import re
+from functools import lru_cache
 from urllib.parse import parse_qsl, unquote, urlencode
 
 ADDRESS = re.compile(
@@ -21,6 +22,7 @@ def is_address(text: str) -> bool:
     return bool(ADDRESS.match(text))
 
 
+@lru_cache(maxsize=4096)  # each run cites the same pages
 def canonical(address: str) -> tuple[str, str]:
     """Return the page and the fragment, in one spelling.
 

@@ -59,6 +59,7 @@ _RAISED = re.compile(
     r"(?:<sup>(?P<tagged>\d\d?(?:, ?\d\d?)*)</sup>|(?P<digits>[¹²³⁴-⁹][⁰¹²³⁴-⁹]?(?:[,˒][¹²³⁴-⁹][⁰¹²³⁴-⁹]?)*))(?!\w)"
 )
 LOWERED = str.maketrans("⁰¹²³⁴⁵⁶⁷⁸⁹˒", "0123456789,")
+_MAY_HAVE_CODE = re.compile(r"```|~~~|\$\$|\\\[|\{")
 _CODE_SPAN = re.compile(r"`[^`\n]+`")
 # Where a bracket of several numbers is what the sentence speaks of. "Shown in [1, 2]" still cites.
 _BEFORE_A_VALUE = re.compile(
@@ -150,7 +151,7 @@ def _list_numbers(text: str, sources: Sources) -> set[int]:
 
 def without_code(text: str) -> str:
     """Code, mathematics and a record's own brackets are blanked."""
-    statements = read(text)
+    statements = read(text) if _MAY_HAVE_CODE.search(text) else ()  # parsing is the slow part of an import
     if any(statement.kind == "value" for statement in statements):
         return re.sub(r'("(?:[^"\\]|\\.)*+")|[\[\]]', lambda found: found[1] or "x", text)
     blanked = list(text)

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from assay.text.addresses import ADDRESS
 from assay.text.markers import FIRST_YEAR, LINK, LOWERED, SOURCE_HEADING, cited_by, markers_in, without_code
-from assay.text.reading import read
+from assay.text.reading.json_records import record_statements
 from assay.text.sources import FILE_ENDING, Cited, Source, Sources
 from assay.text.titles import is_phrase, is_title
 
@@ -40,6 +40,7 @@ _ID = re.compile(r"(?=\S*[^\W\d])\S*[\d_]\S*")
 _WITH_ADDRESS = re.compile(
     rf"\[\^?(\d\d?)\]\]?(?::|\.(?= \S+$))? ?[(<]{{0,2}}({ADDRESS.pattern})", re.MULTILINE
 )
+_ANY_NUMBER = Sources([Source("")] * (FIRST_YEAR - 1))
 
 
 class Entry(NamedTuple):
@@ -80,7 +81,7 @@ class ListsRead(NamedTuple):
 
 def read_source_lists(text: str, known: Sources) -> ListsRead:
     """Take the lists of sources out of an answer, and note in `known` what its numbers and labels stand for."""
-    if not _MAY_HAVE_A_LIST.search(text) or any(statement.kind == "value" for statement in read(text)):
+    if not _MAY_HAVE_A_LIST.search(text) or record_statements(text):
         return ListsRead(text, [], "")
     meanings = [
         (found[1], known.at(found[2], known.numbered.get(int(found[1]), ())))
@@ -180,14 +181,13 @@ def _in_one_line(text: str, line: re.Match[str]) -> Listing | None:
 @lru_cache(maxsize=1)
 def _citing(text: str) -> list[tuple[int, int, bool]]:
     """Return the place and the number of each citation by number, and whether it opens its line."""
-    any_number = Sources([Source("")] * (FIRST_YEAR - 1))
     return [
         (
             marker.start,
             cited[0] + 1,
             not re.search(r"\w", text[text.rfind("\n", 0, marker.start) + 1 : marker.start]),
         )
-        for marker in markers_in(text, any_number)
+        for marker in markers_in(text, _ANY_NUMBER)
         for cited in marker.cited
         if not isinstance(cited, str)
     ]
