@@ -65,10 +65,16 @@ def mend_cells(columns: Columns, written: Sequence[Row]) -> None:
         if not isinstance(cell := row.values.get("contexts"), str) or value_in(cell) is not None:
             continue
         if is_broken_list(cell):
-            doubts.setdefault(
-                "the contexts look like a list that was cut short, and are read as text", []
-            ).append(row)
-        elif has_bars and re.search(r"\| ?:?-{3}", cell):
+            raise row.error(
+                "the contexts start as a list, but cannot be read as one. "
+                "Export it again, in full, as JSON Lines; or give --column contexts= to leave the contexts out."
+            )
+        if has_bars and re.search(r"\| ?:?-{3}", cell):
+            if re.search(r"\[(?:[2-9]|\d\d)\]", str(row.values.get("answer"))):
+                raise row.error(
+                    "the answer cites contexts by number, but they hold a table, so cannot be split at `|`. "
+                    "Export them as JSON."
+                )
             doubts.setdefault(
                 "the contexts hold a table, so are not split at `|`. Export as JSON", []
             ).append(row)
