@@ -301,6 +301,16 @@ def test_a_key_that_an_earlier_release_stored_reaches_no_report(old_study):
     assert "--api-key=[key]" in Path("s.html").read_text()
 
 
+def test_a_key_that_an_earlier_release_stored_is_neither_printed_nor_exported(assay, old_study, forget):
+    printed = []
+    for name, *what in map(
+        str.split, ("status", "history", "export table", "export grades", "export answers")
+    ):
+        forget()
+        printed.append(assay(name, "s.db", *what))
+    assert_no_leak(printed, but=("s.db",))
+
+
 def test_an_earlier_releases_runs_and_labels_resume_under_a_new_key(old_study):
     answered = old_study.answer(f"command:{sys.executable} bot.py --api-key='{ROTATED}'", run="bot")
     assert (answered.kept, answered.failed) == (1, 1)

@@ -1111,7 +1111,7 @@ class Study:
             measures: As in `score`.
             by: Whose labels to use, as in `score`.
             title: By default the study's name.
-            mask_names: Hide the user names in conversations that a system invented, which may be real people's.
+            mask_names: Hide people's names, handles and email addresses in every text that is shown.
             corrected: As in `score`.
             runs: Only these.
             facets: Slice the scores by these; by default by those that have a few values.

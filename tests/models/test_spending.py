@@ -135,3 +135,10 @@ def test_cache_writes_do_not_pass_a_cost_cap(many, server):
     with pytest.raises(Stopped, match="short of the cost cap"):
         many.judge("support", "openai:m", list_size=1, cost_cap=10, cache_write_price=4000, **PRICES)
     assert 5 < len(server.asked) * 0.8 <= 10
+
+
+def test_the_prices_of_the_cache_have_flags(assay, small, server):
+    server.script = lambda asked: says({"label": 1}, usage=through_cache(600, 300))
+    prices = ["--input-price=1000", "--output-price=0", "--cached-price=100", "--cache-write-price=2000"]
+    assay("judge", "s.db", "relevance", "--judge=openai:m", *prices)
+    assert small.status().spent[0].cost == pytest.approx(4 * 0.76)

@@ -16,10 +16,12 @@ from assay.data.formats.tabular import json_line
 from assay.data.formats.track_rules import rules_of
 from assay.data.snapshot import LabelSet, Snapshot
 from assay.data.store.calls import call_rows
+from assay.data.store.labels import remember_stored_keys
 from assay.data.store.texts import PASSAGES, RANKINGS
 from assay.errors import AssayError, check_runs
 from assay.progress import log
 from assay.records import Answer, ItemId
+from assay.text.redaction import without_seen_keys
 from assay.wording import some
 
 
@@ -36,7 +38,8 @@ def export_lines(
     check_runs(runs, known, what)
     if not (lines := list(_lines(snapshot, what, by, runs or known, rules_of(year).year, as_csv))):
         raise AssayError(f"The study has no {what} to export. `assay status` shows what it has.")
-    return lines
+    remember_stored_keys(snapshot.db)
+    return without_seen_keys(lines)
 
 
 def _lines(

@@ -35,6 +35,7 @@ from assay.records import (
     by_sub_narrative,
     digest_of,
 )
+from assay.text.redaction import redacted_settings
 from assay.wording import some
 
 DEFAULT_DEPTH = 20
@@ -136,7 +137,8 @@ class StudyTexts:
 
     @cached_property
     def systems(self) -> dict[str, RunOrigin]:
-        return {system.run: system for system in texts.SYSTEMS.all(self.db)}
+        """Their settings are redacted, since an earlier release stored keys in them."""
+        return {s.run: RunOrigin(s.run, redacted_settings(s.settings)) for s in texts.SYSTEMS.all(self.db)}
 
     @cached_property
     def stored_answers(self) -> dict[Cell, Answer]:

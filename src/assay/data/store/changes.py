@@ -24,6 +24,7 @@ from assay.data.store.texts import (
     set_track_runs,
     track_runs,
 )
+from assay.text.redaction import redacted
 
 Action = Literal["add", "remove", "rename", "answer", "search", "reword"]
 Span = tuple[int, int]  # the rows after the first number, up to the second
@@ -63,9 +64,16 @@ def changes(db: Database) -> list[Change]:
     """Oldest first."""
     rows = db.query("SELECT id, record, is_undone, turn, created FROM changes ORDER BY id")
     return [
-        Change(number, msgspec.json.decode(record, type=Deed), bool(is_undone), turn, created)
+        Change(number, _deed(record), bool(is_undone), turn, created)
         for number, record, is_undone, turn, created in rows
     ]
+
+
+def _deed(record: str) -> Deed:
+    deed = msgspec.json.decode(record, type=Deed)
+    if deed.action == "answer":  # an earlier release stored the keys in a system's command
+        deed.subject = redacted(deed.subject)
+    return deed
 
 
 @contextmanager

@@ -40,7 +40,7 @@ from assay.steps.answer.citing import MOST_REFERENCES, Reply, answer_of
 from assay.steps.answer.function import Function
 from assay.steps.answer.protocol import AnswerTask, Given, System
 from assay.steps.search.corpus import pull
-from assay.text.redaction import redacted, redacted_settings, without_seen_keys
+from assay.text.redaction import redacted, without_seen_keys
 from assay.wording import counted, some, those_with_any
 
 _VERSION = ("code", "uses", "revision")  # the settings that are hashes of a user's code, or of a model
@@ -238,7 +238,7 @@ def _origin(snapshot: Snapshot, run: str, settings: dict[str, Any], keep: bool) 
     """What a run carries on under. One run never mixes two systems' answers."""
     if run not in snapshot.answering_runs:
         return RunOrigin(run, settings)
-    stored = redacted_settings(snapshot.systems[run].settings) if run in snapshot.systems else {}
+    stored = snapshot.systems[run].settings if run in snapshot.systems else {}
     held = as_asked(stored)
     changed = [
         name for name in {**settings, **held} if name not in _VERSION and held.get(name) != settings.get(name)

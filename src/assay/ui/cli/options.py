@@ -85,7 +85,7 @@ def _value(text: str) -> Any:
 study = click.argument("study", callback=_open_study)
 targets = click.option("--targets", metavar="FILE", help="The shares that each facet should have, as TOML.")
 mask_names = click.option(
-    "--mask-names", is_flag=True, help="Hide the user names in conversations that a system invented."
+    "--mask-names", is_flag=True, help="Hide people's names, handles and email addresses."
 )
 INPUTS = (
     "topics", "passages", "answers", "rankings", "nuggets", "labels",
@@ -144,6 +144,12 @@ prompts = click.option("--prompts", metavar="FOLDER", help="Your own prompts, as
 prices: Callable[[Any], Any] = together(
     click.option("--input-price", type=float, metavar="X", help="For a million prompt tokens."),
     click.option("--output-price", type=float, metavar="X", help="For a million reply tokens."),
+    click.option(
+        "--cached-price", type=float, metavar="X", help="For a million read from the cache (as input)."
+    ),
+    click.option(
+        "--cache-write-price", type=float, metavar="X", help="For a million written to it (1.25 times input)."
+    ),
 )
 parameters: Callable[[Any], Any] = together(
     click.option(
