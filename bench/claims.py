@@ -337,7 +337,7 @@ def _t_favours_run_1(gaps):
 
 def unequal_sets(rng, shape, topics, rate, differ):
     """Run 0 was asked `topics` topics. Run 1 was also asked four times as many more, which are easier."""
-    rates = two_rates(rate, gap_for(rate, topics) if differ else 0)
+    rates = two_rates(rate, 0.8 * gap_for(rate, topics) if differ else 0)
     skills = made_up.skill(rng, [0, 1], 5 * topics, 0.3) + (np.arange(5 * topics) >= topics)
     values = made_up.scores(rng, skills, shape, rates)
     values[0, topics:] = np.nan
@@ -353,7 +353,7 @@ def unequal_sets(rng, shape, topics, rate, differ):
 
 def one_sided_failures(rng, shape, topics, rate, differ, share):
     """The judge or the system fails on run 1's worst answers, which are `share` of them all."""
-    rates = two_rates(rate, gap_for(rate, topics) if differ else 0)
+    rates = two_rates(rate, 0.8 * gap_for(rate, topics) if differ else 0)
     skills = made_up.skill(rng, [0, 1], topics, 0.3)
     values = made_up.scores(rng, skills, shape, rates)
     values[1, skills[1] < ndtri(share)] = np.nan

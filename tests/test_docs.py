@@ -22,7 +22,7 @@ from rigs.chat_server import says
 from tests.studies import NUGGETS, PASSAGES, TOPICS, answer, rows, write
 
 ROOT = Path(__file__).parents[1]
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
+PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted((ROOT / "docs").rglob("*.md"))]
 
 
 def blocks(page, language):

@@ -5,7 +5,9 @@ import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
+from http.server import BaseHTTPRequestHandler, HTTPServer
 from itertools import count
+from threading import Thread
 
 import pytest
 
@@ -160,3 +162,21 @@ def test_repeats_show_a_systems_own_noise(study, told):
     assert sorted(study.score().runs) == ["b", "c", "c~2", "c~3"]
     study.answer(lambda question: "5", run="c", again=True)
     assert sorted(study.score("Length").runs) == ["b", "c"]
+
+
+def test_another_query_is_another_system_but_another_key_is_not(study):
+    class Service(BaseHTTPRequestHandler):
+        def do_POST(self):
+            self.rfile.read(int(self.headers["Content-Length"]))
+            self.send_response(200)
+            self.end_headers()
+            self.wfile.write(b'{"answer": "Honey."}')
+
+    with HTTPServer(("127.0.0.1", 0), Service) as service:
+        Thread(target=service.serve_forever, daemon=True).start()
+        address = f"http://127.0.0.1:{service.server_port}/ask"
+        assert study.answer(f"{address}?model=a&api_key=first-Key-123").answered == 1
+        assert study.answer(f"{address}?model=a&api_key=second-Key-456").kept == 1
+        with pytest.raises(AssayError, match="another query"):
+            study.answer(f"{address}?model=b&api_key=second-Key-456")
+        service.shutdown()

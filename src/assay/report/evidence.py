@@ -82,8 +82,10 @@ class Evidence:
         snapshot, why = self._snapshot, ""
         if (run, topic) in snapshot.unfinished:
             failure = self._failed_calls.get(ItemId(topic, run))
-            what = f"failed ({failure.cause})" if failure else "has not been made yet"
-            why = f"The call to this system {what}, so the topic is left out of its scores."
+            cause = f" ({failure.cause})" if failure else ""
+            why = f"The call to this system failed{cause}, so the topic is left out of its scores."
+        elif (run, topic) in snapshot.unasked:
+            why = "This run was not asked this question, so the topic is left out of its scores."
         elif (run, topic) not in snapshot.answers and (run, topic) in snapshot.silent:
             why = "This run gave no answer. That scores 0 where higher is better, and is otherwise left out."
         elif (run, topic) not in snapshot.answers and (run, topic) not in snapshot.rankings:

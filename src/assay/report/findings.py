@@ -21,7 +21,7 @@ class Findings:
     """Whatever is shown of them must pass through `mask`."""
 
     def __init__(self, snapshot: Snapshot, scoring: Scoring, mask_names: bool = False) -> None:
-        self.plain = self.snapshot = snapshot
+        self.snapshot = snapshot
         self.scoring = scoring
         self.mask = Mask(snapshot, scoring.grids, hides_names=mask_names)
         self.measure = scoring.measures[0]

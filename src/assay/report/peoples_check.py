@@ -24,5 +24,5 @@ def check_of(findings: Findings, leader: str) -> Check | None:
     for correction in findings.corrections:
         if correction.measure.name == findings.measure.name and correction.comparison:
             return Check(correction.comparison, is_corrected=True)
-    alone = by_people_alone(findings.plain, findings.measure.name)
+    alone = by_people_alone(findings.snapshot, findings.measure.name)
     return check if alone and (check := Check(alone, is_corrected=False)).better_than(leader) else None

@@ -14,6 +14,7 @@ from assay.data.store.texts import ANSWERING, PASSAGES
 from assay.records import Failure, ItemId
 from assay.report.results import Result
 from assay.report.tables import TextTable
+from assay.text.redaction import redacted
 from assay.wording import counted, quoted, some
 
 
@@ -160,7 +161,9 @@ def _system_notes(snapshot: Snapshot) -> list[str]:
     imported = [(run, topic) for run, topic in sorted(snapshot.unfinished) if run not in snapshot.systems]
     for run, cells in groupby(imported, itemgetter(0)):
         errors = [snapshot.stored_answers[ids].columns[CALL_ERROR] for ids in cells]
-        notes.append(f"{run} has {counted(len(errors), 'row')} with an error, such as {quoted(errors[0])}.")
+        notes.append(
+            f"{run} has {counted(len(errors), 'row')} with an error, such as {quoted(redacted(errors[0]))}."
+        )
     return notes
 
 

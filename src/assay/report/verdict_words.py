@@ -35,7 +35,7 @@ def verdict_of(findings: Findings) -> Verdict:
     if findings.comparison:
         return _Contest(findings, findings.comparison).verdict()
     headline = f"There is no verdict yet, as no run has a score for {measure}."
-    is_only_choice = len(findings.plain.runs) == 1 < len(findings.plain.whole.runs)
+    is_only_choice = len(findings.snapshot.runs) == 1 < len(findings.snapshot.whole.runs)
     if scored:
         score = findings.board.score(scored[0], findings.measure.name)
         alone = "was chosen" if is_only_choice else "has a score"
@@ -139,7 +139,7 @@ class _Contest:
     def _topics_in_common(self, pair: Pair) -> int | None:
         """None where the two have scores on the same topics, so that their means give the difference."""
         grid, rubric = self._findings.grid, self._findings.measure.rubric
-        if rubric and unit_of(self._findings.plain.rubric(rubric)).scored_by == "rating":
+        if rubric and unit_of(self._findings.snapshot.rubric(rubric)).scored_by == "rating":
             return None  # it is fitted to all meetings at once
         shared = pair.wins + pair.ties + pair.losses
         most = max(grid.asked_topics(run) - grid.unscored_topics(run) for run in (pair.first, pair.second))
@@ -214,7 +214,7 @@ class _Contest:
         measure, check = ["-m", findings.measure.name], self._check
         if check:
             labels = ["--corrected", *self._by()] if check.is_corrected else ["--by", PEOPLE]
-            runs = [] if findings.plain.runs == findings.plain.whole.runs else findings.plain.runs
+            runs = [] if findings.snapshot.runs == findings.snapshot.whole.runs else findings.snapshot.runs
             chosen = [word for run in runs for word in ("--run", run)]
             yield f"See what people's labels show: {self._command('report', *labels, *measure, *chosen)}."
         elif (
@@ -234,15 +234,15 @@ class _Contest:
 
     def _command(self, name: str, *words: str) -> str:
         """On the same topics as the verdict."""
-        where = (word for asked in self._findings.plain.where for word in ("--where", asked))
+        where = (word for asked in self._findings.snapshot.where for word in ("--where", asked))
         return f"`assay {name} STUDY {shlex.join([*words, *where])}`"
 
     def _by(self) -> list[str]:
         """The option that selects the verdict's labels, where a command would take others."""
         used = self._findings.scoring.label_sets.get(self._findings.measure.rubric or "")
-        if not (used and used.source) or used.source == self._findings.plain.label_set(used.rubric).source:
+        if not (used and used.source) or used.source == self._findings.snapshot.label_set(used.rubric).source:
             return []
-        is_one = used.source.name in self._findings.plain.names(used.rubric)
+        is_one = used.source.name in self._findings.snapshot.names(used.rubric)
         return ["--by", used.source.name if is_one else PEOPLE]
 
     def _to_separate(self) -> str:
@@ -273,13 +273,13 @@ def _worded(
     worded = (Point(title, [with_questions(s, questions) for s in said]) for title, said in points.items())
     kept = [point for point in worded if point.sentences]
     used = " ".join(["run", measure.about, *(sentence for point in kept for sentence in point.sentences)])
-    headline = " ".join(filter(None, [headline, findings.plain.selection, _coverage(findings)]))
+    headline = " ".join(filter(None, [headline, findings.snapshot.selection, _coverage(findings)]))
     return Verdict(headline, kept, list(steps), [f"{measure.name}: {measure.about}", *terms_in(used)])
 
 
 def _coverage(findings: Findings) -> str:
     """Say so where the measure leaves out most of the topics, as `Correct` does if few have a key."""
-    grid, total = findings.grid, len(findings.plain.topics)
+    grid, total = findings.grid, len(findings.snapshot.topics)
     if grid.is_of_rankings or not 0 < 2 * len(grid.topics) <= total:
         return ""
     return f"{grid.measure} covers only {len(grid.topics):,} of the {total:,} topics."
@@ -299,7 +299,7 @@ def _gaps(findings: Findings, runs: list[str]) -> Iterator[str]:
         judged, total = sum(score.judged for score in scores), sum(score.total for score in scores)
         if judged < total:
             yield f"Of the {total:,} items behind the scores of {all_of(runs)}, {judged:,} have a label."
-    yield from (caution for caution in scoring.cautions if caution != findings.plain.selection)
+    yield from (caution for caution in scoring.cautions if caution != findings.snapshot.selection)
 
 
 def _mending(findings: Findings) -> Iterator[str]:

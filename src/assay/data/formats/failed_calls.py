@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from assay.data.formats.columns import Columns
 from assay.data.formats.row import Row
 from assay.progress import log
+from assay.text.redaction import redacted
 from assay.wording import counted, quoted
 
 CALL_ERROR = "call error"
@@ -32,4 +33,4 @@ def read_errors(columns: Columns, written: Sequence[Row]) -> list[str]:
 def _error_in(row: Row) -> str:
     value = row.values.get("error")
     text = str(value).strip()
-    return "" if text.lower() in _NO_ERROR else text
+    return "" if text.lower() in _NO_ERROR else redacted(text)

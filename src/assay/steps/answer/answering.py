@@ -43,7 +43,12 @@ from assay.steps.search.corpus import pull
 from assay.text.redaction import redacted, without_seen_keys
 from assay.wording import counted, some, those_with_any
 
-_VERSION = ("code", "uses", "revision")  # the settings that are hashes of a user's code, or of a model
+_VERSION = (
+    "code",
+    "uses",
+    "revision",
+    "query",
+)  # the settings that are hashes of a user's code, or of a model
 
 
 class Answered(NamedTuple):
@@ -253,6 +258,11 @@ def _origin(snapshot: Snapshot, run: str, settings: dict[str, Any], keep: bool) 
             f"{settings['system']} is at revision {settings['revision']}, and {run}'s answers are from "
             f"{held.get('revision') or 'an unknown one'}. Give --again to answer anew, or --run to name a new run; "
             "or --keep, if the model is the same."
+        )
+    if held.get("query") != settings.get("query") and not keep:
+        raise AssayError(
+            f"{run}'s answers may be from another query of {settings['system']}. Give --again to answer anew, or "
+            "--run to name a new run; or --keep, if the system is the same."
         )
     if "code" in settings and "code" not in held:
         log.warning(

@@ -14,7 +14,7 @@ from assay.data.formats.messages import message_rows
 from assay.errors import AssayError, Stopped
 from assay.models.chat.dispatcher import LONGEST_WAIT, MOST_THROTTLED_IN_A_ROW, throttled_pause
 from assay.models.chat.http_errors import retry_after
-from assay.records import Failure
+from assay.records import Failure, digest_of
 from assay.steps.answer.protocol import AnswerTask, System, decoded
 from assay.text.redaction import redacted, redacted_settings, remember_sent
 
@@ -50,10 +50,11 @@ class Http(System):
         self._url, self._timeout = url, timeout
         remember_sent(parse_qsl(parts.query))
         self._shown = redacted_settings(parts._replace(query="").geturl())  # any of a query may be a key
+        self._query = parts.query and digest_of(redacted_settings(f"?{parts.query}"))
         self.name = urlsplit(self._shown).path.rstrip("/").rpartition("/")[2] or str(parts.hostname)
 
     def settings(self) -> dict[str, Any]:
-        return {"system": self._shown}
+        return {"system": self._shown} | ({"query": self._query} if self._query else {})
 
     def answer(self, task: AnswerTask) -> str | dict[str, Any] | Failure:
         asked: dict[str, Any] = {

@@ -6,6 +6,7 @@ import io
 import logging
 import os
 import sys
+from collections import Counter
 from contextlib import suppress
 
 import click
@@ -23,6 +24,29 @@ UNFINISHED, BAD_INPUT, INTERRUPTED = 1, 2, 130
 class _InOrder(click.Group):
     def list_commands(self, ctx: click.Context) -> list[str]:
         return list(self.commands)
+
+    def resolve_command(
+        self, ctx: click.Context, args: list[str]
+    ) -> tuple[str | None, click.Command | None, list[str]]:
+        name, command, rest = super().resolve_command(ctx, args)
+        if command:
+            _refuse_repeats(click.Context(command, ctx, name), rest)
+        return name, command, rest
+
+
+def _refuse_repeats(context: click.Context, arguments: list[str]) -> None:
+    """Refuse an option that takes one value and is given twice, since click would silently drop the first."""
+    if isinstance(command := context.command, click.Group):
+        if arguments and (inner := command.get_command(context, arguments[0])):
+            _refuse_repeats(click.Context(inner, context, arguments[0]), arguments[1:])
+        return
+    _, _, given = command.make_parser(context).parse_args(list(arguments))
+    for option, count in Counter(given).items():
+        if count > 1 and isinstance(option, click.Option) and not (option.multiple or option.is_flag):
+            raise click.UsageError(
+                f"{option.opts[-1]} is given more than once, and takes one value. Run the command once for each.",
+                context,
+            )
 
 
 class _ToStandardError(logging.Handler):
