@@ -128,7 +128,7 @@ def test_a_printed_list_of_keys(add):
 def test_an_answer_in_a_list_keeps_its_contexts_and_key(add):
     add("list-answer.jsonl")
     [row] = table()
-    assert (row["answer"], len(row["contexts"]), row["ground_truths"]) == ("Air scatters. [1]", 1, ["air"])
+    assert (row["answer"], len(row["contexts"]), row["ground_truths"]) == ("Air scatters [1].", 1, ["air"])
 
 
 def test_nan_is_empty(add):

@@ -17,7 +17,7 @@ from tests.studies import rows, write
 
 EXPORTS = Path(__file__).with_name("exports")
 QUESTIONS = ["When does the first tram leave?", "What does a day pass cost?", "May I bring a bicycle?"]
-ANSWERS = ["At 5:10. [1]", "It's 7 euros. [2]", "Yes, outside the rush hour."]
+ANSWERS = ["At 5:10 [1].", "It's 7 euros [2].", "Yes, outside the rush hour."]
 KEYS = ["5:10", "7 euros", "Yes"]
 CONTEXTS = [
     ["The first tram leaves at 5:10.", 'Trams run until "late",\nit\'s said.'],

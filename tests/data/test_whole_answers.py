@@ -3,6 +3,7 @@
 import json
 import sqlite3
 from contextlib import closing
+from csv import DictReader
 from itertools import count
 
 import pytest
@@ -12,7 +13,7 @@ from msgspec.json import decode
 
 from assay import Study
 from assay.records import Answer
-from tests.studies import filled, value, write
+from tests.studies import filled, rows, value, write
 from tests.text import test_sources
 
 LOANS, MADE_UP = "https://example.org/loans", "https://example.org/made-up"
@@ -81,7 +82,44 @@ TEXTS = test_sources.ANSWERS.map(lambda places: test_sources.filled(places)[0]) 
 @settings(max_examples=25, suppress_health_check=[HealthCheck.function_scoped_fixture])
 @given(TEXTS.map(str.strip).filter(bool))
 def test_every_route_stores_the_answer_whole(text):
-    assert [answer.as_written for answer in stored(by_every_route(text)).values()] == [text] * 7
+    study = by_every_route(text)
+    assert [answer.as_written for answer in stored(study).values()] == [text] * 7
+    assert [row.get("as_written", row["answer"]) for row in rows(study.export("table"))] == [text] * 7
+
+
+@pytest.mark.parametrize("name", ["lost_lines.csv", "made_up_link.jsonl"])
+def test_the_table_gives_answers_back_as_they_were_written(shared, name):
+    path = shared / "cases/defaults" / name
+    text = path.read_text()
+    (study := Study("s.db")).add(answers=path)
+    written = DictReader(text.splitlines(keepends=True)) if name.endswith("csv") else rows(text)
+    assert [row["answer"] for row in rows(study.export("table"))] == [row["answer"] for row in written]
+
+
+@pytest.mark.parametrize("ending", ["jsonl", "csv"])
+def test_a_table_that_is_added_again_keeps_citations_by_name_and_the_text(ending):
+    text = "It is 21 days [loans.pdf].\n\nSources:\n- loans.pdf"
+    study = added(text, contexts=[{"text": "Books are lent for 21 days.", "source": "loans.pdf"}])
+    study.export("table", f"all.{ending}")
+    (again := Study("again.db")).add(answers=f"all.{ending}")
+    assert stored(again) == stored(study)
+    study.add(answers=rows(study.export("answers")))
+    assert stored(study)["system"].as_written == text
+
+
+def test_a_long_answer_over_a_ranking_is_judged_whole_and_cut_only_for_the_track(caplog):
+    study = added("So.", contexts=CONTEXTS)
+    study.answer(lambda passages, question: "It is so [1]. " * 140 + "It ends.", run="long", ranking="system")
+    assert stored(study)["long"].text.endswith("It ends.")
+    sizes = [len(rows(study.export("answers", runs="long", year=year))[0]["answer"]) for year in (2025, 2026)]
+    assert (sizes, "cut to the track's limits for 2025" in caplog.text) == ([133, 141], True)
+
+
+def test_a_grade_beside_the_answer_as_it_was_written_counts():
+    text = f"It is 21 days [1].\n\nSources:\n[1] {LOANS}"
+    study = added(text, contexts=CONTEXTS, ground_truth="21 days")
+    study.add(labels=[{"run": "system", "id": "t", "answer": text, "grade": 4}])
+    assert value(study, "system", "Grade", by="people") == 4
 
 
 def test_plain_text_is_not_stored_twice():
@@ -163,7 +201,17 @@ def test_adding_the_same_answer_to_an_early_study_keeps_peoples_labels(assay, te
     as_an_early_release_read(text, [(kept,)])
     label_by_people(assay, "fluency", 4)
     assert value(added(text, contexts=CONTEXTS), "system", "Fluency", by="people") == 4
+    assert stored(Study("s.db"))["system"].as_written == text
+    assert value(added(text, contexts=CONTEXTS), "system", "Fluency", by="people") == 4
     assert "Stop" in stored(added(f"Stop. {text}", contexts=CONTEXTS))["system"].text
+
+
+def test_a_reply_of_which_an_early_study_holds_the_last_message_keeps_peoples_labels(assay):
+    as_an_early_release_read("Two.", [("Two.",)])
+    label_by_people(assay, "fluency", 4)
+    messages = [["user", QUESTION], ["assistant", "One."], ["assistant", "Two."]]
+    (study := Study("s.db")).add(answers=[{"id": "t", "messages": messages, "contexts": CONTEXTS}])
+    assert value(study, "system", "Fluency", by="people") == 4
 
 
 def test_an_early_answer_that_nobody_labelled_is_read_anew():
@@ -173,7 +221,7 @@ def test_an_early_answer_that_nobody_labelled_is_read_anew():
 
 @pytest.mark.parametrize(("rubric", "cited"), [("support", "loans"), ("fluency", f"[{MADE_UP}]")])
 def test_an_early_citation_stays_only_if_people_labelled_it(assay, rubric, cited):
-    as_an_early_release_read(text := f"It is so [1]({MADE_UP}).", [("It is so.", "loans")])
+    as_an_early_release_read(text := f"It is so [[1]]({MADE_UP}).", [("It is so.", "loans")])
     label_by_people(assay, rubric, 2)
     assert stored(added(text, contexts=CONTEXTS))["system"].sentences[0].citations == (cited,)
 

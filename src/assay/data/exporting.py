@@ -3,10 +3,8 @@
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, get_args
 
-from msgspec.structs import replace
-
 from assay.data.formats import Export, battles, criteria, topics_and_passages, trec, trec_rag
-from assay.data.formats.answers import submission_row
+from assay.data.formats.answers import answer_columns, submission_row, within_limits
 from assay.data.formats.benchmark import benchmark_table
 from assay.data.formats.cells import csv_of
 from assay.data.formats.failed_calls import CALL_ERROR
@@ -20,7 +18,7 @@ from assay.data.store.labels import remember_stored_keys
 from assay.data.store.texts import PASSAGES, RANKINGS
 from assay.errors import AssayError, check_runs
 from assay.progress import log
-from assay.records import Answer, ItemId
+from assay.records import Answer, ItemId, Passage
 from assay.text.redaction import without_seen_keys
 from assay.wording import some
 
@@ -57,7 +55,12 @@ def _lines(
                 json_line(topics_and_passages.passage_row(passage)) for passage in PASSAGES.all(snapshot.db)
             )
         case "answers":
-            yield from (json_line(submission_row(a, topics[a.topic].question, year)) for a in answers)
+            made_for_the_track = {
+                run for run, origin in snapshot.systems.items() if "ranking" in origin.settings
+            }
+            for answer in answers:
+                fitted = within_limits(answer, rules_of(year)) if answer.run in made_for_the_track else answer
+                yield json_line(submission_row(fitted, topics[answer.topic].question, year))
         case "rankings":
             if len(runs) > 1:
                 raise AssayError(
@@ -164,26 +167,17 @@ def _grade_rows(snapshot: Snapshot, answers: list[Answer], by: str | None) -> li
 
 
 def _answer_row(snapshot: Snapshot, answer: Answer) -> dict[str, Any]:
-    """All that the study holds of it, with its citations as markers."""
+    """All that the study holds of it."""
     topic, usage = snapshot.published[answer.topic], answer.usage
-    numbers = {name: f"[{number}]" for number, name in reversed(list(enumerate(answer.references, 1)))}
-    marked = (
-        replace(
-            s,
-            text=" ".join(
-                [s.text, "".join(numbers.get(c, f"[{len(answer.references) + 1}]") for c in s.citations)]
-            ).rstrip(),
-        )
-        for s in answer.sentences
-    )
+    listed = [snapshot.passage(name) or Passage(name, "") for name in answer.references]
     contexts = [
-        {"id": name, "text": passage.text if (passage := snapshot.passage(name)) else ""}
-        | ({"title": passage.title} if passage and passage.title else {})
-        for name in answer.references
+        {"id": passage.id, "text": passage.text}
+        | {name: value for name, value in (("title", passage.title), ("url", passage.url)) if value}
+        for passage in listed
     ]
     known = {
         "conversation_id": topic.conversation or None,
-        "answer": replace(answer, sentences=tuple(marked)).text,
+        **answer_columns(answer, listed),
         "contexts": contexts or None,
         "ground_truths": topic.references or None,
         "answerable": topic.answerable,

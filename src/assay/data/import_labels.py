@@ -136,7 +136,12 @@ def _for_present_answers(
         answers = [snapshot.answers.get((run, label.key.topic)) for run in unit.runs_of(label.key)]
         texts = [answer.text for answer in answers if answer]
         is_there = len(texts) == len(unit.answer_fields)
-        if label.digest or not is_there or not (given is None or is_same_but_for_markers(given, texts[0])):
+        is_for_it = is_there and (
+            given is None
+            or is_same_but_for_markers(given, texts[0])
+            or any(given.split() == answer.as_written.split() for answer in answers[:1] if answer)
+        )
+        if label.digest or not is_for_it:
             yield label
         else:
             yield replace(label, fields={**label.fields, **dict(zip(unit.answer_fields, texts, strict=True))})

@@ -252,8 +252,12 @@ class Intake:
             (Passage, labelled_passages(db, self._read[Passage].values())),
         ):
             for record in labelled:
-                del self._read[kind][ids := _identify(record)[0]]
-                if kind is Answer and texts.RANKINGS.get(db, *ids):
+                ids = _identify(record)[0]
+                if kind is Passage:
+                    del self._read[kind][ids]
+                    continue
+                self._read[kind][ids] = record  # as it is held, with the text that it was read from
+                if texts.RANKINGS.get(db, *ids):
                     self._read[Ranking].pop(ids, None)
             if labelled:
                 log.warning(
@@ -280,6 +284,7 @@ class Intake:
                     usage=answer.usage.over(held.usage),
                     columns=columns | answer.columns,
                     metadata=answer.metadata or held.metadata,
+                    original=held.original if answer.original is None else answer.original,
                 )
 
     def _stored_answer(self, run: str, topic: str) -> Answer | None:

@@ -97,6 +97,7 @@ class Evidence:
         marks = grounding.label.marks if grounding else ()
         sometimes = {
             "history": list(map(str, answer.history)),
+            "original": answer.original,
             "display": msgspec.to_builtins(display_sentences(answer.sentences)),
         }
         return {

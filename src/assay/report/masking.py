@@ -57,7 +57,7 @@ def _passage_ids(study: Snapshot) -> list[str]:
 
 def _texts(study: Snapshot, passages: list[Passage]) -> Iterator[str]:
     """Yield every text of the study in which a name may show itself."""
-    yield from (answer.text for answer in study.answers.values())
+    yield from (text for answer in study.answers.values() for text in {answer.text, answer.as_written})
     yield from (text for passage in passages for text in (passage.title, passage.text))
     found: list[str] = []
     for records in (study.published, study.as_given, study.nuggets, study.criteria):

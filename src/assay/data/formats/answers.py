@@ -3,11 +3,15 @@
 import re
 import unicodedata
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from itertools import accumulate
 from typing import Any, NamedTuple
+
+from msgspec.structs import replace
 
 from assay.data.formats.row import ANSWER, CONTEXTS, KEY, QUESTION, RUN, TOPIC_ID, Row, column_name, unwrapped
 from assay.data.formats.topic_index import TopicIndex
 from assay.data.formats.topics_and_passages import context_passage, made_up_id, passage_named
+from assay.data.formats.track_rules import Rules
 from assay.errors import Place
 from assay.progress import log
 from assay.records import Answer, Implied, ItemId, Passage, Ranking, Sentence, Topic, is_blank
@@ -180,6 +184,43 @@ def submission_row(answer: Answer, question: str, year: int) -> dict[str, Any]:
         "narrative": question,
     }
     return {"metadata": who} | body
+
+
+def within_limits(answer: Answer, rules: Rules) -> Answer:
+    """Return the answer without the sentences and citations that a submission has no room for."""
+    totals = accumulate(count_words(sentence.text, rules.year) for sentence in answer.sentences)
+    kept = tuple(
+        replace(sentence, citations=sentence.citations[: rules.most_citations])
+        for sentence, total in zip(answer.sentences, totals, strict=True)
+        if total <= rules.most_words
+    )
+    if kept != answer.sentences:
+        log.warning(
+            f"{answer.run}'s answer to {answer.topic} is cut to the track's limits for {rules.year} in this file. "
+            "The study and `assay export STUDY table` have all of it."
+        )
+    return replace(answer, sentences=kept)
+
+
+def answer_columns(answer: Answer, contexts: Sequence[Passage]) -> dict[str, str]:
+    """Return a table's `answer`: the text as it was written, if that reads the same beside these contexts.
+
+    It may not, as where it cites a file by name. Then `answer` has numbers for markers, and `as_written` the text.
+    """
+    if written := answer.original:
+        sources = [source_of(passage) for passage in contexts]
+        if (
+            tuple(cited_sentences(written, sources) if sources else uncited_sentences(written))
+            == answer.sentences
+        ):
+            return {"answer": written}
+    numbers = {name: f"[{number}]" for number, name in reversed(list(enumerate(answer.references, 1)))}
+    invented = f"[{len(answer.references) + 1}]"
+    marked = tuple(
+        replace(s, text=f"{s.text} {''.join(numbers.get(cited, invented) for cited in s.citations)}".rstrip())
+        for s in answer.sentences
+    )
+    return {"answer": replace(answer, sentences=marked).text} | ({"as_written": written} if written else {})
 
 
 def count_words(text: str, year: int) -> int:

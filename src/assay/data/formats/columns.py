@@ -36,6 +36,7 @@ OF_ANSWERS: dict[str, Names] = OF_TOPICS | {
     "system": names.RUN,
     "question": names.QUESTION,
     "answer": (*names.ANSWER, "text"),
+    "as_written": ("as_written",),
     "ground_truth": names.KEY,
     "contexts": names.CONTEXTS,
     "references": ("references",),

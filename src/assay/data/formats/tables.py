@@ -22,6 +22,7 @@ from assay.records import Answer, Implied, Passage, Ranking, Topic
 from assay.text.cited import uncited_sentences
 from assay.wording import counted, some
 
+_OF_THE_ANSWER = ("answer", "as_written", "contexts", "references")
 _IN_ONE_CELL = re.compile(r"(?:Question|Q):\s*(.+?)\s+(?:Answer|A):(.*)", re.DOTALL)
 
 
@@ -100,7 +101,7 @@ def read_answers(
             yield row.place, replace(topic, history=turn.history, conversation=turn.conversation)
         if turn.question:
             yield row.place, Implied(Topic(id, turn.question))
-        body = {name: row.values[name] for name in ("answer", "contexts", "references") if name in row.values}
+        body = {name: row.values[name] for name in _OF_THE_ANSWER if name in row.values}
         body = body if "answer" in columns.chosen else body | {"answer": turn.reply}
         body = {"answer": None} | body if error else body
         *brought, answer = read_answer(Row(row.place, body | {"id": id}), run, known)

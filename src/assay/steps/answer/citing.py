@@ -1,13 +1,12 @@
-"""From what a system gave to an answer with citations, which keeps to the track's rules."""
+"""From what a system gave to an answer with citations."""
 
 import re
 from collections.abc import Sequence
-from itertools import accumulate
 from typing import Any, NamedTuple
 
 from msgspec.structs import replace
 
-from assay.data.formats.answers import Known, count_words, read_answer, source_of
+from assay.data.formats.answers import Known, read_answer, source_of
 from assay.data.formats.columns import OF_ANSWERS, Columns
 from assay.data.formats.row import ANSWER, LONGEST_TEXT, Row
 from assay.data.formats.topic_index import TopicIndex
@@ -21,7 +20,7 @@ from assay.text.responses import without_thinking
 from assay.text.terms import terms
 from assay.wording import some
 
-MOST_WORDS, MOST_CITATIONS, MOST_REFERENCES = 400, 3, 20  # the strictest of any year
+MOST_REFERENCES = 20  # the strictest of any year
 
 _OF_A_REPLY = {
     meaning: OF_ANSWERS[meaning]
@@ -67,8 +66,7 @@ def answer_of(run: str, task: AnswerTask, given: str | dict[str, Any], *, attrib
             f"Topic {task.topic}: {some(answer.invented)} points to no passage, and counts as unsupported."
         )
     sentences = [_attributed(s, [*ranked, *brought]) if attribute else s for s in answer.sentences]
-    kept = sentences if task.passages is None else _within_rules(task.topic, sentences)
-    return Reply(replace(answer, sentences=tuple(kept)), brought)
+    return Reply(replace(answer, sentences=tuple(sentences)), brought)
 
 
 def _read(run: str, task: AnswerTask, given: dict[str, Any]) -> Reply:
@@ -104,15 +102,3 @@ def _attributed(sentence: Sentence, passages: Sequence[Passage]) -> Sentence:
     if sentence.citations or sentence.is_heading or not any(shared):
         return sentence
     return replace(sentence, citations=(passages[shared.index(max(shared))].id,))
-
-
-def _within_rules(topic: str, sentences: list[Sentence]) -> list[Sentence]:
-    totals = accumulate(count_words(sentence.text, 2024) for sentence in sentences)
-    kept = [
-        replace(s, citations=s.citations[:MOST_CITATIONS])
-        for s, total in zip(sentences, totals, strict=True)
-        if total <= MOST_WORDS
-    ]
-    if len(kept) < len(sentences):
-        log.warning(f"Topic {topic}: the sentences past the track's {MOST_WORDS} words are left out.")
-    return kept
