@@ -21,9 +21,10 @@ with atheris.instrument_imports(include=["assay"]):
     from assay.judges.local import exact
     from assay.models.chat.messages import Reply
     from assay.rubrics import load_rubric
-    from assay.text.cited import Source, cited_sentences
+    from assay.text.cited import cited_sentences
     from assay.text.masking import masked
     from assay.text.responses import flags, own_answer
+    from assay.text.sources import Source
 
 PIECES = {
     "markers": ["[", "]", "1", "-", ",", " ", ". ", "【", "】", "^", "`", "\n", "A", "9999", "†", "# "],
