@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from assay import AssayError, Study
-from tests.studies import rows, value
+from tests.studies import rows, value, write
 
 # The demo, with a sample, an edited nugget list and a waiting question. Its "stand-in" copied the model's labels.
 EXPECTED = {
@@ -112,3 +112,36 @@ def test_answers_and_notes_given_in_the_app_of_format_1_carry_on():
         screen = desk.undo(note["by"], note["queue"])
         assert [item["note"] for item in screen["items"] if item["task"] == screen["at"]] == ["Unsure"]
         assert screen["progress"]["done"] == 39
+
+
+def correct(study, runs):
+    board = study.score("Correct")
+    scores = (board.score(run, "Correct") for run in runs)
+    return board.sources["grade"], [(round(s.value, 2), s.judged, s.total) for s in scores]
+
+
+# "small" has rows for two topics of four, "failing" has an error on one, and "track" is a submission with one answer.
+BY_RUN = {"small": (1, 2, 2), "failing": (0.33, 3, 4), "track": (0.25, 1, 1)}
+
+
+def test_format_2_tells_tables_from_submissions_and_keeps_its_judge():
+    """Its second judge is "strict", which that release went by."""
+    study = of_format("2-tables")
+    study.judge("grade", lambda item: 1)
+    assert correct(study, BY_RUN) == ("strict", list(BY_RUN.values()))
+
+
+def test_format_1_still_scores_0_for_a_topic_that_a_submission_lacks():
+    assert 0 in [s.value for s in of_format(1).score("V", per_topic=True).scores if not s.total]
+
+
+def test_format_3_opens_whole():
+    """It is like the last, but `eval` chose "strict" between two jobs of another judge."""
+    study = of_format(3)
+    assert correct(study, BY_RUN) == ("strict", list(BY_RUN.values()))
+    assert value(study, "small", "Grade", "t0", by="stand-in") == 4
+    [cited] = rows(study.export("table", runs="cited"))
+    assert cited["answer"].endswith("Sources:\n[1] https://example.org/a")
+    write("topics.jsonl", study.export("topics"))
+    study.export("grades", "topics.jsonl")
+    assert rows(Path("topics.jsonl").read_text())[0]["grade"] == 5
