@@ -33,6 +33,7 @@ def test_ranks_medals_and_the_verdict_go_by_the_shared_topics(tables):
     assert value(study, "new", "Correct") > value(study, "old", "Correct")
     assert evaluation.verdict.winner == "old"
     assert "on the 12 topics that both have" in evaluation.verdict.headline
+    assert "new has the better score" not in repr(evaluation.verdict)
     assert evaluation.leaderboard.runs == ["old", "new"]
     assert [(s.run, s.rank, s.unasked, s.unanswered) for s in study.medals().standings] == [
         ("old", 1, 80, 0),

@@ -4,6 +4,8 @@ import shlex
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 
+import numpy as np
+
 from assay.data.snapshot import PEOPLE
 from assay.data.units import unit_of
 from assay.records import Score
@@ -17,6 +19,7 @@ from assay.scoring.analysis.causes import causes
 from assay.scoring.analysis.comparison import Pair
 from assay.scoring.analysis.diff import diff
 from assay.scoring.corrected import CorrectedGrid
+from assay.scoring.grid import Grid
 from assay.scoring.measures import no_verdict
 from assay.scoring.scores import unasked_notes
 from assay.scoring.stats.intervals import TIE
@@ -202,7 +205,7 @@ class _Contest:
             ahead = []
             for name in (name for name in board.main[1:] if name != "Length"):
                 own, others = board.find(run, name), board.find(other, name)
-                if own and others and _is_well_ahead(own, others, grids[name].lower_is_better):
+                if own and others and _is_well_ahead(own, others, grids[name]):
                     figures = " against ".join(value_text(name, score.value) for score in (own, others))
                     ahead.append(f"{both_names(name)}, {figures}")
             if ahead:
@@ -316,9 +319,12 @@ def _mending(findings: Findings) -> Iterator[str]:
         yield "`assay status STUDY` shows what is not judged, and why."
 
 
-def _is_well_ahead(score: Score, other: Score, lower_is_better: bool) -> bool:
-    """Their intervals do not meet. That is no test, and only picks what is worth a mention."""
-    lower, higher = (score, other) if lower_is_better else (other, score)
+def _is_well_ahead(score: Score, other: Score, grid: Grid) -> bool:
+    """They are over the same topics, and their intervals do not meet. That only picks what is worth a mention."""
+    has_scores = ~np.isnan(grid.values[[grid.runs.index(one.run_id) for one in (score, other)]])
+    if (has_scores[0] != has_scores[1]).any():
+        return False
+    lower, higher = (score, other) if grid.lower_is_better else (other, score)
     return lower.high is not None and higher.low is not None and lower.high < higher.low
 
 
