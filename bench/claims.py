@@ -345,7 +345,7 @@ def unequal_sets(rng, shape, topics, rate, differ):
     grid.unasked = np.isnan(values)
     shared_gap = np.mean(values[0, :topics] - values[1, :topics])
     figures = _verdicts(rng, grid, rates)
-    figures["faults"] |= abs(-np.diff(grid.standings())[0] - shared_gap) > 1e-9
+    figures["faults"] |= -np.diff(grid.standings())[0] != np.sign(round(shared_gap, 9))
     return figures | {
         "t's false alarms, with 0 where not asked": _t_favours_run_1(np.nan_to_num(values[0]) - values[1])
     }
@@ -369,7 +369,7 @@ def duplicates(rng, shape, topics, rate, copies):
     clusters = np.repeat(np.arange(topics), sizes)
     values = made_up.scores(rng, made_up.skill(rng, [0, 1], topics, 0.3), shape, [rate, rate])[:, clusters]
     grid = made_up.grid_of(values)
-    grid.clusters = clusters
+    grid.clusters = grid.copies = clusters
     score = next(grid.mean_scores())
     return _verdicts(rng, grid, [rate, rate]) | {
         "coverage": holds(score.low, score.high, rate),

@@ -318,3 +318,28 @@ def test_an_earlier_releases_runs_and_labels_resume_under_a_new_key(old_study):
     assert (tally.judged, tally.kept) == (1, 2)
     with pytest.raises(AssayError, match="another system"):
         old_study.answer(f"command:{sys.executable} bot.py --fast --api-key='{ROTATED}'", run="bot")
+
+
+def test_keys_in_a_tables_other_columns():
+    columns = {
+        "api_key": KEY,
+        "request": f'{{"headers": {{"Authorization": "Bearer {ROTATED}"}}}}',
+        "token": "the",
+    }
+    study = Study("s.db")
+    study.add(
+        answers=[{"question": f"Is it {at}?", "answer": "Yes.", "key": "Yes"} | columns for at in range(2)]
+    )
+    table = study.export("table")
+    assert_no_leak(table, study.report())
+    assert '"token": "the"' in table
+
+
+@pytest.mark.parametrize(
+    "line", ["bot --token-vendor {}", "bot --pw {}", "bot postgres://ann:a/{}@localhost/db"]
+)
+def test_further_spellings_of_a_key_in_a_command(line):
+    assert KEY[:7] not in command(line, KEY)
+    assert command("bot --token-limit 100 http://localhost:80/a@b", "").endswith(
+        "100 http://localhost:80/a@b"
+    )

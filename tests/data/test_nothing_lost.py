@@ -33,6 +33,7 @@ def grades(*values):
 def test_an_old_file_with_a_further_row_is_refused_whole():
     study = quiz_study(quiz_rows("bot", ["right"] * 3))
     study.add(labels=grades(5, 4), by="ann")
+    study.add(labels=grades(5, 2), by="ann")
     study.add(answers=quiz_rows("bot", ["wrong"] * 2))
     with pytest.raises(AssayError, match="2 answers changed since"):
         study.add(labels=grades(5, 4, 5), by="ann")
@@ -59,7 +60,7 @@ def test_export_does_not_overwrite_edited_grades(default_case, assay):
     assert path.read_bytes() == edited
     assay("add", "s.db", "--labels", "g.csv", "--by", "ann")
     assay(*export)
-    assert path.read_bytes() != edited
+    assert path.read_bytes() != edited == Path(".g.csv.edited-1").read_bytes()
 
 
 @pytest.mark.parametrize("name", ["out.jsonl", "out.jsonl.gz"])
@@ -77,6 +78,10 @@ def test_no_other_file_is_overwritten_unasked(assay):
     before = Path("answers.jsonl").read_text()
     with pytest.raises(AssayError, match="--overwrite"):
         study.export("table", "answers.jsonl")
+    study.export("table", "copies/answers.jsonl")
+    study.add(answers="answers.jsonl")
+    assay("export", "s.db", "table", "-o", "answers.jsonl", status=2)
+    assay("report", "s.db", "-o", "answers.jsonl", status=2)
     assay("select", "s.db", "-o", "answers.jsonl", status=2)
     assert Path("answers.jsonl").read_text() == before
     assay("export", "s.db", "table", "-o", "answers.jsonl", "--overwrite")

@@ -125,10 +125,13 @@ BY_RUN = {"small": (1, 2, 2), "failing": (0.33, 3, 4), "track": (0.25, 1, 1)}
 
 
 def test_format_2_tells_tables_from_submissions_and_keeps_its_judge():
-    """Its second judge is "strict", which that release went by."""
+    """A lenient judge has labelled as much as its first, and `assay answer` failed on one topic."""
     study = of_format("2-tables")
     study.judge("grade", lambda item: 1)
     assert correct(study, BY_RUN) == ("strict", list(BY_RUN.values()))
+    assert correct(study, ["crashing"])[1] == [(1, 3, 4)]
+    study.undo()
+    assert "crashing" not in study.score().runs
 
 
 def test_format_1_still_scores_0_for_a_topic_that_a_submission_lacks():

@@ -51,6 +51,11 @@ def test_a_judge_that_only_failed_is_not_the_first():
     assert study.score().sources == {"grade": "says_right"}
 
 
+def test_eval_with_a_judge_that_fails_on_everything_changes_nothing():
+    evaluation = quiz_study(TABLE).evaluate(broken)
+    assert (evaluation.failed, evaluation.leaderboard.sources) == (20, {"grade": "says_right"})
+
+
 def test_a_cascade_is_one_judge(server):
     server.script = lambda request: says(2)
     study = small_study()

@@ -97,6 +97,34 @@ def test_a_few_failures_do_not_hold_back_a_clear_winner():
     assert [(s.run, s.rank) for s in study.medals().standings] == [("new", 1), ("old", 2)]
 
 
+@pytest.mark.parametrize("lacking", ["long", None])
+def test_a_run_of_which_nothing_was_judged_could_still_be_the_best(lacking):
+    study = quiz_study(
+        *(quiz_rows(run, [text] * 10) for run, text in (("x", "right"), ("y", "wrong"), ("z", lacking)))
+    )
+    comparison, evaluation = study.compare(), study.evaluate(says_right)
+    assert (comparison.pair("x", "y").better, comparison.winner, comparison.ranks["x"]) == ("x", None, (1, 2))
+    assert (evaluation.verdict.winner, "z could still be the best" in evaluation.verdict.headline) == (
+        None,
+        True,
+    )
+    assert evaluation.leaderboard.score("z", "Correct").total == 10
+    assert study.gate("z", baseline="x").verdict == "fail"
+
+
+def test_silence_does_not_win_where_lower_is_better():
+    answers = {"talks": ["wrong"] * 10 + ["right"] * 30, "quiet": ["right"] * 20 + [""] * 20}
+    study = quiz_study(*(quiz_rows(run, texts, contexts=["A passage."]) for run, texts in answers.items()))
+    study.judge("hallucination", lambda item: "wrong" in item["answer"])
+    assert_no_winner(study, "Hallucination")
+
+
+def test_a_reply_with_an_answer_and_an_error_is_a_failure():
+    study = quiz_study(quiz_rows("old", ["right"] * 2))
+    assert study.answer(lambda question: {"answer": "Sorry.", "error": "upstream 500"}, run="new").failed == 2
+    assert study.answer(lambda question: {"answer": "right", "error": "None"}, run="sound").answered == 2
+
+
 def nugget_study(judge):
     """Each topic has a score, but the judge may fail on some of its nuggets."""
     held = {"old": "a b", "new": "a"}

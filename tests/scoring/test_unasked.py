@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from assay import Study
-from assay.scoring.stats.paired_means import topic_adjustments
+from assay.scoring.stats.topic_sets import runs_ahead
 from tests.studies import answer, qrels, quiz_rows, quiz_study, rows, says_right, value, write
 
 # The old run has only the hard questions. The new one is worse on those, and has the higher mean.
@@ -109,11 +109,24 @@ def test_a_table_comes_back_from_its_export_with_the_same_topics():
 
 
 @given(st.integers(0, 1000), st.integers(2, 6))
-def test_adjusted_means_recover_the_runs_effects(seed, runs):
+def test_runs_are_ranked_by_their_skill_however_hard_their_topics_are(seed, runs):
     rng = np.random.default_rng(seed)
-    effects = rng.normal(size=runs)
-    values = effects[:, None] + rng.normal(size=12)
-    assert topic_adjustments(values + rng.normal(size=values.shape)) == pytest.approx(0, abs=1e-9)
+    skills = rng.permutation(runs)
+    values = skills[:, None] + 10 * rng.normal(size=12)
     values[:, 1:][rng.random((runs, 11)) < 0.5] = np.nan
-    adjusted = np.nanmean(values, 1) + topic_adjustments(values)
-    assert adjusted - adjusted[0] == pytest.approx(effects - effects[0])
+    assert runs_ahead(values).tolist() == (runs - 1 - skills).tolist()
+
+
+def test_runs_that_share_no_topic_share_a_rank():
+    study = quiz_study(quiz_rows("one", ["right"] * 8), quiz_rows("other", ["wrong"] * 8, 8))
+    board = study.score()
+    assert [board.rank(run) for run in board.runs] == ["1", "1"]
+    assert [standing.rank for standing in study.medals().standings] == [1, 1]
+
+
+def test_undoing_a_run_takes_back_its_failed_calls():
+    study = quiz_study(quiz_rows("main", ["right"] * 3), quiz_rows("new", ["right"] * 6))
+    before = study.score("Correct").scores
+    assert study.answer(lambda question: 1 / 0, run="main", again=True).failed == 6
+    study.undo()
+    assert study.score("Correct").scores == before

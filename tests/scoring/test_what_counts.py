@@ -35,30 +35,42 @@ def repeated(question, key=lambda at: "key", contexts=lambda at: None):
     ("choices", "winner"),
     [
         ({"question": lambda at: ["Is it open?", "is it  OPEN", "Is it shut?"][at % 3]}, None),
-        ({"question": lambda at: "Is it open?", "key": lambda at: None}, None),
         (
             {
                 "question": lambda at: "Is it open?",
                 "key": lambda at: None,
-                "contexts": lambda at: ["Hours.", f"Page {at}."],
+                "contexts": lambda at: [f"Page {at}."],
             },
             None,
         ),
         ({"question": lambda at: "Which of these is true?", "key": lambda at: f"option {at}"}, "new"),
-        (
-            {
-                "question": lambda at: "Sum this up.",
-                "key": lambda at: None,
-                "contexts": lambda at: [f"Page {at}."],
-            },
-            "new",
-        ),
     ],
 )
-def test_the_same_words_are_one_question_unless_each_has_its_own_key_or_passages(choices, winner):
+def test_the_same_words_are_one_question_unless_each_has_its_own_key(choices, winner):
     study = repeated(**choices)
     assert study.compare("Fluency").winner == winner
     assert study.gate("new", "Fluency", baseline="old").passed == bool(winner)
+
+
+def test_copies_of_a_question_weigh_as_one():
+    """The new run breaks 12 questions of 20, and fixes one that has 15 ids."""
+    answers = {"old": ["right"] * 20 + ["wrong"], "new": ["wrong"] * 12 + ["right"] * 9}
+    table = [
+        row | {"topic_id": f"{at}-{copy}"}
+        for run, texts in answers.items()
+        for at, row in enumerate(quiz_rows(run, texts))
+        for copy in range(15 if at == 20 else 1)
+    ]
+    study = quiz_study(table)
+    assert value(study, "new", "Correct") == pytest.approx(9 / 21)
+    assert study.gate("new", baseline="old").verdict == "worse"
+    assert not study.gate("new", floor=0.6).passed
+    assert [(standing.run, standing.rank) for standing in study.medals().standings] == [
+        ("old", 1),
+        ("new", 2),
+    ]
+    study.judge("preference", lambda item: 1 + ("right" in item["first"]) - ("right" in item["second"]))
+    assert study.compare("Rating").winner == "old"
 
 
 def test_conversations_that_only_open_alike_stay_apart():

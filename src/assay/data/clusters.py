@@ -1,28 +1,39 @@
 """Which topics are no independent evidence: the turns of one conversation, and one question under several ids."""
 
 from collections import defaultdict
-from collections.abc import Callable, Collection, Hashable, Iterable
+from collections.abc import Collection, Hashable, Iterable
+from typing import NamedTuple
 from unicodedata import normalize
 
 from assay.records import Topic, digest_of
 
 
-def clusters_of(topics: Collection[Topic], passages_of: Callable[[str], Iterable[str]]) -> dict[str, str]:
-    """Return, for each topic that shares a cluster with another, the id of one topic in that cluster.
+class Clusters(NamedTuple):
+    """Each mapping leads from a topic's id to that of one topic in its group. A topic that stands alone is absent."""
 
-    Conversations with the same questions are one cluster, and a topic with no history is a conversation of one turn.
-    The same words may still be different questions, such as "Which of these is true?". So they are kept apart where
-    each has keys of its own or, lacking keys, passages of its own.
+    conversations: dict[str, str]  # equal conversations are one
+    copies: dict[str, str]
+
+
+def clusters_of(topics: Collection[Topic]) -> Clusters:
+    """Group the topics. One with no history is a conversation of one turn.
+
+    Conversations with the same questions are copies of each other, unless each has keys of its own, as
+    "Which of these is true?" does. Passages do not tell them apart, since a system may retrieve others each time.
     """
     alike: dict[frozenset[tuple[str, ...]], list[list[Topic]]] = defaultdict(list)
     for turns in _conversations(topics):
-        alike[frozenset(tuple(map(_folded, turn.user_turns)) for turn in turns)].append(turns)
-    clusters = {}
+        alike[frozenset(map(_asked, turns))].append(turns)
+    clusters = Clusters({}, {})
     for conversations in alike.values():
-        leaders = _linked(_subjects(conversations, passages_of)) if len(conversations) > 1 else [0]
-        for turns, leader in zip(conversations, leaders, strict=True):
-            if len(turns) > 1 or len(conversations) > 1:
-                clusters.update({turn.id: conversations[leader][0].id for turn in turns})
+        groups: dict[int, list[Topic]] = defaultdict(list)
+        for turns, group in zip(conversations, _by_keys(conversations), strict=True):
+            groups[group] += turns
+        for members in (members for members in groups.values() if len(members) > 1):
+            firsts: dict[tuple[str, ...], str] = {}
+            for topic in members:
+                clusters.conversations[topic.id] = members[0].id
+                clusters.copies[topic.id] = firsts.setdefault(_asked(topic), topic.id)
     return clusters
 
 
@@ -40,27 +51,23 @@ def _conversations(topics: Collection[Topic]) -> Iterable[list[Topic]]:
     return conversations.values()
 
 
-def _subjects(
-    conversations: list[list[Topic]], passages_of: Callable[[str], Iterable[str]]
-) -> list[set[str]]:
-    """Return what each conversation is about: its keys if all have some, else its passages if all have some."""
+def _by_keys(conversations: list[list[Topic]]) -> list[int]:
+    """Return a group's number for each conversation. If all have keys, only a shared key joins two."""
     keys = [{_folded(key) for turn in turns for key in turn.references} for turns in conversations]
-    if all(keys):
-        return keys
-    passages = [{name for turn in turns for name in passages_of(turn.id)} for turns in conversations]
-    return passages if all(passages) else [{""}] * len(conversations)
-
-
-def _linked(subjects: list[set[str]]) -> list[int]:
-    """Return, for each set, the position of one set among those that a chain of shared members joins it to."""
+    if len(keys) == 1 or not all(keys):
+        return [0] * len(keys)
     from scipy.cluster.hierarchy import DisjointSet
 
-    groups = DisjointSet(range(len(subjects)))
+    groups = DisjointSet(range(len(keys)))
     first_with: dict[str, int] = {}
-    for at, members in enumerate(subjects):
-        for member in members:
-            groups.merge(first_with.setdefault(member, at), at)
-    return [groups[at] for at in range(len(subjects))]
+    for at, own in enumerate(keys):
+        for key in own:
+            groups.merge(first_with.setdefault(key, at), at)
+    return [groups[at] for at in range(len(keys))]
+
+
+def _asked(topic: Topic) -> tuple[str, ...]:
+    return tuple(map(_folded, topic.user_turns))
 
 
 def _folded(text: str) -> str:

@@ -3,36 +3,44 @@
 import hashlib
 import os
 from collections.abc import Iterable
+from itertools import count
 from pathlib import Path
 
 from assay.data.formats.files import is_study, unpacked, write_file
 from assay.data.store.database import Database
-from assay.data.store.exports import exported_names, is_exported, record_export
+from assay.data.store.exports import exported_paths, record_export, was_edited
 from assay.errors import AssayError
+from assay.progress import log
+from assay.records import digest_of
 
 
 def write_export(db: Database, path: Path, text: str, *, overwrite: bool) -> Path:
     """Write `text`. Unless told to `overwrite`, refuse to replace a file whose content the study does not hold."""
-    digest = hashlib.sha256(text.encode()).hexdigest()
-    if path.is_file() and path.stat().st_size and not (overwrite or is_study(path)):
-        present = _digest_of(path)
-        if present != digest and not is_exported(db, present):
-            raise AssayError(
-                f"{path}: this file was edited, or was not exported from this study, and its content would be lost. "
-                "Add it with `assay add` first, name another file, or give --overwrite."
-            )
+    content = hashlib.sha256(text.encode()).hexdigest()
+    is_at_risk = path.is_file() and path.stat().st_size and not (overwrite or is_study(path))
+    present = _digest_of(path) if is_at_risk else content
+    is_edited = present != content and was_edited(db, present)
+    if is_edited is None:
+        raise AssayError(
+            f"{path}: this file was edited, or was not exported from this study, and its content would be lost. "
+            "Add it with `assay add` first, name another file, or give --overwrite."
+        )
+    if is_edited:  # an import does not take every column, so notes may be in the file alone
+        copies = (path.with_name(f".{path.name}.edited-{number}") for number in count(1))
+        kept = write_file(next(copy for copy in copies if not copy.exists()), path.read_bytes())
+        log.info(f"The edited {path} is kept as {kept}.")
     write_file(path, [text])
     if db.path and os.access(db.path, os.W_OK) and os.access(db.path.parent, os.W_OK):
-        record_export(db, path.name, digest)
+        record_export(db, digest_of(str(path.resolve())), content, is_edited=False)
     return path
 
 
 def record_added(db: Database, paths: Iterable[Path]) -> None:
-    """Note that these files were added. An export among them may be overwritten again, as its edits are safe."""
-    names = exported_names(db)
+    """Note that these files were added. An export among them may then be written again."""
+    exported = exported_paths(db)
     for path in paths:
-        if path.name in names:
-            record_export(db, path.name, _digest_of(path))
+        if (place := digest_of(str(path.resolve()))) in exported:
+            record_export(db, place, _digest_of(path), is_edited=True)
 
 
 def _digest_of(path: Path) -> str:

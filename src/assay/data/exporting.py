@@ -30,9 +30,7 @@ def export_lines(
         raise AssayError(
             f"There is nothing named {what!r} to export. Choose from {some(get_args(Export), 20)}."
         )
-    known = (
-        snapshot.ranking_runs if what == "rankings" else sorted({run for run, _ in snapshot.stored_answers})
-    )
+    known = snapshot.ranking_runs if what == "rankings" else snapshot.answering_runs
     check_runs(runs, known, what)
     if not (lines := list(_lines(snapshot, what, by, runs or known, rules_of(year).year, as_csv))):
         raise AssayError(f"The study has no {what} to export. `assay status` shows what it has.")
@@ -55,6 +53,11 @@ def _lines(
                 json_line(topics_and_passages.passage_row(passage)) for passage in PASSAGES.all(snapshot.db)
             )
         case "answers":
+            if lacking := sorted({run for run, _ in snapshot.unasked | snapshot.unfinished if run in runs}):
+                log.warning(
+                    f"The track scores a missing topic 0, and {some(lacking)} failed on some or was not asked them. "
+                    "To move these runs to another study with their scores, export `table`."
+                )
             made_for_the_track = {
                 run for run, origin in snapshot.systems.items() if "ranking" in origin.settings
             }

@@ -13,7 +13,7 @@ from assay.data.store.texts import add_pairs
 from assay.data.units import unit_of
 from assay.errors import AssayError, Place
 from assay.progress import log
-from assay.records import SKIPPED, Failure, ImportedLabel, ItemId, JudgeVersion, Label
+from assay.records import SKIPPED, Failure, ImportedLabel, ItemId, JudgeVersion, Label, StoredLabel
 from assay.rubrics import Rubric, fits
 from assay.wording import counted, some
 
@@ -96,7 +96,7 @@ def _store(
 ) -> int:
     db = snapshot.db
     names = {} if (id := labels.find_source(db, source)) is None else {id: source.name}
-    own = (old for old in labels.labels_from(db, names) if not old.is_ruling)
+    own = [old for old in labels.labels_from(db, names) if not old.is_ruling]
     held = {(old.key, old.digest): (old.label, old.post_edited) for old in own}
     failed = set(labels.failures_from(db, names))
     if unit_of(rubric).answer_fields:
@@ -106,7 +106,7 @@ def _store(
             for old, new in zip(listed, bound, strict=True)
             if old.fields.get("answer") is None and new is not old
         ]
-        _refuse_outdated_files(rubric, unquoted, {ids: label for ids, (label, _) in held.items()}, places)
+        _refuse_outdated_files(rubric, unquoted, own, places)
         listed = bound
     rows = (
         (label.key, label.digest or rubric.digest_without_optional(label.fields), label.outcome)
@@ -150,7 +150,7 @@ def _for_present_answers(
 def _refuse_outdated_files(
     rubric: Rubric,
     unquoted: list[ImportedLabel],
-    held: Mapping[tuple[ItemId, str], Label],
+    held: Collection[StoredLabel],
     places: Mapping[ItemId, Place],
 ) -> None:
     """Refuse a file that only repeats its old labels for the answers that have changed since it was added.
@@ -158,8 +158,8 @@ def _refuse_outdated_files(
     If it gives any of those answers a new label, they have been read again, and the whole file is taken.
     """
     earlier: dict[ItemId, list[tuple[str, int]]] = defaultdict(list)
-    for (key, digest), old in held.items():
-        earlier[key].append((digest, old.value))
+    for old in held:
+        earlier[old.key].append((old.digest, old.label.value))
     repeated: dict[str, list[ItemId]] = defaultdict(list)
     read_again = set()
     for label in unquoted:

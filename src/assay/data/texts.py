@@ -8,7 +8,7 @@ from sys import intern
 from msgspec import convert
 from msgspec.structs import replace
 
-from assay.data.clusters import clusters_of
+from assay.data.clusters import Clusters, clusters_of
 from assay.data.formats.failed_calls import CALL_ERROR
 from assay.data.store import texts
 from assay.data.store.criteria import newest_criteria
@@ -142,7 +142,7 @@ class StudyTexts:
 
     @cached_property
     def stored_answers(self) -> dict[Cell, Answer]:
-        """The answers, and the imported rows whose call failed."""
+        """The answers, and a record for each call that failed."""
         return {(answer.run, answer.topic): answer for answer in texts.ANSWERS.all(self.db)}
 
     @cached_property
@@ -156,10 +156,7 @@ class StudyTexts:
     @cached_property
     def unfinished(self) -> set[Cell]:
         """The runs and topics where the call to the system failed. Its answer there is unknown."""
-        calls = {
-            (run, t) for run, t in texts.failed_calls(self.db) if run in self.systems and t in self.published
-        }
-        return (calls | self.stored_answers.keys()) - self.answers.keys()
+        return self.stored_answers.keys() - self.answers.keys()
 
     @cached_property
     def unasked(self) -> set[Cell]:
@@ -167,10 +164,10 @@ class StudyTexts:
         of_track = texts.track_runs(self.db) - self.systems.keys()
         cells = (
             (run, topic)
-            for run in {*self.answering_runs, *self.systems}
+            for run in self.answering_runs
             for topic in (self.reworded if run in of_track else self.published)
         )
-        return {ids for ids in cells if ids not in self.stored_answers and ids not in self.unfinished}
+        return {ids for ids in cells if ids not in self.stored_answers}
 
     @cached_property
     def silent(self) -> set[Cell]:
@@ -217,7 +214,8 @@ class StudyTexts:
 
     @cached_property
     def answering_runs(self) -> list[str]:
-        return sorted({run for run, _ in self.answers})
+        """The runs that were asked for answers, even if every call failed."""
+        return sorted({run for run, _ in self.stored_answers})
 
     @cached_property
     def ranking_runs(self) -> list[str]:
@@ -225,8 +223,8 @@ class StudyTexts:
 
     @property
     def runs(self) -> list[str]:
-        """All runs, even one whose every call has failed."""
-        return sorted({*self.ranking_runs, *self.systems, *(run for run, _ in self.stored_answers)})
+        """Also those for which `assay answer` has got no reply yet."""
+        return sorted({*self.answering_runs, *self.ranking_runs, *self.systems})
 
     @cached_property
     def nuggets(self) -> dict[str, NuggetList]:
@@ -260,8 +258,8 @@ class StudyTexts:
         return removed - self.published.keys() - {topic for _, topic in self.rankings}
 
     @cached_property
-    def clusters(self) -> dict[str, str]:
-        return clusters_of(self.published.values(), lambda topic: self.pool.get(topic, ()))
+    def clusters(self) -> Clusters:
+        return clusters_of(self.published.values())
 
     def history(self, topic: str, run: str = "") -> History:
         """As that run had it, with its own earlier replies."""

@@ -22,7 +22,8 @@ class Comparison(Result):
     """`pairs` has every test; `ranks` each run's best and worst plausible rank, where all pairs were tested.
 
     `winner` is the run that is better than every other, if one is. `undecided` has the pairs that the judged items
-    would separate, but the missing ones could reverse.
+    would separate, but the missing ones could reverse. `unscored` has the runs of which nothing was judged, and
+    which could still be the best.
     `slices` has the pairs again for each value of the facets that were asked for, by names such as `"lang=de"`.
     """
 
@@ -34,13 +35,14 @@ class Comparison(Result):
         self.pairs, self._scores = compared.pairs, compared.scores
         self.measure = self.pairs[0].measure
         self.leads = {pair: run for pair, run in zip(self.pairs, compared.leaders, strict=True) if run}
-        self.undecided = set(compared.undecided)
+        self.undecided, self.unscored = set(compared.undecided), compared.unscored
         runs = [score.run_id for score in self._scores]
         beats = Counter(pair.better for pair in self.pairs)
         beaten = Counter(_worse(pair) for pair in self.pairs)
         self._by_runs = {frozenset((pair.first, pair.second)): pair for pair in self.pairs}
         are_all = len(self._by_runs) >= math.comb(len(runs), 2)
-        self.ranks = {run: (1 + beaten[run], len(runs) - beats[run]) for run in runs} if are_all else {}
+        last = len(runs) + len(self.unscored)
+        self.ranks = {run: (1 + beaten[run], last - beats[run]) for run in runs} if are_all else {}
         self.winner = next((run for run, (_, worst) in self.ranks.items() if worst == 1), None)
         self.separated = sum(pair.better is not None for pair in self.pairs)
         self.summary = self._in_words(runs)

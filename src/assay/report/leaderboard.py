@@ -67,8 +67,12 @@ class Leaderboard(Result):
             )
         }
         self._standings = {
-            name: dict(zip(grid.runs, grid.standings().tolist(), strict=True))
-            for name, grid in scoring.grids.items()
+            (topic, name): dict(zip(grid.runs, grid.standings().tolist(), strict=True))
+            for topic, grids in (
+                (MEAN, scoring.grids),
+                *((str(found), own) for found, own in scoring.slices.items()),
+            )
+            for name, grid in grids.items()
             if grid.unasked is not None
         }
         self.runs = sorted({run for run, _, _ in self._scores}, key=self._rank_key)
@@ -186,24 +190,26 @@ class Leaderboard(Result):
         first = self._firsts[run]
         return "" if first[0] else str(1 + sum(other < first for other in self._firsts.values()))
 
-    def standing(self, run: str, measure: str) -> float | None:
-        """Return the run's score, adjusted for how hard its topics were if the runs were asked different ones."""
-        score = self.find(run, measure)
+    def _standing(self, run: str, measure: str, topic: str = MEAN) -> float | None:
+        """Return what the run is ranked by: its score, unless the runs were asked different topics."""
+        score = self.find(run, measure, topic)
         if score is None or score.value is None:
             return None
-        return self._standings[measure][run] if measure in self._standings else score.value
+        return self._standings.get((topic, measure), {}).get(run, score.value)
 
     def ranks_within(self, topic: str, measure: str) -> dict[str, int]:
         """Of the runs that have a score on a facet's value, such as `"category=billing"`."""
-        scores = (score for run in self.runs if (score := self.find(run, measure, topic)))
-        places = {s.run_id: self._signs[measure] * round(s.value, 12) for s in scores if s.value is not None}
+        standings = ((run, self._standing(run, measure, topic)) for run in self.runs)
+        places = {
+            run: self._signs[measure] * round(value, 12) for run, value in standings if value is not None
+        }
         ordered = sorted(places.values())
         return {run: 1 + ordered.index(place) for run, place in places.items()}
 
     def _rank_key(self, run: str) -> tuple[Sequence[tuple[bool, float]], str]:
         if not self.has_verdict:
             return [(True, 0)], run
-        values = [self.standing(run, name) for name in self.measures]
+        values = [self._standing(run, name) for name in self.measures]
         signed = zip(values, map(self._signs.get, self.measures), strict=True)
         return [(value is None, (sign or 0) * round(value or 0, 12)) for value, sign in signed], run
 

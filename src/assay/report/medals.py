@@ -15,9 +15,10 @@ from assay.records import ItemId
 from assay.report.results import Result
 from assay.report.tables import Best, TextTable
 from assay.scoring.analysis.grade_shares import GradeShares
+from assay.scoring.grid import Flags, groups_of
 from assay.scoring.scores import Scoring
-from assay.scoring.stats.intervals import Floats
-from assay.scoring.stats.paired_means import topic_adjustments
+from assay.scoring.stats.intervals import TIE, Floats
+from assay.scoring.stats.topic_sets import leads, merged_copies
 from assay.text.figures import interval_text, number_text
 from assay.wording import counted
 
@@ -86,12 +87,13 @@ class Medals(Result):
             if with_keys := [topic for topic in found.topics if snapshot.topics[topic].references]:
                 by_facet.setdefault(found.facet, {})[found.value] = with_keys
         self.standings = []
+        self._has_copies = groups_of(keyed, snapshot.clusters.copies) is not None
         for facet, groups in by_facet.items():
             by_run = [
                 self._standings(snapshot, label_set, facet, groups, run) for run in snapshot.answering_runs
             ]
             for topic_ids, group in zip(groups.values(), zip(*by_run, strict=True), strict=True):
-                self.standings += _ranked(group, _adjustments(snapshot, label_set, topic_ids, group))
+                self.standings += _ranked(group, self._ahead(snapshot, label_set, topic_ids, group))
         self.names = label_set.rubric.label_names
         self.notes = [f"Grades by {scoring.judges['grade']}.", *snapshot.errata_notes]
         if self._shares:
@@ -114,6 +116,10 @@ class Medals(Result):
             self.notes.append(
                 "Some answers have no grade. Runs are listed by their shares of the graded ones, and share a rank "
                 "where the missing grades could change their order."
+            )
+        if self._has_copies:
+            self.notes.append(
+                "A question that has several ids counts once in the ranks, and no count is marked as best."
             )
         if any(standing.unasked for standing in self.standings):
             self.notes.append(
@@ -142,7 +148,7 @@ class Medals(Result):
             | {"best": " ".join(best)}
             | dict(zip(estimated, self._interval_of_fives(s), strict=False))
             for group in self.groups().values()
-            for s, best in zip(group, _bests(group), strict=True)
+            for s, best in zip(group, self._bests(group), strict=True)
         ]
 
     @property
@@ -156,7 +162,7 @@ class Medals(Result):
 
     def cells(self, group: list[Standing]) -> Iterator[tuple[Standing, dict[str, Figure]]]:
         """For each run, its figures by their columns' names: `"5"` to `"1"`, and `"mean"`."""
-        for standing, best in zip(group, _bests(group), strict=True):
+        for standing, best in zip(group, self._bests(group), strict=True):
             texts = [*self._count_texts(standing), number_text(standing.mean, 2)]
             named = zip([*map(str, GRADES), "mean"], texts, strict=True)
             yield standing, {name: Figure(text, name in best) for name, text in named}
@@ -194,6 +200,49 @@ class Medals(Result):
             standings.append(Standing(facet, value, run, given, unanswered, ungraded, unasked))
         return standings
 
+    def _ahead(
+        self, snapshot: Snapshot, label_set: LabelSet, topics: list[str], group: Sequence[Standing]
+    ) -> Flags:
+        """Return, for each two runs, whether the first is ahead whatever the missing grades are."""
+        if self._has_copies or any(standing.unasked for standing in group):
+            copies = groups_of(topics, snapshot.clusters.copies)
+            grades = np.array([self._grades(snapshot, label_set, standing.run, topics) for standing in group])
+            is_ungraded = np.isnan(grades[:, :, 0]) & [
+                [(s.run, t) not in snapshot.unasked for t in topics] for s in group
+            ]
+            worst, best = (
+                np.where(is_ungraded[:, :, None], np.equal(GRADES, grade), grades).T for grade in (1, 5)
+            )
+            margins = np.array(
+                [
+                    leads(merged_copies(low.T, copies), merged_copies(high.T, copies))
+                    for low, high in zip(worst, best, strict=True)
+                ]
+            )
+        else:
+            worst, best = (
+                np.array([s.if_ungraded_were(grade).shares for s in group], float).T for grade in (1, 5)
+            )
+            margins = worst[:, :, None] - best[:, None, :]
+        # The highest grade in which two runs differ decides.
+        deciding = (np.abs(margins) > TIE).argmax(0)
+        return np.asarray(np.take_along_axis(margins, deciding[None], 0)[0] > TIE)
+
+    def _grades(self, snapshot: Snapshot, label_set: LabelSet, run: str, topics: list[str]) -> Floats:
+        """Return a row for each topic with the run's share of each grade there, or NaN if it has none."""
+        if self._shares:
+            return self._shares.by_topic(run, topics).T
+        unanswered = snapshot.silent - snapshot.unfinished
+        given = [
+            label_set.values.get(ItemId(t, run), 0 if (run, t) in unanswered else np.nan) for t in topics
+        ]
+        return np.where(np.isnan(given)[:, None], np.nan, np.equal.outer(given, GRADES))
+
+    def _bests(self, group: list[Standing]) -> list[list[str]]:
+        """Counts over different questions, or over copies of one, cannot be held against each other."""
+        is_uneven = self._has_copies or any(standing.unasked for standing in group)
+        return [[] for _ in group] if is_uneven else _bests(group)
+
     def _interval_of_fives(self, standing: Standing) -> tuple[float | None, float | None]:
         correct = self._shares.correct[standing.run] if self._shares and not standing.facet else None
         if correct is None or correct.low is None or correct.high is None:
@@ -217,39 +266,11 @@ class Medals(Result):
         return "".join(lines)
 
 
-def _adjustments(
-    snapshot: Snapshot, label_set: LabelSet, topics: list[str], group: Sequence[Standing]
-) -> Floats:
-    """Return what to add to each run's share of each grade, to allow for how hard its questions were."""
-    if not any(standing.unasked for standing in group):
-        return np.zeros((len(group), len(GRADES)))
-
-    def grade_of(run: str, topic: str) -> float:
-        is_unanswered = (run, topic) in snapshot.silent and (run, topic) not in snapshot.unfinished
-        return label_set.values.get(ItemId(topic, run), 0 if is_unanswered else np.nan)
-
-    grades = np.array([[grade_of(standing.run, topic) for topic in topics] for standing in group])
-    has_grade = (np.where(np.isnan(grades), np.nan, grades == grade) for grade in GRADES)
-    return np.column_stack([topic_adjustments(flags) for flags in has_grade])
-
-
-def _ranked(group: Sequence[Standing], adjustments: Floats) -> list[Standing]:
-    """A run ranks below those that are ahead whatever the missing grades are. One with no grade has no rank."""
-    adjustment = {standing.run: row for standing, row in zip(group, adjustments, strict=True)}
-
-    def shares(standing: Standing) -> list[float]:
-        return [
-            round(float(share), 9) for share in np.array(standing.shares, float) + adjustment[standing.run]
-        ]
-
-    worst = [shares(s.if_ungraded_were(1)) for s in group if s.mean is not None]
-    ranked = []
-    for standing in sorted(group, key=lambda s: (s.mean is None, [-share for share in shares(s)], s.run)):
-        best = shares(standing.if_ungraded_were(5))
-        ranked.append(
-            standing._replace(rank=0 if standing.mean is None else 1 + sum(other > best for other in worst))
-        )
-    return sorted(ranked, key=lambda standing: (not standing.rank, standing.rank))
+def _ranked(group: Sequence[Standing], is_ahead: Flags) -> list[Standing]:
+    """A run ranks below each that is ahead of it. One with no grade has no rank."""
+    ranks = (0 if s.mean is None else 1 + int(count) for s, count in zip(group, is_ahead.sum(0), strict=True))
+    ranked = [standing._replace(rank=rank) for standing, rank in zip(group, ranks, strict=True)]
+    return sorted(ranked, key=lambda s: (not s.rank, s.rank, [-share for share in s.shares], s.run))
 
 
 def _bests(group: list[Standing]) -> list[list[str]]:
@@ -258,17 +279,17 @@ def _bests(group: list[Standing]) -> list[list[str]]:
     A column in which all are equal has no best. Only the ends of the scale have a better way: a run may have few 3s
     because it is right, or because it is worse still. Silence must not earn the fewest 1s, so it counts among them.
     """
-    graded = [standing for standing in group if standing.mean is not None]
-    if any(standing.unasked for standing in graded):
-        return [[] for _ in group]
 
     def merits(s: Standing) -> dict[str, Fraction | float]:
         # Estimated counts go by what is shown of them.
         fives, ones = (Fraction(round(count, 1)) for count in (s.counts[0], s.counts[-1]))
         return {"5": fives / s.scored, "1": -(ones + s.unanswered) / s.scored, "mean": s.mean or 0}
 
-    least, most = ({s.run: merits(s.if_ungraded_were(grade)) for s in graded} for grade in (1, 5))
-    fewest = min((Fraction(round(s.counts[-1], 1)) / (s.scored + s.ungraded) for s in graded), default=0)
+    least, most = ({s.run: merits(s.if_ungraded_were(grade)) for s in group} for grade in (1, 5))
+    fewest = min(
+        (Fraction(round(s.counts[-1], 1)) / (s.scored + s.ungraded) for s in group if s.mean is not None),
+        default=0,
+    )
 
     def is_best(run: str, name: str) -> bool:
         own, others = least[run][name], [merit[name] for other, merit in most.items() if other != run]
@@ -276,4 +297,6 @@ def _bests(group: list[Standing]) -> list[list[str]]:
             return False
         return bool(others) and own >= max(others) and own > min(others)
 
-    return [[name for name in ("5", "1", "mean") if s.run in least and is_best(s.run, name)] for s in group]
+    return [
+        [name for name in ("5", "1", "mean") if s.mean is not None and is_best(s.run, name)] for s in group
+    ]

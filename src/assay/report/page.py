@@ -4,7 +4,6 @@ import base64
 import hashlib
 from datetime import date
 from functools import partial
-from importlib.metadata import version
 from importlib.resources import files
 from pathlib import Path
 from urllib.parse import quote, urlencode
@@ -12,6 +11,7 @@ from urllib.parse import quote, urlencode
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup, escape
 
+from assay import __version__
 from assay.data.formats.files import PathLike, check_replaceable, write_file
 from assay.data.parts import facets_of
 from assay.data.snapshot import Snapshot
@@ -45,6 +45,8 @@ _SCRIPTS = (
 def report_path(study: Path, named: PathLike | None) -> Path:
     """By default beside the study, under its name."""
     if named:
+        if Path(named).suffix.lower() not in (".html", ".htm"):
+            check_is_report(Path(named), "Name an .html file.")
         return Path(named)
     check_is_report(path := study.with_suffix(".html"), "Move it, or name the report's file.")
     return path
@@ -89,7 +91,7 @@ def report_html(findings: Findings, verdict: Verdict, title: str, folder: Path |
         .get_template("report.html")
         .render(
             title=title,
-            made=f"{date.today():%d %B %Y} by assay {version('assay-eval')}",
+            made=f"{date.today():%d %B %Y} by assay {__version__}",
             verdict=verdict,
             status=Status(snapshot),
             scatter=_scatter(board, "V_strict", "SupportP"),

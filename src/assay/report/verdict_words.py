@@ -8,7 +8,7 @@ import numpy as np
 
 from assay.data.snapshot import PEOPLE
 from assay.data.units import unit_of
-from assay.records import Score
+from assay.records import LEARNED, Score
 from assay.report.comparison import Comparison, difference_text
 from assay.report.findings import Findings
 from assay.report.glossary import both_names, terms_in, with_questions
@@ -98,6 +98,11 @@ class _Contest:
             return f"{self._win(comparison, winner)}."
         if self._check and (checked := self._checked_headline(self._check)):
             return checked
+        if comparison.unscored and not self._rivals:
+            return (
+                f"There is no verdict yet {on}: {leader} is better than the other runs that have a score, but "
+                f"{_named(comparison.unscored)} could still be the best."
+            )
         if open_to := [run for run in self._rivals if comparison.pair(leader, run) in comparison.undecided]:
             return (
                 f"There is no verdict yet {on}: items are missing, and they could decide between {leader} and "
@@ -105,10 +110,10 @@ class _Contest:
             )
         is_alike = self._findings.grid.unasked is None
         standing, rest = (
-            "has the best score" if is_alike else "leads on the topics that the runs share",
+            "has the best score" if is_alike else "ranks first",
             self._rivals,
         )
-        if tied := [run for run in rest if abs(self._standing(run) - self._standing(leader)) <= TIE]:
+        if tied := [run for run in rest if self._is_level(run)]:
             standing, rest = f"is level with {_named(tied)}", [run for run in rest if run not in tied]
         doubt = f", {'and' if tied else 'but'} is not shown to be better than {_named(rest)}" if rest else ""
         return f"There is no clear winner {on}: {leader} {standing}{doubt}."
@@ -261,8 +266,12 @@ class _Contest:
             return f"If the difference is what it seems, about {' or '.join(amounts)} would {goal}."
         return f"Nothing so far can {goal}. Add topics of other kinds, or choose on other grounds."
 
-    def _standing(self, run: str) -> float:
-        return self._findings.board.standing(run, self._findings.measure.name) or 0
+    def _is_level(self, run: str) -> bool:
+        """Return whether the run has the leader's score; on the topics that they share, if those are not all."""
+        if self._findings.grid.unasked is None:
+            return abs(self._value(run) - self._value(self._leader)) <= TIE
+        difference = self._comparison.pair(self._leader, run).difference
+        return difference is not None and abs(difference) <= TIE
 
     def _value(self, run: str) -> float:
         return self._findings.board.score(run, self._findings.measure.name).value or 0
@@ -293,6 +302,11 @@ def _gaps(findings: Findings, runs: list[str]) -> Iterator[str]:
     grid, scoring = findings.grid, findings.scoring
     if unscored := sorted(set(findings.snapshot.runs) - set(grid.scored_runs)):
         yield f"Not compared, having no {grid.measure} score: {some(unscored, MOST_NAMED)}."
+    if (
+        len(findings.snapshot.topics) < 2 * len(grid.topics) < 2 * len(findings.snapshot.topics)
+        and not grid.is_of_rankings
+    ):
+        yield f"{grid.measure} covers {len(grid.topics):,} of the {len(findings.snapshot.topics):,} topics."
     for run in runs:
         if missing := grid.unscored_topics(run):
             yield f"{run} has no score on {missing:,} of {counted(grid.asked_topics(run), 'topic')}."
@@ -308,13 +322,17 @@ def _gaps(findings: Findings, runs: list[str]) -> Iterator[str]:
 def _mending(findings: Findings) -> Iterator[str]:
     snapshot, label_set = findings.snapshot, findings.scoring.label_sets.get(findings.measure.rubric or "")
     failed_calls = sum(run in snapshot.systems for run, _ in snapshot.unfinished)
-    if lacking := failed_calls + sum(run in snapshot.systems for run, _ in snapshot.unasked):
-        yield f"Run `assay answer` again for the {counted(lacking, 'answer')} that it has not got."
+    if failed_calls:
+        yield f"Run `assay answer` again for the {counted(failed_calls, 'answer')} that it did not get."
+    if behind := sorted({run for run, _ in snapshot.unasked if run in snapshot.systems}):
+        yield f"Run `assay answer` for the topics that have not been put to {_named(behind)}."
     if failed_rows := len(snapshot.unfinished) - failed_calls:
         yield f"Get answers for the {counted(failed_rows, 'row')} with an error, and add them."
     if label_set and label_set.is_models and label_set.failures:
         failed = counted(len(label_set.failures), "item")
-        yield f"Run `assay eval STUDY` again for the {failed} that the judge failed on."
+        judge = label_set.source.name.removesuffix(LEARNED) if label_set.source else "local"
+        option = "" if judge == "local" else f" --judge {shlex.quote(judge)}"
+        yield f"Run `assay eval STUDY{option}` again for the {failed} that the judge failed on."
     elif len(findings.grid.scored_runs) < max(len(findings.grid.runs), 1):
         yield "`assay status STUDY` shows what is not judged, and why."
 

@@ -1,6 +1,6 @@
 """A measure's values for every run and topic, and the scores that follow from them."""
 
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection, Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import NamedTuple, Protocol
 
@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from assay.data.snapshot import LabelSet, Snapshot
 from assay.records import Cell, Score
+from assay.scoring.draws import numbered
 from assay.scoring.stats.intervals import (
     TIE,
     Floats,
@@ -19,8 +20,8 @@ from assay.scoring.stats.intervals import (
     spread_of_gaps,
     sums_by,
 )
-from assay.scoring.stats.paired_means import topic_adjustments
 from assay.scoring.stats.sampling import Ints
+from assay.scoring.stats.topic_sets import merged_copies, runs_ahead
 from assay.wording import counted, some
 
 Counts = NDArray[np.int64]
@@ -63,6 +64,7 @@ class Grid:
     lower_is_better: bool = False
     scale: Scale = (0, 1)
     clusters: Groups = None
+    copies: Groups = None  # topics with the same number are one question, and together weigh as one topic
     cluster_name: str = "conversation"  # what a cluster is called in messages
     unasked: Flags | None = None  # None where every run was asked every topic
     find_missing: Callable[["Grid"], Missing | None] | None = (
@@ -113,7 +115,15 @@ class Grid:
             is_count=self.is_count,
             scale=self.scale,
             clusters=self.clusters,
+            copies=self.copies,
         )
+
+    def group_topics(self, snapshot: Snapshot) -> None:
+        """Find the topics that are no independent evidence. Retrieval measures weigh each, as trec_eval does."""
+        self.clusters, copies = (groups_of(self.topics, firsts) for firsts in snapshot.clusters)
+        self.copies = None if self.is_of_rankings else copies
+        has_turns = any(topic.history or topic.conversation for topic in snapshot.published.values())
+        self.cluster_name = "conversation" if has_turns else "distinct question"
 
     def missing(self) -> Missing | None:
         return self.find_missing(self) if self.find_missing else None
@@ -137,11 +147,12 @@ class Grid:
 
     def spread(self) -> Spread:
         """Of each run's score."""
-        return spread_of(self.estimates, self.bounds, self.clusters)
+        return spread_of(merged_copies(self.estimates, self.copies), self.bounds, self.clusters)
 
     def differences(self, pairs: Ints) -> Differences:
         """`pairs` has the rows of two runs on each line."""
-        gaps = self.estimates[pairs[:, 0]] - self.estimates[pairs[:, 1]]
+        estimates = merged_copies(self.estimates, self.copies)
+        gaps = estimates[pairs[:, 0]] - estimates[pairs[:, 1]]
         spread = spread_of_gaps(gaps, self.spread().mean[pairs], self.bounds, self.clusters)
         return Differences(self.to_flip(gaps), spread, np.zeros(len(pairs)))
 
@@ -192,10 +203,19 @@ class Grid:
         unasked = 0 if self.unasked is None else int(self.unasked[self.runs.index(run)].sum())
         return len(self.topics) - unasked
 
+    def shared_topics(self, one: str, other: str) -> int:
+        """Return on how many topics both runs have a score."""
+        return int((~np.isnan(self.values[[self.runs.index(one), self.runs.index(other)]])).all(0).sum())
+
     def standings(self) -> Floats:
-        """Return what the runs are ranked by: their scores, adjusted where they were asked different topics."""
-        scores = self.means()[0]
-        return scores if self.unasked is None else scores + topic_adjustments(self.estimates)
+        """Return what the runs are ranked by, which runs the same way as their scores.
+
+        If they were asked different topics, that is how many runs are better on the topics that the two share.
+        """
+        if self.unasked is None:
+            return self.means()[0]
+        sign = -1 if self.lower_is_better else 1
+        return -sign * runs_ahead(sign * merged_copies(self.estimates, self.copies)).astype(float)
 
     def topic_scores(self) -> Iterator[Score]:
         for at, (run, topic) in self.cells():
@@ -223,6 +243,12 @@ class Grid:
         runs = [f"{run} ({count})" for run, count in zip(self.runs, missing, strict=True) if count]
         where = f"{counted(int(missing.sum()), 'topic')} with no answer, or nothing judged"
         return [f"Left out of their run's mean: {where}, in {some(runs, 3)}."] if runs else []
+
+
+def groups_of(topics: list[str], firsts: Mapping[str, str]) -> Groups:
+    """Number each topic's group, given the first topic of each. Return None if every topic stands alone."""
+    groups = numbered(firsts.get(topic, topic) for topic in topics)
+    return groups if groups.max(initial=-1) + 1 < len(groups) else None
 
 
 def absences(snapshot: Snapshot, *, of_rankings: bool) -> tuple[set[Cell], set[Cell]]:

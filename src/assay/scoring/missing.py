@@ -28,7 +28,8 @@ def missing_from(
     if label_set and is_corrected:
         label_set = snapshot.with_people(label_set)
     unlabelled = _unlabelled(snapshot, label_set, is_corrected) if label_set else []
-    if not (unlabelled or failed.any()):
+    silent = grid.flags(snapshot.silent if grid.lower_is_better else ()) & np.isnan(grid.values)
+    if not (unlabelled or failed.any() or silent.any()):
         return None
     filled = [grid.values]
     if label_set and unlabelled:
@@ -38,7 +39,9 @@ def missing_from(
     if is_corrected:  # a topic's estimate moves by as much as its labels could
         moved = grid.estimates + np.nan_to_num(limits - grid.values)
         limits = np.where(np.isnan(moved), limits, moved)
-    limits[:, failed] = _ends_of_scale(grid)[:, None]
+    ends = _ends_of_scale(grid)
+    limits[:, failed] = ends[:, None]
+    limits[1, silent] = ends[1]  # where lower is better, silence is left out of a score, but must not win
     if grid.unasked is not None:
         limits[:, grid.unasked] = np.nan
     return missing_within(grid, limits)
@@ -46,7 +49,7 @@ def missing_from(
 
 def missing_within(grid: Grid, limits: Floats) -> Missing | None:
     """Return what is missing from a grid, given the least and the most that each of its cells could be."""
-    is_open = (limits[1] - limits[0] > TIE).any(1)
+    is_open = (~np.isclose(limits[0], limits[1], rtol=0, atol=TIE, equal_nan=True)).any(1)
     at_limits, offset = grid.with_values(np.vstack(list(limits))), np.array([0, len(grid.runs)])
 
     def least_differences(pairs: Ints) -> Differences:
@@ -99,6 +102,6 @@ def _on_topics_of(grid: Grid, other: Grid) -> Floats:
 
 
 def _ends_of_scale(grid: Grid) -> Floats:
-    """Return the ends of the scale. Where it has none, as for latency, the most extreme value seen stands in."""
-    seen = [pick.reduce(grid.values, None, initial=np.nan) for pick in (np.fmin, np.fmax)]
-    return np.where(np.isfinite(grid.scale), grid.scale, seen)
+    """Return the ends of the scale. Where it has no top, as for latency, that is twice the most seen plus the range."""
+    least, most = (pick.reduce(grid.values, None, initial=np.nan) for pick in (np.fmin, np.fmax))
+    return np.where(np.isfinite(grid.scale), grid.scale, [least, 3 * most - least])

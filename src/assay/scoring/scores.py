@@ -14,7 +14,6 @@ from assay.errors import AssayError
 from assay.records import with_repeats
 from assay.scoring.cautions import cautions
 from assay.scoring.corrected import corrected_grid
-from assay.scoring.draws import numbered
 from assay.scoring.grid import Grid, Measure
 from assay.scoring.learned import learning_notes
 from assay.scoring.measures import default_measures, find_measure, no_verdict
@@ -180,13 +179,10 @@ def _grids(
         else m.grid(snapshot, label_sets[m.rubric] if m.rubric else None)
         for m in measures
     }
-    has_turns = any(topic.history or topic.conversation for topic in snapshot.published.values())
     for measure in measures:
         grid = grids[measure.name]
         grid.leave_out_absences(snapshot)
-        groups = numbered(snapshot.clusters.get(topic, topic) for topic in grid.topics)
-        grid.clusters = groups if groups.max(initial=-1) + 1 < len(groups) else None
-        grid.cluster_name = "conversation" if has_turns else "distinct question"
+        grid.group_topics(snapshot)
         if grid.find_missing is None:
             grid.find_missing = partial(missing_from, measure, snapshot, label_sets.get(measure.rubric or ""))
     return grids
@@ -195,9 +191,16 @@ def _grids(
 def cluster_notes(grid: Grid) -> list[str]:
     if grid.clusters is None:
         return []
-    count = counted(int(grid.clusters.max()) + 1, grid.cluster_name)
-    verb = "are turns of" if grid.cluster_name == "conversation" else "ask only"
-    return [f"The {len(grid.topics):,} topics {verb} {count}. Intervals and tests take each as a whole."]
+    topics, count = (
+        f"The {len(grid.topics):,} topics",
+        counted(int(grid.clusters.max()) + 1, grid.cluster_name),
+    )
+    if grid.cluster_name == "conversation":
+        return [f"{topics} are turns of {count}. Intervals and tests take each as a whole."]
+    return [
+        f"{topics} ask only {count}, and each counts once. If the same words are different questions, "
+        "give each its own key or wording."
+    ]
 
 
 def unasked_notes(grid: Grid) -> list[str]:

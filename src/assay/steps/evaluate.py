@@ -128,7 +128,7 @@ def judge_rubrics(
             if not _has_judge(snapshot, rubric):  # before a cascade's first stage can take the place
                 set_own_judge(db, rubric.name, judge.name)
             tallies.append(tally := _in_rounds(snapshot, rubric, judge, opponents))
-            if as_own:
+            if as_own and (tally.judged or tally.kept or not tally.failed):
                 set_own_judge(db, rubric.name, judge.name)
             snapshot.forget()
             if tally.items:

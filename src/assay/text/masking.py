@@ -14,6 +14,9 @@ _LETTER = r"[^\W_\u3040-\u9fff\uac00-\ud7af]"  # not of the scripts that put no 
 _WORD = re.compile(rf"{_LETTER}+")
 _HANDLE = re.compile(r"(?<![\w.@])@[^\W\d][\w.-]*\w")
 _EMAIL = re.compile(rf"(?:{_LETTER}|[._%+-]){{1,64}}@(?:(?:{_LETTER}|-)+\.)+[A-Za-z]{{2,}}")
+_ADDRESSEE = re.compile(
+    rf"((?:(?![a-z]){_LETTER}[\w'’-]+ ){{1,2}}(?![a-z]){_LETTER}[\w'’-]+)\"? <[^<>\s]+@[^<>\s]+>"
+)
 _CUT_SHORT = re.compile(r"(?<![\w.@+-])[\w.@+-]{2,80}(?=…)")
 _MASKS = re.compile(rf"{re.escape(MASK)}(?: {re.escape(MASK)})+")
 _NO_NAMES = {*STOP_WORDS, *POINTING_BACK, "user", "assistant", "then"}
@@ -29,6 +32,7 @@ class Names:
             in_code.update(handle for code in _CODE.finditer(text) for handle in _HANDLE.findall(code[0]))
             prose = _CODE.sub(lambda code: _HANDLE.sub("", code[0]), text)  # in code, `@property` is nobody
             names.update(user_names(prose), user_names(_EMPHASIS.sub("", prose)), _emails(text))
+            names.update(_ADDRESSEE.findall(text) if "@" in text else ())
         self._in_code = in_code
         self._by_first_word: dict[str, set[str]] = {}
         for spelling in {spelling for name in names for spelling in _spellings(name)}.difference(but):
@@ -79,3 +83,5 @@ def _spellings(name: str) -> Iterator[str]:
             yield bare
     else:
         yield from (part for part in (name, *name.split()) if part.lower() not in _NO_NAMES)
+        if len(parts := name.split()) > 1:  # as it stands in an address or a file's name
+            yield from (joint.join(parts) for joint in ("", "-", "_", "."))

@@ -11,7 +11,7 @@ import json
 import os
 import re
 import shlex
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import lru_cache, partial
 from itertools import pairwise
 from typing import Any, Literal, NamedTuple, TypeVar, cast
@@ -28,7 +28,7 @@ _CREDENTIAL = (
 )
 _CERTAIN_NAME = re.compile(rf"{_CREDENTIAL}(?:_?\d+)?$|^token$")
 _LIKELY_NAME = re.compile(
-    rf"{_CREDENTIAL}_|(?:^|_)(?:key|token|auth|bearer|jwt|sig|signature|pass|pat|pwd)(?:_?\d+)?$"
+    rf"{_CREDENTIAL}_|^token_|(?:^|_)(?:key|token|auth|bearer|jwt|sig|signature|pass|pat|pwd?)(?:_?\d+)?$"
 )
 _ORDINARY_NAME = re.compile(
     r"(?:^|_)(?:answer|cache|column|id|index|input|model|output|partition|primary|public|question|sort|text)_key$"
@@ -44,6 +44,8 @@ _NO_KEY = re.compile(
 _WORDS = re.compile(r"[A-Z]?[a-z_]{0,19}|[A-Z_]{0,19}|[a-z]+(?:_[a-z]+)+|[\d.]{0,15}")
 _PHRASE = re.compile(r"[A-Z]?[a-z_-]{0,15}|[A-Z_-]{0,15}|[\d./:-]{0,15}|.*\s.*", re.DOTALL)
 
+_RANDOM = re.compile(r"(?=.*[a-zA-Z])(?=.*\d)[\w+/=.-]{16,}")
+
 _SCHEME = r"(?i:bearer|basic|token) +"
 _VENDORS_KEY = re.compile(
     r"(?<![\w-])(?=[\w-]{0,60}[A-Z\d])(?:(?:sk|xox[abp])-[\w-]{16,}|(?:hf|gsk|gh[opsu]|github_pat)_[A-Za-z\d]{16}\w*"
@@ -57,9 +59,11 @@ _VALUE = re.compile(
     rf"""|["']?(?:{_SCHEME})?+(?P<bare>[^\s"'&,;\\()\[\]{{}}]*[^\s"'&,;\\()\[\]{{}}.])"""
 )
 _PASSWORD = re.compile(
-    r"""://[^\s/:@]*:(?P<in_url>[^\s/]+)@|(?<![\w-])(?:-u|--user)[ =]["']?[^\s:]+:(?![\\/])(?P<of_user>[^\s"']+)"""
+    r"""://[^\s/:@]*:(?!\d*/)(?P<in_url>\S+)@|(?<![\w-])(?:-u|--user)[ =]["']?[^\s:]+:(?![\\/])(?P<of_user>[^\s"']+)"""
 )
-_UNNAMED = re.compile(r"""(?:[Bb]earer +|[?&]code=|://(?=[^\s/:@]+@))(?P<value>[\w.~+/=%-]*[\w=])""")
+_UNNAMED = re.compile(
+    r"""(?:[Bb]earer +|key provided: |[?&]code=|://(?=[^\s/:@]+@))(?P<value>[\w.~+/=%-]*[\w=])"""
+)
 _ASSIGNMENT = re.compile(rf"(?P<name>[\w.-]+)(?:=(?=[^\s&]+$)|: *)(?:{_SCHEME})?(?P<value>.+)", re.DOTALL)
 _NOTHING = re.compile(r"\A(?!)")
 
@@ -121,10 +125,28 @@ def remember_sent(named: Iterable[tuple[str, str]]) -> None:
             _seen_keys.add(value)
 
 
+def remember_headers(headers: Mapping[str, str]) -> None:
+    """Remember the headers that a user adds to each request. One that looks random is a key, whatever its name."""
+    remember_sent(headers.items())
+    _seen_keys.update(value.strip() for value in headers.values() if _RANDOM.fullmatch(value.strip()))
+
+
 def is_credential(name: str, value: str) -> bool:
-    """Return whether a variable in a user's code holds a key. There, `key` may well be an answer's."""
-    is_named_so = _certainty(name) == "certain" and _looks_like_a_key(re.sub(rf"^{_SCHEME}", "", value))
-    return is_named_so or bool(_VENDORS_KEY.fullmatch(value))
+    """Return whether a variable in a user's code, or a column, holds a key. There, `key` may well be an answer's."""
+    bare = re.sub(rf"^{_SCHEME}", "", value)
+    if _certainty(name) == "certain" and _looks_like_a_key(bare):
+        return True
+    return bool((_certainty(name) and _RANDOM.fullmatch(bare)) or _VENDORS_KEY.fullmatch(value))
+
+
+def redacted_cell(column: str, text: str) -> str:
+    """Return a cell of one of a table's other columns without keys. Ordinary words stay, whatever they are called."""
+    if is_credential(column, text):
+        return REDACTED
+    for start, end in reversed(_key_spans(text)):
+        if _looks_like_a_key(text[start:end]):
+            text = text[:start] + REDACTED + text[end:]
+    return text
 
 
 def map_strings(change: Callable[[str], object], data: Any) -> Any:

@@ -8,6 +8,7 @@ from assay.data.formats.paths import ABSENT, EXPECTED, flattened, value_at
 from assay.data.formats.row import Names, Row, column_name
 from assay.errors import AssayError, Place
 from assay.progress import log
+from assay.text.redaction import redacted_cell
 from assay.wording import all_of, some
 
 _TIMES = ("latency", "response_time", "execution_time", "completion_time", "elapsed", "elapsed_time")
@@ -153,7 +154,11 @@ class Columns:
             Row(row.place, self._meant(row, flat)) for row, flat in zip(rows, self._flat, strict=True)
         ]
         self.others = [
-            {path: text for path in self._free.values() if (text := _as_text(row, path, flat.get(path)))}
+            {
+                path: redacted_cell(path, text)
+                for path in self._free.values()
+                if (text := _as_text(row, path, flat.get(path)))
+            }
             for row, flat in zip(rows, self._flat, strict=True)
         ]
 

@@ -11,12 +11,31 @@ from assay.wording import counted, quoted
 CALL_ERROR = "call error"
 """The column under which a failed row's error is stored with its answer."""
 
-_NO_ERROR = ("", "0", "0.0", "false", "no", "none", "null", "nan", "na", "n/a", "ok", "-", "{}", "[]")
+_NO_ERROR = (
+    "",
+    "0",
+    "0.0",
+    "false",
+    "no",
+    "none",
+    "null",
+    "nan",
+    "na",
+    "n/a",
+    "ok",
+    "-",
+    "{}",
+    "[]",
+    "<na>",
+    "no error",
+    "success",
+    "200",
+)
 
 
 def read_errors(columns: Columns, written: Sequence[Row]) -> list[str]:
     """Return each row's error, or an empty string where the call succeeded."""
-    errors = [_error_in(row) for row in columns.rows]
+    errors = [error_in(row.values.get("error")) for row in columns.rows]
     if "error" not in columns.named:
         # promptfoo also writes there why its own assertions rejected an answer that it did get.
         are_graded = (row.find(["grading_result"])[1] for row in written)
@@ -30,7 +49,7 @@ def read_errors(columns: Columns, written: Sequence[Row]) -> list[str]:
     return errors
 
 
-def _error_in(row: Row) -> str:
-    value = row.values.get("error")
+def error_in(value: object) -> str:
+    """Return the error that a row or a system's reply gives, or an empty string if it says that there is none."""
     text = str(value).strip()
     return "" if text.lower() in _NO_ERROR else redacted(text)

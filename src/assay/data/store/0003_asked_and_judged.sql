@@ -16,17 +16,33 @@ UPDATE answers SET record = json_set(
 )
 WHERE json_array_length(record, '$.sentences') = 0
     AND lower(coalesce(json_extract(record, '$.columns.error'), json_extract(record, '$.columns.Error')))
-        NOT IN ('0', '0.0', 'false', 'no', 'none', 'null', 'nan', 'na', 'n/a', 'ok', '-');
+        NOT IN ('0', '0.0', 'false', 'no', 'none', 'null', 'nan', 'na', 'n/a', 'ok', '-', '<na>', 'no error', 'success', '200');
 
--- The study's own judge for each rubric. Earlier formats went by the model that had labelled the most, and by the
--- newest on a tie, so that one stays.
+-- A call on which `assay answer` failed is stored in the same way, as part of the change that last wrote its run.
+CREATE TEMP TABLE failed_calls AS SELECT run, topic, message, max(id) FROM failures
+WHERE source IN (SELECT id FROM sources WHERE rubric = 'answers')
+    AND run IN (SELECT run FROM systems) AND topic IN (SELECT id FROM topics)
+    AND (run, topic) NOT IN (SELECT run, topic FROM answers)
+GROUP BY run, topic;
+INSERT INTO answers SELECT run, topic,
+    json_object('run', run, 'topic', topic, 'sentences', json_array(), 'columns', json_object('call error', message))
+FROM failed_calls;
+INSERT OR IGNORE INTO changed_rows SELECT max(change), 'answers', json_array(run, topic), NULL, NULL
+FROM failed_calls JOIN changed_rows ON (shelf, ids) = ('systems', json_array(run))
+WHERE change IN (SELECT id FROM changes WHERE NOT is_undone) GROUP BY run, topic;
+DROP TABLE failed_calls;
+
+-- The study's own judge for each rubric. Earlier formats did not record which one `eval` used, so it is the model that
+-- has labelled the most. On a tie it is the first that labelled, and a cascade comes before its stages.
 CREATE TABLE own_judges (
     rubric TEXT PRIMARY KEY,
     name TEXT NOT NULL
 );
 INSERT INTO own_judges SELECT rubric, name FROM (
-    SELECT rubric, name, row_number() OVER (PARTITION BY rubric ORDER BY items DESC, used DESC) AS place FROM (
-        SELECT rubric, name, used, (
+    SELECT rubric, name, row_number() OVER (PARTITION BY rubric ORDER BY items DESC, name NOT LIKE '%+openai:%', first) AS place FROM (
+        SELECT rubric, name, (
+            SELECT min(id) FROM sources WHERE (rubric, name) = (newest.rubric, newest.name)
+        ) AS first, (
             SELECT count(*) FROM (SELECT DISTINCT topic, run, part, passage FROM labels WHERE source = newest.id)
         ) AS items
         FROM (SELECT id, rubric, name, max(used) AS used FROM sources WHERE is_model AND used > 0 GROUP BY rubric, name)
@@ -34,9 +50,10 @@ INSERT INTO own_judges SELECT rubric, name FROM (
     ) WHERE items
 ) WHERE place = 1;
 
--- The content of each file that was exported, or added after an export, by its hash. Only such a file is overwritten.
+-- The hashes of each exported file's path and content; and of its content again, if it was edited and then added.
 CREATE TABLE exports (
-    name TEXT NOT NULL,
-    digest TEXT NOT NULL,
-    PRIMARY KEY (digest, name)
+    path TEXT NOT NULL,
+    content TEXT NOT NULL,
+    is_edited INTEGER NOT NULL,
+    PRIMARY KEY (content, path)
 ) WITHOUT ROWID;

@@ -1,15 +1,17 @@
-"""The files whose content the study holds, because it exported them or has added them since."""
+"""The files that a study has exported, by the hashes of their paths and their contents."""
 
 from assay.data.store.database import Database
 
 
-def record_export(db: Database, name: str, digest: str) -> None:
-    db.run("INSERT OR IGNORE INTO exports VALUES (?, ?)", name, digest)
+def record_export(db: Database, path: str, content: str, *, is_edited: bool) -> None:
+    db.run("INSERT OR IGNORE INTO exports VALUES (?, ?, ?)", path, content, is_edited)
 
 
-def exported_names(db: Database) -> set[str]:
-    return {name for (name,) in db.query("SELECT name FROM exports")}
+def exported_paths(db: Database) -> set[str]:
+    return {path for (path,) in db.query("SELECT path FROM exports")}
 
 
-def is_exported(db: Database, digest: str) -> bool:
-    return bool(db.value("SELECT 1 FROM exports WHERE digest = ?", digest))
+def was_edited(db: Database, content: str) -> bool | None:
+    """Return whether a file with this content was edited before it was added, or None if the study does not know it."""
+    is_edited = db.value("SELECT min(is_edited) FROM exports WHERE content = ?", content)
+    return None if is_edited is None else bool(is_edited)

@@ -7,7 +7,7 @@ from typing import Any, Generic, TypeVar
 import msgspec
 
 from assay.data.store.database import Database
-from assay.records import Answer, Cell, Claim, ItemId, Passage, Ranking, RunOrigin, Topic
+from assay.records import Answer, Claim, ItemId, Passage, Ranking, RunOrigin, Topic
 from assay.rubrics import Rubric
 
 ANSWERING = "answers"  # what systems under test are filed under, among the sources
@@ -78,12 +78,6 @@ def keyed_share(db: Database) -> float:
         WHERE json_extract(record, '$.answerable') IS NOT 0"""
     )
     return float(share or 0)
-
-
-def failed_calls(db: Database) -> set[Cell]:
-    """Return each run and topic on which `assay answer` has ever failed."""
-    query = "SELECT run, topic FROM failures WHERE source IN (SELECT id FROM sources WHERE rubric = ?)"
-    return set(db.query(query, ANSWERING))
 
 
 def track_runs(db: Database) -> set[str]:

@@ -9,7 +9,14 @@ from urllib.parse import parse_qsl, urlsplit
 from assay.errors import AssayError
 from assay.records import Failure
 from assay.settings import Settings
-from assay.text.redaction import redacted, redacted_settings, remember_key, remember_sent, without_seen_keys
+from assay.text.redaction import (
+    redacted,
+    redacted_settings,
+    remember_headers,
+    remember_key,
+    remember_sent,
+    without_seen_keys,
+)
 
 if TYPE_CHECKING:
     import httpx2
@@ -31,7 +38,8 @@ class Connection:
         self._settings = settings
         self._key = os.environ.get(settings.api_key_env, "").strip()
         remember_key(self._key)
-        remember_sent([*self._query.items(), *_further_headers().items()])
+        remember_sent(self._query.items())
+        remember_headers(_further_headers())
         self.url = redacted_settings(self._url)
         """The address as it is stored and shown."""
         self._has_answered = False

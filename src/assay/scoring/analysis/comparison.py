@@ -10,7 +10,7 @@ from assay.data.parts import Slice
 from assay.errors import AssayError, check_runs
 from assay.records import Score
 from assay.scoring.corrected import CorrectedGrid
-from assay.scoring.grid import Differences, Grid, figure
+from assay.scoring.grid import Differences, Grid, Missing, figure
 from assay.scoring.stats import significance as tests
 from assay.scoring.stats.intervals import TIE, Floats, Spread
 from assay.scoring.stats.sampling import Ints
@@ -43,6 +43,7 @@ class Compared(NamedTuple):
     method: str
     warnings: list[str]  # which bear on the verdict
     remarks: list[str]
+    unscored: list[str]  # the runs that have no score only because their items are missing
     incomplete: list[Pair]  # the pairs that have missing items
     undecided: list[Pair]  # those that the judged items would separate, but the missing ones could reverse
 
@@ -86,7 +87,8 @@ def compare(
 
     own_p, p = _p_values(found, these_topics, fdr, seed)
     p = judged_p = np.minimum(p * slices, 1)
-    extremes = _extremes(grid, rows) if allow_for_missing else None
+    missing = grid.missing() if allow_for_missing else None
+    extremes = _extremes(missing, rows)
     if extremes:
         own_worst, worst = _worst_p_values(found, extremes, these_topics, fdr, seed)
         own_p, p = np.maximum(own_p, own_worst), np.maximum(p, np.minimum(worst * slices, 1))
@@ -113,6 +115,7 @@ def compare(
         )
         leaders.append(ahead if not (better or these_topics) and own_p[n] < GATE_LEVEL else None)
     incomplete = [pairs[n] for n in extremes.pairs] if extremes else []
+    unscored = [run for run, row in row_of.items() if missing and missing.runs[row] and run not in runs]
     undecided = [pair for pair, judged in zip(pairs, judged_p, strict=True) if judged < level <= pair.p]
     warnings = _warnings(grid, _unreached(grid, rows, found), _most_units(found, grid), these_topics)
     if undecided:
@@ -131,6 +134,7 @@ def compare(
         method,
         warnings,
         _remarks(grid, len(p), fdr),
+        unscored,
         incomplete,
         undecided,
     )
@@ -153,8 +157,7 @@ def compare_slices(
     }
 
 
-def _extremes(grid: Grid, rows: Ints) -> _Extremes | None:
-    missing = grid.missing()
+def _extremes(missing: Missing | None, rows: Ints) -> _Extremes | None:
     if missing is None or not len(at := np.flatnonzero(missing.runs[rows].any(1))):
         return None
     return _Extremes(at, missing.least_differences(rows[at]), missing.least_differences(rows[at, ::-1]))

@@ -105,8 +105,8 @@ def _against(
     fall = fall_of(grid, rules.run, baseline, max_drop, allow_for_missing=has_gaps)
     own, other = (value_text(grid.measure, scores[run]) for run in (rules.run, baseline))
     detail, words = f"{own}, against {other} for {baseline}", _in_words(grid, fall, max_drop)
-    if fall.topics < total:
-        detail += f", compared on the {counted(fall.topics, 'topic')} that both have a score for"
+    if (shared := grid.shared_topics(rules.run, baseline)) < total:
+        detail += f", compared on the {counted(shared, 'topic')} that both have a score for"
     # Else a facet with one rare value would fail every run.
     if (
         part

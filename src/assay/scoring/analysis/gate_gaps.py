@@ -104,7 +104,8 @@ def missing_labels(
     if no_text and not allow_missing_text:
         gaps.append(f"{counted(no_text, 'item')} with no passage text (--allow-missing-text accepts those)")
     # Those topics count for no run, so a system that retrieves little would be checked on little.
-    if 2 * len(guessed := snapshot.thought_unanswerable) > len(snapshot.topics):
+    guessed = set(snapshot.thought_unanswerable) - set(grid.topics)
+    if 2 * len(guessed) > len(snapshot.topics):
         gaps.append(
             f"no passage seems to answer {counted(len(guessed), 'question')}; mark them with `answerable`"
         )

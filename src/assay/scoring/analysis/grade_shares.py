@@ -49,9 +49,15 @@ class GradeShares:
             rest *= (unknown / np.maximum(rest.sum(1), TIE))[:, None]
         return list(map(tuple, (known + rest).round(6).tolist()))
 
+    def by_topic(self, run: str, topics: list[str]) -> Floats:
+        """Return the run's estimates, with a row for each grade and a column for each topic."""
+        return np.asarray(
+            self._estimates[:, self._runs.index(run), [self._column[topic] for topic in topics]]
+        )
+
     def _of(self, run: str, topics: list[str]) -> tuple[list[int], Floats, int]:
         """People's counts, the estimated ones, and how many topics have an estimate."""
-        estimates = self._estimates[:, self._runs.index(run), [self._column[topic] for topic in topics]]
+        estimates = self.by_topic(run, topics)
         given = Counter(self._by_people.get(ItemId(topic, run)) for topic in topics)
         return (
             [given[grade] for grade in self._grades],

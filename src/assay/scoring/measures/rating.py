@@ -10,7 +10,7 @@ import numpy as np
 
 from assay.data.snapshot import LabelSet, Snapshot
 from assay.records import SKIPPED, Cell, ItemId
-from assay.scoring.grid import Counts, Differences, Grid, Missing
+from assay.scoring.grid import Counts, Differences, Grid, Missing, groups_of
 from assay.scoring.stats.intervals import Floats, KnownError, Spread, spread_of
 from assay.scoring.stats.ratings import Battles, Ratings, connected, rate, variance_of_gaps
 from assay.scoring.stats.sampling import Ints
@@ -52,6 +52,11 @@ class RatingGrid(Grid):
         estimates = np.full(self.values.shape, np.nan)
         estimates[self.kept] = CENTRE + POINTS * self.rated.by_topic
         return estimates
+
+    def group_topics(self, snapshot: Snapshot) -> None:
+        """The battles on a question's copies already share the weight of one."""
+        super().group_topics(snapshot)
+        self.copies = None
 
     def standings(self) -> Floats:
         """A rating already allows for whom a run met, and where."""
@@ -129,7 +134,9 @@ class Rating:
         kept = connected(played, len(grid.runs))
         unanswered = snapshot.silent - snapshot.answers.keys() - snapshot.unfinished
         forfeits = _against_all(snapshot, grid, played, unanswered)
-        grid = RatingGrid.fitted(grid, _joined([played, _battles(forfeits)]), kept)
+        grid = RatingGrid.fitted(
+            grid, _once_each(snapshot, grid, _joined([played, _battles(forfeits)])), kept
+        )
         grid.find_missing = partial(self._missing, snapshot, label_set, played, _battles(forfeits))
         battles, rated = grid.battles, grid.rated
         grid.notes = position_notes(label_set)
@@ -181,7 +188,7 @@ class Rating:
             first_wins = (unknown.first == winner) | (unknown.second == loser)
             is_theirs = first_wins | (unknown.first == loser) | (unknown.second == winner)
             decided = Battles._make(column[is_theirs] for column in unknown._replace(score=1.0 * first_wins))
-            battles = _joined([played, forfeits, decided])
+            battles = _once_each(snapshot, grid, _joined([played, forfeits, decided]))
             return RatingGrid.fitted(replace(blank, clusters=grid.clusters), battles, grid.kept)
 
         def least_differences(pairs: Ints) -> Differences:
@@ -234,6 +241,14 @@ def _against_all(
             weight = 2 * counts[column] / len(answered) ** 2 or unplayed / len(answered)
             lost += [(column, grid.runs.index(run), at, 0.0, weight, 0.0) for at in answered if weight]
     return lost
+
+
+def _once_each(snapshot: Snapshot, grid: Grid, battles: Battles) -> Battles:
+    """Share the weight of one topic among the copies of a question."""
+    copies = groups_of(grid.topics, snapshot.clusters.copies)
+    if copies is None:
+        return battles
+    return battles._replace(weight=battles.weight / np.bincount(copies)[copies][battles.topic])
 
 
 def _battles(rows: Sequence[_Row]) -> Battles:

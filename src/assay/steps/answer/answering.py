@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 
 from msgspec.structs import asdict, replace
 
+from assay.data.formats.failed_calls import CALL_ERROR
 from assay.data.formats.topic_index import is_same_question
 from assay.data.snapshot import Snapshot
 from assay.data.store.calls import add_call, as_sent, largest_overrun, refusals
@@ -22,6 +23,7 @@ from assay.models.chat.prompts import prompt_text
 from assay.models.workers import mapped, on_device
 from assay.progress import log, progress
 from assay.records import (
+    Answer,
     Call,
     Failure,
     ItemId,
@@ -146,6 +148,10 @@ def _answer_all(
                 call_id = add_call(db, source_id, call) if call else None
                 if isinstance(outcome, Failure):
                     add_outcomes(db, source_id, [(ItemId(task.topic, run), "", outcome)], call=call_id)
+                    ANSWERS.put(
+                        db,
+                        [Answer(run, task.topic, (), columns={CALL_ERROR: outcome.message or outcome.cause})],
+                    )
                     failures.append(outcome)
                 elif outcome is not None and not _was_reworded(db, task):
                     _store(db, outcome, spent[task.topic], is_ranking=run != record.settings.get("ranking"))
@@ -165,7 +171,7 @@ def _added(one: Usage, other: Usage) -> Usage:
 
 
 def _clear(snapshot: Snapshot, run: str, ranking: str | None) -> None:
-    ANSWERS.remove(snapshot.db, (ids for ids in snapshot.answers if ids[0] == run))
+    ANSWERS.remove(snapshot.db, (ids for ids in snapshot.stored_answers if ids[0] == run))
     RANKINGS.remove(snapshot.db, (ids for ids in snapshot.brought_rankings if ids[0] == run != ranking))
     SYSTEMS.remove(snapshot.db, [[run]])
 
@@ -241,7 +247,7 @@ def _tasks(snapshot: Snapshot, topics: Sequence[Topic], settings: dict[str, Any]
 
 def _origin(snapshot: Snapshot, run: str, settings: dict[str, Any], keep: bool) -> RunOrigin:
     """What a run carries on under. One run never mixes two systems' answers."""
-    if run not in snapshot.answering_runs:
+    if not any(name == run for name, _ in snapshot.answers):
         return RunOrigin(run, settings)
     stored = snapshot.systems[run].settings if run in snapshot.systems else {}
     held = as_asked(stored)

@@ -8,7 +8,8 @@ from msgspec.structs import replace
 
 from assay.data.formats.answers import Known, read_answer, source_of
 from assay.data.formats.columns import OF_ANSWERS, Columns
-from assay.data.formats.row import ANSWER, LONGEST_TEXT, Row
+from assay.data.formats.failed_calls import error_in
+from assay.data.formats.row import LONGEST_TEXT, Row
 from assay.data.formats.topic_index import TopicIndex
 from assay.data.formats.usage import read_usage
 from assay.errors import AssayError, Place
@@ -46,8 +47,8 @@ class Reply(NamedTuple):
 def answer_of(run: str, task: AnswerTask, given: str | dict[str, Any], *, attribute: bool) -> Reply | Failure:
     ranked = task.passages or ()
     if isinstance(given, dict):
-        if given.get("error") and not any(map(given.get, ANSWER)):
-            return Failure("error", f"The system gave an error: {well_formed(str(given['error']))[:300]}")
+        if reported := error_in(given.get("error")):
+            return Failure("error", f"The system gave an error: {well_formed(reported)[:300]}")
         try:
             answer, brought = _read(run, task, given)
         except AssayError as error:
