@@ -95,3 +95,12 @@ def test_prompts_and_targets_keep_no_bad_byte():
     Path("targets.toml").write_bytes('[city]\n"Zürich" = 1'.encode("cp1252"))
     with pytest.raises(AssayError, match=r"targets\.toml:2: this line is not UTF-8"):
         read_targets("targets.toml")
+
+
+def test_a_short_word_that_is_valid_utf8_by_chance_does_not_refuse_its_file():
+    rows = [
+        "question,answer\n",
+        "Whose?,Её\n",
+        *["Where?,Поезд уходит в пять часов с главного вокзала.\n"] * 3,
+    ]
+    assert list(decoded_lines(io.BytesIO("".join(rows).encode("cp1251")), "f")) == rows

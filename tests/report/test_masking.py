@@ -6,6 +6,7 @@ import pytest
 from playwright.sync_api import expect
 
 from assay import Failure, Label, Study
+from assay.text.masking import Names
 from rigs.chat_server import says
 
 NAMES = ("Roe", "some_user")
@@ -153,3 +154,9 @@ def test_warnings_are_masked_too(assay):
         "eval", "s.db", "--answers=a.csv", "--judge=python:judge.py:judge", "--mask-names", status=1
     )
     assert "Ask [name]." in printed.err and "some_user" not in "".join(printed)
+
+
+def test_a_name_is_masked_beside_its_address_and_within_a_path():
+    names = Names(["From: Carlos Núñez <cn@example.org>", "Posted by Jane Roe"])
+    text = "Carlos Núñez wrote JaneRoe.txt at forum.example/users/jane-roe"
+    assert names.masked(text) == "[name] wrote [name].txt at forum.example/users/[name]"

@@ -145,7 +145,7 @@ def test_failures_let_no_changed_source_in_and_a_system_that_cannot_start_costs_
     assert study.answer(lambda question: "Honey", run="r", keep=True).answered == 1
     with pytest.raises(AssayError, match="Could not run"):
         study.answer("command:./missing", run="r", again=True)
-    assert answers(study, "r") == ["So.", "Honey"]
+    assert answers(study, "r") == ["Honey", "So."]
 
 
 def test_repeats_show_a_systems_own_noise(study, told):

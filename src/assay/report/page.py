@@ -12,7 +12,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup, escape
 
 from assay import __version__
-from assay.data.formats.files import PathLike, check_replaceable, write_file
+from assay.data.formats.files import PathLike, check_replaceable, is_study, write_file
 from assay.data.parts import facets_of
 from assay.data.snapshot import Snapshot
 from assay.report import glossary, medals, plots
@@ -45,7 +45,7 @@ _SCRIPTS = (
 def report_path(study: Path, named: PathLike | None) -> Path:
     """By default beside the study, under its name."""
     if named:
-        if Path(named).suffix.lower() not in (".html", ".htm"):
+        if Path(named).suffix.lower() not in (".html", ".htm") and not is_study(Path(named)):
             check_is_report(Path(named), "Name an .html file.")
         return Path(named)
     check_is_report(path := study.with_suffix(".html"), "Move it, or name the report's file.")
