@@ -46,6 +46,8 @@ class Comparison(Result):
         self.winner = next((run for run, (_, worst) in self.ranks.items() if worst == 1), None)
         self.separated = sum(pair.better is not None for pair in self.pairs)
         self.summary = self._in_words(runs)
+        if self.unscored:
+            self.summary += f" Nothing was judged of {some(self.unscored, 3)}, which could still be the best."
         self.notes = [
             *compared.warnings,
             *compared.remarks,

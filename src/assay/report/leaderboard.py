@@ -66,7 +66,7 @@ class Leaderboard(Result):
                 *grid.mean_scores(these_topics=these_topics),
             )
         }
-        self._standings = {
+        self._standings: dict[tuple[str, str], dict[str, float]] = {
             (topic, name): dict(zip(grid.runs, grid.standings().tolist(), strict=True))
             for topic, grids in (
                 (MEAN, scoring.grids),

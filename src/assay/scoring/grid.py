@@ -215,7 +215,7 @@ class Grid:
         if self.unasked is None:
             return self.means()[0]
         sign = -1 if self.lower_is_better else 1
-        return -sign * runs_ahead(sign * merged_copies(self.estimates, self.copies)).astype(float)
+        return np.asarray(-sign * runs_ahead(sign * merged_copies(self.estimates, self.copies)), float)
 
     def topic_scores(self) -> Iterator[Score]:
         for at, (run, topic) in self.cells():
