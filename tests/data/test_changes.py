@@ -105,7 +105,8 @@ def test_a_removed_topic_leaves_no_score_behind():
     assert value(study, "r", "RR") == 0.5
 
 
-def test_a_renamed_run_keeps_its_sample_and_gains_no_labels_of_the_run_that_had_the_name(study):
+def test_a_renamed_run_keeps_its_sample_and_gains_no_labels_of_the_run_that_had_the_name(told):
+    study = told_study("grade", old=[5] * 7, new=["5 new"] * 7)
     study.add(labels=grades("old", 1), by="bob")
     sheet = study.sample("grade", 7, runs="new", output="sheet.jsonl").sheet
     with pytest.raises(AssayError, match="already a run"):

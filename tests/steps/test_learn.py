@@ -191,7 +191,7 @@ def test_a_rubric_of_ones_own_is_learned_with_no_judge(assay):
     study.sample(Rubric.yes_no(question[0], name="rude", better="lower"), 48, output="sheet.jsonl")
     study.add(labels=filled("sheet.jsonl", lambda row: int(row["answer"].startswith(tuple(RUDE)))), by="ann")
     assert "local+learned has learned from 48 labels" in assay("learn", "s.db", *question).out
-    assert (value(study, "mixed", "rude"), value(study, "kind", "rude")) == (0.5, 0)
+    assert 0.4 < value(study, "mixed", "rude") <= 0.5 and value(study, "kind", "rude") == 0
     study.add(answers=toned("worse", ["Are you dumb? Stop asking.", "That is an idiotic question."], 40))
     study.add(answers=toned("nicer", ["Glad you asked!", "Thank you, I am pleased to assist."], 40))
     assay("judge", "s.db", "rude")

@@ -47,6 +47,10 @@ class Items(Mapping[ItemId, Item]):
         """Whether the item is still there, with the text that was labelled or drawn."""
         return key in self.digests and fits(digest, self.digests[key])
 
+    def text_of(self, key: ItemId, digest: str) -> str:
+        """Return the whole digest of what was labelled or drawn, which a label from a file may give only in part."""
+        return self.digests[key] if self.has(key, digest) else digest
+
     def judgeable(self) -> list[ItemId]:
         """Those that need a judge, and have the text for one."""
         return list(filterfalse((self.no_text | self.empty).__contains__, self.digests))

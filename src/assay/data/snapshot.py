@@ -210,8 +210,8 @@ class Snapshot(StudyTexts):
     def label_set(self, rubric: Rubric, by: str | None = None) -> LabelSet:
         """The labels of `by`.
 
-        By default they are people's, where people have labelled all that can be judged; or else those of the
-        study's own judge.
+        By default they are people's, where people have labelled every text that can be judged; or else those
+        of the study's own judge.
         """
         sources = current_sources(self.db, rubric.name)
         if by is None:
@@ -245,6 +245,36 @@ class Snapshot(StudyTexts):
         models = {source.name for source in current_sources(self.db, rubric.name).values() if source.is_model}
         judges = (name.removesuffix(LEARNED) for name in judges_by_precedence(self.db, rubric.name))
         return next((name for judge in judges for name in (judge + LEARNED, judge) if name in models), None)
+
+    def people_by_text(self, rubric: Rubric) -> LabelSet:
+        """Return people's labels and skips in the whole study, where an item with none of its own has its text's.
+
+        A label is stored with the item that it was given for. But an assessor sees only the text, so a sample does not
+        ask for that text again in any run, even once the first has changed or gone.
+        """
+        people = self.whole.label_set(rubric, PEOPLE)
+        if "by text" not in people.weighed:
+            people.weighed["by text"] = self.whole._with_copies(people) if people.source else people
+        return cast(LabelSet, people.weighed["by text"])
+
+    def _with_copies(self, people: LabelSet) -> LabelSet:
+        rubric, items = people.rubric, self.items(people.rubric)
+        sources = sources_named(PEOPLE, current_sources(self.db, rubric.name))
+        voices: dict[str, dict[int, _Given]] = {}
+        for *ids, digest, row, value, voice in label_rows(self.db, sources):
+            voices.setdefault(items.text_of(ItemId(*ids), digest), {})[voice] = _Given(row, value)
+        skips = {items.text_of(key, digest): skip for key, digest, skip in failures_from(self.db, sources)}
+        texts = {key: items.digests[key] for key in items.judgeable() if key not in people.given}
+        copies = {key: _settled(rubric, voices[text])[0] for key, text in texts.items() if text in voices}
+        stored = _Stored(self.db, rubric, {key: given.row for key, given in copies.items()})
+        return LabelSet(
+            rubric,
+            people.source,
+            people.given | {key: given.value for key, given in copies.items()},
+            ChainMap(cast(Any, people.labels), cast(Any, stored)),
+            {key: skips[text] for key, text in texts.items() if text in skips and key not in copies},
+            people.disputed,
+        )
 
     def overridden(self, rubric: Rubric, by: str | None = None) -> LabelSet:
         """A model's labels, with people's in their place wherever people gave one."""
@@ -330,14 +360,19 @@ class Snapshot(StudyTexts):
 
     def _default_label_set(self, rubric: Rubric) -> LabelSet:
         people, model = self.label_set(rubric, PEOPLE), self.model_label_set(rubric)
-        if not (people.source and model.source):
+        if not people.source:
             return model if model.source else people
         # An item with no text can be judged after all, if somebody has a label for it.
         items = self.items(rubric)
         keys = items.judgeable() + [key for key in items.no_text if key in model.given or key in people.given]
         if not keys:
-            return max(model, people, key=lambda label_set: len(label_set.given))
-        return people if all(key in people.given for key in keys) else model
+            return max(model, people, key=lambda label_set: (len(label_set.given), bool(label_set.source)))
+        if all(key in people.given for key in keys):
+            return people
+        by_text = self.people_by_text(rubric)
+        if all(key in by_text.given for key in keys):
+            return by_text
+        return model if model.source else people
 
     def items_beyond(self, rubric: Rubric, labelled: set[ItemId]) -> Items:
         """Of these keys, the items that no score needs: later citations, unpooled passages."""
