@@ -2,8 +2,13 @@
 
 The judge never saw the topic (see bench/unseen.py). Five runs are those at even steps of rank. "People alone" is a
 simple random sample of each run's items, with Student's interval.
+
+NIST judged some texts twice, in two runs, and did not always agree with itself. assay asks for a text once, so each
+replay takes one of its labels at random, for the sample and for the true scores alike. "By its own labels" holds each
+run to the labels that NIST gave in that run instead, which gives two runs with the same text two true scores.
 """
 
+from dataclasses import replace
 from itertools import product
 from multiprocessing import Pool
 
@@ -19,7 +24,8 @@ from bench.made_up import sampled
 from bench.release import ROOT
 from bench.unseen import judged
 
-BUDGETS, ROUNDS, FEW_RUNS, REPEATS = (0.1, 0.2), (1, 3), 5, 200
+BUDGETS, ROUNDS, FEW_RUNS, REPEATS = (0.1, 0.2), (1, 3), 5, 1000
+SEED = 4242
 MEASURES = {"V_strict": ("assignment", "nugget", (0, 0, 1)), "SupportP": ("support", "passage", (0, 0.5, 1))}
 
 
@@ -27,9 +33,10 @@ def few_runs(rows, credit):
     by_run = {}
     for row in rows:
         by_run.setdefault(row["run"], []).extend([credit[row["gold"]]] if row.get("vital", True) else [])
-    # A tenth of fewer than 50 items would be too few labels for any interval.
+    # The shorter half would leave a tenth of five runs with hardly a label.
+    least = np.median([len(credits) for credits in by_run.values()])
     ranked = sorted(
-        (run for run in by_run if len(by_run[run]) >= 50), key=lambda run: (np.mean(by_run[run]), run)
+        (run for run in by_run if len(by_run[run]) >= least), key=lambda run: (np.mean(by_run[run]), run)
     )
     chosen = {ranked[len(ranked) * (2 * step + 1) // (2 * FEW_RUNS)] for step in range(FEW_RUNS)}
     return [row for row in rows if row["run"] in chosen]
@@ -39,7 +46,9 @@ def people_alone(run, weight, labels, share, rng):
     """The mean width of the interval for a weighted mean, held to the scale."""
     widths = []
     for of_run in (np.flatnonzero(run == number) for number in np.unique(run)):
-        count = min(max(round(share * len(of_run)), 2), len(of_run))
+        if (count := max(round(share * len(of_run)), 2)) >= len(of_run):
+            widths.append(0)
+            continue
         drawn = rng.permuted(np.tile(of_run, (400, 1)), axis=1)[:, :count]
         shares = weight[drawn] / weight[drawn].mean(1, keepdims=True)
         mean = (shares * labels[drawn]).mean(1)
@@ -49,10 +58,16 @@ def people_alone(run, weight, labels, share, rng):
     return np.mean(widths)
 
 
-def replay(measure, judge, is_few, budget, rounds):
+def one_label_each(gold, text, rng):
+    """Give all copies of a text the label of a random one of them."""
+    order = rng.permutation(len(text))
+    return gold[order[np.unique(text[order], return_index=True)[1]]][text]
+
+
+def replay(measure, is_few, budget, rounds):
     name, kin, credit = MEASURES[measure]
-    rubric, rng, credit = load_rubric(name), np.random.default_rng(0), np.array(credit, float)
-    rows = judged(f"{name}/trec-rag-2024", judge)
+    rubric, rng, credit = load_rubric(name), np.random.default_rng(SEED), np.array(credit, float)
+    rows = judged(f"{name}/trec-rag-2024", "local")
     rows = [row for row in (few_runs(rows, credit) if is_few else rows) if row.get("vital", True)]
     run, topic = (numbered(row[field] for row in rows) for field in ("run", "topic"))
     places = Places(run, topic, numbered((row["topic"], row[kin]) for row in rows))
@@ -60,34 +75,36 @@ def replay(measure, judge, is_few, budget, rounds):
     gold, runs = np.array([row["gold"] for row in rows]), run.max() + 1
     weight = 1 / np.bincount(answer)[answer]
     weight /= np.bincount(run, weight)[run]
-    truth = np.bincount(run, weight * credit[gold])
     cases = Cases(
         np.array([row["probabilities"] for row in rows]), gold, places, wording(rubric, rows, places)
     )
 
-    covered, widths = [], []
+    covered, widths, own = [], [], np.bincount(run, weight * credit[gold])
     for _ in range(REPEATS):
+        cases = replace(cases, given=one_label_each(gold, text, rng))
+        truth = np.bincount(run, weight * credit[cases.given])
         items = sampled(
             rng, cases, credit, weight, text, [(round(budget * len(rows) / rounds), weight)] * rounds
         )
         found = estimate(items, runs)
-        covered.append((found.low <= truth + 1e-9) & (truth - 1e-9 <= found.high))
+        covered.append([(found.low <= each + 1e-9) & (each - 1e-9 <= found.high) for each in (truth, own)])
         widths.append(found.high - found.low)
+    coverage, by_own = np.mean(covered, 0)
     shares = np.arange(0.05, 1.001, 0.01)
     alone = [people_alone(run, weight, credit[gold], share, rng) for share in shares]
     alone = np.maximum.accumulate(alone[::-1])[::-1]  # two or three labels that agree give no width at all
     return {
         "measure": measure,
-        "judge": judge,
         "runs": runs,
         "items": len(rows),
         "budget": budget,
         "rounds": rounds,
-        "coverage": np.mean(covered),
-        "worst run": np.mean(covered, 0).min(),
+        "coverage": coverage.mean(),
+        "worst run": coverage.min(),
+        "by its own labels": by_own.min(),
         "width": np.mean(widths),
         "people alone": np.interp(budget, shares, alone),
-        "times the labels": np.interp(-np.mean(widths), -alone, shares) / budget,
+        "times the labels": np.interp(-np.mean(widths), -alone, shares, left=np.nan) / budget,
     }
 
 
@@ -95,13 +112,13 @@ def table(results):
     yield [name.capitalize() for name in results[0]]
     for row in results:
         yield (
-            *(f"`{row[name]}`" for name in ("measure", "judge")),
+            f"`{row['measure']}`",
             *(f"{row[name]:,}" for name in ("runs", "items")),
             f"{row['budget']:.0%}",
             str(row["rounds"]),
-            *(f"{row[name]:.1%}" for name in ("coverage", "worst run")),
+            *(f"{row[name]:.1%}" for name in ("coverage", "worst run", "by its own labels")),
             *(f"{row[name]:.3f}" for name in ("width", "people alone")),
-            f"{row['times the labels']:.2f}",
+            f"{row['times the labels']:.2f}".replace("nan", ""),
         )
 
 
@@ -139,18 +156,13 @@ def plot(results):
 
 def rows():
     """It also draws the plot."""
-    cells = [
-        *product(["V_strict"], ["0.1.0"], (False, True), BUDGETS, ROUNDS),
-        *product(["V_strict"], ["local"], [False], BUDGETS, ROUNDS[-1:]),
-        *product(["SupportP"], ["0.1.0"], (False, True), BUDGETS, ROUNDS[-1:]),
-    ]
-    for measure, judge in dict.fromkeys(cell[:2] for cell in cells):
-        judged(f"{MEASURES[measure][0]}/trec-rag-2024", judge)  # once, rather than in every process
+    for name, *_ in MEASURES.values():
+        judged(f"{name}/trec-rag-2024", "local")  # once, rather than in every process
     with Pool() as pool:
-        results = pool.starmap(replay, cells, 1)
+        results = pool.starmap(replay, product(MEASURES, (False, True), BUDGETS, ROUNDS), 1)
     by_runs = {}
     for row in results:
-        if (row["measure"], row["judge"], row["rounds"]) == ("V_strict", "0.1.0", ROUNDS[-1]):
+        if (row["measure"], row["rounds"]) == ("V_strict", ROUNDS[-1]):
             by_runs.setdefault(f"{row['runs']} runs", []).append(row)
     (ROOT / "docs/corrected-intervals.svg").write_text(plot(by_runs))
     return table(results)

@@ -12,7 +12,7 @@ from assay.scoring.corrected import Shares, estimated
 from assay.scoring.grid import Grid
 from assay.scoring.measures.rating import RatingGrid
 from assay.scoring.stats import sampling
-from assay.scoring.stats.learning import Cases, Places, Trait, cross_fitted, fairly_fitted, indicators
+from assay.scoring.stats.learning import Cases, Places, Trait, cross_fitted, fairly_fitted, indicators, joined
 from assay.scoring.stats.prediction_powered import Population, unshared
 from assay.scoring.stats.ratings import Battles, connected
 from assay.scoring.traits import LIKENESS
@@ -63,28 +63,30 @@ def grid_of(values):
 
 
 def sampled(rng, cases, credit, weight, text, rounds):
-    """The items, once people have given their labels in `cases` to each round's draw.
+    """The items, once people have given their labels in `cases` to each round's draw. A text is asked for once.
 
     A round is its budget, and the items' weights in what it is for. With no weight, an item is left out of it.
     """
     run, topic, _ = cases.places
-    answer, chance, drawn_in = (
-        run * (topic.max() + 1) + topic,
-        np.zeros((len(rounds), len(run))),
-        np.full(len(run), -1),
-    )
+    answer, chance = run * (topic.max() + 1) + topic, np.zeros((len(rounds), len(run)))
+    drawn_in, is_asked, folds = np.full(len(run), -1), np.zeros(len(run), bool), joined(answer, text)
 
     def guessed():
-        known = replace(cases, given=np.where(drawn_in >= 0, cases.given, -1))
-        return sampling.expected(cross_fitted(known, answer, by_run=True).probabilities, credit)
+        known = replace(cases, given=np.where(is_asked, cases.given, -1))
+        return sampling.expected(cross_fitted(known, folds, by_run=True).probabilities, credit)
+
+    def by_text(positions, values):
+        return np.bincount(text[positions], values, text.max() + 1)[text]
 
     for number, (budget, at_stake) in enumerate(rounds):
         if len(left := np.flatnonzero((drawn_in < 0) & (at_stake > 0))):
-            chance[number, left] = sampling.chances(
-                (at_stake * np.sqrt(guessed()[1]))[left], min(budget, len(left))
+            importance = (at_stake * np.sqrt(guessed()[1]))[left]
+            asked, of_texts, drawn = sampling.draw_texts(
+                importance, text[left], run[left], answer[left], budget, rng
             )
-            drawn_in[left[sampling.draw(chance[number, left], answer[left], rng)]] = number
-    observed = np.where(drawn_in >= 0, credit[cases.given], np.nan)
+            chance[number] = by_text(left[asked], of_texts)
+            drawn_in[by_text(left[drawn], None) > 0], is_asked[left[drawn]] = number, True
+    observed = np.where(drawn_in >= 0, by_text(is_asked, credit[cases.given[is_asked]]), np.nan)
     scope = sum(2**number * (at_stake == 0) for number, (_, at_stake) in enumerate(rounds))
     stated = credit[cases.judged.argmax(1)]
     return Population(
@@ -116,10 +118,11 @@ def judged(rng, rates, topics, items, judge):
     return Cases(np.c_[1 - yes, yes], labels.ravel().astype(int), places, likeness)
 
 
-def corrected(rng, rates, topics, items, judge, budget, rounds=1, copied=0):
+def corrected(rng, rates, topics, items, judge, budget, rounds=1, copied=0, more=0):
     """A grid from a sample of `budget` labels, and each run's score by all of people's labels.
 
     With `copied`, run 1 has run 0's answers on that share of topics, and the last round is for their difference.
+    With `more`, a further round of so many labels follows.
     """
     cases, runs = judged(rng, rates, topics, items, judge), len(rates)
     run, topic, kin = cases.places
@@ -132,7 +135,8 @@ def corrected(rng, rates, topics, items, judge, budget, rounds=1, copied=0):
     stakes = [shares.in_mean] * rounds
     if copied:
         stakes[-1] = unshared(shares.in_mean, run, text)
-    population = sampled(rng, cases, YES, shares.in_mean, text, [(budget // rounds, at) for at in stakes])
+    budgets = [(budget // rounds, at) for at in stakes] + [(more, stakes[-1])] * bool(more)
+    population = sampled(rng, cases, YES, shares.in_mean, text, budgets)
     grid = estimated(shares, population)
     grid.values = (
         np.where(population.known, cases.given, population.stated).reshape(runs, topics, items).mean(2)

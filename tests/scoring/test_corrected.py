@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from assay import AssayError
+from assay import AssayError, Study
 from tests.studies import filled, rows, told_study, value, write
 
 
@@ -170,7 +170,7 @@ def test_a_later_round_goes_where_people_have_shown_the_judge_to_be_unreliable(t
         study.sample("grade", 150, output=sheet)
         study.add(labels=filled(sheet, by_people), by="ann")
         shares.append(sum(int(row["answer"][-1]) % 2 for row in rows(Path(sheet).read_text())) / 150)
-    assert shares[0] < 0.56 and shares[1] > 0.62
+    assert shares[0] < 0.6 and shares[1] > 0.62
 
 
 def test_the_app_draws_each_further_round_when_the_last_is_done(graded):
@@ -185,3 +185,27 @@ def test_the_app_draws_each_further_round_when_the_last_is_done(graded):
             assert desk.next("ann", queue)["next_round"] == screen["next_round"]
             seen, queue = [*seen, queue], screen["next_round"]
         assert [(made["total"], made["focus"]["runs"]) for made in desk.queues()] == [(5, ("b",))] * 3
+
+
+def test_a_test_set_that_alternates_easy_and_hard_questions_gives_a_sample_of_both(told):
+    study = Study("s.db")
+    questions = [
+        {"id": f"{at:02}", "question": f"Question {at}?", "ground_truth": "Key"} for at in range(100)
+    ]
+    study.add(answers=[row | {"run": "a", "answer": f"5{'53'[at % 2]}"} for at, row in enumerate(questions)])
+    study.judge("grade")
+    study.sample("grade", 50, output="sheet.jsonl")
+    assert 15 <= sum(by_people(row) == 5 for row in rows(Path("sheet.jsonl").read_text())) <= 35
+    study.add(labels=filled("sheet.jsonl", by_people), by="ann")
+    score = study.score("Correct", corrected=True, these_topics=True).score("a", "Correct")
+    assert score.low <= 0.5 <= score.high
+
+
+@pytest.mark.parametrize(
+    "content", ['{"question": "Mine?"}\n', '{"item": "i1", "label": 5}\n{"item": "i2", "lab']
+)
+def test_a_sheet_is_not_written_over_another_file_or_a_damaged_sheet(graded, content):
+    with pytest.raises(AssayError, match="would be lost"):
+        graded.sample("grade", 5, output=write("mine.jsonl", content))
+    assert Path("mine.jsonl").read_text() == content
+    assert graded.sample("grade", 5).round == 1

@@ -81,9 +81,9 @@ def test_a_sheet_is_blind_and_the_same_for_one_seed(study, assay):
 def test_labels_undo_the_judges_skew_and_end_at_peoples_score(study):
     assert value(study, "stuffer", "V_strict") == 1
     assert (corrected(study, "stuffer").low, corrected(study, "stuffer").high) == (0, 1)
-    label(study, 60, share=0.5)
+    label(study, 60, share=0.5, seed=1)
     half = corrected(study, "stuffer")
-    label(study, 90)
+    label(study, 90, seed=1)
     more = corrected(study, "stuffer")
     label(study, 1000)
     study.sheet("assignment", "rest.jsonl")

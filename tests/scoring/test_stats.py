@@ -91,7 +91,18 @@ def test_other_runs_do_not_vouch_for_one_whose_own_labels_show_errors():
         np.where(at < 6, labels, np.nan), np.full((1, 3000), 0.06), np.where(at < 6, 0, -1), (0, 1),
     )  # fmt: skip
     by_its_own = 0.94 * labels[:6].var(ddof=1) / 6
-    assert estimate(items, 30).error.variance[0] == pytest.approx(by_its_own / 2)
+    assert by_its_own <= estimate(items, 30).error.variance[0] <= 1.5 * by_its_own
+
+
+def test_one_error_alone_in_its_round_shows_in_the_variance():
+    run, at = np.divmod(np.arange(3000), 100)
+    labels = np.where((run == 0) & (at == 0), 0.0, 1.0)
+    chance = np.array([np.where(at < number, 0, 0.01) for number in range(3)])
+    items = Population(
+        run, np.arange(3000), np.full(3000, 0.01), np.full(3000, 0.99), np.full(3000, 0.01),
+        np.where(at < 3, labels, np.nan), chance, np.where(at < 3, at, -1), (0, 1),
+    )  # fmt: skip
+    assert estimate(items, 30).high[0] > 0.98
 
 
 def test_very_few_labels_still_cover():

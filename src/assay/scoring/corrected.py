@@ -1,21 +1,24 @@
 """A linear measure's scores as people would give them: the model's predictions, corrected by sampled labels."""
 
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 import numpy as np
 
-from assay.data.snapshot import PEOPLE, LabelSet, Snapshot
+from assay.data.items import Items
+from assay.data.snapshot import LabelSet, Snapshot
 from assay.data.units import unit_of
 from assay.records import ItemId
-from assay.scoring.draws import draws_of, numbered
+from assay.scoring.draws import Draws, draws_of, numbered
 from assay.scoring.grid import Differences, Grid
 from assay.scoring.learned import guesses_of
 from assay.scoring.measures.linear import LinearMeasure, turned
-from assay.scoring.stats.intervals import Floats, KnownError, Spread, spread_of
+from assay.scoring.stats.intervals import Floats, KnownError, Spread, spread_of, sums_by
 from assay.scoring.stats.learning import indicators
 from assay.scoring.stats.prediction_powered import Estimate, Flags, Population, apart, estimate
 from assay.scoring.stats.sampling import Ints, expected
+from assay.scoring.stats.topic_sets import merged_copies
 from assay.wording import counted, some
 
 MOSTLY_APART = (
@@ -36,10 +39,45 @@ class Shares(NamedTuple):
     def runs(self) -> Ints:
         return self.cells // max(len(self.grid.topics), 1)
 
+    def texts(self, items: Items, steered: Collection[str]) -> Ints:
+        """Number the items so that copies, which share an estimate and cancel in a difference, share a number.
+
+        A steered run has no copies in others, since the sample itself decided which text it shares with them.
+        """
+        return numbered(
+            (items.digests[key], is_fault, key.run in steered and key.run)
+            for key, is_fault in zip(self.keys, self.is_fault.tolist(), strict=True)
+        )
+
+    @property
+    def offsets(self) -> Floats:
+        """The part of each run's score on each question that no label bears on, or NaN where it has no score."""
+        return merged_copies(self.grid.values, self.grid.copies)
+
+    @property
+    def questions(self) -> Ints:
+        """Each item's column in `offsets`: its topic, or the first topic that asks the same."""
+        topics, copies = self.cells % max(len(self.grid.topics), 1), self.grid.copies
+        return topics if copies is None else np.unique(copies, return_index=True)[1][copies[topics]]
+
+    @property
+    def in_question(self) -> Floats:
+        """Each item's weight in its run's score on its question."""
+        if (copies := self.grid.copies) is None:
+            return self.weights
+        scored = sums_by(copies, (~np.isnan(self.grid.values)).astype(float))
+        return np.asarray(self.weights / np.maximum(scored[self.runs, copies[self.questions]], 1))
+
     @property
     def in_mean(self) -> Floats:
-        """Each item's weight in its run's mean over topics."""
-        return np.asarray(self.weights / (~np.isnan(self.grid.values)).sum(1)[self.runs])
+        """Each item's weight in its run's mean over questions."""
+        return np.asarray(self.in_question / (~np.isnan(self.offsets)).sum(1)[self.runs])
+
+    def in_common(self, rows: Sequence[int]) -> tuple[Ints, Floats]:
+        """Return these runs' items on the questions that all of them have, and each one's weight in that mean."""
+        is_common = np.asarray(~np.isnan(self.offsets[list(rows)]).any(0))
+        at = np.flatnonzero(np.isin(self.runs, rows) & is_common[self.questions])
+        return at, self.in_question[at] / max(is_common.sum(), 1)
 
 
 @dataclass
@@ -50,12 +88,12 @@ class CorrectedGrid(Grid):
     """
 
     found: Estimate = field(kw_only=True)
+    shares: Shares = field(kw_only=True)
     population: Population = field(kw_only=True)
     # For each topic. One label stands for many, so these may lie off the scale.
     unbiased: Floats = field(kw_only=True)
     items: Ints = field(kw_only=True)  # for each run, those that can be judged
     waiting: Ints = field(kw_only=True)  # and those drawn, but not labelled
-    offsets: Floats = field(kw_only=True)  # the part of each run's score that no label bears on
 
     @property
     def estimates(self) -> Floats:
@@ -64,10 +102,6 @@ class CorrectedGrid(Grid):
     @property
     def usable(self) -> Ints:
         return self.items
-
-    @property
-    def label_variance(self) -> Floats:
-        return self.found.error.variance
 
     def has_score(self, row: int) -> bool:
         """The model's labels give one too, and they are not in `judged`."""
@@ -90,28 +124,33 @@ class CorrectedGrid(Grid):
         """Few labels can all happen to agree with a biased judge, so a difference must outweigh their luck too."""
         gaps, spread, _ = super().differences(pairs)
         error = _error_of_gaps(self.found, pairs)
-        scores = self.spread().mean - self.offsets
-        for at, (found, gap) in self._where_they_differ(pairs).items():
+        for at in np.flatnonzero(self._need_own_estimate(pairs) & (spread.turns > 0)):
+            found, gap = self._where_they_differ(pairs[at])
             for of_all, of_pair in zip(error, _error_of_gaps(found, np.array([[0, 1]])), strict=True):
                 of_all[at] = of_pair[0]
             # What else sets the scores apart, such as a limit that held one back, is no evidence.
-            error.variance[at] += (scores[pairs[at, 0]] - scores[pairs[at, 1]] - gap) ** 2
+            error.variance[at] += (spread.mean[at] - gap) ** 2
         return Differences(gaps, spread._replace(known=error), error.p(spread.mean))
 
-    def _where_they_differ(self, pairs: Ints) -> dict[int, tuple[Estimate, float]]:
-        """For each pair of runs that share text, their estimate from the rest alone, and its gap."""
-        items, differing = self.population, {}
+    def _need_own_estimate(self, pairs: Ints) -> Flags:
+        """Return which pairs share text, or only some topics, so that their scores' errors are not their gap's."""
+        items, is_scored = self.population, ~np.isnan(self.shares.offsets)
+        is_uneven = np.asarray((is_scored[pairs[:, 0]] != is_scored[pairs[:, 1]]).any(1))
         if items.text is None or np.bincount(items.text).max() == 1:
-            return {}
+            return is_uneven
         of_runs = indicators(items.run).T.tocsr()
         of_runs.resize((len(self.runs), len(items.run)))
         texts = of_runs.multiply(items.weight) @ indicators(items.text)
         shared = (texts @ (texts > 0).T).toarray()[pairs[:, 0], pairs[:, 1]]
-        for at in np.flatnonzero(shared >= MOSTLY_APART).tolist():
-            rest = apart(items, of_runs[pairs[at]].indices, pairs[at, 0])
-            found = estimate(rest, 2)
-            differing[at] = found, -float(np.diff(rest.by_run(rest.weight * found.credit, 2))[0])
-        return differing
+        return np.asarray(is_uneven | (shared >= MOSTLY_APART))
+
+    def _where_they_differ(self, pair: Ints) -> tuple[Estimate, float]:
+        """Estimate two runs on the topics that both have, without the text that they share. Also return that gap."""
+        at, weight = self.shares.in_common(pair.tolist())
+        rest = apart(replace(self.population.only(at), weight=weight), pair[0])
+        found = estimate(rest, 2)
+        first, second = rest.by_run(rest.weight * found.credit, 2)
+        return found, float(first - second + np.nanmean(np.subtract(*self.shares.offsets[pair])))
 
 
 def _error_of_gaps(found: Estimate, pairs: Ints) -> KnownError:
@@ -132,22 +171,24 @@ def shares_of(measure: LinearMeasure, snapshot: Snapshot) -> Shares:
     grid.total = np.bincount(wanted, minlength=len(cell_of)).reshape(grid.values.shape)
     sums = np.bincount(cells, item_weights, len(cell_of))
     grid.values[(grid.total > 0) & (sums.reshape(grid.values.shape) == 0)] = np.nan
-    grid.leave_out(snapshot.unfinished)
+    grid.leave_out_absences(snapshot)
+    grid.group_topics(snapshot)
     if measure.lower_is_better:
         grid.values[grid.total == 0] = np.nan
         grid.prefer_lower(snapshot)
     return Shares(grid, keys, cells, scales * item_weights / sums[cells], weights.are_faults(keys))
 
 
-def population_of(snapshot: Snapshot, model: LabelSet, shares: Shares, credit: Floats) -> Population:
+def population_of(
+    snapshot: Snapshot, model: LabelSet, shares: Shares, drawn: Draws, credit: Floats
+) -> Population:
     rubric, keys = model.rubric, shares.keys
-    items, people = snapshot.items(rubric), snapshot.label_set(rubric, PEOPLE)
+    items, people = snapshot.items(rubric), snapshot.people_by_text(rubric)
     credit_of = dict(zip(rubric.values, credit, strict=True))
     observed, stated = (
         np.array([credit[0] if k in items.empty else credit_of.get(labels.get(k, -1), np.nan) for k in keys])
         for labels in (people.values, model.values)
     )
-    drawn = draws_of(snapshot, rubric, keys)
     guess, variance = expected(guesses_of(snapshot, model).of(keys), credit)
     scale = float(credit.min()), float(credit.max())
     guess, observed, stated = (turned(each, shares.is_fault, scale) for each in (guess, observed, stated))
@@ -163,7 +204,7 @@ def population_of(snapshot: Snapshot, model: LabelSet, shares: Shares, credit: F
         scale=scale,
         stated=stated,
         scope=drawn.scope,
-        text=numbered((key.topic, items.digests[key]) for key in keys),
+        text=shares.texts(items, drawn.steered),
     )
 
 
@@ -171,7 +212,7 @@ def estimated(shares: Shares, population: Population) -> CorrectedGrid:
     grid = shares.grid
     found, offsets = (
         estimate(population, len(grid.runs)),
-        np.nan_to_num(spread_of(grid.values, grid.scale).mean),
+        np.nan_to_num(spread_of(shares.offsets, grid.scale).mean),
     )
     found = found._replace(low=found.low + offsets, high=found.high + offsets)
 
@@ -180,39 +221,49 @@ def estimated(shares: Shares, population: Population) -> CorrectedGrid:
 
     unbiased = grid.values + by_cell(shares.weights * found.credit)
     # An estimate that the labels rule out is moved to the nearest that they allow, for differences as for scores.
-    mean = spread_of(unbiased, grid.scale).mean
+    mean = spread_of(merged_copies(unbiased, grid.copies), grid.scale).mean
     unbiased += (mean.clip(found.low, found.high) - mean)[:, None]
     is_waiting = (population.drawn_in >= 0) & np.isnan(population.observed)
     return CorrectedGrid(
         **vars(replace(grid, judged=by_cell(found.used.astype(float)).astype(np.int64))),
         found=found,
+        shares=shares,
         population=population,
         unbiased=unbiased,
-        offsets=offsets,
         items=np.bincount(shares.runs, minlength=len(grid.runs)),
         waiting=np.bincount(shares.runs[is_waiting], minlength=len(grid.runs)),
     )
 
 
 def corrected_grid(measure: LinearMeasure, snapshot: Snapshot, model: LabelSet) -> Grid:
-    shares, people = shares_of(measure, snapshot), snapshot.label_set(model.rubric, PEOPLE)
+    shares, people = shares_of(measure, snapshot), snapshot.people_by_text(model.rubric)
     if not (keys := shares.keys):
         return shares.grid
-    population = population_of(snapshot, model, shares, np.array(measure.credit, float))
+    drawn = draws_of(snapshot, model.rubric, keys)
+    population = population_of(snapshot, model, shares, drawn, np.array(measure.credit, float))
     grid = estimated(shares, population)
-    grid.values = measure.grid(snapshot, snapshot.with_people(model)).values
+    given = model.given | {
+        key: people.given[key] for key in snapshot.items(model.rubric) if key in people.given
+    }
+    grid.values = measure.grid(snapshot, LabelSet(model.rubric, model.source, given)).values
     used = [
         keys[at]
         for at in np.flatnonzero(grid.found.used)
         if keys[at] not in snapshot.items(model.rubric).empty
     ]
     if uncorrected := np.flatnonzero(~np.isin(grid.runs, list({key.run for key in used}))).tolist():
-        grid.unbiased[uncorrected] = measure.grid(snapshot, model).values[uncorrected]
-    is_known = ~np.isnan(population.observed)
-    waiting = [keys[at] for at in np.flatnonzero((population.drawn_in >= 0) & ~is_known)]
-    anchored = sum(people.labels[key].post_edited for key in used)
-    unused = int((is_known & ~grid.found.used).sum())
+        by_model = measure.grid(snapshot, model)
+        by_model.leave_out_absences(snapshot)
+        grid.unbiased[uncorrected] = by_model.values[uncorrected]
+    waiting = [keys[at] for at in population.distinct((population.drawn_in >= 0) & ~population.known)]
+    anchored = len({people.labels[key].digest for key in used if people.labels[key].post_edited})
+    unused = len(population.distinct(population.known)) - len(population.distinct(grid.found.used))
     grid.notes = grid.notes + _notes(grid, grid.found, people, waiting, anchored, unused)
+    if steered := [run for run in grid.runs if run in drawn.steered]:
+        grid.notes.append(
+            f"The answers of {some(steered, 3)} were changed just where a sample had drawn, so what is left of that "
+            "sample is not typical of them. Its labels count there only for their own items."
+        )
     return grid
 
 

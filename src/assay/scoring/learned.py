@@ -1,6 +1,6 @@
 """A study's items as the learned model sees them; and what a judge that has learned rests on."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 import msgspec
@@ -15,7 +15,7 @@ from assay.rubrics import Rubric
 from assay.scoring import traits
 from assay.scoring.draws import draws_of, numbered, predictions
 from assay.scoring.stats.intervals import Floats
-from assay.scoring.stats.learning import Cases, Places, cross_fitted
+from assay.scoring.stats.learning import Cases, Places, cross_fitted, joined
 from assay.wording import counted
 
 
@@ -68,10 +68,17 @@ def people_of(snapshot: Snapshot, rubric: Rubric) -> list[int]:
 
 
 def cases_of(
-    snapshot: Snapshot, rubric: Rubric, keys: Sequence[ItemId], judged: Floats, *, by_meaning: bool
+    snapshot: Snapshot,
+    rubric: Rubric,
+    keys: Sequence[ItemId],
+    judged: Floats,
+    *,
+    by_meaning: bool,
+    lent: Mapping[ItemId, int] | None = None,
 ) -> Cases:
+    """Describe the items for a fit to people's labels, and to those that are `lent` to further items."""
     items, unit = snapshot.items(rubric), unit_of(rubric)
-    people = snapshot.label_set(rubric, PEOPLE).values
+    people = {**(lent or {}), **snapshot.label_set(rubric, PEOPLE).values}
     position = {value: at for at, value in enumerate(rubric.values)}
     given = np.array([position.get(people.get(key, -1), -1) for key in keys], np.int64)
     places = Places(
@@ -92,8 +99,9 @@ def cases_of(
 def guesses_of(snapshot: Snapshot, model: LabelSet) -> Guesses:
     """Over the whole study, once for all measures and parts.
 
-    Items that are served together are held out together, since an unfinished round labels all of them or none. A
-    drawn item has the judge's probabilities from before its draw, as the judge may have been shown its label since.
+    Items that are served together are held out together, since an unfinished round labels all of them or none, and
+    so are items that read the same. A drawn item has the judge's probabilities from before its draw, as the judge may
+    have been shown its label since.
     """
     whole, rubric = snapshot.whole, model.rubric
     model = whole.label_set(rubric, model.source.name) if model.source else model
@@ -103,15 +111,25 @@ def guesses_of(snapshot: Snapshot, model: LabelSet) -> Guesses:
         judged = (draws := draws_of(whole, rubric, keys)).probabilities
         unframed = np.flatnonzero(np.isnan(judged[:, 0]))
         judged[unframed] = predictions(base, [keys[at] for at in unframed])
-        cases = cases_of(whole, rubric, keys, judged, by_meaning=bool(model.source and not base.source))
+        by_meaning = bool(model.source and not base.source)
+        cases = cases_of(whole, rubric, keys, judged, by_meaning=by_meaning, lent=_orphaned(whole, rubric))
         # A label that someone picked after a draw must not move a score, unless all of its run has labels.
         run = cases.places.run
         cases.given[draws.chance.any(0) & (draws.round < 0) & np.isin(run, run[cases.given < 0])] = -1
-        found = cross_fitted(cases, numbered(map(unit_of(rubric).batch, keys)), by_run=True).probabilities
+        batches, texts = numbered(map(unit_of(rubric).batch, keys)), numbered(map(items.digests.get, keys))
+        found = cross_fitted(cases, joined(batches, texts) if keys else batches, by_run=True).probabilities
         place = dict.fromkeys(items.empty, len(keys)) | {key: at for at, key in enumerate(keys)}
         model.weighed[Guesses] = Guesses(place, np.vstack([found, np.eye(len(rubric.values))[0]]))
     guesses: Guesses = model.weighed[Guesses]
     return guesses
+
+
+def _orphaned(snapshot: Snapshot, rubric: Rubric) -> dict[ItemId, int]:
+    """Return the labels whose own item has gone, each on one of the items that have its text."""
+    digests, by_text = snapshot.items(rubric).digests, snapshot.people_by_text(rubric).values
+    own = {digests.get(key) for key in snapshot.label_set(rubric, PEOPLE).given}
+    heirs = {digests[key]: key for key in by_text if key in digests and digests[key] not in own}
+    return {key: by_text[key] for key in heirs.values()}
 
 
 def shown_to(snapshot: Snapshot, model: LabelSet) -> set[ItemId]:

@@ -1,14 +1,14 @@
 """Spend a budget of experts' labels where they narrow the scores most."""
 
 from collections.abc import Iterator, Sequence
-from itertools import groupby
+from itertools import compress, groupby
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 
 from assay.data.formats.sheets import check_ending
-from assay.data.snapshot import PEOPLE, Snapshot
+from assay.data.snapshot import Snapshot
 from assay.data.store import queues
 from assay.data.store.queues import Focus
 from assay.data.units import unit_of
@@ -18,7 +18,7 @@ from assay.records import Item, ItemId
 from assay.rubrics import Rubric, built_in
 from assay.scoring.analysis.sheets import write_sheet
 from assay.scoring.corrected import shares_of
-from assay.scoring.draws import numbered, predictions
+from assay.scoring.draws import draws_of, numbered, predictions
 from assay.scoring.learned import guesses_of, unlearned
 from assay.scoring.measures import find_measure, primary_measure
 from assay.scoring.measures.linear import LinearMeasure
@@ -50,6 +50,12 @@ class Sample(NamedTuple):
         return told
 
 
+class _Undrawn(NamedTuple):
+    items: list[Item]  # whose text is neither labelled nor drawn; by run and topic, and without their fields
+    unreached: set[ItemId]  # that no round has had
+    steered: set[str]  # as in `Draws`
+
+
 def draw_sample(
     snapshot: Snapshot,
     rubric: Rubric,
@@ -67,8 +73,8 @@ def draw_sample(
     if focus.pair:
         _check_pair(rubric, focus, chosen)
     model, rounds = snapshot.model_label_set(rubric, focus.model), queues.samples(snapshot.db, rubric.name)
-    weights = [_weights(snapshot, measure, focus.pair) for measure in chosen]
-    items = _undrawn(snapshot, rubric, list(rounds))
+    items, unreached, steered = _undrawn(snapshot, rubric)
+    weights = [_weights(snapshot, measure, focus.pair, steered) for measure in chosen]
     if focus.pair:
         if not any(weights):
             raise AssayError(
@@ -85,11 +91,15 @@ def draw_sample(
         )
     keys = [item.key for item in items]
     importance = _importance(chosen, weights, keys, guesses_of(snapshot, model).of(keys))
-    chance = sampling.chances(
-        importance * [not focus.runs or key.run in focus.runs for key in keys], min(budget, len(keys))
-    )
+    importance *= [not focus.runs or key.run in focus.runs for key in keys]
+    # Text that came since the earlier rounds has their labels to catch up on.
+    earlier = sum(len(queues.tasks_in(snapshot.db, queue)) for queue in rounds)
+    importance *= [1 + earlier / budget if key in unreached else 1 for key in keys]
     rng = np.random.default_rng([focus.seed, len(rounds)])
-    drawn = [items[at] for at in sampling.draw(chance, numbered((key.run, key.topic) for key in keys), rng)]
+    texts, runs = numbered(item.digest for item in items), numbered(key.run for key in keys)
+    answers = numbered((key.run, key.topic) for key in keys)
+    asked, chance, positions = sampling.draw_texts(importance, texts, runs, answers, budget, rng)
+    items, drawn = [items[at] for at in asked], [items[at] for at in positions]
     name = model.source.name if model.source else None
     queue = queues.Queue(
         rubric.name, "sample", name, _about(chosen, focus), focus=focus, more_rounds=more_rounds
@@ -97,7 +107,7 @@ def draw_sample(
     number = queues.add_queue(
         snapshot.db, queue, in_batches(rubric, drawn, rng), salt=f"{focus.seed} {rng.random()}"
     )
-    probabilities = predictions(unlearned(snapshot, model), keys).round(5).tolist()
+    probabilities = predictions(unlearned(snapshot, model), [item.key for item in items]).round(5).tolist()
     frame = zip(items, chance.tolist(), probabilities, strict=True)
     queues.add_frame(
         snapshot.db, number, (queues.Framed(item.key, item.digest, *rest) for item, *rest in frame)
@@ -142,27 +152,28 @@ def _measures(snapshot: Snapshot, rubric: Rubric, names: Sequence[str]) -> list[
     return [measure for measure in measures if isinstance(measure, LinearMeasure)]
 
 
-def _undrawn(snapshot: Snapshot, rubric: Rubric, rounds: list[int]) -> list[Item]:
-    """In the order of their runs and topics, and without their text."""
-    labelled = snapshot.label_set(rubric, PEOPLE).labels
-    items, tasks = (
-        snapshot.items(rubric),
-        (t for queue in rounds for t in queues.tasks_in(snapshot.db, queue)),
-    )
-    drawn = {task.key for task in tasks if items.has(task.key, task.digest)}
-    left = (key for key in items.judgeable() if key not in labelled and key not in drawn)
-    return [Item(key, {}, items.digests[key]) for key in sorted(left, key=lambda key: (key.run, key))]
+def _undrawn(snapshot: Snapshot, rubric: Rubric) -> _Undrawn:
+    items, people = snapshot.items(rubric), snapshot.people_by_text(rubric)
+    keys = sorted(items.judgeable(), key=lambda key: (key.run, key))
+    draws = draws_of(snapshot, rubric, keys)
+    unreached = set(compress(keys, draws.chance.sum(0) == 0))
+    # An item that is set aside after a round stays in the later ones, or they could not speak for its run.
+    settled = people.values.keys() | (people.given.keys() & unreached)
+    left = (key for key in compress(keys, draws.round < 0) if key not in settled)
+    return _Undrawn([Item(key, {}, items.digests[key]) for key in left], unreached, draws.steered)
 
 
-def _weights(snapshot: Snapshot, measure: LinearMeasure, pair: Sequence[str]) -> dict[ItemId, float]:
+def _weights(
+    snapshot: Snapshot, measure: LinearMeasure, pair: Sequence[str], steered: set[str]
+) -> dict[ItemId, float]:
     """Of the items in their runs' scores; or in the difference of a pair, where text that both have cancels."""
     shares = shares_of(measure, snapshot)
     keys, weights = shares.keys, shares.in_mean
     if pair:
-        at = [at for at, key in enumerate(keys) if key.run in pair]
-        keys, digests = [keys[n] for n in at], snapshot.items(snapshot.rubric(measure.rubric)).digests
-        sides = np.array([pair.index(key.run) for key in keys], np.int64)
-        weights = unshared(weights[at], sides, numbered((key.topic, digests[key]) for key in keys))
+        texts = shares.texts(snapshot.items(snapshot.rubric(measure.rubric)), steered)
+        at, weights = shares.in_common([shares.grid.runs.index(run) for run in pair])
+        keys = [keys[n] for n in at]
+        weights = unshared(weights, np.array([pair.index(key.run) for key in keys], np.int64), texts[at])
     return {key: weight for key, weight in zip(keys, weights.tolist(), strict=True) if weight}
 
 
@@ -186,9 +197,11 @@ def _importance(
 def _left_out(
     snapshot: Snapshot, rubric: Rubric, pair: Sequence[str], weights: list[dict[ItemId, float]]
 ) -> Iterator[queues.Framed]:
-    """A pair's items that have no part in its difference. Other rounds alone can stand for those."""
-    for key, digest in snapshot.items(rubric).digests.items() if pair else ():
-        if key.run in pair and not any(key in of_measure for of_measure in weights):
+    """A pair's items whose text has no part in its difference. Other rounds alone can stand for those."""
+    digests = snapshot.items(rubric).digests if pair else {}
+    at_stake = {digests[key] for of_measure in weights for key in of_measure} if pair else set()
+    for key, digest in digests.items():
+        if key.run in pair and digest not in at_stake:
             yield queues.Framed(key, digest, 0, ())
 
 

@@ -1,6 +1,6 @@
 """Queued items, written as a blind sheet."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
 
@@ -10,8 +10,9 @@ from assay.data.formats.sheets import check_ending, read_label, sheet
 from assay.data.formats.tabular import Table
 from assay.data.snapshot import PEOPLE, Snapshot
 from assay.data.store.labels import has_outcome
-from assay.data.store.queues import find_task, queues, tasks_in
+from assay.data.store.queues import Task, find_task, queues, samples, tasks_in
 from assay.errors import AssayError
+from assay.records import ItemId
 from assay.rubrics import Rubric
 from assay.wording import counted
 
@@ -24,23 +25,39 @@ def write_sheet(snapshot: Snapshot, rubric: Rubric, numbers: Sequence[int], path
             f"{path}: this sheet has {counted(unsaved, 'label')} that the study lacks, which would be lost. "
             "Add it with `assay add STUDY --labels` first, or name another file."
         )
-    items, people = snapshot.items(rubric), snapshot.label_set(rubric, PEOPLE)
-    rows = [
-        (task.id, items[task.key].fields)
-        for number in numbers
-        for task in tasks_in(snapshot.db, number)
-        if items.has(task.key, task.digest) and task.key not in people.labels
-    ]
+    items = snapshot.items(rubric)
+    rows = [(task.id, items[key].fields) for task, key in _unlabelled(snapshot, rubric, numbers)]
     write_file(path, sheet(path, rubric, rows))
     return len(rows)
 
 
+def _unlabelled(snapshot: Snapshot, rubric: Rubric, numbers: Sequence[int]) -> Iterator[tuple[Task, ItemId]]:
+    """Yield each task with an item that has its text. A sample asks for a text once, whichever runs have it now."""
+    items, rounds = snapshot.items(rubric), samples(snapshot.db, rubric.name)
+    own, by_text = snapshot.label_set(rubric, PEOPLE).given, snapshot.people_by_text(rubric).given
+    unasked = {digest: key for key, digest in items.digests.items() if key not in by_text}
+    for number in numbers:
+        for task in tasks_in(snapshot.db, number):
+            if number not in rounds:
+                if items.has(task.key, task.digest) and task.key not in own:
+                    yield task, task.key
+            elif key := unasked.pop(items.text_of(task.key, task.digest), None):
+                yield task, key
+
+
+def _rows_in(path: Path) -> list[Row]:
+    """Return the rows of the sheet that is about to be overwritten, if there is one. Any other file is refused."""
+    if not (path.is_file() and path.stat().st_size):
+        return []
+    with suppress(AssayError):
+        rows = list(Table(path).rows())
+        if all(row.has("item") and row.has("rubric") for row in rows):
+            return rows
+    raise AssayError(f"{path}: this file cannot be read as a sheet, and would be lost. Name another file.")
+
+
 def _unsaved_labels(snapshot: Snapshot, path: Path) -> int:
-    try:
-        rows = list(Table(path).rows()) if path.is_file() else []
-        filled = [row for row in rows if row.has("item") and row.text(["label"]).strip()]
-    except AssayError:
-        return 0  # no sheet
+    filled = [row for row in _rows_in(path) if row.text(["label"]).strip()]
     known = queues(snapshot.db, with_deleted=True)
 
     def is_saved(row: Row) -> bool:

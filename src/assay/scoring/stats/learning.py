@@ -130,6 +130,16 @@ def indicators(numbers: Ints) -> Matrix:
     return sparse.csr_array((np.ones(len(numbers)), numbers, np.arange(len(numbers) + 1)))
 
 
+def joined(group: Ints, text: Ints) -> Ints:
+    """Join the groups that share a text, so that no copy of an item tells a fit that item's label."""
+    from scipy.sparse.csgraph import connected_components
+
+    _, first, text = np.unique(text, return_index=True, return_inverse=True)
+    links = indicators(group).T @ indicators(group[first[text]])
+    links.resize((links.shape[0], links.shape[0]))
+    return np.asarray(connected_components(links, directed=False)[1][group], np.int64)
+
+
 def means_within(values: Floats, groups: Ints) -> Floats:
     """In the place of each row, the mean of its group's rows."""
     return np.asarray((indicators(groups).T @ values)[groups] / np.bincount(groups)[groups, None])

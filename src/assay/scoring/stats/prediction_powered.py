@@ -14,18 +14,16 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from assay.scoring.stats.intervals import TAIL, Floats, KnownError
+from assay.scoring.stats.intervals import Floats, KnownError
 from assay.scoring.stats.sampling import Ints
 
 Flags = NDArray[np.bool_]
 
 # These keep intervals honest where labels are few. bench/certainty.py checks the coverage that they give.
 PRIOR_LABELS = 24  # a run's labels can all agree with the model by luck, so its variance leans on all runs'
-LEAST_OF_OWN = 0.5  # but keeps this share of what its own labels show, as the judge may err on that run alone
 COIN_LABELS = 2  # so can all runs' labels, so this many are imagined on which the model did as a coin would
 EXTRA_ERROR = 0.25  # the weight of an imagined error, which gives the skew where none was seen
 GROWTH = 0.7  # of Wilson's, which allows for 3.8 errors where none was seen; 2.7 are enough beside the prior
-FAR_TAIL = 0.002  # of an interval's 5%, the least that is kept for a truth further from the guesses than the estimate
 
 
 @dataclass(frozen=True)
@@ -55,6 +53,16 @@ class Population:
     def sampled(self) -> Flags:
         return self.known & (self.drawn_in >= 0)
 
+    @property
+    def error(self) -> Floats:
+        """People's label less the guess, or 0 where they gave none."""
+        return np.where(self.known, self.observed - self.guess, 0)
+
+    def distinct(self, is_wanted: Flags) -> Ints:
+        """Return the position of one wanted item for each text."""
+        at = np.flatnonzero(is_wanted)
+        return at if self.text is None else at[np.unique(self.text[at], return_index=True)[1]]
+
     def by_run(self, amounts: NDArray[np.generic], runs: int) -> Floats:
         return np.bincount(self.run, amounts.astype(float), runs).astype(float)
 
@@ -74,6 +82,7 @@ class Estimate(NamedTuple):
     high: Floats
     stands_for: Floats  # for each item, how many items its label counts as; 0 where it has none that counts
     unreached: Ints  # items that no labelled sample could have drawn
+    inflation: float  # how many times larger the squared errors are than the model expects
 
     @property
     def used(self) -> Flags:
@@ -99,29 +108,29 @@ class _Round(NamedTuple):
 
 
 def estimate(items: Population, runs: int) -> Estimate:
-    error = np.where(items.known, items.observed - items.guess, 0)
-    design = _design(items, runs, error)
-    credit = np.where(design.stands_for == 1, items.observed, items.guess + design.stands_for * error)
+    units, unit = _merged(items)
+    inflation = _inflation(units)
+    of_units = _design(units, runs, inflation)
+    design = of_units._replace(stands_for=of_units.stands_for[unit], unreached=of_units.unreached[unit])
+    credit = np.where(design.stands_for == 1, items.observed, items.guess + design.stands_for * items.error)
     if items.stated is not None:  # with nothing to correct it by, the model's label stands
         credit = np.where(design.unreached & ~np.isnan(items.stated), items.stated, credit)
     if items.text is not None:
         credit = _pooled(items, items.text, runs, credit, design)
-    # The fewer of all labels are a run's own, the more its guesses and its variance rest on other runs' many.
-    alone = np.minimum(2 * items.by_run(items.sampled, runs) / max(items.sampled.sum(), 1), 1)
-    down, up = (alone * _growth(items, runs, design.stands_for, end) for end in items.scale)
+    share = _share_of_own(units, runs)
+    down, up = (share * _growth(units, runs, of_units.stands_for, end) for end in items.scale)
     of_labels = KnownError(design.variance, design.freedom, down, up)
-    low, high = _interval(items, runs, credit, of_labels, design, FAR_TAIL + alone * (TAIL - FAR_TAIL))
+    low, high = _interval(items, runs, credit, of_labels, design.unreached)
     unreached = items.by_run(design.unreached, runs).astype(np.int64)
-    return Estimate(credit, of_labels, low, high, design.stands_for, unreached)
+    return Estimate(credit, of_labels, low, high, design.stands_for, unreached, inflation)
 
 
-def apart(items: Population, rows: Ints, first: int) -> Population:
-    """The items at `rows`, of run `first` and one other, without the text that weighs the same in both."""
-    pair = items.only(rows)
+def apart(pair: Population, first: int) -> Population:
+    """The items of run `first` and one other, without the text that weighs the same in both."""
     assert pair.text is not None
     side = (pair.run != first).astype(np.int64)
     weight = unshared(pair.weight, side, pair.text)
-    return replace(pair, run=side, weight=weight, text=None).only(np.flatnonzero(weight > 0))
+    return replace(pair, run=side, weight=weight).only(np.flatnonzero(weight > 0))
 
 
 def unshared(weight: Floats, side: Ints, text: Ints) -> Floats:
@@ -132,26 +141,39 @@ def unshared(weight: Floats, side: Ints, text: Ints) -> Floats:
     return np.asarray(weight * np.maximum(1 - other / np.maximum(own, 1e-300), 0).round(9))
 
 
+def _merged(items: Population) -> tuple[Population, Ints]:
+    """Make one item of a run's copies that were drawn as one, as they err as one. Also return each item's number."""
+    if items.text is None:
+        return items, np.arange(len(items.run))
+    unit = items.run
+    for trait in (items.text, items.drawn_in, items.chance.sum(0), items.observed):
+        values = np.unique(trait, return_inverse=True)[1]
+        _, first, unit = np.unique(unit * len(unit) + values, return_index=True, return_inverse=True)
+    return replace(items.only(first), weight=np.bincount(unit, items.weight).astype(float)), unit
+
+
 def _pooled(items: Population, text: Ints, runs: int, credit: Floats, design: _Design) -> Floats:
     """Items that read the same share one estimate, so that the luck of the draw cannot set their runs apart.
 
     Assessors are blind to the run, so each copy's estimate is as unbiased for the others. A label that stands for
-    itself alone is no estimate: it is kept, and outweighs any.
+    itself alone is no estimate: it is kept. In a run that has all its labels it outweighs any. Elsewhere it has no
+    say, as it may be known only because a draw chose its copy.
     """
-    is_exact = design.stands_for == 1
+    is_exact, is_whole = design.stands_for == 1, items.by_run(~items.known, runs) == 0
     density = items.by_run(items.sampled, runs) / np.maximum(np.bincount(items.run, minlength=runs), 1)
-    say = np.where(is_exact, 1e9, np.where(design.unreached, 0, density[items.run]))
+    has_say = ~design.unreached & items.chance.any(0)
+    say = np.where(is_whole[items.run], 1e9, has_say * density[items.run])
     total = np.bincount(text, say)[text]
     is_copy = ~is_exact & (total > say)
     return np.divide(np.bincount(text, say * credit)[text], total, out=credit.copy(), where=is_copy)
 
 
-def _design(items: Population, runs: int, error: Floats) -> _Design:
+def _design(items: Population, runs: int, inflation: float) -> _Design:
     """Each run's items are taken by cohort: those that were first there to be drawn in the same round, in one scope.
 
     So items that came later, with a new run or a reworded nugget, are estimated from the rounds that had them.
     """
-    known, sampled, inflation = items.known, items.sampled, _inflation(items, error)
+    known, sampled, error = items.known, items.sampled, items.error
     in_round = items.chance > 0
     first_round = np.where(in_round.any(0), np.vstack([in_round, np.ones(len(known))]).argmax(0), -1)
     is_whole = items.by_run(~known, runs) == 0
@@ -164,35 +186,36 @@ def _design(items: Population, runs: int, error: Floats) -> _Design:
         framed = np.flatnonzero((items.run == run) & (first_round >= 0))
         for number in np.unique(cohorts[framed]):
             cohort = framed[cohorts[framed] == number]
-            first = first_round[cohort[0]]
-            if not sampled[cohort].any():
+            rounds = _rounds(items, cohort, first_round[cohort[0]], known[cohort])
+            if not rounds:
                 unreached[cohort] = True
                 continue
-            stands_for[cohort], spread = _weigh_cohort(items, cohort, first, error[cohort], inflation)
+            stands_for[cohort], spread = _weigh_cohort(items, cohort, rounds, error[cohort], inflation)
             variance[run] += spread
             freedom[run] += len(np.unique(items.group[cohort][sampled[cohort]]))
     return _Design(stands_for, unreached, variance, freedom)
 
 
 def _interval(
-    items: Population, runs: int, credit: Floats, of_labels: KnownError, design: _Design, far_tail: Floats
+    items: Population, runs: int, credit: Floats, of_labels: KnownError, unreached: Flags
 ) -> tuple[Floats, Floats]:
-    """That from the sample, widened for any label on the unreached items, and held to what is possible.
-
-    The 5% is split unevenly, as by Pratt (1963): a score is ruled out sooner by an estimate that lies on its side
-    toward the guesses. Any true score is still covered 95% of the time, and one near the guesses by a shorter interval.
-    """
-    unreached = design.unreached
+    """That from the sample, widened for any label on the unreached items, and held to what is possible."""
     least, most = (
         items.by_run(items.weight * np.where(items.known, items.observed, end), runs) for end in items.scale
     )
-    guesses = np.where(unreached | (design.stands_for == 1), credit, items.guess)
-    mean, guessed = (items.by_run(items.weight * each, runs).clip(least, most) for each in (credit, guesses))
-    near, far = (of_labels.interval(mean, tail) for tail in (2 * TAIL - far_tail, far_tail))
-    low, high = guessed.clip(far[0], near[0]), guessed.clip(near[1], far[1])
+    low, high = of_labels.interval(items.by_run(items.weight * credit, runs).clip(least, most))
     below, above = (items.by_run(items.weight * unreached * (end - credit), runs) for end in items.scale)
     low, high = np.clip([low + below, high + above], least, most)
     return low.round(12), high.round(12)
+
+
+def _share_of_own(items: Population, runs: int) -> Floats:
+    """How far each run's variance rests on its own labels, and so falls short when those happen to miss its errors.
+
+    That is their weight in the blend with the model's variance; or more, where they also set the scale of that.
+    """
+    own, labels = items.by_run(items.sampled, runs), len(items.distinct(items.sampled))
+    return np.clip(2 * own / max(labels, 1), own / (own + PRIOR_LABELS), 1)
 
 
 def _growth(items: Population, runs: int, stands_for: Floats, end: float) -> Floats:
@@ -217,66 +240,70 @@ def _growth(items: Population, runs: int, stands_for: Floats, end: float) -> Flo
     return np.maximum(GROWTH * skew, 0)
 
 
-def _inflation(items: Population, error: Floats) -> float:
+def _inflation(items: Population) -> float:
     """How many times larger the squared errors are than the model expects, over all runs."""
-    if not len(at := np.flatnonzero(items.sampled)):
+    if not len(at := items.distinct(items.sampled)):
         return 1.0
     leverage = (items.weight[at] / items.chance[items.drawn_in[at], at]) ** 2
-    seen = leverage @ error[at] ** 2 / (leverage @ items.variance[at])
+    seen = leverage @ items.error[at] ** 2 / (leverage @ items.variance[at])
     of_a_coin = np.ptp(items.scale) ** 2 / 4 / items.variance.mean()
     return float((len(at) * seen + COIN_LABELS * of_a_coin) / (len(at) + COIN_LABELS))
 
 
-def _rounds(items: Population, cohort: Ints, first: int) -> tuple[list[_Round], Flags]:
-    """The rounds that gave the cohort labels; and the items of those that gave none, which count as not drawn."""
-    known = ~np.isnan(items.observed[cohort])
-    rounds, survival, is_void = [], np.ones(len(cohort)), np.zeros(len(cohort), bool)
+def _rounds(items: Population, cohort: Ints, first: int, known: Flags) -> list[_Round]:
+    """The rounds that can speak for the cohort: those that gave it labels, and gave a chance to all that needed one.
+
+    A round misses items whose text was not in the study at the time, or not in the pair that it was drawn for.
+    """
+    drawn_in = items.drawn_in[cohort]
+    rounds, survival = [], np.ones(len(cohort))
     for number in range(first, len(items.chance)):
-        chance, drawn = items.chance[number, cohort], items.drawn_in[cohort] == number
-        if not (drawn & known).any():  # later rounds stand for its items too
-            survival, is_void = survival * (1 - chance), is_void | drawn
+        chance, drawn = items.chance[number, cohort], drawn_in == number
+        response = (drawn & known).sum() / max(drawn.sum(), 1)
+        is_missed = (chance == 0) & ~known & ((drawn_in < 0) | (drawn_in > number))
+        if is_missed.any() or not response:  # later rounds stand for the items that it left unlabelled too
+            survival = survival * (1 - chance * (1 - response))
             continue
-        chance, response = chance * survival, (drawn & known).sum() / drawn.sum()
+        chance = chance * survival
         there = chance > 0
         at_stake = items.weight[cohort] ** 2 * items.variance[cohort]
         expected = at_stake[there] @ (1 / (response * chance[there]) - 1)
         rounds.append(_Round(chance, drawn & known, response, max(expected, 1e-30)))
-    return rounds, is_void
+    return rounds
 
 
 def _weigh_cohort(
-    items: Population, cohort: Ints, first: int, error: Floats, inflation: float
+    items: Population, cohort: Ints, rounds: list[_Round], error: Floats, inflation: float
 ) -> tuple[Floats, float]:
     """What each item's error is multiplied by, and the variance of the sum.
 
     Each round gives an estimate that is unbiased given the rounds before it. They are averaged by their expected
-    precision.
+    precision. The variance is blended with the model's, but never falls below what the cohort's own labels show:
+    other runs cannot vouch for one on which the judge errs more.
     """
-    rounds, is_void = _rounds(items, cohort, first)
     shares = np.array([1 / round.expected_variance for round in rounds])
     shares /= shares.sum()
-    factor, variance = np.zeros(len(cohort)), 0.0
+    factor, seen, prior = np.zeros(len(cohort)), 0.0, 0.0
     for share, round in zip(shares, rounds, strict=True):
         factor[round.labelled] += share / round.chance[round.labelled]
-        factor[(round.chance == 0) & ~np.isnan(items.observed[cohort]) & ~is_void] += share
+        factor[(round.chance == 0) & ~np.isnan(items.observed[cohort])] += share
     for share, (chance, labelled, response, expected) in zip(shares, rounds, strict=True):
-        count, amounts = labelled.sum(), (items.weight[cohort] * error)[labelled]
-        seen = share**2 * _spread(amounts / chance[labelled], 1 - chance[labelled]) / response
-        groups = items.group[cohort][labelled]
+        amounts, groups = (items.weight[cohort] * error)[labelled], items.group[cohort][labelled]
+        seen += share**2 * _spread(amounts / chance[labelled], 1 - chance[labelled]) / response
         seen += (1 - response) * _spread_of_groups(amounts * factor[labelled] / response, groups)
-        prior = share**2 * inflation * expected
-        blended = ((count - 1) * seen + PRIOR_LABELS * prior) / (count - 1 + PRIOR_LABELS)
-        # The prior knows nothing of errors that a group shares, so in an unfinished round it may only widen.
-        variance += max(blended, seen * (LEAST_OF_OWN if response == 1 else 1))
+        prior += share**2 * inflation * expected
         factor[labelled] /= response
-    return factor, variance
+    count = sum(int(round.labelled.sum()) for round in rounds)
+    return factor, max((count * seen + PRIOR_LABELS * prior) / (count + PRIOR_LABELS), seen)
 
 
 def _spread(amounts: Floats, rest: Floats) -> float:
-    """Hájek's variance of a total, for a sample of fixed size with unequal chances."""
-    if len(amounts) < 2 or not rest.any():
-        return 0.0
-    return float(rest @ (amounts - rest @ amounts / rest.sum()) ** 2 * len(amounts) / (len(amounts) - 1))
+    """Hájek's variance of a total, for a sample of fixed size with unequal chances.
+
+    The errors' mean is shrunk toward the model's, which is 0. About their own mean, a single error, or a few that
+    are alike, would show no variance at all.
+    """
+    return float(rest @ (amounts - rest @ amounts / (rest.sum() + PRIOR_LABELS)) ** 2)
 
 
 def _spread_of_groups(amounts: Floats, group: Ints) -> float:

@@ -9,6 +9,9 @@ Ints = NDArray[np.int64]
 
 EVENLY = 0.05  # this share of a budget is spread over all items, so that each has a chance
 DOUBT = 0.015  # added to a label's variance on a scale from 0 to 1, as a judge can be sure and wrong
+STEERED = (
+    0.01  # the most often that changes which ignore a draw may be taken to follow it, in either direction
+)
 
 
 def expected(probabilities: Floats, credit: Floats) -> tuple[Floats, Floats]:
@@ -38,6 +41,39 @@ def draw(chance: Floats, answer: Ints, rng: np.random.Generator) -> Ints:
     ends = np.cumsum(chance[order])
     points = rng.random() + np.arange(round(ends[-1]))
     return np.unique(order[np.minimum(np.searchsorted(ends, points, side="right"), len(order) - 1)])
+
+
+def draw_texts(
+    importance: Floats, text: Ints, run: Ints, answer: Ints, budget: int, rng: np.random.Generator
+) -> tuple[Ints, Floats, Ints]:
+    """Draw each text at most once, by its importance to all the items that have it.
+
+    A run's answers are lined up at random. In a fixed order, a sample of every other question would take all the easy
+    ones, or none, from a test set that alternates them with hard ones.
+
+    Returns:
+        For each text, the position of the item that it is asked as, and its chance; and the positions of those drawn.
+    """
+    _, first, text = np.unique(text, return_index=True, return_inverse=True)
+    chance = chances(np.sqrt(np.bincount(text, importance**2)), min(budget, len(first)))
+    place = rng.permutation(answer.max() + 1)[answer]
+    drawn = draw(chance, (run * (answer.max() + 1) + place)[first], rng)
+    # A label is stored with one item. That is in a random one of the answers, so that no run gets more than its share.
+    order = np.argsort(place, kind="stable")
+    asked = order[np.unique(text[order], return_index=True)[1]]
+    return asked, chance, asked[drawn]
+
+
+def is_steered(chance: Floats, is_drawn: NDArray[np.bool_], is_kept: NDArray[np.bool_]) -> bool:
+    """Whether a run kept so few, or so many, of the drawn items that it must have been changed in the light of them.
+
+    Once the errors that a sample found are fixed, what is left of the sample says that there are none.
+    """
+    from scipy.special import bdtr
+
+    drawn, kept = int(is_drawn.sum()), int((is_drawn & is_kept).sum())
+    share = min(chance[is_kept].sum() / chance.sum(), 1)
+    return bool(min(bdtr(kept, drawn, share), bdtr(drawn - kept, drawn, 1 - share)) < STEERED)
 
 
 def serving_order(group: Ints, rng: np.random.Generator) -> Ints:
