@@ -8,12 +8,15 @@ from assay.errors import AssayError, check_runs
 from assay.scoring.analysis.comparison import Compared, compare
 from assay.scoring.corrected import CorrectedGrid
 from assay.scoring.grid import Differences, Grid
+from assay.scoring.outlook import Outlook, outlook
 from assay.scoring.stats import planning
 from assay.scoring.stats.intervals import TIE
-from assay.scoring.stats.significance import studentised
+from assay.scoring.stats.significance import paired_p, studentised
 from assay.wording import some
 
 LIKE_THESE, THESE = "topics like these", "these topics"
+# Labels are offered only where labelling everything would reach a width, or separate a pair, this often.
+SURE_OF_WIDTH, POWER = 0.95, 0.8
 
 
 class Need(NamedTuple):
@@ -53,12 +56,22 @@ def to_separate(grid: Grid, compared: Compared, runs: tuple[str, str], kind: str
     labels: int | None = 0
     topics: int | None = 0
     if not pair.better:
-        allowed = (found.spread.mean[0] / _errors_needed(compared.pair_level)) ** 2
-        labels = _more_labels(grid, rows, 0 if kind == THESE else found.spread.error[0] ** 2, allowed)
-        topics = topics_to_separate(found, compared.pair_level)
+        higher_first = rows if found.spread.mean[0] > 0 else rows[::-1]
+        labels, topics = _work_to_separate(grid, higher_first, compared.pair_level, kind)
     width = (pair.high or 0) - (pair.low or 0)
     goal = f"tell {runs[0]} from {runs[1]}"
     return Need(grid.measure, goal, kind, width, labels, None if kind == THESE else topics)
+
+
+def _work_to_separate(grid: Grid, rows: list[int], level: float, kind: str) -> tuple[int | None, int | None]:
+    """Return the labels and the topics for a pair with the higher score first. Missing items count against that."""
+    pair, missing = np.array([rows]), grid.missing()
+    is_whole = missing is None or not missing.runs[rows].any()
+    found = missing.least_differences(pair) if missing and not is_whole else grid.differences(pair)
+    if found.spread.mean[0] <= TIE:
+        return None, None
+    labels = _labels_to_separate(grid, rows, found, level, kind) if is_whole or kind == THESE else None
+    return labels, topics_to_separate(found, level)
 
 
 def can_plan(grid: Grid, runs: tuple[str, str]) -> bool:
@@ -102,18 +115,58 @@ def _to_narrow(grid: Grid, run: str, goal: float, kind: str) -> Need:
     labels: int | None = 0
     topics: int | None = 0
     if width > goal:
-        error = spread.known.variance[row] ** 0.5 if kind == THESE else spread.error[row]
-        labels = _more_labels(grid, [row], error**2, (error * goal / width) ** 2)
+        labels = _labels_to_narrow(grid, row, width, goal, kind)
         topics = planning.more_topics(int(spread.turns[row]), is_narrow)
     text = f"{run} within a width of {goal:g}"
     return Need(grid.measure, text, kind, width, labels, None if kind == THESE else topics)
 
 
-def _more_labels(grid: Grid, rows: list[int], variance: float, allowed: float) -> int | None:
-    """For a goal that is not reached. Labels take away only their own part of `variance`."""
-    of_labels = float(grid.label_variance[rows].sum())
-    labels, items = int(grid.judged[rows].sum()), int(grid.usable[rows].sum())
-    return planning.more_labels(of_labels, allowed - max(variance - of_labels, 0), labels, items) or None
+def _labels_to_narrow(grid: Grid, row: int, width: float, goal: float, kind: str) -> int | None:
+    """Labels take away only their own part of the width. The rest is that of the interval with every item labelled."""
+    if not isinstance(grid, CorrectedGrid):
+        return None
+    spread = grid.spread()
+    future = outlook(grid, [row], spread.known.variance[row], spread.scale)
+    least, error = 0.0, spread.known
+    if kind == LIKE_THESE:
+        low, high = future.spread.interval()
+        least = float(np.quantile(high - low, SURE_OF_WIDTH))
+        error = error._replace(freedom=np.minimum(error.freedom, spread.topics - 1))
+    if least > goal:
+        return None
+    low, high = error.interval(spread.mean)  # the ends of the scale may hide some of it now
+    of_labels = max(width**2 - least**2, (high[row] - low[row]) ** 2)
+    # The labels' variance is an estimate, now and once there are more.
+    margin = 1 + planning.SPARE_ERRORS * (4 / spread.known.freedom[row]) ** 0.5
+    return _more_labels(future, margin * of_labels, goal**2 - least**2)
+
+
+def _labels_to_separate(
+    grid: Grid, rows: list[int], found: Differences, level: float, kind: str
+) -> int | None:
+    """For topics like these, the test must separate the runs once every item is labelled, which few topics forbid."""
+    gap, variance = found.spread.mean[0], found.spread.known.variance[0]
+    if not isinstance(grid, CorrectedGrid):
+        return None
+    if np.isnan(variance):  # no sample has reached the text on which they differ
+        return outlook(grid, rows, 0, found.spread.scale).unlabelled if kind == THESE else None
+    future, allowed = outlook(grid, rows, variance, found.spread.scale), (gap / _errors_needed(level)) ** 2
+    if kind == LIKE_THESE:
+        spread = future.spread
+        is_separated = (paired_p(grid.to_flip(future.values)) < level) & (spread.mean > 0)
+        if is_separated.mean() < POWER:
+            return None
+        allowed -= np.mean(spread.error**2)
+    # As in the test, the variance is that which there would be if the runs were equal.
+    return _more_labels(future, variance + gap * found.spread.known.growth_down[0], max(allowed, 0))
+
+
+def _more_labels(future: Outlook, variance: float, allowed: float) -> int | None:
+    """For a goal that is not reached."""
+    if not future.unlabelled:
+        return None
+    more = planning.more_labels(variance, allowed, future.sampled, future.sampled + future.unlabelled)
+    return future.unlabelled if more is None else max(more, 1)
 
 
 def _check(grid: Grid, rows: list[int], topics: float) -> None:
