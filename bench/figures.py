@@ -36,6 +36,8 @@ TABLES = {
     "own_rubrics": "learning:own_rubrics",
     "learning_cost": "learning:cost",
     "corrected_intervals": "corrected_intervals:rows",
+    "later_runs": "later_runs:rows",
+    "label_plans": "label_plans:rows",
     "compare_speed": "compare_speed:rows",
     "nuclearqa": "nuclearqa:given_answers",
     "flan": "nuclearqa:beside_the_paper",

@@ -13,6 +13,7 @@ from assay.scoring.analysis.gate import findings_of
 from assay.scoring.analysis.gate_rules import GateRules
 from assay.scoring.analysis.plan import Need
 from assay.scoring.scores import Scoring
+from assay.wording import some
 
 MOST_LISTED = 5  # of the topics that got worse
 
@@ -26,10 +27,19 @@ class Plan(Result):
             )
         command = "assay compare --corrected" if is_corrected else "assay compare"
         self.notes = [
-            "Either number is enough by itself. 0 means that the goal is reached, and a dash that no amount would do.",
+            "Either number is enough by itself. 0 means that the goal is met, and a dash that no amount is sure to do.",
             "These are rough. They take the scores so far to be true, and new topics to be labelled as densely.",
             f"To tell two runs apart means a chance of four in five, in `{command}` with all the runs.",
         ]
+        if is_corrected:
+            self.notes.append(
+                "Draw the labels with `assay sample --run RUN`, or with `--pair A B` for a pair."
+            )
+            if short := [n.goal for n in needs if n.more_labels is None and n.more_topics]:
+                self.notes.insert(
+                    0,
+                    f"Even with every item labelled, the topics may be too few for: {some(short, 3)}. Add topics.",
+                )
 
     def rows(self) -> list[dict[str, Any]]:
         return [need._asdict() for need in self.needs]

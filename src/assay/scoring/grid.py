@@ -172,11 +172,6 @@ class Grid:
         return np.column_stack([(leads > TIE).sum(1), (np.abs(leads) <= TIE).sum(1), (leads < -TIE).sum(1)])
 
     @property
-    def label_variance(self) -> Floats:
-        """For each run, the variance of its mean that comes from labelling only a sample."""
-        return np.zeros(len(self.runs))
-
-    @property
     def usable(self) -> Counts:
         """For each run, the items that can be judged."""
         return np.asarray(self.judged.sum(1))
