@@ -9,7 +9,7 @@ from assay import Failure, Study
 from assay.scoring.analysis.comparison import compare
 from bench.claims import with_missing
 from bench.made_up import grid_of
-from tests.studies import answer, quiz_rows, quiz_study, rows, says_right, value, write
+from tests.studies import answer, filled, quiz_rows, quiz_study, rows, says_right, value, write
 
 OLD = ["wrong"] * 10 + ["right"] * 30
 
@@ -217,6 +217,21 @@ def test_topics_that_people_were_not_given_are_not_missing():
     ]
     study.add(labels=write("grades.jsonl", grades), by="ann")
     assert study.compare(by="ann").winner == "new"
+
+
+def test_an_expert_who_skips_one_runs_bad_answers_makes_no_corrected_winner():
+    study = quiz_study(
+        quiz_rows("old", ["right", "wrong"] * 30), quiz_rows("new", ["right", "right, or long"] * 30)
+    )
+
+    def label(row):
+        return "skip" if "long" in row["answer"] else says_right(row)
+
+    study.judge("grade", lambda item: 5 if "right" in item["answer"] else 3)
+    study.add(
+        labels=filled(study.sample("grade", 60, by="lambda", output="sheet.jsonl").sheet, label), by="ann"
+    )
+    assert_no_winner(study, corrected=True, by="lambda")
 
 
 @given(st.integers(0, 10_000))

@@ -26,7 +26,7 @@ def on_replaced(table: str, pairs: Sequence[tuple[object, object]]) -> None:
         example = f", such as {quoted(new.question)}, whose key is now {' | '.join(new.references)!r:.60} for all runs"
     log.warning(
         f"Replaced {counted(len(changed), table.removesuffix('s'))}{example}. "
-        "Labels that were given for the old text no longer count. `assay undo` takes this back."
+        "Labels that were given for the old text do not count for the new. `assay undo` takes this back."
     )
 
 

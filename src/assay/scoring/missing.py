@@ -6,13 +6,14 @@ system failed. Judges and systems tend to fail on bad answers, so a missing item
 
 from collections import ChainMap
 from collections.abc import Iterator, Mapping
+from dataclasses import replace
 from typing import Any, cast
 
 import numpy as np
 
 from assay.data.snapshot import LabelSet, Snapshot
 from assay.records import ItemId, Label, StoredLabel
-from assay.scoring.corrected import CorrectedGrid
+from assay.scoring.corrected import CorrectedGrid, estimated
 from assay.scoring.grid import Differences, Grid, Measure, Missing, absences
 from assay.scoring.measures.linear import LinearMeasure
 from assay.scoring.stats.intervals import TIE, Floats
@@ -26,10 +27,13 @@ def missing_from(
     failed = grid.flags(absences(snapshot, of_rankings=grid.is_of_rankings)[0])
     is_corrected = isinstance(grid, CorrectedGrid)
     if label_set and is_corrected:
-        label_set = snapshot.with_people(label_set)
+        given = label_set.given | snapshot.people_by_text(label_set.rubric).given
+        own = {key: given[key] for key in snapshot.items(label_set.rubric) if key in given}
+        label_set = LabelSet(label_set.rubric, label_set.source, own)
     unlabelled = _unlabelled(snapshot, label_set, is_corrected) if label_set else []
     silent = grid.flags(snapshot.silent if grid.lower_is_better else ()) & np.isnan(grid.values)
-    if not (unlabelled or failed.any() or silent.any()):
+    shifts = _shifts_by_skips(snapshot, label_set, grid)
+    if not (unlabelled or failed.any() or silent.any() or shifts.any()):
         return None
     filled = [grid.values]
     if label_set and unlabelled:
@@ -38,7 +42,7 @@ def missing_from(
     limits = np.array([np.fmin.reduce(filled), np.fmax.reduce(filled)])
     if is_corrected:  # a topic's estimate moves by as much as its labels could
         moved = grid.estimates + np.nan_to_num(limits - grid.values)
-        limits = np.where(np.isnan(moved), limits, moved)
+        limits = np.where(np.isnan(moved), limits, moved + shifts)
     ends = _ends_of_scale(grid)
     limits[:, failed] = ends[:, None]
     limits[1, silent] = ends[1]  # where lower is better, silence is left out of a score, but must not win
@@ -60,6 +64,23 @@ def missing_within(grid: Grid, limits: Floats) -> Missing | None:
         return Differences(found.gaps, found.spread._replace(known=known), known.p(found.spread.mean))
 
     return Missing(is_open, least_differences) if is_open.any() else None
+
+
+def _shifts_by_skips(snapshot: Snapshot, label_set: LabelSet | None, grid: Grid) -> Floats:
+    """Return how a corrected grid would move if the drawn items that people skipped were all worst, and all best."""
+    shifts = np.zeros((2, *grid.values.shape))
+    if not (label_set and isinstance(grid, CorrectedGrid)):
+        return shifts
+    items, skips = grid.population, snapshot.people_by_text(label_set.rubric).failures
+    is_skipped = (items.drawn_in >= 0) & ~items.known & [key in skips for key in grid.shares.keys]
+    rows = np.unique(items.run[is_skipped])
+    for shift, end in zip(shifts, items.scale, strict=True):
+        if len(rows):
+            filled = estimated(
+                grid.shares, replace(items, observed=np.where(is_skipped, end, items.observed))
+            )
+            shift[rows] = np.nan_to_num(filled.estimates - grid.estimates)[rows]
+    return shifts
 
 
 def _unlabelled(snapshot: Snapshot, label_set: LabelSet, is_corrected: bool) -> list[ItemId]:
