@@ -240,7 +240,7 @@ def test_a_winner_stands_however_the_missing_items_turn_out(seed):
     truth = (rng.random((2, 30)) < [[0.85], [0.25]]).astype(float)
     is_missing = rng.random(truth.shape) < rng.uniform(0, 0.15)
     [pair] = compare(with_missing(grid_of(np.where(is_missing, np.nan, truth))), [("0", "1")]).pairs
-    for filled in (truth, np.where(is_missing, [[0], [1]], truth)):
-        [complete] = compare(grid_of(filled), [("0", "1")]).pairs
+    for values in (truth, np.where(is_missing, [[0], [1]], truth)):
+        [complete] = compare(grid_of(values), [("0", "1")]).pairs
         assert pair.better in (None, complete.better)
         assert pair.better or pair.low <= complete.difference <= pair.high
