@@ -17,7 +17,7 @@ def graded(grades):
         ),
         answers=write(
             "a.jsonl",
-            [answer(r, n, ("a",)) for r, own in grades.items() for n in range(len(own))],
+            [answer(r, n, (f"From {r}.",)) for r, own in grades.items() for n in range(len(own))],
         ),
     )
     with study._open() as db:

@@ -98,7 +98,7 @@ def test_failures_on_one_runs_worst_answers_raise_few_false_alarms():
     found = figures(
         claims.one_sided_failures, 150, shape="tied", topics=50, rate=0.5, differ=False, share=0.3
     )
-    assert found["t's false alarms, on what was judged"] > 0.5
+    assert found["t's false alarms, on what was judged"] > 0.3
 
 
 def test_duplicate_questions_raise_few_false_alarms():

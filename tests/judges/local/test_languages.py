@@ -172,7 +172,7 @@ CLAIMS = [
     (POLICY, "Nach Norwegen wird nicht geliefert.", "Nach Norwegen wird geliefert."),
     (POLICY, "Parcels arrive within three working days.", "Parcels arrive on the same day."),
     (PRICES, "Der Pro-Tarif kostet 1.250 $ im Monat.", "Der Basic-Tarif kostet 1.250 $ im Monat."),
-    (TRIAL, "La prueba gratuita dura dos semanas.", "La prueba gratuita dura un mes."),
+    (TRIAL, "La prueba gratuita dura 14 días.", "La prueba gratuita dura un mes."),
     (TRIAL, "Aucune carte de crédit n'est nécessaire.", "Une carte de crédit est nécessaire."),
     (TRIAL, "無料トライアルは１４日間です。", "無料トライアルは４０日間です。"),
 ]
