@@ -13,7 +13,7 @@ from unittest.mock import patch
 import numpy as np
 from rich.progress import track
 
-from bench.claims import CELLS
+from bench.claim_cells import CELLS
 
 LEAST_COVERAGE, MOST_ALARMS, LEAST_SUCCESS, MOST_OVER_GOAL = 0.92, 0.07, 0.7, 1.15
 T_HOLDS = 0.94

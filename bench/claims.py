@@ -1,6 +1,4 @@
-"""assay's claims of certainty, each tried on one made-up study; and the cells of the grid that they are tried in."""
-
-from itertools import product
+"""assay's claims of certainty, each tried on one made-up study."""
 
 import numpy as np
 from scipy.special import logit, ndtri, stdtr, stdtrit
@@ -15,10 +13,6 @@ from assay.scoring.measures.usage import PercentileGrid, UsageGrid
 from assay.scoring.missing import missing_within
 from assay.scoring.stats.significance import holm
 from bench import made_up
-
-TOPICS = (5, 10, 20, 50, 500)
-SHAPES = ("binary", "tied", "skewed", "smooth")
-RATES = (0.01, 0.05, 0.2, 0.5, 0.8, 0.95, 0.99)
 
 
 def student(values, truth, scale):
@@ -410,62 +404,3 @@ def slices(rng, shape, topics, rate):
         "false alarms in any slice": any(pair.better for pair in pairs),
         "faults": any(map(disagrees, pairs)),
     }
-
-
-def crossed(**choices):
-    return [dict(zip(choices, values, strict=True)) for values in product(*choices.values())]
-
-
-FIELDS = (
-    "11 close variants and a rival, all equal",
-    "2 close runs that differ, and 3 weak ones",
-    "2 levels of 5 runs",
-)
-GAPS = ("unanswered", "unjudged")
-CELLS = {
-    intervals: crossed(shape=SHAPES, topics=TOPICS, rate=RATES, missing=["", "unanswered"]),
-    pairs: crossed(
-        shape=SHAPES,
-        topics=TOPICS,
-        rate=[0.01, 0.05, 0.5, 0.99],
-        closeness=[0.3, 0.9],
-        differ=[False, True],
-        missing=[""],
-    )
-    + crossed(shape=SHAPES, topics=TOPICS, rate=[0.8], closeness=[0.9], differ=[False, True], missing=GAPS),
-    fields: crossed(field=FIELDS, shape=SHAPES[:3], topics=TOPICS, rate=[0.05, 0.5], missing=[""])
-    + crossed(field=FIELDS, shape=["smooth"], topics=TOPICS, rate=[0.8], missing=GAPS),
-    corrected: crossed(
-        judge=["fair", "biased", "blind"], topics=TOPICS, items=[1, 5], rate=[0.01, 0.05, 0.5, 0.9]
-    ),
-    corrected_fields: crossed(
-        judge=["fair", "biased", "blind"], runs=[5, 15], topics=[10, 20], rate=[0.05, 0.5]
-    ),
-    corrected_variants: crossed(judge=["fair", "biased"], rounds=[1, 2], topics=[20, 50], rate=[0.05, 0.5]),
-    learned: crossed(
-        judge=["fair", "strict"], labels=["one run", "two runs", "random"], topics=[10, 50], rate=[0.1, 0.5]
-    ),
-    ratings: crossed(
-        design=["all", "sparse"], runs=[2, 6], topics=TOPICS, rate=[0.01, 0.5, 0.75], ties=[0, 0.5]
-    )
-    + crossed(design=["bridge"], runs=[4], topics=TOPICS, rate=[0.5, 0.99], ties=[0]),
-    plans: crossed(
-        goal=["separate", "settle a gate"], shape=SHAPES[:3], topics=[5, 20, 50], rate=[0.05, 0.5]
-    ),
-    width_plans: crossed(shape=SHAPES[:3], topics=[5, 20, 50], rate=[0.05, 0.5]),
-    rare_failures: crossed(topics=TOPICS),
-    conversation_turns: crossed(
-        shape=SHAPES[:3],
-        topics=[5, 10, 20, 50],
-        rate=[0.05, 0.5],
-        lengths=["equal", "unequal"],
-        likeness=[0, 0.8],
-    ),
-    unequal_sets: crossed(shape=SHAPES[:3], topics=TOPICS[:4], rate=[0.05, 0.5], differ=[False, True]),
-    one_sided_failures: crossed(
-        shape=SHAPES[:3], topics=TOPICS, rate=[0.5, 0.8], differ=[False, True], share=[0.05, 0.3]
-    ),
-    duplicates: crossed(shape=SHAPES[:3], topics=TOPICS[:4], rate=[0.05, 0.5], copies=["equal", "unequal"]),
-    latencies: crossed(topics=[5, 10, 20, 50, 100, 500], skew=[0.3, 1]),
-    slices: crossed(shape=SHAPES[:3], topics=[5, 10, 20, 50], rate=[0.05, 0.5]),
-}

@@ -13,7 +13,7 @@ import sys
 from pkgutil import resolve_name
 
 from bench import certainty
-from bench.claims import CELLS
+from bench.claim_cells import CELLS
 from bench.release import ROOT
 
 PAGE = ROOT / "docs/figures.md"

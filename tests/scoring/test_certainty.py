@@ -4,12 +4,13 @@ import pytest
 
 from bench import claims
 from bench.certainty import misses, simulate
+from bench.claim_cells import CELLS, FIELDS, SHAPES
 
-VARIANTS, WEAK_RUNS, _ = claims.FIELDS
+VARIANTS, WEAK_RUNS, _ = FIELDS
 
 
 def figures(claim, repeats, **cell):
-    assert cell in claims.CELLS[claim]
+    assert cell in CELLS[claim]
     found = simulate(claim, cell, repeats)
     assert found and misses(found) == {}
     return found
@@ -23,7 +24,7 @@ def test_intervals_hold_where_students_does_not(shape, topics, rate):
     assert found["t's coverage"] < 0.7
 
 
-@pytest.mark.parametrize("shape", claims.SHAPES)
+@pytest.mark.parametrize("shape", SHAPES)
 def test_intervals_are_about_students_where_that_holds(shape):
     found = figures(claims.intervals, 300, shape=shape, topics=50, rate=0.5, missing="")
     assert found["width"] < 1.1 * found["t's width"]

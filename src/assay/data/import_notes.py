@@ -130,14 +130,14 @@ def on_runs(snapshot: Snapshot, given: Collection[Cell], new_topics: Sequence[To
             "to go by the questions."
         )
         return
-    every = set[str]().union(*stored.values())
-    tabled = [run for run in runs if run not in track_runs(snapshot.db)]
+    every, of_track = set[str]().union(*stored.values()), track_runs(snapshot.db)
+    tabled = [run for run in runs if run not in of_track]
     if partial := [f"{run} ({len(every - stored[run]):,})" for run in tabled if every - stored[run]]:
         log.info(
             f"Topics with no row are taken as not asked, and left out of that run's scores: {some(partial, 3)}. "
             "Where a run was asked, give a row with an empty answer, which scores 0, or with an `error`."
         )
-    if behind := [run for run in stored if run not in runs and run in track_runs(snapshot.db) and new_ids]:
+    if behind := [run for run in stored if run not in runs and run in of_track and new_ids]:
         log.warning(
             f"This brings {counted(len(new_ids), 'new topic')}, on which {some(behind, 3)} will score 0, as "
             "runs in the track's formats do on any topic that they lack. "

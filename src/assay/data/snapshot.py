@@ -213,12 +213,11 @@ class Snapshot(StudyTexts):
         By default they are people's, where people have labelled every text that can be judged; or else those
         of the study's own judge.
         """
-        sources = current_sources(self.db, rubric.name)
         if by is None:
             return self._default_label_set(rubric)
         known = self._label_sets.setdefault(rubric.name, {})
         if by not in known:
-            known[by] = self.bind(rubric, sources_named(by, sources))
+            known[by] = self.bind(rubric, sources_named(by, current_sources(self.db, rubric.name)))
         return known[by]
 
     def label_set_like(self, other: LabelSet, rubric: Rubric) -> LabelSet:
@@ -229,7 +228,7 @@ class Snapshot(StudyTexts):
     def model_label_set(self, rubric: Rubric, by: str | None = None) -> LabelSet:
         """The labels of the model `by`; by default those of the study's own judge."""
         sources = current_sources(self.db, rubric.name).values()
-        models = [source.name for source in reversed(list(sources)) if source.is_model]
+        models = [source.name for source in reversed(sources) if source.is_model]
         if by is not None and by not in models:
             raise AssayError(
                 f"No model named {by!r} has {rubric.name} labels. Choose from: {some(models) or 'none'}."

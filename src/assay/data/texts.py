@@ -176,6 +176,11 @@ class StudyTexts:
         return {(run, topic) for run in self.answering_runs for topic in self.topics} - said - self.unasked
 
     @cached_property
+    def unanswered(self) -> set[Cell]:
+        """The runs and topics where the run was asked, and has neither an answer nor a failed call."""
+        return self.silent - self.stored_answers.keys()
+
+    @cached_property
     def rankings(self) -> dict[tuple[str, str], Ranking]:
         """Without their scores, and with each id held once: there can be millions."""
         rankings = texts.RANKINGS.all(self.db)

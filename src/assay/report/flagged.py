@@ -16,15 +16,15 @@ class Flag(NamedTuple):
 
 def flagged(snapshot: Snapshot, label_sets: Mapping[str, LabelSet]) -> dict[str, Flag]:
     """By name, those flags that some answer has."""
-    answers, unfinished = snapshot.answers, snapshot.unfinished
+    answers = snapshot.answers
 
     def labelled(rubric: str, value: int) -> set[Cell]:
         return {(key.run, key.topic) for key, given in label_sets[rubric].values.items() if given == value}
 
     found = {
         "for an expert": Flag("was marked for an expert", _marked(label_sets)),
-        "no answer": Flag("is missing", snapshot.silent - answers.keys() - unfinished),
-        "call failed": Flag("was not got from the system", unfinished),
+        "no answer": Flag("is missing", snapshot.unanswered),
+        "call failed": Flag("was not got from the system", snapshot.unfinished),
         "judge failed": Flag(
             "has an item that the judge failed on",
             {(key.run, key.topic) for found in label_sets.values() for key in found.failures if key.run},

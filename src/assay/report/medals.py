@@ -15,9 +15,10 @@ from assay.records import ItemId
 from assay.report.results import Result
 from assay.report.tables import Best, TextTable
 from assay.scoring.analysis.grade_shares import GradeShares
-from assay.scoring.grid import Flags, groups_of
+from assay.scoring.grid import groups_of
 from assay.scoring.scores import Scoring
 from assay.scoring.stats.intervals import TIE, Floats
+from assay.scoring.stats.prediction_powered import Flags
 from assay.scoring.stats.topic_sets import leads, merged_copies
 from assay.text.figures import interval_text, number_text
 from assay.wording import counted
@@ -148,7 +149,7 @@ class Medals(Result):
             | {"best": " ".join(best)}
             | dict(zip(estimated, self._interval_of_fives(s), strict=False))
             for group in self.groups().values()
-            for s, best in zip(group, self._bests(group), strict=True)
+            for s, best in zip(group, self._marked_best(group), strict=True)
         ]
 
     @property
@@ -162,7 +163,7 @@ class Medals(Result):
 
     def cells(self, group: list[Standing]) -> Iterator[tuple[Standing, dict[str, Figure]]]:
         """For each run, its figures by their columns' names: `"5"` to `"1"`, and `"mean"`."""
-        for standing, best in zip(group, self._bests(group), strict=True):
+        for standing, best in zip(group, self._marked_best(group), strict=True):
             texts = [*self._count_texts(standing), number_text(standing.mean, 2)]
             named = zip([*map(str, GRADES), "mean"], texts, strict=True)
             yield standing, {name: Figure(text, name in best) for name, text in named}
@@ -204,7 +205,7 @@ class Medals(Result):
         self, snapshot: Snapshot, label_set: LabelSet, topics: list[str], group: Sequence[Standing]
     ) -> Flags:
         """Return, for each two runs, whether the first is ahead whatever the missing grades are."""
-        if self._has_copies or any(standing.unasked for standing in group):
+        if self._is_uneven(group):
             copies = groups_of(topics, snapshot.clusters.copies)
             grades = np.array([self._grades(snapshot, label_set, standing.run, topics) for standing in group])
             is_ungraded = np.isnan(grades[:, :, 0]) & [
@@ -232,16 +233,16 @@ class Medals(Result):
         """Return a row for each topic with the run's share of each grade there, or NaN if it has none."""
         if self._shares:
             return self._shares.by_topic(run, topics).T
-        unanswered = snapshot.silent - snapshot.unfinished
-        given = [
-            label_set.values.get(ItemId(t, run), 0 if (run, t) in unanswered else np.nan) for t in topics
-        ]
+        silent = {t for t in topics if (run, t) in snapshot.silent and (run, t) not in snapshot.unfinished}
+        given = [label_set.values.get(ItemId(t, run), 0 if t in silent else np.nan) for t in topics]
         return np.where(np.isnan(given)[:, None], np.nan, np.equal.outer(given, GRADES))
 
-    def _bests(self, group: list[Standing]) -> list[list[str]]:
+    def _is_uneven(self, group: Sequence[Standing]) -> bool:
         """Counts over different questions, or over copies of one, cannot be held against each other."""
-        is_uneven = self._has_copies or any(standing.unasked for standing in group)
-        return [[] for _ in group] if is_uneven else _bests(group)
+        return self._has_copies or any(standing.unasked for standing in group)
+
+    def _marked_best(self, group: list[Standing]) -> list[list[str]]:
+        return [[] for _ in group] if self._is_uneven(group) else _bests(group)
 
     def _interval_of_fives(self, standing: Standing) -> tuple[float | None, float | None]:
         correct = self._shares.correct[standing.run] if self._shares and not standing.facet else None

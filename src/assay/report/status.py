@@ -150,10 +150,10 @@ def _text_notes(snapshot: Snapshot) -> list[str]:
 
 def _system_notes(snapshot: Snapshot) -> list[str]:
     failed = {(key.run, key.topic): why for key, why in failures_of(snapshot, ANSWERING).items()}
-    notes = []
+    notes, lacking = [], snapshot.unfinished | snapshot.unasked
     for run, system in snapshot.systems.items():
         how = system.settings
-        left = [ids for ids in snapshot.unfinished | snapshot.unasked if ids[0] == run]
+        left = [ids for ids in lacking if ids[0] == run]
         note = f"{run} is {how['system']}, with {how['tokens']} tokens an answer and {how['open_tokens']} if open."
         note += f" It lacks {counted(len(left), 'answer')}." if left else ""
         causes = Counter(failed[ids].cause for ids in left if ids in failed)

@@ -108,11 +108,8 @@ class _Contest:
                 f"There is no verdict yet {on}: items are missing, and they could decide between {leader} and "
                 f"{_named(open_to)}."
             )
-        is_alike = self._findings.grid.unasked is None
-        standing, rest = (
-            "has the best score" if is_alike else "ranks first",
-            self._rivals,
-        )
+        standing = "has the best score" if self._findings.grid.unasked is None else "ranks first"
+        rest = self._rivals
         if tied := [run for run in rest if self._is_level(run)]:
             standing, rest = f"is level with {_named(tied)}", [run for run in rest if run not in tied]
         doubt = f", {'and' if tied else 'but'} is not shown to be better than {_named(rest)}" if rest else ""

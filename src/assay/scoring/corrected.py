@@ -99,10 +99,6 @@ class CorrectedGrid(Grid):
     def estimates(self) -> Floats:
         return self.unbiased
 
-    @property
-    def usable(self) -> Ints:
-        return self.items
-
     def has_score(self, row: int) -> bool:
         """The model's labels give one too, and they are not in `judged`."""
         scored = ~np.isnan(self.unbiased[row])

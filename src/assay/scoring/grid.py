@@ -20,12 +20,12 @@ from assay.scoring.stats.intervals import (
     spread_of_gaps,
     sums_by,
 )
+from assay.scoring.stats.prediction_powered import Flags
 from assay.scoring.stats.sampling import Ints
 from assay.scoring.stats.topic_sets import merged_copies, runs_ahead
 from assay.wording import counted, some
 
 Counts = NDArray[np.int64]
-Flags = NDArray[np.bool_]
 
 MEAN = "all"
 
@@ -170,11 +170,6 @@ class Grid:
         if self.lower_is_better:
             leads = -leads
         return np.column_stack([(leads > TIE).sum(1), (np.abs(leads) <= TIE).sum(1), (leads < -TIE).sum(1)])
-
-    @property
-    def usable(self) -> Counts:
-        """For each run, the items that can be judged."""
-        return np.asarray(self.judged.sum(1))
 
     @property
     def scored_runs(self) -> list[str]:

@@ -73,13 +73,12 @@ def _shifts_by_skips(snapshot: Snapshot, label_set: LabelSet | None, grid: Grid)
         return shifts
     items, skips = grid.population, snapshot.people_by_text(label_set.rubric).failures
     is_skipped = (items.drawn_in >= 0) & ~items.known & [key in skips for key in grid.shares.keys]
+    if not is_skipped.any():
+        return shifts
     rows = np.unique(items.run[is_skipped])
     for shift, end in zip(shifts, items.scale, strict=True):
-        if len(rows):
-            filled = estimated(
-                grid.shares, replace(items, observed=np.where(is_skipped, end, items.observed))
-            )
-            shift[rows] = np.nan_to_num(filled.estimates - grid.estimates)[rows]
+        filled = estimated(grid.shares, replace(items, observed=np.where(is_skipped, end, items.observed)))
+        shift[rows] = np.nan_to_num(filled.estimates - grid.estimates)[rows]
     return shifts
 
 

@@ -273,7 +273,7 @@ def _unanswered(snapshot: Snapshot, measures: list[Measure], grids: dict[str, Gr
     of_answers = [grids[m.name] for m in measures if not grids[m.name].is_of_rankings]
     if all(grid.lower_is_better or grid.measure == "Length" for grid in of_answers):
         return []
-    absent = snapshot.silent - snapshot.answers.keys() - snapshot.unfinished
+    absent = snapshot.unanswered
     missing = {run: [t for t in snapshot.topics if (run, t) in absent] for run in snapshot.answering_runs}
     named = [f"{run} ({some(topics, 3)})" for run, topics in missing.items() if topics]
     count = counted(sum(map(len, missing.values())), "unanswered topic")

@@ -29,7 +29,7 @@ def evaluate(db: Database, judge: Judge, also: Sequence[GivenRubric], opponents:
     snapshot = Snapshot(db)
     rubrics = adopted(snapshot, _due(snapshot, judge, also), judge, has_deputies=True)
     relevance = snapshot.relevance
-    former = {name for rubric in rubrics if (name := snapshot.own_judge(rubric))}
+    former = _own_judges(snapshot, rubrics)
     tallies, undrafted = [], 0
     if judge.is_general or relevance in rubrics:
         # Nuggets are drafted from relevant passages, and other rubrics need nuggets.
@@ -50,13 +50,16 @@ def evaluate(db: Database, judge: Judge, also: Sequence[GivenRubric], opponents:
     for rubric in snapshot.rubrics:  # those that were learned from another judge, or from none
         if rubric.name not in (tally.rubric for tally in tallies):
             keep_learned(snapshot, rubric)
-    present = {name.removesuffix(LEARNED) for rubric in rubrics if (name := snapshot.own_judge(rubric))}
-    if replaced := sorted({name.removesuffix(LEARNED) for name in former} - present):
+    if replaced := sorted(former - _own_judges(snapshot, rubrics)):
         log.warning(
             f"The study's judge is now {judge.name}, in place of {all_of(replaced)}. To try a judge and keep "
             "the study's, use `assay judge`."
         )
     return sum(tally.failed for tally in tallies) + undrafted
+
+
+def _own_judges(snapshot: Snapshot, rubrics: Iterable[Rubric]) -> set[str]:
+    return {name.removesuffix(LEARNED) for rubric in rubrics if (name := snapshot.own_judge(rubric))}
 
 
 def _due(snapshot: Snapshot, judge: Judge, also: Sequence[GivenRubric]) -> Sequence[GivenRubric]:

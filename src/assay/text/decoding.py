@@ -50,9 +50,8 @@ def _encoding_of(file: IO[bytes], name: str) -> str:
         return encoding
     # For one bad byte chardet rules out UTF-8, and any code page would garble all the good rows.
     are_utf8 = [_is_utf8(line) for _, line in _lines(file, name, "latin-1") if not line.isascii()]
-    by_chance = (
-        0 if encoding == "windows-1252" else len(are_utf8) / 2
-    )  # in other scripts, a short word can be
+    # In other scripts than the Latin, a short word can be valid UTF-8 by chance.
+    by_chance = 0 if encoding == "windows-1252" else len(are_utf8) / 2
     if sample.isascii() or sum(are_utf8) >= max(by_chance, 1):
         return "utf-8"
     log.warning(f"{name} is not UTF-8, and was read as {encoding}. If letters look wrong, save it as UTF-8.")

@@ -67,12 +67,8 @@ _UNNAMED = re.compile(
 _ASSIGNMENT = re.compile(rf"(?P<name>[\w.-]+)(?:=(?=[^\s&]+$)|: *)(?:{_SCHEME})?(?P<value>.+)", re.DOTALL)
 _NOTHING = re.compile(r"\A(?!)")
 
-_USERS_TEXT = (
-    "prompt",
-    "prompts",
-    "examples",
-    "uses",
-)  # settings that hold no key, and must stay as they are
+# These settings hold no key, and must stay as they are.
+_USERS_TEXT = ("prompt", "prompts", "examples", "uses")
 _SHORTEST_ECHO = 6  # characters
 
 _seen_keys: set[str] = set()

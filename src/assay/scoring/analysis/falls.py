@@ -19,7 +19,6 @@ FEWEST_TOPICS = 6  # with fewer, a run that lost on all but one would pass
 class Fall(NamedTuple):
     verdict: Ruling
     pair: Pair  # the run first; its p is two-sided, and its interval is for one side at a time
-    topics: int  # that both have a score for
     seen: float | None  # negative for a gain
     possible: float | None  # the largest that is not ruled out, at 95%
     more_topics: int | None  # that would settle an inconclusive one
@@ -48,10 +47,10 @@ def fall_of(
     found = grid.differences(np.array([[grid.runs.index(run), grid.runs.index(baseline)]]))
     sign, topics = 1 if grid.lower_is_better else -1, int(found.spread.turns[0])
     if pair.difference is None or pair.low is None or pair.high is None:
-        return Fall("inconclusive", pair, topics, None, None, None)
+        return Fall("inconclusive", pair, None, None, None)
     # A test can find a small gain that rare failures, not seen yet, would undo. It does not rule out a fall.
     possible = max(_largest_fall(found.spread, sign), sign * pair.low, sign * pair.high)
-    fall = Fall("pass", pair, topics, sign * pair.difference + 0.0, possible, None)
+    fall = Fall("pass", pair, sign * pair.difference + 0.0, possible, None)
     if max_drop is not None and possible <= max_drop:
         return fall
     if pair.better == baseline:

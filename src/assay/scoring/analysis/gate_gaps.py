@@ -81,7 +81,7 @@ def missing_labels(
         rows = [grid.runs.index(run) for run in runs]
         missing, no_text = (
             int(grid.waiting[rows].sum() + grid.found.unreached[rows].sum()),
-            int(grid.total[rows].sum() - grid.usable[rows].sum()),
+            int(grid.total[rows].sum() - grid.items[rows].sum()),
         )
     else:
         ranked = {

@@ -132,12 +132,9 @@ class Rating:
             return grid
         played = _battles(self._rows(snapshot, grid, found, 1.0))
         kept = connected(played, len(grid.runs))
-        unanswered = snapshot.silent - snapshot.answers.keys() - snapshot.unfinished
-        forfeits = _against_all(snapshot, grid, played, unanswered)
-        grid = RatingGrid.fitted(
-            grid, _once_each(snapshot, grid, _joined([played, _battles(forfeits)])), kept
-        )
-        grid.find_missing = partial(self._missing, snapshot, label_set, played, _battles(forfeits))
+        forfeits = _battles(_against_all(snapshot, grid, played, snapshot.unanswered))
+        grid = RatingGrid.fitted(grid, _once_each(snapshot, grid, _joined([played, forfeits])), kept)
+        grid.find_missing = partial(self._missing, snapshot, label_set, played, forfeits)
         battles, rated = grid.battles, grid.rated
         grid.notes = position_notes(label_set)
         if snapshot.criterion:
@@ -234,10 +231,11 @@ def _against_all(
     Where the others had none, it loses `unplayed` battles.
     """
     lost, counts = [], np.bincount(played.topic, minlength=len(grid.topics))
+    columns = {topic: at for at, topic in enumerate(grid.topics)}
     for run, topic in sorted(cells):
         answered = [at for at, other in enumerate(grid.runs) if (other, topic) in snapshot.answers]
         if run in grid.runs and answered:
-            column = grid.topics.index(topic)
+            column = columns[topic]
             weight = 2 * counts[column] / len(answered) ** 2 or unplayed / len(answered)
             lost += [(column, grid.runs.index(run), at, 0.0, weight, 0.0) for at in answered if weight]
     return lost

@@ -45,12 +45,8 @@ from assay.steps.search.corpus import pull
 from assay.text.redaction import redacted, without_seen_keys
 from assay.wording import counted, some, those_with_any
 
-_VERSION = (
-    "code",
-    "uses",
-    "revision",
-    "query",
-)  # the settings that are hashes of a user's code, or of a model
+# The settings that are hashes: of a user's code, of a model, and of the query in an address.
+_VERSION = ("code", "uses", "revision", "query")
 
 
 class Answered(NamedTuple):
