@@ -180,6 +180,28 @@ def test_labels_that_no_sample_drew_are_heard_where_they_object(told, grades, wi
     assert (found.winner, found.headline.endswith("put it behind b.")) == (winner, winner is None)
 
 
+@pytest.mark.parametrize(("supported", "winner"), [("b", None), ("a", "a")])
+def test_people_can_object_with_labels_for_only_part_of_each_answer(tmp_path, supported, winner):
+    topics = [f"t{n}" for n in range(30)]
+    facts = {t: [{"text": f"fact {t} {k}", "importance": "vital"} for k in range(5)] for t in topics}
+    study = Study(tmp_path / "s.db")
+    study.add(
+        topics=[{"id": t, "title": f"Question {t}?"} for t in topics],
+        nuggets=[{"qid": t, "nuggets": facts[t]} for t in topics],
+        answers=[{"run": run, "id": t, "answer": f"{run} says {t}"} for run in "ab" for t in topics],
+    )
+    study.judge("assignment", judge=lambda item: 2 * item["answer"].startswith("a"))
+    said = {run: {"assignment": "support" if run == supported else "not_support"} for run in "ab"}
+    given = [
+        {"run_id": run, "qid": t, "nuggets": [fact | said[run] for fact in facts[t][:2]]}
+        for run in "ab"
+        for t in topics
+    ]
+    study.add(labels=given, by="ann")
+    found = verdict(study)
+    assert (found.winner, found.headline.endswith("put it behind b.")) == (winner, winner is None)
+
+
 def test_too_few_labels_ask_for_more(told):
     study = told_study(
         "grade", a=[f"5 a {n}" for n in range(20)], b=[f"{3 + n % 2 * 2} b {n}" for n in range(20)]

@@ -33,12 +33,18 @@ def corrections(snapshot: Snapshot, scoring: Scoring) -> Iterator[Correction]:
 
 
 def by_people_alone(snapshot: Snapshot, measure: str) -> Comparison | None:
-    """On the items that they labelled, however those were chosen."""
-    return _comparison(score_study(snapshot, [measure], by=PEOPLE).grids[measure])
+    """Compare the runs on the items that people labelled, however those were chosen.
+
+    This can only withhold a model's verdict. Allowing for the items that they left would silence their objection.
+    """
+    grid = score_study(snapshot, [measure], by=PEOPLE).grids[measure]
+    return _comparison(grid, allow_for_missing=False)
 
 
-def _comparison(grid: Grid) -> Comparison | None:
-    return Comparison(compare(grid), ()) if len(grid.scored_runs) > 1 else None
+def _comparison(grid: Grid, *, allow_for_missing: bool = True) -> Comparison | None:
+    if len(grid.scored_runs) < 2:
+        return None
+    return Comparison(compare(grid, allow_for_missing=allow_for_missing), ())
 
 
 def _correction(snapshot: Snapshot, measure: LinearMeasure, by: str | None) -> Correction:
