@@ -164,6 +164,7 @@ def test_a_start_under_another_name_ends_the_earlier_leads_access(study, visit):
     with Served(study, "--judge", "local:fast", "--name", "dee") as app:
         old_link, port = app.lead_link, app.port
         dee = visit(old_link)
+        expect(dee.get_by_role("button", name="Make a queue")).to_be_visible()
     with Served(study, "--judge", "local:fast", "--name", "eve", port=port) as app:
         assert (dee.reload().status, dee.goto(old_link).status) == (401, 401)
         eve = visit(app.lead_link)
@@ -171,3 +172,17 @@ def test_a_start_under_another_name_ends_the_earlier_leads_access(study, visit):
         eve.get_by_role("button", name="New link").click()
         dee.goto(eve.get_by_label("The link").input_value())
         assert dee.goto(f"{app.url}/lead").status == 403
+
+
+def test_a_page_that_loses_its_connection_while_it_loads_says_so(app, visit):
+    lead = visit(app.lead_link)
+    lead.route("**/static/lead.js", lambda request: request.abort())
+    lead.reload()
+    expect(lead.get_by_role("alert")).to_contain_text("did not load whole")
+
+
+def test_a_page_that_is_refused_while_it_loads_says_why(app, visit):
+    lead = visit(app.lead_link)
+    lead.route("**/api/home", lambda request: request.fulfill(status=401, json={"error": "Signed out."}))
+    lead.reload()
+    expect(lead.get_by_role("alert")).to_have_text("Signed out.")
