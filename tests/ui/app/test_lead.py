@@ -186,3 +186,15 @@ def test_a_page_that_is_refused_while_it_loads_says_why(app, visit):
     lead.route("**/api/home", lambda request: request.fulfill(status=401, json={"error": "Signed out."}))
     lead.reload()
     expect(lead.get_by_role("alert")).to_have_text("Signed out.")
+
+
+def test_a_broken_script_is_raised_and_not_taken_for_a_lost_connection(app, browser):
+    with closing(browser.new_context()) as context:
+        lead = context.new_page()
+        lead.route(
+            "**/static/lead.js", lambda request: request.fulfill(body="(", content_type="text/javascript")
+        )
+        with lead.expect_event("pageerror") as raised:
+            lead.goto(app.lead_link)
+        assert raised.value.name == "SyntaxError"
+        expect(lead.get_by_role("alert")).to_be_hidden()

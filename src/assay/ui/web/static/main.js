@@ -18,7 +18,10 @@ async function main() {
   }
 
   if (page) {
-    const script = await import(`./${page}.js`).catch(() => notice("This page did not load whole. Load it again when the connection is back."));
+    const script = await import(`./${page}.js`).catch((error) => {
+      if (!(error instanceof TypeError)) throw error;  // a failed fetch raises only that
+      notice("This page did not load whole. Load it again when the connection is back.");
+    });
     script?.start(who, argument);
   } else {
     show(element("h1", {}, "Queues"),
