@@ -67,7 +67,7 @@ def one_label_each(gold, text, rng):
 def replay(measure, is_few, budget, rounds):
     name, kin, credit = MEASURES[measure]
     rubric, rng, credit = load_rubric(name), np.random.default_rng(SEED), np.array(credit, float)
-    rows = judged(f"{name}/trec-rag-2024", "local")
+    rows = judged(f"{name}/trec-rag-2024", "639e5a3")
     rows = [row for row in (few_runs(rows, credit) if is_few else rows) if row.get("vital", True)]
     run, topic = (numbered(row[field] for row in rows) for field in ("run", "topic"))
     places = Places(run, topic, numbered((row["topic"], row[kin]) for row in rows))
@@ -157,7 +157,7 @@ def plot(results):
 def rows():
     """It also draws the plot."""
     for name, *_ in MEASURES.values():
-        judged(f"{name}/trec-rag-2024", "local")  # once, rather than in every process
+        judged(f"{name}/trec-rag-2024", "639e5a3")  # once, rather than in every process
     with Pool() as pool:
         results = pool.starmap(replay, product(MEASURES, (False, True), BUDGETS, ROUNDS), 1)
     by_runs = {}

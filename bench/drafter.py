@@ -4,14 +4,14 @@ import json
 from collections import Counter
 
 import numpy as np
-from sklearn.metrics import roc_auc_score
 
 import assay
 from assay.records import NO_ANSWER, Passage
 from assay.steps.nuggets.extractive import draft
 from bench.measuring import scratch
-from fit import fit_drafter
+from fit.remembered import remembered_verdicts, remembering
 from fit.sets import GOLD, rows_of
+from fit.unseen import controlled
 
 COMPANY = GOLD.parents[1] / "cases/company"
 WRITER, QUESTIONS = "hf:HuggingFaceTB/SmolLM2-1.7B-Instruct", 16
@@ -39,27 +39,25 @@ def retrieved(turns, folder):
 def conversations():
     """The unanswerable turns come with no passages, which would give them away, so all are filled up alike."""
     turns = rows_of(GOLD.parent, "conversations/mtrag-un")
-    chances, labels, holds = [], [], []
+    found, labels, holds = [], [], []
     for turn, hits in zip(turns, retrieved(turns, scratch()), strict=True):
         if turn["answerability"] not in ("answerable", "unanswerable"):
             continue
         texts = list(dict.fromkeys([*turn["contexts"], *hits]))[: max(PASSAGES, len(turn["contexts"]))]
         question = turn["messages"][-1]["content"]
-        passages = [(Passage(str(at), text), 2) for at, text in enumerate(sorted(texts))]
+        passages = [Passage(str(at), text) for at, text in enumerate(sorted(texts))]
         history = [f"{message['role'].title()}: {message['content']}" for message in turn["messages"][:-1]]
-        nuggets, chance = draft(question, passages, history=history)
-        chances.append(chance)
+        nuggets, finds_answer, _ = draft(remembering("local"), question, passages, history=history)
+        found.append(finds_answer)
         labels.append(turn["answerability"] == "answerable")
         if labels[-1]:
             vital = [nugget.text for nugget in nuggets if nugget.vital and nugget.text != NO_ANSWER]
             rows = [{"question": question, "answer": turn["answer"], "nugget": text} for text in vital]
             holds.append(bool(rows) and any(row["label"] == 2 for row in assay.label("assignment", rows)))
-    chances, labels, holds = np.array(chances), np.array(labels), np.array(holds)
-    is_drafted = chances[labels] >= 0.5
+    found, labels, holds = np.array(found), np.array(labels), np.array(holds)
     yield "What", "Measured"
-    yield "Answerable told from unanswerable, as AUC", f"{roc_auc_score(labels, chances):.2f}"
-    yield "Unanswerable turns that are found to have no answer", f"{(chances[~labels] < 0.5).mean():.0%}"
-    yield "Answerable turns that are found to have none", f"{1 - is_drafted.mean():.0%}"
+    yield "Unanswerable turns that are found to have no answer", f"{1 - found[~labels].mean():.0%}"
+    yield "Answerable turns that are found to have none", f"{1 - found[labels].mean():.0%}"
     yield (
         "Answerable turns whose reference answer holds a vital nugget, by the local judge",
         f"{holds.mean():.0%}",
@@ -88,10 +86,42 @@ def company():
         yield f"`{run}`", *(f"{board.score(run, name).value:.3f}" for name in board.measures)
 
 
-def examples():
-    yield "What", "Right"
-    for fit in (fit_drafter.fit_finding, fit_drafter.fit_breadth):
-        yield from fit().figures.items()
+def studies():
+    """A list holds the answer if its vital nuggets, read as one answer, are graded 4 or 5 against the key."""
+    by_question = {}
+    for row in controlled("grade"):
+        by_question.setdefault((row["study"], row["id"]), []).append(row)
+    topics, profile = [], remembering("local")
+    for rows in by_question.values():
+        texts = sorted({text for row in rows for text in row["contexts"]})
+        passages, answers = (
+            [Passage(str(at), text) for at, text in enumerate(texts)],
+            [row["answer"] for row in rows],
+        )
+        drafted = draft(profile, rows[0]["question"], passages, answers=answers)
+        vital = [nugget.text for nugget in drafted.nuggets if nugget.vital]
+        topics.append(
+            rows[0]
+            | {"answer": "\n".join(f"{text}." for text in vital), "vital": len(vital)}
+            | drafted._asdict()
+        )
+    answerable, others = (
+        [topic for topic in topics if bool(topic["answerable"]) == it] for it in (True, False)
+    )
+    fields = [{field: topic[field] for field in ("question", "references", "answer")} for topic in answerable]
+    with remembered_verdicts():
+        holds = [row["label"] >= 4 for row in assay.label("grade", fields)]
+    yield "What", "Measured"
+    yield "Answerable questions whose vital nuggets hold the answer", f"{sum(holds)} of {len(answerable)}"
+    for kind, some in (("Answerable", answerable), ("Unanswerable", others)):
+        yield (
+            f"{kind} questions that are found to have none",
+            f"{sum(not t['finds_answer'] for t in some)} of {len(some)}",
+        )
+    yield (
+        "Vital nuggets for an answerable question, on average",
+        f"{np.mean([t['vital'] for t in answerable]):.1f}",
+    )
 
 
 def questions():

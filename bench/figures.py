@@ -20,17 +20,19 @@ PAGE = ROOT / "docs/figures.md"
 
 # By the name that marks its place on the page, the function that gives each table's rows, header first.
 TABLES = {
+    "known_truth": "judges:known_truth",
     "agreement": "judges:agreement",
+    "cases": "judges:cases",
+    "ablation": "ablation:rows",
     "tricks": "tricks:rows",
-    "conversations": "judges:conversations",
-    "languages": "judges:languages",
     "fluency": "fluency:rows",
-    "speed": "speed:rows",
+    "speed": "speed:whole_commands",
+    "beside_transformers": "speed:beside_transformers",
     "whole_evaluation": "trec_rag:rows",
     "separated_pairs": "trec_rag:separated_pairs",
     "company": "drafter:company",
     "drafted_turns": "drafter:conversations",
-    "drafting_examples": "drafter:examples",
+    "drafted_studies": "drafter:studies",
     "test_set": "drafter:questions",
     "learning": "learning:agreement",
     "own_rubrics": "learning:own_rubrics",

@@ -18,7 +18,7 @@ with atheris.instrument_imports(include=["assay"]):
     from assay.data.formats.topic_index import TopicIndex
     from assay.errors import AssayError
     from assay.judges.chat import read_labels
-    from assay.judges.local import exact
+    from assay.judges.local.values import compare_values
     from assay.models.chat.messages import Reply
     from assay.rubrics import load_rubric
     from assay.text.cited import cited_sentences
@@ -49,7 +49,7 @@ def markers(text):
 
 def quantities(text):
     question, key, answer, *_ = [*text.split("|"), "", ""]
-    exact.check(question, key, own_answer(question, answer))
+    compare_values(key, own_answer(question, answer), question)
     flags(question, masked(answer))
 
 

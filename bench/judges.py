@@ -1,83 +1,110 @@
-"""The local judge beside people's labels. `agreement` takes hours, most of it for 0.1.0 and `local:large`."""
+"""The local judge beside people's labels and known truth, on data that nothing was fitted to."""
 
-import gzip
-import json
-import runpy
+import numpy as np
+from sklearn.metrics import cohen_kappa_score, roc_auc_score
 
-from assay.records import digest_of
-from assay.settings import cache_folder
-from bench.measuring import scratch
-from bench.release import COMMIT, command
-from fit.sets import GOLD, is_held_out, is_test_only, rows_of
+import assay
+from assay.judges.local.overlap import share_held
+from bench import release
+from fit.cases import cases_of
+from fit.remembered import remembered_verdicts
+from fit.unseen import FIRST_POSITIVE, TEST_ONLY, controlled, people
+
+JUDGES = (release.PREVIOUS, "local", "local:fast")
+CASES = {
+    "Science answers, by exact grade": ["science/grade"],
+    "As chat models write": ["written/grade", "written/hallucination", "written/support"],
+    "Faults reported against other tools": ["reported/grade", "reported/hallucination"],
+    "Brief and tricky: grades": ["brief/grade"],
+    "Brief and tricky: claims": ["brief/support", "brief/assignment", "brief/hallucination"],
+    "14 other languages: grades": ["languages/grade"],
+    "14 other languages: hallucination": ["languages/hallucination"],
+    "14 other languages: declining": ["languages/declining"],
+}
 
 
-def measure(gold, is_release):
-    """The figures of word overlap, and of a judge, on a file of labelled rows."""
-    return runpy.run_path(str(GOLD.parents[1] / "tools/agreement.py"))["measure"](
-        gold, [*command(is_release), "label"]
+def labelled(rubric, items, judge):
+    if judge == release.PREVIOUS:
+        return release.labelled(rubric, items)
+    with remembered_verdicts():
+        return assay.label(rubric, items, judge)
+
+
+def positives(rubric, items, judge):
+    """Return whether the judge says yes to each item, and its probability of that. A failure counts as wrong."""
+    rows, least = labelled(rubric, items, judge), FIRST_POSITIVE[rubric]
+    first = assay.rubrics.built_in()[rubric].values.index(least)
+    said = [not row["is_positive"] if row["label"] is None else row["label"] >= least for row in rows]
+    return np.array(said), [
+        sum(row["probabilities"][first:]) if row["probabilities"] else 0.5 for row in rows
+    ]
+
+
+def overlap_kappa(rubric, items):
+    """Return the kappa of word overlap alone, at the threshold that suits the set best."""
+    claim, text = {
+        "hallucination": ("answer", "passages"),
+        "support": ("sentence", "passage"),
+        "grade": ("references", "answer"),
+        "relevance": ("question", "passage"),
+    }[rubric]
+    shares = np.array([share_held(_joined(item[claim]), [_joined(item[text])]) for item in items])
+    shares *= -1 if rubric == "hallucination" else 1
+    truth = [item["is_positive"] for item in items]
+    return max(
+        cohen_kappa_score(truth, shares >= cut) for cut in np.quantile(shares, np.linspace(0.05, 0.95, 37))
     )
 
 
-def baselines(name):
-    """`kappa2` of word overlap at its best cut, and of 0.1.0, on the same items. They are slow, so they are kept."""
-    if name.startswith("preference") or not (GOLD / f"{name}.jsonl.gz").exists():
-        return "", ""
-    is_whole = is_test_only(name) or name.startswith("relevance")  # no trained network reads for relevance
-    unseen = [row for row in rows_of(GOLD, name) if is_whole or is_held_out(row["topic"])]
-    kept = cache_folder() / "baselines" / f"{digest_of([COMMIT, name, unseen])}.json"
-    if not kept.exists():
-        (gold := scratch() / f"{name}.jsonl.gz").parent.mkdir()
-        gold.write_bytes(gzip.compress("".join(json.dumps(row) + "\n" for row in unseen).encode()))
-        table = measure(gold, is_release=True)
-        kept.parent.mkdir(parents=True, exist_ok=True)
-        kept.write_text(json.dumps([f"{table[judge]['kappa2']:.3f}" for judge in ("baseline", "judge")]))
-    return json.loads(kept.read_text())
+def _joined(texts):
+    return texts if isinstance(texts, str) else " ".join(texts)
 
 
 def agreement():
-    from fit.fit_local_judge import RUBRICS, cross_validated
-
-    names = ("kappa2", "auc", "exact", "kappa", "ece")
-    yield "Set", "Items", "Judge", "Overlap", "0.1.0", *(f"`{name}`" for name in names)
-    for rubric in RUBRICS:
-        for name, judge, count, figures in sorted(cross_validated(GOLD, rubric).figures):
-            yield (
-                f"`{rubric}/{name}`",
-                f"{count:,}",
-                f"`{judge}`",
-                *(baselines(f"{rubric}/{name}") if judge == "local" else ("", "")),
-                *(f"{figures[n]:.3f}" if n in figures else "" for n in names),
-            )
-
-
-def conversations():
-    """People wrote or mended these answers to follow the passages, so few should be flagged."""
-    from assay.judges.local import LocalJudge
-    from assay.judges.local.concluding import declines
-    from assay.rubrics import load_rubric
-
-    turns = rows_of(GOLD.parent, "conversations/mtrag-un")
-    yield "The turn is", "Turns", "Read as a refusal and no more", "Flagged as a hallucination"
-    for kind in ("answerable", "partial", "underspecified", "unanswerable"):
-        items = [
-            {
-                "question": turn["messages"][-1]["content"],
-                "answer": turn["answer"],
-                "passages": turn["contexts"],
-            }
-            for turn in turns
-            if turn["answerability"] == kind
+    yield "Set", "Items", "Overlap", *(f"`{judge}`" for judge in JUDGES)
+    for name in TEST_ONLY:
+        rubric, items = name.partition("/")[0], people(name)
+        truth = [item["is_positive"] for item in items]
+        figures = (positives(rubric, items, judge) for judge in JUDGES)
+        cells = [
+            f"{cohen_kappa_score(truth, said):.2f}, {roc_auc_score(truth, p):.2f}" for said, p in figures
         ]
-        flagged = sum(label.value for label in LocalJudge().judge(load_rubric("hallucination"), items))
-        refused = sum(declines(item["answer"]) for item in items)
-        yield kind, str(len(items)), f"{refused / len(items):.0%}", f"{flagged / len(items):.0%}"
+        yield f"`{name}`", f"{len(items):,}", f"{overlap_kappa(rubric, items):.2f}", *cells
 
 
-def languages():
-    """Nothing is fitted on these sets."""
-    yield "Set", "Items", "Overlap", "`kappa2`", "`auc`", "`ece`"
-    for name in (f"hallucination/memerag-{language}" for language in ("de", "es", "fr")):
-        table = measure(GOLD / f"{name}.jsonl.gz", is_release=False)
-        found = table["judge"]
-        figures = (table["baseline"]["kappa2"], found["kappa2"], found["auc"], found["ece"])
-        yield f"`{name}`", str(found["n"]), *(f"{figure:.3f}" for figure in figures)
+def known_truth():
+    items = controlled("hallucination")
+    faulty, correct = (
+        np.array([item["is_positive"] for item in some]) for some in (items, controlled("grade"))
+    )
+    plain, chatty = (
+        np.array([item["system"].startswith(style) for item in items]) for style in ("plain", "chatty")
+    )
+    flagged, fives = (
+        [positives(rubric, controlled(rubric), judge)[0] for judge in JUDGES]
+        for rubric in ("hallucination", "grade")
+    )
+    yield "Answers", "Number", *(f"`{judge}`" for judge in JUDGES)
+    for what, among, by_judge in (
+        ("Faithful, and flagged", ~faulty, flagged),
+        ("Of those, the plain ones", ~faulty & plain, flagged),
+        ("Of those, the chatty ones", ~faulty & chatty, flagged),
+        ("Faulty, and caught", faulty, flagged),
+        ("Right, and denied a 5", correct, [~said for said in fives]),
+        ("Wrong, and given a 5", ~correct, fives),
+    ):
+        yield what, among.sum(), *(f"{said[among].mean():.1%}" for said in by_judge)
+
+
+def cases():
+    yield "Cases", "Number", *(f"`{judge}`" for judge in JUDGES)
+    for what, names in CASES.items():
+        rows = [
+            [row for name in names for row in labelled(name.partition("/")[2], cases_of(name), j)]
+            for j in JUDGES
+        ]
+        yield (
+            what,
+            len(rows[0]),
+            *(f"{np.mean([row['label'] in row['want'] for row in its]):.0%}" for its in rows),
+        )

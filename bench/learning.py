@@ -22,10 +22,10 @@ from fit.sets import GOLD, rows_of
 DRAWS = 10
 SETS = (
     ("assignment/trec-rag-2024", "0.1.0"),
-    ("assignment/trec-rag-2024", "local"),
-    ("assignment/realsumm-all", "local"),
+    ("assignment/trec-rag-2024", "639e5a3"),
+    ("assignment/realsumm-all", "639e5a3"),
     ("support/trec-rag-2024", "0.1.0"),
-    ("support/trec-rag-2024", "local"),
+    ("support/trec-rag-2024", "639e5a3"),
 )
 ASSIGNMENTS = ("not_support", "partial_support", "support")
 

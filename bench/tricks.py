@@ -1,4 +1,4 @@
-"""Text with the right words and the wrong meaning, beside true paraphrases. The claims are of held-out topics."""
+"""Text with the right words and the wrong meaning, beside true paraphrases."""
 
 import random
 import re
@@ -7,9 +7,9 @@ from assay.judges.local import LocalJudge
 from assay.rubrics import load_rubric
 from assay.text.english import SMALL_NUMBERS, STOP_WORDS
 from assay.text.terms import words
-from fit.sets import GOLD, unseen_rows
+from fit.sets import GOLD, rows_of
 
-EACH = 120  # claims of each rubric, for each trick
+EACH = 60  # claims of each rubric, for each trick
 _VERB = re.compile(r" (is|are|was|were|can|may|will|should|could|has|have|had) (?!not\b)")
 _ACTION = re.compile(
     r" (?:(?:can|may|will) )?(?:cause|reduce|increase|improve|support|use|help|provide|prevent|affect|influence|"
@@ -99,7 +99,7 @@ def rows():
             "assignment/realsumm" if rubric == "assignment" else "support/factcheck",
         ]
         claims[rubric] = sorted(
-            {row[field].strip(" .") for n in sets for row in unseen_rows(GOLD, n) if row["gold"] == 2}
+            {row[field].strip(" .") for n in sets for row in rows_of(GOLD, n) if row["gold"] == 2}
         )
     yield "The text is the claim,", "Should get full credit", *(f"`{rubric}`" for rubric in claims)
     for change in (*PARAPHRASES, *TRICKS):

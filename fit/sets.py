@@ -1,42 +1,35 @@
-"""The sets of people's labels, and which of their topics nothing is trained on."""
+"""Where the labelled sets are: people's beside the checkout, and our own model-written ones in data/."""
 
 import gzip
-import hashlib
 import json
 from pathlib import Path
+from random import Random
 
-GOLD = Path(__file__).resolve().parents[2] / "shared/data/gold"
-TEST_ONLY = ("financebench", "medquad", "memerag", "wice")  # by their terms; nothing is fitted on these
-NOT_FOR_THE_CHECKER = (
-    "grade/saf",
-)  # its labels are for whole paragraphs, and the checker reads single claims
+ROOT = Path(__file__).resolve().parents[1]
+OURS = ROOT / "data"
+GOLD = ROOT.parent / "shared/data/gold"
 
 
-def rows_of(gold: Path, name: str) -> list[dict]:
-    """`name` is RUBRIC/SET."""
-    path = gold / f"{name}.jsonl.gz"
+def read_rows(path: Path) -> list[dict]:
     if not path.is_file():
-        raise SystemExit(
-            f"{path} is missing. Give the folder of labelled sets, which holds RUBRIC/SET.jsonl.gz."
-        )
-    with gzip.open(path, "rt", encoding="utf-8") as lines:
+        raise SystemExit(f"{path} is missing. docs/figures.md says where the public sets come from.")
+    with (gzip.open if path.suffix == ".gz" else open)(path, "rt", encoding="utf-8") as lines:
         return [json.loads(line) for line in lines]
 
 
-def is_test_only(name: str) -> bool:
-    return name.rpartition("/")[2].startswith(TEST_ONLY)
+def rows_of(gold: Path, name: str) -> list[dict]:
+    """Read the set RUBRIC/SET."""
+    return read_rows(gold / f"{name}.jsonl.gz")
 
 
-def is_held_out(topic: str) -> bool:
-    """A third of all topics. It goes by the name alone, so sets that share a topic agree on it."""
-    return int(hashlib.sha256(topic.encode()).hexdigest(), 16) % 3 == 0
-
-
-def training_rows(gold: Path, name: str) -> list[dict]:
-    return [] if is_test_only(name) else [row for row in rows_of(gold, name) if not is_held_out(row["topic"])]
-
-
-def unseen_rows(gold: Path, name: str) -> list[dict]:
-    """Those that the checker was not trained on."""
-    is_all_unseen = is_test_only(name) or name in NOT_FOR_THE_CHECKER
-    return [row for row in rows_of(gold, name) if is_all_unseen or is_held_out(row["topic"])]
+def sample(rows: list[dict], count: int, *together: str) -> list[dict]:
+    """Draw about `count` rows, always the same. Rows that are equal in the fields `together` are drawn together."""
+    groups: dict[str, list[dict]] = {}
+    for at, row in enumerate(rows):
+        groups.setdefault(repr([row[field] for field in together] or at), []).append(row)
+    drawn: list[dict] = []
+    for group in Random(0).sample(list(groups.values()), len(groups)):
+        if len(drawn) >= count:
+            break
+        drawn += group
+    return drawn

@@ -14,8 +14,9 @@ from assay.models.local.hub import Model
 from assay.rubrics import load_rubric
 from assay.text.terms import terms
 
-# The large judge's reader, in a size that is quick to download.
-SMALL_READER = Model("google/flan-t5-small", "0fc9ddf78a1e988dac52e2dac162b0ede4fd74ab")
+SMALL_CLASSIFIER = Model(
+    "MoritzLaurer/deberta-v3-xsmall-zeroshot-v1.1-all-33", "262ae02f29173eec1c250f90804dc7edc677dcff"
+)
 
 TOPICS = "t\tWhy is the sky blue?\nu\tWhat do bees make?\n"
 PASSAGES = [

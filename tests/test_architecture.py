@@ -14,12 +14,13 @@ default = true
 measures = [{ name = "Long", about = "The share of long answers." }]
 labels = [{ value = 0, name = "short", definition = "Brief." }, { value = 1, name = "long", definition = "Not." }]
 """
-METHOD = """from assay.judges.local.features import Features, Method
+METHOD = """from assay.judges.local.method import Method
+from assay.records import Label
 
-def examine(items):
-    return [Features({}, "", ruled=(int(len(item["answer"]) > 20),), sure=0.9) for item in items]
+def label(profile, items):
+    return [Label(int(len(item["answer"]) > 20)) for item in items]
 
-METHOD = Method(examine, (), yes=1, batch_size=8)
+METHOD = Method(label, version=1, models=(), calibrations=())
 """
 
 

@@ -283,6 +283,7 @@ class Label(Struct, frozen=True, gc=False):
         reason: Why, in a few words. The report shows it.
         review: Whether the judge wants an expert to look.
         marks: For each sentence at fault, the kind of fault and the sentence.
+        wrong_words: For each of the marks, the phrases of its sentence that are wrong, if the judge can tell.
 
     Example:
         >>> assay.Label(1, (0.2, 0.8), reason="It is all in capitals.").value
@@ -295,6 +296,11 @@ class Label(Struct, frozen=True, gc=False):
     reason: str = ""
     review: bool = False
     marks: tuple[tuple[str, str], ...] = ()
+    wrong_words: tuple[tuple[str, ...], ...] = ()
+
+    def faults(self) -> list[tuple[tuple[str, str], tuple[str, ...]]]:
+        """Return each mark with its wrong words."""
+        return list(zip(self.marks, self.wrong_words or [()] * len(self.marks), strict=True))
 
     @property
     def label(self) -> int:

@@ -36,6 +36,11 @@ def quoted(text: str, limit: int = 60) -> str:
     return f'"{shortened(text, limit)}"'
 
 
+def at_fault(phrases: Sequence[str], opening: str = "Wrong words") -> str:
+    """Return a sentence that names wrong words, after a space; or nothing, if there are none."""
+    return f" {opening}: {', '.join(map(quoted, phrases))}." if phrases else ""
+
+
 def without_controls(text: str) -> str:
     """A terminal would obey them. Line breaks stay."""
     return re.sub(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]", lambda found: ascii(found[0])[1:-1], text)

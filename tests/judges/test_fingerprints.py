@@ -2,8 +2,8 @@
 
 import json
 import logging
+import runpy
 import sqlite3
-import sys
 from contextlib import closing
 from pathlib import Path
 
@@ -11,99 +11,97 @@ import pytest
 
 from assay import Rubric
 from assay.judges import find_judge
-from assay.judges.fingerprint import settings_of_code
+from assay.judges.fingerprint import _source_of, settings_of_code
 from assay.judges.jobs.in_study import version_of
-from assay.judges.local.judge import known_rubrics, multilingual_method
-from assay.models.local.classifier import GRAPH_VERSION
-from assay.models.source import code_of, imports_of, sources_of
+from assay.judges.local import LocalJudge
 from assay.records import digest_of
 from assay.rubrics import built_in
 from assay.settings import Settings
-from assay.ui.demo import demo_benchmark, demo_study
+from fit.sets import OURS
 from rigs.chat_server import error, faithful, says
 from tests.studies import SOURCE, answer, changed_copy, rows, run_in
 
-# They carry labels, and decide none.
-NEUTRAL = {
-    "errors",
-    "progress",
-    "records",
-    "settings",
-    "wording",
-    "rubrics",
-    "judges.protocol",
-    "models.source",
+FIXED = {
+    "relevance": [
+        {"question": "Why is the sky blue?", "passage": "Air scatters blue light. Sunsets are red."}
+    ],
+    "support": [
+        {"sentence": "The Skarra fare is £14.", "passage": "| Route | Fare |\n|---|---|\n| Skarra | £14 |"}
+    ],
+    "assignment": [
+        {"question": "Why?", "answer": "It rose to 0.5 km, so we left.", "nugget": "It rose to 500 m"}
+    ],
+    "hallucination": [
+        {"question": "When?", "answer": "Sure! In 1932, by a poet.", "passages": ["It opened in 1932."]}
+    ],
+    "grade": [{"question": "Which gases?", "references": ["Neon and argon"], "answer": "Neon, I think."}],
+    "declining": [{"question": "Who is the captain?", "answer": "Not sure. Perhaps Mara?"}],
+    "conflict": [{"question": "When?", "statement": "It opens at 9.", "other": "It opens at 10 on Sundays."}],
+    "fluency": [{"question": "Why?", "answer": "Because the the air it scatters. Light is blue and so"}],
+    "preference": [
+        {"question": "Why is the sky blue?", "first": "Air scatters blue light.", "second": "It is."}
+    ],
 }
+RECORDED = OURS / "cases/fixed-labels.json"
 
-PROBE = """import assay, json
+
+def present_labels():
+    """Return each rubric's fingerprint under `local:fast`, with the probabilities of its fixed item."""
+    judge = LocalJudge("local:fast")
+    return {
+        name: {
+            "settings": digest_of(judge.settings(built_in()[name])),
+            "probabilities": [round(p, 3) for p in judge.judge(built_in()[name], items)[0].probabilities],
+        }
+        for name, items in FIXED.items()
+    }
+
+
+def test_the_local_judge_gives_the_labels_that_it_gave_under_the_same_fingerprint():
+    """Its code is not in its fingerprint. A change that moves these must raise its method's `version`, or GRAPH_VERSION
+    too; only then record them anew, from `present_labels`."""
+    recorded = json.loads(RECORDED.read_text())
+    for name, present in present_labels().items():
+        assert present["settings"] == recorded[name]["settings"], name
+        assert present["probabilities"] == pytest.approx(recorded[name]["probabilities"], abs=0.02), name
+
+
+def test_a_rename_outdates_nothing_and_a_new_version_or_calibration_only_what_uses_it():
+    def changed(changes):
+        versions = json.loads(run_in(changed_copy(changes), PROBE))
+        return {name for name in versions if versions[name] != before[name]}
+
+    before = json.loads(run_in(SOURCE.parent, PROBE))
+    assert not changed(
+        {"judges/local/rubrics/grade.py": lambda text: text.replace("_graded", "_by_verifier")}
+    )
+    version = {"judges/local/rubrics/grade.py": lambda text: text.replace("version=1", "version=2")}
+    assert changed(version) == {"grade", "assignment"}
+    fitted = json.loads((SOURCE / "judges/local/calibrations.json").read_text())
+    for name in ("assignment", "statement"):
+        fitted[name]["large"]["threshold"] = 0.99
+    assert changed({"judges/local/calibrations.json": json.dumps(fitted)}) == {
+        "assignment",
+        "presence",
+        "nuggets",
+    }
+
+
+PROBE = """import json
 from assay.judges.local.judge import LocalJudge, known_rubrics
 from assay.rubrics import built_in
 from assay.steps.nuggets import extractive
-row = {"question": "How many legs has a spider?", "references": ["8"], "answer": "It is not eight."}
 versions = {name: LocalJudge().settings(built_in()[name]) for name in known_rubrics()}
-print(json.dumps([assay.label("grade", [row], "local:fast"), versions | {"nuggets": extractive.settings()}]))"""
-
-
-def local_sources(rubric):
-    kinds = ["rubrics", "multilingual"] if multilingual_method(rubric) else ["rubrics"]
-    return sources_of("assay.judges.local.judge", *(f"assay.judges.local.{kind}.{rubric}" for kind in kinds))
-
-
-def test_a_changed_rule_changes_the_fingerprints_of_the_judges_that_use_it():
-    def changed(changes):
-        labels, versions = json.loads(run_in(changed_copy(changes), PROBE))
-        return labels != before[0], {name for name in versions if versions[name] != before[1][name]}
-
-    before = json.loads(run_in(SOURCE.parent, PROBE))
-    denial = {"judges/local/exact/match.py": lambda text: text.replace("not(?! only| just)|", "")}
-    assert changed(denial) == (True, {"grade", "assignment", "presence"})
-    stop_word = {"text/english.py": lambda text: text.replace(" about after", " after")}
-    assert changed(stop_word)[1] == {*known_rubrics(), "nuggets"}
-    only_prose = {"text/english.py": lambda text: "# A comment.\n" + text.replace("The words of", "Words of")}
-    assert changed(only_prose) == (False, set())
-
-
-def test_a_fingerprint_covers_all_that_the_local_judge_imports():
-    for rubric in known_rubrics():
-        covered = local_sources(rubric)
-        imported = {name for module in covered for name in imports_of(module) if name.startswith("assay.")}
-        assert {name.removeprefix("assay.") for name in imported - covered} <= NEUTRAL, rubric
-
-
-@pytest.mark.parametrize("rubric", known_rubrics())
-def test_a_fingerprint_covers_all_that_the_local_judge_runs(rubric):
-    study = demo_benchmark(Path()) if rubric == "grade" else demo_study(Path())
-    if rubric in ("assignment", "presence"):
-        study.add(nuggets=[{"id": "coral", "nugget": "Warm water bleaches coral", "importance": "vital"}])
-    items, ran, local = [], set(), find_judge("local", Settings())
-    study.judge(rubric, lambda item: items.append(item) or built_in()[rubric].values[0])
-    assert items
-    sys.setprofile(lambda frame, *_: ran.add(frame.f_globals.get("__name__") or ""))
-    try:
-        local.judge(built_in()[rubric], items[:6])
-    finally:
-        sys.setprofile(None)
-    ours = {name.removeprefix("assay.") for name in ran - local_sources(rubric) if name.startswith("assay.")}
-    assert ours <= NEUTRAL | {"rubrics.rubric", "judges.local.rubrics"}
-
-
-def test_cached_graphs_are_built_again_when_their_writers_change():
-    code = [
-        code_of(f"assay.models.local.onnx.{path.stem}")
-        for path in sorted(SOURCE.glob("models/local/onnx/[a-z]*.py"))
-    ]
-    assert (GRAPH_VERSION, digest_of(code)) == (2, "aaf60cc41d46b9c9"), (
-        "raise GRAPH_VERSION, unless the graphs are the same"
-    )
+print(json.dumps(versions | {"nuggets": extractive.settings(LocalJudge().profile)}))"""
 
 
 # Each rubric's fingerprint, which is that of 0.1.0; and a hash of what the judge sends and makes of some replies.
 CHAT = {
-    "grade": ("b7ecb2b4a3bb18a7", "3269002dd1430264"),
-    "hallucination": ("c17bd03a1712cac9", "6e36a958bcdb5ab7"),
-    "preference": ("0fda64b6335acc22", "659b2a3df8ce731b"),
-    "relevance": ("23b83254e2e5ef9e", "818fb73ace7ebb96"),
-    "support": ("505490f9aea4e760", "ebe4ca6df1563c99"),
+    "grade": ("b7ecb2b4a3bb18a7", "f815294dc4fc2b2c"),
+    "hallucination": ("c17bd03a1712cac9", "950c1d62a8134cdf"),
+    "preference": ("0fda64b6335acc22", "0316e442dfea37ad"),
+    "relevance": ("23b83254e2e5ef9e", "04ab3f4cc6c562cb"),
+    "support": ("505490f9aea4e760", "29ceebb0da25895b"),
 }
 ADDED_SINCE = (
     "title",
@@ -225,6 +223,7 @@ HELPERS = "BONUS = 0\ndef bonus(text):\n    return BONUS\n"
         ("extra=0", "extra=1", True),
         ("BONUS = 0", "BONUS = 1", True),
         ("LATER = 0", "LATER = 1", True),
+        ("    return counter", "    # A comment, and another layout.\n    return  counter", False),
         ("return 1", "return 2", False),
         ("import re,", "# A comment, which moves every line.\nimport re,", False),
     ],
@@ -350,3 +349,17 @@ def test_a_package_that_is_imported_on_use_counts(monkeypatch):
         Path("my_rules/words.py").write_text(f"WORD = {word!r}") and settings_of_code(judge) for word in "aab"
     ]
     assert found[0] == found[1] != found[2]
+
+
+def test_a_function_counts_by_its_source_and_its_version():
+    def loaded(body):
+        Path("rules.py").write_text(f"def judge(item):\n    {body}\n")
+        return runpy.run_path("rules.py")["judge"]
+
+    judge = loaded("return 1")
+    before = settings_of_code(judge)
+    assert _source_of(judge.__code__) == "def judge(item):\n    return 1"  # which no new Python changes
+    judge.version = 2
+    assert settings_of_code(judge) != before
+    del judge.version
+    assert settings_of_code(loaded("return 100")) != settings_of_code(judge)  # its file is now another's

@@ -9,7 +9,7 @@ import pytest
 import assay
 from assay import AssayError
 from assay.models import workers
-from assay.models.local import classifier, runtime
+from assay.models.local import runtime, sessions
 from assay.models.local.hub import RERANKER
 from assay.models.local.runtime import CPU, GPU, has_gpu
 from assay.models.workers import cluster, mapped, on_device
@@ -47,11 +47,11 @@ def listed(monkeypatch, tmp_path):
 
 def test_a_gpu_that_works_gets_the_32_bit_graph_or_an_error(listed):
     listed(OnAGpu)
-    assert classifier.session_of.__wrapped__(RERANKER).get_providers() == [GPU, CPU]
+    assert sessions.session_of.__wrapped__(RERANKER).get_providers() == [GPU, CPU]
     assert [path.name[-9:] for path in Path().glob("*.onnx")] == ["-gpu.onnx"]
     listed(FallenBack)
     with pytest.raises(AssayError, match="The GPU could not load"):
-        classifier.session_of.__wrapped__(RERANKER)
+        sessions.session_of.__wrapped__(RERANKER)
 
 
 @pytest.mark.parametrize(("session", "words"), [(FallenBack, "did not start"), (TooOld, "no kernel image")])

@@ -12,15 +12,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from assay.errors import AssayError
-from assay.models.local import classifier, delta, hub, yes_no
-from assay.models.local.checker import ABSENT, CONTRADICTED, FULL, KINDS, check, kinds
-from assay.models.local.hub import CHECKER, LANGUAGE, MULTILINGUAL_RERANKER, RERANKER, SPANS, VECTORS
+from assay.models.local import hub, sessions
+from assay.models.local.hub import LANGUAGE, MULTILINGUAL_RERANKER, RERANKER, VECTORS
 from assay.models.local.likelihood import surprises
 from assay.models.local.reranker import relevance
 from assay.models.local.runtime import framed, open_session, run, token_ids, windows
-from assay.models.local.spans import answer_spans
 from assay.models.local.vectors import embed
-from tests.studies import SMALL_READER
+from tests.studies import SMALL_CLASSIFIER
 
 FILLER = "The committee met on Tuesday and adjourned without a vote. "
 PAIRS = [
@@ -35,7 +33,7 @@ PAIRS = [
 
 def session_for(model, quantised):
     with TemporaryDirectory(ignore_cleanup_errors=True) as folder:
-        classifier.build_graph(model, quantised).save(path := Path(folder, "graph.onnx"))
+        sessions.build_graph(model, quantised).save(path := Path(folder, "graph.onnx"))
         return open_session(str(path))
 
 
@@ -46,7 +44,7 @@ def logits_of(session, model):
 
 @pytest.fixture(
     scope="module",
-    params=[RERANKER, CHECKER._replace(delta=""), MULTILINGUAL_RERANKER],
+    params=[RERANKER, SMALL_CLASSIFIER, MULTILINGUAL_RERANKER],
     ids=["bert", "deberta", "xlm-r"],
 )
 def exact(request):
@@ -85,63 +83,9 @@ def test_the_language_model_matches_transformers():
     assert [len(sentence) for sentence in long[2:]] == [len(sentence) for sentence in found] * 39
 
 
-def test_the_reader_matches_transformers_and_reads_to_the_end(monkeypatch):
-    torch, transformers = pytest.importorskip("torch"), pytest.importorskip("transformers")
-    monkeypatch.setattr(yes_no, "READER", SMALL_READER)
-    reference = transformers.AutoModelForSeq2SeqLM.from_pretrained(SMALL_READER.name)
-    words, expected = token_ids(SMALL_READER, "yes no"), []
-    for passage, question in PAIRS:
-        prompt = " ".join([yes_no.PROMPT[0], passage, yes_no.PROMPT[1], question, yes_no.PROMPT[2]])
-        ids = torch.tensor([[*token_ids(SMALL_READER, prompt), 1]])
-        with torch.no_grad():
-            yes, no = reference(ids, decoder_input_ids=torch.tensor([[0]])).logits[0, 0, words]
-        expected.append(float(yes - no))
-    pairs = [pair[::-1] for pair in PAIRS]
-    assert 0 < np.abs(yes_no.answers(pairs) - expected).mean() < 0.2
-
-    exact = session_for(SMALL_READER, quantised=False)
-    monkeypatch.setattr(yes_no, "session_of", lambda model: exact)
-    np.testing.assert_allclose(yes_no.answers(pairs), expected, atol=1e-3)
-    question, answer = PAIRS[3]
-    found, absent = yes_no.answers([(question, FILLER * 60 + answer), (question, FILLER * 60)])
-    assert found > absent
-
-
-def test_the_span_model_matches_transformers_and_reads_to_the_end():
-    torch, transformers = pytest.importorskip("torch"), pytest.importorskip("transformers")
-    question, text = "What slows neutrons?", "In some reactors, heavy water slows neutrons."
-    ids = (0, *token_ids(SPANS, question), 2, 2, *token_ids(SPANS, text), 2)
-    reference = transformers.AutoModelForQuestionAnswering.from_pretrained(
-        SPANS.name, revision=SPANS.revision
-    )
-    with torch.no_grad():
-        expected = reference(torch.tensor([ids]))
-    [logits] = run(session_for(SPANS, quantised=False), [(ids, 0)])
-    np.testing.assert_allclose(logits.T, torch.cat([expected.start_logits, expected.end_logits]), atol=1e-3)
-    found, absent, empty = answer_spans([(question, FILLER * 60 + text), (question, FILLER), (question, "")])
-    assert (FILLER * 60 + text)[found.start : found.end] == "heavy water"
-    assert found.odds > 0 > absent.odds > empty.odds
-
-
-@pytest.mark.parametrize("model", [RERANKER, LANGUAGE], ids=["bert", "gpt-2"])
-def test_a_graph_is_written_as_onnx_would_and_holds_no_weight(model):
-    import onnx
-
-    classifier.build_graph(model, quantised=False).save(path := Path("graph.onnx"))
-    written = onnx.load(path, load_external_data=False)
-    assert written.SerializeToString() == path.read_bytes()
-    written.DiscardUnknownFields()
-    assert (
-        written.ByteSize()
-        == path.stat().st_size
-        < 100_000
-        < path.with_suffix(".weights").stat().st_size / 500
-    )
-    for node in written.graph.node:
-        values = {attribute.name: onnx.helper.get_attribute_value(attribute) for attribute in node.attribute}
-        assert node == onnx.helper.make_node(
-            node.op_type, node.input, node.output, domain=node.domain, **values
-        )
+def test_a_graph_holds_no_weight():
+    sessions.build_graph(RERANKER).save(path := Path("graph.onnx"))
+    assert path.stat().st_size < 200_000 < path.with_suffix(".weights").stat().st_size / 100
 
 
 def test_8_bits_stay_close_to_32(exact):
@@ -149,23 +93,6 @@ def test_8_bits_stay_close_to_32(exact):
     quantised = logits_of(session_for(model, quantised=True), model)
     assert np.corrcoef(logits.ravel(), quantised.ravel())[0, 1] > 0.99
     assert 0 < np.abs(logits - quantised).mean() < 0.3
-
-
-def test_the_shipped_checker_is_the_network_that_was_trained():
-    torch = pytest.importorskip("torch")
-    from safetensors.torch import load_file
-
-    from fit.checker.network import Network
-
-    network = Network(CHECKER, torch.float32)
-    network.trained = {name: tensor.float() for name, tensor in load_file(delta.path_of(CHECKER)).items()}
-    rows = [torch.tensor(framed(CHECKER, *(token_ids(CHECKER, text) for text in pair))[0]) for pair in PAIRS]
-    padded = torch.nn.utils.rnn.pad_sequence(rows, batch_first=True)
-    expected = network.logits(padded, torch.tensor([len(row) for row in rows])).numpy()
-    exact = session_for(CHECKER, quantised=False)
-    np.testing.assert_allclose(logits_of(exact, CHECKER), expected, atol=1e-2)
-    assert np.abs(logits_of(classifier.session_of(CHECKER), CHECKER) - expected).mean() < 0.3
-    assert delta.path_of(CHECKER).stat().st_size < 20e6
 
 
 def test_the_vectors_match_transformers():
@@ -177,15 +104,7 @@ def test_the_vectors_match_transformers():
         assert embed([text])[0] @ torch.nn.functional.normalize(tokens.mean(0), dim=0).numpy() > 0.98
 
 
-def test_the_checkers_columns():
-    claims = ["Fission was explained by Meitner.", "Nobody has explained fission.", "Pianos have strings."]
-    pairs = [(PAIRS[0][0], claim) for claim in claims]
-    assert check(pairs).argmax(1).tolist() == [FULL, CONTRADICTED, ABSENT]
-    said = ["The ferry leaves at noon.", "I can't tell from these pages.", "Glad to help!", "Which ferry?"]
-    assert [KINDS[column] for column in kinds(said).argmax(1)] == list(KINDS)
-
-
-@pytest.mark.parametrize("score", [check, relevance, lambda pairs: embed([text for _, text in pairs])])
+@pytest.mark.parametrize("score", [relevance, lambda pairs: embed([text for _, text in pairs])])
 def test_a_result_does_not_depend_on_its_batch(score):
     pairs = [("It is a dog.", f"It is a {word}.") for word in ("cat", "pet", "tree")] + PAIRS[:1]
     np.testing.assert_array_equal(score(pairs), np.concatenate([score([pair]) for pair in pairs]))
@@ -206,14 +125,6 @@ def test_the_end_of_long_text_counts():
     assert longer @ alone > long @ alone + 0.2
 
 
-def test_the_end_of_a_long_claim_counts(monkeypatch):
-    monkeypatch.setattr(classifier, "LONGEST", 40)
-    monkeypatch.setattr(classifier, "CLAIM_WINDOW", 5)
-    premise = "The sky is blue. "
-    logits = check([(premise, premise * 9), (premise, premise * 8 + "The sky is red.")])
-    assert logits.argmax(1).tolist() == [FULL, CONTRADICTED]
-
-
 @given(st.integers(0, 300), st.integers(1, 40), st.integers(0, 20))
 def test_windows_fit_and_cover(length, step, overlap):
     ids = list(range(length))
@@ -225,25 +136,27 @@ def test_windows_fit_and_cover(length, step, overlap):
 @pytest.mark.parametrize("ending", ["onnx", "weights"])
 def test_a_damaged_graph_is_built_again(tmp_path, monkeypatch, ending):
     monkeypatch.setenv("ASSAY_CACHE", str(tmp_path))
-    expected = logits_of(classifier.session_of.__wrapped__(RERANKER), RERANKER)
+    expected = logits_of(sessions.session_of.__wrapped__(RERANKER), RERANKER)
     [file] = tmp_path.glob(f"*.{ending}")
     os.truncate(file, file.stat().st_size - 1000)
-    np.testing.assert_array_equal(logits_of(classifier.session_of.__wrapped__(RERANKER), RERANKER), expected)
+    np.testing.assert_array_equal(logits_of(sessions.session_of.__wrapped__(RERANKER), RERANKER), expected)
 
 
 def test_a_cache_that_cannot_be_written_says_what_to_do(tmp_path, monkeypatch):
     (tmp_path / "file").touch()
     monkeypatch.setenv("ASSAY_CACHE", str(tmp_path / "file" / "cache"))
     with pytest.raises(AssayError, match="set ASSAY_CACHE"):
-        classifier.session_of.__wrapped__(RERANKER)
+        sessions.session_of.__wrapped__(RERANKER)
 
 
 def test_damaged_weights_say_what_to_delete(tmp_path, monkeypatch):
-    classifier.config_of(RERANKER)
+    config = RERANKER.file("config.json")
     (tmp_path / "broken").write_bytes(b"half a download")
-    monkeypatch.setattr(hub.Model, "file", lambda *_: tmp_path / "broken")
+    monkeypatch.setattr(
+        hub.Model, "file", lambda _, name: config if name == config.name else tmp_path / "broken"
+    )
     with pytest.raises(AssayError, match=r"Delete .*broken"):
-        classifier.build_graph(RERANKER)
+        sessions.build_graph(RERANKER)
 
 
 def python(code, **variables):

@@ -6,10 +6,10 @@ from pathlib import Path
 import pytest
 
 from assay import AssayError, Study
-from assay.models.local.hub import CHECKER
 from assay.models.pretrained import Pretrained
 from assay.settings import Settings
 from assay.steps.questions.writers import find_writer
+from tests.studies import SMALL_CLASSIFIER
 
 pytest.importorskip("transformers")
 
@@ -41,11 +41,11 @@ def publish(monkeypatch):
 
 def test_a_judges_new_revision_judges_afresh(small, publish):
     def judged():
-        return small.judge("support", f"hf:{CHECKER.name}")[0].judged
+        return small.judge("support", f"hf:{SMALL_CLASSIFIER.name}")[0].judged
 
     first = judged()
-    assert (Pretrained(CHECKER.name).revision, judged()) == (CHECKER.revision, 0)
-    publish(CHECKER.name)
+    assert (Pretrained(SMALL_CLASSIFIER.name).revision, judged()) == (SMALL_CLASSIFIER.revision, 0)
+    publish(SMALL_CLASSIFIER.name)
     assert judged() == first > 0
 
 

@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from assay.judges.local import exact
+from assay.judges.local.values import compare_values
 from assay.text.science.notation import plain
 from assay.text.science.nuclides import nuclides
 from assay.text.science.quantities import quantities
@@ -12,8 +12,8 @@ from assay.text.science.quantities import quantities
 def test_a_quantity_equals_itself_in_another_unit_and_not_its_double(value, units):
     large, small, factor = units
     key = f"{value:.4e} {large}"
-    assert exact.check("What is it?", key, f"{value * factor:.6e} {small}").grade == 5
-    assert exact.check("What is it?", key, f"{2 * value * factor:.6e} {small}").grade == 3
+    assert compare_values(key, f"{value * factor:.6e} {small}") == "equal"
+    assert compare_values(key, f"{2 * value * factor:.6e} {small}") == "different"
 
 
 @given(

@@ -26,7 +26,7 @@ def find_judge(given: GivenJudge, settings: Settings) -> Judge:
     if name.startswith("python:"):
         return judge_in_file(name.removeprefix("python:"))
     if name.startswith("hf:") and name[3:].strip():
-        from assay.judges.local.any_classifier import ClassifierJudge
+        from assay.judges.local.classifier_judge import ClassifierJudge
 
         return ClassifierJudge(name[3:])
     first, found, model = name.partition("openai:")

@@ -67,7 +67,7 @@ class ChatJudge(Judge):
             yield Batch({} if again else dict(zip(digests, outcomes, strict=True)), reply.call)
 
     def requests(self, rubric: Rubric, texts: Texts) -> Iterator[tuple[list[str], Request]]:
-        for digests in lists(rubric, texts, self.batch_size(rubric)):
+        for digests in lists(rubric, texts, self.batch_size(rubric), self.varying_field(rubric)):
             yield digests, self.request(rubric, [texts[digest] for digest in digests])
 
     def request(self, rubric: Rubric, items: Sequence[Fields]) -> Request:

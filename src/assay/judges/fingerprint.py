@@ -1,16 +1,18 @@
 """A hash of a user's judge: its code, and the values and other code of the user's that it refers to.
 
-It reads live objects rather than source, which a notebook's or a prompt's functions do not have. API keys
-are left out, so that a new key makes no new version.
+A function counts by its source, so that a new Python, a comment or another layout makes no new version. Nor
+does a new API key. An attribute `version` counts as any other does.
 """
 
-import dis
+import ast
 import hashlib
 import importlib.util
+import inspect
 import os
 import pickle
 import re
 import sys
+import textwrap
 from collections.abc import Iterator, Mapping, MappingView
 from contextlib import contextmanager, suppress
 from functools import partial
@@ -92,14 +94,14 @@ class _Reader:
             case property():
                 return self.read(value.fget)
             case CodeType():
-                return value.co_code, value.co_names, value.co_varnames, self.read(value.co_consts)
+                return _source_of(value) or (value.co_code, value.co_names, self.read(value.co_consts))
             case ModuleType():
                 self._is_users(value.__name__)
                 return value.__name__
             case FunctionType() if self._is_users(value.__module__):
                 return self._function(value)
             case FunctionType():
-                return self.read((value.__code__, vars(value).get("__wrapped__")))
+                return self.read((value.__module__, value.__qualname__, vars(value).get("__wrapped__")))
             case type() if self._is_users(value.__module__):
                 held = {name: entry for name, entry in vars(value).items() if _is_written(name, entry)}
                 return self._variables(value, held), self.read(value.__bases__)
@@ -110,7 +112,7 @@ class _Reader:
         return self.read(type(value)), self._of_a_library(value)
 
     def _function(self, function: FunctionType) -> list[object]:
-        steps = list(_instructions(function.__code__))
+        names = {name for code in _nested(function.__code__) for name in code.co_names}
         defaults = {"defaults": (function.__defaults__, function.__kwdefaults__)}
         parts: list[object] = [
             self.read(function.__code__),
@@ -118,8 +120,7 @@ class _Reader:
         ]
         spaces = [function.__globals__]
         for space in spaces:  # `helpers.is_rude` is a name in the module that is named `helpers`
-            kinds = ("LOAD_GLOBAL", "LOAD_NAME") if space is spaces[0] else ("LOAD_ATTR", "LOAD_METHOD")
-            used = {s.argval: space[s.argval] for s in steps if s.opname in kinds and s.argval in space}
+            used = {name: space[name] for name in sorted(names) if name in space}
             modules = [
                 vars(m) for m in used.values() if isinstance(m, ModuleType) and self._is_users(m.__name__)
             ]
@@ -128,9 +129,7 @@ class _Reader:
         for name, cell in zip(function.__code__.co_freevars, function.__closure__ or (), strict=True):
             with suppress(ValueError):  # it has no value yet
                 parts.append(self._variables(cell, {name: cell.cell_contents}))
-        return parts + [
-            _sources(step.argval, function.__module__) for step in steps if step.opname == "IMPORT_NAME"
-        ]
+        return parts + [_sources(name, function.__module__) for name in _imports_in(function.__code__)]
 
     def _of_a_library(self, value: Any) -> str:
         """All that pickle would save, as of a fitted model. Of a live object, such as a client, what is public."""
@@ -197,10 +196,34 @@ def _attributes(value: object) -> dict[str, Any]:
     return held | dict(getattr(value, "__dict__", {}))
 
 
-def _instructions(code: CodeType) -> Iterator[dis.Instruction]:
-    yield from dis.get_instructions(code)
+def _source_of(code: CodeType) -> str:
+    """Return it without comments and layout. A lambda has none of its own, nor has code that was typed at a prompt.
+
+    Nor has code whose file was edited after it was loaded, as the labels would then be stored under the wrong source.
+    """
+    try:
+        in_file = compile("".join(inspect.findsource(code)[0]), code.co_filename, "exec", dont_inherit=True)
+        if code.co_name == "<lambda>" or code not in _nested(in_file):
+            return ""
+        return ast.unparse(ast.parse(textwrap.dedent(inspect.getsource(code))))
+    except (OSError, SyntaxError):
+        return ""
+
+
+def _nested(code: CodeType) -> Iterator[CodeType]:
+    yield code
     for inner in code.co_consts:
-        yield from _instructions(inner) if isinstance(inner, CodeType) else ()
+        yield from _nested(inner) if isinstance(inner, CodeType) else ()
+
+
+def _imports_in(code: CodeType) -> Iterator[str]:
+    for node in ast.walk(ast.parse(_source_of(code))):
+        if isinstance(node, ast.Import | ast.ImportFrom):
+            yield from (
+                [node.module or ""]
+                if isinstance(node, ast.ImportFrom)
+                else (name.name for name in node.names)
+            )
 
 
 def _is_written(name: str, entry: object) -> bool:

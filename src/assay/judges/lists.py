@@ -9,11 +9,11 @@ from assay.rubrics import Rubric
 Texts = Mapping[str, Fields]  # by digest
 
 
-def lists(rubric: Rubric, texts: Texts, size: int) -> Iterator[list[str]]:
-    """Digests of up to `size` items that differ only in the field that the rubric `varies`."""
+def lists(rubric: Rubric, texts: Texts, size: int, varying: str) -> Iterator[list[str]]:
+    """Yield the digests of up to `size` items that differ only in the `varying` field."""
     groups: dict[str, list[str]] = {}
     for digest, fields in texts.items():
-        groups.setdefault(rubric.digest({**fields, rubric.varies or "": None}), []).append(digest)
+        groups.setdefault(rubric.digest({**fields, varying: None}), []).append(digest)
     for group in groups.values():
         yield from split(group, math.ceil(len(group) / size))
 

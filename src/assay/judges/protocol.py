@@ -83,6 +83,10 @@ class Judge(Protocol):
         """Raises AssayError if it could not apply the rubric by this criterion."""
         return
 
+    def varying_field(self, rubric: Rubric) -> str:
+        """Return the field in which items may differ and still share a call. Such items are batched together."""
+        return rubric.varies or ""
+
     def route(self, rubric: Rubric, wanted: Collection[str], ask: Ask) -> Iterator[Outcomes]:
         """An outcome for each wanted digest. A judge that is made of others asks those."""
         return ask(self, wanted)
@@ -90,7 +94,9 @@ class Judge(Protocol):
     def batches(self, rubric: Rubric, texts: Texts) -> Iterator[Batch]:
         """Each batch as it ends, here or on Ray. Every text gets exactly one outcome."""
         size = self.batch_size(rubric)
-        digests = [digest for listed in lists(rubric, texts, size) for digest in listed]
+        digests = [
+            digest for listed in lists(rubric, texts, size, self.varying_field(rubric)) for digest in listed
+        ]
         parts = ({d: texts[d] for d in digests[at : at + size]} for at in range(0, len(digests), size))
         with own_changes_ignored(self) as modules:
             for _, outcomes in mapped(partial(_judged, self, rubric), parts, carried=modules):

@@ -19,6 +19,7 @@ from assay.scoring.measures.criteria import net_weights
 from assay.scoring.measures.diagnosis import fault_of
 from assay.scoring.measures.nuggets import THERE
 from assay.text.display import display_sentences
+from assay.wording import quoted
 
 _SHOWN_IN_PLACE = ("support", "assignment")  # on the sentences, and on the nuggets
 
@@ -94,7 +95,7 @@ class Evidence:
 
     def _answer(self, answer: Answer) -> dict[str, Any]:
         grounding = self._label_sets["hallucination"].labels.get(ItemId(answer.topic, answer.run))
-        marks = grounding.label.marks if grounding else ()
+        marks = grounding.label.faults() if grounding else ()
         sometimes = {
             "history": list(map(str, answer.history)),
             "original": answer.original,
@@ -136,10 +137,16 @@ class Evidence:
         stake = {"weight": weight, "axis": ", ".join(c.axis for c in listed if c.axis)}
         return stake | {"tone": ("good", "part", "bad")[value]} if weight < 0 and value is not None else stake
 
-    def _sentence(self, answer: Answer, at: int, marks: Sequence[tuple[str, str]]) -> dict[str, Any]:
+    def _sentence(
+        self, answer: Answer, at: int, marks: Sequence[tuple[tuple[str, str], Sequence[str]]]
+    ) -> dict[str, Any]:
         sentence = answer.sentences[at]
         text = sentence.text
-        kinds = dict.fromkeys(kind for kind, marked in marks if text and (marked in text or text in marked))
+        kinds = dict.fromkeys(
+            f"{kind}: {', '.join(map(quoted, words))}" if words else kind
+            for (kind, marked), words in marks
+            if text and (marked in text or text in marked)
+        )
         return {
             "text": self._text(text),
             "citations": [self._citation(answer, at, passage) for passage in sentence.citations],

@@ -15,6 +15,7 @@ from assay.records import Fields, Label, digest_of, is_blank
 
 JUDGED_TEXTS = ("answer", "sentence")
 ABSENT = "-"  # in a digest, an optional field that the item is known to lack
+LEAST_CONFIDENCE = 0.6  # below this probability, a label of a `reviewed` rubric is marked for an expert
 
 Better = Literal["higher", "lower"]
 UnitName = Literal[

@@ -208,8 +208,7 @@ def nuggetize(db: Database, judge: Judge, *, by: str | None, extend: bool, most:
 def _draft(
     snapshot: Snapshot, relevance: LabelSet, judge: Judge, *, is_asked_for: bool, extend: bool = False
 ) -> Drafted:
-    client = judge.chat.client if judge.chat else None
-    drafted = draft_nuggets(snapshot, relevance, client, extend=extend, is_asked_for=is_asked_for)
+    drafted = draft_nuggets(snapshot, relevance, judge, extend=extend, is_asked_for=is_asked_for)
     if any(drafted) and (snapshot.pool or drafted.drafted):
         log.info(drafted)
     return drafted

@@ -41,7 +41,7 @@ def label(
 
     Returns:
         The rows, each with `label`, `probabilities` (lowest label first) and `error`, any of which may be None;
-        and with the judge's `evidence`, `reason`, `review` and `marks`, where it gave those.
+        and with the judge's `evidence`, `reason`, `review`, `marks` and `wrong_words`, where it gave those.
 
     Example:
         >>> rows = [{"question": "How many legs has a spider?", "references": ["8"], "answer": "Eight."}]
@@ -83,6 +83,7 @@ def _with_label(row: Mapping[str, Any], outcome: Label | Failure | None) -> dict
         return {**row, "label": None, "probabilities": None, "error": error}
     marks = [list(mark) for mark in outcome.marks]
     said = {"evidence": outcome.evidence, "reason": outcome.reason, "review": outcome.review, "marks": marks}
+    said["wrong_words"] = [list(words) for words in outcome.wrong_words]
     more = {name: value for name, value in said.items() if value and name not in row}
     probabilities = list(outcome.probabilities) if outcome.probabilities else None
     return {**row, "label": outcome.value, "probabilities": probabilities, "error": None, **more}

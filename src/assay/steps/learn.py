@@ -10,13 +10,11 @@ from assay.data.snapshot import PEOPLE, LabelSet, Snapshot, sources_named
 from assay.data.store import labels
 from assay.data.units import unit_of
 from assay.errors import AssayError
-from assay.judges.local.explaining import LEAST_CONFIDENCE
 from assay.judges.local.judge import NAMES
-from assay.models.source import code_of
 from assay.progress import log
 from assay.records import LEARNED, Failure, ItemId, JudgeVersion, Label, digest_of
 from assay.rubrics import Rubric, built_in
-from assay.scoring import learned, traits
+from assay.rubrics.rubric import LEAST_CONFIDENCE
 from assay.scoring.analysis.gain import Gain, gain_of
 from assay.scoring.draws import label_weights, numbered, predictions
 from assay.scoring.learned import Basis, basis_of, cases_of, people_of, shown_to, unlearned
@@ -24,6 +22,7 @@ from assay.scoring.stats import learning
 from assay.scoring.stats.intervals import Floats
 from assay.scoring.stats.sampling import Ints
 
+VERSION = 1  # raise it when a change to the code changes what is learned
 LEAST_LABELS = 20  # fewer cannot be cross-validated
 
 
@@ -98,8 +97,7 @@ def _state(snapshot: Snapshot, base: LabelSet) -> tuple[str, list[int]]:
     db, rubric = snapshot.db, base.rubric
     sources = sources_named(base.source.name, labels.current_sources(db, rubric.name)) if base.source else {}
     items = sorted(" ".join((*key, digest)) for key, digest in snapshot.items(rubric).digests.items())
-    code = [code_of(module.__name__) for module in (learning, traits, learned)]
-    inputs = digest_of([list(sources), labels.extent_of(db, sources), items, code])
+    inputs = digest_of([list(sources), labels.extent_of(db, sources), items, VERSION])
     return inputs, labels.extent_of(db, people_of(snapshot, rubric))
 
 

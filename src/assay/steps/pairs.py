@@ -1,6 +1,7 @@
 """Choose the items of rubrics whose units are pairs. The units do the pairing; this gives them what they go by."""
 
 from collections.abc import Iterator
+from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
@@ -14,10 +15,12 @@ from assay.rubrics import Rubric
 from assay.scoring.measures import measures_of
 from assay.scoring.measures.rating import CENTRE
 from assay.settings import Settings
-from assay.steps.nuggets.statements import statements
+from assay.steps.nuggets.facts import facts_in
+from assay.text.terms import terms
 
 MOST_SUSPECTS = 25  # for a topic
 MOST_STATEMENTS = 4000
+ALIKE = 0.75  # the cosine below which two statements are not taken to be about one thing
 
 
 class _Hints(NamedTuple):
@@ -37,8 +40,8 @@ class _Hints(NamedTuple):
             for topic in snapshot.topics:
                 said: dict[str, list[str]] = {}
                 for passage in filter(None, map(snapshot.passage, snapshot.pool.get(topic, ()))):
-                    for text in statements(passage.text):
-                        said.setdefault(text, []).append(passage.id)
+                    for fact in facts_in(passage.text):
+                        said.setdefault(fact.alone, []).append(passage.id)
                 nuggets = snapshot.nuggets_of(topic)
                 yield from _clashing(topic, [Claim(text, tuple(names)) for text, names in said.items()])
                 yield from _clashing(topic, [Claim(n.text, n.passages, is_nugget=True) for n in nuggets])
@@ -46,15 +49,16 @@ class _Hints(NamedTuple):
 
 
 def _clashing(topic: str, claims: list[Claim]) -> Iterator[tuple[str, Claim, Claim]]:
-    from assay.judges.local.rubrics.conflict import suspects
     from assay.models.local.vectors import embed
 
     for start in range(0, len(claims), MOST_STATEMENTS):
         some = claims[start : start + MOST_STATEMENTS]
-        texts = [claim.text for claim in some]
-        pairs = [(some[a], some[b]) for a, b in suspects(texts, embed(texts), 4 * MOST_SUSPECTS)]
-        apart = [(topic, a, b) for a, b in pairs if a.is_nugget or not set(a.passages) & set(b.passages)]
-        yield from apart[:MOST_SUSPECTS]
+        vectors = embed([claim.text for claim in some])
+        cosines = np.triu(vectors @ vectors.T, 1)
+        close = sorted(zip(*np.nonzero(cosines >= ALIKE), strict=True), key=lambda pair: -cosines[pair])
+        pairs = ((some[a], some[b]) for a, b in close if terms(some[a].text) != terms(some[b].text))
+        apart = ((topic, a, b) for a, b in pairs if a.is_nugget or not set(a.passages) & set(b.passages))
+        yield from islice(apart, MOST_SUSPECTS)
 
 
 def pair(snapshot: Snapshot, rubric: Rubric, round: int, so_far: LabelSet | None = None) -> bool:

@@ -1,77 +1,37 @@
-"""The part of a response that is marked as its answer: boxed, tagged, or after a label such as `Final answer:`."""
+"""The part of a response or a key that gives its result: boxed, tagged, or after a label such as `Final answer:`."""
 
 import re
-from collections.abc import Iterator
-from typing import NamedTuple
 
-from assay.text.reading import as_prose, segments
+from assay.text.cited import cited_sentences
+from assay.text.reading import segments
+from assay.text.sources import FILE, Source
 
-_NAMED = r"(?:(?:final|correct|right|best|short) )?"
-_LABEL = re.compile(
-    rf"(?:^|(?<=[.!?] ))[#*_>\- \t]*(?:(?:my|the) )?{_NAMED}(?:answers?|correction)[*_ ]*(?::|$)[*_]*"
-    rf"|\b(?:the|my) {_NAMED}(?:answer|option|choice)s? (?:is|are)\b[*_ ]*:?"
-    r"|^####(?= +[^\n]*\d[^\n]*\s*\Z)",
+_MARK = re.compile(
+    r"\b(?:answers?|correction)[*_ ]*(?::|\n)|<answer>"
+    r"|(?P<in_words>\b(?:the|my) (?:(?:final|correct|right) )?(?:answer|option|choice)s? (?:is|are)\b[*_ ]*:?)"
+    r"|^####(?= +[^\n]*\d[^\n]*\s*\Z)|^[^\n]{0,1000}?(?=\$*\\boxed\b)",
     re.IGNORECASE | re.MULTILINE,
 )
-_BOX = re.compile(r"\\(?:boxed|fbox)\s*\{")
-_BOX_END = re.compile(r"\A\s*(?:\$+|\\[)\]])")
-_TAG = re.compile(r"<answer>(.*?)</answer>", re.IGNORECASE | re.DOTALL)
+_AROUND_A_RESULT = re.compile(
+    r"\\boxed ?\{((?:[^{}]|\{(?:[^{}]|\{[^{}]*\})*\})*)\}|</answer>|(?<!\d)\*\*|\*\*(?!-?\d)"
+)
+_EQUALS = re.compile(r"\d[^=\n]{0,20}= ?\D{0,3}?(\d+(?:[.,]\d+)*)")
 
 
-class Conclusion(NamedTuple):
-    stated: str  # what the last mark gives as the answer, without markup; empty if nothing is marked
-    onward: str  # the response from the marked sentence on, which may yet take it back; else all of it
+def conclusion_of(response: str) -> str:
+    """Return all that follows a response's last mark, without the markup; or the response, if it has no mark."""
+    start = max((mark.end() for mark in _MARK.finditer(response)), default=0)
+    return _AROUND_A_RESULT.sub(lambda found: found[1] or "", response[start:].strip() or response).strip()
 
 
-def conclusion_of(response: str) -> Conclusion:
-    """The last mark counts."""
-    marked = [*_labelled(response), *_boxed(response)]
-    marked += [(tag.start(), Conclusion(tag[1].strip(), tag[1].strip())) for tag in _TAG.finditer(response)]
-    return max(marked)[1] if marked else Conclusion("", response)
-
-
-def _labelled(response: str) -> Iterator[tuple[int, Conclusion]]:
-    for label in reversed(list(_LABEL.finditer(response))[-3:]):
-        rest = response[label.end() :].lstrip()
-        if (line := rest.partition("\n")[0]).count("**") % 2:  # the label's own bold ends later in the line
-            rest = line.replace("**", "") + rest[len(line) :]
-        if stated := _first_statement(rest):
-            opening = max(part.start for part in segments(response) if part.start < label.end())
-            is_amid_a_sentence = re.search(r"[^\W\d]", response[opening : label.start()])
-            yield label.start(), Conclusion(stated, response[opening:] if is_amid_a_sentence else rest)
-            return
-
-
-def _first_statement(text: str) -> str:
-    """Or all of a list, if that is how the text opens."""
-    parts = [part for part in segments(text) if part.claims]
-    count = 1
-    while count < len(parts) and re.match(r"[-*•|]|\d+[.)] ", text[parts[count].start :]):
-        count += 1
-    return as_prose(claim for part in parts[:count] for claim in part.claims)
-
-
-def _boxed(response: str) -> Iterator[tuple[int, Conclusion]]:
-    """Several boxes in one sentence are the parts of one answer."""
-    boxes = [
-        (box.start(), content)
-        for box in _BOX.finditer(response)
-        if (content := response[box.end() : _closing(response, box.start())].strip())
-    ]
-    if boxes:
-        line = response.rfind("\n", 0, boxes[-1][0])
-        together = [content for start, content in boxes if start > line]
-        between = response[min(start for start, _ in boxes if start > line) : boxes[-1][0]]
-        stated = ", ".join(f"${one}$" for one in together[-1 if re.search(r"[.!?] ", between) else 0 :])
-        rest = _BOX_END.sub("", response[_closing(response, boxes[-1][0]) + 1 :])
-        yield boxes[-1][0], Conclusion(stated, stated + rest if re.search(r"[^\W\d]{3}", rest) else stated)
-
-
-def _closing(text: str, start: int) -> int:
-    """Where the first brace from `start` on is closed; `start`, if it never is."""
-    depth = 0
-    for at, character in enumerate(text[start : start + 1000], start):
-        depth += {"{": 1, "}": -1}.get(character, 0)
-        if character == "}" and not depth:
-            return at
-    return start
+def result_of(key: str) -> str:
+    """Return a key without its citation markers, and a key that is a worked solution without its working."""
+    if "[" in key or "【" in key:
+        sources = [Source(file, (file,)) for file in re.findall(rf"\[({FILE.pattern})\]", key)]
+        key = "".join(sentence.gap + sentence.text for sentence in cited_sentences(key, sources)).strip()
+    *working, last = [key[part.start : part.end] for part in segments(key)] or [key]
+    if any(not mark["in_words"] or (working and mark[0] in last) for mark in _MARK.finditer(key)):
+        return conclusion_of(key)
+    results = _EQUALS.findall(key)
+    # Without a mark, it is a worked solution if it closes on the result of its last equation.
+    return last.rpartition("=")[2].strip() if working and results and results[-1] in last else key

@@ -32,6 +32,12 @@ def plain_words(text: str) -> list[str]:
     return [word for word in said if word not in ARTICLES] or said
 
 
+def list_items(text: str) -> list[str]:
+    """Return the items of a list of short phrases; or none, for any other text."""
+    items = re.split(r"[,;] (?:and )?| (?:and|&) ", text.rstrip(". "))
+    return items if len(items) > 1 and all(0 < len(item.split()) <= 5 for item in items) else []
+
+
 def terms(text: str) -> list[str]:
     """Stems of the content words, in order."""
     return [stem(word) for word in words(text) if word not in STOP_WORDS]

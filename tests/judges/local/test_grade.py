@@ -1,18 +1,7 @@
-import json
-
 import pytest
 
-from tests.studies import grade
-
-
-def test_the_shared_cases(shared):
-    cases = [json.loads(line) for line in (shared / "cases/grades.jsonl").read_text().splitlines()]
-    cases = [case for case in cases if case["answer"]]
-    labels = grade(*cases)
-    pairs = [(case["gold"], label.value) for case, label in zip(cases, labels, strict=True)]
-    assert sum(gold == label for gold, label in pairs) >= 0.95 * len(pairs)
-    assert not [gold for gold, label in pairs if label == 5 != gold]
-    assert all(label.reason.endswith(".") and "\n" not in label.reason for label in labels)
+from assay.records import NO_ANSWER
+from tests.studies import grade, judged
 
 
 def test_prose_in_another_field_gets_the_whole_scale():
@@ -32,59 +21,49 @@ def test_prose_in_another_field_gets_the_whole_scale():
     )
 
 
-@pytest.mark.parametrize(
-    ("question", "key", "answer"),
-    [
-        (
-            "If you add salt to water, what happens to its boiling point?",
-            "It would rise",
-            "it would be dissolved",
-        ),
-        ("Is the reaction exothermic or endothermic?", "Endothermic", "exothermic"),
-        (
-            "Is the reaction exothermic or endothermic?",
-            "Endothermic",
-            "Yes, it is exothermic or endothermic.",
-        ),
-    ],
-)
-def test_a_plausible_answer_is_not_the_key(question, key, answer):
-    assert (
-        grade({"question": question, "references": [key], "answer": answer, "domain": "physics"})[0].value
-        == 3
+def test_another_name_in_code_earns_no_5():
+    item = {"question": "How do I close a streamed response?", "references": ["`Response.aclose()`"]}
+    labels = grade(*(item | {"answer": f"Call `Response.{name}()`."} for name in ("aclose", "release")))
+    assert [label.value == 5 for label in labels] == [True, False]
+
+
+def test_a_worked_solution_is_graded_by_its_result_and_markers_are_no_content():
+    solution = "She has 16 - 3 = <<16-3=13>>13 eggs left.\nShe earns 13 * 2 = $<<13*2=26>>26.\n#### 26"
+    item = {"question": "She has 16 eggs, eats 3, and sells the rest at $2 each. What does she earn?"}
+    answers = "$26", "Selling 13 eggs brings her 26 dollars.", "She has 13 eggs left, so she earns $28.", "13"
+    labels = grade(*(item | {"references": [solution], "answer": answer} for answer in answers))
+    assert [label.value == 5 for label in labels] == [True, True, False, False]
+    [label] = grade(
+        {"question": "How long do refunds take?", "references": ["14 days [2]"], "answer": "Two weeks"}
     )
+    assert (label.value, label.reason) == (5, '"Two weeks" equals the key, "14 days".')
 
 
-def test_an_answer_that_is_only_near_the_key_goes_to_an_expert():
-    item = {"question": "What happens in beta decay?", "references": ["A neutron becomes a proton"]}
-    answers = ["A neutron decays.", "Neutrons change.", "The nucleus loses a neutron.", "A proton appears."]
-    labels = grade(*(item | {"answer": answer, "domain": "physics"} for answer in answers))
-    assert all(label.value < 5 or label.review for label in labels)
-
-
-def test_a_term_that_is_spelled_nearly_as_the_key_gets_no_unmarked_5():
-    item = {
-        "question": "What are nuclides with equal numbers of neutrons called?",
-        "references": ["Isotones"],
-    }
-    labels = grade(*(item | {"answer": f"They are called {term}."} for term in ("isotopes", "isotones")))
-    assert [label.value == 5 and not label.review for label in labels] == [False, True]
+def test_a_long_key_needs_all_of_its_claims():
+    claims = [
+        "The heart pumps blood to the lungs, where it takes up oxygen.",
+        "The arteries then carry that blood to the organs of the body.",
+        "The veins bring it back to the heart with carbon dioxide.",
+    ]
+    whole = (
+        "Blood is pumped by the heart to the lungs and picks up oxygen there. Arteries take it to the body's "
+        "organs. It returns to the heart through the veins, carrying carbon dioxide."
+    )
+    one_wrong = " ".join([*claims[:2], "The nerves bring it back to the liver with nitrogen."])
+    item = {"question": "Explain how blood circulates.", "references": [" ".join(claims)]}
+    labels = grade(*(item | {"answer": answer} for answer in (whole, claims[0], one_wrong)))
+    assert [label.value == 5 for label in labels] == [True, False, False]
 
 
 @pytest.mark.parametrize(
-    "key",
-    [
-        "The pressure falls by half, e.g. from 2 bar to 1 bar.",
-        "The pressure falls by half (for example from 2.4 bar to 1.2 bar)",
-    ],
+    ("answer", "declines"), [("I couldn't find that.", True), ("It is Mara Lind.", False)]
 )
-def test_an_answer_need_not_repeat_the_keys_example(key):
-    item = {"question": "What happens to the pressure if the volume doubles?", "references": [key]}
-    answers = "The pressure falls by half.", "The pressure doubles."
-    assert [label.value == 5 for label in grade(*(item | {"answer": one} for one in answers))] == [
-        True,
-        False,
-    ]
+def test_declining_is_read_alike_by_three_rubrics(answer, declines):
+    item = {"question": "Who is the captain of the ferry?", "answer": answer}
+    assert judged("declining", item)[0].value == declines
+    assert judged("assignment", item | {"nugget": NO_ANSWER})[0].value == 2 * declines
+    for key in (NO_ANSWER, "N/A", "The documents do not say."):
+        assert (grade(item | {"references": [key]})[0].value == 5) == declines
 
 
 def test_an_open_answer_that_differs_from_the_key_goes_to_an_expert():

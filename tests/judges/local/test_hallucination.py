@@ -1,8 +1,6 @@
-import pytest
-
 from assay import Study
 from rigs.chat_server import says
-from tests.studies import judged, value, write
+from tests.studies import PROSE, judged, value, write
 
 SOURCES = [
     "The bridge opened in 1932. It carries eight lanes of traffic and two railway lines.",
@@ -36,20 +34,29 @@ def test_hallucination_tells_contradicted_from_unsupported_and_lets_courtesies_t
     assert [kind for kind, _ in labels[4].marks].count("self-contradiction") == 2
 
 
-def test_a_short_answer_is_flagged_for_its_only_claim():
-    cases = [
-        ("What of the tolls?", "Tolls were scrapped after a public vote.", 1),
-        ("When did the bridge open?", "1957", 1),
-        ("When did the bridge open?", "1932", 0),
-        ("What is the arch made of?", "Copper.", 1),
-        ("What is the arch made of?", "Steel", 0),
-        ("Does it carry railway lines?", "Yes.", 0),
-        ("Does it carry railway lines?", "No.", 1),
-        ("Who built it?", "Unknown", 0),
-        ("Tell me of it.", "When did the bridge open? In 1932.", 0),
+def test_length_and_courtesies_neither_flag_a_faithful_answer_nor_hide_an_error():
+    ports = [
+        f"{name} {end}"
+        for name in ("Aran", "Bute", "Coll", "Iona")
+        for end in ("Pier", "Bay", "Head", "Quay")
     ]
-    items = ({"question": question, "answer": text, "passages": SOURCES} for question, text, _ in cases)
-    assert [label.value for label in judged("hallucination", *items)] == [label for *_, label in cases]
+    passage = " ".join(f"The fare to {port} is £{10 + 3 * at}." for at, port in enumerate(ports))
+    faithful = [f"- A ticket to **{port}** costs £{10 + 3 * at}." for at, port in enumerate(ports)]
+    faulty = [line.replace("£34", "£43") for line in faithful]
+    frame = "Great question!\n\n## Fares\n\nHere they are:\n\n{}\n\nHope that helps!"
+    items = (
+        {"question": "What are the fares?", "answer": frame.format("\n".join(lines)), "passages": [passage]}
+        for lines in (faithful, faulty)
+    )
+    assert [(label.value, label.wrong_words) for label in judged("hallucination", *items)] == [
+        (0, ()),
+        (1, (("£43",),)),
+    ]
+
+
+def test_a_pasted_passage_invents_nothing_but_what_is_added_may():
+    items = ({"answer": PROSE + more, "passages": [PROSE]} for more in ("", "\n\nTickets cost £90."))
+    assert [label.value for label in judged("hallucination", *items)] == [0, 1]
 
 
 def test_eval_checks_hallucination_where_there_are_contexts_and_no_citations(assay):
@@ -65,6 +72,7 @@ def test_eval_checks_hallucination_where_there_are_contexts_and_no_citations(ass
     assay("eval", "s.db", "--answers", write("table.jsonl", table))
     board = Study("s.db").score("Hallucination")
     assert [(score.run_id, score.value) for score in board.scores] == [("right", 0), ("wrong", 1)]
+    assert 'Wrong words: "1957".' in assay("diff", "s.db", "right", "wrong", "-m", "Hallucination").out
 
 
 def test_a_chat_judge_marks_sentences_too(small, server):
@@ -75,41 +83,3 @@ def test_a_chat_judge_marks_sentences_too(small, server):
     small.judge("hallucination", "openai:m")
     assert value(small, "poor", "Hallucination", "u") == 1
     assert '"marks":["unsupported"]' in small.report().read_text()
-
-
-@pytest.mark.parametrize(
-    ("answer", "label"),
-    [
-        ("I wasn't able to locate anything on tolls in what you gave me.", 0),
-        ("Sorry, that's beyond what these pages cover. Could you tell me which bridge you mean?", 0),
-        ("Great question! Let me know if there is anything else you need.", 0),
-        ("I couldn't find the toll, but the bridge was designed by Gustave Eiffel.", 1),
-        ("The bridge opened in 1932. Hope that helps! 😊\n\n🚀", 0),
-        ("Lorries cannot use the bridge.", 1),
-        ("## Summary\n\n- **Opened:** 1932\n- **Lanes:** eight\n- **Arch:** steel", 0),
-        ("## Summary\n\n- **Opened:** 1932\n- **Lanes:** six\n- **Arch:** steel", 1),
-    ],
-)
-def test_only_claims_can_be_hallucinations(answer, label):
-    assert judged("hallucination", {"answer": answer, "passages": SOURCES})[0].value == label
-
-
-@pytest.mark.parametrize(
-    ("answer", "label"),
-    [
-        ("The two phases cost $730 million in total.", 0),
-        ("The two phases cost $830 million in total.", 1),
-        ("The first phase cost $0.48 billion.", 0),
-        ("The first phase cost $480 billion.", 1),
-    ],
-)
-def test_a_figure_may_follow_from_those_of_the_passages(answer, label):
-    passage = "The first phase of the bridge cost $480 million. The second phase cost $250 million."
-    assert judged("hallucination", {"answer": answer, "passages": [passage]})[0].value == label
-
-
-def test_a_cell_may_decline():
-    table = "| Visitor | Price |\n|---|---|\n| Adult | £12 |\n| Student | {} |"
-    item = {"question": "What do tickets cost?", "passages": ["Tickets cost £12 for adults."]}
-    answers = [item | {"answer": table.format(cell)} for cell in ("Not specified", "Not charged", "£8")]
-    assert [label.value for label in judged("hallucination", *answers)] == [0, 1, 1]

@@ -26,7 +26,7 @@ _IN_FULL = f"SELECT {_ITEM}, name, {_LABEL} FROM labels JOIN sources ON sources.
 _STANDS = "labels.id NOT IN (SELECT label FROM withdrawals)"
 _IN_USE = "used > 0"  # it is negative for a source whose labels have all been taken back
 _NEXT_USE = "(SELECT coalesce(max(abs(used)), 0) + 1 FROM sources)"
-_MARKS = msgspec.json.Decoder(tuple[tuple[str, str], ...])
+_MARKS = msgspec.json.Decoder(list[list[str]])  # each is a kind of fault, a sentence, and its wrong words
 _PROBABILITIES = msgspec.json.Decoder(tuple[float, ...])
 
 
@@ -141,7 +141,7 @@ def add_outcomes(
             failures.append((*item, outcome.cause, redacted(outcome.message)))
         else:
             chances = outcome.probabilities and as_json(outcome.probabilities)
-            marks = as_json(outcome.marks) if outcome.marks else None
+            marks = as_json([(*mark, *words) for mark, words in outcome.faults()]) if outcome.marks else None
             label = outcome.value, chances, outcome.evidence, outcome.reason, outcome.review, marks
             labels.append((*item, *label, post_edited, is_ruling, seconds))
     with db.transaction():
@@ -252,7 +252,13 @@ def label_at(db: Database, row: int) -> StoredLabel:
 def _label(row: Any) -> StoredLabel:
     *ids, digest, by, value, chances, evidence, reason, review, marks, post_edited, is_ruling = row
     probabilities = chances and _PROBABILITIES.decode(chances)
-    label = Label(value, probabilities, evidence, reason, review == 1, _MARKS.decode(marks) if marks else ())
+    label = Label(value, probabilities, evidence, reason, review == 1)
+    if marks:
+        faults = _MARKS.decode(marks)
+        words = tuple(tuple(fault[2:]) for fault in faults)
+        label = replace(
+            label, marks=tuple((fault[0], fault[1]) for fault in faults), wrong_words=words * any(words)
+        )
     return StoredLabel(ItemId._make(ids), digest, label, by, post_edited == 1, is_ruling == 1)
 
 

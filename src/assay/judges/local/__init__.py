@@ -1,4 +1,4 @@
-"""A judge that needs no key and no GPU: small models give signals, and a few fitted numbers weigh them."""
+"""A judge that needs no key and no GPU: local models give signals, and calibrations turn those into probabilities."""
 
 from assay.judges.local.judge import LocalJudge
 

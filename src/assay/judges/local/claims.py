@@ -1,66 +1,138 @@
-"""Does a text make a claim? Assignment, presence and support all come down to this."""
+"""Does a text make a claim? This has what the verifier reads for each rubric, and what is made of its verdict.
 
+The forms are those that it was trained on, so the training uses these functions too.
+"""
+
+import math
 from collections.abc import Sequence
+from functools import lru_cache
+from typing import NamedTuple
 
-import numpy as np
+from assay.judges.local.calibration import LEAST_PROBABILITY, Signals
+from assay.judges.local.overlap import closest_sentences, share_held, weight_lacking
+from assay.judges.local.profiles import Profile
+from assay.judges.local.values.figures import figures_lacking, respelled, workings
+from assay.models.local.protocols import ABSENT, CONTRADICTED, FULL, PARTIAL, Request, Verdict
+from assay.records import Fields, Label
+from assay.text.reading import as_prose, read, segments
+from assay.wording import at_fault
 
-from assay.judges.local.checking import as_claim, checks, grading_pair
-from assay.judges.local.evidence import Room
-from assay.judges.local.features import Features
-from assay.models.local.checker import ABSENT, CONTRADICTED, FULL, KINDS, PARTIAL, Kind, check, kinds
-from assay.models.local.entailment import entailment
-from assay.models.local.runtime import Array
-
-MAY_BE_A_CLAIM = 0.05  # a claim that is let through unread does more harm than a courtesy that is read
-FOR_A_MISSING_FIGURE = 0.8  # how sure the checker must be, as it half takes a near figure for a rounded one
-
-
-def examine_claims(pairs: Sequence[tuple[str, str]], room: Room) -> list[Features]:
-    """For each (claim, text)."""
-    found = checks([(as_claim(claim), [text]) for claim, text in pairs], room)
-    return [Features(one.signals, one.quote, {"": (one.premise, one.claim)}) for one in found]
+WRONG_TOKEN = 0.5  # the probability from which a word is shown as wrong
+MOST_WRONG_PHRASES = 3
 
 
-def with_checker(features: Sequence[Features]) -> list[Features]:
-    return [
-        item._replace(signals=item.signals | checker_signals(row), veto=_doubt(np.exp(row), item.signals))
-        for item, row in zip(features, check([item.pairs[""] for item in features]), strict=True)
-    ]
+class Checked(NamedTuple):
+    claim: str  # as the verifier read it
+    verdict: Verdict
+    signals: Signals
 
 
-def with_second_opinion(features: Sequence[Features]) -> list[Features]:
-    odds = entailment([item.pairs[""] for item in features])
-    return [
-        item._replace(signals=item.signals | {"entailed": log_odds})
-        for item, log_odds in zip(with_checker(features), odds, strict=True)
-    ]
+def about_answer(question: str, answer: str, claim: str) -> Request:
+    return Request((answer,), (claim,), lead=f"Question: {question} Answer:")
 
 
-def checker_signals(row: Array, prefix: str = "") -> dict[str, float]:
-    """Log odds, from the checker's log probabilities."""
-    nothing = np.logaddexp(row[ABSENT], row[CONTRADICTED])
-    return {
-        f"{prefix}made": float(row[FULL] - np.logaddexp(row[PARTIAL], nothing)),
-        f"{prefix}made_in_part": float(row[PARTIAL] - nothing),
+def about_passages(passages: Sequence[str], claims: Sequence[str], question: str | None = None) -> Request:
+    return Request(tuple(map(spelled_out, passages)), tuple(claims), question=question)
+
+
+def about_search(question: str, sentences: Sequence[str]) -> Request:
+    """Ask which of these sentences answer the question. FULL then means vital, and PARTIAL good to have."""
+    return Request((question,), tuple(sentences), lead="Which sentences answer this question?")
+
+
+def as_key(key: str) -> str:
+    return f"The answer is: {key}"
+
+
+def sentences_in(answer: str) -> list[str]:
+    """Return an answer's sentences, items and rows, with their Markdown."""
+    return [answer[part.start : part.end] for part in segments(answer)]
+
+
+@lru_cache(maxsize=256)
+def spelled_out(passage: str) -> str:
+    """Return a passage that has a table with a statement for each cell, which the verifier reads better."""
+    statements = read(passage)
+    return as_prose(statements) if any(statement.kind == "cell" for statement in statements) else passage
+
+
+def titled(item: Fields) -> str:
+    title = " ".join(item.get("title", "").split())
+    return f"# {title}\n\n{item['passage']}" if title and title not in item["passage"] else item["passage"]
+
+
+def with_figures(profile: Profile, request: Request) -> Request:
+    """The verifier cannot calculate. So write the claims' figures as the texts do, and add the sums that give them."""
+    claims = tuple(respelled(claim, request.texts, profile.language) for claim in request.claims)
+    worked = "" if request.lead else workings(claims, request.texts, request.question or "", profile.language)
+    return request._replace(claims=claims, texts=(*request.texts, worked) if worked else request.texts)
+
+
+def check_claims(profile: Profile, requests: Sequence[Request]) -> list[Checked]:
+    """Verify requests that have one claim each."""
+    requests = [with_figures(profile, request) for request in requests]
+    checked = []
+    for request, [verdict] in zip(requests, profile.verifier.verify(requests), strict=True):
+        [claim], texts = request.claims, (request.lead, *request.texts)
+        closest = closest_sentences(claim, request.texts[0])
+        signals = verdict_signals(verdict) | {
+            "overlap.sentences": share_held(claim, [request.lead, *closest[:2]]),
+            "overlap.lacking": math.log1p(weight_lacking(claim, texts) / 5),
+            "other_figure": float(_has_other_figure(claim, texts, closest[0], profile.language)),
+        }
+        checked.append(Checked(claim, verdict, signals))
+    return checked
+
+
+def _has_other_figure(claim: str, texts: Sequence[str], closest: str, language: str) -> bool:
+    """Return whether the claim has a figure that the texts lack, and their closest sentence one that it lacks."""
+    return bool(figures_lacking(claim, texts, language) and figures_lacking(closest, [claim], language))
+
+
+def verdict_signals(verdict: Verdict) -> dict[str, float]:
+    """Return log probabilities. A sentence that claims nothing is as absent from a text as any other."""
+    full, partial, absent, contradicted, *no_claim = verdict.probabilities
+    named = {"full": full, "partial": partial, "none": absent + contradicted + sum(no_claim)}
+    return {name: math.log(p + LEAST_PROBABILITY) for name, p in named.items()} | {
+        "contradicted": contradicted
     }
 
 
-def comes_to(question: str, keys: Sequence[str], answer: str) -> list[float]:
-    """For each key, the checker's probability that the answer comes to it."""
-    pairs = [grading_pair(question, key, answer) for key in keys]
-    return [float(chance) for chance in np.exp(check(pairs)[:, FULL])]
+def claim_label(profile: Profile, calibration_name: str, checked: Checked, text: str) -> Label:
+    """Return a label of 0 for none, 1 for partial or 2 for full, with the text's closest sentence as its evidence."""
+    calibration = profile.calibration(calibration_name)
+    probabilities = calibration.probabilities(checked.signals)
+    value = calibration.choose(probabilities)
+    evidence = closest_sentences(checked.claim, text)[0]
+    return Label(value, probabilities, evidence, "" if value == 2 else _fault(checked))
 
 
-def kinds_of(sentences: Sequence[str]) -> list[Kind]:
-    claim = KINDS.index("claim")
-    return [KINDS[claim if row[claim] >= MAY_BE_A_CLAIM else row.argmax()] for row in kinds(sentences)]
+def wrong_words(claim: str, verdict: Verdict) -> tuple[str, ...]:
+    """Return the phrases of a claim that the verifier marks as wrong, in whole words."""
+    spans: list[tuple[int, int]] = []
+    for start, end, probability in verdict.wrong_tokens:
+        if probability >= WRONG_TOKEN and claim[start:end].strip():
+            start += len(claim[start:end]) - len(claim[start:end].lstrip())
+            while start and claim[start - 1].isascii() and not claim[start - 1].isspace():
+                start -= 1
+            while end < len(claim) and claim[end].isascii() and not claim[end].isspace():
+                end += 1
+            is_joined = spans and not claim[spans[-1][1] : start].strip()
+            spans.append((spans.pop()[0] if is_joined else start, end))
+    phrases = (claim[start:end].replace("**", "").strip("`|.,;:!? ") for start, end in spans)
+    return tuple(dict.fromkeys(filter(None, phrases)))[:MOST_WRONG_PHRASES]
 
 
-def _doubt(chances: Array, signals: dict[str, float]) -> str:
-    """No amount of shared wording makes a "yes", unless that is the checker's likeliest answer."""
-    if chances.argmax() == FULL:
-        is_sure_enough = chances[FULL] >= FOR_A_MISSING_FIGURE or not signals["figure_unexplained"]
-        return "" if is_sure_enough else "the evidence does not give the claim's figure"
-    if chances.argmax() == CONTRADICTED:
-        return "the evidence contradicts the claim"
-    return "the evidence does not make the whole claim"
+def _fault(checked: Checked) -> str:
+    probabilities = checked.verdict.probabilities
+    faults = {
+        PARTIAL: "The text makes only part of the claim.",
+        ABSENT: "The text does not make the claim.",
+        CONTRADICTED: "The text contradicts the claim.",
+    }
+    likeliest = max((FULL, *faults), key=probabilities.__getitem__)
+    if likeliest == FULL:
+        return "It is doubtful that the text makes the whole claim."
+    return faults[likeliest] + at_fault(
+        () if likeliest == ABSENT else wrong_words(checked.claim, checked.verdict)
+    )

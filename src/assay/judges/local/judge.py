@@ -1,160 +1,114 @@
-"""The local judge."""
+"""The local judge: a profile of models, applied by each rubric's method."""
 
 from collections.abc import Iterator, Sequence
 from importlib import import_module
-from importlib.util import find_spec
 from pkgutil import iter_modules
 from typing import TYPE_CHECKING, Any
 
 import msgspec
 
 from assay.errors import AssayError
-from assay.judges.local import multilingual, rubrics
+from assay.judges.local import rubrics
 from assay.judges.protocol import Judge
-from assay.models.source import source_digest
 from assay.progress import log
 from assay.records import Failure, Fields, Label, digest_of
 from assay.rubrics import Rubric, built_in
 
 if TYPE_CHECKING:
-    from assay.judges.local.calibration import Calibration
-    from assay.judges.local.features import Method
+    from assay.judges.local.method import Method
+    from assay.judges.local.profiles import Profile
 
 NAMES = ("local", "local:fast", "local:large")
 
 
 def known_rubrics() -> list[str]:
-    """Each is a module in `rubrics` with a METHOD, and maybe a FAST and a LARGE one, imported on use."""
+    """Return the built-in rubrics that have a module in `rubrics`. Those are imported on use."""
     return [module.name for module in iter_modules(rubrics.__path__) if module.name in built_in()]
 
 
 def is_beyond_local(rubric: str) -> bool:
-    """Whether it is built in, and yet only for chat judges and people."""
+    """Return whether the rubric is built in, and yet only for chat judges and people."""
     return rubric in built_in() and rubric not in known_rubrics()
 
 
-def method_of(rubric: str, judge: str = "local") -> "Method":
+def method_of(rubric: str) -> "Method":
     if rubric not in known_rubrics():
         by_people = "have people label it" if rubric in built_in() else "label some dozens, and `assay learn`"
         raise AssayError(
             f"The local judge cannot apply the rubric {rubric!r}, only {', '.join(known_rubrics())}. "
             f"Use --judge openai:MODEL or --judge python:FILE.py:FUNCTION; or {by_people}."
         )
-    module = import_module(f"{rubrics.__name__}.{rubric}")
-    method: Method = getattr(module, judge.partition(":")[2].upper(), module.METHOD)
+    method: Method = import_module(f"{rubrics.__name__}.{rubric}").METHOD
     return method
 
 
-def multilingual_method(rubric: str) -> "Method | None":
-    """None for a rubric that the local judge can apply only to English."""
-    name = f"{multilingual.__name__}.{rubric}"
-    return import_module(name).METHOD if find_spec(name) else None
-
-
 class LocalJudge(Judge):
-    """Labels from small models on the CPU, under one of NAMES."""
+    """Gives labels by models on this machine, under one of NAMES."""
 
     is_general = True
 
     def __init__(self, name: str = "local") -> None:
-        self._name, self._told = name, set[str]()
+        self._name, self._warned_of = name, set[str]()
 
     @property
     def name(self) -> str:
         return self._name
 
+    @property
+    def profile(self) -> "Profile":
+        from assay.judges.local.profiles import profile_named
+
+        return profile_named(self.name)
+
     def settings(self, rubric: Rubric) -> dict[str, Any]:
-        from assay.judges.local.calibration import MULTILINGUAL
-        from assay.models.local.delta import version_of
         from assay.models.local.runtime import has_gpu
 
-        methods = {self.name: method_of(rubric.name, self.name)}
-        modules = [f"{rubrics.__name__}.{rubric.name}"]
-        if for_others := multilingual_method(rubric.name):
-            methods[MULTILINGUAL] = for_others
-            modules.append(f"{multilingual.__name__}.{rubric.name}")
-        fitted = [
-            (_calibration(rubric, m, judge), m.borrowed and m.borrowed()) for judge, m in methods.items()
-        ]
+        method = method_of(rubric.name)
+        profiles = self.profile.in_every_language() if method.is_multilingual else [self.profile]
+        calibrations = [profile.calibration(name) for profile in profiles for name in method.calibrations]
         return {
-            "models": [
-                f"{model}{version_of(model)}"
-                for method in reversed(methods.values())
-                for model in method.models
-            ],
+            "version": method.version,
+            "models": list(
+                dict.fromkeys(getattr(one, role).id for one in profiles for role in method.models)
+            ),
             "device": "gpu" if has_gpu() else "cpu",
-            "code": source_digest(__name__, *modules),
             "labels": list(rubric.values),
-            "fitted": digest_of(msgspec.to_builtins(fitted)),
+            "calibration": digest_of(msgspec.to_builtins(calibrations)),
         }
 
     def check_criterion(self, rubric: Rubric, criterion: str) -> None:
-        if criterion_of := method_of(rubric.name, self.name).criterion_of:
+        if criterion_of := method_of(rubric.name).criterion_of:
             criterion_of({"criterion": criterion})
 
     def batch_size(self, rubric: Rubric) -> int:
-        return method_of(rubric.name, self.name).batch_size
+        return method_of(rubric.name).batch_size
+
+    def varying_field(self, rubric: Rubric) -> str:
+        return method_of(rubric.name).varies
 
     def judge(self, rubric: Rubric, items: Sequence[Fields]) -> list[Label | Failure]:
-        from assay.judges.local.calibration import MULTILINGUAL
-        from assay.models.local.language import languages_in
+        from assay.models.local.language import language_of_item
 
-        languages = [languages_in(item) for item in items]
-        failures = [
-            self._unserved(rubric, item, found) if found else None
-            for item, found in zip(items, languages, strict=True)
-        ]
-        english = [item for item, found in zip(items, languages, strict=True) if not found]
-        others = [
-            item
-            for item, found, failure in zip(items, languages, failures, strict=True)
-            if found and not failure
-        ]
-        of_english = _labels(rubric, method_of(rubric.name, self.name), self.name, english)
-        of_others = _labels(rubric, multilingual_method(rubric.name), MULTILINGUAL, others)
-        return [
-            failure or next(of_others if found else of_english)
-            for found, failure in zip(languages, failures, strict=True)
-        ]
+        languages = [language_of_item(item) for item in items]
+        outcomes = {}
+        for language in dict.fromkeys(languages):
+            its_items = [item for item, its in zip(items, languages, strict=True) if its == language]
+            outcomes[language] = self._in_language(rubric, language, its_items)
+        return [next(outcomes[language]) for language in languages]
 
-    def _unserved(self, rubric: Rubric, item: Fields, languages: dict[str, str]) -> Failure | None:
-        """One passage among several, in a language that the models hardly know, is read as well as they can."""
-        from assay.models.local.language import ENGLISH, NAMES, name_of
+    def _in_language(
+        self, rubric: Rubric, language: str, items: Sequence[Fields]
+    ) -> Iterator[Label | Failure]:
+        from assay.models.local.language import ENGLISH, LANGUAGE_NAMES, name_of
 
-        unknown = {text for text, language in languages.items() if language not in (ENGLISH, *NAMES)}
-        name = name_of(languages.values())
-        if not multilingual_method(rubric.name) or (unknown and not unknown < set(item.get("passages", ()))):
-            return Failure(
-                "language", f"The local judge cannot judge {rubric.name} in {name}. Use --judge openai:MODEL."
-            )
-        if rubric.name not in self._told:
-            self._told.add(rubric.name)
+        method, name = method_of(rubric.name), name_of(language)
+        if language != ENGLISH and not (method.is_multilingual and language in LANGUAGE_NAMES):
+            message = f"The local judge cannot judge {rubric.name} in {name}. Use --judge openai:MODEL."
+            return iter([Failure("language", message)] * len(items))
+        if language != ENGLISH and rubric.name not in self._warned_of:
+            self._warned_of.add(rubric.name)
             log.warning(
-                f"{rubric.name}: some items are not in English; the first is in {name}. Multilingual models judge "
-                "those, more slowly and less surely. docs/languages.md has the figures."
+                f"{rubric.name}: some items are not in English; the first is in {name}. The judge is less "
+                "accurate on those. docs/languages.md has the figures."
             )
-        return None
-
-
-def _labels(rubric: Rubric, method: "Method | None", judge: str, items: Sequence[Fields]) -> Iterator[Label]:
-    """The models run when the first label is asked for."""
-    assert method
-    calibration = _calibration(rubric, method, judge)
-    for item, (features, chances) in zip(
-        items, calibration.weigh(method.examine(items), method), strict=True
-    ):
-        label = Label(
-            rubric.values[calibration.position(chances, method)],
-            tuple(chances.tolist()),
-            features.evidence,
-            features.veto or features.reason,
-            review=features.is_unsettled,
-            marks=features.marks,
-        )
-        yield method.explain(item, label)
-
-
-def _calibration(rubric: Rubric, method: "Method", judge: str) -> "Calibration":
-    from assay.judges.local.calibration import calibration_of
-
-    return calibration_of(method.fitted_as or rubric.name, judge, len(rubric.labels))
+        return iter(method.label(self.profile.for_language(language), items))

@@ -1,25 +1,11 @@
-"""Models that read two texts together: their cached graphs, and windows over long text."""
+"""Models that read two texts together, in windows where those are long."""
 
-import json
 from collections.abc import Callable, Sequence
-from functools import cache
-from pathlib import Path
-from typing import Any
 
-from filelock import FileLock
+from assay.models.local.hub import Model
+from assay.models.local.runtime import Array, Tokens, framed, run, token_ids, windows
+from assay.models.local.sessions import session_of
 
-from assay.errors import AssayError
-from assay.models.local.delta import version_of, with_delta
-from assay.models.local.hub import Model, first_line
-from assay.models.local.onnx.decoder import likelihood_graph
-from assay.models.local.onnx.encoders import encoder_graph
-from assay.models.local.onnx.graph import Graph
-from assay.models.local.onnx.seq2seq import yes_or_no_graph
-from assay.models.local.runtime import Array, Tokens, framed, has_gpu, open_session, run, token_ids, windows
-from assay.progress import log
-from assay.settings import cache_folder
-
-GRAPH_VERSION = 2  # raise it when a model's graph would be written otherwise
 LONGEST = 509  # 512 positions, less the three that frame a pair
 CLAIM_WINDOW = 160
 OVERLAP = 64
@@ -52,50 +38,3 @@ def _framed(
     """The claim beside each window of the evidence."""
     pieces = [evidence] if len(evidence) <= room else windows(evidence, room, OVERLAP)
     return [framed(model, claim, piece) if claim_first else framed(model, piece, claim) for piece in pieces]
-
-
-@cache
-def config_of(model: Model) -> Any:
-    with model.reading("config.json") as path:
-        return json.loads(Path(path).read_bytes())
-
-
-def build_graph(model: Model, quantised: bool = True) -> Graph:
-    from safetensors import safe_open
-
-    config = config_of(model)
-    with model.reading("model.safetensors") as path, safe_open(path, "numpy") as weights:
-        write = {"gpt2": likelihood_graph, "t5": yes_or_no_graph}.get(config["model_type"], encoder_graph)
-        return write(config, with_delta(model, weights.get_tensor), quantised)
-
-
-@cache
-def session_of(model: Model) -> Any:
-    """The model's graph, built on first use and again if the cached one is damaged."""
-    folder, is_quantised = cache_folder(), not has_gpu()  # the 8-bit operators run only on a processor
-    name = f"{model.name.replace('/', '--')}-{model.revision[:12]}{version_of(model)}-v{GRAPH_VERSION}"
-    path = folder / (f"{name}.onnx" if is_quantised else f"{name}-gpu.onnx")
-    if session := _cached(path):
-        return session
-    try:
-        folder.mkdir(parents=True, exist_ok=True)
-        with FileLock(path.with_suffix(".lock")):
-            if session := _cached(path):  # another process built it while we waited
-                return session
-            log.info("Preparing %s. This happens once.", model.name)
-            build_graph(model, is_quantised).save(path)
-    except OSError as error:
-        raise AssayError(
-            f"Could not write {path}: {first_line(error)}\n"
-            f"Free {1 if is_quantised else 4} GB there, or set ASSAY_CACHE to a folder that you can write to."
-        ) from error
-    return open_session(str(path))
-
-
-def _cached(path: Path) -> Any:
-    try:
-        return open_session(str(path))
-    except AssayError:
-        raise
-    except Exception:  # missing or damaged; ONNX Runtime's errors have no base class of their own
-        return None

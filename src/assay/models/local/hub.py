@@ -1,8 +1,10 @@
 """The pinned local models, and their files on the Hugging Face hub."""
 
+import hashlib
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
@@ -13,10 +15,19 @@ from assay.progress import log
 class Model(NamedTuple):
     name: str
     revision: str
-    delta: str = ""  # the name of our own training's changes to it, which ship in the package
+    updates: str = ""  # the name of our own training's updates to it, which ship in the package
 
     def __str__(self) -> str:
         return f"{self.name}@{self.revision}"
+
+    @property
+    def updates_file(self) -> Path:
+        return Path(__file__).with_name(f"verifier-{self.updates}.safetensors")
+
+    @property
+    def id(self) -> str:
+        """Its name, its revision and a hash of our updates. With the device, they determine its outputs."""
+        return f"{self}+{_hash_of(self.updates_file)}" if self.updates else str(self)
 
     def file(self, filename: str) -> Path:
         """Where one of its files lies. Only a file that is not here yet touches the network."""
@@ -33,7 +44,7 @@ class Model(NamedTuple):
         except Exception as error:  # its HTTP client, its transfer library and the disk share no base class
             raise AssayError(
                 f"Could not download {filename} of {self.name}: {first_line(error)}\n"
-                f"The local models need the network once, and 2 GB of disk (5 for other languages, 8 for local:large). "
+                f"The local models need the network once, and 3 GB of disk (6 for other languages). "
                 f"Check both and run again, or copy {constants.HF_HUB_CACHE} from a machine that has them, "
                 "or use --judge openai:MODEL."
             ) from error
@@ -53,6 +64,11 @@ class Model(NamedTuple):
             ) from error
 
 
+@cache
+def _hash_of(path: Path) -> str:
+    return hashlib.sha256(path.read_bytes()).hexdigest()[:12]
+
+
 def first_line(error: BaseException) -> str:
     return str(error).strip().partition("\n")[0] or type(error).__name__
 
@@ -60,16 +76,14 @@ def first_line(error: BaseException) -> str:
 VECTORS = Model("sentence-transformers/all-MiniLM-L6-v2", "1110a243fdf4706b3f48f1d95db1a4f5529b4d41")
 RERANKER = Model("cross-encoder/ms-marco-MiniLM-L6-v2", "233902d25c440f23af6f7d6e94d2946bac0bee0a")
 LANGUAGE = Model("distilbert/distilgpt2", "2290a62682d06624634c1f46a6ad5be0f47f38aa")
-CHECKER = Model(
-    "MoritzLaurer/deberta-v3-xsmall-zeroshot-v1.1-all-33",
-    "262ae02f29173eec1c250f90804dc7edc677dcff",
-    "checker",
+LARGE_VERIFIER = Model(
+    "MoritzLaurer/DeBERTa-v3-large-mnli-fever-anli-ling-wanli",
+    "b3546ea6b0346eb6f8d5d68b13c7dc6d0376b3d7",
+    "large",
 )
-ENTAILMENT = Model(
-    "MoritzLaurer/DeBERTa-v3-large-mnli-fever-anli-ling-wanli", "b3546ea6b0346eb6f8d5d68b13c7dc6d0376b3d7"
+BASE_VERIFIER = Model(
+    "MoritzLaurer/DeBERTa-v3-base-mnli-fever-anli", "6f5cf0a2b59cabb106aca4c287eed12e357e90eb", "base"
 )
-SPANS = Model("deepset/tinyroberta-squad2", "12b287c9df677e28b07f0a023850dba68c997dbf")
-READER = Model("google/flan-t5-large", "0613663d0d48ea86ba8cb3d7a44f0f65dc596a2a")
 
 MULTILINGUAL_VECTORS = Model(
     "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2", "e8f8c211226b894fcb81acc59f3b34ba3efd5f42"

@@ -1,7 +1,6 @@
-"""What language each text of an item is in. Plain English is let through first, so that it waits for no model."""
+"""What language an item is in. Plain English is let through first, so that it waits for no model."""
 
 import re
-from collections.abc import Iterable
 from functools import lru_cache
 
 from assay.models.local.hub import VECTORS
@@ -10,7 +9,7 @@ from assay.records import Fields
 
 ENGLISH = "en"
 # Those that the multilingual vectors were trained on. The other two models know them too.
-NAMES = {
+LANGUAGE_NAMES = {
     "ar": "Arabic", "bg": "Bulgarian", "ca": "Catalan", "cs": "Czech", "da": "Danish", "de": "German", "el": "Greek",
     "es": "Spanish", "et": "Estonian", "fa": "Persian", "fi": "Finnish", "fr": "French", "gl": "Galician",
     "gu": "Gujarati", "he": "Hebrew", "hi": "Hindi", "hr": "Croatian", "hu": "Hungarian", "hy": "Armenian",
@@ -20,14 +19,12 @@ NAMES = {
     "ru": "Russian", "sk": "Slovak", "sl": "Slovenian", "sq": "Albanian", "sr": "Serbian", "sv": "Swedish",
     "th": "Thai", "tr": "Turkish", "uk": "Ukrainian", "ur": "Urdu", "vi": "Vietnamese", "zh": "Chinese",
 }  # fmt: skip
-UNSPACED = ("ja", "my", "th", "zh")
 LIKE_ENGLISH = (ENGLISH, "la", "pcm", "zxx")  # names of species, broken English, and what is no language
 
 LONGEST = 2000  # characters that are read of a text
 LEAST_ENGLISH, LEAST_STRANGE = 0.1, 0.25  # shares of its words
 # Log odds against English: for a text to be foreign by itself, and for all of an item in which nothing is English.
 ALONE, TOGETHER = 20, 8
-PLAINLY = 5  # log odds for English, in an item that is not
 # And for a language that the models lack, as odd names look like those; or for text with much English.
 RARE = 60
 # A known language with this share of the best one's odds is taken before that, which is mostly its dialect.
@@ -51,46 +48,32 @@ _OF_NEIGHBOURS = frozenset(
 )
 
 
-def languages_in(item: Fields) -> dict[str, str]:
-    """The language of each of its texts; or nothing, if it is an English item.
+def language_of_item(item: Fields) -> str:
+    """Return the language of an item's first text that is not English, or else English.
 
-    A text too short to tell is taken to be in the question's language. Of several keys, one in English is enough.
+    Of several keys, one in English is enough. A passage in a language that the models lack is passed over, if
+    there are others.
     """
     texts = {
         name: _texts(value) for name, value in item.items() if name not in ("history", "domain", "criterion")
     }
-    found = {text: language_of(text) for of_field in texts.values() for text in of_field}
-    keys = texts.pop("references", [])
-    said = [found[text] for of_field in texts.values() for text in of_field]
-    said += [found[key] for key in keys] if all(found[key] not in ("", ENGLISH) for key in keys) else []
-    foreign = next((language for language in said if language not in ("", ENGLISH)), "")
-    if not foreign:
-        own = [text for name, of_field in texts.items() if name != "passages" for text in of_field]
-        is_english = any(found[text] == ENGLISH for text in own)
-        foreign = ENGLISH if is_english else _identified(" ".join([*own, *keys]), TOGETHER)
-    if foreign in ("", ENGLISH):
-        return {}
-    usual = asked if (asked := found.get(item.get("question", ""), "")) not in ("", ENGLISH) else foreign
-    # A bare figure is written as its question is, whatever language the answer chose.
-    found |= {key: found[key] or asked for key in keys if all(len(word) < 3 for word in _WORD.findall(key))}
-    return {text: language or _likelier(text, usual) for text, language in found.items()}
+    keys, passages = texts.pop("references", []), texts.pop("passages", [])
+    own = [text for of_field in texts.values() for text in of_field]
+    of_own, of_keys, of_passages = ([language_of(text) for text in some] for some in (own, keys, passages))
+    known = [language for language in of_passages if language in ("", ENGLISH, *LANGUAGE_NAMES)]
+    found = [*of_own, *(known or of_passages), *(of_keys if {"", ENGLISH}.isdisjoint(of_keys) else ())]
+    foreign = next((language for language in found if language not in ("", ENGLISH)), "")
+    # Texts that are too short to tell one by one may tell together.
+    return foreign or (ENGLISH not in of_own and _identified(" ".join([*own, *keys]), TOGETHER)) or ENGLISH
 
 
-@lru_cache(maxsize=4096)
-def _likelier(text: str, language: str) -> str:
-    """That language, unless the text is plainly English."""
-    return ENGLISH if _odds(text[:LONGEST])[language] < -PLAINLY else language
-
-
-def name_of(languages: Iterable[str]) -> str:
-    """Of the first that is not English; an unknown one before any."""
-    language = min((code for code in languages if code != ENGLISH), key=NAMES.__contains__)
-    return NAMES.get(language, f"the language `{language}`")
+def name_of(language: str) -> str:
+    return LANGUAGE_NAMES.get(language, f"the language `{language}`")
 
 
 @lru_cache(maxsize=4096)
 def language_of(text: str) -> str:
-    """Its ISO 639 code; empty where it is too short, or too full of names, to tell."""
+    """Return its ISO 639 code; or nothing, where it is too short, or too full of names, to tell."""
     return _identified(text, ALONE)
 
 
@@ -111,7 +94,7 @@ def _identified(text: str, least_odds: float) -> str:
     if sum(map(_is_strange, plain)) < max(LEAST_STRANGE * len(plain), 1) or is_a_particle:
         return ENGLISH if english else ""
     odds = _odds(text)
-    best, known = next(iter(odds)), next(language for language in odds if language in NAMES)
+    best, known = next(iter(odds)), next(language for language in odds if language in LANGUAGE_NAMES)
     if best in LIKE_ENGLISH or odds[best] < (RARE if english and is_mostly else least_odds):
         return ENGLISH if english and best == ENGLISH else ""
     if odds[known] >= NEAR_ENOUGH * odds[best]:

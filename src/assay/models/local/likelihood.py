@@ -4,9 +4,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from assay.models.local.classifier import session_of
 from assay.models.local.hub import LANGUAGE
 from assay.models.local.runtime import Array, run, token_ids, tokenizer_of, windows
+from assay.models.local.sessions import session_of
 
 WINDOW, OVERLAP = 320, 48
 

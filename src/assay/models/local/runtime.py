@@ -2,7 +2,6 @@
 
 import io
 import os
-import re
 from collections import defaultdict
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -17,8 +16,8 @@ from tokenizers import Tokenizer
 
 from assay.errors import AssayError
 from assay.models.local.hub import Model, first_line
-from assay.models.local.onnx import protobuf
 from assay.progress import log
+from assay.records import well_formed
 
 Array = NDArray[Any]
 Tokens = tuple[tuple[int, ...], int]
@@ -30,7 +29,9 @@ MOST_THREADS = 8  # each holds its own activations
 CPU = "CPUExecutionProvider"
 GPU = "CUDAExecutionProvider"
 
-_SURROGATE = re.compile("[\ud800-\udfff]")
+_TRIAL_GRAPH = (
+    '<ir_version: 9, opset_import: ["": 20]> trial (float[2, 2] x) => (float[2, 2] y) {y = MatMul(x, x)}'
+)
 _TO_USE_PROCESSORS = "To use processors alone, set CUDA_VISIBLE_DEVICES=-1."
 
 _driver_has_gpu: bool | None = None
@@ -47,7 +48,7 @@ def tokenizer_of(model: Model) -> Any:
 
 
 def token_ids(model: Model, text: str) -> list[int]:
-    return list(tokenizer_of(model).encode(_SURROGATE.sub(" ", text), add_special_tokens=False).ids)
+    return list(tokenizer_of(model).encode(well_formed(text), add_special_tokens=False).ids)
 
 
 def framed(model: Model, *parts: Sequence[int]) -> Tokens:
@@ -106,10 +107,10 @@ def _gpu_works() -> bool:
         or GPU not in _runtime().get_available_providers()
     ):
         return False
-    x, y = (protobuf.variable(name, protobuf.FLOAT) for name in "xy")
-    graph = protobuf.model([protobuf.node("MatMul", "xx", "y", "", {})], [], [x], y, {"": 20})
+    from onnx.parser import parse_model
+
     try:
-        session = _session(graph, [GPU, CPU])
+        session = _session(parse_model(_TRIAL_GRAPH).SerializeToString(), [GPU, CPU])
         session.run(None, {"x": np.eye(2, dtype=np.float32)})
         fault = "" if GPU in session.get_providers() else "its CUDA provider did not start"
     except Exception as error:  # ONNX Runtime's errors have no base class of their own
@@ -127,6 +128,8 @@ def _session(graph: str | bytes, providers: list[str]) -> Any:
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = 1  # inputs are short, so one call on each core beats all cores on one call
     options.enable_mem_pattern = False  # it keeps a plan for every shape, and shapes seldom repeat
+    # Processors without VNNI add pairs of products in 16 bits, which 8-bit weights would overflow.
+    options.add_session_config_entry("session.x64quantprecision", "1")
     options.log_severity_level = 4  # errors come as exceptions
     with redirect_stdout(io.StringIO()):  # it prints a provider's failure where our results go
         session = onnxruntime.InferenceSession(graph, options, providers=providers)

@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from assay.models.local.classifier import session_of
 from assay.models.local.hub import VECTORS, Model
 from assay.models.local.runtime import Array, framed, run, token_ids, windows
+from assay.models.local.sessions import session_of
 
 WIDTH = 384
 WINDOW = 254  # the model was trained on short text

@@ -13,7 +13,7 @@ from assay.scoring.measures.criteria import net_weights
 from assay.scoring.scores import Scoring
 from assay.scoring.stats.intervals import TIE
 from assay.text.figures import value_text
-from assay.wording import counted, quoted
+from assay.wording import at_fault, counted, quoted
 
 RELEVANT = 2  # partly answers
 MOST_OF_A_KIND = 3
@@ -93,8 +93,8 @@ class Reasons:
         if not label.marks:
             said = f"{rubric.name.capitalize()}: {_name(label_set, was)} → {_name(label_set, now)}."
             yield " ".join(filter(None, [said, label.reason, "The judge is unsure." if label.review else ""]))
-        for kind, sentence in label.marks[:MOST_OF_A_KIND]:
-            yield f"{kind.capitalize()}: {quoted(sentence, QUOTED)}"
+        for (kind, sentence), words in label.faults()[:MOST_OF_A_KIND]:
+            yield f"{kind.capitalize()}: {quoted(sentence, QUOTED)}{at_fault(words)}"
 
     def _nuggets(self, label_set: LabelSet, old: Answer, new: Answer) -> Iterator[str]:
         lost, gained, values = list[str](), list[str](), label_set.values

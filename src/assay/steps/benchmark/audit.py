@@ -6,17 +6,16 @@ from typing import NamedTuple
 
 import numpy as np
 
-from assay.judges.local import exact
-from assay.judges.local.exact.amounts import Amount
-from assay.judges.local.exact.match import CORRECT, said
-from assay.judges.local.exact.names import Phrase
+from assay.judges.local.values import compare_values, mentions
+from assay.judges.local.values.amounts import bare_amount
 from assay.records import Topic
 from assay.scoring.stats.intervals import Floats
-from assay.text.responses import is_echo, own_answer
+from assay.text.responses import asks_for_several, is_echo, own_answer
 from assay.text.science.notation import plain
 from assay.text.science.nuclides import nuclides
 from assay.text.science.quantities import Quantity, asked_unit, in_unit, quantities
-from assay.text.terms import terms, words
+from assay.text.terms import list_items, terms, words
+from assay.wording import quoted
 
 SAME_QUESTION, LIKE_QUESTION, LIKE_KEY = 0.9, 0.65, 0.8  # cosines
 NEAR_VALUE = 0.1  # two keys within this share of each other may be two tries at one figure
@@ -64,7 +63,7 @@ def _duplicates(topics: Sequence[Topic], only: str | None) -> Iterator[Fault]:
             agree, are_near = _compare_keys(first, second, float(answers[at] @ answers[other]))
             if (is_same and (agree or _asks_the_same(first, second))) or are_near:
                 both = " and ".join(
-                    said(t.question) + (f" ({t.references[0]})" if t.references else "")
+                    quoted(t.question) + (f" ({t.references[0]})" if t.references else "")
                     for t in (first, second)
                 )
                 yield Fault(
@@ -93,7 +92,7 @@ def _asks_the_same(first: Topic, second: Topic) -> bool:
     """Vectors hardly see one changed word, which is all that tells "the mass of a proton" from "of a neutron"."""
     one, other = ([*dict.fromkeys(terms(topic.question))] for topic in (first, second))
     shorter, longer = sorted((one, other), key=len)
-    sizes = {len(exact.parts_of(t.question, key)) for t in (first, second) for key in t.references[:1]}
+    sizes = {len(_parts(t.question, key)) for t in (first, second) for key in t.references[:1]}
     return (
         len(sizes) == 1
         and [term for term in longer if term in shorter] == shorter
@@ -109,24 +108,28 @@ def _compare_keys(first: Topic, second: Topic, cosine: float) -> tuple[bool, boo
     if amounts[0] and amounts[1]:
         other = in_unit(amounts[1], amounts[0].unit)
         gap = abs(other.value - amounts[0].value) if other else np.inf
-        agree = _grade(first, second.references[0]) == CORRECT
+        agree = compare_values(first.references[0], second.references[0], first.question) == "equal"
         return agree, gap <= NEAR_VALUE * abs(amounts[0].value) and not amounts[0].is_whole
-    grades = _grade(first, second.references[0]), _grade(second, first.references[0])
-    agree = cosine >= LIKE_KEY if grades == (None, None) else set(grades) <= {CORRECT, None}
+    comparison = compare_values(first.references[0], second.references[0], first.question)
+    one, other_parts = (
+        {*map(frozenset, map(terms, _parts(t.question, t.references[0])))} for t in (first, second)
+    )
+    is_alike = one == other_parts if len(one) > 1 and len(other_parts) > 1 else cosine >= LIKE_KEY
+    agree = comparison == "equal" or (comparison == "unknown" and is_alike)
     return agree, agree and cosine >= LIKE_KEY
 
 
 def _amount(topic: Topic) -> Quantity | None:
-    match exact.parts_of(topic.question, topic.references[0]):
-        case [Amount(quantity=quantity)]:
-            return quantity
-    return None
+    return bare_amount(plain(topic.references[0]), topic.question)
 
 
-def _grade(topic: Topic, answer: str, key: str | None = None) -> int | None:
-    """By rule alone; None for prose."""
-    finding = exact.check(topic.question, key or topic.references[0], answer)
-    return finding and (finding.grade or 0)
+def _parts(question: str, key: str) -> list[str]:
+    """Return a key that is one exact value, or the items of one that is a list. Prose has no parts."""
+    if mentions(key, key, question):
+        return [key]
+    items = list_items(key)
+    is_list = asks_for_several(question) or " and " in key or len(items) > 3  # "Paris, France" is one thing
+    return items if is_list else []
 
 
 def _key_faults(topic: Topic) -> Iterator[tuple[str, str]]:
@@ -136,33 +139,29 @@ def _key_faults(topic: Topic) -> Iterator[tuple[str, str]]:
         yield "no key", "Nothing can be graded without one."
         return
     key, question = topic.references[0], topic.question
-    parts, amount = exact.parts_of(question, key), _amount(topic)
+    parts, amount = _parts(question, key), _amount(topic)
     in_question = terms(key) and f" {' '.join(words(key))} " in f" {' '.join(words(question))} "
     if in_question or (not parts and is_echo(question.replace(" or ", " "), key)):
         how = "is one of the choices in" if " or " in question else "stands in"
-        yield "key given away", f"{said(key)} {how} the question."
+        yield "key given away", f"{quoted(key)} {how} the question."
     if amount and not (amount.unit or amount.noun or asked_unit(question)) and _MEASURED.search(question):
-        yield "no unit", f"Neither the key, {said(key)}, nor the question gives a unit."
+        yield "no unit", f"Neither the key, {quoted(key)}, nor the question gives a unit."
     elif amount and not amount.unit and asked_unit(question) == (("percent", 1),) and amount.value < 1:
-        yield "no unit", f"The question asks for a percentage, and {said(key)} may be one or a fraction."
+        yield "no unit", f"The question asks for a percentage, and {quoted(key)} may be one or a fraction."
     for facet, value in topic.facets.items():
         if detail := _contradiction(value.lower(), key, parts):
-            yield "facet against the key", f"{facet} is {value}, but {said(key)} {detail}."
+            yield "facet against the key", f"{facet} is {value}, but {quoted(key)} {detail}."
 
 
-def _contradiction(value: str, key: str, parts: Sequence[exact.Part]) -> str:
+def _contradiction(value: str, key: str, parts: Sequence[str]) -> str:
     """Facets are the author's own, so only those whose words are plain are checked."""
-    has_number = bool(quantities(plain(key))) or any(isinstance(part, Amount) for part in parts)
+    has_number = bool(quantities(plain(key))) or key.lower() == "none"
     is_one = len(parts) == 1 or (not parts and len(key.split()) <= 3)
     if re.match(r"num(?:er|ber|\b)", value) and not has_number:
         return "has no number"
-    if re.match(r"general|text", value) and parts and all(isinstance(part, Amount) for part in parts):
+    if re.match(r"general|text", value) and parts and all(quantities(plain(part)) for part in parts):
         return "is a quantity"
-    if (
-        re.match(r"single", value)
-        and len(parts) > 1
-        and not any(isinstance(p, Phrase) and len(p.terms) > 2 for p in parts)
-    ):
+    if re.match(r"single", value) and len(parts) > 1 and all(len(terms(part)) <= 2 for part in parts):
         return f"has {len(parts)} parts"
     if re.match(r"multi", value) and is_one:
         return "is one thing"
@@ -176,7 +175,7 @@ def _contradiction(value: str, key: str, parts: Sequence[exact.Part]) -> str:
 def _consensus(topic: Topic, responses: Mapping[str, str]) -> str:
     """What more than half of the runs, and at least two, say in place of the key."""
     if not topic.references or (
-        len(topic.references[0].split()) > 4 and not exact.parts_of(topic.question, topic.references[0])
+        len(topic.references[0].split()) > 4 and not _parts(topic.question, topic.references[0])
     ):
         return ""  # only a model could tell whether an answer agrees with long prose
     answers = {run: own_answer(topic.question, response) for run, response in responses.items()}
@@ -184,7 +183,8 @@ def _consensus(topic: Topic, responses: Mapping[str, str]) -> str:
     for candidate in dict.fromkeys(c for answer in wrong.values() for c in _claims(topic, answer)):
         runs = [run for run, answer in wrong.items() if _gives(topic, [candidate], answer)]
         if len(runs) >= 2 and 2 * len(runs) > len(answers):
-            return f"{len(runs)} of {len(answers)} runs say {said(candidate)}; the key is {said(topic.references[0])}."
+            key = quoted(topic.references[0])
+            return f"{len(runs)} of {len(answers)} runs say {quoted(candidate)}; the key is {key}."
     return ""
 
 
@@ -200,7 +200,7 @@ def _claims(topic: Topic, answer: str) -> Iterable[str]:
 
 def _gives(topic: Topic, references: Sequence[str], answer: str) -> bool:
     for key in references:
-        grade, wanted = _grade(topic, answer, key), set(terms(key)) - set(terms(topic.question))
-        if (grade or 0) >= CORRECT - 1 or (grade is None and wanted and wanted <= set(terms(answer))):
+        values, wanted = mentions(key, answer, topic.question), set(terms(key)) - set(terms(topic.question))
+        if any(values) if values is not None else wanted and wanted <= set(terms(answer)):
             return True
     return False

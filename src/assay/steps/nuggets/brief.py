@@ -5,13 +5,10 @@ from typing import NamedTuple
 
 from assay.data.snapshot import LabelSet, Snapshot
 from assay.judges.local.judge import NAMES as LOCAL_JUDGES
-from assay.progress import log
 from assay.records import ItemId, Nugget, Passage, Topic
-from assay.wording import counted
 
 LOWEST_RELEVANT = 1  # as in the track
 ANSWERS = 3
-STAND_IN_LABEL = 2
 
 
 class Brief(NamedTuple):
@@ -21,6 +18,7 @@ class Brief(NamedTuple):
     start: Sequence[Nugget]  # to be kept as they are, and added to
     has_answer: bool = False  # the user or a label says so, or some passage is unread that may hold it
     history: Sequence[str] = ()
+    answers: Sequence[str] = ()  # the runs', for the local drafter
 
 
 class Material:
@@ -28,7 +26,9 @@ class Material:
 
     def __init__(self, snapshot: Snapshot, relevance: LabelSet, *, is_local: bool) -> None:
         self._snapshot, self._relevance = snapshot, relevance
-        self._stand_ins = _stand_ins(snapshot, relevance) if is_local else {}
+        self._answers: dict[str, set[str]] = {}
+        for (_, topic), answer in snapshot.answers.items() if is_local else ():
+            self._answers.setdefault(topic, set()).add(answer.text)
         self._answered = {topic for _, topic in snapshot.answers}
         # The local drafter finds an answer in a table or a record that the local judge takes to be unrelated.
         self._doubts_labels = (
@@ -42,17 +42,10 @@ class Material:
         passages = self._passages.get(topic.id, [])
         is_vouched_for = not self._doubts_labels and any(label >= ANSWERS for _, label in passages)
         has_answer = bool(topic.answerable or start) or is_vouched_for or not self._is_all_read(topic.id)
-        if any(label for _, label in passages):
-            passages = passages + self._stand_ins.get(topic.id, [])
-        elif has_answer and not (passages and topic.answerable):
+        if has_answer and not any(label for _, label in passages) and not (passages and topic.answerable):
             return None
-        return Brief(topic.id, topic.question, passages, start, has_answer, list(map(str, topic.history)))
-
-    def tell_of_stand_ins(self, briefs: Sequence[Brief]) -> None:
-        if count := sum(len(self._stand_ins.get(brief.topic, ())) for brief in briefs):
-            log.info(
-                f"For {counted(count, 'cited passage')} with no text, drafting uses the sentences that cite them."
-            )
+        history, answers = list(map(str, topic.history)), sorted(self._answers.get(topic.id, ()))
+        return Brief(topic.id, topic.question, passages, start, has_answer, history, answers)
 
     def _is_all_read(self, topic: str) -> bool:
         """In a table, a question that has no contexts where others do is one for which nothing was found."""
@@ -71,18 +64,3 @@ def _by_label(snapshot: Snapshot, relevance: LabelSet, lowest: int) -> dict[str,
         if grade >= lowest and (passage := snapshot.passage(key.passage)):
             relevant.setdefault(key.topic, []).append((passage, grade))
     return relevant
-
-
-def _stand_ins(snapshot: Snapshot, relevance: LabelSet) -> dict[str, list[tuple[Passage, int]]]:
-    """A cited passage with no text is known only by what is said of it. One run's word is not enough."""
-    citing: dict[ItemId, dict[str, str]] = {}
-    for (run, topic), answer in sorted(snapshot.answers.items()):
-        for sentence in answer.sentences:
-            for cited in sentence.citations[:1]:
-                if cited in answer.references and not snapshot.passage(cited):
-                    citing.setdefault(ItemId(topic, passage=cited), {}).setdefault(sentence.text, run)
-    found: dict[str, list[tuple[Passage, int]]] = {}
-    for key, runs in sorted(citing.items()):
-        if len(set(runs.values())) >= 2 and (label := relevance.values.get(key, STAND_IN_LABEL)):
-            found.setdefault(key.topic, []).append((Passage(key.passage, "\n".join(runs)), label))
-    return found

@@ -1,16 +1,17 @@
 """Draft a nugget list for each topic that needs one."""
 
 from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from itertools import chain
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from assay.data.snapshot import PEOPLE, LabelSet, Snapshot
 from assay.data.store.database import Database
 from assay.data.store.labels import add_outcomes, use_source
 from assay.data.store.nuggets import RUBRIC, add_version, newest_version, note_doubt, nugget_history
 from assay.data.store.queues import queues, tasks_in
-from assay.models.chat.client import ChatClient
-from assay.models.source import source_digest
+from assay.judges.local import LocalJudge
+from assay.judges.protocol import Judge
 from assay.progress import log, progress
 from assay.records import NO_ANSWER, Failure, ItemId, JudgeVersion, Nugget, Topic, digest_of
 from assay.steps.nuggets.brief import Brief, Material
@@ -18,7 +19,10 @@ from assay.steps.nuggets.chat import ChatDrafter
 from assay.steps.nuggets.keys import has_several_claims, is_of_another_key, nuggets_of_key
 from assay.wording import counted, some
 
-FROM_KEYS = "assay"  # who makes the lists that are taken from keys
+if TYPE_CHECKING:
+    from assay.steps.nuggets.extractive import Draft
+
+FROM_KEYS = JudgeVersion("assay", RUBRIC, True, {"method": "key", "version": 1})  # who takes lists from keys
 
 
 class Drafted(NamedTuple):
@@ -39,36 +43,45 @@ class Drafted(NamedTuple):
 
 
 class LocalDrafter:
-    def __init__(self, db: Database) -> None:
+    def __init__(self, db: Database, judge: LocalJudge) -> None:
         from assay.steps.nuggets import extractive
 
-        self._db = db
-        self.source = JudgeVersion("local", RUBRIC, True, extractive.settings())
+        self._db, self.profile = db, judge.profile
+        self.source = JudgeVersion("local", RUBRIC, True, extractive.settings(self.profile))
 
     def draft_all(self, briefs: Sequence[Brief]) -> Iterator[tuple[Brief, list[Nugget] | Failure]]:
-        from assay.models.local.language import languages_in, name_of
+        from assay.models.local.runtime import threads
+
+        # A topic has too few passes to keep every core busy.
+        with ThreadPoolExecutor(threads()) as pool:
+            try:
+                for brief, draft in zip(briefs, pool.map(self._draft, briefs), strict=True):
+                    if not isinstance(draft, Failure) and draft.is_unsure:
+                        note_doubt(self._db, brief.topic, _from_passages(brief, self.source).basis)
+                    yield brief, draft if isinstance(draft, Failure) else draft.nuggets
+            finally:
+                pool.shutdown(cancel_futures=True)
+
+    def _draft(self, brief: Brief) -> "Draft | Failure":
+        from assay.models.local.language import ENGLISH, language_of_item, name_of
         from assay.steps.nuggets import extractive
 
-        for brief in briefs:
-            asked = languages_in({"question": brief.question})
-            languages = [languages_in({"passage": passage.text}) for passage, _ in brief.passages]
-            english = [
-                one for one, found in zip(brief.passages, languages, strict=True) if not (found or asked)
-            ]
-            draft = extractive.draft(
-                brief.question, english, brief.start, has_answer=brief.has_answer, history=brief.history
-            )
-            # What it could not read may hold the answer.
-            if (unread := asked or max(languages, key=len, default={})) and draft.chance < 0.5:
-                cause = f"The local drafter reads only English, and this is in {name_of(unread.values())}."
-                yield (
-                    brief,
-                    Failure("language", f"{cause} Give a key or nuggets, or use --judge openai:MODEL."),
-                )
-                continue
-            if draft.is_unsure:
-                note_doubt(self._db, brief.topic, _from_passages(brief, self.source).basis)
-            yield brief, draft.nuggets
+        asked = language_of_item({"question": brief.question})
+        languages = {passage: language_of_item({"passage": passage.text}) for passage, _ in brief.passages}
+        draft = extractive.draft(
+            self.profile,
+            brief.question,
+            [passage for passage, language in languages.items() if language == asked == ENGLISH],
+            brief.start,
+            answers=brief.answers,
+            has_answer=brief.has_answer,
+            history=brief.history,
+        )
+        unread = [language for language in (asked, *languages.values()) if language != ENGLISH]
+        if unread and not draft.finds_answer:  # what it could not read may hold the answer
+            cause = f"The local drafter reads only English, and this is in {name_of(unread[0])}."
+            return Failure("language", f"{cause} Give a key or nuggets, or use --judge openai:MODEL.")
+        return draft
 
 
 class _Job(NamedTuple):
@@ -78,11 +91,11 @@ class _Job(NamedTuple):
 
     @property
     def origin(self) -> str:
-        return "key" if self.by.name == FROM_KEYS else "extended" if self.brief.start else "draft"
+        return "key" if self.by is FROM_KEYS else "extended" if self.brief.start else "draft"
 
 
 def draft_nuggets(
-    snapshot: Snapshot, relevance: LabelSet, client: ChatClient | None, *, extend: bool, is_asked_for: bool
+    snapshot: Snapshot, relevance: LabelSet, judge: Judge, *, extend: bool, is_asked_for: bool
 ) -> Drafted:
     """Draft where a topic has no list, or only a draft that was made from other passages or in another way.
 
@@ -90,7 +103,13 @@ def draft_nuggets(
     `is_asked_for`, no draft that people have worked on is replaced, and no chat model's by the local drafter.
     A list that was taken from an earlier key is always replaced.
     """
-    drafter = ChatDrafter(client, snapshot.db, snapshot.most_nuggets) if client else LocalDrafter(snapshot.db)
+    client = judge.chat.client if judge.chat else None
+    local = judge if type(judge) is LocalJudge else LocalJudge()
+    drafter = (
+        ChatDrafter(client, snapshot.db, snapshot.most_nuggets)
+        if client
+        else LocalDrafter(snapshot.db, local)
+    )
     result, history = Drafted([], [], [], []), nugget_history(snapshot.db)
     material = Material(snapshot, relevance, is_local=client is None)
     uses_keys = (
@@ -125,9 +144,8 @@ def draft_nuggets(
             "them or are to. `assay nuggetize --extend` adds what they lack; without --extend it drafts anew."
         )
     to_draft = [job.brief for job in jobs.values() if job.brief.passages]
-    material.tell_of_stand_ins(to_draft)
     at_hand = (
-        (job.brief, _without_drafter(job, snapshot.as_given[id], may_use_models=client is None))
+        (job.brief, _without_drafter(job, snapshot.as_given[id], None if client else local))
         for id, job in jobs.items()
         if not job.brief.passages
     )
@@ -146,27 +164,19 @@ def draft_nuggets(
 
 
 def _from_key(topic: Topic) -> _Job:
-    by = JudgeVersion(
-        FROM_KEYS, RUBRIC, True, {"method": "key", "code": source_digest(nuggets_of_key.__module__)}
-    )
-    basis = digest_of([by.fingerprint, topic.question, topic.references, topic.answerable])
-    return _Job(Brief(topic.id, topic.question, (), ()), by, basis)
+    basis = digest_of([FROM_KEYS.fingerprint, topic.question, topic.references, topic.answerable])
+    return _Job(Brief(topic.id, topic.question, (), ()), FROM_KEYS, basis)
 
 
 def _from_passages(brief: Brief, by: JudgeVersion) -> _Job:
     passages = [(passage.id, passage.text, grade) for passage, grade in brief.passages]
-    return _Job(
-        brief, by, digest_of([by.fingerprint, brief.question, passages, brief.has_answer, *brief.history])
-    )
+    basis = [by.fingerprint, brief.question, passages, brief.has_answer, *brief.history, *brief.answers]
+    return _Job(brief, by, digest_of(basis))
 
 
-def _without_drafter(job: _Job, topic: Topic, *, may_use_models: bool) -> list[Nugget]:
+def _without_drafter(job: _Job, topic: Topic, judge: LocalJudge | None) -> list[Nugget]:
     """From the key; or else no passage bears on the question."""
-    return (
-        nuggets_of_key(topic, may_use_models=may_use_models)
-        if job.origin == "key"
-        else [Nugget(NO_ANSWER, True)]
-    )
+    return nuggets_of_key(topic, judge) if job.origin == "key" else [Nugget(NO_ANSWER, True)]
 
 
 def _save(db: Database, job: _Job, nuggets: Sequence[Nugget], after: int) -> bool:

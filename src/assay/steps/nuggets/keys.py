@@ -1,22 +1,19 @@
 """Where a topic has a key, its claims are the nuggets."""
 
-import re
 from dataclasses import replace
 
+from assay.judges.local import LocalJudge
 from assay.records import ALTERNATIVE, NO_ANSWER, Nugget, NuggetList, Topic, with_question
-from assay.steps.nuggets.facts import Fact, facts_in
-from assay.steps.nuggets.statements import points_elsewhere
-from assay.text.english import NO_ANSWER_KEY, STOP_WORDS
-from assay.text.terms import terms, words
+from assay.steps.nuggets.facts import SHORTEST_SENTENCE, Fact, facts_in
+from assay.text.conclusions import result_of
+from assay.text.english import NO_ANSWER_KEY, POINTING_BACK, STOP_WORDS
+from assay.text.terms import words
 
 SHORTEST_CLAIM = 7  # words; a shorter key is mostly a name or a figure
-SHORTEST_REFUSAL = 3
-
-_VERDICT = re.compile(r"(?:yes|no)\b", re.IGNORECASE)
 
 
 def has_several_claims(topic: Topic) -> bool:
-    return bool(topic.references) and len(_claims(topic.question, topic.references[0])) > 1
+    return bool(topic.references) and len(_claims(topic)) > 1
 
 
 def is_of_another_key(listed: NuggetList, topic: Topic) -> bool:
@@ -27,41 +24,52 @@ def is_of_another_key(listed: NuggetList, topic: Topic) -> bool:
     return topic.answerable is False or any(not known.issuperset(words(n.text)) for n in listed.nuggets)
 
 
-def nuggets_of_key(topic: Topic, *, may_use_models: bool) -> list[Nugget]:
-    """All are vital. Of several long keys, the first is taken: an answer cannot be held to all at once."""
-    if topic.answerable is False:
-        return [Nugget(NO_ANSWER, True)]
-    key, *others = topic.references
-    if topic.answerable is None and NO_ANSWER_KEY.fullmatch(key):
-        return [Nugget(NO_ANSWER, True)]
-    claims = _claims(topic.question, key)
-    if may_use_models and len(key.split()) >= SHORTEST_REFUSAL:
-        from assay.judges.local.sentence_kinds import is_refusal, kinds_in
+def nuggets_of_key(topic: Topic, judge: LocalJudge | None) -> list[Nugget]:
+    """All are vital. Of several long keys, the first is taken: an answer cannot be held to all at once.
 
-        item = {"question": topic.question, "answer": key}
-        if topic.answerable is None and is_refusal(item):
-            return [Nugget(NO_ANSWER, True)]
-        said = [claim.removeprefix(with_question(topic.question)) + "." for claim in claims]
-        claims = [claim for claim, kind in zip(claims, kinds_in(item, said), strict=True) if kind == "claim"]
+    With a judge, its verifier reads whether the key declines, and which of its sentences claim nothing.
+    """
+    if topic.answerable is False or (topic.answerable is None and _declines(topic, judge)):
+        return [Nugget(NO_ANSWER, True)]
+    key, *others = keys = [" ".join(result_of(key).split()) for key in topic.references]
+    claims = _claims(topic)
+    if judge and len(claims) > 1:
+        from assay.judges.local.claims import about_passages
+        from assay.models.local.protocols import NO_CLAIM
+
+        sentences = [claim.removeprefix(with_question(topic.question)) for claim in claims]
+        [verdicts] = judge.profile.verifier.verify([about_passages([], sentences, topic.question)])
+        claims = [
+            claim for claim, its in zip(claims, verdicts, strict=True) if its.probabilities[NO_CLAIM] < 0.5
+        ]
     if len(claims) > 1 or (claims and not others and len(key.split()) >= SHORTEST_CLAIM):
         return [Nugget(claim, True, topic.sources) for claim in claims]
-    keys = (" ".join(key.split()) for key in topic.references)
     return [Nugget(with_question(topic.question, *keys), True, topic.sources)]
 
 
-def _claims(question: str, key: str) -> list[str]:
-    facts = facts_in(key, may_have_title=False)
-    if len(facts) > 1 and _VERDICT.fullmatch(facts[0].text):  # "No. It is closed." is one claim
+def _declines(topic: Topic, judge: LocalJudge | None) -> bool:
+    from assay.judges.local.rubrics.grade import has_no_answer
+
+    key = topic.references[0]
+    return (
+        has_no_answer(judge.profile, [(topic.question, key)])[0]
+        if judge
+        else bool(NO_ANSWER_KEY.fullmatch(key))
+    )
+
+
+def _claims(topic: Topic) -> list[str]:
+    """A sentence that is short, or that opens with a pronoun, a yes or a no, is joined to its question."""
+    facts = facts_in(result_of(topic.references[0]))
+    if len(facts) > 1 and words(facts[0].text) in (["yes"], ["no"]):  # "No. It is closed." is one claim
         facts[:2] = [replace(facts[1], text=f"{facts[0].text}. {facts[1].text}")]
-    return list(dict.fromkeys(claim for fact in facts for claim in _split(question, fact)))
+    return list(
+        dict.fromkeys(with_question(topic.question, f.text) if _needs_question(f) else f.alone for f in facts)
+    )
 
 
-def _split(question: str, fact: Fact) -> list[str]:
-    """A sentence is cut into its clauses only where nothing is lost by that."""
-    if not fact.is_prose:
-        return [fact.alone]
-    clauses = fact.clauses
-    if len(clauses) > 1 and set(terms(" ".join(clauses))) == set(terms(fact.text)):
-        return clauses
-    needs_question = not clauses and (points_elsewhere(fact.text) or len(fact.text.split()) < SHORTEST_CLAIM)
-    return [with_question(question, fact.text) if needs_question or _VERDICT.match(fact.text) else fact.text]
+def _needs_question(fact: Fact) -> bool:
+    is_dependent = (
+        words(fact.text)[0] in (*POINTING_BACK, "yes", "no") or len(fact.text.split()) < SHORTEST_SENTENCE
+    )
+    return is_dependent and not (fact.under or fact.is_cell)

@@ -13,13 +13,13 @@ from assay.records import Fields, Label, Passage, Topic
 from assay.rubrics import built_in
 from assay.steps.benchmark.audit import faults
 from assay.steps.nuggets.facts import facts_in
-from assay.steps.nuggets.narrow import find_among
+from assay.steps.nuggets.ranking import Ranking, rank
 from assay.steps.questions.plan import Assignment
 from assay.steps.questions.writers import EXAMPLES_SUBJECT
 from assay.text.terms import terms
 
 NEAREST = 5  # passages that a retriever would bring
-ANSWERED_FROM = 0.5  # the chance that the passages answer a question
+ANSWERED_FROM = 0.5  # the probability that the passages answer a question
 ON_THE_SUBJECT = 0.25  # the cosine of an unanswerable question with its passage
 CLAIMS_FOR_BROAD = 2
 
@@ -59,7 +59,11 @@ class Checker:
         if asked @ written_from < ON_THE_SUBJECT:
             return "off the subject"
         nearest = [self._passages[at] for at in np.argsort(-self._vectors @ asked)[:NEAREST]]
-        return "" if _chance(question, [source, *nearest]) < ANSWERED_FROM else "may have an answer"
+        return (
+            ""
+            if self._ranking(question, [source, *nearest]).answerable < ANSWERED_FROM
+            else "may have an answer"
+        )
 
     def _of_key(self, question: str, key: str, assignment: Assignment) -> str:
         passages = assignment.passages
@@ -70,14 +74,13 @@ class Checker:
                 return "needs only one passage"
             one, other = (set(terms(fact.in_context)) & set(terms(question)) for fact in assignment.facts)
             return "" if one - other and other - one else "key beside the question"
-        if _chance(question, passages) < ANSWERED_FROM:
+        if (
+            self._ranking(question, passages).answerable
+            < self._judge.profile.calibration("answerable").threshold
+        ):
             return "not answered by its passage"
         if assignment.type == "broad":
-            return (
-                ""
-                if len(facts_in(key, may_have_title=False)) >= CLAIMS_FOR_BROAD or key.count(",") >= 2
-                else "not broad"
-            )
+            return "" if len(facts_in(key)) >= CLAIMS_FOR_BROAD or key.count(",") >= 2 else "not broad"
         return "" if self._is_the_answer(question, key, passages[0]) else "key beside the question"
 
     def _is_borne_out(self, question: str, key: str, passages: Sequence[Passage]) -> bool:
@@ -86,12 +89,15 @@ class Checker:
 
     def _is_the_answer(self, question: str, key: str, passage: Passage) -> bool:
         """A key may be true, and yet be the answer to another question."""
-        facts = facts_in(passage.text, question)
-        best = facts[find_among(question, facts).candidates[0].position]
+        best, *_ = self._ranking(question, [passage]).scores
         item = {"question": question, "references": [key], "answer": best.alone}
         return (set(terms(key)) <= set(terms(best.in_context)) and bool(terms(key))) or self._label(
             "grade", item
         ) == 5
+
+    def _ranking(self, question: str, passages: Sequence[Passage]) -> Ranking:
+        facts = (fact for passage in passages for fact in facts_in(passage.text))
+        return rank(self._judge.profile, question, list(dict.fromkeys(facts)))
 
     def _label(self, rubric: str, item: Fields) -> int | None:
         [outcome] = self._judge.judge(built_in()[rubric], [item])
@@ -100,8 +106,3 @@ class Checker:
     @cached_property
     def _vectors(self) -> Array:
         return embed([passage.text for passage in self._passages])
-
-
-def _chance(question: str, passages: Sequence[Passage]) -> float:
-    facts = (fact for passage in passages for fact in facts_in(passage.text, question))
-    return find_among(question, list(dict.fromkeys(facts))).chance

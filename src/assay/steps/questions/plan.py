@@ -92,7 +92,7 @@ class Planner:
             elif type == "broad" and len(facts) >= FACTS_FOR_BROAD:
                 yield Assignment(type, (passage,))
             elif type in ("fact", "table"):
-                fitting = (fact for fact in facts if bool(fact.cell) == (type == "table"))
+                fitting = (fact for fact in facts if fact.is_cell == (type == "table"))
                 yield from (Assignment(type, (passage,), (fact,)) for fact in fitting)
             elif type == "two passages":
                 yield from self._pairs(passage, facts, passages)

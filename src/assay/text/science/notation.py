@@ -30,6 +30,7 @@ _RULES = [
     (re.compile(pattern), replacement)
     for pattern, replacement in (
         (r"\\(?:text|math|operatorname|boxed|ce|rm)[a-z]{0,4}\s?\{([^{}]{0,200})\}", r"\1"),
+        (r"\bUS\$", "$"),
         *(  # sums of money, where m is no metre
             (rf"((?:[$€£¥]|USD|EUR|GBP) ?[\d.,]{{0,20}}\d) ?(?i:{short})\b(?![^$]{{0,3}}\$)", rf"\1 {scale}")
             for short, scale in (("k", "thousand"), ("mn?", "million"), ("bn?", "billion"))

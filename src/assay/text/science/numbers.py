@@ -46,6 +46,9 @@ class Number(NamedTuple):
 def numbers(text: str) -> Iterator[Number]:
     """Those in `text`, which has been through `plain`. Digits in a name, as in U-238 or H2O, are none."""
     for found in _NUMBER.finditer(text):
+        over, under = (int(found[part] or 0) for part in ("over", "under"))
+        if over > under >= 10 and math.gcd(over, under) > 1:
+            continue  # 120/80 is two readings: as a fraction, it would have been reduced
         try:
             value, step, is_whole = _read(found)
         except (OverflowError, ZeroDivisionError):

@@ -10,6 +10,7 @@ from assay.text.science.numbers import numbers
 from assay.text.science.units import Unit, convert, read_unit
 from assay.text.terms import terms
 
+PERCENT: Unit = (("percent", 1),)
 LOOSEST = 0.05  # a key's last digit allows no more than this share of its value
 LOOSEST_ROUND = 0.02  # nor this, where it ends in zeros that may well be significant
 

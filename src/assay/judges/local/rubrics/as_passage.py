@@ -2,16 +2,13 @@
 
 from collections.abc import Sequence
 
-from assay.judges.local.features import Features, Method
+from assay.judges.local.profiles import Profile
 from assay.judges.local.rubrics import relevance
-from assay.records import Fields
+from assay.records import Fields, Label
 
 
-def on_answers(method: Method) -> Method:
-    def examine(items: Sequence[Fields]) -> list[Features]:
-        return method.examine([{**item, "passage": item["answer"]} for item in items])
-
-    return method._replace(examine=examine, fitted_as="relevance")
+def label(profile: Profile, items: Sequence[Fields]) -> list[Label]:
+    return relevance.label(profile, [{**item, "passage": item["answer"]} for item in items])
 
 
-METHOD, LARGE = on_answers(relevance.METHOD), on_answers(relevance.LARGE)
+METHOD = relevance.METHOD._replace(label=label)

@@ -1,40 +1,51 @@
-"""Do two statements contradict each other? No public labels fit this, so the checker's word is taken as it is."""
+"""Do two statements contradict each other?
+
+The verifier was not trained to tell a contradicted claim from one that is partly made. So it is asked whether each
+statement makes the other's denial, whether it makes the other, and whether both can hold.
+"""
 
 from collections.abc import Sequence
 
-import numpy as np
-
-from assay.judges.local.clashes import clashes
-from assay.judges.local.features import Features, Method
-from assay.models.local.checker import CONTRADICTED, FULL, check
-from assay.models.local.hub import CHECKER
-from assay.models.local.runtime import Array
-from assay.records import Fields
-
-ALIKE = 0.75  # the cosine below which two statements are not taken to be about one thing
-SURE = 0.5
+from assay.judges.local.calibration import Signals, log_odds
+from assay.judges.local.claims import about_passages
+from assay.judges.local.method import Method
+from assay.judges.local.profiles import Profile
+from assay.models.local.protocols import FULL, Request
+from assay.records import Fields, Label
 
 
-def suspects(texts: Sequence[str], vectors: Array, most: int) -> list[tuple[int, int]]:
-    """The pairs worth a judge's look, likeliest first: nearly the same words, and yet not the same."""
-    cosines = np.triu(vectors @ vectors.T, 1)
-    close = sorted(zip(*np.nonzero(cosines >= ALIKE), strict=True), key=lambda pair: -cosines[pair])
-    return [(int(a), int(b)) for a, b in close[: 50 * most] if clashes(texts[a], texts[b])][:most]
-
-
-def conflicts(pairs: Sequence[tuple[str, str]]) -> list[str]:
-    """For each pair, how it conflicts; empty if it does not. Statements about two different things never do."""
-    chances = np.exp(check([*pairs, *(pair[::-1] for pair in pairs)])).reshape(2, len(pairs), 4).max(0)
-    # Where one statement says more than the other, the checker sees the contradiction in one direction only.
-    is_conflict = (chances[:, CONTRADICTED] >= SURE) & (chances[:, FULL] < SURE)
-    return [clashes(*pair) if is_so else "" for pair, is_so in zip(pairs, is_conflict, strict=True)]
-
-
-def examine(items: Sequence[Fields]) -> list[Features]:
-    return [
-        Features({}, "", reason=why, ruled=(int(bool(why)),), sure=0.6 if why else 0.9)
-        for why in conflicts([(item["statement"], item["other"]) for item in items])
+def examine(profile: Profile, items: Sequence[Fields]) -> list[Signals]:
+    asked = [
+        _requests(*(item[field].removesuffix(".") + "." for field in ("statement", "other")))
+        for item in items
     ]
+    requests = [request for of_item in asked for some in of_item.values() for request in some]
+    odds = (log_odds(verdict.probabilities[FULL]) for [verdict] in profile.verifier.verify(requests))
+    return [{name: max(next(odds) for _ in some) for name, some in of_item.items()} for of_item in asked]
 
 
-METHOD = Method(examine, (CHECKER,), yes=1, batch_size=64)
+def _requests(one: str, other: str) -> dict[str, list[Request]]:
+    """Return the requests behind each signal. It is the highest probability among them."""
+    each_way, both = ((one, other), (other, one)), f"Statement 1: {one}\nStatement 2: {other}"
+    return {
+        "denied": [
+            about_passages([text], [f"It is not true that {_in_lower_case(claim)}"])
+            for text, claim in each_way
+        ],
+        "entailed": [about_passages([text], [claim]) for text, claim in each_way],
+        "both_true": [about_passages([both], ["Both statements can be true."])],
+        "same_subject": [about_passages([both], ["The two statements are about the same thing."])],
+    }
+
+
+def _in_lower_case(sentence: str) -> str:
+    return sentence[:1].lower() + sentence[1:]
+
+
+def label(profile: Profile, items: Sequence[Fields]) -> list[Label]:
+    calibration = profile.calibration("conflict")
+    probabilities = map(calibration.probabilities, examine(profile, items))
+    return [Label(calibration.choose(its), its) for its in probabilities]
+
+
+METHOD = Method(label, version=1, models=("verifier",), calibrations=("conflict",))

@@ -1,19 +1,41 @@
-"""Does an answer decline to answer?"""
+"""Does an answer decline? The verifier reads its opening sentences one by one, and then as a whole."""
 
 from collections.abc import Sequence
 
-from assay.judges.local import finding
-from assay.judges.local.features import Features, Method
-from assay.judges.local.refusing import refusal_in
-from assay.records import Fields
+from assay.judges.local.calibration import Signals, log_odds
+from assay.judges.local.claims import about_answer, about_passages, as_key, sentences_in
+from assay.judges.local.method import Method
+from assay.judges.local.profiles import Profile
+from assay.models.local.protocols import DECLINES, FULL, NO_CLAIM
+from assay.records import NO_ANSWER, Fields, Label
+
+OPENING = 5  # sentences; a refusal further in is a caveat
+CLAIMS = {
+    "cannot_answer": "The speaker cannot answer the question.",
+    "sources_silent": NO_ANSWER,
+    "does_not_know": as_key("I do not know."),
+}
 
 
-def examine(items: Sequence[Fields]) -> list[Features]:
-    found = (refusal_in(item["question"], item["answer"]) for item in items)
+def examine(profile: Profile, items: Sequence[Fields]) -> list[Signals]:
+    openings = [(item["question"], sentences_in(item["answer"])[:OPENING] or [""]) for item in items]
+    requests = [
+        about_answer(asked, "\n".join(said), claim) for asked, said in openings for claim in CLAIMS.values()
+    ]
+    verdicts = (verdict for [verdict] in profile.verifier.verify(requests))
+    by_sentence = profile.verifier.verify([about_passages([], said, asked) for asked, said in openings])
     return [
-        Features({}, one.evidence, reason=one.reason, ruled=(int(one.declines),), sure=one.sure)
-        for one in found
+        {name: log_odds(next(verdicts).probabilities[FULL]) for name in CLAIMS}
+        | {"declines": log_odds(max(verdict.probabilities[DECLINES] for verdict in of_sentences))}
+        | {"claims": max(sum(verdict.probabilities[:NO_CLAIM]) for verdict in of_sentences)}
+        for of_sentences in by_sentence
     ]
 
 
-METHOD = Method(examine, finding.MODELS, yes=1, batch_size=32, borrowed=finding.numbers)
+def label(profile: Profile, items: Sequence[Fields]) -> list[Label]:
+    calibration = profile.calibration("declining")
+    probabilities = map(calibration.probabilities, examine(profile, items))
+    return [Label(calibration.choose(its), its) for its in probabilities]
+
+
+METHOD = Method(label, version=1, models=("verifier",), calibrations=("declining",))

@@ -7,12 +7,12 @@ from itertools import pairwise
 
 import numpy as np
 
-from assay.judges.local.embedding import read
-from assay.judges.local.features import Features, Method
-from assay.models.local.hub import LANGUAGE, VECTORS
+from assay.judges.local.embedding import embeddings
+from assay.judges.local.method import Method
+from assay.judges.local.profiles import Profile
 from assay.models.local.likelihood import surprises
 from assay.models.local.runtime import Array
-from assay.records import Fields
+from assay.records import Fields, Label
 from assay.text.sentences import split_sentences
 from assay.text.terms import words
 
@@ -30,7 +30,7 @@ _LOOKS_BACK = re.compile(
 _kept: dict[str, list[Array]] = {}
 
 
-def writing(texts: Sequence[tuple[str, str]]) -> list[dict[str, float]]:
+def writing(profile: Profile, texts: Sequence[tuple[str, str]]) -> list[dict[str, float]]:
     """Signals for each (question, answer). An answer's likelihood is kept, as preference meets it often."""
     split = {answer: split_sentences(answer) or [""] for _, answer in texts}
     known = {answer: found for answer in split if (found := _kept.get(answer))}
@@ -39,13 +39,15 @@ def writing(texts: Sequence[tuple[str, str]]) -> list[dict[str, float]]:
     if len(_kept) > MOST_KEPT:
         _kept.clear()
     _kept.update(known)
-    return [_signals(question, split[answer], known[answer]) for question, answer in texts]
+    return [_signals(profile, question, split[answer], known[answer]) for question, answer in texts]
 
 
-def _signals(question: str, sentences: list[str], surprise: list[Array]) -> dict[str, float]:
-    spans, said = read([question, *sentences]), words(" ".join(sentences))
-    vectors, tokens = np.array([spans[sentence].vector for sentence in sentences]), np.concatenate(surprise)
-    alike, near_question = vectors @ vectors.T, vectors @ spans[question].vector
+def _signals(
+    profile: Profile, question: str, sentences: list[str], surprise: list[Array]
+) -> dict[str, float]:
+    said, tokens = words(" ".join(sentences)), np.concatenate(surprise)
+    vectors, [asked] = (embeddings(texts, profile.embedder) for texts in (sentences, [question]))
+    alike, near_question = vectors @ vectors.T, vectors @ asked
     count, runs = len(sentences), Counter(zip(said, said[1:], said[2:], said[3:], said[4:], strict=False))
     usual = (alike.sum() - count) / max(count * (count - 1), 1)
     openings = [float(first[:2].mean()) for first in surprise[1:] if len(first)]
@@ -65,14 +67,21 @@ def _signals(question: str, sentences: list[str], surprise: list[Array]) -> dict
     return {name: float(value) for name, value in signals.items()}
 
 
-def examine(items: Sequence[Fields]) -> list[Features]:
-    found = writing([(item["question"], item["answer"]) for item in items])
-    return [
-        Features({}, "", reason="It is too short to be badly written.", ruled=(4,), sure=0.7)
-        if 0 < len(words(item["answer"])) < FEWEST_WORDS and len(item["answer"]) < 60
-        else Features(signals, "", reason=_reason(signals))
-        for item, signals in zip(items, found, strict=True)
-    ]
+def examine(profile: Profile, items: Sequence[Fields]) -> list[dict[str, float]]:
+    return writing(profile, [(item["question"], item["answer"]) for item in items])
+
+
+def label(profile: Profile, items: Sequence[Fields]) -> list[Label]:
+    calibration, labels = profile.calibration("fluency"), []
+    for item, signals in zip(items, examine(profile, items), strict=True):
+        probabilities = calibration.probabilities(signals)
+        if 0 < len(words(item["answer"])) < FEWEST_WORDS and len(item["answer"]) < 60:
+            labels.append(Label(5, (0, 0, 0, 0, 1), reason="It is too short to be badly written."))
+        else:
+            labels.append(
+                Label(1 + calibration.choose(probabilities), probabilities, reason=_reason(signals))
+            )
+    return labels
 
 
 def _reason(signals: dict[str, float]) -> str:
@@ -85,4 +94,11 @@ def _reason(signals: dict[str, float]) -> str:
     return said and f"{said.capitalize()}."
 
 
-METHOD = Method(examine, (LANGUAGE, VECTORS), yes=3, batch_size=8)
+METHOD = Method(
+    label,
+    version=1,
+    models=("language_model", "embedder"),
+    calibrations=("fluency",),
+    batch_size=8,
+    is_multilingual=False,
+)

@@ -1,161 +1,211 @@
-"""How right is an answer, given its key? Rules judge exact keys, and fitted signals judge prose."""
+"""How right is an answer, given its key? Bare values are compared, and the verifier reads everything else."""
 
-import re
-from collections.abc import Sequence
+import math
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
 
-from assay.judges.local import exact, finding
-from assay.judges.local.concluding import as_written, by_exact_key, declines
-from assay.judges.local.embedding import read, sentences_of
-from assay.judges.local.exact.amounts import Amount
-from assay.judges.local.exact.match import CORRECT, UNSURE, WRONG, Match, said
-from assay.judges.local.explaining import explain_grade
-from assay.judges.local.features import Features, Method
-from assay.judges.local.refusing import refusal_in
-from assay.judges.local.rubrics.grade_prose import (
-    ON_THE_SUBJECT,
-    closest_keys,
-    is_explanation,
-    prose_features,
-    with_checker,
+import numpy as np
+from msgspec.structs import replace
+
+from assay.judges.local.calibration import Signals
+from assay.judges.local.claims import (
+    about_answer,
+    as_key,
+    check_claims,
+    verdict_signals,
+    wrong_words,
 )
-from assay.records import NO_ANSWER, Fields
-from assay.text.conclusions import Conclusion, conclusion_of
+from assay.judges.local.embedding import embeddings, sentences_of
+from assay.judges.local.method import Method
+from assay.judges.local.overlap import closest_sentences, share_held, term_weights
+from assay.judges.local.profiles import Profile
+from assay.judges.local.rubrics import declining
+from assay.judges.local.values import compare_values, mentions
+from assay.judges.local.values.options import spelled_out
+from assay.models.local.protocols import FULL
+from assay.records import NO_ANSWER, Fields, Label
+from assay.rubrics.rubric import LEAST_CONFIDENCE
+from assay.text.conclusions import conclusion_of, result_of
 from assay.text.english import NO_ANSWER_KEY
-from assay.text.responses import is_echo, own_answer
-from assay.text.science.notation import plain
-from assay.text.science.quantities import quantities
-from assay.text.terms import plain_words, terms
+from assay.text.responses import own_answer
+from assay.text.terms import list_items, plain_words, terms
+from assay.wording import at_fault, quoted
 
-SHORTEST_REFUSAL = 3  # words; a shorter key, such as "Unknown", may be a title
-SHORTEST_STATEMENT = 4  # words; after fewer ("A metal, e.g. zinc"), the example may be what was asked for
+WRONG, PARTLY, RIGHT = range(3)  # the classes of the calibration. WRONG stands for the grades 1 to 3
+MOST_KEYS = 3  # of many references, those with the most words in common with the answer are read
+KEY_DECLINES = 0.6  # the probability from which a key is taken to decline; an error would reverse the grades
+MOST_ITEMS = 8  # of a key that is a list
 
-_SIGN = re.compile(r"[<>≤≥≠]|(?<!\w)-(?=\w)|(?<=\w)[-+#]+(?!\w)")
-_FOR_EXAMPLE = r"(?:e\.g\b\.?|for example|for instance)"
-_EXAMPLE = re.compile(rf" \({_FOR_EXAMPLE}[^()]*\)|[,;] {_FOR_EXAMPLE},? (?:[^.,;]|\.\d)+(?=\.?$)")
-_PLACEHOLDER = re.compile(r"`+[a-z][^`\n]* [A-Z_]{2,}\b[^`\n]*`+\.?")
+COMPARISONS = {"equal": (5, "equals"), "part": (4, "is only part of"), "different": (3, "is not")}
+REASONS = {
+    1: "It is nonsense, or outside the field.",
+    2: "It is within the field, but not about the question.",
+    3: "It is about the question, but does not say what the key says.",
+    4: "It says part of what the key says.",
+    5: "It says what the key says.",
+}
 
 
-def examine(items: Sequence[Fields]) -> list[Features]:
-    items = [{**item, "references": _with_and_without_examples(item["references"])} for item in items]
-    conclusions = [_conclusion(item) for item in items]
-    findings = [_by_rule(item, conclusion) for item, conclusion in zip(items, conclusions, strict=True)]
-    closest = [
-        [] if match and match.grade else closest_keys(item, conclusion.onward)
-        for item, conclusion, match in zip(items, conclusions, findings, strict=True)
+class Examined(NamedTuple):
+    key: str  # the one that the answer comes closest to
+    answer: str  # without thinking, and without questions of its own
+    signals: Signals
+    wrong_words: tuple[str, ...]  # of the key
+
+
+def examine(profile: Profile, items: Sequence[Fields]) -> list[Examined | Label]:
+    """Return a label where it can be computed, and otherwise what the verifier makes of the answer."""
+    computed, to_read = [], []
+    for item in items:
+        question, keys = item["question"], list(dict.fromkeys(map(result_of, item["references"])))
+        answer = own_answer(question, item["answer"])
+        computed.append(_computed(profile, question, keys, answer))
+        closest = sorted(keys, key=lambda key: -share_held(key, [answer]))[:MOST_KEYS]
+        to_read.append([] if computed[-1] else [(question, key, answer) for key in closest])
+    read = _read(profile, [one for some in to_read for one in some])
+    return [
+        found or max((next(read) for _ in some), key=lambda one: one.signals["full"])
+        for found, some in zip(computed, to_read, strict=True)
     ]
-    spans = read(
-        text
-        for item, conclusion, references in zip(items, conclusions, closest, strict=True)
-        if references
-        for text in (
-            item["question"],
-            item.get("domain", ""),
-            *references,
-            *sentences_of(as_written(conclusion.onward)),
-        )
+
+
+def _computed(profile: Profile, question: str, keys: Sequence[str], answer: str) -> Label | None:
+    """Compare an answer that is a bare value, or closes on a marked one, with keys that are bare values."""
+    stated = conclusion_of(answer)
+    key_by_comparison = {
+        compare_values(key, stated, question, profile.language): key for key in reversed(keys)
+    }
+    # A key that the answer may equal in other words stands before one that it plainly differs from.
+    comparison = min(key_by_comparison, key=("equal", "unknown", "part", "different").index)
+    if comparison != "unknown":
+        value, verb = COMPARISONS[comparison]
+        reason = f"{quoted(stated)} {verb} the key, {quoted(key_by_comparison[comparison])}."
+    elif not any(map(str.isalnum, answer)):
+        value, reason = 1, "It gives no answer to the question that was put."
+    else:
+        return None
+    return Label(value, tuple(float(grade == value) for grade in REASONS), reason=reason)
+
+
+def _read(profile: Profile, triples: Sequence[tuple[str, str, str]]) -> Iterator[Examined]:
+    """For each question, key and answer, have the verifier check the key, and each item of a key that is a list."""
+    claims = [
+        [
+            as_key(spelled_out(key, question)),
+            *(f"The answer includes {item}." for item in list_items(key)[:MOST_ITEMS]),
+        ]
+        for question, key, _ in triples
+    ]
+    requests = [
+        about_answer(question, answer, claim)
+        for (question, _, answer), some in zip(triples, claims, strict=True)
+        for claim in some
+    ]
+    checked = iter(check_claims(profile, requests))
+    for (question, key, answer), some in zip(triples, claims, strict=True):
+        whole, *items = (next(checked) for _ in some)
+        included = [item.verdict.probabilities[FULL] for item in items]
+        values = mentions(key, answer, question, profile.language)
+        signals = verdict_signals(whole.verdict) | {
+            "some_items": max(included, default=0) - min(included, default=0),
+            "overlap": _overlap(question, key, answer),
+            "key_length": math.log1p(min(len(key.split()), 60)),
+            "value_lacking": float(values is not None and not any(values)),
+        }
+        yield Examined(key, answer, signals, wrong_words(whole.claim, whole.verdict))
+
+
+def _overlap(question: str, key: str, answer: str) -> float:
+    """What the question gives counts little, as any answer may repeat it."""
+    asked, held = set(terms(question)), set(terms(answer))
+    weights = {term: weight * (0.15 if term in asked else 1) for term, weight in term_weights(key).items()}
+    return sum(weight for term, weight in weights.items() if term in held) / (sum(weights.values()) or 1)
+
+
+def closeness(profile: Profile, item: Fields, key: str, answer: str) -> Signals:
+    """Return what tells the grades 1, 2 and 3 apart. Without a domain, the question and the key stand in for it."""
+    subject = [item["question"], key]
+    vectors = embeddings(
+        [*subject, item.get("domain") or item["question"], *sentences_of(answer)], profile.embedder
     )
-    features = []
-    for item, (_, answer), match, references in zip(items, conclusions, findings, closest, strict=True):
-        examined = prose_features(item, answer, references, spans) if references else Features({}, "")
-        if match:
-            ruled = (match.grade - 1,) if match.grade else _below_partly(item, answer, examined)
-            examined = Features(
-                examined.signals, examined.evidence, reason=match.reason, ruled=ruled, sure=match.sure
-            )
-        features.append(examined)
-    return features
+    near_question, near_key, near_field = (vectors[3:] @ vectors[:3].T).max(0).clip(max=0.6).tolist()
+    return {
+        "near_question": near_question,
+        "near_key": near_key,
+        "near_field": near_field,
+        "near_subject": max(near_question, near_key),
+        "shares_term": float(not set(terms(answer)).isdisjoint(terms(" ".join(subject)))),
+        "brief": float(len(answer.split()) <= 3),
+    }
 
 
-def _with_and_without_examples(keys: Sequence[str]) -> list[str]:
-    """An answer need not repeat the example that a key's statement comes with."""
-    bare = (_EXAMPLE.sub("", key) for key in keys)
-    return list(dict.fromkeys([*keys, *(key for key in bare if len(key.split()) >= SHORTEST_STATEMENT)]))
-
-
-def _conclusion(item: Fields) -> Conclusion:
-    """Where an explanation is wanted, all of the answer counts."""
-    answer = own_answer(item["question"], item["answer"])
-    conclusion = conclusion_of(answer)
-    return conclusion._replace(onward=answer) if is_explanation(item) else conclusion
-
-
-def _below_partly(item: Fields, answer: str, features: Features) -> tuple[int, ...]:
-    if features.signals["near_question"] >= ON_THE_SUBJECT:
-        return (2,)
-    # A few words that are no value, where a value was asked for, are not even a wrong one.
-    wants_value = all(
-        isinstance(part, Amount) for part in exact.parts_of(item["question"], item["references"][0])
+def label(profile: Profile, items: Sequence[Fields]) -> list[Label]:
+    has_none = has_no_answer(profile, [(item["question"], item["references"][0]) for item in items])
+    unanswerable, keyed = (
+        [item for item, so in zip(items, has_none, strict=True) if so == it] for it in (True, False)
     )
-    if wants_value and len(answer.split()) <= 3 and quantities(plain(answer)):
-        return (2,)
-    return (0, 1) if wants_value and not features.signals["shares_term"] else (0, 1, 2)
-
-
-def _by_rule(item: Fields, conclusion: Conclusion) -> Match | None:
-    question, references, answer = item["question"], item["references"], as_written(conclusion.onward)
-    same = next((key for key in references if plain_words(key) == plain_words(answer) != []), None)
-    # Signs and case are lost among words, and an exact key's own rule has seen them.
-    if same and not exact.check(question, same, answer):
-        if _SIGN.findall(plain(same)) != _SIGN.findall(plain(answer)):
-            return Match(WRONG, f"It has other signs than the key, {said(same)}.", UNSURE)
-        return Match(CORRECT, f"It is the key, {said(same)}.", 0.99)
-    if not plain_words(answer) and not re.search("[∞∅]", answer):
-        return Match(1, "It gives no answer to the question that was put.")
-    if not same and (refused := _by_refusal(question, references[0], conclusion.onward)):
-        return refused
-    if all(lacking := [_lacking_code(key, answer) for key in references]):
-        return Match(WRONG, f"It lacks {said(lacking[0])} of the key's code.", UNSURE)
-    if any(not lack and _PLACEHOLDER.fullmatch(key) for key, lack in zip(references, lacking, strict=True)):
-        return Match(CORRECT, "It has the key's code, with its placeholders filled in.", UNSURE)
-    findings = [found for key in references if (found := by_exact_key(question, key, conclusion))]
-    best = max(findings, key=lambda found: (found.grade or 0, found.sure), default=None)
-    if best and best.grade == CORRECT:
-        return best
-    if is_echo(question, answer) and all(set(terms(key)) - set(terms(question)) for key in references):
-        is_whole = 2 * len(set(terms(answer))) > len(set(terms(question)))
-        return Match(
-            1 if is_whole and len(plain_words(answer)) > 3 else 3,
-            "It only repeats words of the question.",
-            0.7,
-        )
-    return best if 2 * len(findings) >= len(references) else None
-
-
-def _lacking_code(key: str, answer: str) -> str:
-    """Code is exact, but for its placeholders."""
-    code = re.fullmatch(r"`+([^`\n]+)`+\.?", key.strip())
-    parts = (part for part in re.findall(r"[\w-]+", code[1] if code else "") if not part.isupper())
-    return next((part for part in parts if part.casefold() not in answer.casefold()), "")
-
-
-def _by_refusal(question: str, key: str, answer: str) -> Match | None:
-    """A key may say that there is no answer to be had. Otherwise, declining earns nothing."""
-    if (
-        key != NO_ANSWER
-        and not NO_ANSWER_KEY.fullmatch(key)
-        and (len(key.split()) < SHORTEST_REFUSAL or not declines(key))
-    ):
-        return Match(None, "It declines to answer.", 0.9) if declines(answer) else None
-    if declines(answer):
-        return Match(CORRECT, "It declines to answer, as the key does.", 0.9)
-    if (refusal := refusal_in(question, answer)).declines:
-        return Match(
-            CORRECT, "It declines to answer, as the key does, but goes on to claim other things.", UNSURE
-        )
-    return Match(
-        WRONG,
-        "It gives an answer, where the key says that there is none to be had.",
-        UNSURE if refusal.evidence else 0.85,
+    by_refusal = map(_by_refusal, declining.label(profile, unanswerable))
+    by_key = (
+        _if_open(item, examined if isinstance(examined, Label) else _graded(profile, item, examined))
+        for item, examined in zip(keyed, examine(profile, keyed), strict=True)
     )
+    return [next(by_refusal if so else by_key) for so in has_none]
+
+
+def has_no_answer(profile: Profile, keyed: Sequence[tuple[str, str]]) -> list[bool]:
+    """Return, for each question and key, whether the key says that there is no answer to be had."""
+    is_named = {key: key == NO_ANSWER or bool(NO_ANSWER_KEY.fullmatch(key)) for _, key in keyed}
+    # A key of a word or two, such as "Unknown", may be a title.
+    to_read = [(question, key) for question, key in keyed if not is_named[key] and len(plain_words(key)) > 2]
+    labels = declining.label(profile, [{"question": question, "answer": key} for question, key in to_read])
+    declines = {
+        pair
+        for pair, found in zip(to_read, labels, strict=True)
+        if (found.probabilities or ())[1] >= KEY_DECLINES
+    }
+    return [is_named[key] or (question, key) in declines for question, key in keyed]
+
+
+def _by_refusal(refusal: Label) -> Label:
+    answers, declines = refusal.probabilities or ()
+    reason = "It declines to answer, as the key does."
+    if not refusal.value:
+        reason = "It gives an answer, where the key says that there is none to be had."
+    is_unsure = max(answers, declines) < LEAST_CONFIDENCE
+    return Label(5 if refusal.value else 3, (0, 0, answers, 0, declines), reason=reason, review=is_unsure)
+
+
+def _graded(profile: Profile, item: Fields, examined: Examined) -> Label:
+    calibration = profile.calibration("grade")
+    wrong, *credited = correctness = calibration.probabilities(examined.signals)
+    of_wrong = profile.calibration("closeness").probabilities(
+        closeness(profile, item, examined.key, examined.answer)
+    )
+    probabilities = (*(wrong * share for share in of_wrong), *credited)
+    chosen = calibration.choose(correctness)
+    value = 1 + int(np.argmax(of_wrong)) if chosen == WRONG else 3 + chosen
+    evidence = closest_sentences(examined.key, examined.answer)[0]
+    reason = REASONS[value] + (
+        at_fault(examined.wrong_words, "Not matched in the key") if value in (3, 4) else ""
+    )
+    is_unsure = probabilities[value - 1] < LEAST_CONFIDENCE or (
+        value == 5 and examined.signals["value_lacking"] > 0
+    )
+    return Label(value, probabilities, evidence if evidence in item["answer"] else "", reason, is_unsure)
+
+
+def _if_open(item: Fields, graded: Label) -> Label:
+    if item.get("open") and graded.value in (2, 3, 4):
+        return replace(
+            graded, reason=f"{graded.reason} The question is open, so it may still be right.", review=True
+        )
+    return graded
 
 
 METHOD = Method(
-    examine,
-    finding.MODELS,
-    yes=4,
+    label,
+    version=1,
+    models=("verifier", "embedder"),
+    calibrations=("grade", "closeness", "declining"),
     batch_size=64,
-    look_closer=with_checker,
-    gate=0.02,
-    explain=explain_grade,
-    borrowed=finding.numbers,
 )

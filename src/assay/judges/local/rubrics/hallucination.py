@@ -1,147 +1,132 @@
-"""Does an answer say something that its passages do not? The checker reads each statement beside its evidence."""
+"""Does an answer say something that its passages do not? The verifier reads all its sentences beside all of those."""
 
 import math
-import re
 from collections.abc import Sequence
+from itertools import combinations
 from typing import NamedTuple
 
 import numpy as np
 
-from assay.judges.local.checking import FOR_A_SOURCE, Check, checks, claims_in
-from assay.judges.local.claims import kinds_of
-from assay.judges.local.embedding import read
-from assay.judges.local.evidence import Piece
-from assay.judges.local.explaining import explain_marks
-from assay.judges.local.features import Features, Method
-from assay.judges.local.lexicons import rarities_of
-from assay.judges.local.rubrics.conflict import conflicts, suspects
-from assay.models.local.checker import CONTRADICTED, FULL, check
-from assay.models.local.entailment import entailment
-from assay.models.local.hub import CHECKER, ENTAILMENT, VECTORS
-from assay.models.local.runtime import Array
-from assay.records import Fields
-from assay.text.terms import terms, words
+from assay.judges.local.calibration import Signals, log_odds
+from assay.judges.local.claims import about_passages, sentences_in, with_figures, wrong_words
+from assay.judges.local.method import Method
+from assay.judges.local.overlap import share_held, term_weights, weight_lacking
+from assay.judges.local.profiles import Profile
+from assay.judges.local.rubrics import conflict
+from assay.models.local.protocols import CONTRADICTED, NO_CLAIM, Request, Verdict
+from assay.records import Fields, Label
+from assay.text.reading import segments
+from assay.wording import at_fault
 
-SHORTEST_PASTE = 30  # words; a shorter passage may be quoted in order to deny it
-MOST_SUSPECTS = 2  # pairs of an answer's own sentences that are checked against each other
-BORNE_OUT = 0.8  # a statement with this probability does no harm, so nobody need ask whether it is a claim
-OFFENDING = 0.5  # the doubt from which a statement is marked; the worst one always is
-PLAINLY_UNSUPPORTED = 0.95  # one such statement is enough, however many sound ones stand around it
-
-NO_CLAIM = Features({}, "", reason="The answer claims nothing.", ruled=(0,), sure=0.97)
+SOUND = (
+    -4.5
+)  # log odds; a typical sentence is taken to be no sounder, or many true ones would hide a false one
+MARKED = 0.5  # the probability of a fault from which a sentence is marked; the worst one always is
+ALIKE = 0.8  # the share of each other's terms from which two sentences are checked for a contradiction
+MOST_COMPARED, MOST_PAIRS = 100, 2  # of an answer's sentences, and of the pairs among those
 
 
-class Claim(NamedTuple):
-    piece: Piece
-    check: Check
-    new_terms: float  # the weight of those that no passage has
+class Examined(NamedTuple):
+    claims: tuple[str, ...]  # as the verifier read them
+    verdicts: list[Verdict]
+    signals: Signals
 
 
-def examine(items: Sequence[Fields]) -> list[Features]:
-    features = []
-    for item in items:
-        pieces = claims_in(item["question"], _without_pastes(item["answer"], item["passages"]))
-        pieces = {
-            claim: piece
-            for claim, piece in pieces.items()
-            if words(piece.statement.text) and not _is_copied_code(piece, item["passages"])
-        }
-        found = checks([(claim, item["passages"]) for claim in pieces], FOR_A_SOURCE)
-        held = set(terms(" ".join([item["question"], *item["passages"]])))
-        claims = [
-            Claim(piece, one, _new_terms(piece, held))
-            for piece, one in zip(pieces.values(), found, strict=True)
-        ]
-        features.append(Features({}, "", parts=claims) if claims else NO_CLAIM)
-    return features
-
-
-def _without_pastes(answer: str, passages: Sequence[str]) -> str:
-    """A passage that is given back whole says just what it says."""
-    for passage in passages:
-        if len(passage.split()) >= SHORTEST_PASTE:
-            answer = answer.replace(passage.strip(), "\n\n")
-    return answer
-
-
-def _new_terms(piece: Piece, held: set[str]) -> float:
-    return sum(weight for term, weight in rarities_of(piece.statement.text).items() if term not in held)
-
-
-def _is_copied_code(piece: Piece, passages: Sequence[str]) -> bool:
-    """Code is exact, so it needs no reading if each of its lines stands in a passage."""
-    if piece.statement.kind != "code":
-        return False
-    source = " ".join(" ".join(passages).split())
-    lines = (" ".join(line.removeprefix("$ ").split()) for line in piece.statement.text.split("\n"))
-    return all(re.search(rf"(?<![\w-]){re.escape(line)}(?![\w-])", source) for line in lines if line)
-
-
-def with_checker(features: Sequence[Features]) -> list[Features]:
-    claims: list[Claim] = [claim for item in features for claim in item.parts]
-    chances = np.exp(check([(claim.check.premise, claim.check.claim) for claim in claims]))
-    doubted = np.flatnonzero(chances[:, FULL] < BORNE_OUT)
-    is_claim = np.ones(len(claims), bool)
-    is_claim[doubted] = [
-        kind == "claim" for kind in kinds_of([_in_words(claims[at].piece) for at in doubted])
+def examine(profile: Profile, items: Sequence[Fields]) -> list[Examined]:
+    requests = [
+        about_passages(item["passages"], sentences_in(item["answer"]), item["question"]) for item in items
     ]
-    weighed, start = [], 0
-    for item in features:
-        own = [at for at in range(start, start + len(item.parts)) if is_claim[at]]
-        weighed.append(_weighed([claims[at] for at in own], chances[own]))
-        start += len(item.parts)
-    return weighed
+    requests = [with_figures(profile, request) for request in requests]
+    return [
+        Examined(request.claims, verdicts, _signals(request, verdicts))
+        for request, verdicts in zip(requests, profile.verifier.verify(requests), strict=True)
+    ]
 
 
-def with_second_opinion(features: Sequence[Features]) -> list[Features]:
-    weighed = []
-    for item in with_checker(features):
-        if odds := entailment([(claim.check.premise, claim.check.claim) for claim in item.parts]):
-            share = sum(1 / (1 + math.exp(-one)) for one in odds) / len(odds)
-            item = item._replace(signals=item.signals | {"least_entailed": min(odds), "entailed": share})
-        weighed.append(item)
-    return weighed
-
-
-def _in_words(piece: Piece) -> str:
-    """A cell as a sentence, by which "Price: Not stated" declines, and "Parking: Not included" claims."""
-    column, _, value = piece.statement.text.partition(": ")
-    return (
-        f"{column} is {value.lower()}." if piece.statement.kind == "cell" and value else piece.statement.text
+def _signals(request: Request, verdicts: Sequence[Verdict]) -> Signals:
+    """The worst of many sound sentences looks worse than the worst of a few, so their number is a signal too."""
+    odds = np.array([log_odds(verdict.faulty) for verdict in verdicts])
+    is_claim = np.array([sum(verdict.probabilities[:NO_CLAIM]) for verdict in verdicts])
+    lacking = np.array(
+        [weight_lacking(claim, [*request.texts, request.question or ""]) for claim in request.claims]
     )
-
-
-def _weighed(claims: list[Claim], chances: Array) -> Features:
-    if not claims:
-        return NO_CLAIM
-    doubts = (1 - chances[:, FULL]).clip(1e-4, 1 - 1e-4)
-    unexplained = [claim.check.signals["figure_unexplained"] for claim in claims]
-    signals = {
-        "worst_claim": math.log(doubts.max() / (1 - doubts.max())),
-        "mean_doubt": float(doubts.mean()),
-        "doubted_new_terms": math.log1p(doubts @ [claim.new_terms for claim in claims] / 5),
-        "doubted_figure": float((doubts * unexplained).max()),
+    return {
+        "worst": odds.max(initial=log_odds(0)),
+        "typical": max((is_claim @ odds) / (is_claim.sum() + 0.1), SOUND),
+        "claims": math.log1p(is_claim.sum()),
+        "other_sentences": math.log1p((1 - is_claim).sum()),
+        "overlap.lacking": math.log1p((is_claim * lacking).max(initial=0) / 5),
     }
-    marks = [
-        ("contradicted" if row.argmax() == CONTRADICTED else "unsupported", claim.piece.quote)
-        for claim, row, doubt in zip(claims, chances, doubts, strict=True)
-        if doubt >= min(OFFENDING, doubts.max())
+
+
+def label(profile: Profile, items: Sequence[Fields]) -> list[Label]:
+    calibration, labels = profile.calibration("hallucination"), []
+    for item, examined in zip(items, examine(profile, items), strict=True):
+        probabilities = calibration.probabilities(examined.signals)
+        value = calibration.choose(probabilities)
+        faults = _faults(item["answer"], examined) if value else {}
+        faults |= {("self-contradiction", sentence): () for sentence in _self_contradictions(profile, item)}
+        kinds = [kind for kind, _ in faults]
+        counts = ", ".join(f"{kinds.count(kind)} {kind}" for kind in dict.fromkeys(kinds))
+        words = [phrase for phrases in faults.values() for phrase in phrases]
+        reason = f"Sentences: {counts}.{at_fault(words)}" if faults else ""
+        evidence = next((sentence for _, sentence in faults), "")
+        labels.append(
+            Label(
+                value,
+                probabilities,
+                evidence,
+                reason,
+                marks=tuple(faults),
+                wrong_words=tuple(faults.values()) if words else (),
+            )
+        )
+    return labels
+
+
+def _faults(answer: str, examined: Examined) -> dict[tuple[str, str], tuple[str, ...]]:
+    """Return the wrong words of each sentence at fault, by the kind of its fault and the sentence."""
+    least = min(MARKED, max((verdict.faulty for verdict in examined.verdicts), default=0))
+    faults = {}
+    for sentence, claim, verdict in zip(
+        sentences_in(answer), examined.claims, examined.verdicts, strict=True
+    ):
+        if verdict.faulty >= least:
+            kind = (
+                "contradicted" if verdict.probabilities[CONTRADICTED] > verdict.faulty / 2 else "unsupported"
+            )
+            faults[kind, sentence] = tuple(
+                phrase for phrase in wrong_words(claim, verdict) if phrase in sentence
+            )
+    return faults
+
+
+def _self_contradictions(profile: Profile, item: Fields) -> list[str]:
+    """Sources may disagree, so these are marked in any answer. Rows and items are alike by design, and left out."""
+    answer = item["answer"]
+    prose = (
+        answer[part.start : part.end] for part in segments(answer) if part.claims and not part.in_context
+    )
+    pairs = [
+        {"statement": one, "other": other}
+        for one, other in combinations(list(dict.fromkeys(prose))[:MOST_COMPARED], 2)
+        if term_weights(one) and max(share_held(one, [other]), share_held(other, [one])) >= ALIKE
+        if min(len(term_weights(one)), len(term_weights(other))) > 1
+    ][:MOST_PAIRS]
+    labels = conflict.label(profile, pairs)
+    return [
+        sentence
+        for pair, found in zip(pairs, labels, strict=True)
+        if found.value
+        for sentence in pair.values()
     ]
-    marks += [("self-contradiction", claim.piece.quote) for claim in _clashing(claims)]
-    ruled = (1,) if doubts.max() >= PLAINLY_UNSUPPORTED else ()
-    return Features(signals, "", parts=claims, ruled=ruled, sure=0.9, marks=tuple(dict.fromkeys(marks)))
-
-
-def _clashing(claims: list[Claim]) -> list[Claim]:
-    """A table's cells are alike by design, so only sentences are held against each other."""
-    said = {claim.check.claim: claim for claim in claims if claim.piece.statement.kind == "sentence"}
-    texts, spans = list(said), read(said)
-    vectors = np.array([spans[text].vector for text in texts])
-    pairs = [(texts[a], texts[b]) for a, b in (suspects(texts, vectors, MOST_SUSPECTS) if texts else ())]
-    return [said[text] for pair, why in zip(pairs, conflicts(pairs), strict=True) if why for text in pair]
 
 
 METHOD = Method(
-    examine, (VECTORS, CHECKER), yes=1, batch_size=32, look_closer=with_checker, explain=explain_marks
+    label,
+    version=1,
+    models=("verifier",),
+    calibrations=("hallucination", "conflict"),
+    batch_size=16,
+    varies="answer",
 )
-LARGE = METHOD._replace(look_closer=with_second_opinion, models=(*METHOD.models, ENTAILMENT), batch_size=8)

@@ -8,16 +8,16 @@ from functools import lru_cache
 import numpy as np
 
 from assay.errors import AssayError
-from assay.judges.local.embedding import read, sentences_of
-from assay.judges.local.features import Features, Method
+from assay.judges.local.embedding import embeddings, sentences_of
+from assay.judges.local.method import Method
+from assay.judges.local.profiles import Profile
 from assay.judges.local.rubrics.fluency import writing
-from assay.models.local.hub import LANGUAGE, RERANKER, VECTORS
 from assay.models.local.reranker import relevance
 from assay.models.local.runtime import Array
-from assay.records import Fields, digest_of
+from assay.records import Fields, Label, digest_of
 from assay.text.terms import terms
 
-TIE = 0.03  # chances this close to even are a tie
+TIE = 0.03  # probabilities this close to even are a tie
 
 CRITERIA = {
     "overall": r"|overall|quality|overall quality|quality overall",
@@ -38,36 +38,44 @@ def criterion_of(item: Fields) -> str:
     )
 
 
-def examine(items: Sequence[Fields]) -> list[Features]:
-    sides = [[_MARKERS.sub("", item[side]).strip() for side in ("first", "second")] for item in items]
-    criteria = [criterion_of(item) for item in items]
-    answers = list(
-        dict.fromkeys(
-            (item["question"], text) for item, both in zip(items, sides, strict=True) for text in both
-        )
-    )
-    written = dict(zip(answers, writing(answers), strict=True))
-    features = []
-    for item, (first, second), criterion in zip(items, sides, criteria, strict=True):
-        if digest_of(first) == digest_of(second) or not (first and second):
-            position = 1 + bool(first) - bool(second)
-            features.append(
-                Features({}, "", reason="They are the same, or one is empty.", ruled=(position,), sure=0.99)
-            )
-            continue
+def examine(profile: Profile, items: Sequence[Fields]) -> list[dict[str, float]]:
+    answers = list(dict.fromkeys((item["question"], text) for item in items for text in _sides(item)))
+    written, examined = dict(zip(answers, writing(profile, answers), strict=True)), []
+    for item in items:
+        first, second = _sides(item)
         one, other = (
-            _merits(item["question"], side_text)
-            | written[item["question"], side_text]
-            | {"holds_the_others_facts": _holds(side_text, rival)}
-            for side_text, rival in ((first, second), (second, first))
+            _merits(profile, item["question"], text)
+            | written[item["question"], text]
+            | {"holds_the_others_facts": _holds(profile, text, rival)}
+            for text, rival in ((first, second), (second, first))
         )
-        features.append(Features({f"{criterion}.{name}": one[name] - other[name] for name in one}, ""))
-    return features
+        examined.append({f"{criterion_of(item)}.{name}": one[name] - other[name] for name in one})
+    return examined
+
+
+def label(profile: Profile, items: Sequence[Fields]) -> list[Label]:
+    labels = []
+    for item, signals in zip(items, examine(profile, items), strict=True):
+        first, second = _sides(item)
+        if digest_of(first) == digest_of(second) or not (first and second):
+            value = 1 + bool(first) - bool(second)
+            labels.append(
+                Label(value, tuple(np.eye(3)[value].tolist()), reason="They are the same, or one is empty.")
+            )
+        else:
+            probabilities = profile.calibration("preference").probabilities(signals)
+            lead = probabilities[2] - probabilities[0]
+            labels.append(Label(1 if abs(lead) < 2 * TIE else 2 if lead > 0 else 0, probabilities))
+    return labels
+
+
+def _sides(item: Fields) -> list[str]:
+    return [_MARKERS.sub("", item[side]).strip() for side in ("first", "second")]
 
 
 @lru_cache(maxsize=2000)
-def _merits(question: str, answer: str) -> dict[str, float]:
-    vectors, asked = _vectors(answer), read([question])[question].vector
+def _merits(profile: Profile, question: str, answer: str) -> dict[str, float]:
+    vectors, [asked] = _vectors(profile, answer), embeddings([question], profile.embedder)
     repeats = np.triu(vectors @ vectors.T, 1).max(0)
     merits = {
         "length": math.log1p(len(answer.split())),
@@ -75,27 +83,26 @@ def _merits(question: str, answer: str) -> dict[str, float]:
         "facts": math.log1p((vectors @ asked).clip(0) @ (1 - repeats.clip(0.5, 1)) * 2),
         "redundancy": repeats.sum() / max(len(vectors) - 1, 1),
         "on_topic": (vectors @ asked).mean(),
-        "relevance": relevance([(question, answer)])[0],
+        "relevance": relevance([(question, answer)], profile.reranker)[0],
         "listed": len(re.findall(r"(?:^|\s)(?:[-*•]|\d\.) ", answer)) >= 2,
     }
     return {name: float(value) for name, value in merits.items()}
 
 
-def _holds(answer: str, rival: str) -> float:
+def _holds(profile: Profile, answer: str, rival: str) -> float:
     """The rival's sentences serve as nuggets."""
-    return float((_vectors(rival) @ _vectors(answer).T).max(1).mean())
+    return float((_vectors(profile, rival) @ _vectors(profile, answer).T).max(1).mean())
 
 
-def _vectors(answer: str) -> Array:
-    spans = read(sentences_of(answer))
-    return np.array([spans[sentence].vector for sentence in sentences_of(answer)])
-
-
-def choose(chances: Array) -> int:
-    second, _, first = chances
-    return 1 if abs(first - second) < 2 * TIE else 2 if first > second else 0
+def _vectors(profile: Profile, answer: str) -> Array:
+    return embeddings(sentences_of(answer), profile.embedder)
 
 
 METHOD = Method(
-    examine, (LANGUAGE, RERANKER, VECTORS), yes=2, batch_size=32, choose=choose, criterion_of=criterion_of
+    label,
+    version=1,
+    models=("language_model", "reranker", "embedder"),
+    calibrations=("preference",),
+    is_multilingual=False,
+    criterion_of=criterion_of,
 )

@@ -1,18 +1,19 @@
-"""Is a nugget in a passage? It is judged as it would be in an answer."""
+"""Is a nugget in a passage? It is calibrated as a nugget in an answer is."""
 
 from collections.abc import Sequence
 
-from assay.judges.local.checking import FOR_A_NUGGET
-from assay.judges.local.claims import examine_claims
-from assay.judges.local.features import Features
-from assay.judges.local.rubrics import assignment
-from assay.records import Fields
+from assay.judges.local.claims import about_passages, check_claims, claim_label
+from assay.judges.local.method import Method
+from assay.judges.local.profiles import Profile
+from assay.records import Fields, Label
 
 
-def examine(items: Sequence[Fields]) -> list[Features]:
-    return examine_claims([(item["nugget"], item["passage"]) for item in items], FOR_A_NUGGET)
+def label(profile: Profile, items: Sequence[Fields]) -> list[Label]:
+    requests = [about_passages([item["passage"]], [item["nugget"]]) for item in items]
+    examined = zip(items, check_claims(profile, requests), strict=True)
+    return [claim_label(profile, "assignment", checked, item["passage"]) for item, checked in examined]
 
 
-METHOD = assignment.METHOD._replace(examine=examine, fitted_as="assignment")
-FAST = METHOD._replace(gate=assignment.FAST.gate)
-LARGE = assignment.LARGE._replace(examine=examine, fitted_as="assignment")
+METHOD = Method(
+    label, version=1, models=("verifier",), calibrations=("assignment",), batch_size=256, varies="nugget"
+)

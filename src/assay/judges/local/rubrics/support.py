@@ -2,21 +2,24 @@
 
 from collections.abc import Sequence
 
-from assay.judges.local.checking import FOR_SUPPORT, titled
-from assay.judges.local.claims import examine_claims, with_checker, with_second_opinion
-from assay.judges.local.features import Features, Method
-from assay.models.local.hub import CHECKER, ENTAILMENT, VECTORS
-from assay.records import Fields
+from assay.judges.local.claims import Checked, about_passages, check_claims, claim_label, titled
+from assay.judges.local.method import Method
+from assay.judges.local.profiles import Profile
+from assay.records import Fields, Label
 
 
-def examine(items: Sequence[Fields]) -> list[Features]:
-    pairs = [(item.get("in_context") or item["sentence"], titled(item)) for item in items]
-    return [
-        found if found.evidence in item["passage"] else found._replace(evidence="")
-        for item, found in zip(items, examine_claims(pairs, FOR_SUPPORT), strict=True)
+def examine(profile: Profile, items: Sequence[Fields]) -> list[Checked]:
+    requests = [
+        about_passages([titled(item)], [item.get("in_context") or item["sentence"]]) for item in items
     ]
+    return check_claims(profile, requests)
 
 
-METHOD = Method(examine, (VECTORS, CHECKER), yes=2, batch_size=256, look_closer=with_checker, gate=0.05)
-FAST = METHOD._replace(gate=0.2)
-LARGE = METHOD._replace(look_closer=with_second_opinion, models=(*METHOD.models, ENTAILMENT), batch_size=64)
+def label(profile: Profile, items: Sequence[Fields]) -> list[Label]:
+    examined = zip(items, examine(profile, items), strict=True)
+    return [claim_label(profile, "support", checked, item["passage"]) for item, checked in examined]
+
+
+METHOD = Method(
+    label, version=1, models=("verifier",), calibrations=("support",), batch_size=256, varies="sentence"
+)

@@ -1,15 +1,12 @@
 """GPT-2 as an ONNX graph, from token ids to the negative log-likelihood of each token after the first."""
 
-from collections.abc import Callable
-from typing import Any
-
 import numpy as np
 
-from assay.models.local.onnx.graph import Graph
+from assay.models.local.onnx.graph import Config, Graph, Weights
 from assay.models.local.runtime import Array
 
 
-def likelihood_graph(config: dict[str, Any], weights: Callable[[str], Array], quantised: bool) -> Graph:
+def likelihood_graph(config: Config, weights: Weights, quantised: bool) -> Graph:
     def stored(name: str) -> Array:
         """GPT-2 keeps its linear layers transposed, and reads tokens out through its own embeddings."""
         if name.startswith("head."):

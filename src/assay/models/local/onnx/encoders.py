@@ -1,14 +1,13 @@
 """BERT, RoBERTa, XLM-R and DeBERTa-v3 as ONNX graphs. Rows have equal length, so there is no mask."""
 
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
-from assay.models.local.onnx.graph import Graph
+from assay.models.local.onnx.graph import Config, Graph, Weights
 from assay.models.local.runtime import Array
 
-Config = dict[str, Any]
 Scores = Callable[[str, str, str], str]
 """Attention scores, before scaling, from a layer's name, its queries and its transposed keys."""
 
@@ -19,13 +18,11 @@ class Attention(NamedTuple):
     summed: int  # the terms of a score
 
 
-def encoder_graph(config: Config, weights: Callable[[str], Array], quantised: bool) -> Graph:
+def encoder_graph(config: Config, weights: Weights, quantised: bool) -> Graph:
     """From token ids to logits; or, for a BERT with no head, to each token's state."""
     g = Graph(weights, quantised)
     if config["architectures"] == ["BertModel"]:
         return g.finish(_bert(g, config, "", is_pooled=False))
-    if config["architectures"] == ["RobertaForQuestionAnswering"]:
-        return g.finish(g.dense("qa_outputs", _bert(g, config, "roberta.", is_pooled=False)))
     if config["model_type"] == "xlm-roberta":
         pooled = g.op("Tanh", g.dense("classifier.dense", _bert(g, config, "roberta.", is_pooled=True)))
         return g.finish(g.dense("classifier.out_proj", pooled))
@@ -84,15 +81,11 @@ def _layers(g: Graph, config: Config, root: str, x: str, attention: Attention, i
 def _relative(g: Graph, config: Config, ids: str) -> Scores:
     """DeBERTa's scores: content to content, content to position, and position to content."""
     heads, longest = config["num_attention_heads"], config["max_position_embeddings"]
-    table = g.weight("deberta.encoder.rel_embeddings.weight")
-    table = (table - table.mean(1, keepdims=True)) / np.sqrt(
-        table.var(1, keepdims=True) + config["layer_norm_eps"]
-    )
-    table = table * g.weight("deberta.encoder.LayerNorm.weight") + g.weight("deberta.encoder.LayerNorm.bias")
+    table = position_table(g, config)
 
     # A short input has few distances, so only their rows of the table take part.
     length = _length(g, ids)
-    distances = g.op("Range", g.op("Sub", longest, length), g.op("Add", longest - 1, length), 1)
+    distances = g.op("Range", g.op("Sub", longest + 1, length), g.op("Add", longest, length), 1)
     rows = g.op("Gather", distance_rows(config), distances)
     places = g.op("Range", 0, length, 1)
     distance = g.op("Add", g.op("Unsqueeze", places, [1]), g.op("Sub", g.op("Sub", length, 1), places))
@@ -112,10 +105,19 @@ def _relative(g: Graph, config: Config, ids: str) -> Scores:
     return scores
 
 
+def position_table(g: Graph, config: Config) -> Array:
+    """Return DeBERTa's embeddings of relative positions, after their layer norm."""
+    table = g.weight("deberta.encoder.rel_embeddings.weight")
+    table = table - table.mean(1, keepdims=True)
+    table = table / np.sqrt(table.var(1, keepdims=True) + config["layer_norm_eps"])
+    scale, bias = (g.weight(f"deberta.encoder.LayerNorm.{part}") for part in ("weight", "bias"))
+    return np.asarray(table * scale + bias)
+
+
 def distance_rows(config: Config) -> Array:
-    """The table's row for each distance from 1 - longest up: exact when near, logarithmic when far."""
+    """Return the table's row for each distance from -longest to longest: exact when near, logarithmic when far."""
     count, longest = config["position_buckets"], config["max_position_embeddings"]
-    distance, near = np.arange(1 - longest, longest), count // 2
+    distance, near = np.arange(-longest, longest + 1), count // 2
     far = np.log(np.maximum(np.abs(distance), near) / near) / np.log((longest - 1) / near)
     bucket = np.where(
         np.abs(distance) <= near, distance, np.sign(distance) * (np.ceil(far * (near - 1)) + near)

@@ -1,0 +1,86 @@
+"""What each of the local judge's rules is worth: how many more items it gets wrong without the rule.
+
+    python -m bench.figures ablation
+
+A rule stays only if taking it out costs agreement on data that nothing was fitted to. The verifier's verdicts are kept
+in the cache folder, so each ablation pays only for the items that it changes.
+"""
+
+from unittest.mock import patch
+
+import assay
+from assay.judges.local.profiles import Profile
+from fit.cases import cases_of
+from fit.remembered import remembered_verdicts
+from fit.unseen import FIRST_POSITIVE, controlled, people
+
+LOCAL = "assay.judges.local"
+GRADES = [
+    "science/grade",
+    "written/grade",
+    "reported/grade",
+    "brief/grade",
+    "controlled/grade",
+    "grade/financebench",
+]
+CLAIMS = ["written/hallucination", "brief/hallucination", "brief/support", "controlled/hallucination"]
+PEOPLES_CLAIMS = ["hallucination/lfqa", "hallucination/memerag-en", "support/wice"]
+LANGUAGES = ["languages/grade", "languages/hallucination"]
+
+_calibration = Profile.calibration
+
+
+def as_given(text, *_):
+    return text
+
+
+def without_overlap(profile, name):
+    return _calibration(profile.for_language("de") if name != "closeness" else profile, name)
+
+
+# Each rule's function, what stands in for it, and the sets that it bears on.
+RULES = {
+    "Bare values are compared": (f"{LOCAL}.rubrics.grade.compare_values", lambda *_: "unknown", GRADES),
+    "A marked final answer is a bare value": (f"{LOCAL}.rubrics.grade.conclusion_of", as_given, GRADES),
+    "A key is its result, without markers": (f"{LOCAL}.rubrics.grade.result_of", as_given, GRADES),
+    "Thinking and invented questions are cut": (
+        f"{LOCAL}.rubrics.grade.own_answer",
+        lambda _, text: text,
+        GRADES,
+    ),
+    "A list's items are checked one by one": (f"{LOCAL}.rubrics.grade.list_items", lambda _: [], GRADES),
+    "The key's value is looked for in prose": (f"{LOCAL}.rubrics.grade.mentions", lambda *_: None, GRADES),
+    "Figures are written as the text writes them": (f"{LOCAL}.claims.respelled", as_given, GRADES + CLAIMS),
+    "Sums are added to the text": (f"{LOCAL}.claims.workings", lambda *_: "", CLAIMS),
+    "Tables are spelled out": (f"{LOCAL}.claims.spelled_out", as_given, CLAIMS),
+    "Other languages' figures are read": (f"{LOCAL}.values.figures.with_plain_figures", as_given, LANGUAGES),
+    "Word overlap is in the calibration": (
+        f"{LOCAL}.profiles.Profile.calibration",
+        without_overlap,
+        GRADES + CLAIMS + PEOPLES_CLAIMS,
+    ),
+}
+
+
+def errors(name):
+    """Return the number of the set's items, and of those that the judge gets wrong."""
+    first, _, second = name.partition("/")
+    if first in FIRST_POSITIVE or first == "controlled":
+        rubric, items = (second, controlled(second)) if first == "controlled" else (first, people(name))
+        labelled = assay.label(rubric, items)
+        return len(items), sum(
+            ((row["label"] or 0) >= FIRST_POSITIVE[rubric]) != row["is_positive"] for row in labelled
+        )
+    labelled = assay.label(second, cases_of(name))
+    return len(labelled), sum(row["label"] not in row["want"] for row in labelled)
+
+
+def rows():
+    yield "Rule", "Items", "Wrong with it", "Wrong without it"
+    with remembered_verdicts():
+        with_all = {name: errors(name) for name in {name for *_, sets in RULES.values() for name in sets}}
+        for rule, (function, stand_in, sets) in RULES.items():
+            with patch(function, stand_in):
+                without = sum(errors(name)[1] for name in sets)
+            items, wrong = map(sum, zip(*(with_all[name] for name in sets), strict=True))
+            yield rule, f"{items:,}", wrong, without

@@ -1,1 +1,0 @@
-"""The training of the checker. `python -m fit.checker` runs all of it."""

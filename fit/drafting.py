@@ -1,0 +1,88 @@
+"""The rows for the drafter's two calibrations: which statements an answer needs, and whether any does."""
+
+import tomllib
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from assay.judges.local.calibration import Signals
+from assay.judges.local.claims import about_passages
+from assay.judges.local.overlap import share_held
+from assay.judges.local.profiles import Profile
+from assay.models.local.protocols import FULL, PARTIAL
+from assay.steps.nuggets.facts import Fact, facts_in
+from assay.steps.nuggets.ranking import statement_signals, topic_signals
+from fit.rows import CASES
+from fit.sets import read_rows
+
+CANDIDATES = 3  # for each fact of a key, the statements with most of its words are read
+
+
+class Topic(NamedTuple):
+    set: str
+    document: str
+    question: str
+    facts: list[Fact]
+    needed: set[Fact]  # empty where there is no answer
+    doubtful: set[Fact]
+
+
+def topics(profile: Profile) -> Iterator[Topic]:
+    for case in read_rows(CASES / "answers.jsonl"):
+        facts = list(dict.fromkeys(fact for passage in case["passages"] for fact in facts_in(passage)))
+        needed, doubtful = sources_of(
+            [fact["text"] for fact in case["facts"] if fact["in_key"]], facts, profile
+        )
+        if needed or not case["key"]:
+            yield Topic("written", f"document {case['document']}", case["question"], facts, needed, doubtful)
+    examples = tomllib.loads((CASES / "drafting_examples.toml").read_text("utf-8"))["documents"]
+    for number, example in enumerate(examples):
+        facts = facts_in(example["text"])
+        for question, held, *_ in example["asked"]:
+            holding = [fact for fact in facts if held.lower() in fact.alone.lower()]
+            if best := max(holding, key=lambda fact: share_held(question, [fact.in_context]), default=None):
+                yield Topic(
+                    "written briefly", f"example {number}", question, facts, {best}, set(holding) - {best}
+                )
+        for question in example["unanswerable"]:
+            yield Topic("written briefly", f"example {number}", question, facts, set(), set())
+
+
+def sources_of(claims: list[str], facts: list[Fact], profile: Profile) -> tuple[set[Fact], set[Fact]]:
+    """Ask the verifier which facts state each claim. Return those, and the others that may state a part of one."""
+    needed, doubtful = set(), set()
+    for claim in claims:
+        near = sorted(facts, key=lambda fact: -share_held(claim, [fact.in_context]))[:CANDIDATES]
+        verdicts = profile.verifier.verify([about_passages([fact.in_context], [claim]) for fact in near])
+        full = {fact: verdict.probabilities[FULL] for fact, [verdict] in zip(near, verdicts, strict=True)}
+        needed |= {fact for fact in near if full[fact] >= 0.5} or {near[0]}
+        doubtful |= {
+            fact
+            for fact, [verdict] in zip(near, verdicts, strict=True)
+            if verdict.probabilities[PARTIAL] >= 0.5
+        }
+    return needed, doubtful - needed
+
+
+def labelled(name: str, profile: Profile, labeller: Profile) -> Iterator[tuple[str, str, Signals, list[int]]]:
+    """Yield the set, the topic, the signals and the class of each row."""
+    for topic in topics(labeller):
+        signals = statement_signals(profile, topic.question, topic.facts)
+        if name == "answerable":
+            yield (
+                topic.set,
+                topic.document,
+                topic_signals(signals),
+                [int(bool(topic.needed))],
+            )
+            # Again with only the closest statement or two, as a passage may be that brief.
+            closest = sorted(
+                topic.facts,
+                key=lambda fact: (fact not in topic.needed, -share_held(topic.question, [fact.in_context])),
+            )
+            signals = statement_signals(profile, topic.question, closest[: 1 + len(topic.question) % 2])
+            yield topic.set, topic.document, topic_signals(signals), [int(bool(topic.needed))]
+        elif topic.needed:
+            known = (fact for fact in signals if fact not in topic.doubtful)
+            yield from (
+                (topic.set, topic.document, signals[fact], [int(fact in topic.needed)]) for fact in known
+            )

@@ -1,0 +1,53 @@
+"""Keep the verifier's verdicts in the cache folder, as they take an hour to compute and seconds to fit to."""
+
+import pickle
+import sqlite3
+from collections.abc import Sequence
+from contextlib import AbstractContextManager
+from unittest.mock import patch
+
+from assay.judges.local.profiles import Profile, profile_named
+from assay.models.local.protocols import Request, Verdict, Verifier
+from assay.progress import progress
+from assay.records import digest_of
+from assay.settings import cache_folder
+
+REQUESTS_AT_ONCE = 200
+
+
+class Remembering:
+    def __init__(self, verifier: Verifier) -> None:
+        self._verifier, self.id = verifier, verifier.id
+        cache_folder().mkdir(parents=True, exist_ok=True)
+        self._db = sqlite3.connect(cache_folder() / "verdicts.db", timeout=60)
+        self._db.execute("CREATE TABLE IF NOT EXISTS verdicts (request TEXT PRIMARY KEY, verdicts BLOB)")
+
+    def verify(self, requests: Sequence[Request]) -> list[list[Verdict]]:
+        new = sorted({request for request in requests if self._stored(request) is None}, key=repr)
+        with progress("Verifying", len(new)) as advance:
+            for start in range(0, len(new), REQUESTS_AT_ONCE):
+                some = new[start : start + REQUESTS_AT_ONCE]
+                rows = zip(map(self._key, some), map(pickle.dumps, self._verifier.verify(some)), strict=True)
+                with self._db:
+                    self._db.executemany("INSERT OR REPLACE INTO verdicts VALUES (?, ?)", rows)
+                advance(len(some))
+        return [self._stored(request) for request in requests]
+
+    def _key(self, request: Request) -> str:
+        return digest_of([self.id, ascii(request).replace(" ", "·")])  # a digest would level white space
+
+    def _stored(self, request: Request) -> list[Verdict] | None:
+        row = self._db.execute(
+            "SELECT verdicts FROM verdicts WHERE request = ?", [self._key(request)]
+        ).fetchone()
+        return row and pickle.loads(row[0])
+
+
+def remembering(judge: str) -> Profile:
+    profile = profile_named(judge)
+    return profile._replace(verifier=Remembering(profile.verifier))
+
+
+def remembered_verdicts() -> AbstractContextManager:
+    """Within it, the local judges of this process use the kept verdicts."""
+    return patch("assay.judges.local.profiles.profile_named", remembering)

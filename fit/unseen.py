@@ -1,0 +1,43 @@
+"""Sets that neither the verifier nor a calibration has seen. Nothing is fitted to these; they are for figures."""
+
+from assay.text.cited import cited_sentences
+from assay.text.sources import Source
+from fit.sets import GOLD, OURS, read_rows, rows_of
+
+TEST_ONLY = (
+    "hallucination/lfqa",
+    "hallucination/memerag-en",
+    "hallucination/memerag-de",
+    "hallucination/memerag-es",
+    "hallucination/memerag-fr",
+    "support/wice",
+    "grade/financebench",
+    "relevance/medquad",
+)
+FIRST_POSITIVE = {"hallucination": 1, "support": 2, "assignment": 2, "relevance": 2, "grade": 5}
+
+
+def people(name: str) -> list[dict]:
+    """Read the set RUBRIC/SET, with whether each row `is_positive`."""
+    least = FIRST_POSITIVE[name.partition("/")[0]]
+    return [
+        row | {"is_positive": row["correct"] if "correct" in row else row["gold"] >= least}
+        for row in rows_of(GOLD, name)
+    ]
+
+
+def controlled(rubric: str) -> list[dict]:
+    """Return the answers of the studies whose truth is known, as items of `hallucination` or of `grade`."""
+    rows = []
+    for path in sorted((OURS / "controlled").glob("*.jsonl")):
+        for row in read_rows(path):
+            sentences = cited_sentences(
+                row["answer"], [Source(str(at)) for at in range(len(row["contexts"]))]
+            )
+            rows.append(
+                row
+                | {"study": path.stem, "answer": "".join(s.gap + s.text for s in sentences).strip()}
+                | {"passages": row["contexts"], "references": [row["ground_truth"]]}
+                | {"is_positive": bool(row["correct" if rubric == "grade" else "hallucinated"])}
+            )
+    return rows

@@ -1,0 +1,39 @@
+"""`hf:MODEL`: the local judge's rubrics that check a claim, with a classifier of the user's choice as the verifier."""
+
+from typing import Any
+
+from assay.errors import AssayError
+from assay.judges.local.judge import LocalJudge
+from assay.judges.local.profiles import Profile
+from assay.judges.protocol import Judge
+from assay.models.local.pairwise import PairwiseVerifier
+from assay.models.local.transformers_classifier import Classifier
+from assay.rubrics import Rubric
+from assay.wording import all_of
+
+RUBRICS = ("assignment", "presence", "support", "hallucination")
+
+
+class ClassifierJudge(LocalJudge):
+    def __init__(self, model: str) -> None:
+        super().__init__(f"hf:{model}")
+        self._classifier, self._local = Classifier(model), LocalJudge()
+
+    @property
+    def profile(self) -> Profile:
+        local = self._local.profile
+        return Profile(PairwiseVerifier(self._classifier, local.verifier), ("uncalibrated", *local.fitted_as))
+
+    def deputy_for(self, rubric: Rubric) -> Judge:
+        return self if rubric.name in RUBRICS else self._local
+
+    def settings(self, rubric: Rubric) -> dict[str, Any]:
+        if rubric.name not in RUBRICS:
+            raise AssayError(
+                f"{self.name} checks claims, so it can apply {all_of(RUBRICS)}, and not {rubric.name}. "
+                "Use --judge local or --judge openai:MODEL for that."
+            )
+        return super().settings(rubric)
+
+    def batch_size(self, rubric: Rubric) -> int:
+        return 4 if rubric.marks else 16

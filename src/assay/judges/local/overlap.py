@@ -1,0 +1,49 @@
+"""How much of a claim's wording a text holds. Rare words weigh more, by their rank in a model's vocabulary."""
+
+import math
+from collections.abc import Iterable
+from functools import lru_cache
+
+from assay.models.local.hub import VECTORS
+from assay.models.local.runtime import token_ids
+from assay.text.english import STOP_WORDS
+from assay.text.reading import segments
+from assay.text.terms import stem, terms, words
+
+FIRST_WORD = 1996  # the vocabulary lists symbols, then words from the most common down
+RAREST = 7.5
+
+
+@lru_cache(maxsize=1024)
+def term_weights(text: str) -> dict[str, float]:
+    return {stem(word): _rarity(word) for word in words(text) if word not in STOP_WORDS}
+
+
+def weight_lacking(claim: str, texts: Iterable[str]) -> float:
+    """Return the weight of the claim's terms that none of the texts has."""
+    held = [term_weights(text) for text in texts]
+    return sum(weight for term, weight in term_weights(claim).items() if not any(term in one for one in held))
+
+
+def share_held(claim: str, texts: Iterable[str]) -> float:
+    """Return the share of the claim's terms, by weight, that the texts have. It is 1 for a claim with none."""
+    return 1 - weight_lacking(claim, texts) / (sum(term_weights(claim).values()) or 1)
+
+
+def closest_sentences(claim: str, text: str) -> list[str]:
+    """Return the text's sentences, items and rows as they are written, those with most of the claim's terms first."""
+    weights, parts = term_weights(claim), _parts(text)
+    return sorted(parts, key=lambda part: -sum(weights[term] for term in weights if term in parts[part]))
+
+
+@lru_cache(maxsize=256)
+def _parts(text: str) -> dict[str, set[str]]:
+    """A row or an item has the terms of its headings too."""
+    parts = ((text[part.start : part.end], part.in_context) for part in segments(text) if not part.is_heading)
+    return {written: set(terms(in_context or written)) for written, in_context in parts} or {"": set()}
+
+
+@lru_cache(maxsize=100_000)
+def _rarity(word: str) -> float:
+    ids = token_ids(VECTORS, word)
+    return math.log(max(ids[0] - FIRST_WORD, 0) + 100) - 3 if len(ids) == 1 else RAREST
