@@ -79,7 +79,7 @@ def test_given_nuggets_stay_first_and_are_not_repeated():
     nuggets = draft(QUESTION, relevant(*LEAVES), start)
     assert nuggets[0] == start[0]
     added = " ".join(texts_of(nuggets[1:]))
-    assert "chlorophyll" in added
+    assert "chlorophyll" in added.lower()
     assert "Carotenoid" not in added
 
 

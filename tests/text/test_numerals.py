@@ -19,7 +19,7 @@ from assay.text.sentences import split_sentences
         ("$1,250.50 y 20,000 llamadas", "es", "$1250.50 y 20000 llamadas"),
         ("１４日間", "ja", "14 days"),
         ("dos semanas y una idea", "es", "2 weeks y una idea"),
-        ("1,5 Millionen", "de", "1.5 million"),
+        ("1,5 Millionen", "de", "1.5e6"),
         ("am 1.3.2026, Version 3.5", "de", "am 1.3.2026, Version 3.5"),
         ("en 2020 100 personnes", "fr", "en 2020 100 personnes"),
         ("в марте 2020 года, 3 года", "ru", "в марте 2020 года, 3 years"),

@@ -7,8 +7,8 @@ WITH_NUMBER_WORDS = frozenset(("de", "es", "fr", "it", "nl", "pt"))
 
 # Patterns for what follows a number. "Mil millones" must be tried before "mil".
 _IN_ENGLISH = {
-    "billion": r"mil+[ij]ard\w{0,2}|mrd\.?|mld\.?|mil millones|mil milhões|bilh(?:ão|ões)|млрд\.?|миллиард\w*",
-    "million": r"mil+i?[oó]n\w{0,2}|mio\.?|mln\.?|milh(?:ão|ões)|miljoen|млн\.?|миллион\w*",
+    "e9": r"mil+[ij]ard\w{0,2}|mrd\.?|mld\.?|mil millones|mil milhões|bilh(?:ão|ões)|млрд\.?|миллиард\w*",
+    "e6": r"mil+i?[oó]n\w{0,2}|mio\.?|mln\.?|milh(?:ão|ões)|miljoen|млн\.?|миллион\w*",
     "%": r"prozent|por ciento|pour cent|per cento|por cento|procent\w*|процент\w*|パーセント",
     "seconds": r"se[ckg]und[eoay]?[ns]?|second[eio][ns]?|секунд\w*|秒",
     "minutes": r"minuu?t[eoiay]?[nsr]?|минут\w*|分間|分钟|분",
@@ -45,7 +45,11 @@ def with_plain_figures(text: str, language: str) -> str:
 
 
 def _in_english(text: str) -> str:
-    return _AFTER_A_NUMBER.sub(lambda found: f" {list(_IN_ENGLISH)[(found.lastindex or 0) - 1]} ", text)
+    def in_english(found: re.Match[str]) -> str:
+        word = list(_IN_ENGLISH)[(found.lastindex or 0) - 1]
+        return f"{word} " if word[-1].isdigit() else f" {word} "
+
+    return _AFTER_A_NUMBER.sub(in_english, text)
 
 
 def _plain_number(found: re.Match[str]) -> str:

@@ -42,7 +42,7 @@ def test_length_and_courtesies_neither_flag_a_faithful_answer_nor_hide_an_error(
     ]
     passage = " ".join(f"The fare to {port} is £{10 + 3 * at}." for at, port in enumerate(ports))
     faithful = [f"- A ticket to **{port}** costs £{10 + 3 * at}." for at, port in enumerate(ports)]
-    faulty = [line.replace("£34", "£43") for line in faithful]
+    faulty = [line.replace("£34", "£99") for line in faithful]
     frame = "Great question!\n\n## Fares\n\nHere they are:\n\n{}\n\nHope that helps!"
     items = (
         {"question": "What are the fares?", "answer": frame.format("\n".join(lines)), "passages": [passage]}
@@ -50,7 +50,7 @@ def test_length_and_courtesies_neither_flag_a_faithful_answer_nor_hide_an_error(
     )
     assert [(label.value, label.wrong_words) for label in judged("hallucination", *items)] == [
         (0, ()),
-        (1, (("£43",),)),
+        (1, (("£99",),)),
     ]
 
 

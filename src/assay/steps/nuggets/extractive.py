@@ -8,7 +8,7 @@ import msgspec
 import numpy as np
 
 from assay.judges.local.calibration import log_odds
-from assay.judges.local.claims import about_answer, about_passages
+from assay.judges.local.claims import about_answer, about_passages, with_figures
 from assay.judges.local.embedding import embeddings
 from assay.judges.local.overlap import share_held
 from assay.judges.local.profiles import Profile
@@ -21,8 +21,9 @@ from assay.text.follow_ups import with_last_question
 from assay.text.terms import terms
 
 VERSION = 1  # raise it when a change to the code changes drafts
-MAX_NUGGETS, MOST_OKAY, MOST_FROM_ANSWERS = 20, 5, 6
-VITAL, OKAY = 0.7, 2  # how far a statement's log odds may be behind the best one's
+MAX_NUGGETS, MOST_OKAY, MOST_FROM_ANSWERS = 20, 3, 6
+VITAL, OKAY = 0.7, 3  # how far a statement's log odds may be behind the best one's
+BROADER = 4  # times as far, for a broad question
 MOST_ASKED = 6  # answers that are read for whether they decline
 SAME_FACT, MAY_ENTAIL = 0.75, 0.6  # cosines
 MOST_COMPARED = 2  # of the statements nearest to one, which may entail it
@@ -124,13 +125,14 @@ def _agreed_by_runs(
     for at in chosen:
         fact, run = said[at]
         second = max((other for other in range(len(answers)) if other != run), key=nearest[at].__getitem__)
-        source = max(passages, key=lambda passage: share_held(fact.alone, [passage.text]))
+        closest = sorted(passages, key=lambda passage: -share_held(fact.alone, [passage.text]))[:2]
         requests = (
             about_answer(question, answers[second], fact.alone),
-            about_passages([source.text], [fact.alone], question),
+            about_passages([passage.text for passage in closest], [f"{fact.alone}."], question),
         )
-        if all(verdict.probabilities[FULL] >= ENTAILED for [verdict] in profile.verifier.verify(requests)):
-            agreed[fact] = [source.id]
+        verdicts = profile.verifier.verify([with_figures(profile, request) for request in requests])
+        if all(verdict.probabilities[FULL] >= ENTAILED for [verdict] in verdicts):
+            agreed[fact] = [closest[0].id]
     return agreed
 
 
@@ -144,8 +146,9 @@ def _chosen(
     best = log_odds(max(ranking.scores.values()))
     behind, stated_in = dict[str, float](), defaultdict[str, list[str]](list)
     for fact, score in ranking.scores.items():
-        if best - log_odds(score) <= OKAY or fact.alone in agreed:
-            behind.setdefault(fact.alone, best - log_odds(score))
+        gap = (best - log_odds(score)) / (BROADER if ranking.is_broad else 1)
+        if (gap <= OKAY and len(behind) < 1.5 * MAX_NUGGETS) or fact.alone in agreed:
+            behind.setdefault(fact.alone, gap)
             stated_in[fact.alone] += sources[fact]
     given = [nugget.text for nugget in start]
     dropped = set(given)

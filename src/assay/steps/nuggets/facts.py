@@ -34,7 +34,18 @@ class Fact:
 
 def facts_in(passage: str, question: str = "") -> list[Fact]:
     """Of a table whose rows are ranges, only the row that holds the question's figure is kept."""
-    statements = (statement for statement in statements_in(passage) if not statement.text.endswith("?"))
+    statements = [statement for statement in statements_in(passage) if not statement.text.endswith("?")]
+    if len(statements) > 1 and statements[0].kind == "value" and not statements[0].context:
+        # A record is read as a table's row, which its first value names.
+        name, *values = statements
+        statements = [
+            one._replace(
+                text=": ".join([*one.context, one.text]),
+                context=(name.text.replace(": ", " ", 1),),
+                kind="cell",
+            )
+            for one in values
+        ]
     facts = map(_fact, filter(None, (_for_the_figure(statement, question) for statement in statements)))
     return list(dict.fromkeys(fact for fact in facts if words(fact.text) and len(fact.text) <= LONGEST))
 

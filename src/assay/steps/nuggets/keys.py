@@ -38,7 +38,9 @@ def nuggets_of_key(topic: Topic, judge: LocalJudge | None) -> list[Nugget]:
         from assay.models.local.protocols import NO_CLAIM
 
         sentences = [claim.removeprefix(with_question(topic.question)) for claim in claims]
-        [verdicts] = judge.profile.verifier.verify([about_passages([], sentences, topic.question)])
+        [verdicts] = judge.profile.verifier.verify(
+            [about_passages([topic.question], sentences, topic.question)]
+        )
         claims = [
             claim for claim, its in zip(claims, verdicts, strict=True) if its.probabilities[NO_CLAIM] < 0.5
         ]

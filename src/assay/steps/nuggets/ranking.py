@@ -13,13 +13,17 @@ from assay.models.local.reranker import relevance
 from assay.steps.nuggets.facts import Fact
 
 MOST_RERANKED = 200  # however many passages there are
-FEW = 4  # statements
-FEWEST_READ, MOST_READ = 16, 48  # the verifier reads a third of the statements, within these limits
+FEW, MANY = 4, 20  # statements
+FEWEST_READ, MOST_READ = (
+    16,
+    48,
+)  # the verifier reads as many statements as the reranker likes, within these limits
 
 
 class Ranking(NamedTuple):
     scores: dict[Fact, float]  # the probability that an answer needs it, the highest first
     answerable: float  # the probability that any of them answers the question
+    is_broad: bool = False  # so many statements bear on the question that a good answer gives several
 
 
 def rank(profile: Profile, question: str, facts: Sequence[Fact]) -> Ranking:
@@ -27,8 +31,9 @@ def rank(profile: Profile, question: str, facts: Sequence[Fact]) -> Ranking:
         return Ranking({}, 0)
     signals = statement_signals(profile, question, facts)
     scores = {fact: profile.calibration("statement").probabilities(its)[1] for fact, its in signals.items()}
-    answerable = profile.calibration("answerable").probabilities(topic_signals(signals))[1]
-    return Ranking(dict(sorted(scores.items(), key=lambda entry: -entry[1])), answerable)
+    is_broad = len(signals) >= MANY
+    answerable = 1 if is_broad else profile.calibration("answerable").probabilities(topic_signals(signals))[1]
+    return Ranking(dict(sorted(scores.items(), key=lambda entry: -entry[1])), answerable, is_broad)
 
 
 def statement_signals(profile: Profile, question: str, facts: Sequence[Fact]) -> dict[Fact, Signals]:
@@ -44,7 +49,7 @@ def statement_signals(profile: Profile, question: str, facts: Sequence[Fact]) ->
         )
     )
     # Where no statement has the question's words, the reranker finds them all alike, and the embeddings do not.
-    count = min(max(len(facts) // 3, FEWEST_READ), MOST_READ)
+    count = min(max(sum(logit > 0 for logit in logits.values()), FEWEST_READ), MOST_READ)
     shortlist = set(sorted(near, key=lambda fact: -logits[fact] - 10 * cosines[fact])[:count])
     read = [fact for fact in facts if fact in shortlist]
     [verdicts] = profile.verifier.verify([about_search(question, [f"{fact.alone}." for fact in read])])

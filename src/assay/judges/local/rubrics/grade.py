@@ -112,7 +112,10 @@ def _read(profile: Profile, triples: Sequence[tuple[str, str, str]]) -> Iterator
             "key_length": math.log1p(min(len(key.split()), 60)),
             "value_lacking": float(values is not None and not any(values)),
         }
-        yield Examined(key, answer, signals, wrong_words(whole.claim, whole.verdict))
+        in_key = tuple(token for token in whole.verdict.wrong_tokens if token[1] > len(as_key("")))
+        yield Examined(
+            key, answer, signals, wrong_words(whole.claim, whole.verdict._replace(wrong_tokens=in_key))
+        )
 
 
 def _overlap(question: str, key: str, answer: str) -> float:
@@ -185,9 +188,11 @@ def _graded(profile: Profile, item: Fields, examined: Examined) -> Label:
     chosen = calibration.choose(correctness)
     value = 1 + int(np.argmax(of_wrong)) if chosen == WRONG else 3 + chosen
     evidence = closest_sentences(examined.key, examined.answer)[0]
-    reason = REASONS[value] + (
-        at_fault(examined.wrong_words, "Not matched in the key") if value in (3, 4) else ""
-    )
+    reason = REASONS[value]
+    if value == 3 and examined.signals["value_lacking"]:
+        reason = f"It does not give the key's value, {quoted(examined.key)}."
+    elif value in (3, 4):
+        reason += at_fault(examined.wrong_words, "Not matched in the key")
     is_unsure = probabilities[value - 1] < LEAST_CONFIDENCE or (
         value == 5 and examined.signals["value_lacking"] > 0
     )

@@ -13,7 +13,7 @@ from assay.judges.local.method import Method
 from assay.judges.local.overlap import share_held, term_weights, weight_lacking
 from assay.judges.local.profiles import Profile
 from assay.judges.local.rubrics import conflict
-from assay.models.local.protocols import CONTRADICTED, NO_CLAIM, Request, Verdict
+from assay.models.local.protocols import ABSENT, CONTRADICTED, NO_CLAIM, Request, Verdict
 from assay.records import Fields, Label
 from assay.text.reading import segments
 from assay.wording import at_fault
@@ -64,7 +64,7 @@ def label(profile: Profile, items: Sequence[Fields]) -> list[Label]:
     for item, examined in zip(items, examine(profile, items), strict=True):
         probabilities = calibration.probabilities(examined.signals)
         value = calibration.choose(probabilities)
-        faults = _faults(item["answer"], examined) if value else {}
+        faults = _faults(item, examined) if value else {}
         faults |= {("self-contradiction", sentence): () for sentence in _self_contradictions(profile, item)}
         kinds = [kind for kind, _ in faults]
         counts = ", ".join(f"{kinds.count(kind)} {kind}" for kind in dict.fromkeys(kinds))
@@ -84,16 +84,18 @@ def label(profile: Profile, items: Sequence[Fields]) -> list[Label]:
     return labels
 
 
-def _faults(answer: str, examined: Examined) -> dict[tuple[str, str], tuple[str, ...]]:
+def _faults(item: Fields, examined: Examined) -> dict[tuple[str, str], tuple[str, ...]]:
     """Return the wrong words of each sentence at fault, by the kind of its fault and the sentence."""
     least = min(MARKED, max((verdict.faulty for verdict in examined.verdicts), default=0))
     faults = {}
     for sentence, claim, verdict in zip(
-        sentences_in(answer), examined.claims, examined.verdicts, strict=True
+        sentences_in(item["answer"]), examined.claims, examined.verdicts, strict=True
     ):
         if verdict.faulty >= least:
+            # The verifier readily calls a claim contradicted where the passages do not speak of it at all.
+            is_denied = verdict.probabilities[CONTRADICTED] > verdict.probabilities[ABSENT]
             kind = (
-                "contradicted" if verdict.probabilities[CONTRADICTED] > verdict.faulty / 2 else "unsupported"
+                "contradicted" if is_denied and share_held(claim, item["passages"]) >= 0.5 else "unsupported"
             )
             faults[kind, sentence] = tuple(
                 phrase for phrase in wrong_words(claim, verdict) if phrase in sentence
