@@ -24,6 +24,7 @@ VERSION = 1  # raise it when a change to the code changes drafts
 MAX_NUGGETS, MOST_OKAY, MOST_FROM_ANSWERS = 20, 3, 6
 VITAL, OKAY = 0.7, 3  # how far a statement's log odds may be behind the best one's
 BROADER = 4  # times as far, for a broad question
+MOST_VITAL_FROM_ANSWERS = 2  # the best of the statements that the runs agree on are vital, if they are okay
 MOST_ASKED = 6  # answers that are read for whether they decline
 SAME_FACT, MAY_ENTAIL = 0.75, 0.6  # cosines
 MOST_COMPARED = 2  # of the statements nearest to one, which may entail it
@@ -141,7 +142,7 @@ def _chosen(
 ) -> list[Nugget]:
     """Return the best statements. Of two where one entails the other, one is kept, with the better score of the two.
 
-    That is the entailing one, unless the runs agree on the other: the passage's statement then says more than is needed.
+    That is the entailing one, unless the runs agree on the other: the first then says more than is needed.
     """
     best = log_odds(max(ranking.scores.values()))
     behind, stated_in = dict[str, float](), defaultdict[str, list[str]](list)
@@ -150,6 +151,10 @@ def _chosen(
         if (gap <= OKAY and len(behind) < 1.5 * MAX_NUGGETS) or fact.alone in agreed:
             behind.setdefault(fact.alone, gap)
             stated_in[fact.alone] += sources[fact]
+    for text in [text for text in behind if text in agreed and behind[text] <= OKAY][
+        :MOST_VITAL_FROM_ANSWERS
+    ]:
+        behind[text] = min(behind[text], VITAL)
     given = [nugget.text for nugget in start]
     dropped = set(given)
     for text, entailing in reversed(_entailments(profile, list(behind), given).items()):
