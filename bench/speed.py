@@ -11,8 +11,8 @@ from assay.rubrics import built_in
 from bench import release
 from bench.measuring import measured, scratch
 from bench.trec_rag import INPUTS
-from fit.sets import GOLD, OURS, read_rows, rows_of, sample
-from fit.unseen import controlled
+from fit.sets import GOLD, read_rows, rows_of, sample
+from fit.unseen import STUDIES, controlled
 
 QUESTIONS = 100
 PAIRS_TIMED = (
@@ -23,7 +23,7 @@ PAIRS_TIMED = (
 def table_of_two_runs(path):
     rows = [
         {field: row[field] for field in ("system", "question", "answer", "contexts", "ground_truth")}
-        for study in sorted((OURS / "controlled").glob("*.jsonl"))
+        for study in STUDIES
         for row in read_rows(study)
         if row["system"] in ("plain", "chatty") and not row.get("history")
     ]

@@ -14,6 +14,11 @@ TEST_ONLY = (
     "grade/financebench",
     "relevance/medquad",
 )
+# The study on httpx quotes that project's documentation, so it lies with the public data.
+STUDIES = sorted(
+    [*(OURS / "controlled").glob("*.jsonl"), GOLD.parent / "controlled/httpx.jsonl"],
+    key=lambda path: path.name,
+)
 FIRST_POSITIVE = {"hallucination": 1, "support": 2, "assignment": 2, "relevance": 2, "grade": 5}
 
 
@@ -29,7 +34,7 @@ def people(name: str) -> list[dict]:
 def controlled(rubric: str) -> list[dict]:
     """Return the answers of the studies whose truth is known, as items of `hallucination` or of `grade`."""
     rows = []
-    for path in sorted((OURS / "controlled").glob("*.jsonl")):
+    for path in STUDIES:
         for row in read_rows(path):
             sentences = cited_sentences(
                 row["answer"], [Source(str(at)) for at in range(len(row["contexts"]))]
