@@ -20,9 +20,6 @@ from assay.wording import quoted
 SAME_QUESTION, LIKE_QUESTION, LIKE_KEY = 0.9, 0.65, 0.8  # cosines
 NEAR_VALUE = 0.1  # two keys within this share of each other may be two tries at one figure
 
-MOST_KEPT = 20_000
-
-_kept: dict[str, Floats] = {}
 _MEASURED = re.compile(
     r"\b(?:how (?:long|far|fast|heavy|hot|tall|high|deep|wide|old)"
     r"|what is the (?:\w+ ){0,3}?(?:mass(?! number)|weight|length"
@@ -73,14 +70,10 @@ def _duplicates(topics: Sequence[Topic], only: str | None) -> Iterator[Fault]:
 
 def _vectors(texts: list[str]) -> Floats:
     """Kept, since the app checks the whole benchmark again at each pause in typing."""
-    from assay.models.local.vectors import embed
+    from assay.judges.local.embedding import embeddings
+    from assay.models.local.hub import VECTORS
 
-    new = [text for text in dict.fromkeys(texts) if text not in _kept]
-    _kept.update(zip(new, embed(new), strict=True))
-    vectors = np.array([_kept[text] for text in texts])
-    for text in list(_kept)[:-MOST_KEPT]:
-        _kept.pop(text, None)
-    return vectors
+    return embeddings(texts, VECTORS)
 
 
 def _particulars(topic: Topic) -> set[object]:
@@ -104,13 +97,12 @@ def _compare_keys(first: Topic, second: Topic, cosine: float) -> tuple[bool, boo
     """Whether the keys agree, and whether they are near enough to be answers to one question."""
     if not (first.references and second.references):
         return True, False
+    comparison = compare_values(first.references[0], second.references[0], first.question)
     amounts = [_amount(topic) for topic in (first, second)]
     if amounts[0] and amounts[1]:
         other = in_unit(amounts[1], amounts[0].unit)
         gap = abs(other.value - amounts[0].value) if other else np.inf
-        agree = compare_values(first.references[0], second.references[0], first.question) == "equal"
-        return agree, gap <= NEAR_VALUE * abs(amounts[0].value) and not amounts[0].is_whole
-    comparison = compare_values(first.references[0], second.references[0], first.question)
+        return comparison == "equal", gap <= NEAR_VALUE * abs(amounts[0].value) and not amounts[0].is_whole
     one, other_parts = (
         {*map(frozenset, map(terms, _parts(t.question, t.references[0])))} for t in (first, second)
     )

@@ -11,8 +11,8 @@ from assay.judges.local.calibration import Signals
 from assay.judges.local.claims import (
     about_answer,
     as_key,
-    check_claims,
     verdict_signals,
+    with_figures,
     wrong_words,
 )
 from assay.judges.local.embedding import embeddings, sentences_of
@@ -31,7 +31,7 @@ from assay.text.responses import own_answer
 from assay.text.terms import list_items, plain_words, terms
 from assay.wording import at_fault, quoted
 
-WRONG, PARTLY, RIGHT = range(3)  # the classes of the calibration. WRONG stands for the grades 1 to 3
+WRONG = 0  # the calibration's class for the grades 1 to 3. The next two are the grades 4 and 5
 MOST_KEYS = 3  # of many references, those with the most words in common with the answer are read
 KEY_DECLINES = 0.6  # the probability from which a key is taken to decline; an error would reverse the grades
 MOST_ITEMS = 8  # of a key that is a list
@@ -97,24 +97,24 @@ def _read(profile: Profile, triples: Sequence[tuple[str, str, str]]) -> Iterator
         for question, key, _ in triples
     ]
     requests = [
-        about_answer(question, answer, claim)
+        with_figures(profile, about_answer(question, answer, claim))
         for (question, _, answer), some in zip(triples, claims, strict=True)
         for claim in some
     ]
-    checked = iter(check_claims(profile, requests))
+    checked = zip(requests, profile.verifier.verify(requests), strict=True)
     for (question, key, answer), some in zip(triples, claims, strict=True):
-        whole, *items = (next(checked) for _ in some)
-        included = [item.verdict.probabilities[FULL] for item in items]
+        (request, [verdict]), *items = (next(checked) for _ in some)
+        included = [of_item.probabilities[FULL] for _, [of_item] in items]
         values = mentions(key, answer, question, profile.language)
-        signals = verdict_signals(whole.verdict) | {
+        signals = verdict_signals(verdict) | {
             "some_items": max(included, default=0) - min(included, default=0),
             "overlap": _overlap(question, key, answer),
             "key_length": math.log1p(min(len(key.split()), 60)),
             "value_lacking": float(values is not None and not any(values)),
         }
-        in_key = tuple(token for token in whole.verdict.wrong_tokens if token[1] > len(as_key("")))
+        in_key = tuple(token for token in verdict.wrong_tokens if token[1] > len(as_key("")))
         yield Examined(
-            key, answer, signals, wrong_words(whole.claim, whole.verdict._replace(wrong_tokens=in_key))
+            key, answer, signals, wrong_words(request.claims[0], verdict._replace(wrong_tokens=in_key))
         )
 
 

@@ -112,7 +112,7 @@ def _self_contradictions(profile: Profile, item: Fields) -> list[str]:
     pairs = [
         {"statement": one, "other": other}
         for one, other in combinations(list(dict.fromkeys(prose))[:MOST_COMPARED], 2)
-        if term_weights(one) and max(share_held(one, [other]), share_held(other, [one])) >= ALIKE
+        if max(share_held(one, [other]), share_held(other, [one])) >= ALIKE
         if min(len(term_weights(one)), len(term_weights(other))) > 1
     ][:MOST_PAIRS]
     labels = conflict.label(profile, pairs)

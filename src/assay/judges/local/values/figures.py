@@ -12,10 +12,9 @@ from typing import NamedTuple
 from assay.judges.local.overlap import closest_sentences
 from assay.text.numerals import with_plain_figures
 from assay.text.science.notation import plain
-from assay.text.science.quantities import PERCENT, Quantity, in_unit, quantities
+from assay.text.science.quantities import LOOSEST, PERCENT, Quantity, in_unit, quantities
 
 MOST_OPERANDS = 8  # among more, nearly any figure is some sum of others by chance
-LOOSEST = 0.05  # rounding moves a figure by no more than this share of it
 
 
 class Figure(NamedTuple):
