@@ -11,6 +11,7 @@ import json
 import re
 from collections.abc import Callable, Iterator
 from importlib import import_module
+from random import Random
 from typing import NamedTuple
 
 import msgspec
@@ -21,15 +22,17 @@ from sklearn.metrics import cohen_kappa_score, roc_auc_score
 
 from assay.judges.local.calibration import Calibration, Signals, calibrations
 from assay.judges.local.profiles import Profile
-from assay.judges.local.rubrics import grade
+from assay.judges.local.rubrics import grade, hallucination
 from fit import drafting
-from fit.regression import fit
+from fit.regression import THRESHOLDS, fit
 from fit.remembered import remembering
 from fit.rows import ROWS
 from fit.sets import ROOT
+from fit.unseen import controlled
 
 CALIBRATIONS = ROOT / "src/assay/judges/local/calibrations.json"
 FOLDS, SHUFFLES = 5, 4
+LONG_ANSWERS, JOINED = 160, 4  # each long answer is made of this many written ones
 ROWS_OF_A_SET = 300  # what each set of people's labels weighs beside a verifier, whatever its size
 MOST_OF_A_SET = 1500  # the most that a set weighs otherwise
 
@@ -40,13 +43,16 @@ class Shape(NamedTuple):
     has_verifier: bool = True
     most_missed: float = 0  # if given, the threshold is the one that misses this share of the positive rows
     written_weight: float = 1  # of the written sets together, beside people's
+    limits: tuple[float, float] | None = None  # the shares of false positives and false negatives to aim at
 
 
 SHAPES = {
-    "hallucination": Shape(2, 1, written_weight=2),  # RAGTruth's annotators let small errors pass
+    "hallucination": Shape(
+        2, 1, written_weight=4, limits=(0.1, 0.1)
+    ),  # RAGTruth's annotators let small errors pass
     "support": Shape(3, 2),
     "assignment": Shape(3, 2),
-    "grade": Shape(3, 2),
+    "grade": Shape(3, 2, limits=(0.08, 0.06)),
     "closeness": Shape(3, 2, has_verifier=False),
     "declining": Shape(2, 1),
     "conflict": Shape(2, 1),
@@ -91,7 +97,7 @@ def signals_of(name: str, profile: Profile, items: list[dict]) -> list[Signals]:
 def rows_for(name: str, profile: Profile) -> list[Row]:
     if name in ("statement", "answerable"):
         return [Row(*row) for row in drafting.labelled(name, profile, labeller=remembering("local"))]
-    rows = []
+    rows = list(long_answers(profile)) if name == "hallucination" else []
     for set_name, items in ROWS[name]().items():
         signals = signals_of(name, profile, items)
         own = [
@@ -102,6 +108,18 @@ def rows_for(name: str, profile: Profile) -> list[Row]:
         aucs = UNSEEN_AUC.get(f"{name}/{set_name}")
         rows += as_if_unseen(own, aucs[profile.fitted_as[0] == "base"], SHAPES[name]) if aucs else own
     return rows
+
+
+def long_answers(profile: Profile) -> Iterator[Row]:
+    """Join the sentences of short answers, with one faulty answer or none, so that length alone tells nothing."""
+    items, random = ROWS["hallucination"]()["written"], Random(0)
+    examined = list(zip(items, hallucination.examine(profile, items), strict=True))
+    faithful, faulty = ([its for item, its in examined if item["classes"] == [label]] for label in (0, 1))
+    for number in range(LONG_ANSWERS):
+        faults = number % 2
+        parts = random.sample(faithful, JOINED - faults) + random.sample(faulty, faults)
+        joined = hallucination.Examined([sentence for part in parts for sentence in part.sentences])
+        yield Row("written", f"long answer {number}", joined.signals, [faults])
 
 
 def as_if_unseen(rows: list[Row], auc: float, shape: Shape) -> list[Row]:
@@ -144,6 +162,20 @@ def fitted(rows: list[Row], shape: Shape) -> Calibration:
         return calibration
     of_positives = [calibration.probabilities(row.signals)[1] for row in rows if row.classes == [1]]
     return replace(calibration, threshold=round(float(np.quantile(of_positives, shape.most_missed)), 2))
+
+
+def with_threshold_of_studies(name: str, limits: tuple[float, float]) -> Calibration:
+    """Set the threshold, and nothing else, on the studies whose truth is known: as far within both limits as can be."""
+    items = controlled(name)
+    truth = np.array([item["is_positive"] for item in items])
+    labels = import_module(f"assay.judges.local.rubrics.{name}").label(remembering("local"), items)
+    positive = np.array([label.probabilities[-1] for label in labels])
+
+    def excess(threshold: float) -> list[float]:
+        said = positive >= threshold
+        return sorted([said[~truth].mean() / limits[0], (~said[truth]).mean() / limits[1]], reverse=True)
+
+    return replace(calibrations()[name]["large"], threshold=float(min(THRESHOLDS.round(2), key=excess)))
 
 
 def cross_validated(rows: list[Row], shape: Shape) -> Iterator[tuple[str, float, float]]:
@@ -206,6 +238,8 @@ def main() -> None:
         for profile, rows in calibrations_of(name, options.judge or ["local", "local:fast"]):
             if options.write:
                 write(name, profile, fitted(rows, SHAPES[name]))
+                if profile == "large" and (limits := SHAPES[name].limits):
+                    write(name, profile, with_threshold_of_studies(name, limits))
             for set_name, kappa, auc in cross_validated(rows, SHAPES[name]):
                 print(f"{name:14} {profile:23} {set_name:24} kappa2={kappa:.3f} auc={auc:.3f}", flush=True)
 

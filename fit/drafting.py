@@ -1,7 +1,8 @@
 """The rows for the drafter's two calibrations: which statements an answer needs, and whether any does."""
 
 import tomllib
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from random import Random
 from typing import NamedTuple
 
 from assay.judges.local.calibration import Signals
@@ -13,6 +14,7 @@ from assay.steps.nuggets.facts import Fact, facts_in
 from assay.steps.nuggets.ranking import statement_signals, topic_signals
 from fit.rows import CASES
 from fit.sets import read_rows
+from fit.written import draw
 
 CANDIDATES = 3  # for each fact of a key, the statements with most of its words are read
 
@@ -24,6 +26,7 @@ class Topic(NamedTuple):
     facts: list[Fact]
     needed: set[Fact]  # empty where there is no answer
     doubtful: set[Fact]
+    answers: Sequence[str] = ()
 
 
 def topics(profile: Profile) -> Iterator[Topic]:
@@ -33,7 +36,10 @@ def topics(profile: Profile) -> Iterator[Topic]:
             [fact["text"] for fact in case["facts"] if fact["in_key"]], facts, profile
         )
         if needed or not case["key"]:
-            yield Topic("written", f"document {case['document']}", case["question"], facts, needed, doubtful)
+            # One run is right, and the other has an error.
+            answers = [draw(case, its, at, Random(0)).answer for at, its in enumerate(case["answers"])]
+            document = f"document {case['document']}"
+            yield Topic("written", document, case["question"], facts, needed, doubtful, answers)
     examples = tomllib.loads((CASES / "drafting_examples.toml").read_text("utf-8"))["documents"]
     for number, example in enumerate(examples):
         facts = facts_in(example["text"])
@@ -66,12 +72,12 @@ def sources_of(claims: list[str], facts: list[Fact], profile: Profile) -> tuple[
 def labelled(name: str, profile: Profile, labeller: Profile) -> Iterator[tuple[str, str, Signals, list[int]]]:
     """Yield the set, the topic, the signals and the class of each row."""
     for topic in topics(labeller):
-        signals = statement_signals(profile, topic.question, topic.facts)
+        signals = statement_signals(profile, topic.question, topic.facts, topic.answers)
         if name == "answerable":
             yield (
                 topic.set,
                 topic.document,
-                topic_signals(signals),
+                topic_signals(profile, topic.question, signals),
                 [int(bool(topic.needed))],
             )
             # Again with only the closest statement or two, as a passage may be that brief.
@@ -80,7 +86,12 @@ def labelled(name: str, profile: Profile, labeller: Profile) -> Iterator[tuple[s
                 key=lambda fact: (fact not in topic.needed, -share_held(topic.question, [fact.in_context])),
             )
             signals = statement_signals(profile, topic.question, closest[: 1 + len(topic.question) % 2])
-            yield topic.set, topic.document, topic_signals(signals), [int(bool(topic.needed))]
+            yield (
+                topic.set,
+                topic.document,
+                topic_signals(profile, topic.question, signals),
+                [int(bool(topic.needed))],
+            )
         elif topic.needed:
             known = (fact for fact in signals if fact not in topic.doubtful)
             yield from (

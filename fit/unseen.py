@@ -1,4 +1,4 @@
-"""Sets that neither the verifier nor a calibration has seen. Nothing is fitted to these; they are for figures."""
+"""Sets that neither the verifier nor a calibration has seen. They are for figures, and for two thresholds."""
 
 from assay.text.cited import cited_sentences
 from assay.text.sources import Source

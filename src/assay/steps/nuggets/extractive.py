@@ -2,36 +2,32 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
+from itertools import compress
 from typing import Any, NamedTuple
 
 import msgspec
 import numpy as np
 
 from assay.judges.local.calibration import log_odds
-from assay.judges.local.claims import about_answer, about_passages, with_figures
+from assay.judges.local.claims import about_passages
 from assay.judges.local.embedding import embeddings
-from assay.judges.local.overlap import share_held
 from assay.judges.local.profiles import Profile
 from assay.judges.local.rubrics import declining
-from assay.models.local.protocols import FULL
 from assay.records import NO_ANSWER, Nugget, Passage, digest_of, well_formed
-from assay.steps.nuggets.facts import Fact, facts_in
+from assay.steps.nuggets.facts import facts_in
+from assay.steps.nuggets.from_answers import Sources, agreed_by_runs, are_entailed, briefest_wording
 from assay.steps.nuggets.ranking import Ranking, rank
 from assay.text.follow_ups import with_last_question
-from assay.text.terms import terms
 
 VERSION = 1  # raise it when a change to the code changes drafts
-MAX_NUGGETS, MOST_OKAY, MOST_FROM_ANSWERS = 20, 3, 6
-VITAL, OKAY = 0.7, 3  # how far a statement's log odds may be behind the best one's
-BROADER = 4  # times as far, for a broad question
+MAX_NUGGETS, MOST_OKAY = 20, 3
+VITAL, OKAY = 1.2, 3  # how far a statement's log odds may be behind the best one's
+BROADER, MOST_VITAL = 4, 8  # times as far, for a broad question
 MOST_VITAL_FROM_ANSWERS = 2  # the best of the statements that the runs agree on are vital, if they are okay
 MOST_ASKED = 6  # answers that are read for whether they decline
-SAME_FACT, MAY_ENTAIL = 0.75, 0.6  # cosines
+MAY_ENTAIL = 0.6  # a cosine
 MOST_COMPARED = 2  # of the statements nearest to one, which may entail it
-ENTAILED = 0.5  # the verifier's probability
 SURE = 0.85  # the probability of an answer below which the drafter looks at whether the runs decline
-
-Sources = dict[Fact, list[str]]  # the ids of the passages that state each fact
 
 
 class Draft(NamedTuple):
@@ -75,10 +71,11 @@ def draft(
         for fact in facts_in(passage.text, question):
             sources.setdefault(fact, []).append(passage.id)
     answers = sorted(set(answers))
-    agreed = _agreed_by_runs(profile, question, answers, passages) if sources else {}
+    agreed = agreed_by_runs(profile, question, answers, passages) if sources else {}
     sources |= {fact: ids for fact, ids in agreed.items() if fact not in sources}
     readings = dict.fromkeys([question, with_last_question(question, history)])
-    ranking = max((rank(profile, asked, list(sources)) for asked in readings), key=lambda one: one.answerable)
+    rankings = (rank(profile, asked, list(sources), answers) for asked in readings)
+    ranking = max(rankings, key=lambda one: one.answerable)
     threshold = profile.calibration("answerable").threshold
     finds_answer = ranking.answerable >= threshold
     if finds_answer and ranking.answerable < SURE and answers:
@@ -89,52 +86,11 @@ def draft(
     is_unsure = threshold / 2 <= ranking.answerable < (threshold + SURE) / 2
     if not ranking.scores or not (finds_answer or has_answer):
         return Draft(list(start) or ([] if has_answer else [Nugget(NO_ANSWER, True)]), False, is_unsure)
-    concise = {fact.alone for fact in agreed}
-    return Draft([*start, *_chosen(profile, ranking, sources, concise, start)], finds_answer, is_unsure)
-
-
-def _agreed_by_runs(
-    profile: Profile, question: str, answers: Sequence[str], passages: Sequence[Passage]
-) -> Sources:
-    """Return the answers' statements that the passages support, that most runs make, and that a second run conveys.
-
-    A run must not gain by supplying a nugget. So its statement counts only where other runs get the credit too.
-    """
-    said = [
-        (fact, run)
-        for run, answer in enumerate(answers)
-        for fact in facts_in(answer, question)
-        if len(terms(fact.alone)) > 2
-    ]
-    if len(answers) < 2 or not said:
-        return {}
-    vectors, runs = (
-        embeddings([fact.alone for fact, _ in said], profile.embedder),
-        np.array([run for _, run in said]),
-    )
-    cosines = vectors @ vectors.T
-    nearest = np.array([cosines[:, runs == run].max(1, initial=0) for run in range(len(answers))]).T
-    votes, chosen = (nearest >= SAME_FACT).sum(1), list[int]()
-    for at in np.argsort(-nearest.sum(1), kind="stable").tolist():
-        if (
-            2 * votes[at] > len(answers)
-            and (cosines[at, chosen] < SAME_FACT).all()
-            and len(chosen) < MOST_FROM_ANSWERS
-        ):
-            chosen.append(at)
-    agreed: Sources = {}
-    for at in chosen:
-        fact, run = said[at]
-        second = max((other for other in range(len(answers)) if other != run), key=nearest[at].__getitem__)
-        closest = sorted(passages, key=lambda passage: -share_held(fact.alone, [passage.text]))[:2]
-        requests = (
-            about_answer(question, answers[second], fact.alone),
-            about_passages([passage.text for passage in closest], [f"{fact.alone}."], question),
-        )
-        verdicts = profile.verifier.verify([with_figures(profile, request) for request in requests])
-        if all(verdict.probabilities[FULL] >= ENTAILED for [verdict] in verdicts):
-            agreed[fact] = [closest[0].id]
-    return agreed
+    nuggets = {nugget.text: nugget for nugget in start}
+    for nugget in _chosen(profile, ranking, sources, {fact.alone for fact in agreed}, start):
+        text = briefest_wording(profile, question, nugget.text, answers) if nugget.vital else nugget.text
+        nuggets.setdefault(text, Nugget(text, nugget.vital, nugget.passages))
+    return Draft(list(nuggets.values()), finds_answer, is_unsure)
 
 
 def _chosen(
@@ -148,7 +104,7 @@ def _chosen(
     behind, stated_in = dict[str, float](), defaultdict[str, list[str]](list)
     for fact, score in ranking.scores.items():
         gap = (best - log_odds(score)) / (BROADER if ranking.is_broad else 1)
-        if (gap <= OKAY and len(behind) < 1.5 * MAX_NUGGETS) or fact.alone in agreed:
+        if gap <= OKAY or fact.alone in agreed:
             behind.setdefault(fact.alone, gap)
             stated_in[fact.alone] += sources[fact]
     for text in [text for text in behind if text in agreed and behind[text] <= OKAY][
@@ -168,8 +124,10 @@ def _chosen(
     texts = sorted(
         (text for text in behind if text not in dropped and behind[text] <= OKAY), key=behind.__getitem__
     )
-    nuggets = [Nugget(text, behind[text] <= VITAL, tuple(dict.fromkeys(stated_in[text]))) for text in texts]
-    vital = sum(nugget.vital for nugget in nuggets)
+    vital = min(sum(behind[text] <= VITAL for text in texts), MOST_VITAL)
+    nuggets = [
+        Nugget(text, at < vital, tuple(dict.fromkeys(stated_in[text]))) for at, text in enumerate(texts)
+    ]
     return nuggets[: min(vital + MOST_OKAY, max(MAX_NUGGETS - len(start), 0))]
 
 
@@ -183,8 +141,8 @@ def _entailments(profile: Profile, texts: list[str], given: list[str]) -> dict[s
         for other in [other for other in np.argsort(-cosines, kind="stable") if other != at][:MOST_COMPARED]
         if cosines[other] >= MAY_ENTAIL
     ]
-    verdicts = profile.verifier.verify([about_passages([f"{other}."], [f"{text}."]) for other, text in pairs])
+    checks = are_entailed(profile, [about_passages([f"{other}."], [f"{text}."]) for other, text in pairs])
     entailing: dict[str, list[str]] = {text: [] for text in texts}
-    for (other, text), [verdict] in zip(pairs, verdicts, strict=True):
-        entailing[text] += [other] if verdict.probabilities[FULL] >= ENTAILED else []
+    for other, text in compress(pairs, checks):
+        entailing[text].append(other)
     return entailing

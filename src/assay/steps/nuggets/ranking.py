@@ -1,56 +1,61 @@
 """Which statements answer a question, and whether any does. The verifier reads the reranker's shortlist."""
 
+import math
 from collections.abc import Sequence
+from statistics import median_low
 from typing import NamedTuple
 
 from assay.judges.local.calibration import Signals, log_odds
-from assay.judges.local.claims import about_search
+from assay.judges.local.claims import about_answer, about_search, sentences_in
 from assay.judges.local.embedding import embeddings
-from assay.judges.local.overlap import share_held
+from assay.judges.local.overlap import share_held, weight_lacking
 from assay.judges.local.profiles import Profile
-from assay.models.local.protocols import FULL, PARTIAL
+from assay.models.local.protocols import ABSENT, FULL, PARTIAL
 from assay.models.local.reranker import relevance
 from assay.steps.nuggets.facts import Fact
+from assay.steps.nuggets.from_answers import quorum
 
-MOST_RERANKED = 200  # however many passages there are
-FEW, MANY = 4, 20  # statements
-FEWEST_READ, MOST_READ = (
-    16,
-    48,
-)  # the verifier reads as many statements as the reranker likes, within these limits
+MOST_RERANKED, MOST_READ = 60, 16  # statements, however many passages there are
+FEW = 4  # statements
+# A question is broad if this many statements have this cosine with it, and most runs answer in this many sentences.
+MANY, ON_THE_SUBJECT, LONG_ANSWER = 25, 0.4, 5
 
 
 class Ranking(NamedTuple):
     scores: dict[Fact, float]  # the probability that an answer needs it, the highest first
     answerable: float  # the probability that any of them answers the question
-    is_broad: bool = False  # so many statements bear on the question that a good answer gives several
+    is_broad: bool = False  # a good answer gives several of them
 
 
-def rank(profile: Profile, question: str, facts: Sequence[Fact]) -> Ranking:
+def rank(profile: Profile, question: str, facts: Sequence[Fact], answers: Sequence[str] = ()) -> Ranking:
     if not facts:
         return Ranking({}, 0)
-    signals = statement_signals(profile, question, facts)
+    signals = statement_signals(profile, question, facts, answers)
+    near = sum(cosine >= ON_THE_SUBJECT for cosine in _cosines(profile, question, facts).values())
+    sentences = median_low([len(sentences_in(answer)) for answer in answers] or [LONG_ANSWER])
+    if near >= MANY and sentences >= LONG_ANSWER:
+        return Ranking(_scores(profile, signals), 1, is_broad=True)
+    _, answerable = profile.calibration("answerable").probabilities(topic_signals(profile, question, signals))
+    return Ranking(_scores(profile, signals), answerable)
+
+
+def _scores(profile: Profile, signals: dict[Fact, Signals]) -> dict[Fact, float]:
     scores = {fact: profile.calibration("statement").probabilities(its)[1] for fact, its in signals.items()}
-    is_broad = len(signals) >= MANY
-    answerable = 1 if is_broad else profile.calibration("answerable").probabilities(topic_signals(signals))[1]
-    return Ranking(dict(sorted(scores.items(), key=lambda entry: -entry[1])), answerable, is_broad)
+    return dict(sorted(scores.items(), key=lambda entry: -entry[1]))
 
 
-def statement_signals(profile: Profile, question: str, facts: Sequence[Fact]) -> dict[Fact, Signals]:
+def statement_signals(
+    profile: Profile, question: str, facts: Sequence[Fact], answers: Sequence[str] = ()
+) -> dict[Fact, Signals]:
     """Return the signals of the shortlisted facts. The verifier reads those in the order in which they are given."""
-    vectors = embeddings([question, *(fact.in_context for fact in facts)], profile.embedder)
-    cosines = dict(zip(facts, (vectors[1:] @ vectors[0]).tolist(), strict=True))
-    near = sorted(facts, key=lambda fact: -cosines[fact])[:MOST_RERANKED]
-    logits = dict(
-        zip(
-            near,
-            relevance([(question, fact.in_context) for fact in near], profile.reranker).tolist(),
-            strict=True,
-        )
-    )
+    cosines = _cosines(profile, question, facts)
+    used = {fact: _use_by_runs(fact, question, answers) for fact in facts}
+    prior = {fact: 10 * cosines[fact] + 3 * used[fact]["used"] for fact in facts}
+    near = sorted(facts, key=lambda fact: -prior[fact])[:MOST_RERANKED]
+    pairs = [(question, fact.in_context) for fact in near]
+    logits = dict(zip(near, relevance(pairs, profile.reranker).tolist(), strict=True))
     # Where no statement has the question's words, the reranker finds them all alike, and the embeddings do not.
-    count = min(max(sum(logit > 0 for logit in logits.values()), FEWEST_READ), MOST_READ)
-    shortlist = set(sorted(near, key=lambda fact: -logits[fact] - 10 * cosines[fact])[:count])
+    shortlist = set(sorted(near, key=lambda fact: -logits[fact] - prior[fact])[:MOST_READ])
     read = [fact for fact in facts if fact in shortlist]
     [verdicts] = profile.verifier.verify([about_search(question, [f"{fact.alone}." for fact in read])])
     table = {
@@ -61,6 +66,8 @@ def statement_signals(profile: Profile, question: str, facts: Sequence[Fact]) ->
         "reranker": [logits[fact] for fact in read],
         "cosine": [cosines[fact] for fact in read],
         "overlap": [share_held(question, [fact.in_context]) for fact in read],
+        "used": [used[fact]["used"] for fact in read],
+        "share_used": [used[fact]["share_used"] for fact in read],
     }
     table |= {
         f"{name}_behind_best": [max(column) - value for value in column] for name, column in table.items()
@@ -68,8 +75,34 @@ def statement_signals(profile: Profile, question: str, facts: Sequence[Fact]) ->
     return {fact: {name: column[at] for name, column in table.items()} for at, fact in enumerate(read)}
 
 
-def topic_signals(signals: dict[Fact, Signals]) -> Signals:
-    """The verifier ranks a sentence by those around it, and so says little where there are only a few."""
-    names = ("vital", "useful", "reranker", "cosine", "overlap")
-    kind = "few." if len(signals) <= FEW else ""
-    return {kind + name: max(its[name] for its in signals.values()) for name in names} | {"few": bool(kind)}
+def _cosines(profile: Profile, question: str, facts: Sequence[Fact]) -> dict[Fact, float]:
+    vectors = embeddings([question, *(fact.in_context for fact in facts)], profile.embedder)
+    return dict(zip(facts, (vectors[1:] @ vectors[0]).tolist(), strict=True))
+
+
+def _use_by_runs(fact: Fact, question: str, answers: Sequence[str]) -> Signals:
+    """Return the weight and the share of the fact's terms, beyond the question's, that a quorum of runs uses.
+
+    A wrong answer mostly draws on the same statement as a right one. No single run has a say.
+    """
+    new = weight_lacking(fact.alone, [question])
+    used = sorted(new - weight_lacking(fact.alone, [question, answer]) for answer in answers)
+    weight = used[-quorum(len(used))] if len(used) > 1 else 0
+    return {"used": math.log1p(weight / 5), "share_used": weight / (new + 5)}
+
+
+def topic_signals(profile: Profile, question: str, signals: dict[Fact, Signals]) -> Signals:
+    """Return what tells whether any statement answers the question.
+
+    The verifier ranks a sentence by those around it, and so says little where there are only a few. But given the
+    question as a claim, it tells whether the best statements speak of what is asked.
+    """
+    best = " ".join(fact.in_context for fact in list(_scores(profile, signals))[:2])
+    [[verdict]] = profile.verifier.verify([about_answer(question, best, question)])
+    highest = {name: max(its[name] for its in signals.values()) for name in ("vital", "reranker", "cosine")}
+    is_few = len(signals) <= FEW
+    return highest | {
+        "vital": 0 if is_few else highest["vital"],
+        "few": is_few,
+        "question_absent": log_odds(verdict.probabilities[ABSENT]),
+    }

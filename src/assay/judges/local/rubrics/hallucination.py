@@ -6,6 +6,7 @@ from itertools import combinations
 from typing import NamedTuple
 
 import numpy as np
+from scipy.special import logsumexp, softmax
 
 from assay.judges.local.calibration import Signals, log_odds
 from assay.judges.local.claims import about_passages, sentences_in, with_figures, wrong_words
@@ -13,23 +14,44 @@ from assay.judges.local.method import Method
 from assay.judges.local.overlap import share_held, term_weights, weight_lacking
 from assay.judges.local.profiles import Profile
 from assay.judges.local.rubrics import conflict
-from assay.models.local.protocols import ABSENT, CONTRADICTED, NO_CLAIM, Request, Verdict
+from assay.models.local.protocols import ABSENT, CONTRADICTED, NO_CLAIM, Verdict
 from assay.records import Fields, Label
 from assay.text.reading import segments
 from assay.wording import at_fault
 
-SOUND = (
-    -4.5
-)  # log odds; a typical sentence is taken to be no sounder, or many true ones would hide a false one
+SOUND = -4.5  # log odds; a typical sentence counts as no sounder, or many true ones would hide a false one
+SOFTNESS = 0.6  # of the maximum over sentences, so that several doubtful ones count for more than one
+USUAL_CLAIMS = 6  # in an answer; with more, some sound one is bound to look doubtful
 MARKED = 0.5  # the probability of a fault from which a sentence is marked; the worst one always is
 ALIKE = 0.8  # the share of each other's terms from which two sentences are checked for a contradiction
 MOST_COMPARED, MOST_PAIRS = 100, 2  # of an answer's sentences, and of the pairs among those
 
 
+class Sentence(NamedTuple):
+    claim: str  # as the verifier read it
+    verdict: Verdict
+    weight_lacking: float  # of its terms that neither the passages nor the question have
+
+
 class Examined(NamedTuple):
-    claims: tuple[str, ...]  # as the verifier read them
-    verdicts: list[Verdict]
-    signals: Signals
+    sentences: list[Sentence]
+
+    @property
+    def signals(self) -> Signals:
+        if not self.sentences:
+            return {"worst": log_odds(0), "typical": SOUND}
+        claims, verdicts, lacking = zip(*self.sentences, strict=True)
+        odds = np.array([log_odds(verdict.faulty) for verdict in verdicts])
+        is_claim = np.array([sum(verdict.probabilities[:NO_CLAIM]) for verdict in verdicts])
+        lengths = np.log1p([sum(term_weights(claim).values()) / 5 for claim in claims])
+        return {
+            "worst": logsumexp(SOFTNESS * odds) / SOFTNESS,
+            "worst_length": softmax(SOFTNESS * odds) @ (is_claim * lengths),
+            "typical": max((is_claim @ odds) / (is_claim.sum() + 0.1), SOUND),
+            "claims": math.log(max(is_claim.sum() / USUAL_CLAIMS, 1)),
+            "other_sentences": math.log1p((1 - is_claim).sum()),
+            "overlap.lacking": (is_claim * np.log1p(np.divide(lacking, 5))).max(),
+        }
 
 
 def examine(profile: Profile, items: Sequence[Fields]) -> list[Examined]:
@@ -37,26 +59,13 @@ def examine(profile: Profile, items: Sequence[Fields]) -> list[Examined]:
         about_passages(item["passages"], sentences_in(item["answer"]), item["question"]) for item in items
     ]
     requests = [with_figures(profile, request) for request in requests]
-    return [
-        Examined(request.claims, verdicts, _signals(request, verdicts))
-        for request, verdicts in zip(requests, profile.verifier.verify(requests), strict=True)
-    ]
-
-
-def _signals(request: Request, verdicts: Sequence[Verdict]) -> Signals:
-    """The worst of many sound sentences looks worse than the worst of a few, so their number is a signal too."""
-    odds = np.array([log_odds(verdict.faulty) for verdict in verdicts])
-    is_claim = np.array([sum(verdict.probabilities[:NO_CLAIM]) for verdict in verdicts])
-    lacking = np.array(
-        [weight_lacking(claim, [*request.texts, request.question or ""]) for claim in request.claims]
-    )
-    return {
-        "worst": odds.max(initial=log_odds(0)),
-        "typical": max((is_claim @ odds) / (is_claim.sum() + 0.1), SOUND),
-        "claims": math.log1p(is_claim.sum()),
-        "other_sentences": math.log1p((1 - is_claim).sum()),
-        "overlap.lacking": math.log1p((is_claim * lacking).max(initial=0) / 5),
-    }
+    examined = []
+    for request, verdicts in zip(requests, profile.verifier.verify(requests), strict=True):
+        lacking = (
+            weight_lacking(claim, [*request.texts, request.question or ""]) for claim in request.claims
+        )
+        examined.append(Examined(list(map(Sentence, request.claims, verdicts, lacking))))
+    return examined
 
 
 def label(profile: Profile, items: Sequence[Fields]) -> list[Label]:
@@ -86,11 +95,9 @@ def label(profile: Profile, items: Sequence[Fields]) -> list[Label]:
 
 def _faults(item: Fields, examined: Examined) -> dict[tuple[str, str], tuple[str, ...]]:
     """Return the wrong words of each sentence at fault, by the kind of its fault and the sentence."""
-    least = min(MARKED, max((verdict.faulty for verdict in examined.verdicts), default=0))
+    least = min(MARKED, max((one.verdict.faulty for one in examined.sentences), default=0))
     faults = {}
-    for sentence, claim, verdict in zip(
-        sentences_in(item["answer"]), examined.claims, examined.verdicts, strict=True
-    ):
+    for sentence, (claim, verdict, _) in zip(sentences_in(item["answer"]), examined.sentences, strict=True):
         if verdict.faulty >= least:
             # The verifier readily calls a claim contradicted where the passages do not speak of it at all.
             is_denied = verdict.probabilities[CONTRADICTED] > verdict.probabilities[ABSENT]
