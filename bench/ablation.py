@@ -49,8 +49,17 @@ RULES = {
         GRADES,
     ),
     "A list's items are checked one by one": (f"{LOCAL}.rubrics.grade.list_items", lambda _: [], GRADES),
-    "The key's value is looked for in prose": (f"{LOCAL}.rubrics.grade.mentions", lambda *_: None, GRADES),
+    "The key's value is looked for in prose": (
+        f"{LOCAL}.rubrics.grade.gives_value",
+        lambda *_: None,
+        GRADES,
+    ),
     "Figures are written as the text writes them": (f"{LOCAL}.claims.respelled", as_given, GRADES + CLAIMS),
+    "A bare answer is looked for in the nugget": (
+        f"{LOCAL}.rubrics.assignment._is_bare",
+        lambda _: False,
+        ["brief/assignment"],
+    ),
     "Sums are added to the text": (f"{LOCAL}.claims.workings", lambda *_: "", CLAIMS),
     "Tables are spelled out": (f"{LOCAL}.claims.spelled_out", as_given, CLAIMS),
     "Other languages' figures are read": (f"{LOCAL}.values.figures.with_plain_figures", as_given, LANGUAGES),

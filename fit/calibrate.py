@@ -50,8 +50,8 @@ SHAPES = {
     "hallucination": Shape(
         2, 1, written_weight=4, limits=(0.1, 0.1)
     ),  # RAGTruth's annotators let small errors pass
-    "support": Shape(3, 2),
-    "assignment": Shape(3, 2),
+    "support": Shape(3, 2, written_weight=0.4),
+    "assignment": Shape(3, 2, written_weight=0.4),
     "grade": Shape(3, 2, limits=(0.08, 0.06)),
     "closeness": Shape(3, 2, has_verifier=False),
     "declining": Shape(2, 1),
@@ -62,7 +62,7 @@ SHAPES = {
     "preference": Shape(3, 2, has_verifier=False),
     "fluency": Shape(5, 3, has_verifier=False),
 }
-VERIFIERS_SIGNALS = ("worst", "typical", "full", "partial", "none", "contradicted", "some_items")
+VERIFIERS_SIGNALS = ("worst", "typical", "full", "partial", "none", "contradicted", "some_items", "not_only")
 # The large and the base verifier's AUC on the topics that were kept apart when they were trained.
 UNSEEN_AUC = {
     "assignment/trec-rag-2024": (0.92, 0.91),

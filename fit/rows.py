@@ -11,6 +11,7 @@ from random import Random
 from assay.models.local.protocols import ABSENT, CONTRADICTED, FULL, NO_CLAIM, PARTIAL
 from assay.text.sentences import split_sentences
 from fit.damage import DAMAGE
+from fit.perturbations import PARAPHRASES, TRICKS, perturbed
 from fit.sets import GOLD, OURS, read_rows, rows_of, sample
 from fit.written import Drawn, draw, right_and_wrong
 
@@ -37,6 +38,7 @@ def support() -> Sets:
     }
     return {
         "written": sample(list(written.values()), 600, "passage"),
+        "written changes": _changed("sentence", "passage"),
         "trec-rag-2024": _people("support/trec-rag-2024", 700, "passage"),
         "factcheck": _people("support/factcheck", 350),
     }
@@ -52,6 +54,7 @@ def assignment() -> Sets:
     summaries = _people("assignment/realsumm", 800, "answer")
     return {
         "written": sample(written, 700, "answer"),
+        "written changes": _changed("nugget", "answer"),
         "trec-rag-2024": _people("assignment/trec-rag-2024", 1500, "answer"),
         "realsumm": [row | {"classes": [2] if row["gold"] else [0, 1]} for row in summaries],
     }
@@ -185,6 +188,22 @@ def _written() -> Iterator[tuple[dict, Drawn]]:
     for case in read_rows(CASES / "answers.jsonl"):
         for drawn in right_and_wrong(case, Random(case["id"])):
             yield case | {"topic": f"document {case['document']}", "answer": drawn.answer}, drawn
+
+
+def _changed(claim_field: str, text_field: str) -> list[dict]:
+    """Return facts beside changed copies of themselves. People's sets have next to none with all the right words."""
+    cases = {
+        fact["text"].strip(" ."): case
+        for case in read_rows(CASES / "answers.jsonl")
+        for fact in case["facts"]
+    }
+    random = Random(0)
+    return [
+        {"topic": f"document {cases[claim]['document']}", "question": cases[claim]["question"]}
+        | {claim_field: claim, text_field: text, "classes": [2] if change in PARAPHRASES else [0, 1]}
+        for change in (*PARAPHRASES, *TRICKS)
+        for claim, text in perturbed(change, list(cases), 25, random)
+    ]
 
 
 def _claim(case: dict, verdicts: tuple[int, ...], **fields: object) -> dict:

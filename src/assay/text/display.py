@@ -41,7 +41,7 @@ def display_sentences(sentences: Sequence[Sentence]) -> list[Shown] | None:
     if not any("\n" in s.gap or _MAY_BE_MARKUP.search(s.text) for s in sentences):
         return None
     texts = [sentences[0].text, *(_gap(before, after) + after.text for before, after in pairwise(sentences))]
-    reader = _Reader([re.sub(r"\r\n?", "\n", text).replace("\0", " ") for text in texts])
+    reader = _Reader([text.replace("\r\n", "\n").replace("\r", "\n").replace("\0", " ") for text in texts])
     return reader.children(Node(parser().parse(reader.source)))
 
 

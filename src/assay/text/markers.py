@@ -169,12 +169,12 @@ def without_code(text: str) -> str:
 def _is_text(found: re.Match[str]) -> bool:
     """Only bare numbers can be mistaken."""
     inside, text = found["inside"] or found["double"] or "", found.string
-    if not re.fullmatch(r"[\d ,]+", inside) or found[0][0] == "【":
+    if not inside or inside.strip("0123456789 ,") or found[0][0] == "【":
         return False
     before, after = text[max(found.start() - 60, 0) : found.start()], text[found.end() : found.end() + 3]
-    if re.match(r"[A-Za-z]", after) and not before.endswith(tuple('.!?"”')):
+    if after[:1].isascii() and after[:1].isalpha() and not before.endswith(tuple('.!?"”')):
         return True  # `[18]F` is a nuclide, but `hot.[1]Next` only lacks a space
-    numbers = re.findall(r"\d+", inside)
+    numbers = inside.replace(",", " ").split()
     if len(numbers) > 1:
         is_nested = before.endswith("], ") and after.startswith("]")
         return (
@@ -211,10 +211,14 @@ def _is_spoken_of(found: re.Match[str]) -> bool:
     if found[0][0] == "(":
         return False
     if re.search(r"(?:\A|\n|[.!?] )[ *-]*\Z", before):
-        return bool(re.match(r" [a-z]", found.string[found.end() : found.end() + 2]))
+        return _runs_on(found.string, found.end())
     return bool(
         re.search(r"\b(?:is|are|was|were|the|a|an|called|named|use|open) [ *]*\Z", before, re.IGNORECASE)
     )
+
+
+def _runs_on(text: str, at: int) -> bool:
+    return text.startswith(" ", at) and text[at + 1 : at + 2].islower()
 
 
 def _link(found: re.Match[str], text: str, sources: Sources) -> list[Marker]:
@@ -223,10 +227,13 @@ def _link(found: re.Match[str], text: str, sources: Sources) -> list[Marker]:
     if text[start - 1 : start] == "!":
         return []
     written = text[slice(*found.span("text" if found["text"] else "anchor"))]
-    words, address = re.sub(r"</?sup>", "", written).strip("[] "), found["address"] or found["href"]
+    words, address = (
+        written.replace("<sup>", "").replace("</sup>", "").strip("[] "),
+        found["address"] or found["href"],
+    )
     claimed = cited_by(words, sources)
     is_position = words.isdecimal() and int(words) <= sources.count
-    is_amount = words.isdecimal() and not is_position and re.match(" [a-z]", text[end : end + 2])
+    is_amount = words.isdecimal() and not is_position and _runs_on(text, end)
     is_only_a_mark = (
         is_position
         or (_MARK.fullmatch(words) and not is_amount)

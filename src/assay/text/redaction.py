@@ -110,13 +110,13 @@ def key_remover() -> Callable[[str], str]:
 
 def remember_key(key: str) -> None:
     """Redact this key from now on, wherever it is echoed."""
-    _seen_keys.add(re.sub(rf"^{_SCHEME}", "", key.strip()))
+    _seen_keys.add(_without_scheme(key.strip()))
 
 
 def remember_sent(named: Iterable[tuple[str, str]]) -> None:
     """Remember a request's headers or query. Any of them could be a key, so messages lose them all."""
     for name, value in named:
-        _seen_values.add(value := re.sub(rf"^{_SCHEME}", "", value.strip()))
+        _seen_values.add(value := _without_scheme(value.strip()))
         if _is_key(name, value) or re.search(r"(?=[A-Za-z]*\d)(?=\d*[A-Za-z])[A-Za-z\d]{16}", value):
             _seen_keys.add(value)
 
@@ -129,7 +129,7 @@ def remember_headers(headers: Mapping[str, str]) -> None:
 
 def is_credential(name: str, value: str) -> bool:
     """Return whether a variable in a user's code, or a column, holds a key. There, `key` may well be an answer's."""
-    bare = re.sub(rf"^{_SCHEME}", "", value)
+    bare = _without_scheme(value)
     if _certainty(name) == "certain" and _looks_like_a_key(bare):
         return True
     return bool((_certainty(name) and _RANDOM.fullmatch(bare)) or _VENDORS_KEY.fullmatch(value))
@@ -171,7 +171,7 @@ def _redacted(data: Any, name: str, echoes: re.Pattern[str], found: set[str]) ->
         case list() | tuple():
             entries = [_redacted(entry, name, echoes, found) for entry in data]
             return entries if isinstance(data, list) else tuple(entries)
-        case str() | int() if _is_key(name, key := re.sub(rf"^{_SCHEME}", "", str(data))):
+        case str() | int() if _is_key(name, key := _without_scheme(str(data))):
             found.add(key)
             return REDACTED
         case str() if name == "system" and data.startswith("command:"):
@@ -180,6 +180,10 @@ def _redacted(data: Any, name: str, echoes: re.Pattern[str], found: set[str]) ->
         case str():
             return _redacted_text(data, echoes, found)
     return data
+
+
+def _without_scheme(value: str) -> str:
+    return re.sub(rf"^{_SCHEME}", "", value)
 
 
 def _within(outer: str, name: str) -> str:

@@ -71,7 +71,7 @@ def own_answer(question: str, response: str) -> str:
 
 def _is_rhetorical(text: str, end: int) -> bool:
     """A response that goes on to a final answer has not turned to another question."""
-    return bool(re.search(r"(?i)final answer|\\boxed", text[end:]))
+    return "final answer" in text[end:].lower() or "\\boxed" in text[end:]
 
 
 def flags(question: str, response: str) -> list[str]:
@@ -99,8 +99,8 @@ def is_echo(question: str, text: str) -> bool:
     if not words(text):
         return True
     said = set(terms(text))
-    offers = re.search(r"\bor\b", question) and not re.search(r"\bor\b", text)
-    return bool(said) and said <= set(terms(question)) and not offers and not re.search(r"\d", text)
+    offers = "or" in words(question) and "or" not in words(text)
+    return bool(said) and said <= set(terms(question)) and not offers and not any(map(str.isdigit, text))
 
 
 def _unlabelled(question: str, response: str) -> str:
@@ -172,7 +172,9 @@ def asks_for_several(question: str) -> bool:
 def user_names(text: str) -> set[str]:
     """Handles, signatures, and speakers who take more than one turn each."""
     turns = Counter(
-        name for name in _NAMED_TURN.findall(text) if not re.match("Answer|Question|Comment|Step", name)
+        name
+        for name in _NAMED_TURN.findall(text)
+        if not name.startswith(("Answer", "Question", "Comment", "Step"))
     )
     speakers = set(turns) if len(turns) >= 2 and turns.total() > len(turns) else set()
     return {*_HANDLE.findall(text), *_SIGNED.findall(text), *speakers}

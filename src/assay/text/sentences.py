@@ -11,17 +11,17 @@ from assay.records import well_formed
 _NEW_BLOCK = re.compile(r"\n(?=[ \t]*(?:[-*•+]|\d{1,3}[.)]|#{1,6})[ \t])|(?<=:)[ \t]*\n")
 _HEADING = re.compile(r"\s*#{1,6}[ \t][^\n]*\n")
 
-# Full stops that sentencex takes for ends: some never are, and some are not when a number follows.
+# Full stops that sentencex takes for ends: some never are, and some are not before certain words.
 _LIST_NUMBER = re.compile(r"\d{1,3}\.")
-_NEVER_LAST = re.compile(r"\b(?:Dr|Mr|Mrs|Ms|Prof|[Aa]pprox|cf|e\.g|i\.e|viz|vs)\.$")
-_BEFORE_NUMBER = re.compile(r"\b(?:art|ca|ch|eqs?|est|figs?|nos?|pp?|refs?|sec|vols?)\.$", re.IGNORECASE)
-_NEVER_LAST_ABROAD = re.compile(
-    r"\b(?:(?i:am|im|vom|zum|zur|de[mnrs]|das|ab|bis|seit) \d{1,3}|bzw|ggf|inkl|zzgl|gem|Nr|Sra|Mme|p\. ?e[jx])\.$"
+_NEVER_LAST = re.compile(
+    r"\b(?:Dr|Mr|Mrs|Ms|Prof|[Aa]pprox|cf|e\.g|i\.e|viz|vs"
+    r"|(?i:am|im|vom|zum|zur|de[mnrs]|das|ab|bis|seit) \d{1,3}|bzw|ggf|inkl|zzgl|gem|Nr|Sra|Mme|p\. ?e[jx])\.$"
 )
-_ORDINAL = re.compile(
-    r"\b\d{1,3}\. (?:oder|und|bis|bzw|Jahrhunderts?|Januar|Februar|März|Mai|Ju[nl]i|Oktober|Dezember|Quartal|Klasse)\b"
+_BY_NEXT_WORD = re.compile(
+    r"(?:\S*[^\w\s])?(?i:art|ca|ch|eqs?|est|figs?|nos?|pp?|refs?|sec|vols?)\. \d"
+    r"|\d{1,3}\. (?:oder|und|bis|bzw|Jahrhunderts?|Januar|Februar|März|Mai|Ju[nl]i|Oktober|Dezember|Quartal|Klasse)\b"
+    r"|\S*(?:Mio|Mrd|Tsd)\. (?:[€$£]|Euro|Dollar|Franken|EUR|USD|CHF)"
 )
-_BEFORE_CURRENCY = re.compile(r"\b(?:Mio|Mrd|Tsd)\. (?:[€$£]|Euro|Dollar|Franken|EUR|USD|CHF)")
 
 # And one that it takes for an initial's: "100 km/h. It".
 _AFTER_UNIT = re.compile(r"(?<=[a-z]/[a-z]\.)\s+(?=[A-Z])")
@@ -61,8 +61,4 @@ def _runs_on(before: str, after: str) -> bool:
     if not before or _LIST_NUMBER.fullmatch(before):
         return bool(before)
     tail = before[-12:]
-    if _NEVER_LAST_ABROAD.search(tail) or _BEFORE_CURRENCY.match(f"{before[-4:]} {after}"):
-        return True
-    if _ORDINAL.match(f"{tail.split()[-1]} {after}"):
-        return True
-    return bool(_NEVER_LAST.search(tail) or (after[0].isdigit() and _BEFORE_NUMBER.search(tail)))
+    return bool(_NEVER_LAST.search(tail) or _BY_NEXT_WORD.match(f"{tail.split()[-1]} {after}"))

@@ -12,6 +12,7 @@ from assay.text.addresses import ADDRESS
 from assay.text.markers import FIRST_YEAR, LINK, LOWERED, SOURCE_HEADING, cited_by, markers_in, without_code
 from assay.text.reading.json_records import record_statements
 from assay.text.sources import FILE_ENDING, Cited, Source, Sources
+from assay.text.terms import has_words
 from assay.text.titles import is_phrase, is_title
 
 _LABEL = (
@@ -168,7 +169,7 @@ def _entry(text: str, start: int, end: int) -> tuple[Entry, bool]:
 
 def _in_one_line(text: str, line: re.Match[str]) -> Listing | None:
     """Read a line that ends as `Sources: ADDRESS, ADDRESS` does."""
-    heading = next((found for found in _IN_ONE_LINE.finditer(line[0]) if re.search("[:：]", found[0])), None)
+    heading = next((found for found in _IN_ONE_LINE.finditer(line[0]) if set(":：") & set(found[0])), None)
     if not heading or not ADDRESS.search(line[0], heading.end()):
         return None
     first = line.start() + heading.end()
@@ -185,7 +186,7 @@ def _citing(text: str) -> list[tuple[int, int, bool]]:
         (
             marker.start,
             cited[0] + 1,
-            not re.search(r"\w", text[text.rfind("\n", 0, marker.start) + 1 : marker.start]),
+            not has_words(text[text.rfind("\n", 0, marker.start) + 1 : marker.start]),
         )
         for marker in markers_in(text, _ANY_NUMBER)
         for cited in marker.cited
@@ -215,12 +216,12 @@ def _reference(entry: Entry, known: Sources) -> Reference:
     if link := LINK.search(text):
         reference = _around(link, link["address"] or link["href"], claimed, known)
         # The words of a link that opens the entry are the page's title, whatever they say.
-        is_titled = not re.search(r"\w", text[: link.start()]) or is_phrase(link["text"] or link["anchor"])
+        is_titled = not has_words(text[: link.start()]) or is_phrase(link["text"] or link["anchor"])
         return reference._replace(is_set_off=reference.is_set_off and is_titled)
     if address := ADDRESS.search(text) or _FILE.search(text):
         return _around(address, address[0], claimed, known)
     name = next(filter(None, _SEPARATOR.split(text)), "").strip()
-    cited = cited_by(name.strip("[]"), known) if not re.fullmatch(r"[\d ,–-]*", name) else ()
+    cited = cited_by(name.strip("[]"), known) if name.strip("0123456789 ,–-") else ()
     if cited:
         return Reference(cited, text.partition(name)[2], has_name=True)
     return Reference((), text, has_name=False)
@@ -245,7 +246,7 @@ def _sources_among(
     follows_markers = any(at < listing.start for at, *_ in _citing(text))
 
     def is_source(entry: Entry, reference: Reference) -> bool:
-        words = reference.words.strip(' -–—|:,;()<>*_`"“”…') if re.search(r"\w", reference.words) else ""
+        words = reference.words.strip(' -–—|:,;()<>*_`"“”…') if has_words(reference.words) else ""
         is_named = reference.has_name and reference.is_set_off
         says_no_more = is_phrase(words) or (
             is_cited and len(words.split()) > 2 and bool(known.quoted_by(words))

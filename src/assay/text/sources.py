@@ -61,7 +61,7 @@ class Sources:
 
     def look_like(self, name: str) -> bool:
         """Return whether it differs from a source's name in its numbers alone, as an invented id does."""
-        return bool(re.search(r"[^\W\d]", name)) and _shape(name) in set(map(_shape, self._named))
+        return any(map(str.isalpha, name)) and _shape(name) in set(map(_shape, self._named))
 
     @property
     def have_names(self) -> bool:
@@ -78,7 +78,7 @@ class Sources:
 
     def _with_file(self, address: str) -> tuple[int, ...]:
         """Return those that end in this path or file. Two web addresses must agree in full."""
-        file = re.split(r"[/\\]", canonical(address)[0].partition("?")[0])[-1]
+        file = _file_name(canonical(address)[0].partition("?")[0])
         found = self.named(file) if FILE.fullmatch(file) else ()
         if is_address(address):
             return tuple(at for at in found if not any(map(is_address, self._names[at])))
@@ -107,6 +107,10 @@ class Sources:
         return [_bare(source.text) for source in self._sources]
 
 
+def _file_name(path: str) -> str:
+    return path.replace("\\", "/").rpartition("/")[2]
+
+
 def _bare(text: str) -> str:
     return " ".join(["", *re.findall(r"\w+", text.casefold()), ""])
 
@@ -122,5 +126,5 @@ def _spellings(name: str) -> list[str]:
     if is_address(whole):
         document, fragment = canonical(whole)
         whole = document + fragment
-    file = re.split(r"[/\\]", document)[-1]
+    file = _file_name(document)
     return [spelling for spelling in (whole, document, file if FILE.fullmatch(file) else "") if spelling]

@@ -11,8 +11,6 @@ from assay.text.english import ARTICLES, LANGUAGE, STOP_WORDS
 # A number keeps its separators. Scripts that put no spaces between words give one term a character.
 _UNSPACED = r"\u3040-\u30ff\u3400-\u9fff"
 _WORD = re.compile(rf"\d+(?:[.,]\d+)+|[{_UNSPACED}]|[^\W_{_UNSPACED}]+")
-# Thai and Burmese spell their words out, so those are longer.
-_UNSPACED_WORD = re.compile(rf"[{_UNSPACED}]{{2}}|[\u0e00-\u0e7f\u1000-\u109f]{{4}}")
 
 
 def words(text: str) -> list[str]:
@@ -20,9 +18,8 @@ def words(text: str) -> list[str]:
     return _WORD.findall(unicodedata.normalize("NFKC", text).casefold())
 
 
-def word_count(text: str) -> int:
-    """By its spaces, and roughly in scripts that have none."""
-    return len(text.split()) + len(_UNSPACED_WORD.findall(text))
+def has_words(text: str) -> bool:
+    return any(map(str.isalnum, text))
 
 
 def plain_words(text: str) -> list[str]:

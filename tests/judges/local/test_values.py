@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from assay.judges.local.values import compare_values, mentions
+from assay.judges.local.values import compare_values, gives_value
 from assay.judges.local.values.figures import figures_lacking, respelled, workings
 
 OPTIONS = "Which are mammals? A) shark B) whale C) trout D) bat"
@@ -111,8 +111,8 @@ def test_any_two_texts_can_be_compared(key, answer):
 
 def test_a_value_is_found_amid_prose():
     answers = "Twice 511 keV, so 1022 keV.", "It takes 511 keV."
-    assert [mentions("1.022 MeV", answer) for answer in answers] == [[False, True], [False]]
-    assert mentions("To slow neutrons", answers[0]) is None
+    assert [gives_value("1.022 MeV", answer) for answer in answers] == [True, False]
+    assert gives_value("To slow neutrons", answers[0]) is None
 
 
 SALES = "Sales were $400 million in 2021 and $500 million in 2023."

@@ -19,6 +19,8 @@ from assay.wording import at_fault
 
 WRONG_TOKEN = 0.5  # the probability from which a word is shown as wrong
 MOST_WRONG_PHRASES = 3
+SAME_WORDS = 0.95  # the share of a claim's terms
+LEAST_DOUBT = 0.01
 
 
 class Checked(NamedTuple):
@@ -78,6 +80,9 @@ def check_claims(profile: Profile, requests: Sequence[Request]) -> list[Checked]
         signals = verdict_signals(verdict) | {
             "overlap.sentences": share_held(claim, [request.lead, *closest[:2]]),
             "overlap.lacking": math.log1p(weight_lacking(claim, texts) / 5),
+            # Where one sentence has all of the claim's words, even a slight doubt has a cause.
+            "doubt_of_same_words": math.log1p(verdict.faulty / LEAST_DOUBT)
+            * (share_held(claim, closest[:1]) >= SAME_WORDS),
             "other_figure": float(_has_other_figure(claim, texts, closest[0], profile.language)),
         }
         checked.append(Checked(claim, verdict, signals))

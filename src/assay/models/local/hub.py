@@ -91,6 +91,3 @@ MULTILINGUAL_VECTORS = Model(
 MULTILINGUAL_RERANKER = Model(
     "cross-encoder/mmarco-mMiniLMv2-L12-H384-v1", "1427fd652930e4ba29e8149678df786c240d8825"
 )
-MULTILINGUAL_ENTAILMENT = Model(
-    "MoritzLaurer/mDeBERTa-v3-base-xnli-multilingual-nli-2mil7", "b5113eb38ab63efdd7f280f8c144ea8b13f978ce"
-)

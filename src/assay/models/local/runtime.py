@@ -32,6 +32,8 @@ GPU = "CUDAExecutionProvider"
 _TRIAL_GRAPH = (
     '<ir_version: 9, opset_import: ["": 20]> trial (float[2, 2] x) => (float[2, 2] y) {y = MatMul(x, x)}'
 )
+_LARGEST_PRODUCTS = """<ir_version: 9, opset_import: ["": 20]> trial (uint8[2, 4] x) => (int32[2, 1] y)
+<int8[4, 1] weights = {127, 127, 127, 127}> {y = MatMulInteger(x, weights)}"""
 _TO_USE_PROCESSORS = "To use processors alone, set CUDA_VISIBLE_DEVICES=-1."
 
 _driver_has_gpu: bool | None = None
@@ -92,11 +94,21 @@ def follow_driver(driver_has_gpu: bool) -> None:
 def open_session(path: str) -> Any:
     """Raises AssayError rather than run on the processor a graph that is meant for the GPU."""
     if not has_gpu():
-        return _session(path, [CPU])
+        return _session(path, [CPU], widens_products=_products_overflow())
     session = _session(path, [GPU, CPU])
     if GPU not in session.get_providers():
         raise AssayError(f"The GPU could not load {path}. Free some of its memory. {_TO_USE_PROCESSORS}")
     return session
+
+
+@cache
+def _products_overflow() -> bool:
+    """Processors without VNNI add pairs of 8-bit products in 16 bits. The remedy halves the speed, so it is tried."""
+    from onnx.parser import parse_model
+
+    session = _session(parse_model(_LARGEST_PRODUCTS).SerializeToString(), [CPU])
+    [sums] = session.run(None, {"x": np.full((2, 4), 255, np.uint8)})
+    return bool((sums != 4 * 255 * 127).any())
 
 
 @cache
@@ -123,13 +135,12 @@ def _gpu_works() -> bool:
     return not fault
 
 
-def _session(graph: str | bytes, providers: list[str]) -> Any:
+def _session(graph: str | bytes, providers: list[str], *, widens_products: bool = False) -> Any:
     onnxruntime = _runtime()
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = 1  # inputs are short, so one call on each core beats all cores on one call
     options.enable_mem_pattern = False  # it keeps a plan for every shape, and shapes seldom repeat
-    # Processors without VNNI add pairs of products in 16 bits, which 8-bit weights would overflow.
-    options.add_session_config_entry("session.x64quantprecision", "1")
+    options.add_session_config_entry("session.x64quantprecision", str(int(widens_products)))
     options.log_severity_level = 4  # errors come as exceptions
     with redirect_stdout(io.StringIO()):  # it prints a provider's failure where our results go
         session = onnxruntime.InferenceSession(graph, options, providers=providers)

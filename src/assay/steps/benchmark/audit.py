@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from assay.judges.local.values import compare_values, mentions
+from assay.judges.local.values import compare_values, gives_value
 from assay.judges.local.values.amounts import bare_amount
 from assay.records import Topic
 from assay.scoring.stats.intervals import Floats
@@ -117,7 +117,7 @@ def _amount(topic: Topic) -> Quantity | None:
 
 def _parts(question: str, key: str) -> list[str]:
     """Return a key that is one exact value, or the items of one that is a list. Prose has no parts."""
-    if mentions(key, key, question):
+    if gives_value(key, key, question):
         return [key]
     items = list_items(key)
     is_list = asks_for_several(question) or " and " in key or len(items) > 3  # "Paris, France" is one thing
@@ -136,7 +136,11 @@ def _key_faults(topic: Topic) -> Iterator[tuple[str, str]]:
     if in_question or (not parts and is_echo(question.replace(" or ", " "), key)):
         how = "is one of the choices in" if " or " in question else "stands in"
         yield "key given away", f"{quoted(key)} {how} the question."
-    if amount and not (amount.unit or amount.noun or asked_unit(question)) and _MEASURED.search(question):
+    if (
+        amount
+        and not (amount.unit or terms(plain(key)[amount.end :]) or asked_unit(question))
+        and _MEASURED.search(question)
+    ):
         yield "no unit", f"Neither the key, {quoted(key)}, nor the question gives a unit."
     elif amount and not amount.unit and asked_unit(question) == (("percent", 1),) and amount.value < 1:
         yield "no unit", f"The question asks for a percentage, and {quoted(key)} may be one or a fraction."
@@ -192,7 +196,10 @@ def _claims(topic: Topic, answer: str) -> Iterable[str]:
 
 def _gives(topic: Topic, references: Sequence[str], answer: str) -> bool:
     for key in references:
-        values, wanted = mentions(key, answer, topic.question), set(terms(key)) - set(terms(topic.question))
-        if any(values) if values is not None else wanted and wanted <= set(terms(answer)):
+        is_given, wanted = (
+            gives_value(key, answer, topic.question),
+            set(terms(key)) - set(terms(topic.question)),
+        )
+        if is_given if is_given is not None else wanted and wanted <= set(terms(answer)):
             return True
     return False

@@ -1,9 +1,9 @@
 """Draft a nugget list for each topic that needs one."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from itertools import chain
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple, TypeVar
 
 from assay.data.snapshot import PEOPLE, LabelSet, Snapshot
 from assay.data.store.database import Database
@@ -23,6 +23,9 @@ if TYPE_CHECKING:
     from assay.steps.nuggets.extractive import Draft
 
 FROM_KEYS = JudgeVersion("assay", RUBRIC, True, {"method": "key", "version": 1})  # who takes lists from keys
+
+T = TypeVar("T")
+R = TypeVar("R")
 
 
 class Drafted(NamedTuple):
@@ -50,17 +53,10 @@ class LocalDrafter:
         self.source = JudgeVersion("local", RUBRIC, True, extractive.settings(self.profile))
 
     def draft_all(self, briefs: Sequence[Brief]) -> Iterator[tuple[Brief, list[Nugget] | Failure]]:
-        from assay.models.local.runtime import threads
-
-        # A topic has too few passes to keep every core busy.
-        with ThreadPoolExecutor(threads()) as pool:
-            try:
-                for brief, draft in zip(briefs, pool.map(self._draft, briefs), strict=True):
-                    if not isinstance(draft, Failure) and draft.is_unsure:
-                        note_doubt(self._db, brief.topic, _from_passages(brief, self.source).basis)
-                    yield brief, draft if isinstance(draft, Failure) else draft.nuggets
-            finally:
-                pool.shutdown(cancel_futures=True)
+        for brief, draft in zip(briefs, _in_parallel(self._draft, briefs), strict=True):
+            if not isinstance(draft, Failure) and draft.is_unsure:
+                note_doubt(self._db, brief.topic, _from_passages(brief, self.source).basis)
+            yield brief, draft if isinstance(draft, Failure) else draft.nuggets
 
     def _draft(self, brief: Brief) -> "Draft | Failure":
         from assay.models.local.language import ENGLISH, language_of_item, name_of
@@ -143,14 +139,15 @@ def draft_nuggets(
             f"The nuggets of {some(spared, 3)} may be out of date, and stay, as people have labelled "
             "them or are to. `assay nuggetize --extend` adds what they lack; without --extend it drafts anew."
         )
+    topics = snapshot.as_given
     to_draft = [job.brief for job in jobs.values() if job.brief.passages]
-    at_hand = (
-        (job.brief, _without_drafter(job, snapshot.as_given[id], None if client else local))
-        for id, job in jobs.items()
-        if not job.brief.passages
+    at_hand = [job for job in jobs.values() if not job.brief.passages]
+    from_keys = _in_parallel(
+        lambda job: (job.brief, _without_drafter(job, topics[job.brief.topic], None if client else local)),
+        at_hand,
     )
     with progress("Drafting nuggets", len(jobs)) as advance:
-        for brief, nuggets in chain(at_hand, drafter.draft_all(to_draft)):
+        for brief, nuggets in chain(from_keys, drafter.draft_all(to_draft)):
             if isinstance(nuggets, Failure):
                 log.warning(f"No nuggets for topic {brief.topic}. {nuggets.message}")
                 failure = ItemId(brief.topic), jobs[brief.topic].basis, nuggets
@@ -161,6 +158,14 @@ def draft_nuggets(
                 (result.drafted if is_saved else result.kept).append(brief.topic)
             advance(1)
     return result
+
+
+def _in_parallel(function: Callable[[T], R], items: Sequence[T]) -> Iterator[R]:
+    """One topic has too few passes of the verifier to keep every core busy."""
+    from assay.models.local.runtime import threads
+
+    with ThreadPoolExecutor(threads()) as pool:
+        yield from pool.map(function, items)  # which cancels the rest when it is closed
 
 
 def _from_key(topic: Topic) -> _Job:

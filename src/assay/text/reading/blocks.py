@@ -84,8 +84,8 @@ class _Document:
         return BOLD_LEVEL if bold and not re.search(r"[.!]$|: |^(?:yes|no)\b", bold[1], re.IGNORECASE) else 0
 
     def _is_lead_in(self, statement: Statement, following: Node) -> bool:
-        is_label = len(statement.text.split()) <= LONGEST_LABEL and not re.search(
-            r"[.!?]$|: ", statement.text
+        is_label = len(statement.text.split()) <= LONGEST_LABEL and not (
+            statement.text.endswith((".", "!", "?")) or ": " in statement.text
         )
         return statement.text.endswith(":") or (is_label and following.type in (*_LISTS, "table"))
 

@@ -9,6 +9,7 @@ from markdown_it.token import Token
 
 from assay.text.reading.parser import parser
 from assay.text.sentences import sentence_spans
+from assay.text.terms import has_words
 
 WRAPPED = 50  # characters; a shorter line was ended by its writer, and not by the margin
 
@@ -54,7 +55,7 @@ def inline_sentences(source: str) -> list[InlineSentence]:
         if tidy(text[line + start : line + end])
     ]
     # An emoji after a sentence is no further one.
-    spans = [(start, end) for start, end in spans if re.search(r"\w", masked[start:end])] or spans
+    spans = [(start, end) for start, end in spans if has_words(masked[start:end])] or spans
     cuts = [_cut(source, places[end - 1] + 1, places[start]) for (_, end), (start, _) in pairwise(spans)]
     return [
         InlineSentence(*stripped(source, *place), tidy(text[start:end]))

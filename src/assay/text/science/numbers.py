@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from assay.text.english import FRACTIONS, MULTIPLES, NUMBER_WORDS, SMALL_NUMBERS, TENS
+from assay.text.terms import words
 
 _WORD, _SCALE, _PART = (
     "|".join(sorted(names, key=len, reverse=True)) for names in (NUMBER_WORDS, MULTIPLES, FRACTIONS)
@@ -82,7 +83,7 @@ def _last_place(digits: str) -> float:
 
 def _from_words(phrase: str) -> float:
     total, group = 0.0, 0.0
-    for word in re.split("[-, ]+", phrase):
+    for word in words(phrase):
         scale = MULTIPLES.get(word)
         if scale is None:
             group += NUMBER_WORDS.get(word, word == "a")

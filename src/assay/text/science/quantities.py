@@ -1,4 +1,4 @@
-"""Numbers with their units or the things that they count, and whether two are the same."""
+"""Numbers with their units, and whether two are the same."""
 
 import math
 import re
@@ -8,7 +8,6 @@ from typing import NamedTuple
 from assay.text.science.nuclides import nuclides
 from assay.text.science.numbers import numbers
 from assay.text.science.units import Unit, convert, read_unit
-from assay.text.terms import terms
 
 PERCENT: Unit = (("percent", 1),)
 LOOSEST = 0.05  # a key's last digit allows no more than this share of its value
@@ -21,17 +20,11 @@ _BOUNDS = {
 MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
 MONTH = rf"(?:{'|'.join(MONTHS)})(?:[a-z]{{0,4}}(?:ary|ber)|ch|il|e|y|ust|t?\.?)"
 _DAY = re.compile(rf"\b{MONTH} (\d\d?)\b(?=[ ,.]*(?:\d|$))|\b(\d\d?) {MONTH}(?= \d|\W*$)", re.IGNORECASE)
-_NOUN = re.compile(r"(?: [^\W\d_][\w-]{0,30}){1,3}")
-_NOUN_END = re.compile(
-    r" (?:and|or|but|of|in|on|at|to|for|with|while|is|are|was|were|has|have|that|which|per|inside|times)\b"
-)
-_LABEL = re.compile(r"(?:([^\W\d_]+(?: [^\W\d_]+)?) ?[:=]|(?:number|count) of ([^\W\d_]+)[^.,]{0,50} is) ?$")
 _COMPOUNDS = {
     (((larger, 1),), ((smaller, 1),))
     for units in ("year month", "week day hour minute second", "foot inch", "pound ounce")
     for larger, smaller in pairwise(units.split())
 }
-_RESPECTIVELY = re.compile(",? respectively")
 _ASKED_UNIT = re.compile(
     r"\b(?:in(?: units of)?|how many|number of|what(?: is the)?(?= percent))(?= )", re.IGNORECASE
 )
@@ -44,7 +37,6 @@ class Quantity(NamedTuple):
     start: int
     end: int
     unit: Unit
-    noun: tuple[str, ...]  # the terms for what it counts
     bound: int  # 1 after "more than", -1 after "less than"
 
 
@@ -67,8 +59,7 @@ def quantities(text: str) -> list[Quantity]:
         bound = next(
             (way for way, words in _BOUNDS.items() if re.search(rf"(?i)(?<!\w)(?:{words}) ?$", before)), 0
         )
-        noun = () if unit else _noun(before, text, end)
-        quantity = Quantity(number.value, number.step, number.is_whole, number.start, end, unit, noun, bound)
+        quantity = Quantity(number.value, number.step, number.is_whole, number.start, end, unit, bound)
         if found and (whole := _compound(found[-1], quantity, text)):
             found[-1] = whole
         else:
@@ -85,7 +76,9 @@ def _compound(first: Quantity, second: Quantity, text: str) -> Quantity | None:
         " and ",
     ):
         return None
-    if text.endswith("etween ", 0, first.start) or _RESPECTIVELY.match(text, second.end):
+    if text.endswith("etween ", 0, first.start) or text.startswith(
+        (" respectively", ", respectively"), second.end
+    ):
         return None
     one = convert(1, first.unit, second.unit) or 0
     if not (first.is_whole and 0 < second.value < one):
@@ -122,11 +115,3 @@ def agrees(key: Quantity, given: Quantity, *, exactly: bool = False) -> bool:
     most = abs(key.value) * (LOOSEST_ROUND if key.is_whole and key.step > 1 else LOOSEST)
     step = converted.step if abs(given.value) >= 9.999 * given.step else converted.step / 100
     return gap <= min(max(key.step, step) * 0.500001, most)
-
-
-def _noun(before: str, text: str, end: int) -> tuple[str, ...]:
-    """The words after the number, unless a label comes before it, as in `Protons: 92`."""
-    if (label := _LABEL.search(before)) and not re.search(r"(?i)answer|result|total", label[0]):
-        return tuple(terms(label[1] or label[2]))
-    after = _NOUN.match(text, end)
-    return tuple(terms(_NOUN_END.split(after[0])[0])) if after else ()

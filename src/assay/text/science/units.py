@@ -17,13 +17,10 @@ MOST_FACTORS = 6
 
 # pint knows these as units, but after a number they are nearly always ordinary words.
 _WORDS = STOP_WORDS - {"s"} | set(
-    re.findall(
-        r"\w+",
-        """count point turn particle molecule hand rod chain link bag cup dot line perch quarter peak pin pixel
+    """count point turn particle molecule hand rod chain link bag cup dot line perch quarter peak pin pixel
         cycle revolution atom electron proton neutron mass no not up down e x st nd rd th ct cable pace
-        part gamma alpha dash shake fifth shot firkin barrel stere grade rad pi mile_per character""",
-    )
-) - {"rad"}
+        part gamma alpha dash shake fifth shot firkin barrel stere grade pi mile_per character""".split()  # noqa: SIM905
+)
 _SPELLINGS = {
     "%": "percent", "per cent": "percent", "percentage": "percent", "pct": "percent", "y": "year", "yrs": "year",
     "hrs": "hour", "mo": "month", "mos": "month", "wk": "week", "wks": "week",
@@ -131,7 +128,7 @@ def _factor(text: str, at: int) -> tuple[str, int, int] | None:
 @lru_cache(maxsize=4096)
 def _known(written: str) -> str | None:
     lower = written.lower()
-    name = _SPELLINGS.get(lower if len(lower) > 1 else written) or re.sub("[- ]", "_", written)
+    name = _SPELLINGS.get(lower if len(lower) > 1 else written) or written.replace("-", "_").replace(" ", "_")
     if (
         written in _WORDS
         or (len(written) > 2 and lower.removesuffix("s") in _WORDS)

@@ -2,11 +2,16 @@
 
 from collections.abc import Sequence
 
+from msgspec.structs import replace
+
 from assay.judges.local.claims import Checked, about_answer, check_claims, claim_label
 from assay.judges.local.method import Method
 from assay.judges.local.profiles import Profile
 from assay.judges.local.rubrics import grade
 from assay.records import NO_ANSWER, Fields, Label, answers_in
+from assay.text.terms import terms
+
+BARE = 5  # words
 
 
 def examine(profile: Profile, items: Sequence[Fields]) -> list[Checked]:
@@ -22,13 +27,29 @@ def label(profile: Profile, items: Sequence[Fields]) -> list[Label]:
     ]
     with_keys = [{**item, "references": its} for item, its in zip(items, keys, strict=True) if its]
     graded = iter(grade.label(profile, with_keys))
-    checked = iter(examine(profile, [item for item, its in zip(items, keys, strict=True) if not its]))
-    return [
-        _from_grade(next(graded))
-        if its
-        else claim_label(profile, "assignment", next(checked), item["answer"])
-        for item, its in zip(items, keys, strict=True)
-    ]
+    checked = iter(_as_claims(profile, [item for item, its in zip(items, keys, strict=True) if not its]))
+    return [_from_grade(next(graded)) if its else next(checked) for its in keys]
+
+
+def _as_claims(profile: Profile, items: Sequence[Fields]) -> list[Label]:
+    """The verifier finds no whole statement in a bare "£31". So such an answer is also looked for in the nugget."""
+    examined = zip(items, examine(profile, items), strict=True)
+    labels = [claim_label(profile, "assignment", checked, item["answer"]) for item, checked in examined]
+    turned = {
+        at: {"question": item["question"], "references": [item["answer"]], "answer": item["nugget"]}
+        for at, item in enumerate(items)
+        if labels[at].value < 2 and _is_bare(item)
+    }
+    for at, graded in zip(turned, grade.label(profile, list(turned.values())), strict=True):
+        if graded.value == 5:
+            labels[at] = replace(_from_grade(graded), evidence=items[at]["answer"], reason="")
+    return labels
+
+
+def _is_bare(item: Fields) -> bool:
+    return len(item["answer"].split()) <= BARE and not set(terms(item["answer"])) <= set(
+        terms(item["question"])
+    )
 
 
 def _from_grade(graded: Label) -> Label:

@@ -20,7 +20,7 @@ FEWEST_WORDS = 6  # less is a name or a number, which is neither fluent nor not
 USUAL_SURPRISE, USUAL_TOKENS = 3.3, 20  # a short text is drawn toward the usual, as its mean says little
 MOST_KEPT = 2000
 
-_ENDED = re.compile(r"""[.!?:。！？]["'”’)\]*]*$""")
+_STOPS, _CLOSING_MARKS = tuple(".!?:。！？"), "\"'”’)]*"
 _LISTED = re.compile(r"\W*(?:[-*•#]|\d+[.)]) ")
 _LOOKS_BACK = re.compile(
     r"(?:it|they|this|these|he|she|however|additionally|also|moreover|furthermore|finally|overall"
@@ -51,7 +51,10 @@ def _signals(
     count, runs = len(sentences), Counter(zip(said, said[1:], said[2:], said[3:], said[4:], strict=False))
     usual = (alike.sum() - count) / max(count * (count - 1), 1)
     openings = [float(first[:2].mean()) for first in surprise[1:] if len(first)]
-    unended = [not (_ENDED.search(sentence) or _LISTED.match(sentence)) for sentence in sentences]
+    unended = [
+        not (sentence.rstrip(_CLOSING_MARKS).endswith(_STOPS) or _LISTED.match(sentence))
+        for sentence in sentences
+    ]
     signals = {
         "surprise": (tokens.sum() + USUAL_SURPRISE * USUAL_TOKENS) / (len(tokens) + USUAL_TOKENS),
         "openings": (sum(openings) + 2 * USUAL_SURPRISE) / (len(openings) + 2),

@@ -20,20 +20,21 @@ from assay.judges.local.method import Method
 from assay.judges.local.overlap import closest_sentences, share_held, term_weights
 from assay.judges.local.profiles import Profile
 from assay.judges.local.rubrics import declining
-from assay.judges.local.values import compare_values, mentions
-from assay.judges.local.values.options import spelled_out
+from assay.judges.local.values import compare_values, gives_value
+from assay.judges.local.values.options import with_option_text
 from assay.models.local.protocols import FULL
 from assay.records import NO_ANSWER, Fields, Label
 from assay.rubrics.rubric import LEAST_CONFIDENCE
 from assay.text.conclusions import conclusion_of, result_of
 from assay.text.english import NO_ANSWER_KEY
 from assay.text.responses import own_answer
-from assay.text.terms import list_items, plain_words, terms
+from assay.text.terms import has_words, list_items, plain_words, terms
 from assay.wording import at_fault, quoted
 
 WRONG = 0  # the calibration's class for the grades 1 to 3. The next two are the grades 4 and 5
 MOST_KEYS = 3  # of many references, those with the most words in common with the answer are read
 KEY_DECLINES = 0.6  # the probability from which a key is taken to decline; an error would reverse the grades
+SHORT_KEY = 7  # words
 MOST_ITEMS = 8  # of a key that is a list
 
 COMPARISONS = {"equal": (5, "equals"), "part": (4, "is only part of"), "different": (3, "is not")}
@@ -80,7 +81,7 @@ def _computed(profile: Profile, question: str, keys: Sequence[str], answer: str)
     if comparison != "unknown":
         value, verb = COMPARISONS[comparison]
         reason = f"{quoted(stated)} {verb} the key, {quoted(key_by_comparison[comparison])}."
-    elif not any(map(str.isalnum, answer)):
+    elif not has_words(answer):
         value, reason = 1, "It gives no answer to the question that was put."
     else:
         return None
@@ -88,14 +89,8 @@ def _computed(profile: Profile, question: str, keys: Sequence[str], answer: str)
 
 
 def _read(profile: Profile, triples: Sequence[tuple[str, str, str]]) -> Iterator[Examined]:
-    """For each question, key and answer, have the verifier check the key, and each item of a key that is a list."""
-    claims = [
-        [
-            as_key(spelled_out(key, question)),
-            *(f"The answer includes {item}." for item in list_items(key)[:MOST_ITEMS]),
-        ]
-        for question, key, _ in triples
-    ]
+    """For each question, key and answer, have the verifier check the claims that `_claims` makes of the key."""
+    claims = [_claims(question, key) for question, key, _ in triples]
     requests = [
         with_figures(profile, about_answer(question, answer, claim))
         for (question, _, answer), some in zip(triples, claims, strict=True)
@@ -103,19 +98,35 @@ def _read(profile: Profile, triples: Sequence[tuple[str, str, str]]) -> Iterator
     ]
     checked = zip(requests, profile.verifier.verify(requests), strict=True)
     for (question, key, answer), some in zip(triples, claims, strict=True):
-        (request, [verdict]), *items = (next(checked) for _ in some)
+        (request, [verdict]), (_, [as_only_answer]), *items = (next(checked) for _ in some)
         included = [of_item.probabilities[FULL] for _, [of_item] in items]
-        values = mentions(key, answer, question, profile.language)
         signals = verdict_signals(verdict) | {
+            "not_only": verdict_signals(verdict)["full"] - verdict_signals(as_only_answer)["full"],
             "some_items": max(included, default=0) - min(included, default=0),
             "overlap": _overlap(question, key, answer),
             "key_length": math.log1p(min(len(key.split()), 60)),
-            "value_lacking": float(values is not None and not any(values)),
+            "value_lacking": float(gives_value(key, answer, question, profile.language) is False),
         }
         in_key = tuple(token for token in verdict.wrong_tokens if token[1] > len(as_key("")))
         yield Examined(
             key, answer, signals, wrong_words(request.claims[0], verdict._replace(wrong_tokens=in_key))
         )
+
+
+def _claims(question: str, key: str) -> list[str]:
+    """Return the key, the key as the only answer, and each item of a key that is a list.
+
+    The verifier readily finds a short key that an answer names in another role, or among several guesses.
+    """
+    written_out = with_option_text(key, question)
+    as_only = (
+        f"The only answer given is {written_out}." if len(key.split()) <= SHORT_KEY else as_key(written_out)
+    )
+    return [
+        as_key(written_out),
+        as_only,
+        *(f"The answer includes {item}." for item in list_items(key)[:MOST_ITEMS]),
+    ]
 
 
 def _overlap(question: str, key: str, answer: str) -> float:

@@ -15,22 +15,23 @@ from assay.judges.local.rubrics.fluency import writing
 from assay.models.local.reranker import relevance
 from assay.models.local.runtime import Array
 from assay.records import Fields, Label, digest_of
-from assay.text.terms import terms
+from assay.text.terms import terms, words
 
 TIE = 0.03  # probabilities this close to even are a tie
 
+# Each criterion's other names, whose words may come in any order.
 CRITERIA = {
-    "overall": r"|overall|quality|overall quality|quality overall",
-    "coverage": r"coverage|completeness|complete|comprehensiveness|breadth|coverage broad|broad coverage",
-    "depth": r"depth|detail|coverage deep|deep coverage",
-    "relevance": r"relevance|relevant|topicality|correctness topical|topical correctness",
+    "overall": ("", "quality", "overall quality"),
+    "coverage": ("completeness", "complete", "comprehensiveness", "breadth", "broad coverage"),
+    "depth": ("detail", "coverage deep"),
+    "relevance": ("relevant", "topicality", "correctness topical"),
 }
 _MARKERS = re.compile(r" ?\[[\d, ]+\]")
 
 
 def criterion_of(item: Fields) -> str:
-    written = " ".join(re.findall(r"[a-z]+|[^\W_]", item.get("criterion", "").lower()))
-    if known := next((name for name, pattern in CRITERIA.items() if re.fullmatch(pattern, written)), None):
+    written = " ".join(sorted(words(item.get("criterion", ""))))
+    if known := next((name for name, others in CRITERIA.items() if written in (name, *others)), None):
         return known
     raise AssayError(
         f"The local judge cannot judge by {item['criterion']!r}. It knows {', '.join(CRITERIA)}. "

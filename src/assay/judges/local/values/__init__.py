@@ -39,14 +39,11 @@ def compare_values(reference: str, candidate: str, question: str = "", language:
     return comparison if comparison == "equal" or language == "en" else "unknown"
 
 
-def mentions(reference: str, text: str, question: str = "", language: str = "en") -> list[bool] | None:
-    """Return, for each value of the reference's kind in a text, whether it is the reference's.
-
-    Return None unless the reference is a bare amount or nuclide. Other values that the question gave are left out.
-    """
+def gives_value(reference: str, text: str, question: str = "", language: str = "en") -> bool | None:
+    """Return whether a text anywhere gives the reference's value; or None, unless that is a bare amount or nuclide."""
     key, text, question = (_normalised(one, language) for one in (reference, text, question))
-    found = substances.mentions(key, text, question)
-    return amounts.mentions(key, text, question) if found is None else found
+    is_given = substances.gives(key, text, question)
+    return amounts.gives(key, text, question) if is_given is None else is_given
 
 
 @lru_cache(maxsize=1024)

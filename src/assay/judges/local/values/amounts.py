@@ -28,12 +28,9 @@ def compare(key: str, answer: str, question: str) -> Comparison | None:
     return None if unit and given.unit and not in_unit(given, unit) else "different"
 
 
-def mentions(key: str, text: str, question: str) -> list[bool] | None:
-    if not (wanted := bare_amount(key, question)):
-        return None
-    asked = {quantity.value for quantity in quantities(question)}
-    found = ((_equals(wanted, given, question), given) for given in quantities(text))
-    return [is_equal for is_equal, given in found if is_equal or given.value not in asked]
+def gives(key: str, text: str, question: str) -> bool | None:
+    wanted = bare_amount(key, question)
+    return any(_equals(wanted, given, question) for given in quantities(text)) if wanted else None
 
 
 def bare_amount(text: str, question: str) -> Quantity | None:

@@ -31,6 +31,7 @@ _INEQUALITY = re.compile(
 _SIGNS = {
     "π": r"\pi ", "±": r"\pm ", "∞": r"\infty ", "×": r"\times ", "·": r"\cdot ", "−": "-", "**": "^", "²": "^2",
     "³": "^3", r"\geq": "≥", r"\leq": "≤", r"\ge ": "≥", r"\le ": "≤", ">=": "≥", "<=": "≤", r"\in ": "=", "∈": "=",
+    r"\dfrac": r"\frac", r"\tfrac": r"\frac",
 }  # fmt: skip
 
 
@@ -72,7 +73,7 @@ def _latex(text: str) -> str:
     for sign, command in _SIGNS.items():
         text = text.replace(sign, command)
     text = _ROOT.sub(lambda root: rf"\sqrt{{{root[1] or root[2] or root[3]}}}", text)
-    text = re.sub(r"\\[dt]frac", r"\\frac", _FUNCTION.sub(r"\\\1 ", text))
+    text = _FUNCTION.sub(r"\\\1 ", text)
     parts = re.split(r",? (?:or|and) |, (?=\w ?=)", re.sub(r"\\math(?:cal|bf)\{(\w)\}", r"\1", text))
     return ", ".join(_as_interval(part.rpartition("=")[2].strip()) for part in parts)
 
@@ -166,6 +167,6 @@ def _leeway(key: Any, given: Any, value: complex) -> float:
     """A decimal of three digits or more may be rounded."""
     leeway = max(abs(value) * 1e-9, 1e-12)
     for decimal in (f"{float(one):.12g}" for one in (key, given) if one.is_Float):
-        if re.fullmatch(r"-?\d+\.\d+", decimal) and len(decimal.lstrip("-0.").replace(".", "")) >= 3:
+        if "." in decimal and "e" not in decimal and len(decimal.lstrip("-0.").replace(".", "")) >= 3:
             leeway = max(leeway, 0.50001 * 10.0 ** -len(decimal.partition(".")[2]))
     return leeway

@@ -21,7 +21,7 @@ def compare(key: str, answer: str, question: str) -> Comparison | None:
     return of_sets(len(wanted), len(chosen), len(wanted & chosen)) if wanted and chosen else None
 
 
-def spelled_out(key: str, question: str) -> str:
+def with_option_text(key: str, question: str) -> str:
     """Return a key that is options' letters with the options' words, and any other key as it is."""
     options = options_in(question)
     return " and ".join(f"{letter}) {options[letter]}" for letter in sorted(_chosen(key, options))) or key

@@ -22,12 +22,9 @@ def compare(key: str, answer: str, question: str) -> Comparison | None:
     return "different" if _FORMULA.fullmatch(key) and _FORMULA.fullmatch(answer) else None
 
 
-def mentions(key: str, text: str, question: str) -> list[bool] | None:
-    if not (wanted := _bare(key, question)):
-        return None
-    asked = {nuclide.identity for nuclide in nuclides(question)}
-    found = ((_is_same(wanted, given, question), given) for given in nuclides(text))
-    return [is_same for is_same, given in found if is_same or given.identity not in asked]
+def gives(key: str, text: str, question: str) -> bool | None:
+    wanted = _bare(key, question)
+    return any(_is_same(wanted, given, question) for given in nuclides(text)) if wanted else None
 
 
 def _bare(text: str, question: str) -> Nuclide | None:

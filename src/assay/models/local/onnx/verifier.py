@@ -10,8 +10,9 @@ from typing import NamedTuple
 import numpy as np
 from onnx import TensorProto
 
-from assay.models.local.onnx.encoders import distance_rows, position_table
+from assay.models.local.onnx.encoders import after_attention
 from assay.models.local.onnx.graph import FUSED, Config, Graph, Weights
+from assay.models.local.runtime import Array
 
 HEAD_WIDTH = 64
 MASKED = -1e4
@@ -58,13 +59,28 @@ def verifier_graph(config: Config, weights: Weights, quantised: bool) -> Graph:
         # One head at a time, its scores stay in the processor's cache. After the last layer, nothing reads the text.
         mixed = g.for_each(attention.of_claims if is_last else attention.of_all, *by_head, *positions)
         mixed = g.op("Reshape", g.op("Transpose", mixed, perm=[1, 0, 2]), [0, -1])
-        [mixed] = g.linear(mixed, f"{layer}.attention.output.dense")
-        x = g.op("Add", mixed, attention.claim_rows(x) if is_last else x)
-        x = g.norm(f"{layer}.attention.output.LayerNorm", x, epsilon)
-        [wide] = g.linear(x, f"{layer}.intermediate.dense")
-        [narrow] = g.linear(g.op("Gelu", wide), f"{layer}.output.dense")
-        x = g.norm(f"{layer}.output.LayerNorm", g.op("Add", narrow, x), epsilon)
+        x = after_attention(g, layer, attention.claim_rows(x) if is_last else x, mixed, epsilon)
     return g.finish(g.dense("verdict", g.op("Gelu", g.dense("pooler.dense", x))), g.dense("wrong_token", x))
+
+
+def position_table(g: Graph, config: Config) -> Array:
+    """Return DeBERTa's embeddings of relative positions, after their layer norm."""
+    table = g.weight("deberta.encoder.rel_embeddings.weight")
+    table = table - table.mean(1, keepdims=True)
+    table = table / np.sqrt(table.var(1, keepdims=True) + config["layer_norm_eps"])
+    scale, bias = (g.weight(f"deberta.encoder.LayerNorm.{part}") for part in ("weight", "bias"))
+    return np.asarray(table * scale + bias)
+
+
+def distance_rows(config: Config) -> Array:
+    """Return the table's row for each distance from -longest to longest: exact when near, logarithmic when far."""
+    count, longest = config["position_buckets"], config["max_position_embeddings"]
+    distance, near = np.arange(-longest, longest + 1), count // 2
+    far = np.log(np.maximum(np.abs(distance), near) / near) / np.log((longest - 1) / near)
+    bucket = np.where(
+        np.abs(distance) <= near, distance, np.sign(distance) * (np.ceil(far * (near - 1)) + near)
+    )
+    return np.asarray(np.clip(bucket + count, 0, 2 * count - 1), np.int64)
 
 
 class _Attention:
