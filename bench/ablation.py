@@ -10,6 +10,7 @@ from unittest.mock import patch
 
 import assay
 from assay.judges.local.profiles import Profile
+from assay.judges.local.values import KINDS
 from fit.cases import cases_of
 from fit.remembered import remembered_verdicts
 from fit.unseen import FIRST_POSITIVE, controlled, people
@@ -25,7 +26,6 @@ GRADES = [
 ]
 CLAIMS = ["written/hallucination", "brief/hallucination", "brief/support", "controlled/hallucination"]
 PEOPLES_CLAIMS = ["hallucination/lfqa", "hallucination/memerag-en", "support/wice"]
-LANGUAGES = ["languages/grade", "languages/hallucination"]
 
 _calibration = Profile.calibration
 
@@ -40,7 +40,16 @@ def without_overlap(profile, name):
 
 # Each rule's function, what stands in for it, and the sets that it bears on.
 RULES = {
-    "Bare values are compared": (f"{LOCAL}.rubrics.grade.compare_values", lambda *_: "unknown", GRADES),
+    "Bare values are compared": (f"{LOCAL}.rubrics.grade.compare_values", lambda *_, **__: "unknown", GRADES),
+    **{
+        f"Among them, {kind}": (
+            f"{LOCAL}.values.KINDS",
+            {k: v for k, v in KINDS.items() if k != kind},
+            GRADES,
+        )
+        for kind in KINDS
+    },
+    "Among them, formulas": (f"{LOCAL}.values.expressions.compare", lambda *_: None, GRADES),
     "A marked final answer is a bare value": (f"{LOCAL}.rubrics.grade.conclusion_of", as_given, GRADES),
     "A key is its result, without markers": (f"{LOCAL}.rubrics.grade.result_of", as_given, GRADES),
     "Thinking and invented questions are cut": (
@@ -62,7 +71,6 @@ RULES = {
     ),
     "Sums are added to the text": (f"{LOCAL}.claims.workings", lambda *_: "", CLAIMS),
     "Tables are spelled out": (f"{LOCAL}.claims.spelled_out", as_given, CLAIMS),
-    "Other languages' figures are read": (f"{LOCAL}.values.figures.with_plain_figures", as_given, LANGUAGES),
     "Word overlap is in the calibration": (
         f"{LOCAL}.profiles.Profile.calibration",
         without_overlap,

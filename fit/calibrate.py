@@ -206,7 +206,7 @@ def calibrations_of(name: str, judges: list[str]) -> Iterator[tuple[str, list[Ro
         if name in ("relevance", "closeness"):
             yield (
                 "other languages",
-                _for_other_languages(rows_for(name, english.for_language("de")._replace(language="en"))),
+                _for_other_languages(rows_for(name, english.for_language("de")._replace(is_english=True))),
             )
         return
     for profile in map(remembering, judges):

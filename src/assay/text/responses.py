@@ -3,7 +3,6 @@
 import re
 from collections import Counter
 
-from assay.text.reading import segments
 from assay.text.sentences import split_sentences
 from assay.text.terms import terms, words
 
@@ -44,7 +43,7 @@ _CHOICE = re.compile(
 
 
 def own_answer(question: str, response: str) -> str:
-    """The part of a response that answers the question that was put, each sentence once."""
+    """Return a response without its thinking, and without the quiz or the conversation that it goes on to invent."""
     text = _unlabelled(question, response)
     if (options := options_in(text)) and not options_in(question):
         first = _OPTION.search(text)
@@ -56,22 +55,7 @@ def own_answer(question: str, response: str) -> str:
     for pattern in (_OWN_QUESTION, _SPEAKER):
         if found := pattern.search(text, pattern is _SPEAKER):
             text = text[: found.start()]
-    kept: dict[str, str] = {}  # each sentence, with what parts it from the one before
-    end = 0
-    for part in segments(text):
-        sentence, gap, end = text[part.start : part.end], text[end : part.start], part.end
-        if _is_own_question(question, sentence):
-            if (terms(" ".join(kept)) or not _share(sentence, question)) and not _is_rhetorical(text, end):
-                break
-        elif words(sentence) != words(question):
-            kept.setdefault(sentence, gap if "\n" in gap else " ")
-    said = "".join(gap + sentence for sentence, gap in kept.items()).strip()
-    return said if _unlooped(said) == " ".join(said.split()) else _unlooped(said)
-
-
-def _is_rhetorical(text: str, end: int) -> bool:
-    """A response that goes on to a final answer has not turned to another question."""
-    return "final answer" in text[end:].lower() or "\\boxed" in text[end:]
+    return text.strip()
 
 
 def flags(question: str, response: str) -> list[str]:
@@ -127,11 +111,6 @@ def _is_own_question(question: str, sentence: str) -> bool:
         r"\W*(?:what|which|who|when|where|why|how|is|are|do|does|did|can)\b.* .*\?$", sentence, re.I
     )
     return bool(asks) and not set(terms(sentence)) <= set(terms(question))
-
-
-def _share(text: str, question: str) -> bool:
-    said = set(terms(text))
-    return 2 * len(said & set(terms(question))) >= len(said)
 
 
 def options_in(text: str) -> dict[str, str]:

@@ -46,7 +46,7 @@ def test_english_loads_nothing_for_other_languages():
     code = """import assay, sys
 assay.label("grade", [{"question": "What is the trial?", "references": ["14 days"], "answer": "Two weeks."}])
 from assay.models.local.runtime import tokenizer_of
-print([n for n in ("py3langid", "text_to_num") if n in sys.modules], tokenizer_of.cache_info().currsize <= 2)"""
+print([n for n in ("py3langid",) if n in sys.modules], tokenizer_of.cache_info().currsize <= 2)"""
     assert run_in(SOURCE.parent, code).strip() == "[] True"
 
 

@@ -65,8 +65,10 @@ def titled(item: Fields) -> str:
 
 def with_figures(profile: Profile, request: Request) -> Request:
     """The verifier cannot calculate. So write the claims' figures as the texts do, and add the sums that give them."""
-    claims = tuple(respelled(claim, request.texts, profile.language) for claim in request.claims)
-    worked = "" if request.lead else workings(claims, request.texts, request.question or "", profile.language)
+    if not profile.is_english:
+        return request
+    claims = tuple(respelled(claim, request.texts) for claim in request.claims)
+    worked = "" if request.lead else workings(claims, request.texts, request.question or "")
     return request._replace(claims=claims, texts=(*request.texts, worked) if worked else request.texts)
 
 
@@ -83,15 +85,15 @@ def check_claims(profile: Profile, requests: Sequence[Request]) -> list[Checked]
             # Where one sentence has all of the claim's words, even a slight doubt has a cause.
             "doubt_of_same_words": math.log1p(verdict.faulty / LEAST_DOUBT)
             * (share_held(claim, closest[:1]) >= SAME_WORDS),
-            "other_figure": float(_has_other_figure(claim, texts, closest[0], profile.language)),
+            "other_figure": float(profile.is_english and _has_other_figure(claim, texts, closest[0])),
         }
         checked.append(Checked(claim, verdict, signals))
     return checked
 
 
-def _has_other_figure(claim: str, texts: Sequence[str], closest: str, language: str) -> bool:
+def _has_other_figure(claim: str, texts: Sequence[str], closest: str) -> bool:
     """Return whether the claim has a figure that the texts lack, and their closest sentence one that it lacks."""
-    return bool(figures_lacking(claim, texts, language) and figures_lacking(closest, [claim], language))
+    return bool(figures_lacking(claim, texts) and figures_lacking(closest, [claim]))
 
 
 def verdict_signals(verdict: Verdict) -> dict[str, float]:

@@ -16,7 +16,7 @@ class Profile(NamedTuple):
     embedder: Model = hub.VECTORS
     reranker: Model = hub.RERANKER
     language_model: Model = hub.LANGUAGE
-    language: str = ENGLISH
+    is_english: bool = True
 
     def calibration(self, name: str) -> Calibration:
         fitted = calibrations()[name]
@@ -29,7 +29,7 @@ class Profile(NamedTuple):
             fitted_as=(f"{self.fitted_as[0]}, other languages", "other languages", *self.fitted_as),
             embedder=hub.MULTILINGUAL_VECTORS,
             reranker=hub.MULTILINGUAL_RERANKER,
-            language=language,
+            is_english=False,
         )
 
     def in_every_language(self) -> list["Profile"]:

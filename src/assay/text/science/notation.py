@@ -1,6 +1,5 @@
 """One spelling for mathematics that came as LaTeX, Markdown or Unicode."""
 
-import math
 import re
 import unicodedata
 
@@ -15,11 +14,6 @@ _COMMANDS = {
     "geq": "≥", "ge": "≥", "leq": "≤", "le": "≤", "Omega": "Ω", "AA": "Å",
     "log": "log ", "sqrt": "√", "pi": "π", "left": "", "right": "",
 }  # fmt: skip
-_CLOCK = re.compile(r"\b(\d\d?):(\d\d) ?([apAP])\.?[mM]\b")
-_IRRATIONAL = re.compile(
-    r"(?:(?<![\w.])(?P<factor>\d{1,9}(?:\.\d{1,9})?) ?)?"
-    r"(?:√(\()?(?P<root>\d{1,9}(?:\.\d{1,9})?)(?(2)\))|(?(factor)π(?!\w)|π(?=/)))(?:/(?P<divisor>[1-9]\d{0,8}))?"
-)
 _AND_A_HALF = re.compile(
     rf"(?<![\w.,-])(?<!ty )(\d{{1,6}}|{'|'.join(SMALL_NUMBERS)}|an?)"
     r"( (?:second|minute|hour|day|week|month|year|mile)s?)?"
@@ -58,19 +52,12 @@ def plain(text: str) -> str:
     text = re.sub(r"(?<=\d)(?=[¼-¾⅐-⅞])", " ", text).translate(_SIGNS)
     text = unicodedata.normalize("NFKC", text).translate(_SIGNS)
     text = re.sub(r"\\([A-Za-z]+) ?", lambda command: _COMMANDS.get(command[1], command[0]), text)
-    text = _CLOCK.sub(lambda time: f"{int(time[1]) % 12 + 12 * (time[3] in 'pP')}:{time[2]}", text)
     for pattern, replacement in _RULES:
         text = pattern.sub(replacement, text)
-    return _IRRATIONAL.sub(_decimal, _AND_A_HALF.sub(_with_half, text))
+    return _AND_A_HALF.sub(_with_half, text)
 
 
 def _with_half(found: re.Match[str]) -> str:
     whole = found[1].lower()
     count = SMALL_NUMBERS.index(whole) if whole in SMALL_NUMBERS else whole if whole.isdigit() else 1
     return f"{count}.5{found[2] or ''}"
-
-
-def _decimal(found: re.Match[str]) -> str:
-    """So that `6√3 cm` is read as the 10.39 cm that it is, and not as a 6 and a 3."""
-    value = math.sqrt(float(found["root"])) if found["root"] else math.pi
-    return f"{float(found['factor'] or 1) * value / float(found['divisor'] or 1):.10g}"

@@ -2,7 +2,6 @@
 
 import math
 import re
-from itertools import pairwise
 from typing import NamedTuple
 
 from assay.text.science.nuclides import nuclides
@@ -20,11 +19,6 @@ _BOUNDS = {
 MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
 MONTH = rf"(?:{'|'.join(MONTHS)})(?:[a-z]{{0,4}}(?:ary|ber)|ch|il|e|y|ust|t?\.?)"
 _DAY = re.compile(rf"\b{MONTH} (\d\d?)\b(?=[ ,.]*(?:\d|$))|\b(\d\d?) {MONTH}(?= \d|\W*$)", re.IGNORECASE)
-_COMPOUNDS = {
-    (((larger, 1),), ((smaller, 1),))
-    for units in ("year month", "week day hour minute second", "foot inch", "pound ounce")
-    for larger, smaller in pairwise(units.split())
-}
 _ASKED_UNIT = re.compile(
     r"\b(?:in(?: units of)?|how many|number of|what(?: is the)?(?= percent))(?= )", re.IGNORECASE
 )
@@ -59,33 +53,8 @@ def quantities(text: str) -> list[Quantity]:
         bound = next(
             (way for way, words in _BOUNDS.items() if re.search(rf"(?i)(?<!\w)(?:{words}) ?$", before)), 0
         )
-        quantity = Quantity(number.value, number.step, number.is_whole, number.start, end, unit, bound)
-        if found and (whole := _compound(found[-1], quantity, text)):
-            found[-1] = whole
-        else:
-            found.append(quantity)
+        found.append(Quantity(number.value, number.step, number.is_whole, number.start, end, unit, bound))
     return found
-
-
-def _compound(first: Quantity, second: Quantity, text: str) -> Quantity | None:
-    """`1 hour and 30 minutes` is one amount, in the smaller unit."""
-    if (first.unit, second.unit) not in _COMPOUNDS or text[first.end : second.start] not in (
-        "",
-        " ",
-        ", ",
-        " and ",
-    ):
-        return None
-    if text.endswith("etween ", 0, first.start) or text.startswith(
-        (" respectively", ", respectively"), second.end
-    ):
-        return None
-    one = convert(1, first.unit, second.unit) or 0
-    if not (first.is_whole and 0 < second.value < one):
-        return None
-    return second._replace(
-        value=round(first.value * one, 9) + second.value, start=first.start, bound=first.bound
-    )
 
 
 def asked_unit(question: str) -> Unit:

@@ -74,7 +74,7 @@ def _computed(profile: Profile, question: str, keys: Sequence[str], answer: str)
     """Compare an answer that is a bare value, or closes on a marked one, with keys that are bare values."""
     stated = conclusion_of(answer)
     key_by_comparison = {
-        compare_values(key, stated, question, profile.language): key for key in reversed(keys)
+        compare_values(key, stated, question, is_english=profile.is_english): key for key in reversed(keys)
     }
     # A key that the answer may equal in other words stands before one that it plainly differs from.
     comparison = min(key_by_comparison, key=("equal", "unknown", "part", "different").index)
@@ -105,7 +105,7 @@ def _read(profile: Profile, triples: Sequence[tuple[str, str, str]]) -> Iterator
             "some_items": max(included, default=0) - min(included, default=0),
             "overlap": _overlap(question, key, answer),
             "key_length": math.log1p(min(len(key.split()), 60)),
-            "value_lacking": float(gives_value(key, answer, question, profile.language) is False),
+            "value_lacking": float(profile.is_english and gives_value(key, answer, question) is False),
         }
         in_key = tuple(token for token in verdict.wrong_tokens if token[1] > len(as_key("")))
         yield Examined(

@@ -9,7 +9,6 @@ from functools import lru_cache
 
 from assay.judges.local.values import amounts, dates, expressions, options, substances
 from assay.judges.local.values.comparison import Comparison
-from assay.text.numerals import with_plain_figures
 from assay.text.science.notation import plain
 
 LONGEST = 300  # characters of a bare value
@@ -23,29 +22,32 @@ KINDS: dict[str, Callable[[str, str, str], Comparison | None]] = {
 }
 
 
-def compare_values(reference: str, candidate: str, question: str = "", language: str = "en") -> Comparison:
+def compare_values(
+    reference: str, candidate: str, question: str = "", *, is_english: bool = True
+) -> Comparison:
     """Compare two texts that are each one bare value. Anything else is unknown.
 
     The question supplies what a value leaves unsaid, such as its unit or the options that it chooses among.
+    Other languages write figures and dates in other ways, so there only the letters of options are compared.
     """
     if max(len(reference), len(candidate)) > LONGEST:
         return "unknown"
-    key, answer, asked = (_normalised(text, language) for text in (reference, candidate, question))
+    key, answer, asked = map(_normalised, (reference, candidate, question))
     if key and key == answer:
         return "equal"
+    if not is_english:
+        return options.compare(key, answer, asked) or "unknown"
     results = (compare(key, answer, asked) for compare in KINDS.values())
-    comparison = expressions.compare(reference, candidate) or next(filter(None, results), None) or "unknown"
-    # In other languages, a figure's separators and its unit are read less surely.
-    return comparison if comparison == "equal" or language == "en" else "unknown"
+    return expressions.compare(reference, candidate) or next(filter(None, results), None) or "unknown"
 
 
-def gives_value(reference: str, text: str, question: str = "", language: str = "en") -> bool | None:
+def gives_value(reference: str, text: str, question: str = "") -> bool | None:
     """Return whether a text anywhere gives the reference's value; or None, unless that is a bare amount or nuclide."""
-    key, text, question = (_normalised(one, language) for one in (reference, text, question))
+    key, text, question = map(_normalised, (reference, text, question))
     is_given = substances.gives(key, text, question)
     return amounts.gives(key, text, question) if is_given is None else is_given
 
 
 @lru_cache(maxsize=1024)
-def _normalised(text: str, language: str) -> str:
-    return plain(with_plain_figures(text, language)).strip().rstrip(".!;, ")
+def _normalised(text: str) -> str:
+    return plain(text).strip().rstrip(".!;, ")

@@ -10,7 +10,6 @@ from itertools import combinations, permutations
 from typing import NamedTuple
 
 from assay.judges.local.overlap import closest_sentences
-from assay.text.numerals import with_plain_figures
 from assay.text.science.notation import plain
 from assay.text.science.quantities import LOOSEST, PERCENT, Quantity, in_unit, quantities
 
@@ -31,50 +30,46 @@ class Figure(NamedTuple):
 
 
 @lru_cache(maxsize=1024)
-def figures_in(text: str, language: str) -> tuple[Figure, ...]:
-    text = plain(with_plain_figures(text, language))
+def figures_in(text: str) -> tuple[Figure, ...]:
+    text = plain(text)
     return tuple({(q.value, q.unit): Figure(text[q.start : q.end], q) for q in quantities(text)}.values())
 
 
-def figures_lacking(claim: str, texts: Sequence[str], language: str) -> list[Figure]:
+def figures_lacking(claim: str, texts: Sequence[str]) -> list[Figure]:
     """Return the claim's figures in digits that none of the texts gives."""
     if not any(map(str.isdigit, claim)):
         return []
-    given = [figure for text in texts for figure in figures_in(text, language)]
+    given = [figure for text in texts for figure in figures_in(text)]
     return [
         figure
-        for figure in figures_in(claim.lstrip("0123456789.) ") if _is_numbered(claim) else claim, language)
+        for figure in figures_in(claim.lstrip("0123456789.) ") if _is_numbered(claim) else claim)
         if any(map(str.isdigit, figure.text)) and not any(_is_written_alike(figure, other) for other in given)
     ]
 
 
-def respelled(claim: str, texts: Sequence[str], language: str) -> str:
+def respelled(claim: str, texts: Sequence[str]) -> str:
     """Put the texts' figure in place of each that converts or rounds it, as 480 million for 0.48 billion."""
-    for figure in figures_in(claim, language) if any(map(str.isdigit, claim)) else ():
+    for figure in figures_in(claim) if any(map(str.isdigit, claim)) else ():
         if not figure.text[0].isdigit() or any(figure.text in text for text in texts):
             continue
-        same = (other for text in texts for other in figures_in(text, language) if _restates(figure, other))
+        same = (other for text in texts for other in figures_in(text) if _restates(figure, other))
         if claim.count(figure.text) == 1 and (other := next(same, None)):
             claim = claim.replace(figure.text, other.text)
     return claim
 
 
-def workings(claims: Sequence[str], texts: Sequence[str], question: str, language: str) -> str:
+def workings(claims: Sequence[str], texts: Sequence[str], question: str) -> str:
     """Return a sentence for each of the claims' figures that the texts lack, and that one step of arithmetic gives.
 
     The operands are figures of the question, of the claims so far, and of the closest sentences of the texts.
     """
     sentences: list[str] = []
     for at, claim in enumerate(claims):
-        for figure in figures_lacking(claim, [question, *texts, *sentences], language):
+        for figure in figures_lacking(claim, [question, *texts, *sentences]):
             closest = closest_sentences(f"{question} {claim}", "\n\n".join(texts))[:2]
             sources = [*claims[at::-1], question, *closest]
-            known = {
-                one.value for text in (question, *texts, *sentences) for one in figures_in(text, language)
-            }
-            operands = {
-                one.value: one for text in sources for one in figures_in(text, language) if one.value in known
-            }
+            known = {one.value for text in (question, *texts, *sentences) for one in figures_in(text)}
+            operands = {one.value: one for text in sources for one in figures_in(text) if one.value in known}
             for value, working in _results(list(operands.values())[:MOST_OPERANDS], figure):
                 if not figure.is_year and _rounds_to(value, figure, least_digits=3):
                     sentences.append(f"{working} is {figure.text}.")
