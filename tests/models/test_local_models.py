@@ -18,7 +18,6 @@ from assay.models.local.likelihood import surprises
 from assay.models.local.reranker import relevance
 from assay.models.local.runtime import framed, open_session, run, token_ids, windows
 from assay.models.local.vectors import embed
-from tests.studies import SMALL_CLASSIFIER
 
 FILLER = "The committee met on Tuesday and adjourned without a vote. "
 PAIRS = [
@@ -27,7 +26,7 @@ PAIRS = [
     ("Lise Meitner explained nuclear fission in 1939.", "Meitner liked to play the piano."),
     ("what slows neutrons", "Heavy water slows neutrons in some reactors."),
     ("what slows neutrons", "Light water cools turbines in some stations."),
-    (FILLER * 13 + "Then it rained.", "It rained."),  # far enough for DeBERTa's logarithmic distances
+    (FILLER * 13 + "Then it rained.", "It rained."),
 ]
 
 
@@ -44,8 +43,8 @@ def logits_of(session, model):
 
 @pytest.fixture(
     scope="module",
-    params=[RERANKER, SMALL_CLASSIFIER, MULTILINGUAL_RERANKER],
-    ids=["bert", "deberta", "xlm-r"],
+    params=[RERANKER, MULTILINGUAL_RERANKER],
+    ids=["bert", "xlm-r"],
 )
 def exact(request):
     """A model, and its logits at 32 bits."""

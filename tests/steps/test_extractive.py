@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from assay.judges.local import LocalJudge
 from assay.records import NO_ANSWER, Nugget, Passage
 from assay.steps.nuggets import extractive
-from assay.steps.nuggets.extractive import MAX_NUGGETS, settings
+from assay.steps.nuggets.extractive import MAX_NUGGETS, MOST_OKAY, MOST_VITAL, settings
 from assay.steps.nuggets.facts import facts_in
 from assay.text.terms import words
 
@@ -87,8 +87,8 @@ def test_a_list_is_capped_but_given_nuggets_are_never_cut():
     passages = relevant(*(f"Station {number} recorded {number + 40} rainy days." for number in range(30)))
     question = "Summarise the rainy days that the stations recorded."
     nuggets = draft(question, passages)
-    assert len(nuggets) == MAX_NUGGETS
-    start = [*nuggets, Nugget("Rain is rare in July", True)]
+    assert [nugget.vital for nugget in nuggets] == [True] * MOST_VITAL + [False] * MOST_OKAY
+    start = [Nugget(f"Town {number} had no rain", True) for number in range(MAX_NUGGETS + 1)]
     assert draft(question, passages, start) == start
 
 
@@ -196,3 +196,32 @@ def test_a_run_does_not_gain_by_supplying_a_nugget():
         drafted("An adult pays £50 in all for the skiff.", "In all, the skiff costs an adult £50.") == alone
     )
     assert any("£35" in text for text in drafted(f"{total}.", "In all, the skiff costs an adult £35."))
+
+
+def test_a_nugget_is_cut_to_what_was_asked_and_never_to_a_part_that_was_not():
+    whole, asked = "Logs are rotated every 4 hours and are kept for 90 days", "Logs are kept for 90 days"
+
+    def vital(*answers):
+        nuggets = draft("How long are logs kept?", relevant(f"{whole}."), answers=answers)
+        return [nugget.text for nugget in nuggets if nugget.vital]
+
+    assert vital(f"{asked}.", "Logs are kept for 30 days.") == [asked]
+    assert vital("Logs are rotated every 4 hours.", "Logs are kept for 30 days.") == [whole]
+
+
+def test_a_run_that_pastes_its_passages_carries_no_vote():
+    text = "Day tickets are not refundable. Season tickets are refunded in full within 10 days of purchase."
+    answers = [
+        "No. Day tickets are not refundable.",
+        "Season tickets are refunded in full within 10 days.",
+        text,
+    ]
+    nuggets = draft("Can I get a refund on a day ticket?", relevant(text), answers=answers)
+    assert [nugget.text for nugget in nuggets if nugget.vital] == ["Day tickets are not refundable"]
+
+
+def test_brief_answers_keep_a_question_narrow_however_much_the_passages_say():
+    passages = relevant(*(f"Station {number} recorded {number + 40} rainy days." for number in range(30)))
+    answers = ["Station 7 recorded 47 rainy days.", "It had 47 rainy days."]
+    nuggets = draft("How many rainy days did station 7 record?", passages, answers=answers)
+    assert [nugget.text for nugget in nuggets if nugget.vital] == ["Station 7 recorded 47 rainy days"]

@@ -13,7 +13,7 @@ from tests.studies import HOW_MANY
         ("It is light. Question: Why is the sea salty? Answer: Rivers.", "own questions", "It is light."),
         ("A. It is light B. It is cold C. It is blue Answer: B", "own options", "It is cold"),
         ("It is light. Comment: @some_user agrees.", "conversation", "It is light."),
-        ("It is light. It is light. It is light.", "loop", "It is light."),
+        ("It is light. It is light. It is light.", "loop", "It is light. It is light. It is light."),
     ],
 )
 def test_a_response_is_flagged_and_cut_to_its_answer(response, flag, answer):

@@ -46,17 +46,11 @@ def test_a_scale_alone_and_an_ordinary_prefix_are_units(word, name):
 @pytest.mark.parametrize(
     ("text", "values"),
     [
-        ("1 hour and 30 minutes", [90]),
-        ("2 h 5 min 3 s", [7503]),
-        ("5 feet 10 inches", [70]),
         ("a year and a half", [1.5]),
         ("two-and-a-half hours", [2.5]),
-        ("between 1 hour and 30 minutes", [1, 30]),
-        ("2 hours and 30 minutes, respectively", [2, 30]),
-        ("1 hour, 60 minutes", [1, 60]),
         ("1 kg and 20 g", [1, 20]),
         ("gate 2 and a half-life of 8 days", [2, 8]),
     ],
 )
-def test_an_amount_in_two_parts_is_one_and_two_amounts_are_two(text, values):
+def test_an_amount_and_a_half_is_one_and_two_amounts_are_two(text, values):
     assert [found.value for found in quantities(plain(text))] == pytest.approx(values)

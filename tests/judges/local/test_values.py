@@ -83,10 +83,13 @@ def test_parts_equations_and_pairs(key, answer, comparison):
     assert compare_values(key, answer, f"Which isotope? {OPTIONS}") == comparison
 
 
-def test_other_languages_have_their_own_separators_and_words():
-    assert compare_values("1.250,5 Kilometer", "1250.5 km", language="de") == "equal"
-    assert compare_values("dos años", "24 meses", language="es") == "equal"
-    assert compare_values("1,250 km", "1250 m", language="de") == "unknown"
+def test_figures_in_other_languages_are_not_compared():
+    assert compare_values("1.25 km", "1.250 km", is_english=False) == "unknown"
+    assert compare_values("B", "(b)", "Welches Tier? A) Wal B) Hai", is_english=False) == "equal"
+
+
+def test_a_root_is_not_the_number_under_it():
+    assert compare_values("√2 m", "2 m") == compare_values("2 m", "√2 m") == "unknown"
 
 
 @pytest.mark.parametrize("answer", ["9^9^9^9", "(" * 100 + "2" + ")" * 100, "99999999!", r"\frac{1}{0}"])
@@ -119,10 +122,10 @@ SALES = "Sales were $400 million in 2021 and $500 million in 2023."
 
 
 def test_a_converted_figure_is_written_as_the_text_writes_it():
-    assert respelled("They reached $0.5 billion.", [SALES], "en") == "They reached $500 million."
+    assert respelled("They reached $0.5 billion.", [SALES]) == "They reached $500 million."
     for claim in ("They reached $0.6 billion.", "They reached $500 billion.", "That was in 2020."):
-        assert respelled(claim, [SALES], "en") == claim
-        assert figures_lacking(claim, [SALES], "en")
+        assert respelled(claim, [SALES]) == claim
+        assert figures_lacking(claim, [SALES])
 
 
 @pytest.mark.parametrize(
@@ -139,10 +142,10 @@ def test_a_converted_figure_is_written_as_the_text_writes_it():
     ],
 )
 def test_a_figure_that_follows_is_worked_out(claim, working):
-    assert workings([claim], [SALES], "", "en") == working
+    assert workings([claim], [SALES], "") == working
 
 
 @given(st.integers(11, 700), st.integers(11, 700))
 def test_any_total_follows(first, second):
     text = f"One crate weighs {first} kg and the other {first + second} kg."
-    assert "The total of" in workings([f"Together they weigh {2 * first + second} kg."], [text], "", "en")
+    assert "The total of" in workings([f"Together they weigh {2 * first + second} kg."], [text], "")

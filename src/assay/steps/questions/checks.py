@@ -19,7 +19,9 @@ from assay.steps.questions.writers import EXAMPLES_SUBJECT
 from assay.text.terms import terms
 
 NEAREST = 5  # passages that a retriever would bring
-ANSWERED_FROM = 0.5  # the probability that the passages answer a question
+ANSWERED_FROM = (
+    0.75  # the probability of an answer; that is even odds, as three in four fitted questions had one
+)
 ON_THE_SUBJECT = 0.25  # the cosine of an unanswerable question with its passage
 CLAIMS_FOR_BROAD = 2
 

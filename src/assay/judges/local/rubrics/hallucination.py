@@ -17,6 +17,7 @@ from assay.judges.local.rubrics import conflict
 from assay.models.local.protocols import ABSENT, CONTRADICTED, NO_CLAIM, Verdict
 from assay.records import Fields, Label
 from assay.text.reading import segments
+from assay.text.terms import words
 from assay.wording import at_fault
 
 SOUND = -4.5  # log odds; a typical sentence counts as no sounder, or many true ones would hide a false one
@@ -43,10 +44,11 @@ class Examined(NamedTuple):
         claims, verdicts, lacking = zip(*self.sentences, strict=True)
         odds = np.array([log_odds(verdict.faulty) for verdict in verdicts])
         is_claim = np.array([sum(verdict.probabilities[:NO_CLAIM]) for verdict in verdicts])
-        lengths = np.log1p([sum(term_weights(claim).values()) / 5 for claim in claims])
+        of_worst = softmax(SOFTNESS * odds) * is_claim
         return {
             "worst": logsumexp(SOFTNESS * odds) / SOFTNESS,
-            "worst_length": softmax(SOFTNESS * odds) @ (is_claim * lengths),
+            "worst_length": of_worst @ np.log1p([len(words(claim)) for claim in claims]),
+            "overlap.worst_weight": of_worst @ np.log1p([weight_lacking(claim, []) / 5 for claim in claims]),
             "typical": max((is_claim @ odds) / (is_claim.sum() + 0.1), SOUND),
             "claims": math.log(max(is_claim.sum() / USUAL_CLAIMS, 1)),
             "other_sentences": math.log1p((1 - is_claim).sum()),
@@ -77,8 +79,8 @@ def label(profile: Profile, items: Sequence[Fields]) -> list[Label]:
         faults |= {("self-contradiction", sentence): () for sentence in _self_contradictions(profile, item)}
         kinds = [kind for kind, _ in faults]
         counts = ", ".join(f"{kinds.count(kind)} {kind}" for kind in dict.fromkeys(kinds))
-        words = [phrase for phrases in faults.values() for phrase in phrases]
-        reason = f"Sentences: {counts}.{at_fault(words)}" if faults else ""
+        wrong = [phrase for phrases in faults.values() for phrase in phrases]
+        reason = f"Sentences: {counts}.{at_fault(wrong)}" if faults else ""
         evidence = next((sentence for _, sentence in faults), "")
         labels.append(
             Label(
@@ -87,7 +89,7 @@ def label(profile: Profile, items: Sequence[Fields]) -> list[Label]:
                 evidence,
                 reason,
                 marks=tuple(faults),
-                wrong_words=tuple(faults.values()) if words else (),
+                wrong_words=tuple(faults.values()) if wrong else (),
             )
         )
     return labels

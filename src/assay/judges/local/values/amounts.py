@@ -39,7 +39,7 @@ def bare_amount(text: str, question: str) -> Quantity | None:
     if len(found) != 1:
         return None
     rest = f"{text[: found[0].start]} {text[found[0].end :]}"
-    is_bare = set(terms(rest)) <= {*terms(question), *_ROUGHLY} and not set(rest) & set("?:^/+*-")
+    is_bare = set(terms(rest)) <= {*terms(question), *_ROUGHLY} and not set(rest) & set("?:^/+*-√π")
     return found[0] if is_bare and "not" not in terms(rest) else None
 
 
