@@ -171,9 +171,10 @@ def with_threshold_of_studies(name: str, limits: tuple[float, float]) -> Calibra
     labels = import_module(f"assay.judges.local.rubrics.{name}").label(remembering("local"), items)
     positive = np.array([label.probabilities[-1] for label in labels])
 
-    def excess(threshold: float) -> list[float]:
+    def excess(threshold: float) -> tuple[int, float]:
         said = positive >= threshold
-        return sorted([said[~truth].mean() / limits[0], (~said[truth]).mean() / limits[1]], reverse=True)
+        ratios = np.divide([said[~truth].mean(), (~said[truth]).mean()], limits)
+        return (ratios > 1).sum(), ratios.max()
 
     return replace(calibrations()[name]["large"], threshold=float(min(THRESHOLDS.round(2), key=excess)))
 
