@@ -69,6 +69,7 @@ RULES = {
         lambda _: False,
         ["brief/assignment"],
     ),
+    "A bare sentence is looked for in the passage": (f"{LOCAL}.rubrics.support.BARE", 0, ["brief/support"]),
     "Sums are added to the text": (f"{LOCAL}.claims.workings", lambda *_: "", CLAIMS),
     "Tables are spelled out": (f"{LOCAL}.claims.spelled_out", as_given, CLAIMS),
     "Word overlap is in the calibration": (

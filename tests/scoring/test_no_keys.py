@@ -205,5 +205,5 @@ def test_on_the_companys_table_the_right_run_wins(shared):
     ]
     board = evaluated(given + pasted).score()
     assert board.runs[0] == "v1"
-    assert board.score("v1", "V_strict").value >= 0.75
+    assert board.score("v1", "V_strict").value >= 0.8
     assert "Mostly copied from the passages: paste (100% of its words)." in " ".join(board.notes)

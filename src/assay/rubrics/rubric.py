@@ -236,8 +236,8 @@ class Rubric(Struct, frozen=True, forbid_unknown_fields=True):
         return digest + f".{ABSENT}" * (len(self.fields) + len(self.optional) - 1 - digest.count("."))
 
     def is_empty(self, fields: Fields) -> bool:
-        """An empty answer or sentence gets the lowest label, and needs no judge."""
-        return any(is_blank(fields[name] or "") for name in JUDGED_TEXTS if name in self.fields)
+        """An empty answer, sentence or nugget gets the lowest label, and needs no judge."""
+        return any(is_blank(fields[name] or "") for name in (*JUDGED_TEXTS, "nugget") if name in self.fields)
 
     def confidence(self, label: Label) -> float | None:
         """The probability that the judge gave to its own label."""

@@ -13,8 +13,8 @@ LEAST_PASSED = {
     "reported/hallucination": 1,
     "medicine/grade": 0.86,
     "brief/grade": 0.89,
-    "brief/support": 0.78,
-    "brief/assignment": 0.76,
+    "brief/support": 0.85,
+    "brief/assignment": 0.9,
     "brief/hallucination": 0.88,
     "brief/declining": 0.73,
 }

@@ -1,5 +1,6 @@
 import pytest
 
+import assay
 from assay.records import NO_ANSWER
 from tests.studies import grade, judged
 
@@ -74,3 +75,10 @@ def test_an_open_answer_that_differs_from_the_key_goes_to_an_expert():
     }
     (label,) = grade(item | {"open": True})
     assert (label.value < 5, label.review, "open" in label.reason) == (True, True, True)
+
+
+def test_a_key_that_looks_like_a_list_is_one_key():
+    rows = [
+        {"question": "What does it print?", "reference": "[1, 2, 3]", "answer": a} for a in ("[1, 2, 3]", "1")
+    ]
+    assert [row["label"] == 5 for row in assay.label("grade", rows)] == [True, False]

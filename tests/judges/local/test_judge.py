@@ -53,7 +53,7 @@ def test_a_restated_claim_is_found_with_its_sentence(rubric, name):
 @claim_rubrics
 def test_the_reason_names_the_wrong_words(rubric):
     [label] = judge(rubric, (CLAIM.replace("Chatham", "Dover"), amid(CLAIM)))
-    assert label.value < 2 and 'Wrong words: "Dover".' in label.reason
+    assert label.value < 2 and 'Not matched in it: "Dover".' in label.reason
 
 
 def test_a_title_tells_what_a_passage_is_about():

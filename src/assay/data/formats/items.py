@@ -5,6 +5,7 @@ from pathlib import Path
 from assay.data.formats.messages import read_messages
 from assay.data.formats.row import CONTEXTS, HISTORY, KEY, Row, column_name
 from assay.data.formats.tabular import Table
+from assay.data.formats.topics_and_passages import read_keys
 from assay.records import Fields
 from assay.rubrics import Rubric
 
@@ -40,6 +41,8 @@ def item_fields(row: Row, rubric: Rubric) -> Fields:
             fields[name] = list(map(str, read_messages(row, name, row.find(names)[1])))
         elif name == "open":
             fields |= {name: True} if row.text(names).lower() in ("true", "yes", "1") else {}
+        elif name == "references":
+            fields[name] = list(read_keys(row, tuple(names))) or None
         elif name in _LISTS or (isinstance(row.find(names)[1], list) and name not in _TEXTS):
             fields[name] = [row.as_text(name, entry) for entry in row.list(names)] or None
         elif name not in _TEXTS and isinstance(value := row.find(names)[1], int | float):

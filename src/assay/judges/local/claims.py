@@ -133,7 +133,7 @@ def wrong_words(claim: str, verdict: Verdict) -> tuple[str, ...]:
 def _fault(checked: Checked) -> str:
     probabilities = checked.verdict.probabilities
     faults = {
-        PARTIAL: "The text makes only part of the claim.",
+        PARTIAL: "The text does not make the whole claim.",
         ABSENT: "The text does not make the claim.",
         CONTRADICTED: "The text contradicts the claim.",
     }
@@ -141,5 +141,5 @@ def _fault(checked: Checked) -> str:
     if likeliest == FULL:
         return "It is doubtful that the text makes the whole claim."
     return faults[likeliest] + at_fault(
-        () if likeliest == ABSENT else wrong_words(checked.claim, checked.verdict)
+        () if likeliest == ABSENT else wrong_words(checked.claim, checked.verdict), "Not matched in it"
     )

@@ -58,7 +58,10 @@ class Reasons:
         for run, rows in self._repeats.items():
             if len(rows) > 1 and np.nanmax(values := grid.values[rows, column]) - np.nanmin(values) > TIE:
                 found.append(f"This may be noise: {run}'s own repeats differ here too.")
-        return tuple(dict.fromkeys(found))  # two rubrics may find the same fault
+        # Two rubrics may find the same fault, and one of them its wrong words too.
+        return tuple(
+            one for one in dict.fromkeys(found) if not any(other.startswith(f"{one} ") for other in found)
+        )
 
     def _of_rankings(self, topic: str) -> Iterator[str]:
         if unranked := [run for run in (self._old, self._new) if (run, topic) not in self._snapshot.rankings]:

@@ -4,14 +4,16 @@ from collections.abc import Sequence
 
 from msgspec.structs import replace
 
-from assay.judges.local.claims import Checked, about_answer, check_claims, claim_label
+from assay.judges.local.claims import Checked, about_answer, about_passages, check_claims, claim_label
 from assay.judges.local.method import Method
 from assay.judges.local.profiles import Profile
 from assay.judges.local.rubrics import grade
+from assay.models.local.protocols import FULL
 from assay.records import NO_ANSWER, Fields, Label, answers_in
 from assay.text.terms import terms
 
 BARE = 5  # words
+FITS_THE_QUESTION = 0.3  # the verifier's probability
 
 
 def examine(profile: Profile, items: Sequence[Fields]) -> list[Checked]:
@@ -35,13 +37,19 @@ def _as_claims(profile: Profile, items: Sequence[Fields]) -> list[Label]:
     """The verifier finds no whole statement in a bare "£31". So such an answer is also looked for in the nugget."""
     examined = zip(items, examine(profile, items), strict=True)
     labels = [claim_label(profile, "assignment", checked, item["answer"]) for item, checked in examined]
-    turned = {
-        at: {"question": item["question"], "references": [item["answer"]], "answer": item["nugget"]}
-        for at, item in enumerate(items)
-        if labels[at].value < 2 and _is_bare(item)
-    }
-    for at, graded in zip(turned, grade.label(profile, list(turned.values())), strict=True):
-        if graded.value == 5:
+    bare = {at: item for at, item in enumerate(items) if labels[at].value < 2 and _is_bare(item)}
+    turned = [
+        {"question": it["question"], "references": [it["answer"]], "answer": it["nugget"]}
+        for it in bare.values()
+    ]
+    # A nugget may have two figures, and only beside the question is the wrong one told from the right one.
+    replies = [
+        about_passages([f"{it['nugget']}."], [f"{it['question']} {it['answer']}"]) for it in bare.values()
+    ]
+    for at, graded, reply in zip(
+        bare, grade.label(profile, turned), check_claims(profile, replies), strict=True
+    ):
+        if graded.value == 5 and reply.verdict.probabilities[FULL] >= FITS_THE_QUESTION:
             labels[at] = replace(_from_grade(graded), evidence=items[at]["answer"], reason="")
     return labels
 

@@ -7,12 +7,17 @@ from assay.judges.local.method import Method
 from assay.judges.local.profiles import Profile
 from assay.records import Fields, Label
 
+BARE = 4  # words
+
 
 def examine(profile: Profile, items: Sequence[Fields]) -> list[Checked]:
-    requests = [
-        about_passages([titled(item)], [item.get("in_context") or item["sentence"]]) for item in items
-    ]
-    return check_claims(profile, requests)
+    return check_claims(profile, [about_passages([titled(item)], [_claim(item)]) for item in items])
+
+
+def _claim(item: Fields) -> str:
+    """An item has no question, and without that a bare "$49 a month" can only be looked for."""
+    sentence: str = item.get("in_context") or item["sentence"]
+    return f"The passage mentions {sentence}" if len(sentence.split()) <= BARE else sentence
 
 
 def label(profile: Profile, items: Sequence[Fields]) -> list[Label]:

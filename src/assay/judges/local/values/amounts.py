@@ -8,6 +8,7 @@ from assay.text.science.quantities import PERCENT, Quantity, agrees, asked_unit,
 from assay.text.terms import terms
 
 _ROUGHLY = frozenset(terms("approximately approx roughly around exactly circa usd eur gbp dollar euro"))
+_NUMBERED = frozenset(terms("version release section clause"))
 _CURRENCIES = {"€": "eur", "£": "gbp", "¥": "jpy"}
 _ONLY_WORKING = re.compile(r"(?:[^,A-Za-z]|\b[A-Za-z]\b)+")
 _ASKED_SCALE = re.compile(r"\bin (?:[A-Z]{3} |\w+ of )?(thousand|million|billion)s\b", re.IGNORECASE)
@@ -22,6 +23,8 @@ def compare(key: str, answer: str, question: str) -> Comparison | None:
         return None
     if _equals(wanted, given, question):
         return "equal"
+    if bool(wanted.unit) != bool(given.unit) and (terms(key[wanted.end :]) or terms(answer[given.end :])):
+        return None  # those words may give the unit, as in "$49 a month"
     unit = wanted.unit or asked_unit(question)
     if unit and not given.unit and wanted.value == given.value:
         return None if unit == PERCENT or _ASKED_SCALE.search(question) else "part"
@@ -40,7 +43,17 @@ def bare_amount(text: str, question: str) -> Quantity | None:
         return None
     rest = f"{text[: found[0].start]} {text[found[0].end :]}"
     is_bare = set(terms(rest)) <= {*terms(question), *_ROUGHLY} and not set(rest) & set("?:^/+*-√π")
-    return found[0] if is_bare and "not" not in terms(rest) else None
+    return (
+        found[0]
+        if is_bare and "not" not in terms(rest) and not _is_a_name(found[0], text, question)
+        else None
+    )
+
+
+def _is_a_name(amount: Quantity, text: str, question: str) -> bool:
+    """Python 3.10 is not Python 3.1, nor is section 4.12 nearly section 4.1."""
+    is_named = set(terms(text[: amount.start])) - _ROUGHLY or _NUMBERED.intersection(terms(question))
+    return "." in text[amount.start : amount.end] and not amount.unit and bool(is_named)
 
 
 def _currencies(text: str) -> set[str]:

@@ -90,7 +90,8 @@ def _is_written_alike(figure: Figure, other: Figure) -> bool:
 
 def _restates(figure: Figure, other: Figure) -> bool:
     converted = in_unit(other.quantity, figure.quantity.unit)
-    if not converted or figure.is_year or other.is_year:
+    may_be_versions = "." in other.text and figure.text.rstrip("0") == other.text.rstrip("0")  # 3.10 and 3.1
+    if not converted or figure.is_year or other.is_year or may_be_versions:
         return False
     is_count = figure.quantity.is_whole and not figure.quantity.unit and figure.value < 10_000
     return math.isclose(converted.value, figure.value) or (
