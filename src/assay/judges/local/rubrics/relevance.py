@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from assay.judges.local.calibration import Signals
 from assay.judges.local.embedding import embeddings, sentences_of
 from assay.judges.local.method import Method
-from assay.judges.local.overlap import share_held
+from assay.judges.local.overlap import closest_sentences, share_held
 from assay.judges.local.profiles import Profile
 from assay.models.local.reranker import relevance
 from assay.records import Fields, Label
@@ -37,6 +37,7 @@ def examine(profile: Profile, items: Sequence[Fields]) -> list[tuple[Signals, st
             "reranker_sure": max(logit, 0)
             ** 2,  # most of what is retrieved scores above 0, so the top tells most
             "overlap": share_held(question, [passage]),
+            "overlap.sentence": share_held(question, closest_sentences(question, passage)[:1]),
             "cosine": float(cosines.max()),
             "length": math.log(min(max(len(terms(passage)), SHORTEST), LONGEST)),
         }
