@@ -10,6 +10,7 @@ from msgspec import Struct
 from scipy.special import logit, softmax
 
 from assay.models.local.runtime import Array
+from assay.records import Label
 
 Signals = Mapping[str, float]  # one that is absent counts as 0
 
@@ -34,6 +35,11 @@ class Calibration(Struct, frozen=True):
         if sum(probabilities[self.first_positive :]) >= self.threshold:
             return self.first_positive + int(scores[self.first_positive :].argmax())
         return int(scores[: self.first_positive].argmax())
+
+    def label(self, signals: Signals) -> Label:
+        """Return the label of a rubric whose values are the classes."""
+        probabilities = self.probabilities(signals)
+        return Label(self.choose(probabilities), probabilities)
 
 
 def log_odds(probability: float) -> float:

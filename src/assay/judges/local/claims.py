@@ -72,6 +72,12 @@ def with_figures(profile: Profile, request: Request) -> Request:
     return request._replace(claims=claims, texts=(*request.texts, worked) if worked else request.texts)
 
 
+def are_entailed(profile: Profile, requests: Sequence[Request], threshold: float = 0.5) -> list[bool]:
+    """Return, for requests that have one claim each, whether the verifier alone finds it fully made."""
+    verdicts = profile.verifier.verify([with_figures(profile, request) for request in requests])
+    return [verdict.probabilities[FULL] >= threshold for [verdict] in verdicts]
+
+
 def check_claims(profile: Profile, requests: Sequence[Request]) -> list[Checked]:
     """Verify requests that have one claim each."""
     requests = [with_figures(profile, request) for request in requests]

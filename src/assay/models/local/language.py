@@ -8,7 +8,7 @@ from assay.models.local.runtime import token_ids
 from assay.records import Fields
 
 ENGLISH = "en"
-# Those that the multilingual vectors were trained on. The other two models know them too.
+# Those that the multilingual vectors were trained on. The multilingual reranker knows them too.
 LANGUAGE_NAMES = {
     "ar": "Arabic", "bg": "Bulgarian", "ca": "Catalan", "cs": "Czech", "da": "Danish", "de": "German", "el": "Greek",
     "es": "Spanish", "et": "Estonian", "fa": "Persian", "fi": "Finnish", "fr": "French", "gl": "Galician",

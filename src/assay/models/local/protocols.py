@@ -22,6 +22,11 @@ class Verdict(NamedTuple):
     wrong_tokens: tuple[tuple[int, int, float], ...] = ()  # the start, end and probability of each likely one
 
     @property
+    def is_claim(self) -> float:
+        """The probability that it claims anything, as a courtesy or a refusal does not."""
+        return sum(self.probabilities[:NO_CLAIM])
+
+    @property
     def faulty(self) -> float:
         """The probability that it claims something which the texts do not back up."""
         return sum(self.probabilities[PARTIAL : CONTRADICTED + 1])

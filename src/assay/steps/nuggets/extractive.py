@@ -9,13 +9,13 @@ import msgspec
 import numpy as np
 
 from assay.judges.local.calibration import log_odds
-from assay.judges.local.claims import about_passages
+from assay.judges.local.claims import about_passages, are_entailed
 from assay.judges.local.embedding import embeddings
 from assay.judges.local.profiles import Profile
 from assay.judges.local.rubrics import declining
 from assay.records import NO_ANSWER, Nugget, Passage, digest_of, well_formed
 from assay.steps.nuggets.facts import facts_in
-from assay.steps.nuggets.from_answers import Sources, agreed_by_runs, are_entailed, briefest_wording
+from assay.steps.nuggets.from_answers import Sources, agreed_by_runs, briefest_wording
 from assay.steps.nuggets.ranking import Ranking, rank
 from assay.text.follow_ups import with_last_question
 

@@ -1,14 +1,14 @@
 """What the drafter takes from the runs' answers, in such a way that no run gains by having supplied it."""
 
 from collections.abc import Sequence
+from functools import lru_cache
 
 import numpy as np
 
-from assay.judges.local.claims import about_answer, about_passages, with_figures
+from assay.judges.local.claims import about_answer, about_passages, are_entailed
 from assay.judges.local.embedding import embeddings
 from assay.judges.local.overlap import share_held
 from assay.judges.local.profiles import Profile
-from assay.models.local.protocols import FULL, Request
 from assay.models.local.reranker import relevance
 from assay.records import Passage
 from assay.steps.nuggets.facts import Fact, facts_in
@@ -16,7 +16,6 @@ from assay.text.terms import terms
 
 MOST_AGREED, MOST_TRIED = 6, 2  # statements for a topic, and shorter wordings for a nugget
 SAME_FACT = 0.75  # a cosine
-ENTAILED = 0.5  # the verifier's probability
 
 Sources = dict[Fact, list[str]]  # the ids of the passages that state each fact
 
@@ -24,11 +23,6 @@ Sources = dict[Fact, list[str]]  # the ids of the passages that state each fact
 def quorum(runs: int) -> int:
     """Return how many runs must agree: over half, and all of three, as one may simply repeat its passages."""
     return max(runs // 2 + 1, min(runs, 3), 2)
-
-
-def are_entailed(profile: Profile, requests: Sequence[Request]) -> list[bool]:
-    verdicts = profile.verifier.verify([with_figures(profile, request) for request in requests])
-    return [verdict.probabilities[FULL] >= ENTAILED for [verdict] in verdicts]
 
 
 def agreed_by_runs(
@@ -73,5 +67,6 @@ def briefest_wording(profile: Profile, question: str, nugget: str, answers: Sequ
     return next((text for text, passed in zip(best, checks, strict=True) if passed), nugget)
 
 
-def _statements(answer: str) -> list[Fact]:
-    return [fact for fact in facts_in(answer) if len(terms(fact.alone)) > 2]
+@lru_cache(maxsize=1024)  # every answer is read again for each vital nugget
+def _statements(answer: str) -> tuple[Fact, ...]:
+    return tuple(fact for fact in facts_in(answer) if len(terms(fact.alone)) > 2)

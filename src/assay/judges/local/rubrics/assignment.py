@@ -4,11 +4,17 @@ from collections.abc import Sequence
 
 from msgspec.structs import replace
 
-from assay.judges.local.claims import Checked, about_answer, about_passages, check_claims, claim_label
+from assay.judges.local.claims import (
+    Checked,
+    about_answer,
+    about_passages,
+    are_entailed,
+    check_claims,
+    claim_label,
+)
 from assay.judges.local.method import Method
 from assay.judges.local.profiles import Profile
 from assay.judges.local.rubrics import grade
-from assay.models.local.protocols import FULL
 from assay.records import NO_ANSWER, Fields, Label, answers_in
 from assay.text.terms import terms
 
@@ -46,18 +52,16 @@ def _as_claims(profile: Profile, items: Sequence[Fields]) -> list[Label]:
     replies = [
         about_passages([f"{it['nugget']}."], [f"{it['question']} {it['answer']}"]) for it in bare.values()
     ]
-    for at, graded, reply in zip(
-        bare, grade.label(profile, turned), check_claims(profile, replies), strict=True
-    ):
-        if graded.value == 5 and reply.verdict.probabilities[FULL] >= FITS_THE_QUESTION:
+    fitting = are_entailed(profile, replies, FITS_THE_QUESTION)
+    for at, graded, fits in zip(bare, grade.label(profile, turned), fitting, strict=True):
+        if graded.value == 5 and fits:
             labels[at] = replace(_from_grade(graded), evidence=items[at]["answer"], reason="")
     return labels
 
 
 def _is_bare(item: Fields) -> bool:
-    return len(item["answer"].split()) <= BARE and not set(terms(item["answer"])) <= set(
-        terms(item["question"])
-    )
+    only_echoes = set(terms(item["answer"])) <= set(terms(item["question"]))
+    return len(item["answer"].split()) <= BARE and not only_echoes
 
 
 def _from_grade(graded: Label) -> Label:

@@ -43,9 +43,7 @@ def _in_lower_case(sentence: str) -> str:
 
 
 def label(profile: Profile, items: Sequence[Fields]) -> list[Label]:
-    calibration = profile.calibration("conflict")
-    probabilities = map(calibration.probabilities, examine(profile, items))
-    return [Label(calibration.choose(its), its) for its in probabilities]
+    return [profile.calibration("conflict").label(signals) for signals in examine(profile, items)]
 
 
 METHOD = Method(label, version=1, models=("verifier",), calibrations=("conflict",))

@@ -6,7 +6,7 @@ from assay.judges.local.calibration import Signals, log_odds
 from assay.judges.local.claims import about_answer, about_passages, as_key, sentences_in
 from assay.judges.local.method import Method
 from assay.judges.local.profiles import Profile
-from assay.models.local.protocols import DECLINES, FULL, NO_CLAIM
+from assay.models.local.protocols import DECLINES, FULL
 from assay.records import NO_ANSWER, Fields, Label
 
 OPENING = 5  # sentences; a refusal further in is a caveat
@@ -27,15 +27,13 @@ def examine(profile: Profile, items: Sequence[Fields]) -> list[Signals]:
     return [
         {name: log_odds(next(verdicts).probabilities[FULL]) for name in CLAIMS}
         | {"declines": log_odds(max(verdict.probabilities[DECLINES] for verdict in of_sentences))}
-        | {"claims": max(sum(verdict.probabilities[:NO_CLAIM]) for verdict in of_sentences)}
+        | {"claims": max(verdict.is_claim for verdict in of_sentences)}
         for of_sentences in by_sentence
     ]
 
 
 def label(profile: Profile, items: Sequence[Fields]) -> list[Label]:
-    calibration = profile.calibration("declining")
-    probabilities = map(calibration.probabilities, examine(profile, items))
-    return [Label(calibration.choose(its), its) for its in probabilities]
+    return [profile.calibration("declining").label(signals) for signals in examine(profile, items)]
 
 
 METHOD = Method(label, version=1, models=("verifier",), calibrations=("declining",))

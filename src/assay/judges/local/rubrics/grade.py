@@ -100,8 +100,9 @@ def _read(profile: Profile, triples: Sequence[tuple[str, str, str]]) -> Iterator
     for (question, key, answer), some in zip(triples, claims, strict=True):
         (request, [verdict]), (_, [as_only_answer]), *items = (next(checked) for _ in some)
         included = [of_item.probabilities[FULL] for _, [of_item] in items]
-        signals = verdict_signals(verdict) | {
-            "not_only": verdict_signals(verdict)["full"] - verdict_signals(as_only_answer)["full"],
+        signals = verdict_signals(verdict)
+        signals |= {
+            "not_only": signals["full"] - verdict_signals(as_only_answer)["full"],
             "some_items": max(included, default=0) - min(included, default=0),
             "overlap": _overlap(question, key, answer),
             "key_length": math.log1p(min(len(key.split()), 60)),

@@ -14,7 +14,7 @@ from assay.judges.local.method import Method
 from assay.judges.local.overlap import share_held, term_weights, weight_lacking
 from assay.judges.local.profiles import Profile
 from assay.judges.local.rubrics import conflict
-from assay.models.local.protocols import ABSENT, CONTRADICTED, NO_CLAIM, Verdict
+from assay.models.local.protocols import ABSENT, CONTRADICTED, Verdict
 from assay.records import Fields, Label
 from assay.text.reading import segments
 from assay.text.terms import words
@@ -28,14 +28,14 @@ ALIKE = 0.8  # the share of each other's terms from which two sentences are chec
 MOST_COMPARED, MOST_PAIRS = 100, 2  # of an answer's sentences, and of the pairs among those
 
 
-class Sentence(NamedTuple):
+class CheckedSentence(NamedTuple):
     claim: str  # as the verifier read it
     verdict: Verdict
     weight_lacking: float  # of its terms that neither the passages nor the question have
 
 
 class Examined(NamedTuple):
-    sentences: list[Sentence]
+    sentences: list[CheckedSentence]
 
     @property
     def signals(self) -> Signals:
@@ -43,7 +43,7 @@ class Examined(NamedTuple):
             return {"worst": log_odds(0), "typical": SOUND}
         claims, verdicts, lacking = zip(*self.sentences, strict=True)
         odds = np.array([log_odds(verdict.faulty) for verdict in verdicts])
-        is_claim = np.array([sum(verdict.probabilities[:NO_CLAIM]) for verdict in verdicts])
+        is_claim = np.array([verdict.is_claim for verdict in verdicts])
         of_worst = softmax(SOFTNESS * odds) * is_claim
         return {
             "worst": logsumexp(SOFTNESS * odds) / SOFTNESS,
@@ -66,7 +66,7 @@ def examine(profile: Profile, items: Sequence[Fields]) -> list[Examined]:
         lacking = (
             weight_lacking(claim, [*request.texts, request.question or ""]) for claim in request.claims
         )
-        examined.append(Examined(list(map(Sentence, request.claims, verdicts, lacking))))
+        examined.append(Examined(list(map(CheckedSentence, request.claims, verdicts, lacking))))
     return examined
 
 
