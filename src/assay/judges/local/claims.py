@@ -85,12 +85,16 @@ def check_claims(profile: Profile, requests: Sequence[Request]) -> list[Checked]
     for request, [verdict] in zip(requests, profile.verifier.verify(requests), strict=True):
         [claim], texts = request.claims, (request.lead, *request.texts)
         closest = closest_sentences(claim, request.texts[0])
+        doubt = math.log1p(verdict.faulty / LEAST_DOUBT)
+        has_same_words = share_held(claim, closest[:1]) >= SAME_WORDS
+        has_no_others = has_same_words and share_held(closest[0], [claim]) >= SAME_WORDS
         signals = verdict_signals(verdict) | {
             "overlap.sentences": share_held(claim, [request.lead, *closest[:2]]),
             "overlap.lacking": math.log1p(weight_lacking(claim, texts) / 5),
-            # Where one sentence has all of the claim's words, even a slight doubt has a cause.
-            "doubt_of_same_words": math.log1p(verdict.faulty / LEAST_DOUBT)
-            * (share_held(claim, closest[:1]) >= SAME_WORDS),
+            # Where one sentence has all of the claim's words, or only asks, even a slight doubt has a cause.
+            "doubt_of_same_words": doubt * has_same_words,
+            "doubt_of_no_other_words": doubt * has_no_others,
+            "doubt_of_question": doubt * closest[0].endswith("?"),
             "other_figure": float(profile.is_english and _has_other_figure(claim, texts, closest[0])),
         }
         checked.append(Checked(claim, verdict, signals))
