@@ -171,8 +171,6 @@ def test_the_readme_shows_what_its_example_gives(assay):
 
 def test_each_table_of_figures_has_its_script_and_its_place():
     tables = re.findall(
-        r"<!-- (\w+) -->\n(\|.*?|Not yet measured for the present judge.\n)<!-- end -->",
-        (ROOT / "docs/figures.md").read_text("utf-8"),
-        re.S,
+        r"<!-- (\w+) -->\n(\|.*?)<!-- end -->", (ROOT / "docs/figures.md").read_text("utf-8"), re.S
     )
     assert sorted(name for name, _ in tables) == sorted([*TABLES, *CLAIMS])

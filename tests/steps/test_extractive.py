@@ -225,3 +225,13 @@ def test_brief_answers_keep_a_question_narrow_however_much_the_passages_say():
     answers = ["Station 7 recorded 47 rainy days.", "It had 47 rainy days."]
     nuggets = draft("How many rainy days did station 7 record?", passages, answers=answers)
     assert [nugget.text for nugget in nuggets if nugget.vital] == ["Station 7 recorded 47 rainy days"]
+
+
+def test_an_answer_to_the_question_before_is_none_to_its_follow_up():
+    passages = relevant(
+        "The harbour bridge opened to traffic in 1932. It is 500 metres long, and has eight lanes. "
+        "It is made of steel. Ferries pass under it. A park lies at its northern end."
+    )
+    history = ["User: When did the harbour bridge open?", "Assistant: In 1932."]
+    assert texts_of(draft("How much is the toll for a lorry?", passages, history=history)) == [NO_ANSWER]
+    assert "500 metres" in " ".join(texts_of(draft("How long is it?", passages, history=history)))

@@ -11,6 +11,7 @@ import numpy as np
 from assay.judges.local.calibration import log_odds
 from assay.judges.local.claims import about_passages, are_entailed
 from assay.judges.local.embedding import embeddings
+from assay.judges.local.overlap import share_held
 from assay.judges.local.profiles import Profile
 from assay.judges.local.rubrics import declining
 from assay.records import NO_ANSWER, Nugget, Passage, digest_of, well_formed
@@ -19,7 +20,7 @@ from assay.steps.nuggets.from_answers import Sources, agreed_by_runs, briefest_w
 from assay.steps.nuggets.ranking import Ranking, rank
 from assay.text.follow_ups import with_last_question
 
-VERSION = 1  # raise it when a change to the code changes drafts
+VERSION = 2  # raise it when a change to the code changes drafts
 MAX_NUGGETS, MOST_OKAY = 20, 3
 VITAL, OKAY = 1.2, 3  # how far a statement's log odds may be behind the best one's
 BROADER, MOST_VITAL = 4, 8  # times as far, for a broad question
@@ -27,6 +28,7 @@ MOST_VITAL_FROM_ANSWERS = 2  # the best of the statements that the runs agree on
 MOST_ASKED = 6  # answers that are read for whether they decline
 MAY_ENTAIL = 0.6  # a cosine
 MOST_COMPARED = 2  # of the statements nearest to one, which may entail it
+ALREADY_SAID = 0.7  # the share of a statement's terms that the last exchange has
 SURE = 0.85  # the probability of an answer below which the drafter looks at whether the runs decline
 
 
@@ -61,7 +63,7 @@ def draft(
     """Draft a topic's nuggets. The order of the passages and of the runs' answers makes no difference.
 
     The nuggets in `start` come first, unchanged, and only facts that they lack are added. With `has_answer`, the
-    likeliest answer is taken however unlikely it is. A follow-up is also read after the question before it.
+    likeliest answer is taken however unlikely it is. A follow-up that finds none is read after the question before it.
     """
     passages = [
         Passage(passage.id, well_formed(passage.text)) for passage in sorted(passages, key=lambda p: p.id)
@@ -73,10 +75,14 @@ def draft(
     answers = sorted(set(answers))
     agreed = agreed_by_runs(profile, question, answers, passages) if sources else {}
     sources |= {fact: ids for fact, ids in agreed.items() if fact not in sources}
-    readings = dict.fromkeys([question, with_last_question(question, history)])
-    rankings = (rank(profile, asked, list(sources), answers) for asked in readings)
-    ranking = max(rankings, key=lambda one: one.answerable)
+    ranking = rank(profile, question, list(sources), answers)
     threshold = profile.calibration("answerable").threshold
+    if history and ranking.answerable < threshold:
+        # The passages often answer the question before. So only a sure and new answer counts, and just barely.
+        unsaid = [fact for fact in sources if share_held(fact.alone, history[-2:]) < ALREADY_SAID]
+        following = rank(profile, with_last_question(question, history), unsaid, answers)
+        if following.answerable >= SURE:
+            ranking = following._replace(answerable=threshold)
     finds_answer = ranking.answerable >= threshold
     if finds_answer and ranking.answerable < SURE and answers:
         labels = declining.label(
