@@ -47,9 +47,8 @@ class Shape(NamedTuple):
 
 
 SHAPES = {
-    "hallucination": Shape(
-        2, 1, written_weight=4, limits=(0.1, 0.1)
-    ),  # RAGTruth's annotators let small errors pass
+    # RAGTruth's annotators let small errors pass, so the written cases weigh more.
+    "hallucination": Shape(2, 1, written_weight=4, limits=(0.1, 0.1)),
     "support": Shape(3, 2, written_weight=0.4),
     "assignment": Shape(3, 2, written_weight=0.4),
     "grade": Shape(3, 2, limits=(0.08, 0.06)),

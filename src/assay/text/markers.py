@@ -211,13 +211,13 @@ def _is_spoken_of(found: re.Match[str]) -> bool:
     if found[0][0] == "(":
         return False
     if re.search(r"(?:\A|\n|[.!?] )[ *-]*\Z", before):
-        return _runs_on(found.string, found.end())
+        return _lower_case_follows(found.string, found.end())
     return bool(
         re.search(r"\b(?:is|are|was|were|the|a|an|called|named|use|open) [ *]*\Z", before, re.IGNORECASE)
     )
 
 
-def _runs_on(text: str, at: int) -> bool:
+def _lower_case_follows(text: str, at: int) -> bool:
     return text.startswith(" ", at) and text[at + 1 : at + 2].islower()
 
 
@@ -233,7 +233,7 @@ def _link(found: re.Match[str], text: str, sources: Sources) -> list[Marker]:
     )
     claimed = cited_by(words, sources)
     is_position = words.isdecimal() and int(words) <= sources.count
-    is_amount = words.isdecimal() and not is_position and _runs_on(text, end)
+    is_amount = words.isdecimal() and not is_position and _lower_case_follows(text, end)
     is_only_a_mark = (
         is_position
         or (_MARK.fullmatch(words) and not is_amount)

@@ -9,7 +9,7 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from assay.judges.local.calibration import LEAST_PROBABILITY, Signals
-from assay.judges.local.overlap import closest_sentences, share_held, weight_lacking
+from assay.judges.local.overlap import closest_sentences, log_weight, share_held, weight_lacking
 from assay.judges.local.profiles import Profile
 from assay.judges.local.values.figures import figures_lacking, respelled, workings
 from assay.models.local.protocols import ABSENT, CONTRADICTED, FULL, PARTIAL, Request, Verdict
@@ -90,7 +90,7 @@ def check_claims(profile: Profile, requests: Sequence[Request]) -> list[Checked]
         has_no_others = has_same_words and share_held(closest[0], [claim]) >= SAME_WORDS
         signals = verdict_signals(verdict) | {
             "overlap.sentences": share_held(claim, [request.lead, *closest[:2]]),
-            "overlap.lacking": math.log1p(weight_lacking(claim, texts) / 5),
+            "overlap.lacking": log_weight(weight_lacking(claim, texts)),
             # Where one sentence has all of the claim's words, or only asks, even a slight doubt has a cause.
             "doubt_of_same_words": doubt * has_same_words,
             "doubt_of_no_other_words": doubt * has_no_others,

@@ -12,6 +12,7 @@ from assay.text.terms import stem, terms, words
 
 FIRST_WORD = 1996  # the vocabulary lists symbols, then words from the most common down
 RAREST = 7.5
+USUAL_WEIGHT = 5  # of one term
 
 
 @lru_cache(maxsize=1024)
@@ -23,6 +24,11 @@ def weight_lacking(claim: str, texts: Iterable[str]) -> float:
     """Return the weight of the claim's terms that none of the texts has."""
     held = [term_weights(text) for text in texts]
     return sum(weight for term, weight in term_weights(claim).items() if not any(term in one for one in held))
+
+
+def log_weight(weight: float) -> float:
+    """Return a weight of terms on the scale of the calibrations, where each further term counts for less."""
+    return math.log1p(weight / USUAL_WEIGHT)
 
 
 def share_held(claim: str, texts: Iterable[str]) -> float:

@@ -1,6 +1,5 @@
 """Which statements answer a question, and whether any does. The verifier reads the reranker's shortlist."""
 
-import math
 from collections.abc import Sequence
 from statistics import median_low
 from typing import NamedTuple
@@ -8,7 +7,7 @@ from typing import NamedTuple
 from assay.judges.local.calibration import Signals, log_odds
 from assay.judges.local.claims import about_answer, about_search, sentences_in
 from assay.judges.local.embedding import embeddings
-from assay.judges.local.overlap import share_held, weight_lacking
+from assay.judges.local.overlap import USUAL_WEIGHT, log_weight, share_held, weight_lacking
 from assay.judges.local.profiles import Profile
 from assay.models.local.protocols import ABSENT, FULL, PARTIAL
 from assay.models.local.reranker import relevance
@@ -31,12 +30,16 @@ def rank(profile: Profile, question: str, facts: Sequence[Fact], answers: Sequen
     if not facts:
         return Ranking({}, 0)
     signals = statement_signals(profile, question, facts, answers)
-    near = sum(cosine >= ON_THE_SUBJECT for cosine in _cosines(profile, question, facts).values())
-    sentences = median_low([len(sentences_in(answer)) for answer in answers] or [LONG_ANSWER])
-    if near >= MANY and sentences >= LONG_ANSWER:
+    if _is_broad(profile, question, facts, answers):
         return Ranking(_scores(profile, signals), 1, is_broad=True)
     _, answerable = profile.calibration("answerable").probabilities(topic_signals(profile, question, signals))
     return Ranking(_scores(profile, signals), answerable)
+
+
+def _is_broad(profile: Profile, question: str, facts: Sequence[Fact], answers: Sequence[str]) -> bool:
+    if answers and median_low(len(sentences_in(answer)) for answer in answers) < LONG_ANSWER:
+        return False
+    return sum(cosine >= ON_THE_SUBJECT for cosine in _cosines(profile, question, facts).values()) >= MANY
 
 
 def _scores(profile: Profile, signals: dict[Fact, Signals]) -> dict[Fact, float]:
@@ -88,7 +91,7 @@ def _use_by_runs(fact: Fact, question: str, answers: Sequence[str]) -> Signals:
     new = weight_lacking(fact.alone, [question])
     used = sorted(new - weight_lacking(fact.alone, [question, answer]) for answer in answers)
     weight = used[-quorum(len(used))] if len(used) > 1 else 0
-    return {"used": math.log1p(weight / 5), "share_used": weight / (new + 5)}
+    return {"used": log_weight(weight), "share_used": weight / (new + USUAL_WEIGHT)}
 
 
 def topic_signals(profile: Profile, question: str, signals: dict[Fact, Signals]) -> Signals:

@@ -19,9 +19,8 @@ from assay.steps.questions.writers import EXAMPLES_SUBJECT
 from assay.text.terms import terms
 
 NEAREST = 5  # passages that a retriever would bring
-ANSWERED_FROM = (
-    0.75  # the probability of an answer; that is even odds, as three in four fitted questions had one
-)
+# The probability of an answer. That is even odds, as three in four of the fitted questions had one.
+ANSWERED_FROM = 0.75
 ON_THE_SUBJECT = 0.25  # the cosine of an unanswerable question with its passage
 CLAIMS_FOR_BROAD = 2
 

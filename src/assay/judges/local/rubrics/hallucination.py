@@ -11,7 +11,7 @@ from scipy.special import logsumexp, softmax
 from assay.judges.local.calibration import Signals, log_odds
 from assay.judges.local.claims import about_passages, sentences_in, with_figures, wrong_words
 from assay.judges.local.method import Method
-from assay.judges.local.overlap import share_held, term_weights, weight_lacking
+from assay.judges.local.overlap import log_weight, share_held, term_weights, weight_lacking
 from assay.judges.local.profiles import Profile
 from assay.judges.local.rubrics import conflict
 from assay.models.local.protocols import ABSENT, CONTRADICTED, Verdict
@@ -48,11 +48,11 @@ class Examined(NamedTuple):
         return {
             "worst": logsumexp(SOFTNESS * odds) / SOFTNESS,
             "worst_length": of_worst @ np.log1p([len(words(claim)) for claim in claims]),
-            "overlap.worst_weight": of_worst @ np.log1p([weight_lacking(claim, []) / 5 for claim in claims]),
+            "overlap.worst_weight": of_worst @ [log_weight(weight_lacking(claim, [])) for claim in claims],
             "typical": max((is_claim @ odds) / (is_claim.sum() + 0.1), SOUND),
             "claims": math.log(max(is_claim.sum() / USUAL_CLAIMS, 1)),
             "other_sentences": math.log1p((1 - is_claim).sum()),
-            "overlap.lacking": (is_claim * np.log1p(np.divide(lacking, 5))).max(),
+            "overlap.lacking": (is_claim * [log_weight(weight) for weight in lacking]).max(),
         }
 
 
