@@ -40,8 +40,10 @@ class ChatJudge(Judge):
         return self
 
     def settings(self, rubric: Rubric) -> dict[str, Any]:
-        prompts = [self._instructions(rubric, is_list) for is_list in {False, bool(rubric.varies)}]
-        settings = self.client.identity | {"prompts": sorted(prompts), "fields": list(rubric.fields)}
+        settings = self.client.identity | {
+            "prompts": [self._instructions(rubric)],
+            "fields": list(rubric.fields),
+        }
         if examples := self.examples.get(rubric.name):
             settings |= {"examples": examples, "examples_asked": self.client.settings.examples}
         return settings
@@ -93,17 +95,16 @@ class ChatJudge(Judge):
             )
             form["marks"] = {"type": "array", "items": mark}
         schema = object_schema(**form)
-        if rubric.varies and len(items) > 1:
+        if rubric.varies:
             data[f"{rubric.varies}s"] = {number: item[rubric.varies] for number, item in enumerate(items, 1)}
             schema = object_schema(
                 verdicts={"type": "array", "items": object_schema(id={"type": "integer"}, **form)}
             )
-        elif rubric.varies:
-            data[rubric.varies] = items[0][rubric.varies]
         room = SPARE_TOKENS + TOKENS_A_LABEL * len(items) * (6 if rubric.marks else 1)
-        return Request(self._instructions(rubric, len(items) > 1), as_data(data), room, schema)
+        return Request(self._instructions(rubric), as_data(data), room, schema)
 
-    def _instructions(self, rubric: Rubric, is_list: bool) -> str:
+    def _instructions(self, rubric: Rubric) -> str:
+        """Return the system prompt. A rubric has only one, so that a server's cache always holds it."""
         if rubric not in self._prompts:
             self._prompts[rubric] = rubric_prompt(rubric, self.client.settings.prompts)
         # The form is told, not shown: weak models copy an example, label and all.
@@ -114,7 +115,7 @@ class ChatJudge(Judge):
                 f' and "marks": an object for each offending sentence, of "kind" ({", ".join(rubric.marks)})'
             )
             form += ' and "sentence" (copied exactly)'
-        if is_list:
+        if rubric.varies:
             form = f'"verdicts": a list with an object for each numbered {rubric.varies}, of "id" (its number), {form}'
         examples = f"\n{ON_EXAMPLES}" if self.examples.get(rubric.name) else ""
         return f"{self._prompts[rubric]}{examples}\nReply with one JSON object alone, which has {form}."
