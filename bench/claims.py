@@ -392,12 +392,12 @@ def latencies(rng, topics, skew):
 def slices(rng, shape, topics, rate):
     """Two equal runs, compared within each of five slices of `topics` topics."""
     grids = {
-        Slice("kind", str(number), ()): made_up.grid_of(
-            made_up.scores(rng, made_up.skill(rng, [0, 1], topics, 0.3), shape, [rate, rate])
-        )
+        Slice("kind", str(number), ()): [
+            made_up.grid_of(made_up.scores(rng, made_up.skill(rng, [0, 1], topics, 0.3), shape, [rate, rate]))
+        ]
         for number in range(5)
     }
-    whole = compare(made_up.grid_of(np.hstack([grid.values for grid in grids.values()])))
+    whole = compare(made_up.grid_of(np.hstack([grid.values for [grid] in grids.values()])))
     found = compare_slices(whole, grids, these_topics=False, fdr=False, seed=rng.integers(2**31))
     pairs = [within.pairs[0] for within in found.values()]
     return {

@@ -56,7 +56,7 @@ from assay.scoring.analysis.plan import needs
 from assay.scoring.analysis.sample import Sample, draw_sample
 from assay.scoring.analysis.sheets import write_sheet
 from assay.scoring.grid import Measure
-from assay.scoring.measures import deciding_measure, find_measure
+from assay.scoring.measures import deciding_measures, find_measure
 from assay.scoring.measures.linear import LinearMeasure
 from assay.scoring.scores import score_study
 from assay.settings import GivenSettings, Settings, load_settings
@@ -426,7 +426,7 @@ class Study:
         with self._judging(chosen, loaded, all_citations, criterion) as db:
             failed = evaluate.evaluate(db, chosen, _listed(also), loaded.opponents)
         with self._reading() as snapshot:
-            scoring = score_study(snapshot, facets=report_facets(snapshot) if path else ())
+            scoring = score_study(snapshot, facets=report_facets(snapshot) if path else (), with_checks=True)
             findings = Findings(snapshot, scoring, mask_names)
             verdict = verdict_of(findings)
             if path:
@@ -910,10 +910,13 @@ class Study:
             ('new', 0.031)
         """
         with self._reading(runs, where) as snapshot:
-            name = _one_measure(snapshot, measure, by, corrected).name
-            scoring = score_study(snapshot, [name], by=by, corrected=corrected, facets=_listed(facets))
-            compared = compare(scoring.grids[name], pairs, these_topics=these_topics, fdr=fdr, seed=seed)
-            grids = {found: of_slice[name] for found, of_slice in scoring.slices.items()}
+            names = [deciding.name for deciding in _deciding(snapshot, measure, by)]
+            scoring = score_study(
+                snapshot, names, by=by, corrected=corrected, facets=_listed(facets), with_checks=True
+            )
+            first, *others = (scoring.grids[name] for name in names)
+            compared = compare(first, pairs, beside=others, these_topics=these_topics, fdr=fdr, seed=seed)
+            grids = {found: [of_slice[name] for name in names] for found, of_slice in scoring.slices.items()}
             slices = compare_slices(compared, grids, these_topics=these_topics, fdr=fdr, seed=seed)
             return Comparison(compared, attribution(scoring) + scoring.notes, slices)
 
@@ -945,10 +948,10 @@ class Study:
         if limit is not None and limit < 1:
             raise AssayError("Give a --limit of 1 or more.")
         with self._reading(where=where) as snapshot:
-            name = _one_measure(snapshot, measure, by, False).name
-            scoring = score_study(snapshot, [name], by=by)
+            names = [deciding.name for deciding in _deciding(snapshot, measure, by)]
+            scoring = score_study(snapshot, names, by=by, with_checks=True)
             return Diff(
-                diff(snapshot, scoring, name, old, new, limit), attribution(scoring) + scoring.cautions
+                diff(snapshot, scoring, names, old, new, limit), attribution(scoring) + scoring.cautions
             )
 
     def agree(self, rubrics: Rubrics = (), *, by: Names = ()) -> Agreement:
@@ -1002,11 +1005,12 @@ class Study:
             (0.39, 23)
         """
         with self._reading() as snapshot:
-            may_correct = bool(samples(snapshot.db, "assignment")) if corrected is None else corrected
-            chosen = _one_measure(snapshot, measure, by, may_correct)
+            chosen = _deciding(snapshot, measure, by)[0]
             if corrected is None:
                 corrected = isinstance(chosen, LinearMeasure) and bool(samples(snapshot.db, chosen.rubric))
-            grid = score_study(snapshot, [chosen.name], by=by, corrected=corrected).grids[chosen.name]
+            grid = score_study(snapshot, [chosen.name], by=by, corrected=corrected, with_checks=True).grids[
+                chosen.name
+            ]
             return Plan(needs(grid, _listed(runs), width, pair), corrected)
 
     def gate(
@@ -1058,11 +1062,15 @@ class Study:
                 floor=floor,
                 must_pass=must_pass,
                 by=by,
-                corrected=corrected,
                 allow_missing_text=allow_missing_text,
             )
             scoring = score_study(
-                snapshot, rules.all_measures, by=by, corrected=corrected, facets=_listed(facets)
+                snapshot,
+                rules.all_measures,
+                by=by,
+                corrected=corrected,
+                facets=_listed(facets),
+                with_checks=True,
             )
             return Gate(snapshot, scoring, rules)
 
@@ -1129,7 +1137,9 @@ class Study:
         target = report_path(self.path, path)
         with self._reading(runs, where) as snapshot:
             sliced = _listed(facets) or report_facets(snapshot)
-            scoring = score_study(snapshot, _listed(measures), by=by, corrected=corrected, facets=sliced)
+            scoring = score_study(
+                snapshot, _listed(measures), by=by, corrected=corrected, facets=sliced, with_checks=True
+            )
             findings = Findings(snapshot, scoring, mask_names)
             return write_report(findings, verdict_of(findings), target, title or self.path.stem)
 
@@ -1143,7 +1153,9 @@ class Study:
         from assay.report.page import report_facets, report_html
 
         with self._reading() as snapshot:
-            findings = Findings(snapshot, score_study(snapshot, facets=report_facets(snapshot)))
+            findings = Findings(
+                snapshot, score_study(snapshot, facets=report_facets(snapshot), with_checks=True)
+            )
             return report_html(findings, verdict_of(findings), self.path.stem, None)
 
     def desk(self) -> Desk:
@@ -1264,8 +1276,8 @@ def _subject(inputs: Mapping[Kind, Inputs], settings: Mapping[str, object]) -> s
     return well_formed(some(files or (name for name, value in settings.items() if value is not None)))
 
 
-def _one_measure(snapshot: Snapshot, name: str | None, by: str | None, corrected: bool) -> Measure:
-    return find_measure(name, snapshot) if name else deciding_measure(snapshot, by, corrected)
+def _deciding(snapshot: Snapshot, name: str | None, by: str | None) -> list[Measure]:
+    return [find_measure(name, snapshot)] if name else deciding_measures(snapshot, by)
 
 
 def _listed(given: Any) -> list[Any]:

@@ -1,7 +1,7 @@
 """A study as it stands: its items, and the labels that count for them."""
 
 from collections import ChainMap
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from statistics import median_high, median_low
@@ -12,7 +12,14 @@ from msgspec.structs import replace
 from assay.data.items import Items
 from assay.data.store.database import Database
 from assay.data.store.judges import judges_by_precedence
-from assay.data.store.labels import RULING, current_sources, failures_from, label_at, label_rows
+from assay.data.store.labels import (
+    RULING,
+    current_sources,
+    failures_from,
+    label_at,
+    label_rows,
+    probabilities_at,
+)
 from assay.data.store.queues import queues
 from assay.data.store.texts import RUBRICS
 from assay.data.texts import StudyTexts
@@ -48,6 +55,8 @@ class LabelSet:
     failures: dict[ItemId, Failure] = field(default_factory=dict)  # of items that still have no label
     disputed: set[ItemId] = field(default_factory=set)  # where assessors differ, and there is no ruling
     weighed: dict[object, Any] = field(default_factory=dict)  # what measures have worked out from it
+    # For some items, a probability of each label. Measures that can do so go by these, in place of the label.
+    soft: Mapping[ItemId, Sequence[float]] = field(default_factory=dict)
 
     @cached_property
     def values(self) -> dict[ItemId, int]:
@@ -64,7 +73,16 @@ class LabelSet:
             if isinstance(self.labels, _Stored)
             else {k: self.labels[k] for k in given}
         )
-        return LabelSet(self.rubric, self.source, given, labels, failures, self.disputed & given.keys())
+        soft = {key: spread for key, spread in self.soft.items() if key in given}
+        return LabelSet(
+            self.rubric, self.source, given, labels, failures, self.disputed & given.keys(), soft=soft
+        )
+
+    def probabilities(self) -> dict[ItemId, tuple[float, ...]]:
+        """Return the probabilities that the judge gave with its labels, where it gave any."""
+        if isinstance(self.labels, _Stored):
+            return self.labels.probabilities()
+        return {key: given for key in self.values if (given := self.labels[key].label.probabilities)}
 
     @property
     def is_models(self) -> bool:
@@ -107,6 +125,10 @@ class _Stored(Mapping[ItemId, StoredLabel]):
 
     def only(self, keys: Iterable[ItemId]) -> "_Stored":
         return _Stored(self._db, self._rubric, {key: self._rows[key] for key in keys})
+
+    def probabilities(self) -> dict[ItemId, tuple[float, ...]]:
+        by_row = probabilities_at(self._db, self._rows.values())
+        return {key: by_row[row] for key, row in self._rows.items() if row in by_row}
 
     def __getitem__(self, key: ItemId) -> StoredLabel:
         row = self._rows[key]
@@ -193,12 +215,13 @@ class Snapshot(StudyTexts):
         answers = self.answers.values()
         citing = {answer.run for answer in answers if any(s.citations for s in answer.sentences)}
         has_uncited = any(answer.references and answer.run not in citing for answer in answers)
-        is_keyless = self.is_keyless_table and any(answer.references for answer in answers)
+        has_contexts = any(answer.references for answer in answers)
         applies = {
             True: True,
             False: False,
-            "uncited": has_uncited or is_keyless,
-            "unanswerable": bool(self.unanswerable) or is_keyless,
+            "uncited": has_uncited or (self.is_table and has_contexts),
+            "unanswerable": bool(self.unanswerable) or (self.is_keyless_table and has_contexts),
+            "long keys": self.has_long_keys,
         }
         usual = (rubric for rubric in self.rubrics if applies[rubric.default])
         return [self.relevance if rubric.name in RELEVANCE.values() else rubric for rubric in usual]

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from functools import cached_property
 from pathlib import Path
+from statistics import median
 from sys import intern
 
 from msgspec import convert
@@ -39,6 +40,7 @@ from assay.text.redaction import redacted_settings
 from assay.wording import some
 
 DEFAULT_DEPTH = 20
+LONG_KEY_WORDS = 30
 MOST_NUGGETS = 200  # in a list that is drafted or edited
 
 
@@ -94,10 +96,21 @@ class StudyTexts:
     def has_keys(self) -> bool:
         return self._keyed_share > 0
 
+    @cached_property
+    def is_table(self) -> bool:
+        """Whether the answers came from a table or from `assay answer`, as against the track's formats."""
+        return self.began_as_table or not texts.track_runs(self.db)
+
     @property
     def is_keyless_table(self) -> bool:
         """Whether the study began with a table of answers, and at most half of its topics have a key."""
         return self.began_as_table and self._keyed_share <= 0.5
+
+    @cached_property
+    def has_long_keys(self) -> bool:
+        """Whether it is a table whose typical key is a paragraph, of which an answer may hold any part."""
+        lengths = [len(topic.references[0].split()) for topic in self.as_given.values() if topic.references]
+        return self.is_table and self._keyed_share > 0.5 and median(lengths or [0]) >= LONG_KEY_WORDS
 
     @cached_property
     def unanswerable(self) -> list[str]:
@@ -288,6 +301,14 @@ class StudyTexts:
         for topic in self.published.values():
             asked.setdefault(digest_of(topic.question), []).append(topic.id)
         return asked
+
+    @cached_property
+    def run_digests(self) -> dict[str, str]:
+        """For each run, a hash of all its answers and their sources. A new name does not change it."""
+        said: dict[str, list[object]] = {}
+        for (run, topic), answer in sorted(self.answers.items()):
+            said.setdefault(run, []).append((topic, answer.text, answer.references))
+        return {run: digest_of(answers) for run, answers in said.items()}
 
     def question(self, topic: str) -> str:
         """Empty for a topic that only rankings or labels name."""

@@ -1,8 +1,9 @@
 """Pairs of runs, each run's plausible ranks, and what that comes to in plain words."""
 
 import math
+import shlex
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from itertools import combinations
 from typing import Any
 
@@ -24,6 +25,7 @@ class Comparison(Result):
     `winner` is the run that is better than every other, if one is. `undecided` has the pairs that the judged items
     would separate, but the missing ones could reverse. `unscored` has the runs of which nothing was judged, and
     which could still be the best.
+    `aspects` has the pairs on each measure by itself, where the verdict rests on several.
     `slices` has the pairs again for each value of the facets that were asked for, by names such as `"lang=de"`.
     """
 
@@ -33,14 +35,20 @@ class Comparison(Result):
         self._slices = slices or {}
         self.slices = {str(found): within.pairs for found, within in self._slices.items()}
         self.pairs, self._scores = compared.pairs, compared.scores
-        self.measure = self.pairs[0].measure
-        self.leads = {pair: run for pair, run in zip(self.pairs, compared.leaders, strict=True) if run}
+        self._compared, self.aspects = compared, {one.pairs[0].measure: one.pairs for one in compared.aspects}
+        self.measures = list(self.aspects) or [self.pairs[0].measure]
+        self.measure = self.measures[0]
+        self.leads = {
+            pair: run
+            for pair, run in zip(self.pairs, compared.leaders, strict=True)
+            if run and not pair.provisional
+        }
         self.undecided, self.unscored = set(compared.undecided), compared.unscored
         runs = [score.run_id for score in self._scores]
         beats = Counter(pair.better for pair in self.pairs)
         beaten = Counter(_worse(pair) for pair in self.pairs)
-        self._by_runs = {frozenset((pair.first, pair.second)): pair for pair in self.pairs}
-        are_all = len(self._by_runs) >= math.comb(len(runs), 2)
+        self._positions = {frozenset((pair.first, pair.second)): at for at, pair in enumerate(self.pairs)}
+        are_all = len(self._positions) >= math.comb(len(runs), 2)
         last = len(runs) + len(self.unscored)
         self.ranks = {run: (1 + beaten[run], last - beats[run]) for run in runs} if are_all else {}
         self.winner = next((run for run, (_, worst) in self.ranks.items() if worst == 1), None)
@@ -51,6 +59,7 @@ class Comparison(Result):
         self.notes = [
             *compared.warnings,
             *compared.remarks,
+            *self._bias_notes(),
             *self._lead_notes(),
             *self._upset_notes(),
             f"p is from {compared.method}. An interval leaves out 0 just where its pair is separated.",
@@ -80,7 +89,7 @@ class Comparison(Result):
         if self._slices:
             wanted = {(pair.first, pair.second) for pair in self._shown_pairs()}
             rows = [
-                [name, *_cells(pair)]
+                [name, *self._cells(pair)]
                 for name, within in self.slices.items()
                 for pair in within
                 if (pair.first, pair.second) in wanted
@@ -93,8 +102,38 @@ class Comparison(Result):
         shown, notes = self._shown_pairs(), list(self.notes)
         if len(shown) < len(self.pairs):
             notes.insert(0, f"These are the best run's pairs. --format csv has all {len(self.pairs):,}.")
-        header = ["First", "Second", "Difference", "Win/tie/loss", "p", "Better"]
-        return TextTable(header, list(map(_cells, shown)), notes)
+        header = [
+            "First",
+            "Second",
+            *["Measure"] * bool(self.aspects),
+            "Difference",
+            "Win/tie/loss",
+            "p",
+            "Better",
+        ]
+        return TextTable(
+            header, [self._cells(own) for pair in shown for own in self.on_each_measure(pair)], notes
+        )
+
+    def on_each_measure(self, pair: Pair) -> list[Pair]:
+        at = self._positions[frozenset((pair.first, pair.second))]
+        return [pairs[at] for pairs in self.aspects.values()] or [pair]
+
+    def trade_text(self, pair: Pair, name: Callable[[str], str] = str) -> str:
+        """Say which run of the pair is ahead on which measures."""
+        at, ahead_on = self._positions[frozenset((pair.first, pair.second))], dict[str, list[str]]()
+        for aspect in self._compared.aspects:
+            if run := aspect.ahead(at):
+                own = aspect.pairs[at]
+                ahead_on.setdefault(run, []).append(
+                    name(own.measure) + ", provisionally" * bool(own.provisional)
+                )
+        return ", but ".join(f"{run} is ahead on {all_of(measures)}" for run, measures in ahead_on.items())
+
+    def _cells(self, pair: Pair) -> list[str]:
+        tally, measure = f"{pair.wins}/{pair.ties}/{pair.losses}", [pair.measure] if self.aspects else []
+        better = pair.better or ("provisional" if pair.provisional else "trade" if pair.is_trade else "–")
+        return [pair.first, pair.second, *measure, difference_text(pair), tally, p_text(pair.p), better]
 
     def _shown_pairs(self) -> list[Pair]:
         if len(self.pairs) > MOST_IN_TABLE and self.ranks:
@@ -102,7 +141,7 @@ class Comparison(Result):
         return self.pairs
 
     def pair(self, one: str, other: str) -> Pair:
-        return self._by_runs[frozenset((one, other))]
+        return self.pairs[self._positions[frozenset((one, other))]]
 
     def rank_text(self, run: str) -> str:
         return "–".join(map(str, dict.fromkeys(self.ranks[run])))
@@ -115,47 +154,79 @@ class Comparison(Result):
             return self._on_the_leader(runs[0], beats)
         said = []
         for run in runs:
-            if worse := [_other(pair, run) for pair in self.pairs if pair.better == run]:
+            if worse := [pair.other(run) for pair in self.pairs if pair.better == run]:
                 said.append(f"{run} {beats} {all_of(worse)}")
         for run in runs:
-            if behind := [_other(pair, run) for pair, leader in self.leads.items() if leader == run]:
+            if behind := [pair.other(run) for pair, leader in self.leads.items() if leader == run]:
                 said.append(f"{run} leads {all_of(behind)}, but not beyond doubt")
+        for run in runs:
+            if behind := [pair.other(run) for pair in self.pairs if pair.provisional == run]:
+                said.append(
+                    f"{run} is provisionally ahead of {all_of(behind)}, as the judge's bias could make that gap"
+                )
+        said += [self.trade_text(pair) for pair in self.pairs if pair.is_trade]
         undecided = [pair for pair in self.pairs if pair in self.undecided and pair not in self.leads]
         said += [f"missing items leave it open whether {p.first} or {p.second} is better" for p in undecided]
-        level = [
-            pair for pair in self.pairs if not (pair.better or pair in self.leads or pair in self.undecided)
-        ]
+        level = [pair for pair in self.pairs if self._is_level(pair) and pair not in self.undecided]
         if len(level) == len(self.pairs) > 1 and self.ranks:
             said.append("no two runs can be told apart")
         else:
             said += [f"{all_of(group)} cannot be told apart" for group in _level_groups(runs, level)]
-        return f"On {self.measure}, {'; '.join(said)}."
+        return f"On {all_of(self.measures)}, {'; '.join(said)}."
+
+    def _is_level(self, pair: Pair) -> bool:
+        return not (pair.better or pair.provisional or pair.is_trade or pair in self.leads)
 
     def _on_the_leader(self, top: str, beats: str) -> str:
         with_top = [pair for pair in self.pairs if top in (pair.first, pair.second)]
         said = [f"{top} {beats} {counted(sum(pair.better == top for pair in with_top), 'run')}"]
         if leads := sum(self.leads.get(pair) == top for pair in with_top):
             said.append(f"leads {leads:,} more, but not beyond doubt")
-        level = [pair for pair in with_top if not pair.better and pair not in self.leads]
+        level = [pair for pair in with_top if self._is_level(pair)]
         for words, pairs in (
+            ("is provisionally ahead of {}", [pair for pair in with_top if pair.provisional == top]),
+            ("trades one measure for another with {}", [pair for pair in with_top if pair.is_trade]),
             ("cannot be told apart from {}", level),
-            ("trails {}, but not beyond doubt", [p for p in with_top if self.leads.get(p, top) != top]),
+            (
+                "trails {}, but not beyond doubt",
+                [p for p in with_top if (p.provisional or self.leads.get(p, top)) != top],
+            ),
             ("is worse than {}", [pair for pair in with_top if _worse(pair) == top]),
         ):
             if pairs:
-                said.append(words.format(some((_other(pair, top) for pair in pairs), 3)))
+                said.append(words.format(some((pair.other(top) for pair in pairs), 3)))
         count = f"{self.separated:,} of {len(self.pairs):,} pairs are separated"
-        return f"On {self.measure}, {'; it '.join(said)}. {count}."
+        return f"On {all_of(self.measures)}, {'; it '.join(said)}. {count}."
 
     def _slice_notes(self) -> list[str]:
         count = counted(len(self._slices), "slice")
         note = f"A slice's p and interval also allow for there being {count}. A small one can show little."
         return [note] if self._slices else []
 
+    def _bias_notes(self) -> list[str]:
+        every = [pair for pairs in self.aspects.values() or [self.pairs] for pair in pairs]
+        largest = {name: max(p.allowance for p in every if p.measure == name) for name in self.measures}
+        sizes = [f"{value_text(name, size)} on {name}" for name, size in largest.items() if size]
+        notes = (
+            [f"p and the intervals allow for a bias of the judge's of up to {all_of(sizes)}."]
+            if sizes
+            else []
+        )
+        if pair := next((pair for pair in every if pair.provisional), None):
+            runs = shlex.join([pair.first, pair.second])
+            notes.append(
+                f"A few checked items settle a provisional verdict: `assay confirm STUDY --pair {runs}`."
+            )
+        if any(pair.checked for pair in every):
+            notes.append(
+                "Two runs with checked items are separated by those alone, in a sequential sign test."
+            )
+        return notes
+
     def _lead_notes(self) -> list[str]:
         if not self.leads:
             return []
-        leads = some((f"{_other(pair, run)} against {run}" for pair, run in self.leads.items()), 3)
+        leads = some((f"{pair.other(run)} against {run}" for pair, run in self.leads.items()), 3)
         scope = "either way, and for all the pairs" if len(self.pairs) > 1 else "either way"
         return [
             f"A gate, which asks only whether one run fell from one other, would find it worse: {leads}. "
@@ -165,24 +236,19 @@ class Comparison(Result):
     def _upset_notes(self) -> list[str]:
         mean = {score.run_id: score.value or 0 for score in self._scores}
         upsets = [
-            p for p in self.pairs if p.better and (p.difference or 0) * (mean[p.first] - mean[p.second]) < 0
+            p
+            for p in self.pairs
+            if p.better
+            and p.measure == self.measure
+            and (p.difference or 0) * (mean[p.first] - mean[p.second]) < 0
         ]
         named = some((f"{pair.better} against {_worse(pair)}" for pair in upsets), 3)
         note = f"Better on the topics that both have a score for, although its mean is worse: {named}."
         return [note] if upsets else []
 
 
-def _cells(pair: Pair) -> list[str]:
-    tally = f"{pair.wins}/{pair.ties}/{pair.losses}"
-    return [pair.first, pair.second, difference_text(pair), tally, p_text(pair.p), pair.better or "–"]
-
-
-def _other(pair: Pair, run: str) -> str:
-    return pair.second if run == pair.first else pair.first
-
-
 def _worse(pair: Pair) -> str | None:
-    return pair.better and _other(pair, pair.better)
+    return pair.better and pair.other(pair.better)
 
 
 def _level_groups(runs: list[str], pairs: Sequence[Pair]) -> list[list[str]]:

@@ -9,19 +9,20 @@ from assay.report.results import Result
 from assay.report.tables import TextTable, notes_text
 from assay.scoring.analysis.diff import Change, Diffed
 from assay.text.figures import value_text
-from assay.wording import counted, shortened, some, without_controls
+from assay.wording import all_of, counted, shortened, some, without_controls
 
 LONGEST = 300  # characters of an answer, where people read it
+MOST_EDITS = 5
 WIDTH = 110
 
 
 class Diff(Result):
-    """`changes`, worst first, have `topic_id`, `question`, `old`, `new`, `change`, both answers and `why`."""
+    """`changes`, worst first, have `topic_id`, `question`, `old`, `new`, `change`, both answers, `edits` and `why`."""
 
     def __init__(self, diffed: Diffed, notes: Sequence[str] = ()) -> None:
-        self.measure, self.changes, self._diffed = diffed.measure, diffed.changes, diffed
+        self.measure, self.changes, self._diffed = diffed.measures[0], diffed.changes, diffed
         self.summary = (
-            f"On {diffed.measure}, {diffed.new} is worse than {diffed.old} on {counted(diffed.worse, 'topic')}, "
+            f"On {all_of(diffed.measures)}, {diffed.new} is worse than {diffed.old} on {counted(diffed.worse, 'topic')}, "
             f"better on {diffed.better:,} and the same on {diffed.same:,}."
         )
         self.notes = []
@@ -37,7 +38,7 @@ class Diff(Result):
     def rows(self) -> list[dict[str, Any]]:
         return [
             {name: value for name, value in change._asdict().items() if name != "history"}
-            | {"why": " ".join(change.why), "measure": self.measure}
+            | {"why": " ".join(change.why), "edits": "\n".join(change.edits)}
             | ({"history": message_rows(change.history)} if change.history else {})
             for change in self.changes
         ]
@@ -49,14 +50,18 @@ class Diff(Result):
 
     def table(self, changes: Sequence[Change], title: str) -> TextTable:
         rows = [
-            [_asked(change), self._scores(change), *_answers(change), "\n".join(change.why)]
+            [_asked(change), _edits(change), self._scores(change), *_answers(change), "\n".join(change.why)]
             for change in changes
         ]
-        return _Blocks(["Question", self.measure, self._diffed.old, self._diffed.new, "Why"], rows, (), title)
+        score = self.measure if len(self._diffed.measures) == 1 else "Score"
+        return _Blocks(
+            ["Question", "Changed", score, self._diffed.old, self._diffed.new, "Why"], rows, (), title
+        )
 
     def _scores(self, change: Change) -> str:
-        scores = " → ".join(value_text(self.measure, value) for value in (change.old, change.new))
-        return f"{scores} ({'worse' if change.is_worse else 'better'})"
+        scores = " → ".join(value_text(change.measure, value) for value in (change.old, change.new))
+        name = f"{change.measure} " if len(self._diffed.measures) > 1 else ""
+        return f"{name}{scores} ({'worse' if change.is_worse else 'better'})"
 
 
 class _Blocks(TextTable):
@@ -83,6 +88,11 @@ def _asked(change: Change) -> str:
     before = [message.content for message in change.history if message.role == "user"]
     after = f" (after: {shortened(before[-1], LONGEST // 3)})" if before else ""
     return f"{change.topic_id}: {shortened(change.question, LONGEST)}{after}".removesuffix(": ")
+
+
+def _edits(change: Change) -> str:
+    more = [f"And {len(change.edits) - MOST_EDITS:,} more."] if len(change.edits) > MOST_EDITS else []
+    return "\n".join([*change.edits[:MOST_EDITS], *more])
 
 
 def _answers(change: Change) -> list[str]:

@@ -60,7 +60,9 @@ class Findings:
     @cached_property
     def compared(self) -> Compared | None:
         """Just what `assay compare` finds."""
-        return compare(self.grid) if self.scoring.has_verdict and len(self.grid.scored_runs) > 1 else None
+        if not self.scoring.has_verdict or len(self.grid.scored_runs) < 2:
+            return None
+        return compare(self.grid, beside=[self.scoring.grids[m.name] for m in self.scoring.deciding[1:]])
 
     @cached_property
     def comparison(self) -> Comparison | None:

@@ -25,6 +25,8 @@ _NAMES = {
     "NuggetF": "Key facts without padding",
     "Pourpre": "Words shared with the facts",
     "Correct": "Correct answers",
+    "ClaimF1": "Claims shared with the key",
+    "Pasted": "Answers that paste their passages",
     "Grade": "Mean grade",
     "ExactMatch": "Same words as the key",
     "TokenF1": "Words shared with the key",

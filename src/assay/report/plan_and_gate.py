@@ -73,7 +73,7 @@ class Gate(Result):
         self._diff = None
         if falls and rules.baseline:
             self._diff = Diff(
-                diff(snapshot, scoring, falls[0].check.measure, rules.baseline, rules.run, MOST_LISTED)
+                diff(snapshot, scoring, [falls[0].check.measure], rules.baseline, rules.run, MOST_LISTED)
             )
         self.worst = [change for change in self._diff.changes if change.is_worse] if self._diff else []
         self.checks = [

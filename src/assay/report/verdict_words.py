@@ -65,7 +65,7 @@ class _Contest:
         shown = {rubric: findings.label_sets[rubric] for rubric in findings.scoring.label_sets}
         self._scoring = replace(findings.scoring, label_sets=shown)  # with people's labels, where they count
         self._diffed = diff(
-            findings.snapshot, self._scoring, findings.measure.name, self._leader, self._runner_up, 1
+            findings.snapshot, self._scoring, [findings.measure.name], self._leader, self._runner_up, 1
         )
         label_set = findings.scoring.label_sets.get(findings.measure.rubric or "")
         self._is_corrected = isinstance(findings.grid, CorrectedGrid) and findings.has_peoples_labels

@@ -20,8 +20,9 @@ LEAST_CONFIDENCE = 0.6  # below this probability, a label of a `reviewed` rubric
 Better = Literal["higher", "lower"]
 UnitName = Literal[
     "answer", "sentence", "citation", "nugget", "criterion", "passage", "passage nugget", "answer pair",
-    "statement pair",
+    "statement pair", "key claim",
 ]  # fmt: skip
+Default = bool | Literal["uncited", "unanswerable", "long keys"]
 
 _NAME = re.compile(r"[A-Za-z][\w-]*")
 _RESERVED = ("nuggets", "questions", "answer", "answers")  # drafts and answers are filed under these
@@ -59,8 +60,9 @@ class Rubric(Struct, frozen=True, forbid_unknown_fields=True):
         unit: What a study has one item for. By default it follows from `fields`.
         better: `"higher"`, or `"lower"` where a low label is the good one. By default, higher.
         measures: Dicts of `name`, and perhaps `about`, `credit` and `better`. By default, the mean label.
-        default: Whether `evaluate` applies it unasked. With `"uncited"`, only where a run brings contexts
-            and cites nothing; with `"unanswerable"`, only where a topic is; with either, to a table with no keys.
+        default: Whether `evaluate` applies it unasked. With `"uncited"`, only to a table with contexts, or where
+            a run brings contexts and cites nothing. With `"unanswerable"`, only where a topic is, or a table with
+            contexts has no keys. With `"long keys"`, only to a table whose keys are paragraphs.
         order: Its measures' place on the leaderboard, whose first measure decides.
 
     Example:
@@ -87,7 +89,7 @@ class Rubric(Struct, frozen=True, forbid_unknown_fields=True):
     unit: UnitName | None = None
     better: Better | None = None
     measures: tuple[DeclaredMeasure, ...] = ()
-    default: bool | Literal["uncited", "unanswerable"] = False
+    default: Default = False
     order: int = 100
 
     if TYPE_CHECKING:  # what callers may give, as against what is kept
@@ -105,7 +107,7 @@ class Rubric(Struct, frozen=True, forbid_unknown_fields=True):
             unit: UnitName | None = None,
             better: Better | None = None,
             measures: Sequence[DeclaredMeasure | Mapping[str, Any]] = (),
-            default: bool | Literal["uncited", "unanswerable"] = False,
+            default: Default = False,
             order: int = 100,
         ) -> None: ...
 

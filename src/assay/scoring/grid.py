@@ -14,6 +14,7 @@ from assay.scoring.stats.intervals import (
     TIE,
     Floats,
     Groups,
+    KnownError,
     Scale,
     Spread,
     spread_of,
@@ -48,6 +49,37 @@ class Missing(NamedTuple):
     least_differences: Callable[[Ints], Differences]
 
 
+class Confirmation(NamedTuple):
+    """What the checked items say of two runs on one measure."""
+
+    checked: int = 0  # items
+    p: float = 1  # two-sided, and valid wherever the checking stopped
+    ahead: str | None = None
+    is_complete: bool = False  # every item on which the two differ is checked
+    is_futile: bool = False  # the checker sees no difference, and more items are unlikely to change that
+
+
+class Judging(Protocol):
+    """What a comparison must know of the model whose labels a grid has. `pairs` has two runs' rows on each line."""
+
+    @property
+    def likely(self) -> "Grid":
+        """The same measure, from the judge's probabilities."""
+
+    @property
+    def confirmations(self) -> Mapping[frozenset[str], Confirmation]:
+        """For each pair of runs that has checked items, under any rubric."""
+
+    def allowance(self, pairs: Ints) -> Floats:
+        """Return the largest gap that the judge's bias could make between each pair."""
+
+    def shared_faults(self, pairs: Ints) -> Flags | None:
+        """Return, for each side, pair and topic, whether a fault there is only in text that the other run has too."""
+
+    def known_error(self) -> KnownError:
+        """Return the error of each run's score that comes from correcting it by few checked items."""
+
+
 @dataclass
 class Grid:
     """Each array has a row for each run and a column for each topic."""
@@ -65,11 +97,13 @@ class Grid:
     scale: Scale = (0, 1)
     clusters: Groups = None
     copies: Groups = None  # topics with the same number are one question, and together weigh as one topic
+    cluster_ids: list[str] = field(default_factory=list)  # the first topic of each
     cluster_name: str = "conversation"  # what a cluster is called in messages
     unasked: Flags | None = None  # None where every run was asked every topic
     find_missing: Callable[["Grid"], Missing | None] | None = (
         None  # only comparisons need that, so it waits for one
     )
+    judging: Judging | None = None  # None where the labels are people's, or corrected by a sample of theirs
 
     @classmethod
     def of_zeros(cls, measure: str, runs: list[str], topics: list[str]) -> "Grid":
@@ -122,6 +156,9 @@ class Grid:
         """Find the topics that are no independent evidence. Retrieval measures weigh each, as trec_eval does."""
         self.clusters, copies = (groups_of(self.topics, firsts) for firsts in snapshot.clusters)
         self.copies = None if self.is_of_rankings else copies
+        self.cluster_ids = list(
+            dict.fromkeys(snapshot.clusters[0].get(topic, topic) for topic in self.topics)
+        )
         has_turns = any(topic.history or topic.conversation for topic in snapshot.published.values())
         self.cluster_name = "conversation" if has_turns else "distinct question"
 
@@ -147,14 +184,29 @@ class Grid:
 
     def spread(self) -> Spread:
         """Of each run's score."""
-        return spread_of(merged_copies(self.estimates, self.copies), self.bounds, self.clusters)
+        spread = spread_of(merged_copies(self.estimates, self.copies), self.bounds, self.clusters)
+        return spread._replace(known=self.judging.known_error()) if self.judging else spread
 
     def differences(self, pairs: Ints) -> Differences:
         """`pairs` has the rows of two runs on each line."""
-        estimates = merged_copies(self.estimates, self.copies)
-        gaps = estimates[pairs[:, 0]] - estimates[pairs[:, 1]]
-        spread = spread_of_gaps(gaps, self.spread().mean[pairs], self.bounds, self.clusters)
+        if (sides := self._without_shared_faults(pairs)) is None:
+            estimates = merged_copies(self.estimates, self.copies)
+            gaps = estimates[pairs[:, 0]] - estimates[pairs[:, 1]]
+        else:
+            gaps = merged_copies(sides[0] - sides[1], self.copies)
+        of_runs = self.spread()
+        spread = spread_of_gaps(gaps, of_runs.mean[pairs], self.bounds, self.clusters)
+        if self.judging:
+            spread = spread._replace(known=of_runs.known.of_gaps(pairs))
         return Differences(self.to_flip(gaps), spread, np.zeros(len(pairs)))
+
+    def _without_shared_faults(self, pairs: Ints) -> Floats | None:
+        """Return each side's values where a fault in a sentence that both runs have is no fault; None if none is."""
+        is_shared = self.judging.shared_faults(pairs) if self.judging else None
+        if is_shared is None:
+            return None
+        sides = self.values[pairs.T]
+        return np.where(is_shared & ~np.isnan(sides), self.scale[0], sides)
 
     def to_flip(self, gaps: Floats) -> Floats:
         """A test flips the signs of all a cluster's topics together."""
@@ -162,11 +214,13 @@ class Grid:
 
     def head_to_head(self, first: int, second: int) -> Floats:
         """What each of two runs got on each topic."""
-        return self.values[[first, second]]
+        sides = self._without_shared_faults(np.array([[first, second]]))
+        return self.values[[first, second]] if sides is None else sides[:, 0]
 
     def tally(self, pairs: Ints) -> Counts:
         """For each pair, the first run's wins, ties and losses."""
-        leads = self.values[pairs[:, 0]] - self.values[pairs[:, 1]]
+        sides = self._without_shared_faults(pairs)
+        leads = np.subtract(*(self.values[pairs.T] if sides is None else sides))
         if self.lower_is_better:
             leads = -leads
         return np.column_stack([(leads > TIE).sum(1), (np.abs(leads) <= TIE).sum(1), (leads < -TIE).sum(1)])

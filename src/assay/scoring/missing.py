@@ -37,8 +37,7 @@ def missing_from(
         return None
     filled = [grid.values]
     if label_set and unlabelled:
-        for labels in _extreme_labels(measure, snapshot, label_set, unlabelled):
-            filled.append(_on_topics_of(grid, measure.grid(snapshot, _with_labels(label_set, labels))))
+        filled += values_at_extremes(measure, snapshot, label_set, unlabelled, grid)
     limits = np.array([np.fmin.reduce(filled), np.fmax.reduce(filled)])
     if is_corrected:  # a topic's estimate moves by as much as its labels could
         moved = grid.estimates + np.nan_to_num(limits - grid.values)
@@ -96,6 +95,16 @@ def _unlabelled(snapshot: Snapshot, label_set: LabelSet, is_corrected: bool) -> 
     return [key for key in items if key.topic in assessed and key not in label_set.given]
 
 
+def values_at_extremes(
+    measure: Measure, snapshot: Snapshot, label_set: LabelSet, unknown: list[ItemId], grid: Grid
+) -> list[Floats]:
+    """Return the grid's values as they would be with these items at either end of the scale."""
+    return [
+        _on_topics_of(grid, measure.grid(snapshot, _with_labels(label_set, labels)))
+        for labels in _extreme_labels(measure, snapshot, label_set, unknown)
+    ]
+
+
 def _extreme_labels(
     measure: Measure, snapshot: Snapshot, label_set: LabelSet, unlabelled: list[ItemId]
 ) -> Iterator[dict[ItemId, int]]:
@@ -112,7 +121,8 @@ def _extreme_labels(
 def _with_labels(label_set: LabelSet, values: Mapping[ItemId, int]) -> LabelSet:
     stored = {value: StoredLabel(ItemId(""), "", Label(value), "", False) for value in set(values.values())}
     labels = ChainMap({key: stored[value] for key, value in values.items()}, cast(Any, label_set.labels))
-    return LabelSet(label_set.rubric, label_set.source, {**label_set.given, **values}, labels)
+    soft = {key: spread for key, spread in label_set.soft.items() if key not in values}
+    return LabelSet(label_set.rubric, label_set.source, {**label_set.given, **values}, labels, soft=soft)
 
 
 def _on_topics_of(grid: Grid, other: Grid) -> Floats:

@@ -13,10 +13,12 @@ from assay.data.store.queues import samples
 from assay.errors import AssayError
 from assay.records import with_repeats
 from assay.scoring.cautions import cautions
+from assay.scoring.checked import Checked, checked_by, checked_labels
 from assay.scoring.corrected import corrected_grid
 from assay.scoring.grid import Grid, Measure
+from assay.scoring.judging import ModelJudging
 from assay.scoring.learned import learning_notes
-from assay.scoring.measures import default_measures, find_measure, no_verdict
+from assay.scoring.measures import deciding_among, default_measures, find_measure, no_verdict
 from assay.scoring.measures.linear import LinearMeasure
 from assay.scoring.missing import missing_from
 from assay.scoring.stats.intervals import TIE
@@ -46,6 +48,8 @@ class Scoring:
     cautions: list[str]  # those on which topics were taken, and on how far the nuggets can be trusted
     slices: dict[Slice, dict[str, Grid]]  # the grids again, for each value of the facets that were asked for
     questions: Mapping[str, str]  # by topic
+    deciding: list[Measure]  # those that the verdict rests on
+    checked: dict[str, Checked]  # by rubric, where the checks of verdicts correct the labels
 
     @property
     def has_verdict(self) -> bool:
@@ -67,31 +71,39 @@ def score_study(
     override: bool = False,
     corrected: bool = False,
     facets: Sequence[str] = (),
+    with_checks: bool = False,
 ) -> Scoring:
+    """`with_checks`, the labels from `assay confirm` correct the judge's, unless `by` names whose to use."""
     snapshot.check_name(by, snapshot.rubrics)
-    measures = [find_measure(name, snapshot) for name in names] or default_measures(snapshot, by, corrected)
+    measures = [find_measure(name, snapshot) for name in names] or default_measures(snapshot, by)
     measures = list({measure.name: measure for measure in measures}.values())
     labels_of = snapshot.overridden if override else snapshot.label_set
     label_sets = {m.rubric: labels_of(snapshot.rubric(m.rubric), by) for m in measures if m.rubric}
     judges = {rubric: found.source.name for rubric, found in label_sets.items() if found.source}
-    to_correct = _correctable(snapshot, measures, bool(names), override) if corrected else {}
+    checked = _checked(snapshot, label_sets, corrected) if corrected or (with_checks and by is None) else {}
+    for rubric, of_rubric in checked.items():
+        if of_rubric.given:
+            label_sets[rubric] = of_rubric.corrected
+            judges[rubric] += f", checked by {checked_by(snapshot, of_rubric.given.values())}"
+    unchecked = [measure for measure in measures if measure.rubric not in checked]
+    to_correct = _correctable(snapshot, unchecked, bool(names), override) if corrected else {}
     corrected_rubrics = {measure.rubric for measure in to_correct.values()}
     for rubric in corrected_rubrics:
         label_sets[rubric] = model = snapshot.model_label_set(snapshot.rubric(rubric), by)
         people = snapshot.label_set(model.rubric, PEOPLE).source
         name = model.source.name if model.source else "nobody"
         judges[rubric] = f"{name}, corrected by {people.name}" if people else f"{name}, not yet corrected"
-    grids = _grids(snapshot, measures, label_sets, to_correct)
+    grids = _grids(snapshot, measures, label_sets, to_correct, checked)
     if not any(grid.runs for grid in grids.values()):
         raise AssayError(
             "There is nothing to score yet. Add answers or rankings, then judge them or add labels."
         )
     if snapshot.answers and not all(grid.is_of_rankings for grid in grids.values()):
-        grids |= {} if "Length" in grids else _grids(snapshot, [find_measure("Length", snapshot)], {}, {})
+        grids |= {} if "Length" in grids else _grids(snapshot, [find_measure("Length", snapshot)], {}, {}, {})
     slices = {}
     for found in slices_of(snapshot, facets):
-        slices[found] = _grids_on(snapshot, found.topics, measures, label_sets, to_correct)
-    for measure in measures:
+        slices[found] = _grids_on(snapshot, found.topics, measures, label_sets, to_correct, checked)
+    for measure in unchecked:
         if corrected and measure.rubric and measure.name not in to_correct:
             why = (
                 "no sample has been drawn."
@@ -113,7 +125,9 @@ def score_study(
     if not (names or label_sets):
         notes.append(no_verdict(snapshot))
     label_notes = {
-        name: _label_notes(snapshot, label_set, override=override, corrected=name in corrected_rubrics)
+        name: checked[name].notes
+        if name in checked and checked[name].given
+        else _label_notes(snapshot, label_set, override=override, corrected=name in corrected_rubrics)
         for name, label_set in label_sets.items()
     }
     notes += dict.fromkeys(note for of_rubric in label_notes.values() for note in of_rubric)
@@ -144,7 +158,16 @@ def score_study(
         cautioned,
         slices,
         questions,
+        (not names and deciding_among(snapshot, measures)) or measures[:1],
+        checked,
     )
+
+
+def _checked(snapshot: Snapshot, label_sets: Mapping[str, LabelSet], corrected: bool) -> dict[str, Checked]:
+    """A score that is asked for as `corrected` goes by a sample of the rubric, if there is one."""
+    unsampled = (name for name in label_sets if not (corrected and samples(snapshot.db, name)))
+    found = {name: checked_labels(snapshot, label_sets[name]) for name in unsampled}
+    return {name: checked for name, checked in found.items() if checked}
 
 
 def grid_on(snapshot: Snapshot, scoring: Scoring, measure: Measure, topics: Collection[str]) -> Grid:
@@ -152,7 +175,9 @@ def grid_on(snapshot: Snapshot, scoring: Scoring, measure: Measure, topics: Coll
     to_correct = {}
     if isinstance(measure, LinearMeasure) and measure.rubric in scoring.corrected:
         to_correct[measure.name] = measure
-    return _grids_on(snapshot, topics, [measure], scoring.label_sets, to_correct)[measure.name]
+    return _grids_on(snapshot, topics, [measure], scoring.label_sets, to_correct, scoring.checked)[
+        measure.name
+    ]
 
 
 def _grids_on(
@@ -161,10 +186,11 @@ def _grids_on(
     measures: Sequence[Measure],
     label_sets: Mapping[str, LabelSet],
     to_correct: Mapping[str, LinearMeasure],
+    checked: Mapping[str, Checked],
 ) -> dict[str, Grid]:
     part = Part(snapshot, topics=topics)
     of_part = {rubric: part.own(label_set) for rubric, label_set in label_sets.items()}
-    return _grids(part, measures, of_part, to_correct)
+    return _grids(part, measures, of_part, to_correct, checked)
 
 
 def _grids(
@@ -172,20 +198,30 @@ def _grids(
     measures: Sequence[Measure],
     label_sets: Mapping[str, LabelSet],
     to_correct: Mapping[str, LinearMeasure],
+    checked: Mapping[str, Checked],
 ) -> dict[str, Grid]:
-    grids = {
-        m.name: corrected_grid(to_correct[m.name], snapshot, label_sets[m.rubric or ""])
-        if m.name in to_correct
-        else m.grid(snapshot, label_sets[m.rubric] if m.rubric else None)
-        for m in measures
-    }
+    grids = {}
     for measure in measures:
-        grid = grids[measure.name]
-        grid.leave_out_absences(snapshot)
-        grid.group_topics(snapshot)
-        if grid.find_missing is None:
-            grid.find_missing = partial(missing_from, measure, snapshot, label_sets.get(measure.rubric or ""))
+        label_set, linear = label_sets.get(measure.rubric or ""), to_correct.get(measure.name)
+        corrected = corrected_grid(linear, snapshot, label_set) if linear and label_set else None
+        grids[measure.name] = grid = _grid(snapshot, measure, label_set, corrected)
+        if label_set and label_set.is_models and not corrected:
+            grid_of = partial(_grid, snapshot, measure)
+            grid.judging = ModelJudging(
+                snapshot, measure, grid, label_set, checked.get(label_set.rubric.name), grid_of
+            )
     return grids
+
+
+def _grid(
+    snapshot: Snapshot, measure: Measure, label_set: LabelSet | None, corrected: Grid | None = None
+) -> Grid:
+    grid = corrected or measure.grid(snapshot, label_set)
+    grid.leave_out_absences(snapshot)
+    grid.group_topics(snapshot)
+    if grid.find_missing is None:
+        grid.find_missing = partial(missing_from, measure, snapshot, label_set)
+    return grid
 
 
 def cluster_notes(grid: Grid) -> list[str]:

@@ -249,6 +249,15 @@ def label_at(db: Database, row: int) -> StoredLabel:
     return _label(db.row(f"{_IN_FULL} labels.id = ?", row))
 
 
+def probabilities_at(db: Database, rows: Iterable[int]) -> dict[int, tuple[float, ...]]:
+    """Return, by row, the probabilities of those labels that have any."""
+    found = db.query(
+        "SELECT id, probabilities FROM labels WHERE id IN (SELECT value FROM json_each(?)) AND probabilities NOT NULL",
+        as_json(list(rows)),
+    )
+    return {row: _PROBABILITIES.decode(stored) for row, stored in found}
+
+
 def _label(row: Any) -> StoredLabel:
     *ids, digest, by, value, chances, evidence, reason, review, marks, post_edited, is_ruling = row
     probabilities = chances and _PROBABILITIES.decode(chances)

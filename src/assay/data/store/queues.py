@@ -27,7 +27,7 @@ class Focus(Struct, frozen=True):
 
 class Queue(Struct, frozen=True):
     rubric: str
-    kind: str  # "sample", "unsure", "marked" or "all"
+    kind: str  # "sample", "check", "unsure", "marked" or "all"
     model: str | None  # whose labels chose its items, and are shown in post-editing
     about: str = ""  # how a sample was drawn
     overlap: float = 0  # the share of its batches that two assessors judge
@@ -37,6 +37,8 @@ class Queue(Struct, frozen=True):
     more_rounds: int = 0  # that the app is to draw, each when the one before is done
     next_round: int | None = None  # that queue, once it is drawn
     is_deleted: bool = False  # its tasks stay, so that a sheet of them can still be read
+    answers: tuple[str, ...] = ()  # in a check, a digest of all the answers of each of the two runs
+    checker: str | None = None  # the model that labels a check, unless people do
 
 
 class Task(NamedTuple):
@@ -86,6 +88,11 @@ def queues(db: Database, *, with_deleted: bool = False) -> dict[int, Queue]:
 def samples(db: Database, rubric: str) -> dict[int, Queue]:
     """The rounds, in their order."""
     return {n: queue for n, queue in queues(db).items() if (queue.kind, queue.rubric) == ("sample", rubric)}
+
+
+def checks(db: Database) -> dict[int, Queue]:
+    """Return the rounds that were drawn to confirm a verdict, in their order."""
+    return {number: queue for number, queue in queues(db).items() if queue.kind == "check"}
 
 
 def tasks_where(db: Database, condition: str, *values: object) -> list[Task]:

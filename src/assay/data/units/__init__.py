@@ -3,6 +3,7 @@
 from functools import lru_cache
 
 from assay.data.units.of_answers import AnswerUnit, CitationUnit, CriterionUnit, NuggetUnit, SentenceUnit
+from assay.data.units.of_keys import KeyClaimUnit
 from assay.data.units.of_pairs import AnswerPairUnit, StatementPairUnit
 from assay.data.units.of_passages import PassageNuggetUnit, PassageUnit
 from assay.data.units.unit import Unit
@@ -16,6 +17,7 @@ UNITS: dict[UnitName, type[Unit]] = {
     "passage nugget": PassageNuggetUnit,
     "nugget": NuggetUnit,
     "criterion": CriterionUnit,
+    "key claim": KeyClaimUnit,
     "citation": CitationUnit,
     "sentence": SentenceUnit,
     "answer": AnswerUnit,

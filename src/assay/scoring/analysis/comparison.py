@@ -1,4 +1,4 @@
-"""Which runs can be told apart on a measure. The ranks, the sentence, the plan and the gate all come from here."""
+"""Which runs can be told apart. The ranks, the sentence, the plan and the gate all come from here."""
 
 from collections.abc import Mapping, Sequence
 from itertools import combinations
@@ -9,10 +9,11 @@ import numpy as np
 from assay.data.parts import Slice
 from assay.errors import AssayError, check_runs
 from assay.records import Score
+from assay.scoring.analysis.pair_tests import Method, Tested, tested
 from assay.scoring.corrected import CorrectedGrid
-from assay.scoring.grid import Differences, Grid, Missing, figure
+from assay.scoring.grid import Differences, Grid, figure
 from assay.scoring.stats import significance as tests
-from assay.scoring.stats.intervals import TIE, Floats, Spread
+from assay.scoring.stats.intervals import Floats, Spread
 from assay.scoring.stats.sampling import Ints
 from assay.wording import counted, some
 
@@ -21,17 +22,24 @@ MANY_PAIRS = 45
 
 
 class Pair(NamedTuple):
-    measure: str
+    measure: str  # of several, the one that tells the two apart best
     first: str
     second: str
     difference: float | None  # first less second, over the topics that both have
-    low: float | None  # the 95% interval, which leaves out 0 just where one is better
+    low: float | None  # the 95% interval, which leaves out 0 just where one is better on this measure
     high: float | None
-    p: float  # allowing for all the pairs that were tested
+    p: float  # allowing for all the pairs that were tested, and for the judge's bias
     better: str | None  # None where the two cannot be told apart
     wins: int
     ties: int
     losses: int
+    provisional: str | None = None  # the run that is ahead by more than luck, but perhaps by the judge's bias
+    allowance: float = 0  # the largest difference that this bias could make
+    checked: int = 0  # items that `assay confirm` has had labelled for the two
+    is_trade: bool = False  # each is ahead on one of the measures
+
+    def other(self, run: str) -> str:
+        return self.second if run == self.first else self.first
 
 
 class Compared(NamedTuple):
@@ -46,20 +54,19 @@ class Compared(NamedTuple):
     unscored: list[str]  # the runs that have no score only because their items are missing
     incomplete: list[Pair]  # the pairs that have missing items
     undecided: list[Pair]  # those that the judged items would separate, but the missing ones could reverse
+    aspects: Sequence["Compared"] = ()  # each measure by itself, where the verdict rests on several
 
-
-class _Extremes(NamedTuple):
-    """The differences that missing items could make, for the pairs that have any."""
-
-    pairs: Ints  # their positions among all pairs
-    least: Differences  # with those items against the first run
-    reversed: Differences  # the second run less the first, with those items against the second
+    def ahead(self, position: int) -> str | None:
+        """Return the run of that pair that is better, provisionally so, or leads."""
+        pair = self.pairs[position]
+        return pair.better or pair.provisional or self.leaders[position]
 
 
 def compare(
     grid: Grid,
     named: Sequence[tuple[str, str]] = (),
     *,
+    beside: Sequence[Grid] = (),
     these_topics: bool = False,
     fdr: bool = False,
     seed: int = 0,
@@ -67,116 +74,146 @@ def compare(
     slices: int = 1,
     allow_for_missing: bool = True,
 ) -> Compared:
-    """All pairs of runs, or only those named.
+    """Compare all pairs of runs, or only those named.
 
     `level` is the chance of any false verdict; with `fdr`, the expected share of false ones among the verdicts.
     It holds over all of so many `slices` of the topics, of which `grid` is one.
     A pair is separated only if it still would be with all its missing items against the run that leads.
+    With other measures `beside` it, a run is better if it is so on one measure, and behind on none.
     """
-    sign = -1 if grid.lower_is_better else 1
-    scored = [score for score in grid.mean_scores(these_topics=these_topics) if score.value is not None]
-    standing = dict(zip(grid.runs, grid.standings().round(12), strict=True))
-    scored.sort(key=lambda score: (-sign * standing[score.run_id], score.run_id))
-    runs = [score.run_id for score in scored]
+    runs = [score.run_id for score in _best_first(grid, these_topics)]
     _check(grid, runs, named, these_topics, seed)
     names = list(dict.fromkeys(named) or combinations(runs, 2))
     row_of = {run: row for row, run in enumerate(grid.runs)}
     rows = np.array([(row_of[first], row_of[second]) for first, second in names], np.int64)
-    found = grid.differences(rows)
-    spread = found.spread
+    grids, method = [grid, *beside], Method(these_topics, fdr, seed, slices, allow_for_missing)
+    results = tested(grids, rows, method)
+    every_p = np.concatenate([result.p.adjusted for result in results])
+    separated = int((every_p < level).sum())
+    pair_level = level * max(separated, 1) / len(every_p) if fdr else level / max(len(every_p) - separated, 1)
+    aspects = [
+        _on_one_measure(own, rows, result, method, level, pair_level / slices)
+        for own, result in zip(grids, results, strict=True)
+    ]
+    compared = _overall(aspects) if beside else aspects[0]
+    return compared._replace(method=_method(len(every_p), these_topics, fdr))
 
-    own_p, p = _p_values(found, these_topics, fdr, seed)
-    p = judged_p = np.minimum(p * slices, 1)
-    missing = grid.missing() if allow_for_missing else None
-    extremes = _extremes(missing, rows)
-    if extremes:
-        own_worst, worst = _worst_p_values(found, extremes, these_topics, fdr, seed)
-        own_p, p = np.maximum(own_p, own_worst), np.maximum(p, np.minimum(worst * slices, 1))
-    separated = int((p < level).sum())
-    pair_level = level * max(separated, 1) / len(p) if fdr else level / max(len(p) - separated, 1)
-    pair_level /= slices
+
+def _best_first(grid: Grid, these_topics: bool) -> list[Score]:
+    sign = -1 if grid.lower_is_better else 1
+    scored = (score for score in grid.mean_scores(these_topics=these_topics) if score.value is not None)
+    standing = dict(zip(grid.runs, grid.standings().round(12), strict=True))
+    return sorted(scored, key=lambda score: (-sign * standing[score.run_id], score.run_id))
+
+
+def _on_one_measure(
+    grid: Grid, rows: Ints, result: Tested, method: Method, level: float, pair_level: float
+) -> Compared:
+    spread, (own_p, p), these_topics = result.found.spread, result.p, method.these_topics
     low, high = _interval(spread, pair_level, these_topics)
-    if extremes:
+    if extremes := result.extremes:
         at = extremes.pairs
         low[at] = np.minimum(low[at], _interval(extremes.least.spread, pair_level, these_topics)[0])
         high[at] = np.maximum(high[at], -_interval(extremes.reversed.spread, pair_level, these_topics)[0])
-    low, high = tests.agreeing_interval(spread.mean, (low, high), p, level)
+    down, up = np.hypot([spread.mean - low, high - spread.mean], result.allowance)
+    low, high = tests.agreeing_interval(spread.mean, (spread.mean - down, spread.mean + up), p, level)
     figures = np.column_stack([spread.mean, low, high]).clip(*spread.scale).tolist()
 
     pairs, leaders = [], []
-    for n, ((first, second), (wins, ties, losses)) in enumerate(
-        zip(names, grid.tally(rows).tolist(), strict=True)
-    ):
-        ahead = first if sign * spread.mean[n] > 0 else second
-        better = ahead if p[n] < level else None
+    for n, (two, tally) in enumerate(zip(rows.tolist(), grid.tally(rows).tolist(), strict=True)):
+        first, second = (grid.runs[row] for row in two)
+        ahead = first if (spread.mean[n] < 0) == grid.lower_is_better else second
+        check = result.confirmations[n]
+        is_settled = p[n] < level or (check and (check.is_complete or check.is_futile))
         gap, lowest, highest = map(figure, figures[n])
+        wins, ties, losses = tally
+        pair = Pair(grid.measure, first, second, gap, lowest, highest, float(p[n]), None, wins, ties, losses)
         pairs.append(
-            Pair(grid.measure, first, second, gap, lowest, highest, float(p[n]), better, wins, ties, losses)
+            pair._replace(
+                better=ahead if p[n] < level else None,
+                provisional=ahead if result.luck.adjusted[n] < level and not is_settled else None,
+                allowance=float(result.allowance[n]),
+                checked=check.checked if check else 0,
+            )
         )
-        leaders.append(ahead if not (better or these_topics) and own_p[n] < GATE_LEVEL else None)
-    incomplete = [pairs[n] for n in extremes.pairs] if extremes else []
-    unscored = [run for run, row in row_of.items() if missing and missing.runs[row] and run not in runs]
-    undecided = [pair for pair, judged in zip(pairs, judged_p, strict=True) if judged < level <= pair.p]
-    warnings = _warnings(grid, _unreached(grid, rows, found), _most_units(found, grid), these_topics)
+        leaders.append(ahead if not (p[n] < level or these_topics) and own_p[n] < GATE_LEVEL else None)
+
+    scores = _best_first(grid, these_topics)
+    scored, missing = {score.run_id for score in scores}, result.missing
+    unscored = [
+        run for row, run in enumerate(grid.runs) if missing and missing.runs[row] and run not in scored
+    ]
+    incomplete = extremes.pairs.tolist() if extremes else []
+    undecided = [
+        pairs[n] for n in incomplete if result.judged_p[n] < level <= min(result.luck.adjusted[n], p[n])
+    ]
+    warnings = _warnings(
+        grid, _unreached(grid, rows, result.found), _most_units(result.found, grid), these_topics
+    )
     if undecided:
-        named_pairs = some((f"{pair.first} and {pair.second}" for pair in undecided), 3)
-        warnings.append(
-            f"Not separated, as the items that are missing could reverse the result: {named_pairs}."
-        )
+        named = some((f"{pair.first} and {pair.second}" for pair in undecided), 3)
+        warnings.append(f"Not separated, as the items that are missing could reverse the result: {named}.")
     if not these_topics:
         warnings += _slight_gaps(pairs, spread)
-    method = _method(len(p), these_topics, fdr)
+    remarks = _remarks(grid, len(pairs), method.fdr)
     return Compared(
-        scored,
+        scores,
         pairs,
         leaders,
         pair_level,
-        method,
+        "",
         warnings,
-        _remarks(grid, len(p), fdr),
+        remarks,
         unscored,
-        incomplete,
+        [pairs[n] for n in incomplete],
         undecided,
     )
 
 
+def _overall(aspects: Sequence[Compared]) -> Compared:
+    """Give each pair as it is on the first measure that has the strongest finding, unless the measures disagree."""
+    pairs, leaders = [], []
+    for n in range(len(aspects[0].pairs)):
+        findings = [
+            (bool(a.pairs[n].better), bool(a.pairs[n].provisional), bool(a.leaders[n])) for a in aspects
+        ]
+        telling = aspects[findings.index(max(findings))]
+        pair, leader = telling.pairs[n], telling.leaders[n]
+        if len({aspect.ahead(n) for aspect in aspects} - {None}) > 1:
+            pair, leader = pair._replace(better=None, provisional=None, is_trade=True), None
+        pairs.append(pair)
+        leaders.append(leader)
+    warnings = list(dict.fromkeys(warning for aspect in aspects for warning in aspect.warnings))
+    left_open = {(pair.first, pair.second) for aspect in aspects for pair in aspect.undecided}
+    undecided = [p for p in pairs if (p.first, p.second) in left_open and not (p.better or p.provisional)]
+    return aspects[0]._replace(
+        pairs=pairs, leaders=leaders, warnings=warnings, undecided=undecided, aspects=aspects
+    )
+
+
 def compare_slices(
-    whole: Compared, grids: Mapping[Slice, Grid], *, these_topics: bool, fdr: bool, seed: int
+    whole: Compared, grids: Mapping[Slice, Sequence[Grid]], *, these_topics: bool, fdr: bool, seed: int
 ) -> dict[Slice, Compared]:
-    """The same pairs, in each slice in which both runs have a score."""
+    """Compare the same pairs in each slice in which both runs have a score. A slice has a grid for each measure."""
     wanted = {}
-    for found, grid in grids.items():
+    for found, (grid, *_) in grids.items():
         scored = set(grid.scored_runs)
         if pairs := [
             (pair.first, pair.second) for pair in whole.pairs if {pair.first, pair.second} <= scored
         ]:
             wanted[found] = pairs
     return {
-        found: compare(grids[found], pairs, these_topics=these_topics, fdr=fdr, seed=seed, slices=len(wanted))
+        found: compare(
+            grids[found][0],
+            pairs,
+            beside=grids[found][1:],
+            these_topics=these_topics,
+            fdr=fdr,
+            seed=seed,
+            slices=len(wanted),
+        )
         for found, pairs in wanted.items()
     }
-
-
-def _extremes(missing: Missing | None, rows: Ints) -> _Extremes | None:
-    if missing is None or not len(at := np.flatnonzero(missing.runs[rows].any(1))):
-        return None
-    return _Extremes(at, missing.least_differences(rows[at]), missing.least_differences(rows[at, ::-1]))
-
-
-def _worst_p_values(
-    found: Differences, extremes: _Extremes, these_topics: bool, fdr: bool, seed: int
-) -> tuple[Floats, Floats]:
-    """Return the p-values with each pair's missing items against its leader, and 0 for a pair that has none."""
-    at, least, other = extremes
-    is_first_higher = found.spread.mean[at] > 0
-    gaps, least_p = found.gaps.copy(), found.least_p.copy()
-    gaps[at] = np.where(is_first_higher[:, None], least.gaps, other.gaps)
-    least_p[at] = np.where(is_first_higher, least.least_p, other.least_p)
-    still_leads = np.where(is_first_higher, least.spread.mean, other.spread.mean) > TIE
-    worst = np.zeros((2, len(gaps)))
-    tested = np.array(_p_values(Differences(gaps, found.spread, least_p), these_topics, fdr, seed))
-    worst[:, at] = np.where(still_leads, tested[:, at], 1)
-    return worst[0], worst[1]
 
 
 def _interval(spread: Spread, level: float, these_topics: bool) -> tuple[Floats, Floats]:
@@ -185,20 +222,6 @@ def _interval(spread: Spread, level: float, these_topics: bool) -> tuple[Floats,
 
 def _most_units(found: Differences, grid: Grid) -> int:
     return int(found.spread.turns.max()) if grid.clusters is None else found.gaps.shape[1]
-
-
-def _p_values(found: Differences, these_topics: bool, fdr: bool, seed: int) -> tuple[Floats, Floats]:
-    """Each pair's own, and that which allows for the others."""
-    alone = found.least_p if these_topics else np.maximum(found.least_p, tests.paired_p(found.gaps, seed))
-    if len(alone) == 1:
-        return alone, alone
-    if fdr:
-        from scipy.stats import false_discovery_control
-
-        return alone, false_discovery_control(alone)
-    if these_topics:
-        return alone, tests.holm(alone)
-    return alone, np.max([alone, tests.holm(found.least_p), tests.max_t_p(found.gaps, seed)], 0)
 
 
 def _method(pairs: int, these_topics: bool, fdr: bool) -> str:
@@ -244,7 +267,9 @@ def _slight_gaps(pairs: list[Pair], spread: Spread) -> list[str]:
     """The test weighs the topics that it has. A gate with --max-drop also allows for those that it has not."""
     low, high = spread.interval(GATE_LEVEL / 2)
     slight = [
-        f"{p.first} and {p.second}" for at, p in enumerate(pairs) if p.better and low[at] < 0 < high[at]
+        f"{p.first} and {p.second}"
+        for at, p in enumerate(pairs)
+        if p.better and not p.checked and low[at] < 0 < high[at]
     ]
     note = f"A steady gap, but so small that rare failures which these topics missed could undo it: {some(slight, 3)}."
     return [note] if slight else []

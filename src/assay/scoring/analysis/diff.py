@@ -1,15 +1,17 @@
 """The topics on which two runs' scores differ."""
 
+import math
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
-
-import numpy as np
 
 from assay.data.snapshot import Snapshot
 from assay.errors import AssayError, check_runs
 from assay.records import History
 from assay.scoring.analysis.reasons import Reasons
+from assay.scoring.grid import Grid
 from assay.scoring.scores import Scoring
 from assay.scoring.stats.intervals import TIE
+from assay.text.edits import edits
 
 
 class Change(NamedTuple):
@@ -23,10 +25,12 @@ class Change(NamedTuple):
     new_answer: str | None
     why: tuple[str, ...]
     history: History
+    measure: str
+    edits: tuple[str, ...]  # the statements that changed, with the changed words marked
 
 
 class Diffed(NamedTuple):
-    measure: str
+    measures: Sequence[str]
     old: str
     new: str
     changes: list[Change]  # the worst first
@@ -41,51 +45,75 @@ class Diffed(NamedTuple):
         return len(self.worse_topics)
 
 
+class _Move(NamedTuple):
+    gain: float
+    grid: Grid
+    column: int
+    scores: tuple[float, float]
+
+
 def diff(
-    snapshot: Snapshot, scoring: Scoring, measure: str, old: str, new: str, limit: int | None = None
+    snapshot: Snapshot,
+    scoring: Scoring,
+    measures: Sequence[str],
+    old: str,
+    new: str,
+    limit: int | None = None,
 ) -> Diffed:
-    grid = scoring.grids[measure]
-    scored = grid.scored_runs
+    """With several measures, a topic goes by the one on which it fell most; or, if it fell on none, rose most."""
+    grids = [scoring.grids[name] for name in measures]
     check_runs([old, new], snapshot.runs, "answers or rankings")
-    if lacking := [run for run in (old, new) if run not in scored]:
+    if lacking := [run for run in (old, new) if run not in grids[0].scored_runs]:
         raise AssayError(
-            f"{lacking[0]} has no {measure} score. `assay status` shows what is missing, or has failed."
+            f"{lacking[0]} has no {measures[0]} score. `assay status` shows what is missing, or has failed."
         )
     if old == new:
         raise AssayError(f"{old} is held against itself. Name two runs.")
-    before, after = grid.head_to_head(grid.runs.index(old), grid.runs.index(new))
-    gains = (before - after if grid.lower_is_better else after - before).round(9)
-    changed = [at for at in np.argsort(gains, kind="stable").tolist() if abs(gains[at]) > TIE]
-    reasons, changes = Reasons(snapshot, scoring, grid, old, new), []
-    for at in changed[:limit]:
-        topic, scores = grid.topics[at], (float(before[at]), float(after[at]))
-        old_text, new_text = (
-            answer.text if (answer := snapshot.answers.get((run, topic))) else None for run in (old, new)
-        )
+    moves: dict[str, list[_Move]] = {}
+    for grid in grids:
+        for move in _moves(grid, old, new):
+            moves.setdefault(grid.topics[move.column], []).append(move)
+    telling = (min(some, key=lambda move: (move.gain > -TIE, -abs(move.gain))) for some in moves.values())
+    changed = sorted((move for move in telling if abs(move.gain) > TIE), key=lambda move: move.gain)
+    reasons = {grid.measure: Reasons(snapshot, scoring, grid, old, new) for grid in grids}
+    changes = []
+    for gain, grid, column, scores in changed[:limit]:
+        topic = grid.topics[column]
+        before, after = (snapshot.answers.get((run, topic)) for run in (old, new))
         changes.append(
             Change(
                 topic,
                 snapshot.question(topic),
                 *scores,
                 round(scores[1] - scores[0], 12),
-                bool(gains[at] < 0),
-                old_text,
-                new_text,
-                reasons.of(at, *scores),
+                gain < 0,
+                before.text if before else None,
+                after.text if after else None,
+                reasons[grid.measure].of(column, *scores),
                 snapshot.history(topic, new),
+                grid.measure,
+                edits(before.sentences, after.sentences) if before and after else (),
             )
         )
-    worse = [grid.topics[at] for at in changed if gains[at] < 0]
-    unscored = [grid.topics[at] for at in np.flatnonzero(np.isnan(gains))]
-    same = len(gains) - len(changed) - len(unscored)
+    worse = [move.grid.topics[move.column] for move in changed if move.gain < 0]
+    unscored = [topic for topic in grids[0].topics if topic not in moves]
+    is_models = any(found.is_models for found in scoring.label_sets.values())
     return Diffed(
-        measure,
+        measures,
         old,
         new,
         changes,
         worse,
         len(changed) - len(worse),
-        same,
+        len(moves) - len(changed),
         unscored,
-        any(found.is_models for found in scoring.label_sets.values()),
+        is_models,
     )
+
+
+def _moves(grid: Grid, old: str, new: str) -> Iterator[_Move]:
+    """Yield one for each topic on which both runs have a score."""
+    before, after = grid.head_to_head(grid.runs.index(old), grid.runs.index(new)).tolist()
+    for column, scores in enumerate(zip(before, after, strict=True)):
+        if not math.isnan(gain := round(scores[1] - scores[0], 9)):
+            yield _Move(-gain if grid.lower_is_better else gain, grid, column, scores)

@@ -14,6 +14,7 @@ from assay.scoring.stats.intervals import TIE, Spread
 Ruling = Literal["pass", "worse", "inconclusive"]
 
 FEWEST_TOPICS = 6  # with fewer, a run that lost on all but one would pass
+FEWEST_BROKEN = 4  # topics that fail a run if none got better, although one in 16 equal runs could do that
 
 
 class Fall(NamedTuple):
@@ -22,7 +23,7 @@ class Fall(NamedTuple):
     seen: float | None  # negative for a gain
     possible: float | None  # the largest that is not ruled out, at 95%
     more_topics: int | None  # that would settle an inconclusive one
-    is_open: bool = False  # it is inconclusive because items are missing
+    cause: Literal["missing", "provisional", "broken", "few topics"] | None = None  # of an inconclusive one
 
     @property
     def p(self) -> float:
@@ -49,19 +50,26 @@ def fall_of(
     if pair.difference is None or pair.low is None or pair.high is None:
         return Fall("inconclusive", pair, None, None, None)
     # A test can find a small gain that rare failures, not seen yet, would undo. It does not rule out a fall.
-    possible = max(_largest_fall(found.spread, sign), sign * pair.low, sign * pair.high)
+    possible = _largest_fall(found.spread, sign)
+    if compared.incomplete or not pair.allowance:
+        possible = max(possible, sign * pair.low, sign * pair.high)
     fall = Fall("pass", pair, sign * pair.difference + 0.0, possible, None)
     if max_drop is not None and possible <= max_drop:
         return fall
     if pair.better == baseline:
         return fall._replace(verdict="worse")
     if compared.incomplete and possible > 0:
-        return fall._replace(verdict="inconclusive", is_open=True)
+        return fall._replace(verdict="inconclusive", cause="missing")
+    is_beyond_bias = sign * pair.difference > pair.allowance
+    if pair.provisional == baseline and is_beyond_bias:
+        return fall._replace(verdict="inconclusive", cause="provisional")
     if max_drop is not None:
         return fall._replace(verdict="inconclusive", more_topics=_topics_to_settle(found, max_drop, sign))
     if (units := found.spread.topics[0]) < FEWEST_TOPICS - TIE:
         more = math.ceil(topics * (FEWEST_TOPICS / units - 1) - TIE)
-        return fall._replace(verdict="inconclusive", more_topics=more)
+        return fall._replace(verdict="inconclusive", more_topics=more, cause="few topics")
+    if pair.losses >= FEWEST_BROKEN and not pair.wins and is_beyond_bias:
+        return fall._replace(verdict="inconclusive", cause="broken")
     return fall
 
 

@@ -1,6 +1,7 @@
 """Checks for a user's CI. What is not known fails: a gap in the labels can never make a run pass."""
 
 import math
+import shlex
 from typing import Literal, NamedTuple
 
 from assay.data.formats.criteria import RUBRIC
@@ -23,7 +24,11 @@ from assay.scoring.stats.intervals import TIE
 from assay.text.figures import decimals_of, interval_text, p_text, value_text
 from assay.wording import counted, some
 
-_NEEDS = {"grade": "key", RUBRIC: "weighted rubric"}  # what a topic must have, for these rubrics to cover it
+_NEEDS = {
+    "grade": "key",
+    "key_claims": "key",
+    RUBRIC: "weighted rubric",
+}  # what a topic must have, for these rubrics to cover it
 
 
 class Check(NamedTuple):
@@ -53,12 +58,15 @@ def findings_of(snapshot: Snapshot, scoring: Scoring, rules: GateRules) -> list[
 
 def _findings(snapshot: Snapshot, scoring: Scoring, measure: Measure, rules: GateRules) -> list[Finding]:
     grid, is_main = scoring.grids[measure.name], measure.name in rules.measures
-    baseline = rules.baseline if is_main or measure.name in rules.max_drops else None
+    is_beside = measure.name in rules.beside
+    baseline = rules.baseline if is_main or is_beside or measure.name in rules.max_drops else None
     runs = [rules.run, baseline] if baseline else [rules.run]
     check_runs(runs, grid.runs, f"a {grid.measure} score")
+    if is_beside and baseline not in grid.scored_runs and measure.name not in rules.floors | rules.max_drops:
+        return []  # as where it has no contexts
     scores = {score.run_id: score for score in grid.mean_scores()}
     unscored = [f"{run} has no score" for run in runs if scores[run].value is None]
-    gaps = missing_labels(snapshot, scoring, measure, runs, rules.allow_missing_text) + unscored
+    gaps = missing_labels(snapshot, scoring, measure, runs, rules.allow_missing_text or is_beside) + unscored
     uncovered = uncovered_topics(snapshot, grid, rules.run)
     if uncovered and measure.name == rules.default_measure and measure.rubric in _NEEDS:
         lacking = _NEEDS[measure.rubric]
@@ -66,7 +74,7 @@ def _findings(snapshot: Snapshot, scoring: Scoring, measure: Measure, rules: Gat
     found = [
         Finding(Check(measure.name, "labels", not gaps, "; ".join(gaps) or uncovered or "nothing is missing"))
     ]
-    if lacking := missing_answers(snapshot, grid, rules):
+    if not is_beside and (lacking := missing_answers(snapshot, grid, rules)):
         found.append(Finding(Check(measure.name, "answers", False, lacking)))
     if unscored:
         return found
@@ -112,7 +120,7 @@ def _against(
         part
         and max_drop is None
         and fall.verdict == "inconclusive"
-        and not (fall.pair.losses or fall.is_open)
+        and not (fall.pair.losses or fall.cause == "missing")
     ):
         fall, words = (
             fall._replace(verdict="pass", more_topics=None),
@@ -188,9 +196,18 @@ def _in_words(grid: Grid, fall: Fall, max_drop: float | None) -> str:
         doubt = "any fall is ruled out"
     elif fall.pair.better == fall.pair.first:
         doubt = f"ahead here, but topics that were not seen could make a fall of up to {possible}"
+    confirm = (
+        f"`assay confirm STUDY {shlex.join(['--pair', fall.pair.first, fall.pair.second])}` would settle it"
+    )
+    if fall.verdict == "pass" and fall.pair.provisional == fall.pair.second:
+        return f"a fall of {seen} is no more than the judge's bias could make; {confirm}"
     if fall.verdict == "pass":
         return doubt
-    if fall.is_open:
+    if fall.cause == "provisional":
+        return f"inconclusive: a fall of {seen} is unlikely to be luck, but the judge's bias may add to it; {confirm}"
+    if fall.cause == "broken":
+        return f"inconclusive: {counted(fall.pair.losses, 'topic')} got worse, and none better"
+    if fall.cause == "missing":
         return f"inconclusive: with the items that are missing, a fall of up to {possible} is not ruled out"
     if max_drop is None:
         units = "topics" if grid.clusters is None else f"{grid.cluster_name}s of equal weight"

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from assay.data.snapshot import Snapshot
 from assay.errors import AssayError
-from assay.scoring.measures import deciding_measure, find_measure
+from assay.scoring.measures import deciding_measures, find_measure
 from assay.wording import some
 
 Limits = float | Mapping[str, float] | None
@@ -25,10 +25,11 @@ class GateRules(NamedTuple):
     must_pass: list[tuple[str, float | None]]  # a topic, and the score to reach; None for the best there is
     allow_missing_text: bool
     default_measure: str | None  # the measure that assay chose, where the user named none
+    beside: list[str]  # the others that it chose, on which the run must not fall from the baseline either
 
     @property
     def all_measures(self) -> list[str]:
-        return list(dict.fromkeys([*self.measures, *self.max_drops, *self.floors]))
+        return list(dict.fromkeys([*self.measures, *self.beside, *self.max_drops, *self.floors]))
 
 
 def gate_rules(
@@ -41,7 +42,6 @@ def gate_rules(
     floor: Limits,
     must_pass: Topics,
     by: str | None,
-    corrected: bool,
     allow_missing_text: bool,
 ) -> GateRules:
     if baseline is None and max_drop is not None:
@@ -51,9 +51,10 @@ def gate_rules(
             "A gate needs something to hold the run to. Give --baseline, --floor or --must-pass."
         )
     names = list(dict.fromkeys(find_measure(name, snapshot).name for name in measures))
-    default_measure = None
+    default_measure, beside = None, []
     if not names and (baseline or must_pass or not isinstance(floor, Mapping)):
-        names = [deciding_measure(snapshot, by, corrected).name]
+        first, *others = (measure.name for measure in deciding_measures(snapshot, by))
+        names, beside = [first], others if baseline else []
         default_measure = None if snapshot.headline else names[0]
     if len(names) > 1 and not isinstance(floor, Mapping | None):
         raise AssayError(f"A floor is for one measure. Say which, as in --floor {names[0]}={floor:g}.")
@@ -69,6 +70,7 @@ def gate_rules(
         _topics(snapshot, must_pass),
         allow_missing_text,
         default_measure,
+        beside,
     )
 
 

@@ -6,12 +6,13 @@ import numpy as np
 
 from assay.errors import AssayError, check_runs
 from assay.scoring.analysis.comparison import Compared, compare
+from assay.scoring.analysis.pair_tests import likely_differences
 from assay.scoring.corrected import CorrectedGrid
 from assay.scoring.grid import Differences, Grid
 from assay.scoring.outlook import Outlook, outlook
 from assay.scoring.stats import planning
 from assay.scoring.stats.intervals import TIE
-from assay.scoring.stats.significance import paired_p, studentised
+from assay.scoring.stats.significance import level_beyond_bias, paired_p, studentised
 from assay.wording import some
 
 LIKE_THESE, THESE = "topics like these", "these topics"
@@ -67,8 +68,10 @@ def _work_to_separate(grid: Grid, rows: list[int], level: float, kind: str) -> t
     """Return the labels and the topics for a pair with the higher score first. Missing items count against that."""
     pair, missing = np.array([rows]), grid.missing()
     is_whole = missing is None or not missing.runs[rows].any()
-    found = missing.least_differences(pair) if missing and not is_whole else grid.differences(pair)
-    if found.spread.mean[0] <= TIE:
+    found = missing.least_differences(pair) if missing and not is_whole else likely_differences(grid, pair)
+    if grid.judging:  # more topics do not shrink its bias
+        level = level_beyond_bias(level, found.spread.mean[0], grid.judging.allowance(pair)[0])
+    if found.spread.mean[0] <= TIE or not level:
         return None, None
     labels = _labels_to_separate(grid, rows, found, level, kind) if is_whole or kind == THESE else None
     return labels, topics_to_separate(found, level)

@@ -5,13 +5,13 @@ from collections.abc import Collection
 from assay.data.snapshot import Snapshot
 from assay.data.units import unit_of
 from assay.errors import AssayError
-from assay.progress import log
 from assay.rubrics import Rubric, built_in
 from assay.rubrics.rubric import DeclaredMeasure
 from assay.scoring.grid import Measure
 from assay.scoring.measures import (
     as_passage,
     citations,
+    claim_f1,
     coverage,
     criteria,
     declining,
@@ -20,6 +20,7 @@ from assay.scoring.measures import (
     nugget_f,
     nuggets,
     overlap,
+    pasting,
     rating,
     support,
     usage,
@@ -31,6 +32,8 @@ _FORMULAS: dict[str, Measure] = {
     for module in (
         nuggets,
         nugget_f,
+        claim_f1,
+        pasting,
         coverage,
         criteria,
         support,
@@ -45,9 +48,11 @@ _FORMULAS: dict[str, Measure] = {
     )
     for measure in module.MEASURES
 }
-_OF_CORRECTNESS = ("weighted_criteria", "grade", "assignment")
+_OF_CORRECTNESS = ("weighted_criteria", "grade", "key_claims", "assignment")
 # These names came after the first release, so a user's rubric may have them, and then keeps them.
-_YIELDING = {measure.name for module in (usage, coverage, criteria) for measure in module.MEASURES}
+_YIELDING = {
+    measure.name for module in (usage, coverage, criteria, claim_f1, pasting) for measure in module.MEASURES
+}
 
 
 def measures_of(rubric: Rubric) -> list[Measure]:
@@ -117,11 +122,8 @@ def _of_rankings(snapshot: Snapshot) -> list[Measure]:
     return [find_measure(name, snapshot) for name in names] if snapshot.rankings else []
 
 
-def default_measures(snapshot: Snapshot, by: str | None = None, corrected: bool = False) -> list[Measure]:
-    """Those that the study has the material and the labels for, the primary one first.
-
-    NuggetF cannot be `corrected`, and then leaves the first place to V_strict.
-    """
+def default_measures(snapshot: Snapshot, by: str | None = None) -> list[Measure]:
+    """Return those that the study has the material and the labels for. The ones that decide come first."""
     measures = [
         measure
         for rubric in sorted(snapshot.rubrics, key=lambda rubric: rubric.order)
@@ -129,14 +131,6 @@ def default_measures(snapshot: Snapshot, by: str | None = None, corrected: bool 
         if snapshot.answers
         if _has_material(snapshot, rubric, measure)
     ]
-    if snapshot.is_keyless_table and (recall := _FORMULAS["V_strict"]) in measures:
-        # Coverage alone would not show that an answer also says what is false.
-        first, second = (recall, nugget_f.NUGGET_F) if corrected else (nugget_f.NUGGET_F, recall)
-        beside = [measure for measure in measures if measure.name == "Hallucination"]
-        keyless = [first, *beside, second, *(m for m in measures if m not in (recall, *beside))]
-        # Where only the keys gave nuggets, those cover no more topics than grades do.
-        if not snapshot.has_keys or "grade" in _marginal_rubrics(snapshot.whole, _OF_CORRECTNESS):
-            measures = keyless
     if snapshot.answers:
         measures += criteria.by_axis(snapshot)
     measures += _of_rankings(snapshot) + ([_FORMULAS["Length"]] if snapshot.answers else [])
@@ -144,14 +138,27 @@ def default_measures(snapshot: Snapshot, by: str | None = None, corrected: bool 
     measures = [
         m for m in measures if not m.rubric or snapshot.label_set(snapshot.rubric(m.rubric), by).source
     ]
-    if snapshot.headline:
-        named = find_measure(snapshot.headline, snapshot)
-        return [named, *(measure for measure in measures if measure.name != named.name)]
-    marginal = _marginal_rubrics(snapshot.whole, {measure.rubric for measure in measures})
-    deciding = next(
-        (measure for measure in measures if measure.rubric and measure.rubric not in marginal), None
+    deciding = (
+        [find_measure(snapshot.headline, snapshot)] if snapshot.headline else _deciding(snapshot, measures)
     )
-    return sorted(measures, key=lambda measure: measure is not deciding)
+    names = {measure.name for measure in deciding}
+    return [*deciding, *(measure for measure in measures if measure.name not in names)]
+
+
+def _deciding(snapshot: Snapshot, measures: list[Measure]) -> list[Measure]:
+    """Return the measure of whether the runs answer. For a table, add whether they say anything false, or paste."""
+    passed_over = _marginal_rubrics(snapshot.whole, {measure.rubric for measure in measures})
+    if claim_f1.CLAIM_F1 in measures and snapshot.whole.has_long_keys:
+        passed_over.add("grade")
+    else:
+        passed_over.add("key_claims")
+    first = next(
+        (measure for measure in measures if measure.rubric and measure.rubric not in passed_over), None
+    )
+    if not (first and snapshot.is_table) or first.rubric == snapshot.relevance.name:
+        return [first] if first else []
+    of_falsehood = [m for m in measures if m.name == "Hallucination" and m is not first]
+    return [first, *of_falsehood, *([pasting.PASTED] if pasting.pasting_runs(snapshot) else [])]
 
 
 def _marginal_rubrics(snapshot: Snapshot, labelled: Collection[str | None]) -> set[str]:
@@ -167,6 +174,8 @@ def _marginal_rubrics(snapshot: Snapshot, labelled: Collection[str | None]) -> s
 def _has_material(snapshot: Snapshot, rubric: Rubric, measure: Measure) -> bool:
     if measure is coverage.COVERAGE and not snapshot.sub_narratives:
         return False
+    if measure is claim_f1.CLAIM_F1 and not snapshot.names(rubric):
+        return False  # which saves cutting every key into sentences
     if measure is citations.UNRELIABLE:
         return bool(snapshot.unreliable)
     if measure in declining.MEASURES and not snapshot.unanswerable:
@@ -185,14 +194,16 @@ def no_verdict(snapshot: Snapshot) -> str:
     return f"There is no verdict yet, as no measure has labels to go by. {remedy}"
 
 
-def deciding_measure(snapshot: Snapshot, by: str | None = None, corrected: bool = False) -> Measure:
-    """What a verdict goes by where no measure is named. Length and word overlap never decide one unasked."""
+def deciding_measures(snapshot: Snapshot, by: str | None = None) -> list[Measure]:
+    """Return what a verdict goes by where no measure is named. Length and word overlap never decide one unasked."""
     snapshot.check_name(by, snapshot.rubrics)
     if snapshot.headline:
-        return find_measure(snapshot.headline, snapshot)
-    measures = [measure for measure in default_measures(snapshot, by, corrected) if measure.rubric]
-    if corrected and nugget_f.NUGGET_F in measures:
-        log.warning("People's labels cannot correct NuggetF, so this goes by its recall, V_strict.")
-    if measures:
-        return measures[0]
+        return [find_measure(snapshot.headline, snapshot)]
+    if deciding := deciding_among(snapshot, default_measures(snapshot, by)):
+        return deciding
     raise AssayError(f"{no_verdict(snapshot)} To go by a measure that needs none, name it with -m.")
+
+
+def deciding_among(snapshot: Snapshot, defaults: list[Measure]) -> list[Measure]:
+    """Return those of the default measures that decide."""
+    return defaults[:1] if snapshot.headline else _deciding(snapshot, defaults)

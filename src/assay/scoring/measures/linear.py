@@ -4,6 +4,7 @@ from collections.abc import Callable, Collection
 from dataclasses import dataclass, field
 from itertools import product, repeat
 from operator import itemgetter
+from typing import NamedTuple
 
 import numpy as np
 
@@ -49,6 +50,17 @@ class Weights:
         return grid
 
 
+class _Weighed(NamedTuple):
+    """Each array has an entry for each item."""
+
+    weights: Weights
+    cells: Ints  # in the flattened grid
+    labels: Ints  # -1 for none
+    weight: Floats
+    is_fault: Flags
+    soft: tuple[Ints, Floats]  # the positions of the items that count by their probabilities, and those
+
+
 def turned(credit: Floats, is_fault: Flags, scale: Scale) -> Floats:
     """A fault earns its weight by being absent."""
     return np.where(is_fault, sum(scale) - credit, credit)
@@ -79,12 +91,13 @@ class LinearMeasure:
 
     def grid(self, snapshot: Snapshot, label_set: LabelSet | None) -> Grid:
         assert label_set is not None
-        weights, cells, labels, weight, is_fault = self._weighed(snapshot, label_set)
+        weights, cells, labels, weight, is_fault, (softened, soft) = self._weighed(snapshot, label_set)
         grid: Grid = weights.blank_grid(self, snapshot.answering_runs)
         judged = labels >= 0
         credit = np.array(self.credit, float)[
             np.searchsorted(label_set.rubric.values, labels).clip(max=len(self.credit) - 1)
         ]
+        credit[softened] = soft @ self.credit
         weight = weight * judged
 
         def by_cell(amounts: np.ndarray | None) -> np.ndarray:
@@ -103,19 +116,16 @@ class LinearMeasure:
 
     def faults(self, snapshot: Snapshot, label_set: LabelSet) -> set[ItemId]:
         """Return the items whose credit runs the other way."""
-        return self._weighed(snapshot, label_set)[0].faults
+        return self._weighed(snapshot, label_set).weights.faults
 
-    def _weighed(self, snapshot: Snapshot, label_set: LabelSet) -> tuple[Weights, Ints, Ints, Floats, Flags]:
+    def _weighed(self, snapshot: Snapshot, label_set: LabelSet) -> _Weighed:
         if self.weigh not in label_set.weighed:  # a measure and its strict twin weigh alike
             label_set.weighed[self.weigh] = _weighed(snapshot, label_set, self.weigh)
-        weighed: tuple[Weights, Ints, Ints, Floats, Flags] = label_set.weighed[self.weigh]
+        weighed: _Weighed = label_set.weighed[self.weigh]
         return weighed
 
 
-def _weighed(
-    snapshot: Snapshot, label_set: LabelSet, weigh: Weigh
-) -> tuple[Weights, Ints, Ints, Floats, Flags]:
-    """Each item's cell in the grid, its label (-1 for none), its weight, and whether it is a fault."""
+def _weighed(snapshot: Snapshot, label_set: LabelSet, weigh: Weigh) -> _Weighed:
     labels = label_set.values
     weights = weigh(
         snapshot, labels, () if labels is label_set.given else label_set.given.keys() - labels.keys()
@@ -125,12 +135,16 @@ def _weighed(
     }
     items, weights.items = weights.items, {}
     cells = np.fromiter(map(cell_of.__getitem__, map(itemgetter(0, 1), items)), np.int64)
-    return (
+    soft = label_set.soft
+    softened = {at: soft[key] for at, key in enumerate(items) if key in soft} if soft else {}
+    probabilities = np.array(list(softened.values()), float).reshape(-1, len(label_set.rubric.values))
+    return _Weighed(
         weights,
         cells,
         np.fromiter(map(labels.get, items, repeat(-1)), np.int64),
         np.fromiter(items.values(), np.float64),
         weights.are_faults(items),
+        (np.fromiter(softened, np.int64), probabilities),
     )
 
 

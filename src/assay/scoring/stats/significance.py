@@ -56,6 +56,28 @@ def least_p(topics: Floats) -> Floats:
     return np.minimum(2.0 ** (1 - topics), 1)
 
 
+def beyond_bias(p: Floats, gaps: Floats, allowance: Floats) -> Floats:
+    """Return p with the judge's bias as a second error, which is within the allowance 95 times in 100.
+
+    The two errors add in quadrature. So a gap within the allowance is never significant, however small p was.
+    """
+    from scipy.special import ndtr, ndtri
+
+    with np.errstate(divide="ignore", invalid="ignore"):
+        squared = ndtri(p / 2) ** -2.0 + (allowance / gaps / ndtri(LEVEL / 2)) ** 2
+        return np.where(allowance > 0, np.nan_to_num(2 * ndtr(-(squared**-0.5)), nan=1), p)
+
+
+def level_beyond_bias(level: float, gap: float, allowance: float) -> float:
+    """Return what p must be under, for `beyond_bias` to give one under `level`; or 0 if none would do."""
+    from scipy.special import ndtr, ndtri
+
+    if not allowance:
+        return level
+    squared = ndtri(level / 2) ** -2.0 - (allowance / max(abs(gap), TIE) / ndtri(LEVEL / 2)) ** 2
+    return float(2 * ndtr(-(squared**-0.5))) if squared > 0 else 0.0
+
+
 def agreeing_interval(
     mean: Floats, ends: tuple[Floats, Floats], p: Floats, level: float
 ) -> tuple[Floats, Floats]:

@@ -1,0 +1,154 @@
+"""The p-values of pairs of runs on one or several measures: for luck, for missing items, and for the judge's bias."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from assay.scoring.grid import Confirmation, Differences, Grid, Missing
+from assay.scoring.stats import significance as tests
+from assay.scoring.stats.intervals import TIE, Floats
+from assay.scoring.stats.prediction_powered import Flags
+from assay.scoring.stats.sampling import Ints
+
+
+class Method(NamedTuple):
+    """How pairs are tested. `Study.compare` describes the first three."""
+
+    these_topics: bool = False
+    fdr: bool = False
+    seed: int = 0
+    slices: int = 1  # the level holds over so many slices of the topics, of which this is one
+    allow_for_missing: bool = True
+
+
+class Extremes(NamedTuple):
+    """The differences that missing items could make, for the pairs that have any."""
+
+    pairs: Ints  # their positions among all pairs
+    least: Differences  # with those items against the first run
+    reversed: Differences  # the second run less the first, with those items against the second
+
+
+class PValues(NamedTuple):
+    own: Floats  # of each pair alone
+    adjusted: Floats  # for all pairs and measures
+
+
+class Tested(NamedTuple):
+    """One measure's pairs. Each array has an entry for each pair."""
+
+    found: Differences  # by the labels
+    missing: Missing | None
+    extremes: Extremes | None
+    judged_p: Floats  # for luck, on the items that were judged
+    luck: PValues  # with each pair's missing items against its leader
+    p: PValues  # which also allow for the judge, and decide
+    allowance: Floats
+    confirmations: list[Confirmation | None]
+
+
+def likely_differences(grid: Grid, rows: Ints, found: Differences | None = None) -> Differences:
+    """Return the differences by the judge's probabilities, if it gave any. `found` are those by its labels."""
+    likely = grid.judging.likely if grid.judging else grid
+    return found if found is not None and likely is grid else likely.differences(rows)
+
+
+def tested(grids: Sequence[Grid], rows: Ints, method: Method) -> list[Tested]:
+    """Test the pairs on all the measures together, so that the chance of any false verdict stays the same."""
+    found = [grid.differences(rows) for grid in grids]
+    likely = [likely_differences(grid, rows, own) for grid, own in zip(grids, found, strict=True)]
+    missing = [
+        (grid.judging.likely if grid.judging else grid).missing() if method.allow_for_missing else None
+        for grid in grids
+    ]
+    extremes = [_extremes(own, rows) for own in missing]
+    judged = worst = _p_values(grids, likely, method)
+    at_worst = likely
+    if any(extremes):
+        at_worst = [_at_worst(own, ends) for own, ends in zip(likely, extremes, strict=True)]
+        worst = _p_values(grids, at_worst, method)
+    results = []
+    for at, grid in enumerate(grids):
+        means = np.array([differences[at].spread.mean for differences in (found, likely, at_worst)])
+        points_one_way = (means > TIE).all(0) | (means < -TIE).all(0)
+        judged_p = np.where(means[0] * means[1] > TIE**2, judged[at].adjusted, 1)
+        luck = PValues(*np.where(points_one_way, np.maximum(judged[at], worst[at]), 1))
+        p, allowance, confirmations = _allowing_for_judge(grid, rows, luck, means)
+        results.append(
+            Tested(found[at], missing[at], extremes[at], judged_p, luck, p, allowance, confirmations)
+        )
+    return results
+
+
+def _allowing_for_judge(
+    grid: Grid, rows: Ints, luck: PValues, means: Floats
+) -> tuple[PValues, Floats, list[Confirmation | None]]:
+    """Once two runs have checked items, the checker alone can separate them, and no allowance is needed for that."""
+    if not grid.judging:
+        return luck, np.zeros(len(rows)), [None] * len(rows)
+    allowance, known = grid.judging.allowance(rows), grid.judging.confirmations
+    p = tests.beyond_bias(np.array(luck), np.abs(means).min(0), allowance)
+    confirmations = [
+        known.get(frozenset((grid.runs[a], grid.runs[b]))) if known else None for a, b in rows.tolist()
+    ]
+    is_first_ahead: Flags = (means[0] < 0) == grid.lower_is_better
+    for at, confirmation in enumerate(confirmations):
+        if confirmation:
+            ahead = grid.runs[rows[at, 0 if is_first_ahead[at] else 1]]
+            p[:, at] = confirmation.p if confirmation.ahead == ahead and abs(means[0, at]) > TIE else 1
+            if confirmation.is_complete:
+                p[:, at] = np.minimum(p[:, at], np.array(luck)[:, at])
+            if confirmation.is_complete or p[1, at] < tests.LEVEL:
+                allowance[at] = 0
+    return PValues(*p), allowance, confirmations
+
+
+def _extremes(missing: Missing | None, rows: Ints) -> Extremes | None:
+    if missing is None or not len(at := np.flatnonzero(missing.runs[rows].any(1))):
+        return None
+    return Extremes(at, missing.least_differences(rows[at]), missing.least_differences(rows[at, ::-1]))
+
+
+def _at_worst(found: Differences, extremes: Extremes | None) -> Differences:
+    """Return the differences with each pair's missing items against the run that leads."""
+    if not extremes:
+        return found
+    at, least, other = extremes
+    is_first_higher = found.spread.mean[at] > 0
+    gaps, least_p, mean = found.gaps.copy(), found.least_p.copy(), found.spread.mean.copy()
+    gaps[at] = np.where(is_first_higher[:, None], least.gaps, -other.gaps)
+    least_p[at] = np.where(is_first_higher, least.least_p, other.least_p)
+    mean[at] = np.where(is_first_higher, least.spread.mean, -other.spread.mean)
+    return Differences(gaps, found.spread._replace(mean=mean), least_p)
+
+
+def _p_values(grids: Sequence[Grid], found: Sequence[Differences], method: Method) -> list[PValues]:
+    least_p = np.concatenate([own.least_p for own in found])
+    alone = least_p
+    if not method.these_topics:
+        alone = np.maximum(least_p, np.concatenate([tests.paired_p(own.gaps, method.seed) for own in found]))
+    if len(alone) == 1:
+        adjusted = alone
+    elif method.fdr:
+        from scipy.stats import false_discovery_control
+
+        adjusted = false_discovery_control(alone)
+    elif method.these_topics:
+        adjusted = tests.holm(alone)
+    else:
+        adjusted = np.max([alone, tests.holm(least_p), tests.max_t_p(_stacked(grids, found), method.seed)], 0)
+    adjusted = np.minimum(adjusted * method.slices, 1)
+    return list(map(PValues, np.split(alone, len(grids)), np.split(adjusted, len(grids))))
+
+
+def _stacked(grids: Sequence[Grid], found: Sequence[Differences]) -> Floats:
+    """Return all the measures' gaps, with one column for each topic or cluster, so that they share each flip."""
+    if len(grids) == 1:
+        return found[0].gaps
+    column: dict[str, int] = {}
+    columns = [[column.setdefault(name, len(column)) for name in grid.cluster_ids] for grid in grids]
+    stacked = np.zeros((len(grids), len(found[0].gaps), len(column)))
+    for gaps, at, own in zip(stacked, columns, found, strict=True):
+        gaps[:, at] = own.gaps
+    return stacked.reshape(-1, len(column))

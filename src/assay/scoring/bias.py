@@ -1,0 +1,54 @@
+"""How far a judge's errors can differ between two runs that are equally right. docs/verdicts.md has the method."""
+
+from functools import cache
+from importlib.resources import files
+
+import msgspec
+import numpy as np
+
+from assay.data.snapshot import Snapshot
+from assay.records import LEARNED
+from assay.scoring.stats.intervals import Floats
+
+ASSUMED = 0.05  # of the scale, for a judge whose bias was never measured
+MOST_TOPICS = 200  # evenly spaced, on which answers are compared
+
+
+@cache
+def measured() -> dict[str, dict[str, float]]:
+    """Return the largest bias of each local profile under each rubric, as `python -m fit.allowance` wrote it."""
+    stored = files(__package__).joinpath("allowances.json").read_bytes()
+    return msgspec.json.decode(stored, type=dict[str, dict[str, float]])
+
+
+def largest_bias(judge: str, rubric: str) -> float:
+    """Return it as a share of the scale, for answers with no word in common. A cascade has that of its first stage."""
+    profile = judge.removesuffix(LEARNED).partition("+")[0].replace("local:large", "local")
+    by_rubric = measured().get(profile, {})
+    return by_rubric.get(rubric, max(by_rubric.values(), default=ASSUMED))
+
+
+def unlikeness(snapshot: Snapshot, runs: list[str], topics: list[str]) -> Floats:
+    """Return, for each two runs, 0 if their answers are the same and 1 if they share no word.
+
+    It is the mean over topics of the root of the Dice distance. Without the root, a slight change to every answer
+    would get too little allowance.
+    """
+    from scipy.sparse import csr_array
+
+    sums, counts = np.zeros((2, len(runs), len(runs)))
+    for topic in topics[:: -(-len(topics) // MOST_TOPICS) or 1]:
+        answers = (snapshot.answers.get((run, topic)) for run in runs)
+        said = [set(answer.text.split()) if answer else set() for answer in answers]
+        numbers: dict[str, int] = {}
+        columns = [numbers.setdefault(word, len(numbers)) for own in said for word in own]
+        sizes = np.array([len(own) for own in said])
+        holds = csr_array(
+            (np.ones(len(columns)), columns, np.append(0, sizes.cumsum())), (len(runs), len(numbers) + 1)
+        )
+        distance = 1 - 2 * (holds @ holds.T).toarray() / np.maximum(sizes[:, None] + sizes, 1)
+        both_answer = np.outer(sizes, sizes) > 0  # silence is scored by no judge
+        sums += np.sqrt(distance) * both_answer
+        is_asked = np.array([(run, topic) not in snapshot.unasked for run in runs])
+        counts += np.outer(is_asked, is_asked)
+    return np.asarray(sums / np.maximum(counts, 1))
