@@ -35,6 +35,7 @@ from assay.records import well_formed
 from assay.report.agreement import Agreement
 from assay.report.audit import Audit
 from assay.report.comparison import Comparison
+from assay.report.confirmed import Confirmed
 from assay.report.diff import Diff
 from assay.report.evaluation import Evaluation
 from assay.report.findings import Findings
@@ -50,6 +51,7 @@ from assay.report.verdict_words import verdict_of
 from assay.report.wins import Wins
 from assay.rubrics import GivenRubric, built_in
 from assay.scoring.analysis.comparison import compare, compare_slices
+from assay.scoring.analysis.confirming import Request
 from assay.scoring.analysis.diff import diff
 from assay.scoring.analysis.gate_rules import Limits, Topics, gate_rules
 from assay.scoring.analysis.plan import needs
@@ -60,7 +62,7 @@ from assay.scoring.measures import deciding_measures, find_measure
 from assay.scoring.measures.linear import LinearMeasure
 from assay.scoring.scores import score_study
 from assay.settings import GivenSettings, Settings, load_settings
-from assay.steps import evaluate, learn, pairs
+from assay.steps import confirm, evaluate, learn, pairs
 from assay.steps.answer import find_system
 from assay.steps.answer.answering import Answered, Asking, answer_study
 from assay.steps.assess.queues import marked_queues
@@ -872,6 +874,64 @@ class Study:
             applied = (snapshot := Snapshot(db)).rubric(rubric)
             queues = marked_queues(snapshot, applied, by) if marked else list(samples(db, applied.name))
             return write_sheet(snapshot, applied, queues, Path(path))
+
+    def confirm(
+        self,
+        pair: tuple[str, str] | None = None,
+        *,
+        measure: str | None = None,
+        budget: int | None = None,
+        judge: GivenJudge = None,
+        output: PathLike | None = None,
+        ask: confirm.Ask | None = None,
+        by: str = "lead",
+        **settings: Unpack[GivenSettings],
+    ) -> Confirmed:
+        """Have the few items that decide the verdict checked blind, in rounds, until it is settled.
+
+        With none of `judge`, `output` and `ask`, the round waits in the app. From then on, `evaluate`, `compare`,
+        `gate`, `diff` and `report` use the checked labels.
+
+        Args:
+            pair: Two runs; by default the leader and its rivals.
+            measure: By default those that the verdict rests on.
+            budget: The most items to ask for in this call. A model is asked for 500 at most.
+            judge: A stronger model to check them, named as in `judge`. Its labels are called a model's.
+            output: A blind sheet to write the next round to. Filled in, it goes back through `add`.
+            ask: A function that shows a person an item. It gets the rubric and the item's fields, and returns
+                their label, or None to skip. It raises `EOFError` to stop.
+            by: That person's name.
+            settings: As in `judge`.
+
+        Returns:
+            The `verdict`, how many items were `labelled`, how many are `waiting`, and how many `failed`.
+
+        Example:
+            >>> def reader(rubric, item):
+            ...     return rubric.values[("London" in item["answer"]) == rubric.lower_is_better and -1]
+            >>> confirmed = study.confirm(ask=reader, by="reader")
+            >>> confirmed.verdict.winner, confirmed.waiting
+            ('new', 0)
+        """
+        if sum(way is not None for way in (judge, output, ask)) > 1:
+            raise AssayError("One checker takes the items. Give either --judge or --output.")
+        if budget is not None and budget < 1:
+            raise AssayError("Give a budget of 1 label or more.")
+        request, sheet = Request(pair and (pair[0], pair[1]), measure), Path(output) if output else None
+        if judge is not None:
+            chosen = find_judge(judge, loaded := load_settings(**settings))
+            with self._working(loaded) as db:
+                progress = confirm.ask_model(db, request, budget, chosen)
+        else:
+            with self._open() as db:
+                progress = (
+                    confirm.ask_person(db, request, budget, ask, by)
+                    if ask
+                    else confirm.queue_round(db, request, budget, sheet)
+                )
+        with self._reading(pair or ()) as snapshot:
+            findings = Findings(snapshot, score_study(snapshot, _listed(measure or ()), with_checks=True))
+            return Confirmed(verdict_of(findings).masked(findings.mask), *progress, sheet, judge is not None)
 
     def compare(
         self,

@@ -29,7 +29,7 @@ from assay.data.revising import take_out
 from assay.data.snapshot import IMPORTED, PEOPLE, RELEVANCE, Snapshot
 from assay.data.store import texts
 from assay.data.store.database import Database
-from assay.data.store.queues import find_task, queues
+from assay.data.store.queues import change_queue, find_task, queues
 from assay.data.units import unit_of
 from assay.errors import AssayError, Place, check_run_name
 from assay.progress import log, progress
@@ -93,6 +93,7 @@ class Intake:
         self._track_runs: set[str] = set()  # whose answers are in one of the track's formats
         self._who = JudgeVersion(manner.by or PEOPLE, "", manner.model, IMPORTED if manner.model else {})
         self._snapshot, self._queues = snapshot, queues(snapshot.db, with_deleted=True)
+        self._filled_queues: set[int] = set()  # those whose sheets were read
         self._read: dict[type, dict[Any, Any]] = defaultdict(dict)
         self._places: dict[type, dict[Any, Place]] = defaultdict(dict)
         self._implied: dict[type, dict[str, Any]] = defaultdict(dict)
@@ -223,6 +224,9 @@ class Intake:
                 (self._places[ImportedLabel][ids], one) for ids, one in self._read[ImportedLabel].items()
             ]
             added["labels"] = store_labels(Snapshot(db), labels, self._who, self._manner.post_edited)
+            for number in self._filled_queues if self._who.is_model else ():
+                if (queue := self._queues[number]).kind == "check":
+                    change_queue(db, number, replace(queue, checker=self._who.name))
             record_added(db, self._files)
         snapshot = Snapshot(db)
         import_notes.on_gaps(snapshot, answers.values(), self._places[Answer])
@@ -295,6 +299,8 @@ class Intake:
 
     def _task(self, id: str) -> tuple[Rubric, ItemId, str] | None:
         task = find_task(self._snapshot.db, id)
+        if task:
+            self._filled_queues.add(task.queue)
         return task and (self._snapshot.rubric(self._queues[task.queue].rubric), task.key, task.digest)
 
     def _take(self, entry: Entry) -> None:

@@ -167,22 +167,23 @@ class Comparison(Result):
         said += [self.trade_text(pair) for pair in self.pairs if pair.is_trade]
         undecided = [pair for pair in self.pairs if pair in self.undecided and pair not in self.leads]
         said += [f"missing items leave it open whether {p.first} or {p.second} is better" for p in undecided]
-        level = [pair for pair in self.pairs if self._is_level(pair) and pair not in self.undecided]
+        level = [pair for pair in self.pairs if not (self.is_apart(pair) or pair in self.undecided)]
         if len(level) == len(self.pairs) > 1 and self.ranks:
             said.append("no two runs can be told apart")
         else:
             said += [f"{all_of(group)} cannot be told apart" for group in _level_groups(runs, level)]
         return f"On {all_of(self.measures)}, {'; '.join(said)}."
 
-    def _is_level(self, pair: Pair) -> bool:
-        return not (pair.better or pair.provisional or pair.is_trade or pair in self.leads)
+    def is_apart(self, pair: Pair) -> bool:
+        """Return whether either run is ahead in any way: for certain, provisionally, in a trade, or by a lead."""
+        return bool(pair.better or pair.provisional or pair.is_trade or pair in self.leads)
 
     def _on_the_leader(self, top: str, beats: str) -> str:
         with_top = [pair for pair in self.pairs if top in (pair.first, pair.second)]
         said = [f"{top} {beats} {counted(sum(pair.better == top for pair in with_top), 'run')}"]
         if leads := sum(self.leads.get(pair) == top for pair in with_top):
             said.append(f"leads {leads:,} more, but not beyond doubt")
-        level = [pair for pair in with_top if self._is_level(pair)]
+        level = [pair for pair in with_top if not self.is_apart(pair)]
         for words, pairs in (
             ("is provisionally ahead of {}", [pair for pair in with_top if pair.provisional == top]),
             ("trades one measure for another with {}", [pair for pair in with_top if pair.is_trade]),

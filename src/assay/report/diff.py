@@ -22,7 +22,8 @@ class Diff(Result):
     def __init__(self, diffed: Diffed, notes: Sequence[str] = ()) -> None:
         self.measure, self.changes, self._diffed = diffed.measures[0], diffed.changes, diffed
         self.summary = (
-            f"On {all_of(diffed.measures)}, {diffed.new} is worse than {diffed.old} on {counted(diffed.worse, 'topic')}, "
+            f"On {all_of(diffed.measures)}, {diffed.new} is worse than {diffed.old} "
+            f"on {counted(diffed.worse, 'topic')}, "
             f"better on {diffed.better:,} and the same on {diffed.same:,}."
         )
         self.notes = []

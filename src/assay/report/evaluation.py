@@ -10,7 +10,7 @@ from assay.report.masking import Mask
 from assay.report.medals import Medals
 from assay.report.results import Result
 from assay.report.tables import TextTable
-from assay.report.verdict import Point, Verdict
+from assay.report.verdict import Verdict
 
 
 @dataclass(frozen=True, repr=False)
@@ -31,9 +31,7 @@ class Evaluation:
         mask, medals = findings.mask, findings.medals and findings.medals.overall()
         for result in filter(None, [board, medals]):
             result.notes = mask(result.notes)
-        points = [Point(point.title, mask(point.sentences)) for point in verdict.points]
-        shown = replace(verdict, headline=mask(verdict.headline), points=points, steps=mask(verdict.steps))
-        return cls(shown, board, failed, medals, report, _mask=mask)
+        return cls(verdict.masked(mask), board, failed, medals, report, _mask=mask)
 
     @property
     def results(self) -> list[Result]:
@@ -49,9 +47,8 @@ class Evaluation:
         return self.verdict._repr_html_() + "".join(table.html() for table in self._tables())
 
     def _tables(self) -> list[TextTable]:
-        said = [self.verdict.headline, *(said for point in self.verdict.points for said in point.sentences)]
-        brief = self.leaderboard.brief(said)
-        tables = [replace(brief, notes=self._mask(brief.notes))]
+        brief = self.leaderboard.brief([self.verdict.headline])
+        tables = [replace(brief, notes=[*self._mask(brief.notes), *self.verdict.cautions])]
         for table in self.medals.tables() if self.medals else ():
             shown = {*tables[0].notes, *self.leaderboard.notes}
             tables.append(replace(table, notes=[note for note in table.notes if note not in shown]))

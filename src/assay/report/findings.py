@@ -70,9 +70,9 @@ class Findings:
 
     @cached_property
     def contenders(self) -> list[str]:
-        """The runs that are compared, in the leaderboard's order; but one that is better than all comes first."""
-        ranks, winner = (self.comparison.ranks, self.comparison.winner) if self.comparison else ({}, None)
-        return sorted((run for run in self.board.runs if run in ranks), key=lambda run: run != winner)
+        """The runs that are compared, in the leaderboard's order; but the one that the verdict favours is first."""
+        compared = self.compared.contenders(self.scoring.pasting) if self.compared else []
+        return sorted(compared, key=lambda run: (run != compared[0], self.board.runs.index(run)))
 
     @cached_property
     def rivals(self) -> list[str]:

@@ -78,10 +78,15 @@ def plain_name(measure: str) -> str:
     return _NAMES.get(measure) or _RETRIEVAL.get(family.partition("(")[0], "")
 
 
-def both_names(measure: str) -> str:
-    """For the middle of a sentence: `key facts covered (V_strict)`."""
+def plain_words(measure: str) -> str:
+    """Return its name for the middle of a sentence: `key facts covered`."""
     plain = plain_name(measure)
-    return f"{plain[0].lower()}{plain[1:]} ({measure})" if plain else measure
+    return plain[0].lower() + plain[1:] if plain else measure
+
+
+def both_names(measure: str) -> str:
+    """Return words such as `key facts covered (V_strict)`."""
+    return f"{plain_words(measure)} ({measure})" if plain_name(measure) else measure
 
 
 def terms_in(text: str) -> list[str]:

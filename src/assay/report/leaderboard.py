@@ -44,7 +44,7 @@ class Leaderboard(Result):
     def __init__(self, scoring: Scoring, *, per_topic: bool = False, these_topics: bool = False) -> None:
         self.measures = [measure.name for measure in scoring.measures]
         self.sources, self.has_verdict = scoring.judges, scoring.has_verdict
-        self._is_default = scoring.is_default
+        self._is_default, self._pasting = scoring.is_default, scoring.pasting
         self._these_topics, self._attribution = these_topics, attribution(scoring)
         self._signs = {name: 1 if grid.lower_is_better else -1 for name, grid in scoring.grids.items()}
         self.is_corrected = any(isinstance(grid, CorrectedGrid) for grid in scoring.grids.values())
@@ -206,12 +206,13 @@ class Leaderboard(Result):
         ordered = sorted(places.values())
         return {run: 1 + ordered.index(place) for run, place in places.items()}
 
-    def _rank_key(self, run: str) -> tuple[Sequence[tuple[bool, float]], str]:
+    def _rank_key(self, run: str) -> tuple[Sequence[tuple[bool, bool, float]], str]:
         if not self.has_verdict:
-            return [(True, 0)], run
+            return [(True, False, 0)], run
         values = [self._standing(run, name) for name in self.measures]
         signed = zip(values, map(self._signs.get, self.measures), strict=True)
-        return [(value is None, (sign or 0) * round(value or 0, 12)) for value, sign in signed], run
+        is_last = run in self._pasting
+        return [(value is None, is_last, (sign or 0) * round(value or 0, 12)) for value, sign in signed], run
 
     def _trec(self) -> str:
         lines = []

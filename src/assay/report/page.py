@@ -15,7 +15,7 @@ from assay import __version__
 from assay.data.formats.files import PathLike, check_replaceable, is_study, write_file
 from assay.data.parts import facets_of
 from assay.data.snapshot import Snapshot
-from assay.report import glossary, medals, plots
+from assay.report import gaps, glossary, medals, plots
 from assay.report.agreement import Agreement
 from assay.report.evidence import Evidence
 from assay.report.evidence_files import remove_evidence, write_evidence
@@ -27,6 +27,7 @@ from assay.report.status import Status
 from assay.report.tables import note_html
 from assay.report.verdict import Verdict
 from assay.report.wins import Wins
+from assay.text.edits import edit_html
 from assay.text.figures import decimals_of, interval_text, number_text, value_text
 from assay.wording import counted
 
@@ -120,6 +121,7 @@ def _environment(findings: Findings) -> Environment:
     environment.filters.update(
         number=number_text,
         note=lambda note: Markup(note_html(mask(glossary.with_questions(note, questions)))),
+        edit=lambda edit: Markup(edit_html(mask(edit))),
         question=lambda topic: questions.get(topic) or topic,
     )
     environment.globals.update(
@@ -128,6 +130,7 @@ def _environment(findings: Findings) -> Environment:
         board=findings.board,
         glossary=glossary,
         plots=plots,
+        GAPS_CAPTION=gaps.CAPTION,
         GRADES=medals.GRADES,
         MEDAL_LEGEND=medals.LEGEND,
         address=partial(_address, mask),

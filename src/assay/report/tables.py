@@ -86,10 +86,9 @@ class TextTable:
         ]
 
 
-def notes_text(notes: Sequence[str]) -> str:
-    return "\n".join(
-        textwrap.fill(_one_line(n), 110, subsequent_indent="  ", break_on_hyphens=False) for n in notes
-    )
+def notes_text(notes: Sequence[str], indent: str = "") -> str:
+    wrapper = textwrap.TextWrapper(110, indent, f"{indent}  ", break_on_hyphens=False)
+    return "\n".join(wrapper.fill(_one_line(note)) for note in notes)
 
 
 def markdown_text(text: str) -> str:

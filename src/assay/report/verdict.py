@@ -1,15 +1,23 @@
-"""A verdict in plain words: who is best, how sure that is, why the runner-up lost, and what to do next."""
+"""A verdict: an opening that a manager can read, a picture of the difference, and the questions that changed."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from html import escape
 from typing import NamedTuple
 
+from assay.report.gaps import Gap, gaps_text
+from assay.report.masking import Mask
 from assay.report.tables import note_html, notes_text
 
+MOST_WORDS = 60  # in the opening
 
-class Point(NamedTuple):
-    title: str
-    sentences: list[str]
+
+class Changed(NamedTuple):
+    """A question on which the leader and its rival differ."""
+
+    question: str
+    what: str  # which run is worse there, and why
+    edit: str  # the first statement that changed, with its words marked; empty where the answers are unlike
 
 
 @dataclass(frozen=True, repr=False)
@@ -17,23 +25,51 @@ class Verdict:
     """`winner` is the run that `assay compare` finds better than every other, unless people's labels doubt it."""
 
     headline: str
-    points: Sequence[Point] = ()
-    steps: Sequence[str] = ()  # what to do next
-    terms: Sequence[str] = ()  # what the measure is, and what the words mean
+    advice: str = ""  # whether to ship
+    sureness: str = ""
+    step: str = ""  # the one thing to do next
+    gaps: Sequence[Gap] = ()  # between the leader and its rival, on each measure that decides
+    tally: str = ""  # on how many questions each is better
+    changes: Sequence[Changed] = ()
+    cautions: Sequence[str] = ()  # on the scores, and shown with those
     winner: str | None = None
     leader: str | None = None  # of the comparison, whether it wins or not
     runner_up: str | None = None
 
-    def __repr__(self) -> str:
-        steps = ["What next:", *(f"- {step}" for step in self.steps)] if self.steps else []
-        parts = ([self.headline], [*self._point_texts(), *steps], [" ".join(self.terms)])
-        return "\n\n".join(filter(None, map(notes_text, parts)))
+    @property
+    def opening(self) -> list[str]:
+        """The headline, whether to ship and how sure that is, and the next step."""
+        advice = f"{self.advice} {self.sureness}".strip()
+        return [line for line in (self.headline, advice, self.step and f"Next: {self.step}") if line]
 
-    def _repr_html_(self) -> str:
-        rest = [*self._point_texts(), *self.steps, " ".join(self.terms)]
-        return f"<p><b>{note_html(self.headline)}</b></p>" + "".join(
-            f"<p>{note_html(text)}</p>" for text in rest
+    def masked(self, mask: Mask) -> "Verdict":
+        return replace(
+            self,
+            headline=mask(self.headline),
+            sureness=mask(self.sureness),
+            step=mask(self.step),
+            changes=[Changed(*mask(list(change))) for change in self.changes],
+            cautions=mask(list(self.cautions)),
         )
 
-    def _point_texts(self) -> list[str]:
-        return [f"{point.title}: {' '.join(point.sentences)}" for point in self.points]
+    def __repr__(self) -> str:
+        changes = [
+            f"{notes_text([f'- {change.question}'])}\n{notes_text(list(filter(None, change[1:])), indent='  ')}"
+            for change in self.changes
+        ]
+        parts = (
+            notes_text(self.opening),
+            "\n".join([notes_text([self.tally]), *changes]),
+            gaps_text(self.gaps),
+        )
+        return "\n\n".join(filter(None, parts))
+
+    def _repr_html_(self) -> str:
+        headline, *rest = map(note_html, [*self.opening, self.tally])
+        changes = "".join(
+            f"<li>{'<br>'.join(map(note_html, filter(None, one)))}</li>" for one in self.changes
+        )
+        paragraphs = "".join(f"<p>{text}</p>" for text in rest)
+        return (
+            f"<p><b>{headline}</b></p>{paragraphs}<ul>{changes}</ul><pre>{escape(gaps_text(self.gaps))}</pre>"
+        )

@@ -1,42 +1,52 @@
 """The findings, put into the words of a verdict."""
 
 import shlex
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterator
 from dataclasses import replace
-
-import numpy as np
 
 from assay.data.snapshot import PEOPLE
 from assay.data.units import unit_of
-from assay.records import LEARNED, Score
-from assay.report.comparison import Comparison, difference_text
+from assay.report.comparison import Comparison
 from assay.report.findings import Findings
-from assay.report.glossary import both_names, terms_in, with_questions
+from assay.report.gaps import gaps_of
+from assay.report.glossary import both_names, plain_words, with_questions
 from assay.report.leaderboard import score_text
 from assay.report.peoples_check import Check, check_of
-from assay.report.verdict import Point, Verdict
+from assay.report.verdict import MOST_WORDS, Changed, Verdict
+from assay.report.verdict_cautions import MOST_NAMED, beside_the_verdict, coverage, left_out, named, remedies
 from assay.scoring.analysis.causes import causes
 from assay.scoring.analysis.comparison import Pair
-from assay.scoring.analysis.diff import diff
+from assay.scoring.analysis.confirming import labels_needed
+from assay.scoring.analysis.diff import Diffed, diff
+from assay.scoring.checked import checked_by, differing_items
 from assay.scoring.corrected import CorrectedGrid
-from assay.scoring.grid import Grid
 from assay.scoring.measures import no_verdict
-from assay.scoring.scores import unasked_notes
 from assay.scoring.stats.intervals import TIE
-from assay.text.figures import p_text, value_text
-from assay.wording import all_of, counted, quoted, some
+from assay.wording import all_of, counted, shortened
 
-MOST_NAMED = 3
-MOST_MEASURES = 2
 SAMPLE = 100  # labels
+MOST_WON, MOST_LOST = 3, 1  # of the questions that are shown
+LONGEST_TEXT = 400  # characters of a question or a statement
+NOT_YET = "Do not ship on this yet."
 
 
 def verdict_of(findings: Findings) -> Verdict:
-    scored, measure = findings.grid.scored_runs, both_names(findings.measure.name)
     if not findings.scoring.has_verdict:
         return Verdict(no_verdict(findings.snapshot))
-    if findings.comparison:
-        return _Contest(findings, findings.comparison).verdict()
+    if findings.comparison and findings.measure.name == "Length":
+        return Verdict(f"{findings.comparison.summary} Length says nothing of which run is better.")
+    verdict = _Contest(findings, findings.comparison).verdict() if findings.comparison else _alone(findings)
+    headline = " ".join(filter(None, [verdict.headline, findings.snapshot.selection, coverage(findings)]))
+    cautions = [with_questions(caution, findings.scoring.questions) for caution in verdict.cautions]
+    verdict = replace(verdict, headline=headline, cautions=cautions)
+    if len(" ".join(verdict.opening).split()) > MOST_WORDS:
+        return replace(verdict, sureness="", cautions=[*filter(None, [verdict.sureness]), *cautions])
+    return verdict
+
+
+def _alone(findings: Findings) -> Verdict:
+    """Return the verdict on fewer than two runs."""
+    scored, measure = findings.grid.scored_runs, both_names(findings.measure.name)
     headline = f"There is no verdict yet, as no run has a score for {measure}."
     is_only_choice = len(findings.snapshot.runs) == 1 < len(findings.snapshot.whole.runs)
     if scored:
@@ -50,200 +60,229 @@ def verdict_of(findings: Findings) -> Verdict:
         if is_only_choice
         else "Add a second run, and run `assay eval STUDY` again."
     )
-    steps = [*_mending(findings)] or [second]
-    return _worded(findings, headline, {"Bear in mind": _gaps(findings, scored)}, steps)
+    step, *later = [*remedies(findings)] or [second]
+    return Verdict(headline, step=step, cautions=[*left_out(findings, scored), *later])
 
 
 class _Contest:
-    """Of two runs or more. Whatever it says of luck is what the comparison found."""
+    """The verdict on two runs or more. Whatever it says of luck and bias is what the comparison found."""
 
     def __init__(self, findings: Findings, comparison: Comparison) -> None:
         self._findings, self._comparison = findings, comparison
-        self._measure = both_names(findings.measure.name)
-        self._leader, self._runner_up = findings.contenders[:2]
-        self._rivals = findings.rivals
+        self._leader, self._rivals = findings.contenders[0], findings.rivals
+        # The verdict is as weak as the leader's weakest pair.
+        self._rival = min(self._rivals or findings.contenders[1:], key=self._is_provisionally_behind)
+        self._pair = comparison.pair(self._leader, self._rival)
+        self._aspects = comparison.on_each_measure(self._pair)
         shown = {rubric: findings.label_sets[rubric] for rubric in findings.scoring.label_sets}
         self._scoring = replace(findings.scoring, label_sets=shown)  # with people's labels, where they count
-        self._diffed = diff(
-            findings.snapshot, self._scoring, [findings.measure.name], self._leader, self._runner_up, 1
-        )
-        label_set = findings.scoring.label_sets.get(findings.measure.rubric or "")
         self._is_corrected = isinstance(findings.grid, CorrectedGrid) and findings.has_peoples_labels
-        self._is_unchecked = bool(label_set and label_set.is_models) and not self._is_corrected
-        self._check = check_of(findings, self._leader) if self._is_unchecked else None
-        self._is_overturned = bool(self._check and self._check.better_than(self._leader))
-        self._judge = findings.scoring.judges.get(findings.measure.rubric or "", "")
+        self._is_checked = any(pair.checked for pair in self._aspects)
+        is_models_alone = findings.grid.judging and not self._is_checked
+        self._check = check_of(findings, self._leader) if is_models_alone else None
+        is_doubted = self._check and self._check.comparison.winner != self._leader
+        self._winner = None if is_doubted else comparison.winner
 
     def verdict(self) -> Verdict:
-        if self._findings.measure.name == "Length":
-            return Verdict(f"{self._comparison.summary} Length says nothing of which run is better.")
-        is_confirmed = not self._check or self._check.comparison.winner == self._leader
-        winner = self._comparison.winner if is_confirmed else None
-        points = {
-            "How sure": self._sureness(),
-            "Why the runner-up lost" if winner else "How the runner-up differs": self._why(),
-            "On other measures": self._other_measures(),
-            "Bear in mind": self._caveats(),
-        }
-        if self._is_overturned:  # the model's reasons would argue for the wrong run
-            points = {"The model and the people": self._sureness(), "Bear in mind": self._caveats()}
-        verdict = _worded(self._findings, self._headline(winner), points, self._steps())
-        return replace(verdict, winner=winner, leader=self._leader, runner_up=self._runner_up)
+        findings, leader, rival = self._findings, self._leader, self._rival
+        later = list(remedies(findings))
+        verdict = replace(
+            self._opening(),
+            step=later.pop(0) if later else self._step(),
+            cautions=[
+                *left_out(findings, [leader, rival]),
+                *beside_the_verdict(findings, leader, rival),
+                *later,
+            ],
+            winner=self._winner,
+            leader=leader,
+            runner_up=rival,
+        )
+        if self._check and self._check.better_than(
+            leader
+        ):  # the model's figures would argue for the wrong run
+            return verdict
+        won = diff(findings.snapshot, self._scoring, self._comparison.measures, leader, rival, MOST_WON)
+        lost = diff(findings.snapshot, self._scoring, self._comparison.measures, rival, leader, MOST_LOST)
+        changes = [*_changes(won), *_changes(lost)]
+        return replace(
+            verdict, gaps=gaps_of(findings, leader, rival), tally=self._tally(won), changes=changes
+        )
 
-    def _headline(self, winner: str | None) -> str:
-        comparison, leader, on = self._comparison, self._leader, f"on {self._measure}"
+    def _opening(self) -> Verdict:
+        comparison, pair, leader, rival = self._comparison, self._pair, self._leader, self._rival
+        on = f"on {self._measures()}"
         if all(pair.low is None for pair in comparison.pairs):
-            return f"There is no verdict yet {on}: there is too little to compare the runs on."
-        if winner:
-            return f"{self._win(comparison, winner)}."
-        if self._check and (checked := self._checked_headline(self._check)):
-            return checked
+            return Verdict(
+                f"There is no verdict yet {on}: there is too little to compare the runs on.", NOT_YET
+            )
+        if self._winner:
+            advice = (
+                f"Ship {leader} rather than {rival}."
+                if len(comparison.ranks) == 2
+                else f"Of these, ship {leader}."
+            )
+            return Verdict(f"{self._win(comparison, leader)}.", advice, self._sureness_of_win())
+        if self._check and (headline := self._sampled_headline(self._check)):
+            is_settled = self._check.is_corrected and self._check.comparison.winner
+            return Verdict(headline, "Go by people's labels." if is_settled else NOT_YET)
         if comparison.unscored and not self._rivals:
-            return (
+            return Verdict(
                 f"There is no verdict yet {on}: {leader} is better than the other runs that have a score, but "
-                f"{_named(comparison.unscored)} could still be the best."
+                f"{named(comparison.unscored)} could still be the best.",
+                NOT_YET,
             )
         if open_to := [run for run in self._rivals if comparison.pair(leader, run) in comparison.undecided]:
-            return (
+            return Verdict(
                 f"There is no verdict yet {on}: items are missing, and they could decide between {leader} and "
-                f"{_named(open_to)}."
+                f"{named(open_to)}.",
+                NOT_YET,
             )
-        standing = "has the best score" if self._findings.grid.unasked is None else "ranks first"
-        rest = self._rivals
-        if tied := [run for run in rest if self._is_level(run)]:
-            standing, rest = f"is level with {_named(tied)}", [run for run in rest if run not in tied]
-        doubt = f", {'and' if tied else 'but'} is not shown to be better than {_named(rest)}" if rest else ""
-        return f"There is no clear winner {on}: {leader} {standing}{doubt}."
+        if pair.is_trade:
+            is_sure = not any(own.provisional for own in self._aspects)
+            return Verdict(
+                f"There is no winner{'' if is_sure else ' yet'}: {comparison.trade_text(pair, plain_words)}.",
+                "Ship the one whose strength matters more to you." if is_sure else NOT_YET,
+            )
+        if pair.provisional:
+            return Verdict(
+                f"Provisional, with no winner yet: {pair.provisional} is ahead of {pair.other(pair.provisional)} "
+                f"on {both_names(pair.measure)}.",
+                NOT_YET,
+                f"{self._checks()} have not settled it."
+                if self._is_checked
+                else "The gap is more than luck, but the judge's bias could make it.",
+            )
+        if ahead := comparison.leads.get(pair):
+            advice = f"Do not replace {ahead} with {pair.other(ahead)}."
+            sureness = f"{ahead} leads, but not beyond doubt."
+        else:
+            advice, sureness = "Choose between them on other grounds, such as cost.", "Any gap may be luck."
+        if self._is_checked:
+            sureness = f"{self._checks()} show no clear difference."
+        return Verdict(f"There is no clear winner {on}: {self._standing()}.", advice, sureness)
 
-    def _checked_headline(self, check: Check) -> str:
-        """Where people's labels and the model's do not come to the same."""
+    def _measures(self) -> str:
+        names = self._comparison.measures
+        return both_names(names[0]) if len(names) == 1 else " or ".join(map(plain_words, names[:2]))
+
+    def _standing(self) -> str:
+        standing = "has the best score" if self._findings.grid.unasked is None else "ranks first"
+        standing = standing if self._findings.board.runs[0] == self._leader else "is ahead"
+        rest = [run for run in self._rivals if not self._is_provisionally_behind(run)]
+        if tied := [run for run in rest if self._is_level(run)]:
+            standing, rest = f"is level with {named(tied)}", [run for run in rest if run not in tied]
+        doubt = f", {'and' if tied else 'but'} is not shown to be better than {named(rest)}" if rest else ""
+        return f"{self._leader} {standing}{doubt}"
+
+    def _sampled_headline(self, check: Check) -> str:
+        """Return the headline where people's labels on a sample and the model's do not come to the same."""
         leader, is_models_winner = self._leader, bool(self._comparison.winner)
         if check.is_corrected and (winner := check.comparison.winner):
             models = "do not show it" if winner == leader else f"put {leader} first"
             return f"Corrected by people's labels, {self._win(check.comparison, winner)}. The model's alone {models}."
-        standing = (
-            self._win(self._comparison, leader) if is_models_winner else f"{leader} leads on {self._measure}"
-        )
+        standing = f"By the model's labels {leader} leads on {both_names(self._pair.measure)}"
         if above := check.better_than(leader):
-            return f"By the model's labels {standing}, but people's labels put it behind {_named(above)}."
-        unconfirmed = (
-            f"By the model's labels {standing}, but people's labels so far neither confirm nor refute it."
-        )
-        return unconfirmed if is_models_winner else ""
+            return f"{standing}, but people's labels put it behind {named(above)}."
+        return f"{standing}, but people's labels so far neither confirm nor refute it." * is_models_winner
 
     def _win(self, comparison: Comparison, winner: str) -> str:
-        others = [run for run in comparison.ranks if run != winner]
-        shared = [count for run in others if (count := self._topics_in_common(comparison.pair(winner, run)))]
-        if len(others) == 1:
+        pairs = [comparison.pair(winner, run) for run in comparison.ranks if run != winner]
+        measures = [name for name in comparison.measures if any(pair.measure == name for pair in pairs)]
+        on = both_names(measures[0]) if len(measures) == 1 else all_of(list(map(plain_words, measures)))
+        shared = [count for pair in pairs if (count := self._topics_in_common(pair))]
+        if len(pairs) == 1:
             scope = f", on the {counted(shared[0], 'topic')} that both have a score for" if shared else ""
-            return f"{winner} is better than {others[0]} on {self._measure}{scope}"
+            return f"{winner} is better than {pairs[0].other(winner)} on {on}{scope}"
         which = "" if len(comparison.ranks) == len(self._findings.snapshot.runs) else " that have a score"
         scope = ", each compared on the topics that both have a score for" if shared else ""
-        return f"{winner} is the best of the {len(comparison.ranks):,} runs{which} on {self._measure}{scope}"
+        return f"{winner} is the best of the {len(comparison.ranks):,} runs{which} on {on}{scope}"
 
     def _topics_in_common(self, pair: Pair) -> int | None:
-        """None where the two have scores on the same topics, so that their means give the difference."""
-        grid, rubric = self._findings.grid, self._findings.measure.rubric
+        """Return None where the two have scores on the same topics, so that their means give the difference."""
+        grid = self._findings.scoring.grids[pair.measure]
+        rubric = next(measure.rubric for measure in self._scoring.measures if measure.name == pair.measure)
         if rubric and unit_of(self._findings.snapshot.rubric(rubric)).scored_by == "rating":
             return None  # it is fitted to all meetings at once
         shared = pair.wins + pair.ties + pair.losses
         most = max(grid.asked_topics(run) - grid.unscored_topics(run) for run in (pair.first, pair.second))
         return shared if shared < most else None
 
-    def _sureness(self) -> Iterator[str]:
-        leader, other = self._leader, (self._rivals or [self._runner_up])[0]
-        pair = self._comparison.pair(leader, other)
-        first, second = (value_text(pair.measure, self._value(run)) for run in (pair.first, pair.second))
-        lower = ", where lower is better" if self._findings.grid.lower_is_better else ""
-        yield f"{pair.first} scores {first} and {pair.second} {second}{lower}."
-        if pair.low is not None:
-            luck = "is unlikely to be luck" if pair.better else "may be luck"
-            luck = "could go either way" if abs(pair.difference or 0) <= TIE else luck
-            luck = "the missing items could reverse it" if pair in self._comparison.undecided else luck
-            shared = self._topics_in_common(pair)
-            subject = f"On the {counted(shared, 'topic')} that both have, the" if shared else "The"
-            yield f"{subject} difference is {difference_text(pair)} (95% interval; p is {p_text(pair.p)}), and {luck}."
-        if pair.better == other:
-            yield f"On the topics that both have a score for, {other} is the better."
-        if ahead := self._comparison.leads.get(pair):
-            behind = other if ahead == leader else leader
-            yield f"So {ahead} leads, but not beyond doubt: `assay gate` asks less, and would find {behind} worse."
-        beaten = [run for run in self._findings.contenders[1:] if run not in self._rivals]
-        if self._rivals and beaten:
-            yield f"{leader} is better than {_named(beaten)}."
-        if self._check:
-            how = (
-                "Corrected by people's"
-                if self._check.is_corrected
-                else "By people's alone, where they gave any"
-            )
-            yield f"That is by a model's labels ({self._judge}). {how}: {self._check.comparison.summary}"
-        elif self._is_unchecked:
-            yield f"The labels are a model's ({self._judge}), and this does not allow for its errors."
-        elif self._judge:
-            yield f"The labels are by {self._judge}."
+    def _sureness_of_win(self) -> str:
+        if self._pair.checked:
+            return f"This is confirmed: {self._checks()} show a gap that is unlikely to be luck."
+        if self._findings.scoring.grids[self._pair.measure].judging:
+            return "The gap is more than luck and the judge's bias are likely to make."
+        return f"{'Corrected by a sample, the' if self._is_corrected else 'The'} gap is unlikely to be luck."
 
-    def _why(self) -> Iterator[str]:
-        snapshot, scoring = self._findings.snapshot, self._scoring
-        leader, runner_up, diffed = self._leader, self._runner_up, self._diffed
-        yield (
-            f"{runner_up} is worse than {leader} on {counted(diffed.worse, 'topic')}, "
-            f"better on {diffed.better:,} and the same on {diffed.same:,}."
+    def _checks(self) -> str:
+        """Return words such as `12 blind checks by ann`."""
+        snapshot, runs = self._findings.snapshot, (self._leader, self._rival)
+        labels = [
+            checked.given[key]
+            for checked in self._scoring.checked.values()
+            for key in differing_items(snapshot, checked.judged, runs)
+            if key in checked.given
+        ]
+        return f"{counted(len(labels), 'blind check')} by {checked_by(snapshot, labels)}"
+
+    def _tally(self, won: Diffed) -> str:
+        found = causes(self._findings.snapshot, self._scoring, self._leader, self._rival, won.worse_topics)
+        why = "; ".join(f"{cause} ({count:,})" for cause, count in found.most_common(MOST_NAMED))
+        return (
+            f"{self._rival} is worse than {self._leader} on {counted(won.worse, 'question')}, better on "
+            f"{won.better:,} and the same on {won.same:,}.{why and f' Where it is worse, {why}.'}"
         )
-        if found := causes(snapshot, scoring, leader, runner_up, diffed.worse_topics).most_common(MOST_NAMED):
-            yield f"Where it is worse, {'; '.join(f'{cause} ({count:,})' for cause, count in found)}."
-        for worst in (change for change in diffed.changes if change.is_worse):
-            yield f"The worst case is {quoted(worst.question or worst.topic_id, 100)}. {worst.why[0]}"
-        if self._is_corrected:
-            yield "Single topics go by people's labels where they gave one, and elsewhere by the model's."
 
-    def _caveats(self) -> Iterator[str]:
-        yield from _gaps(self._findings, [self._leader, self._runner_up])
-        yield from self._findings.compared.warnings if self._findings.compared else ()
+    def _step(self) -> str:
+        pair, runs = self._pair, (self._leader, self._rival)
+        if self._check:
+            return self._step_after_sample(self._check)
+        is_open = any(own.provisional for own in self._aspects) and not pair.better
+        is_unconfirmed = is_open or (self._comparison.is_apart(pair) and not self._is_checked)
+        if is_unconfirmed and (step := self._to_confirm("Settle" if is_open else "Confirm")):
+            return step
+        if is_open:
+            return f"Have people check the judge: {self._sample_command()}."
+        if self._rivals and not (pair.is_trade or self._is_checked or pair in self._comparison.undecided):
+            return self._to_separate()
+        if self._is_corrected:  # `assay diff` would show the model's labels alone
+            return "Read the questions below."
+        return f"Read what differs: {self._command('diff', *runs, *self._named_measure(), *self._by())}."
 
-    def _other_measures(self) -> Iterator[str]:
-        board, grids = self._findings.board, self._findings.scoring.grids
-        for run, other in ((self._runner_up, self._leader), (self._leader, self._runner_up)):
-            ahead = []
-            for name in (name for name in board.main[1:] if name != "Length"):
-                own, others = board.find(run, name), board.find(other, name)
-                if own and others and _is_well_ahead(own, others, grids[name]):
-                    figures = " against ".join(value_text(name, score.value) for score in (own, others))
-                    ahead.append(f"{both_names(name)}, {figures}")
-            if ahead:
-                yield f"{run} has the better score on {'; and on '.join(ahead[:MOST_MEASURES])}."
+    def _to_confirm(self, verb: str) -> str:
+        """Return nothing where `assay confirm` would check other labels than the verdict's, or none."""
+        snapshot, runs = self._findings.snapshot, (self._leader, self._rival)
+        if self._is_corrected or self._by():
+            return ""
+        count = labels_needed(snapshot.whole, runs, self._scoring.deciding)
+        chosen = [] if snapshot.runs == snapshot.whole.runs else ["--pair", *runs]
+        command = shlex.join(["assay", "confirm", "STUDY", *chosen, *self._named_measure()])
+        return f"{verb} it by checking about {counted(count, 'item')}: `{command}`." if count else ""
 
-    def _steps(self) -> Iterator[str]:
-        findings, rubric = self._findings, self._findings.measure.rubric
-        yield from _mending(findings)
-        measure, check = ["-m", findings.measure.name], self._check
-        if check:
-            labels = ["--corrected", *self._by()] if check.is_corrected else ["--by", PEOPLE]
-            runs = [] if findings.snapshot.runs == findings.snapshot.whole.runs else findings.snapshot.runs
-            chosen = [word for run in runs for word in ("--run", run)]
-            yield f"See what people's labels show: {self._command('report', *labels, *measure, *chosen)}."
-        elif (
-            self._rivals
-            and self._comparison.pair(self._leader, self._rivals[0]) not in self._comparison.undecided
-        ):
-            yield self._to_separate()
-        sample = f"`assay sample STUDY {rubric} --budget {SAMPLE}`"
-        if check and check.is_corrected and not check.comparison.winner:
-            yield f"More of people's labels may settle it: {sample}."
-        elif self._is_unchecked and not (check and check.is_corrected):
-            yield f"Have an expert check the model{' on a sample' if findings.has_peoples_labels else ''}: {sample}."
-        # `assay diff` would show the model's labels alone.
-        if self._diffed.changes and not (self._is_corrected or self._is_overturned):
-            named = [] if findings.scoring.is_default else measure
-            yield f"Read what differs: {self._command('diff', self._leader, self._runner_up, *named, *self._by())}."
+    def _named_measure(self) -> list[str]:
+        return [] if self._scoring.is_default else ["-m", self._findings.measure.name]
+
+    def _sample_command(self) -> str:
+        return f"`assay sample STUDY {self._findings.measure.rubric} --budget {SAMPLE}`"
+
+    def _step_after_sample(self, check: Check) -> str:
+        findings = self._findings
+        if check.is_corrected and not check.comparison.winner:
+            return f"More of people's labels may settle it: {self._sample_command()}."
+        labels = ["--corrected", *self._by()] if check.is_corrected else ["--by", PEOPLE]
+        runs = [] if findings.snapshot.runs == findings.snapshot.whole.runs else findings.snapshot.runs
+        chosen = [word for run in runs for word in ("--run", run)]
+        command = self._command("report", *labels, "-m", findings.measure.name, *chosen)
+        return f"See what people's labels show: {command}."
 
     def _command(self, name: str, *words: str) -> str:
-        """On the same topics as the verdict."""
+        """Return the command, on the same topics as the verdict."""
         where = (word for asked in self._findings.snapshot.where for word in ("--where", asked))
         return f"`assay {name} STUDY {shlex.join([*words, *where])}`"
 
     def _by(self) -> list[str]:
-        """The option that selects the verdict's labels, where a command would take others."""
+        """Return the option that selects the verdict's labels, where a command would take others."""
         used = self._findings.scoring.label_sets.get(self._findings.measure.rubric or "")
         if not (used and used.source) or used.source == self._findings.snapshot.label_set(used.rubric).source:
             return []
@@ -251,7 +290,7 @@ class _Contest:
         return ["--by", used.source.name if is_one else PEOPLE]
 
     def _to_separate(self) -> str:
-        goal, plan = f"tell {self._leader} from {self._rivals[0]}", self._findings.plan
+        goal, plan = f"tell {self._leader} from {self._rival}", self._findings.plan
         if not plan:
             is_corrected = isinstance(self._findings.grid, CorrectedGrid)
             return (
@@ -260,88 +299,26 @@ class _Contest:
         [need] = plan.needs
         ways = {"more topic": need.more_topics, "more label": need.more_labels}
         if amounts := [counted(count, noun) for noun, count in ways.items() if count]:
-            return f"If the difference is what it seems, about {' or '.join(amounts)} would {goal}."
-        return f"Nothing so far can {goal}. Add topics of other kinds, or choose on other grounds."
+            return f"About {' or '.join(amounts)} would {goal}, if the gap is real."
+        return f"To {goal}, add topics of other kinds."
+
+    def _is_provisionally_behind(self, run: str) -> bool:
+        return self._comparison.pair(self._leader, run).provisional == self._leader
 
     def _is_level(self, run: str) -> bool:
-        """Return whether the run has the leader's score; on the topics that they share, if those are not all."""
-        if self._findings.grid.unasked is None:
-            return abs(self._value(run) - self._value(self._leader)) <= TIE
-        difference = self._comparison.pair(self._leader, run).difference
-        return difference is not None and abs(difference) <= TIE
-
-    def _value(self, run: str) -> float:
-        return self._findings.board.score(run, self._findings.measure.name).value or 0
-
-
-def _worded(
-    findings: Findings, headline: str, points: Mapping[str, Iterable[str]], steps: Iterable[str]
-) -> Verdict:
-    """With the points that have something to say, and the meanings of the measure and of the words in them."""
-    questions, measure = findings.scoring.questions, findings.measure
-    worded = (Point(title, [with_questions(s, questions) for s in said]) for title, said in points.items())
-    kept = [point for point in worded if point.sentences]
-    used = " ".join(["run", measure.about, *(sentence for point in kept for sentence in point.sentences)])
-    headline = " ".join(filter(None, [headline, findings.snapshot.selection, _coverage(findings)]))
-    return Verdict(headline, kept, list(steps), [f"{measure.name}: {measure.about}", *terms_in(used)])
+        """Return whether the run has the leader's scores; on the topics that they share, if those are not all."""
+        pairs = self._comparison.on_each_measure(self._comparison.pair(self._leader, run))
+        if self._findings.grid.unasked is not None:
+            return all(pair.difference is not None and abs(pair.difference) <= TIE for pair in pairs)
+        scores = ([self._findings.board.find(one, p.measure) for one in (run, self._leader)] for p in pairs)
+        return all(
+            one and other and abs((one.value or 0) - (other.value or 0)) <= TIE for one, other in scores
+        )
 
 
-def _coverage(findings: Findings) -> str:
-    """Say so where the measure leaves out most of the topics, as `Correct` does if few have a key."""
-    grid, total = findings.grid, len(findings.snapshot.topics)
-    if grid.is_of_rankings or not 0 < 2 * len(grid.topics) <= total:
-        return ""
-    return f"{grid.measure} covers only {len(grid.topics):,} of the {total:,} topics."
-
-
-def _gaps(findings: Findings, runs: list[str]) -> Iterator[str]:
-    """What the scores of these runs leave out."""
-    grid, scoring = findings.grid, findings.scoring
-    if unscored := sorted(set(findings.snapshot.runs) - set(grid.scored_runs)):
-        yield f"Not compared, having no {grid.measure} score: {some(unscored, MOST_NAMED)}."
-    if (
-        len(findings.snapshot.topics) < 2 * len(grid.topics) < 2 * len(findings.snapshot.topics)
-        and not grid.is_of_rankings
-    ):
-        yield f"{grid.measure} covers {len(grid.topics):,} of the {len(findings.snapshot.topics):,} topics."
-    for run in runs:
-        if missing := grid.unscored_topics(run):
-            yield f"{run} has no score on {missing:,} of {counted(grid.asked_topics(run), 'topic')}."
-    yield from unasked_notes(grid)
-    if findings.measure.rubric and not isinstance(grid, CorrectedGrid):
-        scores = [findings.board.score(run, grid.measure) for run in runs]
-        judged, total = sum(score.judged for score in scores), sum(score.total for score in scores)
-        if judged < total:
-            yield f"Of the {total:,} items behind the scores of {all_of(runs)}, {judged:,} have a label."
-    yield from (caution for caution in scoring.cautions if caution != findings.snapshot.selection)
-
-
-def _mending(findings: Findings) -> Iterator[str]:
-    snapshot, label_set = findings.snapshot, findings.scoring.label_sets.get(findings.measure.rubric or "")
-    failed_calls = sum(run in snapshot.systems for run, _ in snapshot.unfinished)
-    if failed_calls:
-        yield f"Run `assay answer` again for the {counted(failed_calls, 'answer')} that it did not get."
-    if behind := sorted({run for run, _ in snapshot.unasked if run in snapshot.systems}):
-        yield f"Run `assay answer` for the topics that have not been put to {_named(behind)}."
-    if failed_rows := len(snapshot.unfinished) - failed_calls:
-        yield f"Get answers for the {counted(failed_rows, 'row')} with an error, and add them."
-    if label_set and label_set.is_models and label_set.failures:
-        failed = counted(len(label_set.failures), "item")
-        judge = label_set.source.name.removesuffix(LEARNED) if label_set.source else "local"
-        option = "" if judge == "local" else f" --judge {shlex.quote(judge)}"
-        yield f"Run `assay eval STUDY{option}` again for the {failed} that the judge failed on."
-    elif len(findings.grid.scored_runs) < max(len(findings.grid.runs), 1):
-        yield "`assay status STUDY` shows what is not judged, and why."
-
-
-def _is_well_ahead(score: Score, other: Score, grid: Grid) -> bool:
-    """They are over the same topics, and their intervals do not meet. That only picks what is worth a mention."""
-    has_scores = ~np.isnan(grid.values[[grid.runs.index(one.run_id) for one in (score, other)]])
-    if (has_scores[0] != has_scores[1]).any():
-        return False
-    lower, higher = (score, other) if grid.lower_is_better else (other, score)
-    return lower.high is not None and higher.low is not None and lower.high < higher.low
-
-
-def _named(runs: list[str]) -> str:
-    return all_of(runs) if len(runs) <= MOST_NAMED else f"{runs[0]} and {len(runs) - 1:,} other runs"
+def _changes(diffed: Diffed) -> Iterator[Changed]:
+    for change in diffed.changes:
+        if change.is_worse:
+            question = shortened(change.question or change.topic_id, LONGEST_TEXT)
+            edit = shortened(change.edits[0], LONGEST_TEXT) if change.edits else ""
+            yield Changed(question, f"{diffed.new} is worse. {change.why[0]}", edit)

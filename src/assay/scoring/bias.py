@@ -15,17 +15,16 @@ MOST_TOPICS = 200  # evenly spaced, on which answers are compared
 
 
 @cache
-def measured() -> dict[str, dict[str, float]]:
-    """Return the largest bias of each local profile under each rubric, as `python -m fit.allowance` wrote it."""
+def measured() -> dict[str, float]:
+    """Return the largest bias of each local profile, as `python -m fit.allowance` wrote it."""
     stored = files(__package__).joinpath("allowances.json").read_bytes()
-    return msgspec.json.decode(stored, type=dict[str, dict[str, float]])
+    return msgspec.json.decode(stored, type=dict[str, float])
 
 
-def largest_bias(judge: str, rubric: str) -> float:
+def largest_bias(judge: str) -> float:
     """Return it as a share of the scale, for answers with no word in common. A cascade has that of its first stage."""
     profile = judge.removesuffix(LEARNED).partition("+")[0].replace("local:large", "local")
-    by_rubric = measured().get(profile, {})
-    return by_rubric.get(rubric, max(by_rubric.values(), default=ASSUMED))
+    return measured().get(profile, ASSUMED)
 
 
 def unlikeness(snapshot: Snapshot, runs: list[str], topics: list[str]) -> Floats:

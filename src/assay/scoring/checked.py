@@ -57,6 +57,12 @@ def pairs_of(snapshot: Snapshot, queue: Queue) -> Iterator[RunPair]:
     return ((one, other) for one, other in product(first, second) if one != other)
 
 
+def rounds_for(snapshot: Snapshot, pair: RunPair) -> dict[int, Queue]:
+    """Return the checks that were drawn for these two runs' present answers, in their order."""
+    answers = sorted(snapshot.whole.run_digests[run] for run in pair)
+    return {n: queue for n, queue in checks(snapshot.db).items() if sorted(queue.answers) == answers}
+
+
 def checkers_labels(
     snapshot: Snapshot, judged: LabelSet, models: Collection[str] | None = None
 ) -> dict[ItemId, StoredLabel]:
@@ -71,7 +77,7 @@ def checkers_labels(
         queue.checker for queue in rounds.values() if models is None or queue.checker in models
     )
     own = judged.source.name if judged.source else None
-    by_text = {}
+    by_text: dict[str, StoredLabel] = {}
     for source in (
         *(whole.label_set(rubric, name) for name in names if name and name != own),
         whole.people_by_text(rubric),
@@ -135,10 +141,10 @@ def differing_items(snapshot: Snapshot, judged: LabelSet, pair: Sequence[str]) -
 def _estimates(
     snapshot: Snapshot, judged: LabelSet, given: dict[ItemId, StoredLabel], differing: list[ItemId]
 ) -> tuple[dict[ItemId, Sequence[float]], dict[str, float]]:
-    """Give each unchecked item the labels of the checked ones that the judge saw alike in its run (post-stratification).
+    """Post-stratify: give each unchecked item the labels of the checked ones that the judge saw alike in its run.
 
     Returns:
-        A probability of each label for those items and their copies, and the variance that this adds to each run's mean.
+        A probability of each label for those items and their copies, and the variance that this adds to each run.
     """
     values, digests = judged.rubric.values, snapshot.items(judged.rubric).digests
     probabilities, strata = judged.probabilities(), dict[tuple[str, int, bool], list[ItemId]]()

@@ -63,10 +63,9 @@ class ModelJudging:
         source = self._label_set.source
         if self._grid.is_of_rankings or not source:
             return np.zeros(len(pairs))
-        share = largest_bias(source.name, self._label_set.rubric.name) * self._unlikeness[*pairs.T]
-        if isinstance(
-            self._measure, Rating
-        ):  # the gap at which one run wins that much more than half of the time
+        share = largest_bias(source.name) * self._unlikeness[*pairs.T]
+        if isinstance(self._measure, Rating):
+            # This is the gap at which one run wins that much more than half of the time.
             return np.asarray(POINTS * np.log((0.5 + share) / (0.5 - share)))
         return np.asarray(share * self._range)
 

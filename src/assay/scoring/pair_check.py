@@ -9,7 +9,7 @@ from assay.data.parts import Part
 from assay.data.snapshot import LabelSet, Snapshot
 from assay.data.units import unit_of
 from assay.records import Cell, ItemId, StoredLabel, digest_of
-from assay.scoring.checked import RunPair, differing_items
+from assay.scoring.checked import RunPair, differing_items, rounds_for
 from assay.scoring.corrected import shares_of
 from assay.scoring.grid import Confirmation, Grid, Measure
 from assay.scoring.measures.linear import LinearMeasure
@@ -21,7 +21,7 @@ from assay.scoring.stats.intervals import TIE, Floats
 
 def can_be_checked(snapshot: Snapshot, measure: Measure) -> bool:
     """Return whether each of the measure's labels is on one run's answer, and its scale has two ends."""
-    if not measure.rubric or measure.name == "AsPassageRank":
+    if not measure.rubric or measure.name == "AsPassageRank" or measure.rubric == snapshot.relevance.name:
         return False
     return unit_of(snapshot.rubric(measure.rubric)).scored_by == "mean" or measure.name == "ClaimF1"
 
@@ -36,7 +36,8 @@ class PairCheck:
         pair: RunPair,
     ) -> None:
         part = Part(snapshot, pair)
-        self.measure, self.runs, judged = measure, part.answering_runs, part.own(judged)
+        self.measure, self.rubric, self.runs = measure, judged.rubric, part.answering_runs
+        judged = part.own(judged)
         keys, self._no_text = differing_items(part, judged, pair), part.items(judged.rubric).no_text
         if isinstance(measure, LinearMeasure):  # an okay nugget has no weight in V_strict
             weighed = {*shares_of(measure, part).keys, *self._no_text}
@@ -67,7 +68,17 @@ class PairCheck:
             np.where(np.isnan(grid.values), 0.5, _goodness(grid, values))
             for values in (grid.values, measure.grid(part, by_probabilities(judged)).values)
         )
-        self.state = Checking(*(values[:, order] for values in (by_labels, likely, least, most)), independent)
+        rubrics = list(
+            dict.fromkeys([*(q.rubric for q in rounds_for(snapshot, pair).values()), measure.rubric])
+        )
+        self.state = Checking(
+            by_labels[:, order],
+            likely[:, order],
+            least[:, order],
+            most[:, order],
+            independent,
+            turn=1 + rubrics.index(measure.rubric),
+        )
         self.items_a_topic = len(keys) / max(len(order), 1)
 
     def confirmation(self) -> Confirmation:

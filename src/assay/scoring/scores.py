@@ -20,6 +20,7 @@ from assay.scoring.judging import ModelJudging
 from assay.scoring.learned import learning_notes
 from assay.scoring.measures import deciding_among, default_measures, find_measure, no_verdict
 from assay.scoring.measures.linear import LinearMeasure
+from assay.scoring.measures.pasting import PASTED, pasting_runs
 from assay.scoring.missing import missing_from
 from assay.scoring.stats.intervals import TIE
 from assay.text.figures import value_text
@@ -50,6 +51,7 @@ class Scoring:
     questions: Mapping[str, str]  # by topic
     deciding: list[Measure]  # those that the verdict rests on
     checked: dict[str, Checked]  # by rubric, where the checks of verdicts correct the labels
+    pasting: set[str]  # the runs that paste their passages, and so rank last, unless a measure was named
 
     @property
     def has_verdict(self) -> bool:
@@ -145,6 +147,10 @@ def score_study(
         + cluster_notes(grids[measures[0].name])
         + _noise(grids[measures[0].name])
     )
+    deciding = (not names and deciding_among(snapshot, measures)) or measures[:1]
+    pasting = pasting_runs(snapshot) if PASTED in deciding[1:] else set()
+    if pasting:
+        notes.append(f"Ranked last, as most of their answers only paste passages: {some(sorted(pasting))}.")
     questions = {id: topic.question for id, topic in snapshot.published.items()}
     return Scoring(
         measures,
@@ -158,8 +164,9 @@ def score_study(
         cautioned,
         slices,
         questions,
-        (not names and deciding_among(snapshot, measures)) or measures[:1],
+        deciding,
         checked,
+        pasting,
     )
 
 

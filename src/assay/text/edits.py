@@ -1,5 +1,7 @@
 """The statements that changed between two answers, with the changed words marked as `git diff --word-diff` does."""
 
+import html
+import re
 from collections.abc import Iterator, Sequence
 from difflib import SequenceMatcher
 
@@ -19,6 +21,12 @@ def edits(old: Sequence[Sentence], new: Sequence[Sentence]) -> tuple[str, ...]:
         return ()
     changed = (change for change in _matcher(before, after).get_opcodes() if change[0] != "equal")
     return tuple(edit for _, i, j, k, m in changed for edit in _of_block(before[i:j], after[k:m]))
+
+
+def edit_html(edit: str) -> str:
+    """Return it with the removed words struck out and the added ones underlined."""
+    struck = re.sub(r"\[-(.*?)-]", r"<del>\1</del>", html.escape(edit))
+    return re.sub(r"{\+(.*?)\+}", r"<ins>\1</ins>", struck)
 
 
 def _of_block(removed: list[str], added: list[str]) -> Iterator[str]:

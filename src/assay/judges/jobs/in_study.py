@@ -145,8 +145,12 @@ def _warn_if_changed(snapshot: Snapshot, version: JudgeVersion) -> None:
             )
 
 
-def judge_study(snapshot: Snapshot, rubric: Rubric, judge: Judge) -> Tally:
+def judge_study(
+    snapshot: Snapshot, rubric: Rubric, judge: Judge, only: Collection[str] | None = None
+) -> Tally:
+    """Judge the items that lack a label; or of those, `only` the ones with these digests."""
     ledger = ledger_of(snapshot, rubric, judge)
+    wanted = ledger.pending(only)
     if ledger.texts and ledger.source_id is None:
         _warn_if_changed(snapshot, ledger.version)
 
@@ -157,7 +161,7 @@ def judge_study(snapshot: Snapshot, rubric: Rubric, judge: Judge) -> Tally:
             of_stage.save(batch)
             yield batch.outcomes
 
-    for outcomes in judge.route(rubric, ledger.texts, ask) if ledger.texts else ():
+    for outcomes in judge.route(rubric, wanted, ask) if wanted else ():
         ledger.save(Batch(outcomes))  # it passes over what it has saved already
     ledger.warn_of_failures()
     return ledger.finish()

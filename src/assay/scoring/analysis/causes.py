@@ -7,6 +7,7 @@ from assay.data.formats import criteria
 from assay.data.snapshot import LabelSet, Snapshot
 from assay.data.units import unit_of
 from assay.records import ItemId, digest_of
+from assay.scoring.grid import Measure
 from assay.scoring.measures.nugget_f import NUGGET_F
 from assay.scoring.scores import Scoring
 
@@ -14,11 +15,10 @@ from assay.scoring.scores import Scoring
 def causes(
     snapshot: Snapshot, scoring: Scoring, ahead: str, behind: str, topics: Iterable[str]
 ) -> Counter[str]:
-    """On the first measure, for the `topics` on which `behind` is worse. Only that measure's own labels count."""
-    measure = scoring.measures[0]
-    label_set = scoring.label_sets.get(measure.rubric or "")
+    """Count, over the `topics` on which `behind` is worse, the first cause that the deciding measures' labels give."""
 
-    def cause(topic: str) -> str:
+    def cause(topic: str, measure: Measure) -> str:
+        label_set = scoring.label_sets.get(measure.rubric or "")
         if label_set and label_set.rubric == snapshot.relevance:
             return _of_rankings(snapshot, label_set, topic, ahead, behind)
         if (behind, topic) in snapshot.silent:
@@ -27,9 +27,11 @@ def causes(
             return ""
         if label_set is scoring.label_sets.get("assignment"):
             if _lacks_nuggets(snapshot, label_set, topic, ahead, behind):
-                return f"it lacks nuggets that {ahead} has"
+                return f"it lacks facts that {ahead} has"
             is_longer = len(snapshot.answers[behind, topic].text) > len(snapshot.answers[ahead, topic].text)
             return "it takes more words to say as much" if measure is NUGGET_F and is_longer else ""
+        if label_set is scoring.label_sets.get("key_claims"):
+            return "it shares fewer claims with the key"
         if label_set is scoring.label_sets.get("support"):
             return "its citations back up less of what it says"
         if label_set is scoring.label_sets.get(criteria.RUBRIC):
@@ -38,7 +40,10 @@ def causes(
             return f"{ahead}'s answer was preferred"
         return _of_whole_answers(label_set, topic, ahead, behind)
 
-    return Counter(filter(None, map(cause, topics)))
+    found = (
+        next(filter(None, (cause(topic, measure) for measure in scoring.deciding)), "") for topic in topics
+    )
+    return Counter(filter(None, found))
 
 
 def _of_rankings(snapshot: Snapshot, relevance: LabelSet, topic: str, ahead: str, behind: str) -> str:
@@ -59,5 +64,7 @@ def _lacks_nuggets(snapshot: Snapshot, assignment: LabelSet, topic: str, ahead: 
 
 def _of_whole_answers(label_set: LabelSet, topic: str, ahead: str, behind: str) -> str:
     theirs, own = (label_set.values.get(ItemId(topic, run)) for run in (ahead, behind))
-    names = label_set.rubric.label_names
-    return f'its {label_set.rubric.name} label is "{names[own]}"' if own in names and own != theirs else ""
+    rubric = label_set.rubric
+    if own is None or theirs is None or own == theirs or (own > theirs) != rubric.lower_is_better:
+        return ""
+    return f'its {rubric.name} label is "{rubric.label_names[own]}"'

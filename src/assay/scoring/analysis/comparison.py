@@ -1,6 +1,7 @@
 """Which runs can be told apart. The ranks, the sentence, the plan and the gate all come from here."""
 
-from collections.abc import Mapping, Sequence
+from collections import Counter
+from collections.abc import Collection, Mapping, Sequence
 from itertools import combinations
 from typing import NamedTuple
 
@@ -60,6 +61,15 @@ class Compared(NamedTuple):
         """Return the run of that pair that is better, provisionally so, or leads."""
         pair = self.pairs[position]
         return pair.better or pair.provisional or self.leaders[position]
+
+    def contenders(self, last: Collection[str] = ()) -> list[str]:
+        """Return the runs, best first by the first measure; but the leader is the one that fewest are ahead of."""
+        ahead = ((pair, self.ahead(at)) for at, pair in enumerate(self.pairs))
+        defeats = Counter(pair.other(run) for pair, run in ahead if run)
+        wins = Counter(pair.better for pair in self.pairs)
+        runs = sorted((score.run_id for score in self.scores), key=lambda run: run in last)
+        leader = min(runs, key=lambda run: (run in last, defeats[run], wins[run] < len(runs) - 1))
+        return sorted(runs, key=lambda run: run != leader)
 
 
 def compare(

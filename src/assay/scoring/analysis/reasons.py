@@ -1,12 +1,13 @@
 """What in two runs' labels and passages explains why their scores differ on a topic."""
 
 from collections.abc import Iterator
-from itertools import islice
+from itertools import count, islice, takewhile
 
 import numpy as np
 
 from assay.data.formats import criteria
 from assay.data.snapshot import LabelSet, Snapshot
+from assay.data.units.of_keys import OF_ANSWER, OF_KEY
 from assay.records import Answer, ItemId, digest_of, with_repeats
 from assay.scoring.grid import Grid
 from assay.scoring.measures.criteria import net_weights
@@ -77,6 +78,7 @@ class Reasons:
             explainers = {
                 "assignment": self._nuggets,
                 "support": self._citations,
+                "key_claims": self._key_claims,
                 criteria.RUBRIC: self._criteria,
             }
             for name, label_set in self._label_sets.items():
@@ -112,6 +114,26 @@ class Reasons:
                 (lost if now < was else gained).append(f"{how}: {quoted(nugget.text, QUOTED)}")
         yield from _some("Nugget lost", lost)
         yield from _some("Nugget gained", gained)
+
+    def _key_claims(self, label_set: LabelSet, old: Answer, new: Answer) -> Iterator[str]:
+        was, now = (self._missing_claims(label_set, answer) for answer in (old, new))
+        for kind, side, found, other in (
+            ("Claim of the key lost", OF_KEY, now, was),
+            ("Not in the key", OF_ANSWER, now, was),
+            ("Claim of the key gained", OF_KEY, was, now),
+        ):
+            sentences = (text for its_side, text in found if its_side == side and (side, text) not in other)
+            yield from _some(kind, [f": {quoted(text, QUOTED)}" for text in sentences])
+
+    def _missing_claims(self, label_set: LabelSet, answer: Answer) -> list[tuple[str, str]]:
+        """Return the side and the text of each sentence that the other side lacks."""
+        items, missing = self._snapshot.items(label_set.rubric), []
+        for side in (OF_KEY, OF_ANSWER):
+            keys = (ItemId(answer.topic, answer.run, f"{side}{at}") for at in count())
+            for key in takewhile(items.__contains__, keys):
+                if label_set.values.get(key) == label_set.rubric.values[0]:
+                    missing.append((side, items[key].fields["sentence"]))
+        return missing
 
     def _criteria(self, label_set: LabelSet, old: Answer, new: Answer) -> Iterator[str]:
         listed = self._snapshot.criteria.get(new.topic)

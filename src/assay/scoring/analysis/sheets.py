@@ -19,6 +19,11 @@ from assay.wording import counted
 
 def write_sheet(snapshot: Snapshot, rubric: Rubric, numbers: Sequence[int], path: Path) -> int:
     """The tasks of these queues that nobody has labelled yet. Returns how many."""
+    return write_tasks(snapshot, rubric, list(_unlabelled(snapshot, rubric, numbers)), path)
+
+
+def write_tasks(snapshot: Snapshot, rubric: Rubric, tasks: Sequence[tuple[Task, ItemId]], path: Path) -> int:
+    """Write each task with the text of its item, and return how many they are."""
     check_ending(path)
     if unsaved := _unsaved_labels(snapshot, path):
         raise AssayError(
@@ -26,7 +31,7 @@ def write_sheet(snapshot: Snapshot, rubric: Rubric, numbers: Sequence[int], path
             "Add it with `assay add STUDY --labels` first, or name another file."
         )
     items = snapshot.items(rubric)
-    rows = [(task.id, items[key].fields) for task, key in _unlabelled(snapshot, rubric, numbers)]
+    rows = [(task.id, items[key].fields) for task, key in tasks]
     write_file(path, sheet(path, rubric, rows))
     return len(rows)
 

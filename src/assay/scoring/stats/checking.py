@@ -22,6 +22,7 @@ class Checking(NamedTuple):
     least: Floats  # with the items that are not checked at their worst
     most: Floats
     independent: int  # the first so many topics are from different conversations
+    turn: int = 1  # 2 for the second rubric on which the pair is checked, whose p is doubled; and so on
 
     @property
     def leader(self) -> int:
@@ -39,7 +40,7 @@ class Checking(NamedTuple):
     def p_values(self) -> Floats:
         """Return, for each run, the p of its being the better."""
         least_leads = (self.least - self.most[::-1])[:, : self.independent]
-        return np.array([sequential_p(leads).min(initial=1) for leads in least_leads])
+        return np.array([(self.turn * sequential_p(leads)).min(initial=1) for leads in least_leads])
 
     @property
     def is_futile(self) -> bool:
@@ -63,9 +64,9 @@ class Checking(NamedTuple):
             wanted[other, is_sure] = False
         hoped = np.where(self.is_known, self.least, self.judged)
         leads = (hoped[leader] - hoped[other])[: self.independent]
-        settling = np.flatnonzero((sequential_p(leads) < LEVEL) | (sequential_p(-leads) < LEVEL))
+        settling = np.flatnonzero(self.turn * np.minimum(sequential_p(leads), sequential_p(-leads)) < LEVEL)
         first_look = wanted & ~self.is_known
-        first_look[:, settling[0] + 1 if len(settling) else len(is_sure) :] = False
+        first_look[:, settling[0] + 1 if len(settling) else self.judged.shape[1] :] = False
         if first_look.any():
             return first_look
         return np.asarray(~self.is_known)

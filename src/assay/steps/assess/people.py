@@ -10,14 +10,20 @@ from assay.progress import log
 LONGEST_NAME = 60
 
 
-def invite(db: Database, name: str, *, lead: bool, only_new: bool) -> str:
-    """Return the secret of a new link, which ends any earlier one. A new lead takes the earlier lead's place."""
+def checked_name(db: Database, name: str) -> str:
+    """Return a person's name as it is stored."""
     name = " ".join(name.split())
     is_taken = name in (PEOPLE, "local") or ":" in name or is_model(db, name)
     if is_taken or not (0 < len(name) <= LONGEST_NAME and name.isprintable()):
         raise AssayError(
             f"Give a name of up to {LONGEST_NAME} characters, with no colon, that is no model's."
         )
+    return name
+
+
+def invite(db: Database, name: str, *, lead: bool, only_new: bool) -> str:
+    """Return the secret of a new link, which ends any earlier one. A new lead takes the earlier lead's place."""
+    name = checked_name(db, name)
     held = next((person for person in access.assessors(db) if person.name == name), None)
     if held and held.is_lead and not lead:
         raise AssayError(f"{name} is the lead. Choose another name.")

@@ -16,7 +16,10 @@ from assay.errors import AssayError
 from assay.progress import log
 from assay.records import Item
 from assay.rubrics import Rubric
+from assay.scoring.analysis import confirming
+from assay.scoring.analysis.confirming import Request
 from assay.scoring.analysis.sample import draw_sample, in_batches
+from assay.scoring.checked import pairs_of
 
 UNSURE = 0.6
 
@@ -36,7 +39,11 @@ def set_options(db: Database, number: int, **options: Any) -> None:
     if changed.more_rounds < 0 or (changed.more_rounds and (changed.kind != "sample" or changed.next_round)):
         raise AssayError("Only a sample's last round can have further ones. Give 0 or more.")
     if changed.post_editing and not changed.model:
-        raise AssayError("No model had judged these items, so there is nothing to post-edit.")
+        raise AssayError(
+            "A verdict is checked blind, so there is no post-editing."
+            if changed.kind == "check"
+            else "No model had judged these items, so there is nothing to post-edit."
+        )
     change_queue(db, number, changed)
 
 
@@ -45,8 +52,9 @@ def delete_queue(snapshot: Snapshot, number: int) -> None:
     db = snapshot.db
     queue = queue_numbered(db, number)
     labelled = snapshot.label_set(snapshot.rubric(queue.rubric), PEOPLE).labels
-    is_sample = queue.kind == "sample"
-    if has_work(db, number) or (is_sample and any(task.key in labelled for task in tasks_in(db, number))):
+    is_sample, is_drawn = queue.kind == "sample", queue.kind in ("sample", "check")
+    has_labels = is_drawn and any(task.key in labelled for task in tasks_in(db, number))
+    if has_work(db, number) or has_labels or queue.checker:
         raise AssayError(f"Queue {number} has labels or notes, so it stays. Close it instead.")
     if is_sample and (last := max(samples(db, queue.rubric))) != number:
         raise AssayError(f"Queue {last} was drawn from what queue {number} left. Delete that one first.")
@@ -88,6 +96,8 @@ def next_round(snapshot: Snapshot, number: int) -> int | None:
     queue = queues(db)[number]
     if not is_due_to_go_on(db, number, queue):
         return queue.next_round
+    if queue.kind == "check":
+        return _next_check(snapshot, queue)
     rubric, size = snapshot.rubric(queue.rubric), len(tasks_in(db, number))
     try:
         drawn = draw_sample(snapshot, rubric, size, queue.focus, more_rounds=queue.more_rounds - 1).queue
@@ -103,8 +113,17 @@ def next_round(snapshot: Snapshot, number: int) -> int | None:
     return drawn
 
 
+def _next_check(snapshot: Snapshot, queue: Queue) -> int | None:
+    """Return the next round for the same pair, unless its verdict is settled or its answers have changed."""
+    pair = next(pairs_of(snapshot, queue), None)
+    found = pair and confirming.next_round(snapshot, Request(pair, *queue.focus.measures))
+    return found.queue if found else None
+
+
 def is_due_to_go_on(db: Database, number: int, queue: Queue) -> bool:
-    return queue.more_rounds > 0 and not queue.is_closed and is_finished(db, number)
+    return (
+        (queue.more_rounds > 0 or queue.kind == "check") and not queue.is_closed and is_finished(db, number)
+    )
 
 
 def marked_queues(snapshot: Snapshot, rubric: Rubric, by: str | None) -> list[int]:

@@ -19,6 +19,7 @@ from assay.data.store.texts import set_setting
 from assay.errors import AssayError
 from assay.judges import GivenJudge
 from assay.records import ItemId, Label, Nugget, Topic
+from assay.scoring.analysis import confirming
 from assay.scoring.analysis.sample import draw_sample
 from assay.settings import GivenSettings, load_settings
 from assay.steps import pairs
@@ -72,6 +73,8 @@ class Desk:
         with self._writing() as db:
             listed = []
             for number, queue in queues.queues(db).items():
+                if queue.checker:
+                    continue
                 count_queue(db, number, queue)
                 listed.append(
                     {"id": number, **msgspec.to_builtins(queue), "is_used": has_work(db, number)}
@@ -95,6 +98,13 @@ class Desk:
                 number = make_queue(snapshot, applied, kind, size)
             set_options(db, number, **options)
         return number
+
+    def confirm(self) -> int:
+        """Return the queue with the next round of the items that decide the verdict."""
+        with closing(Database(self._path)) as db, db.transaction():
+            if not (found := confirming.next_round(Snapshot(db), confirming.Request())):
+                raise AssayError("No more labels are needed for the verdict. The report has it.")
+            return found.queue
 
     def change_queue(self, number: int, **options: Any) -> None:
         """Set its `overlap` (the share that two assessors judge), `post_editing` or `is_closed`; or, for a sample,

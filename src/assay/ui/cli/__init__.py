@@ -15,7 +15,18 @@ from assay import __version__
 from assay.errors import AssayError, Stopped
 from assay.progress import log
 from assay.text.redaction import redacted, without_seen_keys
-from assay.ui.cli import benchmarks, changes, chat, files, judge, results, retrieval, serve, statistics
+from assay.ui.cli import (
+    benchmarks,
+    changes,
+    chat,
+    confirm,
+    files,
+    judge,
+    results,
+    retrieval,
+    serve,
+    statistics,
+)
 from assay.wording import without_controls
 
 UNFINISHED, BAD_INPUT, INTERRUPTED = 1, 2, 130
@@ -73,6 +84,7 @@ def assay() -> None:
 
 for command in (
     *judge.COMMANDS,
+    *confirm.COMMANDS,
     *results.COMMANDS,
     *statistics.COMMANDS,
     *retrieval.COMMANDS,

@@ -74,6 +74,11 @@ def make_queue(site: Here, queue: Annotated[NewQueue, Depends(body(NewQueue))]) 
     return {"id": site.desk.make_queue(**asdict(queue))}
 
 
+@routes.post("/confirm")
+def confirm(site: Here) -> Any:
+    return {"id": site.desk.confirm()}
+
+
 @routes.post("/queues/{queue}")
 def change_queue(
     site: Here, queue: int, options: Annotated[QueueOptions, Depends(body(QueueOptions))]

@@ -68,10 +68,13 @@ export async function start() {
     job: (job) => element("p.row", {}, button("Judge what is missing", once(() => act("judge", {}, { said: "Started", repeatable: false })), { disabled: job.is_running }), element("span.quiet", { role: "status" }, job.message)),
   };
 
+  const confirm = once(async () => { location.href = `/judge/${(await call("lead/confirm", {})).id}`; });
   const name = element("input", { required: true, maxLength: 60 });
   show(element("div.bar", {}, element("h1", {}, "The study"), element("span.quiet", {}, overview.summary)),
     element("div.editing.halves", {},
       element("div", {},
+        card("The verdict", element("p.row", {}, primary("Confirm the verdict", { type: "button", onclick: confirm }), element("a", { href: "/report" }, "Read it")),
+          element("small", {}, "This queues the few items that decide it, round by round, until it is settled.")),
         card("Queues", parts.queues, queueForm(overview, act)),
         card("Assessors", parts.assessors, form("form.row", once(() => invite(name.value, true)), labelled("Name", name), primary("Invite")), link),
         card("Agreement", parts.agreement, element("div.row", {}, parts.disputes, parts.notes)),
@@ -104,7 +107,7 @@ function queueRow(queue, act) {
     element("div.row", {},
       element("label.check", {}, number("Overlap in per cent", Math.round(100 * queue.overlap), (share) => ({ overlap: share / 100 })), "% overlap"),
       queue.kind === "sample" && !queue.next_round && element("label.check", {}, number("More rounds", queue.more_rounds, (rounds) => ({ more_rounds: rounds })), "more rounds"),
-      element("label.check", {}, toggle("Post-editing", queue.post_editing, (on) => ({ post_editing: on })), "post-editing"),
+      queue.kind !== "check" && element("label.check", {}, toggle("Post-editing", queue.post_editing, (on) => ({ post_editing: on })), "post-editing"),
       element("label.check", {}, toggle("Open", !queue.is_closed, (on) => ({ is_closed: !on })), "open"),
       !queue.is_used && button("Delete", remove, { ariaLabel: `Delete queue ${queue.id}` })));
 }

@@ -1,0 +1,59 @@
+"""Measure how far each local profile's scores differ between runs that are equally right.
+
+    python -m fit.allowance
+
+It writes src/assay/scoring/allowances.json. docs/verdicts.md has the method.
+"""
+
+import json
+import math
+from collections.abc import Iterator
+from itertools import combinations
+
+import numpy as np
+
+from assay import Study
+from assay.scoring.analysis.pair_tests import likely_differences
+from assay.scoring.bias import unlikeness
+from assay.scoring.scores import score_study
+from fit.sets import ROOT, read_rows
+from fit.studies import evaluated, wrong_answers
+from fit.unseen import STUDIES
+
+PROFILES = ("local", "local:fast")
+
+
+def biases(study: Study, sound: list[str]) -> Iterator[float]:
+    """Yield each gap between two runs with no fault, over how unlike their answers are."""
+    with study._reading() as snapshot:
+        scoring = score_study(snapshot)
+        for grid in (scoring.grids[measure.name] for measure in scoring.deciding if measure.rubric):
+            pairs = np.array(list(combinations(map(grid.runs.index, sound), 2)))
+            gaps = np.array(
+                [grid.differences(pairs).spread.mean, likely_differences(grid, pairs).spread.mean]
+            )
+            # A comparison takes the smaller of the gaps by labels and by probabilities.
+            yield from np.abs(gaps).min(0) / unlikeness(snapshot, grid.runs, grid.topics)[*pairs.T]
+
+
+def largest_biases(judge: str) -> dict[str, float]:
+    """Return the largest in each study, with its keys and without."""
+    largest = {}
+    for path in STUDIES:
+        rows = read_rows(path)
+        sound = [run for run, wrong in wrong_answers(rows).items() if not wrong]
+        studies = (evaluated(rows, judge, with_keys=with_keys) for with_keys in (True, False))
+        largest[path.stem] = max(bias for study in studies for bias in biases(study, sound))
+    return largest
+
+
+def allowance(largest: list[float]) -> float:
+    """Return the largest of all, rounded up."""
+    return math.ceil(100 * max(largest)) / 100
+
+
+if __name__ == "__main__":
+    found = {judge: largest_biases(judge) for judge in PROFILES}
+    print(json.dumps(found, indent=1))
+    allowances = {judge: allowance(list(largest.values())) for judge, largest in found.items()}
+    (ROOT / "src/assay/scoring/allowances.json").write_text(json.dumps(allowances) + "\n")

@@ -1,0 +1,92 @@
+"""What a verdict's scores leave out, and what would mend that."""
+
+import shlex
+from collections.abc import Iterator
+
+import numpy as np
+
+from assay.records import LEARNED, Score
+from assay.report.findings import Findings
+from assay.report.glossary import both_names
+from assay.scoring.corrected import CorrectedGrid
+from assay.scoring.grid import Grid
+from assay.text.figures import value_text
+from assay.wording import all_of, counted, some
+
+MOST_NAMED = 3
+MOST_MEASURES = 2
+
+
+def named(runs: list[str]) -> str:
+    return all_of(runs) if len(runs) <= MOST_NAMED else f"{runs[0]} and {len(runs) - 1:,} other runs"
+
+
+def coverage(findings: Findings) -> str:
+    """Say so where the measure leaves out most of the topics, as `Correct` does if few have a key."""
+    grid, total = findings.grid, len(findings.snapshot.topics)
+    if grid.is_of_rankings or not 0 < 2 * len(grid.topics) <= total:
+        return ""
+    return f"{grid.measure} covers only {len(grid.topics):,} of the {total:,} topics."
+
+
+def left_out(findings: Findings, runs: list[str]) -> Iterator[str]:
+    """Say what the scores of these runs leave out, where the leaderboard's own notes do not."""
+    grid, total = findings.grid, len(findings.snapshot.topics)
+    if unscored := sorted(set(findings.snapshot.runs) - set(grid.scored_runs)):
+        yield f"Not compared, having no {grid.measure} score: {some(unscored, MOST_NAMED)}."
+    if total < 2 * len(grid.topics) < 2 * total and not grid.is_of_rankings:
+        yield f"{grid.measure} covers {len(grid.topics):,} of the {total:,} topics."
+    for run in runs:
+        if missing := grid.unscored_topics(run):
+            yield f"{run} has no score on {missing:,} of {counted(grid.asked_topics(run), 'topic')}."
+    if findings.measure.rubric and not isinstance(grid, CorrectedGrid):
+        scores = [findings.board.score(run, grid.measure) for run in runs]
+        judged, items = sum(score.judged for score in scores), sum(score.total for score in scores)
+        if judged < items:
+            yield f"Of the {items:,} items behind the scores of {all_of(runs)}, {judged:,} have a label."
+    yield from findings.compared.warnings if findings.compared else ()
+
+
+def beside_the_verdict(findings: Findings, leader: str, rival: str) -> Iterator[str]:
+    """Name the runs that a leader with rivals does beat, and the other measures on which the rival is well ahead."""
+    if findings.rivals and (beaten := [run for run in findings.contenders[1:] if run not in findings.rivals]):
+        yield f"{leader} is better than {named(beaten)}."
+    board, grids, ahead = findings.board, findings.scoring.grids, []
+    passed_over = {"Length", *(measure.name for measure in findings.scoring.deciding)}
+    for name in (name for name in board.main if name not in passed_over):
+        own, others = board.find(rival, name), board.find(leader, name)
+        if own and others and _is_well_ahead(own, others, grids[name]):
+            figures = " against ".join(value_text(name, score.value) for score in (own, others))
+            ahead.append(f"{both_names(name)}, {figures}")
+    if ahead:
+        yield f"{rival} has the better score on {'; and on '.join(ahead[:MOST_MEASURES])}."
+
+
+def remedies(findings: Findings) -> Iterator[str]:
+    """Say how to get the answers and labels that are missing."""
+    snapshot, label_sets = findings.snapshot, findings.scoring.label_sets
+    deciding = (label_sets[measure.rubric] for measure in findings.scoring.deciding if measure.rubric)
+    label_set = next((found for found in deciding if found.is_models and found.failures), None)
+    failed_calls = sum(run in snapshot.systems for run, _ in snapshot.unfinished)
+    if failed_calls:
+        yield f"Run `assay answer` again for the {counted(failed_calls, 'answer')} that it did not get."
+    if behind := sorted({run for run, _ in snapshot.unasked if run in snapshot.systems}):
+        yield f"Run `assay answer` for the topics that have not been put to {named(behind)}."
+    if failed_rows := len(snapshot.unfinished) - failed_calls:
+        yield f"Get answers for the {counted(failed_rows, 'row')} with an error, and add them."
+    if label_set:
+        failed = counted(len(label_set.failures), "item")
+        judge = label_set.source.name.removesuffix(LEARNED) if label_set.source else "local"
+        option = "" if judge == "local" else f" --judge {shlex.quote(judge)}"
+        yield f"Run `assay eval STUDY{option}` again for the {failed} that the judge failed on."
+    elif len(findings.grid.scored_runs) < max(len(findings.grid.runs), 1):
+        yield "`assay status STUDY` shows what is not judged, and why."
+
+
+def _is_well_ahead(score: Score, other: Score, grid: Grid) -> bool:
+    """They are over the same topics, and their intervals do not meet. That only picks what is worth a mention."""
+    has_scores = ~np.isnan(grid.values[[grid.runs.index(one.run_id) for one in (score, other)]])
+    if (has_scores[0] != has_scores[1]).any():
+        return False
+    lower, higher = (score, other) if grid.lower_is_better else (other, score)
+    return lower.high is not None and higher.low is not None and lower.high < higher.low
