@@ -16,6 +16,7 @@ from rich.progress import track
 from bench.claim_cells import CELLS
 
 LEAST_COVERAGE, MOST_ALARMS, LEAST_SUCCESS, MOST_OVER_GOAL = 0.92, 0.07, 0.7, 1.15
+MOST_STOPS = 0.1  # of equal runs, by a gate
 T_HOLDS = 0.94
 REPEATS = 500  # studies in a cell
 
@@ -42,6 +43,8 @@ def misses(figures, margin=0.0):
             return value < LEAST_COVERAGE + margin
         if "false" in name:
             return value > MOST_ALARMS - margin
+        if name == "gate's stops":
+            return value > MOST_STOPS - margin
         if name == "success":
             return value < LEAST_SUCCESS + margin
         if "times the goal" in name:
@@ -83,6 +86,8 @@ def over_cells(name, values):
         return f"{np.mean(values):.3f}"
     if "times" in name:
         return f"{min(values):.2f} to {max(values):.2f}"
+    if "labels" in name:
+        return f"{np.median(values):.0f}"
     if "power" in name:
         return f"{np.mean(values):.0%}"
     return f"{min(values) if 'coverage' in name or name == 'success' else max(values):.1%}"

@@ -2,7 +2,7 @@
 
 from itertools import product
 
-from bench import claims
+from bench import claims, judge_claims
 
 TOPICS = (5, 10, 20, 50, 500)
 SHAPES = ("binary", "tied", "skewed", "smooth")
@@ -68,5 +68,10 @@ CELLS = {
         shape=SHAPES[:3], topics=TOPICS[:4], rate=[0.05, 0.5], copies=["equal", "unequal"]
     ),
     claims.latencies: crossed(topics=[5, 10, 20, 50, 100, 500], skew=[0.3, 1]),
+    judge_claims.equal_runs_at_the_gate: crossed(
+        shape=SHAPES[:3], topics=TOPICS[1:], rate=[0.5, 0.8, 0.95], closeness=[0.3, 0.9]
+    ),
+    judge_claims.biased_judge: crossed(topics=TOPICS[1:], rate=[0.5, 0.85]),
+    judge_claims.confirmed: crossed(topics=TOPICS[1:], rate=[0.6, 0.95], bias=[0, 0.2, 0.5], gap=[0, 0.35]),
     claims.slices: crossed(shape=SHAPES[:3], topics=[5, 10, 20, 50], rate=[0.05, 0.5]),
 }

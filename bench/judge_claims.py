@@ -1,0 +1,84 @@
+"""assay's claims of certainty about a judge that is biased toward one run, each tried on one made-up study."""
+
+from types import SimpleNamespace
+
+import numpy as np
+
+from assay.scoring.analysis.comparison import GATE_LEVEL, compare
+from assay.scoring.analysis.confirming import ROUND_ITEMS
+from assay.scoring.analysis.falls import fall_of
+from assay.scoring.stats.checking import Checking
+from assay.scoring.stats.intervals import KnownError
+from assay.scoring.stats.significance import LEVEL, paired_p
+from bench import made_up
+from bench.claims import is_false
+
+ALLOWANCE = 0.15
+
+
+def biased_judge(rng, topics, rate):
+    """Two equal runs, with a bias that is within the allowance 95 times in 100."""
+    bias = rng.normal(scale=ALLOWANCE / 1.96)
+    rates = np.clip([rate + bias / 2, rate - bias / 2], 0.005, 0.995).round(2)
+    grid = made_up.grid_of(made_up.scores(rng, made_up.skill(rng, [0, 1], topics, 0.3), "binary", rates))
+    seed = rng.integers(2**31)
+    (naive,) = compare(grid, seed=seed).pairs
+    grid.judging = SimpleNamespace(
+        likely=grid,
+        confirmations={},
+        allowance=lambda pairs: np.full(len(pairs), ALLOWANCE),
+        shared_faults=lambda pairs: None,
+        known_error=lambda: KnownError.none(2),
+    )
+    (pair,) = compare(grid, seed=seed).pairs
+    return {
+        "false alarms": is_false(pair, [0, 0]),
+        "with no allowance": bool(naive.better),
+        "gate's stops": fall_of(grid, "1", "0", None, seed).verdict != "pass",
+    }
+
+
+def confirmed(rng, topics, rate, bias, gap):
+    """`assay confirm` on two measures that mostly agree, with the truth as the checker, until it stops.
+
+    Run 1 is truly better by `gap`. The judge is wrong on a tenth of the answers, and also passes a `bias` of run 0's
+    wrong answers and denies as many of run 1's right ones.
+    """
+    skills = made_up.skill(rng, [0, 1], topics, 0.3)
+    states, winners, labels = [], set(), 0
+    for _ in range(2):
+        own = 0.8 * skills + 0.6 * rng.normal(size=skills.shape)
+        truth = made_up.scores(rng, own, "binary", [rate - gap, rate])
+        judged = np.where(rng.random(truth.shape) < 0.1, 1 - truth, truth)
+        judged = np.where(rng.random(truth.shape) < bias, [[1], [0]], judged)
+        likely = np.abs(judged - rng.uniform(0, 0.3, truth.shape))
+        states.append((truth, Checking(judged, likely, 0 * truth, 0 * truth + 1, topics)))
+    with_gap = [(truth, state) for truth, state in states if state.judges_p < GATE_LEVEL]
+    turn = 1
+    for truth, state in with_gap or states[:1]:
+        if state.leader not in winners:
+            winner, count = _checked(truth, state._replace(turn=turn))
+            winners, labels, turn = winners | {winner} - {None}, labels + count, turn + 1
+    figures = {"false alarms": winners == {0} or (len(winners) == 1 and not gap)}
+    return figures | (
+        {"power": winners == {1}, "labels": labels} if gap else {"labels for equal runs": labels}
+    )
+
+
+def _checked(truth, state):
+    """Return the row of the run that is confirmed as better, if one is, and how many labels that took."""
+    while (p := state.p_values()).min() >= LEVEL and not state.is_futile:
+        if state.is_known.all():
+            leads = truth[:1] - truth[1:]
+            return int(leads.sum() < 0) if state.turn * paired_p(leads)[0] < LEVEL else None, truth.size
+        for topic, run in np.argwhere(state.wanted().T)[:ROUND_ITEMS]:
+            state.least[run, topic] = state.most[run, topic] = truth[run, topic]
+    return int(p.argmin()) if p.min() < LEVEL else None, int(state.is_known.sum())
+
+
+def equal_runs_at_the_gate(rng, shape, topics, rate, closeness):
+    values = made_up.scores(rng, made_up.skill(rng, [0, 0], topics, closeness), shape, [rate, rate])
+    return {
+        "gate's stops": fall_of(made_up.grid_of(values), "1", "0", None, rng.integers(2**31)).verdict
+        != "pass"
+    }
