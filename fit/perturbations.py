@@ -3,9 +3,9 @@
 import re
 
 from assay.text.english import SMALL_NUMBERS, STOP_WORDS
+from assay.text.perturbations import VERB, negated
 from assay.text.terms import words
 
-_VERB = re.compile(r" (is|are|was|were|can|may|will|should|could|has|have|had) (?!not\b)")
 _ACTION = re.compile(
     r" (?:(?:can|may|will) )?(?:cause|reduce|increase|improve|support|use|help|provide|prevent|affect|influence|"
     r"contain|require|enhance|stimulate|create|protect|promote|monitor|kill)[sd]? "
@@ -14,11 +14,6 @@ _ACTION = re.compile(
 _NOT_TWO_PHRASES = re.compile(
     r",|\b(?:be|been|is|are|was|were|said|that|what)\b|\bto @|@ (?:from|to|for|by|in)\b"
 )
-
-
-def negated(claim, random):
-    found = _VERB.search(claim)
-    return found and f"{claim[: found.end()]}not {claim[found.end() :]}"
 
 
 def another_number(claim, random):
@@ -35,7 +30,7 @@ def swapped(claim, random):
 
 
 def asked(claim, random):
-    found = _VERB.search(claim)
+    found = VERB.search(claim)
     return (
         f"{found[1].capitalize()} {claim[: found.start()]} {claim[found.end() :]}?"
         if found

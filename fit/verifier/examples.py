@@ -11,6 +11,7 @@ from assay.judges.local.claims import about_answer, about_passages, about_search
 from assay.judges.local.overlap import share_held
 from assay.models.local.protocols import ABSENT, CONTRADICTED, DECLINES, FULL, NO_CLAIM, PARTIAL, Request
 from assay.steps.nuggets.facts import facts_in
+from assay.text.perturbations import CODE
 from assay.text.reading import segments
 from fit.sets import OURS, read_rows, rows_of
 from fit.written import FAULTY, Claim, draw
@@ -35,7 +36,7 @@ PER_PASS = {
     "infotabs": 450,
 }
 
-_SWAPPABLE = re.compile(r"(?P<code>`[^`\s]{2,40}`)|(?P<figure>(?<![\w.,-])\d+(?:[.,]\d+)*(?![\w-]|\. ))")
+_SWAPPABLE = re.compile(rf"(?P<code>{CODE})|(?P<figure>(?<![\w.,-])\d+(?:[.,]\d+)*(?![\w-]|\. ))")
 
 
 class Example(NamedTuple):
