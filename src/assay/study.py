@@ -36,6 +36,7 @@ from assay.report.agreement import Agreement
 from assay.report.audit import Audit
 from assay.report.comparison import Comparison
 from assay.report.confirmed import Confirmed
+from assay.report.controls import Controls
 from assay.report.diff import Diff
 from assay.report.evaluation import Evaluation
 from assay.report.findings import Findings
@@ -68,6 +69,7 @@ from assay.steps.answer.answering import Answered, Asking, answer_study
 from assay.steps.assess.queues import marked_queues
 from assay.steps.assess.service import Desk
 from assay.steps.benchmark.selection import Criteria, select
+from assay.steps.controls import run_controls
 from assay.steps.nuggets.drafting import Drafted
 from assay.steps.questions.drafting import DraftedQuestions, draft_questions
 from assay.steps.questions.review import Reviewed, review, write_question_sheet
@@ -1038,6 +1040,39 @@ class Study:
                     "No two judges have labelled the same item. Judge with another, or label a sample."
                 )
             return agreement
+
+    def controls(
+        self,
+        judges: GivenJudge | Sequence[GivenJudge] = (),
+        *,
+        rubrics: Names = (),
+        count: int = 20,
+        seed: int = 0,
+        **settings: Unpack[GivenSettings],
+    ) -> Controls:
+        """Count the planted errors that each judge catches, and the harmless changes that move it. Nothing is stored.
+
+        Args:
+            judges: One or several, each as in `judge`. The first chat judge also writes paraphrases.
+            rubrics: By default those that the verdict rests on, and those that hold answers to their passages.
+            count: The most items to sample for each rubric.
+            seed: Random seed for the sample and the changes.
+            settings: As in `judge`. A cap is for all the judges together.
+
+        Returns:
+            A row for each judge, rubric and kind of change; the `trials` behind them; and the count of `failed` items.
+
+        Example:
+            >>> def has_key(item):
+            ...     return 5 if item["references"][0] in item["answer"] else 3
+            >>> [(row["change"], row["moved"]) for row in study.controls(has_key, rubrics="grade").rows()]
+            [('denial', 0), ('courtesies', 0), ('other Markdown', 0)]
+        """
+        loaded = load_settings(**settings)
+        chosen = [find_judge(given, loaded) for given in _listed(judges) or [None]]
+        with self._reading() as snapshot, cluster(loaded.ray):
+            trials, unwritten = run_controls(snapshot, chosen, _listed(rubrics), count, seed)
+        return Controls(trials, unwritten, next((judge.chat.name for judge in chosen if judge.chat), None))
 
     def plan(
         self,

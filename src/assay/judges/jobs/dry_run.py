@@ -50,6 +50,24 @@ def forecast(snapshot: Snapshot, rubric: Rubric, judge: Judge) -> Forecast:
         yield {**of_stage.stored(only), **dict.fromkeys(of_stage.pending(only), Label(rubric.values[0]))}
 
     items = sum(map(ledger.items_with, judge.route(rubric, ledger.texts, ask)))
+    return _with_calls(rubric, judge, items, for_server)
+
+
+def forecast_afresh(snapshot: Snapshot, rubric: Rubric, judge: Judge) -> Forecast:
+    """Return what judging each distinct item would take, whatever labels the study has."""
+    items, for_server = snapshot.items(rubric), dict[str, Fields]()
+    keys = {items.digests[key]: key for key in items.judgeable()}
+
+    def ask(stage: Judge, only: Collection[str] | None) -> Iterator[Outcomes]:
+        digests = [digest for digest in keys if only is None or digest in only]
+        if stage is judge.chat:
+            for_server.update({digest: items[keys[digest]].fields for digest in digests})
+        yield dict.fromkeys(digests, Label(rubric.values[0]))
+
+    return _with_calls(rubric, judge, sum(map(len, judge.route(rubric, keys, ask))), for_server)
+
+
+def _with_calls(rubric: Rubric, judge: Judge, items: int, for_server: dict[str, Fields]) -> Forecast:
     if not (judge.chat and for_server):
         return Forecast(rubric.name, items)
     asked = [request for _, request in judge.chat.requests(rubric, for_server)]

@@ -190,19 +190,20 @@ server: Callable[[Any], Any] = together(
         "--cost-cap", type=float, metavar="X", help="Start no request that would take its cost past X."
     ),
 )
-judge: Callable[[Any], Any] = together(
-    click.option(
-        "--judge",
-        metavar="J",
-        help="local (the default), local:fast, local:large, openai:MODEL, local+openai:MODEL, hf:MODEL "
-        "or python:FILE.py:FUNCTION.",
-    ),
+JUDGES = (
+    "local (the default), local:fast, local:large, openai:MODEL, local+openai:MODEL, hf:MODEL "
+    "or python:FILE.py:FUNCTION"
+)
+judge_settings: Callable[[Any], Any] = together(
     click.option(
         "--share", type=float, metavar="X", help="For local+openai: the share sent to the server (0.3)."
     ),
     server,
     prompts,
     ray,
+)
+judge: Callable[[Any], Any] = together(
+    click.option("--judge", metavar="J", help=f"{JUDGES}."), judge_settings
 )
 examples = click.option(
     "--examples",
