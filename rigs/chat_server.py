@@ -28,8 +28,8 @@ class Asked(NamedTuple):
     def claims(self):
         """By id, the texts that it asks about."""
         data = self.data
-        one = data.get("nugget") or data.get("sentence") or data.get("passage") or data.get("answer")
-        return data.get("nuggets") or data.get("sentences") or {"": one}
+        listed = data.get("nuggets") or data.get("sentences")
+        return listed or {"": data.get("passage") or data.get("answer")}
 
 
 def says(content, finish="stop", usage=None, **message):

@@ -18,7 +18,7 @@ def test_two_of_three_judged_and_only_the_failure_is_retried(assay, server):
     study = small_study(answers=[answer("r", "t", ("A.", "sky"), ("B.", "bee"), ("C.", "car"))])
     replies = {"A.": '{"grade":2}', "B.": "Hard to say.", "C.": '{"grade":0}'}
     server.script = lambda asked: says(
-        replies[asked.claims[""]], usage={"prompt_tokens": 100, "completion_tokens": 5}
+        replies[asked.claims["1"]], usage={"prompt_tokens": 100, "completion_tokens": 5}
     )
     command = ["judge", "s.db", "support", "--judge=openai:m", "--input-price=1000", "--output-price=2000"]
     assay(*command, status=1)

@@ -167,7 +167,7 @@ def test_a_prompt_describes_its_schema_and_holds_no_verdict_to_copy(rubric):
     judge, item = ChatJudge(ChatClient("m", Settings())), dict.fromkeys(rubric.fields, "text")
     for count in (1, 2) if rubric.varies else (1,):
         request = judge.request(rubric, [item] * count)
-        names = {"reason", "label", *(["verdicts", "id"] if count > 1 else [])}
+        names = {"reason", "label", *(["verdicts", "id"] if rubric.varies else [])}
         assert all(
             f'"{name}"' in text
             for name in names

@@ -95,13 +95,13 @@ versions = {name: LocalJudge().settings(built_in()[name]) for name in known_rubr
 print(json.dumps(versions | {"nuggets": extractive.settings(LocalJudge().profile)}))"""
 
 
-# Each rubric's fingerprint, which is that of 0.1.0; and a hash of what the judge sends and makes of some replies.
+# Each rubric's fingerprint, and a hash of what the judge sends and makes of some replies.
 CHAT = {
-    "grade": ("b7ecb2b4a3bb18a7", "f815294dc4fc2b2c"),
-    "hallucination": ("c17bd03a1712cac9", "950c1d62a8134cdf"),
+    "grade": ("1cac985a4af86229", "45667dfe1acc4f7c"),
+    "hallucination": ("bac3420110c8d5df", "84a3afff6cacf812"),
     "preference": ("0fda64b6335acc22", "0316e442dfea37ad"),
-    "relevance": ("23b83254e2e5ef9e", "04ab3f4cc6c562cb"),
-    "support": ("505490f9aea4e760", "29ceebb0da25895b"),
+    "relevance": ("f1533492d9b47d6c", "66d80b5e1cf87d84"),
+    "support": ("6d8a282b87856473", "3f0afde52e8b845b"),
 }
 ADDED_SINCE = (
     "title",
