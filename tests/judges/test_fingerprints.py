@@ -132,7 +132,9 @@ def test_a_chat_judge_asks_and_reads_as_it_did_under_the_same_fingerprint(name, 
         server.script = lambda asked, reply=reply: says(reply)
         batches = judge.batches(rubric, {rubric.digest(fields).replace(".-", ""): fields for fields in texts})
         outputs.append(sorted(repr(outcome) for batch in batches for outcome in batch.outcomes.items()))
-    sent = sorted(json.dumps(asked.body) for asked in server.asked)
+    # Asking for log probabilities changes no label.
+    bodies = ({key: value for key, value in a.body.items() if "logprobs" not in key} for a in server.asked)
+    sent = sorted(map(json.dumps, bodies))
     fingerprint = version_of(find_judge("openai:m", Settings()), rubric).fingerprint
     assert (fingerprint, digest_of([sent, outputs])) == CHAT[name]
 

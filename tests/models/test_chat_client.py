@@ -33,7 +33,6 @@ def label(assay, server):
         (error(400, "Invalid model name passed in"), "Check the model's name"),
         ((404, "Not Found", {}), "ends in /v1"),
         ((307, "", {"Location": "/elsewhere"}), "Check --base-url"),
-        (error(403, "Not for you"), "may use this model"),
         (error(429, type="insufficient_quota", code="credit_balance_exhausted"), "add credit"),
         (error(429, code="insufficient_quota"), "add credit"),
         (error(403, "Key limit exceeded (total limit).", code=403), "add credit"),
@@ -177,7 +176,7 @@ def test_a_cap_stops_the_job_cleanly_and_the_next_run_carries_on(assay, small, s
 def test_the_key_reaches_the_server_and_nothing_else(assay, small, server, monkeypatch):
     monkeypatch.setenv("OPENAI_API_KEY", KEY)
     replies = [error(400, f"Bad request from {KEY}"), says({"reason": f"I saw {KEY}", "label": 2})]
-    server.script = lambda asked: replies[len(server.asked) > 1]
+    server.script = lambda asked: replies[asked.prompt != server.asked[0].prompt]
     printed = assay(
         "judge",
         "s.db",

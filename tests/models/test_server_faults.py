@@ -108,7 +108,7 @@ def test_refused_parameters_use_up_none_of_an_items_attempts(server):
     ],
 )  # fmt: skip
 def test_any_parameter_can_be_set_or_dropped(assay, small, server, options, sent):
-    write("assay.toml", 'drop_parameters = ["response_format"]\n[parameters]\nseed = 1')
+    write("assay.toml", 'drop_parameters = ["response_format", "logprobs"]\n[parameters]\nseed = 1')
     assay("judge", "s.db", "relevance", "--judge=openai:m", *options.split())
     assert server.asked[0].body == sent | {"model": "m", "messages": server.asked[0].body["messages"]}
 

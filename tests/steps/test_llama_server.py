@@ -2,6 +2,8 @@
 
 import json
 
+import pytest
+
 from tests.studies import NUGGETS, answer, rows, small_study, write
 
 SETTINGS = "reply_tokens = 300\nconcurrency = 1\n"
@@ -36,3 +38,17 @@ def test_a_prompt_beyond_the_context_is_a_failure(assay, llama_server):
         assay("label", "relevance", items, "--judge=openai:smol", "--base-url", llama_server, status=1).out
     )
     assert (row["label"], "context" in row["error"]) == (None, True)
+
+
+def test_labels_come_with_probabilities(assay, llama_server):
+    write("assay.toml", f'judge = "openai:smol"\nbase_url = "{llama_server}"\n{SETTINGS}')
+    asked = {"question": "What do bees make?", "answer": "Bees make honey.", "passage": "Bees make honey."}
+    items = write("items", [asked | {"nugget": f"Bees make {thing}"} for thing in ("honey", "wax", "silk")])
+    for rubric, labels in (("relevance", 4), ("assignment", 3)):
+        # So small a model often means to write something else where the schema forces a label.
+        found = [row for row in rows(assay("label", rubric, items).out) if row["probabilities"]]
+        assert found
+        for row in found:
+            assert len(row["probabilities"]) == labels
+            assert sum(row["probabilities"]) == pytest.approx(1, abs=1e-5)
+            assert row["probabilities"][row["label"]] == max(row["probabilities"]) < 1

@@ -1,9 +1,12 @@
 """A judge for any rubric: the rubric gives the prompt, the schema and the check on the reply."""
 
 import math
+import re
 from collections.abc import Iterator, Sequence
 from string import Template
 from typing import Any
+
+from msgspec.structs import replace
 
 from assay.judges.lists import Texts, lists, split
 from assay.judges.protocol import Batch, Judge
@@ -21,6 +24,9 @@ ON_EXAMPLES = (
     'Under "labelled by experts" are other items, with the labels and notes that experts gave them. '
     "Hold to their standard, and do not judge those."
 )
+LEAST_LABEL_MASS = 0.5  # with less on the labels' tokens, the model meant to write something else there
+
+_WRITTEN_LABEL = re.compile(r'("(?:label|grade)"\s*:\s*"?)[0-9](?![0-9.eE])')
 
 
 class ChatJudge(Judge):
@@ -101,7 +107,9 @@ class ChatJudge(Judge):
                 verdicts={"type": "array", "items": object_schema(id={"type": "integer"}, **form)}
             )
         room = SPARE_TOKENS + TOKENS_A_LABEL * len(items) * (6 if rubric.marks else 1)
-        return Request(self._instructions(rubric), as_data(data), room, schema)
+        return Request(
+            self._instructions(rubric), as_data(data), room, schema, wants_logprobs=_has_digit_labels(rubric)
+        )
 
     def _instructions(self, rubric: Rubric) -> str:
         """Return the system prompt. A rubric has only one, so that a server's cache always holds it."""
@@ -134,9 +142,44 @@ def read_labels(rubric: Rubric, count: int, reply: Reply) -> list[Label | Failur
     if reply.failure:
         return [reply.failure] * count
     try:
-        return [_label(rubric, entry) for entry in _entries(json_in(reply.content), count)]
+        labels = [_label(rubric, entry) for entry in _entries(json_in(reply.content), count)]
     except ValueError as error:
         return [unreadable(error)] * count
+    if not (reply.digits and _has_digit_labels(rubric)):
+        return list(labels)
+    return [
+        replace(label, probabilities=_probabilities(rubric, label, digits))
+        for label, digits in zip(labels, _digits_at_labels(reply, count), strict=True)
+    ]
+
+
+def _has_digit_labels(rubric: Rubric) -> bool:
+    """Return whether one token tells the labels apart. It may not where there is a 10 or a -1."""
+    return all(0 <= value <= 9 for value in rubric.values)
+
+
+def _digits_at_labels(reply: Reply, count: int) -> list[dict[int, float]]:
+    """Return for each item the probabilities of the digits where its label stands, or none if that is in doubt.
+
+    The reply is parsed again with each label replaced by its position, so the same rules pick the same labels.
+    Positions are negated, so that a label which was not replaced is taken for none.
+    """
+    marked = _WRITTEN_LABEL.sub(lambda match: f"{match[1]}-{match.end(1)}", reply.content)
+    try:
+        entries = _entries(json_in(marked), count)
+    except ValueError:  # the same verdict is written twice
+        return [{}] * count
+    by_mark = {f"-{position}": digits for position, digits in reply.digits.items()}
+    return [by_mark.get(str(entry.get("label", entry.get("grade"))), {}) for entry in entries]
+
+
+def _probabilities(rubric: Rubric, label: Label, digits: dict[int, float]) -> tuple[float, ...] | None:
+    """Normalise over the labels. A schema can force a label that the model gave no thought to, and then it has none."""
+    shares = [digits.get(value, 0.0) for value in rubric.values]
+    mass = sum(shares)
+    if not (digits.get(label.value) and LEAST_LABEL_MASS < mass < 1.01):
+        return None
+    return tuple(round(share / mass, 6) for share in shares)
 
 
 def _entries(reply: dict[str, Any], count: int) -> list[dict[str, Any]]:

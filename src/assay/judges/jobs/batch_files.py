@@ -114,7 +114,8 @@ def _pending(
         *(([d], judge.request(rubric, [fields])) for d, fields in alone.items()),
     ):
         growth = max(8 ** min(max(cuts[d] for d in digests), 3), math.ceil(room / request.reply_tokens))
-        yield digests, replace(request, attempt=tries[digests[0]] + 1, growth=growth)
+        # A server that refuses log probabilities would fail the whole batch, so only the user can ask for them.
+        yield digests, replace(request, attempt=tries[digests[0]] + 1, growth=growth, wants_logprobs=False)
 
 
 def _client_of(db: Database, source: JudgeVersion, settings: Settings) -> ChatClient:

@@ -6,9 +6,12 @@ import time
 from collections.abc import Iterable
 from typing import Any
 
+from msgspec.structs import replace
+
 from assay.errors import AssayError
 from assay.models.chat.connection import Connection, NoResponse, parsed
 from assay.models.chat.http_errors import Refusal
+from assay.models.chat.logprobs import digit_probabilities, without_logprobs
 from assay.models.chat.messages import WORTH_RESENDING, Reply, Request
 from assay.models.chat.parameters import LIMITS, Parameters, limit_in
 from assay.models.chat.replies import cache_use, content_of, hidden_thinking, token_counts
@@ -28,7 +31,7 @@ class ChatClient:
         self.parameters = Parameters(model, settings)
         self.spending = Spending(settings)
         self._asked = redacted_settings(self.parameters.asked)
-        self._has_served = False
+        self._has_served = self._takes_logprobs = False
         self._lock = threading.Lock()
 
     @property
@@ -61,11 +64,19 @@ class ChatClient:
         refusal = Refusal.of(response.status_code, content, response.headers)
         if refusal:
             self._check_for_a_stop(refusal)
-            is_rejected = refusal.failure.cause == "rejected"
+            is_rejected = refusal.failure.cause == "rejected" or (
+                refusal.may_follow_work and "logprobs" in refusal.words  # some refuse them with a 500
+            )
             if self.parameters.fit_to_context(refusal, request) or (
                 is_rejected and self._adapts_to(refusal, body)
             ):
                 return Reply(failure=Failure("adapted", refusal.failure.message))
+            if is_rejected and self._may_refuse_logprobs(body):
+                return self._send_without_logprobs(request)
+            has_key_worked = self._has_served or refusal.is_passed_on  # and then the fault is the item's
+            if is_rejected and refusal.status == 403 and not has_key_worked:
+                variable = self.settings.api_key_env
+                raise self._stop(refusal, f"Check that the key in {variable} may use this model.")
         reply = self.read(request, body, content, refusal, seconds)
         return reply if reply.failure else _checked_for_bad_bytes(reply, response.content)
 
@@ -91,7 +102,7 @@ class ChatClient:
                 return Reply(failure=outcome, wait=wait)
             elif outcome.cause in WORTH_RESENDING:  # but only once the call that was paid for is stored
                 outcome = Failure("aborted", outcome.message)
-        kept = redacted(response) if is_error else response["choices"][0]
+        kept = redacted(without_logprobs(response)) if is_error else without_logprobs(response["choices"][0])
         raw = well_formed(json.dumps(kept, ensure_ascii=False))
         tokens = prompt_tokens or request.likely_tokens, reply_tokens or len(raw) // 4
         sent, cost = _on_record(body, response), self.settings.cost(*tokens, *cache_use(response))
@@ -100,6 +111,7 @@ class ChatClient:
         call = Call(request.digest, sent, raw, *tokens, cost, refused, seconds)
         with self._lock:
             self._has_served = True
+            self._takes_logprobs |= "logprobs" in body
             if is_broken_off and not reply_tokens:
                 self.spending.add_lost(request, limit_in(body))
             else:
@@ -108,7 +120,8 @@ class ChatClient:
                 return Reply(failure=outcome, call=call, wait=wait)
             # A model that needed more room once will need it again.
             self.parameters.growth = max(self.parameters.growth, request.growth)
-        return Reply(outcome, call=call)
+        digits = digit_probabilities(response["choices"][0].get("logprobs"), outcome)
+        return Reply(outcome, call=call, digits=digits)
 
     def _count_as_lost(self, request: Request, body: dict[str, Any]) -> None:
         with self._lock:
@@ -148,12 +161,20 @@ class ChatClient:
             )
         if refusal.is_wrong_address:
             raise self._stop(refusal, "Check --base-url, which usually ends in /v1, and the model's name.")
-        has_key_worked = self._has_served or refusal.is_passed_on  # and then the fault is the item's
-        if refusal.status == 403 and not has_key_worked:
-            raise self._stop(
-                refusal, f"Check that the key in {self.settings.api_key_env} may use this model."
-            )
         return False
+
+    def _may_refuse_logprobs(self, body: dict[str, Any]) -> bool:
+        """Return whether the body asks for log probabilities on our account, and the server has yet to take that."""
+        is_ours = not {"logprobs", "top_logprobs"} & self.parameters.asked.keys()
+        return "logprobs" in body and is_ours and not self._takes_logprobs
+
+    def _send_without_logprobs(self, request: Request) -> Reply:
+        """Find out whether log probabilities were the cause of a rejection that names none."""
+        reply = self.send(replace(request, wants_logprobs=False))
+        if reply.call is None:
+            return reply
+        self.do_without(["logprobs"])
+        return replace(reply, call=replace(reply.call, refused=(*reply.call.refused, "logprobs")))
 
     def _stop(self, refusal: Refusal, remedy: str) -> AssayError:
         return AssayError(f"{self.connection.url} answered {refusal.status}: {refusal.message}. {remedy}")

@@ -26,6 +26,7 @@ class Request(Struct, frozen=True, dict=True):
     growth: int = 1  # how many times `reply_tokens` to allow, after replies were cut short
     may_be_cut: bool = False  # the reply is an answer under test, which its limit ends as it may
     history: History = ()  # sent as messages of their own, before `data`
+    wants_logprobs: bool = False
 
     @property
     def digest(self) -> str:
@@ -48,3 +49,4 @@ class Reply(Struct, frozen=True):
     failure: Failure | None = None
     call: Call | None = None  # None where the server did no work
     wait: float | None = None  # seconds that the server asked us to wait
+    digits: dict[int, dict[int, float]] = {}  # by position in `content`, each digit's probability there

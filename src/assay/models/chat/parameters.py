@@ -12,11 +12,17 @@ from assay.settings import Settings
 
 # Servers that do not know the second name ignore it, while the first fails loudly. So the first is tried first.
 LIMITS = ("max_tokens", "max_completion_tokens")
-OUR_PARTS = (*LIMITS, "json_schema", "response_format", "system")
+OUR_PARTS = (*LIMITS, "json_schema", "response_format", "system", "logprobs")
 """What assay adds to a request, and can do without."""
 
+TOP_LOGPROBS = 5  # as many as a built-in rubric has labels; they come with every token of the reply
+_LOGPROBS = {"logprobs", "top_logprobs"}  # sent together, or not at all
+
 _FIXED = ("model", "messages", "stream", "n")
-_ALSO_CALLED = {"response_format": "response_format|json_schema|json_object|structured output|json mode"}
+_ALSO_CALLED = {
+    "response_format": "response_format|json_schema|json_object|structured output|json mode",
+    "logprobs": r"\w*logprobs?|log.probabilities",
+}
 _NO_SYSTEM = re.compile(r"system'?( role| message|\W*$| with)|roles must")
 _TOO_HIGH = re.compile(r"too (large|high)|at most|less than|exceed|valid range|maximum|<=")
 _LOWEST_CEILING = 256  # a smaller number in an error is something else
@@ -70,6 +76,11 @@ class Parameters:
             body.setdefault(
                 "response_format", {"type": "json_object"} if "json_schema" in left_out else strict
             )
+        if left_out & _LOGPROBS:
+            left_out |= _LOGPROBS
+        elif body.get("logprobs", request.wants_logprobs or "top_logprobs" in body):
+            body.setdefault("logprobs", True)
+            body.setdefault("top_logprobs", TOP_LOGPROBS)
         return {name: value for name, value in body.items() if name not in left_out}
 
     def refused_part(self, refusal: Refusal, body: dict[str, Any]) -> str | None:
@@ -80,6 +91,8 @@ class Parameters:
             if re.search(rf"\b({_ALSO_CALLED.get(name) or re.escape(name)})\b", named):
                 if name in LIMITS and _TOO_HIGH.search(named):  # it takes the parameter, but not that much
                     return None
+                if name in _LOGPROBS and name not in self.asked:
+                    return "logprobs"
                 is_our_format = name == "response_format" and name not in self.asked
                 return "json_schema" if is_our_format and body[name]["type"] == "json_schema" else name
         has_system = any(message["role"] == "system" for message in body["messages"][:1])
