@@ -40,6 +40,7 @@ from assay.report.controls import Controls
 from assay.report.diff import Diff
 from assay.report.evaluation import Evaluation
 from assay.report.findings import Findings
+from assay.report.forecasts import Forecasts
 from assay.report.history import ChangeLog
 from assay.report.leaderboard import Leaderboard, attribution
 from assay.report.learned import Learned
@@ -508,6 +509,46 @@ class Study:
             for rubric in (applied := [snapshot.rubric(given) for given in _listed(rubrics)]):
                 pairs.prepare(snapshot, rubric, loaded.opponents)
             return [forecast(snapshot, rubric, chosen) for rubric in applied]
+
+    def dry_run_evaluation(
+        self,
+        judge: GivenJudge = None,
+        *,
+        inputs: Mapping[str, Any] | None = None,
+        also: Rubrics = (),
+        all_citations: bool = False,
+        criterion: str | None = None,
+        **settings: Unpack[GivenSettings],
+    ) -> Forecasts:
+        """Say what `evaluate` would do and cost, drafting included. It makes no call and changes nothing.
+
+        Args:
+            judge: As in `judge`.
+            inputs: Arguments of `add`, to count as if they had been added. The study need not exist yet.
+            also: As in `evaluate`.
+            all_citations: As in `judge`.
+            criterion: As in `judge`.
+            settings: As in `judge`.
+
+        Returns:
+            The `steps` and their `total`, each as in `dry_run`, and with `is_estimate` where it depends on what an
+            earlier step gives.
+
+        Example:
+            >>> priced = study.dry_run_evaluation("openai:my-model", input_price=1, output_price=4)
+            >>> priced.steps[0].rubric, priced.steps[0].calls, priced.total.cost < 0.1
+            ('relevance', 6, True)
+        """
+        chosen = find_judge(judge, loaded := load_settings(**settings))
+        with TemporaryDirectory() as folder:
+            copy = Study(Path(folder, self.path.name))
+            with closing(Database(self.path if self.path.exists() else None)) as db:
+                db.copy_to(copy.path)
+            if not (copy.add(**inputs or {}).total() or self.path.exists()):
+                raise AssayError(f"{self.path}: there is no such study. Give its inputs, such as --answers.")
+            with copy._open() as db:
+                _set_choices(db, chosen, all_citations, criterion)
+                return Forecasts(evaluate.dry_run(db, chosen, _listed(also), loaded.opponents))
 
     def write_batch(
         self,
@@ -1317,11 +1358,7 @@ class Study:
                 f"Only a chat judge takes examples, and {judge.name} is none. `assay learn` fits any judge."
             )
         with self._working(settings) as db:
-            if criterion is not None:
-                judge.check_criterion(built_in()["preference"], criterion)
-                set_setting(db, "criterion", criterion.strip())
-            if all_citations:
-                set_setting(db, "all_citations", True)
+            _set_choices(db, judge, all_citations, criterion)
             yield db
 
     @contextmanager
@@ -1359,6 +1396,14 @@ def audit_file(path: PathLike, targets: PathLike | None) -> Audit:
         study = Study(Path(folder, "audit.db"))
         study.add(topics=path)
         return study.audit(targets)
+
+
+def _set_choices(db: Database, judge: Judge, all_citations: bool, criterion: str | None) -> None:
+    if criterion is not None:
+        judge.check_criterion(built_in()["preference"], criterion)
+        set_setting(db, "criterion", criterion.strip())
+    if all_citations:
+        set_setting(db, "all_citations", True)
 
 
 def _subject(inputs: Mapping[Kind, Inputs], settings: Mapping[str, object]) -> str:

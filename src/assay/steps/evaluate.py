@@ -1,6 +1,7 @@
 """The steps of an evaluation, in their order."""
 
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from itertools import groupby
 
 from assay.data.snapshot import RELEVANCE, LabelSet, Snapshot
@@ -11,16 +12,17 @@ from assay.data.store.texts import set_setting
 from assay.data.texts import MOST_NUGGETS
 from assay.data.units import unit_of
 from assay.errors import AssayError
-from assay.judges.jobs.in_study import Tally, judge_study, version_of
+from assay.judges.jobs.dry_run import Forecast, forecast
+from assay.judges.jobs.in_study import Tally, judge_study, ledger_of, version_of
 from assay.judges.local.judge import is_beyond_local, known_rubrics
 from assay.judges.protocol import Judge
 from assay.progress import log
-from assay.records import LEARNED
+from assay.records import LEARNED, digest_of
 from assay.rubrics import GivenRubric, Rubric, built_in
 from assay.scoring.measures import check_measures
 from assay.steps import pairs
 from assay.steps.learn import keep_learned, stands_in_for
-from assay.steps.nuggets.drafting import Drafted, draft_nuggets
+from assay.steps.nuggets.drafting import Drafted, draft_nuggets, dry_run_drafting
 from assay.wording import all_of
 
 
@@ -38,10 +40,7 @@ def evaluate(db: Database, judge: Judge, also: Sequence[GivenRubric], opponents:
         snapshot = Snapshot(db)
         undrafted = len(_draft(snapshot, snapshot.label_set(relevance), judge, is_asked_for=False).failed)
         snapshot.forget()
-        # A key may have turned out to say that its topic cannot be answered.
-        rubrics += [
-            r for r in Snapshot(db).default_rubrics if r.default == "unanswerable" and judge.is_general
-        ]
+        rubrics += _due_after_drafting(Snapshot(db), judge)
     for deputy, its_rubrics in groupby(
         (rubric for rubric in rubrics if rubric != relevance), judge.deputy_for
     ):
@@ -56,6 +55,47 @@ def evaluate(db: Database, judge: Judge, also: Sequence[GivenRubric], opponents:
             "the study's, use `assay judge`."
         )
     return sum(tally.failed for tally in tallies) + undrafted
+
+
+def dry_run(db: Database, judge: Judge, also: Sequence[GivenRubric], opponents: int) -> list[Forecast]:
+    """Forecast each step of `evaluate` that has work to do. It stores stand-ins, so `db` must be a copy."""
+    snapshot = Snapshot(db)
+    rubrics = adopted(snapshot, _due(snapshot, judge, also), judge, has_deputies=True)
+    relevance, steps, guessed = snapshot.relevance, [], set[str]()
+    if judge.is_general or relevance in rubrics:
+        labels = snapshot.label_set(relevance)
+        if relevance in rubrics:
+            steps.append(forecast(snapshot, relevance, judge.deputy_for(relevance)))
+            labels = _assumed_relevance(snapshot, judge.deputy_for(relevance))
+        drafting, guessed = dry_run_drafting(snapshot, labels, judge)
+        steps.append(drafting)
+        snapshot = Snapshot(db)
+        rubrics += _due_after_drafting(snapshot, judge)
+    stand_ins = {digest_of(nugget.text) for topic in guessed for nugget in snapshot.nuggets_of(topic)}
+    for rubric in dict.fromkeys(rubrics):
+        if rubric != relevance and not stands_in_for(snapshot, rubric, judge.deputy_for(rubric).name):
+            pairs.prepare(snapshot, rubric, opponents)
+            step = forecast(snapshot, rubric, judge.deputy_for(rubric))
+            has_rounds = bool(unit_of(rubric).rounds(opponents))
+            is_guessed = has_rounds or any(key.part in stand_ins for key in snapshot.items(rubric))
+            steps.append(step._replace(is_estimate=step.is_estimate or is_guessed))
+    return [step for step in steps if step.items]
+
+
+def _assumed_relevance(snapshot: Snapshot, judge: Judge) -> LabelSet:
+    """Return the labels that drafting would go by, if each passage that is yet to be judged were relevant."""
+    rubric = snapshot.relevance
+    ledger_of(snapshot, rubric, judge).finish()
+    set_own_judge(snapshot.db, rubric.name, judge.name)
+    snapshot.forget()
+    labels = snapshot.label_set(rubric)
+    assumed = dict.fromkeys(snapshot.items(rubric).judgeable(), rubric.values[-1])
+    return replace(labels, given=assumed | labels.given, failures={})
+
+
+def _due_after_drafting(snapshot: Snapshot, judge: Judge) -> list[Rubric]:
+    """A key may have turned out to say that its topic cannot be answered."""
+    return [r for r in snapshot.default_rubrics if r.default == "unanswerable" and judge.is_general]
 
 
 def _own_judges(snapshot: Snapshot, rubrics: Iterable[Rubric]) -> set[str]:

@@ -59,6 +59,11 @@ class Database:
     def close(self) -> None:
         self._connection.close()
 
+    def copy_to(self, path: Path) -> None:
+        """Write the study as it stands to a new file, even while a job is adding to it."""
+        with self._explained(), closing(sqlite3.connect(path)) as copy:
+            self._connection.backup(copy)
+
     def query(self, sql: str, *values: object) -> Iterator[Any]:
         with self._explained():
             yield from self._connection.execute(sql, values)

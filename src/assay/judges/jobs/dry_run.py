@@ -1,15 +1,19 @@
 """What a job would do and cost, with no call made."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
 from typing import NamedTuple
 
 from assay.data.snapshot import Snapshot
 from assay.judges.chat import LIKELY_TOKENS_A_LABEL
 from assay.judges.jobs.in_study import ledger_of
 from assay.judges.protocol import Judge, Outcomes
+from assay.models.chat.messages import Request
 from assay.records import Fields, Label
 from assay.rubrics import Rubric
+from assay.settings import Settings
 from assay.wording import counted
+
+NO_PRICES = "Give --input-price and --output-price for the cost."
 
 
 class Forecast(NamedTuple):
@@ -22,16 +26,26 @@ class Forecast(NamedTuple):
     reply_tokens: int = 0
     cost: float | None = None
     prompt: str = ""  # the first, in full
+    is_estimate: bool = False  # its items or calls depend on what a model has yet to say
+
+    def with_requests(self, asked: Sequence[Request], reply_tokens: int, settings: Settings) -> "Forecast":
+        """Return it with the count, tokens and cost of these requests."""
+        if not asked:
+            return self
+        prompt_tokens = sum(request.likely_tokens for request in asked)
+        return self._replace(
+            calls=len(asked),
+            prompt_tokens=prompt_tokens,
+            reply_tokens=reply_tokens,
+            cost=settings.cost(prompt_tokens, reply_tokens),
+            prompt=f"[system]\n{asked[0].instructions}\n\n[user]\n{asked[0].data}",
+        )
 
     def __str__(self) -> str:
         line = f"{self.rubric}: {self.items:,} to judge"
         if not self.calls:
             return f"{line}, with no call to a server."
-        cost = (
-            "Give --input-price and --output-price for the cost."
-            if self.cost is None
-            else f"Cost: about {self.cost:.4g}."
-        )
+        cost = NO_PRICES if self.cost is None else f"Cost: about {self.cost:.4g}."
         return (
             f"{self.prompt}\n\n{line}, in {counted(self.calls, 'call')} like the one above: about "
             f"{self.prompt_tokens:,} prompt tokens and {self.reply_tokens:,} reply tokens, before any reasoning "
@@ -71,6 +85,6 @@ def _with_calls(rubric: Rubric, judge: Judge, items: int, for_server: dict[str, 
     if not (judge.chat and for_server):
         return Forecast(rubric.name, items)
     asked = [request for _, request in judge.chat.requests(rubric, for_server)]
-    tokens = sum(request.likely_tokens for request in asked), LIKELY_TOKENS_A_LABEL * len(for_server)
-    prompt = f"[system]\n{asked[0].instructions}\n\n[user]\n{asked[0].data}"
-    return Forecast(rubric.name, items, len(asked), *tokens, judge.chat.client.settings.cost(*tokens), prompt)
+    return Forecast(rubric.name, items, is_estimate=judge is not judge.chat).with_requests(
+        asked, LIKELY_TOKENS_A_LABEL * len(for_server), judge.chat.client.settings
+    )

@@ -9,6 +9,7 @@ from assay.records import ItemId, Nugget, Passage, Topic
 
 LOWEST_RELEVANT = 1  # as in the track
 ANSWERS = 3
+CHARACTERS_A_FACT, CHARACTERS_A_NUGGET = 150, 60  # a dry run expects a nugget from each sentence or so
 
 
 class Brief(NamedTuple):
@@ -19,6 +20,16 @@ class Brief(NamedTuple):
     has_answer: bool = False  # the user or a label says so, or some passage is unread that may hold it
     history: Sequence[str] = ()
     answers: Sequence[str] = ()  # the runs', for the local drafter
+
+
+def stand_in_nuggets(passages: Sequence[tuple[Passage, int]]) -> list[Nugget]:
+    """Return pieces of the passages, which a dry run takes for the nuggets that would be drafted from them."""
+    pieces = {
+        passage.text[start : start + CHARACTERS_A_NUGGET].strip(): passage.id
+        for passage, _ in passages
+        for start in range(0, len(passage.text), CHARACTERS_A_FACT)
+    }
+    return [Nugget(text, True, (source,)) for text, source in pieces.items() if text]
 
 
 class Material:

@@ -17,12 +17,13 @@ from assay.models.chat.prompts import as_data, object_schema, prompt_text
 from assay.models.chat.replies import json_in, unreadable
 from assay.models.chat.retries import second_try
 from assay.records import NO_ANSWER, Failure, JudgeVersion, Nugget, digest_of, well_formed
-from assay.steps.nuggets.brief import Brief
+from assay.steps.nuggets.brief import Brief, stand_in_nuggets
 from assay.text.terms import words
 
 PASSAGES_A_PROMPT = 10
 MOST_KEPT, SPARE = 20, 10  # nuggets, as in the track; the spare ones are carried along, and cut at the end
 REPLY_TOKENS = 2000  # for a list of that length
+LIKELY_TOKENS_A_NUGGET = 30
 
 _EXAMPLE = {"text": "the fact", "importance": "vital", "sources": [1]}
 _SCHEMA = object_schema(
@@ -85,6 +86,16 @@ class ChatDrafter:
                 dispatcher.submit(step, self._request(step))
             else:
                 yield step.brief, self._finished(step)
+
+    def dry_run(self, brief: Brief) -> tuple[list[Request], int, list[Nugget]]:
+        """Return the requests that are left, their likely reply tokens, and a list that ends in stand-ins."""
+        step, asked, reply_tokens = self._resumed(_Step(brief, [])), [], 0
+        while step.read < step.end:
+            asked.append(self._request(step))
+            nuggets = [*step.nuggets, *stand_in_nuggets(brief.passages[step.read : step.end])]
+            step = step._replace(nuggets=nuggets[: self._carried], read=step.end)
+            reply_tokens += LIKELY_TOKENS_A_NUGGET * len(step.nuggets)
+        return asked, reply_tokens, self._finished(step)
 
     def _key(self, step: _Step) -> str:
         passages = [(passage.id, passage.text) for passage, _ in step.brief.passages]

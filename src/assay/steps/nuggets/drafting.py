@@ -10,12 +10,14 @@ from assay.data.store.database import Database
 from assay.data.store.labels import add_outcomes, use_source
 from assay.data.store.nuggets import RUBRIC, add_version, newest_version, note_doubt, nugget_history
 from assay.data.store.queues import queues, tasks_in
+from assay.judges.jobs.dry_run import Forecast
 from assay.judges.local import LocalJudge
 from assay.judges.protocol import Judge
+from assay.models.chat.messages import Request
 from assay.progress import log, progress
 from assay.records import NO_ANSWER, Failure, ItemId, JudgeVersion, Nugget, Topic, digest_of
-from assay.steps.nuggets.brief import Brief, Material
-from assay.steps.nuggets.chat import ChatDrafter
+from assay.steps.nuggets.brief import Brief, Material, stand_in_nuggets
+from assay.steps.nuggets.chat import MOST_KEPT, ChatDrafter
 from assay.steps.nuggets.keys import has_several_claims, is_of_another_key, nuggets_of_key
 from assay.wording import counted, some
 
@@ -49,7 +51,7 @@ class LocalDrafter:
     def __init__(self, db: Database, judge: LocalJudge) -> None:
         from assay.steps.nuggets import extractive
 
-        self._db, self.profile = db, judge.profile
+        self._db, self.judge, self.profile = db, judge, judge.profile
         self.source = JudgeVersion("local", RUBRIC, True, extractive.settings(self.profile))
 
     def draft_all(self, briefs: Sequence[Brief]) -> Iterator[tuple[Brief, list[Nugget] | Failure]]:
@@ -57,6 +59,10 @@ class LocalDrafter:
             if not isinstance(draft, Failure) and draft.is_unsure:
                 note_doubt(self._db, brief.topic, _from_passages(brief, self.source).basis)
             yield brief, draft if isinstance(draft, Failure) else draft.nuggets
+
+    def dry_run(self, brief: Brief) -> tuple[list[Request], int, list[Nugget]]:
+        """Return what the chat drafter's `dry_run` does. This one makes no request."""
+        return [], 0, stand_in_nuggets(brief.passages)[:MOST_KEPT]
 
     def _draft(self, brief: Brief) -> "Draft | Failure":
         from assay.models.local.language import ENGLISH, language_of_item, name_of
@@ -84,6 +90,7 @@ class _Job(NamedTuple):
     brief: Brief
     by: JudgeVersion
     basis: str  # a digest of all that the list is made from
+    after: int = 0  # the version of the topic's list that it follows
 
     @property
     def origin(self) -> str:
@@ -99,15 +106,72 @@ def draft_nuggets(
     `is_asked_for`, no draft that people have worked on is replaced, and no chat model's by the local drafter.
     A list that was taken from an earlier key is always replaced.
     """
-    client = judge.chat.client if judge.chat else None
-    local = judge if type(judge) is LocalJudge else LocalJudge()
-    drafter = (
-        ChatDrafter(client, snapshot.db, snapshot.most_nuggets)
-        if client
-        else LocalDrafter(snapshot.db, local)
+    drafter = _drafter_of(snapshot, judge)
+    local = drafter.judge if isinstance(drafter, LocalDrafter) else None
+    jobs, result = _jobs_due(snapshot, relevance, drafter, extend=extend, is_asked_for=is_asked_for)
+    topics = snapshot.as_given
+    to_draft = [job.brief for job in jobs.values() if job.brief.passages]
+    at_hand = [job for job in jobs.values() if not job.brief.passages]
+    from_keys = _in_parallel(
+        lambda job: (job.brief, _without_drafter(job, topics[job.brief.topic], local)),
+        at_hand,
     )
+    with progress("Drafting nuggets", len(jobs)) as advance:
+        for brief, nuggets in chain(from_keys, drafter.draft_all(to_draft)):
+            if isinstance(nuggets, Failure):
+                log.warning(f"No nuggets for topic {brief.topic}. {nuggets.message}")
+                failure = ItemId(brief.topic), jobs[brief.topic].basis, nuggets
+                add_outcomes(snapshot.db, use_source(snapshot.db, drafter.source), [failure])
+                result.failed.append(brief.topic)
+            else:
+                is_saved = _save(snapshot.db, jobs[brief.topic], nuggets)
+                (result.drafted if is_saved else result.kept).append(brief.topic)
+            advance(1)
+    return result
+
+
+def dry_run_drafting(snapshot: Snapshot, relevance: LabelSet, judge: Judge) -> tuple[Forecast, set[str]]:
+    """Forecast an evaluation's drafting, and store its lists, so the study must be a copy.
+
+    Also return the topics whose lists are stand-ins for what a model would draft.
+    """
+    drafter = _drafter_of(snapshot, judge)
+    jobs, _ = _jobs_due(snapshot, relevance, drafter, extend=False, is_asked_for=False)
+    asked, reply_tokens = list[Request](), 0
+    for topic, job in jobs.items():
+        if job.brief.passages:
+            requests, tokens, nuggets = drafter.dry_run(job.brief)
+            asked += requests
+            reply_tokens += tokens
+        else:
+            nuggets = _without_drafter(job, snapshot.as_given[topic], None)
+        _save(snapshot.db, job, nuggets)
+    # The local drafter has a model read keys too.
+    guessed = {topic for topic, job in jobs.items() if job.brief.passages or not judge.chat}
+    found = Forecast(RUBRIC, len(jobs), is_estimate=bool(asked))
+    if judge.chat:
+        found = found.with_requests(asked, reply_tokens, judge.chat.client.settings)
+    return found, guessed
+
+
+def _drafter_of(snapshot: Snapshot, judge: Judge) -> ChatDrafter | LocalDrafter:
+    if judge.chat:
+        return ChatDrafter(judge.chat.client, snapshot.db, snapshot.most_nuggets)
+    return LocalDrafter(snapshot.db, judge if type(judge) is LocalJudge else LocalJudge())
+
+
+def _jobs_due(
+    snapshot: Snapshot,
+    relevance: LabelSet,
+    drafter: ChatDrafter | LocalDrafter,
+    *,
+    extend: bool,
+    is_asked_for: bool,
+) -> tuple[dict[str, _Job], Drafted]:
+    """Return the job of each topic that needs a list, and what becomes of the other topics."""
+    is_local = isinstance(drafter, LocalDrafter)
     result, history = Drafted([], [], [], []), nugget_history(snapshot.db)
-    material = Material(snapshot, relevance, is_local=client is None)
+    material = Material(snapshot, relevance, is_local=is_local)
     uses_keys = (
         is_asked_for or bool(snapshot.pool) or any(map(has_several_claims, snapshot.as_given.values()))
     )
@@ -124,12 +188,12 @@ def draft_nuggets(
             job = brief and _from_passages(brief, drafter.source)
         is_due = not newest or bool(job and job.basis != newest.basis and (start or newest.is_replaceable))
         if is_due and newest and not is_asked_for and not is_of_another_key(newest, topic):
-            is_due = topic.id not in in_use and (client is not None or not newest.by.startswith("openai:"))
+            is_due = topic.id not in in_use and not (is_local and newest.by.startswith("openai:"))
             spared += [topic.id] if topic.id in in_use else []
         if not is_due:
             result.kept.append(topic.id)
         elif job:
-            jobs[topic.id] = job
+            jobs[topic.id] = job._replace(after=len(history.get(topic.id, ())))
         else:  # a failure to judge a passage is no finding that it is irrelevant
             (result.failed if topic.id in material.with_failures else result.no_relevant_passage).append(
                 topic.id
@@ -139,25 +203,7 @@ def draft_nuggets(
             f"The nuggets of {some(spared, 3)} may be out of date, and stay, as people have labelled "
             "them or are to. `assay nuggetize --extend` adds what they lack; without --extend it drafts anew."
         )
-    topics = snapshot.as_given
-    to_draft = [job.brief for job in jobs.values() if job.brief.passages]
-    at_hand = [job for job in jobs.values() if not job.brief.passages]
-    from_keys = _in_parallel(
-        lambda job: (job.brief, _without_drafter(job, topics[job.brief.topic], None if client else local)),
-        at_hand,
-    )
-    with progress("Drafting nuggets", len(jobs)) as advance:
-        for brief, nuggets in chain(from_keys, drafter.draft_all(to_draft)):
-            if isinstance(nuggets, Failure):
-                log.warning(f"No nuggets for topic {brief.topic}. {nuggets.message}")
-                failure = ItemId(brief.topic), jobs[brief.topic].basis, nuggets
-                add_outcomes(snapshot.db, use_source(snapshot.db, drafter.source), [failure])
-                result.failed.append(brief.topic)
-            else:
-                is_saved = _save(snapshot.db, jobs[brief.topic], nuggets, len(history.get(brief.topic, ())))
-                (result.drafted if is_saved else result.kept).append(brief.topic)
-            advance(1)
-    return result
+    return jobs, result
 
 
 def _in_parallel(function: Callable[[T], R], items: Sequence[T]) -> Iterator[R]:
@@ -184,10 +230,10 @@ def _without_drafter(job: _Job, topic: Topic, judge: LocalJudge | None) -> list[
     return nuggets_of_key(topic, judge) if job.origin == "key" else [Nugget(NO_ANSWER, True)]
 
 
-def _save(db: Database, job: _Job, nuggets: Sequence[Nugget], after: int) -> bool:
-    """Unless someone has saved a list of their own since version `after`."""
+def _save(db: Database, job: _Job, nuggets: Sequence[Nugget]) -> bool:
+    """Unless someone has saved a list of their own since the job was made."""
     with db.transaction():
-        if is_free := newest_version(db, job.brief.topic) == after:
+        if is_free := newest_version(db, job.brief.topic) == job.after:
             by = use_source(db, job.by)
             add_version(db, job.brief.topic, nuggets, source=by, origin=job.origin, basis=job.basis)
     return is_free

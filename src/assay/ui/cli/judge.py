@@ -55,12 +55,19 @@ def demo(folder: Path, judge: str | None, **settings: Any) -> int:
 @options.preference
 @click.option("--report", metavar="FILE", help="Where to write the report; by default beside the study.")
 @options.mask_names
+@click.option(
+    "--dry-run", is_flag=True, help="Print each step's requests, tokens and cost; send and store nothing."
+)
 @options.examples
 @options.judge
-def evaluate(study: "Study", report: str | None, mask_names: bool, **settings: Any) -> int:
+def evaluate(study: "Study", report: str | None, mask_names: bool, dry_run: bool, **settings: Any) -> int:
     """Add the inputs, judge all that is missing, print the verdict and the leaderboard, and write the report."""
     settings["also"] = options.rubrics_of(settings["also"], settings)
-    added = study.add(**{name: settings.pop(name) for name in options.INPUTS})
+    inputs = {name: settings.pop(name) for name in options.INPUTS}
+    if dry_run:
+        options.show(study.dry_run_evaluation(inputs=inputs, **settings))
+        return 0
+    added = study.add(**inputs)
     if added.total() or any(added.removed.values()):
         log.info(added)
     return _evaluate(study, settings, report=report or True, mask_names=mask_names)
