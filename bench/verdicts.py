@@ -1,24 +1,28 @@
 """Does assay, with its defaults, reach the true verdict? And how many checked items does it take to confirm one?"""
 
+import re
 from collections import Counter
 from functools import cache
 from itertools import combinations, permutations
 from statistics import median
+from string import ascii_lowercase
 from unittest.mock import Mock, patch
 
 import numpy as np
 from scipy.stats import spearmanr
 
 from assay import Study
+from assay.models.local.protocols import Request
 from assay.records import digest_of
 from bench.measuring import scratch
 from fit.allowance import PROFILES, allowance, largest_biases
-from fit.remembered import remembered_verdicts
+from fit.remembered import Remembering, remembered_verdicts
 from fit.sets import GOLD, read_rows
 from fit.studies import evaluated, wrong_answers
 from fit.unseen import STUDIES
 
 LEAST_DIFFERENCE = 3  # wrong answers
+COPY = re.compile(r" \[[b-j]]")  # what ends a copy of a question
 
 
 @cache
@@ -61,12 +65,27 @@ def pooled(copies):
     runs = set.intersection(*({row["system"] for row in rows} for rows in studies.values()))
     return [
         row
-        | {"id": f"{name}-{row['id']}-{copy}", "question": row["question"] + f" (no. {copy})" * bool(copy)}
+        | {
+            "id": f"{name}-{row['id']}-{copy}",
+            "question": row["question"] + f" [{ascii_lowercase[copy]}]" * bool(copy),
+        }
         for name, rows in studies.items()
         for row in rows
         if row["system"] in runs
         for copy in range(copies)
     ]
+
+
+def as_one_question():
+    """Within it, the verifier gives a copy the verdicts of its original. So no error averages out."""
+    key = Remembering._key
+    return patch.object(Remembering, "_key", lambda self, request: key(self, _original(request)))
+
+
+def _original(texts):
+    if isinstance(texts, Request):
+        return Request(*map(_original, texts))
+    return tuple(map(_original, texts)) if isinstance(texts, tuple) else texts and COPY.sub("", texts)
 
 
 def known_verdicts():
@@ -77,6 +96,8 @@ def known_verdicts():
             with without(path.stem, judge):
                 total += counts(read_rows(path), judge)
     columns["`local`, pooled"] = counts(pooled(1), "local")
+    with as_one_question():
+        columns["…and ten times the size"] = counts(pooled(10), "local")
     yield "", *columns
     for title, part, whole in (
         ("True differences found", "true", "different"),

@@ -220,7 +220,7 @@ class Comparison(Result):
             )
         if any(pair.checked for pair in every):
             notes.append(
-                "Two runs with checked items are separated by those alone, in a sequential sign test."
+                "Checked items separate two runs in a sequential sign test, with no allowance for bias."
             )
         return notes
 

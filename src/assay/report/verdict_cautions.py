@@ -10,7 +10,6 @@ from assay.report.findings import Findings
 from assay.report.glossary import both_names
 from assay.scoring.corrected import CorrectedGrid
 from assay.scoring.grid import Grid
-from assay.text.figures import value_text
 from assay.wording import all_of, counted, some
 
 MOST_NAMED = 3
@@ -48,18 +47,24 @@ def left_out(findings: Findings, runs: list[str]) -> Iterator[str]:
 
 
 def beside_the_verdict(findings: Findings, leader: str, rival: str) -> Iterator[str]:
-    """Name the runs that a leader with rivals does beat, and the other measures on which the rival is well ahead."""
+    """Name the runs that a leader with rivals does beat, and the other measures on which either is well ahead."""
     if findings.rivals and (beaten := [run for run in findings.contenders[1:] if run not in findings.rivals]):
         yield f"{leader} is better than {named(beaten)}."
-    board, grids, ahead = findings.board, findings.scoring.grids, []
-    passed_over = {"Length", *(measure.name for measure in findings.scoring.deciding)}
-    for name in (name for name in board.main if name not in passed_over):
-        own, others = board.find(rival, name), board.find(leader, name)
-        if own and others and _is_well_ahead(own, others, grids[name]):
-            figures = " against ".join(value_text(name, score.value) for score in (own, others))
-            ahead.append(f"{both_names(name)}, {figures}")
-    if ahead:
-        yield f"{rival} has the better score on {'; and on '.join(ahead[:MOST_MEASURES])}."
+    for run, other in ((rival, leader), (leader, rival)):
+        if names := well_ahead_on(findings, run, other)[:MOST_MEASURES]:
+            yield f"{run} is well ahead of {other} on {all_of(list(map(both_names, names)))}."
+
+
+def well_ahead_on(findings: Findings, run: str, other: str) -> list[str]:
+    """Return the measures that do not decide, and on which the run is well ahead of the other."""
+    board, passed_over = findings.board, {"Length", *(measure.name for measure in findings.scoring.deciding)}
+    scores = {name: (board.find(run, name), board.find(other, name)) for name in board.main}
+    return [
+        name
+        for name, (own, others) in scores.items()
+        if name not in passed_over and own and others
+        if _is_well_ahead(own, others, findings.scoring.grids[name])
+    ]
 
 
 def remedies(findings: Findings) -> Iterator[str]:

@@ -13,7 +13,15 @@ from assay.report.glossary import both_names, plain_words, with_questions
 from assay.report.leaderboard import score_text
 from assay.report.peoples_check import Check, check_of
 from assay.report.verdict import MOST_WORDS, Changed, Verdict
-from assay.report.verdict_cautions import MOST_NAMED, beside_the_verdict, coverage, left_out, named, remedies
+from assay.report.verdict_cautions import (
+    MOST_NAMED,
+    beside_the_verdict,
+    coverage,
+    left_out,
+    named,
+    remedies,
+    well_ahead_on,
+)
 from assay.scoring.analysis.causes import causes
 from assay.scoring.analysis.comparison import Pair
 from assay.scoring.analysis.confirming import labels_needed
@@ -157,10 +165,21 @@ class _Contest:
             advice = f"Do not replace {ahead} with {pair.other(ahead)}."
             sureness = f"{ahead} leads, but not beyond doubt."
         else:
-            advice, sureness = "Choose between them on other grounds, such as cost.", "Any gap may be luck."
+            advice, sureness = self._other_grounds(), "Any gap may be luck."
         if self._is_checked:
             sureness = f"{self._checks()} show no clear difference."
         return Verdict(f"There is no clear winner {on}: {self._standing()}.", advice, sureness)
+
+    def _other_grounds(self) -> str:
+        pairs = ((self._leader, self._rival), (self._rival, self._leader))
+        strengths = [
+            f"{run} is well ahead on {plain_words(names[0])}"
+            for run, other in pairs
+            if (names := well_ahead_on(self._findings, run, other))
+        ]
+        if len(strengths) == 1:
+            return f"Choose on other grounds: {strengths[0]}."
+        return "Choose between them on other grounds, such as cost."
 
     def _measures(self) -> str:
         names = self._comparison.measures
@@ -209,7 +228,7 @@ class _Contest:
         return shared if shared < most else None
 
     def _sureness_of_win(self) -> str:
-        if self._pair.checked:
+        if self._pair.is_confirmed:
             return f"This is confirmed: {self._checks()} show a gap that is unlikely to be luck."
         if self._findings.scoring.grids[self._pair.measure].judging:
             return "The gap is more than luck and the judge's bias are likely to make."
@@ -239,7 +258,7 @@ class _Contest:
         if self._check:
             return self._step_after_sample(self._check)
         is_open = any(own.provisional for own in self._aspects) and not pair.better
-        is_unconfirmed = is_open or (self._comparison.is_apart(pair) and not self._is_checked)
+        is_unconfirmed = is_open or (self._comparison.is_apart(pair) and not pair.is_confirmed)
         if is_unconfirmed and (step := self._to_confirm("Settle" if is_open else "Confirm")):
             return step
         if is_open:

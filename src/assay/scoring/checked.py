@@ -25,7 +25,8 @@ class Checked(NamedTuple):
     given: dict[ItemId, StoredLabel]  # the checkers', for every item that has a checked text
     corrected: LabelSet  # those in place of the judge's, with estimates for the other items that differ
     variances: dict[str, float]  # by run, of its score on a scale from 0 to 1, for those estimates
-    pairs: set[frozenset[str]]  # the runs that are being checked against each other, under any rubric
+    # The runs that are being checked against each other under any rubric, and whether that found the judge wrong.
+    pairs: dict[frozenset[str], bool]
 
     @property
     def notes(self) -> list[str]:
@@ -91,12 +92,10 @@ def checked_labels(snapshot: Snapshot, judged: LabelSet) -> Checked | None:
     if not (judged.is_models and (rounds := checks(snapshot.db).values())):
         return None
     whole, rubric = snapshot.whole, judged.rubric
-    labelled = {
-        name: checkers_labels(
-            whole, judged if name == rubric.name else whole.model_label_set(whole.rubric(name))
-        )
-        for name in {rubric.name, *(queue.rubric for queue in rounds)}
-    }
+    of_judges = {queue.rubric: whole.model_label_set(whole.rubric(queue.rubric)) for queue in rounds}
+    of_judges[rubric.name] = of_whole = whole.label_set(rubric, judged.source.name if judged.source else None)
+    labelled = {name: checkers_labels(whole, of_judge) for name, of_judge in of_judges.items()}
+    wronged = {run for name, given in labelled.items() for run in _misjudged_runs(of_judges[name], given)}
     of_rubrics = {
         (queue.rubric, pair)
         for queue in rounds
@@ -106,7 +105,6 @@ def checked_labels(snapshot: Snapshot, judged: LabelSet) -> Checked | None:
     given = labelled[rubric.name]
     if not (given or of_rubrics):
         return None
-    of_whole = whole.label_set(rubric, judged.source.name if judged.source else None)
     differing = {
         key
         for name, pair in of_rubrics
@@ -124,7 +122,18 @@ def checked_labels(snapshot: Snapshot, judged: LabelSet) -> Checked | None:
         {key: failure for key, failure in judged.failures.items() if key not in own},
         soft={key: estimate for key, estimate in soft.items() if key in values},
     )
-    return Checked(judged, given, corrected, variances, {frozenset(pair) for _, pair in of_rubrics})
+    pairs = {frozenset(pair): not wronged.isdisjoint(pair) for _, pair in of_rubrics}
+    return Checked(judged, given, corrected, variances, pairs)
+
+
+def _misjudged_runs(judged: LabelSet, given: dict[ItemId, StoredLabel]) -> set[str]:
+    """Return the runs with an item on which judge and checker are more than a step, or the top label, apart."""
+    values, runs = judged.rubric.values, set()
+    for key in given.keys() & judged.values.keys():
+        low, high = sorted(map(values.index, (judged.values[key], given[key].label.value)))
+        if low < high and (high - low > 1 or high == len(values) - 1):
+            runs.add(key.run)
+    return runs
 
 
 def differing_items(snapshot: Snapshot, judged: LabelSet, pair: Sequence[str]) -> list[ItemId]:

@@ -57,6 +57,7 @@ class Confirmation(NamedTuple):
     ahead: str | None = None
     is_complete: bool = False  # every item on which the two differ is checked
     is_futile: bool = False  # the checker sees no difference, and more items are unlikely to change that
+    is_disputed: bool = False  # the checker has contradicted the judge on the two runs, under any rubric
 
 
 class Judging(Protocol):

@@ -52,11 +52,10 @@ class ModelJudging:
         found: dict[frozenset[str], Confirmation] = {}
         if self._checked and can_be_checked(self._snapshot, self._measure):
             judged, given = self._checked.judged, self._checked.given
-            for first, second in (
-                pair for pair in self._checked.pairs if pair <= set(self._grid.scored_runs)
-            ):
-                check = PairCheck(self._snapshot, self._measure, judged, given, (first, second))
-                found[frozenset((first, second))] = check.confirmation()
+            for pair, is_disputed in self._checked.pairs.items():
+                if pair <= set(self._grid.scored_runs):
+                    check = PairCheck(self._snapshot, self._measure, judged, given, (min(pair), max(pair)))
+                    found[pair] = check.confirmation()._replace(is_disputed=is_disputed)
         return found
 
     def allowance(self, pairs: Ints) -> Floats:

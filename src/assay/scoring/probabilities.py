@@ -13,12 +13,14 @@ from assay.records import ItemId
 SHARPNESS = 2
 
 
-def by_probabilities(label_set: LabelSet, certain: Collection[ItemId] = ()) -> LabelSet:
+def by_probabilities(
+    label_set: LabelSet, certain: Collection[ItemId] = (), sharpness: float = SHARPNESS
+) -> LabelSet:
     """Return the labels so that each counts by the judge's probabilities, unless it is one of the `certain`."""
     size = len(label_set.rubric.values)
     given = {
         key: own for key, own in label_set.probabilities().items() if key not in certain and len(own) == size
     }
-    powers = np.array(list(given.values())).reshape(-1, size) ** SHARPNESS
+    powers = np.array(list(given.values())).reshape(-1, size) ** sharpness
     soft = powers / np.maximum(powers.sum(1, keepdims=True), 1e-300)
     return replace(label_set, soft=dict(zip(given, soft.tolist(), strict=True)), weighed={})

@@ -2,7 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
@@ -19,9 +19,11 @@ from assay.scoring.grid import Grid, Measure
 from assay.scoring.judging import ModelJudging
 from assay.scoring.learned import learning_notes
 from assay.scoring.measures import deciding_among, default_measures, find_measure, no_verdict
+from assay.scoring.measures.claim_f1 import CLAIM_F1
 from assay.scoring.measures.linear import LinearMeasure
 from assay.scoring.measures.pasting import PASTED, pasting_runs
 from assay.scoring.missing import missing_from
+from assay.scoring.probabilities import by_probabilities
 from assay.scoring.stats.intervals import TIE
 from assay.text.figures import value_text
 from assay.wording import counted, some
@@ -211,12 +213,14 @@ def _grids(
     for measure in measures:
         label_set, linear = label_sets.get(measure.rubric or ""), to_correct.get(measure.name)
         corrected = corrected_grid(linear, snapshot, label_set) if linear and label_set else None
+        of_rubric = checked.get(measure.rubric or "")
+        if measure is CLAIM_F1 and label_set:  # few long sentences are wholly there or missing
+            likely = by_probabilities(label_set, of_rubric.given if of_rubric else (), sharpness=1)
+            label_set = replace(label_set, soft={**likely.soft, **label_set.soft})
         grids[measure.name] = grid = _grid(snapshot, measure, label_set, corrected)
         if label_set and label_set.is_models and not corrected:
             grid_of = partial(_grid, snapshot, measure)
-            grid.judging = ModelJudging(
-                snapshot, measure, grid, label_set, checked.get(label_set.rubric.name), grid_of
-            )
+            grid.judging = ModelJudging(snapshot, measure, grid, label_set, of_rubric, grid_of)
     return grids
 
 

@@ -14,9 +14,8 @@ OF_KEY, OF_ANSWER = "k", "a"  # an item's `part` is one of these, and then the p
 
 @lru_cache(maxsize=4096)
 def _sentences_of(text: str) -> tuple[str, ...]:
-    return tuple(
-        part.in_context or text[part.start : part.end] for part in segments(text) if not part.is_heading
-    )
+    """Return them without their headings, which would make every item of a list seem partly there."""
+    return tuple(text[part.start : part.end] for part in segments(text) if not part.is_heading)
 
 
 def _texts(study: StudyTexts, id: ItemId) -> tuple[str, str]:

@@ -37,6 +37,7 @@ class Pair(NamedTuple):
     provisional: str | None = None  # the run that is ahead by more than luck, but perhaps by the judge's bias
     allowance: float = 0  # the largest difference that this bias could make
     checked: int = 0  # items that `assay confirm` has had labelled for the two
+    is_confirmed: bool = False  # those alone show that one is better
     is_trade: bool = False  # each is ahead on one of the measures
 
     def other(self, run: str) -> str:
@@ -144,6 +145,7 @@ def _on_one_measure(
                 provisional=ahead if result.luck.adjusted[n] < level and not is_settled else None,
                 allowance=float(result.allowance[n]),
                 checked=check.checked if check else 0,
+                is_confirmed=bool(check and p[n] < level and (check.is_complete or check.p < level)),
             )
         )
         leaders.append(ahead if not (p[n] < level or these_topics) and own_p[n] < GATE_LEVEL else None)
@@ -185,7 +187,13 @@ def _overall(aspects: Sequence[Compared]) -> Compared:
     pairs, leaders = [], []
     for n in range(len(aspects[0].pairs)):
         findings = [
-            (bool(a.pairs[n].better), bool(a.pairs[n].provisional), bool(a.leaders[n])) for a in aspects
+            (
+                a.pairs[n].is_confirmed,
+                bool(a.pairs[n].better),
+                bool(a.pairs[n].provisional),
+                bool(a.leaders[n]),
+            )
+            for a in aspects
         ]
         telling = aspects[findings.index(max(findings))]
         pair, leader = telling.pairs[n], telling.leaders[n]

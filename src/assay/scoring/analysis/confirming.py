@@ -7,6 +7,7 @@ import numpy as np
 
 from assay.data.snapshot import Snapshot
 from assay.data.store.queues import Focus, Queue, Task, add_queue, checks, tasks_in
+from assay.data.units import unit_of
 from assay.errors import AssayError, check_runs
 from assay.records import ItemId
 from assay.rubrics import Rubric
@@ -102,7 +103,11 @@ def _due(snapshot: Snapshot, pair: RunPair, measures: Sequence[Measure], checker
     """
     found = sorted(
         _pair_checks(snapshot, pair, measures, checker),
-        key=lambda check: (round(check.items_a_topic), check.state.judges_p),
+        key=lambda check: (
+            round(check.items_a_topic),
+            not unit_of(check.rubric).is_whole_answer,
+            check.state.judges_p,
+        ),
     )
     states = {check: check.confirmation() for check in found}
     confirmed = {state.ahead for state in states.values() if state.p < LEVEL}

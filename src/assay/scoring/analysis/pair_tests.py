@@ -84,7 +84,7 @@ def tested(grids: Sequence[Grid], rows: Ints, method: Method) -> list[Tested]:
 def _allowing_for_judge(
     grid: Grid, rows: Ints, luck: PValues, means: Floats
 ) -> tuple[PValues, Floats, list[Confirmation | None]]:
-    """Once two runs have checked items, the checker alone can separate them, and no allowance is needed for that."""
+    """A checker separates two runs with no allowance. Once it has contradicted the judge on them, it alone can."""
     if not grid.judging:
         return luck, np.zeros(len(rows)), [None] * len(rows)
     allowance, known = grid.judging.allowance(rows), grid.judging.confirmations
@@ -96,10 +96,13 @@ def _allowing_for_judge(
     for at, confirmation in enumerate(confirmations):
         if confirmation:
             ahead = grid.runs[rows[at, 0 if is_first_ahead[at] else 1]]
-            p[:, at] = confirmation.p if confirmation.ahead == ahead and abs(means[0, at]) > TIE else 1
+            by_checker = np.full(
+                2, confirmation.p if confirmation.ahead == ahead and abs(means[0, at]) > TIE else 1.0
+            )
             if confirmation.is_complete:
-                p[:, at] = np.minimum(p[:, at], np.array(luck)[:, at])
-            if confirmation.is_complete or p[1, at] < tests.LEVEL:
+                by_checker = np.minimum(by_checker, np.array(luck)[:, at])
+            p[:, at] = by_checker if confirmation.is_disputed else np.minimum(p[:, at], by_checker)
+            if confirmation.is_complete or by_checker[1] < tests.LEVEL:
                 allowance[at] = 0
     return PValues(*p), allowance, confirmations
 

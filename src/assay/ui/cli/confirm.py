@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from assay.study import Study
 
 WIDTH = 100
-SKIP, QUIT = "s", "q"
+SKIP, QUIT, HELP = "s", "q", "?"
 _TITLES = {
     "references": "key",
     "history": "earlier in the conversation",
@@ -39,32 +39,43 @@ def confirm(study: "Study", **choices: Any) -> int:
 
     It asks you here, unless you name a sheet or a model. A round that you leave waits in `assay serve`.
     """
-    confirmed = study.confirm(**choices, ask=None if choices["judge"] or choices["output"] else ask)
+    confirmed = study.confirm(**choices, ask=None if choices["judge"] or choices["output"] else _Terminal())
     click.echo(confirmed)
     return bool(confirmed.failed)
 
 
-def ask(rubric: "Rubric", fields: "Fields") -> int | None:
-    """Show the item on standard error, with the text that is judged last, and read its label."""
-    _show("", "─" * WIDTH)
-    for name in sorted(fields, key=lambda name: name == rubric.judged_field):
-        texts = fields[name] if isinstance(fields[name], list) else [str(fields[name])]
-        click.secho(_TITLES.get(name, name.replace("_", " ")).capitalize(), bold=True, err=True)
-        _show("  ", "\n\n".join(texts))
-    _show("", f"\n{rubric.task}")
-    for level in rubric.labels:
-        _show("  ", f"{level.value}  {level.name}: {level.definition}", hanging="   ")
-    choices = click.Choice([*map(str, rubric.values), SKIP, QUIT], case_sensitive=False)
+class _Terminal:
+    """It shows an item on standard error, with the text that is judged last, and reads its label."""
+
+    def __init__(self) -> None:
+        self._explained: Rubric | None = None
+
+    def __call__(self, rubric: "Rubric", fields: "Fields") -> int | None:
+        _show("", f"\n{'─' * WIDTH}")
+        for name in sorted(fields, key=lambda name: name == rubric.judged_field):
+            texts = fields[name] if isinstance(fields[name], list) else [str(fields[name])]
+            click.secho(_TITLES.get(name, name.replace("_", " ")).capitalize(), bold=True, err=True)
+            _show("  ", "\n\n".join(texts))
+        answer = HELP if self._explained != rubric else _answer(rubric)
+        while answer == HELP:
+            _show("", f"\n{rubric.task}")
+            for level in rubric.labels:
+                _show("  ", f"{level.value}  {level.name}: {level.definition}", hanging="   ")
+            self._explained, answer = rubric, _answer(rubric)
+        if answer == QUIT:
+            raise EOFError
+        return None if answer == SKIP else int(answer)
+
+
+def _answer(rubric: "Rubric") -> str:
+    labels = ", ".join(f"{level.value} {level.name}" for level in rubric.labels)
+    _show("", f"\n{labels}; {SKIP} skips, {QUIT} stops, {HELP} explains")
+    choices = click.Choice([*map(str, rubric.values), SKIP, QUIT, HELP], case_sensitive=False)
     try:
-        answer = click.prompt(
-            f"Label ({SKIP} skips, {QUIT} stops)", type=choices, show_choices=False, err=True
-        )
+        return str(click.prompt("Label", type=choices, show_choices=False, err=True))
     except click.Abort:
         click.echo(err=True)
-        answer = QUIT
-    if answer == QUIT:
-        raise EOFError
-    return None if answer == SKIP else int(answer)
+        return QUIT
 
 
 def _show(indent: str, text: str, hanging: str = "") -> None:

@@ -22,10 +22,18 @@ def demo(folder: Path, judge: str | None, **settings: Any) -> int:
     """Run the whole workflow on the bundled example.
 
     Writes FOLDER/report.html for cited answers, FOLDER/benchmark.html for graded ones, FOLDER/table.html for
-    a table with no keys, and their studies. The examples are model-written; the judging is real.
+    a table with no keys, FOLDER/versions.html for a verdict that is then confirmed, and their studies. The
+    examples are model-written; the judging is real.
     """
     from assay.report.tables import notes_text
-    from assay.ui.demo import check_demo_folder, demo_benchmark, demo_study, demo_table
+    from assay.ui.demo import (
+        check_demo_folder,
+        demo_benchmark,
+        demo_study,
+        demo_table,
+        demo_versions,
+        stand_in,
+    )
 
     check_demo_folder(folder)
     # The demo spends no money unless it is told to here, whatever assay.toml says.
@@ -41,7 +49,14 @@ def demo(folder: Path, judge: str | None, **settings: Any) -> int:
         evaluation = study(folder).evaluate(**settings, report=folder / name, title=title)
         click.echo("\n" + notes_text([f"{title} ({evaluation.report}). {evaluation.verdict.headline}"]))
         failed |= bool(evaluation.failed)
-    return failed
+    versions, title = demo_versions(folder), "Two model-written versions of one system"
+    evaluation = versions.evaluate(**settings)
+    click.echo("\n" + notes_text([f"{title}.", *evaluation.verdict.opening]))
+    confirmed = versions.confirm(judge=stand_in)
+    report = versions.report(folder / "versions.html", title=title)
+    checking = f"After `assay confirm`, with model-written labels in place of yours ({report}):"
+    click.echo("\n" + notes_text([checking, *confirmed.verdict.opening]))
+    return failed | bool(evaluation.failed or confirmed.failed)
 
 
 @click.command("eval", short_help="Add, judge what is missing, rank the runs, write the report.")

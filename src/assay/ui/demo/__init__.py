@@ -9,6 +9,8 @@ from assay.data.formats.tabular import Table
 from assay.data.store.database import Database
 from assay.data.texts import StudyTexts
 from assay.errors import AssayError
+from assay.records import Fields
+from assay.rubrics import Rubric
 from assay.study import Study
 
 
@@ -17,12 +19,13 @@ def check_demo_folder(folder: Path) -> None:
     from assay.report.page import check_is_report
 
     remedy = "Name another folder for the demo."
-    for name in ("report.html", "benchmark.html", "table.html"):
+    for name in ("report.html", "benchmark.html", "table.html", "versions.html"):
         check_is_report(folder / name, remedy)
     for name, topics in (
         ("demo.db", "topics.jsonl"),
         ("benchmark.db", "benchmark/questions.csv"),
         ("table.db", "table.jsonl"),
+        ("versions.db", "versions.csv"),
     ):
         if (path := folder / name).exists() and not _holds_example(path, topics):
             raise AssayError(f"{path}: this study is not the demo's. {remedy}")
@@ -75,3 +78,18 @@ def demo_benchmark(folder: Path) -> Study:
             topics=example / "questions.csv", answers=example / "answers.csv", domain="physical science"
         )
     return study
+
+
+def demo_versions(folder: Path) -> Study:
+    """Return the bundled table of two versions' answers, with keys and contexts."""
+    study = Study(folder / "versions.db")
+    with as_file(files(__name__)) as package:
+        study.add(answers=package / "example" / "versions.csv")
+    return study
+
+
+def stand_in(item: Fields, rubric: Rubric) -> int:
+    """Return the model-written label for one of those answers, in place of a person who checks it."""
+    with as_file(files(__name__)) as package:
+        rows = Table(package / "example" / "checks.csv").rows()
+        return next(int(row.text([rubric.name])) for row in rows if row.text(["answer"]) == item["answer"])
