@@ -47,8 +47,7 @@ def confirmed(rng, topics, rate, bias, gap):
     skills = made_up.skill(rng, [0, 1], topics, 0.3)
     states, winners, labels = [], set(), 0
     for _ in range(2):
-        own = 0.8 * skills + 0.6 * rng.normal(size=skills.shape)
-        truth = made_up.scores(rng, own, "binary", [rate - gap, rate])
+        truth = made_up.scores(rng, _on_one_measure(rng, skills), "binary", [rate - gap, rate])
         judged = np.where(rng.random(truth.shape) < 0.1, 1 - truth, truth)
         judged = np.where(rng.random(truth.shape) < bias, [[1], [0]], judged)
         likely = np.abs(judged - rng.uniform(0, 0.3, truth.shape))
@@ -77,8 +76,13 @@ def _checked(truth, state):
 
 
 def equal_runs_at_the_gate(rng, shape, topics, rate, closeness):
-    values = made_up.scores(rng, made_up.skill(rng, [0, 0], topics, closeness), shape, [rate, rate])
-    return {
-        "gate's stops": fall_of(made_up.grid_of(values), "1", "0", None, rng.integers(2**31)).verdict
-        != "pass"
-    }
+    """It is stopped on either of two measures, which mostly agree. The labels are people's, with no allowance."""
+    skills, seed = made_up.skill(rng, [0, 0], topics, closeness), rng.integers(2**31)
+    grids = [
+        made_up.grid_of(made_up.scores(rng, _on_one_measure(rng, skills), shape, [rate] * 2)) for _ in "12"
+    ]
+    return {"gate's stops": any(fall_of(grid, "1", "0", None, seed).verdict != "pass" for grid in grids)}
+
+
+def _on_one_measure(rng, skills):
+    return 0.8 * skills + 0.6 * rng.normal(size=skills.shape)

@@ -19,7 +19,7 @@ class Remembering:
     def __init__(self, verifier: Verifier) -> None:
         self._verifier, self.id = verifier, verifier.id
         cache_folder().mkdir(parents=True, exist_ok=True)
-        self._db = sqlite3.connect(cache_folder() / "verdicts.db", timeout=60)
+        self._db = sqlite3.connect(cache_folder() / "verdicts.db", timeout=60, check_same_thread=False)
         self._db.execute("CREATE TABLE IF NOT EXISTS verdicts (request TEXT PRIMARY KEY, verdicts BLOB)")
 
     def verify(self, requests: Sequence[Request]) -> list[list[Verdict]]:

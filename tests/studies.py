@@ -167,11 +167,11 @@ def says_right(item):
     return 5 if "right" in item["answer"] else 3
 
 
-def quiz_study(*tables, path="s.db"):
+def quiz_study(*tables, path="s.db", grader=says_right):
     study = Study(path)
     for table in tables:
         study.add(answers=table)
-    study.judge("grade", says_right)
+    study.judge("grade", grader)
     return study
 
 

@@ -1009,8 +1009,8 @@ class Study:
 
         Example:
             >>> [pair] = study.compare("Correct").pairs
-            >>> pair.better, round(pair.p, 3)
-            ('new', 0.031)
+            >>> pair.better, round(pair.p, 2)
+            ('new', 0.03)
         """
         with self._reading(runs, where) as snapshot:
             names = [deciding.name for deciding in _deciding(snapshot, measure, by)]

@@ -29,24 +29,64 @@ def words(text):
     return " ".join(text.replace("`", "").split())
 
 
+def with_cautions(found):
+    return words(" ".join([repr(found), *found.cautions]))
+
+
 def test_the_page_and_the_terminal_open_with_the_same_verdict(told, assay, opened):
-    told_study("grade", old=[5] * 3 + [3] * 8 + [""], new=[5] * 12, worst=[1] * 12)
+    told_study("grade", old=[5] * 2 + [3] * 11 + [""], new=[5] * 14, worst=[1] * 14)
     printed = assay("eval", "s.db", status=1).out  # this judge fails on all but grades
-    assert printed.startswith("new is the best of the 3 runs on correct answers (Correct).\n")
+    assert printed.startswith(
+        "new is the best of the 3 runs on correct answers (Correct).\nOf these, ship new."
+    )
     assert "\n1  new " in printed
     said = words(printed)
-    assert "and is unlikely to be luck. The labels are a model's (local)" in said
-    assert 'Where it is worse, its grade label is "incorrect" (8); it gave no answer (1).' in said
-    assert "assay sample STUDY grade" in said
+    assert 'Where it is worse, its grade label is "incorrect" (11); it gave no answer (1).' in said
+    assert re.search(r"Correct answers +1.000 +0.143 +│ +─+●─+", printed)
 
     page = opened(Path("s.html"))
-    shown = page.locator("#verdict :is(h2, dt, dd:not(:has(li)), li, .terms)").all_inner_texts()
-    assert shown[1::2][:2] == ["How sure", "Why the runner-up lost"]
+    shown = page.locator("#verdict :is(h2, .opening, .findings p, li)").all_inner_texts()
+    assert len(shown) == 7
     assert [text for text in shown if words(text) not in said] == []
+    zero, bar = (page.locator(f"#verdict .{name}").first.bounding_box() for name in ("zero", "range"))
+    assert bar["x"] > zero["x"]
     box = page.locator("#verdict").bounding_box()
     assert box["y"] + box["height"] < 800
     sections = page.locator("section").evaluate_all("all => all.map(section => section.id)")
     assert sections[:2] == ["verdict", "leaderboard"]
+
+
+def test_an_opening_has_advice_and_one_step_in_sixty_words(told):
+    chance, kinds = random.Random(1), set()
+    for _ in range(12):
+        Path("s.db").unlink(missing_ok=True)
+        shares = {f"run no {n}": chance.choice([0.2, 0.7, 1]) for n in range(chance.choice([2, 2, 5]))}
+        answers = {r: [5 if chance.random() < s else 3 for _ in range(30)] for r, s in shares.items()}
+        found = verdict(told_study("grade", **answers))
+        assert (len(found.opening), len(" ".join(found.opening).split()) <= 60) == (3, True)
+        assert found.advice.startswith(("Ship", "Of these")) == bool(found.winner)
+        kinds.add(found.advice.split()[0])
+    assert kinds >= {"Ship", "Do", "Choose"}
+
+
+def test_a_changed_statement_is_shown_with_its_words_marked_and_stays_text(opened):
+    rows = [
+        {
+            "system": run,
+            "question": f"<i>Fee {n}?</i>",
+            "ground_truth": "12",
+            "answer": f"The fee is <b> {fee} now.",
+        }
+        for run, fee in (("old", 12), ("new", 20))
+        for n in range(6)
+    ]
+    study = Study("s.db")
+    study.add(answers=rows)
+    study.judge("grade", lambda item: 5 if "12" in item["answer"] else 3)
+    assert "The fee is <b> [-12-] {+20+} now." in repr(verdict(study))
+    change = opened(study.report()).locator("#verdict li").first
+    assert (change.locator("del").inner_text(), change.locator("ins").inner_text()) == ("12", "20")
+    assert ("<i>Fee" in change.inner_text(), "<b>" in change.inner_text()) == (True, True)
 
 
 def test_a_winner_is_named_only_where_compare_finds_one(told):
@@ -60,21 +100,25 @@ def test_a_winner_is_named_only_where_compare_finds_one(told):
         found, pairs = verdict(study), study.compare().pairs
         unbeaten = [run for run in "abc" if sum(pair.better == run for pair in pairs) == 2]
         assert [found.winner] == (unbeaten or [None])
-        assert found.headline.startswith("There is no clear winner") == (not unbeaten)
+        assert found.headline.startswith(("There is no clear winner", "Provisional")) == (not unbeaten)
         winners.add(bool(unbeaten))
     assert winners == {True, False}
 
 
-def test_a_lead_that_may_be_luck_has_the_plans_figure_and_the_gates_word(told):
-    study = told_study("grade", new=[5] * 12, old=[3] * 5 + [5] * 7)
-    said = words(repr(verdict(study)))
-    assert "new has the best score, but is not shown to be better than old." in said
-    assert (
-        f"about {study.plan(pair=('new', 'old')).needs[0].more_topics} more topics would tell new from old"
-        in said
+def test_a_lead_that_only_the_gate_finds_advises_against_the_other(told):
+    study = told_study("grade", new=[5] * 20, old=[3] * 5 + [5] * 15)
+    found = verdict(study)
+    assert found.headline.endswith("new has the best score, but is not shown to be better than old.")
+    assert (study.gate("old", baseline="new").verdict, found.advice) == (
+        "worse",
+        "Do not replace new with old.",
     )
-    assert (study.gate("old", baseline="new").verdict, "would find old worse" in said) == ("worse", True)
-    assert "lost" not in said
+
+
+def test_a_gap_that_may_be_luck_has_the_plans_figure(told):
+    study = told_study("grade", new=[5] * 20, old=[3] * 3 + [5] * 17)
+    more = study.plan(pair=("new", "old")).needs[0].more_topics
+    assert verdict(study).step == f"About {more} more topics would tell new from old, if the gap is real."
 
 
 @pytest.mark.parametrize(
@@ -84,7 +128,7 @@ def test_a_lead_that_may_be_luck_has_the_plans_figure_and_the_gates_word(told):
         ({"a": [5], "b": [1]}, ["There is no verdict yet", "too little to compare"]),
         (
             {"a": [5] * 4, "b": [1] * 4},
-            ["no clear winner", "with 4 topics to compare on, no difference can be"],
+            ["There is no clear winner", "with 4 topics to compare on, no difference can be"],
         ),
         (
             {"a": [5, 1] * 5, "b": [5, 4] * 5, "c": [5] + [1] * 9},
@@ -95,7 +139,7 @@ def test_a_lead_that_may_be_luck_has_the_plans_figure_and_the_gates_word(told):
 def test_an_awkward_study_has_no_winner(told, runs, expected):
     found = verdict(told_study("grade", **runs))
     assert found.winner is None
-    assert [text for text in expected if text not in words(repr(found))] == []
+    assert [text for text in expected if text not in with_cautions(found)] == []
 
 
 def test_with_nothing_judged_there_is_no_verdict(small, opened):
@@ -106,20 +150,19 @@ def test_with_nothing_judged_there_is_no_verdict(small, opened):
 def test_failures_are_named_and_not_scored(small, judge):
     judge.fails_on = "wax"
     small.judge("assignment")
-    said = words(repr(verdict(small)))
+    said = with_cautions(verdict(small))
     assert "Of the 5 items behind the scores of good and poor, 3 have a label." in said
     assert "again for the 2 items that the judge failed on" in said
 
 
 def test_where_lower_is_better_the_lowest_wins_and_silence_is_counted(told, opened):
     study = told_study("hallucination", liar=[1] * 10, honest=[0] * 8 + [""] * 2)
-    said = opened(study.report()).inner_text("#verdict")
-    assert said.startswith(
+    page = opened(study.report())
+    assert page.inner_text("#verdict").startswith(
         "honest is better than liar on answers that make things up (Hallucination), "
         "on the 8 topics that both have a score for."
     )
-    assert "On the 8 topics that both have, the difference is" in said
-    assert "honest has no score on 2 of 10 topics." in said
+    assert "honest has no score on 2 of 10 topics." in page.inner_text("#leaderboard")
 
 
 def test_rankings_alone_give_a_verdict(opened):
@@ -146,13 +189,15 @@ def test_people_who_disagree_take_the_win_away(told, opened):
     found = verdict(study)
     assert found.winner is None
     assert found.headline.startswith("Corrected by people's labels, plain is better than sly")
-    assert study.compare(corrected=True).summary in words(repr(found))
-    assert ("worse than sly" in repr(found), found.steps) == (
+    assert ("worse than sly" in repr(found), found.step) == (
         False,
-        ["See what people's labels show: `assay report STUDY --corrected -m Correct`."],
+        "See what people's labels show: `assay report STUDY --corrected -m Correct`.",
     )
     corrected = opened(study.report(corrected=True)).inner_text("#verdict")
-    assert (corrected.startswith("plain is better than sly"), "corrected by ann" in corrected) == (True, True)
+    assert (corrected.startswith("plain is better than sly"), "Corrected by a sample" in corrected) == (
+        True,
+        True,
+    )
     assert 'its grade label is "incorrect"' in corrected
     assert "assay diff" not in corrected
 
@@ -167,8 +212,8 @@ def test_people_check_the_headline_measure_itself(told):
     study.add(labels=filled("sheet.jsonl", lambda row: {"5": 5, "4": 1, "3": 4}[row["answer"][0]]), by="ann")
     found = words(text_of_verdict(study.report(by="local")))
     assert study.compare("Correct", corrected=True).winner == "a"
-    assert "a is better than b on mean grade" not in found.partition("How sure")[0]
-    assert study.compare("Grade", corrected=True).summary in found
+    assert study.compare("Grade", corrected=True).winner != "a"
+    assert ("a is better than b" in found, "people's labels" in found) == (False, True)
 
 
 @pytest.mark.parametrize(("grades", "winner"), [({"a": 3, "b": 5}, None), ({"a": 5, "b": 3}, "a")])

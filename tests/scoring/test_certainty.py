@@ -2,7 +2,7 @@
 
 import pytest
 
-from bench import claims
+from bench import claims, judge_claims
 from bench.certainty import misses, simulate
 from bench.claim_cells import CELLS, FIELDS, SHAPES
 
@@ -114,3 +114,16 @@ def test_many_slices_raise_few_false_alarms():
 @pytest.mark.parametrize("topics", [10, 100])
 def test_long_tails_of_latency(topics):
     figures(claims.latencies, 150, topics=topics, skew=1)
+
+
+def test_a_biased_judge_names_no_winner_however_many_the_topics():
+    assert figures(judge_claims.biased_judge, 200, topics=500, rate=0.85)["with no allowance"] > 0.4
+
+
+def test_confirming_with_a_biased_judge_stops_early_and_is_seldom_wrong():
+    assert figures(judge_claims.confirmed, 300, topics=50, rate=0.6, bias=0.5, gap=0)["false alarms"] <= 0.06
+    assert figures(judge_claims.confirmed, 100, topics=50, rate=0.95, bias=0, gap=0.35)["power"] > 0.8
+
+
+def test_the_gate_passes_equal_runs_nine_times_in_ten():
+    figures(judge_claims.equal_runs_at_the_gate, 300, shape="binary", topics=20, rate=0.8, closeness=0.3)

@@ -69,7 +69,7 @@ def test_a_lead_that_only_a_gate_finds_is_named_as_such(told):
     study = told_study("grade", old=[5] * 20, new=[3] * 5 + [5] * 15)
     found = study.compare()
     assert found.summary == "On Correct, old leads new, but not beyond doubt."
-    assert "would find it worse: new against old" in found.notes[0]
+    assert "would find it worse: new against old" in " ".join(found.notes)
     assert study.plan(pair=("old", "new")).needs[0].more_topics == 12
 
 

@@ -157,7 +157,7 @@ def test_a_workbook_has_a_drop_down_and_the_definitions(study):
     book = load_workbook("sheet.xlsx")
     assert book["Items"]["D2"].data_type == "s"
     assert book["Items"].data_validations.dataValidation[0].sqref == "F2:F6"
-    assert book["Definitions"]["B4"].value == "The answer conveys the whole fact."
+    assert book["Definitions"]["B4"].value == "The answer conveys the fact, with every detail that matters."
     book["Items"]["F2"], book["Items"]["F3"] = book["Definitions"]["A4"].value, 0
     book.save("sheet.xlsx")
     assert study.add(labels="sheet.xlsx")["labels"] == 2

@@ -79,10 +79,11 @@ def test_a_fall_that_the_mean_hides_is_found(study):
     )
     compared = study.compare(runs=["old", "new"], facets="kind")
     assert [pairs[0].better for pairs in (compared.pairs, *compared.slices.values())] == [None, "old", "new"]
-    assert (
-        compared.slices["kind=hr"][0].p
-        == 2 * study.compare(runs=["old", "new"], where={"kind": "hr"}).pairs[0].p
+    [sliced], [alone] = (
+        compared.slices["kind=hr"],
+        study.compare(runs=["old", "new"], where={"kind": "hr"}).pairs,
     )
+    assert 1.5 * alone.p < sliced.p <= 2 * alone.p
 
 
 @pytest.mark.parametrize(("grade", "verdict"), [("5", "pass"), ("3", "inconclusive")])

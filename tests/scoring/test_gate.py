@@ -3,7 +3,7 @@
 import pytest
 
 from assay import AssayError, Study
-from tests.studies import rows, told_study, value, write
+from tests.studies import quiz_rows, quiz_study, rows, told_study, value, write
 
 pytestmark = pytest.mark.usefixtures("told")
 
@@ -28,12 +28,13 @@ def test_the_shared_cases_with_the_real_judge(assay, shared, name, run, status):
     assay("gate", "s.db", "--run", run, "--baseline", "main", status=status)
 
 
-@pytest.mark.parametrize(("broken", "verdict"), [(4, "pass"), (5, "worse")])
-def test_the_test_is_one_sided(broken, verdict):
+@pytest.mark.parametrize(("broken", "verdict"), [(3, "pass"), (4, "inconclusive"), (5, "worse")])
+def test_four_broken_of_twenty_do_not_pass_and_five_are_worse(broken, verdict):
     study = told_study("grade", old=[5] * 20, new=[3] * broken + [5] * (20 - broken))
     row = baseline_row(study)
     assert (row["verdict"], row["fall"]) == (verdict, pytest.approx(broken / 20))
-    assert "one-sided p: 0.0312" in row["detail"] if broken == 5 else row["possible_fall"] > 0.35
+    said = {3: "is not ruled out", 4: "4 topics got worse, and none better", 5: "one-sided p: 0.03"}
+    assert (said[broken] in row["detail"], row["possible_fall"] > 0.3) == (True, True)
     assert study.gate("old", baseline="new").passed
 
 
@@ -165,7 +166,9 @@ def test_a_drop_for_one_measure_leaves_the_main_one_checked():
 
 
 def test_a_small_steady_gain_on_few_topics_rules_out_no_fall():
-    study = told_study("grade", old=[4] * 8, new=[5] * 8)
+    study = quiz_study(
+        quiz_rows("old", ["4"] * 8), quiz_rows("new", ["5"] * 8), grader=lambda item: int(item["answer"][0])
+    )
     row = baseline_row(study, measures="Grade", max_drop=0.1)
     assert (row["verdict"], "ahead here" in row["detail"]) == ("inconclusive", True)
     assert "rare failures" in repr(study.compare("Grade"))

@@ -11,7 +11,7 @@ from assay import AssayError, Study
 from assay.records import NO_ANSWER, Nugget
 from assay.scoring.measures.nugget_f import f_score
 from tests.data.test_old_studies import of_format
-from tests.studies import NUGGETS, filled, rows, value, write
+from tests.studies import NUGGETS, rows, value, write
 
 FERRY = "The ferry sails at 8:00. A return ticket costs £12. Bicycles go free."
 SORRY = "I could not find that in the documents."
@@ -90,31 +90,23 @@ def test_the_headline_follows_how_the_study_began_unless_it_is_named(judge, smal
     assert of_format(2).score().measures[0] != "NuggetF"
 
 
-def test_corrected_verdicts_go_by_recall_and_say_so(judge, caplog):
+def test_nugget_f_cannot_be_corrected_and_names_what_can(judge):
     study = bees("Bees make honey.", "Bees make wax. Bees make honey.")
     study.judge("assignment")
-    study.add(
-        labels=filled(study.sample("assignment", 4, output="sheet.jsonl").sheet, lambda row: 2), by="stand-in"
-    )
-    assert (study.score().measures[0], study.score(corrected=True).measures[0]) == ("NuggetF", "V_strict")
-    assert study.compare(corrected=True).rows()[0]["measure"] == "V_strict"
-    assert "cannot correct NuggetF" in caplog.text
     with pytest.raises(AssayError, match="-m V_strict"):
         study.score("NuggetF", corrected=True)
 
 
-def test_a_run_that_loses_only_by_its_length_is_named(judge):
+def test_length_decides_nothing(judge):
     study = bees("Bees make honey.", "Bees make honey. Bees make wax. " + "buzz " * 900)
     study.judge("assignment")
-    assert "Below r0 on NuggetF only for length, with more of the vital nuggets: r1." in " ".join(
-        study.score().notes
-    )
+    assert (study.score().runs, study.score("NuggetF").runs) == (["r1", "r0"], ["r0", "r1"])
 
 
 def test_declining_is_right_only_once_a_person_agrees_that_there_is_no_answer():
     study = evaluated(table())
     board = study.score()
-    assert (board.runs[0], board.measures[:3]) == ("right", ["NuggetF", "Hallucination", "V_strict"])
+    assert (board.runs[0], board.measures[:2]) == ("right", ["V_strict", "Hallucination"])
     assert [board.score(run, "V_strict").value for run in SAID] == [1, 0.5, 0]
     assert study.gate("right", floor=0.9).passed
     notes = " ".join(board.notes)
@@ -206,4 +198,4 @@ def test_on_the_companys_table_the_right_run_wins(shared):
     board = evaluated(given + pasted).score()
     assert board.runs[0] == "v1"
     assert board.score("v1", "V_strict").value >= 0.8
-    assert "Mostly copied from the passages: paste (100% of its words)." in " ".join(board.notes)
+    assert (board.runs[-1], "only paste passages: paste." in " ".join(board.notes)) == ("paste", True)

@@ -105,7 +105,7 @@ def with_drafts(study, nugget_of):
     return study
 
 
-@pytest.mark.parametrize(("keys", "headline"), [(1, "NuggetF"), (10, "NuggetF"), (11, "Correct")])
+@pytest.mark.parametrize(("keys", "headline"), [(1, "V_strict"), (10, "V_strict"), (11, "Correct")])
 def test_the_headline_goes_by_most_of_the_topics(keys, headline):
     table = [
         row | {"id": at} | ({} if at < keys else {"ground_truth": None})

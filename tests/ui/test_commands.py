@@ -20,22 +20,25 @@ def test_the_demo_finds_each_systems_fault(assay):
         "thorough is the best"
     )  # p is near 0.05
     assert "\n1  thorough " in printed
-    assert len(printed.splitlines()) <= 50
+    assert len(printed.splitlines()) <= 60
     board = Study("out/demo.db").score()
     assert board.runs[0] == "thorough"
     assert min(board.runs, key=lambda run: board.score(run, "SupportP").value) == "embellisher"
     assert min(board.runs, key=lambda run: board.score(run, "nDCG@10").value) == "drifter"
     assert "model-written" in Path("out/report.html").read_text()
     again = assay("demo", "out").err
-    assert again.count(": 0 judged") == 15
+    assert again.count(": 0 judged") == 20
     table = Study("out/table.db").score()
-    assert (table.measures[0], table.runs[0]) == ("NuggetF", "grounded")
+    assert (table.measures[0], table.runs[0]) == ("V_strict", "grounded")
     assert (
         table.score("grounded", "DeclinedRightly").value
         == 1
         > table.score("careless", "DeclinedRightly").value
     )
-    assert "paster (100% of its words)" in Path("out/table.html").read_text()
+    assert table.runs[-1] == "paster"
+    [pair] = Study("out/versions.db").compare().pairs
+    assert (pair.better, pair.is_confirmed, pair.checked <= 20) == ("candidate", True, True)
+    assert "blind checks by the model stand_in" in " ".join(printed.split())
     assert max(board.runs, key=lambda run: board.score(run, "Hallucination").value) == "embellisher"
     assert board.score("embellisher", "Stale").value > 0 == board.score("thorough", "Stale").value
     assert [standing.run for standing in Study("out/benchmark.db").medals().standings] == [

@@ -71,8 +71,7 @@ class Findings:
     @cached_property
     def contenders(self) -> list[str]:
         """The runs that are compared, in the leaderboard's order; but the one that the verdict favours is first."""
-        compared = self.compared.contenders(self.scoring.pasting) if self.compared else []
-        return sorted(compared, key=lambda run: (run != compared[0], self.board.runs.index(run)))
+        return self.compared.contenders(self.scoring.pasting, self.board.runs) if self.compared else []
 
     @cached_property
     def rivals(self) -> list[str]:

@@ -46,7 +46,7 @@ def test_a_link_leads_straight_to_blind_judging_by_keyboard(study, app, visit):
     page, replies, seen = visit("about:blank"), [], []
     page.on("response", lambda reply: "/api/queues" in reply.url and replies.append(reply))
     page.goto(app.invite("ann"))
-    expect(page.get_by_text("The answer conveys the whole fact.")).to_be_visible()
+    expect(page.get_by_text("The answer conveys the fact, with every detail that matters.")).to_be_visible()
     first = page.inner_text(".claim")
     press(page, "0", "u")
     assert (page.inner_text(".claim"), labelled(study, "ann")) == (first, 0)

@@ -63,12 +63,13 @@ class Compared(NamedTuple):
         pair = self.pairs[position]
         return pair.better or pair.provisional or self.leaders[position]
 
-    def contenders(self, last: Collection[str] = ()) -> list[str]:
-        """Return the runs, best first by the first measure; but the leader is the one that fewest are ahead of."""
+    def contenders(self, last: Collection[str] = (), order: Sequence[str] = ()) -> list[str]:
+        """Return the runs in `order`, or else by the first measure; but first the one that fewest are ahead of."""
         ahead = ((pair, self.ahead(at)) for at, pair in enumerate(self.pairs))
         defeats = Counter(pair.other(run) for pair, run in ahead if run)
         wins = Counter(pair.better for pair in self.pairs)
-        runs = sorted((score.run_id for score in self.scores), key=lambda run: run in last)
+        scored = dict.fromkeys(score.run_id for score in self.scores)
+        runs = sorted((run for run in order or scored if run in scored), key=lambda run: run in last)
         leader = min(runs, key=lambda run: (run in last, defeats[run], wins[run] < len(runs) - 1))
         return sorted(runs, key=lambda run: run != leader)
 

@@ -53,17 +53,20 @@ class Checking(NamedTuple):
     def wanted(self) -> Flags:
         """Return, for each run and topic, whether it is to be checked for the next look.
 
-        That is as many topics as would settle it if the judge were right. Where the judge is sure of both answers,
-        only the leader's is checked: if that is right, the topic is no loss. A judge that errs loses this trust.
+        That is as many topics as would settle it if the judge were right about the leader's wins. Where the judge
+        passes the other run's answer, only the leader's is checked: if that is right, the topic is no loss. A judge
+        that errs loses this trust.
         """
         leader, other = self.leader, 1 - self.leader
-        is_sure = ((self.likely >= SURE) & (self.judged >= 1 - TIE)).all(0)
+        is_passed = self.judged >= 1 - TIE
+        is_sure = ((self.likely >= SURE) & is_passed).all(0)
         _, predicted, seen = self._leads_so_far()
         wanted = np.ones(self.judged.shape, bool)
-        if self.judges_p < 2 * LEVEL and seen >= predicted - 1 and (self.most[:, is_sure] >= 1 - TIE).all():
-            wanted[other, is_sure] = False
+        if self.judges_p < 2 * LEVEL and seen >= predicted / 2 and (self.most[:, is_sure] >= 1 - TIE).all():
+            wanted[other] = ~is_passed[other] | (self.most[leader] < 1 - TIE)
         hoped = np.where(self.is_known, self.least, self.judged)
-        leads = (hoped[leader] - hoped[other])[: self.independent]
+        leads = hoped[leader] - hoped[other]
+        leads = np.where(self.is_known[leader], leads, np.maximum(leads, 0))[: self.independent]
         settling = np.flatnonzero(self.turn * np.minimum(sequential_p(leads), sequential_p(-leads)) < LEVEL)
         first_look = wanted & ~self.is_known
         first_look[:, settling[0] + 1 if len(settling) else self.judged.shape[1] :] = False

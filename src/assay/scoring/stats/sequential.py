@@ -12,7 +12,7 @@ from assay.scoring.stats.intervals import Floats
 # The capital is split among three gamblers, who stake these shares of theirs on each topic. The boldest wins after six
 # straight wins, as a plain sign test does. The others survive some losses.
 STAKES, SHARES = np.array([1.0, 0.7, 0.35]), np.array([0.6, 0.2, 0.2])
-FULL_WIN = 0.5  # of the scale; a smaller gap wins or loses a part of the stake
+FULL_WIN = 1 / 3  # of the scale; a smaller gap wins or loses a part of the stake
 MOST_LOG_CAPITAL = 700
 
 
