@@ -4,9 +4,10 @@ from types import SimpleNamespace
 
 import numpy as np
 
-from assay.scoring.analysis.comparison import GATE_LEVEL, compare
+from assay.scoring.analysis.comparison import GATE_LEVEL, compare, gate_level
 from assay.scoring.analysis.confirming import ROUND_ITEMS
 from assay.scoring.analysis.falls import fall_of
+from assay.scoring.analysis.pair_tests import LAST_LOOK
 from assay.scoring.stats.checking import Checking
 from assay.scoring.stats.intervals import KnownError
 from assay.scoring.stats.significance import LEVEL, paired_p
@@ -14,6 +15,7 @@ from bench import made_up
 from bench.claims import is_false
 
 ALLOWANCE = 0.15
+MEASURES = 2  # that a verdict rests on
 
 
 def biased_judge(rng, topics, rate):
@@ -25,6 +27,7 @@ def biased_judge(rng, topics, rate):
     (naive,) = compare(grid, seed=seed).pairs
     grid.judging = SimpleNamespace(
         likely=grid,
+        by_labels=grid,
         confirmations={},
         allowance=lambda pairs: np.full(len(pairs), ALLOWANCE),
         shared_faults=lambda pairs: None,
@@ -46,7 +49,7 @@ def confirmed(rng, topics, rate, bias, gap):
     """
     skills = made_up.skill(rng, [0, 1], topics, 0.3)
     states, winners, labels = [], set(), 0
-    for _ in range(2):
+    for _ in range(MEASURES):
         truth = made_up.scores(rng, _on_one_measure(rng, skills), "binary", [rate - gap, rate])
         judged = np.where(rng.random(truth.shape) < 0.1, 1 - truth, truth)
         judged = np.where(rng.random(truth.shape) < bias, [[1], [0]], judged)
@@ -56,7 +59,8 @@ def confirmed(rng, topics, rate, bias, gap):
     turn = 1
     for truth, state in with_gap or states[:1]:
         if state.leader not in winners:
-            winner, count = _checked(truth, state._replace(turn=turn))
+            state.turn = turn
+            winner, count = _checked(truth, state)
             winners, labels, turn = winners | {winner} - {None}, labels + count, turn + 1
     figures = {"false alarms": winners == {0} or (len(winners) == 1 and not gap)}
     return figures | (
@@ -69,7 +73,8 @@ def _checked(truth, state):
     while (p := state.p_values()).min() >= LEVEL and not state.is_futile:
         if state.is_known.all():
             leads = truth[:1] - truth[1:]
-            return int(leads.sum() < 0) if state.turn * paired_p(leads)[0] < LEVEL else None, truth.size
+            is_apart = LAST_LOOK * MEASURES * paired_p(leads)[0] < LEVEL
+            return int(leads.sum() < 0) if is_apart else None, truth.size
         for topic, run in np.argwhere(state.wanted().T)[:ROUND_ITEMS]:
             state.least[run, topic] = state.most[run, topic] = truth[run, topic]
     return int(p.argmin()) if p.min() < LEVEL else None, int(state.is_known.sum())
@@ -79,9 +84,11 @@ def equal_runs_at_the_gate(rng, shape, topics, rate, closeness):
     """It is stopped on either of two measures, which mostly agree. The labels are people's, with no allowance."""
     skills, seed = made_up.skill(rng, [0, 0], topics, closeness), rng.integers(2**31)
     grids = [
-        made_up.grid_of(made_up.scores(rng, _on_one_measure(rng, skills), shape, [rate] * 2)) for _ in "12"
+        made_up.grid_of(made_up.scores(rng, _on_one_measure(rng, skills), shape, [rate] * 2))
+        for _ in range(MEASURES)
     ]
-    return {"gate's stops": any(fall_of(grid, "1", "0", None, seed).verdict != "pass" for grid in grids)}
+    falls = (fall_of(grid, "1", "0", None, seed, level=gate_level(len(grids))) for grid in grids)
+    return {"gate's stops": any(fall.verdict != "pass" for fall in falls)}
 
 
 def _on_one_measure(rng, skills):

@@ -64,7 +64,13 @@ def test_checks_overturn_a_judge_that_is_fooled_and_correct_its_scores():
     board = study.score(["Correct", "Grade"], corrected=True)
     assert board.score("sly", "Correct").value < 0.2 < 0.8 < board.score("plain", "Correct").value
     assert board.score("sly", "Grade").value < 3.4
-    assert (board.sources, study.compare("Grade").winner) == ({"grade": "local, checked by ann"}, "plain")
+    assert board.sources == {"grade": "local, checked by ann"}
+    [on_grade] = study.compare("Grade").pairs
+    assert ("plain" in (on_grade.better, on_grade.provisional), on_grade.low > -0.5) == (True, True)
+    assert study.confirm(measure="Grade", ask=reader).verdict.winner == "plain"
+    changes = study.diff("plain", "sly").changes
+    assert {change.change for change in changes} == {-1}
+    assert ("estimate" in changes[0].why[0], "estimate" in changes[-1].why[0]) == (False, True)
     assert (study.gate("plain", baseline="sly").passed, study.gate("sly", baseline="plain").passed) == (
         True,
         False,
@@ -187,9 +193,7 @@ def test_a_renamed_run_keeps_its_verdict_and_a_changed_one_does_not():
 
 
 def test_the_leader_is_confirmed_against_each_provisional_rival():
-    runs = {
-        run: [f"3{run}{n}wrong" if n % 4 == 0 else f"5{run}{n}right" for n in range(36)] for run in "ab"
-    }
+    runs = {run: [f"3{run}{n}wrong" if n % 4 == 0 else f"5{run}{n}right" for n in range(36)] for run in "ab"}
     study = told_study("grade", best=[f"5best{n}right" for n in range(36)], **runs)
     assert study.compare().winner is None
     assert study.confirm(ask=reader).verdict.winner == "best"

@@ -9,7 +9,7 @@ import numpy as np
 
 from assay.data.snapshot import LabelSet, Snapshot
 from assay.data.store.queues import Queue, checks, tasks_in
-from assay.records import ItemId, StoredLabel
+from assay.records import Cell, ItemId, StoredLabel
 from assay.wording import all_of, counted
 
 SURE = 0.8  # the probability from which the judge is sure of a label
@@ -27,6 +27,12 @@ class Checked(NamedTuple):
     variances: dict[str, float]  # by run, of its score on a scale from 0 to 1, for those estimates
     # The runs that are being checked against each other under any rubric, and whether that found the judge wrong.
     pairs: dict[frozenset[str], bool]
+
+    def overruled(self) -> set[Cell]:
+        """Return the answers with an unchecked item whose most probable label is no longer the judge's."""
+        values, judged = self.judged.rubric.values, self.judged.values
+        estimates = self.corrected.soft.items()
+        return {(key.run, key.topic) for key, own in estimates if values[np.argmax(own)] != judged.get(key)}
 
     @property
     def notes(self) -> list[str]:

@@ -68,6 +68,10 @@ class Judging(Protocol):
         """The same measure, from the judge's probabilities."""
 
     @property
+    def by_labels(self) -> "Grid":
+        """The same measure, with each item that checks have corrected by estimate at its most probable label."""
+
+    @property
     def confirmations(self) -> Mapping[frozenset[str], Confirmation]:
         """For each pair of runs that has checked items, under any rubric."""
 
@@ -215,13 +219,16 @@ class Grid:
 
     def head_to_head(self, first: int, second: int) -> Floats:
         """What each of two runs got on each topic."""
-        sides = self._without_shared_faults(np.array([[first, second]]))
-        return self.values[[first, second]] if sides is None else sides[:, 0]
+        return self._sides(np.array([[first, second]]))[:, 0]
+
+    def _sides(self, pairs: Ints) -> Floats:
+        grid = self.judging.by_labels if self.judging else self
+        sides = grid._without_shared_faults(pairs)
+        return grid.values[pairs.T] if sides is None else sides
 
     def tally(self, pairs: Ints) -> Counts:
         """For each pair, the first run's wins, ties and losses."""
-        sides = self._without_shared_faults(pairs)
-        leads = np.subtract(*(self.values[pairs.T] if sides is None else sides))
+        leads = np.subtract(*self._sides(pairs))
         if self.lower_is_better:
             leads = -leads
         return np.column_stack([(leads > TIE).sum(1), (np.abs(leads) <= TIE).sum(1), (leads < -TIE).sum(1)])

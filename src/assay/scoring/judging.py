@@ -48,6 +48,14 @@ class ModelJudging:
         return replace(self._grid_of(label_set), judging=self)
 
     @cached_property
+    def by_labels(self) -> Grid:
+        if not (self._checked and (estimates := self._checked.corrected.soft)):
+            return self._grid
+        certain = np.eye(len(self._label_set.rubric.values)).tolist()
+        soft = {key: certain[np.argmax(estimate)] for key, estimate in estimates.items()}
+        return replace(self._grid_of(replace(self._label_set, soft=soft, weighed={})), judging=self)
+
+    @cached_property
     def confirmations(self) -> dict[frozenset[str], Confirmation]:
         found: dict[frozenset[str], Confirmation] = {}
         if self._checked and can_be_checked(self._snapshot, self._measure):

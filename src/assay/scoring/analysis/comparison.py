@@ -19,6 +19,7 @@ from assay.scoring.stats.sampling import Ints
 from assay.wording import counted, some
 
 GATE_LEVEL = 2 * tests.LEVEL  # a gate asks only whether a run fell, so all of its 5% lies on one side
+SHARED_GATE_LEVEL = 0.08  # on each of several measures, so that equal runs still pass nine times in ten
 MANY_PAIRS = 45
 
 
@@ -104,11 +105,16 @@ def compare(
     separated = int((every_p < level).sum())
     pair_level = level * max(separated, 1) / len(every_p) if fdr else level / max(len(every_p) - separated, 1)
     aspects = [
-        _on_one_measure(own, rows, result, method, level, pair_level / slices)
+        _on_one_measure(own, rows, result, method, level, pair_level / slices, gate_level(len(grids)))
         for own, result in zip(grids, results, strict=True)
     ]
     compared = _overall(aspects) if beside else aspects[0]
     return compared._replace(method=_method(len(every_p), these_topics, fdr))
+
+
+def gate_level(measures: int) -> float:
+    """Return the two-sided level at which a gate on so many deciding measures tests each."""
+    return GATE_LEVEL if measures == 1 else SHARED_GATE_LEVEL
 
 
 def _best_first(grid: Grid, these_topics: bool) -> list[Score]:
@@ -119,7 +125,7 @@ def _best_first(grid: Grid, these_topics: bool) -> list[Score]:
 
 
 def _on_one_measure(
-    grid: Grid, rows: Ints, result: Tested, method: Method, level: float, pair_level: float
+    grid: Grid, rows: Ints, result: Tested, method: Method, level: float, pair_level: float, lead_level: float
 ) -> Compared:
     spread, (own_p, p), these_topics = result.found.spread, result.p, method.these_topics
     low, high = _interval(spread, pair_level, these_topics)
@@ -127,8 +133,14 @@ def _on_one_measure(
         at = extremes.pairs
         low[at] = np.minimum(low[at], _interval(extremes.least.spread, pair_level, these_topics)[0])
         high[at] = np.maximum(high[at], -_interval(extremes.reversed.spread, pair_level, these_topics)[0])
+    # Where checks have begun, the corrected scores may be well apart before the checked items alone show it.
+    is_checked = np.array([bool(check and check.checked) for check in result.confirmations])
+    is_apart = (result.luck.adjusted < level) | (is_checked & ((low > 0) | (high < 0)))
     down, up = np.hypot([spread.mean - low, high - spread.mean], result.allowance)
-    low, high = tests.agreeing_interval(spread.mean, (spread.mean - down, spread.mean + up), p, level)
+    ends = spread.mean - down, spread.mean + up
+    low, high = tests.agreeing_interval(
+        spread.mean, ends, np.where(is_checked, p.clip(0, 2 * level), p), level
+    )
     figures = np.column_stack([spread.mean, low, high]).clip(*spread.scale).tolist()
 
     pairs, leaders = [], []
@@ -143,13 +155,13 @@ def _on_one_measure(
         pairs.append(
             pair._replace(
                 better=ahead if p[n] < level else None,
-                provisional=ahead if result.luck.adjusted[n] < level and not is_settled else None,
+                provisional=ahead if is_apart[n] and not is_settled else None,
                 allowance=float(result.allowance[n]),
                 checked=check.checked if check else 0,
                 is_confirmed=bool(check and p[n] < level and (check.is_complete or check.p < level)),
             )
         )
-        leaders.append(ahead if not (p[n] < level or these_topics) and own_p[n] < GATE_LEVEL else None)
+        leaders.append(ahead if not (p[n] < level or these_topics) and own_p[n] < lead_level else None)
 
     scores = _best_first(grid, these_topics)
     scored, missing = {score.run_id for score in scores}, result.missing

@@ -74,8 +74,9 @@ def diff(
         for move in _moves(grid, old, new):
             moves.setdefault(grid.topics[move.column], []).append(move)
     telling = (min(some, key=lambda move: (move.gain > -TIE, -abs(move.gain))) for some in moves.values())
-    changed = sorted((move for move in telling if abs(move.gain) > TIE), key=lambda move: move.gain)
     reasons = {grid.measure: Reasons(snapshot, scoring, grid, old, new) for grid in grids}
+    changed = [move for move in telling if abs(move.gain) > TIE]
+    changed.sort(key=lambda move: (move.gain, bool(reasons[move.grid.measure].estimated(move.column))))
     changes = []
     for gain, grid, column, scores in changed[:limit]:
         topic = grid.topics[column]

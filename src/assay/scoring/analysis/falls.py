@@ -39,11 +39,10 @@ def fall_of(
     seed: int = 0,
     *,
     allow_for_missing: bool = True,
+    level: float = GATE_LEVEL,
 ) -> Fall:
     """With `max_drop`, a pass needs proof that the fall is no larger. Without, only no proof of a fall."""
-    compared = compare(
-        grid, [(run, baseline)], level=GATE_LEVEL, seed=seed, allow_for_missing=allow_for_missing
-    )
+    compared = compare(grid, [(run, baseline)], level=level, seed=seed, allow_for_missing=allow_for_missing)
     (pair,) = compared.pairs
     found = grid.differences(np.array([[grid.runs.index(run), grid.runs.index(baseline)]]))
     sign, topics = 1 if grid.lower_is_better else -1, int(found.spread.turns[0])

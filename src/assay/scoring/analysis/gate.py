@@ -9,6 +9,7 @@ from assay.data.parts import Slice
 from assay.data.snapshot import Snapshot
 from assay.errors import AssayError, check_runs
 from assay.records import Score
+from assay.scoring.analysis.comparison import gate_level
 from assay.scoring.analysis.falls import FEWEST_TOPICS, Fall, fall_of
 from assay.scoring.analysis.gate_gaps import (
     missing_answers,
@@ -109,8 +110,9 @@ def _against(
         detail = f"{rules.run} and {baseline} have scores on none of the same topics"
         return Finding(Check(grid.measure, "baseline", False, detail), slice=part)
     max_drop = _max_drop(grid, rules)
+    level = gate_level(1 + len(rules.beside) if max_drop is None else 1)
     # Without gaps, whatever is missing is text that the user has accepted to do without.
-    fall = fall_of(grid, rules.run, baseline, max_drop, allow_for_missing=has_gaps)
+    fall = fall_of(grid, rules.run, baseline, max_drop, allow_for_missing=has_gaps, level=level)
     own, other = (value_text(grid.measure, scores[run]) for run in (rules.run, baseline))
     detail, words = f"{own}, against {other} for {baseline}", _in_words(grid, fall, max_drop)
     if (shared := grid.shared_topics(rules.run, baseline)) < total:

@@ -11,6 +11,10 @@ from assay.scoring.stats.intervals import TIE, Floats
 from assay.scoring.stats.prediction_powered import Flags
 from assay.scoring.stats.sampling import Ints
 
+LAST_LOOK = (
+    2  # multiplies the p of a check that ran to its end, as the sequential test has had its chance too
+)
+
 
 class Method(NamedTuple):
     """How pairs are tested. `Study.compare` describes the first three."""
@@ -100,7 +104,7 @@ def _allowing_for_judge(
                 2, confirmation.p if confirmation.ahead == ahead and abs(means[0, at]) > TIE else 1.0
             )
             if confirmation.is_complete:
-                by_checker = np.minimum(by_checker, np.array(luck)[:, at])
+                by_checker = np.minimum(by_checker, LAST_LOOK * np.array(luck)[:, at])
             p[:, at] = by_checker if confirmation.is_disputed else np.minimum(p[:, at], by_checker)
             if confirmation.is_complete or by_checker[1] < tests.LEVEL:
                 allowance[at] = 0

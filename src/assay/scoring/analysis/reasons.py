@@ -14,7 +14,7 @@ from assay.scoring.measures.criteria import net_weights
 from assay.scoring.scores import Scoring
 from assay.scoring.stats.intervals import TIE
 from assay.text.figures import value_text
-from assay.wording import at_fault, counted, quoted
+from assay.wording import all_of, at_fault, counted, quoted
 
 RELEVANT = 2  # partly answers
 MOST_OF_A_KIND = 3
@@ -40,12 +40,22 @@ class Reasons:
         for other in snapshot.rubrics:
             if main and other.name not in self._label_sets and snapshot.names(other):
                 self._label_sets[other.name] = snapshot.label_set_like(main, other)
+        checked = scoring.checked.get(rubric or "")
+        self._overruled = checked.overruled() if checked else set()
         self._repeats = {
             run: [grid.runs.index(name) for name in with_repeats(run, grid.runs)] for run in (old, new)
         }
 
+    def estimated(self, column: int) -> list[str]:
+        """Return the runs whose score on that topic is estimated from checks, against the judge's own label."""
+        return [run for run in (self._old, self._new) if (run, self._grid.topics[column]) in self._overruled]
+
     def of(self, column: int, before: float, after: float) -> tuple[str, ...]:
         topic, grid = self._grid.topics[column], self._grid
+        if runs := self.estimated(column):
+            return (
+                f"This is an estimate: the judge was wrong on like answers of {all_of(runs)} that were checked.",
+            )
         old, new = (self._snapshot.answers.get((run, topic)) for run in (self._old, self._new))
         found = list(self._of_rankings(topic) if self._is_of_rankings else self._of_answers(topic, old, new))
         if not found:

@@ -1,6 +1,7 @@
 """Which topics to check next, and what the checked ones show. A run's value on a topic goes from 0, worst, to 1."""
 
-from typing import NamedTuple
+from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -14,7 +15,8 @@ FEWEST_TO_GIVE_UP = 12  # topics
 REFUTED = 4  # the judge's lead on the checked topics is so many times the checker's
 
 
-class Checking(NamedTuple):
+@dataclass
+class Checking:
     """Two runs' values: a row for each run, and a column for each topic on which they differ, in a random order."""
 
     judged: Floats  # by the judge's labels
@@ -29,7 +31,7 @@ class Checking(NamedTuple):
         """The row of the run that the judge puts ahead."""
         return int(self.likely[1].sum() > self.likely[0].sum())
 
-    @property
+    @cached_property
     def judges_p(self) -> float:
         return float(paired_p(self.likely[:1] - self.likely[1:])[0])
 
