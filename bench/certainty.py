@@ -17,6 +17,7 @@ from bench.claim_cells import CELLS
 
 LEAST_COVERAGE, MOST_ALARMS, LEAST_SUCCESS, MOST_OVER_GOAL = 0.92, 0.07, 0.7, 1.15
 MOST_STOPS = 0.1  # of equal runs, by a gate
+MOST_FALSE_CONFIRMATIONS = 0.06
 T_HOLDS = 0.94
 REPEATS = 500  # studies in a cell
 
@@ -41,6 +42,8 @@ def misses(figures, margin=0.0):
     def is_missed(name, value):
         if "coverage" in name:
             return value < LEAST_COVERAGE + margin
+        if name == "false verdicts":
+            return value > MOST_FALSE_CONFIRMATIONS - margin
         if "false" in name:
             return value > MOST_ALARMS - margin
         if name == "gate's stops":

@@ -62,7 +62,7 @@ def confirmed(rng, topics, rate, bias, gap):
             state.turn = turn
             winner, count = _checked(truth, state)
             winners, labels, turn = winners | {winner} - {None}, labels + count, turn + 1
-    figures = {"false alarms": winners == {0} or (len(winners) == 1 and not gap)}
+    figures = {"false verdicts": winners == {0} or (len(winners) == 1 and not gap)}
     return figures | (
         {"power": winners == {1}, "labels": labels} if gap else {"labels for equal runs": labels}
     )

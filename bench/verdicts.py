@@ -143,9 +143,14 @@ def confirmations():
                     (ask.call_count, winner == truth, winner not in (truth, None))
                 )
     yield "Pairs", "Count", "True verdict", "False verdict", "Items, median", "Most"
-    for (with_keys, differ), pairs in found.items():
+    groups = {
+        "That differ": found[True, True] + found[False, True],
+        "…with keys": found[True, True],
+        "…without keys": found[False, True],
+        "Equally right": found[True, False] + found[False, False],
+    }
+    for title, pairs in groups.items():
         items, true, false = zip(*pairs, strict=True)
-        title = f"{'That differ' if differ else 'Equally right'}, {'with' if with_keys else 'without'} keys"
         yield title, len(pairs), sum(true), sum(false), f"{median(items):g}", max(items)
 
 

@@ -35,6 +35,7 @@ FIXED = {
         {"question": "When?", "answer": "Sure! In 1932, by a poet.", "passages": ["It opened in 1932."]}
     ],
     "grade": [{"question": "Which gases?", "references": ["Neon and argon"], "answer": "Neon, I think."}],
+    "key_claims": [{"question": "Why?", "text": "It rose to 0.5 km, so we left.", "sentence": "It rose."}],
     "declining": [{"question": "Who is the captain?", "answer": "Not sure. Perhaps Mara?"}],
     "conflict": [{"question": "When?", "statement": "It opens at 9.", "other": "It opens at 10 on Sundays."}],
     "fluency": [{"question": "Why?", "answer": "Because the the air it scatters. Light is blue and so"}],

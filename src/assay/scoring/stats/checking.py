@@ -24,7 +24,7 @@ class Checking:
     least: Floats  # with the items that are not checked at their worst
     most: Floats
     independent: int  # the first so many topics are from different conversations
-    turn: int = 1  # 2 for the second rubric on which the pair is checked, whose p is doubled; and so on
+    turn: int = 1  # 2 for the second rubric on which the pair is checked, and so on
 
     @property
     def leader(self) -> int:
@@ -42,7 +42,7 @@ class Checking:
     def p_values(self) -> Floats:
         """Return, for each run, the p of its being the better."""
         least_leads = (self.least - self.most[::-1])[:, : self.independent]
-        return np.array([(self.turn * sequential_p(leads)).min(initial=1) for leads in least_leads])
+        return np.array([self._p_after_each(leads).min(initial=1) for leads in least_leads])
 
     @property
     def is_futile(self) -> bool:
@@ -69,12 +69,16 @@ class Checking:
         hoped = np.where(self.is_known, self.least, self.judged)
         leads = hoped[leader] - hoped[other]
         leads = np.where(self.is_known[leader], leads, np.maximum(leads, 0))[: self.independent]
-        settling = np.flatnonzero(self.turn * np.minimum(sequential_p(leads), sequential_p(-leads)) < LEVEL)
+        settling = np.flatnonzero(np.minimum(self._p_after_each(leads), self._p_after_each(-leads)) < LEVEL)
         first_look = wanted & ~self.is_known
         first_look[:, settling[0] + 1 if len(settling) else self.judged.shape[1] :] = False
         if first_look.any():
             return first_look
         return np.asarray(~self.is_known)
+
+    def _p_after_each(self, leads: Floats) -> Floats:
+        """Each further rubric is another chance of a false verdict, so it needs stronger evidence."""
+        return self.turn**2 * sequential_p(leads)
 
     def _leads_so_far(self) -> tuple[int, float, float]:
         """Return how many topics are checked for both runs, and the leader's lead on them by judge and by checker."""
