@@ -121,7 +121,9 @@ def test_a_biased_judge_names_no_winner_however_many_the_topics():
 
 
 def test_confirming_with_a_biased_judge_stops_early_and_is_seldom_wrong():
-    assert figures(judge_claims.confirmed, 300, topics=50, rate=0.6, bias=0.5, gap=0)["false alarms"] <= 0.06
+    assert (
+        figures(judge_claims.confirmed, 300, topics=50, rate=0.6, bias=0.5, gap=0)["false verdicts"] <= 0.06
+    )
     assert figures(judge_claims.confirmed, 100, topics=50, rate=0.95, bias=0, gap=0.35)["power"] > 0.8
 
 

@@ -68,6 +68,7 @@ def test_checks_overturn_a_judge_that_is_fooled_and_correct_its_scores():
     [on_grade] = study.compare("Grade").pairs
     assert ("plain" in (on_grade.better, on_grade.provisional), on_grade.low > -0.5) == (True, True)
     assert study.confirm(measure="Grade", ask=reader).verdict.winner == "plain"
+    assert "These counts are estimated" in study.diff("plain", "sly").summary
     changes = study.diff("plain", "sly").changes
     assert {change.change for change in changes} == {-1}
     assert ("estimate" in changes[0].why[0], "estimate" in changes[-1].why[0]) == (False, True)
@@ -97,6 +98,12 @@ def test_a_gap_of_style_is_given_up_with_no_winner():
     assert (confirmed.verdict.winner, confirmed.waiting, confirmed.labelled <= 60) == (None, 0, True)
     assert "show no clear difference" in confirmed.verdict.sureness
     assert study.gate("b", baseline="a").passed
+
+
+def test_a_gate_states_the_fall_that_the_judges_bias_could_hide():
+    study = told_study("grade", **{run: [f"5{run}{n}right" for n in range(100)] for run in ("old", "new")})
+    assert "its bias could hide one of up to 0.24" in str(study.gate("new", baseline="old", max_drop=0.05))
+    assert "a fall of up to 0.24" in str(study.gate("new", baseline="old"))
 
 
 def test_text_that_both_runs_have_is_not_asked_for():
@@ -150,6 +157,14 @@ def test_the_terminal_asks_blind_keeps_each_label_and_carries_on(assay, monkeypa
     )
     assert study.compare().pairs[0].checked == 2
     assert study.confirm(ask=reader).verdict.winner == "plain"
+
+
+def test_what_one_person_skips_the_next_is_asked(caplog):
+    study = fooled(12)
+    assert study.confirm(ask=lambda rubric, item: None, by="ann").labelled == 0
+    assert "ann has skipped 24 items" in caplog.text
+    assert study.confirm(ask=reader, by="ann").labelled == 0
+    assert study.confirm(ask=reader, by="bob").verdict.winner == "plain"
 
 
 def test_a_model_checks_is_named_and_gives_way_to_people():
@@ -219,6 +234,7 @@ def test_a_measure_that_favours_the_other_run_is_checked_too():
 
     study.judge(["grade", "hallucination"], label)
     assert study.compare().pairs[0].is_trade
+    assert "on 20 topics (20 of them better on another measure)" in study.diff("shy", "bold").summary
     confirmed = study.confirm(ask=lambda rubric, item: label(item, rubric) if rubric.name == "grade" else 0)
     assert confirmed.verdict.winner == "bold"
 

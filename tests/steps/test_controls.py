@@ -114,6 +114,22 @@ def test_cited_answers_are_held_to_their_nuggets_and_citations():
     }
 
 
+def test_a_wrong_figure_comes_from_other_keys_where_the_passages_have_none():
+    study, said = Study("s.db"), {thing: f"The fee for a {thing} is £{fee}." for thing, fee in FEES.items()}
+    study.add(
+        answers=[
+            {
+                "question": f"The {thing}?",
+                "answer": text,
+                "contexts": [text],
+                "ground_truth": f"£{FEES[thing]}",
+            }
+            for thing, text in said.items()
+        ]
+    )
+    assert counts(study.controls(careful))["grade", "another figure"] == (6, 6)
+
+
 def test_failures_are_not_counted_and_set_the_exit_status(assay):
     fee_study()
     code = "def judge(item):\n    assert 'tent' not in item['answer'] and ' not ' not in item['answer']\n    return 5"

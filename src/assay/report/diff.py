@@ -21,11 +21,7 @@ class Diff(Result):
 
     def __init__(self, diffed: Diffed, notes: Sequence[str] = ()) -> None:
         self.measure, self.changes, self._diffed = diffed.measures[0], diffed.changes, diffed
-        self.summary = (
-            f"On {all_of(diffed.measures)}, {diffed.new} is worse than {diffed.old} "
-            f"on {counted(diffed.worse, 'topic')}, "
-            f"better on {diffed.better:,} and the same on {diffed.same:,}."
-        )
+        self.summary = f"On {all_of(diffed.measures)}, {tally_text(diffed, 'topic')}"
         self.notes = []
         if left := diffed.worse + diffed.better - len(diffed.changes):
             self.notes.append(f"Not shown: {counted(left, 'more change')}.")
@@ -63,6 +59,16 @@ class Diff(Result):
         scores = " → ".join(value_text(change.measure, value) for value in (change.old, change.new))
         name = f"{change.measure} " if len(self._diffed.measures) > 1 else ""
         return f"{name}{scores} ({'worse' if change.is_worse else 'better'})"
+
+
+def tally_text(diffed: Diffed, noun: str) -> str:
+    """Say on how many topics, which are called by `noun`, the new run is worse, better and the same."""
+    mixed = f" ({diffed.mixed:,} of them better on another measure)" if diffed.mixed else ""
+    estimated = " These counts are estimated from the checks." if diffed.is_estimated else ""
+    return (
+        f"{diffed.new} is worse than {diffed.old} on {counted(diffed.worse, noun)}{mixed}, "
+        f"better on {diffed.better:,} and the same on {diffed.same:,}.{estimated}"
+    )
 
 
 class _Blocks(TextTable):

@@ -7,6 +7,7 @@ from dataclasses import replace
 from assay.data.snapshot import PEOPLE
 from assay.data.units import unit_of
 from assay.report.comparison import Comparison
+from assay.report.diff import tally_text
 from assay.report.findings import Findings
 from assay.report.gaps import gaps_of
 from assay.report.glossary import both_names, plain_words, with_questions
@@ -248,17 +249,15 @@ class _Contest:
     def _tally(self, won: Diffed) -> str:
         found = causes(self._findings.snapshot, self._scoring, self._leader, self._rival, won.worse_topics)
         why = "; ".join(f"{cause} ({count:,})" for cause, count in found.most_common(MOST_NAMED))
-        return (
-            f"{self._rival} is worse than {self._leader} on {counted(won.worse, 'question')}, better on "
-            f"{won.better:,} and the same on {won.same:,}.{why and f' Where it is worse, {why}.'}"
-        )
+        return tally_text(won, "question") + (why and f" Where it is worse, {why}.")
 
     def _step(self) -> str:
         pair, runs = self._pair, (self._leader, self._rival)
         if self._check:
             return self._step_after_sample(self._check)
         is_open = any(own.provisional for own in self._aspects) and not pair.better
-        is_unconfirmed = is_open or (self._comparison.is_apart(pair) and not pair.is_confirmed)
+        is_judged = bool(self._findings.scoring.grids[pair.measure].judging)
+        is_unconfirmed = is_open or (is_judged and self._comparison.is_apart(pair) and not pair.is_confirmed)
         if is_unconfirmed and (step := self._to_confirm("Settle" if is_open else "Confirm")):
             return step
         if is_open:
@@ -277,7 +276,7 @@ class _Contest:
         count = labels_needed(snapshot.whole, runs, self._scoring.deciding)
         chosen = [] if snapshot.runs == snapshot.whole.runs else ["--pair", *runs]
         command = shlex.join(["assay", "confirm", "STUDY", *chosen, *self._named_measure()])
-        return f"{verb} it by checking about {counted(count, 'item')}: `{command}`." if count else ""
+        return f"{verb} it by checking at least {counted(count, 'item')}: `{command}`." if count else ""
 
     def _named_measure(self) -> list[str]:
         return [] if self._scoring.is_default else ["-m", self._findings.measure.name]

@@ -8,6 +8,7 @@ from assay.data.formats.sheets import check_ending
 from assay.data.snapshot import Snapshot
 from assay.data.store import labels
 from assay.data.store.database import Database
+from assay.data.store.queues import checks
 from assay.errors import AssayError
 from assay.judges.jobs.in_study import judge_study
 from assay.judges.local.judge import NAMES
@@ -15,7 +16,7 @@ from assay.judges.protocol import Judge
 from assay.progress import log
 from assay.records import LEARNED, Fields, JudgeVersion, Label
 from assay.rubrics import Rubric
-from assay.scoring.analysis.confirming import Request, Round, next_round
+from assay.scoring.analysis.confirming import Request, Round, next_round, skipped_items
 from assay.scoring.analysis.sheets import write_tasks
 from assay.steps.assess.counting import count_item
 from assay.steps.assess.people import checked_name
@@ -47,10 +48,12 @@ def queue_round(db: Database, request: Request, budget: int | None, sheet: Path 
 def ask_person(db: Database, request: Request, budget: int | None, ask: Ask, name: str) -> Progress:
     """Each label is stored as it is given."""
     name, asked, labelled = checked_name(db, name), 0, 0
+    request = request._replace(person=name)
     while (found := _round(db, request, budget, asked)) and asked != budget:
         items, person = Snapshot(db).items(found.rubric), JudgeVersion(name, found.rubric.name, False)
-        log.info(f"{counted(len(found.tasks), 'item')} to check, for {all_of(found.pair)}.")
+        log.info(f"A round of {counted(len(found.tasks), 'item')}, for {all_of(found.pair)}.")
         for done, task in enumerate(found.tasks):
+            log.info(f"Item {done + 1:,} of {len(found.tasks):,}.")
             try:
                 value = ask(found.rubric, items[task.key].fields)
             except EOFError:
@@ -66,6 +69,13 @@ def ask_person(db: Database, request: Request, budget: int | None, ask: Ask, nam
                     labels.add_label(db, person, task.key, task.digest, Label(value))
                 count_item(db, found.rubric.name, task.key)
             asked, labelled = asked + 1, labelled + (value is not None)
+    snapshot = Snapshot(db)
+    rubrics = {queue.rubric for queue in checks(db).values()}
+    if skipped := sum(len(skipped_items(snapshot, snapshot.rubric(one), request)) for one in rubrics):
+        log.warning(
+            f"{name} has skipped {counted(skipped, 'item')}. A skipped item confirms nothing. Someone else is asked "
+            "for any that the verdict needs, with `assay confirm STUDY --by NAME`."
+        )
     return Progress(labelled, len(found.tasks) if found else 0)
 
 
@@ -75,10 +85,10 @@ def ask_model(db: Database, request: Request, budget: int | None, judge: Judge) 
     request, budget, labelled = request._replace(checker=judge.name), budget or MODELS_BUDGET, 0
     while (found := _round(db, request, budget, labelled)) and labelled < budget:
         tally = judge_study(Snapshot(db), found.rubric, judge, only={task.digest for task in found.tasks})
-        labelled += len(found.tasks) - tally.failed
-        log.info(f"{found.rubric.name}: {judge.name} checked {counted(len(found.tasks), 'item')}.")
+        labelled += (checked := max(len(found.tasks) - tally.failed, 0))
+        log.info(f"{found.rubric.name}: {judge.name} checked {counted(checked, 'item')}.")
         if tally.failed:
-            return Progress(max(labelled, 0), tally.failed, tally.failed)
+            return Progress(labelled, tally.failed, tally.failed)
     return Progress(labelled, len(found.tasks) if found else 0)
 
 

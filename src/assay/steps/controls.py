@@ -34,7 +34,7 @@ FIELDS = {
     "support": ("sentence", "passage", False),
 }
 MOST_TRIED = 50  # items that are searched for a place to plant in, for each that is wanted
-MOST_DONORS = 50  # other topics' keys, which lend wrong values to an answer that has no passages
+MOST_DONORS = 50  # other topics' keys, which lend wrong values where an answer's passages have none
 
 
 class Control(NamedTuple):
@@ -135,9 +135,11 @@ def _controls(snapshot: Snapshot, rubric: Rubric, count: int, seed: int) -> Iter
             continue
         evidence = [evidence] if isinstance(evidence, str) else evidence
         passages = [passage.text for passage in map(snapshot.passage, answer.references) if passage]
-        donors = (passages or random.sample(keys, min(len(keys), MOST_DONORS))) if is_key else evidence
-        question = snapshot.topics[key.topic].question
-        if errors := perturbations.planted_errors(text, question, evidence, donors, random, is_key=is_key):
+        question, errors = snapshot.topics[key.topic].question, dict[str, str]()
+        # A wrong value from the answer's own passages is the harder test, and so replaces one from another topic.
+        for donors in (random.sample(keys, min(len(keys), MOST_DONORS)), passages) if is_key else (evidence,):
+            errors |= perturbations.planted_errors(text, question, evidence, donors, random, is_key=is_key)
+        if errors:
             harmless = {"other Markdown": perturbations.with_other_markdown(text)}
             if field != "sentence":  # a courtesy is a sentence of its own, and cites nothing
                 harmless["courtesies"] = perturbations.with_courtesies(text)

@@ -30,6 +30,9 @@ class Request(NamedTuple):
     pair: RunPair | None = None  # by default the leader and each of its rivals
     measure: str | None = None  # by default those that the verdict rests on
     checker: str | None = None  # a model's name; by default people check
+    person: str | None = (
+        None  # who checks, and is asked what others skipped; by default no skipped item is asked
+    )
 
 
 class Round(NamedTuple):
@@ -51,7 +54,7 @@ def next_round(snapshot: Snapshot, request: Request, most: int | None = None) ->
     """
     measures = _measures(snapshot, request.measure)
     for pair in _pairs(snapshot, request):
-        while due := _due(snapshot, pair, measures, request.checker):
+        while due := _due(snapshot, pair, measures, request):
             found = _under_way(snapshot, pair, due, request) or _drawn(snapshot, pair, due, request, most)
             if found.tasks:
                 return found._replace(tasks=found.tasks[:most])
@@ -61,8 +64,19 @@ def next_round(snapshot: Snapshot, request: Request, most: int | None = None) ->
 def labels_needed(snapshot: Snapshot, pair: RunPair, measures: Sequence[Measure]) -> int:
     """Return how many items the next round would have, which is 0 if there is nothing for people to check."""
     checkable = [measure for measure in measures if can_be_checked(snapshot, measure)]
-    due = _due(snapshot, pair, checkable, None)
+    due = _due(snapshot, pair, checkable, Request())
     return len(due.keys) if due else 0
+
+
+def skipped_items(snapshot: Snapshot, rubric: Rubric, request: Request) -> set[ItemId]:
+    """Return the items that have no label, and that this checker is not asked for again."""
+    if request.checker or (request.person and request.person not in snapshot.names(rubric)):
+        return set()
+    skipped, digests = set(snapshot.people_by_text(rubric).failures), snapshot.items(rubric).digests
+    if not request.person:
+        return skipped
+    own = {digests.get(key) for key in snapshot.label_set(rubric, request.person).failures}
+    return {key for key in skipped if digests.get(key) in own}
 
 
 def _measures(snapshot: Snapshot, name: str | None) -> list[Measure]:
@@ -96,13 +110,13 @@ def _pairs(snapshot: Snapshot, request: Request) -> Iterator[RunPair]:
             yield leader, pair.other(leader)
 
 
-def _due(snapshot: Snapshot, pair: RunPair, measures: Sequence[Measure], checker: str | None) -> _Due | None:
+def _due(snapshot: Snapshot, pair: RunPair, measures: Sequence[Measure], request: Request) -> _Due | None:
     """Check the measures on which the judge sees a gap, the quickest first.
 
     Once one run is confirmed as ahead, only a measure that favours the other can still change the verdict.
     """
     found = sorted(
-        _pair_checks(snapshot, pair, measures, checker),
+        _pair_checks(snapshot, pair, measures, request.checker),
         key=lambda check: (
             round(check.items_a_topic),
             not unit_of(check.rubric).is_whole_answer,
@@ -116,9 +130,8 @@ def _due(snapshot: Snapshot, pair: RunPair, measures: Sequence[Measure], checker
         state = states[check]
         if state.p < LEVEL or state.is_futile or check.runs[check.state.leader] in confirmed:
             continue
-        skipped = () if checker else snapshot.people_by_text(check.rubric).failures
         most = max(ROUND_ITEMS, round(ROUND_TOPICS * check.items_a_topic))
-        if keys := check.next_items(most, skipped):
+        if keys := check.next_items(most, skipped_items(snapshot, check.rubric, request)):
             return _Due(check, keys)
     return None
 

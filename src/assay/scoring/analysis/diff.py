@@ -39,6 +39,8 @@ class Diffed(NamedTuple):
     same: int
     unscored: list[str]  # topics on which either run has no score
     is_models: bool  # by a model's labels
+    mixed: int  # of the worse topics, those that are better on another measure
+    is_estimated: bool  # checks have overruled the judge on answers that were not checked themselves
 
     @property
     def worse(self) -> int:
@@ -109,6 +111,8 @@ def diff(
         len(moves) - len(changed),
         unscored,
         is_models,
+        sum(any(move.gain > TIE for move in moves[topic]) for topic in worse),
+        any(reasons[move.grid.measure].estimated(move.column) for some in moves.values() for move in some),
     )
 
 

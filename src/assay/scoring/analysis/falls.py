@@ -24,6 +24,7 @@ class Fall(NamedTuple):
     possible: float | None  # the largest that is not ruled out, at 95%
     more_topics: int | None  # that would settle an inconclusive one
     cause: Literal["missing", "provisional", "broken", "few topics"] | None = None  # of an inconclusive one
+    with_bias: float = 0  # `possible`, with the judge's bias even where a `max_drop` goes by its labels alone
 
     @property
     def p(self) -> float:
@@ -50,9 +51,10 @@ def fall_of(
         return Fall("inconclusive", pair, None, None, None)
     # A test can find a small gain that rare failures, not seen yet, would undo. It does not rule out a fall.
     possible = _largest_fall(found.spread, sign)
-    if compared.incomplete or not pair.allowance:
-        possible = max(possible, sign * pair.low, sign * pair.high)
-    fall = Fall("pass", pair, sign * pair.difference + 0.0, possible, None)
+    with_bias = max(possible, sign * pair.low, sign * pair.high)
+    if compared.incomplete or max_drop is None or not pair.allowance:
+        possible = with_bias
+    fall = Fall("pass", pair, sign * pair.difference + 0.0, possible, None, with_bias=with_bias)
     if max_drop is not None and possible <= max_drop:
         return fall
     if pair.better == baseline:

@@ -192,6 +192,9 @@ def _in_words(grid: Grid, fall: Fall, max_drop: float | None) -> str:
         return worse
     if fall.verdict == "pass" and max_drop is not None:
         within = f"a fall of more than {max_drop:g} is ruled out"
+        if fall.with_bias > max_drop:
+            hidden = value_text(grid.measure, fall.with_bias)
+            within += f" by the judge's labels, though its bias could hide one of up to {hidden}"
         return f"{worse}, but {within}" if fall.pair.better == fall.pair.second else within
     doubt = f"a fall of up to {possible} is not ruled out"
     if fall.possible <= 0:

@@ -11,9 +11,8 @@ from assay.scoring.stats.intervals import TIE, Floats
 from assay.scoring.stats.prediction_powered import Flags
 from assay.scoring.stats.sampling import Ints
 
-LAST_LOOK = (
-    2  # multiplies the p of a check that ran to its end, as the sequential test has had its chance too
-)
+# This multiplies the p of a check that ran to its end, as the sequential test has had its chance too.
+LAST_LOOK = 2
 
 
 class Method(NamedTuple):
@@ -24,6 +23,9 @@ class Method(NamedTuple):
     seed: int = 0
     slices: int = 1  # the level holds over so many slices of the topics, of which this is one
     allow_for_missing: bool = True
+    is_gate: bool = (
+        False  # a gate, like a lead, errs toward finding a gap, and so pays nothing for a last look
+    )
 
 
 class Extremes(NamedTuple):
@@ -78,7 +80,7 @@ def tested(grids: Sequence[Grid], rows: Ints, method: Method) -> list[Tested]:
         points_one_way = (means > TIE).all(0) | (means < -TIE).all(0)
         judged_p = np.where(means[0] * means[1] > TIE**2, judged[at].adjusted, 1)
         luck = PValues(*np.where(points_one_way, np.maximum(judged[at], worst[at]), 1))
-        p, allowance, confirmations = _allowing_for_judge(grid, rows, luck, means)
+        p, allowance, confirmations = _allowing_for_judge(grid, rows, luck, means, method)
         results.append(
             Tested(found[at], missing[at], extremes[at], judged_p, luck, p, allowance, confirmations)
         )
@@ -86,7 +88,7 @@ def tested(grids: Sequence[Grid], rows: Ints, method: Method) -> list[Tested]:
 
 
 def _allowing_for_judge(
-    grid: Grid, rows: Ints, luck: PValues, means: Floats
+    grid: Grid, rows: Ints, luck: PValues, means: Floats, method: Method
 ) -> tuple[PValues, Floats, list[Confirmation | None]]:
     """A checker separates two runs with no allowance. Once it has contradicted the judge on them, it alone can."""
     if not grid.judging:
@@ -104,7 +106,8 @@ def _allowing_for_judge(
                 2, confirmation.p if confirmation.ahead == ahead and abs(means[0, at]) > TIE else 1.0
             )
             if confirmation.is_complete:
-                by_checker = np.minimum(by_checker, LAST_LOOK * np.array(luck)[:, at])
+                last_look = luck.own[at], luck.adjusted[at] * (1 if method.is_gate else LAST_LOOK)
+                by_checker = np.minimum(by_checker, last_look)
             p[:, at] = by_checker if confirmation.is_disputed else np.minimum(p[:, at], by_checker)
             if confirmation.is_complete or by_checker[1] < tests.LEVEL:
                 allowance[at] = 0

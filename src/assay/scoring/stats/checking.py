@@ -33,6 +33,9 @@ class Checking:
 
     @cached_property
     def judges_p(self) -> float:
+        """The p of the judge's gap. Probabilities that no label bears out show none."""
+        if (self.judged[self.leader] - self.judged[1 - self.leader]).sum() <= TIE:
+            return 1
         return float(paired_p(self.likely[:1] - self.likely[1:])[0])
 
     @property
