@@ -72,7 +72,7 @@ def fill_in(name):
     if name.endswith(".xlsx"):
         book = load_workbook(name)
         for row in list(book.active.rows)[1:]:
-            row[-1].value = 2
+            row[-1].value = 1
         return book.save(name)
     return write(name, re.sub(r",$", ",5", Path(name).read_text("utf-8"), flags=re.MULTILINE))
 
@@ -86,7 +86,7 @@ def test_a_guides_examples_run(page, assay):
     write_the_guides_files()
     for arguments in examples(page):
         assay(*arguments)
-        if arguments[0] == "sample":
+        if arguments[0] in ("sample", "confirm"):
             fill_in(arguments[-1])
     for code in blocks(page, "python"):
         exec(code, names := {})

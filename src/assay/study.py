@@ -1107,7 +1107,7 @@ class Study:
             >>> def has_key(item):
             ...     return 5 if item["references"][0] in item["answer"] else 3
             >>> [(row["change"], row["moved"]) for row in study.controls(has_key, rubrics="grade").rows()]
-            [('denial', 0), ('courtesies', 0), ('other Markdown', 0)]
+            [('another name', 6), ('denial', 0), ('courtesies', 0), ('other Markdown', 0)]
         """
         loaded = load_settings(**settings)
         chosen = [find_judge(given, loaded) for given in _listed(judges) or [None]]

@@ -9,6 +9,7 @@ from tests.steps.test_confirm import fooled
 
 def test_the_lead_confirms_the_verdict_round_by_round(told, visit):
     study = fooled()
+    study.confirm(budget=4)  # too few to settle it
     with Served(study, "--judge", "local:fast") as app:
         page = visit(app.lead_link)
         page.get_by_role("button", name="Confirm the verdict").click()
