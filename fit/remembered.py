@@ -4,6 +4,7 @@ import pickle
 import sqlite3
 from collections.abc import Sequence
 from contextlib import AbstractContextManager
+from threading import Lock
 from unittest.mock import patch
 
 from assay.judges.local.profiles import Profile, profile_named
@@ -20,6 +21,7 @@ class Remembering:
         self._verifier, self.id = verifier, verifier.id
         cache_folder().mkdir(parents=True, exist_ok=True)
         self._db = sqlite3.connect(cache_folder() / "verdicts.db", timeout=60, check_same_thread=False)
+        self._writing = Lock()  # the drafter's threads share the connection
         self._db.execute("CREATE TABLE IF NOT EXISTS verdicts (request TEXT PRIMARY KEY, verdicts BLOB)")
 
     def verify(self, requests: Sequence[Request]) -> list[list[Verdict]]:
@@ -28,7 +30,7 @@ class Remembering:
             for start in range(0, len(new), REQUESTS_AT_ONCE):
                 some = new[start : start + REQUESTS_AT_ONCE]
                 rows = zip(map(self._key, some), map(pickle.dumps, self._verifier.verify(some)), strict=True)
-                with self._db:
+                with self._writing, self._db:
                     self._db.executemany("INSERT OR REPLACE INTO verdicts VALUES (?, ?)", rows)
                 advance(len(some))
         return [self._stored(request) for request in requests]
