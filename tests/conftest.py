@@ -154,3 +154,8 @@ def server(monkeypatch):
     with ChatServer() as running:
         monkeypatch.setenv("OPENAI_BASE_URL", running.url)
         yield running
+
+
+def pytest_make_parametrize_id(val, argname):
+    """Packed bytes hold the time, so as part of a test's name they would differ between workers."""
+    return argname if isinstance(val, bytes) else None
