@@ -21,7 +21,7 @@ from fit.studies import evaluated, wrong_answers
 from fit.unseen import STUDIES
 
 PROFILES = ("local", "local:fast")
-MARGIN = 1.1  # since the next study may have a larger bias than any so far
+MARGIN = 0.06  # about two answers in one of these studies, since the next may have a larger bias than any so far
 
 
 def biases(study: Study, sound: list[str]) -> Iterator[float]:
@@ -49,7 +49,7 @@ def largest_biases(judge: str) -> dict[str, float]:
 
 
 def allowance(largest: list[float]) -> float:
-    return math.ceil(100 * MARGIN * max(largest)) / 100
+    return math.ceil(100 * (max(largest) + MARGIN)) / 100
 
 
 if __name__ == "__main__":
