@@ -21,7 +21,8 @@ from fit.studies import evaluated, wrong_answers
 from fit.unseen import STUDIES
 
 PROFILES = ("local", "local:fast")
-MARGIN = 0.06  # about two answers in one of these studies, since the next may have a larger bias than any so far
+# This is about two answers in one of these studies. The next study may have a larger bias than any so far.
+MARGIN = 0.06
 
 
 def biases(study: Study, sound: list[str]) -> Iterator[float]:
