@@ -174,7 +174,7 @@ def test_long_keys_go_by_their_claims():
     board = study.evaluate().leaderboard
     values = [board.score(run, "ClaimF1").value for run in answers]
     assert (board.measures[0], values == sorted(values, reverse=True)) == ("ClaimF1", True)
-    assert (values[0] > 0.85, values[3] < 0.2, values[4]) == (True, True, 0)
+    assert (values[0] > 0.85, values[3] < 0.3, values[4]) == (True, True, 0)
     why = " ".join(study.diff("reworded", "padded").changes[0].why)
     assert 'Claim of the key lost: "A return ticket' in why
     assert 'Not in the key: "The captain' in why

@@ -27,7 +27,7 @@ def test_the_demo_finds_each_systems_fault(assay):
     assert min(board.runs, key=lambda run: board.score(run, "nDCG@10").value) == "drifter"
     assert "model-written" in Path("out/report.html").read_text()
     again = assay("demo", "out").err
-    assert again.count(": 0 judged") == 20
+    assert again.count(": 0 judged") == again.count(" judged") == 19
     table = Study("out/table.db").score()
     assert (table.measures[0], table.runs[0]) == ("V_strict", "grounded")
     assert (

@@ -27,7 +27,7 @@ def judge(rubric, *pairs, name="local"):
     items = [
         dict.fromkeys(("nugget", "sentence", "statement", "first"), claim)
         | {"question": "What happened in the war?" if rubric == "assignment" else claim}
-        | dict.fromkeys(("answer", "passage", "other", "second"), text)
+        | dict.fromkeys(("answer", "passage", "text", "other", "second"), text)
         | {"references": [claim], "passages": [claim]}
         for claim, text in pairs
     ]
