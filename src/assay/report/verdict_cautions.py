@@ -14,12 +14,8 @@ from assay.wording import all_of, counted, some
 
 MOST_NAMED = 3
 MOST_MEASURES = 2
-OF_STYLE = (
-    "Length",
-    "ExactMatch",
-    "TokenF1",
-    "Pourpre",
-)  # these follow an answer's wording, and not its truth
+# These follow an answer's wording, and not its truth.
+STYLE_MEASURES = ("Length", "ExactMatch", "TokenF1", "Pourpre")
 
 
 def named(runs: list[str]) -> str:
@@ -64,7 +60,7 @@ def beside_the_verdict(findings: Findings, leader: str, rival: str) -> Iterator[
 def well_ahead_on(findings: Findings, run: str, other: str) -> list[str]:
     """Return the measures that do not decide, and on which the run is well ahead of the other."""
     board = findings.board
-    passed_over = {*OF_STYLE, *(measure.name for measure in findings.scoring.deciding)}
+    passed_over = {*STYLE_MEASURES, *(measure.name for measure in findings.scoring.deciding)}
     scores = {name: (board.find(run, name), board.find(other, name)) for name in board.main}
     return [
         name

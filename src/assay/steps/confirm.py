@@ -85,7 +85,8 @@ def ask_model(db: Database, request: Request, budget: int | None, judge: Judge) 
     request, budget, labelled = request._replace(checker=judge.name), budget or MODELS_BUDGET, 0
     while (found := _round(db, request, budget, labelled)) and labelled < budget:
         tally = judge_study(Snapshot(db), found.rubric, judge, only={task.digest for task in found.tasks})
-        labelled += (checked := max(len(found.tasks) - tally.failed, 0))
+        checked = max(len(found.tasks) - tally.failed, 0)
+        labelled += checked
         log.info(f"{found.rubric.name}: {judge.name} checked {counted(checked, 'item')}.")
         if tally.failed:
             return Progress(labelled, tally.failed, tally.failed)

@@ -99,10 +99,8 @@ def compare(
     names = list(dict.fromkeys(named) or combinations(runs, 2))
     row_of = {run: row for row, run in enumerate(grid.runs)}
     rows = np.array([(row_of[first], row_of[second]) for first, second in names], np.int64)
-    grids, method = (
-        [grid, *beside],
-        Method(these_topics, fdr, seed, slices, allow_for_missing, level > tests.LEVEL),
-    )
+    grids = [grid, *beside]
+    method = Method(these_topics, fdr, seed, slices, allow_for_missing, is_gate=level > tests.LEVEL)
     results = tested(grids, rows, method)
     every_p = np.concatenate([result.p.adjusted for result in results])
     separated = int((every_p < level).sum())

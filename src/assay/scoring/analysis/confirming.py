@@ -30,9 +30,8 @@ class Request(NamedTuple):
     pair: RunPair | None = None  # by default the leader and each of its rivals
     measure: str | None = None  # by default those that the verdict rests on
     checker: str | None = None  # a model's name; by default people check
-    person: str | None = (
-        None  # who checks, and is asked what others skipped; by default no skipped item is asked
-    )
+    # The person who checks is asked for the items that others skipped. With no name, nobody is asked for those.
+    person: str | None = None
 
 
 class Round(NamedTuple):

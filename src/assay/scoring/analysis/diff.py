@@ -101,6 +101,10 @@ def diff(
     worse = [move.grid.topics[move.column] for move in changed if move.gain < 0]
     unscored = [topic for topic in grids[0].topics if topic not in moves]
     is_models = any(found.is_models for found in scoring.label_sets.values())
+    mixed = sum(any(move.gain > TIE for move in moves[topic]) for topic in worse)
+    is_estimated = any(
+        reasons[move.grid.measure].estimated(move.column) for some in moves.values() for move in some
+    )
     return Diffed(
         measures,
         old,
@@ -111,8 +115,8 @@ def diff(
         len(moves) - len(changed),
         unscored,
         is_models,
-        sum(any(move.gain > TIE for move in moves[topic]) for topic in worse),
-        any(reasons[move.grid.measure].estimated(move.column) for some in moves.values() for move in some),
+        mixed,
+        is_estimated,
     )
 
 

@@ -23,9 +23,8 @@ class Method(NamedTuple):
     seed: int = 0
     slices: int = 1  # the level holds over so many slices of the topics, of which this is one
     allow_for_missing: bool = True
-    is_gate: bool = (
-        False  # a gate, like a lead, errs toward finding a gap, and so pays nothing for a last look
-    )
+    # A gate errs toward finding a gap, so its p is not multiplied by LAST_LOOK.
+    is_gate: bool = False
 
 
 class Extremes(NamedTuple):
