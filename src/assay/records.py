@@ -49,6 +49,20 @@ History = tuple[Message, ...]
 """What was said before a question, oldest first."""
 
 
+class Check(Struct, frozen=True):
+    """A test of an answer's text that needs no model."""
+
+    kind: Literal["contains", "not_contains", "matches", "is_json"]
+    value: str = ""  # the text or the pattern
+
+
+class ExpectedCall(Struct, frozen=True):
+    """A tool that a system should call to answer a question."""
+
+    name: str
+    arguments: dict[str, Any] = {}  # the call must have these, and may have others
+
+
 class Topic(Struct, frozen=True):
     id: str
     question: str
@@ -61,6 +75,9 @@ class Topic(Struct, frozen=True):
     history: History = ()
     conversation: str = ""  # the id that its turns share, if the file gave one
     from_answers: bool = False  # only a table of answers has named it, so it goes when they all do
+    checks: tuple[Check, ...] = ()
+    expected_tools: tuple[ExpectedCall, ...] = ()  # empty where the user has named none
+    repeats: str = ""  # where a log has a question again, the id of the topic that first asked it
 
     @property
     def user_turns(self) -> tuple[str, ...]:
@@ -121,6 +138,24 @@ class Usage(Struct, frozen=True, omit_defaults=True):
         return replace(other, **{name: amount for name, amount in asdict(self).items() if amount is not None})
 
 
+class Step(Struct, frozen=True, omit_defaults=True):
+    """A search or a tool call that a system made on the way to its answer."""
+
+    kind: Literal["search", "tool"]
+    name: str  # of the tool or the retriever; a search may have none
+    input: str = ""  # a search's query, or a tool's arguments; objects are JSON with sorted keys
+    passages: tuple[str, ...] = ()  # the ids of the passages that hold its results
+    error: str = ""
+
+
+class Request(Struct, frozen=True, omit_defaults=True):
+    """The entry of a production log that an answer came from."""
+
+    id: str  # the log's own, or else a digest of the entry
+    time: str = ""  # as the log gives it
+    share: float = 1.0  # of the log's requests, how many were drawn into the study
+
+
 class Answer(Struct, frozen=True, omit_defaults=True):
     run: str
     topic: str
@@ -132,6 +167,8 @@ class Answer(Struct, frozen=True, omit_defaults=True):
     metadata: OtherFields = ()  # a submission's, such as its team
     # All that the system wrote; empty where `text` is just that. None if it came as sentences, or in an early study.
     original: str | None = None
+    steps: tuple[Step, ...] | None = None  # in order of time; None where its file does not record steps
+    request: Request | None = None  # only where it came from a production log or a trace
 
     @property
     def text(self) -> str:
