@@ -146,6 +146,7 @@ class Step(Struct, frozen=True, omit_defaults=True):
     input: str = ""  # a search's query, or a tool's arguments; objects are JSON with sorted keys
     passages: tuple[str, ...] = ()  # the ids of the passages that hold its results
     error: str = ""
+    found_nothing: bool = False  # as against having results that were not recorded
 
 
 class Request(Struct, frozen=True, omit_defaults=True):
@@ -153,7 +154,7 @@ class Request(Struct, frozen=True, omit_defaults=True):
 
     id: str  # the log's own, or else a digest of the entry
     time: str = ""  # as the log gives it
-    share: float = 1.0  # of the log's requests, how many were drawn into the study
+    share: float = 1.0  # the fraction of the log's requests that was drawn into the study
 
 
 class Answer(Struct, frozen=True, omit_defaults=True):

@@ -1,11 +1,12 @@
-"""Conversations as chat libraries keep them. System prompts and tool calls are the system's own, and are left out."""
+"""Conversations and replies as chat libraries keep them. Their text leaves out system prompts, thinking and tools."""
 
 import re
 from collections.abc import Iterator
 from itertools import cycle
 from typing import Any, Literal
 
-from assay.data.formats.printed import is_broken_list, value_in
+from assay.data.formats.paths import value_at
+from assay.data.formats.printed import decoded, is_broken_list, value_in
 from assay.data.formats.row import ANSWER, QUESTION, Row, unwrapped
 from assay.records import History, Message
 
@@ -14,28 +15,61 @@ Role = Literal["user", "assistant"]
 MESSAGE_BREAK = "\n\n\n"  # between the messages of one reply
 
 _TURNS: tuple[Role, Role] = ("user", "assistant")
-_USER, _ASSISTANT = (
-    ("user", "human", "customer"),
-    ("assistant", "ai", "bot", "chatbot", "gpt", "model", "agent"),
-)
+_USER = ("user", "human", "customer")
+_ASSISTANT = ("assistant", "ai", "bot", "chatbot", "gpt", "model", "agent")
 _ROLES: dict[str, Role | None] = {
     **dict.fromkeys(_USER, "user"),
     **dict.fromkeys(_ASSISTANT, "assistant"),
     **dict.fromkeys(("system", "developer", "tool", "function"), None),
 }
-_ROLE, _CONTENT = (
-    ("role", "from", "speaker", "sender", "type"),
-    ("content", "text", "value", "message", "parts", "refusal"),
-)
+_ROLE = ("role", "from", "speaker", "sender", "type")
+_CONTENT = ("content", "text", "value", "message", "parts", "refusal")
 _SPEAKER = re.compile(rf"^[ \t]*({'|'.join(_ROLES)}):", re.IGNORECASE | re.MULTILINE)
+_ITEM = re.compile(
+    r"reasoning|mcp_\w+|\w+_call(?:_output)?"
+)  # in OpenAI's Responses, which gives these no role
+_BLOCK = re.compile(r"(?:output_)?text|(?:redacted_)?thinking|reasoning|\w*tool_(?:use|result|call)")
+_ENVELOPES = ("choices.0.message", "candidates.0.content", "messages", "output", "message")
 
 
 def messages_in(value: Any) -> list[Any] | None:
-    """The entries, if this is a list of messages that each say who spoke."""
-    listed = value_in(value) if isinstance(value, str) else value
-    if isinstance(listed, list) and listed and all(_speaker(entry) in _ROLES for entry in listed):
+    """Return the entries, if this is a list of messages that each say who spoke."""
+    listed = decoded(value)
+    if isinstance(listed, list) and listed and all(speaker(entry) in _ROLES for entry in listed):
         return listed
     return None
+
+
+def reply_in(value: Any) -> list[Any] | None:
+    """Return the messages, if this is a model's reply: a message, several, content blocks, or an API's response."""
+    value = decoded(value)
+    if isinstance(value, dict):
+        is_message = speaker(value) in _ASSISTANT and not unwrapped(value).keys().isdisjoint(
+            ("content", "parts")
+        )
+        inside = (value_at(value, path) for path in _ENVELOPES if "answer" not in value)
+        replies = (reply_in(inner) for inner in inside if isinstance(inner, list | dict))
+        return [value] if is_message else next(filter(None, replies), None)
+    if not isinstance(value, list) or not value or not all(isinstance(entry, dict) for entry in value):
+        return None
+    are_blocks = all(_BLOCK.fullmatch(str(block.get("type"))) for block in value)
+    return [{"role": "assistant", "content": value}] if are_blocks else messages_in(value)
+
+
+def reply_text(value: Any) -> str | None:
+    """Return what the assistant said after the user's last message, or None if this is no reply."""
+    if (messages := reply_in(value)) is None:
+        return None
+    texts: list[str] = []
+    for message in messages:
+        if (role := _ROLES[speaker(message)]) and (text := text_of(content_of(message))):
+            texts = [*texts, text] if role == "assistant" else []
+    return MESSAGE_BREAK.join(texts)
+
+
+def is_question(message: Any) -> bool:
+    """Return whether the user wrote it. Some APIs give tools' results the user's role."""
+    return speaker(message) in _USER and bool(text_of(content_of(message)))
 
 
 def read_messages(row: Row, name: str, value: Any) -> History:
@@ -49,7 +83,7 @@ def read_messages(row: Row, name: str, value: Any) -> History:
         value = listed if listed is not None else _in_lines(value)
     entries = [] if value is None else value if isinstance(value, list) else [value]
     said = (found for entry, role in zip(entries, cycle(_TURNS)) for found in _said(row, name, entry, role))
-    texts = ((role, _text(row, name, content)) for role, content in said if role)
+    texts = ((role, row.as_text(name, text_of(content))) for role, content in said if role)
     return tuple(Message(role, text) for role, text in texts if text)
 
 
@@ -80,13 +114,10 @@ def _speakers_in(text: str) -> list[re.Match[str]]:
 
 def _said(row: Row, name: str, entry: Any, by_turns: Role) -> Iterator[tuple[Role | None, Any]]:
     if isinstance(entry, str):
-        speaker = _SPEAKER.match(entry)
-        yield (_ROLES[speaker[1].lower()], entry[speaker.end() :]) if speaker else (by_turns, entry)
-    elif (role := _speaker(entry)) in _ROLES:
-        yield (
-            _ROLES[role],
-            entry[1] if isinstance(entry, list) else Row(row.place, unwrapped(entry)).find(_CONTENT)[1],
-        )
+        label = _SPEAKER.match(entry)
+        yield (_ROLES[label[1].lower()], entry[label.end() :]) if label else (by_turns, entry)
+    elif (role := speaker(entry)) in _ROLES:
+        yield _ROLES[role], content_of(entry)
     elif isinstance(entry, list) and len(entry) == 2:
         yield from zip(_TURNS, entry, strict=True)
     elif isinstance(entry, dict) and (pair := Row(row.place, entry)).has(*QUESTION, *_USER):
@@ -99,22 +130,31 @@ def _said(row: Row, name: str, entry: Any, by_turns: Role) -> Iterator[tuple[Rol
         )
 
 
-def _speaker(entry: Any) -> str:
+def speaker(entry: Any) -> str:
     if isinstance(entry, list):
         return str(entry[0]).lower() if len(entry) == 2 else ""
     if not isinstance(entry := unwrapped(entry), dict):
         return ""
-    return str(next(filter(None, map(entry.get, _ROLE)), "")).lower().removesuffix("message")
+    role = str(next(filter(None, map(entry.get, _ROLE)), "")).lower().removesuffix("message")
+    return "system" if _ITEM.fullmatch(role) else role
 
 
-def _text(row: Row, name: str, content: Any) -> str:
-    """Of content in parts, only the text."""
-    parts = content if isinstance(content, list) else [content]
-    texts = (
-        row.as_text(name, part.get("text", part.get("refusal")) if isinstance(part, dict) else part)
-        for part in parts
-    )
-    return "\n".join(filter(None, texts)).strip()
+def content_of(message: Any) -> Any:
+    if isinstance(message, list):
+        return message[1]
+    fields = {name.lower(): value for name, value in unwrapped(message).items()}
+    return next((fields[name] for name in _CONTENT if fields.get(name) not in (None, "")), None)
+
+
+def text_of(content: Any) -> str:
+    """Return the text of a message's content. Of content in parts, that is the text parts alone."""
+    if isinstance(content, list):
+        return "\n".join(filter(None, map(text_of, content)))
+    if not isinstance(content, dict):
+        return "" if content is None else str(content).strip()
+    if content.get("thought") or re.search("think|reason", kind := str(content.get("type"))):
+        return ""
+    return text_of(content.get("text") or content.get("content" if kind == "text" else "refusal"))
 
 
 def message_rows(history: History) -> list[dict[str, str]]:

@@ -25,6 +25,12 @@ def value_in(cell: str) -> list[Any] | dict[str, Any] | None:
     return value if isinstance(value, list | dict) else None
 
 
+def decoded(value: Any) -> Any:
+    """Return the list or the object that a cell holds, and anything else as it is."""
+    inner = value_in(value) if isinstance(value, str) else None
+    return value if inner is None else inner
+
+
 def is_broken_list(cell: str) -> bool:
     """As when a spreadsheet or a printout has cut it short."""
     return bool(_OPENING.match(cell.strip())) and value_in(cell) is None

@@ -1,0 +1,173 @@
+"""An agent's searches and tool calls, from its messages or from a list of steps."""
+
+import json
+import re
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from assay.data.formats.messages import content_of, is_question, messages_in, speaker, text_of
+from assay.data.formats.printed import decoded
+from assay.data.formats.row import PASSAGE, PASSAGE_ID, Row, column_name, unwrapped
+from assay.records import ExpectedCall, Step, well_formed
+from assay.text.redaction import redacted
+
+MOST_STEPS = 5_000  # for one answer
+
+_CALL_ID = ("tool_call_id", "tool_use_id", "call_id", "id")
+_NAME = ("name", "tool", "tool_name", "function")
+_INPUT = (
+    "input",
+    "arguments",
+    "args",
+    "input_parameters",
+    "tool_input",
+    "parameters",
+    "query",
+    "queries",
+    "action",
+)
+_RESULT = ("result", "results", "output", "response", "observation", "documents", "contexts", "content")
+_WRAPPERS = ("function", "function_call", "function_response", "tool_use", "tool_result")
+_OF_A_DOCUMENT = {*PASSAGE, *PASSAGE_ID, "title", "url", "source", "score", "metadata", "type", "annotations"}
+
+
+def steps_in(messages: Sequence[Any]) -> list[dict[str, Any]] | None:
+    """Return the calls after the user's last message, each with its result; or None if there are none."""
+    steps: dict[object, dict[str, Any]] = {}  # by the call's id, or else its position
+    for message in messages:
+        for part in _parts(message):
+            kind, id = str(part.get("type")), _first(part, _CALL_ID)
+            if re.search("(?:result|response|output)$", kind):
+                waiting = (step for step in steps.values() if "result" not in step)
+                step = steps.get(str(id)) or next(waiting, None) or steps.setdefault(len(steps), _step(part))
+                step |= {"result": ""} | _outcome(part)
+            elif re.search("(?:call|use)$", kind):
+                steps.setdefault(str(id) if id else len(steps), _step(part))
+        if is_question(message) and all(
+            not re.search("result$", str(p.get("type"))) for p in _parts(message)
+        ):
+            steps = {}
+    return list(steps.values()) or None
+
+
+def _parts(message: Any) -> Iterator[dict[str, Any]]:
+    if not isinstance(message := unwrapped(message), dict):
+        return
+    if speaker(message) in ("tool", "function") and "parts" not in message:
+        yield message | {"type": "tool_result"}
+        return
+    content, calls = content_of(message), decoded(message.get("tool_calls"))
+    yield from (_flat(part) for part in (message, *_listed(content)) if isinstance(part, dict))
+    yield from (_flat(call) | {"type": "tool_call"} for call in _listed(calls) if isinstance(call, dict))
+
+
+def _flat(part: dict[str, Any]) -> dict[str, Any]:
+    """Return a call or a result without the object that some APIs wrap its fields in."""
+    fields = {column_name(name): value for name, value in part.items()}
+    wrapper = next((name for name in _WRAPPERS if isinstance(fields.get(name), dict)), None)
+    return fields if wrapper is None else fields | {"type": wrapper} | _flat(fields[wrapper])
+
+
+def _step(call: dict[str, Any]) -> dict[str, Any]:
+    name, said = _first(call, _NAME), str(call.get("kind") or call.get("type")).lower()
+    is_search = said != "tool" and (not name or bool(re.search("search|retriev", said)))
+    step = {"kind": "search" if is_search else "tool", "name": name or "", "input": _first(call, _INPUT)}
+    return step | _outcome(call)
+
+
+def _outcome(part: dict[str, Any]) -> dict[str, Any]:
+    result, error = _first(part, _RESULT), part.get("error")
+    if isinstance(inner := decoded(result), dict) and inner.keys() == {"error"}:
+        error = inner["error"]
+    if error is True or part.get("is_error") or part.get("status") in ("error", "failed"):
+        error = error if isinstance(error, str | dict) else text_of(result) or "The call failed."
+    if error:
+        return {"result": None, "error": error.get("message", error) if isinstance(error, dict) else error}
+    return {} if result is None else {"result": result}
+
+
+def read_steps(row: Row, value: Any) -> list[tuple[Step, list[Any]]] | None:
+    """Return each step with its results, as contexts. `value` holds messages, steps or tools' names."""
+    entries = decoded(value)
+    if messages_in(entries) and any(
+        speaker(entry) not in ("tool", "function", "system") for entry in entries
+    ):
+        entries = steps_in(entries)
+    if entries in (None, ""):
+        return None
+    if not isinstance(entries, list) or len(entries) > MOST_STEPS:
+        raise row.error(
+            f"the steps are {entries!r:.40}. Give a list of up to {MOST_STEPS:,} calls or messages."
+        )
+    steps = []
+    for call in (_step(_call(row, entry)) for entry in entries):
+        given, error = _as_text(redacted(decoded(call["input"]))), _as_text(redacted(call.get("error")))
+        step = Step(call["kind"], _as_text(call["name"]), "" if given == "{}" else given, error=error)
+        is_empty = decoded(call.get("result")) in ("", [], {})
+        contexts = [] if is_empty or call.get("result") is None else _as_contexts(step, call["result"])
+        steps.append((Step(step.kind, step.name, step.input, (), error, is_empty), contexts))
+    return steps
+
+
+def read_expected_tools(row: Row) -> tuple[ExpectedCall, ...]:
+    """Read a list of names or calls, or names with commas between them."""
+    cell = decoded(row.find(["expected_tools"])[1])
+    entries = (
+        filter(None, map(str.strip, re.split("[,;|\n]", cell))) if isinstance(cell, str) else _listed(cell)
+    )
+    calls = [_step(_call(row, entry)) for entry in entries]
+    expected = tuple(ExpectedCall(str(call["name"]), decoded(call["input"]) or {}) for call in calls)
+    if not all(re.fullmatch(r"[^][{}()]+", c.name) and isinstance(c.arguments, dict) for c in expected):
+        raise row.error(
+            f'`expected_tools` is {cell!r:.60}. List names, or {{"name": NAME, "arguments": {{...}}}}.'
+        )
+    return expected
+
+
+def _call(row: Row, entry: Any) -> dict[str, Any]:
+    call = _flat(entry) if isinstance(entry, dict) else {"name": entry} if isinstance(entry, str) else {}
+    if _first(call, (*_NAME, *_INPUT, *_RESULT)) is None and "kind" not in call:
+        raise row.error(
+            f'{entry!r:.50} is no call. Write each as {{"name": ..., "input": ..., "result": ...}}.'
+        )
+    return call
+
+
+def _as_contexts(step: Step, result: Any) -> list[Any]:
+    """Return a search's documents one by one. Other data, such as `{"temp": 4}`, means little without its call."""
+    value = decoded(result)
+    if isinstance(value, dict) and len(value) == 1 and isinstance(inner := _first(value, _RESULT), list):
+        value = inner
+    entries = [unwrapped(entry) for entry in _listed(value)]
+    if all(isinstance(entry, dict) and entry.get("type") == "text" for entry in entries):
+        return [context for entry in entries for context in _as_contexts(step, text_of(entry))]
+    if all(_is_document(entry, step) for entry in entries):
+        return entries
+    return [_as_text({step.name or step.kind: {"input": decoded(step.input), "result": value}})]
+
+
+def _is_document(entry: Any, step: Step) -> bool:
+    if not isinstance(entry, dict):
+        return isinstance(entry, str) and (
+            step.kind == "search" or bool(re.search(r"[.!?。]\W*$", entry[-9:]))
+        )
+    names = set(map(column_name, entry))
+    has_text = isinstance(_first(_flat(entry), PASSAGE), str)
+    if step.kind == "search":
+        return has_text or names <= _OF_A_DOCUMENT
+    return has_text and names <= _OF_A_DOCUMENT
+
+
+def _as_text(value: Any) -> str:
+    is_text = value is None or isinstance(value, str)
+    return well_formed(
+        value or "" if is_text else json.dumps(value, ensure_ascii=False, sort_keys=True, default=str)
+    )
+
+
+def _first(fields: dict[str, Any], names: Sequence[str]) -> Any:
+    return next((fields[name] for name in names if fields.get(name) is not None), None)
+
+
+def _listed(value: Any) -> list[Any]:
+    return value if isinstance(value, list) else [] if value is None else [value]
