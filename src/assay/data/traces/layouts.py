@@ -1,0 +1,155 @@
+"""From the rows of any layout to spans and events, each with one flat dict of fields."""
+
+import base64
+import json
+import re
+import tomllib
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import suppress
+from datetime import UTC, datetime
+from importlib.resources import files
+from typing import Any, NamedTuple
+
+from assay.data.formats.printed import decoded
+from assay.data.formats.row import Row, column_name
+from assay.errors import Place
+from assay.wording import some
+
+MAPPING = tomllib.loads(files(__package__).joinpath("mapping.toml").read_text("utf-8"))
+
+_MAPPED = {name for names in MAPPING["fields"].values() for name in names}
+_HOLDERS = {name[: dot.start()] for name in _MAPPED for dot in re.finditer(r"\.", name)}
+_EMPTY = (None, "", "__REDACTED__")  # the last is what OpenInference writes for content that it hides
+
+
+class Record(NamedTuple):
+    """A span, or a log event that belongs to one."""
+
+    trace: str
+    span: str
+    parent: str | None  # empty for a root, and None for an event
+    start: float | None  # seconds since 1970
+    end: float | None
+    fields: dict[str, Any]
+
+
+def records_in(row: Row, inherited: Mapping[str, Any]) -> Iterator[Record]:
+    """Yield the span or the event that a row is, or all those that it contains."""
+    own = {name: value for name, value in row.values.items() if value not in _EMPTY}
+    own |= {column_name(name): value for name, value in _object(own.get("info")).items()}  # MLflow's
+    shared = {**inherited, **{new: own[old] for old, new in MAPPING["inherited"].items() if old in own}}
+    for container in filter(own.__contains__, MAPPING["containers"]):
+        inner = decoded(own[container])
+        if isinstance(inner, list | dict):
+            for entry in inner if isinstance(inner, list) else [inner]:
+                if container != "resource_metrics":
+                    yield from records_in(row.as_row(container, entry), shared)
+            if "trace_id" in own and not inner:  # exported without its spans, and to be counted as such
+                yield Record(_hex(own["trace_id"]), "", None, None, None, {})
+            return
+    if own.keys() - {"scope", "resource", "schema_url"}:  # protobuf leaves out a list that is empty
+        yield from _record(row, own, shared)
+
+
+def _record(row: Row, own: dict[str, Any], shared: Mapping[str, Any]) -> Iterator[Record]:
+    for holder in ("context", "status"):
+        own |= {f"{holder}_{name}": value for name, value in _object(own.get(holder)).items()}
+    trace, span, parent, start, end = (first_of(own, names) for names in MAPPING["position"].values())
+    is_event = "name" not in own and row.has("body", "event_name", "severity_number")
+    if not is_event and (trace is None or span is None):
+        raise row.error(
+            f"this is no span: it lacks a trace id or a span id (its fields are {some(row.written, 8)}). Give "
+            "--traces an export that docs/traces.md lists; for a table of questions and answers, give --answers."
+        )
+    attributes = attributes_of(own.get("attributes"))
+    for name, value in row.written.items():
+        if name.startswith("attributes."):  # a data frame's columns
+            attributes[name.removeprefix("attributes.")] = value
+    own = {name: value for name, value in own.items() if not name.startswith(("attributes", "resource"))}
+    resource = attributes_of(_object(shared.get("resource")).get("attributes"))
+    fields = resource | _flattened({**shared, "resource": None}.items())
+    fields |= _flattened(attributes.items()) | _flattened(own.items())
+    if is_event:
+        event = own.get("event_name") or attributes.get("event.name")
+        if trace is None or not any(str(name).startswith("gen_ai.") for name in (event, *attributes)):
+            return
+        fields = {"name": event, "attributes": attributes, "body": _any_value(own.get("body"))}
+    times = _seconds(start, row.place), _seconds(end, row.place)
+    yield Record(_hex(trace), _hex(span), None if is_event else _hex(parent), *times, fields)
+
+
+def first_of(fields: Mapping[str, Any], names: Iterable[str]) -> Any:
+    for name in names:
+        if fields.get(name) not in _EMPTY:
+            return fields[name]
+    return None
+
+
+def attributes_of(given: Any) -> dict[str, Any]:
+    """Return attributes as plain values, from OTLP's list of typed values or from an object."""
+    given = decoded(given)
+    if isinstance(given, list):
+        given = {str(pair.get("key")): _any_value(pair.get("value")) for pair in map(_object, given)}
+    attributes = dict(_object(given))
+    if str(attributes.get("mlflow.traceRequestId")).startswith('"'):  # MLflow dumps every value as JSON
+        for name, value in attributes.items():
+            with suppress(TypeError, ValueError):
+                attributes[name] = json.loads(value)
+    return attributes
+
+
+def _any_value(typed: Any) -> Any:
+    """Return the value of an OTLP AnyValue, and anything else as it is."""
+    for name, value in typed.items() if isinstance(typed, dict) else ():
+        kind = column_name(name)
+        if value is None:
+            continue
+        if kind == "array_value":
+            return [_any_value(entry) for entry in _object(value).get("values") or ()]
+        if kind == "kvlist_value":
+            return attributes_of(_object(value).get("values"))
+        if kind in ("string_value", "int_value", "double_value", "bool_value", "bytes_value"):
+            return value
+    return None if typed == {} else typed
+
+
+def _flattened(pairs: Iterable[tuple[str, Any]]) -> dict[str, Any]:
+    """Return values by dotted names, as OpenTelemetry has them. A mapped field stays whole."""
+    fields: dict[str, Any] = {}
+    for name, value in pairs:
+        inner = decoded(value) if name in _HOLDERS else value
+        if isinstance(inner, dict) and name not in _MAPPED:
+            fields |= _flattened((f"{name}.{key}", entry) for key, entry in inner.items())
+        elif value not in _EMPTY:
+            fields[name] = value
+    return fields
+
+
+def _object(value: Any) -> dict[str, Any]:
+    value = decoded(value)
+    return value if isinstance(value, dict) else {}
+
+
+def _hex(id: Any) -> str:
+    """Return an id in hexadecimal where it is in a known encoding, and an empty string where it means none."""
+    text = str(id).strip()
+    if re.fullmatch(r"[A-Za-z0-9+/]{22}==|[A-Za-z0-9+/]{11}=", text):
+        text = base64.b64decode(text).hex()
+    elif found := re.fullmatch(r"(?:0x|tr-)?([0-9a-fA-F]{16,32})", text):
+        text = found[1].lower()
+    return "" if text.lower() in ("none", "null", "nan", "0" * 16, "0" * 32) else text
+
+
+def _seconds(time: Any, place: Place) -> float | None:
+    if time in (None, 0, "0"):
+        return None
+    try:
+        if re.fullmatch(r"\d{9,19}(\.\d+)?", str(time)):
+            # Its size tells its unit, from seconds to nanoseconds, for any time between 1973 and 5138.
+            return next(float(time) / unit for unit in (1, 1e3, 1e6, 1e9) if float(time) / unit < 1e11)
+        moment = datetime.fromisoformat(str(time).strip())
+        return moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()
+    except ValueError:
+        raise place.error(
+            f"the time {time!r:.40} cannot be read. Write it in ISO 8601, or as Unix time with all its digits."
+        ) from None
