@@ -1,7 +1,9 @@
 """Progress bars and notices. Both go to standard error, so that standard output holds results alone."""
 
 import logging
+import re
 import sys
+import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -9,6 +11,8 @@ from contextlib import contextmanager
 log = logging.getLogger("assay")
 
 SECONDS_BETWEEN_LINES = 15
+
+_ROW = re.compile(r"\A(?P<file>(?:(?!: ).)+?)(?::\d+|, row \d+ \(position \d+\))(?=: )")
 
 
 @contextmanager
@@ -43,3 +47,27 @@ def _lines(title: str, total: int) -> Iterator[Callable[[int], None]]:
             print(f"{title}: {done:,} of {total:,}", file=sys.stderr, flush=True)
 
     yield advance
+
+
+@contextmanager
+def each_notice_once() -> Iterator[None]:
+    """Hold back notices until the end. One that many rows of a file would get is then given once, with their count."""
+    held: dict[object, list[logging.LogRecord]] = {}
+    thread = threading.get_ident()
+
+    def hold(record: logging.LogRecord) -> bool:
+        place = _ROW.match(message := record.getMessage())
+        if record.thread == thread:
+            held.setdefault((place["file"], record.pathname, record.lineno) if place else message, []).append(
+                record
+            )
+        return record.thread != thread
+
+    log.addFilter(hold)
+    try:
+        yield
+    finally:
+        log.removeFilter(hold)
+        for first, *more in held.values():
+            others = f" and {len(more):,} more" if more else ""
+            log.log(first.levelno, _ROW.sub(rf"\g<0>{others}", first.getMessage(), count=1))

@@ -148,6 +148,10 @@ class Step(Struct, frozen=True, omit_defaults=True):
     error: str = ""
     found_nothing: bool = False  # as against having results that were not recorded
 
+    @property
+    def call(self) -> str:
+        return f"{self.name or self.kind}({self.input})"
+
 
 class Request(Struct, frozen=True, omit_defaults=True):
     """The entry of a production log that an answer came from."""
@@ -438,6 +442,7 @@ class ImportedLabel(Struct, frozen=True, gc=False):
     digest: str = ""  # of a sheet's item, as it was drawn
     by: str = ""  # whose its row says that it is
     model: str = ""  # in the track's formats, the model that its row names as the judge
+    assessor: str = ""  # in a table of several people's labels, whose this one is
 
 
 class Score(Struct, frozen=True):

@@ -136,6 +136,7 @@ class Study:
         topics: Input = (),
         passages: Input = (),
         answers: Input = (),
+        traces: Input = (),
         rankings: Input = (),
         nuggets: Input = (),
         labels: Input = (),
@@ -154,10 +155,11 @@ class Study:
         columns: Mapping[str, str] | None = None,
         replace: bool = False,
         relevance_scale: int | None = None,
+        sample: float | None = None,
     ) -> Added:
         """Add inputs: all of them or, on bad input, nothing.
 
-        Each of the first six is a file, a folder, a list of dicts, a data frame (pandas, Polars, Arrow or Hugging
+        Each of the first seven is a file, a folder, a list of dicts, a data frame (pandas, Polars, Arrow or Hugging
         Face), or a list of those. Rows have the columns that a file would.
 
         Args:
@@ -165,6 +167,7 @@ class Study:
             passages: Ids and text; or documents.
             answers: Submissions, or rows of `system`, `question`, `answer`, and perhaps `contexts`,
                 `ground_truth`, `history`, `latency_ms`, `cost` and facets.
+            traces: OTLP JSON, or the exports of Phoenix, Langfuse or MLflow. Each trace is an answer.
             rankings: Run files, or rows of `topic_id`, `passage_id`, and `score` or `rank`.
             nuggets: Nugget lists or weighted rubrics; or rows of `topic_id`, and either `nugget` and `importance`
                 or `criterion` and `weight`.
@@ -187,6 +190,7 @@ class Study:
             columns: Which column has a meaning, such as `{"answer": "outputs.text"}`; `""` for none.
             replace: Also remove, of each run that is given, the stored answers and rankings that are not.
             relevance_scale: 4 to grade passages from 0 to 4 from now on, as TREC RAG does since 2025; 3 for 0 to 3.
+            sample: How many of a log's requests to draw at random, or what share of them. The rest are left out.
 
         Returns:
             How many of each kind were new or changed.
@@ -204,6 +208,7 @@ class Study:
             "passages": passages,
             "rankings": rankings,
             "answers": answers,
+            "traces": traces,
             "nuggets": nuggets,
             "labels": labels,
         }
@@ -211,7 +216,9 @@ class Study:
         shards, in_memory = split_input(corpus, "corpus")
         inputs["passages"].tables.extend(in_memory)
         with closing(Database(self.path if self.path.exists() else None)) as db:
-            manner = Manner(by, model, post_edited, domain, run, columns or {}, replace, relevance_scale)
+            manner = Manner(
+                by, model, post_edited, domain, run, columns or {}, replace, relevance_scale, sample
+            )
             intake = Intake(Snapshot(db), inputs, manner)
             headline = headline and find_measure(headline, Snapshot(db)).name
         settings: dict[str, object] = {

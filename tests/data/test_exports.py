@@ -162,7 +162,7 @@ def test_any_column_can_be_named(assay, form):
     else:
         frame = pandas.json_normalize(NESTED) if form == "dotted" else pandas.DataFrame(NESTED)
         frame.to_csv(name := "a.csv", index=False)
-    assert "--column answer=NAME" in assay("add", "s.db", "--answers", name, status=2).err
+    assert "--column answer=outputs.reply.0.said." in assay("add", "s.db", "--answers", name, status=2).err
     said = assay(
         "add",
         "s.db",
@@ -230,7 +230,7 @@ def test_a_system_prompt_names_no_run_and_a_verdict_is_no_answer():
         "result": "PASS",
         "bot_reply": "So.",
     }
-    with pytest.raises(AssayError, match="--column answer=NAME"):
+    with pytest.raises(AssayError, match="--column answer=bot_reply"):
         read([row])
     assert column(read([row], columns={"answer": "bot_reply"}), "run_id") == ["m"]
 

@@ -173,21 +173,29 @@ def _answer_row(snapshot: Snapshot, answer: Answer) -> dict[str, Any]:
     """All that the study holds of it."""
     topic, usage = snapshot.published[answer.topic], answer.usage
     listed = [snapshot.passage(name) or Passage(name, "") for name in answer.references]
-    contexts = [
-        {"id": passage.id, "text": passage.text}
+    contexts = {
+        passage.id: {"id": passage.id, "text": passage.text}
         | {name: value for name, value in (("title", passage.title), ("url", passage.url)) if value}
         for passage in listed
+    }
+    steps = [
+        {"kind": step.kind, "name": step.name, "input": step.input}
+        | ({"error": step.error} if step.error else {})
+        | ({"result": [contexts[id] for id in step.passages]} if step.passages or step.found_nothing else {})
+        for step in answer.steps or ()
     ]
     known = {
         "conversation_id": topic.conversation or None,
         **answer_columns(answer, listed),
-        "contexts": contexts or None,
+        "contexts": [contexts[passage.id] for passage in listed] or None,
+        "steps": None if answer.steps is None else steps,
         "ground_truths": topic.references or None,
-        "answerable": topic.answerable,
+        **topics_and_passages.expectation_columns(topic),
         "latency_s": usage.seconds,
         "cost": usage.cost,
         "tokens": usage.tokens,
         "error": answer.columns.get(CALL_ERROR),
+        **({"request_id": answer.request.id, "timestamp": answer.request.time} if answer.request else {}),
     }
     row = _about(snapshot, answer) | {name: value for name, value in known.items() if value is not None}
     others = facet_columns(topic.facets) | answer.columns

@@ -24,14 +24,15 @@ def store_labels(
     snapshot: Snapshot, given: Collection[tuple[Place, ImportedLabel]], who: JudgeVersion, post_edited: bool
 ) -> int:
     """Returns how many were new."""
-    groups: dict[tuple[str, str], list[ImportedLabel]] = defaultdict(list)
+    groups: dict[tuple[str, str, str], list[ImportedLabel]] = defaultdict(list)
     places: dict[str, dict[ItemId, Place]] = defaultdict(dict)
     for place, label in given:
-        groups[label.rubric, label.model].append(label)
+        groups[label.rubric, label.model, label.assessor].append(label)
         places[label.rubric][label.key] = place
     count = 0
-    for (name, model), listed in groups.items():
-        rubric, is_edited, source = snapshot.rubric(name), post_edited, replace(who, rubric=name)
+    for (name, model, assessor), listed in groups.items():
+        source = replace(who, rubric=name, name=assessor or who.name)
+        rubric, is_edited = snapshot.rubric(name), post_edited
         if model not in ("", PEOPLE):
             source = _model_of_file(snapshot, rubric, model)
         elif not (who.is_model or post_edited) and any(label.by not in ("", who.name) for label in listed):

@@ -101,11 +101,14 @@ def on_criteria(
         )
 
 
-def on_runs(snapshot: Snapshot, given: Collection[Cell], new_topics: Sequence[Topic]) -> None:
-    """Where the answers that were given, and those that the study had, do not line up."""
+def on_runs(
+    snapshot: Snapshot, given: Collection[Cell], new_topics: Sequence[Topic], logs: Collection[str]
+) -> None:
+    """Where the answers that were given, and those that the study had, do not line up. The runs of `logs` need not."""
     stored: dict[str, set[str]] = {}
     for run, topic in ANSWERS.all_ids(snapshot.db):
-        stored.setdefault(run, set()).add(topic)
+        if run not in logs or (run, topic) in given:
+            stored.setdefault(run, set()).add(topic)
     runs, asked = dict.fromkeys(run for run, _ in given), {topic for _, topic in given}
     left = {run: count for run in runs if (count := sum((run, topic) not in given for topic in stored[run]))}
     for run, count in list(left.items())[:3]:
@@ -127,7 +130,7 @@ def on_runs(snapshot: Snapshot, given: Collection[Cell], new_topics: Sequence[To
         log.warning(
             f"{apart[0]} and {apart[1]} share no topic, as their ids or questions differ, so they cannot be "
             "compared. If only the ids differ, run `assay undo STUDY`, and add again with --column id= "
-            "to go by the questions."
+            "to go by the questions. If they are logs of two periods, add each with --sample N."
         )
         return
     every, of_track = set[str]().union(*stored.values()), track_runs(snapshot.db)

@@ -3,6 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Mapping
 from functools import cached_property
+from itertools import chain
 from pathlib import Path
 from types import MappingProxyType
 from typing import Any, NamedTuple
@@ -15,13 +16,14 @@ from assay.data.formats.answers import Known
 from assay.data.formats.columns import Named
 from assay.data.formats.criteria import OF_THE_QUESTION
 from assay.data.formats.failed_calls import CALL_ERROR
-from assay.data.formats.files import files_in
+from assay.data.formats.files import files_in, name_of
 from assay.data.formats.inputs import Entry, Kind, Reading, Record, read_input, read_rows
 from assay.data.formats.memory import Inputs
 from assay.data.formats.published import domain_of, topics_file
 from assay.data.formats.topic_index import ROW_ID, TopicIndex, is_same_question
 from assay.data.import_labels import store_labels
 from assay.data.import_lists import store_criteria, store_nuggets
+from assay.data.import_logs import Logs, with_expectations_of
 from assay.data.import_revised import Revised
 from assay.data.labelled_cuts import labelled_answers, labelled_passages
 from assay.data.parts import spelled_alike
@@ -30,9 +32,11 @@ from assay.data.snapshot import IMPORTED, PEOPLE, RELEVANCE, Snapshot
 from assay.data.store import texts
 from assay.data.store.database import Database
 from assay.data.store.queues import change_queue, find_task, queues
+from assay.data.store.spool import Spool
+from assay.data.traces import read_traces
 from assay.data.units import unit_of
 from assay.errors import AssayError, Place, check_run_name
-from assay.progress import log, progress
+from assay.progress import each_notice_once, log, progress
 from assay.records import (
     Answer,
     Cell,
@@ -51,6 +55,7 @@ from assay.records import (
 from assay.rubrics import Rubric
 from assay.wording import counted, some
 
+MOST_RUNS = 2_000  # in one import
 UNNAMED_RUN = "system"  # of rows in memory, which have no file to be named after
 
 
@@ -79,6 +84,7 @@ class Manner(NamedTuple):
     columns: Mapping[str, str]
     replace: bool
     relevance_scale: int | None
+    sample: float | None
 
 
 class Intake:
@@ -88,7 +94,7 @@ class Intake:
             raise AssayError("--model needs the model's name in --by, and does not go with --post-edited.")
         if manner.run is not None:
             check_run_name(manner.run)
-        self._manner = manner
+        self._manner, self._spool = manner, Spool()  # traces wait there
         self._files: list[Path] = []
         self._track_runs: set[str] = set()  # whose answers are in one of the track's formats
         self._who = JudgeVersion(manner.by or PEOPLE, "", manner.model, IMPORTED if manner.model else {})
@@ -102,7 +108,8 @@ class Intake:
         self._keyed: dict[str, Place] = {}  # and its key
         self._revised = Revised(snapshot)
         self._index = TopicIndex(snapshot.published.values(), self._stored_answer, self._revised.earlier)
-        self._read_all(inputs)
+        with each_notice_once():
+            self._read_all(inputs)
         if not (snapshot.topics or self._read[Topic]):
             self._read[Topic] = self._implied[Topic]
         self._take_carried_passages()
@@ -118,7 +125,16 @@ class Intake:
                     f"this answers topic {answer.topic}, which the study does not have. "
                     "Fix the id, or add the topic with --topics."
                 )
-        runs = {run for run, _ in (*self._read[Answer], *self._read[Ranking])}
+        self._answered = {*self._read[Answer], *texts.ANSWERS.all_ids(self._spool.db)}
+        self._ranked = {*self._read[Ranking], *texts.RANKINGS.all_ids(self._spool.db)}
+        runs = {run for run, _ in self._answered | self._ranked}
+        if len(runs) > MOST_RUNS:
+            raise AssayError(
+                f"These rows name {len(runs):,} runs, and the limit is {MOST_RUNS:,}. If the column that names them "
+                "means something else, give --column system= and --run NAME."
+            )
+        if manner.sample is not None and not self._logs.runs:
+            raise AssayError("--sample is for a log. Give one with --traces, or as a table with --answers.")
         if manner.replace and not runs:
             raise AssayError(
                 "--replace is for a run's answers or rankings. Give them with --answers or --rankings."
@@ -145,9 +161,14 @@ class Intake:
             lambda run, id: self._row_topics.get((run, id)),
             RELEVANCE[self._manner.relevance_scale or self._snapshot.relevance_scale],
         )
-        reading = Reading(known, Named(self._manner.columns), self._manner.run)
+        self._logs = Logs(self._snapshot.db, known, self._manner.sample, replaces=self._manner.replace)
+        reading = Reading(known, Named(self._manner.columns), self._logs.table_entries, self._manner.run)
         with progress("Reading", sum(map(len, files.values()))) as advance:
             for kind, (paths, tables) in inputs.items():
+                if kind == "traces":
+                    self._read_traces(inputs[kind], reading.named)
+                    advance(len(files[kind]))
+                    continue
                 folders = [Path(path) for path in paths if Path(path).is_dir()]
                 for path in files[kind]:
                     field = domain_of(path) if kind == "topics" else ""
@@ -165,6 +186,22 @@ class Intake:
                         self._take(entry)
         reading.named.check_all_found()
         self._revised.tell()
+
+    def _read_traces(self, given: Inputs, named: Named) -> None:
+        """All are one run, since a trace's spans may be in several files."""
+        if not any(given):
+            return
+        run = self._manner.run or (name_of(Path(given.paths[0]).absolute()) if given.paths else UNNAMED_RUN)
+        with read_traces(given, named.unused()) as traces:
+            for entry in self._revised.sifted(self._logs.trace_entries(traces, run)):
+                record = entry.record
+                if isinstance(record, Topic):
+                    self._take(entry)
+                elif isinstance(record, Ranking | Answer) or (
+                    isinstance(record, Passage) and not self._passage(record.id)
+                ):
+                    self._spool.add(record)
+        self._spool.flush()
 
     def _take_carried_passages(self) -> None:
         """The study's own text outranks them, and may differ from theirs by a title."""
@@ -191,7 +228,7 @@ class Intake:
         return {*self._snapshot.topics, *self._read[Topic]}
 
     def store(self, db: Database) -> Added:
-        added, answers = Added(), dict(self._read[Answer])
+        added, answers, answering = Added(), dict(self._read[Answer]), {run for run, _ in self._answered}
         new_topics = [topic for id, topic in self._read[Topic].items() if id not in self._snapshot.published]
         shelves = (
             (texts.TOPICS, Topic),
@@ -200,19 +237,22 @@ class Intake:
             (texts.ANSWERS, Answer),
         )
         with db.transaction():
-            if self._read[Answer] and not self._track_runs and not texts.ANSWERS.count(db):
+            if answering and not self._track_runs and not texts.ANSWERS.count(db):
                 texts.set_setting(db, "began_as_table", True)
-            texts.set_track_runs(db, texts.track_runs(db) - {run for run, _ in answers} | self._track_runs)
+            texts.set_track_runs(db, texts.track_runs(db) - answering | self._track_runs)
             outdated = self._outdated(Snapshot(db)) if self._manner.replace else None
             self._keep_labelled_cuts(db)
             if not self._manner.replace:
                 self._keep_usage(db)
             for shelf, kind in shelves:
-                stored = shelf.put(db, self._read[kind].values())
-                added[shelf.table] = len(stored)
-                import_notes.on_replaced(shelf.table, [(held, new) for held, new in stored if held])
+                replaced = []
+                for batch in chain([self._read[kind].values()], self._spool.batches(kind)):
+                    stored = shelf.put(db, batch)
+                    added[shelf.table] += len(stored)
+                    replaced += [(held, new) for held, new in stored if held]
+                import_notes.on_replaced(shelf.table, replaced)
             if outdated:
-                texts.SYSTEMS.remove(db, ([run] for run, _ in answers))
+                texts.SYSTEMS.remove(db, ([run] for run in answering))
                 added.removed = take_out(db, *outdated)
             added["nugget lists"] = store_nuggets(
                 db, self._read[NuggetList], self._implied[NuggetList], self._who
@@ -233,13 +273,13 @@ class Intake:
         import_notes.on_topics(
             snapshot, self._read[Topic].values(), [*self._read[NuggetList], *self._read[CriterionList]]
         )
-        if answers:
-            import_notes.on_runs(snapshot, answers.keys(), new_topics)
+        if tabled := [ids for ids in answers if ids[0] not in self._logs.runs]:
+            import_notes.on_runs(snapshot, dict.fromkeys(tabled), new_topics, self._logs.held_runs)
         return added
 
     def _outdated(self, held: Snapshot) -> tuple[list[Cell], list[Cell]]:
         """Of the runs that were given, the answers and rankings that were not. An answer takes its contexts along."""
-        answered, given = self._read[Answer], self._read[Ranking]
+        answered, given = self._answered, self._ranked
         answering, ranking = {run for run, _ in answered}, {run for run, _ in given}
         answers = [ids for ids in held.stored_answers if ids[0] in answering and ids not in answered]
         brought = held.brought_rankings
@@ -295,7 +335,12 @@ class Intake:
         return None if self._manner.replace else texts.ANSWERS.get(self._snapshot.db, run, topic)
 
     def _passage(self, id: str) -> Passage | None:
-        return self._read[Passage].get(id) or self._snapshot.passage(id)
+        held = (
+            self._read[Passage].get(id)
+            or self._spool.passage(id)
+            or texts.PASSAGES.get(self._snapshot.db, id)
+        )
+        return held if held and held.text.strip() else None
 
     def _task(self, id: str) -> tuple[Rubric, ItemId, str] | None:
         task = find_task(self._snapshot.db, id)
@@ -335,6 +380,7 @@ class Intake:
             # Tables and request files restate topics and passages, and two files may overlap.
             is_text = isinstance(record, Topic | Passage)
             may_repeat = is_text and (in_passing or places[ids].file != place.file)
+            may_repeat |= in_passing and isinstance(record, ImportedLabel) and record == read[ids]
             if not may_repeat or (
                 isinstance(record, Passage) and digest_of(record.text) != digest_of(read[ids].text)
             ):
@@ -378,9 +424,18 @@ class Intake:
                     "agree; or, if these are two questions, give each its own `id`."
                 )
             keys = held.references if new <= old else keys
+        for name in ("checks", "expected_tools") if read else ():
+            if getattr(topic, name) and getattr(held, name) and getattr(topic, name) != getattr(held, name):
+                raise place.error(
+                    f"the {name.replace('_', ' ')} differ from those at {self._places[Topic][topic.id]}, for the same "
+                    "question. All runs are held to the same: make the two agree."
+                )
+        expected = with_expectations_of(topic, held)
         return replace(
             held,
-            answerable=held.answerable if topic.answerable is None else topic.answerable,
+            answerable=expected.answerable,
+            checks=expected.checks,
+            expected_tools=expected.expected_tools,
             references=keys,
             facets=held.facets | topic.facets,
             domain=topic.domain or held.domain,
@@ -414,7 +469,7 @@ def _identify(record: Record) -> tuple[Any, str]:
             return (
                 record.rubric,
                 record.key,
-                record.model,
+                record.model or record.assessor,
             ), f"the {record.rubric} label for {' '.join(filter(None, record.key))}"
     raise TypeError(record)
 

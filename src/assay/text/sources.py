@@ -13,6 +13,7 @@ FILE = re.compile(rf"[^\[\]]+\.{FILE_ENDING}(?:#\S*)?", re.IGNORECASE)
 _OWN_ADDRESS = re.compile(
     rf"(?:\A\W{{0,3}}|^\W{{0,3}}(?i:source|url)\W{{1,5}})({ADDRESS.pattern})", re.MULTILINE
 )
+_OWN_FILE = re.compile(rf"\A([^\s\[\]:]+\.{FILE_ENDING}(?:#[^\s:]*)?):\s", re.IGNORECASE)
 _HEADER_LENGTH = 500  # characters at the start of a passage, where it may give its own address
 
 Cited = tuple[int, ...] | str
@@ -88,7 +89,8 @@ class Sources:
 
     @cached_property
     def _names(self) -> list[tuple[str, ...]]:
-        return [(*one.names, *_OWN_ADDRESS.findall(one.text[:_HEADER_LENGTH])) for one in self._sources]
+        headers = ((one.names, one.text[:_HEADER_LENGTH]) for one in self._sources)
+        return [(*names, *_OWN_ADDRESS.findall(text), *_OWN_FILE.findall(text)) for names, text in headers]
 
     @cached_property
     def _named(self) -> dict[str, tuple[int, ...]]:

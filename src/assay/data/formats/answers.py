@@ -8,13 +8,15 @@ from typing import Any, NamedTuple
 
 from msgspec.structs import replace
 
+from assay.data.formats.messages import reply_in, reply_text
 from assay.data.formats.row import ANSWER, CONTEXTS, KEY, QUESTION, RUN, TOPIC_ID, Row, column_name, unwrapped
+from assay.data.formats.steps import read_steps
 from assay.data.formats.topic_index import TopicIndex
 from assay.data.formats.topics_and_passages import context_passage, made_up_id, passage_named
 from assay.data.formats.track_rules import Rules
 from assay.errors import Place
 from assay.progress import log
-from assay.records import Answer, Implied, ItemId, Passage, Ranking, Sentence, Topic, is_blank
+from assay.records import Answer, Implied, ItemId, Passage, Ranking, Sentence, Topic, digest_of, is_blank
 from assay.rubrics import Rubric
 from assay.text.addresses import ADDRESS
 from assay.text.cited import cited_sentences, uncited_sentences
@@ -23,9 +25,12 @@ from assay.text.source_lists import closing_sources
 from assay.text.sources import Source, Sources
 from assay.wording import counted
 
+OF_THE_ANSWER = ("answer", "as_written", "contexts", "references", "steps")
+
 _SOURCE_LINE = re.compile(r"^\[(\d{1,4})\]:?[ \t]+(\S.*)$", re.MULTILINE)
 _IN_A_SUBMISSION = tuple(name for name in QUESTION if name != "prompt")  # there that is the system's own
 _IDENTITY = ("run_id", *TOPIC_ID, *_IN_A_SUBMISSION)
+_FROM_DEEPEVAL = re.compile(r"deepeval_source=(?P<source>.*?),deepeval_context=(?P<text>.*)", re.DOTALL)
 _FILE_KEYS = ("source", "file", "file_name", "filename", "file_path", "filepath", "title")
 _ADDRESS_KEYS = ("url", "uri", "link", "href", "source_url", "source_uri")
 
@@ -35,15 +40,14 @@ class Known(NamedTuple):
 
     topics: TopicIndex
     ranking: Callable[[str, str], Ranking | None] = lambda run, topic: None
-    task: Callable[[str], tuple[Rubric, ItemId, str] | None] = lambda id: (
-        None
-    )  # a sheet's item, with its digest
+    # A sheet's item, with its digest.
+    task: Callable[[str], tuple[Rubric, ItemId, str] | None] = lambda id: None
     passage: Callable[[str], Passage | None] = lambda id: None
     rubrics: Sequence[Rubric] = ()  # those with one item for each answer
-    row_topic: Callable[[str, str], str | None] = lambda run, id: (
-        None
-    )  # where an answer's row had an id of its own
+    # The topic of an answer whose row had an id of its own.
+    row_topic: Callable[[str, str], str | None] = lambda run, id: None
     relevance: str = "relevance"  # the rubric that qrels are labels of
+    is_log: bool = False
 
 
 def read_answer(row: Row, file_run: str, known: Known) -> Iterator[Implied | Passage | Ranking | Answer]:
@@ -59,14 +63,24 @@ def read_answer(row: Row, file_run: str, known: Known) -> Iterator[Implied | Pas
         yield Implied(Topic(topic, question))
     yield from map(Implied, _carried_passages(row))
     name, body = row.find((*ANSWER, "text"))
+    steps = read_steps(row, row.find(["steps"])[1] or _searches(row) or row.values.get("steps"))
+    if (reply := reply_in(body)) is not None:
+        body, steps = reply_text(reply), read_steps(row, reply) if steps is None else steps
     if isinstance(body, list) and not row.has("references") and all(isinstance(part, str) for part in body):
         body = " ".join(body)
     references = [row.as_id("references", entry) for entry in row.list(["references"])]
-    sources: list[Source] = []
-    if contexts := [(context_passage(row, context), context) for context in _contexts(row)]:
-        sources = [source_of(passage, *_files_of(context)) for passage, context in contexts]
+    brought = _Brought(row, known, may_rename=steps is not None or known.is_log)
+    sources = brought.sources(_contexts(row))
+    found = [(step, brought.sources(contexts)) for step, contexts in steps or ()]
+    # Numbered markers count in the searches' documents before the tools' results.
+    results = (
+        source for kind in ("search", "tool") for step, some in found if step.kind == kind for source in some
+    )
+    listed_ids = {source.id for source in sources}
+    sources += {source.id: source for source in results if source.id not in listed_ids}.values()
+    if sources:
         references = (references if isinstance(body, list) else []) or [source.id for source in sources]
-        yield from (passage for passage, _ in contexts)
+        yield from brought.passages
         yield Ranking(run, topic, tuple(dict.fromkeys(source.id for source in sources)))
     if isinstance(body, list):
         sentences = [_sentence(row, entry, references) for entry in body]
@@ -74,18 +88,48 @@ def read_answer(row: Row, file_run: str, known: Known) -> Iterator[Implied | Pas
         references = references or list(dict.fromkeys(cited for s in sentences for cited in s.citations))
     else:
         text = row.as_text(name, body)
-        if not row.has("references", *CONTEXTS):
+        if not sources and not row.has("references", *CONTEXTS):
             ranking = known.ranking(run, topic)
             text, references, listed = _own_sources(row, text, ranking.passages if ranking else (), known)
             yield from listed
         sentences = _marked_sentences(row, text, sources or _sources_named(references, known))
     about = Row(row.place, metadata).others(*_IDENTITY) if isinstance(metadata, dict) else ()
     answer = Answer(run, topic, tuple(sentences), tuple(references), metadata=about)
-    yield (
-        answer
-        if isinstance(body, list)
-        else answer.written_as(row.text(["as_written"]) or row.as_text(name, body))
-    )
+    if steps is not None:
+        taken = (replace(step, passages=tuple(source.id for source in some)) for step, some in found)
+        answer = replace(answer, steps=tuple(taken))
+    written = "" if isinstance(body, list) else row.text(["as_written"]) or row.as_text(name, body)
+    yield answer if isinstance(body, list) else answer.written_as(written)
+
+
+class _Brought:
+    """The passages that come with one answer."""
+
+    def __init__(self, row: Row, known: Known, *, may_rename: bool) -> None:
+        """Searches may number their results afresh, and a log outlasts edits, so there an id may have many texts."""
+        self._row, self._known, self._may_rename = row, known, may_rename
+        self._by_id: dict[str, Passage] = {}
+        self._by_text: dict[str, Passage] = {}
+        self.passages: list[Passage] = []
+
+    def sources(self, contexts: Iterable[Any]) -> list[Source]:
+        return [self._source(context_passage(self._row, context), _files_of(context)) for context in contexts]
+
+    def _source(self, passage: Passage, names: list[str]) -> Source:
+        is_named = passage.id != made_up_id(passage.text)
+        held = (self._by_id.get(passage.id) or self._known.passage(passage.id)) if is_named else None
+        if is_named and not passage.text:
+            return source_of(held or passage, *names)
+        if self._may_rename and held and digest_of(held.text) != digest_of(passage.text):
+            names, passage = (
+                [passage.id, *names],
+                replace(passage, id=f"{passage.id}~{digest_of(passage.text)[:8]}"),
+            )
+        elif self._may_rename and not is_named:
+            passage = self._by_text.get(passage.text, passage)
+        self._by_id[passage.id] = self._by_text[passage.text] = passage
+        self.passages.append(passage)
+        return source_of(passage, *names)
 
 
 def _carried_passages(row: Row) -> Iterator[Passage]:
@@ -99,7 +143,7 @@ def _carried_passages(row: Row) -> Iterator[Passage]:
 def is_submission(row: Row) -> bool:
     """In the track's formats an answer is a list of sentences, and no row holds contexts or a key."""
     body = row.find((*ANSWER, "text"))[1]
-    if not isinstance(body, list) or row.has(*CONTEXTS, *KEY):
+    if not isinstance(body, list) or row.has(*CONTEXTS, *KEY) or reply_in(body):
         return False
     return row.has("references") or not body or not all(isinstance(part, str) for part in body)
 
@@ -238,18 +282,39 @@ def _sentence(row: Row, entry: Any, references: Sequence[str]) -> Sentence:
     return Sentence(sentence.text(["text"]), tuple(dict.fromkeys(ids)))
 
 
-def _contexts(row: Row) -> Sequence[Any]:
-    contexts = list(row.list(CONTEXTS))
+def _contexts(row: Row) -> list[Any]:
+    groups = ((entry, _group(entry)) for entry in row.list(CONTEXTS))
+    contexts = [one for entry, group in groups for one in ([_context(entry)] if group is None else group)]
     while contexts and not contexts[-1]:
         contexts.pop()
-    # A vector store gives each with its score.
-    scored = (
-        isinstance(entry, list) and len(entry) == 2 and isinstance(entry[1], int | float)
-        for entry in contexts
-    )
+    return contexts
+
+
+def _searches(row: Row) -> list[dict[str, Any]]:
+    """Return the steps of contexts that are grouped by search."""
+    groups = ((entry, _group(entry)) for entry in row.list(CONTEXTS))
     return [
-        unwrapped(entry[0] if is_scored else entry) for entry, is_scored in zip(contexts, scored, strict=True)
+        {"kind": "search", "input": entry["query"] if isinstance(entry, dict) else "", "result": results}
+        for entry, results in groups
+        if results is not None
     ]
+
+
+def _group(entry: Any) -> list[Any] | None:
+    """Return the results, if this is a list of them, or an object with `query` and such a list."""
+    if isinstance(entry, dict) and "query" in entry:
+        entry = next((entry[name] for name in ("results", "documents", "contexts") if name in entry), None)
+    return list(map(_context, entry)) if isinstance(entry, list) and not _is_scored(entry) else None
+
+
+def _is_scored(entry: Any) -> bool:
+    """A vector store gives each document with its score."""
+    return isinstance(entry, list) and len(entry) == 2 and isinstance(entry[1], int | float)
+
+
+def _context(entry: Any) -> Any:
+    named = _FROM_DEEPEVAL.fullmatch(entry) if isinstance(entry, str) else None
+    return named.groupdict() if named else unwrapped(entry[0] if _is_scored(entry) else entry)
 
 
 def _files_of(context: Any) -> list[str]:
@@ -287,7 +352,7 @@ def _marked_sentences(row: Row, text: str, sources: Sequence[Source]) -> list[Se
     if is_blank(text):
         return []
     sentences = cited_sentences(text, sources)
-    if sources and not any(source.names for source in sources) and (file := file_cited_in(text)):
+    if sources and (file := file_cited_in(text)) and not Sources(sources).have_names:
         log.warning(
             f"{row.place}: {file} stays as text, since the contexts have no names. "
             'Write each as {"source": FILE, "text": TEXT}.'

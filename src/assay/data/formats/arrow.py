@@ -3,12 +3,11 @@
 import json
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
 
 from assay.data.formats.files import check_unpacked_size, unpacked
-from assay.data.formats.memory import Rows
+from assay.data.formats.memory import plain_row
 from assay.data.formats.row import Row
-from assay.errors import AssayError, needs_extra
+from assay.errors import AssayError, Place, needs_extra
 
 _PARQUET, _FILE, _STREAM = b"PAR1", b"ARROW1", b"\xff\xff\xff\xff"
 AT_ONCE = 64  # rows; few, so that a file that unpacks to far too much is stopped early
@@ -23,10 +22,9 @@ def arrow_rows(path: Path) -> Iterator[Row]:
         import pyarrow
         import pyarrow.parquet
 
-    rows: list[dict[str, Any]] = []
     try:
         with unpacked(path) as file:
-            start, size = file.read(8), 0
+            start, size, count = file.read(8), 0, 0
             file.seek(0)
             if start.startswith(_PARQUET):
                 reader = pyarrow.parquet.ParquetFile(file)
@@ -34,24 +32,20 @@ def arrow_rows(path: Path) -> Iterator[Row]:
             else:
                 reader = (pyarrow.ipc.open_file if start.startswith(_FILE) else pyarrow.ipc.open_stream)(file)
                 schema, batches = reader.schema, reader.read_all().to_batches(AT_ONCE)
+            classes = _classes(schema.metadata or {})
             for batch in batches:
                 # Repeated contexts pack far better here than under gzip, and an empty row is not free.
                 check_unpacked_size(path, size := size + batch.nbytes // 10 + 500 * batch.num_rows)
-                rows += batch.to_pylist()
+                for row in batch.to_pylist():
+                    row |= {name: names.get(row[name]) for name, names in classes.items() if name in row}
+                    named = {
+                        name: value for name, value in row.items() if not name.startswith("__index_level_")
+                    }
+                    yield Row(Place(str(path), count := count + 1, is_row=True), plain_row(named))
     except (pyarrow.ArrowException, ValueError) as error:
         raise AssayError(
             f"{path}: this Parquet or Arrow file is damaged or cut short. Copy it again."
         ) from error
-    classes = _classes(schema.metadata or {})
-    named = [
-        {
-            name: classes[name].get(value) if name in classes else value
-            for name, value in row.items()
-            if not name.startswith("__index_level_")
-        }
-        for row in rows
-    ]
-    return Rows(str(path), named).rows()
 
 
 def _classes(metadata: dict[bytes, bytes]) -> dict[str, dict[int, str]]:

@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from assay.data.formats.cells import csv_text
+from assay.data.formats.columns import OF_TOPICS
 from assay.data.formats.files import PathLike, lines, unpacked
 from assay.data.formats.memory import Input, split_input
 from assay.data.formats.messages import message_rows
@@ -18,7 +19,7 @@ from assay.data.formats.other_columns import facet_columns
 from assay.data.formats.published import errata_file
 from assay.data.formats.row import TOPIC_ID, Row
 from assay.data.formats.tabular import Table
-from assay.data.formats.topics_and_passages import TOPIC_KEY, read_keys
+from assay.data.formats.topics_and_passages import read_keys
 from assay.errors import AssayError, Place
 from assay.records import Erratum, Targets, Topic
 from assay.wording import counted
@@ -84,7 +85,7 @@ def read_errata(given: Input, topics: Collection[str]) -> tuple[str, list[Erratu
     name = ", ".join(file.name for file in files) or "the rows given"
     errata: dict[str, Erratum] = {}
     for row in chain(*(Table(file).rows() for file in files), *(table.rows() for table in tables)):
-        topic, names = row.id(TOPIC_ID), ("corrected_key", "correction", *TOPIC_KEY)
+        topic, names = row.id(TOPIC_ID), ("corrected_key", "correction", *OF_TOPICS["ground_truth"])
         if topic not in topics:
             raise row.error(f"this corrects topic {topic}, which the study does not have. Fix the id.")
         if topic in errata:

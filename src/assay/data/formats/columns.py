@@ -1,18 +1,27 @@
 """Which of a table's columns means what. One is chosen for the whole table, and the user is told."""
 
+import re
+import shlex
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from itertools import product
 from typing import Any
 
 from assay.data.formats import row as names
-from assay.data.formats.paths import ABSENT, EXPECTED, flattened, value_at
+from assay.data.formats.messages import reply_in
+from assay.data.formats.paths import ABSENT, leaves, value_at
+from assay.data.formats.printed import decoded
 from assay.data.formats.row import Names, Row, column_name
 from assay.errors import AssayError, Place
 from assay.progress import log
 from assay.text.redaction import redacted_cell
 from assay.wording import all_of, some
 
+MOST_COLUMNS = 10_000
+CHECKS = ("contains", "not_contains", "matches", "is_json")
+
 _TIMES = ("latency", "response_time", "execution_time", "completion_time", "elapsed", "elapsed_time")
 _WITH_UNIT = (*_TIMES, "duration", "time")
+_CONVERSATIONS = ("conversation", "conv", "dialog", "dialogue", "chat", "thread")
 
 OF_TOPICS: dict[str, Names] = {
     "id": (*names.TOPIC_ID, "request_id"),
@@ -21,15 +30,9 @@ OF_TOPICS: dict[str, Names] = {
     "answerable": names.ANSWERABLE,
     "history": names.HISTORY,
     "messages": names.MESSAGES,
-    "conversation": (
-        "conversation_id",
-        "conversation",
-        "conv_id",
-        "dialog_id",
-        "dialogue_id",
-        "chat_id",
-        "thread_id",
-    ),
+    "conversation": (*(f"{name}_id" for name in _CONVERSATIONS), "conversation"),
+    **{check: (check,) for check in CHECKS},
+    "expected_tools": ("expected_tools", "expected_tool_calls", "reference_tool_calls"),
     "turn": ("turn", "turn_id", "turn_index", "turn_number", "turn_no"),
 }
 OF_ANSWERS: dict[str, Names] = OF_TOPICS | {
@@ -41,43 +44,33 @@ OF_ANSWERS: dict[str, Names] = OF_TOPICS | {
     "ground_truth": names.KEY,
     "contexts": names.CONTEXTS,
     "references": ("references",),
+    "steps": ("steps", "tool_calls", "tools_called"),
+    "context_ids": ("context_ids", "retrieved_context_ids"),
+    "relevant_ids": ("relevant_ids", "reference_context_ids"),
     "latency_s": tuple(f"{time}_{unit}" for time in _WITH_UNIT for unit in ("s", "sec", "secs", "seconds")),
     "latency_ms": tuple(f"{time}_{unit}" for time in _WITH_UNIT for unit in ("ms", "millis", "milliseconds")),
     "latency": _TIMES,
     "cost": ("cost", "cost_usd", "cost_eur", "total_cost", "token_cost"),
     "tokens": ("tokens", "total_tokens", "token_count", "tokens_used"),
-    "prompt_tokens": ("prompt_tokens", "input_tokens"),
-    "reply_tokens": ("reply_tokens", "completion_tokens", "output_tokens"),
+    "prompt_tokens": ("prompt_tokens", "input_tokens", "input_token_count"),
+    "reply_tokens": ("reply_tokens", "completion_tokens", "output_tokens", "output_token_count"),
     "error": ("error", "error_message", "error_msg", "exception"),
 }
-OF_OTHERS: dict[str, Names] = {
-    "passage_id": names.PASSAGE_ID,
-    "text": names.PASSAGE,
-    **{
-        name: (name,)
-        for name in (
-            "title", "url", "date", "score", "rank", "label", "grade",
-            "nugget", "importance", "sub_narrative", "criterion", "weight", "axis",
-        )
-    },
-}  # fmt: skip
+_PLAIN = "rows title url date score rank label grade nugget importance sub_narrative criterion weight axis annotator"
+OF_OTHERS: dict[str, Names] = {"passage_id": names.PASSAGE_ID, "text": names.PASSAGE}
+OF_OTHERS |= {name: (name,) for name in _PLAIN.split()}
 
 # The objects in which tools keep each side of a test, and what each may hold.
+_EXPECTED = ("reference", "reference_outputs", "reference_output", "expected", "expected_output")
 _ASKED = ("question", "history", "messages", "contexts")
-_GIVEN = ("answer", "contexts", "error", "cost", "tokens", "prompt_tokens", "reply_tokens")
+_GIVEN = ("answer", "contexts", "steps", "error", "cost", "tokens", "prompt_tokens", "reply_tokens")
 HOLDERS: dict[str, Collection[str]] = {
     **dict.fromkeys(("outputs", "output", "response", "usage"), _GIVEN),
     **dict.fromkeys(("inputs", "input", "vars"), _ASKED),
     **dict.fromkeys(("metadata", "additional_metadata"), OF_ANSWERS.keys() - {"answer", "references"}),
 }
-_ONLY_A_SYSTEMS = (
-    "prediction",
-    "predicted_answer",
-    "generated_answer",
-    "actual_output",
-    "model_output",
-    "model_response",
-)
+_ONLY_INSIDE = {"contexts": ("documents", "docs"), "answer": ("content",)}
+_ONLY_A_SYSTEMS = r"prediction|(?:predicted|generated)_answer|(?:actual|model)_output|model_response"
 _NO_RIVALS = {"topic", "text", "title", "prompt", "context", "result"}  # they often mean something else
 _VERDICTS = {"true", "false", "pass", "fail", "passed", "failed", "correct", "incorrect", "ok", "error"}
 
@@ -93,17 +86,17 @@ class Named:
             meaning = name if name in every else next((m for m in every if name in every[m]), None)
             if meaning is None:
                 raise AssayError(
-                    f"--column {written}: no column has that meaning. Choose from {some(every, 40)}."
+                    f"--column {written}: no column has that meaning. Choose from {some(every, 60)}."
                 )
             self.paths[meaning] = str(path or "").strip()
-        self._found: set[str] = set()
-        self._seen: dict[str, None] = {}
+        self._found = {"rows"}
+        self._seen: dict[str, object] = {}
 
     def among(self, rows: Sequence[Row], meanings: Collection[str]) -> dict[str, str]:
         """Those that these rows have. One call may add files of several layouts."""
         if not self.paths:
             return {}
-        self._seen |= dict.fromkeys(flattened(rows[0]))
+        self._seen |= dict(leaves(rows[0].written))
         found = {
             meaning: path
             for meaning, path in self.paths.items()
@@ -112,6 +105,14 @@ class Named:
         }
         self._found.update(found)
         return found
+
+    def unused(self) -> dict[str, str]:
+        """Return those that no file has had so far, to a reader that will check them itself."""
+        paths = {
+            meaning: path for meaning, path in self.paths.items() if meaning not in self._found or not path
+        }
+        self._found.update(paths)
+        return paths
 
     def check_all_found(self) -> None:
         for meaning, path in self.paths.items():
@@ -139,8 +140,13 @@ class Columns:
     def __init__(self, rows: Sequence[Row], meanings: Mapping[str, Names], named: Mapping[str, str]) -> None:
         self.file, self.named, self._meanings = Place(rows[0].place.file), named, meanings
         spellings: dict[str, str] = {}
-        self._flat = [_spelled_alike(flattened(row), spellings) for row in rows]
+        self._flat = [_spelled_alike(_flattened(row), spellings) for row in rows]
         self.paths = list(dict.fromkeys(path for flat in self._flat for path in flat))
+        if len(self.paths) > MOST_COLUMNS:
+            raise self.file.error(
+                f"there are over {MOST_COLUMNS:,} columns. Remove those that assay does not need."
+            )
+        self._first = rows[0]
         self._free = {column_name(path): path for path in self.paths if column_name(path)}
         self._free |= {path: path for path in self.paths if path in self._free}  # `id` beside `_id`
         for path in filter(None, named.values()):
@@ -150,29 +156,17 @@ class Columns:
             if meaning not in named and (found := self._choose(meaning)):
                 self.chosen[meaning] = found
                 self._free = {name: path for name, path in self._free.items() if path not in found}
-        self.rows = [
-            Row(row.place, self._meant(row, flat)) for row, flat in zip(rows, self._flat, strict=True)
-        ]
-        self.others = [
-            {
-                path: redacted_cell(path, text)
-                for path in self._free.values()
-                if (text := _as_text(row, path, flat.get(path)))
-            }
-            for row, flat in zip(rows, self._flat, strict=True)
-        ]
+        pairs = list(zip(rows, self._flat, strict=True))
+        self.rows = [Row(row.place, self._meant(row, flat)) for row, flat in pairs]
+        self.others = [self._others(row, flat) for row, flat in pairs]
 
     @property
     def unread(self) -> list[str]:
         """Other columns that hold lists of objects."""
         read = {path for others in self.others for path in others}
-        is_named = tuple(column_name(path) for path in self.named.values() if path)
-        unread = (
-            path
-            for name, path in self._free.items()
-            if path not in read and not any(named.startswith(name) for named in is_named)
-        )
-        return [path for path in unread if any(isinstance(value, list) for value in self._values(path))]
+        named = [column_name(path) for path in self.named.values()]
+        free = (path for name, path in self._free.items() if not any(one.startswith(name) for one in named))
+        return [path for path in free if path not in read and list in map(type, self._values(path))]
 
     def name_of(self, meaning: str) -> str:
         return self.chosen[meaning][0]
@@ -185,48 +179,49 @@ class Columns:
                 others[path] = text
 
     def require(self, meaning: str) -> None:
-        if meaning not in self.chosen:
-            raise self.rows[0].error(
-                f"there is no `{meaning}` field (the fields are: {some(self.paths, 20) or 'none'}). "
-                f"Say which it is, with --column {meaning}=NAME."
+        """Refuse a table that lacks the column, and suggest the first row's likeliest path."""
+        if meaning in self.chosen:
+            return
+        own, taken = {*self._meanings[meaning], "reply"}, tuple(paths[0] for paths in self.chosen.values())
+        paths = {path: value for path, value in leaves(self._first.written) if path}
+        likelihoods = {
+            path: (
+                len(own.intersection(column_name(path).split("_"))),
+                (meaning == "question") == ("?" in text),
             )
+            for path, text in paths.items()
+            if isinstance(text, str) and not path.startswith(taken) and column_name(path) not in own
+        }
+        likeliest = max(likelihoods, key=lambda path: (likelihoods[path], len(paths[path])), default="NAME")
+        raise self._first.error(
+            f"there is no `{meaning}` field (the fields are: {some(paths, 30) or 'none'}). "
+            f"Say which it is, as in --column {meaning}={shlex.quote(likeliest)}."
+        )
 
     def taken(self) -> list[str]:
         """In words, those that are not named after their meaning."""
         renames = ((meaning, self.name_of(meaning)) for meaning in self._meanings if meaning in self.chosen)
         return [f"{meaning} is `{path}`" for meaning, path in renames if column_name(path) != meaning]
 
+    def _others(self, row: Row, flat: dict[str, Any]) -> dict[str, str]:
+        texts = ((path, _as_text(row, path, flat[path])) for path in self._free.values() if path in flat)
+        return {path: redacted_cell(path, text) for path, text in texts if text}
+
     def _meant(self, row: Row, flat: dict[str, Any]) -> dict[str, Any]:
         meant = {}
         for meaning, paths in self.chosen.items():
-            if (path := next((path for path in paths if path in flat), None)) is not None:
-                is_id = (
-                    meaning == "id" and column_name(path) in row.values
-                )  # a spreadsheet's 14.0 is mended there
-                meant[meaning] = row.values[column_name(path)] if is_id else flat[path]
-            elif (
-                value := value_at(row.written, paths[0]) if meaning in self.named else ABSENT
-            ) is not ABSENT:
-                meant[meaning] = value
-            elif "." in paths[0]:  # a run that failed has no outputs
-                meant[meaning] = None
+            path = next((path for path in paths if path in flat), paths[0])
+            value = flat.get(path, value_at(row.written, path) if meaning in self.named else ABSENT)
+            if meaning == "id":  # a spreadsheet's 14.0 has been made 14 there
+                value = row.values.get(column_name(path), value)
+            if value is not ABSENT or "." in path:  # a run that failed has no outputs
+                meant[meaning] = None if value is ABSENT else value
         return meant
 
     def _choose(self, meaning: str) -> list[str]:
         """A column, and any that stand in for it in rows that lack it, as where two tools' files were joined."""
         found = [self._free[name] for name in dict.fromkeys(self._spellings(meaning)) if name in self._free]
-        if meaning == "system" and ("inputs" in map(_holder, self.paths) or self._is_trace_id("run_id")):
-            found = [path for path in found if column_name(path) != "run_id"]
-        if meaning == "system":  # a system prompt is no name
-            found = [
-                path
-                for path in found
-                if not any(len(text.split()) > 4 and text[-1] in ".!" for text in self._texts(path))
-            ]
-        if meaning == "answer":
-            found = [
-                path for path in found if column_name(path) != "result" or not self._holds_verdicts(path)
-            ]
+        found = [path for path in found if not self._means_something_else(meaning, path)]
         # An empty column gives way, but answers can all be empty.
         found = found if meaning == "answer" else [path for path in found if self._values(path)] or found
         if not found:
@@ -246,49 +241,55 @@ class Columns:
     def _spellings(self, meaning: str) -> Iterator[str]:
         own = self._meanings[meaning]
         yield from own
-        for holder in (holder for holder, held in HOLDERS.items() if meaning in held):
-            more = (
-                ("documents", "docs")
-                if meaning == "contexts"
-                else ("content",)
-                if meaning == "answer"
-                else ()
-            )
-            yield from (f"{holder}_{name}" for name in (*own, *more) if self._is_inside(holder, name))
+        inside = (*own, *_ONLY_INSIDE.get(meaning, ()))
+        for holder, name in product((holder for holder in HOLDERS if meaning in HOLDERS[holder]), inside):
+            # `input_tokens` is no `tokens` of the `input`.
+            if "." in self._free.get(f"{holder}_{name}", "") or name in ("question", "answer"):
+                yield f"{holder}_{name}"
         if meaning == "ground_truth":
             # Where only questions are given, their outputs are the expected ones.
-            for holder in (*EXPECTED, *(() if "answer" in self._meanings else ("outputs",))):
-                yield from (f"{holder}_{name}" for name in (*own, *names.ANSWER, "text"))
+            holders = _EXPECTED if "answer" in self._meanings else (*_EXPECTED, "outputs")
+            yield from map("_".join, product(holders, (*own, *names.ANSWER, "text")))
             if "answer" in self.chosen:
                 yield from ("answer", "answers", "target", "expected", "gold")
 
-    def _is_inside(self, holder: str, name: str) -> bool:
-        """`input_tokens` is no `tokens` of the `input`."""
-        return "." in self._free.get(f"{holder}_{name}", "") or name in ("question", "answer")
+    def _means_something_else(self, meaning: str, path: str) -> bool:
+        """Return whether the column holds traces' ids, a system prompt, verdicts or counts, despite its name."""
+        name, texts = column_name(path), self._texts(path)
+        if meaning == "system":
+            questions = self._texts(self.chosen.get("question", [""])[0])
+            is_each_rows_own = len(set(texts)) == len(set(questions)) == len(texts) > 2
+            is_trace_id = name == "run_id" and (is_each_rows_own or "inputs" in map(_holder, self.paths))
+            return is_trace_id or any(len(text.split()) > 4 and text[-1] in ".!" for text in texts)
+        if meaning == "answer" and name == "result":
+            is_alone = not any(other in self._free for other in names.ANSWER if other != "result")
+            words = {text.lower() for text in texts if any(map(str.isalpha, text))}
+            return words <= _VERDICTS and (not is_alone or bool(words - {"true", "false"}))
+        if meaning == "steps":
+            return not any(isinstance(decoded(value), list) for value in self._values(path))
+        return meaning in CHECKS[:3] and set(map(str.lower, texts)) <= {"true", "false", ""}
 
     def _only_field(self, meaning: str) -> list[str]:
         """Whatever it is called, the one field of `inputs` is the question."""
-        holders = {"question": ("inputs",), "answer": ("outputs",), "ground_truth": EXPECTED}.get(meaning, ())
+        holders = {"question": ("inputs",), "answer": ("outputs",), "ground_truth": _EXPECTED}.get(
+            meaning, ()
+        )
         inside = [path for path in self._free.values() if _holder(path) in holders and self._values(path)]
         return inside if len(inside) == 1 else []
 
     def _is_rival(self, meaning: str, first: str, other: str) -> bool:
         if meaning == "system":  # a finer split, such as a model within a run
-            runs, both = (
-                set(zip(*map(self._texts, paths), strict=True)) for paths in ([first], [first, other])
-            )
-            return len(both) > len(runs)
+            pairs = set(zip(self._texts(first), self._texts(other), strict=True))
+            return len(pairs) > len(dict(pairs))
         is_usual = column_name(other) in _NO_RIVALS - {"result"} and column_name(first) not in _NO_RIVALS
         is_telling = meaning in ("question", "answer", "contexts", "ground_truth") and not is_usual
         return is_telling and bool(self._values(other)) and self._texts(first) != self._texts(other)
 
     def _beside_answer(self, answer: str, rivals: list[str]) -> tuple[str, list[str]]:
         """In most datasets `answer` is the right one, and to score that would make any system perfect."""
-        keys = [
-            self._free[name] for name in names.KEY if name in self._free and self._values(self._free[name])
-        ]
+        keys = [path for path in map(self._free.get, names.KEY) if path and self._values(path)]
         keys += self.chosen.get("ground_truth", [])
-        own = next((path for path in rivals if column_name(path) in _ONLY_A_SYSTEMS), None)
+        own = next((path for path in rivals if re.fullmatch(_ONLY_A_SYSTEMS, column_name(path))), None)
         if own or any(self._texts(key) == self._texts(answer) for key in keys):
             taken = own or rivals[0]
             return taken, [answer, *(path for path in rivals if path != taken)]
@@ -299,23 +300,33 @@ class Columns:
             )
         return answer, rivals
 
-    def _is_trace_id(self, name: str) -> bool:
-        """A run for each row, and no question asked twice."""
-        if name not in self._free or "question" not in self.chosen or len(self._flat) < 3:
-            return False
-        columns = (self._free[name], self.name_of("question"))
-        return all(len(set(self._texts(path))) == len(self._flat) for path in columns)
-
-    def _holds_verdicts(self, path: str) -> bool:
-        is_alone = not any(name in self._free for name in names.ANSWER if name != "result")
-        words = {text.lower() for text in self._texts(path) if any(map(str.isalpha, text))}
-        return words <= _VERDICTS and (not is_alone or bool(words - {"true", "false"}))
-
     def _values(self, path: str) -> list[Any]:
         return [value for flat in self._flat if (value := flat.get(path)) not in (None, "", [])]
 
     def _texts(self, path: str) -> list[str]:
         return ["" if (value := flat.get(path)) is None else str(value).strip() for flat in self._flat]
+
+
+def _flattened(row: Row) -> dict[str, Any]:
+    """Return the row's values by their paths. An answer may itself be JSON, so not every cell is opened."""
+    opened = (
+        "inputs",
+        "metadata",
+        "additional_metadata",
+        *(("outputs", *_EXPECTED) if row.has("inputs") else ()),
+    )
+
+    def values(path: str, value: Any, depth: int) -> Iterator[tuple[str, Any]]:
+        name = column_name(path)
+        inner = decoded(value) if name in opened or name in HOLDERS else value
+        is_opened = isinstance(inner, dict) and (inner is value or name in opened or "answer" in inner)
+        if is_opened and inner and depth and (name in opened[:3] or reply_in(inner) is None):
+            for field, entry in inner.items():
+                yield from values(f"{path}.{field}", entry, depth - 1)
+        else:
+            yield path, value
+
+    return {path: leaf for name, value in row.written.items() for path, leaf in values(name, value, 2)}
 
 
 def _spelled_alike(flat: dict[str, Any], spellings: dict[str, str]) -> dict[str, Any]:

@@ -1,5 +1,6 @@
 """Rows of a table which say that the call to the system failed. Such a row is kept, and is never scored."""
 
+import re
 from collections.abc import Sequence
 
 from assay.data.formats.columns import Columns
@@ -11,25 +12,8 @@ from assay.wording import counted, quoted
 CALL_ERROR = "call error"
 """The column under which a failed row's error is stored with its answer."""
 
-_NO_ERROR = (
-    "",
-    "0",
-    "0.0",
-    "false",
-    "no",
-    "none",
-    "null",
-    "nan",
-    "na",
-    "n/a",
-    "ok",
-    "-",
-    "{}",
-    "[]",
-    "<na>",
-    "no error",
-    "success",
-    "200",
+_NO_ERROR = re.compile(
+    r"|0|0\.0|false|no|none|null|nan|n/?a|<na>|ok|-|\{\}|\[\]|no error|success|200", re.IGNORECASE
 )
 
 
@@ -52,4 +36,4 @@ def read_errors(columns: Columns, written: Sequence[Row]) -> list[str]:
 def error_in(value: object) -> str:
     """Return the error that a row or a system's reply gives, or an empty string if it says that there is none."""
     text = str(value).strip()
-    return "" if text.lower() in _NO_ERROR else redacted(text)
+    return "" if _NO_ERROR.fullmatch(text) else redacted(text)

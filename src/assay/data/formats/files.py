@@ -58,8 +58,8 @@ def _data_files(folder: Path) -> Iterator[Path]:
 
 
 def name_of(path: Path) -> str:
-    """The file's name without its endings: `gpt3.5.jsonl.gz` gives `gpt3.5`. A dataset's shard has its folder's."""
-    if re.fullmatch(r"data-\d+-of-\d+\.arrow", path.name):
+    """The file's name without its endings: `gpt3.5.jsonl.gz` gives `gpt3.5`. Some tools name only the folder."""
+    if re.fullmatch(r"data-\d+-of-\d+\.arrow|samples_.+_\d{4}-\d\d-\d\dT.+", path.name):
         return path.resolve().parent.name
     return re.sub(r"-\d{5}-of-\d{5}$", "", _ENDINGS.sub("", path.name)) or path.name
 

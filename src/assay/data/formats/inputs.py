@@ -1,6 +1,6 @@
 """Which reader a file gets. The option that named it says what to expect; its content says the format."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from itertools import chain, starmap
 from pathlib import Path
 from typing import Literal, NamedTuple
@@ -12,16 +12,15 @@ from assay.data.formats.columns import OF_ANSWERS, OF_OTHERS, OF_TOPICS, Named, 
 from assay.data.formats.documents import document_passages, is_marked_up
 from assay.data.formats.files import name_of
 from assay.data.formats.label_tables import read_answer_labels, rubrics_in
-from assay.data.formats.layouts import harness_samples, is_harness_sample
-from assay.data.formats.row import PASSAGE_ID, RUN, Row, column_name
+from assay.data.formats.row import PASSAGE_ID, RUN, Row
 from assay.data.formats.sheets import read_label
-from assay.data.formats.tables import read_answers, read_topics
+from assay.data.formats.tables import AnswerTable, read_topics
 from assay.data.formats.tabular import Table
 from assay.errors import AssayError, Place
 from assay.records import Answer, CriterionList, Implied, ImportedLabel, NuggetList, Passage, Ranking, Topic
 from assay.wording import some
 
-Kind = Literal["topics", "passages", "rankings", "answers", "nuggets", "labels"]
+Kind = Literal["topics", "passages", "rankings", "answers", "traces", "nuggets", "labels"]
 Record = Topic | Implied | Passage | Ranking | Answer | NuggetList | CriterionList | ImportedLabel
 
 _BY_TOPIC = {meaning: OF_ANSWERS[meaning] for meaning in ("id", "system", "question", "answer")}
@@ -40,6 +39,7 @@ class Reading(NamedTuple):
 
     known: Known
     named: Named
+    read_table: Callable[[AnswerTable], Iterator[Entry]]
     run: str | None = None  # for rows that name none
 
 
@@ -49,15 +49,12 @@ def read_input(path: Path, kind: Kind, name: str, reading: Reading) -> Iterator[
         yield from (Entry(Place(str(path)), passage) for passage in document_passages(path, name))
         return
     if kind == "topics" and (files := line_files(path)):
-        yield from (
-            entry._replace(in_passing=True) for entry in read_rows(line_rows(*files), kind, "", reading)
-        )
+        entries = read_rows(line_rows(*files), kind, "", reading)
+        yield from (entry._replace(in_passing=True) for entry in entries)
         return
     is_empty = True
-    named = (
-        column_name(part) for path in reading.named.paths.values() for part in (path, path.partition(".")[0])
-    )
-    for entry in _records(Table(path, filter(None, named)), kind, reading.run or name_of(path), reading):
+    table = Table(path, reading.named.paths.values(), reading.named.paths.get("rows", ""))
+    for entry in _records(table, kind, reading.run or name_of(path), reading):
         is_empty = False
         yield entry
     if is_empty:
@@ -116,19 +113,16 @@ def read_rows(rows: Iterator[Row], kind: Kind, run: str, reading: Reading) -> It
 
 def _answers(rows: Iterator[Row], run: str, reading: Reading) -> Iterator[Entry]:
     """A submission's rows each stand alone. A table's are read together."""
-    table, usual = list[Row](), dict[str, str]()
+    table = []
     for row in rows:
         if is_submission(row) and not reading.named.paths:
             yield from (Entry(row.place, record, True) for record in read_answer(row, run, reading.known))
         else:
             table.append(row)
-    if not table:
-        return
-    if is_harness_sample(table[0]):
-        table, usual = harness_samples(table)
-    named = usual | reading.named.among(table, OF_ANSWERS)
-    for place, record in read_answers(table, run, reading.known, named):
-        yield Entry(place, record, in_passing=True, is_tabled=True)
+    if table:
+        yield from reading.read_table(
+            AnswerTable(table, run, reading.known, reading.named.among(table, OF_ANSWERS))
+        )
 
 
 def _names_passage(row: Row) -> bool:

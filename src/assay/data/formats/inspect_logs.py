@@ -3,15 +3,20 @@
 import json
 import sys
 from collections.abc import Iterator, Mapping
+from itertools import takewhile
 from pathlib import Path
 from string import ascii_uppercase
 from typing import Any
 
 from assay.data.formats.files import check_unpacked_size, unpacked
-from assay.data.formats.row import Row
+from assay.data.formats.messages import messages_in, reply_text
+from assay.data.formats.paths import ABSENT, value_at
+from assay.data.formats.row import TASK, Row
+from assay.data.formats.steps import steps_in
 from assay.errors import AssayError, Place
 from assay.progress import log
 from assay.records import repeat_name
+from assay.text.redaction import map_strings
 
 if sys.version_info >= (3, 14):
     import zipfile
@@ -21,6 +26,7 @@ else:
     from backports.zstd import ZstdError, zipfile
 
 _HEADERS = ("header.json", "_journal/start.json")  # only the second, until the evaluation has ended
+_DAMAGE = (zipfile.BadZipFile, ZstdError, NotImplementedError, ValueError, TypeError, RecursionError)
 
 
 def is_packed_log(path: Path) -> bool:
@@ -38,16 +44,13 @@ def packed_log(path: Path) -> Iterator[Row]:
             names = list(dict.fromkeys(archive.namelist()))
             check_unpacked_size(path, sum(part.file_size for part in archive.infolist()))
             header = json.loads(archive.read(next(name for name in _HEADERS if name in names)))
+            if any(name.endswith("/sample.json") for name in names):
+                raise AssayError(
+                    f"{path}: its samples are in chunks. Run `inspect log convert --to json` on it."
+                )
             samples = [json.loads(archive.read(name)) for name in names if name.startswith("samples/")]
             document = {**header, "samples": samples}
-    except (
-        zipfile.BadZipFile,
-        ZstdError,
-        NotImplementedError,
-        ValueError,
-        TypeError,
-        RecursionError,
-    ) as error:
+    except _DAMAGE as error:
         raise AssayError(f"{path}: this Inspect log is damaged or cut short. Copy it again.") from error
     yield Row(Place(str(path)), document)
 
@@ -58,43 +61,36 @@ def is_log(document: Row) -> bool:
 
 def sample_rows(document: Row) -> Iterator[dict[str, Any]]:
     """The model names the run, and each epoch after the first is a repeat of it."""
-    model = str(document.values["eval"]["model"]).rpartition("/")[2]
+    about, file = document.values["eval"], document.place.file
     for sample in document.rows(["samples"]) if document.has("samples") else ():
         values = _with_attachments(dict(sample.written), _object(sample, "attachments"))
-        output, spent = (
-            Row(sample.place, values.get("output") or {}),
-            _object(sample, "model_usage").get(document.values["eval"]["model"]),
-        )
-        replies = (
-            [_object(choice, "message") for choice in output.rows(["choices"])]
-            if output.has("choices")
-            else []
-        )
-        error = values.get("error")
+        output, error = values.get("output") or {}, values.get("error")
+        if values.get("invalidation"):
+            log.warning(f"{file}: sample {values.get('id')} was invalidated in Inspect, and is left out.")
+            continue
         yield {
-            "system": repeat_name(model, values.get("epoch", 1)),
+            "system": repeat_name(str(about["model"]).rpartition("/")[2], values.get("epoch", 1)),
+            TASK: about.get("task"),
             "topic_id": values.get("id"),
             "question": _with_choices(values.get("input"), sample.list(["choices"])),
             "ground_truth": values.get("target"),
-            "answer": output.text(["completion"])
-            or "".join(_text(reply.get("content")) for reply in replies[:1]),
+            "answer": reply_text(output) or output.get("completion") or "",
+            "steps": steps_in(messages_in(values.get("messages")) or ()),
             "error": error.get("message") or "error" if isinstance(error, dict) else error,
             "latency_s": values.get("working_time", values.get("total_time")),
             "metadata": values.get("metadata") or {},
-            "scores": {
-                name: score.get("value")
-                for name, score in _object(sample, "scores").items()
-                if isinstance(score, dict)
-            },
-        } | (
-            {"tokens": spent.get("total_tokens"), "cost": spent.get("total_cost")}
-            if isinstance(spent, dict)
-            else {}
-        )
-    if (status := document.text(["status"])) != "success":
-        log.warning(
-            f"{document.place.file}: the evaluation did not finish ({status or 'started'}), so samples may be missing."
-        )
+            "scores": {name: value_at(score, "value") for name, score in _object(sample, "scores").items()},
+        } | _spent(sample, output)
+    if (status := document.text(["status"]) or "started") != "success":
+        log.warning(f"{file}: the evaluation did not finish ({status}), so samples may be missing.")
+
+
+def _spent(sample: Row, output: Mapping[str, Any]) -> dict[str, Any]:
+    """Add up the model's calls before scoring began. The sample's own `model_usage` counts a grader's too."""
+    events = takewhile(lambda event: event.get("type") not in ("scorers", "scorer"), sample.list(["events"]))
+    outputs = [event.get("output") for event in events if event.get("event") == "model"] or [output]
+    amounts = {name: value_at(outputs, f"usage.total_{name}") for name in ("tokens", "cost")}
+    return {name: sum(each) for name, each in amounts.items() if each is not ABSENT and None not in each}
 
 
 def _object(row: Row, name: str) -> Mapping[str, Any]:
@@ -103,22 +99,11 @@ def _object(row: Row, name: str) -> Mapping[str, Any]:
 
 def _with_attachments(value: Any, attachments: Mapping[str, Any]) -> Any:
     """Long texts are kept once, and referred to."""
-    if isinstance(value, dict):
-        return {
-            name: _with_attachments(entry, attachments) for name, entry in value.items() if name != "events"
-        }
-    if isinstance(value, list):
-        return [_with_attachments(entry, attachments) for entry in value]
-    return attachments.get(value.removeprefix("attachment://"), value) if isinstance(value, str) else value
+    texts = {name: entry for name, entry in value.items() if name != "events"}
+    return map_strings(lambda text: attachments.get(text.removeprefix("attachment://"), text), texts)
 
 
 def _with_choices(question: Any, choices: Any) -> Any:
     """The target is then a letter."""
     lines = (f"{letter}) {choice}" for letter, choice in zip(ascii_uppercase, choices, strict=False))
     return "\n".join([question, *lines]) if isinstance(question, str) else question
-
-
-def _text(content: Any) -> str:
-    if isinstance(content, list):
-        return "\n".join(str(part["text"]) for part in content if isinstance(part, dict) and "text" in part)
-    return str(content or "")

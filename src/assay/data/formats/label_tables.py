@@ -28,11 +28,10 @@ def read_answer_labels(row: Row, file_run: str, known: Known) -> Iterator[Implie
         yield Implied(Topic(key.topic, row.text(QUESTION).strip()))
     fields = {"answer": row.text(["answer"]) if row.has("answer") else None}
     for name, rubric in rubrics_in(row, known).items():
-        given = Row(
-            row.place, {name: row.values[name], "note": row.find(["note", "notes", "comment", "reason"])[1]}
-        )
-        if outcome := read_label(given, rubric, name):
-            yield ImportedLabel(rubric.name, key, fields, outcome, by=row.text(["by"]).strip())
+        note = row.find(["note", "notes", "comment", "reason"])[1]
+        if outcome := read_label(Row(row.place, {name: row.values[name], "note": note}), rubric, name):
+            by, assessor = (row.text(names).strip() for names in (["by"], ["annotator", "assessor", "rater"]))
+            yield ImportedLabel(rubric.name, key, fields, outcome, by=by, assessor=assessor)
 
 
 def _topic(row: Row, run: str, known: Known) -> str:

@@ -1,127 +1,98 @@
-"""How tools lay out a table: within one JSON object, or in rows of their own making."""
+"""The ways in which one JSON object holds a whole table."""
 
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from typing import Any
 
 from assay.data.formats.inspect_logs import is_log, sample_rows
 from assay.data.formats.messages import messages_in
-from assay.data.formats.paths import ABSENT, value_at
+from assay.data.formats.paths import tables_in, value_at
+from assay.data.formats.profiles import profiles
 from assay.data.formats.row import ANSWER, QUESTION, TOPIC_ID, Row, column_name
 from assay.errors import Place
 from assay.wording import some
 
-_SIDES = {
-    "inputs",
-    "outputs",
-    "input",
-    "output",
-    "reference",
-    "metadata",
-}  # of one row, however alike they look
-_NO_TABLES = {"nuggets", "rubrics", "criteria", "sentences", "candidates", "messages"}  # lists within one row
+# These are the fields of one row, however much they look like a table's columns or like tables.
+_SIDES = {"inputs", "outputs", "input", "output", "reference", "metadata"}
+_LISTS = {
+    "nuggets",
+    "rubrics",
+    "criteria",
+    "sentences",
+    "candidates",
+    "messages",
+    "conversation_turns",
+    "spans",
+}
 
 
-def rows_in(document: Row, known: Collection[str]) -> Iterator[Row]:
-    """The rows that one object holds; or else that object, as the only row."""
-    if (records := _records(document, known)) is None:
+def rows_in(document: Row, known: Collection[str], path: str = "") -> Iterator[Row]:
+    """Yield the rows that one object holds, at `path` if that is given; or else the object, as the only row."""
+    records = _objects(value_at(document.written, path)) or _records(document, known)
+    if records is None:
         yield document
     for number, record in enumerate(records or (), 1):
         yield Row(Place(document.place.file, number, is_row=True), record)
 
 
-def _records(document: Row, known: Collection[str]) -> Sequence[Any] | None:
-    written, values = document.written, list(document.written.values())
+def _records(document: Row, known: Collection[str]) -> list[Any] | None:
     if is_log(document):
         return list(sample_rows(document))
-    if isinstance(written.get("columns"), list) and isinstance(
-        data := written.get("data"), list
-    ):  # pandas' "split"
-        if not all(isinstance(cells, list) and len(cells) == len(written["columns"]) for cells in data):
+    if (records := _pandas_records(document, known)) is not None:
+        return records
+    if document.has(*QUESTION, *TOPIC_ID[:-1], *_LISTS, *ANSWER, "text"):
+        return None
+    tables = tables_in(document.written)
+    usual = [
+        path
+        for profile in profiles().values()
+        for path in profile.rows
+        if _objects(value_at(document.written, path))
+    ]
+    asking = [path for path, row in tables.items() if not set(map(column_name, row)).isdisjoint(QUESTION)]
+    if usual and len(asking) < 2:
+        return _objects(
+            value_at(document.written, asking[0] if asking and asking[0].startswith(usual[0]) else usual[0])
+        )
+    if tables and not document.has(*known):
+        raise document.error(
+            f"this is one object, with lists at {some(f'`{path}`' for path in tables)}. "
+            f"Say which is the table, as in --column rows={next(iter(asking or tables))}."
+        )
+    return None
+
+
+def _objects(value: Any) -> list[dict[str, Any]]:
+    """Return the objects in a list, or in lists of lists."""
+    entries = value if isinstance(value, list) else []
+    return [row for entry in entries for row in ([entry] if isinstance(entry, dict) else _objects(entry))]
+
+
+def _pandas_records(document: Row, known: Collection[str]) -> list[Any] | None:
+    """Read the orientations "split", "columns" and "index", and a dict of lists."""
+    written, values = document.written, list(document.written.values())
+    columns, data, index = map(written.get, ("columns", "data", "index"))
+    if isinstance(columns, list) and isinstance(data, list):
+        if not all(isinstance(cells, list) and len(cells) == len(columns) for cells in data):
             raise document.error("a row of `data` does not fit `columns`. Export the table again.")
-        rows = [dict(zip(map(str, written["columns"]), cells, strict=True)) for cells in data]
-        index = written.get("index")
+        rows = [dict(zip(map(str, columns), cells, strict=True)) for cells in data]
         return _with_index(index, rows) if isinstance(index, list) and len(index) == len(rows) else rows
-    has_known = any(name in known for name in document.values)
+    has_known = document.has(*known)
     if values and all(isinstance(value, dict) for value in values) and not document.values.keys() <= _SIDES:
         inner = list(dict.fromkeys(name for value in values for name in value))
         is_square = all(len(value) == len(inner) for value in values)
-        if inner and ((is_square and has_known) or all(map(str.isdecimal, inner))):  # "columns"
-            return _with_index(
-                inner, [{name: written[name].get(label) for name in written} for label in inner]
-            )
-        if (
-            not has_known
-            and any(column_name(name) in known for name in inner)
-            and not _lists_in(written, known)
-        ):
-            return _with_index(list(written), values)  # "index"
+        if inner and ((is_square and has_known) or all(map(str.isdecimal, inner))):
+            return _with_index(inner, [{name: written[name].get(at) for name in written} for at in inner])
+        if not has_known and any(column_name(name) in known for name in inner):
+            return _with_index(list(written), values)
     are_columns = all(isinstance(value, list) and len(value) == len(values[0]) for value in values)
     if has_known and are_columns and len(values) > 1 and values[0] and not any(map(messages_in, values)):
         return [dict(zip(written, cells, strict=True)) for cells in zip(*values, strict=True)]
-    if document.has(*QUESTION, *TOPIC_ID[:-1], *_NO_TABLES, *ANSWER, "text") or not (
-        lists := _lists_in(written, known)
-    ):
-        return None
-    if len(lists) > 1:
-        raise document.error(
-            f"{some(f'`{name}`' for name in lists)} could each be the table. Save one as a file of its own."
-        )
-    return next(iter(lists.values()))
+    return None
 
 
-def _lists_in(holder: Mapping[str, Any], known: Collection[str], depth: int = 2) -> dict[str, list[Any]]:
-    """Those of objects with names that we know, such as DeepEval's `testCases` and the `data` of pandas' "table"."""
-    found: dict[str, list[Any]] = {}
-    for name, value in holder.items():
-        if column_name(name) in (*known, "schema", "metadata"):
-            continue
-        if isinstance(value, dict) and depth:
-            found |= {f"{name}.{inner}": rows for inner, rows in _lists_in(value, known, depth - 1).items()}
-        elif isinstance(value, list) and value and all(isinstance(row, dict) for row in value):
-            has_known = any(column_name(column) in known for column in value[0])
-            found |= {name: value} if has_known and not messages_in(value) else {}
-    return found
-
-
-def _with_index(labels: Sequence[Any], rows: Sequence[dict[str, Any]]) -> Sequence[dict[str, Any]]:
+def _with_index(labels: Sequence[Any], rows: list[dict[str, Any]]) -> list[dict[str, Any]]:
     """An index that does not merely count holds the ids."""
-    if all(str(label).isdecimal() for label in labels) or any(
-        column_name(name) in TOPIC_ID for name in rows[0]
-    ):
+    has_ids = not rows or any(column_name(name) in TOPIC_ID for name in rows[0])
+    if has_ids or all(str(label).isdecimal() for label in labels):
         return rows
     return [{"id": label} | row for label, row in zip(labels, rows, strict=True)]
-
-
-def is_harness_sample(row: Row) -> bool:
-    return row.has("doc_id") and row.has("resps", "filtered_resps")
-
-
-def harness_samples(rows: Sequence[Row]) -> tuple[list[Row], dict[str, str]]:
-    """lm-eval's samples, once each, and the columns to take. It writes a sample once for each of its filters."""
-    first = rows[0]
-    answer = "resps.0.0" if first.has("resps") else "filtered_resps.0"
-    if isinstance(value_at(first.written, answer), list):
-        raise first.error(
-            "these samples hold the likelihoods of choices, and no written answers. Run a generate_until task."
-        )
-    questions = (
-        *(f"doc.{name}" for name in (*QUESTION, "problem")),
-        "arguments.gen_args_0.arg_0",
-        "arguments.0.0",
-    )
-    question = next((path for path in questions if value_at(first.written, path) is not ABSENT), "")
-    paths = {"id": "doc_id", "question": question, "answer": answer, "ground_truth": "target"}
-    left_out = ("arguments", "filter", "metrics")
-    kept = [
-        Row(
-            row.place,
-            {
-                name: value
-                for name, value in row.written.items()
-                if name not in left_out or question.startswith(name)
-            },
-        )
-        for row in rows
-        if row.values.get("filter") == first.values.get("filter")
-    ]
-    return kept, paths

@@ -4,11 +4,11 @@ import re
 from collections.abc import Mapping, Sequence
 
 from assay.data.formats.answers import Known
-from assay.data.formats.columns import HOLDERS, OF_ANSWERS, OF_TOPICS, Columns
+from assay.data.formats.columns import CHECKS, HOLDERS, OF_ANSWERS, OF_TOPICS, Columns
 from assay.data.formats.row import ANSWER, CONTEXTS, KEY, RUN, column_name
 from assay.data.formats.topic_index import ROW_ID
 from assay.progress import log
-from assay.wording import some
+from assay.wording import counted, some
 
 # What tools record of a row, and of how it went. To slice by it would be to slice by the result.
 _OUTCOME = re.compile(
@@ -104,3 +104,19 @@ def tell_of_columns(columns: Columns, facets: Sequence[str], ids: Sequence[str])
         )
     elif message:
         log.info(f"{columns.file}: {message}")
+
+
+def tell_of_topics(columns: Columns, *, has_keys: bool) -> None:
+    """Keys or questions under a name of their own would otherwise go unnoticed."""
+    if columns.named or any("." in paths[0] for paths in columns.chosen.values()):
+        log.info(f"{columns.file}: {', '.join(columns.taken())}.")
+    others = [*dict.fromkeys(path for others in columns.others for path in others), *columns.unread]
+    if columns.unread:
+        log.warning(
+            f"{columns.file}: {counted(len(columns.rows), 'question')} read, but not the lists in "
+            f"{some(columns.unread)}. If they hold the questions or keys, give --column rows=PATH or ground_truth=PATH."
+        )
+    elif not has_keys and others and columns.chosen.keys().isdisjoint(("expected_tools", *CHECKS)):
+        log.info(
+            f"{columns.file}: no keys were found. If {some(others, 10)} holds them, give --column ground_truth=NAME."
+        )

@@ -15,15 +15,16 @@ Names = Sequence[str]
 T = TypeVar("T")
 
 LONGEST_TEXT = 200_000  # characters in a question or an answer; the track allows about 7,000
+TASK = "eval task"  # a column that says which task a harness's sample is from; each task numbers its own
 
 # What tools and people call each column, the likeliest first.
 TOPIC_ID = ("topic_id", "qid", "narrative_id", "query_id", "question_id", "example_id", "id")
-QUESTION = ("question", "query", "user_input", "narrative", "topic", "prompt", "input")
+QUESTION = ("question", "query", "user_input", "narrative", "topic", "prompt", "input", "inputs")
 RUN = ("run_id", "run", "system", "model", "run_name", "system_name", "model_name")
 ANSWER = (
     "answer", "responses", "response", "answer_text", "actual_output", "output", "prediction",
     "generated_answer", "model_answer", "model_output", "model_response", "predicted_answer", "completion",
-    "generation", "result",
+    "generation", "outputs", "result",
 )  # fmt: skip
 CONTEXTS = (
     "contexts", "retrieved_contexts", "retrieval_context", "context", "passages",
@@ -32,7 +33,7 @@ CONTEXTS = (
 KEY = (
     "ground_truth", "ground_truths", "reference", "reference_answer", "expected_output", "key",
     "correct_answer", "gold_answer", "expected_answer", "expected_response", "reference_answers", "gold_answers",
-    "golden_answer", "golden_answers",
+    "golden_answer", "golden_answers", "truth",
 )  # fmt: skip
 ANSWERABLE = ("answerable", "is_answerable", "answerability")
 HISTORY = ("history", "chat_history", "conversation_history", "previous_messages")

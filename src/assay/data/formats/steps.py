@@ -143,7 +143,7 @@ def _as_contexts(step: Step, result: Any) -> list[Any]:
         return [context for entry in entries for context in _as_contexts(step, text_of(entry))]
     if all(_is_document(entry, step) for entry in entries):
         return entries
-    return [_as_text({step.name or step.kind: {"input": decoded(step.input), "result": value}})]
+    return [f"{step.call} returned: {_as_text(value)}"]
 
 
 def _is_document(entry: Any, step: Step) -> bool:

@@ -1,15 +1,20 @@
-"""What saving a table does to its keys, contexts and empty cells, undone."""
+"""A table's keys, checks and contexts, whatever saving it has done to their cells."""
 
+import json
 import re
 from collections.abc import Sequence
 
 from assay.data.formats.columns import Columns
-from assay.data.formats.printed import is_broken_list, value_in
+from assay.data.formats.printed import decoded, is_broken_list, value_in
 from assay.data.formats.row import Row, column_name
-from assay.data.formats.topics_and_passages import read_keys
+from assay.data.formats.topics_and_passages import read_keys, read_yes_or_no
+from assay.errors import AssayError
 from assay.progress import log
+from assay.records import Check
+from assay.text.checks import compiled
 
-_NUMBERED_CONTEXT = re.compile(r"(?:context|passage)_?(\d{1,4})")
+_JSON_STRING = re.compile(r'"(?:[^"\\\x00-\x1f]|\\["\\/bfnrt]|\\u[0-9a-fA-F]{4})*+"')
+_NUMBERED = re.compile(r"(?:context|passage)_?(\d{1,4})")
 
 
 def keys_in(columns: Columns) -> list[tuple[str, ...]]:
@@ -33,52 +38,75 @@ def keys_in(columns: Columns) -> list[tuple[str, ...]]:
             f"{columns.rows[are_lists.index(True)].place}: this list is taken for one key. "
             "If any of its entries is right, name the column `ground_truths`."
         )
-    return [
-        read_keys(Row(row.place, {name: cell}), (name,))
-        for row, cell in zip(columns.rows, cells, strict=True)
-    ]
+    rows = (Row(row.place, {name: cell}) for row, cell in zip(columns.rows, cells, strict=True))
+    return [read_keys(row, [name]) for row in rows]
 
 
-def mend_cells(columns: Columns, written: Sequence[Row]) -> None:
-    """Undo what saving as CSV does to empty cells and to lists, and gather `context 1`, `context 2` and so on."""
-    has_bars = "contexts" in columns.chosen and written[0].has("actual_output")  # as DeepEval joins contexts
-    numbered = {
-        int(found[1]): path
-        for path in columns.paths
-        if (found := _NUMBERED_CONTEXT.fullmatch(column_name(path)))
-    }
-    doubts: dict[str, list[Row]] = {}
+def checks_in(row: Row) -> tuple[Check, ...]:
+    """Read a row's checks. A cell holds one text or a list, so the pattern `[123]` is no list."""
+    checks = [Check("is_json")] if read_yes_or_no(row, ["is_json"]) else []
+    for kind in ("contains", "not_contains", "matches"):
+        cell = row.find([kind])[1]
+        listed = decoded(cell)
+        is_list = isinstance(listed, list) and (
+            listed is cell
+            or (kind != "matches" and len(listed) > 1)
+            or all(isinstance(one, str) for one in listed)
+        )
+        texts = (row.as_text(kind, entry) for entry in (listed if is_list else [cell]))
+        checks += [Check(kind, text.strip()) for text in texts if text.strip()]
+    for check in (check for check in checks if check.kind == "matches"):
+        try:
+            compiled(check.value)
+        except AssayError as error:
+            raise row.error(str(error)) from error
+    return tuple(checks)
+
+
+def decode_cells(columns: Columns, written: Sequence[Row]) -> None:
+    """Undo what saving as CSV does to texts, empty cells and lists, and gather the columns that make up contexts."""
+    for meaning in ("question", "answer", "ground_truth"):
+        cells = [str(row.values[meaning]) for row in columns.rows if row.values.get(meaning)]
+        if all(map(_JSON_STRING.fullmatch, cells)) and (len(cells) > 1 or "\\" in "".join(cells)):
+            for row in (row for row in columns.rows if row.values.get(meaning)):
+                row.values[meaning] = json.loads(row.values[meaning])
+    numbered = {int(n[1]): path for path in columns.paths if (n := _NUMBERED.fullmatch(column_name(path)))}
     for row, given, others in zip(columns.rows, written, columns.others, strict=True):
         if numbered and not row.find(["contexts"])[1]:
             for path in numbered.values():
                 given.find([column_name(path)])  # this refuses a workbook's errors
             row.values["contexts"] = [others.pop(numbered[number], "") for number in sorted(numbered)]
-        if nans := [name for name in ("answer", "ground_truth", "contexts") if row.values.get(name) == "nan"]:
-            is_empty = "contexts" in nans or "nan" in others.values()
-            row.values |= dict.fromkeys(nans, "") if is_empty else {}
-            fate = (
-                "is taken for an empty cell"
-                if is_empty
-                else "stays as text. If it means nothing, empty the cell"
-            )
-            doubts.setdefault(f"`nan` {fate}", []).append(row)
-        if not isinstance(cell := row.values.get("contexts"), str) or value_in(cell) is not None:
-            continue
-        if is_broken_list(cell):
-            raise row.error(
-                "the contexts start as a list, but cannot be read as one. "
-                "Export it again, in full, as JSON Lines; or give --column contexts= to leave the contexts out."
-            )
-        if has_bars and re.search(r"\| ?:?-{3}", cell):
-            if re.search(r"\[(?:[2-9]|\d\d)\]", str(row.values.get("answer"))):
+        nans = [name for name in ("answer", "ground_truth", "contexts") if row.values.get(name) == "nan"]
+        if "contexts" in nans or (nans and "nan" in others.values()):
+            row.values |= dict.fromkeys(nans, "")
+            log.warning(f"{row.place}: `nan` is taken for an empty cell.")
+        elif nans:
+            log.warning(f"{row.place}: `nan` stays as text. If it means nothing, empty the cell.")
+        if isinstance(cell := row.values.get("contexts"), str) and value_in(cell) is None:
+            row.values["contexts"] = _joined_contexts(row, cell, has_bars=written[0].has("actual_output"))
+        if ids := row.list(["context_ids"]):
+            texts = row.list(["contexts"]) or [None] * len(ids)
+            if len(texts) != len(ids):
                 raise row.error(
-                    "the answer cites contexts by number, but they hold a table, so cannot be split at `|`. "
-                    "Export them as JSON."
+                    f"there are {len(texts)} contexts, but {len(ids)} ids for them. Give one for each."
                 )
-            doubts.setdefault(
-                "the contexts hold a table, so are not split at `|`. Export as JSON", []
-            ).append(row)
-        elif has_bars and "|" in cell:
-            row.values["contexts"] = [part for part in cell.split("|") if part.strip()]
-    for doubt, (first, *more) in doubts.items():
-        log.warning(f"{first.place}{f' and {len(more):,} more' if more else ''}: {doubt}.")
+            contexts = (text if isinstance(text, dict) else {"text": text} for text in texts)
+            row.values["contexts"] = [context | {"id": id} for context, id in zip(contexts, ids, strict=True)]
+
+
+def _joined_contexts(row: Row, cell: str, *, has_bars: bool) -> str | list[str]:
+    """DeepEval joins them with bars."""
+    if is_broken_list(cell):
+        raise row.error(
+            "the contexts start as a list, but cannot be read as one. "
+            "Export it again, in full, as JSON Lines; or give --column contexts= to leave the contexts out."
+        )
+    if not (has_bars and "|" in cell):
+        return cell
+    if not re.search(r"\| ?:?-{3}", cell):
+        return [part for part in cell.split("|") if part.strip()]
+    fault = "the contexts hold a table, so are not split at `|`. Export as JSON."
+    if re.search(r"\[(?:[2-9]|\d\d)\]", str(row.values.get("answer"))):
+        raise row.error(f"the answer cites contexts by number, but {fault}")
+    log.warning(f"{row.place}: {fault}")
+    return cell

@@ -2,27 +2,38 @@
 
 import re
 from collections.abc import Iterator, Mapping, Sequence
+from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from assay.data.formats.answers import Known, read_answer
+from assay.data.formats.answers import OF_THE_ANSWER, Known, read_answer
 from assay.data.formats.columns import OF_ANSWERS, OF_TOPICS, Columns
 from assay.data.formats.failed_calls import CALL_ERROR, read_errors
-from assay.data.formats.other_columns import OF_A_TOPIC, facet_name, facets_in, tell_of_columns
-from assay.data.formats.row import ANSWER, CONTEXTS, Row, column_name
-from assay.data.formats.table_cells import keys_in, mend_cells
-from assay.data.formats.topic_index import ROW_ID, Asked
-from assay.data.formats.topics_and_passages import read_answerable
+from assay.data.formats.messages import reply_text
+from assay.data.formats.other_columns import (
+    OF_A_TOPIC,
+    facet_name,
+    facets_in,
+    tell_of_columns,
+    tell_of_topics,
+)
+from assay.data.formats.profiles import by_profile
+from assay.data.formats.row import ANSWER, CONTEXTS, TASK, Row, column_name
+from assay.data.formats.steps import read_expected_tools
+from assay.data.formats.table_cells import checks_in, decode_cells, keys_in
+from assay.data.formats.topic_index import ROW_ID, TopicIndex
+from assay.data.formats.topics_and_passages import read_yes_or_no
 from assay.data.formats.turns import Turn, read_turns
 from assay.data.formats.usage import read_usage
 from assay.data.formats.workbooks import SHEET
 from assay.errors import Place
 from assay.progress import log
-from assay.records import Answer, Implied, Passage, Ranking, Topic
+from assay.records import Answer, Implied, ImportedLabel, ItemId, Label, Passage, Ranking, Topic
 from assay.text.cited import uncited_sentences
 from assay.wording import counted, some
 
-_OF_THE_ANSWER = ("answer", "as_written", "contexts", "references")
+_RIVALS = (name for meaning in ("id", "question", "ground_truth") for name in OF_TOPICS[meaning])
+_NO_FACETS = {*OF_A_TOPIC, *ANSWER, *CONTEXTS, *_RIVALS} - {"topic"}
 _IN_ONE_CELL = re.compile(r"(?:Question|Q):\s*(.+?)\s+(?:Answer|A):(.*)", re.DOTALL)
 
 
@@ -32,40 +43,40 @@ def read_topics(rows: Sequence[Row], known: Known, named: Mapping[str, str]) -> 
         raise rows[0].error(
             "this is a sheet of drafted questions. Give it to `assay questions STUDY --review`."
         )
-    columns = Columns(rows, OF_TOPICS, named)
+    rows, usual = by_profile(rows, OF_TOPICS)
+    columns = Columns(rows, OF_TOPICS, usual | dict(named))
+    decode_cells(columns, rows)
     keys = keys_in(columns)
     turns = read_turns(columns, [""] * len(rows), ["".join(own[:1]) for own in keys], known.topics)
     _require_questions(columns, turns)
-    no_facets = {
-        *OF_A_TOPIC,
-        *ANSWER,
-        *CONTEXTS,
-        *OF_TOPICS["ground_truth"],
-        *OF_TOPICS["id"],
-        *OF_TOPICS["question"],
-    } - {"topic"}
     for written, row, turn, own, others in zip(rows, columns.rows, turns, keys, columns.others, strict=True):
         question, own = turn.question, own or tuple(filter(None, [turn.reply]))
         if not own and (both := _IN_ONE_CELL.fullmatch(question)):
             question, own = both[1], tuple(filter(None, [both[2].strip()]))
-        topic = Topic(
-            "",
-            _with_statement(question, written),
-            own,
-            {facet_name(path): text for path, text in others.items() if column_name(path) not in no_facets},
-            written.text(["domain"]).strip(),
-            written.text(["origin"]).strip(),
-            read_answerable(row),
-            tuple(written.as_id("drafted_from", name) for name in written.list(["drafted_from"])),
-            turn.history,
-            turn.conversation,
+        topic = replace(
+            topic_of(row, turn._replace(question=_with_statement(question, written)), own),
+            facets={
+                facet_name(path): text for path, text in others.items() if column_name(path) not in _NO_FACETS
+            },
+            domain=written.text(["domain"]).strip(),
+            origin=written.text(["origin"]).strip(),
+            sources=tuple(written.as_id("drafted_from", name) for name in written.list(["drafted_from"])),
         )
         yield (
             row.place,
             replace(topic, id=row.id(["id"]) if row.has("id") else turn.id or known.topics.id_of(topic)),
         )
-    if columns.named or any("." in paths[0] for paths in columns.chosen.values()):
-        log.info(f"{columns.file}: {', '.join(columns.taken())}.")
+    tell_of_topics(columns, has_keys=any(keys) or any(turn.reply for turn in turns))
+
+
+def topic_of(row: Row, turn: Turn, keys: tuple[str, ...]) -> Topic:
+    """Return what a row says of its topic, apart from the id and the facets."""
+    topic = Topic(
+        "", turn.question, keys, answerable=read_yes_or_no(row, ["answerable"]), history=turn.history
+    )
+    return replace(
+        topic, conversation=turn.conversation, checks=checks_in(row), expected_tools=read_expected_tools(row)
+    )
 
 
 def _with_statement(title: str, row: Row) -> str:
@@ -74,44 +85,103 @@ def _with_statement(title: str, row: Row) -> str:
     return "\n\n".join(dict.fromkeys(filter(None, [title, *more]))) if row.has("request_id") else title
 
 
-def read_answers(
-    rows: Sequence[Row], run: str, known: Known, named: Mapping[str, str]
-) -> Iterator[tuple[Place, Topic | Implied | Passage | Ranking | Answer]]:
-    """`run` is for rows that name none."""
-    columns = Columns(rows, OF_ANSWERS, named)
-    mend_cells(columns, rows)
-    runs, keys, usage = _runs(columns, run), keys_in(columns), read_usage(columns)
-    turns = read_turns(columns, runs, [_plain_answer(columns, row) for row in columns.rows], known.topics)
-    if "answer" not in columns.chosen and not any(turn.reply for turn in turns):
-        columns.require("answer")
-    if "id" not in columns.chosen:
-        _require_questions(columns, turns)
-    ids = _topic_ids(columns, known, runs, turns, keys)
-    facets = facets_in(columns, known, ids)
-    tell_of_columns(columns, facets, ids)
-    errors = read_errors(columns, rows)
-    _tell_of_silence(columns, turns, errors)
-    for row, run, turn, id, own, used, others, error in zip(
-        columns.rows, runs, turns, ids, keys, usage, columns.others, errors, strict=True
-    ):
-        held = known.topics.topics.get(id)
-        if question := turn.question or (held and held.question):
+class AnswerRow(NamedTuple):
+    """A row whose answer is yet to be read. Its values are named by their meanings."""
+
+    row: Row
+    topic: Topic  # its id is the row's own, if it has one
+    answer: Answer  # its run, usage and other columns
+
+
+class AnswerTable:
+    def __init__(self, rows: Sequence[Row], run: str, known: Known, named: Mapping[str, str]) -> None:
+        """`run` is for rows that name none."""
+        rows, usual = by_profile(rows, OF_ANSWERS)
+        self.columns = columns = Columns(rows, OF_ANSWERS, usual | dict(named))
+        decode_cells(columns, rows)
+        runs, keys, usage = _runs(columns, run), keys_in(columns), read_usage(columns)
+        turns = read_turns(columns, runs, [_plain_answer(columns, row) for row in columns.rows], known.topics)
+        if "answer" not in columns.chosen and not any(turn.reply for turn in turns):
+            columns.require("answer")
+        if "id" not in columns.chosen:
+            _require_questions(columns, turns)
+        # A column that is only called `id` may number the rows, or the requests.
+        name = column_name(columns.chosen.get("id", ["id"])[0].rpartition(".")[2])
+        self.has_topic_ids = "id" in columns.chosen and (name != "id" or "id" in columns.named)
+        errors = read_errors(columns, rows)
+        self.rows = []
+        for row, run, turn, own, used, error in zip(
+            columns.rows, runs, turns, keys, usage, errors, strict=True
+        ):
+            if "answer" not in columns.chosen:
+                row.values["answer"] = turn.reply
+            if "answer" not in columns.chosen and turn.reply is None and not error:
+                log.warning(
+                    f"{row.place}: the messages end with the user's, which is the question and has no answer. "
+                    "It scores 0. If the call failed, say so in a column `error`."
+                )
+            topic = replace(topic_of(row, turn, own), id=row.id(["id"]) if row.has("id") else turn.id)
+            answer = Answer(run, "", (), usage=used, columns={CALL_ERROR: error} if error else {})
+            self.rows.append(AnswerRow(row, topic, answer))
+
+    def completed(self, known: Known, ids: Sequence[str]) -> Iterator[AnswerRow]:
+        """Yield the rows with these topics' ids, and with their other columns as facets or kept with the answer."""
+        facets = facets_in(self.columns, known, ids)
+        tell_of_columns(self.columns, facets, ids)
+        for (row, topic, answer), id, others in zip(self.rows, ids, self.columns.others, strict=True):
             about = {facet_name(path): others[path] for path in facets if path in others}
-            topic = Topic(id, question, own, about, answerable=read_answerable(row), from_answers=True)
-            yield row.place, replace(topic, history=turn.history, conversation=turn.conversation)
-        if turn.question:
-            yield row.place, Implied(Topic(id, turn.question))
-        body = {name: row.values[name] for name in _OF_THE_ANSWER if name in row.values}
-        body = body if "answer" in columns.chosen else body | {"answer": turn.reply}
-        body = {"answer": None} | body if error else body
-        *brought, answer = read_answer(Row(row.place, body | {"id": id}), run, known)
-        yield from ((row.place, record) for record in brought)
-        assert isinstance(answer, Answer)
-        topic = known.topics.topics.get(id, Topic(id, ""))
-        has_own = turn.history != topic.history and len(turn.history) >= len(topic.user_turns) - 1
-        kept = {path: text for path, text in others.items() if path not in facets}
-        kept |= {CALL_ERROR: error} if error else {}
-        yield row.place, replace(answer, history=turn.history if has_own else (), usage=used, columns=kept)
+            kept = {path: text for path, text in others.items() if path not in facets}
+            yield AnswerRow(
+                row, replace(topic, id=id, facets=about), replace(answer, columns=kept | answer.columns)
+            )
+
+    def topic_ids(self, topics: TopicIndex) -> list[str]:
+        """Return the id of each row's topic. Where that is not the row's own id, the row keeps its own as a column."""
+        columns, own = self.columns, [topic.id for _, topic, _ in self.rows]
+        name = columns.name_of("id") if "id" in columns.chosen else ""
+        if self.has_topic_ids:
+            asked = (
+                (others.get(TASK), row.topic) for others, row in zip(columns.others, self.rows, strict=True)
+            )
+            return [
+                f"{task}/{topic.id}" if task and topics.is_taken(topic) else topic.id for task, topic in asked
+            ]
+        ids = topics.resolve([(answer.run, topic) for _, topic, answer in self.rows])
+        moved = [at for at, id in enumerate(ids) if own[at] not in ("", id)]
+        for at in moved:
+            columns.others[at][ROW_ID] = own[at]
+        if moved and name:
+            log.warning(
+                f"{columns.file}: `{name}` differs between rows that ask the same question, so it is taken for a "
+                f"row's own id, and {counted(len(moved), 'row')} went by the question. If it names topics, give "
+                f"--column id={name}."
+            )
+        return ids
+
+
+def records_of(
+    given: AnswerRow, known: Known
+) -> Iterator[Topic | Implied | Passage | Ranking | Answer | ImportedLabel]:
+    row, topic, about = given
+    held = known.topics.topics.get(topic.id)
+    if question := topic.question or (held and held.question):
+        yield replace(topic, question=question, from_answers=True)
+    if topic.question:
+        yield Implied(Topic(topic.id, topic.question))
+    body = {name: row.values[name] for name in OF_THE_ANSWER if name in row.values}
+    body = {"answer": None} | body if CALL_ERROR in about.columns else body
+    *brought, answer = read_answer(Row(row.place, body | {"id": topic.id}), about.run, known)
+    yield from brought
+    assert isinstance(answer, Answer)
+    if relevant := [row.as_id("relevant_ids", id) for id in row.list(["relevant_ids"])]:
+        for id in dict.fromkeys((*relevant, *answer.references)):
+            yield ImportedLabel(
+                known.relevance, ItemId(topic.id, passage=id), {}, Label(3 if id in relevant else 0)
+            )
+    held = known.topics.topics.get(topic.id, topic)
+    has_own = topic.history != held.history and len(topic.history) >= len(held.user_turns) - 1
+    history = topic.history if has_own else ()
+    yield replace(answer, history=history, usage=about.usage, columns=about.columns, request=about.request)
 
 
 def _require_questions(columns: Columns, turns: Sequence[Turn]) -> None:
@@ -125,9 +195,11 @@ def _require_questions(columns: Columns, turns: Sequence[Turn]) -> None:
 
 def _plain_answer(columns: Columns, row: Row) -> str:
     """Needed only as part of a later turn's history."""
-    text = row.values.get("answer")
-    is_needed = columns.chosen.keys() & {"conversation", "turn"} and isinstance(text, str | int | float)
-    return Answer("", "", tuple(uncited_sentences(row.text(["answer"])))).text if is_needed else ""
+    if not columns.chosen.keys() & {"conversation", "turn"}:
+        return ""
+    body = row.values.get("answer")
+    text = reply_text(body) or (row.text(["answer"]) if isinstance(body, str | int | float) else "")
+    return Answer("", "", tuple(uncited_sentences(text))).text
 
 
 def _runs(columns: Columns, run: str) -> list[str]:
@@ -139,44 +211,3 @@ def _runs(columns: Columns, run: str) -> list[str]:
         log.info(f"{columns.file}: each sheet is a run: {some(dict.fromkeys(sheets))}.")
         return [others.pop(SHEET) for others in columns.others]
     return [run] * len(columns.rows)
-
-
-def _topic_ids(
-    columns: Columns,
-    known: Known,
-    runs: Sequence[str],
-    turns: Sequence[Turn],
-    keys: Sequence[tuple[str, ...]],
-) -> list[str]:
-    """A column that is only called `id` may number the rows, or the requests."""
-    own = [
-        row.id(["id"]) if row.has("id") else turn.id for row, turn in zip(columns.rows, turns, strict=True)
-    ]
-    name = columns.name_of("id") if "id" in columns.chosen else ""
-    if "id" in columns.named or (name and column_name(name.rpartition(".")[2]) != "id"):
-        return own
-    rows = [
-        Asked(run, id, turn.question, turn.history, key)
-        for run, id, turn, key in zip(runs, own, turns, keys, strict=True)
-    ]
-    ids = known.topics.resolve(rows)
-    moved = [at for at, id in enumerate(ids) if own[at] not in ("", id)]
-    for at in moved:
-        columns.others[at][ROW_ID] = own[at]
-    if moved and name:
-        log.warning(
-            f"{columns.file}: `{name}` differs between rows that ask the same question, so it is taken for a row's own "
-            f"id, and {counted(len(moved), 'row')} went by the question. If it names topics, give --column id={name}."
-        )
-    return ids
-
-
-def _tell_of_silence(columns: Columns, turns: Sequence[Turn], errors: Sequence[str]) -> None:
-    if "answer" in columns.chosen:
-        return
-    rows = zip(columns.rows, turns, errors, strict=True)
-    if unanswered := [row for row, turn, error in rows if turn.reply is None and not error]:
-        log.warning(
-            f"{unanswered[0].place}: {counted(len(unanswered), 'row')} with messages that end with the user's, which "
-            "is the question and has no answer. Each scores 0. If the call failed, say so in a column `error`."
-        )

@@ -29,9 +29,11 @@ _JSON_START = re.compile(r"\s*(\{|\[\s*(\{|\]|$))")
 class Table:
     """A file that may hold rows with named values. Where it does not, `has_names` is false."""
 
-    def __init__(self, path: Path, also_known: Iterable[str] = ()) -> None:
-        self.path = path
-        self._known = KNOWN_NAMES.union(also_known)
+    def __init__(self, path: Path, also_known: Iterable[str] = (), rows_at: str = "") -> None:
+        """`also_known` are the paths of more columns, and `rows_at` is that of the table within a JSON object."""
+        self.path, self._rows_at = path, rows_at
+        parts = (part for name in also_known for part in (name, name.partition(".")[0]))
+        self._known = KNOWN_NAMES.union(filter(None, map(column_name, parts)))
         with unpacked(path) as file:
             start = file.read(8)
         self._is_arrow = is_arrow(start)
@@ -65,16 +67,15 @@ class Table:
         if self._is_arrow:
             return arrow_rows(self.path)
         if self._is_binary:
-            return (
-                self._unpacked(packed_log(self.path)) if is_packed_log(self.path) else self._workbook_rows()
-            )
+            is_log = is_packed_log(self.path)
+            return self._unpacked(packed_log(self.path)) if is_log else self._workbook_rows()
         rows = self._named_rows(self._delimited(self._separator)) if self._separator else self._pairs()
-        return _with_plain_ids(list(rows))
+        return _with_plain_ids(rows)
 
     def _unpacked(self, rows: Iterator[Row]) -> Iterator[Row]:
         """A file of one object may hold a whole table in it."""
         first = list(islice(rows, 2))
-        yield from rows_in(first[0], self._known) if len(first) == 1 else chain(first, rows)
+        yield from rows_in(first[0], self._known, self._rows_at) if len(first) == 1 else chain(first, rows)
 
     def _json_rows(self) -> Iterator[Row]:
         first, second, *_ = (*(line.strip() for line in self._head if line.strip()), "")
@@ -236,13 +237,18 @@ def _unwrapped(lines: Iterator[str]) -> Iterator[str]:
         yield "\n" if at_top or (is_fenced and line.strip() == "```") else line
 
 
-def _with_plain_ids(rows: list[Row]) -> Iterator[Row]:
+def _with_plain_ids(rows: Iterator[Row]) -> Iterator[Row]:
     """Undo what a spreadsheet does to a column of whole numbers: 14.0 is 14, unless there is a 14.1 too."""
-    for name in {*TOPIC_ID, *PASSAGE_ID}.intersection(rows[0].values if rows else ()):
-        if all(re.fullmatch(r"\s*\d+[.,]0+\s*", row.values[name]) for row in rows):
-            for row in rows:
-                row.values[name] = re.split("[.,]", row.values[name])[0]
-    return iter(rows)
+
+    def is_whole(row: Row, name: str) -> bool:
+        return bool(re.fullmatch(r"\s*\d+[.,]0+\s*", row.values.get(name, "")))
+
+    listed = list(islice(rows, 1))
+    for name in [name for name in {*TOPIC_ID, *PASSAGE_ID} if listed and is_whole(listed[0], name)]:
+        listed += rows  # only now must the file be held in memory
+        for row in listed if all(is_whole(row, name) for row in listed) else ():
+            row.values[name] = re.split("[.,]", row.values[name])[0]
+    return chain(listed, rows)
 
 
 def _is_pair(line: str, separator: str) -> bool:

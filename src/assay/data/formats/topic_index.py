@@ -2,25 +2,11 @@
 
 import re
 from collections.abc import Callable, Iterable, Sequence
-from typing import NamedTuple
 
 from assay.records import Answer, History, Message, Topic, digest_of
 
 ROW_ID = "row id"  # among an answer's columns: the id of its row, where that is not its topic's
-_MADE_UP = re.compile(r"q-[0-9a-f]{8}")
-
-
-class Asked(NamedTuple):
-    """What a row says of its topic."""
-
-    run: str
-    id: str
-    question: str
-    history: History = ()
-    keys: tuple[str, ...] = ()
-
-    def as_topic(self, id: str) -> Topic:
-        return Topic(id, self.question, self.keys, history=self.history)
+_MADE_UP = re.compile(r"q-[0-9a-f]{8,16}(?:~\d+)?")
 
 
 def identity(topic: Topic) -> str:
@@ -31,6 +17,11 @@ def is_same_question(one: str, other: str) -> bool:
     """But for the closing mark, and for capitals that tell nothing. `Co` is still not `CO`."""
     one, other = _bare(one), _bare(other)
     return one.lower() == other.lower() and (one[1:] == other[1:] or any(map(_has_one_case, (one, other))))
+
+
+def question_key(topic: Topic) -> str:
+    """Return a digest of the user's turns, in which a first capital and a closing mark make no difference."""
+    return digest_of([turn[:1].lower() + turn[1:] for turn in map(_bare, topic.user_turns)])
 
 
 def _bare(question: str) -> str:
@@ -75,7 +66,12 @@ class TopicIndex:
 
     def id_of(self, topic: Topic) -> str:
         """That of the topic with just this question and history, or else one made from them."""
-        return self._exact.get(digest := identity(topic)) or f"q-{digest[:8]}"
+        digest = identity(topic)
+        return self._exact.get(digest) or f"q-{digest if f'q-{digest[:8]}' in self.topics else digest[:8]}"
+
+    def is_taken(self, topic: Topic) -> bool:
+        """Return whether another question has the topic's id."""
+        return topic.id in self.topics and not self._asks(self.topics[topic.id], topic.question)
 
     def asking(self, question: str) -> list[str]:
         """The topics with this question, after any history."""
@@ -96,24 +92,23 @@ class TopicIndex:
         )
         return tuple(message for message in said if message.content)
 
-    def resolve(self, rows: Sequence[Asked]) -> list[str]:
-        """The topics of a table's rows. Two rows of one run are never made one topic unless they are the very same."""
-        ids = [self._surely(row) for row in rows]
-        claimed = {(row.run, id) for row, id in zip(rows, ids, strict=True)}
-        spelled = {(row.run, row.id, identity(row.as_topic(""))) for row in rows}
-        for at, row in enumerate(rows):
+    def resolve(self, rows: Sequence[tuple[str, Topic]]) -> list[str]:
+        """Return the topic of each row and its run. Two rows of a run are one topic only if they are the very same."""
+        ids = [self._surely(row) for _, row in rows]
+        claimed = {(run, id) for (run, _), id in zip(rows, ids, strict=True)}
+        spelled = {(run, row.id, identity(row)) for run, row in rows}
+        for at, (run, row) in enumerate(rows):
             if not (id := ids[at] or self._surely(row)):
-                topic = row.as_topic("")
                 free = (
                     held
-                    for held in map(self.topics.__getitem__, self._alike.get(_outline(topic), ()))
-                    if (row.run, held.id) not in claimed
-                    if (row.run, row.id and held.id, identity(held)) not in spelled and self._fits(row, held)
+                    for held in map(self.topics.__getitem__, self._alike.get(_outline(row), ()))
+                    if (run, held.id) not in claimed
+                    if (run, row.id and held.id, identity(held)) not in spelled and self._fits(run, row, held)
                 )
-                id = next((held.id for held in free), row.id or self.id_of(topic))
+                id = next((held.id for held in free), row.id or self.id_of(row))
             if id not in self.topics and row.question:
-                self.add(row.as_topic(id))
-            claimed.add((row.run, id))
+                self.add(Topic(id, row.question, row.references, history=row.history))
+            claimed.add((run, id))
             ids[at] = id
         return ids
 
@@ -123,19 +118,19 @@ class TopicIndex:
     def _asks(self, topic: Topic, question: str) -> bool:
         return any(is_same_question(form.question, question) for form in self._forms(topic))
 
-    def _surely(self, row: Asked) -> str:
+    def _surely(self, row: Topic) -> str:
         if not row.id:
-            return self._exact.get(identity(row.as_topic("")), "")
+            return self._exact.get(identity(row), "")
         held = self.topics.get(row.id)
         return row.id if not row.question or (held and self._asks(held, row.question)) else ""
 
-    def _fits(self, row: Asked, held: Topic) -> bool:
+    def _fits(self, run: str, row: Topic, held: Topic) -> bool:
         """Under another id, the same words may be another question: of another document, with another key."""
         if not self._asks(held, row.question):
             return False
         if not row.id or _MADE_UP.fullmatch(held.id):
             return True
-        stored = self._stored(row.run, held.id)
+        stored = self._stored(run, held.id)
         keys = {key for topic in self._forms(held) for key in topic.references}
-        has_other_key = row.keys and keys and not set(row.keys) & keys
+        has_other_key = row.references and keys and not set(row.references) & keys
         return not has_other_key and (stored is None or ROW_ID in stored.columns)

@@ -4,17 +4,18 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
+from msgspec import to_builtins
+
 from assay.data.formats.columns import OF_TOPICS
 from assay.data.formats.messages import message_rows
-from assay.data.formats.row import ANSWERABLE, PASSAGE, PASSAGE_ID, TOPIC_ID, Row, unwrapped
+from assay.data.formats.row import PASSAGE, PASSAGE_ID, TOPIC_ID, Names, Row, unwrapped
 from assay.data.formats.topic_index import TopicIndex
 from assay.data.formats.trec import finite_score
 from assay.progress import log
 from assay.records import Passage, Ranking, Topic, digest_of
 from assay.wording import some
 
-TOPIC_KEY = OF_TOPICS["ground_truth"]
-_IS_ANSWERABLE: dict[str, bool | None] = {
+_IS_YES: dict[str, bool | None] = {
     **dict.fromkeys(("yes", "y", "true", "t", "1", "1.0", "answerable", "partial", "partly"), True),
     **dict.fromkeys(("no", "n", "false", "f", "0", "0.0", "unanswerable", "not answerable"), False),
     **dict.fromkeys(("", "nan", "none", "null", "n/a", "na", "unknown", "underspecified"), None),
@@ -22,20 +23,20 @@ _IS_ANSWERABLE: dict[str, bool | None] = {
 _DATE = re.compile(r"(\d{4})(?:[-/.](\d\d?)(?:[-/.](\d\d?))?)?(?!\d)")
 
 
-def read_answerable(row: Row) -> bool | None:
-    """None where the row does not say."""
-    written = row.unformatted(ANSWERABLE).strip()
-    if written.lower() not in _IS_ANSWERABLE:
-        raise row.error(
-            f"`{row.find(ANSWERABLE)[0]}` is {written!r:.40}. Write yes or no, or leave it empty."
-        )
-    return _IS_ANSWERABLE[written.lower()]
+def read_yes_or_no(row: Row, names: Names) -> bool | None:
+    """Return None where the row does not say."""
+    written = row.unformatted(names).strip()
+    if written.lower() not in _IS_YES:
+        raise row.error(f"`{row.find(names)[0]}` is {written!r:.40}. Write yes or no, or leave it empty.")
+    return _IS_YES[written.lower()]
 
 
-def read_keys(row: Row, names: tuple[str, ...]) -> tuple[str, ...]:
+def read_keys(row: Row, names: Names) -> tuple[str, ...]:
+    """A list holds alternatives, and so does a list that is alone in another."""
     name, value = row.find(names)
     keys = row.list(names) if name.endswith("s") or not isinstance(value, str) else [value]
-    return tuple(filter(None, (row.as_text(name, key).strip() for key in keys)))
+    keys = keys[0] if len(keys) == 1 and isinstance(keys[0], list) else keys
+    return tuple(dict.fromkeys(filter(None, (row.as_text(name, key).strip() for key in keys))))
 
 
 def read_passage(row: Row) -> Passage:
@@ -69,19 +70,16 @@ def _date(row: Row) -> str:
 
 def context_passage(row: Row, context: Any) -> Passage:
     """A passage that is given in place. Without an id it is named by its text, so equal ones are one."""
-    if isinstance(context, list):
-        raise row.error(
-            f"a context is itself a list, {context!r:.40}. Give each as a text, or an object with `text`."
-        )
     inner = Row(row.place, context if isinstance(context, dict) else {"text": context})
-    if not inner.has(*PASSAGE):
+    if not inner.has(*PASSAGE) and not (
+        inner.values.keys() - {"score"} <= {*PASSAGE_ID} and inner.text(PASSAGE_ID)
+    ):
         raise row.error(
             f"a context has no `text` (its fields are: {some(inner.written, 10)}). "
             "Say where it is, as in --column contexts=COLUMN.FIELD."
         )
-    return _passage(
-        inner.id(PASSAGE_ID) if inner.text(PASSAGE_ID) else made_up_id(inner.whole_text(PASSAGE)), inner
-    )
+    name = inner.id(PASSAGE_ID) if inner.text(PASSAGE_ID) else made_up_id(inner.whole_text(PASSAGE))
+    return _passage(name, inner)
 
 
 def made_up_id(text: str) -> str:
@@ -120,14 +118,23 @@ def topic_row(topic: Topic) -> dict[str, Any]:
     }
     row |= {"domain": topic.domain, "origin": topic.origin, "drafted_from": topic.sources}
     row |= {"history": message_rows(topic.history), "conversation_id": topic.conversation}
-    marked = {} if topic.answerable is None else {"answerable": topic.answerable}
-    return {name: value for name, value in row.items() if value} | marked
+    return {name: value for name, value in row.items() if value} | expectation_columns(topic)
+
+
+def expectation_columns(topic: Topic) -> dict[str, Any]:
+    """Return the columns that say whether the topic is answerable, and give its checks and expected tools."""
+    columns: dict[str, Any] = {} if topic.answerable is None else {"answerable": topic.answerable}
+    for check in topic.checks:
+        columns[check.kind] = check.kind == "is_json" or [*columns.get(check.kind, ()), check.value]
+    return columns | (
+        {"expected_tools": to_builtins(list(topic.expected_tools))} if topic.expected_tools else {}
+    )
 
 
 def passage_row(passage: Passage) -> dict[str, Any]:
-    about = {
-        name: value
-        for name, value in (("title", passage.title), ("url", passage.url), ("date", passage.date))
-        if value
+    about = {"title": passage.title, "url": passage.url, "date": passage.date}
+    return {
+        "docid": passage.id,
+        **{name: text for name, text in about.items() if text},
+        "segment": passage.text,
     }
-    return {"docid": passage.id, **about, "segment": passage.text}

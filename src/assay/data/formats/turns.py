@@ -5,8 +5,9 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from assay.data.formats.columns import Columns
-from assay.data.formats.messages import MESSAGE_BREAK, messages_in, read_messages
+from assay.data.formats.messages import MESSAGE_BREAK, messages_in, read_messages, reply_in
 from assay.data.formats.row import Row
+from assay.data.formats.steps import steps_in
 from assay.data.formats.topic_index import TopicIndex
 from assay.progress import log
 from assay.records import History, Message
@@ -37,9 +38,7 @@ def read_turns(
     turns = [_turn(columns, row) for row in columns.rows]
     if "conversation" not in columns.chosen:
         return turns
-    has_histories = bool(columns.chosen.keys() & {"history", "messages"}) or any(
-        turn.history for turn in turns
-    )
+    has_histories = columns.chosen.keys() & {"history", "messages"} or any(turn.history for turn in turns)
     if "turn" not in columns.chosen and not has_histories:
         log.warning(
             f"{columns.file}: a conversation's turns are taken in the order of their rows. "
@@ -53,14 +52,9 @@ def read_turns(
     for (run, conversation), places in conversations.items():
         ordered, so_far = _in_order(columns, places), list[Message]()
         if (first := int(ordered[0][0])) and "turn" in columns.chosen and not has_histories:
-            so_far += topics.said_until(
-                run, f"{conversation}-{first - 1}"
-            )  # it may go on from an earlier file
-            headless += (
-                [conversation]
-                if first > 1 and not so_far and f"{conversation}-{first}" not in topics.topics
-                else []
-            )
+            so_far += topics.said_until(run, f"{conversation}-{first - 1}")  # from an earlier file
+            if first > 1 and not so_far and f"{conversation}-{first}" not in topics.topics:
+                headless.append(conversation)
         for number, at in ordered:
             history = turns[at].history if has_histories else tuple(so_far[-LONGEST_HISTORY:])
             turns[at] = turns[at]._replace(history=history, conversation=conversation, number=number)
@@ -107,9 +101,12 @@ def _turn(columns: Columns, row: Row) -> Turn:
         is_there = meaning in columns.chosen
         return read_messages(row, columns.name_of(meaning), row.find([meaning])[1]) if is_there else ()
 
-    is_listed = bool(messages_in(row.values.get("question")))
-    said = messages("question" if is_listed else "messages")
-    question, history = "" if is_listed else row.text(["question"]).strip(), messages("history")
+    if listed := reply_in(row.values.get("question")) or messages_in(row.values.get("question")):
+        row.values["question"] = listed
+    if "steps" not in columns.chosen:
+        row.values["steps"] = steps_in(listed or messages_in(row.values.get("messages")) or ())
+    said = messages("question" if listed else "messages")
+    question, history = "" if listed else row.text(["question"]).strip(), messages("history")
     asked, answer = Message("user", question), Message("assistant", str(row.values.get("answer")).strip())
     for ending in ((asked,), (asked, answer)):  # a memory that was saved during the call, or after it
         if not said and history[-len(ending) :] == ending:

@@ -38,14 +38,14 @@ class Database:
     """One connection, for one thread. The file is made if it is missing."""
 
     def __init__(self, path: Path | None, *, shared: bool = False) -> None:
-        """With no path it is an empty study in memory. Threads that take turns may use a `shared` one."""
+        """With no path it is an empty, temporary study. Threads that take turns may use a `shared` one."""
         _check_sqlite()
         self.path = path
         if path:
             _free_side_files(path)
         with self._explained():
             self._connection = sqlite3.connect(
-                path or ":memory:",
+                path or "",
                 timeout=SECONDS_TO_WAIT_FOR_LOCK,
                 isolation_level=None,
                 check_same_thread=not shared,

@@ -80,6 +80,14 @@ def keyed_share(db: Database) -> float:
     return float(share or 0)
 
 
+def logged_requests(db: Database) -> Iterator[tuple[str, str, str, float]]:
+    """Yield the run, the topic, the request's id and the share drawn, for each answer that came from a log."""
+    return db.query(
+        """SELECT run, topic, json_extract(record, '$.request.id') AS request,
+        coalesce(json_extract(record, '$.request.share'), 1) FROM answers WHERE request IS NOT NULL ORDER BY rowid"""
+    )
+
+
 def track_runs(db: Database) -> set[str]:
     """Return the runs whose answers came in one of the track's formats, and so were asked every topic."""
     return set(setting(db, "track_runs", []))

@@ -7,8 +7,7 @@ from datetime import UTC, datetime
 from typing import Any
 
 from assay.data.formats.failed_calls import error_in
-from assay.data.formats.paths import ABSENT, flattened, value_at
-from assay.data.formats.row import Row
+from assay.data.formats.paths import ABSENT, leaves, value_at
 from assay.data.traces.content import answer_in, arguments_in, question_in
 from assay.data.traces.notes import UnusableTraceError
 from assay.data.traces.spans import Span, opened
@@ -42,7 +41,7 @@ class NamedPaths:
                     values[meaning] = opened(value) if str(value).startswith('"') else value
                     self._unfound.discard(meaning)
         if self._unfound and len(self._seen) < MOST_PATHS_SHOWN:
-            found = flattened(Row(root.place, fields))
+            found = dict(leaves(fields))
             self._seen |= {path: None for path in found if not re.search(r"\.\d+\.", path)}
         return values
 

@@ -15,9 +15,21 @@ _item_id = partial(tuple.__new__, ItemId)  # twice as fast as ItemId(), which te
 
 
 def _passages(study: StudyTexts, id: ItemId) -> list[str] | None:
-    """All that the answer lists; unknown if any lacks text, since that one may hold the evidence."""
-    listed = [study.passage(name) for name in study.answers[id.run, id.topic].references]
-    return [passage.text for passage in listed if passage] if listed and all(listed) else None
+    """Return all that the answer lists, and what became of its calls that gave nothing.
+
+    That is unknown if a passage lacks text or a call's result was not recorded, since that one may hold the evidence.
+    """
+    answer = study.answers[id.run, id.topic]
+    listed, steps = [study.passage(name) for name in answer.references], answer.steps or ()
+    fruitless = [
+        f"{step.call} failed: {step.error}" if step.error else f"{step.call} returned no results."
+        for step in steps
+        if step.error or step.found_nothing
+    ]
+    has_own_contexts = set(answer.references).difference(*(step.passages for step in steps))
+    is_recorded = has_own_contexts or all(step.passages or step.error or step.found_nothing for step in steps)
+    texts = [passage.text for passage in listed if passage] + list(dict.fromkeys(fruitless))
+    return texts if texts and all(listed) and is_recorded else None
 
 
 def _of_sentence(text: Callable[[Sentence], str]) -> Field:

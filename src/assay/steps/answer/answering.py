@@ -129,7 +129,7 @@ def _answer_all(
     with progress(f"Answering as {run}", len(tasks)) as advance:
         for task, given, call, usage in _outcomes(system, tasks):
             outcome = (
-                answer_of(run, task, given, attribute=record.settings["attribute"])
+                answer_of(run, task, given, partial(PASSAGES.get, db), attribute=record.settings["attribute"])
                 if isinstance(given, str | dict)
                 else given
             )

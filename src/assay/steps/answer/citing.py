@@ -1,17 +1,19 @@
 """From what a system gave to an answer with citations."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 from msgspec.structs import replace
 
-from assay.data.formats.answers import Known, read_answer, source_of
+from assay.data.formats.answers import OF_THE_ANSWER, Known, read_answer, source_of
 from assay.data.formats.columns import OF_ANSWERS, Columns
 from assay.data.formats.failed_calls import error_in
-from assay.data.formats.row import LONGEST_TEXT, Row
+from assay.data.formats.messages import messages_in, reply_in
+from assay.data.formats.row import ANSWER, LONGEST_TEXT, Row
+from assay.data.formats.steps import steps_in
 from assay.data.formats.topic_index import TopicIndex
-from assay.data.formats.usage import read_usage
+from assay.data.formats.usage import MEANINGS, read_usage
 from assay.errors import AssayError, Place
 from assay.progress import log
 from assay.records import Answer, Failure, Passage, Sentence, well_formed
@@ -21,22 +23,12 @@ from assay.text.responses import without_thinking
 from assay.text.terms import terms
 from assay.wording import some
 
+Lookup = Callable[[str], Passage | None]  # finds a passage that the study holds
+
 MOST_REFERENCES = 20  # the strictest of any year
 
-_OF_A_REPLY = {
-    meaning: OF_ANSWERS[meaning]
-    for meaning in (
-        "answer",
-        "contexts",
-        "references",
-        "latency_s",
-        "latency_ms",
-        "cost",
-        "tokens",
-        "prompt_tokens",
-        "reply_tokens",
-    )
-}
+_OF_A_REPLY = {meaning: OF_ANSWERS[meaning] for meaning in (*OF_THE_ANSWER, "messages", *MEANINGS)}
+del _OF_A_REPLY["as_written"], _OF_A_REPLY["latency"]
 
 
 class Reply(NamedTuple):
@@ -44,13 +36,15 @@ class Reply(NamedTuple):
     passages: Sequence[Passage] = ()  # that the system brought with it
 
 
-def answer_of(run: str, task: AnswerTask, given: str | dict[str, Any], *, attribute: bool) -> Reply | Failure:
+def answer_of(
+    run: str, task: AnswerTask, given: str | dict[str, Any], stored: Lookup, *, attribute: bool
+) -> Reply | Failure:
     ranked = task.passages or ()
     if isinstance(given, dict):
         if reported := error_in(given.get("error")):
             return Failure("error", f"The system gave an error: {well_formed(reported)[:300]}")
         try:
-            answer, brought = _read(run, task, given)
+            answer, brought = _read(run, task, given, stored)
         except AssayError as error:
             return Failure("unreadable", str(error))
     elif len(given) > LONGEST_TEXT:
@@ -70,8 +64,13 @@ def answer_of(run: str, task: AnswerTask, given: str | dict[str, Any], *, attrib
     return Reply(replace(answer, sentences=tuple(sentences)), brought)
 
 
-def _read(run: str, task: AnswerTask, given: dict[str, Any]) -> Reply:
+def _read(run: str, task: AnswerTask, given: dict[str, Any], stored: Lookup) -> Reply:
     """As a row of a table, which has no say in what its topic is."""
+    has_text = any(isinstance(given.get(name), str) for name in ANSWER)
+    if not has_text and (
+        messages := reply_in(given)
+    ):  # a message, a graph's state or an API's whole response
+        given = {name: value for name, value in given.items() if name != "output"} | {"answer": messages}
     row = Row(Place(f"The reply to topic {task.topic}"), given)
     columns = Columns([row], _OF_A_REPLY, {"answer": "answer"} if "answer" in given else {})
     if "answer" not in columns.chosen:
@@ -79,12 +78,13 @@ def _read(run: str, task: AnswerTask, given: dict[str, Any]) -> Reply:
             f"there is no `answer` field (the fields are: {some(given) or 'none'}). Add or rename one."
         )
     [usage], [meant] = read_usage(columns), columns.rows
-    written = {
-        name: meant.values[name] for name in ("answer", "contexts", "references") if name in meant.values
-    }
+    written = {name: meant.values[name] for name in OF_THE_ANSWER if name in meant.values}
+    if "steps" not in written and (messages := messages_in(meant.values.get("messages"))):
+        written["steps"] = steps_in(messages)
     if task.passages and written.keys() == {"answer"}:
         written["references"] = [passage.id for passage in task.passages]
-    known = Known(TopicIndex(), passage={passage.id: passage for passage in task.passages or ()}.get)
+    ranked = {passage.id: passage for passage in task.passages or ()}
+    known = Known(TopicIndex(), passage=lambda id: ranked.get(id) or stored(id))
     *records, answer = read_answer(Row(row.place, written | {"id": task.topic}), run, known)
     assert isinstance(answer, Answer)
     return Reply(replace(answer, usage=usage), [record for record in records if isinstance(record, Passage)])

@@ -10,7 +10,7 @@ from functools import cache, cached_property, partial
 from typing import Any, cast
 
 from assay.data.formats.memory import plain_row
-from assay.data.formats.messages import message_rows
+from assay.data.formats.messages import message_rows, reply_in
 from assay.errors import AssayError
 from assay.judges.fingerprint import settings_of_code
 from assay.models.functions import load_python
@@ -72,12 +72,15 @@ class Function(System):
                 reply = _awaited(reply) if inspect.isawaitable(reply) else reply
         except (Exception, SystemExit) as error:
             return Failure("error", f"The function raised {type(error).__name__}: {first_line(error)}")
-        if isinstance(reply, Mapping):
-            return plain_row(reply)
         if isinstance(reply, str):
             return reply
+        plain = plain_row(reply if isinstance(reply, Mapping) else {"answer": reply})
+        if isinstance(reply, Mapping) or reply_in(plain["answer"]):
+            return plain
         gave = redacted(repr(reply))
-        return Failure("unreadable", f"The function gave {gave:.40}. Return text, or a dict with `answer`.")
+        return Failure(
+            "unreadable", f"The function gave {gave:.40}. Return text, messages, or a dict with `answer`."
+        )
 
     @cached_property
     def function(self) -> Callable[..., object]:

@@ -11,7 +11,7 @@ from assay.data.formats.files import write_file
 from assay.data.formats.row import Row
 from assay.data.formats.sheets import question_sheet
 from assay.data.formats.tabular import Table
-from assay.data.formats.topics_and_passages import read_answerable
+from assay.data.formats.topics_and_passages import read_yes_or_no
 from assay.data.snapshot import Snapshot
 from assay.data.store.questions import Revision, Step, revisions
 from assay.errors import AssayError
@@ -169,7 +169,11 @@ def _take_row(snapshot: Snapshot, by: str, row: Row) -> tuple[str, bool] | None:
 
 def _as_edited(row: Row, topic: Topic) -> Topic:
     """Spreadsheets change spacing and line breaks, which is no edit."""
-    question, key, answerable = row.text(["question"]), row.text(["key"]).strip(), read_answerable(row)
+    question, key, answerable = (
+        row.text(["question"]),
+        row.text(["key"]).strip(),
+        read_yes_or_no(row, ["answerable"]),
+    )
     if digest_of(question) != digest_of(topic.question):
         topic = replace(topic, question=question.strip())
     if row.has("key") and digest_of(key) != digest_of("".join(topic.references[:1])):

@@ -88,15 +88,16 @@ mask_names = click.option(
     "--mask-names", is_flag=True, help="Hide people's names, handles and email addresses."
 )
 INPUTS = (
-    "topics", "passages", "answers", "rankings", "nuggets", "labels",
+    "topics", "passages", "answers", "traces", "rankings", "nuggets", "labels",
     "by", "model", "post_edited", "depth", "domain", "errata", "targets", "unreliable", "corpus", "headline",
-    "run", "columns", "replace", "relevance_scale",
+    "run", "columns", "replace", "relevance_scale", "sample",
 )  # fmt: skip
 inputs: Callable[[Any], Any] = together(
     _input("topics", "Questions, or `nuclearqa`. Each input is a file or a folder, and may be repeated."),
     _input("passages", "Passages' ids and text; or text, Markdown, HTML or PDF documents."),
     _input("corpus", "Large shards of passages, which stay outside. Only pooled ones are copied in."),
     _input("answers", "Submissions, or a table of question, answer and contexts."),
+    _input("traces", "OTLP JSON, or the exports of Phoenix, Langfuse or MLflow. Each trace is an answer."),
     _input("rankings", "TREC run files or request files."),
     _input("nuggets", "Nugget lists, or weighted rubrics."),
     _input(
@@ -111,6 +112,9 @@ inputs: Callable[[Any], Any] = together(
         help="Which column is which, such as answer=outputs.text; repeatable. With no NAME, none is.",
     ),
     click.option("--run", metavar="NAME", help="The run of rows that name none; by default the file's name."),
+    click.option(
+        "--sample", type=float, metavar="N", help="Draw N of a log's requests, or a share such as 0.05."
+    ),
     click.option("--replace", is_flag=True, help="Remove these runs' stored answers that are not given now."),
     click.option("--by", metavar="NAME", help="Who made the labels or nuggets: a person judging blind."),
     click.option("--model", is_flag=True, help="--by names a model."),

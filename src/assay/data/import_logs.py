@@ -1,0 +1,270 @@
+"""Production logs: which of their requests are drawn, and which topic each one gets.
+
+Every request is a topic of its own, so that a popular question weighs as often as it was asked.
+"""
+
+from collections import Counter, defaultdict, deque
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import count
+from typing import NamedTuple
+
+from msgspec.structs import replace
+
+from assay.data.formats.answers import Known
+from assay.data.formats.failed_calls import CALL_ERROR, error_in
+from assay.data.formats.inputs import Entry
+from assay.data.formats.messages import read_messages
+from assay.data.formats.row import Row, column_name
+from assay.data.formats.tables import AnswerRow, AnswerTable, records_of, topic_of
+from assay.data.formats.topic_index import identity, question_key
+from assay.data.formats.topics_and_passages import read_keys
+from assay.data.formats.turns import Turn
+from assay.data.store.database import Database
+from assay.data.store.texts import logged_requests
+from assay.data.traces import Traces
+from assay.errors import AssayError
+from assay.progress import log, progress
+from assay.records import Answer, Request, Topic, Usage, digest_of, repeat_name
+from assay.wording import counted
+
+# A log takes the topics of another log, or else of the test set, if at least this share of its requests is there.
+REPLAYED_LOG, REPLAYED_TEST_SET = 0.9, 0.5
+MOST_UNEVEN = 1.25  # the ratio between the shares that are drawn from two parts of one run's log
+
+_TIMES = ("timestamp", "time", "created_at", "datetime", "request_time", "start_time")
+_REQUEST_IDS = ("request_id", "trace_id")
+
+
+class _Logged(NamedTuple):
+    """As much of a request as drawing and placing it needs."""
+
+    run: str
+    request: str
+    conversation: str
+    question: str  # the id of its topic if the log gives that, or else the question's key
+
+
+class Logs:
+    """Reads tables of answers and traces for one import, and remembers the requests that the study holds."""
+
+    def __init__(self, db: Database, known: Known, sample: float | None, *, replaces: bool) -> None:
+        if sample is not None and not (0 < sample < 1 or (sample >= 1 and sample % 1 == 0)):
+            raise AssayError(f"The sample is {sample:g}. Give a number of requests, or a share such as 0.05.")
+        self._known, self._sample = known, sample
+        self._topics: dict[str, dict[str, str]] = defaultdict(dict)  # by run, then by request
+        self._shares: dict[str, float] = {}
+        for run, topic, request, share in logged_requests(db):
+            self._topics[run][request], self._shares[run] = topic, share
+        self._replaced = set(self._topics) if replaces else set()
+        self._firsts: dict[str, str] = {}  # the topic that first asked each question, by the question's key
+        self._offered: dict[str, dict[str, deque[str]]] = {}  # by run: others' topics that it may take
+        self._numbers: dict[str, Iterator[int]] = {}
+        self.runs: set[str] = set()  # those that were read as logs
+
+    @property
+    def held_runs(self) -> set[str]:
+        """The runs that came from logs, in this import or an earlier one."""
+        return set(self._shares)
+
+    def table_entries(self, table: AnswerTable) -> Iterator[Entry]:
+        if self._sample is None and not _is_log(table):
+            rows = table.completed(self._known, table.topic_ids(self._known.topics))
+            return (entry for row in rows for entry in _entries(row, self._known))
+        requests = _requests(table)
+        if not table.has_topic_ids:
+            table.rows = [row._replace(topic=replace(row.topic, id="")) for row in table.rows]
+        drawn = self._draw(
+            [_logged(row, request.id) for row, request in zip(table.rows, requests, strict=True)]
+        )
+        table.rows = [self._placed(table.rows[at], requests[at]) for at in drawn]
+        table.columns.others = [table.columns.others[at] for at in drawn]
+        rows = table.completed(self._known, [row.topic.id for row in table.rows])
+        return (entry for row in rows for entry in _entries(row, self._known._replace(is_log=True)))
+
+    def trace_entries(self, traces: Traces, run: str) -> Iterator[Entry]:
+        """`run` is for traces that name none. They are read twice, so that they need not be held in memory."""
+        known = self._known._replace(is_log=True)
+        with progress("Reading requests", 2 * traces.count) as advance:
+            logged = []
+            for row in traces.rows():
+                logged.append(_logged(_trace_row(row, run), row.text(["request_id"])))
+                advance(1)
+            drawn = set(self._draw(logged))
+            for at, row in enumerate(traces.rows()):
+                if at in drawn:
+                    request = Request(logged[at].request, row.text(["time"]))
+                    yield from _entries(self._placed(_trace_row(row, run), request), known)
+                advance(1)
+
+    def _draw(self, logged: Sequence[_Logged]) -> list[int]:
+        """Return the positions of the requests to keep, and settle whose topics each run takes."""
+        by_run: dict[str, list[int]] = defaultdict(list)
+        for at, request in enumerate(logged):
+            by_run[request.run].append(at)
+        for topic in self._known.topics.topics.values():
+            self._firsts.setdefault(question_key(topic), topic.repeats or topic.id)
+        drawn = []
+        for run, places in by_run.items():
+            kept = places if self._sample is None else _sampled(logged, places, self._sample)
+            if run in self._replaced:
+                self._replaced.remove(run)
+                given = {logged[at].request for at in kept}
+                self._topics[run] = {id: topic for id, topic in self._topics[run].items() if id in given}
+                del self._shares[run]
+            self._take_share(run, len(kept), len(places))
+            self._offered[run] = self._shared_topics(run, [logged[at].question for at in kept])
+            self.runs.add(run)
+            drawn += kept
+        return sorted(drawn)
+
+    def _take_share(self, run: str, kept: int, total: int) -> None:
+        share, held = kept / total, self._shares.get(run, kept / total)
+        if max(share, held) > MOST_UNEVEN * min(share, held):
+            remedy = f"--sample {held:.3g}" if held < 1 else "no --sample"
+            raise AssayError(
+                f"{run} holds {held:.1%} of one part of its log, and this would add {share:.1%} of another, so the "
+                f"two would be weighed wrongly. Give {remedy}, another --run, or --replace."
+            )
+        self._shares[run] = share
+        if kept < total:
+            log.info(f"{run}: drew {kept:,} of {counted(total, 'request')} at random.")
+
+    def _shared_topics(self, run: str, questions: Sequence[str]) -> dict[str, deque[str]]:
+        """Return the topics that the run may share, under the first topic of each question.
+
+        Two periods have some questions in common by chance. To pair them on those would leave out all the others.
+        """
+        topics, own = self._known.topics.topics, set(self._topics[run].values())
+        asked = Counter(self._firsts.get(question, question) for question in questions)
+        of_logs = {id for requests in self._topics.values() for id in requests.values()}
+
+        def by_question(ids: Iterable[str]) -> dict[str, deque[str]]:
+            found: dict[str, deque[str]] = defaultdict(deque)
+            for id in ids:
+                found[topics[id].repeats or id].extend([] if id in own else [id])
+            return found
+
+        for other in (by_question(held.values()) for name, held in self._topics.items() if name != run):
+            if sum(min(len(ids), asked[first]) for first, ids in other.items()) >= REPLAYED_LOG * len(
+                questions
+            ):
+                return other
+        tests = by_question(id for id, topic in topics.items() if id not in of_logs or not topic.from_answers)
+        return tests if sum(asked[first] for first in tests) >= REPLAYED_TEST_SET * len(questions) else {}
+
+    def _placed(self, given: AnswerRow, request: Request) -> AnswerRow:
+        """Return the row with its topic. A question that is asked again has the first one's key and checks."""
+        row, topic, answer = given
+        index, run = self._known.topics, answer.run
+        first = topic.id or self._firsts.setdefault(question_key(topic), index.id_of(topic))
+        offered = self._offered[run].get(first)
+        id = self._topics[run].get(request.id) or (offered.popleft() if offered else "")
+        if not id:
+            names = (f"{first}~{number}" for number in self._numbers.setdefault(first, count(2)))
+            id = next(name for name in names if name not in index.topics) if first in index.topics else first
+        self._topics[run][request.id] = id
+        topic = replace(topic, id=id, repeats=first if id != first else "", from_answers=True)
+        if id not in index.topics:
+            topic = with_expectations_of(topic, index.topics.get(first, topic))
+            index.add(topic)
+        return AnswerRow(row, topic, replace(answer, request=replace(request, share=self._shares[run])))
+
+
+def with_expectations_of(topic: Topic, other: Topic) -> Topic:
+    """Return the topic with the other's question, key, checks and expected tools, wherever it has none."""
+    return replace(
+        topic,
+        question=topic.question or other.question,
+        references=topic.references or other.references,
+        answerable=other.answerable if topic.answerable is None else topic.answerable,
+        checks=topic.checks or other.checks,
+        expected_tools=topic.expected_tools or other.expected_tools,
+    )
+
+
+def _entries(row: AnswerRow, known: Known) -> Iterator[Entry]:
+    return (
+        Entry(row.row.place, record, in_passing=True, is_tabled=True) for record in records_of(row, known)
+    )
+
+
+def _logged(row: AnswerRow, request: str) -> _Logged:
+    return _Logged(row.answer.run, request, row.topic.conversation, row.topic.id or question_key(row.topic))
+
+
+def _sampled(logged: Sequence[_Logged], places: Sequence[int], sample: float) -> list[int]:
+    """Draw whole conversations in the order of their hashes, so a larger sample of one log holds a smaller one."""
+    conversations: dict[str, list[int]] = defaultdict(list)
+    for at in places:
+        conversations[digest_of(logged[at].conversation or logged[at].request)].append(at)
+    wanted = sample if sample >= 1 else sample * len(places)
+    kept: list[int] = []
+    for digest in sorted(conversations):
+        kept += conversations[digest] if len(kept) < wanted else ()
+    return kept
+
+
+def _trace_row(row: Row, run: str) -> AnswerRow:
+    history = read_messages(row, "history", row.values.get("history"))
+    turn = Turn(
+        row.text(["question"]).strip(), history, conversation=row.text(["conversation", "conversation_id"])
+    )
+    topic = replace(
+        topic_of(row, turn, read_keys(row, ["ground_truth"])), id=row.id(["id"]) if row.text(["id"]) else ""
+    )
+    usage, error = (
+        Usage(*map(row.values.get, ("latency_s", "cost", "tokens"))),
+        error_in(row.values.get("error")),
+    )
+    run = row.id(["system"]) if row.text(["system"]) else run
+    return AnswerRow(
+        row, topic, Answer(run, "", (), usage=usage, columns={CALL_ERROR: error} if error else {})
+    )
+
+
+def _column(table: AnswerTable, names: Sequence[str]) -> str:
+    paths = {column_name(path): path for path in table.columns.paths}
+    return next((paths[name] for name in names if name in paths), "")
+
+
+def _is_log(table: AnswerTable) -> bool:
+    """Return whether a run asks some question again, other than by mistake or under another topic's id."""
+    time = _column(table, _TIMES)
+    asked: dict[tuple[str, str], list[int]] = defaultdict(list)
+    for at, (_, topic, answer) in enumerate(table.rows):
+        if topic.question and CALL_ERROR not in answer.columns and (time or not topic.id):
+            asked[answer.run, identity(topic)].append(at)
+    others, rows = table.columns.others, table.rows
+    repeated = [
+        places
+        for places in asked.values()
+        if len({str((rows[at].row.values, others[at])) for at in places[:50]}) > 1
+    ]
+    if not repeated or (table.has_topic_ids and len({(r.answer.run, r.topic.id) for r in rows}) == len(rows)):
+        return False
+    for path in others[0] if 2 * len(repeated) > len(asked) else ():
+        values = {row.get(path) for row in others}
+        is_split = all(len({others[at].get(path) for at in places}) == len(places) for places in repeated)
+        if is_split and path != time and len(values) == max(map(len, repeated)) and len(values) <= 20:
+            raise rows[repeated[0][1]].row.error(
+                f"this question was already given at {rows[repeated[0][0]].row.place}, and `{path}` tells the rows "
+                f"apart. If it names the runs, give --column system={path}; for a log, give --sample {len(rows)}."
+            )
+    log.warning(
+        f"{rows[repeated[0][1]].row.place}: this question was already asked at {rows[repeated[0][0]].row.place}, so "
+        "the file is read as a log, in which each request counts. If the rows are of several runs, run "
+        "`assay undo STUDY`, and give --column system=NAME."
+    )
+    return True
+
+
+def _requests(table: AnswerTable) -> list[Request]:
+    """A row with no request's id is known by its content, so that adding a log again adds nothing."""
+    time, named, seen = _column(table, _TIMES), _column(table, _REQUEST_IDS), Counter[tuple[str, str]]()
+    requests = []
+    for (row, topic, answer), others in zip(table.rows, table.columns.others, strict=True):
+        when, own = others.pop(time, ""), others.pop(named, "")
+        id = own or digest_of([when, topic.id, identity(topic), str(row.values.get("answer"))])
+        seen[answer.run, id] += 1
+        requests.append(Request(repeat_name(id, seen[answer.run, id]), when))
+    return requests
