@@ -298,5 +298,4 @@ def test_the_tracks_own_files_load(shared):
 def test_a_tables_unknown_columns_are_named(assay):
     write("a.csv", "Question,Bot,Response,Retrieved Context\nWhy?,v1,So.,Text.\nWhy?,v2,Thus.,Text.\n")
     said = assay("add", "s.db", "--answers", "a.csv", status=2).err
-    assert "Kept with the answers: Bot." in said
-    assert "--column system=NAME" in said
+    assert "--column system=Bot" in said

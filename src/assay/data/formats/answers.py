@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 from msgspec.structs import replace
 
 from assay.data.formats.messages import reply_in, reply_text
-from assay.data.formats.row import ANSWER, CONTEXTS, KEY, QUESTION, RUN, TOPIC_ID, Row, column_name, unwrapped
+from assay.data.formats.row import ANSWER, CONTEXTS, KEY, QUESTION, TOPIC_ID, Row, column_name, unwrapped
 from assay.data.formats.steps import read_steps
 from assay.data.formats.topic_index import TopicIndex
 from assay.data.formats.topics_and_passages import context_passage, made_up_id, passage_named
@@ -58,7 +58,7 @@ def read_answer(row: Row, file_run: str, known: Known) -> Iterator[Implied | Pas
     asked = _IN_A_SUBMISSION if who.has("narrative_id") else QUESTION
     question = who.text(asked).strip() if who.has(*TOPIC_ID) else who.needed_text(QUESTION)
     topic = who.id(TOPIC_ID) if who.has(*TOPIC_ID) else known.topics.id_of(Topic("", question))
-    run = who.id(RUN) if who.has(*RUN) else file_run
+    run = who.run(file_run)
     if question:
         yield Implied(Topic(topic, question))
     yield from map(Implied, _carried_passages(row))

@@ -1,6 +1,5 @@
 """Files that only benchmarks have: questions and keys line by line, errata, and targets for the facets."""
 
-import json
 import math
 import re
 import tomllib
@@ -10,7 +9,7 @@ from itertools import chain
 from pathlib import Path
 from typing import Any
 
-from assay.data.formats.cells import csv_text
+from assay.data.formats.cells import csv_of
 from assay.data.formats.columns import OF_TOPICS
 from assay.data.formats.files import PathLike, lines, unpacked
 from assay.data.formats.memory import Input, split_input
@@ -19,7 +18,7 @@ from assay.data.formats.other_columns import facet_columns
 from assay.data.formats.published import errata_file
 from assay.data.formats.row import TOPIC_ID, Row
 from assay.data.formats.tabular import Table
-from assay.data.formats.topics_and_passages import read_keys
+from assay.data.formats.topics_and_passages import expectation_columns, read_keys
 from assay.errors import AssayError, Place
 from assay.records import Erratum, Targets, Topic
 from assay.wording import counted
@@ -33,11 +32,8 @@ def line_files(path: Path) -> list[Path]:
         return []
     beside = {file.name.lower(): file for file in path.parent.iterdir()}
     found = [beside.get(f"{named[1]}{end}".lower()) for end in ("questions.txt", "answers.txt", "meta.csv")]
-    return (
-        list(filter(None, found))
-        if found[0] and found[1] and path in found and not Table(found[0]).has_tabs
-        else []
-    )
+    is_set = found[0] and found[1] and path in found and not Table(found[0]).has_tabs
+    return list(filter(None, found)) if is_set else []
 
 
 def line_rows(questions: Path, answers: Path, meta: Path | None = None) -> Iterator[Row]:
@@ -61,21 +57,14 @@ def benchmark_table(topics: Sequence[Topic]) -> str:
     has_lists = any(len(topic.references) > 1 for topic in topics)
     rows = [
         {"id": t.id, "question": t.question}
-        | (
-            {"references": json.dumps(t.references, ensure_ascii=False)}
-            if has_lists
-            else {"key": "".join(t.references)}
-        )
+        | ({"references": t.references} if has_lists else {"key": "".join(t.references)})
         | facet_columns(t.facets)
-        | {"domain": t.domain, "origin": t.origin}
-        | {"history": json.dumps(message_rows(t.history), ensure_ascii=False) if t.history else ""}
-        | {"conversation_id": t.conversation}
+        | {"domain": t.domain, "origin": t.origin, "history": message_rows(t.history)}
+        | {"conversation_id": t.conversation, **expectation_columns(t), "drafted_from": t.sources}
         | {"answerable": {None: "", True: "yes", False: "no"}[t.answerable]}
-        | {"drafted_from": json.dumps(t.sources, ensure_ascii=False) if t.sources else ""}
         for t in topics
     ]
-    header = list(dict.fromkeys(name for row in rows for name, text in row.items() if text))
-    return csv_text([header, *([row.get(name, "") for name in header] for row in rows)])
+    return csv_of([{name: value for name, value in row.items() if value} for row in rows])
 
 
 def read_errata(given: Input, topics: Collection[str]) -> tuple[str, list[Erratum]]:

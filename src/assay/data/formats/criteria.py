@@ -93,7 +93,7 @@ def has_verdicts(row: Row) -> bool:
 
 
 def read_verdicts(row: Row, file_run: str) -> Iterator[ImportedLabel]:
-    topic, run = row.id(TOPIC_ID), row.id(RUN) if row.has(*RUN) else file_run
+    topic, run = row.id(TOPIC_ID), row.run(file_run)
     answer = row.text(["answer_text"]) if row.has("answer_text") else None
     given: dict[str, Label | Failure] = {}
     for entry in row.rows(LISTS):

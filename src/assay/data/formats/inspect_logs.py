@@ -1,6 +1,7 @@
 """The logs of Inspect, as JSON or as `.eval` archives."""
 
 import json
+import re
 import sys
 from collections.abc import Iterator, Mapping
 from itertools import takewhile
@@ -26,6 +27,7 @@ else:
     from backports.zstd import ZstdError, zipfile
 
 _HEADERS = ("header.json", "_journal/start.json")  # only the second, until the evaluation has ended
+_SAMPLE = re.compile(r"samples/.*_epoch_\d+(?:/sample)?\.json")
 _DAMAGE = (zipfile.BadZipFile, ZstdError, NotImplementedError, ValueError, TypeError, RecursionError)
 
 
@@ -44,15 +46,28 @@ def packed_log(path: Path) -> Iterator[Row]:
             names = list(dict.fromkeys(archive.namelist()))
             check_unpacked_size(path, sum(part.file_size for part in archive.infolist()))
             header = json.loads(archive.read(next(name for name in _HEADERS if name in names)))
-            if any(name.endswith("/sample.json") for name in names):
-                raise AssayError(
-                    f"{path}: its samples are in chunks. Run `inspect log convert --to json` on it."
-                )
-            samples = [json.loads(archive.read(name)) for name in names if name.startswith("samples/")]
+            samples = [_sample(archive, name) for name in names if _SAMPLE.fullmatch(name)]
             document = {**header, "samples": samples}
     except _DAMAGE as error:
         raise AssayError(f"{path}: this Inspect log is damaged or cut short. Copy it again.") from error
     yield Row(Place(str(path)), document)
+
+
+def _sample(archive: zipfile.ZipFile, name: str) -> Any:
+    """A large sample is a folder, whose lists are in chunks that are named after their first positions."""
+    sample, folder = json.loads(archive.read(name)), name.removesuffix("sample.json")
+    if "message_refs" not in sample:
+        return sample
+    for field in ("messages", "events", "attachments"):
+        sample[field] = []
+        while (chunk := f"{folder}{field}/{len(sample[field])}.json") in archive.NameToInfo:
+            sample[field] += json.loads(archive.read(chunk)) or [{}]
+    metadata = (
+        json.loads(archive.read(chunk)) if (chunk := f"{folder}metadata.json") in archive.NameToInfo else {}
+    )
+    messages = [message for start, end in sample["message_refs"] for message in sample["messages"][start:end]]
+    texts = {str(at): text for at, text in enumerate(sample["attachments"])}
+    return sample | {"metadata": metadata, "messages": messages, "attachments": texts}
 
 
 def is_log(document: Row) -> bool:
@@ -100,7 +115,7 @@ def _object(row: Row, name: str) -> Mapping[str, Any]:
 def _with_attachments(value: Any, attachments: Mapping[str, Any]) -> Any:
     """Long texts are kept once, and referred to."""
     texts = {name: entry for name, entry in value.items() if name != "events"}
-    return map_strings(lambda text: attachments.get(text.removeprefix("attachment://"), text), texts)
+    return map_strings(lambda text: attachments.get(text.partition("attachment://")[2], text), texts)
 
 
 def _with_choices(question: Any, choices: Any) -> Any:

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from assay.data.formats.answers import Known
-from assay.data.formats.row import QUESTION, RUN, TOPIC_ID, Row, column_name
+from assay.data.formats.row import QUESTION, TOPIC_ID, Row, column_name
 from assay.data.formats.sheets import read_label
 from assay.data.formats.topic_index import is_same_question
 from assay.records import Implied, ImportedLabel, ItemId, Topic
@@ -22,7 +22,7 @@ def rubrics_in(row: Row, known: Known) -> dict[str, Rubric]:
 
 
 def read_answer_labels(row: Row, file_run: str, known: Known) -> Iterator[Implied | ImportedLabel]:
-    run = row.id(RUN) if row.has(*RUN) else file_run
+    run = row.run(file_run)
     key = ItemId(_topic(row, run, known), run)
     if key.topic in known.topics.topics and row.has(*QUESTION):
         yield Implied(Topic(key.topic, row.text(QUESTION).strip()))

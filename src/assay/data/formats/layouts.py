@@ -6,23 +6,14 @@ from typing import Any
 from assay.data.formats.inspect_logs import is_log, sample_rows
 from assay.data.formats.messages import messages_in
 from assay.data.formats.paths import tables_in, value_at
-from assay.data.formats.profiles import profiles
+from assay.data.formats.profiles import PROFILES
 from assay.data.formats.row import ANSWER, QUESTION, TOPIC_ID, Row, column_name
 from assay.errors import Place
 from assay.wording import some
 
 # These are the fields of one row, however much they look like a table's columns or like tables.
 _SIDES = {"inputs", "outputs", "input", "output", "reference", "metadata"}
-_LISTS = {
-    "nuggets",
-    "rubrics",
-    "criteria",
-    "sentences",
-    "candidates",
-    "messages",
-    "conversation_turns",
-    "spans",
-}
+_LISTS = ("nuggets", "rubrics", "criteria", "sentences", "candidates", "messages", "conversation_turns")
 
 
 def rows_in(document: Row, known: Collection[str], path: str = "") -> Iterator[Row]:
@@ -39,20 +30,13 @@ def _records(document: Row, known: Collection[str]) -> list[Any] | None:
         return list(sample_rows(document))
     if (records := _pandas_records(document, known)) is not None:
         return records
-    if document.has(*QUESTION, *TOPIC_ID[:-1], *_LISTS, *ANSWER, "text"):
+    if document.has(*QUESTION, *TOPIC_ID[:-1], *_LISTS, *ANSWER, "text", "spans", "resource_spans"):
         return None
-    tables = tables_in(document.written)
-    usual = [
-        path
-        for profile in profiles().values()
-        for path in profile.rows
-        if _objects(value_at(document.written, path))
-    ]
-    asking = [path for path, row in tables.items() if not set(map(column_name, row)).isdisjoint(QUESTION)]
-    if usual and len(asking) < 2:
-        return _objects(
-            value_at(document.written, asking[0] if asking and asking[0].startswith(usual[0]) else usual[0])
-        )
+    written, tables = document.written, tables_in(document.written)
+    usual = [path for profile in PROFILES for path in profile.rows if _objects(value_at(written, path))]
+    asking = [path for path, names in tables.items() if set(map(column_name, names)).intersection(QUESTION)]
+    if usual and (not asking or asking == usual[:1] or "." in usual[0]):
+        return _objects(value_at(written, usual[0]))
     if tables and not document.has(*known):
         raise document.error(
             f"this is one object, with lists at {some(f'`{path}`' for path in tables)}. "

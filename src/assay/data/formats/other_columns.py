@@ -111,12 +111,9 @@ def tell_of_topics(columns: Columns, *, has_keys: bool) -> None:
     if columns.named or any("." in paths[0] for paths in columns.chosen.values()):
         log.info(f"{columns.file}: {', '.join(columns.taken())}.")
     others = [*dict.fromkeys(path for others in columns.others for path in others), *columns.unread]
-    if columns.unread:
-        log.warning(
-            f"{columns.file}: {counted(len(columns.rows), 'question')} read, but not the lists in "
-            f"{some(columns.unread)}. If they hold the questions or keys, give --column rows=PATH or ground_truth=PATH."
-        )
-    elif not has_keys and others and columns.chosen.keys().isdisjoint(("expected_tools", *CHECKS)):
-        log.info(
-            f"{columns.file}: no keys were found. If {some(others, 10)} holds them, give --column ground_truth=NAME."
+    if others and not has_keys and columns.chosen.keys().isdisjoint(("expected_tools", *CHECKS)):
+        nested = ". If the lists hold more questions, give --column rows=PATH" if columns.unread else ""
+        (log.warning if columns.unread else log.info)(
+            f"{columns.file}: {counted(len(columns.rows), 'question')} and no keys were found. If one of "
+            f"{some(others, 10)} holds the keys, give --column ground_truth=NAME{nested}."
         )

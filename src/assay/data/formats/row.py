@@ -42,7 +42,17 @@ PASSAGE_ID = ("pid", "passage_id", "docid", "doc_id", "id")  # in MS MARCO v2, d
 PASSAGE = ("passage", "segment", "text", "contents", "content", "body", "page_content")
 KNOWN_NAMES = frozenset(
     (*TOPIC_ID, *QUESTION, *RUN, *ANSWER, *CONTEXTS, *KEY, *PASSAGE_ID, *PASSAGE, "title", "references")
-) | {"nugget", "importance", "criterion", "item", "rubric", "label", "messages", "inputs", "inputs_question"}
+) | {
+    "nugget",
+    "importance",
+    "criterion",
+    "item",
+    "rubric",
+    "label",
+    "messages",
+    "inputs_question",
+    "span_kind",
+}
 
 
 @lru_cache(maxsize=4096)
@@ -117,6 +127,9 @@ class Row:
     def id(self, names: Names) -> str:
         text, (name, value) = self.needed_text(names), self.find(names)
         return self.as_id(name, value if isinstance(value, NumberCell) else text)
+
+    def run(self, default: str) -> str:
+        return self.id(RUN) if self.has(*RUN) else default
 
     def list(self, names: Names) -> Sequence[Any]:
         """A list, also where a table's cell holds one as JSON or as Python prints it."""

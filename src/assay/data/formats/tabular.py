@@ -106,7 +106,7 @@ class Table:
         """How many cells name a known column; 0 where the row is no header."""
         names = [column_name(cell) for cell in cells if cell.strip()]
         known = sum(name in self._known for name in names)
-        return known if known >= 2 or all(len(name) <= 30 for name in names) else 0
+        return known if known >= 2 or all(len(cell.strip()) <= 30 or " " not in cell for cell in cells) else 0
 
     def _delimited(self, separator: str) -> Iterator[Cells]:
         csv.field_size_limit(LONGEST_LINE)

@@ -8,7 +8,7 @@ from sys import intern
 
 from msgspec.structs import replace
 
-from assay.data.formats.row import PASSAGE_ID, RUN, Row
+from assay.data.formats.row import PASSAGE_ID, Row
 from assay.errors import AssayError, Place
 from assay.progress import log
 from assay.records import ImportedLabel, ItemId, Label, Ranking
@@ -78,7 +78,7 @@ def read_ranked_rows(rows: Iterable[Row], default_run: str) -> Iterator[tuple[Pl
     """A row for each ranked passage, with its score or its rank. They are ordered as a run file's lines are."""
     by_run: dict[str, dict[str, dict[str, Entry]]] = defaultdict(lambda: defaultdict(dict))
     for row in rows:
-        topic, run = row.id(TOPIC), row.id(RUN) if row.has(*RUN) else default_run
+        topic, run = row.id(TOPIC), row.run(default_run)
         if row.has("score"):
             score = finite_score(row.place, row.unformatted(["score"]))
         else:

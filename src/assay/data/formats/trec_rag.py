@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
-from assay.data.formats.row import QUESTION, RUN, TOPIC_ID, Row
+from assay.data.formats.row import QUESTION, TOPIC_ID, Row
 from assay.errors import Place
 from assay.records import (
     SET_ASIDE,
@@ -66,7 +66,7 @@ def is_assignment(row: Row) -> bool:
 
 
 def read_assignments(row: Row, file_run: str) -> Iterator[ImportedLabel]:
-    topic, run = row.id(TOPIC_ID), row.id(RUN) if row.has(*RUN) else file_run
+    topic, run = row.id(TOPIC_ID), row.run(file_run)
     answer = row.text(["answer_text"]) if row.has("answer_text") else None
     for entry in row.rows(["nuggets"]):
         text, outcome = entry.needed_text(["text"]), entry.choice("assignment", _ASSIGNMENT_OUTCOMES)
@@ -76,7 +76,7 @@ def read_assignments(row: Row, file_run: str) -> Iterator[ImportedLabel]:
 
 
 def read_support(row: Row, file_run: str) -> Iterator[ImportedLabel]:
-    topic, run = row.id(TOPIC_ID), row.id(RUN) if row.has(*RUN) else file_run
+    topic, run = row.id(TOPIC_ID), row.run(file_run)
     for count, sentence in enumerate(row.rows(["sentences"])):
         position = sentence.text(["sentence_id"]) or str(count)
         fields = {"sentence": sentence.text(["text"]) if sentence.has("text") else None}
