@@ -13,6 +13,8 @@ from assay.wording import all_of, counted, shortened, some, without_controls
 
 LONGEST = 300  # characters of an answer, where people read it
 MOST_EDITS = 5
+MOST_STEPS = 8
+LONGEST_OF_STEP = 70  # characters of its input, and of its result
 WIDTH = 110
 
 
@@ -33,8 +35,9 @@ class Diff(Result):
         self.notes = [*self.notes, *notes]
 
     def rows(self) -> list[dict[str, Any]]:
+        left_out = {"history", *(() if _has_steps(self.changes) else ("old_steps", "new_steps"))}
         return [
-            {name: value for name, value in change._asdict().items() if name != "history"}
+            {name: value for name, value in change._asdict().items() if name not in left_out}
             | {"why": " ".join(change.why), "edits": "\n".join(change.edits)}
             | ({"history": message_rows(change.history)} if change.history else {})
             for change in self.changes
@@ -51,9 +54,12 @@ class Diff(Result):
             for change in changes
         ]
         score = self.measure if len(self._diffed.measures) == 1 else "Score"
-        return _Blocks(
-            ["Question", "Changed", score, self._diffed.old, self._diffed.new, "Why"], rows, (), title
-        )
+        header = ["Question", "Changed", score, self._diffed.old, self._diffed.new, "Why"]
+        if _has_steps(changes):
+            header += [f"Steps of {run}" for run in (self._diffed.old, self._diffed.new)]
+            for row, change in zip(rows, changes, strict=True):
+                row += [_steps(change.old_steps), _steps(change.new_steps)]
+        return _Blocks(header, rows, (), title)
 
     def _scores(self, change: Change) -> str:
         scores = " → ".join(value_text(change.measure, value) for value in (change.old, change.new))
@@ -100,6 +106,26 @@ def _asked(change: Change) -> str:
 def _edits(change: Change) -> str:
     more = [f"And {len(change.edits) - MOST_EDITS:,} more."] if len(change.edits) > MOST_EDITS else []
     return "\n".join([*change.edits[:MOST_EDITS], *more])
+
+
+def _has_steps(changes: Sequence[Change]) -> bool:
+    return any(change.old_steps or change.new_steps for change in changes)
+
+
+def _steps(steps: list[dict[str, Any]] | None) -> str:
+    if not steps:
+        return "(not recorded)" if steps is None else "(none)"
+    lines = []
+    for number, step in enumerate(steps[:MOST_STEPS], 1):
+        asked = " ".join(
+            filter(None, [step["kind"], step["name"], shortened(step["input"], LONGEST_OF_STEP)])
+        )
+        results = ["result not recorded"] if step["result"] is None else step["result"]
+        count = f"{len(results):,} results: " if len(results) > 1 else ""
+        got = f"failed: {step['error']}" if step["error"] else count + " | ".join(results)
+        lines.append(f"{number}. {asked} → {shortened(got, LONGEST_OF_STEP) or 'nothing'}")
+    more = [f"And {len(steps) - MOST_STEPS:,} more."] if len(steps) > MOST_STEPS else []
+    return "\n".join([*lines, *more])
 
 
 def _answers(change: Change) -> list[str]:

@@ -11,12 +11,13 @@ from assay.data.items import Items
 from assay.data.snapshot import LabelSet
 from assay.data.store.texts import ANSWERING
 from assay.data.units import unit_of
-from assay.records import Answer, Cell, ItemId, Nugget, digest_of
+from assay.records import NO_ANSWER, Answer, Cell, ItemId, Nugget, digest_of
 from assay.report.findings import Findings
 from assay.report.status import failures_of
+from assay.scoring.measures import expectations
 from assay.scoring.measures.citations import Contradiction, is_unreliable
 from assay.scoring.measures.criteria import net_weights
-from assay.scoring.measures.diagnosis import fault_of
+from assay.scoring.measures.diagnosis import FAULT_WORDS, Diagnosis
 from assay.scoring.measures.nuggets import THERE
 from assay.text.display import display_sentences
 from assay.wording import quoted
@@ -29,6 +30,8 @@ class Evidence:
         self._snapshot, self._label_sets = findings.snapshot, findings.label_sets
         self._runs, self._contradictions = findings.board.runs, findings.contradictions
         self._mask = findings.mask
+        self._diagnosis = Diagnosis(self._snapshot, self._label_sets["presence"])
+        self._outcomes = {m.name: m.outcomes(self._snapshot) for m in expectations.MEASURES}
         self._texts: dict[str, int] = {"": 0}  # a sentence is the evidence for many labels, and is sent once
         self._failed_calls = failures_of(findings.snapshot, ANSWERING)
         self._other_items: dict[Cell, list[tuple[LabelSet, ItemId]]] = defaultdict(list)
@@ -100,6 +103,12 @@ class Evidence:
             "history": list(map(str, answer.history)),
             "original": answer.original,
             "display": msgspec.to_builtins(display_sentences(answer.sentences)),
+            "steps": msgspec.to_builtins(answer.steps),
+            "outcomes": [
+                {"measure": name} | outcome._asdict()
+                for name, outcomes in self._outcomes.items()
+                for outcome in outcomes(answer)
+            ],
         }
         return {
             "labels": [
@@ -167,7 +176,11 @@ class Evidence:
             return label
         held = {name: presence.values.get(ItemId(answer.topic, "", part, name)) for name in answer.references}
         holders = [name for name, value in held.items() if value == THERE]
-        return label | {"fault": fault_of(answer, part, presence), "holders": holders}
+        fault = FAULT_WORDS.get(self._diagnosis.of_nugget(answer, part), "cause unknown")
+        return label | {
+            "fault": "should have declined" if nugget.text == NO_ANSWER else fault,
+            "holders": holders,
+        }
 
     def _label(self, rubric: str, key: ItemId) -> dict[str, Any]:
         """Texts are given by their numbers. There can be a million labels, so what is empty is left out."""

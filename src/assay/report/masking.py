@@ -64,6 +64,7 @@ def _texts(study: Snapshot, passages: list[Passage]) -> Iterator[str]:
         map_strings(found.append, msgspec.to_builtins(list(records.values())))
     for answer in study.answers.values():
         found += [*answer.columns.values(), *(message.content for message in answer.history)]
+        found += [text for step in answer.steps or () for text in (step.input, step.error)]
     yield from found
 
 

@@ -94,8 +94,11 @@ def _assumed_relevance(snapshot: Snapshot, judge: Judge) -> LabelSet:
 
 
 def _due_after_drafting(snapshot: Snapshot, judge: Judge) -> list[Rubric]:
-    """A key may have turned out to say that its topic cannot be answered."""
-    return [r for r in snapshot.default_rubrics if r.default == "unanswerable" and judge.is_general]
+    """A key may have turned out to say that its topic cannot be answered. An agent's misses are diagnosed."""
+    due = [rubric for rubric in snapshot.default_rubrics if rubric.default == "unanswerable"]
+    if snapshot.nuggets and any(answer.steps for answer in snapshot.answers.values()):
+        due.append(snapshot.rubric("presence"))
+    return due if judge.is_general else []
 
 
 def _own_judges(snapshot: Snapshot, rubrics: Iterable[Rubric]) -> set[str]:

@@ -7,7 +7,36 @@ from typing import Annotated, NoReturn
 from unicodedata import normalize
 
 from assay.errors import AssayError
-from assay.records import Check
+from assay.records import Answer, Check, is_blank
+from assay.text.responses import without_thinking
+from assay.wording import quoted
+
+QUOTED = 120  # characters
+
+
+def answer_passes(check: Check, answer: Answer) -> bool:
+    """Check the answer without its thinking. An empty answer never passes.
+
+    JSON must be valid as it was written. Text and patterns are looked for both in that and in the answer without
+    its citation markers and lists of sources; but the number in a marker is no number that the answer states.
+    """
+    written, plain = (without_thinking(text).strip() for text in (answer.as_written, answer.text))
+    if is_blank(plain):
+        return False
+    if check.kind == "is_json":
+        return passes(check, written)
+    is_wanted = check.kind != "not_contains"
+    numbers = " ".join(map(str, range(len(answer.references) + 1))) if answer.references else ""
+    texts = [plain] if passes(check, numbers) == is_wanted else [plain, written]
+    return (any if is_wanted else all)(passes(check, text) for text in texts)
+
+
+def described(check: Check) -> str:
+    """Return what an answer must do to pass, such as `contain "Paris"`."""
+    if check.kind == "is_json":
+        return "be valid JSON"
+    verb = {"contains": "contain", "not_contains": "not contain", "matches": "match"}[check.kind]
+    return f"{verb} {quoted(check.value, QUOTED)}"
 
 
 def passes(check: Check, answer: str) -> bool:

@@ -84,6 +84,20 @@ function criterionText({ texts }, { on, weight, axis }) {
   return [element("b", {}, weight < 0 ? `Fault, −${-weight}` : `+${weight}`), ` ${texts[on]} `, axis && element("span", { className: "quiet" }, `(${axis})`)];
 }
 
+function stepsOf({ steps }) {
+  return stepList(steps.map((step) => ({ ...step, result: step.found_nothing ? [] : step.passages?.map((id) => passages.get(id)?.text ?? id) })));
+}
+
+// The result of a check, or of a call that was expected or made.
+function outcomeLine({ text, passed }) {
+  return element("li", {}, element("span", { className: `tag ${passed ? "good" : "bad"}` }, passed ? "●" : "○"), " ", text);
+}
+
+// Why a vital nugget was missed.
+function faultTag({ fault }) {
+  return fault && [element("span", { className: "tag none" }, fault), " "];
+}
+
 function passageButton(id, label, claim) {
   const passage = passages.get(id);
   const opening = passage && passage.text.slice(0, 110) + (passage.text.length > 110 ? "…" : "");

@@ -59,13 +59,14 @@ function sideView(topic, at, run, measure) {
   const showsRanking = ranking && (!answer || data.measures[measure].rubric === data.relevance);
   return element("div", {},
     element("h4", {}, evidenceLink(at, run, measure, data.runs[run]), flagTags(run, at)),
-    showsRanking ? passageList(topic, ranking) : answer ? prose(topic, answer) : element("p", {}, topic.texts[topic.absences[run]]));
+    showsRanking ? passageList(topic, ranking) : answer ? prose(topic, answer) : element("p", {}, topic.texts[topic.absences[run]]),
+    answer?.steps && element("details", { className: "aside" }, element("summary", {}, counted(answer.steps.length, "step")), stepsOf(answer)));
 }
 
 // Those from the labels of `rubric` come first.
 function reasonsOf(topic, runs, rubric) {
   const [before, after] = runs.map((run) => topic.answers[run]);
-  const ofAnswers = before && after ? [...nuggetReasons(topic, before, after), ...labelReasons(topic, runs, before, after)] : [];
+  const ofAnswers = before && after ? [...outcomeReasons(before, after), ...nuggetReasons(topic, before, after), ...labelReasons(topic, runs, before, after)] : [];
   return [...ofAnswers, ...passageReasons(topic, runs)].filter(({ line }) => line)
     .sort((a, b) => (b.rubric === rubric) - (a.rubric === rubric)).map(({ line }) => line);
 }
@@ -76,10 +77,17 @@ function changeLine(title, rubric, was, now, detail) {
   return hasChanged && element("li", {}, element("b", {}, `${title}: `), from, " → ", to, " ", detail);
 }
 
+function outcomeReasons({ outcomes: before = [] }, { outcomes: after = [] }) {
+  const only = (these, others) => these.filter(({ text }) => !others.some((other) => other.text === text));
+  const [fresh, gone] = [only(after, before), only(before, after)];
+  const lines = fresh.length ? fresh.map(outcomeLine) : gone.map(({ text }) => element("li", {}, element("b", {}, "Gone: "), text));
+  return lines.map((line) => ({ rubric: null, line }));
+}
+
 function nuggetReasons(topic, before, after) {
   return topic.nuggets.map((nugget, at) => {
     const [was, now] = [before.nuggets[at], after.nuggets[at]];
-    return { rubric: "assignment", line: changeLine(`Nugget ${now.value < was.value ? "lost" : "gained"}`, "assignment", was, now, nuggetText(nugget)) };
+    return { rubric: "assignment", line: changeLine(`Nugget ${now.value < was.value ? "lost" : "gained"}`, "assignment", was, now, [faultTag(now.value < was.value ? now : was), nuggetText(nugget)]) };
   });
 }
 

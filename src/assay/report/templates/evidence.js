@@ -1,5 +1,7 @@
 // One run on one topic: first what lies behind the chosen measure, then all the rest.
 
+const MOST_STEPS_UNFOLDED = 10;
+
 views.evidence = async (choice) => {
   const { measure } = choice;
   const [at, run] = [data.topics.findIndex(({ id }) => id === choice.topic), data.runs.indexOf(choice.run)];
@@ -12,7 +14,7 @@ views.evidence = async (choice) => {
   const answer = topic.answers[run];
   const rubric = measure === "Unreliable" ? "conflict" : data.measures[measure].rubric;
   const parts = evidenceParts(topic, run, rubric).filter(({ content }) => content);
-  const [behind, rest] = [true, false].map((wanted) => parts.filter(({ rubrics }) => rubrics.includes(rubric) === wanted)
+  const [behind, rest] = [true, false].map((wanted) => parts.filter(({ rubrics }) => (rubrics.includes(rubric) || rubrics.includes(measure)) === wanted)
     .map(({ title, content }) => element("div", { className: wanted ? "behind" : "" }, element("h3", {}, title), content)));
   return [
     asked,
@@ -29,12 +31,18 @@ views.evidence = async (choice) => {
     topic.pool.length > 0 && poolView(topic, rubric === "as_passage")];
 };
 
-// Each with the rubrics that it is the evidence for.
+// Each with the rubrics that it is the evidence for, or the measures that have none.
 function evidenceParts(topic, run, rubric) {
   const [answer, ranking] = [topic.answers[run], topic.rankings[run]];
   const labels = (given) => given?.length > 0 && element("ul", { className: "entries" }, given.map((label) => labelLine(topic, run, label)));
   const listed = ranking ?? answer?.references ?? [];
+  const outcomes = (measure) => {
+    const own = answer?.outcomes?.filter((outcome) => outcome.measure === measure) ?? [];
+    return own.length > 0 && element("ul", { className: "entries" }, own.map(outcomeLine));
+  };
   return [
+    { title: "Checks", rubrics: ["Checks"], content: outcomes("Checks") },
+    { title: "Expected tools", rubrics: ["ToolF1"], content: outcomes("ToolF1") },
     { title: "Labels behind this score", rubrics: [rubric], content: labels(answer?.labels.filter((label) => label.rubric === rubric)) },
     { title: "Trouble with the sources that it cites", rubrics: ["conflict"], content: answer && troubleList(topic, answer, rubric === "conflict") },
     { title: "Sub-narratives", rubrics: ["assignment"], content: answer && subNarrativeList(topic, answer) },
@@ -54,7 +62,8 @@ function answerView(topic, answer) {
     answer.history && aside("The conversation as this run had it", historyView(answer.history)),
     cites(answer) && legend("support"),
     prose(topic, answer),
-    (answer.original || answer.display) && aside("As it was written", element("p", { className: "as-written" }, answer.original ?? answerText(topic, answer)))];
+    (answer.original || answer.display) && aside("As it was written", element("p", { className: "as-written" }, answer.original ?? answerText(topic, answer))),
+    answer.steps && [element("h3", {}, "Steps"), answer.steps.length > MOST_STEPS_UNFOLDED ? aside(counted(answer.steps.length, "step"), stepsOf(answer)) : stepsOf(answer)]];
 }
 
 function troubleList(topic, answer, isAskedFor) {
@@ -79,8 +88,8 @@ function nuggetText({ text, vital }) {
 function nuggetList(topic, answer) {
   const entries = topic.nuggets.map((nugget, at) => {
     const label = reading("assignment", answer.nuggets[at], topic);
-    const { fault, holders = [] } = answer.nuggets[at];
-    return element("li", {}, tag(label), " ", fault && [element("span", { className: "tag none" }, `${fault.toLowerCase()} fault`), " "], nuggetText(nugget),
+    const { holders = [] } = answer.nuggets[at];
+    return element("li", {}, tag(label), " ", faultTag(answer.nuggets[at]), nuggetText(nugget),
       nugget.sources.map((id, number) => [" ", button(`[${number + 1}]`, () => showPassage(id, null, nugget.text), "A source of this nugget")]),
       nugget.subNarrative && element("small", {}, `Sub-narrative: ${nugget.subNarrative}`),
       label.evidence && element("small", {}, `${label.value ? "" : "Closest: "}“${label.evidence}”`),

@@ -2,12 +2,15 @@
 
 from collections import Counter
 from collections.abc import Iterable
+from functools import cache
+from itertools import compress
 
 from assay.data.formats import criteria
 from assay.data.snapshot import LabelSet, Snapshot
 from assay.data.units import unit_of
 from assay.records import ItemId, digest_of
 from assay.scoring.grid import Measure
+from assay.scoring.measures.expectations import CHECKS, TOOL_F1
 from assay.scoring.measures.nugget_f import NUGGET_F
 from assay.scoring.scores import Scoring
 
@@ -17,12 +20,22 @@ def causes(
 ) -> Counter[str]:
     """Count, over the `topics` on which `behind` is worse, the first cause that the deciding measures' labels give."""
 
+    @cache
+    def lost_topics(measure: str) -> set[str]:
+        grid = scoring.grids[measure]
+        theirs, own = grid.head_to_head(grid.runs.index(ahead), grid.runs.index(behind))
+        return set(compress(grid.topics, own < theirs))
+
     def cause(topic: str, measure: Measure) -> str:
         label_set = scoring.label_sets.get(measure.rubric or "")
         if label_set and label_set.rubric == snapshot.relevance:
             return _of_rankings(snapshot, label_set, topic, ahead, behind)
+        if measure is TOOL_F1 and topic in lost_topics(measure.name) and (behind, topic) in snapshot.answers:
+            return "its calls are further from those expected"
         if (behind, topic) in snapshot.silent:
             return "it gave no answer"
+        if measure is CHECKS and topic in lost_topics(measure.name):
+            return "it fails a check"
         if not label_set or (ahead, topic) in snapshot.silent:
             return ""
         if label_set is scoring.label_sets.get("assignment"):

@@ -2,13 +2,14 @@
 
 import math
 from collections.abc import Iterator, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from assay.data.snapshot import Snapshot
 from assay.errors import AssayError, check_runs
 from assay.records import History
 from assay.scoring.analysis.reasons import Reasons
 from assay.scoring.grid import Grid
+from assay.scoring.measures.steps import step_rows
 from assay.scoring.scores import Scoring
 from assay.scoring.stats.intervals import TIE
 from assay.text.edits import edits
@@ -27,6 +28,8 @@ class Change(NamedTuple):
     history: History
     measure: str
     edits: tuple[str, ...]  # the statements that changed, with the changed words marked
+    old_steps: list[dict[str, Any]] | None  # None where the answer records none
+    new_steps: list[dict[str, Any]] | None
 
 
 class Diffed(NamedTuple):
@@ -96,6 +99,8 @@ def diff(
                 snapshot.history(topic, new),
                 grid.measure,
                 edits(before.sentences, after.sentences) if before and after else (),
+                step_rows(snapshot, before),
+                step_rows(snapshot, after),
             )
         )
     worse = [move.grid.topics[move.column] for move in changed if move.gain < 0]

@@ -1,5 +1,6 @@
 """What in two runs' labels and passages explains why their scores differ on a topic."""
 
+from collections import Counter
 from collections.abc import Iterator
 from itertools import count, islice, takewhile
 
@@ -10,7 +11,9 @@ from assay.data.snapshot import LabelSet, Snapshot
 from assay.data.units.of_keys import OF_ANSWER, OF_KEY
 from assay.records import Answer, ItemId, digest_of, with_repeats
 from assay.scoring.grid import Grid
+from assay.scoring.measures import expectations
 from assay.scoring.measures.criteria import net_weights
+from assay.scoring.measures.diagnosis import Diagnosis
 from assay.scoring.scores import Scoring
 from assay.scoring.stats.intervals import TIE
 from assay.text.figures import value_text
@@ -40,6 +43,11 @@ class Reasons:
         for other in snapshot.rubrics:
             if main and other.name not in self._label_sets and snapshot.names(other):
                 self._label_sets[other.name] = snapshot.label_set_like(main, other)
+        self._diagnosis = Diagnosis(snapshot, main) if "presence" in self._label_sets else None
+        self._outcomes = {
+            measure.name: measure.outcomes(snapshot)
+            for measure in sorted(expectations.MEASURES, key=lambda measure: measure.name != grid.measure)
+        }
         checked = scoring.checked.get(rubric or "")
         self._overruled = checked.overruled() if checked else set()
         self._repeats = {
@@ -83,16 +91,22 @@ class Reasons:
 
     def _of_answers(self, topic: str, old: Answer | None, new: Answer | None) -> Iterator[str]:
         silent = [run for run in (self._old, self._new) if (run, topic) in self._snapshot.silent]
+        if old and new and self._grid.measure == expectations.TOOL_F1.name:
+            silent = []  # a call may be the whole reply
         yield from (f"{run} gave no answer." for run in silent)
         if old and new and not silent:
             explainers = {
                 "assignment": self._nuggets,
                 "support": self._citations,
+                "presence": self._diagnosed,
                 "key_claims": self._key_claims,
                 criteria.RUBRIC: self._criteria,
             }
             for name, label_set in self._label_sets.items():
                 yield from explainers.get(name, self._whole_answer)(label_set, old, new)
+            yield from self._expectations(old, new)
+            failures = [failure for failure in _failures(new) if failure not in _failures(old)]
+            yield from failures[:MOST_OF_A_KIND]
         if self._main and new:
             yield from self._passages(topic, old, new)
 
@@ -124,6 +138,23 @@ class Reasons:
                 (lost if now < was else gained).append(f"{how}: {quoted(nugget.text, QUOTED)}")
         yield from _some("Nugget lost", lost)
         yield from _some("Nugget gained", gained)
+
+    def _diagnosed(self, label_set: LabelSet, old: Answer, new: Answer) -> Iterator[str]:
+        """Say why each run missed the facts that the other did not miss in the same way."""
+        assert self._diagnosis is not None
+        was, now = (self._diagnosis.missed(answer.run, answer.topic) for answer in (old, new))
+        for run, own, other in ((new.run, now, was), (old.run, was, now)):
+            for fault in dict.fromkeys(own.values()):
+                facts = [fact for fact in own if own[fact] == fault != other.get(fact)]
+                yield from _some(f"{fault.capitalize()} by {run}", [f": {quoted(f, QUOTED)}" for f in facts])
+
+    def _expectations(self, old: Answer, new: Answer) -> Iterator[str]:
+        """Yield the outcomes that are new, failures first; or, if none is, those that are gone."""
+        for outcomes in self._outcomes.values():
+            was, now = Counter(outcomes(old)), Counter(outcomes(new))
+            changed = [outcome.text for outcome in sorted(now - was, key=lambda outcome: outcome.passed)]
+            changed = changed or [f"Only in {old.run}. {outcome.text}" for outcome in was - now]
+            yield from changed[: 2 * MOST_OF_A_KIND]
 
     def _key_claims(self, label_set: LabelSet, old: Answer, new: Answer) -> Iterator[str]:
         was, now = (self._missing_claims(label_set, answer) for answer in (old, new))
@@ -222,6 +253,10 @@ class Reasons:
         ranking = self._snapshot.rankings.get((run, topic))
         ranked = ranking.passages[: self._snapshot.depth] if ranking else ()
         return (answer and answer.references) or ranked
+
+
+def _failures(answer: Answer) -> list[str]:
+    return [expectations.failure_text(step) for step in answer.steps or () if step.error]
 
 
 def _name(label_set: LabelSet, value: int) -> str:

@@ -16,12 +16,14 @@ from assay.scoring.measures import (
     criteria,
     declining,
     diagnosis,
+    expectations,
     lexical,
     nugget_f,
     nuggets,
     overlap,
     pasting,
     rating,
+    steps,
     support,
     usage,
 )
@@ -45,13 +47,17 @@ _FORMULAS: dict[str, Measure] = {
         diagnosis,
         lexical,
         usage,
+        steps,
+        expectations,
     )
     for measure in module.MEASURES
 }
 _OF_CORRECTNESS = ("weighted_criteria", "grade", "key_claims", "assignment")
 # These names came after the first release, so a user's rubric may have them, and then keeps them.
 _YIELDING = {
-    measure.name for module in (usage, coverage, criteria, claim_f1, pasting) for measure in module.MEASURES
+    measure.name
+    for module in (usage, coverage, criteria, claim_f1, pasting, steps, expectations)
+    for measure in module.MEASURES
 }
 
 
@@ -134,7 +140,9 @@ def default_measures(snapshot: Snapshot, by: str | None = None) -> list[Measure]
     if snapshot.answers:
         measures += criteria.by_axis(snapshot)
     measures += _of_rankings(snapshot) + ([_FORMULAS["Length"]] if snapshot.answers else [])
-    measures += [measure for measure in usage.MEASURES if measure.has_material(snapshot)]
+    taken = {measure.name for measure in measures}
+    for module in (expectations, usage, steps):
+        measures += [m for m in module.MEASURES if m.name not in taken and m.has_material(snapshot)]
     measures = [
         m for m in measures if not m.rubric or snapshot.label_set(snapshot.rubric(m.rubric), by).source
     ]
@@ -146,6 +154,23 @@ def default_measures(snapshot: Snapshot, by: str | None = None) -> list[Measure]
 
 
 def _deciding(snapshot: Snapshot, measures: list[Measure]) -> list[Measure]:
+    """Return the measures by judges and by the user's expectations, the headline first.
+
+    Expectations on most topics lead where the user has said nothing else of what is right. `Checks` always decides.
+    """
+    judged, study = _judged_deciding(snapshot, measures), snapshot.whole
+    has_truth = study.has_keys or study.criteria or not all(n.is_replaceable for n in study.nuggets.values())
+    expected = [measure for measure in expectations.MEASURES if measure in measures]
+    leading = [
+        measure
+        for measure in expected
+        if not judged or (not has_truth and 2 * len(measure.topics(study)) > len(study.topics))
+    ]
+    checks = [measure for measure in expected if measure is expectations.CHECKS and measure not in leading]
+    return [*leading, *judged, *checks]
+
+
+def _judged_deciding(snapshot: Snapshot, measures: list[Measure]) -> list[Measure]:
     """Return the measure of whether the runs answer. For a table, add whether they say anything false, or paste."""
     passed_over = _marginal_rubrics(snapshot.whole, {measure.rubric for measure in measures})
     if claim_f1.CLAIM_F1 in measures and snapshot.whole.has_long_keys:

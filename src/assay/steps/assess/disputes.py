@@ -5,8 +5,10 @@ from typing import Any
 from assay.data.snapshot import PEOPLE, Snapshot, sources_named
 from assay.data.store import labels
 from assay.data.store.database import Database
+from assay.data.units import unit_of
 from assay.errors import AssayError, Conflict
 from assay.records import SET_ASIDE, ItemId, JudgeVersion, Label, StoredLabel
+from assay.scoring.measures.steps import step_rows
 from assay.steps.assess.views import gist, markdown_of, rubric_view
 
 
@@ -28,6 +30,9 @@ def disputes(snapshot: Snapshot) -> list[dict[str, Any]]:
                 "digest": items[key].digest,
                 "fields": items[key].fields,
                 "markdown": markdown_of(items[key].fields),
+                "steps": step_rows(snapshot, snapshot.answers.get((key.run, key.topic)))
+                if unit_of(rubric).scored_by == "mean"
+                else None,
                 "labels": [
                     {"by": by, "label": stored.label.value, "note": stored.label.reason}
                     for by, stored in by_person.items()

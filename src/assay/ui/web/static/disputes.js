@@ -64,7 +64,7 @@ export async function start(who) {
     const earlier = rulings.length > 0 && table(["Item", "Ruling", ""], rulings.map((ruling) => [ruling.gist,
       [element("b", {}, ruling.label), ` by ${ruling.by}`, ruling.note && `: ${ruling.note}`], button("Take back", takingBack(ruling))]));
     if (!left.length) return show(top, element("section.card.empty", {}, element("h2", {}, "No disagreement is waiting for a ruling.")), earlier && card("Rulings", earlier));
-    const { rubric, key: ids, fields, markdown, labels } = left[0];
+    const { rubric, key: ids, fields, markdown, labels, steps } = left[0];
     const place = placeOf(rubric.name, ids);
     note = element("input", {
       value: reasons[place] ?? "", maxLength: 2000, placeholder: "Reason for the ruling (N)", ariaLabel: "Reason",
@@ -72,6 +72,7 @@ export async function start(who) {
     });
     showPanes(top, {
       rubric, fields, markdown,
+      after: steps?.length > 0 && element("details.text", {}, element("summary", {}, `${counted(steps.length, "step")}, which may show whose answer this is`), stepList(steps)),
       deciding: [
         element("ul.steps.given", {}, labels.map((given) => element("li", {},
           element("span", {}, element("b", {}, given.by), given.note && `: ${given.note}`), element("span.pill", {}, nameOf(rubric, given.label))))),

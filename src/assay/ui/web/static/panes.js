@@ -4,10 +4,10 @@ import { fieldViews, levelFor, taskView } from "./item.js";
 
 const LONGEST_CLAIM = 400;  // characters; a longer one is read with the rest, so that the labels stay in view
 
-export function showPanes(top, { rubric, fields, markdown, evidence, deciding, below }) {
+export function showPanes(top, { rubric, fields, markdown, evidence, after, deciding, below }) {
   const { [rubric.varies]: claim, ...rest } = fields;
   const isApart = claim !== undefined && String(claim).length <= LONGEST_CLAIM;
-  const reading = element("section.card.reading", { tabIndex: 0, ariaLabel: "Text to read" }, fieldViews(isApart ? rest : fields, { evidence, markdown }));
+  const reading = element("section.card.reading", { tabIndex: 0, ariaLabel: "Text to read" }, fieldViews(isApart ? rest : fields, { evidence, markdown }), after);
   const before = document.querySelector(".reading");
   const keptPlace = before?.textContent === reading.textContent ? before.scrollTop : null;
   show(top, element("div.judging", {}, reading, element("section.card.deciding", {},

@@ -1,0 +1,95 @@
+"""How many searches and tool calls an answer took. Lower is better, so silence is left out."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from assay.data.snapshot import LabelSet, Snapshot
+from assay.records import Answer, Step
+from assay.scoring.grid import Grid
+from assay.scoring.measures.usage import UsageGrid
+from assay.scoring.stats.intervals import Spread
+
+
+def runs_with_steps(snapshot: Snapshot) -> set[str]:
+    """Return the runs that record steps anywhere in the study. In those, an answer with no record took none."""
+    return {answer.run for answer in snapshot.whole.answers.values() if answer.steps is not None}
+
+
+def has_outcome(step: Step) -> bool:
+    """Return whether it is on record what the step gave: results, nothing, or an error."""
+    return bool(step.passages or step.found_nothing or step.error)
+
+
+def step_rows(snapshot: Snapshot, answer: Answer | None) -> list[dict[str, Any]] | None:
+    """Return the answer's steps with the text of their results, or None if it records none."""
+    if not answer or answer.steps is None:
+        return None
+
+    def text_of(name: str) -> str:
+        passage = snapshot.passage(name)
+        return passage.text if passage else name
+
+    return [
+        {
+            "kind": s.kind,
+            "name": s.name,
+            "input": s.input,
+            "result": [*map(text_of, s.passages)] if has_outcome(s) else None,
+            "error": s.error,
+        }
+        for s in answer.steps
+    ]
+
+
+def _repeats(steps: Sequence[Step]) -> int:
+    """Count the steps that ask again for what an earlier one got. A retry after a failure is no repeat."""
+    succeeded, count = set(), 0
+    for step in steps:
+        count += (step.kind, step.name, step.input) in succeeded
+        if not step.error:
+            succeeded.add((step.kind, step.name, step.input))
+    return count
+
+
+class CountGrid(UsageGrid):
+    def spread(self) -> Spread:
+        """A run in which none was seen may still have one on another topic."""
+        spread = super().spread()
+        return spread._replace(unseen_most=np.maximum(spread.unseen_most, spread.most + 1))
+
+
+@dataclass(frozen=True)
+class StepCount:
+    name: str
+    counted: str
+    count: Callable[[Sequence[Step]], int]
+    usual: int = 0  # it is shown unasked only where some answer has more
+    rubric: None = None
+
+    @property
+    def about(self) -> str:
+        return f"{self.counted} for an answer, on average. Lower is better."
+
+    def has_material(self, snapshot: Snapshot) -> bool:
+        return any(self.count(a.steps) > self.usual for a in snapshot.answers.values() if a.steps)
+
+    def grid(self, snapshot: Snapshot, label_set: LabelSet | None) -> Grid:
+        grid = CountGrid.of_zeros(self.name, snapshot.answering_runs, list(snapshot.topics))
+        grid.scale, recording = (0, np.inf), runs_with_steps(snapshot)
+        for at, (run, topic) in grid.cells():
+            answer = snapshot.answers.get((run, topic)) if run in recording else None
+            grid.values[at] = self.count(answer.steps or ()) if answer else np.nan
+            grid.judged[at], grid.total[at] = answer is not None, 1
+        grid.prefer_lower(snapshot)
+        return grid
+
+
+MEASURES = [
+    StepCount("ToolCalls", "Calls to tools", lambda steps: sum(step.kind == "tool" for step in steps)),
+    StepCount("Searches", "Searches", lambda steps: sum(step.kind == "search" for step in steps), usual=1),
+    StepCount("FailedCalls", "Failed calls and searches", lambda steps: sum(bool(s.error) for s in steps)),
+    StepCount("RepeatedCalls", "Repeated calls and searches", _repeats),
+]
