@@ -235,3 +235,21 @@ def run_in(folder, code):
     """What the code prints in a new process, with `folder` first on its path."""
     variables = os.environ | {"PYTHONPATH": str(folder)}
     return subprocess.check_output([sys.executable, "-c", code], env=variables, text=True).strip()
+
+
+def call(name, **arguments):
+    """A step in which a tool was called, and gave a result."""
+    return {"kind": "tool", "name": name, "input": arguments, "result": f"{name} has run."}
+
+
+def agent_study(**runs):
+    """Each run is a list of the further columns of its rows, one for each topic."""
+    study = Study("s.db")
+    study.add(
+        answers=[
+            {"run": run, "id": f"t{at}", "question": f"Question {at}?", "answer": "An answer."} | columns
+            for run, table in runs.items()
+            for at, columns in enumerate(table)
+        ]
+    )
+    return study

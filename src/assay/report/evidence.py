@@ -19,6 +19,7 @@ from assay.scoring.measures.citations import Contradiction, is_unreliable
 from assay.scoring.measures.criteria import net_weights
 from assay.scoring.measures.diagnosis import FAULT_WORDS, Diagnosis
 from assay.scoring.measures.nuggets import THERE
+from assay.scoring.measures.steps import step_rows
 from assay.text.display import display_sentences
 from assay.wording import quoted
 
@@ -103,7 +104,7 @@ class Evidence:
             "history": list(map(str, answer.history)),
             "original": answer.original,
             "display": msgspec.to_builtins(display_sentences(answer.sentences)),
-            "steps": msgspec.to_builtins(answer.steps),
+            "steps": step_rows(self._snapshot, answer, by_id=True),
             "outcomes": [
                 {"measure": name} | outcome._asdict()
                 for name, outcomes in self._outcomes.items()

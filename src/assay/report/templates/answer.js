@@ -85,7 +85,7 @@ function criterionText({ texts }, { on, weight, axis }) {
 }
 
 function stepsOf({ steps }) {
-  return stepList(steps.map((step) => ({ ...step, result: step.found_nothing ? [] : step.passages?.map((id) => passages.get(id)?.text ?? id) })));
+  return stepList(steps.map((step) => ({ ...step, result: step.result?.map((idOrText) => passages.get(idOrText)?.text ?? idOrText) })));
 }
 
 // The result of a check, or of a call that was expected or made.

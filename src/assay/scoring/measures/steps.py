@@ -1,5 +1,6 @@
 """How many searches and tool calls an answer took. Lower is better, so silence is left out."""
 
+import json
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -23,21 +24,26 @@ def has_outcome(step: Step) -> bool:
     return bool(step.passages or step.found_nothing or step.error)
 
 
-def step_rows(snapshot: Snapshot, answer: Answer | None) -> list[dict[str, Any]] | None:
-    """Return the answer's steps with the text of their results, or None if it records none."""
+def step_rows(
+    snapshot: Snapshot, answer: Answer | None, *, by_id: bool = False
+) -> list[dict[str, Any]] | None:
+    """Return the answer's steps with their results, or None if it records none. `by_id` gives documents as ids."""
     if not answer or answer.steps is None:
         return None
 
-    def text_of(name: str) -> str:
-        passage = snapshot.passage(name)
-        return passage.text if passage else name
+    def result(step: Step, name: str) -> str:
+        text = passage.text if (passage := snapshot.passage(name)) else name
+        try:  # for the judge's sake, the passage of a tool's data repeats the call
+            return json.dumps(json.loads(text)[step.name or step.kind]["result"], ensure_ascii=False)
+        except (ValueError, LookupError, TypeError, RecursionError):
+            return name if by_id else text
 
     return [
         {
             "kind": s.kind,
             "name": s.name,
             "input": s.input,
-            "result": [*map(text_of, s.passages)] if has_outcome(s) else None,
+            "result": [result(s, name) for name in s.passages] if has_outcome(s) else None,
             "error": s.error,
         }
         for s in answer.steps
