@@ -38,7 +38,12 @@ def test_steps_and_checks_are_shown_as_text_and_long_ones_are_folded(opened):
 def test_names_in_steps_are_masked():
     steps = [
         call("mail", to="Dana Whitlock <dw77@example.org>"),
-        {"kind": "tool", "name": "crm", "input": {"name": "Whitlock"}, "error": "Unknown: @quillfeather9"},
+        {
+            "kind": "tool",
+            "name": "crm",
+            "input": {"note": "Ask\nWhitlock"},
+            "error": "Unknown: @quillfeather9",
+        },
     ]
     study = agent_study(old=[{"steps": steps, "expected_tools": ["crm"]}], new=[{"steps": [call("crm")]}])
     for mask_names in (False, True):

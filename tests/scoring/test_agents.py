@@ -119,6 +119,7 @@ def test_checks_are_compared_explained_and_gated(assay):
 def test_the_default_gate_stops_a_fall_in_checks_that_the_grades_miss(assay):
     key = {"ground_truth": "A city"}
     study = agent_study(old=checked(*[True] * 12, **key), new=checked(*[False] * 9, *[True] * 3, **key))
+    assert "no verdict yet" in assay("gate", "s.db", "--run", "old", "--baseline", "new", status=2).err
     study.judge("grade", lambda item: 5)
     assert study.score().measures[:2] == ["Correct", "Checks"]
     assay("gate", "s.db", "--run", "new", "--baseline", "old", status=1)

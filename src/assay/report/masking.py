@@ -1,5 +1,6 @@
 """What a report leaves out of all that it shows: API keys always, and people's names on request."""
 
+import re
 from collections.abc import Collection, Iterator
 from typing import Any, TypeVar, cast
 
@@ -41,7 +42,13 @@ class Mask:
         """This is for bulky data, whose keys are quicker to remove once it is written out as one text."""
         if not (names := self._names):
             return data
-        return cast(T, map_strings(lambda text: self._aliases.get(text) or names.masked(text), data))
+
+        def masked(text: str) -> str:
+            text = names.masked(text)
+            # In a tool's JSON, the letter of an escaped line break hides where a name starts.
+            return "".join(map(names.masked, re.split(r"(\\[nrt])", text))) if "\\" in text else text
+
+        return cast(T, map_strings(lambda text: self._aliases.get(text) or masked(text), data))
 
     def settings(self, settings: dict[str, Any]) -> dict[str, Any]:
         return self(_without_examples(settings) if self._names else settings)

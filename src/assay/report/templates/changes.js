@@ -79,7 +79,7 @@ function changeLine(title, rubric, was, now, detail) {
 
 function outcomeReasons({ outcomes: before = [] }, { outcomes: after = [] }) {
   const only = (these, others) => these.filter(({ text }) => !others.some((other) => other.text === text));
-  const [fresh, gone] = [only(after, before), only(before, after)];
+  const [fresh, gone] = [only(after, before), only(before, after).filter(({ passed }) => !passed)];
   const lines = fresh.length ? fresh.map(outcomeLine) : gone.map(({ text }) => element("li", {}, element("b", {}, "Gone: "), text));
   return lines.map((line) => ({ rubric: null, line }));
 }

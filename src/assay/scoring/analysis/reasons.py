@@ -149,11 +149,11 @@ class Reasons:
                 yield from _some(f"{fault.capitalize()} by {run}", [f": {quoted(f, QUOTED)}" for f in facts])
 
     def _expectations(self, old: Answer, new: Answer) -> Iterator[str]:
-        """Yield the outcomes that are new, failures first; or, if none is, those that are gone."""
+        """Yield the outcomes that are new, failures first; or, if none is, the failures that are gone."""
         for outcomes in self._outcomes.values():
             was, now = Counter(outcomes(old)), Counter(outcomes(new))
             changed = [outcome.text for outcome in sorted(now - was, key=lambda outcome: outcome.passed)]
-            changed = changed or [f"Only in {old.run}. {outcome.text}" for outcome in was - now]
+            changed = changed or [f"Only in {old.run}. {text}" for text, passed in was - now if not passed]
             yield from changed[: 2 * MOST_OF_A_KIND]
 
     def _key_claims(self, label_set: LabelSet, old: Answer, new: Answer) -> Iterator[str]:

@@ -164,8 +164,11 @@ def _deciding(snapshot: Snapshot, measures: list[Measure]) -> list[Measure]:
     leading = [
         measure
         for measure in expected
-        if not judged or (not has_truth and 2 * len(measure.topics(study)) > len(study.topics))
+        if not has_truth
+        and (2 * len(measure.topics(study)) > len(study.topics) or not (judged or study.pool))
     ]
+    if not (leading or judged):
+        return []  # checks must not stand in for labels that are yet to be made
     checks = [measure for measure in expected if measure is expectations.CHECKS and measure not in leading]
     return [*leading, *judged, *checks]
 
