@@ -43,7 +43,7 @@ def test_calls_are_matched_one_to_one_with_those_expected():
         ([wanted("a", x=1, y={"p": [1]})], [call("a", y={"q": 0, "p": [1.0]}, x=1.0, z=5)], 1),
         ([wanted("a", x=1)], [call("a", x=True)], 0),
         ([wanted("a", x=1)], [call("a", x="1")], 0),
-        ([wanted("a", x=None)], [call("a", y=1)], 0),
+        ([wanted("a", x=1)], [call("a", y=1)], 0),
         ([wanted("a", x=[1])], [call("a", x=[1, 2])], 0),
         (["a"], [failed], 0),
         (["a"], [failed, call("a", x=1)], 1),
@@ -156,7 +156,7 @@ def test_the_diff_has_steps_and_says_whether_a_missed_fact_was_retrieved(judge, 
     }
     command = ("diff", "s.db", "had", "lacked", "-m", "FailedCalls")
     printed = assay(*command).out
-    assert 'Failed call: look_up {"animal": "bee"} (timeout)' in printed
+    assert 'Failed call: look_up({"animal": "bee"}) (timeout)' in printed
     assert '1. tool look_up {"animal": "bee"} → {"bees make": "honey"}' in printed
     [change] = rows(assay(*command, "--format", "jsonl").out)
     assert change["new_steps"] == [

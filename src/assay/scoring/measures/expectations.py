@@ -157,12 +157,12 @@ def _holds(given: Any, expected: Any) -> bool:
 
 
 def _wanted(call: ExpectedCall) -> str:
-    arguments = json.dumps(call.arguments, ensure_ascii=False, sort_keys=True) if call.arguments else ""
-    return call_text(Step("tool", call.name, arguments))
+    arguments = json.dumps(call.arguments, ensure_ascii=False, sort_keys=True)
+    return call_text(Step("tool", call.name, arguments)) if call.arguments else call.name
 
 
 def call_text(step: Step) -> str:
-    return shortened(f"{step.name or step.kind} {step.input}", LONGEST_CALL)
+    return shortened(step.call, LONGEST_CALL)
 
 
 def failure_text(step: Step) -> str:

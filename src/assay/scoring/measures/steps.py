@@ -1,6 +1,5 @@
 """How many searches and tool calls an answer took. Lower is better, so silence is left out."""
 
-import json
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -33,10 +32,8 @@ def step_rows(
 
     def result(step: Step, name: str) -> str:
         text = passage.text if (passage := snapshot.passage(name)) else name
-        try:  # for the judge's sake, the passage of a tool's data repeats the call
-            return json.dumps(json.loads(text)[step.name or step.kind]["result"], ensure_ascii=False)
-        except (ValueError, LookupError, TypeError, RecursionError):
-            return name if by_id else text
+        data = text.removeprefix(f"{step.call} returned: ")  # which tells a judge what the data is of
+        return name if by_id and data == text else data
 
     return [
         {
