@@ -16,6 +16,8 @@ with atheris.instrument_imports(include=["assay"]):
     from assay.data.formats.columns import Named
     from assay.data.formats.inputs import Reading, read_input
     from assay.data.formats.topic_index import TopicIndex
+    from assay.data.import_logs import Logs
+    from assay.data.store.database import Database
     from assay.errors import AssayError
     from assay.judges.chat import read_labels
     from assay.judges.local.values import compare_values
@@ -40,6 +42,7 @@ PIECES = {
         *"\t\n ",
     ],
 }  # fmt: skip
+EMPTY = Database(None)
 FILE = Path(tempfile.mkdtemp(), "input")
 
 
@@ -62,7 +65,9 @@ def tables(text):
     FILE.write_bytes(text.encode("latin-1", "replace"))
     for kind in ("topics", "passages", "rankings", "answers", "nuggets", "labels"):
         with contextlib.suppress(AssayError):
-            list(read_input(FILE, kind, "input", Reading(Known(TopicIndex()), Named({}))))
+            known = Known(TopicIndex())
+            logs = Logs(EMPTY, known, None, replaces=False)
+            list(read_input(FILE, kind, "input", Reading(known, Named({}), logs.table_entries)))
 
 
 def main():

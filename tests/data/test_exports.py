@@ -1,5 +1,6 @@
 """Tables as tools save them, and columns whose meaning is in doubt."""
 
+import gzip
 import json
 from itertools import count
 from pathlib import Path
@@ -123,6 +124,90 @@ def test_inspect(name, runs):
         25,
     )
     assert (last["history"][0]["content"][:17], last["latency_s"] > 0) == ("Are dogs allowed?", True)
+
+
+def test_inspect_tasks_are_one_run_with_steps_and_without_the_graders_tokens():
+    first, second = read(EXPORTS / "inspect-tasks")
+    assert (first["topic_id"], second["topic_id"], second["run_id"]) == ("1", "late/1", "model")
+    for row, answer in ((first, "At 5:10."), (second, "At 23:40.")):
+        [step] = row["steps"]
+        assert (row["answer"], row["tokens"], row["kind"]) == (answer, 30, "times")
+        assert (step["name"], step["input"]) == ("timetable", '{"line": "7"}')
+        assert step["result"][0]["text"].startswith("The first tram leaves")
+
+
+def test_an_invalidated_sample_is_left_out(caplog):
+    log = json.loads(gzip.decompress((EXPORTS / "inspect-two-epochs.json.gz").read_bytes()))
+    log["samples"][0]["invalidation"] = {"reason": "The sandbox was down."}
+    assert (len(read(write("log.json", json.dumps(log)))), "invalidated" in caplog.text) == (5, True)
+
+
+def test_lm_eval_names_the_run_after_the_folder():
+    samples = rows((EXPORTS / "lm-eval.jsonl").read_text())
+    for model in ("small", "large"):
+        Path("results", model).mkdir(parents=True)
+        for task in ("fares", "times"):
+            asked = [sample | {"doc": {"question": f"{task} {sample['doc_id']}?"}} for sample in samples]
+            write(f"results/{model}/samples_{task}_2027-01-02T10-00-00.5.jsonl", asked)
+    table = read("results")
+    assert (set(column(table, "run_id")), len(table), len(set(column(table, "topic_id")))) == (
+        {"small", "large"},
+        12,
+        6,
+    )
+
+
+def test_deepeval_contexts_with_sources_and_tokens():
+    case = {
+        "input": "Fee?",
+        "actual_output": "It is 5 [fees.pdf].",
+        "input_token_count": 7,
+        "output_token_count": 2,
+    }
+    contexts = [
+        "deepeval_source=map.pdf,deepeval_context=Go north.",
+        "deepeval_source=fees.pdf,deepeval_context=5.",
+    ]
+    [row] = read([case | {"retrieval_context": contexts}])
+    assert (column(row["contexts"], "text"), row["answer"], row["tokens"]) == (
+        ["Go north.", "5."],
+        "It is 5. [2]",
+        9,
+    )
+
+
+def test_a_table_under_any_name_is_found_with_a_ready_option(assay):
+    write("a.json", json.dumps({"suite": {"cases": [{"question": "Why?", "answer": "So."}]}, "version": 2}))
+    assert "--column rows=suite.cases." in assay("add", "s.db", "--answers", "a.json", status=2).err
+    assert column(read("a.json", columns={"rows": "suite.cases"}), "answer") == ["So."]
+
+
+def test_each_prompt_of_promptfoo_is_a_run():
+    about = {"provider": {"id": "small"}, "vars": {"question": "Why?"}}
+    table = read([about | {"promptIdx": at, "response": {"output": "So."}} for at in (0, 1)])
+    assert column(table, "run_id") == ["small #0", "small #1"]
+
+
+def test_spans_are_no_answers():
+    span = {"context.span_id": "a", "attributes.input.value": "Why?", "attributes.output.value": "So."}
+    with pytest.raises(AssayError, match=r"row 2.*--traces"):
+        read([span, span | {"context.span_id": "b", "parent_id": "a"}])
+
+
+def test_a_warning_that_many_rows_would_get_is_given_once(caplog):
+    read([{"question": f"Why {n}?", "answer": f"So [file{n}.pdf].", "contexts": ["So."]} for n in range(4)])
+    [warning] = [message for message in caplog.messages if "stays as text" in message]
+    assert "row 1 (position 0) and 3 more: [file0.pdf]" in warning
+
+
+def test_questions_with_no_keys_or_with_more_inside_say_so(caplog):
+    caplog.set_level("INFO")
+    Study("a.db").add(topics=[{"question": "Why?", "solution": "So."}])
+    assert "no keys were found. If one of solution" in caplog.text
+    Study("b.db").add(topics=[{"title": "Holm", "qas": [{"question": "Why?"}, {"question": "How?"}]}])
+    assert (
+        "1 question and no keys" in caplog.records[-1].message and caplog.records[-1].levelname == "WARNING"
+    )
 
 
 def test_lm_eval():

@@ -10,12 +10,9 @@ from assay.data.formats.files import PathLike, files_in, lines
 from assay.data.formats.items import item_fields, item_rows
 from assay.data.formats.memory import Input, split_input
 from assay.data.formats.row import Row
-from assay.data.formats.run_check import check_run
-from assay.data.formats.submission import check_submission
 from assay.data.formats.tables import read_topics
 from assay.data.formats.tabular import Table
 from assay.data.formats.topic_index import TopicIndex
-from assay.data.formats.track_rules import Checked, Standard
 from assay.errors import AssayError
 from assay.judges import GivenJudge, find_judge
 from assay.judges.chat import rubric_prompt
@@ -26,6 +23,9 @@ from assay.progress import log
 from assay.records import LEARNED, Failure, Label
 from assay.rubrics import GivenRubric, load_rubric
 from assay.settings import GivenSettings, load_settings
+from assay.steps.check.breaches import Checked, Standard
+from assay.steps.check.runs import check_run
+from assay.steps.check.submissions import check_submission
 
 
 def label(

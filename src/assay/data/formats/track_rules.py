@@ -1,13 +1,11 @@
-"""The track's rules, year by year, and a record of where a file falls short of them."""
+"""The track's rules, year by year."""
 
 import re
-from collections.abc import Iterable, Mapping
-from pathlib import Path
+from collections.abc import Iterable
 from typing import Literal, NamedTuple
 
-from assay.data.formats.files import unpacked
-from assay.errors import AssayError, Place
-from assay.wording import counted, some
+from assay.errors import AssayError
+from assay.wording import some
 
 Lapse = Literal[
     "type", "topic text", "passage id", "repeated reference", "missing topic", "length field", "order"
@@ -87,66 +85,3 @@ def is_of_2026(topics: Iterable[object], passages: Iterable[object]) -> bool:
     """By its topics' ids, or by most of its passages'."""
     fits = [RULES[2026].is_passage_id(str(name)) for name in passages]
     return any(str(topic).startswith("rag2026") for topic in topics) or 2 * sum(fits) > len(fits)
-
-
-class Standard(NamedTuple):
-    """What files are held to."""
-
-    year: int | None  # by default, that which each file looks like
-    topics: Mapping[str, str] | None  # the official text for each id
-    has_own_corpus: bool
-
-
-class Checked:
-    """Each breach and warning has its file and line."""
-
-    def __init__(self, standard: Standard, likely_year: int, holds: str) -> None:
-        self.rules, self.standard, self._holds = rules_of(standard.year or likely_year), standard, holds
-        self.topics: dict[str, int] = {}  # the line on which each begins
-        self.breaches: list[str] = []
-        self._warnings: dict[str, list[str]] = {}
-
-    def note(self, place: Place, fault: str, lapse: Lapse | None = None) -> None:
-        if lapse in self.rules.tolerated:
-            self.warn(place, fault, str(lapse))
-        else:
-            self.breaches.append(f"{place}: {fault}")
-
-    def warn(self, place: Place, fault: str, kind: str) -> None:
-        self._warnings.setdefault(kind, []).append(f"{place}: warning: {fault}")
-
-    def note_encoding(self, path: Path) -> None:
-        """assay reads any, but the track's programs do not."""
-        with unpacked(path) as file:
-            written = file.read()
-        if written.decode("utf-8-sig", "replace").encode() != written:
-            self.note(
-                Place(str(path)), "the track reads only UTF-8 with no byte-order mark. Save the file so."
-            )
-
-    def note_passage_ids(self, place: Place, names: Iterable[str]) -> None:
-        odd = [repr(name) for name in names if not self.rules.is_passage_id(name)]
-        if odd and not self.standard.has_own_corpus:
-            fault = (
-                f"the track's corpus has no id like {some(odd, 2)}. Write its ids, such as {self.rules.passage_id}; "
-                "or, for another corpus, give --own-corpus."
-            )
-            self.note(place, fault, "passage id")
-
-    def note_missing(self, file: Place) -> None:
-        if missing := [topic for topic in self.standard.topics or () if topic not in self.topics]:
-            fault = f"no {self._holds} to {counted(len(missing), 'topic')} ({some(missing)}). Add them."
-            self.note(file, fault, "missing topic")
-
-    @property
-    def warnings(self) -> list[str]:
-        """The first of each kind."""
-        return [
-            first + (f" The same goes for {len(rest):,} more." if rest else "")
-            for first, *rest in self._warnings.values()
-        ]
-
-    def __str__(self) -> str:
-        found = f"{counted(len(self.breaches), 'breach', 'breaches')} of the {self.rules.year} rules"
-        warned = f", and {counted(count, 'warning')}" if (count := len(self._warnings)) else ""
-        return f"{counted(len(self.topics), self._holds)}, {found}{warned}."

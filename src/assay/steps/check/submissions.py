@@ -8,8 +8,9 @@ from typing import Any
 from assay.data.formats.answers import cited_passages, count_words
 from assay.data.formats.files import lines
 from assay.data.formats.tabular import json_row
-from assay.data.formats.track_rules import Checked, Lapse, Rules, Standard, is_of_2026, rules_of
+from assay.data.formats.track_rules import Lapse, Rules, is_of_2026, rules_of
 from assay.errors import AssayError, Place
+from assay.steps.check.breaches import Checked, Standard
 from assay.wording import counted
 
 _TYPES = ("automatic", "manual")

@@ -7,9 +7,10 @@ from pathlib import Path
 from typing import NamedTuple
 
 from assay.data.formats.files import lines
-from assay.data.formats.track_rules import Checked, Standard, is_of_2026
+from assay.data.formats.track_rules import is_of_2026
 from assay.data.formats.trec import finite_score
 from assay.errors import AssayError, Place
+from assay.steps.check.breaches import Checked, Standard
 
 
 class _Hit(NamedTuple):

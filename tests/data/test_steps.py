@@ -1,0 +1,258 @@
+"""An agent's steps, checks and expected tools, as tables and functions give them."""
+
+import json
+
+import pandas
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from assay import AssayError, Study
+from assay.data.formats.row import Row
+from assay.data.formats.steps import read_steps, steps_in
+from assay.errors import Place
+from tests.studies import rows, value
+
+ASKED, SAID, FOUND = "Is it cold in Oslo?", "It is 4 °C there.", '{"temp_c": 4}'
+OSLO, BERGEN, THOUGHT = {"city": "Oslo"}, {"city": "Bergen"}, "Perhaps it is 30 °C."
+USER = {"role": "user", "content": ASKED}
+
+
+def openai_call(id, arguments):
+    return {"id": id, "type": "function", "function": {"name": "weather", "arguments": json.dumps(arguments)}}
+
+
+def use(id, arguments):
+    return {"type": "tool_use", "id": id, "name": "weather", "input": arguments}
+
+
+# In each, the second call fails, and its result comes first wherever calls have ids.
+MESSAGES = {
+    "openai": [
+        {
+            "role": "assistant",
+            "content": None,
+            "tool_calls": [openai_call("a", OSLO), openai_call("b", BERGEN)],
+        },
+        {"role": "tool", "tool_call_id": "b", "content": '{"error": "Timeout"}'},
+        {"role": "tool", "tool_call_id": "a", "content": FOUND},
+        {"role": "assistant", "content": SAID, "reasoning_content": THOUGHT},
+    ],
+    "responses": [
+        {"type": "reasoning", "summary": [{"type": "summary_text", "text": THOUGHT}]},
+        {
+            "type": "function_call",
+            "id": "1",
+            "call_id": "a",
+            "name": "weather",
+            "arguments": json.dumps(OSLO),
+        },
+        {
+            "type": "function_call",
+            "id": "2",
+            "call_id": "b",
+            "name": "weather",
+            "arguments": json.dumps(BERGEN),
+        },
+        {"type": "function_call_output", "call_id": "b", "output": '{"error": "Timeout"}'},
+        {"type": "function_call_output", "call_id": "a", "output": FOUND},
+        {"type": "message", "role": "assistant", "content": [{"type": "output_text", "text": SAID}]},
+    ],
+    "anthropic": [
+        {
+            "role": "assistant",
+            "content": [{"type": "thinking", "thinking": THOUGHT}, use("a", OSLO), use("b", BERGEN)],
+        },
+        {
+            "role": "user",
+            "content": [
+                {"type": "tool_result", "tool_use_id": "b", "content": "Timeout", "is_error": True},
+                {"type": "tool_result", "tool_use_id": "a", "content": [{"type": "text", "text": FOUND}]},
+            ],
+        },
+        {
+            "role": "assistant",
+            "content": [{"type": "thinking", "thinking": THOUGHT}, {"type": "text", "text": SAID}],
+        },
+    ],
+    "langchain": [
+        {
+            "type": "ai",
+            "content": [use("a", OSLO), use("b", BERGEN)],
+            "tool_calls": [
+                {"name": "weather", "args": args, "id": id} for id, args in (("a", OSLO), ("b", BERGEN))
+            ],
+        },
+        {"type": "tool", "tool_call_id": "b", "content": "Timeout", "status": "error"},
+        {"type": "tool", "tool_call_id": "a", "content": FOUND, "status": "success"},
+        {"type": "ai", "content": SAID},
+    ],
+    "gemini": [
+        {
+            "role": "model",
+            "parts": [{"functionCall": {"name": "weather", "args": args}} for args in (OSLO, BERGEN)],
+        },
+        {
+            "role": "user",
+            "parts": [
+                {"functionResponse": {"name": "weather", "response": response}}
+                for response in ({"temp_c": 4}, {"error": "Timeout"})
+            ],
+        },
+        {"role": "model", "parts": [{"text": THOUGHT, "thought": True}, {"text": SAID}]},
+    ],
+}
+EVIDENCE = 'weather({"city": "Oslo"}) returned: {"temp_c": 4}'
+
+
+def table(answers, **options):
+    (study := Study("s.db")).add(answers=answers, **options)
+    return rows(study.export("table"))
+
+
+def check(row):
+    worked, failed = row["steps"]
+    assert (row["question"], row["answer"], [c["text"] for c in row["contexts"]]) == (ASKED, SAID, [EVIDENCE])
+    assert (worked["name"], worked["input"], worked["result"]) == (
+        "weather",
+        json.dumps(OSLO),
+        row["contexts"],
+    )
+    assert (failed["input"], failed["error"]) == (json.dumps(BERGEN), "Timeout")
+
+
+@pytest.mark.parametrize("api", MESSAGES)
+@pytest.mark.parametrize("form", ["messages", "reply", "csv", "function"])
+def test_steps_from_messages(api, form):
+    study, row = Study("s.db"), {"messages": [USER, *MESSAGES[api]]}
+    if form == "function":
+        study.add(topics=[{"question": ASKED}])
+        study.answer(lambda question: row if api == "langchain" else MESSAGES[api], run="agent")
+    elif form == "csv":
+        pandas.DataFrame([row]).to_csv("a.csv", index=False)
+        study.add(answers="a.csv")
+    else:
+        study.add(answers=[row if form == "messages" else {"question": ASKED, "output": MESSAGES[api]}])
+    check(*rows(study.export("table")))
+
+
+def test_the_calls_of_earlier_turns_are_not_this_answers():
+    later = [{"role": "user", "content": "Thanks?"}, {"role": "assistant", "content": "Welcome."}]
+    [row] = table([{"messages": [USER, *MESSAGES["anthropic"], *later]}])
+    assert ("steps" in row, [message["content"] for message in row["history"]]) == (False, [ASKED, SAID])
+
+
+@pytest.mark.parametrize("ending", ["jsonl", "csv"])
+def test_an_exported_table_keeps_steps_checks_and_expected_tools(ending):
+    expected = {"contains": ["4", "°C"], "matches": "[123]|4", "is_json": "yes", "not_contains": "hot"}
+    expected["expected_tools"] = [{"name": "weather", "arguments": OSLO}, "clock"]
+    [first] = table([{"messages": [USER, *MESSAGES["openai"]], **expected}])
+    assert (first["contains"], first["matches"], len(first["expected_tools"])) == (
+        ["4", "°C"],
+        ["[123]|4"],
+        2,
+    )
+    Study("s.db").export("table", f"system.{ending}")
+    (again := Study("again.db")).add(answers=f"system.{ending}")
+    assert rows(again.export("table")) == [first]
+    for what in ("topics", "benchmark"):
+        Study("s.db").export(what, what)
+        (other := Study(f"{what}.db")).add(topics=what)
+        assert other.export("topics") == again.export("topics")
+
+
+def test_contexts_grouped_by_search_may_number_their_results_afresh():
+    searches = [
+        {"query": query, "results": [{"id": 0, "text": f"About {query}."}]} for query in ("trams", "fares")
+    ]
+    [row] = table(
+        [{"question": "How?", "answer": "So [2].", "contexts": [*searches, {"query": "dogs", "results": []}]}]
+    )
+    found = [
+        (step["kind"], step["input"], [result["text"] for result in step["result"]]) for step in row["steps"]
+    ]
+    assert found == [
+        ("search", "trams", ["About trams."]),
+        ("search", "fares", ["About fares."]),
+        ("search", "dogs", []),
+    ]
+    assert len({context["id"] for context in row["contexts"]}) == 2
+
+
+def test_tool_results_are_evidence_for_the_real_judge():
+    def row(run, answer, **outcome):
+        return {
+            "system": run,
+            "question": ASKED,
+            "answer": answer,
+            "steps": [{"name": "weather", "input": OSLO, **outcome}],
+        }
+
+    table(
+        [
+            row("right", "It is 4 °C in Oslo [1].", result={"temp_c": 4}),
+            row("wrong", "It is 14 °C in Oslo [1].", result={"temp_c": 4}),
+            row("bluffing", "It is 4 °C in Oslo.", error="Timeout"),
+            row("unrecorded", "It is 4 °C in Oslo."),
+        ]
+    )
+    (study := Study("s.db")).judge(["hallucination", "support"])
+    runs = ("right", "wrong", "bluffing", "unrecorded")
+    assert [value(study, run, "Hallucination") for run in runs] == [0, 1, 1, None]
+    assert [value(study, run, "SupportP") for run in runs[:2]] == [1, 0]
+
+
+def test_a_record_with_a_text_field_keeps_its_other_fields():
+    result = [{"text": "The printer is broken.", "status": "closed"}]
+    [row] = table([{"question": "Open?", "answer": "No.", "steps": [{"name": "tickets", "result": result}]}])
+    assert "closed" in row["contexts"][0]["text"]
+
+
+def test_keys_in_arguments_are_not_stored():
+    key = "sk-proj-4fT9xQ2mB7vL1nR8cW3zK6yH"
+    step = {"name": "fetch", "input": {"api_key": key}, "result": 5}
+    assert key not in json.dumps(table([{"question": "Why?", "answer": "So.", "steps": [step]}]))
+
+
+@pytest.mark.parametrize(
+    ("more", "words"),
+    [
+        ({"matches": "(a"}, "row 1.*unclosed group"),
+        ({"is_json": "perhaps"}, "yes or no"),
+        ({"expected_tools": "weather(Oslo)"}, "List names"),
+        ({"steps": [{"colour": "red"}]}, "is no call"),
+        ({"steps": ["look"] * 5001}, "up to 5,000"),
+    ],
+)
+def test_bad_cells_are_refused(more, words):
+    with pytest.raises(AssayError, match=words):
+        table([{"question": "Why?", "answer": "So.", **more}])
+
+
+def test_runs_are_held_to_the_same_checks():
+    with pytest.raises(AssayError, match="checks differ from those at answers, row 1"):
+        table([{"system": run, "question": "Why?", "answer": "So.", "contains": run} for run in "ab"])
+
+
+def test_columns_that_only_have_the_names_are_kept_as_they_are():
+    [row] = table([{"question": "Why?", "answer": "So.", "steps": 3, "matches": True}])
+    assert "steps" not in row or row["steps"] == "3"
+    assert "matches" not in rows(Study("s.db").export("topics"))[0]
+
+
+NAMES = st.sampled_from(
+    "role type id content tool_calls function name input result error tool tool_use user".split()
+)  # noqa: SIM905
+DATA = st.recursive(
+    st.none() | st.integers() | NAMES, lambda inner: st.lists(inner) | st.dictionaries(NAMES, inner)
+)
+
+
+@given(st.lists(st.dictionaries(NAMES, DATA, max_size=4), max_size=3))
+def test_any_json_is_read_or_refused(entries):
+    row = Row(Place("a.jsonl", 1), {})
+    try:
+        read_steps(row, entries)
+    except AssayError as error:
+        assert str(error).startswith("a.jsonl:1")
+    assert all(step["kind"] in ("search", "tool") for step in steps_in(entries) or ())
