@@ -73,9 +73,8 @@ def read_answer(row: Row, file_run: str, known: Known) -> Iterator[Implied | Pas
     sources = brought.sources(_contexts(row))
     found = [(step, brought.sources(contexts)) for step, contexts in steps or ()]
     # Numbered markers count in the searches' documents before the tools' results.
-    results = (
-        source for kind in ("search", "tool") for step, some in found if step.kind == kind for source in some
-    )
+    searches_first = sorted(found, key=lambda pair: pair[0].kind != "search")
+    results = (source for _, some in searches_first for source in some)
     listed_ids = {source.id for source in sources}
     sources += {source.id: source for source in results if source.id not in listed_ids}.values()
     if sources:
@@ -121,10 +120,8 @@ class _Brought:
         if is_named and not passage.text:
             return source_of(held or passage, *names)
         if self._may_rename and held and digest_of(held.text) != digest_of(passage.text):
-            names, passage = (
-                [passage.id, *names],
-                replace(passage, id=f"{passage.id}~{digest_of(passage.text)[:8]}"),
-            )
+            names = [passage.id, *names]
+            passage = replace(passage, id=f"{passage.id}~{digest_of(passage.text)[:8]}")
         elif self._may_rename and not is_named:
             passage = self._by_text.get(passage.text, passage)
         self._by_id[passage.id] = self._by_text[passage.text] = passage
@@ -212,22 +209,11 @@ def submission_row(answer: Answer, question: str, year: int) -> dict[str, Any]:
     }
     if year == 2024:
         length = count_words(answer.text, year)
-        return {
-            "run_id": answer.run,
-            "topic_id": answer.topic,
-            "topic": question,
-            "response_length": length,
-        } | body
+        asked = {"topic_id": answer.topic, "topic": question}
+        return {"run_id": answer.run, **asked, "response_length": length} | body
     about = {"type": "automatic"} if year == 2025 else {"run_desc": answer.run}
-    who = {
-        "team_id": "assay",
-        "run_id": answer.run,
-        **about,
-        **dict(answer.metadata),
-        "narrative_id": answer.topic,
-        "narrative": question,
-    }
-    return {"metadata": who} | body
+    who = {"team_id": "assay", "run_id": answer.run, **about, **dict(answer.metadata)}
+    return {"metadata": who | {"narrative_id": answer.topic, "narrative": question}} | body
 
 
 def within_limits(answer: Answer, rules: Rules) -> Answer:

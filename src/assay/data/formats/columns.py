@@ -69,6 +69,7 @@ HOLDERS: dict[str, Collection[str]] = {
     **dict.fromkeys(("inputs", "input", "vars"), _ASKED),
     **dict.fromkeys(("metadata", "additional_metadata"), OF_ANSWERS.keys() - {"answer", "references"}),
 }
+_ALWAYS_OPENED = ("inputs", "metadata", "additional_metadata")  # even as JSON in a cell
 _ONLY_INSIDE = {"contexts": ("documents", "docs"), "answer": ("content",)}
 _ONLY_A_SYSTEMS = r"prediction|(?:predicted|generated)_answer|(?:actual|model)_output|model_response"
 _NO_RIVALS = {"topic", "text", "title", "prompt", "context", "result"}  # they often mean something else
@@ -184,15 +185,14 @@ class Columns:
             return
         own, taken = {*self._meanings[meaning], "reply"}, tuple(paths[0] for paths in self.chosen.values())
         paths = {path: value for path, value in leaves(self._first.written) if path}
-        likelihoods = {
-            path: (
-                len(own.intersection(column_name(path).split("_"))),
-                (meaning == "question") == ("?" in text),
-            )
-            for path, text in paths.items()
-            if isinstance(text, str) and not path.startswith(taken) and column_name(path) not in own
-        }
-        likeliest = max(likelihoods, key=lambda path: (likelihoods[path], len(paths[path])), default="NAME")
+        texts = {path: text for path, text in paths.items() if isinstance(text, str)}
+
+        def likelihood(path: str) -> tuple[int, bool, int]:
+            words = own.intersection(column_name(path).split("_"))
+            return len(words), ("?" in texts[path]) == (meaning == "question"), len(texts[path])
+
+        free = (path for path in texts if not path.startswith(taken) and column_name(path) not in own)
+        likeliest = max(free, key=likelihood, default="NAME")
         raise self._first.error(
             f"there is no `{meaning}` field (the fields are: {some(paths, 30) or 'none'}). "
             f"Say which it is, as in --column {meaning}={shlex.quote(likeliest)}."
@@ -309,18 +309,13 @@ class Columns:
 
 def _flattened(row: Row) -> dict[str, Any]:
     """Return the row's values by their paths. An answer may itself be JSON, so not every cell is opened."""
-    opened = (
-        "inputs",
-        "metadata",
-        "additional_metadata",
-        *(("outputs", *_EXPECTED) if row.has("inputs") else ()),
-    )
+    opened = (*_ALWAYS_OPENED, "outputs", *_EXPECTED) if row.has("inputs") else _ALWAYS_OPENED
 
     def values(path: str, value: Any, depth: int) -> Iterator[tuple[str, Any]]:
         name = column_name(path)
         inner = decoded(value) if name in opened or name in HOLDERS else value
         is_opened = isinstance(inner, dict) and (inner is value or name in opened or "answer" in inner)
-        if is_opened and inner and depth and (name in opened[:3] or reply_in(inner) is None):
+        if is_opened and inner and depth and (name in _ALWAYS_OPENED or reply_in(inner) is None):
             for field, entry in inner.items():
                 yield from values(f"{path}.{field}", entry, depth - 1)
         else:

@@ -46,14 +46,9 @@ def files_in(paths: Iterable[PathLike]) -> list[Path]:
 
 def _data_files(folder: Path) -> Iterator[Path]:
     for path in folder.rglob("*"):
-        is_about_dataset = path.name in _OF_A_DATASET or (
-            path.name.startswith("cache-") and path.suffix == ".arrow"
-        )
-        if (
-            path.is_file()
-            and not is_about_dataset
-            and not any(map(_NOT_DATA.match, path.relative_to(folder).parts))
-        ):
+        is_cache = path.name.startswith("cache-") and path.suffix == ".arrow"
+        is_hidden = any(map(_NOT_DATA.match, path.relative_to(folder).parts))
+        if path.is_file() and not (is_cache or is_hidden or path.name in _OF_A_DATASET):
             yield path
 
 

@@ -9,12 +9,8 @@ from assay.data.formats.topics_and_passages import read_keys
 from assay.records import Fields
 from assay.rubrics import Rubric
 
-_LISTS = {
-    "references": KEY,
-    "passages": CONTEXTS,
-    "history": HISTORY,
-    "sub_narratives": (),
-}  # each with its names in a table of answers
+# Each field that is a list, with its names in a table of answers.
+_LISTS = {"references": KEY, "passages": CONTEXTS, "history": HISTORY, "sub_narratives": ()}
 _TEXTS = {
     "question", "answer", "sentence", "passage", "nugget", "first", "second", "statement", "other",
     "domain", "criterion", "title", "in_context",

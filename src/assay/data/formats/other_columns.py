@@ -28,7 +28,7 @@ _MEANINGFUL = {
 def facets_in(columns: Columns, known: Known, ids: Sequence[str]) -> list[str]:
     """The other columns that say something of the question: those on which all its rows, and the study, agree."""
     facets = []
-    for path in dict.fromkeys(path for others in columns.others for path in others):
+    for path in _other_paths(columns):
         given = [(id, others[path]) for id, others in zip(ids, columns.others, strict=True) if path in others]
         values = {(id, text.casefold()) for id, text in given}
         held = [
@@ -57,6 +57,10 @@ def facets_in(columns: Columns, known: Known, ids: Sequence[str]) -> list[str]:
     return facets
 
 
+def _other_paths(columns: Columns) -> list[str]:
+    return list(dict.fromkeys(path for others in columns.others for path in others))
+
+
 def facet_name(path: str) -> str:
     return re.sub(
         r"^(?:metadata|additional_?metadata|facets|inputs|vars|doc)\.", "", path, flags=re.IGNORECASE
@@ -76,11 +80,7 @@ def facet_columns(facets: Mapping[str, str]) -> dict[str, str]:
 
 def tell_of_columns(columns: Columns, facets: Sequence[str], ids: Sequence[str]) -> None:
     """Contexts or keys under a name of their own would otherwise go unnoticed."""
-    kept = [
-        path
-        for path in dict.fromkeys(p for others in columns.others for p in others)
-        if path not in (*facets, ROW_ID)
-    ]
+    kept = [path for path in _other_paths(columns) if path not in (*facets, ROW_ID)]
     unread = [path for path in columns.unread if path not in kept]
     parts = [
         f"{', '.join(columns.taken())}." if columns.taken() else "",
@@ -110,7 +110,7 @@ def tell_of_topics(columns: Columns, *, has_keys: bool) -> None:
     """Keys or questions under a name of their own would otherwise go unnoticed."""
     if columns.named or any("." in paths[0] for paths in columns.chosen.values()):
         log.info(f"{columns.file}: {', '.join(columns.taken())}.")
-    others = [*dict.fromkeys(path for others in columns.others for path in others), *columns.unread]
+    others = [*_other_paths(columns), *columns.unread]
     if others and not has_keys and columns.chosen.keys().isdisjoint(("expected_tools", *CHECKS)):
         nested = ". If the lists hold more questions, give --column rows=PATH" if columns.unread else ""
         (log.warning if columns.unread else log.info)(

@@ -40,19 +40,11 @@ HISTORY = ("history", "chat_history", "conversation_history", "previous_messages
 MESSAGES = ("messages", "conversations", "turns")
 PASSAGE_ID = ("pid", "passage_id", "docid", "doc_id", "id")  # in MS MARCO v2, docid is the parent document
 PASSAGE = ("passage", "segment", "text", "contents", "content", "body", "page_content")
+_OF_JUDGING = ("nugget", "importance", "criterion", "item", "rubric", "label")
+_OTHERS = ("title", "references", "messages", "inputs_question", "span_kind", *_OF_JUDGING)
 KNOWN_NAMES = frozenset(
-    (*TOPIC_ID, *QUESTION, *RUN, *ANSWER, *CONTEXTS, *KEY, *PASSAGE_ID, *PASSAGE, "title", "references")
-) | {
-    "nugget",
-    "importance",
-    "criterion",
-    "item",
-    "rubric",
-    "label",
-    "messages",
-    "inputs_question",
-    "span_kind",
-}
+    (*TOPIC_ID, *QUESTION, *RUN, *ANSWER, *CONTEXTS, *KEY, *PASSAGE_ID, *PASSAGE, *_OTHERS)
+)
 
 
 @lru_cache(maxsize=4096)

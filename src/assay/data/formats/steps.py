@@ -15,17 +15,8 @@ MOST_STEPS = 5_000  # for one answer
 
 _CALL_ID = ("tool_call_id", "tool_use_id", "call_id", "id")
 _NAME = ("name", "tool", "tool_name", "function")
-_INPUT = (
-    "input",
-    "arguments",
-    "args",
-    "input_parameters",
-    "tool_input",
-    "parameters",
-    "query",
-    "queries",
-    "action",
-)
+_ARGUMENTS = ("arguments", "args", "input_parameters", "tool_input", "parameters")
+_INPUT = ("input", *_ARGUMENTS, "query", "queries", "action")
 _RESULT = ("result", "results", "output", "response", "observation", "documents", "contexts", "content")
 _WRAPPERS = ("function", "function_call", "function_response", "tool_use", "tool_result")
 _OF_A_DOCUMENT = {*PASSAGE, *PASSAGE_ID, "title", "url", "source", "score", "metadata", "type", "annotations"}
@@ -35,7 +26,8 @@ def steps_in(messages: Sequence[Any]) -> list[dict[str, Any]] | None:
     """Return the calls after the user's last message, each with its result; or None if there are none."""
     steps: dict[object, dict[str, Any]] = {}  # by the call's id, or else its position
     for message in messages:
-        for part in _parts(message):
+        parts = list(_parts(message))
+        for part in parts:
             kind, id = str(part.get("type")), _first(part, _CALL_ID)
             if re.search("(?:result|response|output)$", kind):
                 waiting = (step for step in steps.values() if "result" not in step)
@@ -43,9 +35,7 @@ def steps_in(messages: Sequence[Any]) -> list[dict[str, Any]] | None:
                 step |= {"result": ""} | _outcome(part)
             elif re.search("(?:call|use)$", kind):
                 steps.setdefault(str(id) if id else len(steps), _step(part))
-        if is_question(message) and all(
-            not re.search("result$", str(p.get("type"))) for p in _parts(message)
-        ):
+        if is_question(message) and not any("result" in str(part.get("type")) for part in parts):
             steps = {}
     return list(steps.values()) or None
 
@@ -89,9 +79,7 @@ def _outcome(part: dict[str, Any]) -> dict[str, Any]:
 def read_steps(row: Row, value: Any) -> list[tuple[Step, list[Any]]] | None:
     """Return each step with its results, as contexts. `value` holds messages, steps or tools' names."""
     entries = decoded(value)
-    if messages_in(entries) and any(
-        speaker(entry) not in ("tool", "function", "system") for entry in entries
-    ):
+    if messages_in(entries) and set(map(speaker, entries)) - {"tool", "function", "system"}:
         entries = steps_in(entries)
     if entries in (None, ""):
         return None
@@ -112,9 +100,8 @@ def read_steps(row: Row, value: Any) -> list[tuple[Step, list[Any]]] | None:
 def read_expected_tools(row: Row) -> tuple[ExpectedCall, ...]:
     """Read a list of names or calls, or names with commas between them."""
     cell = decoded(row.find(["expected_tools"])[1])
-    entries = (
-        filter(None, map(str.strip, re.split("[,;|\n]", cell))) if isinstance(cell, str) else _listed(cell)
-    )
+    names = re.findall(r"[^,;|\s][^,;|\n]*", cell) if isinstance(cell, str) else None
+    entries = _listed(cell) if names is None else map(str.strip, names)
     calls = [_step(_call(row, entry)) for entry in entries]
     expected = tuple(ExpectedCall(str(call["name"]), decoded(call["input"]) or {}) for call in calls)
     if not all(re.fullmatch(r"[^][{}()]+", c.name) and isinstance(c.arguments, dict) for c in expected):
@@ -159,10 +146,9 @@ def _is_document(entry: Any, step: Step) -> bool:
 
 
 def _as_text(value: Any) -> str:
-    is_text = value is None or isinstance(value, str)
-    return well_formed(
-        value or "" if is_text else json.dumps(value, ensure_ascii=False, sort_keys=True, default=str)
-    )
+    if value is None or isinstance(value, str):
+        return well_formed(value or "")
+    return well_formed(json.dumps(value, ensure_ascii=False, sort_keys=True, default=str))
 
 
 def _first(fields: dict[str, Any], names: Sequence[str]) -> Any:

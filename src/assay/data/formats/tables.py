@@ -62,20 +62,17 @@ def read_topics(rows: Sequence[Row], known: Known, named: Mapping[str, str]) -> 
             origin=written.text(["origin"]).strip(),
             sources=tuple(written.as_id("drafted_from", name) for name in written.list(["drafted_from"])),
         )
-        yield (
-            row.place,
-            replace(topic, id=row.id(["id"]) if row.has("id") else turn.id or known.topics.id_of(topic)),
-        )
+        id = row.id(["id"]) if row.has("id") else turn.id or known.topics.id_of(topic)
+        yield row.place, replace(topic, id=id)
     tell_of_topics(columns, has_keys=any(keys) or any(turn.reply for turn in turns))
 
 
 def topic_of(row: Row, turn: Turn, keys: tuple[str, ...]) -> Topic:
     """Return what a row says of its topic, apart from the id and the facets."""
-    topic = Topic(
-        "", turn.question, keys, answerable=read_yes_or_no(row, ["answerable"]), history=turn.history
-    )
+    topic = Topic("", turn.question, keys, history=turn.history, conversation=turn.conversation)
+    answerable = read_yes_or_no(row, ["answerable"])
     return replace(
-        topic, conversation=turn.conversation, checks=checks_in(row), expected_tools=read_expected_tools(row)
+        topic, answerable=answerable, checks=checks_in(row), expected_tools=read_expected_tools(row)
     )
 
 

@@ -128,15 +128,10 @@ class Table:
     def _workbook_rows(self) -> Iterator[Row]:
         """Of the first sheet with a header, and of each other that has the same."""
         sheets, hidden = read_sheets(self.path)
-        headers = {
-            name: set(map(column_name, header)) - {""}
-            for name, cells in sheets.items()
-            if (
-                header := next(
-                    (row for _, row in cells[:_LINES_ABOVE_HEADER] if self._header_weight(row)), None
-                )
-            )
-        }
+        headers: dict[str, set[str]] = {}
+        for name, cells in sheets.items():
+            rows = (row for _, row in cells[:_LINES_ABOVE_HEADER] if self._header_weight(row))
+            headers |= {name: set(map(column_name, header)) - {""} for header in islice(rows, 1)}
         if not headers:
             raise AssayError(
                 f"{self.path}: no {'visible ' if hidden else ''}sheet has a header. "

@@ -71,9 +71,8 @@ def _date(row: Row) -> str:
 def context_passage(row: Row, context: Any) -> Passage:
     """A passage that is given in place. Without an id it is named by its text, so equal ones are one."""
     inner = Row(row.place, context if isinstance(context, dict) else {"text": context})
-    if not inner.has(*PASSAGE) and not (
-        inner.values.keys() - {"score"} <= {*PASSAGE_ID} and inner.text(PASSAGE_ID)
-    ):
+    is_only_named = inner.text(PASSAGE_ID) and inner.values.keys() <= {*PASSAGE_ID, "score"}
+    if not (inner.has(*PASSAGE) or is_only_named):
         raise row.error(
             f"a context has no `text` (its fields are: {some(inner.written, 10)}). "
             "Say where it is, as in --column contexts=COLUMN.FIELD."
@@ -110,13 +109,13 @@ def read_request(row: Row, run: str, topics: TopicIndex) -> Iterator[Topic | Pas
 
 
 def topic_row(topic: Topic) -> dict[str, Any]:
-    row: dict[str, Any] = {
-        "id": topic.id,
-        "title": topic.question,
-        "references": topic.references,
+    row: dict[str, Any] = {"id": topic.id, "title": topic.question, "references": topic.references}
+    row |= {
         "facets": topic.facets,
+        "domain": topic.domain,
+        "origin": topic.origin,
+        "drafted_from": topic.sources,
     }
-    row |= {"domain": topic.domain, "origin": topic.origin, "drafted_from": topic.sources}
     row |= {"history": message_rows(topic.history), "conversation_id": topic.conversation}
     return {name: value for name, value in row.items() if value} | expectation_columns(topic)
 
@@ -133,8 +132,5 @@ def expectation_columns(topic: Topic) -> dict[str, Any]:
 
 def passage_row(passage: Passage) -> dict[str, Any]:
     about = {"title": passage.title, "url": passage.url, "date": passage.date}
-    return {
-        "docid": passage.id,
-        **{name: text for name, text in about.items() if text},
-        "segment": passage.text,
-    }
+    known = {name: text for name, text in about.items() if text}
+    return {"docid": passage.id, **known, "segment": passage.text}
