@@ -240,9 +240,8 @@ def test_columns_that_only_have_the_names_are_kept_as_they_are():
     assert "matches" not in rows(Study("s.db").export("topics"))[0]
 
 
-NAMES = st.sampled_from(
-    "role type id content tool_calls function name input result error tool tool_use user".split()
-)  # noqa: SIM905
+FIELDS = "role type id content tool_calls function name input result error tool tool_use user"
+NAMES = st.sampled_from(FIELDS.split())
 DATA = st.recursive(
     st.none() | st.integers() | NAMES, lambda inner: st.lists(inner) | st.dictionaries(NAMES, inner)
 )

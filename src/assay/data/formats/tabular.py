@@ -131,7 +131,8 @@ class Table:
         headers: dict[str, set[str]] = {}
         for name, cells in sheets.items():
             rows = (row for _, row in cells[:_LINES_ABOVE_HEADER] if self._header_weight(row))
-            headers |= {name: set(map(column_name, header)) - {""} for header in islice(rows, 1)}
+            if header := next(rows, None):
+                headers[name] = set(map(column_name, header)) - {""}
         if not headers:
             raise AssayError(
                 f"{self.path}: no {'visible ' if hidden else ''}sheet has a header. "
