@@ -105,6 +105,17 @@ def test_contexts_that_were_once_one_passage_stay_so_where_people_have_labelled_
     assert study.score("Hallucination").scores[0].judged == 1
 
 
+def test_a_message_that_was_once_the_answer_stays_so_where_people_have_labelled_it():
+    cell, study = json.dumps({"role": "assistant", "content": "So."}), Study("s.db")
+    sentences = [{"text": cell, "citations": []}]
+    study.add(
+        answers=[{"topic_id": "1", "topic": "Why?", "answer": sentences}], labels=[{"id": 1, "fluency": 2}]
+    )
+    for _ in range(2):
+        study.add(answers=[{"id": 1, "output": cell}])
+        assert study.score("Fluency").scores[0].judged == 1
+
+
 def test_a_conversation_that_ends_with_its_answer():
     [row] = read(EXPORTS / "ragas-turns.csv")
     assert (row["question"], row["answer"], len(row["history"])) == (QUESTIONS[1], "It's 7 euros [2].", 2)

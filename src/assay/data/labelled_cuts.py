@@ -3,11 +3,13 @@
 Their labels are bound to those cuts, and adding the same file again must not undo their work.
 """
 
+import json
 import re
 from collections import Counter
 from collections.abc import Collection, Iterable, Mapping, Sequence
 
-from assay.data.formats.messages import MESSAGE_BREAK
+from assay.data.formats.messages import MESSAGE_BREAK, reply_text
+from assay.data.formats.paths import value_at
 from assay.data.store.database import Database
 from assay.data.store.texts import ANSWERS, PASSAGES
 from assay.records import Answer, Cell, Passage, digest_of
@@ -51,6 +53,7 @@ def labelled_answers(
         if (new.run, new.topic) in labelled
         if (held.original is None and _is_recut(held, new))
         or _has_split_contexts(db, held, new, passages)
+        or _was_left_encoded(held, new)
         or (_would_cost_labels(held, new, labelled[new.run, new.topic]) and _was_read_from(db, held, new))
     ]
 
@@ -94,6 +97,15 @@ def _is_recut(held: Answer, new: Answer) -> bool:
         and brackets[1] <= brackets[0]
         and held.references == new.references
         and cited[0] in ([], cited[1])
+    )
+
+
+def _was_left_encoded(held: Answer, new: Answer) -> bool:
+    """Formats 1 and 2 took a cell of JSON, such as a whole message, for the answer's text."""
+    cell = held.as_written
+    is_string = cell in (json.dumps(new.as_written), json.dumps(new.as_written, ensure_ascii=False))
+    return held.original is None and (
+        is_string or new.as_written in (reply_text(cell), value_at(cell, "answer"))
     )
 
 
