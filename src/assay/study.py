@@ -16,7 +16,7 @@ from assay.data.formats.files import PathLike, files_in, is_study, listed_in
 from assay.data.formats.inputs import Kind
 from assay.data.formats.memory import Input, Inputs, split_input
 from assay.data.importing import Added, Intake, Manner
-from assay.data.parts import Where, part_of
+from assay.data.parts import Part, Where, part_of
 from assay.data.snapshot import PEOPLE, RELEVANCE, Snapshot
 from assay.data.store.changes import Deed, changes, recording, with_appended
 from assay.data.store.database import Database
@@ -39,6 +39,7 @@ from assay.report.confirmed import Confirmed
 from assay.report.controls import Controls
 from assay.report.diff import Diff
 from assay.report.evaluation import Evaluation
+from assay.report.failures import Failures
 from assay.report.findings import Findings
 from assay.report.forecasts import Forecasts
 from assay.report.history import ChangeLog
@@ -55,11 +56,13 @@ from assay.rubrics import GivenRubric, built_in
 from assay.scoring.analysis.comparison import compare, compare_slices
 from assay.scoring.analysis.confirming import Request
 from assay.scoring.analysis.diff import diff
+from assay.scoring.analysis.failures import failure_measures, only_run
 from assay.scoring.analysis.gate_rules import Limits, Topics, gate_rules
 from assay.scoring.analysis.plan import needs
 from assay.scoring.analysis.sample import Sample, draw_sample
 from assay.scoring.analysis.sheets import write_sheet
 from assay.scoring.grid import Measure
+from assay.scoring.logs import check_paired
 from assay.scoring.measures import deciding_measures, find_measure
 from assay.scoring.measures.linear import LinearMeasure
 from assay.scoring.scores import score_study
@@ -77,7 +80,7 @@ from assay.steps.questions.review import Reviewed, review, write_question_sheet
 from assay.steps.questions.writers import find_writer
 from assay.steps.search.corpus import pull
 from assay.steps.search.search import Searched, search
-from assay.wording import some
+from assay.wording import counted, some
 
 Paths = PathLike | Iterable[PathLike]
 Names = str | Sequence[str]
@@ -1058,11 +1061,52 @@ class Study:
         if limit is not None and limit < 1:
             raise AssayError("Give a --limit of 1 or more.")
         with self._reading(where=where) as snapshot:
+            check_paired(
+                snapshot, [old, new], "Use `assay compare` for their scores, and `assay failures` for each."
+            )
             names = [deciding.name for deciding in _deciding(snapshot, measure, by)]
             scoring = score_study(snapshot, names, by=by, with_checks=True)
             return Diff(
                 diff(snapshot, scoring, names, old, new, limit), attribution(scoring) + scoring.cautions
             )
+
+    def failures(
+        self,
+        run: str | None = None,
+        measures: Names = (),
+        *,
+        by: str | None = None,
+        groups: Sequence[int] = (),
+        output: PathLike | None = None,
+    ) -> Failures:
+        """Group a run's failing answers by the subjects of their questions.
+
+        Args:
+            run: By default the study's only one.
+            measures: An answer fails at or below the middle of any one's scale. By default they are those of the
+                verdict; or without keys, `Hallucination` and `Declined`.
+            by: Whose labels to use, as in `score`.
+            groups: Only the subjects with these numbers.
+            output: A sheet to write the distinct failing questions to. Filled in, `add` takes it as topics.
+
+        Example:
+            >>> study.failures("old", "Correct").summary
+            'old fails on 6 of 6 answers, by Correct.'
+        """
+        with self._reading() as snapshot:
+            run = only_run(snapshot, run)
+            names = _listed(measures) or [measure.name for measure in failure_measures(snapshot, by)]
+            asked = [topic for topic in snapshot.published if (run, topic) not in snapshot.unasked]
+            part = Part(snapshot, [run], asked)
+            found = Failures(part, score_study(part, names, by=by, with_checks=True), run, groups)
+        if output is not None:
+            with self._open() as db:
+                count = found.write_sheet(db, Path(output))
+            log.info(
+                f"{output}: {counted(count, 'question')}. Keep those that you want, fill in what a good answer "
+                f"has, and run `assay add TESTS --topics {output}`."
+            )
+        return found
 
     def agree(self, rubrics: Rubrics = (), *, by: Names = ()) -> Agreement:
         """Hold each two judges against each other, on the items that both labelled.

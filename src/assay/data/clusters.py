@@ -5,7 +5,7 @@ from collections.abc import Collection, Hashable, Iterable
 from typing import NamedTuple
 from unicodedata import normalize
 
-from assay.records import Topic, digest_of
+from assay.records import Answer, Topic, digest_of
 
 
 class Clusters(NamedTuple):
@@ -23,7 +23,7 @@ def clusters_of(topics: Collection[Topic]) -> Clusters:
     """
     alike: dict[frozenset[tuple[str, ...]], list[list[Topic]]] = defaultdict(list)
     for turns in _conversations(topics):
-        alike[frozenset(map(_asked, turns))].append(turns)
+        alike[frozenset(map(folded_turns, turns))].append(turns)
     clusters = Clusters({}, {})
     for conversations in alike.values():
         groups: dict[int, list[Topic]] = defaultdict(list)
@@ -33,8 +33,29 @@ def clusters_of(topics: Collection[Topic]) -> Clusters:
             firsts: dict[tuple[str, ...], str] = {}
             for topic in members:
                 clusters.conversations[topic.id] = members[0].id
-                clusters.copies[topic.id] = firsts.setdefault(_asked(topic), topic.id)
+                clusters.copies[topic.id] = firsts.setdefault(folded_turns(topic), topic.id)
     return clusters
+
+
+def logged_conversations(requests: Iterable[tuple[Topic, Answer]]) -> dict[str, str]:
+    """Group the turns of a log's conversations, as in `Clusters`. Equal questions stay apart.
+
+    Without an id, a conversation is known by its opening question and the reply to that. Of several requests
+    that opened alike, only the first is taken to have gone on.
+    """
+    groups: dict[Hashable, list[str]] = defaultdict(list)
+    openings: dict[Hashable, str] = {}
+    for topic, answer in requests:
+        if topic.conversation:
+            groups[answer.run, topic.conversation].append(topic.id)
+        elif topic.history:
+            replies = (message.content for message in topic.history if message.role == "assistant")
+            groups[answer.run, topic.user_turns[0].strip(), next(replies, "").strip()].append(topic.id)
+        else:
+            openings.setdefault((answer.run, topic.question.strip(), answer.as_written.strip()), topic.id)
+    for opening in groups.keys() & openings.keys():
+        groups[opening].append(openings[opening])
+    return {turn: turns[0] for turns in groups.values() for turn in turns}
 
 
 def _conversations(topics: Collection[Topic]) -> Iterable[list[Topic]]:
@@ -66,7 +87,8 @@ def _by_keys(conversations: list[list[Topic]]) -> list[int]:
     return [groups[at] for at in range(len(keys))]
 
 
-def _asked(topic: Topic) -> tuple[str, ...]:
+def folded_turns(topic: Topic) -> tuple[str, ...]:
+    """Return the user's turns without the case, spacing and closing punctuation that make no other question."""
     return tuple(map(_folded, topic.user_turns))
 
 

@@ -11,7 +11,7 @@ from assay.data.parts import Slice
 from assay.report.leaderboard import score_text
 from assay.report.results import Result
 from assay.report.tables import TextTable
-from assay.scoring.analysis.comparison import Compared, Pair
+from assay.scoring.analysis.comparison import CHANGED_QUESTIONS, ON_DIFFERENT_QUESTIONS, Compared, Pair
 from assay.text.figures import decimals_of, interval_text, p_text, value_text
 from assay.wording import all_of, counted, some
 
@@ -54,6 +54,11 @@ class Comparison(Result):
         self.winner = next((run for run, (_, worst) in self.ranks.items() if worst == 1), None)
         self.separated = sum(pair.better is not None for pair in self.pairs)
         self.summary = self._in_words(runs)
+        if any(pair.is_unpaired for pair in self.pairs):
+            scope = ON_DIFFERENT_QUESTIONS
+            if not all(pair.is_unpaired for pair in self.pairs):
+                scope = f". Logs are compared{scope.removeprefix(',')}"
+            self.summary = f"{self.summary.removesuffix('.')}{scope}. {CHANGED_QUESTIONS}"
         if self.unscored:
             self.summary += f" Nothing was judged of {some(self.unscored, 3)}, which could still be the best."
         self.notes = [
@@ -132,6 +137,7 @@ class Comparison(Result):
 
     def _cells(self, pair: Pair) -> list[str]:
         tally, measure = f"{pair.wins}/{pair.ties}/{pair.losses}", [pair.measure] if self.aspects else []
+        tally = "–" if pair.is_unpaired else tally
         better = pair.better or ("provisional" if pair.provisional else "trade" if pair.is_trade else "–")
         return [pair.first, pair.second, *measure, difference_text(pair), tally, p_text(pair.p), better]
 
@@ -216,7 +222,9 @@ class Comparison(Result):
         if pair := next((pair for pair in every if pair.provisional), None):
             runs = shlex.join([pair.first, pair.second])
             notes.append(
-                f"A few checked items settle a provisional verdict: `assay confirm STUDY --pair {runs}`."
+                "People's labels settle a provisional verdict: draw them with `assay sample`, and give --corrected."
+                if pair.is_unpaired
+                else f"A few checked items settle a provisional verdict: `assay confirm STUDY --pair {runs}`."
             )
         if any(pair.checked for pair in every):
             notes.append(

@@ -8,6 +8,7 @@ from assay.report.diff import Diff
 from assay.report.leaderboard import attribution
 from assay.report.results import Result
 from assay.report.tables import TextTable
+from assay.scoring.analysis.comparison import CHANGED_QUESTIONS, ON_DIFFERENT_QUESTIONS
 from assay.scoring.analysis.diff import diff
 from assay.scoring.analysis.gate import findings_of
 from assay.scoring.analysis.gate_rules import GateRules
@@ -31,6 +32,8 @@ class Plan(Result):
             "These are rough. They take the scores so far to be true, and new topics to be labelled as densely.",
             f"To tell two runs apart means a chance of four in five, in `{command}` with all the runs.",
         ]
+        if any(need.goal.endswith(ON_DIFFERENT_QUESTIONS) for need in needs):
+            self.notes.append("The topics are for the smaller log. The other must grow in proportion.")
         if is_corrected:
             self.notes.append(
                 "Draw the labels with `assay sample --run RUN`, or with `--pair A B` for a pair."
@@ -71,7 +74,9 @@ class Gate(Result):
         # Of the first measure that fell, or else of the first.
         falls = sorted((found for found in findings if found.fall), key=lambda found: found.check.passed)
         self._diff = None
-        if falls and rules.baseline:
+        if any(found.fall and found.fall.pair.is_unpaired for found in falls):
+            self.notes.append(f"{CHANGED_QUESTIONS} `assay failures` shows what fails in each log.")
+        elif falls and rules.baseline:
             self._diff = Diff(
                 diff(snapshot, scoring, [falls[0].check.measure], rules.baseline, rules.run, MOST_LISTED)
             )

@@ -14,6 +14,7 @@ from assay.data.store.texts import ANSWERING, PASSAGES
 from assay.records import Failure, ItemId
 from assay.report.results import Result
 from assay.report.tables import TextTable
+from assay.scoring.logs import logs_of
 from assay.text.redaction import redacted
 from assay.wording import counted, quoted, some
 
@@ -151,9 +152,10 @@ def _text_notes(snapshot: Snapshot) -> list[str]:
 def _system_notes(snapshot: Snapshot) -> list[str]:
     failed = {(key.run, key.topic): why for key, why in failures_of(snapshot, ANSWERING).items()}
     notes, lacking = [], snapshot.unfinished | snapshot.unasked
+    logged = logs_of(snapshot).topics
     for run, system in snapshot.systems.items():
         how = system.settings
-        left = [ids for ids in lacking if ids[0] == run]
+        left = [ids for ids in lacking if ids[0] == run and ids[1] not in logged]
         note = f"{run} is {how['system']}, with {how['tokens']} tokens an answer and {how['open_tokens']} if open."
         note += f" It lacks {counted(len(left), 'answer')}." if left else ""
         causes = Counter(failed[ids].cause for ids in left if ids in failed)

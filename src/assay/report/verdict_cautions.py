@@ -10,6 +10,7 @@ from assay.report.findings import Findings
 from assay.report.glossary import both_names
 from assay.scoring.corrected import CorrectedGrid
 from assay.scoring.grid import Grid
+from assay.scoring.logs import logs_of
 from assay.wording import all_of, counted, some
 
 MOST_NAMED = 3
@@ -78,7 +79,8 @@ def remedies(findings: Findings) -> Iterator[str]:
     failed_calls = sum(run in snapshot.systems for run, _ in snapshot.unfinished)
     if failed_calls:
         yield f"Run `assay answer` again for the {counted(failed_calls, 'answer')} that it did not get."
-    if behind := sorted({run for run, _ in snapshot.unasked if run in snapshot.systems}):
+    logged = logs_of(snapshot).topics
+    if behind := sorted({run for run, t in snapshot.unasked if run in snapshot.systems and t not in logged}):
         yield f"Run `assay answer` for the topics that have not been put to {named(behind)}."
     if failed_rows := len(snapshot.unfinished) - failed_calls:
         yield f"Get answers for the {counted(failed_rows, 'row')} with an error, and add them."
@@ -92,9 +94,9 @@ def remedies(findings: Findings) -> Iterator[str]:
 
 
 def _is_well_ahead(score: Score, other: Score, grid: Grid) -> bool:
-    """They are over the same topics, and their intervals do not meet. That only picks what is worth a mention."""
+    """Return whether two scores can be compared, and their intervals do not meet. That only picks what to mention."""
     has_scores = ~np.isnan(grid.values[[grid.runs.index(one.run_id) for one in (score, other)]])
-    if (has_scores[0] != has_scores[1]).any():
+    if (has_scores[0] != has_scores[1]).any() and not grid.is_unpaired(score.run_id, other.run_id):
         return False
     lower, higher = (score, other) if grid.lower_is_better else (other, score)
     return lower.high is not None and higher.low is not None and lower.high < higher.low

@@ -24,7 +24,7 @@ from assay.report.verdict_cautions import (
     well_ahead_on,
 )
 from assay.scoring.analysis.causes import causes
-from assay.scoring.analysis.comparison import Pair
+from assay.scoring.analysis.comparison import CHANGED_QUESTIONS, ON_DIFFERENT_QUESTIONS, Pair
 from assay.scoring.analysis.confirming import labels_needed
 from assay.scoring.analysis.diff import Diffed, diff
 from assay.scoring.checked import checked_by, differing_items
@@ -107,10 +107,15 @@ class _Contest:
             leader=leader,
             runner_up=rival,
         )
-        if self._check and self._check.better_than(
-            leader
-        ):  # the model's figures would argue for the wrong run
+        if self._pair.is_unpaired:  # what the users asked was not held fixed, so nothing follows for shipping
+            headline = f"{verdict.headline.removesuffix('.')}{ON_DIFFERENT_QUESTIONS}."
+            verdict = replace(verdict, headline=headline, advice=CHANGED_QUESTIONS)
+        # The model's figures would argue for the wrong run.
+        if self._check and self._check.better_than(leader):
             return verdict
+        if self._pair.is_unpaired:
+            tally = f"{leader} and {rival} share no question, so only their scores are compared."
+            return replace(verdict, gaps=gaps_of(findings, leader, rival), tally=tally)
         won = diff(findings.snapshot, self._scoring, self._comparison.measures, leader, rival, MOST_WON)
         lost = diff(findings.snapshot, self._scoring, self._comparison.measures, rival, leader, MOST_LOST)
         changes = [*_changes(won), *_changes(lost)]
@@ -262,6 +267,8 @@ class _Contest:
             return step
         if is_open:
             return f"Have people check the judge: {self._sample_command()}."
+        if pair.is_unpaired:
+            return f"See what fails: {self._command('failures', '--run', self._rival, *self._by())}."
         if self._rivals and not (pair.is_trade or self._is_checked or pair in self._comparison.undecided):
             return self._to_separate()
         if self._is_corrected:  # `assay diff` would show the model's labels alone
@@ -271,7 +278,7 @@ class _Contest:
     def _to_confirm(self, verb: str) -> str:
         """Return nothing where `assay confirm` would check other labels than the verdict's, or none."""
         snapshot, runs = self._findings.snapshot, (self._leader, self._rival)
-        if self._is_corrected or self._by():
+        if self._is_corrected or self._by() or self._pair.is_unpaired:
             return ""
         count = labels_needed(snapshot.whole, runs, self._scoring.deciding)
         chosen = [] if snapshot.runs == snapshot.whole.runs else ["--pair", *runs]

@@ -1,5 +1,6 @@
 """How far a judge's errors can differ between two runs that are equally right. docs/verdicts.md has the method."""
 
+from collections.abc import Collection
 from functools import cache
 from importlib.resources import files
 
@@ -8,10 +9,14 @@ import numpy as np
 
 from assay.data.snapshot import Snapshot
 from assay.records import LEARNED
-from assay.scoring.stats.intervals import Floats
+from assay.scoring.draws import numbered
+from assay.scoring.stats.intervals import TIE, Floats
 
 ASSUMED = 0.05  # of the scale, for a judge whose bias was never measured
 MOST_TOPICS = 200  # evenly spaced, on which answers are compared
+MOST_ANSWERS = 1000  # of a log, likewise
+# Between styles, the unpaired distance was 0.4 to 0.8 of the paired one, for which the biases were measured.
+UNPAIRED_FACTOR = 2
 
 
 @cache
@@ -51,3 +56,27 @@ def unlikeness(snapshot: Snapshot, runs: list[str], topics: list[str]) -> Floats
         is_asked = np.array([(run, topic) not in snapshot.unasked for run in runs])
         counts += np.outer(is_asked, is_asked)
     return np.asarray(sums / np.maximum(counts, 1))
+
+
+def unpaired_unlikeness(snapshot: Snapshot, runs: list[str], topics: Collection[str]) -> Floats:
+    """Return `unlikeness` for runs that were asked different questions. It is near 0 for one system on like traffic.
+
+    The Dice distance holds the words that an answer shares with the other run's answers against those that it
+    shares with the other answers of its own run.
+    """
+    from scipy.sparse import csr_array
+
+    texts: dict[str, list[str]] = {run: [] for run in runs}
+    for (run, topic), answer in snapshot.answers.items():
+        if run in texts and topic in topics and answer.sentences:
+            texts[run].append(answer.text)
+    read = [own[:: -(-len(own) // MOST_ANSWERS) or 1] for own in texts.values()]
+    words = [(row, word) for row, own in enumerate(read) for text in own for word in set(text.split())]
+    rows, columns = [row for row, _ in words], numbered(word for _, word in words)
+    counts = csr_array((np.ones(len(rows)), (rows, columns)), (len(runs), len(words) + 1))
+    sizes = np.array([len(own) for own in read])
+    # These count the words in common, and the pairs of answers, without any answer's pair with itself.
+    common = (counts @ counts.T).toarray() - np.diag(counts.sum(1))
+    overlap = common / np.maximum(np.outer(sizes, sizes) - np.diag(sizes), 1)
+    distance = 1 - 2 * overlap / np.maximum(overlap.diagonal()[:, None] + overlap.diagonal(), TIE)
+    return np.asarray(np.minimum(UNPAIRED_FACTOR * np.sqrt(distance.clip(0)), 1))

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from assay.data.snapshot import LabelSet, Snapshot
 from assay.records import Cell, Score
 from assay.scoring.draws import numbered
+from assay.scoring.logs import logs_of
 from assay.scoring.stats.intervals import (
     TIE,
     Floats,
@@ -24,6 +25,7 @@ from assay.scoring.stats.intervals import (
 from assay.scoring.stats.prediction_powered import Flags
 from assay.scoring.stats.sampling import Ints
 from assay.scoring.stats.topic_sets import merged_copies, runs_ahead
+from assay.scoring.stats.unpaired import spread_of_unpaired
 from assay.wording import counted, some
 
 Counts = NDArray[np.int64]
@@ -105,6 +107,7 @@ class Grid:
     cluster_ids: list[str] = field(default_factory=list)  # the first topic of each
     cluster_name: str = "conversation"  # what a cluster is called in messages
     unasked: Flags | None = None  # None where every run was asked every topic
+    unpaired: Flags | None = None  # for each two runs, whether they are logs that share no topic
     find_missing: Callable[["Grid"], Missing | None] | None = (
         None  # only comparisons need that, so it waits for one
     )
@@ -140,6 +143,9 @@ class Grid:
         self.leave_out(failed)
         if (at := self.flags(unasked)).any():
             self.values[at], self.judged[at], self.total[at], self.unasked = np.nan, 0, 0, at
+            is_log = np.array([run in logs_of(snapshot).runs for run in self.runs])
+            asked = (~at).astype(np.float32)
+            self.unpaired = np.outer(is_log, is_log) & (asked @ asked.T == 0) if is_log.any() else None
 
     def with_values(self, values: Floats) -> "Grid":
         """Return a grid on the same topics and scale, whose rows have these values and no names."""
@@ -159,10 +165,11 @@ class Grid:
 
     def group_topics(self, snapshot: Snapshot) -> None:
         """Find the topics that are no independent evidence. Retrieval measures weigh each, as trec_eval does."""
-        self.clusters, copies = (groups_of(self.topics, firsts) for firsts in snapshot.clusters)
+        clusters = logs_of(snapshot).clusters
+        self.clusters, copies = (groups_of(self.topics, firsts) for firsts in clusters)
         self.copies = None if self.is_of_rankings else copies
         self.cluster_ids = list(
-            dict.fromkeys(snapshot.clusters[0].get(topic, topic) for topic in self.topics)
+            dict.fromkeys(clusters.conversations.get(topic, topic) for topic in self.topics)
         )
         has_turns = any(topic.history or topic.conversation for topic in snapshot.published.values())
         self.cluster_name = "conversation" if has_turns else "distinct question"
@@ -192,8 +199,34 @@ class Grid:
         spread = spread_of(merged_copies(self.estimates, self.copies), self.bounds, self.clusters)
         return spread._replace(known=self.judging.known_error()) if self.judging else spread
 
+    def are_unpaired(self, pairs: Ints) -> Flags:
+        """Return which pairs are logs with no topic in common. `pairs` has the rows of two runs on each line."""
+        return np.zeros(len(pairs), bool) if self.unpaired is None else self.unpaired[*pairs.T]
+
+    def is_unpaired(self, one: str, other: str) -> bool:
+        return self.unpaired is not None and bool(self.unpaired[self.runs.index(one), self.runs.index(other)])
+
+    def contrasts(self, pairs: Ints) -> Differences:
+        """Return the differences topic by topic; but for unpaired logs, those between their scores.
+
+        An unpaired difference has no gaps to flip, and its `least_p` is its whole test.
+        """
+        is_unpaired = self.are_unpaired(pairs)
+        if not is_unpaired.any():
+            return self.differences(pairs)
+        spread = spread_of_unpaired(self.spread(), self.means(), pairs)
+        found = Differences(np.zeros((len(pairs), 0)), spread, spread.known.p(spread.mean))
+        if is_unpaired.all():
+            return found
+        paired = self.differences(pairs[~is_unpaired])
+        gaps = np.zeros((len(pairs), paired.gaps.shape[1]))
+        gaps[~is_unpaired] = paired.gaps
+        least_p = found.least_p.copy()
+        least_p[~is_unpaired] = paired.least_p
+        return Differences(gaps, spread.with_entries(~is_unpaired, paired.spread), least_p)
+
     def differences(self, pairs: Ints) -> Differences:
-        """`pairs` has the rows of two runs on each line."""
+        """Return the differences on the topics that each pair shares."""
         if (sides := self._without_shared_faults(pairs)) is None:
             estimates = merged_copies(self.estimates, self.copies)
             gaps = estimates[pairs[:, 0]] - estimates[pairs[:, 1]]
@@ -228,6 +261,8 @@ class Grid:
 
     def tally(self, pairs: Ints) -> Counts:
         """For each pair, the first run's wins, ties and losses."""
+        if self.are_unpaired(pairs).all():
+            return np.zeros((len(pairs), 3), np.int64)
         leads = np.subtract(*self._sides(pairs))
         if self.lower_is_better:
             leads = -leads
@@ -263,11 +298,16 @@ class Grid:
         """Return what the runs are ranked by, which runs the same way as their scores.
 
         If they were asked different topics, that is how many runs are better on the topics that the two share.
+        Logs that share none go by their scores.
         """
         if self.unasked is None:
             return self.means()[0]
         sign = -1 if self.lower_is_better else 1
-        return np.asarray(-sign * runs_ahead(sign * merged_copies(self.estimates, self.copies)), float)
+        ahead = runs_ahead(sign * merged_copies(self.estimates, self.copies))
+        if self.unpaired is not None:
+            scores = sign * self.means()[0]
+            ahead += (self.unpaired & (scores[:, None] - scores > TIE)).sum(0)
+        return np.asarray(-sign * ahead, float)
 
     def topic_scores(self) -> Iterator[Score]:
         for at, (run, topic) in self.cells():

@@ -10,7 +10,7 @@ import numpy as np
 from assay.data.snapshot import LabelSet, Snapshot
 from assay.data.units import unit_of
 from assay.records import ItemId, digest_of
-from assay.scoring.bias import largest_bias, unlikeness
+from assay.scoring.bias import largest_bias, unlikeness, unpaired_unlikeness
 from assay.scoring.checked import Checked
 from assay.scoring.grid import Confirmation, Grid, Measure
 from assay.scoring.measures.claim_f1 import ClaimF1
@@ -96,7 +96,11 @@ class ModelJudging:
 
     @cached_property
     def _unlikeness(self) -> Floats:
-        return unlikeness(self._snapshot, self._grid.runs, self._grid.topics)
+        snapshot, grid = self._snapshot, self._grid
+        paired = unlikeness(snapshot, grid.runs, grid.topics)
+        if grid.unpaired is None:
+            return paired
+        return np.where(grid.unpaired, unpaired_unlikeness(snapshot, grid.runs, set(grid.topics)), paired)
 
     @cached_property
     def _faults(self) -> tuple[Flags, Flags] | None:

@@ -54,12 +54,13 @@ def missing_within(grid: Grid, limits: Floats) -> Missing | None:
     """Return what is missing from a grid, given the least and the most that each of its cells could be."""
     is_open = (~np.isclose(limits[0], limits[1], rtol=0, atol=TIE, equal_nan=True)).any(1)
     at_limits, offset = grid.with_values(np.vstack(list(limits))), np.array([0, len(grid.runs)])
+    at_limits.unpaired = None if grid.unpaired is None else np.tile(grid.unpaired, (2, 2))
 
     def least_differences(pairs: Ints) -> Differences:
-        found = at_limits.differences(pairs + offset)
+        found = at_limits.contrasts(pairs + offset)
         if not isinstance(grid, CorrectedGrid):
             return found
-        known = grid.differences(pairs).spread.known
+        known = grid.contrasts(pairs).spread.known
         return Differences(found.gaps, found.spread._replace(known=known), known.p(found.spread.mean))
 
     return Missing(is_open, least_differences) if is_open.any() else None

@@ -18,6 +18,7 @@ from assay.scoring.corrected import corrected_grid
 from assay.scoring.grid import Grid, Measure
 from assay.scoring.judging import ModelJudging
 from assay.scoring.learned import learning_notes
+from assay.scoring.logs import logs_of, sample_notes
 from assay.scoring.measures import deciding_among, default_measures, find_measure, no_verdict
 from assay.scoring.measures.claim_f1 import CLAIM_F1
 from assay.scoring.measures.linear import LinearMeasure
@@ -141,7 +142,8 @@ def score_study(
         cautioned
         + snapshot.errata_notes
         + _unfinished(snapshot)
-        + unasked_notes(grids[measures[0].name])
+        + sample_notes(snapshot)
+        + unasked_notes(snapshot, grids[measures[0].name])
         + _unanswered(snapshot, measures, grids)
         + _without_text(snapshot, label_sets)
         + _invented(snapshot, label_sets)
@@ -244,21 +246,30 @@ def cluster_notes(grid: Grid) -> list[str]:
     )
     if grid.cluster_name == "conversation":
         return [f"{topics} are turns of {count}. Intervals and tests take each as a whole."]
+    if grid.copies is None and not grid.is_of_rankings:
+        return [f"{topics} ask only {count}. Intervals and tests take the repeats of each as a whole."]
     return [
         f"{topics} ask only {count}, and each counts once. If the same words are different questions, "
         "give each its own key or wording."
     ]
 
 
-def unasked_notes(grid: Grid) -> list[str]:
+def unasked_notes(snapshot: Snapshot, grid: Grid) -> list[str]:
+    """Name the runs that lack test questions. No run is due a log's requests."""
     if grid.unasked is None:
         return []
-    asked = ((run, grid.asked_topics(run)) for run in grid.runs)
-    runs = some((f"{run} ({count:,})" for run, count in asked if count < len(grid.topics)), 10)
-    return [
-        f"Asked only some of the {len(grid.topics):,} topics: {runs}. A score is over its run's own topics, "
-        "while ranks and comparisons go by the topics that runs share."
+    is_test = np.array([topic not in logs_of(snapshot).topics for topic in grid.topics])
+    asked, total = zip(grid.runs, (is_test & ~grid.unasked).sum(1), strict=True), is_test.sum()
+    lacking = [
+        f"{run} ({count:,})"
+        for run, count in asked
+        if count < total and (count or run not in logs_of(snapshot).runs)
     ]
+    note = (
+        f"Asked only some of the {total:,} topics: {some(lacking, 10)}. A score is over its run's own topics, "
+        "while ranks and comparisons go by the topics that runs share."
+    )
+    return [note] if lacking else []
 
 
 def _noise(grid: Grid) -> list[str]:
@@ -321,7 +332,8 @@ def _unanswered(snapshot: Snapshot, measures: list[Measure], grids: dict[str, Gr
     if all(grid.lower_is_better or grid.measure == "Length" for grid in of_answers):
         return []
     absent = snapshot.unanswered
-    missing = {run: [t for t in snapshot.topics if (run, t) in absent] for run in snapshot.answering_runs}
+    runs = sorted({run for run, _ in absent})
+    missing = {run: [t for t in snapshot.topics if (run, t) in absent] for run in runs}
     named = [f"{run} ({some(topics, 3)})" for run, topics in missing.items() if topics]
     count = counted(sum(map(len, missing.values())), "unanswered topic")
     where = " where higher is better" if any(grid.lower_is_better for grid in of_answers) else ""

@@ -15,12 +15,15 @@ from assay.scoring.corrected import CorrectedGrid
 from assay.scoring.grid import Differences, Grid, figure
 from assay.scoring.stats import significance as tests
 from assay.scoring.stats.intervals import Floats, Spread
+from assay.scoring.stats.prediction_powered import Flags
 from assay.scoring.stats.sampling import Ints
 from assay.wording import counted, some
 
 GATE_LEVEL = 2 * tests.LEVEL  # a gate asks only whether a run fell, so all of its 5% lies on one side
 SHARED_GATE_LEVEL = 0.08  # on each of several measures, so that equal runs still pass nine times in ten
 MANY_PAIRS = 45
+ON_DIFFERENT_QUESTIONS = ", on different questions"
+CHANGED_QUESTIONS = "A change in what users asked could explain any gap."
 
 
 class Pair(NamedTuple):
@@ -40,6 +43,7 @@ class Pair(NamedTuple):
     checked: int = 0  # items that `assay confirm` has had labelled for the two
     is_confirmed: bool = False  # those alone show that one is better
     is_trade: bool = False  # each is ahead on one of the measures
+    is_unpaired: bool = False  # two logs of different questions, whose scores are compared as a whole
 
     def other(self, run: str) -> str:
         return self.second if run == self.first else self.first
@@ -110,7 +114,7 @@ def compare(
         for own, result in zip(grids, results, strict=True)
     ]
     compared = _overall(aspects) if beside else aspects[0]
-    return compared._replace(method=_method(len(every_p), these_topics, fdr))
+    return compared._replace(method=_method(len(every_p), these_topics, fdr, grid.are_unpaired(rows)))
 
 
 def gate_level(measures: int) -> float:
@@ -160,6 +164,7 @@ def _on_one_measure(
                 allowance=float(result.allowance[n]),
                 checked=check.checked if check else 0,
                 is_confirmed=bool(check and p[n] < level and (check.is_complete or check.p < level)),
+                is_unpaired=grid.is_unpaired(first, second),
             )
         )
         leaders.append(ahead if not (p[n] < level or these_topics) and own_p[n] < lead_level else None)
@@ -179,6 +184,8 @@ def _on_one_measure(
     if undecided:
         named = some((f"{pair.first} and {pair.second}" for pair in undecided), 3)
         warnings.append(f"Not separated, as the items that are missing could reverse the result: {named}.")
+    if apart := [f"{p.first} and {p.second}" for n, p in enumerate(pairs) if not spread.turns[n]]:
+        warnings.append(f"Not compared, as they have scores on none of the same topics: {some(apart, 3)}.")
     if not these_topics:
         warnings += _slight_gaps(pairs, spread)
     remarks = _remarks(grid, len(pairs), method.fdr)
@@ -253,18 +260,22 @@ def _interval(spread: Spread, level: float, these_topics: bool) -> tuple[Floats,
 
 
 def _most_units(found: Differences, grid: Grid) -> int:
-    return int(found.spread.turns.max()) if grid.clusters is None else found.gaps.shape[1]
+    return int(found.spread.turns.max()) if grid.clusters is None else int(grid.clusters.max()) + 1
 
 
-def _method(pairs: int, these_topics: bool, fdr: bool) -> str:
-    test = "the paired sign-flip test over topics"
+def _method(pairs: int, these_topics: bool, fdr: bool, is_unpaired: Flags) -> str:
+    names = {
+        "the paired sign-flip test over topics": ~is_unpaired,
+        "an unpaired test of two logs": is_unpaired,
+    }
+    test = " or ".join(name for name, applies in names.items() if applies.any())
     if these_topics:
         test = "the t test on the sampling of labels, for exactly these topics"
     if pairs == 1:
         return test
     if fdr:
         return f"{test}, adjusted (Benjamini and Hochberg) so that up to 5% of the verdicts may be false"
-    correction = "Holm" if these_topics else "step-down max-T"
+    correction = "Holm" if these_topics or is_unpaired.any() else "step-down max-T"
     return f"{test}, adjusted ({correction}) so that the chance of any false verdict is 5%"
 
 

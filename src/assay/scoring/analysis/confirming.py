@@ -15,6 +15,7 @@ from assay.scoring.analysis.comparison import GATE_LEVEL, compare
 from assay.scoring.analysis.sample import in_batches
 from assay.scoring.checked import RunPair, checkers_labels, pairs_of, rounds_for
 from assay.scoring.grid import Measure
+from assay.scoring.logs import check_paired
 from assay.scoring.measures import deciding_measures, find_measure
 from assay.scoring.pair_check import PairCheck, can_be_checked
 from assay.scoring.scores import score_study
@@ -53,6 +54,8 @@ def next_round(snapshot: Snapshot, request: Request, most: int | None = None) ->
     """
     measures = _measures(snapshot, request.measure)
     for pair in _pairs(snapshot, request):
+        remedy = f"Have people label a sample with `assay sample STUDY {measures[0].rubric}`, and give --corrected."
+        check_paired(snapshot, pair, remedy)
         while due := _due(snapshot, pair, measures, request):
             found = _under_way(snapshot, pair, due, request) or _drawn(snapshot, pair, due, request, most)
             if found.tasks:

@@ -45,7 +45,7 @@ def fall_of(
     """With `max_drop`, a pass needs proof that the fall is no larger. Without, only no proof of a fall."""
     compared = compare(grid, [(run, baseline)], level=level, seed=seed, allow_for_missing=allow_for_missing)
     (pair,) = compared.pairs
-    found = grid.differences(np.array([[grid.runs.index(run), grid.runs.index(baseline)]]))
+    found = grid.contrasts(np.array([[grid.runs.index(run), grid.runs.index(baseline)]]))
     sign, topics = 1 if grid.lower_is_better else -1, int(found.spread.turns[0])
     if pair.difference is None or pair.low is None or pair.high is None:
         return Fall("inconclusive", pair, None, None, None)

@@ -9,7 +9,7 @@ from assay.data.parts import Slice
 from assay.data.snapshot import Snapshot
 from assay.errors import AssayError, check_runs
 from assay.records import Score
-from assay.scoring.analysis.comparison import gate_level
+from assay.scoring.analysis.comparison import ON_DIFFERENT_QUESTIONS, gate_level
 from assay.scoring.analysis.falls import FEWEST_TOPICS, Fall, fall_of
 from assay.scoring.analysis.gate_gaps import (
     missing_answers,
@@ -92,9 +92,8 @@ def _findings(snapshot: Snapshot, scoring: Scoring, measure: Measure, rules: Gat
         if baseline:
             # The run earns nothing on topics that the baseline lacks, even where the baseline scores 0 for that.
             topics = topics_of(snapshot, within, baseline)
-            shared = (
-                grid_on(snapshot, scoring, measure, topics) if len(topics) < len(within.topics) else within
-            )
+            is_whole = len(topics) == len(within.topics) or within.is_unpaired(rules.run, baseline)
+            shared = within if is_whole else grid_on(snapshot, scoring, measure, topics)
             found.append(_against(shared, rules, baseline, part, len(within.topics), has_gaps=bool(gaps)))
     if is_main and rules.must_pass:
         found.append(Finding(_must_pass(snapshot, grid, rules)))
@@ -115,7 +114,9 @@ def _against(
     fall = fall_of(grid, rules.run, baseline, max_drop, allow_for_missing=has_gaps, level=level)
     own, other = (value_text(grid.measure, scores[run]) for run in (rules.run, baseline))
     detail, words = f"{own}, against {other} for {baseline}", _in_words(grid, fall, max_drop)
-    if (shared := grid.shared_topics(rules.run, baseline)) < total:
+    if fall.pair.is_unpaired:
+        detail += ON_DIFFERENT_QUESTIONS
+    elif (shared := grid.shared_topics(rules.run, baseline)) < total:
         detail += f", compared on the {counted(shared, 'topic')} that both have a score for"
     # Else a facet with one rare value would fail every run.
     if (
@@ -126,7 +127,7 @@ def _against(
     ):
         fall, words = (
             fall._replace(verdict="pass", more_topics=None),
-            "too few topics for a test, but none fell",
+            "too few topics for a test" + ", but none fell" * (not fall.pair.is_unpaired),
         )
     return Finding(Check(grid.measure, "baseline", fall.verdict == "pass", f"{detail}; {words}"), fall, part)
 
@@ -204,6 +205,8 @@ def _in_words(grid: Grid, fall: Fall, max_drop: float | None) -> str:
     confirm = (
         f"`assay confirm STUDY {shlex.join(['--pair', fall.pair.first, fall.pair.second])}` would settle it"
     )
+    if fall.pair.is_unpaired:
+        confirm = "people's labels from `assay sample` would settle it, with --corrected"
     if fall.verdict == "pass" and fall.pair.provisional == fall.pair.second:
         return f"a fall of {seen} is no more than the judge's bias could make; {confirm}"
     if fall.verdict == "pass":

@@ -9,6 +9,7 @@ from assay.records import Cell
 from assay.scoring.analysis.gate_rules import GateRules
 from assay.scoring.corrected import CorrectedGrid
 from assay.scoring.grid import Grid, Measure
+from assay.scoring.logs import logs_of
 from assay.scoring.measures.usage import UsageGrid
 from assay.scoring.scores import Scoring
 from assay.wording import counted, quoted, some
@@ -33,25 +34,37 @@ def missing_answers(snapshot: Snapshot, grid: Grid, rules: GateRules) -> str:
     """Say which of the answers or rankings that are due the run lacks.
 
     The baseline's are due. For a floor or with no baseline, so are all those whose absence would not lower the score.
+    But a log owes no answer to what its users did not ask, and no run owes one to another log's requests.
     """
     if grid.is_of_rankings:
         kind, given = "ranking", set(snapshot.rankings)
     else:
         kind, given = "answer", snapshot.answers.keys() - snapshot.silent
     run, baseline = rules.run, rules.baseline
-    due = [topic for name, topic in given if name == baseline]
+    excused = _excused(snapshot, run)
+    due = [topic for name, topic in given if name == baseline and topic not in excused]
     lacking = [topic for topic in due if (run, topic) not in given]
     whose = f"that {baseline} has"
     if not lacking and (grid.measure in rules.floors or not baseline):
-        due, whose = grid.topics, "that are due"
+        due, whose = [topic for topic in grid.topics if topic not in excused], "that are due"
         absent = (topic for topic in due if (run, topic) not in given)
-        lacking = [
-            t for t in absent if (run, t) in snapshot.unasked or (grid.lower_is_better and not baseline)
-        ]
+        is_left_out = grid.lower_is_better and not baseline
+        lacking = [topic for topic in absent if is_left_out or (run, topic) in snapshot.unasked]
     if not lacking:
         return ""
     named = named_topics(snapshot, sorted(lacking))
     return f"{run} lacks {len(lacking):,} of the {counted(len(due), kind)} {whose}: {named}"
+
+
+def _excused(snapshot: Snapshot, run: str) -> set[str]:
+    """Return the topics that the run was not asked, and need not be. A log that replays a test set needs all of it."""
+    logs, topics = logs_of(snapshot), snapshot.published
+    requests = {
+        id for id, topic in topics.items() if id in logs.topics and (topic.from_answers or topic.repeats)
+    }
+    unasked = {id for id in topics if (run, id) not in snapshot.stored_answers}
+    is_traffic = run in logs.runs and topics.keys() - unasked <= requests
+    return unasked if is_traffic else unasked & requests
 
 
 def named_topics(snapshot: Snapshot, topics: list[str]) -> str:

@@ -56,23 +56,23 @@ class Tested(NamedTuple):
 def likely_differences(grid: Grid, rows: Ints, found: Differences | None = None) -> Differences:
     """Return the differences by the judge's probabilities, if it gave any. `found` are those by its labels."""
     likely = grid.judging.likely if grid.judging else grid
-    return found if found is not None and likely is grid else likely.differences(rows)
+    return found if found is not None and likely is grid else likely.contrasts(rows)
 
 
 def tested(grids: Sequence[Grid], rows: Ints, method: Method) -> list[Tested]:
     """Test the pairs on all the measures together, so that the chance of any false verdict stays the same."""
-    found = [grid.differences(rows) for grid in grids]
+    found = [grid.contrasts(rows) for grid in grids]
     likely = [likely_differences(grid, rows, own) for grid, own in zip(grids, found, strict=True)]
     missing = [
         (grid.judging.likely if grid.judging else grid).missing() if method.allow_for_missing else None
         for grid in grids
     ]
     extremes = [_extremes(own, rows) for own in missing]
-    judged = worst = _p_values(grids, likely, method)
+    judged = worst = _p_values(grids, rows, likely, method)
     at_worst = likely
     if any(extremes):
         at_worst = [_at_worst(own, ends) for own, ends in zip(likely, extremes, strict=True)]
-        worst = _p_values(grids, at_worst, method)
+        worst = _p_values(grids, rows, at_worst, method)
     results = []
     for at, grid in enumerate(grids):
         means = np.array([differences[at].spread.mean for differences in (found, likely, at_worst)])
@@ -126,24 +126,28 @@ def _at_worst(found: Differences, extremes: Extremes | None) -> Differences:
     at, least, other = extremes
     is_first_higher = found.spread.mean[at] > 0
     gaps, least_p, mean = found.gaps.copy(), found.least_p.copy(), found.spread.mean.copy()
-    gaps[at] = np.where(is_first_higher[:, None], least.gaps, -other.gaps)
+    if least.gaps.size:  # unpaired logs have none
+        gaps[at] = np.where(is_first_higher[:, None], least.gaps, -other.gaps)
     least_p[at] = np.where(is_first_higher, least.least_p, other.least_p)
     mean[at] = np.where(is_first_higher, least.spread.mean, -other.spread.mean)
     return Differences(gaps, found.spread._replace(mean=mean), least_p)
 
 
-def _p_values(grids: Sequence[Grid], found: Sequence[Differences], method: Method) -> list[PValues]:
+def _p_values(
+    grids: Sequence[Grid], rows: Ints, found: Sequence[Differences], method: Method
+) -> list[PValues]:
     least_p = np.concatenate([own.least_p for own in found])
-    alone = least_p
+    alone, is_unpaired = least_p, np.concatenate([grid.are_unpaired(rows) for grid in grids])
     if not method.these_topics:
-        alone = np.maximum(least_p, np.concatenate([tests.paired_p(own.gaps, method.seed) for own in found]))
+        by_flips = np.concatenate([tests.paired_p(own.gaps, method.seed) for own in found])
+        alone = np.where(is_unpaired, least_p, np.maximum(least_p, by_flips))
     if len(alone) == 1:
         adjusted = alone
     elif method.fdr:
         from scipy.stats import false_discovery_control
 
         adjusted = false_discovery_control(alone)
-    elif method.these_topics:
+    elif method.these_topics or is_unpaired.any():
         adjusted = tests.holm(alone)
     else:
         adjusted = np.max([alone, tests.holm(least_p), tests.max_t_p(_stacked(grids, found), method.seed)], 0)

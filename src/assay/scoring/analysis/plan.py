@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from assay.errors import AssayError, check_runs
-from assay.scoring.analysis.comparison import Compared, compare
+from assay.scoring.analysis.comparison import ON_DIFFERENT_QUESTIONS, Compared, compare
 from assay.scoring.analysis.pair_tests import likely_differences
 from assay.scoring.corrected import CorrectedGrid
 from assay.scoring.grid import Differences, Grid
@@ -51,7 +51,7 @@ def needs(grid: Grid, runs: list[str], width: float | None, pair: tuple[str, str
 def to_separate(grid: Grid, compared: Compared, runs: tuple[str, str], kind: str = LIKE_THESE) -> Need:
     """Among all the pairs in `compared`."""
     rows = [grid.runs.index(run) for run in runs]
-    found = grid.differences(np.array([rows]))
+    found = grid.contrasts(np.array([rows]))
     _check(grid, rows, found.spread.turns[0])
     pair = next(pair for pair in compared.pairs if {pair.first, pair.second} == set(runs))
     labels: int | None = 0
@@ -60,7 +60,7 @@ def to_separate(grid: Grid, compared: Compared, runs: tuple[str, str], kind: str
         higher_first = rows if found.spread.mean[0] > 0 else rows[::-1]
         labels, topics = _work_to_separate(grid, higher_first, compared.pair_level, kind)
     width = (pair.high or 0) - (pair.low or 0)
-    goal = f"tell {runs[0]} from {runs[1]}"
+    goal = f"tell {runs[0]} from {runs[1]}{ON_DIFFERENT_QUESTIONS * pair.is_unpaired}"
     return Need(grid.measure, goal, kind, width, labels, None if kind == THESE else topics)
 
 
@@ -81,7 +81,7 @@ def can_plan(grid: Grid, runs: tuple[str, str]) -> bool:
     """Whether `to_separate` has enough to go on."""
     rows = [grid.runs.index(run) for run in runs]
     try:
-        _check(grid, rows, grid.differences(np.array([rows])).spread.turns[0])
+        _check(grid, rows, grid.contrasts(np.array([rows])).spread.turns[0])
     except AssayError:
         return False
     return True
@@ -92,7 +92,9 @@ def topics_to_separate(found: Differences, level: float) -> int | None:
     from scipy.special import ndtri
 
     topics = int(found.spread.turns[0])
-    errors_now = min(abs(studentised(found.gaps).sum()), -ndtri(found.least_p[0] / 2))
+    errors_now = -ndtri(found.least_p[0] / 2)
+    if found.gaps.size:  # unpaired logs have none
+        errors_now = min(abs(studentised(found.gaps).sum()), errors_now)
     if errors_now <= TIE:
         return None
     needed = _errors_needed(level)
@@ -149,7 +151,7 @@ def _labels_to_separate(
 ) -> int | None:
     """For topics like these, the test must separate the runs once every item is labelled, which few topics forbid."""
     gap, variance = found.spread.mean[0], found.spread.known.variance[0]
-    if not isinstance(grid, CorrectedGrid):
+    if not isinstance(grid, CorrectedGrid) or grid.are_unpaired(np.array([rows]))[0]:
         return None
     if np.isnan(variance):  # no sample has reached the text on which they differ
         return outlook(grid, rows, 0, found.spread.scale).unlabelled if kind == THESE else None

@@ -20,6 +20,7 @@ from assay.scoring.analysis.sheets import write_sheet
 from assay.scoring.corrected import shares_of
 from assay.scoring.draws import draws_of, numbered, predictions
 from assay.scoring.learned import guesses_of, unlearned
+from assay.scoring.logs import check_paired
 from assay.scoring.measures import find_measure, primary_measure
 from assay.scoring.measures.linear import LinearMeasure
 from assay.scoring.stats import sampling
@@ -72,6 +73,7 @@ def draw_sample(
     chosen = _measures(snapshot, rubric, focus.measures)
     if focus.pair:
         _check_pair(rubric, focus, chosen)
+        check_paired(snapshot, focus.pair, "Name each with --run instead.")
     model, rounds = snapshot.model_label_set(rubric, focus.model), queues.samples(snapshot.db, rubric.name)
     items, unreached, steered = _undrawn(snapshot, rubric)
     weights = [_weights(snapshot, measure, focus.pair, steered) for measure in chosen]

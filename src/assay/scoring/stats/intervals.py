@@ -1,6 +1,6 @@
 """How far a mean over topics could move on other topics like them. docs/statistics.md has the reasons."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -110,6 +110,19 @@ class Spread(NamedTuple):
             known=self.known.times(self.turns / count),
             turns=np.full(len(self.turns), float(count)),
         )
+
+    def with_entries(self, at: NDArray[np.bool_], other: "Spread") -> "Spread":
+        """Return a copy that has the other's entries at these places."""
+
+        def merged(own: Any, others: Any) -> Any:
+            if isinstance(own, KnownError):
+                return KnownError(*map(merged, own, others))
+            if isinstance(own, np.ndarray):
+                own = own.copy()
+                own[at] = others
+            return own
+
+        return Spread(*map(merged, self, other))
 
     def _skewed_end(self, extreme: Floats, quantile: float) -> Floats:
         """Of the mean under random (Dirichlet) weights, with a further topic at `extreme`, as a beta variable."""

@@ -159,4 +159,17 @@ def gate(study: "Study", format: "Format", summary: Any, must_pass_file: str | N
     return not verdict.passed
 
 
-COMMANDS = (sample, compare, agree, plan, gate)
+@click.command()
+@options.study
+@click.option("--run", metavar="NAME", help="By default the study's only one.")
+@options.measures
+@options.by
+@click.option("--group", "groups", type=int, multiple=True, metavar="N", help="Only this group; repeatable.")
+@click.option("-o", "--output", metavar="FILE", help="Write the questions as a sheet: .jsonl, .csv or .xlsx.")
+@options.format()
+def failures(study: "Study", format: "Format", **choices: Any) -> None:
+    """Group a run's failing answers by subject."""
+    options.show(study.failures(**choices), format)
+
+
+COMMANDS = (sample, compare, failures, agree, plan, gate)
