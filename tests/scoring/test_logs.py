@@ -1,0 +1,167 @@
+"""A log's requests each weigh the same, and two periods with no question in common are compared unpaired."""
+
+import numpy as np
+import pytest
+from msgspec.structs import replace
+
+from assay import AssayError, Study
+from assay.data.store import texts
+from assay.records import Request
+from assay.scoring.analysis.comparison import compare
+from assay.scoring.analysis.falls import fall_of
+from assay.scoring.grid import Grid
+from tests.studies import says_right, value
+
+
+def period(run, answers, **columns):
+    """A log's rows, each with a question of its own. None is a call that failed."""
+    return [
+        {"system": run, "topic_id": f"{run}-{at}", "question": f"Which is {run} {at}?", "ground_truth": "key"}
+        | ({"answer": "", "error": "timeout"} if text is None else {"answer": text})
+        | {name: cells[at] for name, cells in columns.items()}
+        for at, text in enumerate(answers)
+    ]
+
+
+def log_study(*tables, share=1.0, tests=()):
+    study = Study("s.db")
+    for table in tables:
+        study.add(answers=table)
+    with study._open() as db:
+        answers = [answer for answer in texts.ANSWERS.all(db) if answer.run not in tests]
+        texts.ANSWERS.put(db, [replace(one, request=Request(one.topic, share=share)) for one in answers])
+    study.judge("grade", says_right)
+    return study
+
+
+def answers(right, wrong, style="That is"):
+    return [f"{style} right"] * right + [f"{style} wrong"] * wrong
+
+
+def test_each_request_weighs_the_same_and_the_sample_is_named():
+    questions = ["What is popular?"] * 30 + [f"What is rare {at}?" for at in range(10)]
+    study = log_study(period("mon", answers(30, 10), question=questions), share=0.01)
+    board = study.score("Correct")
+    score = board.score("mon", "Correct")
+    assert (score.value, round(score.low, 2), round(score.high, 2)) == (0.75, 0.59, 0.89)
+    assert board.notes == [
+        "mon is a sample of 40 from about 4,000 requests. A sample's intervals are for its whole log."
+    ]
+
+
+def test_a_conversation_stays_one_cluster():
+    turns = period("mon", answers(30, 10), conversation_id=[f"c{at // 10}" for at in range(40)])
+    board = log_study(turns).score("Correct")
+    assert board.score("mon", "Correct").low < 0.3
+    assert "turns of 4 conversations" in board.notes[0]
+
+
+def test_two_periods_get_one_verdict_that_does_not_advise_shipping(assay):
+    study = log_study(period("mon", answers(90, 10)), period("tue", answers(30, 30)))
+    comparison = study.compare()
+    [pair] = comparison.pairs
+    assert (pair.better, pair.is_unpaired, pair.difference) == ("mon", True, pytest.approx(0.4))
+    assert (pair.low, pair.high) == pytest.approx((0.25, 0.53), abs=0.02)  # Newcombe's interval
+    evaluation = study.evaluate(says_right, report="r.html")
+    gate = study.gate("tue", baseline="mon")
+    assert (evaluation.verdict.winner, evaluation.leaderboard.runs) == ("mon", ["mon", "tue"])
+    assert (gate.verdict, study.gate("mon", baseline="tue", floor=0.8).passed) == ("worse", True)
+    assert study.plan(pair=("mon", "tue")).needs[0].more_topics == 0
+    for text in (repr(comparison), repr(evaluation), repr(gate)):
+        said = " ".join(text.split())
+        assert "on different questions" in said and "change in what users asked" in said
+        assert "ship" not in said.lower() and "Asked only" not in said
+    for command in (["diff", "s.db", "mon", "tue"], ["confirm", "s.db", "--output", "c.csv"]):
+        assert "logs of different questions" in assay(*command, status=2).err
+
+
+def test_the_plan_says_how_many_requests_would_tell():
+    study = log_study(period("mon", answers(40, 10)), period("tue", answers(35, 15)))
+    [need] = study.plan(pair=("mon", "tue")).needs
+    assert study.evaluate(says_right).verdict.winner is None
+    assert 240 < need.more_topics < 400  # the textbook's formula gives 290 in all
+
+
+def test_runs_that_are_no_logs_and_share_no_topic_get_no_winner():
+    study = log_study(period("old", answers(50, 0)), period("new", answers(0, 50)), tests=["old", "new"])
+    assert study.compare().winner is None
+    assert not study.gate("old", baseline="new").passed
+
+
+@pytest.mark.parametrize("missing", ["long", None])
+def test_missing_items_that_could_reverse_the_result_leave_it_open(missing):
+    study = log_study(period("mon", [*answers(45, 5), *[missing] * 50]), period("tue", answers(50, 50)))
+    comparison = study.compare()
+    assert (comparison.winner, len(comparison.undecided)) == (None, 1)
+    assert not study.gate("mon", baseline="tue").passed
+
+
+def test_the_allowance_goes_by_how_unlike_the_periods_answers_are():
+    study = log_study(
+        period("mon", answers(50, 5)),
+        period("tue", answers(100, 10)),
+        period("wed", answers(50, 5, "Well now, we would surely call it all")),
+    )
+    comparison = study.compare()
+    assert (comparison.pair("mon", "tue").allowance, comparison.pair("mon", "wed").allowance) == (0, 0.05)
+
+
+def test_logs_leave_the_test_runs_of_their_study_alone():
+    tests = [
+        row | {"system": run}
+        for run, right in (("a", 20), ("b", 5))
+        for row in period("t", answers(right, 20 - right))
+    ]
+    study = log_study(tests, period("mon", answers(90, 10)), period("tue", answers(30, 30)), tests=["a", "b"])
+    comparison = study.compare()
+    pairs = [comparison.pair(*runs) for runs in (("a", "b"), ("mon", "tue"), ("a", "tue"))]
+    assert [(pair.better, pair.is_unpaired) for pair in pairs] == [("a", False), ("mon", True), (None, False)]
+    assert study.gate("a", floor=0.9).passed and study.gate("mon", floor=0.9).passed
+    assert value(study, "b", "Correct") == 0.25
+    assert not any("Asked only" in note for note in comparison.notes)
+
+
+def test_a_log_that_replays_a_test_set_must_answer_all_of_it():
+    replay = [row | {"system": "replay"} for row in period("t", answers(10, 0))]
+    study = log_study(period("t", answers(20, 0)), replay, tests=["t"])
+    assert "replay lacks 10 of the 20 answers" in repr(study.gate("replay", baseline="t"))
+    with pytest.raises(AssayError, match="paired with itself"):
+        study.compare(pairs=[("t", "t")])
+
+
+def simulated(rng, rates, sizes, turns=1):
+    """Return a grid of logs. Conversations have up to so many turns, and the longer ones differ in how they go."""
+    lengths = rng.integers(1, turns + 1, sum(sizes))
+    rate = np.repeat(rates, sizes)
+    rate = rng.beta(rate, 1 - rate) if turns > 1 else rate
+    run = np.repeat(np.repeat(range(len(sizes)), sizes), lengths)
+    outcomes = (rng.random(len(run)) < np.repeat(rate, lengths)).astype(float)
+    is_asked = np.arange(len(sizes))[:, None] == run
+    grid = Grid.of_zeros("Correct", [f"day{at}" for at in range(len(sizes))], list(map(str, range(len(run)))))
+    grid.values, grid.judged, grid.total = np.where(is_asked, outcomes, np.nan), 1 * is_asked, 1 * is_asked
+    grid.unasked, grid.unpaired = ~is_asked, ~np.eye(len(sizes), dtype=bool)
+    grid.clusters = np.repeat(range(len(lengths)), lengths) if turns > 1 else None
+    return grid
+
+
+CASES = [
+    (0.5, (200, 200), 1),
+    (0.5, (6, 6), 1),
+    (0.02, (100, 100), 1),
+    (0.05, (15, 600), 1),
+    (0.3, (8, 80), 12),
+    (0.1, (60, 60), 12),
+    (0.2, (80,) * 6, 1),
+]
+
+
+@pytest.mark.parametrize(("rate", "sizes", "turns"), CASES)
+def test_equal_periods_seldom_get_a_verdict_and_intervals_cover_the_traffic(rate, sizes, turns):
+    rng, verdicts, covered, stopped = np.random.default_rng(0), [], [], []
+    for _ in range(250):
+        grid = simulated(rng, [rate] * len(sizes), sizes, turns)
+        compared = compare(grid)
+        verdicts.append(any(pair.better for pair in compared.pairs))
+        covered += [score.low <= rate <= score.high for score in compared.scores]
+        stopped.append(fall_of(grid, "day0", "day1", None).verdict == "worse")
+    assert np.mean(verdicts) <= 0.06 and np.mean(stopped) <= 0.07 and np.mean(covered) >= 0.93
