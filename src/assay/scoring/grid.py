@@ -25,7 +25,7 @@ from assay.scoring.stats.intervals import (
 from assay.scoring.stats.prediction_powered import Flags
 from assay.scoring.stats.sampling import Ints
 from assay.scoring.stats.topic_sets import merged_copies, runs_ahead
-from assay.scoring.stats.unpaired import spread_of_unpaired
+from assay.scoring.stats.unpaired import unpaired_test
 from assay.wording import counted, some
 
 Counts = NDArray[np.int64]
@@ -214,15 +214,12 @@ class Grid:
         is_unpaired = self.are_unpaired(pairs)
         if not is_unpaired.any():
             return self.differences(pairs)
-        spread = spread_of_unpaired(self.spread(), self.means(), pairs)
-        found = Differences(np.zeros((len(pairs), 0)), spread, spread.known.p(spread.mean))
+        spread, least_p = unpaired_test(self.spread(), self.means(), pairs)
         if is_unpaired.all():
-            return found
+            return Differences(np.zeros((len(pairs), 0)), spread, least_p)
         paired = self.differences(pairs[~is_unpaired])
         gaps = np.zeros((len(pairs), paired.gaps.shape[1]))
-        gaps[~is_unpaired] = paired.gaps
-        least_p = found.least_p.copy()
-        least_p[~is_unpaired] = paired.least_p
+        gaps[~is_unpaired], least_p[~is_unpaired] = paired.gaps, paired.least_p
         return Differences(gaps, spread.with_entries(~is_unpaired, paired.spread), least_p)
 
     def differences(self, pairs: Ints) -> Differences:

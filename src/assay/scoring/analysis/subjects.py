@@ -1,6 +1,7 @@
 """Questions grouped by subject, and a name for each group."""
 
 import math
+import re
 from collections import Counter
 from collections.abc import Sequence
 
@@ -15,6 +16,7 @@ from assay.text.terms import stem, words
 MOST_CLUSTERED = 2000  # questions; clustering takes memory with the square of their number
 MOST_SUBJECTS = 30
 NAME_TERMS = 3
+_NO_TERM = re.compile(r"[a-z]|[\d.,]+")
 
 
 def subjects_of(questions: Sequence[str]) -> Ints:
@@ -68,7 +70,9 @@ def names_of(groups: Sequence[Sequence[str]]) -> list[str]:
     counts = [Counter[str]() for _ in groups]
     for questions, count in zip(groups, counts, strict=True):
         for question in questions:
-            said = (word for word in words(question) if word not in STOP_WORDS and not word.isdigit())
+            said = (
+                word for word in words(question) if word not in STOP_WORDS and not _NO_TERM.fullmatch(word)
+            )
             count.update(list(dict.fromkeys(spellings.setdefault(stem(word), word) for word in said)))
     overall = sum(counts, Counter[str]())
     scores = (Counter({term: n**2 / overall[term] for term, n in count.items()}) for count in counts)
