@@ -10,7 +10,7 @@ from assay.records import Request
 from assay.scoring.analysis.comparison import compare
 from assay.scoring.analysis.falls import fall_of
 from assay.scoring.grid import Grid
-from tests.studies import says_right, value
+from tests.studies import filled, says_right, value
 
 
 def period(run, answers, **columns):
@@ -23,14 +23,14 @@ def period(run, answers, **columns):
     ]
 
 
-def log_study(*tables, share=1.0, tests=()):
+def log_study(*tables, share=1.0, tests=(), judge=says_right):
     study = Study("s.db")
     for table in tables:
         study.add(answers=table)
     with study._open() as db:
         answers = [answer for answer in texts.ANSWERS.all(db) if answer.run not in tests]
         texts.ANSWERS.put(db, [replace(one, request=Request(one.topic, share=share)) for one in answers])
-    study.judge("grade", says_right)
+    study.judge("grade", judge)
     return study
 
 
@@ -104,6 +104,23 @@ def test_the_allowance_goes_by_how_unlike_the_periods_answers_are():
     )
     comparison = study.compare()
     assert (comparison.pair("mon", "tue").allowance, comparison.pair("mon", "wed").allowance) == (0, 0.05)
+
+
+def test_a_gap_that_a_change_of_style_could_make_is_provisional_until_people_label_a_sample(told):
+    def graded(right, wrong, style):
+        return [f"5 {style}"] * right + [f"3 {style}"] * wrong
+
+    mon, tue = graded(270, 30, "is the plain answer"), graded(210, 90, "is the plain answer")
+    chatty = graded(210, 90, "would be my very best guess, dear friend!")
+    study = log_study(period("mon", mon), period("tue", tue), period("wed", chatty), judge=told)
+    comparison = study.compare()
+    assert comparison.pair("mon", "tue").better == comparison.pair("mon", "wed").provisional == "mon"
+    assert "assay confirm" not in repr(comparison) + repr(study.gate("wed", baseline="mon"))
+    study.sample("grade", budget=200, runs=["mon", "wed"], output="sheet.jsonl")
+    study.add(labels=filled("sheet.jsonl", lambda row: int(row["answer"][0])), by="ann")
+    [pair] = study.compare(pairs=[("mon", "wed")], corrected=True).pairs
+    assert (pair.better, pair.allowance) == ("mon", 0)
+    assert study.plan(pair=("mon", "wed")).needs
 
 
 def test_logs_leave_the_test_runs_of_their_study_alone():

@@ -54,6 +54,8 @@ class Findings:
         label_set = self.scoring.label_sets.get("grade")
         if not (label_set and label_set.source and any(t.references for t in self.snapshot.topics.values())):
             return None
+        if self.grid.unpaired is not None and self.grid.unpaired.any():
+            return None  # a medal table ranks by the questions that runs share
         facets = list(dict.fromkeys(found.facet for found in self.scoring.slices))
         return Medals(self.snapshot, self.scoring, facets)
 

@@ -16,6 +16,7 @@ from assay.report.results import Result
 from assay.report.tables import Best, TextTable
 from assay.scoring.analysis.grade_shares import GradeShares
 from assay.scoring.grid import groups_of
+from assay.scoring.logs import logs_of
 from assay.scoring.scores import Scoring
 from assay.scoring.stats.intervals import TIE, Floats
 from assay.scoring.stats.prediction_powered import Flags
@@ -88,7 +89,7 @@ class Medals(Result):
             if with_keys := [topic for topic in found.topics if snapshot.topics[topic].references]:
                 by_facet.setdefault(found.facet, {})[found.value] = with_keys
         self.standings = []
-        self._has_copies = groups_of(keyed, snapshot.clusters.copies) is not None
+        self._has_copies = groups_of(keyed, logs_of(snapshot).clusters.copies) is not None
         for facet, groups in by_facet.items():
             by_run = [
                 self._standings(snapshot, label_set, facet, groups, run) for run in snapshot.answering_runs
@@ -206,7 +207,7 @@ class Medals(Result):
     ) -> Flags:
         """Return, for each two runs, whether the first is ahead whatever the missing grades are."""
         if self._is_uneven(group):
-            copies = groups_of(topics, snapshot.clusters.copies)
+            copies = groups_of(topics, logs_of(snapshot).clusters.copies)
             grades = np.array([self._grades(snapshot, label_set, standing.run, topics) for standing in group])
             is_ungraded = np.isnan(grades[:, :, 0]) & [
                 [(s.run, t) not in snapshot.unasked for t in topics] for s in group

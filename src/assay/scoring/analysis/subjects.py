@@ -27,7 +27,7 @@ def subjects_of(questions: Sequence[str]) -> Ints:
     """
     from scipy.cluster.hierarchy import fcluster, ward
 
-    most = min(MOST_SUBJECTS, int(math.sqrt(len(questions))))
+    most = min(MOST_SUBJECTS, math.ceil(math.sqrt(len(questions) / 2)))
     if most < 2:
         return np.zeros(len(questions), np.int64)
     embeddings = _embeddings(questions)
