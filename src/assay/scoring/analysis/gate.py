@@ -118,12 +118,13 @@ def _against(
         detail += ON_DIFFERENT_QUESTIONS
     elif (shared := grid.shared_topics(rules.run, baseline)) < total:
         detail += f", compared on the {counted(shared, 'topic')} that both have a score for"
+    has_fallen = (fall.seen or 0) > TIE if fall.pair.is_unpaired else fall.pair.losses
     # Else a facet with one rare value would fail every run.
     if (
         part
         and max_drop is None
         and fall.verdict == "inconclusive"
-        and not (fall.pair.losses or fall.cause == "missing")
+        and not (has_fallen or fall.cause == "missing")
     ):
         fall, words = (
             fall._replace(verdict="pass", more_topics=None),

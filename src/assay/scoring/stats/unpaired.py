@@ -4,6 +4,7 @@ import numpy as np
 
 from assay.scoring.stats.intervals import TAIL, TIE, Floats, KnownError, Spread
 from assay.scoring.stats.sampling import Ints
+from assay.scoring.stats.significance import least_p
 
 
 def unpaired_test(runs: Spread, scores: tuple[Floats, Floats, Floats], pairs: Ints) -> tuple[Spread, Floats]:
@@ -24,4 +25,5 @@ def unpaired_test(runs: Spread, scores: tuple[Floats, Floats, Floats], pairs: In
     error = np.maximum(nearer / stdtrit(topics - 1, 1 - TAIL), TIE)
     gap, span = mean[:, 0] - mean[:, 1], runs.scale[1] - runs.scale[0]
     p = np.fmax(known.p(gap), 2 * stdtr(topics - 1, -np.abs(gap) / error))
+    p = np.maximum(p, least_p(topics))  # as in the paired test, a handful of topics shows nothing
     return Spread(topics, gap, topics * error**2, gap, gap, gap, gap, (-span, span), known, turns), p
