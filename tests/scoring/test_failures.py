@@ -80,3 +80,15 @@ def test_an_edited_sheet_is_kept(study):
 )
 def test_bad_choices_are_refused(study, assay, options, error):
     assert error in assay("failures", "s.db", *options, status=2).err
+
+
+def test_a_failed_check_is_the_reason():
+    study = Study("s.db")
+    study.add(
+        answers=[
+            {"question": f"Is {a} open?", "answer": a, "contains": "Monday"} for a in ("Monday", "Never")
+        ]
+    )
+    [subject] = study.failures().subjects
+    assert (subject.failures, subject.requests) == (1, 2)
+    assert subject.questions[0].why.startswith("Check failed") and "Monday" in subject.questions[0].why

@@ -2,11 +2,8 @@
 
 import numpy as np
 import pytest
-from msgspec.structs import replace
 
 from assay import AssayError, Study
-from assay.data.store import texts
-from assay.records import Request
 from assay.scoring.analysis.comparison import compare
 from assay.scoring.analysis.falls import fall_of
 from assay.scoring.grid import Grid
@@ -16,20 +13,17 @@ from tests.studies import filled, says_right, value
 def period(run, answers, **columns):
     """A log's rows, each with a question of its own. None is a call that failed."""
     return [
-        {"system": run, "topic_id": f"{run}-{at}", "question": f"Which is {run} {at}?", "ground_truth": "key"}
+        {"system": run, "question": f"Which is {run} {at}?", "ground_truth": "key"}
         | ({"answer": "", "error": "timeout"} if text is None else {"answer": text})
         | {name: cells[at] for name, cells in columns.items()}
         for at, text in enumerate(answers)
     ]
 
 
-def log_study(*tables, share=1.0, tests=(), judge=says_right):
+def log_study(*tables, sample=1000, tests=(), judge=says_right):
     study = Study("s.db")
     for table in tables:
-        study.add(answers=table)
-    with study._open() as db:
-        answers = [answer for answer in texts.ANSWERS.all(db) if answer.run not in tests]
-        texts.ANSWERS.put(db, [replace(one, request=Request(one.topic, share=share)) for one in answers])
+        study.add(answers=table, sample=None if table[0]["system"] in tests else sample)
     study.judge("grade", judge)
     return study
 
@@ -38,15 +32,18 @@ def answers(right, wrong, style="That is"):
     return [f"{style} right"] * right + [f"{style} wrong"] * wrong
 
 
-def test_each_request_weighs_the_same_and_the_sample_is_named():
+def test_each_request_weighs_the_same():
     questions = ["What is popular?"] * 30 + [f"What is rare {at}?" for at in range(10)]
-    study = log_study(period("mon", answers(30, 10), question=questions), share=0.01)
+    study = log_study(period("mon", answers(30, 10), question=questions))
     board = study.score("Correct")
     score = board.score("mon", "Correct")
     assert (score.value, round(score.low, 2), round(score.high, 2)) == (0.75, 0.59, 0.89)
-    assert board.notes == [
-        "mon is a sample of 40 from about 4,000 requests. A sample's intervals are for its whole log."
-    ]
+    assert not board.notes
+
+
+def test_the_leaderboard_says_what_a_sample_was_drawn_from():
+    [note] = log_study(period("mon", answers(300, 100)), sample=40).score("Correct").notes
+    assert note.startswith("mon is a sample of 40 from about 400 requests.")
 
 
 def test_a_conversation_stays_one_cluster():

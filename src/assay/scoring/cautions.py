@@ -36,11 +36,12 @@ def _on_answerability(snapshot: Snapshot) -> Iterator[str]:
     if found := [quoted(snapshot.topics[id].question) for id in snapshot.thought_unanswerable]:
         yield (
             f"The drafter found no answer in any run's passages for {counted(len(found), 'question')}, which "
-            f"therefore count for no run: {some(found, 5)}. Retrieval or the drafter may have missed it. "
+            f"therefore count for no run: {some(dict.fromkeys(found), 5)}. Retrieval or the drafter may have missed it. "
             "A key, or an `answerable` column, settles that."
         )
     lists = (listed for topic, listed in snapshot.nuggets.items() if topic in snapshot.topics)
     if unsure := [
         quoted(snapshot.topics[one.topic].question) for one in lists if is_in_doubt(snapshot.db, one)
     ]:
-        yield f"The drafter is unsure whether the passages answer {some(unsure, 10)}. Read these first."
+        named = some(dict.fromkeys(unsure), 10)
+        yield f"The drafter is unsure whether the passages answer {named}. Read these first."

@@ -2,17 +2,19 @@
 
 import math
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 from typing import NamedTuple
 
 from assay.data.clusters import folded_turns
-from assay.data.snapshot import Snapshot
+from assay.data.snapshot import LabelSet, Snapshot
 from assay.errors import AssayError, check_runs
-from assay.records import History, ItemId
+from assay.records import Answer, History, ItemId
 from assay.scoring.analysis.reasons import MOST_OF_A_KIND, QUOTED
 from assay.scoring.analysis.subjects import names_of, subjects_of
 from assay.scoring.grid import Measure
 from assay.scoring.measures import deciding_measures, find_measure
+from assay.scoring.measures.expectations import Expectation
 from assay.scoring.scores import Scoring
 from assay.scoring.stats.intervals import TIE
 from assay.text.figures import value_text
@@ -49,14 +51,15 @@ def only_run(snapshot: Snapshot, run: str | None) -> str:
 
 def failure_measures(snapshot: Snapshot, by: str | None) -> list[Measure]:
     """Return those that the verdict goes by. Without keys, what can be known is whether a run invents or declines."""
+    deciding = deciding_measures(snapshot, by)
     if snapshot.is_keyless_table and not snapshot.headline:
         names = "Hallucination", "DeclinedWrongly" if snapshot.unanswerable else "Declined"
         measures = [find_measure(name, snapshot) for name in names]
         if labelled := [
             m for m in measures if snapshot.label_set(snapshot.rubric(m.rubric or ""), by).source
         ]:
-            return labelled
-    return deciding_measures(snapshot, by)
+            return [*labelled, *(measure for measure in deciding if isinstance(measure, Expectation))]
+    return deciding
 
 
 def outcomes(snapshot: Snapshot, scoring: Scoring, run: str) -> dict[str, list[str]]:
@@ -64,31 +67,42 @@ def outcomes(snapshot: Snapshot, scoring: Scoring, run: str) -> dict[str, list[s
 
     An answer fails if it is empty, or if any measure puts it at or below the middle of its scale.
     """
-    faults = {topic: ["The answer is empty."] for _, topic in snapshot.silent - snapshot.unfinished}
-    passed, unjudged = dict[str, list[str]](), set()
+    faults, passed, unjudged = dict[str, list[str]](), [], set()
+    empty = {topic for _, topic in snapshot.silent - snapshot.unfinished}
     for measure in scoring.measures:
         grid = scoring.grids[measure.name]
         if not math.isfinite(sum(grid.scale)):
             raise AssayError(f"{measure.name} has no worst score, so no answer fails by it. Name another.")
         check_runs([run], grid.scored_runs, f"a {measure.name} score")
         row, sign = grid.runs.index(run), -1 if grid.lower_is_better else 1
+        explain = _explainer(snapshot, scoring, measure)
         for topic, value, judged, total in zip(
             grid.topics, grid.values[row].tolist(), grid.judged[row], grid.total[row], strict=True
         ):
-            if judged < total:
+            is_good = sign * (value - sum(grid.scale) / 2) > TIE
+            if topic in empty and not is_good:
+                faults[topic] = ["The answer is empty."]
+            elif judged < total:
                 unjudged.add(topic)
-            elif sign * (value - sum(grid.scale) / 2) > TIE:
-                passed[topic] = []
-            elif not math.isnan(value) and (run, topic) not in snapshot.silent:
-                reasons = " ".join(_reasons(scoring, measure, ItemId(topic, run)))
+            elif is_good:
+                passed.append(topic)
+            elif not math.isnan(value):
+                reasons = " ".join(explain(snapshot.answers[run, topic]))
                 why = reasons or f"{measure.name} is {value_text(measure.name, value)}."
                 faults.setdefault(topic, []).append(why)
     return {topic: [] for topic in passed if topic not in unjudged} | faults
 
 
-def _reasons(scoring: Scoring, measure: Measure, key: ItemId) -> Iterator[str]:
-    """Yield what the judge said of the whole answer, if the measure has such a label."""
-    label_set = scoring.label_sets.get(measure.rubric or "")
+def _explainer(snapshot: Snapshot, scoring: Scoring, measure: Measure) -> Callable[[Answer], Iterator[str]]:
+    if isinstance(measure, Expectation):
+        outcomes_of = measure.outcomes(snapshot)
+        return lambda answer: (text for text, passed in outcomes_of(answer) if not passed)
+    return partial(_judges_reasons, scoring.label_sets.get(measure.rubric or ""))
+
+
+def _judges_reasons(label_set: LabelSet | None, answer: Answer) -> Iterator[str]:
+    """Yield what the judge said of the whole answer, if there is such a label."""
+    key = ItemId(answer.topic, answer.run)
     if label_set and key in label_set.values:
         label, rubric = label_set.labels[key].label, label_set.rubric
         if not label.marks:
