@@ -36,8 +36,8 @@ def _on_answerability(snapshot: Snapshot) -> Iterator[str]:
     if found := [quoted(snapshot.topics[id].question) for id in snapshot.thought_unanswerable]:
         yield (
             f"The drafter found no answer in any run's passages for {counted(len(found), 'question')}, which "
-            f"therefore count for no run: {some(dict.fromkeys(found), 5)}. Retrieval or the drafter may have missed it. "
-            "A key, or an `answerable` column, settles that."
+            f"therefore count for no run: {some(dict.fromkeys(found), 5)}. Retrieval or the drafter may have "
+            "missed it. A key, or an `answerable` column, settles that."
         )
     lists = (listed for topic, listed in snapshot.nuggets.items() if topic in snapshot.topics)
     if unsure := [
