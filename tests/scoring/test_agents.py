@@ -169,3 +169,22 @@ def test_a_users_rubric_keeps_the_name_checks():
     study = agent_study(run=checked(False))
     study.judge(Rubric.yes_no("Is it checked?", name="Checks"), lambda item: 1)
     assert Study("s.db").score().score("run", "Checks").value == 1
+
+
+def test_expectations_alone_give_a_verdict(judge):
+    tools = {"expected_tools": ["a"], "steps": [call("a")]}
+    evaluation = agent_study(old=checked(*[True] * 12), new=checked(*[False] * 12)).evaluate()
+    assert evaluation.verdict.headline == "old is better than new on answers that pass their checks (Checks)."
+    assert "no verdict" not in str(evaluation)
+    assert "ToolF1" in str(
+        agent_study(old=checked(*[True] * 12, **tools)).evaluate().leaderboard.brief([]).header
+    )
+
+
+def test_checks_on_a_few_topics_fail_the_default_gate_only_if_they_fell(assay):
+    key = {"ground_truth": "A city"}
+    runs = {"old": (True, True), "same": (True, True), "worse": (True, False)}
+    study = agent_study(**{run: checked(*passing, **key) + [key] * 10 for run, passing in runs.items()})
+    study.judge("grade", lambda item: 5)
+    assay("gate", "s.db", "--run", "same", "--baseline", "old")
+    assay("gate", "s.db", "--run", "worse", "--baseline", "old", status=1)

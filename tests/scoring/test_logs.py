@@ -181,3 +181,20 @@ def test_equal_periods_seldom_get_a_verdict_and_intervals_cover_the_traffic(rate
         covered += [score.low <= rate <= score.high for score in compared.scores]
         stopped.append(fall_of(grid, "day0", "day1", None).verdict == "worse")
     assert np.mean(verdicts) <= 0.06 and np.mean(stopped) <= 0.07 and np.mean(covered) >= 0.93
+
+
+def test_a_period_that_retrieves_nothing_useful_and_declines_is_not_the_better_one():
+    study = Study("s.db")
+    for run in ("mon", "tue"):
+        facts = [f"Gate {run} {at} opens at {at + 1} o'clock." for at in range(30)]
+        said = [fact if run == "mon" or at < 5 else "I do not know." for at, fact in enumerate(facts)]
+        found = [
+            [fact if fact == text else "The canteen sells soup."]
+            for fact, text in zip(facts, said, strict=True)
+        ]
+        asked = [f"When does gate {run} {at} open?" for at in range(30)]
+        study.add(
+            answers=period(run, said, question=asked, contexts=found, ground_truth=[""] * 30), sample=30
+        )
+    assert study.evaluate("local:fast").verdict.winner == "mon"
+    assert not study.gate("tue", baseline="mon").passed

@@ -14,9 +14,10 @@ from assay.progress import log
 from assay.records import digest_of
 
 
-def write_export(db: Database, path: Path, text: str, *, overwrite: bool) -> Path:
+def write_export(db: Database, path: Path, text: str | bytes, *, overwrite: bool) -> Path:
     """Write `text`. Unless told to `overwrite`, refuse to replace a file whose content the study does not hold."""
-    content = hashlib.sha256(text.encode()).hexdigest()
+    written = text.encode() if isinstance(text, str) else text
+    content = hashlib.sha256(written).hexdigest()
     is_at_risk = path.is_file() and path.stat().st_size and not (overwrite or is_study(path))
     present = _digest_of(path) if is_at_risk else content
     is_edited = present != content and was_edited(db, present)
@@ -29,7 +30,7 @@ def write_export(db: Database, path: Path, text: str, *, overwrite: bool) -> Pat
         copies = (path.with_name(f".{path.name}.edited-{number}") for number in count(1))
         kept = write_file(next(copy for copy in copies if not copy.exists()), path.read_bytes())
         log.info(f"The edited {path} is kept as {kept}.")
-    write_file(path, [text])
+    write_file(path, written)
     if db.path and os.access(db.path, os.W_OK) and os.access(db.path.parent, os.W_OK):
         record_export(db, digest_of(str(path.resolve())), content, is_edited=False)
     return path

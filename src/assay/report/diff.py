@@ -59,7 +59,7 @@ class Diff(Result):
             header += [f"Steps of {run}" for run in (self._diffed.old, self._diffed.new)]
             for row, change in zip(rows, changes, strict=True):
                 row += [_steps(change.old_steps), _steps(change.new_steps)]
-        return _Blocks(header, rows, (), title)
+        return Blocks(header, rows, (), title)
 
     def _scores(self, change: Change) -> str:
         scores = " → ".join(value_text(change.measure, value) for value in (change.old, change.new))
@@ -77,7 +77,7 @@ def tally_text(diffed: Diffed, noun: str) -> str:
     )
 
 
-class _Blocks(TextTable):
+class Blocks(TextTable):
     """Its cells are too long for a terminal's columns, so there each row is a block of lines."""
 
     def text(self) -> str:

@@ -2,23 +2,21 @@
 
 import hashlib
 import json
-import os
 from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
+from assay.data.exported_files import write_export
 from assay.data.formats.failed_calls import CALL_ERROR
-from assay.data.formats.files import write_file
 from assay.data.formats.messages import message_rows
-from assay.data.formats.sheets import _spreadsheet, check_ending
+from assay.data.formats.sheets import check_ending, spreadsheet
 from assay.data.formats.tabular import json_line
 from assay.data.snapshot import Snapshot
 from assay.data.store.database import Database
-from assay.data.store.exports import record_export, was_edited
+from assay.data.store.exports import was_edited
 from assay.errors import AssayError
-from assay.records import digest_of
-from assay.report.diff import LONGEST, _Blocks
+from assay.report.diff import LONGEST, Blocks
 from assay.report.leaderboard import attribution
 from assay.report.results import Result
 from assay.report.tables import TextTable
@@ -99,7 +97,7 @@ class Failures(Result):
         ]
         return [
             TextTable(["Group", "Subject", "Failures", "Answers", "Rate"], counts, (), self.summary),
-            _Blocks(
+            Blocks(
                 ["Subject", "Question", "Answer", "Why"], examples, self.notes, "Examples" * bool(examples)
             ),
         ]
@@ -130,12 +128,8 @@ class Failures(Result):
             for row in rows:
                 row["history"] = json.dumps(row["history"], ensure_ascii=False) if row["history"] else ""
             table = [list(rows[0]), *(list(row.values()) for row in rows)]
-            content = _spreadsheet(path, table, _ANSWERABLE, {"Task": _TASK})
-        write_file(path, content)
-        if db.path and os.access(db.path, os.W_OK) and os.access(db.path.parent, os.W_OK):
-            record_export(
-                db, digest_of(str(path.resolve())), hashlib.sha256(content).hexdigest(), is_edited=False
-            )
+            content = spreadsheet(path, table, _ANSWERABLE, {"Task": _TASK})
+        write_export(db, path, content, overwrite=False)
         return len(rows)
 
 

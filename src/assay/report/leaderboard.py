@@ -267,7 +267,8 @@ def _by_weight(scoring: Scoring, names: list[str]) -> list[str]:
             firsts.setdefault(rubric, name)
     leading = list(firsts.values())
     spent = (name for name in _SPENT if name in kept)
-    return list(dict.fromkeys([names[0], *leading[:3], *spent, *leading, *kept]))
+    expected = (name for name in ("Checks", "ToolF1") if name in kept)
+    return list(dict.fromkeys([names[0], *leading[:2], *expected, *leading[:3], *spent, *leading, *kept]))
 
 
 def attribution(scoring: Scoring) -> list[str]:

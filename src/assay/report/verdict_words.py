@@ -109,7 +109,7 @@ class _Contest:
         )
         if self._pair.is_unpaired:  # what the users asked was not held fixed, so nothing follows for shipping
             headline = f"{verdict.headline.removesuffix('.')}{ON_DIFFERENT_QUESTIONS}."
-            verdict = replace(verdict, headline=headline, advice=CHANGED_QUESTIONS)
+            verdict = replace(verdict, headline=headline, advice=CHANGED_QUESTIONS, runner_up=None)
         # The model's figures would argue for the wrong run.
         if self._check and self._check.better_than(leader):
             return verdict

@@ -21,6 +21,7 @@ from assay.scoring.learned import learning_notes
 from assay.scoring.logs import logs_of, sample_notes
 from assay.scoring.measures import deciding_among, default_measures, find_measure, no_verdict
 from assay.scoring.measures.claim_f1 import CLAIM_F1
+from assay.scoring.measures.expectations import Expectation
 from assay.scoring.measures.linear import LinearMeasure
 from assay.scoring.measures.pasting import PASTED, pasting_runs
 from assay.scoring.missing import missing_from
@@ -58,8 +59,8 @@ class Scoring:
 
     @property
     def has_verdict(self) -> bool:
-        """Measures that need no labels rank the runs only where they were asked for."""
-        return not self.is_default or bool(self.label_sets)
+        """Measures that need no labels rank the runs only if asked for, or if they hold the user's expectations."""
+        return not self.is_default or bool(self.label_sets) or isinstance(self.measures[0], Expectation)
 
     def notes_on(self, names: Collection[str]) -> list[str]:
         """`notes`, without those that are only about other measures."""
@@ -127,7 +128,7 @@ def score_study(
             for top, name in RELEVANCE.items()
             if top != snapshot.relevance_scale and snapshot.names(snapshot.rubric(name))
         ]
-    if not (names or label_sets):
+    if not (names or label_sets or isinstance(measures[0], Expectation)):
         notes.append(no_verdict(snapshot))
     label_notes = {
         name: checked[name].notes

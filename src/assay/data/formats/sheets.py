@@ -39,7 +39,7 @@ def sheet(path: Path, rubric: Rubric, items: Sequence[tuple[str, Fields]]) -> by
     meanings = [*(level.definition for level in rubric.labels), "You cannot judge this one."]
     order = "Work from the top down. If you stop early, what you did is still a random sample."
     choices = dict(zip(_choices(rubric), meanings, strict=True))
-    return _spreadsheet(path, table, choices, {"Task": rubric.task, "Order": order})
+    return spreadsheet(path, table, choices, {"Task": rubric.task, "Order": order})
 
 
 def question_sheet(path: Path, rows: Sequence[Mapping[str, str]]) -> bytes:
@@ -49,10 +49,10 @@ def question_sheet(path: Path, rows: Sequence[Mapping[str, str]]) -> bytes:
         return "".join(json_line(dict(row)) for row in rows).encode()
     choices = {"approve": "It joins the test set, as you leave it here.", "reject": "It is dropped."}
     task = "Check each key against its sources. You may mend the question, the key and `answerable`."
-    return _spreadsheet(path, [list(rows[0]), *(list(row.values()) for row in rows)], choices, {"Task": task})
+    return spreadsheet(path, [list(rows[0]), *(list(row.values()) for row in rows)], choices, {"Task": task})
 
 
-def _spreadsheet(
+def spreadsheet(
     path: Path, table: list[list[str]], choices: Mapping[str, str], notes: Mapping[str, str]
 ) -> bytes:
     """`choices` are those of the last column, with their meanings."""

@@ -20,7 +20,8 @@ from assay.scoring.stats.sampling import Ints
 from assay.wording import counted, some
 
 GATE_LEVEL = 2 * tests.LEVEL  # a gate asks only whether a run fell, so all of its 5% lies on one side
-SHARED_GATE_LEVEL = 0.08  # on each of several measures, so that equal runs still pass nine times in ten
+# On each of two measures, and of more, so that equal runs still pass nine times in ten.
+SHARED_GATE_LEVELS = (0.08, 0.053)
 MANY_PAIRS = 45
 ON_DIFFERENT_QUESTIONS = ", on different questions"
 CHANGED_QUESTIONS = "A change in what users asked could explain any gap."
@@ -119,7 +120,7 @@ def compare(
 
 def gate_level(measures: int) -> float:
     """Return the two-sided level at which a gate on so many deciding measures tests each."""
-    return GATE_LEVEL if measures == 1 else SHARED_GATE_LEVEL
+    return GATE_LEVEL if measures == 1 else SHARED_GATE_LEVELS[measures > 2]
 
 
 def _best_first(grid: Grid, these_topics: bool) -> list[Score]:

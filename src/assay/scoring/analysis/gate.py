@@ -119,9 +119,9 @@ def _against(
     elif (shared := grid.shared_topics(rules.run, baseline)) < total:
         detail += f", compared on the {counted(shared, 'topic')} that both have a score for"
     has_fallen = (fall.seen or 0) > TIE if fall.pair.is_unpaired else fall.pair.losses
-    # Else a facet with one rare value would fail every run.
+    # Else a facet with one rare value, or checks on a few topics, would fail every run.
     if (
-        part
+        (part or grid.measure in rules.beside)
         and max_drop is None
         and fall.verdict == "inconclusive"
         and not (has_fallen or fall.cause == "missing")

@@ -1,5 +1,6 @@
 """Measures turn labels into scores. Each has one name, the same in Python, commands and reports."""
 
+from collections import Counter
 from collections.abc import Collection
 
 from assay.data.snapshot import Snapshot
@@ -8,6 +9,7 @@ from assay.errors import AssayError
 from assay.rubrics import Rubric, built_in
 from assay.rubrics.rubric import DeclaredMeasure
 from assay.scoring.grid import Measure
+from assay.scoring.logs import logs_of
 from assay.scoring.measures import (
     as_passage,
     citations,
@@ -175,6 +177,9 @@ def _deciding(snapshot: Snapshot, measures: list[Measure]) -> list[Measure]:
 
 def _judged_deciding(snapshot: Snapshot, measures: list[Measure]) -> list[Measure]:
     """Return the measure of whether the runs answer. For a table, add whether they say anything false, or paste."""
+    of_a_log = [m for name in ("Hallucination", "Declined") for m in measures if m.name == name]
+    if of_a_log and _has_only_drafts_of_periods(snapshot.whole):
+        return of_a_log
     passed_over = _marginal_rubrics(snapshot.whole, {measure.rubric for measure in measures})
     if claim_f1.CLAIM_F1 in measures and snapshot.whole.has_long_keys:
         passed_over.add("grade")
@@ -187,6 +192,18 @@ def _judged_deciding(snapshot: Snapshot, measures: list[Measure]) -> list[Measur
         return [first] if first else []
     of_falsehood = [m for m in measures if m.name == "Hallucination" and m is not first]
     return [first, *of_falsehood, *([pasting.PASTED] if pasting.pasting_runs(snapshot) else [])]
+
+
+def _has_only_drafts_of_periods(study: Snapshot) -> bool:
+    """Return whether most topics are one log's own, with nothing of the user's to say what is right.
+
+    Their nuggets are drafted from what that log retrieved, so worse retrieval would not lower a nugget score.
+    """
+    if not (study.is_keyless_table and logs_of(study).runs) or study.criteria:
+        return False
+    runs = Counter(topic for _, topic in study.stored_answers)
+    own = sum(runs[topic] == 1 for topic in logs_of(study).topics)
+    return 2 * own > len(runs) and all(listed.is_replaceable for listed in study.nuggets.values())
 
 
 def _marginal_rubrics(snapshot: Snapshot, labelled: Collection[str | None]) -> set[str]:
