@@ -45,7 +45,7 @@ def test_calls_are_matched_one_to_one_with_those_expected():
         ([wanted("a", x=1)], [call("a", x="1")], 0),
         ([wanted("a", x=1)], [call("a", y=1)], 0),
         ([wanted("a", x=[1])], [call("a", x=[1, 2])], 0),
-        (["a"], [failed], 0),
+        (["a"], [failed], 1),
         (["a"], [failed, call("a", x=1)], 1),
         (["a"], [failed, call("a", x=2)], 2 / 3),
         (["a"], [search | {"name": "web"}, call("a")], 1),

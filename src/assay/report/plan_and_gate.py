@@ -91,7 +91,7 @@ class Gate(Result):
         if any(finding.fall for finding in findings):
             tested = "measure and slice" if any(found.slice for found in findings) else "measure"
             self.notes.append(
-                f"A fall is a change for the worse. Each {tested} is tested by itself, one-sidedly, at 5%."
+                f"A fall is a change for the worse. Each {tested} is tested by itself, one-sidedly, at up to 5%."
             )
 
     def __bool__(self) -> bool:

@@ -136,7 +136,7 @@ def _examine_calls(snapshot: Snapshot, names: set[str], answer: Answer) -> tuple
 
 def _matches(call: Step, expected: ExpectedCall) -> bool:
     """An input that is no JSON object, such as a search's query, stands for a single argument of any name."""
-    if call.name != expected.name or call.error:
+    if call.name != expected.name:
         return False
     try:
         given = json.loads(call.input)
