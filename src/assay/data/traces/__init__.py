@@ -62,6 +62,7 @@ class Traces:
 @contextmanager
 def read_traces(inputs: Inputs, named: Mapping[str, str]) -> Iterator[Traces]:
     """Read the spans in files and rows. `named` gives, for some meanings, a path into the root span's fields."""
+    named = {"conversation_id" if meaning == "conversation" else meaning: named[meaning] for meaning in named}
     with closing(sqlite3.connect("")) as spool:  # SQLite deletes the file, even if the process is killed
         try:
             spool.executescript(_SCHEMA)

@@ -117,7 +117,7 @@ def _flattened(pairs: Iterable[tuple[str, Any]]) -> dict[str, Any]:
     """Return values by dotted names, as OpenTelemetry has them. A mapped field stays whole."""
     fields: dict[str, Any] = {}
     for name, value in pairs:
-        inner = decoded(value) if name in _HOLDERS else value
+        inner = _object(value) or value if name in _HOLDERS else value
         if isinstance(inner, dict) and name not in _MAPPED:
             fields |= _flattened((f"{name}.{key}", entry) for key, entry in inner.items())
         elif value not in _EMPTY:
@@ -126,7 +126,10 @@ def _flattened(pairs: Iterable[tuple[str, Any]]) -> dict[str, Any]:
 
 
 def _object(value: Any) -> dict[str, Any]:
+    """Return the object that a value or a cell holds, or an empty one. Parquet gives a map as a list of pairs."""
     value = decoded(value)
+    if isinstance(value, list) and all(isinstance(pair, list) and len(pair) == 2 for pair in value):
+        return {str(name): entry for name, entry in value}
     return value if isinstance(value, dict) else {}
 
 

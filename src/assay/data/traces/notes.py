@@ -18,7 +18,8 @@ _MESSAGES = {
     "no model": "left out {} with no model, agent or input. If they hold questions, give --column question=PATH.",
     "no content": "left out {} whose content was not captured. " + _CAPTURE,
     "no question": "left out {} with no question. Name its field with --column question=PATH. " + _CAPTURE,
-    "no answer": "left out {} with no answer. Record it as the root span's output, or give --column answer=PATH.",
+    "no answer": "left out {} with no answer, or that end in a tool call. Record the answer as the root span's "
+    "output, or give --column answer=PATH.",
     "unknown question": "left out {} in whose input no question was found. Name it with --column question=PATH.",
     "unknown answer": "left out {} in whose output no answer was found. Name it with --column answer=PATH.",
     "cut short": "left out {} whose JSON is cut short. Raise OTEL_ATTRIBUTE_VALUE_LENGTH_LIMIT, or export in full.",
