@@ -374,6 +374,31 @@ def test_without_tool_spans_the_last_models_messages_give_the_calls():
     assert steps(*models, retriever(3, 1, "q", "A.")) == [("tool", "add", "4"), ("search", "look", ["A."])]
 
 
+def test_a_langchain_agent():
+    """Its chain's span repeats only the first message, and its tools' spans lack their arguments' names."""
+
+    def tool(id, route, content, status):
+        message = {"type": "tool", "data": {"content": content, "tool_call_id": "c", "status": status}}
+        return span(id, 1, "TOOL", route, message, name="fare")
+
+    first = {"llm.input_messages.0.message.role": "user", "llm.input_messages.0.message.content": "Hello."}
+    calls = [calling("fare", route=route) for route in ("north", "moon")]
+    calls[1]["tool_calls"][0]["id"] = "other"
+    chain = span(1, None, "CHAIN", {"messages": said("Hello.", "Hello!", "Why?")}, "Because.", **first)
+    tools = [tool(2, "moon", "No route.", "error"), tool(3, "north", "12", "success")]
+    (row,) = read([chain, *tools, span(4, 1, "LLM", [*said("Why?"), *calls])])
+    assert row["question"] == "Why?"
+    assert row["steps"] == [
+        {"kind": "tool", "name": "fare", "input": {"route": "moon"}, "error": "No route."},
+        {"kind": "tool", "name": "fare", "input": {"route": "north"}, "result": "12"},
+    ]
+
+
+def test_the_definitions_of_tools_are_no_calls():
+    definition = {"role": "tool", "content": {"type": "function", "function": {"name": "fare"}}}
+    assert steps(span(2, 1, "LLM", [*said("Why?"), definition])) == []
+
+
 def test_tokens_are_those_of_the_innermost_model_spans():
     def model(id, parent, tokens=None, **others):
         return span(id, parent, "LLM", llm__token_count__total=tokens, **others)

@@ -55,11 +55,12 @@ class Span:
 
     @cached_property
     def input(self) -> Any:
-        return opened(self.get("prompt") or self.get("input"))
+        return opened((self.kind == "model" and self.get("prompt")) or self.get("input"))
 
     @cached_property
     def output(self) -> Any:
-        if isinstance(reply := self.get("reply"), list):  # some exports leave out its role
+        reply = self.get("reply") if self.kind == "model" else None
+        if isinstance(reply, list):  # some exports leave out its role
             return [{"role": "assistant"} | message for message in reply if isinstance(message, dict)]
         return opened(self.get("output"))
 

@@ -5,9 +5,10 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from assay.data.formats.messages import content_of, messages_in
+from assay.data.formats.messages import content_of
 from assay.data.formats.paths import ABSENT, value_at
 from assay.data.formats.printed import decoded
+from assay.data.formats.row import unwrapped
 from assay.data.formats.steps import steps_in
 from assay.data.traces.content import arguments_in, inside, messages_of
 from assay.data.traces.layouts import MAPPING, first_of
@@ -20,7 +21,9 @@ def steps_of(spans: Sequence[Span], speaker: Span) -> list[Step]:
     """Return the steps in order of time. `speaker` is the span whose output is the answer."""
     outer = [span for span in spans if not span.within("search", "reranker", "aside")]
     models = [span for span in outer if span.kind == "model" and not span.within("tool")]
-    asked = steps_in(messages_of(models[-1] if models else speaker)) or []
+    calls = steps_in(messages_of(models[-1] if models else speaker)) or []
+    # Langfuse lists the tools' definitions among the messages, as results of no call.
+    asked = [call | {"input": decoded(call["input"])} for call in calls if call["name"] or call["input"]]
     steps = {span: _step(span, asked) for span in outer if span.kind in ("search", "tool")}
     _rerank(outer, steps)
     if not any(span.kind == "tool" for span in steps):
@@ -46,16 +49,25 @@ def _step(span: Span, asked: list[Step]) -> Step:
             "input": inside(given, "query") or given,
             "result": _documents(span.get("documents") or result),
         }
-    elif isinstance(result, dict) and "tool_call_id" in result and messages_in([result]):
-        step["result"] = content_of(result)
-    elif given is None and result is None:  # where content goes to events, only the model's messages have it
-        call = next((call for call in asked if call["name"] == name), None)
-        if call is not None:
+    elif not isinstance(given, dict):  # the model's messages may have what the span lacks
+        calls = (call for call in asked if call["name"] == name and (given is None or _passes(call, given)))
+        if (call := next(calls, None)) is not None:
             asked.remove(call)
-            step |= call | {"input": decoded(call["input"]), "result": decoded(call.get("result"))}
-    if span.error:
-        step |= {"result": None, "error": span.error}
+            step |= {
+                "input": call["input"],
+                "result": decoded(call.get("result")) if result is None else result,
+            }
+    if isinstance(message := unwrapped(step["result"]), dict) and "tool_call_id" in message:  # LangChain's
+        step["error" if message.get("status") == "error" else "result"] = decoded(content_of(message))
+    if span.error or "error" in step:
+        step |= {"result": None, "error": span.error or str(step["error"])}
     return {key: value for key, value in step.items() if value is not None}
+
+
+def _passes(call: Step, value: Any) -> bool:
+    """Return whether a value is one of a call's arguments."""
+    given = call["input"]
+    return str(value) in map(str, given.values() if isinstance(given, dict) else [given])
 
 
 def _as_search(tool: Step, searches: Sequence[Step]) -> Step:
@@ -76,12 +88,10 @@ def _with_calls(searches: list[Step], calls: Sequence[Step]) -> list[Step]:
     """Return the searches and the calls that only messages record. A call with a search's query is that search."""
     steps = []
     for call in calls:
-        given = decoded(call["input"])
-        values = list(given.values()) if isinstance(given, dict) else [given]
-        search = next((search for search in searches if search.get("input", ABSENT) in values), None)
+        search = next((search for search in searches if _passes(call, search.get("input", ABSENT))), None)
         if search is not None:
             searches.remove(search)
-        steps.append(call | {"input": given} if search is None else _as_search(call, [search]))
+        steps.append(call if search is None else _as_search(call, [search]))
     return searches + steps
 
 
