@@ -426,6 +426,9 @@ def test_columns_name_paths_in_the_root():
         AssayError, match=r"--column question=input.x: no trace .* input.q, .*service.version"
     ):
         read([given], question="input.x")
+    assert read([root(app__cents="12")], cost="attributes.app.cents")[0]["cost"] == 12
+    with pytest.raises(AssayError, match="--column latency_ms: traces have no such field"):
+        read([given], latency_ms="name")
 
 
 @pytest.mark.parametrize(

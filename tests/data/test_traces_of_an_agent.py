@@ -10,6 +10,7 @@ from pathlib import Path
 import pandas
 import pytest
 
+from assay import Study
 from assay.errors import AssayError
 from tests.data.test_traces import read
 
@@ -31,6 +32,7 @@ EXPORTS = [
     "mlflow/frame.csv",
     "mlflow/frame.pickle",
 ]
+MEASURES = {"Hallucination": 1 / 3, "Tokens": 56.25, "ToolCalls": 0.5, "Searches": 0.75, "FailedCalls": 0.25}
 
 
 @pytest.fixture(scope="module")
@@ -67,3 +69,34 @@ def test_the_traces_give_the_agents_table(folder, names):
 def test_spans_without_their_events_say_how_to_capture_content(folder):
     with pytest.raises(AssayError, match=r"4 traces .* not captured.*CAPTURE_MESSAGE_CONTENT=SPAN_ONLY"):
         read(folder / "events/otlp.jsonl")
+
+
+def test_a_file_may_be_one_object(folder):
+    """The last trace has two spans, which are the last of the OTLP file."""
+    for name in ("mlflow/traces.jsonl", "openinference/otlp.jsonl"):
+        last = json.loads((folder / name).read_text().splitlines()[-1])
+        for indent in (None, 2):
+            Path("one.json").write_text(json.dumps(last, indent=indent))
+            (row,) = [row for row in read(["one.json"]) if row["conversation_id"] == "s3"]
+            assert (row["answer"], row["tokens"]) == ("Yes, at midnight.", 25)
+
+
+def says_new_numbers(item):
+    """Judge that an answer hallucinates if it has a number that its passages lack."""
+    return int(any(number not in " ".join(item["passages"]) for number in re.findall(r"\d+", item["answer"])))
+
+
+def scores(name, **inputs):
+    study = Study(name)
+    study.add(run="agent", **inputs)
+    study.judge("hallucination", says_new_numbers)
+    rows = study.score(list(MEASURES), per_topic=True).rows()
+    return {(row["question"] or "all", row["measure"]): row["value"] for row in rows}
+
+
+@pytest.mark.parametrize("names", EXPORTS)
+def test_the_traces_score_as_the_table_does(folder, names):
+    expected = scores("table.db", answers=folder / "mlflow/table.jsonl")
+    # Of the three answers with evidence, only "90 euros" is made up: "12 euros" is in a tool's result.
+    assert {measure: expected["all", measure] for measure in MEASURES} == pytest.approx(MEASURES)
+    assert scores("traces.db", traces=exported(folder, names)) == expected

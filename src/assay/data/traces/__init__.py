@@ -14,7 +14,7 @@ from assay.data.formats.files import check_unpacked_size, files_in, unpacked
 from assay.data.formats.memory import Inputs
 from assay.data.formats.row import Row
 from assay.data.formats.tabular import Table
-from assay.data.traces.layouts import Record, records_in
+from assay.data.traces.layouts import MAPPING, Record, records_in
 from assay.data.traces.notes import Notes, UnusableTraceError
 from assay.data.traces.rows import NamedPaths, row_of
 from assay.data.traces.spans import Span, as_tree
@@ -26,7 +26,8 @@ from assay.wording import some
 MOST_SPANS = 20_000  # in one trace
 LONGEST_HISTORY = 100  # messages
 
-_HEADER = ("context_trace_id", "context_span_id", "parent_observation_id", "execution_duration")
+# By these a header is recognised, and a file of one object is not taken apart as a table.
+_NAMES = (*MAPPING["containers"], *MAPPING["position"]["trace"], *MAPPING["position"]["span"])
 _SCHEMA = """
 PRAGMA cache_size = -64000;
 PRAGMA journal_mode = OFF;
@@ -62,7 +63,6 @@ class Traces:
 @contextmanager
 def read_traces(inputs: Inputs, named: Mapping[str, str]) -> Iterator[Traces]:
     """Read the spans in files and rows. `named` gives, for some meanings, a path into the root span's fields."""
-    named = {"conversation_id" if meaning == "conversation" else meaning: named[meaning] for meaning in named}
     with closing(sqlite3.connect("")) as spool:  # SQLite deletes the file, even if the process is killed
         try:
             spool.executescript(_SCHEMA)
@@ -79,7 +79,7 @@ def _store_records(spool: sqlite3.Connection, inputs: Inputs) -> int:
     lengths, sizes = {path: _line_count(path) for path in files_in(inputs.paths)}, Counter[str]()
     with progress("Reading the lines of traces", sum(lengths.values())) as advance:
         for path, length in lengths.items():
-            if not (table := Table(path, _HEADER)).has_names:
+            if not (table := Table(path, _NAMES)).has_names:
                 raise AssayError(f"{path}: this is no export of traces. Give one that docs/traces.md lists.")
             done = 0
             for row in table.rows():

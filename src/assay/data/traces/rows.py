@@ -17,6 +17,7 @@ from assay.wording import some
 
 MOST_PATHS_SHOWN = 60
 
+_NOT_OF_TRACES = {"latency", "latency_ms", "prompt_tokens", "reply_tokens", "messages", "turn"}
 _INNER = ("search", "reranker", "tool", "aside", "evaluator")  # their input is never the user's question
 
 
@@ -24,8 +25,10 @@ class NamedPaths:
     """The fields that the user has named, as `meaning: path`. An empty path says that there is none."""
 
     def __init__(self, paths: Mapping[str, str]) -> None:
-        self.paths = paths
-        self._unfound = {meaning for meaning, path in paths.items() if path}
+        for meaning in paths.keys() & _NOT_OF_TRACES:
+            raise AssayError(f"--column {meaning}: traces have no such field. See docs/traces.md.")
+        self.paths = {"conversation_id" if name == "conversation" else name: paths[name] for name in paths}
+        self._unfound = {meaning for meaning, path in self.paths.items() if path}
         self._seen: dict[str, None] = {}
 
     def values_in(self, root: Span, speaker: Span) -> dict[str, Any]:
@@ -82,6 +85,8 @@ def row_of(trace: str, spans: Sequence[Span], named: NamedPaths) -> tuple[dict[s
         row["time"] = datetime.fromtimestamp(root.start, UTC).isoformat(timespec="microseconds")
         if root.end is not None and root.end >= root.start:
             row["latency_s"] = round(root.end - root.start, 6)
+    for meaning in given.keys() & {"latency_s", "tokens", "cost"}:
+        given[meaning] = _sum_of([given[meaning]], meaning, root)
     is_inferred = len(speakers) > 1 or (speaker.kind == "model" and speaker is not root)
     doubts = {
         "inferred": is_inferred and "question" not in named.paths,
@@ -125,6 +130,10 @@ def _total(spans: Sequence[Span], meaning: str) -> float | None:
 def _amount(span: Span, meaning: str) -> float | None:
     total = span.get(meaning)
     parts = [total] if total is not None else [span.get(f"{side}_{meaning}") for side in ("input", "output")]
+    return _sum_of(parts, meaning, span)
+
+
+def _sum_of(parts: Sequence[Any], meaning: str, span: Span) -> float | None:
     try:
         numbers = [float(part) for part in parts if part is not None]
     except (TypeError, ValueError, OverflowError):
