@@ -111,6 +111,22 @@ def test_phoenixs_table_of_model_calls(shared):
     ]
 
 
+def test_a_table_whose_cells_or_names_were_changed():
+    header = "context.trace_id,context.span_id,span_kind,attributes.session.id,attributes.input.value,"
+    header += "attributes.output.value,attributes.llm.token count.total"
+    cells = "\nt,s,LLM,nan,Why?,So.,9\nu,s,LLM,nan,Who?,Ann.,NaN\n"
+    Path("spans.csv").write_text(header + cells)
+    assert read("spans.csv") == [
+        {"request_id": "t", "question": "Why?", "answer": "So.", "steps": [], "tokens": 9},
+        {"request_id": "u", "question": "Who?", "answer": "Ann.", "steps": []},
+    ]
+    Path("spans.csv").write_text(header.replace(".", "_") + cells)
+    with pytest.raises(
+        AssayError, match=r"spans\.csv:2: the column `attributes_session_id` has been renamed"
+    ):
+        read("spans.csv")
+
+
 def observations():
     """Return a trace as Langfuse's blob export has it."""
     common = {
@@ -195,7 +211,8 @@ def test_a_trace_has_one_id_in_any_encoding(id):
 
 
 @pytest.mark.parametrize(
-    "time", [START, START * 10**3, f"{START}000000", START * 10**9, "2025-06-15T17:06:40+02:00"]
+    "time",
+    [START, START * 10**3, f"{START}000000", START * 10**9, START * 1e9 + 256, "2025-06-15T17:06:40+02:00"],
 )
 def test_times_in_any_unit_and_zone(time):
     assert read([root() | {"start_time": time}])[0]["time"] == "2025-06-15T15:06:40.000000+00:00"

@@ -19,7 +19,9 @@ MAPPING = tomllib.loads(files(__package__).joinpath("mapping.toml").read_text("u
 
 _MAPPED = {name for names in MAPPING["fields"].values() for name in names}
 _HOLDERS = {name[: dot.start()] for name in _MAPPED for dot in re.finditer(r"\.", name)}
-_EMPTY = (None, "", "__REDACTED__")  # the last is what OpenInference writes for content that it hides
+_COLUMNS = {column_name(f"attributes.{name}"): name for name in _MAPPED}
+# What tables write for a missing value, and what OpenInference writes for content that it hides.
+_EMPTY = (None, "", "nan", "NaN", "null", "NULL", "\\N", "__REDACTED__")
 
 
 class Record(NamedTuple):
@@ -64,7 +66,11 @@ def _record(row: Row, own: dict[str, Any], shared: Mapping[str, Any]) -> Iterato
     attributes = attributes_of(own.get("attributes"))
     for name, value in row.written.items():
         if name.startswith("attributes."):  # a data frame's columns
-            attributes[name.removeprefix("attributes.")] = value
+            attributes[_COLUMNS.get(column_name(name), name.removeprefix("attributes."))] = value
+        elif column_name(name).startswith("attributes_"):
+            raise row.error(
+                f"the column `{name}` has been renamed. Keep names such as `attributes.input.value`."
+            )
     own = {name: value for name, value in own.items() if not name.startswith(("attributes", "resource"))}
     resource = attributes_of(_object(shared.get("resource")).get("attributes"))
     fields = resource | _flattened({**shared, "resource": None}.items())
@@ -140,18 +146,19 @@ def _hex(id: Any) -> str:
         text = base64.b64decode(text).hex()
     elif found := re.fullmatch(r"(?:0x|tr-)?([0-9a-fA-F]{16,32})", text):
         text = found[1].lower()
-    return "" if text.lower() in ("none", "null", "nan", "0" * 16, "0" * 32) else text
+    return "" if text.lower() in ("none", "0" * 16, "0" * 32) else text
 
 
 def _seconds(time: Any, place: Place) -> float | None:
     if time in (None, 0, "0"):
         return None
     try:
-        if re.fullmatch(r"\d{9,19}(\.\d+)?", str(time)):
+        if re.fullmatch(r"\d{9,19}(\.\d+)?|\d\.\d{12,}[eE]\+1\d", str(time)):
             # Its size tells its unit, from seconds to nanoseconds, for any time between 1973 and 5138.
-            return next(float(time) / unit for unit in (1, 1e3, 1e6, 1e9) if float(time) / unit < 1e11)
+            return next(float(time) / unit for unit in (1, 1e3, 1e6, 1e9) if float(time) / unit <= 1e11)
         moment = datetime.fromisoformat(str(time).strip())
-        return moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()
+        seconds = moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()
+        return seconds if 0 < seconds < 1e11 else None  # the ends of the calendar stand for no time
     except ValueError:
         raise place.error(
             f"the time {time!r:.40} cannot be read. Write it in ISO 8601, or as Unix time with all its digits."

@@ -139,5 +139,8 @@ def _sum_of(parts: Sequence[Any], meaning: str, span: Span) -> float | None:
     except (TypeError, ValueError, OverflowError):
         numbers = [math.nan]
     if not all(0 <= number < 1e15 for number in numbers):
-        raise span.place.error(f"{parts!r:.60} is no amount of {meaning}. Write a number, or leave it out.")
+        written = some(f"{part!r:.40}" for part in parts if part is not None)
+        raise span.place.error(
+            f"{written} is no amount of {meaning}. Write a number such as 1234.5, or none."
+        )
     return sum(numbers) if numbers else None
