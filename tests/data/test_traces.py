@@ -500,8 +500,9 @@ def test_dropped_attributes_are_pointed_out(caplog):
         ),
         (json.dumps(root()) + "\n" + json.dumps(root())[:50], "bad:2: this is not valid JSON"),
         ('{"data": ' * 5000 + "[]" + "}" * 5000, "bad:1: .*nested"),
+        ("\n\x1b\n\x19\n\x17\n\x0cservice.name\x12\x07\n\x05ferry", "bad: this is OTLP in binary"),
     ],
-    ids=range(9),
+    ids=range(10),
 )
 def test_bad_files_are_refused(text, words):
     Path("bad").write_text(text)

@@ -101,6 +101,8 @@ def _line_count(path: Path) -> int:
     with unpacked(path) as file:
         while block := file.read(1 << 20):
             check_unpacked_size(path, file.tell())
+            if b"\n\x0cservice.name\x12" in block[:2000]:
+                raise AssayError(f"{path}: this is OTLP in binary. Have the exporter write it as JSON.")
             count += block.count(b"\n")
     return count
 
