@@ -53,6 +53,7 @@ TABLES = {
     "corpus": "corpus:sizes",
     "bm25s": "corpus:beside_bm25s",
     "size": "size:rows",
+    "traces": "traces:rows",
     "diff": "diff:rows",
     "many_topics": "many_topics:rows",
 }

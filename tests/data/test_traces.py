@@ -379,6 +379,13 @@ def test_a_tool_that_only_wraps_retrievers_is_one_search():
     ]
 
 
+def test_what_a_tool_adds_to_its_retrievers_documents_is_evidence_too():
+    tool = span(2, 1, "TOOL", {"query": "q"}, "Source 1: A.\n\nAll ferries are cancelled today.", name="look")
+    assert steps(tool, retriever(3, 2, "q", "A.")) == [
+        ("search", "look", ["A.", "All ferries are cancelled today."])
+    ]
+
+
 def test_a_call_that_is_traced_twice_counts_once():
     outer, inner = (span(id, id - 1, "TOOL", {"n": 1}, "4", name="add") for id in (2, 3))
     assert steps(outer, inner, inner) == [("tool", "add", "4")]

@@ -19,12 +19,13 @@ from assay.data.formats.tables import AnswerRow, AnswerTable, records_of, topic_
 from assay.data.formats.topic_index import identity, question_key
 from assay.data.formats.topics_and_passages import read_keys
 from assay.data.formats.turns import Turn
+from assay.data.import_topics import with_expectations_of
 from assay.data.store.database import Database
 from assay.data.store.texts import logged_requests
 from assay.data.traces import Traces
 from assay.errors import AssayError
 from assay.progress import log, progress
-from assay.records import Answer, Request, Topic, Usage, digest_of, repeat_name
+from assay.records import Answer, Request, Usage, digest_of, repeat_name
 from assay.wording import counted
 
 # A log takes the topics of another log, or else of the test set, if at least this share of its requests is there.
@@ -168,18 +169,6 @@ class Logs:
             topic = with_expectations_of(topic, index.topics.get(first, topic))
             index.add(topic)
         return AnswerRow(row, topic, replace(answer, request=replace(request, share=self._shares[run])))
-
-
-def with_expectations_of(topic: Topic, other: Topic) -> Topic:
-    """Return the topic with the other's question, key, checks and expected tools, wherever it has none."""
-    return replace(
-        topic,
-        question=topic.question or other.question,
-        references=topic.references or other.references,
-        answerable=other.answerable if topic.answerable is None else topic.answerable,
-        checks=topic.checks or other.checks,
-        expected_tools=topic.expected_tools or other.expected_tools,
-    )
 
 
 def _entries(row: AnswerRow, known: Known) -> Iterator[Entry]:

@@ -20,11 +20,12 @@ from assay.data.formats.files import files_in, name_of
 from assay.data.formats.inputs import Entry, Kind, Reading, Record, read_input, read_rows
 from assay.data.formats.memory import Inputs
 from assay.data.formats.published import domain_of, topics_file
-from assay.data.formats.topic_index import ROW_ID, TopicIndex, is_same_question
+from assay.data.formats.topic_index import ROW_ID, TopicIndex
 from assay.data.import_labels import store_labels
 from assay.data.import_lists import store_criteria, store_nuggets
-from assay.data.import_logs import Logs, with_expectations_of
+from assay.data.import_logs import Logs
 from assay.data.import_revised import Revised
+from assay.data.import_topics import TopicMerger
 from assay.data.labelled_cuts import labelled_answers, labelled_passages
 from assay.data.parts import spelled_alike
 from assay.data.revising import take_out
@@ -104,8 +105,7 @@ class Intake:
         self._places: dict[type, dict[Any, Place]] = defaultdict(dict)
         self._implied: dict[type, dict[str, Any]] = defaultdict(dict)
         self._carried: list[tuple[Place, Passage]] = []  # that came with answers
-        self._marked: dict[str, Place] = {}  # where each topic's `answerable` was first given
-        self._keyed: dict[str, Place] = {}  # and its key
+        self._merger = TopicMerger(snapshot.published, self._read[Topic])
         self._revised = Revised(snapshot)
         self._index = TopicIndex(snapshot.published.values(), self._stored_answer, self._revised.earlier)
         with each_notice_once():
@@ -163,29 +163,29 @@ class Intake:
         )
         self._logs = Logs(self._snapshot.db, known, self._manner.sample, replaces=self._manner.replace)
         reading = Reading(known, Named(self._manner.columns), self._logs.table_entries, self._manner.run)
-        with progress("Reading", sum(map(len, files.values()))) as advance:
-            for kind, (paths, tables) in inputs.items():
-                if kind == "traces":
-                    self._read_traces(inputs[kind], reading.named)
-                    advance(len(files[kind]))
-                    continue
-                folders = [Path(path) for path in paths if Path(path).is_dir()]
-                for path in files[kind]:
-                    field = domain_of(path) if kind == "topics" else ""
-                    name = next(
-                        (path.relative_to(f).as_posix() for f in folders if f in path.parents), path.name
-                    )
-                    for entry in self._revised.sifted(read_input(path, kind, name, reading)):
-                        if field and isinstance(entry.record, Topic):
-                            entry = entry._replace(record=replace(entry.record, domain=field))
-                        self._take(entry)
-                    advance(1)
-                for table in tables:
-                    entries = read_rows(table.rows(), kind, reading.run or UNNAMED_RUN, reading)
-                    for entry in self._revised.sifted(entries):
-                        self._take(entry)
+        for kind, given in inputs.items():
+            if kind == "traces":
+                self._read_traces(given, reading.named)
+            elif any(given):
+                self._read_files(kind, given, files[kind], reading)
         reading.named.check_all_found()
         self._revised.tell()
+
+    def _read_files(self, kind: Kind, given: Inputs, files: list[Path], reading: Reading) -> None:
+        folders = [Path(path) for path in given.paths if Path(path).is_dir()]
+        with progress(f"Reading {kind}", len(files)) as advance:
+            for path in files:
+                field = domain_of(path) if kind == "topics" else ""
+                name = next((path.relative_to(f).as_posix() for f in folders if f in path.parents), path.name)
+                for entry in self._revised.sifted(read_input(path, kind, name, reading)):
+                    if field and isinstance(entry.record, Topic):
+                        entry = entry._replace(record=replace(entry.record, domain=field))
+                    self._take(entry)
+                advance(1)
+        for table in given.tables:
+            entries = read_rows(table.rows(), kind, reading.run or UNNAMED_RUN, reading)
+            for entry in self._revised.sifted(entries):
+                self._take(entry)
 
     def _read_traces(self, given: Inputs, named: Named) -> None:
         """All are one run, since a trace's spans may be in several files."""
@@ -367,12 +367,7 @@ class Intake:
         ids, name = _identify(record)
         read, places = self._read[type(record)], self._places[type(record)]
         if isinstance(record, Topic):
-            is_marked, is_keyed = record.answerable is not None, bool(record.references)
-            record = self._completed(place, record, in_passing=in_passing)
-            if is_marked:
-                self._marked.setdefault(record.id, place)
-            if is_keyed:
-                self._keyed.setdefault(record.id, place)
+            record = self._merger.merged(place, record, in_passing=in_passing)
             self._index.add(record)
         if ids in read and _is_failure(record):
             return
@@ -394,55 +389,6 @@ class Intake:
                 return
         read[ids] = record
         places.setdefault(ids, place)
-
-    def _completed(self, place: Place, topic: Topic, *, in_passing: bool) -> Topic:
-        """A file that gives only the question does not take away the topic's key, history and facets."""
-        read: Topic | None = self._read[Topic].get(topic.id)
-        held = read or self._snapshot.published.get(topic.id)
-        if held is None:
-            return topic
-        if other := _other_topic(held, topic, is_restated=in_passing):
-            if in_passing or read:
-                remedy = "Make the two agree, or give this one its own id."
-                if in_passing:
-                    remedy += " If the ids only number the rows, give --column id= to go by the questions."
-                raise place.error(f"topic {topic.id} {other}. {remedy}")
-            return replace(topic, domain=topic.domain or held.domain)
-        if read and {read.answerable, topic.answerable} == {True, False} and topic.id in self._marked:
-            raise place.error(
-                f"`answerable` is {topic.answerable} here, but {read.answerable} at {self._marked[topic.id]}. "
-                "It is a property of the question: make the two agree."
-            )
-        keys = topic.references or held.references
-        is_fuller = not held.history or (read and len(topic.user_turns) > len(held.user_turns))
-        if topic.id in self._keyed:
-            old, new = ({digest_of(key.casefold()) for key in each} for each in (held.references, keys))
-            if not (old <= new or new <= old):
-                raise place.error(
-                    f"the key is {' | '.join(keys)!r:.60} here, but {' | '.join(held.references)!r:.60} at "
-                    f"{self._keyed[topic.id]}, for the same question. All runs are held to one key: make the two "
-                    "agree; or, if these are two questions, give each its own `id`."
-                )
-            keys = held.references if new <= old else keys
-        for name in ("checks", "expected_tools") if read else ():
-            if getattr(topic, name) and getattr(held, name) and getattr(topic, name) != getattr(held, name):
-                raise place.error(
-                    f"the {name.replace('_', ' ')} differ from those at {self._places[Topic][topic.id]}, for the same "
-                    "question. All runs are held to the same: make the two agree."
-                )
-        expected = with_expectations_of(topic, held)
-        return replace(
-            held,
-            answerable=expected.answerable,
-            checks=expected.checks,
-            expected_tools=expected.expected_tools,
-            references=keys,
-            facets=held.facets | topic.facets,
-            domain=topic.domain or held.domain,
-            history=topic.history if topic.history and (is_fuller or not in_passing) else held.history,
-            conversation=held.conversation or topic.conversation,
-            from_answers=held.from_answers and topic.from_answers,
-        )
 
 
 def _is_failure(record: Record) -> bool:
@@ -472,15 +418,3 @@ def _identify(record: Record) -> tuple[Any, str]:
                 record.model or record.assessor,
             ), f"the {record.rubric} label for {' '.join(filter(None, record.key))}"
     raise TypeError(record)
-
-
-def _other_topic(held: Topic, new: Topic, *, is_restated: bool) -> str:
-    """How `new` differs, if it is another topic. A row may give only part of a history, and the replies are a run's."""
-    is_alike = is_restated and is_same_question(held.question, new.question)
-    if not is_alike and digest_of(held.question) != digest_of(new.question):
-        return f"is {held.question!r:.60} elsewhere, but {new.question!r:.60} here"
-    shorter, longer = sorted((held.user_turns[:-1], new.user_turns[:-1]), key=len)
-    if shorter == longer or all(any(is_same_question(turn, said) for said in longer) for turn in shorter):
-        return ""
-    was, now = (" / ".join(topic.user_turns[:-1]) for topic in (held, new))
-    return f"follows {was!r:.80} elsewhere, but {now!r:.80} here"

@@ -59,13 +59,12 @@ def compiled(pattern: str) -> Callable[[str], bool]:
     Python's `re` can take hours over a pattern such as `(a+)+$`. Pydantic's engine, Rust's `regex`, takes linear time.
     """
     from pydantic import StringConstraints, TypeAdapter
-    from pydantic_core import SchemaError
 
     try:
         adapter: TypeAdapter[str] = TypeAdapter(
             Annotated[str, StringConstraints(pattern=normalize("NFC", pattern))]
         )
-    except SchemaError as error:
+    except Exception as error:  # pydantic does not export its SchemaError
         cause = str(error).splitlines()[-1].rpartition("rror: ")[2].strip(" .")
         raise AssayError(
             f"the pattern {pattern!r:.60} cannot be used: {cause}. Patterns have no look-around or backreferences; "

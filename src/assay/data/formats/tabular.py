@@ -155,7 +155,9 @@ class Table:
         if faulty := next((name for name in header if isinstance(name, FaultyCell)), None):
             raise AssayError(faulty.message)
         header = [name.strip() for name in header]
-        names = [column_name(name) for name in header if name]
+        # pandas writes the index first, even if it is also a column, as Phoenix's span ids are.
+        is_index = header[:1] == ["context.span_id"]
+        names = [column_name(name) for name in header[is_index:] if name]
         if twice := next((name for name, count in Counter(names).items() if name and count > 1), None):
             raise Place(str(self.path), number).error(f"two columns are named `{twice}`. Rename one.")
         for number, cells in table:

@@ -13,6 +13,10 @@ from assay.data.formats.steps import steps_in
 from assay.data.traces.content import arguments_in, inside, messages_of
 from assay.data.traces.layouts import MAPPING, first_of
 from assay.data.traces.spans import Span, opened
+from assay.text.redaction import map_strings
+from assay.text.terms import words
+
+LEAST_NEW_WORDS = 4  # fewer are a document's heading or number
 
 Step = dict[str, Any]
 
@@ -78,10 +82,21 @@ def _as_search(tool: Step, searches: Sequence[Step]) -> Step:
         returned = _documents(tool.get("result"))
         is_informative = bool(documents) or not any("input" in search for search in searches)
         documents = returned if returned and is_informative else documents
+    else:
+        documents += _additions(tool.get("result"), documents)
     query = searches[0].get("input") or inside(tool.get("input"), "query") or tool.get("input", "")
     errors = [step["error"] for step in (tool, *(() if documents else searches)) if "error" in step]
     outcome = {"error": errors[0]} if errors else {"result": documents}
     return {"kind": "search", "name": tool["name"], "input": query} | outcome
+
+
+def _additions(result: Any, documents: Sequence[dict[str, str]]) -> list[dict[str, str]]:
+    """Return what a tool said besides its retrievers' documents, since the model read that too."""
+    known = {word for document in documents for word in words(" ".join(document.values()))}
+    texts: list[str] = []
+    map_strings(texts.append, result)
+    paragraphs = (paragraph.strip() for text in texts for paragraph in text.split("\n\n"))
+    return [{"text": text} for text in paragraphs if len(set(words(text)) - known) >= LEAST_NEW_WORDS]
 
 
 def _with_calls(searches: list[Step], calls: Sequence[Step]) -> list[Step]:
