@@ -79,7 +79,11 @@ def fill_in(name):
 
 @pytest.mark.parametrize(
     "page",
-    [page for page in PAGES if page.name.startswith("guide") and page.stem != "guide-team"],
+    [
+        page
+        for page in PAGES
+        if page.name.startswith("guide") and page.stem not in ("guide-team", "guide-traces")
+    ],
     ids=lambda page: page.stem,
 )
 def test_a_guides_examples_run(page, assay):

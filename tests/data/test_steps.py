@@ -208,10 +208,17 @@ def test_a_record_with_a_text_field_keeps_its_other_fields():
     assert "closed" in row["contexts"][0]["text"]
 
 
-def test_keys_in_arguments_are_not_stored():
+def test_keys_are_not_stored_and_ordinary_arguments_are():
     key = "sk-proj-4fT9xQ2mB7vL1nR8cW3zK6yH"
-    step = {"name": "fetch", "input": {"api_key": key}, "result": 5}
-    assert key not in json.dumps(table([{"question": "Why?", "answer": "So.", "steps": [step]}]))
+    ordinary = {"issue_key": "PROJ-1234", "page_token": "CiAKGjBpNDd2Nmp2Zml2", "token": "ETH"}
+    step = {
+        "name": "fetch",
+        "input": {"header": f"Bearer {key}", **ordinary},
+        "result": {"password": "hunter2"},
+    }
+    [row] = table([{"question": "Why?", "answer": "So.", "steps": [step]}])
+    assert key not in json.dumps(row) and "hunter2" not in json.dumps(row)
+    assert json.loads(row["steps"][0]["input"]).items() >= ordinary.items()
 
 
 @pytest.mark.parametrize(

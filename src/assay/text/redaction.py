@@ -32,7 +32,7 @@ _LIKELY_NAME = re.compile(
 )
 _ORDINARY_NAME = re.compile(
     r"(?:^|_)(?:answer|cache|column|id|index|input|model|output|partition|primary|public|question|sort|text)_key$"
-    r"|(?:^|_)(?:bos|cls|end|eos|mask|max|pad|per|sep|start|stop|unk)_token$|^pwd$|^no_"
+    r"|(?:^|_)(?:bos|cls|continuation|end|eos|mask|max|next|pad|page|per|sep|start|stop|unk)_token$|^pwd$|^no_"
     r"|_(?:dir|env|file|header|id|length|method|mode|name|path|policy|provider|store|type|url|var)$"
 )
 _NO_KEY = re.compile(
@@ -143,6 +143,19 @@ def redacted_cell(column: str, text: str) -> str:
         if _looks_like_a_key(text[start:end]):
             text = text[:start] + REDACTED + text[end:]
     return text
+
+
+def redacted_record(data: Any, name: str = "") -> Any:
+    """Return a tool's arguments or its result without keys. As in a cell, `{"token": "ETH"}` stays."""
+    if isinstance(data, dict):
+        return {field: redacted_record(value, str(field)) for field, value in data.items()}
+    if isinstance(data, list):
+        return [redacted_record(entry, name) for entry in data]
+    if not isinstance(data, str):
+        return data
+    return (
+        REDACTED if _certainty(name) == "certain" and name.lower() != "token" else redacted_cell(name, data)
+    )
 
 
 def map_strings(change: Callable[[str], object], data: Any) -> Any:

@@ -9,7 +9,7 @@ from assay.data.formats.messages import content_of, is_question, messages_in, sp
 from assay.data.formats.printed import decoded
 from assay.data.formats.row import PASSAGE, PASSAGE_ID, Row, column_name, unwrapped
 from assay.records import ExpectedCall, Step, well_formed
-from assay.text.redaction import redacted
+from assay.text.redaction import redacted, redacted_record
 
 MOST_STEPS = 5_000  # for one answer
 
@@ -89,7 +89,8 @@ def read_steps(row: Row, value: Any) -> list[tuple[Step, list[Any]]] | None:
         )
     steps = []
     for call in (_step(_call(row, entry)) for entry in entries):
-        given, error = _as_text(redacted(decoded(call["input"]))), _as_text(redacted(call.get("error")))
+        given = _as_text(redacted_record(decoded(call["input"])))
+        error = _as_text(redacted(call["error"])) if "error" in call else ""
         step = Step(call["kind"], _as_text(call["name"]), "" if given == "{}" else given, error=error)
         is_empty = decoded(call.get("result")) in ("", [], {})
         contexts = [] if is_empty or call.get("result") is None else _as_contexts(step, call["result"])
@@ -130,7 +131,7 @@ def _as_contexts(step: Step, result: Any) -> list[Any]:
         return [context for entry in entries for context in _as_contexts(step, text_of(entry))]
     if all(_is_document(entry, step) for entry in entries):
         return entries
-    return [f"{step.call} returned: {_as_text(value)}"]
+    return [f"{step.call} returned: {_as_text(redacted_record(value))}"]
 
 
 def _is_document(entry: Any, step: Step) -> bool:
