@@ -1,18 +1,19 @@
 """Progress bars and notices. Both go to standard error, so that standard output holds results alone."""
 
 import logging
-import re
 import sys
 import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from typing import TextIO
 
 log = logging.getLogger("assay")
 
 SECONDS_BETWEEN_LINES = 15
 
-_ROW = re.compile(r"\A(?P<file>(?:(?!: ).)+?)(?::\d+|, row \d+ \(position \d+\))(?=: )")
+_PRINTING = threading.Lock()
+_outputs: list[TextIO] = []  # standard output, once for each thread that has set it aside
 
 
 @contextmanager
@@ -49,16 +50,21 @@ def _lines(title: str, total: int) -> Iterator[Callable[[int], None]]:
     yield advance
 
 
+def warn_of_row(place: object, message: str) -> None:
+    """Give a warning that many rows of one file may get."""
+    log.warning(f"{place}: {message}", extra={"place": place}, stacklevel=2)
+
+
 @contextmanager
 def each_notice_once() -> Iterator[None]:
-    """Hold back notices until the end. One that many rows of a file would get is then given once, with their count."""
+    """Hold back notices until the end, so that `warn_of_row` gives each kind once for a file, with its count."""
     held: dict[object, list[logging.LogRecord]] = {}
     thread = threading.get_ident()
 
     def hold(record: logging.LogRecord) -> bool:
-        place = _ROW.match(message := record.getMessage())
+        place = getattr(record, "place", None)
         if record.thread == thread:
-            held.setdefault((place["file"], record.pathname, record.lineno) if place else message, []).append(
+            held.setdefault((place.file, record.pathname, record.lineno) if place else id(record), []).append(
                 record
             )
         return record.thread != thread
@@ -69,5 +75,21 @@ def each_notice_once() -> Iterator[None]:
     finally:
         log.removeFilter(hold)
         for first, *more in held.values():
-            others = f" and {len(more):,} more" if more else ""
-            log.log(first.levelno, _ROW.sub(rf"\g<0>{others}", first.getMessage(), count=1))
+            if more:
+                place = vars(first)["place"]
+                first.msg = first.msg.replace(str(place), f"{place} and {len(more):,} more", 1)
+            log.handle(first)
+
+
+@contextmanager
+def printing_aside() -> Iterator[None]:
+    """Send what other code prints to standard error. Unlike `redirect_stdout`, threads may do so at the same time."""
+    with _PRINTING:
+        _outputs.append(_outputs[0] if _outputs else sys.stdout)
+        sys.stdout = sys.stderr
+    try:
+        yield
+    finally:
+        with _PRINTING:
+            output = _outputs.pop()
+            sys.stdout = sys.stderr if _outputs else output

@@ -32,6 +32,9 @@ LEARNED = "+learned"
 OUTDATED = "outdated"
 """The origin of the empty version that ends a topic's nugget list when its question or key is revised."""
 
+LOG_SHARE = "log_share"
+"""The column of an exported table that says what fraction of a log was drawn."""
+
 ALTERNATIVE = "; or else: "
 
 _OPEN = ("open", "open qa", "open-ended", "open ended", "open question")

@@ -102,3 +102,21 @@ def test_too_many_runs_or_columns_are_refused():
         Study("s.db").add(answers=[{"system": n, "question": "Why?", "answer": "So."} for n in range(2001)])
     with pytest.raises(AssayError, match="over 10,000 columns"):
         Study("s.db").add(answers=[{"question": "Why?", "answer": "So."} | dict.fromkeys(range(10_000), 1)])
+
+
+def test_a_later_part_of_a_log_replaces_no_request():
+    (study := Study("s.db")).add(answers=requests(6))
+    study.add(answers=requests(1, "tue"))
+    assert len(table()) == 7
+
+
+@pytest.mark.parametrize("ending", ["csv", "jsonl"])
+def test_an_exported_log_is_still_that_log(ending):
+    study, again = Study("s.db"), Study("again.db")
+    study.add(answers=requests(200), run="mon", sample=20)
+    study.add(answers=requests(200, "tue", questions=9), run="tue", sample=20)
+    study.export("table", path := f"all.{ending}")
+    again.add(answers=path)
+    assert not study.add(answers=path).total()
+    assert again.export("table") == study.export("table")
+    assert str(again.score("Length")) == str(study.score("Length"))

@@ -139,7 +139,7 @@ def test_steps_from_messages(api, form):
 def test_the_calls_of_earlier_turns_are_not_this_answers():
     later = [{"role": "user", "content": "Thanks?"}, {"role": "assistant", "content": "Welcome."}]
     [row] = table([{"messages": [USER, *MESSAGES["anthropic"], *later]}])
-    assert ("steps" in row, [message["content"] for message in row["history"]]) == (False, [ASKED, SAID])
+    assert (row["steps"], [message["content"] for message in row["history"]]) == ([], [ASKED, SAID])
 
 
 @pytest.mark.parametrize("ending", ["jsonl", "csv"])
@@ -262,3 +262,86 @@ def test_any_json_is_read_or_refused(entries):
     except AssayError as error:
         assert str(error).startswith("a.jsonl:1")
     assert all(step["kind"] in ("search", "tool") for step in steps_in(entries) or ())
+
+
+def steps_of(*messages):
+    [row] = table([{"messages": [USER, *messages]}])
+    return row
+
+
+def test_a_call_id_may_be_used_again_in_a_later_round():
+    rounds = [
+        message
+        for city in (OSLO, BERGEN)
+        for message in (
+            {"role": "assistant", "tool_calls": [openai_call("0", city)]},
+            {"role": "tool", "tool_call_id": "0", "content": f"It rains in {city['city']}."},
+        )
+    ]
+    steps = steps_of(*rounds, {"role": "assistant", "content": SAID})["steps"]
+    assert [step["result"][0]["text"] for step in steps] == ["It rains in Oslo.", "It rains in Bergen."]
+
+
+@pytest.mark.parametrize("last", [[SAID], []])
+def test_remarks_before_a_call_are_kept_apart_if_an_answer_follows(last):
+    calling = {"role": "assistant", "content": [{"type": "text", "text": "Let me look."}, use("a", OSLO)]}
+    result = [
+        {"type": "tool_result", "tool_use_id": "a", "content": FOUND},
+        {"type": "text", "text": "Be brief."},
+    ]
+    row = steps_of(
+        calling, {"role": "user", "content": result}, *({"role": "assistant", "content": t} for t in last)
+    )
+    said = (SAID, "Let me look.") if last else ("Let me look.", None)
+    assert (row["question"], row["answer"], row.get("remarks before calls")) == (ASKED, *said)
+
+
+def test_cited_blocks_are_one_text_and_encrypted_results_are_no_evidence():
+    blocks = [
+        {"type": "server_tool_use", "id": "a", "name": "web_search", "input": {"query": "Oslo"}},
+        {"type": "web_search_tool_result", "tool_use_id": "a", "content": [{"encrypted_content": "Zm9v"}]},
+        {"type": "text", "text": "It is "},
+        {"type": "text", "text": "4 °C", "citations": [{"cited_text": "4 °C"}]},
+        {"type": "text", "text": " there."},
+    ]
+    row = steps_of({"role": "assistant", "content": blocks})
+    assert (row["answer"], "contexts" in row, len(row["steps"])) == (SAID, False, 1)
+
+
+@pytest.mark.parametrize(
+    ("outcome", "error"),
+    [
+        ({"result": {"isError": True, "content": [{"type": "text", "text": "Down."}]}}, "Down."),
+        ({"result": "Down.", "success": False}, "Down."),
+        ({"error": TimeoutError()}, "TimeoutError()"),
+    ],
+)
+def test_failed_calls(outcome, error):
+    [row] = table([{"question": ASKED, "answer": SAID, "steps": [{"name": "weather", **outcome}]}])
+    assert row["steps"][0]["error"] == error
+
+
+@pytest.mark.parametrize(
+    "form", [{"answer": SAID, "steps": []}, {"messages": [USER, {"role": "ai", "content": SAID}]}]
+)
+def test_an_agent_that_calls_nothing_misses_its_expected_tools(form):
+    table([{"question": ASKED, "expected_tools": "weather", **form}])
+    assert value(Study("s.db"), "system", "ToolF1") == 0
+
+
+def test_expectations_as_people_type_them(caplog):
+    typed = {
+        "expected_tools": "N/A",
+        "contains": "4\nOslo",
+        "not_contains": "sorry; sadly",
+        "is_impossible": True,
+    }
+    [row] = table([{"question": ASKED, "answer": SAID, **typed}])
+    assert (row.get("expected_tools"), row["contains"], row["answerable"]) == (None, ["4", "Oslo"], False)
+    assert "`not_contains` is the one text" in caplog.text
+
+
+@pytest.mark.parametrize("pair", [["d1", "It is cold."], ["Oslo in winter", ["It is cold."]]])
+def test_pairs_of_a_name_and_a_text_are_no_searches(pair):
+    with pytest.raises(AssayError, match="pair of a name"):
+        table([{"question": ASKED, "answer": SAID, "contexts": [pair]}])

@@ -198,3 +198,11 @@ def test_a_period_that_retrieves_nothing_useful_and_declines_is_not_the_better_o
         )
     assert study.evaluate("local:fast").verdict.winner == "mon"
     assert not study.gate("tue", baseline="mon").passed
+
+
+def test_a_later_period_with_some_of_the_same_questions_leaves_an_interval_as_it_was():
+    def day(run, kinds):
+        return period(run, answers(30, 10), question=[f"What is fare {at % kinds}?" for at in range(40)])
+
+    alone = log_study(day("mon", 4)).score("Correct").score("mon", "Correct")
+    assert log_study(day("tue", 9)).score("Correct").score("mon", "Correct") == alone

@@ -18,7 +18,7 @@ from assay.data.store.labels import remember_stored_keys
 from assay.data.store.texts import PASSAGES, RANKINGS
 from assay.errors import AssayError, check_runs
 from assay.progress import log
-from assay.records import Answer, ItemId, Passage
+from assay.records import LOG_SHARE, Answer, ItemId, Passage
 from assay.text.redaction import without_seen_keys
 from assay.wording import some
 
@@ -195,7 +195,15 @@ def _answer_row(snapshot: Snapshot, answer: Answer) -> dict[str, Any]:
         "cost": usage.cost,
         "tokens": usage.tokens,
         "error": answer.columns.get(CALL_ERROR),
-        **({"request_id": answer.request.id, "timestamp": answer.request.time} if answer.request else {}),
+        **(
+            {
+                "request_id": answer.request.id,
+                "timestamp": answer.request.time,
+                LOG_SHARE: answer.request.share,
+            }
+            if answer.request
+            else {}
+        ),
     }
     row = _about(snapshot, answer) | {name: value for name, value in known.items() if value is not None}
     others = facet_columns(topic.facets) | answer.columns

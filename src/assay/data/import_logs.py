@@ -3,6 +3,7 @@
 Every request is a topic of its own, so that a popular question weighs as often as it was asked.
 """
 
+import re
 from collections import Counter, defaultdict, deque
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import count
@@ -25,7 +26,7 @@ from assay.data.store.texts import logged_requests
 from assay.data.traces import Traces
 from assay.errors import AssayError
 from assay.progress import log, progress
-from assay.records import Answer, Request, Usage, digest_of, repeat_name
+from assay.records import LOG_SHARE, Answer, Request, Usage, digest_of, repeat_name
 from assay.wording import counted
 
 # A log takes the topics of another log, or else of the test set, if at least this share of its requests is there.
@@ -68,7 +69,10 @@ class Logs:
         return set(self._shares)
 
     def table_entries(self, table: AnswerTable) -> Iterator[Entry]:
-        if self._sample is None and not _is_log(table):
+        held = self._shares.keys() - self._replaced
+        is_continued = any(row.answer.run in held for row in table.rows) and not table.has_topic_ids
+        if self._sample is None and not is_continued and not _is_log(table):
+            _restore_requests(table)
             rows = table.completed(self._known, table.topic_ids(self._known.topics))
             return (entry for row in rows for entry in _entries(row, self._known))
         requests = _requests(table)
@@ -245,6 +249,17 @@ def _is_log(table: AnswerTable) -> bool:
         "`assay undo STUDY`, and give --column system=NAME."
     )
     return True
+
+
+def _restore_requests(table: AnswerTable) -> None:
+    """Give back their requests to the rows that `export table` wrote from a log."""
+    for at, ((row, topic, answer), others) in enumerate(zip(table.rows, table.columns.others, strict=True)):
+        if LOG_SHARE in others:
+            share, first = others.pop(LOG_SHARE), topic.id.rpartition("~")[0]
+            if not re.fullmatch(r"1(?:\.0*)?|0\.0*[1-9]\d*|[1-9](?:\.\d+)?e-\d+", share):
+                raise row.error(f"`{LOG_SHARE}` is {share!r:.20}. Write a share above 0 and up to 1.")
+            request = Request(others.pop("request_id", topic.id), others.pop("timestamp", ""), float(share))
+            table.rows[at] = AnswerRow(row, replace(topic, repeats=first), replace(answer, request=request))
 
 
 def _requests(table: AnswerTable) -> list[Request]:

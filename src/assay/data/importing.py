@@ -380,7 +380,7 @@ class Intake:
                 isinstance(record, Passage) and digest_of(record.text) != digest_of(read[ids].text)
             ):
                 other = (
-                    "name its run in a `system` column, or with --column system=NAME"
+                    "name its run in a `system` column, or with --column system=NAME. For a log, give --sample N"
                     if isinstance(record, Answer | Ranking)
                     else "give it its own id"
                 )

@@ -1,9 +1,7 @@
 """A user's own judge, where it is no subclass of `Judge`: a function, or an object with a `judge` method."""
 
 import inspect
-import sys
 from collections.abc import Callable, Sequence
-from contextlib import redirect_stdout
 from copy import deepcopy
 from functools import partial
 from typing import Any
@@ -13,6 +11,7 @@ from assay.judges.fingerprint import settings_of_code
 from assay.judges.protocol import Judge
 from assay.judges.returned import failure_from
 from assay.models.functions import load_python
+from assay.progress import printing_aside
 from assay.records import Fields
 from assay.rubrics import Rubric
 
@@ -49,7 +48,7 @@ class FunctionJudge(Judge):
     def judge(self, rubric: Rubric, items: Sequence[Fields]) -> list[object]:
         function = partial(self.function, rubric=rubric) if self.is_general else self.function
         try:
-            with redirect_stdout(sys.stderr):
+            with printing_aside():
                 return [function(deepcopy(item)) for item in items]
         except (AssayError, SystemExit) as error:  # from a function, even these fail only the item
             return [failure_from(error)] * len(items)

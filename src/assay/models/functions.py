@@ -3,12 +3,12 @@
 import importlib
 import runpy
 import sys
-from contextlib import redirect_stdout
 from pathlib import Path
 from typing import Any
 
 from assay.errors import AssayError
 from assay.models.local.hub import first_line
+from assay.progress import printing_aside
 from assay.text.redaction import redacted
 
 
@@ -19,7 +19,7 @@ def load_python(where: str) -> Any:
     if (folder := str(Path(source).resolve().parent if is_file else Path.cwd())) not in sys.path:
         sys.path.insert(0, folder)
     try:
-        with redirect_stdout(sys.stderr):
+        with printing_aside():
             held = runpy.run_path(source) if is_file else vars(importlib.import_module(source))
     except (Exception, SystemExit) as error:
         raise AssayError(

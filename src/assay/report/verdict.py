@@ -35,6 +35,7 @@ class Verdict:
     winner: str | None = None
     leader: str | None = None  # of the comparison, whether it wins or not
     runner_up: str | None = None
+    is_unpaired: bool = False  # the two are logs of different requests
 
     @property
     def opening(self) -> list[str]:

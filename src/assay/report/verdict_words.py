@@ -109,12 +109,12 @@ class _Contest:
         )
         if self._pair.is_unpaired:  # what the users asked was not held fixed, so nothing follows for shipping
             headline = f"{verdict.headline.removesuffix('.')}{ON_DIFFERENT_QUESTIONS}."
-            verdict = replace(verdict, headline=headline, advice=CHANGED_QUESTIONS, runner_up=None)
+            verdict = replace(verdict, headline=headline, advice=CHANGED_QUESTIONS, is_unpaired=True)
         # The model's figures would argue for the wrong run.
         if self._check and self._check.better_than(leader):
             return verdict
         if self._pair.is_unpaired:
-            tally = f"{leader} and {rival} share no question, so only their scores are compared."
+            tally = f"{leader} and {rival} had different requests, so only their scores are compared."
             return replace(verdict, gaps=gaps_of(findings, leader, rival), tally=tally)
         won = diff(findings.snapshot, self._scoring, self._comparison.measures, leader, rival, MOST_WON)
         lost = diff(findings.snapshot, self._scoring, self._comparison.measures, rival, leader, MOST_LOST)

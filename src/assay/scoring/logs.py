@@ -63,7 +63,9 @@ def _logs_of(snapshot: Snapshot) -> Logs:
         by_question.setdefault(snapshot.published[answer.topic].repeats or answer.topic, []).append(answer)
     logged = [answers for answers in by_question.values() if all(one.run in weights for one in answers)]
     topics = {answer.topic for answers in logged for answer in answers}
-    own = {a.topic: a for answers in logged if len({one.run for one in answers}) == 1 for a in answers}
+    unshared = (group for group in by_question.values() if len({one.topic for one in group}) == len(group))
+    own = {answer.topic: answer for answers in unshared for answer in answers if answer.run in weights}
+    topics |= own.keys()
     shared = clusters_of([topic for topic in snapshot.published.values() if topic.id not in own])
     clusters = Clusters(
         shared.conversations | logged_conversations((snapshot.published[t], a) for t, a in own.items()),

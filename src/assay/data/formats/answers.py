@@ -8,14 +8,14 @@ from typing import Any, NamedTuple
 
 from msgspec.structs import replace
 
-from assay.data.formats.messages import reply_in, reply_text
+from assay.data.formats.messages import remarks_and_answer, reply_in
 from assay.data.formats.row import ANSWER, CONTEXTS, KEY, QUESTION, TOPIC_ID, Row, column_name, unwrapped
 from assay.data.formats.steps import read_steps
 from assay.data.formats.topic_index import TopicIndex
 from assay.data.formats.topics_and_passages import context_passage, made_up_id, passage_named
 from assay.data.formats.track_rules import Rules
 from assay.errors import Place
-from assay.progress import log
+from assay.progress import log, warn_of_row
 from assay.records import Answer, Implied, ItemId, Passage, Ranking, Sentence, Topic, digest_of, is_blank
 from assay.rubrics import Rubric
 from assay.text.addresses import ADDRESS
@@ -25,6 +25,7 @@ from assay.text.source_lists import closing_sources
 from assay.text.sources import Source, Sources
 from assay.wording import counted
 
+REMARKS = "remarks before calls"  # the column that keeps what an agent said on the way to its answer
 OF_THE_ANSWER = ("answer", "as_written", "contexts", "references", "steps")
 
 _SOURCE_LINE = re.compile(r"^\[(\d{1,4})\]:?[ \t]+(\S.*)$", re.MULTILINE)
@@ -65,7 +66,7 @@ def read_answer(row: Row, file_run: str, known: Known) -> Iterator[Implied | Pas
     name, body = row.find((*ANSWER, "text"))
     steps = read_steps(row, row.find(["steps"])[1] or _searches(row) or row.values.get("steps"))
     if (reply := reply_in(body)) is not None:
-        body, steps = reply_text(reply), read_steps(row, reply) if steps is None else steps
+        (remarks, body), steps = remarks_and_answer(reply), read_steps(row, reply) if steps is None else steps
     if isinstance(body, list) and not row.has("references") and all(isinstance(part, str) for part in body):
         body = " ".join(body)
     references = [row.as_id("references", entry) for entry in row.list(["references"])]
@@ -94,6 +95,7 @@ def read_answer(row: Row, file_run: str, known: Known) -> Iterator[Implied | Pas
         sentences = _marked_sentences(row, text, sources or _sources_named(references, known))
     about = Row(row.place, metadata).others(*_IDENTITY) if isinstance(metadata, dict) else ()
     answer = Answer(run, topic, tuple(sentences), tuple(references), metadata=about)
+    answer = replace(answer, columns={REMARKS: row.as_text(name, remarks)}) if reply and remarks else answer
     if steps is not None:
         taken = (replace(step, passages=tuple(source.id for source in some)) for step, some in found)
         answer = replace(answer, steps=tuple(taken))
@@ -278,7 +280,11 @@ def _contexts(row: Row) -> list[Any]:
 
 def _searches(row: Row) -> list[dict[str, Any]]:
     """Return the steps of contexts that are grouped by search."""
-    groups = ((entry, _group(entry)) for entry in row.list(CONTEXTS))
+    groups = [(entry, _group(entry)) for entry in row.list(CONTEXTS)]
+    if groups and all(group and len(group) == 2 and _is_title(*group) for _, group in groups):
+        raise row.error(
+            "each context is a pair of a name and its text. Give objects with `title` and `text`."
+        )
     return [
         {"kind": "search", "input": entry["query"] if isinstance(entry, dict) else "", "result": results}
         for entry, results in groups
@@ -291,6 +297,12 @@ def _group(entry: Any) -> list[Any] | None:
     if isinstance(entry, dict) and "query" in entry:
         entry = next((entry[name] for name in ("results", "documents", "contexts") if name in entry), None)
     return list(map(_context, entry)) if isinstance(entry, list) and not _is_scored(entry) else None
+
+
+def _is_title(first: Any, second: Any) -> bool:
+    return isinstance(first, str) and (
+        isinstance(second, list) or (" " not in first.strip() and " " in str(second))
+    )
 
 
 def _is_scored(entry: Any) -> bool:
@@ -339,19 +351,21 @@ def _marked_sentences(row: Row, text: str, sources: Sequence[Source]) -> list[Se
         return []
     sentences = cited_sentences(text, sources)
     if sources and (file := file_cited_in(text)) and not Sources(sources).have_names:
-        log.warning(
-            f"{row.place}: {file} stays as text, since the contexts have no names. "
-            'Write each as {"source": FILE, "text": TEXT}.'
+        warn_of_row(
+            row.place,
+            f"{file} stays as text, since the contexts have no names. "
+            'Write each as {"source": FILE, "text": TEXT}.',
         )
     if unreadable := unreadable_marker_in(text):
-        log.warning(
-            f"{row.place}: {unreadable} stays as text, since it does not say which context it means. "
-            "Write such markers as [1], counting the contexts from 1."
+        warn_of_row(
+            row.place,
+            f"{unreadable} stays as text, since it does not say which context it means. "
+            "Write such markers as [1], counting the contexts from 1.",
         )
     if sources or row.has("references", *CONTEXTS):
         return sentences
     if marker := next((cited for sentence in sentences for cited in sentence.citations), None):
-        log.warning(
-            f"{row.place}: {marker} stays as text, since the answer comes with no sources under `contexts`."
+        warn_of_row(
+            row.place, f"{marker} stays as text, since the answer comes with no sources under `contexts`."
         )
     return uncited_sentences(text)

@@ -28,6 +28,7 @@ OF_TOPICS: dict[str, Names] = {
     "question": (*names.QUESTION, "text", "title"),
     "ground_truth": ("references", *names.KEY, "gold", "answers", "answer"),
     "answerable": names.ANSWERABLE,
+    "is_impossible": ("is_impossible",),
     "history": names.HISTORY,
     "messages": names.MESSAGES,
     "conversation": (*(f"{name}_id" for name in _CONVERSATIONS), "conversation"),
@@ -98,12 +99,9 @@ class Named:
         if not self.paths:
             return {}
         self._seen |= dict(leaves(rows[0].written))
-        found = {
-            meaning: path
-            for meaning, path in self.paths.items()
-            if meaning in meanings
-            and (not path or any(value_at(row.written, path) is not ABSENT for row in rows))
-        }
+        paths = {meaning: path for meaning, path in self.paths.items() if meaning in meanings}
+        there = {p for p in paths.values() if any(value_at(row.written, p) is not ABSENT for row in rows)}
+        found = {meaning: path for meaning, path in paths.items() if not path or path in there}
         self._found.update(found)
         return found
 
@@ -266,7 +264,7 @@ class Columns:
             words = {text.lower() for text in texts if any(map(str.isalpha, text))}
             return words <= _VERDICTS and (not is_alone or bool(words - {"true", "false"}))
         if meaning == "steps":
-            return not any(isinstance(decoded(value), list) for value in self._values(path))
+            return not any(isinstance(decoded(flat.get(path)), list) for flat in self._flat)
         return meaning in CHECKS[:3] and set(map(str.lower, texts)) <= {"true", "false", ""}
 
     def _only_field(self, meaning: str) -> list[str]:

@@ -46,10 +46,6 @@ def _topic(row: Row, run: str, known: Known) -> str:
         ]
         meant = meant or known.topics.asking(question)
     if len(meant) != 1:
-        cause = (
-            f"topics {some(meant)} could each be meant"
-            if meant
-            else "the study has no topic with this question"
-        )
+        cause = f"topics {some(meant)} could each be meant" if meant else "no topic has this question"
         raise row.error(f"{cause}. Give the `question` as it was asked, or the topic's own id as `topic_id`.")
     return meant[0]

@@ -33,11 +33,12 @@ def _records(document: Row, known: Collection[str]) -> list[Any] | None:
     if document.has(*QUESTION, *TOPIC_ID[:-1], *_LISTS, *ANSWER, "text", "spans", "resource_spans"):
         return None
     written, tables = document.written, tables_in(document.written)
-    usual = [path for profile in PROFILES for path in profile.rows if _objects(value_at(written, path))]
+    found = ([path for path in profile.rows if _objects(value_at(written, path))] for profile in PROFILES)
+    usual = next(filter(None, found), [])
     asking = [path for path, names in tables.items() if set(map(column_name, names)).intersection(QUESTION)]
-    if usual and (not asking or asking == usual[:1] or "." in usual[0]):
+    if len(usual) == 1 and (not asking or asking == usual[:1] or "." in usual[0]):
         return _objects(value_at(written, usual[0]))
-    if tables and not document.has(*known):
+    if usual or (tables and not document.has(*known)):
         raise document.error(
             f"this is one object, with lists at {some(f'`{path}`' for path in tables)}. "
             f"Say which is the table, as in --column rows={next(iter(asking or tables))}."

@@ -1,7 +1,7 @@
 """Conversations and replies as chat libraries keep them. Their text leaves out system prompts, thinking and tools."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import cycle
 from typing import Any, Literal
 
@@ -29,6 +29,7 @@ _ITEM = re.compile(
     r"reasoning|mcp_\w+|\w+_call(?:_output)?"
 )  # in OpenAI's Responses, which gives these no role
 _BLOCK = re.compile(r"(?:output_)?text|(?:redacted_)?thinking|reasoning|\w*tool_(?:use|result|call)")
+_CALL = ("tool_calls", "tool_call", "tool_use", "function_call", "functionCall", "toolUse")
 _ENVELOPES = ("choices.0.message", "candidates.0.content", "messages", "output", "message")
 
 
@@ -57,19 +58,33 @@ def reply_in(value: Any) -> list[Any] | None:
 
 
 def reply_text(value: Any) -> str | None:
-    """Return what the assistant said after the user's last message, or None if this is no reply."""
-    if (messages := reply_in(value)) is None:
-        return None
-    texts: list[str] = []
+    """Return the answer in a model's reply, or None if this is no reply."""
+    return None if (messages := reply_in(value)) is None else remarks_and_answer(messages)[1]
+
+
+def remarks_and_answer(messages: list[Any]) -> tuple[str, str]:
+    """Split what the assistant said since the question at its last call of a tool, unless nothing follows that."""
+    texts, remarks = list[str](), 0
     for message in messages:
-        if (role := _ROLES[speaker(message)]) and (text := text_of(content_of(message))):
-            texts = [*texts, text] if role == "assistant" else []
-    return MESSAGE_BREAK.join(texts)
+        if is_question(message):
+            texts, remarks = [], 0
+        elif speaker(message) in _ASSISTANT:
+            texts += filter(None, [text_of(content_of(message))])
+        remarks = len(texts) if _has_part(message, _CALL) else remarks
+    remarks %= len(texts) or 1
+    return MESSAGE_BREAK.join(texts[:remarks]), MESSAGE_BREAK.join(texts[remarks:])
 
 
 def is_question(message: Any) -> bool:
     """Return whether the user wrote it. Some APIs give tools' results the user's role."""
-    return speaker(message) in _USER and bool(text_of(content_of(message)))
+    is_users = speaker(message) in _USER and not _has_part(message, ("tool_result", "functionResponse"))
+    return is_users and bool(text_of(content_of(message)))
+
+
+def _has_part(message: Any, kinds: Sequence[str]) -> bool:
+    content = content_of(message)
+    parts = (unwrapped(message), *(content if isinstance(content, list) else ()))
+    return any(p.get("type") == kind or p.get(kind) for p in parts if isinstance(p, dict) for kind in kinds)
 
 
 def read_messages(row: Row, name: str, value: Any) -> History:
@@ -117,7 +132,7 @@ def _said(row: Row, name: str, entry: Any, by_turns: Role) -> Iterator[tuple[Rol
         label = _SPEAKER.match(entry)
         yield (_ROLES[label[1].lower()], entry[label.end() :]) if label else (by_turns, entry)
     elif (role := speaker(entry)) in _ROLES:
-        yield _ROLES[role], content_of(entry)
+        yield None if role in _USER and not is_question(entry) else _ROLES[role], content_of(entry)
     elif isinstance(entry, list) and len(entry) == 2:
         yield from zip(_TURNS, entry, strict=True)
     elif isinstance(entry, dict) and (pair := Row(row.place, entry)).has(*QUESTION, *_USER):
@@ -135,7 +150,8 @@ def speaker(entry: Any) -> str:
         return str(entry[0]).lower() if len(entry) == 2 else ""
     if not isinstance(entry := unwrapped(entry), dict):
         return ""
-    role = str(next(filter(None, map(entry.get, _ROLE)), "")).lower().removesuffix("message")
+    role = str(next(filter(None, map(entry.get, _ROLE)), "")).lower().removesuffix("chunk")
+    role = role.removesuffix("message")
     return "system" if _ITEM.fullmatch(role) else role
 
 
@@ -149,6 +165,8 @@ def content_of(message: Any) -> Any:
 def text_of(content: Any) -> str:
     """Return the text of a message's content. Of content in parts, that is the text parts alone."""
     if isinstance(content, list):
+        if any(isinstance(part, dict) and part.get("citations") for part in content):  # cut at each citation
+            return "".join(part.get("text") or "" for part in content if isinstance(part, dict)).strip()
         return "\n".join(filter(None, map(text_of, content)))
     if not isinstance(content, dict):
         return "" if content is None else str(content).strip()

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping, Sequence
+from itertools import chain
 
 from assay.data.formats.answers import Known
 from assay.data.formats.columns import CHECKS, HOLDERS, OF_ANSWERS, OF_TOPICS, Columns
@@ -17,26 +18,18 @@ _OUTCOME = re.compile(
 )
 _RIVALS = {*ANSWER, *CONTEXTS, *KEY, *RUN}  # that lost to another column
 OF_A_TOPIC = ("domain", "origin", "drafted_from")
-_MEANINGFUL = {
-    *(name for meanings in (OF_TOPICS, OF_ANSWERS) for names in meanings.values() for name in names),
-    *OF_A_TOPIC,
-    "draft",
-    "facets",
-} - {"topic"}
+_NAMES = chain(*OF_TOPICS.values(), *OF_ANSWERS.values())
+_MEANINGFUL = {*_NAMES, *OF_A_TOPIC, "draft", "facets"} - {"topic"}
 
 
 def facets_in(columns: Columns, known: Known, ids: Sequence[str]) -> list[str]:
     """The other columns that say something of the question: those on which all its rows, and the study, agree."""
-    facets = []
+    facets, in_study = [], known.topics.topics
     for path in _other_paths(columns):
         given = [(id, others[path]) for id, others in zip(ids, columns.others, strict=True) if path in others]
         values = {(id, text.casefold()) for id, text in given}
-        held = [
-            (known.topics.topics[id].facets.get(facet_name(path)), text)
-            for id, text in values
-            if id in known.topics.topics
-        ]
-        agreed = [old.casefold() == text for old, text in held if old]
+        held = {id: topic.facets.get(facet_name(path)) for id, _ in values if (topic := in_study.get(id))}
+        agreed = [old.casefold() == text for id, text in values if (old := held.get(id))]
         topics, kinds = ({pair[side] for pair in values} for side in (0, 1))
         is_each_rows_own = len(kinds) == len(given) > 5 and not agreed
         is_measured = any(re.fullmatch(r"-?\d*[.,]\d+(?:e-\d+)?", text) for text in kinds)

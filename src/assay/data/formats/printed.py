@@ -50,11 +50,8 @@ def _evaluated(node: ast.expr) -> Any:
         case ast.List(entries) | ast.Tuple(entries):
             return list(map(_evaluated, entries))
         case ast.Dict(keys, values):
-            return {
-                str(_evaluated(key)): _evaluated(value)
-                for key, value in zip(keys, values, strict=True)
-                if key
-            }
+            pairs = zip(keys, values, strict=True)
+            return {str(_evaluated(key)): _evaluated(value) for key, value in pairs if key}
         case ast.Call(ast.Name(name), [], keywords):  # Document(page_content='...')
             return {"type": name} | {str(keyword.arg): _evaluated(keyword.value) for keyword in keywords}
         case ast.Call(_, [first, *_]):  # array([...], dtype=object), np.float64(0.5)

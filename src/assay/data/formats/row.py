@@ -15,6 +15,15 @@ Names = Sequence[str]
 T = TypeVar("T")
 
 LONGEST_TEXT = 200_000  # characters in a question or an answer; the track allows about 7,000
+NOTHING = (
+    "",
+    "nan",
+    "n/a",
+    "na",
+    "none",
+    "null",
+    "-",
+)  # what people write in a cell that they mean to be empty
 TASK = "eval task"  # a column that says which task a harness's sample is from; each task numbers its own
 
 # What tools and people call each column, the likeliest first.

@@ -29,12 +29,8 @@ def sheet(path: Path, rubric: Rubric, items: Sequence[tuple[str, Fields]]) -> by
     rows = [{"item": id, "rubric": rubric.name, **fields, "label": None} for id, fields in items]
     if path.suffix.lower() == ".jsonl":
         return "".join(map(json_line, rows)).encode()
-    header = [
-        "item",
-        "rubric",
-        *(name for name in rubric.all_fields if any(name in row for row in rows)),
-        "label",
-    ]
+    filled = (name for name in rubric.all_fields if any(name in row for row in rows))
+    header = ["item", "rubric", *filled, "label"]
     table = [header, *([_cell(row.get(name)) for name in header] for row in rows)]
     meanings = [*(level.definition for level in rubric.labels), "You cannot judge this one."]
     order = "Work from the top down. If you stop early, what you did is still a random sample."
@@ -102,12 +98,8 @@ def _workbook(table: list[list[str]], choices: Mapping[str, str], notes: Mapping
         raise AssayError(
             f"Some text is over the {LONGEST_CELL:,} characters of a cell. Write the sheet as .jsonl."
         )
-    guide = [
-        [table[0][-1].title(), "Meaning"],
-        *map(list, choices.items()),
-        ["", ""],
-        *map(list, notes.items()),
-    ]
+    heading = [table[0][-1].title(), "Meaning"]
+    guide = [heading, *map(list, choices.items()), ["", ""], *map(list, notes.items())]
     book = Workbook()
     book.active.title = "Items"
     wrapped, bold = Alignment(wrap_text=True, vertical="top"), Font(bold=True)

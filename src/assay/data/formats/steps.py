@@ -7,7 +7,7 @@ from typing import Any
 
 from assay.data.formats.messages import content_of, is_question, messages_in, speaker, text_of
 from assay.data.formats.printed import decoded
-from assay.data.formats.row import PASSAGE, PASSAGE_ID, Row, column_name, unwrapped
+from assay.data.formats.row import NOTHING, PASSAGE, PASSAGE_ID, Row, column_name, unwrapped
 from assay.records import ExpectedCall, Step, well_formed
 from assay.text.redaction import redacted, redacted_record
 
@@ -24,20 +24,21 @@ _OF_A_DOCUMENT = {*PASSAGE, *PASSAGE_ID, "title", "url", "source", "score", "met
 
 def steps_in(messages: Sequence[Any]) -> list[dict[str, Any]] | None:
     """Return the calls after the user's last message, each with its result; or None if there are none."""
-    steps: dict[object, dict[str, Any]] = {}  # by the call's id, or else its position
+    steps: list[dict[str, Any]] = []
+    waiting: dict[object, dict[str, Any]] = {}  # by the call's id, which a later round may use again
     for message in messages:
-        parts = list(_parts(message))
-        for part in parts:
-            kind, id = str(part.get("type")), _first(part, _CALL_ID)
+        if is_question(message):
+            steps, waiting = [], {}
+        for part in _parts(message):
+            kind, id = str(part.get("type")), str(_first(part, _CALL_ID) or len(steps))
             if re.search("(?:result|response|output)$", kind):
-                waiting = (step for step in steps.values() if "result" not in step)
-                step = steps.get(str(id)) or next(waiting, None) or steps.setdefault(len(steps), _step(part))
+                if (step := waiting.pop(id if id in waiting else next(iter(waiting), None), None)) is None:
+                    steps.append(step := _step(part))
                 step |= {"result": ""} | _outcome(part)
-            elif re.search("(?:call|use)$", kind):
-                steps.setdefault(str(id) if id else len(steps), _step(part))
-        if is_question(message) and not any("result" in str(part.get("type")) for part in parts):
-            steps = {}
-    return list(steps.values()) or None
+            elif re.search("(?:call|use)$", kind) and id not in waiting:
+                steps.append(step := _step(part))
+                waiting |= {} if "result" in step else {id: step}
+    return steps or None
 
 
 def _parts(message: Any) -> Iterator[dict[str, Any]]:
@@ -46,9 +47,10 @@ def _parts(message: Any) -> Iterator[dict[str, Any]]:
     if speaker(message) in ("tool", "function") and "parts" not in message:
         yield message | {"type": "tool_result"}
         return
-    content, calls = content_of(message), decoded(message.get("tool_calls"))
+    calls = [*_listed(decoded(message.get("tool_calls"))), *_listed(message.get("invalid_tool_calls"))]
+    content = content_of(message)
     yield from (_flat(part) for part in (message, *_listed(content)) if isinstance(part, dict))
-    yield from (_flat(call) | {"type": "tool_call"} for call in _listed(calls) if isinstance(call, dict))
+    yield from (_flat(call) | {"type": "tool_call"} for call in calls if isinstance(call, dict))
 
 
 def _flat(part: dict[str, Any]) -> dict[str, Any]:
@@ -67,10 +69,12 @@ def _step(call: dict[str, Any]) -> dict[str, Any]:
 
 def _outcome(part: dict[str, Any]) -> dict[str, Any]:
     result, error = _first(part, _RESULT), part.get("error")
-    if isinstance(inner := decoded(result), dict) and inner.keys() == {"error"}:
-        error = inner["error"]
-    if error is True or part.get("is_error") or part.get("status") in ("error", "failed"):
-        error = error if isinstance(error, str | dict) else text_of(result) or "The call failed."
+    if isinstance(inner := decoded(result), dict) and (inner.keys() == {"error"} or inner.get("isError")):
+        error = inner.get("error") or text_of(inner.get("content")) or True
+    has_failed = part.get("success") is False or part.get("status") in ("error", "failed")
+    is_marked = has_failed or part.get("is_error")
+    if (error or is_marked) and not (error and isinstance(error, str | dict)):
+        error = repr(error) if isinstance(error, Exception) else text_of(result) or "The call failed."
     if error:
         return {"result": None, "error": error.get("message", error) if isinstance(error, dict) else error}
     return {} if result is None else {"result": result}
@@ -101,15 +105,15 @@ def read_steps(row: Row, value: Any) -> list[tuple[Step, list[Any]]] | None:
 def read_expected_tools(row: Row) -> tuple[ExpectedCall, ...]:
     """Read a list of names or calls, or names with commas between them."""
     cell = decoded(row.find(["expected_tools"])[1])
-    names = re.findall(r"[^,;|\s][^,;|\n]*", cell) if isinstance(cell, str) else None
-    entries = _listed(cell) if names is None else map(str.strip, names)
-    calls = [_step(_call(row, entry)) for entry in entries]
-    expected = tuple(ExpectedCall(str(call["name"]), decoded(call["input"]) or {}) for call in calls)
+    if isinstance(cell, str):
+        cell = [name for name in re.split(r"\s*[,;|\n]\s*", cell.strip()) if name.lower() not in NOTHING]
+    calls = (_step(_call(row, entry)) for entry in _listed(cell))
+    expected = [ExpectedCall(str(c["name"]), redacted_record(decoded(c["input"]) or {})) for c in calls]
     if not all(re.fullmatch(r"[^][{}()]+", c.name) and isinstance(c.arguments, dict) for c in expected):
         raise row.error(
             f'`expected_tools` is {cell!r:.60}. List names, or {{"name": NAME, "arguments": {{...}}}}.'
         )
-    return expected
+    return tuple(expected)
 
 
 def _call(row: Row, entry: Any) -> dict[str, Any]:
@@ -127,23 +131,29 @@ def _as_contexts(step: Step, result: Any) -> list[Any]:
     if isinstance(value, dict) and len(value) == 1 and isinstance(inner := _first(value, _RESULT), list):
         value = inner
     entries = [unwrapped(entry) for entry in _listed(value)]
+    objects = [entry for entry in entries if isinstance(entry, dict)]
+    if any("encrypted_content" in entry or entry.get("type") == "image" for entry in objects):
+        return []  # the model saw what no judge can, so this counts as a result that was not recorded
     if all(isinstance(entry, dict) and entry.get("type") == "text" for entry in entries):
         return [context for entry in entries for context in _as_contexts(step, text_of(entry))]
     if all(_is_document(entry, step) for entry in entries):
-        return entries
+        return entries if step.kind == "search" else list(map(redacted_record, entries))
     return [f"{step.call} returned: {_as_text(redacted_record(value))}"]
 
 
 def _is_document(entry: Any, step: Step) -> bool:
     if not isinstance(entry, dict):
-        return isinstance(entry, str) and (
-            step.kind == "search" or bool(re.search(r"[.!?。]\W*$", entry[-9:]))
-        )
+        return isinstance(entry, str) and (step.kind == "search" or _is_prose(entry))
     names = set(map(column_name, entry))
     has_text = isinstance(_first(_flat(entry), PASSAGE), str)
     if step.kind == "search":
         return has_text or names <= _OF_A_DOCUMENT
     return has_text and names <= _OF_A_DOCUMENT
+
+
+def _is_prose(text: str) -> bool:
+    """A few words, such as "Booked.", do not say what they are about."""
+    return len(text) > 15 and bool(re.search(r"[.!?。]\W*$", text[-9:]))
 
 
 def _as_text(value: Any) -> str:

@@ -6,14 +6,15 @@ from collections.abc import Sequence
 
 from assay.data.formats.columns import Columns
 from assay.data.formats.printed import decoded, is_broken_list, value_in
-from assay.data.formats.row import Row, column_name
+from assay.data.formats.row import NOTHING, Row, column_name
 from assay.data.formats.topics_and_passages import read_keys, read_yes_or_no
 from assay.errors import AssayError
-from assay.progress import log
+from assay.progress import log, warn_of_row
 from assay.records import Check
 from assay.text.checks import compiled
 
 _JSON_STRING = re.compile(r'"(?:[^"\\\x00-\x1f]|\\["\\/bfnrt]|\\u[0-9a-fA-F]{4})*+"')
+_LIKE_A_LIST = re.compile(r"[;|]|^\[.*,")
 _NUMBERED = re.compile(r"(?:context|passage)_?(\d{1,4})")
 
 
@@ -53,7 +54,15 @@ def checks_in(row: Row) -> tuple[Check, ...]:
             or (kind != "matches" and len(listed) > 1)
             or all(isinstance(one, str) for one in listed)
         )
-        texts = (row.as_text(kind, entry) for entry in (listed if is_list else [cell]))
+        texts = [row.as_text(kind, entry) for entry in listed] if is_list else row.text([kind]).splitlines()
+        if (
+            not is_list
+            and texts
+            and (texts[0].lower() in NOTHING or (kind != "matches" and _LIKE_A_LIST.search(texts[0])))
+        ):
+            warn_of_row(
+                row.place, f"`{kind}` is the one text {texts[0]!r:.40}. For several, write one on each line."
+            )
         checks += [Check(kind, text.strip()) for text in texts if text.strip()]
     for check in (check for check in checks if check.kind == "matches"):
         try:
@@ -79,9 +88,9 @@ def decode_cells(columns: Columns, written: Sequence[Row]) -> None:
         nans = [name for name in ("answer", "ground_truth", "contexts") if row.values.get(name) == "nan"]
         if "contexts" in nans or (nans and "nan" in others.values()):
             row.values |= dict.fromkeys(nans, "")
-            log.warning(f"{row.place}: `nan` is taken for an empty cell.")
+            warn_of_row(row.place, "`nan` is taken for an empty cell.")
         elif nans:
-            log.warning(f"{row.place}: `nan` stays as text. If it means nothing, empty the cell.")
+            warn_of_row(row.place, "`nan` stays as text. If it means nothing, empty the cell.")
         if isinstance(cell := row.values.get("contexts"), str) and value_in(cell) is None:
             row.values["contexts"] = _joined_contexts(row, cell, has_bars=written[0].has("actual_output"))
         if ids := row.list(["context_ids"]):
@@ -108,5 +117,5 @@ def _joined_contexts(row: Row, cell: str, *, has_bars: bool) -> str | list[str]:
     fault = "the contexts hold a table, so are not split at `|`. Export as JSON."
     if re.search(r"\[(?:[2-9]|\d\d)\]", str(row.values.get("answer"))):
         raise row.error(f"the answer cites contexts by number, but {fault}")
-    log.warning(f"{row.place}: {fault}")
+    warn_of_row(row.place, f"{fault}")
     return cell

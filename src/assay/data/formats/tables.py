@@ -27,7 +27,7 @@ from assay.data.formats.turns import Turn, read_turns
 from assay.data.formats.usage import read_usage
 from assay.data.formats.workbooks import SHEET
 from assay.errors import Place
-from assay.progress import log
+from assay.progress import log, warn_of_row
 from assay.records import Answer, Implied, ImportedLabel, ItemId, Label, Passage, Ranking, Topic
 from assay.text.cited import uncited_sentences
 from assay.wording import counted, some
@@ -70,7 +70,8 @@ def read_topics(rows: Sequence[Row], known: Known, named: Mapping[str, str]) -> 
 def topic_of(row: Row, turn: Turn, keys: tuple[str, ...]) -> Topic:
     """Return what a row says of its topic, apart from the id and the facets."""
     topic = Topic("", turn.question, keys, history=turn.history, conversation=turn.conversation)
-    answerable = read_yes_or_no(row, ["answerable"])
+    is_impossible = read_yes_or_no(row, ["is_impossible"])  # as SQuAD says it
+    answerable = read_yes_or_no(row, ["answerable"]) if is_impossible is None else not is_impossible
     return replace(
         topic, answerable=answerable, checks=checks_in(row), expected_tools=read_expected_tools(row)
     )
@@ -111,11 +112,12 @@ class AnswerTable:
             columns.rows, runs, turns, keys, usage, errors, strict=True
         ):
             if "answer" not in columns.chosen:
-                row.values["answer"] = turn.reply
+                row.values["answer"] = turn.messages or turn.reply
             if "answer" not in columns.chosen and turn.reply is None and not error:
-                log.warning(
-                    f"{row.place}: the messages end with the user's, which is the question and has no answer. "
-                    "It scores 0. If the call failed, say so in a column `error`."
+                warn_of_row(
+                    row.place,
+                    "the messages end with the user's, which is the question and has no answer. "
+                    "It scores 0. If the call failed, say so in a column `error`.",
                 )
             topic = replace(topic_of(row, turn, own), id=row.id(["id"]) if row.has("id") else turn.id)
             answer = Answer(run, "", (), usage=used, columns={CALL_ERROR: error} if error else {})
@@ -178,7 +180,13 @@ def records_of(
     held = known.topics.topics.get(topic.id, topic)
     has_own = topic.history != held.history and len(topic.history) >= len(held.user_turns) - 1
     history = topic.history if has_own else ()
-    yield replace(answer, history=history, usage=about.usage, columns=about.columns, request=about.request)
+    yield replace(
+        answer,
+        history=history,
+        usage=about.usage,
+        columns=about.columns | answer.columns,
+        request=about.request,
+    )
 
 
 def _require_questions(columns: Columns, turns: Sequence[Turn]) -> None:

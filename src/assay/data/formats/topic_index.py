@@ -85,11 +85,8 @@ class TopicIndex:
         if not held or (run and not answer):
             return ()
         reply = answer.text if answer else "".join(held.references[:1])
-        said = (
-            *((answer and answer.history) or held.history),
-            Message("user", held.question),
-            Message("assistant", reply),
-        )
+        history = (answer and answer.history) or held.history
+        said = (*history, Message("user", held.question), Message("assistant", reply))
         return tuple(message for message in said if message.content)
 
     def resolve(self, rows: Sequence[tuple[str, Topic]]) -> list[str]:

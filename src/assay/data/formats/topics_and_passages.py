@@ -11,7 +11,7 @@ from assay.data.formats.messages import message_rows
 from assay.data.formats.row import PASSAGE, PASSAGE_ID, TOPIC_ID, Names, Row, unwrapped
 from assay.data.formats.topic_index import TopicIndex
 from assay.data.formats.trec import finite_score
-from assay.progress import log
+from assay.progress import warn_of_row
 from assay.records import Passage, Ranking, Topic, digest_of
 from assay.wording import some
 
@@ -64,7 +64,7 @@ def _date(row: Row) -> str:
     if found := _DATE.match(written):
         return "-".join(part.zfill(2) for part in found.groups() if part)
     if written:
-        log.warning(f"{row.place}: the date {written!r:.30} is left out. Write it like 2021-03-09, or 2021.")
+        warn_of_row(row.place, f"the date {written!r:.30} is left out. Write it like 2021-03-09, or 2021.")
     return ""
 
 

@@ -3,7 +3,7 @@
 import math
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping
-from itertools import pairwise
+from itertools import chain, pairwise
 from sys import intern
 
 from msgspec.structs import replace
@@ -52,11 +52,8 @@ def read_run(lines: Lines) -> Iterator[tuple[Place, Ranking]]:
 
 def _are_rival_runs(parts: Iterable[dict[str, dict[str, Entry]]]) -> bool:
     """Return whether two tags fill the same rank of one topic, which the parts of one run do not."""
-    filled = Counter(
-        place
-        for part in parts
-        for place in {(topic, e[2]) for topic, entries in part.items() for e in entries.values()}
-    )
+    ranks = ({(topic, e[2]) for topic, entries in part.items() for e in entries.values()} for part in parts)
+    filled = Counter(chain.from_iterable(ranks))
     return max(filled.values()) > 1
 
 

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from assay.data.formats.columns import Columns
 from assay.data.formats.messages import MESSAGE_BREAK, messages_in, read_messages, reply_in
@@ -24,6 +24,7 @@ class Turn(NamedTuple):
     reply: str | None = None  # where a list of messages ends with one
     conversation: str = ""
     number: str = ""
+    messages: list[Any] | None = None  # all of them, where they end with the reply and are objects
 
     @property
     def id(self) -> str:
@@ -103,8 +104,9 @@ def _turn(columns: Columns, row: Row) -> Turn:
 
     if listed := reply_in(row.values.get("question")) or messages_in(row.values.get("question")):
         row.values["question"] = listed
-    if "steps" not in columns.chosen:
-        row.values["steps"] = steps_in(listed or messages_in(row.values.get("messages")) or ())
+    given = listed or messages_in(row.values.get("messages"))
+    if given and "steps" not in columns.chosen:
+        row.values["steps"] = steps_in(given) or ([] if "answer" not in columns.chosen else None)
     said = messages("question" if listed else "messages")
     question, history = "" if listed else row.text(["question"]).strip(), messages("history")
     asked, answer = Message("user", question), Message("assistant", str(row.values.get("answer")).strip())
@@ -115,7 +117,9 @@ def _turn(columns: Columns, row: Row) -> Turn:
     if last is None or question not in ("", said[last].content):
         return Turn(question, history or said)
     reply = MESSAGE_BREAK.join(message.content for message in said[last + 1 :]) or None
-    return Turn(said[last].content, history or said[:last], reply)
+    return Turn(
+        said[last].content, history or said[:last], reply, messages=reply_in(given) if reply else None
+    )
 
 
 def _in_order(columns: Columns, places: list[int]) -> list[tuple[str, int]]:

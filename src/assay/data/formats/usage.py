@@ -8,7 +8,7 @@ from unicodedata import normalize
 
 from assay.data.formats.cells import NumberCell
 from assay.data.formats.columns import Columns
-from assay.data.formats.row import Row
+from assay.data.formats.row import NOTHING, Row
 from assay.errors import AssayError
 from assay.progress import log
 from assay.records import Usage
@@ -21,7 +21,6 @@ _AMOUNT = re.compile(r"[$€£]? ?(\d[\d., ]*?(?:e[-+]?\d{1,3})?|\.\d+) ?(ms|s|s
 _CLOCK = re.compile(r"(?:0 days |p0dt)?(\d\d?)[:h](\d\d?)[:m](\d\d?(?:\.\d+)?)s?")  # as a timedelta is saved
 _POINTS = re.compile(r"[1-9]\d{0,2}(?:\.\d{3})+")  # thousands, as much of Europe writes them
 _THOUSANDS = re.compile(r"[1-9]\d{0,2}(?:,\d{3})+(?:\.\d+)?")
-_NOTHING = ("", "nan", "n/a", "na", "none", "null", "-")
 
 
 def read_usage(columns: Columns) -> list[Usage]:
@@ -106,7 +105,7 @@ def _cell_amount(row: Row, meaning: str, name: str) -> tuple[float | None, str]:
 
 def _amount(row: Row, text: str, meaning: str, name: str) -> tuple[float | None, str]:
     """The number, and its unit if it has one."""
-    if (written := " ".join(normalize("NFKC", text).lower().split())) in _NOTHING:
+    if (written := " ".join(normalize("NFKC", text).lower().split())) in NOTHING:
         return None, ""
     if "latency" in meaning and (clock := _CLOCK.fullmatch(written)):
         return 3600 * int(clock[1]) + 60 * int(clock[2]) + float(clock[3]), "s"

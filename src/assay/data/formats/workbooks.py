@@ -6,15 +6,8 @@ from pathlib import Path
 from typing import IO, Any
 from zipfile import ZipFile
 
-from assay.data.formats.cell_formats import (
-    Fault,
-    Merge,
-    ods_cells,
-    ods_grid,
-    ods_merges,
-    xls_cells,
-    xlsx_cells,
-)
+from assay.data.formats import cell_formats
+from assay.data.formats.cell_formats import Fault, Merge, ods_grid, ods_merges
 from assay.data.formats.cells import FaultyCell
 from assay.data.formats.files import check_unpacked_size, unpacked
 from assay.errors import AssayError, Place
@@ -55,15 +48,12 @@ def _read(path: Path, file: IO[bytes]) -> tuple[dict[str, Grid], list[str]]:
     grids = {sheet.name: [list(map(_text, row)) for row in sheet.to_python(False)] for sheet in sheets}
 
     file.seek(0)
-    found = (
-        xls_cells(file.read()) if archive is None else ods_cells(archive) if is_ods else xlsx_cells(archive)
-    )
+    read_cells = cell_formats.ods_cells if is_ods else cell_formats.xlsx_cells
+    found = read_cells(archive) if archive else cell_formats.xls_cells(file.read())
     for name, row, column, cell in found:
         if name in grids:
-            read = (
-                _faulty(cell, Place(str(path), row, sheet=name), column) if isinstance(cell, Fault) else cell
-            )
-            _put(grids[name], row, column, read)
+            place = Place(str(path), row, sheet=name)
+            _put(grids[name], row, column, _faulty(cell, place, column) if isinstance(cell, Fault) else cell)
     for merge in ods_merges(archive) if archive and is_ods else _merges(sheets):
         _fill_down(grids.get(merge.sheet, []), merge)
     return grids, [sheet.name for sheet in every if sheet.name not in grids]

@@ -19,6 +19,7 @@ from assay.data.traces.notes import UnusableTraceError
 from assay.data.traces.spans import Span, opened
 from assay.wording import some
 
+_STREAM = re.compile(r"<[\w. ]+ object .*at 0x\w+>$|data: \{")  # what a tracer keeps of a streamed reply
 _JSON_START = re.compile(r"""\s*[\[{][\s\[{]*["'][\w.-]+["']\s*:""")
 
 
@@ -101,6 +102,6 @@ def _text(value: Any, whole: Any, meaning: str, side: str) -> str:
             json.JSONDecoder(strict=False).raw_decode(text.lstrip())
         except ValueError:
             raise UnusableTraceError("cut short") from None
-    if not text.strip():
+    if not text.strip() or _STREAM.match(text):
         raise UnusableTraceError(f"no {meaning}")
     return text

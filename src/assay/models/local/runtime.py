@@ -1,11 +1,9 @@
 """Tokenise text and run ONNX graphs, so that no result depends on what else is in the batch."""
 
-import io
 import os
 from collections import defaultdict
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import redirect_stdout
 from functools import cache
 from itertools import pairwise
 from typing import Any
@@ -16,7 +14,7 @@ from tokenizers import Tokenizer
 
 from assay.errors import AssayError
 from assay.models.local.hub import Model, first_line
-from assay.progress import log
+from assay.progress import log, printing_aside
 from assay.records import well_formed
 
 Array = NDArray[Any]
@@ -142,7 +140,7 @@ def _session(graph: str | bytes, providers: list[str], *, widens_products: bool 
     options.enable_mem_pattern = False  # it keeps a plan for every shape, and shapes seldom repeat
     options.add_session_config_entry("session.x64quantprecision", str(int(widens_products)))
     options.log_severity_level = 4  # errors come as exceptions
-    with redirect_stdout(io.StringIO()):  # it prints a provider's failure where our results go
+    with printing_aside():  # it prints a provider's failure where our results go
         session = onnxruntime.InferenceSession(graph, options, providers=providers)
     session.disable_fallback()
     return session

@@ -2,10 +2,8 @@
 
 import asyncio
 import inspect
-import sys
 import threading
 from collections.abc import Awaitable, Callable, Mapping, Sequence
-from contextlib import redirect_stdout
 from functools import cache, cached_property, partial
 from typing import Any, cast
 
@@ -15,7 +13,7 @@ from assay.errors import AssayError
 from assay.judges.fingerprint import settings_of_code
 from assay.models.functions import load_python
 from assay.models.local.hub import first_line
-from assay.progress import log
+from assay.progress import log, printing_aside
 from assay.records import Failure, Message
 from assay.steps.answer.protocol import AnswerTask, Given, System
 from assay.text.redaction import redacted
@@ -67,7 +65,7 @@ class Function(System):
         given = {name: ARGUMENTS[meaning](task) for name, meaning in self._parameters.items()}
         in_order = [given.pop(name) for name in self._positional if name in given]
         try:
-            with redirect_stdout(sys.stderr):
+            with printing_aside():
                 reply = self.function(*in_order, **given)
                 reply = _awaited(reply) if inspect.isawaitable(reply) else reply
         except (Exception, SystemExit) as error:
