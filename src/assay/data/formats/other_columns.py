@@ -28,7 +28,7 @@ def facets_in(columns: Columns, known: Known, ids: Sequence[str]) -> list[str]:
     for path in _other_paths(columns):
         given = [(id, others[path]) for id, others in zip(ids, columns.others, strict=True) if path in others]
         values = {(id, text.casefold()) for id, text in given}
-        held = {id: topic.facets.get(facet_name(path)) for id, _ in values if (topic := in_study.get(id))}
+        held = {id: in_study[id].facets.get(facet_name(path)) for id, _ in values if id in in_study}
         agreed = [old.casefold() == text for id, text in values if (old := held.get(id))]
         topics, kinds = ({pair[side] for pair in values} for side in (0, 1))
         is_each_rows_own = len(kinds) == len(given) > 5 and not agreed
