@@ -345,3 +345,20 @@ def test_expectations_as_people_type_them(caplog):
 def test_pairs_of_a_name_and_a_text_are_no_searches(pair):
     with pytest.raises(AssayError, match="pair of a name"):
         table([{"question": ASKED, "answer": SAID, "contexts": [pair]}])
+
+
+@pytest.mark.parametrize("more", [{"messages": [USER]}, {"steps": []}])
+def test_a_reply_with_messages_or_steps_still_cites_the_ranked_passages(more):
+    study = Study("s.db")
+    ranked = [{"topic_id": "1", "passage_id": "p", "rank": 1}]
+    study.add(
+        topics=[{"id": 1, "question": ASKED}],
+        passages=[{"id": "p", "text": SAID}],
+        rankings=ranked,
+        run="bm25",
+    )
+    study.answer(
+        lambda question, passages: {"answer": "It is 4 °C [1].", **more}, run="agent", ranking="bm25"
+    )
+    [row] = rows(study.export("answers"))
+    assert (row["references"], row["answer"][0]["citations"]) == (["p"], [0])

@@ -79,10 +79,10 @@ def _read(run: str, task: AnswerTask, given: dict[str, Any], stored: Lookup) -> 
         )
     [usage], [meant] = read_usage(columns), columns.rows
     written = {name: meant.values[name] for name in OF_THE_ANSWER if name in meant.values}
+    if task.passages and written.keys() <= {"answer", "steps"}:
+        written["references"] = [passage.id for passage in task.passages]
     if "steps" not in written and (messages := messages_in(meant.values.get("messages"))):
         written["steps"] = steps_in(messages)
-    if task.passages and written.keys() == {"answer"}:
-        written["references"] = [passage.id for passage in task.passages]
     ranked = {passage.id: passage for passage in task.passages or ()}
     known = Known(TopicIndex(), passage=lambda id: ranked.get(id) or stored(id))
     *records, answer = read_answer(Row(row.place, written | {"id": task.topic}), run, known)
