@@ -155,6 +155,16 @@ class Step(Struct, frozen=True, omit_defaults=True):
     def call(self) -> str:
         return f"{self.name or self.kind}({self.input})"
 
+    @property
+    def result_prefix(self) -> str:
+        """The words before a result that is not prose, which tell a judge what the data is of."""
+        return f"{self.call} returned: "
+
+    @property
+    def has_outcome(self) -> bool:
+        """Whether it is on record what the step gave: results, nothing, or an error."""
+        return bool(self.passages or self.found_nothing or self.error)
+
 
 class Request(Struct, frozen=True, omit_defaults=True):
     """The entry of a production log that an answer came from."""

@@ -16,7 +16,7 @@ from assay.data.formats.failed_calls import CALL_ERROR, error_in
 from assay.data.formats.inputs import Entry
 from assay.data.formats.messages import read_messages
 from assay.data.formats.row import Row, column_name
-from assay.data.formats.tables import AnswerRow, AnswerTable, records_of, topic_of
+from assay.data.formats.tables import AnswerRow, AnswerTable, records_of, topic_of, unread_answer
 from assay.data.formats.topic_index import identity, question_key
 from assay.data.formats.topics_and_passages import read_keys
 from assay.data.formats.turns import Turn
@@ -26,7 +26,7 @@ from assay.data.store.texts import logged_requests
 from assay.data.traces import Traces
 from assay.errors import AssayError
 from assay.progress import log, progress
-from assay.records import LOG_SHARE, Answer, Request, Usage, digest_of, repeat_name
+from assay.records import LOG_SHARE, Request, Usage, digest_of, repeat_name
 from assay.wording import counted
 
 # A log takes the topics of another log, or else of the test set, if at least this share of its requests is there.
@@ -199,20 +199,12 @@ def _sampled(logged: Sequence[_Logged], places: Sequence[int], sample: float) ->
 
 def _trace_row(row: Row, run: str) -> AnswerRow:
     history = read_messages(row, "history", row.values.get("history"))
-    turn = Turn(
-        row.text(["question"]).strip(), history, conversation=row.text(["conversation", "conversation_id"])
-    )
-    topic = replace(
-        topic_of(row, turn, read_keys(row, ["ground_truth"])), id=row.id(["id"]) if row.text(["id"]) else ""
-    )
-    usage, error = (
-        Usage(*map(row.values.get, ("latency_s", "cost", "tokens"))),
-        error_in(row.values.get("error")),
-    )
+    turn = Turn(row.text(["question"]).strip(), history, conversation=row.text(["conversation_id"]))
+    topic = topic_of(row, turn, read_keys(row, ["ground_truth"]))
+    id = row.id(["id"]) if row.text(["id"]) else ""
     run = row.id(["system"]) if row.text(["system"]) else run
-    return AnswerRow(
-        row, topic, Answer(run, "", (), usage=usage, columns={CALL_ERROR: error} if error else {})
-    )
+    usage = Usage(*map(row.values.get, ("latency_s", "cost", "tokens")))
+    return AnswerRow(row, replace(topic, id=id), unread_answer(run, usage, error_in(row.values.get("error"))))
 
 
 def _column(table: AnswerTable, names: Sequence[str]) -> str:

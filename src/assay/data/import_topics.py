@@ -10,18 +10,18 @@ from assay.records import Topic, digest_of
 
 
 class TopicMerger:
-    def __init__(self, held: Mapping[str, Topic], read: Mapping[str, Topic]) -> None:
-        """`held` are the study's topics, and `read` those that the import has taken so far."""
-        self._held, self._read = held, read
-        # Where each topic was first given, and its `answerable`, and its key.
-        self._places: dict[str, Place] = {}
+    def __init__(
+        self, held: Mapping[str, Topic], read: Mapping[str, Topic], places: Mapping[str, Place]
+    ) -> None:
+        """`held` are the study's topics, `read` those that the import has taken so far, and `places` where."""
+        self._held, self._read, self._places = held, read, places
+        # Where each topic's `answerable` was first given, and its key.
         self._marked: dict[str, Place] = {}
         self._keyed: dict[str, Place] = {}
 
     def merged(self, place: Place, topic: Topic, *, in_passing: bool) -> Topic:
         """Return the topic with all that is known of it, or refuse a row that contradicts another."""
         completed = self._completed(place, topic, in_passing=in_passing)
-        self._places.setdefault(topic.id, place)
         if topic.answerable is not None:
             self._marked.setdefault(topic.id, place)
         if topic.references:

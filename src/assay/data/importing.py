@@ -105,7 +105,7 @@ class Intake:
         self._places: dict[type, dict[Any, Place]] = defaultdict(dict)
         self._implied: dict[type, dict[str, Any]] = defaultdict(dict)
         self._carried: list[tuple[Place, Passage]] = []  # that came with answers
-        self._merger = TopicMerger(snapshot.published, self._read[Topic])
+        self._merger = TopicMerger(snapshot.published, self._read[Topic], self._places[Topic])
         self._revised = Revised(snapshot)
         self._index = TopicIndex(snapshot.published.values(), self._stored_answer, self._revised.earlier)
         with each_notice_once():
@@ -206,7 +206,7 @@ class Intake:
     def _take_carried_passages(self) -> None:
         """The study's own text outranks them, and may differ from theirs by a title."""
         for place, carried in self._carried:
-            if not ((held := self._passage(carried.id)) and held.text.strip()):
+            if not (held := self._passage(carried.id)):
                 self._read[Passage][carried.id] = carried
                 continue
             shorter, longer = sorted((" ".join(one.text.split()) for one in (held, carried)), key=len)
@@ -335,6 +335,7 @@ class Intake:
         return None if self._manner.replace else texts.ANSWERS.get(self._snapshot.db, run, topic)
 
     def _passage(self, id: str) -> Passage | None:
+        """Unlike the snapshot's, this keeps no passage in memory, as traces can name millions."""
         held = (
             self._read[Passage].get(id)
             or self._spool.passage(id)

@@ -64,15 +64,17 @@ def read_answer(row: Row, file_run: str, known: Known) -> Iterator[Implied | Pas
         yield Implied(Topic(topic, question))
     yield from map(Implied, _carried_passages(row))
     name, body = row.find((*ANSWER, "text"))
-    steps = read_steps(row, row.find(["steps"])[1] or _searches(row) or row.values.get("steps"))
-    if (reply := reply_in(body)) is not None:
-        (remarks, body), steps = remarks_and_answer(reply), read_steps(row, reply) if steps is None else steps
+    contexts, searches = _contexts_and_searches(row)
+    steps, remarks = read_steps(row, row.find(["steps"])[1] or searches or row.values.get("steps")), ""
+    if reply := reply_in(body):
+        remarks, body = remarks_and_answer(reply)
+        steps = read_steps(row, reply) if steps is None else steps
     if isinstance(body, list) and not row.has("references") and all(isinstance(part, str) for part in body):
         body = " ".join(body)
     references = [row.as_id("references", entry) for entry in row.list(["references"])]
     brought = _Brought(row, known, may_rename=steps is not None or known.is_log)
-    sources = brought.sources(_contexts(row))
-    found = [(step, brought.sources(contexts)) for step, contexts in steps or ()]
+    sources = brought.sources(contexts)
+    found = [(step, brought.sources(results)) for step, results in steps or ()]
     # Numbered markers count in the searches' documents before the tools' results.
     searches_first = sorted(found, key=lambda pair: pair[0].kind != "search")
     results = (source for _, some in searches_first for source in some)
@@ -94,8 +96,8 @@ def read_answer(row: Row, file_run: str, known: Known) -> Iterator[Implied | Pas
             yield from listed
         sentences = _marked_sentences(row, text, sources or _sources_named(references, known))
     about = Row(row.place, metadata).others(*_IDENTITY) if isinstance(metadata, dict) else ()
-    answer = Answer(run, topic, tuple(sentences), tuple(references), metadata=about)
-    answer = replace(answer, columns={REMARKS: row.as_text(name, remarks)}) if reply and remarks else answer
+    columns = {REMARKS: row.as_text(name, remarks)} if remarks else {}
+    answer = Answer(run, topic, tuple(sentences), tuple(references), columns=columns, metadata=about)
     if steps is not None:
         taken = (replace(step, passages=tuple(source.id for source in some)) for step, some in found)
         answer = replace(answer, steps=tuple(taken))
@@ -270,22 +272,17 @@ def _sentence(row: Row, entry: Any, references: Sequence[str]) -> Sentence:
     return Sentence(sentence.text(["text"]), tuple(dict.fromkeys(ids)))
 
 
-def _contexts(row: Row) -> list[Any]:
-    groups = ((entry, _group(entry)) for entry in row.list(CONTEXTS))
-    contexts = [one for entry, group in groups for one in ([_context(entry)] if group is None else group)]
-    while contexts and not contexts[-1]:
-        contexts.pop()
-    return contexts
-
-
-def _searches(row: Row) -> list[dict[str, Any]]:
-    """Return the steps of contexts that are grouped by search."""
+def _contexts_and_searches(row: Row) -> tuple[list[Any], list[dict[str, Any]]]:
+    """Return the contexts in one list, and a step for each group of them that one search found."""
     groups = [(entry, _group(entry)) for entry in row.list(CONTEXTS)]
     if groups and all(group and len(group) == 2 and _is_title(*group) for _, group in groups):
         raise row.error(
             "each context is a pair of a name and its text. Give objects with `title` and `text`."
         )
-    return [
+    contexts = [one for entry, group in groups for one in ([_context(entry)] if group is None else group)]
+    while contexts and not contexts[-1]:
+        contexts.pop()
+    return contexts, [
         {"kind": "search", "input": entry["query"] if isinstance(entry, dict) else "", "result": results}
         for entry, results in groups
         if results is not None

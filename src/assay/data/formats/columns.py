@@ -209,7 +209,8 @@ class Columns:
         meant = {}
         for meaning, paths in self.chosen.items():
             path = next((path for path in paths if path in flat), paths[0])
-            value = flat.get(path, value_at(row.written, path) if meaning in self.named else ABSENT)
+            is_nested = path not in flat and meaning in self.named
+            value = value_at(row.written, path) if is_nested else flat.get(path, ABSENT)
             if meaning == "id":  # a spreadsheet's 14.0 has been made 14 there
                 value = row.values.get(column_name(path), value)
             if value is not ABSENT or "." in path:  # a run that failed has no outputs
@@ -253,19 +254,19 @@ class Columns:
 
     def _means_something_else(self, meaning: str, path: str) -> bool:
         """Return whether the column holds traces' ids, a system prompt, verdicts or counts, despite its name."""
-        name, texts = column_name(path), self._texts(path)
+        name = column_name(path)
         if meaning == "system":
-            questions = self._texts(self.chosen.get("question", [""])[0])
+            texts, questions = self._texts(path), self._texts(self.chosen.get("question", [""])[0])
             is_each_rows_own = len(set(texts)) == len(set(questions)) == len(texts) > 2
             is_trace_id = name == "run_id" and (is_each_rows_own or "inputs" in map(_holder, self.paths))
             return is_trace_id or any(len(text.split()) > 4 and text[-1] in ".!" for text in texts)
         if meaning == "answer" and name == "result":
             is_alone = not any(other in self._free for other in names.ANSWER if other != "result")
-            words = {text.lower() for text in texts if any(map(str.isalpha, text))}
+            words = {text.lower() for text in self._texts(path) if any(map(str.isalpha, text))}
             return words <= _VERDICTS and (not is_alone or bool(words - {"true", "false"}))
         if meaning == "steps":
             return not any(isinstance(decoded(flat.get(path)), list) for flat in self._flat)
-        return meaning in CHECKS[:3] and set(map(str.lower, texts)) <= {"true", "false", ""}
+        return meaning in CHECKS[:3] and set(map(str.lower, self._texts(path))) <= {"true", "false", ""}
 
     def _only_field(self, meaning: str) -> list[str]:
         """Whatever it is called, the one field of `inputs` is the question."""

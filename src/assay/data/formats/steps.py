@@ -95,10 +95,10 @@ def read_steps(row: Row, value: Any) -> list[tuple[Step, list[Any]]] | None:
     for call in (_step(_call(row, entry)) for entry in entries):
         given = _as_text(redacted_record(decoded(call["input"])))
         error = _as_text(redacted(call["error"])) if "error" in call else ""
-        step = Step(call["kind"], _as_text(call["name"]), "" if given == "{}" else given, error=error)
         is_empty = decoded(call.get("result")) in ("", [], {})
+        step = Step(call["kind"], _as_text(call["name"]), "" if given == "{}" else given, (), error, is_empty)
         contexts = [] if is_empty or call.get("result") is None else _as_contexts(step, call["result"])
-        steps.append((Step(step.kind, step.name, step.input, (), error, is_empty), contexts))
+        steps.append((step, contexts))
     return steps
 
 
@@ -138,7 +138,7 @@ def _as_contexts(step: Step, result: Any) -> list[Any]:
         return [context for entry in entries for context in _as_contexts(step, text_of(entry))]
     if all(_is_document(entry, step) for entry in entries):
         return entries if step.kind == "search" else list(map(redacted_record, entries))
-    return [f"{step.call} returned: {_as_text(redacted_record(value))}"]
+    return [step.result_prefix + _as_text(redacted_record(value))]
 
 
 def _is_document(entry: Any, step: Step) -> bool:

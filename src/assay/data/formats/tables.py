@@ -28,7 +28,7 @@ from assay.data.formats.usage import read_usage
 from assay.data.formats.workbooks import SHEET
 from assay.errors import Place
 from assay.progress import log, warn_of_row
-from assay.records import Answer, Implied, ImportedLabel, ItemId, Label, Passage, Ranking, Topic
+from assay.records import Answer, Implied, ImportedLabel, ItemId, Label, Passage, Ranking, Topic, Usage
 from assay.text.cited import uncited_sentences
 from assay.wording import counted, some
 
@@ -91,6 +91,10 @@ class AnswerRow(NamedTuple):
     answer: Answer  # its run, usage and other columns
 
 
+def unread_answer(run: str, usage: Usage, error: str) -> Answer:
+    return Answer(run, "", (), usage=usage, columns={CALL_ERROR: error} if error else {})
+
+
 class AnswerTable:
     def __init__(self, rows: Sequence[Row], run: str, known: Known, named: Mapping[str, str]) -> None:
         """`run` is for rows that name none."""
@@ -120,8 +124,7 @@ class AnswerTable:
                     "It scores 0. If the call failed, say so in a column `error`.",
                 )
             topic = replace(topic_of(row, turn, own), id=row.id(["id"]) if row.has("id") else turn.id)
-            answer = Answer(run, "", (), usage=used, columns={CALL_ERROR: error} if error else {})
-            self.rows.append(AnswerRow(row, topic, answer))
+            self.rows.append(AnswerRow(row, topic, unread_answer(run, used, error)))
 
     def completed(self, known: Known, ids: Sequence[str]) -> Iterator[AnswerRow]:
         """Yield the rows with these topics' ids, and with their other columns as facets or kept with the answer."""

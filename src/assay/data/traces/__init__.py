@@ -14,6 +14,7 @@ from assay.data.formats.files import check_unpacked_size, files_in, unpacked
 from assay.data.formats.memory import Inputs
 from assay.data.formats.row import Row
 from assay.data.formats.tabular import Table
+from assay.data.formats.turns import LONGEST_HISTORY
 from assay.data.traces.layouts import MAPPING, Record, records_in
 from assay.data.traces.notes import Notes, UnusableTraceError
 from assay.data.traces.rows import NamedPaths, row_of
@@ -24,7 +25,6 @@ from assay.records import digest_of, well_formed
 from assay.wording import some
 
 MOST_SPANS = 20_000  # in one trace
-LONGEST_HISTORY = 100  # messages
 
 # By these a header is recognised, and a file of one object is not taken apart as a table.
 _NAMES = (*MAPPING["containers"], *MAPPING["position"]["trace"], *MAPPING["position"]["span"])

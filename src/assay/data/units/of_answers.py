@@ -27,7 +27,7 @@ def _passages(study: StudyTexts, id: ItemId) -> list[str] | None:
         if step.error or step.found_nothing
     ]
     has_own_contexts = set(answer.references).difference(*(step.passages for step in steps))
-    is_recorded = has_own_contexts or all(step.passages or step.error or step.found_nothing for step in steps)
+    is_recorded = has_own_contexts or all(step.has_outcome for step in steps)
     texts = [passage.text for passage in listed if passage] + list(dict.fromkeys(fruitless))
     return texts if texts and all(listed) and is_recorded else None
 

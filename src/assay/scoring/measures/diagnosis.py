@@ -8,7 +8,6 @@ from assay.data.snapshot import LabelSet, Snapshot
 from assay.records import NO_ANSWER, Answer, ItemId, digest_of
 from assay.scoring.grid import Grid, Measure
 from assay.scoring.measures.nuggets import THERE, with_vital_nuggets
-from assay.scoring.measures.steps import has_outcome
 
 FAULT_WORDS = {"Retrieval": "never retrieved", "Generation": "retrieved but not used"}
 
@@ -40,7 +39,8 @@ class Diagnosis:
         labels = [self._presence.values.get(ItemId(answer.topic, "", nugget, p)) for p in answer.references]
         if THERE in labels:
             return "Generation"
-        return "Retrieval" if None not in labels and all(map(has_outcome, answer.steps or ())) else "Unknown"
+        is_recorded = all(step.has_outcome for step in answer.steps or ())
+        return "Retrieval" if None not in labels and is_recorded else "Unknown"
 
     def of_answer(self, answer: Answer) -> dict[str, str]:
         """Return, by its digest, the fault for each vital nugget that has a label; "" if it was not missed."""

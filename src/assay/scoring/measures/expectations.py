@@ -11,7 +11,7 @@ import numpy as np
 from assay.data.snapshot import LabelSet, Snapshot
 from assay.records import Answer, ExpectedCall, Step, Topic, is_blank
 from assay.scoring.grid import Grid
-from assay.scoring.measures.steps import has_outcome, runs_with_steps
+from assay.scoring.measures.steps import runs_with_steps
 from assay.text.checks import answer_passes, described
 from assay.wording import shortened, some
 
@@ -113,7 +113,7 @@ def _examine_calls(snapshot: Snapshot, names: set[str], answer: Answer) -> tuple
 
     steps, expected = answer.steps or (), snapshot.topics[answer.topic].expected_tools
     # A reply that is a call, which nobody ran, has no text and still is an answer.
-    if is_blank(answer.text) and (not steps or has_outcome(steps[-1])):
+    if is_blank(answer.text) and (not steps or steps[-1].has_outcome):
         return 0, [Outcome("The run gave no answer.", False)]
     last = {(step.kind, step.name, step.input): at for at, step in enumerate(steps)}
     calls = [

@@ -18,11 +18,6 @@ def runs_with_steps(snapshot: Snapshot) -> set[str]:
     return {answer.run for answer in snapshot.whole.answers.values() if answer.steps is not None}
 
 
-def has_outcome(step: Step) -> bool:
-    """Return whether it is on record what the step gave: results, nothing, or an error."""
-    return bool(step.passages or step.found_nothing or step.error)
-
-
 def step_rows(
     snapshot: Snapshot, answer: Answer | None, *, by_id: bool = False
 ) -> list[dict[str, Any]] | None:
@@ -32,7 +27,7 @@ def step_rows(
 
     def result(step: Step, name: str) -> str:
         text = passage.text if (passage := snapshot.passage(name)) else name
-        data = text.removeprefix(f"{step.call} returned: ")  # which tells a judge what the data is of
+        data = text.removeprefix(step.result_prefix)
         return name if by_id and data == text else data
 
     return [
@@ -40,7 +35,7 @@ def step_rows(
             "kind": s.kind,
             "name": s.name,
             "input": s.input,
-            "result": [result(s, name) for name in s.passages] if has_outcome(s) else None,
+            "result": [result(s, name) for name in s.passages] if s.has_outcome else None,
             "error": s.error,
         }
         for s in answer.steps

@@ -27,8 +27,8 @@ Lookup = Callable[[str], Passage | None]  # finds a passage that the study holds
 
 MOST_REFERENCES = 20  # the strictest of any year
 
-_OF_A_REPLY = {meaning: OF_ANSWERS[meaning] for meaning in (*OF_THE_ANSWER, "messages", *MEANINGS)}
-del _OF_A_REPLY["as_written"], _OF_A_REPLY["latency"]
+_MEANINGS = (*OF_THE_ANSWER, "messages", *MEANINGS)
+_OF_A_REPLY = {name: OF_ANSWERS[name] for name in _MEANINGS if name not in ("as_written", "latency")}
 
 
 class Reply(NamedTuple):
@@ -67,9 +67,8 @@ def answer_of(
 def _read(run: str, task: AnswerTask, given: dict[str, Any], stored: Lookup) -> Reply:
     """As a row of a table, which has no say in what its topic is."""
     has_text = any(isinstance(given.get(name), str) for name in ANSWER)
-    if not has_text and (
-        messages := reply_in(given)
-    ):  # a message, a graph's state or an API's whole response
+    # The reply may be a message, a graph's state or an API's whole response.
+    if not has_text and (messages := reply_in(given)):
         given = {name: value for name, value in given.items() if name != "output"} | {"answer": messages}
     row = Row(Place(f"The reply to topic {task.topic}"), given)
     columns = Columns([row], _OF_A_REPLY, {"answer": "answer"} if "answer" in given else {})
