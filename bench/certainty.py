@@ -18,6 +18,7 @@ from bench.claim_cells import CELLS
 LEAST_COVERAGE, MOST_ALARMS, LEAST_SUCCESS, MOST_OVER_GOAL = 0.92, 0.07, 0.7, 1.15
 MOST_STOPS = 0.1  # of equal runs, by a gate
 MOST_FALSE_CONFIRMATIONS = 0.06
+LEAST_PASSES = 0.85  # of equal versions, which are held to a baseline and a release
 T_HOLDS = 0.94
 REPEATS = 500  # studies in a cell
 
@@ -48,6 +49,8 @@ def misses(figures, margin=0.0):
             return value > MOST_ALARMS - margin
         if name == "gate's stops":
             return value > MOST_STOPS - margin
+        if name == "versions that pass":
+            return value < LEAST_PASSES + margin
         if name == "success":
             return value < LEAST_SUCCESS + margin
         if "times the goal" in name:
@@ -87,7 +90,7 @@ def over_cells(name, values):
         return f"{np.median(values):.2f}"
     if "width" in name:
         return f"{np.mean(values):.3f}"
-    if "times" in name:
+    if any(word in name for word in ("times", "fifth", "tenth", "version", "histories")):
         return f"{min(values):.2f} to {max(values):.2f}"
     if "labels" in name:
         return f"{np.median(values):.0f}"

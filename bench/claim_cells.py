@@ -2,7 +2,7 @@
 
 from itertools import product
 
-from bench import claims, judge_claims
+from bench import claims, history_claims, judge_claims
 
 TOPICS = (5, 10, 20, 50, 500)
 SHAPES = ("binary", "tied", "skewed", "smooth")
@@ -73,5 +73,15 @@ CELLS = {
     ),
     judge_claims.biased_judge: crossed(topics=TOPICS[1:], rate=[0.5, 0.85]),
     judge_claims.confirmed: crossed(topics=TOPICS[1:], rate=[0.6, 0.95], bias=[0, 0.2, 0.5], gap=[0, 0.35]),
+    history_claims.sliding_versions: crossed(topics=[25, 50, 100], closeness=[0.3, 0.9, 1]),
+    history_claims.equal_versions: crossed(
+        shape=["binary", "skewed"], topics=[25, 50, 100], rate=[0.8, 0.96], closeness=[0.9], measures=[1, 2]
+    ),
+    history_claims.trends: crossed(
+        shape=["binary", "skewed"], topics=[25, 50, 100], versions=[3, 10, 40], closeness=[0.3, 0.9]
+    ),
+    history_claims.overfitting: crossed(
+        shape=["binary", "skewed"], topics=[25, 50, 100], closeness=[0.3, 0.9]
+    ),
     claims.slices: crossed(shape=SHAPES[:3], topics=[5, 10, 20, 50], rate=[0.05, 0.5]),
 }

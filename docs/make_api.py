@@ -19,7 +19,17 @@ later versions; all other modules may change. The examples use the `study` that 
 def documented():
     """Each public name and what it stands for, in the page's order."""
     methods = [name for name in vars(assay.Study) if not name.startswith("_")]
-    names = ["Study", *(f"Study.{name}" for name in methods), "label", "Rubric", "Rubric.yes_no", "Judge"]
+    names = ["Study", *(f"Study.{name}" for name in methods)]
+    names += [
+        "Project",
+        "Project.create",
+        "Project.evaluate",
+        "Project.gate",
+        "label",
+        "Rubric",
+        "Rubric.yes_no",
+        "Judge",
+    ]
     names += ["Judge.judge", "Judge.settings", "Judge.batch_size", "Label", "Failure", "AssayError"]
     for name in names:
         owner, _, member = name.partition(".")

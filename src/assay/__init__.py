@@ -7,12 +7,13 @@ from assay.errors import AssayError
 
 if TYPE_CHECKING:
     from assay.judges.protocol import Judge
+    from assay.project import Project
     from assay.records import Failure, Label
     from assay.rubrics import Rubric
     from assay.steps.files import label
     from assay.study import Study
 
-__all__ = ["AssayError", "Failure", "Judge", "Label", "Rubric", "Study", "label"]
+__all__ = ["AssayError", "Failure", "Judge", "Label", "Project", "Rubric", "Study", "label"]
 __version__ = "0.2.0"
 
 # Imported on use: they bring NumPy with them, which `assay --help` should not wait for.
@@ -20,6 +21,7 @@ _HOMES = {
     "Failure": "records",
     "Judge": "judges.protocol",
     "Label": "records",
+    "Project": "project",
     "Rubric": "rubrics",
     "Study": "study",
     "label": "steps.files",

@@ -222,9 +222,24 @@ class RunOrigin(Struct, frozen=True):
     settings: dict[str, Any]
 
 
+class Version(Struct, frozen=True, omit_defaults=True):
+    """When a run was made, and what is the same for all its answers."""
+
+    run: str
+    time: str = ""  # in ISO 8601, in UTC; empty if it is not known
+    commit: str = ""
+    system: str = ""  # the project's name for the system that it is a version of
+    details: dict[str, str] = {}  # such as the model, or the prompt's version
+
+
 def repeat_name(run: str, number: int) -> str:
     """Of the run that holds a system's answers when it was asked for the `number`th time."""
     return run if number == 1 else f"{run}~{number}"
+
+
+def is_repeat(run: str, runs: Collection[str]) -> bool:
+    first, _, number = run.rpartition("~")
+    return number.isdigit() and first in runs
 
 
 def with_repeats(run: str, runs: Iterable[str]) -> list[str]:

@@ -2,20 +2,16 @@
 
 import json
 import os
-import re
-import tomllib
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Annotated, Any, TypedDict, Unpack
 
-import msgspec
 from msgspec import Meta, Struct
 from platformdirs import user_cache_path
 
 from assay.errors import AssayError
-from assay.wording import some
+from assay.project_file import FILE, ProjectKeys, check_keys, converted, read_file
 
-FILE = "assay.toml"
 CACHE_WRITE_MARKUP = 1.25  # on the input price, as OpenAI charges
 
 Count = Annotated[int, Meta(ge=1)]
@@ -23,7 +19,7 @@ Amount = Annotated[float, Meta(ge=0, le=1e9)]
 
 
 class GivenSettings(TypedDict, total=False):
-    """What every call that may reach a model also takes. These, and `judge`, are the keys of `assay.toml`.
+    """What every call that may reach a model also takes. These, and `judge`, are also keys of `assay.toml`.
 
     Attributes:
         base_url: The chat server; by default `OPENAI_BASE_URL`, or OpenAI.
@@ -116,6 +112,10 @@ class Settings(Struct, frozen=True):
         return max(self.cost(prompt_tokens, reply_tokens, *use) or 0 for use in uses)
 
 
+KEYS = (*ProjectKeys.__struct_fields__, *Settings.__struct_fields__)
+"""All that may stand at the top of `assay.toml`."""
+
+
 def cache_folder() -> Path:
     return Path(os.environ.get("ASSAY_CACHE") or user_cache_path("assay", appauthor=False))
 
@@ -128,7 +128,8 @@ def load_settings(**given: Unpack[GivenSettings]) -> Settings:
     values |= {
         name: os.fspath(v) if isinstance(v, os.PathLike) else v for name, v in given.items() if v is not None
     }
-    settings = _checked(values, "")
+    check_keys(values, Settings.__struct_fields__, "")
+    settings = checked_settings(values, "")
     if settings.cost_cap is not None and settings.cost(0, 0) is None:
         raise AssayError(
             "A cap on cost needs prices. Give --input-price and --output-price, for a million tokens."
@@ -137,34 +138,18 @@ def load_settings(**given: Unpack[GivenSettings]) -> Settings:
 
 
 def settings_in_file() -> Settings:
-    return _checked(_from_file(), f"{FILE}: ")
+    return checked_settings(_from_file(), f"{FILE}: ")
 
 
 def _from_file() -> dict[str, Any]:
-    if not Path(FILE).is_file():
-        return {}
-    try:
-        written = tomllib.loads(Path(FILE).read_text("utf-8-sig"))
-    except (OSError, ValueError) as error:
-        raise AssayError(f"{FILE}: cannot be read: {error}. Mend it, or remove it.") from error
-    values = {name.replace("-", "_").lower(): value for name, value in written.items()}
-    _checked(values, f"{FILE}: ")
-    return values
+    values = read_file(Path(FILE))
+    check_keys(values, KEYS, f"{FILE}: ")
+    checked_settings(values, f"{FILE}: ")
+    return {name: value for name, value in values.items() if name in Settings.__struct_fields__}
 
 
-def _checked(values: dict[str, Any], where: str) -> Settings:
-    for name in values.keys() - set(Settings.__struct_fields__):
-        if re.search(r"(key|secret)$", name):
-            raise AssayError(
-                f"{where}API keys cannot go in the settings. Remove `{name}`, and set OPENAI_API_KEY."
-            )
-        raise AssayError(
-            f"{where}there is no setting `{name}`. Choose from {some(Settings.__struct_fields__, 30)}."
-        )
-    try:
-        settings = msgspec.convert(values, Settings, strict=False)
-    except msgspec.ValidationError as error:
-        raise AssayError(f"{where}{str(error).replace('$.', '')}. Correct that setting.") from error
+def checked_settings(values: dict[str, Any], where: str) -> Settings:
+    settings = converted(values, Settings, where)
     for name, value in settings.parameters.items():
         try:
             json.dumps(value, allow_nan=False)

@@ -7,7 +7,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any, Literal, Unpack
 
-from assay.data import revising
+from assay.data import releases, revising
 from assay.data.exported_files import write_export
 from assay.data.exporting import export_lines
 from assay.data.formats import Export
@@ -15,6 +15,8 @@ from assay.data.formats.benchmark import read_errata, read_targets
 from assay.data.formats.files import PathLike, files_in, is_study, listed_in
 from assay.data.formats.inputs import Kind
 from assay.data.formats.memory import Input, Inputs, split_input
+from assay.data.formats.table_cells import shared_checks
+from assay.data.held_out import check_held_out, checked_hold_out, held_out_topics
 from assay.data.importing import Added, Intake, Manner
 from assay.data.parts import Part, Where, part_of
 from assay.data.snapshot import PEOPLE, RELEVANCE, Snapshot
@@ -50,6 +52,7 @@ from assay.report.overview import overview
 from assay.report.plan_and_gate import Gate, Plan
 from assay.report.selection import Selection
 from assay.report.status import Status
+from assay.report.trend import Trend
 from assay.report.verdict_words import verdict_of
 from assay.report.wins import Wins
 from assay.rubrics import GivenRubric, built_in
@@ -159,6 +162,8 @@ class Study:
         replace: bool = False,
         relevance_scale: int | None = None,
         sample: float | None = None,
+        hold_out: float | str | None = None,
+        checks: Mapping[str, Any] | None = None,
     ) -> Added:
         """Add inputs: all of them or, on bad input, nothing.
 
@@ -194,6 +199,8 @@ class Study:
             replace: Also remove, of each run that is given, the stored answers and rankings that are not.
             relevance_scale: 4 to grade passages from 0 to 4 from now on, as TREC RAG does since 2025; 3 for 0 to 3.
             sample: How many of a log's requests to draw at random, or what share of them. The rest are left out.
+            hold_out: The questions to keep out of diffs and evidence from now on: a share, `"FACET=VALUE"`, or 0.
+            checks: Those that every answer must pass from now on, such as `{"not_contains": ["As an AI"]}`.
 
         Returns:
             How many of each kind were new or changed.
@@ -232,6 +239,8 @@ class Study:
             "corpus": [str(shard.resolve()) for shard in files_in(shards)] or None,
             "unreliable": None if unreliable is None else listed_in(unreliable),
             "targets": targets and read_targets(targets),
+            "hold_out": None if hold_out is None else checked_hold_out(hold_out),
+            "checks": None if checks is None else shared_checks(checks),
         }
         if errata is not None:
             settings["errata"] = ("", []) if errata is False else read_errata(errata, intake.topic_ids)
@@ -252,6 +261,8 @@ class Study:
                     f"Qrels and retrieval measures now go by the labels of {RELEVANCE[relevance_scale]}."
                 )
             added = intake.store(db)
+            if settings["hold_out"]:
+                log.info(check_held_out(Snapshot(db)))
             added["passages"] += pull(Snapshot(db))
             deed.outcome = str(added) if added.total() or any(added.removed.values()) else "Changed settings."
             return added
@@ -271,7 +282,7 @@ class Study:
             Removed 1 topic, 2 answers, 2 rankings
         """
         with self._revising() as snapshot:
-            return revising.remove(snapshot, _listed(runs), [str(topic) for topic in _listed(topics)])
+            return revising.remove(snapshot, listed(runs), [str(topic) for topic in listed(topics)])
 
     def rename(self, old: str, new: str) -> str:
         """Give a run another name. Its labels, samples and repeats follow it.
@@ -287,8 +298,23 @@ class Study:
         with self._revising() as snapshot:
             return revising.rename(snapshot, old, new)
 
+    def pin(self, run: str | None = None) -> str:
+        """Make a run the release, which every gate then also holds its run to.
+
+        Args:
+            run: By default the newest. A system's name stands for its newest version, and `""` pins none.
+
+        Example:
+            >>> print(study.pin("new"))
+            new is now the release.
+            >>> study.gate("old").verdict
+            'worse'
+        """
+        with self._revising() as snapshot:
+            return releases.pin(snapshot, run)
+
     def undo(self, change: int | None = None) -> str:
-        """Take back the last `add`, `remove`, `rename`, `answer` or `search` that stands. No label is lost.
+        """Take back the last `add`, `remove`, `rename`, `pin`, `answer` or `search` that stands. No label is lost.
 
         Args:
             change: Or the number that `history` gives to an earlier removal.
@@ -358,7 +384,7 @@ class Study:
                 run,
                 top=top,
                 rerank=rerank,
-                fuse=_listed(fuse),
+                fuse=listed(fuse),
                 drop_self=drop_self,
                 index=folder,
             )
@@ -391,7 +417,7 @@ class Study:
             2
         """
         with self._reading() as snapshot:
-            criteria = Criteria(count, closed_book, easy, _listed(keep), _listed(drop), kinds or {})
+            criteria = Criteria(count, closed_book, easy, listed(keep), listed(drop), kinds or {})
             return Selection(select(snapshot, criteria), snapshot.published, self.path)
 
     def evaluate(
@@ -439,8 +465,8 @@ class Study:
         chosen = find_judge(judge, loaded := load_settings(**settings))
         path = report_path(self.path, None if report is True else report) if report else None
         with self._judging(chosen, loaded, all_citations, criterion) as db:
-            failed = evaluate.evaluate(db, chosen, _listed(also), loaded.opponents)
-        with self._reading() as snapshot:
+            failed = evaluate.evaluate(db, chosen, listed(also), loaded.opponents)
+        with self._reading(is_current=True) as snapshot:
             scoring = score_study(snapshot, facets=report_facets(snapshot) if path else (), with_checks=True)
             findings = Findings(snapshot, scoring, mask_names)
             verdict = verdict_of(findings)
@@ -484,7 +510,7 @@ class Study:
         """
         chosen = find_judge(judge, loaded := load_settings(**settings))
         with self._judging(chosen, loaded, all_citations, criterion) as db:
-            return evaluate.judge_rubrics(db, _listed(rubrics), chosen, loaded.opponents)
+            return evaluate.judge_rubrics(db, listed(rubrics), chosen, loaded.opponents)
 
     def dry_run(
         self,
@@ -516,7 +542,7 @@ class Study:
         with self._reading() as snapshot:
             snapshot.all_citations |= all_citations
             snapshot.criterion = snapshot.criterion if criterion is None else criterion.strip()
-            for rubric in (applied := [snapshot.rubric(given) for given in _listed(rubrics)]):
+            for rubric in (applied := [snapshot.rubric(given) for given in listed(rubrics)]):
                 pairs.prepare(snapshot, rubric, loaded.opponents)
             return [forecast(snapshot, rubric, chosen) for rubric in applied]
 
@@ -558,7 +584,7 @@ class Study:
                 raise AssayError(f"{self.path}: there is no such study. Give its inputs, such as --answers.")
             with copy._open() as db:
                 _set_choices(db, chosen, all_citations, criterion)
-                return Forecasts(evaluate.dry_run(db, chosen, _listed(also), loaded.opponents))
+                return Forecasts(evaluate.dry_run(db, chosen, listed(also), loaded.opponents))
 
     def write_batch(
         self,
@@ -591,7 +617,7 @@ class Study:
         if not chosen.chat or chosen.chat is not chosen:
             raise AssayError("Batch files are for a chat judge. Give --judge openai:MODEL.")
         with self._judging(chosen, loaded, all_citations, criterion) as db:
-            applied = evaluate.adopted(snapshot := Snapshot(db), _listed(rubrics), chosen)
+            applied = evaluate.adopted(snapshot := Snapshot(db), listed(rubrics), chosen)
             for rubric in applied:
                 pairs.prepare(snapshot, rubric, loaded.opponents)
             pairs.keep(snapshot)
@@ -612,7 +638,7 @@ class Study:
             grade: 12 judged
         """
         with self._working(loaded := load_settings(**settings)) as db:
-            tallies = read_batch(Snapshot(db), files_in(_listed(paths)), loaded)
+            tallies = read_batch(Snapshot(db), files_in(listed(paths)), loaded)
             for name in dict.fromkeys(tally.rubric for tally in tallies):
                 learn.keep_learned(snapshot := Snapshot(db), snapshot.rubric(name))
             return tallies
@@ -690,7 +716,7 @@ class Study:
         """
         writer = find_writer(judge, loaded := load_settings(**settings))
         with self._working(loaded) as db:
-            return draft_questions(db, writer, count, _listed(types))
+            return draft_questions(db, writer, count, listed(types))
 
     def review_questions(
         self,
@@ -719,7 +745,7 @@ class Study:
         """
         with self._open() as db, db.transaction():
             reviewed = review(
-                Snapshot(db), by or PEOPLE, _listed(approve), _listed(reject), Path(sheet) if sheet else None
+                Snapshot(db), by or PEOPLE, listed(approve), listed(reject), Path(sheet) if sheet else None
             )
             if output:
                 write_question_sheet(Snapshot(db), Path(output))
@@ -738,6 +764,8 @@ class Study:
         repeats: int = 1,
         again: bool = False,
         keep: bool = False,
+        version_of: str | None = None,
+        details: Mapping[str, object] | None = None,
         **settings: Unpack[GivenSettings],
     ) -> Answered:
         """Put each topic that a run lacks to a system, and store the answers with their latency.
@@ -757,6 +785,8 @@ class Study:
             repeats: How often to ask each question. The further answers are the runs `RUN~2`, `RUN~3` and so on.
             again: Answer every topic anew, in place of the run's stored answers.
             keep: Carry on with the run although the source has changed.
+            version_of: A name for the system. The run is then its next version, such as `bot-3`; the first is pinned.
+            details: What to record of the run besides its time and commit, such as `{"prompt": "v7"}`.
             settings: As in `judge`.
 
         Returns:
@@ -769,10 +799,14 @@ class Study:
         loaded = load_settings(**settings)
         chosen = find_system(system, loaded)
         with self._working(loaded) as db:
-            asking = Asking(
-                loaded.prompts, max_tokens, max_open_tokens, ranking, top, attribute, repeats, again, keep
-            )
-            return answer_study(Snapshot(db), chosen, run or chosen.name, asking)
+            limits = loaded.prompts, max_tokens, max_open_tokens, ranking, top
+            asking = Asking(*limits, attribute, repeats, again, keep, details or {}, version_of or "")
+            snapshot = Snapshot(db)
+            run = run or (releases.next_version(snapshot, version_of) if version_of else chosen.name)
+            answered = answer_study(snapshot, chosen, run, asking)
+            if version_of:
+                releases.pin_if_first(Snapshot(db), run)
+            return answered
 
     def audit(self, targets: PathLike | Mapping[str, Any] | None = None) -> Audit:
         """Check the balance of the topics' facets, and look for faults in questions and keys.
@@ -808,7 +842,7 @@ class Study:
         with self._reading() as snapshot:
             snapshot.check_name(by, [snapshot.rubric("grade")])
             scoring = score_study(snapshot, ["Correct"], by=by, override=override, corrected=corrected)
-            return Medals(snapshot, scoring, _listed(facets))
+            return Medals(snapshot, scoring, listed(facets))
 
     def score(
         self,
@@ -848,11 +882,11 @@ class Study:
         with self._reading(runs, where) as snapshot:
             scoring = score_study(
                 snapshot,
-                _listed(measures),
+                listed(measures),
                 by=by,
                 override=override,
                 corrected=corrected,
-                facets=_listed(facets),
+                facets=listed(facets),
             )
             return Leaderboard(scoring, per_topic=per_topic, these_topics=these_topics)
 
@@ -902,7 +936,7 @@ class Study:
         with self._open() as db, db.transaction():
             [applied] = evaluate.adopted(snapshot := Snapshot(db), [rubric])
             pairs.provide(snapshot, applied)
-            focus = Focus(tuple(_listed(measures)), tuple(_listed(runs)), tuple(pair or ()), by, seed)
+            focus = Focus(tuple(listed(measures)), tuple(listed(runs)), tuple(pair or ()), by, seed)
             return draw_sample(snapshot, applied, count, focus, Path(output) if output else None, rounds - 1)
 
     def sheet(
@@ -982,8 +1016,8 @@ class Study:
                     if ask
                     else confirm.queue_round(db, request, budget, sheet)
                 )
-        with self._reading(pair or ()) as snapshot:
-            findings = Findings(snapshot, score_study(snapshot, _listed(measure or ()), with_checks=True))
+        with self._reading(pair or (), is_current=True) as snapshot:
+            findings = Findings(snapshot, score_study(snapshot, listed(measure or ()), with_checks=True))
             return Confirmed(verdict_of(findings).masked(findings.mask), *progress, sheet, judge is not None)
 
     def compare(
@@ -1022,10 +1056,10 @@ class Study:
             >>> pair.better, round(pair.p, 2)
             ('new', 0.03)
         """
-        with self._reading(runs, where) as snapshot:
+        with self._reading(runs, where, is_current=not pairs) as snapshot:
             names = [deciding.name for deciding in _deciding(snapshot, measure, by)]
             scoring = score_study(
-                snapshot, names, by=by, corrected=corrected, facets=_listed(facets), with_checks=True
+                snapshot, names, by=by, corrected=corrected, facets=listed(facets), with_checks=True
             )
             first, *others = (scoring.grids[name] for name in names)
             compared = compare(first, pairs, beside=others, these_topics=these_topics, fdr=fdr, seed=seed)
@@ -1035,8 +1069,8 @@ class Study:
 
     def diff(
         self,
-        old: str,
-        new: str,
+        old: str | None = None,
+        new: str | None = None,
         measure: str | None = None,
         *,
         by: str | None = None,
@@ -1046,8 +1080,8 @@ class Study:
         """List the topics whose score changed from one run to another, the worst first, and say why.
 
         Args:
-            old: A run.
-            new: The run to hold against it.
+            old: A run; by default the version before `new`.
+            new: The run to hold against it; by default the newest.
             measure: By default the leaderboard's first.
             by: Whose labels to use, as in `score`.
             where: As in `score`.
@@ -1061,6 +1095,7 @@ class Study:
         if limit is not None and limit < 1:
             raise AssayError("Give a --limit of 1 or more.")
         with self._reading(where=where) as snapshot:
+            old, new = releases.runs_to_diff(snapshot, old, new)
             check_paired(
                 snapshot, [old, new], "Use `assay compare` for their scores, and `assay failures` for each."
             )
@@ -1095,9 +1130,11 @@ class Study:
         """
         with self._reading() as snapshot:
             run = only_run(snapshot, run)
-            names = _listed(measures) or [measure.name for measure in failure_measures(snapshot, by)]
-            asked = [topic for topic in snapshot.published if (run, topic) not in snapshot.unasked]
-            part = Part(snapshot, [run], asked)
+            names = listed(measures) or [measure.name for measure in failure_measures(snapshot, by)]
+            asked = {topic for topic in snapshot.published if (run, topic) not in snapshot.unasked}
+            if held_out := asked & held_out_topics(snapshot):
+                log.info(f"Left out: {counted(len(held_out), 'held-out question')}.")
+            part = Part(snapshot, [run], asked - held_out)
             found = Failures(part, score_study(part, names, by=by, with_checks=True), run, groups)
         if output is not None:
             with self._open() as db:
@@ -1124,10 +1161,10 @@ class Study:
             [('lambda', 'local', 12)]
         """
         with self._reading() as snapshot:
-            chosen = [snapshot.rubric(name) for name in _listed(rubrics)] or snapshot.rubrics
-            for name in _listed(by):
+            chosen = [snapshot.rubric(name) for name in listed(rubrics)] or snapshot.rubrics
+            for name in listed(by):
                 snapshot.check_name(name, chosen)
-            if not (agreement := Agreement(snapshot, chosen, _listed(by))).pairs:
+            if not (agreement := Agreement(snapshot, chosen, listed(by))).pairs:
                 raise AssayError(
                     "No two judges have labelled the same item. Judge with another, or label a sample."
                 )
@@ -1161,9 +1198,9 @@ class Study:
             [('another name', 6), ('denial', 0), ('courtesies', 0), ('other Markdown', 0)]
         """
         loaded = load_settings(**settings)
-        chosen = [find_judge(given, loaded) for given in _listed(judges) or [None]]
+        chosen = [find_judge(given, loaded) for given in listed(judges) or [None]]
         with self._reading() as snapshot, cluster(loaded.ray):
-            trials, unwritten = run_controls(snapshot, chosen, _listed(rubrics), count, seed)
+            trials, unwritten = run_controls(snapshot, chosen, listed(rubrics), count, seed)
         return Controls(trials, unwritten, next((judge.chat.name for judge in chosen if judge.chat), None))
 
     def plan(
@@ -1191,21 +1228,22 @@ class Study:
             >>> round(need.width, 2), need.more_topics
             (0.39, 23)
         """
-        with self._reading() as snapshot:
+        with self._reading(is_current=not (pair or runs)) as snapshot:
             chosen = _deciding(snapshot, measure, by)[0]
             if corrected is None:
                 corrected = isinstance(chosen, LinearMeasure) and bool(samples(snapshot.db, chosen.rubric))
             grid = score_study(snapshot, [chosen.name], by=by, corrected=corrected, with_checks=True).grids[
                 chosen.name
             ]
-            return Plan(needs(grid, _listed(runs), width, pair), corrected)
+            return Plan(needs(grid, listed(runs), width, pair), corrected)
 
     def gate(
         self,
-        run: str,
+        run: str | None = None,
         measures: Names = (),
         *,
         baseline: str | None = None,
+        release: str | None = None,
         max_drop: Limits = None,
         floor: Limits = None,
         must_pass: Topics = (),
@@ -1218,9 +1256,11 @@ class Study:
         """Say whether a run may go ahead. It may not if a label is missing, or an answer that the baseline has.
 
         Args:
-            run: The run to check.
+            run: The run to check; by default the newest. A system's name stands for its newest version.
             measures: By default the leaderboard's first.
-            baseline: A run that it must not be significantly worse than.
+            baseline: A run that it must not be significantly worse than. For a system's version, or with no `run`,
+                it is by default the last version that did not fall; `""` for none.
+            release: Another such run; by default the pinned one, and `""` for none.
             max_drop: Instead, a fall of more than this must be ruled out. A number, or one by measure.
             floor: The score to reach, which is a ceiling where lower is better. A number, or one by measure.
             must_pass: Topics, by id or question, that must get the best score; or a dict of those and a score to reach.
@@ -1243,8 +1283,9 @@ class Study:
             rules = gate_rules(
                 snapshot,
                 run,
-                _listed(measures),
+                listed(measures),
                 baseline=baseline,
+                release=release,
                 max_drop=max_drop,
                 floor=floor,
                 must_pass=must_pass,
@@ -1256,10 +1297,41 @@ class Study:
                 rules.all_measures,
                 by=by,
                 corrected=corrected,
-                facets=_listed(facets),
+                facets=listed(facets),
                 with_checks=True,
             )
             return Gate(snapshot, scoring, rules)
+
+    def trend(
+        self,
+        measures: Names = (),
+        *,
+        by: str | None = None,
+        corrected: bool = False,
+        runs: Names = (),
+        where: Where = None,
+    ) -> Trend:
+        """List the runs in order of time, and find where each measure changed and which topics that hit.
+
+        Args:
+            measures: By default those that the verdict rests on, with latency and cost.
+            by: Whose labels to use, as in `score`.
+            corrected: As in `score`.
+            runs: Only these.
+            where: As in `score`.
+
+        Returns:
+            A row for each run and measure, and the `changes`.
+
+        Example:
+            >>> added = study.add(answers=[row | {"system": "next"} for row in rows if row["system"] == "old"])
+            >>> tallies = study.judge("grade")
+            >>> [(one.began, one.is_worse) for one in study.trend("Correct", runs=["new", "next"]).changes]
+            [('next', True)]
+        """
+        with self._reading(runs, where) as snapshot:
+            scoring = score_study(snapshot, listed(measures), by=by, corrected=corrected, with_checks=True)
+            return Trend(snapshot, scoring, releases.versions_by_system(snapshot))
 
     def wins(self, *, by: str | None = None) -> Wins:
         """Give each run's share of the preferences against each other run, the best-rated first.
@@ -1322,10 +1394,10 @@ class Study:
         from assay.report.page import report_facets, report_path, write_report
 
         target = report_path(self.path, path)
-        with self._reading(runs, where) as snapshot:
-            sliced = _listed(facets) or report_facets(snapshot)
+        with self._reading(runs, where, is_current=True) as snapshot:
+            sliced = listed(facets) or report_facets(snapshot)
             scoring = score_study(
-                snapshot, _listed(measures), by=by, corrected=corrected, facets=sliced, with_checks=True
+                snapshot, listed(measures), by=by, corrected=corrected, facets=sliced, with_checks=True
             )
             findings = Findings(snapshot, scoring, mask_names)
             return write_report(findings, verdict_of(findings), target, title or self.path.stem)
@@ -1339,7 +1411,7 @@ class Study:
         """
         from assay.report.page import report_facets, report_html
 
-        with self._reading() as snapshot:
+        with self._reading(is_current=True) as snapshot:
             findings = Findings(
                 snapshot, score_study(snapshot, facets=report_facets(snapshot), with_checks=True)
             )
@@ -1393,7 +1465,7 @@ class Study:
             )
         with self._reading() as snapshot:
             as_csv = ".csv" in Path(path or "").name.lower()
-            lines = export_lines(snapshot, what, by=by, runs=_listed(runs), year=year, as_csv=as_csv)
+            lines = export_lines(snapshot, what, by=by, runs=listed(runs), year=year, as_csv=as_csv)
         text = "".join(lines)
         if path is not None:
             with self._open() as db:
@@ -1433,9 +1505,13 @@ class Study:
             yield Snapshot(db)
 
     @contextmanager
-    def _reading(self, runs: Names = (), where: Where = None) -> Iterator[Snapshot]:
+    def _reading(
+        self, runs: Names = (), where: Where = None, *, is_current: bool = False
+    ) -> Iterator[Snapshot]:
+        """With `is_current` and no `runs`, a project's older versions are left out."""
         with self._open() as db, db.transaction(writes=False):
-            yield part_of(snapshot := Snapshot(db), _listed(runs), where)
+            part = part_of(snapshot := Snapshot(db), listed(runs), where)
+            yield releases.without_older_versions(part) if is_current and not runs else part
             snapshot.forget()  # its items refer back to it, and so would wait for the collector
 
 
@@ -1471,7 +1547,7 @@ def _deciding(snapshot: Snapshot, name: str | None, by: str | None) -> list[Meas
     return [find_measure(name, snapshot)] if name else deciding_measures(snapshot, by)
 
 
-def _listed(given: Any) -> list[Any]:
+def listed(given: Any) -> list[Any]:
     """One thing or several, each once."""
     if isinstance(given, str | Mapping) or not isinstance(given, Iterable):
         return [given]

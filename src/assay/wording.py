@@ -36,6 +36,11 @@ def quoted(text: str, limit: int = 60) -> str:
     return f'"{shortened(text, limit)}"'
 
 
+def minute_text(time: str) -> str:
+    """Return a time in ISO 8601 as `2027-01-31 14:30`."""
+    return time[:16].replace("T", " ")
+
+
 def at_fault(phrases: Sequence[str], opening: str = "Wrong words") -> str:
     """Return a sentence that names wrong words, after a space; or nothing, if there are none."""
     return f" {opening}: {', '.join(map(quoted, phrases))}." if phrases else ""

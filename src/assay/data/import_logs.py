@@ -15,6 +15,7 @@ from assay.data.formats.answers import Known
 from assay.data.formats.failed_calls import CALL_ERROR, error_in
 from assay.data.formats.inputs import Entry
 from assay.data.formats.messages import read_messages
+from assay.data.formats.other_columns import TIMES
 from assay.data.formats.row import Row, column_name
 from assay.data.formats.tables import AnswerRow, AnswerTable, records_of, topic_of, unread_answer
 from assay.data.formats.topic_index import identity, question_key
@@ -33,7 +34,6 @@ from assay.wording import counted
 REPLAYED_LOG, REPLAYED_TEST_SET = 0.9, 0.5
 MOST_UNEVEN = 1.25  # the ratio between the shares that are drawn from two parts of one run's log
 
-_TIMES = ("timestamp", "time", "created_at", "datetime", "request_time", "start_time")
 _REQUEST_IDS = ("request_id", "trace_id")
 
 
@@ -214,7 +214,7 @@ def _column(table: AnswerTable, names: Sequence[str]) -> str:
 
 def _is_log(table: AnswerTable) -> bool:
     """Return whether a run asks some question again, other than by mistake or under another topic's id."""
-    time = _column(table, _TIMES)
+    time = _column(table, TIMES)
     asked: dict[tuple[str, str], list[int]] = defaultdict(list)
     for at, (_, topic, answer) in enumerate(table.rows):
         if topic.question and CALL_ERROR not in answer.columns and (time or not topic.id):
@@ -256,7 +256,7 @@ def _restore_requests(table: AnswerTable) -> None:
 
 def _requests(table: AnswerTable) -> list[Request]:
     """A row with no request's id is known by its content, so that adding a log again adds nothing."""
-    time, named, seen = _column(table, _TIMES), _column(table, _REQUEST_IDS), Counter[tuple[str, str]]()
+    time, named, seen = _column(table, TIMES), _column(table, _REQUEST_IDS), Counter[tuple[str, str]]()
     requests = []
     for (row, topic, answer), others in zip(table.rows, table.columns.others, strict=True):
         when, own = others.pop(time, ""), others.pop(named, "")

@@ -1,9 +1,9 @@
 """Adding files and rows to a study: all is read and checked first, then stored in one transaction."""
 
 from collections import Counter, defaultdict
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from functools import cached_property
-from itertools import chain
+from itertools import chain, starmap
 from pathlib import Path
 from types import MappingProxyType
 from typing import Any, NamedTuple
@@ -36,6 +36,7 @@ from assay.data.store.queues import change_queue, find_task, queues
 from assay.data.store.spool import Spool
 from assay.data.traces import read_traces
 from assay.data.units import unit_of
+from assay.data.versions import record_times
 from assay.errors import AssayError, Place, check_run_name
 from assay.progress import each_notice_once, log, progress
 from assay.records import (
@@ -64,6 +65,7 @@ class Added(Counter[str]):
     """How many of each kind of record an import changed."""
 
     removed: Mapping[str, int] = MappingProxyType({})
+    topic_ids: Collection[str] = ()  # of all the topics that were given, changed or not
 
     def __str__(self) -> str:
         sentences = [
@@ -229,6 +231,7 @@ class Intake:
 
     def store(self, db: Database) -> Added:
         added, answers, answering = Added(), dict(self._read[Answer]), {run for run, _ in self._answered}
+        added.topic_ids = list(self._read[Topic])
         new_topics = [topic for id, topic in self._read[Topic].items() if id not in self._snapshot.published]
         shelves = (
             (texts.TOPICS, Topic),
@@ -242,6 +245,8 @@ class Intake:
             texts.set_track_runs(db, texts.track_runs(db) - answering | self._track_runs)
             outdated = self._outdated(Snapshot(db)) if self._manner.replace else None
             self._keep_labelled_cuts(db)
+            runs = {run for run, _ in self._answered | self._ranked}
+            renewed = runs.difference(texts.stored_runs(db))
             if not self._manner.replace:
                 self._keep_usage(db)
             for shelf, kind in shelves:
@@ -251,6 +256,8 @@ class Intake:
                     added[shelf.table] += len(stored)
                     replaced += [(held, new) for held, new in stored if held]
                 import_notes.on_replaced(shelf.table, replaced)
+                renewed.update(filter(None, starmap(_changed_run, replaced)))
+            record_times(db, sorted(renewed))
             if outdated:
                 texts.SYSTEMS.remove(db, ([run] for run in answering))
                 added.removed = take_out(db, *outdated)
@@ -390,6 +397,15 @@ class Intake:
                 return
         read[ids] = record
         places.setdefault(ids, place)
+
+
+def _changed_run(held: Record, new: Record) -> str | None:
+    """Return the run if its answer or its ranking is now another, which makes it a new version."""
+    if isinstance(held, Answer) and isinstance(new, Answer):
+        return new.run if CALL_ERROR not in held.columns and held.text != new.text else None
+    if isinstance(held, Ranking) and isinstance(new, Ranking):
+        return new.run if held.passages != new.passages else None
+    return None
 
 
 def _is_failure(record: Record) -> bool:

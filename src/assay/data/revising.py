@@ -1,8 +1,8 @@
 """Removing, renaming and taking back. No label is deleted, and each counts whenever its text is there."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 
-from assay.data.outdating import nuggets_following
+from assay.data.outdating import is_reworded, nuggets_following, revise
 from assay.data.snapshot import Snapshot
 from assay.data.store import texts
 from assay.data.store.changes import Change, Deed, changes, orphans, overlap, recording, swap_names, toggle
@@ -11,7 +11,7 @@ from assay.data.texts import StudyTexts
 from assay.data.units import unit_of
 from assay.errors import AssayError, check_run_name, check_runs
 from assay.progress import log
-from assay.records import Cell, with_repeats
+from assay.records import Cell, Topic, with_repeats
 from assay.wording import counted, quoted, some
 
 
@@ -28,6 +28,10 @@ def remove(study: StudyTexts, runs: Sequence[str], topics: Sequence[str]) -> str
             )
             raise AssayError(f"--topic: {cause}. Give its id; `assay export STUDY topics` lists them.")
     runs = list(dict.fromkeys(name for run in runs for name in with_repeats(run, study.runs)))
+    if study.release in runs:
+        raise AssayError(
+            f"{study.release} is pinned as the release. Pin another run first, or run `assay pin STUDY --none`."
+        )
     gone = {ids[0] for ids in named.values()}
     answers, rankings = (
         [(run, topic) for run, topic in cells if run in runs or topic in gone]
@@ -35,12 +39,27 @@ def remove(study: StudyTexts, runs: Sequence[str], topics: Sequence[str]) -> str
     )
     subject = [*(f"run {run}" for run in runs), *(f"topic {id}" for id in sorted(gone))]
     with recording(study.db, Deed("remove", some(subject))) as deed:
-        texts.SYSTEMS.remove(study.db, ([run] for run in runs))
+        for shelf in (texts.SYSTEMS, texts.VERSIONS):
+            shelf.remove(study.db, ([run] for run in runs))
         counts = take_out(study.db, answers, rankings, gone)
         deed.outcome = (
             f"Removed {some(counted(n, kind) for kind, n in counts.items() if n) or 'an empty run'}."
         )
     return f"{deed.outcome} Their labels are kept, and `assay undo` brings them back."
+
+
+def follow_question_files(db: Database, before: Mapping[str, Topic], listed: Collection[str]) -> None:
+    """After a project's questions were added, remove those that left its files, and the answers to reworded ones."""
+    after = StudyTexts(db).published
+    for old in (before[id] for id in listed if id in before and is_reworded(before[id], after[id])):
+        texts.TOPICS.put(db, [old])  # so that the rewording is a change of its own, as in the app
+        revise(db, old, after[old.id])
+        log.warning(f"Question {old.id} is reworded, so earlier versions' answers to it are set aside.")
+    if gone := sorted((after.keys() & texts.setting(db, "project_topics", [])).difference(listed)):
+        log.warning(
+            f"{counted(len(gone), 'question')} left the project's files. {remove(StudyTexts(db), (), gone)}"
+        )
+    texts.set_setting(db, "project_topics", sorted(listed))
 
 
 def take_out(

@@ -151,6 +151,7 @@ class Snapshot(StudyTexts):
         super().__init__(db)
         self._items: dict[str, Items] = {}
         self._label_sets: dict[str, dict[str, LabelSet]] = {}
+        self.with_older_versions: Snapshot | None = None  # set where it leaves those out
 
     @property
     def whole(self) -> "Snapshot":

@@ -16,11 +16,13 @@ from assay.data.store.criteria import newest_criteria
 from assay.data.store.database import Database
 from assay.data.store.nuggets import nugget_history
 from assay.data.store.questions import reworded_topics
+from assay.data.versions import versions_of
 from assay.records import (
     NO_ANSWER,
     OUTDATED,
     Answer,
     Cell,
+    Check,
     Claim,
     CriterionList,
     Erratum,
@@ -33,8 +35,10 @@ from assay.records import (
     RunOrigin,
     Targets,
     Topic,
+    Version,
     by_sub_narrative,
     digest_of,
+    is_repeat,
 )
 from assay.text.redaction import redacted_settings
 from assay.wording import some
@@ -56,6 +60,8 @@ class StudyTexts:
         self.unreliable: list[str] = texts.setting(db, "unreliable", [])
         self.headline: str = texts.setting(db, "headline", "")
         self.most_nuggets: int | None = texts.setting(db, "most_nuggets")  # that a chat model drafts
+        self.checks = convert(texts.setting(db, "checks", ()), tuple[Check, ...])  # of every topic
+        self.hold_out: float | str = texts.setting(db, "hold_out", 0)  # a share, or FACET=VALUE
         self.relevance_scale: int = texts.setting(db, "relevance_scale", 3)
         self.began_as_table: bool = texts.setting(db, "began_as_table", False)  # not in the track's formats
         self.corpus = [Path(shard) for shard in texts.setting(db, "corpus", [])]
@@ -74,9 +80,14 @@ class StudyTexts:
 
     @cached_property
     def as_given(self) -> dict[str, Topic]:
-        """The topics with the keys that the user gave them, errata included."""
-        return self.published | {
+        """The topics with the keys and checks that the user gave them, errata included."""
+        topics = self.published | {
             fix.topic: replace(self.published[fix.topic], references=fix.references) for fix in self.errata[1]
+        }
+        if not self.checks:
+            return topics
+        return {
+            id: replace(t, checks=tuple(dict.fromkeys(t.checks + self.checks))) for id, t in topics.items()
         }
 
     @cached_property
@@ -152,6 +163,18 @@ class StudyTexts:
     def systems(self) -> dict[str, RunOrigin]:
         """Their settings are redacted, since an earlier release stored keys in them."""
         return {s.run: RunOrigin(s.run, redacted_settings(s.settings)) for s in texts.SYSTEMS.all(self.db)}
+
+    @cached_property
+    def versions(self) -> dict[str, Version]:
+        """Each run's, oldest first. A repeat of a run is no version."""
+        own = set(self.runs)
+        runs = [run for run in texts.stored_runs(self.db) if run in own and not is_repeat(run, own)]
+        return {version.run: version for version in versions_of(self.db, runs, self.stored_answers.values())}
+
+    @cached_property
+    def release(self) -> str | None:
+        """The run that is pinned as the release."""
+        return texts.pinned_release(self.db)[0]
 
     @cached_property
     def stored_answers(self) -> dict[Cell, Answer]:

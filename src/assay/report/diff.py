@@ -25,8 +25,12 @@ class Diff(Result):
         self.measure, self.changes, self._diffed = diffed.measures[0], diffed.changes, diffed
         self.summary = f"On {all_of(diffed.measures)}, {tally_text(diffed, 'topic')}"
         self.notes = []
-        if left := diffed.worse + diffed.better - len(diffed.changes):
+        if left := diffed.worse + diffed.better - diffed.held_out - len(diffed.changes):
             self.notes.append(f"Not shown: {counted(left, 'more change')}.")
+        if diffed.held_out:
+            self.notes.append(
+                f"Counted, but not shown: {counted(diffed.held_out, 'change')} on held-out questions."
+            )
         if diffed.unscored:
             self.notes.append(f"Not compared, as one run has no score there: {some(diffed.unscored, 10)}.")
         if diffed.changes:

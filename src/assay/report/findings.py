@@ -2,6 +2,7 @@
 
 from functools import cached_property
 
+from assay.data.held_out import held_out_topics
 from assay.data.snapshot import PEOPLE, LabelSet, Snapshot
 from assay.report.comparison import Comparison
 from assay.report.corrections import Correction, corrections
@@ -10,11 +11,12 @@ from assay.report.leaderboard import Leaderboard
 from assay.report.masking import Mask
 from assay.report.medals import Medals
 from assay.report.plan_and_gate import Plan
+from assay.report.trend import Trend, series_in_report, trend_measures
 from assay.scoring.analysis.comparison import Compared, compare
 from assay.scoring.analysis.plan import can_plan, to_separate
 from assay.scoring.corrected import CorrectedGrid
 from assay.scoring.measures.citations import Contradiction, contradictions
-from assay.scoring.scores import Scoring
+from assay.scoring.scores import Scoring, score_study
 
 
 class Findings:
@@ -30,9 +32,14 @@ class Findings:
 
     @cached_property
     def topics(self) -> list[str]:
-        """With those that only rankings or labels name."""
+        """Those that may be shown one by one, with those that only rankings or labels name."""
         scored = (topic for grid in self.scoring.grids.values() for topic in grid.topics)
-        return list(dict.fromkeys([*self.snapshot.topics, *sorted({*self.snapshot.pool, *scored})]))
+        every = dict.fromkeys([*self.snapshot.topics, *sorted({*self.snapshot.pool, *scored})])
+        return [topic for topic in every if topic not in self.held_out]
+
+    @cached_property
+    def held_out(self) -> set[str]:
+        return held_out_topics(self.snapshot) & self.snapshot.topic_ids.keys()
 
     @cached_property
     def label_sets(self) -> dict[str, LabelSet]:
@@ -47,7 +54,8 @@ class Findings:
 
     @cached_property
     def contradictions(self) -> list[Contradiction]:
-        return contradictions(self.snapshot, self.label_sets["conflict"])
+        found = contradictions(self.snapshot, self.label_sets["conflict"])
+        return [one for one in found if one.topic not in self.held_out]
 
     @cached_property
     def medals(self) -> Medals | None:
@@ -92,6 +100,19 @@ class Findings:
         if self.comparison.pair(*runs).better or not can_plan(self.grid, runs):
             return None
         return Plan([to_separate(self.grid, self.compared, runs)], isinstance(self.grid, CorrectedGrid))
+
+    @cached_property
+    def trend(self) -> Trend | None:
+        """With the older versions that the rest leaves out."""
+        snapshot, scoring = self.snapshot.with_older_versions or self.snapshot, self.scoring
+        if not (systems := series_in_report(snapshot)):
+            return None
+        if snapshot is not self.snapshot:
+            names = [] if scoring.is_default else list(trend_measures(scoring))
+            scoring = score_study(
+                snapshot, names, by=scoring.by, corrected=bool(scoring.corrected), with_checks=True
+            )
+        return Trend(snapshot, scoring, systems)
 
     @property
     def has_peoples_labels(self) -> bool:

@@ -6,6 +6,7 @@ from typing import Any
 from assay.data.store.changes import Change
 from assay.report.results import Result
 from assay.report.tables import TextTable
+from assay.wording import minute_text
 
 
 class ChangeLog(Result):
@@ -30,7 +31,7 @@ class ChangeLog(Result):
         rows = [
             [
                 str(number),
-                created[:16].replace("T", " "),
+                minute_text(created),
                 f"{deed.action} {deed.subject}",
                 deed.outcome or "It stopped early.",
                 "undone" if is_undone else "",

@@ -35,7 +35,7 @@ MOST_IN_ONE_FILE = 6000  # answers; some 20 MB
 MOST_FACETS = 6
 
 _SPENT = ("Latency", "Cost", "Tokens")
-_STYLES = ("theme", "report", "tables", "evidence", "markdown", "print")
+_STYLES = ("theme", "report", "tables", "evidence", "markdown", "trend", "print")
 _SCRIPTS = (
     *("elements", "markdown", "study", "filters", "answer"),  # what the views are made of
     *("leaderboard", "heat", "scores", "changes", "grades", "evidence"),

@@ -13,6 +13,7 @@ from assay.rubrics import Rubric
 from assay.scoring.corrected import CorrectedGrid
 from assay.scoring.grid import Grid, Measure
 from assay.scoring.measures.rating import RatingGrid
+from assay.scoring.stats.ratings import Battles
 from assay.text.figures import decimals_of
 
 _CORRECTED = (
@@ -85,6 +86,8 @@ def _values(grid: Grid, runs: list[str], topics: list[str]) -> list[list[float |
 def _meetings(grid: RatingGrid, runs: list[str], topics: list[str]) -> dict[str, list[float]]:
     """As columns, since there can be very many. `share` is the first run's."""
     battles, column_of = grid.battles, {topic: at for at, topic in enumerate(topics)}
+    is_shown = np.array([topic in column_of for topic in grid.topics])[battles.topic]
+    battles = Battles(*(column[is_shown] for column in battles))
     run_at = np.array([runs.index(grid.runs[row]) for row in grid.kept])
     return {
         "topic": [column_of[grid.topics[column]] for column in battles.topic],

@@ -1,5 +1,6 @@
 """A plan, and a gate's verdict."""
 
+import shlex
 from collections.abc import Sequence
 from typing import Any
 
@@ -10,11 +11,11 @@ from assay.report.results import Result
 from assay.report.tables import TextTable
 from assay.scoring.analysis.comparison import CHANGED_QUESTIONS, ON_DIFFERENT_QUESTIONS
 from assay.scoring.analysis.diff import diff
-from assay.scoring.analysis.gate import findings_of
+from assay.scoring.analysis.gate import Finding, findings_of, with_baseline
 from assay.scoring.analysis.gate_rules import GateRules
 from assay.scoring.analysis.plan import Need
 from assay.scoring.scores import Scoring
-from assay.wording import some
+from assay.wording import minute_text, some
 
 MOST_LISTED = 5  # of the topics that got worse
 
@@ -65,21 +66,22 @@ class Plan(Result):
 class Gate(Result):
     """`verdict` is "pass", "worse" than the baseline, "fail" for any other cause, or else "inconclusive".
 
-    `worst` has the topics that fell furthest from the baseline, as `Diff` has them.
+    `worst` has the topics that fell furthest from the `baseline` or the `release`, as `Diff` has them.
     """
 
     def __init__(self, snapshot: Snapshot, scoring: Scoring, rules: GateRules) -> None:
         self.run, self.notes = rules.run, attribution(scoring) + scoring.cautions
+        rules = with_baseline(scoring, rules)
+        self.baseline, self.release = rules.baseline, rules.release
         self._findings = findings = findings_of(snapshot, scoring, rules)
         # Of the first measure that fell, or else of the first.
         falls = sorted((found for found in findings if found.fall), key=lambda found: found.check.passed)
         self._diff = None
         if any(found.fall and found.fall.pair.is_unpaired for found in falls):
             self.notes.append(f"{CHANGED_QUESTIONS} `assay failures` shows what fails in each log.")
-        elif falls and rules.baseline:
-            self._diff = Diff(
-                diff(snapshot, scoring, [falls[0].check.measure], rules.baseline, rules.run, MOST_LISTED)
-            )
+        elif falls and falls[0].fall:
+            measure, reference = falls[0].check.measure, falls[0].fall.pair.second
+            self._diff = Diff(diff(snapshot, scoring, [measure], reference, rules.run, MOST_LISTED))
         self.worst = [change for change in self._diff.changes if change.is_worse] if self._diff else []
         self.checks = [
             found.check._replace(check=f"{found.check.check} ({found.slice})") if found.slice else found.check
@@ -93,6 +95,7 @@ class Gate(Result):
             self.notes.append(
                 f"A fall is a change for the worse. Each {tested} is tested by itself, one-sidedly, at up to 5%."
             )
+        self.notes += _on_version(snapshot, rules.run) + _on_release(snapshot, rules, findings)
 
     def __bool__(self) -> bool:
         return self.passed
@@ -106,6 +109,7 @@ class Gate(Result):
                 "possible_fall": found.fall.possible if found.fall else None,
                 "more_topics": found.fall.more_topics if found.fall else None,
             }
+            | ({"against": found.fall.pair.second} if found.fall else {})
             | ({"facet": found.slice.facet, "facet_value": found.slice.value} if found.slice else {})
             for found in self._findings
         ]
@@ -119,3 +123,25 @@ class Gate(Result):
         if self._diff and self.worst:
             tables.append(self._diff.table(self.worst, f"The worst changes. {self._diff.summary}"))
         return tables
+
+
+def _on_version(snapshot: Snapshot, run: str) -> list[str]:
+    """Say when a project's version was made, since its code may have changed after that."""
+    version = snapshot.versions.get(run)
+    if not (version and version.system):
+        return []
+    commit = f", at commit {version.commit}" if version.commit else ""
+    return [f"{run} was made on {minute_text(version.time)} UTC{commit}."]
+
+
+def _on_release(snapshot: Snapshot, rules: GateRules, findings: Sequence[Finding]) -> list[str]:
+    """Say what the gate does not hold the run to, or how to accept a fall from the release."""
+    pin = f"`assay pin STUDY {shlex.quote(rules.run)}`"
+    if snapshot.release == rules.run and not rules.references:
+        return [f"{rules.run} is the release, so there is no earlier run to hold it to."]
+    if rules.baseline and not (snapshot.release or rules.release):
+        return [f"No release is pinned, so many small falls in a row would all pass. {pin} pins this run."]
+    fell_from = {found.fall.pair.second for found in findings if found.fall and not found.check.passed}
+    if snapshot.release in fell_from:
+        return [f"{snapshot.release} is the release. To accept this run in its place, run {pin}."]
+    return []

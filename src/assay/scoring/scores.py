@@ -25,6 +25,7 @@ from assay.scoring.measures.expectations import Expectation
 from assay.scoring.measures.linear import LinearMeasure
 from assay.scoring.measures.pasting import PASTED, pasting_runs
 from assay.scoring.missing import missing_from
+from assay.scoring.overfitting import overfitting_notes
 from assay.scoring.probabilities import by_probabilities
 from assay.scoring.stats.intervals import TIE
 from assay.text.figures import value_text
@@ -56,6 +57,7 @@ class Scoring:
     deciding: list[Measure]  # those that the verdict rests on
     checked: dict[str, Checked]  # by rubric, where the checks of verdicts correct the labels
     pasting: set[str]  # the runs that paste their passages, and so rank last, unless a measure was named
+    by: str | None  # whose labels were asked for
 
     @property
     def has_verdict(self) -> bool:
@@ -138,9 +140,12 @@ def score_study(
     }
     notes += dict.fromkeys(note for of_rubric in label_notes.values() for note in of_rubric)
     cautioned = cautions(snapshot, grids) if snapshot.nuggets and judges.keys() & _BY_ANSWERABILITY else []
-    cautioned = [*filter(None, [snapshot.selection]), *cautioned]
+    deciding = (not names and deciding_among(snapshot, measures)) or measures[:1]
+    tested = [grids[measure.name] for measure in (measures if names else deciding)]
+    cautioned = [*filter(None, [snapshot.selection]), *cautioned, *overfitting_notes(snapshot, tested)]
     notes += (
         cautioned
+        + _older_versions(snapshot)
         + snapshot.errata_notes
         + _unfinished(snapshot)
         + sample_notes(snapshot)
@@ -152,7 +157,6 @@ def score_study(
         + cluster_notes(grids[measures[0].name])
         + _noise(grids[measures[0].name])
     )
-    deciding = (not names and deciding_among(snapshot, measures)) or measures[:1]
     pasting = pasting_runs(snapshot) if PASTED in deciding[1:] else set()
     if pasting:
         notes.append(f"Ranked last, as most of their answers only paste passages: {some(sorted(pasting))}.")
@@ -172,6 +176,7 @@ def score_study(
         deciding,
         checked,
         pasting,
+        by,
     )
 
 
@@ -339,6 +344,13 @@ def _unanswered(snapshot: Snapshot, measures: list[Measure], grids: dict[str, Gr
     count = counted(sum(map(len, missing.values())), "unanswered topic")
     where = " where higher is better" if any(grid.lower_is_better for grid in of_answers) else ""
     return [f"Scored 0{where}: {count}, in {some(named, 3)}."] if named else []
+
+
+def _older_versions(snapshot: Snapshot) -> list[str]:
+    if not snapshot.with_older_versions:
+        return []
+    count = counted(len(snapshot.with_older_versions.versions) - len(snapshot.versions), "older version")
+    return [f"Left out: {count}, which `assay trend` shows."]
 
 
 def _unfinished(snapshot: Snapshot) -> list[str]:

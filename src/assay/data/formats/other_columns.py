@@ -16,6 +16,8 @@ _OUTCOME = re.compile(
     r"(?:.*_)?(?:success|passed|correct|error|score|rating|exact_match|hash)|(?:feedback|scores?|outputs?|usage)_.*"
     r"|status|grade|label|order|name|id|index|unnamed_0|filtered_resps"
 )
+TIMES = ("timestamp", "time", "created_at", "datetime", "request_time", "start_time")
+COMMITS = ("commit", "git_commit", "commit_sha", "commit_hash", "commit_id", "git_sha", "git_hash", "sha")
 _RIVALS = {*ANSWER, *CONTEXTS, *KEY, *RUN}  # that lost to another column
 OF_A_TOPIC = ("domain", "origin", "drafted_from")
 _NAMES = chain(*OF_TOPICS.values(), *OF_ANSWERS.values())
@@ -37,7 +39,8 @@ def facets_in(columns: Columns, known: Known, ids: Sequence[str]) -> list[str]:
         is_outcome = (
             path == ROW_ID or name in _RIVALS or (not is_shared and (is_measured or _OUTCOME.fullmatch(name)))
         )
-        if is_outcome or is_each_rows_own or 2 * sum(agreed) < len(agreed):
+        is_of_run = len(kinds) == 1 and (name in TIMES or names_a_version(name))
+        if is_outcome or is_of_run or is_each_rows_own or 2 * sum(agreed) < len(agreed):
             continue
         if len(values) == len(topics):
             facets.append(path)
@@ -48,6 +51,11 @@ def facets_in(columns: Columns, known: Known, ids: Sequence[str]) -> list[str]:
                 f"{columns.file}: `{path}` is no facet, as rows of topic {topic} differ in it. Make them agree."
             )
     return facets
+
+
+def names_a_version(name: str) -> bool:
+    """Return whether a field of this name says which version of a system gave the answer."""
+    return column_name(name) in ("model", *COMMITS) or column_name(name).endswith("version")
 
 
 def _other_paths(columns: Columns) -> list[str]:

@@ -2,14 +2,15 @@
 
 import json
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
-from assay.data.formats.columns import Columns
+from assay.data.formats.columns import CHECKS, Columns
 from assay.data.formats.printed import decoded, is_broken_list, value_in
 from assay.data.formats.row import NOTHING, Row, column_name
 from assay.data.formats.topics_and_passages import read_keys, read_yes_or_no
-from assay.errors import AssayError
+from assay.errors import AssayError, Place
 from assay.progress import log, warn_of_row
+from assay.project_file import check_keys
 from assay.records import Check
 from assay.text.checks import compiled
 
@@ -70,6 +71,12 @@ def checks_in(row: Row) -> tuple[Check, ...]:
         except AssayError as error:
             raise row.error(str(error)) from error
     return tuple(checks)
+
+
+def shared_checks(given: Mapping[str, object]) -> tuple[Check, ...]:
+    """Read the checks for all questions, which are named as a row's are."""
+    check_keys(given, CHECKS, "In the checks, ")
+    return checks_in(Row(Place("The checks"), dict(given)))
 
 
 def decode_cells(columns: Columns, written: Sequence[Row]) -> None:

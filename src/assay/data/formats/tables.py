@@ -130,9 +130,11 @@ class AnswerTable:
         """Yield the rows with these topics' ids, and with their other columns as facets or kept with the answer."""
         facets = facets_in(self.columns, known, ids)
         tell_of_columns(self.columns, facets, ids)
+        # A facet with one value may as well describe the run, as `chunk_size` would, and so stays with it too.
+        varying = {path for path in facets if len({row.get(path) for row in self.columns.others}) > 1}
         for (row, topic, answer), id, others in zip(self.rows, ids, self.columns.others, strict=True):
             about = {facet_name(path): others[path] for path in facets if path in others}
-            kept = {path: text for path, text in others.items() if path not in facets}
+            kept = {path: text for path, text in others.items() if path not in varying}
             yield AnswerRow(
                 row, replace(topic, id=id, facets=about), replace(answer, columns=kept | answer.columns)
             )

@@ -57,3 +57,9 @@ CREATE TABLE exports (
     is_edited INTEGER NOT NULL,
     PRIMARY KEY (content, path)
 ) WITHOUT ROWID;
+
+-- When each run was made or added, and from what. Earlier formats did not record that.
+CREATE TABLE versions (
+    run TEXT PRIMARY KEY,
+    record TEXT NOT NULL
+);

@@ -18,15 +18,18 @@ from assay.data.store.texts import (
     RANKINGS,
     SYSTEMS,
     TOPICS,
+    VERSIONS,
     add_pairs,
     as_json,
     pairs,
+    pinned_release,
+    set_pinned_release,
     set_track_runs,
     track_runs,
 )
 from assay.text.redaction import redacted
 
-Action = Literal["add", "remove", "rename", "answer", "search", "reword"]
+Action = Literal["add", "remove", "rename", "answer", "search", "reword", "pin"]
 Span = tuple[int, int]  # the rows after the first number, up to the second
 
 
@@ -35,7 +38,8 @@ class _Journalled(NamedTuple):
     column: str = "record"
 
 
-_TABLES = {shelf.table: _Journalled(shelf.ids) for shelf in (TOPICS, PASSAGES, ANSWERS, RANKINGS, SYSTEMS)}
+_OF_RUNS = (ANSWERS, RANKINGS, SYSTEMS, VERSIONS)
+_TABLES = {shelf.table: _Journalled(shelf.ids) for shelf in (TOPICS, PASSAGES, *_OF_RUNS)}
 _TABLES["settings"] = _Journalled(("name",), "value")
 _EVENTS = ("INSERT", "UPDATE", "DELETE")
 _NEXT_TURN = "(SELECT coalesce(max(turn), 0) + 1 FROM changes)"
@@ -189,7 +193,7 @@ def swap_names(db: Database, one: str, other: str, pair_rubrics: Sequence[str]) 
     def swapped(column: str) -> str:
         return f"CASE {column} WHEN ?1 THEN ?2 ELSE ?1 END"
 
-    for table in (ANSWERS.table, RANKINGS.table, SYSTEMS.table):
+    for table in (shelf.table for shelf in _OF_RUNS):
         record = f"json_set(record, '$.run', {swapped('run')})"
         db.run(
             f"UPDATE {table} SET run = {swapped('run')}, record = {record} WHERE run IN (?1, ?2)", one, other
@@ -212,6 +216,8 @@ def swap_names(db: Database, one: str, other: str, pair_rubrics: Sequence[str]) 
         )
     names, held = {one: other, other: one}, pairs(db)
     set_track_runs(db, (names.get(run, run) for run in track_runs(db)))
+    release, digests = pinned_release(db)
+    set_pinned_release(db, release and names.get(release, release), digests)
     db.run("DELETE FROM pairs")
     add_pairs(
         db, ((topic, names.get(first, first), names.get(second, second)) for topic, first, second in held)

@@ -7,12 +7,12 @@ from typing import Any, Generic, TypeVar
 import msgspec
 
 from assay.data.store.database import Database
-from assay.records import Answer, Claim, ItemId, Passage, Ranking, RunOrigin, Topic
+from assay.records import Answer, Claim, ItemId, Passage, Ranking, RunOrigin, Topic, Version
 from assay.rubrics import Rubric
 
 ANSWERING = "answers"  # what systems under test are filed under, among the sources
 
-R = TypeVar("R", Topic, Passage, Answer, Ranking, Rubric, RunOrigin)
+R = TypeVar("R", Topic, Passage, Answer, Ranking, Rubric, RunOrigin, Version)
 
 
 class Shelf(Generic[R]):
@@ -68,6 +68,7 @@ PASSAGES = Shelf("passages", Passage, "id")
 ANSWERS = Shelf("answers", Answer, "run", "topic")
 RANKINGS = Shelf("rankings", Ranking, "run", "topic")
 SYSTEMS = Shelf("systems", RunOrigin, "run")
+VERSIONS = Shelf("versions", Version, "run")
 RUBRICS = Shelf("rubrics", Rubric, "name")
 
 
@@ -88,6 +89,12 @@ def logged_requests(db: Database) -> Iterator[tuple[str, str, str, float]]:
     )
 
 
+def stored_runs(db: Database) -> dict[str, None]:
+    """Return the runs that have answers, and then those that only rank, each in the order in which they were added."""
+    query = "SELECT run FROM {} GROUP BY run ORDER BY min(rowid)"
+    return {run: None for shelf in (ANSWERS, RANKINGS) for (run,) in db.query(query.format(shelf.table))}
+
+
 def track_runs(db: Database) -> set[str]:
     """Return the runs whose answers came in one of the track's formats, and so were asked every topic."""
     return set(setting(db, "track_runs", []))
@@ -95,6 +102,16 @@ def track_runs(db: Database) -> set[str]:
 
 def set_track_runs(db: Database, runs: Iterable[str]) -> None:
     set_setting(db, "track_runs", sorted(runs))
+
+
+def pinned_release(db: Database) -> tuple[str | None, dict[str, str]]:
+    """Return the run that is pinned as the release, and a hash of what it had for each topic when it was pinned."""
+    run, digests = setting(db, "release") or (None, {})
+    return run, digests
+
+
+def set_pinned_release(db: Database, run: str | None, digests: Mapping[str, str]) -> None:
+    set_setting(db, "release", run and (run, digests))
 
 
 def pairs(db: Database) -> list[tuple[str, str, str]]:

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from assay.data.releases import without_older_versions
 from assay.data.snapshot import Snapshot
 from assay.data.store.queues import Focus, Queue, Task, add_queue, checks, tasks_in
 from assay.data.units import unit_of
@@ -102,7 +103,8 @@ def _pairs(snapshot: Snapshot, request: Request) -> Iterator[RunPair]:
         return
     for queue in list(checks(snapshot.db).values())[-1:]:
         yield from pairs_of(snapshot, queue)
-    scoring = score_study(snapshot, [request.measure] if request.measure else [], with_checks=True)
+    names = [request.measure] if request.measure else []
+    scoring = score_study(without_older_versions(snapshot), names, with_checks=True)
     first, *others = (scoring.grids[measure.name] for measure in scoring.deciding)
     compared = compare(first, beside=others)
     leader, runner_up, *_ = compared.contenders(scoring.pasting)

@@ -4,6 +4,7 @@ import math
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
+from assay.data.held_out import held_out_topics
 from assay.data.snapshot import Snapshot
 from assay.errors import AssayError, check_runs
 from assay.records import History
@@ -44,6 +45,7 @@ class Diffed(NamedTuple):
     is_models: bool  # by a model's labels
     mixed: int  # of the worse topics, those that are better on another measure
     is_estimated: bool  # checks have overruled the judge on answers that were not checked themselves
+    held_out: int  # changes that are counted, but not among `changes`
 
     @property
     def worse(self) -> int:
@@ -83,7 +85,9 @@ def diff(
     changed = [move for move in telling if abs(move.gain) > TIE]
     changed.sort(key=lambda move: (move.gain, bool(reasons[move.grid.measure].estimated(move.column))))
     changes = []
-    for gain, grid, column, scores in changed[:limit]:
+    held_out = held_out_topics(snapshot)
+    shown = [move for move in changed if move.grid.topics[move.column] not in held_out]
+    for gain, grid, column, scores in shown[:limit]:
         topic = grid.topics[column]
         before, after = (snapshot.answers.get((run, topic)) for run in (old, new))
         changes.append(
@@ -122,6 +126,7 @@ def diff(
         is_models,
         mixed,
         is_estimated,
+        len(changed) - len(shown),
     )
 
 

@@ -1,11 +1,12 @@
 """Whether a run fell from its baseline, and how far it may have."""
 
 import math
+from collections.abc import Sequence
 from typing import Literal, NamedTuple
 
 import numpy as np
 
-from assay.scoring.analysis.comparison import GATE_LEVEL, Pair, compare
+from assay.scoring.analysis.comparison import GATE_LEVEL, SHARED_GATE_LEVELS, Pair, compare
 from assay.scoring.analysis.plan import topics_to_separate
 from assay.scoring.grid import Differences, Grid
 from assay.scoring.stats import planning
@@ -13,6 +14,9 @@ from assay.scoring.stats.intervals import TIE, Spread
 
 Ruling = Literal["pass", "worse", "inconclusive"]
 
+# Beside a baseline, the release is there for slow slides, which grow until any level finds them. It is tested at the
+# lowest that a gate uses, so that it adds few false alarms.
+RELEASE_LEVEL = min(SHARED_GATE_LEVELS)
 FEWEST_TOPICS = 6  # with fewer, a run that lost on all but one would pass
 FEWEST_BROKEN = 4  # topics that fail a run if none got better, although one in 16 equal runs could do that
 
@@ -72,6 +76,25 @@ def fall_of(
     if pair.losses >= FEWEST_BROKEN and not pair.wins and is_beyond_bias:
         return fall._replace(verdict="inconclusive", cause="broken")
     return fall
+
+
+def last_sound_version(grids: Sequence[Grid], versions: Sequence[str], level: float = GATE_LEVEL) -> str:
+    """Return the newest version that did not fall, on any measure, from the last one before it that did not.
+
+    If the baseline were simply the last version, one that had failed would pass on a second try.
+    """
+
+    def has_fallen(grid: Grid, run: str, baseline: str) -> bool:
+        if not {run, baseline} <= set(grid.scored_runs):
+            return baseline in grid.scored_runs
+        fall = fall_of(grid, run, baseline, None, level=level)
+        return fall.verdict != "pass" or grid.unscored_topics(run) > grid.unscored_topics(baseline)
+
+    sound, *later = versions
+    for run in later:
+        if not any(has_fallen(grid, run, sound) for grid in grids):
+            sound = run
+    return sound
 
 
 def _largest_fall(spread: Spread, sign: int) -> float:

@@ -10,7 +10,7 @@ from assay.data.snapshot import Snapshot
 from assay.errors import AssayError, check_runs
 from assay.records import Score
 from assay.scoring.analysis.comparison import ON_DIFFERENT_QUESTIONS, gate_level
-from assay.scoring.analysis.falls import FEWEST_TOPICS, Fall, fall_of
+from assay.scoring.analysis.falls import FEWEST_TOPICS, RELEASE_LEVEL, Fall, fall_of, last_sound_version
 from assay.scoring.analysis.gate_gaps import (
     missing_answers,
     missing_labels,
@@ -53,6 +53,17 @@ class Finding(NamedTuple):
         return "pass" if self.check.passed else "fail"
 
 
+def with_baseline(scoring: Scoring, rules: GateRules) -> GateRules:
+    """Return the rules with a baseline that is chosen among the run's earlier versions, if it is to be."""
+    if not rules.earlier:
+        return rules
+    grids = [
+        scoring.grids[name] for name in dict.fromkeys([*rules.measures, *rules.beside, *rules.max_drops])
+    ]
+    baseline = last_sound_version(grids, rules.earlier, gate_level(1 + len(rules.beside)))
+    return rules._replace(baseline=baseline, earlier=[])
+
+
 def findings_of(snapshot: Snapshot, scoring: Scoring, rules: GateRules) -> list[Finding]:
     return [found for measure in scoring.measures for found in _findings(snapshot, scoring, measure, rules)]
 
@@ -60,11 +71,13 @@ def findings_of(snapshot: Snapshot, scoring: Scoring, rules: GateRules) -> list[
 def _findings(snapshot: Snapshot, scoring: Scoring, measure: Measure, rules: GateRules) -> list[Finding]:
     grid, is_main = scoring.grids[measure.name], measure.name in rules.measures
     is_beside = measure.name in rules.beside
-    baseline = rules.baseline if is_main or is_beside or measure.name in rules.max_drops else None
-    runs = [rules.run, baseline] if baseline else [rules.run]
-    check_runs(runs, grid.runs, f"a {grid.measure} score")
-    if is_beside and baseline not in grid.scored_runs and measure.name not in rules.floors | rules.max_drops:
-        return []  # as where it has no contexts
+    references = list(rules.references) if is_main or is_beside or measure.name in rules.max_drops else []
+    check_runs([rules.run, *references], grid.runs, f"a {grid.measure} score")
+    if is_beside and measure.name not in rules.floors | rules.max_drops:
+        references = [run for run in references if run in grid.scored_runs]
+        if not references:
+            return []  # as where they have no contexts
+    runs = [rules.run, *references]
     scores = {score.run_id: score for score in grid.mean_scores()}
     unscored = [f"{run} has no score" for run in runs if scores[run].value is None]
     gaps = missing_labels(snapshot, scoring, measure, runs, rules.allow_missing_text or is_beside) + unscored
@@ -75,7 +88,8 @@ def _findings(snapshot: Snapshot, scoring: Scoring, measure: Measure, rules: Gat
     found = [
         Finding(Check(measure.name, "labels", not gaps, "; ".join(gaps) or uncovered or "nothing is missing"))
     ]
-    if not is_beside and (lacking := missing_answers(snapshot, grid, rules)):
+    absences = (missing_answers(snapshot, grid, rules, other) for other in rules.references or [""])
+    if not is_beside and (lacking := next(filter(None, absences), "")):
         found.append(Finding(Check(measure.name, "answers", False, lacking)))
     if unscored:
         return found
@@ -84,12 +98,12 @@ def _findings(snapshot: Snapshot, scoring: Scoring, measure: Measure, rules: Gat
         **{part: grids[measure.name] for part, grids in scoring.slices.items()},
     }
     for part, within in parts.items():
-        if not set(runs) <= set(within.scored_runs):
+        if not set(runs[:2]) <= set(within.scored_runs):
             continue  # the measure does not cover that part
         if within.measure in rules.floors:
             [score] = (score for score in within.mean_scores() if score.run_id == rules.run)
             found.append(Finding(_floor(within, score, rules.floors[within.measure]), slice=part))
-        if baseline:
+        for baseline in (run for run in references if run in within.scored_runs):
             # The run earns nothing on topics that the baseline lacks, even where the baseline scores 0 for that.
             topics = topics_of(snapshot, within, baseline)
             is_whole = len(topics) == len(within.topics) or within.is_unpaired(rules.run, baseline)
@@ -103,13 +117,15 @@ def _findings(snapshot: Snapshot, scoring: Scoring, measure: Measure, rules: Gat
 def _against(
     grid: Grid, rules: GateRules, baseline: str, part: Slice | None, total: int, *, has_gaps: bool
 ) -> Finding:
-    """Hold the run to the baseline. `grid` has the baseline's topics, of `total` in the study or in its `part`."""
+    """Hold the run to its baseline or the release. `grid` has that one's topics, of `total` in the study or `part`."""
+    role = rules.references[baseline]
     scores = {score.run_id: score.value for score in grid.mean_scores()}
     if scores.get(rules.run) is None or scores.get(baseline) is None:
         detail = f"{rules.run} and {baseline} have scores on none of the same topics"
-        return Finding(Check(grid.measure, "baseline", False, detail), slice=part)
+        return Finding(Check(grid.measure, role, False, detail), slice=part)
     max_drop = _max_drop(grid, rules)
     level = gate_level(1 + len(rules.beside) if max_drop is None else 1)
+    level = RELEASE_LEVEL if rules.baseline not in (None, baseline) else level
     # Without gaps, whatever is missing is text that the user has accepted to do without.
     fall = fall_of(grid, rules.run, baseline, max_drop, allow_for_missing=has_gaps, level=level)
     own, other = (value_text(grid.measure, scores[run]) for run in (rules.run, baseline))
@@ -130,7 +146,7 @@ def _against(
             fall._replace(verdict="pass", more_topics=None),
             "too few topics for a test" + ", but none fell" * (not fall.pair.is_unpaired),
         )
-    return Finding(Check(grid.measure, "baseline", fall.verdict == "pass", f"{detail}; {words}"), fall, part)
+    return Finding(Check(grid.measure, role, fall.verdict == "pass", f"{detail}; {words}"), fall, part)
 
 
 def _max_drop(grid: Grid, rules: GateRules) -> float | None:

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Collection
 
+from assay.data.held_out import held_out_topics
 from assay.data.snapshot import Snapshot
 from assay.data.units import unit_of
 from assay.records import Cell
@@ -30,7 +31,7 @@ def uncovered_topics(snapshot: Snapshot, grid: Grid, run: str) -> str:
     return f"{grid.measure} covers only {len(covered):,} of the {len(answered):,} topics that {run} answered"
 
 
-def missing_answers(snapshot: Snapshot, grid: Grid, rules: GateRules) -> str:
+def missing_answers(snapshot: Snapshot, grid: Grid, rules: GateRules, baseline: str) -> str:
     """Say which of the answers or rankings that are due the run lacks.
 
     The baseline's are due. For a floor or with no baseline, so are all those whose absence would not lower the score.
@@ -40,7 +41,7 @@ def missing_answers(snapshot: Snapshot, grid: Grid, rules: GateRules) -> str:
         kind, given = "ranking", set(snapshot.rankings)
     else:
         kind, given = "answer", snapshot.answers.keys() - snapshot.silent
-    run, baseline = rules.run, rules.baseline
+    run = rules.run
     excused = _excused(snapshot, run)
     due = [topic for name, topic in given if name == baseline and topic not in excused]
     lacking = [topic for topic in due if (run, topic) not in given]
@@ -69,8 +70,11 @@ def _excused(snapshot: Snapshot, run: str) -> set[str]:
 
 def named_topics(snapshot: Snapshot, topics: list[str]) -> str:
     """Quote the first few questions. A table's topics have hashes for ids, which tell a reader nothing."""
-    texts = (snapshot.topics[topic].question if topic in snapshot.topics else topic for topic in topics)
-    return some(map(quoted, texts), 3)
+    held_out = held_out_topics(snapshot)
+    texts = (
+        "a held-out question" if id in held_out else quoted(snapshot.question(id) or id) for id in topics
+    )
+    return some(texts, 3)
 
 
 def missing_labels(

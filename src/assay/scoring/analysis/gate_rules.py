@@ -4,6 +4,7 @@ import math
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
+from assay.data.releases import earlier_versions, run_named, unchanged_release
 from assay.data.snapshot import Snapshot
 from assay.errors import AssayError
 from assay.scoring.measures import deciding_measures, find_measure
@@ -19,7 +20,9 @@ Topics = str | Sequence[str] | Mapping[str, float | None]
 class GateRules(NamedTuple):
     run: str
     baseline: str | None
-    measures: list[str]  # those that the baseline and the topics that must pass are checked on
+    release: str | None  # it is held to this as to a baseline
+    earlier: list[str]  # the versions among which the baseline is yet to be chosen, oldest first
+    measures: list[str]  # those that the baseline, the release and the topics that must pass are checked on
     max_drops: dict[str, float]  # by measure
     floors: dict[str, float]
     must_pass: list[tuple[str, float | None]]  # a topic, and the score to reach; None for the best there is
@@ -28,33 +31,49 @@ class GateRules(NamedTuple):
     beside: list[str]  # the others that it chose, on which the run must not fall from the baseline either
 
     @property
+    def references(self) -> dict[str, str]:
+        """The runs that it must not fall from, each with the name of its role."""
+        roles = (self.release, "release"), (self.baseline, "baseline")
+        return dict(reversed({run: role for run, role in roles if run is not None}.items()))
+
+    @property
     def all_measures(self) -> list[str]:
         return list(dict.fromkeys([*self.measures, *self.beside, *self.max_drops, *self.floors]))
 
 
 def gate_rules(
     snapshot: Snapshot,
-    run: str,
+    run: str | None,
     measures: Sequence[str],
     *,
     baseline: str | None,
+    release: str | None,
     max_drop: Limits,
     floor: Limits,
     must_pass: Topics,
     by: str | None,
     allow_missing_text: bool,
 ) -> GateRules:
-    if baseline is None and max_drop is not None:
+    """Check the rules. With no `release` that is the study's pinned one, and with an empty name there is none."""
+    is_newest = run is None
+    run, baseline = run_named(snapshot, run), baseline and run_named(snapshot, baseline)
+    release = (
+        unchanged_release(snapshot.whole) if release is None else release and run_named(snapshot, release)
+    )
+    is_version = is_newest or bool(run in snapshot.versions and snapshot.versions[run].system)
+    earlier = _earlier(snapshot, run, release) if baseline is None and is_version else []
+    has_reference = bool(baseline or release or earlier)
+    if not has_reference and max_drop is not None:
         raise AssayError("--max-drop is a fall from another run. Name that one with --baseline.")
-    if baseline is None and floor in (None, {}) and not must_pass:
+    if not has_reference and floor in (None, {}) and not must_pass:
         raise AssayError(
-            "A gate needs something to hold the run to. Give --baseline, --floor or --must-pass."
+            "A gate needs something to hold the run to. Give --baseline, --floor or --must-pass, or pin a release."
         )
     names = list(dict.fromkeys(find_measure(name, snapshot).name for name in measures))
     default_measure, beside = None, []
-    if not names and (baseline or must_pass or not isinstance(floor, Mapping)):
+    if not names and (has_reference or must_pass or not isinstance(floor, Mapping)):
         first, *others = (measure.name for measure in deciding_measures(snapshot, by))
-        names, beside = [first], others if baseline else []
+        names, beside = [first], others if has_reference else []
         default_measure = None if snapshot.headline else names[0]
     if len(names) > 1 and not isinstance(floor, Mapping | None):
         raise AssayError(f"A floor is for one measure. Say which, as in --floor {names[0]}={floor:g}.")
@@ -63,7 +82,9 @@ def gate_rules(
         raise AssayError("--max-drop is the size of a fall. Give 0 or more, such as 0.05.")
     return GateRules(
         run,
-        baseline,
+        baseline or None,
+        release if release and release != run else None,
+        earlier,
         names,
         max_drops,
         floors,
@@ -72,6 +93,12 @@ def gate_rules(
         default_measure,
         beside,
     )
+
+
+def _earlier(snapshot: Snapshot, run: str, release: str | None) -> list[str]:
+    """Return the run's earlier versions, from the release on."""
+    earlier = earlier_versions(snapshot, run)
+    return earlier[earlier.index(release) :] if release in earlier else earlier
 
 
 def _by_measure(snapshot: Snapshot, limits: Limits, names: list[str]) -> dict[str, float]:

@@ -1,7 +1,7 @@
 """Run a system over a study's topics, and store each answer as it comes."""
 
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import nullcontext
 from functools import partial
 from string import Template
@@ -16,7 +16,7 @@ from assay.data.store.calls import add_call, as_sent, largest_overrun, refusals
 from assay.data.store.changes import Deed, recording
 from assay.data.store.database import Database
 from assay.data.store.labels import add_outcomes, find_source, use_source
-from assay.data.store.texts import ANSWERING, ANSWERS, PASSAGES, RANKINGS, SYSTEMS, TOPICS
+from assay.data.store.texts import ANSWERING, ANSWERS, PASSAGES, RANKINGS, SYSTEMS, TOPICS, VERSIONS
 from assay.errors import AssayError, check_run_name
 from assay.judges.fingerprint import own_changes_ignored
 from assay.models.chat.prompts import prompt_text
@@ -32,6 +32,7 @@ from assay.records import (
     RunOrigin,
     Topic,
     Usage,
+    Version,
     as_asked,
     repeat_name,
     with_repeats,
@@ -41,6 +42,7 @@ from assay.steps.answer.chat import ChatSystem
 from assay.steps.answer.citing import MOST_REFERENCES, Reply, answer_of
 from assay.steps.answer.function import Function
 from assay.steps.answer.protocol import AnswerTask, Given, System
+from assay.steps.answer.version import version_now
 from assay.steps.search.corpus import pull
 from assay.text.redaction import redacted, without_seen_keys
 from assay.wording import counted, some, those_with_any
@@ -72,6 +74,8 @@ class Asking(NamedTuple):
     repeats: int = 1
     again: bool = False  # in place of the run's stored answers
     keep: bool = False  # or after them, although the system's source has changed
+    details: Mapping[str, object] = {}  # what the user says of this version
+    system: str = ""  # the project's name for the system
 
 
 def answer_study(snapshot: Snapshot, system: AnySystem, run: str, asking: Asking) -> Answered:
@@ -85,6 +89,12 @@ def answer_study(snapshot: Snapshot, system: AnySystem, run: str, asking: Asking
     if isinstance(system, ChatSystem):
         system.client.do_without(refusals(snapshot.db, settings))
     outdated = with_repeats(run, snapshot.runs) if asking.again else []
+    if snapshot.release in outdated:
+        raise AssayError(f"{run} is pinned as the release, so its answers stay. Name a new run with --run.")
+    version = version_now(run, asking.system, settings, asking.details, snapshot.db.path)
+    if not asking.again and any(name == run for name, _ in snapshot.answers):
+        begun = VERSIONS.get(snapshot.db, run) or Version(run)
+        version = replace(begun, details=begun.details | version.details)
     with (
         recording(snapshot.db, Deed("answer", f"{run} with {settings['system']}")) as deed,
         own_changes_ignored(system.function) if isinstance(system, Function) else nullcontext(),
@@ -100,15 +110,16 @@ def answer_study(snapshot: Snapshot, system: AnySystem, run: str, asking: Asking
             tasks = _tasks(snapshot, topics, settings)
             if tasks and record is records[0] and not isinstance(system, ChatSystem):
                 system.check(tasks)
-            failed = _answer_all(snapshot, system, record, tasks, outdated)
+            failed = _answer_all(snapshot, system, record, version, tasks, outdated)
             answered += len(tasks) - len(failed)
             kept += len(snapshot.topics) - len(tasks)
             failures += failed
         deed.outcome = str(result := Answered(run, answered, kept, len(failures)))
     if failures:
+        retry = "The same command, without --again," if asking.again else "The same command"
+        retry = "`assay eval --resume`" if asking.system else retry
         log.warning(
-            f"{counted(len(failures), 'topic')} failed. The same command{', without --again,' if asking.again else ''} "
-            f"tries those again. {failures[0].message}"
+            f"{counted(len(failures), 'topic')} failed. {retry} tries those again. {failures[0].message}"
         )
     elif not answered:
         log.info("Nothing was asked. If the system has changed since, give --again.")
@@ -116,7 +127,12 @@ def answer_study(snapshot: Snapshot, system: AnySystem, run: str, asking: Asking
 
 
 def _answer_all(
-    snapshot: Snapshot, system: AnySystem, record: RunOrigin, tasks: Sequence[AnswerTask], outdated: list[str]
+    snapshot: Snapshot,
+    system: AnySystem,
+    record: RunOrigin,
+    version: Version,
+    tasks: Sequence[AnswerTask],
+    outdated: list[str],
 ) -> list[Failure]:
     """The `outdated` runs go only once the system has replied, and that list is then emptied."""
     db, run, failures = snapshot.db, record.run, []
@@ -140,6 +156,7 @@ def _answer_all(
                 while outdated:
                     _clear(snapshot, outdated.pop(), record.settings.get("ranking"))
                 SYSTEMS.put(db, [record])
+                VERSIONS.put(db, [version])
                 source_id = use_source(db, source)
                 call_id = add_call(db, source_id, call) if call else None
                 if isinstance(outcome, Failure):

@@ -10,6 +10,7 @@ from assay.data.formats.answers import OF_THE_ANSWER, Known, read_answer, source
 from assay.data.formats.columns import OF_ANSWERS, Columns
 from assay.data.formats.failed_calls import error_in
 from assay.data.formats.messages import messages_in, reply_in
+from assay.data.formats.other_columns import names_a_version
 from assay.data.formats.row import ANSWER, LONGEST_TEXT, Row
 from assay.data.formats.steps import steps_in
 from assay.data.formats.topic_index import TopicIndex
@@ -86,7 +87,9 @@ def _read(run: str, task: AnswerTask, given: dict[str, Any], stored: Lookup) -> 
     known = Known(TopicIndex(), passage=lambda id: ranked.get(id) or stored(id))
     *records, answer = read_answer(Row(row.place, written | {"id": task.topic}), run, known)
     assert isinstance(answer, Answer)
-    return Reply(replace(answer, usage=usage), [record for record in records if isinstance(record, Passage)])
+    about = {name: text for name, text in columns.others[0].items() if names_a_version(name)}
+    answer = replace(answer, usage=usage, columns=about | answer.columns)
+    return Reply(answer, [record for record in records if isinstance(record, Passage)])
 
 
 def _cited(topic: str, text: str, passages: Sequence[Passage]) -> list[Sentence]:

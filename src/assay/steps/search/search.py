@@ -9,6 +9,7 @@ from assay.data.formats.trec import best_first
 from assay.data.snapshot import Snapshot
 from assay.data.store.changes import Deed, recording
 from assay.data.store.texts import PASSAGES, RANKINGS
+from assay.data.versions import record_times
 from assay.errors import AssayError, check_runs
 from assay.models.workers import mapped
 from assay.progress import log, progress
@@ -59,6 +60,7 @@ def search(
     with recording(snapshot.db, Deed("search", run, str(searched := Searched(run, len(rankings), copied)))):
         if replaced := sum(held is not None for held, _ in RANKINGS.put(snapshot.db, rankings)):
             log.warning(f"Replaced {counted(replaced, 'ranking')} of {run}.")
+        record_times(snapshot.db, [] if run in snapshot.answering_runs else [run])
     return searched
 
 

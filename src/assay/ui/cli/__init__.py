@@ -8,6 +8,7 @@ import os
 import sys
 from collections import Counter
 from contextlib import suppress
+from pathlib import Path
 
 import click
 
@@ -28,6 +29,7 @@ from assay.ui.cli import (
     serve,
     statistics,
 )
+from assay.ui.cli.options import PROJECT_FILE
 from assay.wording import without_controls
 
 UNFINISHED, BAD_INPUT, INTERRUPTED = 1, 2, 130
@@ -42,8 +44,32 @@ class _InOrder(click.Group):
     ) -> tuple[str | None, click.Command | None, list[str]]:
         name, command, rest = super().resolve_command(ctx, args)
         if command:
-            _refuse_repeats(click.Context(command, ctx, name), rest)
+            context = click.Context(command, ctx, name)
+            _refuse_repeats(context, rest)
+            rest = _with_study(context, rest)
         return name, command, rest
+
+
+def _with_study(context: click.Context, arguments: list[str]) -> list[str]:
+    """Put the project's file in the place of a STUDY that is left out.
+
+    Where other arguments may follow STUDY, the first is taken for it if it is a study, or ends in `.db`.
+    """
+    positional = [one.name for one in context.command.params if isinstance(one, click.Argument)]
+    if "study" not in positional:
+        return arguments
+    first = context.command.make_parser(context).parse_args(list(arguments))[0].get("study")
+    if isinstance(first, str):
+        from assay.data.formats.files import is_study
+
+        is_named = len(positional) == 1 or first.endswith((".db", PROJECT_FILE)) or is_study(Path(first))
+        if is_named or not Path(PROJECT_FILE).is_file():
+            return arguments
+    elif not (Path(PROJECT_FILE).is_file() or {*arguments} & {*context.help_option_names}):
+        raise click.UsageError(
+            f"Name a STUDY, such as study.db; or run `assay init` to write {PROJECT_FILE}.", context
+        )
+    return [PROJECT_FILE, *arguments]
 
 
 def _refuse_repeats(context: click.Context, arguments: list[str]) -> None:
@@ -79,7 +105,8 @@ class _ToStandardError(logging.Handler):
 def assay() -> None:
     """Which of your question-answering or RAG systems is better, and how sure can you be?
 
-    Start with `assay demo`, or with `assay eval study.db --answers answers.csv`.
+    Start with `assay demo`, with `assay eval study.db --answers answers.csv`, or with `assay init`. In a folder that
+    has assay.toml, STUDY may be left out.
     """
 
 

@@ -54,6 +54,17 @@ def audit(path: str | None, topics: str | None, targets: str | None, format: "Fo
 )
 @click.option("--again", is_flag=True, help="Answer every topic anew, in place of the run's stored answers.")
 @click.option("--keep", is_flag=True, help="Carry on with the run although the system's source has changed.")
+@click.option(
+    "--version-of", metavar="NAME", help="Store the run as the next version of this system, such as NAME-3."
+)
+@click.option(
+    "--detail",
+    "details",
+    multiple=True,
+    metavar="NAME=VALUE",
+    callback=lambda *given: {name: values[-1] for name, values in options.named_values(*given).items()},
+    help="Record this of the run, such as prompt=v7; repeatable.",
+)
 @options.server
 @options.prompts
 @options.ray

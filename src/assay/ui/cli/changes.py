@@ -34,9 +34,23 @@ def rename(study: "Study", old: str, new: str) -> None:
 
 @click.command()
 @options.study
+@click.argument("run", required=False)
+@click.option("--none", is_flag=True, help="Pin no run.")
+def pin(study: "Study", run: str | None, none: bool) -> None:
+    """Make a run the release, which every gate also holds its run to.
+
+    By default RUN is the newest version.
+    """
+    if none and run:
+        raise click.UsageError("Give a RUN or --none, and not both.")
+    click.echo(study.pin("" if none else run or options.main_system(study)))
+
+
+@click.command()
+@options.study
 @_change
 def undo(study: "Study", change: int | None) -> None:
-    """Take back the last add, remove, rename, answer or search.
+    """Take back the last add, remove, rename, pin, answer or search.
 
     With N, take back that removal from `assay history` instead.
     """
@@ -59,4 +73,4 @@ def history(study: "Study", format: "Format") -> None:
     options.show(study.history(), format)
 
 
-COMMANDS = (remove, rename, undo, redo, history)
+COMMANDS = (remove, rename, pin, undo, redo, history)

@@ -11,6 +11,7 @@ from assay.progress import log
 from assay.ui.cli import options
 
 if TYPE_CHECKING:
+    from assay.report.evaluation import Evaluation
     from assay.report.results import Format
     from assay.study import Study
 
@@ -39,8 +40,8 @@ def demo(folder: Path, judge: str | None, **settings: Any) -> int:
     # The demo spends no money unless it is told to here, whatever assay.toml says.
     settings["judge"] = judge or "local"
     title = "A model-written example"
-    failed = _evaluate(
-        demo_study(folder), settings | {"also": "all"}, report=folder / "report.html", title=title
+    failed = _show(
+        demo_study(folder).evaluate(**settings, also="all", report=folder / "report.html", title=title)
     )
     for name, study, title in (
         ("benchmark.html", demo_benchmark, "A model-written science benchmark"),
@@ -59,6 +60,18 @@ def demo(folder: Path, judge: str | None, **settings: Any) -> int:
     return failed | bool(evaluation.failed or confirmed.failed)
 
 
+@click.command()
+@click.argument("folder", default=".", type=click.Path(path_type=Path))
+def init(folder: Path) -> None:
+    """Write assay.toml, with questions and a system that run."""
+    from assay.project import Project
+    from assay.steps.starter import FILES
+
+    Project.create(folder)
+    click.echo(f"Wrote {', '.join(str(folder / name) for name in FILES)}.")
+    log.info(f"Next{'' if folder == Path() else f', in {folder}'}: `assay eval`, and then `assay gate`.")
+
+
 @click.command("eval", short_help="Add, judge what is missing, rank the runs, write the report.")
 @options.study
 @options.inputs
@@ -73,19 +86,53 @@ def demo(folder: Path, judge: str | None, **settings: Any) -> int:
 @click.option(
     "--dry-run", is_flag=True, help="Print each step's requests, tokens and cost; send and store nothing."
 )
+@click.option(
+    "--system", "systems", multiple=True, metavar="NAME", help="Ask only this one of assay.toml; repeatable."
+)
+@click.option("--resume", is_flag=True, help="Ask only what each system's newest version lacks.")
 @options.examples
 @options.judge
-def evaluate(study: "Study", report: str | None, mask_names: bool, dry_run: bool, **settings: Any) -> int:
-    """Add the inputs, judge all that is missing, print the verdict and the leaderboard, and write the report."""
-    settings["also"] = options.rubrics_of(settings["also"], settings)
-    inputs = {name: settings.pop(name) for name in options.INPUTS}
+def evaluate(
+    study: "Study",
+    report: str | None,
+    mask_names: bool,
+    dry_run: bool,
+    systems: tuple[str, ...],
+    resume: bool,
+    **settings: Any,
+) -> int:
+    """Add the inputs, judge all that is missing, print the verdict and the leaderboard, and write the report.
+
+    With no STUDY, it first asks each system in assay.toml, and stores its answers as the system's next version.
+    """
+    from assay.project import project_of
+
+    project = project_of(study)
+    if (systems or resume) and not project:
+        raise click.UsageError(
+            f"--system and --resume are for the study and the systems of {options.PROJECT_FILE}."
+        )
+    settings["also"] = options.rubrics_of(settings["also"], settings) or (project.rubrics if project else [])
+    inputs = options.typed({name: settings.pop(name) for name in options.INPUTS})
     if dry_run:
-        options.show(study.dry_run_evaluation(inputs=inputs, **settings))
+        options.show(
+            study.dry_run_evaluation(inputs=(project.inputs if project else {}) | inputs, **settings)
+        )
+        if project and project.main_system:
+            log.warning("This leaves out asking the project's systems, and judging their new answers.")
         return 0
+    settings |= {"report": report or True, "mask_names": mask_names}
+    if project:
+        asks_all = resume or not click.get_current_context().meta[options.NAMES_STUDY]
+        return _show(
+            project.evaluate(
+                systems=systems or (None if asks_all else ()), resume=resume, inputs=inputs, **settings
+            )
+        )
     added = study.add(**inputs)
     if added.total() or any(added.removed.values()):
         log.info(added)
-    return _evaluate(study, settings, report=report or True, mask_names=mask_names)
+    return _show(study.evaluate(**settings))
 
 
 @click.command()
@@ -175,11 +222,10 @@ def label(rubric: str, file: str | None, **settings: Any) -> int:
     return failed
 
 
-def _evaluate(study: "Study", settings: dict[str, Any], **report: Any) -> int:
-    evaluation = study.evaluate(**settings, **report)
+def _show(evaluation: "Evaluation") -> int:
     click.echo(evaluation)
     log.info(f"Report: {evaluation.report}")
     return bool(evaluation.failed)
 
 
-COMMANDS = (demo, evaluate, judge, learn, nuggetize, label)
+COMMANDS = (demo, init, evaluate, judge, learn, nuggetize, label)

@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any, TypeVar
 
 import click
+from click.core import ParameterSource
 
 from assay.progress import log
 
@@ -14,6 +15,9 @@ if TYPE_CHECKING:
     from assay.study import Study
 
 F = TypeVar("F", bound=Callable[..., Any])
+
+PROJECT_FILE = "assay.toml"  # in the place of STUDY, it stands for the project's
+NAMES_STUDY = "assay.names_study"  # whether the command line did, among the context's `meta`
 
 
 def together(*decorators: Callable[[F], F]) -> Callable[[F], F]:
@@ -26,16 +30,34 @@ def together(*decorators: Callable[[F], F]) -> Callable[[F], F]:
 
 
 def _open_study(context: click.Context, parameter: click.Parameter, path: str) -> "Study":
+    from assay.project import Project
     from assay.study import Study
 
-    return Study(path)
+    context.meta[NAMES_STUDY] = path != PROJECT_FILE
+    return Study(path) if context.meta[NAMES_STUDY] else Project().study
+
+
+def main_system(study: "Study") -> str | None:
+    """Return the first system of the project, if this is its study."""
+    from assay.project import project_of
+
+    project = project_of(study)
+    return project.main_system if project else None
+
+
+def typed(choices: dict[str, Any]) -> dict[str, Any]:
+    """Return the choices that were typed, which override the project's."""
+    source = click.get_current_context().get_parameter_source
+    return {name: value for name, value in choices.items() if source(name) != ParameterSource.DEFAULT}
 
 
 def _input(name: str, help: str) -> Callable[[F], F]:
     return click.option(f"--{name}", multiple=True, metavar="PATH", help=help)
 
 
-def _pairs(context: click.Context, option: click.Parameter, given: tuple[str, ...]) -> dict[str, list[str]]:
+def named_values(
+    context: click.Context, option: click.Parameter, given: tuple[str, ...]
+) -> dict[str, list[str]]:
     """Of an option that is repeated as NAME=VALUE."""
     found: dict[str, list[str]] = {}
     for name, sign, value in (text.partition("=") for text in given):
@@ -46,7 +68,7 @@ def _pairs(context: click.Context, option: click.Parameter, given: tuple[str, ..
 
 
 def _columns(context: click.Context, option: click.Parameter, given: tuple[str, ...]) -> dict[str, str]:
-    named = _pairs(context, option, given)
+    named = named_values(context, option, given)
     if twice := next((meaning for meaning, paths in named.items() if len(set(paths)) > 1), None):
         raise click.BadParameter(f"Name one column for `{twice}`. Add files that differ in it one by one.")
     return {meaning: paths[0] for meaning, paths in named.items()}
@@ -60,7 +82,7 @@ def _parameters(
         return None
     from assay.settings import settings_in_file
 
-    named = {name: _value(texts[-1]) for name, texts in _pairs(context, option, given).items()}
+    named = {name: _value(texts[-1]) for name, texts in named_values(context, option, given).items()}
     return settings_in_file().parameters | named
 
 
@@ -82,7 +104,7 @@ def _value(text: str) -> Any:
         return text
 
 
-study = click.argument("study", callback=_open_study)
+study = click.argument("study", metavar="[STUDY]", callback=_open_study)
 targets = click.option("--targets", metavar="FILE", help="The shares that each facet should have, as TOML.")
 mask_names = click.option(
     "--mask-names", is_flag=True, help="Hide people's names, handles and email addresses."
@@ -90,7 +112,7 @@ mask_names = click.option(
 INPUTS = (
     "topics", "passages", "answers", "traces", "rankings", "nuggets", "labels",
     "by", "model", "post_edited", "depth", "domain", "errata", "targets", "unreliable", "corpus", "headline",
-    "run", "columns", "replace", "relevance_scale", "sample",
+    "run", "columns", "replace", "relevance_scale", "sample", "hold_out",
 )  # fmt: skip
 inputs: Callable[[Any], Any] = together(
     _input("topics", "Questions, or `nuclearqa`. Each input is a file or a folder, and may be repeated."),
@@ -141,6 +163,11 @@ inputs: Callable[[Any], Any] = together(
     ),
     click.option(
         "--headline", metavar="MEASURE", help='Rank, compare and gate by this from now on; "" undoes it.'
+    ),
+    click.option(
+        "--hold-out",
+        metavar="SHARE|FACET=VALUE",
+        help="Keep these questions out of diffs and evidence from now on.",
     ),
 )
 ray = click.option("--ray", metavar="ADDRESS|local", help="Share local work out over a Ray cluster.")
@@ -268,7 +295,11 @@ facets = click.option(
     "--facet", "facets", multiple=True, metavar="NAME", help="Also for each of its values; repeatable."
 )
 where = click.option(
-    "--where", multiple=True, metavar="FACET=VALUE", callback=_pairs, help="Only such topics; repeatable."
+    "--where",
+    multiple=True,
+    metavar="FACET=VALUE",
+    callback=named_values,
+    help="Only such topics; repeatable.",
 )
 corrected = click.option(
     "--corrected", is_flag=True, help="Correct the model's scores by people's labels on a sample."

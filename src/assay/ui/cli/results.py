@@ -64,16 +64,33 @@ def wins(study: "Study", format: "Format", by: str | None) -> None:
 
 @click.command()
 @options.study
-@click.argument("old")
-@click.argument("new")
+@click.argument("old", required=False)
+@click.argument("new", required=False)
 @options.measures
 @options.where
 @options.by
 @click.option("--limit", type=int, metavar="N", help="Only the worst N.")
 @options.format()
 def diff(study: "Study", measures: tuple[str, ...], format: "Format", **choices: Any) -> None:
-    """List the topics that changed between two runs, and why."""
+    """List the topics that changed between two runs, and why.
+
+    By default NEW is the newest version, and OLD the one before it.
+    """
+    choices["new"] = choices["new"] or options.main_system(study)
     options.show_all([study.diff(measure=measure, **choices) for measure in measures or [None]], format)
 
 
-COMMANDS = (score, diff, wins, status, report)
+@click.command()
+@options.study
+@options.measures
+@options.runs
+@options.where
+@options.by
+@options.corrected
+@options.format()
+def trend(study: "Study", format: "Format", **choices: Any) -> None:
+    """List the runs in order of time, and where a change began."""
+    options.show(study.trend(**choices), format)
+
+
+COMMANDS = (score, diff, trend, wins, status, report)

@@ -120,8 +120,9 @@ def plan(study: "Study", format: "Format", **choices: Any) -> None:
 
 @click.command()
 @options.study
-@click.option("--run", required=True, metavar="NAME", help="The run to check.")
+@click.option("--run", metavar="NAME", help="The run to check; by default the newest version.")
 @click.option("--baseline", metavar="NAME", help="Fail if the run is significantly worse than this one.")
+@click.option("--release", metavar="NAME", help='The same; by default the pinned run, and "" for none.')
 @_limits("--max-drop", "[MEASURE=]D", "Pass only if a fall of more than this from the baseline is ruled out")
 @_limits("--floor", "[MEASURE=]X", "Fail if its score is worse than this")
 @click.option(
@@ -144,14 +145,17 @@ def plan(study: "Study", format: "Format", **choices: Any) -> None:
 )
 @options.format(default="markdown")
 def gate(study: "Study", format: "Format", summary: Any, must_pass_file: str | None, **choices: Any) -> int:
-    """For CI: exit 1 if a run is worse than a baseline or a floor."""
+    """For CI: exit 1 if a run is worse than a baseline, the release or a floor."""
+    from assay.project import project_of
+
+    rules = options.typed(choices)
     if must_pass_file:
         from assay.data.formats.files import lines
 
         if not (listed := [line.strip() for line in lines(Path(must_pass_file)) if line.strip()]):
             raise AssayError(f"{must_pass_file}: this lists no topic. Put an id or a question on each line.")
-        choices["must_pass"] += tuple(listed)
-    verdict = study.gate(**choices)
+        rules["must_pass"] = [*choices["must_pass"], *listed]
+    verdict = (project_of(study) or study).gate(**rules)
     options.show(verdict, format)
     if summary:
         summary.write(verdict.render("markdown") + "\n")

@@ -1,0 +1,129 @@
+"""The release that a study pins, and the versions of a project's systems."""
+
+from collections.abc import Sequence
+
+from assay.data.parts import Part
+from assay.data.snapshot import Snapshot
+from assay.data.store.changes import Deed, recording
+from assay.data.store.texts import pinned_release, set_pinned_release
+from assay.data.texts import StudyTexts
+from assay.data.versions import without_numbers
+from assay.errors import AssayError, check_runs
+from assay.progress import log
+from assay.records import digest_of, with_repeats
+from assay.wording import counted, some
+
+
+def pin(study: StudyTexts, name: str | None) -> str:
+    """Pin a run as the release, or with an empty name pin none. Return what was done, in words."""
+    run = None if name == "" else run_named(study, name)
+    if failed := sum(own == run for own, _ in study.unfinished):
+        raise AssayError(
+            f"The call to {run} failed on {counted(failed, 'topic')}, so every gate against it would fail. "
+            "Get those answers first."
+        )
+    former = f", in place of {study.release}" if study.release not in (None, run) else ""
+    outcome = f"{run} is now the release{former}." if run else f"No release is pinned now{former}."
+    with recording(study.db, Deed("pin", run or "no release", outcome)):
+        set_pinned_release(study.db, run, _digests(study, run))
+    return outcome
+
+
+def unchanged_release(study: StudyTexts) -> str | None:
+    """Return the release, unless its answers were replaced. That would move it without anyone's decision."""
+    run, pinned = pinned_release(study.db)
+    held = _digests(study, run)
+    changed = sum(held.get(topic, digest) != digest for topic, digest in pinned.items())
+    if changed:
+        raise AssayError(
+            f"{run} has changed on {counted(changed, 'topic')} since it was pinned as the release. "
+            f"Take that back with `assay undo STUDY`, or accept it with `assay pin STUDY {run}`."
+        )
+    return run
+
+
+def _digests(study: StudyTexts, run: str | None) -> dict[str, str]:
+    """Hash the run's answer or ranking for each topic."""
+    ranked = {t: digest_of(ranking.passages) for (own, t), ranking in study.rankings.items() if own == run}
+    return ranked | {t: digest_of(answer.text) for (own, t), answer in study.answers.items() if own == run}
+
+
+def versions_by_system(study: StudyTexts) -> dict[str, list[str]]:
+    """Return each system's runs, oldest first. Those that no project made are together under an empty name."""
+    systems: dict[str, list[str]] = {}
+    for version in study.versions.values():
+        systems.setdefault(version.system, []).append(version.run)
+    return systems
+
+
+def is_history(study: StudyTexts, runs: Sequence[str]) -> bool:
+    """Return whether the runs' order is known: each has its own time, or their names differ only in numbers."""
+    times = {study.versions[run].time for run in runs}
+    return len(times) == len(runs) or len(set(map(without_numbers, runs))) == 1
+
+
+def next_version(study: StudyTexts, system: str) -> str:
+    """Return the name for a system's next run: `bot-1`, `bot-2` and so on."""
+    numbers = (run.removeprefix(f"{system}-") for run in study.runs if run.startswith(f"{system}-"))
+    return f"{system}-{max((int(number) for number in numbers if number.isdecimal()), default=0) + 1}"
+
+
+def pin_if_first(study: StudyTexts, run: str) -> None:
+    """Pin a system's first complete version, unless the study has a release."""
+    incomplete = {own for own, _ in study.unfinished}
+    is_first = run not in incomplete and incomplete.issuperset(earlier_versions(study, run))
+    if is_first and study.release not in study.versions:
+        log.info(f"{pin(study, run)} The gate holds later versions to it, until `assay pin` moves it.")
+
+
+def run_named(study: StudyTexts, name: str | None) -> str:
+    """Return the run of this name, or the newest version of this system; with no name, the newest run."""
+    systems = versions_by_system(study)
+    if name is None:
+        if not study.versions:
+            raise AssayError("The study has no runs yet. Run `assay eval` first.")
+        *_, newest = study.versions.values()
+        if not (newest.system or is_history(study, systems[""])):
+            raise AssayError(f"Which run is the newest is not known. Name one of {some(study.runs, 20)}.")
+        return newest.run
+    if name and name in systems and name not in study.runs:
+        return systems[name][-1]
+    check_runs([name], study.runs, "answers or rankings")
+    return name
+
+
+def earlier_versions(study: StudyTexts, run: str) -> list[str]:
+    """Return the runs of the same system that came before this one, oldest first."""
+    runs = next((runs for runs in versions_by_system(study).values() if run in runs), [run])
+    return runs[: runs.index(run)]
+
+
+def runs_to_diff(study: StudyTexts, old: str | None, new: str | None) -> tuple[str, str]:
+    """Return the runs of these names; by default the newest, and the version before it."""
+    new = run_named(study, new)
+    if old is None and not earlier_versions(study, new):
+        raise AssayError(
+            f"{new} has no earlier version. Run `assay eval` again after a change, or name two runs."
+        )
+    return earlier_versions(study, new)[-1] if old is None else run_named(study, old), new
+
+
+def current_runs(study: StudyTexts) -> list[str]:
+    """Return the runs that a verdict is about unless others are named: all but a project's older versions.
+
+    Of each system the newest two count, and so does the release.
+    """
+    systems = versions_by_system(study)
+    older = (run for system, runs in systems.items() if system for run in runs[:-2] if run != study.release)
+    left_out = {name for run in older for name in with_repeats(run, study.runs)}
+    return [run for run in study.runs if run not in left_out]
+
+
+def without_older_versions(snapshot: Snapshot) -> Snapshot:
+    """Return the part of the study that has its current runs."""
+    runs = current_runs(snapshot)
+    if len(runs) == len(snapshot.runs):
+        return snapshot
+    part = Part(snapshot, runs)
+    part.selection, part.where, part.with_older_versions = snapshot.selection, snapshot.where, snapshot
+    return part

@@ -1,0 +1,92 @@
+"""Runs as versions: when each was made, what is the same on all its rows, and their order in time."""
+
+import re
+from collections.abc import Iterable, Sequence
+from datetime import UTC, datetime
+
+from msgspec.structs import replace
+
+from assay.data.formats.failed_calls import CALL_ERROR
+from assay.data.formats.other_columns import COMMITS, TIMES, facet_name
+from assay.data.formats.row import column_name
+from assay.data.store import texts
+from assay.data.store.database import Database
+from assay.records import Answer, Version
+
+_DATES = ("date", "run_date")  # these may be of a question, and so count only if all rows agree
+_EARLIEST_SECONDS, _EARLIEST_MILLISECONDS = 1e9, 1e12  # since 1970; a smaller number is a duration
+
+
+def now() -> str:
+    return _in_utc(datetime.now(UTC))
+
+
+def record_times(db: Database, runs: Iterable[str]) -> None:
+    """Note that these runs were made now, in place of whatever was known of them."""
+    time = now()
+    texts.VERSIONS.put(db, [Version(run, time) for run in runs])
+
+
+def versions_of(db: Database, runs: Sequence[str], answers: Iterable[Answer]) -> list[Version]:
+    """Return the runs' versions, oldest first. What a run's rows say outranks what was noted when they were added.
+
+    Runs of one time stay in the given order, unless their names differ only in numbers, as `v9` and `v10` do.
+    """
+    stored, rows = {version.run: version for version in texts.VERSIONS.all(db)}, dict[str, list[Answer]]()
+    for answer in answers:
+        if CALL_ERROR not in answer.columns:
+            rows.setdefault(answer.run, []).append(answer)
+    versions = [_with_columns(stored.get(run, Version(run)), rows.get(run, [])) for run in runs]
+    places: dict[str, int] = {}
+    for run in runs:
+        places.setdefault(without_numbers(run), len(places))
+
+    def order(version: Version) -> tuple[str, int, list[int]]:
+        numbers = list(map(int, re.findall(r"[0-9]{1,18}", version.run)))
+        return version.time, places[without_numbers(version.run)], numbers
+
+    return sorted(versions, key=order)
+
+
+def without_numbers(run: str) -> str:
+    return re.sub(r"[0-9]+", "0", run)
+
+
+def is_time_column(name: str) -> bool:
+    return column_name(name) in (*TIMES, *_DATES)
+
+
+def _with_columns(version: Version, answers: Sequence[Answer]) -> Version:
+    """Add the earliest time in the run's rows, and the columns that are the same on all of them."""
+    if not answers:
+        return version
+    details, commit = {}, version.commit
+    times = [_time_in(answer.request.time) for answer in answers if answer.request]
+    for path, text in answers[0].columns.items():
+        name, texts = facet_name(path), {answer.columns.get(path, "") for answer in answers}
+        own_times = []
+        if is_time_column(name) and (len(texts) == 1 or column_name(name) in TIMES):
+            own_times = list(filter(None, map(_time_in, texts)))
+            times += own_times
+        if len(texts) == 1 and column_name(name) in COMMITS:
+            commit = text
+        elif len(texts) == 1 and not own_times:
+            details[name] = text
+    time = min(filter(None, times), default=version.time)
+    return replace(version, time=time, commit=commit, details=version.details | details)
+
+
+def _time_in(text: str) -> str:
+    """Read ISO 8601, or seconds or milliseconds since 1970. Return nothing for other text, such as 1/2/2027."""
+    try:
+        if re.fullmatch(r"[0-9]+(?:\.[0-9]+)?", text) and float(text) >= _EARLIEST_SECONDS:
+            seconds = float(text) / (1000 if float(text) >= _EARLIEST_MILLISECONDS else 1)
+            return _in_utc(datetime.fromtimestamp(seconds, UTC))
+        return _in_utc(datetime.fromisoformat(text))
+    except (ValueError, OverflowError, OSError):
+        return ""
+
+
+def _in_utc(time: datetime) -> str:
+    """A time with no zone is taken to be in UTC."""
+    return time.replace(tzinfo=time.tzinfo or UTC).astimezone(UTC).isoformat(timespec="microseconds")

@@ -1,0 +1,207 @@
+"""`Project`: a study, its systems and its gate, as `assay.toml` describes them."""
+
+from collections.abc import Mapping, Sequence
+from contextlib import chdir, closing
+from dataclasses import replace
+from pathlib import Path
+from typing import Any, TypeVar
+
+from msgspec import Struct
+from msgspec.structs import asdict
+
+from assay.data.formats.files import PathLike
+from assay.data.releases import versions_by_system
+from assay.data.revising import follow_question_files
+from assay.data.snapshot import Snapshot
+from assay.data.store.database import Database
+from assay.errors import AssayError, check_run_name
+from assay.judges.jobs.lock import only_job
+from assay.progress import log
+from assay.project_file import (
+    FILE,
+    ChecksTable,
+    GateTable,
+    InputKeys,
+    ProjectKeys,
+    SystemTable,
+    check_keys,
+    converted,
+    read_file,
+    with_plain_keys,
+)
+from assay.report.evaluation import Evaluation
+from assay.report.plan_and_gate import Gate
+from assay.settings import KEYS, GivenSettings, checked_settings
+from assay.steps.starter import write_starter
+from assay.study import Study, listed
+from assay.wording import some
+
+T = TypeVar("T", bound=Struct)
+
+
+class Project:
+    """What `assay eval` and `assay gate` do with no arguments. Each call works in the folder of the project's file.
+
+    Args:
+        folder: The folder that holds `assay.toml`.
+        study: A study to use in place of the file's, such as a copy for a test.
+
+    Example:
+        >>> assay.Project.create("example")
+        Project('example')
+        >>> project = assay.Project("example")
+        >>> project.evaluate().leaderboard.runs
+        ['assistant-1']
+        >>> project.gate().passed
+        True
+    """
+
+    def __init__(self, folder: PathLike = ".", *, study: PathLike | None = None) -> None:
+        self.folder, self._path = Path(folder), Path(folder, FILE)
+        if not self._path.is_file():
+            raise AssayError(f"There is no {self._path}. Run `assay init` to write one.")
+        values, where = read_file(self._path), f"{self._path}: "
+        check_keys(values, KEYS, where)
+        keys = converted(values, ProjectKeys, where)
+        self.study = Study(study or self.folder / keys.study)
+        self.rubrics = listed(keys.rubrics)
+        self.inputs = _given(converted(values, InputKeys, where))
+        self.inputs["checks"] = asdict(self._table("checks", keys.checks, ChecksTable))
+        self._gate = _given(self._table("gate", keys.gate, GateTable))
+        self._systems = {name: self._system(name, table) for name, table in keys.systems.items()}
+
+    def __repr__(self) -> str:
+        return f"Project({str(self.folder)!r})"
+
+    @classmethod
+    def create(cls, folder: PathLike = ".") -> "Project":
+        """Write a small project that runs: `assay.toml`, and questions and a pipeline in `evals`. Nothing is replaced.
+
+        Args:
+            folder: Where to write it.
+
+        Example:
+            >>> assay.Project.create("example").study.path.name
+            'study.db'
+        """
+        write_starter(Path(folder))
+        return cls(folder)
+
+    def evaluate(
+        self,
+        *,
+        systems: str | Sequence[str] | None = None,
+        resume: bool = False,
+        inputs: Mapping[str, Any] | None = None,
+        **choices: Any,
+    ) -> Evaluation:
+        """Add the inputs, ask each system anew and store that as its next version, and judge what is missing.
+
+        Args:
+            systems: The names of those to ask; by default all.
+            resume: Ask only what each system's newest version lacks, and make no new version.
+            inputs: Arguments of `Study.add`, which override the file's. `run` names the version of a single system.
+            choices: Arguments of `Study.evaluate`, which override the file's.
+
+        Returns:
+            As `Study.evaluate` does. Its `failed` also counts the calls to systems that failed.
+
+        Example:
+            >>> project = assay.Project.create("example")
+            >>> first, second = project.evaluate(), project.evaluate()
+            >>> sorted(second.leaderboard.runs)
+            ['assistant-1', 'assistant-2']
+        """
+        asked, inputs = self._chosen(systems), dict(inputs or {})
+        run = inputs.pop("run", None) if len(asked) == 1 and not inputs.get("answers") else None
+        study = self._study_from_anywhere()
+        with chdir(self.folder):
+            self._add(study, inputs)
+            newest = _newest_versions(study) if resume else {}
+            failed = sum(self._ask(study, name, run or newest.get(name)) for name in asked)
+            evaluation = study.evaluate(also=choices.pop("also", self.rubrics), **choices)
+        return replace(evaluation, failed=evaluation.failed + failed)
+
+    def gate(self, **rules: Any) -> Gate:
+        """Hold the newest version of the first system to the file's `[gate]`, an earlier version and the release.
+
+        Args:
+            rules: Arguments of `Study.gate`, which override the file's. Limits by measure add to the file's.
+
+        Example:
+            >>> project = assay.Project.create("example")
+            >>> evaluation = project.evaluate()
+            >>> project.gate(floor={"Correct": 1}).verdict
+            'fail'
+        """
+        if not self.study.path.exists():
+            raise AssayError(f"{self.study.path}: there is no such study yet. Run `assay eval` first.")
+        for name in ("floor", "max_drop"):
+            if isinstance(rules.get(name), Mapping) and isinstance(self._gate.get(name), Mapping):
+                rules[name] = self._gate[name] | rules[name]
+        rules = self._gate | rules
+        return self.study.gate(rules.pop("run", self.main_system), **rules)
+
+    @property
+    def main_system(self) -> str | None:
+        """The name of the file's first system."""
+        return next(iter(self._systems), None)
+
+    def _study_from_anywhere(self) -> Study:
+        return self.study if self.folder == Path() else Study(self.study.path.resolve())
+
+    def _add(self, study: Study, overrides: Mapping[str, Any]) -> None:
+        with closing(Database(study.path if study.path.exists() else None)) as db:
+            before = Snapshot(db).published
+        added = study.add(**self.inputs | dict(overrides))
+        if added.total() or any(added.removed.values()):
+            log.info(added)
+        if "topics" in self.inputs and "topics" not in overrides:
+            with closing(Database(study.path)) as db, only_job(study.path), db.transaction():
+                follow_question_files(db, before, added.topic_ids)
+
+    def _ask(self, study: Study, name: str, run: str | None) -> int:
+        """Return on how many topics the call to the system failed."""
+        answered = study.answer(run=run, version_of=name, **self._systems[name])
+        log.info(answered)
+        return answered.failed
+
+    def _chosen(self, names: str | Sequence[str] | None) -> list[str]:
+        chosen = list(self._systems) if names is None else listed(names)
+        if unknown := [name for name in chosen if name not in self._systems]:
+            raise AssayError(
+                f"{self._path} has no system named {unknown[0]!r}. Choose from: {some(self._systems, 20) or 'none'}."
+            )
+        return chosen
+
+    def _table(self, name: str, written: Mapping[str, Any], kind: type[T]) -> T:
+        where = f"{self._path}: in [{name}], "
+        table = with_plain_keys(written, where)
+        check_keys(table, kind.__struct_fields__, where, KEYS)
+        return converted(table, kind, where)
+
+    def _system(self, name: str, written: str | dict[str, Any]) -> dict[str, Any]:
+        """Return the arguments of `Study.answer` for one of the file's systems."""
+        check_run_name(name)
+        check_keys([name] if name in KEYS else [], (), f"{self._path}: in [systems], ", KEYS)
+        where = f"{self._path}: in [systems.{name}], "
+        table = {"system": written} if isinstance(written, str) else with_plain_keys(written, where)
+        check_keys(table, [*SystemTable.__struct_fields__, *GivenSettings.__annotations__], where, KEYS)
+        checked_settings(table, where)
+        return table | _given(converted(table, SystemTable, where))
+
+
+def project_of(study: Study) -> Project | None:
+    """Return the working folder's project, if this is its study."""
+    is_project = read_file(Path(FILE)).keys() & set(ProjectKeys.__struct_fields__)
+    project = Project() if is_project else None
+    return project if project and project.study.path.resolve() == study.path.resolve() else None
+
+
+def _newest_versions(study: Study) -> dict[str, str]:
+    with closing(Database(study.path)) as db:
+        return {system: runs[-1] for system, runs in versions_by_system(Snapshot(db)).items()}
+
+
+def _given(table: Struct) -> dict[str, Any]:
+    return {name: value for name, value in asdict(table).items() if value is not None}
