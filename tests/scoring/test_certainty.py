@@ -2,7 +2,7 @@
 
 import pytest
 
-from bench import claims, judge_claims
+from bench import claims, history_claims, judge_claims
 from bench.certainty import misses, simulate
 from bench.claim_cells import CELLS, FIELDS, SHAPES
 
@@ -129,3 +129,16 @@ def test_confirming_with_a_biased_judge_stops_early_and_is_seldom_wrong():
 
 def test_the_gate_passes_equal_runs_nine_times_in_ten():
     figures(judge_claims.equal_runs_at_the_gate, 300, shape="binary", topics=20, rate=0.8, closeness=0.3)
+
+
+def test_a_slide_fails_by_the_fifth_version_and_equal_versions_pass():
+    assert figures(history_claims.sliding_versions, 30, topics=50, closeness=0.9)["failed by the fifth"] > 0.9
+    figures(history_claims.equal_versions, 40, shape="binary", topics=50, rate=0.8, closeness=0.9, measures=1)
+
+
+def test_trends_and_warnings_of_overfitting_are_seldom_false():
+    assert (
+        figures(history_claims.trends, 100, shape="binary", topics=50, versions=10, closeness=0.9)["power"]
+        > 0.9
+    )
+    assert figures(history_claims.overfitting, 60, shape="binary", topics=50, closeness=0.9)["power"] > 0.5

@@ -43,6 +43,12 @@ def held_out_topics(snapshot: Snapshot) -> set[str]:
     return {id for id, group in groups.items() if group in drawn}
 
 
+def shown_questions(snapshot: Snapshot) -> dict[str, str]:
+    """Return each topic's question as a message may quote it."""
+    held_out = held_out_topics(snapshot)
+    return {id: "(held out)" if id in held_out else t.question for id, t in snapshot.published.items()}
+
+
 def check_held_out(snapshot: Snapshot) -> str:
     """Say how many questions are held out. Refuse a facet's value that no question has, as all would then be shown."""
     count, total = len(held_out_topics(snapshot)), len(snapshot.topic_ids)

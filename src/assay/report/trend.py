@@ -148,7 +148,9 @@ class Trend(Result):
         before, began = versions[change.before], versions[change.began]
         old, new = (value_text(change.measure, score) for score in (change.old, change.new))
         when = (
-            f"in {began.run}" if change.ended == began.run else f"gradually, in {began.run} to {change.ended}"
+            f"in {began.run}"
+            if change.ended == began.run
+            else f"gradually, between about {began.run} and {change.ended}"
         )
         differences = (
             [f"commit {began.commit[:12]}"] if began.commit and began.commit != before.commit else []

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 
+from assay.data.held_out import shown_questions
 from assay.data.snapshot import Snapshot
 from assay.data.store.nuggets import is_in_doubt
 from assay.scoring.grid import Grid
@@ -33,15 +34,14 @@ def _unread(snapshot: Snapshot) -> Iterator[str]:
 
 
 def _on_answerability(snapshot: Snapshot) -> Iterator[str]:
-    if found := [quoted(snapshot.topics[id].question) for id in snapshot.thought_unanswerable]:
+    questions = shown_questions(snapshot)
+    if found := [quoted(questions[id]) for id in snapshot.thought_unanswerable]:
         yield (
             f"The drafter found no answer in any run's passages for {counted(len(found), 'question')}, which "
             f"therefore count for no run: {some(dict.fromkeys(found), 5)}. Retrieval or the drafter may have "
             "missed it. A key, or an `answerable` column, settles that."
         )
     lists = (listed for topic, listed in snapshot.nuggets.items() if topic in snapshot.topics)
-    if unsure := [
-        quoted(snapshot.topics[one.topic].question) for one in lists if is_in_doubt(snapshot.db, one)
-    ]:
+    if unsure := [quoted(questions[one.topic]) for one in lists if is_in_doubt(snapshot.db, one)]:
         named = some(dict.fromkeys(unsure), 10)
         yield f"The drafter is unsure whether the passages answer {named}. Read these first."

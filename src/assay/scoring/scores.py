@@ -7,6 +7,7 @@ from functools import partial
 
 import numpy as np
 
+from assay.data.held_out import shown_questions
 from assay.data.parts import Part, Slice, slices_of
 from assay.data.snapshot import PEOPLE, RELEVANCE, LabelSet, Snapshot
 from assay.data.store.queues import samples
@@ -160,7 +161,7 @@ def score_study(
     pasting = pasting_runs(snapshot) if PASTED in deciding[1:] else set()
     if pasting:
         notes.append(f"Ranked last, as most of their answers only paste passages: {some(sorted(pasting))}.")
-    questions = {id: topic.question for id, topic in snapshot.published.items()}
+    questions = shown_questions(snapshot)
     return Scoring(
         measures,
         grids,

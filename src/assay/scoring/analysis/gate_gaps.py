@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Collection
 
-from assay.data.held_out import held_out_topics
+from assay.data.held_out import shown_questions
 from assay.data.snapshot import Snapshot
 from assay.data.units import unit_of
 from assay.records import Cell
@@ -70,11 +70,8 @@ def _excused(snapshot: Snapshot, run: str) -> set[str]:
 
 def named_topics(snapshot: Snapshot, topics: list[str]) -> str:
     """Quote the first few questions. A table's topics have hashes for ids, which tell a reader nothing."""
-    held_out = held_out_topics(snapshot)
-    texts = (
-        "a held-out question" if id in held_out else quoted(snapshot.question(id) or id) for id in topics
-    )
-    return some(texts, 3)
+    questions = shown_questions(snapshot)
+    return some((quoted(questions.get(topic, topic)) for topic in topics), 3)
 
 
 def missing_labels(

@@ -1,4 +1,4 @@
-"""Where a measure changed over a series of versions. docs/statistics.md has the method."""
+"""Where a measure changed over a series of versions. docs/versions.md has the method."""
 
 from collections.abc import Sequence
 from itertools import combinations
@@ -85,7 +85,9 @@ def _located(grid: Grid, runs: list[str], stretch: _Stretch) -> ChangePoint:
     sign = 1 if stretch.is_worse == grid.lower_is_better else -1
     before, ended = _best_fit(sign * scores, stretch)
     moves = np.nan_to_num(sign * (values[ended:].mean(0) - values[: before + 1].mean(0)))
-    hit = [at for at in np.argsort(-moves, kind="stable") if moves[at] > max(moves.max() / 2, TIE)]
+    # Each move weighs by its size in the typical one, so that the noise of other topics counts for little.
+    typical = np.average(moves, weights=moves.clip(0)) if moves.max() > TIE else np.inf
+    hit = [at for at in np.argsort(-moves, kind="stable") if moves[at] > typical / 2]
     return ChangePoint(
         grid.measure,
         *(runs[before], runs[before + 1], runs[ended]),
