@@ -1,5 +1,6 @@
 // The bar at the foot of every page: what was done last, and the way to take it back.
 import { button, fill, isTyping, key } from "./dom.js";
+import { ALT, altShortcut } from "./shortcuts.js";
 
 let offered = {};
 
@@ -9,17 +10,17 @@ export function done(text, { undo, redo, more, byLetter } = {}) {
   offered = { undo, redo, byLetter };
   document.getElementById("saved").textContent = text;
   fill(document.getElementById("actions"), more,
-    (undo || redo) && button([key(byLetter ? "U" : "Alt Z"), " Undo"], undo || null, { disabled: !undo }),
-    redo !== undefined && button([key("Alt Y"), " Redo"], redo || null, { disabled: !redo }));
-  document.querySelector("footer").hidden = !(text || undo || redo);
+    (undo || redo !== undefined) && button([key(byLetter ? "U" : `${ALT} Z`), " Undo"], undo || null, { disabled: !undo }),
+    redo !== undefined && button([key(`${ALT} Y`), " Redo"], redo || null, { disabled: !redo }));
+  document.querySelector("footer").hidden = !(text || undo || redo !== undefined);
 }
 
 function askedFor(event) {
   const hasControl = event.ctrlKey || event.metaKey;
   if (!hasControl && !event.altKey) return offered.byLetter && !isTyping(event) && event.key.toLowerCase() === "u" && "undo";
   // Ctrl Z is the browser's own in a text box, unless the page keeps the history of that text.
-  if (hasControl && (event.altKey || (event.target.closest("input, textarea, form") && !event.target.closest(".undoable")))) return null;
-  const letter = hasControl ? event.key.toUpperCase() : event.code.replace("Key", "");  // with Alt, a Mac types symbols
+  if (!event.altKey && event.target.closest("input, textarea, form") && !event.target.closest(".undoable")) return null;
+  const letter = event.altKey ? altShortcut(event) : event.key.toUpperCase();
   return { Z: event.shiftKey ? "redo" : "undo", Y: "redo" }[letter];
 }
 
