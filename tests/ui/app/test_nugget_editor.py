@@ -186,3 +186,73 @@ def test_sub_narratives_outlast_an_edit_and_can_be_given(study, app, visit):
         listed[0] | {"text": "A; B"},
         {"text": "C", "importance": "vital", "mapped_sub_narrative": "When"},
     ]
+
+
+def test_each_nugget_marks_its_own_source_after_a_save(study, app, visit):
+    listed = [{"text": f"On {id}", "importance": "vital", "sources": [id]} for id in ("sky", "bee", "car")]
+    study.add(nuggets=[{"qid": "t", "nuggets": listed}])
+    page = visit(app.invite("ann"))
+    page.goto(f"{app.url}/nuggets?topic=t")
+    expect(page.get_by_label("Nugget 1")).to_be_focused()
+    for keys in ("Alt+x", "Alt+ArrowDown", "Control+s"):
+        page.keyboard.press(keys)
+    expect(page.locator("#saved")).to_have_text("Saved as version 3")
+    for number, id in enumerate(("car", "bee"), 1):
+        page.get_by_label(f"Nugget {number}").click()
+        expect(page.locator(".passage.source h3")).to_have_attribute("title", id)
+
+    study.add(passages=[{"id": "sea", "text": "The sea mirrors the sky."}])
+    study.add(nuggets=[{"qid": "t", "nuggets": [{"text": "Sea", "importance": "vital", "sources": ["sea"]}]}])
+    page.keyboard.press("Control+s")
+    page.get_by_role("button", name="Take theirs").click()
+    expect(page.locator(".passage.source h3")).to_have_attribute("title", "sea")
+
+
+def test_unsaved_changes_are_marked_and_discarded_and_the_footer_claims_no_other_save(editor):
+    footer, marks = editor.locator("#saved"), editor.get_by_text("Your changes are not saved")
+    editor.keyboard.press("Control+s")
+    expect(footer).to_have_text("Nothing has changed since version 2")
+    editor.get_by_label("Nugget 1").fill("Light scatters")
+    editor.keyboard.press("Control+s")
+    expect(footer).to_have_text("Saved as version 3")
+    editor.route("**/api/nuggets", lambda route: route.fulfill(status=500), times=1)
+    editor.keyboard.press("Control+s")
+    expect(editor.get_by_role("alert")).to_be_visible()
+    expect(footer).to_be_empty()
+
+    editor.get_by_label("Nugget 2").fill("A mistake")
+    editor.get_by_role("link", name="Nuggets").click()
+    expect(marks).to_have_count(1)
+    editor.locator("tr", has=marks).get_by_role("link", name="Why is the sky blue?").click()
+    editor.get_by_role("button", name="Discard").click()
+    assert shown(editor) == ["Light scatters", *FACTS[1:]]
+    for keys, second in (("Alt+z", "A mistake"), ("Alt+y", FACTS[1])):
+        editor.keyboard.press(keys)
+        assert shown(editor)[1] == second
+    editor.go_back()
+    expect(editor.get_by_role("link", name="Why is the sky blue?")).to_be_visible()
+    expect(marks).to_have_count(0)
+
+
+def test_quick_clicks_move_one_nugget_and_a_macs_symbols_are_no_shortcuts(editor):
+    editor.set_viewport_size({"width": 1280, "height": 380})  # so that the list has to scroll
+    editor.get_by_label("Nugget 6").click()
+    editor.get_by_role("button", name="Move up").hover()
+    for count in (1, 2, 3, 1, 1):
+        editor.mouse.down(click_count=count)
+        editor.mouse.up(click_count=count)
+    moved = [FACTS[5], *FACTS[:5]]
+    assert shown(editor) == moved
+
+    editor.add_init_script("Object.defineProperty(navigator, 'platform', { value: 'MacIntel' })")
+    editor.reload()
+    expect(editor.locator(".shortcuts")).to_contain_text("Ctrl ⌥ M")
+    editor.get_by_label("Nugget 2").fill("")
+    keyboard = editor.context.new_cdp_session(editor)
+    for letter, symbol in zip("MVXAZY", "µ√≈åΩ¥", strict=True):
+        with_option = {"type": "keyDown", "modifiers": 1, "code": f"Key{letter}", "key": symbol}
+        keyboard.send("Input.dispatchKeyEvent", with_option | {"text": symbol})
+    assert shown(editor) == [FACTS[5], "µ√≈åΩ¥", *FACTS[1:5]]
+    for keys, first in (("Control+Alt+m", f"{FACTS[5]}; µ√≈åΩ¥"), ("Control+Alt+z", FACTS[5])):
+        editor.keyboard.press(keys)
+        assert shown(editor)[0] == first

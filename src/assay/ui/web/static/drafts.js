@@ -2,9 +2,14 @@
 // Each tab has a draft of its own, so that one tab's save never clears another's text.
 const ROLL_CALL_MILLISECONDS = 150;
 
+const prefixOf = (who, name) => JSON.stringify([who.site, who.name, name]);
+const placesOf = (prefix) => Object.keys(localStorage).filter((place) => place.startsWith(prefix));
+
+export const hasDraft = (who, name) => placesOf(prefixOf(who, name)).length > 0;
+
 // With `merge`, all the drafts that other tabs have left become one. Without, each waits for its turn.
 export async function draftStore(who, name, merge) {
-  const prefix = JSON.stringify([who.site, who.name, name]);
+  const prefix = prefixOf(who, name);
   const place = prefix + crypto.getRandomValues(new Uint32Array(2)).join("");
   const tabs = new BroadcastChannel(prefix);
   const adopted = (await leftBehind(prefix, tabs)).slice(0, merge ? Infinity : 1);
@@ -28,7 +33,7 @@ export async function draftStore(who, name, merge) {
 // This tab's own from before a reload, and then the newest. A crashed tab cannot say that it has left, so the
 // others are asked whether they are open.
 async function leftBehind(prefix, tabs) {
-  const stored = () => Object.keys(localStorage).filter((place) => place.startsWith(prefix)).map((place) => ({ place, ...JSON.parse(localStorage.getItem(place)) }));
+  const stored = () => placesOf(prefix).map((place) => ({ place, ...JSON.parse(localStorage.getItem(place)) }));
   const open = new Set();
   if (stored().some((draft) => !draft.isLeft)) {
     tabs.onmessage = ({ data }) => open.add(data);

@@ -3,10 +3,11 @@ import { button, counted, element, fill, isSame, key, notice, primary, show, war
 import { draftStore } from "./drafts.js";
 import { fieldViews } from "./item.js";
 import { once } from "./once.js";
+import { ALT, altShortcut } from "./shortcuts.js";
 import { done, timeline } from "./undo.js";
 
-const SHORTCUTS = [["Enter", "new nugget"], ["↑ ↓", "choose"], ["Alt ↑ ↓", "move"], ["Alt V", "vital or okay"], ["Alt M", "merge with the one above"],
-  ["Alt X", "delete"], ["Alt A", "add the selected text"], ["Alt Z", "undo"], ["Alt Y", "redo"], ["Ctrl S", "save"]];
+const SHORTCUTS = [["Enter", "new nugget"], ["↑ ↓", "choose"], ["Alt ↑ ↓", "move"], [`${ALT} V`, "vital or okay"], [`${ALT} M`, "merge with the one above"],
+  [`${ALT} X`, "delete"], [`${ALT} A`, "add the selected text"], [`${ALT} Z`, "undo"], [`${ALT} Y`, "redo"], ["Ctrl S", "save"]];
 const PAUSE_MILLISECONDS = 1500;  // typing after a longer pause is undone by itself
 
 // On a phone the chosen row grows, and would move from under the finger before the tap ends.
@@ -23,6 +24,7 @@ export async function editNuggets(who, topic) {
   let at = 0, typed, selected;
   const [list, passages, history, state] = [element("ol.nuggets.undoable"), element("div"), element("div"), element("span.quiet")];
   const setAside = element("div");
+  const passageViews = new Map();  // by id, since each version lists the passages in another order
   const subNarratives = element("datalist", { id: "sub-narratives" });
   const isChanged = () => !isSame(tidied(nuggets), tidied(sheet.nuggets));
   const boxOf = (index) => list.children[index]?.querySelector("textarea");
@@ -31,7 +33,8 @@ export async function editNuggets(who, topic) {
     if (!isChanged()) version = sheet.version;
     draft.set(isChanged() ? { nuggets, version } : null);
     state.textContent = `${counted(nuggets.length, "nugget")} · version ${version}${isChanged() ? " · not saved" : ""}`;
-    done(said, { undo: past.canGoBack && travelling(past.back, "Undone"), redo: past.canGoForward && travelling(past.forward, "Redone") });
+    discard.disabled = !isChanged();
+    done(said, { more: movers, undo: past.canGoBack && travelling(past.back, "Undone"), redo: past.canGoForward && travelling(past.forward, "Redone") });
   }
 
   const travelling = (travel, said) => () => { ({ nuggets, at } = travel({ nuggets, at })); draw(said); };
@@ -52,6 +55,11 @@ export async function editNuggets(who, topic) {
     [nuggets[at], nuggets[at + step]] = [nuggets[at + step], nuggets[at]];
     at += step;
   });
+  // These stand in the footer and act on the chosen nugget. In its row they would move away between two clicks.
+  const movers = [["↑", "Move up", -1], ["↓", "Move down", 1]].map(([arrow, name, step]) =>
+    element("button.button.mover", { ariaLabel: name, tabIndex: -1, onclick: move(step), onmousedown: keepFocus }, arrow, element("span", {}, ` ${name}`)));
+  const takeStored = (said) => change(() => { nuggets = structuredClone(sheet.nuggets); notice(); return said; });
+  const discard = button("Discard", once(takeStored("Discarded the changes")));
   const merge = change(() => {
     if (at < 1) return;
     at -= 1;
@@ -84,6 +92,7 @@ export async function editNuggets(who, topic) {
       nuggets = nuggets.filter(({ text }) => text.trim());
       draw();
     }
+    remember();  // what the footer says of an earlier save does not hold for this one
     try {
       sheet = await call("nuggets", { topic, version, nuggets });
     } catch (error) {
@@ -91,24 +100,25 @@ export async function editNuggets(who, topic) {
       sheet = await load();
       return offerChoice();
     }
+    const said = sheet.saved === version ? `Nothing has changed since version ${version}` : `Saved as version ${sheet.saved}`;
     version = sheet.saved;
     notice();
     drawHistory();
-    remember(`Saved as version ${version}${isChanged() ? ". What you changed since is not saved yet" : ""}`);
+    remember(`${said}${isChanged() ? ". What you changed since is not saved yet" : ""}`);
   });
 
   function offerChoice() {
     drawHistory(true);
-    const takeTheirs = change(() => { nuggets = structuredClone(sheet.nuggets); notice(); return `Took version ${sheet.version}`; });
+    addPassages();
     const cause = sheet.history[0]?.origin === "outdated" ? "The question was revised" : `${sheet.history[0]?.by ?? "Somebody"} saved version ${sheet.version}`;
     notice(`${cause} while you were editing. Your list is still here, and not saved. `,
-      button("Save mine as the next version", once(() => { version = sheet.version; return save(); })), " ", button("Take theirs", takeTheirs));
+      button("Save mine as the next version", once(() => { version = sheet.version; return save(); })), " ", button("Take theirs", takeStored(`Took version ${sheet.version}`)));
   }
 
   function choose(index) {
     at = index;
     for (const [place, row] of [...list.children].entries()) row.ariaCurrent = place === at ? "true" : null;
-    for (const [place, view] of [...passages.children].entries()) view.classList.toggle("source", Boolean(nuggets[at]?.sources.includes(sheet.passages[place]?.id)));
+    for (const [id, view] of passageViews) view.classList.toggle("source", Boolean(nuggets[at]?.sources.includes(id)));
     const first = passages.querySelector(".source");
     if (first) passages.parentNode.scrollTop = first.offsetTop - 50;
   }
@@ -127,11 +137,25 @@ export async function editNuggets(who, topic) {
           element("textarea", { value: nugget.text, rows: 1, ariaLabel: `Nugget ${index + 1}`, oninput: (event) => reword(index, event.target.value) }),
           names.size > 0 && subNarrativeBox(nugget, index),
           (sheet.conflicts[nugget.text] ?? []).map(warning)),
-        element("span.tools", {}, tool("↑", "Move up", move(-1)), tool("↓", "Move down", move(1)), tool("⤒", "Merge with the one above", merge), tool("✕", "Delete", remove)));
+        element("span.tools", {}, tool("Merge", "Merge with the one above", merge), tool("✕", "Delete", remove)));
     }));
     choose(Math.max(Math.min(at, nuggets.length - 1), 0));
     remember(said);
     boxOf(at)?.focus();
+  }
+
+  // Those that are shown keep their places, so that a save moves nothing.
+  function addPassages() {
+    for (const { id, title, text } of sheet.passages.filter((passage) => !passageViews.has(passage.id))) {
+      passageViews.set(id, element("div.passage", {},
+        element("h3", { title: id }, title || `Passage ${passageViews.size + 1}`, element("span.pill", {}, "source of this nugget")),
+        (sheet.conflicts[id] ?? []).map(warning),
+        element("textarea", {
+          value: text, ariaLabel: `Passage ${title || id}`, ariaReadOnly: "true", spellcheck: false,
+          onbeforeinput: (event) => event.preventDefault(), onfocus: (event) => { selected = { id, box: event.target }; },
+        })));
+    }
+    fill(passages, passageViews.size ? [...passageViews.values()] : element("p.quiet", {}, "The study has no text for this topic's passages."));
   }
 
   function subNarrativeBox({ sub_narrative: value = "" }, index) {
@@ -161,24 +185,18 @@ export async function editNuggets(who, topic) {
   addEventListener("keydown", (event) => {
     const inList = list.contains(event.target) && event.target.matches("textarea");
     const go = (step) => () => boxOf(at + step)?.focus();
-    const withAlt = { ArrowUp: move(-1), ArrowDown: move(1), KeyV: toggle, KeyM: merge, KeyX: remove, KeyA: addSelected };
-    const action = event.ctrlKey || event.metaKey ? !event.altKey && event.code === "KeyS" && save
-      : event.altKey ? withAlt[event.code]
+    const withAlt = { ArrowUp: move(-1), ArrowDown: move(1), V: toggle, M: merge, X: remove, A: addSelected };
+    const action = event.altKey ? withAlt[altShortcut(event)]
+      : event.ctrlKey || event.metaKey ? event.code === "KeyS" && save
         : inList && !event.isComposing && !event.shiftKey && { Enter: add, ArrowUp: go(-1), ArrowDown: go(1) }[event.key];
     if (!action) return;
     event.preventDefault();
     if (!event.repeat || event.key.startsWith("Arrow")) action();
   });
 
-  fill(passages, sheet.passages.length ? sheet.passages.map(({ id, title, text }, index) => element("div.passage", {},
-    element("h3", { title: id }, title || `Passage ${index + 1}`, element("span.pill", {}, "source of this nugget")),
-    (sheet.conflicts[id] ?? []).map(warning),
-    element("textarea", {
-      value: text, ariaLabel: `Passage ${title || id}`, ariaReadOnly: "true", spellcheck: false,
-      onbeforeinput: (event) => event.preventDefault(), onfocus: (event) => { selected = { id, box: event.target }; },
-    }))) : element("p.quiet", {}, "The study has no text for this topic's passages."));
+  addPassages();
   show(sheet.conversation.length > 0 && fieldViews({ history: sheet.conversation }),
-    element("div.bar", {}, element("h1", {}, sheet.question), element("span.grow"), state, primary("Save", { onclick: save })),
+    element("div.bar", {}, element("h1", {}, sheet.question), element("span.grow"), state, discard, primary("Save", { onclick: save })),
     element("div.editing", {},
       element("section.card", {}, setAside, list, subNarratives,
         element("div.row", {}, button("Add a nugget", once(add)), button("Add the selected text", once(addSelected))),
