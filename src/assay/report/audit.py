@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from assay.data.parts import MOST_VALUES, folded
 from assay.data.snapshot import Snapshot
 from assay.errors import AssayError
 from assay.records import Targets
@@ -9,7 +10,7 @@ from assay.report.results import Result
 from assay.report.tables import TextTable
 from assay.steps.benchmark.audit import faults
 from assay.steps.benchmark.balance import balance
-from assay.wording import counted
+from assay.wording import counted, some
 
 
 class Audit(Result):
@@ -26,6 +27,13 @@ class Audit(Result):
         self.notes = snapshot.errata_notes + (
             [] if targets.shares else ["Give --targets to see what is still needed."]
         )
+        listed = {folded(share.facet) for share in self.balance}
+        if left_out := {
+            name: None for topic in topics for name in topic.facets if folded(name) not in listed
+        }:
+            self.notes.append(
+                f"Not listed, for having over {MOST_VALUES} values and no target: {some(left_out)}."
+            )
         self._size = len(topics)
 
     def rows(self) -> list[dict[str, Any]]:
