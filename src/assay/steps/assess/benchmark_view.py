@@ -6,14 +6,14 @@ from typing import Any
 from msgspec import to_builtins
 
 from assay.data.outdating import is_reworded, outdated_by
-from assay.data.parts import UNSET, spelled_alike
+from assay.data.parts import UNSET, facets_of, spelled_alike
 from assay.data.snapshot import Snapshot
 from assay.data.store.nuggets import nugget_history
 from assay.data.store.questions import Revision, revisions, runs_on, set_aside
 from assay.data.store.texts import ANSWERS, RANKINGS
 from assay.records import OUTDATED, Topic
 from assay.steps.assess.decisions import can_be_taken_back, covered, last_decision, turned_down
-from assay.steps.assess.questions import displaced, overriding_errata, up_to_date, wordings
+from assay.steps.assess.questions import displaced, needs_key, overriding_errata, up_to_date, wordings
 from assay.steps.benchmark.audit import faults
 from assay.steps.benchmark.balance import balance
 from assay.wording import some
@@ -120,6 +120,7 @@ def _question(snapshot: Snapshot, topic: Topic, steps: Sequence[Revision]) -> Js
         "passages": [passage.text for passage in sources if passage],
         "to_know": to_know(snapshot, steps) if wording else _overriding(snapshot, topic) + missing,
         "published": to_builtins(snapshot.published.get(topic.id)),
+        "needs_key": needs_key(snapshot, topic.id),
         "can_revise": bool(wording) or topic.id in snapshot.published,
     }
 
@@ -152,11 +153,13 @@ def _key_of(topic: Topic) -> str:
 def _balance(snapshot: Snapshot, topics: Sequence[Topic]) -> list[Json]:
     """Of the approved questions, with what the waiting ones would add."""
     published = spelled_alike(snapshot.published.values(), topics, snapshot.targets)
-    approved = {share.group: share for share in balance(published, snapshot.targets)}
-    rows = []
-    for share in balance(topics, snapshot.targets):
-        is_new_facet = all(facet != share.facet for facet, _ in approved)
-        unlisted = len(published) if is_new_facet and share.value == UNSET else 0
+    approved = {share.group: share for share in balance(published, snapshot.targets, every_facet=True)}
+    rows, brief, known = [], facets_of(topics), {facet for facet, _ in approved}
+    for share in balance(topics, snapshot.targets, every_facet=True):
+        unlisted = len(published) if share.facet not in known and share.value == UNSET else 0
         counted = approved.get(share.group, share._replace(questions=unlisted, share=min(unlisted, 1)))
-        rows.append(counted._asdict() | {"waiting": share.questions - counted.questions})
+        is_folded = share.target is None and share.facet not in brief
+        rows.append(
+            counted._asdict() | {"waiting": share.questions - counted.questions, "is_folded": is_folded}
+        )
     return rows

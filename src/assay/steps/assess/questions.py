@@ -67,10 +67,18 @@ def warnings_for(snapshot: Snapshot, draft: Topic) -> list[str]:
     return [f"{fault.kind.capitalize()}: {fault.detail}" for fault in found]
 
 
+def needs_key(snapshot: Snapshot, topic: str) -> bool:
+    """Only an answerable question that the benchmark already holds without a key may stay without one."""
+    held = snapshot.published.get(topic)
+    return held is None or bool(held.references) or held.answerable is False
+
+
 def write(snapshot: Snapshot, by: str, topic: Topic, based_on: int, *, by_model: bool = False) -> str:
     """A new question if it has no id, else a revision. Returns its id."""
     topics, steps = wordings(snapshot), revisions(snapshot.db).get(topic.id, [])
     [topic] = spelled_alike([_tidied(topic)], topics.values(), snapshot.targets)
+    if not topic.references and topic.answerable is not False and needs_key(snapshot, topic.id):
+        raise AssayError("Write at least one key, or mark the question as one that cannot be answered.")
     if topic.id and topic.id not in topics and not (steps and len(steps) == based_on):
         raise Conflict("Meanwhile this question was rejected or removed, so nothing was saved.")
     same = (t for t in topics.values() if _wording_of(t) == _wording_of(topic))
@@ -117,9 +125,8 @@ def _tidied(topic: Topic) -> Topic:
         raise AssayError(
             "A question that cannot be answered has no key. Clear the key, or mark it answerable."
         )
-    if (
-        not (question and (keys or topic.answerable is False))
-        or max(map(len, (question, *keys, *facets, *facets.values()))) > LONGEST
-    ):
-        raise AssayError(f"Write a question and at least one key, each of up to {LONGEST:,} characters.")
+    if not question or max(map(len, (question, *keys, *facets, *facets.values()))) > LONGEST:
+        raise AssayError(
+            f"Write a question. It and each key and facet may have up to {LONGEST:,} characters."
+        )
     return replace(topic, question=question, references=keys, facets=facets)

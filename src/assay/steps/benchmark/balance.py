@@ -22,11 +22,12 @@ class Share(NamedTuple):
         return self.facet, self.value
 
 
-def balance(topics: Collection[Topic], targets: Targets) -> list[Share]:
+def balance(topics: Collection[Topic], targets: Targets, *, every_facet: bool = False) -> list[Share]:
+    """A facet with many values and no target, such as a note, is left out unless `every_facet` is set."""
     topics, shares = spelled_alike(topics), []
-    spelled = {folded(name): name for name in facets_of(topics)}
+    spelled = {folded(name): name for topic in topics for name in topic.facets}
     aims = {spelled.get(folded(name), name): aim for name, aim in targets.shares.items()}
-    for facet in dict.fromkeys([*spelled.values(), *aims]):
+    for facet in dict.fromkeys([*(spelled.values() if every_facet else facets_of(topics)), *aims]):
         aim = aims.get(facet, {})
         known = {folded(value): value for value in aim}
         given = (topic.facets.get(facet, UNSET) for topic in topics)
@@ -47,9 +48,23 @@ def balance(topics: Collection[Topic], targets: Targets) -> list[Share]:
 
 
 def _needed(counts: Counter[str], aim: dict[str, float], size: int) -> dict[str, int]:
-    """The benchmark has to grow until its most plentiful value is down to its share, to the nearest question."""
-    total = max(
-        [size, *(math.floor((counts[value] - 0.5) / share) + 1 for value, share in aim.items() if share)]
-    )
-    total = max(total, sum(counts[value] for value in aim))
-    return {value: max(math.ceil(total * share - 0.5) - counts[value], 0) for value, share in aim.items()}
+    """Return how many more questions each value needs. They fill the benchmark to `size` exactly, unless it has
+    to grow further until its most plentiful value is down to its share, to the nearest question.
+    """
+    wanted = {value: share for value, share in aim.items() if share}
+    held, missing = sum(counts[value] for value in wanted), size - counts.total()
+    total = max([held, *(math.floor((counts[value] - 0.5) / share) + 1 for value, share in wanted.items())])
+    least = {value: max(math.ceil(total * share - 0.5) - counts[value], 0) for value, share in aim.items()}
+    if not aim or sum(least.values()) >= missing:
+        return least
+    gaps = {value: max((held + missing) * share - counts[value], 0) for value, share in aim.items()}
+    return _apportioned(missing, gaps)
+
+
+def _apportioned(total: int, weights: dict[str, float]) -> dict[str, int]:
+    """Split `total` into whole numbers in proportion to the weights, by the largest remainder method."""
+    whole = sum(weights.values())
+    quotas = {value: total * weight / whole for value, weight in weights.items()}
+    left = total - sum(map(math.floor, quotas.values()))
+    rounded_up = sorted(quotas, key=lambda value: -(quotas[value] % 1))[:left]
+    return {value: math.floor(quota) + (value in rounded_up) for value, quota in quotas.items()}
