@@ -233,10 +233,19 @@ class Desk:
         with self._writing() as db:
             set_setting(db, "targets", checked_targets(targets))
 
-    def draft_questions(self, count: int, judge: GivenJudge = None, **settings: Unpack[GivenSettings]) -> str:
+    def draft_questions(
+        self,
+        count: int,
+        judge: GivenJudge = None,
+        *,
+        on_progress: Callable[[int], None] | None = None,
+        stop: threading.Event | None = None,
+        **settings: Unpack[GivenSettings],
+    ) -> str:
+        """`on_progress` is told how many are drafted so far. Setting `stop` ends it early, and keeps those."""
         writer = find_writer(judge, load_settings(**settings))
         with closing(Database(self._path)) as db:
-            return str(draft_questions(db, writer, count))
+            return str(draft_questions(db, writer, count, on_progress=on_progress, stop=stop))
 
     def overview(self) -> Json:
         with self._reading() as snapshot:

@@ -2,8 +2,9 @@
 
 import re
 from collections import Counter
-from collections.abc import Mapping, Sequence
-from itertools import islice
+from collections.abc import Callable, Mapping, Sequence
+from itertools import islice, takewhile
+from threading import Event
 from typing import NamedTuple
 
 from msgspec.structs import replace
@@ -48,7 +49,18 @@ class DraftedQuestions(NamedTuple):
         return " ".join(parts)
 
 
-def draft_questions(db: Database, writer: Writer, count: int, types: Sequence[str] = ()) -> DraftedQuestions:
+def draft_questions(
+    db: Database,
+    writer: Writer,
+    count: int,
+    types: Sequence[str] = (),
+    *,
+    on_progress: Callable[[int], None] | None = None,
+    stop: Event | None = None,
+) -> DraftedQuestions:
+    """`on_progress` is told how many are drafted so far. Once `stop` is set no request starts, and those that
+    are under way are still checked and kept.
+    """
     from assay.steps.questions.checks import Checker
 
     if count < 1:
@@ -68,11 +80,14 @@ def draft_questions(db: Database, writer: Writer, count: int, types: Sequence[st
     facets, checker = thinnest(balance(waiting.values(), snapshot.targets)), Checker(passages)
     result, tries = DraftedQuestions(count, [], [], []), TRIES * count
     spare: list[Mapping[str, str]] = []  # the facets of questions that came to nothing
+    stop = stop or Event()
     with progress("Drafting questions", count) as advance:
-        while assignments := _take(planner, min(count - len(result.questions), writer.at_once, tries)):
+        while not stop.is_set() and (
+            assignments := _take(planner, min(count - len(result.questions), writer.at_once, tries))
+        ):
             tries -= len(assignments)
             assignments = [one._replace(facets=spare.pop() if spare else next(facets)) for one in assignments]
-            for assignment, written in writer.write(db, assignments):
+            for assignment, written in writer.write(db, takewhile(lambda _: not stop.is_set(), assignments)):
                 if isinstance(written, Failure):
                     result.failures.append(written)
                 elif fault := checker.fault(topic := _topic(writer, assignment, written), assignment, held):
@@ -81,10 +96,12 @@ def draft_questions(db: Database, writer: Writer, count: int, types: Sequence[st
                     held.append(_stored(db, writer, topic))
                     result.questions.append(held[-1])
                     advance(1)
+                    if on_progress:
+                        on_progress(len(result.questions))
                     continue
                 planner.missed(assignment)
                 spare.append(assignment.facets)
-    return result
+    return result._replace(wanted=len(result.questions)) if stop.is_set() else result
 
 
 def _take(planner: Planner, count: int) -> list[Assignment]:

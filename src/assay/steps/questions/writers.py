@@ -1,7 +1,7 @@
 """The models that write a question and its key: one behind a chat server, or one from a model hub."""
 
 import json
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple, Protocol
 
 from assay.data.store.calls import add_call
@@ -84,7 +84,7 @@ class Writer(Protocol):
     def at_once(self) -> int: ...
 
     def write(
-        self, db: Database, assignments: Sequence[Assignment]
+        self, db: Database, assignments: Iterable[Assignment]
     ) -> Iterator[tuple[Assignment, Written | Failure]]: ...
 
 
@@ -107,10 +107,10 @@ class _ChatWriter:
         self._instructions = _instructions(client.settings)
 
     def write(
-        self, db: Database, assignments: Sequence[Assignment]
+        self, db: Database, assignments: Iterable[Assignment]
     ) -> Iterator[tuple[Assignment, Written | Failure]]:
         source = JudgeVersion(self.name, "questions", True, self._client.identity)
-        dispatcher = Dispatcher(self._client, [(one, self._request(one)) for one in assignments])
+        dispatcher = Dispatcher(self._client, ((one, self._request(one)) for one in assignments))
         for assignment, request, reply in dispatcher:
             if reply.call:
                 with db.transaction():
@@ -141,7 +141,7 @@ class _HubWriter:
         return f"hf:{self._system.model.name}@{self._system.model.revision:.12}"
 
     def write(
-        self, db: Database, assignments: Sequence[Assignment]
+        self, db: Database, assignments: Iterable[Assignment]
     ) -> Iterator[tuple[Assignment, Written | Failure]]:
         for assignment in assignments:
             asked, replied = _example(assignment.type)
