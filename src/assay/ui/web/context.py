@@ -24,13 +24,16 @@ class Job:
 
     message: str = ""
     is_running: bool = False
+    is_drafting: bool = False
+    stop: threading.Event = field(default_factory=threading.Event)  # only drafting heeds it
     _lock: threading.Lock = field(default_factory=threading.Lock)
 
-    def start(self, doing: str, work: Callable[[], str]) -> None:
+    def start(self, doing: str, work: Callable[[], str], *, is_drafting: bool = False) -> None:
         with self._lock:
             if self.is_running:
                 raise AssayError(f"Wait for this to end: {self.message}")
-            self.message, self.is_running = doing, True
+            self.stop.clear()
+            self.message, self.is_running, self.is_drafting = doing, True, is_drafting
         threading.Thread(target=self._run, args=(work,), daemon=True).start()
 
     def _run(self, work: Callable[[], str]) -> None:

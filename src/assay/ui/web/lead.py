@@ -54,7 +54,9 @@ def overview(site: Here) -> Any:
 
 @routes.get("/job")
 def job(site: Here) -> Any:
-    return {"message": site.job.message, "is_running": site.job.is_running}
+    # The state is read before the message, so that a job that has ended is never shown without its result.
+    state = {"is_running": site.job.is_running, "is_drafting": site.job.is_drafting}
+    return state | {"is_stopping": site.job.stop.is_set(), "message": site.job.message}
 
 
 @routes.post("/invite")
@@ -136,4 +138,16 @@ def set_targets(site: Here, targets: Annotated[dict[str, Any], Depends(body(dict
 
 @routes.post("/draft")
 def draft(site: Here, wanted: Annotated[Wanted, Depends(body(Wanted))]) -> None:
-    site.job.start("Drafting questions…", lambda: site.desk.draft_questions(wanted.count, **site.settings))
+    def tell(drafted: int) -> None:
+        site.job.message = f"Drafting questions: {drafted:,} of {wanted.count:,}…"
+
+    def work() -> str:
+        said = site.desk.draft_questions(wanted.count, on_progress=tell, stop=site.job.stop, **site.settings)
+        return f"Stopped. {said}" if site.job.stop.is_set() else said
+
+    site.job.start("Drafting questions…", work, is_drafting=True)
+
+
+@routes.post("/draft/stop")
+def stop_drafting(site: Here) -> None:
+    site.job.stop.set()
