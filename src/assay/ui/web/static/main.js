@@ -29,7 +29,8 @@ async function main() {
         element("h2", {}, titled(queue.rubric)),
         element("p.quiet", {}, `Queue ${queue.id} · ${queue.post_editing ? "check the model's labels" : "blind"} · ${queue.left ? counted(queue.left, "item") : "nothing"} for you`),
         progressView(queue))))
-        : element("section.card.empty", {}, element("p", {}, "There is nothing to judge yet. The lead makes the queues.")));
+        : element("section.card.empty", {}, element("p", {}, "There is nothing to judge yet. The lead makes the queues."),
+          element("p", {}, "Meanwhile you can ", element("a", { href: "/questions" }, "write and review the benchmark"), " under Questions.")));
   }
 }
 
