@@ -1,6 +1,7 @@
 """Writing and reviewing questions, in Chromium."""
 
 from contextlib import closing
+from threading import Semaphore
 
 import pytest
 from playwright.sync_api import expect
@@ -9,7 +10,7 @@ from assay import Study
 from assay.records import Topic
 from rigs.chat_server import says
 from rigs.served import Served
-from tests.pages import NARROW, click_twice, held_back
+from tests.pages import NARROW, click_twice, held_back, settled
 from tests.studies import rows, write
 
 
@@ -291,3 +292,133 @@ def test_the_pages_say_what_a_rewording_sets_aside_and_offer_the_earlier_nuggets
     bob.keyboard.press("Control+s")
     expect(bob.get_by_text("The key is now")).to_have_count(0)
     assert "An ant has 6 legs" in spiders.export("nuggets")
+
+
+def test_the_original_files_leave_a_revision_that_was_approved_on_the_page(spiders, questions):
+    originals = {"topics": "q.csv", "answers": write("old.csv", "id,answer\n1,Eight.\n")}
+    spiders.add(**originals, domain="zoology")
+    ann = questions("ann")
+    ann.get_by_role("button", name="Revise").click()
+    ann.get_by_label("Question", exact=True).fill("How many legs has an ant?")
+    ann.get_by_label("Key").fill("6")
+    ann.get_by_role("button", name="Save for approval").click()
+    expect(ann.locator("#saved")).to_have_text("Saved as question 1")
+    bob = questions("bob")
+    bob.get_by_role("button", name="Approve").click()
+    expect(bob.get_by_text("0 waiting for approval")).to_be_visible()
+    spiders.add(**originals)
+    bob.reload()
+    expect(entry(bob, "an ant").locator("small")).to_have_text(
+        "Level: Easy · written by ann · approved by bob"
+    )
+    expect(entry(bob, "an ant")).to_contain_text("not scored on it: old")
+    [topic] = rows(spiders.export("topics"))
+    assert (topic["references"], topic["domain"]) == (["6"], "zoology")
+
+
+def test_saved_shows_only_for_what_was_stored_and_a_question_may_stay_without_its_key(spiders, questions):
+    spiders.add(topics=[{"id": "2", "question": "Why spin?", "Note": "One line\nand another"}])
+    ann = questions("ann")
+    footer, alert = ann.locator("#saved"), ann.get_by_role("alert")
+    entry(ann, "Why spin?").get_by_role("button", name="Revise").click()
+    ann.get_by_label("Question", exact=True).fill("Why do spiders spin webs?")
+    ann.get_by_role("button", name="Save for approval").click()
+    expect(footer).to_have_text("Saved as question 2")
+    for text, name, refusal in (
+        ("legs", "Save as a new question", "Question 1 already has this wording"),
+        ("webs", "Save as a new question", "Write at least one key"),
+        ("legs", "Save for approval", "Question 1 already has this wording"),
+    ):
+        entry(ann, text).get_by_role("button", name="Revise").click()
+        ann.get_by_role("button", name=name).click()
+        expect(alert).to_contain_text(refusal)
+        expect(footer).to_be_empty()
+    spiders.review_questions(approve="all", by="bob")
+    assert [(t["title"], t.get("references"), t["facets"]) for t in rows(spiders.export("topics"))] == [
+        ("How many legs has a spider?", ["8"], {"Level": "Easy"}),
+        ("Why do spiders spin webs?", None, {"Note": "One line\nand another"}),
+    ]
+
+
+def test_the_balance_adds_up_to_the_size_and_keeps_a_facet_with_many_values(spiders, questions):
+    more = [
+        {"id": f"n{n}", "question": f"What is {n} + 1?", "key": n + 1, "Book": f"B{n}"} for n in range(21)
+    ]
+    spiders.add(topics=more, targets={"size": 101, "Level": {"Easy": 1, "Medium": 1, "Hard": 1}})
+    lead = questions("lead")
+    expect(lead.get_by_text("22 of 101 questions approved")).to_be_visible()
+    expect(lead.locator("td:last-child b")).to_have_text(["26 more", "27 more", "26 more"])
+    expect(lead.get_by_label("Book", exact=True)).to_be_visible()
+    lead.get_by_text("Book: 21 values").click()
+    expect(lead.locator("tr", has_text="B20")).to_be_visible()
+
+    lead.get_by_text("Set the targets").click()
+    lead.get_by_label("Questions in all").fill("23")
+    lead.get_by_role("button", name="Save the targets").click()
+    expect(lead.get_by_text("Level meets its targets only at 24 questions")).to_be_visible()
+    expect(lead.locator("#saved")).to_have_text("Saved the targets")
+    settled(lead)
+    lead.get_by_label("Value", exact=True).first.fill("Hard")
+    lead.get_by_role("button", name="Save the targets").click()
+    expect(lead.get_by_role("alert")).to_contain_text("two targets for Hard")
+    expect(lead.locator("#saved")).to_be_empty()
+
+
+def test_a_writer_is_pointed_to_questions_and_approve_all_names_what_it_skipped(visit):
+    study = Study("new.db")
+    with Served(study, "--new") as app:
+        for animal in ("ant", "bee", "cat"):
+            written(study, "ann", f"What does the {animal} eat?", "Food")
+        bob = visit(app.invite("bob"))
+        bob.get_by_role("link", name="write and review the benchmark").click()
+        approve_all = bob.get_by_role("button", name="Approve all 3")
+        expect(approve_all).to_be_visible()
+        written(study, "ann", "What does the bee drink?", "Nectar", "2", 1)
+        study.review_questions(reject="3", by="cy")
+        approve_all.click()
+        expect(bob.get_by_role("alert")).to_contain_text("2 (written by ann), 3 (rejected by cy)")
+        expect(bob.locator("#saved")).to_have_text("Approved 1 question")
+    assert list(published(study)) == ["1"]
+
+
+def test_drafting_outlasts_a_reload_can_be_stopped_and_leaves_the_typing_alone(spiders, server, visit):
+    facts = {"ferry": "8:00", "bus": "9:15", "train": "10:30", "plane": "11:45", "coach": "12:10"}
+    spiders.add(passages=[{"id": v, "text": f"The island {v} leaves town at {t}."} for v, t in facts.items()])
+    written(spiders, "ann", "What does the ant eat?", "Sugar")
+    allowed = Semaphore(1)
+
+    def script(asked):
+        allowed.acquire(timeout=60)
+        vehicle = next((name for name in facts if name in str(asked.data)), "ferry")
+        return says({"question": f"When does the island {vehicle} leave town?", "key": facts[vehicle]})
+
+    server.script = script
+    with Served(spiders, "--judge", "openai:m", "--concurrency", "1") as app:
+        lead = visit(app.lead_link)
+        lead.goto(f"{app.url}/questions")
+        lead.get_by_text("Draft questions from the documents").click()
+        lead.get_by_role("button", name="Draft").click()
+        expect(lead.get_by_text("Drafting questions: 1 of 5")).to_be_visible()
+        lead.reload()
+        expect(lead.get_by_text("Drafting questions: 1 of 5")).to_be_visible()
+        lead.get_by_role("button", name="Stop").click()
+        expect(lead.get_by_text("Stopping when")).to_be_visible()
+
+        reason = lead.get_by_label("Reason for rejecting 2")
+        reason.fill("Too")
+        allowed.release(5)
+        show_new = lead.get_by_role("button", name="Show the new questions")
+        expect(show_new).to_be_visible()
+        lead.keyboard.type(" vague")
+        expect(reason).to_have_value("Too vague")
+        assert len(server.asked) == 2
+
+        with held_back(lead, "**/api/questions/decide") as wait:
+            entry(lead, "the island").get_by_role("button", name="Approve").click()
+            wait()
+            reason.press("Home")
+        expect(lead.locator("#saved")).to_contain_text("Approved question 3")
+        lead.keyboard.type("No. ")
+        expect(reason).to_have_value("No. Too vague")
+        lead.reload()
+        expect(lead.get_by_text("Stopped. Drafted")).to_be_visible()

@@ -31,7 +31,7 @@ export async function questionForm(who, benchmark, refresh) {
     const topic = draftOf(handle) ?? given;
     kept.open = handle;
     storeDrafts();
-    const { fields, written } = fieldsOf(topic, benchmark().balance);
+    const { fields, written } = fieldsOf(topic, benchmark());
     const warnings = element("div", { role: "status" });
 
     async function check() {
@@ -42,9 +42,11 @@ export async function questionForm(who, benchmark, refresh) {
     const saving = (place) => once(async () => {
       const before = written();
       const sent = { ...before, ...place };
-      let id;
+      let id, held;
+      done("");
       try {
-        if (sent.id) await checkNotImported([sent], benchmark, refresh);
+        await checkNotImported([sent], benchmark, refresh);
+        held = benchmark().questions;
         id = await call("questions", { topic: sent, version: sent.version });
       } catch (error) {
         if (!error.isConflict) throw error;
@@ -53,14 +55,17 @@ export async function questionForm(who, benchmark, refresh) {
         return notice(`${error.message} Your text is still here. `, button("Save mine all the same", saving({ id: newest, version, published })));
       }
       await refresh();
+      const saved = benchmark().questions.find((other) => other.id === id);
+      if (held.some((other) => other.id === id && other.version === saved?.version)) {
+        throw new Refused(`Question ${id} already has this wording, key and facets, so nothing was saved. Change one of them, or clear the form.`);
+      }
       notice();
       if (isSame(written(), before)) {
         keep(handle, null);
         if (kept.open === handle) edit();
-        return done("Saved");
+        return done(`Saved as question ${id}`);
       }
       // What was typed meanwhile goes on with the saved question, or starts the next.
-      const saved = benchmark().questions.find((other) => other.id === id);
       const goesOn = saved && (sent.id || written().question.startsWith(before.question.trim()));
       const rest = { ...written(), id: goesOn ? id : "", version: goesOn ? saved.version : 0, published: saved?.published, handle };
       keep(handle, rest);
@@ -78,6 +83,7 @@ export async function questionForm(who, benchmark, refresh) {
     const overriding = benchmark().questions.find((other) => other.id === topic.id && !other.waiting)?.to_know ?? [];
     const whole = form("form.stack", saving(), fields, overriding.map(warning), warnings,
       element("div.row", {}, primary("Save for approval"), topic.id && button("Save as a new question", saving({ id: "", version: 0 })), button("Clear", discard)));
+    whole.addEventListener("invalid", () => done(""), true);
     whole.oninput = () => {
       keep(handle, written().question || written().references.length ? written() : null);
       clearTimeout(checking);
@@ -119,34 +125,41 @@ export async function checkNotImported(shown, benchmark, refresh) {
   }
 }
 
+// A box changes or drops line breaks, which is no edit. Returns a function that reads the box's text.
+function holding(box, given) {
+  box.value = given;
+  const shown = box.value;
+  return () => (box.value === shown ? given : box.value);
+}
+
 // Each acceptable answer has a box of its own, since one may run over several lines.
-function keyBoxes({ references, answerable }) {
+function keyBoxes({ references, answerable }, needsKey) {
   const boxes = [];
   const another = element("button.link", { type: "button", onclick: () => addBox("").focus() }, "Add another acceptable answer");
   const keys = element("fieldset.stack", { disabled: answerable === false }, another);
   function addBox(given) {
-    const box = element("textarea", { value: given });
-    boxes.push({ box, given, shown: box.value });  // a box changes the kind of its line breaks, which is no edit
+    const box = element("textarea");
+    boxes.push({ box, read: holding(box, given) });
     another.before(labelled(boxes.length > 1 ? `Key ${boxes.length}: another answer that is right by itself` : "Key: one whole answer, in as many lines as it needs", box));
     return box;
   }
-  const writtenKeys = () => boxes.map(({ box, given, shown }) => (box.value === shown ? given : box.value)).filter((key) => key.trim());
+  const writtenKeys = () => boxes.map(({ read }) => read()).filter((key) => key.trim());
   (references.length ? references : [""]).forEach(addBox);
-  keys.oninput = () => { boxes[0].box.required = !writtenKeys().length; };
+  keys.oninput = () => { boxes[0].box.required = needsKey && !writtenKeys().length; };
   keys.oninput();
   return { keys, writtenKeys };
 }
 
-function fieldsOf(topic, balance) {
+function fieldsOf(topic, { balance, questions }) {
   const question = element("textarea", { value: topic.question, required: true });
-  const { keys, writtenKeys } = keyBoxes(topic);
+  const { keys, writtenKeys } = keyBoxes(topic, questions.find((other) => other.id === topic.id)?.needs_key ?? true);
   const unanswerable = element("input", { type: "checkbox", checked: keys.disabled, onchange: () => { keys.disabled = unanswerable.checked; } });
   const spellings = [...balance.map((row) => row.facet), ...Object.keys(topic.facets)];
   const names = [...new Map(spellings.map((name) => [name.toLowerCase(), name])).values()];
   const values = names.map((name, at) => {
-    const input = element("input", { value: Object.hasOwn(topic.facets, name) ? topic.facets[name] : "" });
+    const input = element("input");
     input.setAttribute("list", `facet-${at}`);
-    return input;
+    return { input, read: holding(input, Object.hasOwn(topic.facets, name) ? topic.facets[name] : "") };
   });
   const [newName, newValue] = [element("input"), element("input")];
   newName.oninput = newValue.oninput = () => { newName.required = newValue.required = Boolean(newName.value || newValue.value); };
@@ -154,12 +167,12 @@ function fieldsOf(topic, balance) {
   return {
     fields: [labelled("Question", question), keys,
       element("label.check", {}, unanswerable, " The documents do not answer it, so declining is right"),
-      element("div.row", {}, names.map((name, at) => [labelled(name, values[at]), element("datalist", { id: `facet-${at}` }, choices(name))])),
+      element("div.row", {}, names.map((name, at) => [labelled(name, values[at].input), element("datalist", { id: `facet-${at}` }, choices(name))])),
       element("details", {}, element("summary", {}, "Another facet"), element("div.row", {}, labelled("Its name", newName), labelled("Its value", newValue)))],
     written: () => ({
       id: topic.id, version: topic.version, published: topic.published, question: question.value, answerable: unanswerable.checked ? false : null,
       references: unanswerable.checked ? [] : writtenKeys(),
-      facets: Object.fromEntries([...names.map((name, at) => [name, values[at].value]), [newName.value, newValue.value]].filter((pair) => pair.every(Boolean))),
+      facets: Object.fromEntries([...names.map((name, at) => [name, values[at].read()]), [newName.value, newValue.value]].filter((pair) => pair.every(Boolean))),
     }),
   };
 }

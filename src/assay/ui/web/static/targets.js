@@ -19,6 +19,7 @@ export function targetsForm(benchmark, refresh, onSaved) {
   }
 
   const save = once(async () => {
+    done("");
     const facets = new Map();  // by their names in lower case
     for (const [at, { boxes }] of [...rows.children].entries()) {
       const [facet, value, share] = boxes.map((box) => box.value.trim());
@@ -47,13 +48,17 @@ export function targetsForm(benchmark, refresh, onSaved) {
     onSaved();
   }
 
-  for (const { facet, value, target } of benchmark().balance) if (value !== "(none)") addRow(facet, value, target ? +(100 * target).toFixed(2) : "");
+  for (const { facet, value, target, is_folded: isFolded } of benchmark().balance) {
+    if (value !== "(none)" && !isFolded) addRow(facet, value, target ? +(100 * target).toFixed(2) : "");
+  }
   if (!rows.children.length) addRow();
   const addAnother = once(() => {
     const [facet, value] = addRow(rows.lastChild?.boxes[0].value);
     (facet.value ? value : facet).focus();
   });
-  return form("form.stack", save,
+  const whole = form("form.stack", save,
     element("small", {}, "A facet's shares need not add up to 100: 20 and 30 mean 40% and 60%. A row with no share sets no target."),
     rows, element("div.row", {}, button("Add a row", addAnother), labelled("Questions in all", size), primary("Save the targets")));
+  whole.addEventListener("invalid", () => done(""), true);
+  return whole;
 }
