@@ -2,12 +2,12 @@
 
 import random
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Container, Iterator, Mapping
 
 from assay.data.texts import StudyTexts
 from assay.data.units.of_answers import AnswerUnit
 from assay.data.units.unit import Field, Hints, Unit
-from assay.records import Item, ItemId, digest_of
+from assay.records import ItemId, digest_of
 
 SHUFFLE = 60  # rating points of chance, so that a run does not meet the same neighbour on every topic
 
@@ -55,11 +55,11 @@ class AnswerPairUnit(Unit):
     def can_pair(self, study: StudyTexts) -> bool:
         return len(study.answering_runs) > 1
 
-    def for_people(self, items: Sequence[Item]) -> list[Item]:
-        """A person sees a pair once, in the order that comes last."""
-        return list(
-            {(item.key.topic, frozenset((item.key.run, item.key.part))): item for item in items}.values()
-        )
+    def repeats(self, digests: Mapping[ItemId, str], asked: Container[ItemId]) -> set[ItemId]:
+        """People see a pair in one order. A hash of its text chooses which, so all queues and rounds choose alike."""
+        rank = {id: (digest_of(digest), id) for id, digest in digests.items()}
+        swapped = {id: ItemId(id.topic, id.part, id.run) for id in digests}
+        return {id for id, other in swapped.items() if other in asked or rank[other] < rank[id]}
 
 
 def _claim(side: int) -> Field:

@@ -1,11 +1,11 @@
 """What every unit has, and the fields of a topic, which any item may have."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Container, Iterator, Mapping
 from typing import Any, ClassVar, Literal, NamedTuple, Protocol
 
 from assay.data.texts import StudyTexts
-from assay.records import Claim, Item, ItemId
+from assay.records import Claim, ItemId
 from assay.rubrics import Rubric
 
 
@@ -93,6 +93,6 @@ class Unit(ABC):
         """Whether pairing is sure to give items."""
         return False
 
-    def for_people(self, items: Sequence[Item]) -> list[Item]:
-        """Without those that only repeat another."""
-        return list(items)
+    def repeats(self, digests: Mapping[ItemId, str], asked: Container[ItemId]) -> set[ItemId]:
+        """Return the items that would show a person another item again, given those that people were `asked`."""
+        return set()

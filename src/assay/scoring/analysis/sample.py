@@ -160,8 +160,9 @@ def _undrawn(snapshot: Snapshot, rubric: Rubric) -> _Undrawn:
     draws = draws_of(snapshot, rubric, keys)
     unreached = set(compress(keys, draws.chance.sum(0) == 0))
     # An item that is set aside after a round stays in the later ones, or they could not speak for its run.
-    settled = people.values.keys() | (people.given.keys() & unreached)
-    left = (key for key in compress(keys, draws.round < 0) if key not in settled)
+    asked = people.values.keys() | (people.given.keys() & unreached) | set(compress(keys, draws.round >= 0))
+    repeats = unit_of(rubric).repeats(items.digests, asked)
+    left = (key for key in keys if key not in asked and key not in repeats)
     return _Undrawn([Item(key, {}, items.digests[key]) for key in left], unreached, draws.steered)
 
 

@@ -20,6 +20,7 @@ from assay.scoring.analysis import confirming
 from assay.scoring.analysis.confirming import Request
 from assay.scoring.analysis.sample import draw_sample, in_batches
 from assay.scoring.checked import pairs_of
+from assay.steps.assess.counting import count_queue
 
 UNSURE = 0.6
 
@@ -47,6 +48,19 @@ def set_options(db: Database, number: int, **options: Any) -> None:
     change_queue(db, number, changed)
 
 
+def adjust_queue(snapshot: Snapshot, number: int, **options: Any) -> None:
+    """Set the options. A finished sample draws its next round at once, since no further label will prompt that."""
+    db, wants_rounds = snapshot.db, bool(options.get("more_rounds"))
+    set_options(db, number, **options)
+    queue = queues(db)[number]
+    if wants_rounds and queue.is_closed:
+        raise AssayError(f"Queue {number} is closed, so it draws no more rounds. Open it first.")
+    count_queue(db, number, queue)
+    is_due = queue.kind == "sample" and is_due_to_go_on(db, number, queue)
+    if is_due and not next_round(snapshot, number) and wants_rounds:
+        raise AssayError(f"No {queue.rubric} item is left for another round, so nothing was changed.")
+
+
 def delete_queue(snapshot: Snapshot, number: int) -> None:
     """Only one in which nobody has worked. A sample then counts as never drawn."""
     db = snapshot.db
@@ -66,9 +80,10 @@ def delete_queue(snapshot: Snapshot, number: int) -> None:
 
 def make_queue(snapshot: Snapshot, rubric: Rubric, kind: str, size: int | None) -> int:
     model, labelled = snapshot.model_label_set(rubric), snapshot.label_set(rubric, PEOPLE).labels
-    items = [snapshot.items(rubric)[key] for key in snapshot.items(rubric).judgeable() if key not in labelled]
-    rng = np.random.default_rng()
-    items = unit_of(rubric).for_people([items[at] for at in rng.permutation(len(items))])
+    every, rng = snapshot.items(rubric), np.random.default_rng()
+    repeats = unit_of(rubric).repeats(every.digests, labelled)
+    keys = [key for key in every.judgeable() if key not in labelled and key not in repeats]
+    items = [every[keys[at]] for at in rng.permutation(len(keys))]
 
     def confidence(item: Item) -> float:
         """0 where the model failed, and low where it asked for an expert."""
