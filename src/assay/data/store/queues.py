@@ -104,6 +104,16 @@ def tasks_in(db: Database, queue: int) -> list[Task]:
     return tasks_where(db, "queue = ?", queue)
 
 
+def awaiting_blind_labels(db: Database, rubric: str) -> set[ItemId]:
+    """Return the items that an open, blind queue has yet to get a label for. No page may show their other labels."""
+    return {
+        task.key
+        for number, queue in queues(db).items()
+        if queue.rubric == rubric and not (queue.is_closed or queue.post_editing)
+        for task in tasks_where(db, "queue = ? AND coalesce(labels, 0) < copies", number)
+    }
+
+
 def find_task(db: Database, id: str) -> Task | None:
     return next(iter(tasks_where(db, "id = ?", id)), None)
 

@@ -10,6 +10,7 @@ import msgspec
 from assay.data.snapshot import Snapshot
 from assay.data.store.labels import use_source
 from assay.data.store.nuggets import RUBRIC, add_version, nugget_history
+from assay.data.store.queues import awaiting_blind_labels
 from assay.data.texts import MOST_NUGGETS
 from assay.errors import AssayError, Conflict
 from assay.records import OUTDATED, JudgeVersion, Nugget, NuggetList, digest_of
@@ -69,7 +70,11 @@ def _set_aside(versions: Sequence[NuggetList]) -> tuple[Nugget, ...]:
 def _conflicts(snapshot: Snapshot, topic: str) -> dict[str, list[str]]:
     """Warnings, by a nugget's text and by a passage's id."""
     warnings: dict[str, list[str]] = {}
-    for found in (found for found in contradictions(snapshot) if found.topic == topic):
+    blind = awaiting_blind_labels(snapshot.db, "conflict")
+    hidden = [{claim.text for claim in pair} for key, pair in snapshot.suspects.items() if key in blind]
+    for found in contradictions(snapshot):
+        if found.topic != topic or {claim.text for claim in found.claims} in hidden:
+            continue
         for claim, other in (found.claims, found.claims[::-1]):
             stale = " This is the older of the two, and may be stale." if claim == found.older else ""
             warnings.setdefault(claim.text, []).append(f"Conflicts with “{other.text}”.{stale}")
