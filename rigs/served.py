@@ -1,8 +1,10 @@
 """The real app in a process of its own."""
 
+import signal
 import socket
 import subprocess
 import sys
+from contextlib import contextmanager
 from urllib.parse import urlsplit
 
 import httpx
@@ -31,6 +33,15 @@ class Served:
     def kill(self):
         self._process.kill()
         self._process.communicate()
+
+    @contextmanager
+    def frozen(self):
+        """Meanwhile the app accepts connections, and answers nothing."""
+        self._process.send_signal(signal.SIGSTOP)
+        try:
+            yield
+        finally:
+            self._process.send_signal(signal.SIGCONT)
 
     def client(self, link=None):
         self._clients.append(client := httpx.Client(base_url=self.url, trust_env=False, timeout=60))

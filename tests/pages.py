@@ -13,6 +13,13 @@ def queue(study, rubric="assignment", **options):
         return desk.make_queue(rubric, "all", **options)
 
 
+def finish(desk, name, number, label=2):
+    """Give the same label to all that the queue has for this person, and return the last screen."""
+    while (screen := desk.next(name, number))["items"]:
+        desk.save(name, number, screen["at"], label)
+    return screen
+
+
 def labelled(study, name):
     return sum(c.labelled for c in study.status().coverage if c.by == name)
 
@@ -60,6 +67,44 @@ def held_back(page, address):
     page.route(address, hold)
     yield wait
     held[0].continue_()
+
+
+@contextmanager
+def lost_until_reload(page, address):
+    """Meanwhile no POST to it reaches the app. Then the page is left, and loaded again once they do."""
+    page.route(address, lambda route: route.abort() if route.request.method == "POST" else route.continue_())
+    yield
+    expect(page.get_by_role("alert")).to_contain_text("It is kept in this browser")
+    url = page.url
+    page.goto("about:blank")
+    page.unroute(address)
+    page.goto(url)
+
+
+def confirming(button, *, accept=True):
+    """Click, answer the question that the page asks, and return that question."""
+    asked = []
+    button.page.once(
+        "dialog",
+        lambda dialog: (asked.append(dialog.message), (dialog.accept if accept else dialog.dismiss)()),
+    )
+    button.click()
+    settled(button.page)
+    [question] = asked
+    return question
+
+
+def uncovered(locator):
+    """Wait until all of it is in view, with nothing on top of its corners."""
+    settled(locator.page)
+    in_view(locator)
+    assert locator.evaluate(
+        """shown => {
+            const { left, right, top, bottom } = shown.getBoundingClientRect();
+            const corners = [[left + 4, top + 4], [right - 4, bottom - 4]];
+            return corners.every((at) => shown.contains(document.elementFromPoint(...at)));
+        }"""
+    )
 
 
 def in_view(locator):

@@ -10,7 +10,8 @@ from hypothesis import strategies as st
 
 from assay import AssayError, Study
 from assay.errors import Conflict
-from tests.studies import rows, value, write
+from tests.pages import finish
+from tests.studies import quiz_rows, rows, value, write
 
 
 @pytest.fixture
@@ -35,6 +36,48 @@ def test_a_batch_goes_to_one_assessor_until_its_lease_expires(desk, monkeypatch)
     assert second not in tasks(desk.next("cy", queue))
     with pytest.raises(AssayError, match="not served to you"):
         desk.save("cy", queue, second, 2)
+
+
+@pytest.mark.parametrize(
+    ("holder", "answers", "finished"),
+    [("bob", 0, 6), ("bob", 1, 5), ("bob", 2, 4), ("dee", 1, 5), ("dee", 2, 6)],
+)
+def test_a_batch_is_held_only_for_somebody_at_work_on_it(desk, holder, answers, finished):
+    """A batch has two items, and dee is the lead."""
+    desk.invite("dee", lead=True)
+    queue = desk.make_queue("assignment", "all")
+    screen = desk.next(holder, queue)
+    for _ in range(answers):
+        screen = desk.save(holder, queue, screen["at"], 2)
+    assert desk.next("ann", queue)["at"] not in tasks(screen)
+    assert finish(desk, "ann", queue)["progress"]["labelled"] == finished
+
+
+def test_people_see_each_pair_in_one_order_whatever_the_queue():
+    study = Study("pairs.db")
+    study.add(answers=quiz_rows("a", ["right"] * 30) + quiz_rows("b", ["wrong"] * 30))
+    seen = []
+    for budget in (10, 100):
+        study.sample("preference", budget, output=f"{budget}.jsonl")
+        seen += rows(Path(f"{budget}.jsonl").read_text())
+    assert len(seen) == len({row["question"] for row in seen}) == 30
+    assert 8 < sum("right" in row["first"] for row in seen) < 22
+    study.add(labels=[row | {"label": 2} for row in seen[:25]], by="dee")
+    with closing(study.desk()) as desk:
+        desk.invite("ann")
+        assert finish(desk, "ann", desk.make_queue("preference", "all"))["progress"]["items"] == 5
+        assert [queue["labelled"] for queue in desk.queues()] == [10, 20, 5]
+        assert desk.overview()["finished"] == ["preference"]
+
+
+def test_a_closed_sample_takes_no_more_rounds_and_draws_those_it_had_when_it_is_opened(desk, small):
+    queue = small.sample("assignment", 2, rounds=2, output="sheet.jsonl").queue
+    desk.change_queue(queue, is_closed=True)
+    small.add(labels=[row | {"label": 2} for row in rows(Path("sheet.jsonl").read_text())])
+    with pytest.raises(AssayError, match="Open it first"):
+        desk.change_queue(queue, more_rounds=2)
+    desk.change_queue(queue, is_closed=False)
+    assert [(listed["items"], listed["more_rounds"]) for listed in desk.queues()] == [(2, 0), (2, 0)]
 
 
 def test_a_label_that_is_sent_twice_is_stored_once(desk, small):
@@ -67,12 +110,6 @@ def test_a_queue_of_the_least_sure_takes_what_the_model_failed_on(desk, small, j
 def progress(desk, queue, *names):
     found = next(listed for listed in desk.queues() if listed["id"] == queue)
     return tuple(found[name] for name in names or ("done", "total"))
-
-
-def finish(desk, name, queue, label=2):
-    while (screen := desk.next(name, queue))["items"]:
-        desk.save(name, queue, screen["at"], label)
-    return screen
 
 
 def test_progress_follows_labels_from_elsewhere_and_changed_text(desk, small):

@@ -25,14 +25,17 @@ from assay.scoring.stats.agreement import kappa
 def overview(snapshot: Snapshot) -> dict[str, Any]:
     status, done = Status(snapshot), efforts(snapshot.db)
     pairs = [pair for rubric in snapshot.rubrics for pair in agreements(snapshot, rubric).pairs]
+    rubrics = [
+        rubric
+        for rubric in sorted(snapshot.rubrics, key=lambda rubric: rubric.order)
+        if snapshot.items(rubric).judgeable() or unit_of(rubric).can_pair(snapshot)
+    ]
+    unfinished = [rubric for rubric in rubrics if not _is_all_labelled(snapshot, rubric)]
     return {
         "summary": status.summary,
-        "rubrics": [
-            rubric.name
-            for rubric in sorted(snapshot.rubrics, key=lambda rubric: rubric.order)
-            if snapshot.items(rubric).judgeable() or unit_of(rubric).can_pair(snapshot)
-        ],
-        "correctable": [measure.rubric for measure in _correctable(snapshot, snapshot.rubrics)],
+        "rubrics": [rubric.name for rubric in unfinished],
+        "finished": [rubric.name for rubric in rubrics if rubric not in unfinished],
+        "correctable": [measure.rubric for measure in _correctable(snapshot, unfinished)],
         "notes": sum(1 for _ in notes(snapshot.db)),
         "coverage": status.rows(),
         "assessors": [
@@ -42,6 +45,15 @@ def overview(snapshot: Snapshot) -> dict[str, Any]:
         "agreement": list(map(_agreement, pairs)),
         "scores": [_scores(snapshot, measure.name) for measure in sampled_measures(snapshot)],
     }
+
+
+def _is_all_labelled(snapshot: Snapshot, rubric: Rubric) -> bool:
+    """Return whether people have labelled every text, so that no queue or sample is left to make."""
+    items, labelled = snapshot.items(rubric), snapshot.people_by_text(rubric).given
+    if not labelled:
+        return False
+    repeats = unit_of(rubric).repeats(items.digests, labelled)
+    return all(key in labelled or key in repeats for key in items.judgeable())
 
 
 def _agreement(pair: Agreed) -> dict[str, Any]:

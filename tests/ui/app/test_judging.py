@@ -8,7 +8,19 @@ from playwright.sync_api import expect
 from assay import Study
 from assay.data.store.texts import add_pairs
 from rigs.served import Served
-from tests.pages import MARKUP, NARROW, click_twice, held_back, in_view, labelled, press, queue, settled
+from tests.pages import (
+    MARKUP,
+    NARROW,
+    click_twice,
+    held_back,
+    in_view,
+    labelled,
+    lost_until_reload,
+    press,
+    queue,
+    settled,
+    uncovered,
+)
 from tests.studies import TOPICS, answer, small_study, write
 
 
@@ -95,6 +107,62 @@ def test_a_lost_connection_says_so_and_loses_nothing(study, app, visit):
     app.start()
     expect(visit(address, context).get_by_text("1 by you")).to_be_visible()
     assert labelled(study, "ann") == 1
+
+
+def test_an_undo_outlives_an_outage_and_a_frozen_app_is_reported(study, app, visit):
+    queue(study)
+    page = visit("about:blank")
+    page.clock.install()
+    page.goto(app.invite("ann"))
+    press(page, "2", "0")
+    with lost_until_reload(page, "**/undo"):
+        page.keyboard.press("u")
+    expect(page.locator("#saved")).to_have_text("Undone")
+    page.reload()
+    expect(page.locator("#saved")).to_have_text("Last: there")
+    with app.frozen():
+        page.keyboard.press("1")
+        page.clock.fast_forward(5000)
+        assert "not answering, so this is not saved yet" in page.inner_text("#notice")
+    expect(page.locator("#saved")).to_have_text("Saved: partly there")
+    expect(page.get_by_role("alert")).to_be_hidden()
+    assert labelled(study, "ann") == 2
+
+
+def test_the_question_and_the_key_stay_above_a_long_answer(visit):
+    text = " ".join(f"This is sentence {n} of the answer." for n in range(400))
+    study = Study("s.db")
+    study.add(answers=[{"question": "What do bees make?", "ground_truth": "Honey and wax", "answer": text}])
+    queue(study, "grade")
+    with Served(study) as app:
+        link = app.invite("ann")
+        for viewport in ({"width": 1280, "height": 800}, NARROW):
+            page = visit(link, viewport=viewport)
+            press(page, "Space")
+            pane, pinned = page.locator(".reading"), page.locator(".pinned")
+            readable = pane.bounding_box()["height"] - pinned.bounding_box()["height"]
+            assert 0 < pane.evaluate("pane => pane.scrollTop") < readable  # no line is passed over
+            press(page, "End")
+            uncovered(page.get_by_text("What do bees make?"))
+            uncovered(page.get_by_text("Honey and wax"))
+
+
+def test_the_nuggets_page_keeps_a_blind_queue_blind(judge, visit):
+    study = small_study()
+    study.judge("conflict", lambda item: 1)  # the one pair is the two nuggets on bees
+    number = queue(study, "conflict")
+    with Served(study, "--judge", "local:fast") as app, closing(study.desk()) as desk:
+        page = visit(app.invite("ann"))
+        editor = visit(f"{app.url}/nuggets?topic=u", page.context)
+        expect(editor.get_by_label("Nugget 1", exact=True)).to_be_visible()
+        assert "Conflicts with" not in editor.inner_text("main")
+        for options in ({"is_closed": True}, {"is_closed": False, "post_editing": True}):
+            desk.change_queue(number, **options)
+            assert len(desk.nuggets("u")["conflicts"]) == 2
+        desk.change_queue(number, post_editing=False)
+        press(page, "1")
+        editor.reload()
+        expect(editor.get_by_text("Conflicts with")).to_have_count(2)
 
 
 def test_grading_shows_the_key_and_preference_is_side_by_side(study, visit):

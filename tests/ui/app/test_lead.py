@@ -5,7 +5,18 @@ from contextlib import closing
 from playwright.sync_api import expect
 
 from rigs.served import Served
-from tests.pages import click_twice, labelled, press, queue, settled
+from tests.pages import (
+    MARKUP,
+    click_twice,
+    confirming,
+    finish,
+    labelled,
+    lost_until_reload,
+    press,
+    queue,
+    settled,
+    uncovered,
+)
 from tests.studies import told_study, value
 
 
@@ -29,8 +40,8 @@ def test_the_lead_makes_a_sample_switches_it_to_post_editing_and_watches(study, 
     expect(lead.get_by_text("local and ann (post-edited)")).to_be_visible()
     lead.get_by_role("button", name="Judge what is missing").click()
     expect(lead.get_by_text("Nothing is missing.")).to_be_visible(timeout=90_000)
-    lead.get_by_role("button", name="Revoke").click()
-    expect(lead.get_by_text("revoked")).to_be_visible()
+    confirming(lead.get_by_role("button", name="Revoke"))
+    expect(lead.get_by_text("revoked", exact=True)).to_be_visible()
     assert page.reload().status == 401
     lead.get_by_role("link", name="Open the full report").click()
     expect(lead.locator("#heat-map table")).to_be_visible()
@@ -61,8 +72,7 @@ def test_a_ruling_is_given_once_can_be_taken_back_and_is_not_the_leads_own_label
     number, link = queue(study, overlap=1), app.invite("ann")
     with closing(study.desk()) as desk:
         for name, label in (("ann", 2), ("lead", 0)):
-            while (screen := desk.next(name, number))["items"]:
-                desk.save(name, number, screen["at"], label)
+            finish(desk, name, number, label)
     lead = visit(app.lead_link)
     lead.get_by_role("link", name="Rule on 6 disagreements").click()
     first = lead.inner_text(".reading"), lead.inner_text(".claim")
@@ -106,16 +116,16 @@ def test_a_sample_is_drawn_once_says_what_it_is_for_and_can_be_deleted(study, ap
         lead.keyboard.down("Enter")
         settled(lead)
     lead.keyboard.up("Enter")
-    lead.get_by_role("button", name="Delete queue 3").click()
+    confirming(lead.get_by_role("button", name="Delete queue 3"))
     expect(lead.locator(".listed li")).to_have_count(2)
     lead.get_by_label("Overlap in per cent").first.fill("100")
     lead.keyboard.press("Tab")
     expect(lead.get_by_text("Overlap needs a second person")).to_be_visible()
     expect(lead.locator(".listed li").first).to_contain_text("by a second person")
-    lead.get_by_role("button", name="Delete queue 1").click()
+    confirming(lead.get_by_role("button", name="Delete queue 1"))
     expect(lead.get_by_role("alert")).to_contain_text("Delete that one first")
     for number in (2, 1):
-        lead.get_by_role("button", name=f"Delete queue {number}").click()
+        confirming(lead.get_by_role("button", name=f"Delete queue {number}"))
     expect(lead.get_by_text("Make a sample to correct the scores")).to_be_visible()
 
 
@@ -125,7 +135,7 @@ def test_links_end_the_old_sessions_and_take_nobody_over_unasked(app, visit):
     lead.get_by_role("button", name="Invite").click()
     expect(lead.get_by_text("The study already knows ann")).to_be_visible()
     assert ann.reload().status == 200
-    lead.get_by_role("button", name="New link", exact=True).click()
+    confirming(lead.get_by_role("button", name="New link", exact=True))
     link = lead.get_by_label("The link").input_value()
     assert ann.reload().status == 401
 
@@ -151,13 +161,102 @@ def test_the_agreement_card_counts_every_item_that_both_labelled(told, visit):
             number = desk.make_queue("grade", kind, size, overlap=1)
             for name, label in zip(("ann", "bob"), labels, strict=True):
                 desk.invite(name)
-                while (screen := desk.next(name, number))["items"]:
-                    desk.save(name, number, screen["at"], label)
+                finish(desk, name, number, label)
     with Served(study, "--judge", "local:fast") as app:
         lead = visit(app.lead_link)
         expect(lead.get_by_role("link", name="Rule on 20 disagreements")).to_be_visible()
         cells = lead.get_by_role("row", name="ann and bob").get_by_role("cell")
         expect(cells).to_have_text(["grade", "ann and bob", "10 of 30", "0.00", "–"], timeout=3000)
+
+
+def test_a_ruling_outlives_an_outage_and_is_listed_with_its_item_and_labels(study, app, visit):
+    number = queue(study, overlap=1)
+    with closing(study.desk()) as desk:
+        for name, label in (("ann", 2), ("bob", 0)):
+            desk.invite(name)
+            finish(desk, name, number, label)
+        lead = visit(app.lead_link)
+        lead.get_by_role("link", name="Rule on 6").click()
+        answer = lead.inner_text(".reading .long p")
+        lead.get_by_label("Reason").fill("Half")
+        with lost_until_reload(lead, "**/lead/disputes"):
+            lead.get_by_role("button", name="Partly there").click()
+            lead.get_by_label("Reason").fill(f"Half of it {MARKUP}")
+        expect(lead.locator("#saved")).to_have_text("Saved: partly there")
+        expect(lead.get_by_text("5 items left")).to_be_visible()
+        lead.get_by_text("Rulings so far (1)").click()
+        lead.locator(".rulings summary").click()
+        expect(lead.locator(".rulings").get_by_text(answer, exact=True).first).to_be_visible()
+        expect(lead.locator(".rulings .given li")).to_have_text(["annthere", "bobmissing"])
+        expect(lead.locator(".rulings .bar")).to_contain_text(
+            f"Ruled partly there by lead: Half of it {MARKUP}"
+        )
+        with lost_until_reload(lead, "**/take-back"):
+            lead.get_by_role("button", name="Take back").click()
+        expect(lead.locator("#saved")).to_have_text("Undone")
+        assert (desk.rulings(), len(desk.disputes())) == ([], 6)
+
+
+def test_a_lead_who_looks_at_a_sample_holds_nothing_up_and_can_add_rounds_later(study, app, visit):
+    number = study.sample("assignment", 3).queue
+    lead = visit(app.lead_link)
+    lead.get_by_role("link", name="1. assignment").click()
+    expect(lead.locator(".labels")).to_be_visible()
+    with closing(study.desk()) as desk:
+        desk.invite("ann")
+        assert finish(desk, "ann", number)["progress"]["labelled"] == 3
+        lead.get_by_role("link", name="Lead").click()
+        lead.get_by_label("More rounds").fill("1")
+        lead.keyboard.press("Enter")
+        expect(lead.locator("#saved")).to_have_text("Drew the next round as queue 2")
+        assert finish(desk, "ann", 2)["progress"]["labelled"] == 3
+        lead.reload()
+        lead.get_by_label("More rounds").fill("1")
+        lead.keyboard.press("Enter")
+        expect(lead.get_by_role("alert")).to_contain_text("No assignment item is left for another round")
+        expect(lead.get_by_text("People have labelled every item of assignment.")).to_be_visible()
+        assert "assignment" not in lead.get_by_label("Rubric").locator("option").all_inner_texts()
+
+
+def test_a_study_that_people_have_labelled_whole_offers_no_sample(told, visit):
+    study = told_study("grade", a=["5", "3"])
+    with closing(study.desk()) as desk:
+        desk.invite("ann")
+        for rubric in desk.overview()["rubrics"]:
+            finish(desk, "ann", desk.make_queue(rubric, "all"), 1)
+    with Served(study, "--judge", "local:fast") as app:
+        lead = visit(app.lead_link)
+        expect(lead.get_by_text("People have labelled every item of")).to_contain_text("grade")
+        expect(lead.get_by_role("button", name="Make a queue")).to_have_count(0)
+        assert "Make a sample" not in lead.inner_text("main")
+
+
+def test_the_leads_controls_stay_in_view_ask_first_and_refuse_bad_numbers(study, app, visit):
+    study.sample("assignment", 2)
+    queue(study)
+    lead = visit(app.lead_link, viewport={"width": 1280, "height": 800})
+    lead.get_by_label("Name").fill("W" * 60)
+    lead.keyboard.press("Enter")
+    expect(lead.locator("#saved")).to_have_text("Saved")
+    uncovered(lead.get_by_label("The link"))
+    uncovered(lead.get_by_role("button", name="Revoke"))
+    assert lead.evaluate("document.documentElement.scrollWidth") == 1280
+
+    assessor, sent = app.client(lead.get_by_label("The link").input_value()), []
+    lead.on("request", lambda request: request.method == "POST" and sent.append(request.url))
+    for name, effect in (
+        ("Revoke", "signed out"),
+        ("New link", "old link will end"),
+        ("Delete queue 2", "undone"),
+    ):
+        assert effect in confirming(lead.get_by_role("button", name=name), accept=False)
+    for typed in ("1.5", "-1", "1e30", ""):
+        lead.get_by_label("More rounds").fill(typed)
+        lead.keyboard.press("Tab")
+        expect(lead.locator("input:invalid:focus")).to_have_attribute("aria-label", "More rounds")
+    assert (sent, assessor.get("/api/home").status_code) == ([], 200)
+    refusal = app.client(app.lead_link).post("/api/lead/queues/1", json={"more_rounds": 1.5})
+    assert refusal.json()["error"] == "Give “more rounds” as a whole number, such as 5."
 
 
 def test_a_start_under_another_name_ends_the_earlier_leads_access(study, visit):

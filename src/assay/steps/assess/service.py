@@ -27,7 +27,14 @@ from assay.steps.assess import decisions, disputes, nuggets, people, questions
 from assay.steps.assess.benchmark_view import benchmark_view
 from assay.steps.assess.counting import count_queue
 from assay.steps.assess.notes import noted_items
-from assay.steps.assess.queues import delete_queue, is_due_to_go_on, make_queue, next_round, set_options
+from assay.steps.assess.queues import (
+    adjust_queue,
+    delete_queue,
+    is_due_to_go_on,
+    make_queue,
+    next_round,
+    set_options,
+)
 from assay.steps.assess.session import Judging
 from assay.steps.questions.drafting import draft_questions
 from assay.steps.questions.writers import find_writer
@@ -110,8 +117,8 @@ class Desk:
         """Set its `overlap` (the share that two assessors judge), `post_editing` or `is_closed`; or, for a sample,
         the `more_rounds` that are drawn, each when the last is done.
         """
-        with self._writing() as db:
-            set_options(db, number, **options)
+        with closing(Database(self._path)) as db, db.transaction():
+            adjust_queue(Snapshot(db), number, **options)
 
     def delete_queue(self, number: int) -> None:
         """Only one with no label and no note."""

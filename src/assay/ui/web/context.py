@@ -1,5 +1,6 @@
 """What routes share: the study, who is asking, and their request's body."""
 
+import re
 import threading
 from collections.abc import Callable, Coroutine
 from dataclasses import dataclass, field
@@ -109,6 +110,12 @@ def body(kind: type[T]) -> Callable[[Request, Assessor], Coroutine[None, None, T
         try:
             return msgspec.json.decode(await request.body() or b"{}", type=kind)
         except (msgspec.MsgspecError, UnicodeError, RecursionError) as error:
+            # A number is all that a person can get wrong in a form. Any other fault is a program's.
+            field = re.fullmatch(r"Expected `int.* at `\$\.(\w+)`", str(error))
+            if field:
+                raise AssayError(
+                    f"Give “{field[1].replace('_', ' ')}” as a whole number, such as 5."
+                ) from error
             raise AssayError(f"The request could not be read: {error}.") from error
 
     return decoded

@@ -1,6 +1,7 @@
-import { notice } from "./dom.js";
+import { element, notice } from "./dom.js";
 
 const RETRY_MILLISECONDS = 1500;
+const SLOW_MILLISECONDS = 4000;
 const PATIENCE_MILLISECONDS = 120_000;
 
 export class Refused extends Error {
@@ -14,23 +15,36 @@ export class Refused extends Error {
 const headers = { "content-type": "application/json" };
 export const actAs = (name) => { headers["assay-person"] = encodeURIComponent(name); };
 
-// A lost connection is said so, and tried until it is back. That is safe where a second copy changes nothing.
-export async function call(path, body, { repeatable = true, keepalive = false } = {}) {
+// A lost connection is tried until it is back, which is safe where a second copy changes nothing.
+// `isKept` says that the caller has stored the request, and will send it again after a reload.
+export async function call(path, body, { repeatable = true, isKept = false } = {}) {
   const options = body === undefined ? {} : { method: "POST", body: JSON.stringify(body) };
-  for (let wasLost = false; ; wasLost = true) {
-    try {
-      const response = await fetch(`/api/${path}`, { ...options, headers, keepalive, signal: AbortSignal.timeout(PATIENCE_MILLISECONDS) });
-      if (response.status === 500) throw new Refused("The app failed on this. The terminal that runs it says why.");
-      const reply = await response.json();
-      if (wasLost) notice();
-      if (response.ok) return reply;
-      throw new Refused(reply.error, response.status, reply.held);
-    } catch (error) {
-      if (error instanceof Refused) throw error;
-      if (!repeatable) throw new Refused("The connection is lost. Load the page again to see whether that went through.");
-      notice("The connection is lost, so this is not saved yet. Your work is kept here, and will be sent when it is back.");
-      await new Promise((resolve) => setTimeout(resolve, RETRY_MILLISECONDS));
+  const advice = isKept ? "It is kept in this browser, and will be sent when the app is back." : "Keep this page open until the app is back.";
+  const warning = element("span");
+  function warn(cause) {
+    warning.textContent = body === undefined ? `${cause}. The page will carry on when it is back.` : `${cause}, so this is not saved yet. ${advice}`;
+    notice(warning);
+  }
+  const slow = setTimeout(warn, SLOW_MILLISECONDS, "The app is not answering");
+  try {
+    for (;;) {
+      try {
+        const response = await fetch(`/api/${path}`, { ...options, headers, keepalive: isKept, signal: AbortSignal.timeout(PATIENCE_MILLISECONDS) });
+        if (response.status === 500) throw new Refused("The app failed on this. The terminal that runs it says why.");
+        const reply = await response.json();
+        if (response.ok) return reply;
+        throw new Refused(reply.error, response.status, reply.held);
+      } catch (error) {
+        if (error instanceof Refused) throw error;
+        if (!repeatable) throw new Refused("The connection is lost. Load the page again to see whether that went through.");
+        clearTimeout(slow);
+        warn("The connection is lost");
+        await new Promise((resolve) => setTimeout(resolve, RETRY_MILLISECONDS));
+      }
     }
+  } finally {
+    clearTimeout(slow);
+    if (warning.isConnected) notice();
   }
 }
 

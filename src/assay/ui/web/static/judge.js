@@ -10,9 +10,9 @@ const SEND_NOTE_AFTER_MILLISECONDS = 1000;
 
 export async function start(who, queue) {
   const draft = await draftStore(who, `queue ${queue}`);
-  const unsent = draft.get() ?? { answer: null, notes: {} };  // notes by task
-  const post = (what, body) => call(`queues/${queue}/${what}`, body, { keepalive: true });
-  const keep = () => draft.set(unsent.answer || Object.keys(unsent.notes).length ? unsent : null);
+  const unsent = draft.get() ?? { answer: null, undo: null, notes: {} };  // the id of the answer to undo, and notes by task
+  const post = (what, body) => call(`queues/${queue}/${what}`, body, { isKept: true });
+  const keep = () => draft.set(unsent.answer || unsent.undo || Object.keys(unsent.notes).length ? unsent : null);
   const typed = {};  // notes by task, which are newer than any reply
   let screen, at, shownAt, note, lastNote, pause, revisits = 0;
 
@@ -87,23 +87,31 @@ export async function start(who, queue) {
     keep();
   }
 
+  async function sendUndo(last) {
+    unsent.undo = last;
+    keep();
+    let next, refusal;
+    try {
+      await sendNotes();
+      next = await post("undo", { last });
+    } catch (error) {
+      refusal = error;
+    }
+    unsent.undo = null;
+    keep();
+    notice(refusal?.message);
+    await take(next ?? await post("next", {}), !refusal && "Undone");
+  }
+
   const choosing = (label) => once(() => {
     const { task, response } = screen.items[at];
     document.activeElement.blur();
     return send({ task, label, seconds: (performance.now() - shownAt) / 1000, replaces: response && (response.label ?? "skip") });
   });
   const skip = choosing(null);
-  const undo = once(async () => {
+  const undo = once(() => {
     document.activeElement.blur();
-    try {
-      await sendNotes();
-      const next = await post("undo", { last: screen.last.id });
-      notice();
-      await take(next, "Undone");
-    } catch (error) {
-      await take(await post("next", {}));
-      throw error;
-    }
+    return sendUndo(screen.last.id);
   });
   const move = (to) => { if (!unsent.answer && screen.items[to]) { at = to; draw(); drawLast(); } };
 
@@ -169,7 +177,7 @@ export async function start(who, queue) {
 
   addEventListener("pagehide", sendNotes);
   try {
-    await (unsent.answer ? send(unsent.answer) : sendNotes());
+    await (unsent.answer ? send(unsent.answer) : unsent.undo ? sendUndo(unsent.undo) : sendNotes());
   } catch (error) {
     drop(error);
   }

@@ -7,12 +7,19 @@ const LONGEST_CLAIM = 400;  // characters; a longer one is read with the rest, s
 export function showPanes(top, { rubric, fields, markdown, evidence, after, deciding, below }) {
   const { [rubric.varies]: claim, ...rest } = fields;
   const isApart = claim !== undefined && String(claim).length <= LONGEST_CLAIM;
-  const reading = element("section.card.reading", { tabIndex: 0, ariaLabel: "Text to read" }, fieldViews(isApart ? rest : fields, { evidence, markdown }), after);
+  const texts = fieldViews(isApart ? rest : fields, { evidence, markdown }).flat();
+  const textsOf = (...names) => texts.filter((text) => names.includes(text.field));
+  const [history, asked] = [textsOf("history"), textsOf("question", "references")];
+  const pinned = element("div.pinned", { hidden: !asked.length }, asked);
+  const reading = element("section.card.reading", { tabIndex: 0, ariaLabel: "Text to read" },
+    history, pinned, texts.filter((text) => ![...history, ...asked].includes(text)), after);
   const before = document.querySelector(".reading");
   const keptPlace = before?.textContent === reading.textContent ? before.scrollTop : null;
   show(top, element("div.judging", {}, reading, element("section.card.deciding", {},
     taskView(rubric), isApart && element("div.claim", {}, fieldViews({ [rubric.varies]: claim })), deciding, below)));
-  if (keptPlace === null) bringIntoView(reading, rubric.judged);
+  reading.classList.toggle("overflows", reading.scrollHeight > reading.clientHeight);
+  reading.style.scrollPaddingTop = `${pinned.offsetHeight}px`;
+  if (keptPlace === null) bringIntoView(reading, pinned, rubric.judged);
   else reading.scrollTop = keptPlace;
   reading.querySelector("mark")?.scrollIntoView({ block: "nearest" });
   const step = document.querySelector(".steps [aria-current]");
@@ -20,12 +27,11 @@ export function showPanes(top, { rubric, fields, markdown, evidence, after, deci
 }
 
 // From the top, unless the judged text would then start below the edge: from the question on, if that is enough.
-function bringIntoView(reading, judged) {
-  const MARGIN = 12, LEAST_SHOWN = 70;  // pixels
-  const texts = [...reading.querySelectorAll(".text")];
-  const [question, item] = ["question", judged === "second" ? "first" : judged].map((name) => texts.find((text) => text.field === name));
-  const least = ((item ?? question)?.offsetTop ?? 0) + LEAST_SHOWN - reading.clientHeight;
-  reading.scrollTop = least > 0 ? Math.max(least, (question?.offsetTop ?? 0) - MARGIN) : 0;
+function bringIntoView(reading, pinned, judged) {
+  const LEAST_SHOWN = 70;  // pixels
+  const item = [...reading.querySelectorAll(".text")].find((text) => text.field === (judged === "second" ? "first" : judged));
+  const least = (item ?? pinned).offsetTop + LEAST_SHOWN - reading.clientHeight;
+  reading.scrollTop = least > 0 ? Math.max(least, pinned.offsetTop) : 0;
 }
 
 // To draw the next item under somebody who is typing would turn the rest of their words into commands.
@@ -50,9 +56,10 @@ export function listenForKeys(now) {
 }
 
 function scrolling(event) {
-  const reading = document.querySelector(".reading");
+  const reading = event.target.closest(".pinned") ?? document.querySelector(".reading");
   if (!reading || (event.key === " " && event.target.matches("button, summary"))) return null;
-  const [line, page, all] = [60, .85 * reading.clientHeight, reading.scrollHeight];
+  const covered = reading.querySelector(".pinned")?.offsetHeight ?? 0;
+  const [line, page, all] = [60, .85 * (reading.clientHeight - covered), reading.scrollHeight];
   const by = { " ": event.shiftKey ? -page : page, PageDown: page, PageUp: -page, ArrowDown: line, ArrowUp: -line, End: all, Home: -all }[event.key];
   return by && (() => reading.scrollBy(0, by));
 }
