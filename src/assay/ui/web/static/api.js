@@ -15,15 +15,20 @@ export class Refused extends Error {
 const headers = { "content-type": "application/json" };
 export const actAs = (name) => { headers["assay-person"] = encodeURIComponent(name); };
 
+// A warning about the connection stands beside any other notice, which may hold a choice that is still to be made.
+const warning = element("span.connection");
+const otherNotices = () => [...document.getElementById("notice").childNodes].filter((node) => node !== warning);
+
 // A lost connection is tried until it is back, which is safe where a second copy changes nothing.
 // `isKept` says that the caller has stored the request, and will send it again after a reload.
 export async function call(path, body, { repeatable = true, isKept = false } = {}) {
   const options = body === undefined ? {} : { method: "POST", body: JSON.stringify(body) };
   const advice = isKept ? "It is kept in this browser, and will be sent when the app is back." : "Keep this page open until the app is back.";
-  const warning = element("span");
+  let hasWarned = false;
   function warn(cause) {
     warning.textContent = body === undefined ? `${cause}. The page will carry on when it is back.` : `${cause}, so this is not saved yet. ${advice}`;
-    notice(warning);
+    notice(otherNotices(), warning);
+    hasWarned = true;
   }
   const slow = setTimeout(warn, SLOW_MILLISECONDS, "The app is not answering");
   try {
@@ -44,7 +49,7 @@ export async function call(path, body, { repeatable = true, isKept = false } = {
     }
   } finally {
     clearTimeout(slow);
-    if (warning.isConnected) notice();
+    if (hasWarned) notice(otherNotices());
   }
 }
 
