@@ -1,7 +1,12 @@
-import pytest
-from ir_measures import IPrec, P, nDCG
+import random
+import sys
+import tomllib
+from pathlib import Path
 
-from assay import Study
+import pytest
+from packaging.requirements import Requirement
+
+from assay import AssayError, Study
 from assay.scoring.measures.retrieval import retrieval_measure
 from tests.studies import rows, value, write
 
@@ -97,16 +102,69 @@ def test_the_pool_is_all_citations_and_the_top_of_each_ranking(small):
 
 
 @pytest.mark.parametrize(
-    ("name", "measure"),
+    ("written", "name"),
     [
-        ("ndcg@20", nDCG @ 20),
-        ("p(rel=2)@10", P(rel=2) @ 10),
-        ("IPrec@0.5", IPrec @ 0.5),
-        (
-            "nDCG(gains={0: 0, 1: 1, 2: 3}, judged_only=True)",
-            nDCG(gains={0: 0, 1: 1, 2: 3}, judged_only=True),
-        ),
+        ("ndcg@20", "nDCG@20"),
+        ("p(rel=2)@10", "P(rel=2)@10"),
+        ("Precision(cutoff=3, rel=1)", "P@3"),
+        ("IPrec@0.5", "IPrec@0.5"),
+        ("NumRelRet", "NumRet(rel=1)"),
+        ("nDCG(gains={2: 3, 1: 1, 0: 0}, judged_only=True)", "nDCG(gains={2:3},judged_only=True)"),
     ],
 )
-def test_a_measures_name_holds_its_options(name, measure):
-    assert retrieval_measure(name, "relevance").measure == measure
+def test_a_measures_name_holds_its_options(written, name):
+    assert retrieval_measure(written, "relevance").name == name
+
+
+WITH_OPTIONS = """nDCG nDCG@5 nDCG(judged_only=True)@5 nDCG(gains={0:1,1:0,3:7})@5 nDCG(gains={2:9}) P@5 P(rel=2)@10
+P(judged_only=True)@3 R@5 R(rel=3)@100 RR RR@3 RR(rel=2)@5 RR(judged_only=True) MRR AP MAP@5 AP(rel=2,judged_only=True)
+Rprec Rprec(rel=2,judged_only=True) Success@1 Success(rel=3)@5 Judged Judged@5 Bpref Bpref(rel=2) infAP infAP(rel=2)
+IPrec@0.0 IPrec(rel=2)@1.0 SetP SetRelP SetP(rel=2,judged_only=True) SetR Recall@2 SetF SetF(beta=0.5,rel=2) SetAP
+NumQ NumRel NumRet NumRelRet NumRet(rel=2) Compat(p=0.8)""".split()  # noqa: SIM905
+
+
+def test_every_family_and_option_scores_as_trec_eval_does_through_ir_measures():
+    ir_measures = pytest.importorskip("ir_measures", reason="has no wheel for Linux on Arm")
+    draw, passages = random.Random(0), [f"p{n}" for n in range(25)]
+    rankings = {str(n): draw.sample(passages, draw.randint(1, 20)) for n in range(300)}
+    run = {
+        topic: {p: float(len(ranked) - n) for n, p in enumerate(ranked)} for topic, ranked in rankings.items()
+    }
+    qrels = {
+        topic: {p: draw.choice([-1, 0, 0, 1, 2, 3]) for p in draw.sample(passages, draw.randint(0, 20))}
+        | {"unranked": draw.choice([0, 1])}
+        for topic in rankings
+    }
+    judged = {
+        topic: {p: grade for p, grade in grades.items() if grade >= 0} for topic, grades in qrels.items()
+    }
+    for name in WITH_OPTIONS:
+        ours = retrieval_measure(name, "relevance")
+        theirs = eval(name, vars(ir_measures))
+        expected = theirs.iter_calc(qrels if ours.family == "infAP" else judged, run)
+        scores = {topic: ours.score(ranked, qrels[topic]) for topic, ranked in rankings.items()}
+        assert scores == pytest.approx({m.query_id: m.value for m in expected}, abs=1e-9), name
+        assert ours.name == str(theirs)
+
+
+def test_exponential_gains():
+    study = study_of("t 0 a 3\nt 0 b 1", "t Q0 b 1 2 r\nt Q0 a 2 1 r")
+    assert value(study, "r", "nDCG(dcg='exp-log2')@5") == pytest.approx(0.7098, abs=1e-4)
+
+
+def test_linux_on_arm_scores_without_ir_measures(monkeypatch):
+    project = tomllib.loads((Path(__file__).parents[2] / "pyproject.toml").read_text())["project"]
+    [marker] = (r.marker for r in map(Requirement, project["dependencies"]) if r.name == "ir-measures")
+    assert not marker.evaluate({"sys_platform": "linux", "platform_machine": "aarch64"})
+    monkeypatch.setitem(sys.modules, "ir_measures", None)
+    study = study_of("t 0 a 2\nt 0 c 1", "t Q0 b 1 2 r\nt Q0 a 2 1 r")
+    scores = [value(study, "r", name) for name in ("nDCG@20", "P(rel=2)@10", "RR", "AP", "R@100")]
+    assert scores == pytest.approx([0.4796, 0.1, 0.5, 0.25, 0.5], abs=1e-4)
+    with pytest.raises(AssayError, match="no measure named 'Compat'"):
+        study.score("Compat")
+
+
+@pytest.mark.parametrize("name", ["ERR@0", "P(rel=0)@5", "nDCG(rel=2)", "IPrec@2", "R", "SetF(beta='x')"])
+def test_a_measure_with_wrong_options_is_refused(name):
+    with pytest.raises(AssayError, match="cannot be computed"):
+        retrieval_measure(name, "relevance")

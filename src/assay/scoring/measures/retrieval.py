@@ -1,18 +1,19 @@
-"""Retrieval measures through ir-measures, held to the conventions of `trec_eval -c`, version 10."""
+"""Retrieval measures, held to the conventions of `trec_eval -c`, version 10."""
 
 import ast
 import re
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
 from typing import Any
 
-import ir_measures
+import msgspec
 import numpy as np
 
 from assay.data.snapshot import LabelSet, Snapshot
 from assay.errors import AssayError
 from assay.records import SET_ASIDE, ItemId
 from assay.scoring.grid import Grid, absences
+from assay.scoring.measures.trec_eval import FAMILIES, Judged, Options
 from assay.wording import counted, some
 
 Qrels = dict[str, dict[str, int]]
@@ -24,31 +25,37 @@ _ABOUT = {
     "RR": "1 over the rank of the first relevant passage.",
     "AP": "The mean, over the relevant passages, of the share that is relevant down to each.",
 }
+_ALIASES: dict[str, tuple[str, dict[str, Any]]] = {family.lower(): (family, {}) for family in FAMILIES} | {
+    "map": ("AP", {}),
+    "mrr": ("RR", {}),
+    "precision": ("P", {}),
+    "recall": ("R", {}),
+    "numrelret": ("NumRet", {"rel": 1}),
+    "setrelp": ("SetP", {"relative": True}),
+}
 
 
 @dataclass(frozen=True)
 class RetrievalMeasure:
-    measure: Any
+    name: str
     rubric: str
+    family: str
+    cutoff: int | None
+    score: Callable[[Sequence[str], Mapping[str, int]], float] = field(
+        compare=False
+    )  # of a ranking, by qrels
 
     @property
     def about(self) -> str:
-        return _ABOUT.get(self.measure.NAME, "A retrieval measure, as trec_eval computes it.")
-
-    @property
-    def name(self) -> str:
-        return str(self.measure)
+        return _ABOUT.get(self.family, "A retrieval measure, as trec_eval computes it.")
 
     def grid(self, snapshot: Snapshot, label_set: LabelSet | None) -> Grid:
         assert label_set is not None
         qrels: Qrels = {}
         for key, label in label_set.given.items():
-            grades = qrels.setdefault(key.topic, {})
-            # ir-measures takes a negative grade for a judgment. Only infAP has a use for one.
-            if label > SET_ASIDE or self.measure.NAME == "infAP":
-                grades[key.passage] = max(label, SET_ASIDE)
+            qrels.setdefault(key.topic, {})[key.passage] = label
         grid = Grid.of_zeros(self.name, snapshot.ranking_runs, sorted(qrels))
-        grid.is_of_rankings, grid.is_count = True, self.measure.NAME.startswith("Num")
+        grid.is_of_rankings, grid.is_count = True, self.family.startswith("Num")
         grid.scale = 0, np.inf if grid.is_count else 1
         grid.notes = _notes(snapshot, label_set, qrels)
         # In people's qrels an unjudged passage is not relevant. One that our judge could not judge is unknown.
@@ -57,26 +64,15 @@ class RetrievalMeasure:
             if label_set.was_judged_here
             else set()
         )
-        column_of = {topic: column for column, topic in enumerate(grid.topics)}
-        evaluator = ir_measures.evaluator(
-            [self.measure], {t: grades for t, grades in qrels.items() if grades}
-        )
         for row, run in enumerate(grid.runs):
-            scores = {}
-            for topic, column in column_of.items():
-                if ranking := snapshot.rankings.get((run, topic)):
-                    top = ranking.passages[: self.measure.params.get("cutoff")]
-                    grid.total[row, column] = len(top)
-                    grid.judged[row, column] = sum(qrels[topic].get(p, SET_ASIDE) > SET_ASIDE for p in top)
-                    kept = [
-                        p for p in ranking.passages if not unknown or ItemId(topic, passage=p) not in unknown
-                    ]
-                    if kept:
-                        scores[topic] = {
-                            passage: float(len(kept) - rank) for rank, passage in enumerate(kept)
-                        }
-            for topic, value in self._values(evaluator, qrels, scores).items():
-                grid.values[row, column_of[topic]] = value
+            for column, topic in enumerate(grid.topics):
+                ranking = snapshot.rankings.get((run, topic))
+                passages = ranking.passages if ranking else ()
+                top = passages[: self.cutoff]
+                grid.total[row, column] = len(top)
+                grid.judged[row, column] = sum(qrels[topic].get(p, SET_ASIDE) > SET_ASIDE for p in top)
+                kept = [p for p in passages if not unknown or ItemId(topic, passage=p) not in unknown]
+                grid.values[row, column] = self.score(kept, qrels[topic])
         if unknown:
             lost = {key.topic for key in unknown}
             in_lost = np.array([topic in lost for topic in grid.topics], bool)
@@ -86,56 +82,75 @@ class RetrievalMeasure:
             )
         return grid
 
-    def _values(self, evaluator: Any, qrels: Qrels, scores: dict[str, dict[str, float]]) -> dict[str, float]:
-        level = self.measure.params.get("rel", 1)
-        if self.measure.NAME == "NumRel":  # the library counts it only where there is a ranking
-            return {
-                topic: sum(grade >= level for grade in grades.values()) for topic, grades in qrels.items()
-            }
-        if self.measure.NAME == "IPrec":
-            recall = self.measure["recall"]
-            return {t: _interpolated_precision(list(scores[t]), qrels[t], level, recall) for t in scores}
-        return {metric.query_id: metric.value for metric in evaluator.iter_calc(scores)}
-
 
 def retrieval_measure(name: str, rubric: str) -> RetrievalMeasure | None:
+    """Return the measure that is written as `Family(option=value)@cutoff`, or None if there is no such family."""
     try:
-        measure = _parsed(name)
+        family, given, at = _parsed(name)
     except (SyntaxError, TypeError, ValueError):
         return None
     try:
-        if measure.params.get("cutoff", 1) < 1:  # trec_eval would end the process
-            raise ValueError("the cut-off is below 1")
-        ir_measures.evaluator([measure], {"topic": {"passage": 1}})
+        return (_trec_eval_measure if family in _ALIASES else _library_measure)(family, given, at, rubric)
     except (AssertionError, ValueError, TypeError, KeyError) as error:
-        cause = str(error).splitlines()[0].rstrip(".:")
+        cause = str(error).splitlines()[0].rstrip(".:").replace("$.", "")
         raise AssayError(
             f"{name} cannot be computed ({cause}). Write it like nDCG@20 or P(rel=2)@10."
         ) from error
-    return RetrievalMeasure(measure, rubric)
 
 
-def _parsed(name: str) -> Any:
-    """From `Family(option=value)@cutoff`. The library's own parser fails on Python 3.14."""
-    families = {known.lower(): family for known, family in ir_measures.measures.registry.items()}
+def _parsed(name: str) -> tuple[str, dict[str, Any], Any]:
+    """Return the family in lower case, the options, and the number after the @ or None."""
     parts = re.fullmatch(r"(\w+)(?:\(([^()]*)\))?(?:@([\d.]+))?", name.strip())
-    if not parts or parts[1].lower() not in families:
-        raise ValueError(name)
-    call = ast.parse(f"f({parts[2] or ''})", mode="eval").body
-    if not isinstance(call, ast.Call) or call.args or not all(option.arg for option in call.keywords):
+    call = parts and ast.parse(f"f({parts[2] or ''})", mode="eval").body
+    if not (parts and isinstance(call, ast.Call)) or call.args:
         raise ValueError(name)
     options = {str(option.arg): ast.literal_eval(option.value) for option in call.keywords}
-    measure = families[parts[1].lower()](**options)
-    return measure @ ast.literal_eval(parts[3]) if parts[3] else measure
+    return parts[1].lower(), options, ast.literal_eval(parts[3] or "None")
 
 
-def _interpolated_precision(
-    ranked: Sequence[str], grades: Mapping[str, int], level: int, recall: float
-) -> float:
-    """The best precision once recall × R relevant passages are found. Version 10 rounds that; the library not."""
-    needed = int(recall * sum(grade >= level for grade in grades.values()) + 0.5)
-    ranks = [rank for rank, passage in enumerate(ranked, 1) if grades.get(passage, 0) >= level]
-    return max((found / rank for found, rank in enumerate(ranks, 1) if found >= needed), default=0.0)
+def _trec_eval_measure(alias: str, given: dict[str, Any], at: Any, rubric: str) -> RetrievalMeasure:
+    family, implied = _ALIASES[alias]
+    formula, needs, takes = FAMILIES[family]
+    last = needs or "cutoff"
+    given = implied | given | ({} if at is None else {last: at})
+    if extra := given.keys() - {needs, *takes, "judged_only"}:
+        raise ValueError(f"it takes no {some(sorted(extra))}")
+    if needs and given.get(needs) is None:
+        raise ValueError(f"it needs a {needs} after an @")
+    options = msgspec.convert(given, Options)
+    usual = Options(rel=None if family == "NumRet" else 1)
+    shown = [key for key in given if key != last and given[key] != getattr(usual, key)]
+    given["gains"] = {grade: gain for grade, gain in sorted(options.gains.items()) if grade != gain}
+    inside = ",".join(f"{key}={given[key]!r}" for key in shown).replace(" ", "")
+    name = (
+        family
+        + (f"({inside})" if inside else "")
+        + (f"@{given[last]}" if given.get(last) is not None else "")
+    )
+    return RetrievalMeasure(
+        name, rubric, family, options.cutoff, lambda ranked, qrels: formula(Judged(ranked, qrels, options))
+    )
+
+
+def _library_measure(family: str, given: dict[str, Any], at: Any, rubric: str) -> RetrievalMeasure | None:
+    """Return one of the further measures of ir-measures, which is not installed on Linux on Arm."""
+    try:
+        import ir_measures
+    except ImportError:
+        return None
+    families = {known.lower(): kind for known, kind in ir_measures.measures.registry.items()}
+    if family not in families:
+        return None
+    measure = families[family](**given) if at is None else families[family](**given) @ at
+    msgspec.convert({"cutoff": measure.params.get("cutoff")}, Options)  # the library lets 0 through
+    ir_measures.evaluator([measure], {"1": {"passage": 1}})
+
+    def score(ranked: Sequence[str], qrels: Mapping[str, int]) -> float:
+        run = {"1": {passage: float(len(ranked) - rank) for rank, passage in enumerate(ranked)}}
+        grades = {passage: grade for passage, grade in qrels.items() if grade > SET_ASIDE}
+        return float(measure.calc_aggregate({"1": grades}, run)) if ranked and grades else 0.0
+
+    return RetrievalMeasure(str(measure), rubric, measure.NAME, measure.params.get("cutoff"), score)
 
 
 def _notes(snapshot: Snapshot, label_set: LabelSet, qrels: Qrels) -> list[str]:
