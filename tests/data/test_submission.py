@@ -54,7 +54,7 @@ def outcome(assay, file, year, is_breach, *options):
         ({"citations": [0, "0"]}, [2024, 2025], []),
         ({"citations": [1]}, YEARS, []),
         ({"citations": [0.0]}, YEARS, []),
-        ({"citations": [0, 1, 2, 3], "references": range(4)}, [2026], []),
+        ({"citations": [0, 1, 2, 3], "references": range(4)}, [], [2026]),
         ({"topic": 14}, [2024, 2026], []),
         ({"text": "Why is the sky  blue?"}, [2024, 2026], [2025]),
         ({"text": None}, [2024, 2026], [2025]),
@@ -76,12 +76,25 @@ def test_each_years_rules(assay, year, change, breached_in, warned_in):
 def test_rules_that_span_a_file(assay, year):
     topics = write("topics", TOPICS)
     half = write("half", [submission(year)])
-    assert outcome(assay, half, year, year == 2026, "--topics", topics) == (year < 2026)
+    assert outcome(assay, half, year, False, "--topics", topics)
+    ranked = write("ranked", f"t Q0 {ids_of(year)[0]} 1 0.9 r")
+    assay("check", ranked, "--topics", topics, status=int(year == 2026))
     mixed = write("mixed", [submission(year), submission(year, "u", citations=["0"])])
     assert not outcome(assay, mixed, year, year < 2026)
     for encoding in ("utf-8-sig", "utf-16"):
         Path("saved").write_text(Path(half).read_text(), encoding)
         assert not outcome(assay, "saved", year, True)
+
+
+@pytest.mark.parametrize(
+    ("run", "is_taken"),
+    [("A-b_1." + "x" * 14, True), ("x" * 21, False), ("a/b", False), (".a", False), ("é", False)],
+)
+def test_a_run_id_of_2026_is_short_and_plain(assay, run, is_taken):
+    for year in (2025, 2026):
+        answers = write("r", [submission(year, topic, run_id=run) for topic in "tu"])
+        assert not outcome(assay, answers, year, year == 2026 and not is_taken)
+    assert outcome(assay, write("run", f"t Q0 {DOCUMENTS[0]} 1 0.9 {run}"), 2026, False) != is_taken
 
 
 def test_a_file_with_no_references_is_known_for_2026_by_its_topics(assay):

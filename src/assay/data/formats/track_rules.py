@@ -8,8 +8,9 @@ from assay.errors import AssayError
 from assay.wording import some
 
 Lapse = Literal[
-    "type", "topic text", "passage id", "repeated reference", "missing topic", "length field", "order"
-]
+    "type", "topic text", "passage id", "repeated reference", "missing answer", "missing ranking", "length field",
+    "order",
+]  # fmt: skip
 """The faults that some years put up with."""
 
 
@@ -22,6 +23,7 @@ class Rules(NamedTuple):
     most_words: int
     deepest: int | None  # where a ranking is cut
     tolerated: tuple[Lapse, ...]
+    longest_run_id: int | None = None
 
     @property
     def topic_field(self) -> str:
@@ -33,6 +35,15 @@ class Rules(NamedTuple):
 
     def is_passage_id(self, name: str) -> bool:
         return bool(_PASSAGE_IDS[self.passage_id].fullmatch(name))
+
+    def run_id_fault(self, name: str) -> str | None:
+        longest = self.longest_run_id
+        if not longest or (len(name) <= longest and re.fullmatch(r"[\w-][\w.-]*", name, re.ASCII)):
+            return None
+        return (
+            f"the track does not take the run id {name!r:.60}. "
+            f"Use at most {longest} of A-Z, a-z, 0-9, `-`, `_` and `.`, and do not start with `.`."
+        )
 
 
 _SEGMENT, _DOCUMENT = "msmarco_v2.1_doc_11_1429319552#2_3022858430", "shard_00459_61697"
@@ -50,7 +61,7 @@ RULES = {
         most_citations=None,
         most_words=400,
         deepest=100,
-        tolerated=("missing topic", "length field", "order"),
+        tolerated=("missing answer", "missing ranking", "length field", "order"),
     ),
     2025: Rules(
         2025,
@@ -60,7 +71,15 @@ RULES = {
         most_citations=None,
         most_words=400,
         deepest=100,
-        tolerated=("type", "topic text", "passage id", "repeated reference", "missing topic", "order"),
+        tolerated=(
+            "type",
+            "topic text",
+            "passage id",
+            "repeated reference",
+            "missing answer",
+            "missing ranking",
+            "order",
+        ),
     ),
     2026: Rules(
         2026,
@@ -70,7 +89,8 @@ RULES = {
         most_citations=3,
         most_words=1024,
         deepest=None,
-        tolerated=("repeated reference",),
+        tolerated=("repeated reference", "missing answer"),
+        longest_run_id=20,
     ),
 }
 

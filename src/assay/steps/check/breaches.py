@@ -57,7 +57,7 @@ class Checked:
     def note_missing(self, file: Place) -> None:
         if missing := [topic for topic in self.standard.topics or () if topic not in self.topics]:
             fault = f"no {self._holds} to {counted(len(missing), 'topic')} ({some(missing)}). Add them."
-            self.note(file, fault, "missing topic")
+            self.note(file, fault, "missing answer" if self._holds == "answer" else "missing ranking")
 
     @property
     def warnings(self) -> list[str]:

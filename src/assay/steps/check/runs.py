@@ -35,6 +35,8 @@ def check_run(path: Path, standard: Standard) -> Checked:
         by_topic.setdefault(cells[0], []).append(hit)
         if cells[5] not in tags:
             tags.append(cells[5])
+            if fault := checked.rules.run_id_fault(cells[5]):  # the rule is stated only for answers
+                checked.warn(place, fault, "run id")
             if len(tags) > 1:
                 checked.note(place, f"the run is {cells[5]!r}, but {tags[0]!r} above. Put one run in a file.")
     for topic, hits in by_topic.items():

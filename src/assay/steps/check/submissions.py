@@ -33,6 +33,8 @@ def check_submission(path: Path, standard: Standard) -> Checked:
         if isinstance(who, dict):
             _check_identity(checked, place, who)
             _check_topic(checked, place, who)
+            if not run and who.get("run_id") and (fault := rules.run_id_fault(str(who["run_id"]))):
+                checked.note(place, fault)
             if who.get("run_id", run := run or who.get("run_id")) != run:
                 checked.note(
                     place, f"`run_id` is {who['run_id']!r}, but {run!r} above. Put one run in a file."
@@ -152,6 +154,10 @@ def _check_body(checked: Checked, place: Place, answer: Written) -> None:
     for number, sentence in enumerate(answer["answer"], 1):
         for fault in _sentence_faults(sentence, references, rules):
             checked.note(place, f"sentence {number}: {fault}")
+        cited, most = len(_listed(sentence, "citations")), rules.most_citations
+        if most and cited > most:
+            fault = f"sentence {number} has {cited} citations, of which the track judges the first {most}."
+            checked.warn(place, fault, "citations")
     texts = (sentence.get("text") for sentence in answer["answer"] if isinstance(sentence, dict))
     words = sum(count_words(text, rules.year) for text in texts if isinstance(text, str))
     if words > rules.most_words:
@@ -177,8 +183,6 @@ def _citation_faults(citations: Any, references: list[str], rules: Rules) -> Ite
     if not isinstance(citations, list):
         yield "`citations` is missing or no list. Write [] where there are none."
         return
-    if rules.most_citations and len(citations) > rules.most_citations:
-        yield f"there are {len(citations)} citations. Keep the strongest {rules.most_citations}."
     for citation in citations:
         if isinstance(citation, float) or (isinstance(citation, str) and rules.year == 2024):
             yield f"citation {citation!r} is not an index. Write its position in `references`, from 0."
