@@ -31,14 +31,12 @@ def label(assay, server):
         ((400, [{"error": {"code": 400, "message": "API key not valid."}}], {}), "refused the key"),
         (error(404, "The model `m` does not exist", code="model_not_found"), "Check the model's name"),
         (error(400, "Invalid model name passed in"), "Check the model's name"),
-        ((404, "Not Found", {}), "ends in /v1"),
         ((307, "", {"Location": "/elsewhere"}), "Check --base-url"),
         (error(429, type="insufficient_quota", code="credit_balance_exhausted"), "add credit"),
         (error(429, code="insufficient_quota"), "add credit"),
         (error(403, "Key limit exceeded (total limit).", code=403), "add credit"),
         (error(200, "Insufficient credits.", code=402), "add credit"),
         (error(200, "User not found.", code=401), "refused the key"),
-        (error(404, "No endpoints match your guardrail restrictions.", code=404), "Check --base-url"),
     ],
 )
 def test_a_fault_that_no_retry_can_mend_stops_the_job_at_once(server, label, reply, remedy):
@@ -84,6 +82,23 @@ def test_a_reasoning_models_refusals_are_each_learnt_once(assay, small, server):
         "max_completion_tokens",
         "response_format",
     }
+
+
+@pytest.mark.parametrize(
+    ("model", "options", "sent"),
+    [
+        ("gemini-3.1-pro-preview", [], None),
+        ("google/gemini-3.5-flash", [], None),
+        ("models/Gemini-flash-latest", [], None),
+        ("gemini-3-pro", ["--parameter=temperature=0"], 0),
+        ("gemini-2.5-flash", [], 0),
+        ("gemma-3", [], 0),
+    ],
+)
+def test_gemini_3_and_later_keep_their_own_temperature(assay, server, model, options, sent):
+    items = write("items", [{"question": "Why?", "passage": "Because."}])
+    assay("label", "relevance", items, f"--judge=openai:{model}", *options)
+    assert [asked.body.get("temperature") for asked in server.asked] == [sent]
 
 
 def test_a_model_with_no_system_role(server, label):

@@ -13,13 +13,16 @@ from assay.models.chat.connection import Connection, NoResponse, parsed
 from assay.models.chat.http_errors import Refusal
 from assay.models.chat.logprobs import digit_probabilities, without_logprobs
 from assay.models.chat.messages import WORTH_RESENDING, Reply, Request
-from assay.models.chat.parameters import LIMITS, Parameters, limit_in
+from assay.models.chat.parameters import CHAT_ROUTE, LIMITS, RESPONSES_ROUTE, Parameters, limit_in, on_route
 from assay.models.chat.replies import cache_use, content_of, hidden_thinking, token_counts
+from assay.models.chat.responses_api import as_completion
 from assay.models.chat.spending import Spending
 from assay.progress import log
 from assay.records import Call, Failure, well_formed
 from assay.settings import Settings
 from assay.text.redaction import redacted, redacted_settings
+
+_INSTEAD = {LIMITS[0]: LIMITS[1], CHAT_ROUTE: RESPONSES_ROUTE}
 
 
 class ChatClient:
@@ -29,6 +32,8 @@ class ChatClient:
         self.model, self.settings = model, settings
         self.connection = Connection(settings)
         self.parameters = Parameters(model, settings)
+        if self.connection.url.endswith(f"/{RESPONSES_ROUTE}"):
+            self.parameters.refused |= {CHAT_ROUTE}
         self.spending = Spending(settings)
         self._asked = redacted_settings(self.parameters.asked)
         self._has_served = self._takes_logprobs = False
@@ -47,15 +52,15 @@ class ChatClient:
     def do_without(self, parts: Iterable[str]) -> None:
         with self._lock:
             for part in sorted(set(parts) - self.parameters.refused):
-                instead = f"with `{LIMITS[1]}`" if part == LIMITS[0] else "without it"
+                instead = f"with `{_INSTEAD[part]}`" if part in _INSTEAD else "without it"
                 log.warning(f"The server does not take `{part}`. Carrying on {instead}.")
                 self.parameters.refused |= {part}
 
     def send(self, request: Request) -> Reply:
         """Raises AssayError where no request can succeed: a wrong key, an unknown model, an empty quota."""
         self.connection.open()  # which is no part of a reply's latency
-        body, start = self.parameters.body(request), time.perf_counter()
-        response = self.connection.post(body)
+        route, body, start = self.parameters.route, self.parameters.body(request), time.perf_counter()
+        response = self.connection.post(route, on_route(route, body))
         if isinstance(response, NoResponse):
             if response.was_sent:
                 self._count_as_lost(request, body)
@@ -68,7 +73,7 @@ class ChatClient:
                 refusal.may_follow_work and "logprobs" in refusal.words  # some refuse them with a 500
             )
             if self.parameters.fit_to_context(refusal, request) or (
-                is_rejected and self._adapts_to(refusal, body)
+                is_rejected and self._adapts_to(refusal, route, body)
             ):
                 return Reply(failure=Failure("adapted", refusal.failure.message))
             if is_rejected and self._may_refuse_logprobs(body):
@@ -89,6 +94,7 @@ class ChatClient:
         seconds: float | None = None,
     ) -> Reply:
         """What the server's response to `body` comes to. One that it worked on is counted, even if it failed."""
+        response = as_completion(response)
         outcome = refusal.failure if refusal else content_of(response, request)
         prompt_tokens, reply_tokens = token_counts(response, request)
         wait = refusal.wait if refusal else None
@@ -142,12 +148,14 @@ class ChatClient:
         url, variable = self.connection.url, self.settings.api_key_env
         if refusal.is_wrong_key:  # its message may quote part of the key
             raise AssayError(f"{url} refused the key. Put the right one in {variable}.")
+        if refusal.status == 407:
+            raise self._stop(refusal, "Put the proxy's name and password in HTTP_PROXY, or set NO_PROXY.")
         if refusal.is_out_of_quota:
             raise self._stop(
                 refusal, "The quota is used up: add credit, and run the same command to carry on."
             )
 
-    def _adapts_to(self, refusal: Refusal, body: dict[str, Any]) -> bool:
+    def _adapts_to(self, refusal: Refusal, route: str, body: dict[str, Any]) -> bool:
         """Whether the rejection tells us how to change the request. Raises if no other request would fare better."""
         if part := self.parameters.refused_part(refusal, body):
             if part in self.settings.parameters and refusal.is_wrong_value:
@@ -159,6 +167,15 @@ class ChatClient:
             raise self._stop(
                 refusal, f"Check the model's name, {self.model!r}; on Azure it is the deployment's."
             )
+        if (
+            refusal.is_wrong_address
+            and route == CHAT_ROUTE
+            and refusal.status >= 400
+            and not self._has_served
+        ):
+            log.warning(refusal.failure.message)
+            self.do_without([CHAT_ROUTE])
+            return True
         if refusal.is_wrong_address:
             raise self._stop(refusal, "Check --base-url, which usually ends in /v1, and the model's name.")
         return False

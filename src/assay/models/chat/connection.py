@@ -7,10 +7,10 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 from urllib.parse import parse_qsl, urlsplit
 
 from assay.errors import AssayError
+from assay.models.network import connection_fault
 from assay.records import Failure
 from assay.settings import Settings
 from assay.text.redaction import (
-    redacted,
     redacted_settings,
     remember_headers,
     remember_key,
@@ -51,41 +51,44 @@ class Connection:
 
         with self._lock:
             if self._http is None:
-                self._http = httpx2.Client(
-                    headers=self._headers(),
-                    params=self._query,
-                    timeout=self._settings.timeout,
-                    limits=httpx2.Limits(max_connections=None, max_keepalive_connections=100),
-                    follow_redirects=False,  # one would take the judged text to a server that the user did not name
-                )
+                try:
+                    self._http = httpx2.Client(
+                        headers=self._headers(),
+                        params=self._query,
+                        timeout=self._settings.timeout,
+                        limits=httpx2.Limits(max_connections=None, max_keepalive_connections=100),
+                        follow_redirects=False,  # one would take the judged text to a server that the user did not name
+                    )
+                except (OSError, ValueError, httpx2.InvalidURL) as error:
+                    raise AssayError(f"Cannot connect to {self.url}: {connection_fault(error)}") from None
         return self._http
 
-    def post(self, body: dict[str, Any]) -> "httpx2.Response | NoResponse":
+    def post(self, route: str, body: dict[str, Any]) -> "httpx2.Response | NoResponse":
         """Raises AssayError if the server has never been reached."""
         import httpx2
+        from socksio import SOCKSError  # httpx2 lets it through
 
         content = json.dumps(body, ensure_ascii=False, separators=(",", ":")).encode(errors="replace")
         try:
-            response = self.open().post(f"{self._url}/chat/completions", content=content)
+            response = self.open().post(f"{self._url.removesuffix('/responses')}/{route}", content=content)
         except httpx2.TimeoutException as error:
             failure = Failure("timeout", f"No reply came within {self._settings.timeout:g} seconds.")
             return NoResponse(failure, not isinstance(error, httpx2.ConnectTimeout))
-        except (httpx2.RequestError, httpx2.InvalidURL, UnicodeError) as error:
-            cause = redacted(str(error))
-            is_lost = isinstance(error, httpx2.RequestError) and not isinstance(error, httpx2.ConnectError)
+        except (httpx2.RequestError, httpx2.InvalidURL, UnicodeError, OverflowError, SOCKSError) as error:
+            cause = connection_fault(error)
+            is_unsent = isinstance(error, httpx2.ConnectError | httpx2.ProxyError)
+            is_lost = isinstance(error, httpx2.RequestError) and not is_unsent
             if self._has_answered or is_lost:
-                return NoResponse(
-                    Failure("transport", f"The connection failed: {cause.rstrip('.')}."), is_lost
-                )
+                return NoResponse(Failure("transport", f"The connection failed: {cause}"), is_lost)
             raise AssayError(
-                f"Cannot reach {self.url}: {cause}. Start the server, or fix --base-url."
+                f"Cannot reach {self.url}: {cause} Start the server, or fix --base-url."
             ) from None
         self._has_answered = True
         return response
 
     def _headers(self) -> dict[str, str]:
         variable = self._settings.api_key_env
-        if not self._key and self.url == OPENAI:
+        if not self._key and self.url.startswith(OPENAI):
             raise AssayError(f"Set {variable}, or name another server with --base-url.")
         if not _fits_a_header(self._key):
             raise AssayError(f"{variable} holds characters that no key has. Copy it again.")

@@ -19,6 +19,9 @@ _BAD_KEY = re.compile(r"invalid.api.key|api.key.(is.)?(not.valid|invalid)|incorr
 _NO_MODEL = re.compile(
     r"model_not_found|deploymentnotfound|(unknown|invalid) model|model.{0,80}(not found|not exist)|not a valid model"
 )
+_WRONG_ROUTE = re.compile(
+    r"only supported in v1/responses|supported on this route|does not support the \S*/(completions|responses)\W? api"
+)
 _THROTTLED = re.compile(r"rate.?limit|throttl|too many requests")
 _TOO_LONG = re.compile(
     r"context.(length|size|window)|prompt is too long|too many (input )?tokens|request too large|input token count"
@@ -96,7 +99,7 @@ class Refusal(NamedTuple):
 
     @property
     def is_wrong_address(self) -> bool:
-        return self.status in (404, 405) or self.status < 400
+        return self.status in (404, 405) or self.status < 400 or bool(_WRONG_ROUTE.search(self.words))
 
     @property
     def may_follow_work(self) -> bool:

@@ -8,16 +8,21 @@ from msgspec.structs import replace
 from assay.errors import AssayError
 from assay.models.chat.http_errors import Refusal
 from assay.models.chat.messages import Request
+from assay.models.chat.responses_api import responses_request, with_chat_names
 from assay.settings import Settings
 
 # Servers that do not know the second name ignore it, while the first fails loudly. So the first is tried first.
 LIMITS = ("max_tokens", "max_completion_tokens")
-OUR_PARTS = (*LIMITS, "json_schema", "response_format", "system", "logprobs")
+CHAT_ROUTE, RESPONSES_ROUTE = "chat/completions", "responses"
+OUR_PARTS = (*LIMITS, "json_schema", "response_format", "system", "logprobs", "store", CHAT_ROUTE)
 """What assay adds to a request, and can do without."""
 
 TOP_LOGPROBS = 5  # as many as a built-in rubric has labels; they come with every token of the reply
 _LOGPROBS = {"logprobs", "top_logprobs"}  # sent together, or not at all
 
+_ALL_LIMITS = (*LIMITS, "max_output_tokens")
+# Google warns that from Gemini 3 on, a temperature below the default makes the model loop and reason worse.
+_KEEPS_ITS_TEMPERATURE = re.compile(r"gemini(?!\W?[12](?!\d))", re.IGNORECASE)
 _FIXED = ("model", "messages", "stream", "n")
 _ALSO_CALLED = {
     "response_format": "response_format|json_schema|json_object|structured output|json mode",
@@ -30,7 +35,8 @@ _LOWEST_CEILING = 256  # a smaller number in an error is something else
 
 class Parameters:
     def __init__(self, model: str, settings: Settings) -> None:
-        self.asked = {"temperature": 0} | settings.parameters | dict.fromkeys(settings.drop_parameters)
+        defaults = {} if _KEEPS_ITS_TEMPERATURE.search(model) else {"temperature": 0}
+        self.asked = defaults | settings.parameters | dict.fromkeys(settings.drop_parameters)
         """None for one that the user dropped."""
         self.refused: frozenset[str] = frozenset()  # replaced whole, as other threads read it
         self.growth = 1  # how many times its `reply_tokens` a request has been seen to need
@@ -38,9 +44,13 @@ class Parameters:
         self._rooms: dict[str, int] = {}  # by request, what its prompt leaves of a context that is too short
         if fixed := next((name for name in self.asked if name in _FIXED), None):
             raise AssayError(f"assay sets the parameter `{fixed}` itself. Remove it from `parameters`.")
-        for name in LIMITS:
+        for name in _ALL_LIMITS:
             if (limit := self.asked.get(name)) is not None and (type(limit) is not int or limit < 1):
                 raise AssayError(f"The parameter `{name}` is {limit!r}. Give a whole number of 1 or more.")
+
+    @property
+    def route(self) -> str:
+        return RESPONSES_ROUTE if CHAT_ROUTE in self.refused else CHAT_ROUTE
 
     def sized(self, request: Request) -> Request:
         """With the room that earlier replies have needed. It keeps that, so that a retry knows what was sent."""
@@ -81,11 +91,14 @@ class Parameters:
         elif body.get("logprobs", request.wants_logprobs or "top_logprobs" in body):
             body.setdefault("logprobs", True)
             body.setdefault("top_logprobs", TOP_LOGPROBS)
+        if self.route == RESPONSES_ROUTE:
+            body.setdefault("store", False)  # or OpenAI keeps the judged text
         return {name: value for name, value in body.items() if name not in left_out}
 
     def refused_part(self, refusal: Refusal, body: dict[str, Any]) -> str | None:
         """The part of the body that the error names, if we can do without it."""
         named = f"{refusal.parameter or ''} {refusal.words}"
+        named = with_chat_names(named) if self.route == RESPONSES_ROUTE else named
         optional = [name for name in body if name not in _FIXED]
         for name in sorted(optional, key=lambda name: name != refusal.parameter):
             if re.search(rf"\b({_ALSO_CALLED.get(name) or re.escape(name)})\b", named):
@@ -128,5 +141,10 @@ class Parameters:
         return limit_in(self.asked)
 
 
+def on_route(route: str, body: dict[str, Any]) -> dict[str, Any]:
+    """Return the body in the form that the route takes."""
+    return responses_request(body) if route == RESPONSES_ROUTE else body
+
+
 def limit_in(body: dict[str, Any]) -> int | None:
-    return next((body[name] for name in LIMITS if body.get(name)), None)
+    return next((body[name] for name in _ALL_LIMITS if body.get(name)), None)
