@@ -21,6 +21,7 @@ from assay.models.chat.client import ChatClient
 from assay.models.chat.connection import parsed
 from assay.models.chat.http_errors import Refusal
 from assay.models.chat.messages import WORTH_RESENDING, Reply, Request
+from assay.models.chat.parameters import on_route
 from assay.progress import log
 from assay.records import Failure, JudgeVersion, as_asked, digest_of
 from assay.rubrics import Rubric
@@ -52,8 +53,14 @@ def write_batch(
                 outline = body | {"messages": [{"role": message["role"]} for message in body["messages"]]}
                 name = f"{rubric.name}-{digest_of([source.fingerprint, request.digest, request.attempt, outline])}"
                 calls.add_batched(snapshot.db, name, calls.Batched(source, digests, request, outline))
+                route = judge.client.parameters.route
                 line = json_line(
-                    {"custom_id": name, "method": "POST", "url": "/v1/chat/completions", "body": body}
+                    {
+                        "custom_id": name,
+                        "method": "POST",
+                        "url": f"/v1/{route}",
+                        "body": on_route(route, body),
+                    }
                 )
                 if len(parts[-1]) == MOST_REQUESTS or size + len(line.encode()) > MOST_BYTES:
                     parts.append([])
