@@ -3,7 +3,7 @@
 import json
 import os
 import time
-from http.client import HTTPException
+from http.client import HTTPException, InvalidURL
 from itertools import count
 from typing import Any
 from urllib.error import HTTPError, URLError
@@ -14,9 +14,10 @@ from assay.data.formats.messages import message_rows
 from assay.errors import AssayError, Stopped
 from assay.models.chat.dispatcher import LONGEST_WAIT, MOST_THROTTLED_IN_A_ROW, throttled_pause
 from assay.models.chat.http_errors import retry_after
+from assay.models.network import connection_fault
 from assay.records import Failure, digest_of
 from assay.steps.answer.protocol import AnswerTask, System, decoded
-from assay.text.redaction import redacted, redacted_settings, remember_sent
+from assay.text.redaction import redacted_settings, remember_sent
 
 TOKEN = "ASSAY_SYSTEM_TOKEN"  # the variable that holds a bearer token, if the system wants one
 ATTEMPTS, LARGEST_REPLY = 3, 20_000_000
@@ -103,7 +104,7 @@ class Http(System):
                 response.read()  # this raises if the body broke off short of its stated length
         except HTTPError as error:
             error.close()
-            if error.code < 400 or error.code in (401, 403, 404, 405):
+            if error.code < 400 or error.code in (401, 403, 404, 405, 407):
                 raise AssayError(
                     f"{self._shown} answered {error.code}. Check the address, and {TOKEN}."
                 ) from None
@@ -115,10 +116,12 @@ class Http(System):
                 "busy" if error.code in (502, 503, 504) else "error",
                 f"The system answered {error.code}.",
             )
-        except (OSError, HTTPException) as error:
-            if isinstance(error, URLError) and not isinstance(error.reason, TimeoutError):
+        except (OSError, HTTPException, ValueError, OverflowError) as error:
+            reason = error.reason if isinstance(error, URLError) else error
+            is_unsent = isinstance(error, URLError | InvalidURL | ValueError | OverflowError)
+            if is_unsent and not isinstance(reason, TimeoutError):
                 raise AssayError(
-                    f"Cannot reach {self._shown}: {redacted(str(error.reason))}. Start it, or fix the address."
+                    f"Cannot reach {self._shown}: {connection_fault(reason)} Start it, or fix the address."
                 ) from None
             return Failure("transport", f"The connection failed: {error}.")
         charset = headers.get_content_charset("UTF-8").upper()
