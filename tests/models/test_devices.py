@@ -20,7 +20,7 @@ REAL_SESSION = onnxruntime.InferenceSession
 class OnAGpu(REAL_SESSION):
     def __init__(self, graph, options, providers):
         super().__init__(graph, options, providers=[CPU])
-        self.get_providers = lambda: providers
+        self.get_providers = lambda: [one if isinstance(one, str) else one[0] for one in providers]
 
 
 class FallenBack(REAL_SESSION):
@@ -58,6 +58,23 @@ def test_a_gpu_that_works_gets_the_32_bit_graph_or_an_error(listed):
 def test_a_provider_that_is_listed_but_does_not_work_is_not_used(listed, caplog, capsys, session, words):
     listed(session)
     assert (has_gpu(), has_gpu(), caplog.text.count(words), capsys.readouterr().out) == (False, False, 1, "")
+
+
+def test_cudas_libraries_are_loaded_before_a_gpu_is_tried_at_32_bits(listed, monkeypatch, capsys):
+    steps = []
+
+    def preload():
+        print("Failed to load an optional library.")
+        steps.append("libraries")
+
+    def session(graph, options, providers):
+        steps.append(providers[0])
+        return OnAGpu(graph, options, providers)
+
+    monkeypatch.setattr(onnxruntime, "preload_dlls", preload)
+    listed(session)
+    assert has_gpu()
+    assert (steps, capsys.readouterr().out) == (["libraries", (GPU, {"use_tf32": "0"})], "")
 
 
 def test_a_gpu_can_be_hidden(listed, monkeypatch, caplog):

@@ -26,6 +26,7 @@ MOST_THREADS = 8  # each holds its own activations
 
 CPU = "CPUExecutionProvider"
 GPU = "CUDAExecutionProvider"
+_ON_GPU = [(GPU, {"use_tf32": "0"}), CPU]  # newer cards would otherwise round products to fewer bits
 
 _TRIAL_GRAPH = (
     '<ir_version: 9, opset_import: ["": 20]> trial (float[2, 2] x) => (float[2, 2] y) {y = MatMul(x, x)}'
@@ -93,7 +94,7 @@ def open_session(path: str) -> Any:
     """Raises AssayError rather than run on the processor a graph that is meant for the GPU."""
     if not has_gpu():
         return _session(path, [CPU], widens_products=_products_overflow())
-    session = _session(path, [GPU, CPU])
+    session = _session(path, _ON_GPU)
     if GPU not in session.get_providers():
         raise AssayError(f"The GPU could not load {path}. Free some of its memory. {_TO_USE_PROCESSORS}")
     return session
@@ -120,7 +121,9 @@ def _gpu_works() -> bool:
     from onnx.parser import parse_model
 
     try:
-        session = _session(parse_model(_TRIAL_GRAPH).SerializeToString(), [GPU, CPU])
+        with printing_aside():
+            _runtime().preload_dlls()  # or it misses the CUDA and cuDNN that pip installed
+        session = _session(parse_model(_TRIAL_GRAPH).SerializeToString(), _ON_GPU)
         session.run(None, {"x": np.eye(2, dtype=np.float32)})
         fault = "" if GPU in session.get_providers() else "its CUDA provider did not start"
     except Exception as error:  # ONNX Runtime's errors have no base class of their own
@@ -128,12 +131,12 @@ def _gpu_works() -> bool:
     if fault:
         log.warning(
             f"ONNX Runtime cannot use a GPU here: {fault}. The local models run on the processor. "
-            "Check the driver, CUDA and cuDNN against onnxruntime-gpu's requirements."
+            "Check the driver, and install CUDA and cuDNN with: pip install 'onnxruntime-gpu[cuda,cudnn]'"
         )
     return not fault
 
 
-def _session(graph: str | bytes, providers: list[str], *, widens_products: bool = False) -> Any:
+def _session(graph: str | bytes, providers: Sequence[Any], *, widens_products: bool = False) -> Any:
     onnxruntime = _runtime()
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = 1  # inputs are short, so one call on each core beats all cores on one call
