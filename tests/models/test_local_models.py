@@ -165,9 +165,10 @@ def python(code, **variables):
 
 
 def test_offline_with_no_model_says_what_to_do(tmp_path):
-    code = "from assay.models.local.vectors import embed; embed(['a'])"
+    code = "import logging; logging.basicConfig(level=20); from assay.models.local.vectors import embed; embed(['a'])"
     done = python(code, HF_HUB_CACHE=str(tmp_path), HF_HUB_OFFLINE="1")
-    assert "AssayError: Could not download" in done.stderr
+    assert "is not downloaded. HF_HUB_OFFLINE" in done.stderr
+    assert "Downloading" not in done.stderr
 
 
 def test_once_downloaded_no_connection_is_opened():

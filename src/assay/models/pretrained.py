@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from assay.errors import AssayError, needs_extra
-from assay.models.local.hub import first_line
+from assay.models.local.hub import OFFLINE, download_fault, first_line
 from assay.records import digest_of
 
 
@@ -59,19 +59,23 @@ class Pretrained:
             transformers.logging.disable_progress_bar()
         try:
             yield transformers
-        except (OSError, ValueError, ImportError) as error:
-            raise AssayError(
-                f"Could not load {self.name}: {first_line(error)}\n{_remedy(self.name)}"
-            ) from error
+        except MemoryError:
+            raise
+        except Exception as error:  # it lets through the errors of its HTTP client and of each file format
+            raise AssayError(f"Could not load {self.name}: {_fault(self.name, error)}") from None
 
 
-def _remedy(model: str) -> str:
+def _fault(model: str, error: Exception) -> str:
+    from huggingface_hub import constants
+
     if Path(model).is_dir():
-        return "The folder must hold a model and its tokenizer, as `save_pretrained` writes them."
+        return f"{first_line(error)}\nThe folder must hold a model and its tokenizer, as `save_pretrained` writes them."
     if model.startswith((".", "~")) or Path(model).is_absolute():
-        return "There is no folder of that name."
+        return f"{first_line(error)}\nThere is no folder of that name."
+    if constants.HF_HUB_OFFLINE:
+        return f"{first_line(error)}\n{OFFLINE}"
     return (
-        "Check the name and the network. "
+        f"{download_fault(error)}\nCheck the name and the network. "
         "For a gated model, such as Llama 2, accept its licence on the hub and run `hf auth login`."
     )
 

@@ -9,7 +9,10 @@ from pathlib import Path
 from typing import NamedTuple
 
 from assay.errors import AssayError
+from assay.models.network import connection_fault
 from assay.progress import log
+
+OFFLINE = "HF_HUB_OFFLINE or TRANSFORMERS_OFFLINE forbids downloads. Unset it for one run."
 
 
 class Model(NamedTuple):
@@ -38,16 +41,20 @@ class Model(NamedTuple):
         held = try_to_load_from_cache(self.name, filename, revision=self.revision)
         if isinstance(held, str):
             return Path(held)
+        otherwise = (
+            f"copy {constants.HF_HUB_CACHE} from a machine that has the models, or use --judge openai:MODEL."
+        )
+        if constants.HF_HUB_OFFLINE:
+            raise AssayError(f"{filename} of {self.name} is not downloaded. {OFFLINE} Or {otherwise}")
         log.info("Downloading %s of %s. This happens once.", filename, self.name)
         try:
             return Path(hf_hub_download(self.name, filename, revision=self.revision))
         except Exception as error:  # its HTTP client, its transfer library and the disk share no base class
             raise AssayError(
-                f"Could not download {filename} of {self.name}: {first_line(error)}\n"
-                f"The local models need the network once, and 3 GB of disk (6 for other languages). "
-                f"Check both and run again, or copy {constants.HF_HUB_CACHE} from a machine that has them, "
-                "or use --judge openai:MODEL."
-            ) from error
+                f"Could not download {filename} of {self.name}: {download_fault(error)}\n"
+                "The local models need the network once, and 3 GB of disk (6 for other languages). "
+                f"Check both and run again, or {otherwise}"
+            ) from None
 
     @contextmanager
     def reading(self, filename: str) -> Iterator[str]:
@@ -67,6 +74,13 @@ class Model(NamedTuple):
 @cache
 def _hash_of(path: Path) -> str:
     return hashlib.sha256(path.read_bytes()).hexdigest()[:12]
+
+
+def download_fault(error: BaseException) -> str:
+    """Return why a download failed. The hub's library wraps a connection's error in a vaguer one."""
+    while error.__cause__:
+        error = error.__cause__
+    return connection_fault(error) + (" Check HF_ENDPOINT." if os.environ.get("HF_ENDPOINT") else "")
 
 
 def first_line(error: BaseException) -> str:

@@ -9,6 +9,7 @@ from msgspec import Struct
 
 from assay.data.formats.files import PathLike, write_file
 from assay.errors import AssayError
+from assay.models.network import connection_fault
 from assay.progress import log
 from assay.settings import cache_folder
 
@@ -64,8 +65,8 @@ def _download(benchmark: Published) -> bytes:
     try:
         with urlopen(benchmark.url, timeout=SECONDS_TO_WAIT) as response:
             content: bytes = response.read(LARGEST)
-    except (OSError, HTTPException) as error:
-        raise AssayError(f"Could not download {benchmark.url}: {error}. {by_hand}") from error
+    except (OSError, HTTPException, ValueError, OverflowError) as error:
+        raise AssayError(f"Could not download {benchmark.url}: {connection_fault(error)} {by_hand}") from None
     if _sha256(content) != benchmark.sha256:
         raise AssayError(
             f"{benchmark.url} is not the file that was published: its SHA-256 is {_sha256(content)}, "
