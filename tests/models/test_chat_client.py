@@ -101,6 +101,19 @@ def test_gemini_3_and_later_keep_their_own_temperature(assay, server, model, opt
     assert [asked.body.get("temperature") for asked in server.asked] == [sent]
 
 
+def test_a_server_that_takes_only_a_schema_and_no_temperature(server, label):
+    def script(asked):
+        if "temperature" in asked.body:
+            return error(400, "temperature: Extra inputs are not permitted")
+        if asked.body["response_format"]["type"] != "json_schema":
+            return error(400, "response_format.type: Input should be 'json_schema'")
+        return faithful(asked)
+
+    server.script = script
+    label(3)
+    assert len(server.asked) == 4
+
+
 def test_a_model_with_no_system_role(server, label):
     server.script = lambda a: (
         error(400, "System role not supported") if len(a.body["messages"]) > 1 else faithful(a)
