@@ -5,7 +5,7 @@ from itertools import chain, starmap
 from pathlib import Path
 from typing import Literal, NamedTuple
 
-from assay.data.formats import battles, criteria, topics_and_passages, trec, trec_rag
+from assay.data.formats import battles, criteria, nugget_banks, topics_and_passages, trec, trec_rag
 from assay.data.formats.answers import Known, is_submission, prose_rows, read_answer
 from assay.data.formats.benchmark import line_files, line_rows
 from assay.data.formats.columns import OF_ANSWERS, OF_OTHERS, OF_TOPICS, Named, renamed
@@ -101,6 +101,8 @@ def read_rows(rows: Iterator[Row], kind: Kind, run: str, reading: Reading) -> It
         rows = chain([first], rows)
     if kind == "rankings" and first.has(*trec.PASSAGE) and first.has("score", "rank"):
         yield from starmap(Entry, trec.read_ranked_rows(rows, run))
+    elif kind == "nuggets" and first.has(*nugget_banks.BANKS):
+        yield from (Entry(row.place, nugget_banks.read_bank(row)) for row in rows)
     elif kind == "nuggets" and criteria.is_criterion(first):
         yield from starmap(Entry, criteria.read_criterion_rows(rows))
     elif kind == "nuggets" and first.has("importance"):

@@ -5,6 +5,7 @@ from typing import Any
 
 from assay.data.formats.inspect_logs import is_log, sample_rows
 from assay.data.formats.messages import messages_in
+from assay.data.formats.nugget_banks import BANKS
 from assay.data.formats.paths import tables_in, value_at
 from assay.data.formats.profiles import PROFILES
 from assay.data.formats.row import ANSWER, QUESTION, TOPIC_ID, Row, column_name
@@ -26,6 +27,8 @@ def rows_in(document: Row, known: Collection[str], path: str = "") -> Iterator[R
 
 
 def _records(document: Row, known: Collection[str]) -> list[Any] | None:
+    if document.has(*BANKS):
+        return None
     if is_log(document):
         return list(sample_rows(document))
     if (records := _pandas_records(document, known)) is not None:

@@ -24,7 +24,7 @@ GAP = "unjudged"
 
 _TEXT, _SUB_NARRATIVE = ("text", "nugget"), ("mapped_sub_narrative", "sub_narrative", "subnarrative")
 _READ = (*_TEXT, *_SUB_NARRATIVE, *TOPIC_ID[:-1], *QUESTION, "importance", "sources", "assignment", GAP)
-_IMPORTANCE = {"vital": True, "okay": False, "ok": False}
+IMPORTANCE = {"vital": True, "okay": False, "ok": False}
 _ASSIGNMENTS = ("not_support", "partial_support", "support")
 _ASSIGNMENT_OUTCOMES: dict[str, Label | Failure] = {name: Label(n) for n, name in enumerate(_ASSIGNMENTS)} | {
     "failed": FAILED
@@ -55,7 +55,7 @@ def _listed(topic: str, entries: Sequence[Row]) -> NuggetList:
 
 def read_nugget(row: Row) -> Nugget:
     sources = tuple(row.as_id("sources", source) for source in row.list(["sources"]))
-    text, is_vital = row.needed_text(_TEXT), row.choice("importance", _IMPORTANCE)
+    text, is_vital = row.needed_text(_TEXT), row.choice("importance", IMPORTANCE)
     return Nugget(text, is_vital, sources, row.text(_SUB_NARRATIVE), row.others(*_READ))
 
 
