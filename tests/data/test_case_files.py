@@ -161,7 +161,7 @@ def test_brackets_stay_as_text(add, name, text):
 def test_an_invented_citation_is_the_systems_fault(add, judge):
     assert "[3]" in add("llm-cites-too-far.csv")
     (study := Study("s.db")).judge("support")
-    assert (value(study, "a", "SupportP"), "count as unsupported: a (1)" in repr(study.score())) == (
+    assert (value(study, "a", "SupportP"), "count as unsupported: a (1 citation)" in repr(study.score())) == (
         0.5,
         True,
     )

@@ -8,6 +8,7 @@ from itertools import combinations
 from typing import Any
 
 from assay.data.parts import Slice
+from assay.report.glossary import change_words
 from assay.report.leaderboard import score_text
 from assay.report.results import Result
 from assay.report.tables import TextTable
@@ -114,7 +115,7 @@ class Comparison(Result):
             "Difference",
             "Win/tie/loss",
             "p",
-            "Better",
+            change_words(self.measure)[1].capitalize(),
         ]
         return TextTable(
             header, [self._cells(own) for pair in shown for own in self.on_each_measure(pair)], notes

@@ -253,7 +253,9 @@ class _Contest:
 
     def _tally(self, won: Diffed) -> str:
         found = causes(self._findings.snapshot, self._scoring, self._leader, self._rival, won.worse_topics)
-        why = "; ".join(f"{cause} ({count:,})" for cause, count in found.most_common(MOST_NAMED))
+        why = "; ".join(
+            f"{cause} ({counted(count, 'question')})" for cause, count in found.most_common(MOST_NAMED)
+        )
         return tally_text(won, "question") + (why and f" Where it is worse, {why}.")
 
     def _step(self) -> str:

@@ -329,7 +329,11 @@ class Grid:
     def notes_on_left_out(self) -> list[str]:
         """A note on the topics that leave a run's mean, if any do."""
         missing = self.unscored.sum(axis=1)
-        runs = [f"{run} ({count})" for run, count in zip(self.runs, missing, strict=True) if count]
+        runs = [
+            f"{run} ({counted(count, 'topic')})"
+            for run, count in zip(self.runs, missing, strict=True)
+            if count
+        ]
         where = f"{counted(int(missing.sum()), 'topic')} with no answer, or nothing judged"
         return [f"Left out of their run's mean: {where}, in {some(runs, 3)}."] if runs else []
 

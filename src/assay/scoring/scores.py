@@ -25,6 +25,7 @@ from assay.scoring.measures.claim_f1 import CLAIM_F1
 from assay.scoring.measures.expectations import Expectation
 from assay.scoring.measures.linear import LinearMeasure
 from assay.scoring.measures.pasting import PASTED, pasting_runs
+from assay.scoring.measures.rating import RatingGrid
 from assay.scoring.missing import missing_from
 from assay.scoring.overfitting import overfitting_notes
 from assay.scoring.probabilities import by_probabilities
@@ -268,7 +269,7 @@ def unasked_notes(snapshot: Snapshot, grid: Grid) -> list[str]:
     is_test = np.array([topic not in logs_of(snapshot).topics for topic in grid.topics])
     asked, total = zip(grid.runs, (is_test & ~grid.unasked).sum(1), strict=True), is_test.sum()
     lacking = [
-        f"{run} ({count:,})"
+        f"{run} ({counted(count, 'topic')})"
         for run, count in asked
         if count < total and (count or run not in logs_of(snapshot).runs)
     ]
@@ -336,7 +337,10 @@ def _label_notes(snapshot: Snapshot, label_set: LabelSet, *, override: bool, cor
 def _unanswered(snapshot: Snapshot, measures: list[Measure], grids: dict[str, Grid]) -> list[str]:
     """Where lower is better they are left out, and that measure's own note counts them."""
     of_answers = [grids[m.name] for m in measures if not grids[m.name].is_of_rankings]
-    if all(grid.lower_is_better or grid.measure == "Length" for grid in of_answers):
+    if all(
+        grid.lower_is_better or grid.measure == "Length" or isinstance(grid, RatingGrid)
+        for grid in of_answers
+    ):
         return []
     absent = snapshot.unanswered
     runs = sorted({run for run, _ in absent})
@@ -364,7 +368,7 @@ def _invented(snapshot: Snapshot, label_sets: dict[str, LabelSet]) -> list[str]:
     if "support" not in label_sets:
         return []
     counts = Counter(answer.run for answer in snapshot.answers.values() for _ in answer.invented)
-    runs = some((f"{run} ({count:,})" for run, count in counts.most_common()), 10)
+    runs = some((f"{run} ({counted(count, 'citation')})" for run, count in counts.most_common()), 10)
     return [f"Citations to no source that the answer lists count as unsupported: {runs}."] if counts else []
 
 
