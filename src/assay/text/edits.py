@@ -13,20 +13,27 @@ MOST_WORDS = 2000  # in an answer; matching longer ones takes long, and nobody r
 
 def edits(old: Sequence[Sentence], new: Sequence[Sentence]) -> tuple[str, ...]:
     """Return each changed statement, as in `It costs [-£12-] {+£20+}.` Answers that were written anew have none."""
-    before, after = ([" ".join(s.text.split()) for s in sentences] for sentences in (old, new))
+    before, after = _statements(old), _statements(new)
     words = [" ".join(statements).split() for statements in (before, after)]
     if max(map(len, words)) > MOST_WORDS or (
         set(before).isdisjoint(after) and _matcher(*words).ratio() < ALIKE
     ):
         return ()
     changed = (change for change in _matcher(before, after).get_opcodes() if change[0] != "equal")
-    return tuple(edit for _, i, j, k, m in changed for edit in _of_block(before[i:j], after[k:m]))
+    found = [edit for _, i, j, k, m in changed for edit in _of_block(before[i:j], after[k:m])]
+    moved = {edit for edit in found if {f"[-{edit[2:-2]}-]", f"{{+{edit[2:-2]}+}}"}.issubset(found)}
+    return tuple(dict.fromkeys(f"Moved: {edit[2:-2]}" if edit in moved else edit for edit in found))
 
 
 def edit_html(edit: str) -> str:
     """Return it with the removed words struck out and the added ones underlined."""
     struck = re.sub(r"\[-(.*?)-]", r"<del>\1</del>", html.escape(edit))
     return re.sub(r"{\+(.*?)\+}", r"<ins>\1</ins>", struck)
+
+
+def _statements(sentences: Sequence[Sentence]) -> list[str]:
+    """Return the sentences, with each line of a block of code as a statement of its own."""
+    return [" ".join(line.split()) for s in sentences for line in s.text.splitlines() if line.strip()]
 
 
 def _of_block(removed: list[str], added: list[str]) -> Iterator[str]:
