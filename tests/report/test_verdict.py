@@ -41,7 +41,10 @@ def test_the_page_and_the_terminal_open_with_the_same_verdict(told, assay, opene
     )
     assert "\n1  new " in printed
     said = words(printed)
-    assert 'Where it is worse, its grade label is "incorrect" (11); it gave no answer (1).' in said
+    assert (
+        'Where it is worse, its grade label is "incorrect" (11 questions); it gave no answer (1 question).'
+        in said
+    )
     assert re.search(r"Correct answers +1.000 +0.143 +│ +─+●─+", printed)
 
     page = opened(Path("s.html"))
@@ -176,7 +179,7 @@ def test_rankings_alone_give_a_verdict(opened):
     study.add(labels=write("qrels.txt", "".join(f"{t} 0 hit 2\n" for t in topics)))
     said = opened(study.report()).inner_text("#verdict")
     assert said.startswith("found is the best of the 3 runs on ranking quality (nDCG@20).")
-    assert "it ranks the relevant passages lower (8)" in said
+    assert "it ranks the relevant passages lower (8 questions)" in said
 
 
 def test_people_who_disagree_take_the_win_away(told, opened):
@@ -269,7 +272,7 @@ def test_a_verdict_on_part_of_the_study_says_so_and_its_advice_keeps_to_it(told)
     assert said.startswith(
         "a is better than b on correct answers (Correct). Only where lang is de: 8 of 20 topics."
     )
-    assert "assay diff STUDY a b --by local --where lang=de" in said
+    assert "assay diff s.db a b --by local --where lang=de" in said
     assert "Only a was chosen" in text_of_verdict(study.report(runs="a"))
 
 

@@ -1,6 +1,7 @@
 """What a report leaves out of all that it shows: API keys always, and people's names on request."""
 
 import re
+import shlex
 from collections.abc import Collection, Iterator
 from typing import Any, TypeVar, cast
 
@@ -14,6 +15,8 @@ from assay.text.redaction import key_remover, map_strings
 
 T = TypeVar("T")
 
+_COMMAND = re.compile(r"(`assay \w+ )STUDY\b")
+
 
 class Mask:
     """It is applied last, to what the page and the terminal show, so no score or label can depend on it."""
@@ -21,6 +24,7 @@ class Mask:
     def __init__(self, snapshot: Snapshot, measures: Collection[str], *, hides_names: bool) -> None:
         remember_stored_keys(snapshot.db)
         self.without_keys = key_remover()
+        self._study = shlex.quote(str(snapshot.db.path))
         self._names: Names | None = None
         self._aliases: dict[str, str] = {}
         if hides_names:
@@ -35,8 +39,9 @@ class Mask:
             self._aliases = _aliases(self._names, ids) | {name: name for name in kept}
 
     def __call__(self, data: T) -> T:
-        """Return a text, or JSON data, as it may be shown."""
-        return cast(T, map_strings(self.without_keys, self.without_names(data)))
+        """Return a text, or JSON data, as it may be shown. A suggested command gets the study's path."""
+        with_study = map_strings(lambda text: _COMMAND.sub(lambda found: found[1] + self._study, text), data)
+        return cast(T, map_strings(self.without_keys, self.without_names(with_study)))
 
     def without_names(self, data: T) -> T:
         """This is for bulky data, whose keys are quicker to remove once it is written out as one text."""
