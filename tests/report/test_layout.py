@@ -2,54 +2,20 @@
 
 import io
 import re
+from itertools import combinations
+from math import dist
 
 import pytest
 from playwright.sync_api import expect
 from pypdf import PdfReader
 
-from assay import Study
-from assay.data.store.texts import set_track_runs
+from tests.report.conftest import RUNS
 
-RUNS = [f"run{number:02}_with_a_name_that_is_as_long_as_real_ones" for number in range(24)]
 WIDTHS = "box => [box.scrollWidth, box.clientWidth]"
 
 
-@pytest.fixture(scope="module")
-def report(tmp_path_factory):
-    """A later run is right less often, and slower. The topics come with no ids."""
-    study = Study(tmp_path_factory.mktemp("wide") / "wide.db")
-    study.add(
-        answers=[
-            {"run": run, "question": f"Is {topic} a number?", "answer": "Yes." if topic >= at / 4 else "No."}
-            | {
-                "key": "Yes",
-                "contexts": ["Yes."],
-                "parity": topic % 2,
-                "latency_s": 1 + at,
-                "cost": 0.0001 * (24 - at),
-            }
-            for at, run in enumerate(RUNS)
-            for topic in range(6)
-            if (at, topic) != (23, 5)
-        ]
-    )
-    with study._open() as db:
-        set_track_runs(db, RUNS)  # so that the missing answer scores 0
-    study.nuggetize()
-    for rubric, right, wrong in (
-        ("grade", 5, 3),
-        ("assignment", 2, 0),
-        ("hallucination", 0, 1),
-        ("fluency", 5, 4),
-    ):
-        study.judge(
-            rubric, lambda item, right=right, wrong=wrong: right if "Yes" in item["answer"] else wrong
-        )
-    return study.report()
-
-
-def test_the_default_leaderboard_fits_1280_pixels(report, demo_report, opened):
-    for page in map(opened, (report, demo_report)):
+def test_the_default_leaderboard_fits_1280_pixels(many_runs, demo_report, opened):
+    for page in map(opened, (many_runs, demo_report)):
         box = page.locator("#leaderboard .scroll")
         assert len(set(box.evaluate(WIDTHS))) == 1
         page.check("#all-measures")
@@ -57,8 +23,8 @@ def test_the_default_leaderboard_fits_1280_pixels(report, demo_report, opened):
 
 
 @pytest.mark.parametrize("width", [390, 1280])
-def test_the_header_and_the_run_column_stay_in_view(report, opened, width):
-    page = opened(report, "#leaderboard?all=on", width)
+def test_the_header_and_the_run_column_stay_in_view(many_runs, opened, width):
+    page = opened(many_runs, "#leaderboard?all=on", width)
     assert page.evaluate("document.documentElement.scrollWidth") == width
     for section in ("#leaderboard", "#medals", "#facets", "#heat"):
         box = page.locator(f"{section} .scroll").first
@@ -68,8 +34,8 @@ def test_the_header_and_the_run_column_stay_in_view(report, opened, width):
     expect(page.locator("nav")).to_be_in_viewport()
 
 
-def test_lower_is_better_sorts_ranks_and_colours_the_right_way(report, opened):
-    page = opened(report, "#heat?measure=Latency")
+def test_lower_is_better_sorts_ranks_and_colours_the_right_way(many_runs, opened):
+    page = opened(many_runs, "#heat?measure=Latency")
     names = page.locator("#leaderboard tbody th")
     for name, best in (
         ("Seconds per answer", RUNS[0]),
@@ -91,15 +57,15 @@ def test_lower_is_better_sorts_ranks_and_colours_the_right_way(report, opened):
     assert quickest.all_text_contents() == ["#1", "#1"]
 
 
-def test_topics_show_their_question_and_never_a_hash(report, opened):
-    page = opened(report)
+def test_topics_show_their_question_and_never_a_hash(many_runs, opened):
+    page = opened(many_runs)
     assert page.locator("#heat-map tbody th").first.inner_text() == "Is 0 a number?"
     text = page.locator("main").text_content()
     assert ('("Is 5 a number?")' in text, re.findall(r"q-[0-9a-f]{8}", text)) == (True, [])
 
 
-def test_a4_has_every_run_every_column_and_the_bars(report, opened):
-    page = opened(report)
+def test_a4_has_every_run_every_column_and_the_bars(many_runs, opened):
+    page = opened(many_runs)
     expect(page.locator("#evidence .matrix")).to_be_visible()
     before = page.locator("main").inner_html()
     pages = PdfReader(io.BytesIO(page.pdf(format="A4"))).pages
@@ -126,3 +92,29 @@ def test_a4_has_every_run_every_column_and_the_bars(report, opened):
     for bar in ("#medals .paper .stack span", "#comparison .paper span", "#leaderboard .paper svg"):
         expect(page.locator(bar).first).to_be_visible()
         expect(page.locator(bar).first).to_have_css("print-color-adjust", "exact")
+
+
+@pytest.mark.parametrize("width", [390, 1280])
+def test_no_header_breaks_inside_a_word(many_runs, demo_report, opened, width):
+    broken_words = """() => [...document.querySelectorAll("th")].flatMap((cell) => {
+      const texts = document.createTreeWalker(cell, NodeFilter.SHOW_TEXT), range = new Range(), broken = [];
+      while (texts.nextNode()) for (const word of texts.currentNode.data.matchAll(/[a-z]+/gi)) {
+        range.setStart(texts.currentNode, word.index);
+        range.setEnd(texts.currentNode, word.index + word[0].length);
+        if (range.getClientRects().length > 1) broken.push(word[0]);
+      }
+      return broken;
+    })"""
+    for report in (many_runs, demo_report):
+        assert opened(report, "#leaderboard?all=on", width).evaluate(broken_words) == []
+
+
+def test_a_wide_screen_shows_all_the_heat_map_and_no_label_covers_another(many_runs, opened):
+    page = opened(many_runs, "#heat", 2200)
+    scrolled, seen = page.locator("#heat .scroll").evaluate(WIDTHS)
+    assert scrolled == seen > 1300
+    centres = "all => all.map(circle => [circle.cx.baseVal.value, circle.cy.baseVal.value])"
+    for plot in page.locator(".plot").all():
+        labels = plot.locator(".label").evaluate_all(centres)
+        assert len(labels) == len(RUNS)
+        assert min(dist(*pair) for pair in combinations(labels, 2)) >= 20

@@ -79,14 +79,14 @@ def test_no_run_is_the_best_for_being_wrong_or_silent():
 
 def test_the_page_marks_the_same_cells_and_ranks_each_facet(opened):
     page = opened(graded({"even": [5, 3, 5, 3], "odd": [3, 5, 3, 4]}).report())
-    assert page.locator("#medals > .scroll .best").all_inner_texts() == ["2", "4.00"]
+    assert page.locator("#medals > .scroll .best").all_inner_texts() == ["2", "4.000"]
 
     def standings(value):
         lines = page.locator("#medals details", has_text=f"Half: {value}").locator("tbody tr")
         return [line.split() for line in lines.all_inner_texts()]
 
-    assert standings(0) == [["1", "even", *"20000", "5.00"], ["2", "odd", *"00200", "3.00"]]
-    assert standings(1) == [["1", "odd", *"11000", "4.50"], ["2", "even", *"00200", "3.00"]]
+    assert standings(0) == [["1", "even", *"20000", "5.000"], ["2", "odd", *"00200", "3.000"]]
+    assert standings(1) == [["1", "odd", *"11000", "4.500"], ["2", "even", *"00200", "3.000"]]
     assert page.locator("#facets details[open] tbody tr").first.locator(".rank").all_inner_texts() == [
         "#1",
         "#2",

@@ -6,7 +6,7 @@ import pytest
 from playwright.sync_api import expect
 
 from assay.report.tables import TextTable
-from tests.studies import ANSWERS, answer, small_study, write
+from tests.studies import ANSWERS, answer, quiz_rows, quiz_study, small_study, write
 
 HOSTILE = '=1+</script><img src=x onerror="document.title=1">|_x_&%'
 
@@ -78,3 +78,25 @@ def test_a_large_report_loads_each_topic_from_a_folder(small, judge, opened, mon
 
     alone = opened(Path(write("alone.html", small.report_html())), "#changes?text=hives")
     expect(alone.locator("#changes")).to_contain_text("Only questions and keys were searched.")
+
+
+def test_no_link_asks_for_what_the_report_lacks(demo, opened):
+    lacking = """() => [...document.querySelectorAll('a[href^="#"][href*="?"]')].flatMap((link) => {
+      const [view, query] = link.getAttribute("href").slice(1).split("?");
+      return fill(forms[view], query);
+    })"""
+    graded = quiz_study(quiz_rows("a", ["right", "wrong"]), quiz_rows("b", ["wrong", "wrong"]))
+    faults = ["RetrievalFault", "GenerationFault", "UnknownFault"]
+    for report in (
+        graded.report(measures="Grade"),
+        demo.report("faults.html", faults, runs=["terse", "thorough"]),
+    ):
+        assert opened(report).evaluate(lacking) == []
+
+
+def test_a_suggested_command_names_the_study(judge, opened):
+    study = small_study("my study.db", answers=ANSWERS[:2])
+    command = "assay eval 'my study.db'"
+    assert command in repr(study.evaluate())
+    text = opened(study.report()).locator("main").text_content()
+    assert (command in text, "STUDY" in text) == (True, False)

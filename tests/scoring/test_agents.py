@@ -149,8 +149,8 @@ def test_the_diff_has_steps_and_says_whether_a_missed_fact_was_retrieved(judge, 
         for run in ("had", "lacked", "unrecorded", "closed")
     }
     assert why == {
-        "had": ['Retrieved but not used by had: "Bees make honey"'],
-        "lacked": ['Never retrieved by lacked: "Bees make honey"'],
+        "had": ['Nugget lost: "Bees make honey" Retrieved but not used by had.'],
+        "lacked": ['Nugget lost: "Bees make honey" Never retrieved by lacked.'],
         "unrecorded": [],
         "closed": [],
     }

@@ -149,8 +149,8 @@ def test_the_report_has_slices_and_plots_quality_against_latency(study, browser)
     page.goto(study.report().resolve().as_uri())
     assert "1.000" in page.locator('#facets details[open] a[href$="kind=billing"]').all_inner_texts()
     points = (
-        page.locator("#trade-offs .point", has_text="old").locator("circle"),
-        page.locator("#trade-offs .point", has_text="new").locator("circle"),
+        page.locator("#trade-offs .point", has_text="old").locator("circle").first,
+        page.locator("#trade-offs .point", has_text="new").locator("circle").first,
     )
     assert float(points[0].get_attribute("cx")) < float(points[1].get_attribute("cx"))
     page.close()

@@ -5,10 +5,11 @@ from collections.abc import Sequence
 from typing import Any
 
 from assay.data.formats.messages import message_rows
+from assay.report.glossary import change_words
 from assay.report.results import Result
 from assay.report.tables import TextTable, notes_text
 from assay.scoring.analysis.diff import Change, Diffed
-from assay.text.figures import value_text
+from assay.text.figures import change_texts
 from assay.wording import all_of, counted, shortened, some, without_controls
 
 LONGEST = 300  # characters of an answer, where people read it
@@ -66,23 +67,26 @@ class Diff(Result):
         return Blocks(header, rows, (), title)
 
     def _scores(self, change: Change) -> str:
-        scores = " → ".join(value_text(change.measure, value) for value in (change.old, change.new))
+        scores = " → ".join(change_texts(change.measure, change.old, change.new))
         name = f"{change.measure} " if len(self._diffed.measures) > 1 else ""
-        return f"{name}{scores} ({'worse' if change.is_worse else 'better'})"
+        return f"{name}{scores} ({change_words(change.measure)[not change.is_worse]})"
 
 
 def tally_text(diffed: Diffed, noun: str) -> str:
     """Say on how many topics, which are called by `noun`, the new run is worse, better and the same."""
     mixed = f" ({diffed.mixed:,} of them better on another measure)" if diffed.mixed else ""
     estimated = " These counts are estimated from the checks." if diffed.is_estimated else ""
+    worse, better = change_words(diffed.measures[0])
     return (
-        f"{diffed.new} is worse than {diffed.old} on {counted(diffed.worse, noun)}{mixed}, "
-        f"better on {diffed.better:,} and the same on {diffed.same:,}.{estimated}"
+        f"{diffed.new} is {worse} than {diffed.old} on {counted(diffed.worse, noun)}{mixed}, "
+        f"{better} on {diffed.better:,} and the same on {diffed.same:,}.{estimated}"
     )
 
 
 class Blocks(TextTable):
     """Its cells are too long for a terminal's columns, so there each row is a block of lines."""
+
+    line_break = "<br>"
 
     def text(self) -> str:
         width, blocks = max(map(len, self.header[1:])), []
@@ -136,6 +140,10 @@ def _answers(change: Change) -> list[str]:
     texts = change.old_answer, change.new_answer
     if texts == (None, None):  # the runs only rank
         return ["", ""]
-    return [
-        shortened(text or "", LONGEST) or ("(no answer)" if text is None else "(empty)") for text in texts
-    ]
+    return [_opening(text or "") or ("(no answer)" if text is None else "(empty)") for text in texts]
+
+
+def _opening(answer: str) -> str:
+    """Shorten an answer, but keep the lines and the indentation that code and tables need."""
+    text = "\n".join(filter(str.strip, answer.splitlines()))
+    return f"{text[: LONGEST - 1]}…" if len(text) > LONGEST else text

@@ -161,6 +161,7 @@ class Evidence:
             "text": self._text(text),
             "citations": [self._citation(answer, at, passage) for passage in sentence.citations],
             "marks": [] if sentence.is_heading else list(kinds),
+            **({"isHeading": True} if sentence.is_heading else {}),
             **({"gap": sentence.gap} if sentence.gap != " " else {}),
         }
 

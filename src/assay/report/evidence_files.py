@@ -37,8 +37,14 @@ def remove_evidence(folder: Path, but: Collection[str] = ()) -> None:
 
 def _scripts(findings: Findings) -> Iterator[tuple[str, str]]:
     evidence, answers = Evidence(findings), findings.snapshot.answers
+    to_search: dict[str, list[str]] = {run: [] for run in findings.board.runs}
     for at, topic in enumerate(findings.topics):
-        yield f"{at}.js", f"takePart({at}, {as_json(evidence.part(topic))});"
-    for at, run in enumerate(findings.board.runs):
-        texts = [answer.text if (answer := answers.get((run, topic))) else "" for topic in findings.topics]
-        yield f"run-{at}.js", f"takeAnswers({at}, {as_json(findings.mask.without_names(texts))});"
+        part = evidence.part(topic)
+        yield f"{at}.js", f"takePart({at}, {as_json(part)});"
+        for run, packed in zip(to_search, part["answers"], strict=True):
+            shown = packed and (
+                packed.get("display") or findings.mask.without_names(answers[run, topic].text)
+            )
+            to_search[run].append(as_json(shown or ""))
+    for at, texts in enumerate(to_search.values()):
+        yield f"run-{at}.js", f"takeAnswers({at}, [{','.join(texts)}]);"

@@ -95,6 +95,11 @@ def both_names(measure: str) -> str:
     return f"{plain_words(measure)} ({measure})" if plain_name(measure) else measure
 
 
+def change_words(measure: str) -> tuple[str, str]:
+    """Return the words for a loss and for a gain. No length is better than another."""
+    return ("shorter", "longer") if measure == "Length" else ("worse", "better")
+
+
 def terms_in(text: str) -> list[str]:
     """The meanings of the terms that it uses."""
     return [meaning for term, meaning in TERMS.items() if re.search(rf"\b{term}s?\b", text, re.IGNORECASE)]

@@ -15,7 +15,7 @@ from assay.report.tables import TextTable
 from assay.scoring.corrected import CorrectedGrid
 from assay.scoring.grid import MEAN
 from assay.scoring.scores import Scoring
-from assay.text.figures import decimals_of, interval_text, number_text, value_text
+from assay.text.figures import decimals_of, interval_text, value_text
 from assay.wording import all_of, counted, shortened, some
 
 # Close kin of V_strict. A terminal has no room for them unless they are asked for.
@@ -283,7 +283,7 @@ def score_text(score: Score | None) -> str:
     if score is None:
         return ""
     if score.measure == "Length":
-        return number_text(score.value, 0)
+        return value_text(score.measure, score.value)
     count = f" {score.judged}/{score.total}" if score.judged < score.total else ""
     interval = interval_text(score.low, score.high, decimals_of(score.measure, score.value))
     return value_text(score.measure, score.value) + interval + count

@@ -17,11 +17,12 @@ from assay.report.tables import Best, TextTable
 from assay.scoring.analysis.grade_shares import GradeShares
 from assay.scoring.grid import groups_of
 from assay.scoring.logs import logs_of
-from assay.scoring.scores import Scoring
+from assay.scoring.measures import find_measure
+from assay.scoring.scores import Scoring, grid_on
 from assay.scoring.stats.intervals import TIE, Floats
 from assay.scoring.stats.prediction_powered import Flags
 from assay.scoring.stats.topic_sets import leads, merged_copies
-from assay.text.figures import interval_text, number_text
+from assay.text.figures import interval_text, value_text
 from assay.wording import counted
 
 GRADES = (5, 4, 3, 2, 1)
@@ -42,6 +43,7 @@ class Standing(NamedTuple):
     ungraded: int
     unasked: int = 0
     rank: int = 0
+    mean: float | None = None  # the run's `Grade` on these topics
 
     @property
     def scored(self) -> int:
@@ -60,12 +62,8 @@ class Standing(NamedTuple):
         counts = (
             count + self.ungraded * (value == grade) for value, count in zip(GRADES, self.counts, strict=True)
         )
-        return self._replace(counts=tuple(counts), ungraded=0)
-
-    @property
-    def mean(self) -> float | None:
-        total = sum(grade * count for grade, count in zip(GRADES, self.counts, strict=True))
-        return total / self.scored if any(self.counts) or (self.unanswered and not self.ungraded) else None
+        mean = ((self.mean or 0) * self.scored + grade * self.ungraded) / (self.scored + self.ungraded or 1)
+        return self._replace(counts=tuple(counts), ungraded=0, mean=round(mean, 9))
 
 
 class Figure(NamedTuple):
@@ -95,7 +93,10 @@ class Medals(Result):
                 self._standings(snapshot, label_set, facet, groups, run) for run in snapshot.answering_runs
             ]
             for topic_ids, group in zip(groups.values(), zip(*by_run, strict=True), strict=True):
-                self.standings += _ranked(group, self._ahead(snapshot, label_set, topic_ids, group))
+                grid = grid_on(snapshot, scoring, find_measure("Grade", snapshot), topic_ids)
+                means = {score.run_id: score.value for score in grid.mean_scores()}
+                with_means = [standing._replace(mean=means[standing.run]) for standing in group]
+                self.standings += _ranked(with_means, self._ahead(snapshot, label_set, topic_ids, group))
         self.names = label_set.rubric.label_names
         self.notes = [f"Grades by {scoring.judges['grade']}.", *snapshot.errata_notes]
         if self._shares:
@@ -165,7 +166,7 @@ class Medals(Result):
     def cells(self, group: list[Standing]) -> Iterator[tuple[Standing, dict[str, Figure]]]:
         """For each run, its figures by their columns' names: `"5"` to `"1"`, and `"mean"`."""
         for standing, best in zip(group, self._marked_best(group), strict=True):
-            texts = [*self._count_texts(standing), number_text(standing.mean, 2)]
+            texts = [*self._count_texts(standing), value_text("Grade", standing.mean)]
             named = zip([*map(str, GRADES), "mean"], texts, strict=True)
             yield standing, {name: Figure(text, name in best) for name, text in named}
 

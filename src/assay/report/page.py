@@ -39,7 +39,7 @@ _STYLES = ("theme", "report", "tables", "evidence", "markdown", "trend", "print"
 _SCRIPTS = (
     *("elements", "markdown", "study", "filters", "answer"),  # what the views are made of
     *("leaderboard", "heat", "scores", "changes", "grades", "evidence"),
-    *("print", "address"),
+    *("print", "keyboard", "address"),
 )
 
 
@@ -133,7 +133,7 @@ def _environment(findings: Findings) -> Environment:
         GAPS_CAPTION=gaps.CAPTION,
         GRADES=medals.GRADES,
         MEDAL_LEGEND=medals.LEGEND,
-        address=partial(_address, mask),
+        address=partial(_address, findings),
         counted=counted,
         interval_text=interval_text,
         decimals_of=decimals_of,
@@ -152,8 +152,11 @@ def _fits_one_file(snapshot: Snapshot) -> bool:
     return len(snapshot.answers) + len(snapshot.rankings) / 4 <= MOST_IN_ONE_FILE
 
 
-def _address(mask: Mask, view: str, **choices: object) -> Markup:
-    """As address.js reads it."""
+def _address(findings: Findings, view: str, **choices: object) -> Markup:
+    """Write an address as address.js reads it. A measure that the report lacks is left to the view's default."""
+    mask = findings.mask
+    if choices.get("measure") not in findings.scoring.grids:
+        choices.pop("measure", None)
     fields = {".".join(mask(name.split(".", 1))): mask(value) for name, value in choices.items()}
     return escape(f"#{view}?{urlencode(fields)}")
 

@@ -1,20 +1,18 @@
 """What the report's script knows of every topic from the start, so that its filters and counts leave none out."""
 
-import math
-from itertools import product
 from typing import Any
 
 import numpy as np
 
 from assay.records import ItemId
 from assay.report.findings import Findings
-from assay.report.glossary import plain_name
+from assay.report.glossary import change_words, plain_name
 from assay.rubrics import Rubric
 from assay.scoring.corrected import CorrectedGrid
 from assay.scoring.grid import Grid, Measure
 from assay.scoring.measures.rating import RatingGrid
 from assay.scoring.stats.ratings import Battles
-from assay.text.figures import decimals_of
+from assay.text.figures import value_text
 
 _CORRECTED = (
     " A topic shows people's labels where they gave one, and else the model's. A run's corrected score also allows for"
@@ -32,8 +30,10 @@ def page_data(findings: Findings) -> dict[str, Any]:
     return {
         "runs": runs,
         "topics": findings.mask.without_names([_topic(findings, topic) for topic in topics]),
-        "measures": {name: _measure(measures.get(name), grid) for name, grid in scoring.grids.items()},
-        "grids": {name: _values(grid, runs, topics) for name, grid in scoring.grids.items()},
+        "measures": {
+            name: _measure(measures.get(name), grid) | _scores(grid, runs, topics)
+            for name, grid in scoring.grids.items()
+        },
         "meetings": {
             name: _meetings(grid, runs, topics)
             for name, grid in scoring.grids.items()
@@ -64,7 +64,6 @@ def _measure(measure: Measure | None, grid: Grid) -> dict[str, Any]:
     seen = grid.values[~np.isnan(grid.values)]
     is_bounded = bool(np.isfinite(grid.scale).all())
     least, most = grid.bounds if is_bounded else (seen.min(), seen.max()) if seen.size else (0, 1)
-    decimals = decimals_of(grid.measure, float(most))
     return {
         "plain": plain_name(grid.measure),
         "about": (measure.about if measure else "") + (_CORRECTED if isinstance(grid, CorrectedGrid) else ""),
@@ -72,15 +71,20 @@ def _measure(measure: Measure | None, grid: Grid) -> dict[str, Any]:
         "isLowerBetter": grid.lower_is_better,
         "least": float(least),
         "most": float(most),
-        "decimals": decimals + 1 if decimals and grid.measure != "Length" else 0,
+        "changeWords": change_words(grid.measure),
     }
 
 
-def _values(grid: Grid, runs: list[str], topics: list[str]) -> list[list[float | None]]:
-    rounded = grid.values.round(10 if grid.measure.startswith("Cost") else 4).ravel().tolist()
-    flat = zip(product(grid.runs, grid.topics), rounded, strict=True)
-    values = {ids: value for ids, value in flat if not math.isnan(value)}
-    return [[values.get((run, topic)) for topic in topics] for run in runs]
+def _scores(grid: Grid, runs: list[str], topics: list[str]) -> dict[str, Any]:
+    """List each distinct score once, unrounded and with its text. `cells` holds positions in that list."""
+    shares = grid.battles.score if isinstance(grid, RatingGrid) else np.zeros(0)
+    values = np.unique(np.concatenate([grid.values[~np.isnan(grid.values)], shares, 1 - shares])).tolist()
+    position = {value: at for at, value in enumerate(values)}
+    cells = {ids: position.get(grid.values[at]) for at, ids in grid.cells()}
+    return {
+        "scores": [(value, value_text(grid.measure, value)) for value in values],
+        "cells": [[cells.get((run, topic)) for topic in topics] for run in runs],
+    }
 
 
 def _meetings(grid: RatingGrid, runs: list[str], topics: list[str]) -> dict[str, list[float]]:
@@ -93,7 +97,7 @@ def _meetings(grid: RatingGrid, runs: list[str], topics: list[str]) -> dict[str,
         "topic": [column_of[grid.topics[column]] for column in battles.topic],
         "first": run_at[battles.first].tolist(),
         "second": run_at[battles.second].tolist(),
-        "share": battles.score.round(4).tolist(),
+        "share": battles.score.tolist(),
     }
 
 

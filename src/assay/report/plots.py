@@ -1,5 +1,6 @@
 """Where things go on a plot. The templates draw them, as inline SVG."""
 
+import cmath
 import math
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -10,6 +11,8 @@ WIDTH, HEIGHT = 760, 440
 LEFT, RIGHT, TOP, BOTTOM = 60, WIDTH - 24, 16, HEIGHT - 52
 MOST_NAMED = 12
 MOST_TICKS = 10
+# Where a point's label may go, nearest first: on the point, or on a ring around it. The unit is a label's radius.
+_OFFSETS = [0, *(cmath.rect(ring, step * math.pi / 6) for ring in (1.8, 3, 4.5, 6) for step in range(12))]
 
 
 class Axis(NamedTuple):
@@ -62,6 +65,21 @@ class Scatter(NamedTuple):
     def has_room(self) -> bool:
         """For names and intervals; with many runs they would hide each other."""
         return len(self.points) <= MOST_NAMED
+
+    def labels(self) -> list[complex | None]:
+        """Place each point's label, as x + yj, where it covers no other label or point. A crowd may leave no place."""
+        radius = 14 if self.has_room else 10
+        dots = [complex(self.x.at(p.across.value), self.y.at(p.up.value)) for p in self.points]
+        placed: list[complex | None] = []
+        for at, dot in enumerate(dots):
+            taken = [(other, 1.4) for other in dots[:at] + dots[at + 1 :]] + [(p, 2.1) for p in placed if p]
+            near = [(other, gap * radius) for other, gap in taken if abs(other - dot) < 9 * radius]
+            places = (dot + radius * offset for offset in _OFFSETS)
+            inside = (p for p in places if radius <= p.real <= WIDTH - radius and radius <= p.imag <= BOTTOM)
+            placed.append(
+                next((p for p in inside if all(abs(p - other) >= gap for other, gap in near)), None)
+            )
+        return placed
 
 
 def scatter(points: Sequence[Point]) -> Scatter | None:

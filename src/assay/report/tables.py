@@ -5,6 +5,7 @@ import re
 import textwrap
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
+from typing import ClassVar
 
 from rich.cells import cell_len
 
@@ -32,6 +33,7 @@ class TextTable:
     rows: Sequence[Sequence[str]]
     notes: Sequence[str] = field(default_factory=list)
     title: str = ""
+    line_break: ClassVar[str] = " "  # between the lines of a cell, in Markdown and HTML
 
     def text(self) -> str:
         rows = [self.header, *self._cells(str, "{}*")]
@@ -47,7 +49,7 @@ class TextTable:
         rows = [
             map(markdown_text, self.header),
             ["---"] * len(self.header),
-            *self._cells(markdown_text, "**{}**"),
+            *self._cells(markdown_text, "**{}**", self.line_break),
         ]
         return _paragraphs(
             self.title and f"### {markdown_text(self.title)}",
@@ -73,17 +75,19 @@ class TextTable:
     def html(self) -> str:
         header = "".join(f"<th>{html.escape(cell)}</th>" for cell in self.header)
         rows = "".join(
-            f"<tr><td>{'</td><td>'.join(row)}</td></tr>" for row in self._cells(html.escape, "<b>{}</b>")
+            f"<tr><td>{'</td><td>'.join(row)}</td></tr>"
+            for row in self._cells(html.escape, "<b>{}</b>", self.line_break)
         )
         caption = self.title and f"<caption>{html.escape(self.title)}</caption>"
         notes = "".join(f"<p><small>{note_html(note)}</small></p>" for note in self.notes)
         return f"<table>{caption}<thead><tr>{header}</tr></thead><tbody>{rows}</tbody></table>{notes}"
 
-    def _cells(self, escape: Callable[[str], str], best: str) -> list[list[str]]:
-        return [
-            [(best if isinstance(cell, Best) else "{}").format(escape(_one_line(cell))) for cell in row]
-            for row in self.rows
-        ]
+    def _cells(self, escape: Callable[[str], str], best: str, line_break: str = " ") -> list[list[str]]:
+        def written(cell: str) -> str:
+            text = line_break.join(escape(_one_line(line)) for line in cell.split("\n"))
+            return best.format(text) if isinstance(cell, Best) else text
+
+        return [list(map(written, row)) for row in self.rows]
 
 
 def notes_text(notes: Sequence[str], indent: str = "") -> str:

@@ -11,7 +11,18 @@ def decimals_of(measure: str, size: float | None = None) -> int:
 
 
 def value_text(measure: str, value: float | None) -> str:
-    return number_text(value, max(decimals_of(measure, value) + 1, 1 if measure.startswith("Tokens") else 3))
+    """Format a score. The report's script shows these texts, and formats no score itself."""
+    decimals = max(decimals_of(measure, value) + 1, 1 if measure.startswith("Tokens") else 3)
+    return number_text(value, 0 if measure == "Length" else decimals)
+
+
+def change_texts(measure: str, old: float, new: float) -> tuple[str, str]:
+    """Format two scores, with more decimals where rounding would hide that they differ."""
+    before, after = value_text(measure, old), value_text(measure, new)
+    while before == after and old != new:
+        decimals = len(before.partition(".")[2]) + 1
+        before, after = f"{old:.{decimals}f}", f"{new:.{decimals}f}"
+    return before, after
 
 
 def interval_text(low: float | None, high: float | None, decimals: int = 2) -> str:

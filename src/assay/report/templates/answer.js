@@ -74,10 +74,9 @@ function labelLine(topic, run, given) {
   const other = data.runs[isFirst ? given.second : given.first];
   const tone = isFirst ? label.tone : { good: "bad", bad: "good" }[label.tone] ?? label.tone;
   const outcome = { good: "won", bad: "lost", part: "tied", none: "not judged" }[tone];
-  const measure = Object.keys(data.measures).find((name) => data.measures[name].rubric === given.rubric) ?? "";
   return element("li", {}, element("b", {}, `${given.rubric}: `),
     tag({ ...reading(given.rubric, { ...given, tone }, topic), name: outcome }), " against ",
-    link("evidence", { topic: topic.id, run: other, measure }, other), `, when shown ${isFirst ? "first" : "second"}. `, label.reason);
+    link("evidence", { topic: topic.id, run: other, measure: measureOf(given.rubric) }, other), `, when shown ${isFirst ? "first" : "second"}. `, label.reason);
 }
 
 function criterionText({ texts }, { on, weight, axis }) {

@@ -23,6 +23,15 @@ function counted(count, noun) {
   return `${count.toLocaleString("en")} ${noun}${count === 1 ? "" : "s"}`;
 }
 
+// Let long names in headers, such as `bm25_rerank.v2`, break between their parts.
+function breakNames(root) {
+  for (const cell of root.querySelectorAll("th, th > :is(a, span), th > span > a")) {
+    for (const node of [...cell.childNodes].filter(({ data }) => /\S{14}/.test(data ?? ""))) {
+      node.replaceWith(...node.data.split(/(?<=[_./])(?=\w)/).flatMap((part, at) => at ? [element("wbr"), part] : part));
+    }
+  }
+}
+
 // A table with a column for each run. Each row has a `heading` and its `cells`.
 function matrix(corner, columns, rows) {
   const head = columns.map((name) => element("th", { scope: "col" }, element("span", {}, name)));

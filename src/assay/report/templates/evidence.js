@@ -119,7 +119,7 @@ function nuggetMatrix(topic, at, measure) {
     cells: runs.map((run) => {
       const label = reading("assignment", topic.answers[run].nuggets[number], topic);
       const title = `${data.runs[run]}: ${label.name}`;
-      return element("td", { className: label.tone }, Object.assign(evidenceLink(at, run, measure, label.sign), { title, ariaLabel: title, tabIndex: -1 }));
+      return element("td", { className: label.tone }, Object.assign(evidenceLink(at, run, measure, label.sign), { title, ariaLabel: title }));
     }),
   }));
   const made = { file: "given", draft: "drafted", key: "taken from the key" }[topic.list.origin] ?? topic.list.origin;
@@ -133,5 +133,5 @@ function nuggetMatrix(topic, at, measure) {
 function poolView(topic, open) {
   const ids = topic.pool.toSorted((a, b) => (b.label.value ?? -1) - (a.label.value ?? -1)).map(({ id }) => id);
   return element("details", { open, className: "aside" },
-    element("summary", {}, `All runs’ passages and their relevance (${ids.length})`), passageList(topic, ids));
+    element("summary", {}, `All runs’ passages and their relevance (${counted(ids.length, "passage")})`), passageList(topic, ids));
 }

@@ -3,11 +3,11 @@
 // A test of a topic and some of these runs: the topic has the chosen facets, and any of them the flag, and the text.
 async function filterOf(choice, runs) {
   const facets = Object.entries(choice).filter(([name, value]) => name.startsWith("facet.") && value);
-  const wanted = choice.text.trim().toLowerCase();
+  const wanted = searchable(choice.text);
   if (wanted) await Promise.all(runs.map(loadAnswerTexts));
   return (at, among = runs) => {
     const topic = data.topics[at];
-    const hasText = () => [topic.id, topic.question, ...topic.keys].some((text) => text.toLowerCase().includes(wanted))
+    const hasText = () => [topic.id, topic.question, ...topic.keys].some((text) => searchable(text).includes(wanted))
       || among.some((run) => answerTexts[run]?.[at].includes(wanted));
     return facets.every(([name, value]) => (topic.facets[name.slice("facet.".length)] ?? "(none)") === value)
       && (!choice.flag || among.some((run) => flagsOf(run, at).includes(choice.flag)))
@@ -24,7 +24,12 @@ function searchWarning(choice, runs) {
 function paged(view, choice, all, atOnce, noun) {
   const limit = Number(choice.shown) || atOnce;
   const shown = all.length < 1.5 * limit ? all : all.slice(0, limit);  // a few more are not worth a click
-  const showMore = () => choose(view, { shown: 2 * shown.length });
+  const showMore = async () => {
+    const links = () => byId(view).querySelectorAll(".view a");
+    const firstNew = links().length;
+    await choose(view, { shown: 2 * shown.length });
+    links()[firstNew]?.focus();
+  };
   const more = shown.length < all.length
     && element("p", { className: "more" }, `Showing ${shown.length} of ${counted(all.length, noun)}. `, button("Show more", showMore));
   return { shown, more };

@@ -27,6 +27,6 @@ function gradedAnswer(topic, at, run) {
   const answer = topic.answers[run];
   const label = answer && reading("grade", answer.labels.find(({ rubric }) => rubric === "grade"), topic);
   return element("li", {},
-    element("small", {}, evidenceLink(at, run, "Correct", data.runs[run]), " ", label && tag({ ...label, review: false }), flagTags(run, at)),
+    element("small", {}, evidenceLink(at, run, measureOf("grade"), data.runs[run]), " ", label && tag({ ...label, review: false }), flagTags(run, at)),
     answer ? [prose(topic, answer), element("small", {}, label.reason)] : topic.texts[topic.absences[run]]);
 }

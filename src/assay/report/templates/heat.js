@@ -6,9 +6,9 @@ views.heat = async (choice) => {
   const { shown, more } = paged("heat", choice, [...data.topics.keys()].filter((at) => isWanted(at)), HEAT_TOPICS, "topic");
   const rows = shown.map((at) => ({
     heading: evidenceLink(at, 0, measure, questionOf(at)),
-    cells: data.grids[measure].map((values, run) =>
-      heatCell(measure, values[at], Object.assign(evidenceLink(at, run, measure, scoreText(measure, values[at])), { tabIndex: -1 }))),
+    cells: data.grids[measure].map((values, run) => heatCell(measure, values[at], evidenceLink(at, run, measure, scoreText(measure, values[at])))),
   }));
-  const stronger = measure === "Length" ? "longer" : `better, which here is ${data.measures[measure].isLowerBetter ? "lower" : "higher"}`;
+  const { changeWords, isLowerBetter } = data.measures[measure];
+  const stronger = `${changeWords[1]}, which here is ${isLowerBetter ? "lower" : "higher"}`;
   return [status(`A stronger colour is ${stronger}.`), matrix("Question", data.runs, rows), more];
 };

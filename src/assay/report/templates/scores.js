@@ -11,7 +11,7 @@ views.scores = async (choice) => {
     heatCell(measure, values[at], evidenceLink(at, run, measure, values[at] === null ? "no score" : scoreText(measure, values[at])))));
   const scored = topics.filter((at) => values[at] !== null).length;
   return [
-    status(`${choice.run} has a score on ${scored} of ${counted(topics.length, "topic")}. ${data.measures[measure].about}`),
+    status(`${choice.run} has a score on ${scored} of ${counted(topics.length, "topic")}. The ${data.measures[measure].changeWords[0]} ones come first. ${data.measures[measure].about}`),
     searchWarning(choice, [run]),
     element("table", { className: "topic-scores" }, element("tbody", {}, rows)),
     more,

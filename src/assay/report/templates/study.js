@@ -1,5 +1,10 @@
 // The study as the page holds it. A run or a topic is known by its position in `data.runs` or `data.topics`.
 const data = JSON.parse(byId("data").textContent);
+data.grids = {};  // by measure, run and topic: the score, or null
+for (const [name, measure] of Object.entries(data.measures)) {
+  data.grids[name] = measure.cells.map((row) => row.map((at) => measure.scores[at]?.[0] ?? null));
+  measure.texts = new Map(measure.scores);
+}
 const passages = new Map();
 const answerTexts = [];  // by run and topic, in lower case, to search in
 const flags = Object.entries(data.flags).map(([name, byRun]) => ({ name, topics: byRun.map((topics) => new Set(topics)) }));
@@ -11,8 +16,18 @@ function takePart(at, part) {
   for (const passage of part.passages) passages.set(passage.id, passage);
 }
 
-function takeAnswers(run, texts) {
-  answerTexts[run] = texts.map((text) => text.toLowerCase());
+// Each answer is its text, or the tree of its Markdown.
+function takeAnswers(run, answers) {
+  answerTexts[run] = answers.map((answer) => searchable(typeof answer === "string" ? answer : shownText(answer)));
+}
+
+function shownText(tree) {
+  const spaceAround = (tag) => ["a", "code", "em", "s", "strong"].includes(tag) ? "" : " ";
+  return tree.map(({ tag, text, children }) => tag ? spaceAround(tag) + shownText(children) + spaceAround(tag) : text).join("");
+}
+
+function searchable(text) {
+  return text.replace(/\s+/g, " ").trim().toLowerCase();
 }
 
 const loads = new Map();
@@ -37,7 +52,7 @@ async function loadAll(topics) {
 
 async function loadAnswerTexts(run) {
   await load(`run-${run}`);
-  if (data.parts && !answerTexts[run]) takeAnswers(run, data.topics.map((topic) => answerText(topic, topic.answers[run])));
+  if (data.parts && !answerTexts[run]) takeAnswers(run, data.topics.map((topic) => topic.answers[run]?.display ?? answerText(topic, topic.answers[run])));
 }
 
 function answerText(topic, answer) {
@@ -52,6 +67,11 @@ function questionOf(at) {
   return data.topics[at].question || `Topic ${data.topics[at].id}`;
 }
 
+// The report's first measure that rests on this rubric.
+function measureOf(rubric) {
+  return Object.keys(data.measures).find((name) => data.measures[name].rubric === rubric) ?? "";
+}
+
 function evidenceLink(at, run, measure, ...children) {
   return link("evidence", { topic: data.topics[at].id, run: data.runs[run], measure }, children);
 }
@@ -61,8 +81,9 @@ function measureName(measure) {
   return plain ? `${plain} (${measure})` : measure;
 }
 
+// The text that `assay score` prints. No score is rounded here.
 function scoreText(measure, value) {
-  return value === null ? "–" : value.toFixed(data.measures[measure].decimals);
+  return value === null ? "–" : data.measures[measure].texts.get(value);
 }
 
 // From 0 for the worst score that the measure gives to 1 for the best, whichever way is better.

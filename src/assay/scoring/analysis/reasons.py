@@ -14,9 +14,10 @@ from assay.scoring.grid import Grid
 from assay.scoring.measures import expectations
 from assay.scoring.measures.criteria import net_weights
 from assay.scoring.measures.diagnosis import Diagnosis
+from assay.scoring.measures.nugget_f import NUGGET_F
 from assay.scoring.scores import Scoring
 from assay.scoring.stats.intervals import TIE
-from assay.text.figures import value_text
+from assay.text.figures import change_texts
 from assay.wording import all_of, at_fault, counted, quoted
 
 RELEVANT = 2  # partly answers
@@ -66,21 +67,20 @@ class Reasons:
             )
         old, new = (self._snapshot.answers.get((run, topic)) for run in (self._old, self._new))
         found = list(self._of_rankings(topic) if self._is_of_rankings else self._of_answers(topic, old, new))
-        if not found:
-            scores = " to ".join(value_text(grid.measure, value) for value in (before, after))
+        if not found or (grid.measure == NUGGET_F.name and old and new and old.text and new.text):
+            scores = " to ".join(change_texts(grid.measure, before, after))
             lengths = (
                 f", and the answer from {len(old.text.split()):,} to {counted(len(new.text.split()), 'word')}"
                 if old and new and self._main
                 else ""
             )
-            found.append(f"{grid.measure} went from {scores}{lengths}.")
+            # NuggetF also charges for length, which is the reason for a fall where no nugget was lost.
+            lost = sum(reason.startswith("Nugget lost") for reason in found)
+            found.insert(lost, f"{grid.measure} went from {scores}{lengths}.")
         for run, rows in self._repeats.items():
             if len(rows) > 1 and np.nanmax(values := grid.values[rows, column]) - np.nanmin(values) > TIE:
                 found.append(f"This may be noise: {run}'s own repeats differ here too.")
-        # Two rubrics may find the same fault, and one of them its wrong words too.
-        return tuple(
-            one for one in dict.fromkeys(found) if not any(other.startswith(f"{one} ") for other in found)
-        )
+        return _each_sentence_once(found)
 
     def _of_rankings(self, topic: str) -> Iterator[str]:
         if unranked := [run for run in (self._old, self._new) if (run, topic) not in self._snapshot.rankings]:
@@ -194,8 +194,21 @@ class Reasons:
         for fault in ("Unsupported", "Only partly supported", "Uncited"):
             new_ones = [text for text, kind in now.items() if kind == fault and was.get(text) != fault]
             yield from _some(fault, [f": {quoted(text, QUOTED)}" for text in new_ones])
+        tallies = [self._support_tally(label_set, answer) for answer in (old, new)]
+        if label_set is self._main and tallies[0] != tallies[1]:
+            yield f"Support of the citations: {' → '.join(tallies)}."
         mended = [text for text, kind in was.items() if kind == "Unsupported" and now.get(text) != kind]
         yield from _some("No longer unsupported", [f": {quoted(text, QUOTED)}" for text in mended[:1]])
+
+    def _support_tally(self, label_set: LabelSet, answer: Answer) -> str:
+        """Count the labels behind the score, which also falls when supported sentences are dropped."""
+        labels = Counter(
+            label_set.values.get(ItemId(answer.topic, answer.run, str(at), passage))
+            for at, sentence in enumerate(answer.sentences)
+            for passage in sentence.citations[: None if "_all" in self._grid.measure else 1]
+        )
+        sentences = counted(sum(not sentence.is_heading for sentence in answer.sentences), "sentence")
+        return f"{labels[2]} full, {labels[1]} partial and {labels[0]} none, in {sentences}"
 
     def _weak_sentences(self, label_set: LabelSet, answer: Answer) -> dict[str, str]:
         """An uncited one tells only where support is what is measured."""
@@ -253,6 +266,19 @@ class Reasons:
         ranking = self._snapshot.rankings.get((run, topic))
         ranked = ranking.passages[: self._snapshot.depth] if ranking else ()
         return (answer and answer.references) or ranked
+
+
+def _each_sentence_once(found: list[str]) -> tuple[str, ...]:
+    """Where several reasons quote one sentence, the later ones follow the first without quoting it again."""
+    merged: dict[str, str] = {}
+    for reason in dict.fromkeys(found):
+        kind, _, detail = reason.partition(': "')
+        sentence, opening, words = detail.partition(" Wrong words")
+        if sentence in merged:
+            merged[sentence] += ("" if merged[sentence].startswith(kind) else f" {kind}.") + opening + words
+        else:
+            merged[sentence or reason] = reason
+    return tuple(merged.values())
 
 
 def _failures(answer: Answer) -> list[str]:

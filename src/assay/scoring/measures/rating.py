@@ -137,6 +137,11 @@ class Rating:
         grid.find_missing = partial(self._missing, snapshot, label_set, played, forfeits)
         battles, rated = grid.battles, grid.rated
         grid.notes = position_notes(label_set)
+        if (unanswered := grid.flags(snapshot.unanswered)).any():
+            grid.values[unanswered] = np.nan
+            grid.notes.append(
+                "An unanswered topic has no rating of its own, and counts as lost in its run's."
+            )
         if snapshot.criterion:
             grid.notes.append(f"By the criterion {snapshot.criterion!r}.")
         if apart := [run for at, run in enumerate(grid.runs) if at not in kept]:
