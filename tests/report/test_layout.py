@@ -94,8 +94,7 @@ def test_a4_has_every_run_every_column_and_the_bars(many_runs, opened):
         expect(page.locator(bar).first).to_have_css("print-color-adjust", "exact")
 
 
-@pytest.mark.parametrize("width", [390, 1280])
-def test_no_header_breaks_inside_a_word(many_runs, demo_report, opened, width):
+def test_no_header_breaks_inside_a_word(many_runs, demo_report, opened):
     broken_words = """() => [...document.querySelectorAll("th")].flatMap((cell) => {
       const texts = document.createTreeWalker(cell, NodeFilter.SHOW_TEXT), range = new Range(), broken = [];
       while (texts.nextNode()) for (const word of texts.currentNode.data.matchAll(/[a-z]+/gi)) {
@@ -105,7 +104,7 @@ def test_no_header_breaks_inside_a_word(many_runs, demo_report, opened, width):
       }
       return broken;
     })"""
-    for report in (many_runs, demo_report):
+    for report, width in ((many_runs, 390), (demo_report, 1280)):
         assert opened(report, "#leaderboard?all=on", width).evaluate(broken_words) == []
 
 

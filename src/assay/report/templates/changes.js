@@ -72,7 +72,7 @@ function sideView(topic, at, run, measure) {
 function reasonsOf(topic, runs, measure) {
   const [before, after] = runs.map((run) => topic.answers[run]);
   const ofAnswers = before && after ? [
-    ...outcomeReasons(before, after), ...nuggetReasons(topic, before, after), ...supportReasons(topic, before, after, measure),
+    ...outcomeReasons(before, after), ...nuggetReasons(topic, before, after, measure), ...supportReasons(topic, before, after, measure),
     ...labelReasons(topic, runs, before, after)] : [];
   const all = [...ofAnswers, ...passageReasons(topic, runs), ...rankReasons(topic, runs, measure)].filter(({ line }) => line);
   const source = data.measures[measure].rubric ?? measure;
@@ -131,11 +131,12 @@ function outcomeReasons({ outcomes: before = [] }, { outcomes: after = [] }) {
     : gone.map(({ measure, text }) => ({ rubric: measure, line: reason("Gone", text) }));
 }
 
-function nuggetReasons(topic, before, after) {
+function nuggetReasons(topic, before, after, measure) {
+  const rubric = data.measures[measure].rubric === "presence" ? "presence" : "assignment";
   return topic.nuggets.map((nugget, at) => {
     const [was, now] = [before.nuggets[at], after.nuggets[at]];
-    if (was.value === now.value && was.fault !== now.fault) return { rubric: "presence", line: reason("Missed by both", faultTag(was), "→ ", faultTag(now), nuggetText(nugget)) };
-    return { rubric: "assignment", line: changeLine(`Nugget ${now.value < was.value ? "lost" : "gained"}`, "assignment", was, now, [faultTag(now.value < was.value ? now : was), nuggetText(nugget)]) };
+    if (rubric === "presence" && was.value === now.value && was.fault !== now.fault) return { rubric, line: reason("Missed by both", faultTag(was), "→ ", faultTag(now), nuggetText(nugget)) };
+    return { rubric, line: changeLine(`Nugget ${now.value < was.value ? "lost" : "gained"}`, "assignment", was, now, [faultTag(now.value < was.value ? now : was), nuggetText(nugget)]) };
   });
 }
 
