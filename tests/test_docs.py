@@ -105,6 +105,8 @@ def test_other_examples_parse_and_links_lead_somewhere(page):
         while hasattr(command, "commands"):
             command = command.commands[arguments.pop(0)]
         filled = [re.sub(r"\$\w+", "summary.md", part) for part in arguments]
+        if not filled or filled[0].startswith("-"):  # the project's file stands for STUDY
+            filled = ["s.db"] * any(one.name == "study" for one in command.params) + filled
         command.make_context("assay", filled, **commands.context_settings).close()
     for target, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text("utf-8")):
         linked = page.parent / target if target else page

@@ -37,7 +37,8 @@ class GivenSettings(TypedDict, total=False):
         examples: How many items that people have labelled a chat judge is shown, with their notes.
         share: Of a cascade's items, those that are sent to the server.
         prompts: A folder of your own prompts.
-        parameters: Added to every request to a chat server. `temperature` is 0 unless you set it.
+        parameters: Added to every request to a chat server. `temperature` is 0 unless you set it, or the model is
+            Gemini 3 or later.
         drop_parameters: Names that are left out of every request, such as `temperature` or `max_tokens`.
         opponents: How many runs each is compared with on a topic, where items are pairs of answers.
         ray: A cluster's address, or `"local"`.

@@ -1324,7 +1324,7 @@ class Study:
             A row for each run and measure, and the `changes`.
 
         Example:
-            >>> added = study.add(answers=[row | {"system": "next"} for row in rows if row["system"] == "old"])
+            >>> answered = study.answer(lambda question: "London.", run="next")
             >>> tallies = study.judge("grade")
             >>> [(one.began, one.is_worse) for one in study.trend("Correct", runs=["new", "next"]).changes]
             [('next', True)]

@@ -31,3 +31,9 @@ def test_each_version_is_plotted_and_the_change_is_marked_where_it_began(opened,
     correct.get_by_text("It hit 14 questions").click()
     assert correct.locator("ul li").count() == 14 and cost.locator(".change").count() == 0
     assert page.evaluate("document.documentElement.scrollWidth") <= width
+
+
+def test_a_suggested_command_names_the_study_but_not_its_folders(tmp_path):
+    tables = (quiz_rows(f"v{at}", [answer] * 12) for at, answer in enumerate(["right", "right", "wrong"]))
+    page = quiz_study(*tables, path=tmp_path / "s.db").report().read_text()
+    assert "<code>assay diff s.db v1 v2 -m Correct</code>" in page and str(tmp_path) not in page

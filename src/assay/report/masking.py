@@ -3,6 +3,8 @@
 import re
 import shlex
 from collections.abc import Collection, Iterator
+from copy import copy
+from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import msgspec
@@ -24,7 +26,7 @@ class Mask:
     def __init__(self, snapshot: Snapshot, measures: Collection[str], *, hides_names: bool) -> None:
         remember_stored_keys(snapshot.db)
         self.without_keys = key_remover()
-        self._study = shlex.quote(str(snapshot.db.path))
+        self._study = snapshot.db.path or Path("STUDY")
         self._names: Names | None = None
         self._aliases: dict[str, str] = {}
         if hides_names:
@@ -40,8 +42,15 @@ class Mask:
 
     def __call__(self, data: T) -> T:
         """Return a text, or JSON data, as it may be shown. A suggested command gets the study's path."""
-        with_study = map_strings(lambda text: _COMMAND.sub(lambda found: found[1] + self._study, text), data)
+        study = shlex.quote(str(self._study))
+        with_study = map_strings(lambda text: _COMMAND.sub(lambda found: found[1] + study, text), data)
         return cast(T, map_strings(self.without_keys, self.without_names(with_study)))
+
+    def for_sharing(self) -> "Mask":
+        """Return the mask for a file that others may read, which must not show the folders of an absolute path."""
+        mask = copy(self)
+        mask._study = Path(self._study.name) if self._study.is_absolute() else self._study
+        return mask
 
     def without_names(self, data: T) -> T:
         """This is for bulky data, whose keys are quicker to remove once it is written out as one text."""

@@ -109,7 +109,7 @@ def report_html(findings: Findings, verdict: Verdict, title: str, folder: Path |
 
 
 def _environment(findings: Findings) -> Environment:
-    mask, questions = findings.mask, findings.scoring.questions
+    mask, questions = findings.mask.for_sharing(), findings.scoring.questions
     environment = Environment(
         loader=PackageLoader("assay.report"),
         autoescape=True,

@@ -136,7 +136,7 @@ def _on_version(snapshot: Snapshot, run: str) -> list[str]:
 
 def _on_release(snapshot: Snapshot, rules: GateRules, findings: Sequence[Finding]) -> list[str]:
     """Say what the gate does not hold the run to, or how to accept a fall from the release."""
-    pin = f"`assay pin STUDY {shlex.quote(rules.run)}`"
+    pin = f"`assay pin {shlex.join([str(snapshot.db.path), rules.run])}`"
     if snapshot.release == rules.run and not rules.references:
         return [f"{rules.run} is the release, so there is no earlier run to hold it to."]
     if rules.baseline and not (snapshot.release or rules.release):
