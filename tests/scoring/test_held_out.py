@@ -33,7 +33,7 @@ def numbers_in(text):
 
 def test_they_count_and_are_shown_nowhere(assay):
     study = study_of(
-        table("v1", lambda at: True), table("v2", lambda at: True), table("v3", lambda at: False)
+        table("v1", lambda at: at < 38), table("v2", lambda at: True), table("v3", lambda at: False)
     )
     study.judge("preference", lambda item: 0 if "wrong" in item["first"] else 2)
     assay("judge", "s.db", "grade", "--judge", "python:tests.studies:says_right")
