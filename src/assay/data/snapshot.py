@@ -20,6 +20,7 @@ from assay.data.store.labels import (
     label_rows,
     probabilities_at,
 )
+from assay.data.store.looks import Looks
 from assay.data.store.queues import queues
 from assay.data.store.texts import RUBRICS
 from assay.data.texts import StudyTexts
@@ -157,6 +158,10 @@ class Snapshot(StudyTexts):
     def whole(self) -> "Snapshot":
         """The study that it is a part of, if it is one."""
         return self
+
+    @property
+    def looks(self) -> Looks:
+        return Looks(self.db, self.where)
 
     @cached_property
     def rubrics(self) -> list[Rubric]:

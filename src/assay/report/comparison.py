@@ -62,6 +62,7 @@ class Comparison(Result):
             self.summary = f"{self.summary.removesuffix('.')}{scope}. {CHANGED_QUESTIONS}"
         if self.unscored:
             self.summary += f" Nothing was judged of {some(self.unscored, 3)}, which could still be the best."
+        self.summary += on_looks(self.pairs)
         self.notes = [
             *compared.warnings,
             *compared.remarks,
@@ -255,6 +256,13 @@ class Comparison(Result):
         named = some((f"{pair.better} against {_worse(pair)}" for pair in upsets), 3)
         note = f"Better on the topics that both have a score for, although its mean is worse: {named}."
         return [note] if upsets else []
+
+
+def on_looks(pairs: Sequence[Pair]) -> str:
+    """Return the sentence that follows a verdict on pairs which were compared before, or else nothing."""
+    counts = {pair.earlier_looks for pair in pairs}
+    looks = "up to " * (len(counts) > 1) + counted(max(counts), "earlier look")
+    return f" This allows for {looks}, on fewer topics." if max(counts) else ""
 
 
 def _worse(pair: Pair) -> str | None:

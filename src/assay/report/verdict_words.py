@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from assay.data.snapshot import PEOPLE
 from assay.data.units import unit_of
-from assay.report.comparison import Comparison
+from assay.report.comparison import Comparison, on_looks
 from assay.report.diff import tally_text
 from assay.report.findings import Findings
 from assay.report.gaps import gaps_of
@@ -94,9 +94,10 @@ class _Contest:
 
     def verdict(self) -> Verdict:
         findings, leader, rival = self._findings, self._leader, self._rival
-        later = list(remedies(findings))
+        opening, later = self._opening(), list(remedies(findings))
         verdict = replace(
-            self._opening(),
+            opening,
+            sureness=(opening.sureness + on_looks([self._pair])).strip(),
             step=later.pop(0) if later else self._step(),
             cautions=[
                 *left_out(findings, [leader, rival]),

@@ -63,3 +63,9 @@ CREATE TABLE versions (
     run TEXT PRIMARY KEY,
     record TEXT NOT NULL
 );
+
+-- The verdicts that users were shown, for each selection of topics. store/looks.py has the form of a record.
+CREATE TABLE looks (
+    selection TEXT PRIMARY KEY,
+    record BLOB NOT NULL
+);

@@ -11,6 +11,7 @@ from msgspec import Struct
 
 from assay.data.store.database import Database
 from assay.data.store.labels import withdraw_labels
+from assay.data.store.looks import rename_in_looks
 from assay.data.store.nuggets import withdraw_lists
 from assay.data.store.texts import (
     ANSWERS,
@@ -215,6 +216,7 @@ def swap_names(db: Database, one: str, other: str, pair_rubrics: Sequence[str]) 
             as_json(pair_rubrics),
         )
     names, held = {one: other, other: one}, pairs(db)
+    rename_in_looks(db, names)
     set_track_runs(db, (names.get(run, run) for run in track_runs(db)))
     release, digests = pinned_release(db)
     set_pinned_release(db, release and names.get(release, release), digests)

@@ -8,9 +8,10 @@ from typing import NamedTuple
 import numpy as np
 
 from assay.data.parts import Slice
+from assay.data.store.looks import Looks, look_key
 from assay.errors import AssayError, check_runs
 from assay.records import Score
-from assay.scoring.analysis.pair_tests import Method, Tested, tested
+from assay.scoring.analysis.pair_tests import Look, Method, Tested, tested
 from assay.scoring.corrected import CorrectedGrid
 from assay.scoring.grid import Differences, Grid, figure
 from assay.scoring.stats import significance as tests
@@ -34,7 +35,7 @@ class Pair(NamedTuple):
     difference: float | None  # first less second, over the topics that both have
     low: float | None  # the 95% interval, which leaves out 0 just where one is better on this measure
     high: float | None
-    p: float  # allowing for all the pairs that were tested, and for the judge's bias
+    p: float  # allowing for all the pairs that were tested, for earlier looks, and for the judge's bias
     better: str | None  # None where the two cannot be told apart
     wins: int
     ties: int
@@ -45,6 +46,8 @@ class Pair(NamedTuple):
     is_confirmed: bool = False  # those alone show that one is better
     is_trade: bool = False  # each is ahead on one of the measures
     is_unpaired: bool = False  # two logs of different questions, whose scores are compared as a whole
+    topics: int = 0  # that the two share, with those whose items are missing
+    earlier_looks: int = 0  # verdicts on fewer topics, which this one allows for
 
     def other(self, run: str) -> str:
         return self.second if run == self.first else self.first
@@ -56,6 +59,7 @@ class Compared(NamedTuple):
     # Of each pair that is not separated, the run that a gate would fail the other against.
     leaders: list[str | None]
     pair_level: float  # about what a pair's own p must be under, for it to be separated among these pairs
+    looks: list[Look]  # of each pair; a later look scales that level by its own
     method: str
     warnings: list[str]  # which bear on the verdict
     remarks: list[str]
@@ -91,6 +95,7 @@ def compare(
     level: float = tests.LEVEL,
     slices: int = 1,
     allow_for_missing: bool = True,
+    looks: Looks | None = None,
 ) -> Compared:
     """Compare all pairs of runs, or only those named.
 
@@ -98,6 +103,7 @@ def compare(
     It holds over all of so many `slices` of the topics, of which `grid` is one.
     A pair is separated only if it still would be with all its missing items against the run that leads.
     With other measures `beside` it, a run is better if it is so on one measure, and behind on none.
+    Give `looks` where a user sees the verdict. It then allows for those on fewer topics, and is added to them.
     """
     runs = [score.run_id for score in _best_first(grid, these_topics)]
     _check(grid, runs, named, these_topics, seed)
@@ -106,7 +112,8 @@ def compare(
     rows = np.array([(row_of[first], row_of[second]) for first, second in names], np.int64)
     grids = [grid, *beside]
     method = Method(these_topics, fdr, seed, slices, allow_for_missing, is_gate=level > tests.LEVEL)
-    results = tested(grids, rows, method)
+    looks = None if these_topics else looks  # on exactly these topics, other topics are another question
+    results = tested(grids, rows, method, looks.seen if looks else {})
     every_p = np.concatenate([result.p.adjusted for result in results])
     separated = int((every_p < level).sum())
     pair_level = level * max(separated, 1) / len(every_p) if fdr else level / max(len(every_p) - separated, 1)
@@ -114,6 +121,9 @@ def compare(
         _on_one_measure(own, rows, result, method, level, pair_level / slices, gate_level(len(grids)))
         for own, result in zip(grids, results, strict=True)
     ]
+    if looks:
+        shown = (pair for aspect in aspects for pair in aspect.pairs)
+        looks.add([(look_key(p.measure, p.first, p.second), p.topics, p.better) for p in shown])
     compared = _overall(aspects) if beside else aspects[0]
     return compared._replace(method=_method(len(every_p), these_topics, fdr, grid.are_unpaired(rows)))
 
@@ -134,11 +144,12 @@ def _on_one_measure(
     grid: Grid, rows: Ints, result: Tested, method: Method, level: float, pair_level: float, lead_level: float
 ) -> Compared:
     spread, (own_p, p), these_topics = result.found.spread, result.p, method.these_topics
-    low, high = _interval(spread, pair_level, these_topics)
+    levels = pair_level * np.array([look.level() / tests.LEVEL for look in result.looks])
+    low, high = _interval(spread, levels, these_topics)
     if extremes := result.extremes:
         at = extremes.pairs
-        low[at] = np.minimum(low[at], _interval(extremes.least.spread, pair_level, these_topics)[0])
-        high[at] = np.maximum(high[at], -_interval(extremes.reversed.spread, pair_level, these_topics)[0])
+        low[at] = np.minimum(low[at], _interval(extremes.least.spread, levels[at], these_topics)[0])
+        high[at] = np.maximum(high[at], -_interval(extremes.reversed.spread, levels[at], these_topics)[0])
     # Where checks have begun, the corrected scores may be well apart before the checked items alone show it.
     is_checked = np.array([bool(check and check.checked) for check in result.confirmations])
     is_apart = (result.luck.adjusted < level) | (is_checked & ((low > 0) | (high < 0)))
@@ -166,6 +177,8 @@ def _on_one_measure(
                 checked=check.checked if check else 0,
                 is_confirmed=bool(check and p[n] < level and (check.is_complete or check.p < level)),
                 is_unpaired=grid.is_unpaired(first, second),
+                topics=result.looks[n].topics,
+                earlier_looks=len(result.looks[n].earlier()),
             )
         )
         leaders.append(ahead if not (p[n] < level or these_topics) and own_p[n] < lead_level else None)
@@ -195,6 +208,7 @@ def _on_one_measure(
         pairs,
         leaders,
         pair_level,
+        result.looks,
         "",
         warnings,
         remarks,
@@ -232,7 +246,13 @@ def _overall(aspects: Sequence[Compared]) -> Compared:
 
 
 def compare_slices(
-    whole: Compared, grids: Mapping[Slice, Sequence[Grid]], *, these_topics: bool, fdr: bool, seed: int
+    whole: Compared,
+    grids: Mapping[Slice, Sequence[Grid]],
+    *,
+    these_topics: bool,
+    fdr: bool,
+    seed: int,
+    looks: Looks | None = None,
 ) -> dict[Slice, Compared]:
     """Compare the same pairs in each slice in which both runs have a score. A slice has a grid for each measure."""
     wanted = {}
@@ -251,12 +271,13 @@ def compare_slices(
             fdr=fdr,
             seed=seed,
             slices=len(wanted),
+            looks=looks and looks.within(str(found)),
         )
         for found, pairs in wanted.items()
     }
 
 
-def _interval(spread: Spread, level: float, these_topics: bool) -> tuple[Floats, Floats]:
+def _interval(spread: Spread, level: Floats, these_topics: bool) -> tuple[Floats, Floats]:
     return spread.known.interval(spread.mean, level / 2) if these_topics else spread.interval(level / 2)
 
 

@@ -106,7 +106,7 @@ def _pairs(snapshot: Snapshot, request: Request) -> Iterator[RunPair]:
     names = [request.measure] if request.measure else []
     scoring = score_study(without_older_versions(snapshot), names, with_checks=True)
     first, *others = (scoring.grids[measure.name] for measure in scoring.deciding)
-    compared = compare(first, beside=others)
+    compared = compare(first, beside=others, looks=snapshot.looks)
     leader, runner_up, *_ = compared.contenders(scoring.pasting)
     yield leader, runner_up
     for pair in compared.pairs:

@@ -1,15 +1,18 @@
-"""The p-values of pairs of runs on one or several measures: for luck, for missing items, and for the judge's bias."""
+"""The p-values of pairs of runs on some measures: for luck, missing items, earlier looks and the judge's bias."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from itertools import accumulate, takewhile
 from typing import NamedTuple
 
 import numpy as np
 
+from assay.data.store.looks import Seen, look_key
 from assay.scoring.grid import Confirmation, Differences, Grid, Missing
 from assay.scoring.stats import significance as tests
 from assay.scoring.stats.intervals import TIE, Floats
 from assay.scoring.stats.prediction_powered import Flags
 from assay.scoring.stats.sampling import Ints
+from assay.scoring.stats.spending import allowing_for_looks, look_level, stretch
 
 # This multiplies the p of a check that ran to its end, as the sequential test has had its chance too.
 LAST_LOOK = 2
@@ -27,6 +30,27 @@ class Method(NamedTuple):
     is_gate: bool = False
 
 
+class Look(NamedTuple):
+    """One comparison of a pair on a measure. With `more` topics, the methods answer for the next."""
+
+    topics: int
+    leader: str
+    seen: Mapping[int, str | None]  # the looks that users were shown, as the study has them
+    family: int  # the pairs, measures and slices that are tested together
+
+    def earlier(self, more: int = 0) -> list[int]:
+        """Return the rising topics of the looks before the first at this many, but for those too small to err."""
+        now = self.topics + more
+        before = takewhile(lambda topics: topics != now, [*self.seen, self.topics])
+        return list(dict.fromkeys(accumulate((n for n in before if tests.FEWEST_TOPICS <= n < now), max)))
+
+    def level(self, more: int = 0) -> float:
+        """Return the look's level. To name a winner again risks no new error, so that takes only the usual one."""
+        earlier = self.earlier(more)
+        was_won = self.leader in map(self.seen.get, earlier)
+        return tests.LEVEL if was_won else look_level((*earlier, self.topics + more), self.family)
+
+
 class Extremes(NamedTuple):
     """The differences that missing items could make, for the pairs that have any."""
 
@@ -37,7 +61,7 @@ class Extremes(NamedTuple):
 
 class PValues(NamedTuple):
     own: Floats  # of each pair alone
-    adjusted: Floats  # for all pairs and measures
+    adjusted: Floats  # for all pairs and measures, and for earlier looks
 
 
 class Tested(NamedTuple):
@@ -51,6 +75,7 @@ class Tested(NamedTuple):
     p: PValues  # which also allow for the judge, and decide
     allowance: Floats
     confirmations: list[Confirmation | None]
+    looks: list[Look]
 
 
 def likely_differences(grid: Grid, rows: Ints, found: Differences | None = None) -> Differences:
@@ -59,7 +84,7 @@ def likely_differences(grid: Grid, rows: Ints, found: Differences | None = None)
     return found if found is not None and likely is grid else likely.contrasts(rows)
 
 
-def tested(grids: Sequence[Grid], rows: Ints, method: Method) -> list[Tested]:
+def tested(grids: Sequence[Grid], rows: Ints, method: Method, seen: Seen) -> list[Tested]:
     """Test the pairs on all the measures together, so that the chance of any false verdict stays the same."""
     found = [grid.contrasts(rows) for grid in grids]
     likely = [likely_differences(grid, rows, own) for grid, own in zip(grids, found, strict=True)]
@@ -68,32 +93,48 @@ def tested(grids: Sequence[Grid], rows: Ints, method: Method) -> list[Tested]:
         for grid in grids
     ]
     extremes = [_extremes(own, rows) for own in missing]
-    judged = worst = _p_values(grids, rows, likely, method)
+    family = len(grids) * len(rows) * method.slices
+    looks = [_looks(*own, rows, seen, family) for own in zip(grids, found, extremes, strict=True)]
+    levels = np.array([[look.level() for look in own] for own in looks])
+    judged = worst = _p_values(grids, rows, likely, method, levels.ravel())
     at_worst = likely
     if any(extremes):
         at_worst = [_at_worst(own, ends) for own, ends in zip(likely, extremes, strict=True)]
-        worst = _p_values(grids, rows, at_worst, method)
+        worst = _p_values(grids, rows, at_worst, method, levels.ravel())
     results = []
     for at, grid in enumerate(grids):
         means = np.array([differences[at].spread.mean for differences in (found, likely, at_worst)])
         points_one_way = (means > TIE).all(0) | (means < -TIE).all(0)
         judged_p = np.where(means[0] * means[1] > TIE**2, judged[at].adjusted, 1)
         luck = PValues(*np.where(points_one_way, np.maximum(judged[at], worst[at]), 1))
-        p, allowance, confirmations = _allowing_for_judge(grid, rows, luck, means, method)
-        results.append(
-            Tested(found[at], missing[at], extremes[at], judged_p, luck, p, allowance, confirmations)
-        )
+        by_judge = _allowing_for_judge(grid, rows, luck, means, method, levels[at])
+        results.append(Tested(found[at], missing[at], extremes[at], judged_p, luck, *by_judge, looks[at]))
     return results
 
 
+def _looks(
+    grid: Grid, found: Differences, extremes: Extremes | None, rows: Ints, seen: Seen, family: int
+) -> list[Look]:
+    shared = found.spread.turns.astype(int)
+    if extremes:  # missing items have counted against the leader, so to supply them is no new look
+        shared[extremes.pairs] = np.maximum(extremes.least.spread.turns, extremes.reversed.spread.turns)
+    is_first_ahead = (found.spread.mean < 0) == grid.lower_is_better
+    ordered = np.array(grid.runs, object)[np.where(is_first_ahead[:, None], rows, rows[:, ::-1])]
+    return [
+        Look(topics, ahead, seen.get(look_key(grid.measure, ahead, behind), {}), family)
+        for topics, (ahead, behind) in zip(shared.tolist(), ordered.tolist(), strict=True)
+    ]
+
+
 def _allowing_for_judge(
-    grid: Grid, rows: Ints, luck: PValues, means: Floats, method: Method
+    grid: Grid, rows: Ints, luck: PValues, means: Floats, method: Method, levels: Floats
 ) -> tuple[PValues, Floats, list[Confirmation | None]]:
     """A checker separates two runs with no allowance. Once it has contradicted the judge on them, it alone can."""
     if not grid.judging:
         return luck, np.zeros(len(rows)), [None] * len(rows)
     allowance, known = grid.judging.allowance(rows), grid.judging.confirmations
-    p = tests.beyond_bias(np.array(luck), np.abs(means).min(0), allowance)
+    allowances = np.array([allowance, allowance * stretch(levels)])  # a pair's own p is as at the gate
+    p, allowance = tests.beyond_bias(np.array(luck), np.abs(means).min(0), allowances), allowances[1]
     confirmations = [
         known.get(frozenset((grid.runs[a], grid.runs[b]))) if known else None for a, b in rows.tolist()
     ]
@@ -134,7 +175,7 @@ def _at_worst(found: Differences, extremes: Extremes | None) -> Differences:
 
 
 def _p_values(
-    grids: Sequence[Grid], rows: Ints, found: Sequence[Differences], method: Method
+    grids: Sequence[Grid], rows: Ints, found: Sequence[Differences], method: Method, levels: Floats
 ) -> list[PValues]:
     least_p = np.concatenate([own.least_p for own in found])
     alone, is_unpaired = least_p, np.concatenate([grid.are_unpaired(rows) for grid in grids])
@@ -152,6 +193,9 @@ def _p_values(
     else:
         adjusted = np.max([alone, tests.holm(least_p), tests.max_t_p(_stacked(grids, found), method.seed)], 0)
     adjusted = np.minimum(adjusted * method.slices, 1)
+    if (levels < tests.LEVEL).any():
+        bound = np.maximum(least_p, np.concatenate([tests.flips_bound(own.gaps) for own in found]))
+        adjusted = allowing_for_looks(adjusted, bound * len(alone) * method.slices, levels)
     return list(map(PValues, np.split(alone, len(grids)), np.split(adjusted, len(grids))))
 
 

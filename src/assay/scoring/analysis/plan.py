@@ -1,18 +1,20 @@
 """About how many more labels, or more topics, would separate two runs or narrow an interval."""
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
 
+from assay.data.store.looks import Looks
 from assay.errors import AssayError, check_runs
 from assay.scoring.analysis.comparison import ON_DIFFERENT_QUESTIONS, Compared, compare
-from assay.scoring.analysis.pair_tests import likely_differences
+from assay.scoring.analysis.pair_tests import Look, likely_differences
 from assay.scoring.corrected import CorrectedGrid
 from assay.scoring.grid import Differences, Grid
 from assay.scoring.outlook import Outlook, outlook
 from assay.scoring.stats import planning
 from assay.scoring.stats.intervals import TIE
-from assay.scoring.stats.significance import level_beyond_bias, paired_p, studentised
+from assay.scoring.stats.significance import LEVEL, level_beyond_bias, paired_p, studentised
 from assay.wording import some
 
 LIKE_THESE, THESE = "topics like these", "these topics"
@@ -31,7 +33,9 @@ class Need(NamedTuple):
     more_topics: int | None
 
 
-def needs(grid: Grid, runs: list[str], width: float | None, pair: tuple[str, str] | None) -> list[Need]:
+def needs(
+    grid: Grid, runs: list[str], width: float | None, pair: tuple[str, str] | None, looks: Looks | None = None
+) -> list[Need]:
     if (width is None) == (pair is None) or (width is not None and not 0 < width < np.inf):
         raise AssayError("Give one goal: --width with a number above 0, or --pair with two runs.")
     scored = grid.scored_runs
@@ -45,7 +49,8 @@ def needs(grid: Grid, runs: list[str], width: float | None, pair: tuple[str, str
         return [_to_narrow(grid, run, width or 0, kind) for run in runs or scored for kind in kinds]
     if pair[0] == pair[1]:
         raise AssayError(f"{pair[0]} is paired with itself. Name two runs.")
-    return [to_separate(grid, compare(grid, these_topics=kind == THESE), pair, kind) for kind in kinds]
+    compared = {kind: compare(grid, these_topics=kind == THESE, looks=looks) for kind in kinds}
+    return [to_separate(grid, compared[kind], pair, kind) for kind in kinds]
 
 
 def to_separate(grid: Grid, compared: Compared, runs: tuple[str, str], kind: str = LIKE_THESE) -> Need:
@@ -53,27 +58,33 @@ def to_separate(grid: Grid, compared: Compared, runs: tuple[str, str], kind: str
     rows = [grid.runs.index(run) for run in runs]
     found = grid.contrasts(np.array([rows]))
     _check(grid, rows, found.spread.turns[0])
-    pair = next(pair for pair in compared.pairs if {pair.first, pair.second} == set(runs))
+    at = next(at for at, pair in enumerate(compared.pairs) if {pair.first, pair.second} == set(runs))
+    pair = compared.pairs[at]
     labels: int | None = 0
     topics: int | None = 0
     if not pair.better:
         higher_first = rows if found.spread.mean[0] > 0 else rows[::-1]
-        labels, topics = _work_to_separate(grid, higher_first, compared.pair_level, kind)
+        labels, topics = _work_to_separate(grid, higher_first, compared.pair_level, compared.looks[at], kind)
     width = (pair.high or 0) - (pair.low or 0)
     goal = f"tell {runs[0]} from {runs[1]}{ON_DIFFERENT_QUESTIONS * pair.is_unpaired}"
     return Need(grid.measure, goal, kind, width, labels, None if kind == THESE else topics)
 
 
-def _work_to_separate(grid: Grid, rows: list[int], level: float, kind: str) -> tuple[int | None, int | None]:
+def _work_to_separate(
+    grid: Grid, rows: list[int], pair_level: float, look: Look, kind: str
+) -> tuple[int | None, int | None]:
     """Return the labels and the topics for a pair with the higher score first. Missing items count against that."""
     pair, missing = np.array([rows]), grid.missing()
     is_whole = missing is None or not missing.runs[rows].any()
     found = missing.least_differences(pair) if missing and not is_whole else likely_differences(grid, pair)
-    if grid.judging:  # more topics do not shrink its bias
-        level = level_beyond_bias(level, found.spread.mean[0], grid.judging.allowance(pair)[0])
-    if found.spread.mean[0] <= TIE or not level:
+    allowance = grid.judging.allowance(pair)[0] if grid.judging else 0  # more topics do not shrink its bias
+
+    def level(more: int) -> float:
+        return level_beyond_bias(pair_level * look.level(more) / LEVEL, found.spread.mean[0], allowance)
+
+    if found.spread.mean[0] <= TIE:
         return None, None
-    labels = _labels_to_separate(grid, rows, found, level, kind) if is_whole or kind == THESE else None
+    labels = _labels_to_separate(grid, rows, found, level(0), kind) if is_whole or kind == THESE else None
     return labels, topics_to_separate(found, level)
 
 
@@ -87,8 +98,8 @@ def can_plan(grid: Grid, runs: tuple[str, str]) -> bool:
     return True
 
 
-def topics_to_separate(found: Differences, level: float) -> int | None:
-    """How many more, for one pair. The test's statistic grows with the root of their number."""
+def topics_to_separate(found: Differences, level: float | Callable[[int], float]) -> int | None:
+    """Return how many more one pair needs, at a level that may depend on that. The statistic grows with their root."""
     from scipy.special import ndtri
 
     topics = int(found.spread.turns[0])
@@ -97,8 +108,12 @@ def topics_to_separate(found: Differences, level: float) -> int | None:
         errors_now = min(abs(studentised(found.gaps).sum()), errors_now)
     if errors_now <= TIE:
         return None
-    needed = _errors_needed(level)
-    return planning.more_topics(topics, lambda count: errors_now * (count / topics) ** 0.5 >= needed)
+
+    def is_enough(count: int) -> bool:
+        needed = _errors_needed(level(count - topics) if callable(level) else level)
+        return bool(errors_now * (count / topics) ** 0.5 >= needed)
+
+    return planning.more_topics(topics, is_enough)
 
 
 def _errors_needed(level: float) -> float:

@@ -85,7 +85,7 @@ class Spread(NamedTuple):
     def error(self) -> Floats:
         return np.sqrt(np.fmax(self.variance / np.maximum(self.topics, 1), self.known.variance))
 
-    def interval(self, tail: float = TAIL) -> tuple[Floats, Floats]:
+    def interval(self, tail: float | Floats = TAIL) -> tuple[Floats, Floats]:
         """Each end is the farthest of Student's, of one for skewed scores, and of room for what was not seen.
 
         The ends are NaN for fewer than two topics.
@@ -124,7 +124,7 @@ class Spread(NamedTuple):
 
         return Spread(*map(merged, self, other))
 
-    def _skewed_end(self, extreme: Floats, quantile: float) -> Floats:
+    def _skewed_end(self, extreme: Floats, quantile: float | Floats) -> Floats:
         """Of the mean under random (Dirichlet) weights, with a further topic at `extreme`, as a beta variable."""
         from scipy.special import betaincinv
 

@@ -8,6 +8,7 @@ import numpy as np
 from assay.scoring.stats.intervals import TIE, Floats
 
 LEVEL = 0.05
+FEWEST_TOPICS = 6  # with fewer, no p is under LEVEL
 SHUFFLES = 5000
 MOST_FOR_EXACT = 13  # with up to this many topics that differ, every way to flip them is tried
 _AT_ONCE = 500_000  # numbers in one batch of flips
@@ -42,6 +43,11 @@ def max_t_p(gaps: Floats, seed: int = 0) -> Floats:
     p = np.empty(len(parts))
     p[order] = np.maximum.accumulate(shares[::-1])[::-1]
     return p
+
+
+def flips_bound(gaps: Floats) -> Floats:
+    """Return Hoeffding's upper bound on each pair's own p, which can be smaller than any that random flips give."""
+    return np.asarray(2 * np.exp(-(studentised(gaps).sum(1) ** 2) / 2))
 
 
 def holm(p: Floats) -> Floats:
