@@ -9,7 +9,6 @@ from assay.report.leaderboard import Leaderboard, score_text
 from assay.report.overview import sampled_measures
 from assay.report.tables import TextTable
 from assay.scoring.analysis.comparison import compare
-from assay.scoring.grid import Grid
 from assay.scoring.measures.linear import LinearMeasure
 from assay.scoring.scores import Scoring, score_study
 
@@ -38,13 +37,7 @@ def by_people_alone(snapshot: Snapshot, measure: str) -> Comparison | None:
     This can only withhold a model's verdict. Allowing for the items that they left would silence their objection.
     """
     grid = score_study(snapshot, [measure], by=PEOPLE).grids[measure]
-    return _comparison(grid, allow_for_missing=False)
-
-
-def _comparison(grid: Grid, *, allow_for_missing: bool = True) -> Comparison | None:
-    if len(grid.scored_runs) < 2:
-        return None
-    return Comparison(compare(grid, allow_for_missing=allow_for_missing), ())
+    return Comparison(compare(grid, allow_for_missing=False), ()) if len(grid.scored_runs) > 1 else None
 
 
 def _correction(snapshot: Snapshot, measure: LinearMeasure, by: str | None) -> Correction:
@@ -61,6 +54,6 @@ def _correction(snapshot: Snapshot, measure: LinearMeasure, by: str | None) -> C
         "Corrected, for topics like these",
         "For exactly these topics",
     ]
-    comparison = _comparison(grid)
+    comparison = Comparison(compare(grid, looks=snapshot.looks), ()) if len(grid.scored_runs) > 1 else None
     title = comparison.summary if comparison else ""
     return Correction(measure, TextTable(header, rows, [*like.attribution(), *like.notes], title), comparison)

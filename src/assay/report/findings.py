@@ -69,10 +69,11 @@ class Findings:
 
     @cached_property
     def compared(self) -> Compared | None:
-        """Just what `assay compare` finds."""
+        """Just what `assay compare` finds. It counts as a look."""
         if not self.scoring.has_verdict or len(self.grid.scored_runs) < 2:
             return None
-        return compare(self.grid, beside=[self.scoring.grids[m.name] for m in self.scoring.deciding[1:]])
+        others = [self.scoring.grids[measure.name] for measure in self.scoring.deciding[1:]]
+        return compare(self.grid, beside=others, looks=self.snapshot.looks)
 
     @cached_property
     def comparison(self) -> Comparison | None:

@@ -31,7 +31,8 @@ class Plan(Result):
         self.notes = [
             "Either number is enough by itself. 0 means that the goal is met, and a dash that no amount is sure to do.",
             "These are rough. They take the scores so far to be true, and new topics to be labelled as densely.",
-            f"To tell two runs apart means a chance of four in five, in `{command}` with all the runs.",
+            f"To tell two runs apart means a chance of four in five, in `{command}` with all the runs. "
+            "With more topics that is a further look, and the plan allows for its stricter level.",
         ]
         if any(need.goal.endswith(ON_DIFFERENT_QUESTIONS) for need in needs):
             self.notes.append("The topics are for the smaller log. The other must grow in proportion.")
