@@ -1034,7 +1034,7 @@ class Study:
         facets: Names = (),
         where: Where = None,
     ) -> Comparison:
-        """Test which runs differ. The chance of any false verdict is 5%.
+        """Test which runs differ. The chance of any false verdict is 5%, or 6% over all looks as topics are added.
 
         Args:
             measure: By default the leaderboard's first.
@@ -1062,9 +1062,14 @@ class Study:
                 snapshot, names, by=by, corrected=corrected, facets=listed(facets), with_checks=True
             )
             first, *others = (scoring.grids[name] for name in names)
-            compared = compare(first, pairs, beside=others, these_topics=these_topics, fdr=fdr, seed=seed)
+            looks = snapshot.looks
+            compared = compare(
+                first, pairs, beside=others, these_topics=these_topics, fdr=fdr, seed=seed, looks=looks
+            )
             grids = {found: [of_slice[name] for name in names] for found, of_slice in scoring.slices.items()}
-            slices = compare_slices(compared, grids, these_topics=these_topics, fdr=fdr, seed=seed)
+            slices = compare_slices(
+                compared, grids, these_topics=these_topics, fdr=fdr, seed=seed, looks=looks
+            )
             return Comparison(compared, attribution(scoring) + scoring.notes, slices)
 
     def diff(
@@ -1235,7 +1240,7 @@ class Study:
             grid = score_study(snapshot, [chosen.name], by=by, corrected=corrected, with_checks=True).grids[
                 chosen.name
             ]
-            return Plan(needs(grid, listed(runs), width, pair), corrected)
+            return Plan(needs(grid, listed(runs), width, pair, snapshot.looks), corrected)
 
     def gate(
         self,
