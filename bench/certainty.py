@@ -14,13 +14,15 @@ import numpy as np
 from rich.progress import track
 
 from bench.claim_cells import CELLS
+from bench.look_claims import equal_runs_looked_at
 
 LEAST_COVERAGE, MOST_ALARMS, LEAST_SUCCESS, MOST_OVER_GOAL = 0.92, 0.07, 0.7, 1.15
 MOST_STOPS = 0.1  # of equal runs, by a gate
-MOST_FALSE_CONFIRMATIONS = 0.06
 LEAST_PASSES = 0.85  # of equal versions, which are held to a baseline and a release
+MOST_FALSE_VERDICTS = 0.06
 T_HOLDS = 0.94
 REPEATS = 500  # studies in a cell
+MORE_REPEATS = {equal_runs_looked_at: 2000}  # its true rate is within half a point of its limit
 
 
 def simulate(claim, cell, repeats):
@@ -44,7 +46,7 @@ def misses(figures, margin=0.0):
         if "coverage" in name:
             return value < LEAST_COVERAGE + margin
         if name == "false verdicts":
-            return value > MOST_FALSE_CONFIRMATIONS - margin
+            return value > MOST_FALSE_VERDICTS - margin
         if "false" in name:
             return value > MOST_ALARMS - margin
         if name == "gate's stops":
@@ -106,7 +108,7 @@ def _simulate(task):
 def rows(claim):
     cells = CELLS[claim]
     with Pool() as pool:
-        found = pool.imap(_simulate, [(claim, cell, REPEATS) for cell in cells])
+        found = pool.imap(_simulate, [(claim, cell, MORE_REPEATS.get(claim, REPEATS)) for cell in cells])
         results = list(zip(cells, track(found, claim.__name__, len(cells)), strict=True))
     if missed := [f"{cell}: {misses(figures)}" for cell, figures in results if misses(figures)]:
         raise SystemExit("\n".join(["These cells miss their limits:", *missed]))

@@ -239,11 +239,13 @@ def plans(rng, goal, shape, topics, rate):
     """A plan takes the topics so far to be typical, so the larger study is drawn from them. Up to 2,000 topics."""
     rates = two_rates(rate, 0.1 if goal == "separate" else 0)
     values = made_up.scores(rng, made_up.skill(rng, [0, 0, 1], topics, 0.7), shape, [*rates, rate])
-    grid = made_up.grid_of(values)
+    grid, looks = made_up.grid_of(values), made_up.Looks()
 
     def is_met(grid):
         if goal == "separate":
-            return any(p.better for p in compare(grid).pairs if {p.first, p.second} == {"0", "1"})
+            return any(
+                p.better for p in compare(grid, looks=looks).pairs if {p.first, p.second} == {"0", "1"}
+            )
         return fall_of(grid, "1", "0", 0.05).verdict != "inconclusive"
 
     if goal == "separate":

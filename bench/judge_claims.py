@@ -18,13 +18,7 @@ ALLOWANCE = 0.15
 MEASURES = 2  # that a verdict rests on
 
 
-def biased_judge(rng, topics, rate):
-    """Two equal runs, with a bias that is within the allowance 95 times in 100."""
-    bias = rng.normal(scale=ALLOWANCE / 1.96)
-    rates = np.clip([rate + bias / 2, rate - bias / 2], 0.005, 0.995).round(2)
-    grid = made_up.grid_of(made_up.scores(rng, made_up.skill(rng, [0, 1], topics, 0.3), "binary", rates))
-    seed = rng.integers(2**31)
-    (naive,) = compare(grid, seed=seed).pairs
+def with_allowance(grid):
     grid.judging = SimpleNamespace(
         likely=grid,
         by_labels=grid,
@@ -33,7 +27,17 @@ def biased_judge(rng, topics, rate):
         shared_faults=lambda pairs: None,
         known_error=lambda: KnownError.none(2),
     )
-    (pair,) = compare(grid, seed=seed).pairs
+    return grid
+
+
+def biased_judge(rng, topics, rate):
+    """Two equal runs, with a bias that is within the allowance 95 times in 100."""
+    bias = rng.normal(scale=ALLOWANCE / 1.96)
+    rates = np.clip([rate + bias / 2, rate - bias / 2], 0.005, 0.995).round(2)
+    grid = made_up.grid_of(made_up.scores(rng, made_up.skill(rng, [0, 1], topics, 0.3), "binary", rates))
+    seed = rng.integers(2**31)
+    (naive,) = compare(grid, seed=seed).pairs
+    (pair,) = compare(with_allowance(grid), seed=seed).pairs
     return {
         "false alarms": is_false(pair, [0, 0]),
         "with no allowance": bool(naive.better),

@@ -62,6 +62,17 @@ def grid_of(values):
     return Grid("V", runs, topics, values, judged, np.ones_like(judged))
 
 
+class Looks:
+    """A study's looks, kept in memory."""
+
+    def __init__(self):
+        self.seen = {}
+
+    def add(self, shown):
+        for key, topics, better in shown:
+            self.seen.setdefault(key, {})[topics] = better
+
+
 def sampled(rng, cases, credit, weight, text, rounds):
     """The items, once people have given their labels in `cases` to each round's draw. A text is asked for once.
 

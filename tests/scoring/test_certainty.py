@@ -2,7 +2,7 @@
 
 import pytest
 
-from bench import claims, history_claims, judge_claims
+from bench import claims, history_claims, judge_claims, look_claims
 from bench.certainty import misses, simulate
 from bench.claim_cells import CELLS, FIELDS, SHAPES
 
@@ -105,6 +105,16 @@ def test_failures_on_one_runs_worst_answers_raise_few_false_alarms():
 def test_duplicate_questions_raise_few_false_alarms():
     found = figures(claims.duplicates, 200, shape="binary", topics=10, rate=0.5, copies="unequal")
     assert found["t's false alarms, id by id"] > 0.4
+
+
+def test_eight_looks_name_few_false_winners():
+    found = figures(look_claims.equal_runs_looked_at, 300, case="binary", topics=50)
+    assert found["false verdicts"] <= 0.06 < 0.12 < found["with every look at 5%"]
+
+
+def test_later_looks_find_a_real_gap():
+    found = figures(look_claims.unequal_runs_looked_at, 60, shape="smooth", topics=20)
+    assert found["power by look 1"] == found["power of look 1 alone"] < 0.4 < 0.7 < found["power by look 8"]
 
 
 def test_many_slices_raise_few_false_alarms():
