@@ -83,9 +83,8 @@ CELLS = {
     history_claims.overfitting: crossed(
         shape=["binary", "skewed"], topics=[25, 50, 100], closeness=[0.3, 0.9]
     ),
-    look_claims.equal_runs_looked_at: crossed(
-        case=["binary", "smooth", "four runs", "a biased judge", "as the plan advises"], topics=[20, 50]
-    ),
+    look_claims.equal_runs_looked_at: crossed(case=["binary", "smooth"], topics=[20, 50])
+    + crossed(case=["four runs", "a biased judge", "as the plan advises"], topics=[20]),
     look_claims.unequal_runs_looked_at: crossed(shape=["binary", "smooth"], topics=[20, 50]),
     claims.slices: crossed(shape=SHAPES[:3], topics=[5, 10, 20, 50], rate=[0.05, 0.5]),
 }

@@ -7,12 +7,13 @@ import numpy as np
 from assay.data.store.looks import look_key
 from assay.scoring.analysis.comparison import compare
 from assay.scoring.analysis.plan import to_separate
-from assay.scoring.stats.significance import LEVEL, paired_p
+from assay.scoring.stats.significance import LEVEL, paired_p, studentised
 from bench import made_up
 from bench.claims import disagrees, two_rates
 from bench.judge_claims import ALLOWANCE, with_allowance
 
 LOOKS = 8
+LEAST_PLANNED_Z = 2.8  # no plan aims at a smaller statistic
 
 
 def equal_runs_looked_at(rng, case, topics):
@@ -20,21 +21,26 @@ def equal_runs_looked_at(rng, case, topics):
     runs, is_planned = 4 if case == "four runs" else 2, case == "as the plan advises"
     bias = rng.normal(scale=ALLOWANCE / 1.96) if case == "a biased judge" else 0
     rates = np.full(runs, 0.5) + np.round(np.arange(runs) * bias, 2)
-    skills = made_up.skill(rng, range(runs), LOOKS * topics * (4 if is_planned else 1), 0.3)
+    most = topics * (4 if is_planned else 1)
+    skills = made_up.skill(rng, range(runs), LOOKS * most, 0.3)
     values = made_up.scores(rng, skills, "binary" if case == "binary" else "smooth", rates)
     first, second = np.triu_indices(runs, 1)
     seed, looks, count, is_fooled, pairs = rng.integers(2**31), made_up.Looks(), topics, False, []
     for _ in range(LOOKS):
-        grid, more = made_up.grid_of(values[:, :count]), topics
-        grid = with_allowance(grid) if bias else grid
-        could_differ = paired_p(grid.values[first] - grid.values[second], seed).min() < LEVEL
-        if could_differ or is_planned:
+        grid, more = made_up.grid_of(values[:, :count]), most
+        gaps = grid.values[first] - grid.values[second]
+        could_differ = abs(gaps.mean()) >= ALLOWANCE * bool(bias) and paired_p(gaps, seed).min() < LEVEL
+        could_ask_less = (
+            is_planned and abs(studentised(gaps).sum()) * (1 + most / count) ** 0.5 > LEAST_PLANNED_Z
+        )
+        if could_differ or could_ask_less:
+            grid = with_allowance(grid) if bias else grid
             compared = compare(grid, seed=seed, looks=looks)
             pairs += compared.pairs
-            is_fooled = is_fooled or (could_differ and _has_winner(compare(grid, seed=seed)))
+            is_fooled = is_fooled or any(pair.better for pair in compare(grid, seed=seed).pairs)
             if is_planned:
-                more = min(to_separate(grid, compared, ("0", "1")).more_topics or 4 * topics, 4 * topics)
-        else:  # no pair can be separated, so its slow test is spared
+                more = min(to_separate(grid, compared, ("0", "1")).more_topics or most, most)
+        else:  # the outcome is known, so the slow test is spared
             looks.add([(look_key("V", *two), count, None) for two in combinations(grid.runs, 2)])
         count += more
     return {
@@ -57,7 +63,3 @@ def unequal_runs_looked_at(rng, shape, topics):
         figures[f"power by look {look}"] = any(own.better == "0" for own in found[:look])
         figures[f"power of look {look} alone"] = pair.better == "0"
     return figures
-
-
-def _has_winner(compared):
-    return any(pair.better for pair in compared.pairs)

@@ -70,7 +70,7 @@ def test_a_lead_that_only_a_gate_finds_is_named_as_such(told):
     found = study.compare()
     assert found.summary == "On Correct, old leads new, but not beyond doubt."
     assert "would find it worse: new against old" in " ".join(found.notes)
-    assert study.plan(pair=("old", "new")).needs[0].more_topics == 13
+    assert study.plan(pair=("old", "new")).needs[0].more_topics == 41  # at the level of a second look
 
 
 def test_a_run_that_is_better_only_on_shared_topics_is_explained():

@@ -76,7 +76,7 @@ def test_the_plan_says_how_many_requests_would_tell():
     study = log_study(period("mon", answers(40, 10)), period("tue", answers(35, 15)))
     [need] = study.plan(pair=("mon", "tue")).needs
     assert study.evaluate(says_right).verdict.winner is None
-    assert 240 < need.more_topics < 400  # the textbook's formula gives 290 in all
+    assert 450 < need.more_topics < 700  # at a second look's level, the textbook's formula gives 540 in all
 
 
 def test_runs_that_are_no_logs_and_share_no_topic_get_no_winner():
