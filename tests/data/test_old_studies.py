@@ -148,3 +148,20 @@ def test_format_3_opens_whole():
     write("topics.jsonl", study.export("topics"))
     study.export("grades", "topics.jsonl")
     assert rows(Path("topics.jsonl").read_text())[0]["grade"] == 5
+
+
+def test_a_project_of_format_3_keeps_its_versions_release_looks_and_held_out_questions():
+    study = of_format("3-project")
+    gate = study.gate()
+    assert (gate.run, gate.baseline, gate.release, gate.verdict) == ("bot-3", "bot-2", "bot-1", "worse")
+    trend = study.trend(["Correct", "Checks"])
+    assert [(change.measure, change.began) for change in trend.changes] == [
+        ("Correct", "bot-3"),
+        ("Checks", "bot-3"),
+    ]
+    assert (trend.rows()[0]["time"][:10], trend.rows()[0]["details"]) == (
+        "2027-01-04",
+        {"prompt_version": "p0"},
+    )
+    assert "1 earlier look" in study.compare().summary
+    assert len(study.diff().changes) == 6

@@ -108,11 +108,11 @@ def test_harder_new_questions_are_no_change():
     assert quiz_study(version("v1", 0, topics=20), harder).trend().changes == []
 
 
-def test_latency_changes_only_by_more_than_a_tenth():
-    seconds = [1.0, 1.02, 1.02, 2.0]
+def test_latency_changes_only_by_a_tenth_and_a_visible_amount():
+    seconds = [0.001, 0.003, 1.0, 1.02]
     study = quiz_study(*(version(f"v{at}", 0, latency_s=amount) for at, amount in enumerate(seconds)))
     assert [(one.measure, one.began, one.is_worse) for one in study.trend().changes] == [
-        ("Latency", "v3", True)
+        ("Latency", "v2", True)
     ]
 
 

@@ -9,6 +9,7 @@ import numpy as np
 from assay.scoring.analysis.comparison import compare
 from assay.scoring.grid import Grid
 from assay.scoring.stats.intervals import TIE, Floats
+from assay.text.figures import decimals_of
 
 DISTANCE_GROWTH = 1.5  # from one distance between tested versions to the next
 MOST_AROUND = 20  # versions on each side of a significant pair, which help to locate its change
@@ -47,9 +48,13 @@ def change_points(grid: Grid, versions: Sequence[str]) -> list[ChangePoint]:
         within = stretch._replace(first=stretch.first - start, last=stretch.last - start)
         found.append(_located(grid, runs[start : end + 1], within))
         start = runs.index(found[-1].ended)
-    if np.isfinite(grid.scale[0]) and np.isinf(grid.scale[1]):
-        return [one for one in found if abs(one.new - one.old) >= LEAST_RELATIVE_CHANGE * one.old]
-    return found
+    return list(filter(_is_sizeable, found)) if grid.scale == (0, np.inf) else found
+
+
+def _is_sizeable(change: ChangePoint) -> bool:
+    """Return whether an amount has changed by a tenth, and in the digits that are shown of its interval."""
+    least = max(LEAST_RELATIVE_CHANGE * change.old, 10.0 ** -decimals_of(change.measure, change.old))
+    return abs(change.new - change.old) >= least
 
 
 def _stretches(grid: Grid, runs: list[str]) -> list[_Stretch]:
