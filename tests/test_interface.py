@@ -32,7 +32,7 @@ def test_every_command_flag_and_argument_is_in_place(release):
 
 
 def test_the_public_names_are_few():
-    assert assay.__all__ == ["AssayError", "Failure", "Judge", "Label", "Rubric", "Study", "label"]
+    assert assay.__all__ == ["AssayError", "Failure", "Judge", "Label", "Project", "Rubric", "Study", "label"]
     assert [getattr(assay, name).__name__ for name in assay.__all__] == assay.__all__
 
 

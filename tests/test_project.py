@@ -28,7 +28,9 @@ def answer(question):
     number = int(question.strip("?").split()[-1])
     wrong, failing = map(int, Path("state.txt").read_text().split())
     if number < failing:
-        raise TimeoutError("No reply.")
+        raise TimeoutError(f"No reply to {question}")
+    if number == -failing > 0:
+        raise KeyboardInterrupt
     return {"answer": f"{'wrong' if number < wrong else 'right'} {number}", "prompt_version": f"p{wrong}"}
 """
 
@@ -89,7 +91,7 @@ def test_a_named_study_asks_no_system_and_another_study_takes_nothing_but_the_ju
 def test_failed_calls_fail_eval_pin_nothing_and_are_resumed(project, assay):
     set_bot(failing=2)
     assert "`assay eval --resume` tries those again" in assay("eval", status=1).err
-    assert "every gate against it would fail" in assay("pin", status=2).err
+    assert "bot-1 lacks answers" in assay("pin", status=2).err
     assay("gate", "--floor", "0.5", status=1)
     set_bot()
     printed = assay("eval", "--resume").err
@@ -120,7 +122,7 @@ def test_the_files_questions_checks_and_rubrics_are_followed_as_they_change(proj
     assert project.study.score("Fluency").score("bot-1", "Fluency").judged == 12
     assert project.study.score("Checks").score("bot-1", "Checks").value == 0.75
     write("assay.toml", FILE), write("questions.csv", QUESTIONS.replace("t0,Which is number 0?,key 0\n", ""))
-    assert "1 question left the project's files" in assay("eval").err
+    assert "Set aside 1 answer to 1 question" in assay("eval").err
     assert "Checks" not in project.study.score().measures
     assert project.study.score("Correct").score("bot-1", "Correct").total == 11
     assay("gate")
@@ -198,6 +200,8 @@ def test_a_run_has_its_commit_which_a_changed_study_does_not_mark(project, assay
         ("[gate]\nmax_dorp = 1", "in [gate], there is no setting `max_dorp`. Did you mean `max_drop`?"),
         ("[gate]\njudge = 'local'", "`judge` does not belong in this table. Move it above"),
         ("[systems]\njudge = 'local'", "`judge` does not belong in this table. Move it above"),
+        ("[systems]\nhold_out = 0.3", "`hold_out` does not belong in this table"),
+        ("[systems.a]\nsystem = 'extractive'\nrepeats = 0", "`repeats`. Correct that setting."),
         ("[checks]\ncontain = 'a'", "Did you mean `contains`?"),
         ("[systems.a]\nsystem = 'extractive'\nrepeets = 2", "in [systems.a], there is no setting `repeets`"),
         ("[systems.a]\ntop = 2", "missing required field `system`"),
@@ -216,3 +220,74 @@ def test_a_fault_in_the_file_is_named_before_anything_is_done(assay, text, messa
 def test_python_names_a_missing_file():
     with pytest.raises(AssayError, match=r"There is no assay\.toml"):
         Project()
+
+
+def correct(project, run):
+    score = project.study.score("Correct").score(run, "Correct")
+    return round(score.value, 2), score.total
+
+
+@pytest.mark.parametrize(
+    "meanwhile", [QUESTIONS[: QUESTIONS.index("t3")], QUESTIONS.replace("Which", "What")]
+)
+def test_questions_that_return_have_their_answers_again(project, assay, meanwhile):
+    assay("eval")
+    write("questions.csv", meanwhile), set_bot(wrong=8), assay("eval")
+    assay("rename", "bot-1", "launch")
+    if "What" in meanwhile:
+        assert "launch, has answered none of the present questions" in assay("gate", status=2).err
+    write("questions.csv", QUESTIONS), assay("eval")
+    assert correct(project, "launch") == (1, 12)
+    assert (project.gate().verdict, project.gate().release) == ("worse", "launch")
+
+
+def test_todays_system_does_not_answer_for_the_release(project, assay):
+    set_bot(wrong=6), assay("eval")
+    write("questions.csv", QUESTIONS + "".join(f"u{at},Which is number {at}?,key\n" for at in range(20, 32)))
+    assert "`assay answer`" not in assay("eval").out
+    again = "answer", "--system", "python:bot.py:answer", "--run", "bot-1"
+    assert "the system may have changed since" in assay(*again, status=2).err
+    assert correct(project, "bot-1") == (0.5, 12)
+    assert "(0.750 on all of its own)" in assay("gate").out
+    assay(*again, "--keep")
+
+
+def test_an_interrupted_version_is_neither_release_nor_baseline(project, assay):
+    set_bot(failing=-8)
+    assert "give --resume" in assay("eval", status=130).err
+    assert "it was interrupted" in assay("pin", status=2).err
+    set_bot()
+    assert "bot-2 is now the release" in assay("eval").err
+    assert "no earlier run to hold it to" in assay("gate").out
+    set_bot(failing=-8), assay("eval", status=130)
+    write("bot.py", BOT.replace("right", "right!"))
+    assert "bot-3 cannot be carried on" in assay("eval", "--resume", status=2).err
+    set_bot(), assay("eval")
+    assert project.gate().baseline == "bot-2"
+
+
+def test_the_verdict_opens_with_the_newest_versions_fall(project):
+    project.evaluate(), project.evaluate(), set_bot(wrong=10)
+    verdict = project.evaluate().verdict
+    assert verdict.headline.startswith("The newest version, bot-3, is worse than bot-")
+    assert (verdict.advice, verdict.runner_up, verdict.winner) == ("Do not ship bot-3.", "bot-3", None)
+    assert f"--pair {verdict.leader} bot-3" in verdict.step and verdict.changes
+
+
+def test_what_is_deleted_from_the_files_ends(project, assay):
+    checked = QUESTIONS.replace("\n", ",never\n").replace("ground_truth,never", "ground_truth,contains")
+    write("assay.toml", "headline = 'Grade'\nhold_out = 0.99\n" + FILE), write("questions.csv", checked)
+    set_bot(failing=1)
+    assert "number 0" not in assay("eval", status=1).err
+    assert project.study.score().measures[0] == "Grade"
+    write("assay.toml", FILE), write("questions.csv", QUESTIONS.replace("key 0", ""))
+    set_bot(wrong=12), assay("eval")
+    measures = project.study.score().measures
+    assert (measures[0], "Checks" in measures, correct(project, "bot-2")) == ("Correct", False, (0, 11))
+    assert len(project.study.diff().changes) == 11
+
+
+def test_an_unknown_rubric_is_named_before_any_system_is_asked(project, assay):
+    write("assay.toml", "rubrics = 'fluncy'\n" + FILE)
+    assert "fluncy" in assay("eval", status=2).err
+    assert not project.study.status().counts["answer"]

@@ -10,14 +10,18 @@ from msgspec import Struct
 from msgspec.structs import asdict
 
 from assay.data.formats.files import PathLike
+from assay.data.question_files import follow_question_files
 from assay.data.releases import versions_by_system
-from assay.data.revising import follow_question_files
 from assay.data.snapshot import Snapshot
 from assay.data.store.database import Database
+from assay.data.store.texts import set_setting, setting
 from assay.errors import AssayError, check_run_name
 from assay.judges.jobs.lock import only_job
 from assay.progress import log
-from assay.project_file import (
+from assay.report.evaluation import Evaluation
+from assay.report.plan_and_gate import Gate
+from assay.settings import KEYS, GivenSettings, checked_settings
+from assay.settings.project_file import (
     FILE,
     ChecksTable,
     GateTable,
@@ -29,14 +33,13 @@ from assay.project_file import (
     read_file,
     with_plain_keys,
 )
-from assay.report.evaluation import Evaluation
-from assay.report.plan_and_gate import Gate
-from assay.settings import KEYS, GivenSettings, checked_settings
 from assay.steps.starter import write_starter
 from assay.study import Study, listed
 from assay.wording import some
 
 T = TypeVar("T", bound=Struct)
+
+_UNSET: dict[str, Any] = {"headline": "", "hold_out": 0}  # the study's settings, once their keys are deleted
 
 
 class Project:
@@ -117,9 +120,14 @@ class Project:
         study = self._study_from_anywhere()
         with chdir(self.folder):
             self._add(study, inputs)
-            newest = _newest_versions(study) if resume else {}
+            also = listed(choices.pop("also", self.rubrics))
+            with closing(Database(study.path)) as db:
+                snapshot = Snapshot(db)
+                for rubric in (rubric for rubric in also if rubric != "all"):
+                    snapshot.rubric(rubric)  # a fault in it must show before answers are paid for
+                newest = {name: runs[-1] for name, runs in versions_by_system(snapshot).items() if resume}
             failed = sum(self._ask(study, name, run or newest.get(name)) for name in asked)
-            evaluation = study.evaluate(also=choices.pop("also", self.rubrics), **choices)
+            evaluation = study.evaluate(also=also, **choices)
         return replace(evaluation, failed=evaluation.failed + failed)
 
     def gate(self, **rules: Any) -> Gate:
@@ -151,13 +159,20 @@ class Project:
         return self.study if self.folder == Path() else Study(self.study.path.resolve())
 
     def _add(self, study: Study, overrides: Mapping[str, Any]) -> None:
+        """Add the inputs. What has left the project's files since the last time leaves the study."""
         with closing(Database(study.path if study.path.exists() else None)) as db:
-            before = Snapshot(db).published
-        added = study.add(**self.inputs | dict(overrides))
+            before, ended = (
+                Snapshot(db).published,
+                {name: _UNSET[name] for name in setting(db, "project_keys", [])},
+            )
+        is_followed = "topics" in self.inputs and "topics" not in overrides
+        exact: dict[str, Any] = {"replace": "topics"} if is_followed else {}
+        added = study.add(**ended | exact | self.inputs | dict(overrides))
         if added.total() or any(added.removed.values()):
             log.info(added)
-        if "topics" in self.inputs and "topics" not in overrides:
-            with closing(Database(study.path)) as db, only_job(study.path), db.transaction():
+        with closing(Database(study.path)) as db, only_job(study.path), db.transaction():
+            set_setting(db, "project_keys", sorted(_UNSET.keys() & self.inputs.keys()))
+            if is_followed:
                 follow_question_files(db, before, added.topic_ids)
 
     def _ask(self, study: Study, name: str, run: str | None) -> int:
@@ -180,12 +195,12 @@ class Project:
         check_keys(table, kind.__struct_fields__, where, KEYS)
         return converted(table, kind, where)
 
-    def _system(self, name: str, written: str | dict[str, Any]) -> dict[str, Any]:
+    def _system(self, name: str, written: object) -> dict[str, Any]:
         """Return the arguments of `Study.answer` for one of the file's systems."""
         check_run_name(name)
         check_keys([name] if name in KEYS else [], (), f"{self._path}: in [systems], ", KEYS)
         where = f"{self._path}: in [systems.{name}], "
-        table = {"system": written} if isinstance(written, str) else with_plain_keys(written, where)
+        table = with_plain_keys(written, where) if isinstance(written, dict) else {"system": written}
         check_keys(table, [*SystemTable.__struct_fields__, *GivenSettings.__annotations__], where, KEYS)
         checked_settings(table, where)
         return table | _given(converted(table, SystemTable, where))
@@ -196,11 +211,6 @@ def project_of(study: Study) -> Project | None:
     is_project = read_file(Path(FILE)).keys() & set(ProjectKeys.__struct_fields__)
     project = Project() if is_project else None
     return project if project and project.study.path.resolve() == study.path.resolve() else None
-
-
-def _newest_versions(study: Study) -> dict[str, str]:
-    with closing(Database(study.path)) as db:
-        return {system: runs[-1] for system, runs in versions_by_system(Snapshot(db)).items()}
 
 
 def _given(table: Struct) -> dict[str, Any]:

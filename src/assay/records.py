@@ -230,6 +230,16 @@ class Version(Struct, frozen=True, omit_defaults=True):
     commit: str = ""
     system: str = ""  # the project's name for the system that it is a version of
     details: dict[str, str] = {}  # such as the model, or the prompt's version
+    is_interrupted: bool = False  # `assay answer` did not get to the last question
+
+
+class SetAside(Struct, frozen=True):
+    """What versions had for a question that has left a project's files, kept in case it comes back."""
+
+    question: str  # a digest of its id and wording
+    cells: tuple[
+        tuple[str, Answer, Ranking | None], ...
+    ]  # each with its version's time, which outlasts a renaming
 
 
 def repeat_name(run: str, number: int) -> str:

@@ -159,7 +159,7 @@ class Study:
         run: str | None = None,
         headline: str | None = None,
         columns: Mapping[str, str] | None = None,
-        replace: bool = False,
+        replace: bool | Literal["topics"] = False,
         relevance_scale: int | None = None,
         sample: float | None = None,
         hold_out: float | str | None = None,
@@ -196,7 +196,8 @@ class Study:
             headline: The measure that ranks the runs from now on, and that `compare` and `gate` go by; `""` to
                 leave the choice to assay.
             columns: Which column has a meaning, such as `{"answer": "outputs.text"}`; `""` for none.
-            replace: Also remove, of each run that is given, the stored answers and rankings that are not.
+            replace: Also remove, of each run that is given, the stored answers and rankings that are not. With
+                `"topics"`, instead take from each given topic the key, checks and facets that it is not given.
             relevance_scale: 4 to grade passages from 0 to 4 from now on, as TREC RAG does since 2025; 3 for 0 to 3.
             sample: How many of a log's requests to draw at random, or what share of them. The rest are left out.
             hold_out: The questions to keep out of diffs and evidence from now on: a share, `"FACET=VALUE"`, or 0.
@@ -227,7 +228,16 @@ class Study:
         inputs["passages"].tables.extend(in_memory)
         with closing(Database(self.path if self.path.exists() else None)) as db:
             manner = Manner(
-                by, model, post_edited, domain, run, columns or {}, replace, relevance_scale, sample
+                by,
+                model,
+                post_edited,
+                domain,
+                run,
+                columns or {},
+                replace is True,
+                relevance_scale,
+                sample,
+                replace == "topics",
             )
             intake = Intake(Snapshot(db), inputs, manner)
             headline = headline and find_measure(headline, Snapshot(db)).name

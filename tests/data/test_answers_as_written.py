@@ -69,7 +69,7 @@ def test_an_invented_citation_is_unsupported_counted_and_shown(judge, caplog):
     study.judge("support")
     board = study.score("SupportP")
     assert [(score.value, score.judged, score.total) for score in board.scores] == [(0.5, 2, 2)]
-    assert "r0 (1)" in str(board)
+    assert "r0 (1 citation)" in " ".join(board.notes)
     assert len(judge.asked) == 1
     assert [item["passage"] for item in items_of(study, "relevance")] == [CONTEXT["text"]]
     assert '"invented":"[3]"' in study.report().read_text()

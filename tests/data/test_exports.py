@@ -418,7 +418,7 @@ def test_only_what_is_said_of_the_question_is_a_facet():
         study.add(
             answers=[{"question": question, "answer": "So."} | about for question in QUESTIONS], run=run
         )
-    assert rows(study.export("topics"))[0]["facets"] == {"kind": "tram", "prompt_version": "a"}
+    assert rows(study.export("topics"))[0]["facets"] == {"kind": "tram"}
     assert column(rows(study.export("table")), "prompt_version") == [*"aaabbb"]
 
 

@@ -153,7 +153,7 @@ def test_an_invented_address_is_unsupported_counted_and_shown(shared, judge, cap
     assert {score.run_id: (score.value, score.judged) for score in board.scores} == dict.fromkeys(
         ("inline", "reference", "worded"), (0, 1)
     )
-    assert all(f"{run} (1)" in str(board) for run in ("inline", "reference", "worded"))
+    assert all(f"{run} (1 citation)" in " ".join(board.notes) for run in ("inline", "reference", "worded"))
     assert (judge.asked, caplog.text.count(f"such as [{MADE_UP}]")) == ([], 3)
     assert f'"invented":"[{MADE_UP}]"' in study.report().read_text()
 

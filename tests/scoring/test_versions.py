@@ -187,3 +187,9 @@ def test_every_large_step_is_marked_where_it_is_and_nothing_else(wrong):
         (str(at), wrong[at] > wrong[at - 1]) for at in range(1, len(wrong)) if wrong[at] != wrong[at - 1]
     ]
     assert [(change.began, change.is_worse) for change in change_points(grid, grid.runs)] == steps
+
+
+def test_a_fall_on_added_questions_has_its_true_size():
+    grown = [row | {"system": "v3"} for row in quiz_rows("", ["right"] * 20 + ["wrong"] * 40)]
+    [change] = quiz_study(version("v1", 0, topics=20), version("v2", 0, topics=60), grown).trend().changes
+    assert (change.began, change.old, round(change.new, 2), len(change.topics)) == ("v3", 1, 0.33, 40)

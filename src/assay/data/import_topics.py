@@ -11,9 +11,18 @@ from assay.records import Topic, digest_of
 
 class TopicMerger:
     def __init__(
-        self, held: Mapping[str, Topic], read: Mapping[str, Topic], places: Mapping[str, Place]
+        self,
+        held: Mapping[str, Topic],
+        read: Mapping[str, Topic],
+        places: Mapping[str, Place],
+        *,
+        is_exact: bool = False,
     ) -> None:
-        """`held` are the study's topics, `read` those that the import has taken so far, and `places` where."""
+        """`held` are the study's topics, `read` those that the import has taken so far, and `places` where.
+
+        With `is_exact`, a topic that a file of topics gives keeps nothing but its domain from the study's.
+        """
+        self._is_exact = is_exact
         self._held, self._read, self._places = held, read, places
         # Where each topic's `answerable` was first given, and its key.
         self._marked: dict[str, Place] = {}
@@ -34,6 +43,8 @@ class TopicMerger:
         held = read or self._held.get(topic.id)
         if held is None:
             return topic
+        if self._is_exact and not (read or in_passing):
+            return replace(topic, domain=topic.domain or held.domain)
         if other := _other_topic(held, topic, is_restated=in_passing):
             if in_passing or read:
                 remedy = "Make the two agree, or give this one its own id."

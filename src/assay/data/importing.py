@@ -88,6 +88,7 @@ class Manner(NamedTuple):
     replace: bool
     relevance_scale: int | None
     sample: float | None
+    replace_topics: bool
 
 
 class Intake:
@@ -107,7 +108,9 @@ class Intake:
         self._places: dict[type, dict[Any, Place]] = defaultdict(dict)
         self._implied: dict[type, dict[str, Any]] = defaultdict(dict)
         self._carried: list[tuple[Place, Passage]] = []  # that came with answers
-        self._merger = TopicMerger(snapshot.published, self._read[Topic], self._places[Topic])
+        self._merger = TopicMerger(
+            snapshot.published, self._read[Topic], self._places[Topic], is_exact=manner.replace_topics
+        )
         self._revised = Revised(snapshot)
         self._index = TopicIndex(snapshot.published.values(), self._stored_answer, self._revised.earlier)
         with each_notice_once():
@@ -388,7 +391,8 @@ class Intake:
                 isinstance(record, Passage) and digest_of(record.text) != digest_of(read[ids].text)
             ):
                 other = (
-                    "name its run in a `system` column, or with --column system=NAME. For a log, give --sample N"
+                    "name its run in a `system` column, or with --column system=NAME; "
+                    "`--column system=` names it after its file. For a log, give --sample N"
                     if isinstance(record, Answer | Ranking)
                     else "give it its own id"
                 )

@@ -17,13 +17,12 @@ from assay.wording import counted, some
 def pin(study: StudyTexts, name: str | None) -> str:
     """Pin a run as the release, or with an empty name pin none. Return what was done, in words."""
     run = None if name == "" else run_named(study, name)
-    if failed := sum(own == run for own, _ in study.unfinished):
+    if run in incomplete_runs(study):
         raise AssayError(
-            f"The call to {run} failed on {counted(failed, 'topic')}, so every gate against it would fail. "
-            "Get those answers first."
+            f"{run} lacks answers, as calls to it failed or it was interrupted. Get those answers before you pin it."
         )
     former = f", in place of {study.release}" if study.release not in (None, run) else ""
-    outcome = f"{run} is now the release{former}." if run else f"No release is pinned now{former}."
+    outcome = f"{run} is now the release{former}." if run else "No release is pinned now."
     with recording(study.db, Deed("pin", run or "no release", outcome)):
         set_pinned_release(study.db, run, _digests(study, run))
     return outcome
@@ -33,6 +32,11 @@ def unchanged_release(study: StudyTexts) -> str | None:
     """Return the release, unless its answers were replaced. That would move it without anyone's decision."""
     run, pinned = pinned_release(study.db)
     held = _digests(study, run)
+    if run and not held:
+        raise AssayError(
+            f"The release, {run}, has answered none of the present questions. Read the newest version's answers, "
+            "and pin it with `assay pin STUDY`."
+        )
     changed = sum(held.get(topic, digest) != digest for topic, digest in pinned.items())
     if changed:
         raise AssayError(
@@ -40,6 +44,12 @@ def unchanged_release(study: StudyTexts) -> str | None:
             f"Take that back with `assay undo STUDY`, or accept it with `assay pin STUDY {run}`."
         )
     return run
+
+
+def incomplete_runs(study: StudyTexts) -> set[str]:
+    """Return the runs that have a failed call, or that were interrupted."""
+    interrupted = {run for run, version in study.versions.items() if version.is_interrupted}
+    return interrupted | {run for run, _ in study.unfinished}
 
 
 def _digests(study: StudyTexts, run: str | None) -> dict[str, str]:
@@ -70,9 +80,9 @@ def next_version(study: StudyTexts, system: str) -> str:
 
 def pin_if_first(study: StudyTexts, run: str) -> None:
     """Pin a system's first complete version, unless the study has a release."""
-    incomplete = {own for own, _ in study.unfinished}
+    incomplete = incomplete_runs(study)
     is_first = run not in incomplete and incomplete.issuperset(earlier_versions(study, run))
-    if is_first and study.release not in study.versions:
+    if is_first and study.release is None:
         log.info(f"{pin(study, run)} The gate holds later versions to it, until `assay pin` moves it.")
 
 
@@ -96,6 +106,12 @@ def earlier_versions(study: StudyTexts, run: str) -> list[str]:
     """Return the runs of the same system that came before this one, oldest first."""
     runs = next((runs for runs in versions_by_system(study).values() if run in runs), [run])
     return runs[: runs.index(run)]
+
+
+def is_past(study: StudyTexts, run: str) -> bool:
+    """Return whether the run is the release, or a version of a system that has a newer one."""
+    older = (runs[:-1] for system, runs in versions_by_system(study).items() if system)
+    return run == study.release or any(run in runs for runs in older)
 
 
 def runs_to_diff(study: StudyTexts, old: str | None, new: str | None) -> tuple[str, str]:

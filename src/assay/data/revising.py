@@ -1,8 +1,8 @@
 """Removing, renaming and taking back. No label is deleted, and each counts whenever its text is there."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Sequence
 
-from assay.data.outdating import is_reworded, nuggets_following, revise
+from assay.data.outdating import nuggets_following
 from assay.data.snapshot import Snapshot
 from assay.data.store import texts
 from assay.data.store.changes import Change, Deed, changes, orphans, overlap, recording, swap_names, toggle
@@ -11,7 +11,7 @@ from assay.data.texts import StudyTexts
 from assay.data.units import unit_of
 from assay.errors import AssayError, check_run_name, check_runs
 from assay.progress import log
-from assay.records import Cell, Topic, with_repeats
+from assay.records import Cell, with_repeats
 from assay.wording import counted, quoted, some
 
 
@@ -48,22 +48,13 @@ def remove(study: StudyTexts, runs: Sequence[str], topics: Sequence[str]) -> str
     return f"{deed.outcome} Their labels are kept, and `assay undo` brings them back."
 
 
-def follow_question_files(db: Database, before: Mapping[str, Topic], listed: Collection[str]) -> None:
-    """After a project's questions were added, remove those that left its files, and the answers to reworded ones."""
-    after = StudyTexts(db).published
-    for old in (before[id] for id in listed if id in before and is_reworded(before[id], after[id])):
-        texts.TOPICS.put(db, [old])  # so that the rewording is a change of its own, as in the app
-        revise(db, old, after[old.id])
-        log.warning(f"Question {old.id} is reworded, so earlier versions' answers to it are set aside.")
-    if gone := sorted((after.keys() & texts.setting(db, "project_topics", [])).difference(listed)):
-        log.warning(
-            f"{counted(len(gone), 'question')} left the project's files. {remove(StudyTexts(db), (), gone)}"
-        )
-    texts.set_setting(db, "project_topics", sorted(listed))
-
-
 def take_out(
-    db: Database, answers: Collection[Cell], rankings: Collection[Cell], topics: Collection[str] = ()
+    db: Database,
+    answers: Collection[Cell],
+    rankings: Collection[Cell],
+    topics: Collection[str] = (),
+    *,
+    is_quiet: bool = False,
 ) -> dict[str, int]:
     """With them go the topics that came with answers, and now have none."""
     texts.ANSWERS.remove(db, answers)
@@ -78,7 +69,7 @@ def take_out(
     if gone:
         texts.TOPICS.remove(db, ([id] for id in gone))
         texts.set_setting(db, "removed_topics", sorted(gone.union(texts.setting(db, "removed_topics", []))))
-    if (staying := sorted(bare - gone)) and left.answers:
+    if (staying := sorted(bare - gone)) and left.answers and not is_quiet:
         log.warning(f"No run answers {some(staying)} now. `assay remove STUDY --topic ID` drops a topic.")
     return {"topic": len(gone), "answer": len(answers), "ranking": len(rankings)}
 

@@ -141,7 +141,7 @@ def _on_release(snapshot: Snapshot, rules: GateRules, findings: Sequence[Finding
     if snapshot.release == rules.run and not rules.references:
         return [f"{rules.run} is the release, so there is no earlier run to hold it to."]
     if rules.baseline and not (snapshot.release or rules.release):
-        return [f"No release is pinned, so many small falls in a row would all pass. {pin} pins this run."]
+        return ["No release is pinned, so many small falls in a row would all pass. `assay pin` pins one."]
     fell_from = {found.fall.pair.second for found in findings if found.fall and not found.check.passed}
     if snapshot.release in fell_from:
         return [f"{snapshot.release} is the release. To accept this run in its place, run {pin}."]

@@ -147,11 +147,9 @@ class Trend(Result):
         versions = {version.run: version for version in series.versions}
         before, began = versions[change.before], versions[change.began]
         old, new = (value_text(change.measure, score) for score in (change.old, change.new))
-        when = (
-            f"in {began.run}"
-            if change.ended == began.run
-            else f"gradually, between about {began.run} and {change.ended}"
-        )
+        when = f"{'in' if change.is_exact else 'in about'} {began.run}"
+        if change.ended != began.run:
+            when = f"gradually, between about {began.run} and {change.ended}"
         differences = (
             [f"commit {began.commit[:12]}"] if began.commit and began.commit != before.commit else []
         )

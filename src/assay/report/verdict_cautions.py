@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from assay.data.releases import is_past
 from assay.records import LEARNED, Score
 from assay.report.findings import Findings
 from assay.report.glossary import both_names
@@ -76,13 +77,15 @@ def remedies(findings: Findings) -> Iterator[str]:
     snapshot, label_sets = findings.snapshot, findings.scoring.label_sets
     deciding = (label_sets[measure.rubric] for measure in findings.scoring.deciding if measure.rubric)
     label_set = next((found for found in deciding if found.is_models and found.failures), None)
-    failed_calls = sum(run in snapshot.systems for run, _ in snapshot.unfinished)
-    if failed_calls:
-        yield f"Run `assay answer` again for the {counted(failed_calls, 'answer')} that it did not get."
+    runs = {run for run in snapshot.systems if not is_past(snapshot.whole, run)}  # that can still be asked
+    if failed_calls := sum(run in runs for run, _ in snapshot.unfinished):
+        is_project = any(version.system for version in snapshot.versions.values())
+        command = "`assay eval --resume`" if is_project else "`assay answer` again"
+        yield f"Run {command} for the {counted(failed_calls, 'answer')} that it did not get."
     logged = logs_of(snapshot).topics
-    if behind := sorted({run for run, t in snapshot.unasked if run in snapshot.systems and t not in logged}):
+    if behind := sorted({run for run, t in snapshot.unasked if run in runs and t not in logged}):
         yield f"Run `assay answer` for the topics that have not been put to {named(behind)}."
-    if failed_rows := len(snapshot.unfinished) - failed_calls:
+    if failed_rows := sum(run not in snapshot.systems for run, _ in snapshot.unfinished):
         yield f"Get answers for the {counted(failed_rows, 'row')} with an error, and add them."
     if label_set:
         failed = counted(len(label_set.failures), "item")

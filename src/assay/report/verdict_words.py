@@ -4,6 +4,7 @@ import shlex
 from collections.abc import Iterator
 from dataclasses import replace
 
+from assay.data.releases import versions_by_system
 from assay.data.snapshot import PEOPLE
 from assay.data.units import unit_of
 from assay.report.comparison import Comparison, on_looks
@@ -69,8 +70,22 @@ def _alone(findings: Findings) -> Verdict:
         if is_only_choice
         else "Add a second run, and run `assay eval STUDY` again."
     )
+    if not is_only_choice and any(version.system for version in findings.snapshot.versions.values()):
+        second = "Change the system, and run `assay eval` again."
     step, *later = [*remedies(findings)] or [second]
     return Verdict(headline, step=step, cautions=[*left_out(findings, scored), *later])
+
+
+def _fallen_version(findings: Findings, comparison: Comparison) -> tuple[str, str] | None:
+    """Return an earlier version that is ahead of its system's newest, and that one. A team must hear of this first."""
+    for system, (*earlier, newest) in versions_by_system(findings.snapshot).items():
+        for run in (
+            run for run in findings.contenders if system and run in earlier and newest in findings.contenders
+        ):
+            pair = comparison.pair(run, newest)
+            if run in (pair.better, pair.provisional):
+                return run, newest
+    return None
 
 
 class _Contest:
@@ -81,6 +96,9 @@ class _Contest:
         self._leader, self._rivals = findings.contenders[0], findings.rivals
         # The verdict is as weak as the leader's weakest pair.
         self._rival = min(self._rivals or findings.contenders[1:], key=self._is_provisionally_behind)
+        self._fallen = None if comparison.winner else _fallen_version(findings, comparison)
+        if self._fallen:
+            (self._leader, self._rival), self._rivals = self._fallen, []
         self._pair = comparison.pair(self._leader, self._rival)
         self._aspects = comparison.on_each_measure(self._pair)
         shown = {rubric: findings.label_sets[rubric] for rubric in findings.scoring.label_sets}
@@ -141,6 +159,9 @@ class _Contest:
         if self._check and (headline := self._sampled_headline(self._check)):
             is_settled = self._check.is_corrected and self._check.comparison.winner
             return Verdict(headline, "Go by people's labels." if is_settled else NOT_YET)
+        if self._fallen and pair.better:
+            headline = f"The newest version, {rival}, is worse than {leader} on {both_names(pair.measure)}."
+            return Verdict(headline, f"Do not ship {rival}.", self._sureness_of_win())
         if comparison.unscored and not self._rivals:
             return Verdict(
                 f"There is no verdict yet {on}: {leader} is better than the other runs that have a score, but "
@@ -284,7 +305,7 @@ class _Contest:
         if self._is_corrected or self._by() or self._pair.is_unpaired:
             return ""
         count = labels_needed(snapshot.whole, runs, self._scoring.deciding)
-        chosen = [] if snapshot.runs == snapshot.whole.runs else ["--pair", *runs]
+        chosen = [] if snapshot.runs == snapshot.whole.runs and not self._fallen else ["--pair", *runs]
         command = shlex.join(["assay", "confirm", "STUDY", *chosen, *self._named_measure()])
         return f"{verb} it by checking at least {counted(count, 'item')}: `{command}`." if count else ""
 

@@ -10,8 +10,8 @@ from assay.data.formats.row import NOTHING, Row, column_name
 from assay.data.formats.topics_and_passages import read_keys, read_yes_or_no
 from assay.errors import AssayError, Place
 from assay.progress import log, warn_of_row
-from assay.project_file import check_keys
 from assay.records import Check
+from assay.settings.project_file import check_keys
 from assay.text.checks import compiled
 
 _JSON_STRING = re.compile(r'"(?:[^"\\\x00-\x1f]|\\["\\/bfnrt]|\\u[0-9a-fA-F]{4})*+"')

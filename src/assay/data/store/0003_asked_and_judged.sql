@@ -69,3 +69,9 @@ CREATE TABLE looks (
     selection TEXT PRIMARY KEY,
     record BLOB NOT NULL
 );
+
+-- The answers to questions that have left a project's files.
+CREATE TABLE set_aside (
+    question TEXT PRIMARY KEY,
+    record TEXT NOT NULL
+);

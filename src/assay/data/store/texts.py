@@ -7,12 +7,12 @@ from typing import Any, Generic, TypeVar
 import msgspec
 
 from assay.data.store.database import Database
-from assay.records import Answer, Claim, ItemId, Passage, Ranking, RunOrigin, Topic, Version
+from assay.records import Answer, Claim, ItemId, Passage, Ranking, RunOrigin, SetAside, Topic, Version
 from assay.rubrics import Rubric
 
 ANSWERING = "answers"  # what systems under test are filed under, among the sources
 
-R = TypeVar("R", Topic, Passage, Answer, Ranking, Rubric, RunOrigin, Version)
+R = TypeVar("R", Topic, Passage, Answer, Ranking, Rubric, RunOrigin, Version, SetAside)
 
 
 class Shelf(Generic[R]):
@@ -69,6 +69,7 @@ ANSWERS = Shelf("answers", Answer, "run", "topic")
 RANKINGS = Shelf("rankings", Ranking, "run", "topic")
 SYSTEMS = Shelf("systems", RunOrigin, "run")
 VERSIONS = Shelf("versions", Version, "run")
+SET_ASIDE_ANSWERS = Shelf("set_aside", SetAside, "question")
 RUBRICS = Shelf("rubrics", Rubric, "name")
 
 

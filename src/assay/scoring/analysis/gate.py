@@ -108,16 +108,16 @@ def _findings(snapshot: Snapshot, scoring: Scoring, measure: Measure, rules: Gat
             topics = topics_of(snapshot, within, baseline)
             is_whole = len(topics) == len(within.topics) or within.is_unpaired(rules.run, baseline)
             shared = within if is_whole else grid_on(snapshot, scoring, measure, topics)
-            found.append(_against(shared, rules, baseline, part, len(within.topics), has_gaps=bool(gaps)))
+            found.append(_against(shared, rules, baseline, part, within, has_gaps=bool(gaps)))
     if is_main and rules.must_pass:
         found.append(Finding(_must_pass(snapshot, grid, rules)))
     return found
 
 
 def _against(
-    grid: Grid, rules: GateRules, baseline: str, part: Slice | None, total: int, *, has_gaps: bool
+    grid: Grid, rules: GateRules, baseline: str, part: Slice | None, whole: Grid, *, has_gaps: bool
 ) -> Finding:
-    """Hold the run to its baseline or the release. `grid` has that one's topics, of `total` in the study or `part`."""
+    """Hold the run to its baseline or the release. `grid` has that one's topics, and `whole` all those of `part`."""
     role = rules.references[baseline]
     scores = {score.run_id: score.value for score in grid.mean_scores()}
     if scores.get(rules.run) is None or scores.get(baseline) is None:
@@ -132,8 +132,10 @@ def _against(
     detail, words = f"{own}, against {other} for {baseline}", _in_words(grid, fall, max_drop)
     if fall.pair.is_unpaired:
         detail += ON_DIFFERENT_QUESTIONS
-    elif (shared := grid.shared_topics(rules.run, baseline)) < total:
+    elif (shared := grid.shared_topics(rules.run, baseline)) < len(whole.topics):
         detail += f", compared on the {counted(shared, 'topic')} that both have a score for"
+        overall = value_text(grid.measure, whole.means()[0][whole.runs.index(rules.run)])
+        detail += f" ({overall} on all of its own)" if overall != own else ""
     has_fallen = (fall.seen or 0) > TIE if fall.pair.is_unpaired else fall.pair.losses
     # Else a facet with one rare value, or checks on a few topics, would fail every run.
     if (

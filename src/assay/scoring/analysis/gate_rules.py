@@ -4,7 +4,7 @@ import math
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
-from assay.data.releases import earlier_versions, run_named, unchanged_release
+from assay.data.releases import earlier_versions, incomplete_runs, run_named, unchanged_release
 from assay.data.snapshot import Snapshot
 from assay.errors import AssayError
 from assay.scoring.measures import deciding_measures, find_measure
@@ -96,9 +96,10 @@ def gate_rules(
 
 
 def _earlier(snapshot: Snapshot, run: str, release: str | None) -> list[str]:
-    """Return the run's earlier versions, from the release on."""
-    earlier = earlier_versions(snapshot, run)
-    return earlier[earlier.index(release) :] if release in earlier else earlier
+    """Return the run's complete earlier versions, from the release on."""
+    versions, incomplete = [*earlier_versions(snapshot, run), run], incomplete_runs(snapshot)
+    since = versions[versions.index(release) if release in versions else 0 : -1]
+    return [version for version in since if version not in incomplete]
 
 
 def _by_measure(snapshot: Snapshot, limits: Limits, names: list[str]) -> dict[str, float]:

@@ -1,7 +1,7 @@
 """Where a measure changed over a series of versions. docs/versions.md has the method."""
 
 from collections.abc import Sequence
-from itertools import combinations
+from itertools import combinations, compress
 from typing import NamedTuple
 
 import numpy as np
@@ -25,6 +25,7 @@ class ChangePoint(NamedTuple):
     old: float  # the mean score at each level
     new: float
     is_worse: bool
+    is_exact: bool  # `before` and `began` alone differ significantly; else the place is an estimate
     topics: list[str]  # those that moved the same way, the furthest first
 
 
@@ -81,15 +82,27 @@ def _is_one_slide(one: _Stretch, other: _Stretch) -> bool:
 
 
 def _located(grid: Grid, runs: list[str], stretch: _Stretch) -> ChangePoint:
-    """Describe the one change among these runs, on the topics that they all have, if they share any."""
-    rows = [grid.runs.index(run) for run in runs]
-    is_shared = ~np.isnan(grid.values[rows]).any(0)
+    """Describe the one change among these runs, on the topics that the stretch's two ends share, if they share any.
+
+    A run that was not asked all of those topics is passed over.
+    """
+    rows, ends = np.array([grid.runs.index(run) for run in runs]), [stretch.first, stretch.last]
+    is_shared = ~np.isnan(grid.values[rows[ends]]).any(0)
+    is_kept = np.ones(len(rows), bool) if grid.unasked is None else ~(grid.unasked[rows] & is_shared).any(1)
+    is_adjacent, (first, last) = stretch.last - stretch.first == 1, is_kept.cumsum()[ends] - 1
+    rows, runs, stretch = (
+        rows[is_kept],
+        list(compress(runs, is_kept)),
+        stretch._replace(first=first, last=last),
+    )
     values = np.where(is_shared, grid.values[rows], np.nan)
     is_partial = is_shared.any() and not is_shared.all()
     scores = grid.with_values(values).means()[0] if is_partial else grid.means()[0][rows]
+    scores = np.where(np.isnan(scores), grid.means()[0][rows], scores)
     sign = 1 if stretch.is_worse == grid.lower_is_better else -1
     before, ended = _best_fit(sign * scores, stretch)
-    moves = np.nan_to_num(sign * (values[ended:].mean(0) - values[: before + 1].mean(0)))
+    known = np.ma.masked_invalid(values)
+    moves = sign * (known[ended:].mean(0) - known[: before + 1].mean(0)).filled(0)
     # Each move weighs by its size in the typical one, so that the noise of other topics counts for little.
     typical = np.average(moves, weights=moves.clip(0)) if moves.max() > TIE else np.inf
     hit = [at for at in np.argsort(-moves, kind="stable") if moves[at] > typical / 2]
@@ -99,6 +112,7 @@ def _located(grid: Grid, runs: list[str], stretch: _Stretch) -> ChangePoint:
         float(scores[: before + 1].mean()),
         float(scores[ended:].mean()),
         stretch.is_worse,
+        is_adjacent,
         [grid.topics[at] for at in hit],
     )
 

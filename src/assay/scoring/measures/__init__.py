@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Collection
+from difflib import get_close_matches
 
 from assay.data.snapshot import Snapshot
 from assay.data.units import unit_of
@@ -114,8 +115,9 @@ def find_measure(name: str, snapshot: Snapshot) -> Measure:
         name, snapshot.relevance.name
     ):
         return measure
+    nearest = "".join(f"Did you mean {known}? " for known in get_close_matches(name, named, 1))
     raise AssayError(
-        f"There is no measure named {name!r}. Choose from {', '.join(named)}, "
+        f"There is no measure named {name!r}. {nearest}Choose from {', '.join(named)}, "
         "or a retrieval measure such as nDCG@20, P@10, RR or AP."
     )
 

@@ -11,6 +11,8 @@ from msgspec.structs import asdict, replace
 
 from assay.data.formats.failed_calls import CALL_ERROR
 from assay.data.formats.topic_index import is_same_question
+from assay.data.held_out import held_out_topics
+from assay.data.releases import is_past
 from assay.data.snapshot import Snapshot
 from assay.data.store.calls import add_call, as_sent, largest_overrun, refusals
 from assay.data.store.changes import Deed, recording
@@ -82,25 +84,27 @@ def answer_study(snapshot: Snapshot, system: AnySystem, run: str, asking: Asking
     check_run_name(run)
     settings = _settings(snapshot, asking) | system.settings()
     runs = [repeat_name(run, number) for number in range(1, asking.repeats + 1)]
-    records = [
-        RunOrigin(name, settings) if asking.again else _origin(snapshot, name, settings, asking.keep)
-        for name in runs
-    ]
+    version = _version(snapshot, run, settings, asking)
+    try:
+        records = [
+            RunOrigin(name, settings) if asking.again else _origin(snapshot, name, settings, asking.keep)
+            for name in runs
+        ]
+    except AssayError as error:
+        if not asking.system:
+            raise
+        raise AssayError(
+            f"{asking.system} has changed since {run} began, so {run} cannot be carried on. Make a new version."
+        ) from error
     if isinstance(system, ChatSystem):
         system.client.do_without(refusals(snapshot.db, settings))
     outdated = with_repeats(run, snapshot.runs) if asking.again else []
-    if snapshot.release in outdated:
-        raise AssayError(f"{run} is pinned as the release, so its answers stay. Name a new run with --run.")
-    version = version_now(run, asking.system, settings, asking.details, snapshot.db.path)
-    if not asking.again and any(name == run for name, _ in snapshot.answers):
-        begun = VERSIONS.get(snapshot.db, run) or Version(run)
-        version = replace(begun, details=begun.details | version.details)
     with (
         recording(snapshot.db, Deed("answer", f"{run} with {settings['system']}")) as deed,
         own_changes_ignored(system.function) if isinstance(system, Function) else nullcontext(),
     ):
         answered = kept = 0
-        failures: list[Failure] = []
+        failures: list[tuple[str, Failure]] = []
         for record in records:
             topics = [
                 t
@@ -114,16 +118,42 @@ def answer_study(snapshot: Snapshot, system: AnySystem, run: str, asking: Asking
             answered += len(tasks) - len(failed)
             kept += len(snapshot.topics) - len(tasks)
             failures += failed
+        if stored := VERSIONS.get(snapshot.db, run):
+            VERSIONS.put(snapshot.db, [replace(stored, is_interrupted=False)])
         deed.outcome = str(result := Answered(run, answered, kept, len(failures)))
     if failures:
         retry = "The same command, without --again," if asking.again else "The same command"
         retry = "`assay eval --resume`" if asking.system else retry
         log.warning(
-            f"{counted(len(failures), 'topic')} failed. {retry} tries those again. {failures[0].message}"
+            f"{counted(len(failures), 'topic')} failed. {retry} tries those again. {_cause(snapshot, failures)}"
         )
-    elif not answered:
+    elif not (answered or asking.system):
         log.info("Nothing was asked. If the system has changed since, give --again.")
     return result
+
+
+def _version(snapshot: Snapshot, run: str, settings: dict[str, Any], asking: Asking) -> Version:
+    """Return what is recorded of the run. The release and a system's older versions are not today's system."""
+    version = version_now(run, asking.system, settings, asking.details, snapshot.db.path)
+    if asking.again and run == snapshot.release:
+        raise AssayError(f"{run} is pinned as the release, so its answers stay. Name a new run with --run.")
+    if not asking.again and any(name == run for name, _ in snapshot.answers):
+        lacks_some = any((run, topic) not in snapshot.answers for topic in snapshot.topics)
+        if lacks_some and is_past(snapshot, run) and not asking.keep:
+            raise AssayError(
+                f"{run} is the release or an older version, and the system may have changed since. Make a new "
+                "version; or, if the system is still the same, run `assay answer` with --keep."
+            )
+        begun = VERSIONS.get(snapshot.db, run) or Version(run)
+        version = replace(begun, details=begun.details | version.details)
+    return replace(version, is_interrupted=True)
+
+
+def _cause(snapshot: Snapshot, failures: Sequence[tuple[str, Failure]]) -> str:
+    """Return the first failure's message, unless that might quote a held-out question."""
+    held_out = held_out_topics(snapshot)
+    messages = (failure.message for topic, failure in failures if topic not in held_out)
+    return next(messages, f"They are held out, and the cause is: {failures[0][1].cause}.")
 
 
 def _answer_all(
@@ -133,8 +163,8 @@ def _answer_all(
     version: Version,
     tasks: Sequence[AnswerTask],
     outdated: list[str],
-) -> list[Failure]:
-    """The `outdated` runs go only once the system has replied, and that list is then emptied."""
+) -> list[tuple[str, Failure]]:
+    """Return the topics that failed. The `outdated` runs go at the first reply, and that list is then emptied."""
     db, run, failures = snapshot.db, record.run, []
     source = JudgeVersion(f"run {run}", ANSWERING, True, record.settings)
     spent: dict[str, Usage] = {}  # by topic, over all its attempts
@@ -165,7 +195,7 @@ def _answer_all(
                         db,
                         [Answer(run, task.topic, (), columns={CALL_ERROR: outcome.message or outcome.cause})],
                     )
-                    failures.append(outcome)
+                    failures.append((task.topic, outcome))
                 elif outcome is not None and not _was_reworded(db, task):
                     _store(db, outcome, spent[task.topic], is_ranking=run != record.settings.get("ranking"))
             advance(outcome is not None)

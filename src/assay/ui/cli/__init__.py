@@ -29,10 +29,8 @@ from assay.ui.cli import (
     serve,
     statistics,
 )
-from assay.ui.cli.options import PROJECT_FILE
+from assay.ui.cli.options import BAD_INPUT, INTERRUPTED, PROJECT_FILE, UNFINISHED
 from assay.wording import without_controls
-
-UNFINISHED, BAD_INPUT, INTERRUPTED = 1, 2, 130
 
 
 class _InOrder(click.Group):

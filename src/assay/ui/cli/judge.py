@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from assay.errors import Stopped
 from assay.progress import log
 from assay.ui.cli import options
 
@@ -123,12 +124,16 @@ def evaluate(
         return 0
     settings |= {"report": report or True, "mask_names": mask_names}
     if project:
-        asks_all = resume or not click.get_current_context().meta[options.NAMES_STUDY]
-        return _show(
-            project.evaluate(
-                systems=systems or (None if asks_all else ()), resume=resume, inputs=inputs, **settings
-            )
-        )
+        is_asked = resume or not click.get_current_context().meta[options.NAMES_STUDY]
+        chosen = systems or (None if is_asked else ())
+        try:
+            return _show(project.evaluate(systems=chosen, resume=resume, inputs=inputs, **settings))
+        except (KeyboardInterrupt, Stopped) as stop:
+            if not (project.main_system and chosen != ()):
+                raise
+            cause = str(stop) or "Stopped."
+            log.error(f"{cause} What was done is kept. To carry on with no new version, give --resume.")
+            return options.UNFINISHED if isinstance(stop, Stopped) else options.INTERRUPTED
     added = study.add(**inputs)
     if added.total() or any(added.removed.values()):
         log.info(added)

@@ -16,6 +16,7 @@ if TYPE_CHECKING:
 
 F = TypeVar("F", bound=Callable[..., Any])
 
+UNFINISHED, BAD_INPUT, INTERRUPTED = 1, 2, 130  # exit statuses
 PROJECT_FILE = "assay.toml"  # in the place of STUDY, it stands for the project's
 NAMES_STUDY = "assay.names_study"  # whether the command line did, among the context's `meta`
 

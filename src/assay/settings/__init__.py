@@ -10,7 +10,7 @@ from msgspec import Meta, Struct
 from platformdirs import user_cache_path
 
 from assay.errors import AssayError
-from assay.project_file import FILE, ProjectKeys, check_keys, converted, read_file
+from assay.settings.project_file import FILE, ProjectKeys, check_keys, converted, read_file
 
 CACHE_WRITE_MARKUP = 1.25  # on the input price, as OpenAI charges
 

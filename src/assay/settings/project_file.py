@@ -5,10 +5,10 @@ import tomllib
 from collections.abc import Collection, Iterable, Mapping
 from difflib import get_close_matches
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Annotated, Any, TypeVar
 
 import msgspec
-from msgspec import Struct
+from msgspec import Meta, Struct
 
 from assay.errors import AssayError
 from assay.wording import some
@@ -30,7 +30,7 @@ class SystemTable(Struct):
     attribute: bool | None = None
     max_tokens: int | None = None
     max_open_tokens: int | None = None
-    repeats: int | None = None
+    repeats: Annotated[int, Meta(ge=1)] | None = None
     details: dict[str, str | int | float | bool] | None = None
 
 
@@ -81,7 +81,7 @@ class ProjectKeys(InputKeys):
 
     study: str = "study.db"
     rubrics: Texts = []
-    systems: dict[str, str | dict[str, Any]] = {}
+    systems: dict[str, Any] = {}
     checks: dict[str, Any] = {}
     gate: dict[str, Any] = {}
 
