@@ -123,8 +123,8 @@ class Project:
             also = listed(choices.pop("also", self.rubrics))
             with closing(Database(study.path)) as db:
                 snapshot = Snapshot(db)
-                for rubric in (rubric for rubric in also if rubric != "all"):
-                    snapshot.rubric(rubric)  # a fault in it must show before answers are paid for
+                for given in (given for given in also if given != "all"):
+                    snapshot.rubric(given)  # a fault in it must show before answers are paid for
                 newest = {name: runs[-1] for name, runs in versions_by_system(snapshot).items() if resume}
             failed = sum(self._ask(study, name, run or newest.get(name)) for name in asked)
             evaluation = study.evaluate(also=also, **choices)
