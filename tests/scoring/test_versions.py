@@ -137,6 +137,7 @@ def test_logs_of_different_questions_have_a_trend_too():
     [
         ("timestamp", ["2027-03-01T09:00:00+05:00", "2027-03-01 05:00", "2027-03-02"]),
         ("date", ["2026-12-31", "2027-01-02", "2027-02-01"]),
+        ("date", ["25/11/2026", "2026/12/03", "4 Dec 2026 10:00"]),
         ("created_at", [1798761600, 1798761601000, 1798761602.5]),
     ],
 )
@@ -150,6 +151,8 @@ def test_other_runs_go_by_when_they_were_added_and_then_by_their_numbers():
     study = quiz_study(version("z", 0, topics=6, date="1/2/2027"), together, version("a", 0, topics=6))
     assert order(study) == ["z", "v2", "v9", "v10", "a"]
     assert '"1/2/2027" is no time that assay can read' in " ".join(study.trend().notes)
+    with pytest.raises(AssayError, match="Which run is the newest is not known"):
+        study.gate()
     study.add(answers=together)
     study.rename("z", "y")
     assert order(study) == ["y", "v2", "v9", "v10", "a"]

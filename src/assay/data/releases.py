@@ -7,7 +7,7 @@ from assay.data.snapshot import Snapshot
 from assay.data.store.changes import Deed, recording
 from assay.data.store.texts import pinned_release, set_pinned_release
 from assay.data.texts import StudyTexts
-from assay.data.versions import without_numbers
+from assay.data.versions import unread_time, without_numbers
 from assay.errors import AssayError, check_runs
 from assay.progress import log
 from assay.records import digest_of, with_repeats
@@ -68,8 +68,10 @@ def versions_by_system(study: StudyTexts) -> dict[str, list[str]]:
 
 def is_history(study: StudyTexts, runs: Sequence[str]) -> bool:
     """Return whether the runs' order is known: each has its own time, or their names differ only in numbers."""
-    times = {study.versions[run].time for run in runs}
-    return len(times) == len(runs) or len(set(map(without_numbers, runs))) == 1
+    versions = [study.versions[run] for run in runs]
+    is_timed = len({version.time for version in versions}) == len(runs)
+    is_numbered = len(set(map(without_numbers, runs))) == 1
+    return (is_timed or is_numbered) and not any(map(unread_time, versions))
 
 
 def next_version(study: StudyTexts, system: str) -> str:

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable, Sequence
 from datetime import UTC, datetime
 
+from dateutil import parser
 from msgspec.structs import replace
 
 from assay.data.formats.failed_calls import CALL_ERROR
@@ -52,7 +53,12 @@ def without_numbers(run: str) -> str:
     return re.sub(r"[0-9]+", "0", run)
 
 
-def is_time_column(name: str) -> bool:
+def unread_time(version: Version) -> str | None:
+    """Return what the run's rows give as its time, if that could not be read."""
+    return next((text for name, text in version.details.items() if _is_time_column(name)), None)
+
+
+def _is_time_column(name: str) -> bool:
     return column_name(name) in (*TIMES, *_DATES)
 
 
@@ -65,7 +71,7 @@ def _with_columns(version: Version, answers: Sequence[Answer]) -> Version:
     for path, text in answers[0].columns.items():
         name, texts = facet_name(path), {answer.columns.get(path, "") for answer in answers}
         own_times = []
-        if is_time_column(name) and (len(texts) == 1 or column_name(name) in TIMES):
+        if _is_time_column(name) and (len(texts) == 1 or column_name(name) in TIMES):
             own_times = list(filter(None, map(_time_in, texts)))
             times += own_times
         if len(texts) == 1 and column_name(name) in COMMITS:
@@ -77,12 +83,18 @@ def _with_columns(version: Version, answers: Sequence[Answer]) -> Version:
 
 
 def _time_in(text: str) -> str:
-    """Read ISO 8601, or seconds or milliseconds since 1970. Return nothing for other text, such as 1/2/2027."""
+    """Read a date, perhaps with a time; or seconds or milliseconds since 1970. Return nothing if it is in doubt."""
     try:
         if re.fullmatch(r"[0-9]+(?:\.[0-9]+)?", text) and float(text) >= _EARLIEST_SECONDS:
             seconds = float(text) / (1000 if float(text) >= _EARLIEST_MILLISECONDS else 1)
             return _in_utc(datetime.fromtimestamp(seconds, UTC))
-        return _in_utc(datetime.fromisoformat(text))
+        if re.match(r"[0-9]{4}-[0-9]{2}-", text):
+            return _in_utc(datetime.fromisoformat(text.removesuffix(" UTC")))
+        # The two readings differ for 1/2/2027, and for text that lacks a year, a month or a day.
+        is_year_first = bool(re.match(r"[0-9]{4}", text))
+        one = parser.parse(text, default=datetime(2000, 1, 1))
+        other = parser.parse(text, default=datetime(2004, 3, 2), dayfirst=not is_year_first)
+        return _in_utc(one) if one == other else ""
     except (ValueError, OverflowError, OSError):
         return ""
 

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 from assay.data.held_out import held_out_topics
 from assay.data.releases import is_history, versions_by_system
 from assay.data.snapshot import Snapshot
-from assay.data.versions import is_time_column
+from assay.data.versions import unread_time
 from assay.records import Score, Version
 from assay.report.leaderboard import attribution
 from assay.report.results import Result
@@ -185,7 +185,7 @@ class Trend(Result):
         )
         versions = [version for series in self.series for version in series.versions]
         for version in versions:
-            if unread := next((text for name, text in version.details.items() if is_time_column(name)), None):
+            if unread := unread_time(version):
                 yield (
                     f"{version.run} goes by when it was added, as {quoted(unread)} is no time that assay can read. "
                     "Write times as 2027-01-31 or 2027-01-31T14:30Z."
