@@ -110,6 +110,7 @@ def test_flags_override_the_file(project, assay):
         ("Grade", "floor"),
         ("Correct", "must pass"),
     }
+    assert "'v1.0' already" in assay("eval", "--run", "v1.0", status=2).err
     assert runs_of(assay) == ["v1.0"]
     assay("eval", "--topics", write("more.csv", "id,question,ground_truth\nu,Which is number 99?,key\n"))
     assert project.study.status().counts["topic"] == 13
@@ -232,12 +233,13 @@ def correct(project, run):
 )
 def test_questions_that_return_have_their_answers_again(project, assay, meanwhile):
     assay("eval")
+    project.study.add(answers=[{"id": f"t{at}", "answer": "right"} for at in range(12)], run="rival")
     write("questions.csv", meanwhile), set_bot(wrong=8), assay("eval")
     assay("rename", "bot-1", "launch")
     if "What" in meanwhile:
         assert "launch, has answered none of the present questions" in assay("gate", status=2).err
     write("questions.csv", QUESTIONS), assay("eval")
-    assert correct(project, "launch") == (1, 12)
+    assert correct(project, "launch") == correct(project, "rival") == (1, 12)
     assert (project.gate().verdict, project.gate().release) == ("worse", "launch")
 
 

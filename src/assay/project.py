@@ -126,6 +126,8 @@ class Project:
                 for given in (given for given in also if given != "all"):
                     snapshot.rubric(given)  # a fault in it must show before answers are paid for
                 newest = {name: runs[-1] for name, runs in versions_by_system(snapshot).items() if resume}
+                if run in snapshot.runs and not resume:
+                    raise AssayError(f"There is a run named {run!r} already. Give another name, or --resume.")
             failed = sum(self._ask(study, name, run or newest.get(name)) for name in asked)
             evaluation = study.evaluate(also=also, **choices)
         return replace(evaluation, failed=evaluation.failed + failed)
@@ -161,10 +163,8 @@ class Project:
     def _add(self, study: Study, overrides: Mapping[str, Any]) -> None:
         """Add the inputs. What has left the project's files since the last time leaves the study."""
         with closing(Database(study.path if study.path.exists() else None)) as db:
-            before, ended = (
-                Snapshot(db).published,
-                {name: _UNSET[name] for name in setting(db, "project_keys", [])},
-            )
+            before = Snapshot(db).published
+            ended = {name: _UNSET[name] for name in setting(db, "project_keys", [])}
         is_followed = "topics" in self.inputs and "topics" not in overrides
         exact: dict[str, Any] = {"replace": "topics"} if is_followed else {}
         added = study.add(**ended | exact | self.inputs | dict(overrides))

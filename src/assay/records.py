@@ -234,12 +234,12 @@ class Version(Struct, frozen=True, omit_defaults=True):
 
 
 class SetAside(Struct, frozen=True):
-    """What versions had for a question that has left a project's files, kept in case it comes back."""
+    """What runs had for a question that has left a project's files, kept in case it comes back."""
 
     question: str  # a digest of its id and wording
     cells: tuple[
         tuple[str, Answer, Ranking | None], ...
-    ]  # each with its version's time, which outlasts a renaming
+    ]  # each with its run's time, which outlasts a renaming
 
 
 def repeat_name(run: str, number: int) -> str:

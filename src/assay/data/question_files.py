@@ -46,15 +46,14 @@ def follow_question_files(db: Database, before: Mapping[str, Topic], listed: Col
 
 
 def _set_aside(study: StudyTexts, topics: list[Topic], gone: set[str]) -> str:
-    versions = [version for version in VERSIONS.all(study.db) if version.system]
+    times, ids = _times(study), {topic.id for topic in topics}
     for topic in topics:
         cells = tuple(
-            (version.time, answer, RANKINGS.get(study.db, version.run, topic.id))
-            for version in versions
-            if (answer := study.stored_answers.get((version.run, topic.id)))
+            (time, answer, RANKINGS.get(study.db, run, topic.id))
+            for run, time in times.items()
+            if (answer := study.stored_answers.get((run, topic.id)))
         )
         SET_ASIDE_ANSWERS.put(study.db, [SetAside(_key(topic), cells)])
-    ids = {topic.id for topic in topics}
     answers, rankings = (
         [(run, id) for run, id in cells if id in ids] for cells in (study.stored_answers, study.rankings)
     )
@@ -64,17 +63,25 @@ def _set_aside(study: StudyTexts, topics: list[Topic], gone: set[str]) -> str:
 
 
 def _bring_back(study: StudyTexts, topics: list[Topic]) -> None:
-    runs = {version.time: version.run for version in VERSIONS.all(study.db) if version.system}
     kept = filter(None, (SET_ASIDE_ANSWERS.get(study.db, _key(topic)) for topic in topics))
-    cells = [
-        (runs[time], answer, ranking) for one in kept for time, answer, ranking in one.cells if time in runs
-    ]
+    times = _times(study)
+    by_time = {version.time: version.run for version in VERSIONS.all(study.db) if version.system}
+    cells = []
+    for time, answer, ranking in (cell for one in kept for cell in one.cells):
+        # A name that has gone to another run has another time.
+        run = answer.run if times.get(answer.run) == time else by_time.get(time)
+        if run and (run, answer.topic) not in study.stored_answers:
+            cells.append((run, answer, ranking))
     outcome = f"Brought back {counted(len(cells), 'answer')} to questions that have returned."
     with recording(study.db, Deed("add", "earlier answers", outcome)):
         ANSWERS.put(study.db, (replace(answer, run=run) for run, answer, _ in cells))
         RANKINGS.put(study.db, (replace(ranking, run=run) for run, _, ranking in cells if ranking))
     if cells:
         log.info(outcome)
+
+
+def _times(study: StudyTexts) -> dict[str, str]:
+    return dict.fromkeys(study.runs, "") | {version.run: version.time for version in VERSIONS.all(study.db)}
 
 
 def _key(topic: Topic) -> str:
