@@ -10,6 +10,8 @@ from assay.errors import AssayError
 from assay.scoring.measures import deciding_measures, find_measure
 from assay.wording import some
 
+MOST_EARLIER = 30  # versions among which a baseline is chosen, as each takes a test
+
 Limits = float | Mapping[str, float] | None
 """One number, or a number for each of some measures."""
 
@@ -96,10 +98,10 @@ def gate_rules(
 
 
 def _earlier(snapshot: Snapshot, run: str, release: str | None) -> list[str]:
-    """Return the run's complete earlier versions, from the release on."""
+    """Return the run's latest complete versions, from the release on."""
     versions, incomplete = [*earlier_versions(snapshot, run), run], incomplete_runs(snapshot)
     since = versions[versions.index(release) if release in versions else 0 : -1]
-    return [version for version in since if version not in incomplete]
+    return [version for version in since if version not in incomplete][-MOST_EARLIER:]
 
 
 def _by_measure(snapshot: Snapshot, limits: Limits, names: list[str]) -> dict[str, float]:
