@@ -168,7 +168,7 @@ class Project:
         is_followed = "topics" in self.inputs and "topics" not in overrides
         exact: dict[str, Any] = {"replace": "topics"} if is_followed else {}
         added = study.add(**ended | exact | self.inputs | dict(overrides))
-        if added.total() or any(added.removed.values()):
+        if added.has_changes:
             log.info(added)
         with closing(Database(study.path)) as db, only_job(study.path), db.transaction():
             set_setting(db, "project_keys", sorted(_UNSET.keys() & self.inputs.keys()))

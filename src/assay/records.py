@@ -237,9 +237,8 @@ class SetAside(Struct, frozen=True):
     """What runs had for a question that has left a project's files, kept in case it comes back."""
 
     question: str  # a digest of its id and wording
-    cells: tuple[
-        tuple[str, Answer, Ranking | None], ...
-    ]  # each with its run's time, which outlasts a renaming
+    # Each has its run's time, which outlasts a renaming.
+    cells: tuple[tuple[str, Answer, Ranking | None], ...]
 
 
 def repeat_name(run: str, number: int) -> str:
@@ -247,14 +246,15 @@ def repeat_name(run: str, number: int) -> str:
     return run if number == 1 else f"{run}~{number}"
 
 
-def is_repeat(run: str, runs: Collection[str]) -> bool:
-    first, _, number = run.rpartition("~")
-    return number.isdigit() and first in runs
+def repeated_run(name: str) -> str | None:
+    """Return the run that a run of this name would repeat, if the name is that of a repeat."""
+    run, _, number = name.rpartition("~")
+    return run if re.fullmatch("[0-9]+", number) and run else None
 
 
 def with_repeats(run: str, runs: Iterable[str]) -> list[str]:
     """`run`, and those of `runs` that repeat it."""
-    return [run, *(name for name in runs if re.fullmatch(rf"{re.escape(run)}~[0-9]+", name))]
+    return [run, *(name for name in runs if repeated_run(name) == run)]
 
 
 class Nugget(Struct, frozen=True):

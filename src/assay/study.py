@@ -234,7 +234,7 @@ class Study:
                 domain,
                 run,
                 columns or {},
-                replace is True,
+                bool(replace) and replace != "topics",
                 relevance_scale,
                 sample,
                 replace == "topics",
@@ -274,7 +274,7 @@ class Study:
             if settings["hold_out"]:
                 log.info(check_held_out(Snapshot(db)))
             added["passages"] += pull(Snapshot(db))
-            deed.outcome = str(added) if added.total() or any(added.removed.values()) else "Changed settings."
+            deed.outcome = str(added) if added.has_changes else "Changed settings."
             return added
 
     def remove(self, runs: Names = (), topics: Names = ()) -> str:

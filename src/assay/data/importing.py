@@ -67,6 +67,10 @@ class Added(Counter[str]):
     removed: Mapping[str, int] = MappingProxyType({})
     topic_ids: Collection[str] = ()  # of all the topics that were given, changed or not
 
+    @property
+    def has_changes(self) -> bool:
+        return bool(self.total() or any(self.removed.values()))
+
     def __str__(self) -> str:
         sentences = [
             f"{verb} {', '.join(parts)}."

@@ -63,7 +63,9 @@ def _set_aside(study: StudyTexts, topics: list[Topic], gone: set[str]) -> str:
 
 
 def _bring_back(study: StudyTexts, topics: list[Topic]) -> None:
-    kept = filter(None, (SET_ASIDE_ANSWERS.get(study.db, _key(topic)) for topic in topics))
+    kept = list(filter(None, (SET_ASIDE_ANSWERS.get(study.db, _key(topic)) for topic in topics)))
+    if not kept:
+        return
     times = _times(study)
     by_time = {version.time: version.run for version in VERSIONS.all(study.db) if version.system}
     cells = []

@@ -10,7 +10,7 @@ from assay.data.texts import StudyTexts
 from assay.data.versions import unread_time, without_numbers
 from assay.errors import AssayError, check_runs
 from assay.progress import log
-from assay.records import digest_of, with_repeats
+from assay.records import digest_of, repeated_run
 from assay.wording import counted, some
 
 
@@ -31,8 +31,10 @@ def pin(study: StudyTexts, name: str | None) -> str:
 def unchanged_release(study: StudyTexts) -> str | None:
     """Return the release, unless its answers were replaced. That would move it without anyone's decision."""
     run, pinned = pinned_release(study.db)
+    if run is None:
+        return None
     held = _digests(study, run)
-    if run and not held:
+    if not held:
         raise AssayError(
             f"The release, {run}, has answered none of the present questions. Read the newest version's answers, "
             "and pin it with `assay pin STUDY`."
@@ -82,9 +84,10 @@ def next_version(study: StudyTexts, system: str) -> str:
 
 def pin_if_first(study: StudyTexts, run: str) -> None:
     """Pin a system's first complete version, unless the study has a release."""
+    if study.release is not None:
+        return
     incomplete = incomplete_runs(study)
-    is_first = run not in incomplete and incomplete.issuperset(earlier_versions(study, run))
-    if is_first and study.release is None:
+    if run not in incomplete and incomplete.issuperset(earlier_versions(study, run)):
         log.info(f"{pin(study, run)} The gate holds later versions to it, until `assay pin` moves it.")
 
 
@@ -110,10 +113,14 @@ def earlier_versions(study: StudyTexts, run: str) -> list[str]:
     return runs[: runs.index(run)]
 
 
-def is_past(study: StudyTexts, run: str) -> bool:
-    """Return whether the run is the release, or a version of a system that has a newer one."""
-    older = (runs[:-1] for system, runs in versions_by_system(study).items() if system)
-    return run == study.release or any(run in runs for runs in older)
+def past_runs(study: StudyTexts) -> set[str]:
+    """Return the release, and each version of a named system that has a newer one."""
+    return _all_but_newest(study, 1) | ({study.release} if study.release else set())
+
+
+def _all_but_newest(study: StudyTexts, count: int) -> set[str]:
+    systems = versions_by_system(study) if study.has_named_systems else {}
+    return {run for system, runs in systems.items() if system for run in runs[:-count]}
 
 
 def runs_to_diff(study: StudyTexts, old: str | None, new: str | None) -> tuple[str, str]:
@@ -131,10 +138,8 @@ def current_runs(study: StudyTexts) -> list[str]:
 
     Of each system the newest two count, and so does the release.
     """
-    systems = versions_by_system(study)
-    older = (run for system, runs in systems.items() if system for run in runs[:-2] if run != study.release)
-    left_out = {name for run in older for name in with_repeats(run, study.runs)}
-    return [run for run in study.runs if run not in left_out]
+    older = _all_but_newest(study, 2) - {study.release}
+    return [run for run in study.runs if run not in older and repeated_run(run) not in older]
 
 
 def without_older_versions(snapshot: Snapshot) -> Snapshot:

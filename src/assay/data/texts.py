@@ -38,7 +38,7 @@ from assay.records import (
     Version,
     by_sub_narrative,
     digest_of,
-    is_repeat,
+    repeated_run,
 )
 from assay.text.redaction import redacted_settings
 from assay.wording import some
@@ -168,8 +168,14 @@ class StudyTexts:
     def versions(self) -> dict[str, Version]:
         """Each run's, oldest first. A repeat of a run is no version."""
         own = set(self.runs)
-        runs = [run for run in texts.stored_runs(self.db) if run in own and not is_repeat(run, own)]
+        runs = [run for run in texts.stored_runs(self.db) if run in own and repeated_run(run) not in own]
         return {version.run: version for version in versions_of(self.db, runs, self.stored_answers.values())}
+
+    @cached_property
+    def has_named_systems(self) -> bool:
+        """Whether any run is a version of a named system, as a project's are. It is quicker to tell than `versions`."""
+        named = {version.run for version in texts.VERSIONS.all(self.db) if version.system}
+        return bool(named) and not named.isdisjoint(self.runs)
 
     @cached_property
     def release(self) -> str | None:

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from assay.data.releases import is_past
+from assay.data.releases import past_runs
 from assay.records import LEARNED, Score
 from assay.report.findings import Findings
 from assay.report.glossary import both_names
@@ -77,10 +77,9 @@ def remedies(findings: Findings) -> Iterator[str]:
     snapshot, label_sets = findings.snapshot, findings.scoring.label_sets
     deciding = (label_sets[measure.rubric] for measure in findings.scoring.deciding if measure.rubric)
     label_set = next((found for found in deciding if found.is_models and found.failures), None)
-    runs = {run for run in snapshot.systems if not is_past(snapshot.whole, run)}  # that can still be asked
+    runs = snapshot.systems.keys() - past_runs(snapshot.whole)  # that can still be asked
     if failed_calls := sum(run in runs for run, _ in snapshot.unfinished):
-        is_project = any(version.system for version in snapshot.versions.values())
-        command = "`assay eval --resume`" if is_project else "`assay answer` again"
+        command = "`assay eval --resume`" if snapshot.has_named_systems else "`assay answer` again"
         yield f"Run {command} for the {counted(failed_calls, 'answer')} that it did not get."
     logged = logs_of(snapshot).topics
     if behind := sorted({run for run, t in snapshot.unasked if run in runs and t not in logged}):

@@ -70,7 +70,7 @@ def _alone(findings: Findings) -> Verdict:
         if is_only_choice
         else "Add a second run, and run `assay eval STUDY` again."
     )
-    if not is_only_choice and any(version.system for version in findings.snapshot.versions.values()):
+    if not is_only_choice and findings.snapshot.has_named_systems:
         second = "Change the system, and run `assay eval` again."
     step, *later = [*remedies(findings)] or [second]
     return Verdict(headline, step=step, cautions=[*left_out(findings, scored), *later])
@@ -78,10 +78,12 @@ def _alone(findings: Findings) -> Verdict:
 
 def _fallen_version(findings: Findings, comparison: Comparison) -> tuple[str, str] | None:
     """Return an earlier version that is ahead of its system's newest, and that one. A team must hear of this first."""
+    if not findings.snapshot.has_named_systems:
+        return None
     for system, (*earlier, newest) in versions_by_system(findings.snapshot).items():
-        for run in (
-            run for run in findings.contenders if system and run in earlier and newest in findings.contenders
-        ):
+        if not system or newest not in findings.contenders:
+            continue
+        for run in (run for run in findings.contenders if run in earlier):
             pair = comparison.pair(run, newest)
             if run in (pair.better, pair.provisional):
                 return run, newest

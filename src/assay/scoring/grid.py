@@ -328,14 +328,13 @@ class Grid:
 
     def notes_on_left_out(self) -> list[str]:
         """A note on the topics that leave a run's mean, if any do."""
-        missing = self.unscored.sum(axis=1)
-        runs = [
-            f"{run} ({counted(count, 'topic')})"
-            for run, count in zip(self.runs, missing, strict=True)
-            if count
-        ]
-        where = f"{counted(int(missing.sum()), 'topic')} with no answer, or nothing judged"
-        return [f"Left out of their run's mean: {where}, in {some(runs, 3)}."] if runs else []
+        runs = self._runs_with_unscored_topics()
+        where = f"{counted(int(self.unscored.sum()), 'topic')} with no answer, or nothing judged"
+        return [f"Left out of their run's mean: {where}, in {runs}."] if runs else []
+
+    def _runs_with_unscored_topics(self) -> str:
+        counts = zip(self.runs, self.unscored.sum(axis=1), strict=True)
+        return some((f"{run} ({counted(count, 'topic')})" for run, count in counts if count), 3)
 
 
 def groups_of(topics: list[str], firsts: Mapping[str, str]) -> Groups:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from assay.data.held_out import held_out_topics
-from assay.data.releases import current_runs, earlier_versions
+from assay.data.releases import current_runs, versions_by_system
 from assay.data.snapshot import Snapshot
 from assay.scoring.grid import Grid
 from assay.scoring.stats.intervals import TIE, Floats
@@ -29,9 +29,10 @@ def _notes(snapshot: Snapshot, grid: Grid, held_out: set[str], level: float) -> 
     is_held = np.array([topic in held_out for topic in grid.topics])
     values = dict(zip(grid.runs, grid.values, strict=True))
     cases: list[tuple[str, str | None]] = []
+    series = ([run for run in runs if run in values] for runs in versions_by_system(snapshot.whole).values())
+    first_versions = {run: runs[0] for runs in series for run in runs[1:]}
     for run in (run for run in reversed(current_runs(snapshot.whole)) if run in values):
-        first = next((other for other in earlier_versions(snapshot.whole, run) if other in values), None)
-        cases += [(run, None), (run, first)] if first else [(run, None)]
+        cases += [(run, None), (run, first_versions[run])] if run in first_versions else [(run, None)]
     if not cases:
         return []
     rows = np.array([values[run] - (values[first] if first else 0) for run, first in cases])

@@ -2,6 +2,7 @@
 
 import math
 import shlex
+from collections.abc import Mapping
 from typing import Literal, NamedTuple
 
 from assay.data.formats.criteria import RUBRIC
@@ -110,7 +111,7 @@ def _findings(snapshot: Snapshot, scoring: Scoring, measure: Measure, rules: Gat
             shared = within if is_whole else grid_on(snapshot, scoring, measure, topics)
             found.append(_against(shared, rules, baseline, part, within, has_gaps=bool(gaps)))
     if is_main and rules.must_pass:
-        found.append(Finding(_must_pass(snapshot, grid, rules)))
+        found.append(Finding(_must_pass(snapshot, scoring.questions, grid, rules)))
     return found
 
 
@@ -177,7 +178,7 @@ def _floor(grid: Grid, score: Score, limit: float) -> Check:
     )
 
 
-def _must_pass(snapshot: Snapshot, grid: Grid, rules: GateRules) -> Check:
+def _must_pass(snapshot: Snapshot, questions: Mapping[str, str], grid: Grid, rules: GateRules) -> Check:
     best = grid.scale[0] if grid.lower_is_better else grid.scale[1]
     if math.isinf(best) and any(needed is None for _, needed in rules.must_pass):
         raise AssayError(
@@ -189,11 +190,11 @@ def _must_pass(snapshot: Snapshot, grid: Grid, rules: GateRules) -> Check:
         value, limit = values.get(topic, math.nan), best if needed is None else needed
         if topic in snapshot.thought_unanswerable:
             failed.append(
-                f"{named_topics(snapshot, [topic])} (no passage seems to answer it; mark it with `answerable`)"
+                f"{named_topics(questions, [topic])} (no passage seems to answer it; mark it with `answerable`)"
             )
         elif not _reaches(grid, value, limit):
             got = "no score" if math.isnan(value) else f"{value:.4g}, against {limit:g}"
-            failed.append(f"{named_topics(snapshot, [topic])} ({got})")
+            failed.append(f"{named_topics(questions, [topic])} ({got})")
     detail = f"{len(rules.must_pass) - len(failed):,} of {counted(len(rules.must_pass), 'topic')} passed"
     return Check(grid.measure, "must pass", not failed, f"{detail}; not {some(failed)}" if failed else detail)
 

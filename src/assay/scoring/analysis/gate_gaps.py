@@ -1,7 +1,7 @@
 """What a gate cannot check: missing answers and labels, and topics that its measure does not cover."""
 
 from collections import Counter
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 
 from assay.data.held_out import shown_questions
 from assay.data.snapshot import Snapshot
@@ -53,7 +53,7 @@ def missing_answers(snapshot: Snapshot, grid: Grid, rules: GateRules, baseline: 
         lacking = [topic for topic in absent if is_left_out or (run, topic) in snapshot.unasked]
     if not lacking:
         return ""
-    named = named_topics(snapshot, sorted(lacking))
+    named = named_topics(shown_questions(snapshot), sorted(lacking))
     return f"{run} lacks {len(lacking):,} of the {counted(len(due), kind)} {whose}: {named}"
 
 
@@ -68,9 +68,8 @@ def _excused(snapshot: Snapshot, run: str) -> set[str]:
     return unasked if is_traffic else unasked & requests
 
 
-def named_topics(snapshot: Snapshot, topics: list[str]) -> str:
+def named_topics(questions: Mapping[str, str], topics: list[str]) -> str:
     """Quote the first few questions. A table's topics have hashes for ids, which tell a reader nothing."""
-    questions = shown_questions(snapshot)
     return some((quoted(questions.get(topic, topic)) for topic in topics), 3)
 
 

@@ -35,8 +35,10 @@ class GateRules(NamedTuple):
     @property
     def references(self) -> dict[str, str]:
         """The runs that it must not fall from, each with the name of its role."""
-        roles = (self.release, "release"), (self.baseline, "baseline")
-        return dict(reversed({run: role for run, role in roles if run is not None}.items()))
+        references = {self.baseline: "baseline"} if self.baseline else {}
+        if self.release:
+            references.setdefault(self.release, "release")
+        return references
 
     @property
     def all_measures(self) -> list[str]:

@@ -89,16 +89,14 @@ def _located(grid: Grid, runs: list[str], stretch: _Stretch) -> ChangePoint:
     rows, ends = np.array([grid.runs.index(run) for run in runs]), [stretch.first, stretch.last]
     is_shared = ~np.isnan(grid.values[rows[ends]]).any(0)
     is_kept = np.ones(len(rows), bool) if grid.unasked is None else ~(grid.unasked[rows] & is_shared).any(1)
-    is_adjacent, (first, last) = stretch.last - stretch.first == 1, is_kept.cumsum()[ends] - 1
-    rows, runs, stretch = (
-        rows[is_kept],
-        list(compress(runs, is_kept)),
-        stretch._replace(first=first, last=last),
-    )
-    values = np.where(is_shared, grid.values[rows], np.nan)
-    is_partial = is_shared.any() and not is_shared.all()
-    scores = grid.with_values(values).means()[0] if is_partial else grid.means()[0][rows]
-    scores = np.where(np.isnan(scores), grid.means()[0][rows], scores)
+    is_adjacent = stretch.last - stretch.first == 1
+    first, last = is_kept.cumsum()[ends] - 1
+    stretch = stretch._replace(first=first, last=last)
+    rows, runs = rows[is_kept], list(compress(runs, is_kept))
+    values, scores = np.where(is_shared, grid.values[rows], np.nan), grid.means()[0][rows]
+    if is_shared.any() and not is_shared.all():
+        on_shared = grid.with_values(values).means()[0]
+        scores = np.where(np.isnan(on_shared), scores, on_shared)
     sign = 1 if stretch.is_worse == grid.lower_is_better else -1
     before, ended = _best_fit(sign * scores, stretch)
     known = np.ma.masked_invalid(values)

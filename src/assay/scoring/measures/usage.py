@@ -8,7 +8,6 @@ from assay.data.snapshot import LabelSet, Snapshot
 from assay.scoring.grid import Differences, Grid
 from assay.scoring.stats.intervals import TAIL, Floats, KnownError, Spread, spread_of
 from assay.scoring.stats.sampling import Ints
-from assay.wording import counted, some
 
 SHARE = 0.95
 FEWEST = 72  # topics; with fewer, the highest value is under the 95th percentile more often than TAIL
@@ -21,13 +20,8 @@ class UsageGrid(Grid):
         return spread._replace(unseen_most=3 * spread.most - spread.least)
 
     def notes_on_left_out(self) -> list[str]:
-        missing = self.unscored.sum(1)
-        runs = [
-            f"{run} ({counted(count, 'topic')})"
-            for run, count in zip(self.runs, missing, strict=True)
-            if count
-        ]
-        return [f"Left out: answers that are empty or have no figure, in {some(runs, 3)}."] if runs else []
+        runs = self._runs_with_unscored_topics()
+        return [f"Left out: answers that are empty or have no figure, in {runs}."] if runs else []
 
 
 class PercentileGrid(UsageGrid):

@@ -12,7 +12,7 @@ from msgspec.structs import asdict, replace
 from assay.data.formats.failed_calls import CALL_ERROR
 from assay.data.formats.topic_index import is_same_question
 from assay.data.held_out import held_out_topics
-from assay.data.releases import is_past
+from assay.data.releases import past_runs
 from assay.data.snapshot import Snapshot
 from assay.data.store.calls import add_call, as_sent, largest_overrun, refusals
 from assay.data.store.changes import Deed, recording
@@ -139,7 +139,7 @@ def _version(snapshot: Snapshot, run: str, settings: dict[str, Any], asking: Ask
         raise AssayError(f"{run} is pinned as the release, so its answers stay. Name a new run with --run.")
     if not asking.again and any(name == run for name, _ in snapshot.answers):
         lacks_some = any((run, topic) not in snapshot.answers for topic in snapshot.topics)
-        if lacks_some and is_past(snapshot, run) and not asking.keep:
+        if lacks_some and run in past_runs(snapshot) and not asking.keep:
             raise AssayError(
                 f"{run} is the release or an older version, and the system may have changed since. Make a new "
                 "version; or, if the system is still the same, run `assay answer` with --keep."

@@ -135,7 +135,7 @@ def evaluate(
             log.error(f"{cause} What was done is kept. To carry on with no new version, give --resume.")
             return options.UNFINISHED if isinstance(stop, Stopped) else options.INTERRUPTED
     added = study.add(**inputs)
-    if added.total() or any(added.removed.values()):
+    if added.has_changes:
         log.info(added)
     return _show(study.evaluate(**settings))
 
