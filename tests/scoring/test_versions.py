@@ -196,3 +196,11 @@ def test_a_fall_on_added_questions_has_its_true_size():
     grown = [row | {"system": "v3"} for row in quiz_rows("", ["right"] * 20 + ["wrong"] * 40)]
     [change] = quiz_study(version("v1", 0, topics=20), version("v2", 0, topics=60), grown).trend().changes
     assert (change.began, change.old, round(change.new, 2), len(change.topics)) == ("v3", 1, 0.33, 40)
+
+
+def test_the_trend_words_scores_and_changes_as_other_results_do():
+    longer = [row | {"answer": "right, and for many good reasons"} for row in version("v2", 0)]
+    longer[0] |= {"answer": "too long"}
+    study = quiz_study(version("v1", 0), longer)
+    assert "Length got longer in v2" in str(study.trend("Length"))
+    assert " 49/50" in str(study.trend("Correct"))

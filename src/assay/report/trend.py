@@ -9,12 +9,14 @@ from assay.data.releases import is_history, versions_by_system
 from assay.data.snapshot import Snapshot
 from assay.data.versions import unread_time
 from assay.records import Score, Version
-from assay.report.leaderboard import attribution
+from assay.report.glossary import change_words
+from assay.report.leaderboard import attribution, score_text
 from assay.report.results import Result
 from assay.report.tables import TextTable
 from assay.scoring.analysis.trend import ChangePoint, change_points
+from assay.scoring.grid import MEAN
 from assay.scoring.scores import Scoring
-from assay.text.figures import decimals_of, interval_text, value_text
+from assay.text.figures import value_text
 from assay.wording import counted, minute_text, quoted, shortened, some
 
 MOST_QUESTIONS = 3  # that are quoted for a change
@@ -55,6 +57,10 @@ def trend_measures(scoring: Scoring) -> list[str]:
     return [name for name in dict.fromkeys(names) if name in scoring.grids]
 
 
+def _direction(change: ChangePoint) -> str:
+    return change_words(change.measure)[not change.is_worse]
+
+
 class Trend(Result):
     """`changes` have the `measure`, the run in which each `began`, the `old` and `new` level, and the `topics` hit."""
 
@@ -80,7 +86,7 @@ class Trend(Result):
         self.notes = [*self.own_notes, *attribution(scoring), *scoring.notes_on(self.measures)]
 
     def score(self, run: str, measure: str) -> Score:
-        return self._scores.get((run, measure)) or Score(run, "all", measure, None, None, None, 0, 0)
+        return self._scores.get((run, measure)) or Score(run, MEAN, measure, None, None, None, 0, 0)
 
     def scores(self, series: Series, measure: str) -> dict[int, Score]:
         """Return the scores of those versions that have one, by their positions."""
@@ -116,7 +122,7 @@ class Trend(Result):
         return tables
 
     def table(self, series: Series) -> TextTable:
-        marks = {(one.began, one.measure): " worse" if one.is_worse else " better" for one in series.changes}
+        marks = {(one.began, one.measure): f" {_direction(one)}" for one in series.changes}
         about = {"Time (UTC)": [minute_text(version.time) for version in series.versions]}
         about["Commit"] = [version.commit[:12] for version in series.versions]
         for name in series.details[:MOST_DETAILS]:
@@ -137,10 +143,7 @@ class Trend(Result):
         return TextTable(["Run", *about, *self.measures], rows, (), title)
 
     def score_text(self, run: str, measure: str) -> str:
-        score = self.score(run, measure)
-        return value_text(measure, score.value) + interval_text(
-            score.low, score.high, decimals_of(measure, score.value)
-        )
+        return score_text(self.score(run, measure))
 
     def described(self, series: Series, change: ChangePoint) -> str:
         """Say how the measure moved, and what else was different in the version where that began."""
@@ -157,7 +160,7 @@ class Trend(Result):
             was, now = (shortened(one.details.get(name, "none"), LONGEST_DETAIL) for one in (before, began))
             differences += [f"{name} {was} → {now}"] if was != now else []
         return (
-            f"{change.measure} got {'worse' if change.is_worse else 'better'} {when}, from {old} to {new}."
+            f"{change.measure} got {_direction(change)} {when}, from {old} to {new}."
             + f" New in {began.run}: {some(differences, MOST_DETAILS)}." * bool(differences)
         )
 
