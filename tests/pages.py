@@ -1,5 +1,6 @@
 """Driving the assessors' app as a person would."""
 
+import time
 from contextlib import closing, contextmanager
 
 from playwright.sync_api import expect
@@ -49,6 +50,22 @@ def click_twice(target, *, slowly=False):
     settled(page)
 
 
+def wait_until(page, condition):
+    """Fail after 20 seconds, so that a request that never comes cannot hang the tests."""
+    deadline = time.monotonic() + 20
+    while not condition():
+        assert time.monotonic() < deadline, "The page never made the request."
+        page.wait_for_timeout(10)
+
+
+def wait_for_interception(page):
+    """A request that follows at once on a page's first route can get past it."""
+    probe = "/static/dom.js?probe"
+    page.route(lambda url: url.endswith(probe), lambda route: route.fulfill(status=204))
+    status = "address => fetch(address, {cache: 'no-store'}).then(reply => reply.status)"
+    wait_until(page, lambda: page.evaluate(status, probe) == 204)
+
+
 @contextmanager
 def held_back(page, address):
     """Meanwhile the next POST to it does not reach the app. Gives a function that waits for that POST."""
@@ -60,12 +77,9 @@ def held_back(page, address):
         else:
             route.continue_()
 
-    def wait():
-        while not held:
-            page.wait_for_timeout(10)
-
     page.route(address, hold)
-    yield wait
+    wait_for_interception(page)
+    yield lambda: wait_until(page, lambda: held)
     held[0].continue_()
 
 
@@ -73,6 +87,7 @@ def held_back(page, address):
 def lost_until_reload(page, address):
     """Meanwhile no POST to it reaches the app. Then the page is left, and loaded again once they do."""
     page.route(address, lambda route: route.abort() if route.request.method == "POST" else route.continue_())
+    wait_for_interception(page)
     yield
     expect(page.get_by_role("alert")).to_contain_text("It is kept in this browser")
     url = page.url
