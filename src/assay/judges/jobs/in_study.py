@@ -23,7 +23,7 @@ from assay.progress import log
 from assay.records import Failure, ItemId, JudgeVersion
 from assay.rubrics import Rubric
 from assay.text.redaction import redacted_settings
-from assay.wording import some, those_with_any
+from assay.wording import nonzero_counts, some
 
 
 class Tally(NamedTuple):
@@ -41,7 +41,7 @@ class Tally(NamedTuple):
 
     def __str__(self) -> str:
         rest = {"already labelled": self.kept, "failed": self.failed, "with no text to judge": self.no_text}
-        return f"{self.rubric}: {self.judged:,} judged{those_with_any(rest)}"
+        return f"{self.rubric}: {self.judged:,} judged{nonzero_counts(rest)}"
 
 
 class Ledger:

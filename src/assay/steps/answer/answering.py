@@ -47,7 +47,7 @@ from assay.steps.answer.protocol import AnswerTask, Given, System
 from assay.steps.answer.version import version_now
 from assay.steps.search.corpus import pull
 from assay.text.redaction import redacted, without_seen_keys
-from assay.wording import counted, some, those_with_any
+from assay.wording import counted, nonzero_counts, some
 
 # The settings that are hashes: of a user's code, of a model, and of the query in an address.
 _VERSION = ("code", "uses", "revision", "query")
@@ -61,7 +61,7 @@ class Answered(NamedTuple):
 
     def __str__(self) -> str:
         rest = {"already answered": self.kept, "failed": self.failed}
-        return f"{self.run}: {self.answered:,} answered{those_with_any(rest)}"
+        return f"{self.run}: {self.answered:,} answered{nonzero_counts(rest)}"
 
 
 class Asking(NamedTuple):

@@ -30,7 +30,7 @@ from assay.ui.cli import (
     statistics,
 )
 from assay.ui.cli.options import BAD_INPUT, INTERRUPTED, PROJECT_FILE, UNFINISHED
-from assay.wording import without_controls
+from assay.wording import command_line, without_controls
 
 
 class _InOrder(click.Group):
@@ -145,7 +145,8 @@ def main(arguments: list[str] | None = None) -> None:
     log.handlers, log.propagate = [_ToStandardError()], False
     log.setLevel(logging.INFO)
     try:
-        status = assay.main(arguments, "assay", standalone_mode=False)
+        with command_line():
+            status = assay.main(arguments, "assay", standalone_mode=False)
     except AssayError as error:
         log.error(error)
         status = UNFINISHED if isinstance(error, Stopped) else BAD_INPUT
