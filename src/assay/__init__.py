@@ -10,7 +10,7 @@ if TYPE_CHECKING:
     from assay.project import Project
     from assay.records import Failure, Label
     from assay.rubrics import Rubric
-    from assay.steps.files import label
+    from assay.steps.standalone import label
     from assay.study import Study
 
 __all__ = ["AssayError", "Failure", "Judge", "Label", "Project", "Rubric", "Study", "label"]
@@ -24,7 +24,7 @@ _HOMES = {
     "Project": "project",
     "Rubric": "rubrics",
     "Study": "study",
-    "label": "steps.files",
+    "label": "steps.standalone",
 }
 
 

@@ -73,8 +73,8 @@ from assay.settings import GivenSettings, Settings, load_settings
 from assay.steps import confirm, evaluate, learn, pairs
 from assay.steps.answer import find_system
 from assay.steps.answer.answering import Answered, Asking, answer_study
+from assay.steps.assess.desk import Desk
 from assay.steps.assess.queues import marked_queues
-from assay.steps.assess.service import Desk
 from assay.steps.benchmark.selection import Criteria, select
 from assay.steps.controls import run_controls
 from assay.steps.nuggets.drafting import Drafted

@@ -4,7 +4,7 @@ from typing import Any
 
 from assay.report.results import Result
 from assay.report.tables import TextTable
-from assay.steps.learn import Lesson
+from assay.steps.learn import LearningResult
 from assay.text.figures import number_text
 from assay.wording import counted
 
@@ -16,7 +16,7 @@ _CROSS_VALIDATED = (
 class Learned(Result):
     """`stored` says whether `judge` now has labels. `before` and `after` have `exact` and `kappa`, or are None."""
 
-    def __init__(self, lesson: Lesson) -> None:
+    def __init__(self, lesson: LearningResult) -> None:
         self._lesson = lesson
         self.judge, self.stored, self.labels = lesson.judge, not lesson.doubt, lesson.basis.labels
         self.before = lesson.gain.before if lesson.gain else None

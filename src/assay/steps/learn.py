@@ -26,7 +26,7 @@ VERSION = 1  # raise it when a change to the code changes what is learned
 LEAST_LABELS = 20  # fewer cannot be cross-validated
 
 
-class Lesson(NamedTuple):
+class LearningResult(NamedTuple):
     """What came of learning."""
 
     rubric: str
@@ -45,7 +45,7 @@ class Lesson(NamedTuple):
         return "they are all the same"
 
 
-def learn(snapshot: Snapshot, rubric: Rubric, by: str | None) -> Lesson:
+def learn(snapshot: Snapshot, rubric: Rubric, by: str | None) -> LearningResult:
     base = _base(snapshot, rubric, by and by.removesuffix(LEARNED))
     if not snapshot.label_set(rubric, PEOPLE).source:
         raise AssayError(
@@ -101,7 +101,7 @@ def _state(snapshot: Snapshot, base: LabelSet) -> tuple[str, list[int]]:
     return inputs, labels.extent_of(db, people_of(snapshot, rubric))
 
 
-def _fitted(snapshot: Snapshot, base: LabelSet, state: tuple[str, list[int]]) -> Lesson:
+def _fitted(snapshot: Snapshot, base: LabelSet, state: tuple[str, list[int]]) -> LearningResult:
     """It is stored if it helps. If not, any earlier one under its name stops counting."""
     rubric, items = base.rubric, snapshot.items(base.rubric)
     name = (base.source.name if base.source else "local") + LEARNED
@@ -114,7 +114,7 @@ def _fitted(snapshot: Snapshot, base: LabelSet, state: tuple[str, list[int]]) ->
     at = np.flatnonzero(cases.given >= 0)
     labelled = [keys[n] for n in at]
     basis = _basis(snapshot, base, state, keys, labelled)
-    lesson = Lesson(rubric.name, name, basis, None)
+    lesson = LearningResult(rubric.name, name, basis, None)
     if len(at) >= LEAST_LABELS and np.ptp(cases.given[at]):
         group = _answers(snapshot, rubric, keys)
         held_out = learning.cross_fitted(cases, group, by_run=False)
@@ -124,7 +124,7 @@ def _fitted(snapshot: Snapshot, base: LabelSet, state: tuple[str, list[int]]) ->
         weights = np.maximum(label_weights(snapshot, rubric, labelled), 1)
         gain = gain_of(cases.given[at], before, held_out.probabilities[at].argmax(1), weights, group[at])
         kappa = (gain.before and round(gain.before.kappa, 3), round(gain.after.kappa, 3))
-        lesson = Lesson(rubric.name, name, msgspec.structs.replace(basis, kappa=kappa), gain)
+        lesson = LearningResult(rubric.name, name, msgspec.structs.replace(basis, kappa=kappa), gain)
     if lesson.doubt:
         labels.retire(snapshot.db, name, rubric.name)
         return lesson
@@ -171,7 +171,7 @@ def _answers(snapshot: Snapshot, rubric: Rubric, keys: list[ItemId]) -> Ints:
 
 
 def _store(
-    snapshot: Snapshot, lesson: Lesson, base: LabelSet, keys: list[ItemId], probabilities: Floats
+    snapshot: Snapshot, lesson: LearningResult, base: LabelSet, keys: list[ItemId], probabilities: Floats
 ) -> None:
     db, digests = snapshot.db, snapshot.items(base.rubric).digests
     version = JudgeVersion(lesson.judge, lesson.rubric, True, msgspec.to_builtins(lesson.basis))

@@ -18,7 +18,7 @@ from assay.progress import log, progress
 from assay.records import NO_ANSWER, Failure, ItemId, JudgeVersion, Nugget, Topic, digest_of
 from assay.steps.nuggets.brief import Brief, Material, stand_in_nuggets
 from assay.steps.nuggets.chat import MOST_KEPT, ChatDrafter
-from assay.steps.nuggets.keys import has_several_claims, is_of_another_key, nuggets_of_key
+from assay.steps.nuggets.references import has_several_claims, is_of_another_key, nuggets_of_key
 from assay.wording import counted, some
 
 if TYPE_CHECKING:

@@ -16,8 +16,8 @@ from assay.data.store.texts import PASSAGES
 from assay.errors import AssayError
 from assay.progress import progress
 from assay.records import Failure, Topic
-from assay.steps.assess import questions
 from assay.steps.benchmark.balance import balance
+from assay.steps.questions import revisions as questions
 from assay.steps.questions.plan import FACET, TYPES, Assignment, Planner, thinnest
 from assay.steps.questions.writers import Writer, Written
 from assay.wording import all_of, counted, some

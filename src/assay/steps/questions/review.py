@@ -17,9 +17,10 @@ from assay.data.store.questions import Revision, Step, revisions
 from assay.errors import AssayError
 from assay.progress import log
 from assay.records import Topic, digest_of
-from assay.steps.assess import decisions, questions
-from assay.steps.assess.benchmark_view import sources_of, to_know
+from assay.steps.questions import decisions
+from assay.steps.questions import revisions as questions
 from assay.steps.questions.plan import FACET
+from assay.steps.questions.view import sources_of, to_know
 from assay.text.terms import words
 from assay.wording import counted, quoted, some
 

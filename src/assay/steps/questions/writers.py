@@ -18,9 +18,9 @@ from assay.models.chat.retries import second_try
 from assay.records import Failure, JudgeVersion, Passage, well_formed
 from assay.settings import Settings
 from assay.steps.answer.transformers import Transformer
-from assay.steps.assess.questions import LONGEST
 from assay.steps.nuggets.facts import facts_in
 from assay.steps.questions.plan import Assignment, Type
+from assay.steps.questions.revisions import LONGEST
 
 REPLY_TOKENS = 400
 EXAMPLES_SUBJECT = "Skye"

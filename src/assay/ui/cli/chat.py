@@ -20,7 +20,7 @@ def prompt(rubric: str, prompts: str | None) -> None:
     RUBRIC may also be `nuggets`, `answer`, `cited-answer`, `passage-answer` or `questions`. Save your version
     as FOLDER/RUBRIC.txt, and give --prompts FOLDER.
     """
-    from assay.steps.files import prompt_of
+    from assay.steps.standalone import prompt_of
 
     click.echo(prompt_of(rubric, prompts))
 

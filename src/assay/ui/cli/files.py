@@ -64,7 +64,7 @@ def check(
 
     What the track only warns of is a warning here too.
     """
-    from assay.steps.files import check_files
+    from assay.steps.standalone import check_files
 
     checked = check_files(list(files), year, topics, own_corpus)
     for file, result in checked.items():

@@ -215,7 +215,7 @@ def label(rubric: str, file: str | None, **settings: Any) -> int:
     from assay.data.formats.files import standard_input
     from assay.data.formats.tabular import json_line
     from assay.records import Failure
-    from assay.steps.files import labelled
+    from assay.steps.standalone import labelled
 
     if file is None and sys.stdin.isatty():
         raise click.UsageError("Name a FILE, or pipe rows in.")

@@ -13,7 +13,7 @@ from fastapi import Depends, HTTPException, Request
 from assay.data.store.access import Assessor
 from assay.errors import AssayError
 from assay.progress import log
-from assay.steps.assess.service import Desk
+from assay.steps.assess.desk import Desk
 from assay.study import Study
 
 T = TypeVar("T")

@@ -23,8 +23,7 @@ from assay.scoring.analysis import confirming
 from assay.scoring.analysis.sample import draw_sample
 from assay.settings import GivenSettings, load_settings
 from assay.steps import pairs
-from assay.steps.assess import decisions, disputes, nuggets, people, questions
-from assay.steps.assess.benchmark_view import benchmark_view
+from assay.steps.assess import disputes, nuggets, people
 from assay.steps.assess.counting import count_queue
 from assay.steps.assess.notes import noted_items
 from assay.steps.assess.queues import (
@@ -36,7 +35,10 @@ from assay.steps.assess.queues import (
     set_options,
 )
 from assay.steps.assess.session import Judging
+from assay.steps.questions import decisions
+from assay.steps.questions import revisions as questions
 from assay.steps.questions.drafting import draft_questions
+from assay.steps.questions.view import benchmark_view
 from assay.steps.questions.writers import find_writer
 
 Json = dict[str, Any]

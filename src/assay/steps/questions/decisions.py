@@ -13,7 +13,7 @@ from assay.data.store.texts import TOPICS
 from assay.errors import AssayError
 from assay.progress import log
 from assay.records import Topic
-from assay.steps.assess.questions import check_version, displaced, free_id, overriding_errata, up_to_date
+from assay.steps.questions.revisions import check_version, displaced, free_id, overriding_errata, up_to_date
 
 
 def decide(

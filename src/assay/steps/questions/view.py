@@ -12,10 +12,10 @@ from assay.data.store.nuggets import nugget_history
 from assay.data.store.questions import Revision, revisions, runs_on, set_aside
 from assay.data.store.texts import ANSWERS, RANKINGS
 from assay.records import OUTDATED, Topic
-from assay.steps.assess.decisions import can_be_taken_back, covered, last_decision, turned_down
-from assay.steps.assess.questions import displaced, needs_key, overriding_errata, up_to_date, wordings
 from assay.steps.benchmark.audit import faults
 from assay.steps.benchmark.balance import balance
+from assay.steps.questions.decisions import can_be_taken_back, covered, last_decision, turned_down
+from assay.steps.questions.revisions import displaced, needs_key, overriding_errata, up_to_date, wordings
 from assay.wording import some
 
 Json = dict[str, Any]
