@@ -50,8 +50,8 @@ RULES = {
         for kind in KINDS
     },
     "Among them, formulas": (f"{LOCAL}.values.expressions.compare", lambda *_: None, GRADES),
-    "A marked final answer is a bare value": (f"{LOCAL}.rubrics.grade.conclusion_of", as_given, GRADES),
-    "A key is its result, without markers": (f"{LOCAL}.rubrics.grade.result_of", as_given, GRADES),
+    "A marked final answer is a bare value": (f"{LOCAL}.rubrics.grade.final_answer", as_given, GRADES),
+    "A key is its result, without markers": (f"{LOCAL}.rubrics.grade.reference_result", as_given, GRADES),
     "Thinking and invented questions are cut": (
         f"{LOCAL}.rubrics.grade.own_answer",
         lambda _, text: text,

@@ -23,10 +23,10 @@ with atheris.instrument_imports(include=["assay"]):
     from assay.judges.local.values import compare_values
     from assay.models.chat.messages import Reply
     from assay.rubrics import load_rubric
-    from assay.text.cited import cited_sentences
+    from assay.text.citations import cited_sentences
+    from assay.text.citations.sources import Source
     from assay.text.masking import masked
     from assay.text.responses import flags, own_answer
-    from assay.text.sources import Source
 
 PIECES = {
     "markers": ["[", "]", "1", "-", ",", " ", ". ", "【", "】", "^", "`", "\n", "A", "9999", "†", "# "],

@@ -4,7 +4,7 @@ import numpy as np
 from sklearn.metrics import cohen_kappa_score, roc_auc_score
 
 import assay
-from assay.judges.local.overlap import share_held
+from assay.judges.local.overlap import term_recall
 from bench import release
 from fit.cases import cases_of
 from fit.remembered import remembered_verdicts
@@ -48,7 +48,7 @@ def overlap_kappa(rubric, items):
         "grade": ("references", "answer"),
         "relevance": ("question", "passage"),
     }[rubric]
-    shares = np.array([share_held(_joined(item[claim]), [_joined(item[text])]) for item in items])
+    shares = np.array([term_recall(_joined(item[claim]), [_joined(item[text])]) for item in items])
     shares *= -1 if rubric == "hallucination" else 1
     truth = [item["is_positive"] for item in items]
     return max(

@@ -20,7 +20,7 @@ from msgspec.structs import replace
 from scipy.stats import norm, rankdata
 from sklearn.metrics import cohen_kappa_score, roc_auc_score
 
-from assay.judges.local.calibration import Calibration, Signals, calibrations
+from assay.judges.local.calibration import Calibration, Features, calibrations
 from assay.judges.local.profiles import Profile
 from assay.judges.local.rubrics import grade, hallucination
 from fit import drafting
@@ -79,11 +79,11 @@ UNSEEN_AUC = {
 class Row(NamedTuple):
     set: str
     topic: str
-    signals: Signals
+    signals: Features
     classes: list[int]
 
 
-def signals_of(name: str, profile: Profile, items: list[dict]) -> list[Signals]:
+def signals_of(name: str, profile: Profile, items: list[dict]) -> list[Features]:
     """An item whose label is computed has none."""
     if name == "closeness":
         return [grade.closeness(profile, item, item["references"][0], item["answer"]) for item in items]
@@ -137,7 +137,7 @@ def as_if_unseen(rows: list[Row], auc: float, shape: Shape) -> list[Row]:
     ]
 
 
-def _of_verifier(row: Row) -> Signals:
+def _of_verifier(row: Row) -> Features:
     return {name: row.signals[name] for name in VERIFIERS_SIGNALS if name in row.signals}
 
 

@@ -5,9 +5,9 @@ from collections.abc import Iterator, Sequence
 from random import Random
 from typing import NamedTuple
 
-from assay.judges.local.calibration import Signals
-from assay.judges.local.claims import about_passages
-from assay.judges.local.overlap import share_held
+from assay.judges.local.calibration import Features
+from assay.judges.local.claims import passage_request
+from assay.judges.local.overlap import term_recall
 from assay.judges.local.profiles import Profile
 from assay.models.local.protocols import FULL, PARTIAL
 from assay.steps.nuggets.facts import Fact, facts_in
@@ -45,7 +45,7 @@ def topics(profile: Profile) -> Iterator[Topic]:
         facts = facts_in(example["text"])
         for question, held, *_ in example["asked"]:
             holding = [fact for fact in facts if held.lower() in fact.alone.lower()]
-            if best := max(holding, key=lambda fact: share_held(question, [fact.in_context]), default=None):
+            if best := max(holding, key=lambda fact: term_recall(question, [fact.in_context]), default=None):
                 yield Topic(
                     "written briefly", f"example {number}", question, facts, {best}, set(holding) - {best}
                 )
@@ -57,8 +57,8 @@ def sources_of(claims: list[str], facts: list[Fact], profile: Profile) -> tuple[
     """Ask the verifier which facts state each claim. Return those, and the others that may state a part of one."""
     needed, doubtful = set(), set()
     for claim in claims:
-        near = sorted(facts, key=lambda fact: -share_held(claim, [fact.in_context]))[:CANDIDATES]
-        verdicts = profile.verifier.verify([about_passages([fact.in_context], [claim]) for fact in near])
+        near = sorted(facts, key=lambda fact: -term_recall(claim, [fact.in_context]))[:CANDIDATES]
+        verdicts = profile.verifier.verify([passage_request([fact.in_context], [claim]) for fact in near])
         full = {fact: verdict.probabilities[FULL] for fact, [verdict] in zip(near, verdicts, strict=True)}
         needed |= {fact for fact in near if full[fact] >= 0.5} or {near[0]}
         doubtful |= {
@@ -69,7 +69,9 @@ def sources_of(claims: list[str], facts: list[Fact], profile: Profile) -> tuple[
     return needed, doubtful - needed
 
 
-def labelled(name: str, profile: Profile, labeller: Profile) -> Iterator[tuple[str, str, Signals, list[int]]]:
+def labelled(
+    name: str, profile: Profile, labeller: Profile
+) -> Iterator[tuple[str, str, Features, list[int]]]:
     """Yield the set, the topic, the signals and the class of each row."""
     for topic in topics(labeller):
         signals = statement_signals(profile, topic.question, topic.facts, topic.answers)
@@ -83,7 +85,7 @@ def labelled(name: str, profile: Profile, labeller: Profile) -> Iterator[tuple[s
             # Again with only the closest statement or two, as a passage may be that brief.
             closest = sorted(
                 topic.facts,
-                key=lambda fact: (fact not in topic.needed, -share_held(topic.question, [fact.in_context])),
+                key=lambda fact: (fact not in topic.needed, -term_recall(topic.question, [fact.in_context])),
             )
             signals = statement_signals(profile, topic.question, closest[: 1 + len(topic.question) % 2])
             yield (

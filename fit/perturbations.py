@@ -2,9 +2,9 @@
 
 import re
 
-from assay.text.english import SMALL_NUMBERS, STOP_WORDS
 from assay.text.perturbations import VERB, negated
-from assay.text.terms import words
+from assay.text.science.numbers import SMALL_NUMBERS
+from assay.text.terms import STOP_WORDS, words
 
 _ACTION = re.compile(
     r" (?:(?:can|may|will) )?(?:cause|reduce|increase|improve|support|use|help|provide|prevent|affect|influence|"

@@ -6,14 +6,14 @@ import numpy as np
 from scipy.optimize import minimize
 from scipy.special import logsumexp, softmax
 
-from assay.judges.local.calibration import Calibration, Signals
+from assay.judges.local.calibration import Calibration, Features
 
 PRIOR_VARIANCE = 0.2  # of the weights, on standardised signals
 THRESHOLDS = np.arange(0.35, 0.605, 0.01)
 
 
 def fit(
-    signals: Sequence[Signals], possible: np.ndarray, weights: np.ndarray, first_positive: int
+    signals: Sequence[Features], possible: np.ndarray, weights: np.ndarray, first_positive: int
 ) -> Calibration:
     """`possible` has a row for each item, which is true at the classes that it may be of."""
     names, classes = sorted({name for row in signals for name in row}), possible.shape[1]

@@ -1,7 +1,7 @@
 """Sets that neither the verifier nor a calibration has seen. They are for figures, and for two thresholds."""
 
-from assay.text.cited import cited_sentences
-from assay.text.sources import Source
+from assay.text.citations import cited_sentences
+from assay.text.citations.sources import Source
 from fit.sets import GOLD, OURS, read_rows, rows_of
 
 TEST_ONLY = (

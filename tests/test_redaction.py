@@ -13,7 +13,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from assay import AssayError, Study
-from assay.judges.local.judge import LocalJudge, known_rubrics
+from assay.judges.local.judge import LocalJudge, local_rubrics
 from assay.rubrics import built_in
 from assay.text import redaction
 from assay.text.redaction import redacted, redacted_settings, without_seen_keys
@@ -133,7 +133,7 @@ def test_ordinary_settings_and_messages_stay_as_they_are(text):
 
 
 def test_the_local_judges_settings_hold_nothing_like_a_key():
-    settings = [LocalJudge().settings(built_in()[name]) for name in known_rubrics()]
+    settings = [LocalJudge().settings(built_in()[name]) for name in local_rubrics()]
     assert redacted_settings(settings) == settings
 
 

@@ -7,12 +7,12 @@ from pathlib import Path
 from random import Random
 from typing import NamedTuple
 
-from assay.judges.local.claims import about_answer, about_passages, about_search, as_key
-from assay.judges.local.overlap import share_held
+from assay.judges.local.claims import answer_request, passage_request, reference_claim, search_request
+from assay.judges.local.overlap import term_recall
 from assay.models.local.protocols import ABSENT, CONTRADICTED, DECLINES, FULL, NO_CLAIM, PARTIAL, Request
 from assay.steps.nuggets.facts import facts_in
+from assay.text.parsing import segments
 from assay.text.perturbations import CODE
-from assay.text.reading import segments
 from fit.sets import OURS, read_rows, rows_of
 from fit.written import FAULTY, Claim, draw
 
@@ -77,18 +77,18 @@ def of_case(case: dict, other: dict, random: Random) -> Iterator[Example]:
             random.choice([0, 0, 0, 1, 1, 1, 2, 4]),
             random,
         )
-        about = about_passages(passages, [], case["question"])
+        about = passage_request(passages, [], case["question"])
         # A third keep their tables as Markdown.
         yield Example(
             about if case["id"] % 3 else about._replace(texts=tuple(passages)),
             drawn.lines,
             is_one_answer=True,
         )
-        about = about_answer(case["question"], drawn.answer, "")
+        about = answer_request(case["question"], drawn.answer, "")
         if facts := [fact for fact in drawn.facts if fact.verdicts]:
             yield Example(about, facts)
         if drawn.key.verdicts:
-            yield Example(about, [drawn.key._replace(text=as_key(drawn.key.text))])
+            yield Example(about, [drawn.key._replace(text=reference_claim(drawn.key.text))])
     if not case["key"] or random.random() < 0.4:
         yield _search(case, passages)
 
@@ -118,10 +118,10 @@ def _search(case: dict, passages: list[str]) -> Example:
     statements = [f"{fact.alone}." for passage in passages for fact in facts_in(passage)]
     verdicts = dict.fromkeys(statements, ABSENT)
     for fact in sorted(case["facts"], key=lambda fact: fact["in_key"]) if statements else ():
-        source = max(statements, key=lambda statement: share_held(fact["text"], [statement]))
+        source = max(statements, key=lambda statement: term_recall(fact["text"], [statement]))
         verdicts[source] = FULL if fact["in_key"] else PARTIAL
     claims = [Claim(statement, (verdict,)) for statement, verdict in verdicts.items()]
-    return Example(about_search(case["question"], []), claims, is_one_answer=True)
+    return Example(search_request(case["question"], []), claims, is_one_answer=True)
 
 
 def _of_people(public: Path, name: str) -> Iterator[Example]:
@@ -138,11 +138,14 @@ def _of_people(public: Path, name: str) -> Iterator[Example]:
     by_text: dict[tuple[Request, str], list[Claim]] = defaultdict(list)
     for row in rows:
         if rubric == "support":
-            about, text = about_passages([row["passage"]], []), row["sentence"]
+            about, text = passage_request([row["passage"]], []), row["sentence"]
         else:
             # A right answer need match only one of its keys, and nobody says which. The closest is taken.
-            key = max(row.get("references", [""]), key=lambda key: share_held(key, [row["answer"]]))
-            about, text = about_answer(row["question"], row["answer"], ""), row.get("nugget") or as_key(key)
+            key = max(row.get("references", [""]), key=lambda key: term_recall(key, [row["answer"]]))
+            about, text = (
+                answer_request(row["question"], row["answer"], ""),
+                row.get("nugget") or reference_claim(key),
+            )
         by_text[about, row["topic"] if "trec" in name else ""].append(
             Claim(text, _verdicts(row, rubric, has_partial))
         )
@@ -169,4 +172,4 @@ def _with_spans(row: dict) -> Example:
             (max(a, start) - start, min(b, end) - start) for a, b in row["spans"] if a < end and b > start
         )
         claims.append(Claim(row["answer"][start:end], FAULTY if wrong else HARMLESS, wrong))
-    return Example(about_passages(row["passages"], [], row["question"]), claims, is_one_answer=True)
+    return Example(passage_request(row["passages"], [], row["question"]), claims, is_one_answer=True)

@@ -89,10 +89,10 @@ def test_a_rename_outdates_nothing_and_a_new_version_or_calibration_only_what_us
 
 
 PROBE = """import json
-from assay.judges.local.judge import LocalJudge, known_rubrics
+from assay.judges.local.judge import LocalJudge, local_rubrics
 from assay.rubrics import built_in
 from assay.steps.nuggets import extractive
-versions = {name: LocalJudge().settings(built_in()[name]) for name in known_rubrics()}
+versions = {name: LocalJudge().settings(built_in()[name]) for name in local_rubrics()}
 print(json.dumps(versions | {"nuggets": extractive.settings(LocalJudge().profile)}))"""
 
 

@@ -4,7 +4,7 @@ import pytest
 
 from assay import Judge, Label, Study
 from assay.scoring.bias import ASSUMED, largest_bias, measured
-from assay.text.cited import uncited_sentences
+from assay.text.citations import uncited_sentences
 from assay.text.edits import edits
 
 PASSAGE = " ".join(f"Rule {n} of the ferry says that gate {n} opens at noon." for n in range(8))

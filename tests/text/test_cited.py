@@ -3,8 +3,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from assay.records import Answer
-from assay.text.cited import cited_sentences, uncited_sentences
-from assay.text.sources import Source
+from assay.text.citations import cited_sentences, uncited_sentences
+from assay.text.citations.sources import Source
 
 SOURCES = [
     Source("a", ("tides.pdf#4", "Tide tables", "https://example.org/tides"), "High water is at noon."),

@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from assay.records import Sentence
-from assay.text.cited import uncited_sentences
+from assay.text.citations import uncited_sentences
 from assay.text.display import Element, Words, display_sentences
 
 TAGS = re.compile("p|br|a|em|strong|s|code|pre|h4|hr|ul|ol|li|blockquote|table|thead|tbody|tr|th|td")

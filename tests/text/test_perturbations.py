@@ -4,8 +4,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from assay.text.parsing import statements_in
 from assay.text.perturbations import keeps_values, planted_errors, with_courtesies, with_other_markdown
-from assay.text.reading import statements_in
 from assay.text.science.numbers import numbers
 from assay.text.terms import words
 

@@ -3,7 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from assay.judges.local.values import compare_values
-from assay.text.science.notation import plain
+from assay.text.science.notation import normalize_notation
 from assay.text.science.nuclides import nuclides
 from assay.text.science.quantities import quantities
 
@@ -22,7 +22,7 @@ def test_a_quantity_equals_itself_in_another_unit_and_not_its_double(value, unit
     )
 )
 def test_any_text_can_be_searched_for_quantities_and_nuclides(text):
-    text = plain(text)
+    text = normalize_notation(text)
     assert all(0 <= found.start < found.end <= len(text) for found in (*quantities(text), *nuclides(text)))
 
 
@@ -53,4 +53,4 @@ def test_a_scale_alone_and_an_ordinary_prefix_are_units(word, name):
     ],
 )
 def test_an_amount_and_a_half_is_one_and_two_amounts_are_two(text, values):
-    assert [found.value for found in quantities(plain(text))] == pytest.approx(values)
+    assert [found.value for found in quantities(normalize_notation(text))] == pytest.approx(values)

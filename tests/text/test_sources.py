@@ -6,10 +6,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from assay.text.cited import cited_sentences
-from assay.text.reading import read as statements_of
+from assay.text.citations import cited_sentences
+from assay.text.citations.sources import Source
+from assay.text.parsing import parse as statements_of
 from assay.text.responses import without_thinking
-from assay.text.sources import Source
 
 LOANS, DVDS, MADE_UP = (f"https://example.org/{page}" for page in ("loans", "dvds?shelf=2&row=1", "made-up"))
 PORTAL = "https://portal.example.org/renew"
@@ -18,12 +18,12 @@ SOURCES = [Source("a", ("Loan policy", LOANS, "loans.pdf"), TEXTS[0]), Source("b
 NAMELESS = [Source("a", (), TEXTS[0]), Source("b", (), TEXTS[1])]
 
 
-def read(text, sources=SOURCES):
+def parse(text, sources=SOURCES):
     return [(sentence.text, "".join(sentence.citations)) for sentence in cited_sentences(text, sources)]
 
 
 def judged(text, sources=SOURCES):
-    return " ".join(sentence for sentence, _ in read(text, sources))
+    return " ".join(sentence for sentence, _ in parse(text, sources))
 
 
 # Each cites source 1 by its number, and gives an address for it.
@@ -95,14 +95,14 @@ SPELLINGS = [
 
 @pytest.mark.parametrize("form", NUMBERED + WORDED)
 def test_the_address_decides_what_is_cited(form):
-    assert read(form.format(MADE_UP)) == [("It is so.", f"[{MADE_UP}]")]
-    assert {tuple(read(form.format(address))) for address in SPELLINGS} == {(("It is so.", "a"),)}
+    assert parse(form.format(MADE_UP)) == [("It is so.", f"[{MADE_UP}]")]
+    assert {tuple(parse(form.format(address))) for address in SPELLINGS} == {(("It is so.", "a"),)}
 
 
 @pytest.mark.parametrize("form", IN_THE_SENTENCE)
 def test_a_link_amid_a_sentence_cites_and_keeps_its_words(form):
     for address, cited in ((MADE_UP, f"[{MADE_UP}]"), *((spelling, "a") for spelling in SPELLINGS)):
-        [(text, citations)] = read(form.format(address))
+        [(text, citations)] = parse(form.format(address))
         assert (citations, "our rules" in text, text.endswith("it is so.")) == (cited, True, True)
 
 
@@ -110,18 +110,18 @@ def test_a_link_amid_a_sentence_cites_and_keeps_its_words(form):
     "form", [form for form in NUMBERED if "Source: {}" not in form and "\n- {}" not in form]
 )
 def test_a_number_gives_way_to_another_sources_address(form):
-    assert read(form.format("https://example.org/dvds?row=1&amp;utm_id=3&shelf=2")) == [("It is so.", "b")]
+    assert parse(form.format("https://example.org/dvds?row=1&amp;utm_id=3&shelf=2")) == [("It is so.", "b")]
 
 
 @pytest.mark.parametrize("form", NUMBERED)
 def test_a_number_stands_where_no_source_has_an_address(form):
-    assert read(form.format(MADE_UP), NAMELESS) == [("It is so.", "a")]
+    assert parse(form.format(MADE_UP), NAMELESS) == [("It is so.", "a")]
 
 
 @pytest.mark.parametrize("form", IN_THE_SENTENCE[:2] + IN_THE_SENTENCE[5:7])
 def test_a_link_that_cannot_be_checked_or_that_a_passage_gives_is_text(form):
-    assert read(form.format(MADE_UP), NAMELESS) == [(form.format(MADE_UP), "")]
-    assert read(form.format(PORTAL)) == [(form.format(PORTAL), "")]
+    assert parse(form.format(MADE_UP), NAMELESS) == [(form.format(MADE_UP), "")]
+    assert parse(form.format(PORTAL)) == [(form.format(PORTAL), "")]
 
 
 @pytest.mark.parametrize(
@@ -140,17 +140,17 @@ def test_a_link_that_cannot_be_checked_or_that_a_passage_gives_is_text(form):
     ],
 )
 def test_an_address_that_is_only_near_a_sources_is_invented(address):
-    assert read(f"It is so [1]({address}).") == [("It is so.", f"[{address}]")]
+    assert parse(f"It is so [1]({address}).") == [("It is so.", f"[{address}]")]
 
 
 @pytest.mark.parametrize("address", ["/loans", "docs/loans.pdf", "#note-1", PORTAL])
 def test_other_honest_addresses_keep_their_source(address):
-    assert read(f"It is so [1]({address}).") == [("It is so.", "a")]
+    assert parse(f"It is so [1]({address}).") == [("It is so.", "a")]
 
 
 def test_a_passage_may_give_its_own_address_in_its_text():
     sources = [Source("a", (), f"Title: Loans\nURL: {LOANS}\n{TEXTS[0]}")]
-    assert [read(f"It is so [1]({address}).", sources)[0][1] for address in (LOANS, MADE_UP)] == [
+    assert [parse(f"It is so [1]({address}).", sources)[0][1] for address in (LOANS, MADE_UP)] == [
         "a",
         f"[{MADE_UP}]",
     ]
@@ -158,26 +158,29 @@ def test_a_passage_may_give_its_own_address_in_its_text():
 
 def test_a_number_chooses_among_the_passages_of_one_page():
     sources = [Source(id, (LOANS,), text) for id, text in zip("ab", TEXTS, strict=True)]
-    assert read(f"Books are lent for 21 days [2]({LOANS}).", sources)[0][1] == "b"
+    assert parse(f"Books are lent for 21 days [2]({LOANS}).", sources)[0][1] == "b"
 
 
 def test_a_list_need_not_come_last():
-    assert read(f"It is so [1].\n\nSources:\n[1] {MADE_UP}\n\nAsk again!") == [
+    assert parse(f"It is so [1].\n\nSources:\n[1] {MADE_UP}\n\nAsk again!") == [
         ("It is so.", f"[{MADE_UP}]"),
         ("Ask again!", ""),
     ]
-    assert read(f"It is so.\n\nSources:\n- {LOANS}\n\nAsk again!") == [("It is so.", "a"), ("Ask again!", "")]
+    assert parse(f"It is so.\n\nSources:\n- {LOANS}\n\nAsk again!") == [
+        ("It is so.", "a"),
+        ("Ask again!", ""),
+    ]
 
 
 def test_a_note_with_an_invented_address_is_judged_and_supports_nothing():
-    assert read(f"It is so[^1].\n\n[^1]: The rule is at {MADE_UP} now.") == [
+    assert parse(f"It is so[^1].\n\n[^1]: The rule is at {MADE_UP} now.") == [
         ("It is so.", f"[{MADE_UP}]"),
         (f"The rule is at {MADE_UP} now.", f"[{MADE_UP}]"),
     ]
 
 
 def test_an_invented_source_that_no_sentence_takes_is_still_counted():
-    assert read("It is so [1].\n\nSources: [9]")[0] == ("It is so.", "a[9]")
+    assert parse("It is so [1].\n\nSources: [9]")[0] == ("It is so.", "a[9]")
 
 
 @pytest.mark.parametrize("sources", [SOURCES, NAMELESS], ids=["named", "nameless"])
@@ -236,7 +239,7 @@ def test_what_may_be_content_is_judged(text, words, sources):
     ],
 )
 def test_a_list_that_the_answer_cites_is_not_judged_though_the_sources_have_no_names(closing):
-    assert read(f"It is so [1].\n\n{closing}", NAMELESS) == [("It is so.", "a")]
+    assert parse(f"It is so [1].\n\n{closing}", NAMELESS) == [("It is so.", "a")]
 
 
 def test_links_that_nothing_cites_and_no_source_can_confirm_may_be_the_answer():
@@ -244,7 +247,7 @@ def test_links_that_nothing_cites_and_no_source_can_confirm_may_be_the_answer():
 
 
 def test_steps_that_count_past_the_sources_invent_none():
-    assert read("Do this.\n[1] Come.\n[2] Pay.\n[3] Go.")[1:] == [
+    assert parse("Do this.\n[1] Come.\n[2] Pay.\n[3] Go.")[1:] == [
         ("[1] Come.", ""),
         ("[2] Pay.", ""),
         ("[3] Go.", ""),

@@ -14,7 +14,7 @@ from assay.data.units import unit_of
 from assay.errors import AssayError, Place
 from assay.progress import log
 from assay.records import SKIPPED, Failure, ImportedLabel, ItemId, JudgeVersion, Label, StoredLabel
-from assay.rubrics import Rubric, fits
+from assay.rubrics import Rubric, digest_matches
 from assay.wording import counted, some
 
 Outcome = tuple[ItemId, str, Label | Failure]  # with the digest of its text
@@ -168,7 +168,9 @@ def _refuse_outdated_files(
             continue
         now = rubric.digest_without_optional(label.fields)
         for_present = [
-            value for digest, value in earlier[label.key] if fits(now, digest) or fits(digest, now)
+            value
+            for digest, value in earlier[label.key]
+            if digest_matches(now, digest) or digest_matches(digest, now)
         ]
         values = [value for _, value in earlier[label.key]]
         if label.outcome.value in values and label.outcome.value not in for_present:

@@ -8,7 +8,7 @@ from assay.data.texts import StudyTexts
 from assay.data.units import unit_of
 from assay.data.units.unit import Field
 from assay.records import Item, ItemId, digest_of
-from assay.rubrics.rubric import JUDGED_TEXTS, Rubric, fits
+from assay.rubrics.rubric import JUDGED_TEXTS, Rubric, digest_matches
 
 _NEVER_THERE = Field(lambda study, id: None)
 
@@ -45,7 +45,7 @@ class Items(Mapping[ItemId, Item]):
 
     def has(self, key: ItemId, digest: str) -> bool:
         """Whether the item is still there, with the text that was labelled or drawn."""
-        return key in self.digests and fits(digest, self.digests[key])
+        return key in self.digests and digest_matches(digest, self.digests[key])
 
     def text_of(self, key: ItemId, digest: str) -> str:
         """Return the whole digest of what was labelled or drawn, which a label from a file may give only in part."""

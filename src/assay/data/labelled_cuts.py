@@ -13,9 +13,9 @@ from assay.data.formats.paths import value_at
 from assay.data.store.database import Database
 from assay.data.store.texts import ANSWERS, PASSAGES
 from assay.records import Answer, Cell, Passage, digest_of
-from assay.text.addresses import ADDRESS
-from assay.text.markers import SOURCE_HEADING
-from assay.text.reading import segments
+from assay.text.citations.markers import SOURCE_HEADING
+from assay.text.parsing import segments
+from assay.text.urls import URL
 
 # Labels that people gave, and items that they have been handed.
 _IN_PEOPLES_HANDS = """
@@ -115,7 +115,7 @@ def _would_cost_labels(held: Answer, new: Answer, labelled: Collection[tuple[str
         (str(at), passage) in labelled
         for at, (was, now) in enumerate(zip(held.sentences, new.sentences, strict=True))
         if was.citations[:1] != now.citations[:1] or not set(was.citations) <= set(now.citations)
-        if held.original is not None or ADDRESS.search(new.as_written)
+        if held.original is not None or URL.search(new.as_written)
         for passage in was.citations
     )
 

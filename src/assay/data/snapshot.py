@@ -28,7 +28,7 @@ from assay.data.units import unit_of
 from assay.errors import AssayError
 from assay.progress import log
 from assay.records import LEARNED, SET_ASIDE, Failure, ItemId, JudgeVersion, StoredLabel
-from assay.rubrics import GivenRubric, Rubric, built_in, fits, load_rubric
+from assay.rubrics import GivenRubric, Rubric, built_in, digest_matches, load_rubric
 from assay.wording import counted, some
 
 PEOPLE = "people"
@@ -353,7 +353,7 @@ class Snapshot(StudyTexts):
             held = digests.get(ids := (topic, run, part, passage))
             if held is None:
                 beyond.append((ItemId._make(ids), digest, row, value, voice))
-            elif held == digest or fits(digest, held):
+            elif held == digest or digest_matches(digest, held):
                 take(ids, row, value, voice)
         others = self.items_beyond(rubric, {key for key, *_ in beyond})
         for key, digest, row, value, voice in beyond:

@@ -6,7 +6,7 @@ from assay.errors import AssayError
 from assay.judges.cascade import Cascade
 from assay.judges.chat import ChatJudge
 from assay.judges.custom import as_judge, judge_in_file
-from assay.judges.local.judge import NAMES, LocalJudge
+from assay.judges.local.judge import LOCAL_JUDGES, LocalJudge
 from assay.judges.protocol import Judge
 from assay.models.chat.client import ChatClient
 from assay.records import LEARNED
@@ -21,7 +21,7 @@ def find_judge(given: GivenJudge, settings: Settings) -> Judge:
     if not isinstance(name, str):
         return as_judge(name)
     name = name.removesuffix(LEARNED)  # it follows its judge
-    if name in NAMES:
+    if name in LOCAL_JUDGES:
         return LocalJudge(name)
     if name.startswith("python:"):
         return judge_in_file(name.removeprefix("python:"))
@@ -30,10 +30,10 @@ def find_judge(given: GivenJudge, settings: Settings) -> Judge:
 
         return ClassifierJudge(name[3:])
     first, found, model = name.partition("openai:")
-    if found and model.strip() and (not first or first in (f"{local}+" for local in NAMES)):
+    if found and model.strip() and (not first or first in (f"{local}+" for local in LOCAL_JUDGES)):
         chat = ChatJudge(ChatClient(model, settings))
         return Cascade(LocalJudge(first[:-1]), chat, settings.share) if first else chat
     raise AssayError(
         f"There is no judge named {name!r}. "
-        f"Choose {', '.join(NAMES)}, openai:MODEL, local+openai:MODEL, hf:MODEL or python:FILE.py:FUNCTION."
+        f"Choose {', '.join(LOCAL_JUDGES)}, openai:MODEL, local+openai:MODEL, hf:MODEL or python:FILE.py:FUNCTION."
     )

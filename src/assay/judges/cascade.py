@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterator
 from typing import Any
 
 from assay.judges.chat import ChatJudge
-from assay.judges.local.judge import is_beyond_local
+from assay.judges.local.judge import needs_chat_judge
 from assay.judges.protocol import Ask, Judge, Outcomes
 from assay.records import Label, digest_of
 from assay.rubrics import Rubric
@@ -34,7 +34,7 @@ class Cascade(Judge):
         return {"local": self._local.settings(rubric), "chat": chat, "share": self._share}
 
     def deputy_for(self, rubric: Rubric) -> Judge:
-        return self._chat if is_beyond_local(rubric.name) else self
+        return self._chat if needs_chat_judge(rubric.name) else self
 
     def check_criterion(self, rubric: Rubric, criterion: str) -> None:
         self._local.check_criterion(rubric, criterion)

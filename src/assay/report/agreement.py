@@ -10,7 +10,7 @@ from assay.report.results import Result
 from assay.report.tables import TextTable
 from assay.rubrics import Rubric
 from assay.scoring.analysis.agreement import Agreed, Disagreement, agreements
-from assay.text.figures import number_text
+from assay.text.formatting import number_text
 
 MOST_IN_DETAIL = 6  # pairs of judges
 FIGURES = {

@@ -13,7 +13,7 @@ from assay.report.leaderboard import score_text
 from assay.report.results import Result
 from assay.report.tables import TextTable
 from assay.scoring.analysis.comparison import CHANGED_QUESTIONS, ON_DIFFERENT_QUESTIONS, Compared, Pair
-from assay.text.figures import decimals_of, interval_text, p_text, value_text
+from assay.text.formatting import decimals_of, interval_text, p_text, value_text
 from assay.wording import all_of, counted, some
 
 MOST_IN_WORDS = 10  # pairs

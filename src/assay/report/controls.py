@@ -7,15 +7,15 @@ from typing import Any
 
 import numpy as np
 
-from assay.judges.local.judge import NAMES
+from assay.judges.local.judge import LOCAL_JUDGES
 from assay.records import Failure, Sentence
 from assay.report.results import Result
 from assay.report.tables import TextTable
 from assay.scoring.stats.intervals import spread_of
 from assay.steps.controls import Control, Trial
 from assay.text.edits import edits
-from assay.text.figures import interval_text, number_text
-from assay.text.reading import segments
+from assay.text.formatting import interval_text, number_text
+from assay.text.parsing import segments
 from assay.text.redaction import redacted
 from assay.wording import all_of, shortened
 
@@ -35,7 +35,7 @@ class Controls(Result):
             if writer
             else "There are no paraphrases, as those need a chat judge. Add `--judge openai:MODEL`.",
         ]
-        if local := list(dict.fromkeys(t.judge for t in trials if t.judge.partition("+")[0] in NAMES)):
+        if local := list(dict.fromkeys(t.judge for t in trials if t.judge.partition("+")[0] in LOCAL_JUDGES)):
             self.notes.append(
                 f"The local judge was trained on such swaps and denials, so the figures for {all_of(local)} are "
                 "flattering. Expect it to catch fewer of your systems' own errors."

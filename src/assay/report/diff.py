@@ -9,7 +9,7 @@ from assay.report.glossary import change_words
 from assay.report.results import Result
 from assay.report.tables import TextTable, notes_text
 from assay.scoring.analysis.diff import Change, Diffed
-from assay.text.figures import change_texts
+from assay.text.formatting import change_texts
 from assay.wording import all_of, counted, shortened, some, without_controls
 
 LONGEST = 300  # characters of an answer, where people read it

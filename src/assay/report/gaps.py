@@ -7,7 +7,7 @@ from typing import NamedTuple
 from assay.report.findings import Findings
 from assay.report.glossary import plain_name
 from assay.report.tables import TextTable
-from assay.text.figures import value_text
+from assay.text.formatting import value_text
 from assay.wording import shortened
 
 HALF_WIDTH = 15  # characters on each side of the line that marks no difference

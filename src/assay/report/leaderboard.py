@@ -15,7 +15,7 @@ from assay.report.tables import TextTable
 from assay.scoring.corrected import CorrectedGrid
 from assay.scoring.grid import MEAN
 from assay.scoring.scores import Scoring
-from assay.text.figures import decimals_of, interval_text, value_text
+from assay.text.formatting import decimals_of, interval_text, value_text
 from assay.wording import all_of, counted, shortened, some
 
 # Close kin of V_strict. A terminal has no room for them unless they are asked for.

@@ -5,7 +5,7 @@ from typing import Any
 from assay.report.results import Result
 from assay.report.tables import TextTable
 from assay.steps.learn import LearningResult
-from assay.text.figures import number_text
+from assay.text.formatting import number_text
 from assay.wording import counted
 
 _CROSS_VALIDATED = (

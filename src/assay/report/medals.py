@@ -22,7 +22,7 @@ from assay.scoring.scores import Scoring, grid_on
 from assay.scoring.stats.intervals import TIE, Floats
 from assay.scoring.stats.prediction_powered import Flags
 from assay.scoring.stats.topic_sets import leads, merged_copies
-from assay.text.figures import interval_text, value_text
+from assay.text.formatting import interval_text, value_text
 from assay.wording import counted
 
 GRADES = (5, 4, 3, 2, 1)

@@ -28,7 +28,7 @@ from assay.report.tables import note_html
 from assay.report.verdict import Verdict
 from assay.report.wins import Wins
 from assay.text.edits import edit_html
-from assay.text.figures import decimals_of, interval_text, number_text, value_text
+from assay.text.formatting import decimals_of, interval_text, number_text, value_text
 from assay.wording import counted
 
 MOST_IN_ONE_FILE = 6000  # answers; some 20 MB

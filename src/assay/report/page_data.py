@@ -12,7 +12,7 @@ from assay.scoring.corrected import CorrectedGrid
 from assay.scoring.grid import Grid, Measure
 from assay.scoring.measures.rating import RatingGrid
 from assay.scoring.stats.ratings import Battles
-from assay.text.figures import value_text
+from assay.text.formatting import value_text
 
 _CORRECTED = (
     " A topic shows people's labels where they gave one, and else the model's. A run's corrected score also allows for"

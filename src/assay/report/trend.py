@@ -16,7 +16,7 @@ from assay.report.tables import TextTable
 from assay.scoring.analysis.trend import ChangePoint, change_points
 from assay.scoring.grid import MEAN
 from assay.scoring.scores import Scoring
-from assay.text.figures import value_text
+from assay.text.formatting import value_text
 from assay.wording import counted, minute_text, quoted, shortened, some
 
 MOST_QUESTIONS = 3  # that are quoted for a change

@@ -11,9 +11,9 @@ from typing import Any
 import msgspec
 
 from assay.errors import AssayError
-from assay.rubrics.rubric import Rubric, fits
+from assay.rubrics.rubric import Rubric, digest_matches
 
-__all__ = ["GivenRubric", "Rubric", "built_in", "fits", "is_sentence", "load_rubric"]
+__all__ = ["GivenRubric", "Rubric", "built_in", "digest_matches", "is_question", "load_rubric"]
 
 GivenRubric = str | PathLike[str] | Rubric
 """A rubric, its name, its file, or a yes-or-no question."""
@@ -28,7 +28,7 @@ def built_in() -> dict[str, Rubric]:
     return {name: msgspec.convert(keys, Rubric) for name, keys in written.items()}
 
 
-def is_sentence(given: str) -> bool:
+def is_question(given: str) -> bool:
     """As against a rubric's name or its file."""
     return given.strip().endswith(("?", "？"))
 
@@ -38,7 +38,7 @@ def load_rubric(given: GivenRubric | Mapping[str, Any], stored: Iterable[Rubric]
     known = built_in() | {rubric.name: rubric for rubric in stored}
     if isinstance(given, str) and given in known:
         return known[given]
-    if isinstance(given, str) and is_sentence(given):
+    if isinstance(given, str) and is_question(given):
         return next((r for r in known.values() if r.task == given.strip()), None) or Rubric.yes_no(given)
     if isinstance(given, str) and not (given.endswith(".toml") or Path(given).is_file()):
         raise AssayError(

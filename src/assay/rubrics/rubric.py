@@ -15,7 +15,7 @@ from assay.records import Fields, Label, digest_of, is_blank
 
 JUDGED_TEXTS = ("answer", "sentence")
 ABSENT = "-"  # in a digest, an optional field that the item is known to lack
-LEAST_CONFIDENCE = 0.6  # below this probability, a label of a `reviewed` rubric is marked for an expert
+REVIEW_THRESHOLD = 0.6  # below this probability, a label of a `reviewed` rubric is marked for an expert
 
 Better = Literal["higher", "lower"]
 UnitName = Literal[
@@ -251,7 +251,7 @@ class Rubric(Struct, frozen=True, forbid_unknown_fields=True):
         return Label(self.values[0], certain, reason="The text is empty.")
 
 
-def fits(label_digest: str, item_digest: str) -> bool:
+def digest_matches(label_digest: str, item_digest: str) -> bool:
     """Whether a label was given for this text. A field that it never saw, or that came later, fits any."""
     return label_digest == item_digest or all(
         seen in ("", held)

@@ -11,7 +11,7 @@ from assay.scoring.grid import Grid
 from assay.scoring.stats.intervals import TIE, Floats
 from assay.scoring.stats.prediction_powered import Flags
 from assay.scoring.stats.significance import LEVEL
-from assay.text.figures import value_text
+from assay.text.formatting import value_text
 
 LEAST_GAP = 0.1  # of the measure's scale
 SHUFFLES = 2000

@@ -30,7 +30,7 @@ from assay.scoring.missing import missing_from
 from assay.scoring.overfitting import overfitting_notes
 from assay.scoring.probabilities import by_probabilities
 from assay.scoring.stats.intervals import TIE
-from assay.text.figures import value_text
+from assay.text.formatting import value_text
 from assay.wording import counted, some
 
 _BY_ANSWERABILITY = {

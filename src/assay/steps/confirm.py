@@ -11,7 +11,7 @@ from assay.data.store.database import Database
 from assay.data.store.queues import checks
 from assay.errors import AssayError
 from assay.judges.jobs.in_study import judge_study
-from assay.judges.local.judge import NAMES
+from assay.judges.local.judge import LOCAL_JUDGES
 from assay.judges.protocol import Judge
 from assay.progress import log
 from assay.records import LEARNED, Fields, JudgeVersion, Label
@@ -101,7 +101,7 @@ def _round(db: Database, request: Request, budget: int | None, spent: int) -> Ro
 def _check_is_another(snapshot: Snapshot, judge: Judge) -> None:
     """A judge would only repeat its own errors, and the local ones share theirs."""
     own = {name.removesuffix(LEARNED) for rubric in snapshot.rubrics if (name := snapshot.own_judge(rubric))}
-    if judge.name in own or judge.name.partition("+")[0] in NAMES:
+    if judge.name in own or judge.name.partition("+")[0] in LOCAL_JUDGES:
         raise AssayError(
             f"{judge.name} cannot confirm this verdict, as it shares the errors of the study's judge or is no "
             "stronger. Name a stronger model, as in --judge openai:MODEL, or leave out --judge and check yourself."

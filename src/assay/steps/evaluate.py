@@ -14,7 +14,7 @@ from assay.data.units import unit_of
 from assay.errors import AssayError
 from assay.judges.jobs.dry_run import Forecast, forecast
 from assay.judges.jobs.in_study import Tally, judge_study, ledger_of, version_of
-from assay.judges.local.judge import is_beyond_local, known_rubrics
+from assay.judges.local.judge import local_rubrics, needs_chat_judge
 from assay.judges.protocol import Judge
 from assay.progress import log
 from assay.records import LEARNED, digest_of
@@ -144,13 +144,13 @@ def _due(snapshot: Snapshot, judge: Judge, also: Sequence[GivenRubric]) -> Seque
 
 def _can_apply(snapshot: Snapshot, judge: Judge, rubric: Rubric) -> bool:
     """A default rubric that is beyond the local judge must not keep it from the others."""
-    is_for_chat = is_beyond_local(rubric.name)
+    is_for_chat = needs_chat_judge(rubric.name)
     if is_for_chat and not snapshot.items(rubric).judgeable():
         return False
     try:
         judge.settings(rubric)
     except AssayError as error:
-        if rubric.name in known_rubrics():
+        if rubric.name in local_rubrics():
             raise
         if not (
             _is_all_labelled(snapshot, rubric) if is_for_chat else stands_in_for(snapshot, rubric, judge.name)

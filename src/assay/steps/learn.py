@@ -10,11 +10,11 @@ from assay.data.snapshot import PEOPLE, LabelSet, Snapshot, sources_named
 from assay.data.store import labels
 from assay.data.units import unit_of
 from assay.errors import AssayError
-from assay.judges.local.judge import NAMES
+from assay.judges.local.judge import LOCAL_JUDGES
 from assay.progress import log
 from assay.records import LEARNED, Failure, ItemId, JudgeVersion, Label, digest_of
 from assay.rubrics import Rubric, built_in
-from assay.rubrics.rubric import LEAST_CONFIDENCE
+from assay.rubrics.rubric import REVIEW_THRESHOLD
 from assay.scoring.analysis.gain import Gain, gain_of
 from assay.scoring.draws import label_weights, numbered, predictions
 from assay.scoring.learned import Basis, basis_of, cases_of, people_of, shown_to, unlearned
@@ -75,7 +75,7 @@ def keep_learned(snapshot: Snapshot, rubric: Rubric) -> None:
 def stands_in_for(snapshot: Snapshot, rubric: Rubric, judge: str) -> bool:
     """Whether the rubric was learned with no judge, and this one is the local judge, which cannot apply it."""
     sources = labels.current_sources(snapshot.db, rubric.name).values()
-    return judge in NAMES and any(
+    return judge in LOCAL_JUDGES and any(
         (basis := basis_of(source)) and not basis.learned_from for source in sources
     )
 
@@ -83,7 +83,7 @@ def stands_in_for(snapshot: Snapshot, rubric: Rubric, judge: str) -> bool:
 def _base(snapshot: Snapshot, rubric: Rubric, by: str | None) -> LabelSet:
     """A user's rubric that no model has judged, or that the local judge is named for, is learned from nothing."""
     is_own = rubric.name not in built_in()
-    if is_own and by in NAMES and by not in snapshot.names(rubric):
+    if is_own and by in LOCAL_JUDGES and by not in snapshot.names(rubric):
         return LabelSet(rubric)
     base = unlearned(snapshot, snapshot.model_label_set(rubric, by))
     if not (base.source or is_own):
@@ -192,7 +192,7 @@ def _label(base: LabelSet, key: ItemId, chances: Floats) -> Label:
     rubric, probabilities = base.rubric, tuple(chances.round(4).tolist())
     value, is_unsure = (
         rubric.values[chances.argmax()],
-        rubric.reviewed and bool(chances.max() < LEAST_CONFIDENCE),
+        rubric.reviewed and bool(chances.max() < REVIEW_THRESHOLD),
     )
     if not base.source:
         return Label(value, probabilities, reason="People gave this label to text like it.", review=is_unsure)

@@ -10,7 +10,7 @@ from typing import IO
 from assay.errors import Place
 from assay.progress import log
 
-LONGEST_LINE = 64_000_000  # characters; a request file with 1,000 passages on a line takes about 2 million
+MAX_LINE_CHARS = 64_000_000  # characters; a request file with 1,000 passages on a line takes about 2 million
 SAMPLE_BYTES, OPENING_LINES = 16_000_000, 3
 
 _BAD_BYTE = "\udcff"  # no valid text decodes to half of a surrogate pair
@@ -68,11 +68,11 @@ def _lines(file: IO[bytes], name: str, encoding: str) -> Iterator[tuple[Place, s
     file.seek(0)
     text = io.TextIOWrapper(file, encoding, "assay.mark")
     try:
-        for number, line in enumerate(iter(partial(text.readline, LONGEST_LINE), ""), 1):
+        for number, line in enumerate(iter(partial(text.readline, MAX_LINE_CHARS), ""), 1):
             place = Place(name, number)
-            if len(line) == LONGEST_LINE:
+            if len(line) == MAX_LINE_CHARS:
                 raise place.error(
-                    f"the line is over {LONGEST_LINE:,} characters. Put one record on each line."
+                    f"the line is over {MAX_LINE_CHARS:,} characters. Put one record on each line."
                 )
             yield place, line
     finally:

@@ -9,7 +9,7 @@ from markdown_it.tree import SyntaxTreeNode as Node
 from msgspec import Struct
 
 from assay.records import Sentence
-from assay.text.reading.parser import parser
+from assay.text.parsing.parser import parser
 
 _MAY_BE_MARKUP = re.compile(r"[\n*_`~<\[]|^\s*(?:[#>+-]|\d+[.)])")
 _OPENS_A_BLOCK = re.compile(r"(?:#{1,6}|[-*+]|\d{1,2}[.)])(?: |$)")

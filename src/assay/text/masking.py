@@ -3,8 +3,8 @@
 import re
 from collections.abc import Collection, Iterable, Iterator
 
-from assay.text.english import POINTING_BACK, STOP_WORDS
 from assay.text.responses import user_names
+from assay.text.terms import ANAPHORS, STOP_WORDS
 
 MASK = "[name]"
 
@@ -19,7 +19,7 @@ _ADDRESSEE = re.compile(
 )
 _CUT_SHORT = re.compile(r"(?<![\w.@+-])[\w.@+-]{2,80}(?=…)")
 _MASKS = re.compile(rf"{re.escape(MASK)}(?: {re.escape(MASK)})+")
-_NO_NAMES = {*STOP_WORDS, *POINTING_BACK, "user", "assistant", "then"}
+_NO_NAMES = {*STOP_WORDS, *ANAPHORS, "user", "assistant", "then"}
 
 
 class Names:

@@ -9,10 +9,9 @@ from functools import lru_cache
 from random import Random
 from typing import NamedTuple
 
-from assay.text.english import STOP_WORDS
-from assay.text.reading import read, segments
+from assay.text.parsing import parse, segments
 from assay.text.science.quantities import Quantity, agrees, quantities
-from assay.text.terms import has_words, terms, words
+from assay.text.terms import STOP_WORDS, has_words, terms, words
 
 OPENING_WORDS = 4  # of a key; a figure that comes later may be a side detail
 CODE = r"`[^`\s]{2,40}`"
@@ -116,7 +115,7 @@ def with_courtesies(text: str) -> str:
 def with_other_markdown(text: str) -> str:
     """Make plain sentences a list, or a single one bold. Take the bold out of Markdown, or else add a heading."""
     has_markup = re.search(r"[*`#>\n]|\A(?:[-+]|\d+[.)]) ", text)
-    if not has_markup and all(statement.kind == "sentence" for statement in read(text)):
+    if not has_markup and all(statement.kind == "sentence" for statement in parse(text)):
         items = [f"- {text[part.start : part.end]}" for part in segments(text)]
         return "\n".join(items) if len(items) > 1 else f"**{text}**"
     code_or_bold = r"(?s)(`+).*?\1|(?<![\w*])\*\*([^*\s][^*\n]*)\*\*(?!\w)"

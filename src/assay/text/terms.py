@@ -6,7 +6,17 @@ from functools import lru_cache
 
 import snowballstemmer
 
-from assay.text.english import ARTICLES, LANGUAGE, STOP_WORDS
+LANGUAGE = "english"  # as the stemmers name it
+ARTICLES = ("a", "an", "the")
+STOP_WORDS = frozenset(
+    """a about after all also am an and any are as at be because been before being between both but by
+        can could did do does doing during each for from had has have having he her here hers him his how
+        i if in into is it its itself may me might must my of on or our ours s shall she should so some
+        such than that the their theirs them then there these they this those through to too us very was
+        we were what when where which while who whom whose why will with would you your yours""".split()  # noqa: SIM905
+)
+# A sentence that opens with one of these needs the sentence before it.
+ANAPHORS = frozenset(("he", "her", "his", "it", "its", "she", "that", "their", "these", "they", "this"))
 
 # A number keeps its separators. Scripts that put no spaces between words give one term a character.
 _UNSPACED = r"\u3040-\u30ff\u3400-\u9fff"

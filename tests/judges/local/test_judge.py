@@ -8,7 +8,7 @@ import pytest
 
 from assay.errors import AssayError
 from assay.judges.local import LocalJudge
-from assay.judges.local.judge import known_rubrics, method_of
+from assay.judges.local.judge import local_rubrics, method_of
 from assay.judges.local.rubrics.relevance import CLASS_WEIGHTS
 from assay.models.local.verifier import verifier_of
 from assay.records import Failure
@@ -85,7 +85,7 @@ def test_a_claim_is_found_at_the_end_of_a_long_answer():
     assert judge("assignment", (CLAIM, f"{filler} {CLAIM}"))[0].value == 2
 
 
-@pytest.mark.parametrize("rubric", known_rubrics())
+@pytest.mark.parametrize("rubric", local_rubrics())
 def test_a_verdict_does_not_depend_on_other_items(rubric):
     pairs = [(CLAIM, amid(CLAIM)), (AFTER, amid(CLAIM)), (CLAIM, "The Dutch fleet won at Chatham.")]
     together = judge(rubric, *pairs, name="local:fast")
@@ -93,7 +93,7 @@ def test_a_verdict_does_not_depend_on_other_items(rubric):
     assert together == [judge(rubric, pair, name="local:fast")[0] for pair in pairs]
 
 
-@pytest.mark.parametrize("rubric", known_rubrics())
+@pytest.mark.parametrize("rubric", local_rubrics())
 def test_odd_text_gets_a_verdict(rubric):
     odd = [
         "",

@@ -18,11 +18,11 @@ from assay.errors import Place
 from assay.progress import log, warn_of_row
 from assay.records import Answer, Implied, ItemId, Passage, Ranking, Sentence, Topic, digest_of, is_blank
 from assay.rubrics import Rubric
-from assay.text.addresses import ADDRESS
-from assay.text.cited import cited_sentences, uncited_sentences
-from assay.text.markers import file_cited_in, unreadable_marker_in
-from assay.text.source_lists import closing_sources
-from assay.text.sources import Source, Sources
+from assay.text.citations import cited_sentences, uncited_sentences
+from assay.text.citations.markers import file_cited_in, unreadable_marker_in
+from assay.text.citations.source_lists import closing_sources
+from assay.text.citations.sources import Source, Sources
+from assay.text.urls import URL
 from assay.wording import counted
 
 REMARKS = "remarks before calls"  # the column that keeps what an agent said on the way to its answer
@@ -333,7 +333,7 @@ def _own_sources(
     Those lines are the sources, unless they give addresses that can be checked against the `ranked` passages'.
     """
     body, entries = closing_sources(text)
-    has_addresses = any(map(ADDRESS.search, entries.values()))
+    has_addresses = any(map(URL.search, entries.values()))
     if not entries or (has_addresses and Sources(_sources_named(ranked, known)).have_addresses):
         return text, list(ranked), []
     if list(entries) != list(range(1, len(entries) + 1)):

@@ -9,9 +9,9 @@ from assay.data.formats.files import lines, unpacked
 from assay.errors import AssayError
 from assay.progress import log
 from assay.records import Passage, well_formed
-from assay.text.reading import Segment, segments
-from assay.text.reading.html import markdown_of, title_of
-from assay.text.reading.inline import plain_text
+from assay.text.parsing import Segment, segments
+from assay.text.parsing.html import markdown_of, title_of
+from assay.text.parsing.inline import plain_text
 
 SENTENCES, MOST_WORDS = 10, 250  # in a window. Each starts half-way through the last, as in MS MARCO v2.1
 FURTHEST_HEADING = 5000  # in sentences or rows

@@ -16,7 +16,7 @@ from tempfile import TemporaryDirectory
 from typing import IO, cast
 
 from assay.errors import AssayError, Place
-from assay.text.decoding import LONGEST_LINE, decoded_lines
+from assay.text.decoding import MAX_LINE_CHARS, decoded_lines
 
 PathLike = str | os.PathLike[str]
 
@@ -121,11 +121,12 @@ def byte_lines(path: Path) -> Iterator[tuple[Place, bytes]]:
     name = str(path)
     with unpacked(path) as file:
         for number, line in enumerate(
-            iter(partial(io.BufferedReader(cast(io.RawIOBase, file), 1 << 20).readline, LONGEST_LINE), b""), 1
+            iter(partial(io.BufferedReader(cast(io.RawIOBase, file), 1 << 20).readline, MAX_LINE_CHARS), b""),
+            1,
         ):
-            if len(line) == LONGEST_LINE:
+            if len(line) == MAX_LINE_CHARS:
                 raise Place(name, number).error(
-                    f"the line is over {LONGEST_LINE:,} bytes. Put one passage on each line."
+                    f"the line is over {MAX_LINE_CHARS:,} bytes. Put one passage on each line."
                 )
             if not line.isspace():
                 yield Place(name, number), line.removeprefix(codecs.BOM_UTF8)

@@ -29,7 +29,7 @@ from assay.data.formats.workbooks import SHEET
 from assay.errors import Place
 from assay.progress import log, warn_of_row
 from assay.records import Answer, Implied, ImportedLabel, ItemId, Label, Passage, Ranking, Topic, Usage
-from assay.text.cited import uncited_sentences
+from assay.text.citations import uncited_sentences
 from assay.wording import counted, some
 
 _RIVALS = (name for meaning in ("id", "question", "ground_truth") for name in OF_TOPICS[meaning])

@@ -18,7 +18,7 @@ from assay.data.formats.row import KNOWN_NAMES, PASSAGE_ID, TOPIC_ID, Row, colum
 from assay.data.formats.workbooks import GUIDE_SHEET, SHEET, Cells, read_sheets
 from assay.errors import AssayError, Place
 from assay.progress import log
-from assay.text.decoding import LONGEST_LINE
+from assay.text.decoding import MAX_LINE_CHARS
 from assay.wording import some
 
 _SEPARATORS = "\t,;|"
@@ -109,7 +109,7 @@ class Table:
         return known if known >= 2 or all(len(cell.strip()) <= 30 or " " not in cell for cell in cells) else 0
 
     def _delimited(self, separator: str) -> Iterator[Cells]:
-        csv.field_size_limit(LONGEST_LINE)
+        csv.field_size_limit(MAX_LINE_CHARS)
         # Text between tabs is seldom quoted, and may begin with a quotation mark of its own.
         source = chain(self._head, self._lines)
         if separator == "\t":

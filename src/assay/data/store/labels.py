@@ -15,7 +15,7 @@ from assay.data.store.database import Database
 from assay.data.store.texts import as_json
 from assay.errors import AssayError
 from assay.records import SKIPPED, Failure, ItemId, JudgeVersion, Label, StoredLabel
-from assay.rubrics import fits
+from assay.rubrics import digest_matches
 from assay.text.redaction import redacted, redacted_settings
 
 RULING = 0  # no source has this id
@@ -280,7 +280,9 @@ def newest_label(db: Database, name: str, rubric: str, key: ItemId, digest: str)
         *key,
         source,
     )
-    return next((Label(label, None, *rest) for seen, label, *rest in list(rows) if fits(seen, digest)), None)
+    return next(
+        (Label(label, None, *rest) for seen, label, *rest in list(rows) if digest_matches(seen, digest)), None
+    )
 
 
 def has_outcome(db: Database, rubric: str, key: ItemId, digest: str, outcome: Label | Failure) -> bool:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from assay.data.store.database import Database
 from assay.data.store.queues import Task
 from assay.records import ItemId
-from assay.rubrics import fits
+from assay.rubrics import digest_matches
 
 OPEN_TO = "labels < copies AND labeller != ?2"  # the tasks that want a label from the assessor ?2
 _SKIPS = """SELECT task FROM responses INDEXED BY skips
@@ -82,7 +82,7 @@ def labellers(db: Database, rubric: str, key: ItemId, digest: str) -> set[str]:
         *key,
         rubric,
     )
-    return {name for name, seen in rows if fits(seen, digest)}
+    return {name for name, seen in rows if digest_matches(seen, digest)}
 
 
 def set_labellers(db: Database, counted: Iterable[tuple[Task, Collection[str] | None]]) -> None:

@@ -7,7 +7,7 @@ from sys import intern
 from assay.data.texts import StudyTexts
 from assay.data.units.unit import Field, Unit
 from assay.records import ItemId
-from assay.text.reading import segments
+from assay.text.parsing import segments
 
 OF_KEY, OF_ANSWER = "k", "a"  # an item's `part` is one of these, and then the position of its sentence
 

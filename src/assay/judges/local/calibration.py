@@ -12,7 +12,7 @@ from scipy.special import logit, softmax
 from assay.models.local.runtime import Array
 from assay.records import Label
 
-Signals = Mapping[str, float]  # one that is absent counts as 0
+Features = Mapping[str, float]  # one that is absent counts as 0
 
 LEAST_PROBABILITY = 1e-3  # beyond this, a verifier's certainty tells nothing more
 
@@ -25,7 +25,7 @@ class Calibration(Struct, frozen=True):
     first_positive: int  # the lowest class that counts as "yes"
     threshold: float  # the probability from which an item is a "yes"
 
-    def probabilities(self, signals: Signals) -> tuple[float, ...]:
+    def probabilities(self, signals: Features) -> tuple[float, ...]:
         terms = (signals.get(name, 0) * np.array(row) for name, row in self.weights.items())
         return tuple(softmax(sum(terms, np.array(self.bias))).tolist())
 
@@ -36,7 +36,7 @@ class Calibration(Struct, frozen=True):
             return self.first_positive + int(scores[self.first_positive :].argmax())
         return int(scores[: self.first_positive].argmax())
 
-    def label(self, signals: Signals) -> Label:
+    def label(self, signals: Features) -> Label:
         """Return the label of a rubric whose values are the classes."""
         probabilities = self.probabilities(signals)
         return Label(self.choose(probabilities), probabilities)

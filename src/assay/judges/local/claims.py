@@ -8,13 +8,13 @@ from collections.abc import Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
-from assay.judges.local.calibration import LEAST_PROBABILITY, Signals
-from assay.judges.local.overlap import closest_sentences, log_weight, share_held, weight_lacking
+from assay.judges.local.calibration import LEAST_PROBABILITY, Features
+from assay.judges.local.overlap import closest_sentences, log_weight, missing_weight, term_recall
 from assay.judges.local.profiles import Profile
 from assay.judges.local.values.figures import figures_lacking, respelled, workings
 from assay.models.local.protocols import ABSENT, CONTRADICTED, FULL, PARTIAL, Request, Verdict
 from assay.records import Fields, Label
-from assay.text.reading import as_prose, read, segments
+from assay.text.parsing import as_prose, parse, segments
 from assay.wording import at_fault
 
 WRONG_TOKEN = 0.5  # the probability from which a word is shown as wrong
@@ -26,23 +26,23 @@ LEAST_DOUBT = 0.01
 class Checked(NamedTuple):
     claim: str  # as the verifier read it
     verdict: Verdict
-    signals: Signals
+    signals: Features
 
 
-def about_answer(question: str, answer: str, claim: str) -> Request:
+def answer_request(question: str, answer: str, claim: str) -> Request:
     return Request((answer,), (claim,), lead=f"Question: {question} Answer:")
 
 
-def about_passages(passages: Sequence[str], claims: Sequence[str], question: str | None = None) -> Request:
+def passage_request(passages: Sequence[str], claims: Sequence[str], question: str | None = None) -> Request:
     return Request(tuple(map(spelled_out, passages)), tuple(claims), question=question)
 
 
-def about_search(question: str, sentences: Sequence[str]) -> Request:
+def search_request(question: str, sentences: Sequence[str]) -> Request:
     """Ask which of these sentences answer the question. FULL then means vital, and PARTIAL good to have."""
     return Request((question,), tuple(sentences), lead="Which sentences answer this question?")
 
 
-def as_key(key: str) -> str:
+def reference_claim(key: str) -> str:
     return f"The answer is: {key}"
 
 
@@ -54,7 +54,7 @@ def sentences_in(answer: str) -> list[str]:
 @lru_cache(maxsize=256)
 def spelled_out(passage: str) -> str:
     """Return a passage that has a table with a statement for each cell, which the verifier reads better."""
-    statements = read(passage)
+    statements = parse(passage)
     return as_prose(statements) if any(statement.kind == "cell" for statement in statements) else passage
 
 
@@ -86,11 +86,11 @@ def check_claims(profile: Profile, requests: Sequence[Request]) -> list[Checked]
         [claim], texts = request.claims, (request.lead, *request.texts)
         closest = closest_sentences(claim, request.texts[0])
         doubt = math.log1p(verdict.faulty / LEAST_DOUBT)
-        has_same_words = share_held(claim, closest[:1]) >= SAME_WORDS
-        has_no_others = has_same_words and share_held(closest[0], [claim]) >= SAME_WORDS
+        has_same_words = term_recall(claim, closest[:1]) >= SAME_WORDS
+        has_no_others = has_same_words and term_recall(closest[0], [claim]) >= SAME_WORDS
         signals = verdict_signals(verdict) | {
-            "overlap.sentences": share_held(claim, [request.lead, *closest[:2]]),
-            "overlap.lacking": log_weight(weight_lacking(claim, texts)),
+            "overlap.sentences": term_recall(claim, [request.lead, *closest[:2]]),
+            "overlap.lacking": log_weight(missing_weight(claim, texts)),
             # Where one sentence has all of the claim's words, or only asks, even a slight doubt has a cause.
             "doubt_of_same_words": doubt * has_same_words,
             "doubt_of_no_other_words": doubt * has_no_others,

@@ -18,24 +18,24 @@ if TYPE_CHECKING:
     from assay.judges.local.method import Method
     from assay.judges.local.profiles import Profile
 
-NAMES = ("local", "local:fast", "local:large")
+LOCAL_JUDGES = ("local", "local:fast", "local:large")
 
 
-def known_rubrics() -> list[str]:
+def local_rubrics() -> list[str]:
     """Return the built-in rubrics that have a module in `rubrics`. Those are imported on use."""
     return [module.name for module in iter_modules(rubrics.__path__) if module.name in built_in()]
 
 
-def is_beyond_local(rubric: str) -> bool:
+def needs_chat_judge(rubric: str) -> bool:
     """Return whether the rubric is built in, and yet only for chat judges and people."""
-    return rubric in built_in() and rubric not in known_rubrics()
+    return rubric in built_in() and rubric not in local_rubrics()
 
 
 def method_of(rubric: str) -> "Method":
-    if rubric not in known_rubrics():
+    if rubric not in local_rubrics():
         by_people = "have people label it" if rubric in built_in() else "label some dozens, and `assay learn`"
         raise AssayError(
-            f"The local judge cannot apply the rubric {rubric!r}, only {', '.join(known_rubrics())}. "
+            f"The local judge cannot apply the rubric {rubric!r}, only {', '.join(local_rubrics())}. "
             f"Use --judge openai:MODEL or --judge python:FILE.py:FUNCTION; or {by_people}."
         )
     method: Method = import_module(f"{rubrics.__name__}.{rubric}").METHOD
@@ -43,7 +43,7 @@ def method_of(rubric: str) -> "Method":
 
 
 class LocalJudge(Judge):
-    """Gives labels by models on this machine, under one of NAMES."""
+    """Gives labels by models on this machine, under one of LOCAL_JUDGES."""
 
     is_general = True
 

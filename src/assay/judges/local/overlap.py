@@ -6,13 +6,12 @@ from functools import lru_cache
 
 from assay.models.local.hub import VECTORS
 from assay.models.local.runtime import token_ids
-from assay.text.english import STOP_WORDS
-from assay.text.reading import segments
-from assay.text.terms import stem, terms, words
+from assay.text.parsing import segments
+from assay.text.terms import STOP_WORDS, stem, terms, words
 
 FIRST_WORD = 1996  # the vocabulary lists symbols, then words from the most common down
 RAREST = 7.5
-USUAL_WEIGHT = 5  # of one term
+TYPICAL_TERM_WEIGHT = 5  # of one term
 
 
 @lru_cache(maxsize=1024)
@@ -20,7 +19,7 @@ def term_weights(text: str) -> dict[str, float]:
     return {stem(word): _rarity(word) for word in words(text) if word not in STOP_WORDS}
 
 
-def weight_lacking(claim: str, texts: Iterable[str]) -> float:
+def missing_weight(claim: str, texts: Iterable[str]) -> float:
     """Return the weight of the claim's terms that none of the texts has."""
     held = [term_weights(text) for text in texts]
     return sum(weight for term, weight in term_weights(claim).items() if not any(term in one for one in held))
@@ -28,12 +27,12 @@ def weight_lacking(claim: str, texts: Iterable[str]) -> float:
 
 def log_weight(weight: float) -> float:
     """Return a weight of terms on the scale of the calibrations, where each further term counts for less."""
-    return math.log1p(weight / USUAL_WEIGHT)
+    return math.log1p(weight / TYPICAL_TERM_WEIGHT)
 
 
-def share_held(claim: str, texts: Iterable[str]) -> float:
+def term_recall(claim: str, texts: Iterable[str]) -> float:
     """Return the share of the claim's terms, by weight, that the texts have. It is 1 for a claim with none."""
-    return 1 - weight_lacking(claim, texts) / (sum(term_weights(claim).values()) or 1)
+    return 1 - missing_weight(claim, texts) / (sum(term_weights(claim).values()) or 1)
 
 
 def closest_sentences(claim: str, text: str) -> list[str]:

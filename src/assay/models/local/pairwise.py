@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import NamedTuple, Protocol
 
 from assay.models.local.protocols import DECLINES, NO_CLAIM, Request, Verdict, Verifier, of_best_window
-from assay.text.reading import read
+from assay.text.parsing import parse
 
 BRIEF = 4  # words; so few say something only together with their question
 SHORTEST_CLAUSE = 3  # words
@@ -55,7 +55,7 @@ class PairwiseVerifier:
 
     def _verdict(self, request: Request, claim: str) -> Verdict:
         """A claim is partly made where one of its clauses is made."""
-        claim = " ".join(statement.alone for statement in read(claim)) or claim
+        claim = " ".join(statement.alone for statement in parse(claim)) or claim
         if request.question and len(claim.split()) <= BRIEF:
             claim = f"{request.question} {claim}"
         whole = self._best(request, claim)
@@ -75,7 +75,7 @@ class PairwiseVerifier:
         length_of = self._classifier.length_of
         budget = self._classifier.max_tokens - length_of(claim) - length_of(request.lead)
         windows, used = [[request.lead]], 0
-        for statement in (one.alone for text in request.texts for one in read(text) if one.is_claim):
+        for statement in (one.alone for text in request.texts for one in parse(text) if one.is_claim):
             length = length_of(statement) + 1
             if used and used + length > budget:
                 windows.append([request.lead])

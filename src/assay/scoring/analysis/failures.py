@@ -17,7 +17,7 @@ from assay.scoring.measures import deciding_measures, find_measure
 from assay.scoring.measures.expectations import Expectation
 from assay.scoring.scores import Scoring
 from assay.scoring.stats.intervals import TIE
-from assay.text.figures import value_text
+from assay.text.formatting import value_text
 from assay.wording import at_fault, quoted, some
 
 

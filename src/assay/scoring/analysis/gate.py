@@ -23,7 +23,7 @@ from assay.scoring.analysis.gate_rules import GateRules
 from assay.scoring.grid import Grid, Measure
 from assay.scoring.scores import Scoring, grid_on
 from assay.scoring.stats.intervals import TIE
-from assay.text.figures import decimals_of, interval_text, p_text, value_text
+from assay.text.formatting import decimals_of, interval_text, p_text, value_text
 from assay.wording import counted, some
 
 _NEEDS = {

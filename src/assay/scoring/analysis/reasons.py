@@ -17,7 +17,7 @@ from assay.scoring.measures.diagnosis import Diagnosis
 from assay.scoring.measures.nugget_f import NUGGET_F
 from assay.scoring.scores import Scoring
 from assay.scoring.stats.intervals import TIE
-from assay.text.figures import change_texts
+from assay.text.formatting import change_texts
 from assay.wording import all_of, at_fault, counted, quoted
 
 RELEVANT = 2  # partly answers

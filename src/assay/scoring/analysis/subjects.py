@@ -10,8 +10,7 @@ import numpy as np
 from assay.progress import progress
 from assay.scoring.stats.intervals import TIE, Floats
 from assay.scoring.stats.sampling import Ints
-from assay.text.english import STOP_WORDS
-from assay.text.terms import stem, words
+from assay.text.terms import STOP_WORDS, stem, words
 
 MOST_CLUSTERED = 2000  # questions; clustering takes memory with the square of their number
 MOST_SUBJECTS = 30

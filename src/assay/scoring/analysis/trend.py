@@ -9,7 +9,7 @@ import numpy as np
 from assay.scoring.analysis.comparison import compare
 from assay.scoring.grid import Grid
 from assay.scoring.stats.intervals import TIE, Floats
-from assay.text.figures import decimals_of
+from assay.text.formatting import decimals_of
 
 DISTANCE_GROWTH = 1.5  # from one distance between tested versions to the next
 MOST_AROUND = 20  # versions on each side of a significant pair, which help to locate its change

@@ -5,8 +5,7 @@ import numpy as np
 from assay.data.snapshot import LabelSet, Snapshot
 from assay.scoring.grid import Grid, Measure
 from assay.scoring.measures.nuggets import nugget_topics
-from assay.text.english import STOP_WORDS
-from assay.text.terms import stem, terms, words
+from assay.text.terms import STOP_WORDS, stem, terms, words
 
 
 class Pourpre:

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from assay.data.snapshot import LabelSet, Snapshot
 from assay.scoring.grid import Grid, Measure
-from assay.text.english import ARTICLES
+from assay.text.terms import ARTICLES
 
 
 def _tokens(text: str) -> list[str]:

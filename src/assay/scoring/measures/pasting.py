@@ -6,7 +6,7 @@ from functools import lru_cache
 from assay.data.snapshot import LabelSet, Snapshot
 from assay.records import Answer
 from assay.scoring.grid import Grid, Measure
-from assay.text.reading import segments
+from assay.text.parsing import segments
 from assay.text.terms import words
 
 STRETCH = 6  # words in a row, from which text counts as copied

@@ -19,7 +19,7 @@ from assay.errors import AssayError, Place
 from assay.progress import log
 from assay.records import Answer, Failure, Passage, Sentence, well_formed
 from assay.steps.answer.protocol import AnswerTask
-from assay.text.cited import cited_sentences, uncited_sentences
+from assay.text.citations import cited_sentences, uncited_sentences
 from assay.text.responses import without_thinking
 from assay.text.terms import terms
 from assay.wording import some

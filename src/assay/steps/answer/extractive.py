@@ -7,7 +7,7 @@ import numpy as np
 from assay.errors import AssayError
 from assay.steps.answer.protocol import AnswerTask, System
 from assay.text.follow_ups import with_last_question
-from assay.text.reading import statements_in
+from assay.text.parsing import statements_in
 
 SHORTLIST = 24  # sentences that the reranker reads
 REPEAT = 0.8  # the cosine from which a sentence adds nothing to one that is chosen

@@ -11,7 +11,7 @@ from assay.judges.local.values.amounts import bare_amount
 from assay.records import Topic
 from assay.scoring.stats.intervals import Floats
 from assay.text.responses import asks_for_several, is_echo, own_answer
-from assay.text.science.notation import plain
+from assay.text.science.notation import normalize_notation
 from assay.text.science.nuclides import nuclides
 from assay.text.science.quantities import Quantity, asked_unit, in_unit, quantities
 from assay.text.terms import list_items, terms, words
@@ -77,7 +77,7 @@ def _vectors(texts: list[str]) -> Floats:
 
 
 def _particulars(topic: Topic) -> set[object]:
-    text = plain(topic.question)
+    text = normalize_notation(topic.question)
     return {*(q.value for q in quantities(text)), *(n.identity for n in nuclides(text))}
 
 
@@ -112,7 +112,7 @@ def _compare_keys(first: Topic, second: Topic, cosine: float) -> tuple[bool, boo
 
 
 def _amount(topic: Topic) -> Quantity | None:
-    return bare_amount(plain(topic.references[0]), topic.question)
+    return bare_amount(normalize_notation(topic.references[0]), topic.question)
 
 
 def _parts(question: str, key: str) -> list[str]:
@@ -138,7 +138,7 @@ def _key_faults(topic: Topic) -> Iterator[tuple[str, str]]:
         yield "key given away", f"{quoted(key)} {how} the question."
     if (
         amount
-        and not (amount.unit or terms(plain(key)[amount.end :]) or asked_unit(question))
+        and not (amount.unit or terms(normalize_notation(key)[amount.end :]) or asked_unit(question))
         and _MEASURED.search(question)
     ):
         yield "no unit", f"Neither the key, {quoted(key)}, nor the question gives a unit."
@@ -151,11 +151,15 @@ def _key_faults(topic: Topic) -> Iterator[tuple[str, str]]:
 
 def _contradiction(value: str, key: str, parts: Sequence[str]) -> str:
     """Facets are the author's own, so only those whose words are plain are checked."""
-    has_number = bool(quantities(plain(key))) or key.lower() == "none"
+    has_number = bool(quantities(normalize_notation(key))) or key.lower() == "none"
     is_one = len(parts) == 1 or (not parts and len(key.split()) <= 3)
     if re.match(r"num(?:er|ber|\b)", value) and not has_number:
         return "has no number"
-    if re.match(r"general|text", value) and parts and all(quantities(plain(part)) for part in parts):
+    if (
+        re.match(r"general|text", value)
+        and parts
+        and all(quantities(normalize_notation(part)) for part in parts)
+    ):
         return "is a quantity"
     if re.match(r"single", value) and len(parts) > 1 and all(len(terms(part)) <= 2 for part in parts):
         return f"has {len(parts)} parts"
@@ -186,12 +190,18 @@ def _consensus(topic: Topic, responses: Mapping[str, str]) -> str:
 
 def _claims(topic: Topic, answer: str) -> Iterable[str]:
     """What an answer may be putting forward: a short answer whole, or the values and names in a long one."""
-    text, asked = plain(answer), _particulars(topic)
+    text, asked = normalize_notation(answer), _particulars(topic)
     if _amount(topic):
         return [text[q.start : q.end] for q in quantities(text) if q.value not in asked]
     names = [text[n.start : n.end] for n in nuclides(text) if n.is_certain and n.identity not in asked]
     is_short = 0 < len(text.split()) <= 5 and not is_echo(topic.question, text)
-    return [text.rstrip(".")] if is_short else names if any(nuclides(plain(topic.references[0]))) else []
+    return (
+        [text.rstrip(".")]
+        if is_short
+        else names
+        if any(nuclides(normalize_notation(topic.references[0])))
+        else []
+    )
 
 
 def _gives(topic: Topic, references: Sequence[str], answer: str) -> bool:

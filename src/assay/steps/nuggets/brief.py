@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from assay.data.snapshot import LabelSet, Snapshot
-from assay.judges.local.judge import NAMES as LOCAL_JUDGES
+from assay.judges.local.judge import LOCAL_JUDGES
 from assay.records import ItemId, Nugget, Passage, Topic
 
 LOWEST_RELEVANT = 1  # as in the track

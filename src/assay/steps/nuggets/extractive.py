@@ -9,9 +9,9 @@ import msgspec
 import numpy as np
 
 from assay.judges.local.calibration import log_odds
-from assay.judges.local.claims import about_passages, are_entailed
+from assay.judges.local.claims import are_entailed, passage_request
 from assay.judges.local.embedding import embeddings
-from assay.judges.local.overlap import share_held
+from assay.judges.local.overlap import term_recall
 from assay.judges.local.profiles import Profile
 from assay.judges.local.rubrics import declining
 from assay.records import NO_ANSWER, Nugget, Passage, digest_of, well_formed
@@ -79,7 +79,7 @@ def draft(
     threshold = profile.calibration("answerable").threshold
     if history and ranking.answerable < threshold:
         # The passages often answer the question before. So only a sure and new answer counts, and just barely.
-        unsaid = [fact for fact in sources if share_held(fact.alone, history[-2:]) < ALREADY_SAID]
+        unsaid = [fact for fact in sources if term_recall(fact.alone, history[-2:]) < ALREADY_SAID]
         following = rank(profile, with_last_question(question, history), unsaid, answers)
         if following.answerable >= SURE:
             ranking = following._replace(answerable=threshold)
@@ -147,7 +147,7 @@ def _entailments(profile: Profile, texts: list[str], given: list[str]) -> dict[s
         for other in [other for other in np.argsort(-cosines, kind="stable") if other != at][:MOST_COMPARED]
         if cosines[other] >= MAY_ENTAIL
     ]
-    checks = are_entailed(profile, [about_passages([f"{other}."], [f"{text}."]) for other, text in pairs])
+    checks = are_entailed(profile, [passage_request([f"{other}."], [f"{text}."]) for other, text in pairs])
     entailing: dict[str, list[str]] = {text: [] for text in texts}
     for other, text in compress(pairs, checks):
         entailing[text].append(other)

@@ -3,8 +3,8 @@
 import math
 from dataclasses import dataclass, replace
 
-from assay.text.reading import Statement, statements_in
-from assay.text.science.notation import plain
+from assay.text.parsing import Statement, statements_in
+from assay.text.science.notation import normalize_notation
 from assay.text.science.quantities import in_unit, quantities
 from assay.text.terms import words
 
@@ -71,7 +71,7 @@ def _for_the_figure(cell: Statement, question: str) -> Statement | None:
     """Return a cell whose row is a range with the question's figure in the place of that; or None if it is outside."""
     if cell.kind != "cell" or not cell.context or not any(map(str.isdigit, question)):
         return cell
-    row, asked = plain(cell.context[-1]), plain(question)
+    row, asked = normalize_notation(cell.context[-1]), normalize_notation(question)
     ends = quantities(row)
     if not (len(ends) == 2 or (len(ends) == 1 and ends[0].bound)):
         return cell

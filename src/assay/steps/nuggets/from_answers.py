@@ -5,9 +5,9 @@ from functools import lru_cache
 
 import numpy as np
 
-from assay.judges.local.claims import about_answer, about_passages, are_entailed
+from assay.judges.local.claims import answer_request, are_entailed, passage_request
 from assay.judges.local.embedding import embeddings
-from assay.judges.local.overlap import share_held
+from assay.judges.local.overlap import term_recall
 from assay.judges.local.profiles import Profile
 from assay.models.local.reranker import relevance
 from assay.records import Passage
@@ -43,10 +43,10 @@ def agreed_by_runs(
     for at in chosen[:MOST_AGREED]:
         fact, run = said[at]
         second = max((other for other in range(len(answers)) if other != run), key=nearest[at].__getitem__)
-        closest = sorted(passages, key=lambda passage: -share_held(fact.alone, [passage.text]))[:2]
+        closest = sorted(passages, key=lambda passage: -term_recall(fact.alone, [passage.text]))[:2]
         sources.append((fact, [closest[0].id]))
-        in_answers.append(about_answer(question, answers[second], fact.alone))
-        in_passages.append(about_passages(sorted(one.text for one in closest), [f"{fact.alone}."], question))
+        in_answers.append(answer_request(question, answers[second], fact.alone))
+        in_passages.append(passage_request(sorted(one.text for one in closest), [f"{fact.alone}."], question))
     checks = zip(are_entailed(profile, in_answers), are_entailed(profile, in_passages), strict=True)
     return dict(source for source, passed in zip(sources, checks, strict=True) if all(passed))
 
@@ -63,7 +63,7 @@ def briefest_wording(profile: Profile, question: str, nugget: str, answers: Sequ
     ]
     scores = relevance([(question, text) for text in (nugget, *parts)], profile.reranker) if parts else [0]
     best = [parts[at] for at in np.argsort(scores[1:])[::-1][:MOST_TRIED] if scores[1 + at] >= scores[0]]
-    checks = are_entailed(profile, [about_passages([f"{nugget}."], [f"{text}."]) for text in best])
+    checks = are_entailed(profile, [passage_request([f"{nugget}."], [f"{text}."]) for text in best])
     return next((text for text, passed in zip(best, checks, strict=True) if passed), nugget)
 
 

@@ -4,10 +4,10 @@ from collections.abc import Sequence
 from statistics import median_low
 from typing import NamedTuple
 
-from assay.judges.local.calibration import Signals, log_odds
-from assay.judges.local.claims import about_answer, about_search, sentences_in
+from assay.judges.local.calibration import Features, log_odds
+from assay.judges.local.claims import answer_request, search_request, sentences_in
 from assay.judges.local.embedding import embeddings
-from assay.judges.local.overlap import USUAL_WEIGHT, log_weight, share_held, weight_lacking
+from assay.judges.local.overlap import TYPICAL_TERM_WEIGHT, log_weight, missing_weight, term_recall
 from assay.judges.local.profiles import Profile
 from assay.models.local.protocols import ABSENT, FULL, PARTIAL
 from assay.models.local.reranker import relevance
@@ -42,14 +42,14 @@ def _is_broad(profile: Profile, question: str, facts: Sequence[Fact], answers: S
     return sum(cosine >= ON_THE_SUBJECT for cosine in _cosines(profile, question, facts).values()) >= MANY
 
 
-def _scores(profile: Profile, signals: dict[Fact, Signals]) -> dict[Fact, float]:
+def _scores(profile: Profile, signals: dict[Fact, Features]) -> dict[Fact, float]:
     scores = {fact: profile.calibration("statement").probabilities(its)[1] for fact, its in signals.items()}
     return dict(sorted(scores.items(), key=lambda entry: -entry[1]))
 
 
 def statement_signals(
     profile: Profile, question: str, facts: Sequence[Fact], answers: Sequence[str] = ()
-) -> dict[Fact, Signals]:
+) -> dict[Fact, Features]:
     """Return the signals of the shortlisted facts. The verifier reads those in the order in which they are given."""
     cosines = _cosines(profile, question, facts)
     used = {fact: _use_by_runs(fact, question, answers) for fact in facts}
@@ -60,7 +60,7 @@ def statement_signals(
     # Where no statement has the question's words, the reranker finds them all alike, and the embeddings do not.
     shortlist = set(sorted(near, key=lambda fact: -logits[fact] - prior[fact])[:MOST_READ])
     read = [fact for fact in facts if fact in shortlist]
-    [verdicts] = profile.verifier.verify([about_search(question, [f"{fact.alone}." for fact in read])])
+    [verdicts] = profile.verifier.verify([search_request(question, [f"{fact.alone}." for fact in read])])
     table = {
         "vital": [log_odds(verdict.probabilities[FULL]) for verdict in verdicts],
         "useful": [
@@ -68,7 +68,7 @@ def statement_signals(
         ],
         "reranker": [logits[fact] for fact in read],
         "cosine": [cosines[fact] for fact in read],
-        "overlap": [share_held(question, [fact.in_context]) for fact in read],
+        "overlap": [term_recall(question, [fact.in_context]) for fact in read],
         "used": [used[fact]["used"] for fact in read],
         "share_used": [used[fact]["share_used"] for fact in read],
     }
@@ -83,25 +83,25 @@ def _cosines(profile: Profile, question: str, facts: Sequence[Fact]) -> dict[Fac
     return dict(zip(facts, (vectors[1:] @ vectors[0]).tolist(), strict=True))
 
 
-def _use_by_runs(fact: Fact, question: str, answers: Sequence[str]) -> Signals:
+def _use_by_runs(fact: Fact, question: str, answers: Sequence[str]) -> Features:
     """Return the weight and the share of the fact's terms, beyond the question's, that a quorum of runs uses.
 
     A wrong answer mostly draws on the same statement as a right one. No single run has a say.
     """
-    new = weight_lacking(fact.alone, [question])
-    used = sorted(new - weight_lacking(fact.alone, [question, answer]) for answer in answers)
+    new = missing_weight(fact.alone, [question])
+    used = sorted(new - missing_weight(fact.alone, [question, answer]) for answer in answers)
     weight = used[-quorum(len(used))] if len(used) > 1 else 0
-    return {"used": log_weight(weight), "share_used": weight / (new + USUAL_WEIGHT)}
+    return {"used": log_weight(weight), "share_used": weight / (new + TYPICAL_TERM_WEIGHT)}
 
 
-def topic_signals(profile: Profile, question: str, signals: dict[Fact, Signals]) -> Signals:
+def topic_signals(profile: Profile, question: str, signals: dict[Fact, Features]) -> Features:
     """Return what tells whether any statement answers the question.
 
     The verifier ranks a sentence by those around it, and so says little where there are only a few. But given the
     question as a claim, it tells whether the best statements speak of what is asked.
     """
     best = " ".join(fact.in_context for fact in list(_scores(profile, signals))[:2])
-    [[verdict]] = profile.verifier.verify([about_answer(question, best, question)])
+    [[verdict]] = profile.verifier.verify([answer_request(question, best, question)])
     highest = {name: max(its[name] for its in signals.values()) for name in ("vital", "reranker", "cosine")}
     is_few = len(signals) <= FEW
     return highest | {

@@ -5,9 +5,8 @@ from dataclasses import replace
 from assay.judges.local import LocalJudge
 from assay.records import ALTERNATIVE, NO_ANSWER, Nugget, NuggetList, Topic, with_question
 from assay.steps.nuggets.facts import SHORTEST_SENTENCE, Fact, facts_in
-from assay.text.conclusions import result_of
-from assay.text.english import NO_ANSWER_KEY, POINTING_BACK, STOP_WORDS
-from assay.text.terms import words
+from assay.text.final_answers import NO_ANSWER_REFERENCE, reference_result
+from assay.text.terms import ANAPHORS, STOP_WORDS, words
 
 SHORTEST_CLAIM = 7  # words; a shorter key is mostly a name or a figure
 
@@ -31,15 +30,15 @@ def nuggets_of_key(topic: Topic, judge: LocalJudge | None) -> list[Nugget]:
     """
     if topic.answerable is False or (topic.answerable is None and _declines(topic, judge)):
         return [Nugget(NO_ANSWER, True)]
-    key, *others = keys = [" ".join(result_of(key).split()) for key in topic.references]
+    key, *others = keys = [" ".join(reference_result(key).split()) for key in topic.references]
     claims = _claims(topic)
     if judge and len(claims) > 1:
-        from assay.judges.local.claims import about_passages
+        from assay.judges.local.claims import passage_request
         from assay.models.local.protocols import NO_CLAIM
 
         sentences = [claim.removeprefix(with_question(topic.question)) for claim in claims]
         [verdicts] = judge.profile.verifier.verify(
-            [about_passages([topic.question], sentences, topic.question)]
+            [passage_request([topic.question], sentences, topic.question)]
         )
         claims = [
             claim for claim, its in zip(claims, verdicts, strict=True) if its.probabilities[NO_CLAIM] < 0.5
@@ -50,19 +49,19 @@ def nuggets_of_key(topic: Topic, judge: LocalJudge | None) -> list[Nugget]:
 
 
 def _declines(topic: Topic, judge: LocalJudge | None) -> bool:
-    from assay.judges.local.rubrics.grade import has_no_answer
+    from assay.judges.local.rubrics.grade import are_unanswerable
 
     key = topic.references[0]
     return (
-        has_no_answer(judge.profile, [(topic.question, key)])[0]
+        are_unanswerable(judge.profile, [(topic.question, key)])[0]
         if judge
-        else bool(NO_ANSWER_KEY.fullmatch(key))
+        else bool(NO_ANSWER_REFERENCE.fullmatch(key))
     )
 
 
 def _claims(topic: Topic) -> list[str]:
     """A sentence that is short, or that opens with a pronoun, a yes or a no, is joined to its question."""
-    facts = facts_in(result_of(topic.references[0]))
+    facts = facts_in(reference_result(topic.references[0]))
     if len(facts) > 1 and words(facts[0].text) in (["yes"], ["no"]):  # "No. It is closed." is one claim
         facts[:2] = [replace(facts[1], text=f"{facts[0].text}. {facts[1].text}")]
     return list(
@@ -72,6 +71,6 @@ def _claims(topic: Topic) -> list[str]:
 
 def _needs_question(fact: Fact) -> bool:
     is_dependent = (
-        words(fact.text)[0] in (*POINTING_BACK, "yes", "no") or len(fact.text.split()) < SHORTEST_SENTENCE
+        words(fact.text)[0] in (*ANAPHORS, "yes", "no") or len(fact.text.split()) < SHORTEST_SENTENCE
     )
     return is_dependent and not (fact.under or fact.is_cell)

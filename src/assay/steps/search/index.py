@@ -16,7 +16,7 @@ from assay.progress import progress
 from assay.records import Passage, digest_of
 from assay.steps.search.corpus import shard_entries, shard_key
 from assay.steps.search.folders import SEGMENT, new_folder, remove_old_folders
-from assay.text.english import LANGUAGE, STOP_WORDS
+from assay.text.terms import LANGUAGE, STOP_WORDS
 
 VERSION = 1  # raise it when the same text would be indexed otherwise
 WRITER_BYTES = 256_000_000

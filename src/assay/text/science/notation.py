@@ -3,7 +3,7 @@
 import re
 import unicodedata
 
-from assay.text.english import SMALL_NUMBERS
+from assay.text.science.numbers import SMALL_NUMBERS
 
 _RAISED = str.maketrans("⁰¹²³⁴⁵⁶⁷⁸⁹⁻⁺ᵐ", "0123456789-+m")
 _SIGNS = str.maketrans(
@@ -46,7 +46,7 @@ _RULES = [
 ]
 
 
-def plain(text: str) -> str:
+def normalize_notation(text: str) -> str:
     r"""`$9.1 \times 10^{-31}$` and `9.1 × 10⁻³¹` both give `9.1 × 10^-31`."""
     text = re.sub("[⁰¹²³⁴⁵⁶⁷⁸⁹⁻⁺ᵐ]+", lambda run: "^" + run[0].translate(_RAISED), text)
     text = re.sub(r"(?<=\d)(?=[¼-¾⅐-⅞])", " ", text).translate(_SIGNS)

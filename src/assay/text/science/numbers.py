@@ -5,8 +5,19 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from assay.text.english import FRACTIONS, MULTIPLES, NUMBER_WORDS, SMALL_NUMBERS, TENS
 from assay.text.terms import words
+
+SMALL_NUMBERS = """zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen
+sixteen seventeen eighteen nineteen""".split()  # noqa: SIM905
+TENS = ("twenty", "thirty", "forty", "fifty", "sixty", "seventy", "eighty", "ninety")
+NUMBER_WORDS = {word: n for n, word in enumerate(SMALL_NUMBERS)} | {
+    word: 10 * n for n, word in enumerate(TENS, 2)
+}
+MULTIPLES = {"dozen": 12, "hundred": 100, "thousand": 1e3, "million": 1e6, "billion": 1e9, "trillion": 1e12}
+FRACTIONS = {
+    "half": 2, "third": 3, "quarter": 4, "fourth": 4, "fifth": 5, "sixth": 6, "seventh": 7, "eighth": 8,
+    "ninth": 9, "tenth": 10, "twelfth": 12, "sixteenth": 16, "hundredth": 100, "thousandth": 1000,
+}  # fmt: skip
 
 _WORD, _SCALE, _PART = (
     "|".join(sorted(names, key=len, reverse=True)) for names in (NUMBER_WORDS, MULTIPLES, FRACTIONS)

@@ -5,7 +5,7 @@ from contextlib import suppress
 from functools import cache, lru_cache
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from assay.text.english import STOP_WORDS
+from assay.text.terms import STOP_WORDS
 
 if TYPE_CHECKING:
     from pint import UnitRegistry

@@ -267,14 +267,14 @@ yes_no: Callable[[Any], Any] = together(
 
 def rubrics_of(given: Sequence[str], choices: dict[str, Any]) -> "list[GivenRubric]":
     """Takes the options of `yes_no` out of `choices`, and applies them to the question among `given`."""
-    from assay.rubrics import Rubric, is_sentence
+    from assay.rubrics import Rubric, is_question
 
     made = {option: value for option in ("name", "better", "fields") if (value := choices.pop(option))}
-    if made and sum(map(is_sentence, given)) != 1:
+    if made and sum(map(is_question, given)) != 1:
         raise click.UsageError(
             '--name, --better and --field go with one yes-or-no question, such as "Is it rude?".'
         )
-    return [Rubric.yes_no(rubric, **made) if made and is_sentence(rubric) else rubric for rubric in given]
+    return [Rubric.yes_no(rubric, **made) if made and is_question(rubric) else rubric for rubric in given]
 
 
 measures = click.option(

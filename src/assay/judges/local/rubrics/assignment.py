@@ -6,11 +6,11 @@ from msgspec.structs import replace
 
 from assay.judges.local.claims import (
     Checked,
-    about_answer,
-    about_passages,
+    answer_request,
     are_entailed,
     check_claims,
     claim_label,
+    passage_request,
 )
 from assay.judges.local.method import Method
 from assay.judges.local.profiles import Profile
@@ -24,7 +24,7 @@ FITS_THE_QUESTION = 0.3  # the verifier's probability
 
 def examine(profile: Profile, items: Sequence[Fields]) -> list[Checked]:
     return check_claims(
-        profile, [about_answer(item["question"], item["answer"], item["nugget"]) for item in items]
+        profile, [answer_request(item["question"], item["answer"], item["nugget"]) for item in items]
     )
 
 
@@ -50,7 +50,7 @@ def _as_claims(profile: Profile, items: Sequence[Fields]) -> list[Label]:
     ]
     # A nugget may have two figures, and only beside the question is the wrong one told from the right one.
     replies = [
-        about_passages([f"{it['nugget']}."], [f"{it['question']} {it['answer']}"]) for it in bare.values()
+        passage_request([f"{it['nugget']}."], [f"{it['question']} {it['answer']}"]) for it in bare.values()
     ]
     fitting = are_entailed(profile, replies, FITS_THE_QUESTION)
     for at, graded, fits in zip(bare, grade.label(profile, turned), fitting, strict=True):

@@ -6,15 +6,15 @@ statement makes the other's denial, whether it makes the other, and whether both
 
 from collections.abc import Sequence
 
-from assay.judges.local.calibration import Signals, log_odds
-from assay.judges.local.claims import about_passages
+from assay.judges.local.calibration import Features, log_odds
+from assay.judges.local.claims import passage_request
 from assay.judges.local.method import Method
 from assay.judges.local.profiles import Profile
 from assay.models.local.protocols import FULL, Request
 from assay.records import Fields, Label
 
 
-def examine(profile: Profile, items: Sequence[Fields]) -> list[Signals]:
+def examine(profile: Profile, items: Sequence[Fields]) -> list[Features]:
     asked = [
         _requests(*(item[field].removesuffix(".") + "." for field in ("statement", "other")))
         for item in items
@@ -29,12 +29,12 @@ def _requests(one: str, other: str) -> dict[str, list[Request]]:
     each_way, both = ((one, other), (other, one)), f"Statement 1: {one}\nStatement 2: {other}"
     return {
         "denied": [
-            about_passages([text], [f"It is not true that {_in_lower_case(claim)}"])
+            passage_request([text], [f"It is not true that {_in_lower_case(claim)}"])
             for text, claim in each_way
         ],
-        "entailed": [about_passages([text], [claim]) for text, claim in each_way],
-        "both_true": [about_passages([both], ["Both statements can be true."])],
-        "same_subject": [about_passages([both], ["The two statements are about the same thing."])],
+        "entailed": [passage_request([text], [claim]) for text, claim in each_way],
+        "both_true": [passage_request([both], ["Both statements can be true."])],
+        "same_subject": [passage_request([both], ["The two statements are about the same thing."])],
     }
 
 

@@ -31,7 +31,7 @@ _kept: dict[str, list[Array]] = {}
 
 
 def writing(profile: Profile, texts: Sequence[tuple[str, str]]) -> list[dict[str, float]]:
-    """Signals for each (question, answer). An answer's likelihood is kept, as preference meets it often."""
+    """Features for each (question, answer). An answer's likelihood is kept, as preference meets it often."""
     split = {answer: split_sentences(answer) or [""] for _, answer in texts}
     known = {answer: found for answer in split if (found := _kept.get(answer))}
     new = [answer for answer in split if answer not in known]

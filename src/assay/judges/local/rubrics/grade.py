@@ -7,26 +7,25 @@ from typing import NamedTuple
 import numpy as np
 from msgspec.structs import replace
 
-from assay.judges.local.calibration import Signals
+from assay.judges.local.calibration import Features
 from assay.judges.local.claims import (
-    about_answer,
-    as_key,
+    answer_request,
+    reference_claim,
     verdict_signals,
     with_figures,
     wrong_words,
 )
 from assay.judges.local.embedding import embeddings, sentences_of
 from assay.judges.local.method import Method
-from assay.judges.local.overlap import closest_sentences, share_held, term_weights
+from assay.judges.local.overlap import closest_sentences, term_recall, term_weights
 from assay.judges.local.profiles import Profile
 from assay.judges.local.rubrics import declining
 from assay.judges.local.values import compare_values, gives_value
 from assay.judges.local.values.options import with_option_text
 from assay.models.local.protocols import FULL
 from assay.records import NO_ANSWER, Fields, Label
-from assay.rubrics.rubric import LEAST_CONFIDENCE
-from assay.text.conclusions import conclusion_of, result_of
-from assay.text.english import NO_ANSWER_KEY
+from assay.rubrics.rubric import REVIEW_THRESHOLD
+from assay.text.final_answers import NO_ANSWER_REFERENCE, final_answer, reference_result
 from assay.text.responses import own_answer
 from assay.text.terms import has_words, list_items, plain_words, terms
 from assay.wording import at_fault, quoted
@@ -50,7 +49,7 @@ REASONS = {
 class Examined(NamedTuple):
     key: str  # the one that the answer comes closest to
     answer: str  # without thinking, and without questions of its own
-    signals: Signals
+    signals: Features
     wrong_words: tuple[str, ...]  # of the key
 
 
@@ -58,10 +57,10 @@ def examine(profile: Profile, items: Sequence[Fields]) -> list[Examined | Label]
     """Return a label where it can be computed, and otherwise what the verifier makes of the answer."""
     computed, to_read = [], []
     for item in items:
-        question, keys = item["question"], list(dict.fromkeys(map(result_of, item["references"])))
+        question, keys = item["question"], list(dict.fromkeys(map(reference_result, item["references"])))
         answer = own_answer(question, item["answer"])
         computed.append(_computed(profile, question, keys, answer))
-        closest = sorted(keys, key=lambda key: -share_held(key, [answer]))[:MOST_KEYS]
+        closest = sorted(keys, key=lambda key: -term_recall(key, [answer]))[:MOST_KEYS]
         to_read.append([] if computed[-1] else [(question, key, answer) for key in closest])
     read = _read(profile, [one for some in to_read for one in some])
     return [
@@ -72,7 +71,7 @@ def examine(profile: Profile, items: Sequence[Fields]) -> list[Examined | Label]
 
 def _computed(profile: Profile, question: str, keys: Sequence[str], answer: str) -> Label | None:
     """Compare an answer that is a bare value, or closes on a marked one, with keys that are bare values."""
-    stated = conclusion_of(answer)
+    stated = final_answer(answer)
     key_by_comparison = {
         compare_values(key, stated, question, is_english=profile.is_english): key for key in reversed(keys)
     }
@@ -92,7 +91,7 @@ def _read(profile: Profile, triples: Sequence[tuple[str, str, str]]) -> Iterator
     """For each question, key and answer, have the verifier check the claims that `_claims` makes of the key."""
     claims = [_claims(question, key) for question, key, _ in triples]
     requests = [
-        with_figures(profile, about_answer(question, answer, claim))
+        with_figures(profile, answer_request(question, answer, claim))
         for (question, _, answer), some in zip(triples, claims, strict=True)
         for claim in some
     ]
@@ -108,7 +107,7 @@ def _read(profile: Profile, triples: Sequence[tuple[str, str, str]]) -> Iterator
             "key_length": math.log1p(min(len(key.split()), 60)),
             "value_lacking": float(profile.is_english and gives_value(key, answer, question) is False),
         }
-        in_key = tuple(token for token in verdict.wrong_tokens if token[1] > len(as_key("")))
+        in_key = tuple(token for token in verdict.wrong_tokens if token[1] > len(reference_claim("")))
         yield Examined(
             key, answer, signals, wrong_words(request.claims[0], verdict._replace(wrong_tokens=in_key))
         )
@@ -121,10 +120,12 @@ def _claims(question: str, key: str) -> list[str]:
     """
     written_out = with_option_text(key, question)
     as_only = (
-        f"The only answer given is {written_out}." if len(key.split()) <= SHORT_KEY else as_key(written_out)
+        f"The only answer given is {written_out}."
+        if len(key.split()) <= SHORT_KEY
+        else reference_claim(written_out)
     )
     return [
-        as_key(written_out),
+        reference_claim(written_out),
         as_only,
         *(f"The answer includes {item}." for item in list_items(key)[:MOST_ITEMS]),
     ]
@@ -137,7 +138,7 @@ def _overlap(question: str, key: str, answer: str) -> float:
     return sum(weight for term, weight in weights.items() if term in held) / (sum(weights.values()) or 1)
 
 
-def closeness(profile: Profile, item: Fields, key: str, answer: str) -> Signals:
+def closeness(profile: Profile, item: Fields, key: str, answer: str) -> Features:
     """Return what tells the grades 1, 2 and 3 apart. Without a domain, the question and the key stand in for it."""
     subject = [item["question"], key]
     vectors = embeddings(
@@ -155,7 +156,7 @@ def closeness(profile: Profile, item: Fields, key: str, answer: str) -> Signals:
 
 
 def label(profile: Profile, items: Sequence[Fields]) -> list[Label]:
-    has_none = has_no_answer(profile, [(item["question"], item["references"][0]) for item in items])
+    has_none = are_unanswerable(profile, [(item["question"], item["references"][0]) for item in items])
     unanswerable, keyed = (
         [item for item, so in zip(items, has_none, strict=True) if so == it] for it in (True, False)
     )
@@ -167,9 +168,9 @@ def label(profile: Profile, items: Sequence[Fields]) -> list[Label]:
     return [next(by_refusal if so else by_key) for so in has_none]
 
 
-def has_no_answer(profile: Profile, keyed: Sequence[tuple[str, str]]) -> list[bool]:
+def are_unanswerable(profile: Profile, keyed: Sequence[tuple[str, str]]) -> list[bool]:
     """Return, for each question and key, whether the key says that there is no answer to be had."""
-    is_named = {key: key == NO_ANSWER or bool(NO_ANSWER_KEY.fullmatch(key)) for _, key in keyed}
+    is_named = {key: key == NO_ANSWER or bool(NO_ANSWER_REFERENCE.fullmatch(key)) for _, key in keyed}
     # A key of a word or two, such as "Unknown", may be a title.
     to_read = [(question, key) for question, key in keyed if not is_named[key] and len(plain_words(key)) > 2]
     labels = declining.label(profile, [{"question": question, "answer": key} for question, key in to_read])
@@ -186,7 +187,7 @@ def _by_refusal(refusal: Label) -> Label:
     reason = "It declines to answer, as the key does."
     if not refusal.value:
         reason = "It gives an answer, where the key says that there is none to be had."
-    is_unsure = max(answers, declines) < LEAST_CONFIDENCE
+    is_unsure = max(answers, declines) < REVIEW_THRESHOLD
     return Label(5 if refusal.value else 3, (0, 0, answers, 0, declines), reason=reason, review=is_unsure)
 
 
@@ -205,7 +206,7 @@ def _graded(profile: Profile, item: Fields, examined: Examined) -> Label:
         reason = f"It does not give the key's value, {quoted(examined.key)}."
     elif value in (3, 4):
         reason += at_fault(examined.wrong_words, "Not matched in the key")
-    is_unsure = probabilities[value - 1] < LEAST_CONFIDENCE or (
+    is_unsure = probabilities[value - 1] < REVIEW_THRESHOLD or (
         value == 5 and examined.signals["value_lacking"] > 0
     )
     return Label(value, probabilities, evidence if evidence in item["answer"] else "", reason, is_unsure)

@@ -8,15 +8,15 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import logsumexp, softmax
 
-from assay.judges.local.calibration import Signals, log_odds
-from assay.judges.local.claims import about_passages, sentences_in, with_figures, wrong_words
+from assay.judges.local.calibration import Features, log_odds
+from assay.judges.local.claims import passage_request, sentences_in, with_figures, wrong_words
 from assay.judges.local.method import Method
-from assay.judges.local.overlap import log_weight, share_held, term_weights, weight_lacking
+from assay.judges.local.overlap import log_weight, missing_weight, term_recall, term_weights
 from assay.judges.local.profiles import Profile
 from assay.judges.local.rubrics import conflict
 from assay.models.local.protocols import ABSENT, CONTRADICTED, Verdict
 from assay.records import Fields, Label
-from assay.text.reading import segments
+from assay.text.parsing import segments
 from assay.text.terms import words
 from assay.wording import at_fault
 
@@ -31,14 +31,14 @@ MOST_COMPARED, MOST_PAIRS = 100, 2  # of an answer's sentences, and of the pairs
 class CheckedSentence(NamedTuple):
     claim: str  # as the verifier read it
     verdict: Verdict
-    weight_lacking: float  # of its terms that neither the passages nor the question have
+    missing_weight: float  # of its terms that neither the passages nor the question have
 
 
 class Examined(NamedTuple):
     sentences: list[CheckedSentence]
 
     @property
-    def signals(self) -> Signals:
+    def signals(self) -> Features:
         if not self.sentences:
             return {"worst": log_odds(0), "typical": SOUND}
         claims, verdicts, lacking = zip(*self.sentences, strict=True)
@@ -48,7 +48,7 @@ class Examined(NamedTuple):
         return {
             "worst": logsumexp(SOFTNESS * odds) / SOFTNESS,
             "worst_length": of_worst @ np.log1p([len(words(claim)) for claim in claims]),
-            "overlap.worst_weight": of_worst @ [log_weight(weight_lacking(claim, [])) for claim in claims],
+            "overlap.worst_weight": of_worst @ [log_weight(missing_weight(claim, [])) for claim in claims],
             "typical": max((is_claim @ odds) / (is_claim.sum() + 0.1), SOUND),
             "claims": math.log(max(is_claim.sum() / USUAL_CLAIMS, 1)),
             "other_sentences": math.log1p((1 - is_claim).sum()),
@@ -58,13 +58,13 @@ class Examined(NamedTuple):
 
 def examine(profile: Profile, items: Sequence[Fields]) -> list[Examined]:
     requests = [
-        about_passages(item["passages"], sentences_in(item["answer"]), item["question"]) for item in items
+        passage_request(item["passages"], sentences_in(item["answer"]), item["question"]) for item in items
     ]
     requests = [with_figures(profile, request) for request in requests]
     examined = []
     for request, verdicts in zip(requests, profile.verifier.verify(requests), strict=True):
         lacking = (
-            weight_lacking(claim, [*request.texts, request.question or ""]) for claim in request.claims
+            missing_weight(claim, [*request.texts, request.question or ""]) for claim in request.claims
         )
         examined.append(Examined(list(map(CheckedSentence, request.claims, verdicts, lacking))))
     return examined
@@ -104,7 +104,7 @@ def _faults(item: Fields, examined: Examined) -> dict[tuple[str, str], tuple[str
             # The verifier readily calls a claim contradicted where the passages do not speak of it at all.
             is_denied = verdict.probabilities[CONTRADICTED] > verdict.probabilities[ABSENT]
             kind = (
-                "contradicted" if is_denied and share_held(claim, item["passages"]) >= 0.5 else "unsupported"
+                "contradicted" if is_denied and term_recall(claim, item["passages"]) >= 0.5 else "unsupported"
             )
             faults[kind, sentence] = tuple(
                 phrase for phrase in wrong_words(claim, verdict) if phrase in sentence
@@ -121,7 +121,7 @@ def _self_contradictions(profile: Profile, item: Fields) -> list[str]:
     pairs = [
         {"statement": one, "other": other}
         for one, other in combinations(list(dict.fromkeys(prose))[:MOST_COMPARED], 2)
-        if max(share_held(one, [other]), share_held(other, [one])) >= ALIKE
+        if max(term_recall(one, [other]), term_recall(other, [one])) >= ALIKE
         if min(len(term_weights(one)), len(term_weights(other))) > 1
     ][:MOST_PAIRS]
     labels = conflict.label(profile, pairs)

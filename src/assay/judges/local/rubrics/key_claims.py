@@ -2,14 +2,14 @@
 
 from collections.abc import Sequence
 
-from assay.judges.local.claims import about_answer, with_figures
+from assay.judges.local.claims import answer_request, with_figures
 from assay.judges.local.method import Method
 from assay.judges.local.profiles import Profile
 from assay.records import Fields, Label
 
 
 def label(profile: Profile, items: Sequence[Fields]) -> list[Label]:
-    requests = [about_answer(item["question"], item["text"], item["sentence"]) for item in items]
+    requests = [answer_request(item["question"], item["text"], item["sentence"]) for item in items]
     labels = []
     for [verdict] in profile.verifier.verify([with_figures(profile, request) for request in requests]):
         full, partial, absent, contradicted, no_claim, declines = verdict.probabilities

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from assay.judges.local.claims import Checked, about_passages, check_claims, claim_label, titled
+from assay.judges.local.claims import Checked, check_claims, claim_label, passage_request, titled
 from assay.judges.local.method import Method
 from assay.judges.local.profiles import Profile
 from assay.records import Fields, Label
@@ -11,7 +11,7 @@ BARE = 4  # words
 
 
 def examine(profile: Profile, items: Sequence[Fields]) -> list[Checked]:
-    return check_claims(profile, [about_passages([titled(item)], [_claim(item)]) for item in items])
+    return check_claims(profile, [passage_request([titled(item)], [_claim(item)]) for item in items])
 
 
 def _claim(item: Fields) -> str:

@@ -9,7 +9,7 @@ from functools import lru_cache
 
 from assay.judges.local.values import amounts, dates, expressions, options, substances
 from assay.judges.local.values.comparison import Comparison
-from assay.text.science.notation import plain
+from assay.text.science.notation import normalize_notation
 
 LONGEST = 300  # characters of a bare value
 
@@ -50,4 +50,4 @@ def gives_value(reference: str, text: str, question: str = "") -> bool | None:
 
 @lru_cache(maxsize=1024)
 def _normalised(text: str) -> str:
-    return plain(text).strip().rstrip(".!;, ")
+    return normalize_notation(text).strip().rstrip(".!;, ")

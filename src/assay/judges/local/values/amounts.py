@@ -3,7 +3,7 @@
 import re
 
 from assay.judges.local.values.comparison import Comparison
-from assay.text.english import MULTIPLES
+from assay.text.science.numbers import MULTIPLES
 from assay.text.science.quantities import PERCENT, Quantity, agrees, asked_unit, in_unit, quantities
 from assay.text.terms import terms
 

@@ -10,7 +10,7 @@ from itertools import combinations, permutations
 from typing import NamedTuple
 
 from assay.judges.local.overlap import closest_sentences
-from assay.text.science.notation import plain
+from assay.text.science.notation import normalize_notation
 from assay.text.science.quantities import LOOSEST, PERCENT, Quantity, in_unit, quantities
 
 MOST_OPERANDS = 8  # among more, nearly any figure is some sum of others by chance
@@ -31,7 +31,7 @@ class Figure(NamedTuple):
 
 @lru_cache(maxsize=1024)
 def figures_in(text: str) -> tuple[Figure, ...]:
-    text = plain(text)
+    text = normalize_notation(text)
     return tuple({(q.value, q.unit): Figure(text[q.start : q.end], q) for q in quantities(text)}.values())
 
 

@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from assay.text.conclusions import conclusion_of, result_of
+from assay.text.final_answers import final_answer, reference_result
 
 
 @pytest.mark.parametrize(
@@ -22,7 +22,7 @@ from assay.text.conclusions import conclusion_of, result_of
     ],
 )
 def test_all_that_follows_the_last_mark_is_the_conclusion(response, stated):
-    assert conclusion_of(response) == stated
+    assert final_answer(response) == stated
 
 
 @pytest.mark.parametrize(
@@ -37,7 +37,7 @@ def test_all_that_follows_the_last_mark_is_the_conclusion(response, stated):
     ],
 )
 def test_a_key_is_its_result_without_working_or_markers(key, result):
-    assert result_of(key) == result
+    assert reference_result(key) == result
 
 
 @pytest.mark.parametrize(
@@ -52,10 +52,10 @@ def test_a_key_is_its_result_without_working_or_markers(key, result):
     ],
 )
 def test_any_other_key_stays_whole(key):
-    assert result_of(key) == key
+    assert reference_result(key) == key
 
 
 @given(st.lists(st.text() | st.sampled_from(["Answer:", r"\boxed{", "}", "#### 1", " = 2", "[1]", "\n"])))
 def test_a_conclusion_and_a_result_have_no_letters_but_their_texts(pieces):
     text = "".join(pieces)
-    assert set(filter(str.isalnum, conclusion_of(text) + result_of(text))) <= set(text)
+    assert set(filter(str.isalnum, final_answer(text) + reference_result(text))) <= set(text)

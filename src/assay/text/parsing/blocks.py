@@ -6,10 +6,10 @@ from itertools import accumulate
 
 from markdown_it.tree import SyntaxTreeNode as Node
 
-from assay.text.reading.html import markdown_of
-from assay.text.reading.inline import inline_sentences, plain_text, stripped, tidy
-from assay.text.reading.parser import parser
-from assay.text.reading.statement import Statement
+from assay.text.parsing.html import markdown_of
+from assay.text.parsing.inline import inline_sentences, plain_text, stripped, tidy
+from assay.text.parsing.parser import parser
+from assay.text.parsing.statement import Statement
 
 Context = tuple[str, ...]
 

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from markdown_it.token import Token
 
-from assay.text.reading.parser import parser
+from assay.text.parsing.parser import parser
 from assay.text.sentences import sentence_spans
 from assay.text.terms import has_words
 

@@ -4,11 +4,11 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from assay.text.addresses import ADDRESS
-from assay.text.reading import read
-from assay.text.reading.parser import MATHEMATICS
-from assay.text.sources import FILE, FILE_ENDING, Cited, Sources
-from assay.text.titles import is_phrase
+from assay.text.citations.sources import FILE, FILE_ENDING, Cited, Sources
+from assay.text.citations.titles import is_phrase
+from assay.text.parsing import parse
+from assay.text.parsing.parser import MATHEMATICS
+from assay.text.urls import URL
 
 FIRST_YEAR = 100  # a number from here up that is no source's is a year or a value, and not a slip
 
@@ -23,8 +23,8 @@ LINK = re.compile(
 )
 _BRACKETS = re.compile(
     rf"(?P<link>(?P<round>\()?(?:{LINK.pattern})(?(round)\)))"
-    rf"|[(<]<?(?P<autolink>(?=https?://|www\.){ADDRESS.pattern})>?[)>]"
-    rf"|(?<=[\].!?] )(?P<closing>(?=https?://|www\.){ADDRESS.pattern})(?=\.?[ \t]*(?:\n|\Z)|\. )"
+    rf"|[(<]<?(?P<autolink>(?=https?://|www\.){URL.pattern})>?[)>]"
+    rf"|(?<=[\].!?] )(?P<closing>(?=https?://|www\.){URL.pattern})(?=\.?[ \t]*(?:\n|\Z)|\. )"
     r"|<sup>\[(?P<raised>[^\[\]\n]{1,200})\]</sup>|\[\[(?P<double>[^\[\]\n]{1,200})\]\]"
     r"|<cite>(?P<tagged>[^<>\n]{1,200})</cite>|\\\[(?P<escaped>\d\d?)\\\]"
     r"|[\[【](?P<inside>[^\[\]【】\n]{1,200})[\]】]"
@@ -151,7 +151,7 @@ def _list_numbers(text: str, sources: Sources) -> set[int]:
 
 def without_code(text: str) -> str:
     """Code, mathematics and a record's own brackets are blanked."""
-    statements = read(text) if _MAY_HAVE_CODE.search(text) else ()  # parsing is the slow part of an import
+    statements = parse(text) if _MAY_HAVE_CODE.search(text) else ()  # parsing is the slow part of an import
     if any(statement.kind == "value" for statement in statements):
         return re.sub(r'("(?:[^"\\]|\\.)*+")|[\[\]]', lambda found: found[1] or "x", text)
     blanked = list(text)
@@ -289,7 +289,7 @@ def _at_address(address: str, claimed: tuple[Cited, ...], sources: Sources) -> t
 
 def cited_by(inside: str, sources: Sources) -> tuple[Cited, ...]:
     """Return what a bracket with this in it cites: nothing, unless all of it is a citation."""
-    if len(addresses := ADDRESS.findall(inside)) == 1:
+    if len(addresses := URL.findall(inside)) == 1:
         rest = inside.replace(addresses[0], "").strip(" ,:;-–<>")
         claimed = cited_by(rest, sources) if rest else ()
         if claimed or _MARK.fullmatch(rest):
@@ -329,7 +329,7 @@ def _entry(entry: re.Match[str], label: str, sources: Sources) -> Iterator[Cited
         elif first <= last < max(FIRST_YEAR, sources.count + 1) and (first or first == last):
             for number in range(first, last + 1):
                 yield sources.numbered.get(number + shift) or (written if first == last else str(number))
-    elif ADDRESS.fullmatch(entry["rest"]):
+    elif URL.fullmatch(entry["rest"]):
         yield from _at_address(entry["rest"], (), sources)
     elif entry["rest"] and sources.have_names:
         is_said_to_cite = _CITING_LABEL.match(label) and ":" in written

@@ -5,10 +5,10 @@ from bisect import bisect_right
 from collections.abc import Mapping, Sequence
 
 from assay.records import Sentence
-from assay.text.markers import SOURCE_HEADING, Marker, markers_in
-from assay.text.reading import Segment, segments
-from assay.text.source_lists import read_source_lists
-from assay.text.sources import Cited, Source, Sources
+from assay.text.citations.markers import SOURCE_HEADING, Marker, markers_in
+from assay.text.citations.source_lists import read_source_lists
+from assay.text.citations.sources import Cited, Source, Sources
+from assay.text.parsing import Segment, segments
 from assay.text.terms import terms
 
 

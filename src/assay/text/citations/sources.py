@@ -5,14 +5,12 @@ from collections.abc import Sequence
 from functools import cached_property
 from typing import NamedTuple
 
-from assay.text.addresses import ADDRESS, canonical, is_address
+from assay.text.urls import URL, canonical, is_address
 
 FILE_ENDING = r"(?:pdf|txt|md|docx?|html?|csv|xlsx?|pptx?)"
 FILE = re.compile(rf"[^\[\]]+\.{FILE_ENDING}(?:#\S*)?", re.IGNORECASE)
 
-_OWN_ADDRESS = re.compile(
-    rf"(?:\A\W{{0,3}}|^\W{{0,3}}(?i:source|url)\W{{1,5}})({ADDRESS.pattern})", re.MULTILINE
-)
+_OWN_ADDRESS = re.compile(rf"(?:\A\W{{0,3}}|^\W{{0,3}}(?i:source|url)\W{{1,5}})({URL.pattern})", re.MULTILINE)
 _OWN_FILE = re.compile(rf"\A([^\s\[\]:]+\.{FILE_ENDING}(?:#[^\s:]*)?):\s", re.IGNORECASE)
 _HEADER_LENGTH = 500  # characters at the start of a passage, where it may give its own address
 
@@ -32,7 +30,7 @@ class Sources:
     def __init__(self, sources: Sequence[Source]) -> None:
         self._sources, self.count = sources, len(sources)
         self.numbered: dict[int, Cited] = {number + 1: (number,) for number in range(len(sources))}
-        self.labelled: dict[str, Cited] = {}  # by labels in lower case, as in `[loans]: ADDRESS`
+        self.labelled: dict[str, Cited] = {}  # by labels in lower case, as in `[loans]: URL`
 
     def named(self, name: str) -> tuple[int, ...]:
         """Return those with this name. There are several if they are passages of one document."""
@@ -102,7 +100,7 @@ class Sources:
 
     @cached_property
     def _mentioned(self) -> list[set[str]]:
-        return [{canonical(address)[0] for address in ADDRESS.findall(one.text)} for one in self._sources]
+        return [{canonical(address)[0] for address in URL.findall(one.text)} for one in self._sources]
 
     @cached_property
     def _bare_texts(self) -> list[str]:

@@ -4,7 +4,7 @@ import re
 from functools import lru_cache
 from urllib.parse import parse_qsl, unquote, urlencode
 
-ADDRESS = re.compile(
+URL = re.compile(
     r"(?:(?i:https?://|\bwww\.)|(?<![\w.@/-])(?:[a-z\d-]{1,63}\.){1,5}(?:com|org|net|gov|edu|io)/)"
     r"(?:[^\s<>()\[\]\"`|，。；（）]|\([^\s()]{0,99}\))+(?<![.,;:!?*'’”])"
 )
@@ -19,7 +19,7 @@ _TRACKING = re.compile(
 
 def is_address(text: str) -> bool:
     """Return whether the text opens with a web address."""
-    return bool(ADDRESS.match(text))
+    return bool(URL.match(text))
 
 
 @lru_cache(maxsize=4096)  # each run cites the same pages

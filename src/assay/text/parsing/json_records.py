@@ -8,8 +8,8 @@ from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 from assay.records import well_formed
-from assay.text.reading.inline import tidy
-from assay.text.reading.statement import Statement
+from assay.text.parsing.inline import tidy
+from assay.text.parsing.statement import Statement
 from assay.text.sentences import split_sentences
 
 LONGEST_NAME = 8  # words

@@ -2,9 +2,16 @@
 
 import re
 
-from assay.text.cited import cited_sentences
-from assay.text.reading import segments
-from assay.text.sources import FILE, Source
+from assay.text.citations import cited_sentences
+from assay.text.citations.sources import FILE, Source
+from assay.text.parsing import segments
+
+# What benchmarks write for the key of a question that has none.
+NO_ANSWER_REFERENCE = re.compile(
+    r"\W*(?:unanswerable|n/a|no[ _]answer|cannot ?answer|not (?:answerable|mentioned|stated|specified|provided|covered)"
+    r"|not in (?:the )?(?:context|doc(?:ument)?s?|passages?|text))\W*",
+    re.IGNORECASE,
+)
 
 _MARK = re.compile(
     r"\b(?:answers?|correction)[*_ ]*(?::|\n)|<answer>"
@@ -18,20 +25,20 @@ _AROUND_A_RESULT = re.compile(
 _EQUALS = re.compile(r"\d[^=\n]{0,20}= ?\D{0,3}?(\d+(?:[.,]\d+)*)")
 
 
-def conclusion_of(response: str) -> str:
+def final_answer(response: str) -> str:
     """Return all that follows a response's last mark, without the markup; or the response, if it has no mark."""
     start = max((mark.end() for mark in _MARK.finditer(response)), default=0)
     return _AROUND_A_RESULT.sub(lambda found: found[1] or "", response[start:].strip() or response).strip()
 
 
-def result_of(key: str) -> str:
+def reference_result(key: str) -> str:
     """Return a key without its citation markers, and a key that is a worked solution without its working."""
     if "[" in key or "【" in key:
         sources = [Source(file, (file,)) for file in re.findall(rf"\[({FILE.pattern})\]", key)]
         key = "".join(sentence.gap + sentence.text for sentence in cited_sentences(key, sources)).strip()
     *working, last = [key[part.start : part.end] for part in segments(key)] or [key]
     if any(not mark["in_words"] or (working and mark[0] in last) for mark in _MARK.finditer(key)):
-        return conclusion_of(key)
+        return final_answer(key)
     results = _EQUALS.findall(key)
     # Without a mark, it is a worked solution if it closes on the result of its last equation.
     return last.rpartition("=")[2].strip() if working and results and results[-1] in last else key

@@ -8,12 +8,20 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
-from assay.text.addresses import ADDRESS
-from assay.text.markers import FIRST_YEAR, LINK, LOWERED, SOURCE_HEADING, cited_by, markers_in, without_code
-from assay.text.reading.json_records import record_statements
-from assay.text.sources import FILE_ENDING, Cited, Source, Sources
+from assay.text.citations.markers import (
+    FIRST_YEAR,
+    LINK,
+    LOWERED,
+    SOURCE_HEADING,
+    cited_by,
+    markers_in,
+    without_code,
+)
+from assay.text.citations.sources import FILE_ENDING, Cited, Source, Sources
+from assay.text.citations.titles import is_phrase, is_title
+from assay.text.parsing.json_records import record_statements
 from assay.text.terms import has_words
-from assay.text.titles import is_phrase, is_title
+from assay.text.urls import URL
 
 _LABEL = (
     r"\*{0,2}(?:[\[【](?P<bracket>\^?(?:(?i:source|doc|document|ref|s) ?)?\d{1,4})[\]】](?!\()"
@@ -36,11 +44,9 @@ _FILE = re.compile(
 )
 _SEPARATOR = re.compile(r" [-–—|] |[:,;.] | ?[()<>\"“”`]|\*+|^_+|_+$")
 _LEADS_TO_A_NAME = re.compile(r"(?:^|[-–—|:,;.(<*_`\"“]|\b(?:see|from|available at))\s*$", re.IGNORECASE)
-_ONLY_AN_ADDRESS = re.compile(rf"(?:[ \t]+[-*] )?[ \t]*(?:(?i:url|link): *)?<?({ADDRESS.pattern})>?\s*")
+_ONLY_AN_ADDRESS = re.compile(rf"(?:[ \t]+[-*] )?[ \t]*(?:(?i:url|link): *)?<?({URL.pattern})>?\s*")
 _ID = re.compile(r"(?=\S*[^\W\d])\S*[\d_]\S*")
-_WITH_ADDRESS = re.compile(
-    rf"\[\^?(\d\d?)\]\]?(?::|\.(?= \S+$))? ?[(<]{{0,2}}({ADDRESS.pattern})", re.MULTILINE
-)
+_WITH_ADDRESS = re.compile(rf"\[\^?(\d\d?)\]\]?(?::|\.(?= \S+$))? ?[(<]{{0,2}}({URL.pattern})", re.MULTILINE)
 _ANY_NUMBER = Sources([Source("")] * (FIRST_YEAR - 1))
 
 
@@ -135,11 +141,11 @@ def _listings(text: str) -> Iterator[Listing]:
         is_open_to_any = listing.has_heading and not (listing.entries and follows_a_gap)
         is_entry = (
             entry.is_labelled
-            or (is_item and (listing.has_heading or (entry.label and ADDRESS.search(entry.text))))
+            or (is_item and (listing.has_heading or (entry.label and URL.search(entry.text))))
             or (is_open_to_any and not (listing.entries and listing.entries[-1].label))
         ) and "\n" not in entry.text  # a block of code
         last = listing.entries[-1] if listing.entries and not follows_a_gap else None
-        if last and not ADDRESS.search(last.text) and (address := _ONLY_AN_ADDRESS.fullmatch(line[0])):
+        if last and not URL.search(last.text) and (address := _ONLY_AN_ADDRESS.fullmatch(line[0])):
             listing.entries[-1] = last._replace(end=line.end(), text=f"{last.text} - {address[1]}")
         elif is_entry and not (is_heading or in_one_line):
             listing = listing if listing.entries or listing.has_heading else Listing(line.start(), [], False)
@@ -168,9 +174,9 @@ def _entry(text: str, start: int, end: int) -> tuple[Entry, bool]:
 
 
 def _in_one_line(text: str, line: re.Match[str]) -> Listing | None:
-    """Read a line that ends as `Sources: ADDRESS, ADDRESS` does."""
+    """Read a line that ends as `Sources: URL, URL` does."""
     heading = next((found for found in _IN_ONE_LINE.finditer(line[0]) if set(":：") & set(found[0])), None)
-    if not heading or not ADDRESS.search(line[0], heading.end()):
+    if not heading or not URL.search(line[0], heading.end()):
         return None
     first = line.start() + heading.end()
     gaps = [found.span() for found in _NEXT_IN_THE_LINE.finditer(text, first, line.end())]
@@ -218,7 +224,7 @@ def _reference(entry: Entry, known: Sources) -> Reference:
         # The words of a link that opens the entry are the page's title, whatever they say.
         is_titled = not has_words(text[: link.start()]) or is_phrase(link["text"] or link["anchor"])
         return reference._replace(is_set_off=reference.is_set_off and is_titled)
-    if address := ADDRESS.search(text) or _FILE.search(text):
+    if address := URL.search(text) or _FILE.search(text):
         return _around(address, address[0], claimed, known)
     name = next(filter(None, _SEPARATOR.split(text)), "").strip()
     cited = cited_by(name.strip("[]"), known) if name.strip("0123456789 ,–-") else ()
@@ -251,7 +257,7 @@ def _sources_among(
         says_no_more = is_phrase(words) or (
             is_cited and len(words.split()) > 2 and bool(known.quoted_by(words))
         )
-        if entry.label and entry.number is None:  # as in `[loans]: ADDRESS`
+        if entry.label and entry.number is None:  # as in `[loans]: URL`
             return is_cited and is_named and bool(reference.cited) and says_no_more
         if listing.has_heading and reference.has_name:
             return is_named and says_no_more and (follows_markers or bool(reference.cited))

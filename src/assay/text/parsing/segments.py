@@ -3,7 +3,7 @@
 from itertools import pairwise
 from typing import NamedTuple
 
-from assay.text.reading.statement import Statement, as_prose
+from assay.text.parsing.statement import Statement, as_prose
 
 
 class Segment(NamedTuple):

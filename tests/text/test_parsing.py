@@ -2,8 +2,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from assay.text.reading import read, statements_in
-from assay.text.reading.html import markdown_of
+from assay.text.parsing import parse, statements_in
+from assay.text.parsing.html import markdown_of
 from tests.text.test_cited import MARKUP
 
 
@@ -72,7 +72,7 @@ def test_a_page_reads_as_its_markdown_would():
 
 @given(st.text() | MARKUP)
 def test_places_are_within_the_text_and_in_order(text):
-    places = [(statement.start, statement.end) for statement in read(text)]
+    places = [(statement.start, statement.end) for statement in parse(text)]
     assert all(0 <= start <= end <= len(text) for start, end in places)
     assert [start for start, _ in places] == sorted(start for start, _ in places)
 
