@@ -6,8 +6,8 @@ from scipy.special import logit, ndtri, stdtr, stdtrit
 from assay.data.parts import Slice
 from assay.report.comparison import Comparison
 from assay.scoring.analysis.comparison import compare, compare_slices
-from assay.scoring.analysis.falls import fall_of
-from assay.scoring.analysis.plan import needs
+from assay.scoring.analysis.drop_test import check_drop
+from assay.scoring.analysis.plan import estimate_needs
 from assay.scoring.measures.rating import CENTRE, POINTS
 from assay.scoring.measures.usage import PercentileGrid, UsageGrid
 from assay.scoring.missing import missing_within
@@ -85,7 +85,7 @@ def pairs(rng, shape, topics, rate, closeness, differ, missing):
         return {}
     grid, truth = with_missing(made_up.grid_of(values)), made_up.true_means(rates, missing)
     seed = rng.integers(2**31)
-    (pair,), fall = compare(grid, [("0", "1")], seed=seed).pairs, fall_of(grid, "1", "0", None, seed)
+    (pair,), fall = compare(grid, [("0", "1")], seed=seed).pairs, check_drop(grid, "1", "0", None, seed)
     gap = truth[0] - truth[1]
     t_holds, t_width, t_p = student(values[0] - values[1], gap, (-1, 1))
     is_ahead = (pair.difference or 0) > 0
@@ -158,7 +158,7 @@ def corrected(rng, judge, topics, items, rate):
     like, these = (next(grid.mean_scores(these_topics=exactly)) for exactly in (False, True))
     seed, gap = rng.integers(2**31), by_people[0] - by_people[1]
     (pair,), (exact,) = (compare(grid, [("0", "1")], these_topics=e, seed=seed).pairs for e in (False, True))
-    fall = fall_of(grid, "1", "0", None, seed)
+    fall = check_drop(grid, "1", "0", None, seed)
     t_holds, t_width, _ = student(grid.estimates[0], rate, (0, 1))
     return {
         "coverage": holds(like.low, like.high, rate),
@@ -246,12 +246,12 @@ def plans(rng, goal, shape, topics, rate):
             return any(
                 p.better for p in compare(grid, looks=looks).pairs if {p.first, p.second} == {"0", "1"}
             )
-        return fall_of(grid, "1", "0", 0.05).verdict != "inconclusive"
+        return check_drop(grid, "1", "0", 0.05).verdict != "inconclusive"
 
     if goal == "separate":
-        more = needs(grid, [], None, ("0", "1"))[0].more_topics
+        more = estimate_needs(grid, [], None, ("0", "1"))[0].more_topics
     else:
-        more = 0 if is_met(grid) else fall_of(grid, "1", "0", 0.05).more_topics
+        more = 0 if is_met(grid) else check_drop(grid, "1", "0", 0.05).more_topics
     figures = {"faults": (more == 0) != is_met(grid)}
     if not more or topics + more > 2000:
         return figures
@@ -262,7 +262,7 @@ def width_plans(rng, shape, topics, rate):
     """The topics that would halve an interval, and the labels that would take a third off one for these topics."""
     values = made_up.scores(rng, rng.normal(size=(1, topics)), shape, [rate])
     goal = width(next(made_up.grid_of(values).mean_scores())) / 2
-    more = needs(made_up.grid_of(values), [], goal, None)[0].more_topics
+    more = estimate_needs(made_up.grid_of(values), [], goal, None)[0].more_topics
     larger = made_up.grid_of(values[:, rng.integers(topics, size=topics + more)])
     figures = {"with the topics, times the goal": width(next(larger.mean_scores())) / goal}
 
@@ -273,7 +273,7 @@ def width_plans(rng, shape, topics, rate):
         return grid, width(next(grid.mean_scores(these_topics=True)))
 
     grid, now = labelled(topics)
-    more = needs(grid, [], now * 2 / 3, None)[1].more_labels
+    more = estimate_needs(grid, [], now * 2 / 3, None)[1].more_labels
     return figures | {"with the labels, times the goal": labelled(topics + more)[1] / (now * 2 / 3)}
 
 
@@ -288,7 +288,7 @@ def rare_failures(rng, topics):
     return {
         "alarms": bool(compare(grid, seed=seed).pairs[0].better),
         "t's alarms": student(values[0] - values[1], 0, (-1, 1))[2] < 0.05,
-        "false passes": fall_of(grid, "0", "1", None, seed).possible < 0,
+        "false passes": check_drop(grid, "0", "1", None, seed).possible < 0,
     }
 
 
@@ -305,7 +305,7 @@ def conversation_turns(rng, shape, topics, rate, lengths, likeness):
         "coverage": holds(score.low, score.high, rate),
         "coverage of the gap": holds(pair.low, pair.high, 0),
         "false alarms": pair.better is not None,
-        "gate's false alarms": fall_of(grid, "1", "0", None, seed).verdict == "worse",
+        "gate's false alarms": check_drop(grid, "1", "0", None, seed).verdict == "worse",
         "t's coverage, turn by turn": student(grid.values[0], rate, (0, 1))[0],
         "t's false alarms, turn by turn": student(grid.values[0] - grid.values[1], 0, (-1, 1))[2] < 0.05,
         "faults": disagrees(pair) or score.low is None,
@@ -315,7 +315,7 @@ def conversation_turns(rng, shape, topics, rate, lengths, likeness):
 def _verdicts(rng, grid, truth):
     """Return the figures of a study in which run 0 is the baseline, and is at least as good as run 1."""
     seed, gap = rng.integers(2**31), truth[0] - truth[1]
-    (pair,), fall = compare(grid, [("0", "1")], seed=seed).pairs, fall_of(grid, "1", "0", None, seed)
+    (pair,), fall = compare(grid, [("0", "1")], seed=seed).pairs, check_drop(grid, "1", "0", None, seed)
     figures = {
         "coverage of the gap": holds(pair.low, pair.high, gap),
         "false alarms": is_false(pair, truth),

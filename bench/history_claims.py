@@ -3,7 +3,7 @@
 import numpy as np
 
 from assay.scoring.analysis.comparison import gate_level
-from assay.scoring.analysis.falls import RELEASE_LEVEL, fall_of, last_sound_version
+from assay.scoring.analysis.drop_test import RELEASE_LEVEL, check_drop, last_passing_version
 from assay.scoring.analysis.trend import change_points
 from assay.scoring.overfitting import are_overfitted
 from bench import made_up
@@ -24,8 +24,10 @@ def _gates(grids):
     (release, *later), levels = grids[0].runs, (gate_level(len(grids)), RELEASE_LEVEL)
     baseline = release
     for run in later:
-        is_sound = last_sound_version(grids, [baseline, run], levels[0]) == run
-        falls = (fall_of(grid, run, release, None, level=levels[1]) for grid in grids if baseline != release)
+        is_sound = last_passing_version(grids, [baseline, run], levels[0]) == run
+        falls = (
+            check_drop(grid, run, release, None, level=levels[1]) for grid in grids if baseline != release
+        )
         yield is_sound, all(fall.verdict == "pass" for fall in falls)
         baseline = run if is_sound else baseline
 

@@ -5,8 +5,8 @@ from types import SimpleNamespace
 import numpy as np
 
 from assay.scoring.analysis.comparison import GATE_LEVEL, compare, gate_level
-from assay.scoring.analysis.confirming import ROUND_ITEMS
-from assay.scoring.analysis.falls import fall_of
+from assay.scoring.analysis.confirmation import ROUND_ITEMS
+from assay.scoring.analysis.drop_test import check_drop
 from assay.scoring.analysis.pair_tests import LAST_LOOK
 from assay.scoring.stats.checking import Checking
 from assay.scoring.stats.intervals import KnownError
@@ -41,7 +41,7 @@ def biased_judge(rng, topics, rate):
     return {
         "false alarms": is_false(pair, [0, 0]),
         "with no allowance": bool(naive.better),
-        "gate's stops": fall_of(grid, "1", "0", None, seed).verdict != "pass",
+        "gate's stops": check_drop(grid, "1", "0", None, seed).verdict != "pass",
     }
 
 
@@ -91,7 +91,7 @@ def equal_runs_at_the_gate(rng, shape, topics, rate, closeness):
         made_up.grid_of(made_up.scores(rng, _on_one_measure(rng, skills), shape, [rate] * 2))
         for _ in range(MEASURES)
     ]
-    falls = (fall_of(grid, "1", "0", None, seed, level=gate_level(len(grids))) for grid in grids)
+    falls = (check_drop(grid, "1", "0", None, seed, level=gate_level(len(grids))) for grid in grids)
     return {"gate's stops": any(fall.verdict != "pass" for fall in falls)}
 
 

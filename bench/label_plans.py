@@ -6,7 +6,7 @@ from multiprocessing import Pool
 import numpy as np
 
 from assay.scoring.analysis.comparison import compare
-from assay.scoring.analysis.plan import needs
+from assay.scoring.analysis.plan import estimate_needs
 from bench import made_up
 
 REPEATS = 100
@@ -41,7 +41,7 @@ def trial(rng, goal, topics, items, rate):
     aim = (None, ("0", "1")) if goal.startswith("pair") else (width, None)
     if is_met(grid):
         return None
-    more = needs(grid, [], *aim)[these_topics].more_labels
+    more = estimate_needs(grid, [], *aim)[these_topics].more_labels
     return more and is_met(labelled(more)), is_met(labelled(size))
 
 

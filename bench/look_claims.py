@@ -6,7 +6,7 @@ import numpy as np
 
 from assay.data.store.looks import look_key
 from assay.scoring.analysis.comparison import compare
-from assay.scoring.analysis.plan import to_separate
+from assay.scoring.analysis.plan import need_to_separate
 from assay.scoring.stats.significance import LEVEL, paired_p, studentised
 from bench import made_up
 from bench.claims import disagrees, two_rates
@@ -39,7 +39,7 @@ def equal_runs_looked_at(rng, case, topics):
             pairs += compared.pairs
             is_fooled = is_fooled or any(pair.better for pair in compare(grid, seed=seed).pairs)
             if is_planned:
-                more = min(to_separate(grid, compared, ("0", "1")).more_topics or most, most)
+                more = min(need_to_separate(grid, compared, ("0", "1")).more_topics or most, most)
         else:  # the outcome is known, so the slow test is spared
             looks.add([(look_key("V", *two), count, None) for two in combinations(grid.runs, 2)])
         count += more

@@ -7,7 +7,7 @@ import numpy as np
 from scipy.special import betaincinv, expit, ndtr
 from scipy.stats import binom
 
-from assay.scoring.analysis.gain import gain_of
+from assay.scoring.analysis.gain import agreement_gain
 from assay.scoring.corrected import Shares, estimated
 from assay.scoring.grid import Grid
 from assay.scoring.measures.rating import RatingGrid
@@ -164,10 +164,12 @@ def learned(rng, rates, topics, items, judge, labels):
     cases = replace(cases, given=np.where(is_labelled, people, -1))
     answer, said = run * topics + topic, cases.judged.argmax(1)
     held_out, at = cross_fitted(cases, answer, by_run=False), cases.given >= 0
-    gain = gain_of(people[at], said[at], held_out.probabilities[at].argmax(1), np.ones(at.sum()), answer[at])
+    gain = agreement_gain(
+        people[at], said[at], held_out.probabilities[at].argmax(1), np.ones(at.sum()), answer[at]
+    )
     # Stored or not, so that its fairness is tried in every study.
     said = fairly_fitted(cases, held_out.strength).argmax(1)
-    return grid_of(said.reshape(len(rates), topics, items).mean(2)), not gain.doubt
+    return grid_of(said.reshape(len(rates), topics, items).mean(2)), not gain.why_rejected
 
 
 def rated(rng, strengths, topics, design, ties):

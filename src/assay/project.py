@@ -19,7 +19,7 @@ from assay.errors import AssayError, check_run_name
 from assay.judges.jobs.lock import only_job
 from assay.progress import log
 from assay.report.evaluation import Evaluation
-from assay.report.plan_and_gate import Gate
+from assay.report.gate import Gate
 from assay.settings import KEYS, GivenSettings, checked_settings
 from assay.settings.project_file import (
     FILE,

@@ -44,12 +44,13 @@ from assay.report.evaluation import Evaluation
 from assay.report.failures import Failures
 from assay.report.findings import Findings
 from assay.report.forecasts import Forecasts
+from assay.report.gate import Gate
 from assay.report.history import ChangeLog
 from assay.report.leaderboard import Leaderboard, attribution
 from assay.report.learned import Learned
 from assay.report.medals import Medals
 from assay.report.overview import overview
-from assay.report.plan_and_gate import Gate, Plan
+from assay.report.plan import Plan
 from assay.report.selection import Selection
 from assay.report.status import Status
 from assay.report.trend import Trend
@@ -57,11 +58,11 @@ from assay.report.verdict_words import verdict_of
 from assay.report.wins import Wins
 from assay.rubrics import GivenRubric, built_in
 from assay.scoring.analysis.comparison import compare, compare_slices
-from assay.scoring.analysis.confirming import Request
+from assay.scoring.analysis.confirmation import CheckRequest
 from assay.scoring.analysis.diff import diff
-from assay.scoring.analysis.failures import failure_measures, only_run
+from assay.scoring.analysis.failures import chosen_run, failure_measures
 from assay.scoring.analysis.gate_rules import Limits, Topics, gate_rules
-from assay.scoring.analysis.plan import needs
+from assay.scoring.analysis.plan import estimate_needs
 from assay.scoring.analysis.sample import Sample, draw_sample
 from assay.scoring.analysis.sheets import write_sheet
 from assay.scoring.grid import Measure
@@ -1014,7 +1015,7 @@ class Study:
             raise AssayError("One checker takes the items. Give either --judge or --output.")
         if budget is not None and budget < 1:
             raise AssayError("Give a budget of 1 label or more.")
-        request, sheet = Request(pair and (pair[0], pair[1]), measure), Path(output) if output else None
+        request, sheet = CheckRequest(pair and (pair[0], pair[1]), measure), Path(output) if output else None
         if judge is not None:
             chosen = find_judge(judge, loaded := load_settings(**settings))
             with self._working(loaded) as db:
@@ -1144,7 +1145,7 @@ class Study:
             'old fails on 6 of 6 answers, by Correct.'
         """
         with self._reading() as snapshot:
-            run = only_run(snapshot, run)
+            run = chosen_run(snapshot, run)
             names = listed(measures) or [measure.name for measure in failure_measures(snapshot, by)]
             asked = {topic for topic in snapshot.published if (run, topic) not in snapshot.unasked}
             if held_out := asked & held_out_topics(snapshot):
@@ -1250,7 +1251,7 @@ class Study:
             grid = score_study(snapshot, [chosen.name], by=by, corrected=corrected, with_checks=True).grids[
                 chosen.name
             ]
-            return Plan(needs(grid, listed(runs), width, pair, snapshot.looks), corrected)
+            return Plan(estimate_needs(grid, listed(runs), width, pair, snapshot.looks), corrected)
 
     def gate(
         self,

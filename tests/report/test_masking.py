@@ -62,10 +62,10 @@ def study(server):
 
 @pytest.mark.parametrize("most_in_one_file", [1, 6000])
 def test_no_name_is_left_in_any_file(study, opened, monkeypatch, most_in_one_file):
-    monkeypatch.setattr("assay.report.page.MOST_IN_ONE_FILE", 1)
+    monkeypatch.setattr("assay.report.page.MAX_ANSWERS_IN_ONE_FILE", 1)
     study.report()
     assert all(name in Path("s.html").read_text() for name in NAMES)
-    monkeypatch.setattr("assay.report.page.MOST_IN_ONE_FILE", most_in_one_file)
+    monkeypatch.setattr("assay.report.page.MAX_ANSWERS_IN_ONE_FILE", most_in_one_file)
     page = opened(study.report(mask_names=True), "#evidence?topic=0&run=chatty")
     assert [name for name in NAMES if name in written()] == []
     assert "Comment: [name] says so" in page.locator("#agreement").text_content()
@@ -95,7 +95,7 @@ def test_names_handles_and_addresses_are_masked_in_every_text(assay, shared, ope
 
 @pytest.mark.parametrize("most_in_one_file", [1, 6000])
 def test_a_name_that_one_text_shows_is_masked_in_all_others(opened, monkeypatch, most_in_one_file):
-    monkeypatch.setattr("assay.report.page.MOST_IN_ONE_FILE", most_in_one_file)
+    monkeypatch.setattr("assay.report.page.MAX_ANSWERS_IN_ONE_FILE", most_in_one_file)
     study, people = Study("s.db"), ("@quill_9", "wren@example.org")
     study.add(
         topics=[

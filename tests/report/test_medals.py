@@ -97,7 +97,7 @@ def test_the_page_marks_the_same_cells_and_ranks_each_facet(opened):
 
 @pytest.mark.parametrize("most_in_one_file", [1, 6000])
 def test_filters_and_counts_cover_every_question(told, opened, monkeypatch, most_in_one_file):
-    monkeypatch.setattr("assay.report.page.MOST_IN_ONE_FILE", most_in_one_file)
+    monkeypatch.setattr("assay.report.page.MAX_ANSWERS_IN_ONE_FILE", most_in_one_file)
     late = ["5"] * 120 + ["3 A walrus?", "2 No. Comment: @some_user says so.", "1 <b>8</b>"]
     page = opened(told_study("grade", steady=["5"] * 123, late=late).report())
     count, answers = page.locator("#graded .count"), page.locator("#graded .prose")

@@ -68,7 +68,7 @@ def test_text_stays_text_in_every_format(study):
 
 
 def test_a_large_report_loads_each_topic_from_a_folder(small, judge, opened, monkeypatch):
-    monkeypatch.setattr("assay.report.page.MOST_IN_ONE_FILE", 1)
+    monkeypatch.setattr("assay.report.page.MAX_ANSWERS_IN_ONE_FILE", 1)
     small.evaluate()
     report = small.report("my report.html")
     assert "Hives hum." not in report.read_text()

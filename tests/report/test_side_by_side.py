@@ -134,7 +134,7 @@ def test_diffs_reasons_quote_a_sentence_once(demo):
 
 @pytest.mark.parametrize("most_in_one_file", [1, 6000])
 def test_the_text_filter_searches_the_words_as_they_are_shown(opened, monkeypatch, most_in_one_file):
-    monkeypatch.setattr("assay.report.page.MOST_IN_ONE_FILE", most_in_one_file)
+    monkeypatch.setattr("assay.report.page.MAX_ANSWERS_IN_ONE_FILE", most_in_one_file)
     texts = ["It has **three** floors\nand a [flat roof](https://example.com/hidden).", "It has no floors."]
     page = opened(quiz_study(quiz_rows("a", texts)).report())
     for text, count in (

@@ -11,8 +11,8 @@ from hypothesis import strategies as st
 from assay import AssayError, Study
 from assay.report.comparison import Comparison
 from assay.scoring.analysis.comparison import compare
-from assay.scoring.analysis.falls import fall_of
-from assay.scoring.analysis.plan import needs
+from assay.scoring.analysis.drop_test import check_drop
+from assay.scoring.analysis.plan import estimate_needs
 from assay.scoring.grid import Grid
 from assay.scoring.measures.rating import RatingGrid
 from assay.scoring.stats.ratings import Battles
@@ -37,14 +37,14 @@ def test_all_that_is_said_of_a_pair_agrees(seed, runs, topics, steps, lower_is_b
     for pair, leader in zip(compared.pairs, compared.leaders, strict=True):
         assert -1 <= pair.low <= pair.difference <= pair.high <= 1 and pair.low < pair.high
         assert (pair.low > 0 or pair.high < 0) == (pair.p < 0.05) == bool(pair.better)
-        (need,) = needs(grid, [], None, (pair.first, pair.second))
+        (need,) = estimate_needs(grid, [], None, (pair.first, pair.second))
         assert (need.more_topics == 0) == (need.more_labels == 0) == bool(pair.better)
-        fall = fall_of(grid, pair.second, pair.first, None)
+        fall = check_drop(grid, pair.second, pair.first, None)
         assert (fall.verdict == "worse") == (pair.first in (pair.better, leader))
         if pair.better:
             assert said.ranks[pair.first][1] < runs and said.ranks[pair.second][0] > 1
-            assert fall_of(grid, pair.first, pair.second, None).verdict == "pass"
-            is_sure = fall_of(grid, pair.first, pair.second, 0).verdict == "pass"
+            assert check_drop(grid, pair.first, pair.second, None).verdict == "pass"
+            is_sure = check_drop(grid, pair.first, pair.second, 0).verdict == "pass"
             assert is_sure or "rare failures" in " ".join(said.notes)
     assert ("is better than" in said.summary) == bool(said.separated)
     assert ("leads" in said.summary) == any(compared.leaders)

@@ -5,7 +5,7 @@ import pytest
 
 from assay import AssayError, Study
 from assay.scoring.analysis.comparison import compare
-from assay.scoring.analysis.falls import fall_of
+from assay.scoring.analysis.drop_test import check_drop
 from assay.scoring.grid import Grid
 from tests.studies import filled, says_right, value
 
@@ -179,7 +179,7 @@ def test_equal_periods_seldom_get_a_verdict_and_intervals_cover_the_traffic(rate
         compared = compare(grid)
         verdicts.append(any(pair.better for pair in compared.pairs))
         covered += [score.low <= rate <= score.high for score in compared.scores]
-        stopped.append(fall_of(grid, "day0", "day1", None).verdict == "worse")
+        stopped.append(check_drop(grid, "day0", "day1", None).verdict == "worse")
     assert np.mean(verdicts) <= 0.06 and np.mean(stopped) <= 0.07 and np.mean(covered) >= 0.93
 
 

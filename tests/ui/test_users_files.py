@@ -45,7 +45,7 @@ def test_a_report_takes_its_usual_place_only_from_a_report(small, judge, assay):
 
 
 def test_a_large_reports_folder_keeps_a_users_script(small, monkeypatch):
-    monkeypatch.setattr("assay.report.page.MOST_IN_ONE_FILE", 1)
+    monkeypatch.setattr("assay.report.page.MAX_ANSWERS_IN_ONE_FILE", 1)
     small.report(), small.report()
     write("s_files/0.js", "mine();")
     with pytest.raises(AssayError, match="did not write"):

@@ -10,10 +10,10 @@ from assay.report.flagged import Flag, flagged
 from assay.report.leaderboard import Leaderboard
 from assay.report.masking import Mask
 from assay.report.medals import Medals
-from assay.report.plan_and_gate import Plan
+from assay.report.plan import Plan
 from assay.report.trend import Trend, series_in_report, trend_measures
 from assay.scoring.analysis.comparison import Compared, compare
-from assay.scoring.analysis.plan import can_plan, to_separate
+from assay.scoring.analysis.plan import can_plan, need_to_separate
 from assay.scoring.corrected import CorrectedGrid
 from assay.scoring.measures.citations import Contradiction, contradictions
 from assay.scoring.scores import Scoring, score_study
@@ -100,7 +100,7 @@ class Findings:
         runs = self.contenders[0], self.rivals[0]
         if self.comparison.pair(*runs).better or not can_plan(self.grid, runs):
             return None
-        return Plan([to_separate(self.grid, self.compared, runs)], isinstance(self.grid, CorrectedGrid))
+        return Plan([need_to_separate(self.grid, self.compared, runs)], isinstance(self.grid, CorrectedGrid))
 
     @cached_property
     def trend(self) -> Trend | None:

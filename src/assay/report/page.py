@@ -31,7 +31,7 @@ from assay.text.edits import edit_html
 from assay.text.formatting import decimals_of, interval_text, number_text, value_text
 from assay.wording import counted
 
-MOST_IN_ONE_FILE = 6000  # answers; some 20 MB
+MAX_ANSWERS_IN_ONE_FILE = 6000  # answers; some 20 MB
 MOST_FACETS = 6
 
 _SPENT = ("Latency", "Cost", "Tokens")
@@ -149,7 +149,7 @@ def _shown(mask: Mask, value: object) -> str:
 
 
 def _fits_one_file(snapshot: Snapshot) -> bool:
-    return len(snapshot.answers) + len(snapshot.rankings) / 4 <= MOST_IN_ONE_FILE
+    return len(snapshot.answers) + len(snapshot.rankings) / 4 <= MAX_ANSWERS_IN_ONE_FILE
 
 
 def _address(findings: Findings, view: str, **choices: object) -> Markup:

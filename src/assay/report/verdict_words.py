@@ -26,7 +26,7 @@ from assay.report.verdict_cautions import (
 )
 from assay.scoring.analysis.causes import causes
 from assay.scoring.analysis.comparison import CHANGED_QUESTIONS, ON_DIFFERENT_QUESTIONS, Pair
-from assay.scoring.analysis.confirming import labels_needed
+from assay.scoring.analysis.confirmation import labels_needed
 from assay.scoring.analysis.diff import Diffed, diff
 from assay.scoring.checked import checked_by, differing_items
 from assay.scoring.corrected import CorrectedGrid

@@ -16,7 +16,7 @@ from assay.judges.protocol import Judge
 from assay.progress import log
 from assay.records import LEARNED, Fields, JudgeVersion, Label
 from assay.rubrics import Rubric
-from assay.scoring.analysis.confirming import Request, Round, next_round, skipped_items
+from assay.scoring.analysis.confirmation import CheckRequest, Round, next_round, skipped_items
 from assay.scoring.analysis.sheets import write_tasks
 from assay.steps.assess.counting import count_item
 from assay.steps.assess.people import checked_name
@@ -34,7 +34,7 @@ class Progress(NamedTuple):
     failed: int = 0
 
 
-def queue_round(db: Database, request: Request, budget: int | None, sheet: Path | None) -> Progress:
+def queue_round(db: Database, request: CheckRequest, budget: int | None, sheet: Path | None) -> Progress:
     """Leave the next round in the app, and in the `sheet` if one is named."""
     if sheet:
         check_ending(sheet)
@@ -45,7 +45,7 @@ def queue_round(db: Database, request: Request, budget: int | None, sheet: Path 
     return Progress(waiting=len(found.tasks) if found else 0)
 
 
-def ask_person(db: Database, request: Request, budget: int | None, ask: Ask, name: str) -> Progress:
+def ask_person(db: Database, request: CheckRequest, budget: int | None, ask: Ask, name: str) -> Progress:
     """Each label is stored as it is given."""
     name, asked, labelled = checked_name(db, name), 0, 0
     request = request._replace(person=name)
@@ -79,7 +79,7 @@ def ask_person(db: Database, request: Request, budget: int | None, ask: Ask, nam
     return Progress(labelled, len(found.tasks) if found else 0)
 
 
-def ask_model(db: Database, request: Request, budget: int | None, judge: Judge) -> Progress:
+def ask_model(db: Database, request: CheckRequest, budget: int | None, judge: Judge) -> Progress:
     """It stops after a round with failures, which the next call tries again."""
     _check_is_another(Snapshot(db), judge)
     request, budget, labelled = request._replace(checker=judge.name), budget or MODELS_BUDGET, 0
@@ -93,7 +93,7 @@ def ask_model(db: Database, request: Request, budget: int | None, judge: Judge) 
     return Progress(labelled, len(found.tasks) if found else 0)
 
 
-def _round(db: Database, request: Request, budget: int | None, spent: int) -> Round | None:
+def _round(db: Database, request: CheckRequest, budget: int | None, spent: int) -> Round | None:
     with db.transaction():
         return next_round(Snapshot(db), request, budget - spent if budget and budget > spent else None)
 

@@ -15,7 +15,7 @@ from assay.progress import log
 from assay.records import LEARNED, Failure, ItemId, JudgeVersion, Label, digest_of
 from assay.rubrics import Rubric, built_in
 from assay.rubrics.rubric import REVIEW_THRESHOLD
-from assay.scoring.analysis.gain import Gain, gain_of
+from assay.scoring.analysis.gain import Gain, agreement_gain
 from assay.scoring.draws import label_weights, numbered, predictions
 from assay.scoring.learned import Basis, basis_of, cases_of, people_of, shown_to, unlearned
 from assay.scoring.stats import learning
@@ -39,7 +39,7 @@ class LearningResult(NamedTuple):
     def doubt(self) -> str:
         """Why it was declined; empty if it was stored."""
         if self.gain:
-            return self.gain.doubt
+            return self.gain.why_rejected
         if self.basis.labels < LEAST_LABELS:
             return f"it takes {LEAST_LABELS} labels or more"
         return "they are all the same"
@@ -122,7 +122,9 @@ def _fitted(snapshot: Snapshot, base: LabelSet, state: tuple[str, list[int]]) ->
             np.searchsorted(rubric.values, [base.values[key] for key in labelled]) if base.source else None
         )
         weights = np.maximum(label_weights(snapshot, rubric, labelled), 1)
-        gain = gain_of(cases.given[at], before, held_out.probabilities[at].argmax(1), weights, group[at])
+        gain = agreement_gain(
+            cases.given[at], before, held_out.probabilities[at].argmax(1), weights, group[at]
+        )
         kappa = (gain.before and round(gain.before.kappa, 3), round(gain.after.kappa, 3))
         lesson = LearningResult(rubric.name, name, msgspec.structs.replace(basis, kappa=kappa), gain)
     if lesson.doubt:

@@ -39,7 +39,7 @@ class Subject(NamedTuple):
     questions: list[FailingQuestion]  # those that failed most often first
 
 
-def only_run(snapshot: Snapshot, run: str | None) -> str:
+def chosen_run(snapshot: Snapshot, run: str | None) -> str:
     """Return the run that was named, or else the study's only one."""
     runs = snapshot.answering_runs
     if run is None and len(runs) != 1:

@@ -21,10 +21,10 @@ class Figures(NamedTuple):
 class Gain(NamedTuple):
     before: Figures | None  # None where there was no judge
     after: Figures
-    doubt: str  # why it is not worth having; empty if it is
+    why_rejected: str  # why it is not worth having; empty if it is
 
 
-def gain_of(people: Ints, before: Ints | None, after: Ints, weights: Floats, group: Ints) -> Gain:
+def agreement_gain(people: Ints, before: Ints | None, after: Ints, weights: Floats, group: Ints) -> Gain:
     """Labels are positions on the scale. A `group`'s labels may err together, so groups are resampled whole."""
     rng = np.random.default_rng(0)
     labels = max(said.max() for said in (people, before, after) if said is not None) + 1

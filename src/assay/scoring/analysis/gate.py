@@ -11,7 +11,13 @@ from assay.data.snapshot import Snapshot
 from assay.errors import AssayError, check_runs
 from assay.records import Score
 from assay.scoring.analysis.comparison import ON_DIFFERENT_QUESTIONS, gate_level
-from assay.scoring.analysis.falls import FEWEST_TOPICS, RELEASE_LEVEL, Fall, fall_of, last_sound_version
+from assay.scoring.analysis.drop_test import (
+    FEWEST_TOPICS,
+    RELEASE_LEVEL,
+    Fall,
+    check_drop,
+    last_passing_version,
+)
 from assay.scoring.analysis.gate_gaps import (
     missing_answers,
     missing_labels,
@@ -61,7 +67,7 @@ def with_baseline(scoring: Scoring, rules: GateRules) -> GateRules:
     grids = [
         scoring.grids[name] for name in dict.fromkeys([*rules.measures, *rules.beside, *rules.max_drops])
     ]
-    baseline = last_sound_version(grids, rules.earlier, gate_level(1 + len(rules.beside)))
+    baseline = last_passing_version(grids, rules.earlier, gate_level(1 + len(rules.beside)))
     return rules._replace(baseline=baseline, earlier=[])
 
 
@@ -128,7 +134,7 @@ def _against(
     level = gate_level(1 + len(rules.beside) if max_drop is None else 1)
     level = RELEASE_LEVEL if rules.baseline not in (None, baseline) else level
     # Without gaps, whatever is missing is text that the user has accepted to do without.
-    fall = fall_of(grid, rules.run, baseline, max_drop, allow_for_missing=has_gaps, level=level)
+    fall = check_drop(grid, rules.run, baseline, max_drop, allow_for_missing=has_gaps, level=level)
     own, other = (value_text(grid.measure, scores[run]) for run in (rules.run, baseline))
     detail, words = f"{own}, against {other} for {baseline}", _in_words(grid, fall, max_drop)
     if fall.pair.is_unpaired:

@@ -33,7 +33,7 @@ class Need(NamedTuple):
     more_topics: int | None
 
 
-def needs(
+def estimate_needs(
     grid: Grid, runs: list[str], width: float | None, pair: tuple[str, str] | None, looks: Looks | None = None
 ) -> list[Need]:
     if (width is None) == (pair is None) or (width is not None and not 0 < width < np.inf):
@@ -50,10 +50,10 @@ def needs(
     if pair[0] == pair[1]:
         raise AssayError(f"{pair[0]} is paired with itself. Name two runs.")
     compared = {kind: compare(grid, these_topics=kind == THESE, looks=looks) for kind in kinds}
-    return [to_separate(grid, compared[kind], pair, kind) for kind in kinds]
+    return [need_to_separate(grid, compared[kind], pair, kind) for kind in kinds]
 
 
-def to_separate(grid: Grid, compared: Compared, runs: tuple[str, str], kind: str = LIKE_THESE) -> Need:
+def need_to_separate(grid: Grid, compared: Compared, runs: tuple[str, str], kind: str = LIKE_THESE) -> Need:
     """Among all the pairs in `compared`."""
     rows = [grid.runs.index(run) for run in runs]
     found = grid.contrasts(np.array([rows]))
@@ -89,7 +89,7 @@ def _work_to_separate(
 
 
 def can_plan(grid: Grid, runs: tuple[str, str]) -> bool:
-    """Whether `to_separate` has enough to go on."""
+    """Whether `need_to_separate` has enough to go on."""
     rows = [grid.runs.index(run) for run in runs]
     try:
         _check(grid, rows, grid.contrasts(np.array([rows])).spread.turns[0])

@@ -19,7 +19,7 @@ from assay.data.store.texts import set_setting
 from assay.errors import AssayError
 from assay.judges import GivenJudge
 from assay.records import ItemId, Label, Nugget, Topic
-from assay.scoring.analysis import confirming
+from assay.scoring.analysis import confirmation
 from assay.scoring.analysis.sample import draw_sample
 from assay.settings import GivenSettings, load_settings
 from assay.steps import pairs
@@ -111,7 +111,7 @@ class Desk:
     def confirm(self) -> int:
         """Return the queue with the next round of the items that decide the verdict."""
         with closing(Database(self._path)) as db, db.transaction():
-            if not (found := confirming.next_round(Snapshot(db), confirming.Request())):
+            if not (found := confirmation.next_round(Snapshot(db), confirmation.CheckRequest())):
                 raise AssayError("No more labels are needed for the verdict. The report has it.")
             return found.queue
 

@@ -16,8 +16,8 @@ from assay.errors import AssayError
 from assay.progress import log
 from assay.records import Item
 from assay.rubrics import Rubric
-from assay.scoring.analysis import confirming
-from assay.scoring.analysis.confirming import Request
+from assay.scoring.analysis import confirmation
+from assay.scoring.analysis.confirmation import CheckRequest
 from assay.scoring.analysis.sample import draw_sample, in_batches
 from assay.scoring.checked import pairs_of
 from assay.steps.assess.counting import count_queue
@@ -131,7 +131,7 @@ def next_round(snapshot: Snapshot, number: int) -> int | None:
 def _next_check(snapshot: Snapshot, queue: Queue) -> int | None:
     """Return the next round for the same pair, unless its verdict is settled or its answers have changed."""
     pair = next(pairs_of(snapshot, queue), None)
-    found = pair and confirming.next_round(snapshot, Request(pair, *queue.focus.measures))
+    found = pair and confirmation.next_round(snapshot, CheckRequest(pair, *queue.focus.measures))
     return found.queue if found else None
 
 

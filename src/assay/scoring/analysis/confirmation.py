@@ -26,7 +26,7 @@ from assay.wording import all_of
 ROUND_ITEMS, ROUND_TOPICS = 30, 6  # a round has at most the larger of these
 
 
-class Request(NamedTuple):
+class CheckRequest(NamedTuple):
     """What is to be confirmed, and by whom."""
 
     pair: RunPair | None = None  # by default the leader and each of its rivals
@@ -48,7 +48,7 @@ class _Due(NamedTuple):
     keys: list[ItemId]
 
 
-def next_round(snapshot: Snapshot, request: Request, most: int | None = None) -> Round | None:
+def next_round(snapshot: Snapshot, request: CheckRequest, most: int | None = None) -> Round | None:
     """Return the round that is under way, or else draw one of at most `most` items; or None if all is settled.
 
     Labels that the checker has given before count once they are drawn, and are not asked for again.
@@ -67,11 +67,11 @@ def next_round(snapshot: Snapshot, request: Request, most: int | None = None) ->
 def labels_needed(snapshot: Snapshot, pair: RunPair, measures: Sequence[Measure]) -> int:
     """Return how many items the next round would have, which is 0 if there is nothing for people to check."""
     checkable = [measure for measure in measures if can_be_checked(snapshot, measure)]
-    due = _due(snapshot, pair, checkable, Request())
+    due = _due(snapshot, pair, checkable, CheckRequest())
     return len(due.keys) if due else 0
 
 
-def skipped_items(snapshot: Snapshot, rubric: Rubric, request: Request) -> set[ItemId]:
+def skipped_items(snapshot: Snapshot, rubric: Rubric, request: CheckRequest) -> set[ItemId]:
     """Return the items that have no label, and that this checker is not asked for again."""
     if request.checker or (request.person and request.person not in snapshot.names(rubric)):
         return set()
@@ -93,7 +93,7 @@ def _measures(snapshot: Snapshot, name: str | None) -> list[Measure]:
     )
 
 
-def _pairs(snapshot: Snapshot, request: Request) -> Iterator[RunPair]:
+def _pairs(snapshot: Snapshot, request: CheckRequest) -> Iterator[RunPair]:
     """Yield the pair that was checked last, and then the leader with each rival that labels could put behind it."""
     if request.pair:
         check_runs(request.pair, snapshot.answering_runs)
@@ -114,7 +114,9 @@ def _pairs(snapshot: Snapshot, request: Request) -> Iterator[RunPair]:
             yield leader, pair.other(leader)
 
 
-def _due(snapshot: Snapshot, pair: RunPair, measures: Sequence[Measure], request: Request) -> _Due | None:
+def _due(
+    snapshot: Snapshot, pair: RunPair, measures: Sequence[Measure], request: CheckRequest
+) -> _Due | None:
     """Check the measures on which the judge sees a gap, the quickest first.
 
     Once one run is confirmed as ahead, only a measure that favours the other can still change the verdict.
@@ -156,7 +158,7 @@ def _pair_checks(
             yield PairCheck(snapshot, measure, judged, given, pair)
 
 
-def _under_way(snapshot: Snapshot, pair: RunPair, due: _Due, request: Request) -> Round | None:
+def _under_way(snapshot: Snapshot, pair: RunPair, due: _Due, request: CheckRequest) -> Round | None:
     """Return people's open round that still wants one of these items. A model's rounds are never open."""
     rubric = due.check.rubric
     wanted = {snapshot.items(rubric).digests[key] for key in due.keys}
@@ -167,7 +169,7 @@ def _under_way(snapshot: Snapshot, pair: RunPair, due: _Due, request: Request) -
     return None
 
 
-def _drawn(snapshot: Snapshot, pair: RunPair, due: _Due, request: Request, most: int | None) -> Round:
+def _drawn(snapshot: Snapshot, pair: RunPair, due: _Due, request: CheckRequest, most: int | None) -> Round:
     rubric, items = due.check.rubric, snapshot.items(due.check.rubric)
     checker = (
         snapshot.label_set(rubric, request.checker) if request.checker else snapshot.people_by_text(rubric)

@@ -36,7 +36,7 @@ class Fall(NamedTuple):
         return self.pair.p / 2
 
 
-def fall_of(
+def check_drop(
     grid: Grid,
     run: str,
     baseline: str,
@@ -78,7 +78,7 @@ def fall_of(
     return fall
 
 
-def last_sound_version(grids: Sequence[Grid], versions: Sequence[str], level: float = GATE_LEVEL) -> str:
+def last_passing_version(grids: Sequence[Grid], versions: Sequence[str], level: float = GATE_LEVEL) -> str:
     """Return the newest version that did not fall, on any measure, from the last one before it that did not.
 
     If the baseline were simply the last version, one that had failed would pass on a second try.
@@ -87,7 +87,7 @@ def last_sound_version(grids: Sequence[Grid], versions: Sequence[str], level: fl
     def has_fallen(grid: Grid, run: str, baseline: str) -> bool:
         if not {run, baseline} <= set(grid.scored_runs):
             return baseline in grid.scored_runs
-        fall = fall_of(grid, run, baseline, None, level=level)
+        fall = check_drop(grid, run, baseline, None, level=level)
         return fall.verdict != "pass" or grid.unscored_topics(run) > grid.unscored_topics(baseline)
 
     sound, *later = versions
