@@ -16,7 +16,7 @@ with atheris.instrument_imports(include=["assay"]):
     from assay.data.formats.columns import Named
     from assay.data.formats.inputs import Reading, read_input
     from assay.data.formats.topic_index import TopicIndex
-    from assay.data.import_logs import Logs
+    from assay.data.imports.logs import LogReader
     from assay.data.store.database import Database
     from assay.errors import AssayError
     from assay.judges.chat import read_labels
@@ -66,7 +66,7 @@ def tables(text):
     for kind in ("topics", "passages", "rankings", "answers", "nuggets", "labels"):
         with contextlib.suppress(AssayError):
             known = Known(TopicIndex())
-            logs = Logs(EMPTY, known, None, replaces=False)
+            logs = LogReader(EMPTY, known, None, replaces=False)
             list(read_input(FILE, kind, "input", Reading(known, Named({}), logs.table_entries)))
 
 

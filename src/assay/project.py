@@ -14,7 +14,7 @@ from assay.data.question_files import follow_question_files
 from assay.data.releases import versions_by_system
 from assay.data.snapshot import Snapshot
 from assay.data.store.database import Database
-from assay.data.store.texts import set_setting, setting
+from assay.data.store.tables import set_setting, setting
 from assay.errors import AssayError, check_run_name
 from assay.judges.jobs.lock import only_job
 from assay.progress import log

@@ -136,7 +136,7 @@ class Usage(Struct, frozen=True, omit_defaults=True):
     cost: float | None = None
     tokens: float | None = None
 
-    def over(self, other: "Usage") -> "Usage":
+    def filled_from(self, other: "Usage") -> "Usage":
         """With the other's amounts where it has none."""
         return replace(other, **{name: amount for name, amount in asdict(self).items() if amount is not None})
 
@@ -166,7 +166,7 @@ class Step(Struct, frozen=True, omit_defaults=True):
         return bool(self.passages or self.found_nothing or self.error)
 
 
-class Request(Struct, frozen=True, omit_defaults=True):
+class LoggedRequest(Struct, frozen=True, omit_defaults=True):
     """The entry of a production log that an answer came from."""
 
     id: str  # the log's own, or else a digest of the entry
@@ -186,7 +186,7 @@ class Answer(Struct, frozen=True, omit_defaults=True):
     # All that the system wrote; empty where `text` is just that. None if it came as sentences, or in an early study.
     original: str | None = None
     steps: tuple[Step, ...] | None = None  # in order of time; None where its file does not record steps
-    request: Request | None = None  # only where it came from a production log or a trace
+    request: LoggedRequest | None = None  # only where it came from a production log or a trace
 
     @property
     def text(self) -> str:
@@ -203,7 +203,7 @@ class Answer(Struct, frozen=True, omit_defaults=True):
         return replace(self, original="" if is_plain else original)
 
     @property
-    def invented(self) -> list[str]:
+    def invented_citations(self) -> list[str]:
         """The citations that point to nothing that the system listed, as it wrote them."""
         return [cited for s in self.sentences for cited in s.citations if cited not in self.references]
 
@@ -233,7 +233,7 @@ class Version(Struct, frozen=True, omit_defaults=True):
     is_interrupted: bool = False  # `assay answer` did not get to the last question
 
 
-class SetAside(Struct, frozen=True):
+class ArchivedAnswers(Struct, frozen=True):
     """What runs had for a question that has left a project's files, kept in case it comes back."""
 
     question: str  # a digest of its id and wording
@@ -500,6 +500,11 @@ class Implied(Struct, frozen=True):
     """What a file only repeats, as a submission does its question. It is used where nothing else gives it."""
 
     record: Topic | Passage | NuggetList | CriterionList
+
+
+def normalized_facet(name: str) -> str:
+    """`easy` and `Easy.` are one value of a facet."""
+    return unicodedata.normalize("NFKC", name).casefold().rstrip(".")
 
 
 def well_formed(text: str) -> str:

@@ -7,23 +7,23 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any, Literal, Unpack
 
-from assay.data import releases, revising
+from assay.data import edits, releases
 from assay.data.exported_files import write_export
-from assay.data.exporting import export_lines
+from assay.data.exports import export_lines
 from assay.data.formats import Export
 from assay.data.formats.benchmark import read_errata, read_targets
 from assay.data.formats.files import PathLike, files_in, is_study, listed_in
 from assay.data.formats.inputs import Kind
 from assay.data.formats.memory import Input, Inputs, split_input
 from assay.data.formats.table_cells import shared_checks
-from assay.data.held_out import check_held_out, checked_hold_out, held_out_topics
-from assay.data.importing import Added, Intake, Manner
+from assay.data.held_out import check_held_out, checked_hold_out
+from assay.data.imports.importer import Added, Importer, ImportOptions
 from assay.data.parts import Part, Where, part_of
 from assay.data.snapshot import PEOPLE, RELEVANCE, Snapshot
-from assay.data.store.changes import Deed, changes, recording, with_appended
+from assay.data.store.changes import Operation, changes, recording, with_appended
 from assay.data.store.database import Database
 from assay.data.store.queues import Focus, samples
-from assay.data.store.texts import set_setting
+from assay.data.store.tables import set_setting
 from assay.errors import AssayError
 from assay.judges import GivenJudge, find_judge
 from assay.judges.jobs.batch_files import read_batch, write_batch
@@ -228,7 +228,7 @@ class Study:
         shards, in_memory = split_input(corpus, "corpus")
         inputs["passages"].tables.extend(in_memory)
         with closing(Database(self.path if self.path.exists() else None)) as db:
-            manner = Manner(
+            manner = ImportOptions(
                 by,
                 model,
                 post_edited,
@@ -240,7 +240,7 @@ class Study:
                 sample,
                 replace == "topics",
             )
-            intake = Intake(Snapshot(db), inputs, manner)
+            intake = Importer(Snapshot(db), inputs, manner)
             headline = headline and find_measure(headline, Snapshot(db)).name
         settings: dict[str, object] = {
             "headline": headline,
@@ -259,8 +259,8 @@ class Study:
             self._open(create=any(map(any, inputs.values())) or bool(shards or targets or domain)) as db,
             cluster(ray),
             db.transaction(),
-            recording(db, Deed("add", _subject(inputs, settings))) as deed,
-            with_appended(db, deed),
+            recording(db, Operation("add", _subject(inputs, settings))) as operation,
+            with_appended(db, operation),
         ):
             for name, value in settings.items():
                 if value is not None:
@@ -275,7 +275,7 @@ class Study:
             if settings["hold_out"]:
                 log.info(check_held_out(Snapshot(db)))
             added["passages"] += pull(Snapshot(db))
-            deed.outcome = str(added) if added.has_changes else "Changed settings."
+            operation.outcome = str(added) if added.has_changes else "Changed settings."
             return added
 
     def remove(self, runs: Names = (), topics: Names = ()) -> str:
@@ -293,7 +293,7 @@ class Study:
             Removed 1 topic, 2 answers, 2 rankings
         """
         with self._revising() as snapshot:
-            return revising.remove(snapshot, listed(runs), [str(topic) for topic in listed(topics)])
+            return edits.remove(snapshot, listed(runs), [str(topic) for topic in listed(topics)])
 
     def rename(self, old: str, new: str) -> str:
         """Give a run another name. Its labels, samples and repeats follow it.
@@ -307,7 +307,7 @@ class Study:
             new is now main.
         """
         with self._revising() as snapshot:
-            return revising.rename(snapshot, old, new)
+            return edits.rename(snapshot, old, new)
 
     def pin(self, run: str | None = None) -> str:
         """Make a run the release, which every gate then also holds its run to.
@@ -336,7 +336,7 @@ class Study:
             Took back change 2 (remove run old). `assay redo` makes it again.
         """
         with self._revising() as snapshot:
-            return revising.undo(snapshot.db, change)
+            return edits.undo(snapshot.db, change)
 
     def redo(self, change: int | None = None) -> str:
         """Make again the change that was last taken back.
@@ -350,7 +350,7 @@ class Study:
             Made change 1 (add answers) again.
         """
         with self._revising() as snapshot:
-            return revising.redo(snapshot.db, change)
+            return edits.redo(snapshot.db, change)
 
     def history(self) -> ChangeLog:
         """List what was added, removed and renamed.
@@ -1148,7 +1148,7 @@ class Study:
             run = chosen_run(snapshot, run)
             names = listed(measures) or [measure.name for measure in failure_measures(snapshot, by)]
             asked = {topic for topic in snapshot.published if (run, topic) not in snapshot.unasked}
-            if held_out := asked & held_out_topics(snapshot):
+            if held_out := asked & snapshot.held_out:
                 log.info(f"Left out: {counted(len(held_out), 'held-out question')}.")
             part = Part(snapshot, [run], asked - held_out)
             found = Failures(part, score_study(part, names, by=by, with_checks=True), run, groups)
@@ -1528,7 +1528,7 @@ class Study:
         with self._open() as db, db.transaction(writes=False):
             part = part_of(snapshot := Snapshot(db), listed(runs), where)
             yield releases.without_older_versions(part) if is_current and not runs else part
-            snapshot.forget()  # its items refer back to it, and so would wait for the collector
+            snapshot.clear_cache()  # its items refer back to it, and so would wait for the collector
 
 
 def audit_file(path: PathLike, targets: PathLike | None) -> Audit:

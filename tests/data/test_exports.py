@@ -38,10 +38,10 @@ def column(table, name):
     return [row.get(name) for row in table]
 
 
-def check(table, *, has_keys=True):
+def check(table, *, has_references=True):
     assert (column(table, "question"), column(table, "answer")) == (QUESTIONS, ANSWERS)
     assert [[context["text"] for context in row["contexts"]] for row in table] == CONTEXTS
-    assert not has_keys or column(table, "ground_truths") == [[key] for key in KEYS]
+    assert not has_references or column(table, "ground_truths") == [[key] for key in KEYS]
 
 
 @pytest.mark.parametrize("indent", [0, 2])
@@ -89,7 +89,7 @@ def test_other_evaluators(name):
 
 @pytest.mark.parametrize("form", ["printed.csv", "serialised.jsonl", "dumped.jsonl"])
 def test_langchain(form):
-    check(table := read(EXPORTS / f"langchain-{form}"), has_keys=False)
+    check(table := read(EXPORTS / f"langchain-{form}"), has_references=False)
     assert "dumped" in form or column(table[0]["history"], "content") == ["Hi", "Hello"]
 
 

@@ -4,7 +4,7 @@ from pathlib import Path
 import pytest
 
 from assay import Study
-from assay.data.store.texts import set_track_runs
+from assay.data.store.tables import set_track_runs
 
 RUNS = [f"run{number:02}_with_a_name_that_is_as_long_as_real_ones" for number in range(24)]
 

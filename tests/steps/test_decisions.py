@@ -8,7 +8,7 @@ import pytest
 from assay import AssayError, Study
 from assay.data.formats.columns import OF_ANSWERS, OF_TOPICS
 from assay.data.store.questions import Revision, add_revision
-from assay.data.store.texts import TOPICS
+from assay.data.store.tables import TOPICS
 from assay.records import Topic
 from tests.studies import rows
 

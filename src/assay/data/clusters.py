@@ -23,7 +23,7 @@ def clusters_of(topics: Collection[Topic]) -> Clusters:
     """
     alike: dict[frozenset[tuple[str, ...]], list[list[Topic]]] = defaultdict(list)
     for turns in _conversations(topics):
-        alike[frozenset(map(folded_turns, turns))].append(turns)
+        alike[frozenset(map(normalized_turns, turns))].append(turns)
     clusters = Clusters({}, {})
     for conversations in alike.values():
         groups: dict[int, list[Topic]] = defaultdict(list)
@@ -33,7 +33,7 @@ def clusters_of(topics: Collection[Topic]) -> Clusters:
             firsts: dict[tuple[str, ...], str] = {}
             for topic in members:
                 clusters.conversations[topic.id] = members[0].id
-                clusters.copies[topic.id] = firsts.setdefault(folded_turns(topic), topic.id)
+                clusters.copies[topic.id] = firsts.setdefault(normalized_turns(topic), topic.id)
     return clusters
 
 
@@ -87,7 +87,7 @@ def _by_keys(conversations: list[list[Topic]]) -> list[int]:
     return [groups[at] for at in range(len(keys))]
 
 
-def folded_turns(topic: Topic) -> tuple[str, ...]:
+def normalized_turns(topic: Topic) -> tuple[str, ...]:
     """Return the user's turns without the case, spacing and closing punctuation that make no other question."""
     return tuple(map(_folded, topic.user_turns))
 

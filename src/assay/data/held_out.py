@@ -1,9 +1,8 @@
 """The questions that a team keeps out of sight, so that nobody can tune a system on them."""
 
-from assay.data.parts import folded
-from assay.data.snapshot import Snapshot
+from assay.data.texts import StudyTexts
 from assay.errors import AssayError
-from assay.records import digest_of
+from assay.records import digest_of, normalized_facet
 from assay.wording import counted
 
 
@@ -19,22 +18,22 @@ def checked_hold_out(given: float | str) -> float | str:
     raise AssayError(f"{given!r} cannot be held out. Give a share under 1, such as 0.3, or FACET=VALUE.")
 
 
-def held_out_topics(snapshot: Snapshot) -> set[str]:
+def held_out_topics(snapshot: StudyTexts) -> set[str]:
     """Return the held-out topics of the whole study.
 
     A share is drawn by a hash of each id, so that adding questions moves no other. The turns of a conversation and
     the copies of a question are held out together.
     """
-    whole, rule = snapshot.whole, snapshot.hold_out
+    whole, rule = snapshot, snapshot.hold_out
     if not rule:
         return set()
     groups = {id: whole.clusters.conversations.get(id, id) for id in whole.topic_ids}
     if isinstance(rule, str):
-        wanted = [folded(part.strip()) for part in rule.split("=", 1)]
+        wanted = [normalized_facet(part.strip()) for part in rule.split("=", 1)]
         drawn = {
             groups[id]
             for id, topic in whole.published.items()
-            if any(list(map(folded, facet)) == wanted for facet in topic.facets.items())
+            if any(list(map(normalized_facet, facet)) == wanted for facet in topic.facets.items())
         }
     else:
         drawn = {
@@ -43,13 +42,7 @@ def held_out_topics(snapshot: Snapshot) -> set[str]:
     return {id for id, group in groups.items() if group in drawn}
 
 
-def shown_questions(snapshot: Snapshot) -> dict[str, str]:
-    """Return each topic's question as a message may quote it."""
-    held_out = held_out_topics(snapshot)
-    return {id: "(held out)" if id in held_out else t.question for id, t in snapshot.published.items()}
-
-
-def check_held_out(snapshot: Snapshot) -> str:
+def check_held_out(snapshot: StudyTexts) -> str:
     """Say how many questions are held out. Refuse a facet's value that no question has, as all would then be shown."""
     count, total = len(held_out_topics(snapshot)), len(snapshot.topic_ids)
     if isinstance(snapshot.hold_out, str) and not count:

@@ -47,7 +47,7 @@ class Items(Mapping[ItemId, Item]):
         """Whether the item is still there, with the text that was labelled or drawn."""
         return key in self.digests and digest_matches(digest, self.digests[key])
 
-    def text_of(self, key: ItemId, digest: str) -> str:
+    def full_digest(self, key: ItemId, digest: str) -> str:
         """Return the whole digest of what was labelled or drawn, which a label from a file may give only in part."""
         return self.digests[key] if self.has(key, digest) else digest
 

@@ -4,19 +4,20 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 from functools import cache
 from itertools import chain
 from typing import NamedTuple
-from unicodedata import normalize
 
 from msgspec.structs import replace
 
 from assay.data.snapshot import LabelSet, Snapshot
 from assay.data.units import unit_of
 from assay.errors import AssayError, check_runs
-from assay.records import Targets, Topic
+from assay.records import Targets, Topic, normalized_facet
 from assay.rubrics import Rubric
 from assay.wording import counted, some
 
-MOST_VALUES = 20  # a column with more, such as a note or a source, is shown as a facet only when asked for
-UNSET = "(none)"
+MAX_FACET_VALUES = (
+    20  # a column with more, such as a note or a source, is shown as a facet only when asked for
+)
+NO_VALUE = "(none)"
 
 Where = Mapping[str, object] | None
 """For each of some facets, the value that a topic must have, or a list of those that it may."""
@@ -99,7 +100,7 @@ def _with(snapshot: Snapshot, facet: str, wanted: object) -> list[str]:
     known = {found.value.casefold(): found for found in slices_of(snapshot, [facet])}
     values = _values(wanted)
     if unknown := [value for value in values if value.casefold() not in known]:
-        choices = some((found.value for found in known.values()), MOST_VALUES)
+        choices = some((found.value for found in known.values()), MAX_FACET_VALUES)
         raise AssayError(f"No topic has {unknown[0]!r} for its {facet}. Choose from: {choices}.")
     return [topic for value in values for topic in known[value.casefold()].topics]
 
@@ -108,21 +109,16 @@ def slices_of(snapshot: Snapshot, facets: Sequence[str]) -> list[Slice]:
     """The topics that have each value of each facet."""
     if not facets:  # as in most scoring, which need not then go through every topic
         return []
-    topics, found = spelled_alike(snapshot.published.values()), list[Slice]()
+    topics, found = with_uniform_facets(snapshot.published.values()), list[Slice]()
     for facet in dict.fromkeys(facet_named(name, topics) for name in facets):
         groups: dict[str, list[str]] = {}
         for topic in topics:
-            groups.setdefault(topic.facets.get(facet, UNSET), []).append(topic.id)
+            groups.setdefault(topic.facets.get(facet, NO_VALUE), []).append(topic.id)
         found += [Slice(facet, value, tuple(ids)) for value, ids in groups.items()]
     return found
 
 
-def folded(name: str) -> str:
-    """`easy` and `Easy.` are one value of a facet."""
-    return normalize("NFKC", name).casefold().rstrip(".")
-
-
-def spelled_alike(
+def with_uniform_facets(
     topics: Iterable[Topic], held: Iterable[Topic] = (), targets: Targets | None = None
 ) -> list[Topic]:
     """With each facet and value in the spelling that came first: among those held, else in the targets."""
@@ -130,7 +126,7 @@ def spelled_alike(
 
     @cache
     def spelled(*texts: str) -> str:
-        return first.setdefault(tuple(map(folded, texts)), texts[-1])
+        return first.setdefault(tuple(map(normalized_facet, texts)), texts[-1])
 
     aims = ((name, value) for name, aim in (targets.shares if targets else {}).items() for value in aim)
     for name, value in chain((facet for topic in held for facet in topic.facets.items()), aims):
@@ -142,10 +138,10 @@ def spelled_alike(
 def facets_of(topics: Collection[Topic]) -> list[str]:
     """Those with few enough values to show unasked."""
     values: dict[str, set[str]] = {}
-    for topic in spelled_alike(topics):
+    for topic in with_uniform_facets(topics):
         for name, value in topic.facets.items():
             values.setdefault(name, set()).add(value)
-    return [name for name, seen in values.items() if len(seen) <= MOST_VALUES]
+    return [name for name, seen in values.items() if len(seen) <= MAX_FACET_VALUES]
 
 
 def facet_named(name: str, topics: Collection[Topic]) -> str:

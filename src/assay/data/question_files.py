@@ -4,23 +4,23 @@ from collections.abc import Collection, Mapping
 
 from msgspec.structs import replace
 
+from assay.data.edits import take_out
 from assay.data.formats.topic_index import question_key
-from assay.data.outdating import is_reworded, nuggets_following
-from assay.data.revising import take_out
-from assay.data.store.changes import Deed, recording
+from assay.data.store.changes import Operation, recording
 from assay.data.store.database import Database
-from assay.data.store.texts import (
+from assay.data.store.tables import (
     ANSWERS,
+    ARCHIVED_ANSWERS,
     RANKINGS,
-    SET_ASIDE_ANSWERS,
     TOPICS,
     VERSIONS,
     set_setting,
     setting,
 )
 from assay.data.texts import StudyTexts
+from assay.data.topic_revisions import is_reworded, nuggets_following
 from assay.progress import log
-from assay.records import SetAside, Topic, digest_of
+from assay.records import ArchivedAnswers, Topic, digest_of
 from assay.wording import counted
 
 
@@ -36,12 +36,12 @@ def follow_question_files(db: Database, before: Mapping[str, Topic], listed: Col
     set_setting(db, "project_topics", sorted(listed))
     if outdated := reworded | gone:
         TOPICS.put(db, (before[id] for id in reworded))  # so that the new wording is part of this change
-        with recording(db, Deed("remove", counted(len(outdated), "question"))) as deed:
-            deed.outcome = _set_aside(study, [before[id] for id in sorted(outdated)], gone)
+        with recording(db, Operation("remove", counted(len(outdated), "question"))) as operation:
+            operation.outcome = _set_aside(study, [before[id] for id in sorted(outdated)], gone)
             for id in reworded:
                 with nuggets_following(db, id):
                     TOPICS.put(db, [now[id]])
-        log.warning(f"{deed.outcome} They count again if the question comes back.")
+        log.warning(f"{operation.outcome} They count again if the question comes back.")
     _bring_back(StudyTexts(db), [now[id] for id in listed if id in reworded or id not in before])
 
 
@@ -53,7 +53,7 @@ def _set_aside(study: StudyTexts, topics: list[Topic], gone: set[str]) -> str:
             for run, time in times.items()
             if (answer := study.stored_answers.get((run, topic.id)))
         )
-        SET_ASIDE_ANSWERS.put(study.db, [SetAside(_key(topic), cells)])
+        ARCHIVED_ANSWERS.put(study.db, [ArchivedAnswers(_key(topic), cells)])
     answers, rankings = (
         [(run, id) for run, id in cells if id in ids] for cells in (study.stored_answers, study.rankings)
     )
@@ -63,7 +63,7 @@ def _set_aside(study: StudyTexts, topics: list[Topic], gone: set[str]) -> str:
 
 
 def _bring_back(study: StudyTexts, topics: list[Topic]) -> None:
-    kept = list(filter(None, (SET_ASIDE_ANSWERS.get(study.db, _key(topic)) for topic in topics)))
+    kept = list(filter(None, (ARCHIVED_ANSWERS.get(study.db, _key(topic)) for topic in topics)))
     if not kept:
         return
     times = _times(study)
@@ -75,7 +75,7 @@ def _bring_back(study: StudyTexts, topics: list[Topic]) -> None:
         if run and (run, answer.topic) not in study.stored_answers:
             cells.append((run, answer, ranking))
     outcome = f"Brought back {counted(len(cells), 'answer')} to questions that have returned."
-    with recording(study.db, Deed("add", "earlier answers", outcome)):
+    with recording(study.db, Operation("add", "earlier answers", outcome)):
         ANSWERS.put(study.db, (replace(answer, run=run) for run, answer, _ in cells))
         RANKINGS.put(study.db, (replace(ranking, run=run) for run, _, ranking in cells if ranking))
     if cells:

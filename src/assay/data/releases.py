@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 from assay.data.parts import Part
 from assay.data.snapshot import Snapshot
-from assay.data.store.changes import Deed, recording
-from assay.data.store.texts import pinned_release, set_pinned_release
+from assay.data.store.changes import Operation, recording
+from assay.data.store.tables import pinned_release, set_pinned_release
 from assay.data.texts import StudyTexts
 from assay.data.versions import unread_time, without_numbers
 from assay.errors import AssayError, check_runs
@@ -23,7 +23,7 @@ def pin(study: StudyTexts, name: str | None) -> str:
         )
     former = f", in place of {study.release}" if study.release not in (None, run) else ""
     outcome = f"{run} is now the release{former}." if run else "No release is pinned now."
-    with recording(study.db, Deed("pin", run or "no release", outcome)):
+    with recording(study.db, Operation("pin", run or "no release", outcome)):
         set_pinned_release(study.db, run, _digests(study, run))
     return outcome
 

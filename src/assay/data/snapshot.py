@@ -9,20 +9,21 @@ from typing import Any, NamedTuple, cast
 
 from msgspec.structs import replace
 
+from assay.data.held_out import held_out_topics
 from assay.data.items import Items
 from assay.data.store.database import Database
-from assay.data.store.judges import judges_by_precedence
 from assay.data.store.labels import (
     RULING,
     current_sources,
     failures_from,
+    judges_by_precedence,
     label_at,
     label_rows,
     probabilities_at,
 )
 from assay.data.store.looks import Looks
 from assay.data.store.queues import queues
-from assay.data.store.texts import RUBRICS
+from assay.data.store.tables import RUBRICS
 from assay.data.texts import StudyTexts
 from assay.data.units import unit_of
 from assay.errors import AssayError
@@ -55,7 +56,7 @@ class LabelSet:
     labels: Mapping[ItemId, StoredLabel] = field(default_factory=dict)  # the same in full
     failures: dict[ItemId, Failure] = field(default_factory=dict)  # of items that still have no label
     disputed: set[ItemId] = field(default_factory=set)  # where assessors differ, and there is no ruling
-    weighed: dict[object, Any] = field(default_factory=dict)  # what measures have worked out from it
+    cache: dict[object, Any] = field(default_factory=dict)  # what measures have worked out from it
     # For some items, a probability of each label. Measures that can do so go by these, in place of the label.
     soft: Mapping[ItemId, Sequence[float]] = field(default_factory=dict)
 
@@ -86,7 +87,7 @@ class LabelSet:
         return {key: given for key in self.values if (given := self.labels[key].label.probabilities)}
 
     @property
-    def is_models(self) -> bool:
+    def is_by_model(self) -> bool:
         return self.source is not None and self.source.is_model
 
     @property
@@ -164,6 +165,16 @@ class Snapshot(StudyTexts):
         return Looks(self.db, self.where)
 
     @cached_property
+    def held_out(self) -> set[str]:
+        """Return the held-out topics of the whole study."""
+        return held_out_topics(self) if self.whole is self else self.whole.held_out
+
+    @cached_property
+    def shown_questions(self) -> dict[str, str]:
+        """Return each topic's question as a message may quote it."""
+        return {id: "(held out)" if id in self.held_out else t.question for id, t in self.published.items()}
+
+    @cached_property
     def rubrics(self) -> list[Rubric]:
         return [*built_in().values(), *RUBRICS.all(self.db)]
 
@@ -175,7 +186,7 @@ class Snapshot(StudyTexts):
         """The rubric that qrels, retrieval measures and drafting go by."""
         return built_in()[RELEVANCE[self.relevance_scale]]
 
-    def adopt(self, rubric: Rubric) -> None:
+    def add_rubric(self, rubric: Rubric) -> None:
         """Keep a user's rubric in the study. Once it has labels or queues, its unit, fields and scale are fixed."""
         held = next((known for known in self.rubrics if known.name == rubric.name), None)
         if held == rubric:
@@ -198,7 +209,7 @@ class Snapshot(StudyTexts):
             )
         RUBRICS.put(self.db, [rubric])
         del self.rubrics
-        self.forget()
+        self.clear_cache()
 
     def items(self, rubric: Rubric) -> Items:
         """What is to be judged, whether or not the study has its text."""
@@ -206,7 +217,7 @@ class Snapshot(StudyTexts):
             self._items[rubric.name] = Items(rubric, self, unit_of(rubric).ids(self))
         return self._items[rubric.name]
 
-    def forget(self) -> None:
+    def clear_cache(self) -> None:
         """After its items or labels have changed."""
         self._items.clear()
         self._label_sets.clear()
@@ -226,8 +237,8 @@ class Snapshot(StudyTexts):
             True: True,
             False: False,
             "uncited": has_uncited or (self.is_table and has_contexts),
-            "unanswerable": bool(self.unanswerable) or (self.is_keyless_table and has_contexts),
-            "long keys": self.has_long_keys,
+            "unanswerable": bool(self.unanswerable) or (self.is_table_without_references and has_contexts),
+            "long keys": self.has_long_references,
         }
         usual = (rubric for rubric in self.rubrics if applies[rubric.default])
         return [self.relevance if rubric.name in RELEVANCE.values() else rubric for rubric in usual]
@@ -281,17 +292,19 @@ class Snapshot(StudyTexts):
         ask for that text again in any run, even once the first has changed or gone.
         """
         people = self.whole.label_set(rubric, PEOPLE)
-        if "by text" not in people.weighed:
-            people.weighed["by text"] = self.whole._with_copies(people) if people.source else people
-        return cast(LabelSet, people.weighed["by text"])
+        if "by text" not in people.cache:
+            people.cache["by text"] = self.whole._with_copies(people) if people.source else people
+        return cast(LabelSet, people.cache["by text"])
 
     def _with_copies(self, people: LabelSet) -> LabelSet:
         rubric, items = people.rubric, self.items(people.rubric)
         sources = sources_named(PEOPLE, current_sources(self.db, rubric.name))
         voices: dict[str, dict[int, _Given]] = {}
         for *ids, digest, row, value, voice in label_rows(self.db, sources):
-            voices.setdefault(items.text_of(ItemId(*ids), digest), {})[voice] = _Given(row, value)
-        skips = {items.text_of(key, digest): skip for key, digest, skip in failures_from(self.db, sources)}
+            voices.setdefault(items.full_digest(ItemId(*ids), digest), {})[voice] = _Given(row, value)
+        skips = {
+            items.full_digest(key, digest): skip for key, digest, skip in failures_from(self.db, sources)
+        }
         texts = {key: items.digests[key] for key in items.judgeable() if key not in people.given}
         copies = {key: _settled(rubric, voices[text])[0] for key, text in texts.items() if text in voices}
         stored = _Stored(self.db, rubric, {key: given.row for key, given in copies.items()})
@@ -307,7 +320,7 @@ class Snapshot(StudyTexts):
     def overridden(self, rubric: Rubric, by: str | None = None) -> LabelSet:
         """A model's labels, with people's in their place wherever people gave one."""
         model = self.model_label_set(rubric) if by is None else self.label_set(rubric, by)
-        return self.with_people(model) if model.is_models else self.label_set(rubric, by)
+        return self.with_people(model) if model.is_by_model else self.label_set(rubric, by)
 
     def with_people(self, model: LabelSet) -> LabelSet:
         people = self.label_set(model.rubric, PEOPLE)

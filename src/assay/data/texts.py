@@ -11,7 +11,7 @@ from msgspec.structs import replace
 
 from assay.data.clusters import Clusters, clusters_of
 from assay.data.formats.failed_calls import CALL_ERROR
-from assay.data.store import texts
+from assay.data.store import tables
 from assay.data.store.criteria import newest_criteria
 from assay.data.store.database import Database
 from assay.data.store.nuggets import nugget_history
@@ -45,7 +45,7 @@ from assay.wording import some
 
 DEFAULT_DEPTH = 20
 LONG_KEY_WORDS = 30
-MOST_NUGGETS = 200  # in a list that is drafted or edited
+MAX_NUGGETS = 200  # in a list that is drafted or edited
 
 
 class StudyTexts:
@@ -54,28 +54,28 @@ class StudyTexts:
 
     def __init__(self, db: Database) -> None:
         self.db = db
-        self.depth: int = texts.setting(db, "depth", DEFAULT_DEPTH)
-        self.all_citations: bool = texts.setting(db, "all_citations", False)
-        self.criterion: str = texts.setting(db, "criterion", "")
-        self.unreliable: list[str] = texts.setting(db, "unreliable", [])
-        self.headline: str = texts.setting(db, "headline", "")
-        self.most_nuggets: int | None = texts.setting(db, "most_nuggets")  # that a chat model drafts
-        self.checks = convert(texts.setting(db, "checks", ()), tuple[Check, ...])  # of every topic
-        self.hold_out: float | str = texts.setting(db, "hold_out", 0)  # a share, or FACET=VALUE
-        self.relevance_scale: int = texts.setting(db, "relevance_scale", 3)
-        self.began_as_table: bool = texts.setting(db, "began_as_table", False)  # not in the track's formats
-        self.corpus = [Path(shard) for shard in texts.setting(db, "corpus", [])]
+        self.depth: int = tables.setting(db, "depth", DEFAULT_DEPTH)
+        self.all_citations: bool = tables.setting(db, "all_citations", False)
+        self.criterion: str = tables.setting(db, "criterion", "")
+        self.unreliable: list[str] = tables.setting(db, "unreliable", [])
+        self.headline: str = tables.setting(db, "headline", "")
+        self.most_nuggets: int | None = tables.setting(db, "most_nuggets")  # that a chat model drafts
+        self.checks = convert(tables.setting(db, "checks", ()), tuple[Check, ...])  # of every topic
+        self.hold_out: float | str = tables.setting(db, "hold_out", 0)  # a share, or FACET=VALUE
+        self.relevance_scale: int = tables.setting(db, "relevance_scale", 3)
+        self.began_as_table: bool = tables.setting(db, "began_as_table", False)  # not in the track's formats
+        self.corpus = [Path(shard) for shard in tables.setting(db, "corpus", [])]
         self._passages: dict[str, Passage | None] = {}
 
     @cached_property
     def published(self) -> dict[str, Topic]:
         """The topics as they were added, with no errata."""
-        return {topic.id: topic for topic in texts.TOPICS.all(self.db)}
+        return {topic.id: topic for topic in tables.TOPICS.all(self.db)}
 
     @cached_property
     def errata(self) -> tuple[str, list[Erratum]]:
         """The name of the file of corrections that is in force, and those."""
-        name, fixes = convert(texts.setting(self.db, "errata", ("", [])), tuple[str, list[Erratum]])
+        name, fixes = convert(tables.setting(self.db, "errata", ("", [])), tuple[str, list[Erratum]])
         return name, [fix for fix in fixes if fix.topic in self.published]
 
     @cached_property
@@ -93,7 +93,7 @@ class StudyTexts:
     @cached_property
     def topics(self) -> dict[str, Topic]:
         """Where answers are graded, an unanswerable topic has a key too, which says that it is."""
-        key = (NO_ANSWER,) if self.unanswerable and self.has_keys else ()
+        key = (NO_ANSWER,) if self.unanswerable and self.has_references else ()
         topics = (self.as_given[id] for id in self.unanswerable)
         return self.as_given | {
             t.id: replace(t, references=key) for t in topics if t.answerable is False or not t.references
@@ -101,24 +101,24 @@ class StudyTexts:
 
     @cached_property
     def _keyed_share(self) -> float:
-        return texts.keyed_share(self.db)
+        return tables.keyed_share(self.db)
 
     @property
-    def has_keys(self) -> bool:
+    def has_references(self) -> bool:
         return self._keyed_share > 0
 
     @cached_property
     def is_table(self) -> bool:
         """Whether the answers came from a table or from `assay answer`, as against the track's formats."""
-        return self.began_as_table or not texts.track_runs(self.db)
+        return self.began_as_table or not tables.track_runs(self.db)
 
     @property
-    def is_keyless_table(self) -> bool:
+    def is_table_without_references(self) -> bool:
         """Whether the study began with a table of answers, and at most half of its topics have a key."""
         return self.began_as_table and self._keyed_share <= 0.5
 
     @cached_property
-    def has_long_keys(self) -> bool:
+    def has_long_references(self) -> bool:
         """Whether it is a table whose typical key is a paragraph, of which an answer may hold any part."""
         lengths = [len(topic.references[0].split()) for topic in self.as_given.values() if topic.references]
         return self.is_table and self._keyed_share > 0.5 and median(lengths or [0]) >= LONG_KEY_WORDS
@@ -152,7 +152,7 @@ class StudyTexts:
 
     @property
     def targets(self) -> Targets:
-        return convert(texts.setting(self.db, "targets", {}), Targets)
+        return convert(tables.setting(self.db, "targets", {}), Targets)
 
     @cached_property
     def reworded(self) -> set[str]:
@@ -162,30 +162,30 @@ class StudyTexts:
     @cached_property
     def systems(self) -> dict[str, RunOrigin]:
         """Their settings are redacted, since an earlier release stored keys in them."""
-        return {s.run: RunOrigin(s.run, redacted_settings(s.settings)) for s in texts.SYSTEMS.all(self.db)}
+        return {s.run: RunOrigin(s.run, redacted_settings(s.settings)) for s in tables.SYSTEMS.all(self.db)}
 
     @cached_property
     def versions(self) -> dict[str, Version]:
         """Each run's, oldest first. A repeat of a run is no version."""
         own = set(self.runs)
-        runs = [run for run in texts.stored_runs(self.db) if run in own and repeated_run(run) not in own]
+        runs = [run for run in tables.stored_runs(self.db) if run in own and repeated_run(run) not in own]
         return {version.run: version for version in versions_of(self.db, runs, self.stored_answers.values())}
 
     @cached_property
     def has_named_systems(self) -> bool:
         """Whether any run is a version of a named system, as a project's are. It is quicker to tell than `versions`."""
-        named = {version.run for version in texts.VERSIONS.all(self.db) if version.system}
+        named = {version.run for version in tables.VERSIONS.all(self.db) if version.system}
         return bool(named) and not named.isdisjoint(self.runs)
 
     @cached_property
     def release(self) -> str | None:
         """The run that is pinned as the release."""
-        return texts.pinned_release(self.db)[0]
+        return tables.pinned_release(self.db)[0]
 
     @cached_property
     def stored_answers(self) -> dict[Cell, Answer]:
         """The answers, and a record for each call that failed."""
-        return {(answer.run, answer.topic): answer for answer in texts.ANSWERS.all(self.db)}
+        return {(answer.run, answer.topic): answer for answer in tables.ANSWERS.all(self.db)}
 
     @cached_property
     def answers(self) -> dict[Cell, Answer]:
@@ -203,7 +203,7 @@ class StudyTexts:
     @cached_property
     def unasked(self) -> set[Cell]:
         """The runs and topics where the question was never put to the run. Only the track asks every run every one."""
-        of_track = texts.track_runs(self.db) - self.systems.keys()
+        of_track = tables.track_runs(self.db) - self.systems.keys()
         cells = (
             (run, topic)
             for run in self.answering_runs
@@ -225,7 +225,7 @@ class StudyTexts:
     @cached_property
     def rankings(self) -> dict[tuple[str, str], Ranking]:
         """Without their scores, and with each id held once: there can be millions."""
-        rankings = texts.RANKINGS.all(self.db)
+        rankings = tables.RANKINGS.all(self.db)
         return {(r.run, r.topic): Ranking(r.run, r.topic, tuple(map(intern, r.passages))) for r in rankings}
 
     @property
@@ -241,7 +241,7 @@ class StudyTexts:
     @cached_property
     def pairs(self) -> list[tuple[str, str, str]]:
         """Those of which the study has both answers."""
-        held = texts.pairs(self.db)
+        held = tables.pairs(self.db)
         return [
             (t, one, other)
             for t, one, other in held
@@ -254,7 +254,7 @@ class StudyTexts:
         listed = {(topic, nugget.text) for topic, newest in self.nuggets.items() for nugget in newest.nuggets}
         return {
             key: claims
-            for key, claims in texts.suspects(self.db).items()
+            for key, claims in tables.suspects(self.db).items()
             if key.topic in self.published
             if all(not claim.is_nugget or (key.topic, claim.text) in listed for claim in claims)
         }
@@ -300,7 +300,7 @@ class StudyTexts:
     @cached_property
     def hidden_topics(self) -> set[str]:
         """Those that were removed, and have not been added again. Their nuggets and labels stay, and do not count."""
-        if not (removed := set(texts.setting(self.db, "removed_topics", []))):
+        if not (removed := set(tables.setting(self.db, "removed_topics", []))):
             return removed
         return removed - self.published.keys() - {topic for _, topic in self.rankings}
 
@@ -370,7 +370,7 @@ class StudyTexts:
     def passage(self, name: str) -> Passage | None:
         """None where the study has no text for it."""
         if name not in self._passages:
-            passage = texts.PASSAGES.get(self.db, name)
+            passage = tables.PASSAGES.get(self.db, name)
             self._passages[name] = passage if passage and passage.text.strip() else None
         return self._passages[name]
 
@@ -381,9 +381,9 @@ class Excerpt(StudyTexts):
     def __init__(self, db: Database, keys: Sequence[ItemId]) -> None:
         super().__init__(db)
         topic, runs = keys[0].topic, {name for key in keys for name in (key.run, key.part)}
-        self.published = {topic: held} if (held := texts.TOPICS.get(db, topic)) else {}
+        self.published = {topic: held} if (held := tables.TOPICS.get(db, topic)) else {}
         self.stored_answers = {
-            (run, topic): answer for run in runs if (answer := texts.ANSWERS.get(db, run, topic))
+            (run, topic): answer for run in runs if (answer := tables.ANSWERS.get(db, run, topic))
         }
         self.nuggets = {name: versions[-1] for name, versions in nugget_history(db, topic).items()}
         self.criteria = newest_criteria(db, topic)

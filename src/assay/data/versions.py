@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from assay.data.formats.failed_calls import CALL_ERROR
 from assay.data.formats.other_columns import COMMITS, TIMES, facet_name
 from assay.data.formats.row import column_name
-from assay.data.store import texts
+from assay.data.store import tables
 from assay.data.store.database import Database
 from assay.records import Answer, Version
 
@@ -25,7 +25,7 @@ def now() -> str:
 def record_times(db: Database, runs: Iterable[str]) -> None:
     """Note that these runs were made now, in place of whatever was known of them."""
     time = now()
-    texts.VERSIONS.put(db, [Version(run, time) for run in runs])
+    tables.VERSIONS.put(db, [Version(run, time) for run in runs])
 
 
 def versions_of(db: Database, runs: Sequence[str], answers: Iterable[Answer]) -> list[Version]:
@@ -33,7 +33,7 @@ def versions_of(db: Database, runs: Sequence[str], answers: Iterable[Answer]) ->
 
     Runs of one time stay in the given order, unless their names differ only in numbers, as `v9` and `v10` do.
     """
-    stored, rows = {version.run: version for version in texts.VERSIONS.all(db)}, dict[str, list[Answer]]()
+    stored, rows = {version.run: version for version in tables.VERSIONS.all(db)}, dict[str, list[Answer]]()
     for answer in answers:
         if CALL_ERROR not in answer.columns:
             rows.setdefault(answer.run, []).append(answer)

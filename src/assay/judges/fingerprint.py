@@ -40,7 +40,7 @@ _own_changes: dict[_Variable, _OwnChange] = {}
 def settings_of_code(judge: object) -> dict[str, Any]:
     """The hash of it all; and that of each value by name, so that a change can be named."""
     code = (reader := _Reader()).read(judge)
-    if reader.has_keys:  # only now are they known wherever else they stand
+    if reader.has_references:  # only now are they known wherever else they stand
         code = (reader := _Reader()).read(judge)
     return {"code": code, "uses": {name: value for (_, name), value in reader.variables.items() if value}}
 
@@ -59,7 +59,7 @@ class _Reader:
     def __init__(self, before: Mapping[_Variable, str | None] | None = None) -> None:
         self.variables: dict[_Variable, str | None] = {}
         self.modules: list[ModuleType] = []
-        self.has_keys = False
+        self.has_references = False
         self._before = before
         self._read: dict[int, tuple[object, str]] = {}
         self._live_depth = 0
@@ -169,7 +169,7 @@ class _Reader:
         if not is_credential(name if isinstance(name, str) else "", value):
             return ascii(self._without_keys(value))
         remember_key(value)
-        self.has_keys = True
+        self.has_references = True
         return ascii(REDACTED)
 
     def _is_users(self, name: str | None) -> bool:

@@ -2,10 +2,10 @@
 
 from typing import Any
 
-from assay.data.parts import MOST_VALUES, folded
+from assay.data.parts import MAX_FACET_VALUES
 from assay.data.snapshot import Snapshot
 from assay.errors import AssayError
-from assay.records import Targets
+from assay.records import Targets, normalized_facet
 from assay.report.results import Result
 from assay.report.tables import TextTable
 from assay.steps.benchmark.audit import faults
@@ -27,12 +27,12 @@ class Audit(Result):
         self.notes = snapshot.errata_notes + (
             [] if targets.shares else ["Give --targets to see what is still needed."]
         )
-        listed = {folded(share.facet) for share in self.balance}
+        listed = {normalized_facet(share.facet) for share in self.balance}
         if left_out := {
-            name: None for topic in topics for name in topic.facets if folded(name) not in listed
+            name: None for topic in topics for name in topic.facets if normalized_facet(name) not in listed
         }:
             self.notes.append(
-                f"Not listed, for having over {MOST_VALUES} values and no target: {some(left_out)}."
+                f"Not listed, for having over {MAX_FACET_VALUES} values and no target: {some(left_out)}."
             )
         self._size = len(topics)
 

@@ -27,7 +27,7 @@ def corrections(snapshot: Snapshot, scoring: Scoring) -> Iterator[Correction]:
             if isinstance(headline, LinearMeasure) and headline.rubric == measure.rubric:
                 measure = headline
             shown = scoring.label_sets.get(measure.rubric)
-            by = shown.source.name if shown and shown.source and shown.is_models else None
+            by = shown.source.name if shown and shown.source and shown.is_by_model else None
             yield _correction(snapshot, measure, by)
 
 

@@ -35,7 +35,7 @@ class Diff(Result):
         if diffed.unscored:
             self.notes.append(f"Not compared, as one run has no score there: {some(diffed.unscored, 10)}.")
         if diffed.changes:
-            doubt = "A judge can be wrong on one topic. " if diffed.is_models else ""
+            doubt = "A judge can be wrong on one topic. " if diffed.is_by_model else ""
             self.notes.append(f"{doubt}`assay compare` says whether the runs differ in all.")
         self.notes = [*self.notes, *notes]
 

@@ -9,7 +9,7 @@ import msgspec
 from assay.data.formats import criteria
 from assay.data.items import Items
 from assay.data.snapshot import LabelSet
-from assay.data.store.texts import ANSWERING
+from assay.data.store.tables import ANSWERING
 from assay.data.units import unit_of
 from assay.records import NO_ANSWER, Answer, Cell, ItemId, Nugget, digest_of
 from assay.report.findings import Findings

@@ -61,7 +61,7 @@ class Failures(Result):
         if self.failed_calls:
             causes = some((f"{quoted(error)} ({n:,})" for error, n in self.failed_calls.most_common()), 3)
             notes.append(f"Not counted, as the call to the system failed: {causes}.")
-        if any(label_set.is_models for label_set in scoring.label_sets.values()) and failures:
+        if any(label_set.is_by_model for label_set in scoring.label_sets.values()) and failures:
             notes.append("A judge can be wrong on one answer, so read each before you make it a test.")
         self.notes = [*notes, *sample_notes(snapshot), *attribution(scoring)]
 

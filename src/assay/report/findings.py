@@ -2,7 +2,6 @@
 
 from functools import cached_property
 
-from assay.data.held_out import held_out_topics
 from assay.data.snapshot import PEOPLE, LabelSet, Snapshot
 from assay.report.comparison import Comparison
 from assay.report.corrections import Correction, corrections
@@ -39,7 +38,7 @@ class Findings:
 
     @cached_property
     def held_out(self) -> set[str]:
-        return held_out_topics(self.snapshot) & self.snapshot.topic_ids.keys()
+        return self.snapshot.held_out & self.snapshot.topic_ids.keys()
 
     @cached_property
     def label_sets(self) -> dict[str, LabelSet]:

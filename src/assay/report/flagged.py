@@ -32,7 +32,7 @@ def flagged(snapshot: Snapshot, label_sets: Mapping[str, LabelSet]) -> dict[str,
         "unsupported": Flag("has a citation that gives no support", labelled("support", 0)),
         "no such source": Flag(
             "cites a source that it does not list",
-            {ids for ids, answer in answers.items() if answer.invented},
+            {ids for ids, answer in answers.items() if answer.invented_citations},
         ),
         "hallucination": Flag("says something that its passages do not", labelled("hallucination", 1)),
     } | {name: Flag(meaning, set()) for name, meaning in FLAGS.items()}

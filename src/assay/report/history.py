@@ -22,9 +22,9 @@ class ChangeLog(Result):
 
     def rows(self) -> list[dict[str, Any]]:
         return [
-            {"number": number, "time": created, "action": deed.action, "subject": deed.subject}
-            | {"outcome": deed.outcome, "undone": is_undone}
-            for number, deed, is_undone, _, created in self._changes
+            {"number": number, "time": created, "action": operation.action, "subject": operation.subject}
+            | {"outcome": operation.outcome, "undone": is_undone}
+            for number, operation, is_undone, _, created in self._changes
         ]
 
     def tables(self) -> list[TextTable]:
@@ -32,10 +32,10 @@ class ChangeLog(Result):
             [
                 str(number),
                 minute_text(created),
-                f"{deed.action} {deed.subject}",
-                deed.outcome or "It stopped early.",
+                f"{operation.action} {operation.subject}",
+                operation.outcome or "It stopped early.",
                 "undone" if is_undone else "",
             ]
-            for number, deed, is_undone, _, created in self._changes
+            for number, operation, is_undone, _, created in self._changes
         ]
         return [TextTable(["#", "When (UTC)", "Change", "Outcome", ""], rows, self.notes)]

@@ -10,7 +10,7 @@ from assay.data.snapshot import PEOPLE, LabelSet, Snapshot
 from assay.data.store import nuggets
 from assay.data.store.calls import Spent, spending
 from assay.data.store.labels import current_sources, failures_from
-from assay.data.store.texts import ANSWERING, PASSAGES
+from assay.data.store.tables import ANSWERING, PASSAGES
 from assay.records import Failure, ItemId
 from assay.report.results import Result
 from assay.report.tables import TextTable
@@ -89,7 +89,7 @@ def _coverage(snapshot: Snapshot, label_set: LabelSet) -> Coverage:
     items, source = snapshot.items(label_set.rubric), label_set.source
     labelled = sum(map(label_set.given.__contains__, items))
     no_text = sum(key not in label_set.given and key not in label_set.failures for key in items.no_text)
-    by_people = {} if label_set.is_models else label_set.labels
+    by_people = {} if label_set.is_by_model else label_set.labels
     return Coverage(
         label_set.rubric.name,
         source.name if source else None,

@@ -4,7 +4,6 @@ import shlex
 from collections.abc import Iterator, Mapping
 from typing import Any, NamedTuple
 
-from assay.data.held_out import held_out_topics
 from assay.data.releases import is_history, versions_by_system
 from assay.data.snapshot import Snapshot
 from assay.data.versions import unread_time
@@ -66,7 +65,7 @@ class Trend(Result):
 
     def __init__(self, snapshot: Snapshot, scoring: Scoring, systems: Mapping[str, list[str]]) -> None:
         self.measures, self.release = trend_measures(scoring), snapshot.release
-        self._questions, self._held_out = scoring.questions, held_out_topics(snapshot)
+        self._questions, self._held_out = scoring.questions, snapshot.held_out
         grids = [scoring.grids[name] for name in self.measures]
         self._scores = {
             (score.run_id, score.measure): score for grid in grids for score in grid.mean_scores()

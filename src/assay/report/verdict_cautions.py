@@ -76,7 +76,7 @@ def remedies(findings: Findings) -> Iterator[str]:
     """Say how to get the answers and labels that are missing."""
     snapshot, label_sets = findings.snapshot, findings.scoring.label_sets
     deciding = (label_sets[measure.rubric] for measure in findings.scoring.deciding if measure.rubric)
-    label_set = next((found for found in deciding if found.is_models and found.failures), None)
+    label_set = next((found for found in deciding if found.is_by_model and found.failures), None)
     runs = snapshot.systems.keys() - past_runs(snapshot.whole)  # that can still be asked
     if failed_calls := sum(run in runs for run, _ in snapshot.unfinished):
         command = "`assay eval --resume`" if snapshot.has_named_systems else "`assay answer` again"

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Mapping
 
-from assay.data.held_out import shown_questions
 from assay.data.snapshot import Snapshot
 from assay.data.store.nuggets import is_in_doubt
 from assay.scoring.grid import Grid
@@ -34,7 +33,7 @@ def _unread(snapshot: Snapshot) -> Iterator[str]:
 
 
 def _on_answerability(snapshot: Snapshot) -> Iterator[str]:
-    questions = shown_questions(snapshot)
+    questions = snapshot.shown_questions
     if found := [quoted(questions[id]) for id in snapshot.thought_unanswerable]:
         yield (
             f"The drafter found no answer in any run's passages for {counted(len(found), 'question')}, which "

@@ -95,7 +95,7 @@ def checkers_labels(
 
 def checked_labels(snapshot: Snapshot, judged: LabelSet) -> Checked | None:
     """Return None unless the labels are a model's, and some verdict has checked items."""
-    if not (judged.is_models and (rounds := checks(snapshot.db).values())):
+    if not (judged.is_by_model and (rounds := checks(snapshot.db).values())):
         return None
     whole, rubric = snapshot.whole, judged.rubric
     of_judges = {queue.rubric: whole.model_label_set(whole.rubric(queue.rubric)) for queue in rounds}

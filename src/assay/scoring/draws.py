@@ -36,11 +36,11 @@ class _Frame:
     def __init__(self, db: Database, queue: int, items: Items) -> None:
         self.left_out: set[tuple[str, str]] = set()  # by run and text
         self.drawn = {task.key for task in queues.tasks_in(db, queue)}
-        self._rows: dict[str, dict[ItemId, queues.Framed]] = {}  # by text
-        self._of_runs: dict[str, list[tuple[str, queues.Framed]]] = {}
+        self._rows: dict[str, dict[ItemId, queues.FrameItem]] = {}  # by text
+        self._of_runs: dict[str, list[tuple[str, queues.FrameItem]]] = {}
         for row in queues.frame_of(db, queue):
-            text = items.text_of(row.key, row.digest)
-            if row.chance:
+            text = items.full_digest(row.key, row.digest)
+            if row.inclusion_probability:
                 self._rows.setdefault(text, {})[row.key] = row
                 self._of_runs.setdefault(row.key.run, []).append((text, row))
             else:
@@ -53,12 +53,12 @@ class _Frame:
             return False
         rows = self._of_runs[max(sorted(sources), key=sources.__getitem__)]
         return is_steered(
-            np.array([row.chance for _, row in rows]),
+            np.array([row.inclusion_probability for _, row in rows]),
             np.array([row.key in self.drawn for _, row in rows]),
             np.array([text in texts for text, _ in rows]),
         )
 
-    def row_for(self, key: ItemId, text: str) -> queues.Framed | None:
+    def row_for(self, key: ItemId, text: str) -> queues.FrameItem | None:
         """Return the item's own row, or else the first that has its text. The choice never depends on the draw."""
         rows = self._rows.get(text, {})
         return rows.get(key) or next(iter(rows.values()), None)
@@ -87,7 +87,7 @@ def draws_of(snapshot: Snapshot, rubric: Rubric, keys: Sequence[ItemId]) -> Draw
             if (key.run, text) in frame.left_out:
                 is_left_out[at] = True
             elif draws.round[at] < 0 and key.run not in steered and (row := frame.row_for(key, text)):
-                draws.chance[number, at] = row.chance
+                draws.chance[number, at] = row.inclusion_probability
                 if not is_framed[at]:
                     draws.probabilities[at] = row.probabilities
                 if row.key in frame.drawn:

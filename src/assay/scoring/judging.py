@@ -53,7 +53,7 @@ class ModelJudging:
             return self._grid
         certain = np.eye(len(self._label_set.rubric.values)).tolist()
         soft = {key: certain[np.argmax(estimate)] for key, estimate in estimates.items()}
-        return replace(self._grid_of(replace(self._label_set, soft=soft, weighed={})), judging=self)
+        return replace(self._grid_of(replace(self._label_set, soft=soft, cache={})), judging=self)
 
     @cached_property
     def confirmations(self) -> dict[frozenset[str], Confirmation]:

@@ -8,7 +8,7 @@ import numpy as np
 from msgspec import Struct
 
 from assay.data.snapshot import PEOPLE, LabelSet, Snapshot, sources_named
-from assay.data.store.labels import current_sources, extent_of, label_rows
+from assay.data.store.labels import current_sources, label_rows, label_state
 from assay.data.units import unit_of
 from assay.records import ItemId, JudgeVersion
 from assay.rubrics import Rubric
@@ -84,7 +84,7 @@ def cases_of(
     places = Places(
         numbered(key.run for key in keys),
         numbered(key.topic for key in keys),
-        numbered((key.topic, unit.kin(key)) for key in keys),
+        numbered((key.topic, unit.error_group(key)) for key in keys),
     )
     if (given < 0).all():
         return Cases(judged, given, places)
@@ -105,7 +105,7 @@ def guesses_of(snapshot: Snapshot, model: LabelSet) -> Guesses:
     """
     whole, rubric = snapshot.whole, model.rubric
     model = whole.label_set(rubric, model.source.name) if model.source else model
-    if Guesses not in model.weighed:
+    if Guesses not in model.cache:
         items, base = whole.items(rubric), unlearned(whole, model)
         keys = items.judgeable()
         judged = (draws := draws_of(whole, rubric, keys)).probabilities
@@ -119,8 +119,8 @@ def guesses_of(snapshot: Snapshot, model: LabelSet) -> Guesses:
         batches, texts = numbered(map(unit_of(rubric).batch, keys)), numbered(map(items.digests.get, keys))
         found = cross_fitted(cases, joined(batches, texts) if keys else batches, by_run=True).probabilities
         place = dict.fromkeys(items.empty, len(keys)) | {key: at for at, key in enumerate(keys)}
-        model.weighed[Guesses] = Guesses(place, np.vstack([found, np.eye(len(rubric.values))[0]]))
-    guesses: Guesses = model.weighed[Guesses]
+        model.cache[Guesses] = Guesses(place, np.vstack([found, np.eye(len(rubric.values))[0]]))
+    guesses: Guesses = model.cache[Guesses]
     return guesses
 
 
@@ -134,7 +134,7 @@ def _orphaned(snapshot: Snapshot, rubric: Rubric) -> dict[ItemId, int]:
 
 def shown_to(snapshot: Snapshot, model: LabelSet) -> set[ItemId]:
     """The items whose labels by people a model was fitted to, or given as examples; and those that read the same."""
-    if not (model.source and model.is_models):
+    if not (model.source and model.is_by_model):
         return set()
     items = snapshot.items(model.rubric)
     if basis := basis_of(model.source):
@@ -156,7 +156,7 @@ def learning_notes(snapshot: Snapshot, model: LabelSet) -> list[str]:
         f"For {rubric}, {model.source.name} rests on {basis}. Its kappa with them {change}, cross-validated. "
         "A run's own labels move it no more than they move the others. Only --corrected allows for the errors left."
     ]
-    if extent_of(snapshot.db, people_of(snapshot, model.rubric)) != basis.people:
+    if label_state(snapshot.db, people_of(snapshot, model.rubric)) != basis.people:
         notes.append(
             f"People's {rubric} labels have changed since. `assay eval` or `assay learn` catches up."
         )

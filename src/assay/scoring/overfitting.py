@@ -4,7 +4,6 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from assay.data.held_out import held_out_topics
 from assay.data.releases import current_runs, versions_by_system
 from assay.data.snapshot import Snapshot
 from assay.scoring.grid import Grid
@@ -20,7 +19,7 @@ MOST_NAMED = 3
 
 def overfitting_notes(snapshot: Snapshot, grids: Sequence[Grid]) -> list[str]:
     """Name the runs that score, or have gained since the first version, far more on the questions in sight."""
-    held_out = held_out_topics(snapshot)
+    held_out = snapshot.held_out
     bounded = [grid for grid in grids if held_out and np.isfinite(grid.scale).all()]
     return [note for grid in bounded for note in _notes(snapshot, grid, held_out, LEVEL / len(bounded))]
 

@@ -51,7 +51,7 @@ class PairCheck:
         grid = measure.grid(part, judged)
         grid.leave_out_absences(part)
         checked = replace(
-            judged, given=judged.given | {k: one.label.value for k, one in self.labels.items()}, weighed={}
+            judged, given=judged.given | {k: one.label.value for k, one in self.labels.items()}, cache={}
         )
         unchecked = [key for key in keys if key not in given]
         extremes = _goodness(grid, np.array(values_at_extremes(measure, part, checked, unchecked, grid)))

@@ -23,4 +23,4 @@ def by_probabilities(
     }
     powers = np.array(list(given.values())).reshape(-1, size) ** sharpness
     soft = powers / np.maximum(powers.sum(1, keepdims=True), 1e-300)
-    return replace(label_set, soft=dict(zip(given, soft.tolist(), strict=True)), weighed={})
+    return replace(label_set, soft=dict(zip(given, soft.tolist(), strict=True)), cache={})

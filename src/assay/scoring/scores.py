@@ -7,7 +7,6 @@ from functools import partial
 
 import numpy as np
 
-from assay.data.held_out import shown_questions
 from assay.data.parts import Part, Slice, slices_of
 from assay.data.snapshot import PEOPLE, RELEVANCE, LabelSet, Snapshot
 from assay.data.store.queues import samples
@@ -162,7 +161,7 @@ def score_study(
     pasting = pasting_runs(snapshot) if PASTED in deciding[1:] else set()
     if pasting:
         notes.append(f"Ranked last, as most of their answers only paste passages: {some(sorted(pasting))}.")
-    questions = shown_questions(snapshot)
+    questions = snapshot.shown_questions
     return Scoring(
         measures,
         grids,
@@ -228,7 +227,7 @@ def _grids(
             likely = by_probabilities(label_set, of_rubric.given if of_rubric else (), sharpness=1)
             label_set = replace(label_set, soft={**likely.soft, **label_set.soft})
         grids[measure.name] = grid = _grid(snapshot, measure, label_set, corrected)
-        if label_set and label_set.is_models and not corrected:
+        if label_set and label_set.is_by_model and not corrected:
             grid_of = partial(_grid, snapshot, measure)
             grid.judging = ModelJudging(snapshot, measure, grid, label_set, of_rubric, grid_of)
     return grids
@@ -327,7 +326,7 @@ def _label_notes(snapshot: Snapshot, label_set: LabelSet, *, override: bool, cor
     if learned := learning_notes(snapshot, label_set):
         return learned
     unused = people.values.keys() - snapshot.items(rubric).empty
-    if unused and label_set.is_models:
+    if unused and label_set.is_by_model:
         count = counted(len(unused), f"{rubric.name} label")
         remedy = "`assay score` can, with --corrected, --override or --by; and `assay learn` fits the judge to them."
         return [f"Not used: {count} by people. {remedy}"]
@@ -367,7 +366,7 @@ def _unfinished(snapshot: Snapshot) -> list[str]:
 def _invented(snapshot: Snapshot, label_sets: dict[str, LabelSet]) -> list[str]:
     if "support" not in label_sets:
         return []
-    counts = Counter(answer.run for answer in snapshot.answers.values() for _ in answer.invented)
+    counts = Counter(answer.run for answer in snapshot.answers.values() for _ in answer.invented_citations)
     runs = some((f"{run} ({counted(count, 'citation')})" for run, count in counts.most_common()), 10)
     return [f"Citations to no source that the answer lists count as unsupported: {runs}."] if counts else []
 

@@ -6,10 +6,9 @@ from itertools import groupby
 
 from assay.data.snapshot import RELEVANCE, LabelSet, Snapshot
 from assay.data.store.database import Database
-from assay.data.store.judges import set_own_judge
-from assay.data.store.labels import current_sources, extent_of, find_source
-from assay.data.store.texts import set_setting
-from assay.data.texts import MOST_NUGGETS
+from assay.data.store.labels import current_sources, find_source, label_state, set_own_judge
+from assay.data.store.tables import set_setting
+from assay.data.texts import MAX_NUGGETS
 from assay.data.units import unit_of
 from assay.errors import AssayError
 from assay.judges.jobs.dry_run import Forecast, forecast
@@ -39,7 +38,7 @@ def evaluate(db: Database, judge: Judge, also: Sequence[GivenRubric], opponents:
             tallies = judge_rubrics(db, [relevance], judge.deputy_for(relevance), opponents, as_own=True)
         snapshot = Snapshot(db)
         undrafted = len(_draft(snapshot, snapshot.label_set(relevance), judge, is_asked_for=False).failed)
-        snapshot.forget()
+        snapshot.clear_cache()
         rubrics += _due_after_drafting(Snapshot(db), judge)
     for deputy, its_rubrics in groupby(
         (rubric for rubric in rubrics if rubric != relevance), judge.deputy_for
@@ -87,7 +86,7 @@ def _assumed_relevance(snapshot: Snapshot, judge: Judge) -> LabelSet:
     rubric = snapshot.relevance
     ledger_of(snapshot, rubric, judge).finish()
     set_own_judge(snapshot.db, rubric.name, judge.name)
-    snapshot.forget()
+    snapshot.clear_cache()
     labels = snapshot.label_set(rubric)
     assumed = dict.fromkeys(snapshot.items(rubric).judgeable(), rubric.values[-1])
     return replace(labels, given=assumed | labels.given, failures={})
@@ -176,11 +175,11 @@ def judge_rubrics(
             tallies.append(tally := _in_rounds(snapshot, rubric, judge, opponents))
             if as_own and (tally.judged or tally.kept or not tally.failed):
                 set_own_judge(db, rubric.name, judge.name)
-            snapshot.forget()
+            snapshot.clear_cache()
             if tally.items:
                 log.info(tally)
         keep_learned(snapshot, rubric)
-        snapshot.forget()
+        snapshot.clear_cache()
         if rubric.name in RELEVANCE.values() and rubric != snapshot.relevance:
             log.warning(
                 f"Retrieval measures and qrels go by {snapshot.relevance.name}. For them to go by {rubric.name}, "
@@ -196,14 +195,14 @@ def judge_rubrics(
 def _has_judge(snapshot: Snapshot, rubric: Rubric) -> bool:
     """Return whether a model has labelled any of the rubric's items. One that only failed has not."""
     sources = current_sources(snapshot.db, rubric.name)
-    return any(extent_of(snapshot.db, [id])[0] for id, source in sources.items() if source.is_model)
+    return any(label_state(snapshot.db, [id])[0] for id, source in sources.items() if source.is_model)
 
 
 def _in_rounds(snapshot: Snapshot, rubric: Rubric, judge: Judge, opponents: int) -> Tally:
     """Each round of pairs is judged before the next is chosen, so that close runs meet. A failure ends it for now."""
     tally = judge_study(snapshot, rubric, judge)
     for round in unit_of(rubric).rounds(opponents):
-        snapshot.forget()
+        snapshot.clear_cache()
         if not tally.failed and pairs.pair(snapshot, rubric, round, snapshot.label_set(rubric, judge.name)):
             pairs.keep(snapshot)
             more = judge_study(snapshot, rubric, judge)
@@ -227,15 +226,15 @@ def adopted(
             if its_judge and not stands_in_for(snapshot, rubric, its_judge.name):
                 its_judge.settings(rubric)
                 its_judge.check_criterion(rubric, snapshot.criterion)
-            snapshot.adopt(rubric)
+            snapshot.add_rubric(rubric)
     return list(rubrics)
 
 
 def nuggetize(db: Database, judge: Judge, *, by: str | None, extend: bool, most: int | None) -> Drafted:
     if most is not None:
-        if not (judge.chat and 1 <= most <= MOST_NUGGETS):
+        if not (judge.chat and 1 <= most <= MAX_NUGGETS):
             raise AssayError(
-                f"--most takes a number from 1 to {MOST_NUGGETS}, and needs --judge openai:MODEL."
+                f"--most takes a number from 1 to {MAX_NUGGETS}, and needs --judge openai:MODEL."
             )
         set_setting(db, "most_nuggets", most)
     snapshot = Snapshot(db)

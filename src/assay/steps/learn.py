@@ -97,8 +97,8 @@ def _state(snapshot: Snapshot, base: LabelSet) -> tuple[str, list[int]]:
     db, rubric = snapshot.db, base.rubric
     sources = sources_named(base.source.name, labels.current_sources(db, rubric.name)) if base.source else {}
     items = sorted(" ".join((*key, digest)) for key, digest in snapshot.items(rubric).digests.items())
-    inputs = digest_of([list(sources), labels.extent_of(db, sources), items, VERSION])
-    return inputs, labels.extent_of(db, people_of(snapshot, rubric))
+    inputs = digest_of([list(sources), labels.label_state(db, sources), items, VERSION])
+    return inputs, labels.label_state(db, people_of(snapshot, rubric))
 
 
 def _fitted(snapshot: Snapshot, base: LabelSet, state: tuple[str, list[int]]) -> LearningResult:

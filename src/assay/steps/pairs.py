@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from assay.data.snapshot import LabelSet, Snapshot
-from assay.data.store.texts import add_pairs, add_suspects
+from assay.data.store.tables import add_pairs, add_suspects
 from assay.data.units import unit_of
 from assay.progress import progress
 from assay.records import Claim
@@ -64,7 +64,7 @@ def _clashing(topic: str, claims: list[Claim]) -> Iterator[tuple[str, Claim, Cla
 def pair(snapshot: Snapshot, rubric: Rubric, round: int, so_far: LabelSet | None = None) -> bool:
     """Whether the round may have added items. Only `snapshot` knows of them, until they are kept."""
     has_more = unit_of(rubric).pair(snapshot, round, _Hints(snapshot, so_far))
-    snapshot.forget()
+    snapshot.clear_cache()
     return has_more
 
 

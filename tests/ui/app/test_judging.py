@@ -6,7 +6,7 @@ import pytest
 from playwright.sync_api import expect
 
 from assay import Study
-from assay.data.store.texts import add_pairs
+from assay.data.store.tables import add_pairs
 from rigs.served import Served
 from tests.pages import (
     MARKUP,

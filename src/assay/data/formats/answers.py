@@ -205,7 +205,7 @@ def cited_passages(citations: Any, references: Sequence[str]) -> tuple[list[str]
 
 
 def submission_row(answer: Answer, question: str, year: int) -> dict[str, Any]:
-    references = (*answer.references, *dict.fromkeys(answer.invented))
+    references = (*answer.references, *dict.fromkeys(answer.invented_citations))
     index = {passage: number for number, passage in reversed(list(enumerate(references)))}
     body = {
         "references": references,

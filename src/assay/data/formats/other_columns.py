@@ -107,12 +107,12 @@ def tell_of_columns(columns: Columns, facets: Sequence[str], ids: Sequence[str])
         log.info(f"{columns.file}: {message}")
 
 
-def tell_of_topics(columns: Columns, *, has_keys: bool) -> None:
+def tell_of_topics(columns: Columns, *, has_references: bool) -> None:
     """Keys or questions under a name of their own would otherwise go unnoticed."""
     if columns.named or any("." in paths[0] for paths in columns.chosen.values()):
         log.info(f"{columns.file}: {', '.join(columns.taken())}.")
     others = [*_other_paths(columns), *columns.unread]
-    if others and not has_keys and columns.chosen.keys().isdisjoint(("expected_tools", *CHECKS)):
+    if others and not has_references and columns.chosen.keys().isdisjoint(("expected_tools", *CHECKS)):
         nested = ". If the lists hold more questions, give --column rows=PATH" if columns.unread else ""
         (log.warning if columns.unread else log.info)(
             f"{columns.file}: {counted(len(columns.rows), 'question')} and no keys were found. If one of "

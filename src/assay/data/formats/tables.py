@@ -64,7 +64,7 @@ def read_topics(rows: Sequence[Row], known: Known, named: Mapping[str, str]) -> 
         )
         id = row.id(["id"]) if row.has("id") else turn.id or known.topics.id_of(topic)
         yield row.place, replace(topic, id=id)
-    tell_of_topics(columns, has_keys=any(keys) or any(turn.reply for turn in turns))
+    tell_of_topics(columns, has_references=any(keys) or any(turn.reply for turn in turns))
 
 
 def topic_of(row: Row, turn: Turn, keys: tuple[str, ...]) -> Topic:

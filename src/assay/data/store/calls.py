@@ -8,7 +8,7 @@ from msgspec import Struct
 
 from assay.data.store.database import Database
 from assay.data.store.labels import remember_stored_keys, settings_of
-from assay.data.store.texts import as_json
+from assay.data.store.tables import as_json
 from assay.models.chat.messages import Request
 from assay.models.chat.parameters import LIMITS, OUR_PARTS
 from assay.records import Call, JudgeVersion, as_asked, as_used, digest_of
@@ -58,13 +58,13 @@ def as_sent(settings: dict[str, Any], call: Call) -> dict[str, Any]:
 
 def add_refusals(db: Database, settings: dict[str, Any], parts: Iterable[str]) -> None:
     for part in parts:
-        remember(db, _refusal_key(settings, part), True)
+        cache_result(db, _refusal_key(settings, part), True)
 
 
 def refusals(db: Database, settings: dict[str, Any]) -> list[str]:
     """The parts of a request under these settings that their server has refused for their model, in any job."""
     parts = {*as_asked(settings)["parameters"], *OUR_PARTS}
-    return [part for part in parts if remembered(db, _refusal_key(settings, part))]
+    return [part for part in parts if cached_result(db, _refusal_key(settings, part))]
 
 
 def _refusal_key(settings: dict[str, Any], part: str) -> str:
@@ -115,13 +115,13 @@ def call_rows(db: Database) -> Iterator[dict[str, Any]]:
         yield without_seen_keys(row | raw | {"items": outcomes.get(call, [])})
 
 
-def remembered(db: Database, key: str) -> Any:
+def cached_result(db: Database, key: str) -> Any:
     """What an earlier step of a job of several steps gave, or None."""
     record = db.value("SELECT record FROM steps WHERE key = ?", key)
     return record and msgspec.json.decode(record)
 
 
-def remember(db: Database, key: str, result: object) -> None:
+def cache_result(db: Database, key: str, result: object) -> None:
     db.run("INSERT OR IGNORE INTO steps VALUES (?, ?)", key, as_json(result))
 
 

@@ -13,7 +13,7 @@ from assay.data.store.database import Database
 from assay.data.store.labels import withdraw_labels
 from assay.data.store.looks import rename_in_looks
 from assay.data.store.nuggets import withdraw_lists
-from assay.data.store.texts import (
+from assay.data.store.tables import (
     ANSWERS,
     PASSAGES,
     RANKINGS,
@@ -46,7 +46,7 @@ _EVENTS = ("INSERT", "UPDATE", "DELETE")
 _NEXT_TURN = "(SELECT coalesce(max(turn), 0) + 1 FROM changes)"
 
 
-class Deed(Struct):
+class Operation(Struct):
     action: Action
     subject: str  # the files, or the runs and topics, as the user named them
     outcome: str = ""
@@ -59,7 +59,7 @@ class Deed(Struct):
 
 class Change(NamedTuple):
     number: int
-    deed: Deed
+    operation: Operation
     is_undone: bool
     turn: int
     created: str
@@ -69,38 +69,42 @@ def changes(db: Database) -> list[Change]:
     """Oldest first."""
     rows = db.query("SELECT id, record, is_undone, turn, created FROM changes ORDER BY id")
     return [
-        Change(number, _deed(record), bool(is_undone), turn, created)
+        Change(number, _operation(record), bool(is_undone), turn, created)
         for number, record, is_undone, turn, created in rows
     ]
 
 
-def _deed(record: str) -> Deed:
-    deed = msgspec.json.decode(record, type=Deed)
-    if deed.action == "answer":  # an earlier release stored the keys in a system's command
-        deed.subject = redacted(deed.subject)
-    return deed
+def _operation(record: str) -> Operation:
+    operation = msgspec.json.decode(record, type=Operation)
+    if operation.action == "answer":  # an earlier release stored the keys in a system's command
+        operation.subject = redacted(operation.subject)
+    return operation
 
 
 @contextmanager
-def recording(db: Database, deed: Deed) -> Iterator[Deed]:
+def recording(db: Database, operation: Operation) -> Iterator[Operation]:
     """Journal all that this connection does to the study's texts, over any number of transactions.
 
     The change is entered with its first row, so that one which does nothing leaves no trace.
     """
     token = secrets.token_hex(8)
-    db.run("CREATE TEMP TABLE recording AS SELECT ? AS token, ? AS record", token, as_json(deed))
+    db.run("CREATE TEMP TABLE recording AS SELECT ? AS token, ? AS record", token, as_json(operation))
     for table in _TABLES:
         for event in _EVENTS:
             db.run(_trigger(table, event))
-    yield deed
+    yield operation
     for table in _TABLES:
         for event in _EVENTS:
             db.run(f"DROP TRIGGER temp.{table}_{event}")
     db.run("DROP TABLE temp.recording")
     if db.value("SELECT 1 FROM changes WHERE token = ?", token):
-        db.run("UPDATE changes SET record = ? WHERE token = ?", as_json(deed), token)
-    elif deed.names or any(first < last for first, last in (deed.labels, deed.lists)):
-        db.run(f"INSERT INTO changes (token, record, turn) VALUES (?, ?, {_NEXT_TURN})", token, as_json(deed))
+        db.run("UPDATE changes SET record = ? WHERE token = ?", as_json(operation), token)
+    elif operation.names or any(first < last for first, last in (operation.labels, operation.lists)):
+        db.run(
+            f"INSERT INTO changes (token, record, turn) VALUES (?, ?, {_NEXT_TURN})",
+            token,
+            as_json(operation),
+        )
 
 
 def _trigger(table: str, event: str) -> str:
@@ -116,8 +120,8 @@ def _trigger(table: str, event: str) -> str:
 
 
 @contextmanager
-def with_appended(db: Database, deed: Deed) -> Iterator[None]:
-    """Within a transaction: make the labels and nugget lists that are stored meanwhile part of `deed`."""
+def with_appended(db: Database, operation: Operation) -> Iterator[None]:
+    """Within a transaction: make the labels and nugget lists that are stored meanwhile part of `operation`."""
 
     def last_rows() -> list[int]:
         return [
@@ -126,7 +130,7 @@ def with_appended(db: Database, deed: Deed) -> Iterator[None]:
 
     before = last_rows()
     yield
-    deed.labels, deed.lists = zip(before, last_rows(), strict=True)
+    operation.labels, operation.lists = zip(before, last_rows(), strict=True)
 
 
 def toggle(db: Database, change: Change) -> None:
@@ -141,10 +145,10 @@ def toggle(db: Database, change: Change) -> None:
             table,
             ids,
         )
-    withdraw_labels(db, *change.deed.labels, restore=change.is_undone)
-    withdraw_lists(db, *change.deed.lists, restore=change.is_undone)
-    for names in change.deed.names:
-        swap_names(db, *names, change.deed.pair_rubrics)
+    withdraw_labels(db, *change.operation.labels, restore=change.is_undone)
+    withdraw_lists(db, *change.operation.lists, restore=change.is_undone)
+    for names in change.operation.names:
+        swap_names(db, *names, change.operation.pair_rubrics)
     db.run(f"UPDATE changes SET is_undone = NOT is_undone, turn = {_NEXT_TURN} WHERE id = ?", change.number)
 
 
@@ -175,14 +179,14 @@ def orphans(db: Database) -> list[str]:
 
 def overlap(db: Database, one: Change, other: Change) -> bool:
     """Whether they touch the same rows. A new name may touch any, and a rewording all of its topic's."""
-    if topic := one.deed.topic or other.deed.topic:
+    if topic := one.operation.topic or other.operation.topic:
         of_topic = """SELECT count(DISTINCT change) = 2 FROM changed_rows WHERE change IN (?, ?)
             AND shelf IN ('topics', 'answers', 'rankings') AND json_extract(ids, '$[#-1]') = ?"""
         if db.value(of_topic, one.number, other.number, topic):
             return True
     query = """SELECT 1 FROM changed_rows AS one JOIN changed_rows AS other USING (shelf, ids)
         WHERE one.change = ? AND other.change = ? LIMIT 1"""
-    return bool(one.deed.names or other.deed.names or db.value(query, one.number, other.number))
+    return bool(one.operation.names or other.operation.names or db.value(query, one.number, other.number))
 
 
 def swap_names(db: Database, one: str, other: str, pair_rubrics: Sequence[str]) -> None:

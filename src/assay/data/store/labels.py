@@ -12,7 +12,7 @@ import msgspec
 from msgspec.structs import replace
 
 from assay.data.store.database import Database
-from assay.data.store.texts import as_json
+from assay.data.store.tables import as_json
 from assay.errors import AssayError
 from assay.records import SKIPPED, Failure, ItemId, JudgeVersion, Label, StoredLabel
 from assay.rubrics import digest_matches
@@ -104,7 +104,7 @@ def current_sources(db: Database, rubric: str) -> dict[int, JudgeVersion]:
     }
 
 
-def versions_of(db: Database, name: str, rubric: str) -> list[dict[str, Any]]:
+def settings_history(db: Database, name: str, rubric: str) -> list[dict[str, Any]]:
     """The settings of all that have judged under the name; the one used last comes first."""
     rows = db.query(
         "SELECT settings FROM sources WHERE (name, rubric) = (?, ?) ORDER BY used DESC", name, rubric
@@ -117,7 +117,7 @@ def retire(db: Database, name: str, rubric: str) -> None:
     db.run("UPDATE sources SET used = -abs(used) WHERE (name, rubric) = (?, ?)", name, rubric)
 
 
-def extent_of(db: Database, sources: Iterable[int]) -> list[int]:
+def label_state(db: Database, sources: Iterable[int]) -> list[int]:
     """How many of their labels stand, and the row of the last. Any change to them changes one of the two."""
     chosen = f"source IN ({', '.join(map(str, sources))}) AND {_STANDS}"
     return list(db.row(f"SELECT count(*), coalesce(max(id), 0) FROM labels WHERE {chosen}"))
@@ -161,9 +161,9 @@ def add_label(
     return int(db.value("SELECT max(id) FROM labels"))
 
 
-def set_standing(db: Database, row: int, *, stands: bool) -> None:
+def set_withdrawn(db: Database, row: int, *, is_withdrawn: bool) -> None:
     """Withdraw one label, or let it count again."""
-    if stands:
+    if not is_withdrawn:
         db.run("DELETE FROM withdrawals WHERE label = ?", row)
     else:
         db.run("INSERT OR IGNORE INTO withdrawals (label) VALUES (?)", row)
@@ -188,7 +188,7 @@ def with_reason(db: Database, row: int, reason: str) -> int:
         reason,
     )
     if copy:
-        set_standing(db, row, stands=False)
+        set_withdrawn(db, row, is_withdrawn=True)
     return copy or row
 
 
@@ -310,3 +310,18 @@ def failures_from(db: Database, sources: Iterable[int]) -> Iterator[tuple[ItemId
     )
     redact = cache(redacted)  # many items fail alike
     return ((ItemId(*key), digest, Failure(cause, redact(message))) for *key, digest, cause, message in rows)
+
+
+def set_own_judge(db: Database, rubric: str, name: str) -> None:
+    db.run("INSERT INTO own_judges VALUES (?1, ?2) ON CONFLICT DO UPDATE SET name = ?2", rubric, name)
+
+
+def judges_by_precedence(db: Database, rubric: str) -> list[str]:
+    """Return the judge that was made the study's own, and then the models in the order that they first labelled."""
+    chosen = db.query("SELECT name FROM own_judges WHERE rubric = ?", rubric)
+    models = db.query(
+        """SELECT name FROM sources WHERE rubric = ? AND is_model GROUP BY name
+        ORDER BY min((SELECT min(id) FROM labels WHERE source = sources.id)) NULLS LAST""",
+        rubric,
+    )
+    return [name for (name,) in (*chosen, *models)]

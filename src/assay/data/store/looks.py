@@ -13,7 +13,9 @@ from assay.progress import log
 MILLISECONDS_TO_WAIT = 3000  # for another writer, as a long import must not hold up a verdict
 
 Key = tuple[str, str, str]  # a measure, and two runs in sorted order
-Seen = dict[Key, dict[int, str | None]]  # the topics of each look, oldest first, and the run that was better
+LookHistory = dict[
+    Key, dict[int, str | None]
+]  # the topics of each look, oldest first, and the run that was better
 
 
 def look_key(measure: str, one: str, other: str) -> Key:
@@ -26,7 +28,7 @@ class Looks:
     def __init__(self, db: Database, where: Sequence[str]) -> None:
         self._db, self._selection = db, "\n".join(sorted({asked.casefold() for asked in where}))
         record = db.value("SELECT record FROM looks WHERE selection = ?", self._selection)
-        self.seen: Seen = msgpack.decode(zlib.decompress(record), type=Seen) if record else {}
+        self.seen: LookHistory = msgpack.decode(zlib.decompress(record), type=LookHistory) if record else {}
 
     def within(self, asked: str) -> "Looks":
         return Looks(self._db, [*self._selection.splitlines(), asked])
@@ -50,12 +52,12 @@ class Looks:
 
 def rename_in_looks(db: Database, names: dict[str, str]) -> None:
     for (selection,) in list(db.query("SELECT selection FROM looks")):
-        renamed: Seen = {}
+        renamed: LookHistory = {}
         for (measure, *runs), winners in Looks(db, [selection]).seen.items():
             key = look_key(measure, *(names.get(run, run) for run in runs))
             renamed[key] = {topics: run and names.get(run, run) for topics, run in winners.items()}
         _store(db, selection, renamed)
 
 
-def _store(db: Database, selection: str, seen: Seen) -> None:
+def _store(db: Database, selection: str, seen: LookHistory) -> None:
     db.run("REPLACE INTO looks VALUES (?, ?)", selection, zlib.compress(msgpack.encode(seen)))

@@ -4,9 +4,9 @@ from collections.abc import Sequence
 
 import msgspec
 
-from assay.data.store.calls import remember, remembered
+from assay.data.store.calls import cache_result, cached_result
 from assay.data.store.database import Database
-from assay.data.store.texts import as_json
+from assay.data.store.tables import as_json
 from assay.records import CriterionList, Nugget, NuggetList
 
 RUBRIC = "nuggets"  # what the makers of lists are filed under, among the sources
@@ -80,11 +80,11 @@ def withdraw_lists(db: Database, after: int, last: int, *, restore: bool) -> Non
 
 def note_doubt(db: Database, topic: str, basis: str) -> None:
     """That the drafter of this list was unsure whether the passages answer the question."""
-    remember(db, f"doubt {topic} {basis}", True)
+    cache_result(db, f"doubt {topic} {basis}", True)
 
 
 def is_in_doubt(db: Database, listed: NuggetList) -> bool:
-    return listed.origin == "draft" and bool(remembered(db, f"doubt {listed.topic} {listed.basis}"))
+    return listed.origin == "draft" and bool(cached_result(db, f"doubt {listed.topic} {listed.basis}"))
 
 
 def newest_version(db: Database, topic: str) -> int:

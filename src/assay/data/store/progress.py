@@ -19,7 +19,7 @@ _STATE = """json_array(
 )"""
 
 
-class Progress(NamedTuple):
+class QueueProgress(NamedTuple):
     """Items whose text has changed or gone are in none of these counts, and a skip is no label."""
 
     done: int  # labels, with the second ones of the overlap
@@ -29,14 +29,14 @@ class Progress(NamedTuple):
     skipped: int  # items that somebody skipped, and that nobody has labelled
 
 
-def progress_of(db: Database, queue: int) -> Progress:
+def progress_of(db: Database, queue: int) -> QueueProgress:
     counts = db.row(
         f"""SELECT total(tasks * min(labels, copies)), total(tasks * copies), total(tasks * (labels > 0)),
         total(tasks), (SELECT count(*) FROM tasks WHERE id IN ({_SKIPS}) AND labels = 0)
         FROM tallies WHERE queue = ?1""",
         queue,
     )
-    return Progress._make(map(int, counts))
+    return QueueProgress._make(map(int, counts))
 
 
 def left_for(db: Database, queue: int, assessor: str) -> int:

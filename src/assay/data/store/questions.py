@@ -7,11 +7,11 @@ import msgspec
 from msgspec import UNSET, Struct, UnsetType
 
 from assay.data.store.database import Database
-from assay.data.store.texts import as_json
+from assay.data.store.tables import as_json
 from assay.records import Answer, Ranking, Topic
 
 # A model drafts, and a person writes.
-Step = Literal["written", "drafted", "approved", "rejected", "withdrawn"]
+RevisionStep = Literal["written", "drafted", "approved", "rejected", "withdrawn"]
 
 _REWORDINGS = "changes WHERE json_extract(record, '$.action') = 'reword' AND NOT is_undone"
 
@@ -20,7 +20,7 @@ class Revision(Struct, frozen=True, omit_defaults=True):
     """Format 1 has only the first three fields."""
 
     topic: Topic
-    step: Step
+    step: RevisionStep
     by: str
     again: int = 0  # of a wording that waits once more: the version that it first was
     reason: str = ""  # of a rejection

@@ -8,7 +8,7 @@ import msgspec
 from msgspec import Struct
 
 from assay.data.store.database import Database
-from assay.data.store.texts import as_json
+from assay.data.store.tables import as_json
 from assay.records import ItemId, digest_of
 
 _PROBABILITIES = msgspec.json.Decoder(tuple[float, ...])
@@ -49,10 +49,10 @@ class Task(NamedTuple):
     digest: str
 
 
-class Framed(NamedTuple):
+class FrameItem(NamedTuple):
     key: ItemId
     digest: str
-    chance: float  # 0 where the round was for a comparison that the item has no part in
+    inclusion_probability: float  # 0 where the round was for a comparison that the item has no part in
     probabilities: tuple[float, ...]
 
 
@@ -114,19 +114,31 @@ def awaiting_blind_labels(db: Database, rubric: str) -> set[ItemId]:
     }
 
 
+def tasks_in_batch(db: Database, queue: int, batch: int) -> list[Task]:
+    return tasks_where(db, "(queue, batch) = (?, ?)", queue, batch)
+
+
+def counted_tasks_for(db: Database, key: ItemId) -> list[Task]:
+    """Return an item's tasks in all queues, except those whose text the study lacks."""
+    return tasks_where(db, "(topic, run, part, passage) = (?, ?, ?, ?) AND labels NOT NULL", *key)
+
+
 def find_task(db: Database, id: str) -> Task | None:
     return next(iter(tasks_where(db, "id = ?", id)), None)
 
 
-def add_frame(db: Database, queue: int, frame: Iterable[Framed]) -> None:
-    rows = ((queue, *item.key, item.digest, item.chance, as_json(item.probabilities)) for item in frame)
+def add_frame(db: Database, queue: int, frame: Iterable[FrameItem]) -> None:
+    rows = (
+        (queue, *item.key, item.digest, item.inclusion_probability, as_json(item.probabilities))
+        for item in frame
+    )
     db.run_many(f"INSERT INTO frames VALUES (?{', ?' * 7})", rows)
 
 
-def frame_of(db: Database, queue: int) -> Iterator[Framed]:
+def frame_of(db: Database, queue: int) -> Iterator[FrameItem]:
     rows = db.query(
         "SELECT topic, run, part, passage, digest, chance, probabilities FROM frames WHERE queue = ?", queue
     )
     return (
-        Framed(ItemId(*key), digest, chance, _PROBABILITIES.decode(p)) for *key, digest, chance, p in rows
+        FrameItem(ItemId(*key), digest, chance, _PROBABILITIES.decode(p)) for *key, digest, chance, p in rows
     )

@@ -6,12 +6,12 @@ from typing import Any
 from weakref import finalize
 
 from assay.data.store.database import Database
-from assay.data.store.texts import ANSWERS, PASSAGES, RANKINGS, Shelf
+from assay.data.store.tables import ANSWERS, PASSAGES, RANKINGS, RecordTable
 from assay.records import Answer, Passage, Ranking
 
 AT_ONCE = 2_000  # records
 
-_SHELVES: dict[type, Shelf[Any]] = {Passage: PASSAGES, Ranking: RANKINGS, Answer: ANSWERS}
+_SHELVES: dict[type, RecordTable[Any]] = {Passage: PASSAGES, Ranking: RANKINGS, Answer: ANSWERS}
 
 
 class Spool:

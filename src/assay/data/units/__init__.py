@@ -2,10 +2,10 @@
 
 from functools import lru_cache
 
-from assay.data.units.of_answers import AnswerUnit, CitationUnit, CriterionUnit, NuggetUnit, SentenceUnit
-from assay.data.units.of_keys import KeyClaimUnit
-from assay.data.units.of_pairs import AnswerPairUnit, StatementPairUnit
-from assay.data.units.of_passages import PassageNuggetUnit, PassageUnit
+from assay.data.units.answers import AnswerUnit, CitationUnit, CriterionUnit, NuggetUnit, SentenceUnit
+from assay.data.units.pairs import AnswerPairUnit, StatementPairUnit
+from assay.data.units.passages import PassageNuggetUnit, PassageUnit
+from assay.data.units.references import ReferenceClaimUnit
 from assay.data.units.unit import Unit
 from assay.errors import AssayError
 from assay.rubrics.rubric import Rubric, UnitName
@@ -17,7 +17,7 @@ UNITS: dict[UnitName, type[Unit]] = {
     "passage nugget": PassageNuggetUnit,
     "nugget": NuggetUnit,
     "criterion": CriterionUnit,
-    "key claim": KeyClaimUnit,
+    "key claim": ReferenceClaimUnit,
     "citation": CitationUnit,
     "sentence": SentenceUnit,
     "answer": AnswerUnit,

@@ -73,7 +73,7 @@ class Unit(ABC):
         """Those whose answers the item holds."""
         return (id.run,) if id.run else ()
 
-    def kin(self, id: ItemId) -> str:
+    def error_group(self, id: ItemId) -> str:
         """What the item shares with some of its topic's items in other runs, and so may share a judge's errors by."""
         return ""
 

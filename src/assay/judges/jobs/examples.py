@@ -4,7 +4,7 @@ from itertools import chain, zip_longest
 from typing import Any
 
 from assay.data.snapshot import PEOPLE, Snapshot
-from assay.data.store.labels import versions_of
+from assay.data.store.labels import settings_history
 from assay.judges.chat import ChatJudge
 from assay.progress import log
 from assay.records import ItemId
@@ -23,7 +23,7 @@ def give_examples(snapshot: Snapshot, rubric: Rubric, judge: ChatJudge) -> None:
     digests = items.judgeable_digests()
     earlier = (
         s["examples"]
-        for s in versions_of(snapshot.db, judge.name, rubric.name)
+        for s in settings_history(snapshot.db, judge.name, rubric.name)
         if s.get("examples_asked") == count
     )
     examples: list[Example] = next(earlier, [])

@@ -79,7 +79,7 @@ def judges_of(snapshot: Snapshot, rubric: Rubric, names: Sequence[str] = ()) -> 
             label_set = snapshot.bind(rubric, chosen, post_edited, with_rulings=name == PEOPLE)
             if label_set.given.keys() - snapshot.items(rubric).empty:
                 found[f"{name} (post-edited)" if post_edited else name] = label_set
-    return {name: found[name] for name in sorted(found, key=lambda name: (not found[name].is_models, name))}
+    return {name: found[name] for name in sorted(found, key=lambda name: (not found[name].is_by_model, name))}
 
 
 def agreements(snapshot: Snapshot, rubric: Rubric, names: Sequence[str] = ()) -> Agreements:
@@ -92,7 +92,7 @@ def agreements(snapshot: Snapshot, rubric: Rubric, names: Sequence[str] = ()) ->
     shown = {name: shown_to(snapshot, judge) for name, judge in judges.items()}
     for first, second in combinations(judges, 2):
         one, other = judges[first], judges[second]
-        if not other.is_models and (seen := shown[first] & one.values.keys() & other.values.keys()):
+        if not other.is_by_model and (seen := shown[first] & one.values.keys() & other.values.keys()):
             one = _without(one, seen)
             why = f"Left out, as {first} was shown people's labels: {counted(len(seen), 'item')}."
             notes.append(f"{first} and {second} on {rubric.name}. {why}")
@@ -116,7 +116,7 @@ def _without(labels: LabelSet, keys: set[ItemId]) -> LabelSet:
 
 def _weights(snapshot: Snapshot, judges: list[LabelSet], keys: list[ItemId]) -> Floats:
     """Samples are drawn for people. Models that share items did not come to them by a draw."""
-    if all(judge.is_models for judge in judges):
+    if all(judge.is_by_model for judge in judges):
         return np.ones(len(keys))
     return label_weights(snapshot, judges[0].rubric, keys)
 
@@ -148,7 +148,7 @@ def _usable(weights: Floats, alike: Sequence[bool]) -> Floats:
 
 def _alpha_of_all(snapshot: Snapshot, judges: list[LabelSet], scale: list[int]) -> float | None:
     """Where people took part, over the items that one of them shares with another judge."""
-    people = [judge for judge in judges if not judge.is_models]
+    people = [judge for judge in judges if not judge.is_by_model]
     times = Counter(key for judge in judges for key in judge.values)
     labelled = {key for judge in people or judges for key in judge.values if times[key] > 1}
     if not (keys := sorted(labelled - snapshot.items(judges[0].rubric).empty)):

@@ -153,7 +153,7 @@ def _pair_checks(
             raise AssayError(
                 f"There are no {measure.rubric} labels to confirm. Run `assay eval STUDY` first."
             )
-        if judged.is_models:
+        if judged.is_by_model:
             given = checkers_labels(snapshot, judged, [checker] if checker else in_peoples_place)
             yield PairCheck(snapshot, measure, judged, given, pair)
 

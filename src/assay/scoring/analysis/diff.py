@@ -4,7 +4,6 @@ import math
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
-from assay.data.held_out import held_out_topics
 from assay.data.snapshot import Snapshot
 from assay.errors import AssayError, check_runs
 from assay.records import History
@@ -42,7 +41,7 @@ class Diffed(NamedTuple):
     better: int
     same: int
     unscored: list[str]  # topics on which either run has no score
-    is_models: bool  # by a model's labels
+    is_by_model: bool  # by a model's labels
     mixed: int  # of the worse topics, those that are better on another measure
     is_estimated: bool  # checks have overruled the judge on answers that were not checked themselves
     held_out: int  # changes that are counted, but not among `changes`
@@ -85,7 +84,7 @@ def diff(
     changed = [move for move in telling if abs(move.gain) > TIE]
     changed.sort(key=lambda move: (move.gain, bool(reasons[move.grid.measure].estimated(move.column))))
     changes = []
-    held_out = held_out_topics(snapshot)
+    held_out = snapshot.held_out
     shown = [move for move in changed if move.grid.topics[move.column] not in held_out]
     for gain, grid, column, scores in shown[:limit]:
         topic = grid.topics[column]
@@ -109,7 +108,7 @@ def diff(
         )
     worse = [move.grid.topics[move.column] for move in changed if move.gain < 0]
     unscored = [topic for topic in grids[0].topics if topic not in moves]
-    is_models = any(found.is_models for found in scoring.label_sets.values())
+    is_by_model = any(found.is_by_model for found in scoring.label_sets.values())
     mixed = sum(any(move.gain > TIE for move in moves[topic]) for topic in worse)
     is_estimated = any(
         reasons[move.grid.measure].estimated(move.column) for some in moves.values() for move in some
@@ -123,7 +122,7 @@ def diff(
         len(changed) - len(worse),
         len(moves) - len(changed),
         unscored,
-        is_models,
+        is_by_model,
         mixed,
         is_estimated,
         len(changed) - len(shown),

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from typing import NamedTuple
 
-from assay.data.clusters import folded_turns
+from assay.data.clusters import normalized_turns
 from assay.data.snapshot import LabelSet, Snapshot
 from assay.errors import AssayError, check_runs
 from assay.records import Answer, History, ItemId
@@ -52,7 +52,7 @@ def chosen_run(snapshot: Snapshot, run: str | None) -> str:
 def failure_measures(snapshot: Snapshot, by: str | None) -> list[Measure]:
     """Return those that the verdict goes by. Without keys, what can be known is whether a run invents or declines."""
     deciding = deciding_measures(snapshot, by)
-    if snapshot.is_keyless_table and not snapshot.headline:
+    if snapshot.is_table_without_references and not snapshot.headline:
         names = "Hallucination", "DeclinedWrongly" if snapshot.unanswerable else "Declined"
         measures = [find_measure(name, snapshot) for name in names]
         if labelled := [
@@ -134,7 +134,7 @@ def _distinct(
     snapshot: Snapshot, run: str, failed: Sequence[str], faults: dict[str, list[str]]
 ) -> list[FailingQuestion]:
     firsts: dict[tuple[str, ...], str] = {}
-    times = Counter(firsts.setdefault(folded_turns(snapshot.published[topic]), topic) for topic in failed)
+    times = Counter(firsts.setdefault(normalized_turns(snapshot.published[topic]), topic) for topic in failed)
     return [
         FailingQuestion(
             topic,

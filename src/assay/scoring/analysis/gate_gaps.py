@@ -3,7 +3,6 @@
 from collections import Counter
 from collections.abc import Collection, Mapping
 
-from assay.data.held_out import shown_questions
 from assay.data.snapshot import Snapshot
 from assay.data.units import unit_of
 from assay.records import Cell
@@ -53,7 +52,7 @@ def missing_answers(snapshot: Snapshot, grid: Grid, rules: GateRules, baseline: 
         lacking = [topic for topic in absent if is_left_out or (run, topic) in snapshot.unasked]
     if not lacking:
         return ""
-    named = named_topics(shown_questions(snapshot), sorted(lacking))
+    named = named_topics(snapshot.shown_questions, sorted(lacking))
     return f"{run} lacks {len(lacking):,} of the {counted(len(due), kind)} {whose}: {named}"
 
 

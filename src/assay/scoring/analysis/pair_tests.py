@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from assay.data.store.looks import Seen, look_key
+from assay.data.store.looks import LookHistory, look_key
 from assay.scoring.grid import Confirmation, Differences, Grid, Missing
 from assay.scoring.stats import significance as tests
 from assay.scoring.stats.intervals import TIE, Floats
@@ -84,7 +84,7 @@ def likely_differences(grid: Grid, rows: Ints, found: Differences | None = None)
     return found if found is not None and likely is grid else likely.contrasts(rows)
 
 
-def tested(grids: Sequence[Grid], rows: Ints, method: Method, seen: Seen) -> list[Tested]:
+def tested(grids: Sequence[Grid], rows: Ints, method: Method, seen: LookHistory) -> list[Tested]:
     """Test the pairs on all the measures together, so that the chance of any false verdict stays the same."""
     found = [grid.contrasts(rows) for grid in grids]
     likely = [likely_differences(grid, rows, own) for grid, own in zip(grids, found, strict=True)]
@@ -113,7 +113,7 @@ def tested(grids: Sequence[Grid], rows: Ints, method: Method, seen: Seen) -> lis
 
 
 def _looks(
-    grid: Grid, found: Differences, extremes: Extremes | None, rows: Ints, seen: Seen, family: int
+    grid: Grid, found: Differences, extremes: Extremes | None, rows: Ints, seen: LookHistory, family: int
 ) -> list[Look]:
     shared = found.spread.turns.astype(int)
     if extremes:  # missing items have counted against the leader, so to supply them is no new look

@@ -8,7 +8,7 @@ import numpy as np
 
 from assay.data.formats import criteria
 from assay.data.snapshot import LabelSet, Snapshot
-from assay.data.units.of_keys import OF_ANSWER, OF_KEY
+from assay.data.units.references import FROM_ANSWER, FROM_REFERENCE
 from assay.records import Answer, ItemId, digest_of, with_repeats
 from assay.scoring.grid import Grid
 from assay.scoring.measures import expectations
@@ -159,9 +159,9 @@ class Reasons:
     def _key_claims(self, label_set: LabelSet, old: Answer, new: Answer) -> Iterator[str]:
         was, now = (self._missing_claims(label_set, answer) for answer in (old, new))
         for kind, side, found, other in (
-            ("Claim of the key lost", OF_KEY, now, was),
-            ("Not in the key", OF_ANSWER, now, was),
-            ("Claim of the key gained", OF_KEY, was, now),
+            ("Claim of the key lost", FROM_REFERENCE, now, was),
+            ("Not in the key", FROM_ANSWER, now, was),
+            ("Claim of the key gained", FROM_REFERENCE, was, now),
         ):
             sentences = (text for its_side, text in found if its_side == side and (side, text) not in other)
             yield from _some(kind, [f": {quoted(text, QUOTED)}" for text in sentences])
@@ -169,7 +169,7 @@ class Reasons:
     def _missing_claims(self, label_set: LabelSet, answer: Answer) -> list[tuple[str, str]]:
         """Return the side and the text of each sentence that the other side lacks."""
         items, missing = self._snapshot.items(label_set.rubric), []
-        for side in (OF_KEY, OF_ANSWER):
+        for side in (FROM_REFERENCE, FROM_ANSWER):
             keys = (ItemId(answer.topic, answer.run, f"{side}{at}") for at in count())
             for key in takewhile(items.__contains__, keys):
                 if label_set.values.get(key) == label_set.rubric.values[0]:
@@ -231,7 +231,7 @@ class Reasons:
             name: relevance and relevance.values.get(ItemId(topic, passage=name)) for name in (*was, *now)
         }
         # A model takes some passages that answer to be unrelated, so its word does not hide one that is lost.
-        is_trusted = relevance and (relevance is self._main or not relevance.is_models)
+        is_trusted = relevance and (relevance is self._main or not relevance.is_by_model)
         lost = [name for name in was if name not in now and not (is_trusted and grades[name] == 0)]
         gained = [name for name in now if name not in was and (grades[name] or 0) >= RELEVANT]
         for kind, names, others in (("No longer retrieved", lost, now), ("Newly retrieved", gained, was)):

@@ -112,7 +112,7 @@ def draw_sample(
     probabilities = predictions(unlearned(snapshot, model), [item.key for item in items]).round(5).tolist()
     frame = zip(items, chance.tolist(), probabilities, strict=True)
     queues.add_frame(
-        snapshot.db, number, (queues.Framed(item.key, item.digest, *rest) for item, *rest in frame)
+        snapshot.db, number, (queues.FrameItem(item.key, item.digest, *rest) for item, *rest in frame)
     )
     queues.add_frame(snapshot.db, number, _left_out(snapshot, rubric, focus.pair, weights))
     if output:
@@ -199,13 +199,13 @@ def _importance(
 
 def _left_out(
     snapshot: Snapshot, rubric: Rubric, pair: Sequence[str], weights: list[dict[ItemId, float]]
-) -> Iterator[queues.Framed]:
+) -> Iterator[queues.FrameItem]:
     """A pair's items whose text has no part in its difference. Other rounds alone can stand for those."""
     digests = snapshot.items(rubric).digests if pair else {}
     at_stake = {digests[key] for of_measure in weights for key in of_measure} if pair else set()
     for key, digest in digests.items():
         if key.run in pair and digest not in at_stake:
-            yield queues.Framed(key, digest, 0, ())
+            yield queues.FrameItem(key, digest, 0, ())
 
 
 def _about(measures: list[LinearMeasure], focus: Focus) -> str:

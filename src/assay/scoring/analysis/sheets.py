@@ -46,7 +46,7 @@ def _unlabelled(snapshot: Snapshot, rubric: Rubric, numbers: Sequence[int]) -> I
             if number not in rounds:
                 if items.has(task.key, task.digest) and task.key not in own:
                     yield task, task.key
-            elif key := unasked.pop(items.text_of(task.key, task.digest), None):
+            elif key := unasked.pop(items.full_digest(task.key, task.digest), None):
                 yield task, key
 
 

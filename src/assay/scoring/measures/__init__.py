@@ -163,7 +163,9 @@ def _deciding(snapshot: Snapshot, measures: list[Measure]) -> list[Measure]:
     Expectations on most topics lead where the user has said nothing else of what is right. `Checks` always decides.
     """
     judged, study = _judged_deciding(snapshot, measures), snapshot.whole
-    has_truth = study.has_keys or study.criteria or not all(n.is_replaceable for n in study.nuggets.values())
+    has_truth = (
+        study.has_references or study.criteria or not all(n.is_replaceable for n in study.nuggets.values())
+    )
     expected = [measure for measure in expectations.MEASURES if measure in measures]
     leading = [
         measure
@@ -183,7 +185,7 @@ def _judged_deciding(snapshot: Snapshot, measures: list[Measure]) -> list[Measur
     if of_a_log and _has_only_drafts_of_periods(snapshot.whole):
         return of_a_log
     passed_over = _marginal_rubrics(snapshot.whole, {measure.rubric for measure in measures})
-    if claim_f1.CLAIM_F1 in measures and snapshot.whole.has_long_keys:
+    if claim_f1.CLAIM_F1 in measures and snapshot.whole.has_long_references:
         passed_over.add("grade")
     else:
         passed_over.add("key_claims")
@@ -201,7 +203,7 @@ def _has_only_drafts_of_periods(study: Snapshot) -> bool:
 
     Their nuggets are drafted from what that log retrieved, so worse retrieval would not lower a nugget score.
     """
-    if not (study.is_keyless_table and logs_of(study).runs) or study.criteria:
+    if not (study.is_table_without_references and logs_of(study).runs) or study.criteria:
         return False
     runs = Counter(topic for _, topic in study.stored_answers)
     own = sum(runs[topic] == 1 for topic in logs_of(study).topics)
@@ -236,7 +238,7 @@ def no_verdict(snapshot: Snapshot) -> str:
     remedy = "`assay eval STUDY` makes them."
     if snapshot.answers and snapshot.criteria:
         remedy = "Weighted rubrics need `assay eval STUDY --judge openai:MODEL`, or people."
-    elif snapshot.answers and not (snapshot.pool or snapshot.has_keys or snapshot.nuggets):
+    elif snapshot.answers and not (snapshot.pool or snapshot.has_references or snapshot.nuggets):
         remedy = "Give the answers `contexts`, or the questions a `ground_truth`, and run `assay eval STUDY`."
     return f"There is no verdict yet, as no measure has labels to go by. {remedy}"
 

@@ -4,7 +4,7 @@ import numpy as np
 
 from assay.data.snapshot import LabelSet, Snapshot
 from assay.data.units import unit_of
-from assay.data.units.of_keys import OF_ANSWER
+from assay.data.units.references import FROM_ANSWER
 from assay.scoring.grid import Grid, Measure
 
 # For each label of `key_claims`: how much of the sentence is found, and whether it is a claim at all.
@@ -34,7 +34,10 @@ class ClaimF1:
             grid.total[cell] += 1
             if key in label_set.values:
                 grid.judged[cell] += 1
-                side, words = int(key.part.startswith(OF_ANSWER)), len(items[key].fields["sentence"].split())
+                side, words = (
+                    int(key.part.startswith(FROM_ANSWER)),
+                    len(items[key].fields["sentence"].split()),
+                )
                 counts[side, *cell] += words * np.array(
                     label_set.soft.get(key, certain[label_set.values[key]])
                 )

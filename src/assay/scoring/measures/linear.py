@@ -119,9 +119,9 @@ class LinearMeasure:
         return self._weighed(snapshot, label_set).weights.faults
 
     def _weighed(self, snapshot: Snapshot, label_set: LabelSet) -> _Weighed:
-        if self.weigh not in label_set.weighed:  # a measure and its strict twin weigh alike
-            label_set.weighed[self.weigh] = _weighed(snapshot, label_set, self.weigh)
-        weighed: _Weighed = label_set.weighed[self.weigh]
+        if self.weigh not in label_set.cache:  # a measure and its strict twin weigh alike
+            label_set.cache[self.weigh] = _weighed(snapshot, label_set, self.weigh)
+        weighed: _Weighed = label_set.cache[self.weigh]
         return weighed
 
 

@@ -11,14 +11,13 @@ from msgspec.structs import asdict, replace
 
 from assay.data.formats.failed_calls import CALL_ERROR
 from assay.data.formats.topic_index import is_same_question
-from assay.data.held_out import held_out_topics
 from assay.data.releases import past_runs
 from assay.data.snapshot import Snapshot
 from assay.data.store.calls import add_call, as_sent, largest_overrun, refusals
-from assay.data.store.changes import Deed, recording
+from assay.data.store.changes import Operation, recording
 from assay.data.store.database import Database
 from assay.data.store.labels import add_outcomes, find_source, use_source
-from assay.data.store.texts import ANSWERING, ANSWERS, PASSAGES, RANKINGS, SYSTEMS, TOPICS, VERSIONS
+from assay.data.store.tables import ANSWERING, ANSWERS, PASSAGES, RANKINGS, SYSTEMS, TOPICS, VERSIONS
 from assay.errors import AssayError, check_run_name
 from assay.judges.fingerprint import own_changes_ignored
 from assay.models.chat.prompts import prompt_text
@@ -100,7 +99,7 @@ def answer_study(snapshot: Snapshot, system: AnySystem, run: str, asking: Asking
         system.client.do_without(refusals(snapshot.db, settings))
     outdated = with_repeats(run, snapshot.runs) if asking.again else []
     with (
-        recording(snapshot.db, Deed("answer", f"{run} with {settings['system']}")) as deed,
+        recording(snapshot.db, Operation("answer", f"{run} with {settings['system']}")) as operation,
         own_changes_ignored(system.function) if isinstance(system, Function) else nullcontext(),
     ):
         answered = kept = 0
@@ -120,7 +119,7 @@ def answer_study(snapshot: Snapshot, system: AnySystem, run: str, asking: Asking
             failures += failed
         if stored := VERSIONS.get(snapshot.db, run):
             VERSIONS.put(snapshot.db, [replace(stored, is_interrupted=False)])
-        deed.outcome = str(result := Answered(run, answered, kept, len(failures)))
+        operation.outcome = str(result := Answered(run, answered, kept, len(failures)))
     if failures:
         retry = "The same command, without --again," if asking.again else "The same command"
         retry = "`assay eval --resume`" if asking.system else retry
@@ -151,7 +150,7 @@ def _version(snapshot: Snapshot, run: str, settings: dict[str, Any], asking: Ask
 
 def _cause(snapshot: Snapshot, failures: Sequence[tuple[str, Failure]]) -> str:
     """Return the first failure's message, unless that might quote a held-out question."""
-    held_out = held_out_topics(snapshot)
+    held_out = snapshot.held_out
     messages = (failure.message for topic, failure in failures if topic not in held_out)
     return next(messages, f"They are held out, and the cause is: {failures[0][1].cause}.")
 
@@ -222,7 +221,7 @@ def _clear(snapshot: Snapshot, run: str, ranking: str | None) -> None:
 def _store(db: Database, reply: Reply, measured: Usage, *, is_ranking: bool) -> None:
     """What the system says that it spent outranks what was measured. Its contexts are its ranking, as in a table."""
     answer = reply.answer
-    ANSWERS.put(db, [replace(answer, usage=answer.usage.over(measured))])
+    ANSWERS.put(db, [replace(answer, usage=answer.usage.filled_from(measured))])
     PASSAGES.put(db, {p.id: p for p in reply.passages if not PASSAGES.get(db, p.id)}.values())
     if reply.passages and is_ranking:
         RANKINGS.put(

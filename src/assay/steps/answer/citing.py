@@ -57,9 +57,9 @@ def answer_of(
         cited = _cited(task.topic, without_thinking(well_formed(given)), ranked)
         answer = Answer(run, task.topic, tuple(cited), tuple(passage.id for passage in ranked))
         answer, brought = answer.written_as(well_formed(given)), []
-    if answer.invented:
+    if answer.invented_citations:
         log.warning(
-            f"Topic {task.topic}: {some(answer.invented)} points to no passage, and counts as unsupported."
+            f"Topic {task.topic}: {some(answer.invented_citations)} points to no passage, and counts as unsupported."
         )
     sentences = [_attributed(s, [*ranked, *brought]) if attribute else s for s in answer.sentences]
     return Reply(replace(answer, sentences=tuple(sentences)), brought)

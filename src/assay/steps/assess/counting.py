@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from assay.data.items import Items
 from assay.data.store import progress
 from assay.data.store.database import Database
-from assay.data.store.queues import Queue, Task, queues, tasks_in, tasks_where
-from assay.data.store.texts import RUBRICS
+from assay.data.store.queues import Queue, Task, counted_tasks_for, queues, tasks_in
+from assay.data.store.tables import RUBRICS
 from assay.data.texts import Excerpt
 from assay.data.units import unit_of
 from assay.records import ItemId
@@ -49,7 +49,7 @@ def count_queue(db: Database, number: int, queue: Queue) -> None:
 def count_item(db: Database, rubric: str, key: ItemId) -> None:
     """After it has gained or lost a label, in each queue that holds it."""
     numbers = {number for number, queue in queues(db).items() if queue.rubric == rubric}
-    tasks = tasks_where(db, "(topic, run, part, passage) = (?, ?, ?, ?) AND labels NOT NULL", *key)
+    tasks = counted_tasks_for(db, key)
     progress.set_labellers(
         db,
         ((task, progress.labellers(db, rubric, key, task.digest)) for task in tasks if task.queue in numbers),

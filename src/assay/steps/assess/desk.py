@@ -13,9 +13,9 @@ from assay.data.snapshot import PEOPLE, Snapshot
 from assay.data.store import access, progress, queues
 from assay.data.store.access import Assessor
 from assay.data.store.database import Database
-from assay.data.store.questions import Step, revisions
+from assay.data.store.questions import RevisionStep, revisions
 from assay.data.store.responses import has_work
-from assay.data.store.texts import set_setting
+from assay.data.store.tables import set_setting
 from assay.errors import AssayError
 from assay.judges import GivenJudge
 from assay.records import ItemId, Label, Nugget, Topic
@@ -223,7 +223,7 @@ class Desk:
         """Not to approve one's own wording is to withdraw it. Returns the question's id, which may be a new one."""
         with self._writing() as db:
             is_own = any(seen.by == assessor for seen in revisions(db).get(topic, [])[version - 1 : version])
-            step: Step = "approved" if approve else "withdrawn" if is_own else "rejected"
+            step: RevisionStep = "approved" if approve else "withdrawn" if is_own else "rejected"
             return decisions.decide(Snapshot(db), assessor, topic, version, step, reason=reason)
 
     def take_back_decisions(self, assessor: str, versions: Mapping[str, int]) -> None:

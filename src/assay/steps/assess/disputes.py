@@ -107,4 +107,4 @@ def rulings(snapshot: Snapshot) -> list[dict[str, Any]]:
 def take_back(db: Database, ruling: int) -> None:
     """It stays on record. The item is in dispute again, unless an earlier ruling stands."""
     if ruling in dict(labels.rulings(db)):
-        labels.set_standing(db, ruling, stands=False)
+        labels.set_withdrawn(db, ruling, is_withdrawn=True)

@@ -11,7 +11,7 @@ from assay.data.snapshot import Snapshot
 from assay.data.store.labels import use_source
 from assay.data.store.nuggets import RUBRIC, add_version, nugget_history
 from assay.data.store.queues import awaiting_blind_labels
-from assay.data.texts import MOST_NUGGETS
+from assay.data.texts import MAX_NUGGETS
 from assay.errors import AssayError, Conflict
 from assay.records import OUTDATED, JudgeVersion, Nugget, NuggetList, digest_of
 from assay.scoring.measures.citations import contradictions
@@ -106,9 +106,9 @@ def save_nuggets(snapshot: Snapshot, by: str, topic: str, nuggets: Sequence[Nugg
 
 
 def _check(nuggets: Sequence[Nugget]) -> None:
-    if len(nuggets) > MOST_NUGGETS:
+    if len(nuggets) > MAX_NUGGETS:
         raise AssayError(
-            f"A list holds up to {MOST_NUGGETS} nuggets, and this has {len(nuggets)}. Delete some."
+            f"A list holds up to {MAX_NUGGETS} nuggets, and this has {len(nuggets)}. Delete some."
         )
     numbers: dict[str, int] = {}
     for number, nugget in enumerate(nuggets, 1):

@@ -5,9 +5,9 @@ from typing import Any
 
 from assay.data.store import labels, leases, progress, responses
 from assay.data.store.database import Database
-from assay.data.store.queues import Task, find_task, tasks_where
+from assay.data.store.queues import Task, find_task, tasks_in_batch
 from assay.data.store.responses import Response, State
-from assay.data.store.texts import RUBRICS
+from assay.data.store.tables import RUBRICS
 from assay.errors import AssayError, Conflict
 from assay.records import Fields, JudgeVersion, Label
 from assay.rubrics import Rubric, load_rubric
@@ -138,7 +138,7 @@ class Judging:
     def _put(self, task: Task, response: Response, state: State) -> None:
         responses.change_response(self._db, response._replace(state=state))
         if response.row:
-            labels.set_standing(self._db, response.row, stands=state == "stands")
+            labels.set_withdrawn(self._db, response.row, is_withdrawn=state != "stands")
         else:
             labels.set_skipped(self._db, self._source, task.key, task.digest, is_skipped=state == "stands")
 
@@ -193,7 +193,7 @@ class Judging:
     def _items(self, batch: int) -> list[dict[str, Any]]:
         """Of those that have not changed, the ones that need a label, or that the assessor has answered or undone."""
         db, who = self._db, self._assessor
-        tasks = tasks_where(db, "(queue, batch) = (?, ?)", self._number, batch)
+        tasks = tasks_in_batch(db, self._number, batch)
         current, copies = items_now(db, self._rubric, tasks), progress.copies(db, self._number, batch)
         items = []
         for task, labellers in zip(tasks, count(db, self._rubric, tasks, current), strict=True):

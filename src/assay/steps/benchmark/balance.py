@@ -5,8 +5,8 @@ from collections import Counter
 from collections.abc import Collection
 from typing import NamedTuple
 
-from assay.data.parts import UNSET, facets_of, folded, spelled_alike
-from assay.records import Targets, Topic
+from assay.data.parts import NO_VALUE, facets_of, with_uniform_facets
+from assay.records import Targets, Topic, normalized_facet
 
 
 class Share(NamedTuple):
@@ -24,14 +24,14 @@ class Share(NamedTuple):
 
 def balance(topics: Collection[Topic], targets: Targets, *, every_facet: bool = False) -> list[Share]:
     """A facet with many values and no target, such as a note, is left out unless `every_facet` is set."""
-    topics, shares = spelled_alike(topics), []
-    spelled = {folded(name): name for topic in topics for name in topic.facets}
-    aims = {spelled.get(folded(name), name): aim for name, aim in targets.shares.items()}
+    topics, shares = with_uniform_facets(topics), []
+    spelled = {normalized_facet(name): name for topic in topics for name in topic.facets}
+    aims = {spelled.get(normalized_facet(name), name): aim for name, aim in targets.shares.items()}
     for facet in dict.fromkeys([*(spelled.values() if every_facet else facets_of(topics)), *aims]):
         aim = aims.get(facet, {})
-        known = {folded(value): value for value in aim}
-        given = (topic.facets.get(facet, UNSET) for topic in topics)
-        counts = Counter(known.setdefault(folded(value), value) for value in given)
+        known = {normalized_facet(value): value for value in aim}
+        given = (topic.facets.get(facet, NO_VALUE) for topic in topics)
+        counts = Counter(known.setdefault(normalized_facet(value), value) for value in given)
         needed = _needed(counts, aim, targets.size)
         shares += [
             Share(

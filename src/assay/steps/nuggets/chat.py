@@ -73,7 +73,7 @@ class ChatDrafter:
                 if reply.call:
                     calls.add_call(self._db, use_source(self._db, self.source), reply.call)
                 if not isinstance(nuggets, Failure):
-                    calls.remember(self._db, self._key(step), [nuggets, step.end, step.size])
+                    calls.cache_result(self._db, self._key(step), [nuggets, step.end, step.size])
             if isinstance(nuggets, Failure):
                 count = step.end - step.read
                 can_split = count > 1 and nuggets.cause in ("too long", "filtered", "refused")
@@ -105,7 +105,7 @@ class ChatDrafter:
         )
 
     def _resumed(self, step: _Step) -> _Step:
-        while step.read < step.end and (after := calls.remembered(self._db, self._key(step))):
+        while step.read < step.end and (after := calls.cached_result(self._db, self._key(step))):
             step = _Step(step.brief, *msgspec.convert(after, tuple[list[Nugget], int, int]))
         return step
 

@@ -182,7 +182,7 @@ def _jobs_due(
         newest = history[topic.id][-1] if topic.id in history else None
         start = newest.nuggets if newest and extend and not newest.finds_no_answer else ()
         if not start and (topic.answerable is False or topic.references):
-            job = _from_key(topic) if uses_keys or newest or not snapshot.has_keys else None
+            job = _from_key(topic) if uses_keys or newest or not snapshot.has_references else None
         else:
             brief = material.brief(topic, start)
             job = brief and _from_passages(brief, drafter.source)

@@ -5,11 +5,11 @@ from collections.abc import Mapping, Sequence
 from msgspec import UNSET
 from msgspec.structs import replace
 
-from assay.data import outdating, revising
+from assay.data import edits, topic_revisions
 from assay.data.snapshot import Snapshot
 from assay.data.store.database import Database
-from assay.data.store.questions import Revision, Step, add_revision, revisions
-from assay.data.store.texts import TOPICS
+from assay.data.store.questions import Revision, RevisionStep, add_revision, revisions
+from assay.data.store.tables import TOPICS
 from assay.errors import AssayError
 from assay.progress import log
 from assay.records import Topic
@@ -21,7 +21,7 @@ def decide(
     by: str,
     topic: str,
     based_on: int,
-    step: Step,
+    step: RevisionStep,
     *,
     reason: str = "",
     may_be_own: bool = False,
@@ -43,7 +43,7 @@ def decide_all(
     snapshot: Snapshot, by: str, *, approve: bool, only: Mapping[str, int] | None = None
 ) -> list[str]:
     """On all waiting wordings but one's own, or on those at the versions in `only`. Returns their ids."""
-    step: Step = "approved" if approve else "rejected"
+    step: RevisionStep = "approved" if approve else "rejected"
     decided = []
     for id, steps in revisions(snapshot.db).items():
         last, shown = steps[-1], len(steps) if only is None else only.get(id)
@@ -131,13 +131,13 @@ def _publish(snapshot: Snapshot, wording: Revision, approval: Revision) -> str:
 
 
 def _revise(db: Database, old: Topic, new: Topic) -> int:
-    outdated = outdating.outdated_by(db, old, new)
+    outdated = topic_revisions.outdated_by(db, old, new)
     if str(outdated):
         log.warning(
             f"Set aside {outdated} of question {old.id}, as it is revised. {outdated.remedy} "
             "Taking back the approval brings back what was set aside."
         )
-    return outdating.revise(db, old, new)
+    return topic_revisions.revise(db, old, new)
 
 
 def _unpublish(snapshot: Snapshot, approval: Revision) -> None:
@@ -145,9 +145,9 @@ def _unpublish(snapshot: Snapshot, approval: Revision) -> None:
     if snapshot.published.get(id) != approval.topic:
         raise AssayError(f"Question {id} was changed or removed after its approval. Revise it instead.")
     if approval.change:
-        revising.undo(snapshot.db, approval.change)
+        edits.undo(snapshot.db, approval.change)
     elif approval.held:
-        outdating.revise(snapshot.db, approval.topic, approval.held)
+        topic_revisions.revise(snapshot.db, approval.topic, approval.held)
     elif id in snapshot.nuggets or any(topic == id for _, topic in (*snapshot.answers, *snapshot.rankings)):
         raise AssayError(
             f"Question {id} has answers or nuggets by now. Revise it, or use `assay remove STUDY --topic {id}`."

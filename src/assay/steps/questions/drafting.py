@@ -12,7 +12,7 @@ from msgspec.structs import replace
 from assay.data.snapshot import Snapshot
 from assay.data.store.database import Database
 from assay.data.store.questions import revisions
-from assay.data.store.texts import PASSAGES
+from assay.data.store.tables import PASSAGES
 from assay.errors import AssayError
 from assay.progress import progress
 from assay.records import Failure, Topic

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Literal, NamedTuple, get_args
 
-from assay.data.parts import UNSET
+from assay.data.parts import NO_VALUE
 from assay.records import Passage, Topic
 from assay.steps.benchmark.balance import Share
 from assay.steps.nuggets.facts import Fact, facts_in
@@ -131,7 +131,7 @@ def _document_of(passage: Passage) -> str:
 def thinnest(shares: Iterable[Share]) -> Iterator[dict[str, str]]:
     """For each further question, the value of each facet that is furthest below its share; even, with no target."""
     shares = [
-        share for share in shares if share.value != UNSET and share.target != 0 and share.facet != FACET
+        share for share in shares if share.value != NO_VALUE and share.target != 0 and share.facet != FACET
     ]
     counts = Counter({share.group: share.questions for share in shares})
     while True:

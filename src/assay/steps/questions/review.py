@@ -13,7 +13,7 @@ from assay.data.formats.sheets import question_sheet
 from assay.data.formats.tabular import Table
 from assay.data.formats.topics_and_passages import read_yes_or_no
 from assay.data.snapshot import Snapshot
-from assay.data.store.questions import Revision, Step, revisions
+from assay.data.store.questions import Revision, RevisionStep, revisions
 from assay.errors import AssayError
 from assay.progress import log
 from assay.records import Topic, digest_of
@@ -27,7 +27,7 @@ from assay.wording import counted, quoted, some
 _DECISIONS = dict.fromkeys(
     ("approve", "approved", "accept", "accepted", "yes", "y", "ok", "keep", "true", "1"), True
 ) | dict.fromkeys(("reject", "rejected", "no", "n", "drop", "false", "0"), False)
-_STEPS: dict[bool, Step] = {True: "approved", False: "rejected"}
+_STEPS: dict[bool, RevisionStep] = {True: "approved", False: "rejected"}
 _DRAFT = re.compile(r"q-(.+)-v(\d+)-(\w+)")
 
 

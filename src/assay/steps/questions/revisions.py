@@ -6,10 +6,10 @@ from itertools import count
 from msgspec import UNSET
 from msgspec.structs import asdict, replace
 
-from assay.data.parts import spelled_alike
+from assay.data.parts import with_uniform_facets
 from assay.data.snapshot import Snapshot
 from assay.data.store.questions import Revision, add_revision, revisions
-from assay.data.store.texts import setting
+from assay.data.store.tables import setting
 from assay.errors import AssayError, Conflict
 from assay.records import Erratum, Topic
 from assay.steps.benchmark.audit import faults
@@ -76,7 +76,7 @@ def needs_key(snapshot: Snapshot, topic: str) -> bool:
 def write(snapshot: Snapshot, by: str, topic: Topic, based_on: int, *, by_model: bool = False) -> str:
     """A new question if it has no id, else a revision. Returns its id."""
     topics, steps = wordings(snapshot), revisions(snapshot.db).get(topic.id, [])
-    [topic] = spelled_alike([_tidied(topic)], topics.values(), snapshot.targets)
+    [topic] = with_uniform_facets([_tidied(topic)], topics.values(), snapshot.targets)
     if not topic.references and topic.answerable is not False and needs_key(snapshot, topic.id):
         raise AssayError("Write at least one key, or mark the question as one that cannot be answered.")
     if topic.id and topic.id not in topics and not (steps and len(steps) == based_on):

@@ -5,12 +5,12 @@ from typing import Any
 
 from msgspec import to_builtins
 
-from assay.data.outdating import is_reworded, outdated_by
-from assay.data.parts import UNSET, facets_of, spelled_alike
+from assay.data.parts import NO_VALUE, facets_of, with_uniform_facets
 from assay.data.snapshot import Snapshot
 from assay.data.store.nuggets import nugget_history
 from assay.data.store.questions import Revision, revisions, runs_on, set_aside
-from assay.data.store.texts import ANSWERS, RANKINGS
+from assay.data.store.tables import ANSWERS, RANKINGS
+from assay.data.topic_revisions import is_reworded, outdated_by
 from assay.records import OUTDATED, Topic
 from assay.steps.benchmark.audit import faults
 from assay.steps.benchmark.balance import balance
@@ -152,11 +152,11 @@ def _key_of(topic: Topic) -> str:
 
 def _balance(snapshot: Snapshot, topics: Sequence[Topic]) -> list[Json]:
     """Of the approved questions, with what the waiting ones would add."""
-    published = spelled_alike(snapshot.published.values(), topics, snapshot.targets)
+    published = with_uniform_facets(snapshot.published.values(), topics, snapshot.targets)
     approved = {share.group: share for share in balance(published, snapshot.targets, every_facet=True)}
     rows, brief, known = [], facets_of(topics), {facet for facet, _ in approved}
     for share in balance(topics, snapshot.targets, every_facet=True):
-        unlisted = len(published) if share.facet not in known and share.value == UNSET else 0
+        unlisted = len(published) if share.facet not in known and share.value == NO_VALUE else 0
         counted = approved.get(share.group, share._replace(questions=unlisted, share=min(unlisted, 1)))
         is_folded = share.target is None and share.facet not in brief
         rows.append(

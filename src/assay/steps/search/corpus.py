@@ -11,7 +11,7 @@ from assay.data.formats.files import byte_lines, name_of
 from assay.data.formats.tabular import json_row
 from assay.data.formats.topics_and_passages import read_passage
 from assay.data.snapshot import Snapshot
-from assay.data.store.texts import PASSAGES, set_setting, setting
+from assay.data.store.tables import PASSAGES, set_setting, setting
 from assay.errors import AssayError, Place
 from assay.models.workers import mapped
 from assay.progress import log, progress

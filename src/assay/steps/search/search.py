@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 from assay.data.formats.trec import best_first
 from assay.data.snapshot import Snapshot
-from assay.data.store.changes import Deed, recording
-from assay.data.store.texts import PASSAGES, RANKINGS
+from assay.data.store.changes import Operation, recording
+from assay.data.store.tables import PASSAGES, RANKINGS
 from assay.data.versions import record_times
 from assay.errors import AssayError, check_runs
 from assay.models.workers import mapped
@@ -57,7 +57,9 @@ def search(
     rankings = [
         Ranking(run, topic, tuple(found), tuple(found.values())) for topic, found in hits.items() if found
     ]
-    with recording(snapshot.db, Deed("search", run, str(searched := Searched(run, len(rankings), copied)))):
+    with recording(
+        snapshot.db, Operation("search", run, str(searched := Searched(run, len(rankings), copied)))
+    ):
         if replaced := sum(held is not None for held, _ in RANKINGS.put(snapshot.db, rankings)):
             log.warning(f"Replaced {counted(replaced, 'ranking')} of {run}.")
         record_times(snapshot.db, [] if run in snapshot.answering_runs else [run])

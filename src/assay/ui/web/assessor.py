@@ -6,7 +6,7 @@ from fastapi import APIRouter, Depends, Request, Response
 from msgspec import Struct
 from msgspec.structs import astuple
 
-from assay.data.store.progress import Progress
+from assay.data.store.progress import QueueProgress
 from assay.records import Nugget, Topic
 from assay.ui.web.context import Anyone, Here, body
 
@@ -56,7 +56,7 @@ class Approval(Struct):
 
 @routes.get("/home")
 def home(request: Request, site: Here, who: Anyone) -> Any:
-    shown = ("id", "rubric", "post_editing", "left", *Progress._fields)
+    shown = ("id", "rubric", "post_editing", "left", *QueueProgress._fields)
     lead = site.waiting_lead(request)
     return {
         "name": who.name,

@@ -6,7 +6,7 @@ from sys import intern
 from typing import ClassVar
 
 from assay.data.texts import StudyTexts
-from assay.data.units.of_passages import NUGGET, PASSAGE, TITLE
+from assay.data.units.passages import NUGGET, PASSAGE, TITLE
 from assay.data.units.unit import Field, Unit
 from assay.records import ItemId, Sentence, digest_of
 from assay.wording import some
@@ -88,7 +88,7 @@ class CitationUnit(SentenceUnit):
                 for passage in sentence.citations[:depth]:
                     yield ItemId(topic, run, intern(str(at)), passage)
 
-    def kin(self, id: ItemId) -> str:
+    def error_group(self, id: ItemId) -> str:
         return id.passage
 
     def batch(self, id: ItemId) -> tuple[str, ...]:
@@ -114,7 +114,7 @@ class NuggetUnit(AnswerUnit):
         without = sorted(set(super().topics(study)) - study.nuggets.keys())
         return [f"no nuggets for {some(without, 3)}"] if without else []
 
-    def kin(self, id: ItemId) -> str:
+    def error_group(self, id: ItemId) -> str:
         return id.part
 
     def batch(self, id: ItemId) -> tuple[str, ...]:
@@ -140,7 +140,7 @@ class CriterionUnit(AnswerUnit):
     def topics(self, study: StudyTexts) -> list[str]:
         return [topic for topic in super().topics(study) if topic in study.criteria]
 
-    def kin(self, id: ItemId) -> str:
+    def error_group(self, id: ItemId) -> str:
         return id.part
 
     def batch(self, id: ItemId) -> tuple[str, ...]:

@@ -7,10 +7,10 @@ from msgspec.structs import replace
 
 from assay.data.formats.inputs import Entry, Record
 from assay.data.formats.topic_index import is_same_question
-from assay.data.outdating import is_reworded
 from assay.data.store.questions import replaced_topics, revisions, set_aside
-from assay.data.store.texts import ANSWERS
+from assay.data.store.tables import ANSWERS
 from assay.data.texts import StudyTexts
+from assay.data.topic_revisions import is_reworded
 from assay.progress import log
 from assay.records import Answer, Cell, Implied, ImportedLabel, Ranking, Topic, digest_of
 from assay.wording import some

@@ -15,7 +15,7 @@ from assay.data.formats.track_rules import rules_of
 from assay.data.snapshot import LabelSet, Snapshot
 from assay.data.store.calls import call_rows
 from assay.data.store.labels import remember_stored_keys
-from assay.data.store.texts import PASSAGES, RANKINGS
+from assay.data.store.tables import PASSAGES, RANKINGS
 from assay.errors import AssayError, check_runs
 from assay.progress import log
 from assay.records import LOG_SHARE, Answer, ItemId, Passage
@@ -123,7 +123,7 @@ def _qrels6(judged: LabelSet) -> Iterator[str]:
 
 def _battle_rows(snapshot: Snapshot, judged: LabelSet, runs: Sequence[str]) -> Iterator[dict[str, Any]]:
     """Each order in which two answers were shown is a battle."""
-    model = judged.source.name if judged.source and judged.is_models else ""
+    model = judged.source.name if judged.source and judged.is_by_model else ""
     outcomes = {key: judged.labels[key].label for key in judged.values} | judged.failures
     for key in sorted(outcomes):
         if key.run in runs or key.part in runs:

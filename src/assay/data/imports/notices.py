@@ -3,9 +3,9 @@
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from difflib import get_close_matches
 
-from assay.data.labelled_cuts import has_other_words
+from assay.data.imports.labelled_splits import has_other_words
 from assay.data.snapshot import Snapshot
-from assay.data.store.texts import ANSWERS, track_runs
+from assay.data.store.tables import ANSWERS, track_runs
 from assay.errors import Place
 from assay.progress import log
 from assay.records import Answer, Cell, CriterionList, Passage, Topic, digest_of
@@ -46,11 +46,11 @@ def _may_lose_labels(held: object, new: object) -> bool:
 
 
 def on_gaps(snapshot: Snapshot, answers: Collection[Answer], places: Mapping[Cell, Place]) -> None:
-    for run in dict.fromkeys(answer.run for answer in answers if answer.invented):
-        first, *_ = faulty = [answer for answer in answers if answer.run == run and answer.invented]
-        count = counted(sum(len(answer.invented) for answer in faulty), "citation")
+    for run in dict.fromkeys(answer.run for answer in answers if answer.invented_citations):
+        first, *_ = faulty = [answer for answer in answers if answer.run == run and answer.invented_citations]
+        count = counted(sum(len(answer.invented_citations) for answer in faulty), "citation")
         log.warning(
-            f"{run} has {count} to no source that its answer lists, such as {first.invented[0]} at "
+            f"{run} has {count} to no source that its answer lists, such as {first.invented_citations[0]} at "
             f"{places[run, first.topic]}. Such citations count as unsupported. "
             "If a source is missing from the file, add it: they are numbered from 1."
         )

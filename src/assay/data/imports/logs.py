@@ -21,13 +21,13 @@ from assay.data.formats.tables import AnswerRow, AnswerTable, records_of, topic_
 from assay.data.formats.topic_index import identity, question_key
 from assay.data.formats.topics_and_passages import read_keys
 from assay.data.formats.turns import Turn
-from assay.data.import_topics import with_expectations_of
+from assay.data.imports.topics import with_expectations_of
 from assay.data.store.database import Database
-from assay.data.store.texts import logged_requests
+from assay.data.store.tables import logged_requests
 from assay.data.traces import Traces
 from assay.errors import AssayError
 from assay.progress import log, progress
-from assay.records import LOG_SHARE, Request, Usage, digest_of, repeat_name
+from assay.records import LOG_SHARE, LoggedRequest, Usage, digest_of, repeat_name
 from assay.wording import counted
 
 # A log takes the topics of another log, or else of the test set, if at least this share of its requests is there.
@@ -46,7 +46,7 @@ class _Logged(NamedTuple):
     question: str  # the id of its topic if the log gives that, or else the question's key
 
 
-class Logs:
+class LogReader:
     """Reads tables of answers and traces for one import, and remembers the requests that the study holds."""
 
     def __init__(self, db: Database, known: Known, sample: float | None, *, replaces: bool) -> None:
@@ -97,7 +97,7 @@ class Logs:
             drawn = set(self._draw(logged))
             for at, row in enumerate(traces.rows()):
                 if at in drawn:
-                    request = Request(logged[at].request, row.text(["time"]))
+                    request = LoggedRequest(logged[at].request, row.text(["time"]))
                     yield from _entries(self._placed(_trace_row(row, run), request), known)
                 advance(1)
 
@@ -157,7 +157,7 @@ class Logs:
         tests = by_question(id for id, topic in topics.items() if id not in of_logs or not topic.from_answers)
         return tests if sum(asked[first] for first in tests) >= REPLAYED_TEST_SET * len(questions) else {}
 
-    def _placed(self, given: AnswerRow, request: Request) -> AnswerRow:
+    def _placed(self, given: AnswerRow, request: LoggedRequest) -> AnswerRow:
         """Return the row with its topic. A question that is asked again has the first one's key and checks."""
         row, topic, answer = given
         index, run = self._known.topics, answer.run
@@ -250,11 +250,13 @@ def _restore_requests(table: AnswerTable) -> None:
             share, first = others.pop(LOG_SHARE), topic.id.rpartition("~")[0]
             if not re.fullmatch(r"1(?:\.0*)?|0\.0*[1-9]\d*|[1-9](?:\.\d+)?e-\d+", share):
                 raise row.error(f"`{LOG_SHARE}` is {share!r:.20}. Write a share above 0 and up to 1.")
-            request = Request(others.pop("request_id", topic.id), others.pop("timestamp", ""), float(share))
+            request = LoggedRequest(
+                others.pop("request_id", topic.id), others.pop("timestamp", ""), float(share)
+            )
             table.rows[at] = AnswerRow(row, replace(topic, repeats=first), replace(answer, request=request))
 
 
-def _requests(table: AnswerTable) -> list[Request]:
+def _requests(table: AnswerTable) -> list[LoggedRequest]:
     """A row with no request's id is known by its content, so that adding a log again adds nothing."""
     time, named, seen = _column(table, TIMES), _column(table, _REQUEST_IDS), Counter[tuple[str, str]]()
     requests = []
@@ -262,5 +264,5 @@ def _requests(table: AnswerTable) -> list[Request]:
         when, own = others.pop(time, ""), others.pop(named, "")
         id = own or digest_of([when, topic.id, identity(topic), str(row.values.get("answer"))])
         seen[answer.run, id] += 1
-        requests.append(Request(repeat_name(id, seen[answer.run, id]), when))
+        requests.append(LoggedRequest(repeat_name(id, seen[answer.run, id]), when))
     return requests

@@ -2,12 +2,21 @@
 
 from collections.abc import Collection, Sequence
 
-from assay.data.outdating import nuggets_following
 from assay.data.snapshot import Snapshot
-from assay.data.store import texts
-from assay.data.store.changes import Change, Deed, changes, orphans, overlap, recording, swap_names, toggle
+from assay.data.store import tables
+from assay.data.store.changes import (
+    Change,
+    Operation,
+    changes,
+    orphans,
+    overlap,
+    recording,
+    swap_names,
+    toggle,
+)
 from assay.data.store.database import Database
 from assay.data.texts import StudyTexts
+from assay.data.topic_revisions import nuggets_following
 from assay.data.units import unit_of
 from assay.errors import AssayError, check_run_name, check_runs
 from assay.progress import log
@@ -38,14 +47,14 @@ def remove(study: StudyTexts, runs: Sequence[str], topics: Sequence[str]) -> str
         for cells in (study.stored_answers, study.rankings)
     )
     subject = [*(f"run {run}" for run in runs), *(f"topic {id}" for id in sorted(gone))]
-    with recording(study.db, Deed("remove", some(subject))) as deed:
-        for shelf in (texts.SYSTEMS, texts.VERSIONS):
+    with recording(study.db, Operation("remove", some(subject))) as operation:
+        for shelf in (tables.SYSTEMS, tables.VERSIONS):
             shelf.remove(study.db, ([run] for run in runs))
         counts = take_out(study.db, answers, rankings, gone)
-        deed.outcome = (
+        operation.outcome = (
             f"Removed {some(counted(n, kind) for kind, n in counts.items() if n) or 'an empty run'}."
         )
-    return f"{deed.outcome} Their labels are kept, and `assay undo` brings them back."
+    return f"{operation.outcome} Their labels are kept, and `assay undo` brings them back."
 
 
 def take_out(
@@ -57,8 +66,8 @@ def take_out(
     is_quiet: bool = False,
 ) -> dict[str, int]:
     """With them go the topics that came with answers, and now have none."""
-    texts.ANSWERS.remove(db, answers)
-    texts.RANKINGS.remove(db, rankings)
+    tables.ANSWERS.remove(db, answers)
+    tables.RANKINGS.remove(db, rankings)
     left = StudyTexts(db)
     bare = (
         {topic for _, topic in answers}
@@ -67,8 +76,8 @@ def take_out(
     )
     gone = {*topics, *(id for id in bare if left.published[id].from_answers)}
     if gone:
-        texts.TOPICS.remove(db, ([id] for id in gone))
-        texts.set_setting(db, "removed_topics", sorted(gone.union(texts.setting(db, "removed_topics", []))))
+        tables.TOPICS.remove(db, ([id] for id in gone))
+        tables.set_setting(db, "removed_topics", sorted(gone.union(tables.setting(db, "removed_topics", []))))
     if (staying := sorted(bare - gone)) and left.answers and not is_quiet:
         log.warning(f"No run answers {some(staying)} now. `assay remove STUDY --topic ID` drops a topic.")
     return {"topic": len(gone), "answer": len(answers), "ranking": len(rankings)}
@@ -83,15 +92,19 @@ def rename(snapshot: Snapshot, old: str, new: str) -> str:
     of_pairs = [rubric.name for rubric in snapshot.rubrics if unit_of(rubric).scored_by == "rating"]
     for pair in names:
         swap_names(snapshot.db, *pair, of_pairs)
-    deed = Deed("rename", f"{old} to {new}", f"{old} is now {new}.", names=names, pair_rubrics=of_pairs)
-    with recording(snapshot.db, deed):
-        return deed.outcome
+    operation = Operation(
+        "rename", f"{old} to {new}", f"{old} is now {new}.", names=names, pair_rubrics=of_pairs
+    )
+    with recording(snapshot.db, operation):
+        return operation.outcome
 
 
 def undo(db: Database, number: int | None) -> str:
     standing = [change for change in changes(db) if not change.is_undone]
     change = _chosen(standing, number, "undo")
-    if change.deed.action not in ("remove", "reword") and change.turn < max(other.turn for other in standing):
+    if change.operation.action not in ("remove", "reword") and change.turn < max(
+        other.turn for other in standing
+    ):
         raise AssayError(
             f"Later changes may rest on change {change.number}. Undo those first, or use `assay remove`."
         )
@@ -119,7 +132,7 @@ def _toggle(db: Database, change: Change, standing: list[Change]) -> None:
         raise AssayError(
             f"Since then, {_in_words(rival)} has touched the same runs or topics. Undo that first."
         )
-    with nuggets_following(db, change.deed.topic):
+    with nuggets_following(db, change.operation.topic):
         toggle(db, change)
     if runs := orphans(db):
         raise AssayError(
@@ -128,4 +141,4 @@ def _toggle(db: Database, change: Change, standing: list[Change]) -> None:
 
 
 def _in_words(change: Change) -> str:
-    return f"change {change.number} ({change.deed.action} {change.deed.subject})"
+    return f"change {change.number} ({change.operation.action} {change.operation.subject})"

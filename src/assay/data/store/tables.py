@@ -7,15 +7,15 @@ from typing import Any, Generic, TypeVar
 import msgspec
 
 from assay.data.store.database import Database
-from assay.records import Answer, Claim, ItemId, Passage, Ranking, RunOrigin, SetAside, Topic, Version
+from assay.records import Answer, ArchivedAnswers, Claim, ItemId, Passage, Ranking, RunOrigin, Topic, Version
 from assay.rubrics import Rubric
 
 ANSWERING = "answers"  # what systems under test are filed under, among the sources
 
-R = TypeVar("R", Topic, Passage, Answer, Ranking, Rubric, RunOrigin, Version, SetAside)
+R = TypeVar("R", Topic, Passage, Answer, Ranking, Rubric, RunOrigin, Version, ArchivedAnswers)
 
 
-class Shelf(Generic[R]):
+class RecordTable(Generic[R]):
     """A table that holds one record for each id."""
 
     def __init__(self, table: str, record: type[R], *ids: str) -> None:
@@ -63,14 +63,14 @@ class Shelf(Generic[R]):
         db.run_many(f"DELETE FROM {self.table} WHERE {self._where}", ids)
 
 
-TOPICS = Shelf("topics", Topic, "id")
-PASSAGES = Shelf("passages", Passage, "id")
-ANSWERS = Shelf("answers", Answer, "run", "topic")
-RANKINGS = Shelf("rankings", Ranking, "run", "topic")
-SYSTEMS = Shelf("systems", RunOrigin, "run")
-VERSIONS = Shelf("versions", Version, "run")
-SET_ASIDE_ANSWERS = Shelf("set_aside", SetAside, "question")
-RUBRICS = Shelf("rubrics", Rubric, "name")
+TOPICS = RecordTable("topics", Topic, "id")
+PASSAGES = RecordTable("passages", Passage, "id")
+ANSWERS = RecordTable("answers", Answer, "run", "topic")
+RANKINGS = RecordTable("rankings", Ranking, "run", "topic")
+SYSTEMS = RecordTable("systems", RunOrigin, "run")
+VERSIONS = RecordTable("versions", Version, "run")
+ARCHIVED_ANSWERS = RecordTable("set_aside", ArchivedAnswers, "question")
+RUBRICS = RecordTable("rubrics", Rubric, "name")
 
 
 def keyed_share(db: Database) -> float:

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Container, Iterator, Mapping
 
 from assay.data.texts import StudyTexts
-from assay.data.units.of_answers import AnswerUnit
+from assay.data.units.answers import AnswerUnit
 from assay.data.units.unit import Field, Hints, Unit
 from assay.records import ItemId, digest_of
 

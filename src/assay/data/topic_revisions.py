@@ -9,12 +9,12 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from assay.data.formats.topic_index import is_same_question
-from assay.data.store.changes import Deed, changes, recording
+from assay.data.store.changes import Operation, changes, recording
 from assay.data.store.database import Database
 from assay.data.store.labels import use_source
 from assay.data.store.nuggets import RUBRIC, add_version, nugget_history, repeat_version
 from assay.data.store.questions import runs_on
-from assay.data.store.texts import ANSWERS, RANKINGS, TOPICS
+from assay.data.store.tables import ANSWERS, RANKINGS, TOPICS
 from assay.records import OUTDATED, JudgeVersion, Topic, digest_of
 from assay.wording import all_of, counted
 
@@ -62,7 +62,7 @@ def revise(db: Database, old: Topic, new: Topic) -> int:
             TOPICS.put(db, [new])
             return 0
         outcome = f"Set aside {str(outdated) or 'nothing'}."
-        with recording(db, Deed("reword", f"topic {old.id}", outcome, topic=old.id)):
+        with recording(db, Operation("reword", f"topic {old.id}", outcome, topic=old.id)):
             TOPICS.put(db, [new])
             ANSWERS.remove(db, ((run, old.id) for run in outdated.answers))
             RANKINGS.remove(db, ((run, old.id) for run in outdated.rankings))

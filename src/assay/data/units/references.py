@@ -9,7 +9,10 @@ from assay.data.units.unit import Field, Unit
 from assay.records import ItemId
 from assay.text.parsing import segments
 
-OF_KEY, OF_ANSWER = "k", "a"  # an item's `part` is one of these, and then the position of its sentence
+FROM_REFERENCE, FROM_ANSWER = (
+    "k",
+    "a",
+)  # an item's `part` is one of these, and then the position of its sentence
 
 
 @lru_cache(maxsize=4096)
@@ -21,7 +24,7 @@ def _sentences_of(text: str) -> tuple[str, ...]:
 def _texts(study: StudyTexts, id: ItemId) -> tuple[str, str]:
     """Return the text that the item's sentence is from, and the text in which it is looked for."""
     key, answer = next(iter(study.topics[id.topic].references), ""), study.answers[id.run, id.topic].text
-    return (key, answer) if id.part.startswith(OF_KEY) else (answer, key)
+    return (key, answer) if id.part.startswith(FROM_REFERENCE) else (answer, key)
 
 
 def _sentence(study: StudyTexts, id: ItemId) -> str | None:
@@ -29,7 +32,7 @@ def _sentence(study: StudyTexts, id: ItemId) -> str | None:
     return sentences[position] if position < len(sentences) else None
 
 
-class KeyClaimUnit(Unit):
+class ReferenceClaimUnit(Unit):
     """Each sentence of the key with the answer, and each sentence of the answer with the key."""
 
     needs = ("sentence", "text")
@@ -41,7 +44,7 @@ class KeyClaimUnit(Unit):
     def _ids(self, study: StudyTexts, every: bool) -> Iterator[ItemId]:
         for run, topic in study.answers:
             if study.topics[topic].references and (run, topic) not in study.silent:
-                for side in (OF_KEY, OF_ANSWER):
+                for side in (FROM_REFERENCE, FROM_ANSWER):
                     count = len(_sentences_of(_texts(study, ItemId(topic, run, side))[0]))
                     yield from (ItemId(topic, run, intern(f"{side}{at}")) for at in range(count))
 

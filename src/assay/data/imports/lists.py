@@ -2,7 +2,7 @@
 
 from msgspec.structs import replace
 
-from assay.data import import_notes
+from assay.data.imports import notices
 from assay.data.store import criteria, labels, nuggets
 from assay.data.store.database import Database
 from assay.records import CriterionList, JudgeVersion, Nugget, NuggetList
@@ -37,7 +37,7 @@ def store_criteria(
     new = [listed for topic, listed in (implied | held | given).items() if listed != held.get(topic)]
     for listed in new:
         criteria.add_criteria(db, listed, labels.use_source(db, who))
-    import_notes.on_criteria(held, given, implied)
+    notices.on_criteria(held, given, implied)
     return len(new)
 
 

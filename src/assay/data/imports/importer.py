@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 from msgspec.structs import replace
 
-from assay.data import import_notes
+from assay.data.edits import take_out
 from assay.data.exported_files import record_added
 from assay.data.formats.answers import Known
 from assay.data.formats.columns import Named
@@ -21,16 +21,16 @@ from assay.data.formats.inputs import Entry, Kind, Reading, Record, read_input, 
 from assay.data.formats.memory import Inputs
 from assay.data.formats.published import domain_of, topics_file
 from assay.data.formats.topic_index import ROW_ID, TopicIndex
-from assay.data.import_labels import store_labels
-from assay.data.import_lists import store_criteria, store_nuggets
-from assay.data.import_logs import Logs
-from assay.data.import_revised import Revised
-from assay.data.import_topics import TopicMerger
-from assay.data.labelled_cuts import labelled_answers, labelled_passages
-from assay.data.parts import spelled_alike
-from assay.data.revising import take_out
+from assay.data.imports import notices
+from assay.data.imports.labelled_splits import labelled_answers, labelled_passages
+from assay.data.imports.labels import store_labels
+from assay.data.imports.lists import store_criteria, store_nuggets
+from assay.data.imports.logs import LogReader
+from assay.data.imports.revised import Revised
+from assay.data.imports.topics import TopicMerger
+from assay.data.parts import with_uniform_facets
 from assay.data.snapshot import IMPORTED, PEOPLE, RELEVANCE, Snapshot
-from assay.data.store import texts
+from assay.data.store import tables
 from assay.data.store.database import Database
 from assay.data.store.queues import change_queue, find_task, queues
 from assay.data.store.spool import Spool
@@ -80,7 +80,7 @@ class Added(Counter[str]):
         return " ".join(sentences) or "Nothing new to add."
 
 
-class Manner(NamedTuple):
+class ImportOptions(NamedTuple):
     """How the user wants the inputs taken. `Study.add` describes each."""
 
     by: str | None
@@ -95,8 +95,8 @@ class Manner(NamedTuple):
     replace_topics: bool
 
 
-class Intake:
-    def __init__(self, snapshot: Snapshot, inputs: Mapping[Kind, Inputs], manner: Manner) -> None:
+class Importer:
+    def __init__(self, snapshot: Snapshot, inputs: Mapping[Kind, Inputs], manner: ImportOptions) -> None:
         """Read and check the inputs against the study, which is left as it is."""
         if manner.model and (manner.post_edited or manner.by in (None, PEOPLE)):
             raise AssayError("--model needs the model's name in --by, and does not go with --post-edited.")
@@ -123,7 +123,7 @@ class Intake:
             self._read[Topic] = self._implied[Topic]
         self._take_carried_passages()
         self._take_facets_of_criteria()
-        alike = spelled_alike(self._read[Topic].values(), snapshot.published.values())
+        alike = with_uniform_facets(self._read[Topic].values(), snapshot.published.values())
         self._read[Topic] = {topic.id: topic for topic in alike}
         if manner.domain is not None:
             topics = snapshot.published | self._read[Topic]
@@ -134,8 +134,8 @@ class Intake:
                     f"this answers topic {answer.topic}, which the study does not have. "
                     "Fix the id, or add the topic with --topics."
                 )
-        self._answered = {*self._read[Answer], *texts.ANSWERS.all_ids(self._spool.db)}
-        self._ranked = {*self._read[Ranking], *texts.RANKINGS.all_ids(self._spool.db)}
+        self._answered = {*self._read[Answer], *tables.ANSWERS.all_ids(self._spool.db)}
+        self._ranked = {*self._read[Ranking], *tables.RANKINGS.all_ids(self._spool.db)}
         runs = {run for run, _ in self._answered | self._ranked}
         if len(runs) > MOST_RUNS:
             raise AssayError(
@@ -170,7 +170,7 @@ class Intake:
             lambda run, id: self._row_topics.get((run, id)),
             RELEVANCE[self._manner.relevance_scale or self._snapshot.relevance_scale],
         )
-        self._logs = Logs(self._snapshot.db, known, self._manner.sample, replaces=self._manner.replace)
+        self._logs = LogReader(self._snapshot.db, known, self._manner.sample, replaces=self._manner.replace)
         reading = Reading(known, Named(self._manner.columns), self._logs.table_entries, self._manner.run)
         for kind, given in inputs.items():
             if kind == "traces":
@@ -241,19 +241,19 @@ class Intake:
         added.topic_ids = list(self._read[Topic])
         new_topics = [topic for id, topic in self._read[Topic].items() if id not in self._snapshot.published]
         shelves = (
-            (texts.TOPICS, Topic),
-            (texts.PASSAGES, Passage),
-            (texts.RANKINGS, Ranking),
-            (texts.ANSWERS, Answer),
+            (tables.TOPICS, Topic),
+            (tables.PASSAGES, Passage),
+            (tables.RANKINGS, Ranking),
+            (tables.ANSWERS, Answer),
         )
         with db.transaction():
-            if answering and not self._track_runs and not texts.ANSWERS.count(db):
-                texts.set_setting(db, "began_as_table", True)
-            texts.set_track_runs(db, texts.track_runs(db) - answering | self._track_runs)
+            if answering and not self._track_runs and not tables.ANSWERS.count(db):
+                tables.set_setting(db, "began_as_table", True)
+            tables.set_track_runs(db, tables.track_runs(db) - answering | self._track_runs)
             outdated = self._outdated(Snapshot(db)) if self._manner.replace else None
             self._keep_labelled_cuts(db)
             runs = {run for run, _ in self._answered | self._ranked}
-            renewed = runs.difference(texts.stored_runs(db))
+            renewed = runs.difference(tables.stored_runs(db))
             if not self._manner.replace:
                 self._keep_usage(db)
             for shelf, kind in shelves:
@@ -262,11 +262,11 @@ class Intake:
                     stored = shelf.put(db, batch)
                     added[shelf.table] += len(stored)
                     replaced += [(held, new) for held, new in stored if held]
-                import_notes.on_replaced(shelf.table, replaced)
+                notices.on_replaced(shelf.table, replaced)
                 renewed.update(filter(None, starmap(_changed_run, replaced)))
             record_times(db, sorted(renewed))
             if outdated:
-                texts.SYSTEMS.remove(db, ([run] for run in answering))
+                tables.SYSTEMS.remove(db, ([run] for run in answering))
                 added.removed = take_out(db, *outdated)
             added["nugget lists"] = store_nuggets(
                 db, self._read[NuggetList], self._implied[NuggetList], self._who
@@ -283,12 +283,12 @@ class Intake:
                     change_queue(db, number, replace(queue, checker=self._who.name))
             record_added(db, self._files)
         snapshot = Snapshot(db)
-        import_notes.on_gaps(snapshot, answers.values(), self._places[Answer])
-        import_notes.on_topics(
+        notices.on_gaps(snapshot, answers.values(), self._places[Answer])
+        notices.on_topics(
             snapshot, self._read[Topic].values(), [*self._read[NuggetList], *self._read[CriterionList]]
         )
         if tabled := [ids for ids in answers if ids[0] not in self._logs.runs]:
-            import_notes.on_runs(snapshot, dict.fromkeys(tabled), new_topics, self._logs.held_runs)
+            notices.on_runs(snapshot, dict.fromkeys(tabled), new_topics, self._logs.held_runs)
         return added
 
     def _outdated(self, held: Snapshot) -> tuple[list[Cell], list[Cell]]:
@@ -315,7 +315,7 @@ class Intake:
                     del self._read[kind][ids]
                     continue
                 self._read[kind][ids] = record  # as it is held, with the text that it was read from
-                if texts.RANKINGS.get(db, *ids):
+                if tables.RANKINGS.get(db, *ids):
                     self._read[Ranking].pop(ids, None)
             if labelled:
                 log.warning(
@@ -324,7 +324,7 @@ class Intake:
                 )
 
     def _ranking(self, run: str, topic: str) -> Ranking | None:
-        return self._read[Ranking].get((run, topic)) or texts.RANKINGS.get(self._snapshot.db, run, topic)
+        return self._read[Ranking].get((run, topic)) or tables.RANKINGS.get(self._snapshot.db, run, topic)
 
     @cached_property
     def _row_topics(self) -> dict[tuple[str, str], str]:
@@ -334,26 +334,26 @@ class Intake:
 
     def _keep_usage(self, db: Database) -> None:
         """The same answer from a file with fewer columns takes nothing away."""
-        for ids, answer in self._read[Answer].items() if texts.ANSWERS.count(db) else ():
-            if (held := texts.ANSWERS.get(db, *ids)) and held.sentences == answer.sentences:
+        for ids, answer in self._read[Answer].items() if tables.ANSWERS.count(db) else ():
+            if (held := tables.ANSWERS.get(db, *ids)) and held.sentences == answer.sentences:
                 columns = {name: text for name, text in held.columns.items() if name != CALL_ERROR}
                 self._read[Answer][ids] = replace(
                     answer,
-                    usage=answer.usage.over(held.usage),
+                    usage=answer.usage.filled_from(held.usage),
                     columns=columns | answer.columns,
                     metadata=answer.metadata or held.metadata,
                     original=held.original if answer.original is None else answer.original,
                 )
 
     def _stored_answer(self, run: str, topic: str) -> Answer | None:
-        return None if self._manner.replace else texts.ANSWERS.get(self._snapshot.db, run, topic)
+        return None if self._manner.replace else tables.ANSWERS.get(self._snapshot.db, run, topic)
 
     def _passage(self, id: str) -> Passage | None:
         """Unlike the snapshot's, this keeps no passage in memory, as traces can name millions."""
         held = (
             self._read[Passage].get(id)
             or self._spool.passage(id)
-            or texts.PASSAGES.get(self._snapshot.db, id)
+            or tables.PASSAGES.get(self._snapshot.db, id)
         )
         return held if held and held.text.strip() else None
 

@@ -6,10 +6,10 @@ from collections.abc import Collection, Iterator, Mapping
 from msgspec.structs import replace
 
 from assay.data.formats.trec import TOP_GRADE
-from assay.data.labelled_cuts import is_same_but_for_markers
+from assay.data.imports.labelled_splits import is_same_but_for_markers
 from assay.data.snapshot import IMPORTED, PEOPLE, Snapshot
 from assay.data.store import labels
-from assay.data.store.texts import add_pairs
+from assay.data.store.tables import add_pairs
 from assay.data.units import unit_of
 from assay.errors import AssayError, Place
 from assay.progress import log

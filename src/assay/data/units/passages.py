@@ -37,7 +37,7 @@ class PassageNuggetUnit(PassageUnit):
         for id in dict.fromkeys([*listed, *super()._ids(study, every)]):
             yield from (ItemId(id.topic, "", part, id.passage) for part in study.vital_of(id.topic))
 
-    def kin(self, id: ItemId) -> str:
+    def error_group(self, id: ItemId) -> str:
         return id.part
 
     def batch(self, id: ItemId) -> tuple[str, ...]:
