@@ -21,7 +21,7 @@ with atheris.instrument_imports(include=["assay"]):
     from assay.errors import AssayError
     from assay.judges.chat import read_labels
     from assay.judges.local.values import compare_values
-    from assay.models.chat.messages import Reply
+    from assay.models.chat.messages import ChatReply
     from assay.rubrics import load_rubric
     from assay.text.citations import cited_sentences
     from assay.text.citations.sources import Source
@@ -58,7 +58,7 @@ def quantities(text):
 
 def replies(text):
     for rubric, count in (("hallucination", 1), ("support", 2)):
-        assert len(read_labels(load_rubric(rubric), count, Reply(text))) == count
+        assert len(read_labels(load_rubric(rubric), count, ChatReply(text))) == count
 
 
 def tables(text):

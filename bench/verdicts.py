@@ -12,7 +12,7 @@ import numpy as np
 from scipy.stats import spearmanr
 
 from assay import Study
-from assay.models.local.protocols import Request
+from assay.models.local.protocols import ClaimRequest
 from assay.records import digest_of
 from bench.measuring import scratch
 from fit.allowance import PROFILES, allowance, largest_biases
@@ -83,8 +83,8 @@ def as_one_question():
 
 
 def _original(texts):
-    if isinstance(texts, Request):
-        return Request(*map(_original, texts))
+    if isinstance(texts, ClaimRequest):
+        return ClaimRequest(*map(_original, texts))
     return tuple(map(_original, texts)) if isinstance(texts, tuple) else texts and COPY.sub("", texts)
 
 

@@ -8,7 +8,7 @@ from threading import Lock
 from unittest.mock import patch
 
 from assay.judges.local.profiles import Profile, profile_named
-from assay.models.local.protocols import Request, Verdict, Verifier
+from assay.models.local.protocols import ClaimRequest, ClaimVerdict, Verifier
 from assay.progress import progress
 from assay.records import digest_of
 from assay.settings import cache_folder
@@ -24,7 +24,7 @@ class Remembering:
         self._writing = Lock()  # the drafter's threads share the connection
         self._db.execute("CREATE TABLE IF NOT EXISTS verdicts (request TEXT PRIMARY KEY, verdicts BLOB)")
 
-    def verify(self, requests: Sequence[Request]) -> list[list[Verdict]]:
+    def verify(self, requests: Sequence[ClaimRequest]) -> list[list[ClaimVerdict]]:
         new = sorted({request for request in requests if self._stored(request) is None}, key=repr)
         with progress("Verifying", len(new)) as advance:
             for start in range(0, len(new), REQUESTS_AT_ONCE):
@@ -35,10 +35,10 @@ class Remembering:
                 advance(len(some))
         return [self._stored(request) for request in requests]
 
-    def _key(self, request: Request) -> str:
+    def _key(self, request: ClaimRequest) -> str:
         return digest_of([self.id, ascii(request).replace(" ", "·")])  # a digest would level white space
 
-    def _stored(self, request: Request) -> list[Verdict] | None:
+    def _stored(self, request: ClaimRequest) -> list[ClaimVerdict] | None:
         row = self._db.execute(
             "SELECT verdicts FROM verdicts WHERE request = ?", [self._key(request)]
         ).fetchone()

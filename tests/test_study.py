@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 from assay import AssayError, Study
-from assay.judges.jobs.lock import only_job
+from assay.judges.jobs.lock import job_lock
 from tests.studies import ANSWERS, NUGGETS, PASSAGES, answer, rows, small_study, value, write
 
 
@@ -192,7 +192,7 @@ def test_a_file_that_is_not_ours_is_refused_untouched(assay, small, spoil, words
 
 
 def test_one_job_at_a_time_while_others_read(assay, small, judge):
-    with only_job(small.path):
+    with job_lock(small.path):
         assert "another command" in assay("judge", "s.db", "support", status=2).err
         assert "2 topics" in assay("status", "s.db").out
 

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from assay.judges.local.claims import answer_request, passage_request, reference_claim, search_request
 from assay.judges.local.overlap import term_recall
-from assay.models.local.protocols import ABSENT, CONTRADICTED, DECLINES, FULL, NO_CLAIM, PARTIAL, Request
+from assay.models.local.protocols import ABSENT, CONTRADICTED, DECLINES, FULL, NO_CLAIM, PARTIAL, ClaimRequest
 from assay.steps.nuggets.facts import facts_in
 from assay.text.parsing import segments
 from assay.text.perturbations import CODE
@@ -40,7 +40,7 @@ _SWAPPABLE = re.compile(rf"(?P<code>{CODE})|(?P<figure>(?<![\w.,-])\d+(?:[.,]\d+
 
 
 class Example(NamedTuple):
-    about: Request  # with no claims
+    about: ClaimRequest  # with no claims
     claims: list[Claim]
     is_one_answer: bool = False  # its claims then read each other. Otherwise each is a group of its own
     assessor: str = ""  # where one person labelled all of a topic, whose leniency is then allowed for
@@ -128,14 +128,14 @@ def _of_people(public: Path, name: str) -> Iterator[Example]:
     if name == "infotabs":
         for row in read_rows(public / "infotabs.jsonl.gz"):
             claims = [Claim(claim["text"], tuple(claim["verdicts"])) for claim in row["claims"]]
-            yield Example(Request((row["text"],), ()), claims)
+            yield Example(ClaimRequest((row["text"],), ()), claims)
         return
     rubric, rows = name.partition("/")[0], rows_of(public / "gold", name)
     if rubric == "hallucination":
         yield from map(_with_spans, rows)
         return
     has_partial = any(row.get("gold") in (1, 4) for row in rows)
-    by_text: dict[tuple[Request, str], list[Claim]] = defaultdict(list)
+    by_text: dict[tuple[ClaimRequest, str], list[Claim]] = defaultdict(list)
     for row in rows:
         if rubric == "support":
             about, text = passage_request([row["passage"]], []), row["sentence"]

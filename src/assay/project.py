@@ -16,7 +16,7 @@ from assay.data.snapshot import Snapshot
 from assay.data.store.database import Database
 from assay.data.store.tables import set_setting, setting
 from assay.errors import AssayError, check_run_name
-from assay.judges.jobs.lock import only_job
+from assay.judges.jobs.lock import job_lock
 from assay.progress import log
 from assay.report.evaluation import Evaluation
 from assay.report.gate import Gate
@@ -170,7 +170,7 @@ class Project:
         added = study.add(**ended | exact | self.inputs | dict(overrides))
         if added.has_changes:
             log.info(added)
-        with closing(Database(study.path)) as db, only_job(study.path), db.transaction():
+        with closing(Database(study.path)) as db, job_lock(study.path), db.transaction():
             set_setting(db, "project_keys", sorted(_UNSET.keys() & self.inputs.keys()))
             if is_followed:
                 follow_question_files(db, before, added.topic_ids)

@@ -26,10 +26,12 @@ from assay.data.store.queues import Focus, samples
 from assay.data.store.tables import set_setting
 from assay.errors import AssayError
 from assay.judges import GivenJudge, find_judge
+from assay.judges.cascade import chat_judge_of
+from assay.judges.chat import ChatJudge
 from assay.judges.jobs.batch_files import read_batch, write_batch
 from assay.judges.jobs.dry_run import Forecast, forecast
-from assay.judges.jobs.in_study import Tally
-from assay.judges.jobs.lock import only_job
+from assay.judges.jobs.lock import job_lock
+from assay.judges.jobs.study_job import Tally
 from assay.judges.protocol import Judge
 from assay.models.workers import cluster
 from assay.progress import log
@@ -73,7 +75,7 @@ from assay.scoring.scores import score_study
 from assay.settings import GivenSettings, Settings, load_settings
 from assay.steps import confirm, evaluate, learn, pairs
 from assay.steps.answer import find_system
-from assay.steps.answer.answering import Answered, Asking, answer_study
+from assay.steps.answer.job import Answered, AnswerOptions, answer_study
 from assay.steps.assess.desk import Desk
 from assay.steps.assess.queues import marked_queues
 from assay.steps.benchmark.selection import Criteria, select
@@ -625,14 +627,14 @@ class Study:
             12
         """
         chosen = find_judge(judge, loaded := load_settings(**settings))
-        if not chosen.chat or chosen.chat is not chosen:
+        if not isinstance(chosen, ChatJudge):
             raise AssayError("Batch files are for a chat judge. Give --judge openai:MODEL.")
         with self._judging(chosen, loaded, all_citations, criterion) as db:
             applied = evaluate.adopted(snapshot := Snapshot(db), listed(rubrics), chosen)
             for rubric in applied:
                 pairs.prepare(snapshot, rubric, loaded.opponents)
             pairs.keep(snapshot)
-            return write_batch(snapshot, applied, chosen.chat, Path(path))
+            return write_batch(snapshot, applied, chosen, Path(path))
 
     def read_batch(self, paths: Paths, **settings: Unpack[GivenSettings]) -> list[Tally]:
         """Store the results of a batch, under the judge that its requests were written for.
@@ -673,7 +675,7 @@ class Study:
             >>> learned.judge, learned.labels, learned.stored
             ('local+learned', 1, False)
         """
-        with self._open() as db, only_job(self.path):
+        with self._open() as db, job_lock(self.path):
             [applied] = evaluate.adopted(snapshot := Snapshot(db), [rubric])
             return Learned(learn.learn(snapshot, applied, by))
 
@@ -811,7 +813,7 @@ class Study:
         chosen = find_system(system, loaded)
         with self._working(loaded) as db:
             limits = loaded.prompts, max_tokens, max_open_tokens, ranking, top
-            asking = Asking(*limits, attribute, repeats, again, keep, details or {}, version_of or "")
+            asking = AnswerOptions(*limits, attribute, repeats, again, keep, details or {}, version_of or "")
             snapshot = Snapshot(db)
             run = run or (releases.next_version(snapshot, version_of) if version_of else chosen.name)
             answered = answer_study(snapshot, chosen, run, asking)
@@ -1217,7 +1219,9 @@ class Study:
         chosen = [find_judge(given, loaded) for given in listed(judges) or [None]]
         with self._reading() as snapshot, cluster(loaded.ray):
             trials, unwritten = run_controls(snapshot, chosen, listed(rubrics), count, seed)
-        return Controls(trials, unwritten, next((judge.chat.name for judge in chosen if judge.chat), None))
+        return Controls(
+            trials, unwritten, next((chat.name for chat in map(chat_judge_of, chosen) if chat), None)
+        )
 
     def plan(
         self,
@@ -1492,7 +1496,7 @@ class Study:
     def _judging(
         self, judge: Judge, settings: Settings, all_citations: bool, criterion: str | None
     ) -> Iterator[Database]:
-        if settings.examples and not judge.chat:
+        if settings.examples and not chat_judge_of(judge):
             log.warning(
                 f"Only a chat judge takes examples, and {judge.name} is none. `assay learn` fits any judge."
             )
@@ -1502,7 +1506,7 @@ class Study:
 
     @contextmanager
     def _working(self, settings: Settings) -> Iterator[Database]:
-        with self._open() as db, only_job(self.path), cluster(settings.ray):
+        with self._open() as db, job_lock(self.path), cluster(settings.ray):
             yield db
 
     @contextmanager
@@ -1517,7 +1521,7 @@ class Study:
 
     @contextmanager
     def _revising(self) -> Iterator[Snapshot]:
-        with self._open() as db, only_job(self.path), db.transaction():
+        with self._open() as db, job_lock(self.path), db.transaction():
             yield Snapshot(db)
 
     @contextmanager

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from assay.judges.chat import ChatJudge, read_labels
 from assay.models.chat.client import ChatClient
-from assay.models.chat.messages import Reply
+from assay.models.chat.messages import ChatReply
 from assay.models.chat.replies import json_in
 from assay.records import Failure
 from assay.rubrics import built_in
@@ -173,7 +173,7 @@ def test_a_prompt_describes_its_schema_and_holds_no_verdict_to_copy(rubric):
             for name in names
             for text in (request.instructions, json.dumps(request.schema))
         )
-        assert isinstance(read_labels(rubric, 1, Reply(request.instructions))[0], Failure)
+        assert isinstance(read_labels(rubric, 1, ChatReply(request.instructions))[0], Failure)
 
 
 PIECES = [
@@ -197,7 +197,7 @@ PIECES = [
 
 @given(st.lists(st.sampled_from(PIECES)).map("".join), st.text())
 def test_any_reply_is_read_or_refused_and_thinking_never_counts(noise, reason):
-    (outcome,) = read_labels(built_in()["support"], 1, Reply(noise))
+    (outcome,) = read_labels(built_in()["support"], 1, ChatReply(noise))
     assert isinstance(outcome, Failure) or '"label"' in noise
     label = {"reason": reason, "label": 0}
     assert json_in(f"<think>{noise}\n</think>{json.dumps(label)}") == label

@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 
 import assay
 from assay import AssayError, Failure, Label, Rubric
-from assay.judges.returned import label_from
+from assay.judges.return_values import label_from
 from assay.rubrics import built_in
 from tests.studies import value, write
 

@@ -12,7 +12,7 @@ import pytest
 from assay import Rubric
 from assay.judges import find_judge
 from assay.judges.fingerprint import _source_of, settings_of_code
-from assay.judges.jobs.in_study import version_of
+from assay.judges.jobs.study_job import version_of
 from assay.judges.local import LocalJudge
 from assay.records import digest_of
 from assay.rubrics import built_in

@@ -11,7 +11,7 @@ from hypothesis import given
 import assay
 from assay.judges.chat import read_labels
 from assay.models.chat.logprobs import digit_probabilities
-from assay.models.chat.messages import Reply
+from assay.models.chat.messages import ChatReply
 from assay.rubrics import built_in
 from rigs.chat_server import error, faithful, says
 from tests.judges.test_batch_files import bodies, run_batch
@@ -131,7 +131,7 @@ def test_logprobs_of_any_shape_cost_no_label(whole, part):
     odd = logprobs(content)
     odd["content"][-2] |= {"top_logprobs": [{"token": "2", "logprob": part}]}
     for value in (whole, {"content": whole}, odd):
-        reply = Reply(content, digits=digit_probabilities(value, content))
+        reply = ChatReply(content, digits=digit_probabilities(value, content))
         (label,) = read_labels(built_in()["relevance"], 1, reply)
         assert (label.value, label.probabilities in (None, (0, 0, 1, 0))) == (2, True)
 

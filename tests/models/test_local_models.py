@@ -13,11 +13,11 @@ from hypothesis import strategies as st
 
 from assay.errors import AssayError
 from assay.models.local import hub, sessions
-from assay.models.local.hub import LANGUAGE, MULTILINGUAL_RERANKER, RERANKER, VECTORS
-from assay.models.local.likelihood import surprises
+from assay.models.local.embeddings import embed
+from assay.models.local.hub import EMBEDDER, LANGUAGE_MODEL, MULTILINGUAL_RERANKER, RERANKER
+from assay.models.local.likelihood import negative_log_likelihoods
 from assay.models.local.reranker import relevance
 from assay.models.local.runtime import framed, open_session, run, token_ids, windows
-from assay.models.local.vectors import embed
 
 FILLER = "The committee met on Tuesday and adjourned without a vote. "
 PAIRS = [
@@ -68,15 +68,17 @@ def test_graph_matches_transformers(exact):
 def test_the_language_model_matches_transformers():
     torch, transformers = pytest.importorskip("torch"), pytest.importorskip("transformers")
     sentences = ["The committee met on Tuesday.", "It adjourned without a vote."]
-    ids = torch.tensor([[50256, *token_ids(LANGUAGE, " ".join(sentences))]])
-    reference = transformers.AutoModelForCausalLM.from_pretrained(LANGUAGE.name, revision=LANGUAGE.revision)
+    ids = torch.tensor([[50256, *token_ids(LANGUAGE_MODEL, " ".join(sentences))]])
+    reference = transformers.AutoModelForCausalLM.from_pretrained(
+        LANGUAGE_MODEL.name, revision=LANGUAGE_MODEL.revision
+    )
     with torch.no_grad():
         expected = torch.nn.functional.cross_entropy(
             reference(ids).logits[0, :-1], ids[0, 1:], reduction="none"
         )
-    found, long = surprises([sentences, sentences * 40])
+    found, long = negative_log_likelihoods([sentences, sentences * 40])
     assert [len(sentence) for sentence in found] == [
-        len(token_ids(LANGUAGE, s)) for s in (sentences[0], " " + sentences[1])
+        len(token_ids(LANGUAGE_MODEL, s)) for s in (sentences[0], " " + sentences[1])
     ]
     assert np.abs(np.concatenate(found) - expected.numpy()).mean() < 0.2
     assert [len(sentence) for sentence in long[2:]] == [len(sentence) for sentence in found] * 39
@@ -96,10 +98,10 @@ def test_8_bits_stay_close_to_32(exact):
 
 def test_the_vectors_match_transformers():
     torch, transformers = pytest.importorskip("torch"), pytest.importorskip("transformers")
-    reference = transformers.AutoModel.from_pretrained(VECTORS.name, revision=VECTORS.revision)
+    reference = transformers.AutoModel.from_pretrained(EMBEDDER.name, revision=EMBEDDER.revision)
     for text, _ in PAIRS[:4]:
         with torch.no_grad():
-            tokens = reference(torch.tensor([framed(VECTORS, token_ids(VECTORS, text))[0]]))[0][0]
+            tokens = reference(torch.tensor([framed(EMBEDDER, token_ids(EMBEDDER, text))[0]]))[0][0]
         assert embed([text])[0] @ torch.nn.functional.normalize(tokens.mean(0), dim=0).numpy() > 0.98
 
 
@@ -165,7 +167,8 @@ def python(code, **variables):
 
 
 def test_offline_with_no_model_says_what_to_do(tmp_path):
-    code = "import logging; logging.basicConfig(level=20); from assay.models.local.vectors import embed; embed(['a'])"
+    code = "import logging; logging.basicConfig(level=20); "
+    code += "from assay.models.local.embeddings import embed; embed(['a'])"
     done = python(code, HF_HUB_CACHE=str(tmp_path), HF_HUB_OFFLINE="1")
     assert "is not downloaded. HF_HUB_OFFLINE" in done.stderr
     assert "Downloading" not in done.stderr

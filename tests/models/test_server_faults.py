@@ -15,10 +15,10 @@ from assay.models.chat.client import ChatClient
 from assay.models.chat.cut_prompts import cut_prompt
 from assay.models.chat.dispatcher import MOST_THROTTLED_IN_A_ROW, throttled_pause
 from assay.models.chat.http_errors import Refusal
-from assay.models.chat.messages import Request
+from assay.models.chat.messages import ChatRequest
 from assay.models.chat.replies import token_counts
-from assay.models.chat.retries import second_try
-from assay.models.local.hub import LANGUAGE, MULTILINGUAL_RERANKER
+from assay.models.chat.retries import plan_retry
+from assay.models.local.hub import LANGUAGE_MODEL, MULTILINGUAL_RERANKER
 from assay.models.local.runtime import token_ids
 from assay.records import Failure
 from assay.settings import Settings
@@ -53,7 +53,7 @@ def failed(found):
     ],
 )  # fmt: skip
 def test_thinking_is_counted_once_wherever_it_is_reported(usage, counts):
-    assert token_counts({"usage": usage}, Request("", "Why?", 10)) == counts
+    assert token_counts({"usage": usage}, ChatRequest("", "Why?", 10)) == counts
 
 
 @pytest.mark.parametrize("thinking", [(250, 300), (900, 1500)], ids=["within the limit", "beyond it"])
@@ -202,7 +202,7 @@ JSON = st.recursive(
 
 @given(st.sampled_from([200, 400, 429, 500]), JSON)
 def test_a_body_of_any_shape_gives_a_text_or_a_failure(status, body):
-    client, request = ChatClient("m", Settings()), Request("", "Why?", 10)
+    client, request = ChatClient("m", Settings()), ChatRequest("", "Why?", 10)
     reply = client.read(request, client.parameters.body(request), body, Refusal.of(status, body, {}))
     assert reply.failure or (status == 200 and reply.content)
 
@@ -284,7 +284,7 @@ def texts_in(path):
         return list(islice(lines, 60))
 
 
-@pytest.mark.parametrize("model", [LANGUAGE, MULTILINGUAL_RERANKER], ids=["gpt-2", "xlm-r"])
+@pytest.mark.parametrize("model", [LANGUAGE_MODEL, MULTILINGUAL_RERANKER], ids=["gpt-2", "xlm-r"])
 def test_every_prompt_that_ollama_cuts_is_noticed_and_no_other(shared, server, model):
     """Real texts and tokenizers. The hard ones are only just too long for the context."""
     files = [
@@ -325,7 +325,7 @@ def test_every_prompt_that_ollama_cuts_is_noticed_and_no_other(shared, server, m
     ids=["russian", "hindi", "thai", "chinese", "korean", "rules"],
 )
 def test_a_thrifty_tokenizer_is_not_taken_for_a_cut(sentence):
-    request = Request("", sentence * 400, 10)
+    request = ChatRequest("", sentence * 400, 10)
     tokens = len(token_ids(MULTILINGUAL_RERANKER, request.data))
     assert cut_prompt(request, tokens) is None
 
@@ -381,9 +381,9 @@ def test_a_403_that_a_router_passes_on_is_never_blamed_on_the_key(server):
 
 def test_a_reply_grows_from_the_limit_that_it_had_while_others_grow_too():
     client = ChatClient("m", Settings())
-    sent = client.parameters.sized(Request("", "Why?", 500))
+    sent = client.parameters.sized(ChatRequest("", "Why?", 500))
     client.parameters.growth = 64
-    again = second_try(client, sent, Failure("truncated", "Cut."), can_split=False)
+    again = plan_retry(client, sent, Failure("truncated", "Cut."), can_split=False)
     assert client.parameters.reply_limit(again.applied_to(sent)) == 2000
 
 

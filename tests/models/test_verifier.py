@@ -7,7 +7,7 @@ import pytest
 
 from assay.models.local import verifier
 from assay.models.local.hub import BASE_VERIFIER, LARGE_VERIFIER
-from assay.models.local.protocols import ABSENT, DECLINES, FULL, NO_CLAIM, Request
+from assay.models.local.protocols import ABSENT, DECLINES, FULL, NO_CLAIM, ClaimRequest
 from assay.models.local.verifier import DebertaVerifier
 from fit.sets import OURS, read_rows
 
@@ -92,13 +92,13 @@ def test_each_sentence_of_an_answer_gets_its_own_verdict():
         "Its captain is a poet.",
         "The pages do not give the fare.",
     )
-    [verdicts] = verify(Request((TEXT,), claims, question="When does it leave, and what is the fare?"))
+    [verdicts] = verify(ClaimRequest((TEXT,), claims, question="When does it leave, and what is the fare?"))
     assert [np.argmax(verdict.probabilities) for verdict in verdicts] == [NO_CLAIM, FULL, ABSENT, DECLINES]
 
 
 def test_claims_on_one_text_share_a_pass_and_do_not_change_each_other_at_all(passes):
     answers = [("It takes 40 cars.",), ("It takes 70 cars.", "It is slow. " * 30), ("Noon.",)]
-    requests = [Request((TEXT,), claims, question="How many cars does it take?") for claims in answers]
+    requests = [ClaimRequest((TEXT,), claims, question="How many cars does it take?") for claims in answers]
     together = verify(*requests)
     assert len(passes) == 1
     assert together == [verify(request)[0] for request in requests]
@@ -110,16 +110,16 @@ def test_a_long_text_is_read_to_its_end_at_linear_cost(passes, monkeypatch):
     costs = []
     for days in (30, 120):
         filler, passes[:] = "".join(map(FILLER.format, range(days))), []
-        [[found]], cost = verify(Request((filler + TEXT,), ("The ferry takes 40 cars.",))), sum(passes)
+        [[found]], cost = verify(ClaimRequest((filler + TEXT,), ("The ferry takes 40 cars.",))), sum(passes)
         assert found.probabilities[FULL] > 0.5 and max(passes) < 180
         costs.append(cost)
     assert costs[1] < 4.2 * costs[0]
-    assert verify(Request((filler,), ("The ferry takes 40 cars.",)))[0][0].probabilities[FULL] < 0.5
+    assert verify(ClaimRequest((filler,), ("The ferry takes 40 cars.",)))[0][0].probabilities[FULL] < 0.5
 
 
 def test_a_long_claim_is_as_good_as_its_worst_part(monkeypatch):
     monkeypatch.setattr(verifier, "LONGEST_CLAIM", 7)
     monkeypatch.setattr(verifier, "LONGEST_GROUP", 20)
     true = "The ferry leaves at noon. " * 5
-    found = verify(Request((TEXT,), (true,)), Request((TEXT,), (true + "Its captain is a poet.",)))
-    assert [verdict.faulty > 0.5 for [verdict] in found] == [False, True]
+    found = verify(ClaimRequest((TEXT,), (true,)), ClaimRequest((TEXT,), (true + "Its captain is a poet.",)))
+    assert [verdict.p_unsupported > 0.5 for [verdict] in found] == [False, True]

@@ -8,7 +8,7 @@ import pytest
 
 from assay import Study
 from assay.errors import Stopped
-from assay.models.local.hub import LANGUAGE
+from assay.models.local.hub import LANGUAGE_MODEL
 from assay.models.local.runtime import token_ids
 from assay.ui.demo import demo_benchmark, demo_study, demo_table
 from rigs.chat_server import says
@@ -36,7 +36,7 @@ def plausible(asked):
         reply = {"verdicts": [{"id": int(number), "reason": REASON, "label": 1} for number in listed]}
     else:
         reply = {"reason": REASON, "label": len(data["passage"]) % 4 if "passage" in data else 1}
-    prompt, written = (len(token_ids(LANGUAGE, text)) for text in (asked.prompt, json.dumps(reply)))
+    prompt, written = (len(token_ids(LANGUAGE_MODEL, text)) for text in (asked.prompt, json.dumps(reply)))
     return says(reply, usage={"prompt_tokens": prompt, "completion_tokens": written})
 
 

@@ -16,25 +16,21 @@ class Cascade(Judge):
     is_general = True
 
     def __init__(self, local: Judge, chat: ChatJudge, share: float) -> None:
-        self._local, self._chat = local, chat
+        self._local, self.chat = local, chat
         self._share = share  # of the distinct items, sent to the server
 
     @property
     def name(self) -> str:
-        return f"{self._local.name}+{self._chat.name}"
-
-    @property
-    def chat(self) -> ChatJudge:
-        return self._chat
+        return f"{self._local.name}+{self.chat.name}"
 
     def settings(self, rubric: Rubric) -> dict[str, Any]:
-        chat = self._chat.settings(rubric)
+        chat = self.chat.settings(rubric)
         # Only the chat judge's own record says which of them the server refused.
-        chat = chat | {"parameters": f"those of {self._chat.name} {digest_of(chat)}"}
+        chat = chat | {"parameters": f"those of {self.chat.name} {digest_of(chat)}"}
         return {"local": self._local.settings(rubric), "chat": chat, "share": self._share}
 
-    def deputy_for(self, rubric: Rubric) -> Judge:
-        return self._chat if needs_chat_judge(rubric.name) else self
+    def judge_for(self, rubric: Rubric) -> Judge:
+        return self.chat if needs_chat_judge(rubric.name) else self
 
     def check_criterion(self, rubric: Rubric, criterion: str) -> None:
         self._local.check_criterion(rubric, criterion)
@@ -48,4 +44,10 @@ class Cascade(Judge):
 
         unsure = set(sorted(local, key=confidence)[: round(self._share * len(local))])
         yield {digest: local[digest] for digest in wanted if digest not in unsure}
-        yield from ask(self._chat, unsure.intersection(wanted))
+        yield from ask(self.chat, unsure.intersection(wanted))
+
+
+def chat_judge_of(judge: Judge) -> ChatJudge | None:
+    """Return the judge itself if it is a chat judge, the second stage of a cascade, or else None."""
+    stage = judge.chat if isinstance(judge, Cascade) else judge
+    return stage if isinstance(stage, ChatJudge) else None

@@ -12,10 +12,10 @@ from assay.judges.lists import Texts, lists, split
 from assay.judges.protocol import Batch, Judge
 from assay.models.chat.client import ChatClient
 from assay.models.chat.dispatcher import Dispatcher
-from assay.models.chat.messages import MOST_ATTEMPTS, Reply, Request
+from assay.models.chat.messages import MOST_ATTEMPTS, ChatReply, ChatRequest
 from assay.models.chat.prompts import as_data, object_schema, prompt_text
 from assay.models.chat.replies import json_in, unreadable
-from assay.models.chat.retries import second_try
+from assay.models.chat.retries import plan_retry
 from assay.records import Failure, Fields, Label, well_formed
 from assay.rubrics import Rubric
 
@@ -41,10 +41,6 @@ class ChatJudge(Judge):
     def name(self) -> str:
         return f"openai:{self.client.model}"
 
-    @property
-    def chat(self) -> "ChatJudge":
-        return self
-
     def settings(self, rubric: Rubric) -> dict[str, Any]:
         settings = self.client.identity | {
             "prompts": [self._instructions(rubric)],
@@ -62,7 +58,7 @@ class ChatJudge(Judge):
         for digests, request, reply in dispatcher:
             outcomes = read_labels(rubric, len(digests), reply)
             first, can_split = outcomes[0], len(digests) > 1
-            again = isinstance(first, Failure) and second_try(
+            again = isinstance(first, Failure) and plan_retry(
                 self.client, request, first, can_split=can_split
             )
             if again:
@@ -74,11 +70,11 @@ class ChatJudge(Judge):
                     dispatcher.submit(part, again.applied_to(smaller))
             yield Batch({} if again else dict(zip(digests, outcomes, strict=True)), reply.call)
 
-    def requests(self, rubric: Rubric, texts: Texts) -> Iterator[tuple[list[str], Request]]:
+    def requests(self, rubric: Rubric, texts: Texts) -> Iterator[tuple[list[str], ChatRequest]]:
         for digests in lists(rubric, texts, self.batch_size(rubric), self.varying_field(rubric)):
             yield digests, self.request(rubric, [texts[digest] for digest in digests])
 
-    def request(self, rubric: Rubric, items: Sequence[Fields]) -> Request:
+    def request(self, rubric: Rubric, items: Sequence[Fields]) -> ChatRequest:
         """Several items must differ in `rubric.varies` alone. The text that they share comes first."""
         names = sorted(
             rubric.all_fields, key=lambda name: not (name == "history" and name in rubric.optional)
@@ -107,7 +103,7 @@ class ChatJudge(Judge):
                 verdicts={"type": "array", "items": object_schema(id={"type": "integer"}, **form)}
             )
         room = SPARE_TOKENS + TOKENS_A_LABEL * len(items) * (6 if rubric.marks else 1)
-        return Request(
+        return ChatRequest(
             self._instructions(rubric), as_data(data), room, schema, wants_logprobs=_has_digit_labels(rubric)
         )
 
@@ -137,7 +133,7 @@ def rubric_prompt(rubric: Rubric, folder: str | None) -> str:
     )
 
 
-def read_labels(rubric: Rubric, count: int, reply: Reply) -> list[Label | Failure]:
+def read_labels(rubric: Rubric, count: int, reply: ChatReply) -> list[Label | Failure]:
     """An outcome for each of `count` items. One fault in a list casts doubt on all of it."""
     if reply.failure:
         return [reply.failure] * count
@@ -158,7 +154,7 @@ def _has_digit_labels(rubric: Rubric) -> bool:
     return all(0 <= value <= 9 for value in rubric.values)
 
 
-def _digits_at_labels(reply: Reply, count: int) -> list[dict[int, float]]:
+def _digits_at_labels(reply: ChatReply, count: int) -> list[dict[int, float]]:
     """Return for each item the probabilities of the digits where its label stands, or none if that is in doubt.
 
     The reply is parsed again with each label replaced by its position, so the same rules pick the same labels.

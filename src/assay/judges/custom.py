@@ -9,7 +9,7 @@ from typing import Any
 from assay.errors import AssayError
 from assay.judges.fingerprint import settings_of_code
 from assay.judges.protocol import Judge
-from assay.judges.returned import failure_from
+from assay.judges.return_values import failure_from
 from assay.models.functions import load_python
 from assay.progress import printing_aside
 from assay.records import Fields

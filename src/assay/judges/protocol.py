@@ -2,18 +2,15 @@
 
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from functools import partial
-from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
+from typing import Any, NamedTuple, Protocol
 
 from assay.errors import AssayError
 from assay.judges.fingerprint import own_changes_ignored, settings_of_code
 from assay.judges.lists import Texts, lists
-from assay.judges.returned import failure_from, label_from
+from assay.judges.return_values import failure_from, label_from
 from assay.models.workers import mapped
 from assay.records import Call, Failure, Fields, Label
 from assay.rubrics import Rubric
-
-if TYPE_CHECKING:
-    from assay.judges.chat import ChatJudge
 
 Outcomes = Mapping[str, Label | Failure]  # by digest
 
@@ -70,12 +67,7 @@ class Judge(Protocol):
 
     # The rest is for judges that run a job in their own way.
 
-    @property
-    def chat(self) -> "ChatJudge | None":
-        """The part of it that asks a chat server."""
-        return None
-
-    def deputy_for(self, rubric: Rubric) -> "Judge":
+    def judge_for(self, rubric: Rubric) -> "Judge":
         """Who applies the rubric in an evaluation by this judge."""
         return self
 

@@ -10,7 +10,7 @@ from assay.wording import some
 _PROXY_VARIABLES = ("HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY", "NO_PROXY")
 
 
-def connection_fault(error: BaseException | str) -> str:
+def describe_connection_error(error: BaseException | str) -> str:
     """Return whole sentences on the error. They name proxy variables, but never quote a value with a password."""
     cause = str(error).strip().partition("\n")[0].rstrip(".") or type(error).__name__
     proxies = sorted(name for name, value in os.environ.items() if value and name.upper() in _PROXY_VARIABLES)

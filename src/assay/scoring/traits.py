@@ -50,11 +50,11 @@ def wording(rubric: Rubric, items: Iterable[Fields], places: Places) -> tuple[Tr
 
 def meaning(rubric: Rubric, items: Sequence[Fields]) -> list[Trait]:
     """For a rubric with no judge: the judged text's vector and words, and how near it is to the other fields."""
-    from assay.models.local.hub import MULTILINGUAL_VECTORS, VECTORS
+    from assay.models.local.embeddings import TEXTS_AT_ONCE, embed
+    from assay.models.local.hub import EMBEDDER, MULTILINGUAL_EMBEDDER
     from assay.models.local.language import ENGLISH, language_of_item
-    from assay.models.local.vectors import TEXTS_AT_ONCE, embed
 
-    model = VECTORS if all(language_of_item(item) == ENGLISH for item in items) else MULTILINGUAL_VECTORS
+    model = EMBEDDER if all(language_of_item(item) == ENGLISH for item in items) else MULTILINGUAL_EMBEDDER
     texts = [_sides(rubric, item) for item in items]
     numbers = {text: at for at, text in enumerate(dict.fromkeys(text for both in texts for text in both))}
     distinct, parts = list(numbers), []

@@ -10,7 +10,7 @@ from assay.data.store import labels
 from assay.data.store.database import Database
 from assay.data.store.queues import checks
 from assay.errors import AssayError
-from assay.judges.jobs.in_study import judge_study
+from assay.judges.jobs.study_job import judge_study
 from assay.judges.local.judge import LOCAL_JUDGES
 from assay.judges.protocol import Judge
 from assay.progress import log

@@ -8,16 +8,16 @@ from typing import NamedTuple
 
 from assay.data.snapshot import Snapshot
 from assay.errors import AssayError, Stopped
-from assay.judges.jobs.dry_run import Forecast, forecast_afresh
-from assay.judges.jobs.examples import give_examples
-from assay.judges.jobs.without_study import label_items
+from assay.judges.cascade import chat_judge_of
+from assay.judges.jobs.dry_run import Forecast, forecast_all_items
+from assay.judges.jobs.examples import load_examples
+from assay.judges.jobs.loop import label_items
 from assay.judges.protocol import Judge
 from assay.models.chat.client import ChatClient
 from assay.models.chat.dispatcher import Dispatcher
-from assay.models.chat.messages import Request
+from assay.models.chat.messages import ChatRequest
 from assay.models.chat.prompts import as_data, object_schema, prompt_text
 from assay.models.chat.replies import json_in, unreadable
-from assay.models.chat.retries import second_try
 from assay.progress import log, progress
 from assay.records import Failure, Item, Label, is_blank, well_formed
 from assay.rubrics import Rubric
@@ -77,7 +77,7 @@ def run_controls(
             )
         for rubric in samples:
             judge.settings(rubric)  # it refuses a rubric here, before anything is spent
-    clients, failures = [judge.chat.client for judge in judges if judge.chat], list[Failure]()
+    clients, failures = [chat.client for chat in map(chat_judge_of, judges) if chat], list[Failure]()
     for client in clients:
         client.spending = clients[0].spending  # a cap is for the whole command
     if clients:
@@ -155,15 +155,15 @@ def _paraphrases(client: ChatClient, texts: list[str]) -> tuple[dict[str, str], 
         object_schema(text={"type": "string"}),
     )
     prompt += '\nReply with one JSON object alone, which has "text".'
-    requests = ((text, Request(prompt, as_data({"text": text}), 200 + len(text), schema)) for text in texts)
+    requests = (
+        (text, ChatRequest(prompt, as_data({"text": text}), 200 + len(text), schema)) for text in texts
+    )
     dispatcher, written = Dispatcher(client, requests), dict[str, str | Failure]()
     with progress("Paraphrasing", len(texts)) as advance:
         try:
             for text, request, reply in dispatcher:
                 written[text] = new = reply.failure or _paraphrase_in(reply.content)
-                if isinstance(new, Failure) and (again := second_try(client, request, new, can_split=False)):
-                    dispatcher.submit(text, again.applied_to(request))
-                else:
+                if not (isinstance(new, Failure) and dispatcher.retry(text, request, new)):
                     advance(1)
         except Stopped as stop:
             written = dict.fromkeys(texts, Failure("stopped", str(stop))) | written
@@ -183,8 +183,8 @@ def _paraphrase_in(content: str) -> str | Failure:
 
 def _trial(snapshot: Snapshot, judge: Judge, rubric: Rubric, controls: list[Control]) -> Trial:
     """Judge the unchanged items, and then the copies. An error counts only in an item that the judge passed."""
-    if judge.chat:
-        give_examples(snapshot, rubric, judge.chat)
+    if chat := chat_judge_of(judge):
+        load_examples(snapshot, rubric, chat)
     best, field = rubric.values[0 if rubric.lower_is_better else -1], FIELDS[rubric.name][0]
     items = {control.item.key: control.item.fields for control in controls}
     log.info(f"{judge.name}, {rubric.name}: judging {counted(len(items), 'item')}, and their changed copies.")
@@ -196,7 +196,7 @@ def _trial(snapshot: Snapshot, judge: Judge, rubric: Rubric, controls: list[Cont
     passes = {
         key: one.value == best for key, one in zip(items, outcomes, strict=True) if isinstance(one, Label)
     }
-    whole = forecast_afresh(snapshot, rubric, judge)
+    whole = forecast_all_items(snapshot, rubric, judge)
     seconds = elapsed / len(others) * whole.items if others and len(passes) == len(items) else None
     asked = {
         at: c

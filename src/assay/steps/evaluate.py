@@ -11,8 +11,9 @@ from assay.data.store.tables import set_setting
 from assay.data.texts import MAX_NUGGETS
 from assay.data.units import unit_of
 from assay.errors import AssayError
+from assay.judges.cascade import chat_judge_of
 from assay.judges.jobs.dry_run import Forecast, forecast
-from assay.judges.jobs.in_study import Tally, judge_study, ledger_of, version_of
+from assay.judges.jobs.study_job import Tally, judge_study, ledger_of, version_of
 from assay.judges.local.judge import local_rubrics, needs_chat_judge
 from assay.judges.protocol import Judge
 from assay.progress import log
@@ -35,13 +36,13 @@ def evaluate(db: Database, judge: Judge, also: Sequence[GivenRubric], opponents:
     if judge.is_general or relevance in rubrics:
         # Nuggets are drafted from relevant passages, and other rubrics need nuggets.
         if relevance in rubrics:
-            tallies = judge_rubrics(db, [relevance], judge.deputy_for(relevance), opponents, as_own=True)
+            tallies = judge_rubrics(db, [relevance], judge.judge_for(relevance), opponents, as_own=True)
         snapshot = Snapshot(db)
         undrafted = len(_draft(snapshot, snapshot.label_set(relevance), judge, is_asked_for=False).failed)
         snapshot.clear_cache()
         rubrics += _due_after_drafting(Snapshot(db), judge)
     for deputy, its_rubrics in groupby(
-        (rubric for rubric in rubrics if rubric != relevance), judge.deputy_for
+        (rubric for rubric in rubrics if rubric != relevance), judge.judge_for
     ):
         tallies += judge_rubrics(db, its_rubrics, deputy, opponents, as_own=True)
     snapshot = Snapshot(db)
@@ -64,17 +65,17 @@ def dry_run(db: Database, judge: Judge, also: Sequence[GivenRubric], opponents: 
     if judge.is_general or relevance in rubrics:
         labels = snapshot.label_set(relevance)
         if relevance in rubrics:
-            steps.append(forecast(snapshot, relevance, judge.deputy_for(relevance)))
-            labels = _assumed_relevance(snapshot, judge.deputy_for(relevance))
+            steps.append(forecast(snapshot, relevance, judge.judge_for(relevance)))
+            labels = _assumed_relevance(snapshot, judge.judge_for(relevance))
         drafting, guessed = dry_run_drafting(snapshot, labels, judge)
         steps.append(drafting)
         snapshot = Snapshot(db)
         rubrics += _due_after_drafting(snapshot, judge)
     stand_ins = {digest_of(nugget.text) for topic in guessed for nugget in snapshot.nuggets_of(topic)}
     for rubric in dict.fromkeys(rubrics):
-        if rubric != relevance and not stands_in_for(snapshot, rubric, judge.deputy_for(rubric).name):
+        if rubric != relevance and not stands_in_for(snapshot, rubric, judge.judge_for(rubric).name):
             pairs.prepare(snapshot, rubric, opponents)
-            step = forecast(snapshot, rubric, judge.deputy_for(rubric))
+            step = forecast(snapshot, rubric, judge.judge_for(rubric))
             has_rounds = bool(unit_of(rubric).rounds(opponents))
             is_guessed = has_rounds or any(key.part in stand_ins for key in snapshot.items(rubric))
             steps.append(step._replace(is_estimate=step.is_estimate or is_guessed))
@@ -107,7 +108,7 @@ def _own_judges(snapshot: Snapshot, rubrics: Iterable[Rubric]) -> set[str]:
 def _due(snapshot: Snapshot, judge: Judge, also: Sequence[GivenRubric]) -> Sequence[GivenRubric]:
     """The default rubrics, those that the judge has applied before, and those asked for."""
     applied = [
-        rubric for rubric in snapshot.rubrics if judge.deputy_for(rubric).name in snapshot.names(rubric)
+        rubric for rubric in snapshot.rubrics if judge.judge_for(rubric).name in snapshot.names(rubric)
     ]
     further = sorted(
         (r for r in built_in().values() if r.measures and r.default is not True),
@@ -119,7 +120,7 @@ def _due(snapshot: Snapshot, judge: Judge, also: Sequence[GivenRubric]) -> Seque
             *(
                 rubric
                 for rubric in snapshot.default_rubrics
-                if _can_apply(snapshot, judge.deputy_for(rubric), rubric)
+                if _can_apply(snapshot, judge.judge_for(rubric), rubric)
             ),
             *applied,
             *asked,
@@ -222,7 +223,7 @@ def adopted(
     with snapshot.db.transaction():
         for rubric in rubrics:
             check_measures(snapshot, rubric)
-            its_judge = judge.deputy_for(rubric) if judge and has_deputies else judge
+            its_judge = judge.judge_for(rubric) if judge and has_deputies else judge
             if its_judge and not stands_in_for(snapshot, rubric, its_judge.name):
                 its_judge.settings(rubric)
                 its_judge.check_criterion(rubric, snapshot.criterion)
@@ -232,7 +233,7 @@ def adopted(
 
 def nuggetize(db: Database, judge: Judge, *, by: str | None, extend: bool, most: int | None) -> Drafted:
     if most is not None:
-        if not (judge.chat and 1 <= most <= MAX_NUGGETS):
+        if not (chat_judge_of(judge) and 1 <= most <= MAX_NUGGETS):
             raise AssayError(
                 f"--most takes a number from 1 to {MAX_NUGGETS}, and needs --judge openai:MODEL."
             )
@@ -242,8 +243,8 @@ def nuggetize(db: Database, judge: Judge, *, by: str | None, extend: bool, most:
     snapshot.check_name(by, [rubric])
     labels = snapshot.label_set(rubric, by).labels
     if by is None and any(key not in labels for key in snapshot.items(rubric).judgeable()):
-        judge_rubrics(db, [rubric], judge.deputy_for(rubric), opponents=0)
-        snapshot, by = Snapshot(db), judge.deputy_for(rubric).name
+        judge_rubrics(db, [rubric], judge.judge_for(rubric), opponents=0)
+        snapshot, by = Snapshot(db), judge.judge_for(rubric).name
     return _draft(snapshot, snapshot.label_set(rubric, by), judge, extend=extend, is_asked_for=True)
 
 

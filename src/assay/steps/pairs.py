@@ -49,7 +49,7 @@ class _Hints(NamedTuple):
 
 
 def _clashing(topic: str, claims: list[Claim]) -> Iterator[tuple[str, Claim, Claim]]:
-    from assay.models.local.vectors import embed
+    from assay.models.local.embeddings import embed
 
     for start in range(0, len(claims), MOST_STATEMENTS):
         some = claims[start : start + MOST_STATEMENTS]

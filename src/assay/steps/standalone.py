@@ -16,7 +16,7 @@ from assay.data.formats.topic_index import TopicIndex
 from assay.errors import AssayError
 from assay.judges import GivenJudge, find_judge
 from assay.judges.chat import rubric_prompt
-from assay.judges.jobs.without_study import label_items
+from assay.judges.jobs.loop import label_items
 from assay.models.chat.prompts import prompt_text
 from assay.models.workers import cluster
 from assay.progress import log

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from assay import AssayError, label
-from assay.models.local.hub import RERANKER, VECTORS
+from assay.models.local.hub import EMBEDDER, RERANKER
 from assay.models.local.transformers_classifier import Classifier
 from assay.models.pretrained import Pretrained
 from tests.studies import SMALL_CLASSIFIER, small_study
@@ -84,7 +84,7 @@ def test_eval_leaves_the_other_rubrics_to_the_local_judge():
     with pytest.raises(AssayError, match="checks claims"):
         study.judge("relevance", JUDGE)
     with pytest.raises(AssayError, match="no classifier"):
-        study.judge("support", f"hf:{VECTORS.name}")
+        study.judge("support", f"hf:{EMBEDDER.name}")
 
 
 def test_a_template_makes_one_text_of_the_two():

@@ -9,8 +9,8 @@ from msgspec import Struct
 from assay.data.store.database import Database
 from assay.data.store.labels import remember_stored_keys, settings_of
 from assay.data.store.tables import as_json
-from assay.models.chat.messages import Request
-from assay.models.chat.parameters import LIMITS, OUR_PARTS
+from assay.models.chat.messages import ChatRequest
+from assay.models.chat.parameters import LIMIT_PARAMETERS, OPTIONAL_PARTS
 from assay.records import Call, JudgeVersion, as_asked, as_used, digest_of
 from assay.text.redaction import redacted, redacted_settings, without_seen_keys
 
@@ -26,7 +26,7 @@ class Spent(NamedTuple):
 class Batched(Struct, frozen=True):
     source: JudgeVersion
     digests: list[str]  # of its items, in the order of their ids
-    request: Request
+    request: ChatRequest
     body: dict[str, Any]
 
 
@@ -63,7 +63,7 @@ def add_refusals(db: Database, settings: dict[str, Any], parts: Iterable[str]) -
 
 def refusals(db: Database, settings: dict[str, Any]) -> list[str]:
     """The parts of a request under these settings that their server has refused for their model, in any job."""
-    parts = {*as_asked(settings)["parameters"], *OUR_PARTS}
+    parts = {*as_asked(settings)["parameters"], *OPTIONAL_PARTS}
     return [part for part in parts if cached_result(db, _refusal_key(settings, part))]
 
 
@@ -82,7 +82,7 @@ def longest_reply(db: Database, name: str) -> int:
 
 def largest_overrun(db: Database, source: int | None) -> int:
     """Return the most tokens by which a reply to this source has run past the limit that was sent."""
-    limit = ", ".join(f"json_extract(parameters, '$.{name}')" for name in LIMITS)
+    limit = ", ".join(f"json_extract(parameters, '$.{name}')" for name in LIMIT_PARAMETERS)
     return db.value(f"SELECT max(reply_tokens - coalesce({limit})) FROM calls WHERE source = ?", source) or 0
 
 

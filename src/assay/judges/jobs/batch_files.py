@@ -15,12 +15,12 @@ from assay.data.store import calls
 from assay.data.store.database import Database
 from assay.data.store.labels import failures_from
 from assay.judges.chat import ChatJudge, read_labels
-from assay.judges.jobs.in_study import Ledger, Tally, ledger_of
+from assay.judges.jobs.study_job import Ledger, Tally, ledger_of
 from assay.judges.protocol import Batch
 from assay.models.chat.client import ChatClient
 from assay.models.chat.connection import parsed
 from assay.models.chat.http_errors import Refusal
-from assay.models.chat.messages import WORTH_RESENDING, Reply, Request
+from assay.models.chat.messages import WORTH_RESENDING, ChatReply, ChatRequest
 from assay.models.chat.parameters import on_route
 from assay.progress import log
 from assay.records import Failure, JudgeVersion, as_asked, digest_of
@@ -106,7 +106,7 @@ def _with_results(paths: list[Path]) -> list[Path]:
 
 def _pending(
     snapshot: Snapshot, rubric: Rubric, judge: ChatJudge, ledger: Ledger
-) -> Iterator[tuple[list[str], Request]]:
+) -> Iterator[tuple[list[str], ChatRequest]]:
     """An item that has failed is asked about alone. A list whose reply was cut short first gets more room."""
     failures = list(failures_from(snapshot.db, [ledger.source_id] if ledger.source_id else []))
     tries = Counter(digest for _, digest, _ in failures)
@@ -136,7 +136,7 @@ def _client_of(db: Database, source: JudgeVersion, settings: Settings) -> ChatCl
     return client
 
 
-def _reply(db: Database, row: Row, batched: calls.Batched, client: ChatClient) -> Reply:
+def _reply(db: Database, row: Row, batched: calls.Batched, client: ChatClient) -> ChatReply:
     result = parsed(json_line(dict(row.written)))
     response = result.get("response") if isinstance(result.get("response"), dict) else {}
     body, status = result.get("error") or response.get("body"), response.get("status_code")
@@ -144,12 +144,12 @@ def _reply(db: Database, row: Row, batched: calls.Batched, client: ChatClient) -
         status = 500
     refusal = Refusal.of(status, body, {})
     if refusal and refusal.is_wrong_key:
-        return Reply(failure=Failure("rejected", "The server refused the key."))
+        return ChatReply(failure=Failure("rejected", "The server refused the key."))
     is_rejected = refusal and refusal.failure.cause == "rejected"
     if refusal and is_rejected and (part := client.parameters.refused_part(refusal, batched.body)):
         calls.add_refusals(db, batched.source.settings, [part])
         remedy = f"Write the batch again: it will do without `{part}`."
-        return Reply(failure=Failure("parameter", f"{refusal.failure.message} {remedy}"))
+        return ChatReply(failure=Failure("parameter", f"{refusal.failure.message} {remedy}"))
     reply = client.read(batched.request, batched.body, body, refusal)
     if reply.failure and reply.failure.cause == "truncated" and client.parameters.can_grow(batched.request):
         message = "The reply reached its limit of tokens. Write the batch again: it will give more room."

@@ -4,10 +4,11 @@ from collections.abc import Collection, Iterator, Sequence
 from typing import NamedTuple
 
 from assay.data.snapshot import Snapshot
+from assay.judges.cascade import chat_judge_of
 from assay.judges.chat import LIKELY_TOKENS_A_LABEL
-from assay.judges.jobs.in_study import ledger_of
+from assay.judges.jobs.study_job import ledger_of
 from assay.judges.protocol import Judge, Outcomes
-from assay.models.chat.messages import Request
+from assay.models.chat.messages import ChatRequest
 from assay.records import Fields, Label
 from assay.rubrics import Rubric
 from assay.settings import Settings
@@ -28,7 +29,9 @@ class Forecast(NamedTuple):
     prompt: str = ""  # the first, in full
     is_estimate: bool = False  # its items or calls depend on what a model has yet to say
 
-    def with_requests(self, asked: Sequence[Request], reply_tokens: int, settings: Settings) -> "Forecast":
+    def with_requests(
+        self, asked: Sequence[ChatRequest], reply_tokens: int, settings: Settings
+    ) -> "Forecast":
         """Return it with the count, tokens and cost of these requests."""
         if not asked:
             return self
@@ -59,7 +62,7 @@ def forecast(snapshot: Snapshot, rubric: Rubric, judge: Judge) -> Forecast:
     def ask(stage: Judge, only: Collection[str] | None) -> Iterator[Outcomes]:
         """What a stage has yet to judge gets a stand-in, so the items that it will doubt may be anywhere."""
         of_stage = ledger if stage is judge else ledger_of(snapshot, rubric, stage)
-        if stage is judge.chat:
+        if stage is chat_judge_of(judge):
             for_server.update(of_stage.pending(only))
         yield {**of_stage.stored(only), **dict.fromkeys(of_stage.pending(only), Label(rubric.values[0]))}
 
@@ -67,14 +70,14 @@ def forecast(snapshot: Snapshot, rubric: Rubric, judge: Judge) -> Forecast:
     return _with_calls(rubric, judge, items, for_server)
 
 
-def forecast_afresh(snapshot: Snapshot, rubric: Rubric, judge: Judge) -> Forecast:
+def forecast_all_items(snapshot: Snapshot, rubric: Rubric, judge: Judge) -> Forecast:
     """Return what judging each distinct item would take, whatever labels the study has."""
     items, for_server = snapshot.items(rubric), dict[str, Fields]()
     keys = {items.digests[key]: key for key in items.judgeable()}
 
     def ask(stage: Judge, only: Collection[str] | None) -> Iterator[Outcomes]:
         digests = [digest for digest in keys if only is None or digest in only]
-        if stage is judge.chat:
+        if stage is chat_judge_of(judge):
             for_server.update({digest: items[keys[digest]].fields for digest in digests})
         yield dict.fromkeys(digests, Label(rubric.values[0]))
 
@@ -82,9 +85,10 @@ def forecast_afresh(snapshot: Snapshot, rubric: Rubric, judge: Judge) -> Forecas
 
 
 def _with_calls(rubric: Rubric, judge: Judge, items: int, for_server: dict[str, Fields]) -> Forecast:
-    if not (judge.chat and for_server):
+    chat = chat_judge_of(judge)
+    if not (chat and for_server):
         return Forecast(rubric.name, items)
-    asked = [request for _, request in judge.chat.requests(rubric, for_server)]
-    return Forecast(rubric.name, items, is_estimate=judge is not judge.chat).with_requests(
-        asked, LIKELY_TOKENS_A_LABEL * len(for_server), judge.chat.client.settings
+    asked = [request for _, request in chat.requests(rubric, for_server)]
+    return Forecast(rubric.name, items, is_estimate=judge is not chat_judge_of(judge)).with_requests(
+        asked, LIKELY_TOKENS_A_LABEL * len(for_server), chat.client.settings
     )

@@ -13,7 +13,7 @@ from assay.rubrics import Rubric
 Example = dict[str, Any]  # an item's `digest` and `fields`, and people's `label` and `note`
 
 
-def give_examples(snapshot: Snapshot, rubric: Rubric, judge: ChatJudge) -> None:
+def load_examples(snapshot: Snapshot, rubric: Rubric, judge: ChatJudge) -> None:
     """Other examples would have every item paid for again, so those chosen stay until people change their labels."""
     if not (count := judge.client.settings.examples) or rubric.name in judge.examples:
         return

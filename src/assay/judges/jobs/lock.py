@@ -12,7 +12,7 @@ from assay.records import digest_of
 
 
 @contextmanager
-def only_job(study: Path) -> Iterator[None]:
+def job_lock(study: Path) -> Iterator[None]:
     # The system frees the lock when its process dies, so a kill leaves none behind.
     lock = FileLock(Path(gettempdir(), f"assay-{digest_of(str(study.resolve()))}.lock"), mode=0o666)
     try:

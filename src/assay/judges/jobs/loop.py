@@ -1,14 +1,15 @@
 """The one loop: every judge, in a study or not, is run over its items here."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator, Sequence
 
 from msgspec.structs import replace
 
+from assay.errors import Stopped
 from assay.judges.lists import Texts
 from assay.judges.protocol import Batch, Judge, Outcomes
 from assay.models.workers import Device, is_on_ray, on_device
-from assay.progress import progress
-from assay.records import Failure, Label
+from assay.progress import log, progress
+from assay.records import Failure, Fields, Label
 from assay.rubrics import Rubric
 from assay.text.redaction import key_remover, redacted
 
@@ -36,3 +37,31 @@ def _without_keys(outcomes: Outcomes) -> Outcomes:
 def _device_of(judge: Judge, rubric: Rubric) -> Device:
     """A judge whose labels are on record as the processor's must get no GPU. Any other may want one."""
     return "cpu" if judge.settings(rubric).get("device") == "cpu" else "gpu"
+
+
+def label_items(judge: Judge, rubric: Rubric, items: Sequence[Fields]) -> Iterator[Label | Failure | None]:
+    """Outcomes in the items' order, each as soon as it is known. None is for an item with no text."""
+    digests = [rubric.digest(fields) for fields in items]
+    outcomes: dict[str, Label | Failure | None] = {}
+    for digest, fields in zip(digests, items, strict=True):
+        if rubric.is_empty(fields):
+            outcomes[digest] = rubric.label_on_empty
+        elif None in fields.values():
+            outcomes[digest] = None
+    texts = {digest: fields for digest, fields in zip(digests, items, strict=True) if digest not in outcomes}
+
+    def ask(stage: Judge, only: Collection[str] | None) -> Iterator[Outcomes]:
+        asked = {digest: fields for digest, fields in texts.items() if only is None or digest in only}
+        return (batch.outcomes for batch in judge_texts(stage, rubric, asked))
+
+    arriving = judge.route(rubric, texts, ask)
+    for digest in digests:
+        try:
+            while digest not in outcomes:
+                outcomes.update(next(arriving))
+        except Stopped as stop:  # what was paid for is still printed
+            log.warning(stop)
+            outcomes = dict.fromkeys(texts, Failure("stopped", str(stop))) | outcomes
+        yield outcomes[digest]
+    for _ in arriving:  # so that the job ends, and its progress bar with it
+        pass

@@ -12,7 +12,7 @@ from assay.judges.local.calibration import LEAST_PROBABILITY, Features
 from assay.judges.local.overlap import closest_sentences, log_weight, missing_weight, term_recall
 from assay.judges.local.profiles import Profile
 from assay.judges.local.values.figures import figures_lacking, respelled, workings
-from assay.models.local.protocols import ABSENT, CONTRADICTED, FULL, PARTIAL, Request, Verdict
+from assay.models.local.protocols import ABSENT, CONTRADICTED, FULL, PARTIAL, ClaimRequest, ClaimVerdict
 from assay.records import Fields, Label
 from assay.text.parsing import as_prose, parse, segments
 from assay.wording import at_fault
@@ -25,21 +25,23 @@ LEAST_DOUBT = 0.01
 
 class Checked(NamedTuple):
     claim: str  # as the verifier read it
-    verdict: Verdict
+    verdict: ClaimVerdict
     signals: Features
 
 
-def answer_request(question: str, answer: str, claim: str) -> Request:
-    return Request((answer,), (claim,), lead=f"Question: {question} Answer:")
+def answer_request(question: str, answer: str, claim: str) -> ClaimRequest:
+    return ClaimRequest((answer,), (claim,), prefix=f"Question: {question} Answer:")
 
 
-def passage_request(passages: Sequence[str], claims: Sequence[str], question: str | None = None) -> Request:
-    return Request(tuple(map(spelled_out, passages)), tuple(claims), question=question)
+def passage_request(
+    passages: Sequence[str], claims: Sequence[str], question: str | None = None
+) -> ClaimRequest:
+    return ClaimRequest(tuple(map(spelled_out, passages)), tuple(claims), question=question)
 
 
-def search_request(question: str, sentences: Sequence[str]) -> Request:
+def search_request(question: str, sentences: Sequence[str]) -> ClaimRequest:
     """Ask which of these sentences answer the question. FULL then means vital, and PARTIAL good to have."""
-    return Request((question,), tuple(sentences), lead="Which sentences answer this question?")
+    return ClaimRequest((question,), tuple(sentences), prefix="Which sentences answer this question?")
 
 
 def reference_claim(key: str) -> str:
@@ -63,33 +65,33 @@ def titled(item: Fields) -> str:
     return f"# {title}\n\n{item['passage']}" if title and title not in item["passage"] else item["passage"]
 
 
-def with_figures(profile: Profile, request: Request) -> Request:
+def with_figures(profile: Profile, request: ClaimRequest) -> ClaimRequest:
     """The verifier cannot calculate. So write the claims' figures as the texts do, and add the sums that give them."""
     if not profile.is_english:
         return request
     claims = tuple(respelled(claim, request.texts) for claim in request.claims)
-    worked = "" if request.lead else workings(claims, request.texts, request.question or "")
+    worked = "" if request.prefix else workings(claims, request.texts, request.question or "")
     return request._replace(claims=claims, texts=(*request.texts, worked) if worked else request.texts)
 
 
-def are_entailed(profile: Profile, requests: Sequence[Request], threshold: float = 0.5) -> list[bool]:
+def are_entailed(profile: Profile, requests: Sequence[ClaimRequest], threshold: float = 0.5) -> list[bool]:
     """Return, for requests that have one claim each, whether the verifier alone finds it fully made."""
     verdicts = profile.verifier.verify([with_figures(profile, request) for request in requests])
     return [verdict.probabilities[FULL] >= threshold for [verdict] in verdicts]
 
 
-def check_claims(profile: Profile, requests: Sequence[Request]) -> list[Checked]:
+def check_claims(profile: Profile, requests: Sequence[ClaimRequest]) -> list[Checked]:
     """Verify requests that have one claim each."""
     requests = [with_figures(profile, request) for request in requests]
     checked = []
     for request, [verdict] in zip(requests, profile.verifier.verify(requests), strict=True):
-        [claim], texts = request.claims, (request.lead, *request.texts)
+        [claim], texts = request.claims, (request.prefix, *request.texts)
         closest = closest_sentences(claim, request.texts[0])
-        doubt = math.log1p(verdict.faulty / LEAST_DOUBT)
+        doubt = math.log1p(verdict.p_unsupported / LEAST_DOUBT)
         has_same_words = term_recall(claim, closest[:1]) >= SAME_WORDS
         has_no_others = has_same_words and term_recall(closest[0], [claim]) >= SAME_WORDS
         signals = verdict_signals(verdict) | {
-            "overlap.sentences": term_recall(claim, [request.lead, *closest[:2]]),
+            "overlap.sentences": term_recall(claim, [request.prefix, *closest[:2]]),
             "overlap.lacking": log_weight(missing_weight(claim, texts)),
             # Where one sentence has all of the claim's words, or only asks, even a slight doubt has a cause.
             "doubt_of_same_words": doubt * has_same_words,
@@ -106,7 +108,7 @@ def _has_other_figure(claim: str, texts: Sequence[str], closest: str) -> bool:
     return bool(figures_lacking(claim, texts) and figures_lacking(closest, [claim]))
 
 
-def verdict_signals(verdict: Verdict) -> dict[str, float]:
+def verdict_signals(verdict: ClaimVerdict) -> dict[str, float]:
     """Return log probabilities. A sentence that claims nothing is as absent from a text as any other."""
     full, partial, absent, contradicted, *no_claim = verdict.probabilities
     named = {"full": full, "partial": partial, "none": absent + contradicted + sum(no_claim)}
@@ -124,7 +126,7 @@ def claim_label(profile: Profile, calibration_name: str, checked: Checked, text:
     return Label(value, probabilities, evidence, "" if value == 2 else _fault(checked))
 
 
-def wrong_words(claim: str, verdict: Verdict) -> tuple[str, ...]:
+def wrong_words(claim: str, verdict: ClaimVerdict) -> tuple[str, ...]:
     """Return the phrases of a claim that the verifier marks as wrong, in whole words."""
     spans: list[tuple[int, int]] = []
     for start, end, probability in verdict.wrong_tokens:

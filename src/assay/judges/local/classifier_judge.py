@@ -24,7 +24,7 @@ class ClassifierJudge(LocalJudge):
         local = self._local.profile
         return Profile(PairwiseVerifier(self._classifier, local.verifier), ("uncalibrated", *local.fitted_as))
 
-    def deputy_for(self, rubric: Rubric) -> Judge:
+    def judge_for(self, rubric: Rubric) -> Judge:
         return self if rubric.name in RUBRICS else self._local
 
     def settings(self, rubric: Rubric) -> dict[str, Any]:

@@ -7,9 +7,9 @@ from threading import Lock
 import numpy as np
 from cachetools import LRUCache
 
+from assay.models.local.embeddings import embed
 from assay.models.local.hub import Model
 from assay.models.local.runtime import Array
-from assay.models.local.vectors import embed
 from assay.text.sentences import split_sentences
 
 _remembered: LRUCache[tuple[Model, str], Array] = LRUCache(20_000)

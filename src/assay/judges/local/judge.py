@@ -99,9 +99,9 @@ class LocalJudge(Judge):
     def _in_language(
         self, rubric: Rubric, language: str, items: Sequence[Fields]
     ) -> Iterator[Label | Failure]:
-        from assay.models.local.language import ENGLISH, LANGUAGE_NAMES, name_of
+        from assay.models.local.language import ENGLISH, LANGUAGE_NAMES, language_name
 
-        method, name = method_of(rubric.name), name_of(language)
+        method, name = method_of(rubric.name), language_name(language)
         if language != ENGLISH and not (method.is_multilingual and language in LANGUAGE_NAMES):
             message = f"The local judge cannot judge {rubric.name} in {name}. Use --judge openai:MODEL."
             return iter([Failure("language", message)] * len(items))

@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterable
 from functools import lru_cache
 
-from assay.models.local.hub import VECTORS
+from assay.models.local.hub import EMBEDDER
 from assay.models.local.runtime import token_ids
 from assay.text.parsing import segments
 from assay.text.terms import STOP_WORDS, stem, terms, words
@@ -50,5 +50,5 @@ def _parts(text: str) -> dict[str, set[str]]:
 
 @lru_cache(maxsize=100_000)
 def _rarity(word: str) -> float:
-    ids = token_ids(VECTORS, word)
+    ids = token_ids(EMBEDDER, word)
     return math.log(max(ids[0] - FIRST_WORD, 0) + 100) - 3 if len(ids) == 1 else RAREST

@@ -13,9 +13,9 @@ from assay.models.local.verifier import verifier_of
 class Profile(NamedTuple):
     verifier: Verifier
     fitted_as: tuple[str, ...]  # its names in calibrations.json; the first that a rubric has there counts
-    embedder: Model = hub.VECTORS
+    embedder: Model = hub.EMBEDDER
     reranker: Model = hub.RERANKER
-    language_model: Model = hub.LANGUAGE
+    language_model: Model = hub.LANGUAGE_MODEL
     is_english: bool = True
 
     def calibration(self, name: str) -> Calibration:
@@ -27,7 +27,7 @@ class Profile(NamedTuple):
             return self
         return self._replace(
             fitted_as=(f"{self.fitted_as[0]}, other languages", "other languages", *self.fitted_as),
-            embedder=hub.MULTILINGUAL_VECTORS,
+            embedder=hub.MULTILINGUAL_EMBEDDER,
             reranker=hub.MULTILINGUAL_RERANKER,
             is_english=False,
         )

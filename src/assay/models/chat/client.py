@@ -12,8 +12,15 @@ from assay.errors import AssayError
 from assay.models.chat.connection import Connection, NoResponse, parsed
 from assay.models.chat.http_errors import Refusal
 from assay.models.chat.logprobs import digit_probabilities, without_logprobs
-from assay.models.chat.messages import WORTH_RESENDING, Reply, Request
-from assay.models.chat.parameters import CHAT_ROUTE, LIMITS, RESPONSES_ROUTE, Parameters, limit_in, on_route
+from assay.models.chat.messages import WORTH_RESENDING, ChatReply, ChatRequest
+from assay.models.chat.parameters import (
+    CHAT_ROUTE,
+    LIMIT_PARAMETERS,
+    RESPONSES_ROUTE,
+    Parameters,
+    limit_in,
+    on_route,
+)
 from assay.models.chat.replies import cache_use, content_of, hidden_thinking, token_counts
 from assay.models.chat.responses_api import as_completion
 from assay.models.chat.spending import Spending
@@ -22,7 +29,7 @@ from assay.records import Call, Failure, well_formed
 from assay.settings import Settings
 from assay.text.redaction import redacted, redacted_settings
 
-_INSTEAD = {LIMITS[0]: LIMITS[1], CHAT_ROUTE: RESPONSES_ROUTE}
+_INSTEAD = {LIMIT_PARAMETERS[0]: LIMIT_PARAMETERS[1], CHAT_ROUTE: RESPONSES_ROUTE}
 
 
 class ChatClient:
@@ -56,7 +63,7 @@ class ChatClient:
                 log.warning(f"The server does not take `{part}`. Carrying on {instead}.")
                 self.parameters.refused |= {part}
 
-    def send(self, request: Request) -> Reply:
+    def send(self, request: ChatRequest) -> ChatReply:
         """Raises AssayError where no request can succeed: a wrong key, an unknown model, an empty quota."""
         self.connection.open()  # which is no part of a reply's latency
         route, body, start = self.parameters.route, self.parameters.body(request), time.perf_counter()
@@ -64,7 +71,7 @@ class ChatClient:
         if isinstance(response, NoResponse):
             if response.was_sent:
                 self._count_as_lost(request, body)
-            return Reply(failure=response.failure)
+            return ChatReply(failure=response.failure)
         seconds, content = time.perf_counter() - start, parsed(response.text)
         refusal = Refusal.of(response.status_code, content, response.headers)
         if refusal:
@@ -75,7 +82,7 @@ class ChatClient:
             if self.parameters.fit_to_context(refusal, request) or (
                 is_rejected and self._adapts_to(refusal, route, body)
             ):
-                return Reply(failure=Failure("adapted", refusal.failure.message))
+                return ChatReply(failure=Failure("adapted", refusal.failure.message))
             if is_rejected and self._may_refuse_logprobs(body):
                 return self._send_without_logprobs(request)
             has_key_worked = self._has_served or refusal.is_passed_on  # and then the fault is the item's
@@ -87,12 +94,12 @@ class ChatClient:
 
     def read(
         self,
-        request: Request,
+        request: ChatRequest,
         body: dict[str, Any],
         response: Any,
         refusal: Refusal | None,
         seconds: float | None = None,
-    ) -> Reply:
+    ) -> ChatReply:
         """What the server's response to `body` comes to. One that it worked on is counted, even if it failed."""
         response = as_completion(response)
         outcome = refusal.failure if refusal else content_of(response, request)
@@ -105,7 +112,7 @@ class ChatClient:
             elif is_error and not reply_tokens:
                 if prompt_tokens or not refusal or refusal.may_follow_work:
                     self._count_as_lost(request, body)
-                return Reply(failure=outcome, wait=wait)
+                return ChatReply(failure=outcome, wait=wait)
             elif outcome.cause in WORTH_RESENDING:  # but only once the call that was paid for is stored
                 outcome = Failure("aborted", outcome.message)
         kept = redacted(without_logprobs(response)) if is_error else without_logprobs(response["choices"][0])
@@ -123,13 +130,13 @@ class ChatClient:
             else:
                 self.spending.add(call, request, limit_in(body), hidden_thinking(response, request))
             if isinstance(outcome, Failure):
-                return Reply(failure=outcome, call=call, wait=wait)
+                return ChatReply(failure=outcome, call=call, wait=wait)
             # A model that needed more room once will need it again.
             self.parameters.growth = max(self.parameters.growth, request.growth)
         digits = digit_probabilities(response["choices"][0].get("logprobs"), outcome)
-        return Reply(outcome, call=call, digits=digits)
+        return ChatReply(outcome, call=call, digits=digits)
 
-    def _count_as_lost(self, request: Request, body: dict[str, Any]) -> None:
+    def _count_as_lost(self, request: ChatRequest, body: dict[str, Any]) -> None:
         with self._lock:
             self.spending.add_lost(request, limit_in(body))
 
@@ -185,7 +192,7 @@ class ChatClient:
         is_ours = not {"logprobs", "top_logprobs"} & self.parameters.asked.keys()
         return "logprobs" in body and is_ours and not self._takes_logprobs
 
-    def _send_without_logprobs(self, request: Request) -> Reply:
+    def _send_without_logprobs(self, request: ChatRequest) -> ChatReply:
         """Find out whether log probabilities were the cause of a rejection that names none."""
         reply = self.send(replace(request, wants_logprobs=False))
         if reply.call is None:
@@ -197,12 +204,12 @@ class ChatClient:
         return AssayError(f"{self.connection.url} answered {refusal.status}: {refusal.message}. {remedy}")
 
 
-def _checked_for_bad_bytes(reply: Reply, content: bytes) -> Reply:
+def _checked_for_bad_bytes(reply: ChatReply, content: bytes) -> ChatReply:
     try:
         content.decode()
     except UnicodeDecodeError as error:
         message = f"The reply is not UTF-8 text, at byte {error.start + 1:,}. Have the server send UTF-8."
-        return Reply(failure=Failure("unreadable", message), call=reply.call)
+        return ChatReply(failure=Failure("unreadable", message), call=reply.call)
     return reply
 
 

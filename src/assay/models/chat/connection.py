@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 from urllib.parse import parse_qsl, urlsplit
 
 from assay.errors import AssayError
-from assay.models.network import connection_fault
+from assay.models.network import describe_connection_error
 from assay.records import Failure
 from assay.settings import Settings
 from assay.text.redaction import (
@@ -60,7 +60,9 @@ class Connection:
                         follow_redirects=False,  # one would take the judged text to a server that the user did not name
                     )
                 except (OSError, ValueError, httpx2.InvalidURL) as error:
-                    raise AssayError(f"Cannot connect to {self.url}: {connection_fault(error)}") from None
+                    raise AssayError(
+                        f"Cannot connect to {self.url}: {describe_connection_error(error)}"
+                    ) from None
         return self._http
 
     def post(self, route: str, body: dict[str, Any]) -> "httpx2.Response | NoResponse":
@@ -75,7 +77,7 @@ class Connection:
             failure = Failure("timeout", f"No reply came within {self._settings.timeout:g} seconds.")
             return NoResponse(failure, not isinstance(error, httpx2.ConnectTimeout))
         except (httpx2.RequestError, httpx2.InvalidURL, UnicodeError, OverflowError, SOCKSError) as error:
-            cause = connection_fault(error)
+            cause = describe_connection_error(error)
             is_unsent = isinstance(error, httpx2.ConnectError | httpx2.ProxyError)
             is_lost = isinstance(error, httpx2.RequestError) and not is_unsent
             if self._has_answered or is_lost:

@@ -2,7 +2,7 @@
 
 import re
 
-from assay.models.chat.messages import Request
+from assay.models.chat.messages import ChatRequest
 from assay.records import Failure
 
 SHORTEST_CUT = 1000  # tokens; no context is so small as to cut a shorter prompt
@@ -19,7 +19,7 @@ PADDING = "\n\nThat is the end of the text."
 _REMEDY = "Give it a longer context (for Ollama, OLLAMA_CONTEXT_LENGTH)."
 
 
-def cut_prompt(request: Request, tokens_read: int | None) -> Failure | None:
+def cut_prompt(request: ChatRequest, tokens_read: int | None) -> Failure | None:
     """Ollama keeps half of its context, so it reads under half of a prompt that does not fit."""
     text = request.text
     if not tokens_read or len(text) <= SHORTEST_CUT:

@@ -15,7 +15,8 @@ from msgspec.structs import replace
 from assay.errors import Stopped
 from assay.models.chat.client import ChatClient
 from assay.models.chat.concurrency import Pace
-from assay.models.chat.messages import MOST_ATTEMPTS, WORTH_RESENDING, Reply, Request
+from assay.models.chat.messages import MOST_ATTEMPTS, WORTH_RESENDING, ChatReply, ChatRequest
+from assay.models.chat.retries import plan_retry
 from assay.progress import log
 from assay.records import Failure
 
@@ -36,7 +37,7 @@ def throttled_pause(in_a_row: int, wait: float | None) -> float:
 
 class _Flight(NamedTuple, Generic[T]):
     ticket: T
-    request: Request
+    request: ChatRequest
     limit: int
     started: float
     reply_limit: int | None
@@ -48,26 +49,35 @@ class Dispatcher(Generic[T]):
     No request starts while the caller holds a reply, so a kill loses at most those that are in flight.
     """
 
-    def __init__(self, client: ChatClient, work: Iterable[tuple[T, Request]]) -> None:
+    def __init__(self, client: ChatClient, work: Iterable[tuple[T, ChatRequest]]) -> None:
         self._client, self._fresh = client, iter(work)
         self._pace = Pace(client.settings.concurrency)
-        self._waiting: list[tuple[float, int, T, Request]] = []  # a heap, by when each may be sent
+        self._waiting: list[tuple[float, int, T, ChatRequest]] = []  # a heap, by when each may be sent
         # These go last, so that one which no allowance can ever admit does not hold up the rest.
-        self._throttled: deque[tuple[T, Request, Reply]] = deque()
-        self._faults: dict[int, Reply] = {}  # by their numbers in the heap, why requests wait to be resent
+        self._throttled: deque[tuple[T, ChatRequest, ChatReply]] = deque()
+        self._faults: dict[
+            int, ChatReply
+        ] = {}  # by their numbers in the heap, why requests wait to be resent
         self._flying: dict[int, _Flight[T]] = {}
-        self._landed: queue.SimpleQueue[tuple[int, Reply | BaseException, float]] = queue.SimpleQueue()
+        self._landed: queue.SimpleQueue[tuple[int, ChatReply | BaseException, float]] = queue.SimpleQueue()
         self._numbers = itertools.count()
         self._failures_in_a_row = self._throttled_in_a_row = 0
         self._has_warned = False
         self._stop: BaseException | None = None
 
-    def submit(self, ticket: T, request: Request, delay: float = 0) -> int:
+    def submit(self, ticket: T, request: ChatRequest, delay: float = 0) -> int:
         number = next(self._numbers)
         heapq.heappush(self._waiting, (time.monotonic() + delay, number, ticket, request))
         return number
 
-    def __iter__(self) -> Iterator[tuple[T, Request, Reply]]:
+    def retry(self, ticket: T, request: ChatRequest, failure: Failure) -> bool:
+        """Queue another attempt after an unusable reply. Return False if none would help."""
+        retry = plan_retry(self._client, request, failure, can_split=False)
+        if retry:
+            self.submit(ticket, retry.applied_to(request))
+        return retry is not None
+
+    def __iter__(self) -> Iterator[tuple[T, ChatRequest, ChatReply]]:
         while (pause := self._launch()) is not None or self._flying:
             try:
                 # Never for long: on Windows, Ctrl-C cannot break into a wait.
@@ -120,20 +130,20 @@ class Dispatcher(Generic[T]):
             ticket, request, _ = self._throttled.popleft()
             self.submit(ticket, request, delay=-1)
 
-    def _fly(self, number: int, request: Request) -> None:
+    def _fly(self, number: int, request: ChatRequest) -> None:
         try:
-            reply: Reply | BaseException = self._client.send(request)
+            reply: ChatReply | BaseException = self._client.send(request)
         except BaseException as error:
             reply = error
         self._landed.put((number, reply, time.monotonic()))
 
-    def _cap_passed_by(self, request: Request, reply_limit: int | None) -> str | None:
+    def _cap_passed_by(self, request: ChatRequest, reply_limit: int | None) -> str | None:
         if not self._client.spending.is_capped:
             return None
         in_flight = [(flight.request, flight.reply_limit) for flight in self._flying.values()]
         return self._client.spending.cap_passed_by([*in_flight, (request, reply_limit)])
 
-    def _is_final(self, flight: _Flight[T], reply: Reply, ended: float) -> bool:
+    def _is_final(self, flight: _Flight[T], reply: ChatReply, ended: float) -> bool:
         """Learn from a reply, and send its request again if the fault was the server's."""
         failure, request = reply.failure, flight.request
         cause = failure.cause if failure else ""

@@ -17,7 +17,7 @@ WORTH_RESENDING = ("throttled", "busy", "transport", "timeout", "adapted")
 _UNSPACED = re.compile(r"[\u3040-\u9fff\uac00-\ud7af]{2}")  # scripts that put no spaces between words
 
 
-class Request(Struct, frozen=True, dict=True):
+class ChatRequest(Struct, frozen=True, dict=True):
     instructions: str  # the same from request to request, and first, so that prefix caches hit
     data: str
     reply_tokens: int  # room for the reply, if the model does not reason
@@ -44,7 +44,7 @@ class Request(Struct, frozen=True, dict=True):
         return round(1.15 * (len(text.split()) + marks + unspaced)) + 20
 
 
-class Reply(Struct, frozen=True):
+class ChatReply(Struct, frozen=True):
     content: str = ""  # only of a reply that ended normally
     failure: Failure | None = None
     call: Call | None = None  # None where the server did no work

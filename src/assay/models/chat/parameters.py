@@ -7,20 +7,28 @@ from msgspec.structs import replace
 
 from assay.errors import AssayError
 from assay.models.chat.http_errors import Refusal
-from assay.models.chat.messages import Request
+from assay.models.chat.messages import ChatRequest
 from assay.models.chat.responses_api import responses_request, with_chat_names
 from assay.settings import Settings
 
 # Servers that do not know the second name ignore it, while the first fails loudly. So the first is tried first.
-LIMITS = ("max_tokens", "max_completion_tokens")
+LIMIT_PARAMETERS = ("max_tokens", "max_completion_tokens")
 CHAT_ROUTE, RESPONSES_ROUTE = "chat/completions", "responses"
-OUR_PARTS = (*LIMITS, "json_schema", "response_format", "system", "logprobs", "store", CHAT_ROUTE)
+OPTIONAL_PARTS = (
+    *LIMIT_PARAMETERS,
+    "json_schema",
+    "response_format",
+    "system",
+    "logprobs",
+    "store",
+    CHAT_ROUTE,
+)
 """What assay adds to a request, and can do without."""
 
 TOP_LOGPROBS = 5  # as many as a built-in rubric has labels; they come with every token of the reply
 _LOGPROBS = {"logprobs", "top_logprobs"}  # sent together, or not at all
 
-_ALL_LIMITS = (*LIMITS, "max_output_tokens")
+_ALL_LIMITS = (*LIMIT_PARAMETERS, "max_output_tokens")
 # Google warns that from Gemini 3 on, a temperature below the default makes the model loop and reason worse.
 _KEEPS_ITS_TEMPERATURE = re.compile(r"gemini(?!\W?[12](?!\d))", re.IGNORECASE)
 _FIXED = ("model", "messages", "stream", "n")
@@ -52,21 +60,21 @@ class Parameters:
     def route(self) -> str:
         return RESPONSES_ROUTE if CHAT_ROUTE in self.refused else CHAT_ROUTE
 
-    def sized(self, request: Request) -> Request:
+    def sized(self, request: ChatRequest) -> ChatRequest:
         """With the room that earlier replies have needed. It keeps that, so that a retry knows what was sent."""
         return request if request.growth >= self.growth else replace(request, growth=self.growth)
 
-    def reply_limit(self, request: Request) -> int:
+    def reply_limit(self, request: ChatRequest) -> int:
         return self._users_limit or min(request.reply_tokens * request.growth, self._ceiling_of(request))
 
-    def limit_sent(self, request: Request) -> int | None:
+    def limit_sent(self, request: ChatRequest) -> int | None:
         """Return the limit on the reply that the request's body states, if the server takes one."""
         return limit_in(self.body(request))
 
-    def can_grow(self, request: Request) -> bool:
+    def can_grow(self, request: ChatRequest) -> bool:
         return not self._users_limit and self.reply_limit(request) < self._ceiling_of(request)
 
-    def body(self, request: Request) -> dict[str, Any]:
+    def body(self, request: ChatRequest) -> dict[str, Any]:
         left_out = self.refused | {name for name, value in self.asked.items() if value is None}
         messages = [
             {"role": "system", "content": request.instructions},
@@ -76,7 +84,7 @@ class Parameters:
             messages = [{"role": "user", "content": f"{request.instructions}\n\n{request.data}".strip()}]
         messages[-1:-1] = [{"role": message.role, "content": message.content} for message in request.history]
         body = {"model": self._model, "messages": messages, **self.asked}
-        if names := [name for name in LIMITS if name not in left_out]:
+        if names := [name for name in LIMIT_PARAMETERS if name not in left_out]:
             body[next((name for name in names if name in body), names[0])] = self.reply_limit(request)
         if request.schema:
             strict = {
@@ -102,7 +110,9 @@ class Parameters:
         optional = [name for name in body if name not in _FIXED]
         for name in sorted(optional, key=lambda name: name != refusal.parameter):
             if re.search(rf"\b({_ALSO_CALLED.get(name) or re.escape(name)})\b", named):
-                if name in LIMITS and _TOO_HIGH.search(named):  # it takes the parameter, but not that much
+                if name in LIMIT_PARAMETERS and _TOO_HIGH.search(
+                    named
+                ):  # it takes the parameter, but not that much
                     return None
                 if name in _LOGPROBS and name not in self.asked:
                     return "logprobs"
@@ -122,14 +132,14 @@ class Parameters:
             self._ceiling = min(self._ceiling, max(allowed))
         return is_lowered
 
-    def fit_to_context(self, refusal: Refusal, request: Request) -> bool:
+    def fit_to_context(self, refusal: Refusal, request: ChatRequest) -> bool:
         """Where the prompt fits, and only our allowance for reasoning does not."""
         room = refusal.room_left or 0
         if fits := not self._users_limit and request.reply_tokens <= room < self.reply_limit(request):
             self._rooms[request.digest] = room
         return fits
 
-    def _ceiling_of(self, request: Request) -> int:
+    def _ceiling_of(self, request: ChatRequest) -> int:
         return (
             min(self._ceiling, self._rooms.get(request.digest, self._ceiling))
             if self._rooms

@@ -5,7 +5,7 @@ import re
 from typing import Any, NamedTuple
 
 from assay.models.chat.cut_prompts import cut_prompt
-from assay.models.chat.messages import Request
+from assay.models.chat.messages import ChatRequest
 from assay.records import Failure, well_formed
 from assay.text.responses import without_thinking
 
@@ -24,7 +24,7 @@ class CacheUse(NamedTuple):
     cache_write_tokens: int
 
 
-def token_counts(body: Any, request: Request) -> tuple[int | None, int | None]:
+def token_counts(body: Any, request: ChatRequest) -> tuple[int | None, int | None]:
     """Of the prompt, and of the reply with its thinking, which Gemini and xAI leave out of `completion_tokens`."""
     usage = _field(body, "usage")
     prompt, reply, total = (_count(usage, f"{kind}_tokens") for kind in ("prompt", "completion", "total"))
@@ -45,7 +45,7 @@ def cache_use(body: Any) -> CacheUse:
     )
 
 
-def hidden_thinking(body: Any, request: Request) -> int:
+def hidden_thinking(body: Any, request: ChatRequest) -> int:
     """Return the reply tokens that the server reports as thinking, or reports only in its total."""
     usage, (_, spent) = _field(body, "usage"), token_counts(body, request)
     return _reported_thinking(usage) or max((spent or 0) - _count(usage, "completion_tokens"), 0)
@@ -64,7 +64,7 @@ def _field(fields: Any, name: str) -> Any:
     return fields.get(name) if isinstance(fields, dict) else None
 
 
-def content_of(body: Any, request: Request) -> str | Failure:
+def content_of(body: Any, request: ChatRequest) -> str | Failure:
     """The visible text of a completion that is known to have ended well. The model's reasoning is never read."""
     try:
         choice = body["choices"][0]
@@ -102,7 +102,7 @@ def content_of(body: Any, request: Request) -> str | Failure:
     )
 
 
-def _had_its_room(text: str, message: dict[str, Any], body: Any, request: Request) -> bool:
+def _had_its_room(text: str, message: dict[str, Any], body: Any, request: ChatRequest) -> bool:
     """Whether an answer that reached the limit is as long as answers may be. Thinking shares that limit."""
     answer, (_, spent) = without_thinking(text), token_counts(body, request)
     hidden = hidden_thinking(body, request)

@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from assay.models.chat.client import ChatClient
 from assay.models.chat.cut_prompts import PADDING
-from assay.models.chat.messages import MOST_ATTEMPTS, WORTH_RESENDING, Request
+from assay.models.chat.messages import MOST_ATTEMPTS, WORTH_RESENDING, ChatRequest
 from assay.records import Failure
 
 
@@ -16,11 +16,13 @@ class Retry(NamedTuple):
     growth: int
     reminder: str
 
-    def applied_to(self, request: Request) -> Request:
+    def applied_to(self, request: ChatRequest) -> ChatRequest:
         return replace(request, attempt=self.attempt, growth=self.growth, data=request.data + self.reminder)
 
 
-def second_try(client: ChatClient, request: Request, failure: Failure, *, can_split: bool) -> Retry | None:
+def plan_retry(
+    client: ChatClient, request: ChatRequest, failure: Failure, *, can_split: bool
+) -> Retry | None:
     if request.attempt >= MOST_ATTEMPTS or failure.cause in WORTH_RESENDING:
         return None
     attempt = request.attempt + 1

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from assay.models.chat.messages import Request
+from assay.models.chat.messages import ChatRequest
 from assay.records import Call
 from assay.settings import Settings
 from assay.wording import counted
@@ -22,7 +22,7 @@ class Spending:
     def is_capped(self) -> bool:
         return self._settings.token_cap is not None or self._settings.cost_cap is not None
 
-    def add(self, call: Call, request: Request, reply_limit: int | None, thinking_tokens: int) -> None:
+    def add(self, call: Call, request: ChatRequest, reply_limit: int | None, thinking_tokens: int) -> None:
         self._tokens += call.prompt_tokens + call.reply_tokens
         self._cost += call.cost or 0
         self._has_thought |= thinking_tokens > 0
@@ -30,7 +30,7 @@ class Spending:
             self._prompt_overrun = max(self._prompt_overrun, call.prompt_tokens - _longest_prompt(request))
             self.expect_overrun(call.reply_tokens - (reply_limit or self._settings.reply_tokens))
 
-    def add_lost(self, request: Request, reply_limit: int | None) -> None:
+    def add_lost(self, request: ChatRequest, reply_limit: int | None) -> None:
         """Count a request at its longest, as the server may have worked on it and has not said how much."""
         prompt, reply = self._longest(request, reply_limit)
         self._tokens += prompt + reply
@@ -41,7 +41,7 @@ class Spending:
         """Allow for a server that has let a reply run this far past its limit."""
         self._reply_overrun = max(self._reply_overrun, reply_tokens)
 
-    def cap_passed_by(self, requests: Sequence[tuple[Request, int | None]]) -> str | None:
+    def cap_passed_by(self, requests: Sequence[tuple[ChatRequest, int | None]]) -> str | None:
         """Return why to stop, if these requests, each with its reply's limit, would pass a cap at their longest."""
         settings = self._settings
         sizes = [self._longest(request, limit) for request, limit in requests]
@@ -57,7 +57,7 @@ class Spending:
             return self._reason(cap, f"{self._cost:.4g}", f"{cost:.4g}", is_passed)
         return None
 
-    def _longest(self, request: Request, reply_limit: int | None) -> tuple[int, int]:
+    def _longest(self, request: ChatRequest, reply_limit: int | None) -> tuple[int, int]:
         """Return the most prompt and reply tokens to expect. The next overrun may be the largest yet."""
         reply = reply_limit or self._settings.reply_tokens
         return _longest_prompt(request) + 2 * self._prompt_overrun, reply + 2 * self._reply_overrun
@@ -78,6 +78,6 @@ class Spending:
         return f"Stopped short of the {cap}, with {spent} spent. Run again to carry on."
 
 
-def _longest_prompt(request: Request) -> int:
+def _longest_prompt(request: ChatRequest) -> int:
     """Go by its words; or by its bytes, for code, numbers and other text with few spaces."""
     return max(2 * request.likely_tokens, len(request.text.encode(errors="replace")) // 2)

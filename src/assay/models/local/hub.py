@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from assay.errors import AssayError
-from assay.models.network import connection_fault
+from assay.models.network import describe_connection_error
 from assay.progress import log
 
 OFFLINE = "HF_HUB_OFFLINE or TRANSFORMERS_OFFLINE forbids downloads. Unset it for one run."
@@ -80,16 +80,16 @@ def download_fault(error: BaseException) -> str:
     """Return why a download failed. The hub's library wraps a connection's error in a vaguer one."""
     while error.__cause__:
         error = error.__cause__
-    return connection_fault(error) + (" Check HF_ENDPOINT." if os.environ.get("HF_ENDPOINT") else "")
+    return describe_connection_error(error) + (" Check HF_ENDPOINT." if os.environ.get("HF_ENDPOINT") else "")
 
 
 def first_line(error: BaseException) -> str:
     return str(error).strip().partition("\n")[0] or type(error).__name__
 
 
-VECTORS = Model("sentence-transformers/all-MiniLM-L6-v2", "1110a243fdf4706b3f48f1d95db1a4f5529b4d41")
+EMBEDDER = Model("sentence-transformers/all-MiniLM-L6-v2", "1110a243fdf4706b3f48f1d95db1a4f5529b4d41")
 RERANKER = Model("cross-encoder/ms-marco-MiniLM-L6-v2", "233902d25c440f23af6f7d6e94d2946bac0bee0a")
-LANGUAGE = Model("distilbert/distilgpt2", "2290a62682d06624634c1f46a6ad5be0f47f38aa")
+LANGUAGE_MODEL = Model("distilbert/distilgpt2", "2290a62682d06624634c1f46a6ad5be0f47f38aa")
 LARGE_VERIFIER = Model(
     "MoritzLaurer/DeBERTa-v3-large-mnli-fever-anli-ling-wanli",
     "b3546ea6b0346eb6f8d5d68b13c7dc6d0376b3d7",
@@ -99,7 +99,7 @@ BASE_VERIFIER = Model(
     "MoritzLaurer/DeBERTa-v3-base-mnli-fever-anli", "6f5cf0a2b59cabb106aca4c287eed12e357e90eb", "base"
 )
 
-MULTILINGUAL_VECTORS = Model(
+MULTILINGUAL_EMBEDDER = Model(
     "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2", "e8f8c211226b894fcb81acc59f3b34ba3efd5f42"
 )
 MULTILINGUAL_RERANKER = Model(

@@ -3,7 +3,7 @@
 import re
 from functools import lru_cache
 
-from assay.models.local.hub import VECTORS
+from assay.models.local.hub import EMBEDDER
 from assay.models.local.runtime import token_ids
 from assay.records import Fields
 
@@ -67,7 +67,7 @@ def language_of_item(item: Fields) -> str:
     return foreign or (ENGLISH not in of_own and _identified(" ".join([*own, *keys]), TOGETHER)) or ENGLISH
 
 
-def name_of(language: str) -> str:
+def language_name(language: str) -> str:
     return LANGUAGE_NAMES.get(language, f"the language `{language}`")
 
 
@@ -111,7 +111,7 @@ def _odds(text: str) -> dict[str, float]:
 
 
 def _is_strange(word: str) -> bool:
-    return not word.isascii() or word in _OF_NEIGHBOURS or len(token_ids(VECTORS, word)) > 1
+    return not word.isascii() or word in _OF_NEIGHBOURS or len(token_ids(EMBEDDER, word)) > 1
 
 
 def _texts(value: object) -> list[str]:

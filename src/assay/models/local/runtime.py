@@ -183,13 +183,13 @@ def run(session: Any, inputs: Sequence[Tokens]) -> list[Array]:
         return session.run(None, {name: feed[name] for name in names})[0]
 
     results: dict[Tokens, Array] = {}
-    with ThreadPoolExecutor(threads()) as pool:
+    with ThreadPoolExecutor(thread_count()) as pool:
         for group, outputs in zip(calls, pool.map(call, calls), strict=True):
             results.update(zip(group, outputs, strict=True))
     return [results[tokens] for tokens in inputs]
 
 
-def threads() -> int:
+def thread_count() -> int:
     """Ray and batch schedulers give a worker its share of the machine through OMP_NUM_THREADS."""
     share = os.environ.get("OMP_NUM_THREADS", "")
     if share.isdecimal() and int(share):

@@ -12,8 +12,8 @@ from cachetools import LRUCache
 from scipy.special import expit, softmax
 
 from assay.models.local.hub import Model
-from assay.models.local.protocols import Request, Verdict, of_best_window
-from assay.models.local.runtime import Array, threads, token_ids, tokenizer_of, windows
+from assay.models.local.protocols import ClaimRequest, ClaimVerdict, of_best_window
+from assay.models.local.runtime import Array, thread_count, token_ids, tokenizer_of, windows
 from assay.models.local.sessions import session_of
 from assay.records import well_formed
 
@@ -44,14 +44,14 @@ class DebertaVerifier:
     def __init__(self, model: Model) -> None:
         self.model = model
         # Rubrics repeat each other's requests, as when a key is also the topic's nugget.
-        self._remembered: MutableMapping[Request, list[Verdict]] = LRUCache(REMEMBERED_REQUESTS)
+        self._remembered: MutableMapping[ClaimRequest, list[ClaimVerdict]] = LRUCache(REMEMBERED_REQUESTS)
         self._lock = Lock()
 
     @property
     def id(self) -> str:
         return self.model.id
 
-    def verify(self, requests: Sequence[Request]) -> list[list[Verdict]]:
+    def verify(self, requests: Sequence[ClaimRequest]) -> list[list[ClaimVerdict]]:
         with self._lock:
             found = {
                 request: self._remembered[request] for request in requests if request in self._remembered
@@ -63,7 +63,7 @@ class DebertaVerifier:
         found |= verified
         return [found[request] for request in requests]
 
-    def _verify(self, requests: Sequence[Request]) -> Iterator[list[Verdict]]:
+    def _verify(self, requests: Sequence[ClaimRequest]) -> Iterator[list[ClaimVerdict]]:
         windows_of = cache(lambda request: text_windows(self.model, request))
         plans = [(windows_of(r._replace(claims=())), claim_groups(self.model, r.claims)) for r in requests]
         wanted: dict[Ids, set[Ids]] = defaultdict(set)
@@ -72,12 +72,12 @@ class DebertaVerifier:
                 wanted[text].update(map(framed_group, groups))
         outputs = self._run([(text, some) for text, groups in wanted.items() for some in _passes(groups)])
         for request, (texts, groups) in zip(requests, plans, strict=True):
-            of_claims: list[list[Verdict]] = [[] for _ in request.claims]
+            of_claims: list[list[ClaimVerdict]] = [[] for _ in request.claims]
             for group in groups:
                 by_window = (_verdicts(group, outputs[text, framed_group(group)]) for text in texts)
                 for piece, *verdicts in zip(group, *by_window, strict=True):
                     of_claims[piece.claim].append(of_best_window(verdicts))
-            yield [max(of_pieces, key=lambda verdict: verdict.faulty) for of_pieces in of_claims]
+            yield [max(of_pieces, key=lambda verdict: verdict.p_unsupported) for of_pieces in of_claims]
 
     def _run(self, passes: list[tuple[Ids, list[Ids]]]) -> dict[tuple[Ids, Ids], Array]:
         """Return, for each text and group, a row for each of the group's tokens: the verdicts' logits, then its own."""
@@ -97,7 +97,7 @@ class DebertaVerifier:
             return np.split(np.hstack(rows), lengths.cumsum()[:-1])
 
         passes.sort(key=lambda one: -len(one[0]) - sum(map(len, one[1])))  # so that the cores finish together
-        with ThreadPoolExecutor(threads()) as pool:
+        with ThreadPoolExecutor(thread_count()) as pool:
             results = pool.map(lambda one: run_pass(*one), passes)
             return {
                 (text, group): rows
@@ -111,9 +111,9 @@ def verifier_of(model: Model) -> DebertaVerifier:
     return DebertaVerifier(model)
 
 
-def text_windows(model: Model, request: Request) -> list[Ids]:
+def text_windows(model: Model, request: ClaimRequest) -> list[Ids]:
     """Lay out `[CLS] lead text [SEP] text [SEP] Question: … [SEP]`, in as few windows as hold all of the texts."""
-    lead = _shortened(token_ids(model, request.lead))
+    lead = _shortened(token_ids(model, request.prefix))
     question = (
         [*_shortened(token_ids(model, f"Question: {request.question}")), SEP] if request.question else []
     )
@@ -160,10 +160,10 @@ def _passes(groups: set[Ids]) -> Iterator[list[Ids]]:
         waiting = waiting[count:]
 
 
-def _verdicts(group: Sequence[Piece], rows: Array) -> Iterator[Verdict]:
+def _verdicts(group: Sequence[Piece], rows: Array) -> Iterator[ClaimVerdict]:
     start = 0
     for piece in group:
         wrong = expit(rows[start + 1 : start + 1 + len(piece.ids), -1])
         likely = tuple((*piece.offsets[at], float(wrong[at])) for at in np.flatnonzero(wrong >= LIKELY_WRONG))
-        yield Verdict(tuple(softmax(rows[start, :-1].astype(float)).tolist()), likely)
+        yield ClaimVerdict(tuple(softmax(rows[start, :-1].astype(float)).tolist()), likely)
         start += len(piece.ids) + 2

@@ -39,9 +39,9 @@ def subjects_of(questions: Sequence[str]) -> Ints:
 
 
 def _embeddings(questions: Sequence[str]) -> Floats:
-    from assay.models.local.hub import MULTILINGUAL_VECTORS, VECTORS
+    from assay.models.local.embeddings import TEXTS_AT_ONCE, embed
+    from assay.models.local.hub import EMBEDDER, MULTILINGUAL_EMBEDDER
     from assay.models.local.language import ENGLISH, language_of_item
-    from assay.models.local.vectors import TEXTS_AT_ONCE, embed
 
     some = questions[:: -(-len(questions) // 100)]
     is_english = np.mean([language_of_item({"question": text}) == ENGLISH for text in some]) >= 0.9
@@ -49,7 +49,7 @@ def _embeddings(questions: Sequence[str]) -> Floats:
     with progress("Reading questions", len(questions)) as advance:
         for start in range(0, len(questions), TEXTS_AT_ONCE):
             batch = questions[start : start + TEXTS_AT_ONCE]
-            parts.append(embed(batch, VECTORS if is_english else MULTILINGUAL_VECTORS))
+            parts.append(embed(batch, EMBEDDER if is_english else MULTILINGUAL_EMBEDDER))
             advance(len(batch))
     return np.concatenate(parts)
 

@@ -11,7 +11,7 @@ from assay.steps.answer.extractive import Extractive
 from assay.steps.answer.function import Function
 from assay.steps.answer.http import Http
 from assay.steps.answer.protocol import System
-from assay.steps.answer.transformers import Transformer
+from assay.steps.answer.transformers import TransformersSystem
 from assay.text.redaction import redacted
 
 AnySystem = System | ChatSystem
@@ -28,7 +28,7 @@ def find_system(name: str | Callable[..., object], settings: Settings) -> AnySys
             case "http" | "https":
                 return Http(name, settings.timeout)
             case "hf":
-                return Transformer(rest)
+                return TransformersSystem(rest)
             case "openai":
                 return ChatSystem(ChatClient(rest, settings))
             case "python":

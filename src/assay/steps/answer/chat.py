@@ -6,8 +6,8 @@ from typing import Any
 from assay.errors import AssayError
 from assay.models.chat.client import ChatClient
 from assay.models.chat.dispatcher import Dispatcher
-from assay.models.chat.messages import Request
-from assay.models.chat.retries import second_try
+from assay.models.chat.messages import ChatRequest
+from assay.models.chat.retries import plan_retry
 from assay.records import Call, Failure
 from assay.steps.answer.protocol import AnswerTask
 
@@ -24,7 +24,7 @@ class ChatSystem:
     ) -> Iterator[tuple[AnswerTask, str | Failure | None, Call | None]]:
         """None for a task that will be asked again: its reply was broken off, or spent its limit on thinking."""
         work = (
-            (task, Request("", task.prompt, task.most_tokens, may_be_cut=True, history=task.history))
+            (task, ChatRequest("", task.prompt, task.most_tokens, may_be_cut=True, history=task.history))
             for task in tasks
         )
         dispatcher = Dispatcher(self.client, work)
@@ -35,7 +35,7 @@ class ChatSystem:
                 if (
                     failure
                     and failure.cause in ("truncated", "aborted")
-                    and (again := second_try(self.client, request, failure, can_split=False))
+                    and (again := plan_retry(self.client, request, failure, can_split=False))
                 ):
                     dispatcher.submit(task, again.applied_to(request))
                     to_retry[task] = failure

@@ -20,20 +20,20 @@ class Extractive(System):
     device = None
 
     def settings(self) -> dict[str, Any]:
-        from assay.models.local.hub import RERANKER, VECTORS
+        from assay.models.local.hub import EMBEDDER, RERANKER
 
-        return {"system": "extractive", "models": [str(RERANKER), str(VECTORS)]}
+        return {"system": "extractive", "models": [str(RERANKER), str(EMBEDDER)]}
 
     def prepare(self) -> None:
+        from assay.models.local.embeddings import embed
         from assay.models.local.reranker import relevance
-        from assay.models.local.vectors import embed
 
         embed(["a"])
         relevance([("a", "a")])
 
     def answer(self, task: AnswerTask) -> dict[str, Any]:
+        from assay.models.local.embeddings import embed
         from assay.models.local.reranker import relevance
-        from assay.models.local.vectors import embed
 
         if task.passages is None:
             raise AssayError(

@@ -14,7 +14,7 @@ from assay.data.formats.messages import message_rows
 from assay.errors import AssayError, Stopped
 from assay.models.chat.dispatcher import LONGEST_WAIT, MOST_THROTTLED_IN_A_ROW, throttled_pause
 from assay.models.chat.http_errors import retry_after
-from assay.models.network import connection_fault
+from assay.models.network import describe_connection_error
 from assay.records import Failure, digest_of
 from assay.steps.answer.protocol import AnswerTask, System, decoded
 from assay.text.redaction import redacted_settings, remember_sent
@@ -121,7 +121,7 @@ class Http(System):
             is_unsent = isinstance(error, URLError | InvalidURL | ValueError | OverflowError)
             if is_unsent and not isinstance(reason, TimeoutError):
                 raise AssayError(
-                    f"Cannot reach {self._shown}: {connection_fault(reason)} Start it, or fix the address."
+                    f"Cannot reach {self._shown}: {describe_connection_error(reason)} Start it, or fix the address."
                 ) from None
             return Failure("transport", f"The connection failed: {error}.")
         charset = headers.get_content_charset("UTF-8").upper()

@@ -10,7 +10,7 @@ from assay.records import Failure, Message
 from assay.steps.answer.protocol import AnswerTask, System
 
 
-class Transformer(System):
+class TransformersSystem(System):
     def __init__(self, model: str) -> None:
         self.model = Pretrained(model)
         self.name = model.rstrip("/\\").replace("\\", "/").rpartition("/")[2]

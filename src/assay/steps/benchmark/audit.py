@@ -71,9 +71,9 @@ def _duplicates(topics: Sequence[Topic], only: str | None) -> Iterator[Fault]:
 def _vectors(texts: list[str]) -> Floats:
     """Kept, since the app checks the whole benchmark again at each pause in typing."""
     from assay.judges.local.embedding import embeddings
-    from assay.models.local.hub import VECTORS
+    from assay.models.local.hub import EMBEDDER
 
-    return embeddings(texts, VECTORS)
+    return embeddings(texts, EMBEDDER)
 
 
 def _particulars(topic: Topic) -> set[object]:

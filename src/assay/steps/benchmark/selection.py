@@ -146,7 +146,7 @@ def _kind(snapshot: Snapshot, topic: Topic, relevance: LabelSet) -> tuple[str, s
 
 
 def _cohesion(texts: list[str]) -> float:
-    from assay.models.local.vectors import embed
+    from assay.models.local.embeddings import embed
 
     vectors = embed(texts)
     return float((vectors @ vectors.T)[np.triu_indices(len(texts), 1)].mean())

@@ -12,10 +12,10 @@ from assay.data.store.labels import use_source
 from assay.data.store.nuggets import RUBRIC
 from assay.models.chat.client import ChatClient
 from assay.models.chat.dispatcher import Dispatcher
-from assay.models.chat.messages import Reply, Request
+from assay.models.chat.messages import ChatReply, ChatRequest
 from assay.models.chat.prompts import as_data, object_schema, prompt_text
 from assay.models.chat.replies import json_in, unreadable
-from assay.models.chat.retries import second_try
+from assay.models.chat.retries import plan_retry
 from assay.records import NO_ANSWER, Failure, JudgeVersion, Nugget, digest_of, well_formed
 from assay.steps.nuggets.brief import Brief, stand_in_nuggets
 from assay.text.terms import words
@@ -77,7 +77,7 @@ class ChatDrafter:
             if isinstance(nuggets, Failure):
                 count = step.end - step.read
                 can_split = count > 1 and nuggets.cause in ("too long", "filtered", "refused")
-                if again := second_try(self._client, request, nuggets, can_split=can_split):
+                if again := plan_retry(self._client, request, nuggets, can_split=can_split):
                     step = step._replace(size=count // 2) if can_split else step
                     dispatcher.submit(step, again.applied_to(self._request(step)))
                 else:
@@ -87,7 +87,7 @@ class ChatDrafter:
             else:
                 yield step.brief, self._finished(step)
 
-    def dry_run(self, brief: Brief) -> tuple[list[Request], int, list[Nugget]]:
+    def dry_run(self, brief: Brief) -> tuple[list[ChatRequest], int, list[Nugget]]:
         """Return the requests that are left, their likely reply tokens, and a list that ends in stand-ins."""
         step, asked, reply_tokens = self._resumed(_Step(brief, [])), [], 0
         while step.read < step.end:
@@ -109,7 +109,7 @@ class ChatDrafter:
             step = _Step(step.brief, *msgspec.convert(after, tuple[list[Nugget], int, int]))
         return step
 
-    def _request(self, step: _Step) -> Request:
+    def _request(self, step: _Step) -> ChatRequest:
         brief = step.brief
         number = {passage.id: at for at, (passage, _) in enumerate(brief.passages, 1)}
         data: dict[str, Any] = {"history": brief.history} if brief.history else {}
@@ -125,7 +125,7 @@ class ChatDrafter:
         ]
         data["passages"] = {number[p.id]: p.text for p, _ in brief.passages[step.read : step.end]}
         room = REPLY_TOKENS * self._carried // (MOST_KEPT + SPARE)
-        return Request(self._instructions, as_data(data), room, _SCHEMA)
+        return ChatRequest(self._instructions, as_data(data), room, _SCHEMA)
 
     def _finished(self, step: _Step) -> list[Nugget]:
         """Vital nuggets first, otherwise in the model's order. By default an extended list may use the spare places."""
@@ -136,7 +136,7 @@ class ChatDrafter:
         return [*start, *sorted(step.nuggets, key=lambda nugget: not nugget.vital)[:room]]
 
 
-def _read_nuggets(step: _Step, reply: Reply, most: int) -> list[Nugget] | Failure:
+def _read_nuggets(step: _Step, reply: ChatReply, most: int) -> list[Nugget] | Failure:
     if reply.failure:
         return reply.failure
     try:

@@ -10,10 +10,11 @@ from assay.data.store.database import Database
 from assay.data.store.labels import add_outcomes, use_source
 from assay.data.store.nuggets import RUBRIC, add_version, newest_version, note_doubt, nugget_history
 from assay.data.store.queues import queues, tasks_in
+from assay.judges.cascade import chat_judge_of
 from assay.judges.jobs.dry_run import Forecast
 from assay.judges.local import LocalJudge
 from assay.judges.protocol import Judge
-from assay.models.chat.messages import Request
+from assay.models.chat.messages import ChatRequest
 from assay.progress import log, progress
 from assay.records import NO_ANSWER, Failure, ItemId, JudgeVersion, Nugget, Topic, digest_of
 from assay.steps.nuggets.brief import Brief, Material, stand_in_nuggets
@@ -60,12 +61,12 @@ class LocalDrafter:
                 note_doubt(self._db, brief.topic, _from_passages(brief, self.source).basis)
             yield brief, draft if isinstance(draft, Failure) else draft.nuggets
 
-    def dry_run(self, brief: Brief) -> tuple[list[Request], int, list[Nugget]]:
+    def dry_run(self, brief: Brief) -> tuple[list[ChatRequest], int, list[Nugget]]:
         """Return what the chat drafter's `dry_run` does. This one makes no request."""
         return [], 0, stand_in_nuggets(brief.passages)[:MOST_KEPT]
 
     def _draft(self, brief: Brief) -> "Draft | Failure":
-        from assay.models.local.language import ENGLISH, language_of_item, name_of
+        from assay.models.local.language import ENGLISH, language_name, language_of_item
         from assay.steps.nuggets import extractive
 
         asked = language_of_item({"question": brief.question})
@@ -81,7 +82,7 @@ class LocalDrafter:
         )
         unread = [language for language in (asked, *languages.values()) if language != ENGLISH]
         if unread and not draft.finds_answer:  # what it could not read may hold the answer
-            cause = f"The local drafter reads only English, and this is in {name_of(unread[0])}."
+            cause = f"The local drafter reads only English, and this is in {language_name(unread[0])}."
             return Failure("language", f"{cause} Give a key or nuggets, or use --judge openai:MODEL.")
         return draft
 
@@ -137,7 +138,7 @@ def dry_run_drafting(snapshot: Snapshot, relevance: LabelSet, judge: Judge) -> t
     """
     drafter = _drafter_of(snapshot, judge)
     jobs, _ = _jobs_due(snapshot, relevance, drafter, extend=False, is_asked_for=False)
-    asked, reply_tokens = list[Request](), 0
+    asked, reply_tokens = list[ChatRequest](), 0
     for topic, job in jobs.items():
         if job.brief.passages:
             requests, tokens, nuggets = drafter.dry_run(job.brief)
@@ -147,16 +148,16 @@ def dry_run_drafting(snapshot: Snapshot, relevance: LabelSet, judge: Judge) -> t
             nuggets = _without_drafter(job, snapshot.as_given[topic], None)
         _save(snapshot.db, job, nuggets)
     # The local drafter has a model read keys too.
-    guessed = {topic for topic, job in jobs.items() if job.brief.passages or not judge.chat}
+    guessed = {topic for topic, job in jobs.items() if job.brief.passages or not chat_judge_of(judge)}
     found = Forecast(RUBRIC, len(jobs), is_estimate=bool(asked))
-    if judge.chat:
-        found = found.with_requests(asked, reply_tokens, judge.chat.client.settings)
+    if chat := chat_judge_of(judge):
+        found = found.with_requests(asked, reply_tokens, chat.client.settings)
     return found, guessed
 
 
 def _drafter_of(snapshot: Snapshot, judge: Judge) -> ChatDrafter | LocalDrafter:
-    if judge.chat:
-        return ChatDrafter(judge.chat.client, snapshot.db, snapshot.most_nuggets)
+    if chat := chat_judge_of(judge):
+        return ChatDrafter(chat.client, snapshot.db, snapshot.most_nuggets)
     return LocalDrafter(snapshot.db, judge if type(judge) is LocalJudge else LocalJudge())
 
 
@@ -208,9 +209,9 @@ def _jobs_due(
 
 def _in_parallel(function: Callable[[T], R], items: Sequence[T]) -> Iterator[R]:
     """One topic has too few passes of the verifier to keep every core busy."""
-    from assay.models.local.runtime import threads
+    from assay.models.local.runtime import thread_count
 
-    with ThreadPoolExecutor(threads()) as pool:
+    with ThreadPoolExecutor(thread_count()) as pool:
         yield from pool.map(function, items)  # which cancels the rest when it is closed
 
 

@@ -7,8 +7,8 @@ from functools import cached_property
 import numpy as np
 
 from assay.judges.local import LocalJudge
+from assay.models.local.embeddings import embed
 from assay.models.local.runtime import Array
-from assay.models.local.vectors import embed
 from assay.records import Fields, Label, Passage, Topic
 from assay.rubrics import built_in
 from assay.steps.benchmark.audit import faults

@@ -9,15 +9,15 @@ from assay.data.store.database import Database
 from assay.data.store.labels import use_source
 from assay.errors import AssayError
 from assay.judges import GivenJudge, find_judge
+from assay.judges.cascade import chat_judge_of
 from assay.models.chat.client import ChatClient
 from assay.models.chat.dispatcher import Dispatcher
-from assay.models.chat.messages import Request
+from assay.models.chat.messages import ChatRequest
 from assay.models.chat.prompts import as_data, object_schema, prompt_text
 from assay.models.chat.replies import json_in, unreadable
-from assay.models.chat.retries import second_try
 from assay.records import Failure, JudgeVersion, Passage, well_formed
 from assay.settings import Settings
-from assay.steps.answer.transformers import Transformer
+from assay.steps.answer.transformers import TransformersSystem
 from assay.steps.nuggets.facts import facts_in
 from assay.steps.questions.plan import Assignment, Type
 from assay.steps.questions.revisions import LONGEST
@@ -92,7 +92,7 @@ def find_writer(given: GivenJudge, settings: Settings) -> Writer:
     name = settings.judge if given is None else given
     if isinstance(name, str) and name.startswith("hf:") and name[3:].strip():
         return _HubWriter(name[3:], settings)
-    if chat := find_judge(given, settings).chat:
+    if chat := chat_judge_of(find_judge(given, settings)):
         return _ChatWriter(chat.client)
     raise AssayError(
         "Drafting questions needs a model that writes. Give --judge openai:MODEL, or --judge hf:MODEL."
@@ -116,24 +116,20 @@ class _ChatWriter:
                 with db.transaction():
                     add_call(db, use_source(db, source), reply.call)
             written = reply.failure or _read(assignment, reply.content)
-            if isinstance(written, Failure) and (
-                again := second_try(self._client, request, written, can_split=False)
-            ):
-                dispatcher.submit(assignment, again.applied_to(request))
-            else:
+            if not (isinstance(written, Failure) and dispatcher.retry(assignment, request, written)):
                 yield assignment, written
 
-    def _request(self, assignment: Assignment) -> Request:
+    def _request(self, assignment: Assignment) -> ChatRequest:
         asked, replied = _example(assignment.type)
         instructions = f"{self._instructions}\nFor example, to\n{asked}\nreply\n{replied}"
-        return Request(instructions, _message(assignment), REPLY_TOKENS, _SCHEMA)
+        return ChatRequest(instructions, _message(assignment), REPLY_TOKENS, _SCHEMA)
 
 
 class _HubWriter:
     at_once = 1
 
     def __init__(self, model: str, settings: Settings) -> None:
-        self._system = Transformer(model)
+        self._system = TransformersSystem(model)
         self._instructions = _instructions(settings)
 
     @property

@@ -9,7 +9,7 @@ from msgspec import Struct
 
 from assay.data.formats.files import PathLike, write_file
 from assay.errors import AssayError
-from assay.models.network import connection_fault
+from assay.models.network import describe_connection_error
 from assay.progress import log
 from assay.settings import cache_folder
 
@@ -66,7 +66,9 @@ def _download(benchmark: Published) -> bytes:
         with urlopen(benchmark.url, timeout=SECONDS_TO_WAIT) as response:
             content: bytes = response.read(LARGEST)
     except (OSError, HTTPException, ValueError, OverflowError) as error:
-        raise AssayError(f"Could not download {benchmark.url}: {connection_fault(error)} {by_hand}") from None
+        raise AssayError(
+            f"Could not download {benchmark.url}: {describe_connection_error(error)} {by_hand}"
+        ) from None
     if _sha256(content) != benchmark.sha256:
         raise AssayError(
             f"{benchmark.url} is not the file that was published: its SHA-256 is {_sha256(content)}, "

@@ -10,7 +10,7 @@ from assay.judges.local.calibration import Features, log_odds
 from assay.judges.local.claims import passage_request
 from assay.judges.local.method import Method
 from assay.judges.local.profiles import Profile
-from assay.models.local.protocols import FULL, Request
+from assay.models.local.protocols import FULL, ClaimRequest
 from assay.records import Fields, Label
 
 
@@ -24,7 +24,7 @@ def examine(profile: Profile, items: Sequence[Fields]) -> list[Features]:
     return [{name: max(next(odds) for _ in some) for name, some in of_item.items()} for of_item in asked]
 
 
-def _requests(one: str, other: str) -> dict[str, list[Request]]:
+def _requests(one: str, other: str) -> dict[str, list[ClaimRequest]]:
     """Return the requests behind each signal. It is the highest probability among them."""
     each_way, both = ((one, other), (other, one)), f"Statement 1: {one}\nStatement 2: {other}"
     return {

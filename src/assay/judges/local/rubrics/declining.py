@@ -27,7 +27,7 @@ def examine(profile: Profile, items: Sequence[Fields]) -> list[Features]:
     return [
         {name: log_odds(next(verdicts).probabilities[FULL]) for name in CLAIMS}
         | {"declines": log_odds(max(verdict.probabilities[DECLINES] for verdict in of_sentences))}
-        | {"claims": max(verdict.is_claim for verdict in of_sentences)}
+        | {"claims": max(verdict.p_claim for verdict in of_sentences)}
         for of_sentences in by_sentence
     ]
 

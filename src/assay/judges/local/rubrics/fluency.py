@@ -10,7 +10,7 @@ import numpy as np
 from assay.judges.local.embedding import embeddings
 from assay.judges.local.method import Method
 from assay.judges.local.profiles import Profile
-from assay.models.local.likelihood import surprises
+from assay.models.local.likelihood import negative_log_likelihoods
 from assay.models.local.runtime import Array
 from assay.records import Fields, Label
 from assay.text.sentences import split_sentences
@@ -35,7 +35,7 @@ def writing(profile: Profile, texts: Sequence[tuple[str, str]]) -> list[dict[str
     split = {answer: split_sentences(answer) or [""] for _, answer in texts}
     known = {answer: found for answer in split if (found := _kept.get(answer))}
     new = [answer for answer in split if answer not in known]
-    known |= zip(new, surprises([split[answer] for answer in new]), strict=True)
+    known |= zip(new, negative_log_likelihoods([split[answer] for answer in new]), strict=True)
     if len(_kept) > MOST_KEPT:
         _kept.clear()
     _kept.update(known)

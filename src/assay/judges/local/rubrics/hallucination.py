@@ -14,7 +14,7 @@ from assay.judges.local.method import Method
 from assay.judges.local.overlap import log_weight, missing_weight, term_recall, term_weights
 from assay.judges.local.profiles import Profile
 from assay.judges.local.rubrics import conflict
-from assay.models.local.protocols import ABSENT, CONTRADICTED, Verdict
+from assay.models.local.protocols import ABSENT, CONTRADICTED, ClaimVerdict
 from assay.records import Fields, Label
 from assay.text.parsing import segments
 from assay.text.terms import words
@@ -30,7 +30,7 @@ MOST_COMPARED, MOST_PAIRS = 100, 2  # of an answer's sentences, and of the pairs
 
 class CheckedSentence(NamedTuple):
     claim: str  # as the verifier read it
-    verdict: Verdict
+    verdict: ClaimVerdict
     missing_weight: float  # of its terms that neither the passages nor the question have
 
 
@@ -42,8 +42,8 @@ class Examined(NamedTuple):
         if not self.sentences:
             return {"worst": log_odds(0), "typical": SOUND}
         claims, verdicts, lacking = zip(*self.sentences, strict=True)
-        odds = np.array([log_odds(verdict.faulty) for verdict in verdicts])
-        is_claim = np.array([verdict.is_claim for verdict in verdicts])
+        odds = np.array([log_odds(verdict.p_unsupported) for verdict in verdicts])
+        is_claim = np.array([verdict.p_claim for verdict in verdicts])
         of_worst = softmax(SOFTNESS * odds) * is_claim
         return {
             "worst": logsumexp(SOFTNESS * odds) / SOFTNESS,
@@ -97,10 +97,10 @@ def label(profile: Profile, items: Sequence[Fields]) -> list[Label]:
 
 def _faults(item: Fields, examined: Examined) -> dict[tuple[str, str], tuple[str, ...]]:
     """Return the wrong words of each sentence at fault, by the kind of its fault and the sentence."""
-    least = min(MARKED, max((one.verdict.faulty for one in examined.sentences), default=0))
+    least = min(MARKED, max((one.verdict.p_unsupported for one in examined.sentences), default=0))
     faults = {}
     for sentence, (claim, verdict, _) in zip(sentences_in(item["answer"]), examined.sentences, strict=True):
-        if verdict.faulty >= least:
+        if verdict.p_unsupported >= least:
             # The verifier readily calls a claim contradicted where the passages do not speak of it at all.
             is_denied = verdict.probabilities[CONTRADICTED] > verdict.probabilities[ABSENT]
             kind = (

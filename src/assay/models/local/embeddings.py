@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from assay.models.local.hub import VECTORS, Model
+from assay.models.local.hub import EMBEDDER, Model
 from assay.models.local.runtime import Array, framed, run, token_ids, windows
 from assay.models.local.sessions import session_of
 
@@ -13,7 +13,7 @@ WINDOW = 254  # the model was trained on short text
 TEXTS_AT_ONCE = 512  # the model gives a vector for each token, so few are held at a time
 
 
-def embed(texts: Sequence[str], model: Model = VECTORS) -> Array:
+def embed(texts: Sequence[str], model: Model = EMBEDDER) -> Array:
     """Return one unit vector for each text. A long text gets the mean of its windows."""
     means = np.empty((len(texts), WIDTH), np.float32)
     for start in range(0, len(texts), TEXTS_AT_ONCE):

@@ -40,9 +40,9 @@ from assay.records import (
 )
 from assay.steps.answer import AnySystem
 from assay.steps.answer.chat import ChatSystem
-from assay.steps.answer.citing import MOST_REFERENCES, Reply, answer_of
 from assay.steps.answer.function import Function
 from assay.steps.answer.protocol import AnswerTask, Given, System
+from assay.steps.answer.replies import MOST_REFERENCES, Reply, answer_of
 from assay.steps.answer.version import version_now
 from assay.steps.search.corpus import pull
 from assay.text.redaction import redacted, without_seen_keys
@@ -63,7 +63,7 @@ class Answered(NamedTuple):
         return f"{self.run}: {self.answered:,} answered{nonzero_counts(rest)}"
 
 
-class Asking(NamedTuple):
+class AnswerOptions(NamedTuple):
     """What every question is asked with. Limits that are None get their defaults."""
 
     prompts: str | None
@@ -79,7 +79,7 @@ class Asking(NamedTuple):
     system: str = ""  # the project's name for the system
 
 
-def answer_study(snapshot: Snapshot, system: AnySystem, run: str, asking: Asking) -> Answered:
+def answer_study(snapshot: Snapshot, system: AnySystem, run: str, asking: AnswerOptions) -> Answered:
     check_run_name(run)
     settings = _settings(snapshot, asking) | system.settings()
     runs = [repeat_name(run, number) for number in range(1, asking.repeats + 1)]
@@ -131,7 +131,7 @@ def answer_study(snapshot: Snapshot, system: AnySystem, run: str, asking: Asking
     return result
 
 
-def _version(snapshot: Snapshot, run: str, settings: dict[str, Any], asking: Asking) -> Version:
+def _version(snapshot: Snapshot, run: str, settings: dict[str, Any], asking: AnswerOptions) -> Version:
     """Return what is recorded of the run. The release and a system's older versions are not today's system."""
     version = version_now(run, asking.system, settings, asking.details, snapshot.db.path)
     if asking.again and run == snapshot.release:
@@ -229,7 +229,7 @@ def _store(db: Database, reply: Reply, measured: Usage, *, is_ranking: bool) -> 
         )
 
 
-def _settings(snapshot: Snapshot, asking: Asking) -> dict[str, Any]:
+def _settings(snapshot: Snapshot, asking: AnswerOptions) -> dict[str, Any]:
     if not snapshot.topics:
         raise AssayError("The study has no questions to answer. Add them with --topics.")
     # Only a question with a key is known to want a short answer.

@@ -15,7 +15,8 @@ from assay.data.store.labels import (
     settings_of,
     use_source,
 )
-from assay.judges.jobs.examples import give_examples
+from assay.judges.cascade import chat_judge_of
+from assay.judges.jobs.examples import load_examples
 from assay.judges.jobs.loop import judge_texts
 from assay.judges.lists import Texts
 from assay.judges.protocol import Batch, Judge, Outcomes
@@ -124,13 +125,13 @@ def version_of(judge: Judge, rubric: Rubric) -> JudgeVersion:
 
 def ledger_of(snapshot: Snapshot, rubric: Rubric, judge: Judge) -> Ledger:
     """A chat judge gets its examples, and does without what its server has refused before."""
-    if judge.chat:
-        give_examples(snapshot, rubric, judge.chat)
-        judge.chat.client.do_without(refusals(snapshot.db, judge.chat.client.identity))
+    if chat := chat_judge_of(judge):
+        load_examples(snapshot, rubric, chat)
+        chat.client.do_without(refusals(snapshot.db, chat.client.identity))
     ledger = Ledger(snapshot, rubric, version_of(judge, rubric))
-    if judge.chat and ledger.source_id:  # so that all of a version's labels are alike
-        judge.chat.client.do_without(settings_of(snapshot.db, ledger.source_id).get("refused", ()))
-        judge.chat.client.spending.expect_overrun(largest_overrun(snapshot.db, ledger.source_id))
+    if chat and ledger.source_id:  # so that all of a version's labels are alike
+        chat.client.do_without(settings_of(snapshot.db, ledger.source_id).get("refused", ()))
+        chat.client.spending.expect_overrun(largest_overrun(snapshot.db, ledger.source_id))
     return ledger
 
 
