@@ -36,7 +36,7 @@ def simulate(claim, cell, repeats):
                     found[name].append(value)
         return {name: float(np.mean(values)) for name, values in found.items() if len(values) >= repeats / 10}
 
-    with patch("assay.scoring.stats.significance.SHUFFLES", 999):
+    with patch("assay.scoring.stats.significance.PERMUTATIONS", 999):
         figures = figures_after(repeats)
         return figures_after(3 * repeats) if misses(figures, margin=0.01) else figures
 

@@ -8,7 +8,7 @@ from scipy.stats import permutation_test
 from assay.report.comparison import Comparison
 from assay.scoring.analysis.comparison import compare
 from assay.scoring.grid import Grid
-from assay.scoring.stats.significance import SHUFFLES
+from assay.scoring.stats.significance import PERMUTATIONS
 
 RUNS, TOPICS, PAIRS_FOR_SCIPY = 100, 300, 20
 
@@ -19,7 +19,7 @@ def by_scipy(values):
 
     start = time.perf_counter()
     for other in values[1 : PAIRS_FOR_SCIPY + 1]:
-        permutation_test((values[0], other), gap, permutation_type="samples", n_resamples=SHUFFLES)
+        permutation_test((values[0], other), gap, permutation_type="samples", n_resamples=PERMUTATIONS)
     return (time.perf_counter() - start) / PAIRS_FOR_SCIPY * RUNS * (RUNS - 1) / 2
 
 

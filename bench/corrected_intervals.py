@@ -16,10 +16,10 @@ import numpy as np
 from scipy.stats import t
 
 from assay.rubrics import load_rubric
-from assay.scoring.draws import numbered
-from assay.scoring.stats.learning import Cases, Places
+from assay.scoring.features import term_features
+from assay.scoring.stats.arrays import numbered
+from assay.scoring.stats.learning import Dataset, ItemGroups
 from assay.scoring.stats.prediction_powered import estimate
-from assay.scoring.traits import wording
 from bench.made_up import sampled
 from bench.release import ROOT
 from bench.unseen import judged
@@ -70,13 +70,13 @@ def replay(measure, is_few, budget, rounds):
     rows = judged(f"{name}/trec-rag-2024", "639e5a3")
     rows = [row for row in (few_runs(rows, credit) if is_few else rows) if row.get("vital", True)]
     run, topic = (numbered(row[field] for row in rows) for field in ("run", "topic"))
-    places = Places(run, topic, numbered((row["topic"], row[kin]) for row in rows))
+    places = ItemGroups(run, topic, numbered((row["topic"], row[kin]) for row in rows))
     answer, text = numbered(zip(run, topic, strict=True)), numbered(map(rubric.digest, rows))
     gold, runs = np.array([row["gold"] for row in rows]), run.max() + 1
     weight = 1 / np.bincount(answer)[answer]
     weight /= np.bincount(run, weight)[run]
-    cases = Cases(
-        np.array([row["probabilities"] for row in rows]), gold, places, wording(rubric, rows, places)
+    cases = Dataset(
+        np.array([row["probabilities"] for row in rows]), gold, places, term_features(rubric, rows, places)
     )
 
     covered, widths, own = [], [], np.bincount(run, weight * credit[gold])

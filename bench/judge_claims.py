@@ -8,9 +8,9 @@ from assay.scoring.analysis.comparison import GATE_LEVEL, compare, gate_level
 from assay.scoring.analysis.confirmation import ROUND_ITEMS
 from assay.scoring.analysis.drop_test import check_drop
 from assay.scoring.analysis.pair_tests import LAST_LOOK
-from assay.scoring.stats.checking import Checking
-from assay.scoring.stats.intervals import KnownError
-from assay.scoring.stats.significance import LEVEL, paired_p
+from assay.scoring.stats.intervals import MeasurementError
+from assay.scoring.stats.sequential import SequentialCheck
+from assay.scoring.stats.significance import ALPHA, paired_p
 from bench import made_up
 from bench.claims import is_false
 
@@ -19,13 +19,13 @@ MEASURES = 2  # that a verdict rests on
 
 
 def with_allowance(grid):
-    grid.judging = SimpleNamespace(
-        likely=grid,
+    grid.uncertainty = SimpleNamespace(
+        by_probabilities=grid,
         by_labels=grid,
         confirmations={},
         allowance=lambda pairs: np.full(len(pairs), ALLOWANCE),
         shared_faults=lambda pairs: None,
-        known_error=lambda: KnownError.none(2),
+        measurement_error=lambda: MeasurementError.none(2),
     )
     return grid
 
@@ -58,8 +58,8 @@ def confirmed(rng, topics, rate, bias, gap):
         judged = np.where(rng.random(truth.shape) < 0.1, 1 - truth, truth)
         judged = np.where(rng.random(truth.shape) < bias, [[1], [0]], judged)
         likely = np.abs(judged - rng.uniform(0, 0.3, truth.shape))
-        states.append((truth, Checking(judged, likely, 0 * truth, 0 * truth + 1, topics)))
-    with_gap = [(truth, state) for truth, state in states if state.judges_p < GATE_LEVEL]
+        states.append((truth, SequentialCheck(judged, likely, 0 * truth, 0 * truth + 1, topics)))
+    with_gap = [(truth, state) for truth, state in states if state.judge_p < GATE_LEVEL]
     turn = 1
     for truth, state in with_gap or states[:1]:
         if state.leader not in winners:
@@ -74,14 +74,14 @@ def confirmed(rng, topics, rate, bias, gap):
 
 def _checked(truth, state):
     """Return the row of the run that is confirmed as better, if one is, and how many labels that took."""
-    while (p := state.p_values()).min() >= LEVEL and not state.is_futile:
+    while (p := state.p_values()).min() >= ALPHA and not state.is_futile:
         if state.is_known.all():
             leads = truth[:1] - truth[1:]
-            is_apart = LAST_LOOK * MEASURES * paired_p(leads)[0] < LEVEL
+            is_apart = LAST_LOOK * MEASURES * paired_p(leads)[0] < ALPHA
             return int(leads.sum() < 0) if is_apart else None, truth.size
         for topic, run in np.argwhere(state.wanted().T)[:ROUND_ITEMS]:
             state.least[run, topic] = state.most[run, topic] = truth[run, topic]
-    return int(p.argmin()) if p.min() < LEVEL else None, int(state.is_known.sum())
+    return int(p.argmin()) if p.min() < ALPHA else None, int(state.is_known.sum())
 
 
 def equal_runs_at_the_gate(rng, shape, topics, rate, closeness):

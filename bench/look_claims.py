@@ -7,7 +7,7 @@ import numpy as np
 from assay.data.store.looks import look_key
 from assay.scoring.analysis.comparison import compare
 from assay.scoring.analysis.plan import need_to_separate
-from assay.scoring.stats.significance import LEVEL, paired_p, studentised
+from assay.scoring.stats.significance import ALPHA, paired_p, studentised
 from bench import made_up
 from bench.claims import disagrees, two_rates
 from bench.judge_claims import ALLOWANCE, with_allowance
@@ -29,7 +29,7 @@ def equal_runs_looked_at(rng, case, topics):
     for _ in range(LOOKS):
         grid, more = made_up.grid_of(values[:, :count]), most
         gaps = grid.values[first] - grid.values[second]
-        could_differ = abs(gaps.mean()) >= ALLOWANCE * bool(bias) and paired_p(gaps, seed).min() < LEVEL
+        could_differ = abs(gaps.mean()) >= ALLOWANCE * bool(bias) and paired_p(gaps, seed).min() < ALPHA
         could_ask_less = (
             is_planned and abs(studentised(gaps).sum()) * (1 + most / count) ** 0.5 > LEAST_PLANNED_Z
         )

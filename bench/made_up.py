@@ -8,14 +8,22 @@ from scipy.special import betaincinv, expit, ndtr
 from scipy.stats import binom
 
 from assay.scoring.analysis.gain import agreement_gain
-from assay.scoring.corrected import Shares, estimated
+from assay.scoring.corrected import ItemWeights, corrected_from
+from assay.scoring.features import PEER_TERMS_PRIOR
 from assay.scoring.grid import Grid
 from assay.scoring.measures.rating import RatingGrid
 from assay.scoring.stats import sampling
-from assay.scoring.stats.learning import Cases, Places, Trait, cross_fitted, fairly_fitted, indicators, joined
-from assay.scoring.stats.prediction_powered import Population, unshared
+from assay.scoring.stats.learning import (
+    Dataset,
+    Feature,
+    ItemGroups,
+    cross_fit,
+    fit_fairly,
+    indicators,
+    merge_groups,
+)
+from assay.scoring.stats.prediction_powered import Population, unshared_weights
 from assay.scoring.stats.ratings import Battles, connected
-from assay.scoring.traits import LIKENESS
 
 BETA_SIZES = {"skewed": 2, "smooth": 8}
 MISSING = 0.1
@@ -80,11 +88,11 @@ def sampled(rng, cases, credit, weight, text, rounds):
     """
     run, topic, _ = cases.places
     answer, chance = run * (topic.max() + 1) + topic, np.zeros((len(rounds), len(run)))
-    drawn_in, is_asked, folds = np.full(len(run), -1), np.zeros(len(run), bool), joined(answer, text)
+    drawn_in, is_asked, folds = np.full(len(run), -1), np.zeros(len(run), bool), merge_groups(answer, text)
 
     def guessed():
         known = replace(cases, given=np.where(is_asked, cases.given, -1))
-        return sampling.expected(cross_fitted(known, folds, by_run=True).probabilities, credit)
+        return sampling.credit_moments(cross_fit(known, folds, by_run=True).probabilities, credit)
 
     def by_text(positions, values):
         return np.bincount(text[positions], values, text.max() + 1)[text]
@@ -124,9 +132,9 @@ def judged(rng, rates, topics, items, judge):
     if judge == "blind":
         yes[:] = 0.99 if rates[0] > 0.5 else 0.01
     kin = np.tile(np.arange(size), runs)
-    places = Places(np.repeat(np.arange(runs), size), kin // items, kin)
-    likeness = [Trait(indicators(wording.ravel()), LIKENESS)] if judge == "strict" else []
-    return Cases(np.c_[1 - yes, yes], labels.ravel().astype(int), places, likeness)
+    places = ItemGroups(np.repeat(np.arange(runs), size), kin // items, kin)
+    likeness = [Feature(indicators(wording.ravel()), PEER_TERMS_PRIOR)] if judge == "strict" else []
+    return Dataset(np.c_[1 - yes, yes], labels.ravel().astype(int), places, likeness)
 
 
 def corrected(rng, rates, topics, items, judge, budget, rounds=1, copied=0, more=0):
@@ -142,13 +150,13 @@ def corrected(rng, rates, topics, items, judge, budget, rounds=1, copied=0, more
     cases = replace(cases, judged=cases.judged[text], given=cases.given[text])
     cells = run * topics + topic
     weights = np.full(len(cells), 1 / items)
-    shares = Shares(grid_of(np.zeros((runs, topics))), [], cells, weights, np.zeros(len(cells), bool))
+    shares = ItemWeights(grid_of(np.zeros((runs, topics))), [], cells, weights, np.zeros(len(cells), bool))
     stakes = [shares.in_mean] * rounds
     if copied:
-        stakes[-1] = unshared(shares.in_mean, run, text)
+        stakes[-1] = unshared_weights(shares.in_mean, run, text)
     budgets = [(budget // rounds, at) for at in stakes] + [(more, stakes[-1])] * bool(more)
     population = sampled(rng, cases, YES, shares.in_mean, text, budgets)
-    grid = estimated(shares, population)
+    grid = corrected_from(shares, population)
     grid.values = (
         np.where(population.known, cases.given, population.stated).reshape(runs, topics, items).mean(2)
     )
@@ -163,12 +171,12 @@ def learned(rng, rates, topics, items, judge, labels):
     is_labelled = np.isin(run, (0, 2) if labels == "two runs" else 0)
     cases = replace(cases, given=np.where(is_labelled, people, -1))
     answer, said = run * topics + topic, cases.judged.argmax(1)
-    held_out, at = cross_fitted(cases, answer, by_run=False), cases.given >= 0
+    held_out, at = cross_fit(cases, answer, by_run=False), cases.given >= 0
     gain = agreement_gain(
         people[at], said[at], held_out.probabilities[at].argmax(1), np.ones(at.sum()), answer[at]
     )
     # Stored or not, so that its fairness is tried in every study.
-    said = fairly_fitted(cases, held_out.strength).argmax(1)
+    said = fit_fairly(cases, held_out.strength).argmax(1)
     return grid_of(said.reshape(len(rates), topics, items).mean(2)), not gain.why_rejected
 
 

@@ -14,7 +14,7 @@ import numpy as np
 
 from assay import Study
 from assay.scoring.analysis.pair_tests import likely_differences
-from assay.scoring.bias import unlikeness
+from assay.scoring.bias import answer_distances
 from assay.scoring.scores import score_study
 from fit.sets import ROOT, read_rows
 from fit.studies import evaluated, wrong_answers
@@ -31,11 +31,9 @@ def biases(study: Study, sound: list[str]) -> Iterator[float]:
         scoring = score_study(snapshot)
         for grid in (scoring.grids[measure.name] for measure in scoring.deciding if measure.rubric):
             pairs = np.array(list(combinations(map(grid.runs.index, sound), 2)))
-            gaps = np.array(
-                [grid.differences(pairs).spread.mean, likely_differences(grid, pairs).spread.mean]
-            )
+            gaps = np.array([grid.differences(pairs).stats.mean, likely_differences(grid, pairs).stats.mean])
             # A comparison takes the smaller of the gaps by labels and by probabilities.
-            yield from np.abs(gaps).min(0) / unlikeness(snapshot, grid.runs, grid.topics)[*pairs.T]
+            yield from np.abs(gaps).min(0) / answer_distances(snapshot, grid.runs, grid.topics)[*pairs.T]
 
 
 def largest_biases(judge: str) -> dict[str, float]:

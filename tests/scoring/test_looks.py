@@ -14,7 +14,7 @@ from scipy.special import ndtri
 
 from assay import Study
 from assay.scoring.analysis.comparison import compare
-from assay.scoring.stats.spending import look_level
+from assay.scoring.stats.alpha_spending import look_alpha
 from bench import made_up
 from bench.judge_claims import ALLOWANCE, with_allowance
 from tests.data.test_old_studies import of_format
@@ -41,7 +41,7 @@ def pair_of(study, runs="ab", **choices):
 
 @pytest.fixture(autouse=True)
 def unbiased_judge(monkeypatch):
-    monkeypatch.setattr("assay.scoring.judging.largest_bias", lambda name: 0)
+    monkeypatch.setattr("assay.scoring.judge_uncertainty.largest_bias", lambda name: 0)
 
 
 @pytest.fixture
@@ -63,7 +63,7 @@ def looked_twice(study):
 def test_a_random_walk_crosses_the_levels_as_often_as_was_spent(topics, tests):
     topics, later = tuple(topics), len(topics) - 1
     steps = np.random.default_rng(0).normal(size=(400_000, len(topics))) * np.diff(topics, prepend=0) ** 0.5
-    levels = np.array([look_level(topics[: at + 1], tests) for at in range(len(topics))])
+    levels = np.array([look_alpha(topics[: at + 1], tests) for at in range(len(topics))])
     crossed = np.abs(steps.cumsum(1)) / np.sqrt(topics) > -ndtri(levels / tests / 2)
     spent = tests * (crossed.any(1) & ~crossed[:, 0]).mean()
     assert levels[0] == 0.05
@@ -74,7 +74,7 @@ def test_a_random_walk_crosses_the_levels_as_often_as_was_spent(topics, tests):
 
 
 def test_the_thousandth_look_has_a_level():
-    assert 1e-7 < look_level(tuple(range(10, 10_010, 10))) < 1e-4
+    assert 1e-7 < look_alpha(tuple(range(10, 10_010, 10))) < 1e-4
 
 
 def test_topics_that_are_added_with_no_verdict_between_cost_nothing(study):
@@ -117,7 +117,7 @@ def test_the_plan_is_for_the_level_of_the_next_look(looked_twice):
     [need] = looked_twice.plan("Correct", pair=("a", "b")).needs
 
     def is_enough(topics):
-        return 8 / 10**0.5 * (topics / 20) ** 0.5 >= 0.84 - ndtri(look_level((10, 20, topics)) / 2)
+        return 8 / 10**0.5 * (topics / 20) ** 0.5 >= 0.84 - ndtri(look_alpha((10, 20, topics)) / 2)
 
     assert is_enough(20 + need.more_topics) and not is_enough(19 + need.more_topics)
     pair = pair_of(grow(looked_twice, wins=12, losses=1, ties=need.more_topics - 13))
@@ -239,7 +239,7 @@ def pair_after(earlier, wins, ties, *, is_biased=False):
 
 def test_a_clear_gap_wins_at_a_level_below_any_p_of_random_flips():
     earlier = tuple(range(10, 310, 10))
-    assert look_level((*earlier, 1000)) < 1 / 5001
+    assert look_alpha((*earlier, 1000)) < 1 / 5001
     assert pair_after(earlier, 40, 960).better == "0"
 
 

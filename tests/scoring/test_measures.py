@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from assay import AssayError, Study
-from assay.scoring.stats.intervals import spread_of
+from assay.scoring.stats.intervals import mean_stats
 from tests.studies import ANSWERS, NUGGETS, answer, rows, small_study, value, write
 
 
@@ -108,7 +108,7 @@ def test_every_score_by_nist_is_reproduced(assay, shared):
 
 @given(st.lists(st.floats(0, 1), min_size=2, max_size=30).map(np.array))
 def test_an_interval_holds_its_mean_has_width_and_ignores_order(values):
-    lows, highs = spread_of(np.array([values, values[::-1], 1 - values]), (0, 1)).interval()
+    lows, highs = mean_stats(np.array([values, values[::-1], 1 - values]), (0, 1)).interval()
     assert 0 <= lows[0] <= values.mean() + 1e-12 and values.mean() - 1e-12 <= highs[0] <= 1
     assert highs[0] - lows[0] > 0.05
     assert (lows[1], highs[1]) == pytest.approx((lows[0], highs[0]), abs=1e-6)
@@ -116,7 +116,7 @@ def test_an_interval_holds_its_mean_has_width_and_ignores_order(values):
 
 
 def test_intervals_over_few_topics_hold_the_true_mean():
-    low, high = spread_of(np.random.default_rng(1).beta(2, 3, size=(1000, 10)), (0, 1)).interval()
+    low, high = mean_stats(np.random.default_rng(1).beta(2, 3, size=(1000, 10)), (0, 1)).interval()
     assert 0.95 <= np.mean((low <= 0.4) & (high >= 0.4)) <= 0.99
 
 

@@ -9,7 +9,7 @@ from msgspec import convert
 
 from assay import AssayError, Study
 from assay.records import NO_ANSWER, Nugget
-from assay.scoring.measures.nugget_f import f_score
+from assay.scoring.measures.nuggets import f_score
 from tests.data.test_old_studies import of_format
 from tests.studies import NUGGETS, rows, value, write
 

@@ -10,7 +10,7 @@ from sklearn.metrics import cohen_kappa_score
 
 from assay.scoring.stats import agreement, planning, sampling
 from assay.scoring.stats import significance as tests
-from assay.scoring.stats.learning import Cases, Places, cross_fitted
+from assay.scoring.stats.learning import Dataset, ItemGroups, cross_fit
 from assay.scoring.stats.prediction_powered import Population, estimate
 
 RUNS, TOPICS, EACH = 3, 20, 10
@@ -30,7 +30,7 @@ USELESS = _rng.permutation(CHANCE)
 def simulate(judge, budgets, *, repeats=300, focus=None, finished=1.0, picked=None, learns=True):
     """The mean error of each run, the share of intervals that cover, and the root mean squared error."""
     rng = np.random.default_rng(0)
-    predicted, variance = sampling.expected(np.c_[1 - judge, judge], CREDIT)
+    predicted, variance = sampling.credit_moments(np.c_[1 - judge, judge], CREDIT)
     errors, covered = [], []
     for _ in range(repeats):
         chance, drawn_in = np.zeros((len(budgets), len(RUN))), np.full(len(RUN), -1)
@@ -38,7 +38,7 @@ def simulate(judge, budgets, *, repeats=300, focus=None, finished=1.0, picked=No
         for number, budget in enumerate(budgets):
             left = np.flatnonzero((drawn_in < 0) & np.isnan(observed))
             importance = np.sqrt(variance) * (focus(observed) if focus and number else 1)
-            chance[number, left] = sampling.chances(importance[left], budget)
+            chance[number, left] = sampling.inclusion_probabilities(importance[left], budget)
             drawn = left[sampling.draw(chance[number, left], ANSWER[left], rng)]
             drawn_in[drawn] = number
             done = drawn[sampling.serving_order(ANSWER[drawn], rng)][: round(finished * budget)]
@@ -47,12 +47,12 @@ def simulate(judge, budgets, *, repeats=300, focus=None, finished=1.0, picked=No
                 observed[picked] = LABELS[picked]
         guesses = (predicted, variance)
         if learns:
-            cases = Cases(
+            cases = Dataset(
                 np.c_[1 - judge, judge],
                 np.nan_to_num(observed, nan=-1).astype(int),
-                Places(RUN, TOPIC, TOPIC),
+                ItemGroups(RUN, TOPIC, TOPIC),
             )
-            guesses = sampling.expected(cross_fitted(cases, ANSWER, by_run=True).probabilities, CREDIT)
+            guesses = sampling.credit_moments(cross_fit(cases, ANSWER, by_run=True).probabilities, CREDIT)
         found = estimate(Population(RUN, ANSWER, WEIGHT, *guesses, observed, chance, drawn_in, (0, 1)), RUNS)
         errors.append(np.bincount(RUN, WEIGHT * found.credit) - TRUTH)
         covered.append((found.low <= TRUTH + 1e-9) & (found.high >= TRUTH - 1e-9))
@@ -141,7 +141,7 @@ def test_the_uniform_case_is_ppi_pythons(weight):
 
 def test_a_draw_has_its_size_and_keeps_to_its_chances():
     rng = np.random.default_rng(0)
-    chance = sampling.chances(np.r_[1000, np.zeros(5), rng.random(14)], 8)
+    chance = sampling.inclusion_probabilities(np.r_[1000, np.zeros(5), rng.random(14)], 8)
     assert (chance.sum(), chance[0], chance.min() > 0) == (pytest.approx(8), 1, True)
     draws = np.array([sampling.draw(chance, np.arange(20) // 4, rng) for _ in range(4000)])
     assert np.bincount(draws.ravel()) / 4000 == pytest.approx(chance, abs=0.03)

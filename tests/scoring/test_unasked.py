@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from assay import Study
-from assay.scoring.stats.topic_sets import runs_ahead
+from assay.scoring.stats.arrays import runs_ahead
 from tests.studies import answer, qrels, quiz_rows, quiz_study, rows, says_right, value, write
 
 # The old run has only the hard questions. The new one is worse on those, and has the higher mean.

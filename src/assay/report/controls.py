@@ -11,7 +11,7 @@ from assay.judges.local.judge import LOCAL_JUDGES
 from assay.records import Failure, Sentence
 from assay.report.results import Result
 from assay.report.tables import TextTable
-from assay.scoring.stats.intervals import spread_of
+from assay.scoring.stats.intervals import mean_stats
 from assay.steps.controls import Control, Trial
 from assay.text.edits import edits
 from assay.text.formatting import interval_text, number_text
@@ -110,7 +110,7 @@ def _interval(outcomes: Sequence[tuple[str, bool]]) -> tuple[float | None, float
     topics, clusters = np.unique([topic for topic, _ in outcomes], return_inverse=True)
     if len(topics) < 2:
         return None, None
-    [low], [high] = spread_of(
+    [low], [high] = mean_stats(
         np.array([[float(moved) for _, moved in outcomes]]), (0, 1), clusters
     ).interval()
     return float(low), float(high)

@@ -18,7 +18,7 @@ from assay.scoring.measures import expectations
 from assay.scoring.measures.citations import Contradiction, is_unreliable
 from assay.scoring.measures.criteria import net_weights
 from assay.scoring.measures.diagnosis import FAULT_WORDS, Diagnosis
-from assay.scoring.measures.nuggets import THERE
+from assay.scoring.measures.nuggets import PRESENT
 from assay.scoring.measures.steps import step_rows
 from assay.text.display import display_sentences
 from assay.wording import quoted
@@ -177,7 +177,7 @@ class Evidence:
         if not (nugget.vital and label["value"] in (0, 1) and presence.source):
             return label
         held = {name: presence.values.get(ItemId(answer.topic, "", part, name)) for name in answer.references}
-        holders = [name for name, value in held.items() if value == THERE]
+        holders = [name for name, value in held.items() if value == PRESENT]
         fault = FAULT_WORDS.get(self._diagnosis.of_nugget(answer, part), "cause unknown")
         return label | {
             "fault": "should have declined" if nugget.text == NO_ANSWER else fault,

@@ -13,7 +13,7 @@ from assay.report.glossary import plain_name, with_questions
 from assay.report.results import Result
 from assay.report.tables import TextTable
 from assay.scoring.corrected import CorrectedGrid
-from assay.scoring.grid import MEAN
+from assay.scoring.grid import ALL_TOPICS
 from assay.scoring.scores import Scoring
 from assay.text.formatting import decimals_of, interval_text, value_text
 from assay.wording import all_of, counted, shortened, some
@@ -69,7 +69,7 @@ class Leaderboard(Result):
         self._standings: dict[tuple[str, str], dict[str, float]] = {
             (topic, name): dict(zip(grid.runs, grid.standings().tolist(), strict=True))
             for topic, grids in (
-                (MEAN, scoring.grids),
+                (ALL_TOPICS, scoring.grids),
                 *((str(found), own) for found, own in scoring.slices.items()),
             )
             for name, grid in grids.items()
@@ -77,7 +77,7 @@ class Leaderboard(Result):
         }
         self.runs = sorted({run for run, _, _ in self._scores}, key=self._rank_key)
         self._firsts = {run: self._rank_key(run)[0][0] for run in self.runs}
-        self._topics = [*sorted({topic for _, topic, _ in self._scores} - {MEAN}), MEAN]
+        self._topics = [*sorted({topic for _, topic, _ in self._scores} - {ALL_TOPICS}), ALL_TOPICS]
         self._questions = scoring.questions if per_topic else None
         self.slices = {str(found): found for found in scoring.slices}
         self._scores |= {
@@ -94,14 +94,14 @@ class Leaderboard(Result):
         keys = ((run, topic, name) for run in self.runs for topic in topics for name in self.measures)
         return [self._scores[key] for key in keys if key in self._scores]
 
-    def score(self, run: str, measure: str, topic: str = MEAN) -> Score:
+    def score(self, run: str, measure: str, topic: str = ALL_TOPICS) -> Score:
         if (score := self.find(run, measure, topic)) is None:
             raise AssayError(
                 f"This leaderboard has no {measure} for run {run!r} on {topic!r}. See its `scores`."
             )
         return score
 
-    def find(self, run: str, measure: str, topic: str = MEAN) -> Score | None:
+    def find(self, run: str, measure: str, topic: str = ALL_TOPICS) -> Score | None:
         return self._scores.get((run, topic, measure))
 
     def rows(self) -> list[dict[str, Any]]:
@@ -190,7 +190,7 @@ class Leaderboard(Result):
         first = self._firsts[run]
         return "" if first[0] else str(1 + sum(other < first for other in self._firsts.values()))
 
-    def _standing(self, run: str, measure: str, topic: str = MEAN) -> float | None:
+    def _standing(self, run: str, measure: str, topic: str = ALL_TOPICS) -> float | None:
         """Return what the run is ranked by: its score, unless the runs were asked different topics."""
         score = self.find(run, measure, topic)
         if score is None or score.value is None:
@@ -217,7 +217,7 @@ class Leaderboard(Result):
     def _trec(self) -> str:
         lines = []
         for run in self.runs:
-            lines.append(f"{'runid':22}\t{MEAN}\t{run}\n")
+            lines.append(f"{'runid':22}\t{ALL_TOPICS}\t{run}\n")
             scores = (score for score in self.scores if score.run_id == run and score.value is not None)
             lines += [
                 f"{score.measure:22}\t{self._trec_name(score.topic_id)}\t{score.value:.4f}\n"

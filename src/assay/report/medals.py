@@ -18,10 +18,8 @@ from assay.scoring.analysis.grade_shares import GradeShares
 from assay.scoring.grid import groups_of
 from assay.scoring.logs import logs_of
 from assay.scoring.measures import find_measure
-from assay.scoring.scores import Scoring, grid_on
-from assay.scoring.stats.intervals import TIE, Floats
-from assay.scoring.stats.prediction_powered import Flags
-from assay.scoring.stats.topic_sets import leads, merged_copies
+from assay.scoring.scores import Scoring, grid_on_topics
+from assay.scoring.stats.arrays import TOLERANCE, Flags, Floats, leads, merged_copies
 from assay.text.formatting import interval_text, value_text
 from assay.wording import counted
 
@@ -93,7 +91,7 @@ class Medals(Result):
                 self._standings(snapshot, label_set, facet, groups, run) for run in snapshot.answering_runs
             ]
             for topic_ids, group in zip(groups.values(), zip(*by_run, strict=True), strict=True):
-                grid = grid_on(snapshot, scoring, find_measure("Grade", snapshot), topic_ids)
+                grid = grid_on_topics(snapshot, scoring, find_measure("Grade", snapshot), topic_ids)
                 means = {score.run_id: score.value for score in grid.mean_scores()}
                 with_means = [standing._replace(mean=means[standing.run]) for standing in group]
                 self.standings += _ranked(with_means, self._ahead(snapshot, label_set, topic_ids, group))
@@ -228,8 +226,8 @@ class Medals(Result):
             )
             margins = worst[:, :, None] - best[:, None, :]
         # The highest grade in which two runs differ decides.
-        deciding = (np.abs(margins) > TIE).argmax(0)
-        return np.asarray(np.take_along_axis(margins, deciding[None], 0)[0] > TIE)
+        deciding = (np.abs(margins) > TOLERANCE).argmax(0)
+        return np.asarray(np.take_along_axis(margins, deciding[None], 0)[0] > TOLERANCE)
 
     def _grades(self, snapshot: Snapshot, label_set: LabelSet, run: str, topics: list[str]) -> Floats:
         """Return a row for each topic with the run's share of each grade there, or NaN if it has none."""

@@ -15,7 +15,7 @@ from assay.report.leaderboard import Leaderboard
 from assay.report.status import Status
 from assay.rubrics import Rubric
 from assay.scoring.analysis.agreement import Agreed, agreements
-from assay.scoring.grid import figure
+from assay.scoring.grid import none_if_nan
 from assay.scoring.measures import primary_measure
 from assay.scoring.measures.linear import LinearMeasure
 from assay.scoring.scores import score_study
@@ -59,7 +59,7 @@ def _is_all_labelled(snapshot: Snapshot, rubric: Rubric) -> bool:
 def _agreement(pair: Agreed) -> dict[str, Any]:
     """Return the pair's figures, with the kappa of the shared items as they are beside any estimate for all."""
     names = ("rubric", "first", "second", "items", "agreed", "is_estimate", *FIGURES)
-    plain_kappa = figure(kappa(np.array(pair.confusion, float)))
+    plain_kappa = none_if_nan(kappa(np.array(pair.confusion, float)))
     return {name: getattr(pair, name) for name in names} | {"plain_kappa": plain_kappa}
 
 

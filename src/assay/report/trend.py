@@ -13,7 +13,7 @@ from assay.report.leaderboard import attribution, score_text
 from assay.report.results import Result
 from assay.report.tables import TextTable
 from assay.scoring.analysis.trend import ChangePoint, change_points
-from assay.scoring.grid import MEAN
+from assay.scoring.grid import ALL_TOPICS
 from assay.scoring.scores import Scoring
 from assay.text.formatting import value_text
 from assay.wording import counted, minute_text, quoted, shortened, some
@@ -85,7 +85,7 @@ class Trend(Result):
         self.notes = [*self.own_notes, *attribution(scoring), *scoring.notes_on(self.measures)]
 
     def score(self, run: str, measure: str) -> Score:
-        return self._scores.get((run, measure)) or Score(run, MEAN, measure, None, None, None, 0, 0)
+        return self._scores.get((run, measure)) or Score(run, ALL_TOPICS, measure, None, None, None, 0, 0)
 
     def scores(self, series: Series, measure: str) -> dict[int, Score]:
         """Return the scores of those versions that have one, by their positions."""

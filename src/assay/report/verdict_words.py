@@ -28,10 +28,10 @@ from assay.scoring.analysis.causes import causes
 from assay.scoring.analysis.comparison import CHANGED_QUESTIONS, ON_DIFFERENT_QUESTIONS, Pair
 from assay.scoring.analysis.confirmation import labels_needed
 from assay.scoring.analysis.diff import Diffed, diff
-from assay.scoring.checked import checked_by, differing_items
+from assay.scoring.checked_labels import checked_by, differing_items
 from assay.scoring.corrected import CorrectedGrid
-from assay.scoring.measures import no_verdict
-from assay.scoring.stats.intervals import TIE
+from assay.scoring.measures import no_verdict_note
+from assay.scoring.stats.arrays import TOLERANCE
 from assay.wording import all_of, counted, shortened
 
 SAMPLE = 100  # labels
@@ -42,7 +42,7 @@ NOT_YET = "Do not ship on this yet."
 
 def verdict_of(findings: Findings) -> Verdict:
     if not findings.scoring.has_verdict:
-        return Verdict(no_verdict(findings.snapshot))
+        return Verdict(no_verdict_note(findings.snapshot))
     if findings.comparison and findings.measure.name == "Length":
         return Verdict(f"{findings.comparison.summary} Length says nothing of which run is better.")
     verdict = _Contest(findings, findings.comparison).verdict() if findings.comparison else _alone(findings)
@@ -107,7 +107,7 @@ class _Contest:
         self._scoring = replace(findings.scoring, label_sets=shown)  # with people's labels, where they count
         self._is_corrected = isinstance(findings.grid, CorrectedGrid) and findings.has_peoples_labels
         self._is_checked = any(pair.checked for pair in self._aspects)
-        is_models_alone = findings.grid.judging and not self._is_checked
+        is_models_alone = findings.grid.uncertainty and not self._is_checked
         self._check = check_of(findings, self._leader) if is_models_alone else None
         is_doubted = self._check and self._check.comparison.winner != self._leader
         self._winner = None if is_doubted else comparison.winner
@@ -260,7 +260,7 @@ class _Contest:
     def _sureness_of_win(self) -> str:
         if self._pair.is_confirmed:
             return f"This is confirmed: {self._checks()} show a gap that is unlikely to be luck."
-        if self._findings.scoring.grids[self._pair.measure].judging:
+        if self._findings.scoring.grids[self._pair.measure].uncertainty:
             return "The gap is more than luck and the judge's bias are likely to make."
         return f"{'Corrected by a sample, the' if self._is_corrected else 'The'} gap is unlikely to be luck."
 
@@ -287,7 +287,7 @@ class _Contest:
         if self._check:
             return self._step_after_sample(self._check)
         is_open = any(own.provisional for own in self._aspects) and not pair.better
-        is_judged = bool(self._findings.scoring.grids[pair.measure].judging)
+        is_judged = bool(self._findings.scoring.grids[pair.measure].uncertainty)
         is_unconfirmed = is_open or (is_judged and self._comparison.is_apart(pair) and not pair.is_confirmed)
         if is_unconfirmed and (step := self._to_confirm("Settle" if is_open else "Confirm")):
             return step
@@ -360,10 +360,10 @@ class _Contest:
         """Return whether the run has the leader's scores; on the topics that they share, if those are not all."""
         pairs = self._comparison.on_each_measure(self._comparison.pair(self._leader, run))
         if self._findings.grid.unasked is not None:
-            return all(pair.difference is not None and abs(pair.difference) <= TIE for pair in pairs)
+            return all(pair.difference is not None and abs(pair.difference) <= TOLERANCE for pair in pairs)
         scores = ([self._findings.board.find(one, p.measure) for one in (run, self._leader)] for p in pairs)
         return all(
-            one and other and abs((one.value or 0) - (other.value or 0)) <= TIE for one, other in scores
+            one and other and abs((one.value or 0) - (other.value or 0)) <= TOLERANCE for one, other in scores
         )
 
 

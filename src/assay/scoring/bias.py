@@ -9,8 +9,7 @@ import numpy as np
 
 from assay.data.snapshot import Snapshot
 from assay.records import LEARNED
-from assay.scoring.draws import numbered
-from assay.scoring.stats.intervals import TIE, Floats
+from assay.scoring.stats.arrays import TOLERANCE, Floats, numbered
 
 ASSUMED = 0.05  # of the scale, for a judge whose bias was never measured
 MOST_TOPICS = 200  # evenly spaced, on which answers are compared
@@ -32,7 +31,7 @@ def largest_bias(judge: str) -> float:
     return measured().get(profile, ASSUMED)
 
 
-def unlikeness(snapshot: Snapshot, runs: list[str], topics: list[str]) -> Floats:
+def answer_distances(snapshot: Snapshot, runs: list[str], topics: list[str]) -> Floats:
     """Return, for each two runs, 0 if their answers are the same and 1 if they share no word.
 
     It is the mean over topics of the root of the Dice distance. Without the root, a slight change to every answer
@@ -78,5 +77,5 @@ def unpaired_unlikeness(snapshot: Snapshot, runs: list[str], topics: Collection[
     # These count the words in common, and the pairs of answers, without any answer's pair with itself.
     common = (counts @ counts.T).toarray() - np.diag(counts.sum(1))
     overlap = common / np.maximum(np.outer(sizes, sizes) - np.diag(sizes), 1)
-    distance = 1 - 2 * overlap / np.maximum(overlap.diagonal()[:, None] + overlap.diagonal(), TIE)
+    distance = 1 - 2 * overlap / np.maximum(overlap.diagonal()[:, None] + overlap.diagonal(), TOLERANCE)
     return np.asarray(np.minimum(UNPAIRED_FACTOR * np.sqrt(distance.clip(0)), 1))

@@ -10,15 +10,15 @@ from assay.data.items import Items
 from assay.data.snapshot import LabelSet, Snapshot
 from assay.data.units import unit_of
 from assay.records import ItemId
-from assay.scoring.draws import Draws, draws_of, numbered
 from assay.scoring.grid import Differences, Grid
-from assay.scoring.learned import guesses_of
+from assay.scoring.learned import predict_human_labels
 from assay.scoring.measures.linear import LinearMeasure, turned
-from assay.scoring.stats.intervals import Floats, KnownError, Spread, spread_of, sums_by
+from assay.scoring.sample_rounds import Draws, draws_of
+from assay.scoring.stats.arrays import Flags, Floats, Ints, merged_copies, numbered, sums_by
+from assay.scoring.stats.intervals import MeanStats, MeasurementError, mean_stats
 from assay.scoring.stats.learning import indicators
-from assay.scoring.stats.prediction_powered import Estimate, Flags, Population, apart, estimate
-from assay.scoring.stats.sampling import Ints, expected
-from assay.scoring.stats.topic_sets import merged_copies
+from assay.scoring.stats.prediction_powered import Estimate, Population, apart, estimate
+from assay.scoring.stats.sampling import credit_moments
 from assay.wording import counted, some
 
 MOSTLY_APART = (
@@ -26,7 +26,7 @@ MOSTLY_APART = (
 )
 
 
-class Shares(NamedTuple):
+class ItemWeights(NamedTuple):
     """How much each item that can be judged counts in its answer's score."""
 
     grid: Grid  # with its counts of items, and only the offsets for values
@@ -87,8 +87,8 @@ class CorrectedGrid(Grid):
     A topic's value is by people's labels where it has them, and else by the model's.
     """
 
-    found: Estimate = field(kw_only=True)
-    shares: Shares = field(kw_only=True)
+    ppi: Estimate = field(kw_only=True)
+    shares: ItemWeights = field(kw_only=True)
     population: Population = field(kw_only=True)
     # For each topic. One label stands for many, so these may lie off the scale.
     unbiased: Floats = field(kw_only=True)
@@ -104,13 +104,13 @@ class CorrectedGrid(Grid):
         scored = ~np.isnan(self.unbiased[row])
         return bool(self.total[row, scored].any() or (scored.any() and scored.all()))
 
-    def spread(self) -> Spread:
+    def stats(self) -> MeanStats:
         """Topics' estimates differ by the luck of the labels too, so their spread covers both."""
-        return super().spread()._replace(known=self.found.error)
+        return super().stats()._replace(measurement_error=self.ppi.error)
 
     def means(self, *, these_topics: bool = False) -> tuple[Floats, Floats, Floats]:
         mean, low, high = super().means()
-        found = self.found
+        found = self.ppi
         mean = mean.clip(found.low, found.high)
         if these_topics:
             return mean, found.low, found.high
@@ -119,14 +119,14 @@ class CorrectedGrid(Grid):
     def differences(self, pairs: Ints) -> Differences:
         """Few labels can all happen to agree with a biased judge, so a difference must outweigh their luck too."""
         gaps, spread, _ = super().differences(pairs)
-        error = _error_of_gaps(self.found, pairs)
-        for at in np.flatnonzero(self._need_own_estimate(pairs) & (spread.turns > 0)):
+        error = _error_of_gaps(self.ppi, pairs)
+        for at in np.flatnonzero(self._need_own_estimate(pairs) & (spread.size > 0)):
             found, gap = self._where_they_differ(pairs[at])
             for of_all, of_pair in zip(error, _error_of_gaps(found, np.array([[0, 1]])), strict=True):
                 of_all[at] = of_pair[0]
             # What else sets the scores apart, such as a limit that held one back, is no evidence.
             error.variance[at] += (spread.mean[at] - gap) ** 2
-        return Differences(gaps, spread._replace(known=error), error.p(spread.mean))
+        return Differences(gaps, spread._replace(measurement_error=error), error.p(spread.mean))
 
     def _need_own_estimate(self, pairs: Ints) -> Flags:
         """Return which pairs share text, or only some topics, so that their scores' errors are not their gap's."""
@@ -149,11 +149,11 @@ class CorrectedGrid(Grid):
         return found, float(first - second + np.nanmean(np.subtract(*self.shares.offsets[pair])))
 
 
-def _error_of_gaps(found: Estimate, pairs: Ints) -> KnownError:
+def _error_of_gaps(found: Estimate, pairs: Ints) -> MeasurementError:
     return found.error.times(np.where(found.unreached, np.nan, 1)).of_gaps(pairs)
 
 
-def shares_of(measure: LinearMeasure, snapshot: Snapshot) -> Shares:
+def item_weights(measure: LinearMeasure, snapshot: Snapshot) -> ItemWeights:
     rubric = snapshot.rubric(measure.rubric)
     usable = snapshot.items(rubric).digests.keys() - snapshot.items(rubric).no_text
     weights = measure.weigh(snapshot, usable, ())
@@ -172,11 +172,11 @@ def shares_of(measure: LinearMeasure, snapshot: Snapshot) -> Shares:
     if measure.lower_is_better:
         grid.values[grid.total == 0] = np.nan
         grid.prefer_lower(snapshot)
-    return Shares(grid, keys, cells, scales * item_weights / sums[cells], weights.are_faults(keys))
+    return ItemWeights(grid, keys, cells, scales * item_weights / sums[cells], weights.are_faults(keys))
 
 
 def population_of(
-    snapshot: Snapshot, model: LabelSet, shares: Shares, drawn: Draws, credit: Floats
+    snapshot: Snapshot, model: LabelSet, shares: ItemWeights, drawn: Draws, credit: Floats
 ) -> Population:
     rubric, keys = model.rubric, shares.keys
     items, people = snapshot.items(rubric), snapshot.people_by_text(rubric)
@@ -185,7 +185,7 @@ def population_of(
         np.array([credit[0] if k in items.empty else credit_of.get(labels.get(k, -1), np.nan) for k in keys])
         for labels in (people.values, model.values)
     )
-    guess, variance = expected(guesses_of(snapshot, model).of(keys), credit)
+    guess, variance = credit_moments(predict_human_labels(snapshot, model).of(keys), credit)
     scale = float(credit.min()), float(credit.max())
     guess, observed, stated = (turned(each, shares.is_fault, scale) for each in (guess, observed, stated))
     return Population(
@@ -195,7 +195,7 @@ def population_of(
         guess=guess,
         variance=variance,
         observed=observed,
-        chance=drawn.chance,
+        chance=drawn.inclusion,
         drawn_in=drawn.round,
         scale=scale,
         stated=stated,
@@ -204,11 +204,11 @@ def population_of(
     )
 
 
-def estimated(shares: Shares, population: Population) -> CorrectedGrid:
+def corrected_from(shares: ItemWeights, population: Population) -> CorrectedGrid:
     grid = shares.grid
     found, offsets = (
         estimate(population, len(grid.runs)),
-        np.nan_to_num(spread_of(shares.offsets, grid.scale).mean),
+        np.nan_to_num(mean_stats(shares.offsets, grid.scale).mean),
     )
     found = found._replace(low=found.low + offsets, high=found.high + offsets)
 
@@ -217,12 +217,12 @@ def estimated(shares: Shares, population: Population) -> CorrectedGrid:
 
     unbiased = grid.values + by_cell(shares.weights * found.credit)
     # An estimate that the labels rule out is moved to the nearest that they allow, for differences as for scores.
-    mean = spread_of(merged_copies(unbiased, grid.copies), grid.scale).mean
+    mean = mean_stats(merged_copies(unbiased, grid.copies), grid.scale).mean
     unbiased += (mean.clip(found.low, found.high) - mean)[:, None]
     is_waiting = (population.drawn_in >= 0) & np.isnan(population.observed)
     return CorrectedGrid(
         **vars(replace(grid, judged=by_cell(found.used.astype(float)).astype(np.int64))),
-        found=found,
+        ppi=found,
         shares=shares,
         population=population,
         unbiased=unbiased,
@@ -232,20 +232,18 @@ def estimated(shares: Shares, population: Population) -> CorrectedGrid:
 
 
 def corrected_grid(measure: LinearMeasure, snapshot: Snapshot, model: LabelSet) -> Grid:
-    shares, people = shares_of(measure, snapshot), snapshot.people_by_text(model.rubric)
+    shares, people = item_weights(measure, snapshot), snapshot.people_by_text(model.rubric)
     if not (keys := shares.keys):
         return shares.grid
     drawn = draws_of(snapshot, model.rubric, keys)
     population = population_of(snapshot, model, shares, drawn, np.array(measure.credit, float))
-    grid = estimated(shares, population)
+    grid = corrected_from(shares, population)
     given = model.given | {
         key: people.given[key] for key in snapshot.items(model.rubric) if key in people.given
     }
     grid.values = measure.grid(snapshot, LabelSet(model.rubric, model.source, given)).values
     used = [
-        keys[at]
-        for at in np.flatnonzero(grid.found.used)
-        if keys[at] not in snapshot.items(model.rubric).empty
+        keys[at] for at in np.flatnonzero(grid.ppi.used) if keys[at] not in snapshot.items(model.rubric).empty
     ]
     if uncorrected := np.flatnonzero(~np.isin(grid.runs, list({key.run for key in used}))).tolist():
         by_model = measure.grid(snapshot, model)
@@ -253,8 +251,8 @@ def corrected_grid(measure: LinearMeasure, snapshot: Snapshot, model: LabelSet) 
         grid.unbiased[uncorrected] = by_model.values[uncorrected]
     waiting = [keys[at] for at in population.distinct((population.drawn_in >= 0) & ~population.known)]
     anchored = len({people.labels[key].digest for key in used if people.labels[key].post_edited})
-    unused = len(population.distinct(population.known)) - len(population.distinct(grid.found.used))
-    grid.notes = grid.notes + _notes(grid, grid.found, people, waiting, anchored, unused)
+    unused = len(population.distinct(population.known)) - len(population.distinct(grid.ppi.used))
+    grid.notes = grid.notes + _notes(grid, grid.ppi, people, waiting, anchored, unused)
     if steered := [run for run in grid.runs if run in drawn.steered]:
         grid.notes.append(
             f"The answers of {some(steered, 3)} were changed just where a sample had drawn, so what is left of that "

@@ -9,28 +9,25 @@ from numpy.typing import NDArray
 
 from assay.data.snapshot import LabelSet, Snapshot
 from assay.records import Cell, Score
-from assay.scoring.draws import numbered
 from assay.scoring.logs import logs_of
-from assay.scoring.stats.intervals import (
-    TIE,
+from assay.scoring.stats.arrays import (
+    TOLERANCE,
+    Flags,
     Floats,
     Groups,
-    KnownError,
-    Scale,
-    Spread,
-    spread_of,
-    spread_of_gaps,
+    Ints,
+    merged_copies,
+    numbered,
+    runs_ahead,
     sums_by,
 )
-from assay.scoring.stats.prediction_powered import Flags
-from assay.scoring.stats.sampling import Ints
-from assay.scoring.stats.topic_sets import merged_copies, runs_ahead
+from assay.scoring.stats.intervals import MeanStats, MeasurementError, Scale, difference_stats, mean_stats
 from assay.scoring.stats.unpaired import unpaired_test
 from assay.wording import counted, some
 
 Counts = NDArray[np.int64]
 
-MEAN = "all"
+ALL_TOPICS = "all"
 
 
 class Differences(NamedTuple):
@@ -39,11 +36,11 @@ class Differences(NamedTuple):
     gaps: (
         Floats  # a row for each pair, and a column for each topic or cluster; 0 where either run has no score
     )
-    spread: Spread
-    least_p: Floats  # what there is besides the topics to keep a difference in doubt
+    stats: MeanStats
+    p_floor: Floats  # what there is besides the topics to keep a difference in doubt
 
 
-class Missing(NamedTuple):
+class MissingItems(NamedTuple):
     """What the items that a grid lacks could do to the differences between its runs."""
 
     runs: Flags  # those that have missing items
@@ -66,7 +63,7 @@ class Judging(Protocol):
     """What a comparison must know of the model whose labels a grid has. `pairs` has two runs' rows on each line."""
 
     @property
-    def likely(self) -> "Grid":
+    def by_probabilities(self) -> "Grid":
         """The same measure, from the judge's probabilities."""
 
     @property
@@ -83,7 +80,7 @@ class Judging(Protocol):
     def shared_faults(self, pairs: Ints) -> Flags | None:
         """Return, for each side, pair and topic, whether a fault there is only in text that the other run has too."""
 
-    def known_error(self) -> KnownError:
+    def measurement_error(self) -> MeasurementError:
         """Return the error of each run's score that comes from correcting it by few checked items."""
 
 
@@ -108,10 +105,12 @@ class Grid:
     cluster_name: str = "conversation"  # what a cluster is called in messages
     unasked: Flags | None = None  # None where every run was asked every topic
     unpaired: Flags | None = None  # for each two runs, whether they are logs that share no topic
-    find_missing: Callable[["Grid"], Missing | None] | None = (
+    find_missing: Callable[["Grid"], MissingItems | None] | None = (
         None  # only comparisons need that, so it waits for one
     )
-    judging: Judging | None = None  # None where the labels are people's, or corrected by a sample of theirs
+    uncertainty: Judging | None = (
+        None  # None where the labels are people's, or corrected by a sample of theirs
+    )
 
     @classmethod
     def of_zeros(cls, measure: str, runs: list[str], topics: list[str]) -> "Grid":
@@ -174,7 +173,7 @@ class Grid:
         has_turns = any(topic.history or topic.conversation for topic in snapshot.published.values())
         self.cluster_name = "conversation" if has_turns else "distinct question"
 
-    def missing(self) -> Missing | None:
+    def missing(self) -> MissingItems | None:
         return self.find_missing(self) if self.find_missing else None
 
     def prefer_lower(self, snapshot: Snapshot) -> None:
@@ -194,10 +193,14 @@ class Grid:
         """The scale, with room for the 0 of an unanswered topic where that lies below it."""
         return np.nanmin(self.values, initial=self.scale[0]), np.nanmax(self.values, initial=self.scale[1])
 
-    def spread(self) -> Spread:
+    def stats(self) -> MeanStats:
         """Of each run's score."""
-        spread = spread_of(merged_copies(self.estimates, self.copies), self.bounds, self.clusters)
-        return spread._replace(known=self.judging.known_error()) if self.judging else spread
+        spread = mean_stats(merged_copies(self.estimates, self.copies), self.bounds, self.clusters)
+        return (
+            spread._replace(measurement_error=self.uncertainty.measurement_error())
+            if self.uncertainty
+            else spread
+        )
 
     def are_unpaired(self, pairs: Ints) -> Flags:
         """Return which pairs are logs with no topic in common. `pairs` has the rows of two runs on each line."""
@@ -214,13 +217,13 @@ class Grid:
         is_unpaired = self.are_unpaired(pairs)
         if not is_unpaired.any():
             return self.differences(pairs)
-        spread, least_p = unpaired_test(self.spread(), self.means(), pairs)
+        spread, least_p = unpaired_test(self.stats(), self.means(), pairs)
         if is_unpaired.all():
             return Differences(np.zeros((len(pairs), 0)), spread, least_p)
         paired = self.differences(pairs[~is_unpaired])
         gaps = np.zeros((len(pairs), paired.gaps.shape[1]))
-        gaps[~is_unpaired], least_p[~is_unpaired] = paired.gaps, paired.least_p
-        return Differences(gaps, spread.with_entries(~is_unpaired, paired.spread), least_p)
+        gaps[~is_unpaired], least_p[~is_unpaired] = paired.gaps, paired.p_floor
+        return Differences(gaps, spread.with_entries(~is_unpaired, paired.stats), least_p)
 
     def differences(self, pairs: Ints) -> Differences:
         """Return the differences on the topics that each pair shares."""
@@ -229,15 +232,15 @@ class Grid:
             gaps = estimates[pairs[:, 0]] - estimates[pairs[:, 1]]
         else:
             gaps = merged_copies(sides[0] - sides[1], self.copies)
-        of_runs = self.spread()
-        spread = spread_of_gaps(gaps, of_runs.mean[pairs], self.bounds, self.clusters)
-        if self.judging:
-            spread = spread._replace(known=of_runs.known.of_gaps(pairs))
+        of_runs = self.stats()
+        spread = difference_stats(gaps, of_runs.mean[pairs], self.bounds, self.clusters)
+        if self.uncertainty:
+            spread = spread._replace(measurement_error=of_runs.measurement_error.of_gaps(pairs))
         return Differences(self.to_flip(gaps), spread, np.zeros(len(pairs)))
 
     def _without_shared_faults(self, pairs: Ints) -> Floats | None:
         """Return each side's values where a fault in a sentence that both runs have is no fault; None if none is."""
-        is_shared = self.judging.shared_faults(pairs) if self.judging else None
+        is_shared = self.uncertainty.shared_faults(pairs) if self.uncertainty else None
         if is_shared is None:
             return None
         sides = self.values[pairs.T]
@@ -252,7 +255,7 @@ class Grid:
         return self._sides(np.array([[first, second]]))[:, 0]
 
     def _sides(self, pairs: Ints) -> Floats:
-        grid = self.judging.by_labels if self.judging else self
+        grid = self.uncertainty.by_labels if self.uncertainty else self
         sides = grid._without_shared_faults(pairs)
         return grid.values[pairs.T] if sides is None else sides
 
@@ -263,7 +266,9 @@ class Grid:
         leads = np.subtract(*self._sides(pairs))
         if self.lower_is_better:
             leads = -leads
-        return np.column_stack([(leads > TIE).sum(1), (np.abs(leads) <= TIE).sum(1), (leads < -TIE).sum(1)])
+        return np.column_stack(
+            [(leads > TOLERANCE).sum(1), (np.abs(leads) <= TOLERANCE).sum(1), (leads < -TOLERANCE).sum(1)]
+        )
 
     @property
     def scored_runs(self) -> list[str]:
@@ -303,28 +308,28 @@ class Grid:
         ahead = runs_ahead(sign * merged_copies(self.estimates, self.copies))
         if self.unpaired is not None:
             scores = sign * self.means()[0]
-            ahead += (self.unpaired & (scores[:, None] - scores > TIE)).sum(0)
+            ahead += (self.unpaired & (scores[:, None] - scores > TOLERANCE)).sum(0)
         return np.asarray(-sign * ahead, float)
 
     def topic_scores(self) -> Iterator[Score]:
         for at, (run, topic) in self.cells():
-            value = figure(self.values[at])
+            value = none_if_nan(self.values[at])
             yield Score(
                 run, topic, self.measure, value, None, None, int(self.judged[at]), int(self.total[at])
             )
 
     def means(self, *, these_topics: bool = False) -> tuple[Floats, Floats, Floats]:
         """Each run's score, and the ends of its interval."""
-        spread = self.spread()
+        spread = self.stats()
         low, high = (spread.mean, spread.mean) if these_topics else spread.interval()
         return spread.mean, low, high
 
     def mean_scores(self, *, these_topics: bool = False) -> Iterator[Score]:
         figures = np.column_stack(self.means(these_topics=these_topics))
         for row, run in enumerate(self.runs):
-            value, low, high = map(figure, figures[row]) if self.has_score(row) else (None, None, None)
+            value, low, high = map(none_if_nan, figures[row]) if self.has_score(row) else (None, None, None)
             judged, total = int(self.judged[row].sum()), int(self.total[row].sum())
-            yield Score(run, MEAN, self.measure, value, low, high, judged, total)
+            yield Score(run, ALL_TOPICS, self.measure, value, low, high, judged, total)
 
     def notes_on_left_out(self) -> list[str]:
         """A note on the topics that leave a run's mean, if any do."""
@@ -356,7 +361,7 @@ def absences(snapshot: Snapshot, *, of_rankings: bool) -> tuple[set[Cell], set[C
     return snapshot.unfinished - snapshot.rankings.keys(), unasked
 
 
-def figure(value: float) -> float | None:
+def none_if_nan(value: float) -> float | None:
     """None for NaN."""
     return None if np.isnan(value) else float(value)
 

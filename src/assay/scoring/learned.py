@@ -12,14 +12,15 @@ from assay.data.store.labels import current_sources, label_rows, label_state
 from assay.data.units import unit_of
 from assay.records import ItemId, JudgeVersion
 from assay.rubrics import Rubric
-from assay.scoring import traits
-from assay.scoring.draws import draws_of, numbered, predictions
-from assay.scoring.stats.intervals import Floats
-from assay.scoring.stats.learning import Cases, Places, cross_fitted, joined
+from assay.scoring import features
+from assay.scoring.probabilities import judge_probabilities
+from assay.scoring.sample_rounds import draws_of
+from assay.scoring.stats.arrays import Floats, numbered
+from assay.scoring.stats.learning import Dataset, ItemGroups, cross_fit, merge_groups
 from assay.wording import counted
 
 
-class Basis(Struct, frozen=True):
+class TrainingRecord(Struct, frozen=True):
     """What a learned judge was fitted to. It is that judge's settings, and so its fingerprint."""
 
     learned_from: str | None  # the judge; None where there was none, and sentence vectors took its place
@@ -49,25 +50,29 @@ class Guesses(NamedTuple):
         return self.probabilities[[self.place[key] for key in keys]]
 
 
-def basis_of(source: JudgeVersion | None) -> Basis | None:
+def training_record(source: JudgeVersion | None) -> TrainingRecord | None:
     """None unless it is a learned judge."""
-    return msgspec.convert(source.settings, Basis) if source and "learned_from" in source.settings else None
+    return (
+        msgspec.convert(source.settings, TrainingRecord)
+        if source and "learned_from" in source.settings
+        else None
+    )
 
 
-def unlearned(snapshot: Snapshot, model: LabelSet) -> LabelSet:
+def base_labels(snapshot: Snapshot, model: LabelSet) -> LabelSet:
     """The labels that a learned judge started from. Its own have seen people's, and cannot be corrected by them."""
-    if not (basis := basis_of(model.source)):
+    if not (basis := training_record(model.source)):
         return model
     return (
         snapshot.label_set(model.rubric, basis.learned_from) if basis.learned_from else LabelSet(model.rubric)
     )
 
 
-def people_of(snapshot: Snapshot, rubric: Rubric) -> list[int]:
+def assessor_ids(snapshot: Snapshot, rubric: Rubric) -> list[int]:
     return list(sources_named(PEOPLE, current_sources(snapshot.db, rubric.name)))
 
 
-def cases_of(
+def dataset_of(
     snapshot: Snapshot,
     rubric: Rubric,
     keys: Sequence[ItemId],
@@ -75,28 +80,28 @@ def cases_of(
     *,
     by_meaning: bool,
     lent: Mapping[ItemId, int] | None = None,
-) -> Cases:
+) -> Dataset:
     """Describe the items for a fit to people's labels, and to those that are `lent` to further items."""
     items, unit = snapshot.items(rubric), unit_of(rubric)
     people = {**(lent or {}), **snapshot.label_set(rubric, PEOPLE).values}
     position = {value: at for at, value in enumerate(rubric.values)}
     given = np.array([position.get(people.get(key, -1), -1) for key in keys], np.int64)
-    places = Places(
+    places = ItemGroups(
         numbered(key.run for key in keys),
         numbered(key.topic for key in keys),
         numbered((key.topic, unit.error_group(key)) for key in keys),
     )
     if (given < 0).all():
-        return Cases(judged, given, places)
-    amounts, *of_terms = traits.wording(rubric, (items[key].fields for key in keys), places)
-    further = traits.meaning(rubric, [items[key].fields for key in keys]) if by_meaning else []
+        return Dataset(judged, given, places)
+    amounts, *of_terms = features.term_features(rubric, (items[key].fields for key in keys), places)
+    further = features.meaning(rubric, [items[key].fields for key in keys]) if by_meaning else []
     # What is learned of one pair's topic or words would favour one side of it.
     if len(unit.runs_of(keys[0])) > 1:
-        return Cases(judged, given, Places(*np.zeros((3, len(keys)), np.int64)), [amounts, *further])
-    return Cases(judged, given, places, [amounts, *of_terms, *further])
+        return Dataset(judged, given, ItemGroups(*np.zeros((3, len(keys)), np.int64)), [amounts, *further])
+    return Dataset(judged, given, places, [amounts, *of_terms, *further])
 
 
-def guesses_of(snapshot: Snapshot, model: LabelSet) -> Guesses:
+def predict_human_labels(snapshot: Snapshot, model: LabelSet) -> Guesses:
     """Over the whole study, once for all measures and parts.
 
     Items that are served together are held out together, since an unfinished round labels all of them or none, and
@@ -106,18 +111,18 @@ def guesses_of(snapshot: Snapshot, model: LabelSet) -> Guesses:
     whole, rubric = snapshot.whole, model.rubric
     model = whole.label_set(rubric, model.source.name) if model.source else model
     if Guesses not in model.cache:
-        items, base = whole.items(rubric), unlearned(whole, model)
+        items, base = whole.items(rubric), base_labels(whole, model)
         keys = items.judgeable()
         judged = (draws := draws_of(whole, rubric, keys)).probabilities
         unframed = np.flatnonzero(np.isnan(judged[:, 0]))
-        judged[unframed] = predictions(base, [keys[at] for at in unframed])
+        judged[unframed] = judge_probabilities(base, [keys[at] for at in unframed])
         by_meaning = bool(model.source and not base.source)
-        cases = cases_of(whole, rubric, keys, judged, by_meaning=by_meaning, lent=_orphaned(whole, rubric))
+        cases = dataset_of(whole, rubric, keys, judged, by_meaning=by_meaning, lent=_orphaned(whole, rubric))
         # A label that someone picked after a draw must not move a score, unless all of its run has labels.
         run = cases.places.run
-        cases.given[draws.chance.any(0) & (draws.round < 0) & np.isin(run, run[cases.given < 0])] = -1
+        cases.given[draws.inclusion.any(0) & (draws.round < 0) & np.isin(run, run[cases.given < 0])] = -1
         batches, texts = numbered(map(unit_of(rubric).batch, keys)), numbered(map(items.digests.get, keys))
-        found = cross_fitted(cases, joined(batches, texts) if keys else batches, by_run=True).probabilities
+        found = cross_fit(cases, merge_groups(batches, texts) if keys else batches, by_run=True).probabilities
         place = dict.fromkeys(items.empty, len(keys)) | {key: at for at, key in enumerate(keys)}
         model.cache[Guesses] = Guesses(place, np.vstack([found, np.eye(len(rubric.values))[0]]))
     guesses: Guesses = model.cache[Guesses]
@@ -132,23 +137,23 @@ def _orphaned(snapshot: Snapshot, rubric: Rubric) -> dict[ItemId, int]:
     return {key: by_text[key] for key in heirs.values()}
 
 
-def shown_to(snapshot: Snapshot, model: LabelSet) -> set[ItemId]:
+def items_seen_by(snapshot: Snapshot, model: LabelSet) -> set[ItemId]:
     """The items whose labels by people a model was fitted to, or given as examples; and those that read the same."""
     if not (model.source and model.is_by_model):
         return set()
     items = snapshot.items(model.rubric)
-    if basis := basis_of(model.source):
-        rows = label_rows(snapshot.db, people_of(snapshot, model.rubric))
+    if basis := training_record(model.source):
+        rows = label_rows(snapshot.db, assessor_ids(snapshot, model.rubric))
         keys = (ItemId(*ids) for *ids, _, row, _, _ in rows if row <= basis.people[1])
         digests = {items.digests[key] for key in keys if key in items}
     else:
         digests = {example["digest"] for example in model.source.examples}
     shown = {key for key, digest in items.digests.items() if digest in digests} if digests else set()
-    return shown | shown_to(snapshot, unlearned(snapshot, model)) if basis else shown
+    return shown | items_seen_by(snapshot, base_labels(snapshot, model)) if basis else shown
 
 
 def learning_notes(snapshot: Snapshot, model: LabelSet) -> list[str]:
-    if not (model.source and (basis := basis_of(model.source))):
+    if not (model.source and (basis := training_record(model.source))):
         return []
     rubric, (before, after) = model.rubric.name, basis.kappa
     change = f"is {after:.2f}" if before is None else f"went from {before:.2f} to {after:.2f}"
@@ -156,7 +161,7 @@ def learning_notes(snapshot: Snapshot, model: LabelSet) -> list[str]:
         f"For {rubric}, {model.source.name} rests on {basis}. Its kappa with them {change}, cross-validated. "
         "A run's own labels move it no more than they move the others. Only --corrected allows for the errors left."
     ]
-    if label_state(snapshot.db, people_of(snapshot, model.rubric)) != basis.people:
+    if label_state(snapshot.db, assessor_ids(snapshot, model.rubric)) != basis.people:
         notes.append(
             f"People's {rubric} labels have changed since. `assay eval` or `assay learn` catches up."
         )

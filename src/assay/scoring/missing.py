@@ -13,16 +13,15 @@ import numpy as np
 
 from assay.data.snapshot import LabelSet, Snapshot
 from assay.records import ItemId, Label, StoredLabel
-from assay.scoring.corrected import CorrectedGrid, estimated
-from assay.scoring.grid import Differences, Grid, Measure, Missing, absences
+from assay.scoring.corrected import CorrectedGrid, corrected_from
+from assay.scoring.grid import Differences, Grid, Measure, MissingItems, absences
 from assay.scoring.measures.linear import LinearMeasure
-from assay.scoring.stats.intervals import TIE, Floats
-from assay.scoring.stats.sampling import Ints
+from assay.scoring.stats.arrays import TOLERANCE, Floats, Ints
 
 
 def missing_from(
     measure: Measure, snapshot: Snapshot, label_set: LabelSet | None, grid: Grid
-) -> Missing | None:
+) -> MissingItems | None:
     """Return what is missing from the measure's grid, or None if nothing is."""
     failed = grid.flags(absences(snapshot, of_rankings=grid.is_of_rankings)[0])
     is_corrected = isinstance(grid, CorrectedGrid)
@@ -50,9 +49,9 @@ def missing_from(
     return missing_within(grid, limits)
 
 
-def missing_within(grid: Grid, limits: Floats) -> Missing | None:
+def missing_within(grid: Grid, limits: Floats) -> MissingItems | None:
     """Return what is missing from a grid, given the least and the most that each of its cells could be."""
-    is_open = (~np.isclose(limits[0], limits[1], rtol=0, atol=TIE, equal_nan=True)).any(1)
+    is_open = (~np.isclose(limits[0], limits[1], rtol=0, atol=TOLERANCE, equal_nan=True)).any(1)
     at_limits, offset = grid.with_values(np.vstack(list(limits))), np.array([0, len(grid.runs)])
     at_limits.unpaired = None if grid.unpaired is None else np.tile(grid.unpaired, (2, 2))
 
@@ -60,10 +59,12 @@ def missing_within(grid: Grid, limits: Floats) -> Missing | None:
         found = at_limits.contrasts(pairs + offset)
         if not isinstance(grid, CorrectedGrid):
             return found
-        known = grid.contrasts(pairs).spread.known
-        return Differences(found.gaps, found.spread._replace(known=known), known.p(found.spread.mean))
+        known = grid.contrasts(pairs).stats.measurement_error
+        return Differences(
+            found.gaps, found.stats._replace(measurement_error=known), known.p(found.stats.mean)
+        )
 
-    return Missing(is_open, least_differences) if is_open.any() else None
+    return MissingItems(is_open, least_differences) if is_open.any() else None
 
 
 def _shifts_by_skips(snapshot: Snapshot, label_set: LabelSet | None, grid: Grid) -> Floats:
@@ -77,7 +78,9 @@ def _shifts_by_skips(snapshot: Snapshot, label_set: LabelSet | None, grid: Grid)
         return shifts
     rows = np.unique(items.run[is_skipped])
     for shift, end in zip(shifts, items.scale, strict=True):
-        filled = estimated(grid.shares, replace(items, observed=np.where(is_skipped, end, items.observed)))
+        filled = corrected_from(
+            grid.shares, replace(items, observed=np.where(is_skipped, end, items.observed))
+        )
         shift[rows] = np.nan_to_num(filled.estimates - grid.estimates)[rows]
     return shifts
 

@@ -7,9 +7,8 @@ import numpy as np
 from assay.data.releases import current_runs, versions_by_system
 from assay.data.snapshot import Snapshot
 from assay.scoring.grid import Grid
-from assay.scoring.stats.intervals import TIE, Floats
-from assay.scoring.stats.prediction_powered import Flags
-from assay.scoring.stats.significance import LEVEL
+from assay.scoring.stats.arrays import TOLERANCE, Flags, Floats
+from assay.scoring.stats.significance import ALPHA
 from assay.text.formatting import value_text
 
 LEAST_GAP = 0.1  # of the measure's scale
@@ -21,7 +20,7 @@ def overfitting_notes(snapshot: Snapshot, grids: Sequence[Grid]) -> list[str]:
     """Name the runs that score, or have gained since the first version, far more on the questions in sight."""
     held_out = snapshot.held_out
     bounded = [grid for grid in grids if held_out and np.isfinite(grid.scale).all()]
-    return [note for grid in bounded for note in _notes(snapshot, grid, held_out, LEVEL / len(bounded))]
+    return [note for grid in bounded for note in _notes(snapshot, grid, held_out, ALPHA / len(bounded))]
 
 
 def _notes(snapshot: Snapshot, grid: Grid, held_out: set[str], level: float) -> list[str]:
@@ -51,7 +50,7 @@ def _notes(snapshot: Snapshot, grid: Grid, held_out: set[str], level: float) -> 
     return list(notes.values())[:MOST_NAMED]
 
 
-def are_overfitted(rows: Floats, is_held: Flags, grid: Grid, level: float = LEVEL) -> Flags:
+def are_overfitted(rows: Floats, is_held: Flags, grid: Grid, level: float = ALPHA) -> Flags:
     """Return which rows of scores are far higher outside the held-out topics, by a permutation test on all at once.
 
     Each shuffle holds out as many other topics, or clusters of them. A row counts if few shuffles give any row so
@@ -67,9 +66,9 @@ def are_overfitted(rows: Floats, is_held: Flags, grid: Grid, level: float = LEVE
         return np.asarray(np.nan_to_num(seen_mean - held_mean))
 
     seen = gaps(is_held)
-    if not (seen >= LEAST_GAP - TIE).any():
+    if not (seen >= LEAST_GAP - TOLERANCE).any():
         return np.zeros(len(rows), bool)
     shuffled = np.array([gaps(rng.permutation(of_clusters)[clusters]) for _ in range(SHUFFLES)])
-    errors = np.maximum(shuffled.std(0), TIE)
-    as_large = ((shuffled / errors).max(1)[:, None] >= seen / errors - TIE).sum(0)
-    return np.asarray((seen >= LEAST_GAP - TIE) & ((as_large + 1) / (SHUFFLES + 1) < level))
+    errors = np.maximum(shuffled.std(0), TOLERANCE)
+    as_large = ((shuffled / errors).max(1)[:, None] >= seen / errors - TOLERANCE).sum(0)
+    return np.asarray((seen >= LEAST_GAP - TOLERANCE) & ((as_large + 1) / (SHUFFLES + 1) < level))

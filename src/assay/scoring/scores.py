@@ -12,23 +12,23 @@ from assay.data.snapshot import PEOPLE, RELEVANCE, LabelSet, Snapshot
 from assay.data.store.queues import samples
 from assay.errors import AssayError
 from assay.records import with_repeats
-from assay.scoring.cautions import cautions
-from assay.scoring.checked import Checked, checked_by, checked_labels
+from assay.scoring.checked_labels import CheckedLabels, checked_by, checked_labels
 from assay.scoring.corrected import corrected_grid
 from assay.scoring.grid import Grid, Measure
-from assay.scoring.judging import ModelJudging
+from assay.scoring.judge_uncertainty import ModelJudging
 from assay.scoring.learned import learning_notes
 from assay.scoring.logs import logs_of, sample_notes
-from assay.scoring.measures import deciding_among, default_measures, find_measure, no_verdict
+from assay.scoring.measures import deciding_among, default_measures, find_measure, no_verdict_note
 from assay.scoring.measures.claim_f1 import CLAIM_F1
 from assay.scoring.measures.expectations import Expectation
 from assay.scoring.measures.linear import LinearMeasure
 from assay.scoring.measures.pasting import PASTED, pasting_runs
 from assay.scoring.measures.rating import RatingGrid
 from assay.scoring.missing import missing_from
+from assay.scoring.notes import cautions
 from assay.scoring.overfitting import overfitting_notes
 from assay.scoring.probabilities import by_probabilities
-from assay.scoring.stats.intervals import TIE
+from assay.scoring.stats.arrays import TOLERANCE
 from assay.text.formatting import value_text
 from assay.wording import counted, some
 
@@ -56,7 +56,7 @@ class Scoring:
     slices: dict[Slice, dict[str, Grid]]  # the grids again, for each value of the facets that were asked for
     questions: Mapping[str, str]  # by topic
     deciding: list[Measure]  # those that the verdict rests on
-    checked: dict[str, Checked]  # by rubric, where the checks of verdicts correct the labels
+    checked: dict[str, CheckedLabels]  # by rubric, where the checks of verdicts correct the labels
     pasting: set[str]  # the runs that paste their passages, and so rank last, unless a measure was named
     by: str | None  # whose labels were asked for
 
@@ -132,7 +132,7 @@ def score_study(
             if top != snapshot.relevance_scale and snapshot.names(snapshot.rubric(name))
         ]
     if not (names or label_sets or isinstance(measures[0], Expectation)):
-        notes.append(no_verdict(snapshot))
+        notes.append(no_verdict_note(snapshot))
     label_notes = {
         name: checked[name].notes
         if name in checked and checked[name].given
@@ -181,14 +181,16 @@ def score_study(
     )
 
 
-def _checked(snapshot: Snapshot, label_sets: Mapping[str, LabelSet], corrected: bool) -> dict[str, Checked]:
+def _checked(
+    snapshot: Snapshot, label_sets: Mapping[str, LabelSet], corrected: bool
+) -> dict[str, CheckedLabels]:
     """A score that is asked for as `corrected` goes by a sample of the rubric, if there is one."""
     unsampled = (name for name in label_sets if not (corrected and samples(snapshot.db, name)))
     found = {name: checked_labels(snapshot, label_sets[name]) for name in unsampled}
     return {name: checked for name, checked in found.items() if checked}
 
 
-def grid_on(snapshot: Snapshot, scoring: Scoring, measure: Measure, topics: Collection[str]) -> Grid:
+def grid_on_topics(snapshot: Snapshot, scoring: Scoring, measure: Measure, topics: Collection[str]) -> Grid:
     """Score one of the scoring's measures again, on these topics alone."""
     to_correct = {}
     if isinstance(measure, LinearMeasure) and measure.rubric in scoring.corrected:
@@ -204,7 +206,7 @@ def _grids_on(
     measures: Sequence[Measure],
     label_sets: Mapping[str, LabelSet],
     to_correct: Mapping[str, LinearMeasure],
-    checked: Mapping[str, Checked],
+    checked: Mapping[str, CheckedLabels],
 ) -> dict[str, Grid]:
     part = Part(snapshot, topics=topics)
     of_part = {rubric: part.own(label_set) for rubric, label_set in label_sets.items()}
@@ -216,7 +218,7 @@ def _grids(
     measures: Sequence[Measure],
     label_sets: Mapping[str, LabelSet],
     to_correct: Mapping[str, LinearMeasure],
-    checked: Mapping[str, Checked],
+    checked: Mapping[str, CheckedLabels],
 ) -> dict[str, Grid]:
     grids = {}
     for measure in measures:
@@ -229,7 +231,7 @@ def _grids(
         grids[measure.name] = grid = _grid(snapshot, measure, label_set, corrected)
         if label_set and label_set.is_by_model and not corrected:
             grid_of = partial(_grid, snapshot, measure)
-            grid.judging = ModelJudging(snapshot, measure, grid, label_set, of_rubric, grid_of)
+            grid.uncertainty = ModelJudging(snapshot, measure, grid, label_set, of_rubric, grid_of)
     return grids
 
 
@@ -286,7 +288,7 @@ def _noise(grid: Grid) -> list[str]:
         rows = [grid.runs.index(name) for name in with_repeats(run, grid.runs)]
         if len(rows := [row for row in rows if grid.has_score(row)]) > 1:
             scores, values = grid.means()[0][rows], grid.values[rows]
-            varying = int((np.fmax.reduce(values) - np.fmin.reduce(values) > TIE).sum())
+            varying = int((np.fmax.reduce(values) - np.fmin.reduce(values) > TOLERANCE).sum())
             low, high = (value_text(grid.measure, score) for score in (scores.min(), scores.max()))
             notes.append(
                 f"{run}'s own noise: asked {len(rows)} times, it has {grid.measure} from {low} to {high}, and "

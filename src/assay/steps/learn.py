@@ -16,11 +16,18 @@ from assay.records import LEARNED, Failure, ItemId, JudgeVersion, Label, digest_
 from assay.rubrics import Rubric, built_in
 from assay.rubrics.rubric import REVIEW_THRESHOLD
 from assay.scoring.analysis.gain import Gain, agreement_gain
-from assay.scoring.draws import label_weights, numbered, predictions
-from assay.scoring.learned import Basis, basis_of, cases_of, people_of, shown_to, unlearned
+from assay.scoring.learned import (
+    TrainingRecord,
+    assessor_ids,
+    base_labels,
+    dataset_of,
+    items_seen_by,
+    training_record,
+)
+from assay.scoring.probabilities import judge_probabilities
+from assay.scoring.sample_rounds import label_weights
 from assay.scoring.stats import learning
-from assay.scoring.stats.intervals import Floats
-from assay.scoring.stats.sampling import Ints
+from assay.scoring.stats.arrays import Floats, Ints, numbered
 
 VERSION = 1  # raise it when a change to the code changes what is learned
 LEAST_LABELS = 20  # fewer cannot be cross-validated
@@ -31,7 +38,7 @@ class LearningResult(NamedTuple):
 
     rubric: str
     judge: str  # the name that it has, or would have had
-    basis: Basis
+    basis: TrainingRecord
     gain: Gain | None  # None with too few labels to tell
     changed: int = 0  # labels that differ from the judge's
 
@@ -59,9 +66,9 @@ def keep_learned(snapshot: Snapshot, rubric: Rubric) -> None:
     """Fit again each learned judge whose items, judge or people's labels have changed."""
     sources = [s for s in labels.current_sources(snapshot.db, rubric.name).values() if s.is_model]
     for source in sources:
-        if not (basis := basis_of(source)):
+        if not (basis := training_record(source)):
             continue
-        base = unlearned(snapshot, snapshot.label_set(rubric, source.name))
+        base = base_labels(snapshot, snapshot.label_set(rubric, source.name))
         if basis.learned_from and not base.source:  # its import was taken back
             labels.retire(snapshot.db, source.name, rubric.name)
         elif (basis.inputs, basis.people) != (state := _state(snapshot, base)):
@@ -76,7 +83,7 @@ def stands_in_for(snapshot: Snapshot, rubric: Rubric, judge: str) -> bool:
     """Whether the rubric was learned with no judge, and this one is the local judge, which cannot apply it."""
     sources = labels.current_sources(snapshot.db, rubric.name).values()
     return judge in LOCAL_JUDGES and any(
-        (basis := basis_of(source)) and not basis.learned_from for source in sources
+        (basis := training_record(source)) and not basis.learned_from for source in sources
     )
 
 
@@ -85,7 +92,7 @@ def _base(snapshot: Snapshot, rubric: Rubric, by: str | None) -> LabelSet:
     is_own = rubric.name not in built_in()
     if is_own and by in LOCAL_JUDGES and by not in snapshot.names(rubric):
         return LabelSet(rubric)
-    base = unlearned(snapshot, snapshot.model_label_set(rubric, by))
+    base = base_labels(snapshot, snapshot.model_label_set(rubric, by))
     if not (base.source or is_own):
         raise AssayError(
             f"No model has judged {rubric.name} yet. Run `assay judge STUDY {rubric.name}` first."
@@ -98,7 +105,7 @@ def _state(snapshot: Snapshot, base: LabelSet) -> tuple[str, list[int]]:
     sources = sources_named(base.source.name, labels.current_sources(db, rubric.name)) if base.source else {}
     items = sorted(" ".join((*key, digest)) for key, digest in snapshot.items(rubric).digests.items())
     inputs = digest_of([list(sources), labels.label_state(db, sources), items, VERSION])
-    return inputs, labels.label_state(db, people_of(snapshot, rubric))
+    return inputs, labels.label_state(db, assessor_ids(snapshot, rubric))
 
 
 def _fitted(snapshot: Snapshot, base: LabelSet, state: tuple[str, list[int]]) -> LearningResult:
@@ -108,8 +115,8 @@ def _fitted(snapshot: Snapshot, base: LabelSet, state: tuple[str, list[int]]) ->
     keys = items.judgeable()
     if base.source:
         keys = [key for key in items if key not in items.empty and base.values.get(key) in rubric.values]
-    cases = cases_of(snapshot, rubric, keys, predictions(base, keys), by_meaning=not base.source)
-    shown = shown_to(snapshot, base)
+    cases = dataset_of(snapshot, rubric, keys, judge_probabilities(base, keys), by_meaning=not base.source)
+    shown = items_seen_by(snapshot, base)
     cases.given[[key in shown for key in keys]] = -1
     at = np.flatnonzero(cases.given >= 0)
     labelled = [keys[n] for n in at]
@@ -117,7 +124,7 @@ def _fitted(snapshot: Snapshot, base: LabelSet, state: tuple[str, list[int]]) ->
     lesson = LearningResult(rubric.name, name, basis, None)
     if len(at) >= LEAST_LABELS and np.ptp(cases.given[at]):
         group = _answers(snapshot, rubric, keys)
-        held_out = learning.cross_fitted(cases, group, by_run=False)
+        held_out = learning.cross_fit(cases, group, by_run=False)
         before = (
             np.searchsorted(rubric.values, [base.values[key] for key in labelled]) if base.source else None
         )
@@ -130,7 +137,7 @@ def _fitted(snapshot: Snapshot, base: LabelSet, state: tuple[str, list[int]]) ->
     if lesson.doubt:
         labels.retire(snapshot.db, name, rubric.name)
         return lesson
-    probabilities = learning.fairly_fitted(cases, held_out.strength)
+    probabilities = learning.fit_fairly(cases, held_out.strength)
     if (
         not base.source or len(unit_of(rubric).runs_of(keys[0])) != 1
     ):  # else a label would be fitted to its own item
@@ -147,7 +154,7 @@ def _basis(
     state: tuple[str, list[int]],
     keys: list[ItemId],
     labelled: list[ItemId],
-) -> Basis:
+) -> TrainingRecord:
     people, runs_of = snapshot.label_set(base.rubric, PEOPLE), unit_of(base.rubric).runs_of
     with_labels, in_all = (
         (len({run for key in listed for run in runs_of(key)}), len({key.topic for key in listed}))
@@ -159,7 +166,7 @@ def _basis(
         people.source.name if people.source else PEOPLE,
         len(people.disputed.intersection(labelled)),
     )
-    return Basis(name, *state, by, len(labelled), runs, topics, (None, 0), disputed)
+    return TrainingRecord(name, *state, by, len(labelled), runs, topics, (None, 0), disputed)
 
 
 def _answers(snapshot: Snapshot, rubric: Rubric, keys: list[ItemId]) -> Ints:

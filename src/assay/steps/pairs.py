@@ -31,7 +31,7 @@ class _Hints(NamedTuple):
         if not (self.so_far and (measures := measures_of(self.so_far.rubric))):
             return {}
         grid = measures[0].grid(self.snapshot, self.so_far)
-        return dict(zip(grid.runs, np.nan_to_num(grid.spread().mean, nan=CENTRE), strict=True))
+        return dict(zip(grid.runs, np.nan_to_num(grid.stats().mean, nan=CENTRE), strict=True))
 
     def suspects(self) -> Iterator[tuple[str, Claim, Claim]]:
         """Statements of different passages, and nuggets, that are nearly the same and yet differ."""

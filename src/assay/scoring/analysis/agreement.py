@@ -11,12 +11,12 @@ from assay.data.snapshot import PEOPLE, LabelSet, Snapshot, sources_named
 from assay.data.store.labels import current_sources
 from assay.records import ItemId, StoredLabel
 from assay.rubrics import Rubric
-from assay.scoring.draws import label_weights, numbered
-from assay.scoring.grid import figure
-from assay.scoring.learned import shown_to
+from assay.scoring.grid import none_if_nan
+from assay.scoring.learned import items_seen_by
 from assay.scoring.measures import primary_measure
+from assay.scoring.sample_rounds import label_weights
 from assay.scoring.stats import agreement as stats
-from assay.scoring.stats.intervals import Floats
+from assay.scoring.stats.arrays import Floats, numbered
 from assay.wording import counted, some
 
 WORST = 10
@@ -89,7 +89,7 @@ def agreements(snapshot: Snapshot, rubric: Rubric, names: Sequence[str] = ()) ->
     judges, empty = judges_of(snapshot, rubric, names), snapshot.items(rubric).empty
     scale = sorted(set(rubric.values).union(*(found.values.values() for found in judges.values())))
     pairs, notes = [], _off_scale_notes(rubric, judges)
-    shown = {name: shown_to(snapshot, judge) for name, judge in judges.items()}
+    shown = {name: items_seen_by(snapshot, judge) for name, judge in judges.items()}
     for first, second in combinations(judges, 2):
         one, other = judges[first], judges[second]
         if not other.is_by_model and (seen := shown[first] & one.values.keys() & other.values.keys()):
@@ -156,7 +156,7 @@ def _alpha_of_all(snapshot: Snapshot, judges: list[LabelSet], scale: list[int]) 
     labels = np.array([[judge.values.get(key, -1) for key in keys] for judge in judges])
     counts = np.column_stack([(labels == label).sum(0) for label in scale])
     alike = (counts.max(1) == counts.sum(1)).tolist()
-    return figure(stats.alpha(counts, _usable(_weights(snapshot, judges, keys), alike)))
+    return none_if_nan(stats.alpha(counts, _usable(_weights(snapshot, judges, keys), alike)))
 
 
 def _off_scale_notes(rubric: Rubric, judges: dict[str, LabelSet]) -> list[str]:
@@ -220,7 +220,7 @@ def _agreed(
     disagreements = [Disagreement(key, one.labels[key], other.labels[key]) for key in worst]
     confusion = stats.confusion(first, second, len(scale)).astype(int).tolist()
     details = confusion, disagreements, int((gaps == 0).sum()), _is_uneven(weights)
-    return Agreed._make((one.rubric.name, *judges, len(keys), *map(figure, figures), *details))
+    return Agreed._make((one.rubric.name, *judges, len(keys), *map(none_if_nan, figures), *details))
 
 
 def _taus(snapshot: Snapshot, one: LabelSet, other: LabelSet, keys: list[ItemId]) -> tuple[float, float]:

@@ -11,7 +11,7 @@ from assay.data.units import unit_of
 from assay.records import ItemId, digest_of
 from assay.scoring.grid import Measure
 from assay.scoring.measures.expectations import CHECKS, TOOL_F1
-from assay.scoring.measures.nugget_f import NUGGET_F
+from assay.scoring.measures.nuggets import NUGGET_F
 from assay.scoring.scores import Scoring
 
 

@@ -13,14 +13,13 @@ from assay.errors import AssayError, check_runs
 from assay.records import Score
 from assay.scoring.analysis.pair_tests import Look, Method, Tested, tested
 from assay.scoring.corrected import CorrectedGrid
-from assay.scoring.grid import Differences, Grid, figure
+from assay.scoring.grid import Differences, Grid, none_if_nan
 from assay.scoring.stats import significance as tests
-from assay.scoring.stats.intervals import Floats, Spread
-from assay.scoring.stats.prediction_powered import Flags
-from assay.scoring.stats.sampling import Ints
+from assay.scoring.stats.arrays import Flags, Floats, Ints
+from assay.scoring.stats.intervals import MeanStats
 from assay.wording import counted, some
 
-GATE_LEVEL = 2 * tests.LEVEL  # a gate asks only whether a run fell, so all of its 5% lies on one side
+GATE_LEVEL = 2 * tests.ALPHA  # a gate asks only whether a run fell, so all of its 5% lies on one side
 # On each of two measures, and of more, so that equal runs still pass nine times in ten.
 SHARED_GATE_LEVELS = (0.08, 0.053)
 MANY_PAIRS = 45
@@ -92,7 +91,7 @@ def compare(
     these_topics: bool = False,
     fdr: bool = False,
     seed: int = 0,
-    level: float = tests.LEVEL,
+    level: float = tests.ALPHA,
     slices: int = 1,
     allow_for_missing: bool = True,
     looks: Looks | None = None,
@@ -111,7 +110,7 @@ def compare(
     row_of = {run: row for row, run in enumerate(grid.runs)}
     rows = np.array([(row_of[first], row_of[second]) for first, second in names], np.int64)
     grids = [grid, *beside]
-    method = Method(these_topics, fdr, seed, slices, allow_for_missing, is_gate=level > tests.LEVEL)
+    method = Method(these_topics, fdr, seed, slices, allow_for_missing, is_gate=level > tests.ALPHA)
     looks = None if these_topics else looks  # on exactly these topics, other topics are another question
     results = tested(grids, rows, method, looks.seen if looks else {})
     every_p = np.concatenate([result.p.adjusted for result in results])
@@ -143,19 +142,19 @@ def _best_first(grid: Grid, these_topics: bool) -> list[Score]:
 def _on_one_measure(
     grid: Grid, rows: Ints, result: Tested, method: Method, level: float, pair_level: float, lead_level: float
 ) -> Compared:
-    spread, (own_p, p), these_topics = result.found.spread, result.p, method.these_topics
-    levels = pair_level * np.array([look.level() / tests.LEVEL for look in result.looks])
+    spread, (own_p, p), these_topics = result.found.stats, result.p, method.these_topics
+    levels = pair_level * np.array([look.level() / tests.ALPHA for look in result.looks])
     low, high = _interval(spread, levels, these_topics)
     if extremes := result.extremes:
         at = extremes.pairs
-        low[at] = np.minimum(low[at], _interval(extremes.least.spread, levels[at], these_topics)[0])
-        high[at] = np.maximum(high[at], -_interval(extremes.reversed.spread, levels[at], these_topics)[0])
+        low[at] = np.minimum(low[at], _interval(extremes.least.stats, levels[at], these_topics)[0])
+        high[at] = np.maximum(high[at], -_interval(extremes.reversed.stats, levels[at], these_topics)[0])
     # Where checks have begun, the corrected scores may be well apart before the checked items alone show it.
     is_checked = np.array([bool(check and check.checked) for check in result.confirmations])
     is_apart = (result.luck.adjusted < level) | (is_checked & ((low > 0) | (high < 0)))
     down, up = np.hypot([spread.mean - low, high - spread.mean], result.allowance)
     ends = spread.mean - down, spread.mean + up
-    low, high = tests.agreeing_interval(
+    low, high = tests.consistent_interval(
         spread.mean, ends, np.where(is_checked, p.clip(0, 2 * level), p), level
     )
     figures = np.column_stack([spread.mean, low, high]).clip(*spread.scale).tolist()
@@ -166,7 +165,7 @@ def _on_one_measure(
         ahead = first if (spread.mean[n] < 0) == grid.lower_is_better else second
         check = result.confirmations[n]
         is_settled = p[n] < level or (check and (check.is_complete or check.is_futile))
-        gap, lowest, highest = map(figure, figures[n])
+        gap, lowest, highest = map(none_if_nan, figures[n])
         wins, ties, losses = tally
         pair = Pair(grid.measure, first, second, gap, lowest, highest, float(p[n]), None, wins, ties, losses)
         pairs.append(
@@ -198,7 +197,7 @@ def _on_one_measure(
     if undecided:
         named = some((f"{pair.first} and {pair.second}" for pair in undecided), 3)
         warnings.append(f"Not separated, as the items that are missing could reverse the result: {named}.")
-    if apart := [f"{p.first} and {p.second}" for n, p in enumerate(pairs) if not spread.turns[n]]:
+    if apart := [f"{p.first} and {p.second}" for n, p in enumerate(pairs) if not spread.size[n]]:
         warnings.append(f"Not compared, as they have scores on none of the same topics: {some(apart, 3)}.")
     if not these_topics:
         warnings += _slight_gaps(pairs, spread)
@@ -277,12 +276,16 @@ def compare_slices(
     }
 
 
-def _interval(spread: Spread, level: Floats, these_topics: bool) -> tuple[Floats, Floats]:
-    return spread.known.interval(spread.mean, level / 2) if these_topics else spread.interval(level / 2)
+def _interval(spread: MeanStats, level: Floats, these_topics: bool) -> tuple[Floats, Floats]:
+    return (
+        spread.measurement_error.interval(spread.mean, level / 2)
+        if these_topics
+        else spread.interval(level / 2)
+    )
 
 
 def _most_units(found: Differences, grid: Grid) -> int:
-    return int(found.spread.turns.max()) if grid.clusters is None else int(grid.clusters.max()) + 1
+    return int(found.stats.size.max()) if grid.clusters is None else int(grid.clusters.max()) + 1
 
 
 def _method(pairs: int, these_topics: bool, fdr: bool, is_unpaired: Flags) -> str:
@@ -305,15 +308,15 @@ def _unreached(grid: Grid, rows: Ints, found: Differences) -> list[str]:
     """The runs for whose lack of labels a pair has no test. Text that both of a pair have needs none."""
     if not isinstance(grid, CorrectedGrid):
         return []
-    untested = np.unique(rows[np.isnan(found.spread.known.variance)])
-    return [grid.runs[row] for row in untested if grid.found.unreached[row]]
+    untested = np.unique(rows[np.isnan(found.stats.measurement_error.variance)])
+    return [grid.runs[row] for row in untested if grid.ppi.unreached[row]]
 
 
 def _warnings(grid: Grid, unreached: list[str], topics: int, these_topics: bool) -> list[str]:
     warnings = []
     if unreached:
         warnings.append(f"Not tested, as no labelled sample reaches all their items: {some(unreached, 3)}.")
-    if not these_topics and tests.least_p(np.array(topics)) >= tests.LEVEL:
+    if not these_topics and tests.least_p(np.array(topics)) >= tests.ALPHA:
         count = counted(topics, "topic" if grid.clusters is None else grid.cluster_name)
         warnings.append(f"Warning: with {count} to compare on, no difference can be significant. Add topics.")
     return warnings
@@ -328,7 +331,7 @@ def _remarks(grid: Grid, pairs: int, fdr: bool) -> list[str]:
     return remarks
 
 
-def _slight_gaps(pairs: list[Pair], spread: Spread) -> list[str]:
+def _slight_gaps(pairs: list[Pair], spread: MeanStats) -> list[str]:
     """The test weighs the topics that it has. A gate with --max-drop also allows for those that it has not."""
     low, high = spread.interval(GATE_LEVEL / 2)
     slight = [

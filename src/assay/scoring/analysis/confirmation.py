@@ -14,13 +14,13 @@ from assay.records import ItemId
 from assay.rubrics import Rubric
 from assay.scoring.analysis.comparison import GATE_LEVEL, compare
 from assay.scoring.analysis.sample import in_batches
-from assay.scoring.checked import RunPair, checkers_labels, pairs_of, rounds_for
+from assay.scoring.checked_labels import RunPair, checked_pairs, checkers_labels, rounds_for
+from assay.scoring.confirmation import PairCheck, can_be_checked
 from assay.scoring.grid import Measure
 from assay.scoring.logs import check_paired
 from assay.scoring.measures import deciding_measures, find_measure
-from assay.scoring.pair_check import PairCheck, can_be_checked
 from assay.scoring.scores import score_study
-from assay.scoring.stats.significance import LEVEL
+from assay.scoring.stats.significance import ALPHA
 from assay.wording import all_of
 
 ROUND_ITEMS, ROUND_TOPICS = 30, 6  # a round has at most the larger of these
@@ -102,7 +102,7 @@ def _pairs(snapshot: Snapshot, request: CheckRequest) -> Iterator[RunPair]:
         yield request.pair
         return
     for queue in list(checks(snapshot.db).values())[-1:]:
-        yield from pairs_of(snapshot, queue)
+        yield from checked_pairs(snapshot, queue)
     names = [request.measure] if request.measure else []
     scoring = score_study(without_older_versions(snapshot), names, with_checks=True)
     first, *others = (scoring.grids[measure.name] for measure in scoring.deciding)
@@ -124,19 +124,19 @@ def _due(
     found = sorted(
         _pair_checks(snapshot, pair, measures, request.checker),
         key=lambda check: (
-            round(check.items_a_topic),
+            round(check.items_per_topic),
             not unit_of(check.rubric).is_whole_answer,
-            check.state.judges_p,
+            check.state.judge_p,
         ),
     )
     states = {check: check.confirmation() for check in found}
-    confirmed = {state.ahead for state in states.values() if state.p < LEVEL}
-    with_gap = [check for check in found if check.state.judges_p < GATE_LEVEL]
+    confirmed = {state.ahead for state in states.values() if state.p < ALPHA}
+    with_gap = [check for check in found if check.state.judge_p < GATE_LEVEL]
     for check in with_gap or found[:1]:
         state = states[check]
-        if state.p < LEVEL or state.is_futile or check.runs[check.state.leader] in confirmed:
+        if state.p < ALPHA or state.is_futile or check.runs[check.state.leader] in confirmed:
             continue
-        most = max(ROUND_ITEMS, round(ROUND_TOPICS * check.items_a_topic))
+        most = max(ROUND_ITEMS, round(ROUND_TOPICS * check.items_per_topic))
         if keys := check.next_items(most, skipped_items(snapshot, check.rubric, request)):
             return _Due(check, keys)
     return None

@@ -11,7 +11,7 @@ from assay.scoring.analysis.reasons import Reasons
 from assay.scoring.grid import Grid
 from assay.scoring.measures.steps import step_rows
 from assay.scoring.scores import Scoring
-from assay.scoring.stats.intervals import TIE
+from assay.scoring.stats.arrays import TOLERANCE
 from assay.text.edits import edits
 
 
@@ -79,9 +79,11 @@ def diff(
     for grid in grids:
         for move in _moves(grid, old, new):
             moves.setdefault(grid.topics[move.column], []).append(move)
-    telling = (min(some, key=lambda move: (move.gain > -TIE, -abs(move.gain))) for some in moves.values())
+    telling = (
+        min(some, key=lambda move: (move.gain > -TOLERANCE, -abs(move.gain))) for some in moves.values()
+    )
     reasons = {grid.measure: Reasons(snapshot, scoring, grid, old, new) for grid in grids}
-    changed = [move for move in telling if abs(move.gain) > TIE]
+    changed = [move for move in telling if abs(move.gain) > TOLERANCE]
     changed.sort(key=lambda move: (move.gain, bool(reasons[move.grid.measure].estimated(move.column))))
     changes = []
     held_out = snapshot.held_out
@@ -109,7 +111,7 @@ def diff(
     worse = [move.grid.topics[move.column] for move in changed if move.gain < 0]
     unscored = [topic for topic in grids[0].topics if topic not in moves]
     is_by_model = any(found.is_by_model for found in scoring.label_sets.values())
-    mixed = sum(any(move.gain > TIE for move in moves[topic]) for topic in worse)
+    mixed = sum(any(move.gain > TOLERANCE for move in moves[topic]) for topic in worse)
     is_estimated = any(
         reasons[move.grid.measure].estimated(move.column) for some in moves.values() for move in some
     )

@@ -10,7 +10,8 @@ from assay.scoring.analysis.comparison import GATE_LEVEL, SHARED_GATE_LEVELS, Pa
 from assay.scoring.analysis.plan import topics_to_separate
 from assay.scoring.grid import Differences, Grid
 from assay.scoring.stats import planning
-from assay.scoring.stats.intervals import TIE, Spread
+from assay.scoring.stats.arrays import TOLERANCE
+from assay.scoring.stats.intervals import MeanStats
 
 Ruling = Literal["pass", "worse", "inconclusive"]
 
@@ -50,11 +51,11 @@ def check_drop(
     compared = compare(grid, [(run, baseline)], level=level, seed=seed, allow_for_missing=allow_for_missing)
     (pair,) = compared.pairs
     found = grid.contrasts(np.array([[grid.runs.index(run), grid.runs.index(baseline)]]))
-    sign, topics = 1 if grid.lower_is_better else -1, int(found.spread.turns[0])
+    sign, topics = 1 if grid.lower_is_better else -1, int(found.stats.size[0])
     if pair.difference is None or pair.low is None or pair.high is None:
         return Fall("inconclusive", pair, None, None, None)
     # A test can find a small gain that rare failures, not seen yet, would undo. It does not rule out a fall.
-    possible = _largest_fall(found.spread, sign)
+    possible = _largest_fall(found.stats, sign)
     with_bias = max(possible, sign * pair.low, sign * pair.high)
     if compared.incomplete or max_drop is None or not pair.allowance:
         possible = with_bias
@@ -70,8 +71,8 @@ def check_drop(
         return fall._replace(verdict="inconclusive", cause="provisional")
     if max_drop is not None:
         return fall._replace(verdict="inconclusive", more_topics=_topics_to_settle(found, max_drop, sign))
-    if (units := found.spread.topics[0]) < FEWEST_TOPICS - TIE:
-        more = math.ceil(topics * (FEWEST_TOPICS / units - 1) - TIE)
+    if (units := found.stats.effective_size[0]) < FEWEST_TOPICS - TOLERANCE:
+        more = math.ceil(topics * (FEWEST_TOPICS / units - 1) - TOLERANCE)
         return fall._replace(verdict="inconclusive", more_topics=more, cause="few topics")
     if pair.losses >= FEWEST_BROKEN and not pair.wins and is_beyond_bias:
         return fall._replace(verdict="inconclusive", cause="broken")
@@ -97,17 +98,17 @@ def last_passing_version(grids: Sequence[Grid], versions: Sequence[str], level: 
     return sound
 
 
-def _largest_fall(spread: Spread, sign: int) -> float:
+def _largest_fall(spread: MeanStats, sign: int) -> float:
     return max(sign * float(end[0]) for end in spread.interval(GATE_LEVEL / 2))
 
 
 def _topics_to_settle(found: Differences, max_drop: float, sign: int) -> int | None:
     """To pass, if the fall that was seen is within `max_drop`; and else to show that the run is worse."""
-    if sign * found.spread.mean[0] >= max_drop:
+    if sign * found.stats.mean[0] >= max_drop:
         return topics_to_separate(found, GATE_LEVEL)
 
     def would_pass(count: int) -> bool:
-        spread = found.spread.with_topics(count)
-        return bool(_largest_fall(spread, sign) + planning.SPARE_ERRORS * spread.error[0] <= max_drop)
+        spread = found.stats.with_topics(count)
+        return bool(_largest_fall(spread, sign) + planning.Z_POWER * spread.standard_error[0] <= max_drop)
 
-    return planning.more_topics(int(found.spread.turns[0]), would_pass)
+    return planning.more_topics(int(found.stats.size[0]), would_pass)

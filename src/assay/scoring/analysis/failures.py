@@ -16,7 +16,7 @@ from assay.scoring.grid import Measure
 from assay.scoring.measures import deciding_measures, find_measure
 from assay.scoring.measures.expectations import Expectation
 from assay.scoring.scores import Scoring
-from assay.scoring.stats.intervals import TIE
+from assay.scoring.stats.arrays import TOLERANCE
 from assay.text.formatting import value_text
 from assay.wording import at_fault, quoted, some
 
@@ -79,7 +79,7 @@ def outcomes(snapshot: Snapshot, scoring: Scoring, run: str) -> dict[str, list[s
         for topic, value, judged, total in zip(
             grid.topics, grid.values[row].tolist(), grid.judged[row], grid.total[row], strict=True
         ):
-            is_good = sign * (value - sum(grid.scale) / 2) > TIE
+            is_good = sign * (value - sum(grid.scale) / 2) > TOLERANCE
             if topic in empty and not is_good:
                 faults[topic] = ["The answer is empty."]
             elif judged < total:

@@ -5,8 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from assay.scoring.stats import agreement
-from assay.scoring.stats.intervals import Floats
-from assay.scoring.stats.sampling import Ints
+from assay.scoring.stats.arrays import Floats, Ints
 
 RESAMPLES = 200
 # In standard errors. A gain that was luck costs little, but a judge that was fitted to noise is useless.

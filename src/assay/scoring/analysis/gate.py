@@ -27,8 +27,8 @@ from assay.scoring.analysis.gate_gaps import (
 )
 from assay.scoring.analysis.gate_rules import GateRules
 from assay.scoring.grid import Grid, Measure
-from assay.scoring.scores import Scoring, grid_on
-from assay.scoring.stats.intervals import TIE
+from assay.scoring.scores import Scoring, grid_on_topics
+from assay.scoring.stats.arrays import TOLERANCE
 from assay.text.formatting import decimals_of, interval_text, p_text, value_text
 from assay.wording import counted, some
 
@@ -114,7 +114,7 @@ def _findings(snapshot: Snapshot, scoring: Scoring, measure: Measure, rules: Gat
             # The run earns nothing on topics that the baseline lacks, even where the baseline scores 0 for that.
             topics = topics_of(snapshot, within, baseline)
             is_whole = len(topics) == len(within.topics) or within.is_unpaired(rules.run, baseline)
-            shared = within if is_whole else grid_on(snapshot, scoring, measure, topics)
+            shared = within if is_whole else grid_on_topics(snapshot, scoring, measure, topics)
             found.append(_against(shared, rules, baseline, part, within, has_gaps=bool(gaps)))
     if is_main and rules.must_pass:
         found.append(Finding(_must_pass(snapshot, scoring.questions, grid, rules)))
@@ -143,7 +143,7 @@ def _against(
         detail += f", compared on the {counted(shared, 'topic')} that both have a score for"
         overall = value_text(grid.measure, whole.means()[0][whole.runs.index(rules.run)])
         detail += f" ({overall} on all of its own)" if overall != own else ""
-    has_fallen = (fall.seen or 0) > TIE if fall.pair.is_unpaired else fall.pair.losses
+    has_fallen = (fall.seen or 0) > TOLERANCE if fall.pair.is_unpaired else fall.pair.losses
     # Else a facet with one rare value, or checks on a few topics, would fail every run.
     if (
         (part or grid.measure in rules.beside)
@@ -207,7 +207,7 @@ def _must_pass(snapshot: Snapshot, questions: Mapping[str, str], grid: Grid, rul
 
 def _reaches(grid: Grid, value: float, limit: float) -> bool:
     """A mean of exactly the limit does, however it was rounded."""
-    return value <= limit + TIE if grid.lower_is_better else value >= limit - TIE
+    return value <= limit + TOLERANCE if grid.lower_is_better else value >= limit - TOLERANCE
 
 
 def _in_words(grid: Grid, fall: Fall, max_drop: float | None) -> str:

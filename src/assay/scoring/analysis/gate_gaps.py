@@ -92,7 +92,7 @@ def missing_labels(
     if isinstance(grid, CorrectedGrid):
         rows = [grid.runs.index(run) for run in runs]
         missing, no_text = (
-            int(grid.waiting[rows].sum() + grid.found.unreached[rows].sum()),
+            int(grid.waiting[rows].sum() + grid.ppi.unreached[rows].sum()),
             int(grid.total[rows].sum() - grid.items[rows].sum()),
         )
     else:

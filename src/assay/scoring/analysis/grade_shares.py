@@ -9,7 +9,7 @@ from assay.records import ItemId
 from assay.rubrics.rubric import DeclaredMeasure
 from assay.scoring.corrected import corrected_grid
 from assay.scoring.measures.linear import mean_of
-from assay.scoring.stats.intervals import TIE, Floats
+from assay.scoring.stats.arrays import TOLERANCE, Floats
 
 SCALINGS = 500  # rounds of proportional fitting
 FLOOR = 0.001  # of a group's unknown grades, so that no count starts at 0, where scaling would leave it
@@ -41,12 +41,12 @@ class GradeShares:
         )
         unknown = sizes - known.sum(1)
         in_all = np.maximum((estimated - known).sum(0), 0)
-        fives, lower = min(in_all[0], unknown.sum()), in_all[1:] + TIE
+        fives, lower = min(in_all[0], unknown.sum()), in_all[1:] + TOLERANCE
         totals = np.append(fives, (unknown.sum() - fives) * lower / lower.sum())
         rest = np.maximum(estimated - known, 0) + FLOOR * unknown[:, None]
         for _ in range(SCALINGS):
-            rest *= totals / np.maximum(rest.sum(0), TIE)
-            rest *= (unknown / np.maximum(rest.sum(1), TIE))[:, None]
+            rest *= totals / np.maximum(rest.sum(0), TOLERANCE)
+            rest *= (unknown / np.maximum(rest.sum(1), TOLERANCE))[:, None]
         return list(map(tuple, (known + rest).round(6).tolist()))
 
     def by_topic(self, run: str, topics: list[str]) -> Floats:

@@ -7,12 +7,10 @@ from typing import NamedTuple
 import numpy as np
 
 from assay.data.store.looks import LookHistory, look_key
-from assay.scoring.grid import Confirmation, Differences, Grid, Missing
+from assay.scoring.grid import Confirmation, Differences, Grid, MissingItems
 from assay.scoring.stats import significance as tests
-from assay.scoring.stats.intervals import TIE, Floats
-from assay.scoring.stats.prediction_powered import Flags
-from assay.scoring.stats.sampling import Ints
-from assay.scoring.stats.spending import allowing_for_looks, look_level, stretch
+from assay.scoring.stats.alpha_spending import critical_ratio, look_alpha, p_with_looks
+from assay.scoring.stats.arrays import TOLERANCE, Flags, Floats, Ints
 
 # This multiplies the p of a check that ran to its end, as the sequential test has had its chance too.
 LAST_LOOK = 2
@@ -48,7 +46,7 @@ class Look(NamedTuple):
         """Return the look's level. To name a winner again risks no new error, so that takes only the usual one."""
         earlier = self.earlier(more)
         was_won = self.leader in map(self.seen.get, earlier)
-        return tests.LEVEL if was_won else look_level((*earlier, self.topics + more), self.family)
+        return tests.ALPHA if was_won else look_alpha((*earlier, self.topics + more), self.family)
 
 
 class Extremes(NamedTuple):
@@ -68,7 +66,7 @@ class Tested(NamedTuple):
     """One measure's pairs. Each array has an entry for each pair."""
 
     found: Differences  # by the labels
-    missing: Missing | None
+    missing: MissingItems | None
     extremes: Extremes | None
     judged_p: Floats  # for luck, on the items that were judged
     luck: PValues  # with each pair's missing items against its leader
@@ -80,7 +78,7 @@ class Tested(NamedTuple):
 
 def likely_differences(grid: Grid, rows: Ints, found: Differences | None = None) -> Differences:
     """Return the differences by the judge's probabilities, if it gave any. `found` are those by its labels."""
-    likely = grid.judging.likely if grid.judging else grid
+    likely = grid.uncertainty.by_probabilities if grid.uncertainty else grid
     return found if found is not None and likely is grid else likely.contrasts(rows)
 
 
@@ -89,7 +87,9 @@ def tested(grids: Sequence[Grid], rows: Ints, method: Method, seen: LookHistory)
     found = [grid.contrasts(rows) for grid in grids]
     likely = [likely_differences(grid, rows, own) for grid, own in zip(grids, found, strict=True)]
     missing = [
-        (grid.judging.likely if grid.judging else grid).missing() if method.allow_for_missing else None
+        (grid.uncertainty.by_probabilities if grid.uncertainty else grid).missing()
+        if method.allow_for_missing
+        else None
         for grid in grids
     ]
     extremes = [_extremes(own, rows) for own in missing]
@@ -103,9 +103,9 @@ def tested(grids: Sequence[Grid], rows: Ints, method: Method, seen: LookHistory)
         worst = _p_values(grids, rows, at_worst, method, levels.ravel())
     results = []
     for at, grid in enumerate(grids):
-        means = np.array([differences[at].spread.mean for differences in (found, likely, at_worst)])
-        points_one_way = (means > TIE).all(0) | (means < -TIE).all(0)
-        judged_p = np.where(means[0] * means[1] > TIE**2, judged[at].adjusted, 1)
+        means = np.array([differences[at].stats.mean for differences in (found, likely, at_worst)])
+        points_one_way = (means > TOLERANCE).all(0) | (means < -TOLERANCE).all(0)
+        judged_p = np.where(means[0] * means[1] > TOLERANCE**2, judged[at].adjusted, 1)
         luck = PValues(*np.where(points_one_way, np.maximum(judged[at], worst[at]), 1))
         by_judge = _allowing_for_judge(grid, rows, luck, means, method, levels[at])
         results.append(Tested(found[at], missing[at], extremes[at], judged_p, luck, *by_judge, looks[at]))
@@ -115,10 +115,10 @@ def tested(grids: Sequence[Grid], rows: Ints, method: Method, seen: LookHistory)
 def _looks(
     grid: Grid, found: Differences, extremes: Extremes | None, rows: Ints, seen: LookHistory, family: int
 ) -> list[Look]:
-    shared = found.spread.turns.astype(int)
+    shared = found.stats.size.astype(int)
     if extremes:  # missing items have counted against the leader, so to supply them is no new look
-        shared[extremes.pairs] = np.maximum(extremes.least.spread.turns, extremes.reversed.spread.turns)
-    is_first_ahead = (found.spread.mean < 0) == grid.lower_is_better
+        shared[extremes.pairs] = np.maximum(extremes.least.stats.size, extremes.reversed.stats.size)
+    is_first_ahead = (found.stats.mean < 0) == grid.lower_is_better
     ordered = np.array(grid.runs, object)[np.where(is_first_ahead[:, None], rows, rows[:, ::-1])]
     return [
         Look(topics, ahead, seen.get(look_key(grid.measure, ahead, behind), {}), family)
@@ -130,11 +130,11 @@ def _allowing_for_judge(
     grid: Grid, rows: Ints, luck: PValues, means: Floats, method: Method, levels: Floats
 ) -> tuple[PValues, Floats, list[Confirmation | None]]:
     """A checker separates two runs with no allowance. Once it has contradicted the judge on them, it alone can."""
-    if not grid.judging:
+    if not grid.uncertainty:
         return luck, np.zeros(len(rows)), [None] * len(rows)
-    allowance, known = grid.judging.allowance(rows), grid.judging.confirmations
-    allowances = np.array([allowance, allowance * stretch(levels)])  # a pair's own p is as at the gate
-    p, allowance = tests.beyond_bias(np.array(luck), np.abs(means).min(0), allowances), allowances[1]
+    allowance, known = grid.uncertainty.allowance(rows), grid.uncertainty.confirmations
+    allowances = np.array([allowance, allowance * critical_ratio(levels)])  # a pair's own p is as at the gate
+    p, allowance = tests.p_with_bias(np.array(luck), np.abs(means).min(0), allowances), allowances[1]
     confirmations = [
         known.get(frozenset((grid.runs[a], grid.runs[b]))) if known else None for a, b in rows.tolist()
     ]
@@ -143,18 +143,18 @@ def _allowing_for_judge(
         if confirmation:
             ahead = grid.runs[rows[at, 0 if is_first_ahead[at] else 1]]
             by_checker = np.full(
-                2, confirmation.p if confirmation.ahead == ahead and abs(means[0, at]) > TIE else 1.0
+                2, confirmation.p if confirmation.ahead == ahead and abs(means[0, at]) > TOLERANCE else 1.0
             )
             if confirmation.is_complete:
                 last_look = luck.own[at], luck.adjusted[at] * (1 if method.is_gate else LAST_LOOK)
                 by_checker = np.minimum(by_checker, last_look)
             p[:, at] = by_checker if confirmation.is_disputed else np.minimum(p[:, at], by_checker)
-            if confirmation.is_complete or by_checker[1] < tests.LEVEL:
+            if confirmation.is_complete or by_checker[1] < tests.ALPHA:
                 allowance[at] = 0
     return PValues(*p), allowance, confirmations
 
 
-def _extremes(missing: Missing | None, rows: Ints) -> Extremes | None:
+def _extremes(missing: MissingItems | None, rows: Ints) -> Extremes | None:
     if missing is None or not len(at := np.flatnonzero(missing.runs[rows].any(1))):
         return None
     return Extremes(at, missing.least_differences(rows[at]), missing.least_differences(rows[at, ::-1]))
@@ -165,19 +165,19 @@ def _at_worst(found: Differences, extremes: Extremes | None) -> Differences:
     if not extremes:
         return found
     at, least, other = extremes
-    is_first_higher = found.spread.mean[at] > 0
-    gaps, least_p, mean = found.gaps.copy(), found.least_p.copy(), found.spread.mean.copy()
+    is_first_higher = found.stats.mean[at] > 0
+    gaps, least_p, mean = found.gaps.copy(), found.p_floor.copy(), found.stats.mean.copy()
     if least.gaps.size:  # unpaired logs have none
         gaps[at] = np.where(is_first_higher[:, None], least.gaps, -other.gaps)
-    least_p[at] = np.where(is_first_higher, least.least_p, other.least_p)
-    mean[at] = np.where(is_first_higher, least.spread.mean, -other.spread.mean)
-    return Differences(gaps, found.spread._replace(mean=mean), least_p)
+    least_p[at] = np.where(is_first_higher, least.p_floor, other.p_floor)
+    mean[at] = np.where(is_first_higher, least.stats.mean, -other.stats.mean)
+    return Differences(gaps, found.stats._replace(mean=mean), least_p)
 
 
 def _p_values(
     grids: Sequence[Grid], rows: Ints, found: Sequence[Differences], method: Method, levels: Floats
 ) -> list[PValues]:
-    least_p = np.concatenate([own.least_p for own in found])
+    least_p = np.concatenate([own.p_floor for own in found])
     alone, is_unpaired = least_p, np.concatenate([grid.are_unpaired(rows) for grid in grids])
     if not method.these_topics:
         by_flips = np.concatenate([tests.paired_p(own.gaps, method.seed) for own in found])
@@ -193,9 +193,9 @@ def _p_values(
     else:
         adjusted = np.max([alone, tests.holm(least_p), tests.max_t_p(_stacked(grids, found), method.seed)], 0)
     adjusted = np.minimum(adjusted * method.slices, 1)
-    if (levels < tests.LEVEL).any():
-        bound = np.maximum(least_p, np.concatenate([tests.flips_bound(own.gaps) for own in found]))
-        adjusted = allowing_for_looks(adjusted, bound * len(alone) * method.slices, levels)
+    if (levels < tests.ALPHA).any():
+        bound = np.maximum(least_p, np.concatenate([tests.hoeffding_bound(own.gaps) for own in found]))
+        adjusted = p_with_looks(adjusted, bound * len(alone) * method.slices, levels)
     return list(map(PValues, np.split(alone, len(grids)), np.split(adjusted, len(grids))))
 
 

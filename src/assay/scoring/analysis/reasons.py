@@ -14,9 +14,9 @@ from assay.scoring.grid import Grid
 from assay.scoring.measures import expectations
 from assay.scoring.measures.criteria import net_weights
 from assay.scoring.measures.diagnosis import Diagnosis
-from assay.scoring.measures.nugget_f import NUGGET_F
+from assay.scoring.measures.nuggets import NUGGET_F
 from assay.scoring.scores import Scoring
-from assay.scoring.stats.intervals import TIE
+from assay.scoring.stats.arrays import TOLERANCE
 from assay.text.formatting import change_texts
 from assay.wording import all_of, at_fault, counted, quoted
 
@@ -78,7 +78,10 @@ class Reasons:
             lost = sum(reason.startswith("Nugget lost") for reason in found)
             found.insert(lost, f"{grid.measure} went from {scores}{lengths}.")
         for run, rows in self._repeats.items():
-            if len(rows) > 1 and np.nanmax(values := grid.values[rows, column]) - np.nanmin(values) > TIE:
+            if (
+                len(rows) > 1
+                and np.nanmax(values := grid.values[rows, column]) - np.nanmin(values) > TOLERANCE
+            ):
                 found.append(f"This may be noise: {run}'s own repeats differ here too.")
         return _each_sentence_once(found)
 

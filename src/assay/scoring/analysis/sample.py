@@ -17,15 +17,16 @@ from assay.progress import log
 from assay.records import Item, ItemId
 from assay.rubrics import Rubric, built_in
 from assay.scoring.analysis.sheets import write_sheet
-from assay.scoring.corrected import shares_of
-from assay.scoring.draws import draws_of, numbered, predictions
-from assay.scoring.learned import guesses_of, unlearned
+from assay.scoring.corrected import item_weights
+from assay.scoring.learned import base_labels, predict_human_labels
 from assay.scoring.logs import check_paired
 from assay.scoring.measures import find_measure, primary_measure
 from assay.scoring.measures.linear import LinearMeasure
+from assay.scoring.probabilities import judge_probabilities
+from assay.scoring.sample_rounds import draws_of
 from assay.scoring.stats import sampling
-from assay.scoring.stats.intervals import Floats
-from assay.scoring.stats.prediction_powered import unshared
+from assay.scoring.stats.arrays import Floats, numbered
+from assay.scoring.stats.prediction_powered import unshared_weights
 from assay.wording import all_of, counted, some
 
 
@@ -92,7 +93,7 @@ def draw_sample(
             f"No model has judged {rubric.name}, and one would save labels. `assay judge` runs one{remedy}"
         )
     keys = [item.key for item in items]
-    importance = _importance(chosen, weights, keys, guesses_of(snapshot, model).of(keys))
+    importance = _importance(chosen, weights, keys, predict_human_labels(snapshot, model).of(keys))
     importance *= [not focus.runs or key.run in focus.runs for key in keys]
     # Text that came since the earlier rounds has their labels to catch up on.
     earlier = sum(len(queues.tasks_in(snapshot.db, queue)) for queue in rounds)
@@ -109,7 +110,9 @@ def draw_sample(
     number = queues.add_queue(
         snapshot.db, queue, in_batches(rubric, drawn, rng), salt=f"{focus.seed} {rng.random()}"
     )
-    probabilities = predictions(unlearned(snapshot, model), [item.key for item in items]).round(5).tolist()
+    probabilities = (
+        judge_probabilities(base_labels(snapshot, model), [item.key for item in items]).round(5).tolist()
+    )
     frame = zip(items, chance.tolist(), probabilities, strict=True)
     queues.add_frame(
         snapshot.db, number, (queues.FrameItem(item.key, item.digest, *rest) for item, *rest in frame)
@@ -158,7 +161,7 @@ def _undrawn(snapshot: Snapshot, rubric: Rubric) -> _Undrawn:
     items, people = snapshot.items(rubric), snapshot.people_by_text(rubric)
     keys = sorted(items.judgeable(), key=lambda key: (key.run, key))
     draws = draws_of(snapshot, rubric, keys)
-    unreached = set(compress(keys, draws.chance.sum(0) == 0))
+    unreached = set(compress(keys, draws.inclusion.sum(0) == 0))
     # An item that is set aside after a round stays in the later ones, or they could not speak for its run.
     asked = people.values.keys() | (people.given.keys() & unreached) | set(compress(keys, draws.round >= 0))
     repeats = unit_of(rubric).repeats(items.digests, asked)
@@ -170,13 +173,15 @@ def _weights(
     snapshot: Snapshot, measure: LinearMeasure, pair: Sequence[str], steered: set[str]
 ) -> dict[ItemId, float]:
     """Of the items in their runs' scores; or in the difference of a pair, where text that both have cancels."""
-    shares = shares_of(measure, snapshot)
+    shares = item_weights(measure, snapshot)
     keys, weights = shares.keys, shares.in_mean
     if pair:
         texts = shares.texts(snapshot.items(snapshot.rubric(measure.rubric)), steered)
         at, weights = shares.in_common([shares.grid.runs.index(run) for run in pair])
         keys = [keys[n] for n in at]
-        weights = unshared(weights, np.array([pair.index(key.run) for key in keys], np.int64), texts[at])
+        weights = unshared_weights(
+            weights, np.array([pair.index(key.run) for key in keys], np.int64), texts[at]
+        )
     return {key: weight for key, weight in zip(keys, weights.tolist(), strict=True) if weight}
 
 
@@ -188,11 +193,11 @@ def _importance(
 ) -> Floats:
     """How far each item's label could move the scores: its weight times the learned model's doubt."""
     if not measures:
-        return np.sqrt(sampling.expected(probabilities, np.linspace(0, 1, probabilities.shape[1]))[1])
+        return np.sqrt(sampling.credit_moments(probabilities, np.linspace(0, 1, probabilities.shape[1]))[1])
     squares = np.zeros(len(keys))
     for measure, weight in zip(measures, weights, strict=True):
         credit = np.array(measure.credit, float)
-        variance = sampling.expected(probabilities, credit / np.ptp(credit))[1]
+        variance = sampling.credit_moments(probabilities, credit / np.ptp(credit))[1]
         squares += np.array([weight.get(key, 0) for key in keys]) ** 2 * variance
     return np.sqrt(squares)
 

@@ -8,8 +8,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from assay.progress import progress
-from assay.scoring.stats.intervals import TIE, Floats
-from assay.scoring.stats.sampling import Ints
+from assay.scoring.stats.arrays import TOLERANCE, Floats, Ints
 from assay.text.terms import STOP_WORDS, stem, words
 
 MOST_CLUSTERED = 2000  # questions; clustering takes memory with the square of their number
@@ -60,7 +59,7 @@ def _silhouette(embeddings: Floats, is_member: np.ndarray) -> float:
     distances = (sizes - is_member @ embeddings @ embeddings.T) / np.maximum(sizes - is_member, 1)
     own, nearest = (distances * is_member).sum(0), np.where(is_member, 2, distances).min(0)
     is_alone = (is_member & (sizes == 1)).any(0)
-    return float(np.mean(~is_alone * (nearest - own) / np.maximum(np.maximum(own, nearest), TIE)))
+    return float(np.mean(~is_alone * (nearest - own) / np.maximum(np.maximum(own, nearest), TOLERANCE)))
 
 
 def names_of(groups: Sequence[Sequence[str]]) -> list[str]:

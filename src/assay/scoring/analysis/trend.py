@@ -8,7 +8,7 @@ import numpy as np
 
 from assay.scoring.analysis.comparison import compare
 from assay.scoring.grid import Grid
-from assay.scoring.stats.intervals import TIE, Floats
+from assay.scoring.stats.arrays import TOLERANCE, Floats
 from assay.text.formatting import decimals_of
 
 DISTANCE_GROWTH = 1.5  # from one distance between tested versions to the next
@@ -102,7 +102,7 @@ def _located(grid: Grid, runs: list[str], stretch: _Stretch) -> ChangePoint:
     known = np.ma.masked_invalid(values)
     moves = sign * (known[ended:].mean(0) - known[: before + 1].mean(0)).filled(0)
     # Each move weighs by its size in the typical one, so that the noise of other topics counts for little.
-    typical = np.average(moves, weights=moves.clip(0)) if moves.max() > TIE else np.inf
+    typical = np.average(moves, weights=moves.clip(0)) if moves.max() > TOLERANCE else np.inf
     hit = [at for at in np.argsort(-moves, kind="stable") if moves[at] > typical / 2]
     return ChangePoint(
         grid.measure,

@@ -21,7 +21,6 @@ from assay.scoring.measures import (
     diagnosis,
     expectations,
     lexical,
-    nugget_f,
     nuggets,
     overlap,
     pasting,
@@ -36,7 +35,6 @@ _FORMULAS: dict[str, Measure] = {
     measure.name: measure
     for module in (
         nuggets,
-        nugget_f,
         claim_f1,
         pasting,
         coverage,
@@ -234,7 +232,7 @@ def _has_material(snapshot: Snapshot, rubric: Rubric, measure: Measure) -> bool:
     return any(unit_of(rubric).ids(snapshot))
 
 
-def no_verdict(snapshot: Snapshot) -> str:
+def no_verdict_note(snapshot: Snapshot) -> str:
     remedy = "`assay eval STUDY` makes them."
     if snapshot.answers and snapshot.criteria:
         remedy = "Weighted rubrics need `assay eval STUDY --judge openai:MODEL`, or people."
@@ -250,7 +248,7 @@ def deciding_measures(snapshot: Snapshot, by: str | None = None) -> list[Measure
         return [find_measure(snapshot.headline, snapshot)]
     if deciding := deciding_among(snapshot, default_measures(snapshot, by)):
         return deciding
-    raise AssayError(f"{no_verdict(snapshot)} To go by a measure that needs none, name it with -m.")
+    raise AssayError(f"{no_verdict_note(snapshot)} To go by a measure that needs none, name it with -m.")
 
 
 def deciding_among(snapshot: Snapshot, defaults: list[Measure]) -> list[Measure]:

@@ -5,7 +5,7 @@ import numpy as np
 from assay.data.snapshot import LabelSet, Snapshot
 from assay.records import ItemId, digest_of
 from assay.scoring.grid import Grid, Measure
-from assay.scoring.measures.nuggets import THERE
+from assay.scoring.measures.nuggets import PRESENT
 from assay.wording import counted, some
 
 
@@ -35,7 +35,7 @@ class Coverage:
                 labels = [
                     [label_set.values.get(ItemId(topic, run, p)) for p in group] for group in parts[topic]
                 ]
-                covered = [THERE in group for group in labels if None not in group]
+                covered = [PRESENT in group for group in labels if None not in group]
                 grid.total[at] = sum(map(len, labels))
                 grid.judged[at] = sum(label is not None for group in labels for label in group)
                 grid.values[at] = np.mean(covered or np.nan)

@@ -7,7 +7,7 @@ import numpy as np
 from assay.data.snapshot import LabelSet, Snapshot
 from assay.records import NO_ANSWER, Answer, ItemId, digest_of
 from assay.scoring.grid import Grid, Measure
-from assay.scoring.measures.nuggets import THERE, with_vital_nuggets
+from assay.scoring.measures.nuggets import PRESENT, with_vital_nuggets
 
 FAULT_WORDS = {"Retrieval": "never retrieved", "Generation": "retrieved but not used"}
 
@@ -37,7 +37,7 @@ class Diagnosis:
         if answer.run not in self._open_runs:  # it does not say what it retrieved
             return "Unknown"
         labels = [self._presence.values.get(ItemId(answer.topic, "", nugget, p)) for p in answer.references]
-        if THERE in labels:
+        if PRESENT in labels:
             return "Generation"
         is_recorded = all(step.has_outcome for step in answer.steps or ())
         return "Retrieval" if None not in labels and is_recorded else "Unknown"
@@ -47,7 +47,7 @@ class Diagnosis:
         keys = (ItemId(answer.topic, answer.run, part) for part in self._snapshot.vital_of(answer.topic))
         labels = self._assigned.values
         return {
-            key.part: "" if labels[key] == THERE else self.of_nugget(answer, key.part)
+            key.part: "" if labels[key] == PRESENT else self.of_nugget(answer, key.part)
             for key in keys
             if key in labels
         }

@@ -13,9 +13,8 @@ from assay.data.units import unit_of
 from assay.records import ItemId
 from assay.rubrics.rubric import DeclaredMeasure, Rubric
 from assay.scoring.grid import Grid
-from assay.scoring.stats.intervals import Floats, Scale
-from assay.scoring.stats.prediction_powered import Flags
-from assay.scoring.stats.sampling import Ints
+from assay.scoring.stats.arrays import Flags, Floats, Ints
+from assay.scoring.stats.intervals import Scale
 
 ROUNDING = 1e-12  # what is left where an offset cancels
 CREDIT = (0.0, 0.5, 1.0)

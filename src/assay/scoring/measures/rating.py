@@ -10,10 +10,10 @@ import numpy as np
 
 from assay.data.snapshot import LabelSet, Snapshot
 from assay.records import SKIPPED, Cell, ItemId
-from assay.scoring.grid import Counts, Differences, Grid, Missing, groups_of
-from assay.scoring.stats.intervals import Floats, KnownError, Spread, spread_of
+from assay.scoring.grid import Counts, Differences, Grid, MissingItems, groups_of
+from assay.scoring.stats.arrays import Floats, Ints
+from assay.scoring.stats.intervals import MeanStats, MeasurementError, mean_stats
 from assay.scoring.stats.ratings import Battles, Ratings, connected, rate, variance_of_gaps
-from assay.scoring.stats.sampling import Ints
 from assay.scoring.stats.significance import least_p
 from assay.wording import some
 
@@ -65,23 +65,25 @@ class RatingGrid(Grid):
     def has_score(self, row: int) -> bool:
         return row in self.kept
 
-    def spread(self) -> Spread:
+    def stats(self) -> MeanStats:
         variance, lead = np.zeros((2, len(self.runs)))
         variance[self.kept] = np.diag(self.rated.covariance)
         # The others' ratings give way as a run's rises.
         lead[self.kept] = self.rated.lead / (1 - 1 / len(self.kept))
-        return super().spread()._replace(known=_known_error(variance, lead))
+        return super().stats()._replace(measurement_error=_known_error(variance, lead))
 
     def differences(self, pairs: Ints) -> Differences:
         """However many topics there are, a difference is no surer than the comparisons that link the two runs."""
         rated, (first, second) = self.rated, np.searchsorted(self.kept, pairs).T
-        spread = spread_of(
+        spread = mean_stats(
             POINTS * (rated.by_topic[first] - rated.by_topic[second]), self.scale, self.clusters
         )
         lead = (rated.lead[first] - rated.lead[second]).clip(-1, 1)
         known = _known_error(variance_of_gaps(rated.covariance)[first, second], lead)
         gaps = self.to_flip(rated.shares[first] - rated.shares[second])
-        return Differences(gaps, spread._replace(known=known), least_p(rated.links[first, second]))
+        return Differences(
+            gaps, spread._replace(measurement_error=known), least_p(rated.links[first, second])
+        )
 
     def head_to_head(self, first: int, second: int) -> Floats:
         """Each one's share of the preference, where they met."""
@@ -104,10 +106,12 @@ class RatingGrid(Grid):
         return []
 
 
-def _known_error(variance: Floats, lead: Floats) -> KnownError:
+def _known_error(variance: Floats, lead: Floats) -> MeasurementError:
     """In points. Lopsided comparisons say less the more lopsided they are, so the interval reaches further that way."""
     growth = POINTS * variance * lead / 2
-    return KnownError(POINTS**2 * variance, np.full(len(lead), np.inf), (-growth).clip(0), growth.clip(0))
+    return MeasurementError(
+        POINTS**2 * variance, np.full(len(lead), np.inf), (-growth).clip(0), growth.clip(0)
+    )
 
 
 @dataclass(frozen=True)
@@ -172,7 +176,7 @@ class Rating:
 
     def _missing(
         self, snapshot: Snapshot, label_set: LabelSet, played: Battles, forfeits: Battles, grid: Grid
-    ) -> Missing | None:
+    ) -> MissingItems | None:
         """Battles are a sample by design. Only those that a judge or a system failed on are missing."""
         assert isinstance(grid, RatingGrid)
         failed = [key for key, failure in label_set.failures.items() if failure != SKIPPED]
@@ -199,7 +203,7 @@ class Rating:
                 [rated(*runs).differences(pair[None]) for runs, pair in zip(open_runs, pairs, strict=True)]
             )
 
-        return Missing(is_open, least_differences)
+        return MissingItems(is_open, least_differences)
 
 
 def outcomes(label_set: LabelSet) -> dict[tuple[str, str, str], float]:

@@ -10,7 +10,7 @@ from assay.data.snapshot import LabelSet, Snapshot
 from assay.records import Answer, Step
 from assay.scoring.grid import Grid
 from assay.scoring.measures.usage import UsageGrid
-from assay.scoring.stats.intervals import Spread
+from assay.scoring.stats.intervals import MeanStats
 
 
 def runs_with_steps(snapshot: Snapshot) -> set[str]:
@@ -53,9 +53,9 @@ def _repeats(steps: Sequence[Step]) -> int:
 
 
 class CountGrid(UsageGrid):
-    def spread(self) -> Spread:
+    def stats(self) -> MeanStats:
         """A run in which none was seen may still have one on another topic."""
-        spread = super().spread()
+        spread = super().stats()
         return spread._replace(unseen_most=np.maximum(spread.unseen_most, spread.most + 1))
 
 

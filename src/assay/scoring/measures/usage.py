@@ -6,17 +6,17 @@ import numpy as np
 
 from assay.data.snapshot import LabelSet, Snapshot
 from assay.scoring.grid import Differences, Grid
-from assay.scoring.stats.intervals import TAIL, Floats, KnownError, Spread, spread_of
-from assay.scoring.stats.sampling import Ints
+from assay.scoring.stats.arrays import Floats, Ints
+from assay.scoring.stats.intervals import TAIL, MeanStats, MeasurementError, mean_stats
 
 SHARE = 0.95
 FEWEST = 72  # topics; with fewer, the highest value is under the 95th percentile more often than TAIL
 
 
 class UsageGrid(Grid):
-    def spread(self) -> Spread:
+    def stats(self) -> MeanStats:
         """Such figures have long tails, so a topic unlike those seen may take twice their worst, plus their range."""
-        spread = super().spread()
+        spread = super().stats()
         return spread._replace(unseen_most=3 * spread.most - spread.least)
 
     def notes_on_left_out(self) -> list[str]:
@@ -27,8 +27,8 @@ class UsageGrid(Grid):
 class PercentileGrid(UsageGrid):
     """A run's score is the 95th percentile of its topics' values. The interval is from order statistics."""
 
-    def spread(self) -> Spread:
-        return _of_percentiles(self.values, super().spread())
+    def stats(self) -> MeanStats:
+        return _of_percentiles(self.values, super().stats())
 
     def with_values(self, values: Floats) -> Grid:
         return PercentileGrid(**vars(super().with_values(values)))
@@ -40,9 +40,9 @@ class PercentileGrid(UsageGrid):
         cut = _percentiles(np.hstack(list(both)))[:, None]
         gaps = (both[0] > cut).astype(float) - (both[1] > cut)
         rows, count = both.reshape(2 * len(pairs), -1), len(pairs)
-        each = _of_percentiles(rows, spread_of(rows, self.scale, self.clusters))
-        known = each.known.of_gaps(np.arange(2 * count).reshape(2, count).T)
-        spread = spread_of(both[0] - both[1], (-np.inf, np.inf), self.clusters)
+        each = _of_percentiles(rows, mean_stats(rows, self.scale, self.clusters))
+        known = each.measurement_error.of_gaps(np.arange(2 * count).reshape(2, count).T)
+        spread = mean_stats(both[0] - both[1], (-np.inf, np.inf), self.clusters)
         return Differences(
             self.to_flip(gaps),
             _known_only(spread, each.mean[:count] - each.mean[count:], known),
@@ -51,7 +51,7 @@ class PercentileGrid(UsageGrid):
 
     def notes_on_left_out(self) -> list[str]:
         notes = super().notes_on_left_out()
-        if any(0 < count < FEWEST for count in super().spread().topics):
+        if any(0 < count < FEWEST for count in super().stats().effective_size):
             notes.append(f"A 95th percentile has an interval only from {FEWEST} independent topics on.")
         return notes
 
@@ -62,12 +62,12 @@ def _percentiles(values: Floats) -> Floats:
     )
 
 
-def _of_percentiles(values: Floats, of_mean: Spread) -> Spread:
+def _of_percentiles(values: Floats, of_mean: MeanStats) -> MeanStats:
     """The ends are the values at the ranks that the binomial distribution gives, for as many independent topics."""
     from scipy.special import ndtri
 
     percentile, ends = _percentiles(values), np.full((len(values), 2), np.nan)
-    for row, count in enumerate(of_mean.topics.astype(int)):
+    for row, count in enumerate(of_mean.effective_size.astype(int)):
         if count >= FEWEST:
             from scipy.stats import binom  # slow to load, and most studies have too few topics
 
@@ -80,13 +80,13 @@ def _of_percentiles(values: Floats, of_mean: Spread) -> Spread:
     # As the variance and the growths at which a KnownError reaches just that far each way.
     down, up = (reaches**2 - nearer**2) / np.maximum(reaches, 1e-300) / squared
     return _known_only(
-        of_mean, percentile, KnownError(nearer**2 / squared, np.full(len(values), np.inf), down, up)
+        of_mean, percentile, MeasurementError(nearer**2 / squared, np.full(len(values), np.inf), down, up)
     )
 
 
-def _known_only(spread: Spread, value: Floats, known: KnownError) -> Spread:
-    return Spread(
-        spread.topics, value, 0 * value, value, value, value, value, spread.scale, known, spread.turns
+def _known_only(spread: MeanStats, value: Floats, known: MeasurementError) -> MeanStats:
+    return MeanStats(
+        spread.effective_size, value, 0 * value, value, value, value, value, spread.scale, known, spread.size
     )
 
 

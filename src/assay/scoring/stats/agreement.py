@@ -2,8 +2,7 @@
 
 import numpy as np
 
-from assay.scoring.stats.intervals import Floats
-from assay.scoring.stats.sampling import Ints
+from assay.scoring.stats.arrays import Floats, Ints
 
 
 def confusion(first: Ints, second: Ints, labels: int, weights: Floats | None = None) -> Floats:

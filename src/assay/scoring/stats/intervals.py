@@ -5,12 +5,11 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-Floats = NDArray[np.float64]
-Groups = NDArray[np.int64] | None  # each topic's conversation, numbered from 0; None where all stand alone
+from assay.scoring.stats.arrays import TOLERANCE, Floats, Groups, sums_by
+
 Scale = tuple[float, float]  # the lowest and the highest score that there can be; infinite where none is
 
 TAIL = 0.025
-TIE = 1e-9
 EXTRA_TOPIC = (
     0.75  # for yes-or-no scores, 1 would give Clopper and Pearson's interval, and 0.5 about the mid-p one
 )
@@ -18,7 +17,7 @@ UNSEEN = 0.05  # a kind of topic is allowed for while all the topics could have 
 LEAST_SIZE = 0.01  # of a beta variable; a few conversations of unequal length can vary by more than any does
 
 
-class KnownError(NamedTuple):
+class MeasurementError(NamedTuple):
     """An error that is known apart from the topics' spread, such as from the sampling of labels.
 
     Where events are rare, the variance depends on the truth. So, as in Wilson's interval, each end goes by the
@@ -26,18 +25,18 @@ class KnownError(NamedTuple):
     """
 
     variance: Floats
-    freedom: Floats
+    df: Floats
     growth_down: Floats  # of the variance, for each unit that the truth lies below the estimate
     growth_up: Floats
 
     @classmethod
-    def none(cls, size: int) -> "KnownError":
+    def none(cls, size: int) -> "MeasurementError":
         return cls(np.zeros(size), np.full(size, np.inf), np.zeros(size), np.zeros(size))
 
     def interval(self, mean: Floats, tail: float | Floats = TAIL) -> tuple[Floats, Floats]:
         from scipy.special import ndtri, stdtrit
 
-        squared = stdtrit(self.freedom, tail) ** 2 * self.variance
+        squared = stdtrit(self.df, tail) ** 2 * self.variance
         down, up = (ndtri(tail) ** 2 * growth / 2 for growth in (self.growth_down, self.growth_up))
         return mean - down - np.sqrt(down**2 + squared), mean + up + np.sqrt(up**2 + squared)
 
@@ -47,30 +46,32 @@ class KnownError(NamedTuple):
 
         variance = self.variance + np.abs(mean) * np.where(mean > 0, self.growth_down, self.growth_up)
         with np.errstate(invalid="ignore", divide="ignore"):
-            p = 2 * stdtr(self.freedom, -np.abs(mean) / np.sqrt(variance))
-        return np.where((np.abs(mean) > TIE) & ~np.isnan(p), p, 1)
+            p = 2 * stdtr(self.df, -np.abs(mean) / np.sqrt(variance))
+        return np.where((np.abs(mean) > TOLERANCE) & ~np.isnan(p), p, 1)
 
-    def of_gaps(self, pairs: NDArray[np.int64]) -> "KnownError":
+    def of_gaps(self, pairs: NDArray[np.int64]) -> "MeasurementError":
         """For the first of each pair less the second, whose errors are independent."""
         variance, down, up = (by_run[pairs] for by_run in (self.variance, self.growth_down, self.growth_up))
-        shares = (variance + TIE**2) / (variance + TIE**2).sum(1, keepdims=True)
-        return KnownError(
+        shares = (variance + TOLERANCE**2) / (variance + TOLERANCE**2).sum(1, keepdims=True)
+        return MeasurementError(
             variance.sum(1),
-            self.freedom[pairs].min(1),
+            self.df[pairs].min(1),
             shares[:, 0] * down[:, 0] + shares[:, 1] * up[:, 1],
             shares[:, 0] * up[:, 0] + shares[:, 1] * down[:, 1],
         )
 
-    def times(self, factor: Floats) -> "KnownError":
-        return KnownError(
-            self.variance * factor, self.freedom, self.growth_down * factor, self.growth_up * factor
+    def times(self, factor: Floats) -> "MeasurementError":
+        return MeasurementError(
+            self.variance * factor, self.df, self.growth_down * factor, self.growth_up * factor
         )
 
 
-class Spread(NamedTuple):
+class MeanStats(NamedTuple):
     """What the topics show of several means. Each array has an entry for each mean."""
 
-    topics: Floats  # independent ones; of conversations, as many of equal length as would tell as much
+    effective_size: (
+        Floats  # independent ones; of conversations, as many of equal length as would tell as much
+    )
     mean: Floats
     variance: Floats  # of one topic's value
     least: Floats  # of the values seen
@@ -78,12 +79,14 @@ class Spread(NamedTuple):
     unseen_least: Floats  # what a topic unlike those seen could give
     unseen_most: Floats
     scale: Scale
-    known: KnownError
-    turns: Floats  # the topics, each turn of a conversation counted
+    measurement_error: MeasurementError
+    size: Floats  # the topics, each turn of a conversation counted
 
     @property
-    def error(self) -> Floats:
-        return np.sqrt(np.fmax(self.variance / np.maximum(self.topics, 1), self.known.variance))
+    def standard_error(self) -> Floats:
+        return np.sqrt(
+            np.fmax(self.variance / np.maximum(self.effective_size, 1), self.measurement_error.variance)
+        )
 
     def interval(self, tail: float | Floats = TAIL) -> tuple[Floats, Floats]:
         """Each end is the farthest of Student's, of one for skewed scores, and of room for what was not seen.
@@ -92,9 +95,9 @@ class Spread(NamedTuple):
         """
         from scipy.special import stdtrit
 
-        count = np.where(self.topics > 1, self.topics, np.nan)
+        count = np.where(self.effective_size > 1, self.effective_size, np.nan)
         half = stdtrit(count - 1, 1 - tail) * np.sqrt(self.variance / count)
-        known_low, known_high = self.known.interval(self.mean, tail)
+        known_low, known_high = self.measurement_error.interval(self.mean, tail)
         mean, unseen_share = self.mean.clip(*self.scale), 1 - UNSEEN ** (1 / count)
         # Topics that were not seen, and labels that were not drawn, are independent causes of error.
         down = np.hypot(unseen_share * np.minimum(self.unseen_least - mean, 0), known_low - self.mean)
@@ -103,36 +106,36 @@ class Spread(NamedTuple):
         highs = (self.mean + half, self._skewed_end(self.most, 1 - tail), mean + up)
         return np.min(lows, 0).clip(*self.scale), np.max(highs, 0).clip(*self.scale)
 
-    def with_topics(self, count: int) -> "Spread":
+    def with_topics(self, count: int) -> "MeanStats":
         """As it would be with that many topics like these, labelled as densely."""
         return self._replace(
-            topics=count * (self.topics / np.maximum(self.turns, 1)),
-            known=self.known.times(self.turns / count),
-            turns=np.full(len(self.turns), float(count)),
+            effective_size=count * (self.effective_size / np.maximum(self.size, 1)),
+            measurement_error=self.measurement_error.times(self.size / count),
+            size=np.full(len(self.size), float(count)),
         )
 
-    def with_entries(self, at: NDArray[np.bool_], other: "Spread") -> "Spread":
+    def with_entries(self, at: NDArray[np.bool_], other: "MeanStats") -> "MeanStats":
         """Return a copy that has the other's entries at these places."""
 
         def merged(own: Any, others: Any) -> Any:
-            if isinstance(own, KnownError):
-                return KnownError(*map(merged, own, others))
+            if isinstance(own, MeasurementError):
+                return MeasurementError(*map(merged, own, others))
             if isinstance(own, np.ndarray):
                 own = own.copy()
                 own[at] = others
             return own
 
-        return Spread(*map(merged, self, other))
+        return MeanStats(*map(merged, self, other))
 
     def _skewed_end(self, extreme: Floats, quantile: float | Floats) -> Floats:
         """Of the mean under random (Dirichlet) weights, with a further topic at `extreme`, as a beta variable."""
         from scipy.special import betaincinv
 
-        weight, span = self.topics + EXTRA_TOPIC, self.most - self.least
+        weight, span = self.effective_size + EXTRA_TOPIC, self.most - self.least
         mean = self.mean + (extreme - self.mean) * EXTRA_TOPIC / weight
         squares = (
-            (self.topics - 1) * self.variance
-            + self.topics * (self.mean - mean) ** 2
+            (self.effective_size - 1) * self.variance
+            + self.effective_size * (self.mean - mean) ** 2
             + EXTRA_TOPIC * (extreme - mean) ** 2
         )
         with np.errstate(invalid="ignore", divide="ignore"):
@@ -140,14 +143,7 @@ class Spread(NamedTuple):
             size = share * (1 - share) * span**2 * weight * (weight + 1) / squares - 1
             size = np.maximum(size, LEAST_SIZE)
             end = self.least + span * betaincinv(share * size, (1 - share) * size, quantile)
-        return np.where(span > TIE, end, self.mean)
-
-
-def sums_by(groups: NDArray[np.int64], values: Floats) -> Floats:
-    """Each row's sum over each group of its columns."""
-    size = int(groups.max(initial=-1)) + 1
-    sums = [np.bincount(groups, row, size) for row in np.nan_to_num(values)]
-    return np.array(sums, float).reshape(len(values), size)
+        return np.where(span > TOLERANCE, end, self.mean)
 
 
 def _units(values: Floats, groups: Groups) -> tuple[Floats, Floats]:
@@ -159,7 +155,7 @@ def _units(values: Floats, groups: Groups) -> tuple[Floats, Floats]:
     return sums_by(groups, values) / np.where(sizes > 0, sizes, np.nan), sizes
 
 
-def spread_of(values: Floats, scale: Scale, groups: Groups = None) -> Spread:
+def mean_stats(values: Floats, scale: Scale, groups: Groups = None) -> MeanStats:
     """From a row of topics' values for each mean, with NaN where there is none.
 
     With `groups`, the mean's variance is the bias-reduced cluster-robust one (Bell and McCaffrey, 2002), and the count
@@ -179,11 +175,11 @@ def spread_of(values: Floats, scale: Scale, groups: Groups = None) -> Spread:
     bottom, top = scale
     unseen_least = np.where(np.isfinite(bottom), bottom, mean)
     unseen_most = np.where(np.isfinite(top), top, 2 * mean - unseen_least)  # with no top, as far up as down
-    known = KnownError.none(len(mean))
-    return Spread(count, mean, variance, least, most, unseen_least, unseen_most, scale, known, turns)
+    known = MeasurementError.none(len(mean))
+    return MeanStats(count, mean, variance, least, most, unseen_least, unseen_most, scale, known, turns)
 
 
-def spread_of_gaps(gaps: Floats, means: Floats, scale: Scale, groups: Groups = None) -> Spread:
+def difference_stats(gaps: Floats, means: Floats, scale: Scale, groups: Groups = None) -> MeanStats:
     """From a row of differences for each pair of runs, and a row with the two runs' mean scores.
 
     On a topic unlike those seen, one run gets an end of the scale while the other does as usual. Where the
@@ -191,13 +187,13 @@ def spread_of_gaps(gaps: Floats, means: Floats, scale: Scale, groups: Groups = N
     whole scale.
     """
     bottom, top = scale
-    spread, (units, sizes) = spread_of(gaps, (bottom - top, top - bottom), groups), _units(gaps, groups)
+    spread, (units, sizes) = mean_stats(gaps, (bottom - top, top - bottom), groups), _units(gaps, groups)
     common = (np.zeros(len(gaps)), spread.least, spread.most)
-    alike = np.max([(sizes * (np.abs(units - value[:, None]) <= TIE)).sum(1) for value in common], 0)
+    alike = np.max([(sizes * (np.abs(units - value[:, None]) <= TOLERANCE)).sum(1) for value in common], 0)
 
     def reach(ahead: Floats, behind: Floats) -> Floats:
         reaches = np.array(
-            [ahead - bottom, top - behind, alike / np.maximum(spread.turns, 1) * (top - bottom)]
+            [ahead - bottom, top - behind, alike / np.maximum(spread.size, 1) * (top - bottom)]
         )
         return np.asarray(np.where(np.isfinite(reaches), reaches, 0).max(0))
 

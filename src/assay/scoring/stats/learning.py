@@ -12,8 +12,7 @@ from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
-from assay.scoring.stats.intervals import Floats
-from assay.scoring.stats.sampling import Ints
+from assay.scoring.stats.arrays import Floats, Ints
 
 Matrix = Any  # one of SciPy's sparse arrays, with a row for each item
 Reach = Literal["all", "some", "run", "answer"]
@@ -31,7 +30,7 @@ TOPIC, KIN, RUN, ANSWER = 2.5, 1.0, 0.1, 0.35
 RUN_APART = 5.0
 
 
-class Trait(NamedTuple):
+class Feature(NamedTuple):
     """Columns that describe items. `reach` says which items a label tells of through them."""
 
     columns: Matrix
@@ -39,7 +38,7 @@ class Trait(NamedTuple):
     reach: Reach = "some"
 
 
-class Places(NamedTuple):
+class ItemGroups(NamedTuple):
     """Where each item stands, as numbers from 0."""
 
     run: Ints
@@ -48,13 +47,13 @@ class Places(NamedTuple):
 
 
 @dataclass
-class Cases:
+class Dataset:
     """The items of one rubric."""
 
     judged: Floats  # the judge's probability of each label
     given: Ints  # the position of people's label, or -1
-    places: Places
-    further: Sequence[Trait] = ()  # what their text tells
+    places: ItemGroups
+    further: Sequence[Feature] = ()  # what their text tells
 
     @cached_property
     def log_odds(self) -> Floats:
@@ -77,7 +76,7 @@ class CrossFit(NamedTuple):
     strength: float
 
 
-def cross_fitted(cases: Cases, group: Ints, *, by_run: bool) -> CrossFit:
+def cross_fit(cases: Dataset, group: Ints, *, by_run: bool) -> CrossFit:
     """Each item's probabilities from a fit that saw no label of its `group`.
 
     Without `by_run`, they are what a run with no labels would get.
@@ -96,7 +95,7 @@ def cross_fitted(cases: Cases, group: Ints, *, by_run: bool) -> CrossFit:
     return max(candidates, key=lambda fit: np.log(fit.probabilities[labelled, cases.given[labelled]]).sum())
 
 
-def fairly_fitted(cases: Cases, strength: float) -> Floats:
+def fit_fairly(cases: Dataset, strength: float) -> Floats:
     """Probabilities from all labels, where a run's labels move its own items only as they move other runs' items.
 
     The weights are a sum with a term for each label, so each run's part in them is known. What that part adds to the
@@ -130,7 +129,7 @@ def indicators(numbers: Ints) -> Matrix:
     return sparse.csr_array((np.ones(len(numbers)), numbers, np.arange(len(numbers) + 1)))
 
 
-def joined(group: Ints, text: Ints) -> Ints:
+def merge_groups(group: Ints, text: Ints) -> Ints:
     """Join the groups that share a text, so that no copy of an item tells a fit that item's label."""
     from scipy.sparse.csgraph import connected_components
 
@@ -145,30 +144,30 @@ def means_within(values: Floats, groups: Ints) -> Floats:
     return np.asarray((indicators(groups).T @ values)[groups] / np.bincount(groups)[groups, None])
 
 
-def signals(columns: Floats) -> Trait:
+def signals(columns: Floats) -> Feature:
     """Amounts that any item has."""
-    return Trait((columns - columns.mean(0)) / (columns.std(0) + 0.01), SIGNAL, "all")
+    return Feature((columns - columns.mean(0)) / (columns.std(0) + 0.01), SIGNAL, "all")
 
 
-def _of_judge(cases: Cases) -> list[Trait]:
+def _of_judge(cases: Dataset) -> list[Feature]:
     """How far to trust it; and what it made of the rest of the answer, and of the item's kin in other answers."""
     run, topic, kin = cases.places
     credit = cases.judged @ np.linspace(0, 1, cases.judged.shape[1])
     around = [means_within(credit[:, None], groups) for groups in (kin, _answers(run, topic))]
     return [
-        Trait(np.ones((len(run), 1)), SHIFT, "all"),
-        Trait(cases.log_odds - cases.log_odds.mean(0), CONFUSION, "all"),
+        Feature(np.ones((len(run), 1)), SHIFT, "all"),
+        Feature(cases.log_odds - cases.log_odds.mean(0), CONFUSION, "all"),
         signals(np.hstack(around)),
     ]
 
 
-def _of_places(places: Places) -> list[Trait]:
+def _of_places(places: ItemGroups) -> list[Feature]:
     run, topic, kin = places
     return [
-        Trait(indicators(topic), TOPIC),
-        Trait(indicators(kin), KIN),
-        Trait(indicators(run), RUN, "run"),
-        Trait(indicators(_answers(run, topic)), ANSWER, "answer"),
+        Feature(indicators(topic), TOPIC),
+        Feature(indicators(kin), KIN),
+        Feature(indicators(run), RUN, "run"),
+        Feature(indicators(_answers(run, topic)), ANSWER, "answer"),
     ]
 
 
@@ -176,7 +175,7 @@ def _answers(run: Ints, topic: Ints) -> Ints:
     return np.unique(run * (topic.max() + 1) + topic, return_inverse=True)[1]
 
 
-def _nearness(cases: Cases) -> Floats:
+def _nearness(cases: Dataset) -> Floats:
     """Of each run to each other: the inverse of their squared distance, in the judge's labels and in their text."""
     from scipy import sparse
 
@@ -199,7 +198,7 @@ def _basis(labels: int) -> Floats:
 
 
 def _fitted(
-    cases: Cases, labelled: Ints, taught: Any, strength: float, *, by_run: bool
+    cases: Dataset, labelled: Ints, taught: Any, strength: float, *, by_run: bool
 ) -> tuple[Ints, Floats, Floats]:
     """The columns that labelled items have; their weights, by column, fit and label; and the errors that are left.
 

@@ -6,10 +6,10 @@ from collections.abc import Callable
 
 import numpy as np
 
-from assay.scoring.stats.intervals import TIE, Floats
+from assay.scoring.stats.arrays import TOLERANCE, Floats
 from assay.scoring.stats.prediction_powered import Population
 
-SPARE_ERRORS = 0.84  # a goal that is met with this many standard errors to spare is met four times in five
+Z_POWER = 0.84  # a goal that is met with this many standard errors to spare is met four times in five
 MOST_TOPICS = 10_000_000
 COMPLETIONS = 100
 # A sample seldom has two labels of one answer to compare, so this share of them is taken to turn out alike.
@@ -50,9 +50,9 @@ def completions(
     wanted = rng.normal(total, variance**0.5, (COMPLETIONS, 1)) - weight @ guess
     room = ~items.known * (np.where(wanted * weight > 0, top, bottom) - guess)
     reach = np.abs(room) @ np.abs(weight)
-    mean = guess + room * np.minimum(np.abs(wanted) / np.maximum(reach[:, None], TIE), 1)
+    mean = guess + room * np.minimum(np.abs(wanted) / np.maximum(reach[:, None], TOLERANCE), 1)
     # A label at one end of the scale or the other has the most variance that there can be.
-    most = np.maximum((guess - bottom) * (top - guess), TIE)
+    most = np.maximum((guess - bottom) * (top - guess), TOLERANCE)
     share = ~items.known * np.minimum(max(inflation, 1) * items.variance / most, 1)
     own, of_answers = rng.uniform(bottom, top, (2, *mean.shape))
     answer = np.unique(items.group, return_inverse=True)[1]

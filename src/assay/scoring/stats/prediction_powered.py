@@ -14,10 +14,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from assay.scoring.stats.intervals import Floats, KnownError
-from assay.scoring.stats.sampling import Ints
-
-Flags = NDArray[np.bool_]
+from assay.scoring.stats.arrays import Flags, Floats, Ints
+from assay.scoring.stats.intervals import MeasurementError
 
 # These keep intervals honest where labels are few. bench/certainty.py checks the coverage that they give.
 PRIOR_LABELS = 24  # a run's labels can all agree with the model by luck, so its variance leans on all runs'
@@ -77,7 +75,7 @@ class Estimate(NamedTuple):
     """Arrays have an entry for each run, unless they say otherwise."""
 
     credit: Floats  # for each item; Σ weight × credit is its run's estimate
-    error: KnownError
+    error: MeasurementError
     low: Floats  # the 95% interval, for exactly these topics
     high: Floats
     stands_for: Floats  # for each item, how many items its label counts as; 0 where it has none that counts
@@ -95,7 +93,7 @@ class _Design(NamedTuple):
     stands_for: Floats  # for each item
     unreached: Flags  # for each item
     variance: Floats  # for each run
-    freedom: Floats  # its degrees
+    df: Floats  # its degrees
 
 
 class _Round(NamedTuple):
@@ -119,7 +117,7 @@ def estimate(items: Population, runs: int) -> Estimate:
         credit = _pooled(items, items.text, runs, credit, design)
     share = _share_of_own(units, runs)
     down, up = (share * _growth(units, runs, of_units.stands_for, end) for end in items.scale)
-    of_labels = KnownError(design.variance, design.freedom, down, up)
+    of_labels = MeasurementError(design.variance, design.df, down, up)
     low, high = _interval(items, runs, credit, of_labels, design.unreached)
     unreached = items.by_run(design.unreached, runs).astype(np.int64)
     return Estimate(credit, of_labels, low, high, design.stands_for, unreached, inflation)
@@ -129,11 +127,11 @@ def apart(pair: Population, first: int) -> Population:
     """The items of run `first` and one other, without the text that weighs the same in both."""
     assert pair.text is not None
     side = (pair.run != first).astype(np.int64)
-    weight = unshared(pair.weight, side, pair.text)
+    weight = unshared_weights(pair.weight, side, pair.text)
     return replace(pair, run=side, weight=weight).only(np.flatnonzero(weight > 0))
 
 
-def unshared(weight: Floats, side: Ints, text: Ints) -> Floats:
+def unshared_weights(weight: Floats, side: Ints, text: Ints) -> Floats:
     """Each item's weight in the difference of two runs, 0 and 1, where the same text gets the same label."""
     _, text = np.unique(text, return_inverse=True)
     sums = np.array([np.bincount(text, weight * (side == run)) for run in (0, 1)])
@@ -197,7 +195,7 @@ def _design(items: Population, runs: int, inflation: float) -> _Design:
 
 
 def _interval(
-    items: Population, runs: int, credit: Floats, of_labels: KnownError, unreached: Flags
+    items: Population, runs: int, credit: Floats, of_labels: MeasurementError, unreached: Flags
 ) -> tuple[Floats, Floats]:
     """That from the sample, widened for any label on the unreached items, and held to what is possible."""
     least, most = (

@@ -4,8 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from assay.scoring.stats.intervals import Floats
-from assay.scoring.stats.sampling import Ints
+from assay.scoring.stats.arrays import Floats, Ints
 
 RIDGE = 0.05  # times the squared strengths, added to the loss: an unbeaten run's stays finite
 

@@ -3,9 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from assay.scoring.stats.intervals import Floats
-
-Ints = NDArray[np.int64]
+from assay.scoring.stats.arrays import Floats, Ints
 
 EVENLY = 0.05  # this share of a budget is spread over all items, so that each has a chance
 DOUBT = 0.015  # added to a label's variance on a scale from 0 to 1, as a judge can be sure and wrong
@@ -14,13 +12,13 @@ STEERED = (
 )
 
 
-def expected(probabilities: Floats, credit: Floats) -> tuple[Floats, Floats]:
+def credit_moments(probabilities: Floats, credit: Floats) -> tuple[Floats, Floats]:
     """The mean and the variance of each item's credit, by the judge's probabilities."""
     mean = probabilities @ credit
     return mean, np.maximum(probabilities @ credit**2 - mean**2, 0) + DOUBT * np.ptp(credit) ** 2
 
 
-def chances(importance: Floats, budget: int) -> Floats:
+def inclusion_probabilities(importance: Floats, budget: int) -> Floats:
     """Each item's chance of being drawn: in proportion to its importance, at most 1, and `budget` in all."""
     shares = (1 - EVENLY) * importance / (importance.sum() or 1) + EVENLY / len(importance)
     certain = np.zeros(len(shares), bool)
@@ -55,7 +53,7 @@ def draw_texts(
         For each text, the position of the item that it is asked as, and its chance; and the positions of those drawn.
     """
     _, first, text = np.unique(text, return_index=True, return_inverse=True)
-    chance = chances(np.sqrt(np.bincount(text, importance**2)), min(budget, len(first)))
+    chance = inclusion_probabilities(np.sqrt(np.bincount(text, importance**2)), min(budget, len(first)))
     place = rng.permutation(answer.max() + 1)[answer]
     drawn = draw(chance, (run * (answer.max() + 1) + place)[first], rng)
     # A label is stored with one item. That is in a random one of the answers, so that no run gets more than its share.

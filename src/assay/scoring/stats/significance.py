@@ -5,19 +5,19 @@ from functools import cache
 
 import numpy as np
 
-from assay.scoring.stats.intervals import TIE, Floats
+from assay.scoring.stats.arrays import TOLERANCE, Floats
 
-LEVEL = 0.05
+ALPHA = 0.05
 FEWEST_TOPICS = 6  # with fewer, no p is under LEVEL
-SHUFFLES = 5000
+PERMUTATIONS = 5000
 MOST_FOR_EXACT = 13  # with up to this many topics that differ, every way to flip them is tried
 _AT_ONCE = 500_000  # numbers in one batch of flips
 
 
 def studentised(gaps: Floats) -> Floats:
     """Each row over the root of its sum of squares, which no flip changes. Its sum then rises with Student's t."""
-    gaps = np.where(np.abs(gaps) > TIE, gaps, 0)
-    return np.asarray(gaps / np.maximum(np.linalg.norm(gaps, axis=1, keepdims=True), TIE))
+    gaps = np.where(np.abs(gaps) > TOLERANCE, gaps, 0)
+    return np.asarray(gaps / np.maximum(np.linalg.norm(gaps, axis=1, keepdims=True), TOLERANCE))
 
 
 def paired_p(gaps: Floats, seed: int = 0) -> Floats:
@@ -45,7 +45,7 @@ def max_t_p(gaps: Floats, seed: int = 0) -> Floats:
     return p
 
 
-def flips_bound(gaps: Floats) -> Floats:
+def hoeffding_bound(gaps: Floats) -> Floats:
     """Return Hoeffding's upper bound on each pair's own p, which can be smaller than any that random flips give."""
     return np.asarray(2 * np.exp(-(studentised(gaps).sum(1) ** 2) / 2))
 
@@ -62,7 +62,7 @@ def least_p(topics: Floats) -> Floats:
     return np.minimum(2.0 ** (1 - topics), 1)
 
 
-def beyond_bias(p: Floats, gaps: Floats, allowance: Floats) -> Floats:
+def p_with_bias(p: Floats, gaps: Floats, allowance: Floats) -> Floats:
     """Return p with the judge's bias as a second error, which is within the allowance 95 times in 100.
 
     The two errors add in quadrature. So a gap within the allowance is never significant, however small p was.
@@ -70,21 +70,21 @@ def beyond_bias(p: Floats, gaps: Floats, allowance: Floats) -> Floats:
     from scipy.special import ndtr, ndtri
 
     with np.errstate(divide="ignore", invalid="ignore"):
-        squared = ndtri(p / 2) ** -2.0 + (allowance / gaps / ndtri(LEVEL / 2)) ** 2
+        squared = ndtri(p / 2) ** -2.0 + (allowance / gaps / ndtri(ALPHA / 2)) ** 2
         return np.where(allowance > 0, np.nan_to_num(2 * ndtr(-(squared**-0.5)), nan=1), p)
 
 
-def level_beyond_bias(level: float, gap: float, allowance: float) -> float:
+def alpha_with_bias(level: float, gap: float, allowance: float) -> float:
     """Return what p must be under, for `beyond_bias` to give one under `level`; or 0 if none would do."""
     from scipy.special import ndtr, ndtri
 
     if not allowance:
         return level
-    squared = ndtri(level / 2) ** -2.0 - (allowance / max(abs(gap), TIE) / ndtri(LEVEL / 2)) ** 2
+    squared = ndtri(level / 2) ** -2.0 - (allowance / max(abs(gap), TOLERANCE) / ndtri(ALPHA / 2)) ** 2
     return float(2 * ndtr(-(squared**-0.5))) if squared > 0 else 0.0
 
 
-def agreeing_interval(
+def consistent_interval(
     mean: Floats, ends: tuple[Floats, Floats], p: Floats, level: float
 ) -> tuple[Floats, Floats]:
     """An interval that leaves out 0 just where p is under `level`.
@@ -105,7 +105,7 @@ def _as_large(parts: Floats, seed: int, *, of_largest: bool) -> Floats:
     """For each row, the share of flips whose sum is as far from 0: its own, or the largest up to that row."""
     if not parts.size:
         return np.ones(len(parts))
-    seen, topics = np.abs(parts.sum(1)) - TIE, parts.shape[1]
+    seen, topics = np.abs(parts.sum(1)) - TOLERANCE, parts.shape[1]
     # Random flips are joined by the signs as they are, which keeps p valid and above 0.
     flips = 0 if topics <= MOST_FOR_EXACT else 1
     as_large = np.full(len(parts), flips)
@@ -121,7 +121,9 @@ def _signs(topics: int, seed: int, at_once: int) -> Iterator[Floats]:
     if topics <= MOST_FOR_EXACT:
         packed = _every_flip(topics)
     else:
-        packed = np.random.default_rng(seed).integers(256, size=(SHUFFLES, -(-topics // 8)), dtype=np.uint8)
+        packed = np.random.default_rng(seed).integers(
+            256, size=(PERMUTATIONS, -(-topics // 8)), dtype=np.uint8
+        )
     for start in range(0, len(packed), at_once):
         yield 1.0 - 2.0 * np.unpackbits(packed[start : start + at_once], axis=1, count=topics)
 

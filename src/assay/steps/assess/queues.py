@@ -19,7 +19,7 @@ from assay.rubrics import Rubric
 from assay.scoring.analysis import confirmation
 from assay.scoring.analysis.confirmation import CheckRequest
 from assay.scoring.analysis.sample import draw_sample, in_batches
-from assay.scoring.checked import pairs_of
+from assay.scoring.checked_labels import checked_pairs
 from assay.steps.assess.counting import count_queue
 
 UNSURE = 0.6
@@ -130,7 +130,7 @@ def next_round(snapshot: Snapshot, number: int) -> int | None:
 
 def _next_check(snapshot: Snapshot, queue: Queue) -> int | None:
     """Return the next round for the same pair, unless its verdict is settled or its answers have changed."""
-    pair = next(pairs_of(snapshot, queue), None)
+    pair = next(checked_pairs(snapshot, queue), None)
     found = pair and confirmation.next_round(snapshot, CheckRequest(pair, *queue.focus.measures))
     return found.queue if found else None
 

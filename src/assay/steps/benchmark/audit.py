@@ -9,7 +9,7 @@ import numpy as np
 from assay.judges.local.values import compare_values, gives_value
 from assay.judges.local.values.amounts import bare_amount
 from assay.records import Topic
-from assay.scoring.stats.intervals import Floats
+from assay.scoring.stats.arrays import Floats
 from assay.text.responses import asks_for_several, is_echo, own_answer
 from assay.text.science.notation import normalize_notation
 from assay.text.science.nuclides import nuclides

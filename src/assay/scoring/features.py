@@ -10,18 +10,20 @@ import numpy as np
 from assay.progress import progress
 from assay.records import Fields
 from assay.rubrics import Rubric
-from assay.scoring.stats.learning import Matrix, Places, Trait, indicators, signals
+from assay.scoring.stats.learning import Feature, ItemGroups, Matrix, indicators, signals
 from assay.text.terms import terms, words
 
 # Prior variances, as in `stats.learning`.
-LIKENESS, TERMS = 4.0, 3.0
+PEER_TERMS_PRIOR, TERMS = 4.0, 3.0
 MEANING, WORDS, NEARNESS = 60.0, 30.0, 2.0
 COMMON = 3  # topics; a rarer term would only tell one item its own label
 MOST_TERMS = 60  # of one text
 DIRECTIONS = 64  # of the vectors, those in which the items differ most; a few dozen labels can tell no more
 
 
-def wording(rubric: Rubric, items: Iterable[Fields], places: Places) -> tuple[Trait, Trait, Trait]:
+def term_features(
+    rubric: Rubric, items: Iterable[Fields], places: ItemGroups
+) -> tuple[Feature, Feature, Feature]:
     """How much of the judged text its evidence holds; and which of its terms, among kin and across topics.
 
     So two answers are alike for a nugget if they have, and lack, the same words of it.
@@ -43,12 +45,14 @@ def wording(rubric: Rubric, items: Iterable[Fields], places: Places) -> tuple[Tr
     is_common = ((indicators(places.topic).T @ bags) > 0).sum(0) >= COMMON
     return (
         signals(np.hstack([table[:, :2], np.log1p(table[:, 2:])])),
-        Trait(sparse.csr_array((bags.data, columns, bags.indptr), (len(table), len(distinct))), LIKENESS),
-        Trait(bags[:, is_common], TERMS, "all"),
+        Feature(
+            sparse.csr_array((bags.data, columns, bags.indptr), (len(table), len(distinct))), PEER_TERMS_PRIOR
+        ),
+        Feature(bags[:, is_common], TERMS, "all"),
     )
 
 
-def meaning(rubric: Rubric, items: Sequence[Fields]) -> list[Trait]:
+def meaning(rubric: Rubric, items: Sequence[Fields]) -> list[Feature]:
     """For a rubric with no judge: the judged text's vector and words, and how near it is to the other fields."""
     from assay.models.local.embeddings import TEXTS_AT_ONCE, embed
     from assay.models.local.hub import EMBEDDER, MULTILINGUAL_EMBEDDER
@@ -69,8 +73,8 @@ def meaning(rubric: Rubric, items: Sequence[Fields]) -> list[Trait]:
     directions = np.linalg.eigh(judged.T @ judged)[1][:, -DIRECTIONS:]
     said = (list(dict.fromkeys([*words(text), *re.findall(r"[^\w\s]", text)])) for text, _ in texts)
     return [
-        Trait(judged @ directions, MEANING, "all"),
-        Trait(_bags(said), WORDS, "all"),
+        Feature(judged @ directions, MEANING, "all"),
+        Feature(_bags(said), WORDS, "all"),
         signals(nearness)._replace(variance=NEARNESS),
     ]
 

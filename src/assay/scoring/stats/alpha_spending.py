@@ -4,8 +4,8 @@ from functools import lru_cache
 
 import numpy as np
 
-from assay.scoring.stats.intervals import Floats
-from assay.scoring.stats.significance import LEVEL
+from assay.scoring.stats.arrays import Floats
+from assay.scoring.stats.significance import ALPHA
 
 LATER_ERROR = 0.01  # what all later looks together add to the probability of a false verdict
 HALF_SPENT = 3  # the number of later looks that spend half of that
@@ -13,15 +13,15 @@ CELL_EDGES = np.linspace(-1, 1, 129)  # of the numerical integration
 MOST_CORRELATION = 0.995  # closer looks would need finer cells, and a lower correlation errs on the safe side
 
 
-def look_level(topics: tuple[int, ...], tests: int = 1) -> float:
+def look_alpha(topics: tuple[int, ...], tests: int = 1) -> float:
     """Return the level of the last of some looks, given the rising number of topics at each. The first has LEVEL."""
     if len(topics) < 2:
-        return LEVEL
+        return ALPHA
     from scipy.special import ndtr
 
     for looks in range(len(topics)):  # in order, so that the recursion ends at once in the cache
         edges, _ = _unrejected(topics[: looks + 1], tests)
-    return min(float(2 * tests * ndtr(edges[0])), LEVEL)
+    return min(float(2 * tests * ndtr(edges[0])), ALPHA)
 
 
 @lru_cache(maxsize=4096)
@@ -31,7 +31,7 @@ def _unrejected(topics: tuple[int, ...], tests: int) -> tuple[Floats, Floats]:
     from scipy.special import ndtr, ndtri
 
     if len(topics) == 1:
-        edges = -CELL_EDGES * ndtri(LEVEL / tests / 2)
+        edges = -CELL_EDGES * ndtri(ALPHA / tests / 2)
         return edges, np.diff(ndtr(edges))
     edges, mass = _unrejected(topics[:-1], tests)
     spent = [
@@ -44,19 +44,19 @@ def _unrejected(topics: tuple[int, ...], tests: int) -> tuple[Floats, Floats]:
     return edges, np.diff(ndtr((edges[:, None] - means) / deviation) @ mass)
 
 
-def stretch(levels: Floats) -> Floats:
+def critical_ratio(levels: Floats) -> Floats:
     """Return how many times the usual critical value each level's is."""
     from scipy.special import ndtri
 
-    return np.asarray(ndtri(levels / 2) / ndtri(LEVEL / 2))
+    return np.asarray(ndtri(levels / 2) / ndtri(ALPHA / 2))
 
 
-def allowing_for_looks(p: Floats, bound: Floats, levels: Floats) -> Floats:
+def p_with_looks(p: Floats, bound: Floats, levels: Floats) -> Floats:
     """Return a p that is under LEVEL just where the given one is under its look's level.
 
     Random flips give no p below one in their number. An upper `bound` on p reaches the levels that are lower.
     """
     from scipy.special import ndtr, ndtri
 
-    later = 2 * ndtr(ndtri(np.minimum(p, bound) / 2) / stretch(levels))
-    return np.where(levels < LEVEL, np.maximum(p, later), p)
+    later = 2 * ndtr(ndtri(np.minimum(p, bound) / 2) / critical_ratio(levels))
+    return np.where(levels < ALPHA, np.maximum(p, later), p)

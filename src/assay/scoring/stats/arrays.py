@@ -1,9 +1,15 @@
 """Scores on uneven sets of topics: where a question has several copies, or runs were asked different ones."""
 
-import numpy as np
+from collections.abc import Iterable
 
-from assay.scoring.stats.intervals import TIE, Floats, Groups, sums_by
-from assay.scoring.stats.sampling import Ints
+import numpy as np
+from numpy.typing import NDArray
+
+Floats = NDArray[np.float64]
+Ints = NDArray[np.int64]
+Flags = NDArray[np.bool_]
+Groups = NDArray[np.int64] | None  # each topic's conversation, numbered from 0; None where all stand alone
+TOLERANCE = 1e-9
 
 
 def merged_copies(values: Floats, copies: Groups) -> Floats:
@@ -26,4 +32,16 @@ def leads(values: Floats, others: Floats) -> Floats:
 
 def runs_ahead(values: Floats) -> Ints:
     """Return, for each run, how many others have the higher mean on the topics that the two share."""
-    return np.asarray((leads(values, values) > TIE).sum(0))
+    return np.asarray((leads(values, values) > TOLERANCE).sum(0))
+
+
+def sums_by(groups: NDArray[np.int64], values: Floats) -> Floats:
+    """Each row's sum over each group of its columns."""
+    size = int(groups.max(initial=-1)) + 1
+    sums = [np.bincount(groups, row, size) for row in np.nan_to_num(values)]
+    return np.array(sums, float).reshape(len(values), size)
+
+
+def numbered(values: Iterable[object]) -> Ints:
+    numbers: dict[object, int] = {}
+    return np.array([numbers.setdefault(value, len(numbers)) for value in values], np.int64)

@@ -10,17 +10,16 @@ import numpy as np
 from assay.data.snapshot import LabelSet, Snapshot
 from assay.data.units import unit_of
 from assay.records import ItemId, digest_of
-from assay.scoring.bias import largest_bias, unlikeness, unpaired_unlikeness
-from assay.scoring.checked import Checked
+from assay.scoring.bias import answer_distances, largest_bias, unpaired_unlikeness
+from assay.scoring.checked_labels import CheckedLabels
+from assay.scoring.confirmation import PairCheck, can_be_checked
 from assay.scoring.grid import Confirmation, Grid, Measure
 from assay.scoring.measures.claim_f1 import ClaimF1
 from assay.scoring.measures.linear import LinearMeasure
 from assay.scoring.measures.rating import POINTS, Rating
-from assay.scoring.pair_check import PairCheck, can_be_checked
 from assay.scoring.probabilities import by_probabilities
-from assay.scoring.stats.intervals import Floats, KnownError
-from assay.scoring.stats.prediction_powered import Flags
-from assay.scoring.stats.sampling import Ints
+from assay.scoring.stats.arrays import Flags, Floats, Ints
+from assay.scoring.stats.intervals import MeasurementError
 
 
 class ModelJudging:
@@ -32,20 +31,20 @@ class ModelJudging:
         measure: Measure,
         grid: Grid,
         label_set: LabelSet,
-        checked: Checked | None,
+        checked: CheckedLabels | None,
         grid_of: Callable[[LabelSet], Grid],
     ) -> None:
         self._snapshot, self._measure, self._grid = snapshot, measure, grid
         self._label_set, self._checked, self._grid_of = label_set, checked, grid_of
 
     @cached_property
-    def likely(self) -> Grid:
+    def by_probabilities(self) -> Grid:
         if not isinstance(self._measure, LinearMeasure | ClaimF1):
             return self._grid
         label_set = by_probabilities(self._label_set, self._checked.given if self._checked else ())
         if not (label_set.soft or self._label_set.soft):
             return self._grid
-        return replace(self._grid_of(label_set), judging=self)
+        return replace(self._grid_of(label_set), uncertainty=self)
 
     @cached_property
     def by_labels(self) -> Grid:
@@ -53,7 +52,7 @@ class ModelJudging:
             return self._grid
         certain = np.eye(len(self._label_set.rubric.values)).tolist()
         soft = {key: certain[np.argmax(estimate)] for key, estimate in estimates.items()}
-        return replace(self._grid_of(replace(self._label_set, soft=soft, cache={})), judging=self)
+        return replace(self._grid_of(replace(self._label_set, soft=soft, cache={})), uncertainty=self)
 
     @cached_property
     def confirmations(self) -> dict[frozenset[str], Confirmation]:
@@ -84,10 +83,10 @@ class ModelJudging:
         # Beside an answer whose only fault cancels, the judge's doubt of an unflagged one is about the same sentence.
         return np.asarray(shared | (shared[::-1] & ~is_flagged[pairs.T])) if shared.any() else None
 
-    def known_error(self) -> KnownError:
+    def measurement_error(self) -> MeasurementError:
         variances = self._checked.variances if self._checked else {}
         variance = np.array([variances.get(run, 0.0) for run in self._grid.runs]) * self._range**2
-        return KnownError.none(len(variance))._replace(variance=variance)
+        return MeasurementError.none(len(variance))._replace(variance=variance)
 
     @property
     def _range(self) -> float:
@@ -97,7 +96,7 @@ class ModelJudging:
     @cached_property
     def _unlikeness(self) -> Floats:
         snapshot, grid = self._snapshot, self._grid
-        paired = unlikeness(snapshot, grid.runs, grid.topics)
+        paired = answer_distances(snapshot, grid.runs, grid.topics)
         if grid.unpaired is None:
             return paired
         return np.where(grid.unpaired, unpaired_unlikeness(snapshot, grid.runs, set(grid.topics)), paired)

@@ -1,29 +1,26 @@
 """What sampling, corrected scores and agreement all need to know of items: predictions and draws."""
 
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from assay.data.items import Items
-from assay.data.snapshot import LabelSet, Snapshot
+from assay.data.snapshot import Snapshot
 from assay.data.store import queues
 from assay.data.store.database import Database
 from assay.records import ItemId
 from assay.rubrics import Rubric
-from assay.scoring.stats.intervals import Floats
+from assay.scoring.stats.arrays import Floats, Ints, numbered
 from assay.scoring.stats.prediction_powered import Population, estimate
-from assay.scoring.stats.sampling import Ints, is_steered
-
-STATED = 0.8  # the chance taken for a label that came with no probabilities
-DOUBTFUL = 0.5  # and for one that its judge marked for an expert
+from assay.scoring.stats.sampling import is_steered
 
 
 class Draws(NamedTuple):
     """How the samples treated some items, with the text that they have now."""
 
-    chance: Floats  # a row for each round; 0 where the item was not there to be drawn
+    inclusion: Floats  # a row for each round; 0 where the item was not there to be drawn
     round: Ints  # that drew it, or -1
     probabilities: Floats  # the model's at the item's first round; NaN if it was in none
     scope: Ints  # the same for items that each comparison took in, or left out, alike
@@ -81,13 +78,13 @@ def draws_of(snapshot: Snapshot, rubric: Rubric, keys: Sequence[ItemId]) -> Draw
         frame = _Frame(snapshot.db, queue, items)
         steered = {run for run in texts if frame.has_steered(texts[run])}
         draws.steered.update(steered)
-        is_left_out, is_framed = np.zeros(len(keys), bool), np.asarray(draws.chance.any(0))
+        is_left_out, is_framed = np.zeros(len(keys), bool), np.asarray(draws.inclusion.any(0))
         for at, key in enumerate(keys):
             text = items.digests.get(key, "")
             if (key.run, text) in frame.left_out:
                 is_left_out[at] = True
             elif draws.round[at] < 0 and key.run not in steered and (row := frame.row_for(key, text)):
-                draws.chance[number, at] = row.inclusion_probability
+                draws.inclusion[number, at] = row.inclusion_probability
                 if not is_framed[at]:
                     draws.probabilities[at] = row.probabilities
                 if row.key in frame.drawn:
@@ -115,31 +112,10 @@ def label_weights(snapshot: Snapshot, rubric: Rubric, labelled: Sequence[ItemId]
         guess=alike,
         variance=alike,
         observed=np.where(labels, 1, np.nan),
-        chance=draws.chance,
+        chance=draws.inclusion,
         drawn_in=draws.round,
         scale=(0, 1),
         scope=draws.scope,
     )
     of_text = np.bincount(text, estimate(population, int(runs.max()) + 1).stands_for)[text]
     return np.asarray(of_text[: len(labelled)] / labels[: len(labelled)])
-
-
-def predictions(model: LabelSet, keys: Sequence[ItemId]) -> Floats:
-    """For each item, the chance of each label. Where the model gave none, all are alike."""
-    values = model.rubric.values
-    table = np.full((len(keys), len(values)), 1 / len(values))
-    for row, key in zip(table, keys, strict=True):
-        if model.values.get(key) in values:
-            label = model.labels[key].label
-            if label.probabilities:
-                row[:] = label.probabilities
-            else:
-                sure = DOUBTFUL if label.review else STATED
-                row[:] = (1 - sure) / (len(values) - 1)
-                row[values.index(label.value)] = sure
-    return table
-
-
-def numbered(values: Iterable[object]) -> Ints:
-    numbers: dict[object, int] = {}
-    return np.array([numbers.setdefault(value, len(numbers)) for value in values], np.int64)

@@ -9,14 +9,14 @@ from assay.data.parts import Part
 from assay.data.snapshot import LabelSet, Snapshot
 from assay.data.units import unit_of
 from assay.records import Cell, ItemId, StoredLabel, digest_of
-from assay.scoring.checked import RunPair, differing_items, rounds_for
-from assay.scoring.corrected import shares_of
+from assay.scoring.checked_labels import RunPair, differing_items, rounds_for
+from assay.scoring.corrected import item_weights
 from assay.scoring.grid import Confirmation, Grid, Measure
 from assay.scoring.measures.linear import LinearMeasure
 from assay.scoring.missing import values_at_extremes
 from assay.scoring.probabilities import by_probabilities
-from assay.scoring.stats.checking import Checking
-from assay.scoring.stats.intervals import TIE, Floats
+from assay.scoring.stats.arrays import TOLERANCE, Floats
+from assay.scoring.stats.sequential import SequentialCheck
 
 
 def can_be_checked(snapshot: Snapshot, measure: Measure) -> bool:
@@ -40,7 +40,7 @@ class PairCheck:
         judged = part.own(judged)
         keys, self._no_text = differing_items(part, judged, pair), part.items(judged.rubric).no_text
         if isinstance(measure, LinearMeasure):  # an okay nugget has no weight in V_strict
-            weighed = {*shares_of(measure, part).keys, *self._no_text}
+            weighed = {*item_weights(measure, part).keys, *self._no_text}
             keys = [key for key in keys if key in weighed]
         self.labels = {key: given[key] for key in keys if key in given}
         self._unchecked: dict[Cell, list[ItemId]] = {}
@@ -60,7 +60,7 @@ class PairCheck:
         is_asked = np.ones(len(grid.topics), bool) if grid.unasked is None else ~grid.unasked.any(0)
         differs = is_asked & ~np.isnan(extremes).all((0, 1))
         differs &= grid.flags({(key.run, key.topic) for key in keys}).any(0) | (
-            most.max(0) - least.min(0) > TIE
+            most.max(0) - least.min(0) > TOLERANCE
         )
         order, independent = _in_random_order(snapshot, pair, grid, np.flatnonzero(differs).tolist())
         self._topics = [grid.topics[at] for at in order]
@@ -71,7 +71,7 @@ class PairCheck:
         rubrics = list(
             dict.fromkeys([*(q.rubric for q in rounds_for(snapshot, pair).values()), measure.rubric])
         )
-        self.state = Checking(
+        self.state = SequentialCheck(
             by_labels[:, order],
             likely[:, order],
             least[:, order],
@@ -79,7 +79,7 @@ class PairCheck:
             independent,
             turn=1 + rubrics.index(measure.rubric),
         )
-        self.items_a_topic = len(keys) / max(len(order), 1)
+        self.items_per_topic = len(keys) / max(len(order), 1)
 
     def confirmation(self) -> Confirmation:
         p = self.state.p_values()

@@ -6,19 +6,19 @@ from typing import NamedTuple
 import numpy as np
 
 from assay.scoring.corrected import CorrectedGrid
-from assay.scoring.stats.intervals import Floats, Scale, Spread, spread_of
+from assay.scoring.stats.arrays import Floats, merged_copies
+from assay.scoring.stats.intervals import MeanStats, Scale, mean_stats
 from assay.scoring.stats.planning import completions
-from assay.scoring.stats.topic_sets import merged_copies
 
 
-class Outlook(NamedTuple):
+class Projection(NamedTuple):
     values: Floats  # a row for each way that the labels could turn out, and a column for each topic
-    spread: Spread  # of each row
+    stats: MeanStats  # of each row
     sampled: int  # the texts that bear on it, and have a sampled label
     unlabelled: int  # and those that have none
 
 
-def outlook(grid: CorrectedGrid, rows: list[int], variance: float, scale: Scale) -> Outlook:
+def project_labelling(grid: CorrectedGrid, rows: list[int], variance: float, scale: Scale) -> Projection:
     """Simulate one run's score, or the first of two less the second, whose labels leave it this `variance` now."""
     from scipy import sparse
 
@@ -36,8 +36,8 @@ def outlook(grid: CorrectedGrid, rows: list[int], variance: float, scale: Scale)
         (sign[items.run] * shares.in_question[at], (shares.questions[at], text)), (len(offsets), len(first))
     )
     weight, total = in_topics.sum(0) / is_scored.sum(), float(np.nanmean(estimates - offsets))
-    credit = completions(weight, texts, total, variance, grid.found.inflation, np.random.default_rng(0))
+    credit = completions(weight, texts, total, variance, grid.ppi.inflation, np.random.default_rng(0))
     values = offsets + credit @ in_topics.T
     at_stake = weight.round(12) != 0
     sampled, unlabelled = (int((at_stake & flags).sum()) for flags in (texts.sampled, ~texts.known))
-    return Outlook(values, spread_of(values, scale, grid.clusters), sampled, unlabelled)
+    return Projection(values, mean_stats(values, scale, grid.clusters), sampled, unlabelled)

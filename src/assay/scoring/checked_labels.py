@@ -18,7 +18,7 @@ JUDGES_WEIGHT = 0.5  # what the judge's own label is worth, in checked items of 
 RunPair = tuple[str, str]
 
 
-class Checked(NamedTuple):
+class CheckedLabels(NamedTuple):
     """What checks make of one rubric's labels."""
 
     judged: LabelSet  # the judge's own
@@ -57,7 +57,7 @@ def checked_by(snapshot: Snapshot, labels: Collection[StoredLabel]) -> str:
     )
 
 
-def pairs_of(snapshot: Snapshot, queue: Queue) -> Iterator[RunPair]:
+def checked_pairs(snapshot: Snapshot, queue: Queue) -> Iterator[RunPair]:
     """Yield the runs that have the very answers that the check was drawn for, whatever they are called now."""
     digests = snapshot.whole.run_digests
     first, second = ([run for run, digest in digests.items() if digest == wanted] for wanted in queue.answers)
@@ -93,7 +93,7 @@ def checkers_labels(
     return {key: by_text[digest] for key, digest in digests.items() if digest in by_text}
 
 
-def checked_labels(snapshot: Snapshot, judged: LabelSet) -> Checked | None:
+def checked_labels(snapshot: Snapshot, judged: LabelSet) -> CheckedLabels | None:
     """Return None unless the labels are a model's, and some verdict has checked items."""
     if not (judged.is_by_model and (rounds := checks(snapshot.db).values())):
         return None
@@ -105,7 +105,7 @@ def checked_labels(snapshot: Snapshot, judged: LabelSet) -> Checked | None:
     of_rubrics = {
         (queue.rubric, pair)
         for queue in rounds
-        for pair in pairs_of(whole, queue)
+        for pair in checked_pairs(whole, queue)
         if any(key.run in pair for key in labelled[queue.rubric])
     }
     given = labelled[rubric.name]
@@ -129,7 +129,7 @@ def checked_labels(snapshot: Snapshot, judged: LabelSet) -> Checked | None:
         soft={key: estimate for key, estimate in soft.items() if key in values},
     )
     pairs = {frozenset(pair): not wronged.isdisjoint(pair) for _, pair in of_rubrics}
-    return Checked(judged, given, corrected, variances, pairs)
+    return CheckedLabels(judged, given, corrected, variances, pairs)
 
 
 def _misjudged_runs(judged: LabelSet, given: dict[ItemId, StoredLabel]) -> set[str]:
