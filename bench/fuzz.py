@@ -12,9 +12,9 @@ from pathlib import Path
 import atheris
 
 with atheris.instrument_imports(include=["assay"]):
-    from assay.data.formats.answers import Known
-    from assay.data.formats.columns import Named
-    from assay.data.formats.inputs import Reading, read_input
+    from assay.data.formats.answers import Lookups
+    from assay.data.formats.inputs import ImportContext, read_input
+    from assay.data.formats.tables.columns import NamedColumns
     from assay.data.formats.topic_index import TopicIndex
     from assay.data.imports.logs import LogReader
     from assay.data.store.database import Database
@@ -65,9 +65,9 @@ def tables(text):
     FILE.write_bytes(text.encode("latin-1", "replace"))
     for kind in ("topics", "passages", "rankings", "answers", "nuggets", "labels"):
         with contextlib.suppress(AssayError):
-            known = Known(TopicIndex())
+            known = Lookups(TopicIndex())
             logs = LogReader(EMPTY, known, None, replaces=False)
-            list(read_input(FILE, kind, "input", Reading(known, Named({}), logs.table_entries)))
+            list(read_input(FILE, kind, "input", ImportContext(known, NamedColumns({}), logs.table_entries)))
 
 
 def main():

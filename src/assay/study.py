@@ -14,8 +14,8 @@ from assay.data.formats import Export
 from assay.data.formats.benchmark import read_errata, read_targets
 from assay.data.formats.files import PathLike, files_in, is_study, listed_in
 from assay.data.formats.inputs import Kind
-from assay.data.formats.memory import Input, Inputs, split_input
-from assay.data.formats.table_cells import shared_checks
+from assay.data.formats.readers.data_frames import Input, Inputs, split_input
+from assay.data.formats.tables.cell_values import shared_checks
 from assay.data.held_out import check_held_out, checked_hold_out
 from assay.data.imports.importer import Added, Importer, ImportOptions
 from assay.data.parts import Part, Where, part_of

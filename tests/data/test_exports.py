@@ -13,7 +13,7 @@ from hypothesis import strategies as st
 from openpyxl import Workbook
 
 from assay import AssayError, Study
-from assay.data.formats.printed import value_in
+from assay.data.formats.nested import value_in
 from tests.studies import rows, write
 
 EXPORTS = Path(__file__).with_name("exports")

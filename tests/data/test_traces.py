@@ -12,7 +12,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from assay.data import traces as package
-from assay.data.formats.memory import split_input
+from assay.data.formats.readers.data_frames import split_input
 from assay.data.traces import read_traces
 from assay.errors import AssayError
 from bench.traces import spans_of

@@ -16,8 +16,8 @@ from openpyxl.utils.datetime import CALENDAR_MAC_1904
 
 import assay as package
 from assay import AssayError, Study
-from assay.data.formats.number_formats import number_cell, number_format
-from assay.data.formats.tabular import Table
+from assay.data.formats.readers import RowFile
+from assay.data.formats.readers.number_formats import number_cell, number_format
 from tests.studies import rows, value
 
 SAVED = Path(__file__).with_name("workbooks")
@@ -75,7 +75,7 @@ def rewritten(name, old, new):
 
 
 def keys(name):
-    return [row.text(["key"]) for row in Table(Path(name)).rows()]
+    return [row.text(["key"]) for row in RowFile(Path(name)).rows()]
 
 
 def added(name, **options):
@@ -100,7 +100,7 @@ def test_xlsx_cells_are_read_as_shown(properties):
 
 @pytest.mark.parametrize("ending", ["xlsx", "xls", "ods"])
 def test_what_libreoffice_saves(ending):
-    *shown, first, second, error = Table(SAVED / f"shown.{ending}").rows()
+    *shown, first, second, error = RowFile(SAVED / f"shown.{ending}").rows()
     assert [row.text(["key"]) for row in shown] == [text for *_, text in SHOWN]
     assert first.text(["key"]) == second.text(["key"]) == "50%"
     with pytest.raises(AssayError, match=r"\(More\):4: cell B4 is the error #DIV/0!"):

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from assay import AssayError, Study
-from assay.data.formats.columns import OF_ANSWERS, OF_TOPICS
+from assay.data.formats.column_names import ANSWER_COLUMNS, TOPIC_COLUMNS
 from assay.data.store.questions import Revision, add_revision
 from assay.data.store.tables import TOPICS
 from assay.records import Topic
@@ -146,7 +146,7 @@ def test_a_facet_in_another_letter_case_is_the_same_facet(study, desk):
 
 def test_a_facet_of_any_name_comes_back_from_the_export(study, desk):
     meaningful = {
-        name for meanings in (OF_TOPICS, OF_ANSWERS) for names in meanings.values() for name in names
+        name for meanings in (TOPIC_COLUMNS, ANSWER_COLUMNS) for names in meanings.values() for name in names
     }
     names = [
         *meaningful,

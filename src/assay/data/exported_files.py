@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from itertools import count
 from pathlib import Path
 
-from assay.data.formats.files import is_study, unpacked, write_file
+from assay.data.formats.files import is_study, open_binary, write_file
 from assay.data.store.database import Database
 from assay.data.store.exports import exported_paths, record_export, was_edited
 from assay.errors import AssayError
@@ -45,5 +45,5 @@ def record_added(db: Database, paths: Iterable[Path]) -> None:
 
 
 def _digest_of(path: Path) -> str:
-    with unpacked(path) as file:
+    with open_binary(path) as file:
         return hashlib.sha256(file.read()).hexdigest()

@@ -3,15 +3,16 @@
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, get_args
 
-from assay.data.formats import Export, battles, criteria, topics_and_passages, trec, trec_rag
-from assay.data.formats.answers import answer_columns, submission_row, within_limits
+from assay.data.formats import Export, topics_and_passages
+from assay.data.formats.answers import answer_columns
 from assay.data.formats.benchmark import benchmark_table
-from assay.data.formats.cells import csv_of
-from assay.data.formats.failed_calls import CALL_ERROR
+from assay.data.formats.column_names import CALL_ERROR
 from assay.data.formats.messages import message_rows
-from assay.data.formats.other_columns import facet_columns
-from assay.data.formats.tabular import json_line
-from assay.data.formats.track_rules import rules_of
+from assay.data.formats.serializers import csv_of, json_line
+from assay.data.formats.tables.facets import facet_columns
+from assay.data.formats.track import battles, criteria, trec, trec_rag
+from assay.data.formats.track.rules import rules_of
+from assay.data.formats.track.submissions import submission_row, within_limits
 from assay.data.snapshot import LabelSet, Snapshot
 from assay.data.store.calls import call_rows
 from assay.data.store.labels import remember_stored_keys

@@ -5,7 +5,7 @@ from collections.abc import Collection, Mapping
 from msgspec.structs import replace
 
 from assay.data.edits import take_out
-from assay.data.formats.topic_index import question_key
+from assay.data.formats.topic_index import question_digest
 from assay.data.store.changes import Operation, recording
 from assay.data.store.database import Database
 from assay.data.store.tables import (
@@ -87,4 +87,4 @@ def _times(study: StudyTexts) -> dict[str, str]:
 
 
 def _key(topic: Topic) -> str:
-    return digest_of([topic.id, question_key(topic)])
+    return digest_of([topic.id, question_digest(topic)])

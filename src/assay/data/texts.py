@@ -10,7 +10,7 @@ from msgspec import convert
 from msgspec.structs import replace
 
 from assay.data.clusters import Clusters, clusters_of
-from assay.data.formats.failed_calls import CALL_ERROR
+from assay.data.formats.column_names import CALL_ERROR
 from assay.data.store import tables
 from assay.data.store.criteria import newest_criteria
 from assay.data.store.database import Database

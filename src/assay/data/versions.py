@@ -7,9 +7,8 @@ from datetime import UTC, datetime
 from dateutil import parser
 from msgspec.structs import replace
 
-from assay.data.formats.failed_calls import CALL_ERROR
-from assay.data.formats.other_columns import COMMITS, TIMES, facet_name
-from assay.data.formats.row import column_name
+from assay.data.formats.column_names import CALL_ERROR, COMMIT, TIMESTAMP, column_name
+from assay.data.formats.tables.facets import facet_name
 from assay.data.store import tables
 from assay.data.store.database import Database
 from assay.records import Answer, Version
@@ -59,7 +58,7 @@ def unread_time(version: Version) -> str | None:
 
 
 def _is_time_column(name: str) -> bool:
-    return column_name(name) in (*TIMES, *_DATES)
+    return column_name(name) in (*TIMESTAMP, *_DATES)
 
 
 def _with_columns(version: Version, answers: Sequence[Answer]) -> Version:
@@ -71,10 +70,10 @@ def _with_columns(version: Version, answers: Sequence[Answer]) -> Version:
     for path, text in answers[0].columns.items():
         name, texts = facet_name(path), {answer.columns.get(path, "") for answer in answers}
         own_times = []
-        if _is_time_column(name) and (len(texts) == 1 or column_name(name) in TIMES):
+        if _is_time_column(name) and (len(texts) == 1 or column_name(name) in TIMESTAMP):
             own_times = list(filter(None, map(_time_in, texts)))
             times += own_times
-        if len(texts) == 1 and column_name(name) in COMMITS:
+        if len(texts) == 1 and column_name(name) in COMMIT:
             commit = text
         elif len(texts) == 1 and not own_times:
             details[name] = text

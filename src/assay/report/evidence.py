@@ -6,7 +6,7 @@ from typing import Any
 
 import msgspec
 
-from assay.data.formats import criteria
+from assay.data.formats.track import criteria
 from assay.data.items import Items
 from assay.data.snapshot import LabelSet
 from assay.data.store.tables import ANSWERING

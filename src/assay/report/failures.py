@@ -8,10 +8,10 @@ from pathlib import Path
 from typing import Any
 
 from assay.data.exported_files import write_export
-from assay.data.formats.failed_calls import CALL_ERROR
+from assay.data.formats.column_names import CALL_ERROR
 from assay.data.formats.messages import message_rows
+from assay.data.formats.serializers import json_line
 from assay.data.formats.sheets import check_ending, spreadsheet
-from assay.data.formats.tabular import json_line
 from assay.data.snapshot import Snapshot
 from assay.data.store.database import Database
 from assay.data.store.exports import was_edited

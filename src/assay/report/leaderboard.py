@@ -5,7 +5,7 @@ from typing import Any
 
 from msgspec.structs import asdict, replace
 
-from assay.data.formats.trec import line_of
+from assay.data.formats.track.trec import trec_line
 from assay.errors import AssayError
 from assay.progress import log
 from assay.records import Score
@@ -244,7 +244,7 @@ class Leaderboard(Result):
         if partial := dict.fromkeys(score.measure for score in scores if score.judged < score.total):
             log.warning(f"Not every item was judged for {some(partial, 10)}.")
         return "".join(
-            line_of(
+            trec_line(
                 "_".join(s.run_id.split()), s.topic_id, s.measure.replace(" ", ""), s.value, separator="\t"
             )
             for s in scores

@@ -3,8 +3,7 @@
 from collections.abc import Sequence
 from typing import Any, Literal, get_args
 
-from assay.data.formats.cells import csv_of
-from assay.data.formats.tabular import json_line
+from assay.data.formats.serializers import csv_of, json_line
 from assay.errors import AssayError, needs_extra
 from assay.report.tables import TextTable
 from assay.wording import some

@@ -12,7 +12,7 @@ from msgspec.structs import replace
 from assay.data.exported_files import write_export
 from assay.data.formats.benchmark import benchmark_table
 from assay.data.formats.files import PathLike
-from assay.data.formats.tabular import json_line
+from assay.data.formats.serializers import json_line
 from assay.data.formats.topics_and_passages import topic_row
 from assay.data.store.database import Database
 from assay.records import Topic

@@ -5,7 +5,7 @@ from itertools import groupby
 from operator import itemgetter
 from typing import Any, NamedTuple
 
-from assay.data.formats.failed_calls import CALL_ERROR
+from assay.data.formats.column_names import CALL_ERROR
 from assay.data.snapshot import PEOPLE, LabelSet, Snapshot
 from assay.data.store import nuggets
 from assay.data.store.calls import Spent, spending

@@ -5,13 +5,13 @@ from itertools import chain
 from pathlib import Path
 from typing import Any, Unpack
 
-from assay.data.formats.answers import Known
+from assay.data.formats.answers import Lookups
 from assay.data.formats.files import PathLike, files_in, lines
 from assay.data.formats.items import item_fields, item_rows
-from assay.data.formats.memory import Input, split_input
+from assay.data.formats.readers import RowFile
+from assay.data.formats.readers.data_frames import Input, split_input
 from assay.data.formats.row import Row
 from assay.data.formats.tables import read_topics
-from assay.data.formats.tabular import Table
 from assay.data.formats.topic_index import TopicIndex
 from assay.errors import AssayError
 from assay.judges import GivenJudge, find_judge
@@ -101,8 +101,8 @@ def prompt_of(name: str, folder: str | None) -> str:
 def check_files(
     paths: list[PathLike], year: int | None, topics: PathLike | None, own_corpus: bool
 ) -> dict[Path, Checked]:
-    tables = (list(Table(file).rows()) for file in files_in([topics] if topics else []))
-    read = (topic for rows in tables if rows for _, topic in read_topics(rows, Known(TopicIndex()), {}))
+    tables = (list(RowFile(file).rows()) for file in files_in([topics] if topics else []))
+    read = (topic for rows in tables if rows for _, topic in read_topics(rows, Lookups(TopicIndex()), {}))
     standard = Standard(year, {topic.id: topic.question for topic in read} if topics else None, own_corpus)
     return {file: _checker_of(file)(file, standard) for file in files_in(paths)}
 

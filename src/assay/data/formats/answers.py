@@ -1,21 +1,20 @@
 """Answers: the track's submissions, plain text with markers, and a table's row."""
 
 import re
-import unicodedata
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from itertools import accumulate
 from typing import Any, NamedTuple
 
 from msgspec.structs import replace
 
+from assay.data.formats.column_names import ANSWER, CONTEXTS, QUESTION, REFERENCE, TOPIC_ID, column_name
 from assay.data.formats.messages import remarks_and_answer, reply_in
-from assay.data.formats.row import ANSWER, CONTEXTS, KEY, QUESTION, TOPIC_ID, Row, column_name, unwrapped
+from assay.data.formats.row import Row, unwrapped
 from assay.data.formats.steps import read_steps
 from assay.data.formats.topic_index import TopicIndex
 from assay.data.formats.topics_and_passages import context_passage, made_up_id, passage_named
-from assay.data.formats.track_rules import Rules
+from assay.data.formats.track.submissions import cited_passages
 from assay.errors import Place
-from assay.progress import log, warn_of_row
+from assay.progress import warn_of_row
 from assay.records import Answer, Implied, ItemId, Passage, Ranking, Sentence, Topic, digest_of, is_blank
 from assay.rubrics import Rubric
 from assay.text.citations import cited_sentences, uncited_sentences
@@ -23,10 +22,9 @@ from assay.text.citations.markers import file_cited_in, unreadable_marker_in
 from assay.text.citations.source_lists import closing_sources
 from assay.text.citations.sources import Source, Sources
 from assay.text.urls import URL
-from assay.wording import counted
 
 REMARKS = "remarks before calls"  # the column that keeps what an agent said on the way to its answer
-OF_THE_ANSWER = ("answer", "as_written", "contexts", "references", "steps")
+ANSWER_FIELDS = ("answer", "as_written", "contexts", "references", "steps")
 
 _SOURCE_LINE = re.compile(r"^\[(\d{1,4})\]:?[ \t]+(\S.*)$", re.MULTILINE)
 _IN_A_SUBMISSION = tuple(name for name in QUESTION if name != "prompt")  # there that is the system's own
@@ -36,7 +34,7 @@ _FILE_KEYS = ("source", "file", "file_name", "filename", "file_path", "filepath"
 _ADDRESS_KEYS = ("url", "uri", "link", "href", "source_url", "source_uri")
 
 
-class Known(NamedTuple):
+class Lookups(NamedTuple):
     """What has been read so far, and gives meaning to a row that is not complete in itself."""
 
     topics: TopicIndex
@@ -51,7 +49,7 @@ class Known(NamedTuple):
     is_log: bool = False
 
 
-def read_answer(row: Row, file_run: str, known: Known) -> Iterator[Implied | Passage | Ranking | Answer]:
+def read_answer(row: Row, file_run: str, known: Lookups) -> Iterator[Implied | Passage | Ranking | Answer]:
     """The answer comes last."""
     metadata = row.values.get("metadata")
     who = Row(row.place, {**row.written, **metadata}) if isinstance(metadata, dict) else row
@@ -108,7 +106,7 @@ def read_answer(row: Row, file_run: str, known: Known) -> Iterator[Implied | Pas
 class _Brought:
     """The passages that come with one answer."""
 
-    def __init__(self, row: Row, known: Known, *, may_rename: bool) -> None:
+    def __init__(self, row: Row, known: Lookups, *, may_rename: bool) -> None:
         """Searches may number their results afresh, and a log outlasts edits, so there an id may have many texts."""
         self._row, self._known, self._may_rename = row, known, may_rename
         self._by_id: dict[str, Passage] = {}
@@ -144,7 +142,7 @@ def _carried_passages(row: Row) -> Iterator[Passage]:
 def is_submission(row: Row) -> bool:
     """In the track's formats an answer is a list of sentences, and no row holds contexts or a key."""
     body = row.find((*ANSWER, "text"))[1]
-    if not isinstance(body, list) or row.has(*CONTEXTS, *KEY) or reply_in(body):
+    if not isinstance(body, list) or row.has(*CONTEXTS, *REFERENCE) or reply_in(body):
         return False
     return row.has("references") or not body or not all(isinstance(part, str) for part in body)
 
@@ -177,65 +175,6 @@ def prose_rows(lines: Iterable[tuple[Place, str]], topics: Iterable[str]) -> Ite
         yield Row(place, {"id" if first.strip() in ids else "question": first.strip(), "answer": text})
 
 
-def cited_passages(citations: Any, references: Sequence[str]) -> tuple[list[str], list[str]]:
-    """The passages that a sentence cites, strongest first, and what is wrong with its other citations."""
-    if isinstance(citations, dict) and all(isinstance(value, int | float) for value in citations.values()):
-        citations = sorted(citations, key=citations.__getitem__, reverse=True)
-    if not isinstance(citations, list):
-        return [], [f"`citations` is {citations!r:.40}, not a list. Write a list, such as [0, 2]."]
-    passages, faults = [], []
-    for citation in citations:
-        if isinstance(citation, str) and citation.strip():
-            if citation in references or not references:
-                passages.append(citation)
-            else:
-                faults.append(f"citation {citation!r} is not among the references. Add it to them.")
-        elif isinstance(citation, bool) or not isinstance(citation, int | float) or citation % 1 != 0:
-            faults.append(
-                f"citation {citation!r:.40} is neither an index nor a passage id. Write one of them."
-            )
-        elif 0 <= citation < len(references):
-            passages.append(references[int(citation)])
-        else:
-            faults.append(
-                f"citation {citation} points outside the {counted(len(references), 'reference')} listed, "
-                "counted from 0. Fix the number or add the reference."
-            )
-    return passages, faults
-
-
-def submission_row(answer: Answer, question: str, year: int) -> dict[str, Any]:
-    references = (*answer.references, *dict.fromkeys(answer.invented_citations))
-    index = {passage: number for number, passage in reversed(list(enumerate(references)))}
-    body = {
-        "references": references,
-        "answer": [{"text": s.text, "citations": [index[c] for c in s.citations]} for s in answer.sentences],
-    }
-    if year == 2024:
-        length = count_words(answer.text, year)
-        asked = {"topic_id": answer.topic, "topic": question}
-        return {"run_id": answer.run, **asked, "response_length": length} | body
-    about = {"type": "automatic"} if year == 2025 else {"run_desc": answer.run}
-    who = {"team_id": "assay", "run_id": answer.run, **about, **dict(answer.metadata)}
-    return {"metadata": who | {"narrative_id": answer.topic, "narrative": question}} | body
-
-
-def within_limits(answer: Answer, rules: Rules) -> Answer:
-    """Return the answer without the sentences and citations that a submission has no room for."""
-    totals = accumulate(count_words(sentence.text, rules.year) for sentence in answer.sentences)
-    kept = tuple(
-        replace(sentence, citations=sentence.citations[: rules.most_citations])
-        for sentence, total in zip(answer.sentences, totals, strict=True)
-        if total <= rules.most_words
-    )
-    if kept != answer.sentences:
-        log.warning(
-            f"{answer.run}'s answer to {answer.topic} is cut to the track's limits for {rules.year} in this file. "
-            "The study and `assay export STUDY table` have all of it."
-        )
-    return replace(answer, sentences=kept)
-
-
 def answer_columns(answer: Answer, contexts: Sequence[Passage]) -> dict[str, str]:
     """Return a table's `answer`: the text as it was written, if that reads the same beside these contexts.
 
@@ -255,10 +194,6 @@ def answer_columns(answer: Answer, contexts: Sequence[Passage]) -> dict[str, str
         for s in answer.sentences
     )
     return {"answer": replace(answer, sentences=marked).text} | ({"as_written": written} if written else {})
-
-
-def count_words(text: str, year: int) -> int:
-    return len((text if year >= 2026 else unicodedata.normalize("NFKC", text)).split())
 
 
 def _sentence(row: Row, entry: Any, references: Sequence[str]) -> Sentence:
@@ -321,12 +256,12 @@ def _files_of(context: Any) -> list[str]:
     return [name for key, name in about.items() if column_name(key) in keys and isinstance(name, str)]
 
 
-def _sources_named(ids: Iterable[str], known: Known) -> list[Source]:
+def _sources_named(ids: Iterable[str], known: Lookups) -> list[Source]:
     return [source_of(known.passage(id) or Passage(id, "")) for id in ids]
 
 
 def _own_sources(
-    row: Row, text: str, ranked: Sequence[str], known: Known
+    row: Row, text: str, ranked: Sequence[str], known: Lookups
 ) -> tuple[str, list[str], list[Passage]]:
     """Return the text to read, the ids that its markers count in, and any passages that its closing lines hold.
 

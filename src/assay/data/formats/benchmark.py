@@ -9,16 +9,16 @@ from itertools import chain
 from pathlib import Path
 from typing import Any
 
-from assay.data.formats.cells import csv_of
-from assay.data.formats.columns import OF_TOPICS
-from assay.data.formats.files import PathLike, lines, unpacked
-from assay.data.formats.memory import Input, split_input
+from assay.data.formats.column_names import TOPIC_COLUMNS, TOPIC_ID
+from assay.data.formats.files import PathLike, lines, open_binary
 from assay.data.formats.messages import message_rows
-from assay.data.formats.other_columns import facet_columns
 from assay.data.formats.published import errata_file
-from assay.data.formats.row import TOPIC_ID, Row
-from assay.data.formats.tabular import Table
-from assay.data.formats.topics_and_passages import expectation_columns, read_keys
+from assay.data.formats.readers import RowFile
+from assay.data.formats.readers.data_frames import Input, split_input
+from assay.data.formats.row import Row
+from assay.data.formats.serializers import csv_of
+from assay.data.formats.tables.facets import facet_columns
+from assay.data.formats.topics_and_passages import expectation_columns, read_references
 from assay.errors import AssayError, Place
 from assay.records import Erratum, Targets, Topic
 from assay.wording import counted
@@ -32,7 +32,7 @@ def line_files(path: Path) -> list[Path]:
         return []
     beside = {file.name.lower(): file for file in path.parent.iterdir()}
     found = [beside.get(f"{named[1]}{end}".lower()) for end in ("questions.txt", "answers.txt", "meta.csv")]
-    is_set = found[0] and found[1] and path in found and not Table(found[0]).has_tabs
+    is_set = found[0] and found[1] and path in found and not RowFile(found[0]).has_tabs
     return list(filter(None, found)) if is_set else []
 
 
@@ -40,7 +40,9 @@ def line_rows(questions: Path, answers: Path, meta: Path | None = None) -> Itera
     """Line N of each file is topic N."""
     asked, keys = ("".join(lines(path)).rstrip().split("\n") for path in (questions, answers))
     about = (
-        [row.written for row in Table(meta).rows()] if meta else [{"id": n} for n in range(1, len(asked) + 1)]
+        [row.written for row in RowFile(meta).rows()]
+        if meta
+        else [{"id": n} for n in range(1, len(asked) + 1)]
     )
     for path, count in ((answers, len(keys)), (meta, len(about))):
         if count != len(asked):
@@ -73,13 +75,13 @@ def read_errata(given: Input, topics: Collection[str]) -> tuple[str, list[Erratu
     files = [errata_file(path) for path in paths]
     name = ", ".join(file.name for file in files) or "the rows given"
     errata: dict[str, Erratum] = {}
-    for row in chain(*(Table(file).rows() for file in files), *(table.rows() for table in tables)):
-        topic, names = row.id(TOPIC_ID), ("corrected_key", "correction", *OF_TOPICS["ground_truth"])
+    for row in chain(*(RowFile(file).rows() for file in files), *(table.rows() for table in tables)):
+        topic, names = row.id(TOPIC_ID), ("corrected_key", "correction", *TOPIC_COLUMNS["ground_truth"])
         if topic not in topics:
             raise row.error(f"this corrects topic {topic}, which the study does not have. Fix the id.")
         if topic in errata:
             raise row.error(f"topic {topic} is corrected twice. Remove one.")
-        if not (keys := read_keys(row, names)):
+        if not (keys := read_references(row, names)):
             raise row.error("there is no corrected `key`. Fill it in, or remove the row.")
         errata[topic] = Erratum(topic, keys, row.needed_text(["reason"]))
     if not errata:
@@ -91,7 +93,7 @@ def read_targets(path: PathLike | Mapping[str, Any]) -> Targets:
     if isinstance(path, Mapping):
         return checked_targets(path, "targets: ")
     try:
-        with unpacked(Path(path)) as file:
+        with open_binary(Path(path)) as file:
             written = tomllib.loads(file.read().decode("utf-8-sig"))
     except UnicodeDecodeError as error:
         place = Place(str(path), error.object.count(b"\n", 0, error.start) + 1)

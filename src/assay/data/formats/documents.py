@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from assay.data.formats.files import lines, unpacked
+from assay.data.formats.files import lines, open_binary
 from assay.errors import AssayError
 from assay.progress import log
 from assay.records import Passage, well_formed
@@ -23,7 +23,7 @@ _LINK = re.compile(r"(`[^`\n]+`|(?s:```.*?```))|!?\[([^\[\]]*)\]\([^()]*\)")
 
 
 def is_pdf(path: Path) -> bool:
-    with unpacked(path) as file:
+    with open_binary(path) as file:
         return file.read(5) == b"%PDF-"
 
 
@@ -98,7 +98,7 @@ def _pdf_text(path: Path) -> str:
 
     logging.getLogger("pypdf").setLevel(logging.ERROR)
     try:
-        with unpacked(path) as file:
+        with open_binary(path) as file:
             text = "\n".join(page.extract_text() for page in PdfReader(file).pages)
     except Exception as error:  # a damaged PDF can raise nearly anything
         raise AssayError(

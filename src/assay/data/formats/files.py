@@ -20,7 +20,7 @@ from assay.text.decoding import MAX_LINE_CHARS, decoded_lines
 
 PathLike = str | os.PathLike[str]
 
-LARGEST_FILE = 4_000_000_000  # bytes, unpacked; a corpus's shards are streamed, and have no limit
+LARGEST_FILE = 4_000_000_000  # bytes, open_binary; a corpus's shards are streamed, and have no limit
 LARGEST_RATIO, ALWAYS_UNPACKED = 100, 50_000_000  # real text packs to about a quarter
 MOST_SEPARATORS, ALWAYS_SPLIT = 10, 300_000  # of lines and cells: for each packed byte, and in any file
 _ENDINGS = re.compile(
@@ -60,7 +60,7 @@ def name_of(path: Path) -> str:
 
 
 @contextmanager
-def unpacked(path: Path) -> Iterator[IO[bytes]]:
+def open_binary(path: Path) -> Iterator[IO[bytes]]:
     try:
         with path.open("rb") as file:
             if not file.seekable():
@@ -111,7 +111,7 @@ def _check_packing(path: Path, file: IO[bytes]) -> None:
 
 def lines(path: Path) -> Iterator[str]:
     """The file's lines, each ending in a line feed but perhaps the last."""
-    with unpacked(path) as file:
+    with open_binary(path) as file:
         _check_packing(path, file)
         yield from decoded_lines(file, str(path))
 
@@ -119,7 +119,7 @@ def lines(path: Path) -> Iterator[str]:
 def byte_lines(path: Path) -> Iterator[tuple[Place, bytes]]:
     """The lines of a large UTF-8 file that are not blank, with no first pass to find the encoding."""
     name = str(path)
-    with unpacked(path) as file:
+    with open_binary(path) as file:
         for number, line in enumerate(
             iter(partial(io.BufferedReader(cast(io.RawIOBase, file), 1 << 20).readline, MAX_LINE_CHARS), b""),
             1,
@@ -141,7 +141,7 @@ def listed_in(given: PathLike | Iterable[str]) -> list[str]:
 def is_study(path: Path) -> bool:
     if not path.is_file():
         return False
-    with unpacked(path) as file:
+    with open_binary(path) as file:
         return file.read(15) == b"SQLite format 3"
 
 

@@ -5,17 +5,19 @@ from itertools import chain, starmap
 from pathlib import Path
 from typing import Literal, NamedTuple
 
-from assay.data.formats import battles, criteria, nugget_banks, topics_and_passages, trec, trec_rag
-from assay.data.formats.answers import Known, is_submission, prose_rows, read_answer
+from assay.data.formats import topics_and_passages
+from assay.data.formats.answers import Lookups, is_submission, prose_rows, read_answer
 from assay.data.formats.benchmark import line_files, line_rows
-from assay.data.formats.columns import OF_ANSWERS, OF_OTHERS, OF_TOPICS, Named, renamed
+from assay.data.formats.column_names import ANSWER_COLUMNS, OTHER_COLUMNS, PASSAGE_ID, RUN, TOPIC_COLUMNS
 from assay.data.formats.documents import document_passages, is_marked_up
 from assay.data.formats.files import name_of
 from assay.data.formats.label_tables import read_answer_labels, rubrics_in
-from assay.data.formats.row import PASSAGE_ID, RUN, Row
+from assay.data.formats.readers import RowFile
+from assay.data.formats.row import Row
 from assay.data.formats.sheets import read_label
 from assay.data.formats.tables import AnswerTable, read_topics
-from assay.data.formats.tabular import Table
+from assay.data.formats.tables.columns import NamedColumns, renamed
+from assay.data.formats.track import battles, criteria, nugget_banks, trec, trec_rag
 from assay.errors import AssayError, Place
 from assay.records import Answer, CriterionList, Implied, ImportedLabel, NuggetList, Passage, Ranking, Topic
 from assay.wording import some
@@ -23,37 +25,37 @@ from assay.wording import some
 Kind = Literal["topics", "passages", "rankings", "answers", "traces", "nuggets", "labels"]
 Record = Topic | Implied | Passage | Ranking | Answer | NuggetList | CriterionList | ImportedLabel
 
-_BY_TOPIC = {meaning: OF_ANSWERS[meaning] for meaning in ("id", "system", "question", "answer")}
+_BY_TOPIC = {meaning: ANSWER_COLUMNS[meaning] for meaning in ("id", "system", "question", "answer")}
 _QREL_GRADE = ("score", "relevance", "grade", "label")
 
 
 class Entry(NamedTuple):
     place: Place
     record: Record
-    in_passing: bool = False  # its row is about something else, so other rows may give it too
-    is_tabled: bool = False  # it is from a table of answers, as against one of the track's formats
+    is_incidental: bool = False  # its row is about something else, so other rows may give it too
+    from_table: bool = False  # it is from a table of answers, as against one of the track's formats
 
 
-class Reading(NamedTuple):
+class ImportContext(NamedTuple):
     """What all of one import's files are read with."""
 
-    known: Known
-    named: Named
+    known: Lookups
+    named: NamedColumns
     read_table: Callable[[AnswerTable], Iterator[Entry]]
     run: str | None = None  # for rows that name none
 
 
-def read_input(path: Path, kind: Kind, name: str, reading: Reading) -> Iterator[Entry]:
+def read_input(path: Path, kind: Kind, name: str, reading: ImportContext) -> Iterator[Entry]:
     """`name` is the file's path within the folder that the user gave."""
     if kind == "passages" and _is_document(path):
         yield from (Entry(Place(str(path)), passage) for passage in document_passages(path, name))
         return
     if kind == "topics" and (files := line_files(path)):
         entries = read_rows(line_rows(*files), kind, "", reading)
-        yield from (entry._replace(in_passing=True) for entry in entries)
+        yield from (entry._replace(is_incidental=True) for entry in entries)
         return
     is_empty = True
-    table = Table(path, reading.named.paths.values(), reading.named.paths.get("rows", ""))
+    table = RowFile(path, reading.named.paths.values(), reading.named.paths.get("rows", ""))
     for entry in _records(table, kind, reading.run or name_of(path), reading):
         is_empty = False
         yield entry
@@ -66,11 +68,11 @@ def _is_document(path: Path) -> bool:
     if is_marked_up(path):
         return True
     return path.suffix.lower() == ".txt" and (
-        not path.stat().st_size or (not (table := Table(path)).has_names and not table.has_tabs)
+        not path.stat().st_size or (not (table := RowFile(path)).has_names and not table.has_tabs)
     )
 
 
-def _records(table: Table, kind: Kind, run: str, reading: Reading) -> Iterator[Entry]:
+def _records(table: RowFile, kind: Kind, run: str, reading: ImportContext) -> Iterator[Entry]:
     if table.has_names or kind in ("topics", "passages", "nuggets"):
         return read_rows(table.rows(), kind, run, reading)
     if kind == "rankings":
@@ -80,10 +82,10 @@ def _records(table: Table, kind: Kind, run: str, reading: Reading) -> Iterator[E
     if table.has_tabs:
         return read_rows(table.rows(), kind, run, reading)
     entries = read_rows(prose_rows(table.lines(), reading.known.topics.topics), kind, run, reading)
-    return (entry._replace(is_tabled=False) for entry in entries)
+    return (entry._replace(from_table=False) for entry in entries)
 
 
-def read_rows(rows: Iterator[Row], kind: Kind, run: str, reading: Reading) -> Iterator[Entry]:
+def read_rows(rows: Iterator[Row], kind: Kind, run: str, reading: ImportContext) -> Iterator[Entry]:
     """Rankings and nugget lists may have a row for each of their entries. The first row tells."""
     if (first := next(rows, None)) is None:
         return
@@ -93,9 +95,11 @@ def read_rows(rows: Iterator[Row], kind: Kind, run: str, reading: Reading) -> It
         return
     if kind == "topics" and not first.has("candidates"):
         listed = list(rows)
-        yield from starmap(Entry, read_topics(listed, reading.known, reading.named.among(listed, OF_TOPICS)))
+        yield from starmap(
+            Entry, read_topics(listed, reading.known, reading.named.among(listed, TOPIC_COLUMNS))
+        )
         return
-    meanings = OF_OTHERS | ({"id": PASSAGE_ID} if kind == "passages" else _BY_TOPIC)
+    meanings = OTHER_COLUMNS | ({"id": PASSAGE_ID} if kind == "passages" else _BY_TOPIC)
     if named := reading.named.among([first], meanings):
         first = next(rows := renamed(rows, named, meanings))
         rows = chain([first], rows)
@@ -113,7 +117,7 @@ def read_rows(rows: Iterator[Row], kind: Kind, run: str, reading: Reading) -> It
                 yield Entry(row.place, record, row.has("candidates"))
 
 
-def _answers(rows: Iterator[Row], run: str, reading: Reading) -> Iterator[Entry]:
+def _answers(rows: Iterator[Row], run: str, reading: ImportContext) -> Iterator[Entry]:
     """A submission's rows each stand alone. A table's are read together."""
     table = []
     for row in rows:
@@ -123,7 +127,7 @@ def _answers(rows: Iterator[Row], run: str, reading: Reading) -> Iterator[Entry]
             table.append(row)
     if table:
         yield from reading.read_table(
-            AnswerTable(table, run, reading.known, reading.named.among(table, OF_ANSWERS))
+            AnswerTable(table, run, reading.known, reading.named.among(table, ANSWER_COLUMNS))
         )
 
 
@@ -134,7 +138,7 @@ def _names_passage(row: Row) -> bool:
     )
 
 
-def _read_row(row: Row, kind: Kind, run: str, known: Known) -> Iterator[Record]:
+def _read_row(row: Row, kind: Kind, run: str, known: Lookups) -> Iterator[Record]:
     is_about_judging = kind in ("nuggets", "labels")
     if row.has("candidates") and kind in ("topics", "passages", "rankings"):
         yield from topics_and_passages.read_request(row, run, known.topics)

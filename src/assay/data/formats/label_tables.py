@@ -2,8 +2,9 @@
 
 from collections.abc import Iterator
 
-from assay.data.formats.answers import Known
-from assay.data.formats.row import QUESTION, TOPIC_ID, Row, column_name
+from assay.data.formats.answers import Lookups
+from assay.data.formats.column_names import QUESTION, TOPIC_ID, column_name
+from assay.data.formats.row import Row
 from assay.data.formats.sheets import read_label
 from assay.data.formats.topic_index import is_same_question
 from assay.records import Implied, ImportedLabel, ItemId, Topic
@@ -11,7 +12,7 @@ from assay.rubrics import Rubric
 from assay.wording import some
 
 
-def rubrics_in(row: Row, known: Known) -> dict[str, Rubric]:
+def rubrics_in(row: Row, known: Lookups) -> dict[str, Rubric]:
     """By the column that holds their labels: `label` beside `rubric`, or else one with the rubric's name."""
     if not row.has(*TOPIC_ID, *QUESTION):
         return {}
@@ -21,7 +22,7 @@ def rubrics_in(row: Row, known: Known) -> dict[str, Rubric]:
     return {name: rubric for name, rubric in named.items() if row.has(name)}
 
 
-def read_answer_labels(row: Row, file_run: str, known: Known) -> Iterator[Implied | ImportedLabel]:
+def read_answer_labels(row: Row, file_run: str, known: Lookups) -> Iterator[Implied | ImportedLabel]:
     run = row.run(file_run)
     key = ItemId(_topic(row, run, known), run)
     if key.topic in known.topics.topics and row.has(*QUESTION):
@@ -34,7 +35,7 @@ def read_answer_labels(row: Row, file_run: str, known: Known) -> Iterator[Implie
             yield ImportedLabel(rubric.name, key, fields, outcome, by=by, assessor=assessor)
 
 
-def _topic(row: Row, run: str, known: Known) -> str:
+def _topic(row: Row, run: str, known: Lookups) -> str:
     """The question outranks an id, which may be that of the answer's row."""
     topics, question = known.topics.topics, row.text(QUESTION).strip()
     id = row.id(TOPIC_ID) if row.has(*TOPIC_ID) else ""

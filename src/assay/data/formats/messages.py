@@ -5,9 +5,9 @@ from collections.abc import Iterator, Sequence
 from itertools import cycle
 from typing import Any, Literal
 
-from assay.data.formats.paths import value_at
-from assay.data.formats.printed import decoded, is_broken_list, value_in
-from assay.data.formats.row import ANSWER, QUESTION, Row, unwrapped
+from assay.data.formats.column_names import ANSWER, QUESTION
+from assay.data.formats.nested import decoded, is_broken_list, value_at, value_in
+from assay.data.formats.row import Row, unwrapped
 from assay.records import History, Message
 
 Role = Literal["user", "assistant"]

@@ -7,8 +7,9 @@ from pathlib import Path
 
 from msgspec import Struct, toml
 
-from assay.data.formats.paths import ABSENT, value_at
-from assay.data.formats.row import TASK, Row
+from assay.data.formats.column_names import TASK
+from assay.data.formats.nested import ABSENT, value_at
+from assay.data.formats.row import Row
 
 
 class Profile(Struct, forbid_unknown_fields=True):

@@ -3,63 +3,47 @@
 import math
 import re
 from collections.abc import Mapping, Sequence
-from functools import lru_cache
-from typing import Any, TypeVar
+from typing import Any, Self, TypeVar
 
-from assay.data.formats.cells import FaultyCell, NumberCell
-from assay.data.formats.printed import value_in
+from assay.data.formats.column_names import RUN, column_name
+from assay.data.formats.nested import value_in
 from assay.errors import AssayError, Place
 from assay.records import OtherFields, well_formed
 
 Names = Sequence[str]
 T = TypeVar("T")
 
-LONGEST_TEXT = 200_000  # characters in a question or an answer; the track allows about 7,000
-NOTHING = (
-    "",
-    "nan",
-    "n/a",
-    "na",
-    "none",
-    "null",
-    "-",
-)  # what people write in a cell that they mean to be empty
-TASK = "eval task"  # a column that says which task a harness's sample is from; each task numbers its own
-
-# What tools and people call each column, the likeliest first.
-TOPIC_ID = ("topic_id", "qid", "narrative_id", "query_id", "question_id", "example_id", "id")
-QUESTION = ("question", "query", "user_input", "narrative", "topic", "prompt", "input", "inputs")
-RUN = ("run_id", "run", "system", "model", "run_name", "system_name", "model_name")
-ANSWER = (
-    "answer", "responses", "response", "answer_text", "actual_output", "output", "prediction",
-    "generated_answer", "model_answer", "model_output", "model_response", "predicted_answer", "completion",
-    "generation", "outputs", "result",
-)  # fmt: skip
-CONTEXTS = (
-    "contexts", "retrieved_contexts", "retrieval_context", "context", "passages",
-    "retrieved_context", "retrieved_passages", "source_documents", "retrieved_documents", "retrieved_docs",
-)  # fmt: skip
-KEY = (
-    "ground_truth", "ground_truths", "reference", "reference_answer", "expected_output", "key",
-    "correct_answer", "gold_answer", "expected_answer", "expected_response", "reference_answers", "gold_answers",
-    "golden_answer", "golden_answers", "truth",
-)  # fmt: skip
-ANSWERABLE = ("answerable", "is_answerable", "answerability")
-HISTORY = ("history", "chat_history", "conversation_history", "previous_messages")
-MESSAGES = ("messages", "conversations", "turns")
-PASSAGE_ID = ("pid", "passage_id", "docid", "doc_id", "id")  # in MS MARCO v2, docid is the parent document
-PASSAGE = ("passage", "segment", "text", "contents", "content", "body", "page_content")
-_OF_JUDGING = ("nugget", "importance", "criterion", "item", "rubric", "label")
-_OTHERS = ("title", "references", "messages", "inputs_question", "span_kind", *_OF_JUDGING)
-KNOWN_NAMES = frozenset(
-    (*TOPIC_ID, *QUESTION, *RUN, *ANSWER, *CONTEXTS, *KEY, *PASSAGE_ID, *PASSAGE, *_OTHERS)
-)
+MAX_TEXT_CHARS = 200_000  # characters in a question or an answer; the track allows about 7,000
 
 
-@lru_cache(maxsize=4096)
-def column_name(written: str) -> str:
-    """`Topic ID`, `topicId` and `topic-id` are all `topic_id`."""
-    return re.sub(r"[\W_]+", "_", re.sub(r"(?<=[a-z])(?=[A-Z])", "_", written)).strip("_").lower()
+class NumberCell(str):
+    """A workbook's number or date, as the text that is shown. That may be rounded, and `unformatted` is not."""
+
+    unformatted: str
+
+    def __new__(cls, shown: str, unformatted: str) -> Self:
+        # A format pads with spaces, and may hide the number; a narrow column shows only `###`.
+        cell = super().__new__(cls, " ".join(shown.split()) if shown.strip("# ") else unformatted)
+        cell.unformatted = str(unformatted)
+        return cell
+
+    @property
+    def as_id(self) -> str:
+        """Zeros and letters before a whole number belong to an id. Rounding and separators do not."""
+        digits = re.sub(r"\D", "", self)
+        is_whole = digits.lstrip("0") == self.unformatted.lstrip("0") and not re.search(r"\d[,. ]\d", self)
+        return str(self) if digits and is_whole else self.unformatted
+
+
+class FaultyCell(str):
+    """A workbook's error or uncalculated formula. Whatever asks for its value is refused with `message`."""
+
+    message: str
+
+    def __new__(cls, shown: str, message: str) -> Self:
+        cell = super().__new__(cls, shown)
+        cell.message = message
+        return cell
 
 
 class Row:
@@ -151,7 +135,7 @@ class Row:
             raise self.error(f"`{name}` should hold objects, but holds {value!r:.40}. See docs/formats.md.")
         return Row(self.place, value)
 
-    def as_text(self, name: str, value: Any, longest: float = LONGEST_TEXT) -> str:
+    def as_text(self, name: str, value: Any, longest: float = MAX_TEXT_CHARS) -> str:
         if isinstance(_sound(value), str):
             if len(value) > longest:
                 raise self.error(f"`{name}` is over {longest:,} characters long. Shorten or split it.")

@@ -7,10 +7,9 @@ from pathlib import Path
 from typing import Any
 from unicodedata import normalize
 
-from assay.data.formats.cells import csv_text
+from assay.data.formats.readers.workbooks import GUIDE_SHEET
 from assay.data.formats.row import Row
-from assay.data.formats.tabular import json_line
-from assay.data.formats.workbooks import GUIDE_SHEET
+from assay.data.formats.serializers import csv_text, json_line
 from assay.errors import AssayError
 from assay.records import SET_ASIDE, SKIPPED, Failure, Fields, Label
 from assay.rubrics import Rubric

@@ -5,9 +5,10 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import Any
 
+from assay.data.formats.column_names import NOTHING, PASSAGE, PASSAGE_ID, column_name
 from assay.data.formats.messages import content_of, is_question, messages_in, speaker, text_of
-from assay.data.formats.printed import decoded
-from assay.data.formats.row import NOTHING, PASSAGE, PASSAGE_ID, Row, column_name, unwrapped
+from assay.data.formats.nested import decoded
+from assay.data.formats.row import Row, unwrapped
 from assay.records import ExpectedCall, Step, well_formed
 from assay.text.redaction import redacted, redacted_record
 

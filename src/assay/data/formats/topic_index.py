@@ -19,7 +19,7 @@ def is_same_question(one: str, other: str) -> bool:
     return one.lower() == other.lower() and (one[1:] == other[1:] or any(map(_has_one_case, (one, other))))
 
 
-def question_key(topic: Topic) -> str:
+def question_digest(topic: Topic) -> str:
     """Return a digest of the user's turns, in which a first capital and a closing mark make no difference."""
     return digest_of([turn[:1].lower() + turn[1:] for turn in map(_bare, topic.user_turns)])
 

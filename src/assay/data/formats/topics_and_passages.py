@@ -6,11 +6,11 @@ from typing import Any
 
 from msgspec import to_builtins
 
-from assay.data.formats.columns import OF_TOPICS
+from assay.data.formats.column_names import PASSAGE, PASSAGE_ID, TOPIC_COLUMNS, TOPIC_ID, Names
 from assay.data.formats.messages import message_rows
-from assay.data.formats.row import PASSAGE, PASSAGE_ID, TOPIC_ID, Names, Row, unwrapped
+from assay.data.formats.row import Row, unwrapped
 from assay.data.formats.topic_index import TopicIndex
-from assay.data.formats.trec import finite_score
+from assay.data.formats.track.trec import finite_score
 from assay.progress import warn_of_row
 from assay.records import Passage, Ranking, Topic, digest_of
 from assay.wording import some
@@ -31,7 +31,7 @@ def read_yes_or_no(row: Row, names: Names) -> bool | None:
     return _IS_YES[written.lower()]
 
 
-def read_keys(row: Row, names: Names) -> tuple[str, ...]:
+def read_references(row: Row, names: Names) -> tuple[str, ...]:
     """A list holds alternatives, and so does a list that is alone in another."""
     name, value = row.find(names)
     keys = row.list(names) if name.endswith("s") or not isinstance(value, str) else [value]
@@ -87,7 +87,7 @@ def made_up_id(text: str) -> str:
 
 def read_request(row: Row, run: str, topics: TopicIndex) -> Iterator[Topic | Passage | Ranking]:
     query = row.as_row("query", row.values.get("query"))
-    question = query.needed_text(OF_TOPICS["question"])
+    question = query.needed_text(TOPIC_COLUMNS["question"])
     if query.has(*TOPIC_ID):
         yield (topic := Topic(query.id(TOPIC_ID), question))
     else:

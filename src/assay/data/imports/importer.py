@@ -12,15 +12,15 @@ from msgspec.structs import replace
 
 from assay.data.edits import take_out
 from assay.data.exported_files import record_added
-from assay.data.formats.answers import Known
-from assay.data.formats.columns import Named
-from assay.data.formats.criteria import OF_THE_QUESTION
-from assay.data.formats.failed_calls import CALL_ERROR
+from assay.data.formats.answers import Lookups
+from assay.data.formats.column_names import CALL_ERROR
 from assay.data.formats.files import files_in, name_of
-from assay.data.formats.inputs import Entry, Kind, Reading, Record, read_input, read_rows
-from assay.data.formats.memory import Inputs
+from assay.data.formats.inputs import Entry, ImportContext, Kind, Record, read_input, read_rows
 from assay.data.formats.published import domain_of, topics_file
+from assay.data.formats.readers.data_frames import Inputs
+from assay.data.formats.tables.columns import NamedColumns
 from assay.data.formats.topic_index import ROW_ID, TopicIndex
+from assay.data.formats.track.criteria import QUESTION_FACETS
 from assay.data.imports import notices
 from assay.data.imports.labelled_splits import labelled_answers, labelled_passages
 from assay.data.imports.labels import store_labels
@@ -161,7 +161,7 @@ class Importer:
         }
         self._files = [path for paths in files.values() for path in paths]
         of_answers = [rubric for rubric in self._snapshot.rubrics if unit_of(rubric).is_whole_answer]
-        known = Known(
+        known = Lookups(
             self._index,
             self._ranking,
             self._task,
@@ -171,7 +171,9 @@ class Importer:
             RELEVANCE[self._manner.relevance_scale or self._snapshot.relevance_scale],
         )
         self._logs = LogReader(self._snapshot.db, known, self._manner.sample, replaces=self._manner.replace)
-        reading = Reading(known, Named(self._manner.columns), self._logs.table_entries, self._manner.run)
+        reading = ImportContext(
+            known, NamedColumns(self._manner.columns), self._logs.table_entries, self._manner.run
+        )
         for kind, given in inputs.items():
             if kind == "traces":
                 self._read_traces(given, reading.named)
@@ -180,7 +182,7 @@ class Importer:
         reading.named.check_all_found()
         self._revised.tell()
 
-    def _read_files(self, kind: Kind, given: Inputs, files: list[Path], reading: Reading) -> None:
+    def _read_files(self, kind: Kind, given: Inputs, files: list[Path], reading: ImportContext) -> None:
         folders = [Path(path) for path in given.paths if Path(path).is_dir()]
         with progress(f"Reading {kind}", len(files)) as advance:
             for path in files:
@@ -196,7 +198,7 @@ class Importer:
             for entry in self._revised.sifted(entries):
                 self._take(entry)
 
-    def _read_traces(self, given: Inputs, named: Named) -> None:
+    def _read_traces(self, given: Inputs, named: NamedColumns) -> None:
         """All are one run, since a trace's spans may be in several files."""
         if not any(given):
             return
@@ -227,7 +229,7 @@ class Importer:
 
     def _take_facets_of_criteria(self) -> None:
         for id, listed in self._read[CriterionList].items():
-            facets = {name: str(value) for name, value in listed.others if name in OF_THE_QUESTION and value}
+            facets = {name: str(value) for name, value in listed.others if name in QUESTION_FACETS and value}
             if facets and (topic := self._read[Topic].get(id) or self._snapshot.published.get(id)):
                 self._read[Topic][id] = replace(topic, facets=topic.facets | facets)
 
@@ -364,8 +366,8 @@ class Importer:
         return task and (self._snapshot.rubric(self._queues[task.queue].rubric), task.key, task.digest)
 
     def _take(self, entry: Entry) -> None:
-        place, record, in_passing = entry.place, entry.record, entry.in_passing
-        if isinstance(record, Answer) and not entry.is_tabled:
+        place, record, is_incidental = entry.place, entry.record, entry.is_incidental
+        if isinstance(record, Answer) and not entry.from_table:
             self._track_runs.add(record.run)
         if isinstance(record, Implied):
             if isinstance(inner := record.record, Passage):
@@ -382,15 +384,15 @@ class Importer:
         ids, name = _identify(record)
         read, places = self._read[type(record)], self._places[type(record)]
         if isinstance(record, Topic):
-            record = self._merger.merged(place, record, in_passing=in_passing)
+            record = self._merger.merged(place, record, is_incidental=is_incidental)
             self._index.add(record)
         if ids in read and _is_failure(record):
             return
         if ids in read and not _is_failure(read[ids]):  # a job that was resumed lists its failures again
             # Tables and request files restate topics and passages, and two files may overlap.
             is_text = isinstance(record, Topic | Passage)
-            may_repeat = is_text and (in_passing or places[ids].file != place.file)
-            may_repeat |= in_passing and isinstance(record, ImportedLabel) and record == read[ids]
+            may_repeat = is_text and (is_incidental or places[ids].file != place.file)
+            may_repeat |= is_incidental and isinstance(record, ImportedLabel) and record == read[ids]
             if not may_repeat or (
                 isinstance(record, Passage) and digest_of(record.text) != digest_of(read[ids].text)
             ):

@@ -9,7 +9,7 @@ from collections import Counter
 from collections.abc import Collection, Iterable, Mapping, Sequence
 
 from assay.data.formats.messages import MESSAGE_BREAK, reply_text
-from assay.data.formats.paths import value_at
+from assay.data.formats.nested import value_at
 from assay.data.store.database import Database
 from assay.data.store.tables import ANSWERS, PASSAGES
 from assay.records import Answer, Cell, Passage, digest_of

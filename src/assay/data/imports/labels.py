@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterator, Mapping
 
 from msgspec.structs import replace
 
-from assay.data.formats.trec import TOP_GRADE
+from assay.data.formats.track.trec import TOP_GRADE
 from assay.data.imports.labelled_splits import is_same_but_for_markers
 from assay.data.snapshot import IMPORTED, PEOPLE, Snapshot
 from assay.data.store import labels

@@ -11,16 +11,16 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from assay.data.formats.answers import Known
-from assay.data.formats.failed_calls import CALL_ERROR, error_in
+from assay.data.formats.answers import Lookups
+from assay.data.formats.column_names import CALL_ERROR, TIMESTAMP, column_name
 from assay.data.formats.inputs import Entry
 from assay.data.formats.messages import read_messages
-from assay.data.formats.other_columns import TIMES
-from assay.data.formats.row import Row, column_name
-from assay.data.formats.tables import AnswerRow, AnswerTable, records_of, topic_of, unread_answer
-from assay.data.formats.topic_index import identity, question_key
-from assay.data.formats.topics_and_passages import read_keys
-from assay.data.formats.turns import Turn
+from assay.data.formats.row import Row
+from assay.data.formats.tables import AnswerRow, AnswerTable, answer_stub, records_of, topic_of
+from assay.data.formats.tables.calls import error_in
+from assay.data.formats.tables.turns import Turn
+from assay.data.formats.topic_index import identity, question_digest
+from assay.data.formats.topics_and_passages import read_references
 from assay.data.imports.topics import with_expectations_of
 from assay.data.store.database import Database
 from assay.data.store.tables import logged_requests
@@ -49,7 +49,7 @@ class _Logged(NamedTuple):
 class LogReader:
     """Reads tables of answers and traces for one import, and remembers the requests that the study holds."""
 
-    def __init__(self, db: Database, known: Known, sample: float | None, *, replaces: bool) -> None:
+    def __init__(self, db: Database, known: Lookups, sample: float | None, *, replaces: bool) -> None:
         if sample is not None and not (0 < sample < 1 or (sample >= 1 and sample % 1 == 0)):
             raise AssayError(f"The sample is {sample:g}. Give a number of requests, or a share such as 0.05.")
         self._known, self._sample = known, sample
@@ -107,7 +107,7 @@ class LogReader:
         for at, request in enumerate(logged):
             by_run[request.run].append(at)
         for topic in self._known.topics.topics.values():
-            self._firsts.setdefault(question_key(topic), topic.repeats or topic.id)
+            self._firsts.setdefault(question_digest(topic), topic.repeats or topic.id)
         drawn = []
         for run, places in by_run.items():
             kept = places if self._sample is None else _sampled(logged, places, self._sample)
@@ -161,7 +161,7 @@ class LogReader:
         """Return the row with its topic. A question that is asked again has the first one's key and checks."""
         row, topic, answer = given
         index, run = self._known.topics, answer.run
-        first = topic.id or self._firsts.setdefault(question_key(topic), index.id_of(topic))
+        first = topic.id or self._firsts.setdefault(question_digest(topic), index.id_of(topic))
         offered = self._offered[run].get(first)
         id = self._topics[run].get(request.id) or (offered.popleft() if offered else "")
         if not id:
@@ -175,14 +175,16 @@ class LogReader:
         return AnswerRow(row, topic, replace(answer, request=replace(request, share=self._shares[run])))
 
 
-def _entries(row: AnswerRow, known: Known) -> Iterator[Entry]:
+def _entries(row: AnswerRow, known: Lookups) -> Iterator[Entry]:
     return (
-        Entry(row.row.place, record, in_passing=True, is_tabled=True) for record in records_of(row, known)
+        Entry(row.row.place, record, is_incidental=True, from_table=True) for record in records_of(row, known)
     )
 
 
 def _logged(row: AnswerRow, request: str) -> _Logged:
-    return _Logged(row.answer.run, request, row.topic.conversation, row.topic.id or question_key(row.topic))
+    return _Logged(
+        row.answer.run, request, row.topic.conversation, row.topic.id or question_digest(row.topic)
+    )
 
 
 def _sampled(logged: Sequence[_Logged], places: Sequence[int], sample: float) -> list[int]:
@@ -200,11 +202,11 @@ def _sampled(logged: Sequence[_Logged], places: Sequence[int], sample: float) ->
 def _trace_row(row: Row, run: str) -> AnswerRow:
     history = read_messages(row, "history", row.values.get("history"))
     turn = Turn(row.text(["question"]).strip(), history, conversation=row.text(["conversation_id"]))
-    topic = topic_of(row, turn, read_keys(row, ["ground_truth"]))
+    topic = topic_of(row, turn, read_references(row, ["ground_truth"]))
     id = row.id(["id"]) if row.text(["id"]) else ""
     run = row.id(["system"]) if row.text(["system"]) else run
     usage = Usage(*map(row.values.get, ("latency_s", "cost", "tokens")))
-    return AnswerRow(row, replace(topic, id=id), unread_answer(run, usage, error_in(row.values.get("error"))))
+    return AnswerRow(row, replace(topic, id=id), answer_stub(run, usage, error_in(row.values.get("error"))))
 
 
 def _column(table: AnswerTable, names: Sequence[str]) -> str:
@@ -214,7 +216,7 @@ def _column(table: AnswerTable, names: Sequence[str]) -> str:
 
 def _is_log(table: AnswerTable) -> bool:
     """Return whether a run asks some question again, other than by mistake or under another topic's id."""
-    time = _column(table, TIMES)
+    time = _column(table, TIMESTAMP)
     asked: dict[tuple[str, str], list[int]] = defaultdict(list)
     for at, (_, topic, answer) in enumerate(table.rows):
         if topic.question and CALL_ERROR not in answer.columns and (time or not topic.id):
@@ -258,7 +260,7 @@ def _restore_requests(table: AnswerTable) -> None:
 
 def _requests(table: AnswerTable) -> list[LoggedRequest]:
     """A row with no request's id is known by its content, so that adding a log again adds nothing."""
-    time, named, seen = _column(table, TIMES), _column(table, _REQUEST_IDS), Counter[tuple[str, str]]()
+    time, named, seen = _column(table, TIMESTAMP), _column(table, _REQUEST_IDS), Counter[tuple[str, str]]()
     requests = []
     for (row, topic, answer), others in zip(table.rows, table.columns.others, strict=True):
         when, own = others.pop(time, ""), others.pop(named, "")

@@ -112,7 +112,7 @@ class Revised:
     def _sifted_row(self, row: Sequence[Entry]) -> Iterator[Entry]:
         # A table's row that gives only an id comes with the study's own question, which tells nothing.
         stated = (
-            _inner(entry.record) for entry in row if not (entry.is_tabled and type(entry.record) is Topic)
+            _inner(entry.record) for entry in row if not (entry.from_table and type(entry.record) is Topic)
         )
         asked = {record.id: record.question for record in stated if isinstance(record, Topic)}
         # An answer comes after the ranking that its contexts make, and decides for both.
@@ -122,7 +122,7 @@ class Revised:
         for entry in row:
             record = entry.record
             if isinstance(record, Topic) and record.id in self._topics:
-                yield entry._replace(record=self._as_revised(record, in_passing=entry.in_passing))
+                yield entry._replace(record=self._as_revised(record, is_incidental=entry.is_incidental))
             elif isinstance(record, Answer | Ranking) and (record.run, record.topic) in stale:
                 self._passed_over[record.run, record.topic] = None
             elif isinstance(record, ImportedLabel) and self._is_stale_label(
@@ -132,9 +132,9 @@ class Revised:
             else:
                 yield entry
 
-    def _as_revised(self, given: Topic, *, in_passing: bool) -> Topic:
+    def _as_revised(self, given: Topic, *, is_incidental: bool) -> Topic:
         topic = self._topics[given.id]
-        if not in_passing and topic.is_earlier_wording(given.question):
+        if not is_incidental and topic.is_earlier_wording(given.question):
             self._listed_as_before.add(given.id)
         if (revised := topic.without_earlier(given)) != given:
             self._kept[given.id] = None

@@ -28,27 +28,27 @@ class TopicMerger:
         self._marked: dict[str, Place] = {}
         self._keyed: dict[str, Place] = {}
 
-    def merged(self, place: Place, topic: Topic, *, in_passing: bool) -> Topic:
+    def merged(self, place: Place, topic: Topic, *, is_incidental: bool) -> Topic:
         """Return the topic with all that is known of it, or refuse a row that contradicts another."""
-        completed = self._completed(place, topic, in_passing=in_passing)
+        completed = self._completed(place, topic, is_incidental=is_incidental)
         if topic.answerable is not None:
             self._marked.setdefault(topic.id, place)
         if topic.references:
             self._keyed.setdefault(topic.id, place)
         return completed
 
-    def _completed(self, place: Place, topic: Topic, *, in_passing: bool) -> Topic:
+    def _completed(self, place: Place, topic: Topic, *, is_incidental: bool) -> Topic:
         """A file that gives only the question does not take away the topic's key, history and facets."""
         read = self._read.get(topic.id)
         held = read or self._held.get(topic.id)
         if held is None:
             return topic
-        if self._is_exact and not (read or in_passing):
+        if self._is_exact and not (read or is_incidental):
             return replace(topic, domain=topic.domain or held.domain)
-        if other := _other_topic(held, topic, is_restated=in_passing):
-            if in_passing or read:
+        if other := _other_topic(held, topic, is_restated=is_incidental):
+            if is_incidental or read:
                 remedy = "Make the two agree, or give this one its own id."
-                if in_passing:
+                if is_incidental:
                     remedy += " If the ids only number the rows, give --column id= to go by the questions."
                 raise place.error(f"topic {topic.id} {other}. {remedy}")
             return replace(topic, domain=topic.domain or held.domain)
@@ -83,7 +83,7 @@ class TopicMerger:
             references=keys,
             facets=held.facets | topic.facets,
             domain=topic.domain or held.domain,
-            history=topic.history if topic.history and (is_fuller or not in_passing) else held.history,
+            history=topic.history if topic.history and (is_fuller or not is_incidental) else held.history,
             conversation=held.conversation or topic.conversation,
             from_answers=held.from_answers and topic.from_answers,
         )

@@ -10,11 +10,11 @@ from operator import itemgetter
 from pathlib import Path
 from typing import Any
 
-from assay.data.formats.files import check_unpacked_size, files_in, unpacked
-from assay.data.formats.memory import Inputs
+from assay.data.formats.files import check_unpacked_size, files_in, open_binary
+from assay.data.formats.readers import RowFile
+from assay.data.formats.readers.data_frames import Inputs
 from assay.data.formats.row import Row
-from assay.data.formats.tabular import Table
-from assay.data.formats.turns import LONGEST_HISTORY
+from assay.data.formats.tables.turns import MAX_HISTORY_MESSAGES
 from assay.data.traces.layouts import MAPPING, Record, records_in
 from assay.data.traces.notes import Notes, UnusableTraceError
 from assay.data.traces.rows import NamedPaths, row_of
@@ -48,11 +48,11 @@ class Traces:
         """Yield a row for each trace. A session's traces are adjacent, and in order of time."""
         stored = self._spool.execute("SELECT session, place, row FROM rows ORDER BY session, time, trace")
         for session, traces in groupby(stored, itemgetter(0)):
-            said: deque[dict[str, Any]] = deque(maxlen=LONGEST_HISTORY)
+            said: deque[dict[str, Any]] = deque(maxlen=MAX_HISTORY_MESSAGES)
             for _, place, text in traces:
                 row = json.loads(text)
                 if "history" not in self._named:
-                    history = (row.pop("history", None) or list(said))[-LONGEST_HISTORY:]
+                    history = (row.pop("history", None) or list(said))[-MAX_HISTORY_MESSAGES:]
                     row |= {"history": history} if history else {}
                 if session and "answer" in row:
                     said.append({"role": "user", "content": row["question"]})
@@ -79,7 +79,7 @@ def _store_records(spool: sqlite3.Connection, inputs: Inputs) -> int:
     lengths, sizes = {path: _line_count(path) for path in files_in(inputs.paths)}, Counter[str]()
     with progress("Reading the lines of traces", sum(lengths.values())) as advance:
         for path, length in lengths.items():
-            if not (table := Table(path, _NAMES)).has_names:
+            if not (table := RowFile(path, _NAMES)).has_names:
                 raise AssayError(f"{path}: this is no export of traces. Give one that docs/traces.md lists.")
             done = 0
             for row in table.rows():
@@ -98,7 +98,7 @@ def _store_records(spool: sqlite3.Connection, inputs: Inputs) -> int:
 
 def _line_count(path: Path) -> int:
     count = 1
-    with unpacked(path) as file:
+    with open_binary(path) as file:
         while block := file.read(1 << 20):
             check_unpacked_size(path, file.tell())
             if b"\n\x0cservice.name\x12" in block[:2000]:

@@ -4,6 +4,7 @@ import json
 import re
 from typing import Any
 
+from assay.data.formats.column_names import HISTORY, column_name
 from assay.data.formats.messages import (
     is_question,
     message_rows,
@@ -12,7 +13,7 @@ from assay.data.formats.messages import (
     reply_in,
     reply_text,
 )
-from assay.data.formats.row import HISTORY, Row, column_name
+from assay.data.formats.row import Row
 from assay.data.formats.steps import steps_in
 from assay.data.traces.layouts import MAPPING, first_of
 from assay.data.traces.notes import UnusableTraceError

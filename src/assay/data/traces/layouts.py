@@ -10,8 +10,9 @@ from datetime import UTC, datetime
 from importlib.resources import files
 from typing import Any, NamedTuple
 
-from assay.data.formats.printed import decoded
-from assay.data.formats.row import Row, column_name
+from assay.data.formats.column_names import column_name
+from assay.data.formats.nested import decoded
+from assay.data.formats.row import Row
 from assay.errors import Place
 from assay.wording import some
 

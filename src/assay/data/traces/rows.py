@@ -6,8 +6,8 @@ from collections.abc import Mapping, Sequence
 from datetime import UTC, datetime
 from typing import Any
 
-from assay.data.formats.failed_calls import error_in
-from assay.data.formats.paths import ABSENT, leaves, value_at
+from assay.data.formats.nested import ABSENT, leaves, value_at
+from assay.data.formats.tables.calls import error_in
 from assay.data.traces.content import answer_in, arguments_in, question_in
 from assay.data.traces.notes import UnusableTraceError
 from assay.data.traces.spans import Span, opened

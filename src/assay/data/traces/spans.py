@@ -7,7 +7,7 @@ from contextlib import suppress
 from functools import cached_property
 from typing import Any
 
-from assay.data.formats.printed import decoded
+from assay.data.formats.nested import decoded
 from assay.data.traces.layouts import MAPPING, Record, attributes_of, first_of
 from assay.data.traces.notes import UnusableTraceError
 from assay.errors import Place

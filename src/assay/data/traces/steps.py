@@ -6,8 +6,7 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from assay.data.formats.messages import content_of
-from assay.data.formats.paths import ABSENT, value_at
-from assay.data.formats.printed import decoded
+from assay.data.formats.nested import ABSENT, decoded, value_at
 from assay.data.formats.row import unwrapped
 from assay.data.formats.steps import steps_in
 from assay.data.traces.content import arguments_in, inside, messages_of

@@ -8,8 +8,9 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from assay.data.formats.files import check_replaceable, lines, name_of, write_file
+from assay.data.formats.readers import RowFile
 from assay.data.formats.row import Row
-from assay.data.formats.tabular import Table, json_line
+from assay.data.formats.serializers import json_line
 from assay.data.snapshot import Snapshot
 from assay.data.store import calls
 from assay.data.store.database import Database
@@ -79,7 +80,7 @@ def read_batch(snapshot: Snapshot, paths: Iterable[Path], settings: Settings) ->
     """All of the results or, on bad input, none. Reading a file again changes nothing."""
     ledgers: dict[str, tuple[Ledger, ChatClient]] = {}
     with snapshot.db.transaction():
-        for row in (row for path in _with_results(list(paths)) for row in Table(path).rows()):
+        for row in (row for path in _with_results(list(paths)) for row in RowFile(path).rows()):
             name = row.id(["custom_id"])
             if (batched := calls.batched(snapshot.db, name)) is None:
                 raise row.error(f"this study wrote no request {name}. Read the file into the study that did.")

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from functools import cache
 from itertools import compress
 
-from assay.data.formats import criteria
+from assay.data.formats.track import criteria
 from assay.data.snapshot import LabelSet, Snapshot
 from assay.data.units import unit_of
 from assay.records import ItemId, digest_of

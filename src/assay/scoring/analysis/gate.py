@@ -5,7 +5,7 @@ import shlex
 from collections.abc import Mapping
 from typing import Literal, NamedTuple
 
-from assay.data.formats.criteria import RUBRIC
+from assay.data.formats.track.criteria import RUBRIC
 from assay.data.parts import Slice
 from assay.data.snapshot import Snapshot
 from assay.errors import AssayError, check_runs

@@ -6,7 +6,7 @@ from itertools import count, islice, takewhile
 
 import numpy as np
 
-from assay.data.formats import criteria
+from assay.data.formats.track import criteria
 from assay.data.snapshot import LabelSet, Snapshot
 from assay.data.units.references import FROM_ANSWER, FROM_REFERENCE
 from assay.records import Answer, ItemId, digest_of, with_repeats

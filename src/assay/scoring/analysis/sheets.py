@@ -5,9 +5,9 @@ from contextlib import suppress
 from pathlib import Path
 
 from assay.data.formats.files import write_file
+from assay.data.formats.readers import RowFile
 from assay.data.formats.row import Row
 from assay.data.formats.sheets import check_ending, read_label, sheet
-from assay.data.formats.tabular import Table
 from assay.data.snapshot import PEOPLE, Snapshot
 from assay.data.store.labels import has_outcome
 from assay.data.store.queues import Task, find_task, queues, samples, tasks_in
@@ -55,7 +55,7 @@ def _rows_in(path: Path) -> list[Row]:
     if not (path.is_file() and path.stat().st_size):
         return []
     with suppress(AssayError):
-        rows = list(Table(path).rows())
+        rows = list(RowFile(path).rows())
         if all(row.has("item") and row.has("rubric") for row in rows):
             return rows
     raise AssayError(f"{path}: this file cannot be read as a sheet, and would be lost. Name another file.")

@@ -9,8 +9,8 @@ from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from assay.data.formats.criteria import RUBRIC
-from assay.data.formats.row import column_name
+from assay.data.formats.column_names import column_name
+from assay.data.formats.track.criteria import RUBRIC
 from assay.data.snapshot import Snapshot
 from assay.errors import AssayError
 from assay.records import Criterion, ItemId, digest_of

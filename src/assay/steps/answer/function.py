@@ -7,8 +7,8 @@ from collections.abc import Awaitable, Callable, Mapping, Sequence
 from functools import cache, cached_property, partial
 from typing import Any, cast
 
-from assay.data.formats.memory import plain_row
 from assay.data.formats.messages import message_rows, reply_in
+from assay.data.formats.readers.data_frames import json_like_row
 from assay.errors import AssayError
 from assay.judges.fingerprint import settings_of_code
 from assay.models.functions import load_python
@@ -72,7 +72,7 @@ class Function(System):
             return Failure("error", f"The function raised {type(error).__name__}: {first_line(error)}")
         if isinstance(reply, str):
             return reply
-        plain = plain_row(reply if isinstance(reply, Mapping) else {"answer": reply})
+        plain = json_like_row(reply if isinstance(reply, Mapping) else {"answer": reply})
         if isinstance(reply, Mapping) or reply_in(plain["answer"]):
             return plain
         gave = redacted(repr(reply))

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 from msgspec.structs import asdict, replace
 
-from assay.data.formats.failed_calls import CALL_ERROR
+from assay.data.formats.column_names import CALL_ERROR
 from assay.data.formats.topic_index import is_same_question
 from assay.data.releases import past_runs
 from assay.data.snapshot import Snapshot

@@ -6,15 +6,15 @@ from typing import Any, NamedTuple
 
 from msgspec.structs import replace
 
-from assay.data.formats.answers import OF_THE_ANSWER, Known, read_answer, source_of
-from assay.data.formats.columns import OF_ANSWERS, Columns
-from assay.data.formats.failed_calls import error_in
+from assay.data.formats.answers import ANSWER_FIELDS, Lookups, read_answer, source_of
+from assay.data.formats.column_names import ANSWER, ANSWER_COLUMNS
 from assay.data.formats.messages import messages_in, reply_in
-from assay.data.formats.other_columns import names_a_version
-from assay.data.formats.row import ANSWER, LONGEST_TEXT, Row
+from assay.data.formats.row import MAX_TEXT_CHARS, Row
 from assay.data.formats.steps import steps_in
+from assay.data.formats.tables.calls import USAGE_COLUMNS, error_in, read_usage
+from assay.data.formats.tables.columns import Columns
+from assay.data.formats.tables.facets import names_a_version
 from assay.data.formats.topic_index import TopicIndex
-from assay.data.formats.usage import MEANINGS, read_usage
 from assay.errors import AssayError, Place
 from assay.progress import log
 from assay.records import Answer, Failure, Passage, Sentence, well_formed
@@ -28,8 +28,8 @@ Lookup = Callable[[str], Passage | None]  # finds a passage that the study holds
 
 MOST_REFERENCES = 20  # the strictest of any year
 
-_MEANINGS = (*OF_THE_ANSWER, "messages", *MEANINGS)
-_OF_A_REPLY = {name: OF_ANSWERS[name] for name in _MEANINGS if name not in ("as_written", "latency")}
+_MEANINGS = (*ANSWER_FIELDS, "messages", *USAGE_COLUMNS)
+_OF_A_REPLY = {name: ANSWER_COLUMNS[name] for name in _MEANINGS if name not in ("as_written", "latency")}
 
 
 class Reply(NamedTuple):
@@ -48,8 +48,8 @@ def answer_of(
             answer, brought = _read(run, task, given, stored)
         except AssayError as error:
             return Failure("unreadable", str(error))
-    elif len(given) > LONGEST_TEXT:
-        return Failure("too long", f"The answer is over {LONGEST_TEXT:,} characters long.")
+    elif len(given) > MAX_TEXT_CHARS:
+        return Failure("too long", f"The answer is over {MAX_TEXT_CHARS:,} characters long.")
     elif task.passages is None:
         written = well_formed(given)
         return Reply(Answer(run, task.topic, tuple(uncited_sentences(written))).written_as(written))
@@ -78,13 +78,13 @@ def _read(run: str, task: AnswerTask, given: dict[str, Any], stored: Lookup) -> 
             f"there is no `answer` field (the fields are: {some(given) or 'none'}). Add or rename one."
         )
     [usage], [meant] = read_usage(columns), columns.rows
-    written = {name: meant.values[name] for name in OF_THE_ANSWER if name in meant.values}
+    written = {name: meant.values[name] for name in ANSWER_FIELDS if name in meant.values}
     if task.passages and written.keys() <= {"answer", "steps"}:
         written["references"] = [passage.id for passage in task.passages]
     if "steps" not in written and (messages := messages_in(meant.values.get("messages"))):
         written["steps"] = steps_in(messages)
     ranked = {passage.id: passage for passage in task.passages or ()}
-    known = Known(TopicIndex(), passage=lambda id: ranked.get(id) or stored(id))
+    known = Lookups(TopicIndex(), passage=lambda id: ranked.get(id) or stored(id))
     *records, answer = read_answer(Row(row.place, written | {"id": task.topic}), run, known)
     assert isinstance(answer, Answer)
     about = {name: text for name, text in columns.others[0].items() if names_a_version(name)}

@@ -4,8 +4,8 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import NamedTuple
 
-from assay.data.formats.files import unpacked
-from assay.data.formats.track_rules import Lapse, rules_of
+from assay.data.formats.files import open_binary
+from assay.data.formats.track.rules import MinorFault, rules_of
 from assay.errors import Place
 from assay.wording import counted, some
 
@@ -27,7 +27,7 @@ class Checked:
         self.breaches: list[str] = []
         self._warnings: dict[str, list[str]] = {}
 
-    def note(self, place: Place, fault: str, lapse: Lapse | None = None) -> None:
+    def note(self, place: Place, fault: str, lapse: MinorFault | None = None) -> None:
         if lapse in self.rules.tolerated:
             self.warn(place, fault, str(lapse))
         else:
@@ -38,7 +38,7 @@ class Checked:
 
     def note_encoding(self, path: Path) -> None:
         """assay reads any, but the track's programs do not."""
-        with unpacked(path) as file:
+        with open_binary(path) as file:
             written = file.read()
         if written.decode("utf-8-sig", "replace").encode() != written:
             self.note(

@@ -7,8 +7,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from assay.data.formats.files import lines
-from assay.data.formats.track_rules import is_of_2026
-from assay.data.formats.trec import finite_score
+from assay.data.formats.track.rules import is_of_2026
+from assay.data.formats.track.trec import finite_score
 from assay.errors import AssayError, Place
 from assay.steps.check.breaches import Checked, Standard
 
@@ -91,6 +91,6 @@ def _check_ranking(checked: Checked, topic: str, hits: Sequence[_Hit]) -> None:
         checked.note(
             late.place, "the score rises, and scores decide the order. Make them fall with rank.", "order"
         )
-    if len(hits) > (deepest := checked.rules.deepest or math.inf):
+    if len(hits) > (deepest := checked.rules.max_depth or math.inf):
         fault = f"topic {topic} has {len(hits):,} passages, of which the track takes the first {deepest}."
         checked.warn(hits[0].place, fault, "depth")

@@ -5,16 +5,16 @@ from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from assay.data.formats.answers import cited_passages, count_words
 from assay.data.formats.files import lines
-from assay.data.formats.tabular import json_row
-from assay.data.formats.track_rules import Lapse, Rules, is_of_2026, rules_of
+from assay.data.formats.readers import json_row
+from assay.data.formats.track.rules import MinorFault, TrackRules, is_of_2026, rules_of
+from assay.data.formats.track.submissions import cited_passages, count_words
 from assay.errors import AssayError, Place
 from assay.steps.check.breaches import Checked, Standard
 from assay.wording import counted
 
 _TYPES = ("automatic", "manual")
-_OPTIONAL: dict[str, Lapse] = {"type": "type", "narrative": "topic text"}  # in 2025
+_OPTIONAL: dict[str, MinorFault] = {"type": "type", "narrative": "topic text"}  # in 2025
 
 Written = Mapping[str, Any]
 
@@ -143,8 +143,8 @@ def _check_body(checked: Checked, place: Place, answer: Written) -> None:
     ):
         checked.note(place, "`references` is missing or no list of passage ids. Add it.")
     checked.note_passage_ids(place, (name for name in references if isinstance(name, str)))
-    if rules.most_references and len(references) > rules.most_references:
-        checked.note(place, f"there are {len(references)} references. List at most {rules.most_references}.")
+    if rules.max_references and len(references) > rules.max_references:
+        checked.note(place, f"there are {len(references)} references. List at most {rules.max_references}.")
     if len(set(map(str, references))) < len(references):
         fault = "a reference is listed twice. Remove one, and renumber the citations."
         checked.note(place, fault, "repeated reference")
@@ -154,14 +154,14 @@ def _check_body(checked: Checked, place: Place, answer: Written) -> None:
     for number, sentence in enumerate(answer["answer"], 1):
         for fault in _sentence_faults(sentence, references, rules):
             checked.note(place, f"sentence {number}: {fault}")
-        cited, most = len(_listed(sentence, "citations")), rules.most_citations
+        cited, most = len(_listed(sentence, "citations")), rules.max_citations
         if most and cited > most:
             fault = f"sentence {number} has {cited} citations, of which the track judges the first {most}."
             checked.warn(place, fault, "citations")
     texts = (sentence.get("text") for sentence in answer["answer"] if isinstance(sentence, dict))
     words = sum(count_words(text, rules.year) for text in texts if isinstance(text, str))
-    if words > rules.most_words:
-        checked.note(place, f"the answer has {words:,} words. Cut it to {rules.most_words:,}.")
+    if words > rules.max_words:
+        checked.note(place, f"the answer has {words:,} words. Cut it to {rules.max_words:,}.")
     if rules.year == 2024 and (stated := answer.get("response_length")) != words:
         given = "missing" if stated is None else repr(stated)
         fault = (
@@ -170,7 +170,7 @@ def _check_body(checked: Checked, place: Place, answer: Written) -> None:
         checked.note(place, fault, "length field" if type(stated) is int else None)
 
 
-def _sentence_faults(sentence: Any, references: list[str], rules: Rules) -> Iterator[str]:
+def _sentence_faults(sentence: Any, references: list[str], rules: TrackRules) -> Iterator[str]:
     if not (isinstance(sentence, dict) and isinstance(sentence.get("text"), str)):
         yield "`text` is missing or not text. Add it."
     elif rules.year >= 2026 and not sentence["text"].strip():
@@ -179,7 +179,7 @@ def _sentence_faults(sentence: Any, references: list[str], rules: Rules) -> Iter
         yield from _citation_faults(sentence.get("citations"), references, rules)
 
 
-def _citation_faults(citations: Any, references: list[str], rules: Rules) -> Iterator[str]:
+def _citation_faults(citations: Any, references: list[str], rules: TrackRules) -> Iterator[str]:
     if not isinstance(citations, list):
         yield "`citations` is missing or no list. Write [] where there are none."
         return

@@ -8,9 +8,9 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from assay.data.formats.files import write_file
+from assay.data.formats.readers import RowFile
 from assay.data.formats.row import Row
 from assay.data.formats.sheets import question_sheet
-from assay.data.formats.tabular import Table
 from assay.data.formats.topics_and_passages import read_yes_or_no
 from assay.data.snapshot import Snapshot
 from assay.data.store.questions import Revision, RevisionStep, revisions
@@ -50,7 +50,7 @@ def review(
 ) -> Reviewed:
     """The sheet's decisions come first, then the rejections; "all" is all that is left."""
     decided: dict[bool, list[str]] = {True: [], False: []}
-    for row in Table(sheet).rows() if sheet else ():
+    for row in RowFile(sheet).rows() if sheet else ():
         if decision := _take_row(snapshot, by, row):
             decided[decision[1]].append(decision[0])
     approve, reject = _ids(approve), _ids(reject)
@@ -82,7 +82,9 @@ def _has_unread_work(snapshot: Snapshot, path: Path) -> bool:
     waiting, steps = questions.pending(snapshot), revisions(snapshot.db)
     drafts = {_draft_of(steps[id]): step.topic for id, step in waiting.items()}
     try:
-        rows = [(row, drafts[name]) for row in Table(path).rows() if (name := row.text(["draft"])) in drafts]
+        rows = [
+            (row, drafts[name]) for row in RowFile(path).rows() if (name := row.text(["draft"])) in drafts
+        ]
     except AssayError:  # no table, and so no sheet
         return False
     return any(row.text(["decision"]).strip() or _as_edited(row, topic) != topic for row, topic in rows)

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import tantivy
 
-from assay.data.formats.trec import best_first
+from assay.data.formats.track.trec import best_first
 from assay.errors import AssayError
 from assay.models.workers import mapped
 from assay.progress import progress

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from assay.data.formats.trec import best_first
+from assay.data.formats.track.trec import best_first
 from assay.data.snapshot import Snapshot
 from assay.data.store.changes import Operation, recording
 from assay.data.store.tables import PASSAGES, RANKINGS

@@ -213,7 +213,7 @@ def label(rubric: str, file: str | None, **settings: Any) -> int:
     or with -, they are read from standard input.
     """
     from assay.data.formats.files import standard_input
-    from assay.data.formats.tabular import json_line
+    from assay.data.formats.serializers import json_line
     from assay.records import Failure
     from assay.steps.standalone import labelled
 

@@ -324,7 +324,7 @@ def show(result: "Result", format: "Format" = "table") -> None:
 
 def show_all(results: "Sequence[Result]", format: "Format") -> None:
     """Formats for programs have no place for notes, so those go to standard error."""
-    from assay.data.formats.cells import csv_of
+    from assay.data.formats.serializers import csv_of
 
     is_for_programs = format in ("csv", "jsonl", "trec", "autojudge")
     if format == "csv":

@@ -4,8 +4,8 @@ from contextlib import closing
 from importlib.resources import as_file, files
 from pathlib import Path
 
-from assay.data.formats.row import QUESTION
-from assay.data.formats.tabular import Table
+from assay.data.formats.column_names import QUESTION
+from assay.data.formats.readers import RowFile
 from assay.data.store.database import Database
 from assay.data.texts import StudyTexts
 from assay.errors import AssayError
@@ -34,7 +34,7 @@ def check_demo_folder(folder: Path) -> None:
 def _holds_example(path: Path, topics: str) -> bool:
     """Or nothing at all, as when a demo was stopped at once."""
     with closing(Database(path)) as db, as_file(files(__name__)) as package:
-        asked = {row.text(QUESTION) for row in Table(package / "example" / topics).rows()}
+        asked = {row.text(QUESTION) for row in RowFile(package / "example" / topics).rows()}
         held = StudyTexts(db)
         return asked <= {topic.question for topic in held.topics.values()} or not (
             held.topics or held.rankings
@@ -91,5 +91,5 @@ def demo_versions(folder: Path) -> Study:
 def stand_in(item: Fields, rubric: Rubric) -> int:
     """Return the model-written label for one of those answers, in place of a person who checks it."""
     with as_file(files(__name__)) as package:
-        rows = Table(package / "example" / "checks.csv").rows()
+        rows = RowFile(package / "example" / "checks.csv").rows()
         return next(int(row.text([rubric.name])) for row in rows if row.text(["answer"]) == item["answer"])

@@ -4,16 +4,16 @@ import re
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-from assay.data.formats.columns import Columns
 from assay.data.formats.messages import MESSAGE_BREAK, messages_in, read_messages, reply_in
 from assay.data.formats.row import Row
 from assay.data.formats.steps import steps_in
+from assay.data.formats.tables.columns import Columns
 from assay.data.formats.topic_index import TopicIndex
 from assay.progress import log
 from assay.records import History, Message
 from assay.wording import some
 
-LONGEST_HISTORY = 100  # messages, where it is put together from rows: each turn holds a copy
+MAX_HISTORY_MESSAGES = 100  # messages, where it is put together from rows: each turn holds a copy
 
 _NUMBER = re.compile(r"(?![\d.]+[eE][-+]\d+$)(?:.*?\D)??(\d{1,9})(?:[.,]0+)?")  # such as 3, 3.0 or turn_3
 
@@ -57,7 +57,7 @@ def read_turns(
             if first > 1 and not so_far and f"{conversation}-{first}" not in topics.topics:
                 headless.append(conversation)
         for number, at in ordered:
-            history = turns[at].history if has_histories else tuple(so_far[-LONGEST_HISTORY:])
+            history = turns[at].history if has_histories else tuple(so_far[-MAX_HISTORY_MESSAGES:])
             turns[at] = turns[at]._replace(history=history, conversation=conversation, number=number)
             said = Message("user", turns[at].question), Message("assistant", turns[at].reply or replies[at])
             so_far += [message for message in said if message.content]

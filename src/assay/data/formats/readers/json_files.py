@@ -3,12 +3,13 @@
 from collections.abc import Collection, Iterator, Sequence
 from typing import Any
 
-from assay.data.formats.inspect_logs import is_log, sample_rows
+from assay.data.formats.column_names import ANSWER, QUESTION, TOPIC_ID, column_name
 from assay.data.formats.messages import messages_in
-from assay.data.formats.nugget_banks import BANKS
-from assay.data.formats.paths import tables_in, value_at
+from assay.data.formats.nested import tables_in, value_at
 from assay.data.formats.profiles import PROFILES
-from assay.data.formats.row import ANSWER, QUESTION, TOPIC_ID, Row, column_name
+from assay.data.formats.readers.inspect_logs import is_log, sample_rows
+from assay.data.formats.row import Row
+from assay.data.formats.track.nugget_banks import BANKS
 from assay.errors import Place
 from assay.wording import some
 

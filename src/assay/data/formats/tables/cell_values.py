@@ -4,10 +4,11 @@ import json
 import re
 from collections.abc import Mapping, Sequence
 
-from assay.data.formats.columns import CHECKS, Columns
-from assay.data.formats.printed import decoded, is_broken_list, value_in
-from assay.data.formats.row import NOTHING, Row, column_name
-from assay.data.formats.topics_and_passages import read_keys, read_yes_or_no
+from assay.data.formats.column_names import CHECKS, NOTHING, column_name
+from assay.data.formats.nested import decoded, is_broken_list, value_in
+from assay.data.formats.row import Row
+from assay.data.formats.tables.columns import Columns
+from assay.data.formats.topics_and_passages import read_references, read_yes_or_no
 from assay.errors import AssayError, Place
 from assay.progress import log, warn_of_row
 from assay.records import Check
@@ -41,7 +42,7 @@ def keys_in(columns: Columns) -> list[tuple[str, ...]]:
             "If any of its entries is right, name the column `ground_truths`."
         )
     rows = (Row(row.place, {name: cell}) for row, cell in zip(columns.rows, cells, strict=True))
-    return [read_keys(row, [name]) for row in rows]
+    return [read_references(row, [name]) for row in rows]
 
 
 def checks_in(row: Row) -> tuple[Check, ...]:

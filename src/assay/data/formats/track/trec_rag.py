@@ -3,7 +3,8 @@
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
-from assay.data.formats.row import QUESTION, TOPIC_ID, Row
+from assay.data.formats.column_names import QUESTION, TOPIC_ID
+from assay.data.formats.row import Row
 from assay.errors import Place
 from assay.records import (
     SET_ASIDE,

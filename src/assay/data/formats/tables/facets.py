@@ -4,9 +4,20 @@ import re
 from collections.abc import Mapping, Sequence
 from itertools import chain
 
-from assay.data.formats.answers import Known
-from assay.data.formats.columns import CHECKS, HOLDERS, OF_ANSWERS, OF_TOPICS, Columns
-from assay.data.formats.row import ANSWER, CONTEXTS, KEY, RUN, column_name
+from assay.data.formats.answers import Lookups
+from assay.data.formats.column_names import (
+    ANSWER,
+    ANSWER_COLUMNS,
+    CHECKS,
+    COMMIT,
+    CONTEXTS,
+    REFERENCE,
+    RUN,
+    TIMESTAMP,
+    TOPIC_COLUMNS,
+    column_name,
+)
+from assay.data.formats.tables.columns import HOLDERS, Columns
 from assay.data.formats.topic_index import ROW_ID
 from assay.progress import log
 from assay.wording import counted, some
@@ -16,15 +27,13 @@ _OUTCOME = re.compile(
     r"(?:.*_)?(?:success|passed|correct|error|score|rating|exact_match|hash)|(?:feedback|scores?|outputs?|usage)_.*"
     r"|status|grade|label|order|name|id|index|unnamed_0|filtered_resps"
 )
-TIMES = ("timestamp", "time", "created_at", "datetime", "request_time", "start_time")
-COMMITS = ("commit", "git_commit", "commit_sha", "commit_hash", "commit_id", "git_sha", "git_hash", "sha")
-_RIVALS = {*ANSWER, *CONTEXTS, *KEY, *RUN}  # that lost to another column
+_RIVALS = {*ANSWER, *CONTEXTS, *REFERENCE, *RUN}  # that lost to another column
 OF_A_TOPIC = ("domain", "origin", "drafted_from")
-_NAMES = chain(*OF_TOPICS.values(), *OF_ANSWERS.values())
+_NAMES = chain(*TOPIC_COLUMNS.values(), *ANSWER_COLUMNS.values())
 _MEANINGFUL = {*_NAMES, *OF_A_TOPIC, "draft", "facets"} - {"topic"}
 
 
-def facets_in(columns: Columns, known: Known, ids: Sequence[str]) -> list[str]:
+def facets_in(columns: Columns, known: Lookups, ids: Sequence[str]) -> list[str]:
     """The other columns that say something of the question: those on which all its rows, and the study, agree."""
     facets, in_study = [], known.topics.topics
     for path in _other_paths(columns):
@@ -39,7 +48,7 @@ def facets_in(columns: Columns, known: Known, ids: Sequence[str]) -> list[str]:
         is_outcome = (
             path == ROW_ID or name in _RIVALS or (not is_shared and (is_measured or _OUTCOME.fullmatch(name)))
         )
-        is_of_run = len(kinds) == 1 and (name in TIMES or names_a_version(name))
+        is_of_run = len(kinds) == 1 and (name in TIMESTAMP or names_a_version(name))
         if is_outcome or is_of_run or is_each_rows_own or 2 * sum(agreed) < len(agreed):
             continue
         if len(values) == len(topics):
@@ -55,7 +64,7 @@ def facets_in(columns: Columns, known: Known, ids: Sequence[str]) -> list[str]:
 
 def names_a_version(name: str) -> bool:
     """Return whether a field of this name says which version of a system gave the answer."""
-    return column_name(name) in ("model", *COMMITS) or column_name(name).endswith("version")
+    return column_name(name) in ("model", *COMMIT) or column_name(name).endswith("version")
 
 
 def _other_paths(columns: Columns) -> list[str]:

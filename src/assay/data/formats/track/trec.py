@@ -8,7 +8,8 @@ from sys import intern
 
 from msgspec.structs import replace
 
-from assay.data.formats.row import PASSAGE_ID, Row
+from assay.data.formats.column_names import PASSAGE_ID
+from assay.data.formats.row import Row
 from assay.errors import AssayError, Place
 from assay.progress import log
 from assay.records import ImportedLabel, ItemId, Label, Ranking
@@ -176,21 +177,21 @@ def run_lines(ranking: Ranking) -> Iterator[str]:
     keeps_order = len(entries) == count and entries == sorted(entries, reverse=True)
     scores = ranking.scores if keeps_order else range(count, 0, -1)
     for rank, (passage, score) in enumerate(zip(ranking.passages, scores, strict=True), 1):
-        yield line_of(ranking.topic, "Q0", passage, rank, score, "_".join(ranking.run.split()))
+        yield trec_line(ranking.topic, "Q0", passage, rank, score, "_".join(ranking.run.split()))
 
 
 def qrels_line(key: ItemId, grade: int) -> str:
-    return line_of(key.topic, 0, key.passage, grade)
+    return trec_line(key.topic, 0, key.passage, grade)
 
 
 def qrels6_line(key: ItemId, label: Label, probability: float | None, judge: str) -> str:
     """The confidence is the judge's probability, or what the label's own file said, or else 1."""
     stated = label.reason.removeprefix(_CONFIDENCE) if label.reason.startswith(_CONFIDENCE) else 1
     confidence = stated if probability is None else round(probability, 4)
-    return line_of(key.topic, "Q0", key.passage, label.value, confidence, "_".join(judge.split()))
+    return trec_line(key.topic, "Q0", key.passage, label.value, confidence, "_".join(judge.split()))
 
 
-def line_of(*cells: object, separator: str = " ") -> str:
+def trec_line(*cells: object, separator: str = " ") -> str:
     if spaced := next((cell for cell in map(str, cells) if len(cell.split()) != 1), None):
         raise AssayError(f"TREC files cannot hold the id {spaced!r}, which has a space. Use ids without.")
     return separator.join(map(str, cells)) + "\n"

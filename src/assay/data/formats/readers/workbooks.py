@@ -6,10 +6,10 @@ from pathlib import Path
 from typing import IO, Any
 from zipfile import ZipFile
 
-from assay.data.formats import cell_formats
-from assay.data.formats.cell_formats import Fault, Merge, ods_grid, ods_merges
-from assay.data.formats.cells import FaultyCell
-from assay.data.formats.files import check_unpacked_size, unpacked
+from assay.data.formats.files import check_unpacked_size, open_binary
+from assay.data.formats.readers import workbook_cells as cell_formats
+from assay.data.formats.readers.workbook_cells import Fault, Merge, ods_grid, ods_merges
+from assay.data.formats.row import FaultyCell
 from assay.errors import AssayError, Place
 
 Cells = tuple[int, Sequence[str]]  # a line number, and the cells of the row that starts there
@@ -22,7 +22,7 @@ GUIDE_SHEET = "Definitions"  # of the workbooks that assay writes
 
 def read_sheets(path: Path) -> tuple[dict[str, list[Cells]], list[str]]:
     """Return the visible sheets by name, and the names of the hidden ones."""
-    with unpacked(path) as file:
+    with open_binary(path) as file:
         try:
             grids, hidden = _read(path, file)
         except AssayError:

@@ -26,10 +26,10 @@ class Rows(NamedTuple):
             place = Place(self.name, number, is_row=True)
             if not isinstance(row, Mapping):
                 raise place.error(f"expected a dict, but found {row!r:.40}. Give each row as a dict.")
-            yield Row(place, plain_row(row))
+            yield Row(place, json_like_row(row))
 
 
-def plain_row(row: Mapping[Any, Any]) -> dict[str, Any]:
+def json_like_row(row: Mapping[Any, Any]) -> dict[str, Any]:
     return {str(name): _plain(value) for name, value in row.items()}
 
 

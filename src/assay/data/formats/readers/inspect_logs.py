@@ -9,10 +9,11 @@ from pathlib import Path
 from string import ascii_uppercase
 from typing import Any
 
-from assay.data.formats.files import check_unpacked_size, unpacked
+from assay.data.formats.column_names import TASK
+from assay.data.formats.files import check_unpacked_size, open_binary
 from assay.data.formats.messages import messages_in, reply_text
-from assay.data.formats.paths import ABSENT, value_at
-from assay.data.formats.row import TASK, Row
+from assay.data.formats.nested import ABSENT, value_at
+from assay.data.formats.row import Row
 from assay.data.formats.steps import steps_in
 from assay.errors import AssayError, Place
 from assay.progress import log
@@ -32,7 +33,7 @@ _DAMAGE = (zipfile.BadZipFile, ZstdError, NotImplementedError, ValueError, TypeE
 
 
 def is_packed_log(path: Path) -> bool:
-    with unpacked(path) as file:
+    with open_binary(path) as file:
         try:
             return any(name in _HEADERS for name in zipfile.ZipFile(file).namelist())
         except (zipfile.BadZipFile, NotImplementedError, ValueError):
@@ -42,7 +43,7 @@ def is_packed_log(path: Path) -> bool:
 def packed_log(path: Path) -> Iterator[Row]:
     """The one object that the log would be as JSON."""
     try:
-        with unpacked(path) as file, zipfile.ZipFile(file) as archive:
+        with open_binary(path) as file, zipfile.ZipFile(file) as archive:
             names = list(dict.fromkeys(archive.namelist()))
             check_unpacked_size(path, sum(part.file_size for part in archive.infolist()))
             header = json.loads(archive.read(next(name for name in _HEADERS if name in names)))

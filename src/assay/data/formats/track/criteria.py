@@ -5,8 +5,9 @@ import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
-from assay.data.formats.row import QUESTION, RUN, TOPIC_ID, Row
-from assay.data.formats.trec_rag import FAILED, GAP
+from assay.data.formats.column_names import QUESTION, RUN, TOPIC_ID
+from assay.data.formats.row import Row
+from assay.data.formats.track.trec_rag import FAILED, GAP
 from assay.errors import Place
 from assay.records import (
     Answer,
@@ -21,7 +22,7 @@ from assay.records import (
 
 RUBRIC = "weighted_criteria"
 LISTS = ("rubrics", "criteria")
-OF_THE_QUESTION = ("domain", "conceptual_breadth", "logical_nesting", "exploration")  # in ResearchRubrics
+QUESTION_FACETS = ("domain", "conceptual_breadth", "logical_nesting", "exploration")  # in ResearchRubrics
 HEAVIEST = 1e6
 
 _TEXT, _AXIS = ("criterion", "criteria", "text", "nugget"), ("axis", "type")

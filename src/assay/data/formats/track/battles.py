@@ -2,8 +2,9 @@
 
 from typing import Any
 
-from assay.data.formats.row import TOPIC_ID, Row
-from assay.data.formats.trec_rag import FAILED
+from assay.data.formats.column_names import TOPIC_ID
+from assay.data.formats.row import Row
+from assay.data.formats.track.trec_rag import FAILED
 from assay.records import Failure, ImportedLabel, ItemId, Label
 
 FIRST, SECOND = "assistant_a_run_id", "assistant_b_run_id"

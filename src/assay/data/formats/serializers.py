@@ -5,40 +5,9 @@ import io
 import json
 import re
 from collections.abc import Iterable, Mapping, Sequence
-from typing import Self
 
 # Text that already starts with the guard is guarded too, so that reading it back is never in doubt.
 _FORMULA = re.compile(r"'*\s*[=+\-@]|'*[\t\r]")
-
-
-class NumberCell(str):
-    """A workbook's number or date, as the text that is shown. That may be rounded, and `unformatted` is not."""
-
-    unformatted: str
-
-    def __new__(cls, shown: str, unformatted: str) -> Self:
-        # A format pads with spaces, and may hide the number; a narrow column shows only `###`.
-        cell = super().__new__(cls, " ".join(shown.split()) if shown.strip("# ") else unformatted)
-        cell.unformatted = str(unformatted)
-        return cell
-
-    @property
-    def as_id(self) -> str:
-        """Zeros and letters before a whole number belong to an id. Rounding and separators do not."""
-        digits = re.sub(r"\D", "", self)
-        is_whole = digits.lstrip("0") == self.unformatted.lstrip("0") and not re.search(r"\d[,. ]\d", self)
-        return str(self) if digits and is_whole else self.unformatted
-
-
-class FaultyCell(str):
-    """A workbook's error or uncalculated formula. Whatever asks for its value is refused with `message`."""
-
-    message: str
-
-    def __new__(cls, shown: str, message: str) -> Self:
-        cell = super().__new__(cls, shown)
-        cell.message = message
-        return cell
 
 
 def guarded(text: str) -> str:
@@ -65,3 +34,7 @@ def csv_text(rows: Iterable[Sequence[object]]) -> str:
     cells = ([guarded(cell) if isinstance(cell, str) else cell for cell in row] for row in rows)
     csv.writer(text, lineterminator="\n").writerows(cells)
     return text.getvalue()
+
+
+def json_line(row: object) -> str:
+    return json.dumps(row, ensure_ascii=False) + "\n"

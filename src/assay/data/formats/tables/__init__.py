@@ -6,45 +6,55 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from assay.data.formats.answers import OF_THE_ANSWER, Known, read_answer
-from assay.data.formats.columns import OF_ANSWERS, OF_TOPICS, Columns
-from assay.data.formats.failed_calls import CALL_ERROR, read_errors
+from assay.data.formats.answers import ANSWER_FIELDS, Lookups, read_answer
+from assay.data.formats.column_names import (
+    ANSWER,
+    ANSWER_COLUMNS,
+    CALL_ERROR,
+    CONTEXTS,
+    TASK,
+    TOPIC_COLUMNS,
+    column_name,
+)
 from assay.data.formats.messages import reply_text
-from assay.data.formats.other_columns import (
+from assay.data.formats.profiles import by_profile
+from assay.data.formats.readers.workbooks import SHEET
+from assay.data.formats.row import Row
+from assay.data.formats.steps import read_expected_tools
+from assay.data.formats.tables.calls import read_errors, read_usage
+from assay.data.formats.tables.cell_values import checks_in, decode_cells, keys_in
+from assay.data.formats.tables.columns import Columns
+from assay.data.formats.tables.facets import (
     OF_A_TOPIC,
     facet_name,
     facets_in,
     tell_of_columns,
     tell_of_topics,
 )
-from assay.data.formats.profiles import by_profile
-from assay.data.formats.row import ANSWER, CONTEXTS, TASK, Row, column_name
-from assay.data.formats.steps import read_expected_tools
-from assay.data.formats.table_cells import checks_in, decode_cells, keys_in
+from assay.data.formats.tables.turns import Turn, read_turns
 from assay.data.formats.topic_index import ROW_ID, TopicIndex
 from assay.data.formats.topics_and_passages import read_yes_or_no
-from assay.data.formats.turns import Turn, read_turns
-from assay.data.formats.usage import read_usage
-from assay.data.formats.workbooks import SHEET
 from assay.errors import Place
 from assay.progress import log, warn_of_row
 from assay.records import Answer, Implied, ImportedLabel, ItemId, Label, Passage, Ranking, Topic, Usage
 from assay.text.citations import uncited_sentences
 from assay.wording import counted, some
 
-_RIVALS = (name for meaning in ("id", "question", "ground_truth") for name in OF_TOPICS[meaning])
+_RIVALS = (name for meaning in ("id", "question", "ground_truth") for name in TOPIC_COLUMNS[meaning])
 _NO_FACETS = {*OF_A_TOPIC, *ANSWER, *CONTEXTS, *_RIVALS} - {"topic"}
 _IN_ONE_CELL = re.compile(r"(?:Question|Q):\s*(.+?)\s+(?:Answer|A):(.*)", re.DOTALL)
 
 
-def read_topics(rows: Sequence[Row], known: Known, named: Mapping[str, str]) -> Iterator[tuple[Place, Topic]]:
+def read_topics(
+    rows: Sequence[Row], known: Lookups, named: Mapping[str, str]
+) -> Iterator[tuple[Place, Topic]]:
     """Columns that mean nothing else are facets."""
     if rows[0].has("draft") and rows[0].has("decision"):
         raise rows[0].error(
             "this is a sheet of drafted questions. Give it to `assay questions STUDY --review`."
         )
-    rows, usual = by_profile(rows, OF_TOPICS)
-    columns = Columns(rows, OF_TOPICS, usual | dict(named))
+    rows, usual = by_profile(rows, TOPIC_COLUMNS)
+    columns = Columns(rows, TOPIC_COLUMNS, usual | dict(named))
     decode_cells(columns, rows)
     keys = keys_in(columns)
     turns = read_turns(columns, [""] * len(rows), ["".join(own[:1]) for own in keys], known.topics)
@@ -91,15 +101,15 @@ class AnswerRow(NamedTuple):
     answer: Answer  # its run, usage and other columns
 
 
-def unread_answer(run: str, usage: Usage, error: str) -> Answer:
+def answer_stub(run: str, usage: Usage, error: str) -> Answer:
     return Answer(run, "", (), usage=usage, columns={CALL_ERROR: error} if error else {})
 
 
 class AnswerTable:
-    def __init__(self, rows: Sequence[Row], run: str, known: Known, named: Mapping[str, str]) -> None:
+    def __init__(self, rows: Sequence[Row], run: str, known: Lookups, named: Mapping[str, str]) -> None:
         """`run` is for rows that name none."""
-        rows, usual = by_profile(rows, OF_ANSWERS)
-        self.columns = columns = Columns(rows, OF_ANSWERS, usual | dict(named))
+        rows, usual = by_profile(rows, ANSWER_COLUMNS)
+        self.columns = columns = Columns(rows, ANSWER_COLUMNS, usual | dict(named))
         decode_cells(columns, rows)
         runs, keys, usage = _runs(columns, run), keys_in(columns), read_usage(columns)
         turns = read_turns(columns, runs, [_plain_answer(columns, row) for row in columns.rows], known.topics)
@@ -124,9 +134,9 @@ class AnswerTable:
                     "It scores 0. If the call failed, say so in a column `error`.",
                 )
             topic = replace(topic_of(row, turn, own), id=row.id(["id"]) if row.has("id") else turn.id)
-            self.rows.append(AnswerRow(row, topic, unread_answer(run, used, error)))
+            self.rows.append(AnswerRow(row, topic, answer_stub(run, used, error)))
 
-    def completed(self, known: Known, ids: Sequence[str]) -> Iterator[AnswerRow]:
+    def completed(self, known: Lookups, ids: Sequence[str]) -> Iterator[AnswerRow]:
         """Yield the rows with these topics' ids, and with their other columns as facets or kept with the answer."""
         facets = facets_in(self.columns, known, ids)
         tell_of_columns(self.columns, facets, ids)
@@ -164,7 +174,7 @@ class AnswerTable:
 
 
 def records_of(
-    given: AnswerRow, known: Known
+    given: AnswerRow, known: Lookups
 ) -> Iterator[Topic | Implied | Passage | Ranking | Answer | ImportedLabel]:
     row, topic, about = given
     held = known.topics.topics.get(topic.id)
@@ -172,7 +182,7 @@ def records_of(
         yield replace(topic, question=question, from_answers=True)
     if topic.question:
         yield Implied(Topic(topic.id, topic.question))
-    body = {name: row.values[name] for name in OF_THE_ANSWER if name in row.values}
+    body = {name: row.values[name] for name in ANSWER_FIELDS if name in row.values}
     body = {"answer": None} | body if CALL_ERROR in about.columns else body
     *brought, answer = read_answer(Row(row.place, body | {"id": topic.id}), about.run, known)
     yield from brought

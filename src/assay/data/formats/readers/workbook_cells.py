@@ -12,8 +12,14 @@ from typing import IO, NamedTuple
 from xml.etree.ElementTree import Element, fromstring, iterparse
 from zipfile import ZipFile
 
-from assay.data.formats.cells import NumberCell
-from assay.data.formats.number_formats import NumberFormat, clock, number_cell, number_format, plain_number
+from assay.data.formats.readers.number_formats import (
+    NumberFormat,
+    clock,
+    number_cell,
+    number_format,
+    plain_number,
+)
+from assay.data.formats.row import NumberCell
 
 
 class Fault(str):

@@ -4,8 +4,8 @@ import json
 from collections.abc import Iterator
 from pathlib import Path
 
-from assay.data.formats.files import check_unpacked_size, unpacked
-from assay.data.formats.memory import plain_row
+from assay.data.formats.files import check_unpacked_size, open_binary
+from assay.data.formats.readers.data_frames import json_like_row
 from assay.data.formats.row import Row
 from assay.errors import AssayError, Place, needs_extra
 
@@ -23,7 +23,7 @@ def arrow_rows(path: Path) -> Iterator[Row]:
         import pyarrow.parquet
 
     try:
-        with unpacked(path) as file:
+        with open_binary(path) as file:
             start, size, count = file.read(8), 0, 0
             file.seek(0)
             if start.startswith(_PARQUET):
@@ -41,7 +41,7 @@ def arrow_rows(path: Path) -> Iterator[Row]:
                     named = {
                         name: value for name, value in row.items() if not name.startswith("__index_level_")
                     }
-                    yield Row(Place(str(path), count := count + 1, is_row=True), plain_row(named))
+                    yield Row(Place(str(path), count := count + 1, is_row=True), json_like_row(named))
     except (pyarrow.ArrowException, ValueError) as error:
         raise AssayError(
             f"{path}: this Parquet or Arrow file is damaged or cut short. Copy it again."

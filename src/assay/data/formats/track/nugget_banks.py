@@ -2,8 +2,9 @@
 
 from collections.abc import Iterator
 
-from assay.data.formats.row import TOPIC_ID, Row
-from assay.data.formats.trec_rag import IMPORTANCE
+from assay.data.formats.column_names import TOPIC_ID
+from assay.data.formats.row import Row
+from assay.data.formats.track.trec_rag import IMPORTANCE
 from assay.progress import log
 from assay.records import Nugget, NuggetList
 from assay.wording import counted

@@ -6,14 +6,16 @@ from collections.abc import Sequence
 from statistics import median
 from unicodedata import normalize
 
-from assay.data.formats.cells import NumberCell
-from assay.data.formats.columns import Columns
-from assay.data.formats.row import NOTHING, Row
+from assay.data.formats.column_names import NOTHING
+from assay.data.formats.row import NumberCell, Row
+from assay.data.formats.tables.columns import Columns
 from assay.errors import AssayError
 from assay.progress import log
 from assay.records import Usage
+from assay.text.redaction import redacted
+from assay.wording import counted, quoted
 
-MEANINGS = ("latency_s", "latency_ms", "latency", "cost", "tokens", "prompt_tokens", "reply_tokens")
+USAGE_COLUMNS = ("latency_s", "latency_ms", "latency", "cost", "tokens", "prompt_tokens", "reply_tokens")
 # A typical latency with no unit is in seconds below the first two, and in milliseconds from the last.
 MOST_WHOLE_SECONDS, MOST_SECONDS, LEAST_MILLISECONDS = 20, 100, 1000
 
@@ -26,7 +28,7 @@ _THOUSANDS = re.compile(r"[1-9]\d{0,2}(?:,\d{3})+(?:\.\d+)?")
 def read_usage(columns: Columns) -> list[Usage]:
     """For each row. A column that only has the name of one, and holds something else, is kept as any other."""
     read: dict[str, list[float | None]] = {}
-    for meaning in (meaning for meaning in MEANINGS if meaning in columns.chosen):
+    for meaning in (meaning for meaning in USAGE_COLUMNS if meaning in columns.chosen):
         cells = [row.find([meaning])[1] for row in columns.rows]  # this refuses a workbook's errors
         try:
             read[meaning] = _column(columns, meaning, cells)
@@ -119,3 +121,30 @@ def _amount(row: Row, text: str, meaning: str, name: str) -> tuple[float | None,
         if digits.count(".") <= 1 and math.isfinite(number := float(digits)):
             return number, unit
     raise row.error(f"`{name}` is {written!r:.40}. Write a number, 0 or more, or leave it empty.")
+
+
+_NO_ERROR = re.compile(
+    r"|0|0\.0|false|no|none|null|nan|n/?a|<na>|ok|-|\{\}|\[\]|no error|success|200", re.IGNORECASE
+)
+
+
+def read_errors(columns: Columns, written: Sequence[Row]) -> list[str]:
+    """Return each row's error, or an empty string where the call succeeded."""
+    errors = [error_in(row.values.get("error")) for row in columns.rows]
+    if "error" not in columns.named:
+        # promptfoo also writes there why its own assertions rejected an answer that it did get.
+        are_graded = (row.find(["grading_result"])[1] for row in written)
+        errors = ["" if is_graded else error for error, is_graded in zip(errors, are_graded, strict=True)]
+    if failed := [at for at, error in enumerate(errors) if error]:
+        log.warning(
+            f"{columns.rows[failed[0]].place}: `{columns.name_of('error')}` says that the system failed on "
+            f"{counted(len(failed), 'row')} ({quoted(errors[failed[0]])}). They get no score; add them again once "
+            "they are answered. If the column means something else, give --column error= to score them."
+        )
+    return errors
+
+
+def error_in(value: object) -> str:
+    """Return the error that a row or a system's reply gives, or an empty string if it says that there is none."""
+    text = str(value).strip()
+    return "" if _NO_ERROR.fullmatch(text) else redacted(text)

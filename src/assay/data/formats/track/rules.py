@@ -7,23 +7,23 @@ from typing import Literal, NamedTuple
 from assay.errors import AssayError
 from assay.wording import some
 
-Lapse = Literal[
+MinorFault = Literal[
     "type", "topic text", "passage id", "repeated reference", "missing answer", "missing ranking", "length field",
     "order",
 ]  # fmt: skip
 """The faults that some years put up with."""
 
 
-class Rules(NamedTuple):
+class TrackRules(NamedTuple):
     year: int
     identity: tuple[str, ...]  # fields that say whose answer to what; from 2025 they sit in `metadata`
     passage_id: str  # an example
-    most_references: int | None
-    most_citations: int | None
-    most_words: int
-    deepest: int | None  # where a ranking is cut
-    tolerated: tuple[Lapse, ...]
-    longest_run_id: int | None = None
+    max_references: int | None
+    max_citations: int | None
+    max_words: int
+    max_depth: int | None  # where a ranking is cut
+    tolerated: tuple[MinorFault, ...]
+    max_run_id_chars: int | None = None
 
     @property
     def topic_field(self) -> str:
@@ -37,7 +37,7 @@ class Rules(NamedTuple):
         return bool(_PASSAGE_IDS[self.passage_id].fullmatch(name))
 
     def run_id_fault(self, name: str) -> str | None:
-        longest = self.longest_run_id
+        longest = self.max_run_id_chars
         if not longest or (len(name) <= longest and re.fullmatch(r"[\w-][\w.-]*", name, re.ASCII)):
             return None
         return (
@@ -53,24 +53,24 @@ _PASSAGE_IDS = {
 }
 
 RULES = {
-    2024: Rules(
+    2024: TrackRules(
         2024,
         ("run_id", "topic_id", "topic"),
         _SEGMENT,
-        most_references=20,
-        most_citations=None,
-        most_words=400,
-        deepest=100,
+        max_references=20,
+        max_citations=None,
+        max_words=400,
+        max_depth=100,
         tolerated=("missing answer", "missing ranking", "length field", "order"),
     ),
-    2025: Rules(
+    2025: TrackRules(
         2025,
         ("team_id", "run_id", "type", "narrative_id", "narrative"),
         _SEGMENT,
-        most_references=100,
-        most_citations=None,
-        most_words=400,
-        deepest=100,
+        max_references=100,
+        max_citations=None,
+        max_words=400,
+        max_depth=100,
         tolerated=(
             "type",
             "topic text",
@@ -81,21 +81,21 @@ RULES = {
             "order",
         ),
     ),
-    2026: Rules(
+    2026: TrackRules(
         2026,
         ("team_id", "run_id", "run_desc", "narrative_id", "narrative"),
         _DOCUMENT,
-        most_references=None,
-        most_citations=3,
-        most_words=1024,
-        deepest=None,
+        max_references=None,
+        max_citations=3,
+        max_words=1024,
+        max_depth=None,
         tolerated=("repeated reference", "missing answer"),
-        longest_run_id=20,
+        max_run_id_chars=20,
     ),
 }
 
 
-def rules_of(year: int) -> Rules:
+def rules_of(year: int) -> TrackRules:
     if year not in RULES:
         raise AssayError(f"The track has no format for {year}. Choose from {some(map(str, RULES))}.")
     return RULES[year]

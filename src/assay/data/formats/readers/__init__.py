@@ -9,13 +9,14 @@ from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 
-from assay.data.formats.arrow import arrow_rows, is_arrow
-from assay.data.formats.cells import FaultyCell, unguarded
-from assay.data.formats.files import lines, unpacked
-from assay.data.formats.inspect_logs import is_packed_log, packed_log
-from assay.data.formats.layouts import rows_in
-from assay.data.formats.row import KNOWN_NAMES, PASSAGE_ID, TOPIC_ID, Row, column_name
-from assay.data.formats.workbooks import GUIDE_SHEET, SHEET, Cells, read_sheets
+from assay.data.formats.column_names import KNOWN_NAMES, PASSAGE_ID, TOPIC_ID, column_name
+from assay.data.formats.files import lines, open_binary
+from assay.data.formats.readers.arrow import arrow_rows, is_arrow
+from assay.data.formats.readers.inspect_logs import is_packed_log, packed_log
+from assay.data.formats.readers.json_files import rows_in
+from assay.data.formats.readers.workbooks import GUIDE_SHEET, SHEET, Cells, read_sheets
+from assay.data.formats.row import FaultyCell, Row
+from assay.data.formats.serializers import unguarded
 from assay.errors import AssayError, Place
 from assay.progress import log
 from assay.text.decoding import MAX_LINE_CHARS
@@ -26,7 +27,7 @@ _LINES_ABOVE_HEADER = 12
 _JSON_START = re.compile(r"\s*(\{|\[\s*(\{|\]|$))")
 
 
-class Table:
+class RowFile:
     """A file that may hold rows with named values. Where it does not, `has_names` is false."""
 
     def __init__(self, path: Path, also_known: Iterable[str] = (), rows_at: str = "") -> None:
@@ -34,7 +35,7 @@ class Table:
         self.path, self._rows_at = path, rows_at
         parts = (part for name in also_known for part in (name, name.partition(".")[0]))
         self._known = KNOWN_NAMES.union(filter(None, map(column_name, parts)))
-        with unpacked(path) as file:
+        with open_binary(path) as file:
             start = file.read(8)
         self._is_arrow = is_arrow(start)
         self._is_binary = self._is_arrow or start.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0"))
@@ -191,10 +192,6 @@ def json_row(place: Place, line: str) -> Row:
         return _object_row(place, json.loads(line, strict=False))
     except (ValueError, RecursionError) as error:
         raise _broken_json(place, error) from error
-
-
-def json_line(row: object) -> str:
-    return json.dumps(row, ensure_ascii=False) + "\n"
 
 
 def _json_document(file: str, text: str) -> Iterator[Row]:

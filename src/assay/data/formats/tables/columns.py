@@ -6,61 +6,17 @@ from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from itertools import product
 from typing import Any
 
-from assay.data.formats import row as names
+from assay.data.formats import column_names as names
+from assay.data.formats.column_names import ANSWER_COLUMNS, CHECKS, OTHER_COLUMNS, Names, column_name
 from assay.data.formats.messages import reply_in
-from assay.data.formats.paths import ABSENT, leaves, value_at
-from assay.data.formats.printed import decoded
-from assay.data.formats.row import Names, Row, column_name
+from assay.data.formats.nested import ABSENT, decoded, leaves, value_at
+from assay.data.formats.row import Row
 from assay.errors import AssayError, Place
 from assay.progress import log
 from assay.text.redaction import redacted_cell
 from assay.wording import all_of, some
 
 MOST_COLUMNS = 10_000
-CHECKS = ("contains", "not_contains", "matches", "is_json")
-
-_TIMES = ("latency", "response_time", "execution_time", "completion_time", "elapsed", "elapsed_time")
-_WITH_UNIT = (*_TIMES, "duration", "time")
-_CONVERSATIONS = ("conversation", "conv", "dialog", "dialogue", "chat", "thread")
-
-OF_TOPICS: dict[str, Names] = {
-    "id": (*names.TOPIC_ID, "request_id"),
-    "question": (*names.QUESTION, "text", "title"),
-    "ground_truth": ("references", *names.KEY, "gold", "answers", "answer"),
-    "answerable": names.ANSWERABLE,
-    "is_impossible": ("is_impossible",),
-    "history": names.HISTORY,
-    "messages": names.MESSAGES,
-    "conversation": (*(f"{name}_id" for name in _CONVERSATIONS), "conversation"),
-    **{check: (check,) for check in CHECKS},
-    "expected_tools": ("expected_tools", "expected_tool_calls", "reference_tool_calls"),
-    "turn": ("turn", "turn_id", "turn_index", "turn_number", "turn_no"),
-}
-OF_ANSWERS: dict[str, Names] = OF_TOPICS | {
-    "id": names.TOPIC_ID,  # here a `request_id` is a call's
-    "system": names.RUN,
-    "question": names.QUESTION,
-    "answer": (*names.ANSWER, "text"),
-    "as_written": ("as_written",),
-    "ground_truth": names.KEY,
-    "contexts": names.CONTEXTS,
-    "references": ("references",),
-    "steps": ("steps", "tool_calls", "tools_called"),
-    "context_ids": ("context_ids", "retrieved_context_ids"),
-    "relevant_ids": ("relevant_ids", "reference_context_ids"),
-    "latency_s": tuple(f"{time}_{unit}" for time in _WITH_UNIT for unit in ("s", "sec", "secs", "seconds")),
-    "latency_ms": tuple(f"{time}_{unit}" for time in _WITH_UNIT for unit in ("ms", "millis", "milliseconds")),
-    "latency": _TIMES,
-    "cost": ("cost", "cost_usd", "cost_eur", "total_cost", "token_cost"),
-    "tokens": ("tokens", "total_tokens", "token_count", "tokens_used"),
-    "prompt_tokens": ("prompt_tokens", "input_tokens", "input_token_count"),
-    "reply_tokens": ("reply_tokens", "completion_tokens", "output_tokens", "output_token_count"),
-    "error": ("error", "error_message", "error_msg", "exception"),
-}
-_PLAIN = "rows title url date score rank label grade nugget importance sub_narrative criterion weight axis annotator"
-OF_OTHERS: dict[str, Names] = {"passage_id": names.PASSAGE_ID, "text": names.PASSAGE}
-OF_OTHERS |= {name: (name,) for name in _PLAIN.split()}
-
 # The objects in which tools keep each side of a test, and what each may hold.
 _EXPECTED = ("reference", "reference_outputs", "reference_output", "expected", "expected_output")
 _ASKED = ("question", "history", "messages", "contexts")
@@ -68,7 +24,7 @@ _GIVEN = ("answer", "contexts", "steps", "error", "cost", "tokens", "prompt_toke
 HOLDERS: dict[str, Collection[str]] = {
     **dict.fromkeys(("outputs", "output", "response", "usage"), _GIVEN),
     **dict.fromkeys(("inputs", "input", "vars"), _ASKED),
-    **dict.fromkeys(("metadata", "additional_metadata"), OF_ANSWERS.keys() - {"answer", "references"}),
+    **dict.fromkeys(("metadata", "additional_metadata"), ANSWER_COLUMNS.keys() - {"answer", "references"}),
 }
 _ALWAYS_OPENED = ("inputs", "metadata", "additional_metadata")  # even as JSON in a cell
 _ONLY_INSIDE = {"contexts": ("documents", "docs"), "answer": ("content",)}
@@ -77,11 +33,11 @@ _NO_RIVALS = {"topic", "text", "title", "prompt", "context", "result"}  # they o
 _VERDICTS = {"true", "false", "pass", "fail", "passed", "failed", "correct", "incorrect", "ok", "error"}
 
 
-class Named:
+class NamedColumns:
     """The columns that the user has named, as `meaning: path`. An empty path says that there is none."""
 
     def __init__(self, given: Mapping[str, str]) -> None:
-        every = OF_ANSWERS | OF_OTHERS
+        every = ANSWER_COLUMNS | OTHER_COLUMNS
         self.paths: dict[str, str] = {}
         for written, path in given.items():
             name = column_name(written)
@@ -286,7 +242,7 @@ class Columns:
 
     def _beside_answer(self, answer: str, rivals: list[str]) -> tuple[str, list[str]]:
         """In most datasets `answer` is the right one, and to score that would make any system perfect."""
-        keys = [path for path in map(self._free.get, names.KEY) if path and self._values(path)]
+        keys = [path for path in map(self._free.get, names.REFERENCE) if path and self._values(path)]
         keys += self.chosen.get("ground_truth", [])
         own = next((path for path in rivals if re.fullmatch(_ONLY_A_SYSTEMS, column_name(path))), None)
         if own or any(self._texts(key) == self._texts(answer) for key in keys):

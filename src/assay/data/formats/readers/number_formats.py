@@ -5,7 +5,7 @@ from decimal import Decimal
 from functools import lru_cache
 from typing import NamedTuple
 
-from assay.data.formats.cells import NumberCell
+from assay.data.formats.row import NumberCell
 
 SECONDS_A_DAY = 86_400
 LAST_DAY = 2_958_465  # the serial number of 31 December 9999

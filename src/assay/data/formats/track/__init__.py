@@ -1,0 +1,1 @@
+"""The files of TREC, of its RAG track, and of that track's tools."""
