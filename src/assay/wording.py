@@ -50,6 +50,11 @@ def call(method: str, /, *values: object, **arguments: object) -> str:
     return either(shell=f"`{' '.join(words)}`", python=f"`study.{method}({', '.join(given)})`")
 
 
+def naming_study(text: str, path: str) -> str:
+    """Replace STUDY with a study's path in the commands that a text suggests. An empty path leaves it out."""
+    return re.sub(r"(`assay \w+) STUDY\b", lambda command: f"{command[1]} {path}".rstrip(), text)
+
+
 def _as_keyword(name: str, value: object) -> str:
     return name if value is None else f"{name}={value!r}"
 

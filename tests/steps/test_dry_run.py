@@ -2,6 +2,7 @@
 
 import json
 from collections import Counter
+from functools import partial
 from pathlib import Path
 
 import pytest
@@ -10,7 +11,7 @@ from assay import Study
 from assay.errors import Stopped
 from assay.models.local.hub import LANGUAGE_MODEL
 from assay.models.local.runtime import token_ids
-from assay.ui.demo import demo_benchmark, demo_study, demo_table
+from assay.ui.demo import demo_study
 from rigs.chat_server import says
 from tests.studies import PROSE, SOURCE, answer, rows, small_study
 
@@ -90,8 +91,12 @@ def check_forecast(study, server, **choices):
 @pytest.mark.parametrize(
     ("make", "exact", "estimated"),
     [
-        (demo_table, {"relevance", "hallucination", "declining"}, {"nuggets", "assignment"}),
-        (demo_benchmark, {"grade"}, set()),
+        (
+            partial(demo_study, example="table"),
+            {"relevance", "hallucination", "declining"},
+            {"nuggets", "assignment"},
+        ),
+        (partial(demo_study, example="benchmark"), {"grade"}, set()),
         (long_keys, {"grade", "key_claims", "nuggets", "assignment"}, set()),
         (key_that_declines, {"grade", "declining"}, set()),
         (demo_study, {"relevance", "support"}, {"nuggets", "assignment"}),
@@ -158,5 +163,5 @@ def test_a_new_run_is_priced_without_being_added(small, server):
 @pytest.mark.parametrize("judge", ["local", "local+openai:m"])
 def test_no_local_model_is_run(server, monkeypatch, judge):
     monkeypatch.setattr("onnxruntime.InferenceSession", None)
-    priced = demo_table(Path()).dry_run_evaluation(judge)
+    priced = demo_study(Path(), "table").dry_run_evaluation(judge)
     assert (priced.total.is_estimate, bool(priced.total.calls), server.asked) == (True, judge != "local", [])

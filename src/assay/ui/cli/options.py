@@ -1,28 +1,39 @@
-"""Arguments and options that several commands share."""
+"""Ways to declare options, and the arguments and options that several commands share."""
 
 import json
 from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any
 
 import click
 from click.core import ParameterSource
 
-from assay.progress import log
+from assay.ui.cli.output import terminal
 
 if TYPE_CHECKING:
-    from assay.report.results import Format, Result
     from assay.rubrics import GivenRubric
     from assay.study import Study
 
-F = TypeVar("F", bound=Callable[..., Any])
+Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
 
-UNFINISHED, BAD_INPUT, INTERRUPTED = 1, 2, 130  # exit statuses
-PROJECT_FILE = "assay.toml"  # in the place of STUDY, it stands for the project's
-NAMES_STUDY = "assay.names_study"  # whether the command line did, among the context's `meta`
+PROJECT_FILE = "assay.toml"  # as the STUDY argument, it stands for the project's study
 
 
-def together(*decorators: Callable[[F], F]) -> Callable[[F], F]:
-    def decorate(function: F) -> F:
+def option(usage: str, help: str, *names: str, **attributes: Any) -> Decorator:
+    """Declare an option by its usage, such as `--top N`. One that takes no value is a flag."""
+    flag, _, metavar = usage.partition(" ")
+    shape = {"metavar": metavar, "show_default": True} if metavar else {"is_flag": True}
+    return click.option(flag, *names, help=help, **shape | attributes)
+
+
+def repeated(usage: str, help: str, *names: str, **attributes: Any) -> Decorator:
+    """Declare an option that may be given several times."""
+    return option(usage, f"{help} Repeatable.", *names, multiple=True, **attributes)
+
+
+def together(*decorators: Decorator) -> Decorator:
+    """Join several options into one decorator, in their order."""
+
+    def decorate(function: Callable[..., Any]) -> Callable[..., Any]:
         for decorator in reversed(decorators):
             function = decorator(function)
         return function
@@ -30,64 +41,81 @@ def together(*decorators: Callable[[F], F]) -> Callable[[F], F]:
     return decorate
 
 
-def _open_study(context: click.Context, parameter: click.Parameter, path: str) -> "Study":
-    from assay.project import Project
-    from assay.study import Study
+def output_file(help: str, *names: str, **attributes: Any) -> Decorator:
+    return option("--output FILE", help, "-o", *names, **attributes)
 
-    context.meta[NAMES_STUDY] = path != PROJECT_FILE
-    return Study(path) if context.meta[NAMES_STUDY] else Project().study
+
+def output_format(*more: str, default: str = "table") -> Decorator:
+    choices = click.Choice(["table", "markdown", "latex", "csv", "jsonl", *more])
+    return click.option("--format", type=choices, default=default, show_default=True)
+
+
+def typed(values: dict[str, Any]) -> dict[str, Any]:
+    """Return the options that the user typed, which override the project's file, and leave out the defaults."""
+    source = click.get_current_context().get_parameter_source
+    return {name: value for name, value in values.items() if source(name) != ParameterSource.DEFAULT}
 
 
 def main_system(study: "Study") -> str | None:
-    """Return the first system of the project, if this is its study."""
+    """Return the first system in the project's file, if this is the project's study."""
     from assay.project import project_of
 
     project = project_of(study)
     return project.main_system if project else None
 
 
-def typed(choices: dict[str, Any]) -> dict[str, Any]:
-    """Return the choices that were typed, which override the project's."""
-    source = click.get_current_context().get_parameter_source
-    return {name: value for name, value in choices.items() if source(name) != ParameterSource.DEFAULT}
+def pop_rubrics(given: Sequence[str], values: dict[str, Any]) -> "list[GivenRubric]":
+    """Return the given rubrics. The options of `yes_no` are removed from `values` and applied to the question."""
+    from assay.rubrics import Rubric, is_question
+
+    popped = {name: values.pop(name) for name in ("name", "better", "fields")}
+    details = {name: value for name, value in popped.items() if value}
+    if details and sum(map(is_question, given)) != 1:
+        raise click.UsageError(
+            '--name, --better and --field need one yes-or-no question, such as "Is it rude?".'
+        )
+    return [Rubric.yes_no(one, **details) if details and is_question(one) else one for one in given]
 
 
-def _input(name: str, help: str) -> Callable[[F], F]:
-    return click.option(f"--{name}", multiple=True, metavar="PATH", help=help)
-
-
-def named_values(
-    context: click.Context, option: click.Parameter, given: tuple[str, ...]
-) -> dict[str, list[str]]:
-    """Of an option that is repeated as NAME=VALUE."""
+def named_values(_: click.Context, option: click.Parameter, given: Sequence[str]) -> dict[str, list[str]]:
+    """Parse an option that is repeated as NAME=VALUE into the values of each name."""
     found: dict[str, list[str]] = {}
     for name, sign, value in (text.partition("=") for text in given):
         if not (sign and name.strip()):
-            raise click.BadParameter(f"Write it as {getattr(option, 'metavar', '')}.")
+            raise click.BadParameter(f"Write it as {option.metavar}.")
         found.setdefault(name.strip(), []).append(value.strip())
     return found
 
 
-def _columns(context: click.Context, option: click.Parameter, given: tuple[str, ...]) -> dict[str, str]:
+def _open_study(_: click.Context, __: click.Parameter, path: str) -> "Study":
+    from assay.project import Project
+    from assay.study import Study
+
+    terminal().typed_study = "" if path == PROJECT_FILE else path
+    return Project().study if path == PROJECT_FILE else Study(path)
+
+
+def _columns(context: click.Context, option: click.Parameter, given: Sequence[str]) -> dict[str, str]:
     named = named_values(context, option, given)
-    if twice := next((meaning for meaning, paths in named.items() if len(set(paths)) > 1), None):
-        raise click.BadParameter(f"Name one column for `{twice}`. Add files that differ in it one by one.")
-    return {meaning: paths[0] for meaning, paths in named.items()}
+    for meaning, columns in named.items():
+        if len(set(columns)) > 1:
+            raise click.BadParameter(
+                f"Name one column for `{meaning}`. If files differ, add them one by one."
+            )
+    return {meaning: columns[0] for meaning, columns in named.items()}
 
 
-def _parameters(
-    context: click.Context, option: click.Parameter, given: tuple[str, ...]
-) -> dict[str, Any] | None:
-    """They add to those of assay.toml."""
+def _parameters(context: click.Context, option: click.Parameter, given: Sequence[str]) -> object:
+    """Add the typed request parameters to those of assay.toml."""
     if not given:
         return None
     from assay.settings import settings_in_file
 
-    named = {name: _value(texts[-1]) for name, texts in named_values(context, option, given).items()}
+    named = {name: _json_or_text(texts[-1]) for name, texts in named_values(context, option, given).items()}
     return settings_in_file().parameters | named
 
 
-def _dropped(context: click.Context, option: click.Parameter, given: tuple[str, ...]) -> list[str] | None:
+def _dropped_parameters(_: click.Context, __: click.Parameter, given: Sequence[str]) -> list[str] | None:
     if not given:
         return None
     from assay.settings import settings_in_file
@@ -95,8 +123,7 @@ def _dropped(context: click.Context, option: click.Parameter, given: tuple[str, 
     return [*settings_in_file().drop_parameters, *given]
 
 
-def _value(text: str) -> Any:
-    """JSON, or else a string that needs no quotation marks."""
+def _json_or_text(text: str) -> Any:
     try:
         return json.loads(text)
     except ValueError as error:
@@ -106,232 +133,101 @@ def _value(text: str) -> Any:
 
 
 study = click.argument("study", metavar="[STUDY]", callback=_open_study)
-targets = click.option("--targets", metavar="FILE", help="The shares that each facet should have, as TOML.")
-mask_names = click.option(
-    "--mask-names", is_flag=True, help="Hide people's names, handles and email addresses."
-)
-INPUTS = (
-    "topics", "passages", "answers", "traces", "rankings", "nuggets", "labels",
-    "by", "model", "post_edited", "depth", "domain", "errata", "targets", "unreliable", "corpus", "headline",
-    "run", "columns", "replace", "relevance_scale", "sample", "hold_out",
-)  # fmt: skip
-inputs: Callable[[Any], Any] = together(
-    _input("topics", "Questions, or `nuclearqa`. Each input is a file or a folder, and may be repeated."),
-    _input("passages", "Passages' ids and text; or text, Markdown, HTML or PDF documents."),
-    _input("corpus", "Large shards of passages, which stay outside. Only pooled ones are copied in."),
-    _input("answers", "Submissions, or a table of question, answer and contexts."),
-    _input("traces", "OTLP JSON, or the exports of Phoenix, Langfuse or MLflow. Each trace is an answer."),
-    _input("rankings", "TREC run files or request files."),
-    _input("nuggets", "Nugget lists, or weighted rubrics."),
-    _input(
-        "labels", "A filled sheet, grades, qrels, nugget assignments, support labels, verdicts or battles."
-    ),
-    click.option(
-        "--column",
-        "columns",
-        multiple=True,
-        metavar="MEANING=NAME",
-        callback=_columns,
-        help="Which column is which, such as answer=outputs.text; repeatable. With no NAME, none is.",
-    ),
-    click.option("--run", metavar="NAME", help="The run of rows that name none; by default the file's name."),
-    click.option(
-        "--sample", type=float, metavar="N", help="Draw N of a log's requests, or a share such as 0.05."
-    ),
-    click.option("--replace", is_flag=True, help="Remove these runs' stored answers that are not given now."),
-    click.option("--by", metavar="NAME", help="Who made the labels or nuggets: a person judging blind."),
-    click.option("--model", is_flag=True, help="--by names a model."),
-    click.option("--post-edited", is_flag=True, help="The person saw a model's suggestions."),
-    click.option(
-        "--depth", type=int, metavar="N", help="Pool each ranking this deep from now on (at first 20)."
-    ),
-    click.option(
-        "--relevance-scale",
-        type=int,
-        metavar="3|4",
-        help="The top grade of passages from now on (at first 3).",
-    ),
-    click.option("--domain", metavar="TEXT", help='The field of the topics, such as "tax law", for grading.'),
-    click.option(
-        "--errata",
-        metavar="FILE",
+targets = option("--targets FILE", "A TOML file with the share that each value of a facet should have.")
+mask_names = option("--mask-names", "Hide people's names, handles and email addresses.")
+overwrite = option("--overwrite", "Replace the file even if it was edited, or is not from this study.")
+seed = option("--seed S", "Random seed.", default=0)
+ray = option("--ray ADDRESS|local", "Spread local work over a Ray cluster.")
+
+inputs = together(
+    repeated("--topics PATH", "Questions, or `nuclearqa`. Each PATH is a file or a folder."),
+    repeated("--passages PATH", "Passages with ids; or text, Markdown, HTML or PDF documents."),
+    repeated("--corpus PATH", "Large files of passages. Only pooled passages are copied into the study."),
+    repeated("--answers PATH", "Submissions, or a table of questions, answers and contexts."),
+    repeated("--traces PATH", "OTLP JSON, or exports from Phoenix, Langfuse or MLflow."),
+    repeated("--rankings PATH", "TREC run files or request files."),
+    repeated("--nuggets PATH", "Nugget lists, or weighted rubrics."),
+    repeated("--labels PATH", "A filled sheet, grades, qrels, or the track's other label files."),
+    repeated("--column MEANING=NAME", "Map a column, as in answer=output.", "columns", callback=_columns),
+    option("--run NAME", "The run for rows that name none; by default the file's name."),
+    option("--sample N", "Add only N random requests of a log, or a share such as 0.05.", type=float),
+    option("--replace", "Remove these runs' stored answers that are not in the new files."),
+    option("--by NAME", "Who made the labels or nuggets; by default a person who judged blind."),
+    option("--model", "The name in --by is a model's."),
+    option("--post-edited", "The person in --by saw a model's suggestions."),
+    option("--depth N", "Pool each ranking this deep from now on (at first 20).", type=int),
+    option("--relevance-scale 3|4", "The highest relevance grade from now on (at first 3).", type=int),
+    option("--domain TEXT", 'The field of the questions, such as "tax law", which guides grading.'),
+    option(
+        "--errata FILE",
+        "Use these corrected reference answers from now on; `none` restores the published ones.",
         callback=lambda context, parameter, name: name != "none" and name,
-        help="Use these corrected keys from now on; `none` goes back to the published ones.",
     ),
     targets,
-    click.option(
-        "--unreliable", metavar="FILE", help="Sources not to be trusted: ids or sites, one on each line."
-    ),
-    click.option(
-        "--headline", metavar="MEASURE", help='Rank, compare and gate by this from now on; "" undoes it.'
-    ),
-    click.option(
-        "--hold-out",
-        metavar="SHARE|FACET=VALUE",
-        help="Keep these questions out of diffs and evidence from now on.",
-    ),
+    option("--unreliable FILE", "Sources that should not be trusted: one id or site on each line."),
+    option("--headline MEASURE", 'Rank, compare and gate by this measure from now on; "" undoes that.'),
+    option("--hold-out SHARE|FACET=VALUE", "Keep these questions out of diffs and evidence from now on."),
 )
-ray = click.option("--ray", metavar="ADDRESS|local", help="Share local work out over a Ray cluster.")
-prompts = click.option("--prompts", metavar="FOLDER", help="Your own prompts, as RUBRIC.txt or nuggets.txt.")
-prices: Callable[[Any], Any] = together(
-    click.option("--input-price", type=float, metavar="X", help="For a million prompt tokens."),
-    click.option("--output-price", type=float, metavar="X", help="For a million reply tokens."),
-    click.option(
-        "--cached-price", type=float, metavar="X", help="For a million read from the cache (as input)."
-    ),
-    click.option(
-        "--cache-write-price", type=float, metavar="X", help="For a million written to it (1.25 times input)."
-    ),
+INPUT_NAMES = [parameter.name or "" for parameter in click.command()(inputs(lambda: None)).params]
+
+prompts = option("--prompts FOLDER", "A folder of your own prompts, named RUBRIC.txt or nuggets.txt.")
+prices = together(
+    option("--input-price X", "The price of a million prompt tokens.", type=float),
+    option("--output-price X", "The price of a million reply tokens.", type=float),
+    option("--cached-price X", "The price of a million tokens read from the cache (as input).", type=float),
+    option("--cache-write-price X", "The price of a million written to it (1.25 times input).", type=float),
 )
-parameters: Callable[[Any], Any] = together(
-    click.option(
-        "--parameter",
-        "parameters",
-        multiple=True,
-        metavar="NAME=VALUE",
-        callback=_parameters,
-        help="Send this with each request, such as reasoning_effort=low; repeatable.",
-    ),
-    click.option(
-        "--drop-parameter",
+parameters = together(
+    repeated("--parameter NAME=VALUE", "Send this in each request.", "parameters", callback=_parameters),
+    repeated(
+        "--drop-parameter NAME",
+        "Leave this out of each request, such as temperature.",
         "drop_parameters",
-        multiple=True,
-        metavar="NAME",
-        callback=_dropped,
-        help="Leave this out of each request, such as temperature; repeatable.",
+        callback=_dropped_parameters,
     ),
-    click.option(
-        "--reply-tokens", type=int, metavar="N", help="The most room for a reply and its thinking (25,000)."
-    ),
+    option("--reply-tokens N", "The token budget of a reply, thinking included (25,000).", type=int),
 )
-server: Callable[[Any], Any] = together(
-    click.option("--base-url", metavar="URL", help="The chat server; by default OPENAI_BASE_URL, or OpenAI."),
-    click.option(
-        "--concurrency", type=int, metavar="N", help="The most requests at once (128). Found by itself."
-    ),
-    click.option("--timeout", type=float, metavar="SECONDS", help="For one request (600)."),
+server = together(
+    option("--base-url URL", "The chat server; by default OPENAI_BASE_URL, or else OpenAI."),
+    option("--concurrency N", "The most requests at once (128). A busy server gets fewer.", type=int),
+    option("--timeout SECONDS", "The time limit of one request (600).", type=float),
     parameters,
     prices,
-    click.option(
-        "--token-cap",
-        type=int,
-        metavar="N",
-        help="Start no request that would take this command past N tokens.",
-    ),
-    click.option(
-        "--cost-cap", type=float, metavar="X", help="Start no request that would take its cost past X."
-    ),
+    option("--token-cap N", "Start no request that would take this command past N tokens.", type=int),
+    option("--cost-cap X", "Start no request that would take this command's cost past X.", type=float),
+    prompts,
 )
 JUDGES = (
     "local (the default), local:fast, local:large, openai:MODEL, local+openai:MODEL, hf:MODEL "
-    "or python:FILE.py:FUNCTION"
+    "or python:FILE.py:FUNCTION."
 )
-judge_settings: Callable[[Any], Any] = together(
-    click.option(
-        "--share", type=float, metavar="X", help="For local+openai: the share sent to the server (0.3)."
-    ),
+judge_settings = together(
+    option("--share X", "The share of items that local+openai sends to the server (0.3).", type=float),
     server,
-    prompts,
     ray,
 )
-judge: Callable[[Any], Any] = together(
-    click.option("--judge", metavar="J", help=f"{JUDGES}."), judge_settings
+judge = together(option("--judge J", JUDGES), judge_settings)
+examples = option("--examples N", "Show a chat judge N items that people labelled.", type=click.IntRange(0))
+items = together(
+    option("--all-citations", "From now on judge every citation, not only each sentence's first."),
+    option("--criterion TEXT", 'What preference is judged on from now on; "" for overall quality.'),
+    option("--opponents N", "How many other runs each run is compared with on a topic (3).", type=int),
 )
-examples = click.option(
-    "--examples",
-    type=click.IntRange(0),
-    metavar="N",
-    help="Show a chat judge N items that people labelled, with their notes.",
-)
-all_citations = click.option(
-    "--all-citations", is_flag=True, help="From now on judge every citation, not only each sentence's first."
-)
-preference: Callable[[Any], Any] = together(
-    click.option("--criterion", metavar="TEXT", help='What preference goes by from now on; "" for overall.'),
-    click.option(
-        "--opponents", type=int, metavar="N", help="How many runs each is compared with on a topic (3)."
+yes_no = together(
+    option("--name WORD", "The name of a RUBRIC that is given as a yes-or-no question."),
+    option(
+        "--better higher|lower",
+        "Use `lower` if no is the good answer.",
+        type=click.Choice(["higher", "lower"]),
     ),
-)
-yes_no: Callable[[Any], Any] = together(
-    click.option("--name", metavar="WORD", help="For a RUBRIC that is a yes-or-no question: its name."),
-    click.option("--better", type=click.Choice(["higher", "lower"]), help="For one: `lower` if no is good."),
-    click.option(
-        "--field",
-        "fields",
-        multiple=True,
-        metavar="NAME",
-        help="For one: each of its fields (question, answer).",
-    ),
+    repeated("--field NAME", "A field that the question is about; by default question and answer.", "fields"),
 )
 
-
-def rubrics_of(given: Sequence[str], choices: dict[str, Any]) -> "list[GivenRubric]":
-    """Takes the options of `yes_no` out of `choices`, and applies them to the question among `given`."""
-    from assay.rubrics import Rubric, is_question
-
-    made = {option: value for option in ("name", "better", "fields") if (value := choices.pop(option))}
-    if made and sum(map(is_question, given)) != 1:
-        raise click.UsageError(
-            '--name, --better and --field go with one yes-or-no question, such as "Is it rude?".'
-        )
-    return [Rubric.yes_no(rubric, **made) if made and is_question(rubric) else rubric for rubric in given]
-
-
-measures = click.option(
-    "-m",
-    "--measure",
-    "measures",
-    multiple=True,
-    metavar="NAME",
-    help="Such as V_strict or nDCG@20; repeatable.",
-)
-overwrite = click.option(
-    "--overwrite", is_flag=True, help="Replace the file even if it was edited, or is not from this study."
-)
-by = click.option("--by", metavar="NAME", help="Use the labels of this judge or assessor, or of `people`.")
-
-
-runs = click.option("--run", "runs", multiple=True, metavar="NAME", help="Only this run; repeatable.")
-facets = click.option(
-    "--facet", "facets", multiple=True, metavar="NAME", help="Also for each of its values; repeatable."
-)
-where = click.option(
-    "--where",
-    multiple=True,
-    metavar="FACET=VALUE",
-    callback=named_values,
-    help="Only such topics; repeatable.",
-)
-corrected = click.option(
-    "--corrected", is_flag=True, help="Correct the model's scores by people's labels on a sample."
-)
-override = click.option(
-    "--override", is_flag=True, help="Put people's labels in the place of the model's. This is biased."
-)
-these_topics = click.option(
-    "--these-topics", is_flag=True, help="Intervals for exactly these topics, not for topics like them."
-)
-
-
-def format(*more: str, default: str = "table") -> Callable[[F], F]:
-    choices = click.Choice(["table", "markdown", "latex", "csv", "jsonl", *more])
-    return click.option("--format", type=choices, default=default, help=f"By default, {default}.")
-
-
-def show(result: "Result", format: "Format" = "table") -> None:
-    show_all([result], format)
-
-
-def show_all(results: "Sequence[Result]", format: "Format") -> None:
-    """Formats for programs have no place for notes, so those go to standard error."""
-    from assay.data.formats.serializers import csv_of
-
-    is_for_programs = format in ("csv", "jsonl", "trec", "autojudge")
-    if format == "csv":
-        texts = [csv_of([row for result in results for row in result.rows()])]
-    else:
-        texts = [result.render(format) for result in results]
-    click.echo(("" if is_for_programs else "\n").join(texts), nl=False)
-    if is_for_programs:
-        for note in dict.fromkeys(note for result in results for note in result.notes):
-            log.warning(note)
+measures = repeated("--measure NAME", "A measure, such as V_strict or nDCG@20.", "-m", "measures")
+by = option("--by NAME", "Use the labels of this judge or assessor, or of `people`.")
+runs = repeated("--run NAME", "Use only this run.", "runs")
+facets = repeated("--facet NAME", "Also give results for each value of this facet.", "facets")
+where = repeated("--where FACET=VALUE", "Use only the topics with this value.", callback=named_values)
+corrected = option("--corrected", "Correct the model's scores with people's labels on a sample.")
+override = option("--override", "Replace the model's labels with people's where both exist. This is biased.")
+these_topics = option("--these-topics", "Give intervals for exactly these topics, not for topics like them.")

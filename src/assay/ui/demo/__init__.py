@@ -1,95 +1,100 @@
-"""The bundled examples, as studies."""
+"""The demo, which evaluates four bundled, model-written examples."""
 
+from collections.abc import Callable
 from contextlib import closing
-from importlib.resources import as_file, files
 from pathlib import Path
+from typing import Any
 
 from assay.data.formats.column_names import QUESTION
 from assay.data.formats.readers import RowFile
 from assay.data.store.database import Database
 from assay.data.texts import StudyTexts
 from assay.errors import AssayError
+from assay.progress import log
 from assay.records import Fields
+from assay.report.page import check_is_report
+from assay.report.tables import notes_text
 from assay.rubrics import Rubric
 from assay.study import Study
 
+FILES = Path(__file__).with_name("example")
 
-def check_demo_folder(folder: Path) -> None:
-    """The demo names its own files, so it must not take a user's for them."""
-    from assay.report.page import check_is_report
-
-    remedy = "Name another folder for the demo."
-    for name in ("report.html", "benchmark.html", "table.html", "versions.html"):
-        check_is_report(folder / name, remedy)
-    for name, topics in (
-        ("demo.db", "topics.jsonl"),
-        ("benchmark.db", "benchmark/questions.csv"),
-        ("table.db", "table.jsonl"),
-        ("versions.db", "versions.csv"),
-    ):
-        if (path := folder / name).exists() and not _holds_example(path, topics):
-            raise AssayError(f"{path}: this study is not the demo's. {remedy}")
-
-
-def _holds_example(path: Path, topics: str) -> bool:
-    """Or nothing at all, as when a demo was stopped at once."""
-    with closing(Database(path)) as db, as_file(files(__name__)) as package:
-        asked = {row.text(QUESTION) for row in RowFile(package / "example" / topics).rows()}
-        held = StudyTexts(db)
-        return asked <= {topic.question for topic in held.topics.values()} or not (
-            held.topics or held.rankings
-        )
+# These are the arguments of `Study.add` for each example, by the name of its study.
+EXAMPLES: dict[str, dict[str, Any]] = {
+    "demo": {
+        "topics": FILES / "topics.jsonl",
+        "passages": FILES / "passages.jsonl",
+        "answers": FILES / "answers",
+        "rankings": FILES / "rankings",
+        "unreliable": FILES / "unreliable.txt",
+        "depth": 10,
+    },
+    "benchmark": {
+        "topics": FILES / "benchmark/questions.csv",
+        "answers": FILES / "benchmark/answers.csv",
+        "domain": "physical science",
+    },
+    "table": {"answers": FILES / "table.jsonl"},
+    "versions": {"answers": FILES / "versions.csv"},
+}
 
 
-def demo_study(folder: Path) -> Study:
-    """The bundled example, as a study with no labels yet."""
+def demo_study(folder: Path, example: str = "demo") -> Study:
+    """Return one of the examples as a study in the folder, with no labels yet."""
     try:
         folder.mkdir(parents=True, exist_ok=True)
     except OSError as error:
         raise AssayError(f"{folder}: cannot be made ({error.strerror}). Name another folder.") from error
-    study = Study(folder / "demo.db")
-    with as_file(files(__name__)) as package:
-        example = package / "example"
-        study.add(
-            topics=example / "topics.jsonl",
-            passages=example / "passages.jsonl",
-            answers=example / "answers",
-            rankings=example / "rankings",
-            depth=10,
-            unreliable=example / "unreliable.txt",
-        )
+    study = Study(folder / f"{example}.db")
+    study.add(**EXAMPLES[example])
     return study
 
 
-def demo_table(folder: Path) -> Study:
-    """The bundled table of questions, answers and contexts, which has no keys."""
-    study = Study(folder / "table.db")
-    with as_file(files(__name__)) as package:
-        study.add(answers=package / "example" / "table.jsonl")
-    return study
+def run_demo(folder: Path, say: Callable[[object], None], **settings: Any) -> bool:
+    """Evaluate each example, write its report and print its verdict. Return whether any item failed."""
+    _refuse_users_files(folder)
+    report, title = folder / "report.html", "A model-written example"
+    evaluation = demo_study(folder).evaluate(**settings, also="all", report=report, title=title)
+    say(evaluation)
+    log.info(f"Report: {report}")
+    failed = evaluation.failed
 
+    for example, title in (
+        ("benchmark", "A model-written science benchmark"),
+        ("table", "A model-written table of answers, with no reference answers"),
+    ):
+        report = folder / f"{example}.html"
+        evaluation = demo_study(folder, example).evaluate(**settings, report=report, title=title)
+        say("\n" + notes_text([f"{title} ({report}). {evaluation.verdict.headline}"]))
+        failed += evaluation.failed
 
-def demo_benchmark(folder: Path) -> Study:
-    """The bundled science benchmark, with its answers."""
-    study = Study(folder / "benchmark.db")
-    with as_file(files(__name__)) as package:
-        example = package / "example" / "benchmark"
-        study.add(
-            topics=example / "questions.csv", answers=example / "answers.csv", domain="physical science"
-        )
-    return study
-
-
-def demo_versions(folder: Path) -> Study:
-    """Return the bundled table of two versions' answers, with keys and contexts."""
-    study = Study(folder / "versions.db")
-    with as_file(files(__name__)) as package:
-        study.add(answers=package / "example" / "versions.csv")
-    return study
+    versions, title = demo_study(folder, "versions"), "Two model-written versions of one system"
+    evaluation = versions.evaluate(**settings)
+    say("\n" + notes_text([f"{title}.", *evaluation.verdict.opening]))
+    confirmed = versions.confirm(judge=stand_in)
+    report = versions.report(folder / "versions.html", title=title)
+    heading = f"After `assay confirm`, with model-written labels in place of yours ({report}):"
+    say("\n" + notes_text([heading, *confirmed.verdict.opening]))
+    return bool(failed or evaluation.failed or confirmed.failed)
 
 
 def stand_in(item: Fields, rubric: Rubric) -> int:
-    """Return the model-written label for one of those answers, in place of a person who checks it."""
-    with as_file(files(__name__)) as package:
-        rows = RowFile(package / "example" / "checks.csv").rows()
-        return next(int(row.text([rubric.name])) for row in rows if row.text(["answer"]) == item["answer"])
+    """Return the model-written label of an answer in the `versions` example, in place of a person's check."""
+    rows = RowFile(FILES / "checks.csv").rows()
+    return next(int(row.text([rubric.name])) for row in rows if row.text(["answer"]) == item["answer"])
+
+
+def _refuse_users_files(folder: Path) -> None:
+    """Raise an error if a file that the demo would write exists, and is not from an earlier demo."""
+    remedy = "Name another folder for the demo."
+    for example, inputs in EXAMPLES.items():
+        check_is_report(folder / ("report.html" if example == "demo" else f"{example}.html"), remedy)
+        path = folder / f"{example}.db"
+        if not path.exists():
+            continue
+        questions = {row.text(QUESTION) for row in RowFile(inputs.get("topics", inputs["answers"])).rows()}
+        with closing(Database(path)) as db:
+            held = StudyTexts(db)
+            is_empty = not (held.topics or held.rankings)  # a demo that was stopped at once leaves this
+            if not (is_empty or questions <= {topic.question for topic in held.topics.values()}):
+                raise AssayError(f"{path}: this study is not the demo's. {remedy}")
