@@ -48,7 +48,7 @@ def confirm(study: "Study", **values: Any) -> int:
 @together(options.study, click.argument("rubric"))
 @option("--budget N", "How many labels to ask for.", type=int)
 @option("--minutes X", "How much time the assessors have, in place of --budget.", type=float)
-@option("--pace SECONDS", "The time that one label takes, with --minutes.", default=30.0)
+@option("--pace SECONDS", "The time that one label takes, with --minutes.", type=float, default=30)
 @together(options.measures, options.runs)
 @option("--pair A B", "Draw only items on which these two runs differ, to tell them apart.", nargs=2)
 @option("--rounds N", "How many rounds of this size. The app draws the later ones.", default=1)

@@ -42,7 +42,7 @@ def score(study: "Study", format: "Format", **values: Any) -> None:
 @together(runs, facets, where, by, corrected, options.these_topics)
 @option("--fdr", "For many runs: hold the false discovery rate to 5%, which finds more differences.")
 @together(options.seed, output_format())
-def compare(study: "Study", measures: list[str], format: "Format", **values: Any) -> None:
+def compare(study: "Study", measures: tuple[str, ...], format: "Format", **values: Any) -> None:
     """Test which runs differ significantly."""
     show([study.compare(measure, **values) for measure in measures or [None]], format)
 
@@ -50,7 +50,7 @@ def compare(study: "Study", measures: list[str], format: "Format", **values: Any
 @click.command()
 @together(options.study, click.argument("old", required=False), click.argument("new", required=False))
 @together(measures, where, by, option("--limit N", "List only the worst N.", type=int), output_format())
-def diff(study: "Study", measures: list[str], format: "Format", **values: Any) -> None:
+def diff(study: "Study", measures: tuple[str, ...], format: "Format", **values: Any) -> None:
     """List the topics that changed between two runs, and why.
 
     By default NEW is the newest version, and OLD is the version before it.
