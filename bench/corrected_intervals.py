@@ -1,4 +1,4 @@
-"""Replay NIST's labels as the experts: do corrected intervals cover, and how many labels do they save?
+"""Replay people's labels as the experts': do corrected intervals cover, and how many labels do they save?
 
 The judge never saw the topic (see bench/unseen.py). Five runs are those at even steps of rank. "People alone" is a
 simple random sample of each run's items, with Student's interval.
@@ -10,7 +10,7 @@ run to the labels that NIST gave in that run instead, which gives two runs with 
 
 from dataclasses import replace
 from itertools import product
-from multiprocessing import Pool
+from multiprocessing import get_context
 
 import numpy as np
 from scipy.stats import t
@@ -21,12 +21,17 @@ from assay.scoring.stats.arrays import numbered
 from assay.scoring.stats.learning import Dataset, ItemGroups
 from assay.scoring.stats.prediction_powered import estimate
 from bench.made_up import sampled
-from bench.release import ROOT
-from bench.unseen import judged
+from bench.unseen import OVERLAP, judged
+from fit.sets import ROOT
 
-BUDGETS, ROUNDS, FEW_RUNS, REPEATS = (0.1, 0.2), (1, 3), 5, 1000
+BUDGETS, ROUNDS, FEW_RUNS, REPEATS = (0.1, 0.2), 3, 5, 1000
 SEED = 4242
-MEASURES = {"V_strict": ("assignment", "nugget", (0, 0, 1)), "SupportP": ("support", "passage", (0, 0.5, 1))}
+# Each measure has its set, its judge, the field that like items share, and the credit of each label.
+MEASURES = {
+    "Correct": ("grade/financebench", "local", "question", (0, 0, 0, 0, 1)),
+    "V_strict": ("assignment/trec-rag-2024", OVERLAP, "nugget", (0, 0, 1)),
+    "SupportP": ("support/trec-rag-2024", OVERLAP, "passage", (0, 0.5, 1)),
+}
 
 
 def few_runs(rows, credit):
@@ -64,10 +69,11 @@ def one_label_each(gold, text, rng):
     return gold[order[np.unique(text[order], return_index=True)[1]]][text]
 
 
-def replay(measure, is_few, budget, rounds):
-    name, kin, credit = MEASURES[measure]
-    rubric, rng, credit = load_rubric(name), np.random.default_rng(SEED), np.array(credit, float)
-    rows = judged(f"{name}/trec-rag-2024", "639e5a3")
+def replay(measure, is_few, budget):
+    name, judge, kin, credit = MEASURES[measure]
+    rubric, rng = load_rubric(name.partition("/")[0]), np.random.default_rng(SEED)
+    credit = np.array(credit, float)
+    rows = [row | {"gold": rubric.values.index(row["gold"])} for row in judged(name, judge)]
     rows = [row for row in (few_runs(rows, credit) if is_few else rows) if row.get("vital", True)]
     run, topic = (numbered(row[field] for row in rows) for field in ("run", "topic"))
     places = ItemGroups(run, topic, numbered((row["topic"], row[kin]) for row in rows))
@@ -84,7 +90,7 @@ def replay(measure, is_few, budget, rounds):
         cases = replace(cases, given=one_label_each(gold, text, rng))
         truth = np.bincount(run, weight * credit[cases.given])
         items = sampled(
-            rng, cases, credit, weight, text, [(round(budget * len(rows) / rounds), weight)] * rounds
+            rng, cases, credit, weight, text, [(round(budget * len(rows) / ROUNDS), weight)] * ROUNDS
         )
         found = estimate(items, runs)
         covered.append([(found.low <= each + 1e-9) & (each - 1e-9 <= found.high) for each in (truth, own)])
@@ -98,7 +104,6 @@ def replay(measure, is_few, budget, rounds):
         "runs": runs,
         "items": len(rows),
         "budget": budget,
-        "rounds": rounds,
         "coverage": coverage.mean(),
         "worst run": coverage.min(),
         "by its own labels": by_own.min(),
@@ -115,7 +120,6 @@ def table(results):
             f"`{row['measure']}`",
             *(f"{row[name]:,}" for name in ("runs", "items")),
             f"{row['budget']:.0%}",
-            str(row["rounds"]),
             *(f"{row[name]:.1%}" for name in ("coverage", "worst run", "by its own labels")),
             *(f"{row[name]:.3f}" for name in ("width", "people alone")),
             f"{row['times the labels']:.2f}".replace("nan", ""),
@@ -133,7 +137,7 @@ def plot(results):
 
     for left, (runs, rows) in zip((60, 440), results.items(), strict=True):
         xs = [left + 60 + 1800 * (row["budget"] - 0.1) for row in rows]
-        text(left + 150, 20, f"{runs}: width of the 95% interval of V_strict")
+        text(left + 150, 20, f"{runs}: width of the 95% interval of Correct")
         for tick in np.arange(0, 1.01, 0.2):
             parts.append(f'<path d="M{left} {250 - 210 * tick:.0f}h300" stroke="#ddd"/>')
             text(left - 8, 254 - 210 * tick, f"{tick:.1f}", "end")
@@ -156,13 +160,13 @@ def plot(results):
 
 def rows():
     """It also draws the plot."""
-    for name, *_ in MEASURES.values():
-        judged(f"{name}/trec-rag-2024", "639e5a3")  # once, rather than in every process
-    with Pool() as pool:
-        results = pool.starmap(replay, product(MEASURES, (False, True), BUDGETS, ROUNDS), 1)
+    for name, judge, *_ in MEASURES.values():
+        judged(name, judge)  # once, rather than in every process
+    with get_context("fork").Pool() as pool:
+        results = pool.starmap(replay, product(MEASURES, (False, True), BUDGETS), 1)
     by_runs = {}
     for row in results:
-        if (row["measure"], row["rounds"]) == ("V_strict", ROUNDS[-1]):
+        if row["measure"] == "Correct":
             by_runs.setdefault(f"{row['runs']} runs", []).append(row)
     (ROOT / "docs/corrected-intervals.svg").write_text(plot(by_runs))
     return table(results)

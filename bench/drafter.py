@@ -10,10 +10,10 @@ from assay.records import NO_ANSWER, Passage
 from assay.steps.nuggets.extractive import draft
 from bench.measuring import scratch
 from fit.remembered import remembered_verdicts, remembering
-from fit.sets import GOLD, rows_of
-from fit.unseen import controlled
+from fit.sets import GOLD, OURS, rows_of
+from fit.unseen import OUR_STUDIES, controlled
 
-COMPANY = GOLD.parents[1] / "cases/company"
+COMPANY = OURS / "cases/company"
 WRITER, QUESTIONS = "hf:HuggingFaceTB/SmolLM2-1.7B-Instruct", 16
 PASSAGES = 4  # for a turn, at least
 
@@ -89,7 +89,7 @@ def company():
 def studies():
     """A list holds the answer if its vital nuggets, read as one answer, are graded 4 or 5 against the key."""
     by_question = {}
-    for row in controlled("grade"):
+    for row in controlled("grade", OUR_STUDIES):
         by_question.setdefault((row["study"], row["id"]), []).append(row)
     topics, profile = [], remembering("local")
     for rows in by_question.values():

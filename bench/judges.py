@@ -5,12 +5,11 @@ from sklearn.metrics import cohen_kappa_score, roc_auc_score
 
 import assay
 from assay.judges.local.overlap import term_recall
-from bench import release
 from fit.cases import cases_of
 from fit.remembered import remembered_verdicts
-from fit.unseen import FIRST_POSITIVE, TEST_ONLY, controlled, people
+from fit.unseen import FIRST_POSITIVE, HTTPX_STUDY, OUR_STUDIES, TEST_ONLY, controlled, people
 
-JUDGES = (release.PREVIOUS, "local", "local:fast")
+JUDGES = ("local", "local:fast")
 CASES = {
     "Science answers, by exact grade": ["science/grade"],
     "As chat models write": ["written/grade", "written/hallucination", "written/support"],
@@ -24,8 +23,6 @@ CASES = {
 
 
 def labelled(rubric, items, judge):
-    if judge == release.PREVIOUS:
-        return release.labelled(rubric, items)
     with remembered_verdicts():
         return assay.label(rubric, items, judge)
 
@@ -72,17 +69,15 @@ def agreement():
         yield f"`{name}`", f"{len(items):,}", f"{overlap_kappa(rubric, items):.2f}", *cells
 
 
-def known_truth():
-    items = controlled("hallucination")
-    faulty, correct = (
-        np.array([item["is_positive"] for item in some]) for some in (items, controlled("grade"))
-    )
+def known_truth(studies=OUR_STUDIES):
+    answers = {rubric: controlled(rubric, studies) for rubric in ("hallucination", "grade")}
+    items = answers["hallucination"]
+    faulty, correct = (np.array([item["is_positive"] for item in some]) for some in answers.values())
     plain, chatty = (
         np.array([item["system"].startswith(style) for item in items]) for style in ("plain", "chatty")
     )
     flagged, fives = (
-        [positives(rubric, controlled(rubric), judge)[0] for judge in JUDGES]
-        for rubric in ("hallucination", "grade")
+        [positives(rubric, some, judge)[0] for judge in JUDGES] for rubric, some in answers.items()
     )
     yield "Answers", "Number", *(f"`{judge}`" for judge in JUDGES)
     for what, among, by_judge in (
@@ -94,6 +89,10 @@ def known_truth():
         ("Wrong, and given a 5", ~correct, fives),
     ):
         yield what, among.sum(), *(f"{said[among].mean():.1%}" for said in by_judge)
+
+
+def httpx_study():
+    return known_truth([HTTPX_STUDY])
 
 
 def cases():

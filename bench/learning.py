@@ -16,16 +16,16 @@ from assay import Judge, Label, Rubric, Study
 from assay.records import digest_of
 from assay.rubrics import load_rubric
 from bench.measuring import assay, scratch
-from bench.unseen import judged
+from bench.unseen import OVERLAP, judged
 from fit.sets import GOLD, rows_of
 
 DRAWS = 10
 SETS = (
-    ("assignment/trec-rag-2024", "0.1.0"),
-    ("assignment/trec-rag-2024", "639e5a3"),
-    ("assignment/realsumm-all", "639e5a3"),
-    ("support/trec-rag-2024", "0.1.0"),
-    ("support/trec-rag-2024", "639e5a3"),
+    ("grade/financebench", "local"),
+    ("grade/financebench", "local:fast"),
+    ("assignment/trec-rag-2024", OVERLAP),
+    ("assignment/realsumm-all", OVERLAP),
+    ("support/trec-rag-2024", OVERLAP),
 )
 ASSIGNMENTS = ("not_support", "partial_support", "support")
 
@@ -55,6 +55,12 @@ def by_answer(rows):
 
 def inputs_of(rows):
     """As `Study.add` takes them."""
+    if "references" in rows[0]:
+        topics = {
+            r["topic"]: {"id": r["topic"], "question": r["question"], "key": r["references"]} for r in rows
+        }
+        answers = [{"run": r["run"], "id": r["topic"], "answer": r["answer"]} for r in rows]
+        return {"topics": list(topics.values()), "answers": answers}
     inputs = {
         "topics": list(
             {
@@ -95,7 +101,9 @@ def inputs_of(rows):
 def labels_of(rows):
     """In the track's formats."""
     for run, topic, its in by_answer(rows):
-        if "nugget" in its[0]:
+        if "references" in its[0]:
+            yield {"run": run, "id": topic, "grade": its[0]["gold"]}
+        elif "nugget" in its[0]:
             nuggets = [
                 {"text": r["nugget"], "importance": "vital", "assignment": ASSIGNMENTS[r["gold"]]}
                 for r in its
@@ -151,7 +159,7 @@ def agreement():
         yield (
             *(
                 f"`{name}`",
-                f"`{judge}`",
+                judge if judge == OVERLAP else f"`{judge}`",
                 f"{labels.mean():,.0f}",
                 f"{before.mean():.3f}",
                 f"{after.mean():.3f}",
@@ -177,7 +185,9 @@ def tried(base, rubric, rows, runs):
     learned, said = learned_from(labelled)
     shuffled = random.Random(0).sample([row["gold"] for row in labelled], len(labelled))
     of_random, _ = learned_from([row | {"gold": gold} for row, gold in zip(labelled, shuffled, strict=True)])
-    truth, before, after = np.array([(r["gold"], r["label"], said[text_of(rubric, r)]) for r in rows]).T == 2
+    truth, before, after = (
+        max(rubric.values) == np.array([(r["gold"], r["label"], said[text_of(rubric, r)]) for r in rows]).T
+    )
     excess = after.astype(float) - truth
     kappas = (cohen_kappa_score(truth[is_other], labels[is_other]) for labels in (before, after))
     return (
@@ -241,22 +251,18 @@ def taught(base, rubric, truth, count, seed):
 
 
 def cost():
-    """TREC's topics, copied under new names to the size wanted. The last row has more labels too."""
-    rows, rubric = judged("assignment/trec-rag-2024", "0.1.0"), load_rubric("assignment")
+    """TREC's topics, copied under new names to the size wanted."""
+    rows, rubric = judged("assignment/trec-rag-2024", OVERLAP), load_rubric("assignment")
     folder = scratch()
-    timed = Study(folder / "timed.db")
-    timed.add(**inputs_of(rows))
-    rate = len({text_of(rubric, row) for row in rows}) / assay("judge", timed.path, "assignment")[0]
     yield (
         "Items",
         "Labels",
         "`assay learn`",
-        "Of the time of `assay judge`",
         "Times that for a tenth of the items",
         "Peak memory",
     )
     seconds = None
-    for size, counts in {10_000: [2000], 100_000: [2000], 1_000_000: [2000, 20_000]}.items():
+    for size, counts in {10_000: [2000], 100_000: [2000], 1_000_000: [2000]}.items():
         copies = (
             row | {name: f"{row[name]} {copy}" for name in ("topic", "answer", "nugget")}
             for copy in range(size // len(rows) + 1)
@@ -276,7 +282,6 @@ def cost():
                 f"{size:,}",
                 f"{count:,}",
                 f"{seconds:.1f} s",
-                f"{seconds * rate / size:.1%}",
                 times,
                 f"{memory:.2f} GB",
             )

@@ -11,6 +11,7 @@ import time
 from bench.measuring import assay, measured, scratch
 
 RUNS, TOPICS, POOL = (15, 150), 300, 300
+INPUTS = ("topics", "passages", "nuggets", "rankings", "answers")
 WORDS = ["".join(random.Random(n).choices("abcdefghijklmnop", k=2 + n % 7)) for n in range(20_000)]
 
 IR_MEASURES = """import sys, ir_measures as m, pathlib
@@ -87,17 +88,7 @@ def opening(report):
 def figures(folder, runs):
     write_inputs(folder, runs)
     study = folder / "study.db"
-    yield (
-        "`add`",
-        assay(
-            "add",
-            study,
-            *(
-                f"--{name}={folder / name}"
-                for name in ("topics", "passages", "nuggets", "rankings", "answers")
-            ),
-        ),
-    )
+    yield "`add`", assay("add", study, *(f"--{name}={folder / name}" for name in INPUTS))
     measured("-c", LABEL, study)
     yield "`status`", assay("status", study)
     yield "`score -m V_strict`", assay("score", study, "-m", "V_strict")

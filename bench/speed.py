@@ -1,4 +1,4 @@
-"""The local judge beside its predecessor, and beside the usual way to check claims, in one run."""
+"""The local judge in whole commands, and beside the usual way to check claims, in one run."""
 
 import json
 import time
@@ -8,12 +8,12 @@ from assay.judges.local.claims import sentences_in
 from assay.models.local.hub import LARGE_VERIFIER
 from assay.models.local.verifier import verifier_of
 from assay.rubrics import built_in
-from bench import release
-from bench.measuring import measured, scratch
+from bench.measuring import assay, scratch
 from bench.trec_rag import INPUTS
-from fit.sets import GOLD, read_rows, rows_of, sample
-from fit.unseen import STUDIES, controlled
+from fit.sets import GOLD, ROOT, read_rows, rows_of, sample
+from fit.unseen import OUR_STUDIES, controlled
 
+JUDGES = ("local", "local:fast")
 QUESTIONS = 100
 PAIRS_TIMED = (
     24  # of each rubric; `transformers` is too slow for all, and its time is the same for each claim
@@ -23,7 +23,7 @@ PAIRS_TIMED = (
 def table_of_two_runs(path):
     rows = [
         {field: row[field] for field in ("system", "question", "answer", "contexts", "ground_truth")}
-        for study in STUDIES
+        for study in OUR_STUDIES
         for row in read_rows(study)
         if row["system"] in ("plain", "chatty") and not row.get("history")
     ]
@@ -34,29 +34,20 @@ def table_of_two_runs(path):
 
 def whole_commands():
     """Each time is of a whole `assay eval`, with the models downloaded and their graphs built."""
-    folder, previous = scratch(), release.python(release.PREVIOUS)
+    folder = scratch()
     studies = {
-        f"{QUESTIONS} questions with keys, 2 runs": [
+        f"{QUESTIONS} questions with reference answers, 2 runs": [
             f"--answers={table_of_two_runs(folder / 'table.jsonl')}"
         ],
         "45 TREC runs, with drafting": [f"--{name}={path}" for name, path in INPUTS.items()],
     }
-    warm_up = f"--answers={release.ROOT}/examples/answers.csv"
-    measured("-m", "assay", "eval", folder / "previous.db", warm_up, python=previous)
-    for judge in ("local", "local:fast"):
-        measured("-m", "assay", "eval", folder / "now.db", warm_up, "--judge", judge)
-    yield "Study", f"`{release.PREVIOUS}`", "`local`", "`local:fast`"
+    warm_up = f"--answers={ROOT}/examples/answers.csv"
+    for judge in JUDGES:
+        assay("eval", folder / "warm-up.db", warm_up, "--judge", judge)
+    yield "Study", *(f"`{judge}`" for judge in JUDGES)
     for study, inputs in studies.items():
-        before, _ = measured("-m", "assay", "eval", scratch() / "s.db", *inputs, python=previous)
-        now = (
-            measured("-m", "assay", "eval", scratch() / "s.db", *inputs, "--judge", j)
-            for j in ("local", "local:fast")
-        )
-        yield (
-            study,
-            f"{before:.0f} s",
-            *(f"{seconds / before:.1f} times that, {memory:.1f} GB" for seconds, memory in now),
-        )
+        costs = (assay("eval", scratch() / "s.db", *inputs, "--judge", judge) for judge in JUDGES)
+        yield study, *(f"{seconds:.0f} s, {gigabytes:.1f} GB" for seconds, gigabytes in costs)
 
 
 def beside_transformers():
@@ -78,7 +69,7 @@ def beside_transformers():
     supports = sample(
         [row for row in rows_of(GOLD, "support/trec-rag-2024") if row["sentence"].strip()], 300, "passage"
     )
-    answers = sample(controlled("hallucination"), 80, "question")
+    answers = sample(controlled("hallucination", OUR_STUDIES), 80, "question")
     works = {
         "assignment": (assignments, [(row["answer"], row["nugget"]) for row in assignments]),
         "support": (supports, [(row["passage"], row["sentence"]) for row in supports]),

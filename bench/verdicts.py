@@ -19,7 +19,7 @@ from fit.allowance import PROFILES, allowance, largest_biases
 from fit.remembered import Remembering, remembered_verdicts
 from fit.sets import GOLD, read_rows
 from fit.studies import evaluated, wrong_answers
-from fit.unseen import STUDIES
+from fit.unseen import OUR_STUDIES
 
 LEAST_DIFFERENCE = 3  # wrong answers
 COPY = re.compile(r" \[[b-j]]")  # what ends a copy of a question
@@ -27,7 +27,7 @@ COPY = re.compile(r" \[[b-j]]")  # what ends a copy of a question
 
 @cache
 def _biases(judge):
-    return largest_biases(judge)
+    return largest_biases(judge, OUR_STUDIES)
 
 
 def without(name, judge):
@@ -61,7 +61,7 @@ def counts(rows, judge):
 
 def pooled(copies):
     """Return the runs that every study has, with each question so many times under other names."""
-    studies = {path.stem: read_rows(path) for path in STUDIES}
+    studies = {path.stem: read_rows(path) for path in OUR_STUDIES}
     runs = set.intersection(*({row["system"] for row in rows} for rows in studies.values()))
     return [
         row
@@ -92,7 +92,7 @@ def known_verdicts():
     columns = {}
     for judge in PROFILES:
         columns[f"`{judge}`"] = total = Counter()
-        for path in STUDIES:
+        for path in OUR_STUDIES:
             with without(path.stem, judge):
                 total += counts(read_rows(path), judge)
     columns["`local`, pooled"] = counts(pooled(1), "local")
@@ -128,7 +128,7 @@ def truthful(rows, study):
 def confirmations():
     """Each pair starts from a study with no checked items."""
     found = {(with_keys, differ): [] for differ in (True, False) for with_keys in (True, False)}
-    for path in STUDIES:
+    for path in OUR_STUDIES:
         wrong = wrong_answers(rows := read_rows(path))
         for pair in combinations(sorted(wrong), 2):
             differ = abs(wrong[pair[0]] - wrong[pair[1]]) >= LEAST_DIFFERENCE

@@ -7,8 +7,9 @@ It writes src/assay/scoring/allowances.json. docs/verdicts.md has the method.
 
 import json
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import combinations
+from pathlib import Path
 
 import numpy as np
 
@@ -36,10 +37,10 @@ def biases(study: Study, sound: list[str]) -> Iterator[float]:
             yield from np.abs(gaps).min(0) / answer_distances(snapshot, grid.runs, grid.topics)[*pairs.T]
 
 
-def largest_biases(judge: str) -> dict[str, float]:
+def largest_biases(judge: str, studies: Sequence[Path] = STUDIES) -> dict[str, float]:
     """Return the largest in each study, with its keys and without."""
     largest = {}
-    for path in STUDIES:
+    for path in studies:
         rows = read_rows(path)
         sound = [run for run, wrong in wrong_answers(rows).items() if not wrong]
         studies = (evaluated(rows, judge, with_keys=with_keys) for with_keys in (True, False))

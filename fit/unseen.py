@@ -1,5 +1,8 @@
 """Sets that neither the verifier nor a calibration has seen. They are for figures, and for two thresholds."""
 
+from collections.abc import Sequence
+from pathlib import Path
+
 from assay.text.citations import cited_sentences
 from assay.text.citations.sources import Source
 from fit.sets import GOLD, OURS, read_rows, rows_of
@@ -14,11 +17,11 @@ TEST_ONLY = (
     "grade/financebench",
     "relevance/medquad",
 )
-# The study on httpx quotes that project's documentation, so it lies with the public data.
-STUDIES = sorted(
-    [*(OURS / "controlled").glob("*.jsonl"), GOLD.parent / "controlled/httpx.jsonl"],
-    key=lambda path: path.name,
-)
+OUR_STUDIES = sorted((OURS / "controlled").glob("*.jsonl"))
+HTTPX_STUDY = (
+    GOLD.parent / "controlled/httpx.jsonl"
+)  # it quotes httpx's manual, so it is with the public data
+STUDIES = sorted([*OUR_STUDIES, HTTPX_STUDY], key=lambda path: path.name)
 FIRST_POSITIVE = {"hallucination": 1, "support": 2, "assignment": 2, "relevance": 2, "grade": 5}
 
 
@@ -31,10 +34,10 @@ def people(name: str) -> list[dict]:
     ]
 
 
-def controlled(rubric: str) -> list[dict]:
+def controlled(rubric: str, studies: Sequence[Path] = STUDIES) -> list[dict]:
     """Return the answers of the studies whose truth is known, as items of `hallucination` or of `grade`."""
     rows = []
-    for path in STUDIES:
+    for path in studies:
         for row in read_rows(path):
             sentences = cited_sentences(
                 row["answer"], [Source(str(at)) for at in range(len(row["contexts"]))]
