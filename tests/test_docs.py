@@ -1,6 +1,5 @@
 """The manual's examples run, and its links and its reference are current."""
 
-import csv
 import doctest
 import inspect
 import re
@@ -22,7 +21,7 @@ from rigs.chat_server import says
 from tests.studies import NUGGETS, PASSAGES, TOPICS, answer, rows, write
 
 ROOT = Path(__file__).parents[1]
-PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted((ROOT / "docs").rglob("*.md"))]
+PAGES = [*sorted(ROOT.glob("*.md")), *sorted(ROOT.glob("docs/*.md"))]
 
 
 def blocks(page, language):
@@ -43,13 +42,6 @@ def write_the_guides_files():
     }
     passages = [passage | {"id": f"msmarco_v2.1_doc_01_1#{n}_0"} for n, passage in enumerate(PASSAGES)]
     cited = dict(zip("tu", passages, strict=False))
-    with Path("answers.csv").open("w", newline="") as file:
-        table = [
-            [run, questions[t], text, cited[t]["text"]]
-            for run, own in texts.items()
-            for t, text in own.items()
-        ]
-        csv.writer(file).writerows([["system", "question", "answer", "contexts"], *table])
     shutil.copy(files("assay.ui.demo") / "example/benchmark/questions.csv", "questions.csv")
     shutil.copy(files("assay.ui.demo") / "example/benchmark/answers.csv", "models.csv")
     for folder in ("runs", "rankings"):
@@ -77,25 +69,13 @@ def fill_in(name):
     return write(name, re.sub(r",$", ",5", Path(name).read_text("utf-8"), flags=re.MULTILINE))
 
 
-@pytest.mark.parametrize(
-    "page",
-    [
-        page
-        for page in PAGES
-        if page.name.startswith("guide") and page.stem not in ("guide-team", "guide-traces")
-    ],
-    ids=lambda page: page.stem,
-)
-def test_a_guides_examples_run(page, assay):
+@pytest.mark.parametrize("guide", ["guide-benchmark", "guide-trec"])
+def test_a_guides_examples_run(guide, assay):
     write_the_guides_files()
-    for arguments in examples(page):
+    for arguments in examples(ROOT / f"docs/{guide}.md"):
         assay(*arguments)
-        if arguments[0] in ("sample", "confirm"):
+        if arguments[0] == "sample":
             fill_in(arguments[-1])
-    for code in blocks(page, "python"):
-        exec(code, names := {})
-        assert list(names["frame"].columns[:4]) == ["run_id", "topic_id", "measure", "value"]
-        assert "<table>" in names["study"].compare()._repr_html_()
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.stem)
@@ -162,9 +142,13 @@ def test_each_public_name_documents_its_arguments_and_has_an_example_that_runs(
 
 def test_the_python_guide_runs():
     run_examples("\n".join(blocks(ROOT / "docs/python.md", "pycon")), {})
+    study = library.Study("study.db")
+    frame = study.score("rude", per_topic=True).to_pandas()
+    assert list(frame.columns[:4]) == ["run_id", "topic_id", "measure", "value"]
+    assert "<table>" in study.compare("rude")._repr_html_()
 
 
-def test_the_readme_shows_what_its_example_gives(assay):
+def test_the_readme_shows_what_its_example_gives_and_a_sheet_can_check_it(assay):
     readme, table = ROOT / "README.md", shutil.copytree(ROOT / "examples", "examples") + "/answers.csv"
     assert Path(table).read_text("utf-8").startswith(blocks(readme, "csv")[0])
     shown = re.search(
@@ -173,6 +157,11 @@ def test_the_readme_shows_what_its_example_gives(assay):
     printed = assay(*examples(readme)[0]).out
     figures = re.compile(r"\d+")  # a borderline label can differ between processors
     assert all(figures.sub("0", part) in figures.sub("0", printed) for part in shown.split("…\n"))
+    assay(*examples(readme)[1])
+    for arguments in examples(ROOT / "docs/verdicts.md"):
+        assay(*arguments)
+        if arguments[0] == "confirm":
+            fill_in(arguments[-1])
 
 
 def test_each_table_of_figures_has_its_script_and_its_place():
