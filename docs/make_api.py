@@ -14,6 +14,11 @@ HEAD = """# Python reference
 Made by `python docs/make_api.py`. [Python](python.md) is the guide. These names, and what they return, keep working in
 later versions; all other modules may change. The examples use the `study` that the first one makes.
 """
+COLUMNS = {
+    "Args": "Argument",
+    "Shared arguments": "Argument that many methods share",
+    "Attributes": "Attribute",
+}
 
 
 def documented():
@@ -39,7 +44,7 @@ def documented():
 def parts_of(thing):
     """A docstring's text by heading; the summary is under ""."""
     summary, *rest = re.split(
-        r"^(Args|Attributes|Returns|Example):\n", inspect.getdoc(thing), flags=re.MULTILINE
+        r"^(Args|Shared arguments|Attributes|Returns|Example):\n", inspect.getdoc(thing), flags=re.MULTILINE
     )
     return {"": summary.strip()} | {rest[at]: dedent(rest[at + 1]).strip() for at in range(0, len(rest), 2)}
 
@@ -63,16 +68,26 @@ def table(header, rows):
     return "\n".join(f"| {' | '.join(row)} |" for row in [header, ["---"] * len(header), *rows])
 
 
+def shared_arguments(name, thing):
+    """Return the arguments that a method of `Study` leaves to the class's docstring."""
+    if not name.startswith("Study."):
+        return []
+    own, shared = entries(parts_of(thing).get("Args", "")), entries(parts_of(assay.Study)["Shared arguments"])
+    return [argument for argument in inspect.signature(thing).parameters if argument in shared.keys() - own]
+
+
 def section(name, thing):
     parts = parts_of(thing)
     yield f"{'###' if '.' in name else '##'} {name}"
     yield f"```text\n{call(name, thing)}\n```"
     yield parts[""]
-    for heading, column in (("Args", "Argument"), ("Attributes", "Attribute")):
+    for heading, column in COLUMNS.items():
         if heading in parts:
             yield table(
                 [column, "Meaning"], [[f"`{n}`", about] for n, about in entries(parts[heading]).items()]
             )
+    if shared := shared_arguments(name, thing):
+        yield f"[Shared arguments](#study): {', '.join(f'`{argument}`' for argument in shared)}."
     if "Returns" in parts:
         yield f"**Returns:** {parts['Returns']}"
     if "Example" in parts:

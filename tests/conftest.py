@@ -102,9 +102,9 @@ def browser():
 
 @pytest.hookimpl(wrapper=True)
 def pytest_runtest_makereport():
-    """CI has all that the tests need, so there a skip means that something is broken."""
+    """`.ci/run` has all that the tests need, so there a skip means that something is broken."""
     report = yield
-    if report.skipped and os.environ.get("CI"):
+    if report.skipped and os.environ.get("ASSAY_FAIL_ON_SKIP"):
         report.outcome, report.longrepr = "failed", f"skipped in CI: {report.longrepr}"
     return report
 

@@ -16,7 +16,7 @@ from openpyxl import load_workbook
 import assay as library
 from assay.ui.cli import assay as commands
 from bench.figures import CLAIMS, TABLES
-from docs.make_api import documented, entries, parts_of
+from docs.make_api import documented, entries, parts_of, shared_arguments
 from rigs.chat_server import says
 from tests.studies import NUGGETS, PASSAGES, TOPICS, answer, rows, write
 
@@ -126,7 +126,8 @@ def test_each_public_name_documents_its_arguments_and_has_an_example_that_runs(
         return
     if name != "Judge":
         arguments = [argument for argument in inspect.signature(thing).parameters if argument != "self"]
-        assert list(entries(parts_of(thing).get("Args", ""))) == arguments
+        own = [argument for argument in arguments if argument not in shared_arguments(name, thing)]
+        assert list(entries(parts_of(thing).get("Args", ""))) == own
     study = library.Study(shutil.copy(first_example, "study.db"))
     if name == "Study.questions":
         study = library.Study("documents.db")

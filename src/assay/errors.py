@@ -1,4 +1,4 @@
-"""The errors that assay raises on purpose."""
+"""assay raises these errors on purpose, and shows them with no traceback."""
 
 from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager
@@ -8,7 +8,7 @@ from assay.wording import some
 
 
 class AssayError(Exception):
-    """Bad input or usage. The message gives the cause and the remedy, and is shown with no traceback."""
+    """The input or the usage was bad. The message gives the cause and the remedy."""
 
 
 class Stopped(AssayError):
@@ -24,7 +24,7 @@ class Conflict(AssayError):
 
 
 class Place(NamedTuple):
-    """Where something was read: a file, and a line counted from 1 (0 for the file as a whole)."""
+    """A place is a file and a line in it, counted from 1. Line 0 stands for the whole file."""
 
     file: str
     line: int = 0
@@ -43,7 +43,7 @@ class Place(NamedTuple):
 
 @contextmanager
 def needs_extra(extra: str, what: str) -> Iterator[None]:
-    """Around the imports of an optional library."""
+    """Turn a failed import of an optional library into an error that says which extra to install."""
     try:
         yield
     except ImportError as error:

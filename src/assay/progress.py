@@ -37,7 +37,7 @@ def _bar(title: str, total: int) -> Iterator[Callable[[int], None]]:
 
 @contextmanager
 def _lines(title: str, total: int) -> Iterator[Callable[[int], None]]:
-    """A line now and then, for logs and notebooks."""
+    """Print a line of progress now and then, for logs and notebooks."""
     done, shown = 0, time.monotonic()
 
     def advance(units: int) -> None:
@@ -51,7 +51,7 @@ def _lines(title: str, total: int) -> Iterator[Callable[[int], None]]:
 
 
 def warn_of_row(place: object, message: str) -> None:
-    """Give a warning that many rows of one file may get."""
+    """Warn about one row of a file. Within `each_notice_once`, like warnings are merged into one."""
     log.warning(f"{place}: {message}", extra={"place": place}, stacklevel=2)
 
 

@@ -1,4 +1,4 @@
-"""`Project`: a study, its systems and its gate, as `assay.toml` describes them."""
+"""A project is a study with its systems and its gate, as `assay.toml` describes them."""
 
 from collections.abc import Mapping, Sequence
 from contextlib import chdir, closing
@@ -35,7 +35,7 @@ from assay.settings.project_file import (
 )
 from assay.steps.starter import write_starter
 from assay.study import Study, listed
-from assay.wording import some
+from assay.wording import argument, either, some
 
 T = TypeVar("T", bound=Struct)
 
@@ -43,7 +43,7 @@ _UNSET: dict[str, Any] = {"headline": "", "hold_out": 0}  # the study's settings
 
 
 class Project:
-    """What `assay eval` and `assay gate` do with no arguments. Each call works in the folder of the project's file.
+    """A project does what `assay eval` and `assay gate` do with no arguments, in the folder of its `assay.toml`.
 
     Args:
         folder: The folder that holds `assay.toml`.
@@ -62,7 +62,8 @@ class Project:
     def __init__(self, folder: PathLike = ".", *, study: PathLike | None = None) -> None:
         self.folder, self._path = Path(folder), Path(folder, FILE)
         if not self._path.is_file():
-            raise AssayError(f"There is no {self._path}. Run `assay init` to write one.")
+            create = either(shell="`assay init`", python="`assay.Project.create()`")
+            raise AssayError(f"There is no {self._path}. Run {create} to write one.")
         values, where = read_file(self._path), f"{self._path}: "
         check_keys(values, KEYS, where)
         keys = converted(values, ProjectKeys, where)
@@ -98,16 +99,16 @@ class Project:
         inputs: Mapping[str, Any] | None = None,
         **choices: Any,
     ) -> Evaluation:
-        """Add the inputs, ask each system anew and store that as its next version, and judge what is missing.
+        """Add the inputs, ask each system again and store its answers as its next version, and judge what is missing.
 
         Args:
-            systems: The names of those to ask; by default all.
+            systems: The names of the systems to ask. The default is all of them.
             resume: Ask only what each system's newest version lacks, and make no new version.
             inputs: Arguments of `Study.add`, which override the file's. `run` names the version of a single system.
             choices: Arguments of `Study.evaluate`, which override the file's.
 
         Returns:
-            As `Study.evaluate` does. Its `failed` also counts the calls to systems that failed.
+            The result of `Study.evaluate`. Its `failed` also counts the calls to systems that failed.
 
         Example:
             >>> project = assay.Project.create("example")
@@ -127,13 +128,15 @@ class Project:
                     snapshot.rubric(given)  # a fault in it must show before answers are paid for
                 newest = {name: runs[-1] for name, runs in versions_by_system(snapshot).items() if resume}
                 if run in snapshot.runs and not resume:
-                    raise AssayError(f"There is a run named {run!r} already. Give another name, or --resume.")
+                    raise AssayError(
+                        f"There is a run named {run!r} already. Give another name, or {argument('resume', True)}."
+                    )
             failed = sum(self._ask(study, name, run or newest.get(name)) for name in asked)
             evaluation = study.evaluate(also=also, **choices)
         return replace(evaluation, failed=evaluation.failed + failed)
 
     def gate(self, **rules: Any) -> Gate:
-        """Hold the newest version of the first system to the file's `[gate]`, an earlier version and the release.
+        """Check the first system's newest version against the file's `[gate]`, an earlier version and the release.
 
         Args:
             rules: Arguments of `Study.gate`, which override the file's. Limits by measure add to the file's.
@@ -145,7 +148,8 @@ class Project:
             'fail'
         """
         if not self.study.path.exists():
-            raise AssayError(f"{self.study.path}: there is no such study yet. Run `assay eval` first.")
+            evaluate = either(shell="`assay eval`", python="`project.evaluate()`")
+            raise AssayError(f"{self.study.path}: there is no such study yet. Run {evaluate} first.")
         for name in ("floor", "max_drop"):
             if isinstance(rules.get(name), Mapping) and isinstance(self._gate.get(name), Mapping):
                 rules[name] = self._gate[name] | rules[name]
@@ -154,7 +158,7 @@ class Project:
 
     @property
     def main_system(self) -> str | None:
-        """The name of the file's first system."""
+        """Return the name of the file's first system."""
         return next(iter(self._systems), None)
 
     def _study_from_anywhere(self) -> Study:
@@ -176,7 +180,7 @@ class Project:
                 follow_question_files(db, before, added.topic_ids)
 
     def _ask(self, study: Study, name: str, run: str | None) -> int:
-        """Return on how many topics the call to the system failed."""
+        """Ask one system the questions, and return how many of the calls failed."""
         answered = study.answer(run=run, version_of=name, **self._systems[name])
         log.info(answered)
         return answered.failed

@@ -1,4 +1,4 @@
-"""`Study`: all that assay does with a study, for Python and for the command line alike."""
+"""This module defines `Study`, through which Python users, the command line and the app all work."""
 
 import math
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
@@ -86,7 +86,7 @@ from assay.steps.questions.review import Reviewed, review, write_question_sheet
 from assay.steps.questions.writers import find_writer
 from assay.steps.search.corpus import pull
 from assay.steps.search.search import Searched, search
-from assay.wording import counted, some
+from assay.wording import argument, call, counted, either, some
 
 Paths = PathLike | Iterable[PathLike]
 Names = str | Sequence[str]
@@ -94,13 +94,37 @@ Rubrics = GivenRubric | Sequence[GivenRubric]
 
 
 class Study:
-    """One SQLite file, which the first `add` creates. Bad input or usage raises `AssayError`.
+    """An evaluation: its questions, answers and labels, in one SQLite file that the first `add` creates.
 
     Each call opens the file and closes it again, so there is nothing to close, and threads may share a Study.
-    Tables of results print as text, show in a notebook, and have `rows()`, `render(format)` and `to_pandas()`.
+    Bad input or usage raises `AssayError`. Tables of results print as text, show in a notebook, and have `rows()`,
+    `render(format)` and `to_pandas()`.
 
     Args:
-        path: The file.
+        path: The study's file.
+
+    Shared arguments:
+        rubric: A built-in rubric's name, a `.toml` file, a `Rubric`, or a yes-or-no question.
+        rubrics: One rubric or several, each given as `rubric` is.
+        judge: `"local"`, `"local:fast"`, `"local:large"`, `"openai:MODEL"`, `"local+openai:MODEL"`, `"hf:MODEL"`,
+            `"python:FILE.py:FUNCTION"`, a function of an item, or a `Judge`. The default is the judge in
+            `assay.toml`, or else `"local"`.
+        all_citations: From now on judge every citation, not only each sentence's first.
+        criterion: What `preference` is judged on from now on; `""` for overall quality.
+        settings: Any of the [settings](#settings). They override the environment and `assay.toml`.
+        measure: A measure's name. The default is the leaderboard's first.
+        measures: One measure's name or several. The default is all that the study has labels for.
+        by: Whose labels to use: a judge, an assessor, or `"people"`. The default is people if they have labelled
+            everything, and else the study's own judge: the last that `evaluate` used, or the first that labelled.
+        corrected: Estimate the scores that people would give, from the model's labels and a labelled sample.
+        override: Replace the model's labels with people's where both exist. This is biased.
+        these_topics: Give intervals for exactly these topics, not for topics like them.
+        runs: Use only these runs.
+        facets: Also give results for each value of these facets.
+        where: Use only the topics that have these values of facets, such as `{"lang": "en"}`.
+        title: The report's title. The default is the study's name.
+        mask_names: Hide people's names, handles and email addresses in every text that is shown.
+        seed: Random seed.
 
     Example:
         >>> import assay
@@ -132,7 +156,7 @@ class Study:
         return f"Study({str(self.path)!r})"
 
     def create(self) -> None:
-        """Start an empty study, in which people can write questions. One that exists stays as it is.
+        """Create an empty study, in which people can write questions. An existing study is left as it is.
 
         Example:
             >>> study.create()
@@ -281,14 +305,11 @@ class Study:
             return added
 
     def remove(self, runs: Names = (), topics: Names = ()) -> str:
-        """Take whole runs, or whole topics, out of the study. Their labels are kept, and `undo` brings them back.
+        """Remove whole runs or topics, and say what was removed. Their labels are kept, and `undo` restores them.
 
         Args:
-            runs: Their repeats go too, and so do topics that came with their answers and have no others.
-            topics: By id or question.
-
-        Returns:
-            What went, in words.
+            runs: The runs to remove. Their repeats go too, as do topics that only their answers brought in.
+            topics: The topics to remove, by id or by question.
 
         Example:
             >>> print(study.remove(topics="Peru").partition(".")[0])
@@ -298,10 +319,10 @@ class Study:
             return edits.remove(snapshot, listed(runs), [str(topic) for topic in listed(topics)])
 
     def rename(self, old: str, new: str) -> str:
-        """Give a run another name. Its labels, samples and repeats follow it.
+        """Give a run another name. It keeps its labels, samples and repeats.
 
         Args:
-            old: The run.
+            old: The run's present name.
             new: A name that no run has.
 
         Example:
@@ -312,10 +333,10 @@ class Study:
             return edits.rename(snapshot, old, new)
 
     def pin(self, run: str | None = None) -> str:
-        """Make a run the release, which every gate then also holds its run to.
+        """Make a run the release. Every gate then compares its run with the release, as well as with the baseline.
 
         Args:
-            run: By default the newest. A system's name stands for its newest version, and `""` pins none.
+            run: The default is the newest run. A system's name means its newest version, and `""` pins no run.
 
         Example:
             >>> print(study.pin("new"))
@@ -327,10 +348,10 @@ class Study:
             return releases.pin(snapshot, run)
 
     def undo(self, change: int | None = None) -> str:
-        """Take back the last `add`, `remove`, `rename`, `pin`, `answer` or `search` that stands. No label is lost.
+        """Undo the last `add`, `remove`, `rename`, `pin`, `answer` or `search`. No label is lost.
 
         Args:
-            change: Or the number that `history` gives to an earlier removal.
+            change: The number in `history` of an earlier removal to undo instead.
 
         Example:
             >>> removed = study.remove("old")
@@ -341,10 +362,10 @@ class Study:
             return edits.undo(snapshot.db, change)
 
     def redo(self, change: int | None = None) -> str:
-        """Make again the change that was last taken back.
+        """Redo the change that was last undone.
 
         Args:
-            change: Or the number that `history` gives to another.
+            change: The number in `history` of another undone change to redo instead.
 
         Example:
             >>> undone = study.undo()
@@ -375,16 +396,16 @@ class Study:
         index: PathLike | None = None,
         ray: str | None = None,
     ) -> Searched:
-        """Rank the study's passages for each topic by BM25, and store that as a run.
+        """Rank the study's passages for each topic by BM25, and store the rankings as a run.
 
         Args:
             run: The new run's name.
-            top: How many passages to keep for a topic.
-            rerank: How many of those to reorder with a cross-encoder.
+            top: How many passages to keep for each topic.
+            rerank: How many of the top passages to reorder with a cross-encoder.
             fuse: Runs whose rankings to fuse, in place of a search.
             drop_self: Leave out a passage whose id is the topic's, as BEIR does where questions are documents.
-            index: The folder for the index; by default beside the study.
-            ray: A cluster's address, or `"local"`.
+            index: The folder for the index. The default is beside the study.
+            ray: A Ray cluster's address, or `"local"`.
 
         Example:
             >>> print(study.search("bm25", top=3))
@@ -415,15 +436,15 @@ class Study:
         """Choose hard topics, balanced over four kinds of question.
 
         Args:
-            count: How many.
-            closed_book: A run that had no passages. What it answers well is dropped.
-            easy: The score from which it answers well.
-            keep: Ids of topics to choose regardless.
+            count: How many topics to choose.
+            closed_book: A run that had no passages. Topics that it answers well are dropped.
+            easy: The score at which that run counts as answering well.
+            keep: Ids of topics to choose in any case.
             drop: Ids of topics to leave out.
-            kinds: Topics' kinds by id, in place of those that are guessed.
+            kinds: Topics' kinds by id, in place of the guessed kinds.
 
         Returns:
-            Each topic's decision, with its reason. Its `export` writes the chosen ones.
+            The decision on each topic, with its reason. Its `export` method writes the chosen topics.
 
         Example:
             >>> sum(decision.chosen for decision in study.select(2, drop="Peru").decisions)
@@ -445,26 +466,19 @@ class Study:
         mask_names: bool = False,
         **settings: Unpack[GivenSettings],
     ) -> Evaluation:
-        """Judge all that is missing, drafting nuggets on the way, and rank the runs.
+        """Judge all that is missing, draft nuggets where they are needed, and rank the runs.
 
-        The judge becomes the study's own, whose labels all scores go by.
-        It applies the default rubrics, and keeps up to date any that the judge has applied before. A function
-        that is not told the rubric gets only those in `also`, and those that this very version has applied; with
-        none, the one rubric that it can be meant for.
+        The judge becomes the study's own, whose labels all scores use. It applies the default rubrics, and any that
+        it has applied before. A function with no `rubric` parameter is given only the rubrics in `also` and those
+        that the same code has applied; if there are none, it is given the one rubric that fits it.
 
         Args:
-            judge: As in `judge`.
-            also: Further rubrics, or `"all"` of the built-in ones.
-            all_citations: As in `judge`.
-            criterion: As in `judge`.
-            report: A file to write the report to, or True for its usual place. That saves scoring twice.
-            title: As in `report`.
-            mask_names: As in `report`.
-            settings: As in `judge`.
+            also: Further rubrics to apply, or `"all"` for every built-in one.
+            report: A file to write the report to, or True to write it beside the study.
 
         Returns:
-            The `verdict`, the `leaderboard`, the `medals` where topics have keys, the count of `failed` items, and
-            the `report`. Printed, it leads with the verdict.
+            The `verdict`, the `leaderboard`, the `medals` if topics have reference answers, the count of `failed`
+            items, and the path of the `report`. When printed, it starts with the verdict.
 
         Example:
             >>> evaluation = study.evaluate(also="fluency")
@@ -496,18 +510,9 @@ class Study:
         criterion: str | None = None,
         **settings: Unpack[GivenSettings],
     ) -> list[Tally]:
-        """Label the items that a judge has not labelled yet. It is safe to stop, and to run again.
+        """Label the items that a judge has not labelled yet. It is safe to stop this, and to run it again.
 
-        Scores still go by the study's own judge, if it has one. To see this one's, give its name as `by`.
-
-        Args:
-            rubrics: One or several. Each is a name, a `.toml` file, a `Rubric`, or a yes-or-no question.
-            judge: `"local"`, `"local:fast"`, `"local:large"`, `"openai:MODEL"`, `"local+openai:MODEL"`,
-                `"hf:MODEL"`, `"python:FILE.py:FUNCTION"`, a function of an item, or a `Judge`. By default it is that
-                of `assay.toml`, or the local one.
-            all_citations: From now on judge every citation, not only each sentence's first.
-            criterion: What `preference` goes by from now on; `""` for overall.
-            settings: Any of the settings, which outrank the environment and `assay.toml`.
+        Scores still use the study's own judge, if it has one. To see this judge's scores, pass its name as `by`.
 
         Returns:
             For each rubric, how many items were `judged`, `kept` and `failed`.
@@ -534,14 +539,7 @@ class Study:
         criterion: str | None = None,
         **settings: Unpack[GivenSettings],
     ) -> list[Forecast]:
-        """Say what `judge` would do and cost. It makes no call and changes nothing.
-
-        Args:
-            rubrics: As in `judge`.
-            judge: As in `judge`.
-            all_citations: As in `judge`.
-            criterion: As in `judge`.
-            settings: As in `judge`.
+        """Estimate what `judge` would do and cost, without calling a model or changing the study.
 
         Returns:
             For each rubric, its `items`, `calls`, tokens, `cost` and first `prompt`.
@@ -569,19 +567,15 @@ class Study:
         criterion: str | None = None,
         **settings: Unpack[GivenSettings],
     ) -> Forecasts:
-        """Say what `evaluate` would do and cost, drafting included. It makes no call and changes nothing.
+        """Estimate what `evaluate` would do and cost, without calling a model or changing the study.
 
         Args:
-            judge: As in `judge`.
-            inputs: Arguments of `add`, to count as if they had been added. The study need not exist yet.
-            also: As in `evaluate`.
-            all_citations: As in `judge`.
-            criterion: As in `judge`.
-            settings: As in `judge`.
+            inputs: Arguments of `add`, which are counted as if they had been added. The study need not exist yet.
+            also: Further rubrics to apply, or `"all"` for every built-in one.
 
         Returns:
-            The `steps` and their `total`, each as in `dry_run`, and with `is_estimate` where it depends on what an
-            earlier step gives.
+            The `steps` and their `total`, each as `dry_run` returns it. A step `is_estimate` if it depends on the
+            result of an earlier step.
 
         Example:
             >>> priced = study.dry_run_evaluation("openai:my-model", input_price=1, output_price=4)
@@ -594,7 +588,7 @@ class Study:
             with closing(Database(self.path if self.path.exists() else None)) as db:
                 db.copy_to(copy.path)
             if not (copy.add(**inputs or {}).total() or self.path.exists()):
-                raise AssayError(f"{self.path}: there is no such study. Give its inputs, such as --answers.")
+                raise self._missing()
             with copy._open() as db:
                 _set_choices(db, chosen, all_citations, criterion)
                 return Forecasts(evaluate.dry_run(db, chosen, listed(also), loaded.opponents))
@@ -609,15 +603,11 @@ class Study:
         criterion: str | None = None,
         **settings: Unpack[GivenSettings],
     ) -> dict[Path, int]:
-        """Write the pending requests in OpenAI's batch format.
+        """Write the requests for all unlabelled items in OpenAI's batch format.
 
         Args:
-            rubrics: As in `judge`.
-            path: The file. A large batch has further ones beside it.
-            judge: `"openai:MODEL"`.
-            all_citations: As in `judge`.
-            criterion: As in `judge`.
-            settings: As in `judge`.
+            path: The file to write. A large batch continues in further files beside it.
+            judge: A chat judge, as `"openai:MODEL"`.
 
         Returns:
             The number of requests in each file.
@@ -628,7 +618,7 @@ class Study:
         """
         chosen = find_judge(judge, loaded := load_settings(**settings))
         if not isinstance(chosen, ChatJudge):
-            raise AssayError("Batch files are for a chat judge. Give --judge openai:MODEL.")
+            raise AssayError(f"Batch files need a chat judge. Give {argument('judge', 'openai:MODEL')}.")
         with self._judging(chosen, loaded, all_citations, criterion) as db:
             applied = evaluate.adopted(snapshot := Snapshot(db), listed(rubrics), chosen)
             for rubric in applied:
@@ -640,11 +630,10 @@ class Study:
         """Store the results of a batch, under the judge that its requests were written for.
 
         Args:
-            paths: The files of results and of errors that the server gave back.
-            settings: As in `judge`; only the prices matter.
+            paths: The files of results and of errors that the server returned.
 
         Returns:
-            As `judge` does.
+            For each rubric, how many items were `judged`, `kept` and `failed`.
 
         Example:
             >>> print(*study.read_batch("results.jsonl"))
@@ -659,15 +648,14 @@ class Study:
     def learn(self, rubric: GivenRubric, *, by: str | None = None) -> Learned:
         """Fit a judge to people's labels and, if it then agrees with them better, store it as `JUDGE+learned`.
 
-        From then on `evaluate` and `judge` keep it up to date. A rubric of your own needs no judge: some dozens of
-        labels teach it to `local+learned`.
+        From then on, `evaluate` and `judge` keep the learned judge up to date. A rubric of your own needs no judge:
+        a few dozen labels teach it to `local+learned`.
 
         Args:
-            rubric: As in `judge`.
-            by: The judge; by default the study's own.
+            by: The judge to fit. The default is the study's own.
 
         Returns:
-            Whether it was `stored`, and the cross-validated agreement `before` and `after`.
+            Whether the judge was `stored`, and its cross-validated agreement `before` and `after`.
 
         Example:
             >>> added = study.add(labels=[{"run": "new", "id": "Peru", "grade": 5}], by="reader")
@@ -688,17 +676,18 @@ class Study:
         most: int | None = None,
         **settings: Unpack[GivenSettings],
     ) -> Drafted:
-        """Draft nuggets from each topic's key, or else from its relevant passages. A user's own list is never replaced.
+        """Draft nuggets from each topic's reference answer, or else from its relevant passages.
+
+        A chat judge drafts them itself, and any other judge leaves it to the local drafter. A list that a user made
+        is never replaced.
 
         Args:
-            judge: As in `judge`. A chat model drafts; with any other judge, the local drafter does.
-            by: Whose relevance labels choose the passages. Without it, `judge` first judges what lacks one.
+            by: Whose relevance labels choose the passages. Without it, `judge` first labels the unjudged passages.
             extend: Keep each topic's newest list, and add what it leaves out.
             most: The most nuggets in a chat model's list from now on; at first 20.
-            settings: As in `judge`.
 
         Returns:
-            The topics' ids by what became of them: `drafted`, `kept`, `no_relevant_passage` or `failed`.
+            The topics' ids by outcome: `drafted`, `kept`, `no_relevant_passage` or `failed`.
 
         Example:
             >>> len(study.nuggetize().kept)
@@ -711,13 +700,12 @@ class Study:
     def questions(
         self, count: int, judge: GivenJudge = None, *, types: Names = (), **settings: Unpack[GivenSettings]
     ) -> DraftedQuestions:
-        """Draft a test set from the passages. The local judge checks each key, and a question counts once approved.
+        """Draft a test set from the passages. A question counts once a person approves it.
 
         Args:
-            count: How many more questions.
-            judge: The model that writes them: `"openai:MODEL"` or `"hf:MODEL"`.
-            types: Only some of `"fact"`, `"table"`, `"broad"`, `"two passages"` and `"unanswerable"`.
-            settings: As in `judge`.
+            count: How many more questions to draft.
+            judge: The model that writes them: `"openai:MODEL"` or `"hf:MODEL"`. The local judge checks its work.
+            types: Draft only some of `"fact"`, `"table"`, `"broad"`, `"two passages"` and `"unanswerable"`.
 
         Returns:
             The new `questions`, those that were `dropped` with the reasons, and the model's `failures`.
@@ -740,17 +728,17 @@ class Study:
         by: str | None = None,
         output: PathLike | None = None,
     ) -> Reviewed:
-        """Approve or reject waiting questions: all that is asked or, on bad input, nothing.
+        """Approve or reject waiting questions. If any input is bad, nothing is changed.
 
         Args:
-            sheet: One that `output` wrote, with decisions and perhaps corrections.
-            approve: Ids, or `"all"` that are left.
-            reject: The same.
-            by: Who decides.
-            output: A sheet to write of those that still wait: `.jsonl`, `.csv` or `.xlsx`.
+            sheet: A sheet that `output` wrote, filled in with decisions and perhaps corrections.
+            approve: Ids of questions to approve, or `"all"` for the rest.
+            reject: Ids of questions to reject, or `"all"` for the rest.
+            by: The name of the person who decides.
+            output: A `.jsonl`, `.csv` or `.xlsx` file to write the questions that are still waiting to.
 
         Returns:
-            The ids that were `approved` and `rejected`, and the questions still `waiting`.
+            The ids that were `approved` and `rejected`, and the questions that are still `waiting`.
 
         Example:
             >>> print(study.review_questions(approve="all"))
@@ -781,29 +769,28 @@ class Study:
         details: Mapping[str, object] | None = None,
         **settings: Unpack[GivenSettings],
     ) -> Answered:
-        """Put each topic that a run lacks to a system, and store the answers with their latency.
+        """Ask a system each question that a run has no answer to, and store the answers with their latency.
 
-        If a function's or a script's source has changed since the run's answers were stored, it raises `AssayError`.
+        If a function's or a script's source code has changed since the run began, this raises `AssayError`.
 
         Args:
             system: A function, which may be async, and is given what its parameters name: `question`, `history`,
                 `passages`, `messages` or `prompt`. Or `"extractive"`, `"hf:MODEL"`, `"openai:MODEL"`,
                 `"python:FILE.py:FUNCTION"`, `"command:PROGRAM"` or a web address.
-            run: The run's name; by default the model's or the function's.
+            run: The run's name. The default is the model's or the function's name.
             ranking: A run whose passages the system is given, to cite.
-            top: How many of them.
-            attribute: Ask for no markers. A sentence then cites the passage that is most like it.
-            max_tokens: The longest answer: by default 64 where topics have keys, and else 512.
+            top: How many of those passages it is given.
+            attribute: Ask for no citation markers. Each sentence then cites the passage that is most like it.
+            max_tokens: The longest answer. The default is 64 if topics have reference answers, and else 512.
             max_open_tokens: The longest answer to an open question.
             repeats: How often to ask each question. The further answers are the runs `RUN~2`, `RUN~3` and so on.
-            again: Answer every topic anew, in place of the run's stored answers.
-            keep: Carry on with the run although the source has changed.
+            again: Answer every topic again, and replace the run's stored answers.
+            keep: Carry on with the run although the source code has changed.
             version_of: A name for the system. The run is then its next version, such as `bot-3`; the first is pinned.
-            details: What to record of the run besides its time and commit, such as `{"prompt": "v7"}`.
-            settings: As in `judge`.
+            details: What to record with the run besides its time and commit, such as `{"prompt": "v7"}`.
 
         Returns:
-            How many were `answered`, `kept` and `failed`.
+            How many topics were `answered`, `kept` and `failed`.
 
         Example:
             >>> print(study.answer(lambda question: "Paris.", run="francophile"))
@@ -822,10 +809,10 @@ class Study:
             return answered
 
     def audit(self, targets: PathLike | Mapping[str, Any] | None = None) -> Audit:
-        """Check the balance of the topics' facets, and look for faults in questions and keys.
+        """Check the balance of the topics' facets, and look for faults in questions and reference answers.
 
         Args:
-            targets: As in `add`; by default the study's.
+            targets: A TOML file, or a dict of the shares that each facet should have. The default is the study's.
 
         Returns:
             The `balance` and the `faults`.
@@ -840,13 +827,7 @@ class Study:
     def medals(
         self, facets: Names = (), *, by: str | None = None, override: bool = False, corrected: bool = False
     ) -> Medals:
-        """Rank the runs by their 5s, then their 4s, and so on.
-
-        Args:
-            facets: Also a table for each value of these.
-            by: Whose labels to use, as in `score`.
-            override: As in `score`.
-            corrected: As in `score`. The counts are then estimates, and so not whole.
+        """Rank the runs by their count of grade 5, then of grade 4, and so on. Corrected counts are not whole.
 
         Example:
             >>> [standing.run for standing in study.medals().standings]
@@ -870,19 +851,10 @@ class Study:
         facets: Names = (),
         where: Where = None,
     ) -> Leaderboard:
-        """Score the runs.
+        """Score the runs, with 95% intervals.
 
         Args:
-            measures: By default, all that the study has labels for.
-            by: A judge, an assessor, or `"people"`. By default it is people where they have labelled everything, and
-                else the study's own judge: the one that `evaluate` last used, or else the first that labelled.
             per_topic: Also give each topic's score.
-            override: Put people's labels in the place of the model's. This is biased.
-            corrected: Estimate people's scores from the model's labels and a labelled sample.
-            these_topics: Intervals for exactly these topics, not for topics like them.
-            runs: Only these.
-            facets: Also score the topics that have each value of these.
-            where: Only the topics that have these values of facets, such as `{"lang": "en"}`.
 
         Returns:
             The `runs`, best first, and their `scores`.
@@ -918,20 +890,17 @@ class Study:
         seed: int = 0,
         output: PathLike | None = None,
     ) -> Sample:
-        """Draw the items that are most worth a person's label, into a queue. Each call is a further round.
+        """Draw the items that are most worth a person's label into a queue. Each call draws a further round.
 
         Args:
-            rubric: As in `judge`.
             budget: How many labels to ask for.
-            minutes: Or how much time there is.
-            pace: Seconds for one label, with `minutes`.
-            measures: Those to make surer; by default the rubric's first.
-            runs: Draw only for these.
-            pair: Or only where these two runs differ, to tell them apart.
-            rounds: How many of this size in all. The app draws each further one when the last is done.
-            by: The model whose doubts guide the draw.
-            seed: Of the draw.
-            output: A blind sheet to write: `.jsonl`, `.csv` or `.xlsx`. Filled in, it goes back through `add`.
+            minutes: How much time the assessors have, in place of `budget`.
+            pace: The seconds that one label takes, with `minutes`.
+            measures: The measures whose intervals should narrow. The default is the rubric's first.
+            pair: Draw only items on which these two runs differ, to tell them apart.
+            rounds: How many rounds of this size. The app draws each further round when the last is done.
+            by: The model judge whose uncertainty guides the draw.
+            output: A blind sheet to write: `.jsonl`, `.csv` or `.xlsx`. Once it is filled in, pass it to `add`.
 
         Example:
             >>> import json
@@ -944,7 +913,9 @@ class Study:
             {'grade': 'local, corrected by reader'}
         """
         if (budget is None) == (minutes is None) or not 0 < pace * (minutes or 1) < math.inf:
-            raise AssayError("Give either --budget, or --minutes and a --pace above 0.")
+            raise AssayError(
+                f"Give either {argument('budget')}, or {argument('minutes')} and {argument('pace')} above 0."
+            )
         count = int((minutes or 0) * 60 / pace) if budget is None else budget
         with self._open() as db, db.transaction():
             [applied] = evaluate.adopted(snapshot := Snapshot(db), [rubric])
@@ -955,16 +926,12 @@ class Study:
     def sheet(
         self, rubric: GivenRubric, path: PathLike, *, marked: bool = False, by: str | None = None
     ) -> int:
-        """Write a blind sheet of the drawn items that have no label yet.
+        """Write a blind sheet of the drawn items that have no label yet, and return how many it has.
 
         Args:
-            rubric: As in `judge`.
             path: A `.jsonl`, `.csv` or `.xlsx` file.
-            marked: Write instead the items that a model marked for an expert.
-            by: That model.
-
-        Returns:
-            How many items it has.
+            marked: Write the items that a model judge marked for an expert instead.
+            by: The model judge whose marks to use.
 
         Example:
             >>> study.sample("grade", 4).drawn, study.sheet("grade", "sheet.xlsx")
@@ -987,24 +954,23 @@ class Study:
         by: str = "lead",
         **settings: Unpack[GivenSettings],
     ) -> Confirmed:
-        """Have the few items that decide the verdict checked blind, in rounds, until it is settled.
+        """Have the few items that decide the verdict checked blind, in rounds, until the verdict is settled.
 
-        With none of `judge`, `output` and `ask`, the round waits in the app. From then on, `evaluate`, `compare`,
-        `gate`, `diff` and `report` use the checked labels.
+        Without `judge`, `output` or `ask`, the round waits in the app. From then on, `evaluate`, `compare`, `gate`,
+        `diff` and `report` use the checked labels.
 
         Args:
-            pair: Two runs; by default the leader and its rivals.
-            measure: By default those that the verdict rests on.
-            budget: The most items to ask for in this call. A model is asked for 500 at most.
-            judge: A stronger model to check them, named as in `judge`. Its labels are called a model's.
-            output: A blind sheet to write the next round to. Filled in, it goes back through `add`.
-            ask: A function that shows a person an item. It gets the rubric and the item's fields, and returns
+            pair: The two runs. The default is the leader and its rivals.
+            measure: The default is the measures that the verdict rests on.
+            budget: The most items to ask for in this call. For a model the default is 500.
+            judge: A stronger model to check the items. Its labels are reported as a model's.
+            output: A blind sheet to write the next round to. Once it is filled in, pass it to `add`.
+            ask: A function that shows a person an item. It is given the rubric and the item's fields, and returns
                 their label, or None to skip. It raises `EOFError` to stop.
             by: That person's name.
-            settings: As in `judge`.
 
         Returns:
-            The `verdict`, how many items were `labelled`, how many are `waiting`, and how many `failed`.
+            The `verdict`, and how many items were `labelled`, are `waiting`, and `failed`.
 
         Example:
             >>> def reader(rubric, item):
@@ -1014,7 +980,9 @@ class Study:
             ('new', 0)
         """
         if sum(way is not None for way in (judge, output, ask)) > 1:
-            raise AssayError("One checker takes the items. Give either --judge or --output.")
+            raise AssayError(
+                f"Give only one way to check the items, such as {argument('judge')} or {argument('output')}."
+            )
         if budget is not None and budget < 1:
             raise AssayError("Give a budget of 1 label or more.")
         request, sheet = CheckRequest(pair and (pair[0], pair[1]), measure), Path(output) if output else None
@@ -1047,19 +1015,13 @@ class Study:
         facets: Names = (),
         where: Where = None,
     ) -> Comparison:
-        """Test which runs differ. The chance of any false verdict is 5%, or 6% over all looks as topics are added.
+        """Test which runs differ.
+
+        The probability of any false verdict is 5%, or 6% in all if the test is repeated as topics are added.
 
         Args:
-            measure: By default the leaderboard's first.
-            pairs: Only these pairs of runs; by default all.
-            by: Whose labels to use, as in `score`.
-            corrected: As in `score`.
-            these_topics: As in `score`.
-            fdr: Let up to 5% of the verdicts be false, and so find more.
-            seed: Of the sign flips, where topics are too many to try them all.
-            runs: Only these.
-            facets: Also test within each value of these, allowing for their number.
-            where: As in `score`.
+            pairs: Test only these pairs of runs. The default is all pairs.
+            fdr: Hold the false discovery rate to 5% instead, which finds more differences.
 
         Returns:
             The `pairs`, each run's plausible `ranks`, the `winner` if there is one, and a `summary` in words.
@@ -1095,15 +1057,12 @@ class Study:
         where: Where = None,
         limit: int | None = None,
     ) -> Diff:
-        """List the topics whose score changed from one run to another, the worst first, and say why.
+        """List the topics whose score changed from one run to another, worst first, with the reasons.
 
         Args:
-            old: A run; by default the version before `new`.
-            new: The run to hold against it; by default the newest.
-            measure: By default the leaderboard's first.
-            by: Whose labels to use, as in `score`.
-            where: As in `score`.
-            limit: Only so many.
+            old: The earlier run. The default is the version before `new`.
+            new: The later run. The default is the newest.
+            limit: The most topics to list.
 
         Example:
             >>> [change] = study.diff("new", "old", limit=1).changes
@@ -1111,11 +1070,13 @@ class Study:
             ('What is the capital of Chile?', -1.0, 'The capital of Chile is London.')
         """
         if limit is not None and limit < 1:
-            raise AssayError("Give a --limit of 1 or more.")
+            raise AssayError(f"Give a {argument('limit')} of 1 or more.")
         with self._reading(where=where) as snapshot:
             old, new = releases.runs_to_diff(snapshot, old, new)
             check_paired(
-                snapshot, [old, new], "Use `assay compare` for their scores, and `assay failures` for each."
+                snapshot,
+                [old, new],
+                f"Use {call('compare')} for their scores, and {call('failures')} for each.",
             )
             names = [deciding.name for deciding in _deciding(snapshot, measure, by)]
             scoring = score_study(snapshot, names, by=by, with_checks=True)
@@ -1135,12 +1096,11 @@ class Study:
         """Group a run's failing answers by the subjects of their questions.
 
         Args:
-            run: By default the study's only one.
-            measures: An answer fails at or below the middle of any one's scale. By default they are those of the
-                verdict; or without keys, `Hallucination` and `Declined`.
-            by: Whose labels to use, as in `score`.
-            groups: Only the subjects with these numbers.
-            output: A sheet to write the distinct failing questions to. Filled in, `add` takes it as topics.
+            run: The default is the study's only run.
+            measures: An answer fails if any of these is at or below the middle of its scale. The default is the
+                verdict's measures; or, with no reference answers, `Hallucination` and `Declined`.
+            groups: Show only the groups with these numbers.
+            output: A sheet to write the distinct failing questions to. Once it is filled in, `add` takes it as topics.
 
         Example:
             >>> study.failures("old", "Correct").summary
@@ -1159,19 +1119,19 @@ class Study:
                 count = found.write_sheet(db, Path(output))
             log.info(
                 f"{output}: {counted(count, 'question')}. Keep those that you want, fill in what a good answer "
-                f"has, and run `assay add TESTS --topics {output}`."
+                f"has, and add the file to your test study with {argument('topics', str(output))}."
             )
         return found
 
     def agree(self, rubrics: Rubrics = (), *, by: Names = ()) -> Agreement:
-        """Hold each two judges against each other, on the items that both labelled.
+        """Measure the agreement between each pair of judges, on the items that both labelled.
 
         Args:
-            rubrics: As in `judge`; by default all.
-            by: Only these judges and assessors.
+            rubrics: The default is every rubric of the study.
+            by: Use only these judges and assessors.
 
         Returns:
-            For each of the `pairs`: exact agreement, kappa, alpha, tau and lean.
+            For each of the `pairs`, its exact agreement, kappa, alpha, tau and mean difference.
 
         Example:
             >>> tallies = study.judge("grade", lambda item: 5 if item["references"][0] in item["answer"] else 3)
@@ -1197,14 +1157,14 @@ class Study:
         seed: int = 0,
         **settings: Unpack[GivenSettings],
     ) -> Controls:
-        """Count the planted errors that each judge catches, and the harmless changes that move it. Nothing is stored.
+        """Count the planted errors that each judge catches, and the harmless changes that move its label.
+
+        Nothing is stored. A cap on tokens or cost is for all the judges together.
 
         Args:
-            judges: One or several, each as in `judge`. The first chat judge also writes paraphrases.
-            rubrics: By default those that the verdict rests on, and those that hold answers to their passages.
+            judges: One judge or several, each given as `judge` is. The first chat judge also writes paraphrases.
+            rubrics: The default is those that the verdict rests on, and those that check answers against passages.
             count: The most items to sample for each rubric.
-            seed: Random seed for the sample and the changes.
-            settings: As in `judge`. A cap is for all the judges together.
 
         Returns:
             A row for each judge, rubric and kind of change; the `trials` behind them; and the count of `failed` items.
@@ -1233,15 +1193,12 @@ class Study:
         by: str | None = None,
         corrected: bool | None = None,
     ) -> Plan:
-        """Say about how many more labels or topics would separate two runs, or narrow the intervals.
+        """Estimate how many more labels or topics would separate two runs, or narrow the intervals.
 
         Args:
-            measure: By default the leaderboard's first.
             pair: The two runs to separate.
-            width: Or the width to bring the intervals to.
-            runs: With `width`, only these.
-            by: Whose labels to use, as in `score`.
-            corrected: Plan for the corrected scores. By default it does, once a sample has been drawn.
+            width: The width that the intervals should have, in place of `pair`.
+            corrected: Plan for the corrected scores. That is the default once a sample has been drawn.
 
         Example:
             >>> [need] = study.plan("Correct", width=0.1, runs="new").needs
@@ -1273,22 +1230,19 @@ class Study:
         facets: Names = (),
         where: Where = None,
     ) -> Gate:
-        """Say whether a run may go ahead. It may not if a label is missing, or an answer that the baseline has.
+        """Decide whether a run may be released. It may not if it lacks a label, or an answer that the baseline has.
 
         Args:
-            run: The run to check; by default the newest. A system's name stands for its newest version.
-            measures: By default the leaderboard's first.
-            baseline: A run that it must not be significantly worse than. For a system's version, or with no `run`,
-                it is by default the last version that did not fall; `""` for none.
-            release: Another such run; by default the pinned one, and `""` for none.
-            max_drop: Instead, a fall of more than this must be ruled out. A number, or one by measure.
-            floor: The score to reach, which is a ceiling where lower is better. A number, or one by measure.
-            must_pass: Topics, by id or question, that must get the best score; or a dict of those and a score to reach.
-            by: Whose labels to use, as in `score`.
-            corrected: As in `score`.
-            allow_missing_text: Accept items that cannot be judged for lack of a passage's text.
-            facets: Also hold each value of these to the baseline and the floors.
-            where: As in `score`.
+            run: The run to check. The default is the newest, and a system's name means its newest version.
+            measures: The default is the leaderboard's first.
+            baseline: A run that it must not be significantly worse than; `""` for none. For a system's version, or
+                with no `run`, the default is the last version that did not regress.
+            release: A second baseline; `""` for none. The default is the pinned run.
+            max_drop: Pass only if a larger drop than this is ruled out. It is a number, or a dict by measure.
+            floor: The score to reach, or not to exceed if lower is better. It is a number, or a dict by measure.
+            must_pass: Topics, by id or question, that must get the best score; or a dict of the score each must get.
+            allow_missing_text: Accept items that cannot be judged because a passage has no text.
+            facets: Also check each value of these facets against the baseline and the floors.
 
         Returns:
             Whether it `passed`, the `verdict`, the `checks`, and the `worst` changes.
@@ -1331,14 +1285,10 @@ class Study:
         runs: Names = (),
         where: Where = None,
     ) -> Trend:
-        """List the runs in order of time, and find where each measure changed and which topics that hit.
+        """List the runs in order of time, and find where each measure changed and on which topics.
 
         Args:
-            measures: By default those that the verdict rests on, with latency and cost.
-            by: Whose labels to use, as in `score`.
-            corrected: As in `score`.
-            runs: Only these.
-            where: As in `score`.
+            measures: The default is those that the verdict rests on, with latency and cost.
 
         Returns:
             A row for each run and measure, and the `changes`.
@@ -1354,10 +1304,7 @@ class Study:
             return Trend(snapshot, scoring, releases.versions_by_system(snapshot))
 
     def wins(self, *, by: str | None = None) -> Wins:
-        """Give each run's share of the preferences against each other run, the best-rated first.
-
-        Args:
-            by: Whose labels to use, as in `score`.
+        """Return how often each run was preferred to each other run, with the best-rated run first.
 
         Example:
             >>> tallies = study.judge("preference", lambda item: 0 if "London" in item["first"] else 2)
@@ -1369,7 +1316,7 @@ class Study:
             return Wins(scoring.label_sets["preference"], Leaderboard(scoring).runs)
 
     def status(self) -> Status:
-        """Say what the study holds, who has judged how much of it, and what is missing and why.
+        """Show what the study holds, who has judged how much of it, and what is missing and why.
 
         Example:
             >>> study.status().counts["answer"]
@@ -1391,21 +1338,11 @@ class Study:
         facets: Names = (),
         where: Where = None,
     ) -> Path:
-        """Write the HTML report.
+        """Write the HTML report, and return its path.
 
         Args:
-            path: By default beside the study, under its name.
-            measures: As in `score`.
-            by: Whose labels to use, as in `score`.
-            title: By default the study's name.
-            mask_names: Hide people's names, handles and email addresses in every text that is shown.
-            corrected: As in `score`.
-            runs: Only these.
-            facets: Slice the scores by these; by default by those that have a few values.
-            where: As in `score`.
-
-        Returns:
-            The file.
+            path: The file to write. The default is beside the study, under its name.
+            facets: Break the scores down by these facets. The default is every facet that has a few values.
 
         Example:
             >>> study.report(title="Capitals").name
@@ -1423,7 +1360,7 @@ class Study:
             return write_report(findings, verdict_of(findings), target, title or self.path.stem)
 
     def report_html(self) -> str:
-        """Give the default report as text. That of a large study lacks its topics' evidence.
+        """Return the default report as a string. For a large study it leaves out the evidence for each topic.
 
         Example:
             >>> "<table" in study.report_html()
@@ -1438,10 +1375,10 @@ class Study:
             return report_html(findings, verdict_of(findings), self.path.stem, None)
 
     def desk(self) -> Desk:
-        """Open what the assessors' app does: queues, labels, rulings, nugget editing and question writing.
+        """Open the service behind the assessors' app: queues, labels, rulings, nugget editing and question writing.
 
         Returns:
-            A connection to the study, to be closed.
+            A connection to the study, which the caller must close.
 
         Example:
             >>> desk = study.desk()
@@ -1462,17 +1399,15 @@ class Study:
         year: int = 2024,
         overwrite: bool = False,
     ) -> str:
-        """Give part of the study in the track's format, or as a table.
+        """Return part of the study as text, in the TREC RAG track's formats or as a table.
 
         Args:
             what: `"topics"`, `"benchmark"`, `"passages"`, `"answers"`, `"rankings"`, `"qrels"`, `"qrels6"` with
                 six columns, `"nuggets"`, `"assignments"`, `"support"`, the `"criteria"` of weighted rubrics, the
                 `"verdicts"` on those, `"battles"`, `"calls"`, `"grades"` with their reasons, or the whole
                 `"table"` of answers.
-            path: A file to write it to as well. The last two are CSV if its name ends so, and else JSON Lines.
-            by: Whose labels to use, as in `score`.
-            runs: Only these.
-            year: The format of answers: 2024, 2025 or 2026.
+            path: A file to write it to as well. Grades and the table are CSV if its name ends in `.csv`.
+            year: The track's format for answers: 2024, 2025 or 2026.
             overwrite: Replace the file even if it was edited since its export, or did not come from this study.
 
         Example:
@@ -1492,13 +1427,20 @@ class Study:
                 write_export(db, Path(path), text, overwrite=overwrite)
         return text
 
+    def _missing(self) -> AssayError:
+        empty = either(shell="`assay serve STUDY --new`", python="`study.create()`")
+        return AssayError(
+            f"{self.path}: there is no such study. Create it by adding inputs, such as {argument('answers')}. "
+            f"{empty} starts an empty one, to write questions in."
+        )
+
     @contextmanager
     def _judging(
         self, judge: Judge, settings: Settings, all_citations: bool, criterion: str | None
     ) -> Iterator[Database]:
         if settings.examples and not chat_judge_of(judge):
             log.warning(
-                f"Only a chat judge takes examples, and {judge.name} is none. `assay learn` fits any judge."
+                f"The examples are ignored, since {judge.name} is not a chat judge. {call('learn')} fits any judge."
             )
         with self._working(settings) as db:
             _set_choices(db, judge, all_citations, criterion)
@@ -1512,10 +1454,7 @@ class Study:
     @contextmanager
     def _open(self, *, create: bool = False) -> Iterator[Database]:
         if not (create or self.path.exists()):
-            raise AssayError(
-                f"{self.path}: there is no such study. Create it by adding inputs, such as --topics. "
-                "`assay serve STUDY --new` starts an empty one, to write questions in."
-            )
+            raise self._missing()
         with closing(Database(self.path)) as db:
             yield db
 
@@ -1528,7 +1467,7 @@ class Study:
     def _reading(
         self, runs: Names = (), where: Where = None, *, is_current: bool = False
     ) -> Iterator[Snapshot]:
-        """With `is_current` and no `runs`, a project's older versions are left out."""
+        """Open a snapshot of some runs and topics. `is_current` leaves out old versions, unless `runs` names some."""
         with self._open() as db, db.transaction(writes=False):
             part = part_of(snapshot := Snapshot(db), listed(runs), where)
             yield releases.without_older_versions(part) if is_current and not runs else part
@@ -1536,7 +1475,7 @@ class Study:
 
 
 def audit_file(path: PathLike, targets: PathLike | None) -> Audit:
-    """Of a study, or of a file of questions."""
+    """Audit a study, or a file of questions that is in no study."""
     if is_study(Path(path)):
         return Study(path).audit(targets)
     with TemporaryDirectory() as folder:
@@ -1568,7 +1507,7 @@ def _deciding(snapshot: Snapshot, name: str | None, by: str | None) -> list[Meas
 
 
 def listed(given: Any) -> list[Any]:
-    """One thing or several, each once."""
+    """Return one value or several as a list with no repeats."""
     if isinstance(given, str | Mapping) or not isinstance(given, Iterable):
         return [given]
     return list({repr(entry): entry for entry in given}.values())

@@ -1,4 +1,4 @@
-"""How to reach and use a judge: from arguments, then the environment, then `assay.toml` in the working folder."""
+"""Settings say how to reach a model. Arguments override the environment, which overrides `assay.toml`."""
 
 import json
 import os
@@ -11,6 +11,7 @@ from platformdirs import user_cache_path
 
 from assay.errors import AssayError
 from assay.settings.project_file import FILE, ProjectKeys, check_keys, converted, read_file
+from assay.wording import argument
 
 CACHE_WRITE_MARKUP = 1.25  # on the input price, as OpenAI charges
 
@@ -19,30 +20,30 @@ Amount = Annotated[float, Meta(ge=0, le=1e9)]
 
 
 class GivenSettings(TypedDict, total=False):
-    """What every call that may reach a model also takes. These, and `judge`, are also keys of `assay.toml`.
+    """Every call that may use a model takes these settings. They, and `judge`, may also stand in `assay.toml`.
 
     Attributes:
         base_url: The chat server; by default `OPENAI_BASE_URL`, or OpenAI.
         api_key_env: The environment variable that holds the key. The key is never stored, logged or reported.
-        concurrency: The most requests at once. The server's own limit is found below it.
-        timeout: Seconds for one request, from when it is sent.
-        input_price: For a million prompt tokens, in any currency.
-        output_price: For a million reply tokens.
-        cached_price: For a million prompt tokens that the server read from its cache; by default `input_price`.
-        cache_write_price: For a million that it wrote to its cache; by default 1.25 times `input_price`.
+        concurrency: The most requests at once. A server that is overloaded gets fewer.
+        timeout: The time limit of one request, in seconds from when it is sent.
+        input_price: The price of a million prompt tokens, in any currency.
+        output_price: The price of a million reply tokens.
+        cached_price: The price of a million prompt tokens read from the server's cache; by default `input_price`.
+        cache_write_price: The price of a million written to that cache; by default 1.25 times `input_price`.
         token_cap: Stop before this call spends more tokens. A request starts only if its longest reply would fit.
         cost_cap: Stop before this call costs more.
         reply_tokens: The longest reply to ask for. Reasoning models can need the default.
         list_size: The most items in one prompt.
         examples: How many items that people have labelled a chat judge is shown, with their notes.
-        share: Of a cascade's items, those that are sent to the server.
+        share: The share of items that `local+openai` sends to the server.
         prompts: A folder of your own prompts.
-        parameters: Added to every request to a chat server. `temperature` is 0 unless you set it, or the model is
+        parameters: Fields to add to every chat request. `temperature` is 0 unless you set it, or the model is
             Gemini 3 or later.
         drop_parameters: Names that are left out of every request, such as `temperature` or `max_tokens`.
         opponents: How many runs each is compared with on a topic, where items are pairs of answers.
         ray: A cluster's address, or `"local"`.
-        repeat: Another number asks a chat server everything afresh.
+        repeat: Change this number to ask a chat server everything again, in place of reusing its stored replies.
     """
 
     base_url: str | None
@@ -68,7 +69,7 @@ class GivenSettings(TypedDict, total=False):
 
 
 class Settings(Struct, frozen=True):
-    """Those that are in force, checked and with their defaults."""
+    """These are the settings that are in force, checked and with their defaults."""
 
     judge: str = "local"
     base_url: str | None = None
@@ -114,7 +115,7 @@ class Settings(Struct, frozen=True):
 
 
 KEYS = (*ProjectKeys.__struct_fields__, *Settings.__struct_fields__)
-"""All that may stand at the top of `assay.toml`."""
+"""These keys may stand at the top of `assay.toml`, above any table."""
 
 
 def cache_folder() -> Path:
@@ -122,7 +123,7 @@ def cache_folder() -> Path:
 
 
 def load_settings(**given: Unpack[GivenSettings]) -> Settings:
-    """Arguments that are None count as not given."""
+    """Merge the file, the environment and the arguments. An argument that is None counts as not given."""
     values = _from_file()
     if url := os.environ.get("OPENAI_BASE_URL"):
         values["base_url"] = url
@@ -133,7 +134,8 @@ def load_settings(**given: Unpack[GivenSettings]) -> Settings:
     settings = checked_settings(values, "")
     if settings.cost_cap is not None and settings.cost(0, 0) is None:
         raise AssayError(
-            "A cap on cost needs prices. Give --input-price and --output-price, for a million tokens."
+            f"A cap on cost needs prices. Give {argument('input_price')} and {argument('output_price')}, "
+            "each for a million tokens."
         )
     return settings
 

@@ -1,4 +1,4 @@
-"""What `assay.toml` may hold, and how it is read."""
+"""This module reads `assay.toml`, and defines what the file may hold."""
 
 import re
 import tomllib
@@ -22,7 +22,7 @@ T = TypeVar("T", bound=Struct)
 
 
 class SystemTable(Struct):
-    """The arguments of `Study.answer`. The table may also hold settings, such as the system's own `base_url`."""
+    """A system's table holds arguments of `Study.answer`, and perhaps settings such as its own `base_url`."""
 
     system: str
     ranking: str | None = None
@@ -35,7 +35,7 @@ class SystemTable(Struct):
 
 
 class ChecksTable(Struct):
-    """The checks that every answer must pass."""
+    """The `[checks]` table lists the checks that every answer must pass."""
 
     contains: Texts = []
     not_contains: Texts = []
@@ -44,7 +44,7 @@ class ChecksTable(Struct):
 
 
 class GateTable(Struct):
-    """The arguments of `Study.gate`."""
+    """The `[gate]` table holds arguments of `Study.gate`."""
 
     run: str | None = None
     measures: Texts | None = None
@@ -61,7 +61,7 @@ class GateTable(Struct):
 
 
 class InputKeys(Struct):
-    """The arguments of `Study.add`."""
+    """These keys of the file are arguments of `Study.add`."""
 
     topics: Texts | None = None
     passages: Texts | None = None
@@ -77,7 +77,7 @@ class InputKeys(Struct):
 
 
 class ProjectKeys(InputKeys):
-    """The file's keys besides the judge's settings."""
+    """These are all of the file's keys, apart from the judge's settings."""
 
     study: str = "study.db"
     rubrics: Texts = []
@@ -128,7 +128,7 @@ def check_keys(names: Iterable[str], known: Collection[str], where: str, outer: 
 
 
 def converted(values: Mapping[str, Any], kind: type[T], where: str) -> T:
-    """Return the values that are fields of `kind` as one of those, or name the one that has the wrong type."""
+    """Convert the values to the struct `kind`, or raise an error that names the value with the wrong type."""
     try:
         return msgspec.convert(values, kind, strict=False)
     except msgspec.ValidationError as error:
