@@ -167,7 +167,7 @@ def _verdicts(row: dict, rubric: str, has_partial: bool) -> tuple[int, ...]:
 
 def _with_spans(row: dict) -> Example:
     claims = []
-    for start, end, _ in segments(row["answer"]):
+    for start, end, *_ in segments(row["answer"]):
         wrong = tuple(
             (max(a, start) - start, min(b, end) - start) for a, b in row["spans"] if a < end and b > start
         )

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from assay.records import Sentence
 from assay.text.citations import uncited_sentences
-from assay.text.display import Element, Words, display_sentences
+from assay.text.display import Element, TextNode, display_sentences
 
 TAGS = re.compile("p|br|a|em|strong|s|code|pre|h4|hr|ul|ol|li|blockquote|table|thead|tbody|tr|th|td")
 MARKUP = [
@@ -32,7 +32,7 @@ MARKUP += ["javascript:x", "http://a.b", "<", ">", "$", "\\", "~~", "&amp;", " "
 
 
 def display(text):
-    return display_sentences([Sentence(text)]) or [Element("p", [Words(text)])]
+    return display_sentences([Sentence(text)]) or [Element("p", [TextNode(text)])]
 
 
 def walk(tree):

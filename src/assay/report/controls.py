@@ -123,6 +123,6 @@ def _tokens(trial: Trial) -> int:
 def _edit(control: Control) -> str:
     """Return the first edit, with a few words on either side."""
     texts = control.original, control.changed
-    old, new = ([Sentence(text[start:end]) for start, end, _ in segments(text)] for text in texts)
+    old, new = ([Sentence(part.text) for part in segments(text)] for text in texts)
     edit = redacted(next(iter(edits(old, new)), f"[-{control.original}-] {{+{control.changed}+}}"))
     return shortened(re.sub(r"\A(?:(?!\[-|\{\+).)+? (?=.{20,35}(?:\[-|\{\+))", "…", edit), 100)

@@ -1,1 +1,1 @@
-"""Sentences, citation markers and terms."""
+"""Text processing that needs no model: parsing, citations, terms, numbers and units, redaction and formatting."""

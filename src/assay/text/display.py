@@ -1,4 +1,4 @@
-"""Markdown as a tree that is safe to show: a few known tags around text. `markdown.js` turns it into elements."""
+"""Turns Markdown into a tree of a few known tags around text, which is safe to show. `markdown.js` renders it."""
 
 import re
 from bisect import bisect_right
@@ -12,122 +12,112 @@ from assay.records import Sentence
 from assay.text.parsing.parser import parser
 
 _MAY_BE_MARKUP = re.compile(r"[\n*_`~<\[]|^\s*(?:[#>+-]|\d+[.)])")
-_OPENS_A_BLOCK = re.compile(r"(?:#{1,6}|[-*+]|\d{1,2}[.)])(?: |$)")
-_SAFE_ADDRESS = re.compile(r"https?://|mailto:", re.IGNORECASE)
+_STARTS_A_BLOCK = re.compile(r"(?:#{1,6}|[-*+]|\d{1,2}[.)])(?: |$)")
+_SAFE_URL = re.compile(r"https?://|mailto:", re.IGNORECASE)
 _AMOUNT = re.compile(r"[=$€£]?\s?\d")
 _CELL_BORDER = re.compile(r"(?<!\\)\|")
 
 
-class Words(Struct, frozen=True, omit_defaults=True):
+class TextNode(Struct, frozen=True, omit_defaults=True):
     text: str
-    sentence: int = 0  # the position of the one that they belong to
+    sentence: int = 0  # the index of the sentence that the text belongs to
 
 
 class Element(Struct, frozen=True, omit_defaults=True):
     tag: str
-    children: "list[Element | Words]"
-    href: str = ""  # of a link, which is always to a web page or an email address
-    value: int | None = None  # of a numbered list's item, as it was written
+    children: "list[Element | TextNode]"
+    href: str = ""  # a link's URL, which always leads to a web page or an email address
+    value: int | None = None  # a list item's number, as it was written
 
 
-Shown = Element | Words
+def display_sentences(sentences: Sequence[Sentence]) -> list[Element | TextNode] | None:
+    """Return the tree for an answer, or None if it is plain prose. `msgspec.to_builtins` makes JSON of the tree.
 
-
-def display_sentences(sentences: Sequence[Sentence]) -> list[Shown] | None:
-    """Each stretch of words is tied to its sentence. None for plain prose, which needs no tree.
-
-    Raw HTML stays text, and an image is only named. `msgspec.to_builtins` makes JSON of it.
+    Raw HTML stays text, and an image is named but not loaded.
     """
-    if not any("\n" in s.gap or _MAY_BE_MARKUP.search(s.text) for s in sentences):
+    if not any("\n" in sentence.gap or _MAY_BE_MARKUP.search(sentence.text) for sentence in sentences):
         return None
     texts = [sentences[0].text, *(_gap(before, after) + after.text for before, after in pairwise(sentences))]
-    reader = _Reader([text.replace("\r\n", "\n").replace("\r", "\n").replace("\0", " ") for text in texts])
-    return reader.children(Node(parser().parse(reader.source)))
+    builder = _TreeBuilder([re.sub(r"\r\n?", "\n", text).replace("\0", " ") for text in texts])
+    return builder.convert(Node(parser().parse(builder.source)).children)
 
 
 def _gap(before: Sentence, after: Sentence) -> str:
-    """A submission lists its sentences with no line breaks, so that one heading would swallow them all."""
-    is_apart = _OPENS_A_BLOCK.match(after.text) or before.text.startswith("#")
-    return "\n\n" if is_apart and "\n" not in after.gap else after.gap
+    """Restore the line breaks that a submission's sentences lack, or one heading would swallow them all."""
+    needs_break = _STARTS_A_BLOCK.match(after.text) or before.text.startswith("#")
+    return "\n\n" if needs_break and "\n" not in after.gap else after.gap
 
 
-class _Reader:
-    """The parser gives no places within a line, so each text is looked for from where the last one ended."""
+class _TreeBuilder:
+    """Finds each token's sentence by searching forward in the source, as markdown-it gives only line numbers."""
 
     def __init__(self, sentences: Sequence[str]) -> None:
         self.source = "".join(sentences)
         self._lines = self.source.split("\n")
         self._line_starts = [0, *accumulate(len(line) + 1 for line in self._lines)]
         self._sentence_ends = list(accumulate(map(len, sentences[:-1])))
-        self._at = 0
+        self._offset = 0
 
-    def children(self, node: Node) -> list[Shown]:
-        return [shown for child in node.children for shown in self._shown(child)]
+    def convert(self, nodes: Sequence[Node]) -> list[Element | TextNode]:
+        return [converted for node in nodes for converted in self._convert(node)]
 
-    def _shown(self, node: Node) -> Iterator[Shown]:
+    def _convert(self, node: Node) -> Iterator[Element | TextNode]:
         if node.map:
-            self._at = max(self._at, self._line_starts[node.map[0]])
+            self._offset = max(self._offset, self._line_starts[node.map[0]])
         match node.type:
-            case "inline":
-                yield from self.children(node)
-            case "paragraph" if node.hidden:  # in a list with no blank lines
-                yield from self.children(node)
+            case "text" | "html_inline":
+                yield from self._text(node.content)
+            case "text_special":
+                yield from self._text(node.content, written=node.markup)
+            case "inline" | "paragraph" if (
+                node.type == "inline" or node.hidden
+            ):  # tight lists hide paragraphs
+                yield from self.convert(node.children)
             case "softbreak" | "hardbreak":
                 yield Element("br", [])
             case "fence" | "formula" | "html_table":
-                yield Element("pre", self._words(node.content.rstrip("\n")))
+                yield Element("pre", self._text(node.content.rstrip("\n")))
             case "code_inline" | "mathematics":
-                yield Element("code", self._words(node.content))
-            case "text_special":
-                yield from self._words(node.content, written=node.markup)
+                yield Element("code", self._text(node.content))
             case "image":
-                yield from self._words(f"[image: {node.content}, {node.attrs['src']}]", written="![")
+                yield from self._text(f"[image: {node.content}, {node.attrs['src']}]", written="![")
+            case "link" if _SAFE_URL.match(str(node.attrs["href"])):
+                yield Element("a", self.convert(node.children), href=str(node.attrs["href"]))
             case "link":
-                yield from self._link(node)
-            case "heading":
-                yield Element("h4", self.children(node))
+                yield from (*self.convert(node.children), *self._text(f" ({node.attrs['href']})", written=""))
             case "list_item":
-                yield Element("li", self.children(node), value=int(node.info) if node.info else None)
-            case "blockquote" if _is_comparison(node):
-                yield Element("p", [*self._words("> ", written=">"), *self.children(node.children[0])])
-                yield from (shown for child in node.children[1:] for shown in self._shown(child))
+                yield Element("li", self.convert(node.children), value=int(node.info) if node.info else None)
+            case "blockquote" if _is_greater_than_sign(node):
+                yield Element("p", self._text("> ", written=">") + self.convert(node.children[0].children))
+                yield from self.convert(node.children[1:])
             case "tr":
-                yield Element("tr", [*self.children(node), *self._cells_beyond_header(node)])
-            case "text" | "html_inline":
-                yield from self._words(node.content)
+                yield Element("tr", self.convert(node.children) + self._extra_cells(node))
             case _:
-                yield Element(node.tag, self.children(node))
+                yield Element("h4" if node.type == "heading" else node.tag, self.convert(node.children))
 
-    def _link(self, node: Node) -> Iterator[Shown]:
-        address, words = str(node.attrs["href"]), self.children(node)
-        if _SAFE_ADDRESS.match(address):
-            yield Element("a", words, href=address)
-        else:
-            yield from (*words, *self._words(f" ({address})", written=""))
-
-    def _cells_beyond_header(self, row: Node) -> list[Shown]:
-        """The parser drops them, but a judge has read them."""
+    def _extra_cells(self, row: Node) -> list[Element | TextNode]:
+        """Return the cells beyond the header's count, which markdown-it drops although a judge has read them."""
         line = self._lines[row.map[0]] if row.map else ""
         cells = _CELL_BORDER.split(line.lstrip("> \t").rstrip().removeprefix("|"))[len(row.children) :]
-        return [Element("td", self._words(cell.strip())) for cell in cells if cell.strip()]
+        return [Element("td", self._text(cell.strip())) for cell in cells if cell.strip()]
 
-    def _words(self, text: str, written: str | None = None) -> list[Shown]:
-        """Cut where sentences end. `written` is what stands for the text in the source, if that differs."""
+    def _text(self, text: str, written: str | None = None) -> list[Element | TextNode]:
+        """Split a text where sentences end. `written` is its spelling in the source, if that differs."""
         wanted = text if written is None else written
-        found = self.source.find(wanted, self._at)
+        found = self.source.find(wanted, self._offset)
         if found >= 0:
-            self._at = found + len(wanted)
+            self._offset = found + len(wanted)
         if found < 0 or written is not None:
-            return [Words(text, bisect_right(self._sentence_ends, self._at - 1))]
-        cuts = [found, *(end for end in self._sentence_ends if found < end < self._at), self._at]
+            return [TextNode(text, bisect_right(self._sentence_ends, self._offset - 1))]
+        borders = [found, *(end for end in self._sentence_ends if found < end < self._offset), self._offset]
         return [
-            Words(self.source[start:end], bisect_right(self._sentence_ends, start))
-            for start, end in pairwise(cuts)
+            TextNode(self.source[start:end], bisect_right(self._sentence_ends, start))
+            for start, end in pairwise(borders)
             if start < end
         ]
 
 
-def _is_comparison(quote: Node) -> bool:
-    """`> 5 mg` quotes nothing."""
+def _is_greater_than_sign(quote: Node) -> bool:
+    """Return whether a block quote is really a comparison, such as `> 5 mg`."""
     first = quote.children[0] if quote.children else None
     return bool(first and first.type == "paragraph" and _AMOUNT.match(first.children[0].content))

@@ -1,4 +1,4 @@
-"""Cut text into sentences."""
+"""Splits plain text into sentences. People's labels are tied to these sentences, so a change here outdates them."""
 
 import re
 from collections.abc import Iterator
@@ -10,55 +10,49 @@ from assay.records import well_formed
 # sentencex reads a line break as a space, which is right for wrapped prose but not for lists and headings.
 _NEW_BLOCK = re.compile(r"\n(?=[ \t]*(?:[-*•+]|\d{1,3}[.)]|#{1,6})[ \t])|(?<=:)[ \t]*\n")
 _HEADING = re.compile(r"\s*#{1,6}[ \t][^\n]*\n")
-
-# Full stops that sentencex takes for ends: some never are, and some are not before certain words.
-_LIST_NUMBER = re.compile(r"\d{1,3}\.")
-_NEVER_LAST = re.compile(
+# sentencex ends a sentence at these abbreviations. The first never end one, and the second not before certain words.
+_ABBREVIATION = re.compile(
     r"\b(?:Dr|Mr|Mrs|Ms|Prof|[Aa]pprox|cf|e\.g|i\.e|viz|vs"
     r"|(?i:am|im|vom|zum|zur|de[mnrs]|das|ab|bis|seit) \d{1,3}|bzw|ggf|inkl|zzgl|gem|Nr|Sra|Mme|p\. ?e[jx])\.$"
 )
-_BY_NEXT_WORD = re.compile(
+_ABBREVIATION_AND_NEXT_WORD = re.compile(
     r"(?:\S*[^\w\s])?(?i:art|ca|ch|eqs?|est|figs?|nos?|pp?|refs?|sec|vols?)\. \d"
     r"|\d{1,3}\. (?:oder|und|bis|bzw|Jahrhunderts?|Januar|Februar|März|Mai|Ju[nl]i|Oktober|Dezember|Quartal|Klasse)\b"
     r"|\S*(?:Mio|Mrd|Tsd)\. (?:[€$£]|Euro|Dollar|Franken|EUR|USD|CHF)"
 )
-
-# And one that it takes for an initial's: "100 km/h. It".
+# sentencex misses the end of a sentence in "100 km/h. It", where it takes the unit for an initial.
 _AFTER_UNIT = re.compile(r"(?<=[a-z]/[a-z]\.)\s+(?=[A-Z])")
 
 
 def split_sentences(text: str) -> list[str]:
-    """The sentences of `text`, stripped. Together they hold all of it but white space."""
+    """Return the text's sentences. Only white space is left between them."""
     return [text[start:end] for start, end in sentence_spans(text)]
 
 
 def sentence_spans(text: str) -> list[tuple[int, int]]:
-    """Where each sentence starts and ends."""
+    """Return the start and end offsets of each sentence."""
     spans: list[tuple[int, int]] = []
     text, end = well_formed(text), 0
     for block in _blocks(text):
-        before = ""
-        for piece in filter(None, map(str.strip, _segment(block))):
+        previous = ""
+        pieces = (piece for part in sentencex.segment("en", block) for piece in _AFTER_UNIT.split(part))
+        for piece in filter(None, map(str.strip, pieces)):
             start = text.index(piece, end)
             end = start + len(piece)
-            spans.append((spans.pop()[0] if _runs_on(before, piece) else start, end))
-            before = piece
+            spans.append((spans.pop()[0] if previous and _is_false_end(previous, piece) else start, end))
+            previous = piece
     return spans
 
 
 def _blocks(text: str) -> Iterator[str]:
     for block in _NEW_BLOCK.split(text):
-        cut = heading.end() if (heading := _HEADING.match(block)) else 0
-        yield from filter(None, (block[:cut], block[cut:]))
+        heading = _HEADING.match(block)
+        yield from filter(None, (heading[0], block[heading.end() :]) if heading else (block,))
 
 
-def _segment(block: str) -> Iterator[str]:
-    for piece in sentencex.segment("en", block):
-        yield from _AFTER_UNIT.split(piece)
-
-
-def _runs_on(before: str, after: str) -> bool:
-    if not before or _LIST_NUMBER.fullmatch(before):
-        return bool(before)
+def _is_false_end(before: str, after: str) -> bool:
     tail = before[-12:]
-    return bool(_NEVER_LAST.search(tail) or _BY_NEXT_WORD.match(f"{tail.split()[-1]} {after}"))
+    is_abbreviated = _ABBREVIATION.search(tail) or _ABBREVIATION_AND_NEXT_WORD.match(
+        f"{tail.split()[-1]} {after}"
+    )
+    return bool(is_abbreviated or re.fullmatch(r"\d{1,3}\.", before))  # the number of a list item

@@ -1,4 +1,4 @@
-"""Content words, reduced so that two wordings of one fact share them."""
+"""Tokenises text into words, and into terms: the stems of its content words."""
 
 import re
 import unicodedata
@@ -15,16 +15,16 @@ STOP_WORDS = frozenset(
         such than that the their theirs them then there these they this those through to too us very was
         we were what when where which while who whom whose why will with would you your yours""".split()  # noqa: SIM905
 )
-# A sentence that opens with one of these needs the sentence before it.
+# A sentence that starts with one of these needs the sentence before it.
 ANAPHORS = frozenset(("he", "her", "his", "it", "its", "she", "that", "their", "these", "they", "this"))
 
-# A number keeps its separators. Scripts that put no spaces between words give one term a character.
-_UNSPACED = r"\u3040-\u30ff\u3400-\u9fff"
-_WORD = re.compile(rf"\d+(?:[.,]\d+)+|[{_UNSPACED}]|[^\W_{_UNSPACED}]+")
+# A number keeps its separators. In scripts that put no spaces between words, each character is a word.
+_UNSPACED_SCRIPTS = r"\u3040-\u30ff\u3400-\u9fff"
+_WORD = re.compile(rf"\d+(?:[.,]\d+)+|[{_UNSPACED_SCRIPTS}]|[^\W_{_UNSPACED_SCRIPTS}]+")
 
 
 def words(text: str) -> list[str]:
-    """Lower-case words and numbers, in order."""
+    """Return the text's words and numbers in order, in lower case."""
     return _WORD.findall(unicodedata.normalize("NFKC", text).casefold())
 
 
@@ -33,20 +33,21 @@ def has_words(text: str) -> bool:
 
 
 def plain_words(text: str) -> list[str]:
-    """Words without accents or articles, as short answers are compared."""
-    letters = "".join(c for c in unicodedata.normalize("NFKD", text) if not unicodedata.combining(c))
-    said = words(letters)
-    return [word for word in said if word not in ARTICLES] or said
+    """Return the text's words without accents or articles, for comparing short answers."""
+    unaccented = words(
+        "".join(c for c in unicodedata.normalize("NFKD", text) if not unicodedata.combining(c))
+    )
+    return [word for word in unaccented if word not in ARTICLES] or unaccented
 
 
 def list_items(text: str) -> list[str]:
-    """Return the items of a list of short phrases; or none, for any other text."""
+    """Return the items of a text that is a list of short phrases, and no items for any other text."""
     items = re.split(r"[,;] (?:and )?| (?:and|&) ", text.rstrip(". "))
     return items if len(items) > 1 and all(0 < len(item.split()) <= 5 for item in items) else []
 
 
 def terms(text: str) -> list[str]:
-    """Stems of the content words, in order."""
+    """Return the stems of the text's content words, in order."""
     return [stem(word) for word in words(text) if word not in STOP_WORDS]
 
 

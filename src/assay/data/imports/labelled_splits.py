@@ -180,7 +180,7 @@ def _is_same_document(held: Sequence[Passage], new: Sequence[Passage]) -> bool:
     if len(held) == len(new) and not any(map(has_other_words, held, new)):
         return False
     old_whole, new_whole = ("".join(_letters(passage.text) for passage in cut) for cut in (held, new))
-    parts = (passage.text[part.start : part.end] for passage in new for part in segments(passage.text))
+    parts = (part.text for passage in new for part in segments(passage.text))
     adds_nothing = all(_letters(_LIST_NUMBER.sub("", part)) in old_whole for part in parts)
     return adds_nothing and all(_letters(word) in new_whole for old in held for word in old.text.split())
 

@@ -18,7 +18,7 @@ FROM_REFERENCE, FROM_ANSWER = (
 @lru_cache(maxsize=4096)
 def _sentences_of(text: str) -> tuple[str, ...]:
     """Return them without their headings, which would make every item of a list seem partly there."""
-    return tuple(text[part.start : part.end] for part in segments(text) if not part.is_heading)
+    return tuple(part.text for part in segments(text) if not part.is_heading)
 
 
 def _texts(study: StudyTexts, id: ItemId) -> tuple[str, str]:

@@ -1,6 +1,6 @@
-"""HTML as Markdown, so that one reader serves both."""
+"""Converts HTML to Markdown, so that one parser serves both."""
 
-UNREAD = ("head", "title", "script", "style", "nav", "footer", "noscript", "template", "svg")
+IGNORED_TAGS = ("head", "title", "script", "style", "nav", "footer", "noscript", "template", "svg")
 
 
 def markdown_of(html: str) -> str:
@@ -8,7 +8,7 @@ def markdown_of(html: str) -> str:
     from markdownify import MarkdownConverter
 
     page = BeautifulSoup(html, "html.parser")
-    for element in page.find_all(UNREAD):
+    for element in page.find_all(IGNORED_TAGS):
         element.decompose()
     converter = MarkdownConverter(
         heading_style="atx",

@@ -1,4 +1,4 @@
-"""A JSON record as statements: each value with its path. Python's way of printing one is read too."""
+"""Parses a JSON record, or Python's repr of one, into statements: one for each value, with its path as context."""
 
 import ast
 import json
@@ -8,37 +8,36 @@ from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 from assay.records import well_formed
-from assay.text.parsing.inline import tidy
-from assay.text.parsing.statement import Statement
+from assay.text.parsing.inline import normalize_spaces
+from assay.text.parsing.statements import Statement
 from assay.text.sentences import split_sentences
 
-LONGEST_NAME = 8  # words
+MAX_NAME_WORDS = 8  # in a value that names its record
 
 _TOKEN = re.compile(r""""(?:[^"\\]|\\.)*+"|'(?:[^'\\]|\\.)*+'|[\[\]{}]|[^\s,:\[\]{}]+""", re.DOTALL)
 _CONSTANTS = {"true": "yes", "false": "no", "null": "unknown", "none": "unknown"}
 _WORD_BREAK = re.compile(r"_+|(?<=[a-z]{2})(?=[A-Z][a-z]{2})")
 
 
-class Value(NamedTuple):
+class _Scalar(NamedTuple):
     start: int
     end: int
     text: str
     is_string: bool
 
 
-class Record(NamedTuple):
-    entries: list[tuple[str, "Value | Record"]]  # a list's have no keys
+_Members = list[tuple[str, "_Scalar | _Members"]]  # of an object, or of an array, whose keys are all ""
 
 
 def record_statements(text: str) -> list[Statement]:
-    """Nothing, unless all of the text is one record, or a list with records in it."""
+    """Return the statements of a text that is wholly one object or an array of objects, and none for other text."""
     if not re.match(r"""\s*\[?\s*\{\s*["']""", text):
         return []
     try:
         _literal(text.strip())
         tokens = _TOKEN.finditer(text)
-        record = _parsed(next(tokens), tokens)
-        # Python would take a heading below the record for a comment.
+        record = _node(next(tokens), tokens)
+        # Python would take a Markdown heading below the record for a comment.
         return [] if next(tokens, None) else list(_statements("", record, ()))
     except (ValueError, SyntaxError, TypeError, RecursionError, MemoryError, StopIteration):
         return []
@@ -48,56 +47,51 @@ def _literal(text: str) -> Any:
     try:
         return json.loads(text, strict=False)
     except ValueError:
-        with warnings.catch_warnings(action="ignore"):  # of escapes that Python does not know
+        with warnings.catch_warnings(action="ignore"):  # Python warns of escapes that it does not know
             return ast.literal_eval(text)
 
 
-def _parsed(token: re.Match[str], rest: Iterator[re.Match[str]]) -> Value | Record:
-    """The standard parser keeps no places, so the tokens of the valid text are walked again."""
+def _node(token: re.Match[str], rest: Iterator[re.Match[str]]) -> _Scalar | _Members:
+    """Build the tree from the tokens of a valid record, because the standard parsers keep no offsets."""
     if token[0] not in ("{", "["):
-        return _value(token)
-    entries = []
-    while (entry := next(rest))[0] not in ("}", "]"):
-        key = _WORD_BREAK.sub(" ", _value(entry).text).strip() if token[0] == "{" else ""
-        entries.append((key, _parsed(next(rest) if token[0] == "{" else entry, rest)))
-    return Record(entries)
+        return _scalar(token)
+    members: _Members = []
+    while (member := next(rest))[0] not in ("}", "]"):
+        key = _WORD_BREAK.sub(" ", _scalar(member).text).strip() if token[0] == "{" else ""
+        members.append((key, _node(next(rest) if token[0] == "{" else member, rest)))
+    return members
 
 
-def _value(token: re.Match[str]) -> Value:
+def _scalar(token: re.Match[str]) -> _Scalar:
     if token[0][0] in "\"'":
-        return Value(*token.span(), tidy(well_formed(_literal(token[0]))), True)
-    return Value(*token.span(), _CONSTANTS.get(token[0].lower(), token[0]), False)
+        return _Scalar(*token.span(), normalize_spaces(well_formed(_literal(token[0]))), is_string=True)
+    return _Scalar(*token.span(), _CONSTANTS.get(token[0].lower(), token[0]), is_string=False)
 
 
-def _statements(key: str, node: Value | Record, path: tuple[str, ...]) -> Iterator[Statement]:
-    under = (*path, key) if key else path
-    if isinstance(node, Value):
+def _statements(key: str, node: _Scalar | _Members, path: tuple[str, ...]) -> Iterator[Statement]:
+    inner_path = (*path, key) if key else path
+    if isinstance(node, _Scalar):
         sentences = split_sentences(node.text)
-        for sentence in sentences:
-            if len(sentences) == 1 and key:
-                yield Statement(node.start, node.end, f"{key}: {sentence}", path, "value")
-            else:
-                yield Statement(node.start, node.end, sentence, under, "value")
+        if key and len(sentences) == 1:
+            sentences, inner_path = [f"{key}: {sentences[0]}"], path
+        yield from (Statement(node.start, node.end, sentence, inner_path, "value") for sentence in sentences)
         return
-    for inner_key, inner in node.entries:
-        if isinstance(inner, Record) and not inner_key and len(node.entries) > 1:
-            yield from _one_of_several(inner, under)
+    for inner_key, inner in node:
+        if isinstance(inner, list) and not inner_key and len(node) > 1:
+            yield from _row_statements(inner, inner_path)
         else:
-            yield from _statements(inner_key, inner, under)
+            yield from _statements(inner_key, inner, inner_path)
 
 
-def _one_of_several(record: Record, path: tuple[str, ...]) -> Iterator[Statement]:
-    """As a table's row, it is named by its first value; and by its first name too, if that is only a number."""
-    short = [
-        (key, value)
-        for key, value in record.entries
-        if key and isinstance(value, Value) and 0 < len(value.text.split()) <= LONGEST_NAME
-    ]
-    names = [(key, value) for key, value in short if value.is_string and value.text[0].isalpha()]
-    naming = list(dict.fromkeys(short[:1] + names[:1]))[: len(record.entries) - 1]
-    name = ", ".join(f"{key} {value.text}" for key, value in naming)
-    for key, node in record.entries:
-        if isinstance(node, Value) and (key, node) in naming:
+def _row_statements(members: _Members, path: tuple[str, ...]) -> Iterator[Statement]:
+    """Read one of an array's objects as a table row, named by its first short value and its first short string."""
+    scalars = [(key, node) for key, node in members if key and isinstance(node, _Scalar)]
+    short = [(key, scalar) for key, scalar in scalars if 0 < len(scalar.text.split()) <= MAX_NAME_WORDS]
+    strings = [(key, scalar) for key, scalar in short if scalar.is_string and scalar.text[0].isalpha()]
+    naming = list(dict.fromkeys(short[:1] + strings[:1]))[: len(members) - 1]
+    name = ", ".join(f"{key} {scalar.text}" for key, scalar in naming)
+    for key, node in members:
+        if isinstance(node, _Scalar) and (key, node) in naming:
             yield Statement(node.start, node.end, node.text, path, "heading")
         else:
             yield from _statements(key, node, (*path, name) if name else path)

@@ -1,4 +1,4 @@
-"""markdown-it, taught what chat models write besides CommonMark: mathematics, and asterisks that multiply."""
+"""Extends markdown-it with what chat models write besides CommonMark: LaTeX, and asterisks that mean multiplication."""
 
 import re
 from functools import cache
@@ -7,37 +7,39 @@ from markdown_it import MarkdownIt
 from markdown_it.rules_block import StateBlock
 from markdown_it.rules_inline import StateInline, image, link
 
-# A price is no formula: the closing sign follows no space, and no digit follows it.
+MAX_RAW_BLOCK_LINES = 2000
+
+# Two prices are not a formula: a closing `$` has no space before it and no digit after it.
 MATHEMATICS = re.compile(
     r"\$\$[^$]{1,2000}\$\$|\\\(.{1,2000}?\\\)|\\\[.{1,2000}?\\\]|\$(?=\S)(?:\\\$|[^$\n]){1,500}(?<=[^\s\\(/*])\$(?!\d)",
     re.DOTALL,
 )
-_NO_EMPHASIS = re.compile(r"(?<=[^\W_]|\))(?:\*\*(?=-?\d|\(-?\d)|\*(?=[^\W_]|\())|__[a-z]+__")
-_WHOLE_BLOCKS = {"$$": ("$$", "formula"), "\\[": ("\\]", "formula"), "<table": ("</table>", "html_table")}
-MOST_LINES = 2000  # of one such block
+_NOT_EMPHASIS = re.compile(r"(?<=[^\W_]|\))(?:\*\*(?=-?\d|\(-?\d)|\*(?=[^\W_]|\())|__[a-z]+__")
+_RAW_BLOCKS = {"$$": ("$$", "formula"), "\\[": ("\\]", "formula"), "<table": ("</table>", "html_table")}
 
 
 @cache
 def parser() -> MarkdownIt:
     markdown = MarkdownIt("commonmark", {"maxNesting": 100}).enable(["table", "strikethrough"])
-    # Indented prose is no code, `[1]: ...` is text to keep, and a tag alone on a line hides nothing below it.
+    # Indented prose is not code, `[1]: ...` is text to keep, and a tag alone on a line must not hide what follows.
     markdown.disable(["code", "reference", "html_block", "text_join"])
-    markdown.block.ruler.before("table", "whole", _whole_block, {"alt": ["paragraph"]})
+    markdown.block.ruler.before("table", "raw", _raw_block, {"alt": ["paragraph"]})
     markdown.inline.ruler.before("escape", "mathematics", _mathematics)
-    markdown.inline.ruler.before("emphasis", "no_emphasis", _no_emphasis)
+    markdown.inline.ruler.before("emphasis", "not_emphasis", _not_emphasis)
     markdown.inline.ruler.at("link", _link)
     markdown.inline.ruler.at("image", _link)
     return markdown
 
 
-def _whole_block(state: StateBlock, first: int, stop: int, silent: bool) -> bool:
-    """Lines that are not Markdown, from an opening sign to the closing one at the end of a line."""
+def _raw_block(state: StateBlock, first: int, stop: int, silent: bool) -> bool:
+    """Read a display formula or an HTML table as one token, if its closing delimiter ends a line."""
     start = state.bMarks[first] + state.tShift[first]
-    opening = next((sign for sign in _WHOLE_BLOCKS if state.src.startswith(sign, start)), None)
+    opening = next((delimiter for delimiter in _RAW_BLOCKS if state.src.startswith(delimiter, start)), None)
     if not opening:
         return False
-    closing, kind = _WHOLE_BLOCKS[opening]
-    end = state.src.find(closing, start + len(opening), state.eMarks[min(stop, first + MOST_LINES) - 1])
+    closing, kind = _RAW_BLOCKS[opening]
+    limit = state.eMarks[min(stop, first + MAX_RAW_BLOCK_LINES) - 1]
+    end = state.src.find(closing, start + len(opening), limit)
     last = first + state.src.count("\n", start, end)
     if end < 0 or state.src[end + len(closing) : state.eMarks[last]].strip():
         return False
@@ -49,26 +51,24 @@ def _whole_block(state: StateBlock, first: int, stop: int, silent: bool) -> bool
 
 
 def _mathematics(state: StateInline, silent: bool) -> bool:
-    found = MATHEMATICS.match(state.src, state.pos, state.posMax)
-    if found:
+    if match := MATHEMATICS.match(state.src, state.pos, state.posMax):
         if not silent:
-            state.push("mathematics", "", 0).content = found[0]
-        state.pos = found.end()
-    return bool(found)
+            state.push("mathematics", "", 0).content = match[0]
+        state.pos = match.end()
+    return bool(match)
 
 
-def _no_emphasis(state: StateInline, silent: bool) -> bool:
-    """`10**14`, `2*3*4` and `__init__`."""
-    found = _NO_EMPHASIS.match(state.src, state.pos, state.posMax)
-    if found:
+def _not_emphasis(state: StateInline, silent: bool) -> bool:
+    """Keep the asterisks and underscores of `10**14`, `2*3*4` and `__init__` as text."""
+    if match := _NOT_EMPHASIS.match(state.src, state.pos, state.posMax):
         if not silent:
-            state.pending += found[0]
-        state.pos = found.end()
-    return bool(found)
+            state.pending += match[0]
+        state.pos = match.end()
+    return bool(match)
 
 
 def _link(state: StateInline, silent: bool) -> bool:
-    """As the library reads a link or an image, but noting where it ends, since its address leaves no token."""
+    """Read a link or an image as markdown-it does, and record where it ends, since its URL leaves no token."""
     is_found = link(state, silent) or image(state, silent)
     if is_found and not silent:
         state.tokens[-1].meta["end"] = state.pos
