@@ -269,7 +269,7 @@ def _own_sources(
     """
     body, entries = closing_sources(text)
     has_addresses = any(map(URL.search, entries.values()))
-    if not entries or (has_addresses and Sources(_sources_named(ranked, known)).have_addresses):
+    if not entries or (has_addresses and Sources(_sources_named(ranked, known)).have_urls):
         return text, list(ranked), []
     if list(entries) != list(range(1, len(entries) + 1)):
         raise row.error("the sources under the answer are not numbered 1, 2, 3 and so on. Number them so.")

@@ -53,7 +53,8 @@ def _pieces(text: str, segment: Segment) -> Iterator[Segment]:
     """Itself, unless it is too long for a window."""
     words = list(_WORD.finditer(text, segment.start, segment.end))
     for start in range(0, len(words), MOST_WORDS):
-        yield segment._replace(start=words[start].start(), end=words[start : start + MOST_WORDS][-1].end())
+        first, last = words[start].start(), words[start : start + MOST_WORDS][-1].end()
+        yield Segment(first, last, text[first:last], segment.statements)
 
 
 def _headings_over(parts: Sequence[Segment], first: int) -> list[int]:
