@@ -2,8 +2,8 @@
 
 import re
 
-from assay.text.perturbations import VERB, negated
-from assay.text.science.numbers import SMALL_NUMBERS
+from assay.text.perturbations import VERB
+from assay.text.science.quantities import SMALL_NUMBERS
 from assay.text.terms import STOP_WORDS, words
 
 _ACTION = re.compile(
@@ -14,6 +14,11 @@ _ACTION = re.compile(
 _NOT_TWO_PHRASES = re.compile(
     r",|\b(?:be|been|is|are|was|were|said|that|what)\b|\bto @|@ (?:from|to|for|by|in)\b"
 )
+
+
+def negated(claim, random):
+    if found := VERB.search(claim):
+        return f"{claim[: found.end()]}not {claim[found.end() :]}"
 
 
 def another_number(claim, random):

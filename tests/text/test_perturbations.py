@@ -6,18 +6,18 @@ from hypothesis import strategies as st
 
 from assay.text.parsing import statements_in
 from assay.text.perturbations import keeps_values, planted_errors, with_courtesies, with_other_markdown
-from assay.text.science.numbers import numbers
+from assay.text.science.quantities import numbers
 from assay.text.terms import words
 
 SEEDS = st.integers(0, 10**6)
 
 
 def against_key(answer, key, passage="", question="What is it?", seed=0):
-    return planted_errors(answer, question, [key], [passage], Random(seed), is_key=True)
+    return planted_errors(answer, question, [key], [passage], Random(seed), is_reference=True)
 
 
 def against_passage(answer, passage, question="What is it?", seed=0):
-    return planted_errors(answer, question, [passage], [passage], Random(seed), is_key=False)
+    return planted_errors(answer, question, [passage], [passage], Random(seed), is_reference=False)
 
 
 def test_each_kind_of_error_is_planted():
@@ -91,7 +91,7 @@ def test_a_dropped_sentence_leaves_the_lines_as_they_were():
 def test_an_answer_that_still_gives_another_key_is_no_error():
     keys = ["Bombay", "Mumbai"]
     assert not planted_errors(
-        "Ships call at Bombay, now Mumbai.", "Where?", keys, ["in Delhi"], Random(0), is_key=True
+        "Ships call at Bombay, now Mumbai.", "Where?", keys, ["in Delhi"], Random(0), is_reference=True
     )
 
 

@@ -138,7 +138,9 @@ def _controls(snapshot: Snapshot, rubric: Rubric, count: int, seed: int) -> Iter
         question, errors = snapshot.topics[key.topic].question, dict[str, str]()
         # A wrong value from the answer's own passages is the harder test, and so replaces one from another topic.
         for donors in (random.sample(keys, min(len(keys), MOST_DONORS)), passages) if is_key else (evidence,):
-            errors |= perturbations.planted_errors(text, question, evidence, donors, random, is_key=is_key)
+            errors |= perturbations.planted_errors(
+                text, question, evidence, donors, random, is_reference=is_key
+            )
         if errors:
             harmless = {"other Markdown": perturbations.with_other_markdown(text)}
             if field != "sentence":  # a courtesy is a sentence of its own, and cites nothing

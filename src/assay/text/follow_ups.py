@@ -1,16 +1,14 @@
-"""A follow-up question, for models and searches that read one text and no conversation."""
+"""Adds context to a follow-up question, for models and searches that read one text and not a conversation."""
 
 from collections.abc import Sequence
 
-_USER = "User: "
-
 
 def with_last_question(question: str, history: Sequence[str]) -> str:
-    """After the user's previous message, which mostly names what "it" is. Earlier ones add more noise than sense."""
-    asked = [message.removeprefix(_USER) for message in history if message.startswith(_USER)]
+    """Prefix the user's previous message, which usually names what "it" is. Earlier messages mostly add noise."""
+    asked = [message.removeprefix("User: ") for message in history if message.startswith("User: ")]
     return " ".join([*asked[-1:], question])
 
 
 def as_query(question: str, history: Sequence[str]) -> str:
-    """For a search by terms, in which the question's own count twice."""
+    """Return a keyword query for a follow-up question, in which the question's own terms count twice."""
     return f"{with_last_question(question, history)} {question}" if history else question

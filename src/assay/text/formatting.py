@@ -1,10 +1,10 @@
-"""Scores, intervals and p, written the same way in every table and message."""
+"""Formats scores, intervals and p-values, so that they look the same in every table and message."""
 
 import math
 
 
 def decimals_of(measure: str, size: float | None = None) -> int:
-    """For the ends of an interval. A cost may be a small part of a cent, and so goes by its `size`."""
+    """Return the decimals to show in a measure's interval. A cost can be far below a cent, so its `size` decides."""
     if measure in ("Cost", "Cost_p95") and size:
         return min(max(1 - math.floor(math.log10(abs(size))), 2), 9)
     return 0 if measure in ("Rating", "Rating_lc", "Tokens", "Tokens_p95") else 2
@@ -26,7 +26,7 @@ def change_texts(measure: str, old: float, new: float) -> tuple[str, str]:
 
 
 def interval_text(low: float | None, high: float | None, decimals: int = 2) -> str:
-    """With more decimals where rounding would hide its width."""
+    """Format an interval as ` [low, high]`, with more decimals where rounding would hide its width."""
     if low is None or high is None:
         return ""
     while low != high and decimals < 6 and round(low, decimals) == round(high, decimals):

@@ -1,4 +1,4 @@
-"""What a model's raw response holds besides its answer: thinking, questions of its own, options, chat, loops."""
+"""Finds what a model's raw response holds besides its answer: thinking, invented questions, options, chat and loops."""
 
 import re
 from collections import Counter
@@ -15,23 +15,24 @@ FLAGS = {
     "loop": "repeats itself",
 }
 
-_THINK = r"(?:think|thinking|reasoning|scratchpad|work)"
-# A tag that is only mentioned, or shown as code, hides nothing.
+# A tag that is only mentioned, or is shown as code, hides nothing.
+_THINKING_TAG = r"(?:think|thinking|reasoning|scratchpad|work)"
 _THINKING = re.compile(
-    rf"\A(?:\s*<(?P<opening>{_THINK})>.*?(?:</(?P=opening)>|\Z))+"
+    rf"\A(?:\s*<(?P<opening>{_THINKING_TAG})>.*?(?:</(?P=opening)>|\Z))+"
     r"|\A(?:(?!<think).)*?(?<![`\"'])</think(?:ing)?>(?![`\"']| tags?\b)"  # the chat template opened it
     r"|(?P<code>```.*?```|`[^`\n]+`)"
     r"|<(?P<later>think|thinking)>(?! tags?\b| and )(?:(?!<think).)*?</(?P=later)>",
     re.DOTALL | re.IGNORECASE,
 )
 _ANSWER_LABEL = re.compile(r"\A\W*(?:(?i:answer|response)|A)\W{0,2}:\s*")
-_OWN_QUESTION = re.compile(r"(?<!\w)(?:Question|QUESTION|Q|Problem|Exercise)(?: ?\d{1,3}[:.)](?=\s*\S)|:)")
+_QUESTION_LABEL = re.compile(r"(?<!\w)(?:Question|QUESTION|Q|Problem|Exercise)(?: ?\d{1,3}[:.)](?=\s*\S)|:)")
+_IS_QUESTION = re.compile(r"(?i)\W*(?:what|which|who|when|where|why|how|is|are|do|does|did|can)\b.* .*\?$")
 _SPEAKER = re.compile(
     r"(?<!\w)(?:Comment|Reply|User|Human|Assistant|Student|Teacher|Interviewer|Me|You) ?\d{0,3}:"
 )
 _CAPITAL = "[A-ZÀ-ÖØ-ÞĆČŁŚŞŠŻŽЁА-Я]"
 _HANDLE = re.compile(r"(?<![\w.@])(?:@\[?[^\W\d][\w.-]{0,29}\w\]?|/?u/\w{3,30})")
-_SIGNED = re.compile(
+_SIGNATURE = re.compile(
     rf"(?<=[Pp]osted by ){_CAPITAL}[\w.-]+(?: {_CAPITAL}\w+)?"
     rf"|\b{_CAPITAL}\w+(?: {_CAPITAL}\w+)?(?= (?:wrote|replied):)"
 )
@@ -40,144 +41,114 @@ _OPTION = re.compile(r"(?<![\w(])\(?([A-Ja-j])[.)]\s")
 _CHOICE = re.compile(
     r"(?i:answer|correct (?:option|choice)|choose)\W{0,3}(?:(?i:is|option)\W{1,3}){0,2}([A-F]|[a-f](?=\)|\W*$))\b"
 )
+_ASKS_FOR_SEVERAL = re.compile(
+    r"\b(?:list|enumerate)\b|\b(?:what|who|which) (?:are|were)\b"
+    r"|\b(?:which|what|name|give)(?: the)? (?:two|three|four|five|six|seven|eight|nine|ten|[2-9]|all|both)\b"
+    r"|\b(?:which|what|name the)(?: (?!is\b|was\b|does\b|has\b)\w+){0,2} "
+    r"(?!does\b|happens\b|makes\b)\w{2,}[^\Wsuia]s (?:are|were|have|do|can|of|[a-z]+[^\Ws]\b)",
+    re.IGNORECASE,
+)
 
 
 def own_answer(question: str, response: str) -> str:
-    """Return a response without its thinking, and without the quiz or the conversation that it goes on to invent."""
-    text = _unlabelled(question, response)
-    if (options := options_in(text)) and not options_in(question):
-        first = _OPTION.search(text)
-        choices = _CHOICE.findall(text)
-        if choices and choices[0].upper() in options:
-            return options[choices[0].upper()]
-        if first and _is_quiz(question, text):
-            return text[: first.start()].strip() or " or ".join(options.values())
-    for pattern in (_OWN_QUESTION, _SPEAKER):
-        if found := pattern.search(text, pattern is _SPEAKER):
-            text = text[: found.start()]
+    """Return a response without its thinking, and without any quiz or conversation that it goes on to invent."""
+    text = _without_preamble(question, response)
+    options = options_in(text)
+    if options and not options_in(question):
+        choice = _CHOICE.search(text)
+        if choice and choice[1].upper() in options:
+            return options[choice[1].upper()]
+        if _is_quiz(question, text):
+            return _OPTION.split(text)[0].strip() or " or ".join(options.values())
+    for pattern, start in (
+        (_QUESTION_LABEL, 0),
+        (_SPEAKER, 1),
+    ):  # the answer itself may start with "Assistant:"
+        if match := pattern.search(text, start):
+            text = text[: match.start()]
     return text.strip()
 
 
 def flags(question: str, response: str) -> list[str]:
-    """The names, from FLAGS, of the faults that NuclearQA's error analysis found in models' responses."""
-    text = _unlabelled(question, response)
-    spoken = without_thinking(response)
-    found = {
-        "empty": not words(spoken),
-        "echo": bool(words(spoken)) and is_echo(question, text),
-        "own questions": bool(_OWN_QUESTION.search(text))
-        or any(_is_own_question(question, sentence) for sentence in split_sentences(text)),
-        "own options": bool(options_in(text)) and _is_quiz(question, text),
-        "conversation": bool(_SPEAKER.search(text) or user_names(text)),
-        "loop": _loops(text),
+    """Return the names, from FLAGS, of a response's faults. They follow the error analysis of NuclearQA."""
+    text, is_empty = _without_preamble(question, response), not words(without_thinking(response))
+    asked = (set(terms(sentence)) for sentence in split_sentences(text) if _IS_QUESTION.match(sentence))
+    applies = {
+        "empty": is_empty,
+        "echo": not is_empty and is_echo(question, text),
+        "own questions": _QUESTION_LABEL.search(text) or any(new - set(terms(question)) for new in asked),
+        "own options": options_in(text) and _is_quiz(question, text),
+        "conversation": _SPEAKER.search(text) or user_names(text),
+        "loop": _repeats_itself(text),
     }
-    return [name for name in FLAGS if found[name]]
+    return [name for name in FLAGS if applies[name]]
 
 
 def without_thinking(response: str) -> str:
-    return _THINKING.sub(lambda found: found["code"] or "", response)
+    return _THINKING.sub(lambda match: match["code"] or "", response)
 
 
 def is_echo(question: str, text: str) -> bool:
-    """Nothing but the question's own words; unless it offers a choice, or asks for a yes or a no."""
+    """Return whether a text has only the question's words. Picking one of the question's alternatives is no echo."""
     if not words(text):
         return True
-    said = set(terms(text))
-    offers = "or" in words(question) and "or" not in words(text)
-    return bool(said) and said <= set(terms(question)) and not offers and not any(map(str.isdigit, text))
-
-
-def _unlabelled(question: str, response: str) -> str:
-    """Without thinking, the question restated at the start, and `Answer:`."""
-    text = without_thinking(response).strip()
-    restated = re.compile(
-        r"(?:Question: *|Q: *)?" + r"\s+".join(map(re.escape, question.split())), re.IGNORECASE
+    picks_one = "or" in words(question) and "or" not in words(text)
+    return (
+        set() < set(terms(text)) <= set(terms(question)) and not picks_one and not any(map(str.isdigit, text))
     )
-    if (
-        question.strip()
-        and (found := restated.match(text))
-        and not text[found.end() : found.end() + 1].isalnum()
-    ):
-        text = (
-            text[found.end() :].lstrip("? \n")
-            if question.rstrip()[-1] in "?." or not text[found.end() :]
-            else text
-        )
-    return _ANSWER_LABEL.sub("", text).strip()
-
-
-def _is_own_question(question: str, sentence: str) -> bool:
-    asks = re.match(
-        r"\W*(?:what|which|who|when|where|why|how|is|are|do|does|did|can)\b.* .*\?$", sentence, re.I
-    )
-    return bool(asks) and not set(terms(sentence)) <= set(terms(question))
 
 
 def options_in(text: str) -> dict[str, str]:
-    """Lettered options, by letter, where there are at least A and B in that order."""
-    marks: list[re.Match[str]] = []
-    for mark in _OPTION.finditer(text):
-        if mark[1].upper() == "ABCDEFGHIJ?"[len(marks)]:
-            marks.append(mark)
-    if len(marks) < 2 or text[: marks[0].start()].rstrip()[-1:].islower():  # "bulb A. Then bulb B."
+    """Return a text's multiple-choice options by letter, if it has at least A and B in that order."""
+    letters: list[re.Match[str]] = []
+    for letter in _OPTION.finditer(text):
+        if letter[1].upper() == chr(ord("A") + len(letters)):
+            letters.append(letter)
+    if len(letters) < 2 or text[: letters[0].start()].rstrip()[-1:].islower():  # "bulb A. Then bulb B."
         return {}
-    ends = [mark.start() for mark in marks[1:]] + [len(text)]
-    bodies = (
-        re.split(r"(?i)(?:the )?(?:correct )?answer\b", text[m.end() : end])[0]
-        for m, end in zip(marks, ends, strict=True)
-    )
-    return {mark[1].upper(): body.strip() for mark, body in zip(marks, bodies, strict=True)}
-
-
-def _is_quiz(question: str, text: str) -> bool:
-    """Letters may also just number the items of a list that was asked for."""
-    return bool(_CHOICE.search(text)) or not (asks_for_several(question) or _OPTION.search(question))
+    ends = [letter.start() for letter in letters[1:]] + [len(text)]
+    return {
+        letter[1].upper(): re.split(r"(?i)(?:the )?(?:correct )?answer\b", text[letter.end() : end])[
+            0
+        ].strip()
+        for letter, end in zip(letters, ends, strict=True)
+    }
 
 
 def asks_for_several(question: str) -> bool:
-    several = r"two|three|four|five|six|seven|eight|nine|ten|[2-9]|all|both"
-    return bool(
-        re.search(
-            rf"\b(?:list|enumerate)\b|\b(?:what|who|which) (?:are|were)\b"
-            rf"|\b(?:which|what|name|give)(?: the)? (?:{several})\b"
-            r"|\b(?:which|what|name the)(?: (?!is\b|was\b|does\b|has\b)\w+){0,2} "
-            r"(?!does\b|happens\b|makes\b)\w{2,}[^\Wsuia]s (?:are|were|have|do|can|of|[a-z]+[^\Ws]\b)",
-            question,
-            re.IGNORECASE,
-        )
-    )
+    return bool(_ASKS_FOR_SEVERAL.search(question))
 
 
 def user_names(text: str) -> set[str]:
-    """Handles, signatures, and speakers who take more than one turn each."""
-    turns = Counter(
-        name
-        for name in _NAMED_TURN.findall(text)
-        if not name.startswith(("Answer", "Question", "Comment", "Step"))
-    )
-    speakers = set(turns) if len(turns) >= 2 and turns.total() > len(turns) else set()
-    return {*_HANDLE.findall(text), *_SIGNED.findall(text), *speakers}
+    """Return the handles and signatures in a text, and the speakers' names if it is a conversation."""
+    labels = ("Answer", "Question", "Comment", "Step")
+    turns = Counter(name for name in _NAMED_TURN.findall(text) if not name.startswith(labels))
+    speakers = set(turns) if turns.total() > len(turns) >= 2 else set()
+    return {*_HANDLE.findall(text), *_SIGNATURE.findall(text), *speakers}
 
 
-def _loops(text: str) -> bool:
-    said = words(text)
-    runs = Counter(zip(*(said[start:] for start in range(6)), strict=False))
-    repeated = sum(count - 1 for count in runs.values())
-    return (
-        _unlooped(text) != " ".join(text.split())
-        or repeated >= max(len(said) / 4, 4)
-        or bool(re.search(r"(\w)\1{19}", text))
-    )
+def _without_preamble(question: str, response: str) -> str:
+    """Remove the thinking, a restated question and an `Answer:` label from the start of a response."""
+    text = without_thinking(response).strip()
+    pattern = r"(?:Question: *|Q: *)?" + r"\s+".join(map(re.escape, question.split()))
+    restated = re.match(pattern, text, re.IGNORECASE) if question.strip() else None
+    if restated:
+        rest = text[restated.end() :]
+        if not rest or (question.rstrip()[-1] in "?." and not rest[0].isalnum()):
+            text = rest.lstrip("? \n")
+    return _ANSWER_LABEL.sub("", text).strip()
 
 
-def _unlooped(text: str) -> str:
-    """A run of up to 12 words that comes three times or more in a row, once."""
-    tokens, kept, at = text.split(), [], 0
-    bare = [token.strip(".,;") for token in tokens]
-    while at < len(tokens):
-        size = next((n for n in range(1, 13) if bare[at : at + n] * 2 == bare[at + n : at + 3 * n]), 0)
-        kept += tokens[at : at + (size or 1)]
-        run, at = bare[at : at + size], at + (size or 1)
-        while size and bare[at : at + size] == run:
-            at += size
-    return " ".join(kept)
+def _is_quiz(question: str, text: str) -> bool:
+    """Return whether lettered items are options, as opposed to the items of a list that was asked for."""
+    return bool(_CHOICE.search(text)) or not (asks_for_several(question) or _OPTION.search(question))
+
+
+def _repeats_itself(text: str) -> bool:
+    """Return whether a phrase comes three times in a row, a quarter of the 6-grams repeat, or a letter is stuck."""
+    tokens, all_words = [token.strip(".,;") for token in text.split()], words(text)
+    phrases = ((start, size) for start in range(len(tokens)) for size in range(1, 13))
+    has_loop = any(tokens[i : i + size] * 2 == tokens[i + size : i + 3 * size] for i, size in phrases)
+    ngrams = Counter(zip(*(all_words[start:] for start in range(6)), strict=False))
+    repeats = ngrams.total() - len(ngrams)
+    return has_loop or repeats >= max(len(all_words) / 4, 4) or bool(re.search(r"(\w)\1{19}", text))

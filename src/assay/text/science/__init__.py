@@ -1,1 +1,1 @@
-"""Numbers, quantities and nuclides, found in running text. Nothing here evaluates what it reads."""
+"""Finds numbers, quantities and nuclides in running text. Nothing here evaluates the text as code."""

@@ -1,15 +1,15 @@
-"""One spelling for mathematics that came as LaTeX, Markdown or Unicode."""
+"""Normalises mathematics that is written in LaTeX, Markdown or Unicode to one plain notation."""
 
 import re
 import unicodedata
 
-from assay.text.science.numbers import SMALL_NUMBERS
+from assay.text.science.quantities import SMALL_NUMBERS
 
-_RAISED = str.maketrans("⁰¹²³⁴⁵⁶⁷⁸⁹⁻⁺ᵐ", "0123456789-+m")
+_FROM_SUPERSCRIPT = str.maketrans("⁰¹²³⁴⁵⁶⁷⁸⁹⁻⁺ᵐ", "0123456789-+m")
 _SIGNS = str.maketrans(
     {"−": "-", "‑": "-", "‐": "-", "⁄": "/", "∕": "/", "⋅": "·", "’": "'", "º": "°", "˚": "°"}
 )
-_COMMANDS = {
+_LATEX_COMMANDS = {
     "times": "×", "cdot": "·", "pm": "±", "mu": "μ", "approx": "≈", "sim": "~", "circ": "°", "degree": "°",
     "geq": "≥", "ge": "≥", "leq": "≤", "le": "≤", "Omega": "Ω", "AA": "Å",
     "log": "log ", "sqrt": "√", "pi": "π", "left": "", "right": "",
@@ -20,7 +20,7 @@ _AND_A_HALF = re.compile(
     r"[- ]and[- ](?:a|one)[- ]half\b(?! li[fv]e|(?<= half)-)",  # not "at 2 and a half-hour later"
     re.IGNORECASE,
 )
-_RULES = [
+_REWRITES = [
     (re.compile(pattern), replacement)
     for pattern, replacement in (
         (r"\\(?:text|math|operatorname|boxed|ce|rm)[a-z]{0,4}\s?\{([^{}]{0,200})\}", r"\1"),
@@ -47,17 +47,17 @@ _RULES = [
 
 
 def normalize_notation(text: str) -> str:
-    r"""`$9.1 \times 10^{-31}$` and `9.1 × 10⁻³¹` both give `9.1 × 10^-31`."""
-    text = re.sub("[⁰¹²³⁴⁵⁶⁷⁸⁹⁻⁺ᵐ]+", lambda run: "^" + run[0].translate(_RAISED), text)
+    r"""Rewrite the text's mathematics, so that `$9.1 \times 10^{-31}$` and `9.1 × 10⁻³¹` both give `9.1 × 10^-31`."""
+    text = re.sub("[⁰¹²³⁴⁵⁶⁷⁸⁹⁻⁺ᵐ]+", lambda run: "^" + run[0].translate(_FROM_SUPERSCRIPT), text)
     text = re.sub(r"(?<=\d)(?=[¼-¾⅐-⅞])", " ", text).translate(_SIGNS)
     text = unicodedata.normalize("NFKC", text).translate(_SIGNS)
-    text = re.sub(r"\\([A-Za-z]+) ?", lambda command: _COMMANDS.get(command[1], command[0]), text)
-    for pattern, replacement in _RULES:
+    text = re.sub(r"\\([A-Za-z]+) ?", lambda command: _LATEX_COMMANDS.get(command[1], command[0]), text)
+    for pattern, replacement in _REWRITES:
         text = pattern.sub(replacement, text)
-    return _AND_A_HALF.sub(_with_half, text)
+    return _AND_A_HALF.sub(_as_decimal, text)
 
 
-def _with_half(found: re.Match[str]) -> str:
-    whole = found[1].lower()
+def _as_decimal(match: re.Match[str]) -> str:
+    whole = match[1].lower()
     count = SMALL_NUMBERS.index(whole) if whole in SMALL_NUMBERS else whole if whole.isdigit() else 1
-    return f"{count}.5{found[2] or ''}"
+    return f"{count}.5{match[2] or ''}"

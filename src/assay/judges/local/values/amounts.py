@@ -3,8 +3,15 @@
 import re
 
 from assay.judges.local.values.comparison import Comparison
-from assay.text.science.numbers import MULTIPLES
-from assay.text.science.quantities import PERCENT, Quantity, agrees, asked_unit, in_unit, quantities
+from assay.text.science.quantities import (
+    MULTIPLES,
+    PERCENT,
+    Quantity,
+    agrees,
+    asked_unit,
+    in_unit,
+    quantities,
+)
 from assay.text.terms import terms
 
 _ROUGHLY = frozenset(terms("approximately approx roughly around exactly circa usd eur gbp dollar euro"))

@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from assay.judges.local.overlap import closest_sentences
 from assay.text.science.notation import normalize_notation
-from assay.text.science.quantities import LOOSEST, PERCENT, Quantity, in_unit, quantities
+from assay.text.science.quantities import MAX_ROUNDING_ERROR, PERCENT, Quantity, in_unit, quantities
 
 MOST_OPERANDS = 8  # among more, nearly any figure is some sum of others by chance
 
@@ -131,5 +131,5 @@ def _rounds_to(value: float, figure: Figure, least_digits: int) -> bool:
     """A rounded result counts only with `least_digits`, as fewer would match too many by chance."""
     step = figure.quantity.step
     is_precise = abs(figure.value) >= 0.999 * step * 10 ** (least_digits - 1)
-    most = min(step * 0.500001, abs(figure.value) * LOOSEST) if is_precise else 0
+    most = min(step * 0.500001, abs(figure.value) * MAX_ROUNDING_ERROR) if is_precise else 0
     return math.isclose(value, figure.value) or abs(value - figure.value) <= most
