@@ -18,7 +18,7 @@ from assay.records import LEARNED, Fields, JudgeVersion, Label
 from assay.rubrics import Rubric
 from assay.scoring.analysis.confirmation import CheckRequest, Round, next_round, skipped_items
 from assay.scoring.analysis.sheets import write_tasks
-from assay.steps.assess.counting import count_item
+from assay.steps.assess.queues import recount_item
 from assay.steps.assess.people import checked_name
 from assay.wording import all_of, counted
 
@@ -67,7 +67,7 @@ def ask_person(db: Database, request: CheckRequest, budget: int | None, ask: Ask
                     labels.set_skipped(db, person, task.key, task.digest, is_skipped=True)
                 else:
                     labels.add_label(db, person, task.key, task.digest, Label(value))
-                count_item(db, found.rubric.name, task.key)
+                recount_item(db, found.rubric.name, task.key)
             asked, labelled = asked + 1, labelled + (value is not None)
     snapshot = Snapshot(db)
     rubrics = {queue.rubric for queue in checks(db).values()}

@@ -1,6 +1,6 @@
-"""The steps of an evaluation, in their order."""
+"""Run the steps of an evaluation in order, or forecast what they would cost."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from itertools import groupby
 
@@ -21,69 +21,86 @@ from assay.records import LEARNED, digest_of
 from assay.rubrics import GivenRubric, Rubric, built_in
 from assay.scoring.measures import check_measures
 from assay.steps import pairs
-from assay.steps.learn import keep_learned, stands_in_for
-from assay.steps.nuggets.drafting import Drafted, draft_nuggets, dry_run_drafting
-from assay.wording import all_of
+from assay.steps.learn import is_learned_only, refresh_learned
+from assay.steps.nuggets.drafting import Drafted, draft_nuggets, forecast_drafting
+from assay.wording import all_of, argument, call
+
+
+def _stages(
+    db: Database, judge: Judge, also: Sequence[GivenRubric]
+) -> Iterator[tuple[Judge, list[Rubric]] | None]:
+    """Yield each judge with the rubrics that it is to apply, and None at the point where nuggets are to be drafted.
+
+    Nuggets come from relevant passages, and other rubrics need nuggets, so finish each stage before taking the next.
+    """
+    snapshot = Snapshot(db)
+    relevance, rubrics = snapshot.relevance, _due_rubrics(snapshot, judge, also)
+    rubrics = add_rubrics(snapshot, rubrics, judge, may_delegate=True)
+    del snapshot  # it holds the study's texts
+    if relevance in rubrics:
+        yield judge.judge_for(relevance), [relevance]
+    if relevance in rubrics or judge.is_general:
+        yield None
+    if judge.is_general:
+        rubrics += _due_after_drafting(Snapshot(db))
+    others = dict.fromkeys(rubric for rubric in rubrics if rubric != relevance)
+    yield from ((delegate, list(group)) for delegate, group in groupby(others, judge.judge_for))
 
 
 def evaluate(db: Database, judge: Judge, also: Sequence[GivenRubric], opponents: int) -> int:
-    """Returns the number of items and topics that failed."""
-    snapshot = Snapshot(db)
-    rubrics = adopted(snapshot, _due(snapshot, judge, also), judge, has_deputies=True)
-    relevance = snapshot.relevance
-    former = _own_judges(snapshot, rubrics)
-    tallies, undrafted = [], 0
-    if judge.is_general or relevance in rubrics:
-        # Nuggets are drafted from relevant passages, and other rubrics need nuggets.
-        if relevance in rubrics:
-            tallies = judge_rubrics(db, [relevance], judge.judge_for(relevance), opponents, as_own=True)
+    """Judge and draft everything that is missing, and return the number of items and topics that failed."""
+    tallies, undrafted, applied, former_judges = [], 0, [], set()
+    for stage in _stages(db, judge, also):
         snapshot = Snapshot(db)
-        undrafted = len(_draft(snapshot, snapshot.label_set(relevance), judge, is_asked_for=False).failed)
-        snapshot.clear_cache()
-        rubrics += _due_after_drafting(Snapshot(db), judge)
-    for deputy, its_rubrics in groupby(
-        (rubric for rubric in rubrics if rubric != relevance), judge.judge_for
-    ):
-        tallies += judge_rubrics(db, its_rubrics, deputy, opponents, as_own=True)
+        if stage is None:
+            undrafted = len(draft_nuggets(snapshot, snapshot.label_set(snapshot.relevance), judge).failed)
+            continue
+        delegate, rubrics = stage
+        former_judges |= own_judges(snapshot, rubrics)
+        applied += rubrics
+        tallies += judge_rubrics(db, rubrics, delegate, opponents, as_own=True)
     snapshot = Snapshot(db)
-    for rubric in snapshot.rubrics:  # those that were learned from another judge, or from none
-        if rubric.name not in (tally.rubric for tally in tallies):
-            keep_learned(snapshot, rubric)
-    if replaced := sorted(former - _own_judges(snapshot, rubrics)):
+    for rubric in snapshot.rubrics:  # a rubric that was not judged just now may have been learned too
+        if all(tally.rubric != rubric.name for tally in tallies):
+            refresh_learned(snapshot, rubric)
+    if replaced := sorted(former_judges - own_judges(snapshot, applied)):
         log.warning(
-            f"The study's judge is now {judge.name}, in place of {all_of(replaced)}. To try a judge and keep "
-            "the study's, use `assay judge`."
+            f"The study's judge is now {judge.name}, in place of {all_of(replaced)}. "
+            f"To try a judge without replacing the study's, use {call('judge')}."
         )
     return sum(tally.failed for tally in tallies) + undrafted
 
 
 def dry_run(db: Database, judge: Judge, also: Sequence[GivenRubric], opponents: int) -> list[Forecast]:
-    """Forecast each step of `evaluate` that has work to do. It stores stand-ins, so `db` must be a copy."""
-    snapshot = Snapshot(db)
-    rubrics = adopted(snapshot, _due(snapshot, judge, also), judge, has_deputies=True)
-    relevance, steps, guessed = snapshot.relevance, [], set[str]()
-    if judge.is_general or relevance in rubrics:
-        labels = snapshot.label_set(relevance)
-        if relevance in rubrics:
-            steps.append(forecast(snapshot, relevance, judge.judge_for(relevance)))
-            labels = _assumed_relevance(snapshot, judge.judge_for(relevance))
-        drafting, guessed = dry_run_drafting(snapshot, labels, judge)
-        steps.append(drafting)
+    """Forecast each step of `evaluate` that has work to do. It stores placeholders, so `db` must be a copy."""
+    steps, placeholders, relevance = [], set[str](), None
+    for stage in _stages(db, judge, also):
         snapshot = Snapshot(db)
-        rubrics += _due_after_drafting(snapshot, judge)
-    stand_ins = {digest_of(nugget.text) for topic in guessed for nugget in snapshot.nuggets_of(topic)}
-    for rubric in dict.fromkeys(rubrics):
-        if rubric != relevance and not stands_in_for(snapshot, rubric, judge.judge_for(rubric).name):
-            pairs.prepare(snapshot, rubric, opponents)
-            step = forecast(snapshot, rubric, judge.judge_for(rubric))
-            has_rounds = bool(unit_of(rubric).rounds(opponents))
-            is_guessed = has_rounds or any(key.part in stand_ins for key in snapshot.items(rubric))
-            steps.append(step._replace(is_estimate=step.is_estimate or is_guessed))
+        if stage is None:
+            drafting, guessed = forecast_drafting(
+                snapshot, relevance or snapshot.label_set(snapshot.relevance), judge
+            )
+            steps.append(drafting)
+            snapshot = Snapshot(db)
+            placeholders = {
+                digest_of(nugget.text) for topic in guessed for nugget in snapshot.nuggets_of(topic)
+            }
+            continue
+        delegate, rubrics = stage
+        for rubric in (rubric for rubric in rubrics if not is_learned_only(snapshot, rubric, delegate.name)):
+            pairs.choose_all(snapshot, rubric, opponents)
+            step = forecast(snapshot, rubric, delegate)
+            is_guess = unit_of(rubric).rounds(opponents) or any(
+                k.part in placeholders for k in snapshot.items(rubric)
+            )
+            steps.append(step._replace(is_estimate=True) if is_guess else step)
+            if rubric == snapshot.relevance:
+                relevance = _assumed_relevance(snapshot, delegate)
     return [step for step in steps if step.items]
 
 
 def _assumed_relevance(snapshot: Snapshot, judge: Judge) -> LabelSet:
-    """Return the labels that drafting would go by, if each passage that is yet to be judged were relevant."""
+    """Return the relevance labels that drafting would use if every unjudged passage turned out to be relevant."""
     rubric = snapshot.relevance
     ledger_of(snapshot, rubric, judge).finish()
     set_own_judge(snapshot.db, rubric.name, judge.name)
@@ -93,57 +110,55 @@ def _assumed_relevance(snapshot: Snapshot, judge: Judge) -> LabelSet:
     return replace(labels, given=assumed | labels.given, failures={})
 
 
-def _due_after_drafting(snapshot: Snapshot, judge: Judge) -> list[Rubric]:
-    """A key may have turned out to say that its topic cannot be answered. An agent's misses are diagnosed."""
-    due = [rubric for rubric in snapshot.default_rubrics if rubric.default == "unanswerable"]
-    if snapshot.nuggets and any(answer.steps for answer in snapshot.answers.values()):
-        due.append(snapshot.rubric("presence"))
-    return due if judge.is_general else []
+def own_judges(snapshot: Snapshot, rubrics: Iterable[Rubric]) -> set[str]:
+    return {name.removesuffix(LEARNED) for name in map(snapshot.own_judge, rubrics) if name}
 
 
-def _own_judges(snapshot: Snapshot, rubrics: Iterable[Rubric]) -> set[str]:
-    return {name.removesuffix(LEARNED) for rubric in rubrics if (name := snapshot.own_judge(rubric))}
-
-
-def _due(snapshot: Snapshot, judge: Judge, also: Sequence[GivenRubric]) -> Sequence[GivenRubric]:
-    """The default rubrics, those that the judge has applied before, and those asked for."""
+def _due_rubrics(snapshot: Snapshot, judge: Judge, also: Sequence[GivenRubric]) -> Sequence[GivenRubric]:
+    """Return the default rubrics, those that the judge has applied before, and those that were asked for."""
     applied = [
         rubric for rubric in snapshot.rubrics if judge.judge_for(rubric).name in snapshot.names(rubric)
     ]
-    further = sorted(
-        (r for r in built_in().values() if r.measures and r.default is not True),
-        key=lambda rubric: rubric.order,
+    optional = sorted(
+        (r for r in built_in().values() if r.measures and r.default is not True), key=lambda r: r.order
     )
-    asked = [rubric for given in also for rubric in (further if given == "all" else [given])]
+    asked = [rubric for given in also for rubric in (optional if given == "all" else [given])]
     if judge.is_general:
-        return [
-            *(
-                rubric
-                for rubric in snapshot.default_rubrics
-                if _can_apply(snapshot, judge.judge_for(rubric), rubric)
-            ),
-            *applied,
-            *asked,
+        defaults = [
+            rubric
+            for rubric in snapshot.default_rubrics
+            if _can_apply(snapshot, judge.judge_for(rubric), rubric)
         ]
-    # Its labels for one rubric could well pass for another's, and two functions may share a name.
-    if certain := [
-        *(rubric for rubric in applied if find_source(snapshot.db, version_of(judge, rubric))),
-        *asked,
-    ]:
-        return certain
+        return [*defaults, *applied, *asked]
+    # A function's labels for one rubric could pass for another's, and two functions may share a name.
+    certain = [rubric for rubric in applied if find_source(snapshot.db, version_of(judge, rubric))]
+    if certain or asked:
+        return [*certain, *asked]
     usual = (rubric for rubric in snapshot.default_rubrics if rubric.default != "unanswerable")
     likely = applied or [rubric for rubric in usual if snapshot.items(rubric).judgeable()]
     if len(likely) != 1:
-        names = all_of([rubric.name for rubric in likely] or ["any"])
-        raise AssayError(
-            f"{judge.name} is not told the rubric, and could be meant for {names}. "
-            "Name its rubric with --also (in Python, `also=`), or give it a parameter named `rubric`."
-        )
+        raise unknown_rubric_error(judge, likely, argument("also"))
     return likely
 
 
+def unknown_rubric_error(judge: Judge, candidates: Iterable[Rubric], option: str) -> AssayError:
+    names = all_of([rubric.name for rubric in candidates] or ["any"])
+    return AssayError(
+        f"{judge.name} is not told the rubric, and could be meant for {names}. "
+        f"Name its rubric with {option}, or give the function a parameter named `rubric`."
+    )
+
+
+def _due_after_drafting(snapshot: Snapshot) -> list[Rubric]:
+    """Return the rubrics for topics that drafting found unanswerable, and `presence` to explain an agent's misses."""
+    due = [rubric for rubric in snapshot.default_rubrics if rubric.default == "unanswerable"]
+    if snapshot.nuggets and any(answer.steps for answer in snapshot.answers.values()):
+        due.append(snapshot.rubric("presence"))
+    return due
+
+
 def _can_apply(snapshot: Snapshot, judge: Judge, rubric: Rubric) -> bool:
-    """A default rubric that is beyond the local judge must not keep it from the others."""
+    """Return False, and warn, for a default rubric that the local judge lacks, so that the others are still judged."""
     is_for_chat = needs_chat_judge(rubric.name)
     if is_for_chat and not snapshot.items(rubric).judgeable():
         return False
@@ -152,91 +167,84 @@ def _can_apply(snapshot: Snapshot, judge: Judge, rubric: Rubric) -> bool:
     except AssayError as error:
         if rubric.name in local_rubrics():
             raise
-        if not (
-            _is_all_labelled(snapshot, rubric) if is_for_chat else stands_in_for(snapshot, rubric, judge.name)
-        ):
-            log.warning(f"{rubric.name} is not brought up to date. {error}")
+        is_labelled = is_for_chat and snapshot.label_set(rubric).given.keys() >= set(
+            snapshot.items(rubric).judgeable()
+        )
+        if not (is_labelled if is_for_chat else is_learned_only(snapshot, rubric, judge.name)):
+            log.warning(f"{rubric.name} was not brought up to date. {error}")
         return False
     return True
-
-
-def _is_all_labelled(snapshot: Snapshot, rubric: Rubric) -> bool:
-    return snapshot.label_set(rubric).given.keys() >= set(snapshot.items(rubric).judgeable())
 
 
 def judge_rubrics(
     db: Database, given: Iterable[GivenRubric], judge: Judge, opponents: int, *, as_own: bool = False
 ) -> list[Tally]:
-    """Apply the judge to each rubric. It becomes the study's own `as_own`, or where the rubric has none yet."""
+    """Apply a judge to each rubric. It becomes the study's own judge with `as_own`, or if the rubric has none yet."""
     snapshot, tallies = Snapshot(db), []
-    for rubric in adopted(snapshot, given, judge):
-        if not stands_in_for(snapshot, rubric, judge.name):
-            if not _has_judge(snapshot, rubric):  # before a cascade's first stage can take the place
+    for rubric in add_rubrics(snapshot, given, judge):
+        if not is_learned_only(snapshot, rubric, judge.name):
+            models = [id for id, source in current_sources(db, rubric.name).items() if source.is_model]
+            if not any(
+                label_state(db, [id])[0] for id in models
+            ):  # or a cascade's first stage would take the place
                 set_own_judge(db, rubric.name, judge.name)
-            tallies.append(tally := _in_rounds(snapshot, rubric, judge, opponents))
+            tally = _judge_in_rounds(snapshot, rubric, judge, opponents)
+            tallies.append(tally)
             if as_own and (tally.judged or tally.kept or not tally.failed):
                 set_own_judge(db, rubric.name, judge.name)
             snapshot.clear_cache()
             if tally.items:
                 log.info(tally)
-        keep_learned(snapshot, rubric)
+        refresh_learned(snapshot, rubric)
         snapshot.clear_cache()
         if rubric.name in RELEVANCE.values() and rubric != snapshot.relevance:
-            log.warning(
-                f"Retrieval measures and qrels go by {snapshot.relevance.name}. For them to go by {rubric.name}, "
-                f"run `assay add STUDY --relevance-scale {rubric.values[-1]}`."
-            )
+            remedy = f"To use {rubric.name}, run {call('add', relevance_scale=rubric.values[-1])}."
+            log.warning(f"Retrieval measures and qrels use the {snapshot.relevance.name} labels. {remedy}")
     if any(tally.failed for tally in tallies):
-        log.warning(
-            "`assay status` says why items failed. The same command tries those again, and no others."
-        )
+        log.warning(f"{call('status')} shows why items failed. Judging again retries only those.")
     return tallies
 
 
-def _has_judge(snapshot: Snapshot, rubric: Rubric) -> bool:
-    """Return whether a model has labelled any of the rubric's items. One that only failed has not."""
-    sources = current_sources(snapshot.db, rubric.name)
-    return any(label_state(snapshot.db, [id])[0] for id, source in sources.items() if source.is_model)
-
-
-def _in_rounds(snapshot: Snapshot, rubric: Rubric, judge: Judge, opponents: int) -> Tally:
-    """Each round of pairs is judged before the next is chosen, so that close runs meet. A failure ends it for now."""
+def _judge_in_rounds(snapshot: Snapshot, rubric: Rubric, judge: Judge, opponents: int) -> Tally:
+    """Judge each round of pairs before choosing the next, so that close runs meet. A failure stops further rounds."""
     tally = judge_study(snapshot, rubric, judge)
     for round in unit_of(rubric).rounds(opponents):
         snapshot.clear_cache()
-        if not tally.failed and pairs.pair(snapshot, rubric, round, snapshot.label_set(rubric, judge.name)):
-            pairs.keep(snapshot)
+        if not tally.failed and pairs.choose_round(
+            snapshot, rubric, round, snapshot.label_set(rubric, judge.name)
+        ):
+            pairs.store(snapshot)
             more = judge_study(snapshot, rubric, judge)
             tally = more._replace(judged=more.judged + tally.judged, kept=more.kept - tally.judged)
     return tally
 
 
-def adopted(
+def add_rubrics(
     snapshot: Snapshot,
     given: Iterable[GivenRubric],
     judge: Judge | None = None,
     *,
-    has_deputies: bool = False,
+    may_delegate: bool = False,
 ) -> list[Rubric]:
-    """The rubrics, kept in the study once it is certain that all of them can be judged and scored."""
-    rubrics = {rubric.name: rubric for rubric in map(snapshot.rubric, given)}.values()
+    """Load rubrics and add them to the study. None is added unless all of them can be judged and scored."""
+    rubrics = list({rubric.name: rubric for rubric in map(snapshot.rubric, given)}.values())
     with snapshot.db.transaction():
         for rubric in rubrics:
             check_measures(snapshot, rubric)
-            its_judge = judge.judge_for(rubric) if judge and has_deputies else judge
-            if its_judge and not stands_in_for(snapshot, rubric, its_judge.name):
+            its_judge = judge.judge_for(rubric) if judge and may_delegate else judge
+            if its_judge and not is_learned_only(snapshot, rubric, its_judge.name):
                 its_judge.settings(rubric)
                 its_judge.check_criterion(rubric, snapshot.criterion)
             snapshot.add_rubric(rubric)
-    return list(rubrics)
+    return rubrics
 
 
 def nuggetize(db: Database, judge: Judge, *, by: str | None, extend: bool, most: int | None) -> Drafted:
+    """Draft nuggets on request. Unless `by` names the relevance labels to use, unjudged passages are judged first."""
     if most is not None:
         if not (chat_judge_of(judge) and 1 <= most <= MAX_NUGGETS):
-            raise AssayError(
-                f"--most takes a number from 1 to {MAX_NUGGETS}, and needs --judge openai:MODEL."
-            )
+            chat = argument("judge", "openai:MODEL")
+            raise AssayError(f"{argument('most')} takes a number from 1 to {MAX_NUGGETS}, and needs {chat}.")
         set_setting(db, "most_nuggets", most)
     snapshot = Snapshot(db)
     rubric = snapshot.relevance
@@ -245,13 +253,4 @@ def nuggetize(db: Database, judge: Judge, *, by: str | None, extend: bool, most:
     if by is None and any(key not in labels for key in snapshot.items(rubric).judgeable()):
         judge_rubrics(db, [rubric], judge.judge_for(rubric), opponents=0)
         snapshot, by = Snapshot(db), judge.judge_for(rubric).name
-    return _draft(snapshot, snapshot.label_set(rubric, by), judge, extend=extend, is_asked_for=True)
-
-
-def _draft(
-    snapshot: Snapshot, relevance: LabelSet, judge: Judge, *, is_asked_for: bool, extend: bool = False
-) -> Drafted:
-    drafted = draft_nuggets(snapshot, relevance, judge, extend=extend, is_asked_for=is_asked_for)
-    if any(drafted) and (snapshot.pool or drafted.drafted):
-        log.info(drafted)
-    return drafted
+    return draft_nuggets(snapshot, snapshot.label_set(rubric, by), judge, extend=extend, is_requested=True)

@@ -62,7 +62,7 @@ def learn(snapshot: Snapshot, rubric: Rubric, by: str | None) -> LearningResult:
     return _fitted(snapshot, base, _state(snapshot, base))
 
 
-def keep_learned(snapshot: Snapshot, rubric: Rubric) -> None:
+def refresh_learned(snapshot: Snapshot, rubric: Rubric) -> None:
     """Fit again each learned judge whose items, judge or people's labels have changed."""
     sources = [s for s in labels.current_sources(snapshot.db, rubric.name).values() if s.is_model]
     for source in sources:
@@ -79,7 +79,7 @@ def keep_learned(snapshot: Snapshot, rubric: Rubric) -> None:
                 log.info(f"{rubric.name}: {source.name} has learned again, from {lesson.basis}.")
 
 
-def stands_in_for(snapshot: Snapshot, rubric: Rubric, judge: str) -> bool:
+def is_learned_only(snapshot: Snapshot, rubric: Rubric, judge: str) -> bool:
     """Whether the rubric was learned with no judge, and this one is the local judge, which cannot apply it."""
     sources = labels.current_sources(snapshot.db, rubric.name).values()
     return judge in LOCAL_JUDGES and any(

@@ -1,5 +1,6 @@
-"""Choose the items of rubrics whose units are pairs. The units do the pairing; this gives them what they go by."""
+"""Choose the items for rubrics that judge pairs. Each unit does its own pairing, from the hints given here."""
 
+from collections import defaultdict
 from collections.abc import Iterator
 from itertools import islice
 from typing import NamedTuple
@@ -18,69 +19,71 @@ from assay.settings import Settings
 from assay.steps.nuggets.facts import facts_in
 from assay.text.terms import terms
 
-MOST_SUSPECTS = 25  # for a topic
-MOST_STATEMENTS = 4000
-ALIKE = 0.75  # the cosine below which two statements are not taken to be about one thing
+MAX_CONFLICT_CANDIDATES = 25  # for each block of a topic's claims
+CLAIMS_PER_BLOCK = 4000
+SAME_SUBJECT_COSINE = 0.75
 
 
-class _Hints(NamedTuple):
+class _PairingHints(NamedTuple):
     snapshot: Snapshot
-    so_far: LabelSet | None
+    labels_so_far: LabelSet | None
 
     def ratings(self) -> dict[str, float]:
-        if not (self.so_far and (measures := measures_of(self.so_far.rubric))):
+        if not (self.labels_so_far and measures_of(self.labels_so_far.rubric)):
             return {}
-        grid = measures[0].grid(self.snapshot, self.so_far)
+        grid = measures_of(self.labels_so_far.rubric)[0].grid(self.snapshot, self.labels_so_far)
         return dict(zip(grid.runs, np.nan_to_num(grid.stats().mean, nan=CENTRE), strict=True))
 
     def suspects(self) -> Iterator[tuple[str, Claim, Claim]]:
-        """Statements of different passages, and nuggets, that are nearly the same and yet differ."""
+        """Yield pairs that may conflict: nuggets, or statements of different passages, that are alike but not equal."""
         snapshot = self.snapshot
         with progress("Looking for conflicts", len(snapshot.topics)) as advance:
             for topic in snapshot.topics:
-                said: dict[str, list[str]] = {}
+                sources = defaultdict(list)
                 for passage in filter(None, map(snapshot.passage, snapshot.pool.get(topic, ()))):
                     for fact in facts_in(passage.text):
-                        said.setdefault(fact.alone, []).append(passage.id)
-                nuggets = snapshot.nuggets_of(topic)
-                yield from _clashing(topic, [Claim(text, tuple(names)) for text, names in said.items()])
-                yield from _clashing(topic, [Claim(n.text, n.passages, is_nugget=True) for n in nuggets])
+                        sources[fact.alone].append(passage.id)
+                nuggets = [Claim(n.text, n.passages, is_nugget=True) for n in snapshot.nuggets_of(topic)]
+                yield from _similar_pairs(topic, [Claim(text, tuple(ids)) for text, ids in sources.items()])
+                yield from _similar_pairs(topic, nuggets)
                 advance(1)
 
 
-def _clashing(topic: str, claims: list[Claim]) -> Iterator[tuple[str, Claim, Claim]]:
+def _similar_pairs(topic: str, claims: list[Claim]) -> Iterator[tuple[str, Claim, Claim]]:
     from assay.models.local.embeddings import embed
 
-    for start in range(0, len(claims), MOST_STATEMENTS):
-        some = claims[start : start + MOST_STATEMENTS]
-        vectors = embed([claim.text for claim in some])
-        cosines = np.triu(vectors @ vectors.T, 1)
-        close = sorted(zip(*np.nonzero(cosines >= ALIKE), strict=True), key=lambda pair: -cosines[pair])
-        pairs = ((some[a], some[b]) for a, b in close if terms(some[a].text) != terms(some[b].text))
+    for start in range(0, len(claims), CLAIMS_PER_BLOCK):
+        block = claims[start : start + CLAIMS_PER_BLOCK]
+        embedded = embed([claim.text for claim in block])
+        cosines = np.triu(embedded @ embedded.T, 1)
+        close = sorted(np.argwhere(cosines >= SAME_SUBJECT_COSINE).tolist(), key=lambda pair: -cosines[*pair])
+        pairs = ((block[a], block[b]) for a, b in close if terms(block[a].text) != terms(block[b].text))
         apart = ((topic, a, b) for a, b in pairs if a.is_nugget or not set(a.passages) & set(b.passages))
-        yield from islice(apart, MOST_SUSPECTS)
+        yield from islice(apart, MAX_CONFLICT_CANDIDATES)
 
 
-def pair(snapshot: Snapshot, rubric: Rubric, round: int, so_far: LabelSet | None = None) -> bool:
-    """Whether the round may have added items. Only `snapshot` knows of them, until they are kept."""
-    has_more = unit_of(rubric).pair(snapshot, round, _Hints(snapshot, so_far))
+def choose_round(
+    snapshot: Snapshot, rubric: Rubric, round: int, labels_so_far: LabelSet | None = None
+) -> bool:
+    """Add a round of pairs to the snapshot, without storing them, and return whether it may have added any."""
+    has_more = unit_of(rubric).pair(snapshot, round, _PairingHints(snapshot, labels_so_far))
     snapshot.clear_cache()
     return has_more
 
 
-def prepare(snapshot: Snapshot, rubric: Rubric, opponents: int) -> None:
-    """All rounds at once, where no labels will come between them."""
+def choose_all(snapshot: Snapshot, rubric: Rubric, opponents: int) -> None:
+    """Add all rounds of pairs at once, for use where no labels will arrive between rounds."""
     for round in unit_of(rubric).rounds(opponents):
-        pair(snapshot, rubric, round)
+        choose_round(snapshot, rubric, round)
 
 
-def keep(snapshot: Snapshot) -> None:
+def store(snapshot: Snapshot) -> None:
     add_pairs(snapshot.db, snapshot.pairs)
     add_suspects(snapshot.db, snapshot.suspects)
 
 
-def provide(snapshot: Snapshot, rubric: Rubric) -> None:
-    """Pairs for people to judge, where no model has had any chosen."""
+def ensure_pairs(snapshot: Snapshot, rubric: Rubric) -> None:
+    """Choose and store pairs for people to judge, unless the rubric has items already."""
     if not snapshot.items(rubric):
-        prepare(snapshot, rubric, Settings().opponents)
-        keep(snapshot)
+        choose_all(snapshot, rubric, Settings().opponents)
+        store(snapshot)

@@ -1,4 +1,4 @@
-"""Giving people their links."""
+"""Assessors' names, and the links with which they sign in."""
 
 from assay.data.snapshot import PEOPLE, Snapshot
 from assay.data.store import access
@@ -7,55 +7,58 @@ from assay.data.store.labels import is_model
 from assay.errors import AssayError, Conflict
 from assay.progress import log
 
-LONGEST_NAME = 60
+MAX_NAME_CHARACTERS = 60
 
 
 def checked_name(db: Database, name: str) -> str:
-    """Return a person's name as it is stored."""
+    """Normalise the spacing in a person's name, and refuse a name that could be taken for a model's."""
     name = " ".join(name.split())
-    is_taken = name in (PEOPLE, "local") or ":" in name or is_model(db, name)
-    if is_taken or not (0 < len(name) <= LONGEST_NAME and name.isprintable()):
+    is_reserved = name in (PEOPLE, "local") or ":" in name or is_model(db, name)
+    if is_reserved or not (0 < len(name) <= MAX_NAME_CHARACTERS and name.isprintable()):
         raise AssayError(
-            f"Give a name of up to {LONGEST_NAME} characters, with no colon, that is no model's."
+            f"A name must have 1 to {MAX_NAME_CHARACTERS} characters, no colon, and not be a model's."
         )
     return name
 
 
-def invite(db: Database, name: str, *, lead: bool, only_new: bool) -> str:
-    """Return the secret of a new link, which ends any earlier one. A new lead takes the earlier lead's place."""
-    name = checked_name(db, name)
-    held = next((person for person in access.assessors(db) if person.name == name), None)
-    if held and held.is_lead and not lead:
+def invite(snapshot: Snapshot, name: str, *, renew: bool = False) -> str:
+    """Return the secret for a new link for an assessor. Only its hash is stored.
+
+    A name that the study already knows raises `Conflict`, unless `renew` is set, which ends their earlier link.
+    """
+    name, people = checked_name(snapshot.db, name), access.assessors(snapshot.db)
+    if access.Assessor(name, is_lead=True) in people:
         raise AssayError(f"{name} is the lead. Choose another name.")
-    if only_new:
-        _check_is_new(db, name)
-    # A lead gets a link at each start of the app, and their open pages carry on.
-    if held and not held.is_lead:
-        access.sign_out(db, name)
-        becomes = ", and is now the lead" if lead else ""
-        log.warning(f"{name} was invited before{becomes}. Their old link has ended, and they are signed out.")
-    if lead:
-        _end_other_leads(db, name)
-    return access.new_link(db, name, is_lead=lead)
-
-
-def _end_other_leads(db: Database, name: str) -> None:
-    for person in access.assessors(db):
-        if person.is_lead and person.name != name:
-            access.revoke(db, person.name)
-            log.warning(
-                f"{name} is the lead in place of {person.name}, whose link has ended. Their labels and rulings "
-                "stay, and the lead's page can give them an assessor's link."
-            )
-
-
-def _check_is_new(db: Database, name: str) -> None:
-    snapshot = Snapshot(db)
-    labellers = (known for rubric in snapshot.rubrics for known in snapshot.names(rubric))
-    for known in (*(person.name for person in access.assessors(db)), *labellers):
-        if known.casefold() == name.casefold():
+    labellers = [known for rubric in snapshot.rubrics for known in snapshot.names(rubric)]
+    for known in [person.name for person in people] + labellers:
+        if known.casefold() == name.casefold() and not renew:
             raise Conflict(
                 f"The study already knows {known}. Whoever opens a link under that name takes over their labels. "
                 "For another person, give another name.",
                 known,
             )
+    access.sign_out(snapshot.db, name)
+    return access.new_link(snapshot.db, name, is_lead=False)
+
+
+def invite_lead(snapshot: Snapshot, name: str) -> str:
+    """Return the secret for a new link for the study's one lead. A lead who keeps the role stays signed in."""
+    db, name = snapshot.db, checked_name(snapshot.db, name)
+    for person in access.assessors(db):
+        if person.name == name and not person.is_lead:
+            access.sign_out(db, name)
+            log.warning(f"{name} was an assessor, and is now the lead. Their old link no longer works.")
+        elif person.name != name and person.is_lead:
+            access.revoke(db, person.name)
+            log.warning(
+                f"{name} is the lead in place of {person.name}, whose link no longer works. Their labels and rulings "
+                "are kept, and you can give them an assessor's link on the lead's page."
+            )
+    return access.new_link(db, name, is_lead=True)
+
+
+def revoke(snapshot: Snapshot, assessor: str, name: str) -> None:
+    """End the link and the sessions of the person called `name`. Their labels are kept."""
+    if name == assessor:
+        raise AssayError("You cannot revoke your own link.")
+    access.revoke(snapshot.db, name)

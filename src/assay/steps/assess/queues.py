@@ -1,84 +1,91 @@
-"""Making, changing and deleting queues. A sample's first round is drawn in `scoring`."""
+"""Make, change and delete queues of items for assessors, and keep their counts of labels up to date."""
 
-import math
-from typing import Any
+from collections import defaultdict
+from collections.abc import Sequence
 
 import numpy as np
+from msgspec import to_builtins
 from msgspec.structs import replace
 
+from assay.data.items import Items
 from assay.data.snapshot import PEOPLE, Snapshot
+from assay.data.store import progress
+from assay.data.store import queues as stored
 from assay.data.store.database import Database
-from assay.data.store.progress import is_finished
-from assay.data.store.queues import Queue, add_queue, change_queue, queues, samples, tasks_in
+from assay.data.store.queues import Focus, Queue, Task, queues, tasks_in
 from assay.data.store.responses import has_work
+from assay.data.store.tables import RUBRICS
+from assay.data.texts import Excerpt
 from assay.data.units import unit_of
 from assay.errors import AssayError
 from assay.progress import log
-from assay.records import Item
-from assay.rubrics import Rubric
+from assay.records import Item, ItemId
+from assay.rubrics import Rubric, load_rubric
 from assay.scoring.analysis import confirmation
-from assay.scoring.analysis.confirmation import CheckRequest
 from assay.scoring.analysis.sample import draw_sample, in_batches
 from assay.scoring.checked_labels import checked_pairs
-from assay.steps.assess.counting import count_queue
+from assay.steps import pairs
+from assay.steps.assess.views import Json
+from assay.wording import call
 
-UNSURE = 0.6
+LOW_CONFIDENCE = 0.6
 
 
-def queue_numbered(db: Database, number: int) -> Queue:
-    if (queue := queues(db).get(number)) is None:
+def find_queue(db: Database, number: int) -> Queue:
+    queue = queues(db).get(number)
+    if queue is None:
         raise AssayError("There is no such queue. Choose one from the list.")
     return queue
 
 
-def set_options(db: Database, number: int, **options: Any) -> None:
-    """Those that are None stay as they are."""
-    queue = queue_numbered(db, number)
-    changed = replace(queue, **{name: value for name, value in options.items() if value is not None})
-    if math.isnan(changed.overlap) or not 0 <= changed.overlap <= 1:
-        raise AssayError("The overlap is a share from 0 to 100%.")
-    if changed.more_rounds < 0 or (changed.more_rounds and (changed.kind != "sample" or changed.next_round)):
-        raise AssayError("Only a sample's last round can have further ones. Give 0 or more.")
-    if changed.post_editing and not changed.model:
-        raise AssayError(
-            "A verdict is checked blind, so there is no post-editing."
-            if changed.kind == "check"
-            else "No model had judged these items, so there is nothing to post-edit."
-        )
-    change_queue(db, number, changed)
+def list_queues(snapshot: Snapshot, assessor: str = PEOPLE) -> list[Json]:
+    """Return the queues for people, each with its progress and the number of items `left` for the assessor."""
+    db, listed = snapshot.db, []
+    for number, queue in queues(db).items():
+        if not queue.checker:
+            recount_queue(db, number, queue)
+            state = {
+                "id": number,
+                "is_used": has_work(db, number),
+                "left": progress.left_for(db, number, assessor),
+            }
+            listed.append(to_builtins(queue) | progress.progress_of(db, number)._asdict() | state)
+    return listed
 
 
-def adjust_queue(snapshot: Snapshot, number: int, **options: Any) -> None:
-    """Set the options. A finished sample draws its next round at once, since no further label will prompt that."""
-    db, wants_rounds = snapshot.db, bool(options.get("more_rounds"))
-    set_options(db, number, **options)
-    queue = queues(db)[number]
-    if wants_rounds and queue.is_closed:
-        raise AssayError(f"Queue {number} is closed, so it draws no more rounds. Open it first.")
-    count_queue(db, number, queue)
-    is_due = queue.kind == "sample" and is_due_to_go_on(db, number, queue)
-    if is_due and not next_round(snapshot, number) and wants_rounds:
-        raise AssayError(f"No {queue.rubric} item is left for another round, so nothing was changed.")
+def make_queue(
+    snapshot: Snapshot,
+    rubric: str,
+    kind: str,
+    size: int | None = None,
+    overlap: float = 0,
+    post_editing: bool = False,
+    more_rounds: int = 0,
+) -> int:
+    """Make a queue of the kind "sample", "unsure" or "all", and return its number."""
+    if size is not None and size < 1:
+        raise AssayError("Give a size of 1 or more.")
+    if kind not in ("sample", "unsure", "all"):
+        raise AssayError(f"There is no kind of queue named {kind!r}. Choose sample, unsure or all.")
+    applied = study_rubric(snapshot, rubric)
+    pairs.ensure_pairs(snapshot, applied)
+    if kind == "sample":
+        number = draw_sample(snapshot, applied, size or 0, Focus()).queue
+    else:
+        number = _queue_unlabelled(snapshot, applied, kind, size)
+    change_queue(snapshot, number, overlap, post_editing, more_rounds)
+    return number
 
 
-def delete_queue(snapshot: Snapshot, number: int) -> None:
-    """Only one in which nobody has worked. A sample then counts as never drawn."""
-    db = snapshot.db
-    queue = queue_numbered(db, number)
-    labelled = snapshot.label_set(snapshot.rubric(queue.rubric), PEOPLE).labels
-    is_sample, is_drawn = queue.kind == "sample", queue.kind in ("sample", "check")
-    has_labels = is_drawn and any(task.key in labelled for task in tasks_in(db, number))
-    if has_work(db, number) or has_labels or queue.checker:
-        raise AssayError(f"Queue {number} has labels or notes, so it stays. Close it instead.")
-    if is_sample and (last := max(samples(db, queue.rubric))) != number:
-        raise AssayError(f"Queue {last} was drawn from what queue {number} left. Delete that one first.")
-    change_queue(db, number, replace(queue, is_deleted=True))
-    for earlier, other in queues(db).items():
-        if other.next_round == number:
-            change_queue(db, earlier, replace(other, next_round=None))
+def study_rubric(snapshot: Snapshot, name: str) -> Rubric:
+    """Return a rubric that the study has. A name from a web page must never be read as a file's path."""
+    for rubric in snapshot.rubrics:
+        if rubric.name == name:
+            return rubric
+    raise AssayError(f"The study has no rubric named {name!r}.")
 
 
-def make_queue(snapshot: Snapshot, rubric: Rubric, kind: str, size: int | None) -> int:
+def _queue_unlabelled(snapshot: Snapshot, rubric: Rubric, kind: str, size: int | None) -> int:
     model, labelled = snapshot.model_label_set(rubric), snapshot.label_set(rubric, PEOPLE).labels
     every, rng = snapshot.items(rubric), np.random.default_rng()
     repeats = unit_of(rubric).repeats(every.digests, labelled)
@@ -86,81 +93,179 @@ def make_queue(snapshot: Snapshot, rubric: Rubric, kind: str, size: int | None) 
     items = [every[keys[at]] for at in rng.permutation(len(keys))]
 
     def confidence(item: Item) -> float:
-        """0 where the model failed, and low where it asked for an expert."""
         if item.key not in model.values:
             return 0 if item.key in model.failures else 1
         label = model.labels[item.key].label
-        return min(rubric.confidence(label) or 1, UNSURE - 0.01 if label.review else 1)
+        return min(rubric.confidence(label) or 1, LOW_CONFIDENCE - 0.01 if label.review else 1)
 
     if kind == "unsure":
-        items = sorted((item for item in items if size or confidence(item) < UNSURE), key=confidence)
-        items = [item for item in items if confidence(item) < 1]
-    elif kind != "all":
-        raise AssayError(f"There is no kind of queue named {kind!r}. Choose sample, unsure or all.")
-    if not (items := items[:size]):
+        items = sorted(
+            (item for item in items if confidence(item) < (1 if size else LOW_CONFIDENCE)), key=confidence
+        )
+    if not items:
         raise AssayError(
             f"No {rubric.name} item is left for such a queue. Judge first, or choose another kind."
         )
     queue = Queue(rubric.name, kind, model.source.name if model.source else None)
-    return add_queue(snapshot.db, queue, in_batches(rubric, items, rng))
+    return stored.add_queue(snapshot.db, queue, in_batches(rubric, items[:size], rng))
+
+
+def change_queue(
+    snapshot: Snapshot,
+    queue: int,
+    overlap: float | None = None,
+    post_editing: bool | None = None,
+    more_rounds: int | None = None,
+    is_closed: bool | None = None,
+) -> None:
+    """Change the options that are given. `overlap` is the share of batches that two assessors judge.
+
+    A sample with `more_rounds` draws each when the one before is finished, or at once if it is finished already.
+    """
+    db = snapshot.db
+    given = {
+        "overlap": overlap,
+        "post_editing": post_editing,
+        "more_rounds": more_rounds,
+        "is_closed": is_closed,
+    }
+    new = replace(
+        find_queue(db, queue), **{name: value for name, value in given.items() if value is not None}
+    )
+    if not 0 <= new.overlap <= 1:
+        raise AssayError("The overlap must be from 0 to 100%.")
+    if new.more_rounds < 0 or (new.more_rounds and (new.kind != "sample" or new.next_round)):
+        raise AssayError("Only the last round of a sample can be given more rounds. Give 0 or more.")
+    if new.post_editing and not new.model:
+        cause = (
+            "A verdict must be checked blind" if new.kind == "check" else "No model has judged these items"
+        )
+        raise AssayError(f"{cause}, so post-editing cannot be switched on.")
+    if more_rounds and new.is_closed:
+        raise AssayError(f"Queue {queue} is closed, so it draws no more rounds. Open it first.")
+    stored.change_queue(db, queue, new)
+    recount_queue(db, queue, new)
+    if (
+        new.kind == "sample"
+        and is_round_due(db, queue, new)
+        and not next_round(snapshot, queue)
+        and more_rounds
+    ):
+        raise AssayError(f"No {new.rubric} item is left for another round, so nothing was changed.")
+
+
+def delete_queue(snapshot: Snapshot, queue: int) -> None:
+    """Delete a queue that has no label and no note. A deleted sample counts as never drawn."""
+    db, record = snapshot.db, find_queue(snapshot.db, queue)
+    labelled = snapshot.label_set(snapshot.rubric(record.rubric), PEOPLE).labels
+    has_labels = record.kind in ("sample", "check") and any(
+        task.key in labelled for task in tasks_in(db, queue)
+    )
+    if has_work(db, queue) or has_labels or record.checker:
+        raise AssayError(
+            f"Queue {queue} cannot be deleted, because it has labels or notes. Close it instead."
+        )
+    last = max(stored.samples(db, record.rubric)) if record.kind == "sample" else queue
+    if last != queue:
+        raise AssayError(f"Queue {last} was drawn from what queue {queue} left. Delete that one first.")
+    stored.change_queue(db, queue, replace(record, is_deleted=True))
+    for number, earlier in queues(db).items():
+        if earlier.next_round == queue:
+            stored.change_queue(db, number, replace(earlier, next_round=None))
+
+
+def queue_confirmation(snapshot: Snapshot) -> int:
+    """Queue the next round of the items that decide the verdict, and return the queue's number."""
+    found = confirmation.next_round(snapshot, confirmation.CheckRequest())
+    if not found:
+        raise AssayError("The verdict needs no more labels. You can read it in the report.")
+    return found.queue
+
+
+def is_round_due(db: Database, number: int, queue: Queue) -> bool:
+    has_more = queue.more_rounds > 0 or queue.kind == "check"
+    return has_more and not queue.is_closed and progress.is_finished(db, number)
 
 
 def next_round(snapshot: Snapshot, number: int) -> int | None:
-    """The queue that follows a finished sample. It is drawn, by all that was learned, when it is first asked for."""
-    db = snapshot.db
-    queue = queues(db)[number]
-    if not is_due_to_go_on(db, number, queue):
+    """Return the queue that follows a finished sample or check. It is drawn when it is first asked for."""
+    db, queue = snapshot.db, find_queue(snapshot.db, number)
+    if not is_round_due(db, number, queue):
         return queue.next_round
     if queue.kind == "check":
-        return _next_check(snapshot, queue)
-    rubric, size = snapshot.rubric(queue.rubric), len(tasks_in(db, number))
+        pair = next(checked_pairs(snapshot, queue), None)  # None if the runs' answers have changed
+        found = pair and confirmation.next_round(
+            snapshot, confirmation.CheckRequest(pair, *queue.focus.measures)
+        )
+        return found.queue if found else None
+    rubric, size, drawn = snapshot.rubric(queue.rubric), len(tasks_in(db, number)), None
     try:
         drawn = draw_sample(snapshot, rubric, size, queue.focus, more_rounds=queue.more_rounds - 1).queue
     except AssayError as error:
-        # Nothing is left, or its runs have gone. That must not look like a fault in saving the last label.
+        # No item is left, or the runs were removed. That must not look like a failure to save the last label.
         log.warning(f"Queue {number} has no further round. {error}")
-        change_queue(db, number, replace(queue, more_rounds=0))
-        return None
-    change_queue(
-        db, drawn, replace(queues(db)[drawn], overlap=queue.overlap, post_editing=queue.post_editing)
-    )
-    change_queue(db, number, replace(queue, more_rounds=0, next_round=drawn))
+    else:
+        following = replace(queues(db)[drawn], overlap=queue.overlap, post_editing=queue.post_editing)
+        stored.change_queue(db, drawn, following)
+    stored.change_queue(db, number, replace(queue, more_rounds=0, next_round=drawn))
     return drawn
 
 
-def _next_check(snapshot: Snapshot, queue: Queue) -> int | None:
-    """Return the next round for the same pair, unless its verdict is settled or its answers have changed."""
-    pair = next(checked_pairs(snapshot, queue), None)
-    found = pair and confirmation.next_round(snapshot, CheckRequest(pair, *queue.focus.measures))
-    return found.queue if found else None
-
-
-def is_due_to_go_on(db: Database, number: int, queue: Queue) -> bool:
-    return (
-        (queue.more_rounds > 0 or queue.kind == "check") and not queue.is_closed and is_finished(db, number)
-    )
-
-
 def marked_queues(snapshot: Snapshot, rubric: Rubric, by: str | None) -> list[int]:
-    """The queues of what a model marked for an expert, with a new one for any item that is in none yet."""
-    model, items = snapshot.model_label_set(rubric, by), snapshot.items(rubric)
+    """Return the queues of items that a model marked for review, adding a queue for any that are in none yet."""
+    db, model, items = snapshot.db, snapshot.model_label_set(rubric, by), snapshot.items(rubric)
     if model.source is None:
-        raise AssayError(f"No model has judged {rubric.name}, so nothing is marked. Run `assay judge` first.")
+        raise AssayError(f"No model has judged {rubric.name} yet. Run {call('judge', rubric.name)} first.")
     marked = Queue(rubric.name, "marked", model.source.name)
     numbers = [
         number
-        for number, queue in queues(snapshot.db).items()
-        if (queue.rubric, queue.kind, queue.model) == (marked.rubric, marked.kind, marked.model)
+        for number, queue in queues(db).items()
+        if Queue(queue.rubric, queue.kind, queue.model) == marked
     ]
-    tasks = (task for number in numbers for task in tasks_in(snapshot.db, number))
-    queued = {task.key for task in tasks if items.has(task.key, task.digest)}
-    labelled = snapshot.label_set(rubric, PEOPLE).labels
-    new = [
-        items[key]
-        for key in items.judgeable()
-        if key in model.labels and key not in labelled and key not in queued
-        if model.labels[key].label.review
-    ]
-    if new:
-        numbers.append(add_queue(snapshot.db, marked, in_batches(rubric, new, np.random.default_rng())))
+    tasks = (task for number in numbers for task in tasks_in(db, number))
+    taken = {task.key for task in tasks if items.has(task.key, task.digest)}
+    taken.update(snapshot.label_set(rubric, PEOPLE).labels)
+    keys = [key for key in items.judgeable() if key in model.labels and key not in taken]
+    if new := [items[key] for key in keys if model.labels[key].label.review]:
+        numbers.append(stored.add_queue(db, marked, in_batches(rubric, new, np.random.default_rng())))
     return numbers
+
+
+def current_items(db: Database, rubric: Rubric, tasks: Sequence[Task]) -> Items:
+    """Return the items for tasks on one topic, with the text that the study has now."""
+    keys = [task.key for task in tasks]
+    excerpt, runs_of = Excerpt(db, keys), unit_of(rubric).runs_of
+    kept = [key for key in keys if all((run, key.topic) in excerpt.answers for run in runs_of(key))]
+    return Items(rubric, excerpt, kept)
+
+
+def recount_tasks(db: Database, rubric: Rubric, tasks: Sequence[Task], items: Items) -> list[set[str] | None]:
+    """Store and return who has labelled each task, or None for a task whose text has changed or was removed."""
+    names = [
+        progress.labellers(db, rubric.name, task.key, task.digest)
+        if items.has(task.key, task.digest)
+        else None
+        for task in tasks
+    ]
+    progress.set_labellers(db, zip(tasks, names, strict=True))
+    return names
+
+
+def recount_queue(db: Database, number: int, queue: Queue) -> None:
+    """Count a queue's labels again if the study's texts, its imported labels or the overlap have changed."""
+    if progress.is_counted(db, number):
+        return
+    rubric, by_topic = load_rubric(queue.rubric, RUBRICS.all(db)), defaultdict(list)
+    for task in tasks_in(db, number):
+        by_topic[task.key.topic].append(task)
+    for tasks in by_topic.values():
+        recount_tasks(db, rubric, tasks, current_items(db, rubric, tasks))
+    progress.set_overlap(db, number, queue.overlap)
+    progress.mark_counted(db, number)
+
+
+def recount_item(db: Database, rubric: str, key: ItemId) -> None:
+    """Update every queue that holds an item, after the item has gained or lost a label."""
+    numbers = {number for number, queue in queues(db).items() if queue.rubric == rubric}
+    tasks = [task for task in stored.counted_tasks_for(db, key) if task.queue in numbers]
+    progress.set_labellers(db, [(task, progress.labellers(db, rubric, key, task.digest)) for task in tasks])

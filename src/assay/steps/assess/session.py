@@ -1,7 +1,6 @@
-"""Serve a queue's batches to an assessor, and take their labels. Nothing here says which run an item is from."""
+"""Serve a queue's batches to an assessor, and store their labels. No screen says which run an item is from."""
 
 import math
-from typing import Any
 
 from assay.data.store import labels, leases, progress, responses
 from assay.data.store.database import Database
@@ -9,227 +8,224 @@ from assay.data.store.queues import Task, find_task, tasks_in_batch
 from assay.data.store.responses import Response, State
 from assay.data.store.tables import RUBRICS
 from assay.errors import AssayError, Conflict
-from assay.records import Fields, JudgeVersion, Label
-from assay.rubrics import Rubric, load_rubric
-from assay.steps.assess.counting import count, count_item, count_queue, items_now
-from assay.steps.assess.queues import queue_numbered
-from assay.steps.assess.views import gist, markdown_of, rubric_view
+from assay.records import JudgeVersion, Label
+from assay.rubrics import load_rubric
+from assay.steps.assess import queues
+from assay.steps.assess.views import Json, gist, markdown_of, rubric_view
 
-LONGEST_PAUSE = 3600  # seconds; a label that took longer had a break in it
+MAX_LABEL_SECONDS = 3600  # a label that took longer included a break
 
 
-class Judging:
-    """One assessor at one queue. It is meant for one transaction."""
+class Session:
+    """A session is one assessor's work on one queue, within one transaction.
+
+    A page sends a request again after a lost connection, so a repeated request changes nothing.
+    """
 
     def __init__(self, db: Database, number: int, assessor: str) -> None:
         self._db, self._number, self._assessor = db, number, assessor
-        self._queue = queue_numbered(db, number)
+        self._queue = queues.find_queue(db, number)
         self._rubric = load_rubric(self._queue.rubric, RUBRICS.all(db))
         self._source = JudgeVersion(assessor, self._rubric.name, False)
-        count_queue(db, number, self._queue)
+        queues.recount_queue(db, number, self._queue)
 
-    def screen(self, after: str | None = None) -> dict[str, Any]:
-        """What the assessor is to judge now, in the batch of the task `after` if any of that is left."""
-        db, number, queue, who = self._db, self._number, self._queue, self._assessor
-        batch = self._served(after).batch if after else None
-        while not queue.is_closed:
-            if batch is None and (batch := leases.next_batch(db, number, who)) is None:
-                break
+    def next_screen(self, after: str | None = None) -> Json:
+        """Return the rest of the batch that holds the task `after`, or else the next batch, or an empty screen."""
+        db, number, queue, assessor = self._db, self._number, self._queue, self._assessor
+        batch = self._served_task(after).batch if after else leases.next_batch(db, number, assessor)
+        while batch is not None and not queue.is_closed:
             items = self._items(batch)
-            if not all(item["response"] for item in items):
-                return self._showing(batch, items)
-            leases.lease(db, number, batch, who, is_done=True)
-            batch = None
-        return self._about([], None) | {"skipped": progress.skipped_by(db, number, who)}
+            if unanswered := [item["task"] for item in items if not item["response"]]:
+                return self._serve(batch, items, unanswered[0])
+            leases.lease(db, number, batch, assessor, is_done=True)
+            batch = leases.next_batch(db, number, assessor)
+        return self._screen([], None) | {
+            "skipped": progress.skipped_by(db, number, assessor),
+            "next_round": queue.next_round,
+            "is_round_due": queues.is_round_due(db, number, queue),
+        }
 
-    def screen_of(self, task_id: str) -> dict[str, Any]:
-        """An item that was served before, whether or not it has an answer."""
+    def screen_of(self, task_id: str) -> Json:
+        """Return the screen with a task that was served before, whether or not it has a label."""
         self._check_is_open()
-        batch = self._served(task_id).batch
+        batch = self._served_task(task_id).batch
         items = self._items(batch)
         if all(item["task"] != task_id for item in items):
-            raise AssayError("That item's text has changed since, so its label no longer counts.")
-        return self._showing(batch, items, task_id)
+            raise AssayError("That item's text has changed, so its label no longer counts.")
+        return self._serve(batch, items, task_id)
 
     def save(
-        self, task_id: str, label: int | None, note: str, seconds: float, *, replaces: int | str | None
+        self, task_id: str, label: int | None, note: str, seconds: float, replaces: int | str | None
     ) -> None:
-        """`label` None is a skip. `replaces` is the answer that the page showed: a label, "skip" or None."""
-        db, who, task = self._db, self._assessor, self._served(task_id)
+        """Store a label, or a skip for None. `replaces` is what the page showed: a label, "skip" or None."""
+        db, assessor, task = self._db, self._assessor, self._served_task(task_id)
         if label is not None and label not in self._rubric.values:
-            raise AssayError(f"{label} is no label of {self._rubric.name}. Choose one that the page offers.")
+            raise AssayError(
+                f"{label} is not a label of {self._rubric.name}. Choose one that the page offers."
+            )
         if note.strip():
             self.note(task.id, note)
-        held = responses.response_to(db, task.id, who)
-        # The same answer to an earlier item is a new one, and so becomes the one that an undo takes back.
-        if held and held.label == label and held == responses.last_response(db, self._number, who):
-            return  # sent twice
+        earlier = responses.response_to(db, task.id, assessor)
+        # The same label for an older item is stored again, so that it becomes the one that an undo takes back.
+        if (
+            earlier
+            and earlier.label == label
+            and earlier == responses.last_response(db, self._number, assessor)
+        ):
+            return
         self._check_is_open()
-        if held and held.label != label and ("skip" if held.label is None else held.label) != replaces:
-            raise Conflict(
-                "You gave this item another label in another tab. Choose again to change it.", held.label
+        if earlier:
+            if earlier.label != label and replaces != ("skip" if earlier.label is None else earlier.label):
+                message = "You gave this item another label in another tab. Choose again to change it."
+                raise Conflict(message, earlier.label)
+            self._set_state(task, earlier, "replaced")
+        seconds = min(max(seconds, 0), MAX_LABEL_SECONDS) if math.isfinite(seconds) else 0
+        if label is None:
+            row = None
+            labels.set_skipped(db, self._source, task.key, task.digest, is_skipped=True)
+        else:
+            given = Label(label, reason=responses.note_on(db, task.id, assessor))
+            saw_model = bool(leases.saw_model(db, task.queue, task.batch, assessor))
+            row = labels.add_label(
+                db, self._source, task.key, task.digest, given, post_edited=saw_model, seconds=seconds
             )
-        if held:
-            self._put(task, held, "replaced")
-        seconds = min(max(seconds, 0), LONGEST_PAUSE) if math.isfinite(seconds) else 0
-        responses.add_response(db, task.id, task.queue, who, self._store(task, label, seconds), seconds)
-        count_item(db, self._rubric.name, task.key)
+        responses.add_response(db, task.id, task.queue, assessor, row, seconds)
+        queues.recount_item(db, self._rubric.name, task.key)
 
     def note(self, task_id: str, text: str) -> None:
-        """Before the item has its label, or after. The label carries it as its reason."""
-        db, who, task = self._db, self._assessor, self._served(task_id)
-        if text.strip() == responses.note_on(db, task.id, who):
-            return  # sent twice
-        self._check_is_open()
-        responses.set_note(db, task.id, who, text.strip())
-        self._give_reason(task)
+        task = self._served_task(task_id)
+        if text.strip() != responses.note_on(self._db, task.id, self._assessor):
+            self._check_is_open()
+            responses.set_note(self._db, task.id, self._assessor, text.strip())
+            self._copy_note_to_label(task)
 
-    def undo(self, shown: int | None) -> dict[str, Any]:
-        """Take back the last answer, and show its item as it was before. If that raises, nothing is to be kept.
-
-        `shown` is the answer that the page took for the last.
-        """
+    def undo(self, shown: int | None) -> Json:
+        """Take back the last response, and return its screen. `shown` is the response that the page took for the last."""
         self._check_is_open()
-        db, who = self._db, self._assessor
-        last = responses.last_response(db, self._number, who)
-        meant = last if shown is None else responses.find_response(db, shown, self._number, who)
+        db, assessor = self._db, self._assessor
+        last = responses.last_response(db, self._number, assessor)
+        meant = last if shown is None else responses.find_response(db, shown, self._number, assessor)
         if meant is None:
             raise AssayError("There is nothing to undo.")
-        if meant.state == "undone":
-            return self.screen_of(meant.task)  # sent twice
-        if meant != last:
-            raise Conflict("You have answered since in another tab, so nothing was undone.")
-        task = self._served(meant.task)
-        self._put(task, meant, "undone")
-        if earlier := responses.response_to(db, task.id, who, "replaced"):
-            self._put(task, earlier, "stands")
-            self._give_reason(task)
-        count_item(db, self._rubric.name, task.key)
-        return self.screen_of(task.id)
+        if meant.state != "undone":
+            if meant != last:
+                raise Conflict("You have given a newer label in another tab, so nothing was undone.")
+            task = self._served_task(meant.task)
+            self._set_state(task, meant, "undone")
+            if earlier := responses.response_to(db, task.id, assessor, "replaced"):
+                self._set_state(task, earlier, "stands")
+                self._copy_note_to_label(task)
+            queues.recount_item(db, self._rubric.name, task.key)
+        return self.screen_of(meant.task)
 
     def _check_is_open(self) -> None:
         if self._queue.is_closed:
             raise AssayError(
-                "This queue is closed, so its labels and notes stand. The lead can open it again."
+                "This queue is closed, so its labels and notes cannot change. The lead can reopen it."
             )
 
-    def _give_reason(self, task: Task) -> None:
-        db, who = self._db, self._assessor
-        if (held := responses.response_to(db, task.id, who)) and held.row:
-            row = labels.with_reason(db, held.row, responses.note_on(db, task.id, who))
-            responses.change_response(db, held._replace(row=row))
+    def _served_task(self, task_id: str) -> Task:
+        task = find_task(self._db, task_id)
+        is_in_queue = task and task.queue == self._number
+        if (
+            not (task and is_in_queue)
+            or leases.saw_model(self._db, task.queue, task.batch, self._assessor) is None
+        ):
+            raise AssayError("This item was not served to you. Load the page again.")
+        return task
 
-    def _store(self, task: Task, label: int | None, seconds: float) -> int | None:
-        """Returns the label's row."""
-        db, who = self._db, self._assessor
-        if label is None:
-            labels.set_skipped(db, self._source, task.key, task.digest, is_skipped=True)
-            return None
-        return labels.add_label(
-            db,
-            self._source,
-            task.key,
-            task.digest,
-            Label(label, reason=responses.note_on(db, task.id, who)),
-            post_edited=bool(leases.saw_model(db, task.queue, task.batch, who)),
-            seconds=seconds,
-        )
+    def _copy_note_to_label(self, task: Task) -> None:
+        response = responses.response_to(self._db, task.id, self._assessor)
+        if response and response.row:
+            row = labels.with_reason(
+                self._db, response.row, responses.note_on(self._db, task.id, self._assessor)
+            )
+            responses.change_response(self._db, response._replace(row=row))
 
-    def _put(self, task: Task, response: Response, state: State) -> None:
+    def _set_state(self, task: Task, response: Response, state: State) -> None:
         responses.change_response(self._db, response._replace(state=state))
         if response.row:
             labels.set_withdrawn(self._db, response.row, is_withdrawn=state != "stands")
         else:
             labels.set_skipped(self._db, self._source, task.key, task.digest, is_skipped=state == "stands")
 
-    def _served(self, task_id: str) -> Task:
-        task = find_task(self._db, task_id)
-        if (
-            not task
-            or task.queue != self._number
-            or leases.saw_model(self._db, task.queue, task.batch, self._assessor) is None
-        ):
-            raise AssayError("This item was not served to you. Load the page again.")
-        return task
+    def _serve(self, batch: int, items: list[Json], task_id: str) -> Json:
+        leases.lease(
+            self._db, self._number, batch, self._assessor, is_done=False, saw_model=self._queue.post_editing
+        )
+        return self._screen(items, task_id)
 
-    def _showing(self, batch: int, items: list[dict[str, Any]], task_id: str | None = None) -> dict[str, Any]:
-        saw_model = self._queue.post_editing
-        leases.lease(self._db, self._number, batch, self._assessor, is_done=False, saw_model=saw_model)
-        return self._about(items, task_id or next(item["task"] for item in items if not item["response"]))
-
-    def _about(self, items: list[dict[str, Any]], task_id: str | None) -> dict[str, Any]:
+    def _screen(self, items: list[Json], task_id: str | None) -> Json:
         db, number, queue = self._db, self._number, self._queue
         own, seconds = responses.pace_of(db, number, self._assessor)
         left = progress.left_for(db, number, self._assessor)
-        texts = shared_apart(self._rubric, items)
+        pace = {"own": own, "left": left, "seconds_left": seconds and seconds * left}
+        shared = _take_shared_fields(items, self._rubric.varies)
         return {
             "rubric": rubric_view(self._rubric),
-            **texts,
-            "markdown": markdown_of(texts["shared"]),
+            "shared": shared,
+            "items": items,
+            "markdown": markdown_of(shared),
             "at": task_id,
-            "last": None if queue.is_closed else self._last(),
+            "last": None if queue.is_closed else self._last_response(),
             "post_editing": queue.post_editing,
             "is_closed": queue.is_closed,
-            "progress": progress.progress_of(db, number)._asdict()
-            | {"own": own, "left": left, "seconds_left": seconds and seconds * left},
+            "progress": progress.progress_of(db, number)._asdict() | pace,
         }
 
-    def _last(self) -> dict[str, Any] | None:
-        """The answer that an undo would take back."""
-        if not (last := responses.last_response(self._db, self._number, self._assessor)):
+    def _last_response(self) -> Json | None:
+        last = responses.last_response(self._db, self._number, self._assessor)
+        if not last:
             return None
-        task = self._served(last.task)
-        items = items_now(self._db, self._rubric, [task])
+        task = self._served_task(last.task)
+        items = queues.current_items(self._db, self._rubric, [task])
         if not items.has(task.key, task.digest):
             return None
-        return {
-            "id": last.id,
-            "task": task.id,
-            "label": last.label,
-            "gist": gist(self._rubric, items[task.key].fields),
-            "note": responses.note_on(self._db, task.id, self._assessor),
-        }
+        note, line = (
+            responses.note_on(self._db, task.id, self._assessor),
+            gist(self._rubric, items[task.key].fields),
+        )
+        return {"id": last.id, "task": task.id, "label": last.label, "gist": line, "note": note}
 
-    def _items(self, batch: int) -> list[dict[str, Any]]:
-        """Of those that have not changed, the ones that need a label, or that the assessor has answered or undone."""
-        db, who = self._db, self._assessor
+    def _items(self, batch: int) -> list[Json]:
+        """Return the batch's unchanged items that need a label, or that the assessor has labelled, skipped or undone."""
+        db, assessor, rubric, items = self._db, self._assessor, self._rubric, []
         tasks = tasks_in_batch(db, self._number, batch)
-        current, copies = items_now(db, self._rubric, tasks), progress.copies(db, self._number, batch)
-        items = []
-        for task, labellers in zip(tasks, count(db, self._rubric, tasks, current), strict=True):
+        current, copies = queues.current_items(db, rubric, tasks), progress.copies(db, self._number, batch)
+        for task, labellers in zip(tasks, queues.recount_tasks(db, rubric, tasks, current), strict=True):
             if labellers is None:
                 continue
-            response, note = responses.response_to(db, task.id, who), responses.note_on(db, task.id, who)
-            is_due = len(labellers) < copies and who not in labellers
-            if response or is_due or responses.response_to(db, task.id, who, "undone"):
-                item = {
+            response, note = (
+                responses.response_to(db, task.id, assessor),
+                responses.note_on(db, task.id, assessor),
+            )
+            is_due = len(labellers) < copies and assessor not in labellers
+            if response or is_due or responses.response_to(db, task.id, assessor, "undone"):
+                given = response and {"label": response.label, "note": note}
+                item: Json = {
                     "task": task.id,
-                    "fields": current[task.key].fields,
-                    "response": response and {"label": response.label, "note": note},
+                    "fields": dict(current[task.key].fields),
+                    "response": given,
                     "note": note,
                 }
-                items.append(
-                    item | ({"suggestion": self._suggestion(task)} if self._queue.post_editing else {})
-                )
+                if self._queue.post_editing:
+                    item["suggestion"] = self._suggestion(task)
+                items.append(item)
         return items
 
-    def _suggestion(self, task: Task) -> dict[str, Any] | None:
+    def _suggestion(self, task: Task) -> Json | None:
         label = labels.newest_label(
             self._db, self._queue.model or "", self._rubric.name, task.key, task.digest
         )
         return {"label": label.value, "evidence": label.evidence, "reason": label.reason} if label else None
 
 
-def shared_apart(rubric: Rubric, items: list[dict[str, Any]]) -> dict[str, Any]:
-    """The text that all the items share, once, and each item with only its own."""
-    first: Fields = items[0]["fields"] if items else {}
-    shared = {
-        name: text
-        for name, text in first.items()
-        if name != rubric.varies and all(item["fields"].get(name) == text for item in items)
-    }
-    unshared = [
-        item | {"fields": {n: text for n, text in item["fields"].items() if n not in shared}}
-        for item in items
-    ]
-    return {"shared": shared, "items": unshared}
+def _take_shared_fields(items: list[Json], varying_field: str | None) -> Json:
+    """Remove from the items the fields that are equal in all of them, and return those fields."""
+    shared = {}
+    for name, text in list(items[0]["fields"].items()) if items else ():
+        if name != varying_field and all(item["fields"].get(name) == text for item in items):
+            shared[name] = text
+            for item in items:
+                item["fields"].pop(name, None)
+    return shared

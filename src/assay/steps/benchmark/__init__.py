@@ -1,1 +1,1 @@
-"""Checks on a benchmark itself: its balance, and faults in its questions and keys."""
+"""Checks on a benchmark itself: its balance, and faults in its questions and reference answers."""

@@ -1,7 +1,8 @@
-"""Questions and keys that their author should look at again."""
+"""Find the questions and reference answers that a benchmark's author should look at again."""
 
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
@@ -9,7 +10,6 @@ import numpy as np
 from assay.judges.local.values import compare_values, gives_value
 from assay.judges.local.values.amounts import bare_amount
 from assay.records import Topic
-from assay.scoring.stats.arrays import Floats
 from assay.text.responses import asks_for_several, is_echo, own_answer
 from assay.text.science.notation import normalize_notation
 from assay.text.science.nuclides import nuclides
@@ -17,10 +17,10 @@ from assay.text.science.quantities import Quantity, asked_unit, in_unit, quantit
 from assay.text.terms import list_items, terms, words
 from assay.wording import quoted
 
-SAME_QUESTION, LIKE_QUESTION, LIKE_KEY = 0.9, 0.65, 0.8  # cosines
-NEAR_VALUE = 0.1  # two keys within this share of each other may be two tries at one figure
+SAME_QUESTION_COSINE, SIMILAR_QUESTION_COSINE, SIMILAR_REFERENCE_COSINE = 0.9, 0.65, 0.8
+NEAR_VALUE_SHARE = 0.1  # two values this close may be two estimates of the same figure
 
-_MEASURED = re.compile(
+_ASKS_FOR_MEASUREMENT = re.compile(
     r"\b(?:how (?:long|far|fast|heavy|hot|tall|high|deep|wide|old)"
     r"|what is the (?:\w+ ){0,3}?(?:mass(?! number)|weight|length"
     r"|height|distance|speed|velocity|energy|temperature|pressure|density|dose|volume|area|half.life|voltage|cost))\b",
@@ -28,188 +28,182 @@ _MEASURED = re.compile(
 )
 
 
-class Fault(NamedTuple):
+class AuditWarning(NamedTuple):
     kind: str
     topics: tuple[str, ...]
     detail: str
 
+    def __str__(self) -> str:
+        return f"{self.kind.replace('key', 'reference answer').capitalize()}: {self.detail}"
 
-def faults(
-    topics: Sequence[Topic], answers: Mapping[str, Mapping[str, str]], only: str | None = None
-) -> list[Fault]:
-    """`answers` are by topic, then by run. With `only`, just the faults of that topic."""
+
+def audit(
+    topics: Sequence[Topic], answers: Mapping[str, Mapping[str, str]] = {}, only: str | None = None
+) -> list[AuditWarning]:
+    """Return the warnings for all topics, or for the topic `only`. `answers` holds texts by topic and then by run."""
     found = list(_duplicates(topics, only))
     for topic in (topic for topic in topics if only in (None, topic.id)):
-        found += (Fault(kind, (topic.id,), detail) for kind, detail in _key_faults(topic))
-        if detail := _consensus(topic, answers.get(topic.id, {})):
-            found.append(Fault("runs agree against the key", (topic.id,), detail))
-    kinds = list(dict.fromkeys(fault.kind for fault in found))
-    return sorted(found, key=lambda fault: ("differ" not in fault.kind, kinds.index(fault.kind)))
+        problems = chain(_reference_problems(topic), _consensus_against(topic, answers.get(topic.id, {})))
+        found += [AuditWarning(kind, (topic.id,), detail) for kind, detail in problems]
+    kinds = list(dict.fromkeys(warning.kind for warning in found))
+    return sorted(found, key=lambda warning: ("differ" not in warning.kind, kinds.index(warning.kind)))
 
 
-def _duplicates(topics: Sequence[Topic], only: str | None) -> Iterator[Fault]:
-    """Questions that are nearly the same, or that are alike and have nearly the same key."""
-    questions = _vectors([topic.question for topic in topics])
-    answers = _vectors([" ".join(topic.references[:1]) for topic in topics])
-    for at, first in enumerate(topics):
-        cosines = questions[at + 1 :] @ questions[at]
-        for other in (np.flatnonzero(cosines >= LIKE_QUESTION) + at + 1).tolist():
-            if only not in (None, first.id, (second := topics[other]).id):
-                continue
-            is_same = cosines[other - at - 1] >= SAME_QUESTION and _particulars(first) == _particulars(second)
-            agree, are_near = _compare_keys(first, second, float(answers[at] @ answers[other]))
-            if (is_same and (agree or _asks_the_same(first, second))) or are_near:
-                both = " and ".join(
-                    quoted(t.question) + (f" ({t.references[0]})" if t.references else "")
-                    for t in (first, second)
-                )
-                yield Fault(
-                    "near duplicates" + ("" if agree else ", keys differ"), (first.id, second.id), both
-                )
-
-
-def _vectors(texts: list[str]) -> Floats:
-    """Kept, since the app checks the whole benchmark again at each pause in typing."""
+def _duplicates(topics: Sequence[Topic], only: str | None) -> Iterator[AuditWarning]:
+    """Yield pairs of questions that are nearly the same, or that are similar and have nearly the same reference."""
+    # These embeddings are cached, which the app needs, since it audits again at each pause in typing.
     from assay.judges.local.embedding import embeddings
     from assay.models.local.hub import EMBEDDER
 
-    return embeddings(texts, EMBEDDER)
+    questions = embeddings([topic.question for topic in topics], EMBEDDER)
+    references = embeddings([" ".join(topic.references[:1]) for topic in topics], EMBEDDER)
+    for at, first in enumerate(topics):
+        cosines = questions[at + 1 :] @ questions[at]
+        for other in (np.flatnonzero(cosines >= SIMILAR_QUESTION_COSINE) + at + 1).tolist():
+            second = topics[other]
+            if only not in (None, first.id, second.id):
+                continue
+            is_same = cosines[other - at - 1] >= SAME_QUESTION_COSINE and _values_asked(
+                first
+            ) == _values_asked(second)
+            agree, are_near = _compare_references(first, second, float(references[at] @ references[other]))
+            if (is_same and (agree or _have_same_terms(first, second))) or are_near:
+                both = (
+                    quoted(t.question) + (f" ({t.references[0]})" if t.references else "")
+                    for t in (first, second)
+                )
+                kind = "near duplicates" if agree else "near duplicates, keys differ"
+                yield AuditWarning(kind, (first.id, second.id), " and ".join(both))
 
 
-def _particulars(topic: Topic) -> set[object]:
+def _values_asked(topic: Topic) -> set[object]:
     text = normalize_notation(topic.question)
     return {*(q.value for q in quantities(text)), *(n.identity for n in nuclides(text))}
 
 
-def _asks_the_same(first: Topic, second: Topic) -> bool:
-    """Vectors hardly see one changed word, which is all that tells "the mass of a proton" from "of a neutron"."""
-    one, other = ([*dict.fromkeys(terms(topic.question))] for topic in (first, second))
-    shorter, longer = sorted((one, other), key=len)
-    sizes = {len(_parts(t.question, key)) for t in (first, second) for key in t.references[:1]}
-    return (
-        len(sizes) == 1
-        and [term for term in longer if term in shorter] == shorter
-        and len(longer) - len(shorter) <= 1
-    )
+def _have_same_terms(first: Topic, second: Topic) -> bool:
+    """Compare terms, because embeddings hardly tell "the mass of a proton" from "the mass of a neutron"."""
+    shorter, longer = sorted(([*dict.fromkeys(terms(topic.question))] for topic in (first, second)), key=len)
+    is_within = [term for term in longer if term in shorter] == shorter and len(longer) - len(shorter) <= 1
+    return is_within and len(_parts(first)) == len(_parts(second))
 
 
-def _compare_keys(first: Topic, second: Topic, cosine: float) -> tuple[bool, bool]:
-    """Whether the keys agree, and whether they are near enough to be answers to one question."""
+def _compare_references(first: Topic, second: Topic, cosine: float) -> tuple[bool, bool]:
+    """Return whether two reference answers agree, and whether they are near enough to answer the same question."""
     if not (first.references and second.references):
         return True, False
     comparison = compare_values(first.references[0], second.references[0], first.question)
-    amounts = [_amount(topic) for topic in (first, second)]
-    if amounts[0] and amounts[1]:
-        other = in_unit(amounts[1], amounts[0].unit)
-        gap = abs(other.value - amounts[0].value) if other else np.inf
-        return comparison == "equal", gap <= NEAR_VALUE * abs(amounts[0].value) and not amounts[0].is_whole
-    one, other_parts = (
-        {*map(frozenset, map(terms, _parts(t.question, t.references[0])))} for t in (first, second)
-    )
-    is_alike = one == other_parts if len(one) > 1 and len(other_parts) > 1 else cosine >= LIKE_KEY
+    amount, other = _amount(first), _amount(second)
+    if amount and other:
+        converted = in_unit(other, amount.unit)
+        gap = abs(converted.value - amount.value) if converted else np.inf
+        return comparison == "equal", gap <= NEAR_VALUE_SHARE * abs(amount.value) and not amount.is_whole
+    items, other_items = ({frozenset(terms(part)) for part in _parts(topic)} for topic in (first, second))
+    is_similar = cosine >= SIMILAR_REFERENCE_COSINE
+    is_alike = items == other_items if len(items) > 1 and len(other_items) > 1 else is_similar
     agree = comparison == "equal" or (comparison == "unknown" and is_alike)
-    return agree, agree and cosine >= LIKE_KEY
+    return agree, agree and is_similar
 
 
 def _amount(topic: Topic) -> Quantity | None:
     return bare_amount(normalize_notation(topic.references[0]), topic.question)
 
 
-def _parts(question: str, key: str) -> list[str]:
-    """Return a key that is one exact value, or the items of one that is a list. Prose has no parts."""
-    if gives_value(key, key, question):
-        return [key]
-    items = list_items(key)
-    is_list = asks_for_several(question) or " and " in key or len(items) > 3  # "Paris, France" is one thing
-    return items if is_list else []
+def _parts(topic: Topic) -> list[str]:
+    """Split the first reference answer into its one exact value, or into a list's items. Prose has no parts."""
+    reference = topic.references[0]
+    if gives_value(reference, reference, topic.question):
+        return [reference]
+    items = list_items(reference)  # "Paris, France" has two items, but is not a list
+    return items if asks_for_several(topic.question) or " and " in reference or len(items) > 3 else []
 
 
-def _key_faults(topic: Topic) -> Iterator[tuple[str, str]]:
+def _reference_problems(topic: Topic) -> Iterator[tuple[str, str]]:
     if topic.answerable is False:
         return
     if not topic.references:
-        yield "no key", "Nothing can be graded without one."
+        yield "no key", "Answers cannot be graded without a reference answer."
         return
-    key, question = topic.references[0], topic.question
-    parts, amount = _parts(question, key), _amount(topic)
-    in_question = terms(key) and f" {' '.join(words(key))} " in f" {' '.join(words(question))} "
-    if in_question or (not parts and is_echo(question.replace(" or ", " "), key)):
-        how = "is one of the choices in" if " or " in question else "stands in"
-        yield "key given away", f"{quoted(key)} {how} the question."
-    if (
-        amount
-        and not (amount.unit or terms(normalize_notation(key)[amount.end :]) or asked_unit(question))
-        and _MEASURED.search(question)
-    ):
-        yield "no unit", f"Neither the key, {quoted(key)}, nor the question gives a unit."
-    elif amount and not amount.unit and asked_unit(question) == (("percent", 1),) and amount.value < 1:
-        yield "no unit", f"The question asks for a percentage, and {quoted(key)} may be one or a fraction."
+    reference, question, parts, amount = topic.references[0], topic.question, _parts(topic), _amount(topic)
+    is_in_question = (
+        terms(reference) and f" {' '.join(words(reference))} " in f" {' '.join(words(question))} "
+    )
+    if is_in_question or (not parts and is_echo(question.replace(" or ", " "), reference)):
+        how = "is one of the choices in" if " or " in question else "appears in"
+        yield "key given away", f"{quoted(reference)} {how} the question."
+    if amount and not amount.unit:
+        unit, words_after = asked_unit(question), terms(normalize_notation(reference)[amount.end :])
+        if not (unit or words_after) and _ASKS_FOR_MEASUREMENT.search(question):
+            yield (
+                "no unit",
+                f"Neither the reference answer, {quoted(reference)}, nor the question gives a unit.",
+            )
+        elif unit == (("percent", 1),) and amount.value < 1:
+            yield (
+                "no unit",
+                f"The question asks for a percentage, but {quoted(reference)} could be a fraction.",
+            )
     for facet, value in topic.facets.items():
-        if detail := _contradiction(value.lower(), key, parts):
-            yield "facet against the key", f"{facet} is {value}, but {quoted(key)} {detail}."
+        if detail := _facet_contradiction(value.lower(), reference, parts):
+            yield "facet against the key", f"{facet} is {value}, but {quoted(reference)} {detail}."
 
 
-def _contradiction(value: str, key: str, parts: Sequence[str]) -> str:
-    """Facets are the author's own, so only those whose words are plain are checked."""
-    has_number = bool(quantities(normalize_notation(key))) or key.lower() == "none"
-    is_one = len(parts) == 1 or (not parts and len(key.split()) <= 3)
-    if re.match(r"num(?:er|ber|\b)", value) and not has_number:
-        return "has no number"
-    if (
-        re.match(r"general|text", value)
-        and parts
-        and all(quantities(normalize_notation(part)) for part in parts)
-    ):
-        return "is a quantity"
-    if re.match(r"single", value) and len(parts) > 1 and all(len(terms(part)) <= 2 for part in parts):
-        return f"has {len(parts)} parts"
-    if re.match(r"multi", value) and is_one:
-        return "is one thing"
-    if re.match(r"open", value) and len(parts) == 1:
-        return "is exact"
-    if re.match(r"short", value) and len(key.split()) > 20:
-        return f"has {len(key.split())} words"
-    return ""
+def _facet_contradiction(value: str, reference: str, parts: Sequence[str]) -> str:
+    """Say how a reference answer contradicts a facet's value. Authors name their own, so only plain ones are checked."""
+    has_number = quantities(normalize_notation(reference)) or reference.lower() == "none"
+    length = len(reference.split())
+    rules = [
+        (r"num(?:er|ber|\b)", not has_number, "has no number"),
+        (
+            "general|text",
+            parts and all(quantities(normalize_notation(part)) for part in parts),
+            "is a quantity",
+        ),
+        (
+            "single",
+            len(parts) > 1 and all(len(terms(part)) <= 2 for part in parts),
+            f"has {len(parts)} parts",
+        ),
+        ("multi", len(parts) == 1 or (not parts and length <= 3), "is one thing"),
+        ("open", len(parts) == 1, "is exact"),
+        ("short", length > 20, f"has {length} words"),
+    ]
+    return next((detail for pattern, is_wrong, detail in rules if is_wrong and re.match(pattern, value)), "")
 
 
-def _consensus(topic: Topic, responses: Mapping[str, str]) -> str:
-    """What more than half of the runs, and at least two, say in place of the key."""
-    if not topic.references or (
-        len(topic.references[0].split()) > 4 and not _parts(topic.question, topic.references[0])
-    ):
-        return ""  # only a model could tell whether an answer agrees with long prose
-    answers = {run: own_answer(topic.question, response) for run, response in responses.items()}
-    wrong = {run: a for run, a in answers.items() if not _gives(topic, topic.references, a)}
-    for candidate in dict.fromkeys(c for answer in wrong.values() for c in _claims(topic, answer)):
-        runs = [run for run, answer in wrong.items() if _gives(topic, [candidate], answer)]
-        if len(runs) >= 2 and 2 * len(runs) > len(answers):
-            key = quoted(topic.references[0])
-            return f"{len(runs)} of {len(answers)} runs say {quoted(candidate)}; the key is {key}."
-    return ""
+def _consensus_against(topic: Topic, responses: Mapping[str, str]) -> Iterator[tuple[str, str]]:
+    """Yield a warning if more than half of the runs, and at least two, agree on an answer other than the reference."""
+    if not (responses and topic.references) or (len(topic.references[0].split()) > 4 and not _parts(topic)):
+        return  # only a model could tell whether an answer agrees with long prose
+    answers = [own_answer(topic.question, response) for response in responses.values()]
+    wrong = [
+        answer for answer in answers if not any(_gives(topic, right, answer) for right in topic.references)
+    ]
+    for candidate in dict.fromkeys(value for answer in wrong for value in _proposed_values(topic, answer)):
+        votes = sum(_gives(topic, candidate, answer) for answer in wrong)
+        if votes >= 2 and 2 * votes > len(answers):
+            detail = f"{votes} of {len(answers)} runs say {quoted(candidate)}"
+            yield (
+                "runs agree against the key",
+                f"{detail}; the reference answer is {quoted(topic.references[0])}.",
+            )
+            return
 
 
-def _claims(topic: Topic, answer: str) -> Iterable[str]:
-    """What an answer may be putting forward: a short answer whole, or the values and names in a long one."""
-    text, asked = normalize_notation(answer), _particulars(topic)
+def _proposed_values(topic: Topic, answer: str) -> Iterable[str]:
+    """Return what an answer may be proposing: all of a short answer, or the quantities or nuclides in a long one."""
+    text, asked = normalize_notation(answer), _values_asked(topic)
     if _amount(topic):
         return [text[q.start : q.end] for q in quantities(text) if q.value not in asked]
+    if 0 < len(text.split()) <= 5 and not is_echo(topic.question, text):
+        return [text.rstrip(".")]
     names = [text[n.start : n.end] for n in nuclides(text) if n.is_certain and n.identity not in asked]
-    is_short = 0 < len(text.split()) <= 5 and not is_echo(topic.question, text)
-    return (
-        [text.rstrip(".")]
-        if is_short
-        else names
-        if any(nuclides(normalize_notation(topic.references[0])))
-        else []
+    return names if any(nuclides(normalize_notation(topic.references[0]))) else []
+
+
+def _gives(topic: Topic, reference: str, answer: str) -> bool:
+    is_given, wanted = (
+        gives_value(reference, answer, topic.question),
+        set(terms(reference)) - set(terms(topic.question)),
     )
-
-
-def _gives(topic: Topic, references: Sequence[str], answer: str) -> bool:
-    for key in references:
-        is_given, wanted = (
-            gives_value(key, answer, topic.question),
-            set(terms(key)) - set(terms(topic.question)),
-        )
-        if is_given if is_given is not None else wanted and wanted <= set(terms(answer)):
-            return True
-    return False
+    return is_given if is_given is not None else bool(wanted) and wanted <= set(terms(answer))

@@ -1,4 +1,4 @@
-"""How a benchmark's questions spread over each facet, against the shares that its author wants."""
+"""Count a benchmark's questions by facet, and compare the shares with those that its author wants."""
 
 import math
 from collections import Counter
@@ -15,7 +15,7 @@ class Share(NamedTuple):
     questions: int
     share: float
     target: float | None
-    needed: int | None  # more questions, for the facet to meet its targets with none removed
+    needed: int | None  # how many more questions would meet the facet's targets, with none removed
 
     @property
     def group(self) -> tuple[str, str]:
@@ -23,48 +23,42 @@ class Share(NamedTuple):
 
 
 def balance(topics: Collection[Topic], targets: Targets, *, every_facet: bool = False) -> list[Share]:
-    """A facet with many values and no target, such as a note, is left out unless `every_facet` is set."""
+    """Return a row for each value of each facet. Only `every_facet` includes facets with many values and no target."""
     topics, shares = with_uniform_facets(topics), []
-    spelled = {normalized_facet(name): name for topic in topics for name in topic.facets}
-    aims = {spelled.get(normalized_facet(name), name): aim for name, aim in targets.shares.items()}
-    for facet in dict.fromkeys([*(spelled.values() if every_facet else facets_of(topics)), *aims]):
-        aim = aims.get(facet, {})
-        known = {normalized_facet(value): value for value in aim}
+    spellings = {normalized_facet(name): name for topic in topics for name in topic.facets}
+    by_facet = {
+        spellings.get(normalized_facet(name), name): wanted for name, wanted in targets.shares.items()
+    }
+    for facet in dict.fromkeys([*(spellings.values() if every_facet else facets_of(topics)), *by_facet]):
+        wanted = by_facet.get(facet, {})
+        known = {normalized_facet(value): value for value in wanted}
         given = (topic.facets.get(facet, NO_VALUE) for topic in topics)
         counts = Counter(known.setdefault(normalized_facet(value), value) for value in given)
-        needed = _needed(counts, aim, targets.size)
-        shares += [
-            Share(
-                facet,
-                v,
-                counts[v],
-                counts[v] / (len(topics) or 1),
-                aim.get(v, 0 if aim else None),
-                needed.get(v),
-            )
-            for v in dict.fromkeys([*aim, *counts])
-        ]
+        needed = _needed(counts, wanted, targets.size) if wanted else {}
+        for value in dict.fromkeys([*wanted, *counts]):
+            share, target = counts[value] / (len(topics) or 1), wanted.get(value, 0) if wanted else None
+            shares.append(Share(facet, value, counts[value], share, target, needed.get(value)))
     return shares
 
 
-def _needed(counts: Counter[str], aim: dict[str, float], size: int) -> dict[str, int]:
-    """Return how many more questions each value needs. They fill the benchmark to `size` exactly, unless it has
-    to grow further until its most plentiful value is down to its share, to the nearest question.
+def _needed(counts: Counter[str], targets: dict[str, float], size: int) -> dict[str, int]:
+    """Return how many more questions each value needs to fill the benchmark to `size`.
+
+    The benchmark grows past `size` if it must, until its most common value is down to its target share.
     """
-    wanted = {value: share for value, share in aim.items() if share}
-    held, missing = sum(counts[value] for value in wanted), size - counts.total()
-    total = max([held, *(math.floor((counts[value] - 0.5) / share) + 1 for value, share in wanted.items())])
-    least = {value: max(math.ceil(total * share - 0.5) - counts[value], 0) for value, share in aim.items()}
-    if not aim or sum(least.values()) >= missing:
+    wanted = {value: share for value, share in targets.items() if share}
+    present, missing = sum(counts[value] for value in wanted), size - counts.total()
+    total = max(
+        [present, *(math.floor((counts[value] - 0.5) / share) + 1 for value, share in wanted.items())]
+    )
+    least = {
+        value: max(math.ceil(total * share - 0.5) - counts[value], 0) for value, share in targets.items()
+    }
+    if sum(least.values()) >= missing:
         return least
-    gaps = {value: max((held + missing) * share - counts[value], 0) for value, share in aim.items()}
-    return _apportioned(missing, gaps)
-
-
-def _apportioned(total: int, weights: dict[str, float]) -> dict[str, int]:
-    """Split `total` into whole numbers in proportion to the weights, by the largest remainder method."""
-    whole = sum(weights.values())
-    quotas = {value: total * weight / whole for value, weight in weights.items()}
-    left = total - sum(map(math.floor, quotas.values()))
+    # The missing questions are shared out by the largest remainder method.
+    gaps = {value: max((present + missing) * share - counts[value], 0) for value, share in targets.items()}
+    quotas = {value: missing * gap / sum(gaps.values()) for value, gap in gaps.items()}
+    left = missing - sum(map(math.floor, quotas.values()))
     rounded_up = sorted(quotas, key=lambda value: -(quotas[value] % 1))[:left]
     return {value: math.floor(quota) + (value in rounded_up) for value, quota in quotas.items()}

@@ -1,92 +1,83 @@
-"""What a passage says, one fact at a time: its sentences, a table's cells, a list's items, a record's values."""
+"""Split a passage into facts: its sentences, a table's cells, a list's items and a record's values."""
 
 import math
-from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 from assay.text.parsing import Statement, statements_in
 from assay.text.science.notation import normalize_notation
 from assay.text.science.quantities import in_unit, quantities
 from assay.text.terms import words
 
-LONGEST = 1000  # characters; beyond that it is no sentence, but a page that has lost its punctuation
-LONGEST_HEADING, SHORTEST_SENTENCE = 20, 4  # words
+MAX_FACT_CHARACTERS = 1000  # anything longer is a page that has lost its punctuation
+MAX_HEADING_WORDS, MIN_SENTENCE_WORDS = 20, 4
 
 
-@dataclass(frozen=True)
-class Fact:
-    text: str  # as a sentence, as far as that can be; with no full stop
-    under: tuple[str, ...]  # the headings that it stands under, the outermost first
-    needs_heading: bool = False  # as an item, a value or code does
+class Fact(NamedTuple):
+    text: str  # worded as a sentence where possible, with no full stop
+    headings: tuple[str, ...]  # the outermost first
+    needs_heading: bool = False  # true for an item, a value or code
     is_cell: bool = False
 
     @property
     def in_context(self) -> str:
-        return _joined(*self.under, self.text) + "."
+        return _joined(*self.headings, self.text) + "."
 
     @property
     def alone(self) -> str:
-        return _joined(*self.under[-1:], self.text) if self.needs_heading else self.text
+        return _joined(*self.headings[-1:], self.text) if self.needs_heading else self.text
 
     def titled(self, title: str) -> "Fact":
-        """Return it under its document's title, if it has no heading of its own."""
-        return replace(self, under=(title,)) if title and not self.under else self
+        """Return the fact with its document's title as the heading, if it has no heading of its own."""
+        return self._replace(headings=(title,)) if title and not self.headings else self
 
 
 def facts_in(passage: str, question: str = "") -> list[Fact]:
-    """Of a table whose rows are ranges, only the row that holds the question's figure is kept."""
+    """Return a passage's facts. If a table's rows are ranges, only the row with the question's number is kept."""
     statements = [statement for statement in statements_in(passage) if not statement.text.endswith("?")]
     if len(statements) > 1 and statements[0].kind == "value" and not statements[0].context:
-        # A record is read as a table's row, which its first value names.
-        name, *values = statements
+        # A record is read as a table's row that is named by its first value.
+        row, values = (statements[0].text.replace(": ", " ", 1),), statements[1:]
         statements = [
-            one._replace(
-                text=": ".join([*one.context, one.text]),
-                context=(name.text.replace(": ", " ", 1),),
-                kind="cell",
-            )
-            for one in values
+            v._replace(text=": ".join([*v.context, v.text]), context=row, kind="cell") for v in values
         ]
-    facts = map(_fact, filter(None, (_for_the_figure(statement, question) for statement in statements)))
-    return list(dict.fromkeys(fact for fact in facts if words(fact.text) and len(fact.text) <= LONGEST))
+    facts = map(_fact, filter(None, (_resolve_range(statement, question) for statement in statements)))
+    return list(
+        dict.fromkeys(fact for fact in facts if words(fact.text) and len(fact.text) <= MAX_FACT_CHARACTERS)
+    )
 
 
 def _fact(statement: Statement) -> Fact:
     text = " ".join(statement.text.split())
-    under = tuple(name for name in statement.context if len(name.split()) <= LONGEST_HEADING)
+    headings = tuple(name for name in statement.context if len(name.split()) <= MAX_HEADING_WORDS)
     if statement.kind == "cell" and statement.context:
         column, _, value = text.removesuffix(".").partition(": ")
         row = statement.context[-1]
         return Fact(
-            f"For {row}, {column} is {value}" if value else f"{row}: {column}", under[:-1], is_cell=True
+            f"For {row}, {column} is {value}" if value else f"{row}: {column}", headings[:-1], is_cell=True
         )
     is_sentence = (
-        statement.kind == "sentence" and text.endswith(".") and len(text.split()) >= SHORTEST_SENTENCE
+        statement.kind == "sentence" and text.endswith(".") and len(text.split()) >= MIN_SENTENCE_WORDS
     )
     return Fact(
-        text.removesuffix("."), under, needs_heading=not is_sentence, is_cell=statement.kind == "value"
+        text.removesuffix("."), headings, needs_heading=not is_sentence, is_cell=statement.kind == "value"
     )
 
 
-def _for_the_figure(cell: Statement, question: str) -> Statement | None:
-    """Return a cell whose row is a range with the question's figure in the place of that; or None if it is outside."""
+def _resolve_range(cell: Statement, question: str) -> Statement | None:
+    """If a cell's row is a range, put the question's number in its place. Return None if the number is outside it."""
     if cell.kind != "cell" or not cell.context or not any(map(str.isdigit, question)):
         return cell
-    row, asked = normalize_notation(cell.context[-1]), normalize_notation(question)
-    ends = quantities(row)
+    ends, asked = quantities(normalize_notation(cell.context[-1])), normalize_notation(question)
     if not (len(ends) == 2 or (len(ends) == 1 and ends[0].bound)):
         return cell
-    figures = [
-        (one, converted.value) for one in quantities(asked) if (converted := in_unit(one, ends[-1].unit))
-    ]
-    low, high = (
-        -math.inf if ends[0].bound < 0 else ends[0].value,
-        math.inf if ends[-1].bound > 0 else ends[-1].value,
-    )
-    if len(figures) != 1 or low >= high:
+    low = -math.inf if ends[0].bound < 0 else ends[0].value
+    high = math.inf if ends[-1].bound > 0 else ends[-1].value
+    converted = ((asked[q.start : q.end], in_unit(q, ends[-1].unit)) for q in quantities(asked))
+    numbers = [(text, quantity.value) for text, quantity in converted if quantity]
+    if len(numbers) != 1 or low >= high:
         return cell
-    [(figure, value)] = figures
-    name = asked[figure.start : figure.end]
-    return cell._replace(context=(*cell.context[:-1], name)) if low <= value <= high else None
+    [(text, value)] = numbers
+    return cell._replace(context=(*cell.context[:-1], text)) if low <= value <= high else None
 
 
 def _joined(*parts: str) -> str:

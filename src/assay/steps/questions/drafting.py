@@ -1,4 +1,4 @@
-"""Draft questions until there are enough that pass the checks. Each waits for a person's approval."""
+"""Draft questions until enough have passed the checks. Each one then waits for a person's approval."""
 
 import re
 from collections import Counter
@@ -11,32 +11,30 @@ from msgspec.structs import replace
 
 from assay.data.snapshot import Snapshot
 from assay.data.store.database import Database
-from assay.data.store.questions import revisions
+from assay.data.store.questions import Revision, revisions
 from assay.data.store.tables import PASSAGES
 from assay.errors import AssayError
 from assay.progress import progress
 from assay.records import Failure, Topic
 from assay.steps.benchmark.balance import balance
-from assay.steps.questions import revisions as questions
-from assay.steps.questions.plan import FACET, TYPES, Assignment, Planner, thinnest
-from assay.steps.questions.writers import Writer, Written
-from assay.wording import all_of, counted, some
+from assay.steps.questions.plan import TYPE_FACET, TYPE_SHARES, Planner, QuestionPlan, neediest_facets
+from assay.steps.questions.revisions import save_wording, topics_if_approved
+from assay.steps.questions.writers import Writer
+from assay.wording import all_of, call, counted, some
 
-TRIES = 4  # for each question that is wanted
+ATTEMPTS_PER_QUESTION = 4
 
 
 class DraftedQuestions(NamedTuple):
     wanted: int
     questions: list[Topic]
-    dropped: list[tuple[str, str]]  # a question, and why
+    dropped: list[tuple[str, str]]  # each question with the check that it failed
     failures: list[Failure]
 
     def __str__(self) -> str:
-        types = Counter(topic.facets[FACET] for topic in self.questions)
-        of_types = (
-            f": {', '.join(f'{types[name]} {name}' for name in TYPES if name in types)}" if types else ""
-        )
-        parts = [f"Drafted {counted(len(self.questions), 'question')}{of_types}."]
+        types = Counter(topic.facets[TYPE_FACET] for topic in self.questions)
+        by_type = ", ".join(f"{types[name]} {name}" for name in TYPE_SHARES if name in types)
+        parts = [f"Drafted {counted(len(self.questions), 'question')}{by_type and ': '}{by_type}."]
         if reasons := Counter(reason for _, reason in self.dropped):
             why = "; ".join(f"{reason} ({count})" for reason, count in reasons.most_common())
             parts.append(f"Dropped {len(self.dropped)}: {why}.")
@@ -58,69 +56,71 @@ def draft_questions(
     on_progress: Callable[[int], None] | None = None,
     stop: Event | None = None,
 ) -> DraftedQuestions:
-    """`on_progress` is told how many are drafted so far. Once `stop` is set no request starts, and those that
-    are under way are still checked and kept.
-    """
-    from assay.steps.questions.checks import Checker
+    """Draft and store questions. Once `stop` is set no new request starts, but those under way are checked and kept."""
+    from assay.steps.questions.checks import DraftChecker
 
     if count < 1:
         raise AssayError("Ask for 1 question or more.")
     types = [" ".join(re.findall("[a-z]+", name.lower())) for name in types]
-    if strange := [name for name in types if name not in TYPES]:
-        raise AssayError(f"There is no type of question named {strange[0]!r}. Choose from {some(TYPES)}.")
-    if not (passages := [passage for passage in PASSAGES.all(db) if passage.text.strip()]):
+    if unknown := [name for name in types if name not in TYPE_SHARES]:
         raise AssayError(
-            "The study has no passages to ask about. Add documents with `assay add STUDY --passages`."
+            f"There is no type of question named {unknown[0]!r}. Choose from {some(TYPE_SHARES)}."
         )
-    snapshot = Snapshot(db)
-    waiting = questions.wordings(snapshot)
-    # A rejected question is not to be written again.
-    held = list(({id: steps[-1].topic for id, steps in revisions(db).items()} | waiting).values())
-    planner = Planner(passages, held, [name for name in TYPES if name in (types or TYPES)])
-    facets, checker = thinnest(balance(waiting.values(), snapshot.targets)), Checker(passages)
-    result, tries = DraftedQuestions(count, [], [], []), TRIES * count
-    spare: list[Mapping[str, str]] = []  # the facets of questions that came to nothing
-    stop = stop or Event()
+    passages, snapshot = [passage for passage in PASSAGES.all(db) if passage.text.strip()], Snapshot(db)
+    if not passages:
+        raise AssayError(
+            f"The study has no passages to ask about. Add some with {call('add', passages='FILE')}."
+        )
+    topics = topics_if_approved(snapshot)
+    # Rejected questions are included, so that they are not written again.
+    existing = list(({id: history[-1].topic for id, history in revisions(db).items()} | topics).values())
+    planner = Planner(passages, existing, [name for name in TYPE_SHARES if name in types or not types])
+    facets, checker = neediest_facets(balance(topics.values(), snapshot.targets)), DraftChecker(passages)
+    result, attempts_left, stop = (
+        DraftedQuestions(count, [], [], []),
+        ATTEMPTS_PER_QUESTION * count,
+        stop or Event(),
+    )
+    unused_facets: list[Mapping[str, str]] = []  # from plans that gave no question
     with progress("Drafting questions", count) as advance:
-        while not stop.is_set() and (
-            assignments := _take(planner, min(count - len(result.questions), writer.at_once, tries))
-        ):
-            tries -= len(assignments)
-            assignments = [one._replace(facets=spare.pop() if spare else next(facets)) for one in assignments]
-            for assignment, written in writer.write(db, takewhile(lambda _: not stop.is_set(), assignments)):
+        while not stop.is_set():
+            plans = islice(
+                iter(planner.next, None), min(count - len(result.questions), writer.batch_size, attempts_left)
+            )
+            batch = [
+                plan._replace(facets=unused_facets.pop() if unused_facets else next(facets)) for plan in plans
+            ]
+            if not batch:
+                return result
+            attempts_left -= len(batch)
+            for plan, written in writer.write(db, takewhile(lambda _: not stop.is_set(), batch)):
                 if isinstance(written, Failure):
                     result.failures.append(written)
-                elif fault := checker.fault(topic := _topic(writer, assignment, written), assignment, held):
-                    result.dropped.append((written.question, fault))
+                elif fault := checker.fault(_topic(writer, plan, *written), plan, existing):
+                    result.dropped.append((written[0], fault))
                 else:
-                    held.append(_stored(db, writer, topic))
-                    result.questions.append(held[-1])
+                    existing.append(_store(db, writer, _topic(writer, plan, *written)))
+                    result.questions.append(existing[-1])
                     advance(1)
                     if on_progress:
                         on_progress(len(result.questions))
                     continue
-                planner.missed(assignment)
-                spare.append(assignment.facets)
-    return result._replace(wanted=len(result.questions)) if stop.is_set() else result
+                planner.missed(plan)
+                unused_facets.append(plan.facets)
+    return result._replace(wanted=len(result.questions))
 
 
-def _take(planner: Planner, count: int) -> list[Assignment]:
-    return list(islice(iter(planner.next, None), count))
-
-
-def _topic(writer: Writer, assignment: Assignment, written: Written) -> Topic:
-    sources = tuple(passage.id for passage in assignment.passages)
+def _topic(writer: Writer, plan: QuestionPlan, question: str, reference: str) -> Topic:
+    sources = tuple(passage.id for passage in plan.passages)
+    origin = (
+        f"drafted by {writer.name} from {'passages' if len(sources) > 1 else 'passage'} {all_of(sources)}"
+    )
+    references, facets = (reference,) if reference else (), {**plan.facets, TYPE_FACET: plan.type}
     return Topic(
-        "",
-        written.question,
-        (written.key,) if written.key else (),
-        {**assignment.facets, FACET: assignment.type},
-        origin=f"drafted by {writer.name} from {'passages' if len(sources) > 1 else 'passage'} {all_of(sources)}",
-        answerable=assignment.type != "unanswerable",
-        sources=sources,
+        "", question, references, facets, origin=origin, answerable=bool(references), sources=sources
     )
 
 
-def _stored(db: Database, writer: Writer, topic: Topic) -> Topic:
+def _store(db: Database, writer: Writer, topic: Topic) -> Topic:
     with db.transaction():
-        return replace(topic, id=questions.write(Snapshot(db), writer.name, topic, 0, by_model=True))
+        return replace(topic, id=save_wording(Snapshot(db), Revision(topic, "drafted", writer.name)))

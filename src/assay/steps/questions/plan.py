@@ -1,9 +1,10 @@
-"""What each question is to be about: its type, its passages and its fact, spread evenly over the documents."""
+"""Plan each question's type, passages and facts, so that the questions spread evenly over the documents."""
 
-import random
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from typing import Literal, NamedTuple, get_args
+from itertools import product
+from random import Random
+from typing import Literal, NamedTuple
 
 from assay.data.parts import NO_VALUE
 from assay.records import Passage, Topic
@@ -11,18 +12,17 @@ from assay.steps.benchmark.balance import Share
 from assay.steps.nuggets.facts import Fact, facts_in
 from assay.text.terms import terms
 
-Type = Literal["fact", "table", "broad", "two passages", "unanswerable"]
+QuestionType = Literal["fact", "table", "broad", "two passages", "unanswerable"]
 
-TYPES: tuple[Type, ...] = get_args(Type)
-FACET = "Question type"
-SHARES: dict[Type, float] = {
+TYPE_SHARES: dict[QuestionType, float] = {
     "fact": 0.3,
     "table": 0.2,
     "broad": 0.2,
     "two passages": 0.15,
     "unanswerable": 0.15,
 }
-ANGLES = (
+TYPE_FACET = "Question type"
+UNANSWERABLE_ANGLES = [
     "the person in charge",
     "a phone number",
     "the year it began",
@@ -31,107 +31,112 @@ ANGLES = (
     "other countries",
     "a rival",
     "students or pensioners",
-)
-SHORTEST_FACT, FACTS_FOR_BROAD = 3, 3  # terms, and facts
-MOST_LOOKED_AT = 200  # passages, for one question
+]
+MIN_FACT_TERMS = 3
+MIN_FACTS_FOR_BROAD = 3
+MAX_PASSAGES_TO_PAIR = 200
 
 
-class Assignment(NamedTuple):
-    """One question to write."""
-
-    type: Type
+class QuestionPlan(NamedTuple):
+    type: QuestionType
     passages: tuple[Passage, ...]
-    facts: tuple[Fact, ...] = ()  # one of each passage, which the question is to ask for
-    angle: str = ""  # of an unanswerable question
+    facts: tuple[Fact, ...] = ()  # the fact to ask for in each passage
+    angle: str = ""  # what an unanswerable question is to ask about
     facets: Mapping[str, str] = {}
 
 
 class Planner:
-    """Takes the type that is furthest below its share, and the document that has been asked about least."""
+    """The planner picks the type that is furthest below its share, and the document with the fewest questions."""
 
-    def __init__(self, passages: Sequence[Passage], held: Sequence[Topic], types: Sequence[Type]) -> None:
-        self._passages = random.Random(len(held)).sample(passages, len(passages))
-        self._facts_of: dict[str, list[Fact]] = {}
-        self._seed = len(held)
-        self._types = list(types)
-        self._kept = Counter(topic.facets.get(FACET, "") for topic in held)
-        self._missed: Counter[str] = Counter()
-        self._used = Counter(name for topic in held for name in topic.sources)
-        self._documents = Counter(_document_of(p) for p in passages for _ in range(self._used[p.id]))
+    def __init__(
+        self, passages: Sequence[Passage], topics: Sequence[Topic], types: Iterable[QuestionType]
+    ) -> None:
+        self._seed, self._types = len(topics), list(types)
+        self._passages = Random(self._seed).sample(passages, len(passages))
+        self._facts_by_passage: dict[str, list[Fact]] = {}
+        self._by_type = Counter(topic.facets.get(TYPE_FACET, "") for topic in topics)
+        self._by_passage = Counter(id for topic in topics for id in topic.sources)
+        self._by_document = Counter(_document_of(p) for p in passages for _ in range(self._by_passage[p.id]))
+        self._misses: Counter[str] = Counter()
         self._tried: set[object] = set()
 
-    def next(self) -> Assignment | None:
-        """None once the passages have nothing more to ask about."""
+    def next(self) -> QuestionPlan | None:
+        """Return the next plan, or None when the passages have nothing more to ask about."""
         while self._types:
-            # A type that the model keeps failing at must not take all the tries.
-            type = min(self._types, key=lambda t: (self._kept[t] + 0.5 + self._missed[t] / 3) / SHARES[t])
-            ordered = sorted(
-                self._passages, key=lambda p: (self._documents[_document_of(p)], self._used[p.id])
+            # A type that the model keeps failing at must not use up all the attempts.
+            type = min(
+                self._types, key=lambda t: (self._by_type[t] + 0.5 + self._misses[t] / 3) / TYPE_SHARES[t]
             )
-            options = self._options(type, ordered[:MOST_LOOKED_AT] if type == "two passages" else ordered)
-            if chosen := next((option for option in options if _identity(option) not in self._tried), None):
-                self._tried.add(_identity(chosen))
-                self._kept[type] += 1
-                self._used.update(passage.id for passage in chosen.passages)
-                self._documents.update(map(_document_of, chosen.passages))
-                return chosen
+            ordered = sorted(
+                self._passages, key=lambda p: (self._by_document[_document_of(p)], self._by_passage[p.id])
+            )
+            for plan in self._options(
+                type, ordered[:MAX_PASSAGES_TO_PAIR] if type == "two passages" else ordered
+            ):
+                # Overlapping passages share facts, and each fact is asked for only once.
+                identity = type, plan.angle, frozenset(plan.facts or plan.passages)
+                if identity not in self._tried:
+                    self._tried.add(identity)
+                    self._by_type[type] += 1
+                    self._by_passage.update(passage.id for passage in plan.passages)
+                    self._by_document.update(map(_document_of, plan.passages))
+                    return plan
             self._types.remove(type)
         return None
 
-    def missed(self, assignment: Assignment) -> None:
-        """No question came of it. Its passages stay counted, so that the next try is elsewhere."""
-        self._kept[assignment.type] -= 1
-        self._missed[assignment.type] += 1
+    def missed(self, plan: QuestionPlan) -> None:
+        """Record that a plan gave no question. Its passages stay counted, so that the next attempt uses others."""
+        self._by_type[plan.type] -= 1
+        self._misses[plan.type] += 1
 
-    def _options(self, type: Type, passages: Sequence[Passage]) -> Iterator[Assignment]:
+    def _options(self, type: QuestionType, passages: Sequence[Passage]) -> Iterator[QuestionPlan]:
         for passage in passages:
-            facts = self._facts(passage)
+            facts, plan = self._facts(passage), QuestionPlan(type, (passage,))
             if type == "unanswerable" and facts:
-                angles = random.Random(f"{self._seed} {passage.id}").sample(ANGLES, len(ANGLES))
-                yield from (Assignment(type, (passage,), angle=angle) for angle in angles)
-            elif type == "broad" and len(facts) >= FACTS_FOR_BROAD:
-                yield Assignment(type, (passage,))
+                angles = Random(f"{self._seed} {passage.id}").sample(
+                    UNANSWERABLE_ANGLES, len(UNANSWERABLE_ANGLES)
+                )
+                yield from (plan._replace(angle=angle) for angle in angles)
+            elif type == "broad" and len(facts) >= MIN_FACTS_FOR_BROAD:
+                yield plan
             elif type in ("fact", "table"):
-                fitting = (fact for fact in facts if fact.is_cell == (type == "table"))
-                yield from (Assignment(type, (passage,), (fact,)) for fact in fitting)
+                yield from (
+                    plan._replace(facts=(fact,)) for fact in facts if fact.is_cell == (type == "table")
+                )
             elif type == "two passages":
-                yield from self._pairs(passage, facts, passages)
+                yield from self._pairs(passage, passages)
 
-    def _pairs(self, passage: Passage, facts: Sequence[Fact], others: Sequence[Passage]) -> list[Assignment]:
-        """Facts of two passages that share the most terms, and that neither passage has both of."""
-        pairs = []
+    def _pairs(self, passage: Passage, others: Sequence[Passage]) -> list[QuestionPlan]:
+        """Pair a fact that only this passage has with one that only another has. Pairs that share most terms go first."""
+        own, pairs = self._facts(passage), []
         for other in others:
             theirs = self._facts(other)
-            for own in (fact for fact in facts if fact not in theirs):
-                for fact in (fact for fact in theirs if fact not in facts):
-                    if shared := len(_subjects(own) & _subjects(fact)):
-                        pairs.append((shared, Assignment("two passages", (passage, other), (own, fact))))
-        return [assignment for _, assignment in sorted(pairs, key=lambda pair: -pair[0])]
+            only_own = {fact: {*filter(str.isalpha, terms(fact.alone))} for fact in own if fact not in theirs}
+            only_theirs = {fact: set(terms(fact.alone)) for fact in theirs if fact not in own}
+            for first, second in product(only_own, only_theirs):
+                if shared := len(only_own[first] & only_theirs[second]):
+                    pairs.append((shared, QuestionPlan("two passages", (passage, other), (first, second))))
+        return [plan for _, plan in sorted(pairs, key=lambda pair: -pair[0])]
 
     def _facts(self, passage: Passage) -> list[Fact]:
-        if passage.id not in self._facts_of:
-            facts = [fact for fact in facts_in(passage.text) if len(terms(fact.alone)) >= SHORTEST_FACT]
-            self._facts_of[passage.id] = random.Random(f"{self._seed} {passage.id}").sample(facts, len(facts))
-        return self._facts_of[passage.id]
-
-
-def _identity(assignment: Assignment) -> object:
-    """Overlapping passages share facts, which are asked for once."""
-    return assignment.type, assignment.angle, frozenset(assignment.facts or assignment.passages)
-
-
-def _subjects(fact: Fact) -> set[str]:
-    return {term for term in terms(fact.alone) if term.isalpha()}
+        if passage.id not in self._facts_by_passage:
+            facts = [fact for fact in facts_in(passage.text) if len(terms(fact.alone)) >= MIN_FACT_TERMS]
+            self._facts_by_passage[passage.id] = Random(f"{self._seed} {passage.id}").sample(
+                facts, len(facts)
+            )
+        return self._facts_by_passage[passage.id]
 
 
 def _document_of(passage: Passage) -> str:
     return passage.id.partition("#")[0]
 
 
-def thinnest(shares: Iterable[Share]) -> Iterator[dict[str, str]]:
-    """For each further question, the value of each facet that is furthest below its share; even, with no target."""
+def neediest_facets(shares: Iterable[Share]) -> Iterator[dict[str, str]]:
+    """Yield, for each further question, the value of each facet that is furthest below its target or an even share."""
     shares = [
-        share for share in shares if share.value != NO_VALUE and share.target != 0 and share.facet != FACET
+        share
+        for share in shares
+        if share.value != NO_VALUE and share.target != 0 and share.facet != TYPE_FACET
     ]
     counts = Counter({share.group: share.questions for share in shares})
     while True:

@@ -1,4 +1,4 @@
-"""Deciding on waiting questions without the app: by their ids, all at once, or in a sheet."""
+"""Decide on waiting questions without the app: by their ids, all at once, or in a sheet."""
 
 import re
 from collections.abc import Sequence
@@ -13,22 +13,24 @@ from assay.data.formats.row import Row
 from assay.data.formats.sheets import question_sheet
 from assay.data.formats.topics_and_passages import read_yes_or_no
 from assay.data.snapshot import Snapshot
-from assay.data.store.questions import Revision, RevisionStep, revisions
+from assay.data.store.questions import Revision, RevisionStep
 from assay.errors import AssayError
 from assay.progress import log
 from assay.records import Topic, digest_of
 from assay.steps.questions import decisions
-from assay.steps.questions import revisions as questions
-from assay.steps.questions.plan import FACET
-from assay.steps.questions.view import sources_of, to_know
+from assay.steps.questions.plan import TYPE_FACET
+from assay.steps.questions.revisions import History, history_of, waiting_histories, write_question
+from assay.steps.questions.view import reviewer_notes, source_passages
 from assay.text.terms import words
-from assay.wording import counted, quoted, some
+from assay.wording import argument, counted, either, nonzero_counts, quoted, some
 
-_DECISIONS = dict.fromkeys(
-    ("approve", "approved", "accept", "accepted", "yes", "y", "ok", "keep", "true", "1"), True
-) | dict.fromkeys(("reject", "rejected", "no", "n", "drop", "false", "0"), False)
-_STEPS: dict[bool, RevisionStep] = {True: "approved", False: "rejected"}
-_DRAFT = re.compile(r"q-(.+)-v(\d+)-(\w+)")
+_DECISIONS: dict[str, RevisionStep] = {
+    **dict.fromkeys(
+        ("approve", "approved", "accept", "accepted", "yes", "y", "ok", "keep", "true", "1"), "approved"
+    ),
+    **dict.fromkeys(("reject", "rejected", "no", "n", "drop", "false", "0"), "rejected"),
+}
+_DRAFT_ID = re.compile(r"q-(.+)-v(\d+)-(\w+)")
 
 
 class Reviewed(NamedTuple):
@@ -37,150 +39,140 @@ class Reviewed(NamedTuple):
     waiting: list[Topic]
 
     def __str__(self) -> str:
-        done = [
-            f"{len(ids):,} {what}"
-            for what, ids in (("approved", self.approved), ("rejected", self.rejected))
-            if ids
-        ]
-        return f"{', '.join([*done, counted(len(self.waiting), 'question') + ' waiting'])}."
+        decided = nonzero_counts({"approved": len(self.approved), "rejected": len(self.rejected)})
+        return f"{decided}, {counted(len(self.waiting), 'question')} waiting.".removeprefix(", ")
 
 
 def review(
     snapshot: Snapshot, by: str, approve: Sequence[str], reject: Sequence[str], sheet: Path | None
 ) -> Reviewed:
-    """The sheet's decisions come first, then the rejections; "all" is all that is left."""
-    decided: dict[bool, list[str]] = {True: [], False: []}
+    """Apply the sheet's decisions first, and then those given by id. The id "all" means all questions that are left."""
+    decided: dict[RevisionStep, list[str]] = {"approved": [], "rejected": []}
     for row in RowFile(sheet).rows() if sheet else ():
-        if decision := _take_row(snapshot, by, row):
-            decided[decision[1]].append(decision[0])
-    approve, reject = _ids(approve), _ids(reject)
-    if both := [id for id in approve if id in reject]:
+        if decision := _apply_row(snapshot, by, row):
+            decided[decision[0]].append(decision[1])
+    named: dict[RevisionStep, list[str]] = {"rejected": _ids(reject), "approved": _ids(approve)}
+    if both := [id for id in named["approved"] if id in named["rejected"]]:
         raise AssayError(f"{some(both)} cannot be both approved and rejected. Choose one.")
-    named = [(id, is_approved) for is_approved, ids in ((False, reject), (True, approve)) for id in ids]
-    for id, is_approved in sorted(named, key=lambda entry: entry[0] == "all"):
-        if id == "all":
-            decided[is_approved] += decisions.decide_all(snapshot, by, approve=is_approved)
-            continue
-        if id not in (waiting := questions.pending(snapshot)):
-            raise AssayError(f"No question {id!r} is waiting. These are: {some(waiting, 20) or 'none'}.")
-        version = len(revisions(snapshot.db)[id])
-        decided[is_approved].append(decisions.decide(snapshot, by, id, version, _STEPS[is_approved]))
-    return Reviewed(
-        decided[True], decided[False], [step.topic for step in questions.pending(snapshot).values()]
-    )
+    versions = {id: len(history) for id, history in waiting_histories(snapshot).items()}
+    for step, ids in named.items():
+        for id in (id for id in ids if id != "all"):
+            if id not in versions:
+                raise AssayError(
+                    f"No question {id!r} is waiting. Choose from: {some(versions, 20) or 'none'}."
+                )
+            decided[step].append(decisions.decide(snapshot, by, id, versions.pop(id), step))
+    for step in (step for step, ids in named.items() if "all" in ids):
+        versions = {id: len(history) for id, history in waiting_histories(snapshot).items()}
+        decided[step] += decisions.decide_all(snapshot, by, versions, approve=step == "approved")
+    waiting = [history[-1].topic for history in waiting_histories(snapshot).values()]
+    return Reviewed(decided["approved"], decided["rejected"], waiting)
 
 
 def _ids(given: Sequence[str]) -> list[str]:
-    """Also from a list with commas, and as a sheet has them."""
+    """Read ids that may be separated by commas, or written as in a sheet's `draft` column."""
     names = (name.strip() for entry in given for name in str(entry).split(","))
-    ids = (named[1] if (named := _DRAFT.fullmatch(name)) else name for name in names)
+    ids = (_DRAFT_ID.sub(r"\1", name) if _DRAFT_ID.fullmatch(name) else name for name in names)
     return list(dict.fromkeys("all" if id.lower() == "all" else id for id in ids))
 
 
-def _has_unread_work(snapshot: Snapshot, path: Path) -> bool:
-    """Whether it is a sheet with a decision or an edit on a question that still waits as the sheet had it."""
-    waiting, steps = questions.pending(snapshot), revisions(snapshot.db)
-    drafts = {_draft_of(steps[id]): step.topic for id, step in waiting.items()}
-    try:
-        rows = [
-            (row, drafts[name]) for row in RowFile(path).rows() if (name := row.text(["draft"])) in drafts
-        ]
-    except AssayError:  # no table, and so no sheet
-        return False
-    return any(row.text(["decision"]).strip() or _as_edited(row, topic) != topic for row, topic in rows)
-
-
-def _draft_of(steps: Sequence[Revision]) -> str:
-    return f"q-{steps[-1].topic.id}-v{len(steps)}-{_mark_of(steps[-1])}"
-
-
 def write_question_sheet(snapshot: Snapshot, path: Path) -> None:
-    if path.is_file() and _has_unread_work(snapshot, path):
+    waiting = {_draft_id(history): history for history in waiting_histories(snapshot).values()}
+    if path.is_file() and _has_unread_work(path, waiting):
+        option = either(shell="--review", python=argument("sheet"))
         raise AssayError(
-            f"{path}: it has decisions or edits that would be lost. Give it to --review, or name another file."
+            f"{path}: its decisions or edits would be lost. Read it with {option}, or name another file."
         )
-    steps, waiting = (
-        revisions(snapshot.db),
-        {id: step.topic for id, step in questions.pending(snapshot).items()},
-    )
-    notes = {id: to_know(snapshot, steps[id]) for id in waiting}
-    has_notes = any(notes.values())
-    rows = [
-        {
-            "draft": _draft_of(steps[id]),
-            "type": topic.facets.get(FACET, ""),
+    if not waiting:
+        raise AssayError(
+            f"No question is waiting for a decision. Draft some first, by giving {argument('count')}."
+        )
+    notes, rows = {id: reviewer_notes(snapshot, history) for id, history in waiting.items()}, []
+    for id, history in waiting.items():
+        topic = history[-1].topic
+        row = {
+            "draft": id,
+            "type": topic.facets.get(TYPE_FACET, ""),
             "question": topic.question,
-            "key": "\n\n".join(topic.references[:1]),
+            "key": "".join(topic.references[:1]),
             "answerable": "no" if topic.answerable is False else "yes",
             "sources": "\n\n".join(
-                f"[{p.id}]\n{p.text}" for p in map(snapshot.passage, sources_of(topic)) if p
+                f"[{passage.id}]\n{passage.text}" for passage in source_passages(snapshot, topic)
             ),
-            **({"to_know": "\n".join(notes[id])} if has_notes else {}),
-            "decision": "",
         }
-        for id, topic in waiting.items()
-    ]
-    if not rows:
-        raise AssayError("No question is waiting for a decision. Draft some with --count.")
+        rows.append(
+            row | ({"to_know": "\n".join(notes[id])} if any(notes.values()) else {}) | {"decision": ""}
+        )
     write_file(path, question_sheet(path, rows))
 
 
-def _mark_of(revision: Revision) -> str:
-    """It keeps the sheet of one study from deciding on the questions of another."""
-    return digest_of(revision.topic.question)[:4]
+def _has_unread_work(path: Path, waiting: dict[str, History]) -> bool:
+    try:
+        rows = [row for row in RowFile(path).rows() if row.text(["draft"]) in waiting]
+    except AssayError:  # the file is not a table, so it is not a sheet
+        return False
+    topics = ((row, waiting[row.text(["draft"])][-1].topic) for row in rows)
+    return any(row.text(["decision"]).strip() or _with_edits(row, topic) != topic for row, topic in topics)
 
 
-def _take_row(snapshot: Snapshot, by: str, row: Row) -> tuple[str, bool] | None:
-    """A changed question or key is a revision by the reviewer, who may then approve it."""
-    for name in ("draft", "question", "decision"):
-        row.require([name])
-    named, all_steps = _DRAFT.fullmatch(row.id(["draft"])), revisions(snapshot.db)
-    steps, version = (all_steps.get(named[1], []), int(named[2])) if named else ([], 0)
-    if not named or not 0 < version <= len(steps) or _mark_of(steps[version - 1]) != named[3]:
+def _draft_id(history: History) -> str:
+    return f"q-{history[-1].topic.id}-v{len(history)}-{_checksum(history[-1])}"
+
+
+def _checksum(wording: Revision) -> str:
+    """Hash the question, so that a sheet from one study cannot decide on another study's questions."""
+    return digest_of(wording.topic.question)[:4]
+
+
+def _apply_row(snapshot: Snapshot, by: str, row: Row) -> tuple[RevisionStep, str] | None:
+    """Store a row's edits as the reviewer's revision, and then its decision. Return the decision and the id."""
+    for column in ("draft", "question", "decision"):
+        row.require([column])
+    draft = _DRAFT_ID.fullmatch(row.id(["draft"]))
+    history, version = (history_of(snapshot, draft[1]), int(draft[2])) if draft else ([], 0)
+    if not draft or not 0 < version <= len(history) or _checksum(history[version - 1]) != draft[3]:
         raise row.error(
             f"this study has no draft {row.id(['draft'])}. Give the sheet to the study that wrote it."
         )
-    if (
-        written := " ".join(words(row.text(["decision"]))) or row.text(["decision"]).strip()
-    ) and written not in _DECISIONS:
+    written = " ".join(words(row.text(["decision"]))) or row.text(["decision"]).strip()
+    if written and written not in _DECISIONS:
         raise row.error(f"`decision` is {written!r:.40}. Write approve or reject, or leave it empty.")
-    is_approved, wanted = _DECISIONS.get(written), _as_edited(row, steps[version - 1].topic)
-    last, is_edited = steps[-1], wanted != steps[version - 1].topic and is_approved is not False
-    if is_approved is None and (not is_edited or last.topic == wanted):
+    step, shown, last = _DECISIONS.get(written), history[version - 1], history[-1]
+    wanted = _with_edits(row, shown.topic)
+    is_edited = wanted != shown.topic and step != "rejected"
+    if not step and (not is_edited or last.topic == wanted):
         return None
-    made = steps[(decisions.last_decision(steps) or len(steps)) - 1]
-    if made.step == _STEPS[bool(is_approved)] and (not is_approved or made.topic == wanted):
+    made = history[decisions.last_decision(history) - 1]
+    if made.step == (step or "rejected") and (step != "approved" or made.topic == wanted):
         return None  # the sheet was read before
-    if any(step.by != by or step.step != "written" for step in steps[version:]):
+    if any(later.by != by or later.step != "written" for later in history[version:]):
         raise row.error(
             f"meanwhile this question was {last.step} by {last.by}. Remove the row, or write a new sheet."
         )
     try:
-        if is_approved is not False and last.topic != wanted:
-            questions.write(Snapshot(snapshot.db), by, wanted, len(steps))
-        if is_edited:  # a spreadsheet may have made a date of a key
-            key = quoted(wanted.references[0]) if wanted.references else "none"
-            log.info(f"Revised: {wanted.id}. {quoted(wanted.question)}, with the key {key}.")
-        if is_approved is None:
+        if step != "rejected" and last.topic != wanted:
+            write_question(Snapshot(snapshot.db), by, wanted, len(history))
+        if is_edited:  # a spreadsheet may have turned a reference answer into a date
+            reference = quoted(wanted.references[0]) if wanted.references else "none"
+            log.info(
+                f"Revised: {wanted.id}. {quoted(wanted.question)}, with the reference answer {reference}."
+            )
+        if not step:
             return None
-        count, was_drafted = len(revisions(snapshot.db)[wanted.id]), steps[version - 1].by != by
-        id = decisions.decide(snapshot, by, wanted.id, count, _STEPS[is_approved], may_be_own=was_drafted)
+        newest = len(history_of(snapshot, wanted.id))
+        return step, decisions.decide(snapshot, by, wanted.id, newest, step, may_be_own=shown.by != by)
     except AssayError as error:
         raise row.error(str(error)) from error
-    return id, is_approved
 
 
-def _as_edited(row: Row, topic: Topic) -> Topic:
-    """Spreadsheets change spacing and line breaks, which is no edit."""
-    question, key, answerable = (
-        row.text(["question"]),
-        row.text(["key"]).strip(),
-        read_yes_or_no(row, ["answerable"]),
-    )
+def _with_edits(row: Row, topic: Topic) -> Topic:
+    """Apply a row's edits to its topic. Spreadsheets change spacing and line breaks, so those are not edits."""
+    question, reference = row.text(["question"]).strip(), row.text(["key"]).strip()
+    answerable = read_yes_or_no(row, ["answerable"])
     if digest_of(question) != digest_of(topic.question):
-        topic = replace(topic, question=question.strip())
-    if row.has("key") and digest_of(key) != digest_of("".join(topic.references[:1])):
-        topic = replace(topic, references=(key, *topic.references[1:]) if key else ())
+        topic = replace(topic, question=question)
+    if row.has("key") and digest_of(reference) != digest_of("".join(topic.references[:1])):
+        topic = replace(topic, references=(reference, *topic.references[1:]) if reference else ())
     if answerable is not None and answerable != (topic.answerable is not False):
         topic = replace(topic, answerable=answerable, references=topic.references if answerable else ())
     return topic

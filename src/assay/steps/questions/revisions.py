@@ -1,132 +1,145 @@
-"""Writing a benchmark's questions. A wording waits until somebody decides on it."""
+"""Write and revise a benchmark's questions. A new wording waits until another person decides on it."""
 
 from collections.abc import Sequence
 from itertools import count
+from typing import Any
 
 from msgspec import UNSET
 from msgspec.structs import asdict, replace
 
+from assay.data.formats.benchmark import checked_targets
 from assay.data.parts import with_uniform_facets
 from assay.data.snapshot import Snapshot
 from assay.data.store.questions import Revision, add_revision, revisions
-from assay.data.store.tables import setting
+from assay.data.store.tables import set_setting, setting
 from assay.errors import AssayError, Conflict
 from assay.records import Erratum, Topic
-from assay.steps.benchmark.audit import faults
 
-LONGEST = 5000  # characters
+MAX_TEXT_CHARACTERS = 5000
 
-
-def pending(snapshot: Snapshot) -> dict[str, Revision]:
-    return {topic: steps[-1] for topic, steps in revisions(snapshot.db).items() if steps[-1].is_waiting}
+History = Sequence[Revision]
+"""A question's wordings and the decisions on them, oldest first. Versions count from 1."""
 
 
-def displaced(snapshot: Snapshot, wording: Revision) -> Topic | None:
-    """Another question, if an import has brought one under the wording's id since it was written."""
-    held, own = snapshot.published.get(wording.topic.id), wording.topic
-    if held is None or (held.question, held.references) == (own.question, own.references):
+def history_of(snapshot: Snapshot, topic: str) -> History:
+    return revisions(snapshot.db, topic).get(topic, [])
+
+
+def waiting_histories(snapshot: Snapshot) -> dict[str, History]:
+    return {id: history for id, history in revisions(snapshot.db).items() if history[-1].is_waiting}
+
+
+def imported_with_same_id(snapshot: Snapshot, wording: Revision) -> Topic | None:
+    """Return the different question that an import has added under this wording's id since it was written, if any."""
+    published, own = snapshot.published.get(wording.topic.id), wording.topic
+    if published is None or (published.question, published.references) == (own.question, own.references):
         return None
-    if wording.held is UNSET:
-        return held if held.origin != own.origin else None
-    return None if wording.held and wording.held.question == held.question else held
+    if wording.held is UNSET:  # studies of format 1 did not record what was revised
+        return published if published.origin != own.origin else None
+    return None if wording.held and wording.held.question == published.question else published
 
 
-def up_to_date(snapshot: Snapshot, wording: Revision) -> Topic:
-    """With what an import has changed since in the parts that its writer left alone."""
+def merged_with_imports(snapshot: Snapshot, wording: Revision) -> Topic:
+    """Return a wording's topic, with whatever an import has since changed in the fields that its writer left alone."""
     own, then, now = wording.topic, wording.held, snapshot.published.get(wording.topic.id)
-    if not (then and now) or displaced(snapshot, wording):
+    if not (then and now) or imported_with_same_id(snapshot, wording):
         return own
-    changed = {name: value for name, value in asdict(own).items() if value != getattr(then, name)}
-    return replace(now, **changed)
+    return replace(
+        now, **{name: value for name, value in asdict(own).items() if value != getattr(then, name)}
+    )
+
+
+def topics_if_approved(snapshot: Snapshot) -> dict[str, Topic]:
+    """Return the benchmark as it would be if every waiting wording were approved."""
+    topics = dict(snapshot.published)
+    for id, history in waiting_histories(snapshot).items():
+        topics[id] = merged_with_imports(snapshot, history[-1])
+        if imported := imported_with_same_id(snapshot, history[-1]):
+            topics[f"{id} (imported)"] = replace(imported, id=f"{id} (imported)")
+    return topics
 
 
 def overriding_errata(snapshot: Snapshot, topic: Topic) -> list[Erratum]:
-    """Those by which it is graded against another key than its own."""
     return [fix for fix in snapshot.errata[1] if fix.topic == topic.id and fix.references != topic.references]
 
 
-def wordings(snapshot: Snapshot) -> dict[str, Topic]:
-    """The benchmark as it would be if all that is waiting were approved."""
-    waiting = pending(snapshot)
-    others = (held for wording in waiting.values() if (held := displaced(snapshot, wording)))
-    renamed = (replace(held, id=f"{held.id} (imported)") for held in others)
-    revised = {id: up_to_date(snapshot, wording) for id, wording in waiting.items()}
-    return snapshot.published | revised | {topic.id: topic for topic in renamed}
+def unused_id(snapshot: Snapshot) -> str:
+    """Return an id that was never used, so that a new question inherits no old answer, nugget or label."""
+    written = revisions(snapshot.db)
+    taken = {*snapshot.topic_ids, *snapshot.hidden_topics, *snapshot.nuggets, *written}
+    return next(str(n) for n in count(len({*snapshot.published, *written}) + 1) if str(n) not in taken)
 
 
-def free_id(snapshot: Snapshot) -> str:
-    """One that nothing names, so that no old answer, nugget or label passes to a new question."""
-    steps = revisions(snapshot.db)
-    taken = {*snapshot.topic_ids, *snapshot.hidden_topics, *snapshot.nuggets, *steps}
-    return next(str(n) for n in count(len({*snapshot.published, *steps}) + 1) if str(n) not in taken)
+def needs_reference(snapshot: Snapshot, topic: str) -> bool:
+    """Return False only for an answerable question that the benchmark already has without a reference answer."""
+    published = snapshot.published.get(topic)
+    return published is None or bool(published.references) or published.answerable is False
 
 
-def warnings_for(snapshot: Snapshot, draft: Topic) -> list[str]:
-    draft = replace(draft, id=draft.id or "(new)")
-    found = faults([*(t for t in wordings(snapshot).values() if t.id != draft.id), draft], {}, only=draft.id)
-    return [f"{fault.kind.capitalize()}: {fault.detail}" for fault in found]
-
-
-def needs_key(snapshot: Snapshot, topic: str) -> bool:
-    """Only an answerable question that the benchmark already holds without a key may stay without one."""
-    held = snapshot.published.get(topic)
-    return held is None or bool(held.references) or held.answerable is False
-
-
-def write(snapshot: Snapshot, by: str, topic: Topic, based_on: int, *, by_model: bool = False) -> str:
-    """A new question if it has no id, else a revision. Returns its id."""
-    topics, steps = wordings(snapshot), revisions(snapshot.db).get(topic.id, [])
-    [topic] = with_uniform_facets([_tidied(topic)], topics.values(), snapshot.targets)
-    if not topic.references and topic.answerable is not False and needs_key(snapshot, topic.id):
-        raise AssayError("Write at least one key, or mark the question as one that cannot be answered.")
-    if topic.id and topic.id not in topics and not (steps and len(steps) == based_on):
-        raise Conflict("Meanwhile this question was rejected or removed, so nothing was saved.")
-    same = (t for t in topics.values() if _wording_of(t) == _wording_of(topic))
-    if twin := next((t for t in same if topic.id in ("", t.id)), None):
-        return twin.id  # sent twice, or unchanged
-    if topic.id:
-        check_version(steps, based_on)
-        held = topics.get(topic.id) or steps[-1].topic
-        answerable = topic.answerable if False in (held.answerable, topic.answerable) else held.answerable
-        topic = replace(
-            held,
-            question=topic.question,
-            references=topic.references,
-            facets=topic.facets,
-            answerable=answerable,
-        )
-    else:
-        domain = next((t.domain for t in topics.values() if t.domain), setting(snapshot.db, "domain", ""))
-        origin, sources = (topic.origin, topic.sources) if by_model else (f"written by {by}", ())
-        written = topic.question, topic.references, topic.facets
-        topic = Topic(free_id(snapshot), *written, domain, origin, topic.answerable, sources)
-    is_displaced = bool(steps and steps[-1].is_waiting and displaced(snapshot, steps[-1]))
-    revised = None if is_displaced else snapshot.published.get(topic.id)
-    add_revision(snapshot.db, Revision(topic, "drafted" if by_model else "written", by, held=revised))
-    return topic.id
-
-
-def check_version(steps: Sequence[Revision], based_on: int) -> None:
-    if len(steps) != based_on:
-        last = next((f"{step.step} by {step.by}" for step in reversed(steps) if not step.again), "changed")
+def check_version(history: History, version: int) -> None:
+    if len(history) != version:
+        last = next((f"{step.step} by {step.by}" for step in reversed(history) if not step.again), "changed")
         raise Conflict(f"Meanwhile this question was {last}, so nothing was saved.")
 
 
-def _wording_of(topic: Topic) -> tuple[object, ...]:
+def set_targets(snapshot: Snapshot, targets: dict[str, Any]) -> None:
+    set_setting(snapshot.db, "targets", checked_targets(targets))
+
+
+def write_question(snapshot: Snapshot, assessor: str, topic: Topic, version: int = 0) -> str:
+    """Store a new question if the topic has no id, or else a revision of the given version. Return the id."""
+    topic = replace(topic, origin=f"written by {assessor}", sources=())
+    return save_wording(snapshot, Revision(topic, "written", assessor), version)
+
+
+def save_wording(snapshot: Snapshot, wording: Revision, version: int = 0) -> str:
+    topics, history = topics_if_approved(snapshot), history_of(snapshot, wording.topic.id)
+    [new] = with_uniform_facets([_cleaned(wording.topic)], topics.values(), snapshot.targets)
+    if not new.references and new.answerable is not False and needs_reference(snapshot, new.id):
+        raise AssayError("Write at least one reference answer, or mark the question as unanswerable.")
+    if new.id and new.id not in topics and not (history and len(history) == version):
+        raise Conflict("Meanwhile this question was rejected or removed, so nothing was saved.")
+    for other in topics.values():
+        if new.id in ("", other.id) and _editable_fields(other) == _editable_fields(new):
+            return other.id  # nothing has changed, or the request was sent twice
+    if new.id:
+        check_version(history, version)
+        old = topics.get(new.id) or history[-1].topic
+        answerable = new.answerable if False in (old.answerable, new.answerable) else old.answerable
+    else:
+        domain = next(
+            (topic.domain for topic in topics.values() if topic.domain), setting(snapshot.db, "domain", "")
+        )
+        old = Topic(unused_id(snapshot), "", domain=domain, origin=new.origin, sources=new.sources)
+        answerable = new.answerable
+    new = replace(
+        old, question=new.question, references=new.references, facets=new.facets, answerable=answerable
+    )
+    is_id_taken = history and history[-1].is_waiting and imported_with_same_id(snapshot, history[-1])
+    add_revision(
+        snapshot.db, replace(wording, topic=new, held=None if is_id_taken else snapshot.published.get(new.id))
+    )
+    return new.id
+
+
+def _editable_fields(topic: Topic) -> tuple[object, ...]:
     return topic.question, topic.references, topic.facets, topic.answerable is False
 
 
-def _tidied(topic: Topic) -> Topic:
-    question, keys = topic.question.strip(), tuple(filter(None, map(str.strip, topic.references)))
+def _cleaned(topic: Topic) -> Topic:
+    question, references = topic.question.strip(), tuple(filter(None, map(str.strip, topic.references)))
     facets = {
         name.strip(): value.strip() for name, value in topic.facets.items() if name.strip() and value.strip()
     }
-    if topic.answerable is False and keys:
+    if topic.answerable is False and references:
         raise AssayError(
-            "A question that cannot be answered has no key. Clear the key, or mark it answerable."
+            "An unanswerable question cannot have a reference answer. Clear it, or unmark the question."
         )
-    if not question or max(map(len, (question, *keys, *facets, *facets.values()))) > LONGEST:
+    if (
+        not question
+        or max(map(len, (question, *references, *facets, *facets.values()))) > MAX_TEXT_CHARACTERS
+    ):
         raise AssayError(
-            f"Write a question. It and each key and facet may have up to {LONGEST:,} characters."
+            f"Write a question, and keep each box to {MAX_TEXT_CHARACTERS:,} characters or fewer."
         )
-    return replace(topic, question=question, references=keys, facets=facets)
+    return replace(topic, question=question, references=references, facets=facets)

@@ -1,165 +1,164 @@
 """The benchmark as its writers and reviewers see it."""
 
+from collections import defaultdict
 from collections.abc import Sequence
-from typing import Any
 
 from msgspec import to_builtins
+from msgspec.structs import replace
 
 from assay.data.parts import NO_VALUE, facets_of, with_uniform_facets
 from assay.data.snapshot import Snapshot
+from assay.data.store import questions as stored
 from assay.data.store.nuggets import nugget_history
-from assay.data.store.questions import Revision, revisions, runs_on, set_aside
 from assay.data.store.tables import ANSWERS, RANKINGS
 from assay.data.topic_revisions import is_reworded, outdated_by
-from assay.records import OUTDATED, Topic
-from assay.steps.benchmark.audit import faults
+from assay.records import OUTDATED, Passage, Topic
+from assay.steps.assess.views import Json
+from assay.steps.benchmark.audit import audit
 from assay.steps.benchmark.balance import balance
-from assay.steps.questions.decisions import can_be_taken_back, covered, last_decision, turned_down
-from assay.steps.questions.revisions import displaced, needs_key, overriding_errata, up_to_date, wordings
-from assay.wording import some
-
-Json = dict[str, Any]
+from assay.steps.questions import decisions, revisions
+from assay.steps.questions.revisions import History
+from assay.wording import call, some
 
 
-def benchmark_view(snapshot: Snapshot) -> Json:
-    steps, topics = revisions(snapshot.db), wordings(snapshot)
-    warnings: dict[str, list[str]] = {}
-    for fault in faults(list(topics.values()), {}) if topics else ():
-        for topic in fault.topics:
-            warnings.setdefault(topic, []).append(f"{fault.kind.capitalize()}: {fault.detail}")
+def benchmark_page(snapshot: Snapshot) -> Json:
+    """Return the approved and the waiting questions, the decisions that can be taken back, and the balance."""
+    histories, topics = stored.revisions(snapshot.db), list(revisions.topics_if_approved(snapshot).values())
+    warnings = defaultdict(list)
+    for warning in audit(topics) if topics else ():
+        for id in warning.topics:
+            warnings[id].append(str(warning))
     return {
         "questions": [
-            _question(snapshot, topic, steps.get(id, [])) | {"warnings": warnings.get(id, [])}
-            for id, topic in topics.items()
+            _question(snapshot, topic, histories.get(topic.id, []), warnings[topic.id]) for topic in topics
         ],
-        "decisions": [
-            _decision(own, version)
-            for own in steps.values()
-            for version in dict.fromkeys([*turned_down(own), last_decision(own)])
-            if version and can_be_taken_back(own[version - 1])
-        ],
+        "decisions": [decision for history in histories.values() for decision in _decisions(history)],
         "approved": len(snapshot.published),
-        "balance": _balance(snapshot, list(topics.values())),
+        "balance": _balance(snapshot, topics),
         "targets": to_builtins(snapshot.targets),
     }
 
 
-def to_know(snapshot: Snapshot, steps: Sequence[Revision]) -> list[str]:
-    """What a reviewer should know before approving the waiting wording, besides its own text."""
-    topic, said = up_to_date(snapshot, steps[-1]), []
-    if under := covered(steps):
-        earlier = steps[under - 1]
-        said += [f"Before, as {earlier.by} wrote it. {text}" for text in _differences(earlier.topic, topic)]
-    if displaced(snapshot, steps[-1]):
+def check_question(snapshot: Snapshot, topic: Topic) -> list[str]:
+    """Return the audit's warnings for a question that is still being typed."""
+    topic = replace(topic, id=topic.id or "(new)")
+    others = [other for other in revisions.topics_if_approved(snapshot).values() if other.id != topic.id]
+    return [str(warning) for warning in audit([*others, topic], only=topic.id)]
+
+
+def reviewer_notes(snapshot: Snapshot, history: History) -> list[str]:
+    """Return what a reviewer should know before approving a waiting wording: what it replaces, and its effects."""
+    topic, notes = revisions.merged_with_imports(snapshot, history[-1]), []
+    if overwritten := decisions.overwritten_version(history):
+        earlier = history[overwritten - 1]
+        notes += [f"Before, as {earlier.by} wrote it. {text}" for text in _differences(earlier.topic, topic)]
+    if revisions.imported_with_same_id(snapshot, history[-1]):
         return [
-            *said,
+            *notes,
             f"An imported question has taken the id {topic.id}. If approved, this one gets a new id.",
         ]
-    if held := snapshot.published.get(topic.id):
-        said += _differences(held, topic) + _consequences(snapshot, held, topic)
-    return said + _overriding(snapshot, topic)
+    if old := snapshot.published.get(topic.id):
+        notes += _differences(old, topic)
+        outdated = outdated_by(snapshot.db, old, topic)
+        if str(outdated):
+            notes.append(f"Approving it sets aside {outdated}. {outdated.remedy}")
+        if old.id in snapshot.criteria and (is_reworded(old, topic) or old.references != topic.references):
+            notes.append("Its weighted rubric is kept. If that no longer fits, the lead has to add another.")
+    return notes + _errata_notes(snapshot, topic)
 
 
-def _consequences(snapshot: Snapshot, old: Topic, new: Topic) -> list[str]:
-    outdated = outdated_by(snapshot.db, old, new)
-    said = [f"Approving it sets aside {outdated}. {outdated.remedy}"] if str(outdated) else []
-    if old.id in snapshot.criteria and (is_reworded(old, new) or old.references != new.references):
-        said.append("Its weighted rubric stays. If that no longer fits, the lead has to add another.")
-    return said
+def source_passages(snapshot: Snapshot, topic: Topic) -> list[Passage]:
+    """Return the passages that a question was drafted from. Studies of format 1 name one in the topic's origin."""
+    ids = topic.sources or topic.origin.split(" from passage ", 1)[1:]
+    return list(filter(None, map(snapshot.passage, ids)))
+
+
+def _question(snapshot: Snapshot, topic: Topic, history: History, warnings: list[str]) -> Json:
+    is_waiting = bool(history) and history[-1].is_waiting
+    if is_waiting:
+        notes = reviewer_notes(snapshot, history)
+    else:
+        notes = _errata_notes(snapshot, topic) + (_still_missing(snapshot, topic) if history else [])
+    return {
+        **to_builtins(topic),
+        "version": len(history),
+        "waiting": history[-1].by if is_waiting else None,
+        "history": _history_lines(topic, history),
+        "passages": [passage.text for passage in source_passages(snapshot, topic)] if is_waiting else [],
+        "to_know": notes,
+        "warnings": warnings,
+        "published": to_builtins(snapshot.published.get(topic.id)),
+        "needs_reference": revisions.needs_reference(snapshot, topic.id),
+        "can_revise": is_waiting or topic.id in snapshot.published,
+    }
+
+
+def _decisions(history: History) -> list[Json]:
+    listed, last = [], decisions.last_decision(history)
+    for version in dict.fromkeys([*decisions.unanswered_rejections(history), last]):
+        decision = history[version - 1]
+        if version and decisions.can_be_taken_back(decision):
+            made = {
+                "step": decision.step,
+                "by": decision.by,
+                "reason": decision.reason,
+                "is_last": version == last,
+            }
+            wording = {"version": len(history), "writer": history[version - 2].by}
+            listed.append(to_builtins(decision.topic) | wording | made)
+    return listed
 
 
 def _still_missing(snapshot: Snapshot, topic: Topic) -> list[str]:
-    """Return what an approved revision set aside, and nothing has taken the place of yet."""
-    said = []
+    """Describe what an approved revision set aside and nothing has replaced yet."""
+    db, notes = snapshot.db, []
     if topic.id in snapshot.reworded:
-        replied = {
-            run for shelf in (ANSWERS, RANKINGS) for run in runs_on(snapshot.db, shelf.table, topic.id)
+        asked_again = {
+            run for table in (ANSWERS, RANKINGS) for run in stored.runs_on(db, table.table, topic.id)
         }
-        earlier = {reply.run for reply in set_aside(snapshot.db) if reply.topic == topic.id}
-        if runs := sorted(earlier - replied):
-            said.append(f"Not asked this wording yet, and so not scored on it: {some(runs)}.")
-    versions = nugget_history(snapshot.db, topic.id).get(topic.id)
+        asked_before = {record.run for record in stored.set_aside(db) if record.topic == topic.id}
+        if runs := sorted(asked_before - asked_again):
+            notes.append(f"Not asked this wording yet, and so not scored on it: {some(runs)}.")
+    versions = nugget_history(db, topic.id).get(topic.id)
     if versions and versions[-1].origin == OUTDATED:
-        said.append("Its nugget list was set aside by a revision, and it has no new one yet.")
-    return said
+        notes.append("Its nugget list was set aside by a revision, and it has no new one yet.")
+    return notes
 
 
-def _history(topic: Topic, steps: Sequence[Revision]) -> list[str]:
-    # An import may have taken the id of another question.
-    own = [step for step in steps if step.topic.origin == topic.origin]
-    said = ["waiting again" if step.again else f"{step.step} by {step.by}" for step in own]
+def _history_lines(topic: Topic, history: History) -> list[str]:
+    own = [step for step in history if step.topic.origin == topic.origin]  # an import may have taken the id
+    lines = ["waiting again" if step.again else f"{step.step} by {step.by}" for step in own]
     approved = own[-1].topic if own and own[-1].step == "approved" else topic
     if (approved.question, approved.references) != (topic.question, topic.references):
-        said.append("changed since, by an import or an undo")
-    return said
+        lines.append("changed since, by an import or an undo")
+    return lines
 
 
 def _differences(old: Topic, new: Topic) -> list[str]:
-    parts = [
+    fields = [
         ("The question", old.question, new.question),
-        ("The key", _key_of(old), _key_of(new)),
+        ("The reference answer", " | ".join(old.references), " | ".join(new.references)),
         *((name, value, new.facets.get(name)) for name, value in old.facets.items()),
     ]
-    return [f"{name} was: {was}" for name, was, now in parts if was != now]
+    return [f"{name} was: {was or 'none'}" for name, was, now in fields if was != now]
 
 
-def sources_of(topic: Topic) -> Sequence[str]:
-    """The ids of the passages that it was drafted from. Format 1 named the one in its origin."""
-    return topic.sources or list(filter(None, [topic.origin.partition(" from passage ")[2]]))
-
-
-def _question(snapshot: Snapshot, topic: Topic, steps: Sequence[Revision]) -> Json:
-    wording = steps[-1] if steps and steps[-1].is_waiting else None
-    missing = _still_missing(snapshot, topic) if steps and not wording else []
-    sources = map(snapshot.passage, sources_of(topic)) if wording else ()
-    return {
-        **to_builtins(topic),
-        "version": len(steps),
-        "waiting": wording and wording.by,
-        "history": _history(topic, steps),
-        "passages": [passage.text for passage in sources if passage],
-        "to_know": to_know(snapshot, steps) if wording else _overriding(snapshot, topic) + missing,
-        "published": to_builtins(snapshot.published.get(topic.id)),
-        "needs_key": needs_key(snapshot, topic.id),
-        "can_revise": bool(wording) or topic.id in snapshot.published,
-    }
-
-
-def _decision(steps: Sequence[Revision], version: int) -> Json:
-    decision = steps[version - 1]
-    return {
-        **to_builtins(decision.topic),
-        "version": len(steps),
-        "step": decision.step,
-        "by": decision.by,
-        "writer": steps[version - 2].by,
-        "reason": decision.reason,
-        "is_last": version == last_decision(steps),
-    }
-
-
-def _overriding(snapshot: Snapshot, topic: Topic) -> list[str]:
+def _errata_notes(snapshot: Snapshot, topic: Topic) -> list[str]:
     return [
-        f"An erratum overrides this key, so answers are graded against: {' | '.join(fix.references)} "
-        f"({fix.reason}). The lead can change that with `assay add --errata`."
-        for fix in overriding_errata(snapshot, topic)
+        f"An erratum overrides this reference answer, so answers are graded against: {' | '.join(fix.references)} "
+        f"({fix.reason}). The lead can change that with {call('add', errata='FILE')}."
+        for fix in revisions.overriding_errata(snapshot, topic)
     ]
-
-
-def _key_of(topic: Topic) -> str:
-    return " | ".join(topic.references) or "none"
 
 
 def _balance(snapshot: Snapshot, topics: Sequence[Topic]) -> list[Json]:
-    """Of the approved questions, with what the waiting ones would add."""
+    """Return the balance of the approved questions, with how many the waiting questions would add to each row."""
     published = with_uniform_facets(snapshot.published.values(), topics, snapshot.targets)
     approved = {share.group: share for share in balance(published, snapshot.targets, every_facet=True)}
-    rows, brief, known = [], facets_of(topics), {facet for facet, _ in approved}
+    rows, short_facets, approved_facets = [], facets_of(topics), {facet for facet, _ in approved}
     for share in balance(topics, snapshot.targets, every_facet=True):
-        unlisted = len(published) if share.facet not in known and share.value == NO_VALUE else 0
-        counted = approved.get(share.group, share._replace(questions=unlisted, share=min(unlisted, 1)))
-        is_folded = share.target is None and share.facet not in brief
-        rows.append(
-            counted._asdict() | {"waiting": share.questions - counted.questions, "is_folded": is_folded}
-        )
+        unlisted = len(published) if share.facet not in approved_facets and share.value == NO_VALUE else 0
+        now = approved.get(share.group, share._replace(questions=unlisted, share=min(unlisted, 1)))
+        is_folded = share.target is None and share.facet not in short_facets
+        rows.append(now._asdict() | {"waiting": share.questions - now.questions, "is_folded": is_folded})
     return rows

@@ -1,4 +1,4 @@
-"""What every request passes through before it reaches a route, and what every response carries."""
+"""Middleware that refuses foreign or oversized requests, and adds security headers to every response."""
 
 from collections.abc import Collection
 from urllib.parse import urlsplit
@@ -7,7 +7,7 @@ from starlette.datastructures import Headers, MutableHeaders
 from starlette.responses import JSONResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-LARGEST_BODY = 1_000_000  # bytes
+MAX_BODY_BYTES = 1_000_000
 
 _HEADERS = {
     "content-security-policy": "default-src 'none'; script-src 'self'; style-src 'self'; connect-src 'self'; "
@@ -41,7 +41,7 @@ class Guard:
     def _refusal(self, method: str, headers: Headers) -> tuple[int, str] | None:
         # A foreign name that resolves to this machine would make another site's scripts same-origin with ours.
         if _host_of(f"//{headers.get('host', '')}") not in self._hosts:
-            return 400, "This host name is not the app's. Start it with --public-url to use it."
+            return 400, "The app does not serve this host name. To use it, start the app with --public-url."
         if method in ("GET", "HEAD"):
             return None
         origin = headers.get("origin")
@@ -53,8 +53,8 @@ class Guard:
             return 415, "Send JSON."
         length = headers.get("content-length", "")
         if not length.isdecimal() or "transfer-encoding" in headers:
-            return 411, "Send the request's length."
-        return (413, "The request is too large.") if int(length) > LARGEST_BODY else None
+            return 411, "Send a Content-Length header."
+        return (413, "The request is too large.") if int(length) > MAX_BODY_BYTES else None
 
 
 def _host_of(url: str) -> str | None:

@@ -1,7 +1,7 @@
 // An item and its rubric's labels, as every judging screen shows them.
 import { element, key, titled } from "./dom.js";
 
-const NAMES = { references: "Key", first: "Answer 1", second: "Answer 2", open: "Open question", in_context: "Read in its context", history: "Earlier in the conversation" };
+const NAMES = { references: "Reference answer", first: "Answer 1", second: "Answer 2", open: "Open question", in_context: "Read in its context", history: "Earlier in the conversation" };
 
 export function fieldViews(fields, { evidence = "", markdown = {} } = {}) {
   const view = (name) => element(`div.text.${["question", "references", "domain", "open", "history"].includes(name) ? name : "long"}`, { field: name },
@@ -23,7 +23,7 @@ function formatted(tree, written, evidence) {
 }
 
 function texts(name, value, evidence) {
-  if (name === "open") return element("p", {}, "Other answers than the key may be right too.");
+  if (name === "open") return element("p", {}, "Answers other than the reference answer may be right too.");
   const sought = ["references", "history"].includes(name) ? "" : evidence;
   return [value].flat().map((text) => element("p", {}, text ? marked(text, sought) : element("i", {}, "(empty)")));
 }

@@ -45,7 +45,7 @@ export async function start() {
   async function invite(name, isNew) {
     let reply;
     try {
-      reply = await act("invite", { name, only_new: isNew });
+      reply = await act("invite", { name, renew: !isNew });
     } catch (error) {
       if (!error.isConflict) throw error;
       fill(link, element("p.names", {}, warning(error.message)), button("It is the same person: make a new link", once(() => invite(error.held, false))));
@@ -77,7 +77,7 @@ export async function start() {
     job: (job) => element("p.row", {}, button("Judge what is missing", once(() => act("judge", {}, { said: "Started", repeatable: false })), { disabled: job.is_running }), element("span.quiet", { role: "status" }, job.message)),
   };
 
-  const confirmVerdict = once(async () => { location.href = `/judge/${(await call("lead/confirm", {})).id}`; });
+  const confirmVerdict = once(async () => { location.href = `/judge/${await call("lead/confirm", {})}`; });
   const name = element("input", { required: true, maxLength: 60 });
   show(element("div.bar", {}, element("h1", {}, "The study"), element("span.quiet", {}, overview.summary)),
     element("div.editing.halves", {},

@@ -170,7 +170,7 @@ export async function editNuggets(who, topic) {
   function drawSetAside() {
     const takeUp = change(() => { nuggets = structuredClone(sheet.set_aside); return "Took up the earlier list. Correct it, and save"; });
     fill(setAside, sheet.set_aside.length > 0 && [
-      element("p.to-know", {}, "This question or its key was revised, so the list from before no longer counts.", sheet.keys.length > 0 && ` The key is now: ${sheet.keys.join(" | ")}`),
+      element("p.to-know", {}, "This question or its reference answer was revised, so the list from before no longer counts.", sheet.references.length > 0 && ` The reference answer is now: ${sheet.references.join(" | ")}`),
       element("p", {}, button("Start from the earlier list", once(takeUp)))]);
   }
 

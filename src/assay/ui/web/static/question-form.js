@@ -57,7 +57,7 @@ export async function questionForm(who, benchmark, refresh) {
       await refresh();
       const saved = benchmark().questions.find((other) => other.id === id);
       if (held.some((other) => other.id === id && other.version === saved?.version)) {
-        throw new Refused(`Question ${id} already has this wording, key and facets, so nothing was saved. Change one of them, or clear the form.`);
+        throw new Refused(`Question ${id} already has this wording, reference answer and facets, so nothing was saved. Change one of them, or clear the form.`);
       }
       notice();
       if (isSame(written(), before)) {
@@ -133,27 +133,27 @@ function holding(box, given) {
 }
 
 // Each acceptable answer has a box of its own, since one may run over several lines.
-function keyBoxes({ references, answerable }, needsKey) {
+function referenceBoxes({ references, answerable }, needsReference) {
   const boxes = [];
   const another = element("button.link", { type: "button", onclick: () => addBox("").focus() }, "Add another acceptable answer");
-  const keys = element("fieldset.stack", { disabled: answerable === false }, another);
+  const fieldset = element("fieldset.stack", { disabled: answerable === false }, another);
   function addBox(given) {
     const box = element("textarea");
     boxes.push({ box, read: holding(box, given) });
-    another.before(labelled(boxes.length > 1 ? `Key ${boxes.length}: another answer that is right by itself` : "Key: one whole answer, in as many lines as it needs", box));
+    another.before(labelled(boxes.length > 1 ? `Reference answer ${boxes.length}: another answer that is right by itself` : "Reference answer: one whole answer, in as many lines as it needs", box));
     return box;
   }
-  const writtenKeys = () => boxes.map(({ read }) => read()).filter((key) => key.trim());
+  const writtenReferences = () => boxes.map(({ read }) => read()).filter((text) => text.trim());
   (references.length ? references : [""]).forEach(addBox);
-  keys.oninput = () => { boxes[0].box.required = needsKey && !writtenKeys().length; };
-  keys.oninput();
-  return { keys, writtenKeys };
+  fieldset.oninput = () => { boxes[0].box.required = needsReference && !writtenReferences().length; };
+  fieldset.oninput();
+  return { fieldset, writtenReferences };
 }
 
 function fieldsOf(topic, { balance, questions }) {
   const question = element("textarea", { value: topic.question, required: true });
-  const { keys, writtenKeys } = keyBoxes(topic, questions.find((other) => other.id === topic.id)?.needs_key ?? true);
-  const unanswerable = element("input", { type: "checkbox", checked: keys.disabled, onchange: () => { keys.disabled = unanswerable.checked; } });
+  const { fieldset, writtenReferences } = referenceBoxes(topic, questions.find((other) => other.id === topic.id)?.needs_reference ?? true);
+  const unanswerable = element("input", { type: "checkbox", checked: fieldset.disabled, onchange: () => { fieldset.disabled = unanswerable.checked; } });
   const spellings = [...balance.map((row) => row.facet), ...Object.keys(topic.facets)];
   const names = [...new Map(spellings.map((name) => [name.toLowerCase(), name])).values()];
   const values = names.map((name, at) => {
@@ -165,13 +165,13 @@ function fieldsOf(topic, { balance, questions }) {
   newName.oninput = newValue.oninput = () => { newName.required = newValue.required = Boolean(newName.value || newValue.value); };
   const choices = (name) => balance.filter((row) => row.facet.toLowerCase() === name.toLowerCase() && row.value !== "(none)").map((row) => new Option(row.value));
   return {
-    fields: [labelled("Question", question), keys,
+    fields: [labelled("Question", question), fieldset,
       element("label.check", {}, unanswerable, " The documents do not answer it, so declining is right"),
       element("div.row", {}, names.map((name, at) => [labelled(name, values[at].input), element("datalist", { id: `facet-${at}` }, choices(name))])),
       element("details", {}, element("summary", {}, "Another facet"), element("div.row", {}, labelled("Its name", newName), labelled("Its value", newValue)))],
     written: () => ({
       id: topic.id, version: topic.version, published: topic.published, question: question.value, answerable: unanswerable.checked ? false : null,
-      references: unanswerable.checked ? [] : writtenKeys(),
+      references: unanswerable.checked ? [] : writtenReferences(),
       facets: Object.fromEntries([...names.map((name, at) => [name, values[at].read()]), [newName.value, newValue.value]].filter((pair) => pair.every(Boolean))),
     }),
   };

@@ -28,7 +28,7 @@ export async function start(who) {
   const mayTakeBack = (decision) => decision.is_last && (decision.by === who.name || who.is_lead);
   const takingBack = (decisions) => once(async () => {
     done("");
-    await call("questions/take-back", versionsOf(decisions)).finally(refresh);
+    await call("questions/take-back", { versions: versionsOf(decisions) }).finally(refresh);
     notice();
     done(`Undone: ${decisions.length === 1 ? `question ${decisions[0].id} waits` : "they wait"} again`);
   });
@@ -54,7 +54,7 @@ export async function start(who) {
   const approvingAll = (topics) => once(async () => {
     done("");
     await checkNotImported(topics, () => benchmark, refresh);
-    const approved = await call("questions/approve", versionsOf(topics)).finally(refresh);
+    const approved = await call("questions/approve", { versions: versionsOf(topics) }).finally(refresh);
     tell(`Approved ${counted(approved.length, "question")}`, approved);
     // One whose id an import had taken is approved under a new id.
     const renamed = benchmark.questions.filter(({ id }) => approved.includes(id) && !topics.some((topic) => topic.id === id));
@@ -144,8 +144,8 @@ export async function start(who) {
 
 function wording(topic) {
   return [element("b", {}, `${topic.id}. ${topic.question}`),
-    (topic.answerable === false ? ["none; declining is right"] : topic.references).map((key, at) =>
-      element("p.keyed", {}, element("span.quiet", {}, at ? "Or: " : "Key: "), element("span.key", {}, key)))];
+    (topic.answerable === false ? ["none; declining is right"] : topic.references).map((reference, at) =>
+      element("p.reference-line", {}, element("span.quiet", {}, at ? "Or: " : "Reference answer: "), element("span.reference", {}, reference)))];
 }
 
 function balanceView({ balance, approved, targets: { size } }) {

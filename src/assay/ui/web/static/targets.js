@@ -41,7 +41,7 @@ export function targetsForm(benchmark, refresh, onSaved) {
   });
 
   async function store(shares, total) {
-    await call("lead/targets", { ...shares, size: total });
+    await call("lead/targets", { targets: { ...shares, size: total } });
     await refresh();
     ({ targets } = benchmark());
     notice();
