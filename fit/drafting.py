@@ -11,7 +11,7 @@ from assay.judges.local.overlap import term_recall
 from assay.judges.local.profiles import Profile
 from assay.models.local.protocols import FULL, PARTIAL
 from assay.steps.nuggets.facts import Fact, facts_in
-from assay.steps.nuggets.ranking import statement_signals, topic_signals
+from assay.steps.nuggets.ranking import statement_features, topic_features
 from fit.rows import CASES
 from fit.sets import read_rows
 from fit.written import draw
@@ -74,12 +74,12 @@ def labelled(
 ) -> Iterator[tuple[str, str, Features, list[int]]]:
     """Yield the set, the topic, the signals and the class of each row."""
     for topic in topics(labeller):
-        signals = statement_signals(profile, topic.question, topic.facts, topic.answers)
+        signals = statement_features(profile, topic.question, topic.facts, topic.answers)
         if name == "answerable":
             yield (
                 topic.set,
                 topic.document,
-                topic_signals(profile, topic.question, signals),
+                topic_features(profile, topic.question, signals),
                 [int(bool(topic.needed))],
             )
             # Again with only the closest statement or two, as a passage may be that brief.
@@ -87,11 +87,11 @@ def labelled(
                 topic.facts,
                 key=lambda fact: (fact not in topic.needed, -term_recall(topic.question, [fact.in_context])),
             )
-            signals = statement_signals(profile, topic.question, closest[: 1 + len(topic.question) % 2])
+            signals = statement_features(profile, topic.question, closest[: 1 + len(topic.question) % 2])
             yield (
                 topic.set,
                 topic.document,
-                topic_signals(profile, topic.question, signals),
+                topic_features(profile, topic.question, signals),
                 [int(bool(topic.needed))],
             )
         elif topic.needed:

@@ -554,7 +554,7 @@ class Study:
             snapshot.all_citations |= all_citations
             snapshot.criterion = snapshot.criterion if criterion is None else criterion.strip()
             for rubric in (applied := [snapshot.rubric(given) for given in listed(rubrics)]):
-                pairs.prepare(snapshot, rubric, loaded.opponents)
+                pairs.choose_all(snapshot, rubric, loaded.opponents)
             return [forecast(snapshot, rubric, chosen) for rubric in applied]
 
     def dry_run_evaluation(
@@ -620,10 +620,10 @@ class Study:
         if not isinstance(chosen, ChatJudge):
             raise AssayError(f"Batch files need a chat judge. Give {argument('judge', 'openai:MODEL')}.")
         with self._judging(chosen, loaded, all_citations, criterion) as db:
-            applied = evaluate.adopted(snapshot := Snapshot(db), listed(rubrics), chosen)
+            applied = evaluate.add_rubrics(snapshot := Snapshot(db), listed(rubrics), chosen)
             for rubric in applied:
-                pairs.prepare(snapshot, rubric, loaded.opponents)
-            pairs.keep(snapshot)
+                pairs.choose_all(snapshot, rubric, loaded.opponents)
+            pairs.store(snapshot)
             return write_batch(snapshot, applied, chosen, Path(path))
 
     def read_batch(self, paths: Paths, **settings: Unpack[GivenSettings]) -> list[Tally]:
@@ -642,7 +642,7 @@ class Study:
         with self._working(loaded := load_settings(**settings)) as db:
             tallies = read_batch(Snapshot(db), files_in(listed(paths)), loaded)
             for name in dict.fromkeys(tally.rubric for tally in tallies):
-                learn.keep_learned(snapshot := Snapshot(db), snapshot.rubric(name))
+                learn.refresh_learned(snapshot := Snapshot(db), snapshot.rubric(name))
             return tallies
 
     def learn(self, rubric: GivenRubric, *, by: str | None = None) -> Learned:
@@ -664,7 +664,7 @@ class Study:
             ('local+learned', 1, False)
         """
         with self._open() as db, job_lock(self.path):
-            [applied] = evaluate.adopted(snapshot := Snapshot(db), [rubric])
+            [applied] = evaluate.add_rubrics(snapshot := Snapshot(db), [rubric])
             return Learned(learn.learn(snapshot, applied, by))
 
     def nuggetize(
@@ -918,8 +918,8 @@ class Study:
             )
         count = int((minutes or 0) * 60 / pace) if budget is None else budget
         with self._open() as db, db.transaction():
-            [applied] = evaluate.adopted(snapshot := Snapshot(db), [rubric])
-            pairs.provide(snapshot, applied)
+            [applied] = evaluate.add_rubrics(snapshot := Snapshot(db), [rubric])
+            pairs.ensure_pairs(snapshot, applied)
             focus = Focus(tuple(listed(measures)), tuple(listed(runs)), tuple(pair or ()), by, seed)
             return draw_sample(snapshot, applied, count, focus, Path(output) if output else None, rounds - 1)
 

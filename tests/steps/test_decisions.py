@@ -77,7 +77,9 @@ def test_turning_down_a_revision_uncovers_the_wording_under_it(desk):
 def test_a_rejected_revision_stays_in_view_and_the_reviewer_sees_what_it_covered(desk):
     id = desk.write_question("ann", ANT)
     desk.write_question("bob", Topic(id, ANT.question, ("Honey",)), 1)
-    assert desk.questions()["questions"][1]["to_know"] == ["Before, as ann wrote it. The key was: Sugar"]
+    assert desk.questions()["questions"][1]["to_know"] == [
+        "Before, as ann wrote it. The reference answer was: Sugar"
+    ]
     desk.decide_question("cy", id, 2, approve=False, reason="Not all ants")
     assert [desk.approve_questions("cy", {id: 4}) for _ in range(2)] == [[id], [id]]
     assert [(d["writer"], d["reason"], d["is_last"]) for d in desk.questions()["decisions"]] == [
@@ -96,7 +98,7 @@ def test_taking_back_an_approval_restores_the_old_key_and_spares_answers(study, 
     with pytest.raises(AssayError, match="2 has answers"):
         desk.take_back_decisions("bob", {"1": 2, "2": 2})
     assert keys(study) == {"1": "Six", "2": "Sugar"}
-    desk.invite("dee", lead=True)
+    desk.invite_lead("dee")
     desk.take_back_decisions("dee", {"1": 2})
     assert (keys(study)["1"], waiting(desk)) == ("8", [("ann", "Six")])
 
@@ -106,7 +108,7 @@ def test_a_sheet_tells_of_the_old_key_and_overwrites_no_import(study, desk):
     desk.write_question("ann", ANT)
     study.review_questions(output="sheet.jsonl")
     sheet = rows(Path("sheet.jsonl").read_text())
-    assert [row["to_know"] for row in sheet] == ["The key was: 8", ""]
+    assert [row["to_know"] for row in sheet] == ["The reference answer was: 8", ""]
     study.add(topics=[{"id": "2", "question": "Can a moth swim?", "key": "No"}])
     Path("sheet.jsonl").write_text(
         Path("sheet.jsonl").read_text().replace('"decision": ""', '"decision": "ok"')

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from assay.judges.local import LocalJudge
 from assay.records import NO_ANSWER, Nugget, Passage
 from assay.steps.nuggets import extractive
-from assay.steps.nuggets.extractive import MAX_NUGGETS, MOST_OKAY, MOST_VITAL, settings
+from assay.steps.nuggets.extractive import MAX_NUGGETS, MAX_OKAY, MAX_VITAL, settings
 from assay.steps.nuggets.facts import facts_in
 from assay.text.terms import words
 
@@ -87,7 +87,7 @@ def test_a_list_is_capped_but_given_nuggets_are_never_cut():
     passages = relevant(*(f"Station {number} recorded {number + 40} rainy days." for number in range(30)))
     question = "Summarise the rainy days that the stations recorded."
     nuggets = draft(question, passages)
-    assert [nugget.vital for nugget in nuggets] == [True] * MOST_VITAL + [False] * MOST_OKAY
+    assert [nugget.vital for nugget in nuggets] == [True] * MAX_VITAL + [False] * MAX_OKAY
     start = [Nugget(f"Town {number} had no rain", True) for number in range(MAX_NUGGETS + 1)]
     assert draft(question, passages, start) == start
 

@@ -7,8 +7,8 @@ from openpyxl import load_workbook
 
 from assay import AssayError, Study
 from assay.records import Passage, Topic
-from assay.steps.questions.checks import Checker
-from assay.steps.questions.plan import TYPES, Assignment, Planner
+from assay.steps.questions.checks import DraftChecker
+from assay.steps.questions.plan import TYPE_SHARES, Planner, QuestionPlan
 from rigs.chat_server import says
 from tests.studies import rows, write
 
@@ -63,15 +63,15 @@ def test_the_plan_has_every_type_and_spreads_over_the_documents():
     passages = [Passage(f"long.md#{at}", f"{FERRY}\nPier {at} has a bench.") for at in range(20)] + PASSAGES[
         1:
     ]
-    planner = Planner(passages, [], TYPES)
+    planner = Planner(passages, [], TYPE_SHARES)
     planned = [planner.next() for _ in range(10)]
-    assert {one.type for one in planned} == set(TYPES)
+    assert {one.type for one in planned} == set(TYPE_SHARES)
     assert sum(PASSAGES[1] in one.passages for one in planned) >= 4
     assert len({(one.type, one.facts, one.angle, one.passages) for one in planned}) == 10
 
 
 def test_every_type_is_drafted_and_counts_only_once_approved(study, assay):
-    for name in TYPES:
+    for name in TYPE_SHARES:
         printed = assay("questions", "s.db", "--count", 1, "--judge", "openai:m", "--type", name)
     assert "5 questions waiting." in printed.out
     assert study.status().counts["topic"] == 0
@@ -108,7 +108,7 @@ def test_every_type_is_drafted_and_counts_only_once_approved(study, assay):
 def test_the_checks(type, question, key, fault):
     held = [Topic("1", "What is the price of a child's ticket?", ("£5",))]
     topic = Topic("", question, (key,) if key else (), answerable=bool(key))
-    assert Checker(PASSAGES).fault(topic, Assignment(type, (PASSAGES[0],)), held) == fault
+    assert DraftChecker(PASSAGES).fault(topic, QuestionPlan(type, (PASSAGES[0],)), held) == fault
 
 
 def test_a_reply_that_cannot_be_read_is_a_failure_and_no_question(study, server):

@@ -44,7 +44,7 @@ def test_a_batch_goes_to_one_assessor_until_its_lease_expires(desk, monkeypatch)
 )
 def test_a_batch_is_held_only_for_somebody_at_work_on_it(desk, holder, answers, finished):
     """A batch has two items, and dee is the lead."""
-    desk.invite("dee", lead=True)
+    desk.invite_lead("dee")
     queue = desk.make_queue("assignment", "all")
     screen = desk.next(holder, queue)
     for _ in range(answers):
@@ -188,15 +188,15 @@ def test_a_ruling_counts_for_people_together_and_for_nobody_alone(desk, small):
 
 def test_an_assessor_who_is_made_a_lead_has_to_sign_in_again(desk):
     cookie = desk.sign_in(desk.invite("dee"))
-    as_lead = desk.sign_in(desk.invite("dee", lead=True))
-    desk.invite("dee", lead=True)
+    as_lead = desk.sign_in(desk.invite_lead("dee"))
+    desk.invite_lead("dee")
     assert (desk.signed_in(cookie), desk.signed_in(as_lead).is_lead) == (None, True)
 
 
 def test_a_new_lead_takes_the_place_of_the_one_before(desk):
-    link = desk.invite("dee", lead=True)
+    link = desk.invite_lead("dee")
     cookies = desk.sign_in(link), desk.sign_in(desk.invite("ann"))
-    desk.invite("eve", lead=True)
+    desk.invite_lead("eve")
     assert (desk.sign_in(link), desk.signed_in(cookies[0])) == (None, None)
     assert desk.signed_in(cookies[1]).name == "ann"
     assert not desk.signed_in(desk.sign_in(desk.invite("dee"))).is_lead

@@ -1,14 +1,18 @@
 """Who may reach what in the app."""
 
 import re
+from contextlib import closing
 from pathlib import Path
 
-from assay.ui.web import assessor, lead
+from assay.ui.web.api import make_router
+from assay.ui.web.site import Site
 from rigs.served import Served
 
 
-def paths(router):
-    return [(min(route.methods), re.sub(r"{\w+}", "1", route.path)) for route in router.routes]
+def api_routes(study):
+    with closing(study.desk()) as desk:
+        router = make_router(Site(study, desk, "", "", {}))
+    return [(min(route.methods), re.sub(r"{.+?}", "1", route.path)) for route in router.routes]
 
 
 def test_only_the_right_link_opens_each_route(small):
@@ -16,11 +20,12 @@ def test_only_the_right_link_opens_each_route(small):
         ["/", "/judge/1", "/nuggets", "/questions"],
         ["/lead", "/disputes", "/notes", "/report"],
     )
-    for_lead = [*paths(lead.routes), *(("GET", page) for page in lead_pages)]
+    routes = api_routes(small)
+    for_lead = [*(route for route in routes if "/lead/" in route[1]), *(("GET", page) for page in lead_pages)]
     with Served(small) as app:
         link = app.invite("ann")
         stranger, ann = app.client(), app.client(link)
-        for method, path in [*for_lead, *paths(assessor.routes), *(("GET", page) for page in pages)]:
+        for method, path in [*for_lead, *routes, *(("GET", page) for page in pages)]:
             reply = stranger.request(method, path, json={})
             assert (reply.status_code, "sky" in reply.text) == (401, False), path
         assert {ann.request(method, path, json={}).status_code for method, path in for_lead} == {403}

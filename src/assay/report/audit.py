@@ -8,7 +8,7 @@ from assay.errors import AssayError
 from assay.records import Targets, normalized_facet
 from assay.report.results import Result
 from assay.report.tables import TextTable
-from assay.steps.benchmark.audit import faults
+from assay.steps.benchmark.audit import audit
 from assay.steps.benchmark.balance import balance
 from assay.wording import counted, some
 
@@ -23,7 +23,7 @@ class Audit(Result):
         answers: dict[str, dict[str, str]] = {}
         for (run, topic), answer in snapshot.answers.items():
             answers.setdefault(topic, {})[run] = answer.text
-        self.balance, self.faults = balance(topics, targets), faults(topics, answers)
+        self.balance, self.faults = balance(topics, targets), audit(topics, answers)
         self.notes = snapshot.errata_notes + (
             [] if targets.shares else ["Give --targets to see what is still needed."]
         )

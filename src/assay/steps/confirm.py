@@ -18,8 +18,8 @@ from assay.records import LEARNED, Fields, JudgeVersion, Label
 from assay.rubrics import Rubric
 from assay.scoring.analysis.confirmation import CheckRequest, Round, next_round, skipped_items
 from assay.scoring.analysis.sheets import write_tasks
-from assay.steps.assess.queues import recount_item
 from assay.steps.assess.people import checked_name
+from assay.steps.assess.queues import recount_item
 from assay.wording import all_of, counted
 
 MODELS_BUDGET = 500  # items, where none is given

@@ -54,6 +54,7 @@ def evaluate(db: Database, judge: Judge, also: Sequence[GivenRubric], opponents:
         snapshot = Snapshot(db)
         if stage is None:
             undrafted = len(draft_nuggets(snapshot, snapshot.label_set(snapshot.relevance), judge).failed)
+            snapshot.clear_cache()
             continue
         delegate, rubrics = stage
         former_judges |= own_judges(snapshot, rubrics)

@@ -15,10 +15,10 @@ T = TypeVar("T")
 R = TypeVar("R")
 
 
-def parse_reply(content: str, read: Callable[[dict[str, Any]], R]) -> R | Failure:
+def parse_reply(content: str | Failure, read: Callable[[dict[str, Any]], R]) -> R | Failure:
     """Pass the JSON object in a reply to `read`, which raises ValueError if it cannot use the object."""
     try:
-        return read(json_in(content))
+        return content if isinstance(content, Failure) else read(json_in(content))
     except ValueError as error:
         return unreadable(error)
 
@@ -34,7 +34,7 @@ def ask_for_json(
     for subject, request, reply in dispatcher:
         if reply.call and on_call:
             on_call(reply.call)
-        result = reply.failure or parse_reply(reply.content, partial(read, subject))
+        result = parse_reply(reply.failure or reply.content, partial(read, subject))
         retry = plan_retry(client, request, result, can_split=False) if isinstance(result, Failure) else None
         if retry:
             dispatcher.submit(subject, retry.applied_to(request))

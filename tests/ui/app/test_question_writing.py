@@ -37,8 +37,8 @@ def test_a_question_counts_once_a_second_person_approves_it(server, visit):
         ann.goto(f"{app.url}/questions")
         expect(ann.get_by_text("1 more")).to_be_visible()
         ann.get_by_label("Question", exact=True).fill("How many legs does a spider have?")
-        ann.get_by_label("Key").fill("6")
-        expect(ann.locator("form .warning")).to_contain_text("keys differ")
+        ann.get_by_label("Reference answer").fill("6")
+        expect(ann.locator("form .warning")).to_contain_text("reference answers differ")
         ann.get_by_label("Question", exact=True).fill("=How many legs has an ant?")
         ann.get_by_label("Level").fill("Easy")
         ann.keyboard.press("Enter")
@@ -157,7 +157,7 @@ def test_a_reviewer_sees_what_a_wording_replaces_and_no_import_is_overwritten(sp
     spiders.add(topics=[{"id": "2", "question": "Can a moth swim?", "key": "No"}])
     bob = questions("bob")
     expect(entry(bob, "spider").locator(".to-know")).to_contain_text(
-        ["The key was: 8", "Eight or so (Some lose one)"]
+        ["The reference answer was: 8", "Eight or so (Some lose one)"]
     )
     expect(entry(bob, "moth")).to_be_visible()
     expect(entry(bob, "the ant")).to_contain_text("An imported question has taken the id 2")
@@ -175,14 +175,14 @@ def test_half_written_questions_outlast_revise_a_reload_and_a_slow_save(spiders,
     question = ann.get_by_label("Question", exact=True)
     question.fill("What does the ant")
     ann.get_by_role("button", name="Revise").click()
-    ann.get_by_label("Key").fill("Eight")
+    ann.get_by_label("Reference answer").fill("Eight")
     ann.reload()
-    expect(ann.get_by_label("Key")).to_have_value("Eight")
+    expect(ann.get_by_label("Reference answer")).to_have_value("Eight")
     ann.get_by_role("button", name="New: What does the ant").click()
     ann.get_by_role("button", name="Clear").click()
     ann.get_by_role("button", name="Undo").click()
     expect(question).to_have_value("What does the ant")
-    ann.get_by_label("Key").fill("Sugar")
+    ann.get_by_label("Reference answer").fill("Sugar")
     with held_back(ann, "**/api/questions") as wait:
         ann.get_by_role("button", name="Save for approval").click()
         wait()
@@ -193,7 +193,7 @@ def test_half_written_questions_outlast_revise_a_reload_and_a_slow_save(spiders,
     expect(ann.get_by_role("button", name="Revision of 1")).to_be_visible()
 
     question.fill("Can a moth swim?")
-    ann.get_by_label("Key").fill("No")
+    ann.get_by_label("Reference answer").fill("No")
     with held_back(ann, "**/api/questions") as wait:
         ann.get_by_role("button", name="Save for approval").click()
         wait()
@@ -217,7 +217,7 @@ def test_a_benchmark_starts_empty_with_targets_in_fields(visit):
         lead.get_by_role("button", name="Save the targets").click()
         expect(lead.locator("tbody tr")).to_contain_text(["TierLevel 10 (0%)40%", "Easy = 2, or so0 (0%)60%"])
         lead.get_by_label("Question", exact=True).fill("Can a moth swim?")
-        lead.get_by_label("Key").fill("No")
+        lead.get_by_label("Reference answer").fill("No")
         lead.get_by_label("Tier", exact=True).fill("level 1")
         lead.get_by_text("Another facet").click()
         lead.get_by_label("Its name").fill("question")
@@ -257,7 +257,7 @@ def test_a_key_of_several_lines_stays_one_key_through_a_revision(spiders, questi
     spiders.add(topics=[{"id": "1", "question": "How many legs has a spider?", "references": [steps, other]}])
     ann = questions("ann")
     ann.get_by_role("button", name="Revise").click()
-    ann.get_by_label("Key").first.press("Control+End")
+    ann.get_by_label("Reference answer").first.press("Control+End")
     ann.keyboard.type(" last")
     ann.get_by_role("button", name="Save for approval").click()
     expect(ann.get_by_text("waits for a second expert")).to_be_visible()
@@ -266,12 +266,14 @@ def test_a_key_of_several_lines_stays_one_key_through_a_revision(spiders, questi
 
     ann.reload()
     ann.get_by_role("button", name="Revise").click()
-    ann.get_by_label("Key 2").fill("")
+    ann.get_by_label("Reference answer 2").fill("")
     ann.get_by_role("button", name="Add another acceptable answer").click()
     ann.keyboard.type("A frame\nand a spiral")
     ann.reload()
     ann.get_by_role("button", name="Save for approval").click()
-    expect(entry(ann, "spider").locator(".key")).to_have_text([f"{steps} last", "A frame\nand a spiral"])
+    expect(entry(ann, "spider").locator(".reference")).to_have_text(
+        [f"{steps} last", "A frame\nand a spiral"]
+    )
 
 
 def test_the_pages_say_what_a_rewording_sets_aside_and_offer_the_earlier_nuggets(spiders, questions):
@@ -285,12 +287,12 @@ def test_the_pages_say_what_a_rewording_sets_aside_and_offer_the_earlier_nuggets
     bob.get_by_role("link", name="Nuggets").click()
     expect(bob.get_by_text("set aside by a revision")).to_be_visible()
     bob.get_by_role("link", name="How many legs has an ant?").click()
-    expect(bob.get_by_text("The key is now: 6")).to_be_visible()
+    expect(bob.get_by_text("The reference answer is now: 6")).to_be_visible()
     bob.get_by_role("button", name="Start from the earlier list").click()
     expect(bob.get_by_label("Nugget 1")).to_have_value("A spider has 8 legs")
     bob.get_by_label("Nugget 1").fill("An ant has 6 legs")
     bob.keyboard.press("Control+s")
-    expect(bob.get_by_text("The key is now")).to_have_count(0)
+    expect(bob.get_by_text("The reference answer is now")).to_have_count(0)
     assert "An ant has 6 legs" in spiders.export("nuggets")
 
 
@@ -300,7 +302,7 @@ def test_the_original_files_leave_a_revision_that_was_approved_on_the_page(spide
     ann = questions("ann")
     ann.get_by_role("button", name="Revise").click()
     ann.get_by_label("Question", exact=True).fill("How many legs has an ant?")
-    ann.get_by_label("Key").fill("6")
+    ann.get_by_label("Reference answer").fill("6")
     ann.get_by_role("button", name="Save for approval").click()
     expect(ann.locator("#saved")).to_have_text("Saved as question 1")
     bob = questions("bob")
@@ -326,7 +328,7 @@ def test_saved_shows_only_for_what_was_stored_and_a_question_may_stay_without_it
     expect(footer).to_have_text("Saved as question 2")
     for text, name, refusal in (
         ("legs", "Save as a new question", "Question 1 already has this wording"),
-        ("webs", "Save as a new question", "Write at least one key"),
+        ("webs", "Save as a new question", "Write at least one reference answer"),
         ("legs", "Save for approval", "Question 1 already has this wording"),
     ):
         entry(ann, text).get_by_role("button", name="Revise").click()

@@ -33,11 +33,12 @@ class Revision(Struct, frozen=True, omit_defaults=True):
         return self.step in ("written", "drafted")
 
 
-def revisions(db: Database) -> dict[str, list[Revision]]:
+def revisions(db: Database, topic: str | None = None) -> dict[str, list[Revision]]:
     """Each topic's, oldest first. The first is version 1."""
     found: dict[str, list[Revision]] = {}
-    for topic, record in db.query("SELECT topic, record FROM revisions ORDER BY rowid"):
-        found.setdefault(topic, []).append(msgspec.json.decode(record, type=Revision))
+    where = "?1 IS NULL" if topic is None else "topic = ?1"
+    for id, record in db.query(f"SELECT topic, record FROM revisions WHERE {where} ORDER BY rowid", topic):
+        found.setdefault(id, []).append(msgspec.json.decode(record, type=Revision))
     return found
 
 

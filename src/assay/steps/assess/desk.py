@@ -10,14 +10,14 @@ from typing import Concatenate, ParamSpec, TypeVar, Unpack
 from assay.data.snapshot import Snapshot
 from assay.data.store import access
 from assay.data.store.database import Database
+from assay.judges import GivenJudge
+from assay.settings import GivenSettings, load_settings
 from assay.steps.assess import disputes, nuggets, people, queues, views
 from assay.steps.assess.session import Session
 from assay.steps.assess.views import Json
 from assay.steps.questions import decisions, revisions, view
 from assay.steps.questions.drafting import DraftedQuestions, draft_questions
 from assay.steps.questions.writers import find_writer
-from assay.judges import GivenJudge
-from assay.settings import GivenSettings, load_settings
 
 P = ParamSpec("P")
 R = TypeVar("R")

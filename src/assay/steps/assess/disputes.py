@@ -52,7 +52,7 @@ def _labelled_items(snapshot: Snapshot, rubric: Rubric, keys: Collection[ItemId]
             by_person = given.setdefault(stored.key, {})
             if not stored.is_ruling:
                 by_person[stored.by] = stored.label
-    found = {}
+    found: dict[ItemId, Json] = {}
     for key, by_person in given.items():
         item = items[key]
         found[key] = {

@@ -100,7 +100,7 @@ class Session:
             self._copy_note_to_label(task)
 
     def undo(self, shown: int | None) -> Json:
-        """Take back the last response, and return its screen. `shown` is the response that the page took for the last."""
+        """Take back the last response, and return its screen. `shown` is the one that the page showed as the last."""
         self._check_is_open()
         db, assessor = self._db, self._assessor
         last = responses.last_response(db, self._number, assessor)
@@ -188,7 +188,7 @@ class Session:
         return {"id": last.id, "task": task.id, "label": last.label, "gist": line, "note": note}
 
     def _items(self, batch: int) -> list[Json]:
-        """Return the batch's unchanged items that need a label, or that the assessor has labelled, skipped or undone."""
+        """Return the batch's unchanged items that need a label, or that this assessor has responded to."""
         db, assessor, rubric, items = self._db, self._assessor, self._rubric, []
         tasks = tasks_in_batch(db, self._number, batch)
         current, copies = queues.current_items(db, rubric, tasks), progress.copies(db, self._number, batch)

@@ -149,7 +149,7 @@ def _reference_problems(topic: Topic) -> Iterator[tuple[str, str]]:
 
 
 def _facet_contradiction(value: str, reference: str, parts: Sequence[str]) -> str:
-    """Say how a reference answer contradicts a facet's value. Authors name their own, so only plain ones are checked."""
+    """Say how a reference answer contradicts a facet's value. Only values with an obvious meaning are checked."""
     has_number = quantities(normalize_notation(reference)) or reference.lower() == "none"
     length = len(reference.split())
     rules = [

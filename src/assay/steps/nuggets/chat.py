@@ -80,7 +80,7 @@ class ChatDrafter:
             self._client, ((state, self._request(state)) for state in states if state.read < state.end)
         )
         for state, request, reply in dispatcher:
-            result = reply.failure or parse_reply(reply.content, partial(_read_nuggets, state))
+            result = parse_reply(reply.failure or reply.content, partial(_read_nuggets, state))
             with self._db.transaction():
                 if reply.call:
                     calls.add_call(self._db, use_source(self._db, self.source), reply.call)

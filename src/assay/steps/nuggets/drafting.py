@@ -130,7 +130,7 @@ def draft_nuggets(
 
 
 def forecast_drafting(snapshot: Snapshot, relevance: LabelSet, judge: Judge) -> tuple[Forecast, set[str]]:
-    """Forecast drafting, and return the topics whose lists are guesses. It stores the lists, so use a copy of the study."""
+    """Forecast drafting, and return the topics whose lists are guesses. It stores them, so use a copy of the study."""
     drafter, chat = _drafter_for(snapshot, judge), chat_judge_of(judge)
     jobs, _ = _due_jobs(snapshot, relevance, drafter, extend=False, is_requested=False)
     requests, reply_tokens = [], 0
@@ -200,7 +200,7 @@ def _due_jobs(
     if protected:
         log.warning(
             f"The nuggets of {some(protected, 3)} may be out of date. They were kept because they have human labels or "
-            f"are queued for labelling. Run {call('nuggetize')} to replace them, with {argument('extend', True)} to add to them."
+            f"are queued for labelling. {call('nuggetize')} replaces them, and {argument('extend', True)} adds to them."
         )
     return jobs, result
 

@@ -107,7 +107,7 @@ class Planner:
                 yield from self._pairs(passage, passages)
 
     def _pairs(self, passage: Passage, others: Sequence[Passage]) -> list[QuestionPlan]:
-        """Pair a fact that only this passage has with one that only another has. Pairs that share most terms go first."""
+        """Pair a fact that only this passage has with one that only another has. The closest pairs come first."""
         own, pairs = self._facts(passage), []
         for other in others:
             theirs = self._facts(other)

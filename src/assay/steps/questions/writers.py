@@ -106,8 +106,7 @@ class HubWriter:
         for plan in plans:
             asked, replied = _example(plan.type)
             turns = [f"{self._prompt}\n{_REPLY_FORM}\n\n{asked}", replied, _message(plan)]
-            reply = self._system.reply(turns, REPLY_TOKENS)
-            yield plan, reply if isinstance(reply, Failure) else parse_reply(reply, partial(_read, plan))
+            yield plan, parse_reply(self._system.reply(turns, REPLY_TOKENS), partial(_read, plan))
 
 
 Writer = ChatWriter | HubWriter
