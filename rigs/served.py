@@ -50,7 +50,11 @@ class Served:
         return client
 
     def invite(self, name):
-        return self.client(self.lead_link).post("/api/lead/invite", json={"name": name}).json()["link"]
+        return (
+            self.client(self.lead_link)
+            .post("/api/lead/invite", json={"name": name, "renew": True})
+            .json()["link"]
+        )
 
     def __enter__(self):
         return self

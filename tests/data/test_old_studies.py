@@ -73,7 +73,7 @@ def test_peoples_labels_still_count_after_todays_judge_has_run(caplog):
     before = by_people()
     study.evaluate("local:fast")
     assert by_people() == before
-    assert "`assay nuggetize --extend` adds what they lack" in caplog.text
+    assert "`extend=True` adds to them" in caplog.text
     assert len(study.nuggetize().drafted) == 7
 
 

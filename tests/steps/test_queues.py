@@ -199,7 +199,7 @@ def test_a_new_lead_takes_the_place_of_the_one_before(desk):
     desk.invite_lead("eve")
     assert (desk.sign_in(link), desk.signed_in(cookies[0])) == (None, None)
     assert desk.signed_in(cookies[1]).name == "ann"
-    assert not desk.signed_in(desk.sign_in(desk.invite("dee"))).is_lead
+    assert not desk.signed_in(desk.sign_in(desk.invite("dee", renew=True))).is_lead
 
 
 def test_the_same_label_again_is_the_one_that_an_undo_takes_back(desk):
