@@ -98,5 +98,5 @@ def test_a_longer_list_can_be_asked_for_and_a_later_evaluation_keeps_it(server):
     assert study.nuggetize("openai:m").kept == ["t"]
     study.nuggetize("openai:m", most=62, extend=True)
     assert len(drafted(study)) == 62
-    with pytest.raises(AssayError, match="needs `judge=.openai"):
+    with pytest.raises(AssayError, match="needs `judge="):
         study.nuggetize(most=50)

@@ -160,7 +160,7 @@ def test_the_agreement_card_counts_every_item_that_both_labelled(told, visit):
         for kind, size, labels in (("sample", 10, (5, 5)), ("unsure", 20, (5, 1))):
             number = desk.make_queue("grade", kind, size, overlap=1)
             for name, label in zip(("ann", "bob"), labels, strict=True):
-                desk.invite(name)
+                desk.invite(name, renew=True)
                 finish(desk, name, number, label)
     with Served(study, "--judge", "local:fast") as app:
         lead = visit(app.lead_link)
