@@ -150,7 +150,7 @@ def llama_server(tmp_path_factory):
 @pytest.fixture
 def server(monkeypatch):
     """A scripted chat server, which `openai:` judges reach by default."""
-    monkeypatch.setattr("assay.models.chat.dispatcher.FIRST_BACKOFF", 0.005)
+    monkeypatch.setattr("assay.models.chat.dispatcher.FIRST_BACKOFF_SECONDS", 0.005)
     with ChatServer() as running:
         monkeypatch.setenv("OPENAI_BASE_URL", running.url)
         yield running

@@ -75,7 +75,8 @@ from assay.scoring.scores import score_study
 from assay.settings import GivenSettings, Settings, load_settings
 from assay.steps import confirm, evaluate, learn, pairs
 from assay.steps.answer import find_system
-from assay.steps.answer.job import Answered, AnswerOptions, answer_study
+from assay.steps.answer.job import Answered, answer_study
+from assay.steps.answer.tasks import AnswerOptions
 from assay.steps.assess.desk import Desk
 from assay.steps.assess.queues import marked_queues
 from assay.steps.benchmark.selection import Criteria, select

@@ -86,7 +86,7 @@ def test_errors_in_a_batch_are_read_as_in_a_live_job(small):
 
 
 def test_a_large_batch_is_written_in_parts(small, monkeypatch):
-    monkeypatch.setattr("assay.judges.jobs.batch_files.MOST_REQUESTS", 2)
+    monkeypatch.setattr("assay.judges.jobs.batch_files.MAX_REQUESTS", 2)
     assert small.write_batch("assignment", "b.jsonl", "openai:m") == {
         Path("b.jsonl"): 2,
         Path("b-2.jsonl"): 1,

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from assay.models.chat.concurrency import Pace
+from assay.models.chat.concurrency import ConcurrencyLimit
 from assay.models.chat.http_errors import retry_after
 from rigs.chat_server import ChatServer, error, faithful, limited, says
 from tests.studies import rows, write
@@ -168,7 +168,7 @@ def test_a_server_that_refuses_its_overflow_loses_no_item(server, label):
 
 def simulate(slots, refuses, rounds=60):
     """The limits in force against a server that takes a second for each `slots` requests, in made-up time."""
-    pace, now, limits = Pace(128), 0.0, []
+    pace, now, limits = ConcurrencyLimit(128), 0.0, []
     for _ in range(rounds):
         sent = pace.limit
         served = min(sent, slots) if refuses else sent

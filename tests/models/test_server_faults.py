@@ -12,11 +12,10 @@ from hypothesis import strategies as st
 import assay
 from assay.errors import Stopped
 from assay.models.chat.client import ChatClient
-from assay.models.chat.cut_prompts import cut_prompt
-from assay.models.chat.dispatcher import MOST_THROTTLED_IN_A_ROW, throttled_pause
-from assay.models.chat.http_errors import Refusal
+from assay.models.chat.dispatcher import MAX_THROTTLED_IN_A_ROW, throttled_pause
+from assay.models.chat.http_errors import ServerError
 from assay.models.chat.messages import ChatRequest
-from assay.models.chat.replies import token_counts
+from assay.models.chat.replies import cut_prompt, token_usage
 from assay.models.chat.retries import plan_retry
 from assay.models.local.hub import LANGUAGE_MODEL, MULTILINGUAL_RERANKER
 from assay.models.local.runtime import token_ids
@@ -49,11 +48,11 @@ def failed(found):
         ({"prompt_tokens": 9, "completion_tokens": 5, "completion_tokens_details": {"reasoning_tokens": 60}}, (9, 65)),
         ({"prompt_tokens": 9, "completion_tokens": 65, "completion_tokens_details": {"reasoning_tokens": 60}}, (9, 65)),
         ({"prompt_tokens": 9, "completion_tokens": 5, "total_tokens": 14}, (9, 5)),
-        ({"prompt_tokens": "9", "completion_tokens": -5, "total_tokens": None}, (None, None)),
+        ({"prompt_tokens": "9", "completion_tokens": -5, "total_tokens": None}, (0, 0)),
     ],
 )  # fmt: skip
 def test_thinking_is_counted_once_wherever_it_is_reported(usage, counts):
-    assert token_counts({"usage": usage}, ChatRequest("", "Why?", 10)) == counts
+    assert token_usage({"usage": usage}, ChatRequest("", "Why?", 10))[:2] == counts
 
 
 @pytest.mark.parametrize("thinking", [(250, 300), (900, 1500)], ids=["within the limit", "beyond it"])
@@ -171,7 +170,7 @@ def test_once_the_key_has_worked_a_403_is_the_items_fault(server):
     ],
 )  # fmt: skip
 def test_what_an_error_means(reply, cause, words, wait):
-    refusal = Refusal.of(*reply)
+    refusal = ServerError.parse(*reply)
     assert (refusal.failure.cause, refusal.wait, refusal.is_out_of_quota) == (cause, wait, False)
     assert words in refusal.failure.message
 
@@ -203,7 +202,7 @@ JSON = st.recursive(
 @given(st.sampled_from([200, 400, 429, 500]), JSON)
 def test_a_body_of_any_shape_gives_a_text_or_a_failure(status, body):
     client, request = ChatClient("m", Settings()), ChatRequest("", "Why?", 10)
-    reply = client.read(request, client.parameters.body(request), body, Refusal.of(status, body, {}))
+    reply = client.read(request, client.parameters.body(request), body, ServerError.parse(status, body, {}))
     assert reply.failure or (status == 200 and reply.content)
 
 
@@ -220,7 +219,7 @@ def test_at_15_requests_a_minute_a_job_slows_down_and_finishes(server, refusal):
 
 
 def test_the_pauses_outlast_a_limit_by_the_minute():
-    pauses = [throttled_pause(n, None) for n in range(1, MOST_THROTTLED_IN_A_ROW)]
+    pauses = [throttled_pause(n, None) for n in range(1, MAX_THROTTLED_IN_A_ROW)]
     assert (sum(pauses) > 120, max(pauses)) == (True, 30)
     assert [throttled_pause(n, 0.1) for n in (1, 2, 3)] == [0.1, 0.1, 2]
 
@@ -234,7 +233,7 @@ def test_items_that_are_always_throttled_hold_up_no_others(server):
 def test_a_rate_limit_that_never_lifts_stops_the_job(server):
     server.script = lambda asked: error(429)
     assert "the rate limit does not lift" in labelled(numbered(500))[-1]["error"]
-    assert len(server.asked) == MOST_THROTTLED_IN_A_ROW
+    assert len(server.asked) == MAX_THROTTLED_IN_A_ROW
 
 
 def test_an_error_that_the_output_limit_was_reached_gets_more_room(server):

@@ -62,7 +62,7 @@ def test_the_demo_leaves_a_users_files(small, assay, name):
 
 
 def test_the_further_parts_of_a_batch_replace_only_a_batch(small, server, monkeypatch):
-    monkeypatch.setattr("assay.judges.jobs.batch_files.MOST_REQUESTS", 1)
+    monkeypatch.setattr("assay.judges.jobs.batch_files.MAX_REQUESTS", 1)
     for _ in range(2):
         small.write_batch("assignment", "batch.jsonl", "openai:m")
     write("batch-2.jsonl", [{"mine": 1}])

@@ -13,14 +13,14 @@ from assay.records import LEARNED
 from assay.settings import Settings
 
 GivenJudge = str | Judge | Callable[..., object] | None
-"""A judge, its name, or a function of an item. None stands for that of the settings."""
+"""A user may give a judge, its name, or a function of an item. None means the judge in the settings."""
 
 
 def find_judge(given: GivenJudge, settings: Settings) -> Judge:
     name = settings.judge if given is None else given
     if not isinstance(name, str):
         return as_judge(name)
-    name = name.removesuffix(LEARNED)  # it follows its judge
+    name = name.removesuffix(LEARNED)  # a learned judge is refitted after its base judge has run
     if name in LOCAL_JUDGES:
         return LocalJudge(name)
     if name.startswith("python:"):
@@ -29,10 +29,10 @@ def find_judge(given: GivenJudge, settings: Settings) -> Judge:
         from assay.judges.local.classifier_judge import ClassifierJudge
 
         return ClassifierJudge(name[3:])
-    first, found, model = name.partition("openai:")
-    if found and model.strip() and (not first or first in (f"{local}+" for local in LOCAL_JUDGES)):
+    prefix, found, model = name.partition("openai:")
+    if found and model.strip() and prefix in ("", *(f"{local}+" for local in LOCAL_JUDGES)):
         chat = ChatJudge(ChatClient(model, settings))
-        return Cascade(LocalJudge(first[:-1]), chat, settings.share) if first else chat
+        return Cascade(LocalJudge(prefix[:-1]), chat, settings.share) if prefix else chat
     raise AssayError(
         f"There is no judge named {name!r}. "
         f"Choose {', '.join(LOCAL_JUDGES)}, openai:MODEL, local+openai:MODEL, hf:MODEL or python:FILE.py:FUNCTION."

@@ -1,4 +1,4 @@
-"""The local judge labels what it is sure of, and a chat server the rest."""
+"""A cascade keeps the local judge's confident labels, and sends the other items to a chat judge."""
 
 from collections.abc import Collection, Iterator
 from typing import Any
@@ -25,7 +25,7 @@ class Cascade(Judge):
 
     def settings(self, rubric: Rubric) -> dict[str, Any]:
         chat = self.chat.settings(rubric)
-        # Only the chat judge's own record says which of them the server refused.
+        # Only the chat judge's own record says which parameters the server refused.
         chat = chat | {"parameters": f"those of {self.chat.name} {digest_of(chat)}"}
         return {"local": self._local.settings(rubric), "chat": chat, "share": self._share}
 

@@ -1,4 +1,4 @@
-"""A judge for any rubric: the rubric gives the prompt, the schema and the check on the reply."""
+"""The chat judge, which builds its prompt, its schema and its check on the reply from any rubric."""
 
 import math
 import re
@@ -8,23 +8,22 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from assay.judges.lists import Texts, lists, split
-from assay.judges.protocol import Batch, Judge
+from assay.judges.protocol import Batch, Judge, Texts, grouped, split_evenly
 from assay.models.chat.client import ChatClient
 from assay.models.chat.dispatcher import Dispatcher
-from assay.models.chat.messages import MOST_ATTEMPTS, ChatReply, ChatRequest
+from assay.models.chat.messages import MAX_ATTEMPTS, ChatReply, ChatRequest
 from assay.models.chat.prompts import as_data, object_schema, prompt_text
 from assay.models.chat.replies import json_in, unreadable
 from assay.models.chat.retries import plan_retry
 from assay.records import Failure, Fields, Label, well_formed
 from assay.rubrics import Rubric
 
-TOKENS_A_LABEL, LIKELY_TOKENS_A_LABEL, SPARE_TOKENS = 80, 30, 240
-ON_EXAMPLES = (
+TOKENS_PER_LABEL, SPARE_TOKENS = 80, 240  # a reply's token budget
+EXAMPLES_INSTRUCTION = (
     'Under "labelled by experts" are other items, with the labels and notes that experts gave them. '
     "Hold to their standard, and do not judge those."
 )
-LEAST_LABEL_MASS = 0.5  # with less on the labels' tokens, the model meant to write something else there
+MIN_LABEL_MASS = 0.5  # with less probability on the labels, the model meant to write something else
 
 _WRITTEN_LABEL = re.compile(r'("(?:label|grade)"\s*:\s*"?)[0-9](?![0-9.eE])')
 
@@ -34,7 +33,7 @@ class ChatJudge(Judge):
 
     def __init__(self, client: ChatClient) -> None:
         self.client = client
-        self.examples: dict[str, list[dict[str, Any]]] = {}  # by rubric; a job gives it those of its study
+        self.examples: dict[str, list[dict[str, Any]]] = {}  # by rubric; a job loads them from its study
         self._prompts: dict[Rubric, str] = {}
 
     @property
@@ -42,10 +41,8 @@ class ChatJudge(Judge):
         return f"openai:{self.client.model}"
 
     def settings(self, rubric: Rubric) -> dict[str, Any]:
-        settings = self.client.identity | {
-            "prompts": [self._instructions(rubric)],
-            "fields": list(rubric.fields),
-        }
+        prompts = [self._instructions(rubric)]
+        settings = self.client.identity | {"prompts": prompts, "fields": list(rubric.fields)}
         if examples := self.examples.get(rubric.name):
             settings |= {"examples": examples, "examples_asked": self.client.settings.examples}
         return settings
@@ -57,28 +54,25 @@ class ChatJudge(Judge):
         dispatcher = Dispatcher(self.client, self.requests(rubric, texts))
         for digests, request, reply in dispatcher:
             outcomes = read_labels(rubric, len(digests), reply)
-            first, can_split = outcomes[0], len(digests) > 1
-            again = isinstance(first, Failure) and plan_retry(
-                self.client, request, first, can_split=can_split
-            )
-            if again:
-                # Halves first; then small enough that every item is asked about alone before its attempts run out.
-                splits_left = max(MOST_ATTEMPTS - again.attempt, 1)
+            retry = None
+            if isinstance(outcomes[0], Failure):
+                retry = plan_retry(self.client, request, outcomes[0], can_split=len(digests) > 1)
+            if retry:
+                # The list is halved at first, and then split so that each item is alone by its last attempt.
+                splits_left = max(MAX_ATTEMPTS - retry.attempt, 1)
                 parts = 2 if splits_left > 2 else math.ceil(len(digests) ** (1 / splits_left))
-                for part in split(digests, min(parts, len(digests))):
+                for part in split_evenly(digests, min(parts, len(digests))):
                     smaller = self.request(rubric, [texts[digest] for digest in part])
-                    dispatcher.submit(part, again.applied_to(smaller))
-            yield Batch({} if again else dict(zip(digests, outcomes, strict=True)), reply.call)
+                    dispatcher.submit(part, retry.applied_to(smaller))
+            yield Batch({} if retry else dict(zip(digests, outcomes, strict=True)), reply.call)
 
     def requests(self, rubric: Rubric, texts: Texts) -> Iterator[tuple[list[str], ChatRequest]]:
-        for digests in lists(rubric, texts, self.batch_size(rubric), self.varying_field(rubric)):
+        for digests in grouped(self, rubric, texts):
             yield digests, self.request(rubric, [texts[digest] for digest in digests])
 
     def request(self, rubric: Rubric, items: Sequence[Fields]) -> ChatRequest:
-        """Several items must differ in `rubric.varies` alone. The text that they share comes first."""
-        names = sorted(
-            rubric.all_fields, key=lambda name: not (name == "history" and name in rubric.optional)
-        )
+        """Build one request for items that differ only in `rubric.varies`. The text that they share comes first."""
+        names = ["history", *rubric.all_fields] if "history" in rubric.optional else rubric.all_fields
         data = {name: items[0][name] for name in names if name in items[0] and name != rubric.varies}
         if examples := self.examples.get(rubric.name):
             shown = [
@@ -92,49 +86,43 @@ class ChatJudge(Judge):
         }
         form |= {"sure": {"type": "boolean"}} if rubric.reviewed else {}
         if rubric.marks:
-            mark = object_schema(
-                kind={"type": "string", "enum": list(rubric.marks)}, sentence={"type": "string"}
-            )
-            form["marks"] = {"type": "array", "items": mark}
+            kind = {"type": "string", "enum": list(rubric.marks)}
+            form["marks"] = {"type": "array", "items": object_schema(kind=kind, sentence={"type": "string"})}
         schema = object_schema(**form)
         if rubric.varies:
             data[f"{rubric.varies}s"] = {number: item[rubric.varies] for number, item in enumerate(items, 1)}
-            schema = object_schema(
-                verdicts={"type": "array", "items": object_schema(id={"type": "integer"}, **form)}
-            )
-        room = SPARE_TOKENS + TOKENS_A_LABEL * len(items) * (6 if rubric.marks else 1)
-        return ChatRequest(
-            self._instructions(rubric), as_data(data), room, schema, wants_logprobs=_has_digit_labels(rubric)
-        )
+            verdict = object_schema(id={"type": "integer"}, **form)
+            schema = object_schema(verdicts={"type": "array", "items": verdict})
+        budget = SPARE_TOKENS + TOKENS_PER_LABEL * len(items) * (6 if rubric.marks else 1)
+        instructions, logprobs = self._instructions(rubric), _has_digit_labels(rubric)
+        return ChatRequest(instructions, as_data(data), budget, schema, wants_logprobs=logprobs)
 
     def _instructions(self, rubric: Rubric) -> str:
         """Return the system prompt. A rubric has only one, so that a server's cache always holds it."""
         if rubric not in self._prompts:
             self._prompts[rubric] = rubric_prompt(rubric, self.client.settings.prompts)
-        # The form is told, not shown: weak models copy an example, label and all.
+        # The format is described and not shown, because weak models copy an example, label and all.
         form = '"reason" (a few words) and "label" (a number)'
         form += ' and "sure" (false if an expert should check it)' if rubric.reviewed else ""
         if rubric.marks:
-            form += (
-                f' and "marks": an object for each offending sentence, of "kind" ({", ".join(rubric.marks)})'
-            )
+            kinds = ", ".join(rubric.marks)
+            form += f' and "marks": an object for each offending sentence, of "kind" ({kinds})'
             form += ' and "sentence" (copied exactly)'
         if rubric.varies:
             form = f'"verdicts": a list with an object for each numbered {rubric.varies}, of "id" (its number), {form}'
-        examples = f"\n{ON_EXAMPLES}" if self.examples.get(rubric.name) else ""
+        examples = f"\n{EXAMPLES_INSTRUCTION}" if self.examples.get(rubric.name) else ""
         return f"{self._prompts[rubric]}{examples}\nReply with one JSON object alone, which has {form}."
 
 
 def rubric_prompt(rubric: Rubric, folder: str | None) -> str:
-    """The part of the prompt that users may replace. The form of the reply is always added to it."""
+    """Return the part of the prompt that users may replace. The reply's format is always added to it."""
     labels = "\n".join(f"{level.value} ({level.name}): {level.definition}" for level in rubric.labels)
-    return Template(prompt_text(folder, rubric.name, "judge")).safe_substitute(
-        task=rubric.task, labels=labels
-    )
+    template = Template(prompt_text(folder, rubric.name, "judge"))
+    return template.safe_substitute(task=rubric.task, labels=labels)
 
 
 def read_labels(rubric: Rubric, count: int, reply: ChatReply) -> list[Label | Failure]:
-    """An outcome for each of `count` items. One fault in a list casts doubt on all of it."""
+    """Return an outcome for each of `count` items. If any verdict in the reply is faulty, all the items fail."""
     if reply.failure:
         return [reply.failure] * count
     try:
@@ -150,12 +138,12 @@ def read_labels(rubric: Rubric, count: int, reply: ChatReply) -> list[Label | Fa
 
 
 def _has_digit_labels(rubric: Rubric) -> bool:
-    """Return whether one token tells the labels apart. It may not where there is a 10 or a -1."""
+    """Return whether one token tells the labels apart. It may not if they include 10 or -1."""
     return all(0 <= value <= 9 for value in rubric.values)
 
 
 def _digits_at_labels(reply: ChatReply, count: int) -> list[dict[int, float]]:
-    """Return for each item the probabilities of the digits where its label stands, or none if that is in doubt.
+    """Return for each item the probabilities of the digits at its label's position, or none if that is in doubt.
 
     The reply is parsed again with each label replaced by its position, so the same rules pick the same labels.
     Positions are negated, so that a label which was not replaced is taken for none.
@@ -170,10 +158,10 @@ def _digits_at_labels(reply: ChatReply, count: int) -> list[dict[int, float]]:
 
 
 def _probabilities(rubric: Rubric, label: Label, digits: dict[int, float]) -> tuple[float, ...] | None:
-    """Normalise over the labels. A schema can force a label that the model gave no thought to, and then it has none."""
+    """Normalise the digits' probabilities over the labels. Return None if the schema forced an improbable label."""
     shares = [digits.get(value, 0.0) for value in rubric.values]
     mass = sum(shares)
-    if not (digits.get(label.value) and LEAST_LABEL_MASS < mass < 1.01):
+    if not (digits.get(label.value) and MIN_LABEL_MASS < mass < 1.01):
         return None
     return tuple(round(share / mass, 6) for share in shares)
 
@@ -194,18 +182,19 @@ def _entries(reply: dict[str, Any], count: int) -> list[dict[str, Any]]:
 
 def _label(rubric: Rubric, entry: dict[str, Any]) -> Label:
     written = entry.get("label", entry.get("grade"))
-    if (label := _whole_number(written)) is None or label not in rubric.values:
-        raise ValueError(
-            "it has no label" if written is None else f"{written!r:.30} is not one of the labels"
-        )
+    if written is None:
+        raise ValueError("it has no label")
+    label = _whole_number(written)
+    if label is None or label not in rubric.values:
+        raise ValueError(f"{written!r:.30} is not one of the labels")
     if entry.get("grade", written) != written:
         raise ValueError("it has two labels")
     reason = entry.get("reason")
     reason = well_formed(reason).strip() if isinstance(reason, str) else ""
-    listed = entry.get("marks") if isinstance(entry.get("marks"), list) else None
+    listed = entry["marks"] if isinstance(entry.get("marks"), list) else []
     marks = tuple(
         (mark["kind"], well_formed(str(mark["sentence"])))
-        for mark in listed or ()
+        for mark in listed
         if isinstance(mark, dict) and mark.get("kind") in rubric.marks and mark.get("sentence")
     )
     return Label(label, reason=reason, marks=marks, review=rubric.reviewed and entry.get("sure") is not True)

@@ -1,4 +1,7 @@
-"""A user's own judge, where it is no subclass of `Judge`: a function, or an object with a `judge` method."""
+"""Adapters that turn a user's function, or an object with a `judge` method, into a `Judge`.
+
+The names of this module, its classes and their attributes are hashed into fingerprints, so they must not change.
+"""
 
 import inspect
 from collections.abc import Callable, Sequence
@@ -17,7 +20,7 @@ from assay.rubrics import Rubric
 
 
 class FunctionJudge(Judge):
-    """Called with an item's fields; and with the rubric, if it has a parameter of that name."""
+    """The function gets an item's fields, and also the rubric if it has a parameter named `rubric`."""
 
     def __init__(self, function: Callable[..., object], where: str | None = None) -> None:
         self.function, self._where = function, where
@@ -54,22 +57,18 @@ class FunctionJudge(Judge):
             return [failure_from(error)] * len(items)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        # A worker runs the file itself, since what the file sets up, such as a client, may not travel.
+        # A worker runs the file itself, since what the file sets up, such as a client, may not pickle.
         return (judge_in_file, (self._where,)) if self._where else (FunctionJudge, (self.function,))
 
 
 class _Completed(Judge):
-    """Whatever of the protocol an object lacks has its default."""
+    """This wrapper supplies the defaults of `Judge` for the methods that an object lacks."""
 
     def __init__(self, given: Any) -> None:
         self.given = given
-        vars(self).update(
-            {
-                name: getattr(given, name)
-                for name in ("judge", "settings", "batch_size", "is_general")
-                if hasattr(given, name)
-            }
-        )
+        for name in ("judge", "settings", "batch_size", "is_general"):
+            if hasattr(given, name):
+                setattr(self, name, getattr(given, name))
 
     @property
     def name(self) -> str:
@@ -90,9 +89,7 @@ def as_judge(given: Any, where: str | None = None) -> Judge:
     elif hasattr(given, "judge"):
         judge = _Completed(given)
     else:
-        raise AssayError(
-            f"{where or repr(given):.60} is no judge. Give a name, a function or an `assay.Judge`."
-        )
+        raise AssayError(f"{where or repr(given):.60} is not a judge. Give a name, a function or a `Judge`.")
     if judge.name == "people":
-        raise AssayError("`people` stands for all assessors. Give the judge another name.")
+        raise AssayError("The name `people` is reserved for the assessors. Give the judge another name.")
     return judge

@@ -1,4 +1,4 @@
-"""From whatever a user's judge returns or raises, to a label or a failure."""
+"""Conversion of whatever a user's judge returns or raises into a label or a failure."""
 
 import traceback
 from collections.abc import Mapping
@@ -11,32 +11,30 @@ from assay.records import Failure, Label, well_formed
 from assay.rubrics import Rubric
 from assay.text.redaction import redacted
 
-ROUNDING = 0.03  # how far from 1 probabilities may add up
+SUM_TOLERANCE = 0.03  # how far from 1 the sum of the probabilities may be
 
 
 def label_from(rubric: Rubric, given: Any) -> Label | Failure:
-    """A `Label`; a value, a label's name or a truth value; or that with more, as a dict or a tuple."""
+    """Accept a `Label`, a value, a label's name or a bool; or a dict or tuple that adds a reason or probabilities."""
     if isinstance(given, Failure):
         return given
     try:
-        parts = _parts(given)
-        parts["value"] = _value(rubric, parts.get("value"))
-        label = msgspec.convert(
-            {name: _plain(part) for name, part in parts.items() if part is not None}, Label
-        )
-        _check_probabilities(rubric, label.probabilities)
+        parts = {name: _plain(part) for name, part in _parts(given).items() if part is not None}
+        label = msgspec.convert(parts | {"value": _value(rubric, parts.get("value"))}, Label)
+        p, count = label.probabilities, len(rubric.labels)
+        if p is not None and not (len(p) == count and min(p) >= 0 and abs(sum(p) - 1) <= SUM_TOLERANCE):
+            raise ValueError(f"it needs {count} probabilities, lowest label first, that add up to 1")
     except ValueError as error:
-        message = f"The judge gave {redacted(repr(given)):.60}, which is no label: {redacted(str(error))}."
+        message = f"The judge gave {redacted(repr(given)):.60}, which is not a label: {redacted(str(error))}."
         return Failure("unreadable", well_formed(message))
     return label
 
 
 def failure_from(error: BaseException) -> Failure:
-    last = traceback.extract_tb(error.__traceback__)[-1]
-    said = " ".join(redacted(traceback.format_exception_only(error)[-1]).split())[:300]
-    return Failure(
-        "error", well_formed(f"The judge raised {said} (at {Path(last.filename).name}:{last.lineno}).")
-    )
+    frame = traceback.extract_tb(error.__traceback__)[-1]
+    place = f"{Path(frame.filename).name}:{frame.lineno}"
+    summary = " ".join(redacted(traceback.format_exception_only(error)[-1]).split())[:300]
+    return Failure("error", well_formed(f"The judge raised {summary} (at {place})."))
 
 
 def _parts(given: Any) -> dict[str, Any]:
@@ -45,9 +43,7 @@ def _parts(given: Any) -> dict[str, Any]:
     if isinstance(given, Mapping):
         if given.get("error"):  # as in a row from `assay.label`
             raise ValueError(given["error"])
-        return {name: given[name] for name in Label.__struct_fields__ if name in given} | {
-            "value": given.get("label")
-        }
+        return {name: given.get("label" if name == "value" else name) for name in Label.__struct_fields__}
     if isinstance(given, tuple) and len(given) == 2:
         return {"value": given[0], "reason" if isinstance(given[1], str) else "probabilities": given[1]}
     if isinstance(given, tuple) and len(given) == 3:
@@ -56,28 +52,18 @@ def _parts(given: Any) -> dict[str, Any]:
 
 
 def _value(rubric: Rubric, given: Any) -> int:
-    given = _plain(given)
     if isinstance(given, bool) and len(rubric.labels) == 2:
         return rubric.values[given]
-    for level in rubric.labels:
-        if isinstance(given, str) and given.strip().casefold() in (level.name.casefold(), str(level.value)):
-            return level.value
-        if isinstance(given, int | float) and not isinstance(given, bool) and given == level.value:
-            return level.value
-    raise ValueError(
-        "the labels are " + ", ".join(f"{level.value} ({level.name})" for level in rubric.labels)
-    )
-
-
-def _check_probabilities(rubric: Rubric, given: tuple[float, ...] | None) -> None:
-    if given is not None and not (
-        len(given) == len(rubric.labels) and min(given) >= 0 and abs(sum(given) - 1) <= ROUNDING
-    ):
-        raise ValueError(f"it needs {len(rubric.labels)} probabilities, lowest label first, that add up to 1")
+    key = given.strip().casefold() if isinstance(given, str) else given
+    for value, name in rubric.label_names.items():
+        if key in (value, str(value), name.casefold()) and not isinstance(key, bool):
+            return value
+    choices = ", ".join(f"{value} ({name})" for value, name in rubric.label_names.items())
+    raise ValueError(f"the labels are {choices}")
 
 
 def _plain(value: Any) -> Any:
-    """Without the types of NumPy and its like."""
+    """Replace NumPy's and similar types with Python's own."""
     if isinstance(value, list | tuple):
         return [_plain(entry) for entry in value]
     if isinstance(value, str):

@@ -1,4 +1,4 @@
-"""A user's Python, named as FILE.py:NAME or MODULE:NAME."""
+"""Loading of a user's Python object, named as FILE.py:NAME or MODULE:NAME."""
 
 import importlib
 import runpy
@@ -7,25 +7,26 @@ from pathlib import Path
 from typing import Any
 
 from assay.errors import AssayError
-from assay.models.local.hub import first_line
+from assay.models.network import first_line
 from assay.progress import printing_aside
 from assay.text.redaction import redacted
 
 
 def load_python(where: str) -> Any:
-    """The file is run, and may import what lies beside it."""
+    """Run the file or import the module, and return the named object. A file may import its neighbours."""
     source, _, name = where.rpartition(":")
     is_file = source.endswith(".py")
-    if (folder := str(Path(source).resolve().parent if is_file else Path.cwd())) not in sys.path:
+    folder = str(Path(source).resolve().parent if is_file else Path.cwd())
+    if folder not in sys.path:
         sys.path.insert(0, folder)
     try:
         with printing_aside():
-            held = runpy.run_path(source) if is_file else vars(importlib.import_module(source))
+            names = runpy.run_path(source) if is_file else vars(importlib.import_module(source))
     except (Exception, SystemExit) as error:
         raise AssayError(
             f"Could not load {source or name!r}: {type(error).__name__}: {redacted(first_line(error))}. "
-            "Mend that, and name it as python:FILE.py:FUNCTION."
+            "Fix that, and name it as python:FILE.py:FUNCTION."
         ) from error
-    if name not in held:
+    if name not in names:
         raise AssayError(f"{source} has no function named {name!r}. Check the name.")
-    return held[name]
+    return names[name]

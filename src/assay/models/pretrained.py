@@ -1,4 +1,4 @@
-"""Any model from the Hugging Face hub or a folder, through transformers. None of its own code is ever run."""
+"""Any model from the Hugging Face hub or a folder, loaded with transformers. Its own code is never run."""
 
 import os
 import sys
@@ -9,12 +9,13 @@ from pathlib import Path
 from typing import Any
 
 from assay.errors import AssayError, needs_extra
-from assay.models.local.hub import OFFLINE, download_fault, first_line
+from assay.models.local.hub import OFFLINE_ADVICE, describe_download_error
+from assay.models.network import first_line
 from assay.records import digest_of
 
 
 class Pretrained:
-    """A model at one revision. All of its parts are loaded from that, even if the hub gets a newer one meanwhile."""
+    """All parts of a pretrained model come from one revision, even if the hub gets a newer one meanwhile."""
 
     def __init__(self, name: str) -> None:
         self.name = name
@@ -27,7 +28,7 @@ class Pretrained:
 
     @cached_property
     def revision(self) -> str:
-        """The hub's commit; or, for a folder, a digest of its files' names, sizes and times."""
+        """Return the commit on the hub or, for a folder, a digest of its files' names, sizes and times."""
         if Path(self.name).is_dir():
             files = sorted(path for path in Path(self.name).iterdir() if path.is_file())
             return digest_of([(path.name, path.stat().st_size, path.stat().st_mtime_ns) for path in files])
@@ -35,21 +36,29 @@ class Pretrained:
             # The cache keeps each commit's files in a folder that is named after it.
             return Path(transformers.utils.cached_file(self.name, "config.json")).parent.name
 
-    def load(self, kind: str, **options: Any) -> Any:
-        """Load it by the class of transformers that is named `kind`."""
+    @cached_property
+    def config(self) -> Any:
+        return self.load("AutoConfig")
+
+    @cached_property
+    def tokenizer(self) -> Any:
+        return self.load("AutoTokenizer")
+
+    def load(self, class_name: str, **options: Any) -> Any:
         with self._transformers() as transformers:
-            return getattr(transformers, kind).from_pretrained(
+            loader = getattr(transformers, class_name)
+            return loader.from_pretrained(
                 self.name, revision=self.revision, trust_remote_code=False, **options
             )
 
-    def on_best_device(self, kind: str) -> Any:
+    def on_best_device(self, class_name: str) -> Any:
         device = best_device()
-        # Processors are slow at 16 bits, and T5 overflows there.
-        return self.load(kind, dtype="float32" if device == "cpu" else "auto").to(device).eval()
+        # CPUs are slow at 16 bits, and T5 overflows there.
+        return self.load(class_name, dtype="float32" if device == "cpu" else "auto").to(device).eval()
 
     @contextmanager
     def _transformers(self) -> Iterator[Any]:
-        """Yield the library, and say what to do if it cannot load the model."""
+        """Yield the transformers library, and turn its errors into advice."""
         os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"
         with needs_extra("transformers", "An hf: model"):
             import torch  # noqa: F401
@@ -61,11 +70,11 @@ class Pretrained:
             yield transformers
         except MemoryError:
             raise
-        except Exception as error:  # it lets through the errors of its HTTP client and of each file format
-            raise AssayError(f"Could not load {self.name}: {_fault(self.name, error)}") from None
+        except Exception as error:  # it passes on the errors of its HTTP client and of each file format
+            raise AssayError(f"Could not load {self.name}: {_describe(self.name, error)}") from None
 
 
-def _fault(model: str, error: Exception) -> str:
+def _describe(model: str, error: Exception) -> str:
     from huggingface_hub import constants
 
     if Path(model).is_dir():
@@ -73,9 +82,9 @@ def _fault(model: str, error: Exception) -> str:
     if model.startswith((".", "~")) or Path(model).is_absolute():
         return f"{first_line(error)}\nThere is no folder of that name."
     if constants.HF_HUB_OFFLINE:
-        return f"{first_line(error)}\n{OFFLINE}"
+        return f"{first_line(error)}\n{OFFLINE_ADVICE}"
     return (
-        f"{download_fault(error)}\nCheck the name and the network. "
+        f"{describe_download_error(error)}\nCheck the name and the network. "
         "For a gated model, such as Llama 2, accept its licence on the hub and run `hf auth login`."
     )
 

@@ -12,21 +12,23 @@ from functools import cached_property
 from itertools import islice
 from pathlib import Path
 from types import ModuleType
-from typing import Any, Literal, NamedTuple, TypeVar
+from typing import Any, Literal, TypeVar
 from urllib.parse import urlsplit
 
 from assay.errors import AssayError, Stopped, needs_extra
+from assay.models.network import first_line
 from assay.progress import log
+from assay.wording import argument
 
 T = TypeVar("T")
 R = TypeVar("R")
 
 SECONDS_TO_CONNECT = 20
-RESTARTS = 3
-IN_FLIGHT = 2  # for each actor, so that it has its next task at hand
+MAX_RESTARTS = 3
+TASKS_PER_ACTOR = 2  # in flight, so that an actor has its next task at hand
 
 Device = Literal["cpu", "gpu"]
-"""What work asks Ray for. Code that we cannot see into asks for a GPU, and gets one if the cluster has any."""
+"""Work asks Ray for one of these. A user's code asks for a GPU, and gets one if the cluster has any."""
 
 _USE_A_FILE = "Put it in a file that every machine has, and name it as python:FILE.py:FUNCTION."
 _on_ray = ContextVar("on_ray", default=False)
@@ -40,10 +42,10 @@ def mapped(
     uses_model: bool = True,
     carried: Sequence[ModuleType] = (),
 ) -> Iterator[tuple[T, R]]:
-    """Each task once, with its result, as they end. An actor keeps its copy of `function`, and so its models.
+    """Yield (task, result) pairs as the tasks finish. An actor keeps its copy of `function`, and so its models.
 
-    Work that `uses_model` runs on the device of the local models here, unless `on_device` names another.
-    What it uses of the `carried` modules goes with it as it is now, and not as their files have it.
+    Work that `uses_model` runs on the same device as the local models here, unless `on_device` names another.
+    The `carried` modules are pickled by value, so that workers see their present state and not their files.
     """
     if _on_ray.get():
         return _on_actors(_pickled(function, carried), iter(tasks), _device.get() if uses_model else "cpu")
@@ -56,7 +58,7 @@ def is_on_ray() -> bool:
 
 @contextmanager
 def on_device(device: Device | None) -> Iterator[None]:
-    """Within this, `mapped` asks Ray for that device. None stands for that of the local models."""
+    """Make `mapped` ask Ray for this device. None means the device of the local models."""
     before = _device.get()
     _device.set(device)
     try:
@@ -67,14 +69,15 @@ def on_device(device: Device | None) -> Iterator[None]:
 
 @contextmanager
 def cluster(address: str | None) -> Iterator[None]:
-    """Within this, `mapped` runs on the Ray cluster at `address`, or on a new one for "local"."""
+    """Make `mapped` run on the Ray cluster at `address`, or on a new cluster if that is "local"."""
     if address is None:
         yield
         return
     os.environ["RAY_USAGE_STATS_ENABLED"] = "0"
-    with needs_extra("ray", "--ray"):
+    with needs_extra("ray", argument("ray")):
         import ray
-    if is_ours := not ray.is_initialized():
+    is_ours = not ray.is_initialized()
+    if is_ours:
         _connect(ray, address)
     token = _on_ray.set(True)
     try:
@@ -98,34 +101,26 @@ def _connect(ray: Any, address: str) -> None:
                 parts = urlsplit(address if "://" in address else f"//{address}")
                 socket.create_connection((parts.hostname or "", parts.port or 6379), 5).close()
             ray.init(address, **quiet)
-        except Exception as error:  # Ray's errors have no one base class
+        except Exception as error:  # Ray's errors have no common base class
             faults.append(error)
 
     # Ray itself keeps trying for minutes.
-    (trying := threading.Thread(target=connect, daemon=True)).start()
-    trying.join(SECONDS_TO_CONNECT)
-    if faults or trying.is_alive():
-        cause = (
-            str(faults[0]).strip().partition("\n")[0] if faults else f"no answer in {SECONDS_TO_CONNECT} s"
-        )
-        raise AssayError(
-            f"Cannot reach a Ray cluster at {address}: {cause}. Check HOST:PORT, or use --ray local."
-        )
+    thread = threading.Thread(target=connect, daemon=True)
+    thread.start()
+    thread.join(SECONDS_TO_CONNECT)
+    if faults or thread.is_alive():
+        cause = first_line(faults[0]) if faults else f"no answer in {SECONDS_TO_CONNECT} s"
+        remedy = f"Check HOST:PORT, or use {argument('ray', 'local')}."
+        raise AssayError(f"Cannot reach a Ray cluster at {address}: {cause}. {remedy}")
 
 
-class _Actors(NamedTuple):
-    number: int
-    cpus: int  # of each
-    gpus: int
-
-
-def _actors_for(nodes: list[dict[str, float]], wants_gpu: bool) -> _Actors:
-    """One for each GPU, with its share of its node's processors; or else one for each processor."""
+def _actors_for(nodes: list[dict[str, float]], wants_gpu: bool) -> tuple[int, int, int]:
+    """Return the number of actors, and the CPUs and GPUs of each: one actor per GPU if wanted, or else per CPU."""
     with_gpus = [node for node in nodes if node.get("GPU", 0) >= 1]
     if wants_gpu and with_gpus:
         share = min(int(node.get("CPU", 0) // node["GPU"]) for node in with_gpus)
-        return _Actors(sum(int(node["GPU"]) for node in with_gpus), share, 1)
-    return _Actors(max(sum(int(node.get("CPU", 0)) for node in nodes), 1), 1, 0)
+        return sum(int(node["GPU"]) for node in with_gpus), share, 1
+    return max(sum(int(node.get("CPU", 0)) for node in nodes), 1), 1, 0
 
 
 class _Worker:
@@ -171,39 +166,41 @@ def _on_actors(pickled: bytes, tasks: Iterator[T], device: Device | None) -> Ite
 
     models_use_gpu = device != "cpu" and has_gpu()
     device = device or ("gpu" if models_use_gpu else "cpu")
-    plan = _actors_for([node["Resources"] for node in ray.nodes() if node["Alive"]], device == "gpu")
-    # A counted retry is used up while Ray has yet to notice that a node died. The restarts bound them.
-    options = {"num_cpus": plan.cpus, "num_gpus": plan.gpus, "max_restarts": RESTARTS, "max_task_retries": -1}
-    kind: Any = ray.remote(scheduling_strategy="SPREAD", **options)(_Worker)
-    flying: dict[Any, tuple[Any, T]] = {}
+    nodes = [node["Resources"] for node in ray.nodes() if node["Alive"]]
+    count, cpus, gpus = _actors_for(nodes, device == "gpu")
+    # Limited retries would be used up before Ray notices that a node died, so only the restarts are limited.
+    options = {"num_cpus": cpus, "num_gpus": gpus, "max_restarts": MAX_RESTARTS, "max_task_retries": -1}
+    worker_class: Any = ray.remote(scheduling_strategy="SPREAD", **options)(_Worker)
+    in_flight: dict[Any, tuple[Any, T]] = {}
 
     def feed(actor: Any, some: Iterable[T]) -> None:
-        flying.update((actor.call.remote(task), (actor, task)) for task in some)
+        in_flight.update((actor.call.remote(task), (actor, task)) for task in some)
 
     actors, paths = [], [str(Path(path).resolve()) for path in sys.path]
-    for task in islice(tasks, plan.number):
-        actors.append(kind.remote(paths, pickled, device, models_use_gpu))
+    for task in islice(tasks, count):
+        actors.append(worker_class.remote(paths, pickled, device, models_use_gpu))
         feed(actors[-1], [task])
     for actor in actors:
-        feed(actor, islice(tasks, IN_FLIGHT - 1))
+        feed(actor, islice(tasks, TASKS_PER_ACTOR - 1))
     try:
-        while flying:
-            if not (ready := ray.wait(list(flying), timeout=120)[0]):
-                log.info("Waiting for Ray's workers. `ray status` shows whether the cluster has room.")
+        while in_flight:
+            ready, _ = ray.wait(list(in_flight), timeout=120)
+            if not ready:
+                log.info(
+                    "Waiting for Ray's workers. `ray status` shows whether the cluster has free resources."
+                )
                 continue
-            actor, task = flying.pop(ready[0])
+            actor, task = in_flight.pop(ready[0])
             result = ray.get(ready[0])
             feed(actor, islice(tasks, 1))
-            if all(actor is not busy for busy, _ in flying.values()):
-                ray.kill(actor)  # its processor may be needed for an actor whose node has died
+            if all(actor is not busy for busy, _ in in_flight.values()):
+                ray.kill(actor)  # its CPU may be needed for an actor whose node has died
             yield task, result
     except ray.exceptions.RayTaskError as error:
         raise error.cause if isinstance(error.cause, AssayError) else error from None
     except ray.exceptions.RayError as error:
         cause = str(error).strip().splitlines()[-1]
-        raise Stopped(
-            f"Ray lost a worker for good: {cause} What was done is kept; run again to carry on."
-        ) from error
+        raise Stopped(f"Ray could not restart a worker: {cause} Run again to carry on from here.") from error
     finally:
         for actor in actors:
             ray.kill(actor)

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from assay.judges.jobs.dry_run import NO_PRICES, Forecast
+from assay.judges.jobs.dry_run import Forecast, ask_for_prices
 from assay.report.results import Result
 from assay.report.tables import TextTable
 
@@ -44,7 +44,7 @@ class Forecasts(Result):
         if total.calls:
             notes.append("Tokens are approximate, and leave out reasoning, retries and the server's cache.")
         if total.cost is None:
-            notes.append(NO_PRICES)
+            notes.append(ask_for_prices())
         header = ["Step", "Items", "Requests", "Prompt tokens", "Reply tokens", "Cost"]
         return [TextTable(header, [_cells(step) for step in (*self.steps, total)], notes)]
 

@@ -1,1 +1,1 @@
-"""The job loop."""
+"""Jobs run a judge over a study's items, or over items in memory."""

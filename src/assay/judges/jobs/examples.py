@@ -1,4 +1,4 @@
-"""People's labelled items, with their notes, as examples for a chat judge."""
+"""Few-shot examples for a chat judge, chosen from the items that people have labelled."""
 
 from itertools import chain, zip_longest
 from typing import Any
@@ -14,22 +14,18 @@ Example = dict[str, Any]  # an item's `digest` and `fields`, and people's `label
 
 
 def load_examples(snapshot: Snapshot, rubric: Rubric, judge: ChatJudge) -> None:
-    """Other examples would have every item paid for again, so those chosen stay until people change their labels."""
-    if not (count := judge.client.settings.examples) or rubric.name in judge.examples:
+    """Give a judge its examples. They stay until people relabel one, as new examples would mean judging all again."""
+    count = judge.client.settings.examples
+    if not count or rubric.name in judge.examples:
         return
     items, people = snapshot.items(rubric), snapshot.label_set(rubric, PEOPLE)
     keys = [key for key in items.judgeable() if people.values.get(key) in rubric.values]
     given = {(items.digests[key], people.values[key]) for key in keys}
     digests = items.judgeable_digests()
-    earlier = (
-        s["examples"]
-        for s in settings_history(snapshot.db, judge.name, rubric.name)
-        if s.get("examples_asked") == count
-    )
-    examples: list[Example] = next(earlier, [])
-    if not examples or any(
-        e["digest"] in digests and (e["digest"], e["label"]) not in given for e in examples
-    ):
+    history = settings_history(snapshot.db, judge.name, rubric.name)
+    examples: list[Example] = next((s["examples"] for s in history if s.get("examples_asked") == count), [])
+    is_relabelled = any(e["digest"] in digests and (e["digest"], e["label"]) not in given for e in examples)
+    if is_relabelled or not examples:
         examples = _chosen(snapshot, rubric, [key for key in keys if key not in people.disputed], count)
     if digests and not examples:
         log.warning(f"{rubric.name}: no person has labelled an item, so {judge.name} gets no examples.")
@@ -37,18 +33,14 @@ def load_examples(snapshot: Snapshot, rubric: Rubric, judge: ChatJudge) -> None:
 
 
 def _chosen(snapshot: Snapshot, rubric: Rubric, keys: list[ItemId], count: int) -> list[Example]:
-    """Of each label in turn: first those with a note, then those that a model got wrong, then the shortest."""
+    """Take examples of each label in turn, preferring items with a note, then a model's errors, then short items."""
     items, people = snapshot.items(rubric), snapshot.label_set(rubric, PEOPLE)
     model = snapshot.model_label_set(rubric).values
 
     def rank(key: ItemId) -> tuple[bool, bool, int, str]:
         is_missed = model.get(key, people.values[key]) != people.values[key]
-        return (
-            not people.labels[key].label.reason,
-            not is_missed,
-            len(str(items[key].fields)),
-            items.digests[key],
-        )
+        has_note = people.labels[key].label.reason
+        return not has_note, not is_missed, len(str(items[key].fields)), items.digests[key]
 
     distinct: dict[str, ItemId] = {}
     for key in sorted(keys, key=rank):

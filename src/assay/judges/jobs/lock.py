@@ -1,4 +1,4 @@
-"""One job at a time on a study, so that no item is paid for twice."""
+"""A lock that allows one job at a time on a study, so that no item is paid for twice."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -18,9 +18,7 @@ def job_lock(study: Path) -> Iterator[None]:
     try:
         lock.acquire(blocking=False)
     except Timeout:
-        raise AssayError(
-            f"{study}: another command is judging this study. Let it finish, or stop it."
-        ) from None
+        raise AssayError(f"{study}: another job is judging this study. Let it finish, or stop it.") from None
     try:
         yield
     finally:

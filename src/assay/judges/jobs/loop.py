@@ -1,13 +1,12 @@
-"""The one loop: every judge, in a study or not, is run over its items here."""
+"""The loop that runs every judge over its items, in a study or outside one."""
 
 from collections.abc import Collection, Iterator, Sequence
 
 from msgspec.structs import replace
 
 from assay.errors import Stopped
-from assay.judges.lists import Texts
-from assay.judges.protocol import Batch, Judge, Outcomes
-from assay.models.workers import Device, is_on_ray, on_device
+from assay.judges.protocol import Batch, Judge, Outcomes, Texts
+from assay.models.workers import is_on_ray, on_device
 from assay.progress import log, progress
 from assay.records import Failure, Fields, Label
 from assay.rubrics import Rubric
@@ -15,10 +14,13 @@ from assay.text.redaction import key_remover, redacted
 
 
 def judge_texts(judge: Judge, rubric: Rubric, texts: Texts) -> Iterator[Batch]:
-    """Each batch as it ends. Every text gets exactly one outcome."""
-    device = _device_of(judge, rubric) if texts and is_on_ray() else None
-    with progress(f"Judging {rubric.name}", len(texts)) as advance, on_device(device):
-        for batch in judge.batches(rubric, texts) if texts else ():
+    """Yield each batch as it ends, with API keys removed, and show progress. Every text gets exactly one outcome."""
+    if not texts:
+        return
+    # A judge whose fingerprint names the CPU must get no GPU on Ray. Any other judge may want one.
+    is_on_cpu = is_on_ray() and judge.settings(rubric).get("device") == "cpu"
+    with progress(f"Judging {rubric.name}", len(texts)) as advance, on_device("cpu" if is_on_cpu else "gpu"):
+        for batch in judge.batches(rubric, texts):
             yield batch._replace(outcomes=_without_keys(batch.outcomes))
             advance(len(batch.outcomes))
 
@@ -34,13 +36,8 @@ def _without_keys(outcomes: Outcomes) -> Outcomes:
     return {digest: cleared(outcome) for digest, outcome in outcomes.items()}
 
 
-def _device_of(judge: Judge, rubric: Rubric) -> Device:
-    """A judge whose labels are on record as the processor's must get no GPU. Any other may want one."""
-    return "cpu" if judge.settings(rubric).get("device") == "cpu" else "gpu"
-
-
 def label_items(judge: Judge, rubric: Rubric, items: Sequence[Fields]) -> Iterator[Label | Failure | None]:
-    """Outcomes in the items' order, each as soon as it is known. None is for an item with no text."""
+    """Judge items outside a study, and yield their outcomes in order as they arrive. An item with no text gets None."""
     digests = [rubric.digest(fields) for fields in items]
     outcomes: dict[str, Label | Failure | None] = {}
     for digest, fields in zip(digests, items, strict=True):

@@ -1,1 +1,1 @@
-"""Talking to any server with OpenAI's chat interface, without trusting what comes back."""
+"""A client for any server with OpenAI's chat API. It validates everything that comes back."""

@@ -1,4 +1,4 @@
-"""Read from a reply's log probabilities what other digits the model might have written."""
+"""The probabilities of the digits in a reply, read from its log probabilities."""
 
 import math
 import re
@@ -20,7 +20,7 @@ class _Token(Struct):
 
     @property
     def visible(self) -> str:
-        """Return its printable ASCII characters. Servers differ in how they spell spaces and parts of characters."""
+        """Return the token's printable ASCII characters. Servers spell spaces and partial characters differently."""
         text = "".join(chr(byte) for byte in self.bytes if 0 <= byte < 128) if self.bytes else self.token
         return "".join(_VISIBLE.findall(text))
 
@@ -36,9 +36,8 @@ def digit_probabilities(logprobs: Any, content: str) -> dict[int, dict[int, floa
     except (TypeError, LookupError, UnicodeError, msgspec.ValidationError):
         return {}
     characters = list(_VISIBLE.finditer(content))
-    before, found, after = "".join(t.visible for t in tokens).rpartition(
-        "".join(character[0] for character in characters) or " "
-    )
+    visible = "".join(character[0] for character in characters)
+    before, found, after = "".join(token.visible for token in tokens).rpartition(visible or " ")
     if not (found and _END_TOKENS.fullmatch(after)):
         return {}
     token_of_character = [token for token in tokens for _ in token.visible][len(before) :]
@@ -61,7 +60,7 @@ def _alternatives(token: _Token) -> dict[int, float]:
 
 
 def without_logprobs(value: Any) -> Any:
-    """Return a response, or one of its choices, without its log probabilities, which are many times its size."""
+    """Strip the bulky log probabilities from a response, or from one of its choices."""
     if not isinstance(value, dict):
         return value
     kept = {name: field for name, field in value.items() if name != "logprobs"}

@@ -4,28 +4,26 @@ import re
 from functools import cached_property
 from typing import Any
 
-from msgspec import Struct
+from msgspec import Struct, field
 
 from assay.records import Call, Failure, History, digest_of
 
-MOST_ATTEMPTS = 5
-"""Requests that one item may be part of, besides those that were throttled or had a parameter refused."""
-
-WORTH_RESENDING = ("throttled", "busy", "transport", "timeout", "adapted")
-"""Faults that are the server's. The dispatcher itself sends those requests again."""
-
-_UNSPACED = re.compile(r"[\u3040-\u9fff\uac00-\ud7af]{2}")  # scripts that put no spaces between words
+MAX_ATTEMPTS = 5  # for each item, not counting requests that were throttled or had a parameter refused
+TRANSIENT_CAUSES = ("throttled", "busy", "transport", "timeout", "adapted")  # the dispatcher resends these
+UNSPACED_CHARACTER = r"[\u3040-\u9fff\uac00-\ud7af]"  # Chinese, Japanese and Korean
 
 
 class ChatRequest(Struct, frozen=True, dict=True):
-    instructions: str  # the same from request to request, and first, so that prefix caches hit
-    data: str
-    reply_tokens: int  # room for the reply, if the model does not reason
+    """A request holds the prompt and the state of its retries. Batch files store it in the study as JSON."""
+
+    instructions: str  # the system prompt, which does not vary, so that the server's prefix cache hits
+    data: str  # the user's message
+    reply_tokens: int  # the token budget of the reply, if the model does not reason
     schema: dict[str, Any] | None = None
     attempt: int = 1
-    growth: int = 1  # how many times `reply_tokens` to allow, after replies were cut short
-    may_be_cut: bool = False  # the reply is an answer under test, which its limit ends as it may
-    history: History = ()  # sent as messages of their own, before `data`
+    growth: int = 1  # the multiple of `reply_tokens` to allow, raised after truncated replies
+    is_answer: bool = field(default=False, name="may_be_cut")  # an answer under test may end at its limit
+    history: History = ()  # sent as separate messages, before `data`
     wants_logprobs: bool = False
 
     @property
@@ -38,15 +36,16 @@ class ChatRequest(Struct, frozen=True, dict=True):
 
     @cached_property
     def likely_tokens(self) -> int:
+        """Estimate the prompt's tokens from its words and punctuation, since the tokenizer is unknown."""
         text = self.text
         marks = sum(map(text.count, (". ", ", ", ": ", ' "')))
-        unspaced = 0 if text.isascii() else len(_UNSPACED.findall(text))
+        unspaced = 0 if text.isascii() else len(re.findall(UNSPACED_CHARACTER * 2, text))
         return round(1.15 * (len(text.split()) + marks + unspaced)) + 20
 
 
 class ChatReply(Struct, frozen=True):
-    content: str = ""  # only of a reply that ended normally
+    content: str = ""  # empty unless the reply ended normally
     failure: Failure | None = None
-    call: Call | None = None  # None where the server did no work
+    call: Call | None = None  # None if the server did no work
     wait: float | None = None  # seconds that the server asked us to wait
-    digits: dict[int, dict[int, float]] = {}  # by position in `content`, each digit's probability there
+    digits: dict[int, dict[int, float]] = {}  # for each position of a digit in `content`, its distribution

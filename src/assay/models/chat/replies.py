@@ -1,90 +1,84 @@
-"""Reading a server's reply. Nothing is repaired or guessed: what is in doubt is a failure."""
+"""Parsing of a chat server's replies. Nothing is repaired or guessed: a doubtful reply is a failure."""
 
 import json
 import re
 from typing import Any, NamedTuple
 
-from assay.models.chat.cut_prompts import cut_prompt
-from assay.models.chat.messages import ChatRequest
+from assay.models.chat.messages import UNSPACED_CHARACTER, ChatRequest
 from assay.records import Failure, well_formed
 from assay.text.responses import without_thinking
 
-_NORMAL_ENDS = {"stop", "end_turn", "eos", "eos_token", "stop_sequence", ""}  # some servers give none
-_ENDS_AT_THE_LIMIT = {"length", "max_tokens"}
-_FILTERED = re.compile(r"content.filter|safety|recitation|prohibited|blocklist|spii|guardrail")
-_BROKEN_OFF = re.compile(r"error|abort|cancel|fail")
-_LANDMARK = re.compile(r"\{|</?(?:think|thinking|thought|reasoning)>", re.IGNORECASE)
-_FENCE = re.compile(r"```(?:json)?", re.IGNORECASE)
+_NORMAL_ENDS = {"stop", "end_turn", "eos", "eos_token", "stop_sequence", ""}  # some servers give no reason
+_LENGTH_ENDS = {"length", "max_tokens"}
+_FILTERED_END = re.compile(r"content.filter|safety|recitation|prohibited|blocklist|spii|guardrail")
+_ABORTED_END = re.compile(r"error|abort|cancel|fail")
+_BRACE_OR_THINKING_TAG = re.compile(r"\{|</?(?:think|thinking|thought|reasoning)>", re.IGNORECASE)
+_CODE_FENCE = re.compile(r"```(?:json)?", re.IGNORECASE)
+
+# Ollama silently cuts a prompt that overflows its context. It keeps half the context, and a few opening tokens.
+_OLLAMA_DEFAULT_CONTEXTS = (4096, 32_768, 262_144)
+_MIN_CUT_TOKENS = 1000  # no context is small enough to cut a shorter prompt
+PADDING = "\n\nThat is the end of the text."
+"""This suffix tests whether a prompt was cut: it changes the token count only if the server reads everything."""
+
+# The tokenizer is unknown, so these patterns give a low and a high estimate of a text's tokens.
+_LETTER, _MARK = r"[^\s!-@\[-`{-~]", r"[!-/:-@\[-`{-~]"
+_LONG_TOKEN = re.compile(rf"{UNSPACED_CHARACTER}{{1,2}}|{_LETTER}{{1,8}}|[0-9]{{1,3}}|{_MARK}{{1,3}}|\n+")
+_SHORT_TOKEN = re.compile(rf"[A-Za-z]{{1,4}}|{UNSPACED_CHARACTER}|{_LETTER}{{1,2}}|\S|\n+")
 
 
-class CacheUse(NamedTuple):
-    """The prompt tokens that a server read from its cache, and those that it wrote to it."""
+class TokenUsage(NamedTuple):
+    """A server reports these token counts for one call. A count that it leaves out is 0."""
 
-    cached_tokens: int
-    cache_write_tokens: int
-
-
-def token_counts(body: Any, request: ChatRequest) -> tuple[int | None, int | None]:
-    """Of the prompt, and of the reply with its thinking, which Gemini and xAI leave out of `completion_tokens`."""
-    usage = _field(body, "usage")
-    prompt, reply, total = (_count(usage, f"{kind}_tokens") for kind in ("prompt", "completion", "total"))
-    through_cache = sum(cache_use(body))
-    prompt += through_cache if through_cache > prompt else 0  # a server may count those apart
-    thinking = _reported_thinking(usage)
-    reply += thinking if thinking > reply else 0
-    return prompt or None, max(reply, total - (prompt or request.likely_tokens)) or None
+    prompt: int
+    reply: int  # including thinking
+    thinking: int
+    cached: int  # prompt tokens read from the server's cache
+    cache_written: int
 
 
-def cache_use(body: Any) -> CacheUse:
-    """Read OpenAI's fields, or else those that gateways pass on from Anthropic."""
-    usage = _field(body, "usage")
-    details = _field(usage, "prompt_tokens_details")
-    return CacheUse(
-        _count(details, "cached_tokens") or _count(usage, "cache_read_input_tokens"),
-        _count(details, "cache_write_tokens") or _count(usage, "cache_creation_input_tokens"),
-    )
+def token_usage(response: Any, request: ChatRequest) -> TokenUsage:
+    """Read a response's usage. Gemini and xAI count thinking only in the total, and Anthropic its cache apart."""
+
+    def count(*path: str) -> int:
+        value = response
+        for name in ("usage", *path):
+            value = value.get(name) if isinstance(value, dict) else None
+        return value if type(value) is int and 0 < value < 2**31 else 0
+
+    cached = count("prompt_tokens_details", "cached_tokens") or count("cache_read_input_tokens")
+    written = count("prompt_tokens_details", "cache_write_tokens") or count("cache_creation_input_tokens")
+    prompt, completion = count("prompt_tokens"), count("completion_tokens")
+    thinking = count("completion_tokens_details", "reasoning_tokens")
+    if cached + written > prompt:
+        prompt += cached + written
+    reply = completion + thinking if thinking > completion else completion
+    reply = max(reply, count("total_tokens") - (prompt or request.likely_tokens))
+    return TokenUsage(prompt, reply, thinking or reply - completion, cached, written)
 
 
-def hidden_thinking(body: Any, request: ChatRequest) -> int:
-    """Return the reply tokens that the server reports as thinking, or reports only in its total."""
-    usage, (_, spent) = _field(body, "usage"), token_counts(body, request)
-    return _reported_thinking(usage) or max((spent or 0) - _count(usage, "completion_tokens"), 0)
-
-
-def _reported_thinking(usage: Any) -> int:
-    return _count(_field(usage, "completion_tokens_details"), "reasoning_tokens")
-
-
-def _count(usage: Any, name: str) -> int:
-    count = _field(usage, name)
-    return count if type(count) is int and 0 < count < 2**31 else 0
-
-
-def _field(fields: Any, name: str) -> Any:
-    return fields.get(name) if isinstance(fields, dict) else None
-
-
-def content_of(body: Any, request: ChatRequest) -> str | Failure:
-    """The visible text of a completion that is known to have ended well. The model's reasoning is never read."""
+def content_of(response: Any, request: ChatRequest, usage: TokenUsage) -> str | Failure:
+    """Return the text of a completion that ended normally, or a failure. Reasoning fields are never read as text."""
     try:
-        choice = body["choices"][0]
+        choice = response["choices"][0]
         message, end = choice.get("message") or {}, str(choice.get("finish_reason") or "").lower()
         content, refusal = message.get("content"), message.get("refusal")
         if isinstance(content, list):
             content = "".join(part["text"] for part in content if part.get("type") == "text")
     except (TypeError, LookupError, AttributeError):
-        return Failure("transport", "The server's reply was no chat completion.")
-    if cut := cut_prompt(request, token_counts(body, request)[0]):
-        return cut
-    # OpenRouter translates the provider's reason, and keeps the original here.
+        return Failure("transport", "The server's reply was not a chat completion.")
+    if failure := cut_prompt(request, usage.prompt):
+        return failure
+    # OpenRouter translates the provider's finish reason, and keeps the original here.
     native_end = str(choice.get("native_finish_reason")).lower()
-    if _FILTERED.search(f"{end} {native_end}"):
+    if _FILTERED_END.search(f"{end} {native_end}"):
         return Failure("filtered", "The server's content filter stopped the reply.")
-    if _BROKEN_OFF.search(native_end):
+    if _ABORTED_END.search(native_end):
         end = native_end
-    # A refusal and an empty answer are a system's own doing, but a limit spent on thinking is not.
-    if request.may_be_cut and isinstance(text := refusal or content, str):
-        if end in _ENDS_AT_THE_LIMIT and _had_its_room(text, message, body, request):
+    # From a system under test, a refusal or an empty text is an answer. A limit used up by thinking is not.
+    text = refusal or content
+    if request.is_answer and isinstance(text, str):
+        if end in _LENGTH_ENDS and _is_full_length(text, message, usage, request.reply_tokens):
             return text
         if end in _NORMAL_ENDS:
             is_still_thinking = text.strip() and not without_thinking(text).strip() and "</" not in text
@@ -92,72 +86,85 @@ def content_of(body: Any, request: ChatRequest) -> str | Failure:
                 return Failure("aborted", "The reply broke off before its answer began.")
             return text
     if refusal or end == "refusal":
-        return Failure("refused", well_formed(f"The model refused: {refusal or content!s:.200}"))
-    if end in _ENDS_AT_THE_LIMIT:
+        return Failure("refused", well_formed(f"The model refused: {text!s:.200}"))
+    if end in _LENGTH_ENDS:
         return Failure("truncated", "The reply reached its limit of tokens before it ended.")
     if end not in _NORMAL_ENDS:
         return Failure("aborted", well_formed(f"The reply ended abnormally ({end:.40})."))
-    return (
-        content if isinstance(content, str) and content.strip() else Failure("empty", "The reply was empty.")
+    return text if isinstance(text, str) and text.strip() else Failure("empty", "The reply was empty.")
+
+
+def _is_full_length(text: str, message: dict[str, Any], usage: TokenUsage, budget: int) -> bool:
+    """Return whether an answer that hit the limit got its whole token budget, which thinking may have used up."""
+    answer = without_thinking(text)
+    has_thought = (
+        usage.thinking or answer != text or message.get("reasoning_content") or message.get("reasoning")
     )
+    tokens = usage.reply - usage.thinking if usage.thinking and answer == text else len(answer) / 4
+    return bool(answer.strip()) and (not has_thought or tokens >= 0.9 * budget)
 
 
-def _had_its_room(text: str, message: dict[str, Any], body: Any, request: ChatRequest) -> bool:
-    """Whether an answer that reached the limit is as long as answers may be. Thinking shares that limit."""
-    answer, (_, spent) = without_thinking(text), token_counts(body, request)
-    hidden = hidden_thinking(body, request)
-    shows_thinking = answer != text or message.get("reasoning_content") or message.get("reasoning")
-    if not (answer.strip() and (hidden or shows_thinking)):
-        return bool(answer.strip())
-    tokens = (spent or 0) - hidden if hidden and answer == text else len(answer) / 4
-    return tokens >= 0.9 * request.reply_tokens
+def cut_prompt(request: ChatRequest, tokens_read: int) -> Failure | None:
+    """Return a failure if the server's count of prompt tokens shows that it silently dropped part of the prompt."""
+    if not tokens_read or len(request.text) <= _MIN_CUT_TOKENS:
+        return None
+    text = re.sub(r"(\D)\1{3,}", r"\1", request.text)  # a line of dashes, say, is only a token or two
+    message = (
+        f"The server read only {tokens_read:,} tokens of a longer prompt, so it cut the prompt short. "
+        "Give it a longer context (for Ollama, OLLAMA_CONTEXT_LENGTH)."
+    )
+    low_estimate = len(_LONG_TOKEN.findall(text))
+    if low_estimate > _MIN_CUT_TOKENS and tokens_read < 0.6 * low_estimate:
+        return Failure("too long", message)
+    is_half_a_context = any(0 <= tokens_read - context // 2 < 4 for context in _OLLAMA_DEFAULT_CONTEXTS)
+    if is_half_a_context and tokens_read < 0.6 * len(_SHORT_TOKEN.findall(text)):
+        return Failure("too long" if request.data.endswith(PADDING) else "perhaps cut", message)
+    return None
 
 
 def json_in(content: str) -> dict[str, Any]:
-    """The one JSON object that opens or closes a reply, after any thinking. Raises ValueError otherwise.
+    """Return the one JSON object that opens or closes a reply, after any thinking. Raise ValueError otherwise.
 
-    An object in the midst of prose may be a quotation of the judged text, so it is not taken for a verdict.
+    An object in the middle of prose may be a quotation of the judged text, so it is not accepted.
     """
-    decoder = json.JSONDecoder(object_pairs_hook=_without_repeats, strict=False)
+    decoder = json.JSONDecoder(object_pairs_hook=_dict_without_duplicates, strict=False)
     found: list[tuple[dict[str, Any], int, int]] = []
-    start = end = 0
+    answer_start = position = 0
     is_thinking = is_broken = False
-    while mark := _LANDMARK.search(content, end):
-        end = mark.end()
-        if mark[0] == "{":
+    while match := _BRACE_OR_THINKING_TAG.search(content, position):
+        position = match.end()
+        if match[0] == "{":
             try:
-                value, end = decoder.raw_decode(content, mark.start())
-                found.append((value, mark.start(), end))
+                value, position = decoder.raw_decode(content, match.start())
+                found.append((value, match.start(), position))
             except (ValueError, RecursionError):
-                is_broken |= bool(re.match(r"""\s*["']""", content[end : end + 80]))
-        elif mark[0].startswith("</"):
-            found, start, is_thinking, is_broken = [], end, False, False
+                is_broken |= bool(re.match(r"""\s*["']""", content[position : position + 80]))
+        elif match[0].startswith("</"):
+            found, answer_start, is_thinking, is_broken = [], position, False, False
         else:
             is_thinking = True
     if is_thinking:
         raise ValueError("its thinking never ends")
     if is_broken or not found:
         raise ValueError("its JSON is broken" if is_broken else "it holds no JSON object")
-    if any(value != found[0][0] for value, _, _ in found):
+    first, start, end = found[0]
+    if any(value != first for value, _, _ in found):
         raise ValueError("it holds several JSON objects that differ")
-    before, after = (_FENCE.sub("", text) for text in (content[start : found[0][1]], content[found[-1][2] :]))
-    if before.strip() and after.strip(" \n\r\t.") and not _is_fenced(content, *found[0][1:]):
+    before = _CODE_FENCE.sub("", content[answer_start:start]).strip()
+    after = _CODE_FENCE.sub("", content[found[-1][2] :]).strip(" \n\r\t.")
+    opens_fence = content[:start].rstrip().lower().endswith(("```", "```json"))
+    if before and after and not (opens_fence and content[end:].lstrip().startswith("```")):
         raise ValueError("its JSON stands amid other text")
-    return found[0][0]
+    return first
 
 
 def unreadable(error: ValueError) -> Failure:
-    """For a reply that `json_in`, or the check on what it gave, has refused."""
+    """Turn an error from `json_in`, or from validating its result, into a failure."""
     return Failure("unreadable", f"The reply could not be used: {error}.")
 
 
-def _is_fenced(content: str, start: int, end: int) -> bool:
-    return content[:start].rstrip().lower().endswith(("```", "```json")) and content[
-        end:
-    ].lstrip().startswith("```")
-
-
-def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
-    if len(value := dict(pairs)) < len(pairs):
+def _dict_without_duplicates(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    value = dict(pairs)
+    if len(value) < len(pairs):
         raise ValueError("a name is repeated")
     return value

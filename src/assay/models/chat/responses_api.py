@@ -2,7 +2,7 @@
 
 from typing import Any
 
-LEAST_LIMIT = 16  # OpenAI refuses a lower `max_output_tokens`
+MIN_OUTPUT_TOKENS = 16  # OpenAI refuses a lower `max_output_tokens`
 
 _FINISH_REASONS = {"completed": "stop", "max_output_tokens": "length"}
 
@@ -12,8 +12,9 @@ def responses_request(chat: dict[str, Any]) -> dict[str, Any]:
     body = dict(chat)
     body["input"] = body.pop("messages")
     if limit := max(body.pop("max_tokens", 0), body.pop("max_completion_tokens", 0)):
-        body["max_output_tokens"] = max(limit, LEAST_LIMIT)
-    if isinstance(form := body.get("response_format"), dict) and isinstance(form.get("json_schema"), dict):
+        body["max_output_tokens"] = max(limit, MIN_OUTPUT_TOKENS)
+    form = body.get("response_format")
+    if isinstance(form, dict) and isinstance(form.get("json_schema"), dict):
         body["response_format"] = {"type": "json_schema"} | form["json_schema"]
     for name, outer, inner in (
         ("response_format", "text", "format"),
@@ -28,7 +29,7 @@ def responses_request(chat: dict[str, Any]) -> dict[str, Any]:
 
 
 def with_chat_names(error: str) -> str:
-    """Return an error's words, with the parameters named as they were before translation."""
+    """Rewrite an error's text so that it names parameters as the chat API does."""
     error = error.replace("max_output_tokens", "max_output_tokens max_tokens max_completion_tokens")
     return error.replace("text.format", "response_format").replace("reasoning.effort", "reasoning_effort")
 
@@ -46,11 +47,11 @@ def as_completion(response: Any) -> Any:
     try:
         return completion | {"choices": [_choice(response)]}
     except (TypeError, LookupError, AttributeError):
-        return completion  # which is read as a failure, and still paid for
+        return completion  # it is read as a failure, and its tokens still count
 
 
 def _choice(response: dict[str, Any]) -> dict[str, Any]:
-    """Read the final messages. Commentary between tool calls, like reasoning, is no part of the answer."""
+    """Read the final messages. Commentary between tool calls, like reasoning, is not part of the answer."""
     items = response["output"]
     messages = [i["content"] for i in items if i["type"] == "message" and i.get("phase") != "commentary"]
     parts = [part for message in messages for part in message]

@@ -1,4 +1,4 @@
-"""Whether to ask again after a reply that could not be used, and how."""
+"""The policy for retrying a request whose reply was unusable."""
 
 import math
 from typing import NamedTuple
@@ -6,37 +6,38 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from assay.models.chat.client import ChatClient
-from assay.models.chat.cut_prompts import PADDING
-from assay.models.chat.messages import MOST_ATTEMPTS, WORTH_RESENDING, ChatRequest
+from assay.models.chat.messages import MAX_ATTEMPTS, TRANSIENT_CAUSES, ChatRequest
+from assay.models.chat.replies import PADDING
 from assay.records import Failure
 
 
 class Retry(NamedTuple):
     attempt: int
     growth: int
-    reminder: str
+    suffix: str = ""
 
     def applied_to(self, request: ChatRequest) -> ChatRequest:
-        return replace(request, attempt=self.attempt, growth=self.growth, data=request.data + self.reminder)
+        return replace(request, attempt=self.attempt, growth=self.growth, data=request.data + self.suffix)
 
 
 def plan_retry(
     client: ChatClient, request: ChatRequest, failure: Failure, *, can_split: bool
 ) -> Retry | None:
-    if request.attempt >= MOST_ATTEMPTS or failure.cause in WORTH_RESENDING:
+    """Return how to change the request for another attempt, or None if no attempt would help.
+
+    `can_split` says that the caller will retry with fewer items in each request.
+    """
+    if request.attempt >= MAX_ATTEMPTS or failure.cause in TRANSIENT_CAUSES:
         return None
     attempt = request.attempt + 1
     if failure.cause == "truncated" and client.parameters.can_grow(request):
-        room = 4 * client.parameters.reply_limit(request)
-        room = max(room, client.settings.reply_tokens) if attempt == MOST_ATTEMPTS else room
-        return Retry(attempt, math.ceil(room / request.reply_tokens), "")
+        budget = 4 * client.parameters.reply_limit(request)
+        if attempt == MAX_ATTEMPTS:
+            budget = max(budget, client.settings.reply_tokens)
+        return Retry(attempt, math.ceil(budget / request.reply_tokens))
     if can_split or failure.cause == "aborted":
-        return Retry(attempt, request.growth, "")
-    if failure.cause in ("unreadable", "empty"):
-        # At temperature 0 the same prompt would get the same reply.
-        return Retry(
-            attempt, request.growth, f"\n\nAttempt {attempt}. Reply with JSON alone, in the form given."
-        )
-    if failure.cause == "perhaps cut":
-        return Retry(attempt, request.growth, PADDING)
-    return None
+        return Retry(attempt, request.growth)
+    # At temperature 0, the same prompt would get the same reply.
+    reminder = f"\n\nAttempt {attempt}. Reply with JSON alone, in the form given."
+    suffix = {"unreadable": reminder, "empty": reminder, "perhaps cut": PADDING}.get(failure.cause)
+    return Retry(attempt, request.growth, suffix) if suffix else None

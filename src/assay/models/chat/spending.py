@@ -1,83 +1,90 @@
-"""What a command has spent, and whether more requests could take it past a cap."""
+"""The tokens and money that a command has spent, checked against its caps."""
 
-from collections.abc import Sequence
+import threading
+from collections.abc import Iterable
 
 from assay.models.chat.messages import ChatRequest
 from assay.records import Call
 from assay.settings import Settings
-from assay.wording import counted
+from assay.wording import argument, counted
 
 
 class Spending:
-    """A reply's limit is the one that its request states, and None where that states none."""
+    """Threads may share this record. Its methods take the `limit` on reply tokens that was sent, if any was."""
 
     def __init__(self, settings: Settings) -> None:
         self._settings = settings
-        self._tokens, self._cost, self._lost = 0, 0.0, 0
-        # The most that a call has used beyond what it should have: some servers do not hold thinking to the limit.
+        self.is_capped = settings.token_cap is not None or settings.cost_cap is not None
+        self._tokens, self._cost, self._lost_requests = 0, 0.0, 0
+        # These are the largest excesses over the expected tokens. Some servers let thinking pass the limit.
         self._prompt_overrun = self._reply_overrun = 0
         self._has_thought = False
+        self._lock = threading.Lock()
 
-    @property
-    def is_capped(self) -> bool:
-        return self._settings.token_cap is not None or self._settings.cost_cap is not None
+    def add(self, call: Call, request: ChatRequest, limit: int | None, thinking_tokens: int) -> None:
+        with self._lock:
+            self._tokens += call.prompt_tokens + call.reply_tokens
+            self._cost += call.cost or 0
+            self._has_thought |= thinking_tokens > 0
+            if self.is_capped:
+                self._prompt_overrun = max(self._prompt_overrun, call.prompt_tokens - _prompt_bound(request))
+                self.expect_overrun(call.reply_tokens - (limit or self._settings.reply_tokens))
 
-    def add(self, call: Call, request: ChatRequest, reply_limit: int | None, thinking_tokens: int) -> None:
-        self._tokens += call.prompt_tokens + call.reply_tokens
-        self._cost += call.cost or 0
-        self._has_thought |= thinking_tokens > 0
-        if self.is_capped:
-            self._prompt_overrun = max(self._prompt_overrun, call.prompt_tokens - _longest_prompt(request))
-            self.expect_overrun(call.reply_tokens - (reply_limit or self._settings.reply_tokens))
-
-    def add_lost(self, request: ChatRequest, reply_limit: int | None) -> None:
-        """Count a request at its longest, as the server may have worked on it and has not said how much."""
-        prompt, reply = self._longest(request, reply_limit)
-        self._tokens += prompt + reply
-        self._cost += self._settings.highest_cost(prompt, reply)
-        self._lost += 1
+    def add_lost(self, request: ChatRequest, limit: int | None) -> None:
+        """Count the worst case for a request that the server may bill, but did not report on."""
+        prompt, reply = self._worst_case(request, limit)
+        with self._lock:
+            self._tokens += prompt + reply
+            self._cost += self._settings.highest_cost(prompt, reply)
+            self._lost_requests += 1
 
     def expect_overrun(self, reply_tokens: int) -> None:
-        """Allow for a server that has let a reply run this far past its limit."""
+        """Allow for a server that has let a reply run this many tokens past its limit."""
         self._reply_overrun = max(self._reply_overrun, reply_tokens)
 
-    def cap_passed_by(self, requests: Sequence[tuple[ChatRequest, int | None]]) -> str | None:
-        """Return why to stop, if these requests, each with its reply's limit, would pass a cap at their longest."""
+    def reason_to_stop(self, requests: Iterable[tuple[ChatRequest, int | None]]) -> str | None:
+        """Return a message if these (request, limit) pairs would pass a cap in the worst case."""
         settings = self._settings
-        sizes = [self._longest(request, limit) for request, limit in requests]
-        # Thinking may not be held to the limit. Near a cap, such requests go singly, so that only one can overrun.
-        least = settings.reply_tokens if len(sizes) > 1 and (self._has_thought or self._reply_overrun) else 0
-        prompts, replies = sum(prompt for prompt, _ in sizes), sum(max(reply, least) for _, reply in sizes)
-        if settings.token_cap is not None and self._tokens + prompts + replies > settings.token_cap:
-            cap, is_passed = f"cap of {settings.token_cap:,} tokens", self._tokens > settings.token_cap
-            return self._reason(cap, f"{self._tokens:,}", f"{prompts + replies:,}", is_passed)
-        cost = settings.highest_cost(prompts, replies)
-        if settings.cost_cap is not None and self._cost + cost > settings.cost_cap:
-            cap, is_passed = f"cost cap of {settings.cost_cap:g}", self._cost > settings.cost_cap
-            return self._reason(cap, f"{self._cost:.4g}", f"{cost:.4g}", is_passed)
+        sizes = [self._worst_case(request, limit) for request, limit in requests]
+        # Near a cap, requests to a model that thinks go one at a time, so that only one of them can overrun.
+        floor = settings.reply_tokens if len(sizes) > 1 and (self._has_thought or self._reply_overrun) else 0
+        prompts, replies = sum(prompt for prompt, _ in sizes), sum(max(reply, floor) for _, reply in sizes)
+        caps = (
+            ("cap of {:,} tokens", ",", settings.token_cap, self._tokens, prompts + replies),
+            (
+                "cost cap of {:g}",
+                ".4g",
+                settings.cost_cap,
+                self._cost,
+                settings.highest_cost(prompts, replies),
+            ),
+        )
+        for name, spec, cap, spent, needed in caps:
+            if cap is None or spent + needed <= cap:
+                continue
+            if spent > cap:
+                return (
+                    f"Stopped past the {name.format(cap)}, with {spent:{spec}} spent, as the server let a reply "
+                    "run far beyond its limit. Have the model reason less."
+                )
+            stopped = f"Stopped short of the {name.format(cap)}"
+            if not spent:
+                return f"{stopped}, as one request could take {needed:{spec}}. Raise the cap."
+            if self._lost_requests:
+                return (
+                    f"{stopped}, with up to {spent:{spec}} spent. That counts "
+                    f"{counted(self._lost_requests, 'request')} with no whole reply, which may still be billed. "
+                    f"Check the server and {argument('timeout')}, and run again."
+                )
+            return f"{stopped}, with {spent:{spec}} spent. Run again to carry on."
         return None
 
-    def _longest(self, request: ChatRequest, reply_limit: int | None) -> tuple[int, int]:
-        """Return the most prompt and reply tokens to expect. The next overrun may be the largest yet."""
-        reply = reply_limit or self._settings.reply_tokens
-        return _longest_prompt(request) + 2 * self._prompt_overrun, reply + 2 * self._reply_overrun
-
-    def _reason(self, cap: str, spent: str, needed: str, is_passed: bool) -> str:
-        if is_passed:
-            return (
-                f"Stopped past the {cap}, with {spent} spent, as the server let a reply run far beyond its limit. "
-                "Have the model reason less."
-            )
-        if spent == "0":
-            return f"Stopped short of the {cap}, as one request could take {needed}. Raise the cap."
-        if self._lost:
-            return (
-                f"Stopped short of the {cap}, with up to {spent} spent. That counts {counted(self._lost, 'request')} "
-                "with no whole reply, which may still be billed. Check the server and --timeout, and run again."
-            )
-        return f"Stopped short of the {cap}, with {spent} spent. Run again to carry on."
+    def _worst_case(self, request: ChatRequest, limit: int | None) -> tuple[int, int]:
+        """Return the most prompt and reply tokens to expect, allowing for twice the largest overrun so far."""
+        reply = limit or self._settings.reply_tokens
+        return _prompt_bound(request) + 2 * self._prompt_overrun, reply + 2 * self._reply_overrun
 
 
-def _longest_prompt(request: ChatRequest) -> int:
-    """Go by its words; or by its bytes, for code, numbers and other text with few spaces."""
-    return max(2 * request.likely_tokens, len(request.text.encode(errors="replace")) // 2)
+def _prompt_bound(request: ChatRequest) -> int:
+    """Bound a prompt's tokens by its words, or by its bytes for code and other text with few spaces."""
+    return max(2 * request.likely_tokens, len(request.text.encode(errors="surrogatepass")) // 2)

@@ -9,16 +9,17 @@ from pathlib import Path
 from typing import NamedTuple
 
 from assay.errors import AssayError
-from assay.models.network import describe_connection_error
+from assay.models.network import describe_connection_error, first_line
 from assay.progress import log
+from assay.wording import argument
 
-OFFLINE = "HF_HUB_OFFLINE or TRANSFORMERS_OFFLINE forbids downloads. Unset it for one run."
+OFFLINE_ADVICE = "HF_HUB_OFFLINE or TRANSFORMERS_OFFLINE forbids downloads. Unset it for one run."
 
 
 class Model(NamedTuple):
     name: str
     revision: str
-    updates: str = ""  # the name of our own training's updates to it, which ship in the package
+    updates: str = ""  # the name of our fine-tuned weights for it, which ship in the package
 
     def __str__(self) -> str:
         return f"{self.name}@{self.revision}"
@@ -29,36 +30,35 @@ class Model(NamedTuple):
 
     @property
     def id(self) -> str:
-        """Its name, its revision and a hash of our updates. With the device, they determine its outputs."""
+        """Return the name, the revision and a hash of our fine-tuning, which with the device determine the outputs."""
         return f"{self}+{_hash_of(self.updates_file)}" if self.updates else str(self)
 
     def file(self, filename: str) -> Path:
-        """Where one of its files lies. Only a file that is not here yet touches the network."""
+        """Return the path of one of the model's files, downloading it only if it is not cached."""
         os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"
         from huggingface_hub import constants, hf_hub_download, try_to_load_from_cache
 
         constants.HF_HUB_DISABLE_TELEMETRY = True  # the variable is read once, maybe before we set it
-        held = try_to_load_from_cache(self.name, filename, revision=self.revision)
-        if isinstance(held, str):
-            return Path(held)
-        otherwise = (
-            f"copy {constants.HF_HUB_CACHE} from a machine that has the models, or use --judge openai:MODEL."
-        )
+        cached = try_to_load_from_cache(self.name, filename, revision=self.revision)
+        if isinstance(cached, str):
+            return Path(cached)
+        chat_judge = argument("judge", "openai:MODEL")
+        otherwise = f"copy {constants.HF_HUB_CACHE} from a machine that has the models, or use {chat_judge}."
         if constants.HF_HUB_OFFLINE:
-            raise AssayError(f"{filename} of {self.name} is not downloaded. {OFFLINE} Or {otherwise}")
+            raise AssayError(f"{filename} of {self.name} is not downloaded. {OFFLINE_ADVICE} Or {otherwise}")
         log.info("Downloading %s of %s. This happens once.", filename, self.name)
         try:
             return Path(hf_hub_download(self.name, filename, revision=self.revision))
         except Exception as error:  # its HTTP client, its transfer library and the disk share no base class
             raise AssayError(
-                f"Could not download {filename} of {self.name}: {download_fault(error)}\n"
+                f"Could not download {filename} of {self.name}: {describe_download_error(error)}\n"
                 "The local models need the network once, and 3 GB of disk (6 for other languages). "
                 f"Check both and run again, or {otherwise}"
             ) from None
 
     @contextmanager
     def reading(self, filename: str) -> Iterator[str]:
-        """Yield the path of one of its files, and say what to do if the file turns out to be damaged."""
+        """Yield the path of one of the model's files, and say what to do if the file turns out to be damaged."""
         path = self.file(filename)
         try:
             yield str(path)
@@ -67,7 +67,7 @@ class Model(NamedTuple):
         except Exception as error:  # tokenizers raises a bare Exception
             raise AssayError(
                 f"{filename} of {self.name} cannot be read: {first_line(error)}\n"
-                f"Delete {path.resolve()} and run again to download it afresh."
+                f"Delete {path.resolve()} and run again to download it again."
             ) from error
 
 
@@ -76,15 +76,11 @@ def _hash_of(path: Path) -> str:
     return hashlib.sha256(path.read_bytes()).hexdigest()[:12]
 
 
-def download_fault(error: BaseException) -> str:
+def describe_download_error(error: BaseException) -> str:
     """Return why a download failed. The hub's library wraps a connection's error in a vaguer one."""
     while error.__cause__:
         error = error.__cause__
     return describe_connection_error(error) + (" Check HF_ENDPOINT." if os.environ.get("HF_ENDPOINT") else "")
-
-
-def first_line(error: BaseException) -> str:
-    return str(error).strip().partition("\n")[0] or type(error).__name__
 
 
 EMBEDDER = Model("sentence-transformers/all-MiniLM-L6-v2", "1110a243fdf4706b3f48f1d95db1a4f5529b4d41")

@@ -1,4 +1,4 @@
-"""What language an item is in. Plain English is let through first, so that it waits for no model."""
+"""Language identification with py3langid, which alone mistakes short English texts and names for other languages."""
 
 import re
 from functools import lru_cache
@@ -8,7 +8,7 @@ from assay.models.local.runtime import token_ids
 from assay.records import Fields
 
 ENGLISH = "en"
-# Those that the multilingual vectors were trained on. The multilingual reranker knows them too.
+# The multilingual embedding model and reranker were trained on these languages.
 LANGUAGE_NAMES = {
     "ar": "Arabic", "bg": "Bulgarian", "ca": "Catalan", "cs": "Czech", "da": "Danish", "de": "German", "el": "Greek",
     "es": "Spanish", "et": "Estonian", "fa": "Persian", "fi": "Finnish", "fr": "French", "gl": "Galician",
@@ -19,52 +19,48 @@ LANGUAGE_NAMES = {
     "ru": "Russian", "sk": "Slovak", "sl": "Slovenian", "sq": "Albanian", "sr": "Serbian", "sv": "Swedish",
     "th": "Thai", "tr": "Turkish", "uk": "Ukrainian", "ur": "Urdu", "vi": "Vietnamese", "zh": "Chinese",
 }  # fmt: skip
-LIKE_ENGLISH = (ENGLISH, "la", "pcm", "zxx")  # names of species, broken English, and what is no language
+_COUNTED_AS_ENGLISH = (ENGLISH, "la", "pcm", "zxx")  # names of species, broken English, and non-language
 
-LONGEST = 2000  # characters that are read of a text
-LEAST_ENGLISH, LEAST_STRANGE = 0.1, 0.25  # shares of its words
-# Log odds against English: for a text to be foreign by itself, and for all of an item in which nothing is English.
-ALONE, TOGETHER = 20, 8
-# And for a language that the models lack, as odd names look like those; or for text with much English.
-RARE = 60
-# A known language with this share of the best one's odds is taken before that, which is mostly its dialect.
-NEAR_ENOUGH = 0.75
+MAX_CHARS = 2000  # read from each text
+MIN_ENGLISH_SHARE, MIN_FOREIGN_SHARE = 0.1, 0.25  # of a text's words
+# Thresholds on a language's log odds against English. The strict one applies to a text with many English words,
+# and to languages that the models lack, which odd names resemble.
+TEXT_THRESHOLD, ITEM_THRESHOLD, STRICT_THRESHOLD = 20, 8, 60
+DIALECT_RATIO = 0.75  # a supported language wins with this share of the best one's log odds
 
 _WORD = re.compile(r"[^\W\d_]+")
 _CODE = re.compile(r"```.*?```|`[^`\n]*`|\w+://\S+|\$[^$\n]*\\[^$\n]*\$", re.DOTALL)
-_ONLY_ENGLISH = frozenset(
-    _WORD.findall(
-        """about and are be been but by can could did does from has have his how it its many much not should that the
-        their there these they this were what when where which who why with would you your yes"""
-    )
-)
+_ENGLISH_ONLY_WORDS = """about and are be been but by can could did does from has have his how it its many much not
+should that the their there these they this were what when where which who why with would you your yes"""
+# These foreign function words are in the English tokenizer's vocabulary, because they occur in names.
+_FOREIGN_WORDS = """als auch auf aus au ce che con da dans das de del dem den der des di die du ein eine el en es est
+et het ich il im ist je la las le les los mit nicht para pas por pour que qui se sie sind un una und une wie wir y zu"""
+_ENGLISH_ONLY, _FOREIGN = frozenset(_ENGLISH_ONLY_WORDS.split()), frozenset(_FOREIGN_WORDS.split())
 _ALSO_ENGLISH = frozenset(("a", "as", "at", "do", "for", "in", "is", "no", "of", "on", "or", "to", "was"))
-# The English vocabulary has these, as they stand in names.
-_OF_NEIGHBOURS = frozenset(
-    _WORD.findall(
-        """als auch auf aus au ce che con da dans das de del dem den der des di die du ein eine el en es est et het ich
-        il im ist je la las le les los mit nicht para pas por pour que qui se sie sind un una und une wie wir y zu"""
-    )
-)
 
 
 def language_of_item(item: Fields) -> str:
     """Return the language of an item's first text that is not English, or else English.
 
-    Of several keys, one in English is enough. A passage in a language that the models lack is passed over, if
-    there are others.
+    Reference answers count as English if any of them is. A passage in an unsupported language is ignored, if
+    there are other passages.
     """
-    texts = {
-        name: _texts(value) for name, value in item.items() if name not in ("history", "domain", "criterion")
-    }
-    keys, passages = texts.pop("references", []), texts.pop("passages", [])
-    own = [text for of_field in texts.values() for text in of_field]
-    of_own, of_keys, of_passages = ([language_of(text) for text in some] for some in (own, keys, passages))
-    known = [language for language in of_passages if language in ("", ENGLISH, *LANGUAGE_NAMES)]
-    found = [*of_own, *(known or of_passages), *(of_keys if {"", ENGLISH}.isdisjoint(of_keys) else ())]
+    fields = {name: _texts(item[name]) for name in item if name not in ("history", "domain", "criterion")}
+    references, passages = fields.pop("references", []), fields.pop("passages", [])
+    texts = [text for field in fields.values() for text in field]
+    of_texts, of_references, of_passages = (
+        list(map(language_of, each)) for each in (texts, references, passages)
+    )
+    supported = [language for language in of_passages if language in ("", ENGLISH, *LANGUAGE_NAMES)]
+    found = [*of_texts, *(supported or of_passages)]
+    if {"", ENGLISH}.isdisjoint(of_references):
+        found += of_references
     foreign = next((language for language in found if language not in ("", ENGLISH)), "")
-    # Texts that are too short to tell one by one may tell together.
-    return foreign or (ENGLISH not in of_own and _identified(" ".join([*own, *keys]), TOGETHER)) or ENGLISH
+    if (
+        not foreign and ENGLISH not in of_texts
+    ):  # texts that are each too short to identify may suffice together
+        foreign = _identify(" ".join([*texts, *references]), ITEM_THRESHOLD)
+    return foreign or ENGLISH
 
 
 def language_name(language: str) -> str:
@@ -73,50 +69,47 @@ def language_name(language: str) -> str:
 
 @lru_cache(maxsize=4096)
 def language_of(text: str) -> str:
-    """Return its ISO 639 code; or nothing, where it is too short, or too full of names, to tell."""
-    return _identified(text, ALONE)
+    """Return a text's ISO 639 code, or "" if the text is too short or too full of names to identify."""
+    return _identify(text, TEXT_THRESHOLD)
 
 
-def _identified(text: str, least_odds: float) -> str:
-    text = _CODE.sub(" ", text[:LONGEST])
+def _identify(text: str, threshold: float) -> str:
+    text = _CODE.sub(" ", text[:MAX_CHARS])
     words = _WORD.findall(text)
     lowered = [word.lower() for word in words]
-    english = sum(word in _ONLY_ENGLISH for word in lowered)
-    is_mostly = english + sum(word in _ALSO_ENGLISH for word in lowered) / 2 >= LEAST_ENGLISH * len(words)
-    if is_mostly and english > sum(word in _OF_NEIGHBOURS or not word.isascii() for word in lowered):
+    english = sum(word in _ENGLISH_ONLY for word in lowered)
+    shared = sum(word in _ALSO_ENGLISH for word in lowered)
+    has_much_english = english > 0 and english + shared / 2 >= MIN_ENGLISH_SHARE * len(words)
+    if has_much_english and english > sum(word in _FOREIGN or not word.isascii() for word in lowered):
         return ENGLISH
-    # Capitals mark names, which belong to no language.
-    plain = lowered if text.isupper() else [word for word in words if not word[0].isupper()]
-    # But a sentence opens with one too, and a short one with a figure may have little else.
-    if plain and lowered[0] in _OF_NEIGHBOURS and words[0].istitle() and re.search(r"\d.*\.$", text[-200:]):
-        plain.append(lowered[0])
-    is_a_particle = len(plain) == 1 and plain[0] in _OF_NEIGHBOURS
-    if sum(map(_is_strange, plain)) < max(LEAST_STRANGE * len(plain), 1) or is_a_particle:
+    if not _has_foreign_words(text, words):
         return ENGLISH if english else ""
-    odds = _odds(text)
-    best, known = next(iter(odds)), next(language for language in odds if language in LANGUAGE_NAMES)
-    if best in LIKE_ENGLISH or odds[best] < (RARE if english and is_mostly else least_odds):
-        return ENGLISH if english and best == ENGLISH else ""
-    if odds[known] >= NEAR_ENOUGH * odds[best]:
-        return known
-    return best if odds[best] >= RARE and not english else ""
-
-
-def _odds(text: str) -> dict[str, float]:
-    """The log odds of each language against English, the likeliest first."""
-    import py3langid
+    import py3langid  # slow to load, so plain English never gets this far
 
     scores: dict[str, float] = dict(py3langid.rank(text))
-    return {language: score - scores[ENGLISH] for language, score in scores.items()}
+    log_odds = {language: score - scores[ENGLISH] for language, score in scores.items()}
+    best, supported = next(iter(scores)), next(language for language in scores if language in LANGUAGE_NAMES)
+    if best in _COUNTED_AS_ENGLISH or log_odds[best] < (STRICT_THRESHOLD if has_much_english else threshold):
+        return ENGLISH if english and best == ENGLISH else ""
+    if log_odds[supported] >= DIALECT_RATIO * log_odds[best]:
+        return supported
+    return best if log_odds[best] >= STRICT_THRESHOLD and not english else ""
 
 
-def _is_strange(word: str) -> bool:
-    return not word.isascii() or word in _OF_NEIGHBOURS or len(token_ids(EMBEDDER, word)) > 1
+def _has_foreign_words(text: str, words: list[str]) -> bool:
+    """Return whether enough words are outside the English vocabulary. Capitalised words are taken for names."""
+    plain = [word.lower() for word in words] if text.isupper() else [w for w in words if not w[0].isupper()]
+    # A short sentence with a number may have little more than its capitalised first word.
+    if plain and words[0].lower() in _FOREIGN and words[0].istitle() and re.search(r"\d.*\.$", text[-200:]):
+        plain.append(words[0].lower())
+    if len(plain) == 1 and plain[0] in _FOREIGN:  # a particle in a name, such as "de"
+        return False
+    foreign = sum(
+        not word.isascii() or word in _FOREIGN or len(token_ids(EMBEDDER, word)) > 1 for word in plain
+    )
+    return foreign >= max(MIN_FOREIGN_SHARE * len(plain), 1)
 
 
 def _texts(value: object) -> list[str]:
-    return [
-        text
-        for text in (value if isinstance(value, list | tuple) else [value])
-        if isinstance(text, str) and text
-    ]
+    values = value if isinstance(value, list | tuple) else [value]
+    return [text for text in values if isinstance(text, str) and text]

@@ -1,4 +1,4 @@
-"""How well a passage answers a question."""
+"""A cross-encoder that scores how well a passage answers a question."""
 
 from collections.abc import Sequence
 
@@ -8,26 +8,25 @@ from assay.models.local.hub import RERANKER, Model
 from assay.models.local.runtime import Array, Tokens, framed, run, token_ids, windows
 from assay.models.local.sessions import session_of
 
-POSITIONS, QUESTION_WINDOW, OVERLAP = 512, 160, 64  # tokens
+INPUT_TOKENS, QUESTION_TOKENS, OVERLAP_TOKENS = 512, 160, 64
 
 
 def relevance(pairs: Sequence[tuple[str, str]], model: Model = RERANKER) -> Array:
     """Return a logit for each question and passage, from about -11 to 11.
 
-    Where they are too long, each window of the question takes the passage's best window, and the weakest counts.
+    A long pair is split into windows. Its score is the minimum over question windows of the best passage window.
     """
     grids = [_windows(model, token_ids(model, question), token_ids(model, text)) for question, text in pairs]
-    logits = iter(
-        run(session_of(model), [one for grid in grids for row in grid for one in row]) if pairs else ()
-    )
-    return np.array(
-        [min(max(next(logits).item() for _ in row) for row in grid) for grid in grids], np.float32
-    )
+    inputs = [tokens for grid in grids for row in grid for tokens in row]
+    logits = iter(run(session_of(model), inputs) if inputs else ())
+    scores = [min(max(next(logits).item() for _ in row) for row in grid) for grid in grids]
+    return np.array(scores, np.float32)
 
 
 def _windows(model: Model, question: list[int], passage: list[int]) -> list[list[Tokens]]:
-    budget = POSITIONS - len(framed(model, [], [])[0])
-    parts = [question] if len(question) + len(passage) <= budget else windows(question, QUESTION_WINDOW)
+    budget = INPUT_TOKENS - len(framed(model, [], [])[0])
+    parts = [question] if len(question) + len(passage) <= budget else windows(question, QUESTION_TOKENS)
     return [
-        [framed(model, part, one) for one in windows(passage, budget - len(part), OVERLAP)] for part in parts
+        [framed(model, part, one) for one in windows(passage, budget - len(part), OVERLAP_TOKENS)]
+        for part in parts
     ]

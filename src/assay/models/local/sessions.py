@@ -10,8 +10,9 @@ import numpy as np
 from filelock import FileLock
 
 from assay.errors import AssayError
-from assay.models.local.hub import Model, first_line
+from assay.models.local.hub import Model
 from assay.models.local.runtime import Array, has_gpu, open_session
+from assay.models.network import first_line
 from assay.progress import log
 from assay.records import digest_of
 from assay.settings import cache_folder
@@ -19,11 +20,11 @@ from assay.settings import cache_folder
 if TYPE_CHECKING:
     from assay.models.local.onnx.graph import Graph
 
-GRAPH_VERSION = 3  # raise it when a model's graph would be written otherwise
+GRAPH_VERSION = 3  # raise this whenever the code that writes a graph changes its result
 
 
 def weights_of(model: Model) -> Callable[[str], Array]:
-    """Return the model's weights by name, with our updates. Those replace a weight, or add a product of low rank to it.
+    """Return a function that loads a weight by name. Our fine-tuning replaces a weight, or adds a LoRA update to it.
 
     The factors NAME.up and NAME.down are stored at 8 bits, and NAME.scale has a scale for each rank.
     """
@@ -59,8 +60,8 @@ def build_graph(model: Model, quantised: bool = True) -> "Graph":
 
 @cache
 def session_of(model: Model) -> Any:
-    """Open the model's graph. It is built on first use, and again if the cached one is damaged."""
-    folder, is_quantised = cache_folder(), not has_gpu()  # the 8-bit operators run only on a processor
+    """Open the model's graph. Build it first if it is not in the cache, or is damaged."""
+    folder, is_quantised = cache_folder(), not has_gpu()  # the 8-bit operators run only on a CPU
     name = f"{model.name.replace('/', '--')}-{digest_of([model.id, GRAPH_VERSION])[:12]}"
     path = folder / (f"{name}.onnx" if is_quantised else f"{name}-gpu.onnx")
     if session := _cached(path):

@@ -1,52 +1,56 @@
-"""An entailment or fact-checking classifier of the user's choice: how likely is it that a text makes a claim?"""
+"""An entailment or fact-checking classifier of the user's choice, run with transformers."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from functools import cache, cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from assay.errors import AssayError
-from assay.models.local.pairwise import Entailment
+from assay.models.local.runtime import batches_by_length
 from assay.models.pretrained import Pretrained, best_device
 from assay.records import well_formed
+from assay.wording import argument
 
-LONGEST = 2048  # tokens; attention's memory grows with their square
-TOKENS_AT_ONCE = {"cpu": 1024, "mps": 4096, "cuda": 16384}
+MAX_INPUT_TOKENS = 2048  # attention's memory grows with the square of this
+SPECIAL_TOKENS = 4  # the most that a tokenizer adds to a pair
+TOKENS_PER_BATCH = {"cpu": 1024, "mps": 4096, "cuda": 16384}
 
-_MADE = re.compile(r"entail\w*|support\w*|consistent|factual|faithful|grounded|attributable|true|yes")
-_DENIED = re.compile(r"contradict\w*|refute\w*")
-
-_TRIAL = "The library opened in 1984. It is closed on Sundays, and entry is free."
-_TRUE = ("The library opened in 1984.", "The library is closed on Sundays.", "Entry to the library is free.")
-_FALSE = (
-    "The library opened in 2010.",
-    "The library is open on Sundays.",
-    "Entry to the library is not free.",
+_ENTAILED_LABEL = re.compile(
+    r"entail\w*|support\w*|consistent|factual|faithful|grounded|attributable|true|yes"
 )
-LEAST_MARGIN = 0.25  # between their mean probabilities
+_CONTRADICTED_LABEL = re.compile(r"contradict\w*|refute\w*")
+
+# A reranker, or a label that means the opposite, would give confidently wrong verdicts. This test catches both.
+_TEST_TEXT = "The library opened in 1984. It is closed on Sundays, and entry is free."
+_TRUE_AND_FALSE_CLAIMS = (
+    ("The library opened in 1984.", "The library opened in 2010."),
+    ("The library is closed on Sundays.", "The library is open on Sundays."),
+    ("Entry to the library is free.", "Entry to the library is not free."),
+)
+MIN_MARGIN = 0.25  # between the mean probabilities of the true and the false claims
+
+# FactCG was trained on one text in this form, not on a pair. Its label 1 means "supported".
+FACTCG_TEMPLATE = (
+    '{text}\n\nChoose your answer: based on the paragraph above can we conclude that "{claim}"?\n\n'
+    "OPTIONS:\n- Yes\n- No\nI think the answer is "
+)
 
 
-# The input that a model was trained on, where that is one text and no pair; and its label for "supported".
-KNOWN_MODELS = {
-    "factcg": (
-        '{text}\n\nChoose your answer: based on the paragraph above can we conclude that "{claim}"?\n\n'
-        "OPTIONS:\n- Yes\n- No\nI think the answer is ",
-        "1",
-    )
-}
+class Entailment(NamedTuple):
+    entailed: float
+    contradicted: float  # 0 for a model that has only two labels
 
 
 class Classifier:
-    """`model` may end in `#LABEL`, which names the label that means "it does", or in `#LABEL#TEMPLATE`."""
+    """A classifier is named `MODEL`, `MODEL#LABEL` or `MODEL#LABEL#TEMPLATE`, where LABEL means entailment."""
 
-    def __init__(self, model: str) -> None:
-        self.model, named, template, *_ = *model.split("#", 2), "", ""
-        known_template, known_label = next(
-            (known for name, known in KNOWN_MODELS.items() if name in self.model.lower()), ("", "")
-        )
-        self._named, self._template = named or known_label, template.replace("\\n", "\n") or known_template
+    def __init__(self, name: str) -> None:
+        self.model, self._label, template, *_ = *name.split("#", 2), "", ""
+        self._template = template.replace("\\n", "\n")
+        if "factcg" in self.model.lower():
+            self._label, self._template = self._label or "1", self._template or FACTCG_TEMPLATE
         if self._template and not ("{text}" in self._template and "{claim}" in self._template):
             raise AssayError(
                 f"The template of {self.model} needs both {{text}} and {{claim}}, "
@@ -56,113 +60,96 @@ class Classifier:
 
     @property
     def id(self) -> str:
-        how = [self._labels[self._made], best_device(), *filter(None, [self._template])]
-        return f"{self.model}@{self._pretrained.revision} ({', '.join(how)})"
+        details = [self._labels[self._entailed], best_device(), *filter(None, [self._template])]
+        return f"{self.model}@{self._pretrained.revision} ({', '.join(details)})"
 
     @cached_property
     def max_tokens(self) -> int:
+        """Return the most tokens that a text and a claim may have together."""
         positions = getattr(self._config, "max_position_embeddings", None) or 512
-        return (
-            int(min(self._tokenizer.model_max_length, positions - 2, LONGEST))
-            - 4
-            - self.length_of(self._template)
-        )
+        limit = min(self._pretrained.tokenizer.model_max_length, positions - 2, MAX_INPUT_TOKENS)
+        return int(limit) - SPECIAL_TOKENS - self.length_of(self._template)
 
     def length_of(self, text: str) -> int:
-        return len(self._tokenizer(well_formed(text), add_special_tokens=False, verbose=False).input_ids)
+        encoded = self._pretrained.tokenizer(well_formed(text), add_special_tokens=False, verbose=False)
+        return len(encoded.input_ids)
 
     def classify(self, pairs: Sequence[tuple[str, str]]) -> list[Entailment]:
-        """Nothing is cut: a pair of more than `max_tokens` raises ValueError."""
-        if self._margin < LEAST_MARGIN:
+        """Return the probabilities for each (text, claim). A pair of over `max_tokens` raises ValueError."""
+        if self._test_margin < MIN_MARGIN:
             raise AssayError(
-                f"By its label {self._labels[self._made]}, {self.model} does not tell plainly true claims from false "
-                "ones. Name the right label after a #, or use an entailment or fact-checking model."
+                f"By its label {self._labels[self._entailed]}, {self.model} does not tell plainly true claims from "
+                "false ones. Name the right label after a #, or use an entailment or fact-checking model."
             )
         return self._classify(pairs)
 
     @cached_property
-    def _margin(self) -> float:
-        """A reranker, or a label that means the opposite, would give sure and wrong verdicts throughout."""
-        true, false = (
-            np.mean([found.entailed for found in self._classify([(_TRIAL, claim) for claim in claims])])
-            for claims in (_TRUE, _FALSE)
-        )
-        return float(true - false)
+    def _test_margin(self) -> float:
+        found = self._classify([(_TEST_TEXT, claim) for pair in _TRUE_AND_FALSE_CLAIMS for claim in pair])
+        entailed = np.array([each.entailed for each in found])
+        return float(np.mean(entailed[::2] - entailed[1::2]))
 
     def _classify(self, pairs: Sequence[tuple[str, str]]) -> list[Entailment]:
         import torch
 
-        network, found = _network(self._pretrained), dict[tuple[str, str], Entailment]()
-        for batch in self._batches(pairs):
-            texts, claims = ([well_formed(text) for text in side] for side in zip(*batch, strict=True))
-            inputs = [list(map(self._filled, texts, claims))] if self._template else [texts, claims]
-            tokens = self._tokenizer(*inputs, padding=True, return_tensors="pt", split_special_tokens=True)
-            with torch.inference_mode():
-                logits = network(**tokens.to(network.device)).logits.float()
-            chances = (logits.softmax(1) if logits.shape[1] > 1 else logits.sigmoid()).cpu().numpy()
-            if not np.isfinite(chances).all():
-                raise ValueError(f"{self.model} gave no numbers")
-            found |= {
-                pair: Entailment(float(row[self._made]), float(row[self._denied].sum()))
-                for pair, row in zip(batch, chances, strict=True)
-            }
-        return [found[pair] for pair in pairs]
-
-    def _filled(self, text: str, claim: str) -> str:
-        """Braces in the text or the claim stay as they are."""
-        return text.join(part.replace("{claim}", claim) for part in self._template.split("{text}"))
-
-    def _batches(self, pairs: Sequence[tuple[str, str]]) -> Iterator[list[tuple[str, str]]]:
-        """Of like length, so that little is padding."""
-        lengths = {pair: sum(map(self.length_of, pair)) + 4 for pair in pairs}
-        if max(lengths.values(), default=0) > self.max_tokens + 4:
+        lengths = {pair: sum(map(self.length_of, pair)) + SPECIAL_TOKENS for pair in pairs}
+        if max(lengths.values(), default=0) > self.max_tokens + SPECIAL_TOKENS:
             raise ValueError(
                 f"a sentence and its claim do not fit the {self.max_tokens:,} tokens of {self.model}"
             )
-        waiting = sorted(lengths, key=lengths.__getitem__, reverse=True)
-        while waiting:
-            count = max(TOKENS_AT_ONCE[best_device()] // lengths[waiting[0]], 1)
-            yield waiting[:count]
-            waiting = waiting[count:]
+        network, tokenizer = _network(self._pretrained), self._pretrained.tokenizer
+        contradicted = [
+            at for at, name in enumerate(self._labels) if _CONTRADICTED_LABEL.fullmatch(name.lower())
+        ]
+        found: dict[tuple[str, str], Entailment] = {}
+        for batch in batches_by_length(lengths, lengths.__getitem__, TOKENS_PER_BATCH[best_device()]):
+            texts, claims = ([well_formed(text) for text in side] for side in zip(*batch, strict=True))
+            inputs = [list(map(self._fill_template, texts, claims))] if self._template else [texts, claims]
+            tokens = tokenizer(*inputs, padding=True, return_tensors="pt", split_special_tokens=True)
+            with torch.inference_mode():
+                logits = network(**tokens.to(network.device)).logits.float()
+            probabilities = (logits.softmax(1) if logits.shape[1] > 1 else logits.sigmoid()).cpu().numpy()
+            if not np.isfinite(probabilities).all():
+                raise ValueError(f"{self.model} returned NaN or infinity")
+            for pair, row in zip(batch, probabilities, strict=True):
+                found[pair] = Entailment(float(row[self._entailed]), float(row[contradicted].sum()))
+        return [found[pair] for pair in pairs]
+
+    def _fill_template(self, text: str, claim: str) -> str:
+        """Fill in the template, leaving any braces in the text or the claim as they are."""
+        return text.join(part.replace("{claim}", claim) for part in self._template.split("{text}"))
 
     @cached_property
     def _config(self) -> Any:
-        config = self._pretrained.load("AutoConfig")
+        config = self._pretrained.config
         if not any(name.endswith("ForSequenceClassification") for name in config.architectures or ()):
             raise AssayError(
-                f"{self.model} is no classifier of text pairs. Name an entailment or fact-checking model, such as "
-                "MoritzLaurer/DeBERTa-v3-base-mnli-fever-anli; or serve a chat model, for --judge openai:MODEL."
+                f"{self.model} is not a classifier of text pairs. Name an entailment or fact-checking model, such as "
+                "MoritzLaurer/DeBERTa-v3-base-mnli-fever-anli. "
+                f"For a chat model, serve it and use {argument('judge', 'openai:MODEL')}."
             )
         return config
-
-    @cached_property
-    def _tokenizer(self) -> Any:
-        return self._pretrained.load("AutoTokenizer")
 
     @cached_property
     def _labels(self) -> list[str]:
         return [str(name) for _, name in sorted(self._config.id2label.items())]
 
     @cached_property
-    def _made(self) -> int:
-        """Never guessed: models differ in their labels' order, and a wrong guess would turn every verdict round."""
+    def _entailed(self) -> int:
+        """Find the entailment label's index by its name. Orders differ, and a wrong guess inverts every verdict."""
         names = [name.lower() for name in self._labels]
-        found = [at for at, name in enumerate(names) if _MADE.fullmatch(name)]
-        if self._named:
-            found = [at for at, name in enumerate(names) if self._named.lower() in (name, str(at))]
+        found = [at for at, name in enumerate(names) if _ENTAILED_LABEL.fullmatch(name)]
+        if self._label:
+            found = [at for at, name in enumerate(names) if self._label.lower() in (name, str(at))]
         if len(found) != 1:
             raise AssayError(
                 f"Which of the labels of {self.model} means that a text supports a claim: {', '.join(self._labels)}? "
-                f"Its model card says. Name it, as in --judge 'hf:{self.model}#LABEL'."
+                f"Its model card says. Name it, as in {argument('judge', f'hf:{self.model}#LABEL')}."
             )
         return found[0]
-
-    @cached_property
-    def _denied(self) -> list[int]:
-        return [at for at, name in enumerate(self._labels) if _DENIED.fullmatch(name.lower())]
 
 
 @cache
 def _network(model: Pretrained) -> Any:
-    """Kept apart from the judge, which is sent to each of a cluster's workers."""
+    """Load the weights outside the classifier, which is pickled for each of a cluster's workers."""
     return model.on_best_device("AutoModelForSequenceClassification")

@@ -7,42 +7,42 @@ from assay.errors import AssayError
 from assay.models.chat.client import ChatClient
 from assay.models.chat.dispatcher import Dispatcher
 from assay.models.chat.messages import ChatRequest
-from assay.models.chat.retries import plan_retry
-from assay.records import Call, Failure
-from assay.steps.answer.protocol import AnswerTask
+from assay.records import Failure, Usage
+from assay.steps.answer.protocol import AnswerTask, Attempt, System
 
 
-class ChatSystem:
+class ChatSystem(System):
     def __init__(self, client: ChatClient) -> None:
         self.client, self.name = client, client.model.rpartition("/")[2]
 
     def settings(self) -> dict[str, Any]:
         return {"system": f"openai:{self.client.model}"} | self.client.identity
 
-    def answer_all(
-        self, tasks: Sequence[AnswerTask]
-    ) -> Iterator[tuple[AnswerTask, str | Failure | None, Call | None]]:
-        """None for a task that will be asked again: its reply was broken off, or spent its limit on thinking."""
+    def attempts(self, tasks: Sequence[AnswerTask]) -> Iterator[Attempt]:
+        """Send the tasks concurrently. A task is retried if its reply broke off, or thinking used up its limit."""
         work = (
-            (task, ChatRequest("", task.prompt, task.most_tokens, may_be_cut=True, history=task.history))
-            for task in tasks
+            (t, ChatRequest("", t.prompt, t.max_tokens, is_answer=True, history=t.history)) for t in tasks
         )
         dispatcher = Dispatcher(self.client, work)
-        to_retry: dict[AnswerTask, Failure] = {}
+        retried: dict[AnswerTask, Failure] = {}
         try:
             for task, request, reply in dispatcher:
-                failure = reply.failure
+                failure, call = reply.failure, reply.call
+                usage = (
+                    Usage(call.seconds, call.cost, call.prompt_tokens + call.reply_tokens)
+                    if call
+                    else Usage()
+                )
+                retried.pop(task, None)
                 if (
                     failure
                     and failure.cause in ("truncated", "aborted")
-                    and (again := plan_retry(self.client, request, failure, can_split=False))
+                    and dispatcher.retry(task, request, failure)
                 ):
-                    dispatcher.submit(task, again.applied_to(request))
-                    to_retry[task] = failure
-                    yield task, None, reply.call
-                else:
-                    to_retry.pop(task, None)
-                    yield task, failure or reply.content.strip(), reply.call
-        except AssayError:  # the job has stopped, as at a cap, so those failures stand
-            yield from ((task, failure, None) for task, failure in to_retry.items())
+                    retried[task] = failure
+                yield Attempt(
+                    task, None if task in retried else failure or reply.content.strip(), usage, call
+                )
+        except AssayError:  # the job has stopped, as at a cap, so those failures are final
+            yield from (Attempt(task, failure, Usage()) for task, failure in retried.items())
             raise

@@ -1,22 +1,24 @@
-"""A user's own system, as a Python function."""
+"""A user's system, called as a Python function."""
 
 import asyncio
 import inspect
 import threading
-from collections.abc import Awaitable, Callable, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Iterator, Mapping, Sequence
 from functools import cache, cached_property, partial
+from inspect import Parameter
 from typing import Any, cast
 
 from assay.data.formats.messages import message_rows, reply_in
 from assay.data.formats.readers.data_frames import json_like_row
 from assay.errors import AssayError
-from assay.judges.fingerprint import settings_of_code
+from assay.judges.fingerprint import own_changes_ignored, settings_of_code
 from assay.models.functions import load_python
-from assay.models.local.hub import first_line
+from assay.models.network import first_line
 from assay.progress import log, printing_aside
 from assay.records import Failure, Message
-from assay.steps.answer.protocol import AnswerTask, Given, System
+from assay.steps.answer.protocol import AnswerTask, Attempt, System, SystemOutput
 from assay.text.redaction import redacted
+from assay.wording import argument
 
 ARGUMENTS: dict[str, Callable[[AnswerTask], object]] = {
     "question": lambda task: task.question,
@@ -25,11 +27,10 @@ ARGUMENTS: dict[str, Callable[[AnswerTask], object]] = {
     "messages": lambda task: message_rows((*task.history, Message("user", task.question))),
     "prompt": lambda task: task.prompt_with_history,
 }
-_VARIADIC = (inspect.Parameter.VAR_POSITIONAL, inspect.Parameter.VAR_KEYWORD)
 
 
-class Function(System):
-    """It is given what its parameters name; a first one of any other name gets the prompt. It may be async."""
+class FunctionSystem(System):
+    """The function, which may be async, gets the `ARGUMENTS` that it names. Otherwise it gets the prompt."""
 
     def __init__(self, given: str | Callable[..., object]) -> None:
         self._given = given
@@ -37,7 +38,7 @@ class Function(System):
         self.name = self._path.replace(":", ".").rpartition(".")[2].strip("<>")
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Function, (self._given,)  # a worker runs the file itself
+        return FunctionSystem, (self._given,)  # a worker runs the file itself
 
     def settings(self) -> dict[str, Any]:
         return {"system": f"python:{self._path}"} | settings_of_code(self.function)
@@ -47,23 +48,26 @@ class Function(System):
 
     def check(self, tasks: Sequence[AnswerTask]) -> None:
         takes, task = set(self._parameters.values()), tasks[0]
-        if odd := next((name for name, meaning in self._parameters.items() if name != meaning), None):
+        for name in self._parameters.keys() - ARGUMENTS.keys():
             log.warning(
-                f"{self.name}'s `{odd}` gets the whole prompt, such as {task.prompt_with_history!r:.60}. "
+                f"{self.name}'s `{name}` gets the whole prompt, such as {task.prompt_with_history!r:.60}. "
                 "For the question alone, name it `question`; to keep the prompt, name it `prompt`."
             )
         if any(task.history for task in tasks) and not takes & {"history", "messages", "prompt"}:
-            log.warning(
-                f"Some topics have a history, which {self.name} is not given. Add a parameter `history`."
-            )
+            log.warning(f"{self.name} is not given the topics' history. Add a parameter `history`.")
         if task.passages is not None and not takes & {"passages", "prompt"}:
             log.warning(f"{self.name} is not given the ranked passages. Add a parameter `passages`.")
         if task.passages is None and "passages" in takes:
-            log.warning(f"{self.name}'s `passages` will be empty. Name the run that has them with --ranking.")
+            log.warning(f"{self.name}'s `passages` will be empty. Name their run with {argument('ranking')}.")
 
-    def answer(self, task: AnswerTask) -> Given:
+    def attempts(self, tasks: Sequence[AnswerTask]) -> Iterator[Attempt]:
+        with own_changes_ignored(self.function):
+            yield from super().attempts(tasks)
+
+    def answer(self, task: AnswerTask) -> SystemOutput:
         given = {name: ARGUMENTS[meaning](task) for name, meaning in self._parameters.items()}
-        in_order = [given.pop(name) for name in self._positional if name in given]
+        positional = (p.name for p in self._signature if p.kind in (p.POSITIONAL_ONLY, p.VAR_POSITIONAL))
+        in_order = [given.pop(name) for name in positional if name in given]
         try:
             with printing_aside():
                 reply = self.function(*in_order, **given)
@@ -75,64 +79,54 @@ class Function(System):
         plain = json_like_row(reply if isinstance(reply, Mapping) else {"answer": reply})
         if isinstance(reply, Mapping) or reply_in(plain["answer"]):
             return plain
-        gave = redacted(repr(reply))
-        return Failure(
-            "unreadable", f"The function gave {gave:.40}. Return text, messages, or a dict with `answer`."
-        )
+        remedy = "Return text, messages, or a dict with `answer`."
+        return Failure("unreadable", f"The function gave {redacted(repr(reply)):.40}. {remedy}")
 
     @cached_property
     def function(self) -> Callable[..., object]:
         function = load_python(self._given) if isinstance(self._given, str) else self._given
         if not callable(function):
-            raise AssayError(f"{self._path} is no function. Check the name.")
+            raise AssayError(f"{self._path} is not a function. Check the name.")
         return cast(Callable[..., object], function)
 
     @cached_property
-    def _signature(self) -> list[inspect.Parameter]:
+    def _signature(self) -> list[Parameter]:
+        bound = self.function.keywords if isinstance(self.function, partial) else {}
         try:
-            bound = self.function.keywords if isinstance(self.function, partial) else {}
-            return [
-                one for one in inspect.signature(self.function).parameters.values() if one.name not in bound
-            ]
-        except ValueError:  # some that are built in have none
-            return [inspect.Parameter("prompt", inspect.Parameter.POSITIONAL_ONLY)]
-
-    @cached_property
-    def _positional(self) -> list[str]:
-        return [one.name for one in self._signature if one.kind in (one.POSITIONAL_ONLY, one.VAR_POSITIONAL)]
+            return [p for p in inspect.signature(self.function).parameters.values() if p.name not in bound]
+        except ValueError:  # some built-in functions have no signature
+            return [Parameter("prompt", Parameter.POSITIONAL_ONLY)]
 
     @cached_property
     def _parameters(self) -> dict[str, str]:
-        """What each is given."""
-        named = {
-            one.name: one.name
-            for one in self._signature
-            if one.name in ARGUMENTS and one.kind not in _VARIADIC
-        }
-        if named.keys() & {"question", "messages"}:  # then a `prompt` with a default is its own system prompt
-            own = (
-                one.name for one in self._signature if one.name == "prompt" and one.default is not one.empty
-            )
-            named.pop(next(own, ""), None)
+        """Map each parameter that gets an argument to that argument's name in `ARGUMENTS`."""
         first = next(iter(self._signature), None)
-        if first and first.kind == first.VAR_KEYWORD:
-            return {name: name for name in ("question", "history")}
-        if first and first.name not in named and not named.keys() & {"question", "messages", "prompt"}:
-            named = {first.name: "prompt"} | named
-        needed = (
-            one.name for one in self._signature if one.default is one.empty and one.kind not in _VARIADIC
-        )
-        if (unknown := next((name for name in needed if name not in named), None)) or not named:
+        if first and first.kind == Parameter.VAR_KEYWORD:
+            return {"question": "question", "history": "history"}
+        plain = [
+            p for p in self._signature if p.kind not in (Parameter.VAR_POSITIONAL, Parameter.VAR_KEYWORD)
+        ]
+        required = [p.name for p in plain if p.default is Parameter.empty]
+        names = {p.name: p.name for p in plain if p.name in ARGUMENTS}
+        if names.keys() & {"question", "messages"}:
+            if "prompt" not in required:  # a `prompt` with a default is the function's own system prompt
+                names.pop("prompt", None)
+        elif first and first.name not in names and "prompt" not in names:
+            names = {first.name: "prompt"} | names
+        unknown = [name for name in required if name not in names]
+        if unknown or not names:
             cause = (
-                f"assay has nothing to give its parameter `{unknown}`" if unknown else "it has no parameter"
+                f"assay has nothing to give its parameter `{unknown[0]}`"
+                if unknown
+                else "it has no parameter"
             )
             raise AssayError(f"{self.name} cannot be a system: {cause}. It may take {', '.join(ARGUMENTS)}.")
-        return named
+        return names
 
 
 @cache
-def _loop() -> asyncio.AbstractEventLoop:
-    """One for all calls, as clients stay bound to theirs; and in a thread of its own, as a notebook's is running."""
+def _event_loop() -> asyncio.AbstractEventLoop:
+    """Return one event loop for all calls, as clients bind to it. It has a thread, as a notebook's loop is busy."""
     loop = asyncio.new_event_loop()
     threading.Thread(target=loop.run_forever, daemon=True).start()
     return loop
@@ -145,4 +139,4 @@ def _awaited(reply: Awaitable[object]) -> object:
         except SystemExit as error:  # it would end the loop, and nothing would ever reply
             raise RuntimeError(f"it tried to exit, with {error.code}") from error
 
-    return asyncio.run_coroutine_threadsafe(wait(), _loop()).result()
+    return asyncio.run_coroutine_threadsafe(wait(), _event_loop()).result()

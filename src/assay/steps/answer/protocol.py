@@ -1,58 +1,71 @@
-"""What `assay answer` gives a system, and asks of it."""
+"""The interface of a system under test."""
 
-from collections.abc import Sequence
-from typing import Any, NamedTuple, Protocol
+import time
+from collections.abc import Iterator, Sequence
+from typing import Any, NamedTuple
 
-from assay.models.workers import Device
-from assay.records import Failure, History, Passage
+from assay.models.workers import Device, mapped, on_device
+from assay.records import Call, Failure, History, Passage, Usage
+from assay.text.redaction import redacted, without_seen_keys
 
-Given = str | dict[str, Any] | Failure
-"""Text, perhaps with markers; or `answer`, `contexts`, `cost` and so on, as a row of answers has them."""
+SystemOutput = str | dict[str, Any] | Failure
+"""A system gives text, or the fields of a row of answers such as `answer`, `contexts` and `cost`, or a failure."""
 
 
 class AnswerTask(NamedTuple):
     topic: str
     question: str
-    prompt: str  # the question in the words that every system is given
-    most_tokens: int
-    passages: tuple[Passage, ...] | None = None  # None for a system that is given no ranking
+    prompt: str  # the filled-in template, which is the same for every system
+    max_tokens: int
+    passages: tuple[Passage, ...] | None = None  # None if the system is given no ranking
     history: History = ()
 
     @property
     def prompt_with_history(self) -> str:
-        """For a system that takes one text."""
+        """Return the conversation and the prompt as one text, for a system that takes no messages."""
         return "\n\n".join(filter(None, ["\n".join(map(str, self.history)), self.prompt]))
 
 
-class System(Protocol):
-    name: str  # the run's, unless the user gives one
-    device: Device | None = "gpu"  # of its workers on Ray; None for that of the local models
+class Attempt(NamedTuple):
+    task: AnswerTask
+    output: SystemOutput | None  # None if the task will be tried again
+    usage: Usage
+    call: Call | None = None
+
+
+class System:
+    """A subclass writes `settings`, and either `answer` or `attempts`."""
+
+    name: str  # the default name of its run
+    device: Device | None = "gpu"  # for its workers on Ray; None means the device of the local models
 
     def settings(self) -> dict[str, Any]:
-        """What its answers depend on, besides the tasks."""
+        """Return everything that the answers depend on, besides the tasks."""
+        raise NotImplementedError
 
     def prepare(self) -> None:
-        """Load whatever it needs, which is no part of any answer's latency."""
-        return
+        """Load whatever the system needs, so that loading does not count as latency."""
 
     def check(self, tasks: Sequence[AnswerTask]) -> None:
-        """Warn of what it would not be given."""
-        return
+        """Warn about any part of the tasks that would not reach the system."""
 
-    def answer(self, task: AnswerTask) -> Given:
-        """Raises AssayError only where no task could succeed."""
+    def answer(self, task: AnswerTask) -> SystemOutput:
+        """Answer one task. Raise AssayError only if no task could succeed."""
+        raise NotImplementedError
 
+    def attempts(self, tasks: Sequence[AnswerTask]) -> Iterator[Attempt]:
+        """Answer all the tasks, here or on Ray, and yield each attempt as it ends."""
+        with on_device(self.device):
+            results = mapped(self._timed_answer, tasks)
+        for task, (output, seconds) in results:
+            # A system may echo its own API key in an answer, and any key in an error.
+            if isinstance(output, Failure):
+                output = Failure(output.cause, redacted(output.message))
+            elif isinstance(output, dict) and output.get("error"):
+                output = output | {"error": redacted(output["error"])}
+            yield Attempt(task, without_seen_keys(output), Usage(seconds))
 
-def decoded(output: bytes, encoding: str, remedy: str) -> str | Failure:
-    """Return a system's output as text, or a failure if any of it is not text in that encoding."""
-    try:
-        text = output.decode(encoding)
-    except UnicodeDecodeError as error:
-        fault = f"byte {error.start + 1:,} is 0x{output[error.start]:02X}"
-    except LookupError:
-        fault = "there is no such encoding"
-    else:
-        if "\0" not in text:
-            return text.removeprefix("\ufeff")
-        fault = "it holds zero bytes, as UTF-16 does"
-    return Failure("unreadable", f"The output is not {encoding} text: {fault}. {remedy}")
+    def _timed_answer(self, task: AnswerTask) -> tuple[SystemOutput, float]:
+        self.prepare()
+        start = time.perf_counter()
+        return self.answer(task), time.perf_counter() - start

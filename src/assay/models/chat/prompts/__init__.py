@@ -1,4 +1,4 @@
-"""Prompts are text files. One of the same name in the user's own folder takes the place of ours."""
+"""Prompts are text files. A file of the same name in the user's folder overrides ours."""
 
 import json
 from importlib.resources import files
@@ -7,27 +7,29 @@ from typing import Any
 
 from assay.errors import AssayError
 from assay.text.decoding import decoded_lines
+from assay.wording import argument
 
 
 def prompt_text(folder: str | None, *names: str) -> str:
-    """The first of `names` that the user's folder has; else the last, which the package has."""
+    """Return the first of the named prompts that the user's folder has, or else the built-in one of the last name."""
     if folder is not None:
         if not Path(folder).is_dir():
-            raise AssayError(f"{folder}: there is no such folder of prompts. Check --prompts.")
+            raise AssayError(f"{folder}: there is no such folder of prompts. Check {argument('prompts')}.")
         for name in names:
-            if (path := Path(folder, f"{name}.txt")).is_file():
+            path = Path(folder, f"{name}.txt")
+            if path.is_file():
                 with path.open("rb") as file:
                     return "".join(decoded_lines(file, str(path))).strip()
     return files(__name__).joinpath(f"{names[-1]}.txt").read_text("utf-8").strip()
 
 
 def as_data(fields: dict[str, Any]) -> str:
-    """JSON is the fence: no text can close its own string, and so none can pose as an instruction."""
+    """Quote the judged text as JSON, so that it cannot end its own string and pose as an instruction."""
     return json.dumps(fields, ensure_ascii=False, separators=(",", ":"))
 
 
 def object_schema(**properties: Any) -> dict[str, Any]:
-    """In the subset that every server takes. Counts and ranges are checked when the reply is read."""
+    """Return a JSON schema for an object with these properties, in the subset that every server accepts."""
     return {
         "type": "object",
         "properties": properties,

@@ -1,4 +1,4 @@
-"""Write an ONNX graph, layer by layer, from named weights."""
+"""A builder that writes an ONNX graph, layer by layer, from named weights."""
 
 from collections.abc import Callable, Iterable
 from pathlib import Path
@@ -23,9 +23,8 @@ ROTATION = (hadamard(64) / 8).astype(np.float32)
 class Graph:
     """Each method adds nodes and returns the name of their result. Arrays and lists become constants."""
 
-    def __init__(self, weights: Weights, quantised: bool) -> None:
-        self.stored = weights
-        self.quantised = quantised
+    def __init__(self, weights: Weights, quantised: bool, epsilon: float) -> None:
+        self.stored, self.quantised, self.epsilon = weights, quantised, epsilon
         self.model = helper.make_model(
             helper.make_graph([], "assay", [], []),
             ir_version=IR_VERSION,
@@ -56,13 +55,20 @@ class Graph:
         self._nodes = outer
         return self.op("Scan", *stacks, body=inner, num_scan_inputs=len(stacks))
 
+    def positions(self, ids: str) -> str:
+        return self.op("Range", 0, self.op("Gather", self.op("Shape", ids), 1), 1)
+
+    def mask(self, is_hidden: str) -> str:
+        """Return the term to add to attention scores so that the softmax ignores the hidden positions."""
+        return self.op("Where", is_hidden, np.float32(-1e4), np.float32(0))
+
     def lookup(self, name: str, ids: str) -> str:
-        """Look up rows of a table that stays as it was stored: at 16 bits, that halves the largest weight."""
+        """Look up embeddings. The table keeps its stored precision, as 16 bits halve the model's largest weight."""
         return self.op("Cast", self.op("Gather", self.stored(f"{name}.weight"), ids), to=TensorProto.FLOAT)
 
-    def norm(self, name: str, x: str, epsilon: float) -> str:
+    def norm(self, name: str, x: str) -> str:
         scale, bias = self.weight(f"{name}.weight"), self.weight(f"{name}.bias")
-        return self.op("LayerNormalization", x, scale, bias, epsilon=epsilon)
+        return self.op("LayerNormalization", x, scale, bias, epsilon=self.epsilon)
 
     def dense(self, name: str, x: str) -> str:
         """Apply a linear layer at 32 bits."""
@@ -72,9 +78,9 @@ class Graph:
     def linear(self, x: str, *names: str) -> list[str]:
         """Apply linear layers that share their input, at 8 bits if the graph is quantised.
 
-        Each token is scaled by its own maximum, as one scale for a batch would tie a result to its batch. A few
-        channels are far larger than the rest, and would leave those no precision. So the input and the weights
-        are first rotated alike, which spreads each channel over a block of them and leaves the product as it was.
+        Each token has its own scale, so that a result does not depend on its batch. A few outlier channels would
+        leave the others no precision, so a Hadamard rotation of both the input and the weights first spreads them
+        out. The rotation does not change the product.
         """
         if not self.quantised:
             return [self.dense(name, x) for name in names]

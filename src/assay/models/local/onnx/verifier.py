@@ -15,11 +15,10 @@ from assay.models.local.onnx.graph import FUSED, Config, Graph, Weights
 from assay.models.local.runtime import Array
 
 HEAD_WIDTH = 64
-MASKED = -1e4
 
 
-class Block(NamedTuple):
-    """One block of the attention matrix, and the part of the table of relative positions that it uses."""
+class AttentionBlock(NamedTuple):
+    """A block of the attention matrix uses the rows `first` to `end` of the table of relative positions."""
 
     rows: str  # for each query and key, counted from `first`
     first: str
@@ -32,16 +31,12 @@ def verifier_graph(config: Config, weights: Weights, quantised: bool) -> Graph:
     Its inputs are the `text`'s token ids, the `claims`' ids end to end, and `is_token`, which has a row for each
     group, of as many ones as the group has tokens.
     """
-    g = Graph(weights, quantised)
-    heads, epsilon, layers = (
-        config["num_attention_heads"],
-        config["layer_norm_eps"],
-        config["num_hidden_layers"],
-    )
+    g = Graph(weights, quantised, config["layer_norm_eps"])
+    heads, layers = config["num_attention_heads"], config["num_hidden_layers"]
     text, claims = g.input("text", axes=1), g.input("claims", axes=1)
     attention = _Attention(g, config, text, g.input("is_token"))
     x = g.lookup("deberta.embeddings.word_embeddings", g.op("Concat", text, claims, axis=0))
-    x = g.norm("deberta.embeddings.LayerNorm", x, epsilon)
+    x = g.norm("deberta.embeddings.LayerNorm", x)
     table = position_table(g, config)
     for number in range(layers):
         layer, is_last = f"deberta.encoder.layer.{number}", number == layers - 1
@@ -56,10 +51,10 @@ def verifier_graph(config: Config, weights: Weights, quantised: bool) -> Graph:
             .transpose(1, 0, 2)
             for name in names[:2]
         ]
-        # One head at a time, its scores stay in the processor's cache. After the last layer, nothing reads the text.
+        # One head at a time, its scores stay in the CPU's cache. After the last layer, nothing reads the text.
         mixed = g.for_each(attention.of_claims if is_last else attention.of_all, *by_head, *positions)
         mixed = g.op("Reshape", g.op("Transpose", mixed, perm=[1, 0, 2]), [0, -1])
-        x = after_attention(g, layer, attention.claim_rows(x) if is_last else x, mixed, epsilon)
+        x = after_attention(g, layer, attention.claim_rows(x) if is_last else x, mixed)
     return g.finish(g.dense("verdict", g.op("Gelu", g.dense("pooler.dense", x))), g.dense("wrong_token", x))
 
 
@@ -77,14 +72,13 @@ def distance_rows(config: Config) -> Array:
     count, longest = config["position_buckets"], config["max_position_embeddings"]
     distance, near = np.arange(-longest, longest + 1), count // 2
     far = np.log(np.maximum(np.abs(distance), near) / near) / np.log((longest - 1) / near)
-    bucket = np.where(
-        np.abs(distance) <= near, distance, np.sign(distance) * (np.ceil(far * (near - 1)) + near)
-    )
+    far_bucket = np.sign(distance) * (np.ceil(far * (near - 1)) + near)
+    bucket = np.where(np.abs(distance) <= near, distance, far_bucket)
     return np.asarray(np.clip(bucket + count, 0, 2 * count - 1), np.int64)
 
 
 class _Attention:
-    """One head's attention. Its methods take queries, keys and values, and the positions as queries and as keys."""
+    """This builds one head's attention from queries, keys, values, and the positions' queries and keys."""
 
     def __init__(self, g: Graph, config: Config, text: str, is_token: str) -> None:
         self.g, self._config = g, config
@@ -95,8 +89,7 @@ class _Attention:
         flat = g.op("Reshape", is_token, [-1])
         self._unpadded = g.op("Reshape", g.op("NonZero", flat), [-1])
         self._padded = g.op("Reshape", g.op("Sub", g.op("CumSum", flat, 0), 1), self._grid)
-        is_padding = g.op("Unsqueeze", g.op("Equal", is_token, 0), [1])
-        self._mask = g.op("Where", is_padding, np.float32(MASKED), np.float32(0))
+        self._mask = g.mask(g.op("Unsqueeze", g.op("Equal", is_token, 0), [1]))
 
         longest = g.op("Gather", self._grid, 1)
         in_text = g.op("Range", 0, g.op("Squeeze", self._length), 1)
@@ -127,7 +120,7 @@ class _Attention:
         from_own = g.op("MatMul", self._pad(g.op("Slice", weights, self._length, [2**31], [1])), own_v)
         return g.op("Add", from_text, self._unpad(from_own))
 
-    def _scores(self, q: str, k: str, block: Block, *positions: str) -> str:
+    def _scores(self, q: str, k: str, block: AttentionBlock, *positions: str) -> str:
         """Add DeBERTa's three scores: content to content, content to position, and position to content."""
         g = self.g
         as_queries, as_keys = (g.op("Slice", table, block.first, block.end) for table in positions)
@@ -139,14 +132,13 @@ class _Attention:
         to_content = g.op("GatherElements", product(as_queries, k), block.rows, axis=-2)
         return g.op("Add", g.op("Add", product(q, k), to_position), to_content)
 
-    def _block(self, queries: str, keys: str) -> Block:
+    def _block(self, queries: str, keys: str) -> AttentionBlock:
         g, farthest = self.g, self._config["max_position_embeddings"]
         distances = g.op("Clip", g.op("Sub", g.op("Unsqueeze", queries, [1]), keys), -farthest, farthest)
         rows = g.op("Gather", distance_rows(self._config), g.op("Add", distances, farthest))
         first, last = (g.op("Reshape", g.op(kind, rows), [1]) for kind in ("ReduceMin", "ReduceMax"))
-        return Block(
-            g.op("Cast", g.op("Sub", rows, first), to=TensorProto.INT32), first, g.op("Add", last, 1)
-        )
+        offsets = g.op("Cast", g.op("Sub", rows, first), to=TensorProto.INT32)
+        return AttentionBlock(offsets, first, g.op("Add", last, 1))
 
     def _text_rows(self, x: str) -> str:
         return self.g.op("Slice", x, [0], self._length)
