@@ -248,7 +248,7 @@ def test_the_query_and_the_headers_that_the_environment_names_are_sent(server, l
         ('judge = "openai:m"\ndrop_parameters = ["messages"]', "sets the parameter `messages` itself"),
         ('judge = "openai:m"\n[parameters]\nmax_tokens = "many"', "Give a whole number"),
         ('judge = "gpt"', "no judge named"),
-        ('judge = "openai:m"\nbase-url = "localhost:80"', "no web address"),
+        ('judge = "openai:m"\nbase-url = "localhost:80"', "not a web address"),
         ('judge = "openai:m"\nbase-url = "http://me:secret@127.0.0.1"', "name and password"),
         ('judge = "openai:m"', "Set OPENAI_API_KEY"),
     ],

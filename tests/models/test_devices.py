@@ -12,7 +12,7 @@ from assay.models import workers
 from assay.models.local import runtime, sessions
 from assay.models.local.hub import RERANKER
 from assay.models.local.runtime import CPU, GPU, has_gpu
-from assay.models.workers import cluster, mapped, on_device
+from assay.models.workers import cluster, mapped
 
 REAL_SESSION = onnxruntime.InferenceSession
 
@@ -119,7 +119,7 @@ def gpu_node():
         ray.shutdown()
 
 
-def places():
+def places(device="auto"):
     """The processors and the visible GPUs of each actor."""
 
     def place(task):
@@ -128,14 +128,13 @@ def places():
         cpus = ray.get_runtime_context().get_assigned_resources()["CPU"]
         return os.getpid(), cpus, os.environ["CUDA_VISIBLE_DEVICES"]
 
-    return [tuple(rest) for _, *rest in {found for _, found in mapped(place, range(4))}]
+    return [tuple(rest) for _, *rest in {found for _, found in mapped(place, range(4), device)}]
 
 
 def test_a_gpu_node_gives_every_processor_an_actor_unless_the_work_can_use_the_gpu(gpu_node):
     with cluster("auto"):
         assert places() == [(1, "-1"), (1, "-1")]
-        with on_device("gpu"):
-            assert places() == [(2, "0")]
+        assert places("gpu") == [(2, "0")]
 
 
 def test_a_judge_runs_on_the_device_that_its_labels_are_recorded_under(gpu_node, small):

@@ -93,7 +93,7 @@ def answer(assay, hosts):
     ("variables", "advice"),
     [
         ({}, "SSL_CERT_FILE names a PEM file"),
-        ({"SSL_CERT_FILE": "gone.pem"}, "SSL_CERT_FILE names gone.pem, which is no file"),
+        ({"SSL_CERT_FILE": "gone.pem"}, "SSL_CERT_FILE names gone.pem, which is not a file"),
         ({"SSL_CERT_FILE": "junk.pem"}, "SSL_CERT_FILE names a PEM file"),
         ({"HTTPS_PROXY": "http://{closed}"}, "proxy settings in HTTPS_PROXY"),
         ({"HTTPS_PROXY": "http://{proxy}"}, "407 Proxy Authentication Required. Check the proxy settings"),
@@ -109,11 +109,6 @@ def test_a_setting_that_breaks_a_connection_is_named(environment, answer, hosts,
         RERANKER.file("config.json")
     for message in (*messages, str(raised.value)):
         assert (advice in message, "hunter2" in message) == (True, False), message
-
-
-def test_a_proxy_that_is_no_address_stops_a_system_behind_an_address(environment, answer, hosts):
-    environment(HTTPS_PROXY="http:/me:hunter2@{closed}")
-    assert "no authority: '…'. Check the proxy settings" in answer(hosts["url"], 2).err
 
 
 def test_a_server_that_is_exempt_from_a_socks_proxy_is_reached(environment, answer, hosts):

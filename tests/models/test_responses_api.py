@@ -162,7 +162,7 @@ def test_probabilities(server, label):
             "Oops",
         ),
         (responds(THINKING, message(VERDICT, phase="commentary")), "empty"),
-        ((200, {"output": [{"type": "message", "content": 7}]}, {}), "no chat completion"),
+        ((200, {"output": [{"type": "message", "content": 7}]}, {}), "not a chat completion"),
     ],
 )
 def test_a_reply_that_did_not_end_well_is_no_label(server, label, reply, words):

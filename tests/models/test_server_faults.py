@@ -242,7 +242,7 @@ def test_an_error_that_the_output_limit_was_reached_gets_more_room(server):
     assert failed(labelled(["Because."])) == []
     assert [asked.body["max_tokens"] for asked in server.asked] == [320, 1280, 5120]
     assert (
-        "1,000 tokens. If that recurs, raise `reply_tokens`"
+        "1,000 tokens. If that recurs, raise the setting `reply_tokens`"
         in labelled(["So."], reply_tokens=1000)[0]["error"]
     )
     assert "raise the limit in `parameters`" in labelled(["So."], parameters={"max_tokens": 50})[0]["error"]

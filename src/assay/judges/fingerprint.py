@@ -52,9 +52,8 @@ def settings_of_code(judge: object) -> dict[str, Any]:
 
 def changed_names(old: Mapping[str, Any], new: Mapping[str, Any]) -> str:
     """Return a phrase such as " (in LIMIT)" that names what differs between two results of `settings_of_code`."""
-    names = some(
-        name for name, value in new.get("uses", {}).items() if old.get("uses", {}).get(name) != value
-    )
+    before, after = old.get("uses", {}), new.get("uses", {})
+    names = some(name for name in after if before.get(name) != after[name])
     return f" (in {names})" if names else ""
 
 
@@ -182,9 +181,8 @@ class _Hasher:
     def _is_users(self, name: str | None) -> bool:
         """Return whether the named module is the user's own code, and if so add it to `modules`."""
         package, module = (name or "__main__").partition(".")[0], sys.modules.get(name or "")
-        if package != "__main__" and _is_library(
-            package, getattr(sys.modules.get(package), "__file__", None)
-        ):
+        file = getattr(sys.modules.get(package), "__file__", None)
+        if package != "__main__" and _is_library(package, file):
             return False
         if module and module not in self.modules:
             self.modules.append(module)

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple, Protocol
 from assay.errors import AssayError
 from assay.judges.fingerprint import own_changes_ignored, settings_of_code
 from assay.judges.return_values import failure_from, label_from
-from assay.models.workers import mapped
+from assay.models.workers import Device, is_on_ray, mapped
 from assay.records import Call, Failure, Fields, Label
 from assay.rubrics import Rubric
 
@@ -90,8 +90,10 @@ class Judge(Protocol):
         size = self.batch_size(rubric)
         digests = [digest for group in grouped(self, rubric, texts) for digest in group]
         parts = ({d: texts[d] for d in digests[at : at + size]} for at in range(0, len(digests), size))
+        # A judge whose fingerprint names the CPU must get no GPU on Ray. Any other judge may want one.
+        device: Device = "cpu" if is_on_ray() and self.settings(rubric).get("device") == "cpu" else "gpu"
         with own_changes_ignored(self) as modules:
-            for _, outcomes in mapped(partial(_judge_batch, self, rubric), parts, carried=modules):
+            for _, outcomes in mapped(partial(_judge_batch, self, rubric), parts, device, modules):
                 yield Batch(outcomes)
 
 

@@ -66,9 +66,8 @@ class Endpoint:
                     body += chunk
                     if len(body) > max_bytes:
                         return Failure("too long", f"The reply is over {max_bytes:,} bytes long.")
-            return HttpResponse(
-                response.status_code, response.headers, bytes(body), response.elapsed.total_seconds()
-            )
+            seconds = response.elapsed.total_seconds()
+            return HttpResponse(response.status_code, response.headers, bytes(body), seconds)
         except httpx2.TimeoutException as error:
             if isinstance(error, httpx2.ConnectTimeout):
                 return CONNECT_TIMEOUT
@@ -95,9 +94,7 @@ def split_url(url: str, example: str, key_variable: str) -> SplitResult:
     if not is_valid:
         raise AssayError(f"The server's URL is not a web address. Write it like {example}.")
     if "@" in parts.netloc:
-        raise AssayError(
-            f"The URL holds a name and password. Remove them, and put the key in {key_variable}."
-        )
+        raise AssayError(f"Remove the name and password from the URL, and put the key in {key_variable}.")
     return parts
 
 

@@ -20,12 +20,6 @@ class Pretrained:
     def __init__(self, name: str) -> None:
         self.name = name
 
-    def __eq__(self, other: object) -> bool:
-        return isinstance(other, Pretrained) and (self.name, self.revision) == (other.name, other.revision)
-
-    def __hash__(self) -> int:
-        return hash((self.name, self.revision))
-
     @cached_property
     def revision(self) -> str:
         """Return the commit on the hub or, for a folder, a digest of its files' names, sizes and times."""
@@ -46,10 +40,8 @@ class Pretrained:
 
     def load(self, class_name: str, **options: Any) -> Any:
         with self._transformers() as transformers:
-            loader = getattr(transformers, class_name)
-            return loader.from_pretrained(
-                self.name, revision=self.revision, trust_remote_code=False, **options
-            )
+            load = getattr(transformers, class_name).from_pretrained
+            return load(self.name, revision=self.revision, trust_remote_code=False, **options)
 
     def on_best_device(self, class_name: str) -> Any:
         device = best_device()

@@ -1,4 +1,4 @@
-"""Map a function over tasks: in this process, or on Ray's actors. Workers never open the study."""
+"""A parallel map, which runs in this process or on Ray's actors. Workers never open the study."""
 
 import os
 import pickle
@@ -27,44 +27,27 @@ SECONDS_TO_CONNECT = 20
 MAX_RESTARTS = 3
 TASKS_PER_ACTOR = 2  # in flight, so that an actor has its next task at hand
 
-Device = Literal["cpu", "gpu"]
-"""Work asks Ray for one of these. A user's code asks for a GPU, and gets one if the cluster has any."""
+Device = Literal["cpu", "gpu", "auto"]
+"""On Ray, "gpu" takes GPUs if the cluster has any, and "auto" takes the device that the local models use here."""
 
 _USE_A_FILE = "Put it in a file that every machine has, and name it as python:FILE.py:FUNCTION."
 _on_ray = ContextVar("on_ray", default=False)
-_device = ContextVar[Device | None]("device", default=None)
 
 
 def mapped(
-    function: Callable[[T], R],
-    tasks: Iterable[T],
-    *,
-    uses_model: bool = True,
-    carried: Sequence[ModuleType] = (),
+    work: Callable[[T], R], tasks: Iterable[T], device: Device = "auto", carried: Sequence[ModuleType] = ()
 ) -> Iterator[tuple[T, R]]:
-    """Yield (task, result) pairs as the tasks finish. An actor keeps its copy of `function`, and so its models.
+    """Yield (task, result) pairs as the tasks finish. An actor keeps its copy of `work`, and so its models.
 
-    Work that `uses_model` runs on the same device as the local models here, unless `on_device` names another.
     The `carried` modules are pickled by value, so that workers see their present state and not their files.
     """
-    if _on_ray.get():
-        return _on_actors(_pickled(function, carried), iter(tasks), _device.get() if uses_model else "cpu")
-    return ((task, function(task)) for task in tasks)
+    if is_on_ray():
+        return _on_actors(_pickled(work, carried), iter(tasks), device)
+    return ((task, work(task)) for task in tasks)
 
 
 def is_on_ray() -> bool:
     return _on_ray.get()
-
-
-@contextmanager
-def on_device(device: Device | None) -> Iterator[None]:
-    """Make `mapped` ask Ray for this device. None means the device of the local models."""
-    before = _device.get()
-    _device.set(device)
-    try:
-        yield
-    finally:
-        _device.set(before)
 
 
 @contextmanager
@@ -159,13 +142,14 @@ def _pickled(function: object, carried: Sequence[ModuleType]) -> bytes:
             cloudpickle.unregister_pickle_by_value(module)
 
 
-def _on_actors(pickled: bytes, tasks: Iterator[T], device: Device | None) -> Iterator[tuple[T, Any]]:
+def _on_actors(pickled: bytes, tasks: Iterator[T], device: Device) -> Iterator[tuple[T, Any]]:
     import ray
 
     from assay.models.local.runtime import has_gpu
 
     models_use_gpu = device != "cpu" and has_gpu()
-    device = device or ("gpu" if models_use_gpu else "cpu")
+    if device == "auto":
+        device = "gpu" if models_use_gpu else "cpu"
     nodes = [node["Resources"] for node in ray.nodes() if node["Alive"]]
     count, cpus, gpus = _actors_for(nodes, device == "gpu")
     # Limited retries would be used up before Ray notices that a node died, so only the restarts are limited.
@@ -186,9 +170,7 @@ def _on_actors(pickled: bytes, tasks: Iterator[T], device: Device | None) -> Ite
         while in_flight:
             ready, _ = ray.wait(list(in_flight), timeout=120)
             if not ready:
-                log.info(
-                    "Waiting for Ray's workers. `ray status` shows whether the cluster has free resources."
-                )
+                log.info("Waiting for Ray's workers. `ray status` shows whether any node is free.")
                 continue
             actor, task = in_flight.pop(ready[0])
             result = ray.get(ready[0])

@@ -22,7 +22,7 @@ from assay.judges.protocol import Batch
 from assay.models.chat.client import ChatClient, parse_body
 from assay.models.chat.http_errors import ServerError
 from assay.models.chat.messages import TRANSIENT_CAUSES, ChatReply, ChatRequest
-from assay.models.chat.parameters import on_route
+from assay.models.chat.responses_api import on_route
 from assay.progress import log
 from assay.records import Failure, JudgeVersion, as_asked, digest_of
 from assay.rubrics import Rubric
@@ -48,9 +48,8 @@ def write_batch(
     later = [path.with_name(f"{name_of(path)}-{number}.jsonl") for number in range(2, len(parts) + 1)]
     for file in later:
         check_replaceable(file, rb'^\{"custom_id": ?"[\w-]+-[0-9a-f]{16}"', "Move it, or name another file.")
-    return {
-        write_file(file, part): len(part) for file, part in zip((path, *later), parts, strict=True) if part
-    }
+    files = zip((path, *later), parts, strict=True)
+    return {write_file(file, part): len(part) for file, part in files if part}
 
 
 def _request_lines(snapshot: Snapshot, rubrics: Iterable[Rubric], judge: ChatJudge) -> Iterator[str]:
@@ -58,20 +57,18 @@ def _request_lines(snapshot: Snapshot, rubrics: Iterable[Rubric], judge: ChatJud
     parameters, stored = judge.client.parameters, judge.client.identity["parameters"]
     redacted = {name: value for name, value in stored.items() if value != parameters.asked[name]}
     for name in redacted:
-        log.warning(
-            f"The file has {REDACTED} in place of the key in `{name}`. Put it in if the server needs it."
-        )
+        log.warning(f"The file has {REDACTED} in place of the API key in `{name}`. Put it back if needed.")
     for rubric in rubrics:
         ledger = ledger_of(snapshot, rubric, judge)
         fingerprint, route = ledger.version.fingerprint, parameters.route
         for digests, request in _pending(snapshot, rubric, judge, ledger):
-            body = {name: redacted.get(name, value) for name, value in parameters.body(request).items()}
+            body = parameters.body(request)
+            body |= {name: value for name, value in redacted.items() if name in body}
             outline = body | {"messages": [{"role": message["role"]} for message in body["messages"]]}
             id = f"{rubric.name}-{digest_of([fingerprint, request.digest, request.attempt, outline])}"
             calls.add_batched(snapshot.db, id, calls.Batched(ledger.version, digests, request, outline))
-            yield json_line(
-                {"custom_id": id, "method": "POST", "url": f"/v1/{route}", "body": on_route(route, body)}
-            )
+            body = on_route(route, body)
+            yield json_line({"custom_id": id, "method": "POST", "url": f"/v1/{route}", "body": body})
 
 
 def _pending(
@@ -88,9 +85,8 @@ def _pending(
     # A retry takes a whole batch, so a model that is known to reason starts with enough tokens for that.
     budget = 2 * calls.longest_reply(snapshot.db, judge.name)
     for digests, request in chain(listed, single):
-        growth = max(
-            8 ** min(max(truncations[d] for d in digests), 3), math.ceil(budget / request.reply_tokens)
-        )
+        times_truncated = max(truncations[digest] for digest in digests)
+        growth = max(8 ** min(times_truncated, 3), math.ceil(budget / request.reply_tokens))
         # A server that refuses log probabilities would fail the whole batch, so only the user can ask for them.
         yield digests, replace(request, attempt=attempts[digests[0]] + 1, growth=growth, wants_logprobs=False)
 
@@ -98,9 +94,8 @@ def _pending(
 def read_batch(snapshot: Snapshot, paths: Iterable[Path], settings: Settings) -> list[Tally]:
     """Store all of the results or, on bad input, none. Reading a file again changes nothing."""
     db, paths = snapshot.db, list(paths)
-    paths = [
-        path for path in paths if any(map(str.strip, lines(path)))
-    ] or paths  # the errors' file may be empty
+    # A batch with no errors comes with an empty file of errors.
+    paths = [path for path in paths if any(map(str.strip, lines(path)))] or paths
     judges: dict[str, tuple[Ledger, ChatClient]] = {}
     with db.transaction():
         for row in (row for path in paths for row in RowFile(path).rows()):
@@ -118,10 +113,9 @@ def read_batch(snapshot: Snapshot, paths: Iterable[Path], settings: Settings) ->
                 judges[key] = Ledger(snapshot, rubric, source), _client_of(db, source, settings)
             ledger, client = judges[key]
             reply = _reply(db, row, batched, client)
-            outcomes = read_labels(rubric, len(batched.digests), reply)
-            ledger.save(
-                Batch(dict(zip(map(rubric.padded, batched.digests), outcomes, strict=True)), reply.call)
-            )
+            digests = [rubric.padded(digest) for digest in batched.digests]
+            outcomes = read_labels(rubric, len(digests), reply)
+            ledger.save(Batch(dict(zip(digests, outcomes, strict=True)), reply.call))
         for ledger, _ in judges.values():
             ledger.warn_of_failures()
         return [ledger.finish() for ledger, _ in judges.values()]

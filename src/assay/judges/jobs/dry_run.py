@@ -67,10 +67,8 @@ def forecast(snapshot: Snapshot, rubric: Rubric, judge: Judge) -> Forecast:
         stage_ledger = ledger if stage is judge else ledger_of(snapshot, rubric, stage)
         if stage is chat_judge_of(judge):
             for_server.update(stage_ledger.pending(only))
-        yield {
-            **stage_ledger.stored(only),
-            **dict.fromkeys(stage_ledger.pending(only), Label(rubric.values[0])),
-        }
+        yield stage_ledger.stored(only)
+        yield dict.fromkeys(stage_ledger.pending(only), Label(rubric.values[0]))
 
     items = sum(map(ledger.items_with, judge.route(rubric, ledger.texts, ask)))
     return _with_calls(rubric, judge, items, for_server)

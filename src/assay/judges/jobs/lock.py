@@ -1,7 +1,6 @@
 """A lock that allows one job at a time on a study, so that no item is paid for twice."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager
 from pathlib import Path
 from tempfile import gettempdir
 
@@ -11,15 +10,10 @@ from assay.errors import AssayError
 from assay.records import digest_of
 
 
-@contextmanager
-def job_lock(study: Path) -> Iterator[None]:
-    # The system frees the lock when its process dies, so a kill leaves none behind.
+def job_lock(study: Path) -> AbstractContextManager[object]:
+    """Take the study's lock for a `with` block. The operating system frees it if the process is killed."""
     lock = FileLock(Path(gettempdir(), f"assay-{digest_of(str(study.resolve()))}.lock"), mode=0o666)
     try:
-        lock.acquire(blocking=False)
+        return lock.acquire(blocking=False)
     except Timeout:
         raise AssayError(f"{study}: another job is judging this study. Let it finish, or stop it.") from None
-    try:
-        yield
-    finally:
-        lock.release()

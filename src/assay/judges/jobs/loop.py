@@ -6,7 +6,6 @@ from msgspec.structs import replace
 
 from assay.errors import Stopped
 from assay.judges.protocol import Batch, Judge, Outcomes, Texts
-from assay.models.workers import is_on_ray, on_device
 from assay.progress import log, progress
 from assay.records import Failure, Fields, Label
 from assay.rubrics import Rubric
@@ -15,12 +14,8 @@ from assay.text.redaction import key_remover, redacted
 
 def judge_texts(judge: Judge, rubric: Rubric, texts: Texts) -> Iterator[Batch]:
     """Yield each batch as it ends, with API keys removed, and show progress. Every text gets exactly one outcome."""
-    if not texts:
-        return
-    # A judge whose fingerprint names the CPU must get no GPU on Ray. Any other judge may want one.
-    is_on_cpu = is_on_ray() and judge.settings(rubric).get("device") == "cpu"
-    with progress(f"Judging {rubric.name}", len(texts)) as advance, on_device("cpu" if is_on_cpu else "gpu"):
-        for batch in judge.batches(rubric, texts):
+    with progress(f"Judging {rubric.name}", len(texts)) as advance:
+        for batch in judge.batches(rubric, texts) if texts else ():
             yield batch._replace(outcomes=_without_keys(batch.outcomes))
             advance(len(batch.outcomes))
 

@@ -118,15 +118,6 @@ def ledger_of(snapshot: Snapshot, rubric: Rubric, judge: Judge) -> Ledger:
     return ledger
 
 
-def _warn_if_changed(snapshot: Snapshot, version: JudgeVersion) -> None:
-    for earlier in labels.current_sources(snapshot.db, version.rubric).values():
-        if earlier.name == version.name:
-            where = changed_names(earlier.settings, version.settings)
-            log.warning(
-                f"{version.rubric}: {version.name} has changed{where} since it last judged, so it starts afresh."
-            )
-
-
 def judge_study(
     snapshot: Snapshot, rubric: Rubric, judge: Judge, only: Collection[str] | None = None
 ) -> Tally:
@@ -134,7 +125,12 @@ def judge_study(
     ledger = ledger_of(snapshot, rubric, judge)
     wanted = ledger.pending(only)
     if ledger.texts and ledger.source_id is None:
-        _warn_if_changed(snapshot, ledger.version)
+        for earlier in labels.current_sources(snapshot.db, rubric.name).values():
+            if earlier.name == judge.name:
+                changed = f"has changed{changed_names(earlier.settings, ledger.version.settings)}"
+                log.warning(
+                    f"{rubric.name}: {judge.name} {changed} since it last judged, so it starts afresh."
+                )
 
     def ask(stage: Judge, only: Collection[str] | None) -> Iterator[Outcomes]:
         stage_ledger = ledger if stage is judge else ledger_of(snapshot, rubric, stage)

@@ -14,9 +14,9 @@ from assay.errors import AssayError
 from assay.models.chat.http_errors import ServerError
 from assay.models.chat.logprobs import digit_probabilities, without_logprobs
 from assay.models.chat.messages import TRANSIENT_CAUSES, ChatReply, ChatRequest
-from assay.models.chat.parameters import CHAT_ROUTE, RESPONSES_ROUTE, Parameters, limit_in, on_route
+from assay.models.chat.parameters import LOGPROBS, Parameters, limit_in
 from assay.models.chat.replies import TokenUsage, content_of, token_usage
-from assay.models.chat.responses_api import as_completion
+from assay.models.chat.responses_api import CHAT_ROUTE, RESPONSES_ROUTE, Body, as_completion, on_route
 from assay.models.chat.spending import Spending
 from assay.models.network import CONNECT_TIMEOUT, Endpoint, Unreachable, checked_header, decoded, split_url
 from assay.progress import log
@@ -87,18 +87,14 @@ class ChatClient:
         error = ServerError.parse(response.status, content, response.headers)
         if error and (handled := self._handle(error, request, route, body)):
             return handled
-        reply = self.read(request, body, content, error, response.seconds)
+        reply = self.read(request, body, content, error)
+        call = reply.call and replace(reply.call, seconds=response.seconds)
         text = reply.failure or decoded(response.content, "UTF-8", "Have the server send UTF-8.")
-        return reply if isinstance(text, str) else ChatReply(failure=text, call=reply.call, wait=reply.wait)
+        if isinstance(text, Failure):
+            return ChatReply(failure=text, call=call, wait=reply.wait)
+        return replace(reply, call=call)
 
-    def read(
-        self,
-        request: ChatRequest,
-        body: dict[str, Any],
-        response: Any,
-        error: ServerError | None,
-        seconds: float | None = None,
-    ) -> ChatReply:
+    def read(self, request: ChatRequest, body: Body, response: Any, error: ServerError | None) -> ChatReply:
         """Interpret the response to `body`, and count its tokens, even if it is a failure."""
         response = as_completion(response)
         usage, limit, wait = token_usage(response, request), limit_in(body), error.wait if error else None
@@ -107,10 +103,8 @@ class ChatClient:
         is_error = error is not None or cause == "transport"
         if isinstance(outcome, Failure):
             if cause == "truncated":
-                outcome, usage = (
-                    self._with_remedy(outcome, limit),
-                    usage._replace(reply=usage.reply or limit or 0),
-                )
+                outcome = self._with_remedy(outcome, limit)
+                usage = usage._replace(reply=usage.reply or limit or 0)
             elif is_error and not usage.reply:
                 if usage.prompt or cause == "transport":
                     self.spending.add_lost(request, limit)
@@ -122,7 +116,7 @@ class ChatClient:
         tokens = usage.prompt or request.likely_tokens, usage.reply or len(raw) // 4
         cost = self.settings.cost(*tokens, usage.cached, usage.cache_written)
         refused = tuple(sorted(self.parameters.refused - body.keys()))
-        call = Call(request.digest, _call_record(body, response, usage), raw, *tokens, cost, refused, seconds)
+        call = Call(request.digest, _call_record(body, response, usage), raw, *tokens, cost, refused)
         if cause == "aborted" and not usage.reply:
             self.spending.add_lost(request, limit)
         else:
@@ -141,9 +135,7 @@ class ChatClient:
     def _endpoint(self) -> Endpoint:
         variable = self.settings.api_key_env
         if not self._api_key and self._url.startswith(OPENAI_URL):
-            raise AssayError(
-                f"Set {variable} to your API key, or name another server in {argument('base_url')}."
-            )
+            raise AssayError(f"Set {variable} to your key, or name another server in {argument('base_url')}.")
         key = checked_header(self._api_key, variable) or "none"
         headers = {"authorization": f"Bearer {key}", "accept": "application/json"}
         for name, value in _extra_headers().items():
@@ -154,15 +146,11 @@ class ChatClient:
 
     def _with_remedy(self, truncated: Failure, limit: int | None) -> Failure:
         had = f"The limit was {limit:,} tokens. " if limit else ""
-        setting = (
-            "the limit in `parameters`" if self.parameters.users_limit else "`reply_tokens` in the settings"
-        )
+        setting = "the limit in `parameters`" if self.parameters.users_limit else "the setting `reply_tokens`"
         remedy = f"If that recurs, raise {setting}, or have the model reason less."
         return Failure(truncated.cause, f"{truncated.message} {had}{remedy}")
 
-    def _handle(
-        self, error: ServerError, request: ChatRequest, route: str, body: dict[str, Any]
-    ) -> ChatReply | None:
+    def _handle(self, error: ServerError, request: ChatRequest, route: str, body: Body) -> ChatReply | None:
         """Adapt to an error, or raise AssayError if it dooms every request. Return None if it affects only this one."""
         variable = self.settings.api_key_env
         if error.is_wrong_key:  # its message is left out, as it may quote part of the key
@@ -173,18 +161,13 @@ class ChatClient:
             raise self._fatal(error, "The quota is used up: add credit, and run again to carry on.")
         # Some servers refuse log probabilities with a 500.
         is_rejected = error.cause == "rejected" or (error.cause == "transport" and error.mentions("logprobs"))
-        if self.parameters.fit_to_context(error, request) or (
-            is_rejected and self._adapt(error, route, body)
-        ):
+        now_fits = self.parameters.fit_to_context(error, request)
+        if now_fits or (is_rejected and self._adapt(error, route, body)):
             return ChatReply(failure=Failure("adapted", error.failure.message))
         if not is_rejected:
             return None
-        we_added_logprobs = (
-            "logprobs" in body and not {"logprobs", "top_logprobs"} & self.parameters.asked.keys()
-        )
-        if (
-            we_added_logprobs and not self._takes_logprobs
-        ):  # they may be the cause, though the error names none
+        # Log probabilities that we added may be the cause, although the error does not name them.
+        if "logprobs" in body and LOGPROBS.isdisjoint(self.parameters.asked) and not self._takes_logprobs:
             reply = self.send(replace(request, wants_logprobs=False))
             if reply.call is None:
                 return reply
@@ -194,7 +177,7 @@ class ChatClient:
             raise self._fatal(error, f"Check that the key in {variable} may use this model.")
         return None
 
-    def _adapt(self, error: ServerError, route: str, body: dict[str, Any]) -> bool:
+    def _adapt(self, error: ServerError, route: str, body: Body) -> bool:
         """Change later requests as a rejection indicates, and return whether anything changed."""
         if part := self.parameters.refused_part(error, body):
             if part in self.settings.parameters and error.mentions(_INVALID_VALUE):
@@ -203,9 +186,7 @@ class ChatClient:
         if part or self.parameters.lower_ceiling(error, body):
             return True
         if error.is_unknown_model:
-            raise self._fatal(
-                error, f"Check the model's name, {self.model!r}; on Azure it is the deployment's."
-            )
+            raise self._fatal(error, f"Check the model's name, {self.model!r} (on Azure, the deployment's).")
         if not error.is_wrong_address:
             return False
         if route != CHAT_ROUTE or error.status < 400 or self._has_served:
@@ -234,7 +215,7 @@ def _extra_headers() -> dict[str, str]:
     return headers | {name.strip(): value.strip() for name, _, value in lines}
 
 
-def _call_record(body: dict[str, Any], response: Any, usage: TokenUsage) -> dict[str, Any]:
+def _call_record(body: Body, response: Any, usage: TokenUsage) -> dict[str, Any]:
     """Return the parameters that were sent, the model that answered, and its use of its cache."""
     record = {name: value for name, value in body.items() if name != "messages"}
     if isinstance(record.get("response_format"), dict):

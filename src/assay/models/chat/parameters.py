@@ -1,35 +1,26 @@
 """The body of a request: our parameters and the user's, less those that the user dropped or the server refused."""
 
 import re
-from typing import Any
 
 from msgspec.structs import replace
 
 from assay.errors import AssayError
 from assay.models.chat.http_errors import ServerError
 from assay.models.chat.messages import ChatRequest
-from assay.models.chat.responses_api import responses_request, with_chat_names
+from assay.models.chat.responses_api import CHAT_ROUTE, RESPONSES_ROUTE, Body, with_chat_names
 from assay.settings import Settings
 
 # `max_tokens` is tried first: a server that lacks it says so, while one that lacks the other name ignores that.
 LIMIT_PARAMETERS = ("max_tokens", "max_completion_tokens")
-CHAT_ROUTE, RESPONSES_ROUTE = "chat/completions", "responses"
-OPTIONAL_PARTS = (
-    *LIMIT_PARAMETERS,
-    "json_schema",
-    "response_format",
-    "system",
-    "logprobs",
-    "store",
-    CHAT_ROUTE,
-)
+_FEATURES = ("json_schema", "response_format", "system", "logprobs", "store")
+OPTIONAL_PARTS = (*LIMIT_PARAMETERS, *_FEATURES, CHAT_ROUTE)
 """assay adds these parts to a request, and can do without each."""
 
 TOP_LOGPROBS = 5  # the most labels of a built-in rubric; they come with every token of the reply
 _MIN_CEILING_TOKENS = 256  # a smaller number in an error message is not a model's limit
 
 _ALL_LIMITS = (*LIMIT_PARAMETERS, "max_output_tokens")
-_LOGPROBS = {"logprobs", "top_logprobs"}  # sent together or not at all
+LOGPROBS = {"logprobs", "top_logprobs"}  # sent together or not at all
 _RESERVED = ("model", "messages", "stream", "n")
 # Google warns that from Gemini 3 on, a temperature below the default makes the model loop and reason worse.
 _NEEDS_DEFAULT_TEMPERATURE = re.compile(r"gemini(?!\W?[12](?!\d))", re.IGNORECASE)
@@ -45,9 +36,8 @@ _CONTEXT_AND_PROMPT_TOKENS = r"context length is (\d+) tokens.{0,80}?(\d+) (?:in
 class Parameters:
     def __init__(self, model: str, settings: Settings) -> None:
         defaults = {} if _NEEDS_DEFAULT_TEMPERATURE.search(model) else {"temperature": 0}
-        self.asked = (
-            defaults | settings.parameters | dict.fromkeys(settings.drop_parameters)
-        )  # None if dropped
+        # A parameter that the user dropped has the value None.
+        self.asked = defaults | settings.parameters | dict.fromkeys(settings.drop_parameters)
         self.refused: frozenset[str] = frozenset()  # immutable, because other threads read it
         self.growth = 1  # the largest multiple of `reply_tokens` that a reply has needed
         self._model, self._ceiling = model, settings.reply_tokens
@@ -77,7 +67,7 @@ class Parameters:
     def can_grow(self, request: ChatRequest) -> bool:
         return not self.users_limit and self.reply_limit(request) < self._ceiling_of(request)
 
-    def body(self, request: ChatRequest) -> dict[str, Any]:
+    def body(self, request: ChatRequest) -> Body:
         """Return the request as a chat completion's body. `on_route` translates it for the Responses API."""
         omitted = self.refused | {name for name, value in self.asked.items() if value is None}
         turns: list[tuple[str, str]] = [(message.role, message.content) for message in request.history]
@@ -94,8 +84,8 @@ class Parameters:
         elif request.schema:
             schema = {"name": "reply", "strict": True, "schema": request.schema}
             body.setdefault("response_format", {"type": "json_schema", "json_schema": schema})
-        if omitted & _LOGPROBS:
-            omitted |= _LOGPROBS
+        if omitted & LOGPROBS:
+            omitted |= LOGPROBS
         elif body.get("logprobs", request.wants_logprobs or "top_logprobs" in body):
             body.setdefault("logprobs", True)
             body.setdefault("top_logprobs", TOP_LOGPROBS)
@@ -103,7 +93,7 @@ class Parameters:
             body.setdefault("store", False)  # otherwise OpenAI keeps the judged text
         return {name: value for name, value in body.items() if name not in omitted}
 
-    def refused_part(self, error: ServerError, body: dict[str, Any]) -> str | None:
+    def refused_part(self, error: ServerError, body: Body) -> str | None:
         """Return the part of the body that the error names, if the request can do without it."""
         text = f"{error.parameter or ''} {error.text}"
         text = with_chat_names(text) if self.route == RESPONSES_ROUTE else text
@@ -117,11 +107,11 @@ class Parameters:
                 return name
             if name == "response_format" and body[name]["type"] == "json_schema":
                 return "json_schema"
-            return "logprobs" if name in _LOGPROBS else name
+            return "logprobs" if name in LOGPROBS else name
         has_system_role = body["messages"][0]["role"] == "system" and "system" not in self.asked
         return "system" if has_system_role and re.search(_NO_SYSTEM_ROLE, text) else None
 
-    def lower_ceiling(self, error: ServerError, body: dict[str, Any]) -> bool:
+    def lower_ceiling(self, error: ServerError, body: Body) -> bool:
         """Adopt the limit in an error such as "max_tokens is too large: at most 16384". Return whether it had one."""
         sent = limit_in(body)
         if self.users_limit or not (sent and error.mentions(r"max_\w*tokens") and error.mentions(_TOO_HIGH)):
@@ -146,11 +136,6 @@ class Parameters:
         return min(self._ceiling, left or self._ceiling)
 
 
-def on_route(route: str, body: dict[str, Any]) -> dict[str, Any]:
-    """Translate a chat completion's body into the form that the route takes."""
-    return responses_request(body) if route == RESPONSES_ROUTE else body
-
-
-def limit_in(body: dict[str, Any]) -> int | None:
+def limit_in(body: Body) -> int | None:
     """Return the limit on reply tokens that a body states, under any of its names."""
     return next((body[name] for name in _ALL_LIMITS if body.get(name)), None)

@@ -97,11 +97,9 @@ def content_of(response: Any, request: ChatRequest, usage: TokenUsage) -> str | 
 def _is_full_length(text: str, message: dict[str, Any], usage: TokenUsage, budget: int) -> bool:
     """Return whether an answer that hit the limit got its whole token budget, which thinking may have used up."""
     answer = without_thinking(text)
-    has_thought = (
-        usage.thinking or answer != text or message.get("reasoning_content") or message.get("reasoning")
-    )
+    shows_thinking = answer != text or message.get("reasoning_content") or message.get("reasoning")
     tokens = usage.reply - usage.thinking if usage.thinking and answer == text else len(answer) / 4
-    return bool(answer.strip()) and (not has_thought or tokens >= 0.9 * budget)
+    return bool(answer.strip()) and (not (usage.thinking or shows_thinking) or tokens >= 0.9 * budget)
 
 
 def cut_prompt(request: ChatRequest, tokens_read: int) -> Failure | None:

@@ -2,13 +2,18 @@
 
 from typing import Any
 
+Body = dict[str, Any]
+
+CHAT_ROUTE, RESPONSES_ROUTE = "chat/completions", "responses"
 MIN_OUTPUT_TOKENS = 16  # OpenAI refuses a lower `max_output_tokens`
 
 _FINISH_REASONS = {"completed": "stop", "max_output_tokens": "length"}
 
 
-def responses_request(chat: dict[str, Any]) -> dict[str, Any]:
-    """Return the same request for `/responses`. Parameters that only that API knows pass through."""
+def on_route(route: str, chat: Body) -> Body:
+    """Translate a chat request's body for the route. Parameters that only the Responses API knows pass through."""
+    if route == CHAT_ROUTE:
+        return chat
     body = dict(chat)
     body["input"] = body.pop("messages")
     if limit := max(body.pop("max_tokens", 0), body.pop("max_completion_tokens", 0)):

@@ -17,11 +17,9 @@ def embed(texts: Sequence[str], model: Model = EMBEDDER) -> Array:
     """Return a normalised embedding for each text. A long text gets the mean of its windows."""
     means = np.empty((len(texts), DIMENSIONS), np.float32)
     for start in range(0, len(texts), TEXTS_AT_ONCE):
-        pieces = [
-            windows(token_ids(model, text), WINDOW_TOKENS) for text in texts[start : start + TEXTS_AT_ONCE]
-        ]
+        batch = texts[start : start + TEXTS_AT_ONCE]
+        pieces = [windows(token_ids(model, text), WINDOW_TOKENS) for text in batch]
         states = iter(run(session_of(model), [framed(model, piece) for some in pieces for piece in some]))
-        means[start : start + len(pieces)] = [
-            np.concatenate([next(states) for _ in some]).mean(0) for some in pieces
-        ]
+        for row, some in enumerate(pieces, start):
+            means[row] = np.concatenate([next(states) for _ in some]).mean(0)
     return np.asarray(means / np.linalg.norm(means, axis=1, keepdims=True))

@@ -48,17 +48,14 @@ def language_of_item(item: Fields) -> str:
     fields = {name: _texts(item[name]) for name in item if name not in ("history", "domain", "criterion")}
     references, passages = fields.pop("references", []), fields.pop("passages", [])
     texts = [text for field in fields.values() for text in field]
-    of_texts, of_references, of_passages = (
-        list(map(language_of, each)) for each in (texts, references, passages)
-    )
+    of_texts, of_references = list(map(language_of, texts)), list(map(language_of, references))
+    of_passages = list(map(language_of, passages))
     supported = [language for language in of_passages if language in ("", ENGLISH, *LANGUAGE_NAMES)]
     found = [*of_texts, *(supported or of_passages)]
     if {"", ENGLISH}.isdisjoint(of_references):
         found += of_references
     foreign = next((language for language in found if language not in ("", ENGLISH)), "")
-    if (
-        not foreign and ENGLISH not in of_texts
-    ):  # texts that are each too short to identify may suffice together
+    if not foreign and ENGLISH not in of_texts:  # short texts may be identifiable together
         foreign = _identify(" ".join([*texts, *references]), ITEM_THRESHOLD)
     return foreign or ENGLISH
 
@@ -104,9 +101,7 @@ def _has_foreign_words(text: str, words: list[str]) -> bool:
         plain.append(words[0].lower())
     if len(plain) == 1 and plain[0] in _FOREIGN:  # a particle in a name, such as "de"
         return False
-    foreign = sum(
-        not word.isascii() or word in _FOREIGN or len(token_ids(EMBEDDER, word)) > 1 for word in plain
-    )
+    foreign = sum(not w.isascii() or w in _FOREIGN or len(token_ids(EMBEDDER, w)) > 1 for w in plain)
     return foreign >= max(MIN_FOREIGN_SHARE * len(plain), 1)
 
 

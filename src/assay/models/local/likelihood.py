@@ -22,9 +22,8 @@ def negative_log_likelihoods(texts: Sequence[Sequence[str]]) -> list[list[Array]
         for text in texts
     ]
     pieces = [windows(list(chain(*text)) or [start], WINDOW_TOKENS, OVERLAP_TOKENS) for text in ids]
-    outputs = iter(
-        run(session_of(LANGUAGE_MODEL), [((start, *piece), 0) for parts in pieces for piece in parts])
-    )
+    inputs = [((start, *piece), 0) for parts in pieces for piece in parts]
+    outputs = iter(run(session_of(LANGUAGE_MODEL), inputs))
     found = []
     for sentences, parts in zip(ids, pieces, strict=True):
         whole = np.concatenate([next(outputs)[OVERLAP_TOKENS if at else 0 :] for at in range(len(parts))])

@@ -45,9 +45,8 @@ class PairwiseVerifier:
             budget = classifier.max_tokens - classifier.length_of(hypothesis) - classifier.length_of(prefix)
             windows = (" ".join([prefix, *window]).strip() for window in packed(statements, budget) or [[]])
             found = classifier.classify([(window, hypothesis) for window in windows])
-            return of_best_window(
-                [ClaimVerdict((yes, 0, max(1 - yes - no, 0), no, 0, 0)) for yes, no in found]
-            )
+            verdicts = [ClaimVerdict((yes, 0, max(1 - yes - no, 0), no, 0, 0)) for yes, no in found]
+            return of_best_window(verdicts)
 
         claim = " ".join(statement.alone for statement in parse(claim)) or claim
         if request.question and len(claim.split()) <= MAX_FRAGMENT_WORDS:

@@ -172,9 +172,8 @@ def _gpu_works() -> bool:
     try:
         with printing_aside():
             _onnxruntime().preload_dlls()  # otherwise it misses the CUDA and cuDNN that pip installed
-        session = _session(
-            _test_graph("(float[2, 2] x) => (float[2, 2] y) {y = MatMul(x, x)}"), _GPU_PROVIDERS
-        )
+        graph = _test_graph("(float[2, 2] x) => (float[2, 2] y) {y = MatMul(x, x)}")
+        session = _session(graph, _GPU_PROVIDERS)
         session.run(None, {"x": np.eye(2, dtype=np.float32)})
         fault = "" if GPU in session.get_providers() else "its CUDA provider did not start"
     except Exception as error:  # ONNX Runtime's errors have no base class of their own
@@ -190,9 +189,8 @@ def _gpu_works() -> bool:
 def _test_graph(definition: str) -> bytes:
     from onnx.parser import parse_model
 
-    return bytes(
-        parse_model(f'<ir_version: 9, opset_import: ["": 20]> test {definition}').SerializeToString()
-    )
+    model = parse_model(f'<ir_version: 9, opset_import: ["": 20]> test {definition}')
+    return bytes(model.SerializeToString())
 
 
 def _session(graph: str | bytes, providers: Sequence[Any], *, widens_products: bool = False) -> Any:

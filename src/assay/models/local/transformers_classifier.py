@@ -2,10 +2,11 @@
 
 import re
 from collections.abc import Sequence
-from functools import cache, cached_property
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
+from cachetools import cached
 
 from assay.errors import AssayError
 from assay.models.local.runtime import batches_by_length
@@ -17,10 +18,8 @@ MAX_INPUT_TOKENS = 2048  # attention's memory grows with the square of this
 SPECIAL_TOKENS = 4  # the most that a tokenizer adds to a pair
 TOKENS_PER_BATCH = {"cpu": 1024, "mps": 4096, "cuda": 16384}
 
-_ENTAILED_LABEL = re.compile(
-    r"entail\w*|support\w*|consistent|factual|faithful|grounded|attributable|true|yes"
-)
-_CONTRADICTED_LABEL = re.compile(r"contradict\w*|refute\w*")
+_ENTAILED = re.compile(r"entail\w*|support\w*|consistent|factual|faithful|grounded|attributable|true|yes")
+_CONTRADICTED = re.compile(r"contradict\w*|refute\w*")
 
 # A reranker, or a label that means the opposite, would give confidently wrong verdicts. This test catches both.
 _TEST_TEXT = "The library opened in 1984. It is closed on Sundays, and entry is free."
@@ -94,13 +93,9 @@ class Classifier:
 
         lengths = {pair: sum(map(self.length_of, pair)) + SPECIAL_TOKENS for pair in pairs}
         if max(lengths.values(), default=0) > self.max_tokens + SPECIAL_TOKENS:
-            raise ValueError(
-                f"a sentence and its claim do not fit the {self.max_tokens:,} tokens of {self.model}"
-            )
+            raise ValueError(f"a sentence and its claim do not fit the model's {self.max_tokens:,} tokens")
         network, tokenizer = _network(self._pretrained), self._pretrained.tokenizer
-        contradicted = [
-            at for at, name in enumerate(self._labels) if _CONTRADICTED_LABEL.fullmatch(name.lower())
-        ]
+        contradicted = [at for at, name in enumerate(self._labels) if _CONTRADICTED.fullmatch(name.lower())]
         found: dict[tuple[str, str], Entailment] = {}
         for batch in batches_by_length(lengths, lengths.__getitem__, TOKENS_PER_BATCH[best_device()]):
             texts, claims = ([well_formed(text) for text in side] for side in zip(*batch, strict=True))
@@ -138,7 +133,7 @@ class Classifier:
     def _entailed(self) -> int:
         """Find the entailment label's index by its name. Orders differ, and a wrong guess inverts every verdict."""
         names = [name.lower() for name in self._labels]
-        found = [at for at, name in enumerate(names) if _ENTAILED_LABEL.fullmatch(name)]
+        found = [at for at, name in enumerate(names) if _ENTAILED.fullmatch(name)]
         if self._label:
             found = [at for at, name in enumerate(names) if self._label.lower() in (name, str(at))]
         if len(found) != 1:
@@ -149,7 +144,7 @@ class Classifier:
         return found[0]
 
 
-@cache
+@cached({}, key=lambda model: (model.name, model.revision))
 def _network(model: Pretrained) -> Any:
     """Load the weights outside the classifier, which is pickled for each of a cluster's workers."""
     return model.on_best_device("AutoModelForSequenceClassification")

@@ -92,9 +92,8 @@ class DebertaVerifier:
         ]
         if not passes:
             return {}
-        passes.sort(
-            key=lambda each: -len(each[0]) - sum(map(len, each[1]))
-        )  # so that the cores finish together
+        # The longest passes go first, so that the cores finish together.
+        passes.sort(key=lambda each: -len(each[0]) - sum(map(len, each[1])))
         with self._lock:
             session = session_of(self.model)
         logits: dict[tuple[Ids, Ids], Array] = {}
@@ -134,9 +133,8 @@ def claim_groups(model: Model, claims: Sequence[str]) -> list[list[ClaimPart]]:
     parts = []
     for position, claim in enumerate(claims):
         encoded = encode(model, claim)
-        for ids, offsets in zip(
-            windows(encoded.ids, MAX_CLAIM_TOKENS), windows(encoded.offsets, MAX_CLAIM_TOKENS), strict=True
-        ):
+        id_windows = windows(encoded.ids, MAX_CLAIM_TOKENS)
+        for ids, offsets in zip(id_windows, windows(encoded.offsets, MAX_CLAIM_TOKENS), strict=True):
             parts.append((ClaimPart(position, ids, offsets), len(ids) + 2))
     return packed(parts, MAX_GROUP_TOKENS + 2)
 

@@ -1,10 +1,10 @@
 """A user's system, run as a command."""
 
-import hashlib
 import os
 import re
 import shlex
 import subprocess
+from hashlib import sha256
 from pathlib import Path
 from typing import Any
 
@@ -43,9 +43,7 @@ class CommandSystem(System):
     def settings(self) -> dict[str, Any]:
         """Return the command line, and hashes of the scripts that it names. No other source is visible."""
         scripts = (Path(name) for name in self._arguments if name.lower().endswith(_SCRIPT_SUFFIXES))
-        uses = {
-            path.name: hashlib.sha256(path.read_bytes()).hexdigest() for path in scripts if path.is_file()
-        }
+        uses = {path.name: sha256(path.read_bytes()).hexdigest() for path in scripts if path.is_file()}
         return {"system": self._redacted_line()} | ({"code": digest_of(uses), "uses": uses} if uses else {})
 
     def prepare(self) -> None:

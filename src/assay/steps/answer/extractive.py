@@ -21,7 +21,7 @@ WORDS_PER_TOKEN = 0.75
 
 class ExtractiveSystem(System):
     name = "extractive"
-    device = None
+    device = "auto"
 
     def settings(self) -> dict[str, Any]:
         return {"system": "extractive", "models": [str(RERANKER), str(EMBEDDER)]}

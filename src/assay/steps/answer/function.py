@@ -103,9 +103,7 @@ class FunctionSystem(System):
         first = next(iter(self._signature), None)
         if first and first.kind == Parameter.VAR_KEYWORD:
             return {"question": "question", "history": "history"}
-        plain = [
-            p for p in self._signature if p.kind not in (Parameter.VAR_POSITIONAL, Parameter.VAR_KEYWORD)
-        ]
+        plain = [p for p in self._signature if p.kind not in (p.VAR_POSITIONAL, p.VAR_KEYWORD)]
         required = [p.name for p in plain if p.default is Parameter.empty]
         names = {p.name: p.name for p in plain if p.name in ARGUMENTS}
         if names.keys() & {"question", "messages"}:
@@ -115,11 +113,7 @@ class FunctionSystem(System):
             names = {first.name: "prompt"} | names
         unknown = [name for name in required if name not in names]
         if unknown or not names:
-            cause = (
-                f"assay has nothing to give its parameter `{unknown[0]}`"
-                if unknown
-                else "it has no parameter"
-            )
+            cause = f"assay cannot fill its parameter `{unknown[0]}`" if unknown else "it has no parameter"
             raise AssayError(f"{self.name} cannot be a system: {cause}. It may take {', '.join(ARGUMENTS)}.")
         return names
 

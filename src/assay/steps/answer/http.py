@@ -31,9 +31,7 @@ class HttpSystem(System):
         parts = split_url(url, "http://localhost:9000/answer", TOKEN_VARIABLE)
         remember_sent(parse_qsl(parts.query))
         self._url, self._timeout = url, timeout
-        self._shown_url = redacted_settings(
-            parts._replace(query="").geturl()
-        )  # the query may hold an API key
+        self._shown_url = redacted_settings(parts._replace(query="").geturl())  # a query may hold a key
         self._query_digest = parts.query and digest_of(redacted_settings(f"?{parts.query}"))
         self.name = urlsplit(self._shown_url).path.rstrip("/").rpartition("/")[2] or str(parts.hostname)
 
@@ -76,9 +74,7 @@ class HttpSystem(System):
             if in_a_row == MAX_THROTTLED_IN_A_ROW or pause > MAX_WAIT_SECONDS:
                 break
             time.sleep(pause)
-        raise Stopped(
-            f"Stopped, as {self._shown_url} keeps answering 429 (too many requests). Run again later."
-        )
+        raise Stopped(f"Stopped, as {self._shown_url} keeps answering 429 (rate limit). Run again later.")
 
     def _read(self, response: HttpResponse) -> SystemOutput:
         status = response.status

@@ -1,7 +1,6 @@
 """The job that runs a system over a study's topics, and stores each answer as it comes."""
 
 from collections.abc import Sequence
-from functools import partial
 from typing import NamedTuple
 
 from msgspec.structs import astuple, replace
@@ -35,6 +34,8 @@ from assay.steps.answer.replies import SystemAnswer, answer_of
 from assay.steps.answer.tasks import AnswerOptions, task_settings, tasks_for
 from assay.wording import argument, counted, either, nonzero_counts
 
+_Failures = list[tuple[str, Failure]]  # each with its topic
+
 
 class Answered(NamedTuple):
     run: str
@@ -55,14 +56,11 @@ def answer_study(snapshot: Snapshot, system: System, run: str, options: AnswerOp
     names = [repeat_name(run, number) for number in range(1, options.repeats + 1)]
     origins = [run_origin(snapshot, name, settings, options) for name in names]
     to_replace = with_repeats(run, snapshot.runs) if options.again else []
-    asked, failures = 0, list[tuple[str, Failure]]()
+    kept = {} if options.again else snapshot.answers
+    asked, failures = 0, _Failures()
     with recording(snapshot.db, Operation("answer", f"{run} with {settings['system']}")) as operation:
         for origin in origins:
-            topics = [
-                t
-                for t in snapshot.topics.values()
-                if options.again or (origin.run, t.id) not in snapshot.answers
-            ]
+            topics = [t for t in snapshot.topics.values() if (origin.run, t.id) not in kept]
             tasks = tasks_for(snapshot, topics, settings)
             if not tasks:
                 SYSTEMS.put(snapshot.db, [origin])
@@ -73,9 +71,8 @@ def answer_study(snapshot: Snapshot, system: System, run: str, options: AnswerOp
             asked += len(tasks)
         if stored := VERSIONS.get(snapshot.db, run):
             VERSIONS.put(snapshot.db, [replace(stored, is_interrupted=False)])
-        result = Answered(
-            run, asked - len(failures), len(names) * len(snapshot.topics) - asked, len(failures)
-        )
+        total = len(names) * len(snapshot.topics)
+        result = Answered(run, asked - len(failures), total - asked, len(failures))
         operation.outcome = str(result)
     if failures:
         _warn_of_failures(snapshot, failures, options)
@@ -84,9 +81,7 @@ def answer_study(snapshot: Snapshot, system: System, run: str, options: AnswerOp
     return result
 
 
-def _warn_of_failures(
-    snapshot: Snapshot, failures: list[tuple[str, Failure]], options: AnswerOptions
-) -> None:
+def _warn_of_failures(snapshot: Snapshot, failures: _Failures, options: AnswerOptions) -> None:
     retry = f"Running again, without {argument('again')}," if options.again else "Running again"
     if options.version_of:
         retry = either(shell="`assay eval --resume`", python="`project.evaluate(resume=True)`")
@@ -103,7 +98,7 @@ def _answer_tasks(
     version: Version,
     tasks: Sequence[AnswerTask],
     to_replace: list[str],
-) -> list[tuple[str, Failure]]:
+) -> _Failures:
     """Store each attempt, and return the topics that failed.
 
     The runs in `to_replace` are cleared only at the first reply, and that list is then emptied.
@@ -116,11 +111,7 @@ def _answer_tasks(
         system.client.spending.expect_overrun(calls.largest_overrun(db, find_source(db, source)))
     with progress(f"Answering as {run}", len(tasks)) as advance:
         for task, output, usage, call in system.attempts(tasks):
-            outcome = None
-            if output is not None:
-                outcome = answer_of(
-                    run, task, output, partial(PASSAGES.get, db), origin.settings["attribute"]
-                )
+            outcome = None if output is None else answer_of(db, origin, task, output)
             usages.setdefault(task.topic, []).append(usage)
             if call and call.refused:
                 origin = RunOrigin(run, calls.as_sent(origin.settings, call))
@@ -154,18 +145,13 @@ def _clear_run(snapshot: Snapshot, run: str, given_ranking: str | None) -> None:
     SYSTEMS.remove(snapshot.db, [[run]])
 
 
-def _store_answer(
-    db: Database, outcome: SystemAnswer, usages: list[Usage], given_ranking: str | None
-) -> None:
+def _store_answer(db: Database, outcome: SystemAnswer, usages: list[Usage], ranking: str | None) -> None:
     """Store an answer, with its contexts as its ranking. The system's own account of its usage overrides ours."""
     answer, passages = outcome
-    amounts = (
-        [amount for amount in column if amount is not None]
-        for column in zip(*map(astuple, usages), strict=True)
-    )
-    measured = Usage(*(sum(known) if known else None for known in amounts))
+    columns = zip(*map(astuple, usages), strict=True)
+    measured = Usage(*(None if set(column) == {None} else sum(filter(None, column)) for column in columns))
     ANSWERS.put(db, [replace(answer, usage=answer.usage.filled_from(measured))])
     by_id = {passage.id: passage for passage in passages}
     PASSAGES.put(db, [passage for id, passage in by_id.items() if not PASSAGES.get(db, id)])
-    if passages and answer.run != given_ranking:
+    if passages and answer.run != ranking:
         RANKINGS.put(db, [Ranking(answer.run, answer.topic, tuple(by_id))])

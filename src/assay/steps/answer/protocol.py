@@ -4,7 +4,7 @@ import time
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
-from assay.models.workers import Device, mapped, on_device
+from assay.models.workers import Device, mapped
 from assay.records import Call, Failure, History, Passage, Usage
 from assay.text.redaction import redacted, without_seen_keys
 
@@ -37,7 +37,7 @@ class System:
     """A subclass writes `settings`, and either `answer` or `attempts`."""
 
     name: str  # the default name of its run
-    device: Device | None = "gpu"  # for its workers on Ray; None means the device of the local models
+    device: Device = "gpu"  # for its workers on Ray
 
     def settings(self) -> dict[str, Any]:
         """Return everything that the answers depend on, besides the tasks."""
@@ -55,9 +55,7 @@ class System:
 
     def attempts(self, tasks: Sequence[AnswerTask]) -> Iterator[Attempt]:
         """Answer all the tasks, here or on Ray, and yield each attempt as it ends."""
-        with on_device(self.device):
-            results = mapped(self._timed_answer, tasks)
-        for task, (output, seconds) in results:
+        for task, (output, seconds) in mapped(self._timed_answer, tasks, self.device):
             # A system may echo its own API key in an answer, and any key in an error.
             if isinstance(output, Failure):
                 output = Failure(output.cause, redacted(output.message))

@@ -29,9 +29,8 @@ def run_version(snapshot: Snapshot, run: str, settings: dict[str, Any], options:
             f"{run} is pinned as the release, so its answers stay. Name a new run with {argument('run')}."
         )
     kind, _, model = settings["system"].partition(":")
-    details = (
-        {"model": model, "prompt": digest_of(settings["prompt"])[:7]} if kind in ("openai", "hf") else {}
-    )
+    is_model = kind in ("openai", "hf")
+    details = {"model": model, "prompt": digest_of(settings["prompt"])[:7]} if is_model else {}
     details |= {name: redacted(str(value)) for name, value in options.details.items()}
     commit = details.pop("commit") if "commit" in details else _git_commit(snapshot.db.path)
     if options.again or not _has_answers(snapshot, run):
@@ -52,12 +51,10 @@ def run_origin(snapshot: Snapshot, run: str, settings: dict[str, Any], options: 
         return RunOrigin(run, settings)
     stored = snapshot.systems[run].settings if run in snapshot.systems else {}
     old = as_asked(stored)
-    if problem := _conflict(run, old, settings, options.keep):
-        if options.version_of:
-            problem = (
-                f"{options.version_of} has changed since {run} began, so {run} cannot be carried on. "
-                "Make a new version."
-            )
+    problem, system = _conflict(run, old, settings, options.keep), options.version_of
+    if problem and system:
+        problem = f"{system} has changed since {run} began, so {run} cannot be resumed. Make a new version."
+    if problem:
         raise AssayError(problem)
     if "code" in settings and "code" not in old:
         log.warning(
@@ -76,22 +73,19 @@ def _conflict(run: str, old: dict[str, Any], new: dict[str, Any], keep: bool) ->
     if others := [name for name in changed if name not in _HASH_SETTINGS]:
         how = f"with another {', '.join(others)}" if old else "from a file"
         return f"The run {run!r} was made {how}. {remedy}."
+    if keep:
+        return None
     if "revision" in changed:
         was = old.get("revision") or "an unknown one"
         problem = f"{system} is at revision {new['revision']}, and {run}'s answers are from {was}"
     elif "query" in changed:
         problem = f"{run}'s answers may be from another query of {system}"
     elif "code" in changed and "code" in old:
-        problem = (
-            f"The source of {system} has changed{changed_names(old, new)} since {run}'s answers were stored"
-        )
+        where = changed_names(old, new)
+        problem = f"The source of {system} has changed{where} since {run}'s answers were stored"
     else:
         return None
-    return (
-        None
-        if keep
-        else f"{problem}. {remedy}; or {argument('keep', True)}, if the answers would be the same."
-    )
+    return f"{problem}. {remedy}; or {argument('keep', True)}, if the answers would be the same."
 
 
 def _has_answers(snapshot: Snapshot, run: str) -> bool:
@@ -102,9 +96,7 @@ def _git_commit(study: Path | None) -> str:
     """Return the commit of the working folder, with `+` if a tracked file other than the study's has changed."""
 
     def git(*arguments: str) -> str:
-        return os.fsdecode(
-            subprocess.run(["git", *arguments], capture_output=True, check=True).stdout
-        ).strip()
+        return os.fsdecode(subprocess.check_output(["git", *arguments], stderr=subprocess.DEVNULL)).strip()
 
     try:
         commit, changed = git("rev-parse", "--short", "HEAD"), git("diff", "--name-only", "-z", "HEAD")

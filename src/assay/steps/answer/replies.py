@@ -1,7 +1,7 @@
 """Conversion of a system's output into an answer with citations."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from msgspec.structs import replace
@@ -15,16 +15,16 @@ from assay.data.formats.tables.calls import USAGE_COLUMNS, error_in, read_usage
 from assay.data.formats.tables.columns import Columns
 from assay.data.formats.tables.facets import names_a_version
 from assay.data.formats.topic_index import TopicIndex
+from assay.data.store.database import Database
+from assay.data.store.tables import PASSAGES
 from assay.errors import AssayError, Place
 from assay.progress import log
-from assay.records import Answer, Failure, Passage, Sentence, well_formed
+from assay.records import Answer, Failure, Passage, RunOrigin, Sentence, well_formed
 from assay.steps.answer.protocol import AnswerTask, SystemOutput
 from assay.text.citations import cited_sentences, uncited_sentences
 from assay.text.responses import without_thinking
 from assay.text.terms import terms
 from assay.wording import argument, some
-
-PassageLookup = Callable[[str], Passage | None]
 
 _REPLY_FIELDS = (*ANSWER_FIELDS, "messages", *USAGE_COLUMNS)
 _REPLY_COLUMNS = {
@@ -38,17 +38,17 @@ class SystemAnswer(NamedTuple):
 
 
 def answer_of(
-    run: str, task: AnswerTask, output: SystemOutput, stored: PassageLookup, attribute: bool
+    db: Database, origin: RunOrigin, task: AnswerTask, output: SystemOutput
 ) -> SystemAnswer | Failure:
-    """Parse a system's output. With `attribute`, each uncited sentence cites the passage most like it."""
+    """Parse a system's output. Under the `attribute` setting, each uncited sentence cites the passage most like it."""
     if isinstance(output, Failure):
         return output
-    ranked = task.passages or ()
+    run, ranked = origin.run, task.passages or ()
     if isinstance(output, dict):
         if reported := error_in(output.get("error")):
             return Failure("error", f"The system gave an error: {well_formed(reported)[:300]}")
         try:
-            answer, retrieved = _read(run, task, output, stored)
+            answer, retrieved = _read(db, run, task, output)
         except AssayError as error:
             return Failure("unreadable", str(error))
     elif len(output) > MAX_TEXT_CHARS:
@@ -61,16 +61,15 @@ def answer_of(
         answer = Answer(run, task.topic, tuple(cited), tuple(passage.id for passage in ranked))
         answer, retrieved = answer.written_as(well_formed(output)), []
     if answer.invented_citations:
-        log.warning(
-            f"Topic {task.topic}: {some(answer.invented_citations)} points to no passage, and counts as unsupported."
-        )
-    if attribute:
+        markers = some(answer.invented_citations)
+        log.warning(f"Topic {task.topic}: {markers} points to no passage, and counts as unsupported.")
+    if origin.settings["attribute"]:
         passages = [(passage.id, set(terms(passage.text))) for passage in (*ranked, *retrieved)]
         answer = replace(answer, sentences=tuple(_attributed(each, passages) for each in answer.sentences))
     return SystemAnswer(answer, retrieved)
 
 
-def _read(run: str, task: AnswerTask, output: dict[str, Any], stored: PassageLookup) -> SystemAnswer:
+def _read(db: Database, run: str, task: AnswerTask, output: dict[str, Any]) -> SystemAnswer:
     """Read the output as a row of a table of answers, ignoring any fields that would name another topic."""
     has_text = any(isinstance(output.get(name), str) for name in ANSWER)
     # The reply may be a message, a graph's state or an API's whole response.
@@ -89,7 +88,7 @@ def _read(run: str, task: AnswerTask, output: dict[str, Any], stored: PassageLoo
     if "steps" not in written and (messages := messages_in(parsed.values.get("messages"))):
         written["steps"] = steps_in(messages)
     ranked = {passage.id: passage for passage in task.passages or ()}
-    known = Lookups(TopicIndex(), passage=lambda id: ranked.get(id) or stored(id))
+    known = Lookups(TopicIndex(), passage=lambda id: ranked.get(id) or PASSAGES.get(db, id))
     *records, answer = read_answer(Row(row.place, written | {"id": task.topic}), run, known)
     assert isinstance(answer, Answer)
     versions = {name: text for name, text in columns.others[0].items() if names_a_version(name)}
@@ -100,9 +99,8 @@ def _read(run: str, task: AnswerTask, output: dict[str, Any], stored: PassageLoo
 def _cited(topic: str, text: str, passages: Sequence[Passage]) -> list[Sentence]:
     sentences = cited_sentences(text, [source_of(passage) for passage in passages])
     if re.fullmatch(r"[\s.,]*(?:\[[\d, -]+\][\s.,]*)+", text):
-        log.warning(
-            f"Topic {topic}: the reply holds only markers, and stays as text. Try {argument('attribute', True)}."
-        )
+        remedy = f"Try {argument('attribute', True)}."
+        log.warning(f"Topic {topic}: the reply holds only markers, and stays as text. {remedy}")
     return sentences
 
 

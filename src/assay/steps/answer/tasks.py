@@ -54,13 +54,9 @@ def task_settings(snapshot: Snapshot, options: AnswerOptions) -> dict[str, Any]:
     needed = {"question", "passages"} if options.ranking else {"question"}
     if missing := needed - set(Template(prompt).get_identifiers()):
         raise AssayError(f"The prompt for answering lacks ${min(missing)}. Add that placeholder to it.")
-    settings = {
-        "prompt": prompt,
-        "tokens": tokens,
-        "open_tokens": open_tokens,
-        "attribute": options.attribute,
-    }
-    return settings | ({"ranking": options.ranking, "top": options.top} if options.ranking else {})
+    limits = {"tokens": tokens, "open_tokens": open_tokens}
+    ranking = {"ranking": options.ranking, "top": options.top} if options.ranking else {}
+    return {"prompt": prompt, **limits, "attribute": options.attribute, **ranking}
 
 
 def tasks_for(snapshot: Snapshot, topics: Sequence[Topic], settings: dict[str, Any]) -> list[AnswerTask]:
@@ -72,14 +68,12 @@ def tasks_for(snapshot: Snapshot, topics: Sequence[Topic], settings: dict[str, A
         log.warning(
             f"Left out, for lack of text: {counted(len(missing), 'ranked passage')}, such as {missing[0]}."
         )
-    tasks = []
+    template, tasks = Template(settings["prompt"]), []
     for topic, ids in zip(topics, ranked, strict=True):
         passages = tuple(filter(None, map(snapshot.passage, ids)))
         texts = [" ".join(passage.text.split()) for passage in passages]
         lines = texts if settings["attribute"] else [f"[{n}] {text}" for n, text in enumerate(texts, 1)]
-        prompt = Template(settings["prompt"]).safe_substitute(
-            question=topic.question, passages="\n".join(lines)
-        )
+        prompt = template.safe_substitute(question=topic.question, passages="\n".join(lines))
         limit = settings["open_tokens" if topic.is_open else "tokens"]
         given = passages if "ranking" in settings else None
         tasks.append(AnswerTask(topic.id, topic.question, prompt, limit, given, topic.history))

@@ -33,19 +33,15 @@ class TransformersSystem(System):
         tokenizer, is_decoder = self.model.tokenizer, not self.model.config.is_encoder_decoder
         text, has_template = "\n\n".join(turns), bool(is_decoder and tokenizer.chat_template)
         if has_template:
-            messages = [
-                {"role": role, "content": turn} for role, turn in zip(cycle(["user", "assistant"]), turns)
-            ]
+            roles = cycle(["user", "assistant"])
+            messages = [{"role": next(roles), "content": turn} for turn in turns]
             text = tokenizer.apply_chat_template(messages, add_generation_prompt=True, tokenize=False)
         # Only the ids are kept: some tokenizers, such as Galactica's, add fields that their model refuses.
-        ids = tokenizer(
-            text, return_tensors="pt", add_special_tokens=not has_template, verbose=False
-        ).input_ids
+        encoded = tokenizer(text, return_tensors="pt", add_special_tokens=not has_template, verbose=False)
+        ids = encoded.input_ids
         context = getattr(self.model.config, "max_position_embeddings", None)
         if context and ids.shape[1] + is_decoder * max_tokens > context:
-            return Failure(
-                "too long", f"The prompt and its answer do not fit the model's {context:,} tokens."
-            )
+            return Failure("too long", f"The prompt and answer do not fit the model's {context:,} tokens.")
         ids = ids.to(self._network.device)
         output = self._network.generate(
             ids,

@@ -82,7 +82,7 @@ def pull(snapshot: Snapshot, wanted: Collection[str] = ()) -> int:
     }
     shards, found = [shard for shard in snapshot.corpus if None in homes or shard in homes], set()
     with progress("Reading shards", len(shards)) as advance:
-        for _, passages in mapped(partial(_scan, frozenset(missing)), shards, uses_model=False):
+        for _, passages in mapped(partial(_scan, frozenset(missing)), shards, device="cpu"):
             PASSAGES.put(
                 snapshot.db, {passage.id: passage for passage in passages if passage.id not in found}.values()
             )

@@ -45,7 +45,7 @@ def index_of_shards(folder: Path, shards: Sequence[Path]) -> Index:
     parts = {shard: folder.resolve() / f"part-{VERSION}-{shard_key(shard)}" for shard in shards}
     waiting = [(shard, part) for shard, part in parts.items() if not part.exists()]
     with progress("Indexing shards", len(waiting)) as advance:
-        for _ in mapped(_index_shard, waiting, uses_model=False):
+        for _ in mapped(_index_shard, waiting, device="cpu"):
             advance(1)
     return Index(_joined(folder, list(parts.values())))
 
