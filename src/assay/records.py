@@ -1,43 +1,38 @@
-"""The records that every layer shares. All are frozen, and all ids are case-sensitive text."""
+"""The immutable records that every layer shares.
+
+A run gives an `Answer` or a `Ranking` of passages for each `Topic`. A judge applies a rubric to an `Item`, such as an
+answer with one `Nugget`, and returns a `Label` or a `Failure`. A measure turns labels into each run's `Score`.
+
+All ids are case-sensitive text. Most records are stored as JSON, so renaming a field needs a migration.
+"""
 
 import hashlib
 import json
 import re
 import unicodedata
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Iterable, Mapping
 from functools import lru_cache
 from typing import Any, Literal, NamedTuple
 
 from msgspec import Struct, field
 from msgspec.structs import asdict, replace
 
-Fields = Mapping[str, Any]
-"""The text of an item, by the names that its rubric gives: `{"question": ..., "passage": ...}`."""
+Cell = tuple[str, str]  # a run's name and a topic's id
+Fields = Mapping[str, Any]  # an item's texts, by the names that its rubric gives them
+OtherFields = tuple[tuple[str, str | int | float | bool | None], ...]  # unused, and kept only for export
 
-Cell = tuple[str, str]
-"""A run and a topic."""
-
-OtherFields = tuple[tuple[str, str | int | float | bool | None], ...]
-"""What else a file said of a record. It is kept only to be written out again."""
-
-SET_ASIDE = -1
-"""The label that NIST's files give to an item that the assessor chose not to judge."""
-
+# The reference answer, and the only nugget, of a topic on which declining to answer is right.
 NO_ANSWER = "The available sources do not give the answer to this question."
-"""The key, and the one nugget, of a topic on which declining is right."""
+ALTERNATIVE = "; or else: "  # separates the acceptable answers within one nugget
+OUTDATED = "outdated"  # the origin of the empty nugget list that a topic gets when it is revised
+SET_ASIDE = -1  # the label, in NIST's files, of an item that the assessor chose not to judge
+LEARNED = "+learned"  # ends the name of a judge that was fitted to human labels
+LOG_SHARE = "log_share"  # the exported column that gives the sampled fraction of a production log
 
-LEARNED = "+learned"
-"""What a judge's name gains when it is fitted to a study's people."""
+_OPEN_QUESTION_TYPES = ("open", "open qa", "open-ended", "open ended", "open question")
 
-OUTDATED = "outdated"
-"""The origin of the empty version that ends a topic's nugget list when its question or key is revised."""
 
-LOG_SHARE = "log_share"
-"""The column of an exported table that says what fraction of a log was drawn."""
-
-ALTERNATIVE = "; or else: "
-
-_OPEN = ("open", "open qa", "open-ended", "open ended", "open question")
+# Topics and passages
 
 
 class Message(Struct, frozen=True):
@@ -48,56 +43,58 @@ class Message(Struct, frozen=True):
         return f"{self.role.title()}: {self.content}"
 
 
-History = tuple[Message, ...]
-"""What was said before a question, oldest first."""
+History = tuple[Message, ...]  # the conversation before a question, oldest message first
 
 
 class Check(Struct, frozen=True):
-    """A test of an answer's text that needs no model."""
+    """A check tests an answer's text without a model."""
 
     kind: Literal["contains", "not_contains", "matches", "is_json"]
-    value: str = ""  # the text or the pattern
+    value: str = ""  # the text or the regular expression to look for
 
 
 class ExpectedCall(Struct, frozen=True):
-    """A tool that a system should call to answer a question."""
+    """An expected call names a tool that a system should use to answer a question."""
 
     name: str
-    arguments: dict[str, Any] = {}  # the call must have these, and may have others
+    arguments: dict[str, Any] = {}  # the call must have these arguments, and may have others
 
 
 class Topic(Struct, frozen=True):
+    """A topic is a question, with what a good answer to it must satisfy."""
+
     id: str
     question: str
-    references: tuple[str, ...] = ()  # acceptable answers
-    facets: dict[str, str] = {}
+    references: tuple[str, ...] = ()  # the reference answers; any one of them is acceptable
+    facets: dict[str, str] = {}  # categories to break scores down by, such as the difficulty
     domain: str = ""  # the benchmark's field, such as "nuclear science"
-    origin: str = ""  # who wrote it or which model drafted it, if that was in this study
-    answerable: bool | None = None  # from the passages; None unless the user has said
+    origin: str = ""  # the person or model that wrote the question, if it was written in this study
+    answerable: bool | None = None  # whether the passages answer it; None unless the user has said
     sources: tuple[str, ...] = ()  # the ids of the passages that it was drafted from
     history: History = ()
-    conversation: str = ""  # the id that its turns share, if the file gave one
-    from_answers: bool = False  # only a table of answers has named it, so it goes when they all do
+    conversation: str = ""  # the id that the turns of one conversation share, if the file gave one
+    from_answers: bool = False  # it came only with a table of answers, so it is removed with its last answer
     checks: tuple[Check, ...] = ()
-    expected_tools: tuple[ExpectedCall, ...] = ()  # empty where the user has named none
-    repeats: str = ""  # where a log has a question again, the id of the topic that first asked it
+    expected_tools: tuple[ExpectedCall, ...] = ()
+    repeats: str = ""  # the id of the topic that first asked this question, where a log asks it again
 
     @property
     def user_turns(self) -> tuple[str, ...]:
-        """The question comes last."""
+        """Return the user's earlier messages, followed by the question."""
         return (*(message.content for message in self.history if message.role == "user"), self.question)
 
     @property
     def is_open(self) -> bool:
-        """Whether answers other than the references may be right too. A facet says so."""
-        said = {(name.lower(), value.lower()) for name, value in self.facets.items()}
+        """Return whether a facet says that answers other than the reference answers may be right too."""
+        facets = ((name.lower(), value.lower()) for name, value in self.facets.items())
         return any(
-            value in ("true", "yes", "1") if name == "open" else value in _OPEN for name, value in said
+            value in ("true", "yes", "1") if name == "open" else value in _OPEN_QUESTION_TYPES
+            for name, value in facets
         )
 
 
 class Erratum(Struct, frozen=True):
-    """A topic's corrected key."""
+    """An erratum corrects a topic's reference answers."""
 
     topic: str
     references: tuple[str, ...]
@@ -105,13 +102,13 @@ class Erratum(Struct, frozen=True):
 
 
 class Targets(Struct, frozen=True):
-    """The balance that a benchmark's author wants."""
+    """Targets give the mix of questions that a benchmark's author wants."""
 
-    shares: dict[str, dict[str, float]] = {}  # by facet, then by value
-    size: int = 0  # questions
+    shares: dict[str, dict[str, float]] = {}  # the fraction of questions, by facet and then by value
+    size: int = 0  # the number of questions
 
 
-class Passage(Struct, frozen=True):
+class Passage(Struct, frozen=True, gc=False):
     id: str
     text: str
     title: str = ""
@@ -119,37 +116,40 @@ class Passage(Struct, frozen=True):
     date: str = ""  # 2021, 2021-03 or 2021-03-09
 
 
-class Sentence(Struct, frozen=True, omit_defaults=True):
-    """Or a list's item, a table's row, a block of code or a heading; with its markup."""
+# Runs: what the systems under test returned
 
-    text: str
+
+class Sentence(Struct, frozen=True, omit_defaults=True, gc=False):
+    """A sentence is one piece of an answer. It may also be a list item, a table row, a code block or a heading."""
+
+    text: str  # with its markup, but without citation markers
     citations: tuple[str, ...] = ()  # passage ids, strongest first
-    gap: str = " "  # or the line breaks and the indent before it
-    in_context: str = ""  # how it reads with its headings or its table's columns, if it has any
-    is_heading: bool = False  # and so claims nothing
+    gap: str = " "  # the whitespace before it
+    in_context: str = ""  # the text together with its headings or its table's column names, if it has any
+    is_heading: bool = False  # a heading makes no claim, so it is not judged
 
 
 class Usage(Struct, frozen=True, omit_defaults=True):
-    """What it took to give one answer."""
+    """Usage is the time, money and tokens that one answer took."""
 
     seconds: float | None = None
     cost: float | None = None
     tokens: float | None = None
 
     def filled_from(self, other: "Usage") -> "Usage":
-        """With the other's amounts where it has none."""
+        """Return a copy in which each missing amount is taken from `other`."""
         return replace(other, **{name: amount for name, amount in asdict(self).items() if amount is not None})
 
 
 class Step(Struct, frozen=True, omit_defaults=True):
-    """A search or a tool call that a system made on the way to its answer."""
+    """A step is a search or a tool call that a system made on the way to its answer."""
 
     kind: Literal["search", "tool"]
-    name: str  # of the tool or the retriever; a search may have none
+    name: str  # the tool or the retriever; it may be empty for a search
     input: str = ""  # a search's query, or a tool's arguments; objects are JSON with sorted keys
     passages: tuple[str, ...] = ()  # the ids of the passages that hold its results
     error: str = ""
-    found_nothing: bool = False  # as against having results that were not recorded
+    found_nothing: bool = False  # tells an empty result from one that was not recorded
 
     @property
     def call(self) -> str:
@@ -157,130 +157,128 @@ class Step(Struct, frozen=True, omit_defaults=True):
 
     @property
     def result_prefix(self) -> str:
-        """The words before a result that is not prose, which tell a judge what the data is of."""
+        """Return the words that are put before a tool's raw data, to tell a judge which call returned it."""
         return f"{self.call} returned: "
 
     @property
     def has_outcome(self) -> bool:
-        """Whether it is on record what the step gave: results, nothing, or an error."""
+        """Return whether the step's result was recorded, even if it was empty or an error."""
         return bool(self.passages or self.found_nothing or self.error)
 
 
 class LoggedRequest(Struct, frozen=True, omit_defaults=True):
-    """The entry of a production log that an answer came from."""
+    """A logged request is the entry of a production log or trace that an answer came from."""
 
-    id: str  # the log's own, or else a digest of the entry
+    id: str  # the log's own id, or else a digest of the entry
     time: str = ""  # as the log gives it
-    share: float = 1.0  # the fraction of the log's requests that was drawn into the study
+    share: float = 1.0  # the fraction of the log's requests that was sampled into the study
 
 
-class Answer(Struct, frozen=True, omit_defaults=True):
+class Answer(Struct, frozen=True, omit_defaults=True, gc=False):
+    """An answer is one run's response to one topic, split into sentences with their citations."""
+
     run: str
     topic: str
     sentences: tuple[Sentence, ...]
-    references: tuple[str, ...] = ()  # the passages that the system listed, cited or not
-    history: History = ()  # only where the run's own earlier replies are not those in the topic's
+    references: tuple[str, ...] = ()  # the ids of the passages that the system listed, cited or not
+    history: History = ()  # set only where the run's own earlier replies differ from the topic's history
     usage: Usage = Usage()
-    columns: dict[str, str] = {}  # whatever else its row had
-    metadata: OtherFields = ()  # a submission's, such as its team
-    # All that the system wrote; empty where `text` is just that. None if it came as sentences, or in an early study.
+    columns: dict[str, str] = {}  # the other cells of its row
+    metadata: OtherFields = ()  # a TREC submission's other fields, such as its team
+    # The raw response. It is empty if it equals `text`, and None if only the sentences were given or stored.
     original: str | None = None
-    steps: tuple[Step, ...] | None = None  # in order of time; None where its file does not record steps
-    request: LoggedRequest | None = None  # only where it came from a production log or a trace
+    steps: tuple[Step, ...] | None = None  # in order of time; None if its file does not record steps
+    request: LoggedRequest | None = None
 
     @property
     def text(self) -> str:
-        """The text that judges read: the sentences, without markers and lists of sources."""
-        return "".join((s.gap if at else "") + s.text for at, s in enumerate(self.sentences))
+        """Return the text that judges read: the sentences, without citation markers or a list of sources."""
+        return "".join([(s.gap if at else "") + s.text for at, s in enumerate(self.sentences)])
 
     @property
     def as_written(self) -> str:
         return self.original or self.text
 
     def written_as(self, original: str) -> "Answer":
-        """Return the answer with the text that it was read from. Plain text is not held twice."""
+        """Return a copy that keeps the raw response, unless that would only store `text` twice."""
         is_plain = original == self.text and not any(s.citations for s in self.sentences)
         return replace(self, original="" if is_plain else original)
 
     @property
     def invented_citations(self) -> list[str]:
-        """The citations that point to nothing that the system listed, as it wrote them."""
+        """Return the citations that point to no passage that the system listed."""
         return [cited for s in self.sentences for cited in s.citations if cited not in self.references]
 
 
-class Ranking(Struct, frozen=True):
+class Ranking(Struct, frozen=True, gc=False):
     run: str
     topic: str
-    passages: tuple[str, ...]  # best first; this order counts, not the scores
+    passages: tuple[str, ...]  # best first; measures use this order, and ignore the scores
     scores: tuple[float, ...] = ()
 
 
 class RunOrigin(Struct, frozen=True):
-    """How assay got a run's answers."""
+    """A run's origin holds the settings with which assay asked a system for its answers."""
 
     run: str
     settings: dict[str, Any]
 
 
 class Version(Struct, frozen=True, omit_defaults=True):
-    """When a run was made, and what is the same for all its answers."""
+    """A version says when a run was made, and from which system and code."""
 
     run: str
-    time: str = ""  # in ISO 8601, in UTC; empty if it is not known
+    time: str = ""  # in ISO 8601 and UTC; empty if it is not known
     commit: str = ""
-    system: str = ""  # the project's name for the system that it is a version of
-    details: dict[str, str] = {}  # such as the model, or the prompt's version
-    is_interrupted: bool = False  # `assay answer` did not get to the last question
-
-
-class ArchivedAnswers(Struct, frozen=True):
-    """What runs had for a question that has left a project's files, kept in case it comes back."""
-
-    question: str  # a digest of its id and wording
-    # Each has its run's time, which outlasts a renaming.
-    cells: tuple[tuple[str, Answer, Ranking | None], ...]
+    system: str = ""  # the project's name for the system
+    details: dict[str, str] = {}  # the columns that all its answers share, such as the model
+    is_interrupted: bool = False  # the system was not asked every question, because the job was stopped
 
 
 def repeat_name(run: str, number: int) -> str:
-    """Of the run that holds a system's answers when it was asked for the `number`th time."""
+    """Name the run that holds the answers from asking a system for the `number`th time: `bot`, `bot~2`, `bot~3`."""
     return run if number == 1 else f"{run}~{number}"
 
 
 def repeated_run(name: str) -> str | None:
-    """Return the run that a run of this name would repeat, if the name is that of a repeat."""
+    """Return `bot` for a repeat's name such as `bot~2`, and None for any other name."""
     run, _, number = name.rpartition("~")
     return run if re.fullmatch("[0-9]+", number) and run else None
 
 
 def with_repeats(run: str, runs: Iterable[str]) -> list[str]:
-    """`run`, and those of `runs` that repeat it."""
+    """List a run, followed by its repeats among `runs`."""
     return [run, *(name for name in runs if repeated_run(name) == run)]
 
 
-class Nugget(Struct, frozen=True):
+# Nuggets and criteria: what a good answer contains
+
+
+class Nugget(Struct, frozen=True, gc=False):
+    """A nugget is one fact that a good answer to a topic states."""
+
     text: str
     vital: bool
-    passages: tuple[str, ...] = field(default=(), name="sources")  # the ids of those that state it
-    sub_narrative: str = ""  # the part of the question that it answers, as its file wrote that
+    passages: tuple[str, ...] = field(default=(), name="sources")  # the ids of the passages that state it
+    sub_narrative: str = ""  # the part of the question that it answers
     others: OtherFields = ()
 
 
 class NuggetList(Struct, frozen=True):
-    """One version of a topic's nuggets, most important first."""
+    """A nugget list is one version of a topic's nuggets, with the most important first."""
 
     topic: str
     nuggets: tuple[Nugget, ...]
     by: str = ""
-    origin: str = (
-        "file"  # or "draft" or "extended" by a judge, "key" if taken from one, or "edited" by a person
-    )
-    basis: str = ""  # for a draft, a digest of all that it was made from
+    # "file"; "draft" or "extended" by a model; "key" if taken from a reference answer; "edited"; or OUTDATED.
+    origin: str = "file"
+    basis: str = ""  # a digest of everything that a draft was made from
     version: int = 0
     created: str = ""
 
     @property
     def is_replaceable(self) -> bool:
-        """Whether assay made all of it, and so may make it again."""
+        """Return whether the list holds no human work, so that assay may draft it again."""
         return self.origin in ("draft", "key", OUTDATED)
 
     @property
@@ -288,56 +286,49 @@ class NuggetList(Struct, frozen=True):
         return [nugget.text for nugget in self.nuggets] == [NO_ANSWER]
 
 
-def by_sub_narrative(nuggets: Iterable[Nugget]) -> dict[str, list[Nugget]]:
-    """Names that differ only in quotation marks, case or spacing are one, under its first spelling."""
-    names: dict[str, str] = {}
-    groups: dict[str, list[Nugget]] = {}
-    for nugget in nuggets:
-        if name := " ".join(re.sub('["“”]', "", nugget.sub_narrative).split()):
-            groups.setdefault(names.setdefault(name.casefold(), name), []).append(nugget)
-    return groups
-
-
-class Criterion(Struct, frozen=True, omit_defaults=True):
-    """What a weighted rubric says of a good answer; or of a bad one, if its weight is negative."""
-
-    text: str
-    weight: float
-    axis: str = ""  # the kind of quality that it is about
-    others: OtherFields = ()
-
-
-class CriterionList(Struct, frozen=True, omit_defaults=True):
-    """A topic's weighted rubric."""
-
-    topic: str
-    criteria: tuple[Criterion, ...]
-    others: OtherFields = ()
-    in_ragdolls_form: bool = False  # as against that of ResearchRubrics
-
-
 def with_question(question: str, *answers: str) -> str:
-    """A nugget for words that say nothing by themselves, such as "35 days". Any one of the answers will do."""
+    """Write a nugget as a question and its acceptable answers, for answers such as "35 days" that need context."""
     asked = " ".join(question.split())
     return f"{asked}{'?' if asked[-1:].isalnum() else ''} {ALTERNATIVE.join(answers)}"
 
 
 def answers_in(nugget: str, question: str) -> list[str]:
-    """Of a nugget that is written `with_question`; none for any other."""
+    """Return the answers in a nugget that `with_question` wrote, or an empty list for any other nugget."""
     opening = with_question(question)
     return nugget.removeprefix(opening).split(ALTERNATIVE) if question and nugget.startswith(opening) else []
 
 
+class Criterion(Struct, frozen=True, omit_defaults=True):
+    """A criterion describes a good answer, or a bad answer if its weight is negative."""
+
+    text: str
+    weight: float
+    axis: str = ""  # the aspect of quality that it is about, such as accuracy
+    others: OtherFields = ()
+
+
+class CriterionList(Struct, frozen=True, omit_defaults=True):
+    """A criterion list is a topic's weighted rubric."""
+
+    topic: str
+    criteria: tuple[Criterion, ...]
+    others: OtherFields = ()
+    in_ragdolls_form: bool = False  # it came in RAGDoll's format, and not that of ResearchRubrics
+
+
 class Claim(Struct, frozen=True):
-    """A statement in some passages, or a nugget drawn from them."""
+    """A claim is a statement in some passages, or a nugget, that may conflict with another."""
 
     text: str
     passages: tuple[str, ...]
     is_nugget: bool = False
 
 
+# Items and labels
+
+
 class ItemId(NamedTuple):
-    """The ids of an item within its rubric. Those that a rubric has no use for are empty."""
+    """An item's id is unique within its rubric. The parts that the rubric does not need are empty."""
 
     topic: str
     run: str = ""
@@ -346,24 +337,24 @@ class ItemId(NamedTuple):
 
 
 class Item(Struct, frozen=True, gc=False):
-    """What a judge is asked about. A field is None where the study lacks its text."""
+    """An item is one thing that a judge is asked to label."""
 
     key: ItemId
-    fields: Fields
-    digest: str
+    fields: Fields  # a field is None where the study lacks its text
+    digest: str  # the hashes of the fields, joined by dots
 
 
 class Label(Struct, frozen=True, gc=False):
-    """A judge's label, and what lies behind it.
+    """A label is a judge's decision on one item, with its confidence and its explanation.
 
     Args:
-        value: One of the rubric's.
-        probabilities: One for each label, lowest first. Samples are drawn where they are least sure.
-        evidence: The words of the judged text that decided it.
-        reason: Why, in a few words. The report shows it.
-        review: Whether the judge wants an expert to look.
-        marks: For each sentence at fault, the kind of fault and the sentence.
-        wrong_words: For each of the marks, the phrases of its sentence that are wrong, if the judge can tell.
+        value: One of the values on the rubric's scale.
+        probabilities: The probability of each value, lowest value first. Samples favour uncertain items.
+        evidence: The words of the judged text that decided the label.
+        reason: A short explanation, which the report shows.
+        review: True if the judge wants an expert to check the label.
+        marks: The faulty sentences, each as a pair of the kind of fault and the sentence.
+        wrong_words: The wrong phrases in each marked sentence, if the judge can tell them.
 
     Example:
         >>> assay.Label(1, (0.2, 0.8), reason="It is all in capitals.").value
@@ -379,21 +370,16 @@ class Label(Struct, frozen=True, gc=False):
     wrong_words: tuple[tuple[str, ...], ...] = ()
 
     def faults(self) -> list[tuple[tuple[str, str], tuple[str, ...]]]:
-        """Return each mark with its wrong words."""
+        """Pair each marked sentence with its wrong phrases."""
         return list(zip(self.marks, self.wrong_words or [()] * len(self.marks), strict=True))
-
-    @property
-    def label(self) -> int:
-        """The name that 0.1.0 had for `value`."""
-        return self.value
 
 
 class Failure(Struct, frozen=True):
-    """Why a judge gave no label. It never counts toward a score, and the item is tried again by the next job.
+    """A failure says why a judge gave no label. It never counts toward a score, and the next job retries the item.
 
     Args:
-        cause: One word to group by.
-        message: What happened.
+        cause: One word by which failures are grouped.
+        message: A sentence that says what happened.
 
     Example:
         >>> assay.Failure("timeout", "The service did not reply.").cause
@@ -408,25 +394,25 @@ SKIPPED = Failure("skipped", "The assessor skipped it.")
 
 
 class Call(Struct, frozen=True):
-    """A request that a server worked on, and so was paid for."""
+    """A call is a request that a chat server processed, and so charged for."""
 
-    request: str  # its digest
-    parameters: dict[str, Any]  # as sent, after any that the server refused were dropped
-    reply: str  # raw
+    request: str  # a digest of the request
+    parameters: dict[str, Any]  # as they were sent, without any that the server had refused
+    reply: str  # the raw text
     prompt_tokens: int
     reply_tokens: int
     cost: float | None
-    refused: tuple[str, ...] = ()  # the parameters of the judge's settings that it went without
+    refused: tuple[str, ...] = ()  # the names of the parameters that had to be left out
     seconds: float | None = None
 
 
 class JudgeVersion(Struct, frozen=True):
-    """Who gave labels under one rubric: a person, or one version of a model judge."""
+    """A judge version is a source of labels under one rubric: a person, or a model judge with fixed settings."""
 
     name: str
     rubric: str
     is_model: bool
-    settings: dict[str, Any] = {}  # a model's weights, fitted numbers, prompt and parameters
+    settings: dict[str, Any] = {}  # a model's weights, calibration, prompt and parameters
 
     @property
     def fingerprint(self) -> str:
@@ -434,20 +420,16 @@ class JudgeVersion(Struct, frozen=True):
 
     @property
     def examples(self) -> list[dict[str, Any]]:
-        """People's labels that stood in the prompt of a chat judge, alone or in a cascade."""
+        """Return the human-labelled examples in a chat judge's prompt, also where it is part of a cascade."""
         chat = self.settings.get("chat", self.settings)
         return list(chat["examples"]) if isinstance(chat, dict) and "examples_asked" in chat else []
 
 
-def as_used(settings: dict[str, Any], refused: Collection[str]) -> dict[str, Any]:
-    """With the parameters that the server refused set apart from those that it took."""
-    asked = as_asked(settings)["parameters"]
-    left_out = {name: asked[name] for name in (*settings.get("refused", ()), *refused)}
-    return settings | {"parameters": {n: asked[n] for n in asked if n not in left_out}, "refused": left_out}
-
-
 def as_asked(settings: dict[str, Any]) -> dict[str, Any]:
-    """What a version is known by, since only a call can tell what a server will refuse."""
+    """Return a chat model's settings as the user gave them, with any parameters that the server refused put back.
+
+    Fingerprints use this form, because what a server refuses is not known until it is called.
+    """
     if not {"parameters", "refused"} <= settings.keys():
         return settings
     asked = settings | {"parameters": settings["parameters"] | settings["refused"]}
@@ -455,74 +437,72 @@ def as_asked(settings: dict[str, Any]) -> dict[str, Any]:
 
 
 class StoredLabel(Struct, frozen=True, gc=False):
-    """A label as the study holds it: with the text that it was given for, and who gave it."""
+    """A stored label is a label together with its item, the digest of the judged text, and its judge's name."""
 
     key: ItemId
     digest: str
     label: Label
     by: str
-    post_edited: bool  # a person gave it with a model's suggestion in view
-    is_ruling: bool = False  # it settles a disagreement, and outranks the labels of others
-
-    @property
-    def verdict(self) -> Label:
-        """The name that 0.1.0 had for `label`."""
-        return self.label
+    post_edited: bool  # a person gave it after seeing a model's suggestion
+    is_ruling: bool = False  # it settles a disagreement, and overrides the other assessors' labels
 
 
 class ImportedLabel(Struct, frozen=True, gc=False):
-    """A label from a file, with as much of its item's text as the file holds."""
+    """An imported label was read from a file, with as much of its item's text as the file holds."""
 
     rubric: str
     key: ItemId
     fields: Fields
     outcome: Label | Failure
-    digest: str = ""  # of a sheet's item, as it was drawn
-    by: str = ""  # whose its row says that it is
-    model: str = ""  # in the track's formats, the model that its row names as the judge
-    assessor: str = ""  # in a table of several people's labels, whose this one is
+    digest: str = ""  # in a sample's sheet, the item's digest when it was sampled
+    by: str = ""  # the judge that its row's `by` column names
+    model: str = ""  # in the TREC formats, the model that its row names as the judge
+    assessor: str = ""  # in a table of several people's labels, the person who gave this label
+
+
+class Implied(Struct, frozen=True):
+    """An implied record is one that a file only quotes, as a submission does its question. Other sources win."""
+
+    record: Topic | Passage | NuggetList | CriterionList
 
 
 class Score(Struct, frozen=True):
-    """A measure's value for one run, on one topic or as the mean over `all`, with its 95% interval."""
+    """A score is a measure's value for one run on one topic, or its mean if `topic_id` is `all`."""
 
     run_id: str
     topic_id: str
     measure: str
     value: float | None  # None where nothing was judged
-    low: float | None
+    low: float | None  # the bounds of the 95% confidence interval
     high: float | None
-    judged: int
+    judged: int  # how many of the `total` items have a label
     total: int
 
 
-class Implied(Struct, frozen=True):
-    """What a file only repeats, as a submission does its question. It is used where nothing else gives it."""
-
-    record: Topic | Passage | NuggetList | CriterionList
+# Normalizing and hashing text
 
 
 def normalized_facet(name: str) -> str:
-    """`easy` and `Easy.` are one value of a facet."""
+    """Normalize a facet's name or value, so that `easy` and `Easy.` compare equal."""
     return unicodedata.normalize("NFKC", name).casefold().rstrip(".")
 
 
 def well_formed(text: str) -> str:
-    """JSON can hold half of a surrogate pair, which neither SQLite nor a tokenizer takes. It becomes "?"."""
+    """Replace lone surrogates with "?". JSON can hold them, but SQLite and tokenizers cannot."""
     return text.encode(errors="replace").decode()
 
 
 def is_blank(text: str) -> bool:
-    """Whether nothing of it can be seen. Models sometimes reply with a zero-width space alone."""
+    """Return whether a text has no visible character. Models sometimes reply with only a zero-width space."""
     return not any(map(str.isprintable, "".join(text.split())))
 
 
 def digest_of(value: object) -> str:
-    """A short hash of text or of JSON data. Spacing, and how accents are encoded, make no difference."""
+    """Return a short hash of text or JSON data that ignores spacing and how accents are encoded."""
     return _text_digest(value if isinstance(value, str) else json.dumps(value, sort_keys=True))
 
 
-@lru_cache(maxsize=4096)  # an answer is hashed once for each of its nuggets
+@lru_cache(maxsize=4096)  # the same question, passage or nugget recurs in many items
 def _text_digest(text: str) -> str:
     plain = unicodedata.normalize("NFC", " ".join(text.split()))
     return hashlib.blake2b(plain.encode(errors="surrogatepass"), digest_size=8).hexdigest()

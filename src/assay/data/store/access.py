@@ -1,4 +1,4 @@
-"""Assessors, their links and their sessions. Secrets are stored only as hashes."""
+"""Assessors, their invitation links and their browser sessions. Secrets are stored only as hashes."""
 
 import hashlib
 import secrets
@@ -17,25 +17,20 @@ class Assessor(NamedTuple):
 
 
 def new_link(db: Database, name: str, *, is_lead: bool) -> str:
-    """The secret in the link, which takes the place of any earlier one."""
+    """Give an assessor a new link in place of any earlier one, and return the link's secret."""
     secret = secrets.token_urlsafe(24)
-    db.run(
-        """INSERT INTO assessors VALUES (?, ?, ?)
-        ON CONFLICT (name) DO UPDATE SET link = excluded.link, is_lead = excluded.is_lead""",
-        name,
-        _hashed(secret),
-        is_lead,
-    )
+    sql = "INSERT INTO assessors VALUES (?1, ?2, ?3) ON CONFLICT (name) DO UPDATE SET link = ?2, is_lead = ?3"
+    db.run(sql, name, _hashed(secret), is_lead)
     return secret
 
 
 def sign_out(db: Database, name: str) -> None:
-    """In every browser."""
+    """End an assessor's sessions in every browser."""
     db.run("DELETE FROM sessions WHERE assessor = ?", name)
 
 
 def revoke(db: Database, name: str) -> None:
-    """End their link and their sessions. A lead is a lead no longer."""
+    """End an assessor's link, sessions, leases and role as a lead."""
     with db.transaction():
         db.run("UPDATE assessors SET link = NULL, is_lead = 0 WHERE name = ?", name)
         sign_out(db, name)
@@ -48,21 +43,19 @@ def assessors(db: Database) -> list[Assessor]:
 
 
 def new_session(db: Database, link: str) -> str | None:
-    """A cookie for the holder of the link; None if it is nobody's."""
-    if (name := db.value("SELECT name FROM assessors WHERE link = ?", _hashed(link))) is None:
+    """Start a session for a link's owner and return its cookie, or None if the link is not valid."""
+    name = db.value("SELECT name FROM assessors WHERE link = ?", _hashed(link))
+    if name is None:
         return None
     cookie = secrets.token_urlsafe(32)
-    db.run("INSERT INTO sessions VALUES (?, ?, ?)", _hashed(cookie), name, time.time() + SESSION_SECONDS)
+    db.insert("sessions", cookie=_hashed(cookie), assessor=name, expires=time.time() + SESSION_SECONDS)
     return cookie
 
 
 def holder_of(db: Database, cookie: str) -> Assessor | None:
-    rows = db.query(
-        "SELECT name, is_lead FROM sessions JOIN assessors ON name = assessor WHERE cookie = ? AND expires > ?",
-        _hashed(cookie),
-        time.time(),
-    )
-    return next((Assessor(name, bool(is_lead)) for name, is_lead in list(rows)), None)
+    sql = "SELECT name, is_lead FROM sessions JOIN assessors ON name = assessor WHERE cookie = ? AND expires > ?"
+    row = db.row(sql, _hashed(cookie), time.time())
+    return Assessor(row[0], bool(row[1])) if row else None
 
 
 def _hashed(secret: str) -> str:

@@ -1,4 +1,4 @@
-"""Paid requests with their raw replies, what servers have refused, and requests that went out in batch files."""
+"""Calls to chat servers: their raw replies and costs, the parameters that servers refused, and batch files."""
 
 from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
@@ -6,12 +6,11 @@ from typing import Any, NamedTuple
 import msgspec
 from msgspec import Struct
 
-from assay.data.store.database import Database
+from assay.data.store.database import Database, as_json
 from assay.data.store.labels import remember_stored_keys, settings_of
-from assay.data.store.tables import as_json
 from assay.models.chat.messages import ChatRequest
 from assay.models.chat.parameters import LIMIT_PARAMETERS, OPTIONAL_PARTS
-from assay.records import Call, JudgeVersion, as_asked, as_used, digest_of
+from assay.records import Call, JudgeVersion, as_asked, digest_of
 from assay.text.redaction import redacted, redacted_settings, without_seen_keys
 
 
@@ -20,12 +19,14 @@ class Spent(NamedTuple):
     calls: int
     prompt_tokens: int
     reply_tokens: int
-    cost: float | None  # of the calls that were made with prices set
+    cost: float | None  # counts only the calls that were made with prices set
 
 
 class Batched(Struct, frozen=True):
+    """A batched request was written to a batch file, and waits for its result to be read."""
+
     source: JudgeVersion
-    digests: list[str]  # of its items, in the order of their ids
+    digests: list[str]  # the digests of its items, in the order of their ids
     request: ChatRequest
     body: dict[str, Any]
 
@@ -35,25 +36,26 @@ def add_call(db: Database, source: int, call: Call) -> int:
         settings = settings_of(db, source)
         add_refusals(db, settings, call.refused)
         db.run("UPDATE sources SET settings = ? WHERE id = ?", as_json(as_sent(settings, call)), source)
-    return int(
-        db.value(
-            """INSERT INTO calls (source, request, parameters, reply, prompt_tokens, reply_tokens, cost)
-            VALUES (?, ?, ?, ?, ?, ?, ?) RETURNING id""",
-            source,
-            call.request,
-            as_json(redacted_settings(call.parameters)),
-            call.reply,
-            call.prompt_tokens,
-            call.reply_tokens,
-            call.cost,
-        )
+    return db.insert(
+        "calls",
+        source=source,
+        request=call.request,
+        parameters=as_json(redacted_settings(call.parameters)),
+        reply=call.reply,
+        prompt_tokens=call.prompt_tokens,
+        reply_tokens=call.reply_tokens,
+        cost=call.cost,
     )
 
 
 def as_sent(settings: dict[str, Any], call: Call) -> dict[str, Any]:
-    """A chat model's settings, with those of their parameters that the call went without set apart."""
-    refused = [name for name in call.refused if name in as_asked(settings)["parameters"]]
-    return as_used(settings, refused) if refused else settings
+    """Return a chat model's settings with the parameters that the server refused moved under `refused`."""
+    asked = as_asked(settings)["parameters"] if call.refused else {}
+    if not asked.keys() & call.refused:
+        return settings
+    refused = {name: asked[name] for name in (*settings.get("refused", ()), *call.refused) if name in asked}
+    sent = {name: value for name, value in asked.items() if name not in refused}
+    return settings | {"parameters": sent, "refused": refused}
 
 
 def add_refusals(db: Database, settings: dict[str, Any], parts: Iterable[str]) -> None:
@@ -62,26 +64,26 @@ def add_refusals(db: Database, settings: dict[str, Any], parts: Iterable[str]) -
 
 
 def refusals(db: Database, settings: dict[str, Any]) -> list[str]:
-    """The parts of a request under these settings that their server has refused for their model, in any job."""
+    """List the parameters and optional parts of a request that this server has refused for this model before."""
     parts = {*as_asked(settings)["parameters"], *OPTIONAL_PARTS}
     return [part for part in parts if cached_result(db, _refusal_key(settings, part))]
 
 
 def _refusal_key(settings: dict[str, Any], part: str) -> str:
-    """With the value, as a server may take another one."""
+    """Hash a refused parameter together with its value, because the server may accept another value."""
     value = as_asked(settings)["parameters"].get(part)
     return digest_of(["refused", settings["server"], settings["model"], settings["repeat"], part, value])
 
 
 def longest_reply(db: Database, name: str) -> int:
-    """In tokens, of those that gave labels to the judge of this name."""
+    """Return the length in tokens of the longest reply from which this judge got a label."""
     longest = """SELECT max(reply_tokens) FROM calls WHERE id IN
         (SELECT call FROM labels WHERE source IN (SELECT id FROM sources WHERE name = ?))"""
     return db.value(longest, name) or 0
 
 
 def largest_overrun(db: Database, source: int | None) -> int:
-    """Return the most tokens by which a reply to this source has run past the limit that was sent."""
+    """Return the most tokens by which any reply to this source exceeded the limit in its request."""
     limit = ", ".join(f"json_extract(parameters, '$.{name}')" for name in LIMIT_PARAMETERS)
     return db.value(f"SELECT max(reply_tokens - coalesce({limit})) FROM calls WHERE source = ?", source) or 0
 
@@ -95,7 +97,7 @@ def spending(db: Database) -> list[Spent]:
 
 
 def call_rows(db: Database) -> Iterator[dict[str, Any]]:
-    """Each call, with what became of the items that it settled."""
+    """Yield each call as a row for export, with the labels or failures that it gave, and with API keys redacted."""
     remember_stored_keys(db)
     outcomes: dict[int, list[dict[str, Any]]] = {}
     for table, columns in (("labels", ("label", "reason")), ("failures", ("cause", "message"))):
@@ -116,7 +118,7 @@ def call_rows(db: Database) -> Iterator[dict[str, Any]]:
 
 
 def cached_result(db: Database, key: str) -> Any:
-    """What an earlier step of a job of several steps gave, or None."""
+    """Return the result that `cache_result` stored under a key, or None."""
     record = db.value("SELECT record FROM steps WHERE key = ?", key)
     return record and msgspec.json.decode(record)
 
@@ -135,5 +137,5 @@ def batched(db: Database, custom_id: str) -> Batched | None:
 
 
 def mark_read(db: Database, custom_id: str, result: str) -> bool:
-    """False if the result with this digest has been read before."""
+    """Record that a batched request's result with this digest was read. Return False if it was read before."""
     return bool(db.value("INSERT OR IGNORE INTO batch_results VALUES (?, ?) RETURNING 1", custom_id, result))

@@ -1,4 +1,4 @@
-"""The files that a study has exported, by the hashes of their paths and their contents."""
+"""The files that a study has exported, recorded by the hashes of their paths and contents."""
 
 from assay.data.store.database import Database
 
@@ -8,10 +8,10 @@ def record_export(db: Database, path: str, content: str, *, is_edited: bool) -> 
 
 
 def exported_paths(db: Database) -> set[str]:
-    return {path for (path,) in db.query("SELECT path FROM exports")}
+    return set(db.column("SELECT path FROM exports"))
 
 
 def was_edited(db: Database, content: str) -> bool | None:
-    """Return whether a file with this content was edited before it was added, or None if the study does not know it."""
+    """Return False if this content was exported, True if it is an edited export that was added back, or else None."""
     is_edited = db.value("SELECT min(is_edited) FROM exports WHERE content = ?", content)
     return None if is_edited is None else bool(is_edited)

@@ -1,4 +1,4 @@
-"""Who holds which batch of a queue."""
+"""Leases, which reserve a batch of a queue for one assessor for a while."""
 
 import time
 
@@ -7,8 +7,8 @@ from assay.data.store.progress import OPEN_TO
 
 LEASE_SECONDS = 15 * 60
 
-# An assessor is at work once they have answered in the queue. A lead, who looks in often, must answer in the batch.
-_IS_AT_WORK = """EXISTS (
+# A lease is active once its assessor has responded in the queue. Leads often only look, so it must be in the batch.
+_IS_ACTIVE = """EXISTS (
     SELECT 1 FROM responses JOIN assessors ON name = responses.assessor JOIN tasks AS answered ON answered.id = task
     WHERE (responses.queue, responses.assessor, state) = (leases.queue, leases.assessor, 'stands')
     AND (NOT is_lead OR answered.batch = leases.batch)
@@ -16,13 +16,13 @@ _IS_AT_WORK = """EXISTS (
 
 
 def next_batch(db: Database, queue: int, assessor: str) -> int | None:
-    """Return the batch that the assessor holds, or else the first that wants their label and is free.
+    """Return the batch that the assessor has leased, or else the first free batch that needs their label.
 
-    A batch that somebody has only looked at is given out last, so that it keeps nobody from finishing.
+    A batch whose lease is not active is handed out last, so that someone who only looked at it blocks nobody.
     """
     held = """SELECT batch FROM leases INDEXED BY open_leases
         WHERE (queue, assessor) = (?1, ?2) AND NOT is_done AND expires > ?3 ORDER BY batch"""
-    for query in (held, _first_free("TRUE"), _first_free(_IS_AT_WORK)):
+    for query in (held, _first_free("TRUE"), _first_free(_IS_ACTIVE)):
         batch: int | None = db.value(query, queue, assessor, time.time())
         if batch is not None:
             break
@@ -42,17 +42,14 @@ def _first_free(lease_counts: str) -> str:
 def lease(
     db: Database, queue: int, batch: int, assessor: str, *, is_done: bool, saw_model: bool = False
 ) -> None:
-    """Hold a batch for a while longer, or finish it."""
-    db.run(
-        """INSERT INTO leases VALUES (?, ?, ?, ?, ?, ?) ON CONFLICT DO UPDATE
-        SET expires = excluded.expires, is_done = excluded.is_done, saw_model = saw_model OR excluded.saw_model""",
-        queue, batch, assessor, time.time() + LEASE_SECONDS, is_done, saw_model,
-    )  # fmt: skip
+    """Start or extend an assessor's lease on a batch, or mark the batch as done."""
+    sql = """INSERT INTO leases VALUES (?1, ?2, ?3, ?4, ?5, ?6)
+        ON CONFLICT DO UPDATE SET expires = ?4, is_done = ?5, saw_model = saw_model OR ?6"""
+    db.run(sql, queue, batch, assessor, time.time() + LEASE_SECONDS, is_done, saw_model)
 
 
 def saw_model(db: Database, queue: int, batch: int, assessor: str) -> bool | None:
-    """None if the batch was never served to the assessor."""
-    seen = db.value(
-        "SELECT saw_model FROM leases WHERE (queue, batch, assessor) = (?, ?, ?)", queue, batch, assessor
-    )
+    """Return whether the assessor was shown a model's labels with this batch, or None if it was never served."""
+    sql = "SELECT saw_model FROM leases WHERE (queue, batch, assessor) = (?, ?, ?)"
+    seen = db.value(sql, queue, batch, assessor)
     return None if seen is None else bool(seen)

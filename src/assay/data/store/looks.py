@@ -1,4 +1,7 @@
-"""The verdicts that users were shown. All the pairs on one selection of topics share a row, as there can be many."""
+"""The history of verdicts that users were shown, by which significance tests allow for repeated looks at the data.
+
+There can be very many pairs of runs, so all pairs for one selection of topics share one compressed row.
+"""
 
 import zlib
 from collections.abc import Sequence
@@ -10,20 +13,19 @@ from assay.data.store.database import Database
 from assay.errors import AssayError
 from assay.progress import log
 
-MILLISECONDS_TO_WAIT = 3000  # for another writer, as a long import must not hold up a verdict
+MILLISECONDS_TO_WAIT = 3000  # for the write lock; a long import must not hold up a verdict
 
-Key = tuple[str, str, str]  # a measure, and two runs in sorted order
-LookHistory = dict[
-    Key, dict[int, str | None]
-]  # the topics of each look, oldest first, and the run that was better
+PairKey = tuple[str, str, str]  # a measure, and two runs in sorted order
+# For each look, oldest first: its number of topics, and the run that was found better, if any.
+LookHistory = dict[PairKey, dict[int, str | None]]
 
 
-def look_key(measure: str, one: str, other: str) -> Key:
+def look_key(measure: str, one: str, other: str) -> PairKey:
     return measure, min(one, other), max(one, other)
 
 
 class Looks:
-    """The looks at the topics that some values of --where select."""
+    """Looks are the earlier verdicts on the topics that `where` selects, given as `FACET=VALUE` filters."""
 
     def __init__(self, db: Database, where: Sequence[str]) -> None:
         self._db, self._selection = db, "\n".join(sorted({asked.casefold() for asked in where}))
@@ -33,8 +35,8 @@ class Looks:
     def within(self, asked: str) -> "Looks":
         return Looks(self._db, [*self._selection.splitlines(), asked])
 
-    def add(self, shown: Sequence[tuple[Key, int, str | None]]) -> None:
-        """Store those that are new. That takes a second connection, as the first is in the middle of reading."""
+    def add(self, shown: Sequence[tuple[PairKey, int, str | None]]) -> None:
+        """Store the verdicts that are new, through a second connection, since the first is in a read transaction."""
         if all(n in self.seen.get(key, ()) and run in (None, self.seen[key][n]) for key, n, run in shown):
             return
         try:
@@ -47,11 +49,13 @@ class Looks:
                         winners[topics] = better or winners.get(topics)
                     _store(db, self._selection, seen)
         except AssayError as error:
-            log.warning(f"This verdict was not recorded, so later ones cannot allow for it. {error}")
+            log.warning(
+                f"This verdict was not recorded, so later tests cannot count it as an earlier look. {error}"
+            )
 
 
 def rename_in_looks(db: Database, names: dict[str, str]) -> None:
-    for (selection,) in list(db.query("SELECT selection FROM looks")):
+    for selection in db.column("SELECT selection FROM looks"):
         renamed: LookHistory = {}
         for (measure, *runs), winners in Looks(db, [selection]).seen.items():
             key = look_key(measure, *(names.get(run, run) for run in runs))

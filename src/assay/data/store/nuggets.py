@@ -1,92 +1,81 @@
-"""Nugget lists. Each change makes a new version."""
+"""Nugget lists and weighted rubrics. They share one append-only table, in which each change is a new version."""
 
 from collections.abc import Sequence
 
 import msgspec
 
 from assay.data.store.calls import cache_result, cached_result
-from assay.data.store.database import Database
-from assay.data.store.tables import as_json
+from assay.data.store.database import Database, as_json
 from assay.records import CriterionList, Nugget, NuggetList
 
-RUBRIC = "nuggets"  # what the makers of lists are filed under, among the sources
+# The `rubric` of a list's source tells the two kinds of list apart.
+RUBRIC, CRITERIA_RUBRIC = "nuggets", "criterion lists"
 
-_STANDS = "(topic, version) NOT IN (SELECT topic, version FROM withdrawn_lists)"
-STANDING = f"nugget_lists JOIN sources ON sources.id = source WHERE rubric = ?1 AND {_STANDS}"
-_NUGGETS = msgspec.json.Decoder(tuple[Nugget, ...])
+_NOT_WITHDRAWN = "(topic, version) NOT IN (SELECT topic, version FROM withdrawn_lists)"
+_LISTS = f"nugget_lists JOIN sources ON sources.id = source WHERE rubric = ?1 AND {_NOT_WITHDRAWN}"
+_LISTS_IN_ORDER = f"{_LISTS} AND (?2 IS NULL OR topic = ?2) ORDER BY nugget_lists.rowid"
+_INSERT = "INSERT INTO nugget_lists (topic, version, source, origin, basis, nuggets)"
 
 
 def nugget_history(db: Database, only: str | None = None) -> dict[str, list[NuggetList]]:
-    """Each topic's lists, oldest first."""
+    """Return the versions of each topic's nugget list, oldest first. `only` limits the result to one topic."""
     history: dict[str, list[NuggetList]] = {}
+    decode = msgspec.json.Decoder(tuple[Nugget, ...]).decode
     rows = db.query(
-        f"""SELECT topic, nuggets, name, origin, basis, created
-        FROM {STANDING} AND (?2 IS NULL OR topic = ?2) ORDER BY nugget_lists.rowid""",
-        RUBRIC,
-        only,
+        f"SELECT topic, nuggets, name, origin, basis, created FROM {_LISTS_IN_ORDER}", RUBRIC, only
     )
     for topic, nuggets, by, origin, basis, created in rows:
         versions = history.setdefault(topic, [])
-        versions.append(
-            NuggetList(topic, _NUGGETS.decode(nuggets), by, origin, basis, len(versions) + 1, created)
-        )
+        versions.append(NuggetList(topic, decode(nuggets), by, origin, basis, len(versions) + 1, created))
     return history
+
+
+def newest_version(db: Database, topic: str) -> int:
+    """Return the number of a topic's newest nugget list. Withdrawn lists are not counted."""
+    return int(db.value(f"SELECT count(*) FROM {_LISTS} AND topic = ?2", RUBRIC, topic))
+
+
+def newest_criteria(db: Database, only: str | None = None) -> dict[str, CriterionList]:
+    newest = dict(db.query(f"SELECT topic, nuggets FROM {_LISTS_IN_ORDER}", CRITERIA_RUBRIC, only))
+    return {topic: msgspec.json.decode(record, type=CriterionList) for topic, record in newest.items()}
 
 
 def add_version(
     db: Database,
     topic: str,
-    listed: Sequence[Nugget] | CriterionList,
+    new: Sequence[Nugget] | CriterionList,
     *,
     source: int,
     origin: str,
     basis: str = "",
 ) -> None:
-    db.run(
-        """INSERT INTO nugget_lists (topic, version, source, origin, basis, nuggets)
-        SELECT ?1, count(*) + 1, ?2, ?3, ?4, ?5 FROM nugget_lists WHERE topic = ?1""",
-        topic,
-        source,
-        origin,
-        basis,
-        as_json(listed),
-    )
+    sql = f"{_INSERT} SELECT ?1, count(*) + 1, ?2, ?3, ?4, ?5 FROM nugget_lists WHERE topic = ?1"
+    db.run(sql, topic, source, origin, basis, as_json(new))
 
 
-def repeat_version(db: Database, topic: str, version: int) -> None:
-    """Make a copy of an earlier version the newest, with its own maker and origin."""
-    db.run(
-        f"""INSERT INTO nugget_lists (topic, version, source, origin, basis, nuggets)
-        SELECT topic, (SELECT count(*) + 1 FROM nugget_lists WHERE topic = ?2), source, origin, basis, nuggets
-        FROM {STANDING} AND topic = ?2 ORDER BY nugget_lists.rowid LIMIT 1 OFFSET ?3 - 1""",
-        RUBRIC,
-        topic,
-        version,
-    )
+def restore_version(db: Database, topic: str, version: int) -> None:
+    """Append a copy of an earlier nugget list, with its original source and origin."""
+    sql = f"""{_INSERT} SELECT topic, (SELECT count(*) + 1 FROM nugget_lists WHERE topic = ?2),
+        source, origin, basis, nuggets FROM {_LISTS_IN_ORDER} LIMIT 1 OFFSET ?3 - 1"""
+    db.run(sql, RUBRIC, topic, version)
 
 
 def withdraw_lists(db: Database, after: int, last: int, *, restore: bool) -> None:
-    """Take back an import's lists, by their rows; or let them count again."""
-    lists = "SELECT topic, version FROM nugget_lists WHERE rowid > ? AND rowid <= ?"
-    makers = "id IN (SELECT source FROM nugget_lists WHERE rowid > ? AND rowid <= ?)"
+    """Withdraw or restore a range of lists. A source that is left with no lists is retired."""
+    lists = f"FROM nugget_lists WHERE rowid > {after} AND rowid <= {last}"
     if restore:
-        db.run(f"UPDATE sources SET used = abs(used) WHERE {makers}", after, last)
-        db.run(f"DELETE FROM withdrawn_lists WHERE (topic, version) IN ({lists})", after, last)
+        db.run(f"UPDATE sources SET used = abs(used) WHERE id IN (SELECT source {lists})")
+        db.run(f"DELETE FROM withdrawn_lists WHERE (topic, version) IN (SELECT topic, version {lists})")
     else:
-        db.run(f"INSERT INTO withdrawn_lists {lists}", after, last)
-        has_none = f"NOT EXISTS (SELECT 1 FROM nugget_lists WHERE source = sources.id AND {_STANDS})"
-        db.run(f"UPDATE sources SET used = -abs(used) WHERE {makers} AND {has_none}", after, last)
+        db.run(f"INSERT INTO withdrawn_lists SELECT topic, version {lists}")
+        has_none = f"NOT EXISTS (SELECT 1 FROM nugget_lists WHERE source = sources.id AND {_NOT_WITHDRAWN})"
+        db.run(f"UPDATE sources SET used = -abs(used) WHERE id IN (SELECT source {lists}) AND {has_none}")
 
 
 def note_doubt(db: Database, topic: str, basis: str) -> None:
-    """That the drafter of this list was unsure whether the passages answer the question."""
+    """Record that the model that drafted a list was unsure whether the passages answer the question."""
     cache_result(db, f"doubt {topic} {basis}", True)
 
 
 def is_in_doubt(db: Database, listed: NuggetList) -> bool:
     return listed.origin == "draft" and bool(cached_result(db, f"doubt {listed.topic} {listed.basis}"))
-
-
-def newest_version(db: Database, topic: str) -> int:
-    """Counting only those that stand."""
-    return int(db.value(f"SELECT count(*) FROM {STANDING} AND topic = ?2", RUBRIC, topic))

@@ -1,4 +1,4 @@
-"""Questions while they are being written. Each step is a new revision."""
+"""The revisions of questions that are written, drafted, approved or rejected in the study."""
 
 from collections.abc import Iterator
 from typing import Literal
@@ -6,27 +6,26 @@ from typing import Literal
 import msgspec
 from msgspec import UNSET, Struct, UnsetType
 
-from assay.data.store.database import Database
-from assay.data.store.tables import as_json
+from assay.data.store.database import Database, as_json
 from assay.records import Answer, Ranking, Topic
 
-# A model drafts, and a person writes.
+# A question is "written" by a person, or "drafted" by a model.
 RevisionStep = Literal["written", "drafted", "approved", "rejected", "withdrawn"]
 
 _REWORDINGS = "changes WHERE json_extract(record, '$.action') = 'reword' AND NOT is_undone"
 
 
 class Revision(Struct, frozen=True, omit_defaults=True):
-    """Format 1 has only the first three fields."""
+    """A revision is one step in the review of a question. Studies of format 1 have only its first three fields."""
 
     topic: Topic
     step: RevisionStep
     by: str
-    again: int = 0  # of a wording that waits once more: the version that it first was
-    reason: str = ""  # of a rejection
-    # What the benchmark had under its id, when it was written or approved.
+    again: int = 0  # where a wording is put up for review again, the version in which it first appeared
+    reason: str = ""  # why the question was rejected
+    # The topic that the benchmark had under this id when the revision was written or approved.
     held: Topic | UnsetType | None = UNSET
-    change: int = 0  # of an approval that reworded a question: the change that holds what was set aside
+    change: int = 0  # where an approval reworded the question, the change that removed the old answers
 
     @property
     def is_waiting(self) -> bool:
@@ -34,7 +33,7 @@ class Revision(Struct, frozen=True, omit_defaults=True):
 
 
 def revisions(db: Database, topic: str | None = None) -> dict[str, list[Revision]]:
-    """Each topic's, oldest first. The first is version 1."""
+    """Return each topic's revisions, oldest first. The first is version 1."""
     found: dict[str, list[Revision]] = {}
     where = "?1 IS NULL" if topic is None else "topic = ?1"
     for id, record in db.query(f"SELECT topic, record FROM revisions WHERE {where} ORDER BY rowid", topic):
@@ -43,12 +42,8 @@ def revisions(db: Database, topic: str | None = None) -> dict[str, list[Revision
 
 
 def add_revision(db: Database, revision: Revision) -> None:
-    db.run(
-        "INSERT INTO revisions (topic, version, record) SELECT ?, count(*) + 1, ? FROM revisions WHERE topic = ?",
-        revision.topic.id,
-        as_json(revision),
-        revision.topic.id,
-    )
+    sql = "INSERT INTO revisions (topic, version, record) SELECT ?1, count(*) + 1, ?2 FROM revisions WHERE topic = ?1"
+    db.run(sql, revision.topic.id, as_json(revision))
 
 
 def replaced_topics(db: Database) -> dict[str, list[Topic]]:
@@ -60,20 +55,13 @@ def replaced_topics(db: Database) -> dict[str, list[Topic]]:
     return found
 
 
-def runs_on(db: Database, table: str, topic: str) -> list[str]:
-    """Return the runs that have a row for the topic, in the table of answers or that of rankings."""
-    return [run for (run,) in db.query(f"SELECT run FROM {table} WHERE topic = ? ORDER BY run", topic)]
-
-
 def reworded_topics(db: Database) -> set[str]:
-    """Return the topics with an approved rewording that has not been taken back."""
-    return {topic for (topic,) in db.query(f"SELECT json_extract(record, '$.topic') FROM {_REWORDINGS}")}
+    """Return the topics with an approved rewording that has not been undone."""
+    return set(db.column(f"SELECT json_extract(record, '$.topic') FROM {_REWORDINGS}"))
 
 
-def set_aside(db: Database) -> Iterator[Answer | Ranking]:
-    """Yield the answers and rankings that those rewordings took out of the study."""
-    rows = db.query(
-        f"SELECT shelf, record FROM changed_rows WHERE shelf != 'topics' AND change IN (SELECT id FROM {_REWORDINGS})"
-    )
-    for shelf, record in rows:
-        yield msgspec.json.decode(record, type=Answer if shelf == "answers" else Ranking)
+def removed_by_rewording(db: Database) -> Iterator[Answer | Ranking]:
+    """Yield the answers and rankings that left the study because their question was reworded."""
+    sql = f"SELECT shelf, record FROM changed_rows WHERE shelf != 'topics' AND change IN (SELECT id FROM {_REWORDINGS})"
+    for table, record in db.query(sql):
+        yield msgspec.json.decode(record, type=Answer if table == "answers" else Ranking)

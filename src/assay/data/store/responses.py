@@ -1,18 +1,18 @@
-"""Assessors' answers to tasks, and their notes. Each answer is kept, and one for each task stands."""
+"""Assessors' responses to tasks, and their notes. All responses are kept, and one for each task is current."""
 
 from collections.abc import Iterator
 from typing import Literal, NamedTuple
 
 from assay.data.store.database import Database
 
-State = Literal["stands", "replaced", "undone"]
+State = Literal["stands", "replaced", "undone"]  # "stands" marks the current response
 
 
 class Response(NamedTuple):
     id: int
     task: str
     label: int | None  # None for a skip
-    row: int | None  # the label's
+    row: int | None  # the label's row in the table of labels
     state: State
 
 
@@ -30,12 +30,10 @@ class Effort(NamedTuple):
 
 
 def _newest(db: Database, condition: str, *values: object) -> Response | None:
-    row = db.row(
-        f"""SELECT responses.id, task, labels.label, labels.id, state
+    sql = f"""SELECT responses.id, task, labels.label, labels.id, state
         FROM responses LEFT JOIN labels ON labels.id = responses.label
-        WHERE responses.id = (SELECT max(id) FROM responses WHERE {condition})""",
-        *values,
-    )
+        WHERE responses.id = (SELECT max(id) FROM responses WHERE {condition})"""
+    row = db.row(sql, *values)
     return Response._make(row) if row else None
 
 
@@ -52,20 +50,16 @@ def find_response(db: Database, id: int, queue: int, assessor: str) -> Response 
 
 
 def add_response(db: Database, task: str, queue: int, assessor: str, row: int | None, seconds: float) -> None:
-    db.run(
-        "INSERT INTO responses (task, queue, assessor, label, seconds) VALUES (?, ?, ?, ?, ?)",
-        task, queue, assessor, row, seconds,
-    )  # fmt: skip
+    db.insert("responses", task=task, queue=queue, assessor=assessor, label=row, seconds=seconds)
 
 
 def change_response(db: Database, response: Response) -> None:
-    db.run(
-        "UPDATE responses SET (label, state) = (?, ?) WHERE id = ?", response.row, response.state, response.id
-    )
+    sql = "UPDATE responses SET (label, state) = (?, ?) WHERE id = ?"
+    db.run(sql, response.row, response.state, response.id)
 
 
 def has_work(db: Database, queue: int) -> bool:
-    """Whether a label or a note was given in it."""
+    """Return whether anyone has given a label or written a note in a queue."""
     labelled = "SELECT 1 FROM responses WHERE queue = ?1 AND label NOT NULL AND state = 'stands'"
     noted = "SELECT 1 FROM notes JOIN tasks ON tasks.id = task WHERE queue = ?1"
     return bool(db.value(f"{labelled} UNION ALL {noted} LIMIT 1", queue))
@@ -82,17 +76,18 @@ def set_note(db: Database, task: str, assessor: str, text: str) -> None:
 
 
 def notes(db: Database) -> Iterator[Note]:
-    """Newest first."""
+    """Yield all assessors' notes, newest first."""
     return map(Note._make, db.query("SELECT task, assessor, text FROM notes ORDER BY rowid DESC"))
 
 
 def pace_of(db: Database, queue: int, assessor: str) -> tuple[int, float | None]:
-    """The assessor's count of labels, and their median seconds."""
-    their_labels = "FROM responses WHERE (queue, assessor, state) = (?, ?, 'stands') AND label NOT NULL"
-    count = db.value(f"SELECT count(*) {their_labels}", queue, assessor)
-    return count, db.value(
-        f"SELECT seconds {their_labels} ORDER BY seconds LIMIT 1 OFFSET ?", queue, assessor, count // 2
+    """Return how many labels an assessor has given in a queue, and the median seconds that one took."""
+    labels = "FROM responses WHERE (queue, assessor, state) = (?, ?, 'stands') AND label NOT NULL"
+    count = db.value(f"SELECT count(*) {labels}", queue, assessor)
+    median = db.value(
+        f"SELECT seconds {labels} ORDER BY seconds LIMIT 1 OFFSET ?", queue, assessor, count // 2
     )
+    return count, median
 
 
 def efforts(db: Database) -> dict[str, Effort]:

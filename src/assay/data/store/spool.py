@@ -1,4 +1,4 @@
-"""A temporary store for the records of an import that is too large for memory."""
+"""Temporary storage on disk for the records of an import that is too large for memory."""
 
 from collections.abc import Iterator
 from itertools import islice
@@ -9,33 +9,34 @@ from assay.data.store.database import Database
 from assay.data.store.tables import ANSWERS, PASSAGES, RANKINGS, RecordTable
 from assay.records import Answer, Passage, Ranking
 
-AT_ONCE = 2_000  # records
+RECORDS_PER_BATCH = 2_000
 
-_SHELVES: dict[type, RecordTable[Any]] = {Passage: PASSAGES, Ranking: RANKINGS, Answer: ANSWERS}
+_TABLES: dict[type, RecordTable[Any]] = {Passage: PASSAGES, Ranking: RANKINGS, Answer: ANSWERS}
 
 
 class Spool:
     def __init__(self) -> None:
         self.db = Database(None, shared=True)
         finalize(self, self.db.close)
-        self.db.run("PRAGMA foreign_keys = OFF")  # the topics are elsewhere
-        self._waiting: dict[type, dict[tuple[str, ...], Any]] = {kind: {} for kind in _SHELVES}
+        self.db.run("PRAGMA foreign_keys = OFF")  # the answers' topics are not spooled
+        self._buffers: dict[type, dict[tuple[str, ...], Any]] = {kind: {} for kind in _TABLES}
 
     def add(self, record: Passage | Ranking | Answer) -> None:
-        waiting = self._waiting[type(record)]
-        waiting[_SHELVES[type(record)].ids_of(record)] = record
-        if len(waiting) >= AT_ONCE:
+        buffer = self._buffers[type(record)]
+        buffer[_TABLES[type(record)].ids_of(record)] = record
+        if len(buffer) >= RECORDS_PER_BATCH:
             self.flush()
 
     def flush(self) -> None:
-        for kind, waiting in self._waiting.items():
-            _SHELVES[kind].put(self.db, waiting.values())
-            waiting.clear()
+        for kind, buffer in self._buffers.items():
+            _TABLES[kind].put(self.db, buffer.values())
+            buffer.clear()
 
     def passage(self, id: str) -> Passage | None:
-        return self._waiting[Passage].get((id,)) or PASSAGES.get(self.db, id)
+        return self._buffers[Passage].get((id,)) or PASSAGES.get(self.db, id)
 
-    def batches(self, kind: type) -> Iterator[list[Any]]:
-        """Yield the records of this kind that have been flushed."""
-        records = _SHELVES[kind].all(self.db) if kind in _SHELVES else iter(())
-        return iter(lambda: list(islice(records, AT_ONCE)), [])
+    def batches(self, table: RecordTable[Any]) -> Iterator[list[Any]]:
+        """Yield the records that have been flushed to a table, a batch at a time."""
+        records = table.all(self.db)
+        while batch := list(islice(records, RECORDS_PER_BATCH)):
+            yield batch
