@@ -7,6 +7,7 @@ from textwrap import dedent
 
 import assay
 from assay.settings import GivenSettings, Settings
+from assay.steps.addition import StudySettings
 
 PAGE = Path(__file__).with_name("api.md")
 HEAD = """# Python reference
@@ -102,9 +103,15 @@ def settings():
     return ["## Settings", parts[""], table(["Setting", "Default", "Meaning"], rows)]
 
 
+def study_settings():
+    parts = parts_of(StudySettings)
+    rows = [[f"`{name}`", about] for name, about in entries(parts["Attributes"]).items()]
+    return ["## Study settings", parts[""], table(["Setting", "Meaning"], rows)]
+
+
 def page():
     blocks = [block for name, thing in documented() for block in section(name, thing)]
-    return "\n".join([HEAD, *(f"{block}\n" for block in [*blocks, *settings()])])
+    return "\n".join([HEAD, *(f"{block}\n" for block in [*blocks, *study_settings(), *settings()])])
 
 
 if __name__ == "__main__":

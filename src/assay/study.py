@@ -11,16 +11,15 @@ from assay.data import edits, releases
 from assay.data.exported_files import write_export
 from assay.data.exports import export_lines
 from assay.data.formats import Export
-from assay.data.formats.benchmark import read_errata, read_targets
-from assay.data.formats.files import PathLike, files_in, is_study, listed_in
+from assay.data.formats.benchmark import read_targets
+from assay.data.formats.files import PathLike, files_in, is_study
 from assay.data.formats.inputs import Kind
-from assay.data.formats.readers.data_frames import Input, Inputs, split_input
-from assay.data.formats.tables.cell_values import shared_checks
-from assay.data.held_out import check_held_out, checked_hold_out
-from assay.data.imports.importer import Added, Importer, ImportOptions
+from assay.data.formats.readers.data_frames import Input
+from assay.data.imports.pending import ImportOptions
+from assay.data.imports.writer import Added
 from assay.data.parts import Part, Where, part_of
-from assay.data.snapshot import PEOPLE, RELEVANCE, Snapshot
-from assay.data.store.changes import Operation, changes, recording, with_appended
+from assay.data.snapshot import PEOPLE, Snapshot
+from assay.data.store.changes import changes
 from assay.data.store.database import Database
 from assay.data.store.queues import Focus, samples
 from assay.data.store.tables import set_setting
@@ -35,7 +34,6 @@ from assay.judges.jobs.study_job import Tally
 from assay.judges.protocol import Judge
 from assay.models.workers import cluster
 from assay.progress import log
-from assay.records import well_formed
 from assay.report.agreement import Agreement
 from assay.report.audit import Audit
 from assay.report.comparison import Comparison
@@ -74,6 +72,7 @@ from assay.scoring.measures.linear import LinearMeasure
 from assay.scoring.scores import score_study
 from assay.settings import GivenSettings, Settings, load_settings
 from assay.steps import confirm, evaluate, learn, pairs
+from assay.steps.addition import Addition, StudySettings
 from assay.steps.answer import find_system
 from assay.steps.answer.job import Answered, answer_study
 from assay.steps.answer.tasks import AnswerOptions
@@ -85,9 +84,8 @@ from assay.steps.nuggets.drafting import Drafted
 from assay.steps.questions.drafting import DraftedQuestions, draft_questions
 from assay.steps.questions.review import Reviewed, review, write_question_sheet
 from assay.steps.questions.writers import find_writer
-from assay.steps.search.corpus import pull
 from assay.steps.search.search import Searched, search
-from assay.wording import argument, call, counted, either, some
+from assay.wording import argument, call, counted, either
 
 Paths = PathLike | Iterable[PathLike]
 Names = str | Sequence[str]
@@ -177,29 +175,20 @@ class Study:
         by: str | None = None,
         model: bool = False,
         post_edited: bool = False,
-        depth: int | None = None,
-        domain: str | None = None,
-        errata: Input | Literal[False] | None = None,
-        targets: PathLike | Mapping[str, Any] | None = None,
-        unreliable: PathLike | Iterable[str] | None = None,
-        corpus: Input = (),
-        ray: str | None = None,
         run: str | None = None,
-        headline: str | None = None,
         columns: Mapping[str, str] | None = None,
         replace: bool | Literal["topics"] = False,
-        relevance_scale: int | None = None,
         sample: float | None = None,
-        hold_out: float | str | None = None,
-        checks: Mapping[str, Any] | None = None,
+        ray: str | None = None,
+        **settings: Unpack[StudySettings],
     ) -> Added:
-        """Add inputs: all of them or, on bad input, nothing.
+        """Add inputs to the study, which is created if need be. If any input is bad, nothing is added.
 
-        Each of the first seven is a file, a folder, a list of dicts, a data frame (pandas, Polars, Arrow or Hugging
-        Face), or a list of those. Rows have the columns that a file would.
+        Each of the first seven arguments is a file, a folder, a list of dicts, a data frame (pandas, Polars, Arrow or
+        Hugging Face), or a list of those. Rows have the columns that a file would.
 
         Args:
-            topics: Questions, perhaps with keys and facets; or `"nuclearqa"`.
+            topics: Questions, perhaps with reference answers and facets; or `"nuclearqa"`.
             passages: Ids and text; or documents.
             answers: Submissions, or rows of `system`, `question`, `answer`, and perhaps `contexts`,
                 `ground_truth`, `history`, `latency_ms`, `cost` and facets.
@@ -208,41 +197,26 @@ class Study:
             nuggets: Nugget lists or weighted rubrics; or rows of `topic_id`, and either `nugget` and `importance`
                 or `criterion` and `weight`.
             labels: A filled sheet's rows; rows of `run`, `id` and `grade`; qrels;
-                or the track's assignments, support labels, verdicts on criteria and battles.
-            by: Who made the labels and nuggets: a person judging blind, unless one of the next two says otherwise.
-            model: `by` is a model.
-            post_edited: The person saw a model's suggestions.
-            depth: How far down each ranking is pooled from now on.
-            domain: The field of all topics, such as `"tax law"`.
-            errata: Rows of `id`, `key` and `reason` that correct keys from now on. False ends that.
-            targets: For `audit`: a TOML file, or a dict of shares for each facet.
-            unreliable: Passages' or documents' ids, sites or addresses: a list, or a file with one on each line.
-            corpus: Shards that stay outside the study, from which pooled passages are copied in. Rows in memory
-                cannot stay outside, and are added as passages.
-            ray: A cluster's address or `"local"`, for reading the shards.
+                or TREC RAG's assignments, support labels, verdicts on criteria and battles.
+            by: The name of whoever made the labels and nuggets, by default taken to be a person judging blind.
+            model: True if `by` is a model.
+            post_edited: True if the person saw a model's suggestions.
             run: The run of rows that name none. By default it is named after their file, or else `"system"`.
-            headline: The measure that ranks the runs from now on, and that `compare` and `gate` go by; `""` to
-                leave the choice to assay.
-            columns: Which column has a meaning, such as `{"answer": "outputs.text"}`; `""` for none.
-            replace: Also remove, of each run that is given, the stored answers and rankings that are not. With
-                `"topics"`, instead take from each given topic the key, checks and facets that it is not given.
-            relevance_scale: 4 to grade passages from 0 to 4 from now on, as TREC RAG does since 2025; 3 for 0 to 3.
-            sample: How many of a log's requests to draw at random, or what share of them. The rest are left out.
-            hold_out: The questions to keep out of diffs and evidence from now on: a share, `"FACET=VALUE"`, or 0.
-            checks: Those that every answer must pass from now on, such as `{"not_contains": ["As an AI"]}`.
+            columns: Maps a meaning to its column, as in `{"answer": "outputs.text"}`; `""` means no column.
+            replace: True also removes each given run's stored answers and rankings that are not given again.
+                `"topics"` instead removes each given topic's reference answers, checks and facets that are not.
+            sample: The number or share of a log's requests to draw at random. The rest are left out.
+            ray: A cluster's address or `"local"`, for reading the shards of a corpus.
+            settings: The [settings that the study keeps](#study-settings), such as `depth` and `headline`.
 
         Returns:
-            How many of each kind were new or changed.
+            The number of new or changed records of each kind.
 
         Example:
             >>> print(study.add(answers=[{"id": "Peru", "answer": "It is Lima."}], run="newer"))
             Added 1 answer.
         """
-        if depth is not None and depth < 0:
-            raise AssayError(f"The depth is {depth}. Give 0 or more.")
-        if relevance_scale not in (None, *RELEVANCE):
-            raise AssayError(f"There is no relevance scale up to {relevance_scale!r}. Give 3 or 4.")
-        given: dict[Kind, Input] = {  # each kind may lean on those before it
+        inputs: dict[Kind, Input] = {  # in the order of reading, as each kind may refer to those before it
             "topics": topics,
             "passages": passages,
             "rankings": rankings,
@@ -251,59 +225,11 @@ class Study:
             "nuggets": nuggets,
             "labels": labels,
         }
-        inputs = {kind: split_input(value, kind) for kind, value in given.items()}
-        shards, in_memory = split_input(corpus, "corpus")
-        inputs["passages"].tables.extend(in_memory)
+        options = ImportOptions(by, model, post_edited, run, columns or {}, sample, replace)
         with closing(Database(self.path if self.path.exists() else None)) as db:
-            manner = ImportOptions(
-                by,
-                model,
-                post_edited,
-                domain,
-                run,
-                columns or {},
-                bool(replace) and replace != "topics",
-                relevance_scale,
-                sample,
-                replace == "topics",
-            )
-            intake = Importer(Snapshot(db), inputs, manner)
-            headline = headline and find_measure(headline, Snapshot(db)).name
-        settings: dict[str, object] = {
-            "headline": headline,
-            "depth": depth,
-            "relevance_scale": relevance_scale,
-            "domain": domain,  # for the questions that are yet to be written
-            "corpus": [str(shard.resolve()) for shard in files_in(shards)] or None,
-            "unreliable": None if unreliable is None else listed_in(unreliable),
-            "targets": targets and read_targets(targets),
-            "hold_out": None if hold_out is None else checked_hold_out(hold_out),
-            "checks": None if checks is None else shared_checks(checks),
-        }
-        if errata is not None:
-            settings["errata"] = ("", []) if errata is False else read_errata(errata, intake.topic_ids)
-        with (
-            self._open(create=any(map(any, inputs.values())) or bool(shards or targets or domain)) as db,
-            cluster(ray),
-            db.transaction(),
-            recording(db, Operation("add", _subject(inputs, settings))) as operation,
-            with_appended(db, operation),
-        ):
-            for name, value in settings.items():
-                if value is not None:
-                    set_setting(db, name, value)
-            if headline:
-                log.info(f"The headline is now {headline}.")
-            if relevance_scale:
-                log.info(
-                    f"Qrels and retrieval measures now go by the labels of {RELEVANCE[relevance_scale]}."
-                )
-            added = intake.store(db)
-            if settings["hold_out"]:
-                log.info(check_held_out(Snapshot(db)))
-            added["passages"] += pull(Snapshot(db))
-            operation.outcome = str(added) if added.has_changes else "Changed settings."
-            return added
+            addition = Addition(Snapshot(db), inputs, options, settings)
+        with self._open(create=addition.can_start_study) as db, cluster(ray):
+            return addition.store(db)
 
     def remove(self, runs: Names = (), topics: Names = ()) -> str:
         """Remove whole runs or topics, and say what was removed. Their labels are kept, and `undo` restores them.
@@ -1491,16 +1417,6 @@ def _set_choices(db: Database, judge: Judge, all_citations: bool, criterion: str
         set_setting(db, "criterion", criterion.strip())
     if all_citations:
         set_setting(db, "all_citations", True)
-
-
-def _subject(inputs: Mapping[Kind, Inputs], settings: Mapping[str, object]) -> str:
-    """Of an import, for its history."""
-    files = [
-        name
-        for paths, tables in inputs.values()
-        for name in (*map(str, paths), *(rows.name for rows in tables))
-    ]
-    return well_formed(some(files or (name for name, value in settings.items() if value is not None)))
 
 
 def _deciding(snapshot: Snapshot, name: str | None, by: str | None) -> list[Measure]:

@@ -1,1 +1,1 @@
-"""What a study holds: the files that come and go, the SQLite store, texts, items and labels."""
+"""A study's data: file formats, imports and exports, the SQLite store, and the items and labels read from it."""

@@ -1,4 +1,4 @@
-"""Which topics are no independent evidence: the turns of one conversation, and one question under several ids."""
+"""Clusters of topics that are not independent evidence: a conversation's turns, and copies of one question."""
 
 from collections import defaultdict
 from collections.abc import Collection, Hashable, Iterable
@@ -9,17 +9,17 @@ from assay.records import Answer, Topic, digest_of
 
 
 class Clusters(NamedTuple):
-    """Each mapping leads from a topic's id to that of one topic in its group. A topic that stands alone is absent."""
+    """Clusters map a topic's id to the id that represents its group. Topics in no group are left out."""
 
-    conversations: dict[str, str]  # equal conversations are one
+    conversations: dict[str, str]  # identical conversations form one group
     copies: dict[str, str]
 
 
 def clusters_of(topics: Collection[Topic]) -> Clusters:
-    """Group the topics. One with no history is a conversation of one turn.
+    """Group topics into conversations and copies. A topic with no history is a conversation of one turn.
 
-    Conversations with the same questions are copies of each other, unless each has keys of its own, as
-    "Which of these is true?" does. Passages do not tell them apart, since a system may retrieve others each time.
+    Conversations with the same questions are copies, unless each has its own reference answers, as "Which of these
+    is true?" would. Passages cannot tell them apart, since a system may retrieve different ones each time.
     """
     alike: dict[frozenset[tuple[str, ...]], list[list[Topic]]] = defaultdict(list)
     for turns in _conversations(topics):
@@ -27,7 +27,7 @@ def clusters_of(topics: Collection[Topic]) -> Clusters:
     clusters = Clusters({}, {})
     for conversations in alike.values():
         groups: dict[int, list[Topic]] = defaultdict(list)
-        for turns, group in zip(conversations, _by_keys(conversations), strict=True):
+        for turns, group in zip(conversations, _group_by_references(conversations), strict=True):
             groups[group] += turns
         for members in (members for members in groups.values() if len(members) > 1):
             firsts: dict[tuple[str, ...], str] = {}
@@ -38,10 +38,10 @@ def clusters_of(topics: Collection[Topic]) -> Clusters:
 
 
 def logged_conversations(requests: Iterable[tuple[Topic, Answer]]) -> dict[str, str]:
-    """Group the turns of a log's conversations, as in `Clusters`. Equal questions stay apart.
+    """Group the turns of a log's conversations, as in `Clusters`. Repeated questions are not grouped.
 
-    Without an id, a conversation is known by its opening question and the reply to that. Of several requests
-    that opened alike, only the first is taken to have gone on.
+    Without an id, a conversation is identified by its opening question and the reply to that. Of several requests
+    that opened alike, only the first is assumed to have been continued.
     """
     groups: dict[Hashable, list[str]] = defaultdict(list)
     openings: dict[Hashable, str] = {}
@@ -59,7 +59,7 @@ def logged_conversations(requests: Iterable[tuple[Topic, Answer]]) -> dict[str, 
 
 
 def _conversations(topics: Collection[Topic]) -> Iterable[list[Topic]]:
-    """Group turns by their conversation's id. Without one, a topic belongs with each that it carries on from."""
+    """Group turns by their conversation's id, or else under the earliest topic that their history starts with."""
     if not any(topic.history or topic.conversation for topic in topics):
         return ([topic] for topic in topics)
     said = {topic.id: tuple(map(digest_of, topic.user_turns)) for topic in topics}
@@ -72,25 +72,27 @@ def _conversations(topics: Collection[Topic]) -> Iterable[list[Topic]]:
     return conversations.values()
 
 
-def _by_keys(conversations: list[list[Topic]]) -> list[int]:
-    """Return a group's number for each conversation. If all have keys, only a shared key joins two."""
-    keys = [{_folded(key) for turn in turns for key in turn.references} for turns in conversations]
-    if len(keys) == 1 or not all(keys):
-        return [0] * len(keys)
+def _group_by_references(conversations: list[list[Topic]]) -> list[int]:
+    """Number each conversation's group. If all have reference answers, only a shared one joins two conversations."""
+    references = [
+        {_normalized(text) for turn in turns for text in turn.references} for turns in conversations
+    ]
+    if len(references) == 1 or not all(references):
+        return [0] * len(references)
     from scipy.cluster.hierarchy import DisjointSet
 
-    groups = DisjointSet(range(len(keys)))
+    groups = DisjointSet(range(len(references)))
     first_with: dict[str, int] = {}
-    for at, own in enumerate(keys):
-        for key in own:
-            groups.merge(first_with.setdefault(key, at), at)
-    return [groups[at] for at in range(len(keys))]
+    for at, texts in enumerate(references):
+        for text in texts:
+            groups.merge(first_with.setdefault(text, at), at)
+    return [groups[at] for at in range(len(references))]
 
 
 def normalized_turns(topic: Topic) -> tuple[str, ...]:
-    """Return the user's turns without the case, spacing and closing punctuation that make no other question."""
-    return tuple(map(_folded, topic.user_turns))
+    """Return the user's turns with letter case, spacing and closing punctuation normalized."""
+    return tuple(map(_normalized, topic.user_turns))
 
 
-def _folded(text: str) -> str:
+def _normalized(text: str) -> str:
     return " ".join(normalize("NFKC", text).casefold().split()).rstrip("?.!。 ")

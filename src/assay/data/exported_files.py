@@ -1,4 +1,4 @@
-"""Writing an export without losing what a person has changed in the file."""
+"""Writing an export without losing what a person has edited in the file, which is recognized by its hash."""
 
 import hashlib
 import os
@@ -12,19 +12,20 @@ from assay.data.store.exports import exported_paths, record_export, was_edited
 from assay.errors import AssayError
 from assay.progress import log
 from assay.records import digest_of
+from assay.wording import argument, call
 
 
 def write_export(db: Database, path: Path, text: str | bytes, *, overwrite: bool) -> Path:
-    """Write `text`. Unless told to `overwrite`, refuse to replace a file whose content the study does not hold."""
+    """Write an export. Without `overwrite`, refuse to replace a file whose content is not in the study."""
     written = text.encode() if isinstance(text, str) else text
     content = hashlib.sha256(written).hexdigest()
     is_at_risk = path.is_file() and path.stat().st_size and not (overwrite or is_study(path))
-    present = _digest_of(path) if is_at_risk else content
+    present = _content_hash(path) if is_at_risk else content
     is_edited = present != content and was_edited(db, present)
     if is_edited is None:
         raise AssayError(
             f"{path}: this file was edited, or was not exported from this study, and its content would be lost. "
-            "Add it with `assay add` first, name another file, or give --overwrite."
+            f"Add it with {call('add')} first, name another file, or give {argument('overwrite', True)}."
         )
     if is_edited:  # an import does not take every column, so notes may be in the file alone
         copies = (path.with_name(f".{path.name}.edited-{number}") for number in count(1))
@@ -37,13 +38,14 @@ def write_export(db: Database, path: Path, text: str | bytes, *, overwrite: bool
 
 
 def record_added(db: Database, paths: Iterable[Path]) -> None:
-    """Note that these files were added. An export among them may then be written again."""
+    """Record that these files were imported, so that an edited export among them may be overwritten."""
     exported = exported_paths(db)
-    for path in paths:
-        if (place := digest_of(str(path.resolve()))) in exported:
-            record_export(db, place, _digest_of(path), is_edited=True)
+    for path in paths if exported else ():
+        place = digest_of(str(path.resolve()))
+        if place in exported:
+            record_export(db, place, _content_hash(path), is_edited=True)
 
 
-def _digest_of(path: Path) -> str:
+def _content_hash(path: Path) -> str:
     with open_binary(path) as file:
         return hashlib.sha256(file.read()).hexdigest()

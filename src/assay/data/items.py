@@ -1,7 +1,7 @@
 """A rubric's items in a study, and the digests of their text."""
 
 from collections.abc import Iterable, Iterator, Mapping
-from itertools import filterfalse
+from itertools import compress, filterfalse
 from operator import attrgetter
 
 from assay.data.texts import StudyTexts
@@ -10,20 +10,20 @@ from assay.data.units.unit import Field
 from assay.records import Item, ItemId, digest_of
 from assay.rubrics.rubric import JUDGED_TEXTS, Rubric, digest_matches
 
-_NEVER_THERE = Field(lambda study, id: None)
+_MISSING_FIELD = Field(lambda study, id: None)
 
 
 class Items(Mapping[ItemId, Item]):
-    """The items with these ids, with the text that the study holds for them now.
+    """This maps the ids of a rubric's items to the items, with the texts that the study has for them now.
 
-    There can be millions, so only their digests are kept, and an item's fields are put together on demand.
+    There can be millions, so only their digests are kept, and an item's fields are assembled on access.
     """
 
     def __init__(self, rubric: Rubric, study: StudyTexts, keys: Iterable[ItemId]) -> None:
         self._rubric, self._study = rubric, study
-        self._fields = {name: unit_of(rubric).fields.get(name, _NEVER_THERE) for name in rubric.all_fields}
+        self._fields = {name: unit_of(rubric).fields.get(name, _MISSING_FIELD) for name in rubric.all_fields}
         listed = list(keys)
-        self.no_text: set[ItemId] = set()
+        self.no_text: set[ItemId] = set()  # these cannot be judged, as the study lacks one of their texts
         self.empty: set[ItemId] = set()  # these get the lowest label, with no judge
         columns = [self._column(name, listed) for name in self._fields]
         self.no_text -= self.empty
@@ -44,33 +44,28 @@ class Items(Mapping[ItemId, Item]):
         return len(self.digests)
 
     def has(self, key: ItemId, digest: str) -> bool:
-        """Whether the item is still there, with the text that was labelled or drawn."""
+        """Return whether an item still exists, and still has the text with this digest."""
         return key in self.digests and digest_matches(digest, self.digests[key])
 
     def full_digest(self, key: ItemId, digest: str) -> str:
-        """Return the whole digest of what was labelled or drawn, which a label from a file may give only in part."""
+        """Complete the digest of an imported label, which may lack some fields, if it matches the item's text."""
         return self.digests[key] if self.has(key, digest) else digest
 
     def judgeable(self) -> list[ItemId]:
-        """Those that need a judge, and have the text for one."""
+        """List the items that have all their texts and are not empty."""
         return list(filterfalse((self.no_text | self.empty).__contains__, self.digests))
 
     def judgeable_digests(self) -> set[str]:
         return {self.digests[key] for key in self.judgeable()}
 
     def _column(self, name: str, keys: list[ItemId]) -> list[str]:
-        """One field's part of each digest. A text that many items share is hashed once."""
+        """Return one field's part of each item's digest. A text that many items share is hashed only once."""
         text, shared = self._fields[name].text, attrgetter(*self._fields[name].depends_on)
         examples = dict(zip(map(shared, keys), keys, strict=True))
         parts = {ids: self._rubric.digest_part(name, text(self._study, key)) for ids, key in examples.items()}
         column = list(map(parts.__getitem__, map(shared, keys)))
-
-        def those_with(wanted: str) -> list[ItemId]:
-            if wanted not in parts.values():
-                return []
-            return [key for key, part in zip(keys, column, strict=True) if part == wanted]
-
-        self.no_text.update(those_with(""))
-        if name in (*JUDGED_TEXTS, "passage"):
-            self.empty.update(those_with(digest_of("")))
+        if "" in parts.values():
+            self.no_text.update(compress(keys, map("".__eq__, column)))
+        if name in (*JUDGED_TEXTS, "passage") and digest_of("") in parts.values():
+            self.empty.update(compress(keys, map(digest_of("").__eq__, column)))
         return column

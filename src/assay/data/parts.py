@@ -1,4 +1,4 @@
-"""Part of a study: some of its runs, or the topics that have some value of a facet."""
+"""Parts of a study, which are some of its runs or the topics with some value of a facet; and facets' spelling."""
 
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from functools import cache
@@ -12,19 +12,16 @@ from assay.data.units import unit_of
 from assay.errors import AssayError, check_runs
 from assay.records import Targets, Topic, normalized_facet
 from assay.rubrics import Rubric
-from assay.wording import counted, some
+from assay.wording import argument, counted, some
 
-MAX_FACET_VALUES = (
-    20  # a column with more, such as a note or a source, is shown as a facet only when asked for
-)
+MAX_FACET_VALUES = 20  # a column with more values, such as a note, is shown as a facet only on request
 NO_VALUE = "(none)"
 
-Where = Mapping[str, object] | None
-"""For each of some facets, the value that a topic must have, or a list of those that it may."""
+Where = Mapping[str, object] | None  # maps a facet to the value, or list of values, that a topic must have
 
 
 class Part(Snapshot):
-    """It goes by the labels that count in the whole, so that no part is held to another judge."""
+    """A part is a snapshot of some runs and topics. It uses the whole study's choice of judge, so parts agree."""
 
     def __init__(
         self, whole: Snapshot, runs: Collection[str] = (), topics: Collection[str] | None = None
@@ -32,7 +29,6 @@ class Part(Snapshot):
         super().__init__(whole.db)
         self._whole, self._runs = whole, set(runs or whole.runs)
         self._topics = None if topics is None else set(topics)
-        self._parts: dict[tuple[str, str | None], LabelSet] = {}
         self.published = {id: topic for id, topic in whole.published.items() if self._has_topic(id)}
         self.nuggets = {topic: listed for topic, listed in whole.nuggets.items() if self._has_topic(topic)}
         self.stored_answers = {ids: answer for ids, answer in whole.stored_answers.items() if self._has(*ids)}
@@ -48,12 +44,12 @@ class Part(Snapshot):
         return self._whole.whole
 
     def label_set(self, rubric: Rubric, by: str | None = None) -> LabelSet:
-        if (rubric.name, by) not in self._parts:
-            self._parts[rubric.name, by] = self.own(self._whole.label_set(rubric, by))
-        return self._parts[rubric.name, by]
+        if (rubric.name, by) not in self._label_sets:
+            self._label_sets[rubric.name, by] = self.own(self._whole.label_set(rubric, by))
+        return self._label_sets[rubric.name, by]
 
     def own(self, label_set: LabelSet) -> LabelSet:
-        """Its share of the whole's labels."""
+        """Restrict a label set of the whole study to this part."""
         runs_of = unit_of(label_set.rubric).runs_of
         return label_set.only(lambda key: self._has_topic(key.topic) and self._runs.issuperset(runs_of(key)))
 
@@ -78,13 +74,15 @@ class Slice(NamedTuple):
 
 
 def part_of(snapshot: Snapshot, runs: Sequence[str] = (), where: Where = None) -> Snapshot:
-    if runs:  # to list them, every answer and ranking is read
+    if runs:  # listing the runs reads every answer and ranking
         check_runs(runs, snapshot.runs, "answers or rankings")
     if not where:
         return Part(snapshot, runs) if runs else snapshot
-    topics = set(snapshot.published).intersection(*(_with(snapshot, *asked) for asked in where.items()))
+    topics = set(snapshot.published).intersection(
+        *(_topics_with(snapshot, *asked) for asked in where.items())
+    )
     if not topics:
-        raise AssayError("No topic has all the values that --where asks for. Leave one out.")
+        raise AssayError(f"No topic has all the values that {argument('where')} asks for. Leave one out.")
     part = Part(snapshot, runs, topics)
     asked = " and ".join(f"{facet} is {' or '.join(_values(wanted))}" for facet, wanted in where.items())
     part.where = [f"{facet}={value}" for facet, wanted in where.items() for value in _values(wanted)]
@@ -96,7 +94,7 @@ def _values(wanted: object) -> list[str]:
     return [str(value) for value in (wanted if isinstance(wanted, list | tuple | set) else [wanted])]
 
 
-def _with(snapshot: Snapshot, facet: str, wanted: object) -> list[str]:
+def _topics_with(snapshot: Snapshot, facet: str, wanted: object) -> list[str]:
     known = {found.value.casefold(): found for found in slices_of(snapshot, [facet])}
     values = _values(wanted)
     if unknown := [value for value in values if value.casefold() not in known]:
@@ -106,8 +104,8 @@ def _with(snapshot: Snapshot, facet: str, wanted: object) -> list[str]:
 
 
 def slices_of(snapshot: Snapshot, facets: Sequence[str]) -> list[Slice]:
-    """The topics that have each value of each facet."""
-    if not facets:  # as in most scoring, which need not then go through every topic
+    """Split the topics by each facet, into one slice for each of its values."""
+    if not facets:  # the usual case, which needs no pass over the topics
         return []
     topics, found = with_uniform_facets(snapshot.published.values()), list[Slice]()
     for facet in dict.fromkeys(facet_named(name, topics) for name in facets):
@@ -121,7 +119,7 @@ def slices_of(snapshot: Snapshot, facets: Sequence[str]) -> list[Slice]:
 def with_uniform_facets(
     topics: Iterable[Topic], held: Iterable[Topic] = (), targets: Targets | None = None
 ) -> list[Topic]:
-    """With each facet and value in the spelling that came first: among those held, else in the targets."""
+    """Respell the topics' facets and values as they first appear: in `held`, in the targets, or in the topics."""
     first: dict[tuple[str, ...], str] = {}
 
     @cache
@@ -136,7 +134,7 @@ def with_uniform_facets(
 
 
 def facets_of(topics: Collection[Topic]) -> list[str]:
-    """Those with few enough values to show unasked."""
+    """List the facets that have few enough values to be shown by default."""
     values: dict[str, set[str]] = {}
     for topic in with_uniform_facets(topics):
         for name, value in topic.facets.items():
@@ -150,5 +148,5 @@ def facet_named(name: str, topics: Collection[Topic]) -> str:
         return found
     raise AssayError(
         f"There is no facet named {name!r}. The topics have: {some(facets, 20) or 'none'}. "
-        "Any other column of a file that is added with --topics becomes one."
+        f"Any other column of a file that is added with {argument('topics')} becomes a facet."
     )

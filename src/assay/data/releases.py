@@ -1,4 +1,4 @@
-"""The release that a study pins, and the versions of a project's systems."""
+"""The versions of a project's systems, and the run that a study pins as its release."""
 
 from collections.abc import Sequence
 
@@ -11,11 +11,11 @@ from assay.data.versions import unread_time, without_numbers
 from assay.errors import AssayError, check_runs
 from assay.progress import log
 from assay.records import digest_of, repeated_run
-from assay.wording import counted, some
+from assay.wording import call, counted, some
 
 
 def pin(study: StudyTexts, name: str | None) -> str:
-    """Pin a run as the release, or with an empty name pin none. Return what was done, in words."""
+    """Pin a run as the release, or unpin it if the name is empty. Return a sentence that says what was done."""
     run = None if name == "" else run_named(study, name)
     if run in incomplete_runs(study):
         raise AssayError(
@@ -29,21 +29,21 @@ def pin(study: StudyTexts, name: str | None) -> str:
 
 
 def unchanged_release(study: StudyTexts) -> str | None:
-    """Return the release, unless its answers were replaced. That would move it without anyone's decision."""
+    """Return the release. Refuse if its answers changed, because that would move the baseline unnoticed."""
     run, pinned = pinned_release(study.db)
     if run is None:
         return None
-    held = _digests(study, run)
-    if not held:
+    digests = _digests(study, run)
+    if not digests:
         raise AssayError(
             f"The release, {run}, has answered none of the present questions. Read the newest version's answers, "
-            "and pin it with `assay pin STUDY`."
+            f"and pin it with {call('pin')}."
         )
-    changed = sum(held.get(topic, digest) != digest for topic, digest in pinned.items())
+    changed = sum(digests.get(topic, digest) != digest for topic, digest in pinned.items())
     if changed:
         raise AssayError(
             f"{run} has changed on {counted(changed, 'topic')} since it was pinned as the release. "
-            f"Take that back with `assay undo STUDY`, or accept it with `assay pin STUDY {run}`."
+            f"Take that back with {call('undo')}, or accept it with {call('pin', run)}."
         )
     return run
 
@@ -61,7 +61,7 @@ def _digests(study: StudyTexts, run: str | None) -> dict[str, str]:
 
 
 def versions_by_system(study: StudyTexts) -> dict[str, list[str]]:
-    """Return each system's runs, oldest first. Those that no project made are together under an empty name."""
+    """Return each system's runs, oldest first. Runs that no project made are listed under an empty name."""
     systems: dict[str, list[str]] = {}
     for version in study.versions.values():
         systems.setdefault(version.system, []).append(version.run)
@@ -88,18 +88,20 @@ def pin_if_first(study: StudyTexts, run: str) -> None:
         return
     incomplete = incomplete_runs(study)
     if run not in incomplete and incomplete.issuperset(earlier_versions(study, run)):
-        log.info(f"{pin(study, run)} The gate holds later versions to it, until `assay pin` moves it.")
+        log.info(f"{pin(study, run)} The gate compares later versions with it, until {call('pin')} moves it.")
 
 
 def run_named(study: StudyTexts, name: str | None) -> str:
-    """Return the run of this name, or the newest version of this system; with no name, the newest run."""
+    """Return the run with this name, or the newest version of the system with this name, or by default the newest."""
     systems = versions_by_system(study)
     if name is None:
         if not study.versions:
-            raise AssayError("The study has no runs yet. Run `assay eval` first.")
+            raise AssayError(f"The study has no runs yet. Run {call('evaluate')} first.")
         *_, newest = study.versions.values()
         if not (newest.system or is_history(study, systems[""])):
-            raise AssayError(f"Which run is the newest is not known. Name one of {some(study.runs, 20)}.")
+            raise AssayError(
+                f"assay cannot tell which run is the newest. Name one of {some(study.runs, 20)}."
+            )
         return newest.run
     if name and name in systems and name not in study.runs:
         return systems[name][-1]
@@ -124,20 +126,19 @@ def _all_but_newest(study: StudyTexts, count: int) -> set[str]:
 
 
 def runs_to_diff(study: StudyTexts, old: str | None, new: str | None) -> tuple[str, str]:
-    """Return the runs of these names; by default the newest, and the version before it."""
+    """Return the two runs to compare. The defaults are the newest run, and the version before it."""
     new = run_named(study, new)
-    if old is None and not earlier_versions(study, new):
-        raise AssayError(
-            f"{new} has no earlier version. Run `assay eval` again after a change, or name two runs."
-        )
-    return earlier_versions(study, new)[-1] if old is None else run_named(study, old), new
+    if old is not None:
+        return run_named(study, old), new
+    if earlier := earlier_versions(study, new):
+        return earlier[-1], new
+    raise AssayError(
+        f"{new} has no earlier version. Run {call('evaluate')} again after a change, or name two runs."
+    )
 
 
 def current_runs(study: StudyTexts) -> list[str]:
-    """Return the runs that a verdict is about unless others are named: all but a project's older versions.
-
-    Of each system the newest two count, and so does the release.
-    """
+    """List the runs that a verdict covers by default. Of a project's versions, the last two and the release count."""
     older = _all_but_newest(study, 2) - {study.release}
     return [run for run in study.runs if run not in older and repeated_run(run) not in older]
 

@@ -1,6 +1,6 @@
-"""Set aside what rested on a question's earlier wording or key, in such a way that it can come back.
+"""Revising a topic, and setting aside what depended on its earlier form in such a way that it can be restored.
 
-An answer or a ranking belongs to the wording that it was given for. A nugget list belongs to the wording and the key.
+Answers and rankings depend on the question's wording. A nugget list also depends on the reference answers.
 """
 
 from collections.abc import Iterator
@@ -12,17 +12,16 @@ from assay.data.formats.topic_index import is_same_question
 from assay.data.store.changes import Operation, changes, recording
 from assay.data.store.database import Database
 from assay.data.store.labels import use_source
-from assay.data.store.nuggets import RUBRIC, add_version, nugget_history, repeat_version
-from assay.data.store.questions import runs_on
+from assay.data.store.nuggets import RUBRIC, add_version, nugget_history, restore_version
 from assay.data.store.tables import ANSWERS, RANKINGS, TOPICS
 from assay.records import OUTDATED, JudgeVersion, Topic, digest_of
-from assay.wording import all_of, counted
+from assay.wording import all_of, call, counted
 
 
 class Outdated(NamedTuple):
-    """What stops counting when a topic is revised. As text it is a list in words, and empty if nothing does."""
+    """This is what stops counting when a topic is revised. It prints as a list in words, which may be empty."""
 
-    answers: list[str]  # by their runs
+    answers: list[str]  # the runs' names
     rankings: list[str]
     has_nuggets: bool
 
@@ -34,11 +33,9 @@ class Outdated(NamedTuple):
 
     @property
     def remedy(self) -> str:
-        """What happens next, in sentences."""
+        """Tell the user what happens next."""
         asking = "A run is not scored on it until it has been asked the new wording."
-        drafting = (
-            "`assay eval` drafts a new list; one that people made can be corrected in the nugget editor."
-        )
+        drafting = f"{call('evaluate')} drafts a new list; one that people made can be corrected in the nugget editor."
         return " ".join([asking] * bool(self.answers or self.rankings) + [drafting] * self.has_nuggets)
 
 
@@ -46,18 +43,20 @@ def is_reworded(old: Topic, new: Topic) -> bool:
     return not is_same_question(old.question, new.question)
 
 
+def reference_digests(topic: Topic) -> set[str]:
+    return set(map(digest_of, topic.references))
+
+
 def outdated_by(db: Database, old: Topic, new: Topic) -> Outdated:
-    answers, rankings = (
-        runs_on(db, shelf.table, old.id) if is_reworded(old, new) else [] for shelf in (ANSWERS, RANKINGS)
-    )
+    answers, rankings = (t.runs(db, old.id) if is_reworded(old, new) else [] for t in (ANSWERS, RANKINGS))
     versions = nugget_history(db, old.id).get(old.id) if _outdates_nuggets(old, new) else None
     return Outdated(answers, rankings, bool(versions and versions[-1].origin != OUTDATED))
 
 
 def revise(db: Database, old: Topic, new: Topic) -> int:
-    """Put `new` in the place of `old`. Return the number of the change that holds a rewording, or else 0."""
+    """Replace a topic. Return the number of the journal's change if the question was reworded, and else 0."""
     outdated = outdated_by(db, old, new)
-    with nuggets_following(db, old.id):
+    with updating_nuggets(db, old.id):
         if not is_reworded(old, new):
             TOPICS.put(db, [new])
             return 0
@@ -70,8 +69,8 @@ def revise(db: Database, old: Topic, new: Topic) -> int:
 
 
 @contextmanager
-def nuggets_following(db: Database, topic: str) -> Iterator[None]:
-    """If the topic changes meanwhile, set its nugget list aside, and bring back any that its new form had before."""
+def updating_nuggets(db: Database, topic: str) -> Iterator[None]:
+    """If the block changes a topic, set its nugget list aside, and restore any list that its new form had before."""
     old = TOPICS.get(db, topic)
     yield
     new = TOPICS.get(db, topic)
@@ -81,18 +80,19 @@ def nuggets_following(db: Database, topic: str) -> Iterator[None]:
     if versions and versions[-1].origin != OUTDATED:
         source = use_source(db, JudgeVersion("assay", RUBRIC, True))
         add_version(db, topic, (), source=source, origin=OUTDATED, basis=_basis(old))
-    ended = (
-        listed for listed, end in pairwise(versions) if (end.origin, end.basis) == (OUTDATED, _basis(new))
-    )
-    if version := max((listed.version for listed in ended), default=0):
-        repeat_version(db, topic, version)
+    marker = OUTDATED, _basis(new)
+    if ended := [listed.version for listed, end in pairwise(versions) if (end.origin, end.basis) == marker]:
+        restore_version(db, topic, ended[-1])
 
 
 def _outdates_nuggets(old: Topic, new: Topic) -> bool:
-    """A list that was made with no key cannot hold an earlier one, so a first key leaves it alone."""
-    keys = [set(map(digest_of, topic.references)) for topic in (old, new)]
-    has_other_key = all(keys) and keys[0] != keys[1]
-    return is_reworded(old, new) or has_other_key or (old.answerable is False) != (new.answerable is False)
+    """Return whether a revision invalidates the nuggets. Adding a first reference answer does not."""
+    was, now = reference_digests(old), reference_digests(new)
+    return (
+        is_reworded(old, new)
+        or bool(was and now and was != now)
+        or (old.answerable is False) != (new.answerable is False)
+    )
 
 
 def _basis(topic: Topic) -> str:

@@ -1,4 +1,4 @@
-"""Runs as versions: when each was made, what is the same on all its rows, and their order in time."""
+"""Runs as versions of a system: when each was made, what all its rows have in common, and their order in time."""
 
 import re
 from collections.abc import Iterable, Sequence
@@ -7,13 +7,13 @@ from datetime import UTC, datetime
 from dateutil import parser
 from msgspec.structs import replace
 
-from assay.data.formats.column_names import CALL_ERROR, COMMIT, TIMESTAMP, column_name
+from assay.data.formats.column_names import COMMIT, TIMESTAMP, column_name
 from assay.data.formats.tables.facets import facet_name
 from assay.data.store import tables
 from assay.data.store.database import Database
 from assay.records import Answer, Version
 
-_DATES = ("date", "run_date")  # these may be of a question, and so count only if all rows agree
+_DATES = ("date", "run_date")  # such a column may date the question, so it counts only if all rows agree
 _EARLIEST_SECONDS, _EARLIEST_MILLISECONDS = 1e9, 1e12  # since 1970; a smaller number is a duration
 
 
@@ -22,20 +22,19 @@ def now() -> str:
 
 
 def record_times(db: Database, runs: Iterable[str]) -> None:
-    """Note that these runs were made now, in place of whatever was known of them."""
+    """Record that these runs were made now, replacing their earlier version records."""
     time = now()
     tables.VERSIONS.put(db, [Version(run, time) for run in runs])
 
 
 def versions_of(db: Database, runs: Sequence[str], answers: Iterable[Answer]) -> list[Version]:
-    """Return the runs' versions, oldest first. What a run's rows say outranks what was noted when they were added.
+    """Return the runs' versions, oldest first. A time in a run's rows overrides the time when it was added.
 
-    Runs of one time stay in the given order, unless their names differ only in numbers, as `v9` and `v10` do.
+    Runs with the same time stay in the given order, unless their names differ only in numbers, as `v9` and `v10` do.
     """
     stored, rows = {version.run: version for version in tables.VERSIONS.all(db)}, dict[str, list[Answer]]()
     for answer in answers:
-        if CALL_ERROR not in answer.columns:
-            rows.setdefault(answer.run, []).append(answer)
+        rows.setdefault(answer.run, []).append(answer)
     versions = [_with_columns(stored.get(run, Version(run)), rows.get(run, [])) for run in runs]
     places: dict[str, int] = {}
     for run in runs:
@@ -53,7 +52,7 @@ def without_numbers(run: str) -> str:
 
 
 def unread_time(version: Version) -> str | None:
-    """Return what the run's rows give as its time, if that could not be read."""
+    """Return the text of a run's time column, if it could not be parsed."""
     return next((text for name, text in version.details.items() if _is_time_column(name)), None)
 
 
@@ -82,7 +81,7 @@ def _with_columns(version: Version, answers: Sequence[Answer]) -> Version:
 
 
 def _time_in(text: str) -> str:
-    """Read a date, perhaps with a time; or seconds or milliseconds since 1970. Return nothing if it is in doubt."""
+    """Parse a date and time, or seconds or milliseconds since 1970. Return "" if the text is ambiguous."""
     try:
         if re.fullmatch(r"[0-9]+(?:\.[0-9]+)?", text) and float(text) >= _EARLIEST_SECONDS:
             seconds = float(text) / (1000 if float(text) >= _EARLIEST_MILLISECONDS else 1)
@@ -99,5 +98,5 @@ def _time_in(text: str) -> str:
 
 
 def _in_utc(time: datetime) -> str:
-    """A time with no zone is taken to be in UTC."""
+    """Format a time in UTC. A time with no zone is assumed to be in UTC."""
     return time.replace(tzinfo=time.tzinfo or UTC).astimezone(UTC).isoformat(timespec="microseconds")

@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterator
 from pathlib import Path
 
 from assay.data.formats.files import check_replaceable, write_file
-from assay.data.store.tables import as_json
+from assay.data.store.database import as_json
 from assay.progress import log, progress
 from assay.report.evidence import Evidence
 from assay.report.findings import Findings

@@ -1,58 +1,58 @@
-"""Storing imported labels: each once, under the right name, and for the text that it was given for."""
+"""Imported labels. Each is stored once, under its judge's name, and bound to the text that it was given for."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Mapping
 
 from msgspec.structs import replace
 
 from assay.data.formats.track.trec import TOP_GRADE
 from assay.data.imports.labelled_splits import is_same_but_for_markers
+from assay.data.imports.pending import PendingImport
 from assay.data.snapshot import IMPORTED, PEOPLE, Snapshot
 from assay.data.store import labels
+from assay.data.store.database import Database
 from assay.data.store.tables import add_pairs
 from assay.data.units import unit_of
 from assay.errors import AssayError, Place
 from assay.progress import log
 from assay.records import SKIPPED, Failure, ImportedLabel, ItemId, JudgeVersion, Label, StoredLabel
 from assay.rubrics import Rubric, digest_matches
-from assay.wording import counted, some
-
-Outcome = tuple[ItemId, str, Label | Failure]  # with the digest of its text
+from assay.wording import argument, counted, some
 
 
-def store_labels(
-    snapshot: Snapshot, given: Collection[tuple[Place, ImportedLabel]], who: JudgeVersion, post_edited: bool
-) -> int:
-    """Returns how many were new."""
+def store_labels(db: Database, pending: PendingImport) -> int:
+    """Store an import's labels, and return how many were new."""
     groups: dict[tuple[str, str, str], list[ImportedLabel]] = defaultdict(list)
     places: dict[str, dict[ItemId, Place]] = defaultdict(dict)
-    for place, label in given:
+    for ids, label in pending.records[ImportedLabel].items():
         groups[label.rubric, label.model, label.assessor].append(label)
-        places[label.rubric][label.key] = place
-    count = 0
+        places[label.rubric][label.key] = pending.places[ImportedLabel][ids]
+    snapshot, count = Snapshot(db), 0
     for (name, model, assessor), listed in groups.items():
-        source = replace(who, rubric=name, name=assessor or who.name)
-        rubric, is_edited = snapshot.rubric(name), post_edited
+        rubric, post_edited = snapshot.rubric(name), pending.options.post_edited
+        user = pending.options.source(name)
+        source = replace(user, name=assessor or user.name)
         if model not in ("", PEOPLE):
-            source = _model_of_file(snapshot, rubric, model)
-        elif not (who.is_model or post_edited) and any(label.by not in ("", who.name) for label in listed):
-            listed, is_edited = _corrections(snapshot, rubric, listed, who.name), True
-        if unit_of(rubric).scored_by == "rating":  # a battle that was judged elsewhere becomes the study's
-            add_pairs(snapshot.db, ((label.key.topic, label.key.run, label.key.part) for label in listed))
-            snapshot = Snapshot(snapshot.db)
-        count += _store(snapshot, rubric, listed, source, is_edited, places[name])
+            source = _model_named_in_file(snapshot, rubric, model)
+        elif not (user.is_model or post_edited) and any(label.by not in ("", user.name) for label in listed):
+            listed, post_edited = _corrections(snapshot, rubric, listed, user.name), True
+        if unit_of(rubric).scored_by == "rating":  # a pair that was judged elsewhere becomes an item here
+            add_pairs(db, ((label.key.topic, label.key.run, label.key.part) for label in listed))
+            snapshot = Snapshot(db)
+        count += _store(snapshot, rubric, listed, source, post_edited, places[name])
     return count
 
 
-def _model_of_file(snapshot: Snapshot, rubric: Rubric, model: str) -> JudgeVersion:
-    """A file must not take the place of a judge that ran here."""
+def _model_named_in_file(snapshot: Snapshot, rubric: Rubric, model: str) -> JudgeVersion:
+    """Return the source for labels that a file credits to a model. It must not displace a judge that ran here."""
+    by = argument("by", "NAME")
     if snapshot.label_set(rubric, model).was_judged_here:
         raise AssayError(
             f"The file says that its labels are by {model}, a judge that has run in this study. "
-            "Say whose they are with --by NAME, and --model for a model."
+            f"Say whose they are with {by}, and add {argument('model', True)} for a model."
         )
     log.info(
-        f"The {rubric.name} labels count as those of the model {model}. If they are a person's, give --by NAME."
+        f"The {rubric.name} labels count as those of the model {model}. If they are a person's, give {by}."
     )
     return JudgeVersion(model, rubric.name, True, IMPORTED)
 
@@ -60,29 +60,30 @@ def _model_of_file(snapshot: Snapshot, rubric: Rubric, model: str) -> JudgeVersi
 def _corrections(
     snapshot: Snapshot, rubric: Rubric, listed: list[ImportedLabel], name: str
 ) -> list[ImportedLabel]:
-    """Of an export that a person has gone over. What they left as it was may never have been read.
+    """Return the labels that a person changed in an export of someone else's. Unchanged rows may be unread.
 
-    Where they have labelled the item before, the row counts even so, since it takes back their correction.
+    An unchanged row does count where the person has labelled the item before, as it takes back their correction.
     """
     others = {label.by for label in listed} - {"", name}
     if unknown := sorted(others - set(snapshot.names(rubric))):
         raise AssayError(
-            f"The column `by` says that these labels are by {some(unknown)}. Add each one's with --by NAME, and "
-            "--model for a model; or, if they are now someone else's, remove that column."
+            f"The column `by` says that these labels are by {some(unknown)}. Add each judge's labels with "
+            f"{argument('by', 'NAME')}, and {argument('model', True)} for a model; or, if they are now someone "
+            "else's, remove that column."
         )
-    held = {other: snapshot.label_set(rubric, other).values for other in others}
+    exported = {
+        (other, *entry) for other in others for entry in snapshot.label_set(rubric, other).values.items()
+    }
     own = snapshot.label_set(rubric, name).given.keys() - snapshot.items(rubric).empty
-    changed = [
-        label
-        for label in listed
-        if label.key in own
-        or not (
-            isinstance(label.outcome, Label) and held.get(label.by, {}).get(label.key) == label.outcome.value
-        )
-    ]
+
+    def is_unchanged(label: ImportedLabel) -> bool:
+        return isinstance(label.outcome, Label) and (label.by, label.key, label.outcome.value) in exported
+
+    changed = [label for label in listed if label.key in own or not is_unchanged(label)]
     log.warning(
-        f"Passed over: {counted(len(listed) - len(changed), rubric.name + ' label')} that {some(sorted(others))} "
-        f"gave. The {len(changed):,} that differ count as post-edited. If all were checked, give --post-edited."
+        f"Skipped {counted(len(listed) - len(changed), rubric.name + ' label')} that {some(sorted(others))} gave. "
+        f"The {len(changed):,} that differ count as post-edited. If all were checked, give "
+        f"{argument('post_edited', True)}."
     )
     return changed
 
@@ -95,122 +96,110 @@ def _store(
     post_edited: bool,
     places: Mapping[ItemId, Place],
 ) -> int:
-    db = snapshot.db
-    names = {} if (id := labels.find_source(db, source)) is None else {id: source.name}
-    own = [old for old in labels.labels_from(db, names) if not old.is_ruling]
-    held = {(old.key, old.digest): (old.label, old.post_edited) for old in own}
-    failed = set(labels.failures_from(db, names))
-    if unit_of(rubric).answer_fields:
-        bound = list(_for_present_answers(snapshot, rubric, listed))
-        unquoted = [
-            new
-            for old, new in zip(listed, bound, strict=True)
-            if old.fields.get("answer") is None and new is not old
-        ]
-        _refuse_outdated_files(rubric, unquoted, own, places)
-        listed = bound
-    rows = (
-        (label.key, label.digest or rubric.digest_without_optional(label.fields), label.outcome)
-        for label in listed
-    )
-    new = [row for row in rows if held.get(row[:2]) != (row[2], post_edited) and row not in failed]
+    db, id = snapshot.db, labels.find_source(snapshot.db, source)
+    ids = [] if id is None else [id]
+    earlier = [old for old in labels.labels_from(db, ids) if not old.is_ruling]
+    stored = {(old.key, old.digest): (old.label, old.post_edited) for old in earlier}
+    failed = set(labels.failures_from(db, ids))
+    new, unquoted = [], []
+    for given in listed:
+        label = _with_current_answers(snapshot, rubric, given)
+        if label is not given and given.fields.get("answer") is None:
+            unquoted.append(label)
+        row = label.key, label.digest or rubric.digest_without_optional(label.fields), label.outcome
+        if stored.get(row[:2]) != (label.outcome, post_edited) and row not in failed:
+            new.append(row)
+    _refuse_outdated_files(rubric, unquoted, earlier, places)
     if new:
         labels.add_outcomes(db, labels.use_source(db, source), new, post_edited=post_edited)
-        _warn_of_strays(snapshot, rubric, new)
-        _warn_of_scale(snapshot, rubric, new)
-        _warn_of_failures(rubric, new)
-    if source.name == PEOPLE and (changed := sum(row[:2] in held for row in new)):
+        _warn_of_unmatched(snapshot, rubric, [row[:2] for row in new])
+        _warn_of_outcomes(snapshot, rubric, [outcome for *_, outcome in new])
+    changed = sum(row[:2] in stored for row in new)
+    if changed and source.name == PEOPLE:
         log.warning(
-            f"Replaced {counted(changed, rubric.name + ' label')} that came with no name. If these are "
-            "another assessor's, add each one's file with --by NAME, and the median will count."
+            f"Replaced {counted(changed, rubric.name + ' label')} that came with no name. If these are another "
+            f"assessor's, add each assessor's file with {argument('by', 'NAME')}, and the median will count."
         )
-    return sum(not isinstance(outcome, Failure) for *_, outcome in new)
+    return sum(isinstance(outcome, Label) for *_, outcome in new)
 
 
-def _for_present_answers(
-    snapshot: Snapshot, rubric: Rubric, listed: list[ImportedLabel]
-) -> Iterator[ImportedLabel]:
-    """A row that gives no answer is for the one that the study has now."""
-    unit = unit_of(rubric)
-    for label in listed:
-        given = label.fields.get("answer")
-        answers = [snapshot.answers.get((run, label.key.topic)) for run in unit.runs_of(label.key)]
-        texts = [answer.text for answer in answers if answer]
-        is_there = len(texts) == len(unit.answer_fields)
-        is_for_it = is_there and (
-            given is None
-            or is_same_but_for_markers(given, texts[0])
-            or any(given.split() == answer.as_written.split() for answer in answers[:1] if answer)
-        )
-        if label.digest or not is_for_it:
-            yield label
-        else:
-            yield replace(label, fields={**label.fields, **dict(zip(unit.answer_fields, texts, strict=True))})
+def _with_current_answers(snapshot: Snapshot, rubric: Rubric, label: ImportedLabel) -> ImportedLabel:
+    """Bind a label to the answers that the study has now, unless its row quotes a different answer."""
+    unit, quoted = unit_of(rubric), label.fields.get("answer")
+    if label.digest or not unit.answer_fields:
+        return label
+    answers = list(
+        filter(None, (snapshot.answers.get((run, label.key.topic)) for run in unit.runs_of(label.key)))
+    )
+    if len(answers) != len(unit.answer_fields):
+        return label
+    texts = [answer.text for answer in answers]
+    if (
+        quoted is None
+        or is_same_but_for_markers(quoted, texts[0])
+        or quoted.split() == answers[0].as_written.split()
+    ):
+        return replace(label, fields={**label.fields, **dict(zip(unit.answer_fields, texts, strict=True))})
+    return label
 
 
 def _refuse_outdated_files(
     rubric: Rubric,
     unquoted: list[ImportedLabel],
-    held: Collection[StoredLabel],
+    stored: Collection[StoredLabel],
     places: Mapping[ItemId, Place],
 ) -> None:
-    """Refuse a file that only repeats its old labels for the answers that have changed since it was added.
+    """Refuse a file that only repeats its old labels for the answers that have changed since it was first added.
 
-    If it gives any of those answers a new label, they have been read again, and the whole file is taken.
+    If it gives any changed answer a new label, someone has read them again, and the whole file is accepted.
     """
     earlier: dict[ItemId, list[tuple[str, int]]] = defaultdict(list)
-    for old in held:
+    for old in stored if unquoted else ():
         earlier[old.key].append((old.digest, old.label.value))
     repeated: dict[str, list[ItemId]] = defaultdict(list)
-    read_again = set()
+    relabelled = set()
     for label in unquoted:
-        if not isinstance(label.outcome, Label):
+        if not (isinstance(label.outcome, Label) and label.key in earlier):
             continue
-        now = rubric.digest_without_optional(label.fields)
-        for_present = [
-            value
-            for digest, value in earlier[label.key]
-            if digest_matches(now, digest) or digest_matches(digest, now)
-        ]
-        values = [value for _, value in earlier[label.key]]
-        if label.outcome.value in values and label.outcome.value not in for_present:
+        now, history = rubric.digest_without_optional(label.fields), earlier[label.key]
+        current = [value for old, value in history if digest_matches(now, old) or digest_matches(old, now)]
+        if label.outcome.value not in current and any(value == label.outcome.value for _, value in history):
             repeated[places[label.key].file].append(label.key)
-        elif values and not for_present:
-            read_again.add(places[label.key].file)
+        elif not current:
+            relabelled.add(places[label.key].file)
     for file, keys in repeated.items():
-        if file not in read_again:
+        if file not in relabelled:
             raise places[keys[0]].error(
                 f"{counted(len(keys), 'answer')} changed since these {rubric.name} labels were added, and the file "
-                "gives them the same labels, so it may be the old one. Leave it out; or, if the labels are for the "
-                "new answers, give those in a column `answer`, or add the file under another name with --by."
+                "gives them the same labels, so it may be out of date. Leave it out. If the labels are for the new "
+                f"answers, quote those in a column `answer`, or add the file under another name with {argument('by')}."
             )
 
 
-def _warn_of_scale(snapshot: Snapshot, rubric: Rubric, rows: list[Outcome]) -> None:
-    top = max((outcome.value for *_, outcome in rows if isinstance(outcome, Label)), default=0)
+def _warn_of_outcomes(snapshot: Snapshot, rubric: Rubric, outcomes: list[Label | Failure]) -> None:
+    top = max((outcome.value for outcome in outcomes if isinstance(outcome, Label)), default=0)
     if rubric == snapshot.relevance and top > rubric.values[-1]:
-        remedy = f" If they are on the scale of TREC RAG 2025, add them with --relevance-scale {top}."
+        remedy = (
+            f" If they are on the scale of TREC RAG 2025, add them with {argument('relevance_scale', top)}."
+        )
         log.warning(
             f"These grades go up to {top}, and the study's judges give up to {rubric.values[-1]}. Retrieval measures "
             f"use them as they are.{remedy if top == TOP_GRADE else ''}"
         )
+    if failed := sum(isinstance(outcome, Failure) and outcome != SKIPPED for outcome in outcomes):
+        items = counted(failed, f"{rubric.name} item")
+        log.warning(f"Left unlabelled, as the file says that judging failed: {items}.")
 
 
-def _warn_of_failures(rubric: Rubric, rows: list[Outcome]) -> None:
-    if count := sum(isinstance(outcome, Failure) and outcome != SKIPPED for *_, outcome in rows):
-        log.warning(
-            f"Left unlabelled, as the file says that judging failed: {counted(count, rubric.name + ' item')}."
+def _warn_of_unmatched(snapshot: Snapshot, rubric: Rubric, labelled: list[tuple[ItemId, str]]) -> None:
+    items, extra = snapshot.items(rubric), snapshot.extra_items(rubric, {key for key, _ in labelled})
+    unmatched = [key for key, digest in labelled if not (items.has(key, digest) or extra.has(key, digest))]
+    if unmatched:
+        where = dict.fromkeys(
+            f"{' against '.join(unit_of(rubric).runs_of(key))} on {key.topic}" for key in unmatched
         )
-
-
-def _warn_of_strays(snapshot: Snapshot, rubric: Rubric, rows: list[Outcome]) -> None:
-    items, beyond = snapshot.items(rubric), snapshot.items_beyond(rubric, {key for key, *_ in rows})
-    strays = [key for key, digest, _ in rows if not (items.has(key, digest) or beyond.has(key, digest))]
-    if strays:
-        runs_of = unit_of(rubric).runs_of
-        where = some(dict.fromkeys(f"{' against '.join(runs_of(key))} on {key.topic}" for key in strays), 3)
         log.warning(
-            f"{counted(len(strays), rubric.name + ' label')} {'is' if len(strays) == 1 else 'are'} for answers or "
-            f"nuggets that the study lacks, or holds in other words ({where}). Such labels are kept, and count once "
-            "that text is added."
+            f"{counted(len(unmatched), rubric.name + ' label')} {'is' if len(unmatched) == 1 else 'are'} for answers "
+            f"or nuggets that the study lacks, or holds in other words ({some(where, 3)}). Such labels are kept, and "
+            "count once that text is added."
         )

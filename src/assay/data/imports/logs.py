@@ -1,6 +1,6 @@
-"""Production logs: which of their requests are drawn, and which topic each one gets.
+"""Production logs: sampling their requests, and assigning a topic to each.
 
-Every request is a topic of its own, so that a popular question weighs as often as it was asked.
+Every request is a topic of its own, so that a popular question is weighted by how often it was asked.
 """
 
 import re
@@ -28,48 +28,43 @@ from assay.data.traces import Traces
 from assay.errors import AssayError
 from assay.progress import log, progress
 from assay.records import LOG_SHARE, LoggedRequest, Usage, digest_of, repeat_name
-from assay.wording import counted
+from assay.wording import argument, call, counted
 
-# A log takes the topics of another log, or else of the test set, if at least this share of its requests is there.
-REPLAYED_LOG, REPLAYED_TEST_SET = 0.9, 0.5
-MOST_UNEVEN = 1.25  # the ratio between the shares that are drawn from two parts of one run's log
+# A log reuses the topics of another log, or of the test set, if they cover at least this fraction of its requests.
+MIN_OVERLAP_WITH_LOG, MIN_OVERLAP_WITH_TEST_SET = 0.9, 0.5
+MAX_SHARE_RATIO = 1.25  # between the fractions that are sampled from two parts of one run's log
 
 _REQUEST_IDS = ("request_id", "trace_id")
 
 
-class _Logged(NamedTuple):
-    """As much of a request as drawing and placing it needs."""
+class _RequestSummary(NamedTuple):
+    """A request's summary is enough to sample it and to find its topic."""
 
     run: str
     request: str
     conversation: str
-    question: str  # the id of its topic if the log gives that, or else the question's key
+    question: str  # its topic's id if the log gives that, or else a digest of the question
 
 
 class LogReader:
-    """Reads tables of answers and traces for one import, and remembers the requests that the study holds."""
+    """A log reader turns one import's tables of answers and traces into entries, and samples those that are logs."""
 
     def __init__(self, db: Database, known: Lookups, sample: float | None, *, replaces: bool) -> None:
         if sample is not None and not (0 < sample < 1 or (sample >= 1 and sample % 1 == 0)):
             raise AssayError(f"The sample is {sample:g}. Give a number of requests, or a share such as 0.05.")
         self._known, self._sample = known, sample
-        self._topics: dict[str, dict[str, str]] = defaultdict(dict)  # by run, then by request
-        self._shares: dict[str, float] = {}
+        self._topics: dict[str, dict[str, str]] = defaultdict(dict)  # each request's topic, by run
+        self.shares: dict[str, float] = {}  # the sampled fraction of each log in the study or the import
         for run, topic, request, share in logged_requests(db):
-            self._topics[run][request], self._shares[run] = topic, share
+            self._topics[run][request], self.shares[run] = topic, share
         self._replaced = set(self._topics) if replaces else set()
-        self._firsts: dict[str, str] = {}  # the topic that first asked each question, by the question's key
-        self._offered: dict[str, dict[str, deque[str]]] = {}  # by run: others' topics that it may take
+        self._firsts: dict[str, str] = {}  # the topic that first asked each question, by its digest
+        self._offered: dict[str, dict[str, deque[str]]] = {}  # the existing topics that each run may reuse
         self._numbers: dict[str, Iterator[int]] = {}
-        self.runs: set[str] = set()  # those that were read as logs
-
-    @property
-    def held_runs(self) -> set[str]:
-        """The runs that came from logs, in this import or an earlier one."""
-        return set(self._shares)
+        self.runs: set[str] = set()  # the runs that this import read as logs
 
     def table_entries(self, table: AnswerTable) -> Iterator[Entry]:
-        held = self._shares.keys() - self._replaced
+        held = self.shares.keys() - self._replaced
         is_continued = any(row.answer.run in held for row in table.rows) and not table.has_topic_ids
         if self._sample is None and not is_continued and not _is_log(table):
             _restore_requests(table)
@@ -78,31 +73,30 @@ class LogReader:
         requests = _requests(table)
         if not table.has_topic_ids:
             table.rows = [row._replace(topic=replace(row.topic, id="")) for row in table.rows]
-        drawn = self._draw(
-            [_logged(row, request.id) for row, request in zip(table.rows, requests, strict=True)]
-        )
-        table.rows = [self._placed(table.rows[at], requests[at]) for at in drawn]
+        ids = [request.id for request in requests]
+        drawn = self._draw(list(map(_summary, table.rows, ids)))
+        table.rows = [self._with_topic(table.rows[at], requests[at]) for at in drawn]
         table.columns.others = [table.columns.others[at] for at in drawn]
         rows = table.completed(self._known, [row.topic.id for row in table.rows])
         return (entry for row in rows for entry in _entries(row, self._known._replace(is_log=True)))
 
     def trace_entries(self, traces: Traces, run: str) -> Iterator[Entry]:
-        """`run` is for traces that name none. They are read twice, so that they need not be held in memory."""
+        """Yield the entries of the sampled traces, which are read twice so that they need not be held in memory."""
         known = self._known._replace(is_log=True)
         with progress("Reading requests", 2 * traces.count) as advance:
             logged = []
             for row in traces.rows():
-                logged.append(_logged(_trace_row(row, run), row.text(["request_id"])))
+                logged.append(_summary(_trace_row(row, run), row.text(["request_id"])))
                 advance(1)
             drawn = set(self._draw(logged))
             for at, row in enumerate(traces.rows()):
                 if at in drawn:
                     request = LoggedRequest(logged[at].request, row.text(["time"]))
-                    yield from _entries(self._placed(_trace_row(row, run), request), known)
+                    yield from _entries(self._with_topic(_trace_row(row, run), request), known)
                 advance(1)
 
-    def _draw(self, logged: Sequence[_Logged]) -> list[int]:
-        """Return the positions of the requests to keep, and settle whose topics each run takes."""
+    def _draw(self, logged: Sequence[_RequestSummary]) -> list[int]:
+        """Return the positions of the requests to keep, and decide which existing topics each run reuses."""
         by_run: dict[str, list[int]] = defaultdict(list)
         for at, request in enumerate(logged):
             by_run[request.run].append(at)
@@ -115,29 +109,29 @@ class LogReader:
                 self._replaced.remove(run)
                 given = {logged[at].request for at in kept}
                 self._topics[run] = {id: topic for id, topic in self._topics[run].items() if id in given}
-                del self._shares[run]
-            self._take_share(run, len(kept), len(places))
-            self._offered[run] = self._shared_topics(run, [logged[at].question for at in kept])
+                del self.shares[run]
+            self._record_share(run, len(kept), len(places))
+            self._offered[run] = self._reusable_topics(run, [logged[at].question for at in kept])
             self.runs.add(run)
             drawn += kept
         return sorted(drawn)
 
-    def _take_share(self, run: str, kept: int, total: int) -> None:
-        share, held = kept / total, self._shares.get(run, kept / total)
-        if max(share, held) > MOST_UNEVEN * min(share, held):
-            remedy = f"--sample {held:.3g}" if held < 1 else "no --sample"
+    def _record_share(self, run: str, kept: int, total: int) -> None:
+        share, held = kept / total, self.shares.get(run, kept / total)
+        if max(share, held) > MAX_SHARE_RATIO * min(share, held):
+            remedy = argument("sample", float(f"{held:.3g}")) if held < 1 else f"no {argument('sample')}"
             raise AssayError(
-                f"{run} holds {held:.1%} of one part of its log, and this would add {share:.1%} of another, so the "
-                f"two would be weighed wrongly. Give {remedy}, another --run, or --replace."
+                f"{run} holds {held:.1%} of one part of its log, and this would add {share:.1%} of another, so the two "
+                f"would be weighted wrongly. Give {remedy}, another {argument('run')}, or {argument('replace', True)}."
             )
-        self._shares[run] = share
+        self.shares[run] = share
         if kept < total:
             log.info(f"{run}: drew {kept:,} of {counted(total, 'request')} at random.")
 
-    def _shared_topics(self, run: str, questions: Sequence[str]) -> dict[str, deque[str]]:
-        """Return the topics that the run may share, under the first topic of each question.
+    def _reusable_topics(self, run: str, questions: Sequence[str]) -> dict[str, deque[str]]:
+        """Return the existing topics that a run may reuse, grouped by the first topic that asked each question.
 
-        Two periods have some questions in common by chance. To pair them on those would leave out all the others.
+        Two periods of traffic share a few questions by chance. Pairing runs on those would leave out all the others.
         """
         topics, own = self._known.topics.topics, set(self._topics[run].values())
         asked = Counter(self._firsts.get(question, question) for question in questions)
@@ -150,15 +144,18 @@ class LogReader:
             return found
 
         for other in (by_question(held.values()) for name, held in self._topics.items() if name != run):
-            if sum(min(len(ids), asked[first]) for first, ids in other.items()) >= REPLAYED_LOG * len(
-                questions
-            ):
+            overlap = sum(min(len(ids), asked[first]) for first, ids in other.items())
+            if overlap >= MIN_OVERLAP_WITH_LOG * len(questions):
                 return other
         tests = by_question(id for id, topic in topics.items() if id not in of_logs or not topic.from_answers)
-        return tests if sum(asked[first] for first in tests) >= REPLAYED_TEST_SET * len(questions) else {}
+        return (
+            tests
+            if sum(asked[first] for first in tests) >= MIN_OVERLAP_WITH_TEST_SET * len(questions)
+            else {}
+        )
 
-    def _placed(self, given: AnswerRow, request: LoggedRequest) -> AnswerRow:
-        """Return the row with its topic. A question that is asked again has the first one's key and checks."""
+    def _with_topic(self, given: AnswerRow, request: LoggedRequest) -> AnswerRow:
+        """Assign a request its topic. A repeated question inherits the first topic's reference answers and checks."""
         row, topic, answer = given
         index, run = self._known.topics, answer.run
         first = topic.id or self._firsts.setdefault(question_digest(topic), index.id_of(topic))
@@ -172,7 +169,7 @@ class LogReader:
         if id not in index.topics:
             topic = with_expectations_of(topic, index.topics.get(first, topic))
             index.add(topic)
-        return AnswerRow(row, topic, replace(answer, request=replace(request, share=self._shares[run])))
+        return AnswerRow(row, topic, replace(answer, request=replace(request, share=self.shares[run])))
 
 
 def _entries(row: AnswerRow, known: Lookups) -> Iterator[Entry]:
@@ -181,14 +178,14 @@ def _entries(row: AnswerRow, known: Lookups) -> Iterator[Entry]:
     )
 
 
-def _logged(row: AnswerRow, request: str) -> _Logged:
-    return _Logged(
+def _summary(row: AnswerRow, request: str) -> _RequestSummary:
+    return _RequestSummary(
         row.answer.run, request, row.topic.conversation, row.topic.id or question_digest(row.topic)
     )
 
 
-def _sampled(logged: Sequence[_Logged], places: Sequence[int], sample: float) -> list[int]:
-    """Draw whole conversations in the order of their hashes, so a larger sample of one log holds a smaller one."""
+def _sampled(logged: Sequence[_RequestSummary], places: Sequence[int], sample: float) -> list[int]:
+    """Sample whole conversations in the order of their hashes, so that a larger sample contains a smaller one."""
     conversations: dict[str, list[int]] = defaultdict(list)
     for at in places:
         conversations[digest_of(logged[at].conversation or logged[at].request)].append(at)
@@ -215,7 +212,7 @@ def _column(table: AnswerTable, names: Sequence[str]) -> str:
 
 
 def _is_log(table: AnswerTable) -> bool:
-    """Return whether a run asks some question again, other than by mistake or under another topic's id."""
+    """Return whether a table is a log: some run has a question twice, and not as a duplicate row or another topic."""
     time = _column(table, TIMESTAMP)
     asked: dict[tuple[str, str], list[int]] = defaultdict(list)
     for at, (_, topic, answer) in enumerate(table.rows):
@@ -229,24 +226,25 @@ def _is_log(table: AnswerTable) -> bool:
     ]
     if not repeated or (table.has_topic_ids and len({(r.answer.run, r.topic.id) for r in rows}) == len(rows)):
         return False
+    first, second = (rows[at].row.place for at in repeated[0][:2])
     for path in others[0] if 2 * len(repeated) > len(asked) else ():
         values = {row.get(path) for row in others}
         is_split = all(len({others[at].get(path) for at in places}) == len(places) for places in repeated)
         if is_split and path != time and len(values) == max(map(len, repeated)) and len(values) <= 20:
-            raise rows[repeated[0][1]].row.error(
-                f"this question was already given at {rows[repeated[0][0]].row.place}, and `{path}` tells the rows "
-                f"apart. If it names the runs, give --column system={path}; for a log, give --sample {len(rows)}."
+            raise second.error(
+                f"this question was already given at {first}, and `{path}` tells the rows apart. If it names the runs, "
+                f"give {argument('columns', {'system': path})}; for a log, give {argument('sample', len(rows))}."
             )
     log.warning(
-        f"{rows[repeated[0][1]].row.place}: this question was already asked at {rows[repeated[0][0]].row.place}, so "
-        "the file is read as a log, in which each request counts. If the rows are of several runs, run "
-        "`assay undo STUDY`, and give --column system=NAME."
+        f"{second}: this question was already asked at {first}, so the file is read as a log, in which each request "
+        f"counts. If the rows are of several runs, run {call('undo')}, and give "
+        f"{argument('columns', {'system': 'NAME'})}."
     )
     return True
 
 
 def _restore_requests(table: AnswerTable) -> None:
-    """Give back their requests to the rows that `export table` wrote from a log."""
+    """Rebuild the logged requests of rows that were exported as a table from a study of a log."""
     for at, ((row, topic, answer), others) in enumerate(zip(table.rows, table.columns.others, strict=True)):
         if LOG_SHARE in others:
             share, first = others.pop(LOG_SHARE), topic.id.rpartition("~")[0]
@@ -259,7 +257,7 @@ def _restore_requests(table: AnswerTable) -> None:
 
 
 def _requests(table: AnswerTable) -> list[LoggedRequest]:
-    """A row with no request's id is known by its content, so that adding a log again adds nothing."""
+    """Return each row's request. Without an id it gets a hash of its content, so adding a log again adds nothing."""
     time, named, seen = _column(table, TIMESTAMP), _column(table, _REQUEST_IDS), Counter[tuple[str, str]]()
     requests = []
     for (row, topic, answer), others in zip(table.rows, table.columns.others, strict=True):

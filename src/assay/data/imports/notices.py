@@ -1,164 +1,168 @@
-"""What a user should know after an import: what it replaced, and what now does not fit together."""
+"""Warnings after an import, about what it replaced and what now does not fit together."""
 
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from difflib import get_close_matches
+from itertools import islice
 
 from assay.data.imports.labelled_splits import has_other_words
-from assay.data.snapshot import Snapshot
-from assay.data.store.tables import ANSWERS, track_runs
-from assay.errors import Place
+from assay.data.imports.pending import PendingImport
+from assay.data.store.tables import ANSWERS, PASSAGES, track_runs
+from assay.data.texts import StudyTexts
 from assay.progress import log
-from assay.records import Answer, Cell, CriterionList, Passage, Topic, digest_of
+from assay.records import Answer, Cell, CriterionList, NuggetList, Passage, Topic
 from assay.text.terms import terms
-from assay.wording import counted, quoted, some
+from assay.wording import argument, call, counted, either, quoted, some
 
-MOST_COMPARED = 10_000  # pairs of questions, letter by letter
-NEARLY = 0.9  # of their letters
+MAX_FUZZY_COMPARISONS = 10_000  # pairs of questions that are compared letter by letter
+MAX_FUZZY_CHARACTERS = 300
+NEAR_DUPLICATE_RATIO = 0.9  # the fraction of letters that two questions must share
 
 
-def on_replaced(table: str, pairs: Sequence[tuple[object, object]]) -> None:
-    """`pairs` are of the record that the study held, and the new one."""
-    if not (changed := [(held, new) for held, new in pairs if _may_lose_labels(held, new)]):
+def warn_of_replaced(table: str, pairs: Sequence[tuple[object, object]]) -> None:
+    """Warn if labels may stop counting. Each pair is a record that the study had, and its replacement."""
+    changed = [(old, new) for old, new in pairs if _may_lose_labels(old, new)]
+    if not changed:
         return
-    held, new = changed[0]
-    example = ""
-    if isinstance(held, Topic) and isinstance(new, Topic) and held.references != new.references:
-        example = f", such as {quoted(new.question)}, whose key is now {' | '.join(new.references)!r:.60} for all runs"
+    (old, new), example = changed[0], ""
+    if isinstance(old, Topic) and isinstance(new, Topic) and old.references != new.references:
+        answers = " | ".join(new.references)
+        example = (
+            f", such as {quoted(new.question)}, whose reference answer is now {answers!r:.60} for all runs"
+        )
     log.warning(
         f"Replaced {counted(len(changed), table.removesuffix('s'))}{example}. "
-        "Labels that were given for the old text do not count for the new. `assay undo` takes this back."
+        f"Labels that were given for the old text do not count for the new. {call('undo')} takes this back."
     )
 
 
-def _may_lose_labels(held: object, new: object) -> bool:
-    """Line breaks alone make no difference to a label."""
-    if isinstance(held, Answer) and isinstance(new, Answer):
-        cited = [[sentence.citations for sentence in answer.sentences] for answer in (held, new)]
-        return has_other_words(held, new) or cited[0] != cited[1] or held.references != new.references
-    if isinstance(held, Passage) and isinstance(new, Passage):
-        return has_other_words(held, new) or held.title != new.title
-    if isinstance(held, Topic) and isinstance(new, Topic):
-        old, now = (
-            (t.question, t.references, t.domain, t.is_open, t.answerable is False) for t in (held, new)
+def _may_lose_labels(old: object, new: object) -> bool:
+    if isinstance(old, Answer) and isinstance(new, Answer):
+        cited, cites = ([sentence.citations for sentence in answer.sentences] for answer in (old, new))
+        return has_other_words(old, new) or cited != cites or old.references != new.references
+    if isinstance(old, Passage) and isinstance(new, Passage):
+        return has_other_words(old, new) or old.title != new.title
+    if isinstance(old, Topic) and isinstance(new, Topic):
+        was, now = (
+            (t.question, t.references, t.domain, t.is_open, t.answerable is False) for t in (old, new)
         )
-        return old != now or held.history not in ((), new.history)
+        return was != now or old.history not in ((), new.history)
     return True
 
 
-def on_gaps(snapshot: Snapshot, answers: Collection[Answer], places: Mapping[Cell, Place]) -> None:
-    for run in dict.fromkeys(answer.run for answer in answers if answer.invented_citations):
-        first, *_ = faulty = [answer for answer in answers if answer.run == run and answer.invented_citations]
-        count = counted(sum(len(answer.invented_citations) for answer in faulty), "citation")
+def warn_after_import(
+    study: StudyTexts, pending: PendingImport, answers: Mapping[Cell, Answer], new_topics: Sequence[Topic]
+) -> None:
+    _warn_of_citations(study, pending, answers.values())
+    if marked := [t.id for t in pending.records[Topic].values() if t.answerable is False and t.references]:
         log.warning(
-            f"{run} has {count} to no source that its answer lists, such as {first.invented_citations[0]} at "
-            f"{places[run, first.topic]}. Such citations count as unsupported. "
-            "If a source is missing from the file, add it: they are numbered from 1."
+            "These topics are marked unanswerable, so declining is right and their reference answers are not used: "
+            f"{some(marked)}."
         )
-    if answers and not snapshot.corpus:
-        cited = {p for a in answers for s in a.sentences for p in s.citations if p in a.references}
-        if missing := sorted(name for name in cited if not snapshot.passage(name)):
-            log.warning(
-                f"No text for {len(missing):,} of {counted(len(cited), 'cited passage')} ({some(missing, 2)}). "
-                "Their citations are counted, but not judged. Add the text with --passages."
-            )
-
-
-def on_topics(snapshot: Snapshot, given: Iterable[Topic], with_nuggets: Iterable[str]) -> None:
-    if keyed := [topic.id for topic in given if topic.answerable is False and topic.references]:
-        log.warning(
-            f"These are marked unanswerable, so declining is right and their keys are not used: {some(keyed)}."
-        )
-    if snapshot.topics and (unknown := [topic for topic in with_nuggets if topic not in snapshot.topics]):
+    with_lists = [*pending.records[NuggetList], *pending.records[CriterionList]]
+    unknown = [topic for topic in with_lists if topic not in study.published]
+    if unknown and study.published:
         log.warning(
             f"These lists of nuggets or criteria are for topics that the study does not have: {some(unknown)}."
         )
+    # The runs of production logs are not expected to share their topics.
+    if given := {cell: None for cell in answers if cell[0] not in pending.log_runs}:
+        topics_by_run: dict[str, set[str]] = defaultdict(set)
+        for run, topic in ANSWERS.all_ids(study.db):
+            if run not in pending.all_log_runs or (run, topic) in given:
+                topics_by_run[run].add(topic)
+        _warn_of_leftovers(study, given, topics_by_run, new_topics)
+        _warn_of_coverage(study, given, topics_by_run, new_topics)
 
 
-def on_criteria(
-    held: Mapping[str, CriterionList],
-    given: Mapping[str, CriterionList],
-    implied: Mapping[str, CriterionList],
+def _warn_of_citations(study: StudyTexts, pending: PendingImport, answers: Collection[Answer]) -> None:
+    invented: dict[str, list[tuple[str, str]]] = defaultdict(list)
+    listed = set()
+    for answer in answers:
+        for cited in [cited for sentence in answer.sentences for cited in sentence.citations]:
+            if cited in answer.references:
+                listed.add(cited)
+            else:
+                invented[answer.run].append((answer.topic, cited))
+    for run, citations in invented.items():
+        topic, cited = citations[0]
+        log.warning(
+            f"{run} has {counted(len(citations), 'citation')} to no source that its answer lists, such as {cited} at "
+            f"{pending.places[Answer][run, topic]}. Such citations count as unsupported. "
+            "If a source is missing from the file, add it: they are numbered from 1."
+        )
+    if study.corpus:
+        return
+    passages = ((id, pending.records[Passage].get(id) or PASSAGES.get(study.db, id)) for id in listed)
+    if missing := sorted(id for id, passage in passages if not (passage and passage.text.strip())):
+        log.warning(
+            f"No text for {len(missing):,} of {counted(len(listed), 'cited passage')} ({some(missing, 2)}). "
+            f"Their citations are counted, but not judged. Add the text with {argument('passages')}."
+        )
+
+
+def _warn_of_leftovers(
+    study: StudyTexts, given: Collection[Cell], stored: Mapping[str, set[str]], new_topics: Sequence[Topic]
 ) -> None:
-    """`implied` are the rubrics that files of verdicts repeat."""
-
-    def weights(listed: CriterionList) -> set[tuple[str, float]]:
-        return {(digest_of(criterion.text), criterion.weight) for criterion in listed.criteria}
-
-    if replaced := [
-        topic for topic in given if topic in held and not weights(held[topic]) <= weights(given[topic])
-    ]:
+    """Warn of stored answers and questions that the user may have meant to replace."""
+    runs = dict.fromkeys(run for run, _ in given)
+    left = {run: sum((run, topic) not in given for topic in stored[run]) for run in runs}
+    for run in islice(filter(left.get, runs), 3):
+        verb, counts = ("is", "counts") if left[run] == 1 else ("are", "count")
         log.warning(
-            f"Replaced the weighted rubric of {some(replaced)}. A file must hold all of a topic's criteria. "
-            "`assay undo` takes this back."
+            f"{left[run]:,} of {run}'s stored answers {verb} not in what was given, and still {counts}. "
+            f"To replace the run, add it with {argument('replace', True)}."
         )
-    now = {**held, **given}
-    if unlike := [
-        topic for topic in implied if topic in now and not weights(implied[topic]) <= weights(now[topic])
-    ]:
-        log.warning(
-            f"The verdicts on {some(unlike)} have other criteria or weights than the study, whose own count. "
-            "To use theirs, add them without verdicts under --nuggets."
-        )
-
-
-def on_runs(
-    snapshot: Snapshot, given: Collection[Cell], new_topics: Sequence[Topic], logs: Collection[str]
-) -> None:
-    """Where the answers that were given, and those that the study had, do not line up. The runs of `logs` need not."""
-    stored: dict[str, set[str]] = {}
-    for run, topic in ANSWERS.all_ids(snapshot.db):
-        if run not in logs or (run, topic) in given:
-            stored.setdefault(run, set()).add(topic)
-    runs, asked = dict.fromkeys(run for run, _ in given), {topic for _, topic in given}
-    left = {run: count for run in runs if (count := sum((run, topic) not in given for topic in stored[run]))}
-    for run, count in list(left.items())[:3]:
-        log.warning(
-            f"{count:,} of {run}'s stored answers {'is' if count == 1 else 'are'} not in what was given, and still "
-            f"count{'s' if count == 1 else ''}. To replace the run, add it with --replace."
-        )
-    added = {topic.id for topic in new_topics}
-    either = asked | added
-    unasked = [topic for topic in snapshot.published.values() if topic.id not in either]
-    for new, old in list(_nearly_the_same(new_topics, unasked))[:5]:
+    mentioned = {topic for _, topic in given} | {topic.id for topic in new_topics}
+    others = [topic for topic in study.published.values() if topic.id not in mentioned]
+    for new, old in islice(_near_duplicates(new_topics, others), 5):
+        remove = either(shell=call("remove", topic=old.id), python=call("remove", topics=old.id))
         log.warning(
             f"The new question {quoted(new.question)} is nearly {quoted(old.question)}, which stays as topic {old.id}. "
-            f"To replace that, run `assay remove STUDY --topic {old.id}`. To keep its answers instead, run "
-            f"`assay undo STUDY`, and reword it by adding a row with the id {old.id} under --topics."
+            f"To replace that, run {remove}. To keep its answers instead, run {call('undo')}, "
+            f"and reword it by adding a row with the id {old.id} under {argument('topics')}."
         )
-    new_ids = added & asked
-    if apart := next(((a, b) for a in runs for b in stored if not stored[a] & stored[b]), None):
+
+
+def _warn_of_coverage(
+    study: StudyTexts, given: Collection[Cell], stored: Mapping[str, set[str]], new_topics: Sequence[Topic]
+) -> None:
+    """Say how the runs' scores are affected where they answer different topics."""
+    runs = dict.fromkeys(run for run, _ in given)
+    if apart := next(((a, b) for a in runs for b in stored if stored[a].isdisjoint(stored[b])), None):
         log.warning(
-            f"{apart[0]} and {apart[1]} share no topic, as their ids or questions differ, so they cannot be "
-            "compared. If only the ids differ, run `assay undo STUDY`, and add again with --column id= "
-            "to go by the questions. If they are logs of two periods, add each with --sample N."
+            f"{apart[0]} and {apart[1]} share no topic, as their ids or questions differ, so they cannot be compared. "
+            f"If only the ids differ, run {call('undo')}, and add again with {argument('columns', {'id': ''})} to "
+            f"match topics by their questions. If they are logs of two periods, add each with {argument('sample')}."
         )
         return
-    every, of_track = set[str]().union(*stored.values()), track_runs(snapshot.db)
-    tabled = [run for run in runs if run not in of_track]
-    if partial := [f"{run} ({len(every - stored[run]):,})" for run in tabled if every - stored[run]]:
+    total, of_track = len(set[str]().union(*stored.values())), track_runs(study.db)
+    missing = {run: total - len(stored[run]) for run in runs if run not in of_track}
+    if partial := [f"{run} ({count:,})" for run, count in missing.items() if count]:
         log.info(
             f"Topics with no row are taken as not asked, and left out of that run's scores: {some(partial, 3)}. "
             "Where a run was asked, give a row with an empty answer, which scores 0, or with an `error`."
         )
-    if behind := [run for run in stored if run not in runs and run in of_track and new_ids]:
+    new_ids = {topic.id for topic in new_topics} & {topic for _, topic in given}
+    behind = [run for run in stored if run not in runs and run in of_track]
+    if new_ids and behind:
         log.warning(
-            f"This brings {counted(len(new_ids), 'new topic')}, on which {some(behind, 3)} will score 0, as "
-            "runs in the track's formats do on any topic that they lack. "
-            "If that is a mistake, `assay undo` takes it back."
+            f"This adds {counted(len(new_ids), 'new topic')}, on which {some(behind, 3)} will score 0, as runs in "
+            f"a TREC format do on any topic that they lack. If that is a mistake, {call('undo')} takes it back."
         )
 
 
-def _nearly_the_same(new: Sequence[Topic], old: Sequence[Topic]) -> Iterator[tuple[Topic, Topic]]:
-    """With the same terms, or with hardly a letter changed and no number."""
-    if not new:
+def _near_duplicates(new: Sequence[Topic], old: Sequence[Topic]) -> Iterator[tuple[Topic, Topic]]:
+    """Pair new questions with old ones that have the same numbers, and the same terms or nearly the same letters."""
+    if not (new and old):
         return
     by_terms = {frozenset(terms(topic.question)): topic for topic in old}
-    by_text = {topic.question: topic for topic in old} if len(new) * len(old) <= MOST_COMPARED else {}
+    by_text = {topic.question: topic for topic in old} if len(new) * len(old) <= MAX_FUZZY_COMPARISONS else {}
     for topic in new:
-        close = get_close_matches(topic.question, by_text, 1, NEARLY) if len(topic.question) <= 300 else []
-        found = by_terms.get(frozenset(terms(topic.question))) or next(
-            (by_text[text] for text in close), None
-        )
+        found = by_terms.get(frozenset(terms(topic.question)))
+        if not found and len(topic.question) <= MAX_FUZZY_CHARACTERS:
+            close = get_close_matches(topic.question, by_text, 1, NEAR_DUPLICATE_RATIO)
+            found = by_text[close[0]] if close else None
         if found and len(found.history) == len(topic.history) and _digits(found) == _digits(topic):
             yield topic, found
 

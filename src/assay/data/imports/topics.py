@@ -1,96 +1,94 @@
-"""One topic from all that the study and an import's rows say of it."""
+"""Merging what the study and an import's rows say about each topic."""
 
 from collections.abc import Mapping
 
 from msgspec.structs import replace
 
 from assay.data.formats.topic_index import is_same_question
+from assay.data.imports.pending import PendingImport
 from assay.errors import Place
 from assay.records import Topic, digest_of
+from assay.wording import argument
 
 
 class TopicMerger:
-    def __init__(
-        self,
-        held: Mapping[str, Topic],
-        read: Mapping[str, Topic],
-        places: Mapping[str, Place],
-        *,
-        is_exact: bool = False,
-    ) -> None:
-        """`held` are the study's topics, `read` those that the import has taken so far, and `places` where.
-
-        With `is_exact`, a topic that a file of topics gives keeps nothing but its domain from the study's.
-        """
-        self._is_exact = is_exact
-        self._held, self._read, self._places = held, read, places
-        # Where each topic's `answerable` was first given, and its key.
-        self._marked: dict[str, Place] = {}
-        self._keyed: dict[str, Place] = {}
+    def __init__(self, stored: Mapping[str, Topic], pending: PendingImport) -> None:
+        self._stored, self._pending = stored, pending
+        # Where this import first gave each topic's `answerable`, and its reference answers.
+        self._answerable_at: dict[str, Place] = {}
+        self._references_at: dict[str, Place] = {}
 
     def merged(self, place: Place, topic: Topic, *, is_incidental: bool) -> Topic:
-        """Return the topic with all that is known of it, or refuse a row that contradicts another."""
-        completed = self._completed(place, topic, is_incidental=is_incidental)
+        """Complete a topic with all that is known of it, or refuse a row that contradicts another."""
+        merged = self._merge(place, topic, is_incidental)
         if topic.answerable is not None:
-            self._marked.setdefault(topic.id, place)
+            self._answerable_at.setdefault(topic.id, place)
         if topic.references:
-            self._keyed.setdefault(topic.id, place)
-        return completed
+            self._references_at.setdefault(topic.id, place)
+        return merged
 
-    def _completed(self, place: Place, topic: Topic, *, is_incidental: bool) -> Topic:
-        """A file that gives only the question does not take away the topic's key, history and facets."""
-        read = self._read.get(topic.id)
-        held = read or self._held.get(topic.id)
-        if held is None:
-            return topic
-        if self._is_exact and not (read or is_incidental):
-            return replace(topic, domain=topic.domain or held.domain)
-        if other := _other_topic(held, topic, is_restated=is_incidental):
-            if is_incidental or read:
-                remedy = "Make the two agree, or give this one its own id."
-                if is_incidental:
-                    remedy += " If the ids only number the rows, give --column id= to go by the questions."
-                raise place.error(f"topic {topic.id} {other}. {remedy}")
-            return replace(topic, domain=topic.domain or held.domain)
-        if read and {read.answerable, topic.answerable} == {True, False} and topic.id in self._marked:
-            raise place.error(
-                f"`answerable` is {topic.answerable} here, but {read.answerable} at {self._marked[topic.id]}. "
-                "It is a property of the question: make the two agree."
+    def _merge(self, place: Place, new: Topic, is_incidental: bool) -> Topic:
+        read = self._pending.records[Topic].get(new.id)
+        old = read or self._stored.get(new.id)
+        if old is None or old == new:
+            return new
+        conflict = _question_conflict(old, new, is_incidental)
+        if not (read or is_incidental) and (conflict or self._pending.options.replace == "topics"):
+            return replace(new, domain=new.domain or old.domain)  # a file of topics replaces the study's
+        if conflict:
+            by_question = (
+                f" If the ids only number the rows, give {argument('columns', {'id': ''})} to ignore them."
             )
-        keys = topic.references or held.references
-        is_fuller = not held.history or (read and len(topic.user_turns) > len(held.user_turns))
-        if topic.id in self._keyed:
-            old, new = ({digest_of(key.casefold()) for key in each} for each in (held.references, keys))
-            if not (old <= new or new <= old):
-                raise place.error(
-                    f"the key is {' | '.join(keys)!r:.60} here, but {' | '.join(held.references)!r:.60} at "
-                    f"{self._keyed[topic.id]}, for the same question. All runs are held to one key: make the two "
-                    "agree; or, if these are two questions, give each its own `id`."
-                )
-            keys = held.references if new <= old else keys
-        for name in ("checks", "expected_tools") if read else ():
-            if getattr(topic, name) and getattr(held, name) and getattr(topic, name) != getattr(held, name):
-                raise place.error(
-                    f"the {name.replace('_', ' ')} differ from those at {self._places[topic.id]}, for the same "
-                    "question. All runs are held to the same: make the two agree."
-                )
-        expected = with_expectations_of(topic, held)
+            raise place.error(
+                f"topic {new.id} {conflict}. Make the two agree, or give this one its own id."
+                f"{by_question if is_incidental else ''}"
+            )
+        if read:
+            self._check_expectations(place, read, new)
+        has_more_history = not old.history or (read and len(new.user_turns) > len(old.user_turns))
+        expected = with_expectations_of(new, old)
         return replace(
-            held,
+            old,
             answerable=expected.answerable,
             checks=expected.checks,
             expected_tools=expected.expected_tools,
-            references=keys,
-            facets=held.facets | topic.facets,
-            domain=topic.domain or held.domain,
-            history=topic.history if topic.history and (is_fuller or not is_incidental) else held.history,
-            conversation=held.conversation or topic.conversation,
-            from_answers=held.from_answers and topic.from_answers,
+            references=self._references(place, old, new),
+            facets=old.facets | new.facets,
+            domain=new.domain or old.domain,
+            history=new.history if new.history and (has_more_history or not is_incidental) else old.history,
+            conversation=old.conversation or new.conversation,
+            from_answers=old.from_answers and new.from_answers,
         )
+
+    def _check_expectations(self, place: Place, old: Topic, new: Topic) -> None:
+        if {old.answerable, new.answerable} == {True, False} and new.id in self._answerable_at:
+            raise place.error(
+                f"`answerable` is {new.answerable} here, but {old.answerable} at {self._answerable_at[new.id]}. "
+                "It is a property of the question: make the two agree."
+            )
+        for name in ("checks", "expected_tools"):
+            if getattr(new, name) and getattr(old, name) not in ((), getattr(new, name)):
+                raise place.error(
+                    f"the {name.replace('_', ' ')} differ from those at {self._pending.places[Topic][new.id]}, for "
+                    "the same question. They must be the same for all runs: make the two agree."
+                )
+
+    def _references(self, place: Place, old: Topic, new: Topic) -> tuple[str, ...]:
+        """Choose the reference answers. Within one import, one row's must include the other's."""
+        if not new.references or new.id not in self._references_at:
+            return new.references or old.references
+        before, now = ({digest_of(text.casefold()) for text in topic.references} for topic in (old, new))
+        if not (before <= now or now <= before):
+            raise place.error(
+                f"the reference answer is {' | '.join(new.references)!r:.60} here, but "
+                f"{' | '.join(old.references)!r:.60} at {self._references_at[new.id]}, for the same question. It must "
+                "be the same for all runs: make the two agree; or, if these are two questions, give each its own `id`."
+            )
+        return old.references if now <= before else new.references
 
 
 def with_expectations_of(topic: Topic, other: Topic) -> Topic:
-    """Return the topic with the other's question, key, checks and expected tools, wherever it has none."""
+    """Fill in a topic's missing question, reference answers, checks and expected tools from another topic."""
     return replace(
         topic,
         question=topic.question or other.question,
@@ -101,13 +99,13 @@ def with_expectations_of(topic: Topic, other: Topic) -> Topic:
     )
 
 
-def _other_topic(held: Topic, new: Topic, *, is_restated: bool) -> str:
-    """How `new` differs, if it is another topic. A row may give only part of a history, and the replies are a run's."""
-    is_alike = is_restated and is_same_question(held.question, new.question)
-    if not is_alike and digest_of(held.question) != digest_of(new.question):
-        return f"is {held.question!r:.60} elsewhere, but {new.question!r:.60} here"
-    shorter, longer = sorted((held.user_turns[:-1], new.user_turns[:-1]), key=len)
-    if shorter == longer or all(any(is_same_question(turn, said) for said in longer) for turn in shorter):
+def _question_conflict(old: Topic, new: Topic, is_incidental: bool) -> str:
+    """Describe how two topics ask different things, or return "". Either may have only part of the history."""
+    is_restated = is_incidental and is_same_question(old.question, new.question)
+    if not is_restated and digest_of(old.question) != digest_of(new.question):
+        return f"is {old.question!r:.60} elsewhere, but {new.question!r:.60} here"
+    was, now = old.user_turns[:-1], new.user_turns[:-1]
+    shorter, longer = sorted((was, now), key=len)
+    if was == now or all(any(is_same_question(turn, other) for other in longer) for turn in shorter):
         return ""
-    was, now = (" / ".join(topic.user_turns[:-1]) for topic in (held, new))
-    return f"follows {was!r:.80} elsewhere, but {now!r:.80} here"
+    return f"follows {' / '.join(was)!r:.80} elsewhere, but {' / '.join(now)!r:.80} here"

@@ -1,4 +1,4 @@
-"""A unit is what a rubric has one item for. Only these classes know one kind of item from another."""
+"""A unit is what a rubric has one item for, such as an answer. Only these classes tell kinds of item apart."""
 
 from functools import lru_cache
 
@@ -10,7 +10,7 @@ from assay.data.units.unit import Unit
 from assay.errors import AssayError
 from assay.rubrics.rubric import Rubric, UnitName
 
-# A rubric that names no unit has the first whose `needs` are among its fields.
+# A rubric that names no unit gets the first unit whose `needs` are among its fields.
 UNITS: dict[UnitName, type[Unit]] = {
     "answer pair": AnswerPairUnit,
     "statement pair": StatementPairUnit,
@@ -27,15 +27,16 @@ UNITS: dict[UnitName, type[Unit]] = {
 
 @lru_cache(maxsize=256)
 def unit_of(rubric: Rubric) -> Unit:
-    """Raises AssayError where a study cannot give the rubric's fields. Optional ones may be another unit's."""
+    """Return a rubric's unit. Refuse a rubric that needs a field which a study cannot provide."""
     fitting = (name for name, unit in UNITS.items() if set(unit.needs) <= set(rubric.fields))
-    unit = UNITS[name := rubric.unit or next(fitting, "answer")]
-    known = {field for each in UNITS.values() for field in each.fields}
-    strange = [field for field in rubric.fields if field not in unit.fields]
-    if strange := strange + [field for field in rubric.optional if field not in known]:
+    name = rubric.unit or next(fitting, "answer")
+    unit, known = UNITS[name], {field for each in UNITS.values() for field in each.fields}
+    unknown = [field for field in rubric.fields if field not in unit.fields]
+    unknown += [field for field in rubric.optional if field not in known]  # these may be another unit's
+    if unknown:
         raise AssayError(
             f"A study has no items with the fields of {rubric.name!r}: for each {name} it has "
-            f"{', '.join(unit.fields)}, but no `{strange[0]}`. docs/rubrics.md lists the units."
+            f"{', '.join(unit.fields)}, but no `{unknown[0]}`. docs/rubrics.md lists the units."
         )
     if not (rubric.unit or set(unit.needs) <= set(rubric.fields)):
         raise AssayError(

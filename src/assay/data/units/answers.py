@@ -11,24 +11,24 @@ from assay.data.units.unit import Field, Unit
 from assay.records import ItemId, Sentence, digest_of
 from assay.wording import some
 
-_item_id = partial(tuple.__new__, ItemId)  # twice as fast as ItemId(), which tells in a million
+_item_id = partial(tuple.__new__, ItemId)  # twice as fast as ItemId(), which matters for a million items
 
 
 def _passages(study: StudyTexts, id: ItemId) -> list[str] | None:
-    """Return all that the answer lists, and what became of its calls that gave nothing.
+    """Return the texts of an answer's passages, and a sentence for each tool call that failed or found nothing.
 
-    That is unknown if a passage lacks text or a call's result was not recorded, since that one may hold the evidence.
+    Return None if a passage has no text or a call's result was not recorded, since that one may hold the evidence.
     """
     answer = study.answers[id.run, id.topic]
     listed, steps = [study.passage(name) for name in answer.references], answer.steps or ()
-    fruitless = [
+    empty_calls = [
         f"{step.call} failed: {step.error}" if step.error else f"{step.call} returned no results."
         for step in steps
         if step.error or step.found_nothing
     ]
     has_own_contexts = set(answer.references).difference(*(step.passages for step in steps))
     is_recorded = has_own_contexts or all(step.has_outcome for step in steps)
-    texts = [passage.text for passage in listed if passage] + list(dict.fromkeys(fruitless))
+    texts = [passage.text for passage in listed if passage] + list(dict.fromkeys(empty_calls))
     return texts if texts and all(listed) and is_recorded else None
 
 
@@ -41,7 +41,7 @@ def _of_sentence(text: Callable[[Sentence], str]) -> Field:
 
 
 def _cited(study: StudyTexts, id: ItemId) -> str | None:
-    """A citation that the system invented is to an empty passage, which supports nothing."""
+    """Return the cited passage's text. An invented citation gets an empty text, which supports nothing."""
     is_listed = id.passage in study.answers[id.run, id.topic].references
     return PASSAGE.text(study, id) if is_listed else ""
 
@@ -76,7 +76,7 @@ class SentenceUnit(AnswerUnit):
 
 
 class CitationUnit(SentenceUnit):
-    """Each sentence's first citation, unless the study judges them all."""
+    """There is one item for each sentence's first citation, or for every citation if the study judges them all."""
 
     needs = ("sentence", "passage")
     fields = SentenceUnit.fields | {"passage": Field(_cited, ("topic", "run", "passage")), "title": TITLE}
@@ -96,7 +96,7 @@ class CitationUnit(SentenceUnit):
 
 
 class NuggetUnit(AnswerUnit):
-    """Each answer with each nugget of its topic."""
+    """There is one item for each answer and each nugget of its topic."""
 
     needs = ("nugget",)
     answer_fields = ()
@@ -122,7 +122,7 @@ class NuggetUnit(AnswerUnit):
 
 
 class CriterionUnit(AnswerUnit):
-    """Each answer with each criterion of its topic's weighted rubric."""
+    """There is one item for each answer and each criterion of its topic's weighted rubric."""
 
     needs = ("criterion",)
     fields = AnswerUnit.fields | {

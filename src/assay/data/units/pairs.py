@@ -1,4 +1,4 @@
-"""Units whose items are pairs: of two runs' answers, or of two statements that may clash."""
+"""Units whose items are pairs: of two runs' answers, or of two statements that may conflict."""
 
 import random
 from collections import Counter
@@ -6,14 +6,14 @@ from collections.abc import Container, Iterator, Mapping
 
 from assay.data.texts import StudyTexts
 from assay.data.units.answers import AnswerUnit
-from assay.data.units.unit import Field, Hints, Unit
+from assay.data.units.unit import Field, PairingHints, Unit
 from assay.records import ItemId, digest_of
 
-SHUFFLE = 60  # rating points of chance, so that a run does not meet the same neighbour on every topic
+RATING_NOISE = 60  # in rating points; it keeps a run from meeting the same opponent on every topic
 
 
 class AnswerPairUnit(Unit):
-    """Each pair in both orders. An id's `run` is shown first, and its `part` is the other run."""
+    """Each pair of answers is judged in both orders. An id's `run` is shown first, and its `part` is the other run."""
 
     needs = ("second",)
     scored_by = "rating"
@@ -34,15 +34,15 @@ class AnswerPairUnit(Unit):
     def rounds(self, opponents: int) -> range:
         return range(1, opponents + 1)
 
-    def pair(self, study: StudyTexts, round: int, hints: Hints) -> bool:
-        """On each topic, an opponent for each run that has met fewer than `round`: the closest in rating yet."""
+    def pair(self, study: StudyTexts, round: int, hints: PairingHints) -> bool:
+        """On each topic, give each run with fewer than `round` opponents the new opponent closest to it in rating."""
         ratings, before = hints.ratings() if round > 1 else {}, len(study.pairs)
         met = {(topic, frozenset(runs)) for topic, *runs in study.pairs}
         counts = Counter((topic, run) for topic, runs in met for run in runs)
         for topic in study.topics:
-            chance = random.Random(f"{topic} {round}")
+            rng = random.Random(f"{topic} {round}")
             answered = (run for run in study.answering_runs if (run, topic) in study.answers)
-            place = {run: ratings.get(run, 0) + chance.gauss(0, SHUFFLE) for run in answered}
+            place = {run: ratings.get(run, 0) + rng.gauss(0, RATING_NOISE) for run in answered}
             for run in sorted(place, key=place.__getitem__):
                 others = [r for r in place if r != run and (topic, frozenset((run, r))) not in met]
                 if counts[topic, run] < round and others:
@@ -56,7 +56,7 @@ class AnswerPairUnit(Unit):
         return len(study.answering_runs) > 1
 
     def repeats(self, digests: Mapping[ItemId, str], asked: Container[ItemId]) -> set[ItemId]:
-        """People see a pair in one order. A hash of its text chooses which, so all queues and rounds choose alike."""
+        """Return one order of each pair, as people see only the other. A hash chooses, so that all queues agree."""
         rank = {id: (digest_of(digest), id) for id, digest in digests.items()}
         swapped = {id: ItemId(id.topic, id.part, id.run) for id in digests}
         return {id for id, other in swapped.items() if other in asked or rank[other] < rank[id]}
@@ -78,7 +78,7 @@ class StatementPairUnit(Unit):
     def rounds(self, opponents: int) -> range:
         return range(1, 2)
 
-    def pair(self, study: StudyTexts, round: int, hints: Hints) -> bool:
+    def pair(self, study: StudyTexts, round: int, hints: PairingHints) -> bool:
         for topic, one, other in hints.suspects():
             study.suspects[ItemId(topic, part=digest_of([one.text, other.text, one.is_nugget]))] = one, other
         return True

@@ -7,17 +7,17 @@ from assay.data.texts import StudyTexts
 from assay.data.units.unit import Field, Unit
 from assay.records import ItemId
 
-PASSAGE = Field(
-    lambda study, id: passage.text if (passage := study.passage(id.passage)) else None, ("passage",)
-)
-TITLE = Field(
-    lambda study, id: passage.title if (passage := study.passage(id.passage)) else None, ("passage",)
-)
+
+def _of_passage(name: str) -> Field:
+    return Field(lambda study, id: getattr(study.passage(id.passage), name, None), ("passage",))
+
+
+PASSAGE, TITLE = _of_passage("text"), _of_passage("title")
 NUGGET = Field(lambda study, id: study.nugget_texts.get(id.part), ("part",))
 
 
 class PassageUnit(Unit):
-    """Each pooled passage."""
+    """There is one item for each pooled passage."""
 
     needs: ClassVar[tuple[str, ...]] = ("passage",)
     fields = Unit.fields | {"passage": PASSAGE, "title": TITLE}
@@ -27,7 +27,7 @@ class PassageUnit(Unit):
 
 
 class PassageNuggetUnit(PassageUnit):
-    """Each pooled or listed passage with each vital nugget of its topic."""
+    """There is one item for each pooled or listed passage and each vital nugget of its topic."""
 
     needs = ("passage", "nugget")
     fields = PassageUnit.fields | {"nugget": NUGGET}

@@ -1,4 +1,4 @@
-"""The unit that holds an answer and its long key to each other, sentence by sentence."""
+"""The unit that compares an answer with a long reference answer, sentence by sentence."""
 
 from collections.abc import Iterator
 from functools import lru_cache
@@ -9,22 +9,21 @@ from assay.data.units.unit import Field, Unit
 from assay.records import ItemId
 from assay.text.parsing import segments
 
-FROM_REFERENCE, FROM_ANSWER = (
-    "k",
-    "a",
-)  # an item's `part` is one of these, and then the position of its sentence
+# An item's `part` is one of these letters, followed by the position of its sentence.
+FROM_REFERENCE, FROM_ANSWER = "k", "a"
 
 
 @lru_cache(maxsize=4096)
 def _sentences_of(text: str) -> tuple[str, ...]:
-    """Return them without their headings, which would make every item of a list seem partly there."""
+    """Split a text into sentences. Headings are left out, as they would make each list item seem partly present."""
     return tuple(part.text for part in segments(text) if not part.is_heading)
 
 
 def _texts(study: StudyTexts, id: ItemId) -> tuple[str, str]:
     """Return the text that the item's sentence is from, and the text in which it is looked for."""
-    key, answer = next(iter(study.topics[id.topic].references), ""), study.answers[id.run, id.topic].text
-    return (key, answer) if id.part.startswith(FROM_REFERENCE) else (answer, key)
+    reference = next(iter(study.topics[id.topic].references), "")
+    answer = study.answers[id.run, id.topic].text
+    return (reference, answer) if id.part.startswith(FROM_REFERENCE) else (answer, reference)
 
 
 def _sentence(study: StudyTexts, id: ItemId) -> str | None:
@@ -33,7 +32,7 @@ def _sentence(study: StudyTexts, id: ItemId) -> str | None:
 
 
 class ReferenceClaimUnit(Unit):
-    """Each sentence of the key with the answer, and each sentence of the answer with the key."""
+    """Each sentence of the reference answer is looked for in the answer, and each of the answer's in the reference."""
 
     needs = ("sentence", "text")
     fields = Unit.fields | {

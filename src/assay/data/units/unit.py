@@ -1,4 +1,4 @@
-"""What every unit has, and the fields of a topic, which any item may have."""
+"""The base class of units, with the fields of a topic, which any item may use."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Container, Iterator, Mapping
@@ -10,12 +10,14 @@ from assay.rubrics import Rubric
 
 
 class Field(NamedTuple):
-    text: Callable[[StudyTexts, ItemId], Any]  # None where the study lacks it
-    depends_on: tuple[str, ...] = ("topic",)  # the parts of the id; items that share them share the text
+    """A field looks up one of an item's texts."""
+
+    text: Callable[[StudyTexts, ItemId], Any]  # returns None where the study lacks the text
+    depends_on: tuple[str, ...] = ("topic",)  # the parts of the item's id that decide the text
 
 
-class Hints(Protocol):
-    """What pairing goes by. It takes scores and models, which lie above this layer."""
+class PairingHints(Protocol):
+    """Pairing hints guide the choice of pairs. They need scores and models, so a higher layer provides them."""
 
     def ratings(self) -> Mapping[str, float]: ...
 
@@ -23,16 +25,18 @@ class Hints(Protocol):
 
 
 def _of_topic(text: Callable[[Any], Any]) -> Field:
-    """Rankings and qrels may name topics that the study does not have."""
+    # Rankings and qrels may name topics that the study does not have.
     return Field(lambda study, id: text(study.topics[id.topic]) if id.topic in study.topics else None)
 
 
 class Unit(ABC):
-    """What a rubric has one item for. It knows the items' ids, their texts, their pairing and their batches."""
+    """A unit lists a rubric's items, looks up their texts, and groups them into batches."""
 
-    needs: ClassVar[tuple[str, ...]]  # a rubric that names no unit is known by these fields
-    scored_by: ClassVar[Literal["mean", "rating"] | None] = None  # how labels give runs a score, if they do
-    # The fields with the answers of `runs_of`, where a label that is imported without them is for the present ones.
+    needs: ClassVar[tuple[str, ...]]  # the fields that identify this unit in a rubric that names none
+    scored_by: ClassVar[Literal["mean", "rating"] | None] = (
+        None  # how labels become a run's score, if they do
+    )
+    # The fields that hold whole answers. A label that is imported without them is bound to the present answers.
     answer_fields: ClassVar[tuple[str, ...]] = ()
     fields: ClassVar[dict[str, Field]] = {
         "question": _of_topic(lambda topic: topic.question),
@@ -47,7 +51,7 @@ class Unit(ABC):
         self.rubric = rubric
 
     def ids(self, study: StudyTexts, *, every: bool = False) -> Iterator[ItemId]:
-        """The items that scores need; with `every`, also those that they could use."""
+        """Yield the ids of the items that scores need. With `every`, also yield those that scores could use."""
         if "references" not in self.rubric.fields:
             return self._ids(study, every)
         topics = set(self.topics(study))
@@ -57,42 +61,42 @@ class Unit(ABC):
     def _ids(self, study: StudyTexts, every: bool) -> Iterator[ItemId]: ...
 
     def topics(self, study: StudyTexts) -> list[str]:
-        """Those that can have items."""
+        """List the topics that can have items."""
         return [t.id for t in study.topics.values() if t.references or "references" not in self.rubric.fields]
 
     def gaps(self, study: StudyTexts) -> list[str]:
-        """What keeps topics from having items, and could be mended."""
+        """Describe what is missing for some topics to have items, where the user can fix that."""
         return []
 
     @property
     def is_whole_answer(self) -> bool:
-        """Whether a run and a topic are enough to name an item."""
+        """Return whether a run and a topic are enough to identify an item."""
         return self.needs == ("answer",)
 
     def runs_of(self, id: ItemId) -> tuple[str, ...]:
-        """Those whose answers the item holds."""
+        """Return the runs whose answers an item contains."""
         return (id.run,) if id.run else ()
 
     def error_group(self, id: ItemId) -> str:
-        """What the item shares with some of its topic's items in other runs, and so may share a judge's errors by."""
+        """Return the nugget or passage that an item shares with other runs' items, whose errors may be correlated."""
         return ""
 
     def batch(self, id: ItemId) -> tuple[str, ...]:
-        """Items with the same batch share their longest text, and are served together."""
+        """Return a value that is equal for items that share their longest text, and so are served together."""
         return tuple(id)
 
     def rounds(self, opponents: int) -> range:
-        """Where items are pairs, a study cannot have them all, and chooses some in each round."""
+        """Return the rounds in which pairs are chosen. There are none unless the items are pairs."""
         return range(0)
 
-    def pair(self, study: StudyTexts, round: int, hints: Hints) -> bool:
-        """Add a round's pairs to `study`, in memory. Returns whether there may be new ones."""
+    def pair(self, study: StudyTexts, round: int, hints: PairingHints) -> bool:
+        """Add one round's pairs to `study`, in memory only. Return whether there may be new items."""
         return False
 
     def can_pair(self, study: StudyTexts) -> bool:
-        """Whether pairing is sure to give items."""
+        """Return whether pairing is certain to give items."""
         return False
 
     def repeats(self, digests: Mapping[ItemId, str], asked: Container[ItemId]) -> set[ItemId]:
-        """Return the items that would show a person another item again, given those that people were `asked`."""
+        """Return the items that only mirror another item, given those that people have already been `asked`."""
         return set()

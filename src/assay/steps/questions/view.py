@@ -113,10 +113,8 @@ def _still_missing(snapshot: Snapshot, topic: Topic) -> list[str]:
     """Describe what an approved revision set aside and nothing has replaced yet."""
     db, notes = snapshot.db, []
     if topic.id in snapshot.reworded:
-        asked_again = {
-            run for table in (ANSWERS, RANKINGS) for run in stored.runs_on(db, table.table, topic.id)
-        }
-        asked_before = {record.run for record in stored.set_aside(db) if record.topic == topic.id}
+        asked_again = {*ANSWERS.runs(db, topic.id), *RANKINGS.runs(db, topic.id)}
+        asked_before = {record.run for record in stored.removed_by_rewording(db) if record.topic == topic.id}
         if runs := sorted(asked_before - asked_again):
             notes.append(f"Not asked this wording yet, and so not scored on it: {some(runs)}.")
     versions = nugget_history(db, topic.id).get(topic.id)
