@@ -231,6 +231,12 @@ class StudyTexts:
         rankings = tables.RANKINGS.all(self.db)
         return {(r.run, r.topic): Ranking(r.run, r.topic, tuple(map(intern, r.passages))) for r in rankings}
 
+    @property
+    def context_rankings(self) -> set[Cell]:
+        """Return the runs and topics whose ranking only lists the contexts that came with the answer."""
+        both = (cell for cell in self.stored_answers if cell in self.rankings)
+        return {c for c in both if set(self.stored_answers[c].references) == set(self.rankings[c].passages)}
+
     @cached_property
     def answering_runs(self) -> list[str]:
         """List the runs that were asked for answers, even if every call failed."""

@@ -7,7 +7,7 @@ from typing import Any, Literal, NamedTuple
 
 from assay.data.snapshot import IMPORTED, PEOPLE
 from assay.data.store.spool import Spool
-from assay.data.store.tables import ANSWERS, RANKINGS
+from assay.data.store.tables import TEXT_TABLES
 from assay.errors import AssayError, Place, check_run_name
 from assay.records import Answer, Cell, JudgeVersion, Ranking
 from assay.wording import argument
@@ -60,7 +60,7 @@ class PendingImport:
 
     def cells(self, kind: type[Answer | Ranking]) -> set[Cell]:
         """Return the run and topic of each answer or ranking, including those in the spool."""
-        return {*self.records[kind], *(ANSWERS if kind is Answer else RANKINGS).all_ids(self.spool.db)}
+        return {*self.records[kind], *TEXT_TABLES[kind].all_ids(self.spool.db)}
 
     def runs(self) -> set[str]:
         return {run for run, _ in self.cells(Answer) | self.cells(Ranking)}

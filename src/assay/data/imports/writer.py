@@ -20,10 +20,8 @@ from assay.data.store.database import Database
 from assay.data.store.queues import change_queue, queues
 from assay.data.texts import StudyTexts
 from assay.data.versions import record_times
-from assay.records import Answer, Cell, Passage, Ranking, Topic
+from assay.records import Answer, Cell, Ranking, Topic
 from assay.wording import counted
-
-_TABLES = {Topic: tables.TOPICS, Passage: tables.PASSAGES, Ranking: tables.RANKINGS, Answer: tables.ANSWERS}
 
 
 class Added(Counter[str]):
@@ -80,7 +78,7 @@ def store_import(db: Database, pending: PendingImport) -> Added:
 def _store_texts(db: Database, pending: PendingImport, added: Added) -> None:
     """Store the topics, passages, rankings and answers. Each run that is new or has changed gets the present time."""
     new_versions = pending.runs().difference(tables.stored_runs(db))
-    for kind, table in _TABLES.items():
+    for kind, table in tables.TEXT_TABLES.items():
         replaced = []
         for batch in chain([pending.records[kind].values()], pending.spool.batches(table)):
             changed = table.put(db, batch)
@@ -108,12 +106,8 @@ def _cells_left_out(study: StudyTexts, pending: PendingImport) -> tuple[list[Cel
     answered, ranked = pending.cells(Answer), pending.cells(Ranking)
     answering, ranking = {run for run, _ in answered}, {run for run, _ in ranked}
     answers = [cell for cell in study.stored_answers if cell[0] in answering and cell not in answered]
-
-    def is_replaced(cell: Cell, passages: tuple[str, ...]) -> bool:
-        answer = study.stored_answers.get(cell) if cell[0] in answering else None
-        return cell[0] in ranking or (answer is not None and set(answer.references) == set(passages))
-
-    rankings = [cell for cell, old in study.rankings.items() if is_replaced(cell, old.passages)]
+    of_contexts = {cell for cell in study.context_rankings if cell[0] in answering}
+    rankings = (cell for cell in study.rankings if cell[0] in ranking or cell in of_contexts)
     return answers, [cell for cell in rankings if cell not in ranked]
 
 

@@ -6,12 +6,10 @@ from typing import Any
 from weakref import finalize
 
 from assay.data.store.database import Database
-from assay.data.store.tables import ANSWERS, PASSAGES, RANKINGS, RecordTable
+from assay.data.store.tables import PASSAGES, TEXT_TABLES, RecordTable
 from assay.records import Answer, Passage, Ranking
 
 RECORDS_PER_BATCH = 2_000
-
-_TABLES: dict[type, RecordTable[Any]] = {Passage: PASSAGES, Ranking: RANKINGS, Answer: ANSWERS}
 
 
 class Spool:
@@ -19,17 +17,17 @@ class Spool:
         self.db = Database(None, shared=True)
         finalize(self, self.db.close)
         self.db.run("PRAGMA foreign_keys = OFF")  # the answers' topics are not spooled
-        self._buffers: dict[type, dict[tuple[str, ...], Any]] = {kind: {} for kind in _TABLES}
+        self._buffers: dict[type, dict[tuple[str, ...], Any]] = {kind: {} for kind in TEXT_TABLES}
 
     def add(self, record: Passage | Ranking | Answer) -> None:
         buffer = self._buffers[type(record)]
-        buffer[_TABLES[type(record)].ids_of(record)] = record
+        buffer[TEXT_TABLES[type(record)].ids_of(record)] = record
         if len(buffer) >= RECORDS_PER_BATCH:
             self.flush()
 
     def flush(self) -> None:
         for kind, buffer in self._buffers.items():
-            _TABLES[kind].put(self.db, buffer.values())
+            TEXT_TABLES[kind].put(self.db, buffer.values())
             buffer.clear()
 
     def passage(self, id: str) -> Passage | None:

@@ -86,6 +86,12 @@ SYSTEMS = RecordTable("systems", RunOrigin, "run")
 VERSIONS = RecordTable("versions", Version, "run")
 ARCHIVED_ANSWERS = RecordTable("set_aside", ArchivedAnswers, "question")
 RUBRICS = RecordTable("rubrics", Rubric, "name")
+TEXT_TABLES: dict[type, RecordTable[Any]] = {
+    Topic: TOPICS,
+    Passage: PASSAGES,
+    Ranking: RANKINGS,
+    Answer: ANSWERS,
+}
 
 
 def share_with_references(db: Database) -> float:

@@ -141,7 +141,7 @@ def _was_reworded(db: Database, task: AnswerTask) -> bool:
 
 def _clear_run(snapshot: Snapshot, run: str, given_ranking: str | None) -> None:
     ANSWERS.remove(snapshot.db, (ids for ids in snapshot.stored_answers if ids[0] == run))
-    RANKINGS.remove(snapshot.db, (ids for ids in snapshot.brought_rankings if ids[0] == run != given_ranking))
+    RANKINGS.remove(snapshot.db, (ids for ids in snapshot.context_rankings if ids[0] == run != given_ranking))
     SYSTEMS.remove(snapshot.db, [[run]])
 
 
