@@ -135,7 +135,7 @@ def test_adding_an_answer_again_keeps_the_cut_that_people_labelled(assay, caplog
     study.add(labels=write("labels.jsonl", [{"topic_id": "t", "run_id": "r0", "sentences": [sentence]}]))
 
     study = study_of(*["Fares\nAdult: 6 euros [doc1]"] * 2)
-    assert "already holds the text of 1 answer, cut in another way" in caplog.text
+    assert "already holds the text of 1 answer, split in another way" in caplog.text
     assert [len(row["answer"]) for row in rows(study.export("answers"))] == [1, 2]
     assert value(study, "r0", "SupportP") == 1
 

@@ -56,7 +56,7 @@ def test_peoples_labels_outlast_a_replacement_and_never_pass_to_its_text(study):
 def test_a_table_of_grades_that_is_added_again_does_not_grade_new_answers(study):
     study.add(labels=grades("new", 2), by="ann")
     study.add(answers=[{"run": "new", "id": "t0", "answer": "4"}])
-    with pytest.raises(AssayError, match="may be the old one"):
+    with pytest.raises(AssayError, match="may be out of date"):
         study.add(labels=grades("new", 2), by="ann")
     assert study.add(labels=[grades("new", 2)[0] | {"answer": "4"}], by="ann")["labels"] == 1
 
@@ -122,7 +122,7 @@ def test_a_renamed_run_keeps_its_sample_and_gains_no_labels_of_the_run_that_had_
 def test_an_earlier_removal_is_taken_back_by_its_number(study):
     study.remove("old")
     study.add(answers=[{"run": "third", "id": "t0", "answer": "5"}])
-    with pytest.raises(AssayError, match="Later changes may rest"):
+    with pytest.raises(AssayError, match="Later changes may depend"):
         study.undo(1)
     study.undo(2)
     assert (value(study, "old", "Correct"), study.status().counts["run"]) == (1, 3)

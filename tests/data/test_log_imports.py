@@ -50,7 +50,7 @@ def test_a_sample_is_seeded_holds_a_smaller_one_and_keeps_conversations_whole():
 
 def test_parts_of_one_run_must_be_drawn_alike():
     (study := Study("s.db")).add(answers=requests(100), sample=10)
-    with pytest.raises(AssayError, match=r"weighed wrongly. Give --sample 0\.1"):
+    with pytest.raises(AssayError, match=r"weighted wrongly. Give `sample=0\.1"):
         study.add(answers=requests(20, "tue"), sample=10)
     assert study.add(answers=requests(20, "tue"), sample=0.1)["answers"] == 2
     study.add(answers=requests(20, "tue"), sample=10, replace=True)

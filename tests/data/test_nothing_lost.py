@@ -76,7 +76,7 @@ def test_an_export_that_nobody_touched_is_brought_up_to_date(name):
 def test_no_other_file_is_overwritten_unasked(assay):
     study = quiz_study(write("answers.jsonl", quiz_rows("bot", ["right"] * 3)))
     before = Path("answers.jsonl").read_text()
-    with pytest.raises(AssayError, match="--overwrite"):
+    with pytest.raises(AssayError, match="overwrite=True"):
         study.export("table", "answers.jsonl")
     study.export("table", "copies/answers.jsonl")
     study.add(answers="answers.jsonl")

@@ -118,7 +118,7 @@ def test_the_other_inputs_can_be_in_memory_too(small):
         unreliable=["car"],
         corpus=[{"id": "ant", "text": "Ants dig."}],
     )
-    assert "Keys corrected by the errata in the rows given: u." in small.status().notes
+    assert "Reference answers corrected by the errata in the rows given: u." in small.status().notes
     assert small.score("Unreliable").score("poor", "Unreliable").value == 0.5
     assert "75%" in str(small.audit())
     assert "Ants dig." in small.export("passages")

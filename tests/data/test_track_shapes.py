@@ -65,7 +65,7 @@ def test_the_two_scales_of_relevance_never_mix(server, caplog):
     ]
     study = small_study(nuggets=[*mapped, NUGGETS[1]])
     study.add(rankings=write("run", RUN), labels=write("qrels", "t 0 sky 4\n"))
-    assert "--relevance-scale 4" in caplog.text
+    assert "relevance_scale=4" in caplog.text
     study.add(relevance_scale=4)
     assert value(study, "r", "P@1") is None
     server.script = lambda asked: says({"label": 4}) if "4 (answers four" in asked.prompt else faithful(asked)
@@ -203,7 +203,7 @@ def test_battles_and_verdicts_do_not_carry_over_to_a_new_answer():
     assert scores() == [True, True]
     study.add(answers=[answer("x", "t", ("Something else.",))])
     for label in labels:
-        with pytest.raises(AssayError, match="may be the old one"):
+        with pytest.raises(AssayError, match="may be out of date"):
             study.add(labels=[label])
     assert scores() == [False, False]
 

@@ -151,7 +151,7 @@ def test_other_runs_go_by_when_they_were_added_and_then_by_their_numbers():
     study = quiz_study(version("z", 0, topics=6, date="1/2/2027"), together, version("a", 0, topics=6))
     assert order(study) == ["z", "v2", "v9", "v10", "a"]
     assert '"1/2/2027" is no time that assay can read' in " ".join(study.trend().notes)
-    with pytest.raises(AssayError, match="Which run is the newest is not known"):
+    with pytest.raises(AssayError, match="cannot tell which run is the newest"):
         study.gate()
     study.add(answers=together)
     study.rename("z", "y")
@@ -165,7 +165,7 @@ def test_other_runs_go_by_when_they_were_added_and_then_by_their_numbers():
 
 def test_rivals_added_together_have_no_newest(assay):
     quiz_study(version("big", 0) + version("small", 9))
-    assert "Which run is the newest is not known" in assay("gate", "s.db", status=2).err
+    assert "cannot tell which run is the newest" in assay("gate", "s.db", status=2).err
     assert "Version by version" not in Study("s.db").report_html()
 
 
