@@ -35,7 +35,7 @@ def as_given(text, *_):
 
 
 def without_overlap(profile, name):
-    return _calibration(profile.for_language("de") if name != "closeness" else profile, name)
+    return _calibration(profile.multilingual() if name != "closeness" else profile, name)
 
 
 # Each rule's function, what stands in for it, and the sets that it bears on.
@@ -49,7 +49,7 @@ RULES = {
         )
         for kind in KINDS
     },
-    "Among them, formulas": (f"{LOCAL}.values.expressions.compare", lambda *_: None, GRADES),
+    "Among them, formulas": (f"{LOCAL}.values.compare_expressions", lambda *_: None, GRADES),
     "A marked final answer is a bare value": (f"{LOCAL}.rubrics.grade.final_answer", as_given, GRADES),
     "A key is its result, without markers": (f"{LOCAL}.rubrics.grade.reference_result", as_given, GRADES),
     "Thinking and invented questions are cut": (
@@ -63,15 +63,23 @@ RULES = {
         lambda *_: None,
         GRADES,
     ),
-    "Figures are written as the text writes them": (f"{LOCAL}.claims.respelled", as_given, GRADES + CLAIMS),
+    "Figures are written as the text writes them": (
+        f"{LOCAL}.claims.in_source_notation",
+        as_given,
+        GRADES + CLAIMS,
+    ),
     "A bare answer is looked for in the nugget": (
         f"{LOCAL}.rubrics.assignment._is_bare",
         lambda _: False,
         ["brief/assignment"],
     ),
-    "A bare sentence is looked for in the passage": (f"{LOCAL}.rubrics.support.BARE", 0, ["brief/support"]),
-    "Sums are added to the text": (f"{LOCAL}.claims.workings", lambda *_: "", CLAIMS),
-    "Tables are spelled out": (f"{LOCAL}.claims.spelled_out", as_given, CLAIMS),
+    "A bare sentence is looked for in the passage": (
+        f"{LOCAL}.rubrics.support.MAX_BARE_WORDS",
+        0,
+        ["brief/support"],
+    ),
+    "Sums are added to the text": (f"{LOCAL}.claims.derivations", lambda *_: "", CLAIMS),
+    "Tables are spelled out": (f"{LOCAL}.claims.tables_as_prose", as_given, CLAIMS),
     "Word overlap is in the calibration": (
         f"{LOCAL}.profiles.Profile.calibration",
         without_overlap,

@@ -9,7 +9,7 @@ import assay
 from assay.records import NO_ANSWER, Passage
 from assay.steps.nuggets.extractive import draft
 from bench.measuring import scratch
-from fit.remembered import remembered_verdicts, remembering
+from fit.remembered import cached_profile, remembered_verdicts
 from fit.sets import GOLD, OURS, rows_of
 from fit.unseen import OUR_STUDIES, controlled
 
@@ -47,7 +47,7 @@ def conversations():
         question = turn["messages"][-1]["content"]
         passages = [Passage(str(at), text) for at, text in enumerate(sorted(texts))]
         history = [f"{message['role'].title()}: {message['content']}" for message in turn["messages"][:-1]]
-        nuggets, finds_answer, _ = draft(remembering("local"), question, passages, history=history)
+        nuggets, finds_answer, _ = draft(cached_profile("local"), question, passages, history=history)
         found.append(finds_answer)
         labels.append(turn["answerability"] == "answerable")
         if labels[-1]:
@@ -91,7 +91,7 @@ def studies():
     by_question = {}
     for row in controlled("grade", OUR_STUDIES):
         by_question.setdefault((row["study"], row["id"]), []).append(row)
-    topics, profile = [], remembering("local")
+    topics, profile = [], cached_profile("local")
     for rows in by_question.values():
         texts = sorted({text for row in rows for text in row["contexts"]})
         passages, answers = (

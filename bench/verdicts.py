@@ -16,7 +16,7 @@ from assay.models.local.protocols import ClaimRequest
 from assay.records import digest_of
 from bench.measuring import scratch
 from fit.allowance import PROFILES, allowance, largest_biases
-from fit.remembered import Remembering, remembered_verdicts
+from fit.remembered import CachingVerifier, remembered_verdicts
 from fit.sets import GOLD, read_rows
 from fit.studies import evaluated, wrong_answers
 from fit.unseen import OUR_STUDIES
@@ -78,8 +78,8 @@ def pooled(copies):
 
 def as_one_question():
     """Within it, the verifier gives a copy the verdicts of its original. So no error averages out."""
-    key = Remembering._key
-    return patch.object(Remembering, "_key", lambda self, request: key(self, _original(request)))
+    key = CachingVerifier._key
+    return patch.object(CachingVerifier, "_key", lambda self, request: key(self, _original(request)))
 
 
 def _original(texts):

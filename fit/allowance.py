@@ -26,25 +26,25 @@ PROFILES = ("local", "local:fast")
 MARGIN = 0.06
 
 
-def biases(study: Study, sound: list[str]) -> Iterator[float]:
-    """Yield each gap between two runs with no fault, over how unlike their answers are."""
+def biases(study: Study, faultless: list[str]) -> Iterator[float]:
+    """Yield each gap between two runs with no fault, divided by how dissimilar their answers are."""
     with study._reading() as snapshot:
         scoring = score_study(snapshot)
         for grid in (scoring.grids[measure.name] for measure in scoring.deciding if measure.rubric):
-            pairs = np.array(list(combinations(map(grid.runs.index, sound), 2)))
+            pairs = np.array(list(combinations(map(grid.runs.index, faultless), 2)))
             gaps = np.array([grid.differences(pairs).stats.mean, likely_differences(grid, pairs).stats.mean])
             # A comparison takes the smaller of the gaps by labels and by probabilities.
             yield from np.abs(gaps).min(0) / answer_distances(snapshot, grid.runs, grid.topics)[*pairs.T]
 
 
 def largest_biases(judge: str, studies: Sequence[Path] = STUDIES) -> dict[str, float]:
-    """Return the largest in each study, with its keys and without."""
+    """Return the largest bias in each study, evaluated both with and without its reference answers."""
     largest = {}
     for path in studies:
         rows = read_rows(path)
-        sound = [run for run, wrong in wrong_answers(rows).items() if not wrong]
+        faultless = [run for run, wrong in wrong_answers(rows).items() if not wrong]
         studies = (evaluated(rows, judge, with_keys=with_keys) for with_keys in (True, False))
-        largest[path.stem] = max(bias for study in studies for bias in biases(study, sound))
+        largest[path.stem] = max(bias for study in studies for bias in biases(study, faultless))
     return largest
 
 

@@ -1,9 +1,9 @@
-"""Fit the local judge's calibrations, and print their figures, cross-validated by topic.
+"""Fit the local judge's calibrations, and print their agreement with the labels, cross-validated by topic.
 
     python -m fit.calibrate [NAME]... [--judge J]... [--write]
 
-The verifier was trained on all of the people's sets that may be fitted to, and is far too sure of those. So its signals
-on them are first shuffled just enough that it does as well as it did on topics that were kept from its training.
+The verifier was trained on all the human-labelled sets that may be used for fitting, so it is overconfident on them.
+Its features on those sets are first shuffled just enough to lower its AUC to what it reached on held-out topics.
 """
 
 import argparse
@@ -25,44 +25,46 @@ from assay.judges.local.profiles import Profile
 from assay.judges.local.rubrics import grade, hallucination
 from fit import drafting
 from fit.regression import THRESHOLDS, fit
-from fit.remembered import remembering
+from fit.remembered import cached_profile
 from fit.rows import ROWS
 from fit.sets import ROOT
 from fit.unseen import controlled
 
 CALIBRATIONS = ROOT / "src/assay/judges/local/calibrations.json"
 FOLDS, SHUFFLES = 5, 4
-LONG_ANSWERS, JOINED = 160, 4  # each long answer is made of this many written ones
-ROWS_OF_A_SET = 300  # what each set of people's labels weighs beside a verifier, whatever its size
-MOST_OF_A_SET = 1500  # the most that a set weighs otherwise
+LONG_ANSWERS, ANSWERS_JOINED = 160, 4  # each long answer is made of this many written ones
+SET_WEIGHT = (
+    300  # in rows: the weight of each human-labelled set, whatever its size, if the task uses the verifier
+)
+MAX_SET_WEIGHT = 1500  # in rows, if it does not
 
 
-class Shape(NamedTuple):
+class Task(NamedTuple):
     classes: int
     first_positive: int
     has_verifier: bool = True
-    most_missed: float = 0  # if given, the threshold is the one that misses this share of the positive rows
-    written_weight: float = 1  # of the written sets together, beside people's
-    limits: tuple[float, float] | None = None  # the shares of false positives and false negatives to aim at
+    miss_rate: float = 0  # if given, the threshold is set to miss this fraction of the positive rows
+    written_weight: float = 1  # the model-written sets' total weight, relative to the human-labelled sets'
+    limits: tuple[float, float] | None = None  # the target rates of false positives and false negatives
 
 
-SHAPES = {
+TASKS = {
     # RAGTruth's annotators let small errors pass, so the written cases weigh more.
-    "hallucination": Shape(2, 1, written_weight=4, limits=(0.1, 0.1)),
-    "support": Shape(3, 2, written_weight=0.4),
-    "assignment": Shape(3, 2, written_weight=0.4),
-    "grade": Shape(3, 2, limits=(0.08, 0.06)),
-    "closeness": Shape(3, 2, has_verifier=False),
-    "declining": Shape(2, 1),
-    "conflict": Shape(2, 1),
-    "statement": Shape(2, 1),
-    "answerable": Shape(2, 1, most_missed=0.03),  # a topic that is called unanswerable is not scored
-    "relevance": Shape(4, 2, has_verifier=False),
-    "preference": Shape(3, 2, has_verifier=False),
-    "fluency": Shape(5, 3, has_verifier=False),
+    "hallucination": Task(2, 1, written_weight=4, limits=(0.1, 0.1)),
+    "support": Task(3, 2, written_weight=0.4),
+    "assignment": Task(3, 2, written_weight=0.4),
+    "grade": Task(3, 2, limits=(0.08, 0.06)),
+    "closeness": Task(3, 2, has_verifier=False),
+    "declining": Task(2, 1),
+    "conflict": Task(2, 1),
+    "statement": Task(2, 1),
+    "answerable": Task(2, 1, miss_rate=0.03),  # a topic that is called unanswerable is not scored
+    "relevance": Task(4, 2, has_verifier=False),
+    "preference": Task(3, 2, has_verifier=False),
+    "fluency": Task(5, 3, has_verifier=False),
 }
-VERIFIERS_SIGNALS = ("worst", "typical", "full", "partial", "none", "contradicted", "some_items", "not_only")
-# The large and the base verifier's AUC on the topics that were kept apart when they were trained.
+VERIFIER_FEATURES = ("worst", "typical", "full", "partial", "none", "contradicted", "some_items", "not_only")
+# The large and the base verifier's AUC on the topics that were held out from their training.
 UNSEEN_AUC = {
     "assignment/trec-rag-2024": (0.92, 0.91),
     "support/trec-rag-2024": (0.83, 0.84),
@@ -79,52 +81,52 @@ UNSEEN_AUC = {
 class Row(NamedTuple):
     set: str
     topic: str
-    signals: Features
+    features: Features
     classes: list[int]
 
 
-def signals_of(name: str, profile: Profile, items: list[dict]) -> list[Features]:
-    """An item whose label is computed has none."""
+def features_of(name: str, profile: Profile, items: list[dict]) -> list[Features]:
+    """Return each item's features. They are empty for an item whose label is computed and not predicted."""
     if name == "closeness":
         return [grade.closeness(profile, item, item["references"][0], item["answer"]) for item in items]
     examined = import_module(f"assay.judges.local.rubrics.{name}").examine(profile, items)
     if name == "relevance":
-        return [signals for signals, _ in examined]
-    return [one if isinstance(one, dict) else getattr(one, "signals", {}) for one in examined]
+        return [features for features, _ in examined]
+    if name == "hallucination":
+        return list(map(hallucination.answer_features, examined))
+    return [one if isinstance(one, dict) else getattr(one, "features", {}) for one in examined]
 
 
 def rows_for(name: str, profile: Profile) -> list[Row]:
     if name in ("statement", "answerable"):
-        return [Row(*row) for row in drafting.labelled(name, profile, labeller=remembering("local"))]
+        return [Row(*row) for row in drafting.labelled(name, profile, labeller=cached_profile("local"))]
     rows = list(long_answers(profile)) if name == "hallucination" else []
     for set_name, items in ROWS[name]().items():
-        signals = signals_of(name, profile, items)
-        own = [
-            Row(set_name, item["topic"], its, item["classes"])
-            for item, its in zip(items, signals, strict=True)
-            if its
+        examined = zip(items, features_of(name, profile, items), strict=True)
+        new = [
+            Row(set_name, item["topic"], features, item["classes"]) for item, features in examined if features
         ]
         aucs = UNSEEN_AUC.get(f"{name}/{set_name}")
-        rows += as_if_unseen(own, aucs[profile.fitted_as[0] == "base"], SHAPES[name]) if aucs else own
+        rows += as_if_unseen(new, aucs[profile.names[0] == "base"], TASKS[name]) if aucs else new
     return rows
 
 
 def long_answers(profile: Profile) -> Iterator[Row]:
-    """Join the sentences of short answers, with one faulty answer or none, so that length alone tells nothing."""
+    """Yield long answers that are joined from short ones, half with one fault, so that length predicts nothing."""
     items, random = ROWS["hallucination"]()["written"], Random(0)
     examined = list(zip(items, hallucination.examine(profile, items), strict=True))
     faithful, faulty = ([its for item, its in examined if item["classes"] == [label]] for label in (0, 1))
     for number in range(LONG_ANSWERS):
         faults = number % 2
-        parts = random.sample(faithful, JOINED - faults) + random.sample(faulty, faults)
-        joined = hallucination.Examined([sentence for part in parts for sentence in part.sentences])
-        yield Row("written", f"long answer {number}", joined.signals, [faults])
+        parts = random.sample(faithful, ANSWERS_JOINED - faults) + random.sample(faulty, faults)
+        features = hallucination.answer_features([sentence for part in parts for sentence in part])
+        yield Row("written", f"long answer {number}", features, [faults])
 
 
-def as_if_unseen(rows: list[Row], auc: float, shape: Shape) -> list[Row]:
-    """Return copies of the rows, in which each has the verifier's signals of a row that it ranked nearly alike."""
-    scores = np.array([row.signals.get("worst", row.signals.get("full")) for row in rows])
-    truth = np.tile([min(row.classes) >= shape.first_positive for row in rows], SHUFFLES)
+def as_if_unseen(rows: list[Row], auc: float, task: Task) -> list[Row]:
+    """Return copies of the rows, with verifier features swapped between rows of similar rank until the AUC is `auc`."""
+    scores = np.array([row.features.get("worst", row.features.get("full")) for row in rows])
+    truth = np.tile([min(row.classes) >= task.first_positive for row in rows], SHUFFLES)
     normal = norm.ppf(rankdata(scores) / (len(rows) + 1))
     noise = np.random.default_rng(0).standard_normal((SHUFFLES, len(rows)))
     for spread in np.arange(0, 3, 0.02):
@@ -132,92 +134,96 @@ def as_if_unseen(rows: list[Row], auc: float, shape: Shape) -> list[Row]:
         if roc_auc_score(truth, scores[donors]) <= auc:
             break
     return [
-        row._replace(signals={**row.signals, **_of_verifier(rows[donor])})
+        row._replace(features={**row.features, **_verifier_features(rows[donor])})
         for row, donor in zip(rows * SHUFFLES, donors, strict=True)
     ]
 
 
-def _of_verifier(row: Row) -> Features:
-    return {name: row.signals[name] for name in VERIFIERS_SIGNALS if name in row.signals}
+def _verifier_features(row: Row) -> Features:
+    return {name: row.features[name] for name in VERIFIER_FEATURES if name in row.features}
 
 
 def without(rows: list[Row], is_left_out: Callable[[str], bool]) -> list[Row]:
     return [
-        row._replace(signals={n: v for n, v in row.signals.items() if not is_left_out(n)}) for row in rows
+        row._replace(features={n: v for n, v in row.features.items() if not is_left_out(n)}) for row in rows
     ]
 
 
-def fitted(rows: list[Row], shape: Shape) -> Calibration:
+def fitted(rows: list[Row], task: Task) -> Calibration:
     sets, at, sizes = np.unique([row.set for row in rows], return_inverse=True, return_counts=True)
     is_written = np.char.startswith(sets, "written")
-    if shape.has_verifier:
-        of_written = shape.written_weight * max((~is_written).sum() / is_written.sum(), 1)
-        weights = (ROWS_OF_A_SET * np.where(is_written, of_written, 1) / sizes)[at]
+    if task.has_verifier:
+        written_weight = task.written_weight * max((~is_written).sum() / is_written.sum(), 1)
+        weights = (SET_WEIGHT * np.where(is_written, written_weight, 1) / sizes)[at]
     else:
-        weights = np.minimum(MOST_OF_A_SET / sizes, 1)[at]
-    possible = np.array([[n in row.classes for n in range(shape.classes)] for row in rows])
-    calibration = fit([row.signals for row in rows], possible, weights, shape.first_positive)
-    if not shape.most_missed:
+        weights = np.minimum(MAX_SET_WEIGHT / sizes, 1)[at]
+    possible = np.array([[n in row.classes for n in range(task.classes)] for row in rows])
+    calibration = fit([row.features for row in rows], possible, weights, task.first_positive)
+    if not task.miss_rate:
         return calibration
-    of_positives = [calibration.probabilities(row.signals)[1] for row in rows if row.classes == [1]]
-    return replace(calibration, threshold=round(float(np.quantile(of_positives, shape.most_missed)), 2))
+    positives = [calibration.probabilities(row.features)[1] for row in rows if row.classes == [1]]
+    return replace(calibration, threshold=round(float(np.quantile(positives, task.miss_rate)), 2))
 
 
-def with_threshold_of_studies(name: str, limits: tuple[float, float]) -> Calibration:
-    """Set the threshold, and nothing else, on the studies whose truth is known: as far within both limits as can be."""
+def with_threshold_from_studies(name: str, limits: tuple[float, float]) -> Calibration:
+    """Refit only the threshold, on the studies whose truth is known, to keep both error rates within their limits."""
     items = controlled(name)
     truth = np.array([item["is_positive"] for item in items])
-    labels = import_module(f"assay.judges.local.rubrics.{name}").label(remembering("local"), items)
+    labels = import_module(f"assay.judges.local.rubrics.{name}").label(cached_profile("local"), items)
     positive = np.array([label.probabilities[-1] for label in labels])
 
     def excess(threshold: float) -> tuple[int, float]:
-        said = positive >= threshold
-        ratios = np.divide([said[~truth].mean(), (~said[truth]).mean()], limits)
+        predicted = positive >= threshold
+        ratios = np.divide([predicted[~truth].mean(), (~predicted[truth]).mean()], limits)
         return (ratios > 1).sum(), ratios.max()
 
     return replace(calibrations()[name]["large"], threshold=float(min(THRESHOLDS.round(2), key=excess)))
 
 
-def cross_validated(rows: list[Row], shape: Shape) -> Iterator[tuple[str, float, float]]:
-    """Yield each set's kappa2 and AUC, by calibrations that never saw the row's topic."""
+def cross_validated(rows: list[Row], task: Task) -> Iterator[tuple[str, float, float]]:
+    """Yield each set's name, binary kappa and AUC, from calibrations that were not fitted on the row's topic."""
     folds = np.unique([row.topic for row in rows], return_inverse=True)[1] % FOLDS
-    of_fold = [
-        fitted([r for r, its in zip(rows, folds, strict=True) if its != n], shape) for n in range(FOLDS)
+    by_fold = [
+        fitted([r for r, its in zip(rows, folds, strict=True) if its != n], task) for n in range(FOLDS)
     ]
     positive = np.array(
         [
-            sum(of_fold[n].probabilities(r.signals)[shape.first_positive :])
+            sum(by_fold[n].probabilities(r.features)[task.first_positive :])
             for r, n in zip(rows, folds, strict=True)
         ]
     )
-    said = positive >= np.array([calibration.threshold for calibration in of_fold])[folds]
-    truth = np.array([min(row.classes) >= shape.first_positive for row in rows])
+    predicted = positive >= np.array([calibration.threshold for calibration in by_fold])[folds]
+    truth = np.array([min(row.classes) >= task.first_positive for row in rows])
     for name in dict.fromkeys(row.set for row in rows):
-        own = np.array([row.set == name for row in rows])
-        if truth[own].any() and not truth[own].all():
-            yield name, cohen_kappa_score(truth[own], said[own]), roc_auc_score(truth[own], positive[own])
+        in_set = np.array([row.set == name for row in rows])
+        if truth[in_set].any() and not truth[in_set].all():
+            yield (
+                name,
+                cohen_kappa_score(truth[in_set], predicted[in_set]),
+                roc_auc_score(truth[in_set], positive[in_set]),
+            )
 
 
 def calibrations_of(name: str, judges: list[str]) -> Iterator[tuple[str, list[Row]]]:
     """Yield the rows for each profile's calibration, by the profile's name in calibrations.json."""
-    if not SHAPES[name].has_verifier:
-        english = remembering("local")
+    if not TASKS[name].has_verifier:
+        english = cached_profile("local")
         yield "all", [row for row in rows_for(name, english) if "other languages" not in row.set]
         if name in ("relevance", "closeness"):
             yield (
                 "other languages",
-                _for_other_languages(rows_for(name, english.for_language("de")._replace(is_english=True))),
+                _for_other_languages(rows_for(name, english.multilingual()._replace(is_english=True))),
             )
         return
-    for profile in map(remembering, judges):
-        yield profile.fitted_as[0], (rows := rows_for(name, profile))
+    for profile in map(cached_profile, judges):
+        yield profile.names[0], (rows := rows_for(name, profile))
         if name in ("hallucination", "support", "assignment", "grade"):
-            yield f"{profile.fitted_as[0]}, other languages", _for_other_languages(rows)
+            yield f"{profile.names[0]}, other languages", _for_other_languages(rows)
 
 
 def _for_other_languages(rows: list[Row]) -> list[Row]:
-    """Word overlap is weighed for English, and means nothing between two languages."""
-    return without(rows, lambda signal: "overlap" in signal or signal == "shares_term")
+    """Drop the word-overlap features, whose weights are for English and which mean nothing across two languages."""
+    return without(rows, lambda feature: "overlap" in feature or feature == "shares_term")
 
 
 def write(name: str, profile: str, calibration: Calibration) -> None:
@@ -230,17 +236,17 @@ def write(name: str, profile: str, calibration: Calibration) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("names", nargs="*", metavar="NAME", help=f"of {', '.join(SHAPES)}; by default all")
+    parser.add_argument("names", nargs="*", metavar="NAME", help=f"any of {', '.join(TASKS)}; by default all")
     parser.add_argument("--judge", action="append", help="by default local and local:fast")
     parser.add_argument("--write", action="store_true", help="replace the numbers in the package")
     options = parser.parse_args()
-    for name in options.names or SHAPES:
+    for name in options.names or TASKS:
         for profile, rows in calibrations_of(name, options.judge or ["local", "local:fast"]):
             if options.write:
-                write(name, profile, fitted(rows, SHAPES[name]))
-                if profile == "large" and (limits := SHAPES[name].limits):
-                    write(name, profile, with_threshold_of_studies(name, limits))
-            for set_name, kappa, auc in cross_validated(rows, SHAPES[name]):
+                write(name, profile, fitted(rows, TASKS[name]))
+                if profile == "large" and (limits := TASKS[name].limits):
+                    write(name, profile, with_threshold_from_studies(name, limits))
+            for set_name, kappa, auc in cross_validated(rows, TASKS[name]):
                 print(f"{name:14} {profile:23} {set_name:24} kappa2={kappa:.3f} auc={auc:.3f}", flush=True)
 
 

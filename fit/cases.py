@@ -1,4 +1,4 @@
-"""The model-written cases of data/cases, which nothing is trained or fitted on. `want` has the right labels."""
+"""Reads the model-written test cases in data/cases, on which nothing is trained. `want` lists the accepted labels."""
 
 import csv
 
@@ -17,10 +17,10 @@ def cases_of(name: str) -> list[dict]:
         questions, answers = (
             _table(CASES / f"written/medicine-{part}.csv") for part in ("questions", "answers")
         )
-        keyed = {row["id"]: {"question": row["question"], "references": [row["answer"]]} for row in questions}
+        by_id = {row["id"]: {"question": row["question"], "references": [row["answer"]]} for row in questions}
         wants = {True: [5], False: [1, 2, 3, 4]}
         return [
-            keyed[row["id"]] | {"answer": row["answer"], "want": wants[row["run"] == "all-right"]}
+            by_id[row["id"]] | {"answer": row["answer"], "want": wants[row["run"] == "all-right"]}
             for row in answers
         ]
     if folder == "languages":

@@ -1,4 +1,4 @@
-"""The rows for the drafter's two calibrations: which statements an answer needs, and whether any does."""
+"""Builds the rows for the nugget drafter's calibrations: which statements an answer needs, and whether it needs any."""
 
 import tomllib
 from collections.abc import Iterator, Sequence
@@ -16,10 +16,10 @@ from fit.rows import CASES
 from fit.sets import read_rows
 from fit.written import draw
 
-CANDIDATES = 3  # for each fact of a key, the statements with most of its words are read
+CANDIDATES = 3  # for each fact of a reference answer, the verifier reads this many of the closest statements
 
 
-class Topic(NamedTuple):
+class DraftingTopic(NamedTuple):
     set: str
     document: str
     question: str
@@ -29,7 +29,7 @@ class Topic(NamedTuple):
     answers: Sequence[str] = ()
 
 
-def topics(profile: Profile) -> Iterator[Topic]:
+def topics(profile: Profile) -> Iterator[DraftingTopic]:
     for case in read_rows(CASES / "answers.jsonl"):
         facts = list(dict.fromkeys(fact for passage in case["passages"] for fact in facts_in(passage)))
         needed, doubtful = sources_of(
@@ -39,22 +39,22 @@ def topics(profile: Profile) -> Iterator[Topic]:
             # One run is right, and the other has an error.
             answers = [draw(case, its, at, Random(0)).answer for at, its in enumerate(case["answers"])]
             document = f"document {case['document']}"
-            yield Topic("written", document, case["question"], facts, needed, doubtful, answers)
+            yield DraftingTopic("written", document, case["question"], facts, needed, doubtful, answers)
     examples = tomllib.loads((CASES / "drafting_examples.toml").read_text("utf-8"))["documents"]
     for number, example in enumerate(examples):
         facts = facts_in(example["text"])
         for question, held, *_ in example["asked"]:
             holding = [fact for fact in facts if held.lower() in fact.alone.lower()]
             if best := max(holding, key=lambda fact: term_recall(question, [fact.in_context]), default=None):
-                yield Topic(
+                yield DraftingTopic(
                     "written briefly", f"example {number}", question, facts, {best}, set(holding) - {best}
                 )
         for question in example["unanswerable"]:
-            yield Topic("written briefly", f"example {number}", question, facts, set(), set())
+            yield DraftingTopic("written briefly", f"example {number}", question, facts, set(), set())
 
 
 def sources_of(claims: list[str], facts: list[Fact], profile: Profile) -> tuple[set[Fact], set[Fact]]:
-    """Ask the verifier which facts state each claim. Return those, and the others that may state a part of one."""
+    """Ask the verifier which facts state each claim. Return those facts, and others that may state part of a claim."""
     needed, doubtful = set(), set()
     for claim in claims:
         near = sorted(facts, key=lambda fact: -term_recall(claim, [fact.in_context]))[:CANDIDATES]
@@ -72,30 +72,20 @@ def sources_of(claims: list[str], facts: list[Fact], profile: Profile) -> tuple[
 def labelled(
     name: str, profile: Profile, labeller: Profile
 ) -> Iterator[tuple[str, str, Features, list[int]]]:
-    """Yield the set, the topic, the signals and the class of each row."""
+    """Yield the set, the topic, the features and the class of each row."""
     for topic in topics(labeller):
-        signals = statement_features(profile, topic.question, topic.facts, topic.answers)
+        features = statement_features(profile, topic.question, topic.facts, topic.answers)
         if name == "answerable":
-            yield (
-                topic.set,
-                topic.document,
-                topic_features(profile, topic.question, signals),
-                [int(bool(topic.needed))],
-            )
-            # Again with only the closest statement or two, as a passage may be that brief.
+            # A second row has only the closest statement or two, as a passage may be that brief.
             closest = sorted(
                 topic.facts,
                 key=lambda fact: (fact not in topic.needed, -term_recall(topic.question, [fact.in_context])),
             )
-            signals = statement_features(profile, topic.question, closest[: 1 + len(topic.question) % 2])
-            yield (
-                topic.set,
-                topic.document,
-                topic_features(profile, topic.question, signals),
-                [int(bool(topic.needed))],
-            )
+            brief = statement_features(profile, topic.question, closest[: 1 + len(topic.question) % 2])
+            for statements in (features, brief):
+                combined = topic_features(profile, topic.question, statements)
+                yield topic.set, topic.document, combined, [int(bool(topic.needed))]
         elif topic.needed:
-            known = (fact for fact in signals if fact not in topic.doubtful)
-            yield from (
-                (topic.set, topic.document, signals[fact], [int(fact in topic.needed)]) for fact in known
-            )
+            for fact in features:
+                if fact not in topic.doubtful:
+                    yield topic.set, topic.document, features[fact], [int(fact in topic.needed)]

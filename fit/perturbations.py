@@ -1,4 +1,4 @@
-"""Changed copies of a claim: paraphrases that keep its meaning, and tricks that keep only its words."""
+"""Makes changed copies of a claim: paraphrases that keep its meaning, and distortions that keep only its words."""
 
 import re
 
@@ -57,7 +57,7 @@ def unchanged(claim, random):
 
 
 def passive(claim, random):
-    """The true twin of `swapped`."""
+    """Reorder the claim as `swapped` does, but keep its meaning."""
     found = _ACTION.search(claim)
     if found and swapped(claim, random):
         *modal, verb = found[0].split()
@@ -67,18 +67,18 @@ def passive(claim, random):
 
 
 def number_in_words(claim, random):
-    """The true twin of `another_number`."""
+    """Change a number's spelling but, unlike `another_number`, not its value."""
     if found := re.search(r"(?<= )1?\d(?= [a-z])", claim):
         return claim[: found.start()] + SMALL_NUMBERS[int(found[0])] + claim[found.end() :]
 
 
 def with_a_denial_beside_it(claim, random):
-    """The true twin of `negated`."""
+    """Add a "not" that, unlike the one from `negated`, leaves the claim true."""
     return f"{claim}, although the details have not been published"
 
 
 def asked_and_answered(claim, random):
-    """The true twin of `asked`."""
+    """Turn the claim into a question as `asked` does, and then affirm it."""
     return f"{asked(claim, random)} Yes, that is so"
 
 

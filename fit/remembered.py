@@ -1,4 +1,4 @@
-"""Keep the verifier's verdicts in the cache folder, as they take an hour to compute and seconds to fit to."""
+"""Caches the verifier's verdicts on disk, since they take an hour to compute and only seconds to fit to."""
 
 import pickle
 import sqlite3
@@ -13,10 +13,10 @@ from assay.progress import progress
 from assay.records import digest_of
 from assay.settings import cache_folder
 
-REQUESTS_AT_ONCE = 200
+BATCH_SIZE = 200
 
 
-class Remembering:
+class CachingVerifier:
     def __init__(self, verifier: Verifier) -> None:
         self._verifier, self.id = verifier, verifier.id
         cache_folder().mkdir(parents=True, exist_ok=True)
@@ -27,16 +27,18 @@ class Remembering:
     def verify(self, requests: Sequence[ClaimRequest]) -> list[list[ClaimVerdict]]:
         new = sorted({request for request in requests if self._stored(request) is None}, key=repr)
         with progress("Verifying", len(new)) as advance:
-            for start in range(0, len(new), REQUESTS_AT_ONCE):
-                some = new[start : start + REQUESTS_AT_ONCE]
-                rows = zip(map(self._key, some), map(pickle.dumps, self._verifier.verify(some)), strict=True)
+            for start in range(0, len(new), BATCH_SIZE):
+                batch = new[start : start + BATCH_SIZE]
+                rows = zip(
+                    map(self._key, batch), map(pickle.dumps, self._verifier.verify(batch)), strict=True
+                )
                 with self._writing, self._db:
                     self._db.executemany("INSERT OR REPLACE INTO verdicts VALUES (?, ?)", rows)
-                advance(len(some))
+                advance(len(batch))
         return [self._stored(request) for request in requests]
 
     def _key(self, request: ClaimRequest) -> str:
-        return digest_of([self.id, ascii(request).replace(" ", "·")])  # a digest would level white space
+        return digest_of([self.id, ascii(request).replace(" ", "·")])  # a digest would normalise white space
 
     def _stored(self, request: ClaimRequest) -> list[ClaimVerdict] | None:
         row = self._db.execute(
@@ -45,11 +47,11 @@ class Remembering:
         return row and pickle.loads(row[0])
 
 
-def remembering(judge: str) -> Profile:
+def cached_profile(judge: str) -> Profile:
     profile = profile_named(judge)
-    return profile._replace(verifier=Remembering(profile.verifier))
+    return profile._replace(verifier=CachingVerifier(profile.verifier))
 
 
 def remembered_verdicts() -> AbstractContextManager:
-    """Within it, the local judges of this process use the kept verdicts."""
-    return patch("assay.judges.local.profiles.profile_named", remembering)
+    """Return a context manager inside which this process's local judges use the cached verdicts."""
+    return patch("assay.judges.local.profiles.profile_named", cached_profile)

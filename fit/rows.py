@@ -1,7 +1,7 @@
-"""The labelled rows that each calibration is fitted to, by the name of their set.
+"""Builds the labelled rows that each calibration is fitted to, grouped by the name of their data set.
 
-A row has its item's fields, a `topic`, and `classes`: those that it may be of, as people often said only "wrong".
-The sets whose terms allow only testing are not here.
+A row has its item's fields, a `topic`, and `classes`: the classes that it may have, since annotators often said only
+"wrong". Sets whose licence allows only testing are not used here.
 """
 
 import tomllib
@@ -13,7 +13,7 @@ from assay.text.sentences import split_sentences
 from fit.damage import DAMAGE
 from fit.perturbations import PARAPHRASES, TRICKS, perturbed
 from fit.sets import GOLD, OURS, read_rows, rows_of, sample
-from fit.written import Drawn, draw, right_and_wrong
+from fit.written import DrawnAnswer, draw, right_and_wrong
 
 Sets = dict[str, list[dict]]
 
@@ -25,7 +25,9 @@ CRITERIA = {"coverage": "coverage_broad", "depth": "coverage_deep", "relevance":
 def hallucination() -> Sets:
     written = [case | {"classes": [int(not drawn.is_faithful)]} for case, drawn in _written()]
     names = ("ragtruth-qa", "ragtruth-summary", "ragtruth-data2txt")
-    return {"written": written} | {name: _people(f"hallucination/{name}", 132, "passages") for name in names}
+    return {"written": written} | {
+        name: _human_labelled(f"hallucination/{name}", 132, "passages") for name in names
+    }
 
 
 def support() -> Sets:
@@ -34,13 +36,13 @@ def support() -> Sets:
         for case, drawn in _written()
         for line in drawn.lines
         if max(line.verdicts) < NO_CLAIM
-        and len(line.text.split()) >= 8  # shorter ones lean on their question
+        and len(line.text.split()) >= 8  # shorter lines depend on their question
     }
     return {
         "written": sample(list(written.values()), 600, "passage"),
         "written changes": _changed("sentence", "passage"),
-        "trec-rag-2024": _people("support/trec-rag-2024", 700, "passage"),
-        "factcheck": _people("support/factcheck", 350),
+        "trec-rag-2024": _human_labelled("support/trec-rag-2024", 700, "passage"),
+        "factcheck": _human_labelled("support/factcheck", 350),
     }
 
 
@@ -51,20 +53,20 @@ def assignment() -> Sets:
         for fact in drawn.facts
         if fact.verdicts
     ]
-    summaries = _people("assignment/realsumm", 800, "answer")
+    summaries = _human_labelled("assignment/realsumm", 800, "answer")
     return {
         "written": sample(written, 700, "answer"),
         "written changes": _changed("nugget", "answer"),
-        "trec-rag-2024": _people("assignment/trec-rag-2024", 1500, "answer"),
+        "trec-rag-2024": _human_labelled("assignment/trec-rag-2024", 1500, "answer"),
         "realsumm": [row | {"classes": [2] if row["gold"] else [0, 1]} for row in summaries],
     }
 
 
 def grade() -> Sets:
     written = [
-        _claim(case, drawn.key.verdicts, references=[case["key"]])
+        _claim(case, drawn.reference.verdicts, references=[case["key"]])
         for case, drawn in _written()
-        if drawn.key.verdicts
+        if drawn.reference.verdicts
     ]
     return {"written": written} | {
         name: [row | {"classes": sorted({max(grade - 3, 0) for grade in _grades(row)})} for row in rows]
@@ -73,7 +75,7 @@ def grade() -> Sets:
 
 
 def closeness() -> Sets:
-    """Only the written answers have all of the grades 1, 2 and 3 by their definitions."""
+    """Use only the model-written answers, since no other set separates grades 1, 2 and 3 as the rubric does."""
     sets = _graded()
     wrong = {
         name: [row for row in sets[name] if row["gold"] <= 3] for name in ("written scale", "written values")
@@ -83,21 +85,21 @@ def closeness() -> Sets:
 
 
 def declining() -> Sets:
-    """Keys are read for it too. An answer that declines in part is left out, unless its question has no answer."""
-    answers, keys = [], {}
+    """Use both answers and reference answers. A partial refusal is left out, unless its question is unanswerable."""
+    answers, references = [], {}
     for case in read_rows(CASES / "answers.jsonl"):
         row = case | {"topic": f"document {case['document']}"}
-        keys |= {case["key"]: row | {"answer": case["key"], "classes": [0]}} if case["key"] else {}
+        references |= {case["key"]: row | {"answer": case["key"], "classes": [0]}} if case["key"] else {}
         for lines in case["answers"]:
             kinds, drawn = {line["kind"] for line in lines}, draw(case, lines, 0, Random(0))
             if "declines" in kinds and "unsupported" not in kinds and not case["key"]:
                 answers.append(row | {"answer": drawn.answer, "classes": [1]})
-            elif "declines" not in kinds and (drawn.key.verdicts == (FULL,) or not case["key"]):
+            elif "declines" not in kinds and (drawn.reference.verdicts == (FULL,) or not case["key"]):
                 answers.append(row | {"answer": drawn.answer, "classes": [0]})
     return {
         "written": _labelled("declining"),
         "written answers": answers,
-        "written keys": list(keys.values()),
+        "written keys": list(references.values()),
     }
 
 
@@ -120,13 +122,13 @@ def relevance() -> Sets:
             brief.append(row | {"passage": fact["text"], "classes": answering if fact["in_key"] else [1]})
         other = random.choice([other for other in cases if other["document"] != case["document"]])
         brief.append(row | {"passage": other["facts"][0]["text"], "classes": [0]})
-    people = {name: _people(f"relevance/{name}") for name in ("trec-dl-21-22", "trec-rag-2024")}
+    people = {name: _human_labelled(f"relevance/{name}") for name in ("trec-dl-21-22", "trec-rag-2024")}
     return {"written in other languages": written, "written briefly": brief} | people
 
 
 def preference() -> Sets:
-    """Each pair is there in both orders too, which keeps the fit free of position bias."""
-    rows = _people("preference/crowdrag-25")
+    """Include each pair in both orders, which keeps the fit free of position bias."""
+    rows = _human_labelled("preference/crowdrag-25")
     sets = {"crowdrag-25": rows} | {
         f"crowdrag-25, {ours}": [
             row | {"criterion": ours, "classes": [row["gold_by_criterion"][theirs]]} for row in rows
@@ -144,7 +146,7 @@ def preference() -> Sets:
 
 
 def fluency() -> Sets:
-    """Return some of the track's answers, whole and as their first sentences alone, and damaged copies of those."""
+    """Use the opening sentences of some TREC RAG answers, and damaged copies of them."""
     answers = {
         (row["topic"], row["question"], row["answer"]) for row in rows_of(GOLD, "assignment/trec-rag-2024")
     }
@@ -184,14 +186,14 @@ ROWS: dict[str, Callable[[], Sets]] = {
 }
 
 
-def _written() -> Iterator[tuple[dict, Drawn]]:
+def _written() -> Iterator[tuple[dict, DrawnAnswer]]:
     for case in read_rows(CASES / "answers.jsonl"):
         for drawn in right_and_wrong(case, Random(case["id"])):
             yield case | {"topic": f"document {case['document']}", "answer": drawn.answer}, drawn
 
 
 def _changed(claim_field: str, text_field: str) -> list[dict]:
-    """Return facts beside changed copies of themselves. People's sets have next to none with all the right words."""
+    """Pair facts with changed copies of themselves. Human-labelled sets have few wrong texts with the right words."""
     cases = {
         fact["text"].strip(" ."): case
         for case in read_rows(CASES / "answers.jsonl")
@@ -210,7 +212,7 @@ def _claim(case: dict, verdicts: tuple[int, ...], **fields: object) -> dict:
     return case | fields | {"classes": sorted({CLASS_OF_VERDICT[verdict] for verdict in verdicts})}
 
 
-def _people(name: str, count: int = 10_000, *together: str) -> list[dict]:
+def _human_labelled(name: str, count: int = 10_000, *together: str) -> list[dict]:
     rows = [
         row for row in rows_of(GOLD, name) if row.get("answer", row.get("sentence", "no such field")).strip()
     ]
@@ -237,7 +239,7 @@ def _graded() -> Sets:
         for answer in topic.get(str(grade), ())
     ]
     counts = {"evouna-nq": 350, "evouna-tq": 150, "nq301": 300, "beetle": 350, "saf": 150}
-    people = {name: _people(f"grade/{name}", count) for name, count in counts.items()}
+    people = {name: _human_labelled(f"grade/{name}", count) for name, count in counts.items()}
     return {"written values": values, "written scale": scale} | people
 
 

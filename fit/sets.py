@@ -1,4 +1,4 @@
-"""Where the labelled sets are: people's beside the checkout, and our own model-written ones in data/."""
+"""Reads the labelled data sets. Human-labelled sets are beside the checkout, and model-written ones are in data/."""
 
 import gzip
 import json
@@ -23,7 +23,7 @@ def rows_of(gold: Path, name: str) -> list[dict]:
 
 
 def sample(rows: list[dict], count: int, *together: str) -> list[dict]:
-    """Draw about `count` rows, always the same. Rows that are equal in the fields `together` are drawn together."""
+    """Draw about `count` rows, with a fixed seed. Rows with equal values in the `together` fields stay together."""
     groups: dict[str, list[dict]] = {}
     for at, row in enumerate(rows):
         groups.setdefault(repr([row[field] for field in together] or at), []).append(row)

@@ -1,4 +1,4 @@
-"""Sets that neither the verifier nor a calibration has seen. They are for figures, and for two thresholds."""
+"""Reads the sets that neither the verifier nor a calibration has seen. They give the figures, and two thresholds."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -26,7 +26,7 @@ FIRST_POSITIVE = {"hallucination": 1, "support": 2, "assignment": 2, "relevance"
 
 
 def people(name: str) -> list[dict]:
-    """Read the set RUBRIC/SET, with whether each row `is_positive`."""
+    """Read the human-labelled set RUBRIC/SET, and add `is_positive` to each row."""
     least = FIRST_POSITIVE[name.partition("/")[0]]
     return [
         row | {"is_positive": row["correct"] if "correct" in row else row["gold"] >= least}

@@ -1,4 +1,4 @@
-"""Answers drawn from the model-written cases, with what is true of each. data/training/FORMAT.md has their form."""
+"""Draws answers with known labels from the model-written cases. data/training/FORMAT.md describes the cases."""
 
 from collections.abc import Iterator
 from random import Random
@@ -7,19 +7,24 @@ from typing import NamedTuple
 from assay.models.local.protocols import ABSENT, CONTRADICTED, DECLINES, FULL, NO_CLAIM, PARTIAL
 
 FAULTY, MISSTATED = (PARTIAL, ABSENT, CONTRADICTED), (PARTIAL, CONTRADICTED)
-OF_A_KIND = {"supported": (FULL,), "unsupported": FAULTY, "no claim": (NO_CLAIM,), "declines": (DECLINES,)}
+VERDICTS_BY_KIND = {
+    "supported": (FULL,),
+    "unsupported": FAULTY,
+    "no claim": (NO_CLAIM,),
+    "declines": (DECLINES,),
+}
 
 
-class Claim(NamedTuple):
+class LabelledClaim(NamedTuple):
     text: str
-    verdicts: tuple[int, ...]  # any of these is right; none, where nobody knows
+    verdicts: tuple[int, ...]  # any of these is right; empty if the truth is unknown
     wrong: tuple[tuple[int, int], ...] | None = None  # the spans that are wrong, where those are known
 
 
-class Drawn(NamedTuple):
-    lines: list[Claim]  # about the passages
-    facts: list[Claim]  # about the answer
-    key: Claim  # about the answer too
+class DrawnAnswer(NamedTuple):
+    lines: list[LabelledClaim]  # to check against the passages
+    facts: list[LabelledClaim]  # to check against the answer
+    reference: LabelledClaim  # the reference answer, also to check against the answer
 
     @property
     def answer(self) -> str:
@@ -34,19 +39,27 @@ def choices_in(line: dict) -> list[dict]:
     return [part for part in line["parts"] if isinstance(part, dict)]
 
 
-def draw(case: dict, lines: list[dict], faults: int, random: Random) -> Drawn:
-    """Write an answer out, with the wrong side of one choice in each of up to `faults` lines."""
-    able = [at for at, line in enumerate(lines) if choices_in(line)]
-    wrong = {at: random.choice(choices_in(lines[at])) for at in random.sample(able, min(faults, len(able)))}
+def draw(case: dict, lines: list[dict], faults: int, random: Random) -> DrawnAnswer:
+    """Write out an answer, taking the wrong alternative of one choice in each of up to `faults` lines."""
+    with_choices = [at for at, line in enumerate(lines) if choices_in(line)]
+    wrong = {
+        at: random.choice(choices_in(lines[at]))
+        for at in random.sample(with_choices, min(faults, len(with_choices)))
+    }
     # An invented addition leaves its line's facts intact.
     broken = {at for at, choice in wrong.items() if choice["right"].strip()}
-    facts = [Claim(fact["text"], _of_fact(n, lines, broken, wrong)) for n, fact in enumerate(case["facts"])]
+    facts = [
+        LabelledClaim(fact["text"], _fact_verdicts(n, lines, broken, wrong))
+        for n, fact in enumerate(case["facts"])
+    ]
     needed = [claim.verdicts for claim, fact in zip(facts, case["facts"], strict=True) if fact["in_key"]]
-    key = Claim(case["key"], _of_key(needed))
-    return Drawn([_spelled(line, wrong.get(at)) for at, line in enumerate(lines)], facts, key)
+    reference = LabelledClaim(case["key"], _reference_verdicts(needed))
+    return DrawnAnswer(
+        [_written_line(line, wrong.get(at)) for at, line in enumerate(lines)], facts, reference
+    )
 
 
-def right_and_wrong(case: dict, random: Random) -> Iterator[Drawn]:
+def right_and_wrong(case: dict, random: Random) -> Iterator[DrawnAnswer]:
     """Draw each answer of a case as it stands, and again with one small error."""
     for lines in case["answers"]:
         yield draw(case, lines, 0, random)
@@ -54,31 +67,31 @@ def right_and_wrong(case: dict, random: Random) -> Iterator[Drawn]:
             yield draw(case, lines, 1, random)
 
 
-def _spelled(line: dict, wrong: dict | None) -> Claim:
+def _written_line(line: dict, wrong: dict | None) -> LabelledClaim:
     text, spans = "", ()
     for part in line["parts"]:
         if part is wrong:
             spans = ((len(text), len(text) + len(part["wrong"])),)
         text += part if isinstance(part, str) else part["wrong" if part is wrong else "right"]
     if wrong:
-        return Claim(text, MISSTATED if wrong["right"].strip() else FAULTY, spans)
-    return Claim(text, OF_A_KIND[line["kind"]], None if line["kind"] == "unsupported" else ())
+        return LabelledClaim(text, MISSTATED if wrong["right"].strip() else FAULTY, spans)
+    return LabelledClaim(text, VERDICTS_BY_KIND[line["kind"]], None if line["kind"] == "unsupported" else ())
 
 
-def _of_fact(fact: int, lines: list[dict], broken: set[int], wrong: dict[int, dict]) -> tuple[int, ...]:
-    """A fault misstates the first fact that its line states. What it does to the others is not known."""
-    sound = [line for at, line in enumerate(lines) if at not in broken]
-    is_stated = any(fact in line["states"] for line in sound)
+def _fact_verdicts(fact: int, lines: list[dict], broken: set[int], wrong: dict[int, dict]) -> tuple[int, ...]:
+    """Return a fact's possible verdicts. A fault misstates its line's first fact; its effect on others is unknown."""
+    intact = [line for at, line in enumerate(lines) if at not in broken]
+    is_stated = any(fact in line["states"] for line in intact)
     touching = [at for at in broken if fact in lines[at]["states"] + lines[at]["partly"]]
     if touching:
         is_plain = all(lines[at]["states"][:1] == [fact] and "is_swap" not in wrong[at] for at in touching)
         return MISSTATED if is_plain and not is_stated else ()
     if is_stated:
         return () if any(not lines[at]["states"] for at in broken) else (FULL,)
-    return (PARTIAL,) if any(fact in line["partly"] for line in sound) else FAULTY
+    return (PARTIAL,) if any(fact in line["partly"] for line in intact) else FAULTY
 
 
-def _of_key(needed: list[tuple[int, ...]]) -> tuple[int, ...]:
+def _reference_verdicts(needed: list[tuple[int, ...]]) -> tuple[int, ...]:
     if MISSTATED in needed:
         return MISSTATED
     if not needed or () in needed:

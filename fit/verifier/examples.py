@@ -1,4 +1,4 @@
-"""The verifier's training examples, from people's labels and from the model-written cases."""
+"""Builds the verifier's training examples from human labels and from the model-written cases."""
 
 import re
 from collections import defaultdict
@@ -14,11 +14,11 @@ from assay.steps.nuggets.facts import facts_in
 from assay.text.parsing import segments
 from assay.text.perturbations import CODE
 from fit.sets import OURS, read_rows, rows_of
-from fit.written import FAULTY, Claim, draw
+from fit.written import FAULTY, LabelledClaim, draw
 
 HARMLESS = (FULL, NO_CLAIM, DECLINES)
-CLAIMS_AT_ONCE = 12
-# The most examples of each set in one pass over the data. The written cases are all used, and drawn anew each time.
+CLAIMS_PER_EXAMPLE = 12
+# The maximum number of examples from each set per epoch. All the written cases are used, and redrawn each epoch.
 PER_PASS = {
     "assignment/trec-rag-2024": 400,
     "assignment/realsumm-all": 350,
@@ -41,13 +41,13 @@ _SWAPPABLE = re.compile(rf"(?P<code>{CODE})|(?P<figure>(?<![\w.,-])\d+(?:[.,]\d+
 
 class Example(NamedTuple):
     about: ClaimRequest  # with no claims
-    claims: list[Claim]
-    is_one_answer: bool = False  # its claims then read each other. Otherwise each is a group of its own
-    assessor: str = ""  # where one person labelled all of a topic, whose leniency is then allowed for
+    claims: list[LabelledClaim]
+    is_one_answer: bool = False  # if so, its claims attend to each other; otherwise each is encoded alone
+    assessor: str = ""  # set if one person labelled the whole topic, so that their leniency can be modelled
 
 
 class Data:
-    """`public` is the folder of public data, which holds gold/, written/ and infotabs.jsonl.gz."""
+    """Loads the training data. The folder `public` holds gold/, written/ and infotabs.jsonl.gz."""
 
     def __init__(self, public: Path) -> None:
         written = [
@@ -55,19 +55,21 @@ class Data:
             public / "written/on-public-documents.jsonl.gz",
         ]
         self.cases = [case for path in written for case in read_rows(path)]
-        self.sets = {name: list(_of_people(public, name)) for name in PER_PASS}
+        self.sets = {name: list(_human_examples(public, name)) for name in PER_PASS}
 
     def one_pass(self, random: Random) -> list[Example]:
         examples = [
-            example for case in self.cases for example in of_case(case, random.choice(self.cases), random)
+            example
+            for case in self.cases
+            for example in case_examples(case, random.choice(self.cases), random)
         ]
         for name, some in self.sets.items():
             examples += random.sample(some, min(len(some), PER_PASS[name]))
         return examples
 
 
-def of_case(case: dict, other: dict, random: Random) -> Iterator[Example]:
-    """Draw each of a case's answers with no fault, one or several. `other` lends a passage that is beside the point."""
+def case_examples(case: dict, other: dict, random: Random) -> Iterator[Example]:
+    """Draw each of a case's answers with zero or more faults. The `other` case may add an irrelevant passage."""
     passages = case["passages"] + other["passages"][: random.choice([0, 0, 1])]
     random.shuffle(passages)
     for lines in case["answers"]:
@@ -87,14 +89,14 @@ def of_case(case: dict, other: dict, random: Random) -> Iterator[Example]:
         about = answer_request(case["question"], drawn.answer, "")
         if facts := [fact for fact in drawn.facts if fact.verdicts]:
             yield Example(about, facts)
-        if drawn.key.verdicts:
-            yield Example(about, [drawn.key._replace(text=reference_claim(drawn.key.text))])
+        if drawn.reference.verdicts:
+            yield Example(about, [drawn.reference._replace(text=reference_claim(drawn.reference.text))])
     if not case["key"] or random.random() < 0.4:
         yield _search(case, passages)
 
 
 def _with_swap(line: dict, passages: list[str], random: Random) -> dict:
-    """Give half of the lines one more choice: a figure or a name in code, against another from the passages."""
+    """Give half of the lines one more choice, which swaps a number or an identifier for another from the passages."""
     held = {found[0]: found.lastgroup for found in _SWAPPABLE.finditer(" ".join(passages))}
     texts = {at: part for at, part in enumerate(line["parts"]) if isinstance(part, str)}
     places = [
@@ -114,20 +116,20 @@ def _with_swap(line: dict, passages: list[str], random: Random) -> dict:
 
 
 def _search(case: dict, passages: list[str]) -> Example:
-    """A fact's source is taken to be the statement with most of its words, so these labels are rough."""
+    """Label which statements answer the question. The labels are rough, as they come from word overlap."""
     statements = [f"{fact.alone}." for passage in passages for fact in facts_in(passage)]
     verdicts = dict.fromkeys(statements, ABSENT)
     for fact in sorted(case["facts"], key=lambda fact: fact["in_key"]) if statements else ():
         source = max(statements, key=lambda statement: term_recall(fact["text"], [statement]))
         verdicts[source] = FULL if fact["in_key"] else PARTIAL
-    claims = [Claim(statement, (verdict,)) for statement, verdict in verdicts.items()]
+    claims = [LabelledClaim(statement, (verdict,)) for statement, verdict in verdicts.items()]
     return Example(search_request(case["question"], []), claims, is_one_answer=True)
 
 
-def _of_people(public: Path, name: str) -> Iterator[Example]:
+def _human_examples(public: Path, name: str) -> Iterator[Example]:
     if name == "infotabs":
         for row in read_rows(public / "infotabs.jsonl.gz"):
-            claims = [Claim(claim["text"], tuple(claim["verdicts"])) for claim in row["claims"]]
+            claims = [LabelledClaim(claim["text"], tuple(claim["verdicts"])) for claim in row["claims"]]
             yield Example(ClaimRequest((row["text"],), ()), claims)
         return
     rubric, rows = name.partition("/")[0], rows_of(public / "gold", name)
@@ -135,24 +137,22 @@ def _of_people(public: Path, name: str) -> Iterator[Example]:
         yield from map(_with_spans, rows)
         return
     has_partial = any(row.get("gold") in (1, 4) for row in rows)
-    by_text: dict[tuple[ClaimRequest, str], list[Claim]] = defaultdict(list)
+    by_text: dict[tuple[ClaimRequest, str], list[LabelledClaim]] = defaultdict(list)
     for row in rows:
         if rubric == "support":
             about, text = passage_request([row["passage"]], []), row["sentence"]
         else:
-            # A right answer need match only one of its keys, and nobody says which. The closest is taken.
-            key = max(row.get("references", [""]), key=lambda key: term_recall(key, [row["answer"]]))
-            about, text = (
-                answer_request(row["question"], row["answer"], ""),
-                row.get("nugget") or reference_claim(key),
-            )
+            # A right answer need match only one reference answer, and the data does not say which. Take the closest.
+            closest = max(row.get("references", [""]), key=lambda one: term_recall(one, [row["answer"]]))
+            about = answer_request(row["question"], row["answer"], "")
+            text = row.get("nugget") or reference_claim(closest)
         by_text[about, row["topic"] if "trec" in name else ""].append(
-            Claim(text, _verdicts(row, rubric, has_partial))
+            LabelledClaim(text, _verdicts(row, rubric, has_partial))
         )
     for (about, assessor), claims in by_text.items():
-        for start in range(0, len(claims), CLAIMS_AT_ONCE):
+        for start in range(0, len(claims), CLAIMS_PER_EXAMPLE):
             yield Example(
-                about, claims[start : start + CLAIMS_AT_ONCE], assessor=assessor and f"{name} {assessor}"
+                about, claims[start : start + CLAIMS_PER_EXAMPLE], assessor=assessor and f"{name} {assessor}"
             )
 
 
@@ -167,9 +167,9 @@ def _verdicts(row: dict, rubric: str, has_partial: bool) -> tuple[int, ...]:
 
 def _with_spans(row: dict) -> Example:
     claims = []
-    for start, end, *_ in segments(row["answer"]):
+    for start, end, text, _ in segments(row["answer"]):
         wrong = tuple(
             (max(a, start) - start, min(b, end) - start) for a, b in row["spans"] if a < end and b > start
         )
-        claims.append(Claim(row["answer"][start:end], FAULTY if wrong else HARMLESS, wrong))
+        claims.append(LabelledClaim(text, FAULTY if wrong else HARMLESS, wrong))
     return Example(passage_request(row["passages"], [], row["question"]), claims, is_one_answer=True)

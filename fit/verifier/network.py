@@ -1,4 +1,4 @@
-"""The verifier in PyTorch: the published DeBERTa, frozen, with updates of low rank and two heads of our own."""
+"""Defines the verifier in PyTorch: a frozen, published DeBERTa with low-rank updates (LoRA) and two new heads."""
 
 import numpy as np
 import torch
@@ -24,7 +24,7 @@ class LowRank(nn.Module):
 
 
 class Network(nn.Module):
-    """Its parameters have the names of the published weights."""
+    """The network's parameters have the same names as the published weights."""
 
     def __init__(self, model: Model) -> None:
         super().__init__()
@@ -58,12 +58,11 @@ class Network(nn.Module):
                 between, encoder.position_buckets, encoder.max_relative_positions
             ).long()
         states = encoder(self.deberta.embeddings(ids), allowed, relative_pos=distances).last_hidden_state
-        return self.verdict(nn.functional.gelu(self.pooler.dense(states))).float(), self.wrong_token(states)[
-            ..., 0
-        ].float()
+        verdicts = self.verdict(nn.functional.gelu(self.pooler.dense(states)))
+        return verdicts.float(), self.wrong_token(states)[..., 0].float()
 
     def updates(self) -> dict[str, np.ndarray]:
-        """Return what is trained, by the names that the package reads."""
+        """Return the trained parameters, under the names that the package reads."""
         return {name: parameter.detach().cpu().numpy() for name, parameter in self._trained().items()}
 
     def load_updates(self, updates: dict[str, np.ndarray]) -> None:

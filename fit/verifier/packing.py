@@ -7,7 +7,7 @@ from safetensors.numpy import load_file, save_file
 
 
 def save_updates(trained: dict[str, np.ndarray], path: Path) -> None:
-    """`trained` has NAME.up and NAME.down for each matrix, and NAME for each weight that is replaced."""
+    """Quantise and save updates. `trained` has NAME.up and NAME.down for a matrix, or NAME for a replaced weight."""
     packed = {name: weight.astype(np.float16) for name, weight in trained.items()}
     for name in (name.removesuffix(".up") for name in trained if name.endswith(".up")):
         up, down = (trained[f"{name}.{part}"].astype(np.float32) for part in ("up", "down"))

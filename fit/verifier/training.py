@@ -16,8 +16,8 @@ from fit.verifier.examples import Example
 from fit.verifier.network import PADDING, TEXT, VERDICTS, Network
 
 UNKNOWN = -1  # in `wrong`
-WARM_UP = 60  # steps
-TOKEN_LOSS, LENIENCY_LOSS = 0.2, 0.02  # their weights beside the verdicts' loss
+WARM_UP_STEPS = 60  # steps
+TOKEN_LOSS, LENIENCY_LOSS = 0.2, 0.02  # weights relative to the loss on verdicts
 
 
 class Encoded(NamedTuple):
@@ -25,12 +25,12 @@ class Encoded(NamedTuple):
     groups: list[int]
     positions: list[int]
     wrong: list[int]  # 1 for a token that is wrong, 0 for one that is not
-    verdicts: dict[int, tuple[int, ...]]  # those that are right, by the place of the claim's [CLS]
+    verdicts: dict[int, tuple[int, ...]]  # the correct verdicts, by the position of the claim's [CLS]
     assessor: str
 
 
 def encode(model: Model, example: Example) -> Encoded | None:
-    """Return None for a text that needs several windows, as nobody knows in which of them a claim's label holds."""
+    """Tokenise an example. Return None if its text needs several windows, since a label applies to an unknown one."""
     text, *further = text_windows(model, example.about)
     if further or not example.claims:
         return None
@@ -56,7 +56,7 @@ def encode(model: Model, example: Example) -> Encoded | None:
 
 
 def batches(rows: Sequence[Encoded], tokens: int) -> Iterator[list[Encoded]]:
-    """Yield rows of like length together, so that little is padding."""
+    """Yield batches of rows with similar lengths, so that little padding is needed."""
     waiting = sorted(rows, key=lambda row: -len(row.ids))
     while waiting:
         count = max(tokens // len(waiting[0].ids), 1)
@@ -65,14 +65,14 @@ def batches(rows: Sequence[Encoded], tokens: int) -> Iterator[list[Encoded]]:
 
 
 def loss_of(network: Network, batch: Sequence[Encoded], leniency: dict[str, torch.Tensor]) -> torch.Tensor:
-    """It is a sum and no mean: a batch of short examples holds more claims, and should count for more."""
+    """Return the summed loss. A mean would underweight a batch of short examples, which holds more claims."""
     device = network.verdict.weight.device
     ids, groups, wrong = (
         pad_sequence([torch.tensor(getattr(row, field)) for row in batch], True, padding).to(device)
         for field, padding in (("ids", 0), ("groups", PADDING), ("wrong", UNKNOWN))
     )
     with torch.autocast(device.type, torch.bfloat16):
-        logits, wrongness = network(ids, groups)
+        logits, wrong_logits = network(ids, groups)
     claims = [(n, at, right) for n, row in enumerate(batch) for at, right in row.verdicts.items()]
     rows, places, right = zip(*claims, strict=True)
     is_right = torch.tensor([[verdict in its for verdict in range(VERDICTS)] for its in right], device=device)
@@ -81,12 +81,12 @@ def loss_of(network: Network, batch: Sequence[Encoded], leniency: dict[str, torc
     logs = (
         logits[rows, places] + lenient[:, None] * one_hot(torch.tensor(FULL), VERDICTS).to(device)
     ).log_softmax(-1)
-    of_verdicts = -logs.masked_fill(~is_right, -1e4).logsumexp(-1).sum()
+    verdict_loss = -logs.masked_fill(~is_right, -1e4).logsumexp(-1).sum()
     is_known = wrong != UNKNOWN
-    of_tokens = binary_cross_entropy_with_logits(
-        wrongness[is_known], wrong[is_known].float(), reduction="sum"
+    token_loss = binary_cross_entropy_with_logits(
+        wrong_logits[is_known], wrong[is_known].float(), reduction="sum"
     )
-    return (of_verdicts + TOKEN_LOSS * of_tokens + LENIENCY_LOSS * lenient.square().sum()) / 100
+    return (verdict_loss + TOKEN_LOSS * token_loss + LENIENCY_LOSS * lenient.square().sum()) / 100
 
 
 def train(
@@ -109,7 +109,7 @@ def train(
     ]
     optimiser = torch.optim.AdamW(groups, lr=rate, betas=(0.9, 0.98), weight_decay=0)
     schedule = torch.optim.lr_scheduler.LambdaLR(
-        optimiser, lambda n: min((n + 1) / WARM_UP, 1 - n / len(steps))
+        optimiser, lambda n: min((n + 1) / WARM_UP_STEPS, 1 - n / len(steps))
     )
     network.train()
     losses = []

@@ -1,4 +1,4 @@
-"""Rubrics are data. Each `.toml` file here is a built-in one."""
+"""Loads rubrics, which are data. Each `.toml` file in this folder is a built-in rubric."""
 
 import tomllib
 from collections.abc import Iterable, Mapping
@@ -16,25 +16,25 @@ from assay.rubrics.rubric import Rubric, digest_matches
 __all__ = ["GivenRubric", "Rubric", "built_in", "digest_matches", "is_question", "load_rubric"]
 
 GivenRubric = str | PathLike[str] | Rubric
-"""A rubric, its name, its file, or a yes-or-no question."""
+"""A user gives a rubric as a Rubric, as its name, as its file, or as a yes-or-no question."""
 
 
 @cache
 def built_in() -> dict[str, Rubric]:
     paths = sorted((path for path in files(__name__).iterdir() if path.name.endswith(".toml")), key=str)
     written = {path.name.removesuffix(".toml"): tomllib.loads(path.read_text("utf-8")) for path in paths}
-    for keys in written.values():
-        keys["labels"] = written[keys.pop("labels_of", keys["name"])]["labels"]
-    return {name: msgspec.convert(keys, Rubric) for name, keys in written.items()}
+    for table in written.values():
+        table["labels"] = written[table.pop("labels_of", table["name"])]["labels"]
+    return {name: msgspec.convert(table, Rubric) for name, table in written.items()}
 
 
 def is_question(given: str) -> bool:
-    """As against a rubric's name or its file."""
+    """Return whether a text is a yes-or-no question, and not a rubric's name or file."""
     return given.strip().endswith(("?", "？"))
 
 
 def load_rubric(given: GivenRubric | Mapping[str, Any], stored: Iterable[Rubric] = ()) -> Rubric:
-    """A name is that of a built-in rubric, or of one that a study has `stored`."""
+    """Return the rubric that the user gave. A name refers to a built-in rubric or to one of a study's `stored` ones."""
     known = built_in() | {rubric.name: rubric for rubric in stored}
     if isinstance(given, str) and given in known:
         return known[given]
@@ -47,17 +47,16 @@ def load_rubric(given: GivenRubric | Mapping[str, Any], stored: Iterable[Rubric]
         )
     rubric = given if isinstance(given, Rubric) else _read(given)
     if built_in().get(rubric.name, rubric) != rubric:
-        raise AssayError(f"{rubric.name!r} is the name of a built-in rubric. Choose another.")
-    return rubric.after(known[rubric.name]) if rubric.name in known else rubric
+        raise AssayError(f"{rubric.name!r} is the name of a built-in rubric. Choose another name.")
+    return rubric.as_revision_of(known[rubric.name]) if rubric.name in known else rubric
 
 
 def _read(given: str | PathLike[str] | Mapping[str, Any]) -> Rubric:
-    is_file = isinstance(given, str | PathLike)
     try:
-        keys = (
-            tomllib.loads(Path(given).read_text("utf-8-sig")) if isinstance(given, str | PathLike) else given
-        )
-        return msgspec.convert(keys, Rubric)
+        if isinstance(given, str | PathLike):
+            return msgspec.convert(tomllib.loads(Path(given).read_text("utf-8-sig")), Rubric)
+        return msgspec.convert(given, Rubric)
     except (OSError, ValueError, AssayError) as error:
-        where, cause = given if is_file else f"{given!r:.40}", str(error).rstrip(".")
-        raise AssayError(f"{where}: this is no rubric: {cause}. docs/rubrics.md shows the form.") from error
+        where = given if isinstance(given, str | PathLike) else f"{given!r:.40}"
+        cause = str(error).rstrip(".")
+        raise AssayError(f"{where}: this is not a valid rubric: {cause}. See docs/rubrics.md.") from error

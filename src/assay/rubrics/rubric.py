@@ -1,4 +1,4 @@
-"""A rubric: what an item is, its ordered labels, which way is better, and the measures that follow."""
+"""A rubric defines an item's fields, its ordered labels, which direction is better, and the resulting measures."""
 
 import math
 import re
@@ -14,8 +14,8 @@ from assay.errors import AssayError
 from assay.records import Fields, Label, digest_of, is_blank
 
 JUDGED_TEXTS = ("answer", "sentence")
-ABSENT = "-"  # in a digest, an optional field that the item is known to lack
-REVIEW_THRESHOLD = 0.6  # below this probability, a label of a `reviewed` rubric is marked for an expert
+ABSENT = "-"  # stands in a digest for an optional field that the item is known to lack
+REVIEW_THRESHOLD = 0.6  # under a `reviewed` rubric, a label with a lower probability is marked for an expert
 
 Better = Literal["higher", "lower"]
 UnitName = Literal[
@@ -25,18 +25,18 @@ UnitName = Literal[
 Default = bool | Literal["uncited", "unanswerable", "long keys"]
 
 _NAME = re.compile(r"[A-Za-z][\w-]*")
-_RESERVED = ("nuggets", "questions", "answer", "answers")  # drafts and answers are filed under these
+_RESERVED = ("nuggets", "questions", "answer", "answers")  # drafts and answers are stored under these names
 
 
 class Level(Struct, frozen=True, forbid_unknown_fields=True):
     value: int
     name: str
     definition: str
-    as_worst: bool = False  # the report shows it as it does the worst label
+    as_worst: bool = False  # the report shows this label in the same way as the worst one
 
 
 class DeclaredMeasure(Struct, frozen=True, forbid_unknown_fields=True):
-    """The mean credit of a run's labels; or, in a built-in rubric, the formula of this name in `scoring`."""
+    """A measure is the mean credit of a run's labels. A built-in rubric may instead name a formula in `scoring`."""
 
     name: str
     about: str = ""
@@ -45,25 +45,26 @@ class DeclaredMeasure(Struct, frozen=True, forbid_unknown_fields=True):
 
 
 class Rubric(Struct, frozen=True, forbid_unknown_fields=True):
-    """What a judge is asked, and the labels that it may give. A `.toml` file has the same keys.
+    """A rubric says what a judge is asked, and which labels it may give. A `.toml` file has the same keys.
 
     Args:
-        name: One word. Labels are stored under it, and it is the name of the default measure.
-        task: What the judge is asked, in a sentence or two.
-        fields: The texts of an item, such as `["question", "answer"]`.
+        name: One word. Labels are stored under this name, and the default measure takes it too.
+        task: The instruction to the judge, in a sentence or two.
+        fields: The names of an item's texts, such as `["question", "answer"]`.
         labels: Dicts of `value`, `name` and `definition`, lowest value first.
-        varies: Items that differ in this field alone are judged together.
+        varies: Items that differ only in this field are judged together.
         optional: Fields that an item may lack. More can be added later, and stored labels still count.
-            A rubric with a `question` always has `history`, the messages before it.
-        reviewed: A chat judge is also asked whether an expert should check its label.
-        marks: Kinds of fault that a judge marks on the answer's sentences.
-        unit: What a study has one item for. By default it follows from `fields`.
-        better: `"higher"`, or `"lower"` where a low label is the good one. By default, higher.
-        measures: Dicts of `name`, and perhaps `about`, `credit` and `better`. By default, the mean label.
-        default: Whether `evaluate` applies it unasked. With `"uncited"`, only to a table with contexts, or where
-            a run brings contexts and cites nothing. With `"unanswerable"`, only where a topic is, or a table with
-            contexts has no keys. With `"long keys"`, only to a table whose keys are paragraphs.
-        order: Its measures' place on the leaderboard, whose first measure decides.
+            A rubric with a `question` always has the optional field `history`, the conversation before it.
+        reviewed: If true, a chat judge is also asked whether an expert should check its label.
+        marks: The kinds of fault that a judge may mark on the answer's sentences.
+        unit: The thing that a study has one item for, such as `"answer"`. By default it follows from `fields`.
+        better: `"higher"` (the default), or `"lower"` if a low label is the good one.
+        measures: Dicts of `name`, and optionally `about`, `credit` and `better`. The default is the mean label.
+        default: If true, `evaluate` applies the rubric without being asked. `"uncited"` limits that to a table with
+            contexts, or a run that has contexts and cites nothing. `"unanswerable"` limits it to a study with an
+            unanswerable topic, or a table with contexts and no reference answers. `"long keys"` limits it to a table
+            whose reference answers are paragraphs.
+        order: The position of its measures on the leaderboard. The leaderboard's first measure decides the ranking.
 
     Example:
         >>> levels = [("curt", "A word or two."), ("plain", "A sentence."), ("long", "Several sentences.")]
@@ -92,7 +93,7 @@ class Rubric(Struct, frozen=True, forbid_unknown_fields=True):
     default: Default = False
     order: int = 100
 
-    if TYPE_CHECKING:  # what callers may give, as against what is kept
+    if TYPE_CHECKING:  # callers may pass lists and dicts, which __post_init__ converts
 
         def __init__(
             self,
@@ -120,58 +121,52 @@ class Rubric(Struct, frozen=True, forbid_unknown_fields=True):
         better: Better | None = None,
         fields: Sequence[str] = ("question", "answer"),
     ) -> "Rubric":
-        """A rubric from one sentence: 0 is no, 1 is yes, and its measure is the share of yes.
+        """Make a rubric from a yes-or-no question. Label 0 is no and 1 is yes, and the measure is the share of yes.
 
         Args:
-            question: What is asked of each item.
-            name: One word; by default made from the question.
-            better: `"lower"` where no is the good reply. By default, yes is.
-            fields: The texts of an item.
+            question: The question to ask about each item.
+            name: One word. By default it is made from the question.
+            better: `"lower"` if no is the good reply. By default, yes is.
+            fields: The names of an item's texts.
 
         Example:
             >>> rubric = assay.Rubric.yes_no("Is the answer rude?", better="lower")
             >>> rubric.name, [level.name for level in rubric.labels]
             ('is_the_answer_rude', ['no', 'yes'])
         """
-        labels = (
+        no, yes = (
             Level(0, "no", "The answer to the task is no."),
             Level(1, "yes", "The answer to the task is yes."),
         )
-        listed = (fields,) if isinstance(fields, str) else tuple(fields)
-        return cls(name or _name_from(question), question.strip(), listed, labels, better=better)
+        fields = [fields] if isinstance(fields, str) else list(fields)
+        return cls(name or _name_from(question), question.strip(), fields, [no, yes], better=better)
 
     def __post_init__(self) -> None:
-        for field in msgspec.structs.fields(
-            self
-        ):  # Python callers give lists and dicts, which nothing has checked
+        for field in msgspec.structs.fields(self):  # msgspec does not check the arguments of __init__
             try:
                 force_setattr(self, field.name, msgspec.convert(getattr(self, field.name), field.type))
             except msgspec.ValidationError as error:
                 raise AssayError(f"The rubric's `{field.name}` is wrong: {error}.") from error
-        if (
-            "question" in self.fields and "history" not in self.all_fields
-        ):  # a follow-up means nothing without it
+        if "question" in self.fields and "history" not in self.all_fields:  # a follow-up question needs it
             force_setattr(self, "optional", (*self.optional, "history"))
-        if fault := self._fault():
-            raise AssayError(f"In a rubric, {fault}.")
+        if problem := self._first_problem():
+            raise AssayError(f"In a rubric, {problem}.")
 
-    def _fault(self) -> str | None:
+    def _first_problem(self) -> str | None:
         if not _NAME.fullmatch(self.name) or self.name in _RESERVED:
             return f"`name` must be one word, other than {', '.join(_RESERVED)}"
         if not self.fields or len(set(self.all_fields)) < len(self.all_fields):
-            return "`fields` must name at least one field, and each once"
+            return "`fields` must name at least one field, and no field may be named twice"
         if self.varies not in (None, *self.fields):
             return "`varies` must be one of `fields`"
         if len(self.values) < 2 or self.values[0] < 0 or list(self.values) != sorted(set(self.values)):
-            return "there must be two labels or more, with values that rise from 0 or above"
+            return "there must be at least two labels, whose values increase and are not negative"
         for measure in self.measures:
             credit = self.credit(measure)
             if not _NAME.fullmatch(measure.name):
                 return f"a measure's `name` must be one word, which {measure.name!r} is not"
             if len(credit) != len(self.values) or len(set(credit)) < 2 or not math.isfinite(sum(credit)):
-                return (
-                    f"the `credit` of {measure.name} must have a number for each label, and not all the same"
-                )
+                return f"the `credit` of {measure.name} must have a number for each label, not all equal"
             if not measure.better and len({a < b for a, b in pairwise(credit) if a != b}) > 1:
                 return f"{measure.name} needs a `better` of its own, as its credit rises and falls"
         return None
@@ -190,17 +185,16 @@ class Rubric(Struct, frozen=True, forbid_unknown_fields=True):
 
     @property
     def label_names(self) -> dict[int, str]:
-        """By their values."""
         return {level.value: level.name for level in self.labels}
 
     @property
     def judged_field(self) -> str:
-        """The one that says most of an item, where there is room to show only one."""
+        """Return the field that is being judged, which is the one to show if only one fits."""
         return self.varies or ("answer" if "answer" in self.fields else self.fields[-1])
 
     @property
     def evidence_fields(self) -> list[str]:
-        """What the judged field is held against: the other fields, of which the question only if it is alone."""
+        """Return the fields that the judged field is checked against. The question counts only if there is no other."""
         others = [name for name in self.fields if name != self.judged_field]
         return [name for name in others if name != "question"] or others
 
@@ -208,41 +202,40 @@ class Rubric(Struct, frozen=True, forbid_unknown_fields=True):
         return measure.credit or self.values
 
     def prefers_lower(self, measure: DeclaredMeasure) -> bool:
-        """A measure whose credit falls as the labels rise runs against its rubric."""
+        """Return whether lower scores are better. Credit that falls as labels rise reverses the rubric's `better`."""
         if measure.better:
             return measure.better == "lower"
         credit = self.credit(measure)
         return self.lower_is_better == (credit[-1] > credit[0])
 
-    def after(self, earlier: "Rubric") -> "Rubric":
-        """As the next version of `earlier`: new optional fields come last, where they leave digests in place."""
+    def as_revision_of(self, earlier: "Rubric") -> "Rubric":
+        """Return this rubric with its new optional fields last, so that the digests of `earlier` stay valid."""
         kept = [name for name in earlier.optional if name in self.optional]
-        optional = tuple(dict.fromkeys([*kept, *self.optional]))
-        return replace(self, optional=optional)
+        return replace(self, optional=tuple(dict.fromkeys([*kept, *self.optional])))
 
     def digest(self, fields: Fields) -> str:
-        """The hash of an item's text: one part for each field, left empty where the text is unknown."""
+        """Hash an item's text. The digest has one part per field, and a part is empty if its text is unknown."""
         return ".".join(self.digest_part(name, fields.get(name)) for name in self.all_fields)
 
     def digest_without_optional(self, fields: Fields) -> str:
-        """For a label from a file, which cannot tell what else its item has. It fits the item whatever that is."""
+        """Hash only the required fields, for an imported label. The digest matches whatever the optional fields are."""
         return ".".join(self.digest_part(name, fields.get(name)) for name in self.fields)
 
     def digest_part(self, name: str, text: object) -> str:
         if name in self.optional and not text:
-            return ABSENT  # so a label given under no criterion fits no criterion
+            return ABSENT  # so a label that was given without a criterion does not count under one
         return "" if text is None else digest_of(text)
 
     def padded(self, digest: str) -> str:
-        """One from before the rubric gained optional fields, as it would be now for an item that lacks them."""
-        return digest + f".{ABSENT}" * (len(self.fields) + len(self.optional) - 1 - digest.count("."))
+        """Extend a digest from before the rubric gained optional fields, by marking those fields as absent."""
+        return digest + f".{ABSENT}" * (len(self.all_fields) - 1 - digest.count("."))
 
     def is_empty(self, fields: Fields) -> bool:
-        """An empty answer, sentence or nugget gets the lowest label, and needs no judge."""
+        """Return whether the answer, sentence or nugget is empty. It then gets the lowest label, with no judge."""
         return any(is_blank(fields[name] or "") for name in (*JUDGED_TEXTS, "nugget") if name in self.fields)
 
     def confidence(self, label: Label) -> float | None:
-        """The probability that the judge gave to its own label."""
+        """Return the probability that the judge gave to the label that it chose."""
         return label.probabilities[self.values.index(label.value)] if label.probabilities else None
 
     @property
@@ -252,15 +245,15 @@ class Rubric(Struct, frozen=True, forbid_unknown_fields=True):
 
 
 def digest_matches(label_digest: str, item_digest: str) -> bool:
-    """Whether a label was given for this text. A field that it never saw, or that came later, fits any."""
+    """Return whether a label was given for an item's text. A field that the label's digest lacks matches any text."""
     return label_digest == item_digest or all(
-        seen in ("", held)
-        for seen, held in zip(label_digest.split("."), item_digest.split("."), strict=False)
+        labelled in ("", current)
+        for labelled, current in zip(label_digest.split("."), item_digest.split("."), strict=False)
     )
 
 
 def _name_from(question: str) -> str:
-    """Its words; with a hash where they had to be cut, so that two questions never share a name."""
+    """Join a question's words into a name. A shortened name gets a hash, so that two questions never share one."""
     name = "_".join(re.findall(r"\w+", question.lower()))
     if _NAME.fullmatch(name) and len(name) <= 40:
         return name

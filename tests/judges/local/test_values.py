@@ -2,8 +2,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from assay.judges.local.arithmetic import derivations, in_source_notation, missing_numbers
 from assay.judges.local.values import compare_values, gives_value
-from assay.judges.local.values.figures import figures_lacking, respelled, workings
 
 OPTIONS = "Which are mammals? A) shark B) whale C) trout D) bat"
 
@@ -122,10 +122,10 @@ SALES = "Sales were $400 million in 2021 and $500 million in 2023."
 
 
 def test_a_converted_figure_is_written_as_the_text_writes_it():
-    assert respelled("They reached $0.5 billion.", [SALES]) == "They reached $500 million."
+    assert in_source_notation("They reached $0.5 billion.", [SALES]) == "They reached $500 million."
     for claim in ("They reached $0.6 billion.", "They reached $500 billion.", "That was in 2020."):
-        assert respelled(claim, [SALES]) == claim
-        assert figures_lacking(claim, [SALES])
+        assert in_source_notation(claim, [SALES]) == claim
+        assert missing_numbers(claim, [SALES])
 
 
 @pytest.mark.parametrize(
@@ -142,10 +142,10 @@ def test_a_converted_figure_is_written_as_the_text_writes_it():
     ],
 )
 def test_a_figure_that_follows_is_worked_out(claim, working):
-    assert workings([claim], [SALES], "") == working
+    assert derivations([claim], [SALES], "") == working
 
 
 @given(st.integers(11, 700), st.integers(11, 700))
 def test_any_total_follows(first, second):
     text = f"One crate weighs {first} kg and the other {first + second} kg."
-    assert "The total of" in workings([f"Together they weigh {2 * first + second} kg."], [text], "")
+    assert "The total of" in derivations([f"Together they weigh {2 * first + second} kg."], [text], "")

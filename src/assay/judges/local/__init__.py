@@ -1,4 +1,4 @@
-"""A judge that needs no key and no GPU: local models give signals, and calibrations turn those into probabilities."""
+"""The local judge needs no API key or GPU. Local models give features, and calibrations map those to probabilities."""
 
 from assay.judges.local.judge import LocalJudge
 

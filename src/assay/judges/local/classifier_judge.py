@@ -1,4 +1,4 @@
-"""`hf:MODEL`: the local judge's rubrics that check a claim, with a classifier of the user's choice as the verifier."""
+"""The `hf:MODEL` judge applies the claim-checking rubrics, with the user's choice of classifier as the verifier."""
 
 from typing import Any
 
@@ -9,9 +9,9 @@ from assay.judges.protocol import Judge
 from assay.models.local.pairwise import PairwiseVerifier
 from assay.models.local.transformers_classifier import Classifier
 from assay.rubrics import Rubric
-from assay.wording import all_of
+from assay.wording import all_of, argument
 
-RUBRICS = ("assignment", "presence", "support", "hallucination")
+CLAIM_RUBRICS = ("assignment", "presence", "support", "hallucination")
 
 
 class ClassifierJudge(LocalJudge):
@@ -22,16 +22,16 @@ class ClassifierJudge(LocalJudge):
     @property
     def profile(self) -> Profile:
         local = self._local.profile
-        return Profile(PairwiseVerifier(self._classifier, local.verifier), ("uncalibrated", *local.fitted_as))
+        return Profile(PairwiseVerifier(self._classifier, local.verifier), ("uncalibrated", *local.names))
 
     def judge_for(self, rubric: Rubric) -> Judge:
-        return self if rubric.name in RUBRICS else self._local
+        return self if rubric.name in CLAIM_RUBRICS else self._local
 
     def settings(self, rubric: Rubric) -> dict[str, Any]:
-        if rubric.name not in RUBRICS:
+        if rubric.name not in CLAIM_RUBRICS:
             raise AssayError(
-                f"{self.name} checks claims, so it can apply {all_of(RUBRICS)}, and not {rubric.name}. "
-                "Use --judge local or --judge openai:MODEL for that."
+                f"{self.name} only checks claims, so it can apply {all_of(CLAIM_RUBRICS)}, but not {rubric.name}. "
+                f"Use {argument('judge', 'local')} or {argument('judge', 'openai:MODEL')} for that rubric."
             )
         return super().settings(rubric)
 

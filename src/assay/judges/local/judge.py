@@ -1,6 +1,7 @@
-"""The local judge: a profile of models, applied by each rubric's method."""
+"""The local judge applies each rubric's method with a profile of models. Models are imported only on use."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
+from functools import partial
 from importlib import import_module
 from pkgutil import iter_modules
 from typing import TYPE_CHECKING, Any
@@ -9,46 +10,48 @@ import msgspec
 
 from assay.errors import AssayError
 from assay.judges.local import rubrics
+from assay.judges.local.method import Method, map_by_group
 from assay.judges.protocol import Judge
 from assay.progress import log
 from assay.records import Failure, Fields, Label, digest_of
 from assay.rubrics import Rubric, built_in
+from assay.wording import argument, call
 
 if TYPE_CHECKING:
-    from assay.judges.local.method import Method
     from assay.judges.local.profiles import Profile
 
 LOCAL_JUDGES = ("local", "local:fast", "local:large")
 
 
 def local_rubrics() -> list[str]:
-    """Return the built-in rubrics that have a module in `rubrics`. Those are imported on use."""
+    """Return the names of the built-in rubrics that the local judge can apply."""
     return [module.name for module in iter_modules(rubrics.__path__) if module.name in built_in()]
 
 
 def needs_chat_judge(rubric: str) -> bool:
-    """Return whether the rubric is built in, and yet only for chat judges and people."""
+    """Return whether the rubric is built in, but only chat judges and people can apply it."""
     return rubric in built_in() and rubric not in local_rubrics()
 
 
-def method_of(rubric: str) -> "Method":
+def method_of(rubric: str) -> Method:
     if rubric not in local_rubrics():
-        by_people = "have people label it" if rubric in built_in() else "label some dozens, and `assay learn`"
+        learning = "" if rubric in built_in() else f" for a few dozen items and run {call('learn', rubric)}"
         raise AssayError(
             f"The local judge cannot apply the rubric {rubric!r}, only {', '.join(local_rubrics())}. "
-            f"Use --judge openai:MODEL or --judge python:FILE.py:FUNCTION; or {by_people}."
+            f"Use {argument('judge', 'openai:MODEL')} or {argument('judge', 'python:FILE.py:FUNCTION')}, "
+            f"or have people give labels{learning}."
         )
     method: Method = import_module(f"{rubrics.__name__}.{rubric}").METHOD
     return method
 
 
 class LocalJudge(Judge):
-    """Gives labels by models on this machine, under one of LOCAL_JUDGES."""
+    """Labels items with models that run on this machine. Its name is one of LOCAL_JUDGES."""
 
     is_general = True
 
     def __init__(self, name: str = "local") -> None:
-        self._name, self._warned_of = name, set[str]()
+        self._name, self._warned_rubrics = name, set[str]()
 
     @property
     def name(self) -> str:
@@ -64,51 +67,46 @@ class LocalJudge(Judge):
         from assay.models.local.runtime import has_gpu
 
         method = method_of(rubric.name)
-        profiles = self.profile.in_every_language() if method.is_multilingual else [self.profile]
-        calibrations = [profile.calibration(name) for profile in profiles for name in method.calibrations]
+        profiles = [self.profile, self.profile.multilingual()] if method.is_multilingual else [self.profile]
+        models = [getattr(profile, role).id for profile in profiles for role in method.models]
+        calibrations = [profile.calibration(task) for profile in profiles for task in method.calibrations]
         return {
             "version": method.version,
-            "models": list(
-                dict.fromkeys(getattr(one, role).id for one in profiles for role in method.models)
-            ),
+            "models": list(dict.fromkeys(models)),
             "device": "gpu" if has_gpu() else "cpu",
             "labels": list(rubric.values),
             "calibration": digest_of(msgspec.to_builtins(calibrations)),
         }
 
     def check_criterion(self, rubric: Rubric, criterion: str) -> None:
-        if criterion_of := method_of(rubric.name).criterion_of:
-            criterion_of({"criterion": criterion})
+        method_of(rubric.name).check_criterion(criterion)
 
     def batch_size(self, rubric: Rubric) -> int:
         return method_of(rubric.name).batch_size
 
     def varying_field(self, rubric: Rubric) -> str:
-        return method_of(rubric.name).varies
+        return method_of(rubric.name).varies or rubric.varies or ""
 
     def judge(self, rubric: Rubric, items: Sequence[Fields]) -> list[Label | Failure]:
         from assay.models.local.language import language_of_item
 
-        languages = [language_of_item(item) for item in items]
-        outcomes = {}
-        for language in dict.fromkeys(languages):
-            its_items = [item for item, its in zip(items, languages, strict=True) if its == language]
-            outcomes[language] = self._in_language(rubric, language, its_items)
-        return [next(outcomes[language]) for language in languages]
+        return map_by_group(partial(self._judge_in, rubric), items, list(map(language_of_item, items)))
 
-    def _in_language(
-        self, rubric: Rubric, language: str, items: Sequence[Fields]
-    ) -> Iterator[Label | Failure]:
+    def _judge_in(self, rubric: Rubric, language: str, items: list[Fields]) -> Sequence[Label | Failure]:
         from assay.models.local.language import ENGLISH, LANGUAGE_NAMES, language_name
 
         method, name = method_of(rubric.name), language_name(language)
-        if language != ENGLISH and not (method.is_multilingual and language in LANGUAGE_NAMES):
-            message = f"The local judge cannot judge {rubric.name} in {name}. Use --judge openai:MODEL."
-            return iter([Failure("language", message)] * len(items))
-        if language != ENGLISH and rubric.name not in self._warned_of:
-            self._warned_of.add(rubric.name)
+        if language == ENGLISH:
+            return method.label(self.profile, items)
+        if not (method.is_multilingual and language in LANGUAGE_NAMES):
+            message = (
+                f"The local judge cannot judge {rubric.name} in {name}. Use a chat judge (openai:MODEL)."
+            )
+            return [Failure("language", message)] * len(items)
+        if rubric.name not in self._warned_rubrics:
+            self._warned_rubrics.add(rubric.name)
             log.warning(
                 f"{rubric.name}: some items are not in English; the first is in {name}. The judge is less "
-                "accurate on those. docs/languages.md has the figures."
+                "accurate on those. See docs/languages.md."
             )
-        return iter(method.label(self.profile.for_language(language), items))
+        return method.label(self.profile.multilingual(), items)

@@ -7,8 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from assay.judges.local.values import compare_values, gives_value
-from assay.judges.local.values.amounts import bare_amount
+from assay.judges.local.values import bare_amount, compare_values, gives_value
 from assay.records import Topic
 from assay.text.responses import asks_for_several, is_echo, own_answer
 from assay.text.science.notation import normalize_notation

@@ -1,1 +1,1 @@
-"""How the local judge reads the items of each rubric: one module for each, under its name."""
+"""Each module here defines the METHOD by which the local judge applies the built-in rubric of the same name."""

@@ -1,4 +1,4 @@
-"""An answer, judged for relevance as if it were a passage."""
+"""Judges an answer for relevance, as if it were a passage."""
 
 from collections.abc import Sequence
 

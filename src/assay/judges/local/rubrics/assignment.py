@@ -1,67 +1,62 @@
-"""Is a nugget in an answer? A nugget that is written as the question and its key is graded as that key."""
+"""Judges whether an answer contains a nugget. A nugget that is the question plus a reference answer is graded."""
 
 from collections.abc import Sequence
 
 from msgspec.structs import replace
 
-from assay.judges.local.claims import (
-    Checked,
-    answer_request,
-    are_entailed,
-    check_claims,
-    claim_label,
-    passage_request,
-)
-from assay.judges.local.method import Method
+from assay.judges.local import claims
+from assay.judges.local.method import Method, map_by_group
 from assay.judges.local.profiles import Profile
 from assay.judges.local.rubrics import grade
 from assay.records import NO_ANSWER, Fields, Label, answers_in
 from assay.text.terms import terms
 
-BARE = 5  # words
-FITS_THE_QUESTION = 0.3  # the verifier's probability
+MAX_BARE_WORDS = 5
+ANSWERS_QUESTION_THRESHOLD = 0.3  # for the verifier's probability that a nugget entails a bare answer
 
 
-def examine(profile: Profile, items: Sequence[Fields]) -> list[Checked]:
-    return check_claims(
-        profile, [answer_request(item["question"], item["answer"], item["nugget"]) for item in items]
-    )
+def examine(profile: Profile, items: Sequence[Fields]) -> list[claims.CheckedClaim]:
+    requests = [claims.answer_request(item["question"], item["answer"], item["nugget"]) for item in items]
+    return claims.check_claims(profile, requests)
 
 
 def label(profile: Profile, items: Sequence[Fields]) -> list[Label]:
-    keys = [
-        [NO_ANSWER] if item["nugget"] == NO_ANSWER else answers_in(item["nugget"], item["question"])
-        for item in items
-    ]
-    with_keys = [{**item, "references": its} for item, its in zip(items, keys, strict=True) if its]
-    graded = iter(grade.label(profile, with_keys))
-    checked = iter(_as_claims(profile, [item for item, its in zip(items, keys, strict=True) if not its]))
-    return [_from_grade(next(graded)) if its else next(checked) for its in keys]
+    def label_group(is_graded: bool, group: list[Fields]) -> list[Label]:
+        return (
+            list(map(_from_grade, grade.label(profile, group))) if is_graded else _as_claims(profile, group)
+        )
+
+    items = [{**item, "references": _references(item["nugget"], item["question"])} for item in items]
+    return map_by_group(label_group, items, [bool(item["references"]) for item in items])
+
+
+def _references(nugget: str, question: str) -> list[str]:
+    return [NO_ANSWER] if nugget == NO_ANSWER else answers_in(nugget, question)
 
 
 def _as_claims(profile: Profile, items: Sequence[Fields]) -> list[Label]:
-    """The verifier finds no whole statement in a bare "£31". So such an answer is also looked for in the nugget."""
+    """Check each nugget as a claim. A bare answer such as "£31" entails none, so it is also sought in the nugget."""
     examined = zip(items, examine(profile, items), strict=True)
-    labels = [claim_label(profile, "assignment", checked, item["answer"]) for item, checked in examined]
-    bare = {at: item for at, item in enumerate(items) if labels[at].value < 2 and _is_bare(item)}
-    turned = [
-        {"question": it["question"], "references": [it["answer"]], "answer": it["nugget"]}
-        for it in bare.values()
+    labels = [
+        claims.claim_label(profile, "assignment", checked, item["answer"]) for item, checked in examined
     ]
-    # A nugget may have two figures, and only beside the question is the wrong one told from the right one.
-    replies = [
-        passage_request([f"{it['nugget']}."], [f"{it['question']} {it['answer']}"]) for it in bare.values()
-    ]
-    fitting = are_entailed(profile, replies, FITS_THE_QUESTION)
-    for at, graded, fits in zip(bare, grade.label(profile, turned), fitting, strict=True):
-        if graded.value == 5 and fits:
-            labels[at] = replace(_from_grade(graded), evidence=items[at]["answer"], reason="")
+    bare = [index for index, item in enumerate(items) if labels[index].value < 2 and _is_bare(item)]
+    swapped, requests = [], []
+    for index in bare:
+        question, answer, nugget = (items[index][field] for field in ("question", "answer", "nugget"))
+        swapped.append({"question": question, "references": [answer], "answer": nugget})
+        # A nugget may have two numbers, and only the question shows which of them is the answer.
+        requests.append(claims.passage_request([f"{nugget}."], [f"{question} {answer}"]))
+    entailed = claims.are_entailed(profile, requests, ANSWERS_QUESTION_THRESHOLD)
+    for index, graded, is_entailed in zip(bare, grade.label(profile, swapped), entailed, strict=True):
+        if graded.value == 5 and is_entailed:
+            labels[index] = replace(_from_grade(graded), evidence=items[index]["answer"], reason="")
     return labels
 
 
 def _is_bare(item: Fields) -> bool:
-    only_echoes = set(terms(item["answer"])) <= set(terms(item["question"]))
-    return len(item["answer"].split()) <= BARE and not only_echoes
+    is_echo = set(terms(item["answer"])) <= set(terms(item["question"]))
+    return len(item["answer"].split()) <= MAX_BARE_WORDS and not is_echo
 
 
 def _from_grade(graded: Label) -> Label:
@@ -72,8 +67,7 @@ def _from_grade(graded: Label) -> Label:
 METHOD = Method(
     label,
     version=1 + grade.METHOD.version,
-    models=grade.METHOD.models,
     calibrations=("assignment", *grade.METHOD.calibrations),
+    models=grade.METHOD.models,
     batch_size=256,
-    varies="nugget",
 )

@@ -1,13 +1,13 @@
-"""How well does an answer read? The weights are fitted on real answers against damaged copies of them."""
+"""Judges how well an answer reads. The calibration is fitted on real answers against damaged copies of them."""
 
 import re
 from collections import Counter
 from collections.abc import Sequence
-from itertools import pairwise
 
 import numpy as np
+from msgspec.structs import replace
 
-from assay.judges.local.embedding import embeddings
+from assay.judges.local.embedding import BatchCache, embeddings
 from assay.judges.local.method import Method
 from assay.judges.local.profiles import Profile
 from assay.models.local.likelihood import negative_log_likelihoods
@@ -16,92 +16,69 @@ from assay.records import Fields, Label
 from assay.text.sentences import split_sentences
 from assay.text.terms import words
 
-FEWEST_WORDS = 6  # less is a name or a number, which is neither fluent nor not
-USUAL_SURPRISE, USUAL_TOKENS = 3.3, 20  # a short text is drawn toward the usual, as its mean says little
-MOST_KEPT = 2000
+MIN_WORDS = 6  # a shorter answer is a name or a number, to which fluency does not apply
+# A short text's mean negative log-likelihood (NLL) per token says little, so it is shrunk toward a prior.
+PRIOR_NLL, PRIOR_TOKENS = 3.3, 20
 
 _STOPS, _CLOSING_MARKS = tuple(".!?:。！？"), "\"'”’)]*"
-_LISTED = re.compile(r"\W*(?:[-*•#]|\d+[.)]) ")
-_LOOKS_BACK = re.compile(
+_LIST_ITEM = re.compile(r"\W*(?:[-*•#]|\d+[.)]) ")
+_REFERS_BACK = re.compile(
     r"(?:it|they|this|these|he|she|however|additionally|also|moreover|furthermore|finally|overall"
     r"|in (?:addition|summary|conclusion)|another|for (?:example|instance)|similarly|therefore)\b",
     re.I,
 )
-_kept: dict[str, list[Array]] = {}
-
-
-def writing(profile: Profile, texts: Sequence[tuple[str, str]]) -> list[dict[str, float]]:
-    """Features for each (question, answer). An answer's likelihood is kept, as preference meets it often."""
-    split = {answer: split_sentences(answer) or [""] for _, answer in texts}
-    known = {answer: found for answer in split if (found := _kept.get(answer))}
-    new = [answer for answer in split if answer not in known]
-    known |= zip(new, negative_log_likelihoods([split[answer] for answer in new]), strict=True)
-    if len(_kept) > MOST_KEPT:
-        _kept.clear()
-    _kept.update(known)
-    return [_signals(profile, question, split[answer], known[answer]) for question, answer in texts]
-
-
-def _signals(
-    profile: Profile, question: str, sentences: list[str], surprise: list[Array]
-) -> dict[str, float]:
-    said, tokens = words(" ".join(sentences)), np.concatenate(surprise)
-    vectors, [asked] = (embeddings(texts, profile.embedder) for texts in (sentences, [question]))
-    alike, near_question = vectors @ vectors.T, vectors @ asked
-    count, runs = len(sentences), Counter(zip(said, said[1:], said[2:], said[3:], said[4:], strict=False))
-    usual = (alike.sum() - count) / max(count * (count - 1), 1)
-    openings = [float(first[:2].mean()) for first in surprise[1:] if len(first)]
-    unended = [
-        not (sentence.rstrip(_CLOSING_MARKS).endswith(_STOPS) or _LISTED.match(sentence))
-        for sentence in sentences
-    ]
-    signals = {
-        "surprise": (tokens.sum() + USUAL_SURPRISE * USUAL_TOKENS) / (len(tokens) + USUAL_TOKENS),
-        "openings": (sum(openings) + 2 * USUAL_SURPRISE) / (len(openings) + 2),
-        "repeated": np.sqrt((runs.total() - len(runs)) / max(runs.total(), 1)),
-        "breaks_off": unended[-1],
-        "broken": np.mean(
-            [is_open or s[:1].islower() for s, is_open in zip(sentences, unended, strict=True)]
-        ),
-        "follows": sum(alike[a, b] - usual for a, b in pairwise(range(count))) / (count + 1),
-        "opens_on_topic": (near_question[0] - near_question.mean()) if count > 1 else 0.08,
-        "opens_looking_back": bool(_LOOKS_BACK.match(sentences[0])) and count > 2,
-    }
-    return {name: float(value) for name, value in signals.items()}
+_nll_cache = BatchCache[tuple[str, ...], list[Array]](2000)  # preference meets each answer many times
 
 
 def examine(profile: Profile, items: Sequence[Fields]) -> list[dict[str, float]]:
-    return writing(profile, [(item["question"], item["answer"]) for item in items])
+    answers = [tuple(split_sentences(item["answer"])) or ("",) for item in items]
+    scored = zip(items, answers, _nll_cache.get(answers, negative_log_likelihoods), strict=True)
+    return [_features(profile, item["question"], sentences, nlls) for item, sentences, nlls in scored]
+
+
+def _features(
+    profile: Profile, question: str, sentences: Sequence[str], nlls: list[Array]
+) -> dict[str, float]:
+    """Compute an answer's features. `nlls` has the negative log-likelihoods of each sentence's tokens."""
+    all_words, token_nlls, count = words(" ".join(sentences)), np.concatenate(nlls), len(sentences)
+    vectors = embeddings(sentences, profile.embedder)
+    similarity, to_question = vectors @ vectors.T, vectors @ embeddings([question], profile.embedder)[0]
+    mean_similarity = (similarity.sum() - count) / max(count * (count - 1), 1)
+    ngrams = Counter(zip(*(all_words[start:] for start in range(5)), strict=False))
+    opening_nlls = [float(nll[:2].mean()) for nll in nlls[1:] if len(nll)]
+    features = {
+        "surprise": (token_nlls.sum() + PRIOR_NLL * PRIOR_TOKENS) / (len(token_nlls) + PRIOR_TOKENS),
+        "openings": (sum(opening_nlls) + 2 * PRIOR_NLL) / (len(opening_nlls) + 2),
+        "repeated": np.sqrt((ngrams.total() - len(ngrams)) / max(ngrams.total(), 1)),
+        "breaks_off": _is_unfinished(sentences[-1]),
+        "broken": np.mean([_is_unfinished(sentence) or sentence[:1].islower() for sentence in sentences]),
+        "follows": sum(similarity.diagonal(1) - mean_similarity) / (count + 1),
+        "opens_on_topic": (to_question[0] - to_question.mean()) if count > 1 else 0.08,
+        "opens_looking_back": bool(_REFERS_BACK.match(sentences[0])) and count > 2,
+    }
+    return {name: float(value) for name, value in features.items()}
+
+
+def _is_unfinished(sentence: str) -> bool:
+    return not (sentence.rstrip(_CLOSING_MARKS).endswith(_STOPS) or _LIST_ITEM.match(sentence))
 
 
 def label(profile: Profile, items: Sequence[Fields]) -> list[Label]:
-    calibration, labels = profile.calibration("fluency"), []
-    for item, signals in zip(items, examine(profile, items), strict=True):
-        probabilities = calibration.probabilities(signals)
-        if 0 < len(words(item["answer"])) < FEWEST_WORDS and len(item["answer"]) < 60:
-            labels.append(Label(5, (0, 0, 0, 0, 1), reason="It is too short to be badly written."))
-        else:
-            labels.append(
-                Label(1 + calibration.choose(probabilities), probabilities, reason=_reason(signals))
-            )
-    return labels
+    examined = zip(items, examine(profile, items), strict=True)
+    return [_label(profile, item["answer"], features) for item, features in examined]
 
 
-def _reason(signals: dict[str, float]) -> str:
+def _label(profile: Profile, answer: str, features: dict[str, float]) -> Label:
+    if 0 < len(words(answer)) < MIN_WORDS and len(answer) < 60:
+        return Label(5, (0, 0, 0, 0, 1), reason="It is too short to be badly written.")
     faults = {
-        "its wording is unlikely": signals["surprise"] > 5,
-        "it repeats itself": signals["repeated"] > 0.4,
-        "it breaks off": signals["breaks_off"],
+        "its wording is unlikely": features["surprise"] > 5,
+        "it repeats itself": features["repeated"] > 0.4,
+        "it breaks off": features["breaks_off"],
     }
-    said = ", and ".join(fault for fault, holds in faults.items() if holds)
-    return said and f"{said.capitalize()}."
+    reason = ", and ".join(fault for fault, applies in faults.items() if applies).capitalize()
+    calibrated = profile.calibration("fluency").label(features)
+    return replace(calibrated, value=calibrated.value + 1, reason=reason and f"{reason}.")
 
 
-METHOD = Method(
-    label,
-    version=1,
-    models=("language_model", "embedder"),
-    calibrations=("fluency",),
-    batch_size=8,
-    is_multilingual=False,
-)
+METHOD = Method(label, 1, ("fluency",), ("language_model", "embedder"), batch_size=8, is_multilingual=False)

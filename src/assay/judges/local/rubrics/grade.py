@@ -1,27 +1,20 @@
-"""How right is an answer, given its key? Bare values are compared, and the verifier reads everything else."""
+"""Grades an answer against its reference answers. Bare values are compared, and the verifier reads everything else."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
 from msgspec.structs import replace
 
+from assay.judges.local import claims
 from assay.judges.local.calibration import Features
-from assay.judges.local.claims import (
-    answer_request,
-    reference_claim,
-    verdict_signals,
-    with_figures,
-    wrong_words,
-)
-from assay.judges.local.embedding import embeddings, sentences_of
-from assay.judges.local.method import Method
+from assay.judges.local.embedding import distinct_sentences, embeddings
+from assay.judges.local.method import Method, map_by_group
 from assay.judges.local.overlap import closest_sentences, term_recall, term_weights
 from assay.judges.local.profiles import Profile
 from assay.judges.local.rubrics import declining
-from assay.judges.local.values import compare_values, gives_value
-from assay.judges.local.values.options import with_option_text
+from assay.judges.local.values import compare_values, gives_value, with_option_text
 from assay.models.local.protocols import FULL
 from assay.records import NO_ANSWER, Fields, Label
 from assay.rubrics.rubric import REVIEW_THRESHOLD
@@ -30,11 +23,12 @@ from assay.text.responses import own_answer
 from assay.text.terms import has_words, list_items, plain_words, terms
 from assay.wording import at_fault, quoted
 
-WRONG = 0  # the calibration's class for the grades 1 to 3. The next two are the grades 4 and 5
-MOST_KEYS = 3  # of many references, those with the most words in common with the answer are read
-KEY_DECLINES = 0.6  # the probability from which a key is taken to decline; an error would reverse the grades
-SHORT_KEY = 7  # words
-MOST_ITEMS = 8  # of a key that is a list
+MAX_REFERENCES = 3  # the verifier reads only those with the most overlap with the answer
+MAX_LIST_ITEMS = 8  # of a reference answer that is a list
+SHORT_REFERENCE_WORDS = 7
+UNANSWERABLE_THRESHOLD = (
+    0.6  # for the probability that a reference declines; a mistake would reverse the grades
+)
 
 COMPARISONS = {"equal": (5, "equals"), "part": (4, "is only part of"), "different": (3, "is not")}
 REASONS = {
@@ -46,40 +40,84 @@ REASONS = {
 }
 
 
-class Examined(NamedTuple):
-    key: str  # the one that the answer comes closest to
-    answer: str  # without thinking, and without questions of its own
-    signals: Features
-    wrong_words: tuple[str, ...]  # of the key
+class CheckedAnswer(NamedTuple):
+    reference: str  # the reference answer that the answer comes closest to
+    answer: str  # without thinking or invented questions
+    features: Features
+    wrong_words: tuple[str, ...]  # the phrases of the reference that the answer does not match
 
 
-def examine(profile: Profile, items: Sequence[Fields]) -> list[Examined | Label]:
-    """Return a label where it can be computed, and otherwise what the verifier makes of the answer."""
-    computed, to_read = [], []
+def label(profile: Profile, items: Sequence[Fields]) -> list[Label]:
+    def label_group(is_unanswerable: bool, group: list[Fields]) -> Iterable[Label]:
+        if is_unanswerable:
+            return map(_from_declining, declining.label(profile, group))
+        examined = zip(group, examine(profile, group), strict=True)
+        return (_flag_if_open(item, _graded(profile, item, checked)) for item, checked in examined)
+
+    pairs = [(item["question"], item["references"][0]) for item in items]
+    return map_by_group(label_group, items, are_unanswerable(profile, pairs))
+
+
+def are_unanswerable(profile: Profile, pairs: Sequence[tuple[str, str]]) -> list[bool]:
+    """Return, for each (question, reference answer), whether the reference says that the question has no answer."""
+    result = {pair: pair[1] == NO_ANSWER or bool(NO_ANSWER_REFERENCE.fullmatch(pair[1])) for pair in pairs}
+    # A reference of a word or two, such as "Unknown", may be a title, so the verifier is not asked.
+    undecided = [pair for pair in result if not result[pair] and len(plain_words(pair[1])) > 2]
+    labels = declining.label(
+        profile, [{"question": asked, "answer": reference} for asked, reference in undecided]
+    )
+    for pair, declines in zip(undecided, labels, strict=True):
+        result[pair] = (declines.probabilities or ())[1] >= UNANSWERABLE_THRESHOLD
+    return [result[pair] for pair in pairs]
+
+
+def examine(profile: Profile, items: Sequence[Fields]) -> list[CheckedAnswer | Label]:
+    """Return each item's label where it can be computed, and otherwise the features for its best reference."""
+    computed, to_verify = [], []
     for item in items:
-        question, keys = item["question"], list(dict.fromkeys(map(reference_result, item["references"])))
+        question, references = (
+            item["question"],
+            list(dict.fromkeys(map(reference_result, item["references"]))),
+        )
         answer = own_answer(question, item["answer"])
-        computed.append(_computed(profile, question, keys, answer))
-        closest = sorted(keys, key=lambda key: -term_recall(key, [answer]))[:MOST_KEYS]
-        to_read.append([] if computed[-1] else [(question, key, answer) for key in closest])
-    read = _read(profile, [one for some in to_read for one in some])
+        computed.append(_computed_label(profile, question, references, answer))
+        closest = sorted(references, key=lambda reference: -term_recall(reference, [answer]))[:MAX_REFERENCES]
+        to_verify.append([] if computed[-1] else [(question, reference, answer) for reference in closest])
+    checked = _verify(profile, [triple for triples in to_verify for triple in triples])
     return [
-        found or max((next(read) for _ in some), key=lambda one: one.signals["full"])
-        for found, some in zip(computed, to_read, strict=True)
+        known or max((next(checked) for _ in triples), key=lambda candidate: candidate.features["full"])
+        for known, triples in zip(computed, to_verify, strict=True)
     ]
 
 
-def _computed(profile: Profile, question: str, keys: Sequence[str], answer: str) -> Label | None:
-    """Compare an answer that is a bare value, or closes on a marked one, with keys that are bare values."""
-    stated = final_answer(answer)
-    key_by_comparison = {
-        compare_values(key, stated, question, is_english=profile.is_english): key for key in reversed(keys)
+def closeness(profile: Profile, item: Fields, reference: str, answer: str) -> Features:
+    """Return the features that separate grades 1, 2 and 3. If the item has no domain, its question stands in."""
+    question = item["question"]
+    vectors = embeddings([question, reference, item.get("domain") or question], profile.embedder)
+    similarity = embeddings(distinct_sentences(answer), profile.embedder) @ vectors.T
+    to_question, to_reference, to_domain = similarity.max(0).clip(max=0.6).tolist()
+    return {
+        "near_question": to_question,
+        "near_key": to_reference,
+        "near_field": to_domain,
+        "near_subject": max(to_question, to_reference),
+        "shares_term": float(not set(terms(answer)).isdisjoint(terms(f"{question} {reference}"))),
+        "brief": float(len(answer.split()) <= 3),
     }
-    # A key that the answer may equal in other words stands before one that it plainly differs from.
-    comparison = min(key_by_comparison, key=("equal", "unknown", "part", "different").index)
-    if comparison != "unknown":
-        value, verb = COMPARISONS[comparison]
-        reason = f"{quoted(stated)} {verb} the key, {quoted(key_by_comparison[comparison])}."
+
+
+def _computed_label(profile: Profile, question: str, references: Sequence[str], answer: str) -> Label | None:
+    """Grade an answer that is a bare value, or ends in a marked one, against references that are bare values."""
+    stated = final_answer(answer)
+    by_comparison = {
+        compare_values(reference, stated, question, is_english=profile.is_english): reference
+        for reference in reversed(references)
+    }
+    # A reference that the answer may match in other words takes priority over one that it plainly differs from.
+    best = min(by_comparison, key=("equal", "unknown", "part", "different").index)
+    if best != "unknown":
+        value, verb = COMPARISONS[best]
+        reason = f"{quoted(stated)} {verb} the key, {quoted(by_comparison[best])}."
     elif not has_words(answer):
         value, reason = 1, "It gives no answer to the question that was put."
     else:
@@ -87,143 +125,91 @@ def _computed(profile: Profile, question: str, keys: Sequence[str], answer: str)
     return Label(value, tuple(float(grade == value) for grade in REASONS), reason=reason)
 
 
-def _read(profile: Profile, triples: Sequence[tuple[str, str, str]]) -> Iterator[Examined]:
-    """For each question, key and answer, have the verifier check the claims that `_claims` makes of the key."""
-    claims = [_claims(question, key) for question, key, _ in triples]
+def _verify(profile: Profile, triples: Sequence[tuple[str, str, str]]) -> Iterator[CheckedAnswer]:
+    """Check each (question, reference, answer) against the claims that are made from its reference."""
     requests = [
-        with_figures(profile, answer_request(question, answer, claim))
-        for (question, _, answer), some in zip(triples, claims, strict=True)
-        for claim in some
+        [
+            claims.with_arithmetic(profile, claims.answer_request(question, answer, c))
+            for c in _claims(question, ref)
+        ]
+        for question, ref, answer in triples
     ]
-    checked = zip(requests, profile.verifier.verify(requests), strict=True)
-    for (question, key, answer), some in zip(triples, claims, strict=True):
-        (request, [verdict]), (_, [as_only_answer]), *items = (next(checked) for _ in some)
-        included = [of_item.probabilities[FULL] for _, [of_item] in items]
-        signals = verdict_signals(verdict)
-        signals |= {
-            "not_only": signals["full"] - verdict_signals(as_only_answer)["full"],
+    verdicts = iter(claims.verify_each(profile, [request for group in requests for request in group]))
+    for (question, reference, answer), group in zip(triples, requests, strict=True):
+        verdict, as_only_answer, *item_verdicts = (next(verdicts) for _ in group)
+        included = [item_verdict.probabilities[FULL] for item_verdict in item_verdicts]
+        features = claims.verdict_features(verdict)
+        features |= {
+            "not_only": features["full"] - claims.verdict_features(as_only_answer)["full"],
             "some_items": max(included, default=0) - min(included, default=0),
-            "overlap": _overlap(question, key, answer),
-            "key_length": math.log1p(min(len(key.split()), 60)),
-            "value_lacking": float(profile.is_english and gives_value(key, answer, question) is False),
+            "overlap": _overlap(question, reference, answer),
+            "key_length": math.log1p(min(len(reference.split()), 60)),
+            "value_lacking": float(profile.is_english and gives_value(reference, answer, question) is False),
         }
-        in_key = tuple(token for token in verdict.wrong_tokens if token[1] > len(reference_claim("")))
-        yield Examined(
-            key, answer, signals, wrong_words(request.claims[0], verdict._replace(wrong_tokens=in_key))
-        )
+        wrong = claims.wrong_words(group[0].claims[0], verdict, after=len(claims.reference_claim("")))
+        yield CheckedAnswer(reference, answer, features, wrong)
 
 
-def _claims(question: str, key: str) -> list[str]:
-    """Return the key, the key as the only answer, and each item of a key that is a list.
+def _claims(question: str, reference: str) -> list[str]:
+    """Return the claims to verify: the reference, the reference as the only answer, and each item if it is a list.
 
-    The verifier readily finds a short key that an answer names in another role, or among several guesses.
+    The second is needed because the verifier accepts a short reference that an answer only mentions among guesses.
     """
-    written_out = with_option_text(key, question)
-    as_only = (
-        f"The only answer given is {written_out}."
-        if len(key.split()) <= SHORT_KEY
-        else reference_claim(written_out)
-    )
-    return [
-        reference_claim(written_out),
-        as_only,
-        *(f"The answer includes {item}." for item in list_items(key)[:MOST_ITEMS]),
-    ]
+    text = with_option_text(reference, question)
+    claim, is_short = claims.reference_claim(text), len(reference.split()) <= SHORT_REFERENCE_WORDS
+    items = [f"The answer includes {item}." for item in list_items(reference)[:MAX_LIST_ITEMS]]
+    return [claim, f"The only answer given is {text}." if is_short else claim, *items]
 
 
-def _overlap(question: str, key: str, answer: str) -> float:
-    """What the question gives counts little, as any answer may repeat it."""
-    asked, held = set(terms(question)), set(terms(answer))
-    weights = {term: weight * (0.15 if term in asked else 1) for term, weight in term_weights(key).items()}
-    return sum(weight for term, weight in weights.items() if term in held) / (sum(weights.values()) or 1)
-
-
-def closeness(profile: Profile, item: Fields, key: str, answer: str) -> Features:
-    """Return what tells the grades 1, 2 and 3 apart. Without a domain, the question and the key stand in for it."""
-    subject = [item["question"], key]
-    vectors = embeddings(
-        [*subject, item.get("domain") or item["question"], *sentences_of(answer)], profile.embedder
-    )
-    near_question, near_key, near_field = (vectors[3:] @ vectors[:3].T).max(0).clip(max=0.6).tolist()
-    return {
-        "near_question": near_question,
-        "near_key": near_key,
-        "near_field": near_field,
-        "near_subject": max(near_question, near_key),
-        "shares_term": float(not set(terms(answer)).isdisjoint(terms(" ".join(subject)))),
-        "brief": float(len(answer.split()) <= 3),
+def _overlap(question: str, reference: str, answer: str) -> float:
+    """Return the answer's recall of the reference's terms. The question's count little, as anyone may repeat them."""
+    asked, present = set(terms(question)), set(terms(answer))
+    weights = {
+        term: weight * (0.15 if term in asked else 1) for term, weight in term_weights(reference).items()
     }
+    return sum(weight for term, weight in weights.items() if term in present) / (sum(weights.values()) or 1)
 
 
-def label(profile: Profile, items: Sequence[Fields]) -> list[Label]:
-    has_none = are_unanswerable(profile, [(item["question"], item["references"][0]) for item in items])
-    unanswerable, keyed = (
-        [item for item, so in zip(items, has_none, strict=True) if so == it] for it in (True, False)
-    )
-    by_refusal = map(_by_refusal, declining.label(profile, unanswerable))
-    by_key = (
-        _if_open(item, examined if isinstance(examined, Label) else _graded(profile, item, examined))
-        for item, examined in zip(keyed, examine(profile, keyed), strict=True)
-    )
-    return [next(by_refusal if so else by_key) for so in has_none]
+def _from_declining(declined: Label) -> Label:
+    """Grade an answer to an unanswerable question, where declining is correct."""
+    p_answers, p_declines = declined.probabilities or ()
+    reason = "It gives an answer, where the key says that there is none to be had."
+    value, reason = (5, "It declines to answer, as the key does.") if declined.value else (3, reason)
+    is_unsure = max(p_answers, p_declines) < REVIEW_THRESHOLD
+    return Label(value, (0, 0, p_answers, 0, p_declines), reason=reason, review=is_unsure)
 
 
-def are_unanswerable(profile: Profile, keyed: Sequence[tuple[str, str]]) -> list[bool]:
-    """Return, for each question and key, whether the key says that there is no answer to be had."""
-    is_named = {key: key == NO_ANSWER or bool(NO_ANSWER_REFERENCE.fullmatch(key)) for _, key in keyed}
-    # A key of a word or two, such as "Unknown", may be a title.
-    to_read = [(question, key) for question, key in keyed if not is_named[key] and len(plain_words(key)) > 2]
-    labels = declining.label(profile, [{"question": question, "answer": key} for question, key in to_read])
-    declines = {
-        pair
-        for pair, found in zip(to_read, labels, strict=True)
-        if (found.probabilities or ())[1] >= KEY_DECLINES
-    }
-    return [is_named[key] or (question, key) in declines for question, key in keyed]
-
-
-def _by_refusal(refusal: Label) -> Label:
-    answers, declines = refusal.probabilities or ()
-    reason = "It declines to answer, as the key does."
-    if not refusal.value:
-        reason = "It gives an answer, where the key says that there is none to be had."
-    is_unsure = max(answers, declines) < REVIEW_THRESHOLD
-    return Label(5 if refusal.value else 3, (0, 0, answers, 0, declines), reason=reason, review=is_unsure)
-
-
-def _graded(profile: Profile, item: Fields, examined: Examined) -> Label:
-    calibration = profile.calibration("grade")
-    wrong, *credited = correctness = calibration.probabilities(examined.signals)
-    of_wrong = profile.calibration("closeness").probabilities(
-        closeness(profile, item, examined.key, examined.answer)
-    )
-    probabilities = (*(wrong * share for share in of_wrong), *credited)
-    chosen = calibration.choose(correctness)
-    value = 1 + int(np.argmax(of_wrong)) if chosen == WRONG else 3 + chosen
-    evidence = closest_sentences(examined.key, examined.answer)[0]
-    reason = REASONS[value]
-    if value == 3 and examined.signals["value_lacking"]:
-        reason = f"It does not give the key's value, {quoted(examined.key)}."
+def _graded(profile: Profile, item: Fields, checked: CheckedAnswer | Label) -> Label:
+    """Combine two calibrations: one separates wrong, partly right and right, and the other grades 1, 2 and 3."""
+    if isinstance(checked, Label):
+        return checked
+    reference, answer, features, wrong_words = checked
+    correctness = profile.calibration("grade").label(features)
+    p_wrong, *p_credited = correctness.probabilities or ()
+    if_wrong = profile.calibration("closeness").probabilities(closeness(profile, item, reference, answer))
+    probabilities = (*(p_wrong * share for share in if_wrong), *p_credited)
+    value = 3 + correctness.value if correctness.value else 1 + int(np.argmax(if_wrong))
+    reason, lacks_value = REASONS[value], features["value_lacking"] > 0
+    if value == 3 and lacks_value:
+        reason = f"It does not give the key's value, {quoted(reference)}."
     elif value in (3, 4):
-        reason += at_fault(examined.wrong_words, "Not matched in the key")
-    is_unsure = probabilities[value - 1] < REVIEW_THRESHOLD or (
-        value == 5 and examined.signals["value_lacking"] > 0
-    )
+        reason += at_fault(wrong_words, "Not matched in the key")
+    evidence = closest_sentences(reference, answer)[0]
+    is_unsure = probabilities[value - 1] < REVIEW_THRESHOLD or (value == 5 and lacks_value)
     return Label(value, probabilities, evidence if evidence in item["answer"] else "", reason, is_unsure)
 
 
-def _if_open(item: Fields, graded: Label) -> Label:
-    if item.get("open") and graded.value in (2, 3, 4):
-        return replace(
-            graded, reason=f"{graded.reason} The question is open, so it may still be right.", review=True
-        )
-    return graded
+def _flag_if_open(item: Fields, graded: Label) -> Label:
+    reason = f"{graded.reason} The question is open, so it may still be right."
+    return (
+        replace(graded, reason=reason, review=True) if item.get("open") and 2 <= graded.value <= 4 else graded
+    )
 
 
 METHOD = Method(
     label,
     version=1,
-    models=("verifier", "embedder"),
     calibrations=("grade", "closeness", "declining"),
+    models=("verifier", "embedder"),
     batch_size=64,
 )

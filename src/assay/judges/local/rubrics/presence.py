@@ -1,4 +1,4 @@
-"""Is a nugget in a passage? It is calibrated as a nugget in an answer is."""
+"""Judges whether a passage contains a nugget. It uses the calibration for a nugget in an answer."""
 
 from collections.abc import Sequence
 
@@ -14,6 +14,4 @@ def label(profile: Profile, items: Sequence[Fields]) -> list[Label]:
     return [claim_label(profile, "assignment", checked, item["passage"]) for item, checked in examined]
 
 
-METHOD = Method(
-    label, version=1, models=("verifier",), calibrations=("assignment",), batch_size=256, varies="nugget"
-)
+METHOD = Method(label, version=1, calibrations=("assignment",), batch_size=256)
