@@ -16,7 +16,7 @@ _BRACE_OR_THINKING_TAG = re.compile(r"\{|</?(?:think|thinking|thought|reasoning)
 _CODE_FENCE = re.compile(r"```(?:json)?", re.IGNORECASE)
 
 # Ollama silently cuts a prompt that overflows its context. It keeps half the context, and a few opening tokens.
-_OLLAMA_DEFAULT_CONTEXTS = (4096, 32_768, 262_144)
+_CONTEXT_SIZES = [2**n for n in range(11, 19)]  # its defaults are 4k, 32k and 256k
 _MIN_CUT_TOKENS = 1000  # no context is small enough to cut a shorter prompt
 PADDING = "\n\nThat is the end of the text."
 """This suffix tests whether a prompt was cut: it changes the token count only if the server reads everything."""
@@ -114,7 +114,7 @@ def cut_prompt(request: ChatRequest, tokens_read: int) -> Failure | None:
     low_estimate = len(_LONG_TOKEN.findall(text))
     if low_estimate > _MIN_CUT_TOKENS and tokens_read < 0.6 * low_estimate:
         return Failure("too long", message)
-    is_half_a_context = any(0 <= tokens_read - context // 2 < 4 for context in _OLLAMA_DEFAULT_CONTEXTS)
+    is_half_a_context = any(0 <= tokens_read - context // 2 < 4 for context in _CONTEXT_SIZES)
     if is_half_a_context and tokens_read < 0.6 * len(_SHORT_TOKEN.findall(text)):
         return Failure("too long" if request.data.endswith(PADDING) else "perhaps cut", message)
     return None
