@@ -90,7 +90,7 @@ def test_a_named_study_asks_no_system_and_another_study_takes_nothing_but_the_ju
 
 def test_failed_calls_fail_eval_pin_nothing_and_are_resumed(project, assay):
     set_bot(failing=2)
-    assert "`assay eval --resume` tries those again" in assay("eval", status=1).err
+    assert "`assay eval --resume` retries them" in assay("eval", status=1).err
     assert "bot-1 lacks answers" in assay("pin", status=2).err
     assay("gate", "--floor", "0.5", status=1)
     set_bot()
@@ -263,7 +263,7 @@ def test_an_interrupted_version_is_neither_release_nor_baseline(project, assay):
     assert "no earlier run to hold it to" in assay("gate").out
     set_bot(failing=-8), assay("eval", status=130)
     write("bot.py", BOT.replace("right", "right!"))
-    assert "bot-3 cannot be carried on" in assay("eval", "--resume", status=2).err
+    assert "bot-3 cannot be resumed" in assay("eval", "--resume", status=2).err
     set_bot(), assay("eval")
     assert project.gate().baseline == "bot-2"
 

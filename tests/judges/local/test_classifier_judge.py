@@ -83,14 +83,14 @@ def test_eval_leaves_the_other_rubrics_to_the_local_judge():
     assert (by["support"], by["assignment"], by["relevance"]) == (JUDGE, JUDGE, "local")
     with pytest.raises(AssayError, match="checks claims"):
         study.judge("relevance", JUDGE)
-    with pytest.raises(AssayError, match="no classifier"):
+    with pytest.raises(AssayError, match="not a classifier"):
         study.judge("support", f"hf:{EMBEDDER.name}")
 
 
 def test_a_template_makes_one_text_of_the_two():
     judge = JUDGE + r"#entailment#{text}\n{claim}"
     classifier = Classifier(judge.removeprefix("hf:"))
-    assert classifier._filled("It has {claim}.", "So {text}.") == "It has {claim}.\nSo {text}."
+    assert classifier._fill_template("It has {claim}.", "So {text}.") == "It has {claim}.\nSo {text}."
     assert classifier.id != Classifier(SMALL_CLASSIFIER.name).id
     items = [{"sentence": f"The bridge opened in {year}.", "passage": TEXT} for year in (1932, 1987)]
     (true, false), (as_a_pair, _) = label("support", items, judge), label("support", items, JUDGE)
@@ -101,4 +101,4 @@ def test_a_template_makes_one_text_of_the_two():
 
 def test_factcg_gets_the_input_that_it_was_trained_on():
     classifier = Classifier("yaxili96/FactCG-DeBERTa-v3-Large")
-    assert classifier._filled("A.", "B.").startswith("A.\n\nChoose your answer") and classifier._named == "1"
+    assert classifier._fill_template("A.", "B.").startswith("A.\n\nChoose your answer") and classifier._label == "1"
