@@ -16,9 +16,9 @@ FLAGS = {
 }
 
 # A tag that is only mentioned, or is shown as code, hides nothing.
-_THINKING_TAG = r"(?:think|thinking|reasoning|scratchpad|work)"
+THINKING_TAG = r"(?:think|thinking|reasoning|scratchpad|work)"
 _THINKING = re.compile(
-    rf"\A(?:\s*<(?P<opening>{_THINKING_TAG})>.*?(?:</(?P=opening)>|\Z))+"
+    rf"\A(?:\s*<(?P<opening>{THINKING_TAG})>.*?(?:</(?P=opening)>|\Z))+"
     r"|\A(?:(?!<think).)*?(?<![`\"'])</think(?:ing)?>(?![`\"']| tags?\b)"  # the chat template opened it
     r"|(?P<code>```.*?```|`[^`\n]+`)"
     r"|<(?P<later>think|thinking)>(?! tags?\b| and )(?:(?!<think).)*?</(?P=later)>",

@@ -101,4 +101,7 @@ def test_a_template_makes_one_text_of_the_two():
 
 def test_factcg_gets_the_input_that_it_was_trained_on():
     classifier = Classifier("yaxili96/FactCG-DeBERTa-v3-Large")
-    assert classifier._fill_template("A.", "B.").startswith("A.\n\nChoose your answer") and classifier._label == "1"
+    assert (
+        classifier._fill_template("A.", "B.").startswith("A.\n\nChoose your answer")
+        and classifier._label == "1"
+    )

@@ -6,13 +6,13 @@ from typing import Any, NamedTuple
 
 from assay.models.chat.messages import UNSPACED_CHARACTER, ChatRequest
 from assay.records import Failure, well_formed
-from assay.text.responses import without_thinking
+from assay.text.responses import THINKING_TAG, without_thinking
 
 _NORMAL_ENDS = {"stop", "end_turn", "eos", "eos_token", "stop_sequence", ""}  # some servers give no reason
 _LENGTH_ENDS = {"length", "max_tokens"}
 _FILTERED_END = re.compile(r"content.filter|safety|recitation|prohibited|blocklist|spii|guardrail")
 _ABORTED_END = re.compile(r"error|abort|cancel|fail")
-_BRACE_OR_THINKING_TAG = re.compile(r"\{|</?(?:think|thinking|thought|reasoning)>", re.IGNORECASE)
+_BRACE_OR_THINKING_TAG = re.compile(rf"\{{|</?(?:{THINKING_TAG}|thought)>", re.IGNORECASE)
 _CODE_FENCE = re.compile(r"```(?:json)?", re.IGNORECASE)
 
 # Ollama silently cuts a prompt that overflows its context. It keeps half the context, and a few opening tokens.
