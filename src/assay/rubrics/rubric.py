@@ -134,10 +134,8 @@ class Rubric(Struct, frozen=True, forbid_unknown_fields=True):
             >>> rubric.name, [level.name for level in rubric.labels]
             ('is_the_answer_rude', ['no', 'yes'])
         """
-        no, yes = (
-            Level(0, "no", "The answer to the task is no."),
-            Level(1, "yes", "The answer to the task is yes."),
-        )
+        no = Level(0, "no", "The answer to the task is no.")
+        yes = Level(1, "yes", "The answer to the task is yes.")
         fields = [fields] if isinstance(fields, str) else list(fields)
         return cls(name or _name_from(question), question.strip(), fields, [no, yes], better=better)
 

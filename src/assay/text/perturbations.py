@@ -78,9 +78,8 @@ def planted_errors(
         if verb and not (_YES_OR_NO.search(sentence) or _HEDGE.search(clause)):
             denied = set(terms(clause[verb.end() :])) - set(terms(question))
             if any(_recall(denied, source) > 0.5 for source in evidence):
-                errors.setdefault(
-                    "denial", f"{before}{sentence[: verb.end()]}not {sentence[verb.end() :]}{after}"
-                )
+                offset = claim.start + verb.end()
+                errors.setdefault("denial", f"{text[:offset]}not {text[offset:]}")
     return errors
 
 
@@ -149,17 +148,15 @@ def _swaps(
     donor_lines = [line for donor in donors for line in re.split(r"\n(?![-*+] )|\. ", donor)]
     # A reference answer's remarks in brackets are not required of an answer.
     required = [re.sub(r" \(.*?\)", "", reference) for reference in evidence] if is_reference else evidence
-    claimed = [
-        e for e in _entities(text) if any(claim.start <= e.start < claim.end for claim in _claims(text))
-    ]
+    spans = [range(claim.start, claim.end) for claim in _claims(text)]
+    claimed = [entity for entity in _entities(text) if any(entity.start in span for span in spans)]
     for old in random.sample(claimed, len(claimed)):
         if _is_number_word(old) or old.is_in(question) or not any(map(old.is_in, required)):
             continue
         choices = [new for new in offered.values() if new.kind == old.kind and not new.is_in(known)]
-        if amount := old.quantity:  # "over 20" follows from "over 30", so a bound is only made stricter
-            choices = [
-                c for c in choices if c.quantity and (c.quantity.value - amount.value) * amount.bound >= 0
-            ]
+        if old.quantity:  # "over 20" follows from "over 30", so a bound is only made stricter
+            value, bound = old.quantity.value, old.quantity.bound
+            choices = [new for new in choices if new.quantity and (new.quantity.value - value) * bound >= 0]
         else:  # two names in one sentence or list may be alternatives, or names for one thing
             nearby = "\n".join(filter(old.is_in, donor_lines))
             choices = [new for new in choices if not (new.is_like(old) or new.is_in(nearby))]
@@ -170,7 +167,8 @@ def _swaps(
             changed = changed[: entity.start] + new.text + changed[entity.start + len(entity.text) :]
         is_still_right = is_reference and any(set(words(one)) <= set(words(changed)) for one in evidence)
         if not (is_still_right or old.is_in(changed)):
-            yield f"another {'figure' if amount else 'name' if old.kind == 'name' else 'identifier'}", changed
+            noun = "figure" if old.quantity else "name" if old.kind == "name" else "identifier"
+            yield f"another {noun}", changed
 
 
 @lru_cache(maxsize=16)

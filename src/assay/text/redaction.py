@@ -223,9 +223,7 @@ def _redact_text(text: str, found: set[str], known: re.Pattern[str]) -> str:
 def _key_spans(text: str) -> list[tuple[int, int]]:
     """Return, in order, the spans of the keys that the text reveals by a name or a prefix."""
     spans = [match.span() for match in _VENDOR_KEY.finditer(text)]
-    spans += [
-        match.span("value") for match in _UNNAMED_KEY.finditer(text) if _looks_like_a_key(match["value"])
-    ]
+    spans += [key.span("value") for key in _UNNAMED_KEY.finditer(text) if _looks_like_a_key(key["value"])]
     spans += [match.span(str(match.lastgroup)) for match in _PASSWORD.finditer(text)]
     done = 0
     for match in _NAME.finditer(text):

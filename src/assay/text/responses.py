@@ -60,13 +60,9 @@ def own_answer(question: str, response: str) -> str:
             return options[choice[1].upper()]
         if _is_quiz(question, text):
             return _OPTION.split(text)[0].strip() or " or ".join(options.values())
-    for pattern, start in (
-        (_QUESTION_LABEL, 0),
-        (_SPEAKER, 1),
-    ):  # the answer itself may start with "Assistant:"
-        if match := pattern.search(text, start):
-            text = text[: match.start()]
-    return text.strip()
+    text = _QUESTION_LABEL.split(text)[0]
+    speaker = _SPEAKER.search(text, 1)  # the answer itself may start with "Assistant:"
+    return (text[: speaker.start()] if speaker else text).strip()
 
 
 def flags(question: str, response: str) -> list[str]:
@@ -93,9 +89,8 @@ def is_echo(question: str, text: str) -> bool:
     if not words(text):
         return True
     picks_one = "or" in words(question) and "or" not in words(text)
-    return (
-        set() < set(terms(text)) <= set(terms(question)) and not picks_one and not any(map(str.isdigit, text))
-    )
+    said, has_digits = set(terms(text)), any(map(str.isdigit, text))
+    return bool(said) and said <= set(terms(question)) and not picks_one and not has_digits
 
 
 def options_in(text: str) -> dict[str, str]:

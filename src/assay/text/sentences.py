@@ -52,7 +52,6 @@ def _blocks(text: str) -> Iterator[str]:
 
 def _is_false_end(before: str, after: str) -> bool:
     tail = before[-12:]
-    is_abbreviated = _ABBREVIATION.search(tail) or _ABBREVIATION_AND_NEXT_WORD.match(
-        f"{tail.split()[-1]} {after}"
-    )
+    with_next_word = f"{tail.split()[-1]} {after}"
+    is_abbreviated = _ABBREVIATION.search(tail) or _ABBREVIATION_AND_NEXT_WORD.match(with_next_word)
     return bool(is_abbreviated or re.fullmatch(r"\d{1,3}\.", before))  # the number of a list item

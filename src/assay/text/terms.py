@@ -34,9 +34,8 @@ def has_words(text: str) -> bool:
 
 def plain_words(text: str) -> list[str]:
     """Return the text's words without accents or articles, for comparing short answers."""
-    unaccented = words(
-        "".join(c for c in unicodedata.normalize("NFKD", text) if not unicodedata.combining(c))
-    )
+    decomposed = unicodedata.normalize("NFKD", text)
+    unaccented = words("".join(letter for letter in decomposed if not unicodedata.combining(letter)))
     return [word for word in unaccented if word not in ARTICLES] or unaccented
 
 

@@ -10,14 +10,7 @@ from itertools import combinations, permutations
 
 from assay.judges.local.overlap import closest_sentences
 from assay.text.science.notation import normalize_notation
-from assay.text.science.quantities import (
-    MAX_ROUNDING_ERROR,
-    PERCENT,
-    Quantity,
-    in_unit,
-    quantities,
-    rounding_error,
-)
+from assay.text.science.quantities import PERCENT, Quantity, in_unit, quantities, rounding_error
 
 MAX_OPERANDS = 8  # with more, nearly any number is a sum of others by accident
 
@@ -29,20 +22,15 @@ def missing_numbers(claim: str, texts: Sequence[str]) -> list[Quantity]:
     first = claim.split(maxsplit=1)[0]
     if first[:-1].isdigit() and first[-1] in ".)" and first != claim:  # the number of a list item
         claim = claim.lstrip("0123456789.) ")
-    given = _numbers_in(texts)
-    return [
-        n for n in _numbers(claim) if _has_digits(n.text) and not any(_is_same(n, other) for other in given)
-    ]
+    given, claimed = _numbers_in(texts), [number for number in _numbers(claim) if _has_digits(number.text)]
+    return [number for number in claimed if not any(_is_same(number, other) for other in given)]
 
 
 def in_source_notation(claim: str, texts: Sequence[str]) -> str:
     """Replace each converted or rounded number in a claim with the texts' own, as 0.48 billion with 480 million."""
     for number in _numbers(claim) if _has_digits(claim) else ():
-        if (
-            number.text[0].isdigit()
-            and claim.count(number.text) == 1
-            and all(number.text not in t for t in texts)
-        ):
+        is_new = number.text[0].isdigit() and not any(number.text in text for text in texts)
+        if is_new and claim.count(number.text) == 1:
             originals = (other.text for other in _numbers_in(texts) if _restates(number, other))
             claim = claim.replace(number.text, next(originals, number.text))
     return claim
@@ -71,9 +59,8 @@ def derivations(claims: Sequence[str], texts: Sequence[str], question: str) -> s
 
 @lru_cache(maxsize=1024)
 def _numbers(text: str) -> tuple[Quantity, ...]:
-    return tuple(
-        {(number.value, number.unit): number for number in quantities(normalize_notation(text))}.values()
-    )
+    distinct = {(number.value, number.unit): number for number in quantities(normalize_notation(text))}
+    return tuple(distinct.values())
 
 
 def _numbers_in(texts: Iterable[str]) -> list[Quantity]:
@@ -94,9 +81,8 @@ def _is_same(one: Quantity, other: Quantity) -> bool:
 
 def _restates(number: Quantity, original: Quantity) -> bool:
     converted = in_unit(original, number.unit)
-    may_be_versions = "." in original.text and number.text.rstrip("0") == original.text.rstrip(
-        "0"
-    )  # 3.10, 3.1
+    # Version 3.10 is not version 3.1.
+    may_be_versions = "." in original.text and number.text.rstrip("0") == original.text.rstrip("0")
     if not converted or _is_year(number) or _is_year(original) or may_be_versions:
         return False
     is_count = number.is_whole and not number.unit and number.value < 10_000
@@ -106,7 +92,7 @@ def _restates(number: Quantity, original: Quantity) -> bool:
 def _rounds_to(value: float, number: Quantity) -> bool:
     """Return whether a value equals or rounds to a number. Rounding to under three digits would match too much."""
     has_three_digits = abs(number.value) >= 0.999 * number.step * 100
-    tolerance = rounding_error(number.step, abs(number.value) * MAX_ROUNDING_ERROR) if has_three_digits else 0
+    tolerance = rounding_error(number.value, number.step) if has_three_digits else 0
     return math.isclose(value, number.value, abs_tol=tolerance)
 
 

@@ -101,9 +101,7 @@ def check_claims(profile: Profile, requests: Sequence[ClaimRequest]) -> list[Che
         doubt = math.log1p(verdict.p_unsupported / DOUBT_SCALE)
         has_all_words = term_recall(claim, [closest]) >= SAME_WORDS_RECALL
         has_only_those = has_all_words and term_recall(closest, [claim]) >= SAME_WORDS_RECALL
-        numbers_differ = (
-            profile.is_english and missing_numbers(claim, texts) and missing_numbers(closest, [claim])
-        )
+        has_new_number = profile.is_english and bool(missing_numbers(claim, texts))
         features = verdict_features(verdict) | {
             "overlap.sentences": term_recall(claim, [request.prefix, closest, *others[:1]]),
             "overlap.lacking": log_weight(missing_weight(claim, texts)),
@@ -111,7 +109,7 @@ def check_claims(profile: Profile, requests: Sequence[ClaimRequest]) -> list[Che
             "doubt_of_same_words": doubt * has_all_words,
             "doubt_of_no_other_words": doubt * has_only_those,
             "doubt_of_question": doubt * closest.endswith("?"),
-            "other_figure": float(bool(numbers_differ)),
+            "other_figure": float(has_new_number and bool(missing_numbers(closest, [claim]))),
         }
         checked.append(CheckedClaim(claim, verdict, features))
     return checked
@@ -121,9 +119,8 @@ def verdict_features(verdict: ClaimVerdict) -> dict[str, float]:
     """Return the log probabilities of full, partial and no support, and the probability of a contradiction."""
     full, partial, absent, contradicted, *no_claim = verdict.probabilities
     support = {"full": full, "partial": partial, "none": absent + contradicted + sum(no_claim)}
-    return {name: math.log(p + MIN_PROBABILITY) for name, p in support.items()} | {
-        "contradicted": contradicted
-    }
+    log_probabilities = {name: math.log(p + MIN_PROBABILITY) for name, p in support.items()}
+    return log_probabilities | {"contradicted": contradicted}
 
 
 def claim_label(profile: Profile, task: str, checked: CheckedClaim, text: str) -> Label:

@@ -99,10 +99,8 @@ class LocalJudge(Judge):
         if language == ENGLISH:
             return method.label(self.profile, items)
         if not (method.is_multilingual and language in LANGUAGE_NAMES):
-            message = (
-                f"The local judge cannot judge {rubric.name} in {name}. Use a chat judge (openai:MODEL)."
-            )
-            return [Failure("language", message)] * len(items)
+            message = f"The local judge cannot judge {rubric.name} in {name}."
+            return [Failure("language", f"{message} Use a chat judge, such as openai:MODEL.")] * len(items)
         if rubric.name not in self._warned_rubrics:
             self._warned_rubrics.add(rubric.name)
             log.warning(

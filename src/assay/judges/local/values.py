@@ -9,7 +9,7 @@ from collections.abc import Callable
 from datetime import datetime
 from functools import lru_cache
 
-import dateutil.parser
+from dateutil.parser import parse as parse_date
 
 from assay.judges.local.expressions import Comparison, compare_expressions, compare_sets
 from assay.text.responses import options_in
@@ -48,11 +48,8 @@ _CHEMICAL_FORMULA = re.compile(r"(?=.*\d)(?:[A-Z][a-z]?\d*|\((?:[A-Z][a-z]?\d*)+
 
 _QUALIFIERS = frozenset(terms("approximately approx roughly around exactly circa usd eur gbp dollar euro"))
 _NUMBERED_THINGS = frozenset(terms("version release section clause"))
-_CURRENCIES = {
-    "€": "eur",
-    "£": "gbp",
-    "¥": "jpy",
-}  # no dollar, as normalize_notation takes its sign for LaTeX's
+# The dollar is missing, since normalize_notation takes its sign for a LaTeX delimiter.
+_CURRENCIES = {"€": "eur", "£": "gbp", "¥": "jpy"}
 _CALCULATION = re.compile(r"(?:[^,A-Za-z]|\b[A-Za-z]\b)+")
 _ASKED_SCALE = re.compile(r"\bin (?:[A-Z]{3} |\w+ of )?(thousand|million|billion)s\b", re.IGNORECASE)
 
@@ -98,11 +95,8 @@ def bare_amount(text: str, question: str) -> Quantity | None:
         return None
     [amount], before = found, text[: found[0].start]
     rest = f"{before} {text[amount.end :]}"
-    if (
-        set(terms(rest)) - {*terms(question), *_QUALIFIERS}
-        or "not" in terms(rest)
-        or set(rest) & set("?:^/+*-√π")
-    ):
+    other_terms = set(terms(rest)) - {*terms(question), *_QUALIFIERS}
+    if other_terms or "not" in terms(rest) or set(rest) & set("?:^/+*-√π"):
         return None
     # Python 3.10 is not Python 3.1, and section 4.12 is not close to section 4.1.
     is_named = set(terms(before)) - _QUALIFIERS or _NUMBERED_THINGS.intersection(terms(question))
@@ -151,15 +145,11 @@ def _date_readings(text: str) -> list[dict[str, int]]:
     readings = []
     for day_first in (False,) if text[:4].isdigit() else (False, True):
         try:
-            a, b = (
-                dateutil.parser.parse(text, default=d, dayfirst=day_first, ignoretz=True)
-                for d in _DEFAULT_DATES
-            )
+            a, b = (parse_date(text, default=d, dayfirst=day_first, ignoretz=True) for d in _DEFAULT_DATES)
         except (ValueError, OverflowError):
             return []
-        readings.append(
-            {name: getattr(a, name) for name in _DATE_FIELDS if getattr(a, name) == getattr(b, name)}
-        )
+        given = [field for field in _DATE_FIELDS if getattr(a, field) == getattr(b, field)]
+        readings.append({field: getattr(a, field) for field in given})
     return readings if readings[0].keys() & {"month", "hour"} else []
 
 
@@ -212,15 +202,12 @@ def _is_same_amount(wanted: Quantity, given: Quantity, question: str) -> bool:
     """A count must match exactly. A unit or scale that one of the two leaves out is taken from the question."""
     asked = asked_unit(question)
     unit = wanted.unit or asked
-    if given.unit != unit and any(
-        (q.value, q.unit) == (given.value, given.unit) for q in quantities(question)
-    ):
+    in_question = ((quantity.value, quantity.unit) for quantity in quantities(question))
+    if given.unit != unit and (given.value, given.unit) in in_question:
         return False  # the answer only repeats what the question asks to have converted
     is_count = wanted.is_whole and wanted.step <= 100 and ("how many" in question.lower() or not unit)
-    readings = [
-        (wanted, given),
-        (wanted._replace(unit=unit or given.unit), given._replace(unit=given.unit or asked)),
-    ]
+    with_units = wanted._replace(unit=unit or given.unit), given._replace(unit=given.unit or asked)
+    readings = [(wanted, given), with_units]
     if scale := _ASKED_SCALE.search(question):
         # For a question "in USD millions", the reference 1577.00 means 1,577 million, and its zeros are only a format.
         factor, decimals = MULTIPLES[scale[1].lower()], len(f"{wanted.value:f}".rstrip("0").partition(".")[2])

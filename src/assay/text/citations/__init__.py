@@ -50,9 +50,8 @@ def _remove_markers(text: str, markers: Sequence[Marker]) -> tuple[str, list[tup
             plain += between if is_indent else between.rstrip(" \t")
         done, following = marker.end, text[marker.end : marker.end + 9]
         gap = re.match(r"(:?[ \t]*+)[^\s\[【]", following)
-        if (
-            gap and not plain[plain.rfind("\n") + 1 :].strip()
-        ):  # a marker that starts a line cites what follows
+        starts_line = not plain[plain.rfind("\n") + 1 :].strip()
+        if starts_line and gap:  # such a marker cites the text that follows it
             placed.append((len(plain), marker))
             done += len(gap[1])
         else:

@@ -140,9 +140,8 @@ def is_title(text: str) -> bool:
 
 def only_names_a_source(text: str) -> bool:
     """Return whether the text is a title or a short phrase. Text that may state something is left for the judges."""
-    is_statement = text.endswith((".", "!", "。", "！")) or (
-        _ASSERTION.search(text) and not text.endswith("?")
-    )
+    asserts = _ASSERTION.search(text) and not text.endswith("?")
+    is_statement = asserts or text.endswith((".", "!", "。", "！"))
     return is_title(text) or (len(text) <= MAX_NAME_CHARS and not is_statement)
 
 
@@ -198,9 +197,8 @@ def _reference_link(match: re.Match[str], text: str, sources: Sources) -> Marker
     words = match["inside"]
     if not (words and sources.by_label):
         return None
-    kept_text = (
-        "" if POINTER.fullmatch(words) or words.startswith("^") else text[slice(*match.span("inside"))]
-    )
+    is_pointer = POINTER.fullmatch(words) or words.startswith("^")
+    kept_text = "" if is_pointer else text[slice(*match.span("inside"))]
     label = _LINK_LABEL.match(match.string, match.end()) if kept_text else None
     target = sources.by_label.get((label[1] or words).casefold()) if label else None
     if label and target:

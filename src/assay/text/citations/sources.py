@@ -118,11 +118,8 @@ class Sources:
             if URL.fullmatch(rest):
                 return self.resolve_link(rest)
             is_explicit = FILE.fullmatch(rest) or (_CITING_PREFIX.match(prefix) and ":" in written)
-            return (
-                [written]
-                if rest and self.have_names and (is_explicit or self._is_like_a_name(written))
-                else []
-            )
+            is_invented = rest and self.have_names and (is_explicit or self._is_like_a_name(written))
+            return [written] if is_invented else []
         first, last = int(numbers[1]), int(numbers[2] or numbers[1])
         if not prefix and not re.match(r"[\d^#]", written):  # a negative number
             return []
@@ -147,10 +144,8 @@ class Sources:
         indices = self.named(file) if file else ()
         if URL.match(url):
             return tuple(index for index in indices if not any(map(URL.match, self._names[index])))
-        if url.startswith("/") and page:
-            return indices or next(
-                (found for name, found in self._by_name.items() if name.endswith(page)), ()
-            )
+        if url.startswith("/") and page and not indices:
+            return next((found for name, found in self._by_name.items() if name.endswith(page)), ())
         return indices
 
     @cached_property

@@ -50,12 +50,11 @@ def inline_sentences(source: str) -> list[Statement]:
     ]
     # An emoji after a sentence is not a sentence of its own.
     spans = [(start, end) for start, end in spans if has_words(masked[start:end])] or spans
-    borders = [
-        _border(source, offsets[end - 1] + 1, offsets[start]) for (_, end), (start, _) in pairwise(spans)
-    ]
+    gaps = [(offsets[end - 1] + 1, offsets[start]) for (_, end), (start, _) in pairwise(spans)]
+    borders = [0, *(_border(source, *gap) for gap in gaps), len(source)]
     return [
         Statement(*strip_span(source, *in_source), normalize_spaces(plain[start:end]))
-        for (start, end), in_source in zip(spans, pairwise([0, *borders, len(source)]), strict=False)
+        for (start, end), in_source in zip(spans, pairwise(borders), strict=False)
     ]
 
 

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from itertools import accumulate
+from itertools import accumulate, zip_longest
 
 from markdown_it.tree import SyntaxTreeNode as Node
 
@@ -175,9 +175,7 @@ def _only_looks_like_markup(prefix: str, node: Node) -> bool:
 
 def _row_statements(columns: list[str], cells: list[Statement], context: Context) -> Iterator[Statement]:
     """Yield a row's cells. The first cell names the row, together with the second if the first is a row number."""
-    filled = [
-        (column, cell) for column, cell in zip(columns + [""] * len(cells), cells, strict=False) if cell.text
-    ]
+    filled = [(column or "", cell) for column, cell in zip_longest(columns, cells) if cell and cell.text]
     if len(cells) == 1 < len(columns):  # a line of prose straight after the table
         yield from (cell._replace(context=context, kind="sentence") for _, cell in filled)
         return

@@ -16,9 +16,7 @@ MAX_ROUNDING_ERROR_OF_ZEROS = 0.02  # for a whole number whose trailing zeros ma
 SMALL_NUMBERS = """zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen
 sixteen seventeen eighteen nineteen""".split()  # noqa: SIM905
 TENS = ("twenty", "thirty", "forty", "fifty", "sixty", "seventy", "eighty", "ninety")
-NUMBER_WORDS = {word: n for n, word in enumerate(SMALL_NUMBERS)} | {
-    word: 10 * n for n, word in enumerate(TENS, 2)
-}
+NUMBER_WORDS = dict(zip([*SMALL_NUMBERS, *TENS], [*range(20), *range(20, 100, 10)], strict=True))
 MULTIPLES = {"dozen": 12, "hundred": 100, "thousand": 1e3, "million": 1e6, "billion": 1e9, "trillion": 1e12}
 FRACTIONS = {
     "half": 2, "third": 3, "quarter": 4, "fourth": 4, "fifth": 5, "sixth": 6, "seventh": 7, "eighth": 8,
@@ -106,12 +104,8 @@ def quantities(text: str) -> list[Quantity]:
         if not unit and re.match(r"'?[^\W\d_]", text[end : end + 2]):  # 1930s, 5th, 3D
             continue
         before = text[max(number.start - 80, previous_end) : number.start]
-        bounds = (
-            sign for sign, phrases in _BOUNDS.items() if re.search(rf"(?i)(?<!\w)(?:{phrases}) ?$", before)
-        )
-        found.append(
-            number._replace(end=end, text=text[number.start : end], unit=unit, bound=next(bounds, 0))
-        )
+        signs = (sign for sign in _BOUNDS if re.search(rf"(?i)(?<!\w)(?:{_BOUNDS[sign]}) ?$", before))
+        found.append(number._replace(end=end, text=text[number.start : end], unit=unit, bound=next(signs, 0)))
     return found
 
 
@@ -130,9 +124,9 @@ def in_unit(quantity: Quantity, unit: PhysicalUnit) -> Quantity | None:
     return quantity._replace(value=value, step=abs(next_value - value), unit=unit)
 
 
-def rounding_error(step: float, most: float = math.inf) -> float:
-    """Return how far rounding to a multiple of `step` can move a value, allowing for floating-point error."""
-    return min(step * 0.500001, most)
+def rounding_error(value: float, step: float, limit: float = MAX_ROUNDING_ERROR) -> float:
+    """Return how far rounding to a multiple of `step` may have moved a value, up to the fraction `limit` of it."""
+    return min(step * 0.500001, abs(value) * limit)
 
 
 def agrees(reference: Quantity, given: Quantity, *, exactly: bool = False) -> bool:
@@ -145,7 +139,7 @@ def agrees(reference: Quantity, given: Quantity, *, exactly: bool = False) -> bo
         return is_equal
     limit = MAX_ROUNDING_ERROR_OF_ZEROS if reference.is_whole and reference.step > 1 else MAX_ROUNDING_ERROR
     step = converted.step if abs(given.value) >= 9.999 * given.step else converted.step / 100
-    tolerance = rounding_error(max(reference.step, step), abs(reference.value) * limit)
+    tolerance = rounding_error(reference.value, max(reference.step, step), limit)
     return abs(converted.value - reference.value) <= tolerance
 
 

@@ -1,6 +1,6 @@
 """Judges whether an answer contains a nugget. A nugget that is the question plus a reference answer is graded."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from msgspec.structs import replace
 
@@ -21,10 +21,8 @@ def examine(profile: Profile, items: Sequence[Fields]) -> list[claims.CheckedCla
 
 
 def label(profile: Profile, items: Sequence[Fields]) -> list[Label]:
-    def label_group(is_graded: bool, group: list[Fields]) -> list[Label]:
-        return (
-            list(map(_from_grade, grade.label(profile, group))) if is_graded else _as_claims(profile, group)
-        )
+    def label_group(is_graded: bool, group: list[Fields]) -> Iterable[Label]:
+        return map(_from_grade, grade.label(profile, group)) if is_graded else _as_claims(profile, group)
 
     items = [{**item, "references": _references(item["nugget"], item["question"])} for item in items]
     return map_by_group(label_group, items, [bool(item["references"]) for item in items])
@@ -37,9 +35,7 @@ def _references(nugget: str, question: str) -> list[str]:
 def _as_claims(profile: Profile, items: Sequence[Fields]) -> list[Label]:
     """Check each nugget as a claim. A bare answer such as "£31" entails none, so it is also sought in the nugget."""
     examined = zip(items, examine(profile, items), strict=True)
-    labels = [
-        claims.claim_label(profile, "assignment", checked, item["answer"]) for item, checked in examined
-    ]
+    labels = [claims.claim_label(profile, "assignment", nugget, item["answer"]) for item, nugget in examined]
     bare = [index for index, item in enumerate(items) if labels[index].value < 2 and _is_bare(item)]
     swapped, requests = [], []
     for index in bare:

@@ -16,14 +16,10 @@ from assay.records import Fields, Label
 
 def examine(profile: Profile, items: Sequence[Fields]) -> list[Features]:
     probes = [_probes(item["statement"], item["other"]) for item in items]
-    pairs = [pair for by_feature in probes for pairs in by_feature.values() for pair in pairs]
+    pairs = [pair for probe in probes for pairs in probe.values() for pair in pairs]
     verdicts = verify_each(profile, [passage_request([text], [claim]) for text, claim in pairs])
-    odds = {
-        pair: log_odds(verdict.probabilities[FULL]) for pair, verdict in zip(pairs, verdicts, strict=True)
-    }
-    return [
-        {name: max(odds[pair] for pair in by_feature[name]) for name in by_feature} for by_feature in probes
-    ]
+    odds = dict(zip(pairs, (log_odds(verdict.probabilities[FULL]) for verdict in verdicts), strict=True))
+    return [{feature: max(odds[pair] for pair in probe[feature]) for feature in probe} for probe in probes]
 
 
 def _probes(*statements: str) -> dict[str, list[tuple[str, str]]]:

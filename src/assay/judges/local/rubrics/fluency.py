@@ -7,6 +7,7 @@ from collections.abc import Sequence
 import numpy as np
 from msgspec.structs import replace
 
+from assay.judges.local.calibration import Features
 from assay.judges.local.embedding import BatchCache, embeddings
 from assay.judges.local.method import Method
 from assay.judges.local.profiles import Profile
@@ -30,15 +31,13 @@ _REFERS_BACK = re.compile(
 _nll_cache = BatchCache[tuple[str, ...], list[Array]](2000)  # preference meets each answer many times
 
 
-def examine(profile: Profile, items: Sequence[Fields]) -> list[dict[str, float]]:
+def examine(profile: Profile, items: Sequence[Fields]) -> list[Features]:
     answers = [tuple(split_sentences(item["answer"])) or ("",) for item in items]
     scored = zip(items, answers, _nll_cache.get(answers, negative_log_likelihoods), strict=True)
     return [_features(profile, item["question"], sentences, nlls) for item, sentences, nlls in scored]
 
 
-def _features(
-    profile: Profile, question: str, sentences: Sequence[str], nlls: list[Array]
-) -> dict[str, float]:
+def _features(profile: Profile, question: str, sentences: Sequence[str], nlls: list[Array]) -> Features:
     """Compute an answer's features. `nlls` has the negative log-likelihoods of each sentence's tokens."""
     all_words, token_nlls, count = words(" ".join(sentences)), np.concatenate(nlls), len(sentences)
     vectors = embeddings(sentences, profile.embedder)
@@ -68,7 +67,7 @@ def label(profile: Profile, items: Sequence[Fields]) -> list[Label]:
     return [_label(profile, item["answer"], features) for item, features in examined]
 
 
-def _label(profile: Profile, answer: str, features: dict[str, float]) -> Label:
+def _label(profile: Profile, answer: str, features: Features) -> Label:
     if 0 < len(words(answer)) < MIN_WORDS and len(answer) < 60:
         return Label(5, (0, 0, 0, 0, 1), reason="It is too short to be badly written.")
     faults = {

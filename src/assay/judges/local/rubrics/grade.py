@@ -26,9 +26,7 @@ from assay.wording import at_fault, quoted
 MAX_REFERENCES = 3  # the verifier reads only those with the most overlap with the answer
 MAX_LIST_ITEMS = 8  # of a reference answer that is a list
 SHORT_REFERENCE_WORDS = 7
-UNANSWERABLE_THRESHOLD = (
-    0.6  # for the probability that a reference declines; a mistake would reverse the grades
-)
+UNANSWERABLE_THRESHOLD = 0.6  # above 0.5, since wrongly taking a reference to decline reverses the grades
 
 COMPARISONS = {"equal": (5, "equals"), "part": (4, "is only part of"), "different": (3, "is not")}
 REASONS = {
@@ -63,10 +61,8 @@ def are_unanswerable(profile: Profile, pairs: Sequence[tuple[str, str]]) -> list
     result = {pair: pair[1] == NO_ANSWER or bool(NO_ANSWER_REFERENCE.fullmatch(pair[1])) for pair in pairs}
     # A reference of a word or two, such as "Unknown", may be a title, so the verifier is not asked.
     undecided = [pair for pair in result if not result[pair] and len(plain_words(pair[1])) > 2]
-    labels = declining.label(
-        profile, [{"question": asked, "answer": reference} for asked, reference in undecided]
-    )
-    for pair, declines in zip(undecided, labels, strict=True):
+    items = [{"question": question, "answer": reference} for question, reference in undecided]
+    for pair, declines in zip(undecided, declining.label(profile, items), strict=True):
         result[pair] = (declines.probabilities or ())[1] >= UNANSWERABLE_THRESHOLD
     return [result[pair] for pair in pairs]
 
@@ -75,11 +71,8 @@ def examine(profile: Profile, items: Sequence[Fields]) -> list[CheckedAnswer | L
     """Return each item's label where it can be computed, and otherwise the features for its best reference."""
     computed, to_verify = [], []
     for item in items:
-        question, references = (
-            item["question"],
-            list(dict.fromkeys(map(reference_result, item["references"]))),
-        )
-        answer = own_answer(question, item["answer"])
+        question, answer = item["question"], own_answer(item["question"], item["answer"])
+        references = list(dict.fromkeys(map(reference_result, item["references"])))
         computed.append(_computed_label(profile, question, references, answer))
         closest = sorted(references, key=lambda reference: -term_recall(reference, [answer]))[:MAX_REFERENCES]
         to_verify.append([] if computed[-1] else [(question, reference, answer) for reference in closest])
@@ -163,18 +156,18 @@ def _claims(question: str, reference: str) -> list[str]:
 
 def _overlap(question: str, reference: str, answer: str) -> float:
     """Return the answer's recall of the reference's terms. The question's count little, as anyone may repeat them."""
-    asked, present = set(terms(question)), set(terms(answer))
-    weights = {
-        term: weight * (0.15 if term in asked else 1) for term, weight in term_weights(reference).items()
-    }
+    asked, present, rarity = set(terms(question)), set(terms(answer)), term_weights(reference)
+    weights = {term: rarity[term] * (0.15 if term in asked else 1) for term in rarity}
     return sum(weight for term, weight in weights.items() if term in present) / (sum(weights.values()) or 1)
 
 
 def _from_declining(declined: Label) -> Label:
     """Grade an answer to an unanswerable question, where declining is correct."""
     p_answers, p_declines = declined.probabilities or ()
-    reason = "It gives an answer, where the key says that there is none to be had."
-    value, reason = (5, "It declines to answer, as the key does.") if declined.value else (3, reason)
+    if declined.value:
+        value, reason = 5, "It declines to answer, as the key does."
+    else:
+        value, reason = 3, "It gives an answer, where the key says that there is none to be had."
     is_unsure = max(p_answers, p_declines) < REVIEW_THRESHOLD
     return Label(value, (0, 0, p_answers, 0, p_declines), reason=reason, review=is_unsure)
 
@@ -200,10 +193,10 @@ def _graded(profile: Profile, item: Fields, checked: CheckedAnswer | Label) -> L
 
 
 def _flag_if_open(item: Fields, graded: Label) -> Label:
+    if not (item.get("open") and graded.value in (2, 3, 4)):
+        return graded
     reason = f"{graded.reason} The question is open, so it may still be right."
-    return (
-        replace(graded, reason=reason, review=True) if item.get("open") and 2 <= graded.value <= 4 else graded
-    )
+    return replace(graded, reason=reason, review=True)
 
 
 METHOD = Method(

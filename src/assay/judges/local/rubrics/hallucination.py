@@ -26,9 +26,7 @@ MIN_MEAN_LOG_ODDS = -4.5  # without this floor, many true sentences would hide a
 SHARPNESS = 0.6  # of the soft maximum over sentences, so that several doubtful ones count for more than one
 TYPICAL_CLAIMS = 6  # in an answer with more, some true claim is bound to look doubtful
 MARK_THRESHOLD = 0.5  # a sentence with this probability of being unsupported is marked; the worst always is
-MIN_PAIR_RECALL = (
-    0.8  # two sentences are checked for a contradiction if one has this much of the other's terms
-)
+MIN_PAIR_RECALL = 0.8  # two sentences with this much overlap in terms are checked for a contradiction
 MAX_COMPARED_SENTENCES, MAX_CHECKED_PAIRS = 100, 2
 
 
@@ -39,15 +37,13 @@ class CheckedSentence(NamedTuple):
 
 
 def examine(profile: Profile, items: Sequence[Fields]) -> list[list[CheckedSentence]]:
-    requests = [
-        passage_request(item["passages"], sentences_in(item["answer"]), item["question"]) for item in items
-    ]
-    requests = [with_arithmetic(profile, request) for request in requests]
-    examined = []
+    requests, examined = [], []
+    for item in items:
+        request = passage_request(item["passages"], sentences_in(item["answer"]), item["question"])
+        requests.append(with_arithmetic(profile, request))
     for request, verdicts in zip(requests, profile.verifier.verify(requests), strict=True):
-        missing = (
-            missing_weight(claim, [*request.texts, request.question or ""]) for claim in request.claims
-        )
+        texts = [*request.texts, request.question or ""]
+        missing = [missing_weight(claim, texts) for claim in request.claims]
         examined.append(list(map(CheckedSentence, request.claims, verdicts, missing)))
     return examined
 
@@ -95,9 +91,8 @@ def _faults(item: Fields, sentences: Sequence[CheckedSentence]) -> dict[tuple[st
         if verdict.p_unsupported >= threshold:
             is_denied = verdict.probabilities[CONTRADICTED] > verdict.probabilities[ABSENT]
             # The verifier often calls a claim contradicted when the passages do not mention its subject at all.
-            kind = (
-                "contradicted" if is_denied and term_recall(claim, item["passages"]) >= 0.5 else "unsupported"
-            )
+            is_covered = term_recall(claim, item["passages"]) >= 0.5
+            kind = "contradicted" if is_denied and is_covered else "unsupported"
             faults[kind, text] = tuple(phrase for phrase in wrong_words(claim, verdict) if phrase in text)
     return faults
 

@@ -43,19 +43,17 @@ def standard_criterion(criterion: str) -> str:
 
 def examine(profile: Profile, items: Sequence[Fields]) -> list[dict[str, float]]:
     pairs = list(dict.fromkeys((item["question"], answer) for item in items for answer in _answers(item)))
-    style = fluency.examine(profile, [{"question": question, "answer": answer} for question, answer in pairs])
-    by_answer = {
-        pair: _content_features(profile, *pair) | own for pair, own in zip(pairs, style, strict=True)
-    }
+    answers = [{"question": question, "answer": answer} for question, answer in pairs]
+    style = dict(zip(pairs, fluency.examine(profile, answers), strict=True))
+    by_answer = {pair: {**_content_features(profile, *pair), **style[pair]} for pair in pairs}
     examined = []
     for item in items:
         first, second = (by_answer[item["question"], answer] for answer in _answers(item))
         a, b = (embeddings(distinct_sentences(answer), profile.embedder) for answer in _answers(item))
         differences = {name: first[name] - second[name] for name in first}
         # Each answer's sentences serve as nuggets for the other.
-        differences["holds_the_others_facts"] = float((b @ a.T).max(1).mean()) - float(
-            (a @ b.T).max(1).mean()
-        )
+        first_covers, second_covers = float((b @ a.T).max(1).mean()), float((a @ b.T).max(1).mean())
+        differences["holds_the_others_facts"] = first_covers - second_covers
         criterion = standard_criterion(item.get("criterion", ""))
         examined.append({f"{criterion}.{name}": difference for name, difference in differences.items()})
     return examined
@@ -83,9 +81,7 @@ def _answers(item: Fields) -> list[str]:
 def _content_features(profile: Profile, question: str, answer: str) -> dict[str, float]:
     vectors = embeddings(distinct_sentences(answer), profile.embedder)
     to_question = vectors @ embeddings([question], profile.embedder)[0]
-    to_earlier = np.triu(vectors @ vectors.T, 1).max(
-        0
-    )  # each sentence's highest similarity to an earlier one
+    to_earlier = np.triu(vectors @ vectors.T, 1).max(0)  # each sentence's similarity to earlier ones
     features = {
         "length": math.log1p(len(answer.split())),
         "terms": math.log1p(len(set(terms(answer)))),
