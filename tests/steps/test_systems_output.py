@@ -70,3 +70,10 @@ def test_a_chat_servers_bad_bytes_are_a_failure_that_is_paid_for(assay, study, s
     server.script = lambda asked: (200, body, {})
     assert "not UTF-8 text" in assay("answer", "s.db", "--system=openai:m", status=1).err
     assert study.status().spent[0].calls == 1
+
+
+def test_a_service_never_gets_its_cookie_back(study):
+    study.add(topics=[{"question": "When?", "key": "Today"}])
+    with ChatServer(lambda asked: (200, "So.", PLAIN | {"Set-Cookie": "session=1"})) as service:
+        study.answer(service.url)
+    assert [asked.headers["Cookie"] for asked in service.asked] == [None, None]

@@ -1,4 +1,4 @@
-"""The chat judge, which builds its prompt, its schema and its check on the reply from any rubric."""
+"""The chat judge builds its prompt, its schema and its check on the reply from any rubric."""
 
 import math
 import re
@@ -138,7 +138,7 @@ def read_labels(rubric: Rubric, count: int, reply: ChatReply) -> list[Label | Fa
 
 
 def _has_digit_labels(rubric: Rubric) -> bool:
-    """Return whether one token tells the labels apart. It may not if they include 10 or -1."""
+    """Return whether every label is one digit, so that a single token's probabilities cover them all."""
     return all(0 <= value <= 9 for value in rubric.values)
 
 
@@ -146,7 +146,7 @@ def _digits_at_labels(reply: ChatReply, count: int) -> list[dict[int, float]]:
     """Return for each item the probabilities of the digits at its label's position, or none if that is in doubt.
 
     The reply is parsed again with each label replaced by its position, so the same rules pick the same labels.
-    Positions are negated, so that a label which was not replaced is taken for none.
+    Positions are negated, so that a label which was not replaced gets no probabilities.
     """
     marked = _WRITTEN_LABEL.sub(lambda match: f"{match[1]}-{match.end(1)}", reply.content)
     try:

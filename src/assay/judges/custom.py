@@ -1,4 +1,4 @@
-"""Adapters that turn a user's function, or an object with a `judge` method, into a `Judge`.
+"""Turn a user's function, or an object with a `judge` method, into a `Judge`.
 
 The names of this module, its classes and their attributes are hashed into fingerprints, so they must not change.
 """

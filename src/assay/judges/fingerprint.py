@@ -1,4 +1,4 @@
-"""The fingerprint of a user's judge or system: a hash of its code, and of the values and user code that it refers to.
+"""Fingerprint a user's judge or system by hashing its code, and the values and user code that it refers to.
 
 A function is hashed by its parsed source, so a new Python, a comment or reformatting does not change the hash.
 Neither does a new API key. Any change to what this module hashes makes users pay for their labels again.

@@ -1,4 +1,4 @@
-"""The interface of a judge, and the default way to run a judge in batches."""
+"""Define the interface of a judge, and the default way to run a judge in batches."""
 
 import math
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence

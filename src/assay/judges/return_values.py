@@ -1,4 +1,4 @@
-"""Conversion of whatever a user's judge returns or raises into a label or a failure."""
+"""Convert whatever a user's judge returns or raises into a label or a failure."""
 
 import traceback
 from collections.abc import Mapping

@@ -1,1 +1,1 @@
-"""Models that run here, chat models on a server, and the workers that they run on."""
+"""This package runs local models, calls chat servers, and shares work among Ray's workers."""

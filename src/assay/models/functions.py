@@ -1,4 +1,4 @@
-"""Loading of a user's Python object, named as FILE.py:NAME or MODULE:NAME."""
+"""Load a user's Python object, named as FILE.py:NAME or MODULE:NAME."""
 
 import importlib
 import runpy

@@ -1,4 +1,4 @@
-"""HTTP for chat servers and systems under test, with errors that name the proxy or certificate setting at fault."""
+"""Post to chat servers and systems under test, with errors that name the proxy or certificate setting at fault."""
 
 import math
 import os

@@ -1,4 +1,4 @@
-"""Any model from the Hugging Face hub or a folder, loaded with transformers. Its own code is never run."""
+"""Load any model from the Hugging Face hub or a folder with transformers, without running its own code."""
 
 import os
 import sys

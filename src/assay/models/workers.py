@@ -1,4 +1,4 @@
-"""A parallel map, which runs in this process or on Ray's actors. Workers never open the study."""
+"""Map a function over tasks, in this process or on Ray's actors. Workers never open the study."""
 
 import os
 import pickle

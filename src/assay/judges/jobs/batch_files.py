@@ -1,4 +1,4 @@
-"""Files in OpenAI's batch format: pending requests are written out, and results are read back by `custom_id`."""
+"""Write pending requests in OpenAI's batch format, and read their results back by `custom_id`."""
 
 import math
 from collections import Counter

@@ -1,4 +1,4 @@
-"""Forecasts of what a job would do and cost, made without calling a model."""
+"""Forecast what a job would do and cost, without calling a model."""
 
 from collections.abc import Collection, Iterator, Sequence
 from typing import NamedTuple

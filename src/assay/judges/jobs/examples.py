@@ -1,4 +1,4 @@
-"""Few-shot examples for a chat judge, chosen from the items that people have labelled."""
+"""Choose few-shot examples for a chat judge from the items that people have labelled."""
 
 from itertools import chain, zip_longest
 from typing import Any

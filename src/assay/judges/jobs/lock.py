@@ -1,4 +1,4 @@
-"""A lock that allows one job at a time on a study, so that no item is paid for twice."""
+"""A lock allows one job at a time on a study, so that no item is paid for twice."""
 
 from contextlib import AbstractContextManager
 from pathlib import Path

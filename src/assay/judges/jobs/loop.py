@@ -1,4 +1,4 @@
-"""The loop that runs every judge over its items, in a study or outside one."""
+"""Run any judge over its items, in a study or outside one."""
 
 from collections.abc import Collection, Iterator, Sequence
 

@@ -1,4 +1,4 @@
-"""The job that judges a study's unlabelled items, and commits each batch as it arrives."""
+"""Judge a study's unlabelled items, and commit each batch as it arrives."""
 
 from collections.abc import Collection, Iterator
 from typing import Any, NamedTuple
@@ -90,7 +90,7 @@ class Ledger:
 
     def warn_of_failures(self) -> None:
         if self._first_failure:
-            log.warning(f"{self._rubric.name}: the first failure was this. {self._first_failure.message}")
+            log.warning(f"{self._rubric.name}: some items failed. The first: {self._first_failure.message}")
 
     def finish(self) -> Tally:
         """Copy labels to the items whose text was judged before, and return the job's tally."""
@@ -127,10 +127,8 @@ def judge_study(
     if ledger.texts and ledger.source_id is None:
         for earlier in labels.current_sources(snapshot.db, rubric.name).values():
             if earlier.name == judge.name:
-                changed = f"has changed{changed_names(earlier.settings, ledger.version.settings)}"
-                log.warning(
-                    f"{rubric.name}: {judge.name} {changed} since it last judged, so it starts afresh."
-                )
+                where = changed_names(earlier.settings, ledger.version.settings)
+                log.warning(f"{rubric.name}: {judge.name} has changed{where}, so it judges everything again.")
 
     def ask(stage: Judge, only: Collection[str] | None) -> Iterator[Outcomes]:
         stage_ledger = ledger if stage is judge else ledger_of(snapshot, rubric, stage)

@@ -1,1 +1,1 @@
-"""A client for any server with OpenAI's chat API. It validates everything that comes back."""
+"""This package calls any server that has OpenAI's chat API, and validates everything that comes back."""

@@ -1,4 +1,4 @@
-"""The client, which sends one request at a time to one model on one server."""
+"""Send a request to a chat model, and adapt later requests to the server's errors."""
 
 import json
 import os
@@ -151,7 +151,7 @@ class ChatClient:
         return Failure(truncated.cause, f"{truncated.message} {had}{remedy}")
 
     def _handle(self, error: ServerError, request: ChatRequest, route: str, body: Body) -> ChatReply | None:
-        """Adapt to an error, or raise AssayError if it dooms every request. Return None if it affects only this one."""
+        """Adapt to an error, or raise AssayError if all requests would fail. Return None if only this one does."""
         variable = self.settings.api_key_env
         if error.is_wrong_key:  # its message is left out, as it may quote part of the key
             raise AssayError(f"{self._shown_url} refused the key. Put the right one in {variable}.")

@@ -1,4 +1,4 @@
-"""Congestion control: the number of concurrent requests rises while the server keeps up, and falls otherwise."""
+"""The number of concurrent requests rises while the server keeps up, and falls when it refuses or slows down."""
 
 SLOWDOWN_FACTOR = 3  # above this multiple of the best latency, more requests only lengthen the server's queue
 JITTER_SECONDS = 0.05

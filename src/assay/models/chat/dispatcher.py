@@ -1,4 +1,4 @@
-"""Concurrent requests with backoff. Threads only wait for the server; the caller's thread makes every decision."""
+"""Send many requests concurrently. Threads only wait for the server; the caller's thread makes every decision."""
 
 import heapq
 import itertools

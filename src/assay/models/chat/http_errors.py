@@ -1,4 +1,4 @@
-"""Classification of a chat server's errors. Servers agree on few codes, so the text of an error is searched too."""
+"""Classify a chat server's errors. Servers agree on few codes, so an error's text is searched too."""
 
 import json
 import math

@@ -1,4 +1,4 @@
-"""The probabilities of the digits in a reply, read from its log probabilities."""
+"""Read the probabilities of the digits in a reply from its log probabilities."""
 
 import math
 import re

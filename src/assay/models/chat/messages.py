@@ -1,4 +1,4 @@
-"""A request to a chat server, and its reply."""
+"""These records hold a request to a chat server, and its reply."""
 
 import re
 from functools import cached_property

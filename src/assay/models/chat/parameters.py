@@ -1,4 +1,4 @@
-"""The body of a request: our parameters and the user's, less those that the user dropped or the server refused."""
+"""Build a request's body from our parameters and the user's, less those that were dropped or refused."""
 
 import re
 

@@ -1,4 +1,4 @@
-"""Parsing of a chat server's replies. Nothing is repaired or guessed: a doubtful reply is a failure."""
+"""Parse a chat server's replies. Nothing is repaired or guessed: a doubtful reply is a failure."""
 
 import json
 import re

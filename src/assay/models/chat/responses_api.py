@@ -1,4 +1,4 @@
-"""Translation to and from the Responses API, so that all other code deals only in chat completions."""
+"""Translate to and from the Responses API, so that all other code deals only in chat completions."""
 
 from typing import Any
 

@@ -1,4 +1,4 @@
-"""The policy for retrying a request whose reply was unusable."""
+"""Decide whether and how to retry a request whose reply was unusable."""
 
 import math
 from typing import NamedTuple

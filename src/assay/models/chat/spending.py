@@ -1,4 +1,4 @@
-"""The tokens and money that a command has spent, checked against its caps."""
+"""Count the tokens and money that a command spends, and check them against its caps."""
 
 import threading
 from collections.abc import Iterable
@@ -10,7 +10,7 @@ from assay.wording import argument, counted
 
 
 class Spending:
-    """Threads may share this record. Its methods take the `limit` on reply tokens that was sent, if any was."""
+    """This counts a client's spending. Each `limit` is the cap on reply tokens that a request stated, if any."""
 
     def __init__(self, settings: Settings) -> None:
         self._settings = settings

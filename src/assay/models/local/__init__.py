@@ -1,1 +1,1 @@
-"""Local models, run on ONNX Runtime."""
+"""This package downloads the local models, and runs them on ONNX Runtime."""

@@ -1,4 +1,4 @@
-"""Embeddings of texts."""
+"""Embed texts with a small sentence-embedding model."""
 
 from collections.abc import Sequence
 

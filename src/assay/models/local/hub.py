@@ -1,4 +1,4 @@
-"""The pinned local models, and their files on the Hugging Face hub."""
+"""Pin each local model to a revision, and fetch its files from the Hugging Face hub."""
 
 import hashlib
 import os

@@ -1,4 +1,4 @@
-"""Language identification with py3langid, which alone mistakes short English texts and names for other languages."""
+"""Identify languages with py3langid, guarding against its mistakes on short English texts and on names."""
 
 import re
 from functools import lru_cache

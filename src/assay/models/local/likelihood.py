@@ -1,4 +1,4 @@
-"""The likelihood of each token of a text under a small language model."""
+"""Compute the likelihood of each token of a text under a small language model."""
 
 from collections.abc import Sequence
 from itertools import chain

@@ -1,4 +1,4 @@
-"""An adapter that turns a classifier of (text, claim) pairs into a verifier."""
+"""Turn a classifier of (text, claim) pairs into a verifier."""
 
 import re
 from collections.abc import Sequence

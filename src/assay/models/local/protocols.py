@@ -1,4 +1,4 @@
-"""The interface between the local judge and a model that checks claims."""
+"""These types connect the local judge to a model that checks claims."""
 
 from collections.abc import Hashable, Sequence
 from typing import NamedTuple, Protocol

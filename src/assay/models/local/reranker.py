@@ -1,4 +1,4 @@
-"""A cross-encoder that scores how well a passage answers a question."""
+"""Score how well a passage answers a question, with a cross-encoder."""
 
 from collections.abc import Sequence
 

@@ -1,4 +1,4 @@
-"""Tokenisation, batching and inference on ONNX Runtime. No result depends on what else is in its batch."""
+"""Tokenise texts, batch them and run ONNX graphs. No result depends on what else is in its batch."""
 
 import os
 from collections.abc import Callable, Iterable, Iterator, Sequence

@@ -1,4 +1,4 @@
-"""Each model's ONNX graph, built from its published weights on first use and kept in the cache folder."""
+"""Build each model's ONNX graph from its published weights on first use, and keep it in the cache folder."""
 
 import json
 from collections.abc import Callable

@@ -1,4 +1,4 @@
-"""An entailment or fact-checking classifier of the user's choice, run with transformers."""
+"""Run an entailment or fact-checking classifier of the user's choice with transformers."""
 
 import re
 from collections.abc import Sequence

@@ -1,4 +1,4 @@
-"""Systems under test. A system is anything that takes a question and gives an answer."""
+"""This package runs systems under test. A system is anything that takes a question and gives an answer."""
 
 from collections.abc import Callable
 

@@ -1,4 +1,4 @@
-"""A model behind a chat server, as a system under test."""
+"""Run a model behind a chat server as a system under test."""
 
 from collections.abc import Iterator, Sequence
 from typing import Any

@@ -1,4 +1,4 @@
-"""A user's system, run as a command."""
+"""Run a user's command as a system under test."""
 
 import os
 import re

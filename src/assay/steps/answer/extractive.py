@@ -1,4 +1,4 @@
-"""A baseline with no language model, which answers with the most relevant sentences of the passages."""
+"""The extractive baseline answers with the passages' most relevant sentences, and needs no language model."""
 
 from typing import Any
 

@@ -1,4 +1,4 @@
-"""A user's system, called as a Python function."""
+"""Call a user's Python function as a system under test."""
 
 import asyncio
 import inspect

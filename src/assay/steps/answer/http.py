@@ -1,4 +1,4 @@
-"""A user's system behind a web address, which gets one POST of JSON for each question."""
+"""Call a user's web service as a system under test, with one POST of JSON for each question."""
 
 import json
 import os

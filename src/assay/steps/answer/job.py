@@ -1,4 +1,4 @@
-"""The job that runs a system over a study's topics, and stores each answer as it comes."""
+"""Run a system over a study's topics, and store each answer as it comes."""
 
 from collections.abc import Sequence
 from typing import NamedTuple

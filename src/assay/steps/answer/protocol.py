@@ -1,4 +1,4 @@
-"""The interface of a system under test."""
+"""Define the interface of a system under test."""
 
 import time
 from collections.abc import Iterator, Sequence

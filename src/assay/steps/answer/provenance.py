@@ -1,4 +1,4 @@
-"""The record of which system made a run, and the checks that keep one run from mixing two systems' answers."""
+"""Record which system made a run, and keep one run from mixing two systems' answers."""
 
 import os
 import subprocess

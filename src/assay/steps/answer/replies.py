@@ -1,4 +1,4 @@
-"""Conversion of a system's output into an answer with citations."""
+"""Convert a system's output into an answer with citations."""
 
 import re
 from collections.abc import Sequence
@@ -73,7 +73,8 @@ def _read(db: Database, run: str, task: AnswerTask, output: dict[str, Any]) -> S
     """Read the output as a row of a table of answers, ignoring any fields that would name another topic."""
     has_text = any(isinstance(output.get(name), str) for name in ANSWER)
     # The reply may be a message, a graph's state or an API's whole response.
-    if not has_text and (messages := reply_in(output)):
+    messages = None if has_text else reply_in(output)
+    if messages:
         output = {name: value for name, value in output.items() if name != "output"} | {"answer": messages}
     row = Row(Place(f"The reply to topic {task.topic}"), output)
     columns = Columns([row], _REPLY_COLUMNS, {"answer": "answer"} if "answer" in output else {})
@@ -85,8 +86,9 @@ def _read(db: Database, run: str, task: AnswerTask, output: dict[str, Any]) -> S
     written = {name: parsed.values[name] for name in ANSWER_FIELDS if name in parsed.values}
     if task.passages and written.keys() <= {"answer", "steps"}:
         written["references"] = [passage.id for passage in task.passages]
-    if "steps" not in written and (messages := messages_in(parsed.values.get("messages"))):
-        written["steps"] = steps_in(messages)
+    trace = None if "steps" in written else messages_in(parsed.values.get("messages"))
+    if trace:
+        written["steps"] = steps_in(trace)
     ranked = {passage.id: passage for passage in task.passages or ()}
     known = Lookups(TopicIndex(), passage=lambda id: ranked.get(id) or PASSAGES.get(db, id))
     *records, answer = read_answer(Row(row.place, written | {"id": task.topic}), run, known)
@@ -105,7 +107,7 @@ def _cited(topic: str, text: str, passages: Sequence[Passage]) -> list[Sentence]
 
 
 def _attributed(sentence: Sentence, passages: Sequence[tuple[str, set[str]]]) -> Sentence:
-    """Make an uncited sentence cite the passage, output as (id, terms), that shares the most terms with it."""
+    """Make an uncited sentence cite the passage, given as (id, terms), that shares the most terms with it."""
     own_terms = set(terms(sentence.text))
     shared = [len(own_terms & passage_terms) for _, passage_terms in passages]
     if sentence.citations or sentence.is_heading or not any(shared):

@@ -1,4 +1,4 @@
-"""The options for running a system, and the prompt that each topic gets under them."""
+"""Validate the options for running a system, and build the prompt for each topic."""
 
 from collections.abc import Mapping, Sequence
 from string import Template

@@ -1,4 +1,4 @@
-"""Models from the Hugging Face hub or a folder, decoded greedily, on a GPU if there is one."""
+"""Run a model from the Hugging Face hub or a folder as a system under test, with greedy decoding."""
 
 from collections.abc import Sequence
 from functools import cached_property

@@ -1,1 +1,1 @@
-"""ONNX graphs, written from published weights, so that no model needs PyTorch."""
+"""This package writes ONNX graphs from published weights, so that no local model needs PyTorch."""

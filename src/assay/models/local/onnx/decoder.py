@@ -1,4 +1,4 @@
-"""GPT-2 as an ONNX graph, from token ids to the negative log-likelihood of each token after the first."""
+"""Write GPT-2 as an ONNX graph that gives the negative log-likelihood of each token after the first."""
 
 import numpy as np
 
@@ -8,7 +8,7 @@ from assay.models.local.runtime import Array
 
 def likelihood_graph(config: Config, weights: Weights, quantised: bool) -> Graph:
     def stored(name: str) -> Array:
-        """GPT-2 stores its linear layers transposed, and ties its output layer to its embeddings."""
+        """Load a weight. GPT-2 stores linear layers transposed, and ties its output layer to its embeddings."""
         if name == "head.bias":
             return np.zeros(config["vocab_size"])
         weight = weights(f"transformer.{name.replace('head.', 'wte.')}")

@@ -1,4 +1,4 @@
-"""BERT and XLM-R as ONNX graphs. Rows have equal length, so there is no mask."""
+"""Write BERT and XLM-R as ONNX graphs. All rows of a batch have equal length, so there is no attention mask."""
 
 import numpy as np
 

@@ -1,4 +1,4 @@
-"""A builder that writes an ONNX graph, layer by layer, from named weights."""
+"""Write an ONNX graph, layer by layer, from named weights."""
 
 from collections.abc import Callable, Iterable
 from pathlib import Path
@@ -108,7 +108,7 @@ class Graph:
         ]
 
     def attend(self, scores: str, values: str) -> str:
-        """Mix the values by their scores, and join the heads again."""
+        """Weight the values by the softmax of the attention scores, and concatenate the heads."""
         mixed = self.op("MatMul", self.op("Softmax", scores), values)
         return self.op("Reshape", self.op("Transpose", mixed, perm=[0, 2, 1, 3]), [0, 0, -1])
 

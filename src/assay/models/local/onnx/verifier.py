@@ -1,4 +1,4 @@
-"""The verifier as an ONNX graph: DeBERTa-v3 over one text and any number of groups of claims.
+"""Write the verifier as an ONNX graph: DeBERTa-v3 over one text and any number of groups of claims.
 
 The text attends only to itself. A claim attends to the text and to its own group, whose positions start again
 after the text. The graph computes only those blocks of the attention matrix, so its cost is linear in the number
