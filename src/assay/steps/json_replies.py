@@ -8,7 +8,6 @@ from assay.models.chat.client import ChatClient
 from assay.models.chat.dispatcher import Dispatcher
 from assay.models.chat.messages import ChatRequest
 from assay.models.chat.replies import json_in, unreadable
-from assay.models.chat.retries import plan_retry
 from assay.records import Call, Failure
 
 T = TypeVar("T")
@@ -35,8 +34,5 @@ def ask_for_json(
         if reply.call and on_call:
             on_call(reply.call)
         result = parse_reply(reply.failure or reply.content, partial(read, subject))
-        retry = plan_retry(client, request, result, can_split=False) if isinstance(result, Failure) else None
-        if retry:
-            dispatcher.submit(subject, retry.applied_to(request))
-        else:
+        if not (isinstance(result, Failure) and dispatcher.retry(subject, request, result)):
             yield subject, result

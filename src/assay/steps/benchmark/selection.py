@@ -13,9 +13,10 @@ from assay.records import ItemId, Topic
 from assay.scoring.measures import find_measure
 from assay.text.responses import asks_for_several
 from assay.text.terms import terms
+from assay.wording import call
 
 KINDS = ("long-form", "definition", "list", "ambiguous")
-SCATTERED = 0.3  # relevant passages with a lower mean cosine seem to be on several things
+MIN_COHESION_COSINE = 0.3  # relevant passages with a lower mean cosine seem to be about different things
 
 _DEFINITION = re.compile(
     r"\b(?:define|definition|meaning of|meant by|stands? for)\b|^what (?:does|do) .* mean\b"
@@ -33,14 +34,14 @@ class Decision(NamedTuple):
     kind: str
     chosen: bool
     reason: str
-    closed_book: float | None  # its score with no passages
+    closed_book: float | None  # the score of a run that had no passages
     one_passage: float | None  # the largest share of its vital nuggets in one passage
 
 
 class Criteria(NamedTuple):
     size: int
-    closed_book: str | None  # a run that had no passages
-    easy: float  # the closed-book score from which a topic is dropped
+    closed_book: str | None  # the name of a run that had no passages
+    easy: float  # the closed-book score at or above which a topic is dropped
     keep: Collection[str]
     drop: Collection[str]
     kinds: Mapping[str, str]
@@ -50,41 +51,36 @@ def select(snapshot: Snapshot, criteria: Criteria) -> list[Decision]:
     _check(snapshot, criteria)
     scores = _closed_book_scores(snapshot, criteria.closed_book) if criteria.closed_book else {}
     presence, relevance = map(snapshot.label_set, (snapshot.rubric("presence"), snapshot.relevance))
-    decisions, open_topics = {}, []
+    decisions, candidates = {}, []
     for topic in snapshot.topics.values():
-        said = criteria.kinds.get(topic.id)
-        kind, why = (said, "as you said") if said else _kind(snapshot, topic, relevance)
-        score, (share, passage) = scores.get(topic.id), _best_passage(snapshot, topic.id, presence)
-        if topic.id in (*criteria.keep, *criteria.drop):
-            reason = "You kept it." if topic.id in criteria.keep else "You dropped it."
+        id, given_kind = topic.id, criteria.kinds.get(topic.id)
+        kind, why = (given_kind, "as you said") if given_kind else _kind(snapshot, topic, relevance)
+        score, (share, passage), reason = scores.get(id), _best_passage(snapshot, id, presence), ""
+        if id in criteria.keep or id in criteria.drop:
+            reason = "You kept it. " if id in criteria.keep else "You dropped it. "
         elif score is not None and score >= criteria.easy:
-            reason = f"{criteria.closed_book} scores {score:.2f} with no passages."
+            reason = f"{criteria.closed_book} scores {score:.2f} with no passages. "
         elif share == 1:
-            reason = f"Passage {passage} holds all its vital nuggets."
+            reason = f"Passage {passage} holds all its vital nuggets. "
         else:
-            reason = ""
-            open_topics.append(topic.id)
-        tagged = f"{reason} It is {kind}: {why}.".strip()
-        decisions[topic.id] = Decision(
-            topic.id, topic.question, kind, topic.id in criteria.keep, tagged, score, share
-        )
+            candidates.append(id)
+        reason += f"It is {kind}: {why}."
+        decisions[id] = Decision(id, topic.question, kind, id in criteria.keep, reason, score, share)
     taken = Counter(decision.kind for decision in decisions.values() if decision.chosen)
-    left = sorted((decisions[topic] for topic in open_topics), key=_ease)
+    left = sorted((decisions[id] for id in candidates), key=_ease)
     while left and taken.total() < criteria.size:
-        left.remove(best := min(left, key=lambda decision: taken[decision.kind]))
+        best = min(left, key=lambda decision: taken[decision.kind])
+        left.remove(best)
         taken[best.kind] += 1
-        decisions[best.topic] = best._replace(
-            chosen=True, reason=f"Number {taken[best.kind]} of its kind by hardness. {best.reason}"
-        )
-    for decision in left:
-        decisions[decision.topic] = decision._replace(
-            reason=f"Harder ones took its kind's places. {decision.reason}"
-        )
+        reason = f"Number {taken[best.kind]} of its kind by difficulty. {best.reason}"
+        decisions[best.topic] = best._replace(chosen=True, reason=reason)
+    for rest in left:
+        decisions[rest.topic] = rest._replace(reason=f"Harder topics of its kind were chosen. {rest.reason}")
     return list(decisions.values())
 
 
 def _ease(decision: Decision) -> float:
-    """An unknown is no sign of hardness."""
+    """Add up the two signs that a topic is easy. A sign that was not measured counts as easy."""
     return sum(1 if share is None else share for share in (decision.closed_book, decision.one_passage))
 
 
@@ -99,27 +95,25 @@ def _check(snapshot: Snapshot, criteria: Criteria) -> None:
 
 
 def _closed_book_scores(snapshot: Snapshot, run: str) -> dict[str, float]:
-    """`Correct` where a topic has a key, and otherwise `V_strict`."""
+    """Return a run's score on each topic: `Correct` if the topic has a reference answer, or else `V_strict`."""
     scores: dict[str, float] = {}
     for measure in (find_measure(name, snapshot) for name in ("V_strict", "Correct")):
         grid = measure.grid(snapshot, snapshot.label_set(snapshot.rubric(measure.rubric or "")))
-        scores |= {
-            s.topic_id: s.value
-            for s in grid.topic_scores()
-            if s.run_id == run and s.judged and s.value is not None
-        }
+        judged = (score for score in grid.topic_scores() if score.run_id == run and score.judged)
+        scores |= {score.topic_id: score.value for score in judged if score.value is not None}
     if not scores:
-        raise AssayError(f"{run} has no scores yet. Run `assay eval STUDY --also presence`.")
+        raise AssayError(f"{run} has no scores yet. Run {call('evaluate', also='presence')}.")
     return scores
 
 
 def _best_passage(snapshot: Snapshot, topic: str, presence: LabelSet) -> tuple[float | None, str]:
+    """Return the largest share of a topic's vital nuggets that one passage holds, and that passage's id."""
     vital, shares = snapshot.vital_of(topic), []
     for name in snapshot.pool.get(topic, ()):
         labels = [presence.values.get(ItemId(topic, "", part, name)) for part in vital]
         if set(labels) - {None}:
             shares.append((labels.count(2) / len(labels), name))
-    return max(shares) if shares else (None, "")
+    return max(shares, default=(None, ""))
 
 
 def _kind(snapshot: Snapshot, topic: Topic, relevance: LabelSet) -> tuple[str, str]:
@@ -129,18 +123,15 @@ def _kind(snapshot: Snapshot, topic: Topic, relevance: LabelSet) -> tuple[str, s
         return given, "its facet says so"
     if len(terms(question)) <= 2 and not _ASKS.search(question):
         return "ambiguous", "it is a few words that ask nothing"
-    relevant = [
-        p.text
-        for name in snapshot.pool.get(topic.id, ())
-        if relevance.values.get(ItemId(topic.id, passage=name), 0) >= 2 and (p := snapshot.passage(name))
-    ]
-    if len(relevant) >= 4 and _cohesion(relevant[:20]) < SCATTERED:
+    pool = snapshot.pool.get(topic.id, ())
+    ids = (id for id in pool if relevance.values.get(ItemId(topic.id, passage=id), 0) >= 2)
+    relevant = [passage.text for passage in map(snapshot.passage, ids) if passage]
+    if len(relevant) >= 4 and _cohesion(relevant[:20]) < MIN_COHESION_COSINE:
         return "ambiguous", "its relevant passages are about different things"
     if _DEFINITION.search(question) and not _LIST.search(question):
         return "definition", "it asks what something is"
-    if asks_for_several(question) or (
-        _LIST.search(question) and not question.startswith(("why", "what causes"))
-    ):
+    asks_why = question.startswith(("why", "what causes"))
+    if asks_for_several(question) or (_LIST.search(question) and not asks_why):
         return "list", "it asks for several things"
     return "long-form", "it asks for an explanation"
 
@@ -148,5 +139,5 @@ def _kind(snapshot: Snapshot, topic: Topic, relevance: LabelSet) -> tuple[str, s
 def _cohesion(texts: list[str]) -> float:
     from assay.models.local.embeddings import embed
 
-    vectors = embed(texts)
-    return float((vectors @ vectors.T)[np.triu_indices(len(texts), 1)].mean())
+    embedded = embed(texts)
+    return float((embedded @ embedded.T)[np.triu_indices(len(texts), 1)].mean())

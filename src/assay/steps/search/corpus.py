@@ -1,4 +1,4 @@
-"""Shards of JSON Lines that are too large for a study. They are streamed, and only pooled passages come in."""
+"""Stream a corpus of JSON Lines shards that is too large for a study, and copy in only the pooled passages."""
 
 from collections.abc import Collection, Iterator
 from functools import partial
@@ -16,11 +16,11 @@ from assay.errors import AssayError, Place
 from assay.models.workers import mapped
 from assay.progress import log, progress
 from assay.records import Passage, digest_of
-from assay.wording import counted
+from assay.wording import argument, counted
 
 
 class _Line(Struct, gc=False):
-    """The fields of MS MARCO v2 and v2.1, BEIR and Pyserini. Others are skipped unread."""
+    """A line may use the fields of MS MARCO v2 or v2.1, BEIR or Pyserini. Other fields are not decoded."""
 
     pid: str | int | None = None
     docid: str | int | None = None  # in v2, the parent document
@@ -38,12 +38,12 @@ _DECODER = msgspec.json.Decoder(_Line)
 
 
 def shard_entries(path: Path) -> Iterator[tuple[str, str, Place, bytes]]:
-    """Each passage's id, its title and text, and its line."""
+    """Yield each passage's id, its title with its text, its place in the file, and its raw line."""
     for place, line in byte_lines(path):
         try:
             entry = _DECODER.decode(line)
         except (msgspec.MsgspecError, UnicodeError, RecursionError) as error:
-            raise place.error(f"this is no passage in JSON: {error}. Mend the line, or remove it.") from error
+            raise place.error(f"this is not a passage in JSON: {error}. Fix or remove the line.") from error
         ids = entry.pid, entry.docid, entry.beir_id, entry.id
         texts = entry.passage, entry.segment, entry.text, entry.contents, entry.body
         name = next((name for name in ids if name is not None), None)
@@ -53,50 +53,43 @@ def shard_entries(path: Path) -> Iterator[tuple[str, str, Place, bytes]]:
         yield str(name), f"{entry.title} {text}" if entry.title else text, place, line
 
 
-def shard_key(path: Path) -> str:
-    """Changes when the shard does."""
+def shard_digest(path: Path) -> str:
+    """Hash a shard's name, size and modification time."""
     try:
         return digest_of([path.name, path.stat().st_size, path.stat().st_mtime_ns])
     except OSError as error:
-        raise AssayError(f"{path}: this shard of the corpus is gone. Give --corpus again.") from error
+        raise AssayError(f"{path}: this shard is missing. Give {argument('corpus')} again.") from error
 
 
 def pull(snapshot: Snapshot, wanted: Collection[str] = ()) -> int:
-    """Copy in the pooled passages, and those `wanted`, that have not been sought in this corpus. Returns how many."""
+    """Copy the pooled, cited and `wanted` passages from the corpus into the study, and return how many were new."""
     if not snapshot.corpus:
         return 0
-    names = set(wanted).union(
-        *(answer.references for answer in snapshot.answers.values()), *snapshot.pool.values()
-    )
-    if not (missing := {name for name in names if not PASSAGES.get(snapshot.db, name)}):
+    db, cited = snapshot.db, (answer.references for answer in snapshot.answers.values())
+    missing = {id for id in set(wanted).union(*cited, *snapshot.pool.values()) if not PASSAGES.get(db, id)}
+    if not missing:
         return 0
-    key = digest_of([shard_key(shard) for shard in snapshot.corpus])
-    sought_in, absent = setting(snapshot.db, "absent", ["", []])
-    if not (missing := missing - set(absent if sought_in == key else ())):
-        return 0
+    digest = digest_of([shard_digest(shard) for shard in snapshot.corpus])
+    searched, absent = setting(db, "absent", ["", []])
+    absent = set(absent if searched == digest else ())  # ids that this corpus is known to lack
+    missing -= absent
     # An id of MS MARCO v2 begins with its shard's name, so the other shards need not be read.
     by_name = {name_of(shard): shard for shard in snapshot.corpus}
-    homes = {
-        by_name.get(name.rpartition("_")[0]) if name.startswith("msmarco_passage_") else None
-        for name in missing
-    }
-    shards, found = [shard for shard in snapshot.corpus if None in homes or shard in homes], set()
+    homes = {id.startswith("msmarco_passage_") and by_name.get(id.rpartition("_")[0]) for id in missing}
+    shards, found = [shard for shard in snapshot.corpus if shard in homes or not all(homes)], set[str]()
+    if not shards:
+        return 0
     with progress("Reading shards", len(shards)) as advance:
         for _, passages in mapped(partial(_scan, frozenset(missing)), shards, device="cpu"):
-            PASSAGES.put(
-                snapshot.db, {passage.id: passage for passage in passages if passage.id not in found}.values()
-            )
-            found |= {passage.id for passage in passages}
+            PASSAGES.put(db, [passage for id, passage in passages.items() if id not in found])
+            found.update(passages)
             advance(1)
     if lacking := missing - found:
-        set_setting(snapshot.db, "absent", [key, sorted(lacking.union(absent if sought_in == key else ()))])
+        set_setting(db, "absent", [digest, sorted(lacking | absent)])
         log.warning(f"The corpus lacks {counted(len(lacking), 'pooled passage')}, such as {min(lacking)}.")
     return len(found)
 
 
-def _scan(wanted: frozenset[str], shard: Path) -> list[Passage]:
-    found = ((name, place, line) for name, _, place, line in shard_entries(shard) if name in wanted)
-    return [
-        msgspec.structs.replace(read_passage(json_row(place, line.decode())), id=name)
-        for name, place, line in found
-    ]
+def _scan(wanted: frozenset[str], shard: Path) -> dict[str, Passage]:
+    rows = ((id, json_row(at, line.decode())) for id, _, at, line in shard_entries(shard) if id in wanted)
+    return {id: msgspec.structs.replace(read_passage(row), id=id) for id, row in rows}

@@ -1,6 +1,6 @@
-"""Make a run: by BM25 or by fusing other runs, and perhaps reranked."""
+"""Make a retrieval run by BM25 or by fusing other runs, and optionally rerank it."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
@@ -16,9 +16,9 @@ from assay.progress import log, progress
 from assay.records import Ranking
 from assay.steps.search.corpus import pull
 from assay.text.follow_ups import as_query, with_last_question
-from assay.wording import counted, some
+from assay.wording import argument, call, counted, some
 
-FUSION_OFFSET = 60  # the usual k of reciprocal rank fusion
+FUSION_K = 60  # the usual constant in reciprocal rank fusion
 
 Hits = dict[str, dict[str, float]]  # by topic, then by passage, best first
 
@@ -26,7 +26,7 @@ Hits = dict[str, dict[str, float]]  # by topic, then by passage, best first
 class Searched(NamedTuple):
     run: str
     topics: int
-    passages: int  # that were copied in from the corpus
+    passages: int  # copied in from the corpus
 
     def __str__(self) -> str:
         copied = f", and copied in {counted(self.passages, 'passage')}" if self.passages else ""
@@ -37,30 +37,28 @@ def search(
     snapshot: Snapshot, run: str, *, top: int, rerank: int, fuse: Sequence[str], drop_self: bool, index: Path
 ) -> Searched:
     if top < 1 or rerank < 0 or len(run.split()) != 1 or not run.isprintable():
-        raise AssayError("Give --top 1 or more, --rerank 0 or more, and one word as the run's name.")
+        limits = f"1 or more for {argument('top')}, 0 or more for {argument('rerank')}"
+        raise AssayError(f"Give {limits}, and one word as the run's name.")
     sought = top + 1 if drop_self else top
     hits = _fused(snapshot, fuse, sought) if fuse else _bm25(snapshot, index, sought)
+    self_hits = sum(next(iter(found), None) == topic for topic, found in hits.items())
     if drop_self:
         hits = {t: best_first({p: s for p, s in found.items() if p != t}, top) for t, found in hits.items()}
-    elif 2 * len(selves := [t for t, found in hits.items() if next(iter(found), None) == t]) > len(hits):
+    elif 2 * self_hits > len(hits):
         log.warning(
-            f"For {counted(len(selves), 'topic')}, the first passage has the topic's own id. If the questions are "
-            "themselves in the corpus, as in some of BEIR's sets, give --drop-self."
+            f"For {counted(self_hits, 'topic')}, the first passage has the topic's own id. If the questions are "
+            f"themselves in the corpus, as in some of BEIR's sets, give {argument('drop_self', True)}."
         )
-    copied = pull(
-        snapshot, [name for found in hits.values() for name in list(found)[: max(snapshot.depth, rerank)]]
-    )
+    depth = max(snapshot.depth, rerank)
+    copied = pull(snapshot, [id for found in hits.values() for id in list(found)[:depth]])
     if rerank:
         hits = _reranked(Snapshot(snapshot.db), hits, rerank)
     if empty := [topic for topic, found in hits.items() if not found]:
         log.warning(f"No passage shares a term with {some(empty)}.")
-    rankings = [
-        Ranking(run, topic, tuple(found), tuple(found.values())) for topic, found in hits.items() if found
-    ]
-    with recording(
-        snapshot.db, Operation("search", run, str(searched := Searched(run, len(rankings), copied)))
-    ):
-        if replaced := sum(held is not None for held, _ in RANKINGS.put(snapshot.db, rankings)):
+    rankings = [Ranking(run, t, tuple(found), tuple(found.values())) for t, found in hits.items() if found]
+    searched = Searched(run, len(rankings), copied)
+    with recording(snapshot.db, Operation("search", run, str(searched))):
+        if replaced := sum(old is not None for old, _ in RANKINGS.put(snapshot.db, rankings)):
             log.warning(f"Replaced {counted(replaced, 'ranking')} of {run}.")
         record_times(snapshot.db, [] if run in snapshot.answering_runs else [run])
     return searched
@@ -70,11 +68,11 @@ def _bm25(snapshot: Snapshot, folder: Path, top: int) -> Hits:
     from assay.steps.search.index import index_of_passages, index_of_shards
 
     if not snapshot.topics or not (snapshot.corpus or PASSAGES.count(snapshot.db)):
-        raise AssayError("A search needs --topics, and --passages or --corpus. Add them first.")
+        raise AssayError(f"A search needs topics, and passages or a corpus. Add them with {call('add')}.")
     if snapshot.corpus:
         index = index_of_shards(folder, snapshot.corpus)
     else:
-        index = index_of_passages(folder, list(PASSAGES.all(snapshot.db)))
+        index = index_of_passages(folder, PASSAGES.all(snapshot.db))
     hits = {}
     with progress("Searching", len(snapshot.topics)) as advance:
         for topic in snapshot.topics.values():
@@ -84,19 +82,17 @@ def _bm25(snapshot: Snapshot, folder: Path, top: int) -> Hits:
 
 
 def _fused(snapshot: Snapshot, runs: Sequence[str], top: int) -> Hits:
-    """A passage's score is the sum over runs of 1 / (60 + its rank)."""
+    """Fuse runs by reciprocal rank: a passage's score is the sum over runs of 1 / (60 + its rank)."""
     check_runs(runs, snapshot.ranking_runs, "rankings")
-    sums: dict[str, Counter[str]] = {}
+    sums: dict[str, Counter[str]] = defaultdict(Counter)
     for (run, topic), ranking in snapshot.rankings.items():
         if run in runs:
-            sums.setdefault(topic, Counter()).update(
-                {name: 1 / (FUSION_OFFSET + rank) for rank, name in enumerate(ranking.passages, 1)}
-            )
+            sums[topic].update({id: 1 / (FUSION_K + n) for n, id in enumerate(ranking.passages, 1)})
     return {topic: best_first(scores, top) for topic, scores in sums.items()}
 
 
 def _reranked(snapshot: Snapshot, hits: Hits, depth: int) -> Hits:
-    """The rest keep their order, below those that were reranked."""
+    """Rerank each topic's first `depth` passages. The others keep their order, below the reranked ones."""
 
     def task(topic: str) -> tuple[str, str, dict[str, str]]:
         passages = filter(None, map(snapshot.passage, list(hits[topic])[:depth]))

@@ -98,7 +98,7 @@ def check(files: list[str], year: int | None, topics: str | None, own_corpus: bo
 
     Whatever the track only warns about is a warning here too.
     """
-    from assay.steps.standalone import check_files
+    from assay.steps.check import check_files
 
     checked = check_files(list(files), year, topics, own_corpus)
     for file, result in checked.items():
