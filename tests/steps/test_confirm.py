@@ -258,7 +258,7 @@ def test_bad_usage_names_its_cause(assay, arguments, cause):
 
 
 def test_a_label_that_the_rubric_lacks_is_refused():
-    with pytest.raises(AssayError, match="9 is no label of grade"):
+    with pytest.raises(AssayError, match="9 is not a label of grade"):
         fooled().confirm(ask=lambda rubric, item: 9)
 
 

@@ -168,7 +168,7 @@ def test_missed_errors_are_shown_as_text():
         (["contexts"], {"rubrics": "hallucination"}, "nothing to plant"),
         ((), {"rubrics": "fluency"}, "cannot be planted for 'fluency'"),
         ((), {"count": 0}, "1 or more"),
-        ((), {"judges": lambda item: 1}, "--rubric"),
+        ((), {"judges": lambda item: 1}, "with `rubrics`"),
         ((), {"judges": [lambda item: 1, lambda item: 0]}, "same name"),
     ],
 )

@@ -96,7 +96,7 @@ def test_it_declines_where_the_judge_is_right_already_or_labels_are_few(study):
     assert "20 labels or more" in repr(study.learn("grade"))
     study.add(labels=agreeing, by="ann")
     assert "no better than before" in repr(study.learn("grade"))
-    with pytest.raises(AssayError, match="assay judge STUDY fluency"):
+    with pytest.raises(AssayError, match=r"study\.judge\(.fluency.\)"):
         study.learn("fluency")
 
 
