@@ -9,7 +9,7 @@ in the cache folder, so each ablation pays only for the items that it changes.
 from unittest.mock import patch
 
 import assay
-from assay.judges.local.profiles import Profile
+from assay.judges.local.profiles import JudgeProfile
 from assay.judges.local.values import KINDS
 from fit.cases import cases_of
 from fit.remembered import remembered_verdicts
@@ -27,7 +27,7 @@ GRADES = [
 CLAIMS = ["written/hallucination", "brief/hallucination", "brief/support", "controlled/hallucination"]
 PEOPLES_CLAIMS = ["hallucination/lfqa", "hallucination/memerag-en", "support/wice"]
 
-_calibration = Profile.calibration
+_calibration = JudgeProfile.calibration
 
 
 def as_given(text, *_):
@@ -81,7 +81,7 @@ RULES = {
     "Sums are added to the text": (f"{LOCAL}.claims.derivations", lambda *_: "", CLAIMS),
     "Tables are spelled out": (f"{LOCAL}.claims.tables_as_prose", as_given, CLAIMS),
     "Word overlap is in the calibration": (
-        f"{LOCAL}.profiles.Profile.calibration",
+        f"{LOCAL}.profiles.JudgeProfile.calibration",
         without_overlap,
         GRADES + CLAIMS + PEOPLES_CLAIMS,
     ),

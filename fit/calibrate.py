@@ -21,7 +21,7 @@ from scipy.stats import norm, rankdata
 from sklearn.metrics import cohen_kappa_score, roc_auc_score
 
 from assay.judges.local.calibration import Calibration, Features, calibrations
-from assay.judges.local.profiles import Profile
+from assay.judges.local.profiles import JudgeProfile
 from assay.judges.local.rubrics import grade, hallucination
 from fit import drafting
 from fit.regression import THRESHOLDS, fit
@@ -85,7 +85,7 @@ class Row(NamedTuple):
     classes: list[int]
 
 
-def features_of(name: str, profile: Profile, items: list[dict]) -> list[Features]:
+def features_of(name: str, profile: JudgeProfile, items: list[dict]) -> list[Features]:
     """Return each item's features. They are empty for an item whose label is computed and not predicted."""
     if name == "closeness":
         return [grade.closeness(profile, item, item["references"][0], item["answer"]) for item in items]
@@ -97,7 +97,7 @@ def features_of(name: str, profile: Profile, items: list[dict]) -> list[Features
     return [one if isinstance(one, dict) else getattr(one, "features", {}) for one in examined]
 
 
-def rows_for(name: str, profile: Profile) -> list[Row]:
+def rows_for(name: str, profile: JudgeProfile) -> list[Row]:
     if name in ("statement", "answerable"):
         return [Row(*row) for row in drafting.labelled(name, profile, labeller=cached_profile("local"))]
     rows = list(long_answers(profile)) if name == "hallucination" else []
@@ -111,7 +111,7 @@ def rows_for(name: str, profile: Profile) -> list[Row]:
     return rows
 
 
-def long_answers(profile: Profile) -> Iterator[Row]:
+def long_answers(profile: JudgeProfile) -> Iterator[Row]:
     """Yield long answers that are joined from short ones, half with one fault, so that length predicts nothing."""
     items, random = ROWS["hallucination"]()["written"], Random(0)
     examined = list(zip(items, hallucination.examine(profile, items), strict=True))

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from assay.judges.local.calibration import Features
 from assay.judges.local.claims import passage_request
 from assay.judges.local.overlap import term_recall
-from assay.judges.local.profiles import Profile
+from assay.judges.local.profiles import JudgeProfile
 from assay.models.local.protocols import FULL, PARTIAL
 from assay.steps.nuggets.facts import Fact, facts_in
 from assay.steps.nuggets.ranking import statement_features, topic_features
@@ -29,7 +29,7 @@ class DraftingTopic(NamedTuple):
     answers: Sequence[str] = ()
 
 
-def topics(profile: Profile) -> Iterator[DraftingTopic]:
+def topics(profile: JudgeProfile) -> Iterator[DraftingTopic]:
     for case in read_rows(CASES / "answers.jsonl"):
         facts = list(dict.fromkeys(fact for passage in case["passages"] for fact in facts_in(passage)))
         needed, doubtful = sources_of(
@@ -53,7 +53,7 @@ def topics(profile: Profile) -> Iterator[DraftingTopic]:
             yield DraftingTopic("written briefly", f"example {number}", question, facts, set(), set())
 
 
-def sources_of(claims: list[str], facts: list[Fact], profile: Profile) -> tuple[set[Fact], set[Fact]]:
+def sources_of(claims: list[str], facts: list[Fact], profile: JudgeProfile) -> tuple[set[Fact], set[Fact]]:
     """Ask the verifier which facts state each claim. Return those facts, and others that may state part of a claim."""
     needed, doubtful = set(), set()
     for claim in claims:
@@ -70,7 +70,7 @@ def sources_of(claims: list[str], facts: list[Fact], profile: Profile) -> tuple[
 
 
 def labelled(
-    name: str, profile: Profile, labeller: Profile
+    name: str, profile: JudgeProfile, labeller: JudgeProfile
 ) -> Iterator[tuple[str, str, Features, list[int]]]:
     """Yield the set, the topic, the features and the class of each row."""
     for topic in topics(labeller):

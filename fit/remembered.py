@@ -7,7 +7,7 @@ from contextlib import AbstractContextManager
 from threading import Lock
 from unittest.mock import patch
 
-from assay.judges.local.profiles import Profile, profile_named
+from assay.judges.local.profiles import JudgeProfile, profile_named
 from assay.models.local.protocols import ClaimRequest, ClaimVerdict, Verifier
 from assay.progress import progress
 from assay.records import digest_of
@@ -47,7 +47,7 @@ class CachingVerifier:
         return row and pickle.loads(row[0])
 
 
-def cached_profile(judge: str) -> Profile:
+def cached_profile(judge: str) -> JudgeProfile:
     profile = profile_named(judge)
     return profile._replace(verifier=CachingVerifier(profile.verifier))
 

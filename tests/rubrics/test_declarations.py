@@ -122,7 +122,7 @@ def test_eval_applies_a_default_rubric_or_says_why_not(small, judge, caplog):
     small.evaluate()
     assert {each.by for each in small.status().coverage if each.rubric == "mine"} == {"lambda", "local"}
     assert small.evaluate("local:fast").failed == 0
-    assert "mine is not brought up to date" in caplog.text
+    assert "mine was not brought up to date" in caplog.text
 
 
 @pytest.mark.parametrize(

@@ -13,7 +13,7 @@ from msgspec.structs import replace
 from assay.judges.local.arithmetic import derivations, in_source_notation, missing_numbers
 from assay.judges.local.calibration import MIN_PROBABILITY, Features
 from assay.judges.local.overlap import closest_sentences, log_weight, missing_weight, term_recall
-from assay.judges.local.profiles import Profile
+from assay.judges.local.profiles import JudgeProfile
 from assay.models.local.protocols import ABSENT, CONTRADICTED, FULL, PARTIAL, ClaimRequest, ClaimVerdict
 from assay.records import Label
 from assay.text.parsing import as_prose, parse, segments
@@ -71,7 +71,7 @@ def tables_as_prose(passage: str) -> str:
     return as_prose(statements) if any(statement.kind == "cell" for statement in statements) else passage
 
 
-def with_arithmetic(profile: Profile, request: ClaimRequest) -> ClaimRequest:
+def with_arithmetic(profile: JudgeProfile, request: ClaimRequest) -> ClaimRequest:
     """Do the arithmetic that the verifier cannot: write numbers as the texts do, and add sums that the claims use."""
     if not profile.is_english:
         return request
@@ -80,18 +80,20 @@ def with_arithmetic(profile: Profile, request: ClaimRequest) -> ClaimRequest:
     return request._replace(claims=claims, texts=(*request.texts, derived) if derived else request.texts)
 
 
-def verify_each(profile: Profile, requests: Sequence[ClaimRequest]) -> list[ClaimVerdict]:
+def verify_each(profile: JudgeProfile, requests: Sequence[ClaimRequest]) -> list[ClaimVerdict]:
     """Return the verdicts on requests that have one claim each."""
     return [verdict for [verdict] in profile.verifier.verify(requests)]
 
 
-def are_entailed(profile: Profile, requests: Sequence[ClaimRequest], threshold: float = 0.5) -> list[bool]:
+def are_entailed(
+    profile: JudgeProfile, requests: Sequence[ClaimRequest], threshold: float = 0.5
+) -> list[bool]:
     """Return whether each request's one claim is fully entailed, by the verifier's uncalibrated probability."""
     verdicts = verify_each(profile, [with_arithmetic(profile, request) for request in requests])
     return [verdict.probabilities[FULL] >= threshold for verdict in verdicts]
 
 
-def check_claims(profile: Profile, requests: Sequence[ClaimRequest]) -> list[CheckedClaim]:
+def check_claims(profile: JudgeProfile, requests: Sequence[ClaimRequest]) -> list[CheckedClaim]:
     """Verify requests that have one claim each, and compute each claim's features."""
     requests = [with_arithmetic(profile, request) for request in requests]
     checked = []
@@ -123,7 +125,7 @@ def verdict_features(verdict: ClaimVerdict) -> dict[str, float]:
     return log_probabilities | {"contradicted": contradicted}
 
 
-def claim_label(profile: Profile, task: str, checked: CheckedClaim, text: str) -> Label:
+def claim_label(profile: JudgeProfile, task: str, checked: CheckedClaim, text: str) -> Label:
     """Label a claim 0 (absent), 1 (partial) or 2 (full), with the text's closest sentence as the evidence."""
     label = profile.calibration(task).label(checked.features)
     likeliest = max(REASONS, key=checked.verdict.probabilities.__getitem__)

@@ -4,7 +4,7 @@ from typing import Any
 
 from assay.errors import AssayError
 from assay.judges.local.judge import LocalJudge
-from assay.judges.local.profiles import Profile
+from assay.judges.local.profiles import JudgeProfile
 from assay.judges.protocol import Judge
 from assay.models.local.pairwise import PairwiseVerifier
 from assay.models.local.transformers_classifier import Classifier
@@ -20,9 +20,11 @@ class ClassifierJudge(LocalJudge):
         self._classifier, self._local = Classifier(model), LocalJudge()
 
     @property
-    def profile(self) -> Profile:
+    def profile(self) -> JudgeProfile:
         local = self._local.profile
-        return Profile(PairwiseVerifier(self._classifier, local.verifier), ("uncalibrated", *local.names))
+        return JudgeProfile(
+            PairwiseVerifier(self._classifier, local.verifier), ("uncalibrated", *local.names)
+        )
 
     def judge_for(self, rubric: Rubric) -> Judge:
         return self if rubric.name in CLAIM_RUBRICS else self._local

@@ -18,7 +18,7 @@ from assay.rubrics import Rubric, built_in
 from assay.wording import argument, call
 
 if TYPE_CHECKING:
-    from assay.judges.local.profiles import Profile
+    from assay.judges.local.profiles import JudgeProfile
 
 LOCAL_JUDGES = ("local", "local:fast", "local:large")
 
@@ -58,7 +58,7 @@ class LocalJudge(Judge):
         return self._name
 
     @property
-    def profile(self) -> "Profile":
+    def profile(self) -> "JudgeProfile":
         from assay.judges.local.profiles import profile_named
 
         return profile_named(self.name)

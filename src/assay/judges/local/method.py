@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Literal, NamedTuple, TypeVar
 from assay.records import Fields, Label
 
 if TYPE_CHECKING:
-    from assay.judges.local.profiles import Profile
+    from assay.judges.local.profiles import JudgeProfile
 
 Group = TypeVar("Group")
 Result = TypeVar("Result")
@@ -15,7 +15,7 @@ Result = TypeVar("Result")
 class Method(NamedTuple):
     """Each module in `judges/local/rubrics` defines one of these, named METHOD."""
 
-    label: Callable[["Profile", Sequence[Fields]], list[Label]]
+    label: Callable[["JudgeProfile", Sequence[Fields]], list[Label]]
     version: int  # raise it when a change to the code changes labels, so that studies are judged again
     calibrations: tuple[str, ...]  # the tasks in calibrations.json that it uses
     models: tuple[Literal["verifier", "embedder", "reranker", "language_model"], ...] = ("verifier",)

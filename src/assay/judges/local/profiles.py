@@ -8,7 +8,7 @@ from assay.models.local.protocols import Verifier
 from assay.models.local.verifier import verifier_of
 
 
-class Profile(NamedTuple):
+class JudgeProfile(NamedTuple):
     verifier: Verifier
     names: tuple[str, ...]  # its names in calibrations.json; each task uses the first that it has
     embedder: hub.Model = hub.EMBEDDER
@@ -20,7 +20,7 @@ class Profile(NamedTuple):
         by_name = calibrations()[task]
         return next(by_name[name] for name in self.names if name in by_name)
 
-    def multilingual(self) -> "Profile":
+    def multilingual(self) -> "JudgeProfile":
         """Return the variant of this profile for languages other than English."""
         return self._replace(
             names=(f"{self.names[0]}, other languages", "other languages", *self.names),
@@ -30,6 +30,6 @@ class Profile(NamedTuple):
         )
 
 
-def profile_named(judge: str) -> Profile:
+def profile_named(judge: str) -> JudgeProfile:
     model = hub.BASE_VERIFIER if judge == "local:fast" else hub.LARGE_VERIFIER
-    return Profile(verifier_of(model), (model.updates, "all"))
+    return JudgeProfile(verifier_of(model), (model.updates, "all"))

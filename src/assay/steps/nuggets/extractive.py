@@ -16,7 +16,7 @@ from assay.judges.local.calibration import log_odds
 from assay.judges.local.claims import answer_request, are_entailed, passage_request
 from assay.judges.local.embedding import embeddings
 from assay.judges.local.overlap import term_recall
-from assay.judges.local.profiles import Profile
+from assay.judges.local.profiles import JudgeProfile
 from assay.judges.local.rubrics import declining
 from assay.models.local.reranker import relevance
 from assay.records import NO_ANSWER, Nugget, Passage, digest_of, well_formed
@@ -48,7 +48,7 @@ class LocalDraft(NamedTuple):
     is_unsure: bool
 
 
-def settings(profile: Profile) -> dict[str, Any]:
+def settings(profile: JudgeProfile) -> dict[str, Any]:
     """Return everything that a draft depends on besides its arguments, without loading a model."""
     calibrations = [profile.calibration(name) for name in ("statement", "answerable", "declining")]
     return {
@@ -60,7 +60,7 @@ def settings(profile: Profile) -> dict[str, Any]:
 
 
 def draft(
-    profile: Profile,
+    profile: JudgeProfile,
     question: str,
     passages: Sequence[Passage],
     start: Sequence[Nugget] = (),
@@ -108,7 +108,7 @@ def draft(
 
 
 def _best_nuggets(
-    profile: Profile, ranking: FactRanking, sources: Sources, agreed: set[str], start: Sequence[Nugget]
+    profile: JudgeProfile, ranking: FactRanking, sources: Sources, agreed: set[str], start: Sequence[Nugget]
 ) -> list[Nugget]:
     """Return the best statements. Where one entails another, only one is kept, with the better of their scores.
 
@@ -144,7 +144,7 @@ def _best_nuggets(
     ]
 
 
-def _entailments(profile: Profile, texts: list[str], given: list[str]) -> dict[str, list[str]]:
+def _entailments(profile: JudgeProfile, texts: list[str], given: list[str]) -> dict[str, list[str]]:
     """Return, for each of `texts`, its nearest neighbours among `texts` and `given` that entail it."""
     every, pairs = list(dict.fromkeys([*texts, *given])), []
     embedded = embeddings(every, profile.embedder)
@@ -159,13 +159,13 @@ def _entailments(profile: Profile, texts: list[str], given: list[str]) -> dict[s
     return entailing
 
 
-def _entailed_pairs(profile: Profile, pairs: list[tuple[str, str]]) -> list[tuple[str, str]]:
+def _entailed_pairs(profile: JudgeProfile, pairs: list[tuple[str, str]]) -> list[tuple[str, str]]:
     requests = [passage_request([f"{premise}."], [f"{claim}."]) for premise, claim in pairs]
     return list(compress(pairs, are_entailed(profile, requests)))
 
 
 def _agreed_by_runs(
-    profile: Profile, question: str, answers: Sequence[str], passages: Sequence[Passage]
+    profile: JudgeProfile, question: str, answers: Sequence[str], passages: Sequence[Passage]
 ) -> Sources:
     """Return the statements that a quorum of runs makes, that a second run entails, and that the passages support."""
     stated = [(fact, run) for run, answer in enumerate(answers) for fact in _answer_facts(answer)]
@@ -190,7 +190,7 @@ def _agreed_by_runs(
     return dict(compress(sources, map(all, checks)))
 
 
-def _shortest_wording(profile: Profile, question: str, nugget: str, answers: Sequence[str]) -> str:
+def _shortest_wording(profile: JudgeProfile, question: str, nugget: str, answers: Sequence[str]) -> str:
     """Return a run's statement of just the part of the nugget that was asked for, or else the nugget itself."""
     asked, own = set(terms(question)), set(terms(nugget))
     statements = {fact.alone: set(terms(fact.alone)) for answer in answers for fact in _answer_facts(answer)}

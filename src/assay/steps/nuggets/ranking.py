@@ -8,7 +8,7 @@ from assay.judges.local.calibration import Features, log_odds
 from assay.judges.local.claims import answer_request, search_request, sentences_in
 from assay.judges.local.embedding import embeddings
 from assay.judges.local.overlap import TYPICAL_TERM_WEIGHT, log_weight, missing_weight, term_recall
-from assay.judges.local.profiles import Profile
+from assay.judges.local.profiles import JudgeProfile
 from assay.models.local.protocols import ABSENT, FULL, PARTIAL
 from assay.models.local.reranker import relevance
 from assay.steps.nuggets.facts import Fact
@@ -30,7 +30,9 @@ def quorum(runs: int) -> int:
     return max(runs // 2 + 1, min(runs, 3), 2)
 
 
-def rank(profile: Profile, question: str, facts: Sequence[Fact], answers: Sequence[str] = ()) -> FactRanking:
+def rank(
+    profile: JudgeProfile, question: str, facts: Sequence[Fact], answers: Sequence[str] = ()
+) -> FactRanking:
     if not facts:
         return FactRanking({}, 0)
     features = statement_features(profile, question, facts, answers)
@@ -47,7 +49,7 @@ def rank(profile: Profile, question: str, facts: Sequence[Fact], answers: Sequen
 
 
 def statement_features(
-    profile: Profile, question: str, facts: Sequence[Fact], answers: Sequence[str] = ()
+    profile: JudgeProfile, question: str, facts: Sequence[Fact], answers: Sequence[str] = ()
 ) -> dict[Fact, Features]:
     """Return the features of the facts on the reranker's shortlist. The verifier reads those in their given order."""
     cosines = _cosines(profile, question, facts)
@@ -78,7 +80,7 @@ def statement_features(
     }
 
 
-def topic_features(profile: Profile, question: str, features: dict[Fact, Features]) -> Features:
+def topic_features(profile: JudgeProfile, question: str, features: dict[Fact, Features]) -> Features:
     """Return the features that predict whether any statement answers the question.
 
     The verifier ranks a sentence against its neighbours, so it says little where there are only a few. But with the
@@ -91,12 +93,12 @@ def topic_features(profile: Profile, question: str, features: dict[Fact, Feature
     return highest | {"vital": 0 if is_few else highest["vital"], "few": is_few, "question_absent": absent}
 
 
-def _scores(profile: Profile, features: dict[Fact, Features]) -> dict[Fact, float]:
+def _scores(profile: JudgeProfile, features: dict[Fact, Features]) -> dict[Fact, float]:
     scores = {fact: profile.calibration("statement").probabilities(row)[1] for fact, row in features.items()}
     return dict(sorted(scores.items(), key=lambda entry: -entry[1]))
 
 
-def _cosines(profile: Profile, question: str, facts: Sequence[Fact]) -> dict[Fact, float]:
+def _cosines(profile: JudgeProfile, question: str, facts: Sequence[Fact]) -> dict[Fact, float]:
     embedded = embeddings([question, *(fact.in_context for fact in facts)], profile.embedder)
     return dict(zip(facts, (embedded[1:] @ embedded[0]).tolist(), strict=True))
 

@@ -2,12 +2,12 @@
 
 from collections.abc import Sequence
 
-from assay.judges.local.profiles import Profile
+from assay.judges.local.profiles import JudgeProfile
 from assay.judges.local.rubrics import relevance
 from assay.records import Fields, Label
 
 
-def label(profile: Profile, items: Sequence[Fields]) -> list[Label]:
+def label(profile: JudgeProfile, items: Sequence[Fields]) -> list[Label]:
     return relevance.label(profile, [{**item, "passage": item["answer"]} for item in items])
 
 

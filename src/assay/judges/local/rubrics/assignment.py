@@ -6,7 +6,7 @@ from msgspec.structs import replace
 
 from assay.judges.local import claims
 from assay.judges.local.method import Method, map_by_group
-from assay.judges.local.profiles import Profile
+from assay.judges.local.profiles import JudgeProfile
 from assay.judges.local.rubrics import grade
 from assay.records import NO_ANSWER, Fields, Label, answers_in
 from assay.text.terms import terms
@@ -15,12 +15,12 @@ MAX_BARE_WORDS = 5
 ANSWERS_QUESTION_THRESHOLD = 0.3  # for the verifier's probability that a nugget entails a bare answer
 
 
-def examine(profile: Profile, items: Sequence[Fields]) -> list[claims.CheckedClaim]:
+def examine(profile: JudgeProfile, items: Sequence[Fields]) -> list[claims.CheckedClaim]:
     requests = [claims.answer_request(item["question"], item["answer"], item["nugget"]) for item in items]
     return claims.check_claims(profile, requests)
 
 
-def label(profile: Profile, items: Sequence[Fields]) -> list[Label]:
+def label(profile: JudgeProfile, items: Sequence[Fields]) -> list[Label]:
     def label_group(is_graded: bool, group: list[Fields]) -> Iterable[Label]:
         return map(_from_grade, grade.label(profile, group)) if is_graded else _as_claims(profile, group)
 
@@ -32,7 +32,7 @@ def _references(nugget: str, question: str) -> list[str]:
     return [NO_ANSWER] if nugget == NO_ANSWER else answers_in(nugget, question)
 
 
-def _as_claims(profile: Profile, items: Sequence[Fields]) -> list[Label]:
+def _as_claims(profile: JudgeProfile, items: Sequence[Fields]) -> list[Label]:
     """Check each nugget as a claim. A bare answer such as "£31" entails none, so it is also sought in the nugget."""
     examined = zip(items, examine(profile, items), strict=True)
     labels = [claims.claim_label(profile, "assignment", nugget, item["answer"]) for item, nugget in examined]

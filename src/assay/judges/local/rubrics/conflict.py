@@ -9,12 +9,12 @@ from collections.abc import Sequence
 from assay.judges.local.calibration import Features, log_odds
 from assay.judges.local.claims import passage_request, verify_each
 from assay.judges.local.method import Method
-from assay.judges.local.profiles import Profile
+from assay.judges.local.profiles import JudgeProfile
 from assay.models.local.protocols import FULL
 from assay.records import Fields, Label
 
 
-def examine(profile: Profile, items: Sequence[Fields]) -> list[Features]:
+def examine(profile: JudgeProfile, items: Sequence[Fields]) -> list[Features]:
     probes = [_probes(item["statement"], item["other"]) for item in items]
     pairs = [pair for probe in probes for pairs in probe.values() for pair in pairs]
     verdicts = verify_each(profile, [passage_request([text], [claim]) for text, claim in pairs])
@@ -34,7 +34,7 @@ def _probes(*statements: str) -> dict[str, list[tuple[str, str]]]:
     }
 
 
-def label(profile: Profile, items: Sequence[Fields]) -> list[Label]:
+def label(profile: JudgeProfile, items: Sequence[Fields]) -> list[Label]:
     return [profile.calibration("conflict").label(features) for features in examine(profile, items)]
 
 

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from assay.judges.local import claims
 from assay.judges.local.calibration import Features, log_odds
 from assay.judges.local.method import Method
-from assay.judges.local.profiles import Profile
+from assay.judges.local.profiles import JudgeProfile
 from assay.models.local.protocols import DECLINES, FULL
 from assay.records import NO_ANSWER, Fields, Label
 
@@ -17,7 +17,7 @@ PROBES = {
 }
 
 
-def examine(profile: Profile, items: Sequence[Fields]) -> list[Features]:
+def examine(profile: JudgeProfile, items: Sequence[Fields]) -> list[Features]:
     together, one_by_one = [], []
     for item in items:
         question, opening = item["question"], claims.sentences_in(item["answer"])[:OPENING_SENTENCES] or [""]
@@ -32,7 +32,7 @@ def examine(profile: Profile, items: Sequence[Fields]) -> list[Features]:
     ]
 
 
-def label(profile: Profile, items: Sequence[Fields]) -> list[Label]:
+def label(profile: JudgeProfile, items: Sequence[Fields]) -> list[Label]:
     return [profile.calibration("declining").label(features) for features in examine(profile, items)]
 
 

@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from assay.judges.local.calibration import Features
 from assay.judges.local.embedding import BatchCache, embeddings
 from assay.judges.local.method import Method
-from assay.judges.local.profiles import Profile
+from assay.judges.local.profiles import JudgeProfile
 from assay.models.local.likelihood import negative_log_likelihoods
 from assay.models.local.runtime import Array
 from assay.records import Fields, Label
@@ -31,13 +31,13 @@ _REFERS_BACK = re.compile(
 _nll_cache = BatchCache[tuple[str, ...], list[Array]](2000)  # preference meets each answer many times
 
 
-def examine(profile: Profile, items: Sequence[Fields]) -> list[Features]:
+def examine(profile: JudgeProfile, items: Sequence[Fields]) -> list[Features]:
     answers = [tuple(split_sentences(item["answer"])) or ("",) for item in items]
     scored = zip(items, answers, _nll_cache.get(answers, negative_log_likelihoods), strict=True)
     return [_features(profile, item["question"], sentences, nlls) for item, sentences, nlls in scored]
 
 
-def _features(profile: Profile, question: str, sentences: Sequence[str], nlls: list[Array]) -> Features:
+def _features(profile: JudgeProfile, question: str, sentences: Sequence[str], nlls: list[Array]) -> Features:
     """Compute an answer's features. `nlls` has the negative log-likelihoods of each sentence's tokens."""
     all_words, token_nlls, count = words(" ".join(sentences)), np.concatenate(nlls), len(sentences)
     vectors = embeddings(sentences, profile.embedder)
@@ -62,12 +62,12 @@ def _is_unfinished(sentence: str) -> bool:
     return not (sentence.rstrip(_CLOSING_MARKS).endswith(_STOPS) or _LIST_ITEM.match(sentence))
 
 
-def label(profile: Profile, items: Sequence[Fields]) -> list[Label]:
+def label(profile: JudgeProfile, items: Sequence[Fields]) -> list[Label]:
     examined = zip(items, examine(profile, items), strict=True)
     return [_label(profile, item["answer"], features) for item, features in examined]
 
 
-def _label(profile: Profile, answer: str, features: Features) -> Label:
+def _label(profile: JudgeProfile, answer: str, features: Features) -> Label:
     if 0 < len(words(answer)) < MIN_WORDS and len(answer) < 60:
         return Label(5, (0, 0, 0, 0, 1), reason="It is too short to be badly written.")
     faults = {

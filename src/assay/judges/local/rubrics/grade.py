@@ -12,7 +12,7 @@ from assay.judges.local.calibration import Features
 from assay.judges.local.embedding import distinct_sentences, embeddings
 from assay.judges.local.method import Method, map_by_group
 from assay.judges.local.overlap import closest_sentences, term_recall, term_weights
-from assay.judges.local.profiles import Profile
+from assay.judges.local.profiles import JudgeProfile
 from assay.judges.local.rubrics import declining
 from assay.judges.local.values import compare_values, gives_value, with_option_text
 from assay.models.local.protocols import FULL
@@ -45,7 +45,7 @@ class CheckedAnswer(NamedTuple):
     wrong_words: tuple[str, ...]  # the phrases of the reference that the answer does not match
 
 
-def label(profile: Profile, items: Sequence[Fields]) -> list[Label]:
+def label(profile: JudgeProfile, items: Sequence[Fields]) -> list[Label]:
     def label_group(is_unanswerable: bool, group: list[Fields]) -> Iterable[Label]:
         if is_unanswerable:
             return map(_from_declining, declining.label(profile, group))
@@ -56,7 +56,7 @@ def label(profile: Profile, items: Sequence[Fields]) -> list[Label]:
     return map_by_group(label_group, items, are_unanswerable(profile, pairs))
 
 
-def are_unanswerable(profile: Profile, pairs: Sequence[tuple[str, str]]) -> list[bool]:
+def are_unanswerable(profile: JudgeProfile, pairs: Sequence[tuple[str, str]]) -> list[bool]:
     """Return, for each (question, reference answer), whether the reference says that the question has no answer."""
     result = {pair: pair[1] == NO_ANSWER or bool(NO_ANSWER_REFERENCE.fullmatch(pair[1])) for pair in pairs}
     # A reference of a word or two, such as "Unknown", may be a title, so the verifier is not asked.
@@ -67,7 +67,7 @@ def are_unanswerable(profile: Profile, pairs: Sequence[tuple[str, str]]) -> list
     return [result[pair] for pair in pairs]
 
 
-def examine(profile: Profile, items: Sequence[Fields]) -> list[CheckedAnswer | Label]:
+def examine(profile: JudgeProfile, items: Sequence[Fields]) -> list[CheckedAnswer | Label]:
     """Return each item's label where it can be computed, and otherwise the features for its best reference."""
     computed, to_verify = [], []
     for item in items:
@@ -83,7 +83,7 @@ def examine(profile: Profile, items: Sequence[Fields]) -> list[CheckedAnswer | L
     ]
 
 
-def closeness(profile: Profile, item: Fields, reference: str, answer: str) -> Features:
+def closeness(profile: JudgeProfile, item: Fields, reference: str, answer: str) -> Features:
     """Return the features that separate grades 1, 2 and 3. If the item has no domain, its question stands in."""
     question = item["question"]
     vectors = embeddings([question, reference, item.get("domain") or question], profile.embedder)
@@ -99,7 +99,9 @@ def closeness(profile: Profile, item: Fields, reference: str, answer: str) -> Fe
     }
 
 
-def _computed_label(profile: Profile, question: str, references: Sequence[str], answer: str) -> Label | None:
+def _computed_label(
+    profile: JudgeProfile, question: str, references: Sequence[str], answer: str
+) -> Label | None:
     """Grade an answer that is a bare value, or ends in a marked one, against references that are bare values."""
     stated = final_answer(answer)
     by_comparison = {
@@ -118,7 +120,7 @@ def _computed_label(profile: Profile, question: str, references: Sequence[str], 
     return Label(value, tuple(float(grade == value) for grade in REASONS), reason=reason)
 
 
-def _verify(profile: Profile, triples: Sequence[tuple[str, str, str]]) -> Iterator[CheckedAnswer]:
+def _verify(profile: JudgeProfile, triples: Sequence[tuple[str, str, str]]) -> Iterator[CheckedAnswer]:
     """Check each (question, reference, answer) against the claims that are made from its reference."""
     requests = [
         [
@@ -172,7 +174,7 @@ def _from_declining(declined: Label) -> Label:
     return Label(value, (0, 0, p_answers, 0, p_declines), reason=reason, review=is_unsure)
 
 
-def _graded(profile: Profile, item: Fields, checked: CheckedAnswer | Label) -> Label:
+def _graded(profile: JudgeProfile, item: Fields, checked: CheckedAnswer | Label) -> Label:
     """Combine two calibrations: one separates wrong, partly right and right, and the other grades 1, 2 and 3."""
     if isinstance(checked, Label):
         return checked

@@ -14,7 +14,7 @@ from assay.judges.local.calibration import Features, log_odds
 from assay.judges.local.claims import passage_request, sentences_in, with_arithmetic, wrong_words
 from assay.judges.local.method import Method
 from assay.judges.local.overlap import log_weight, missing_weight, term_recall, term_weights
-from assay.judges.local.profiles import Profile
+from assay.judges.local.profiles import JudgeProfile
 from assay.judges.local.rubrics import conflict
 from assay.models.local.protocols import ABSENT, CONTRADICTED, ClaimVerdict
 from assay.records import Fields, Label
@@ -36,7 +36,7 @@ class CheckedSentence(NamedTuple):
     missing_weight: float  # of its terms that are in neither the passages nor the question
 
 
-def examine(profile: Profile, items: Sequence[Fields]) -> list[list[CheckedSentence]]:
+def examine(profile: JudgeProfile, items: Sequence[Fields]) -> list[list[CheckedSentence]]:
     requests, examined = [], []
     for item in items:
         request = passage_request(item["passages"], sentences_in(item["answer"]), item["question"])
@@ -67,11 +67,11 @@ def answer_features(sentences: Sequence[CheckedSentence]) -> Features:
     }
 
 
-def label(profile: Profile, items: Sequence[Fields]) -> list[Label]:
+def label(profile: JudgeProfile, items: Sequence[Fields]) -> list[Label]:
     return [_label(profile, *pair) for pair in zip(items, examine(profile, items), strict=True)]
 
 
-def _label(profile: Profile, item: Fields, sentences: Sequence[CheckedSentence]) -> Label:
+def _label(profile: JudgeProfile, item: Fields, sentences: Sequence[CheckedSentence]) -> Label:
     calibrated = profile.calibration("hallucination").label(answer_features(sentences))
     faults = _faults(item, sentences) if calibrated.value else {}
     faults |= {("self-contradiction", text): () for text in _self_contradictions(profile, item["answer"])}
@@ -97,7 +97,7 @@ def _faults(item: Fields, sentences: Sequence[CheckedSentence]) -> dict[tuple[st
     return faults
 
 
-def _self_contradictions(profile: Profile, answer: str) -> list[str]:
+def _self_contradictions(profile: JudgeProfile, answer: str) -> list[str]:
     """Return sentences that contradict each other, which even a faithful answer has if its sources disagree.
 
     Table rows and list items are similar by design, and are skipped.

@@ -4,11 +4,11 @@ from collections.abc import Sequence
 
 from assay.judges.local.claims import answer_request, verify_each, with_arithmetic
 from assay.judges.local.method import Method
-from assay.judges.local.profiles import Profile
+from assay.judges.local.profiles import JudgeProfile
 from assay.records import Fields, Label
 
 
-def label(profile: Profile, items: Sequence[Fields]) -> list[Label]:
+def label(profile: JudgeProfile, items: Sequence[Fields]) -> list[Label]:
     requests = [answer_request(item["question"], item["text"], item["sentence"]) for item in items]
     labels = []
     for verdict in verify_each(profile, [with_arithmetic(profile, request) for request in requests]):

@@ -10,7 +10,7 @@ import numpy as np
 from assay.errors import AssayError
 from assay.judges.local.embedding import distinct_sentences, embeddings
 from assay.judges.local.method import Method
-from assay.judges.local.profiles import Profile
+from assay.judges.local.profiles import JudgeProfile
 from assay.judges.local.rubrics import fluency
 from assay.models.local.reranker import relevance
 from assay.records import Fields, Label, digest_of
@@ -41,7 +41,7 @@ def standard_criterion(criterion: str) -> str:
     )
 
 
-def examine(profile: Profile, items: Sequence[Fields]) -> list[dict[str, float]]:
+def examine(profile: JudgeProfile, items: Sequence[Fields]) -> list[dict[str, float]]:
     pairs = list(dict.fromkeys((item["question"], answer) for item in items for answer in _answers(item)))
     answers = [{"question": question, "answer": answer} for question, answer in pairs]
     style = dict(zip(pairs, fluency.examine(profile, answers), strict=True))
@@ -59,11 +59,11 @@ def examine(profile: Profile, items: Sequence[Fields]) -> list[dict[str, float]]
     return examined
 
 
-def label(profile: Profile, items: Sequence[Fields]) -> list[Label]:
+def label(profile: JudgeProfile, items: Sequence[Fields]) -> list[Label]:
     return [_label(profile, *pair) for pair in zip(items, examine(profile, items), strict=True)]
 
 
-def _label(profile: Profile, item: Fields, features: dict[str, float]) -> Label:
+def _label(profile: JudgeProfile, item: Fields, features: dict[str, float]) -> Label:
     first, second = _answers(item)
     if digest_of(first) == digest_of(second) or not (first and second):
         value = 1 + bool(first) - bool(second)
@@ -78,7 +78,7 @@ def _answers(item: Fields) -> list[str]:
 
 
 @lru_cache(maxsize=2000)
-def _content_features(profile: Profile, question: str, answer: str) -> dict[str, float]:
+def _content_features(profile: JudgeProfile, question: str, answer: str) -> dict[str, float]:
     vectors = embeddings(distinct_sentences(answer), profile.embedder)
     to_question = vectors @ embeddings([question], profile.embedder)[0]
     to_earlier = np.triu(vectors @ vectors.T, 1).max(0)  # each sentence's similarity to earlier ones

@@ -4,11 +4,11 @@ from collections.abc import Sequence
 
 from assay.judges.local.claims import check_claims, claim_label, passage_request
 from assay.judges.local.method import Method
-from assay.judges.local.profiles import Profile
+from assay.judges.local.profiles import JudgeProfile
 from assay.records import Fields, Label
 
 
-def label(profile: Profile, items: Sequence[Fields]) -> list[Label]:
+def label(profile: JudgeProfile, items: Sequence[Fields]) -> list[Label]:
     requests = [passage_request([item["passage"]], [item["nugget"]]) for item in items]
     examined = zip(items, check_claims(profile, requests), strict=True)
     return [claim_label(profile, "assignment", checked, item["passage"]) for item, checked in examined]

@@ -9,7 +9,7 @@ from assay.judges.local.calibration import Features
 from assay.judges.local.embedding import distinct_sentences, embeddings
 from assay.judges.local.method import Method
 from assay.judges.local.overlap import closest_sentences, term_recall
-from assay.judges.local.profiles import Profile
+from assay.judges.local.profiles import JudgeProfile
 from assay.models.local.reranker import relevance
 from assay.records import Fields, Label
 from assay.text.follow_ups import with_last_question
@@ -23,7 +23,7 @@ MAX_CELLS = 8
 CLASS_WEIGHTS = (0.7, 1, 1, 1.4)
 
 
-def examine(profile: Profile, items: Sequence[Fields]) -> list[tuple[Features, str]]:
+def examine(profile: JudgeProfile, items: Sequence[Fields]) -> list[tuple[Features, str]]:
     """Return each item's features, and the passage's sentence that is closest to the question."""
     pairs = [(_question(profile, item), item["passage"]) for item in items]
     texts = [[question, *distinct_sentences(passage)] for question, passage in pairs]
@@ -48,12 +48,12 @@ def examine(profile: Profile, items: Sequence[Fields]) -> list[tuple[Features, s
     return examined
 
 
-def label(profile: Profile, items: Sequence[Fields]) -> list[Label]:
+def label(profile: JudgeProfile, items: Sequence[Fields]) -> list[Label]:
     calibration, examined = profile.calibration("relevance"), examine(profile, items)
     return [replace(calibration.label(features, CLASS_WEIGHTS), evidence=best) for features, best in examined]
 
 
-def _question(profile: Profile, item: Fields) -> str:
+def _question(profile: JudgeProfile, item: Fields) -> str:
     """Return a follow-up question alone or with the previous question, whichever the passage matches better."""
     if not item.get("history"):
         return str(item["question"])
@@ -61,7 +61,7 @@ def _question(profile: Profile, item: Fields) -> str:
     return both[relevance([(question, item["passage"]) for question in both], profile.reranker).argmax()]
 
 
-def _cell_logits(profile: Profile, question: str, passage: str) -> list[float]:
+def _cell_logits(profile: JudgeProfile, question: str, passage: str) -> list[float]:
     """Score the closest cells one by one, since the reranker reads a whole table or JSON record poorly."""
     cells = [statement.alone for statement in statements_in(passage) if statement.kind in ("cell", "value")]
     closest = sorted(cells, key=lambda cell: -term_recall(question, [cell]))[:MAX_CELLS]

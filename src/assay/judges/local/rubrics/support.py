@@ -4,13 +4,13 @@ from collections.abc import Sequence
 
 from assay.judges.local.claims import CheckedClaim, check_claims, claim_label, passage_request
 from assay.judges.local.method import Method
-from assay.judges.local.profiles import Profile
+from assay.judges.local.profiles import JudgeProfile
 from assay.records import Fields, Label
 
 MAX_BARE_WORDS = 4
 
 
-def examine(profile: Profile, items: Sequence[Fields]) -> list[CheckedClaim]:
+def examine(profile: JudgeProfile, items: Sequence[Fields]) -> list[CheckedClaim]:
     return check_claims(profile, [passage_request([_titled_passage(item)], [_claim(item)]) for item in items])
 
 
@@ -25,7 +25,7 @@ def _claim(item: Fields) -> str:
     return f"The passage mentions {sentence}" if len(sentence.split()) <= MAX_BARE_WORDS else sentence
 
 
-def label(profile: Profile, items: Sequence[Fields]) -> list[Label]:
+def label(profile: JudgeProfile, items: Sequence[Fields]) -> list[Label]:
     examined = zip(items, examine(profile, items), strict=True)
     return [claim_label(profile, "support", checked, item["passage"]) for item, checked in examined]
 
