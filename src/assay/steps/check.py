@@ -21,14 +21,14 @@ from assay.wording import argument, counted, some
 _MINOR_FIELDS: dict[str, MinorFault] = {"type": "type", "narrative": "topic text"}
 
 JsonObject = Mapping[str, Any]
+Questions = Mapping[str, str] | None  # the official text of each topic by id, if the user gave it
+_Fault = tuple[Place, str, MinorFault | None]
 
 
 class FileCheck:
     """A file check collects one file's breaches and warnings. Each is recorded at the current `place`."""
 
-    def __init__(
-        self, place: Place, noun: str, year: int, topics: Mapping[str, str] | None, own_corpus: bool
-    ):
+    def __init__(self, place: Place, noun: str, year: int, topics: Questions, own_corpus: bool) -> None:
         self.place, self.rules, self.official_topics = place, rules_of(year), topics
         self.first_lines: dict[str, int] = {}  # by topic
         self.breaches: list[str] = []
@@ -48,7 +48,8 @@ class FileCheck:
     def check_passage_ids(self, ids: Iterable[str]) -> None:
         odd = [repr(id) for id in ids if not self.rules.is_passage_id(id)]
         if odd and not self._own_corpus:
-            remedy = f"Use ids like {self.rules.passage_id}, or give {argument('own_corpus', True)}."
+            option = argument("own_corpus", True)
+            remedy = f"Write its ids, such as {self.rules.passage_id}; or, for another corpus, give {option}."
             self.breach(f"the track's corpus has no id like {some(odd, 2)}. {remedy}", "passage id")
 
     @property
@@ -73,17 +74,13 @@ def check_files(
     return {file: _check_file(file, year, questions, own_corpus) for file in files_in(paths)}
 
 
-def _check_file(
-    path: Path, year: int | None, topics: Mapping[str, str] | None, own_corpus: bool
-) -> FileCheck:
+def _check_file(path: Path, year: int | None, topics: Questions, own_corpus: bool) -> FileCheck:
     file = Place(str(path))
     rows = {file._replace(line=n): line for n, line in enumerate(lines(path), 1) if line.strip()}
     is_submission = next(iter(rows.values()), "{").lstrip().startswith(("{", "["))
     if is_submission:
         answers = {place: _parse_answer(place, line) for place, line in rows.items()}
-        year = year or _submission_year(
-            [answer for answer in answers.values() if not isinstance(answer, str)]
-        )
+        year = year or _submission_year([row for row in answers.values() if not isinstance(row, str)])
     noun = "answer" if is_submission else "ranking"
     check = FileCheck(file, noun, year or _run_year(rows.values()), topics, own_corpus)
     with open_binary(path) as stream:
@@ -158,9 +155,7 @@ def _parse_hit(place: Place, cells: list[str]) -> tuple[str, str, _Hit]:
     return topic, run, _Hit(place, passage, int(rank), finite_score(place, score))
 
 
-def _ranking_faults(
-    check: FileCheck, topic: str, hits: Sequence[_Hit]
-) -> Iterator[tuple[Place, str, MinorFault | None]]:
+def _ranking_faults(check: FileCheck, topic: str, hits: Sequence[_Hit]) -> Iterator[_Fault]:
     """Yield a ranking's faults. Faults of order tend to run through a ranking, so only the first of each is named."""
     start, first_lines = hits[0], dict[str, int]()
     if check.official_topics is not None and topic not in check.official_topics:
@@ -196,9 +191,8 @@ def _submission_year(answers: Sequence[JsonObject]) -> int:
         return 2026
     if 2 * len(metadata) <= len(answers) and not (answers and "metadata" in answers[0]):
         return 2024
-    is_2025 = any("type" in fields for fields in metadata) and any(
-        map(rules_of(2025).is_passage_id, passages)
-    )
+    has_2025_ids = any(map(rules_of(2025).is_passage_id, passages))
+    is_2025 = has_2025_ids and any("type" in fields for fields in metadata)
     return 2026 if any("run_desc" in fields for fields in metadata) and not is_2025 else 2025
 
 
@@ -267,9 +261,8 @@ def _check_answer(check: FileCheck, answer: JsonObject) -> None:
     if rules.max_references and len(references) > rules.max_references:
         check.breach(f"there are {len(references)} references. List at most {rules.max_references}.")
     if len(set(map(str, references))) < len(references):
-        check.breach(
-            "a reference is listed twice. Remove one, and renumber the citations.", "repeated reference"
-        )
+        fault = "a reference is listed twice. Remove one, and renumber the citations."
+        check.breach(fault, "repeated reference")
     if not isinstance(sentences, list):
         check.breach("`answer` is missing or not a list of sentences. Add it.")
         return

@@ -34,9 +34,7 @@ FIELDS = {
     "support": ("sentence", "passage", False),
 }
 CANDIDATES_PER_ITEM = 50  # items that are searched for a place to plant an error, for each one that is wanted
-MAX_DONORS = (
-    50  # other topics' reference answers, which supply wrong values if an answer's passages have none
-)
+MAX_DONORS = 50  # other topics' reference answers, which supply wrong values if the passages have none
 
 
 class Control(NamedTuple):
@@ -83,9 +81,8 @@ def run_controls(
         texts = dict.fromkeys(control.original for controls in samples.values() for control in controls)
         paraphrases, failures = _paraphrases(clients[0], list(texts))
         for controls in samples.values():
-            for item, _, _, text, _ in {
-                c.item.key: c for c in controls if c.original in paraphrases
-            }.values():
+            paraphrased = {c.item.key: c for c in controls if c.original in paraphrases}
+            for item, _, _, text, _ in paraphrased.values():
                 controls.append(Control(item, "paraphrase", False, text, paraphrases[text]))
     return [_trial(snapshot, judge, *sample) for sample in samples.items() for judge in judges], failures
 
@@ -150,9 +147,7 @@ def _paraphrases(client: ChatClient, texts: list[str]) -> tuple[dict[str, str], 
     prompt = prompt_text(client.settings.prompts, "paraphrase")
     prompt += '\nReply with one JSON object alone, which has "text".'
     schema, written = object_schema(text={"type": "string"}), dict[str, str | Failure]()
-    requests = (
-        (text, ChatRequest(prompt, as_data({"text": text}), 200 + len(text), schema)) for text in texts
-    )
+    requests = ((t, ChatRequest(prompt, as_data({"text": t}), 200 + len(t), schema)) for t in texts)
     with progress("Paraphrasing", len(texts)) as advance:
         try:
             for text, paraphrase in ask_for_json(client, requests, _read_paraphrase):
@@ -183,14 +178,11 @@ def _trial(snapshot: Snapshot, judge: Judge, rubric: Rubric, controls: list[Cont
     start = time.perf_counter()
     before += label_items(judge, rubric, others)
     elapsed = time.perf_counter() - start
-    passes = {
-        key: got.value == best for key, got in zip(items, before, strict=True) if isinstance(got, Label)
-    }
+    passes = {k: got.value == best for k, got in zip(items, before, strict=True) if isinstance(got, Label)}
     whole = forecast_all_items(snapshot, rubric, judge)
     seconds = elapsed / len(others) * whole.items if others and len(passes) == len(items) else None
-    asked = [
-        at for at, c in enumerate(controls) if c.item.key in passes and (passes[c.item.key] or not c.is_error)
-    ]
+    judged = [(at, control) for at, control in enumerate(controls) if control.item.key in passes]
+    asked = [at for at, control in judged if passes[control.item.key] or not control.is_error]
     copies = [{**controls[at].item.fields, field: controls[at].changed} for at in asked]
     after = list(label_items(judge, rubric, copies))
     now = {at: got.value == best for at, got in zip(asked, after, strict=True) if isinstance(got, Label)}

@@ -25,10 +25,10 @@ from assay.steps.learn import is_learned_only, refresh_learned
 from assay.steps.nuggets.drafting import Drafted, draft_nuggets, forecast_drafting
 from assay.wording import all_of, argument, call
 
+_Stage = tuple[Judge, list[Rubric]]
 
-def _stages(
-    db: Database, judge: Judge, also: Sequence[GivenRubric]
-) -> Iterator[tuple[Judge, list[Rubric]] | None]:
+
+def _stages(db: Database, judge: Judge, also: Sequence[GivenRubric]) -> Iterator[_Stage | None]:
     """Yield each judge with the rubrics that it is to apply, and None at the point where nuggets are to be drafted.
 
     Nuggets come from relevant passages, and other rubrics need nuggets, so finish each stage before taking the next.
@@ -78,22 +78,18 @@ def dry_run(db: Database, judge: Judge, also: Sequence[GivenRubric], opponents: 
     for stage in _stages(db, judge, also):
         snapshot = Snapshot(db)
         if stage is None:
-            drafting, guessed = forecast_drafting(
-                snapshot, relevance or snapshot.label_set(snapshot.relevance), judge
-            )
+            relevance = relevance or snapshot.label_set(snapshot.relevance)
+            drafting, guessed = forecast_drafting(snapshot, relevance, judge)
             steps.append(drafting)
             snapshot = Snapshot(db)
-            placeholders = {
-                digest_of(nugget.text) for topic in guessed for nugget in snapshot.nuggets_of(topic)
-            }
+            placeholders = {digest_of(n.text) for topic in guessed for n in snapshot.nuggets_of(topic)}
             continue
         delegate, rubrics = stage
         for rubric in (rubric for rubric in rubrics if not is_learned_only(snapshot, rubric, delegate.name)):
             pairs.choose_all(snapshot, rubric, opponents)
             step = forecast(snapshot, rubric, delegate)
-            is_guess = unit_of(rubric).rounds(opponents) or any(
-                k.part in placeholders for k in snapshot.items(rubric)
-            )
+            has_placeholders = any(key.part in placeholders for key in snapshot.items(rubric))
+            is_guess = has_placeholders or unit_of(rubric).rounds(opponents)
             steps.append(step._replace(is_estimate=True) if is_guess else step)
             if rubric == snapshot.relevance:
                 relevance = _assumed_relevance(snapshot, delegate)
@@ -117,19 +113,12 @@ def own_judges(snapshot: Snapshot, rubrics: Iterable[Rubric]) -> set[str]:
 
 def _due_rubrics(snapshot: Snapshot, judge: Judge, also: Sequence[GivenRubric]) -> Sequence[GivenRubric]:
     """Return the default rubrics, those that the judge has applied before, and those that were asked for."""
-    applied = [
-        rubric for rubric in snapshot.rubrics if judge.judge_for(rubric).name in snapshot.names(rubric)
-    ]
-    optional = sorted(
-        (r for r in built_in().values() if r.measures and r.default is not True), key=lambda r: r.order
-    )
+    applied = [r for r in snapshot.rubrics if judge.judge_for(r).name in snapshot.names(r)]
+    in_order = sorted(built_in().values(), key=lambda rubric: rubric.order)
+    optional = [rubric for rubric in in_order if rubric.measures and rubric.default is not True]
     asked = [rubric for given in also for rubric in (optional if given == "all" else [given])]
     if judge.is_general:
-        defaults = [
-            rubric
-            for rubric in snapshot.default_rubrics
-            if _can_apply(snapshot, judge.judge_for(rubric), rubric)
-        ]
+        defaults = [r for r in snapshot.default_rubrics if _can_apply(snapshot, judge.judge_for(r), r)]
         return [*defaults, *applied, *asked]
     # A function's labels for one rubric could pass for another's, and two functions may share a name.
     certain = [rubric for rubric in applied if find_source(snapshot.db, version_of(judge, rubric))]
@@ -185,9 +174,8 @@ def judge_rubrics(
     for rubric in add_rubrics(snapshot, given, judge):
         if not is_learned_only(snapshot, rubric, judge.name):
             models = [id for id, source in current_sources(db, rubric.name).items() if source.is_model]
-            if not any(
-                label_state(db, [id])[0] for id in models
-            ):  # or a cascade's first stage would take the place
+            # This comes first, or a cascade's first stage would become the study's judge.
+            if not any(label_state(db, [id])[0] for id in models):
                 set_own_judge(db, rubric.name, judge.name)
             tally = _judge_in_rounds(snapshot, rubric, judge, opponents)
             tallies.append(tally)
@@ -221,11 +209,7 @@ def _judge_in_rounds(snapshot: Snapshot, rubric: Rubric, judge: Judge, opponents
 
 
 def add_rubrics(
-    snapshot: Snapshot,
-    given: Iterable[GivenRubric],
-    judge: Judge | None = None,
-    *,
-    may_delegate: bool = False,
+    snapshot: Snapshot, given: Iterable[GivenRubric], judge: Judge | None = None, may_delegate: bool = False
 ) -> list[Rubric]:
     """Load rubrics and add them to the study. None is added unless all of them can be judged and scored."""
     rubrics = list({rubric.name: rubric for rubric in map(snapshot.rubric, given)}.values())

@@ -104,9 +104,8 @@ def _fit(snapshot: Snapshot, base: LabelSet, inputs: Inputs) -> LearningResult:
     name, keys = (base.source.name if base.source else "local") + LEARNED, items.judgeable()
     if base.source:
         keys = [key for key in items if key not in items.empty and base.values.get(key) in rubric.values]
-    data = learned.dataset_of(
-        snapshot, rubric, keys, judge_probabilities(base, keys), by_meaning=not base.source
-    )
+    prior = judge_probabilities(base, keys)
+    data = learned.dataset_of(snapshot, rubric, keys, prior, by_meaning=not base.source)
     seen = learned.items_seen_by(snapshot, base)
     data.given[[key in seen for key in keys]] = -1
     at = np.flatnonzero(data.given >= 0)
@@ -117,12 +116,10 @@ def _fit(snapshot: Snapshot, base: LabelSet, inputs: Inputs) -> LearningResult:
         held_out = learning.cross_fit(data, groups, by_run=False)
         before = np.searchsorted(rubric.values, [base.values[k] for k in labelled]) if base.source else None
         weights = np.maximum(label_weights(snapshot, rubric, labelled), 1)
-        gain = agreement_gain(
-            data.given[at], before, held_out.probabilities[at].argmax(1), weights, groups[at]
-        )
-        record = replace(
-            record, kappa=(gain.before and round(gain.before.kappa, 3), round(gain.after.kappa, 3))
-        )
+        after = held_out.probabilities[at].argmax(1)
+        gain = agreement_gain(data.given[at], before, after, weights, groups[at])
+        kappa = gain.before and round(gain.before.kappa, 3), round(gain.after.kappa, 3)
+        record = replace(record, kappa=kappa)
     result = LearningResult(rubric.name, name, record, gain)
     if result.doubt:
         labels.retire(db, name, rubric.name)
@@ -157,9 +154,8 @@ def _answer_groups(snapshot: Snapshot, rubric: Rubric, keys: list[ItemId]) -> In
     """Number the groups for cross-validation. All items of an answer, and of its copies, are held out together."""
     runs_of, digests = unit_of(rubric).runs_of, snapshot.items(rubric).digests
     texts = {cell: digest_of(answer.text) for cell, answer in snapshot.answers.items()}
-    return numbered(
-        (k.topic, frozenset(texts[run, k.topic] for run in runs_of(k)) or digests[k]) for k in keys
-    )
+    answers = (frozenset(texts[run, key.topic] for run in runs_of(key)) for key in keys)
+    return numbered((key.topic, answer or digests[key]) for key, answer in zip(keys, answers, strict=True))
 
 
 def _label(base: LabelSet, key: ItemId, row: Floats) -> Label:
@@ -172,6 +168,5 @@ def _label(base: LabelSet, key: ItemId, row: Floats) -> Label:
     if old.value == value:
         return replace(old, probabilities=probabilities)
     said = f'{base.source.name} said "{rubric.label_names[old.value]}"'
-    return Label(
-        value, probabilities, old.evidence, f"{said}, but people gave this label to items like it.", is_unsure
-    )
+    reason = f"{said}, but people gave this label to items like it."
+    return Label(value, probabilities, old.evidence, reason, is_unsure)

@@ -51,9 +51,7 @@ def labelled(
     applied, loaded = load_rubric(rubric), load_settings(**settings)
     chosen = find_judge(judge, loaded)
     if str(judge or loaded.judge).endswith(LEARNED):
-        raise AssayError(
-            f"A learned judge belongs to a study. Add the rows to it, and run {call('evaluate')}."
-        )
+        raise AssayError(f"A learned judge belongs to a study. Add the rows and run {call('evaluate')}.")
     chosen.settings(applied)
     paths, tables = split_input(given, "rows")
     rows = [row for file in files_in(paths) for row in item_rows(file, applied)]
@@ -76,12 +74,7 @@ def _with_label(row: Mapping[str, Any], outcome: Label | Failure | None) -> dict
         error = outcome.message if outcome else "There is no text to judge."
         return {**row, "label": None, "probabilities": None, "error": error}
     marks = [list(mark) for mark in outcome.marks]
-    details = {
-        "evidence": outcome.evidence,
-        "reason": outcome.reason,
-        "review": outcome.review,
-        "marks": marks,
-    }
+    details = {name: getattr(outcome, name) for name in ("evidence", "reason", "review")} | {"marks": marks}
     details["wrong_words"] = [list(words) for words in outcome.wrong_words]
     more = {name: value for name, value in details.items() if value and name not in row}
     probabilities = list(outcome.probabilities) if outcome.probabilities else None

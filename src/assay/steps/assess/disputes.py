@@ -18,9 +18,8 @@ def list_disputes(snapshot: Snapshot) -> list[Json]:
     listed = []
     for rubric in snapshot.rubrics:
         has_steps = unit_of(rubric).scored_by == "mean"
-        for key, item in _labelled_items(
-            snapshot, rubric, snapshot.label_set(rubric, PEOPLE).disputed
-        ).items():
+        disputed = snapshot.label_set(rubric, PEOPLE).disputed
+        for key, item in _labelled_items(snapshot, rubric, disputed).items():
             steps = step_rows(snapshot, snapshot.answers.get((key.run, key.topic))) if has_steps else None
             listed.append(item | {"rubric": rubric_view(rubric), "steps": steps})
     return listed
@@ -55,12 +54,8 @@ def _labelled_items(snapshot: Snapshot, rubric: Rubric, keys: Collection[ItemId]
     found: dict[ItemId, Json] = {}
     for key, by_person in given.items():
         item = items[key]
-        found[key] = {
-            "key": key,
-            "digest": item.digest,
-            "fields": item.fields,
-            "markdown": markdown_of(item.fields),
-        }
+        found[key] = {"key": key, "digest": item.digest, "fields": item.fields}
+        found[key]["markdown"] = markdown_of(item.fields)
         found[key]["labels"] = [
             {
                 "by": by,
@@ -95,9 +90,7 @@ def rule(
         if (earlier.by, earlier.label) == (assessor, ruling):
             return  # the request was sent twice
         if only_first:
-            raise Conflict(
-                f"Meanwhile {earlier.by} has ruled on that item. To rule on it, take that ruling back first."
-            )
+            raise Conflict(f"Meanwhile {earlier.by} has ruled on that item. Take that ruling back first.")
     labels.add_label(snapshot.db, JudgeVersion(assessor, rubric, False), key, digest, ruling, is_ruling=True)
 
 

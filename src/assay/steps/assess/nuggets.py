@@ -28,12 +28,8 @@ def nugget_topics(snapshot: Snapshot) -> list[Json]:
     for topic in snapshot.topics.values():
         last = newest.get(topic.id)
         if last or topic.id in snapshot.pool:
-            about = {
-                "nuggets": len(last.nuggets) if last else 0,
-                "origin": last and last.origin,
-                "by": last and last.by,
-            }
-            listed.append({"id": topic.id, "question": topic.question, **about})
+            about = {"origin": last.origin, "by": last.by, "nuggets": len(last.nuggets)} if last else {}
+            listed.append({"id": topic.id, "question": topic.question, "nuggets": 0} | about)
     return listed
 
 
@@ -42,12 +38,7 @@ def nugget_page(snapshot: Snapshot, topic: str) -> Json:
     nuggets: Sequence[Nugget] = ()
     versions, history = _versions(snapshot, topic), []
     for listed in versions:
-        about = {
-            "version": listed.version,
-            "by": listed.by,
-            "origin": listed.origin,
-            "created": listed.created,
-        }
+        about = {name: getattr(listed, name) for name in ("version", "by", "origin", "created")}
         history.append(about | {"changes": _changes(nuggets, listed.nuggets)})
         nuggets = listed.nuggets
     passage_ids = [id for nugget in nuggets for id in nugget.passages] + list(snapshot.pool.get(topic, []))
@@ -78,9 +69,7 @@ def save_nuggets(
         return len(versions)  # nothing has changed, or the request was sent twice
     if len(versions) != version:
         who = versions[-1].by if versions else "Nobody"
-        raise Conflict(
-            f"{who} saved version {len(versions)} while you were editing, so your list was not saved."
-        )
+        raise Conflict(f"Meanwhile {who} saved version {len(versions)}, so your list was not saved.")
     source = use_source(snapshot.db, JudgeVersion(assessor, RUBRIC, False))
     add_version(snapshot.db, topic, nuggets, source=source, origin="edited")
     return len(versions) + 1
@@ -117,9 +106,7 @@ def _conflict_warnings(snapshot: Snapshot, topic: str) -> dict[str, list[str]]:
 
 def _check(nuggets: Sequence[Nugget]) -> None:
     if len(nuggets) > MAX_NUGGETS:
-        raise AssayError(
-            f"A list can have {MAX_NUGGETS} nuggets, and this one has {len(nuggets)}. Delete some."
-        )
+        raise AssayError(f"This list has {len(nuggets)} nuggets; the limit is {MAX_NUGGETS}. Delete some.")
     numbers: dict[str, int] = {}
     for number, nugget in enumerate(nuggets, 1):
         if not nugget.text:
@@ -153,9 +140,8 @@ def _changes(old: Sequence[Nugget], new: Sequence[Nugget]) -> list[dict[str, str
         if before[was].sub_narrative != nugget.sub_narrative:
             changes.append({"change": "given another sub-narrative", "text": text})
     changes += [{"change": "removed", "text": text} for text in removed]
-    order = SequenceMatcher(
-        None, [text for text in before if text in new_texts], list(new_texts), autojunk=False
-    )
+    kept = [text for text in before if text in new_texts]
+    order = SequenceMatcher(None, kept, list(new_texts), autojunk=False)
     for kind, _, _, start, end in order.get_opcodes():
         if kind != "equal":
             changes += [{"change": "reordered", "text": text} for text in list(new_texts.values())[start:end]]

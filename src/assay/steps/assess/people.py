@@ -16,7 +16,7 @@ def checked_name(db: Database, name: str) -> str:
     is_reserved = name in (PEOPLE, "local") or ":" in name or is_model(db, name)
     if is_reserved or not (0 < len(name) <= MAX_NAME_CHARACTERS and name.isprintable()):
         raise AssayError(
-            f"A name must have 1 to {MAX_NAME_CHARACTERS} characters, no colon, and not be a model's."
+            f"A name must have 1 to {MAX_NAME_CHARACTERS} characters and no colon, and must not be a model's name."
         )
     return name
 

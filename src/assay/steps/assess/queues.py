@@ -22,6 +22,7 @@ from assay.progress import log
 from assay.records import Item, ItemId
 from assay.rubrics import Rubric, load_rubric
 from assay.scoring.analysis import confirmation
+from assay.scoring.analysis.confirmation import CheckRequest
 from assay.scoring.analysis.sample import draw_sample, in_batches
 from assay.scoring.checked_labels import checked_pairs
 from assay.steps import pairs
@@ -44,11 +45,8 @@ def list_queues(snapshot: Snapshot, assessor: str = PEOPLE) -> list[Json]:
     for number, queue in queues(db).items():
         if not queue.checker:
             recount_queue(db, number, queue)
-            state = {
-                "id": number,
-                "is_used": has_work(db, number),
-                "left": progress.left_for(db, number, assessor),
-            }
+            left = progress.left_for(db, number, assessor)
+            state = {"id": number, "is_used": has_work(db, number), "left": left}
             listed.append(to_builtins(queue) | progress.progress_of(db, number)._asdict() | state)
     return listed
 
@@ -99,12 +97,11 @@ def _queue_unlabelled(snapshot: Snapshot, rubric: Rubric, kind: str, size: int |
         return min(rubric.confidence(label) or 1, LOW_CONFIDENCE - 0.01 if label.review else 1)
 
     if kind == "unsure":
-        items = sorted(
-            (item for item in items if confidence(item) < (1 if size else LOW_CONFIDENCE)), key=confidence
-        )
+        threshold = 1 if size else LOW_CONFIDENCE
+        items = sorted((item for item in items if confidence(item) < threshold), key=confidence)
     if not items:
         raise AssayError(
-            f"No {rubric.name} item is left for such a queue. Judge first, or choose another kind."
+            f"No {rubric.name} item is left for this kind of queue. Choose another, or judge first."
         )
     queue = Queue(rubric.name, kind, model.source.name if model.source else None)
     return stored.add_queue(snapshot.db, queue, in_batches(rubric, items[:size], rng))
@@ -123,34 +120,22 @@ def change_queue(
     A sample with `more_rounds` draws each when the one before is finished, or at once if it is finished already.
     """
     db = snapshot.db
-    given = {
-        "overlap": overlap,
-        "post_editing": post_editing,
-        "more_rounds": more_rounds,
-        "is_closed": is_closed,
-    }
-    new = replace(
-        find_queue(db, queue), **{name: value for name, value in given.items() if value is not None}
-    )
+    given = {"overlap": overlap, "post_editing": post_editing, "more_rounds": more_rounds}
+    changes = {name: value for name, value in (given | {"is_closed": is_closed}).items() if value is not None}
+    new = replace(find_queue(db, queue), **changes)
     if not 0 <= new.overlap <= 1:
         raise AssayError("The overlap must be from 0 to 100%.")
     if new.more_rounds < 0 or (new.more_rounds and (new.kind != "sample" or new.next_round)):
         raise AssayError("Only the last round of a sample can be given more rounds. Give 0 or more.")
     if new.post_editing and not new.model:
-        cause = (
-            "A verdict must be checked blind" if new.kind == "check" else "No model has judged these items"
-        )
+        cause = "A verdict is checked blind" if new.kind == "check" else "No model has judged these items"
         raise AssayError(f"{cause}, so post-editing cannot be switched on.")
     if more_rounds and new.is_closed:
         raise AssayError(f"Queue {queue} is closed, so it draws no more rounds. Open it first.")
     stored.change_queue(db, queue, new)
     recount_queue(db, queue, new)
-    if (
-        new.kind == "sample"
-        and is_round_due(db, queue, new)
-        and not next_round(snapshot, queue)
-        and more_rounds
-    ):
+    is_due = new.kind == "sample" and is_round_due(db, queue, new)
+    if is_due and not next_round(snapshot, queue) and more_rounds:
         raise AssayError(f"No {new.rubric} item is left for another round, so nothing was changed.")
 
 
@@ -158,13 +143,10 @@ def delete_queue(snapshot: Snapshot, queue: int) -> None:
     """Delete a queue that has no label and no note. A deleted sample counts as never drawn."""
     db, record = snapshot.db, find_queue(snapshot.db, queue)
     labelled = snapshot.label_set(snapshot.rubric(record.rubric), PEOPLE).labels
-    has_labels = record.kind in ("sample", "check") and any(
-        task.key in labelled for task in tasks_in(db, queue)
-    )
+    is_drawn = record.kind in ("sample", "check")
+    has_labels = is_drawn and any(task.key in labelled for task in tasks_in(db, queue))
     if has_work(db, queue) or has_labels or record.checker:
-        raise AssayError(
-            f"Queue {queue} cannot be deleted, because it has labels or notes. Close it instead."
-        )
+        raise AssayError(f"Queue {queue} has labels or notes, so it cannot be deleted. Close it instead.")
     last = max(stored.samples(db, record.rubric)) if record.kind == "sample" else queue
     if last != queue:
         raise AssayError(f"Queue {last} was drawn from what queue {queue} left. Delete that one first.")
@@ -176,7 +158,7 @@ def delete_queue(snapshot: Snapshot, queue: int) -> None:
 
 def queue_confirmation(snapshot: Snapshot) -> int:
     """Queue the next round of the items that decide the verdict, and return the queue's number."""
-    found = confirmation.next_round(snapshot, confirmation.CheckRequest())
+    found = confirmation.next_round(snapshot, CheckRequest())
     if not found:
         raise AssayError("The verdict needs no more labels. You can read it in the report.")
     return found.queue
@@ -194,9 +176,7 @@ def next_round(snapshot: Snapshot, number: int) -> int | None:
         return queue.next_round
     if queue.kind == "check":
         pair = next(checked_pairs(snapshot, queue), None)  # None if the runs' answers have changed
-        found = pair and confirmation.next_round(
-            snapshot, confirmation.CheckRequest(pair, *queue.focus.measures)
-        )
+        found = pair and confirmation.next_round(snapshot, CheckRequest(pair, *queue.focus.measures))
         return found.queue if found else None
     rubric, size, drawn = snapshot.rubric(queue.rubric), len(tasks_in(db, number)), None
     try:
@@ -217,11 +197,7 @@ def marked_queues(snapshot: Snapshot, rubric: Rubric, by: str | None) -> list[in
     if model.source is None:
         raise AssayError(f"No model has judged {rubric.name} yet. Run {call('judge', rubric.name)} first.")
     marked = Queue(rubric.name, "marked", model.source.name)
-    numbers = [
-        number
-        for number, queue in queues(db).items()
-        if Queue(queue.rubric, queue.kind, queue.model) == marked
-    ]
+    numbers = [number for number, q in queues(db).items() if Queue(q.rubric, q.kind, q.model) == marked]
     tasks = (task for number in numbers for task in tasks_in(db, number))
     taken = {task.key for task in tasks if items.has(task.key, task.digest)}
     taken.update(snapshot.label_set(rubric, PEOPLE).labels)
@@ -242,10 +218,8 @@ def current_items(db: Database, rubric: Rubric, tasks: Sequence[Task]) -> Items:
 def recount_tasks(db: Database, rubric: Rubric, tasks: Sequence[Task], items: Items) -> list[set[str] | None]:
     """Store and return who has labelled each task, or None for a task whose text has changed or was removed."""
     names = [
-        progress.labellers(db, rubric.name, task.key, task.digest)
-        if items.has(task.key, task.digest)
-        else None
-        for task in tasks
+        progress.labellers(db, rubric.name, t.key, t.digest) if items.has(t.key, t.digest) else None
+        for t in tasks
     ]
     progress.set_labellers(db, zip(tasks, names, strict=True))
     return names

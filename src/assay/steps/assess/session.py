@@ -15,6 +15,8 @@ from assay.steps.assess.views import Json, gist, markdown_of, rubric_view
 
 MAX_LABEL_SECONDS = 3600  # a label that took longer included a break
 
+Shown = int | str | None  # the response that a page showed: a label, "skip", or None for no response
+
 
 class Session:
     """A session is one assessor's work on one queue, within one transaction.
@@ -54,24 +56,17 @@ class Session:
             raise AssayError("That item's text has changed, so its label no longer counts.")
         return self._serve(batch, items, task_id)
 
-    def save(
-        self, task_id: str, label: int | None, note: str, seconds: float, replaces: int | str | None
-    ) -> None:
-        """Store a label, or a skip for None. `replaces` is what the page showed: a label, "skip" or None."""
+    def save(self, task_id: str, label: int | None, note: str, seconds: float, replaces: Shown) -> None:
+        """Store a label, or a skip for None. Raise `Conflict` if the stored response is not the one it `replaces`."""
         db, assessor, task = self._db, self._assessor, self._served_task(task_id)
         if label is not None and label not in self._rubric.values:
-            raise AssayError(
-                f"{label} is not a label of {self._rubric.name}. Choose one that the page offers."
-            )
+            raise AssayError(f"{label} is not a label of {self._rubric.name}. Choose one from the page.")
         if note.strip():
             self.note(task.id, note)
         earlier = responses.response_to(db, task.id, assessor)
         # The same label for an older item is stored again, so that it becomes the one that an undo takes back.
-        if (
-            earlier
-            and earlier.label == label
-            and earlier == responses.last_response(db, self._number, assessor)
-        ):
+        last = responses.last_response(db, self._number, assessor)
+        if earlier and earlier == last and earlier.label == label:
             return
         self._check_is_open()
         if earlier:
@@ -84,8 +79,7 @@ class Session:
             row = None
             labels.set_skipped(db, self._source, task.key, task.digest, is_skipped=True)
         else:
-            given = Label(label, reason=responses.note_on(db, task.id, assessor))
-            saw_model = bool(leases.saw_model(db, task.queue, task.batch, assessor))
+            given, saw_model = Label(label, reason=self._note_on(task)), bool(self._saw_model(task))
             row = labels.add_label(
                 db, self._source, task.key, task.digest, given, post_edited=saw_model, seconds=seconds
             )
@@ -94,7 +88,7 @@ class Session:
 
     def note(self, task_id: str, text: str) -> None:
         task = self._served_task(task_id)
-        if text.strip() != responses.note_on(self._db, task.id, self._assessor):
+        if text.strip() != self._note_on(task):
             self._check_is_open()
             responses.set_note(self._db, task.id, self._assessor, text.strip())
             self._copy_note_to_label(task)
@@ -120,26 +114,25 @@ class Session:
 
     def _check_is_open(self) -> None:
         if self._queue.is_closed:
-            raise AssayError(
-                "This queue is closed, so its labels and notes cannot change. The lead can reopen it."
-            )
+            raise AssayError("This queue is closed, so nothing in it can change. The lead can reopen it.")
 
     def _served_task(self, task_id: str) -> Task:
         task = find_task(self._db, task_id)
-        is_in_queue = task and task.queue == self._number
-        if (
-            not (task and is_in_queue)
-            or leases.saw_model(self._db, task.queue, task.batch, self._assessor) is None
-        ):
+        if not task or task.queue != self._number or self._saw_model(task) is None:
             raise AssayError("This item was not served to you. Load the page again.")
         return task
+
+    def _saw_model(self, task: Task) -> bool | None:
+        """Return whether the assessor saw the model's label, or None if the task was never served to them."""
+        return leases.saw_model(self._db, task.queue, task.batch, self._assessor)
+
+    def _note_on(self, task: Task) -> str:
+        return responses.note_on(self._db, task.id, self._assessor)
 
     def _copy_note_to_label(self, task: Task) -> None:
         response = responses.response_to(self._db, task.id, self._assessor)
         if response and response.row:
-            row = labels.with_reason(
-                self._db, response.row, responses.note_on(self._db, task.id, self._assessor)
-            )
+            row = labels.with_reason(self._db, response.row, self._note_on(task))
             responses.change_response(self._db, response._replace(row=row))
 
     def _set_state(self, task: Task, response: Response, state: State) -> None:
@@ -150,9 +143,8 @@ class Session:
             labels.set_skipped(self._db, self._source, task.key, task.digest, is_skipped=state == "stands")
 
     def _serve(self, batch: int, items: list[Json], task_id: str) -> Json:
-        leases.lease(
-            self._db, self._number, batch, self._assessor, is_done=False, saw_model=self._queue.post_editing
-        )
+        saw_model = self._queue.post_editing
+        leases.lease(self._db, self._number, batch, self._assessor, is_done=False, saw_model=saw_model)
         return self._screen(items, task_id)
 
     def _screen(self, items: list[Json], task_id: str | None) -> Json:
@@ -181,10 +173,7 @@ class Session:
         items = queues.current_items(self._db, self._rubric, [task])
         if not items.has(task.key, task.digest):
             return None
-        note, line = (
-            responses.note_on(self._db, task.id, self._assessor),
-            gist(self._rubric, items[task.key].fields),
-        )
+        note, line = self._note_on(task), gist(self._rubric, items[task.key].fields)
         return {"id": last.id, "task": task.id, "label": last.label, "gist": line, "note": note}
 
     def _items(self, batch: int) -> list[Json]:
@@ -195,28 +184,20 @@ class Session:
         for task, labellers in zip(tasks, queues.recount_tasks(db, rubric, tasks, current), strict=True):
             if labellers is None:
                 continue
-            response, note = (
-                responses.response_to(db, task.id, assessor),
-                responses.note_on(db, task.id, assessor),
-            )
+            response, note = responses.response_to(db, task.id, assessor), self._note_on(task)
             is_due = len(labellers) < copies and assessor not in labellers
             if response or is_due or responses.response_to(db, task.id, assessor, "undone"):
                 given = response and {"label": response.label, "note": note}
-                item: Json = {
-                    "task": task.id,
-                    "fields": dict(current[task.key].fields),
-                    "response": given,
-                    "note": note,
-                }
+                fields = dict(current[task.key].fields)
+                item: Json = {"task": task.id, "fields": fields, "response": given, "note": note}
                 if self._queue.post_editing:
                     item["suggestion"] = self._suggestion(task)
                 items.append(item)
         return items
 
     def _suggestion(self, task: Task) -> Json | None:
-        label = labels.newest_label(
-            self._db, self._queue.model or "", self._rubric.name, task.key, task.digest
-        )
+        model = self._queue.model or ""
+        label = labels.newest_label(self._db, model, self._rubric.name, task.key, task.digest)
         return {"label": label.value, "evidence": label.evidence, "reason": label.reason} if label else None
 
 

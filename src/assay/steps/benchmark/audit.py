@@ -62,17 +62,16 @@ def _duplicates(topics: Sequence[Topic], only: str | None) -> Iterator[AuditWarn
             second = topics[other]
             if only not in (None, first.id, second.id):
                 continue
-            is_same = cosines[other - at - 1] >= SAME_QUESTION_COSINE and _values_asked(
-                first
-            ) == _values_asked(second)
+            is_close = cosines[other - at - 1] >= SAME_QUESTION_COSINE
+            is_same = is_close and _values_asked(first) == _values_asked(second)
             agree, are_near = _compare_references(first, second, float(references[at] @ references[other]))
             if (is_same and (agree or _have_same_terms(first, second))) or are_near:
-                both = (
-                    quoted(t.question) + (f" ({t.references[0]})" if t.references else "")
-                    for t in (first, second)
-                )
                 kind = "near duplicates" if agree else "near duplicates, keys differ"
-                yield AuditWarning(kind, (first.id, second.id), " and ".join(both))
+                yield AuditWarning(kind, (first.id, second.id), f"{_describe(first)} and {_describe(second)}")
+
+
+def _describe(topic: Topic) -> str:
+    return quoted(topic.question) + (f" ({topic.references[0]})" if topic.references else "")
 
 
 def _values_asked(topic: Topic) -> set[object]:
@@ -124,24 +123,17 @@ def _reference_problems(topic: Topic) -> Iterator[tuple[str, str]]:
         yield "no key", "Answers cannot be graded without a reference answer."
         return
     reference, question, parts, amount = topic.references[0], topic.question, _parts(topic), _amount(topic)
-    is_in_question = (
-        terms(reference) and f" {' '.join(words(reference))} " in f" {' '.join(words(question))} "
-    )
+    phrase = " ".join(words(reference))
+    is_in_question = terms(reference) and f" {phrase} " in f" {' '.join(words(question))} "
     if is_in_question or (not parts and is_echo(question.replace(" or ", " "), reference)):
         how = "is one of the choices in" if " or " in question else "appears in"
         yield "key given away", f"{quoted(reference)} {how} the question."
     if amount and not amount.unit:
         unit, words_after = asked_unit(question), terms(normalize_notation(reference)[amount.end :])
         if not (unit or words_after) and _ASKS_FOR_MEASUREMENT.search(question):
-            yield (
-                "no unit",
-                f"Neither the reference answer, {quoted(reference)}, nor the question gives a unit.",
-            )
+            yield "no unit", f"Neither the question nor its answer, {quoted(reference)}, gives a unit."
         elif unit == (("percent", 1),) and amount.value < 1:
-            yield (
-                "no unit",
-                f"The question asks for a percentage, but {quoted(reference)} could be a fraction.",
-            )
+            yield "no unit", f"A percentage is asked for, but {quoted(reference)} could be a fraction."
     for facet, value in topic.facets.items():
         if detail := _facet_contradiction(value.lower(), reference, parts):
             yield "facet against the key", f"{facet} is {value}, but {quoted(reference)} {detail}."
@@ -175,17 +167,13 @@ def _consensus_against(topic: Topic, responses: Mapping[str, str]) -> Iterator[t
     if not (responses and topic.references) or (len(topic.references[0].split()) > 4 and not _parts(topic)):
         return  # only a model could tell whether an answer agrees with long prose
     answers = [own_answer(topic.question, response) for response in responses.values()]
-    wrong = [
-        answer for answer in answers if not any(_gives(topic, right, answer) for right in topic.references)
-    ]
+    wrong = [answer for answer in answers if not any(_gives(topic, r, answer) for r in topic.references)]
     for candidate in dict.fromkeys(value for answer in wrong for value in _proposed_values(topic, answer)):
         votes = sum(_gives(topic, candidate, answer) for answer in wrong)
         if votes >= 2 and 2 * votes > len(answers):
             detail = f"{votes} of {len(answers)} runs say {quoted(candidate)}"
-            yield (
-                "runs agree against the key",
-                f"{detail}; the reference answer is {quoted(topic.references[0])}.",
-            )
+            reference = f"the reference answer is {quoted(topic.references[0])}"
+            yield "runs agree against the key", f"{detail}; {reference}."
             return
 
 
@@ -201,8 +189,6 @@ def _proposed_values(topic: Topic, answer: str) -> Iterable[str]:
 
 
 def _gives(topic: Topic, reference: str, answer: str) -> bool:
-    is_given, wanted = (
-        gives_value(reference, answer, topic.question),
-        set(terms(reference)) - set(terms(topic.question)),
-    )
+    is_given = gives_value(reference, answer, topic.question)
+    wanted = set(terms(reference)) - set(terms(topic.question))
     return is_given if is_given is not None else bool(wanted) and wanted <= set(terms(answer))

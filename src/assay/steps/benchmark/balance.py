@@ -26,9 +26,7 @@ def balance(topics: Collection[Topic], targets: Targets, *, every_facet: bool = 
     """Return a row for each value of each facet. Only `every_facet` includes facets with many values and no target."""
     topics, shares = with_uniform_facets(topics), []
     spellings = {normalized_facet(name): name for topic in topics for name in topic.facets}
-    by_facet = {
-        spellings.get(normalized_facet(name), name): wanted for name, wanted in targets.shares.items()
-    }
+    by_facet = {spellings.get(normalized_facet(name), name): aim for name, aim in targets.shares.items()}
     for facet in dict.fromkeys([*(spellings.values() if every_facet else facets_of(topics)), *by_facet]):
         wanted = by_facet.get(facet, {})
         known = {normalized_facet(value): value for value in wanted}
@@ -48,12 +46,8 @@ def _needed(counts: Counter[str], targets: dict[str, float], size: int) -> dict[
     """
     wanted = {value: share for value, share in targets.items() if share}
     present, missing = sum(counts[value] for value in wanted), size - counts.total()
-    total = max(
-        [present, *(math.floor((counts[value] - 0.5) / share) + 1 for value, share in wanted.items())]
-    )
-    least = {
-        value: max(math.ceil(total * share - 0.5) - counts[value], 0) for value, share in targets.items()
-    }
+    total = max([present, *(math.floor((counts[v] - 0.5) / share) + 1 for v, share in wanted.items())])
+    least = {v: max(math.ceil(total * share - 0.5) - counts[v], 0) for v, share in targets.items()}
     if sum(least.values()) >= missing:
         return least
     # The missing questions are shared out by the largest remainder method.

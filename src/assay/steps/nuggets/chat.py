@@ -22,10 +22,7 @@ from assay.steps.nuggets.inputs import DraftInput, placeholder_nuggets
 from assay.text.terms import words
 
 PASSAGES_PER_PROMPT = 10
-DEFAULT_NUGGETS, SPARE_NUGGETS = (
-    20,
-    10,
-)  # as in the track; the spare ones are carried along, and dropped at the end
+DEFAULT_NUGGETS, SPARE_NUGGETS = 20, 10  # as in the track; the spare ones are dropped at the end
 REPLY_TOKENS = 2000  # for a list of that length
 LIKELY_TOKENS_PER_NUGGET = 30
 
@@ -73,21 +70,16 @@ class ChatDrafter:
 
     def draft_all(self, inputs: Sequence[DraftInput]) -> Iterator[tuple[str, list[Nugget] | Failure]]:
         states = [self._resumed(_State(given, [])) for given in inputs]
-        yield from (
-            (state.given.topic, self._final_list(state)) for state in states if state.read == state.end
-        )
-        dispatcher = Dispatcher(
-            self._client, ((state, self._request(state)) for state in states if state.read < state.end)
-        )
+        yield from ((s.given.topic, self._final_list(s)) for s in states if s.read == s.end)
+        dispatcher = Dispatcher(self._client, ((s, self._request(s)) for s in states if s.read < s.end))
         for state, request, reply in dispatcher:
             result = parse_reply(reply.failure or reply.content, partial(_read_nuggets, state))
             with self._db.transaction():
                 if reply.call:
                     calls.add_call(self._db, use_source(self._db, self.source), reply.call)
                 if not isinstance(result, Failure):
-                    calls.cache_result(
-                        self._db, self._cache_key(state), [result[: self._carried], state.end, state.size]
-                    )
+                    following = [result[: self._carried], state.end, state.size]
+                    calls.cache_result(self._db, self._cache_key(state), following)
             if isinstance(result, Failure):
                 count = state.end - state.read
                 can_split = count > 1 and result.cause in ("too long", "filtered", "refused")
@@ -116,9 +108,8 @@ class ChatDrafter:
     def _cache_key(self, state: _State) -> str:
         given = state.given
         passages, start = [(p.id, p.text) for p, _ in given.passages], [nugget.text for nugget in given.start]
-        return digest_of(
-            [self.source.fingerprint, given.question, start, passages, state.read, *given.history]
-        )
+        inputs = [given.question, start, passages, state.read, *given.history]
+        return digest_of([self.source.fingerprint, *inputs])
 
     def _resumed(self, state: _State) -> _State:
         while state.read < state.end and (cached := calls.cached_result(self._db, self._cache_key(state))):
@@ -135,9 +126,7 @@ class ChatDrafter:
             _WrittenNugget(n.text, "vital" if n.vital else "okay", [numbers[id] for id in n.passages])
             for n in state.nuggets
         ]
-        data["passages"] = {
-            numbers[passage.id]: passage.text for passage, _ in given.passages[state.read : state.end]
-        }
+        data["passages"] = {numbers[p.id]: p.text for p, _ in given.passages[state.read : state.end]}
         reply_tokens = REPLY_TOKENS * self._carried // (DEFAULT_NUGGETS + SPARE_NUGGETS)
         return ChatRequest(self._instructions, as_data(msgspec.to_builtins(data)), reply_tokens, _SCHEMA)
 
@@ -155,9 +144,7 @@ def _read_nuggets(state: _State, reply: dict[str, Any]) -> list[Nugget]:
     entries = msgspec.convert(reply.get("nuggets"), list[_WrittenNugget])
     if state.nuggets and not entries:
         raise ValueError("it drops every nugget")
-    shown = {
-        str(number): passage.id for number, (passage, _) in enumerate(state.given.passages[: state.end], 1)
-    }
+    shown = {str(number): p.id for number, (p, _) in enumerate(state.given.passages[: state.end], 1)}
     merged: dict[str, Nugget] = {}
     for entry in entries:
         if words(entry.text) in ([], ["the", "fact"]) or entry.importance.lower() not in ("vital", "okay"):

@@ -37,9 +37,8 @@ class Drafted(NamedTuple):
     failed: list[str]
 
     def __str__(self) -> str:
-        counts = (
-            f"nuggets: {counted(len(self.drafted), 'list')} drafted{nonzero_counts({'kept': len(self.kept)})}"
-        )
+        kept = nonzero_counts({"kept": len(self.kept)})
+        counts = f"nuggets: {counted(len(self.drafted), 'list')} drafted{kept}"
         problems = {"no relevant passage": self.no_relevant_passage, "failed": self.failed}
         return counts + "".join(f", {problem} for {some(ids)}" for problem, ids in problems.items() if ids)
 
@@ -64,21 +63,13 @@ class LocalDrafter:
         asked_in = language_of_item({"question": given.question})
         languages = {passage: language_of_item({"passage": passage.text}) for passage, _ in given.passages}
         readable = [passage for passage, language in languages.items() if language == asked_in == ENGLISH]
-        found = draft(
-            self.judge.profile,
-            given.question,
-            readable,
-            given.start,
-            given.answers,
-            given.has_answer,
-            given.history,
-        )
+        _, question, _, start, has_answer, history, answers = given
+        found = draft(self.judge.profile, question, readable, start, answers, has_answer, history)
         unread = [language for language in (asked_in, *languages.values()) if language != ENGLISH]
         if unread and not found.finds_answer:  # the text that it could not read may hold the answer
             cause = f"The local drafter reads only English, and this is in {language_name(unread[0])}."
-            return Failure(
-                "language", f"{cause} Add a reference answer or nuggets, or use a chat judge."
-            ), False
+            remedy = "Add a reference answer or nuggets, or use a chat judge."
+            return Failure("language", f"{cause} {remedy}"), False
         return found.nuggets, found.is_unsure
 
 
@@ -117,9 +108,8 @@ def draft_nuggets(
         for topic, nuggets in chain(taken, drafted):
             if isinstance(nuggets, Failure):
                 log.warning(f"No nuggets were drafted for topic {topic}. {nuggets.message}")
-                add_outcomes(
-                    db, use_source(db, drafter.source), [(ItemId(topic), jobs[topic].basis, nuggets)]
-                )
+                failure = ItemId(topic), jobs[topic].basis, nuggets
+                add_outcomes(db, use_source(db, drafter.source), [failure])
                 result.failed.append(topic)
             else:
                 (result.drafted if _save(db, jobs[topic], nuggets) else result.kept).append(topic)
@@ -165,13 +155,10 @@ def _due_jobs(
     """Return a job for each topic that needs a list, and the outcomes for the other topics."""
     is_local, topics = isinstance(drafter, LocalDrafter), snapshot.as_given.values()
     result, history, jobs, protected = Drafted([], [], [], []), nugget_history(snapshot.db), {}, []
-    selector, in_use = (
-        InputSelector(snapshot, relevance, is_local=is_local),
-        _topics_with_human_work(snapshot),
-    )
-    uses_references = (
-        is_requested or snapshot.pool or not snapshot.has_references or any(map(has_several_claims, topics))
-    )
+    selector = InputSelector(snapshot, relevance, is_local=is_local)
+    in_use = _topics_with_human_work(snapshot)
+    needs_nuggets = is_requested or snapshot.pool or not snapshot.has_references
+    uses_references = needs_nuggets or any(map(has_several_claims, topics))
     with_failures = {key.topic for key in relevance.failures}
     for topic in topics:
         versions, job = history.get(topic.id, []), None
@@ -183,9 +170,8 @@ def _due_jobs(
             given = selector.select(topic, start)
             job = given and _Job(given, drafter.source, _basis(given, drafter.source), len(versions))
         elif uses_references or newest:
-            basis = digest_of(
-                [FROM_REFERENCES.fingerprint, topic.question, topic.references, topic.answerable]
-            )
+            inputs = topic.question, topic.references, topic.answerable
+            basis = digest_of([FROM_REFERENCES.fingerprint, *inputs])
             job = _Job(DraftInput(topic.id, topic.question), FROM_REFERENCES, basis, len(versions))
         is_due = not newest or bool(job and job.basis != newest.basis and (start or newest.is_replaceable))
         if is_due and newest and not is_requested and not is_from_old_reference(newest, topic):
@@ -207,9 +193,8 @@ def _due_jobs(
 
 def _basis(given: DraftInput, source: JudgeVersion) -> str:
     passages = [(passage.id, passage.text, label) for passage, label in given.passages]
-    return digest_of(
-        [source.fingerprint, given.question, passages, given.has_answer, *given.history, *given.answers]
-    )
+    inputs = [given.question, passages, given.has_answer, *given.history, *given.answers]
+    return digest_of([source.fingerprint, *inputs])
 
 
 def _save(db: Database, job: _Job, nuggets: Sequence[Nugget]) -> bool:
@@ -218,18 +203,15 @@ def _save(db: Database, job: _Job, nuggets: Sequence[Nugget]) -> bool:
     with db.transaction():
         if newest_version(db, job.given.topic) != job.previous_version:
             return False
-        add_version(
-            db, job.given.topic, nuggets, source=use_source(db, job.source), origin=origin, basis=job.basis
-        )
+        source = use_source(db, job.source)
+        add_version(db, job.given.topic, nuggets, source=source, origin=origin, basis=job.basis)
     return True
 
 
 def _topics_with_human_work(snapshot: Snapshot) -> set[str]:
     """Return the topics with a nugget that a person has labelled, or that waits in a queue."""
     by_people = [snapshot.label_set(rubric, PEOPLE) for rubric in snapshot.rubrics]
-    labelled = (
-        key for labels in by_people for key in labels.given if key not in snapshot.items(labels.rubric).empty
-    )
+    labelled = (key for s in by_people for key in s.given if key not in snapshot.items(s.rubric).empty)
     queued = (task.key for queue in queues(snapshot.db) for task in tasks_in(snapshot.db, queue))
     return {key.topic for key in chain(labelled, queued) if key.part in snapshot.nugget_texts}
 

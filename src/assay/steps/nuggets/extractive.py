@@ -29,10 +29,7 @@ VERSION = 2  # raise it when a change to the code changes drafts
 MAX_NUGGETS, MAX_VITAL, MAX_OKAY = 20, 8, 3
 VITAL_GAP, OKAY_GAP = 1.2, 3  # how far a statement's log odds may be below the best statement's
 BROAD_GAP_FACTOR = 4  # a broad question allows gaps this many times as wide
-MAX_AGREED, MAX_AGREED_VITAL = (
-    6,
-    2,
-)  # statements that the runs agree on, and those of them that are made vital
+MAX_AGREED, MAX_AGREED_VITAL = 6, 2  # statements that the runs agree on, and how many are made vital
 SAME_FACT_COSINE, MAY_ENTAIL_COSINE = 0.75, 0.6
 MAX_ENTAILMENT_CHECKS = 2  # for each statement
 MAX_DECLINING_CHECKS = 6  # answers that are read to see whether they decline
@@ -73,9 +70,7 @@ def draft(
     The nuggets in `start` come first, unchanged, and only facts that they lack are added. With `has_answer`, the
     likeliest answer is taken however unlikely it is. A follow-up with no answer is retried with the question before it.
     """
-    passages = [
-        Passage(passage.id, well_formed(passage.text)) for passage in sorted(passages, key=lambda p: p.id)
-    ]
+    passages = [Passage(p.id, well_formed(p.text)) for p in sorted(passages, key=lambda p: p.id)]
     answers = sorted(set(answers))
     sources: Sources = {}
     for passage in passages:
@@ -83,10 +78,8 @@ def draft(
             sources.setdefault(fact, []).append(passage.id)
     agreed = _agreed_by_runs(profile, question, answers, passages) if sources else {}
     sources |= {fact: ids for fact, ids in agreed.items() if fact not in sources}
-    ranking, threshold = (
-        rank(profile, question, list(sources), answers),
-        profile.calibration("answerable").threshold,
-    )
+    ranking = rank(profile, question, list(sources), answers)
+    threshold = profile.calibration("answerable").threshold
     if history and ranking.answerable < threshold:
         # The passages often answer the previous question, so only a confident and new answer counts, and only just.
         unsaid = [fact for fact in sources if term_recall(fact.alone, history[-2:]) < ALREADY_SAID_RECALL]
@@ -133,15 +126,12 @@ def _best_nuggets(
         dropped.add(lost)
         gaps[kept] = min(gaps.get(kept, OKAY_GAP), gaps[lost])
         stated_in[kept] += stated_in[lost]
-    texts = sorted(
-        (text for text in gaps if text not in dropped and gaps[text] <= OKAY_GAP), key=gaps.__getitem__
-    )
+    texts = [text for text, gap in gaps.items() if text not in dropped and gap <= OKAY_GAP]
+    texts.sort(key=gaps.__getitem__)
     vital = min(sum(gaps[text] <= VITAL_GAP for text in texts), MAX_VITAL)
     count = min(vital + MAX_OKAY, max(MAX_NUGGETS - len(start), 0))
-    return [
-        Nugget(text, at < vital, tuple(dict.fromkeys(stated_in[text])))
-        for at, text in enumerate(texts[:count])
-    ]
+    nuggets = [Nugget(t, at < vital, tuple(dict.fromkeys(stated_in[t]))) for at, t in enumerate(texts)]
+    return nuggets[:count]
 
 
 def _entailments(profile: JudgeProfile, texts: list[str], given: list[str]) -> dict[str, list[str]]:
@@ -149,9 +139,8 @@ def _entailments(profile: JudgeProfile, texts: list[str], given: list[str]) -> d
     every, pairs = list(dict.fromkeys([*texts, *given])), []
     embedded = embeddings(every, profile.embedder)
     for at, (text, cosines) in enumerate(zip(texts, embedded @ embedded.T, strict=False)):
-        nearest = [other for other in np.argsort(-cosines, kind="stable") if other != at][
-            :MAX_ENTAILMENT_CHECKS
-        ]
+        others = [other for other in np.argsort(-cosines, kind="stable") if other != at]
+        nearest = others[:MAX_ENTAILMENT_CHECKS]
         pairs += [(every[other], text) for other in nearest if cosines[other] >= MAY_ENTAIL_COSINE]
     entailing: dict[str, list[str]] = {text: [] for text in texts}
     for other, text in _entailed_pairs(profile, pairs):
@@ -194,17 +183,12 @@ def _shortest_wording(profile: JudgeProfile, question: str, nugget: str, answers
     """Return a run's statement of just the part of the nugget that was asked for, or else the nugget itself."""
     asked, own = set(terms(question)), set(terms(nugget))
     statements = {fact.alone: set(terms(fact.alone)) for answer in answers for fact in _answer_facts(answer)}
-    parts = [
-        text for text, its in statements.items() if own & asked < own & its and its - asked < own - asked
-    ]
+    parts = [t for t, its in statements.items() if own & asked < own & its and its - asked < own - asked]
     if not parts:
         return nugget
     scores = relevance([(question, text) for text in (nugget, *parts)], profile.reranker)
-    best = [
-        parts[at]
-        for at in np.argsort(scores[1:])[::-1][:MAX_ENTAILMENT_CHECKS]
-        if scores[1 + at] >= scores[0]
-    ]
+    top = np.argsort(scores[1:])[::-1][:MAX_ENTAILMENT_CHECKS]
+    best = [parts[at] for at in top if scores[1 + at] >= scores[0]]
     return next((text for _, text in _entailed_pairs(profile, [(nugget, text) for text in best])), nugget)
 
 

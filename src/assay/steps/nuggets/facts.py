@@ -36,14 +36,11 @@ def facts_in(passage: str, question: str = "") -> list[Fact]:
     statements = [statement for statement in statements_in(passage) if not statement.text.endswith("?")]
     if len(statements) > 1 and statements[0].kind == "value" and not statements[0].context:
         # A record is read as a table's row that is named by its first value.
-        row, values = (statements[0].text.replace(": ", " ", 1),), statements[1:]
-        statements = [
-            v._replace(text=": ".join([*v.context, v.text]), context=row, kind="cell") for v in values
-        ]
+        row = statements[0].text.replace(": ", " ", 1)
+        values = (value._replace(text=": ".join([*value.context, value.text])) for value in statements[1:])
+        statements = [value._replace(context=(row,), kind="cell") for value in values]
     facts = map(_fact, filter(None, (_resolve_range(statement, question) for statement in statements)))
-    return list(
-        dict.fromkeys(fact for fact in facts if words(fact.text) and len(fact.text) <= MAX_FACT_CHARACTERS)
-    )
+    return list(dict.fromkeys(f for f in facts if words(f.text) and len(f.text) <= MAX_FACT_CHARACTERS))
 
 
 def _fact(statement: Statement) -> Fact:
@@ -52,15 +49,10 @@ def _fact(statement: Statement) -> Fact:
     if statement.kind == "cell" and statement.context:
         column, _, value = text.removesuffix(".").partition(": ")
         row = statement.context[-1]
-        return Fact(
-            f"For {row}, {column} is {value}" if value else f"{row}: {column}", headings[:-1], is_cell=True
-        )
-    is_sentence = (
-        statement.kind == "sentence" and text.endswith(".") and len(text.split()) >= MIN_SENTENCE_WORDS
-    )
-    return Fact(
-        text.removesuffix("."), headings, needs_heading=not is_sentence, is_cell=statement.kind == "value"
-    )
+        sentence = f"For {row}, {column} is {value}" if value else f"{row}: {column}"
+        return Fact(sentence, headings[:-1], is_cell=True)
+    is_whole = statement.kind == "sentence" and text.endswith(".") and len(text.split()) >= MIN_SENTENCE_WORDS
+    return Fact(text.removesuffix("."), headings, not is_whole, is_cell=statement.kind == "value")
 
 
 def _resolve_range(cell: Statement, question: str) -> Statement | None:

@@ -8,10 +8,7 @@ from assay.data.snapshot import LabelSet, Snapshot
 from assay.judges.local.judge import LOCAL_JUDGES
 from assay.records import ItemId, Nugget, Passage, Topic
 
-RELATED, ANSWERS = (
-    1,
-    3,
-)  # relevance labels; as in the track, nuggets come from passages that are at least related
+RELATED, ANSWERS = 1, 3  # relevance labels; as in the track, nuggets come from any related passage
 CHARACTERS_PER_FACT, CHARACTERS_PER_NUGGET = 150, 60  # a dry run expects about one nugget for each sentence
 
 
@@ -53,9 +50,8 @@ class InputSelector:
         """Return an input with no passages if nothing answers the question, and None if that cannot be told yet."""
         passages = self._passages[topic.id]
         is_labelled_answered = self._trusts_labels and any(label >= ANSWERS for _, label in passages)
-        has_answer = (
-            bool(topic.answerable or start) or is_labelled_answered or not self._is_all_judged(topic.id)
-        )
+        is_known_answerable = bool(topic.answerable or start) or is_labelled_answered
+        has_answer = is_known_answerable or not self._is_all_judged(topic.id)
         if has_answer and not any(label for _, label in passages) and not (passages and topic.answerable):
             return None
         history, answers = list(map(str, topic.history)), sorted(self._answers[topic.id])
@@ -63,10 +59,7 @@ class InputSelector:
 
     def _is_all_judged(self, topic: str) -> bool:
         snapshot, pool = self._snapshot, self._snapshot.pool.get(topic)
-        if (
-            not pool
-        ):  # in a table where other questions have contexts, this means that retrieval found nothing
+        if not pool:  # in a table where other questions have contexts, retrieval found nothing for this one
             return bool(snapshot.pool) and snapshot.began_as_table and topic in self._answered
-        return all(
-            snapshot.passage(id) and ItemId(topic, passage=id) in self._relevance.values for id in pool
-        )
+        labels = self._relevance.values
+        return all(snapshot.passage(id) and ItemId(topic, passage=id) in labels for id in pool)

@@ -37,14 +37,11 @@ def rank(
         return FactRanking({}, 0)
     features = statement_features(profile, question, facts, answers)
     are_long = not answers or median_low(len(sentences_in(answer)) for answer in answers) >= BROAD_SENTENCES
-    if (
-        are_long
-        and sum(c >= BROAD_COSINE for c in _cosines(profile, question, facts).values()) >= BROAD_STATEMENTS
-    ):
+    cosines = _cosines(profile, question, facts).values() if are_long else ()
+    if sum(cosine >= BROAD_COSINE for cosine in cosines) >= BROAD_STATEMENTS:
         return FactRanking(_scores(profile, features), 1, is_broad=True)
-    _, answerable = profile.calibration("answerable").probabilities(
-        topic_features(profile, question, features)
-    )
+    of_topic = topic_features(profile, question, features)
+    _, answerable = profile.calibration("answerable").probabilities(of_topic)
     return FactRanking(_scores(profile, features), answerable)
 
 
@@ -74,10 +71,7 @@ def statement_features(
         for fact, verdict in zip(verified, verdicts, strict=True)
     }
     best = {name: max(row[name] for row in rows.values()) for name in rows[verified[0]]}
-    return {
-        fact: row | {f"{name}_behind_best": best[name] - row[name] for name in best}
-        for fact, row in rows.items()
-    }
+    return {fact: row | {f"{n}_behind_best": best[n] - row[n] for n in best} for fact, row in rows.items()}
 
 
 def topic_features(profile: JudgeProfile, question: str, features: dict[Fact, Features]) -> Features:

@@ -31,15 +31,12 @@ def reference_nuggets(topic: Topic, judge: LocalJudge | None) -> list[Nugget]:
 
     if topic.answerable is False or (topic.answerable is None and _declines(topic, judge)):
         return [Nugget(NO_ANSWER, True)]
-    references, claims = (
-        [" ".join(reference_result(text).split()) for text in topic.references],
-        _claims(topic),
-    )
+    references = [" ".join(reference_result(text).split()) for text in topic.references]
+    claims = _claims(topic)
     if judge and len(claims) > 1:
         sentences = [claim.removeprefix(with_question(topic.question)) for claim in claims]
-        [verdicts] = judge.profile.verifier.verify(
-            [passage_request([topic.question], sentences, topic.question)]
-        )
+        request = passage_request([topic.question], sentences, topic.question)
+        [verdicts] = judge.profile.verifier.verify([request])
         claims = [claim for claim, v in zip(claims, verdicts, strict=True) if v.probabilities[NO_CLAIM] < 0.5]
     if len(claims) > 1 or (claims and len(references) == 1 and len(references[0].split()) >= MIN_CLAIM_WORDS):
         return [Nugget(claim, True, topic.sources) for claim in claims]
@@ -58,15 +55,12 @@ def _claims(topic: Topic) -> list[str]:
     facts = facts_in(reference_result(topic.references[0]))
     if len(facts) > 1 and words(facts[0].text) in (["yes"], ["no"]):  # "No. It is closed." is one claim
         facts[:2] = [facts[1]._replace(text=f"{facts[0].text}. {facts[1].text}")]
-    claims = (
-        with_question(topic.question, fact.text) if _needs_question(fact) else fact.alone for fact in facts
-    )
+    claims = (with_question(topic.question, f.text) if _needs_question(f) else f.alone for f in facts)
     return list(dict.fromkeys(claims))
 
 
 def _needs_question(fact: Fact) -> bool:
     """Return whether a fact means nothing without its question: it is short, or opens with a pronoun, yes or no."""
-    is_dependent = (
-        words(fact.text)[0] in (*ANAPHORS, "yes", "no") or len(fact.text.split()) < MIN_SENTENCE_WORDS
-    )
+    is_short = len(fact.text.split()) < MIN_SENTENCE_WORDS
+    is_dependent = is_short or words(fact.text)[0] in (*ANAPHORS, "yes", "no")
     return is_dependent and not (fact.headings or fact.is_cell)

@@ -19,9 +19,7 @@ from assay.steps.questions.writers import EXAMPLE_SUBJECT
 from assay.text.terms import terms
 
 RETRIEVED_PASSAGES = 5
-ANSWERABLE_THRESHOLD = (
-    0.75  # this is even odds, because three in four of the calibration's questions had an answer
-)
+ANSWERABLE_THRESHOLD = 0.75  # this is even odds, as three in four calibration questions had an answer
 MIN_SUBJECT_COSINE = 0.25  # between an unanswerable question and its passage
 
 _REFERS_TO_TEXT = re.compile(
@@ -41,14 +39,10 @@ class DraftChecker:
         question = topic.question
         if _REFERS_TO_TEXT.search(question) or len(set(terms(question))) < 2:
             return "does not stand alone"
-        if EXAMPLE_SUBJECT in question and all(
-            EXAMPLE_SUBJECT not in passage.text for passage in plan.passages
-        ):
+        if EXAMPLE_SUBJECT in question and all(EXAMPLE_SUBJECT not in p.text for p in plan.passages):
             return "copies the prompt's example"
         warnings = {warning.kind.partition(",")[0] for warning in audit([*existing, topic], only=topic.id)}
-        if "near duplicates" in warnings or any(
-            terms(other.question) == terms(question) for other in existing
-        ):
+        if "near duplicates" in warnings or terms(question) in (terms(t.question) for t in existing):
             return "near-duplicate"
         if plan.type == "unanswerable":
             return self._unanswerable_fault(question, plan.passages[0])
@@ -66,11 +60,7 @@ class DraftChecker:
 
     def _reference_fault(self, question: str, reference: str, plan: QuestionPlan) -> str:
         def is_supported_by(*passages: Passage) -> bool:
-            item = {
-                "question": question,
-                "answer": reference,
-                "passages": [passage.text for passage in passages],
-            }
+            item = {"question": question, "answer": reference, "passages": [p.text for p in passages]}
             return self._label("hallucination", item) == 0
 
         if not is_supported_by(*plan.passages):

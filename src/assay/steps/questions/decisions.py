@@ -14,7 +14,7 @@ from assay.errors import AssayError
 from assay.progress import log
 from assay.steps.questions import revisions
 from assay.steps.questions.revisions import History, check_version, history_of
-from assay.wording import call
+from assay.wording import call, either
 
 
 def decide_question(
@@ -101,9 +101,8 @@ def unanswered_rejections(history: History) -> list[int]:
         if decision.step in ("rejected", "withdrawn"):
             original, writer = _original_version(history, version - 1), history[version - 2].by
             is_restored = any(later.again == original for later in history[version:])
-            is_rewritten = any(
-                later.is_waiting and not later.again and later.by == writer for later in history[version:]
-            )
+            rewrites = (later for later in history[version:] if later.is_waiting and not later.again)
+            is_rewritten = any(later.by == writer for later in rewrites)
             if not (is_restored or is_rewritten):
                 found.append(version)
     return found
@@ -141,9 +140,7 @@ def _publish(snapshot: Snapshot, wording: Revision, approval: Revision) -> str:
         add_revision(db, approval)
         topic = replace(topic, id=revisions.unused_id(snapshot))
         add_revision(db, Revision(topic, wording.step, wording.by, held=None))
-        log.warning(
-            f"An imported question has the id {wording.topic.id}, so the approved one is now {topic.id}."
-        )
+        log.warning(f"An import has taken the id {wording.topic.id}, so the approved question is {topic.id}.")
     if old := TOPICS.get(db, topic.id):
         outdated = topic_revisions.outdated_by(db, old, topic)
         if str(outdated):
@@ -157,9 +154,7 @@ def _publish(snapshot: Snapshot, wording: Revision, approval: Revision) -> str:
     add_revision(db, replace(approval, topic=topic, held=old))
     if revisions.overriding_errata(snapshot, topic):
         remedy = call("add", errata="FILE")
-        log.warning(
-            f"An erratum overrides the reference answer of question {topic.id}. Change it with {remedy}."
-        )
+        log.warning(f"An erratum overrides question {topic.id}'s reference answer. Change it with {remedy}.")
     return topic.id
 
 
@@ -172,9 +167,8 @@ def _unpublish(snapshot: Snapshot, approval: Revision) -> None:
     elif approval.held:
         topic_revisions.revise(snapshot.db, approval.topic, approval.held)
     elif id in snapshot.nuggets or any(topic == id for _, topic in (*snapshot.answers, *snapshot.rankings)):
-        raise AssayError(
-            f"Question {id} has answers or nuggets by now. Revise it, or remove it with {call('remove')}."
-        )
+        removal = either(shell=call("remove", topic=id), python=call("remove", topics=id))
+        raise AssayError(f"Question {id} has answers or nuggets by now. Revise it, or run {removal}.")
     else:
         TOPICS.remove(snapshot.db, [[id]])
 

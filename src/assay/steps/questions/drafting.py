@@ -41,9 +41,7 @@ class DraftedQuestions(NamedTuple):
         if self.failures:
             parts.append(f"{len(self.failures)} failed. {self.failures[0].message}")
         if len(self.questions) < self.wanted:
-            parts.append(
-                f"That is short of {self.wanted}: run it again, add documents, or use a stronger model."
-            )
+            parts.append(f"{self.wanted} were wanted. Run it again, add documents, or use a stronger model.")
         return " ".join(parts)
 
 
@@ -63,33 +61,23 @@ def draft_questions(
         raise AssayError("Ask for 1 question or more.")
     types = [" ".join(re.findall("[a-z]+", name.lower())) for name in types]
     if unknown := [name for name in types if name not in TYPE_SHARES]:
-        raise AssayError(
-            f"There is no type of question named {unknown[0]!r}. Choose from {some(TYPE_SHARES)}."
-        )
+        raise AssayError(f"{unknown[0]!r} is not a type of question. Choose from {some(TYPE_SHARES)}.")
     passages, snapshot = [passage for passage in PASSAGES.all(db) if passage.text.strip()], Snapshot(db)
     if not passages:
-        raise AssayError(
-            f"The study has no passages to ask about. Add some with {call('add', passages='FILE')}."
-        )
+        raise AssayError(f"There are no passages to ask about. Add some with {call('add', passages='FILE')}.")
     topics = topics_if_approved(snapshot)
     # Rejected questions are included, so that they are not written again.
     existing = list(({id: history[-1].topic for id, history in revisions(db).items()} | topics).values())
     planner = Planner(passages, existing, [name for name in TYPE_SHARES if name in types or not types])
     facets, checker = neediest_facets(balance(topics.values(), snapshot.targets)), DraftChecker(passages)
-    result, attempts_left, stop = (
-        DraftedQuestions(count, [], [], []),
-        ATTEMPTS_PER_QUESTION * count,
-        stop or Event(),
-    )
+    result, attempts_left = DraftedQuestions(count, [], [], []), ATTEMPTS_PER_QUESTION * count
+    stop = stop or Event()
     unused_facets: list[Mapping[str, str]] = []  # from plans that gave no question
     with progress("Drafting questions", count) as advance:
         while not stop.is_set():
-            plans = islice(
-                iter(planner.next, None), min(count - len(result.questions), writer.batch_size, attempts_left)
-            )
-            batch = [
-                plan._replace(facets=unused_facets.pop() if unused_facets else next(facets)) for plan in plans
-            ]
+            size = min(count - len(result.questions), writer.batch_size, attempts_left)
+            plans = islice(iter(planner.next, None), size)
+            batch = [p._replace(facets=unused_facets.pop() if unused_facets else next(facets)) for p in plans]
             if not batch:
                 return result
             attempts_left -= len(batch)
@@ -112,13 +100,10 @@ def draft_questions(
 
 def _topic(writer: Writer, plan: QuestionPlan, question: str, reference: str) -> Topic:
     sources = tuple(passage.id for passage in plan.passages)
-    origin = (
-        f"drafted by {writer.name} from {'passages' if len(sources) > 1 else 'passage'} {all_of(sources)}"
-    )
+    origin = f"drafted by {writer.name} from passage{'s' if len(sources) > 1 else ''} {all_of(sources)}"
     references, facets = (reference,) if reference else (), {**plan.facets, TYPE_FACET: plan.type}
-    return Topic(
-        "", question, references, facets, origin=origin, answerable=bool(references), sources=sources
-    )
+    topic = Topic("", question, references, facets, origin=origin, sources=sources)
+    return replace(topic, answerable=plan.type != "unanswerable")
 
 
 def _store(db: Database, writer: Writer, topic: Topic) -> Topic:

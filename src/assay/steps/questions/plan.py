@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import product
 from random import Random
-from typing import Literal, NamedTuple
+from typing import Literal, NamedTuple, TypeVar
 
 from assay.data.parts import NO_VALUE
 from assay.records import Passage, Topic
@@ -12,6 +12,7 @@ from assay.steps.benchmark.balance import Share
 from assay.steps.nuggets.facts import Fact, facts_in
 from assay.text.terms import terms
 
+T = TypeVar("T")
 QuestionType = Literal["fact", "table", "broad", "two passages", "unanswerable"]
 
 TYPE_SHARES: dict[QuestionType, float] = {
@@ -22,7 +23,7 @@ TYPE_SHARES: dict[QuestionType, float] = {
     "unanswerable": 0.15,
 }
 TYPE_FACET = "Question type"
-UNANSWERABLE_ANGLES = [
+ANGLES = [  # what an unanswerable question may ask about
     "the person in charge",
     "a phone number",
     "the year it began",
@@ -63,16 +64,8 @@ class Planner:
     def next(self) -> QuestionPlan | None:
         """Return the next plan, or None when the passages have nothing more to ask about."""
         while self._types:
-            # A type that the model keeps failing at must not use up all the attempts.
-            type = min(
-                self._types, key=lambda t: (self._by_type[t] + 0.5 + self._misses[t] / 3) / TYPE_SHARES[t]
-            )
-            ordered = sorted(
-                self._passages, key=lambda p: (self._by_document[_document_of(p)], self._by_passage[p.id])
-            )
-            for plan in self._options(
-                type, ordered[:MAX_PASSAGES_TO_PAIR] if type == "two passages" else ordered
-            ):
+            type = min(self._types, key=self._share_used)
+            for plan in self._options(type, sorted(self._passages, key=self._times_used)):
                 # Overlapping passages share facts, and each fact is asked for only once.
                 identity = type, plan.angle, frozenset(plan.facts or plan.passages)
                 if identity not in self._tried:
@@ -89,20 +82,23 @@ class Planner:
         self._by_type[plan.type] -= 1
         self._misses[plan.type] += 1
 
+    def _share_used(self, type: QuestionType) -> float:
+        """Count misses too, so that a type that the model keeps failing at does not use up all the attempts."""
+        return (self._by_type[type] + 0.5 + self._misses[type] / 3) / TYPE_SHARES[type]
+
+    def _times_used(self, passage: Passage) -> tuple[int, int]:
+        return self._by_document[_document_of(passage)], self._by_passage[passage.id]
+
     def _options(self, type: QuestionType, passages: Sequence[Passage]) -> Iterator[QuestionPlan]:
+        passages = passages[:MAX_PASSAGES_TO_PAIR] if type == "two passages" else passages
         for passage in passages:
             facts, plan = self._facts(passage), QuestionPlan(type, (passage,))
             if type == "unanswerable" and facts:
-                angles = Random(f"{self._seed} {passage.id}").sample(
-                    UNANSWERABLE_ANGLES, len(UNANSWERABLE_ANGLES)
-                )
-                yield from (plan._replace(angle=angle) for angle in angles)
+                yield from (plan._replace(angle=angle) for angle in self._shuffled(ANGLES, passage))
             elif type == "broad" and len(facts) >= MIN_FACTS_FOR_BROAD:
                 yield plan
             elif type in ("fact", "table"):
-                yield from (
-                    plan._replace(facts=(fact,)) for fact in facts if fact.is_cell == (type == "table")
-                )
+                yield from (plan._replace(facts=(f,)) for f in facts if f.is_cell == (type == "table"))
             elif type == "two passages":
                 yield from self._pairs(passage, passages)
 
@@ -121,10 +117,11 @@ class Planner:
     def _facts(self, passage: Passage) -> list[Fact]:
         if passage.id not in self._facts_by_passage:
             facts = [fact for fact in facts_in(passage.text) if len(terms(fact.alone)) >= MIN_FACT_TERMS]
-            self._facts_by_passage[passage.id] = Random(f"{self._seed} {passage.id}").sample(
-                facts, len(facts)
-            )
+            self._facts_by_passage[passage.id] = self._shuffled(facts, passage)
         return self._facts_by_passage[passage.id]
+
+    def _shuffled(self, values: Sequence[T], passage: Passage) -> list[T]:
+        return Random(f"{self._seed} {passage.id}").sample(values, len(values))
 
 
 def _document_of(passage: Passage) -> str:
@@ -133,11 +130,7 @@ def _document_of(passage: Passage) -> str:
 
 def neediest_facets(shares: Iterable[Share]) -> Iterator[dict[str, str]]:
     """Yield, for each further question, the value of each facet that is furthest below its target or an even share."""
-    shares = [
-        share
-        for share in shares
-        if share.value != NO_VALUE and share.target != 0 and share.facet != TYPE_FACET
-    ]
+    shares = [s for s in shares if s.value != NO_VALUE and s.target != 0 and s.facet != TYPE_FACET]
     counts = Counter({share.group: share.questions for share in shares})
     while True:
         ranked = sorted(shares, key=lambda share: -(counts[share.group] + 1) / (share.target or 1))

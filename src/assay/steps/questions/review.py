@@ -22,7 +22,7 @@ from assay.steps.questions.plan import TYPE_FACET
 from assay.steps.questions.revisions import History, history_of, waiting_histories, write_question
 from assay.steps.questions.view import reviewer_notes, source_passages
 from assay.text.terms import words
-from assay.wording import argument, counted, either, nonzero_counts, quoted, some
+from assay.wording import argument, call, counted, either, nonzero_counts, quoted, some
 
 _DECISIONS: dict[str, RevisionStep] = {
     **dict.fromkeys(
@@ -58,9 +58,7 @@ def review(
     for step, ids in named.items():
         for id in (id for id in ids if id != "all"):
             if id not in versions:
-                raise AssayError(
-                    f"No question {id!r} is waiting. Choose from: {some(versions, 20) or 'none'}."
-                )
+                raise AssayError(f"No question {id!r} is waiting. These are: {some(versions, 20) or 'none'}.")
             decided[step].append(decisions.decide(snapshot, by, id, versions.pop(id), step))
     for step in (step for step, ids in named.items() if "all" in ids):
         versions = {id: len(history) for id, history in waiting_histories(snapshot).items()}
@@ -80,13 +78,10 @@ def write_question_sheet(snapshot: Snapshot, path: Path) -> None:
     waiting = {_draft_id(history): history for history in waiting_histories(snapshot).values()}
     if path.is_file() and _has_unread_work(path, waiting):
         option = either(shell="--review", python=argument("sheet"))
-        raise AssayError(
-            f"{path}: its decisions or edits would be lost. Read it with {option}, or name another file."
-        )
+        remedy = f"Read it in with {option}, or name another file."
+        raise AssayError(f"{path}: its decisions or edits would be lost. {remedy}")
     if not waiting:
-        raise AssayError(
-            f"No question is waiting for a decision. Draft some first, by giving {argument('count')}."
-        )
+        raise AssayError(f"No question is waiting. Draft some with {call('questions', count=20)}.")
     notes, rows = {id: reviewer_notes(snapshot, history) for id, history in waiting.items()}, []
     for id, history in waiting.items():
         topic = history[-1].topic
@@ -100,9 +95,9 @@ def write_question_sheet(snapshot: Snapshot, path: Path) -> None:
                 f"[{passage.id}]\n{passage.text}" for passage in source_passages(snapshot, topic)
             ),
         }
-        rows.append(
-            row | ({"to_know": "\n".join(notes[id])} if any(notes.values()) else {}) | {"decision": ""}
-        )
+        if any(notes.values()):
+            row["to_know"] = "\n".join(notes[id])
+        rows.append(row | {"decision": ""})
     write_file(path, question_sheet(path, rows))
 
 
@@ -131,9 +126,7 @@ def _apply_row(snapshot: Snapshot, by: str, row: Row) -> tuple[RevisionStep, str
     draft = _DRAFT_ID.fullmatch(row.id(["draft"]))
     history, version = (history_of(snapshot, draft[1]), int(draft[2])) if draft else ([], 0)
     if not draft or not 0 < version <= len(history) or _checksum(history[version - 1]) != draft[3]:
-        raise row.error(
-            f"this study has no draft {row.id(['draft'])}. Give the sheet to the study that wrote it."
-        )
+        raise row.error(f"this study has no draft {row.id(['draft'])}. Use the study that wrote the sheet.")
     written = " ".join(words(row.text(["decision"]))) or row.text(["decision"]).strip()
     if written and written not in _DECISIONS:
         raise row.error(f"`decision` is {written!r:.40}. Write approve or reject, or leave it empty.")
@@ -146,17 +139,14 @@ def _apply_row(snapshot: Snapshot, by: str, row: Row) -> tuple[RevisionStep, str
     if made.step == (step or "rejected") and (step != "approved" or made.topic == wanted):
         return None  # the sheet was read before
     if any(later.by != by or later.step != "written" for later in history[version:]):
-        raise row.error(
-            f"meanwhile this question was {last.step} by {last.by}. Remove the row, or write a new sheet."
-        )
+        remedy = "Remove the row, or write a new sheet."
+        raise row.error(f"meanwhile this question was {last.step} by {last.by}. {remedy}")
     try:
         if step != "rejected" and last.topic != wanted:
             write_question(Snapshot(snapshot.db), by, wanted, len(history))
         if is_edited:  # a spreadsheet may have turned a reference answer into a date
             reference = quoted(wanted.references[0]) if wanted.references else "none"
-            log.info(
-                f"Revised: {wanted.id}. {quoted(wanted.question)}, with the reference answer {reference}."
-            )
+            log.info(f"Revised {wanted.id}: {quoted(wanted.question)}. Reference answer: {reference}.")
         if not step:
             return None
         newest = len(history_of(snapshot, wanted.id))

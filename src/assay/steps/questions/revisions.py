@@ -44,9 +44,8 @@ def merged_with_imports(snapshot: Snapshot, wording: Revision) -> Topic:
     own, then, now = wording.topic, wording.held, snapshot.published.get(wording.topic.id)
     if not (then and now) or imported_with_same_id(snapshot, wording):
         return own
-    return replace(
-        now, **{name: value for name, value in asdict(own).items() if value != getattr(then, name)}
-    )
+    edits = {name: value for name, value in asdict(own).items() if value != getattr(then, name)}
+    return replace(now, **edits)
 
 
 def topics_if_approved(snapshot: Snapshot) -> dict[str, Topic]:
@@ -107,18 +106,14 @@ def save_wording(snapshot: Snapshot, wording: Revision, version: int = 0) -> str
         old = topics.get(new.id) or history[-1].topic
         answerable = new.answerable if False in (old.answerable, new.answerable) else old.answerable
     else:
-        domain = next(
-            (topic.domain for topic in topics.values() if topic.domain), setting(snapshot.db, "domain", "")
-        )
+        domain = next((t.domain for t in topics.values() if t.domain), setting(snapshot.db, "domain", ""))
         old = Topic(unused_id(snapshot), "", domain=domain, origin=new.origin, sources=new.sources)
         answerable = new.answerable
-    new = replace(
-        old, question=new.question, references=new.references, facets=new.facets, answerable=answerable
-    )
+    edits = {name: getattr(new, name) for name in ("question", "references", "facets")}
+    new = replace(old, answerable=answerable, **edits)
     is_id_taken = history and history[-1].is_waiting and imported_with_same_id(snapshot, history[-1])
-    add_revision(
-        snapshot.db, replace(wording, topic=new, held=None if is_id_taken else snapshot.published.get(new.id))
-    )
+    revised = None if is_id_taken else snapshot.published.get(new.id)
+    add_revision(snapshot.db, replace(wording, topic=new, held=revised))
     return new.id
 
 
@@ -128,18 +123,11 @@ def _editable_fields(topic: Topic) -> tuple[object, ...]:
 
 def _cleaned(topic: Topic) -> Topic:
     question, references = topic.question.strip(), tuple(filter(None, map(str.strip, topic.references)))
-    facets = {
-        name.strip(): value.strip() for name, value in topic.facets.items() if name.strip() and value.strip()
-    }
+    stripped = ((name.strip(), value.strip()) for name, value in topic.facets.items())
+    facets = {name: value for name, value in stripped if name and value}
     if topic.answerable is False and references:
-        raise AssayError(
-            "An unanswerable question cannot have a reference answer. Clear it, or unmark the question."
-        )
-    if (
-        not question
-        or max(map(len, (question, *references, *facets, *facets.values()))) > MAX_TEXT_CHARACTERS
-    ):
-        raise AssayError(
-            f"Write a question, and keep each box to {MAX_TEXT_CHARACTERS:,} characters or fewer."
-        )
+        raise AssayError("An unanswerable question has no reference answer. Clear it, or mark it answerable.")
+    texts = question, *references, *facets, *facets.values()
+    if not question or max(map(len, texts)) > MAX_TEXT_CHARACTERS:
+        raise AssayError(f"Write a question, and keep each field to {MAX_TEXT_CHARACTERS:,} characters.")
     return replace(topic, question=question, references=references, facets=facets)

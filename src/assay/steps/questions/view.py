@@ -53,10 +53,7 @@ def reviewer_notes(snapshot: Snapshot, history: History) -> list[str]:
         earlier = history[overwritten - 1]
         notes += [f"Before, as {earlier.by} wrote it. {text}" for text in _differences(earlier.topic, topic)]
     if revisions.imported_with_same_id(snapshot, history[-1]):
-        return [
-            *notes,
-            f"An imported question has taken the id {topic.id}. If approved, this one gets a new id.",
-        ]
+        return [*notes, f"An imported question has taken the id {topic.id}, so this one will get a new id."]
     if old := snapshot.published.get(topic.id):
         notes += _differences(old, topic)
         outdated = outdated_by(snapshot.db, old, topic)
@@ -98,13 +95,8 @@ def _decisions(history: History) -> list[Json]:
     for version in dict.fromkeys([*decisions.unanswered_rejections(history), last]):
         decision = history[version - 1]
         if version and decisions.can_be_taken_back(decision):
-            made = {
-                "step": decision.step,
-                "by": decision.by,
-                "reason": decision.reason,
-                "is_last": version == last,
-            }
-            wording = {"version": len(history), "writer": history[version - 2].by}
+            made = {"step": decision.step, "by": decision.by, "reason": decision.reason}
+            wording = {"version": len(history), "writer": history[version - 2].by, "is_last": version == last}
             listed.append(to_builtins(decision.topic) | wording | made)
     return listed
 

@@ -76,13 +76,11 @@ class ChatWriter:
         self._prompt = prompt_text(client.settings.prompts, "questions")
 
     def write(self, db: Database, plans: Iterable[QuestionPlan]) -> Drafts:
+        source = JudgeVersion(self.name, "questions", True, self._client.identity)
+
         def record(call: Call) -> None:
             with db.transaction():
-                add_call(
-                    db,
-                    use_source(db, JudgeVersion(self.name, "questions", True, self._client.identity)),
-                    call,
-                )
+                add_call(db, use_source(db, source), call)
 
         return ask_for_json(self._client, ((plan, self._request(plan)) for plan in plans), _read, record)
 
@@ -124,16 +122,13 @@ def find_writer(given: GivenJudge, settings: Settings) -> Writer:
 
 def _example(type: QuestionType) -> tuple[str, str]:
     task, material, question, reference = _TASKS[type]
-    return as_data({"task": task} | material), json.dumps(
-        {"question": question, "key": reference}, ensure_ascii=False
-    )
+    reply = {"question": question, "key": reference}
+    return as_data({"task": task} | material), json.dumps(reply, ensure_ascii=False)
 
 
 def _message(plan: QuestionPlan) -> str:
-    data, passage = (
-        {"task": _TASKS[plan.type][0], **({"kind": plan.facets} if plan.facets else {})},
-        plan.passages[0],
-    )
+    data: dict[str, Any] = {"task": _TASKS[plan.type][0]} | ({"kind": plan.facets} if plan.facets else {})
+    passage = plan.passages[0]
     if plan.angle:  # the model gets only the subject, because it would ask what the passage answers
         first = facts_in(passage.text)[0]
         subject = ": ".join(dict.fromkeys(filter(None, [passage.title, *first.headings[:1]]))) or first.text

@@ -112,9 +112,7 @@ def _new_folder(parent: Path, prefix: str, later_name: str = "") -> Iterator[Pat
 
 
 def _remove_old_folders(parent: Path, kept: Collection[str]) -> None:
-    for folder in (
-        folder for folder in parent.iterdir() if folder.name not in kept and not folder.is_symlink()
-    ):
+    for folder in (path for path in parent.iterdir() if path.name not in kept and not path.is_symlink()):
         with suppress(OSError):  # it has no marker, or a user's file is inside
             if os.fsencode(folder.name) in (folder / MARKER_FILE).read_bytes().splitlines():
                 for file in folder.iterdir():

@@ -14,6 +14,7 @@ from assay.data.store.access import Assessor
 from assay.data.store.progress import QueueProgress
 from assay.errors import AssayError
 from assay.records import Nugget
+from assay.steps.assess.views import Json
 from assay.ui.web.site import Site
 from assay.wording import counted
 
@@ -81,9 +82,8 @@ def _endpoint(handler: Handler, authenticate: Callable[[Request], Assessor]) -> 
     async def endpoint(request: Request, who: Annotated[Assessor, Depends(authenticate)]) -> Any:
         arguments = msgspec.structs.asdict(await _read(request, arguments_type))
         context = {"assessor": who.name, "request": request}
-        return await run_in_threadpool(
-            handler, **arguments, **{n: context[n] for n in context if n in parameters}
-        )
+        arguments |= {name: value for name, value in context.items() if name in parameters}
+        return await run_in_threadpool(handler, **arguments)
 
     return endpoint
 
@@ -101,7 +101,7 @@ async def _read(request: Request, arguments_type: type[msgspec.Struct]) -> msgsp
         raise AssayError(f"The request could not be read: {error}.") from error
 
 
-def _home(site: Site, request: Request) -> dict[str, Any]:
+def _home(site: Site, request: Request) -> Json:
     who, lead = site.require_assessor(request), site.waiting_lead(request)
     shown = ("id", "rubric", "post_editing", "left", *QueueProgress._fields)
     queues = [queue for queue in site.desk.queues(who.name) if not queue["is_closed"]]
@@ -115,18 +115,15 @@ def _home(site: Site, request: Request) -> dict[str, Any]:
     }
 
 
-def _save_nuggets(
-    site: Site, assessor: str, topic: str, nuggets: Sequence[Nugget], version: int
-) -> dict[str, Any]:
+def _save_nuggets(site: Site, assessor: str, topic: str, nuggets: Sequence[Nugget], version: int) -> Json:
     saved = site.desk.save_nuggets(assessor, topic, nuggets, version)
     return site.desk.nuggets(topic) | {"saved": saved}
 
 
 def _export_benchmark(site: Site) -> Response:
     download = {"content-disposition": 'attachment; filename="benchmark.csv"'}
-    return Response(
-        site.study.export("benchmark").encode("utf-8-sig"), headers=download, media_type="text/csv"
-    )
+    table = site.study.export("benchmark").encode("utf-8-sig")
+    return Response(table, headers=download, media_type="text/csv")
 
 
 def _invite(site: Site, name: str, renew: bool = False) -> dict[str, str]:
@@ -136,11 +133,7 @@ def _invite(site: Site, name: str, renew: bool = False) -> dict[str, str]:
 def _start_judging(site: Site) -> None:
     def work() -> str:
         failed = site.study.evaluate(**site.judge_settings).failed
-        return (
-            f"{counted(failed, 'item')} failed. Judging again retries them."
-            if failed
-            else "Nothing is missing."
-        )
+        return f"{counted(failed, 'item')} failed. Judge again to retry." if failed else "Nothing is missing."
 
     site.job.start("Judging what is missing…", work)
 

@@ -47,9 +47,7 @@ def _join(site: Site, request: Request, link: str) -> Response:
         raise HTTPException(401, "This link does not work any more. Ask the study's lead for a new one.")
     if who.is_lead:
         return _as_lead(site, cookie)
-    waiting = [
-        queue["id"] for queue in site.desk.queues(who.name) if queue["left"] and not queue["is_closed"]
-    ]
+    waiting = [q["id"] for q in site.desk.queues(who.name) if q["left"] and not q["is_closed"]]
     response = RedirectResponse(f"/judge/{waiting[0]}" if len(waiting) == 1 else "/", 303)
     _set_cookie(site, response, site.cookie_name, cookie)
     old_cookie = request.cookies.get(site.cookie_name, "")
@@ -83,9 +81,8 @@ def _page() -> Response:
 
 def _report(site: Site) -> Response:
     # The report has its own policy in its head, which allows only its one script.
-    return HTMLResponse(
-        site.study.report_html(), headers={"content-security-policy": "frame-ancestors 'none'"}
-    )
+    policy = {"content-security-policy": "frame-ancestors 'none'"}
+    return HTMLResponse(site.study.report_html(), headers=policy)
 
 
 def _report_asset(name: str) -> Response:

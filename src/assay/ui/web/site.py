@@ -66,9 +66,7 @@ class Site:
     def require_assessor(self, request: Request) -> Assessor:
         assessor = self.desk.signed_in(request.cookies.get(self.cookie_name, ""))
         if not assessor:
-            raise HTTPException(
-                401, "Open the link that the study's lead gave you. If it fails, ask for a new one."
-            )
+            raise HTTPException(401, "Open the link that the study's lead gave you, or ask for a new one.")
         # All tabs share the cookie, so each page says whose work it is sending.
         owner = unquote(request.headers.get("assay-person", assessor.name))
         if owner != assessor.name:
@@ -80,7 +78,5 @@ class Site:
         assessor = self.require_assessor(request)
         if not assessor.is_lead:
             cause = f"This is for the study's lead, and this browser is signed in as {assessor.name}"
-            raise HTTPException(
-                403, f"{cause}. If you are the lead, open the link that `assay serve` printed."
-            )
+            raise HTTPException(403, f"{cause}. The lead's link is the one that `assay serve` printed.")
         return assessor
