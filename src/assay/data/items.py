@@ -1,4 +1,4 @@
-"""A rubric's items in a study, and the digests of their text."""
+"""A rubric's items in a study, and the digests of their texts."""
 
 from collections.abc import Iterable, Iterator, Mapping
 from itertools import compress, filterfalse
@@ -13,25 +13,49 @@ from assay.rubrics.rubric import JUDGED_TEXTS, Rubric, digest_matches
 _MISSING_FIELD = Field(lambda study, id: None)
 
 
-class Items(Mapping[ItemId, Item]):
-    """This maps the ids of a rubric's items to the items, with the texts that the study has for them now.
+class ItemIndex:
+    """An item index holds the digest of each item's texts, but not the texts, as there can be millions of items.
 
-    There can be millions, so only their digests are kept, and an item's fields are assembled on access.
+    It keeps no reference to the study, so a snapshot that caches it is freed at once, without the garbage collector.
     """
 
     def __init__(self, rubric: Rubric, study: StudyTexts, keys: Iterable[ItemId]) -> None:
-        self._rubric, self._study = rubric, study
-        self._fields = {name: unit_of(rubric).fields.get(name, _MISSING_FIELD) for name in rubric.all_fields}
-        listed = list(keys)
+        self.rubric = rubric
+        self.fields = {name: unit_of(rubric).fields.get(name, _MISSING_FIELD) for name in rubric.all_fields}
         self.no_text: set[ItemId] = set()  # these cannot be judged, as the study lacks one of their texts
         self.empty: set[ItemId] = set()  # these get the lowest label, with no judge
-        columns = [self._column(name, listed) for name in self._fields]
+        listed = list(keys)
+        columns = [self._column(name, study, listed) for name in self.fields]
         self.no_text -= self.empty
         self.digests = dict(zip(listed, map(".".join, zip(*columns, strict=True)), strict=True))
 
+    def _column(self, name: str, study: StudyTexts, keys: list[ItemId]) -> list[str]:
+        """Return one field's part of each item's digest. A text that many items share is hashed only once."""
+        text, shared = self.fields[name].text, attrgetter(*self.fields[name].depends_on)
+        examples = dict(zip(map(shared, keys), keys, strict=True))
+        parts = {ids: self.rubric.digest_part(name, text(study, key)) for ids, key in examples.items()}
+        column = list(map(parts.__getitem__, map(shared, keys)))
+        if "" in parts.values():
+            self.no_text.update(compress(keys, map("".__eq__, column)))
+        if name in (*JUDGED_TEXTS, "passage") and digest_of("") in parts.values():
+            self.empty.update(compress(keys, map(digest_of("").__eq__, column)))
+        return column
+
+
+class Items(Mapping[ItemId, Item]):
+    """This maps the ids of a rubric's items to the items, whose texts are looked up in the study on access."""
+
+    def __init__(self, study: StudyTexts, index: ItemIndex) -> None:
+        self._study, self._index = study, index
+        self.digests, self.no_text, self.empty = index.digests, index.no_text, index.empty
+
+    @classmethod
+    def of(cls, rubric: Rubric, study: StudyTexts, keys: Iterable[ItemId]) -> "Items":
+        return cls(study, ItemIndex(rubric, study, keys))
+
     def __getitem__(self, key: ItemId) -> Item:
-        digest, optional = self.digests[key], self._rubric.optional
-        texts = ((name, field.text(self._study, key)) for name, field in self._fields.items())
+        digest, optional = self.digests[key], self._index.rubric.optional
+        texts = ((name, field.text(self._study, key)) for name, field in self._index.fields.items())
         return Item(key, {name: text for name, text in texts if text or name not in optional}, digest)
 
     def __contains__(self, key: object) -> bool:
@@ -57,15 +81,3 @@ class Items(Mapping[ItemId, Item]):
 
     def judgeable_digests(self) -> set[str]:
         return {self.digests[key] for key in self.judgeable()}
-
-    def _column(self, name: str, keys: list[ItemId]) -> list[str]:
-        """Return one field's part of each item's digest. A text that many items share is hashed only once."""
-        text, shared = self._fields[name].text, attrgetter(*self._fields[name].depends_on)
-        examples = dict(zip(map(shared, keys), keys, strict=True))
-        parts = {ids: self._rubric.digest_part(name, text(self._study, key)) for ids, key in examples.items()}
-        column = list(map(parts.__getitem__, map(shared, keys)))
-        if "" in parts.values():
-            self.no_text.update(compress(keys, map("".__eq__, column)))
-        if name in (*JUDGED_TEXTS, "passage") and digest_of("") in parts.values():
-            self.empty.update(compress(keys, map(digest_of("").__eq__, column)))
-        return column

@@ -10,7 +10,7 @@ from typing import Any, cast
 from msgspec.structs import replace
 
 from assay.data.held_out import held_out_topics
-from assay.data.items import Items
+from assay.data.items import ItemIndex, Items
 from assay.data.store import labels as store
 from assay.data.store.database import Database
 from assay.data.store.looks import Looks
@@ -116,7 +116,7 @@ class LabelSet:
 class Snapshot(StudyTexts):
     def __init__(self, db: Database) -> None:
         super().__init__(db)
-        self._items: dict[str, Items] = {}
+        self._items: dict[str, ItemIndex] = {}
         self._label_sets: dict[tuple[str, str | None], LabelSet] = {}
         self.with_older_versions: Snapshot | None = None  # set if this leaves out a project's older versions
 
@@ -207,8 +207,8 @@ class Snapshot(StudyTexts):
     def items(self, rubric: Rubric) -> Items:
         """Return the items that a rubric's scores need, including those whose text the study lacks."""
         if rubric.name not in self._items:
-            self._items[rubric.name] = Items(rubric, self, unit_of(rubric).ids(self))
-        return self._items[rubric.name]
+            self._items[rubric.name] = ItemIndex(rubric, self, unit_of(rubric).ids(self))
+        return Items(self, self._items[rubric.name])
 
     def extra_items(self, rubric: Rubric, keys: Iterable[ItemId]) -> Items:
         """Return the valid items among `keys` that no score needs, such as later citations and unpooled passages."""
@@ -216,7 +216,7 @@ class Snapshot(StudyTexts):
         extra = {key for key in keys if key not in items and key.topic not in self.hidden_topics}
         if any(key.run or key.part for key in extra):
             extra.intersection_update(unit_of(rubric).ids(self, every=True))
-        return Items(rubric, self, sorted(extra))
+        return Items.of(rubric, self, sorted(extra))
 
     # Whose labels count
 

@@ -96,7 +96,7 @@ def _details(snapshot: Snapshot, pair: Agreed, scale: list[int]) -> list[TextTab
     counts = [
         [name, *(f"{count:,}" for count in row)] for name, row in zip(names, pair.confusion, strict=True)
     ]
-    items = Items(rubric, snapshot, [found.key for found in pair.worst])
+    items = Items.of(rubric, snapshot, [found.key for found in pair.worst])
     claim, worst = rubric.judged_field, []
     for key, first, second in pair.worst:
         texts = items[key].fields[claim], first.label.evidence or first.label.reason

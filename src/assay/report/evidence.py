@@ -127,7 +127,7 @@ class Evidence:
         if unit.scored_by == "rating":
             return label | {"first": self._runs.index(key.run), "second": self._runs.index(key.part)}
         if not unit.is_whole_answer:
-            fields = Items(rubric, self._snapshot, [key])[key].fields
+            fields = Items.of(rubric, self._snapshot, [key])[key].fields
             label["on"] = self._text(
                 fields.get("nugget") or fields.get("criterion") or fields.get("sentence") or ""
             )

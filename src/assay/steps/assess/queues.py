@@ -212,7 +212,7 @@ def current_items(db: Database, rubric: Rubric, tasks: Sequence[Task]) -> Items:
     keys = [task.key for task in tasks]
     excerpt, runs_of = Excerpt(db, keys), unit_of(rubric).runs_of
     kept = [key for key in keys if all((run, key.topic) in excerpt.answers for run in runs_of(key))]
-    return Items(rubric, excerpt, kept)
+    return Items.of(rubric, excerpt, kept)
 
 
 def recount_tasks(db: Database, rubric: Rubric, tasks: Sequence[Task], items: Items) -> list[set[str] | None]:
