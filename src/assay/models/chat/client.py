@@ -85,7 +85,8 @@ class ChatClient:
         # Invalid bytes are replaced only to read errors and usage. Such a reply fails below.
         content = parse_body(response.content.decode(errors="replace"))
         error = ServerError.parse(response.status, content, response.headers)
-        if error and (handled := self._handle(error, request, route, body)):
+        handled = self._handle(error, request, route, body) if error else None
+        if handled:
             return handled
         reply = self.read(request, body, content, error)
         call = reply.call and replace(reply.call, seconds=response.seconds)

@@ -116,12 +116,14 @@ class Dispatcher(Generic[T]):
             if not self._heap:
                 break
             due, number, ticket, request, _ = self._heap[0]
-            if (pause := max(due, self._paused_until) - now) > 0:
+            pause = max(due, self._paused_until) - now
+            if pause > 0:
                 return pause
             request = parameters.sized(request)
             sent = _Sent(ticket, request, self._concurrency.limit, now, parameters.limit_sent(request))
             planned = ((each.request, each.reply_limit) for each in (*self._in_flight.values(), sent))
-            if spending.is_capped and (reason := spending.reason_to_stop(planned)):
+            reason = spending.reason_to_stop(planned) if spending.is_capped else None
+            if reason:
                 self._stop = None if self._in_flight else Stopped(reason)
                 break
             heapq.heappop(self._heap)
