@@ -13,13 +13,13 @@ from assay.scoring.features import PEER_TERMS_PRIOR
 from assay.scoring.grid import Grid
 from assay.scoring.measures.rating import RatingGrid
 from assay.scoring.stats import sampling
+from assay.scoring.stats.arrays import indicators
 from assay.scoring.stats.learning import (
     Dataset,
     Feature,
     ItemGroups,
     cross_fit,
     fit_fairly,
-    indicators,
     merge_groups,
 )
 from assay.scoring.stats.prediction_powered import Population, unshared_weights
@@ -86,7 +86,7 @@ def sampled(rng, cases, credit, weight, text, rounds):
 
     A round is its budget, and the items' weights in what it is for. With no weight, an item is left out of it.
     """
-    run, topic, _ = cases.places
+    run, topic, _ = cases.groups
     answer, chance = run * (topic.max() + 1) + topic, np.zeros((len(rounds), len(run)))
     drawn_in, is_asked, folds = np.full(len(run), -1), np.zeros(len(run), bool), merge_groups(answer, text)
 
@@ -144,7 +144,7 @@ def corrected(rng, rates, topics, items, judge, budget, rounds=1, copied=0, more
     With `more`, a further round of so many labels follows.
     """
     cases, runs = judged(rng, rates, topics, items, judge), len(rates)
-    run, topic, kin = cases.places
+    run, topic, kin = cases.groups
     is_copy = (run == 1) & (rng.random(topics) < copied)[topic]
     text = np.where(is_copy, kin, np.arange(len(run)))
     cases = replace(cases, judged=cases.judged[text], given=cases.given[text])
@@ -166,7 +166,7 @@ def corrected(rng, rates, topics, items, judge, budget, rounds=1, copied=0, more
 def learned(rng, rates, topics, items, judge, labels):
     """A grid by a judge that has learned from all labels of run 0, or of 0 and 2; and whether it would be stored."""
     cases = judged(rng, rates, topics, items, judge)
-    run, topic, _ = cases.places
+    run, topic, _ = cases.groups
     people = rng.permutation(cases.given) if labels == "random" else cases.given
     is_labelled = np.isin(run, (0, 2) if labels == "two runs" else 0)
     cases = replace(cases, given=np.where(is_labelled, people, -1))

@@ -41,8 +41,8 @@ def test_a_sub_narrative_needs_one_whole_nugget_of_any_importance(study):
         0,
         0,
     ]
-    assert "Coverage. Not scored, having no sub-narratives: u." in board.notes
-    assert "Coverage. Not counted, having no sub-narrative: 1 nugget." in board.notes
+    assert "Coverage. Topics with no sub-narratives are not scored: u." in board.notes
+    assert "Coverage. Nuggets with no sub-narrative are not counted: 1 nugget." in board.notes
 
 
 def test_a_sub_narrative_with_an_unjudged_nugget_is_left_out_whatever_its_others_are(study):

@@ -7,7 +7,8 @@ import pytest
 from sklearn.linear_model import LogisticRegression
 
 from assay.scoring.stats import learning
-from assay.scoring.stats.learning import Dataset, Feature, ItemGroups, cross_fit, fit_fairly, indicators
+from assay.scoring.stats.arrays import indicators
+from assay.scoring.stats.learning import Dataset, Feature, ItemGroups, cross_fit, fit_fairly
 from assay.scoring.stats.prediction_powered import unshared_weights
 
 RUN, KIN = np.repeat(np.arange(4), 60), np.tile(np.arange(60), 4)
@@ -38,7 +39,7 @@ def test_no_item_is_guessed_from_a_label_of_its_group(labels, monkeypatch):
 
 
 def test_the_fit_is_scikit_learns(monkeypatch):
-    monkeypatch.setattr(learning, "RUN_APART", learning.RUN)
+    monkeypatch.setattr(learning, "DISCARDED_RUN_PRIOR", learning.RUN_PRIOR)
     given = np.random.default_rng(0).integers(2, size=len(RUN))
     cases = Dataset(np.full((len(RUN), 2), 0.5), given, PLACES._replace(run=0 * RUN))
     columns, reach = cases.design

@@ -65,7 +65,7 @@ def test_nugget_measures():
         "Pourpre": 0.625,
     }
     assert {measure: value(study, "r", measure) for measure in expected} == pytest.approx(expected)
-    assert "having no nuggets: u" in str(study.score())
+    assert "no nuggets are not scored: u" in str(study.score())
 
 
 def test_an_unanswered_topic_scores_zero_and_is_named(small, judge):
@@ -77,7 +77,7 @@ def test_an_unanswered_topic_scores_zero_and_is_named(small, judge):
 
 def test_a_topic_with_no_vital_nugget_leaves_v_only(judge):
     study = small_study(nuggets=[{"qid": "t", "nuggets": NUGGETS[0]["nuggets"][1:]}, NUGGETS[1]])
-    assert "having no vital nugget: t" in str(study.evaluate())
+    assert "no vital nugget are not scored: t" in str(study.evaluate())
     assert (value(study, "poor", "V_strict"), value(study, "poor", "A_strict")) == (0.5, 0.25)
 
 

@@ -93,7 +93,7 @@ def test_the_headline_follows_how_the_study_began_unless_it_is_named(judge, smal
 def test_nugget_f_cannot_be_corrected_and_names_what_can(judge):
     study = bees("Bees make honey.", "Bees make wax. Bees make honey.")
     study.judge("assignment")
-    with pytest.raises(AssayError, match="-m V_strict"):
+    with pytest.raises(AssayError, match="measures='V_strict'"):
         study.score("NuggetF", corrected=True)
 
 

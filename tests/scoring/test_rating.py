@@ -102,5 +102,5 @@ def test_length_control_takes_out_what_length_alone_earns():
         np.ptp(rate(played, 5, 100).strength)
         < 0.4
         < 0.8
-        < np.ptp(rate(played._replace(edge=0 * played.edge), 5, 100).strength)
+        < np.ptp(rate(played._replace(covariate=0 * played.covariate), 5, 100).strength)
     )

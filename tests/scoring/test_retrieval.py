@@ -71,13 +71,13 @@ def test_near_ties_are_no_ties():
 def test_a_topic_that_is_only_judged_scores_zero():
     study = study_of("\ufefft 0 a 1\r\n\r\n# one\n# two more four words\nu 0 a 1\n", "t Q0 a 1 1 r")
     assert value(study, "r", "AP") == 0.5
-    assert "judged but not ranked: u in r" in str(study.score())
+    assert "no ranking score 0: u in r" in str(study.score())
 
 
 def test_a_topic_that_is_only_ranked_is_named():
     study = study_of("t 0 a 1\nv 0 a 1", "t Q0 a 1 1 r\nu Q0 a 1 1 r\nv Q0 a 1 1 r")
     assert value(study, "r", "AP") == 1
-    assert "ranked but unjudged: u" in str(study.score())
+    assert "no relevance labels are not scored: u" in str(study.score())
 
 
 def test_a_negative_grade_is_unjudged():
@@ -85,7 +85,7 @@ def test_a_negative_grade_is_unjudged():
     for _ in range(2):
         assert value(study, "r", "nDCG@3") == value(study, "r", "nDCG@10") == pytest.approx(0.6309, abs=1e-4)
     assert value(study, "r", "Judged@2") == 0.5
-    assert "negative grade: b" in str(study.score())
+    assert "negative grade are taken as unjudged: b" in str(study.score())
 
 
 def test_a_passage_that_our_judge_could_not_read_is_not_held_against_a_ranking(small, judge):

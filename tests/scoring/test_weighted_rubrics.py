@@ -229,13 +229,13 @@ def test_a_diff_tells_faults_from_merits():
     ]
 
 
-def test_a_users_measure_keeps_a_name_that_assay_took_later(small):
+def test_a_new_rubric_cannot_take_the_name_of_a_built_in_measure(small):
     levels = [{"value": n, "name": name, "definition": name} for n, name in enumerate(("no", "yes"))]
     measures = [{"name": "Binary"}, {"name": "Coverage"}]
-    small.judge(
-        Rubric("mine", "Is it?", ["answer"], levels, better="higher", measures=measures), lambda item: 1
-    )
-    assert [value(small, "good", name) for name in ("Binary", "Coverage")] == [1, 1]
+    with pytest.raises(AssayError, match="already a measure named Binary"):
+        small.judge(
+            Rubric("mine", "Is it?", ["answer"], levels, better="higher", measures=measures), lambda item: 1
+        )
 
 
 def test_a_rubric_as_people_keep_it_in_a_workbook():

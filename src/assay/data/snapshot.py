@@ -118,6 +118,7 @@ class Snapshot(StudyTexts):
         super().__init__(db)
         self._items: dict[str, ItemIndex] = {}
         self._label_sets: dict[tuple[str, str | None], LabelSet] = {}
+        self.cache: dict[object, Any] = {}  # what later layers have worked out from its texts
         self.with_older_versions: Snapshot | None = None  # set if this leaves out a project's older versions
 
     def clear_cache(self) -> None:

@@ -1,1 +1,1 @@
-"""From labels to scores, and from scores to verdicts."""
+"""This package turns labels into scores, and scores into verdicts. Start with grid.py and scores.py."""

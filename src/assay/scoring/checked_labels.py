@@ -1,7 +1,7 @@
-"""A judge's labels, corrected by those that people or a stronger model gave to confirm a verdict."""
+"""A checker (a person or a stronger model) relabels items to confirm a verdict. Its labels correct the judge's."""
 
-from collections import ChainMap
-from collections.abc import Collection, Iterator, Sequence
+from collections import ChainMap, Counter, defaultdict
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from itertools import product
 from typing import Any, NamedTuple, cast
 
@@ -12,21 +12,21 @@ from assay.data.store.queues import Queue, checks, tasks_in
 from assay.records import Cell, ItemId, StoredLabel
 from assay.wording import all_of, counted
 
-SURE = 0.8  # the probability from which the judge is sure of a label
-JUDGES_WEIGHT = 0.5  # what the judge's own label is worth, in checked items of its kind
+CONFIDENT_PROBABILITY = 0.8
+JUDGE_WEIGHT = 0.5  # in a stratum, the judge's own label counts as so many checked items
 
 RunPair = tuple[str, str]
+SoftLabels = Mapping[ItemId, Sequence[float]]
 
 
 class CheckedLabels(NamedTuple):
-    """What checks make of one rubric's labels."""
+    """These are one rubric's labels before and after the checks."""
 
     judged: LabelSet  # the judge's own
-    given: dict[ItemId, StoredLabel]  # the checkers', for every item that has a checked text
-    corrected: LabelSet  # those in place of the judge's, with estimates for the other items that differ
-    variances: dict[str, float]  # by run, of its score on a scale from 0 to 1, for those estimates
-    # The runs that are being checked against each other under any rubric, and whether that found the judge wrong.
-    pairs: dict[frozenset[str], bool]
+    given: dict[ItemId, StoredLabel]  # the checkers', for every item whose text was checked
+    corrected: LabelSet  # the checkers' in place of the judge's, with estimates for the other differing items
+    variances: dict[str, float]  # what those estimates add to each run's score, on a scale from 0 to 1
+    pairs: dict[frozenset[str], bool]  # the pairs being checked under any rubric, and whether the judge erred
 
     def overruled(self) -> set[Cell]:
         """Return the answers with an unchecked item whose most probable label is no longer the judge's."""
@@ -35,37 +35,30 @@ class CheckedLabels(NamedTuple):
         return {(key.run, key.topic) for key, own in estimates if values[np.argmax(own)] != judged.get(key)}
 
     @property
-    def notes(self) -> list[str]:
-        if not self.given:
-            return []
-        count = counted(
-            len({label.digest for label in self.given.values()}), f"checked {self.judged.rubric.name} label"
+    def note(self) -> str:
+        texts = {label.digest for label in self.given.values()}
+        rest = ", and the judge's errors on those correct the other answers that differ" * bool(
+            self.corrected.soft
         )
-        rest = (
-            ", and the judge's errors on those correct the other answers that differ"
-            if self.corrected.soft
-            else ""
-        )
-        return [f"The scores use {count}{rest}."]
+        return f"The scores use {counted(len(texts), f'checked {self.judged.rubric.name} label')}{rest}."
 
 
 def checked_by(snapshot: Snapshot, labels: Collection[StoredLabel]) -> str:
-    """Name who gave the labels. A model is called one."""
+    """Name the checkers who gave these labels, and say which of them are models."""
     models = {queue.checker for queue in checks(snapshot.db).values()}
-    return all_of(
-        [f"the model {name}" if name in models else name for name in sorted({one.by for one in labels})]
-    )
+    names = sorted({label.by for label in labels})
+    return all_of([f"the model {name}" if name in models else name for name in names])
 
 
 def checked_pairs(snapshot: Snapshot, queue: Queue) -> Iterator[RunPair]:
-    """Yield the runs that have the very answers that the check was drawn for, whatever they are called now."""
+    """Yield the pairs of runs that have exactly the answers that a check was drawn for, whatever their names now."""
     digests = snapshot.whole.run_digests
     first, second = ([run for run, digest in digests.items() if digest == wanted] for wanted in queue.answers)
     return ((one, other) for one, other in product(first, second) if one != other)
 
 
 def rounds_for(snapshot: Snapshot, pair: RunPair) -> dict[int, Queue]:
-    """Return the checks that were drawn for these two runs' present answers, in their order."""
+    """Return the checks that were drawn for these two runs' present answers, oldest first."""
     answers = sorted(snapshot.whole.run_digests[run] for run in pair)
     return {n: queue for n, queue in checks(snapshot.db).items() if sorted(queue.answers) == answers}
 
@@ -73,111 +66,100 @@ def rounds_for(snapshot: Snapshot, pair: RunPair) -> dict[int, Queue]:
 def checkers_labels(
     snapshot: Snapshot, judged: LabelSet, models: Collection[str] | None = None
 ) -> dict[ItemId, StoredLabel]:
-    """Return the labels on texts that a check has drawn: people's, or else those of the checks' own `models`."""
-    whole, rubric = snapshot.whole, judged.rubric
-    rounds = {number: queue for number, queue in checks(whole.db).items() if queue.rubric == rubric.name}
+    """Return the labels on texts that a check drew: people's, or else those of `models` (by default, any checker)."""
+    study, rubric = snapshot.whole, judged.rubric
+    rounds = {number: queue for number, queue in checks(study.db).items() if queue.rubric == rubric.name}
     if not rounds:
         return {}
-    digests = whole.items(rubric).digests
-    drawn = {rubric.padded(task.digest) for number in rounds for task in tasks_in(whole.db, number)}
-    names = dict.fromkeys(
-        queue.checker for queue in rounds.values() if models is None or queue.checker in models
-    )
-    own = judged.source.name if judged.source else None
+    digests, judge = study.items(rubric).digests, judged.source and judged.source.name
+    drawn = {rubric.padded(task.digest) for number in rounds for task in tasks_in(study.db, number)}
+    names = dict.fromkeys(q.checker for q in rounds.values() if models is None or q.checker in models)
+    sources = [study.label_set(rubric, name) for name in names if name and name != judge]
     by_text: dict[str, StoredLabel] = {}
-    for source in (
-        *(whole.label_set(rubric, name) for name in names if name and name != own),
-        whole.people_by_text(rubric),
-    ):
+    for source in (*sources, study.people_by_text(rubric)):
         by_text |= {digests[key]: source.labels[key] for key in source.values if digests.get(key) in drawn}
     return {key: by_text[digest] for key, digest in digests.items() if digest in by_text}
 
 
 def checked_labels(snapshot: Snapshot, judged: LabelSet) -> CheckedLabels | None:
-    """Return None unless the labels are a model's, and some verdict has checked items."""
-    if not (judged.is_by_model and (rounds := checks(snapshot.db).values())):
+    """Correct a model's labels by the checks. Return None for people's labels, or if nothing has been checked."""
+    rounds = checks(snapshot.db).values()
+    if not (judged.source and judged.is_by_model and rounds):
         return None
-    whole, rubric = snapshot.whole, judged.rubric
-    of_judges = {queue.rubric: whole.model_label_set(whole.rubric(queue.rubric)) for queue in rounds}
-    of_judges[rubric.name] = of_whole = whole.label_set(rubric, judged.source.name if judged.source else None)
-    labelled = {name: checkers_labels(whole, of_judge) for name, of_judge in of_judges.items()}
-    wronged = {run for name, given in labelled.items() for run in _misjudged_runs(of_judges[name], given)}
-    of_rubrics = {
+    study, rubric = snapshot.whole, judged.rubric
+    of_judges = {queue.rubric: study.model_label_set(study.rubric(queue.rubric)) for queue in rounds}
+    of_judges[rubric.name] = study.label_set(rubric, judged.source.name)
+    of_checkers = {name: checkers_labels(study, label_set) for name, label_set in of_judges.items()}
+    begun = {
         (queue.rubric, pair)
         for queue in rounds
-        for pair in checked_pairs(whole, queue)
-        if any(key.run in pair for key in labelled[queue.rubric])
+        for pair in checked_pairs(study, queue)
+        if any(key.run in pair for key in of_checkers[queue.rubric])
     }
-    given = labelled[rubric.name]
-    if not (given or of_rubrics):
+    given = of_checkers[rubric.name]
+    if not (given or begun):
         return None
     differing = {
-        key
-        for name, pair in of_rubrics
-        if name == rubric.name
-        for key in differing_items(whole, judged, pair)
+        key for name, pair in begun if name == rubric.name for key in differing_items(study, judged, pair)
     }
-    soft, variances = _estimates(whole, of_whole, given, sorted(differing))
-    own = {key: label for key, label in given.items() if key in snapshot.items(rubric)}
-    values = judged.given | {key: stored.label.value for key, stored in own.items()}
-    corrected = LabelSet(
-        rubric,
-        judged.source,
-        values,
-        ChainMap(own, cast(Any, judged.labels)),
-        {key: failure for key, failure in judged.failures.items() if key not in own},
-        soft={key: estimate for key, estimate in soft.items() if key in values},
-    )
-    pairs = {frozenset(pair): not wronged.isdisjoint(pair) for _, pair in of_rubrics}
+    soft, variances = _post_stratify(study, of_judges[rubric.name], given, sorted(differing))
+    corrected = with_labels(judged, {key: given[key] for key in given if key in snapshot.items(rubric)}, soft)
+    misjudged = {run for name in of_judges for run in _misjudged_runs(of_judges[name], of_checkers[name])}
+    pairs = {frozenset(pair): not misjudged.isdisjoint(pair) for _, pair in begun}
     return CheckedLabels(judged, given, corrected, variances, pairs)
 
 
-def _misjudged_runs(judged: LabelSet, given: dict[ItemId, StoredLabel]) -> set[str]:
-    """Return the runs with an item on which judge and checker are more than a step, or the top label, apart."""
-    values, runs = judged.rubric.values, set()
+def with_labels(label_set: LabelSet, labels: dict[ItemId, StoredLabel], soft: SoftLabels) -> LabelSet:
+    """Return a label set with these labels in place of its own, and these soft labels on its other items."""
+    return LabelSet(
+        label_set.rubric,
+        label_set.source,
+        label_set.given | {key: stored.label.value for key, stored in labels.items()},
+        ChainMap(labels, cast(Any, label_set.labels)),
+        {key: failure for key, failure in label_set.failures.items() if key not in labels},
+        soft={key: own for key, own in soft.items() if key in label_set.given and key not in labels},
+    )
+
+
+def _misjudged_runs(judged: LabelSet, given: dict[ItemId, StoredLabel]) -> Iterator[str]:
+    """Yield the run of each item on which judge and checker differ by more than a step, or about the top label."""
+    values = judged.rubric.values
     for key in given.keys() & judged.values.keys():
         low, high = sorted(map(values.index, (judged.values[key], given[key].label.value)))
         if low < high and (high - low > 1 or high == len(values) - 1):
-            runs.add(key.run)
-    return runs
+            yield key.run
 
 
 def differing_items(snapshot: Snapshot, judged: LabelSet, pair: Sequence[str]) -> list[ItemId]:
-    """Return the two runs' items that need a label, and whose text the other run lacks on that topic."""
+    """Return the two runs' non-empty items whose text the other run does not have on that topic."""
     items = snapshot.items(judged.rubric)
-    digests = {key: digest for key, digest in items.digests.items() if key.run in pair}
-    first, second = ({(key.topic, text) for key, text in digests.items() if key.run == run} for run in pair)
-    shared = first & second
-    return [
-        key for key, text in digests.items() if (key.topic, text) not in shared and key not in items.empty
-    ]
+    texts = {key: (key.topic, digest) for key, digest in items.digests.items() if key.run in pair}
+    shared = set.intersection(*({text for key, text in texts.items() if key.run == run} for run in pair))
+    return [key for key, text in texts.items() if text not in shared and key not in items.empty]
 
 
-def _estimates(
+def _post_stratify(
     snapshot: Snapshot, judged: LabelSet, given: dict[ItemId, StoredLabel], differing: list[ItemId]
-) -> tuple[dict[ItemId, Sequence[float]], dict[str, float]]:
-    """Post-stratify: give each unchecked item the labels of the checked ones that the judge saw alike in its run.
+) -> tuple[SoftLabels, dict[str, float]]:
+    """Estimate each unchecked item's label from the checked items with the same run, judge's label and confidence.
 
     Returns:
-        A probability of each label for those items and their copies, and the variance that this adds to each run.
+        Soft labels for those items and their copies, and the variance that these add to each run's score.
     """
     values, digests = judged.rubric.values, snapshot.items(judged.rubric).digests
-    probabilities, strata = judged.probabilities(), dict[tuple[str, int, bool], list[ItemId]]()
-    for key in differing:
-        if key in judged.values:
-            is_sure = max(probabilities.get(key, (1,))) >= SURE
-            strata.setdefault((key.run, judged.values[key], is_sure), []).append(key)
-    by_text, variances = dict[str, Sequence[float]](), dict[str, float]()
+    probabilities, strata = judged.probabilities(), defaultdict(list)
+    for key in filter(judged.values.__contains__, differing):
+        is_confident = max(probabilities.get(key, (1,))) >= CONFIDENT_PROBABILITY
+        strata[key.run, judged.values[key], is_confident].append(key)
+    by_text: dict[str, Sequence[float]] = {}
+    variances, items_in_run = defaultdict[str, float](float), Counter(key.run for key in digests)
     for (run, value, _), keys in strata.items():
-        seen = [values.index(given[key].label.value) for key in keys if key in given]
-        if not 0 < len(seen) < len(keys):
-            continue
-        counts = np.bincount(seen, minlength=len(values)) + JUDGES_WEIGHT * np.equal(values, value)
-        by_text |= {digests[key]: tuple(counts / counts.sum()) for key in keys if key not in given}
-        rest, errors = (
-            len(keys) - len(seen),
-            (len(seen) - seen.count(values.index(value)) + 0.5) / (len(seen) + 1),
-        )
-        share = rest / sum(key.run == run for key in digests)
-        variances[run] = variances.get(run, 0) + share**2 * errors * (1 - errors) * (1 / len(seen) + 1 / rest)
-    return {key: by_text[digest] for key, digest in digests.items() if digest in by_text}, variances
+        labels = [values.index(given[key].label.value) for key in keys if key in given]
+        checked, unchecked = len(labels), len(keys) - len(labels)
+        if checked and unchecked:
+            counts = np.bincount(labels, minlength=len(values)) + JUDGE_WEIGHT * np.equal(values, value)
+            by_text |= {digests[key]: tuple(counts / counts.sum()) for key in keys if key not in given}
+            error_rate = (checked - labels.count(values.index(value)) + 0.5) / (checked + 1)
+            share = unchecked / items_in_run[run]
+            variances[run] += share**2 * error_rate * (1 - error_rate) * (1 / checked + 1 / unchecked)
+    return {key: by_text[digest] for key, digest in digests.items() if digest in by_text}, dict(variances)

@@ -1,15 +1,15 @@
-"""The check of one verdict: two runs, one measure, and the items that could decide between them."""
+"""This module works out how far the check of a verdict on two runs has come, and which items to check next."""
 
+from collections import defaultdict
 from collections.abc import Collection, Mapping
-from dataclasses import replace
 
 import numpy as np
 
 from assay.data.parts import Part
 from assay.data.snapshot import LabelSet, Snapshot
 from assay.data.units import unit_of
-from assay.records import Cell, ItemId, StoredLabel, digest_of
-from assay.scoring.checked_labels import RunPair, differing_items, rounds_for
+from assay.records import ItemId, StoredLabel, digest_of
+from assay.scoring.checked_labels import RunPair, differing_items, rounds_for, with_labels
 from assay.scoring.corrected import item_weights
 from assay.scoring.grid import Confirmation, Grid, Measure
 from assay.scoring.measures.linear import LinearMeasure
@@ -20,13 +20,15 @@ from assay.scoring.stats.sequential import SequentialCheck
 
 
 def can_be_checked(snapshot: Snapshot, measure: Measure) -> bool:
-    """Return whether each of the measure's labels is on one run's answer, and its scale has two ends."""
+    """Return whether the measure has a bounded scale, and is made of labels that are each on one run's answer."""
     if not measure.rubric or measure.name == "AsPassageRank" or measure.rubric == snapshot.relevance.name:
         return False
     return unit_of(snapshot.rubric(measure.rubric)).scored_by == "mean" or measure.name == "ClaimF1"
 
 
 class PairCheck:
+    """This is the check of two runs on one measure, from the judge's labels and those that checkers have `given`."""
+
     def __init__(
         self,
         snapshot: Snapshot,
@@ -36,84 +38,73 @@ class PairCheck:
         pair: RunPair,
     ) -> None:
         part = Part(snapshot, pair)
-        self.measure, self.rubric, self.runs = measure, judged.rubric, part.answering_runs
+        self.rubric, self.runs = judged.rubric, part.answering_runs
         judged = part.own(judged)
         keys, self._no_text = differing_items(part, judged, pair), part.items(judged.rubric).no_text
-        if isinstance(measure, LinearMeasure):  # an okay nugget has no weight in V_strict
-            weighed = {*item_weights(measure, part).keys, *self._no_text}
-            keys = [key for key in keys if key in weighed]
+        if isinstance(measure, LinearMeasure):  # for example, an okay nugget has no weight in V_strict
+            weighted = {*item_weights(measure, part).keys, *self._no_text}
+            keys = [key for key in keys if key in weighted]
         self.labels = {key: given[key] for key in keys if key in given}
-        self._unchecked: dict[Cell, list[ItemId]] = {}
-        for key in keys:
-            if key not in given:
-                self._unchecked.setdefault((key.run, key.topic), []).append(key)
+        unchecked, self._unchecked = [key for key in keys if key not in given], defaultdict(list)
+        for key in unchecked:
+            self._unchecked[key.run, key.topic].append(key)
 
         grid = measure.grid(part, judged)
         grid.leave_out_absences(part)
-        checked = replace(
-            judged, given=judged.given | {k: one.label.value for k, one in self.labels.items()}, cache={}
-        )
-        unchecked = [key for key in keys if key not in given]
-        extremes = _goodness(grid, np.array(values_at_extremes(measure, part, checked, unchecked, grid)))
+        checked = with_labels(judged, self.labels, judged.soft)
+        extremes = _normalised(grid, np.array(values_at_extremes(measure, part, checked, unchecked, grid)))
         extremes[:, grid.flags(part.unfinished)] = np.nan
         least, most = np.nan_to_num(extremes.min(0), nan=0), np.nan_to_num(extremes.max(0), nan=1)
-        is_asked = np.ones(len(grid.topics), bool) if grid.unasked is None else ~grid.unasked.any(0)
-        differs = is_asked & ~np.isnan(extremes).all((0, 1))
-        differs &= grid.flags({(key.run, key.topic) for key in keys}).any(0) | (
+        differs = grid.flags({(key.run, key.topic) for key in keys}).any(0) | (
             most.max(0) - least.min(0) > TOLERANCE
         )
-        order, independent = _in_random_order(snapshot, pair, grid, np.flatnonzero(differs).tolist())
-        self._topics = [grid.topics[at] for at in order]
-        by_labels, likely = (
-            np.where(np.isnan(grid.values), 0.5, _goodness(grid, values))
-            for values in (grid.values, measure.grid(part, by_probabilities(judged)).values)
-        )
-        rubrics = list(
-            dict.fromkeys([*(q.rubric for q in rounds_for(snapshot, pair).values()), measure.rubric])
-        )
-        self.state = SequentialCheck(
-            by_labels[:, order],
-            likely[:, order],
-            least[:, order],
-            most[:, order],
-            independent,
-            turn=1 + rubrics.index(measure.rubric),
-        )
-        self.items_per_topic = len(keys) / max(len(order), 1)
+        differs &= ~np.isnan(extremes).all((0, 1))
+        if grid.unasked is not None:
+            differs &= ~grid.unasked.any(0)
+        order, independent = _shuffled(snapshot, pair, grid.topics, np.flatnonzero(differs).tolist())
+        self._topics, self.items_per_topic = [grid.topics[at] for at in order], len(keys) / max(len(order), 1)
+
+        by_judge = np.array([grid.values, measure.grid(part, by_probabilities(judged)).values])
+        hard, soft = np.where(np.isnan(grid.values), 0.5, _normalised(grid, by_judge))[..., order]
+        rubrics = [
+            *dict.fromkeys(queue.rubric for queue in rounds_for(snapshot, pair).values()),
+            measure.rubric,
+        ]
+        turn = 1 + rubrics.index(measure.rubric)
+        self.state = SequentialCheck(hard, soft, least[:, order], most[:, order], independent, turn)
 
     def confirmation(self) -> Confirmation:
         p = self.state.p_values()
-        is_complete = not self.next_items(1, ())
-        ahead = self.runs[int(p.argmin())] if p.min() < 1 else None
+        ahead, is_complete = self.runs[int(p.argmin())] if p.min() < 1 else None, not self.next_items(1, ())
         return Confirmation(len(self.labels), float(p.min()), ahead, is_complete, self.state.is_futile)
 
     def next_items(self, most: int, skipped: Collection[ItemId]) -> list[ItemId]:
-        """Return the items to check before the next look, topic by topic."""
+        """Return at most so many items to check before the next test, topic by topic."""
         for wanted in (self.state.wanted(), ~self.state.is_known):
             cells = ((self.runs[row], self._topics[column]) for column, row in np.argwhere(wanted.T).tolist())
-            keys = (key for cell in cells for key in self._unchecked.get(cell, ()))
+            keys = (key for cell in cells for key in self._unchecked[cell])
             if due := [key for key in keys if key not in skipped and key not in self._no_text]:
                 return due[:most]
         return []
 
 
-def _goodness(grid: Grid, values: Floats) -> Floats:
-    """Return the values from 0 for the worst to 1 for the best."""
+def _normalised(grid: Grid, values: Floats) -> Floats:
+    """Rescale the values from 0 for the worst to 1 for the best."""
     bottom, top = grid.bounds
     share = (values - bottom) / (top - bottom)
     return np.asarray(1 - share if grid.lower_is_better else share)
 
 
-def _in_random_order(
-    snapshot: Snapshot, pair: RunPair, grid: Grid, columns: list[int]
+def _shuffled(
+    snapshot: Snapshot, pair: RunPair, topics: list[str], columns: list[int]
 ) -> tuple[list[int], int]:
-    """Shuffle the columns, and bring one topic of each conversation to the front. Also return how many those are.
+    """Shuffle the columns, with one topic of each conversation first. Also return the number of conversations.
 
-    The seed is the two runs' answers. So a run that was mended where the last check looked is checked elsewhere.
+    The two runs' answers are the seed, so a run that was fixed where the last check looked is checked elsewhere.
     """
     seed = sorted(snapshot.whole.run_digests[run] for run in pair)
-    columns.sort(key=lambda at: digest_of([seed, grid.topics[at]]))
+    columns.sort(key=lambda at: digest_of([seed, topics[at]]))
     firsts: dict[str, int] = {}
     for at in columns:
-        firsts.setdefault(snapshot.clusters[0].get(grid.topics[at], grid.topics[at]), at)
+        firsts.setdefault(snapshot.clusters.conversations.get(topics[at], topics[at]), at)
     return list(dict.fromkeys([*firsts.values(), *columns])), len(firsts)

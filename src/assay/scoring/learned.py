@@ -1,37 +1,36 @@
-"""A study's items as the learned model sees them; and what a judge that has learned rests on."""
+"""This module fits the model of people's labels to a study's items, and records what a learned judge was fitted to."""
 
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 import msgspec
 import numpy as np
-from msgspec import Struct
 
 from assay.data.snapshot import PEOPLE, LabelSet, Snapshot, sources_named
 from assay.data.store.labels import current_sources, label_rows, label_state
 from assay.data.units import unit_of
 from assay.records import ItemId, JudgeVersion
 from assay.rubrics import Rubric
-from assay.scoring import features
+from assay.scoring.features import embedding_features, term_features
 from assay.scoring.probabilities import judge_probabilities
 from assay.scoring.sample_rounds import draws_of
-from assay.scoring.stats.arrays import Floats, numbered
+from assay.scoring.stats.arrays import Floats, numbered, positions
 from assay.scoring.stats.learning import Dataset, ItemGroups, cross_fit, merge_groups
-from assay.wording import counted
+from assay.wording import argument, call, counted
 
 
-class TrainingRecord(Struct, frozen=True):
-    """What a learned judge was fitted to. It is that judge's settings, and so its fingerprint."""
+class TrainingRecord(msgspec.Struct, frozen=True):
+    """This records what a learned judge was fitted to. It is stored as the judge's settings, and so its fingerprint."""
 
-    learned_from: str | None  # the judge; None where there was none, and sentence vectors took its place
+    learned_from: str | None  # the base judge; None if there was none, and embeddings took its place
     inputs: str  # a digest of the items, the judge's labels and the code
-    people: list[int]  # the extent of their labels
+    people: list[int]  # the `label_state` of people's labels
     by: str
     labels: int
-    runs: tuple[int, int]  # those that have labels, and all
+    runs: tuple[int, int]  # how many have labels, and how many there are
     topics: tuple[int, int]
     kappa: tuple[float | None, float]  # with people, before and after, cross-validated
-    disputed: int = 0  # of those labels
+    disputed: int = 0  # how many of the labels assessors disagree on
 
     def __str__(self) -> str:
         counts = {"run": self.runs, "topic": self.topics}
@@ -40,18 +39,18 @@ class TrainingRecord(Struct, frozen=True):
         return f"{counted(self.labels, 'label')} by {self.by}{disputed if self.disputed else ''}, on {where}"
 
 
-class Guesses(NamedTuple):
-    """For each item, the probabilities of people's labels, from fits that did not see its own."""
+class Predictions(NamedTuple):
+    """These are the probabilities of the label that people would give each item, from fits that did not see it."""
 
-    place: dict[ItemId, int]
+    rows: dict[ItemId, int]
     probabilities: Floats
 
     def of(self, keys: Sequence[ItemId]) -> Floats:
-        return self.probabilities[[self.place[key] for key in keys]]
+        return self.probabilities[[self.rows[key] for key in keys]]
 
 
 def training_record(source: JudgeVersion | None) -> TrainingRecord | None:
-    """None unless it is a learned judge."""
+    """Return what a learned judge was fitted to, or None for any other source of labels."""
     return (
         msgspec.convert(source.settings, TrainingRecord)
         if source and "learned_from" in source.settings
@@ -60,11 +59,17 @@ def training_record(source: JudgeVersion | None) -> TrainingRecord | None:
 
 
 def base_labels(snapshot: Snapshot, model: LabelSet) -> LabelSet:
-    """The labels that a learned judge started from. Its own have seen people's, and cannot be corrected by them."""
-    if not (basis := training_record(model.source)):
+    """Return the labels that a learned judge started from, or any other judge's own labels.
+
+    A learned judge has seen people's labels, so those cannot correct it.
+    """
+    record = training_record(model.source)
+    if not record:
         return model
     return (
-        snapshot.label_set(model.rubric, basis.learned_from) if basis.learned_from else LabelSet(model.rubric)
+        snapshot.label_set(model.rubric, record.learned_from)
+        if record.learned_from
+        else LabelSet(model.rubric)
     )
 
 
@@ -79,90 +84,92 @@ def dataset_of(
     judged: Floats,
     *,
     by_meaning: bool,
-    lent: Mapping[ItemId, int] | None = None,
+    extra_labels: Mapping[ItemId, int] | None = None,
 ) -> Dataset:
-    """Describe the items for a fit to people's labels, and to those that are `lent` to further items."""
-    items, unit = snapshot.items(rubric), unit_of(rubric)
-    people = {**(lent or {}), **snapshot.label_set(rubric, PEOPLE).values}
-    position = {value: at for at, value in enumerate(rubric.values)}
+    """Describe the items for a fit to people's labels. With `by_meaning`, the features include embeddings."""
+    items, unit, position = snapshot.items(rubric), unit_of(rubric), positions(rubric.values)
+    people = {**(extra_labels or {}), **snapshot.label_set(rubric, PEOPLE).values}
     given = np.array([position.get(people.get(key, -1), -1) for key in keys], np.int64)
-    places = ItemGroups(
-        numbered(key.run for key in keys),
-        numbered(key.topic for key in keys),
-        numbered((key.topic, unit.error_group(key)) for key in keys),
-    )
+    peers = numbered((key.topic, unit.error_group(key)) for key in keys)
+    groups = ItemGroups(numbered(key.run for key in keys), numbered(key.topic for key in keys), peers)
     if (given < 0).all():
-        return Dataset(judged, given, places)
-    amounts, *of_terms = features.term_features(rubric, (items[key].fields for key in keys), places)
-    further = features.meaning(rubric, [items[key].fields for key in keys]) if by_meaning else []
-    # What is learned of one pair's topic or words would favour one side of it.
-    if len(unit.runs_of(keys[0])) > 1:
-        return Dataset(judged, given, ItemGroups(*np.zeros((3, len(keys)), np.int64)), [amounts, *further])
-    return Dataset(judged, given, places, [amounts, *of_terms, *further])
+        return Dataset(judged, given, groups)
+    overlap, *of_terms = term_features(rubric, (items[key].fields for key in keys), groups)
+    of_embeddings = embedding_features(rubric, [items[key].fields for key in keys]) if by_meaning else []
+    if (
+        len(unit.runs_of(keys[0])) > 1
+    ):  # for a pair of answers, an effect of topic or words would favour one side
+        groups, of_terms = ItemGroups(*np.zeros((3, len(keys)), np.int64)), []
+    return Dataset(judged, given, groups, [overlap, *of_terms, *of_embeddings])
 
 
-def predict_human_labels(snapshot: Snapshot, model: LabelSet) -> Guesses:
-    """Over the whole study, once for all measures and parts.
+def predict_human_labels(snapshot: Snapshot, model: LabelSet) -> Predictions:
+    """Cross-fit a model of people's labels to the whole study. The result is cached for all measures and parts."""
+    study, rubric = snapshot.whole, model.rubric
+    model = study.label_set(rubric, model.source.name) if model.source else model
+    if Predictions not in model.cache:
+        model.cache[Predictions] = _predict(study, model)
+    predictions: Predictions = model.cache[Predictions]
+    return predictions
 
-    Items that are served together are held out together, since an unfinished round labels all of them or none, and
-    so are items that read the same. A drawn item has the judge's probabilities from before its draw, as the judge may
-    have been shown its label since.
-    """
-    whole, rubric = snapshot.whole, model.rubric
-    model = whole.label_set(rubric, model.source.name) if model.source else model
-    if Guesses not in model.cache:
-        items, base = whole.items(rubric), base_labels(whole, model)
-        keys = items.judgeable()
-        judged = (draws := draws_of(whole, rubric, keys)).probabilities
-        unframed = np.flatnonzero(np.isnan(judged[:, 0]))
-        judged[unframed] = judge_probabilities(base, [keys[at] for at in unframed])
-        by_meaning = bool(model.source and not base.source)
-        cases = dataset_of(whole, rubric, keys, judged, by_meaning=by_meaning, lent=_orphaned(whole, rubric))
-        # A label that someone picked after a draw must not move a score, unless all of its run has labels.
-        run = cases.places.run
-        cases.given[draws.inclusion.any(0) & (draws.round < 0) & np.isin(run, run[cases.given < 0])] = -1
-        batches, texts = numbered(map(unit_of(rubric).batch, keys)), numbered(map(items.digests.get, keys))
-        found = cross_fit(cases, merge_groups(batches, texts) if keys else batches, by_run=True).probabilities
-        place = dict.fromkeys(items.empty, len(keys)) | {key: at for at, key in enumerate(keys)}
-        model.cache[Guesses] = Guesses(place, np.vstack([found, np.eye(len(rubric.values))[0]]))
-    guesses: Guesses = model.cache[Guesses]
-    return guesses
+
+def _predict(study: Snapshot, model: LabelSet) -> Predictions:
+    rubric, items, base = model.rubric, study.items(model.rubric), base_labels(study, model)
+    keys = items.judgeable()
+    draws = draws_of(study, rubric, keys)
+    # A framed item keeps the judge's probabilities from before the draw, as the judge may have seen its label since.
+    judged, unframed = draws.probabilities, np.flatnonzero(np.isnan(draws.probabilities[:, 0]))
+    judged[unframed] = judge_probabilities(base, [keys[at] for at in unframed])
+    by_meaning = bool(model.source and not base.source)
+    data = dataset_of(
+        study, rubric, keys, judged, by_meaning=by_meaning, extra_labels=_orphaned(study, rubric)
+    )
+    # A label that someone chose to give after a draw must not move a score, unless all of its run has labels.
+    run = data.groups.run
+    data.given[draws.inclusion.any(0) & (draws.round < 0) & np.isin(run, run[data.given < 0])] = -1
+    # Items that are served together are held out together, since an unfinished round labels all of them or none.
+    batches, texts = numbered(map(unit_of(rubric).batch, keys)), numbered(map(items.digests.get, keys))
+    predicted = cross_fit(data, merge_groups(batches, texts) if keys else batches, by_run=True).probabilities
+    rows = dict.fromkeys(items.empty, len(keys)) | positions(keys)  # an empty text has the lowest label
+    return Predictions(rows, np.vstack([predicted, np.eye(len(rubric.values))[0]]))
 
 
 def _orphaned(snapshot: Snapshot, rubric: Rubric) -> dict[ItemId, int]:
-    """Return the labels whose own item has gone, each on one of the items that have its text."""
+    """Return people's labels whose own item is gone, each on one of the items that have the same text."""
     digests, by_text = snapshot.items(rubric).digests, snapshot.people_by_text(rubric).values
-    own = {digests.get(key) for key in snapshot.label_set(rubric, PEOPLE).given}
-    heirs = {digests[key]: key for key in by_text if key in digests and digests[key] not in own}
+    labelled = {digests.get(key) for key in snapshot.label_set(rubric, PEOPLE).given}
+    heirs = {digests[key]: key for key in by_text if key in digests and digests[key] not in labelled}
     return {key: by_text[key] for key in heirs.values()}
 
 
 def items_seen_by(snapshot: Snapshot, model: LabelSet) -> set[ItemId]:
-    """The items whose labels by people a model was fitted to, or given as examples; and those that read the same."""
+    """Return the items whose text has a label by people that the model was fitted to, or was shown as an example."""
     if not (model.source and model.is_by_model):
         return set()
-    items = snapshot.items(model.rubric)
-    if basis := training_record(model.source):
+    items, record = snapshot.items(model.rubric), training_record(model.source)
+    if record:
         rows = label_rows(snapshot.db, assessor_ids(snapshot, model.rubric))
-        keys = (ItemId(*ids) for *ids, _, row, _, _ in rows if row <= basis.people[1])
+        keys = (ItemId(*ids) for *ids, _, row, _, _ in rows if row <= record.people[1])
         digests = {items.digests[key] for key in keys if key in items}
     else:
         digests = {example["digest"] for example in model.source.examples}
-    shown = {key for key, digest in items.digests.items() if digest in digests} if digests else set()
-    return shown | items_seen_by(snapshot, base_labels(snapshot, model)) if basis else shown
+    seen = {key for key, digest in items.digests.items() if digest in digests} if digests else set()
+    return seen | items_seen_by(snapshot, base_labels(snapshot, model)) if record else seen
 
 
 def learning_notes(snapshot: Snapshot, model: LabelSet) -> list[str]:
-    if not (model.source and (basis := training_record(model.source))):
+    """Say what a learned judge was fitted to, and whether it is out of date. Other judges have no such notes."""
+    record = training_record(model.source)
+    if not (model.source and record):
         return []
-    rubric, (before, after) = model.rubric.name, basis.kappa
+    rubric, (before, after) = model.rubric.name, record.kappa
     change = f"is {after:.2f}" if before is None else f"went from {before:.2f} to {after:.2f}"
     notes = [
-        f"For {rubric}, {model.source.name} rests on {basis}. Its kappa with them {change}, cross-validated. "
-        "A run's own labels move it no more than they move the others. Only --corrected allows for the errors left."
+        f"For {rubric}, {model.source.name} rests on {record}. Its kappa with them {change}, cross-validated. "
+        "A run's own labels move its score no more than they move other runs' scores. "
+        f"Only {argument('corrected', True)} allows for the errors that are left."
     ]
-    if label_state(snapshot.db, assessor_ids(snapshot, model.rubric)) != basis.people:
-        notes.append(
-            f"People's {rubric} labels have changed since. `assay eval` or `assay learn` catches up."
-        )
+    if label_state(snapshot.db, assessor_ids(snapshot, model.rubric)) != record.people:
+        remedy = f"{call('evaluate')} or {call('learn', rubric)} fits the judge again."
+        notes.append(f"People's {rubric} labels have changed since. {remedy}")
     return notes

@@ -1,95 +1,89 @@
-"""How far a run's scores could move if its missing items were known.
+"""This module bounds how far a run's scores could move if its missing items were known.
 
 An item is missing if the judge failed on it or has not reached it, if its passage has no text, or if the call to the
 system failed. Judges and systems tend to fail on bad answers, so a missing item cannot be taken to be like the others.
 """
 
-from collections import ChainMap
-from collections.abc import Iterator, Mapping
 from dataclasses import replace
-from typing import Any, cast
 
 import numpy as np
 
 from assay.data.snapshot import LabelSet, Snapshot
 from assay.records import ItemId, Label, StoredLabel
-from assay.scoring.corrected import CorrectedGrid, corrected_from
+from assay.scoring.checked_labels import with_labels
+from assay.scoring.corrected import CorrectedGrid, corrected_from, overridden_by_people
 from assay.scoring.grid import Differences, Grid, Measure, MissingItems, absences
 from assay.scoring.measures.linear import LinearMeasure
-from assay.scoring.stats.arrays import TOLERANCE, Floats, Ints
+from assay.scoring.stats.arrays import TOLERANCE, Floats, Ints, positions
 
 
 def missing_from(
     measure: Measure, snapshot: Snapshot, label_set: LabelSet | None, grid: Grid
 ) -> MissingItems | None:
-    """Return what is missing from the measure's grid, or None if nothing is."""
+    """Return what the items that are missing from a measure's grid could change, or None if nothing is missing."""
+    unlabelled, shifts = [], np.zeros((2, *grid.values.shape))
+    if label_set and isinstance(grid, CorrectedGrid):  # its estimate covers every item that has a text
+        label_set, shifts = (
+            overridden_by_people(snapshot, label_set),
+            _shifts_from_skips(snapshot, label_set, grid),
+        )
+        unlabelled = [key for key in snapshot.items(label_set.rubric).no_text if key not in label_set.given]
+    elif label_set:
+        unlabelled = _unlabelled(snapshot, label_set)
     failed = grid.flags(absences(snapshot, of_rankings=grid.is_of_rankings)[0])
-    is_corrected = isinstance(grid, CorrectedGrid)
-    if label_set and is_corrected:
-        given = label_set.given | snapshot.people_by_text(label_set.rubric).given
-        own = {key: given[key] for key in snapshot.items(label_set.rubric) if key in given}
-        label_set = LabelSet(label_set.rubric, label_set.source, own)
-    unlabelled = _unlabelled(snapshot, label_set, is_corrected) if label_set else []
     silent = grid.flags(snapshot.silent if grid.lower_is_better else ()) & np.isnan(grid.values)
-    shifts = _shifts_by_skips(snapshot, label_set, grid)
     if not (unlabelled or failed.any() or silent.any() or shifts.any()):
         return None
-    filled = [grid.values]
-    if label_set and unlabelled:
-        filled += values_at_extremes(measure, snapshot, label_set, unlabelled, grid)
-    limits = np.array([np.fmin.reduce(filled), np.fmax.reduce(filled)])
-    if is_corrected:  # a topic's estimate moves by as much as its labels could
+    extremes = (
+        values_at_extremes(measure, snapshot, label_set, unlabelled, grid) if label_set and unlabelled else []
+    )
+    limits = np.array([pick.reduce([grid.values, *extremes]) for pick in (np.fmin, np.fmax)])
+    if isinstance(grid, CorrectedGrid):  # a topic's estimate moves by as much as its labels could
         moved = grid.estimates + np.nan_to_num(limits - grid.values)
         limits = np.where(np.isnan(moved), limits, moved + shifts)
-    ends = _ends_of_scale(grid)
+    # Where the scale has no top, as for latency, the worst case is twice the highest value plus the range.
+    lowest, highest = (pick.reduce(grid.values, None, initial=np.nan) for pick in (np.fmin, np.fmax))
+    ends = np.where(np.isfinite(grid.scale), grid.scale, [lowest, 3 * highest - lowest])
     limits[:, failed] = ends[:, None]
-    limits[1, silent] = ends[1]  # where lower is better, silence is left out of a score, but must not win
+    limits[1, silent] = ends[1]  # where lower is better, an empty answer is left out, but must not win
     if grid.unasked is not None:
         limits[:, grid.unasked] = np.nan
     return missing_within(grid, limits)
 
 
 def missing_within(grid: Grid, limits: Floats) -> MissingItems | None:
-    """Return what is missing from a grid, given the least and the most that each of its cells could be."""
-    is_open = (~np.isclose(limits[0], limits[1], rtol=0, atol=TOLERANCE, equal_nan=True)).any(1)
-    at_limits, offset = grid.with_values(np.vstack(list(limits))), np.array([0, len(grid.runs)])
+    """Return what a grid's missing items could change, given the lowest and the highest possible value of each cell."""
+    has_missing = (~np.isclose(limits[0], limits[1], rtol=0, atol=TOLERANCE, equal_nan=True)).any(1)
+    at_limits = grid.with_values(np.vstack(list(limits)))
     at_limits.unpaired = None if grid.unpaired is None else np.tile(grid.unpaired, (2, 2))
 
     def least_differences(pairs: Ints) -> Differences:
-        found = at_limits.contrasts(pairs + offset)
-        if not isinstance(grid, CorrectedGrid):
-            return found
-        known = grid.contrasts(pairs).stats.measurement_error
-        return Differences(
-            found.gaps, found.stats._replace(measurement_error=known), known.p(found.stats.mean)
-        )
+        gaps, stats, p_floor = at_limits.contrasts(pairs + np.array([0, len(grid.runs)]))
+        if isinstance(grid, CorrectedGrid):
+            error = grid.contrasts(pairs).stats.measurement_error
+            stats, p_floor = stats._replace(measurement_error=error), error.p(stats.mean)
+        return Differences(gaps, stats, p_floor)
 
-    return MissingItems(is_open, least_differences) if is_open.any() else None
+    return MissingItems(has_missing, least_differences) if has_missing.any() else None
 
 
-def _shifts_by_skips(snapshot: Snapshot, label_set: LabelSet | None, grid: Grid) -> Floats:
-    """Return how a corrected grid would move if the drawn items that people skipped were all worst, and all best."""
+def _shifts_from_skips(snapshot: Snapshot, label_set: LabelSet, grid: CorrectedGrid) -> Floats:
+    """Return how the grid would move if the drawn items that people skipped were all worst, and were all best."""
     shifts = np.zeros((2, *grid.values.shape))
-    if not (label_set and isinstance(grid, CorrectedGrid)):
-        return shifts
     items, skips = grid.population, snapshot.people_by_text(label_set.rubric).failures
-    is_skipped = (items.drawn_in >= 0) & ~items.known & [key in skips for key in grid.shares.keys]
-    if not is_skipped.any():
-        return shifts
+    is_skipped = items.pending & [key in skips for key in grid.weights.keys]
     rows = np.unique(items.run[is_skipped])
-    for shift, end in zip(shifts, items.scale, strict=True):
+    for shift, end in zip(shifts, items.scale, strict=True) if len(rows) else ():
         filled = corrected_from(
-            grid.shares, replace(items, observed=np.where(is_skipped, end, items.observed))
+            grid.weights, replace(items, observed=np.where(is_skipped, end, items.observed))
         )
         shift[rows] = np.nan_to_num(filled.estimates - grid.estimates)[rows]
     return shifts
 
 
-def _unlabelled(snapshot: Snapshot, label_set: LabelSet, is_corrected: bool) -> list[ItemId]:
+def _unlabelled(snapshot: Snapshot, label_set: LabelSet) -> list[ItemId]:
     """Return the items that lack a label, and should have one."""
     items = snapshot.items(label_set.rubric)
-    if is_corrected:  # the estimate covers all the others
-        return [key for key in items.no_text if key not in label_set.given]
     if label_set.was_judged_here:
         return [key for key in items if key not in label_set.given]
     if label_set.rubric == snapshot.relevance:
@@ -102,40 +96,17 @@ def _unlabelled(snapshot: Snapshot, label_set: LabelSet, is_corrected: bool) -> 
 def values_at_extremes(
     measure: Measure, snapshot: Snapshot, label_set: LabelSet, unknown: list[ItemId], grid: Grid
 ) -> list[Floats]:
-    """Return the grid's values as they would be with these items at either end of the scale."""
-    return [
-        _on_topics_of(grid, measure.grid(snapshot, _with_labels(label_set, labels)))
-        for labels in _extreme_labels(measure, snapshot, label_set, unknown)
-    ]
-
-
-def _extreme_labels(
-    measure: Measure, snapshot: Snapshot, label_set: LabelSet, unlabelled: list[ItemId]
-) -> Iterator[dict[ItemId, int]]:
-    """Yield the labels that would make the scores lowest, and those that would make them highest."""
+    """Return the grid's values as they would be if the `unknown` items all had one extreme label, and all the other."""
     values = label_set.rubric.values
-    least, most, faults = values[0], values[-1], set[ItemId]()
+    ends, faults = (values[0], values[-1]), set[ItemId]()
     if isinstance(measure, LinearMeasure):
-        least, most = values[int(np.argmin(measure.credit))], values[int(np.argmax(measure.credit))]
+        ends = values[np.argmin(measure.credit)], values[np.argmax(measure.credit)]
         faults = measure.faults(snapshot, label_set)
-    for usual, opposite in ((least, most), (most, least)):
-        yield {key: opposite if key in faults else usual for key in unlabelled}
-
-
-def _with_labels(label_set: LabelSet, values: Mapping[ItemId, int]) -> LabelSet:
-    stored = {value: StoredLabel(ItemId(""), "", Label(value), "", False) for value in set(values.values())}
-    labels = ChainMap({key: stored[value] for key, value in values.items()}, cast(Any, label_set.labels))
-    soft = {key: spread for key, spread in label_set.soft.items() if key not in values}
-    return LabelSet(label_set.rubric, label_set.source, {**label_set.given, **values}, labels, soft=soft)
-
-
-def _on_topics_of(grid: Grid, other: Grid) -> Floats:
-    """Return the other grid's values on this one's topics. With more labels, it may have more."""
-    column = {topic: at for at, topic in enumerate(other.topics)}
-    return other.values[:, [column[topic] for topic in grid.topics]]
-
-
-def _ends_of_scale(grid: Grid) -> Floats:
-    """Return the ends of the scale. Where it has no top, as for latency, that is twice the most seen plus the range."""
-    least, most = (pick.reduce(grid.values, None, initial=np.nan) for pick in (np.fmin, np.fmax))
-    return np.where(np.isfinite(grid.scale), grid.scale, [least, 3 * most - least])
+    low, high = (StoredLabel(ItemId(""), "", Label(value), "", False) for value in ends)
+    results = []
+    for usual, opposite in ((low, high), (high, low)):
+        labels = {key: opposite if key in faults else usual for key in unknown}
+        filled = measure.grid(snapshot, with_labels(label_set, labels, label_set.soft))
+        column = positions(filled.topics)  # with more labels, a grid may have more topics
+        results.append(filled.values[:, [column[topic] for topic in grid.topics]])
+    return results

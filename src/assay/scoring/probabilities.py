@@ -1,4 +1,4 @@
-"""A judge's probabilities, as comparisons use them."""
+"""This module reads a judge's probabilities, for sampling and for comparisons."""
 
 from collections.abc import Collection, Sequence
 from dataclasses import replace
@@ -9,15 +9,17 @@ from assay.data.snapshot import LabelSet
 from assay.records import ItemId
 from assay.scoring.stats.arrays import Floats
 
-# Probabilities are raised to this power, and scaled to add up to 1 again. A judge's slight doubts go with an answer's
-# style, and its strong ones with errors.
+# Soft labels raise the probabilities to this power, and normalise them. A judge's slight doubts follow an answer's
+# style, and only its strong doubts follow errors.
 SHARPNESS = 2
+ASSUMED_CONFIDENCE = 0.8  # of a label that came with no probabilities
+REVIEW_CONFIDENCE = 0.5  # of such a label that its judge marked for review
 
 
 def by_probabilities(
     label_set: LabelSet, certain: Collection[ItemId] = (), sharpness: float = SHARPNESS
 ) -> LabelSet:
-    """Return the labels so that each counts by the judge's probabilities, unless it is one of the `certain`."""
+    """Return the label set with soft labels from the judge's probabilities, except on the `certain` items."""
     size = len(label_set.rubric.values)
     given = {
         key: own for key, own in label_set.probabilities().items() if key not in certain and len(own) == size
@@ -27,21 +29,16 @@ def by_probabilities(
     return replace(label_set, soft=dict(zip(given, soft.tolist(), strict=True)), cache={})
 
 
-STATED = 0.8  # the chance taken for a label that came with no probabilities
-DOUBTFUL = 0.5  # and for one that its judge marked for an expert
-
-
 def judge_probabilities(model: LabelSet, keys: Sequence[ItemId]) -> Floats:
-    """For each item, the chance of each label. Where the model gave none, all are alike."""
+    """Return a row for each item with the probability of each label, which is uniform where the model gave no label."""
     values = model.rubric.values
     table = np.full((len(keys), len(values)), 1 / len(values))
     for row, key in zip(table, keys, strict=True):
         if model.values.get(key) in values:
             label = model.labels[key].label
-            if label.probabilities:
-                row[:] = label.probabilities
-            else:
-                sure = DOUBTFUL if label.review else STATED
-                row[:] = (1 - sure) / (len(values) - 1)
-                row[values.index(label.value)] = sure
+            confidence = REVIEW_CONFIDENCE if label.review else ASSUMED_CONFIDENCE
+            other = (1 - confidence) / (len(values) - 1)
+            row[:] = label.probabilities or [
+                confidence if value == label.value else other for value in values
+            ]
     return table

@@ -1,6 +1,6 @@
-"""What sampling, corrected scores and agreement all need to know of items: predictions and draws."""
+"""This module finds how the study's rounds of sampling treated each item: its inclusion probability and its draw."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -18,104 +18,91 @@ from assay.scoring.stats.sampling import is_steered
 
 
 class Draws(NamedTuple):
-    """How the samples treated some items, with the text that they have now."""
+    """These arrays say how the rounds of sampling treated each item, given the text that the item has now."""
 
-    inclusion: Floats  # a row for each round; 0 where the item was not there to be drawn
-    round: Ints  # that drew it, or -1
-    probabilities: Floats  # the model's at the item's first round; NaN if it was in none
-    scope: Ints  # the same for items that each comparison took in, or left out, alike
-    steered: set[str]  # the runs that were changed where some round had drawn, which it cannot speak for
+    inclusion: Floats  # a row of inclusion probabilities for each round; 0 outside that round's frame
+    round: Ints  # the round that drew the item, or -1
+    probabilities: Floats  # the model's, at the first round that could draw the item; NaN if none could
+    stratum: Ints  # equal for items that every round for a pair of runs took or excluded alike
+    steered: set[str]  # the runs that were edited just where a round drew, so that it does not represent them
 
 
 class _Frame:
-    """What one round could draw, and what it drew."""
+    """A sampling frame lists what one round could draw."""
 
     def __init__(self, db: Database, queue: int, items: Items) -> None:
-        self.left_out: set[tuple[str, str]] = set()  # by run and text
         self.drawn = {task.key for task in queues.tasks_in(db, queue)}
-        self._rows: dict[str, dict[ItemId, queues.FrameItem]] = {}  # by text
-        self._of_runs: dict[str, list[tuple[str, queues.FrameItem]]] = {}
+        self.excluded: set[tuple[str, str]] = set()  # by run and text
+        self._by_text: dict[str, dict[ItemId, queues.FrameItem]] = {}
+        self._by_run = defaultdict(list)
         for row in queues.frame_of(db, queue):
             text = items.full_digest(row.key, row.digest)
             if row.inclusion_probability:
-                self._rows.setdefault(text, {})[row.key] = row
-                self._of_runs.setdefault(row.key.run, []).append((text, row))
+                self._by_text.setdefault(text, {})[row.key] = row
+                self._by_run[row.key.run].append((text, row.inclusion_probability, row.key in self.drawn))
             else:
-                self.left_out.add((row.key.run, text))
+                self.excluded.add((row.key.run, text))
 
     def has_steered(self, texts: set[str]) -> bool:
-        """Whether a run with these texts differs, just where the draw fell, from the run that had most of them."""
-        sources = Counter(key.run for text in texts for key in self._rows.get(text, ()))
+        """Test whether a run with these texts differs from its closest framed run just where items were drawn."""
+        sources = Counter(key.run for text in texts for key in self._by_text.get(text, ()))
         if not sources:
             return False
-        rows = self._of_runs[max(sorted(sources), key=sources.__getitem__)]
+        framed, inclusion, is_drawn = zip(
+            *self._by_run[max(sorted(sources), key=sources.__getitem__)], strict=True
+        )
         return is_steered(
-            np.array([row.inclusion_probability for _, row in rows]),
-            np.array([row.key in self.drawn for _, row in rows]),
-            np.array([text in texts for text, _ in rows]),
+            np.array(inclusion), np.array(is_drawn), np.array([text in texts for text in framed])
         )
 
     def row_for(self, key: ItemId, text: str) -> queues.FrameItem | None:
         """Return the item's own row, or else the first that has its text. The choice never depends on the draw."""
-        rows = self._rows.get(text, {})
+        rows = self._by_text.get(text, {})
         return rows.get(key) or next(iter(rows.values()), None)
 
 
 def draws_of(snapshot: Snapshot, rubric: Rubric, keys: Sequence[ItemId]) -> Draws:
-    """An item has the chance that its text had, and is drawn with it, though its run may have come later."""
+    """Look the items up in each round by their text, so that a run that came later inherits the draws of its texts."""
     rounds, items = queues.samples(snapshot.db, rubric.name), snapshot.whole.items(rubric)
-    draws = Draws(
-        np.zeros((len(rounds), len(keys))),
-        np.full(len(keys), -1),
-        np.full((len(keys), len(rubric.values)), np.nan),
-        np.zeros(len(keys), np.int64),
-        set(),
-    )
-    texts: dict[str, set[str]] = {}
+    inclusion, drawn_in = np.zeros((len(rounds), len(keys))), np.full(len(keys), -1)
+    probabilities, stratum = np.full((len(keys), len(rubric.values)), np.nan), np.zeros(len(keys), np.int64)
+    texts, ever_steered = defaultdict(set), set()
     for key, text in items.digests.items() if rounds else ():
-        texts.setdefault(key.run, set()).add(text)
+        texts[key.run].add(text)
     for number, queue in enumerate(rounds):
         frame = _Frame(snapshot.db, queue, items)
         steered = {run for run in texts if frame.has_steered(texts[run])}
-        draws.steered.update(steered)
-        is_left_out, is_framed = np.zeros(len(keys), bool), np.asarray(draws.inclusion.any(0))
+        ever_steered |= steered
+        is_excluded, was_framed = np.zeros(len(keys), bool), np.asarray(inclusion.any(0))
         for at, key in enumerate(keys):
             text = items.digests.get(key, "")
-            if (key.run, text) in frame.left_out:
-                is_left_out[at] = True
-            elif draws.round[at] < 0 and key.run not in steered and (row := frame.row_for(key, text)):
-                draws.inclusion[number, at] = row.inclusion_probability
-                if not is_framed[at]:
-                    draws.probabilities[at] = row.probabilities
+            row, is_excluded[at] = frame.row_for(key, text), (key.run, text) in frame.excluded
+            if row and not is_excluded[at] and drawn_in[at] < 0 and key.run not in steered:
+                inclusion[number, at] = row.inclusion_probability
+                if not was_framed[at]:
+                    probabilities[at] = row.probabilities
                 if row.key in frame.drawn:
-                    draws.round[at] = number
-        draws.scope[:] = np.unique(2 * draws.scope + is_left_out, return_inverse=True)[1]
-    return draws
+                    drawn_in[at] = number
+        stratum = np.unique(2 * stratum + is_excluded, return_inverse=True)[1]
+    return Draws(inclusion, drawn_in, probabilities, stratum, ever_steered)
 
 
 def label_weights(snapshot: Snapshot, rubric: Rubric, labelled: Sequence[ItemId]) -> Floats:
-    """How many items each of these stands for, its copies among them. All 1, if no sample drew any."""
-    evenly = np.ones(len(labelled))
+    """Return how many items each labelled item represents, its copies included; or all 1, if no sample drew any."""
+    count = len(labelled)
     if not queues.samples(snapshot.db, rubric.name):
-        return evenly
-    keys = list(dict.fromkeys([*labelled, *snapshot.items(rubric).judgeable()]))
-    draws, alike = draws_of(snapshot, rubric, keys), np.ones(len(keys))
-    if (draws.round[: len(labelled)] < 0).all():
-        return evenly
-    runs, digests = numbered(key.run for key in keys), snapshot.items(rubric).digests
-    text = numbered(digests.get(key, key) for key in keys)
-    labels = np.bincount(text[: len(labelled)], minlength=len(keys))[text]
+        return np.ones(count)
+    items = snapshot.items(rubric)
+    keys = list(dict.fromkeys([*labelled, *items.judgeable()]))
+    draws, ones = draws_of(snapshot, rubric, keys), np.ones(len(keys))
+    if (draws.round[:count] < 0).all():
+        return np.ones(count)
+    runs, text = numbered(key.run for key in keys), numbered(items.digests.get(key, key) for key in keys)
+    labels = np.bincount(text[:count], minlength=len(keys))[text]
+    # Only the design matters for the expansion factors, so weights, predictions and variances are all 1.
+    design = np.where(labels, 1, np.nan), draws.inclusion, draws.round
     population = Population(
-        run=runs,
-        group=np.arange(len(keys)),
-        weight=alike,
-        guess=alike,
-        variance=alike,
-        observed=np.where(labels, 1, np.nan),
-        chance=draws.inclusion,
-        drawn_in=draws.round,
-        scale=(0, 1),
-        scope=draws.scope,
+        runs, np.arange(len(keys)), ones, ones, ones, *design, (0, 1), stratum=draws.stratum
     )
-    of_text = np.bincount(text, estimate(population, int(runs.max()) + 1).stands_for)[text]
-    return np.asarray(of_text[: len(labelled)] / labels[: len(labelled)])
+    by_text = np.bincount(text, estimate(population, int(runs.max()) + 1).expansion)
+    return np.asarray(by_text[text[:count]] / labels[:count])

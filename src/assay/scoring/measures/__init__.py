@@ -1,8 +1,9 @@
-"""Measures turn labels into scores. Each has one name, the same in Python, commands and reports."""
+"""This package finds measures by name, and chooses the default ones. formula.py shows how to add a measure."""
 
 from collections import Counter
 from collections.abc import Collection
 from difflib import get_close_matches
+from functools import partial
 
 from assay.data.snapshot import Snapshot
 from assay.data.units import unit_of
@@ -12,106 +13,92 @@ from assay.rubrics.rubric import DeclaredMeasure
 from assay.scoring.grid import Measure
 from assay.scoring.logs import logs_of
 from assay.scoring.measures import (
-    as_passage,
+    answer_text,
     citations,
-    claim_f1,
-    coverage,
     criteria,
-    declining,
     diagnosis,
     expectations,
-    lexical,
     nuggets,
-    overlap,
-    pasting,
     rating,
+    references,
+    retrieval,
     steps,
-    support,
     usage,
 )
+from assay.scoring.measures.formula import Formula
 from assay.scoring.measures.linear import mean_of
+from assay.wording import argument, call
 
-_FORMULAS: dict[str, Measure] = {
-    measure.name: measure
-    for module in (
-        nuggets,
-        claim_f1,
-        pasting,
-        coverage,
-        criteria,
-        support,
-        overlap,
-        as_passage,
-        rating,
-        citations,
-        declining,
-        diagnosis,
-        lexical,
-        usage,
-        steps,
-        expectations,
-    )
-    for measure in module.MEASURES
-}
-_OF_CORRECTNESS = ("weighted_criteria", "grade", "key_claims", "assignment")
-# These names came after the first release, so a user's rubric may have them, and then keeps them.
-_YIELDING = {
-    measure.name
-    for module in (usage, coverage, criteria, claim_f1, pasting, steps, expectations)
-    for measure in module.MEASURES
-}
+# Measures that no rubric declares are shown in this order.
+_MODULES = (
+    nuggets,
+    references,
+    criteria,
+    citations,
+    retrieval,
+    rating,
+    diagnosis,
+    answer_text,
+    expectations,
+    usage,
+    steps,
+)
+_BUILT_IN: dict[str, Measure] = {measure.name: measure for module in _MODULES for measure in module.MEASURES}
+_CORRECTNESS_RUBRICS = ("weighted_criteria", "grade", "key_claims", "assignment")
 
 
 def measures_of(rubric: Rubric) -> list[Measure]:
-    """Those that it declares. With none, the mean label is one, where its items belong to runs."""
+    """Return the measures that a rubric declares. A rubric of runs' answers that declares none has its mean label."""
     if not rubric.measures and unit_of(rubric).scored_by == "mean":
         return [mean_of(rubric, DeclaredMeasure(rubric.name))]
     return [_declared(rubric, declared) for declared in rubric.measures]
 
 
 def _declared(rubric: Rubric, declared: DeclaredMeasure) -> Measure:
-    if declared.name in _FORMULAS and rubric in built_in().values():
-        return _FORMULAS[declared.name]
+    if declared.name in _BUILT_IN and rubric in built_in().values():
+        return _BUILT_IN[declared.name]
     if unit_of(rubric).scored_by == "mean":
         return mean_of(rubric, declared)
     if unit_of(rubric).scored_by == "rating" and not (declared.credit or declared.better):
-        return rating.Rating(declared.name, declared.about or f"A rating: {rubric.task}", rubric=rubric.name)
+        about = declared.about or f"A rating: {rubric.task}"
+        return Formula(declared.name, about, rubric.name, partial(rating.rating, False))
     raise AssayError(
-        f"{rubric.name} cannot have the measure {declared.name}. Only labels on a run's answers have credit, "
-        "and pairs of answers a rating. Remove the measure, or its `credit` and `better`."
+        f"{rubric.name} cannot have the measure {declared.name}: only labels on a run's answers can earn credit, "
+        "and only pairs of answers can have a rating. Remove the measure, or its `credit` and `better`."
     )
 
 
+def _by_name(rubrics: list[Rubric]) -> dict[str, Measure]:
+    """Return all measures by name. Where a user's measure has the name of a built-in one, it takes its place."""
+    return _BUILT_IN | {measure.name: measure for rubric in rubrics for measure in measures_of(rubric)}
+
+
 def check_measures(snapshot: Snapshot, rubric: Rubric) -> None:
-    """Before a user's rubric is kept: its measures can be made, and each has a name of its own."""
+    """Raise an error if a new rubric declares a measure that cannot be made, or whose name is taken."""
     measures = measures_of(rubric)
-    if rubric.measures and rubric not in snapshot.rubrics:
-        others = (
-            m.name
-            for other in snapshot.rubrics
-            if other.name != rubric.name
-            for m in measures_of(other)
-            if m is not _FORMULAS.get(m.name)
-        )
-        formulas = _FORMULAS.keys() - _YIELDING
-        taken = {name.lower() for name in (*formulas, *others)}
-        for measure in measures:
-            if measure.name.lower() in taken:
-                raise AssayError(
-                    f"There is already a measure named {measure.name}. Give {rubric.name}'s another."
-                )
-            taken.add(measure.name.lower())
+    if not rubric.measures or rubric in snapshot.rubrics:
+        return
+    # A rubric that the study already holds keeps its measures' names when it is edited.
+    own = {m.name.lower() for held in snapshot.rubrics if held.name == rubric.name for m in measures_of(held)}
+    taken = set(map(str.lower, _by_name(snapshot.rubrics))) - own
+    for measure in measures:
+        if measure.name.lower() in taken:
+            raise AssayError(
+                f"There is already a measure named {measure.name}. Rename the one in {rubric.name}."
+            )
+        taken.add(measure.name.lower())
 
 
 def find_measure(name: str, snapshot: Snapshot) -> Measure:
-    named = _FORMULAS | {m.name: m for rubric in snapshot.rubrics for m in measures_of(rubric)}
-    if measure := named.get(name) or {known.lower(): m for known, m in named.items()}.get(name.lower()):
-        return measure
-    from assay.scoring.measures.retrieval import retrieval_measure
-
-    if measure := criteria.axis_measure(name, snapshot.whole) or retrieval_measure(
-        name, snapshot.relevance.name
-    ):
+    """Return the measure with this name, in any case, or raise an error that lists the choices."""
+    named = _by_name(snapshot.rubrics)
+    measure = (
+        named.get(name)
+        or {known.lower(): m for known, m in named.items()}.get(name.lower())
+        or criteria.axis_measure(name, snapshot.whole)
+        or retrieval.retrieval_measure(name, snapshot.relevance.name)
+    )
+    if measure:
         return measure
     nearest = "".join(f"Did you mean {known}? " for known in get_close_matches(name, named, 1))
     raise AssayError(
@@ -121,33 +108,31 @@ def find_measure(name: str, snapshot: Snapshot) -> Measure:
 
 
 def primary_measure(snapshot: Snapshot, rubric: Rubric) -> Measure | None:
-    """The one that a rubric's labels are mainly for."""
-    return next((m for m in measures_of(rubric) or _of_rankings(snapshot) if m.rubric == rubric.name), None)
+    """Return the first measure that uses a rubric's labels."""
+    return next(
+        (m for m in measures_of(rubric) or _ranking_measures(snapshot) if m.rubric == rubric.name), None
+    )
 
 
-def _of_rankings(snapshot: Snapshot) -> list[Measure]:
+def _ranking_measures(snapshot: Snapshot) -> list[Measure]:
     names = [f"nDCG@{snapshot.depth or 20}", *([] if snapshot.answers else ["P@10", "RR", "AP"])]
     return [find_measure(name, snapshot) for name in names] if snapshot.rankings else []
 
 
 def default_measures(snapshot: Snapshot, by: str | None = None) -> list[Measure]:
-    """Return those that the study has the material and the labels for. The ones that decide come first."""
-    measures = [
-        measure
-        for rubric in sorted(snapshot.rubrics, key=lambda rubric: rubric.order)
-        for measure in measures_of(rubric)
-        if snapshot.answers
-        if _has_material(snapshot, rubric, measure)
-    ]
+    """Return the measures that the study has the data and the labels for. Those that decide the verdict come first."""
+
+    def has_labels(measure: Measure) -> bool:
+        return not measure.rubric or bool(snapshot.label_set(snapshot.rubric(measure.rubric), by).source)
+
+    measures: list[Measure] = []
     if snapshot.answers:
-        measures += criteria.by_axis(snapshot)
-    measures += _of_rankings(snapshot) + ([_FORMULAS["Length"]] if snapshot.answers else [])
-    taken = {measure.name for measure in measures}
-    for module in (expectations, usage, steps):
-        measures += [m for m in module.MEASURES if m.name not in taken and m.has_material(snapshot)]
-    measures = [
-        m for m in measures if not m.rubric or snapshot.label_set(snapshot.rubric(m.rubric), by).source
-    ]
+        for rubric in sorted(snapshot.rubrics, key=lambda rubric: rubric.order):
+            measures += [m for m in measures_of(rubric) if has_labels(m) and _has_data(snapshot, rubric, m)]
+        measures += filter(has_labels, criteria.axis_measures(snapshot))
+    measures += filter(has_labels, _ranking_measures(snapshot))
+    unjudged = (m for m in _by_name(snapshot.rubrics).values() if not m.rubric and m not in measures)
+    measures += [measure for measure in unjudged if measure.is_shown(snapshot)]
     deciding = (
         [find_measure(snapshot.headline, snapshot)] if snapshot.headline else _deciding(snapshot, measures)
     )
@@ -155,102 +140,85 @@ def default_measures(snapshot: Snapshot, by: str | None = None) -> list[Measure]
     return [*deciding, *(measure for measure in measures if measure.name not in names)]
 
 
-def _deciding(snapshot: Snapshot, measures: list[Measure]) -> list[Measure]:
-    """Return the measures by judges and by the user's expectations, the headline first.
+def _has_data(snapshot: Snapshot, rubric: Rubric, measure: Measure) -> bool:
+    if measure.shown_if and not measure.rubric:
+        return measure.is_shown(snapshot)
+    return (not measure.shown_if or measure.is_shown(snapshot)) and any(unit_of(rubric).ids(snapshot))
 
-    Expectations on most topics lead where the user has said nothing else of what is right. `Checks` always decides.
+
+def deciding_measures(snapshot: Snapshot, by: str | None = None) -> list[Measure]:
+    """Return the measures that a verdict rests on when none is named. Length and word overlap are never among them."""
+    snapshot.check_name(by, snapshot.rubrics)
+    if snapshot.headline:
+        return [find_measure(snapshot.headline, snapshot)]
+    if deciding := _deciding(snapshot, default_measures(snapshot, by)):
+        return deciding
+    remedy = f"To use a measure that needs no labels, name it with {argument('measure')}."
+    raise AssayError(f"{no_verdict_note(snapshot)} {remedy}")
+
+
+def deciding_among(snapshot: Snapshot, defaults: list[Measure]) -> list[Measure]:
+    """Return those of the default measures that decide the verdict."""
+    return defaults[:1] if snapshot.headline else _deciding(snapshot, defaults)
+
+
+def _deciding(snapshot: Snapshot, measures: list[Measure]) -> list[Measure]:
+    """Return the deciding measures, the headline first. `Checks` is among them wherever there is a verdict.
+
+    Checks or expected tools are the headline if most topics have them, and the user has given no other ground truth.
     """
-    judged, study = _judged_deciding(snapshot, measures), snapshot.whole
-    has_truth = (
-        study.has_references or study.criteria or not all(n.is_replaceable for n in study.nuggets.values())
-    )
-    expected = [measure for measure in expectations.MEASURES if measure in measures]
+    judged, study = _deciding_by_labels(snapshot, measures), snapshot.whole
+    has_own_nuggets = not all(listed.is_replaceable for listed in study.nuggets.values())
+    has_truth = study.has_references or study.criteria or has_own_nuggets
+    expected = [measure for measure in expectations.MEASURES if measure in measures and not has_truth]
     leading = [
-        measure
-        for measure in expected
-        if not has_truth
-        and (2 * len(measure.topics(study)) > len(study.topics) or not (judged or study.pool))
+        m for m in expected if 2 * len(m.topics(study)) > len(study.topics) or not (judged or study.pool)
     ]
     if not (leading or judged):
         return []  # checks must not stand in for labels that are yet to be made
-    checks = [measure for measure in expected if measure is expectations.CHECKS and measure not in leading]
-    return [*leading, *judged, *checks]
+    return [*leading, *judged, *(m for m in measures if m is expectations.CHECKS and m not in leading)]
 
 
-def _judged_deciding(snapshot: Snapshot, measures: list[Measure]) -> list[Measure]:
-    """Return the measure of whether the runs answer. For a table, add whether they say anything false, or paste."""
-    of_a_log = [m for name in ("Hallucination", "Declined") for m in measures if m.name == name]
-    if of_a_log and _has_only_drafts_of_periods(snapshot.whole):
-        return of_a_log
-    passed_over = _marginal_rubrics(snapshot.whole, {measure.rubric for measure in measures})
-    if claim_f1.CLAIM_F1 in measures and snapshot.whole.has_long_references:
-        passed_over.add("grade")
-    else:
-        passed_over.add("key_claims")
-    first = next(
-        (measure for measure in measures if measure.rubric and measure.rubric not in passed_over), None
-    )
+def _deciding_by_labels(snapshot: Snapshot, measures: list[Measure]) -> list[Measure]:
+    """Return the main measure of correctness. For a table, add `Hallucination`, and `Pasted` if some run pastes."""
+    study = snapshot.whole
+    for_logs = [m for name in ("Hallucination", "Declined") for m in measures if m.name == name]
+    if for_logs and _has_only_drafts_from_logs(study):
+        return for_logs
+    skipped = _marginal_rubrics(study, {measure.rubric for measure in measures})
+    skipped.add("grade" if references.CLAIM_F1 in measures and study.has_long_references else "key_claims")
+    first = next((measure for measure in measures if measure.rubric and measure.rubric not in skipped), None)
     if not (first and snapshot.is_table) or first.rubric == snapshot.relevance.name:
         return [first] if first else []
-    of_falsehood = [m for m in measures if m.name == "Hallucination" and m is not first]
-    return [first, *of_falsehood, *([pasting.PASTED] if pasting.pasting_runs(snapshot) else [])]
+    hallucination = [m for m in measures if m.name == "Hallucination" and m is not first]
+    return [first, *hallucination, *([answer_text.PASTED] if answer_text.pasting_runs(snapshot) else [])]
 
 
-def _has_only_drafts_of_periods(study: Snapshot) -> bool:
-    """Return whether most topics are one log's own, with nothing of the user's to say what is right.
+def _has_only_drafts_from_logs(study: Snapshot) -> bool:
+    """Return whether most topics belong to a single log each, and the user has given no ground truth.
 
     Their nuggets are drafted from what that log retrieved, so worse retrieval would not lower a nugget score.
     """
     if not (study.is_table_without_references and logs_of(study).runs) or study.criteria:
         return False
     runs = Counter(topic for _, topic in study.stored_answers)
-    own = sum(runs[topic] == 1 for topic in logs_of(study).topics)
-    return 2 * own > len(runs) and all(listed.is_replaceable for listed in study.nuggets.values())
+    unshared = sum(runs[topic] == 1 for topic in logs_of(study).topics)
+    return 2 * unshared > len(runs) and all(listed.is_replaceable for listed in study.nuggets.values())
 
 
-def _marginal_rubrics(snapshot: Snapshot, labelled: Collection[str | None]) -> set[str]:
-    """Return the rubrics of correctness that cover at most half as many topics as another.
-
-    A key or a weighted rubric on a few topics must not decide the headline for all of them.
-    """
-    rubrics = (snapshot.rubric(name) for name in _OF_CORRECTNESS if name in labelled)
-    covered = {rubric.name: len(unit_of(rubric).topics(snapshot)) for rubric in rubrics}
+def _marginal_rubrics(study: Snapshot, labelled: Collection[str | None]) -> set[str]:
+    """Return the correctness rubrics that cover at most half as many topics as another, and so cannot decide."""
+    rubrics = (study.rubric(name) for name in _CORRECTNESS_RUBRICS if name in labelled)
+    covered = {rubric.name: len(unit_of(rubric).topics(study)) for rubric in rubrics}
     return {name for name, count in covered.items() if 2 * count <= max(covered.values())}
 
 
-def _has_material(snapshot: Snapshot, rubric: Rubric, measure: Measure) -> bool:
-    if measure is coverage.COVERAGE and not snapshot.sub_narratives:
-        return False
-    if measure is claim_f1.CLAIM_F1 and not snapshot.names(rubric):
-        return False  # which saves cutting every key into sentences
-    if measure is citations.UNRELIABLE:
-        return bool(snapshot.unreliable)
-    if measure in declining.MEASURES and not snapshot.unanswerable:
-        return False  # `Declined` says it all
-    if measure is declining.WRONGLY and len(snapshot.unanswerable) == len(snapshot.topics):
-        return False
-    return any(unit_of(rubric).ids(snapshot))
-
-
 def no_verdict_note(snapshot: Snapshot) -> str:
-    remedy = "`assay eval STUDY` makes them."
+    remedy = f"{call('evaluate')} makes them."
     if snapshot.answers and snapshot.criteria:
-        remedy = "Weighted rubrics need `assay eval STUDY --judge openai:MODEL`, or people."
+        remedy = f"Weighted rubrics need {call('evaluate', judge='openai:MODEL')}, or labels by people."
     elif snapshot.answers and not (snapshot.pool or snapshot.has_references or snapshot.nuggets):
-        remedy = "Give the answers `contexts`, or the questions a `ground_truth`, and run `assay eval STUDY`."
-    return f"There is no verdict yet, as no measure has labels to go by. {remedy}"
-
-
-def deciding_measures(snapshot: Snapshot, by: str | None = None) -> list[Measure]:
-    """Return what a verdict goes by where no measure is named. Length and word overlap never decide one unasked."""
-    snapshot.check_name(by, snapshot.rubrics)
-    if snapshot.headline:
-        return [find_measure(snapshot.headline, snapshot)]
-    if deciding := deciding_among(snapshot, default_measures(snapshot, by)):
-        return deciding
-    raise AssayError(f"{no_verdict_note(snapshot)} To go by a measure that needs none, name it with -m.")
-
-
-def deciding_among(snapshot: Snapshot, defaults: list[Measure]) -> list[Measure]:
-    """Return those of the default measures that decide."""
-    return defaults[:1] if snapshot.headline else _deciding(snapshot, defaults)
+        remedy = (
+            f"Give the answers `contexts`, or the questions a `ground_truth`, and run {call('evaluate')}."
+        )
+    return f"There is no verdict yet, because no measure has labels. {remedy}"

@@ -1,46 +1,67 @@
-"""Trouble with what answers cite: passages that are disputed, perhaps stale, or from unreliable sources."""
+"""These measures score citations: whether they support their sentences, and whether the cited sources are sound."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable
+from functools import partial
 from typing import NamedTuple
 from urllib.parse import urlsplit
 
-import numpy as np
-
 from assay.data.snapshot import LabelSet, Snapshot
-from assay.records import Claim, ItemId
+from assay.records import Answer, Claim, ItemId
 from assay.scoring.grid import Grid, Measure
+from assay.scoring.measures.formula import NOT_APPLICABLE, AnswerScore, Formula, answer_grid, mean_or_nan
+from assay.scoring.measures.linear import CREDIT, STRICT_CREDIT, ItemIds, LinearMeasure, Weights
+
+
+def _support_weights(
+    is_recall: bool, depth: int | None, snapshot: Snapshot, judged: ItemIds, set_aside: ItemIds
+) -> Weights:
+    """Each cited sentence weighs 1, shared among its judged citations.
+
+    Recall = precision × cited sentences / all sentences, so that unjudged citations do not lower it. A heading is not
+    counted as a sentence, and nor is a sentence whose citations were all set aside.
+    """
+    weights = Weights(list(snapshot.topics), {})
+    for (run, topic), answer in snapshot.answers.items():
+        cited = sentences = 0
+        for position, sentence in enumerate(answer.sentences):
+            citations = [ItemId(topic, run, str(position), passage) for passage in sentence.citations[:depth]]
+            kept = [key for key in citations if key not in set_aside]
+            weights.items |= dict.fromkeys(kept, 1 / max(sum(key in judged for key in kept), 1))
+            cited += bool(kept)
+            sentences += bool(kept or not citations) and not sentence.is_heading
+        if is_recall and cited:
+            weights.scales[run, topic] = cited / sentences
+    return weights
 
 
 class Contradiction(NamedTuple):
     topic: str
     claims: tuple[Claim, Claim]
-    dates: tuple[str, str]  # of each one's newest passage; empty where unknown
+    dates: tuple[str, str]  # of each claim's newest passage; empty where unknown
 
     @property
     def older(self) -> Claim | None:
-        """`2020` is not older than `2020-06`."""
+        """Return the older claim, if the dates differ where both are given: `2020` is not older than `2020-06`."""
         first, second = (date[: min(map(len, self.dates))] for date in self.dates)
         return None if first == second else self.claims[first > second]
 
 
 def contradictions(snapshot: Snapshot, label_set: LabelSet | None = None) -> list[Contradiction]:
-    found = label_set or snapshot.label_set(snapshot.rubric("conflict"))
+    """Return the pairs of claims that are labelled as conflicting."""
+    labels = (label_set or snapshot.label_set(snapshot.rubric("conflict"))).values
 
     def date_of(claim: Claim) -> str:
-        return max(
-            (passage.date for name in claim.passages if (passage := snapshot.passage(name))), default=""
-        )
+        return max((passage.date for passage in map(snapshot.passage, claim.passages) if passage), default="")
 
     return [
         Contradiction(key.topic, claims, (date_of(claims[0]), date_of(claims[1])))
         for key, claims in snapshot.suspects.items()
-        if found.values.get(key)
+        if labels.get(key)
     ]
 
 
 def is_unreliable(snapshot: Snapshot, name: str) -> bool:
-    """By its id, its document's id, its address or its site."""
+    """Return whether a passage is listed as unreliable, by its id, its document's id, its URL or its site."""
     passage = snapshot.passage(name)
     try:
         url = urlsplit((passage.url if passage else "") or (name if "://" in name else ""))
@@ -55,68 +76,71 @@ def is_unreliable(snapshot: Snapshot, name: str) -> bool:
     )
 
 
-@dataclass(frozen=True)
-class CitedShare:
-    """Citations of such passages / citations that could be checked."""
-
-    name: str
-    rubric: str | None
-    about: str
-    sides: Callable[[Contradiction], tuple[Claim, ...]] | None = None
-
-    def grid(self, snapshot: Snapshot, label_set: LabelSet | None) -> Grid:
-        grid = Grid.of_zeros(self.name, snapshot.answering_runs, list(snapshot.topics))
-        troubled, unknown = set(), set()
-        if self.sides and label_set:
-            found = contradictions(snapshot, label_set)
-            troubled = {
-                ItemId(c.topic, passage=name)
-                for c in found
-                for claim in self.sides(c)
-                for name in claim.passages
-            }
-            unjudged = (
-                (key, claims) for key, claims in snapshot.suspects.items() if key not in label_set.values
-            )
-            unknown = {
-                ItemId(key.topic, passage=name)
-                for key, claims in unjudged
-                for claim in claims
-                for name in claim.passages
-            }
-        for at, (run, topic) in grid.cells():
-            answer = snapshot.answers.get((run, topic))
-            cited = [
-                ItemId(topic, passage=name)
-                for s in (answer.sentences if answer else ())
-                for name in s.citations
-            ]
-            flags = [
-                key in troubled if self.sides else is_unreliable(snapshot, key.passage)
-                for key in cited
-                if not self.sides or key in troubled or (key not in unknown and snapshot.passage(key.passage))
-            ]
-            grid.total[at], grid.judged[at] = len(cited), len(flags)
-            grid.values[at] = np.mean(flags) if flags else np.nan
-        grid.prefer_lower(snapshot)
-        return grid
+def unreliable_share(snapshot: Snapshot) -> Grid:
+    """Unreliable = citations of sources that are listed as unreliable / citations."""
+    return _share_of_citations(snapshot, lambda _, passage: is_unreliable(snapshot, passage))
 
 
-UNRELIABLE = CitedShare(
-    "Unreliable", None, "The share of citations to sources that are listed as unreliable."
-)
+def contradicted_share(only_older: bool, snapshot: Snapshot, label_set: LabelSet) -> Grid:
+    """Disputed = citations of a passage that another contradicts / citations that could be checked.
+
+    Stale is the same with `only_older`, where the other passage must be newer.
+    """
+
+    def passages(topic: str, claims: Iterable[Claim | None]) -> set[tuple[str, str]]:
+        return {(topic, name) for claim in claims if claim for name in claim.passages}
+
+    contradicted, unjudged = set(), set()
+    for found in contradictions(snapshot, label_set):
+        contradicted |= passages(found.topic, [found.older] if only_older else found.claims)
+    for key in snapshot.suspects.keys() - label_set.values.keys():
+        unjudged |= passages(key.topic, snapshot.suspects[key])
+
+    def is_contradicted(topic: str, passage: str) -> bool | None:
+        if (topic, passage) in contradicted:
+            return True
+        return False if (topic, passage) not in unjudged and snapshot.passage(passage) else None
+
+    return _share_of_citations(snapshot, is_contradicted)
+
+
+def _share_of_citations(snapshot: Snapshot, test: Callable[[str, str], bool | None]) -> Grid:
+    def score(answer: Answer) -> AnswerScore:
+        results = [test(answer.topic, name) for sentence in answer.sentences for name in sentence.citations]
+        known = [result for result in results if result is not None]
+        return AnswerScore(mean_or_nan(known), len(known), len(results))
+
+    return answer_grid(snapshot, score, unanswered=NOT_APPLICABLE, lower_is_better=True)
+
+
 MEASURES: list[Measure] = [
-    CitedShare(
-        "Disputed",
-        "conflict",
-        "The share of citations whose passage another contradicts.",
-        lambda found: found.claims,
+    *(
+        LinearMeasure(
+            f"Support{letter}{scope}{suffix}",
+            f"The share of {sentences} that {citations} back up{how}.",
+            "support",
+            credit,
+            partial(_support_weights, letter == "R", depth),
+        )
+        for scope, citations, depth in (("", "their first citations", 1), ("_all", "their citations", None))
+        for suffix, how, credit in (
+            ("", ", with half credit for partial support", CREDIT),
+            ("_strict", " in full", STRICT_CREDIT),
+        )
+        for letter, sentences in (("P", "the cited sentences"), ("R", "all sentences"))
     ),
-    CitedShare(
-        "Stale",
-        "conflict",
-        "The share of citations whose passage a newer one contradicts.",
-        lambda found: (found.older,) if found.older else (),
+    *(
+        Formula(name, f"The share of citations {which}.", "conflict", partial(contradicted_share, only_older))
+        for name, which, only_older in (
+            ("Disputed", "whose passage another contradicts", False),
+            ("Stale", "whose passage a newer one contradicts", True),
+        )
     ),
-    UNRELIABLE,
+    Formula(
+        "Unreliable",
+        "The share of citations to sources that are listed as unreliable.",
+        None,
+        unreliable_share,
+        shown_if=lambda snapshot: snapshot.unreliable and snapshot.answers,
+    ),
 ]

@@ -1,122 +1,99 @@
-"""The scores of weighted rubrics, as ResearchRubrics and RAGDoll define them.
+"""These measures score weighted rubrics, as ResearchRubrics and RAGDoll define them.
 
 score = Σ weight × credit / Σ positive weights, where a criterion with a negative weight describes a fault.
 """
 
 import math
-from collections import Counter
-from collections.abc import Collection, Mapping
-from dataclasses import dataclass
-from typing import NamedTuple
+from collections import Counter, defaultdict
+from collections.abc import Collection
+from functools import partial
 
 from assay.data.formats.column_names import column_name
 from assay.data.formats.track.criteria import RUBRIC
 from assay.data.snapshot import Snapshot
 from assay.errors import AssayError
 from assay.records import Criterion, ItemId, digest_of
-from assay.scoring.measures.linear import CREDIT, STRICT_CREDIT, LinearMeasure, Weights
+from assay.scoring.grid import Measure
+from assay.scoring.measures.formula import not_scored
+from assay.scoring.measures.linear import CREDIT, STRICT_CREDIT, ItemIds, LinearMeasure, Weights
 from assay.wording import some
 
 _KINDS = {"Ternary": (CREDIT, ", with half credit for partly true"), "Binary": (STRICT_CREDIT, " in full")}
 
 
-class _Stakes(NamedTuple):
-    """By each criterion's digest, the share of the score that it can earn, or cost."""
-
-    merits: dict[str, float]
-    faults: dict[str, float]
-
-
 def net_weights(criteria: Collection[Criterion]) -> dict[str, float]:
-    """By digest. A text that stands under two axes is judged once, and counts twice."""
-    weights: dict[str, float] = {}
+    """Sum the weights by each criterion's digest. A text that is under two axes is judged once, and counts twice."""
+    weights: dict[str, float] = defaultdict(int)
     for criterion in criteria:
-        part = digest_of(criterion.text)
-        weights[part] = weights.get(part, 0) + criterion.weight
+        weights[digest_of(criterion.text)] += criterion.weight
+    return dict(weights)
+
+
+def _criterion_weights(axis: str, snapshot: Snapshot, judged: ItemIds, _: ItemIds) -> Weights:
+    """An unjudged merit is taken to be like the answer's other merits, and an unjudged fault like its other faults."""
+    listed = {
+        topic: [c for c in snapshot.criteria[topic].criteria if axis in ("", column_name(c.axis))]
+        for topic in snapshot.topics
+        if topic in snapshot.criteria
+    }
+    shares = {}  # by topic, the share of the score that each merit can earn, and that each fault can cost
+    for topic, criteria in listed.items():
+        net, positive = net_weights(criteria).items(), sum(max(c.weight, 0) for c in criteria)
+        if any(weight > 0 for _, weight in net):
+            shares[topic] = [{p: sign * w / positive for p, w in net if sign * w > 0} for sign in (1, -1)]
+    notes = not_scored([] if axis else sorted(snapshot.topics.keys() - listed.keys()), "no weighted rubric")
+    notes += not_scored([t for t in listed if listed[t] and t not in shares], "no positive weight")
+    weights = Weights(list(shares), {}, notes)
+    for run, topic in (cell for cell in snapshot.answers if cell[1] in shares):
+        merits, faults = ({ItemId(topic, run, p): w for p, w in kind.items()} for kind in shares[topic])
+        is_known = all(any(key in judged for key in kind) for kind in (merits, faults) if kind)
+        weights.items |= _scaled_to_total(merits, judged) | _scaled_to_total(faults, judged)
+        weights.faults.update(faults)
+        weights.offsets[run, topic] = -sum(faults.values())
+        weights.scales[run, topic] = sum([*merits.values(), *faults.values()]) if is_known else math.nan
     return weights
 
 
-def _stakes(criteria: Collection[Criterion]) -> _Stakes | None:
-    """None where nothing can be earned."""
-    weights, positive = net_weights(criteria), sum(max(criterion.weight, 0) for criterion in criteria)
-    if not (merits := {part: weight / positive for part, weight in weights.items() if weight > 0}):
-        return None
-    return _Stakes(merits, {part: -weight / positive for part, weight in weights.items() if weight < 0})
-
-
-@dataclass(frozen=True)
-class _Weigh:
-    axis: str  # empty for all
-
-    def __call__(
-        self, snapshot: Snapshot, judged: Collection[ItemId], set_aside: Collection[ItemId]
-    ) -> Weights:
-        """An unjudged merit is taken to be like the answer's other merits, and a fault like its other faults."""
-        listed = {
-            topic: [c for c in snapshot.criteria[topic].criteria if self.axis in ("", column_name(c.axis))]
-            for topic in snapshot.topics
-            if topic in snapshot.criteria
-        }
-        stakes = {topic: found for topic, criteria in listed.items() if (found := _stakes(criteria))}
-        weights = Weights(list(stakes), {}, notes=self._notes(snapshot, listed, stakes))
-        for run, topic in (ids for ids in snapshot.answers if ids[1] in stakes):
-            merits, faults = ({ItemId(topic, run, p): w for p, w in kind.items()} for kind in stakes[topic])
-            is_known = all(any(key in judged for key in kind) for kind in (merits, faults) if kind)
-            weights.items |= _spread_over(merits, judged) | _spread_over(faults, judged)
-            weights.faults.update(faults)
-            weights.offsets[run, topic] = -sum(faults.values())
-            weights.scales[run, topic] = sum([*merits.values(), *faults.values()]) if is_known else math.nan
-        return weights
-
-    def _notes(
-        self, snapshot: Snapshot, listed: Mapping[str, list[Criterion]], stakes: Collection[str]
-    ) -> list[str]:
-        without = [] if self.axis else sorted(snapshot.topics.keys() - listed.keys())
-        unscored = [topic for topic, criteria in listed.items() if criteria and topic not in stakes]
-        return [
-            f"Not scored, having {what}: {some(topics)}."
-            for what, topics in (("no weighted rubric", without), ("no positive weight", unscored))
-            if topics
-        ]
-
-
-def _spread_over(weights: dict[ItemId, float], judged: Collection[ItemId]) -> dict[ItemId, float]:
-    """So that the judged ones weigh as much as all did."""
+def _scaled_to_total(weights: dict[ItemId, float], judged: ItemIds) -> dict[ItemId, float]:
+    """Scale the weights so that the judged items together weigh as much as all the items did."""
     factor = sum(weights.values()) / (sum(w for key, w in weights.items() if key in judged) or 1)
     return {key: weight * (factor or 1) for key, weight in weights.items()}
 
 
-def _measure(kind: str, axis: str = "") -> LinearMeasure:
+def _measure(kind: str, axis: str = "") -> Measure:
     credit, how = _KINDS[kind]
-    which = f" of the axis {axis}" if axis else ""
+    name, which = (f"{kind}@{axis}", f" of the axis {axis}") if axis else (kind, "")
     about = f"The weighted share of the criteria{which} that the answer meets{how}, less the weight of its faults."
-    return LinearMeasure(f"{kind}@{axis}" if axis else kind, RUBRIC, about, credit, _Weigh(axis))
+    return LinearMeasure(name, about, RUBRIC, credit, partial(_criterion_weights, axis))
 
 
-def axes_of(snapshot: Snapshot) -> list[str]:
-    """Those with a positive weight, the commonest first, each as one word."""
+def _axes(snapshot: Snapshot) -> list[str]:
+    """Return the axes that have a positive weight, the commonest first."""
     lists = snapshot.criteria.values()
     counts = Counter(column_name(c.axis) for listed in lists for c in listed.criteria if c.weight > 0)
     return [axis for axis, _ in counts.most_common() if axis]
 
 
-def by_axis(snapshot: Snapshot) -> list[LinearMeasure]:
-    axes = axes_of(snapshot)
+def axis_measures(snapshot: Snapshot) -> list[Measure]:
+    """Return a `Ternary` measure for each axis, if there are several axes."""
+    axes = _axes(snapshot)
     return [_measure("Ternary", axis) for axis in axes] if len(axes) > 1 else []
 
 
-def axis_measure(name: str, snapshot: Snapshot) -> LinearMeasure | None:
-    """From `Ternary@AXIS` or `Binary@AXIS`. The start of an axis's name is enough."""
+def axis_measure(name: str, snapshot: Snapshot) -> Measure | None:
+    """Parse `Ternary@AXIS` or `Binary@AXIS`, where the start of an axis's name is enough. Return None for others."""
     kind, sign, written = name.partition("@")
-    if not sign or (kind := kind.strip().title()) not in _KINDS:
+    kind = kind.strip().title()
+    if not sign or kind not in _KINDS:
         return None
-    axes, wanted = axes_of(snapshot), column_name(written)
-    meant = [wanted] if wanted in axes else [axis for axis in axes if wanted and axis.startswith(wanted)]
-    if len(meant) != 1:
+    axes, wanted = _axes(snapshot), column_name(written)
+    matches = [wanted] if wanted in axes else [axis for axis in axes if wanted and axis.startswith(wanted)]
+    if len(matches) != 1:
+        choices = some(axes, 20) or "none"
         raise AssayError(
-            f"{name} names no one axis with a positive weight. The study's are: {some(axes, 20) or 'none'}."
+            f"{name} must name exactly one axis with a positive weight. The study's are: {choices}."
         )
-    return _measure(kind, meant[0])
+    return _measure(kind, matches[0])
 
 
 MEASURES = [_measure(kind) for kind in _KINDS]

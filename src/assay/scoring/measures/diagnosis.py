@@ -1,40 +1,41 @@
-"""Why vital nuggets were missed: was the fact never retrieved, or retrieved and not used?"""
+"""These measures say why vital nuggets were missed: a fact was never retrieved, or was retrieved and not used."""
 
-from dataclasses import dataclass
-
-import numpy as np
+from functools import partial
 
 from assay.data.snapshot import LabelSet, Snapshot
 from assay.records import NO_ANSWER, Answer, ItemId, digest_of
 from assay.scoring.grid import Grid, Measure
-from assay.scoring.measures.nuggets import PRESENT, with_vital_nuggets
+from assay.scoring.measures.formula import AnswerScore, Formula, answer_grid, mean_or_nan
+from assay.scoring.measures.nuggets import PRESENT, nugget_topics
 
 FAULT_WORDS = {"Retrieval": "never retrieved", "Generation": "retrieved but not used"}
+_SHOULD_DECLINE = digest_of(NO_ANSWER)
 
 
 class Diagnosis:
-    """A fault is "Retrieval", "Generation" or "Unknown". The results of tools count as retrieved.
+    """A diagnosis blames each missed nugget on "Retrieval", "Generation" or "Unknown". Tool results count as retrieved.
 
-    It goes by the labels of the judge of `like`, where that has any, and else by the study's own.
+    It uses the labels of the judge of `like` where that judge has any, and otherwise those of the study's own judge.
     """
 
     def __init__(self, snapshot: Snapshot, like: LabelSet | None = None) -> None:
-        rubrics = snapshot.rubric("presence"), snapshot.rubric("assignment")
-        self._snapshot = snapshot
-        self._presence, self._assigned = (
-            like
-            if like and like.rubric == rubric
-            else snapshot.label_set_like(like or LabelSet(rubric), rubric)
-            for rubric in rubrics
-        )
+        def labels(name: str) -> LabelSet:
+            rubric = snapshot.rubric(name)
+            return (
+                like
+                if like and like.rubric == rubric
+                else snapshot.label_set_like(like or LabelSet(rubric), rubric)
+            )
+
+        self._snapshot, self._presence, self._assignment = snapshot, labels("presence"), labels("assignment")
         answers = snapshot.whole.answers.values()
-        self._open_runs = {answer.run for answer in answers if answer.references or answer.steps is not None}
+        self._runs_with_retrieval = {a.run for a in answers if a.references or a.steps is not None}
 
     def of_nugget(self, answer: Answer, nugget: str) -> str:
         """Return the fault for a vital nugget, given by its digest, that the answer missed."""
-        if nugget == digest_of(NO_ANSWER):  # it should have declined
+        if nugget == _SHOULD_DECLINE:
             return "Generation"
-        if answer.run not in self._open_runs:  # it does not say what it retrieved
+        if answer.run not in self._runs_with_retrieval:
             return "Unknown"
         labels = [self._presence.values.get(ItemId(answer.topic, "", nugget, p)) for p in answer.references]
         if PRESENT in labels:
@@ -43,56 +44,48 @@ class Diagnosis:
         return "Retrieval" if None not in labels and is_recorded else "Unknown"
 
     def of_answer(self, answer: Answer) -> dict[str, str]:
-        """Return, by its digest, the fault for each vital nugget that has a label; "" if it was not missed."""
+        """Map the digest of each labelled vital nugget to its fault, or to "" if the answer contains it."""
+        labels = self._assignment.values
         keys = (ItemId(answer.topic, answer.run, part) for part in self._snapshot.vital_of(answer.topic))
-        labels = self._assigned.values
         return {
-            key.part: "" if labels[key] == PRESENT else self.of_nugget(answer, key.part)
-            for key in keys
-            if key in labels
+            k.part: "" if labels[k] == PRESENT else self.of_nugget(answer, k.part)
+            for k in keys
+            if k in labels
         }
 
     def missed(self, run: str, topic: str) -> dict[str, str]:
-        """Return, for the text of each fact that the run missed for a known reason, that reason in words."""
+        """Map the text of each nugget that the run missed for a known reason to that reason, in words."""
         answer = self._snapshot.answers.get((run, topic))
         faults = self.of_answer(answer) if answer and self._presence.source else {}
         return {
             self._snapshot.nugget_texts[part]: FAULT_WORDS[fault]
             for part, fault in faults.items()
-            if fault in FAULT_WORDS and part != digest_of(NO_ANSWER)
+            if fault in FAULT_WORDS and part != _SHOULD_DECLINE
         }
 
 
-@dataclass(frozen=True)
-class FaultShare:
-    """Vital nuggets missed for this reason / vital nuggets. With V_strict, the three add up to 1."""
+def fault_share(fault: str, snapshot: Snapshot, label_set: LabelSet) -> Grid:
+    """A fault's share = vital nuggets missed through it / vital nuggets. The three and V_strict add up to 1."""
+    diagnosis = Diagnosis(snapshot, label_set)
+    vital = {topic: len(snapshot.vital_of(topic)) for topic in nugget_topics(snapshot, vital=True)[0]}
 
-    fault: str
-    about: str
-    rubric = "presence"
+    def score(answer: Answer) -> AnswerScore:
+        faults = list(diagnosis.of_answer(answer).values())
+        return AnswerScore(mean_or_nan([own == fault for own in faults]), len(faults), vital[answer.topic])
 
-    @property
-    def name(self) -> str:
-        return f"{self.fault}Fault"
-
-    def grid(self, snapshot: Snapshot, label_set: LabelSet | None) -> Grid:
-        diagnosis = Diagnosis(snapshot, label_set)
-        vital = {topic: snapshot.vital_of(topic) for topic in with_vital_nuggets(snapshot)[0]}
-        grid = Grid.of_zeros(self.name, snapshot.answering_runs, list(vital))
-        for at, (run, topic) in grid.cells():
-            if not (answer := snapshot.answers.get((run, topic))):
-                continue
-            faults = list(diagnosis.of_answer(answer).values())
-            grid.total[at], grid.judged[at] = len(vital[topic]), len(faults)
-            grid.values[at] = faults.count(self.fault) / len(faults) if faults else np.nan
-        grid.prefer_lower(snapshot)
-        return grid
+    return answer_grid(snapshot, score, vital, lower_is_better=True)
 
 
 MEASURES: list[Measure] = [
-    FaultShare(
-        "Retrieval", "The share of vital nuggets that were missed, and are in none of the run's references."
-    ),
-    FaultShare("Generation", "The share of vital nuggets that were missed, although a reference holds them."),
-    FaultShare("Unknown", "The share that were missed where the study lacks some of what the run retrieved."),
+    Formula(
+        f"{fault}Fault",
+        f"The share of vital nuggets that were missed{why}.",
+        "presence",
+        partial(fault_share, fault),
+    )
+    for fault, why in (
+        ("Retrieval", ", and are in none of the passages that the run retrieved"),
+        ("Generation", ", although a passage that the run retrieved contains them"),
+        ("Unknown", " where the study lacks some of what the run retrieved"),
+    )
 ]

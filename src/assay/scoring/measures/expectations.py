@@ -1,141 +1,116 @@
-"""Measures of what the user expects on each topic: checks of the text, and calls to tools. They need no judge."""
+"""These measures score what the user expects on each topic: checks of the text, and tool calls. They need no judge."""
 
 import json
-from abc import ABC, abstractmethod
 from collections.abc import Callable
+from dataclasses import dataclass
 from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
+import scipy
 
 from assay.data.snapshot import LabelSet, Snapshot
-from assay.records import Answer, ExpectedCall, Step, Topic, is_blank
-from assay.scoring.grid import Grid
+from assay.records import Answer, ExpectedCall, Step, is_blank
+from assay.scoring.grid import Grid, Measure
+from assay.scoring.measures.formula import answer_grid
 from assay.scoring.measures.steps import runs_with_steps
 from assay.text.checks import answer_passes, described
 from assay.wording import shortened, some
 
-LONGEST_CALL = 120  # characters
+MAX_CALL_CHARACTERS = 120
 
 
 class Outcome(NamedTuple):
-    """One expectation that an answer met or did not, as a sentence."""
+    """An outcome says in a sentence whether an answer met one expectation."""
 
     text: str
     passed: bool
 
 
-Examiner = Callable[[Answer], tuple[float, list[Outcome]]]
-"""It returns an answer's score, and the outcomes behind that."""
+Examined = tuple[float, list[Outcome]]  # an answer's score, and the outcomes behind it
 
 
-class Expectation(ABC):
-    """Topics that expect nothing are left out, and one that is unanswered scores 0."""
+@dataclass(frozen=True)
+class Expectation(Measure):
+    """Topics that expect nothing are left out of this measure, and an unanswered topic scores 0."""
 
-    name: str
-    about: str
-    rubric = None
-
-    @abstractmethod
-    def covers(self, topic: Topic) -> bool: ...
-
-    @abstractmethod
-    def examiner(self, snapshot: Snapshot) -> Examiner: ...
+    topic_field: str  # the field of `Topic` that holds the expectations
+    examiner: Callable[[Snapshot], Callable[[Answer], Examined]]
+    needs_steps: bool = False
 
     def topics(self, snapshot: Snapshot) -> list[str]:
-        return [topic.id for topic in snapshot.topics.values() if self.covers(topic)]
+        return [topic.id for topic in snapshot.topics.values() if getattr(topic, self.topic_field)]
 
-    def runs(self, snapshot: Snapshot) -> set[str]:
-        """Return the runs that can have a score."""
-        return set(snapshot.answering_runs)
+    def _runs(self, snapshot: Snapshot) -> set[str]:
+        runs = set(snapshot.answering_runs)
+        return runs & runs_with_steps(snapshot) if self.needs_steps else runs
 
-    def has_material(self, snapshot: Snapshot) -> bool:
-        return bool(self.topics(snapshot) and self.runs(snapshot))
+    def is_shown(self, snapshot: Snapshot) -> bool:
+        return bool(self.topics(snapshot) and self._runs(snapshot))
 
     def outcomes(self, snapshot: Snapshot) -> Callable[[Answer], list[Outcome]]:
         """Return a function that explains an answer's score, if it has one."""
-        topics, runs, examine = set(self.topics(snapshot)), self.runs(snapshot), self.examiner(snapshot)
+        topics, runs, examine = set(self.topics(snapshot)), self._runs(snapshot), self.examiner(snapshot)
         return lambda answer: examine(answer)[1] if answer.topic in topics and answer.run in runs else []
 
     def grid(self, snapshot: Snapshot, label_set: LabelSet | None) -> Grid:
-        grid = Grid.of_zeros(self.name, snapshot.answering_runs, self.topics(snapshot))
-        runs, examine = self.runs(snapshot), self.examiner(snapshot)
-        for at, (run, topic) in grid.cells():
-            if run not in runs:
-                grid.values[at], grid.total[at] = np.nan, 1
-            elif answer := snapshot.answers.get((run, topic)):
-                grid.values[at], grid.judged[at], grid.total[at] = examine(answer)[0], 1, 1
+        examine = self.examiner(snapshot)
+        grid = answer_grid(snapshot, lambda answer: examine(answer)[0], self.topics(snapshot))
+        grid.measure, without_steps = (
+            self.name,
+            sorted(set(grid.runs) - self._runs(snapshot), key=grid.runs.index),
+        )
+        grid.leave_out([(run, topic) for run in without_steps for topic in grid.topics])
         if not grid.topics:
-            grid.notes.append("No topic has what it needs. docs/agents.md names the columns.")
-        elif lacking := [run for run in grid.runs if run not in runs]:
-            grid.notes.append(f"These runs record no steps, and so have no score: {some(lacking, 3)}.")
+            grid.notes.append(f"No topic has any {self.topic_field}. docs/agents.md says how to add them.")
+        elif without_steps:
+            grid.notes.append(f"These runs record no steps, and so have no score: {some(without_steps, 3)}.")
         return grid
 
 
-class Checks(Expectation):
-    name = "Checks"
-    about = "The share of answers that pass all the checks of their question. It needs no judge."
-
-    def covers(self, topic: Topic) -> bool:
-        return bool(topic.checks)
-
-    def examiner(self, snapshot: Snapshot) -> Examiner:
-        def examine(answer: Answer) -> tuple[float, list[Outcome]]:
-            results = [(c, answer_passes(c, answer)) for c in snapshot.topics[answer.topic].checks]
-            outcomes = [
-                Outcome(f"Check {'passed' if passed else 'failed'}: it must {described(check)}.", passed)
-                for check, passed in results
-            ]
-            return all(passed for _, passed in results), outcomes
-
-        return examine
+def checks(snapshot: Snapshot, answer: Answer) -> Examined:
+    """Checks = 1 if the answer passes all the checks of its question, and otherwise 0."""
+    outcomes = []
+    for check in snapshot.topics[answer.topic].checks:
+        passed = answer_passes(check, answer)
+        outcomes.append(
+            Outcome(f"Check {'passed' if passed else 'failed'}: it must {described(check)}.", passed)
+        )
+    return all(outcome.passed for outcome in outcomes), outcomes
 
 
-class ToolF1(Expectation):
-    """2 × matched calls / (expected calls + calls made), where each call matches at most one that is expected."""
+def tool_f1(snapshot: Snapshot) -> Callable[[Answer], Examined]:
+    """ToolF1 = 2 × matched calls / (expected calls + calls made), where a call matches at most one expected call."""
+    tools = {call.name for topic in snapshot.whole.topics.values() for call in topic.expected_tools}
 
-    name = "ToolF1"
-    about = "The F1 of the calls that a run made against those that were expected. It needs no judge."
+    def examine(answer: Answer) -> Examined:
+        steps, expected = answer.steps or (), snapshot.topics[answer.topic].expected_tools
+        # A reply that is only a tool call, which nobody ran, has no text and is still an answer.
+        if is_blank(answer.text) and (not steps or steps[-1].has_outcome):
+            return 0, [Outcome("The run gave no answer.", False)]
+        last = {(step.kind, step.name, step.input): at for at, step in enumerate(steps)}
+        # A retry takes the place of the call that failed.
+        kept = (s for at, s in enumerate(steps) if not s.error or last[s.kind, s.name, s.input] == at)
+        calls = [step for step in kept if step.kind == "tool" or step.name in tools]
+        matches = np.array([[_matches(call, wanted) for call in calls] for wanted in expected], bool)
+        best = zip(*scipy.optimize.linear_sum_assignment(matches, maximize=True), strict=True)
+        matched = {row: column for row, column in best if matches[row, column]}
+        outcomes = [
+            Outcome(
+                f"Expected call {'made' if at in matched else 'missing'}: {_expected_text(call)}",
+                at in matched,
+            )
+            for at, call in enumerate(expected)
+        ]
+        extra = (call for at, call in enumerate(calls) if at not in matched.values())
+        outcomes += [Outcome(failure_text(c) or f"Unexpected call: {_call_text(c)}", False) for c in extra]
+        return 2 * len(matched) / (len(expected) + len(calls)), outcomes
 
-    def covers(self, topic: Topic) -> bool:
-        return bool(topic.expected_tools)
-
-    def runs(self, snapshot: Snapshot) -> set[str]:
-        return runs_with_steps(snapshot).intersection(snapshot.answering_runs)
-
-    def examiner(self, snapshot: Snapshot) -> Examiner:
-        names = {call.name for topic in snapshot.whole.topics.values() for call in topic.expected_tools}
-        return partial(_examine_calls, snapshot, names)
-
-
-def _examine_calls(snapshot: Snapshot, names: set[str], answer: Answer) -> tuple[float, list[Outcome]]:
-    from scipy.optimize import linear_sum_assignment
-
-    steps, expected = answer.steps or (), snapshot.topics[answer.topic].expected_tools
-    # A reply that is a call, which nobody ran, has no text and still is an answer.
-    if is_blank(answer.text) and (not steps or steps[-1].has_outcome):
-        return 0, [Outcome("The run gave no answer.", False)]
-    last = {(step.kind, step.name, step.input): at for at, step in enumerate(steps)}
-    calls = [
-        step
-        for at, step in enumerate(steps)
-        if step.kind == "tool" or step.name in names
-        if not step.error or last[step.kind, step.name, step.input] == at  # a retry takes a failure's place
-    ]
-    matches = np.array([[_matches(call, wanted) for call in calls] for wanted in expected], bool)
-    best = zip(*linear_sum_assignment(matches, maximize=True), strict=True)
-    matched = {row: column for row, column in best if matches[row, column]}
-    outcomes = [
-        Outcome(f"Expected call {'made' if at in matched else 'missing'}: {_wanted(call)}", at in matched)
-        for at, call in enumerate(expected)
-    ]
-    extra = (call for at, call in enumerate(calls) if at not in matched.values())
-    outcomes += [Outcome(failure_text(c) or f"Unexpected call: {call_text(c)}", False) for c in extra]
-    return 2 * len(matched) / (len(expected) + len(calls)), outcomes
+    return examine
 
 
 def _matches(call: Step, expected: ExpectedCall) -> bool:
-    """An input that is no JSON object, such as a search's query, stands for a single argument of any name."""
+    """An input that is not a JSON object, such as a search's query, is taken as a single argument of any name."""
     if call.name != expected.name:
         return False
     try:
@@ -143,31 +118,46 @@ def _matches(call: Step, expected: ExpectedCall) -> bool:
     except (ValueError, RecursionError):
         given = None
     if isinstance(given, dict):
-        return _holds(given, expected.arguments)
+        return _contains(given, expected.arguments)
     return list(expected.arguments.values()) in ([], [call.input])
 
 
-def _holds(given: Any, expected: Any) -> bool:
-    """Return whether the JSON values are equal, where an object may have more keys than are expected."""
+def _contains(given: Any, expected: Any) -> bool:
+    """Return whether two JSON values are equal, except that an object may have more keys than are expected."""
     if isinstance(given, dict) and isinstance(expected, dict):
-        return all(key in given and _holds(given[key], value) for key, value in expected.items())
+        return all(key in given and _contains(given[key], value) for key, value in expected.items())
     if isinstance(given, list) and isinstance(expected, list):
-        return len(given) == len(expected) and all(map(_holds, given, expected))
+        return len(given) == len(expected) and all(map(_contains, given, expected))
     return bool(given == expected) and isinstance(given, bool) == isinstance(expected, bool)
 
 
-def _wanted(call: ExpectedCall) -> str:
+def _expected_text(call: ExpectedCall) -> str:
     arguments = json.dumps(call.arguments, ensure_ascii=False, sort_keys=True)
-    return call_text(Step("tool", call.name, arguments)) if call.arguments else call.name
+    return _call_text(Step("tool", call.name, arguments)) if call.arguments else call.name
 
 
-def call_text(step: Step) -> str:
-    return shortened(step.call, LONGEST_CALL)
+def _call_text(step: Step) -> str:
+    return shortened(step.call, MAX_CALL_CHARACTERS)
 
 
 def failure_text(step: Step) -> str:
-    """Return nothing for a step that did not fail."""
-    return step.error and f"Failed call: {call_text(step)} ({shortened(step.error, LONGEST_CALL)})"
+    """Describe a failed step, or return "" for a step that did not fail."""
+    return step.error and f"Failed call: {_call_text(step)} ({shortened(step.error, MAX_CALL_CHARACTERS)})"
 
 
-CHECKS, TOOL_F1 = MEASURES = [Checks(), ToolF1()]
+CHECKS = Expectation(
+    "Checks",
+    "The share of answers that pass all the checks of their question. It needs no judge.",
+    None,
+    "checks",
+    lambda snapshot: partial(checks, snapshot),
+)
+TOOL_F1 = Expectation(
+    "ToolF1",
+    "The F1 of the calls that a run made against those that were expected. It needs no judge.",
+    None,
+    "expected_tools",
+    tool_f1,
+    needs_steps=True,
+)
+MEASURES = [CHECKS, TOOL_F1]

@@ -1,20 +1,20 @@
-"""How many searches and tool calls an answer took. Lower is better, so silence is left out."""
+"""These measures count the searches and tool calls that an answer took. Lower is better."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
-from assay.data.snapshot import LabelSet, Snapshot
+from assay.data.snapshot import Snapshot
 from assay.records import Answer, Step
-from assay.scoring.grid import Grid
-from assay.scoring.measures.usage import UsageGrid
+from assay.scoring.grid import Grid, Measure
+from assay.scoring.measures.formula import Formula
+from assay.scoring.measures.usage import UsageGrid, usage_grid
 from assay.scoring.stats.intervals import MeanStats
 
 
 def runs_with_steps(snapshot: Snapshot) -> set[str]:
-    """Return the runs that record steps anywhere in the study. In those, an answer with no record took none."""
+    """Return the runs that record steps anywhere in the study. In those, an answer with no record took no steps."""
     return {answer.run for answer in snapshot.whole.answers.values() if answer.steps is not None}
 
 
@@ -26,24 +26,26 @@ def step_rows(
         return None
 
     def result(step: Step, name: str) -> str:
-        text = passage.text if (passage := snapshot.passage(name)) else name
+        passage = snapshot.passage(name)
+        text = passage.text if passage else name
         data = text.removeprefix(step.result_prefix)
         return name if by_id and data == text else data
 
-    return [
-        {
-            "kind": s.kind,
-            "name": s.name,
-            "input": s.input,
-            "result": [result(s, name) for name in s.passages] if s.has_outcome else None,
-            "error": s.error,
+    def row(step: Step) -> dict[str, Any]:
+        results = [result(step, name) for name in step.passages] if step.has_outcome else None
+        return {
+            "kind": step.kind,
+            "name": step.name,
+            "input": step.input,
+            "result": results,
+            "error": step.error,
         }
-        for s in answer.steps
-    ]
+
+    return list(map(row, answer.steps))
 
 
-def _repeats(steps: Sequence[Step]) -> int:
-    """Count the steps that ask again for what an earlier one got. A retry after a failure is no repeat."""
+def repeated_calls(steps: Sequence[Step]) -> int:
+    """RepeatedCalls = the number of steps that repeat a successful earlier one. A retry is not a repeat."""
     succeeded, count = set(), 0
     for step in steps:
         count += (step.kind, step.name, step.input) in succeeded
@@ -54,40 +56,28 @@ def _repeats(steps: Sequence[Step]) -> int:
 
 class CountGrid(UsageGrid):
     def stats(self) -> MeanStats:
-        """A run in which none was seen may still have one on another topic."""
-        spread = super().stats()
-        return spread._replace(unseen_most=np.maximum(spread.unseen_most, spread.most + 1))
+        """Allow for an unseen topic with one step more than any observed, even in a run where all counts are 0."""
+        stats = super().stats()
+        return stats._replace(unseen_highest=np.maximum(stats.unseen_highest, stats.highest + 1))
 
 
-@dataclass(frozen=True)
-class StepCount:
-    name: str
-    counted: str
-    count: Callable[[Sequence[Step]], int]
-    usual: int = 0  # it is shown unasked only where some answer has more
-    rubric: None = None
+def _step_count(name: str, what: str, count: Callable[[Sequence[Step]], int], usual: int = 0) -> Measure:
+    """Make a measure that is shown by default only if some answer has more than the `usual` count."""
 
-    @property
-    def about(self) -> str:
-        return f"{self.counted} for an answer, on average. Lower is better."
+    def compute(snapshot: Snapshot) -> Grid:
+        runs = runs_with_steps(snapshot)
+        return usage_grid(CountGrid, lambda a: count(a.steps or ()) if a.run in runs else None, snapshot)
 
-    def has_material(self, snapshot: Snapshot) -> bool:
-        return any(self.count(a.steps) > self.usual for a in snapshot.answers.values() if a.steps)
+    def has_unusual_count(snapshot: Snapshot) -> bool:
+        return any(count(answer.steps) > usual for answer in snapshot.answers.values() if answer.steps)
 
-    def grid(self, snapshot: Snapshot, label_set: LabelSet | None) -> Grid:
-        grid = CountGrid.of_zeros(self.name, snapshot.answering_runs, list(snapshot.topics))
-        grid.scale, recording = (0, np.inf), runs_with_steps(snapshot)
-        for at, (run, topic) in grid.cells():
-            answer = snapshot.answers.get((run, topic)) if run in recording else None
-            grid.values[at] = self.count(answer.steps or ()) if answer else np.nan
-            grid.judged[at], grid.total[at] = answer is not None, 1
-        grid.prefer_lower(snapshot)
-        return grid
+    about = f"{what} for an answer, on average. Lower is better."
+    return Formula(name, about, None, compute, shown_if=has_unusual_count)
 
 
 MEASURES = [
-    StepCount("ToolCalls", "Calls to tools", lambda steps: sum(step.kind == "tool" for step in steps)),
-    StepCount("Searches", "Searches", lambda steps: sum(step.kind == "search" for step in steps), usual=1),
-    StepCount("FailedCalls", "Failed calls and searches", lambda steps: sum(bool(s.error) for s in steps)),
-    StepCount("RepeatedCalls", "Repeated calls and searches", _repeats),
+    _step_count("ToolCalls", "Calls to tools", lambda steps: sum(step.kind == "tool" for step in steps)),
+    _step_count("Searches", "Searches", lambda steps: sum(step.kind == "search" for step in steps), usual=1),
+    _step_count("FailedCalls", "Failed calls and searches", lambda steps: sum(bool(s.error) for s in steps)),
+    _step_count("RepeatedCalls", "Repeated calls and searches", repeated_calls),
 ]

@@ -1,129 +1,114 @@
-"""What answers took: time, money and tokens. Lower is better, so silence is left out."""
+"""These measures give the time, money and tokens that answers took, as a mean or a percentile. Lower is better."""
 
-from dataclasses import dataclass
+from collections.abc import Callable
+from functools import partial
+from operator import attrgetter
 
 import numpy as np
+import scipy
 
-from assay.data.snapshot import LabelSet, Snapshot
-from assay.scoring.grid import Differences, Grid
+from assay.data.snapshot import Snapshot
+from assay.records import Answer
+from assay.scoring.grid import Differences, Grid, Measure
+from assay.scoring.measures.formula import UNKNOWN, Formula, answer_grid
 from assay.scoring.stats.arrays import Floats, Ints
 from assay.scoring.stats.intervals import TAIL, MeanStats, MeasurementError, mean_stats
 
-SHARE = 0.95
-FEWEST = 72  # topics; with fewer, the highest value is under the 95th percentile more often than TAIL
+QUANTILE = 0.95
+MIN_PERCENTILE_TOPICS = 72  # with fewer, the highest value is below the true quantile more often than TAIL
 
 
 class UsageGrid(Grid):
     def stats(self) -> MeanStats:
-        """Such figures have long tails, so a topic unlike those seen may take twice their worst, plus their range."""
-        spread = super().stats()
-        return spread._replace(unseen_most=3 * spread.most - spread.least)
-
-    def notes_on_left_out(self) -> list[str]:
-        runs = self._runs_with_unscored_topics()
-        return [f"Left out: answers that are empty or have no figure, in {runs}."] if runs else []
+        """Allow for long tails: an unseen topic may take twice the highest observed value, plus the observed range."""
+        stats = super().stats()
+        return stats._replace(unseen_highest=3 * stats.highest - stats.lowest)
 
 
 class PercentileGrid(UsageGrid):
-    """A run's score is the 95th percentile of its topics' values. The interval is from order statistics."""
+    """A run's score is the 95th percentile of its topics' values, with an interval from order statistics."""
 
     def stats(self) -> MeanStats:
-        return _of_percentiles(self.values, super().stats())
+        of_means = super().stats()
+        return _only_error(of_means, *_percentiles_with_error(self.values, of_means.effective_size))
 
     def with_values(self, values: Floats) -> Grid:
         return PercentileGrid(**vars(super().with_values(values)))
 
     def differences(self, pairs: Ints) -> Differences:
-        """The test counts each run's answers above the two runs' joint percentile, which no swap of answers moves."""
-        first, second = self.values[pairs[:, 0]], self.values[pairs[:, 1]]
-        both = np.where(np.isnan(first + second), np.nan, [first, second])
-        cut = _percentiles(np.hstack(list(both)))[:, None]
-        gaps = (both[0] > cut).astype(float) - (both[1] > cut)
-        rows, count = both.reshape(2 * len(pairs), -1), len(pairs)
-        each = _of_percentiles(rows, mean_stats(rows, self.scale, self.clusters))
-        known = each.measurement_error.of_gaps(np.arange(2 * count).reshape(2, count).T)
-        spread = mean_stats(both[0] - both[1], (-np.inf, np.inf), self.clusters)
-        return Differences(
-            self.to_flip(gaps),
-            _known_only(spread, each.mean[:count] - each.mean[count:], known),
-            np.zeros(count),
+        """Compare how many answers each run has above the pair's joint percentile, which no swap of answers moves."""
+        sides, count = self.values[pairs.T], len(pairs)
+        sides[:, np.isnan(sides).any(0)] = np.nan
+        first_above, second_above = sides > _percentiles(np.hstack(list(sides)))[:, None]
+        rows = sides.reshape(2 * count, -1)
+        percentile, error = _percentiles_with_error(
+            rows, mean_stats(rows, self.scale, self.clusters).effective_size
         )
-
-    def notes_on_left_out(self) -> list[str]:
-        notes = super().notes_on_left_out()
-        if any(0 < count < FEWEST for count in super().stats().effective_size):
-            notes.append(f"A 95th percentile has an interval only from {FEWEST} independent topics on.")
-        return notes
+        stats = _only_error(
+            mean_stats(sides[0] - sides[1], (-np.inf, np.inf), self.clusters),
+            percentile[:count] - percentile[count:],
+            error.of_gaps(np.arange(2 * count).reshape(2, count).T),
+        )
+        return Differences(self.to_flip(1.0 * first_above - second_above), stats, np.zeros(count))
 
 
 def _percentiles(values: Floats) -> Floats:
-    return np.array(
-        [np.quantile(seen, SHARE) if len(seen := row[~np.isnan(row)]) else np.nan for row in values]
+    """Return each row's 95th percentile, ignoring NaN. Rows with equally many values are computed together."""
+    ordered, counts, result = np.sort(values), (~np.isnan(values)).sum(1), np.full(len(values), np.nan)
+    for count in np.unique(counts[counts > 0]):
+        result[counts == count] = np.quantile(ordered[counts == count, :count], QUANTILE, axis=1)
+    return result
+
+
+def _percentiles_with_error(values: Floats, effective_sizes: Floats) -> tuple[Floats, MeasurementError]:
+    """Each interval ends at the order statistics that the binomial distribution gives for so many topics."""
+    percentile, ends, sizes = (
+        _percentiles(values),
+        np.full((2, len(values)), np.nan),
+        effective_sizes.astype(int),
     )
+    for size in np.unique(sizes[sizes >= MIN_PERCENTILE_TOPICS]):
+        ranks = scipy.stats.binom.ppf([TAIL, 1 - TAIL], size, QUANTILE) + np.array([0, 1])
+        quantiles = (ranks - 0.5).clip(max=size) / size
+        ends[:, sizes == size] = np.nanquantile(
+            values[sizes == size], quantiles, axis=1, method="inverted_cdf"
+        )
+    return percentile, MeasurementError.from_margins(np.abs(ends - percentile))
 
 
-def _of_percentiles(values: Floats, of_mean: MeanStats) -> MeanStats:
-    """The ends are the values at the ranks that the binomial distribution gives, for as many independent topics."""
-    from scipy.special import ndtri
-
-    percentile, ends = _percentiles(values), np.full((len(values), 2), np.nan)
-    for row, count in enumerate(of_mean.effective_size.astype(int)):
-        if count >= FEWEST:
-            from scipy.stats import binom  # slow to load, and most studies have too few topics
-
-            ranks = binom.ppf([TAIL, 1 - TAIL], count, SHARE) + np.array([0, 1])
-            ends[row] = np.nanquantile(
-                values[row], (ranks - 0.5).clip(max=count) / count, method="inverted_cdf"
-            )
-    reaches, squared = np.abs(ends.T - percentile), ndtri(TAIL) ** 2
-    nearer = reaches.min(0)
-    # As the variance and the growths at which a KnownError reaches just that far each way.
-    down, up = (reaches**2 - nearer**2) / np.maximum(reaches, 1e-300) / squared
-    return _known_only(
-        of_mean, percentile, MeasurementError(nearer**2 / squared, np.full(len(values), np.inf), down, up)
-    )
-
-
-def _known_only(spread: MeanStats, value: Floats, known: MeasurementError) -> MeanStats:
+def _only_error(stats: MeanStats, value: Floats, error: MeasurementError) -> MeanStats:
+    """Return statistics for these values in which `error` is the only uncertainty."""
     return MeanStats(
-        spread.effective_size, value, 0 * value, value, value, value, value, spread.scale, known, spread.size
+        stats.effective_size, value, 0 * value, value, value, value, value, stats.scale, error, stats.size
     )
 
 
-@dataclass(frozen=True)
-class UsageMeasure:
-    name: str
-    field: str  # of an answer's Usage
-    about: str
-    is_percentile: bool = False
-    rubric: None = None
-
-    def has_material(self, snapshot: Snapshot) -> bool:
-        return any(getattr(answer.usage, self.field) is not None for answer in snapshot.answers.values())
-
-    def grid(self, snapshot: Snapshot, label_set: LabelSet | None) -> Grid:
-        kind = PercentileGrid if self.is_percentile else UsageGrid
-        grid = kind.of_zeros(self.name, snapshot.answering_runs, list(snapshot.topics))
-        grid.scale = 0, np.inf
-        for at, ids in grid.cells():
-            value = getattr(answer.usage, self.field) if (answer := snapshot.answers.get(ids)) else None
-            grid.values[at] = np.nan if value is None else value
-            grid.judged[at], grid.total[at] = value is not None, 1
-        grid.prefer_lower(snapshot)
-        return grid
-
-
-MEASURES = [
-    measure
-    for name, field, what in (
-        ("Latency", "seconds", "Seconds for an answer"),
-        ("Cost", "cost", "The cost of an answer, in the currency that it was given in"),
-        ("Tokens", "tokens", "Tokens read and written for an answer"),
+def usage_grid(kind: type[UsageGrid], amount: Callable[[Answer], float | None], snapshot: Snapshot) -> Grid:
+    """Return a grid of the amount that each answer used. Empty answers and unknown amounts are left out."""
+    return answer_grid(
+        snapshot, amount, unanswered=UNKNOWN, scale=(0, np.inf), lower_is_better=True, kind=kind
     )
-    for measure in (
-        UsageMeasure(name, field, f"{what}, on average. Lower is better."),
-        UsageMeasure(
-            f"{name}_p95", field, f"{what}, at the 95th percentile. Lower is better.", is_percentile=True
-        ),
+
+
+def _is_recorded(amount: Callable[[Answer], float | None], snapshot: Snapshot) -> bool:
+    return any(amount(answer) is not None for answer in snapshot.answers.values())
+
+
+MEASURES: list[Measure] = [
+    Formula(
+        name + suffix,
+        f"{what}, {how}. Lower is better.",
+        None,
+        partial(usage_grid, kind, amount),
+        shown_if=partial(_is_recorded, amount),
+    )
+    for name, amount, what in (
+        ("Latency", attrgetter("usage.seconds"), "Seconds for an answer"),
+        ("Cost", attrgetter("usage.cost"), "The cost of an answer, in the currency that it was given in"),
+        ("Tokens", attrgetter("usage.tokens"), "Tokens read and written for an answer"),
+    )
+    for suffix, how, kind in (
+        ("", "on average", UsageGrid),
+        ("_p95", "at the 95th percentile", PercentileGrid),
     )
 ]

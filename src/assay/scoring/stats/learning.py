@@ -1,257 +1,222 @@
-"""A model of where people differ from a judge: multinomial logistic regression on top of the judge's own log odds.
+"""This module predicts people's labels by multinomial logistic regression on top of a judge's own log odds.
 
-    log P(label k) = log P_judge(k) + Σ over traits of trait × weight_k + constant
+    log P(label k) = log P_judge(k) + Σ over features of feature × weight_k + constant
 
-Weights have normal priors about 0, so with no labels the model is the judge. docs/learning.md has the reasons.
+Weights have normal priors about 0, so with no labels the model is the judge. docs/learning.md gives the reasons.
 """
 
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, Literal, NamedTuple
+from typing import Literal, NamedTuple
 
 import numpy as np
+import scipy
+from numpy.typing import NDArray
 
-from assay.scoring.stats.arrays import Floats, Ints
-
-Matrix = Any  # one of SciPy's sparse arrays, with a row for each item
-Reach = Literal["all", "some", "run", "answer"]
+from assay.scoring.stats.arrays import Flags, Floats, Ints, Matrix, indicators
+from assay.scoring.stats.ratings import variance_of_gaps
 
 FOLDS = 10
-LEAST_CHANCE = 0.005  # of any label, however sure the judge is
-OFF_SCALE = 0.3  # of a prior's variance, the part that can favour one label, rather than higher or lower ones
-STRENGTHS = (1.0, 0.15)  # for the priors of what only some items share. Cross-validation chooses
+MIN_PROBABILITY = 0.005  # of any label, however confident the judge is
+NOMINAL_SHARE = 0.3  # the share of a prior's variance that can favour one label, and not just higher or lower
+STRENGTHS = (1.0, 0.15)  # cross-validation picks one of these to scale the priors of sparse features
 WEIGHTS_AT_ONCE = 100_000  # small fits share a call of the optimiser, whose overhead would dwarf them
 
-# Prior variances, in log odds of the highest label against the lowest.
-SHIFT, CONFUSION, SIGNAL = 1.0, 0.15, 0.1
-TOPIC, KIN, RUN, ANSWER = 2.5, 1.0, 0.1, 0.35
-# For runs' effects that are thrown away. With less, a trait that one run happens to have, such as length, keeps them.
-RUN_APART = 5.0
+# These are prior variances, in log odds of the highest label against the lowest.
+INTERCEPT_PRIOR, JUDGE_PRIOR, NUMERIC_PRIOR = 1.0, 0.15, 0.1
+TOPIC_PRIOR, PEER_PRIOR, RUN_PRIOR, ANSWER_PRIOR = 2.5, 1.0, 0.1, 0.35
+# Run effects that are to be discarded need a wide prior, or a feature such as length would absorb them.
+DISCARDED_RUN_PRIOR = 5.0
 
 
 class Feature(NamedTuple):
-    """Columns that describe items. `reach` says which items a label tells of through them."""
+    """A feature is a block of columns that describe the items, with the prior variance of their weights."""
 
     columns: Matrix
     variance: float
-    reach: Reach = "some"
+    scope: Literal["all", "some", "run", "answer"] = "some"  # which items share a column
 
 
 class ItemGroups(NamedTuple):
-    """Where each item stands, as numbers from 0."""
+    """These arrays number, from 0, the groups that each item belongs to."""
 
     run: Ints
     topic: Ints
-    kin: Ints  # what it shares with other runs' items: a nugget or a passage; or else its topic
+    peer: Ints  # peers are the items about one nugget or passage in all runs, or else those on one topic
 
 
 @dataclass
 class Dataset:
-    """The items of one rubric."""
+    """A dataset holds the items of one rubric, with the labels that people gave to some of them."""
 
     judged: Floats  # the judge's probability of each label
-    given: Ints  # the position of people's label, or -1
-    places: ItemGroups
-    further: Sequence[Feature] = ()  # what their text tells
+    given: Ints  # the position of people's label on the scale, or -1
+    groups: ItemGroups
+    text_features: Sequence[Feature] = ()
 
     @cached_property
     def log_odds(self) -> Floats:
-        logs = np.log(self.judged + LEAST_CHANCE)
+        logs = np.log(self.judged + MIN_PROBABILITY)
         return np.asarray(logs - logs.mean(1, keepdims=True))
 
     @cached_property
-    def design(self) -> tuple[Matrix, Any]:
-        """All columns, scaled so that their weights' priors are standard; and each column's reach."""
-        from scipy import sparse
-
-        traits = [*_of_judge(self), *_of_places(self.places), *self.further]
-        scaled = [sparse.csr_array(trait.columns, dtype=np.float32) * trait.variance**0.5 for trait in traits]
-        reach = np.repeat([trait.reach for trait in traits], [part.shape[1] for part in scaled])
-        return sparse.hstack(scaled, format="csr"), reach
+    def design(self) -> tuple[Matrix, NDArray[np.str_]]:
+        """Return the design matrix, scaled so that each weight has a standard normal prior, and its columns' scopes."""
+        run, topic, peer = self.groups
+        answer = np.unique(run * (topic.max() + 1) + topic, return_inverse=True)[1]
+        credit = self.judged @ np.linspace(0, 1, self.judged.shape[1])
+        features = [
+            Feature(np.ones((len(run), 1)), INTERCEPT_PRIOR, "all"),
+            Feature(self.log_odds - self.log_odds.mean(0), JUDGE_PRIOR, "all"),
+            # This is what the judge made of the item's peers, and of the rest of its answer.
+            standardised(np.hstack([means_within(credit[:, None], groups) for groups in (peer, answer)])),
+            Feature(indicators(topic), TOPIC_PRIOR),
+            Feature(indicators(peer), PEER_PRIOR),
+            Feature(indicators(run), RUN_PRIOR, "run"),
+            Feature(indicators(answer), ANSWER_PRIOR, "answer"),
+            *self.text_features,
+        ]
+        blocks = [scipy.sparse.csr_array(f.columns, dtype=np.float32) * f.variance**0.5 for f in features]
+        scope = np.repeat([feature.scope for feature in features], [block.shape[1] for block in blocks])
+        return scipy.sparse.hstack(blocks, format="csr"), scope
 
 
 class CrossFit(NamedTuple):
     probabilities: Floats
-    strength: float
+    strength: float  # the one of STRENGTHS that predicted best
 
 
-def cross_fit(cases: Dataset, group: Ints, *, by_run: bool) -> CrossFit:
-    """Each item's probabilities from a fit that saw no label of its `group`.
+def cross_fit(data: Dataset, group: Ints, *, by_run: bool) -> CrossFit:
+    """Predict each item's label from a fit that saw no label in the item's `group`.
 
-    Without `by_run`, they are what a run with no labels would get.
+    Without `by_run`, the predictions are those that a run with no labels would get.
     """
-    if not len(labelled := np.flatnonzero(cases.given >= 0)):
-        return CrossFit(cases.judged, STRENGTHS[0])
+    labelled = np.flatnonzero(data.given >= 0)
+    if not len(labelled):
+        return CrossFit(data.judged, STRENGTHS[0])
     fold = (np.random.default_rng(0).permutation(group.max() + 1) % FOLDS)[group]
-    taught = fold[labelled, None] != np.arange(FOLDS)
     candidates = []
     for strength in STRENGTHS:
-        used, weights = _fitted(cases, labelled, taught, strength, by_run=by_run)[:2]
-        shifts, of_used = np.empty(cases.judged.shape), cases.design[0][:, used]
+        used, weights, _ = _fit(data, fold[labelled, None] != np.arange(FOLDS), strength, by_run=by_run)
+        shifts, columns = np.empty(data.judged.shape), data.design[0][:, used]
         for number in range(FOLDS):
-            shifts[fold == number] = of_used[fold == number] @ weights[:, number]
-        candidates.append(CrossFit(_softmax(cases.log_odds + shifts), strength))
-    return max(candidates, key=lambda fit: np.log(fit.probabilities[labelled, cases.given[labelled]]).sum())
+            shifts[fold == number] = columns[fold == number] @ weights[:, number]
+        candidates.append(CrossFit(_softmax(data.log_odds + shifts), strength))
+    return max(candidates, key=lambda fit: np.log(fit.probabilities[labelled, data.given[labelled]]).sum())
 
 
-def fit_fairly(cases: Dataset, strength: float) -> Floats:
-    """Probabilities from all labels, where a run's labels move its own items only as they move other runs' items.
+def fit_fairly(data: Dataset, strength: float) -> Floats:
+    """Predict from all labels, so that a run's labels move its own items only as they move other runs' items.
 
-    The weights are a sum with a term for each label, so each run's part in them is known. What that part adds to the
-    run's own items, through traits that only some items share, is replaced by what it adds to their kin in the other
-    runs, of which the most alike count most.
+    The weights are a sum with a term for each label, so each run's contribution is known. What that adds to the run's
+    own items through sparse features is replaced by what it adds to their peers, weighted by the runs' similarity.
     """
-    (columns, reach), (run, topic, kin) = cases.design, cases.places
-    labelled = np.flatnonzero(cases.given >= 0)
-    used, weights, errors = _fitted(
-        cases, labelled, np.ones((len(labelled), 1), bool), strength, by_run=False
-    )
-    shifts, shared = columns[:, used] @ weights[:, 0], columns[:, used[reach[used] == "some"]]
-    basis, nearness = _basis(cases.judged.shape[1]), _nearness(cases)
+    (columns, scope), (run, topic, peer) = data.design, data.groups
+    labelled = np.flatnonzero(data.given >= 0)
+    used, weights, residuals = _fit(data, np.ones((len(labelled), 1), bool), strength, by_run=False)
+    shifts, sparse_columns = columns[:, used] @ weights[:, 0], columns[:, used[scope[used] == "some"]]
+    basis, similarity = _prior_basis(data.judged.shape[1]), _run_similarity(data)
     for number in np.unique(run[labelled]):
-        own, is_its = run == number, run[labelled] == number
-        part = strength * (shared[labelled[is_its]].T @ errors[is_its, 0]) @ basis @ basis.T
-        lifts, counts = shared @ part, np.where(own, 0, nearness[number, run])
-        as_others = lifts[own]
-        for alike in (np.zeros_like(run), topic, kin):  # the closest that other runs have
-            sums = np.column_stack([np.bincount(alike, counts * lift) for lift in lifts.T])[alike[own]]
-            total = np.bincount(alike, counts)[alike[own], None]
-            as_others = np.divide(sums, total, out=as_others, where=total > 0)
-        shifts[own] += as_others - lifts[own]
-    return _softmax(cases.log_odds + shifts)
-
-
-def indicators(numbers: Ints) -> Matrix:
-    """A column for each number, with a 1 in the rows that have it."""
-    from scipy import sparse
-
-    return sparse.csr_array((np.ones(len(numbers)), numbers, np.arange(len(numbers) + 1)))
+        is_own, in_run = run == number, run[labelled] == number
+        contribution = (
+            strength * (sparse_columns[labelled[in_run]].T @ residuals[in_run, 0]) @ basis @ basis.T
+        )
+        effects, peer_weights = sparse_columns @ contribution, np.where(is_own, 0, similarity[number, run])
+        fair = effects[is_own]
+        for group in (np.zeros_like(run), topic, peer):  # the narrowest group that other runs have wins
+            sums = np.column_stack([np.bincount(group, peer_weights * effect) for effect in effects.T])
+            total = np.bincount(group, peer_weights)[group[is_own], None]
+            fair = np.divide(sums[group[is_own]], total, out=fair, where=total > 0)
+        shifts[is_own] += fair - effects[is_own]
+    return _softmax(data.log_odds + shifts)
 
 
 def merge_groups(group: Ints, text: Ints) -> Ints:
-    """Join the groups that share a text, so that no copy of an item tells a fit that item's label."""
-    from scipy.sparse.csgraph import connected_components
-
+    """Merge the groups that share a text, so that no copy of a held-out item leaks its label into a fit."""
     _, first, text = np.unique(text, return_index=True, return_inverse=True)
     links = indicators(group).T @ indicators(group[first[text]])
     links.resize((links.shape[0], links.shape[0]))
-    return np.asarray(connected_components(links, directed=False)[1][group], np.int64)
+    return np.asarray(scipy.sparse.csgraph.connected_components(links, directed=False)[1][group], np.int64)
 
 
 def means_within(values: Floats, groups: Ints) -> Floats:
-    """In the place of each row, the mean of its group's rows."""
+    """Replace each row with the mean of its group's rows."""
     return np.asarray((indicators(groups).T @ values)[groups] / np.bincount(groups)[groups, None])
 
 
-def signals(columns: Floats) -> Feature:
-    """Amounts that any item has."""
-    return Feature((columns - columns.mean(0)) / (columns.std(0) + 0.01), SIGNAL, "all")
+def standardised(columns: Floats, variance: float = NUMERIC_PRIOR) -> Feature:
+    """Make a feature of dense numeric columns, each scaled to a mean of 0 and a standard deviation near 1."""
+    return Feature((columns - columns.mean(0)) / (columns.std(0) + 0.01), variance, "all")
 
 
-def _of_judge(cases: Dataset) -> list[Feature]:
-    """How far to trust it; and what it made of the rest of the answer, and of the item's kin in other answers."""
-    run, topic, kin = cases.places
-    credit = cases.judged @ np.linspace(0, 1, cases.judged.shape[1])
-    around = [means_within(credit[:, None], groups) for groups in (kin, _answers(run, topic))]
-    return [
-        Feature(np.ones((len(run), 1)), SHIFT, "all"),
-        Feature(cases.log_odds - cases.log_odds.mean(0), CONFUSION, "all"),
-        signals(np.hstack(around)),
-    ]
+def _run_similarity(data: Dataset) -> Floats:
+    """Return the inverse squared distance between every two runs, in their text and in the judge's probabilities."""
+    columns, scope = data.design
+    judged = [indicators(data.groups.peer).multiply(of_label[:, None]) for of_label in data.judged.T]
+    items = scipy.sparse.hstack([columns[:, scope == "some"], *judged], format="csr")
+    profiles = indicators(data.groups.run).T @ items
+    return 1 / np.maximum(variance_of_gaps((profiles @ profiles.T).toarray()), 1e-3)
 
 
-def _of_places(places: ItemGroups) -> list[Feature]:
-    run, topic, kin = places
-    return [
-        Feature(indicators(topic), TOPIC),
-        Feature(indicators(kin), KIN),
-        Feature(indicators(run), RUN, "run"),
-        Feature(indicators(_answers(run, topic)), ANSWER, "answer"),
-    ]
-
-
-def _answers(run: Ints, topic: Ints) -> Ints:
-    return np.unique(run * (topic.max() + 1) + topic, return_inverse=True)[1]
-
-
-def _nearness(cases: Dataset) -> Floats:
-    """Of each run to each other: the inverse of their squared distance, in the judge's labels and in their text."""
-    from scipy import sparse
-
-    columns, reach = cases.design
-    judged = [indicators(cases.places.kin).multiply(chances[:, None]) for chances in cases.judged.T]
-    profiles = indicators(cases.places.run).T @ sparse.hstack(
-        [columns[:, reach == "some"], *judged], format="csr"
-    )
-    products = (profiles @ profiles.T).toarray()
-    distances = np.add.outer(products.diagonal(), products.diagonal()) - 2 * products
-    return np.asarray(1 / np.maximum(distances, 1e-3))
-
-
-def _basis(labels: int) -> Floats:
-    """Takes standard normal numbers to a trait's weight for each label."""
+def _prior_basis(labels: int) -> Floats:
+    """Return the matrix that maps standard normal parameters to a column's weight for each label."""
     steps = np.linspace(-0.5, 0.5, labels)
-    covariance = (1 - OFF_SCALE) * np.outer(steps, steps) + OFF_SCALE * (np.eye(labels) - 1 / labels) / 2
-    variances, directions = np.linalg.eigh(covariance)
+    ordinal = (1 - NOMINAL_SHARE) * np.outer(steps, steps)
+    variances, directions = np.linalg.eigh(ordinal + NOMINAL_SHARE * (np.eye(labels) - 1 / labels) / 2)
     return np.asarray(directions[:, 1:] * np.sqrt(variances[1:]))
 
 
-def _fitted(
-    cases: Dataset, labelled: Ints, taught: Any, strength: float, *, by_run: bool
-) -> tuple[Ints, Floats, Floats]:
-    """The columns that labelled items have; their weights, by column, fit and label; and the errors that are left.
+def _fit(data: Dataset, in_training: Flags, strength: float, *, by_run: bool) -> tuple[Ints, Floats, Floats]:
+    """Fit one model for each column of `in_training`, which says which labelled items that model sees.
 
-    `taught` has a column for each fit, which says what labels it sees. An answer's effect is fitted so that others
-    do not take it up, and then thrown away. Without `by_run`, so are runs' effects, but for their mean.
+    Answers' effects are fitted so that other features do not absorb them, and are then discarded. Without `by_run`,
+    so are runs' effects, apart from their mean.
+
+    Returns:
+        The columns that labelled items have; their weights, by column, model and label; and the residuals.
     """
-    (columns, reach), (_, labels) = cases.design, cases.judged.shape
+    (columns, scope), labels, labelled = data.design, data.judged.shape[1], np.flatnonzero(data.given >= 0)
     used = np.unique(columns[labelled].indices)
-    reach, seen = reach[used], columns[labelled][:, used].astype(float)
-    scale = np.sqrt(
-        np.select([reach == "some", reach == "run"], [strength, 1 if by_run else RUN_APART / RUN], 1)
-    )
-    scaled, step = seen.multiply(scale).tocsr(), max(WEIGHTS_AT_ONCE // (len(used) * labels), 1)
-    log_odds, given = cases.log_odds[labelled], cases.given[labelled]
-    parts = [
-        _likeliest(scaled, log_odds, given, taught[:, at : at + step])
-        for at in range(0, taught.shape[1], step)
-    ]
-    weights = np.concatenate(parts, 1) * scale[:, None, None]
-    shifts = (seen @ weights.reshape(len(used), -1)).reshape(*taught.shape, labels)
-    errors = np.eye(labels)[given][:, None] - _softmax(log_odds[:, None] + shifts)
-    if not by_run:
-        shares = seen[:, reach == "run"].T @ (taught / np.maximum(taught.sum(0), 1))
-        weights[0] += (
-            np.einsum("rf,rfl->fl", shares, weights[reach == "run"]) / SHIFT**0.5
-        )  # the first column is all
-        weights[reach == "run"] = 0
-    weights[reach == "answer"] = 0
-    return used, weights, errors
+    scope, columns = scope[used], columns[labelled][:, used].astype(float)
+    run_strength = 1 if by_run else DISCARDED_RUN_PRIOR / RUN_PRIOR
+    scale = np.sqrt(np.select([scope == "some", scope == "run"], [strength, run_strength], 1))
+    scaled, step = columns.multiply(scale).tocsr(), max(WEIGHTS_AT_ONCE // (len(used) * labels), 1)
+    log_odds, given = data.log_odds[labelled], data.given[labelled]
+    batches = (in_training[:, start : start + step] for start in range(0, in_training.shape[1], step))
+    weights = np.concatenate([_posterior_mode(scaled, log_odds, given, batch) for batch in batches], 1)
+    weights *= scale[:, None, None]
+    shifts = (columns @ weights.reshape(len(used), -1)).reshape(*in_training.shape, labels)
+    residuals = np.eye(labels)[given][:, None] - _softmax(log_odds[:, None] + shifts)
+    if not by_run:  # the mean of the runs' effects moves into the intercept, which is the first column
+        shares = columns[:, scope == "run"].T @ (in_training / np.maximum(in_training.sum(0), 1))
+        weights[0] += np.einsum("rf,rfl->fl", shares, weights[scope == "run"]) / INTERCEPT_PRIOR**0.5
+        weights[scope == "run"] = 0
+    weights[scope == "answer"] = 0
+    return used, weights, residuals
 
 
-def _likeliest(columns: Matrix, log_odds: Floats, given: Ints, taught: Any) -> Floats:
-    from scipy.optimize import minimize
-
-    (items, labels), fits = log_odds.shape, taught.shape[1]
-    basis, truth, transposed = _basis(labels), np.eye(labels)[given][:, None], columns.T.tocsr()
-    # Steps are scaled by each weight's curvature, or a column that all items have would take hundreds of them.
+def _posterior_mode(columns: Matrix, log_odds: Floats, given: Ints, in_training: Flags) -> Floats:
+    (items, labels), models = log_odds.shape, in_training.shape[1]
+    basis, truth, transposed = _prior_basis(labels), np.eye(labels)[given][:, None], columns.T.tocsr()
+    # Without this preconditioner, a column that all items have would take hundreds of steps.
     step = (1 + 0.1 * (columns**2).sum(0))[:, None] ** -0.5
 
-    def loss(flat: Floats) -> tuple[float, Floats]:
+    def loss_and_gradient(flat: Floats) -> tuple[float, Floats]:
         weights = step * flat.reshape(len(step), -1)
-        shifts = ((columns @ weights).reshape(-1, labels - 1) @ basis.T).reshape(items, fits, labels)
-        chances = _softmax(log_odds[:, None] + shifts)
-        errors = ((chances - truth) * taught[..., None]).reshape(-1, labels) @ basis
-        misfit = -np.log(chances[np.arange(items), :, given][taught] + 1e-300).sum()
-        slopes = step * (transposed @ errors.reshape(items, -1) + weights)
-        return misfit + (weights**2).sum() / 2, slopes.ravel()
+        shifts = ((columns @ weights).reshape(-1, labels - 1) @ basis.T).reshape(items, models, labels)
+        probabilities = _softmax(log_odds[:, None] + shifts)
+        errors = ((probabilities - truth) * in_training[..., None]).reshape(-1, labels) @ basis
+        log_loss = -np.log(probabilities[np.arange(items), :, given][in_training] + 1e-300).sum()
+        gradient = step * (transposed @ errors.reshape(items, -1) + weights)
+        return log_loss + (weights**2).sum() / 2, gradient.ravel()
 
-    start = np.zeros(len(step) * fits * (labels - 1))
-    found = minimize(loss, start, jac=True, method="L-BFGS-B", options={"maxcor": 5, "ftol": 1e-6}).x
-    return np.asarray((step * found.reshape(len(step), -1)).reshape(len(step), fits, -1) @ basis.T)
+    start, options = np.zeros(len(step) * models * (labels - 1)), {"maxcor": 5, "ftol": 1e-6}
+    mode = scipy.optimize.minimize(loss_and_gradient, start, jac=True, method="L-BFGS-B", options=options).x
+    return np.asarray((step * mode.reshape(len(step), -1)).reshape(len(step), models, -1) @ basis.T)
 
 
 def _softmax(logits: Floats) -> Floats:
+    # This is the optimiser's inner loop, where SciPy's softmax is slow: it reduces twice along a very short axis.
     odds = np.exp(logits.clip(-50, 50))
     return np.asarray(odds / (odds @ np.ones(odds.shape[-1]))[..., None])

@@ -1,4 +1,4 @@
-"""About how much more work would reach a goal."""
+"""This module estimates how many more labels or topics would reach a goal."""
 
 import math
 from bisect import bisect_left
@@ -9,53 +9,49 @@ import numpy as np
 from assay.scoring.stats.arrays import TOLERANCE, Floats
 from assay.scoring.stats.prediction_powered import Population
 
-Z_POWER = 0.84  # a goal that is met with this many standard errors to spare is met four times in five
-MOST_TOPICS = 10_000_000
-COMPLETIONS = 100
-# A sample seldom has two labels of one answer to compare, so this share of them is taken to turn out alike.
-TOGETHER = 0.5
+Z_POWER = 0.84  # a margin of this many standard errors gives 80% power
+MAX_TOPICS = 10_000_000
+SIMULATIONS = 100
+CORRELATED_SHARE = 0.5  # of one answer's labels; it is assumed, since a sample seldom has two of them
 
 
 def more_labels(variance: float, allowed: float, labels: int, items: int) -> int | None:
-    """The variance from sampling labels goes as 1/labels − 1/items. None if no number is enough."""
+    """Return how many more labels bring the variance down to `allowed`, or None if no number does.
+
+    The variance from sampling is proportional to 1 / labels − 1 / items.
+    """
     if variance <= allowed:
         return 0
     if allowed < 0 or not 0 < labels < items:
         return None
-    unit = variance / (1 / labels - 1 / items)
-    return math.ceil(1 / (allowed / unit + 1 / items) - 1e-9) - labels
+    unit_variance = variance / (1 / labels - 1 / items)
+    return math.ceil(1 / (allowed / unit_variance + 1 / items) - TOLERANCE) - labels
 
 
 def more_topics(topics: int, is_enough: Callable[[int], bool]) -> int | None:
-    """For a goal that `topics` have not reached: at least 1, or None if no number is enough."""
-    counts = range(topics + 1, MOST_TOPICS)
-    return 1 + bisect_left(counts, True, key=is_enough) if is_enough(MOST_TOPICS) else None
+    """Return the fewest further topics (at least 1) whose total satisfies `is_enough`, or None if no number does."""
+    counts = range(topics + 1, MAX_TOPICS)
+    return 1 + bisect_left(counts, True, key=is_enough) if is_enough(MAX_TOPICS) else None
 
 
-def completions(
-    weight: Floats,
-    items: Population,
-    total: float,
-    variance: float,
-    inflation: float,
-    rng: np.random.Generator,
+def simulate_credit(
+    weight: Floats, items: Population, total: float, variance: float, inflation: float
 ) -> Floats:
-    """Simulate the credit that people would give each item, in a row for each way that labelling could turn out.
+    """Simulate the credit that people would give every item, with a row for each simulation.
 
-    Σ weight × credit has the mean `total` and about that `variance`. The guesses are moved to meet it, and a label is
-    drawn about each, as far off as those in the sample were. The items' groups are their answers.
+    Each row draws Σ weight × credit from a normal distribution with mean `total` and this `variance`, shifts the
+    predictions to match it, and adds errors as large as those in the sample. The items' groups must be their answers.
     """
-    bottom, top = items.scale
-    guess = np.where(items.known, items.observed, items.guess)
-    wanted = rng.normal(total, variance**0.5, (COMPLETIONS, 1)) - weight @ guess
-    room = ~items.known * (np.where(wanted * weight > 0, top, bottom) - guess)
-    reach = np.abs(room) @ np.abs(weight)
-    mean = guess + room * np.minimum(np.abs(wanted) / np.maximum(reach[:, None], TOLERANCE), 1)
-    # A label at one end of the scale or the other has the most variance that there can be.
-    most = np.maximum((guess - bottom) * (top - guess), TOLERANCE)
-    share = ~items.known * np.minimum(max(inflation, 1) * items.variance / most, 1)
-    own, of_answers = rng.uniform(bottom, top, (2, *mean.shape))
+    rng, (bottom, top) = np.random.default_rng(0), items.scale
+    start = np.where(items.known, items.observed, items.prediction)
+    shift = rng.normal(total, variance**0.5, (SIMULATIONS, 1)) - weight @ start
+    headroom = ~items.known * (np.where(shift * weight > 0, top, bottom) - start)
+    max_shift = np.abs(headroom) @ np.abs(weight)
+    mean = start + headroom * np.minimum(np.abs(shift) / np.maximum(max_shift[:, None], TOLERANCE), 1)
+    # A label that is always at one end of the scale or the other has the largest possible variance.
+    max_variance = np.maximum((start - bottom) * (top - start), TOLERANCE)
+    share = ~items.known * np.minimum(max(inflation, 1) * items.variance / max_variance, 1)
+    item_noise, answer_noise = rng.uniform(bottom, top, (2, *mean.shape))
     answer = np.unique(items.group, return_inverse=True)[1]
-    luck = np.where(rng.random(mean.shape) < TOGETHER, of_answers[:, answer], own)
-    ends = np.where(luck < mean, top, bottom)
-    return np.asarray(mean + np.sqrt(share) * (ends - mean))
+    noise = np.where(rng.random(mean.shape) < CORRELATED_SHARE, answer_noise[:, answer], item_noise)
+    return np.asarray(mean + np.sqrt(share) * (np.where(noise < mean, top, bottom) - mean))

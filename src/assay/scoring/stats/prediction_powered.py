@@ -1,47 +1,47 @@
-"""What a score would be had people labelled everything, from a model's predictions and a sample of labels.
+"""Prediction-powered inference estimates people's scores from a model's predictions and a sample of their labels.
 
-For one run, estimate = Σ weight × guess + Σ over sampled items of weight × (label − guess) / chance.
+    estimate = Σ weight × prediction + Σ over sampled items of weight × (label − prediction) / inclusion probability
 
-That is the estimator of active statistical inference (Zrnic and Candès, 2024, arXiv:2403.03208). Its second sum
-is a Horvitz-Thompson total, with the variance of Hájek (1964). It is unbiased for any guesses that have not seen
-their own item's label. Several rounds, unfinished ones and the allowances for small samples are assay's;
-docs/statistics.md describes them.
+That is the estimator of active statistical inference (Zrnic and Candès, 2024, arXiv:2403.03208). Its second sum is a
+Horvitz-Thompson total, with the variance of Hájek (1964). It is unbiased if no prediction has seen its own item's
+label. docs/statistics.md describes assay's additions: several rounds, unfinished rounds, and priors for small samples.
 """
 
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from assay.scoring.stats.arrays import Flags, Floats, Ints
-from assay.scoring.stats.intervals import MeasurementError
+from assay.scoring.stats.intervals import MeasurementError, Scale
 
-# These keep intervals honest where labels are few. bench/certainty.py checks the coverage that they give.
-PRIOR_LABELS = 24  # a run's labels can all agree with the model by luck, so its variance leans on all runs'
-COIN_LABELS = 2  # so can all runs' labels, so this many are imagined on which the model did as a coin would
-EXTRA_ERROR = 0.25  # the weight of an imagined error, which gives the skew where none was seen
-GROWTH = 0.7  # of Wilson's, which allows for 3.8 errors where none was seen; 2.7 are enough beside the prior
+# These priors keep up the intervals' coverage where labels are few. bench/certainty.py measures it.
+PRIOR_LABELS = (
+    24  # the weight of all runs' variance in one run's, whose labels may agree with the model by luck
+)
+COIN_LABELS = 2  # imagined labels that the model predicted no better than a coin, in case all runs are lucky
+PSEUDO_ERRORS = 0.25  # the weight of an imagined error, which supplies a skew where no error was observed
+GROWTH_FACTOR = (
+    0.7  # Wilson's interval allows for 3.8 errors where none was seen; beside the prior, 2.7 suffice
+)
 
 
 @dataclass(frozen=True)
 class Population:
-    """The items of one measure. Each array has an entry for each item."""
+    """A population holds all items of one measure, sampled or not. Each array has an entry for each item."""
 
     run: Ints
-    group: Ints  # items that are served together
+    group: Ints  # equal for items that an assessor is served together
     weight: Floats  # in its run's score
-    guess: Floats  # at people's label, made without it
-    variance: Floats  # of its label about that, as the model sees it
-    observed: Floats  # people's; NaN where there is none
-    chance: Floats  # a row for each round; 0 where the item was not there to be drawn
+    prediction: Floats  # of the credit that people would give, made without their label
+    variance: Floats  # of that credit, according to the model
+    observed: Floats  # the credit that people gave, or NaN
+    inclusion: Floats  # a row of inclusion probabilities for each round; 0 outside that round's frame
     drawn_in: Ints  # the round, or -1
-    scale: tuple[float, float]  # the lowest and the highest credit
-    stated: Floats | None = None  # the credit of the model's own label; NaN where it gave none
-    scope: Ints | None = (
-        None  # differs between items that some round took for different: in a comparison, or not
-    )
-    text: Ints | None = None  # the same for items that read the same
+    scale: Scale  # the lowest and the highest credit
+    stated: Floats | None = None  # the credit of the model's own label, or NaN
+    stratum: Ints | None = None  # equal for items that every round for a pair of runs took or excluded alike
+    text: Ints | None = None  # equal for items with the same text
 
     @property
     def known(self) -> Flags:
@@ -52,260 +52,234 @@ class Population:
         return self.known & (self.drawn_in >= 0)
 
     @property
-    def error(self) -> Floats:
-        """People's label less the guess, or 0 where they gave none."""
-        return np.where(self.known, self.observed - self.guess, 0)
+    def pending(self) -> Flags:
+        return ~self.known & (self.drawn_in >= 0)
+
+    @property
+    def residual(self) -> Floats:
+        return np.where(self.known, self.observed - self.prediction, 0)
 
     def distinct(self, is_wanted: Flags) -> Ints:
         """Return the position of one wanted item for each text."""
         at = np.flatnonzero(is_wanted)
         return at if self.text is None else at[np.unique(self.text[at], return_index=True)[1]]
 
-    def by_run(self, amounts: NDArray[np.generic], runs: int) -> Floats:
-        return np.bincount(self.run, amounts.astype(float), runs).astype(float)
+    def sum_by_run(self, amounts: Floats | Flags, runs: int) -> Floats:
+        return np.bincount(self.run, amounts, runs).astype(float)
 
     def only(self, at: Ints) -> "Population":
-        arrays: dict[str, Any] = {
-            name: array[..., at] for name, array in vars(self).items() if isinstance(array, np.ndarray)
-        }
+        arrays: dict[str, Any] = {n: a[..., at] for n, a in vars(self).items() if isinstance(a, np.ndarray)}
         return replace(self, **arrays)
 
 
 class Estimate(NamedTuple):
-    """Arrays have an entry for each run, unless they say otherwise."""
+    """This is the result of prediction-powered inference. Arrays have an entry for each run, unless noted."""
 
     credit: Floats  # for each item; Σ weight × credit is its run's estimate
     error: MeasurementError
-    low: Floats  # the 95% interval, for exactly these topics
+    low: Floats  # the 95% interval for exactly these topics
     high: Floats
-    stands_for: Floats  # for each item, how many items its label counts as; 0 where it has none that counts
-    unreached: Ints  # items that no labelled sample could have drawn
-    inflation: float  # how many times larger the squared errors are than the model expects
+    expansion: Floats  # for each item, how many items its label represents; 0 if it has no usable label
+    unreached: Ints  # the number of items that no labelled sample could have drawn
+    inflation: float  # the ratio of the observed squared residuals to those that the model expects
 
     @property
     def used(self) -> Flags:
-        return self.stands_for > 0
-
-
-class _Design(NamedTuple):
-    """What follows from the way that the labels were drawn."""
-
-    stands_for: Floats  # for each item
-    unreached: Flags  # for each item
-    variance: Floats  # for each run
-    df: Floats  # its degrees
+        return self.expansion > 0
 
 
 class _Round(NamedTuple):
-    """One draw, as it bears on a cohort's items."""
+    """This describes one round of sampling, for the items of one cohort."""
 
-    chance: Floats
+    inclusion: Floats
     labelled: Flags
-    response: float  # the share of the drawn items that were labelled
+    response_rate: float
     expected_variance: float  # by the model's probabilities alone
 
 
 def estimate(items: Population, runs: int) -> Estimate:
-    units, unit = _merged(items)
+    """Estimate each run's weighted sum of people's credit, with its variance and its 95% interval."""
+    units, unit = _merge_copies(items)
     inflation = _inflation(units)
-    of_units = _design(units, runs, inflation)
-    design = of_units._replace(stands_for=of_units.stands_for[unit], unreached=of_units.unreached[unit])
-    credit = np.where(design.stands_for == 1, items.observed, items.guess + design.stands_for * items.error)
-    if items.stated is not None:  # with nothing to correct it by, the model's label stands
-        credit = np.where(design.unreached & ~np.isnan(items.stated), items.stated, credit)
-    if items.text is not None:
-        credit = _pooled(items, items.text, runs, credit, design)
-    share = _share_of_own(units, runs)
-    down, up = (share * _growth(units, runs, of_units.stands_for, end) for end in items.scale)
-    of_labels = MeasurementError(design.variance, design.df, down, up)
-    low, high = _interval(items, runs, credit, of_labels, design.unreached)
-    unreached = items.by_run(design.unreached, runs).astype(np.int64)
-    return Estimate(credit, of_labels, low, high, design.stands_for, unreached, inflation)
+    expansion, unreached, variance, df = _design_weights(units, runs, inflation)
+    # A run's variance falls short when its own labels miss its errors, to the extent that it rests on those labels.
+    own, all_labels = units.sum_by_run(units.sampled, runs), len(units.distinct(units.sampled))
+    reliance = np.clip(2 * own / max(all_labels, 1), own / (own + PRIOR_LABELS), 1)
+    down, up = (reliance * _variance_growth(units, runs, expansion, end) for end in items.scale)
+    error = MeasurementError(variance, df, down, up)
 
+    expansion, unreached = expansion[unit], unreached[unit]
+    credit = np.where(expansion == 1, items.observed, items.prediction + expansion * items.residual)
+    if items.stated is not None:  # with no sample to correct it, the model's own label is used
+        credit = np.where(unreached & ~np.isnan(items.stated), items.stated, credit)
+    credit = _pool_copies(items, runs, credit, expansion, unreached)
 
-def apart(pair: Population, first: int) -> Population:
-    """The items of run `first` and one other, without the text that weighs the same in both."""
-    assert pair.text is not None
-    side = (pair.run != first).astype(np.int64)
-    weight = unshared_weights(pair.weight, side, pair.text)
-    return replace(pair, run=side, weight=weight).only(np.flatnonzero(weight > 0))
+    def total(amounts: Floats) -> Floats:
+        return items.sum_by_run(items.weight * amounts, runs)
+
+    # The interval allows for any label on unreached items, and stays within what the known labels leave possible.
+    least, most = (total(np.where(items.known, items.observed, end)) for end in items.scale)
+    ends = np.array(error.interval(total(credit).clip(least, most)))
+    ends += [total(unreached * (end - credit)) for end in items.scale]
+    low, high = ends.clip(least, most).round(12)
+    counts = np.bincount(items.run[unreached], minlength=runs)
+    return Estimate(credit, error, low, high, expansion, counts, inflation)
 
 
 def unshared_weights(weight: Floats, side: Ints, text: Ints) -> Floats:
-    """Each item's weight in the difference of two runs, 0 and 1, where the same text gets the same label."""
+    """Return each item's weight in the difference of runs 0 and 1, in which text that both runs have cancels."""
     _, text = np.unique(text, return_inverse=True)
     sums = np.array([np.bincount(text, weight * (side == run)) for run in (0, 1)])
     own, other = sums[side, text], sums[1 - side, text]
     return np.asarray(weight * np.maximum(1 - other / np.maximum(own, 1e-300), 0).round(9))
 
 
-def _merged(items: Population) -> tuple[Population, Ints]:
-    """Make one item of a run's copies that were drawn as one, as they err as one. Also return each item's number."""
+def _merge_copies(items: Population) -> tuple[Population, Ints]:
+    """Merge a run's copies of a text that were drawn together into one unit. Also return each item's unit."""
     if items.text is None:
         return items, np.arange(len(items.run))
     unit = items.run
-    for trait in (items.text, items.drawn_in, items.chance.sum(0), items.observed):
-        values = np.unique(trait, return_inverse=True)[1]
-        _, first, unit = np.unique(unit * len(unit) + values, return_index=True, return_inverse=True)
+    for column in (items.text, items.drawn_in, items.inclusion.sum(0), items.observed):
+        codes = np.unique(column, return_inverse=True)[1]
+        _, first, unit = np.unique(unit * len(unit) + codes, return_index=True, return_inverse=True)
     return replace(items.only(first), weight=np.bincount(unit, items.weight).astype(float)), unit
 
 
-def _pooled(items: Population, text: Ints, runs: int, credit: Floats, design: _Design) -> Floats:
-    """Items that read the same share one estimate, so that the luck of the draw cannot set their runs apart.
+def _pool_copies(items: Population, runs: int, credit: Floats, expansion: Floats, unreached: Flags) -> Floats:
+    """Give items with the same text one estimate, so that the luck of the draw cannot set their runs apart.
 
-    Assessors are blind to the run, so each copy's estimate is as unbiased for the others. A label that stands for
-    itself alone is no estimate: it is kept. In a run that has all its labels it outweighs any. Elsewhere it has no
-    say, as it may be known only because a draw chose its copy.
+    Assessors are blind to the run, so each copy's estimate is unbiased for the others. A label that represents only
+    itself is kept as it is. In a fully labelled run it outweighs all estimates. Elsewhere it has no weight, since it
+    may be known only because its copy was drawn.
     """
-    is_exact, is_whole = design.stands_for == 1, items.by_run(~items.known, runs) == 0
-    density = items.by_run(items.sampled, runs) / np.maximum(np.bincount(items.run, minlength=runs), 1)
-    has_say = ~design.unreached & items.chance.any(0)
-    say = np.where(is_whole[items.run], 1e9, has_say * density[items.run])
-    total = np.bincount(text, say)[text]
-    is_copy = ~is_exact & (total > say)
-    return np.divide(np.bincount(text, say * credit)[text], total, out=credit.copy(), where=is_copy)
+    if items.text is None:
+        return credit
+    is_complete = items.sum_by_run(~items.known, runs) == 0
+    density = items.sum_by_run(items.sampled, runs) / np.maximum(np.bincount(items.run, minlength=runs), 1)
+    weight = np.where(is_complete[items.run], 1e9, (~unreached & items.inclusion.any(0)) * density[items.run])
+    total, sums = (np.bincount(items.text, amounts)[items.text] for amounts in (weight, weight * credit))
+    return np.divide(sums, total, out=credit.copy(), where=(expansion != 1) & (total > weight))
 
 
-def _design(items: Population, runs: int, inflation: float) -> _Design:
-    """Each run's items are taken by cohort: those that were first there to be drawn in the same round, in one scope.
+def _design_weights(items: Population, runs: int, inflation: float) -> tuple[Floats, Flags, Floats, Floats]:
+    """Return each item's expansion factor and whether it is unreached, and each run's variance and its df.
 
-    So items that came later, with a new run or a reworded nugget, are estimated from the rounds that had them.
+    Items are weighted by cohort: those of one run and stratum that entered the frame in the same round. So items that
+    came later, with a new run or a reworded nugget, are estimated from the rounds that could draw them.
     """
-    known, sampled, error = items.known, items.sampled, items.error
-    in_round = items.chance > 0
-    first_round = np.where(in_round.any(0), np.vstack([in_round, np.ones(len(known))]).argmax(0), -1)
-    is_whole = items.by_run(~known, runs) == 0
-    # A label that no draw could have chosen stands for itself, and so does each in a run that has them all.
-    stands_for = (((first_round < 0) & known) | is_whole[items.run]).astype(float)
+    known, in_frame = items.known, items.inclusion > 0
+    first_round = np.where(in_frame.any(0), np.vstack([in_frame, np.ones(len(known))]).argmax(0), -1)
+    is_complete = items.sum_by_run(~known, runs) == 0
+    # A label that no round could have drawn represents only itself, as does each label of a fully labelled run.
+    expansion = (((first_round < 0) & known) | is_complete[items.run]).astype(float)
     unreached = (first_round < 0) & ~known
-    variance, freedom = np.zeros(runs), np.full(runs, PRIOR_LABELS - 1.0)
-    cohorts = first_round + len(items.chance) * (0 if items.scope is None else items.scope)
-    for run in np.flatnonzero(~is_whole):
+    variance, df = np.zeros(runs), np.full(runs, PRIOR_LABELS - 1.0)
+    cohorts = first_round + len(items.inclusion) * (0 if items.stratum is None else items.stratum)
+    for run in np.flatnonzero(~is_complete):
         framed = np.flatnonzero((items.run == run) & (first_round >= 0))
         for number in np.unique(cohorts[framed]):
-            cohort = framed[cohorts[framed] == number]
-            rounds = _rounds(items, cohort, first_round[cohort[0]], known[cohort])
-            if not rounds:
-                unreached[cohort] = True
-                continue
-            stands_for[cohort], spread = _weigh_cohort(items, cohort, rounds, error[cohort], inflation)
-            variance[run] += spread
-            freedom[run] += len(np.unique(items.group[cohort][sampled[cohort]]))
-    return _Design(stands_for, unreached, variance, freedom)
+            at = framed[cohorts[framed] == number]
+            cohort = items.only(at)
+            if rounds := _usable_rounds(cohort, first_round[at[0]]):
+                expansion[at], cohort_variance = _combine_rounds(cohort, rounds, inflation)
+                variance[run] += cohort_variance
+                df[run] += len(np.unique(cohort.group[cohort.sampled]))
+            else:
+                unreached[at] = True
+    return expansion, unreached, variance, df
 
 
-def _interval(
-    items: Population, runs: int, credit: Floats, of_labels: MeasurementError, unreached: Flags
-) -> tuple[Floats, Floats]:
-    """That from the sample, widened for any label on the unreached items, and held to what is possible."""
-    least, most = (
-        items.by_run(items.weight * np.where(items.known, items.observed, end), runs) for end in items.scale
-    )
-    low, high = of_labels.interval(items.by_run(items.weight * credit, runs).clip(least, most))
-    below, above = (items.by_run(items.weight * unreached * (end - credit), runs) for end in items.scale)
-    low, high = np.clip([low + below, high + above], least, most)
-    return low.round(12), high.round(12)
+def _variance_growth(items: Population, runs: int, expansion: Floats, end: float) -> Floats:
+    """Return how fast each run's variance grows as its true score lies further toward that `end` of the scale.
 
-
-def _share_of_own(items: Population, runs: int) -> Floats:
-    """How far each run's variance rests on its own labels, and so falls short when those happen to miss its errors.
-
-    That is their weight in the blend with the model's variance; or more, where they also set the scale of that.
+    That is the skew of the sampled residuals, with one pseudo-error: a typical unknown label that turns out as `end`.
     """
-    own, labels = items.by_run(items.sampled, runs), len(items.distinct(items.sampled))
-    return np.clip(2 * own / max(labels, 1), own / (own + PRIOR_LABELS), 1)
+    at = np.flatnonzero(expansion > 1)
+    sample = items.only(at)
 
-
-def _growth(items: Population, runs: int, stands_for: Floats, end: float) -> Floats:
-    """For each run, how fast its variance grows as the truth lies further toward that `end` of the scale.
-
-    It is the skew of the sampled errors, with a part of one more: a typical unknown label that turns out to be `end`.
-    """
-    at = np.flatnonzero(stands_for > 1)
-
-    def by_run(amounts: Floats) -> Floats:
-        return np.bincount(items.run[at], amounts, runs).astype(float)
-
-    def ratio(above: Floats, below: Floats) -> Floats:
+    def ratio_by_run(numerator: Floats, denominator: Floats, pseudo: Floats | float = 0) -> Floats:
+        above = sample.sum_by_run(numerator, runs) + PSEUDO_ERRORS * pseudo**3
+        below = sample.sum_by_run(denominator, runs) + PSEUDO_ERRORS * pseudo**2
         return np.divide(above, below, out=np.zeros(runs), where=below > 0)
 
-    leverage = items.weight[at] * (stands_for[at] - 1)
-    room = leverage * np.abs(end - items.guess[at])
-    extra = ratio(by_run(room**2), by_run(room))
-    errors = leverage * (items.observed[at] - items.guess[at]) * (1 if end == items.scale[1] else -1)
-    errors -= ratio(by_run(errors), by_run(np.ones(len(at))))[items.run[at]]
-    skew = ratio(by_run(errors**3) + EXTRA_ERROR * extra**3, by_run(errors**2) + EXTRA_ERROR * extra**2)
-    return np.maximum(GROWTH * skew, 0)
+    leverage = sample.weight * (expansion[at] - 1)
+    largest = leverage * np.abs(end - sample.prediction)
+    errors = leverage * sample.residual * (1 if end == items.scale[1] else -1)
+    errors -= ratio_by_run(errors, np.ones(len(at)))[sample.run]
+    skew = ratio_by_run(errors**3, errors**2, pseudo=ratio_by_run(largest**2, largest))
+    return np.maximum(GROWTH_FACTOR * skew, 0)
 
 
 def _inflation(items: Population) -> float:
-    """How many times larger the squared errors are than the model expects, over all runs."""
-    if not len(at := items.distinct(items.sampled)):
+    """Return the ratio of the observed squared residuals to those that the model expects, over all runs."""
+    at = items.distinct(items.sampled)
+    if not len(at):
         return 1.0
-    leverage = (items.weight[at] / items.chance[items.drawn_in[at], at]) ** 2
-    seen = leverage @ items.error[at] ** 2 / (leverage @ items.variance[at])
+    leverage = (items.weight[at] / items.inclusion[items.drawn_in[at], at]) ** 2
+    observed = leverage @ items.residual[at] ** 2 / (leverage @ items.variance[at])
     of_a_coin = np.ptp(items.scale) ** 2 / 4 / items.variance.mean()
-    return float((len(at) * seen + COIN_LABELS * of_a_coin) / (len(at) + COIN_LABELS))
+    return float((len(at) * observed + COIN_LABELS * of_a_coin) / (len(at) + COIN_LABELS))
 
 
-def _rounds(items: Population, cohort: Ints, first: int, known: Flags) -> list[_Round]:
-    """The rounds that can speak for the cohort: those that gave it labels, and gave a chance to all that needed one.
+def _usable_rounds(cohort: Population, first: int) -> list[_Round]:
+    """Return the rounds that gave the cohort labels, and that could have drawn each of its unlabelled items.
 
-    A round misses items whose text was not in the study at the time, or not in the pair that it was drawn for.
+    A round misses items whose text was not in the study at the time, or not in the pair of runs that it was drawn for.
     """
-    drawn_in = items.drawn_in[cohort]
-    rounds, survival = [], np.ones(len(cohort))
-    for number in range(first, len(items.chance)):
-        chance, drawn = items.chance[number, cohort], drawn_in == number
-        response = (drawn & known).sum() / max(drawn.sum(), 1)
-        is_missed = (chance == 0) & ~known & ((drawn_in < 0) | (drawn_in > number))
-        if is_missed.any() or not response:  # later rounds stand for the items that it left unlabelled too
-            survival = survival * (1 - chance * (1 - response))
+    known, drawn_in = cohort.known, cohort.drawn_in
+    rounds, survival = [], np.ones(len(known))
+    for number in range(first, len(cohort.inclusion)):
+        inclusion, drawn = cohort.inclusion[number], drawn_in == number
+        response_rate = (drawn & known).sum() / max(drawn.sum(), 1)
+        is_missed = (inclusion == 0) & ~known & ((drawn_in < 0) | (drawn_in > number))
+        if (
+            is_missed.any() or not response_rate
+        ):  # later rounds also represent the items that it left unlabelled
+            survival = survival * (1 - inclusion * (1 - response_rate))
             continue
-        chance = chance * survival
-        there = chance > 0
-        at_stake = items.weight[cohort] ** 2 * items.variance[cohort]
-        expected = at_stake[there] @ (1 / (response * chance[there]) - 1)
-        rounds.append(_Round(chance, drawn & known, response, max(expected, 1e-30)))
+        inclusion = inclusion * survival
+        framed = inclusion > 0
+        expected = (cohort.weight**2 * cohort.variance)[framed] @ (
+            1 / (response_rate * inclusion[framed]) - 1
+        )
+        rounds.append(_Round(inclusion, drawn & known, response_rate, max(expected, 1e-30)))
     return rounds
 
 
-def _weigh_cohort(
-    items: Population, cohort: Ints, rounds: list[_Round], error: Floats, inflation: float
-) -> tuple[Floats, float]:
-    """What each item's error is multiplied by, and the variance of the sum.
+def _combine_rounds(cohort: Population, rounds: list[_Round], inflation: float) -> tuple[Floats, float]:
+    """Return each item's expansion factor, and the variance of the cohort's total.
 
-    Each round gives an estimate that is unbiased given the rounds before it. They are averaged by their expected
-    precision. The variance is blended with the model's, but never falls below what the cohort's own labels show:
-    other runs cannot vouch for one on which the judge errs more.
+    Each round gives an estimate that is unbiased given the earlier rounds, and these are averaged by their expected
+    precision. The variance is blended with the model's, but is never below what the cohort's own labels show, since
+    the judge may err more on this run than on the others.
     """
     shares = np.array([1 / round.expected_variance for round in rounds])
     shares /= shares.sum()
-    factor, seen, prior = np.zeros(len(cohort)), 0.0, 0.0
+    expansion, observed, prior = np.zeros(len(cohort.run)), 0.0, 0.0
     for share, round in zip(shares, rounds, strict=True):
-        factor[round.labelled] += share / round.chance[round.labelled]
-        factor[(round.chance == 0) & ~np.isnan(items.observed[cohort])] += share
-    for share, (chance, labelled, response, expected) in zip(shares, rounds, strict=True):
-        amounts, groups = (items.weight[cohort] * error)[labelled], items.group[cohort][labelled]
-        seen += share**2 * _spread(amounts / chance[labelled], 1 - chance[labelled]) / response
-        seen += (1 - response) * _spread_of_groups(amounts * factor[labelled] / response, groups)
+        expansion[round.labelled] += share / round.inclusion[round.labelled]
+        expansion[(round.inclusion == 0) & cohort.known] += share
+    for share, (inclusion, labelled, response_rate, expected) in zip(shares, rounds, strict=True):
+        errors = (cohort.weight * cohort.residual)[labelled]
+        observed += share**2 * _hajek_variance(errors, inclusion[labelled]) / response_rate
+        expanded = errors * expansion[labelled] / response_rate
+        observed += (1 - response_rate) * _cluster_variance(expanded, cohort.group[labelled])
         prior += share**2 * inflation * expected
-        factor[labelled] /= response
+        expansion[labelled] /= response_rate
     count = sum(int(round.labelled.sum()) for round in rounds)
-    return factor, max((count * seen + PRIOR_LABELS * prior) / (count + PRIOR_LABELS), seen)
+    return expansion, max((count * observed + PRIOR_LABELS * prior) / (count + PRIOR_LABELS), observed)
 
 
-def _spread(amounts: Floats, rest: Floats) -> float:
-    """Hájek's variance of a total, for a sample of fixed size with unequal chances.
+def _hajek_variance(errors: Floats, inclusion: Floats) -> float:
+    """Return the variance of a Horvitz-Thompson total, for a sample of fixed size with unequal probabilities.
 
-    The errors' mean is shrunk toward the model's, which is 0. About their own mean, a single error, or a few that
-    are alike, would show no variance at all.
+    The mean is shrunk toward 0, because one error, or a few equal ones, would show no variance about their own mean.
     """
-    return float(rest @ (amounts - rest @ amounts / (rest.sum() + PRIOR_LABELS)) ** 2)
+    expanded, weights = errors / inclusion, 1 - inclusion
+    return float(weights @ (expanded - weights @ expanded / (weights.sum() + PRIOR_LABELS)) ** 2)
 
 
-def _spread_of_groups(amounts: Floats, group: Ints) -> float:
-    """The variance of a total where whole groups were labelled or not, as in a queue that was left early."""
-    _, index = np.unique(group, return_inverse=True)
-    sums = np.bincount(index, amounts - amounts.mean())
+def _cluster_variance(amounts: Floats, group: Ints) -> float:
+    """Return the variance of a total where whole groups were labelled or not, as in a queue that was left early."""
+    sums = np.bincount(np.unique(group, return_inverse=True)[1], amounts - amounts.mean())
     return float(sums @ sums * len(sums) / max(len(sums) - 1, 1))

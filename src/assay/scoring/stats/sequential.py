@@ -1,8 +1,8 @@
-"""A sign test that stays valid wherever it stops, by betting (Shafer, 2021; Waudby-Smith and Ramdas, 2024).
+"""A sequential sign test confirms a verdict, and stays valid wherever the checking stops.
 
-If two runs are equal, a topic is as likely to favour one as the other. A gambler who bets on one run, topic after
-topic, then multiplies their capital by x with a probability of at most 1/x, ever (Ville's inequality). That needs
-the topics in an order that does not depend on what the judge or the checker made of them.
+It is a test by betting (Shafer, 2021; Waudby-Smith and Ramdas, 2024). If two runs are equal, a gambler who bets on one
+of them, topic after topic, ever multiplies their capital by x with a probability of at most 1/x (Ville's inequality).
+The order of the topics must not depend on their labels.
 """
 
 from dataclasses import dataclass
@@ -13,106 +13,103 @@ import numpy as np
 from assay.scoring.stats.arrays import TOLERANCE, Flags, Floats
 from assay.scoring.stats.significance import ALPHA, paired_p
 
-# The capital is split among three gamblers, who stake these shares of theirs on each topic. The boldest wins after six
+# Three gamblers share the capital, and each stakes a fixed fraction on every topic. The boldest succeeds after six
 # straight wins, as a plain sign test does. The others survive some losses.
-STAKES, SHARES = np.array([1.0, 0.7, 0.35]), np.array([0.6, 0.2, 0.2])
-FULL_WIN = 1 / 3  # of the scale; a smaller gap wins or loses a part of the stake
-MOST_LOG_CAPITAL = 700
+STAKES, CAPITAL_SHARES = np.array([1.0, 0.7, 0.35]), np.array([0.6, 0.2, 0.2])
+FULL_WIN = 1 / 3  # of the scale; a smaller lead wins or loses only part of the stake
+MAX_LOG_CAPITAL = 700
+
+CONFIDENT_SCORE = 0.8  # the judge is confident of a pass if its probabilities give at least this score
+MIN_FUTILITY_TOPICS = 12
+REFUTING_RATIO = 4  # the judge is refuted if its lead on the checked topics is so many times the checker's
 
 
-def sequential_p(least_gaps: Floats) -> Floats:
-    """Return the two-sided p after each topic, given the least that the run's lead on each could be, from -1 to 1.
+def sequential_p(leads: Floats) -> Floats:
+    """Return the two-sided p-value after each topic, given a lower bound from -1 to 1 on the run's lead on each.
 
-    A topic that is only partly checked counts at its worst. That can only raise p, so any items may be left out.
+    A partly checked topic counts at its worst. That can only raise the p-value, so any items may stay unchecked.
     """
-    wins = np.clip(least_gaps / FULL_WIN, -1, 1)
+    wins = np.clip(leads / FULL_WIN, -1, 1)
     with np.errstate(divide="ignore"):
         log_capital = np.cumsum(np.log1p(np.outer(wins, STAKES)), 0)
-    capital = np.exp(np.minimum(log_capital, MOST_LOG_CAPITAL)) @ SHARES
+    capital = np.exp(np.minimum(log_capital, MAX_LOG_CAPITAL)) @ CAPITAL_SHARES
     return np.asarray(2 / np.maximum(np.maximum.accumulate(capital), 2))
-
-
-SURE = 0.8  # of a topic's value by the judge's probabilities
-FEWEST_TO_GIVE_UP = 12  # topics
-REFUTED = 4  # the judge's lead on the checked topics is so many times the checker's
 
 
 @dataclass
 class SequentialCheck:
-    """Two runs' values: a row for each run, and a column for each topic on which they differ, in a random order."""
+    """This holds two runs' scores, from 0 for the worst to 1 for the best, while a checker relabels their items.
 
-    judged: Floats  # by the judge's labels
-    likely: Floats  # by its probabilities
-    least: Floats  # with the items that are not checked at their worst
+    Each array has a row for each run, and a column for each topic on which they differ, in a random order.
+    """
+
+    by_labels: Floats  # from the judge's labels
+    by_probabilities: Floats  # from the judge's probabilities
+    least: Floats  # from the checker's labels, with every unchecked item at its worst
     most: Floats
     independent: int  # the first so many topics are from different conversations
     turn: int = 1  # 2 for the second rubric on which the pair is checked, and so on
 
     @property
     def leader(self) -> int:
-        """The row of the run that the judge puts ahead."""
-        return int(self.likely[1].sum() > self.likely[0].sum())
+        """Return the row of the run that the judge puts ahead."""
+        return int(self.by_probabilities[1].sum() > self.by_probabilities[0].sum())
 
     @cached_property
     def judge_p(self) -> float:
-        """The p of the judge's gap. Probabilities that no label bears out show none."""
-        if (self.judged[self.leader] - self.judged[1 - self.leader]).sum() <= TOLERANCE:
+        """Return the p-value of the gap by the judge's probabilities, or 1 if its labels do not show that gap."""
+        if self._leads(self.by_labels).sum() <= TOLERANCE:
             return 1
-        return float(paired_p(self.likely[:1] - self.likely[1:])[0])
+        return float(paired_p(self._leads(self.by_probabilities)[None])[0])
 
     @property
     def is_known(self) -> Flags:
         return np.asarray(self.most - self.least <= TOLERANCE)
 
     def p_values(self) -> Floats:
-        """Return, for each run, the p of its being the better."""
-        least_leads = (self.least - self.most[::-1])[:, : self.independent]
-        return np.array([self._p_after_each(leads).min(initial=1) for leads in least_leads])
+        """Return, for each run, the p-value of the evidence that it is the better one."""
+        return np.array([self._running_p(leads).min(initial=1) for leads in self.least - self.most[::-1]])
 
     @property
     def is_futile(self) -> bool:
-        """Whether the checker sees next to no gap, where the judge saw a clear one or sees none anywhere."""
-        topics, predicted, seen = self._leads_so_far()
-        if topics < FEWEST_TO_GIVE_UP or abs(seen) > max(1, topics / 10):
+        """Return whether the checker sees almost no gap, where the judge either predicted a clear gap or has none."""
+        topics, predicted, observed = self._checked_leads()
+        if topics < MIN_FUTILITY_TOPICS or abs(observed) > max(1, topics / 10):
             return False
-        return predicted >= REFUTED * max(abs(seen), 1) or self.judge_p >= 2 * ALPHA
+        return predicted >= REFUTING_RATIO * max(abs(observed), 1) or self.judge_p >= 2 * ALPHA
 
     def wanted(self) -> Flags:
-        """Return, for each run and topic, whether it is to be checked for the next look.
+        """Return which answers to check next: enough to reach significance if the judge is right about the wins.
 
-        That is as many topics as would settle it if the judge were right about the leader's wins. Where the judge
-        passes the other run's answer, only the leader's is checked: if that is right, the topic is no loss. A judge
-        that errs loses this trust.
+        Where the judge passes the trailing run's answer, only the leader's is checked, since the topic is no loss if
+        that is right. This shortcut ends once the judge is seen to err.
         """
-        leader, other = self.leader, 1 - self.leader
-        is_passed = self.judged >= 1 - TOLERANCE
-        is_sure = ((self.likely >= SURE) & is_passed).all(0)
-        _, predicted, seen = self._leads_so_far()
-        wanted = np.ones(self.judged.shape, bool)
-        if (
-            self.judge_p < 2 * ALPHA
-            and seen >= predicted / 2
-            and (self.most[:, is_sure] >= 1 - TOLERANCE).all()
-        ):
-            wanted[other] = ~is_passed[other] | (self.most[leader] < 1 - TOLERANCE)
-        hoped = np.where(self.is_known, self.least, self.judged)
-        leads = hoped[leader] - hoped[other]
-        leads = np.where(self.is_known[leader], leads, np.maximum(leads, 0))[: self.independent]
-        settling = np.flatnonzero(np.minimum(self._p_after_each(leads), self._p_after_each(-leads)) < ALPHA)
-        first_look = wanted & ~self.is_known
-        first_look[:, settling[0] + 1 if len(settling) else self.judged.shape[1] :] = False
-        if first_look.any():
-            return first_look
-        return np.asarray(~self.is_known)
+        leader, other, is_known = self.leader, 1 - self.leader, self.is_known
+        is_passed, may_pass = self.by_labels >= 1 - TOLERANCE, self.most >= 1 - TOLERANCE
+        is_confident = ((self.by_probabilities >= CONFIDENT_SCORE) & is_passed).all(0)
+        _, predicted, observed = self._checked_leads()
+        wanted = ~is_known
+        if self.judge_p < 2 * ALPHA and observed >= predicted / 2 and may_pass[:, is_confident].all():
+            wanted[other] &= ~(is_passed[other] & may_pass[leader])
+        leads = self._leads(np.where(is_known, self.least, self.by_labels))
+        leads = np.where(is_known[leader], leads, np.maximum(leads, 0))
+        significant = np.flatnonzero(np.minimum(self._running_p(leads), self._running_p(-leads)) < ALPHA)
+        if len(significant):
+            wanted[:, significant[0] + 1 :] = False
+        return wanted if wanted.any() else ~is_known
 
-    def _p_after_each(self, leads: Floats) -> Floats:
-        """Each further rubric is another chance of a false verdict, so it needs stronger evidence."""
-        return self.turn**2 * sequential_p(leads)
+    def _running_p(self, leads: Floats) -> Floats:
+        # Each further rubric is another opportunity for a false verdict, so it needs stronger evidence.
+        return self.turn**2 * sequential_p(leads[: self.independent])
 
-    def _leads_so_far(self) -> tuple[int, float, float]:
-        """Return how many topics are checked for both runs, and the leader's lead on them by judge and by checker."""
+    def _leads(self, scores: Floats) -> Floats:
+        return np.asarray(scores[self.leader] - scores[1 - self.leader])
+
+    def _checked_leads(self) -> tuple[int, float, float]:
+        """Return the number of fully checked topics, and the leader's total lead on them by judge and by checker."""
         known = self.is_known.all(0)
-        predicted, seen = (
-            values[self.leader] - values[1 - self.leader] for values in (self.judged, self.least)
+        return (
+            int(known.sum()),
+            self._leads(self.by_labels)[known].sum(),
+            self._leads(self.least)[known].sum(),
         )
-        return int(known.sum()), float(predicted[known].sum()), float(seen[known].sum())

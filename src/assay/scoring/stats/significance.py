@@ -1,134 +1,158 @@
-"""Paired sign-flip tests. `gaps` has a row of differences for each pair of runs, and 0 where a topic has none."""
+"""This module tests differences between runs, and corrects for multiple comparisons and for a judge's bias.
 
-from collections.abc import Iterator
+`gaps` always has a row of per-topic differences for each pair of runs, with 0 where a topic has no difference.
+"""
+
 from functools import cache
 
 import numpy as np
+import scipy
+from numpy.typing import NDArray
 
-from assay.scoring.stats.arrays import TOLERANCE, Floats
+from assay.scoring.stats.arrays import TOLERANCE, Floats, Ints
+from assay.scoring.stats.intervals import TAIL, MeanStats, MeasurementError
 
 ALPHA = 0.05
-FEWEST_TOPICS = 6  # with fewer, no p is under LEVEL
+FEWEST_TOPICS = 6  # with fewer, no p-value is under ALPHA
 PERMUTATIONS = 5000
-MOST_FOR_EXACT = 13  # with up to this many topics that differ, every way to flip them is tried
-_AT_ONCE = 500_000  # numbers in one batch of flips
+MAX_EXACT_TOPICS = 13  # if no more topics than this differ, the test enumerates every sign flip
+_BLOCK_SIZE = 250_000  # the most numbers in one block of flips or of their sums
 
 
 def studentised(gaps: Floats) -> Floats:
-    """Each row over the root of its sum of squares, which no flip changes. Its sum then rises with Student's t."""
+    """Divide each row by its norm, which no sign flip changes. The row's sum then rises with Student's t."""
     gaps = np.where(np.abs(gaps) > TOLERANCE, gaps, 0)
     return np.asarray(gaps / np.maximum(np.linalg.norm(gaps, axis=1, keepdims=True), TOLERANCE))
 
 
 def paired_p(gaps: Floats, seed: int = 0) -> Floats:
-    """Each pair's own two-sided p. It is the same whichever other pairs are tested with it."""
-    parts = studentised(gaps)
-    is_few = np.count_nonzero(parts, axis=1) <= MOST_FOR_EXACT
-    # Ties take no part, so they go to the back and are cut off.
-    few = np.take_along_axis(parts[is_few], np.argsort(parts[is_few] == 0, axis=1)[:, :MOST_FOR_EXACT], 1)
-    p = np.ones(len(parts))
-    p[is_few] = _as_large(few[:, few.any(0)], seed, of_largest=False)
-    p[~is_few] = _as_large(parts[~is_few], seed, of_largest=False)
+    """Return each pair's two-sided p-value from a sign-flip test. It does not depend on the other pairs."""
+    terms = studentised(gaps)
+    is_exact = np.count_nonzero(terms, axis=1) <= MAX_EXACT_TOPICS
+    nonzero_first = np.argsort(terms[is_exact] == 0, axis=1)[:, :MAX_EXACT_TOPICS]
+    exact = np.take_along_axis(terms[is_exact], nonzero_first, 1)
+    p = np.ones(len(terms))
+    p[is_exact] = _tail_shares(exact[:, exact.any(0)], seed, running_max=False)
+    p[~is_exact] = _tail_shares(terms[~is_exact], seed, running_max=False)
     return p
 
 
 def max_t_p(gaps: Floats, seed: int = 0) -> Floats:
-    """Westfall and Young's step-down: how often a flip gives any pair that is no clearer than this one so large a t.
+    """Return p-values adjusted by Westfall and Young's step-down max-T method.
 
-    All pairs share each flip, so runs that are alike count as little more than one.
+    All pairs share each sign flip, so runs that are alike count as little more than one test.
     """
-    parts = studentised(gaps)
-    order = np.argsort(np.abs(parts.sum(1)), kind="stable")
-    shares = _as_large(parts[np.ix_(order, parts.any(0))], seed, of_largest=True)
-    p = np.empty(len(parts))
+    terms = studentised(gaps)
+    order = np.argsort(np.abs(terms.sum(1)), kind="stable")
+    shares = _tail_shares(terms[np.ix_(order, terms.any(0))], seed, running_max=True)
+    p = np.empty(len(terms))
     p[order] = np.maximum.accumulate(shares[::-1])[::-1]
     return p
 
 
+def _tail_shares(terms: Floats, seed: int, *, running_max: bool) -> Floats:
+    """Return, for each row, the share of sign flips whose absolute sum is at least the observed one.
+
+    With `running_max`, a flip counts if its sum for this row, or for any earlier row, is that large.
+    """
+    if not terms.size:
+        return np.ones(len(terms))
+    observed, topics = np.abs(terms.sum(1, keepdims=True)) - TOLERANCE, terms.shape[1]
+    if topics <= MAX_EXACT_TOPICS:
+        flips, identity = _all_flips(topics), 0
+    else:  # counting the observed signs as one more flip keeps the p-value valid, and above 0
+        shape = PERMUTATIONS, -(-topics // 8)
+        flips, identity = np.random.default_rng(seed).integers(256, size=shape, dtype=np.uint8), 1
+    counts, flips_at_once = np.full(len(terms), identity), max(_BLOCK_SIZE // topics, 1)
+    for first_flip in range(0, len(flips), flips_at_once):
+        signs = 1.0 - 2.0 * np.unpackbits(flips[first_flip:][:flips_at_once], axis=1, count=topics)
+        largest, rows_at_once = np.zeros(len(signs)), _BLOCK_SIZE // len(signs)
+        for start in range(0, len(terms), rows_at_once):
+            rows = slice(start, start + rows_at_once)
+            sums = np.abs(terms[rows] @ signs.T)
+            for row in sums if running_max else ():  # this is faster than `accumulate` along the first axis
+                largest = np.maximum(largest, row, out=row)
+            counts[rows] += np.count_nonzero(sums >= observed[rows], axis=1)
+    return np.asarray(counts / (len(flips) + identity))
+
+
+@cache
+def _all_flips(topics: int) -> NDArray[np.uint8]:
+    """Return half of all sign flips as packed bits. The other half give the same absolute sums."""
+    return np.packbits((np.arange(2 ** (topics - 1))[:, None] >> np.arange(topics)) & 1, axis=1)
+
+
 def hoeffding_bound(gaps: Floats) -> Floats:
-    """Return Hoeffding's upper bound on each pair's own p, which can be smaller than any that random flips give."""
+    """Return an upper bound on each pair's p-value. It can be smaller than any p-value from random flips."""
     return np.asarray(2 * np.exp(-(studentised(gaps).sum(1) ** 2) / 2))
 
 
+def least_p(topics: Floats) -> Floats:
+    """Return the p-value of a run that wins on every topic, which is the smallest that so many topics can give."""
+    return np.minimum(2.0 ** (1 - topics), 1)
+
+
 def holm(p: Floats) -> Floats:
+    """Adjust p-values for multiple comparisons by Holm's method."""
     order = np.argsort(p, kind="stable")
     adjusted = np.empty(len(p))
     adjusted[order] = np.maximum.accumulate(p[order] * np.arange(len(p), 0, -1))
     return np.minimum(adjusted, 1)
 
 
-def least_p(topics: Floats) -> Floats:
-    """That of a run which wins on every one of so many topics."""
-    return np.minimum(2.0 ** (1 - topics), 1)
+def unpaired_test(runs: MeanStats, scores: tuple[Floats, ...], pairs: Ints) -> tuple[MeanStats, Floats]:
+    """Return the statistics and the p-value of each pair's difference, for runs that share no topic.
+
+    `scores` holds the runs' means and the ends of their intervals. Newcombe's method combines the intervals, so
+    clusters, skew and rare events carry over. At other levels than 95%, the wider of Student's and Wilson's form holds.
+    """
+    mean, low, high = (by_run[pairs].T for by_run in scores)
+    margins = np.hypot(mean - low, (high - mean)[::-1])
+    error = MeasurementError.from_margins(margins)
+    count, size = runs.effective_size[pairs].min(1), runs.size[pairs].min(1)
+    standard_error = np.maximum(margins.min(0) / scipy.special.stdtrit(count - 1, 1 - TAIL), TOLERANCE)
+    gap, span = mean[0] - mean[1], runs.scale[1] - runs.scale[0]
+    p = np.fmax(error.p(gap), 2 * scipy.special.stdtr(count - 1, -np.abs(gap) / standard_error))
+    stats = MeanStats(count, gap, count * standard_error**2, gap, gap, gap, gap, (-span, span), error, size)
+    return stats, np.maximum(p, least_p(count))  # as in the paired test, a handful of topics shows nothing
+
+
+def z_of(p: float | Floats) -> Floats:
+    """Return the positive z-score that has this two-sided p-value."""
+    return np.asarray(-scipy.special.ndtri(p / 2))
+
+
+def p_of(z: float | Floats) -> Floats:
+    """Return the two-sided p-value of a positive z-score."""
+    return np.asarray(2 * scipy.special.ndtr(-z))
 
 
 def p_with_bias(p: Floats, gaps: Floats, allowance: Floats) -> Floats:
-    """Return p with the judge's bias as a second error, which is within the allowance 95 times in 100.
+    """Adjust p-values for the judge's bias, taken as a second normal error whose 95% bound is `allowance`.
 
-    The two errors add in quadrature. So a gap within the allowance is never significant, however small p was.
+    The two errors add in quadrature, so a gap within the allowance is never significant, however small p was.
     """
-    from scipy.special import ndtr, ndtri
-
     with np.errstate(divide="ignore", invalid="ignore"):
-        squared = ndtri(p / 2) ** -2.0 + (allowance / gaps / ndtri(ALPHA / 2)) ** 2
-        return np.where(allowance > 0, np.nan_to_num(2 * ndtr(-(squared**-0.5)), nan=1), p)
+        relative_variance = z_of(p) ** -2.0 + (allowance / gaps / z_of(ALPHA)) ** 2
+        return np.where(allowance > 0, np.nan_to_num(p_of(relative_variance**-0.5), nan=1), p)
 
 
-def alpha_with_bias(level: float, gap: float, allowance: float) -> float:
-    """Return what p must be under, for `beyond_bias` to give one under `level`; or 0 if none would do."""
-    from scipy.special import ndtr, ndtri
-
+def alpha_with_bias(alpha: float, gap: float, allowance: float) -> float:
+    """Return the unadjusted p-value that `p_with_bias` would turn into `alpha`, or 0 if none is small enough."""
     if not allowance:
-        return level
-    squared = ndtri(level / 2) ** -2.0 - (allowance / max(abs(gap), TOLERANCE) / ndtri(ALPHA / 2)) ** 2
-    return float(2 * ndtr(-(squared**-0.5))) if squared > 0 else 0.0
+        return alpha
+    relative_variance = z_of(alpha) ** -2.0 - (allowance / max(abs(gap), TOLERANCE) / z_of(ALPHA)) ** 2
+    return float(p_of(relative_variance**-0.5)) if relative_variance > 0 else 0.0
 
 
 def consistent_interval(
-    mean: Floats, ends: tuple[Floats, Floats], p: Floats, level: float
+    mean: Floats, ends: tuple[Floats, Floats], p: Floats, alpha: float
 ) -> tuple[Floats, Floats]:
-    """An interval that leaves out 0 just where p is under `level`.
+    """Return intervals that exclude 0 exactly where `p` is under `alpha`.
 
-    Near the border the two can disagree. There the end toward 0 is put where that p implies.
+    Near that threshold, an interval and its test can disagree. The end nearer to 0 then moves to where `p` implies.
     """
-    from scipy.special import ndtri
-
     low, high = ends
-    errors_from_zero = np.clip(-ndtri(p / 2), 1, 8)
-    implied = mean * (1 + ndtri(level / 2) / errors_from_zero)
-    disagree = ((low > 0) | (high < 0)) != (p < level)
-    disagree &= ~np.isnan(low)
-    return np.where(disagree & (mean > 0), implied, low), np.where(disagree & (mean < 0), implied, high)
-
-
-def _as_large(parts: Floats, seed: int, *, of_largest: bool) -> Floats:
-    """For each row, the share of flips whose sum is as far from 0: its own, or the largest up to that row."""
-    if not parts.size:
-        return np.ones(len(parts))
-    seen, topics = np.abs(parts.sum(1)) - TOLERANCE, parts.shape[1]
-    # Random flips are joined by the signs as they are, which keeps p valid and above 0.
-    flips = 0 if topics <= MOST_FOR_EXACT else 1
-    as_large = np.full(len(parts), flips)
-    for signs in _signs(topics, seed, max(_AT_ONCE // max(parts.shape), 1)):
-        sums = np.abs(signs @ parts.T)
-        as_large += ((np.maximum.accumulate(sums, axis=1) if of_largest else sums) >= seen).sum(0)
-        flips += len(signs)
-    return np.asarray(as_large / flips)
-
-
-def _signs(topics: int, seed: int, at_once: int) -> Iterator[Floats]:
-    """Rows of 1 and -1. They are kept as bits, and are the same for any size of batch."""
-    if topics <= MOST_FOR_EXACT:
-        packed = _every_flip(topics)
-    else:
-        packed = np.random.default_rng(seed).integers(
-            256, size=(PERMUTATIONS, -(-topics // 8)), dtype=np.uint8
-        )
-    for start in range(0, len(packed), at_once):
-        yield 1.0 - 2.0 * np.unpackbits(packed[start : start + at_once], axis=1, count=topics)
-
-
-@cache
-def _every_flip(topics: int) -> np.ndarray:
-    """Half of them will do, as flipping all the signs changes no sum's size."""
-    return np.packbits((np.arange(2 ** (topics - 1))[:, None] >> np.arange(topics)) & 1, axis=1)
+    implied = mean * (1 - z_of(alpha) / np.clip(z_of(p), 1, 8))
+    disagrees = (((low > 0) | (high < 0)) != (p < alpha)) & ~np.isnan(low)
+    return np.where(disagrees & (mean > 0), implied, low), np.where(disagrees & (mean < 0), implied, high)
