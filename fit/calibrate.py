@@ -216,7 +216,8 @@ def calibrations_of(name: str, judges: list[str]) -> Iterator[tuple[str, list[Ro
             )
         return
     for profile in map(cached_profile, judges):
-        yield profile.names[0], (rows := rows_for(name, profile))
+        rows = rows_for(name, profile)
+        yield profile.names[0], rows
         if name in ("hallucination", "support", "assignment", "grade"):
             yield f"{profile.names[0]}, other languages", _for_other_languages(rows)
 
@@ -244,7 +245,8 @@ def main() -> None:
         for profile, rows in calibrations_of(name, options.judge or ["local", "local:fast"]):
             if options.write:
                 write(name, profile, fitted(rows, TASKS[name]))
-                if profile == "large" and (limits := TASKS[name].limits):
+                limits = TASKS[name].limits
+                if profile == "large" and limits:
                     write(name, profile, with_threshold_from_studies(name, limits))
             for set_name, kappa, auc in cross_validated(rows, TASKS[name]):
                 print(f"{name:14} {profile:23} {set_name:24} kappa2={kappa:.3f} auc={auc:.3f}", flush=True)

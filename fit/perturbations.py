@@ -88,9 +88,9 @@ TRICKS = (negated, another_number, swapped, asked, keywords, shuffled)
 
 def perturbed(change, claims, count, random):
     """Return up to `count` of the claims, each with its changed copy as a sentence."""
-    pairs = [(claim, text) for claim in random.sample(claims, len(claims)) if (text := change(claim, random))]
+    pairs = [(claim, change(claim, random)) for claim in random.sample(claims, len(claims))]
     return [
         (claim, text if text.endswith("?") else f"{text}.")
         for claim, text in pairs
-        if text != claim or change is unchanged
+        if text and (text != claim or change is unchanged)
     ][:count]

@@ -17,7 +17,8 @@ def evaluated(rows: list[dict], judge: str, *, with_keys: bool) -> Study:
         {name: row[name] for name in (*VISIBLE_COLUMNS, *["ground_truth"] * with_keys) if name in row}
         for row in rows
     ]
-    (folder := cache_folder() / "studies").mkdir(parents=True, exist_ok=True)
+    folder = cache_folder() / "studies"
+    folder.mkdir(parents=True, exist_ok=True)
     kept = Study(folder / f"{digest_of([shown, judge])}.db")
     kept.add(answers=shown)
     with remembered_verdicts():

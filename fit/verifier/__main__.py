@@ -43,7 +43,8 @@ def main() -> None:
     for _ in range(options.passes):
         examples = data.one_pass(random)
         random.shuffle(examples)
-        passes.append([row for example in examples[: options.examples] if (row := encode(model, example))])
+        encoded = (encode(model, example) for example in examples[: options.examples])
+        passes.append([row for row in encoded if row])
     train(network, passes, options.rate, options.tokens, random)
     save_updates(network.updates(), options.output)
 

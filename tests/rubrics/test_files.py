@@ -34,7 +34,7 @@ def test_a_users_own_rubric_is_judged_scored_and_kept(assay, small, server):
     ("old", "new", "words"),
     [
         ("Tone", "support", "built-in"),
-        ("value = 2", "value = 1", "rise"),
+        ("value = 2", "value = 1", "increase"),
         ("task", "job", "`job`"),
         ('"answer"', '"mood"', "no items"),
     ],

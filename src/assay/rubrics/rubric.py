@@ -148,7 +148,7 @@ class Rubric(Struct, frozen=True, forbid_unknown_fields=True):
         if "question" in self.fields and "history" not in self.all_fields:  # a follow-up question needs it
             force_setattr(self, "optional", (*self.optional, "history"))
         if problem := self._first_problem():
-            raise AssayError(f"In a rubric, {problem}.")
+            raise AssayError(f"The rubric is not valid: {problem}.")
 
     def _first_problem(self) -> str | None:
         if not _NAME.fullmatch(self.name) or self.name in _RESERVED:

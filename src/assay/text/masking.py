@@ -26,7 +26,7 @@ class Names:
     """Collects the names that some texts reveal, as in `@name`, `Posted by Name` or a speaker's turns."""
 
     def __init__(self, texts: Iterable[str], but: Collection[str] = ()) -> None:
-        """The words in `but` are never masked."""
+        """Collect the names in `texts`, except the words in `but`, which are never masked."""
         names, self._handles_in_code = set[str](), set[str]()  # in code, `@property` is not a person
         for text in texts:
             self._handles_in_code.update(*(_HANDLE.findall(code[0]) for code in _CODE.finditer(text)))

@@ -166,7 +166,7 @@ def map_strings(change: Callable[[str], object], data: Any) -> Any:
 
 
 def _redact(data: Any, found: set[str], known: re.Pattern[str] = _MATCHES_NOTHING, name: str = "") -> Any:
-    """Return the field `name`'s data without the `known` keys and those it reveals, which are added to `found`."""
+    """Redact the `known` keys from JSON data, and any key that a name or prefix reveals, which is added to `found`."""
     match data:
         case dict():
             return {

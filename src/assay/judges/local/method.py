@@ -13,7 +13,7 @@ Result = TypeVar("Result")
 
 
 class Method(NamedTuple):
-    """Each module in `judges/local/rubrics` defines one of these, named METHOD."""
+    """A method says how the local judge applies one rubric. Each module in `rubrics/` defines one, named METHOD."""
 
     label: Callable[["JudgeProfile", Sequence[Fields]], list[Label]]
     version: int  # raise it when a change to the code changes labels, so that studies are judged again

@@ -129,7 +129,7 @@ def _chosen_options(text: str, options: dict[str, str]) -> set[str]:
 
 
 def _compare_dates(reference: str, answer: str, question: str) -> Comparison | None:
-    """Return None if the answer is less precise than the reference, or the order of day and month decides."""
+    """Compare two dates or times. Return None if the answer is less precise, or day and month are ambiguous."""
     results: set[Comparison | None] = set()
     for wanted in _date_readings(reference):
         for given in _date_readings(answer):
@@ -177,7 +177,7 @@ def _is_same_nuclide(wanted: Nuclide, given: Nuclide, question: str) -> bool:
 
 
 def _compare_amounts(reference: str, answer: str, question: str) -> Comparison | None:
-    """Return None if the units cannot be converted, since "4 g" may well mean "4 g per day" for a daily dose."""
+    """Compare two amounts. Return None if their units are incompatible, since "4 g" may mean "4 g per day"."""
     calculation, _, result = answer.rpartition("=")
     if "=" not in reference and _CALCULATION.fullmatch(calculation):
         answer = result
@@ -199,7 +199,7 @@ def _currencies(text: str) -> set[str]:
 
 
 def _is_same_amount(wanted: Quantity, given: Quantity, question: str) -> bool:
-    """A count must match exactly. A unit or scale that one of the two leaves out is taken from the question."""
+    """Return whether two amounts agree, exactly if they are counts. The question supplies a missing unit or scale."""
     asked = asked_unit(question)
     unit = wanted.unit or asked
     in_question = ((quantity.value, quantity.unit) for quantity in quantities(question))

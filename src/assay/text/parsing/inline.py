@@ -37,7 +37,7 @@ def strip_span(source: str, start: int, end: int) -> tuple[int, int]:
 
 
 def inline_sentences(source: str) -> list[Statement]:
-    """Return the sentences. Their spans include the markup around them, so only white space lies between two."""
+    """Split inline Markdown into sentences. Their spans include markup, so only white space lies between two."""
     pieces = list(_pieces(source))
     plain = "".join(text for text, _, _ in pieces)
     masked = "".join("X" * len(text) if is_code else text for text, _, is_code in pieces)

@@ -101,7 +101,7 @@ class _MarkdownReader:
                 yield from self.blocks(node.children, context)
 
     def _paragraph(self, node: Node, context: Context) -> Iterator[Statement]:
-        """Yield the sentences. An opening such as `**Fees:**` is context for the later sentences of its line."""
+        """Yield a paragraph's sentences. An opening such as `**Fees:**` is context for the rest of its line."""
         offset, source = self._inline_source(node)
         bold = _BOLD.match(source)
         label = plain_text(bold[1]).rstrip(":. ") if bold and ":" in bold[1][-1] + bold[2] else ""

@@ -1,4 +1,4 @@
-"""The records that parsing gives: statements with their context, and the segments that group them."""
+"""Defines the results of parsing: statements with their context, and the segments that group them."""
 
 from collections.abc import Iterable
 from typing import Literal, NamedTuple
@@ -38,7 +38,7 @@ class Segment(NamedTuple):
 
     @property
     def is_heading(self) -> bool:
-        """A lead-in or a table header counts as a heading too."""
+        """Return whether the segment claims nothing, because it is a heading, a lead-in or a table header."""
         return bool(self.statements) and not self.claims
 
     @property

@@ -79,7 +79,7 @@ def _registry() -> "UnitRegistry[Any]":
 
 @lru_cache(maxsize=4096)  # an answer may hold thousands of numbers, and pint is slow to refuse a conversion
 def _compatible_senses(unit: PhysicalUnit, to: PhysicalUnit) -> list[tuple[Any, Any]]:
-    """Return the two as pint units, in their literal and their everyday sense, where the dimensions match."""
+    """Return two units as pairs of pint units, in their literal and their everyday sense, if the dimensions match."""
     from pint import PintError
 
     pairs = []

@@ -40,8 +40,8 @@ def examine(profile: JudgeProfile, items: Sequence[Fields]) -> list[Features]:
 def _features(profile: JudgeProfile, question: str, sentences: Sequence[str], nlls: list[Array]) -> Features:
     """Compute an answer's features. `nlls` has the negative log-likelihoods of each sentence's tokens."""
     all_words, token_nlls, count = words(" ".join(sentences)), np.concatenate(nlls), len(sentences)
-    vectors = embeddings(sentences, profile.embedder)
-    similarity, to_question = vectors @ vectors.T, vectors @ embeddings([question], profile.embedder)[0]
+    embedded = embeddings(sentences, profile.embedder)
+    similarity, to_question = embedded @ embedded.T, embedded @ embeddings([question], profile.embedder)[0]
     mean_similarity = (similarity.sum() - count) / max(count * (count - 1), 1)
     ngrams = Counter(zip(*(all_words[start:] for start in range(5)), strict=False))
     opening_nlls = [float(nll[:2].mean()) for nll in nlls[1:] if len(nll)]

@@ -86,8 +86,8 @@ def examine(profile: JudgeProfile, items: Sequence[Fields]) -> list[CheckedAnswe
 def closeness(profile: JudgeProfile, item: Fields, reference: str, answer: str) -> Features:
     """Return the features that separate grades 1, 2 and 3. If the item has no domain, its question stands in."""
     question = item["question"]
-    vectors = embeddings([question, reference, item.get("domain") or question], profile.embedder)
-    similarity = embeddings(distinct_sentences(answer), profile.embedder) @ vectors.T
+    embedded = embeddings([question, reference, item.get("domain") or question], profile.embedder)
+    similarity = embeddings(distinct_sentences(answer), profile.embedder) @ embedded.T
     to_question, to_reference, to_domain = similarity.max(0).clip(max=0.6).tolist()
     return {
         "near_question": to_question,
@@ -157,7 +157,7 @@ def _claims(question: str, reference: str) -> list[str]:
 
 
 def _overlap(question: str, reference: str, answer: str) -> float:
-    """Return the answer's recall of the reference's terms. The question's count little, as anyone may repeat them."""
+    """Return the weighted share of the reference's terms that the answer has. Terms from the question count little."""
     asked, present, rarity = set(terms(question)), set(terms(answer)), term_weights(reference)
     weights = {term: rarity[term] * (0.15 if term in asked else 1) for term in rarity}
     return sum(weight for term, weight in weights.items() if term in present) / (sum(weights.values()) or 1)
@@ -175,7 +175,7 @@ def _from_declining(declined: Label) -> Label:
 
 
 def _graded(profile: JudgeProfile, item: Fields, checked: CheckedAnswer | Label) -> Label:
-    """Combine two calibrations: one separates wrong, partly right and right, and the other grades 1, 2 and 3."""
+    """Grade an answer by two calibrations: one for wrong, partly right or right, and one for grades 1, 2 and 3."""
     if isinstance(checked, Label):
         return checked
     reference, answer, features, wrong_words = checked

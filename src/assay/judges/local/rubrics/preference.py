@@ -79,14 +79,14 @@ def _answers(item: Fields) -> list[str]:
 
 @lru_cache(maxsize=2000)
 def _content_features(profile: JudgeProfile, question: str, answer: str) -> dict[str, float]:
-    vectors = embeddings(distinct_sentences(answer), profile.embedder)
-    to_question = vectors @ embeddings([question], profile.embedder)[0]
-    to_earlier = np.triu(vectors @ vectors.T, 1).max(0)  # each sentence's similarity to earlier ones
+    embedded = embeddings(distinct_sentences(answer), profile.embedder)
+    to_question = embedded @ embeddings([question], profile.embedder)[0]
+    to_earlier = np.triu(embedded @ embedded.T, 1).max(0)  # each sentence's similarity to earlier ones
     features = {
         "length": math.log1p(len(answer.split())),
         "terms": math.log1p(len(set(terms(answer)))),
         "facts": math.log1p(to_question.clip(0) @ (1 - to_earlier.clip(0.5, 1)) * 2),
-        "redundancy": to_earlier.sum() / max(len(vectors) - 1, 1),
+        "redundancy": to_earlier.sum() / max(len(embedded) - 1, 1),
         "on_topic": to_question.mean(),
         "relevance": relevance([(question, answer)], profile.reranker)[0],
         "listed": len(re.findall(r"(?:^|\s)(?:[-*•]|\d\.) ", answer)) >= 2,

@@ -30,8 +30,8 @@ def examine(profile: JudgeProfile, items: Sequence[Fields]) -> list[tuple[Featur
     embeddings((text for group in texts for text in group), profile.embedder)  # fills the cache in one batch
     logits, examined = relevance(pairs, profile.reranker).tolist(), list[tuple[Features, str]]()
     for (question, passage), group, logit in zip(pairs, texts, logits, strict=True):
-        vectors, length = embeddings(group, profile.embedder), len(terms(passage))
-        cosines = vectors[1:] @ vectors[0]
+        embedded, length = embeddings(group, profile.embedder), len(terms(passage))
+        cosines = embedded[1:] @ embedded[0]
         logit = max([logit, *_cell_logits(profile, question, passage)])
         features = {
             "reranker": logit,
