@@ -31,7 +31,7 @@ async () => {
     for (const [at, run] of data.runs.entries()) {
       await show("scores", { run, measure });
       for (const link of all("#scores td a")) take("scores", fields(link), link.textContent);
-      if (at % 2 || measure in data.meetings) continue;  // a rating's pair shows shares, which are no scores of a run
+      if (at % 2 || measure in data.battles) continue;  // a rating's pair shows shares, which are no scores of a run
       await show("changes", { old: run, new: data.runs[(at + 1) % data.runs.length], measure, same: "on" });
       for (const change of all("#changes .change")) {
         const texts = change.querySelector("h3 .tag").textContent.split(", ")[0].split(" → ");

@@ -1,1 +1,1 @@
-"""Tables, plots and the HTML report."""
+"""Results as people read them: tables, the verdict in words, and the HTML report."""

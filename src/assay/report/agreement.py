@@ -1,19 +1,21 @@
-"""How far judges agree, which way they lean, and the disagreements to read."""
+"""How far judges agree with each other, and how far a learned judge agrees with people."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from textwrap import shorten
 from typing import Any
 
 from assay.data.items import Items
 from assay.data.snapshot import Snapshot
 from assay.report.results import Result
-from assay.report.tables import TextTable
+from assay.report.tables import TableRow, TextTable
 from assay.rubrics import Rubric
-from assay.scoring.analysis.agreement import Agreed, Disagreement, agreements
+from assay.scoring.analysis.agreement import PairAgreement, rubric_agreement
+from assay.steps.learn import LearningResult
 from assay.text.formatting import number_text
+from assay.wording import argument, call, counted
 
-MOST_IN_DETAIL = 6  # pairs of judges
-FIGURES = {
+MAX_PAIRS_IN_DETAIL = 6
+STATISTICS = {
     "exact": "Exact",
     "kappa": "Kappa",
     "weighted_kappa": "Weighted",
@@ -24,88 +26,110 @@ FIGURES = {
 
 
 class Agreement(Result):
-    """`pairs` has the figures for each two judges that share items; `alpha`, by rubric, those for all at once."""
+    """`pairs` has the statistics of every two judges that share items, and `alpha` those of all judges by rubric."""
+
+    _header = ("Rubric", "First", "Second", "Agreed", "Figures for", *STATISTICS.values())
 
     def __init__(self, snapshot: Snapshot, rubrics: Sequence[Rubric], names: Sequence[str] = ()) -> None:
-        found = {rubric.name: agreements(snapshot, rubric, names) for rubric in rubrics}
-        self.pairs = [pair for agreed in found.values() for pair in agreed.pairs]
-        self.alpha = {name: agreed.alpha for name, agreed in found.items() if agreed.alpha is not None}
-        self.notes = [
-            *(leaning(pair, snapshot.rubric(pair.rubric)) for pair in self.pairs[:MOST_IN_DETAIL]),
-            *(
-                f"Krippendorff's alpha over all judges of {name}: {alpha:.2f}."
-                for name, alpha in self.alpha.items()
-            ),
-            *(note for agreed in found.values() for note in agreed.notes[: 2 * MOST_IN_DETAIL]),
-            "Weighted kappa is quadratic, and alpha ordinal. Tau is on the primary measure, over the shared items "
-            "as they are.",
+        found = {rubric.name: rubric_agreement(snapshot, rubric, names) for rubric in rubrics}
+        self.pairs = self._records = [pair for one in found.values() for pair in one.pairs]
+        self.alpha = {name: one.alpha for name, one in found.items() if one.alpha is not None}
+        detailed = self.pairs[:MAX_PAIRS_IN_DETAIL]
+        self._details = [table for pair in detailed for table in _details(snapshot, pair, found[pair.rubric].scale)]
+        self.notes = notes = [
+            *(_bias_text(pair, snapshot.rubric(pair.rubric)) for pair in detailed),
+            *(f"Krippendorff's alpha over all judges of {name}: {a:.2f}." for name, a in self.alpha.items()),
+            *(note for one in found.values() for note in one.notes[: 2 * MAX_PAIRS_IN_DETAIL]),
+            "Weighted kappa is quadratic, and alpha is ordinal. Tau is on the primary measure, over the shared items.",
         ]
-        self._details = [
-            table
-            for pair in self.pairs[:MOST_IN_DETAIL]
-            for table in _details(snapshot, pair, found[pair.rubric].scale)
-        ]
+        if len(detailed) < len(self.pairs):
+            notes.append(f"Name two judges with {argument('by')} for the details of the other pairs.")
 
     def rows(self) -> list[dict[str, Any]]:
-        return [pair._asdict() | {"worst": list(map(_as_row, pair.worst))} for pair in self.pairs]
+        rows = super().rows()
+        for row in rows:
+            row["worst"] = [key._asdict() | {"labels": [a.label.value, b.label.value]} for key, a, b in row["worst"]]
+        return rows
 
     def tables(self) -> list[TextTable]:
-        header = ["Rubric", "First", "Second", "Agreed", "Figures for", *FIGURES.values()]
-        rows = [
-            [
-                p.rubric,
-                p.first,
-                p.second,
-                f"{p.agreed:,} of {p.items:,}",
-                "all items" if p.is_estimate else "these",
-                *(number_text(getattr(p, name), 2) for name in FIGURES),
-            ]
-            for p in self.pairs
-        ]
-        notes = list(self.notes)
-        if len(rows) > MOST_IN_DETAIL:
-            notes.append("Name two judges with --by for the details of the other pairs.")
-        return [TextTable(header, rows, notes), *self._details]
+        return [*super().tables(), *self._details]
+
+    def _cells(self, pair: PairAgreement) -> TableRow:
+        agreed, scope = f"{pair.agreed:,} of {pair.items:,}", "all items" if pair.is_estimate else "these"
+        statistics = (number_text(getattr(pair, name), 2) for name in STATISTICS)
+        return pair.rubric, pair.first, pair.second, agreed, scope, *statistics
 
 
-def _as_row(found: Disagreement) -> dict[str, Any]:
-    return found.key._asdict() | {"labels": [found.first.label.value, found.second.label.value]}
+class Learned(Result):
+    """`stored` says whether `judge` now has labels. `before` and `after` have `exact` and `kappa`, or are None."""
+
+    def __init__(self, lesson: LearningResult) -> None:
+        self._lesson, gain = lesson, lesson.gain
+        self.judge, self.stored, self.labels = lesson.judge, not lesson.doubt, lesson.basis.labels
+        self.before, self.after = (gain.before, gain.after) if gain else (None, None)
+        self.notes = list(self._notes())
+        self.summary = f"{lesson.rubric}: {self.judge} has learned from {lesson.basis}."
+        if lesson.doubt:
+            self.summary = f"{lesson.rubric}: declined to learn from {lesson.basis}, as {lesson.doubt}."
+
+    def rows(self) -> list[dict[str, Any]]:
+        row = {"rubric": self._lesson.rubric, "judge": self.judge, "stored": self.stored, "labels": self.labels}
+        for name in ("exact", "kappa"):
+            row |= {f"{name}_{when}": getattr(getattr(self, when), name, None) for when in ("before", "after")}
+        return [row | {"declined": self._lesson.doubt or None}]
+
+    def tables(self) -> list[TextTable]:
+        judges = (self._lesson.basis.learned_from or "", self.before), (self.judge, self.after)
+        rows = [[name, *(number_text(value, 2) for value in values)] for name, values in judges if values]
+        return [TextTable(["Judge", "Exact", "Kappa"], rows or [[self.judge, "–", "–"]], self.notes, self.summary)]
+
+    def _notes(self) -> Iterator[str]:
+        lesson, base = self._lesson, self._lesson.basis.learned_from
+        if lesson.gain:
+            yield "Agreement with people is cross-validated: no fit saw a label of the answer that it judged."
+        if lesson.doubt:
+            yield f"Nothing is stored. More labels may help, and {call('score', corrected=True)} can still use these."
+            return
+        in_use = f"Scores can now use {self.judge}, and {call('evaluate')} keeps it up to date."
+        if not base:
+            yield in_use
+            return
+        yield f"It changes {counted(lesson.changed, 'label')}. {in_use} {argument('by', base)} gives the old labels."
+        labelled, topics = lesson.basis.topics
+        if labelled < topics:
+            yield f"Expect less on the {counted(topics - labelled, 'topic')} that people have not labelled."
 
 
-def leaning(pair: Agreed, rubric: Rubric) -> str:
-    kinder = -1 if rubric.lower_is_better else 1
-    lean = f"leans neither way from {pair.second}"
-    if pair.lean is not None and pair.lean_margin is not None and abs(pair.lean) > pair.lean_margin:
-        lean = f"is {'more generous' if kinder * pair.lean > 0 else 'stricter'} than {pair.second}"
-    text = f"On {pair.rubric}, {pair.first} {lean} ({_with_margin(pair.lean, pair.lean_margin)} a label)"
+def _bias_text(pair: PairAgreement, rubric: Rubric) -> str:
+    """Say whether the first judge is more generous than the second, and whether it favours long answers."""
+
+    def described(bias: float, margin: float | None, phrases: tuple[str, str, str]) -> str:
+        neither, for_positive, for_negative = phrases
+        if margin is None:
+            return f"{neither} ({bias:+.2f}"
+        clear = for_positive if (bias > 0) != rubric.lower_is_better else for_negative
+        return f"{clear if abs(bias) > margin else neither} ({bias:+.2f} ± {margin:.2f}"
+
+    other = pair.second
+    leniency = f"is no more or less strict than {other}", f"is more generous than {other}", f"is stricter than {other}"
+    text = f"On {pair.rubric}, {pair.first} {described(pair.lean or 0, pair.lean_margin, leniency)} a label)"
     if pair.length_lean is None or pair.length_margin is None:
-        return text + "."
-    way = "shows no clear taste for length"
-    if abs(pair.length_lean) > pair.length_margin:
-        way = f"favours {'long' if kinder * pair.length_lean > 0 else 'short'} answers"
-    return f"{text}, and {way} ({_with_margin(pair.length_lean, pair.length_margin)} for twice the length)."
+        return f"{text}."
+    by_length = "shows no clear length bias", "favours long answers", "favours short answers"
+    return f"{text}, and {described(pair.length_lean, pair.length_margin, by_length)} for twice the length)."
 
 
-def _with_margin(value: float | None, margin: float | None) -> str:
-    return f"{value or 0:+.2f}" + ("" if margin is None else f" ± {margin:.2f}")
-
-
-def _details(snapshot: Snapshot, pair: Agreed, scale: list[int]) -> list[TextTable]:
+def _details(snapshot: Snapshot, pair: PairAgreement, scale: list[int]) -> Iterator[TextTable]:
+    """Yield the pair's confusion matrix, and a table of its worst disagreements if it has any."""
     rubric = snapshot.rubric(pair.rubric)
     names = [f"{label} {rubric.label_names.get(label, 'off the scale')}" for label in scale]
-    counts = [
-        [name, *(f"{count:,}" for count in row)] for name, row in zip(names, pair.confusion, strict=True)
-    ]
-    items = Items.of(rubric, snapshot, [found.key for found in pair.worst])
-    claim, worst = rubric.judged_field, []
+    counts: list[TableRow] = [[name, *row] for name, row in zip(names, pair.confusion, strict=True)]
+    yield TextTable(["", *names], counts, (), f"{pair.rubric}: {pair.first} down, {pair.second} across")
+    items, rows = Items(rubric, snapshot, [found.key for found in pair.worst]), list[TableRow]()
     for key, first, second in pair.worst:
-        texts = items[key].fields[claim], first.label.evidence or first.label.reason
-        shown = [shorten(str(text or ""), 90, placeholder="…") for text in texts]
-        worst.append(
-            [key.topic, key.run or key.passage, f"{first.label.value}", f"{second.label.value}", *shown]
-        )
-    header = ["Topic", "Run or passage", "First", "Second", claim.title(), "The first's evidence"]
-    return [
-        TextTable(["", *names], counts, (), f"{pair.rubric}: {pair.first} down, {pair.second} across"),
-        *([TextTable(header, worst, (), "Their worst disagreements")] if worst else []),
-    ]
+        texts = items[key].fields[rubric.judged_field], first.label.evidence or first.label.reason
+        shown = (shorten(str(text or ""), 90, placeholder="…") for text in texts)
+        rows.append([key.topic, key.run or key.passage, first.label.value, second.label.value, *shown])
+    if rows:
+        header = ["Topic", "Run or passage", "First", "Second", rubric.judged_field.title(), "The first's evidence"]
+        yield TextTable(header, rows, (), "Their worst disagreements")

@@ -1,43 +1,29 @@
 """What changed between two runs, topic by topic."""
 
-import textwrap
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 from assay.data.formats.messages import message_rows
 from assay.report.glossary import change_words
 from assay.report.results import Result
-from assay.report.tables import TextTable, notes_text
-from assay.scoring.analysis.diff import Change, Diffed
+from assay.report.tables import BlockTable, TextTable
+from assay.scoring.analysis.diff import RunDiff, TopicChange
 from assay.text.formatting import change_texts
-from assay.wording import all_of, counted, shortened, some, without_controls
+from assay.wording import all_of, call, counted, shortened, some
 
-LONGEST = 300  # characters of an answer, where people read it
-MOST_EDITS = 5
-MOST_STEPS = 8
-LONGEST_OF_STEP = 70  # characters of its input, and of its result
-WIDTH = 110
+MAX_ANSWER_CHARS = 300  # in tables; `rows` has whole answers
+MAX_STEP_CHARS = 70  # for a step's input, and again for its result
+MAX_EDITS = 5
+MAX_STEPS = 8
 
 
 class Diff(Result):
     """`changes`, worst first, have `topic_id`, `question`, `old`, `new`, `change`, both answers, `edits` and `why`."""
 
-    def __init__(self, diffed: Diffed, notes: Sequence[str] = ()) -> None:
+    def __init__(self, diffed: RunDiff, notes: Sequence[str] = ()) -> None:
         self.measure, self.changes, self._diffed = diffed.measures[0], diffed.changes, diffed
         self.summary = f"On {all_of(diffed.measures)}, {tally_text(diffed, 'topic')}"
-        self.notes = []
-        if left := diffed.worse + diffed.better - diffed.held_out - len(diffed.changes):
-            self.notes.append(f"Not shown: {counted(left, 'more change')}.")
-        if diffed.held_out:
-            self.notes.append(
-                f"Counted, but not shown: {counted(diffed.held_out, 'change')} on held-out questions."
-            )
-        if diffed.unscored:
-            self.notes.append(f"Not compared, as one run has no score there: {some(diffed.unscored, 10)}.")
-        if diffed.changes:
-            doubt = "A judge can be wrong on one topic. " if diffed.is_by_model else ""
-            self.notes.append(f"{doubt}`assay compare` says whether the runs differ in all.")
-        self.notes = [*self.notes, *notes]
+        self.notes = [*_notes(diffed), *notes]
 
     def rows(self) -> list[dict[str, Any]]:
         left_out = {"history", *(() if _has_steps(self.changes) else ("old_steps", "new_steps"))}
@@ -49,101 +35,74 @@ class Diff(Result):
         ]
 
     def tables(self) -> list[TextTable]:
-        table = self.table(self.changes, self.summary)
-        table.notes = self.notes
-        return [table]
+        return [self.table(self.changes, self.notes, self.summary)]
 
-    def table(self, changes: Sequence[Change], title: str) -> TextTable:
-        rows = [
-            [_asked(change), _edits(change), self._scores(change), *_answers(change), "\n".join(change.why)]
-            for change in changes
-        ]
-        score = self.measure if len(self._diffed.measures) == 1 else "Score"
-        header = ["Question", "Changed", score, self._diffed.old, self._diffed.new, "Why"]
-        if _has_steps(changes):
-            header += [f"Steps of {run}" for run in (self._diffed.old, self._diffed.new)]
-            for row, change in zip(rows, changes, strict=True):
-                row += [_steps(change.old_steps), _steps(change.new_steps)]
-        return Blocks(header, rows, (), title)
+    def table(self, changes: Sequence[TopicChange], notes: Sequence[str], title: str) -> TextTable:
+        old, new = self._diffed.old, self._diffed.new
+        header = ["Question", "Changed", self.measure if len(self._diffed.measures) == 1 else "Score", old, new, "Why"]
+        header += [f"Steps of {old}", f"Steps of {new}"] if _has_steps(changes) else []
+        return BlockTable(header, (self._cells(change)[: len(header)] for change in changes), notes, title)
 
-    def _scores(self, change: Change) -> str:
-        scores = " → ".join(change_texts(change.measure, change.old, change.new))
-        name = f"{change.measure} " if len(self._diffed.measures) > 1 else ""
-        return f"{name}{scores} ({change_words(change.measure)[not change.is_worse]})"
+    def _cells(self, change: TopicChange) -> list[str]:
+        earlier = [message.content for message in change.history if message.role == "user"]
+        after = f" (after: {shortened(earlier[-1], MAX_ANSWER_CHARS // 3)})" if earlier else ""
+        question = f"{change.topic_id}: {shortened(change.question, MAX_ANSWER_CHARS)}{after}".removesuffix(": ")
+        scores = f"{change.measure} " if len(self._diffed.measures) > 1 else ""
+        scores += " → ".join(change_texts(change.measure, change.old, change.new))
+        scores += f" ({change_words(change.measure)[not change.is_worse]})"
+        texts = change.old_answer, change.new_answer
+        answers = ["", ""] if texts == (None, None) else map(_excerpt, texts)  # the runs may only have rankings
+        steps = map(_steps_text, (change.old_steps, change.new_steps))
+        return [question, _first_lines(change.edits, MAX_EDITS), scores, *answers, "\n".join(change.why), *steps]
 
 
-def tally_text(diffed: Diffed, noun: str) -> str:
-    """Say on how many topics, which are called by `noun`, the new run is worse, better and the same."""
+def tally_text(diffed: RunDiff, noun: str) -> str:
+    """Say on how many topics the new run is worse, better and the same. `noun` is the word for a topic."""
     mixed = f" ({diffed.mixed:,} of them better on another measure)" if diffed.mixed else ""
     estimated = " These counts are estimated from the checks." if diffed.is_estimated else ""
     worse, better = change_words(diffed.measures[0])
     return (
-        f"{diffed.new} is {worse} than {diffed.old} on {counted(diffed.worse, noun)}{mixed}, "
+        f"{diffed.new} is {worse} than {diffed.old} on {counted(len(diffed.worse_topics), noun)}{mixed}, "
         f"{better} on {diffed.better:,} and the same on {diffed.same:,}.{estimated}"
     )
 
 
-class Blocks(TextTable):
-    """Its cells are too long for a terminal's columns, so there each row is a block of lines."""
-
-    line_break = "<br>"
-
-    def text(self) -> str:
-        width, blocks = max(map(len, self.header[1:])), []
-        for first, *cells in self.rows:
-            lines = textwrap.wrap(first, WIDTH)
-            for name, cell in zip(self.header[1:], cells, strict=True):
-                wrapped = (
-                    line
-                    for part in cell.splitlines()
-                    for line in textwrap.wrap(part, max(WIDTH - width - 4, 40))
-                )
-                lines += [f"  {'' if at else name:{width}}  {line}" for at, line in enumerate(wrapped)]
-            blocks.append("\n".join(lines))
-        return (
-            without_controls("\n\n".join(filter(None, [self.title, *blocks, notes_text(self.notes)]))) + "\n"
-        )
+def _notes(diffed: RunDiff) -> Iterator[str]:
+    if left := len(diffed.worse_topics) + diffed.better - diffed.held_out - len(diffed.changes):
+        yield f"Not shown: {counted(left, 'more change')}."
+    if diffed.held_out:
+        yield f"Counted, but not shown: {counted(diffed.held_out, 'change')} on held-out questions."
+    if diffed.unscored:
+        yield f"Not compared, as one run has no score there: {some(diffed.unscored, 10)}."
+    if diffed.changes:
+        doubt = "A judge can be wrong on one topic. " if diffed.is_by_model else ""
+        yield f"{doubt}{call('compare')} says whether the runs differ overall."
 
 
-def _asked(change: Change) -> str:
-    before = [message.content for message in change.history if message.role == "user"]
-    after = f" (after: {shortened(before[-1], LONGEST // 3)})" if before else ""
-    return f"{change.topic_id}: {shortened(change.question, LONGEST)}{after}".removesuffix(": ")
-
-
-def _edits(change: Change) -> str:
-    more = [f"And {len(change.edits) - MOST_EDITS:,} more."] if len(change.edits) > MOST_EDITS else []
-    return "\n".join([*change.edits[:MOST_EDITS], *more])
-
-
-def _has_steps(changes: Sequence[Change]) -> bool:
+def _has_steps(changes: Sequence[TopicChange]) -> bool:
     return any(change.old_steps or change.new_steps for change in changes)
 
 
-def _steps(steps: list[dict[str, Any]] | None) -> str:
+def _first_lines(lines: Sequence[str], limit: int) -> str:
+    return "\n".join([*lines[:limit], *([f"And {len(lines) - limit:,} more."] if len(lines) > limit else [])])
+
+
+def _steps_text(steps: list[dict[str, Any]] | None) -> str:
     if not steps:
         return "(not recorded)" if steps is None else "(none)"
     lines = []
-    for number, step in enumerate(steps[:MOST_STEPS], 1):
-        asked = " ".join(
-            filter(None, [step["kind"], step["name"], shortened(step["input"], LONGEST_OF_STEP)])
-        )
+    for number, step in enumerate(steps, 1):
+        asked = " ".join(filter(None, [step["kind"], step["name"], shortened(step["input"], MAX_STEP_CHARS)]))
         results = ["result not recorded"] if step["result"] is None else step["result"]
         count = f"{len(results):,} results: " if len(results) > 1 else ""
         got = f"failed: {step['error']}" if step["error"] else count + " | ".join(results)
-        lines.append(f"{number}. {asked} → {shortened(got, LONGEST_OF_STEP) or 'nothing'}")
-    more = [f"And {len(steps) - MOST_STEPS:,} more."] if len(steps) > MOST_STEPS else []
-    return "\n".join([*lines, *more])
+        lines.append(f"{number}. {asked} → {shortened(got, MAX_STEP_CHARS) or 'nothing'}")
+    return _first_lines(lines, MAX_STEPS)
 
 
-def _answers(change: Change) -> list[str]:
-    texts = change.old_answer, change.new_answer
-    if texts == (None, None):  # the runs only rank
-        return ["", ""]
-    return [_opening(text or "") or ("(no answer)" if text is None else "(empty)") for text in texts]
-
-
-def _opening(answer: str) -> str:
-    """Shorten an answer, but keep the lines and the indentation that code and tables need."""
-    text = "\n".join(filter(str.strip, answer.splitlines()))
-    return f"{text[: LONGEST - 1]}…" if len(text) > LONGEST else text
+def _excerpt(answer: str | None) -> str:
+    """Shorten an answer, but keep the line breaks and indentation that code and tables need."""
+    if answer is None:
+        return "(no answer)"
+    text = "\n".join(filter(str.strip, answer.splitlines())) or "(empty)"
+    return f"{text[: MAX_ANSWER_CHARS - 1]}…" if len(text) > MAX_ANSWER_CHARS else text

@@ -1,55 +1,41 @@
-"""All that the terminal and the page say of one scoring, each part worked out once."""
+"""Everything that the terminal and the HTML report show of one scoring, with each part computed once."""
 
 from functools import cached_property
+from typing import NamedTuple
 
-from assay.data.snapshot import PEOPLE, LabelSet, Snapshot
-from assay.report.comparison import Comparison
-from assay.report.corrections import Correction, corrections
-from assay.report.flagged import Flag, flagged
+from assay.data.snapshot import Snapshot
+from assay.data.units import unit_of
+from assay.records import Cell
 from assay.report.leaderboard import Leaderboard
 from assay.report.masking import Mask
 from assay.report.medals import Medals
-from assay.report.plan import Plan
 from assay.report.trend import Trend, series_in_report, trend_measures
-from assay.scoring.analysis.comparison import Compared, compare
-from assay.scoring.analysis.plan import can_plan, need_to_separate
-from assay.scoring.corrected import CorrectedGrid
+from assay.scoring.analysis.verdict import Analysis
 from assay.scoring.measures.citations import Contradiction, contradictions
 from assay.scoring.scores import Scoring, score_study
+from assay.text.responses import FLAGS, flags
 
 
-class Findings:
-    """Whatever is shown of them must pass through `mask`."""
+class FlaggedAnswers(NamedTuple):
+    meaning: str  # completes the phrase "The answer ..."
+    cells: set[Cell]
+
+
+class Findings(Analysis):
+    """The analysis, with the tables that present it. Whatever is shown must first pass through `mask`."""
 
     def __init__(self, snapshot: Snapshot, scoring: Scoring, mask_names: bool = False) -> None:
-        self.snapshot = snapshot
-        self.scoring = scoring
         self.mask = Mask(snapshot, scoring.grids, hides_names=mask_names)
-        self.measure = scoring.measures[0]
-        self.grid = scoring.grids[self.measure.name]
         self.board = Leaderboard(scoring)
+        self.held_out = snapshot.held_out & snapshot.topic_ids.keys()
+        super().__init__(snapshot, scoring, self.board.runs, self.board.main)
 
     @cached_property
     def topics(self) -> list[str]:
-        """Those that may be shown one by one, with those that only rankings or labels name."""
+        """The topics that may be shown individually, including those that only rankings or labels name."""
         scored = (topic for grid in self.scoring.grids.values() for topic in grid.topics)
         every = dict.fromkeys([*self.snapshot.topics, *sorted({*self.snapshot.pool, *scored})])
         return [topic for topic in every if topic not in self.held_out]
-
-    @cached_property
-    def held_out(self) -> set[str]:
-        return self.snapshot.held_out & self.snapshot.topic_ids.keys()
-
-    @cached_property
-    def label_sets(self) -> dict[str, LabelSet]:
-        """For every rubric, the labels behind a topic's scores. In a corrected score, people's come first."""
-        snapshot, scoring = self.snapshot, self.scoring
-        found = {r.name: scoring.label_sets.get(r.name) or snapshot.label_set(r) for r in snapshot.rubrics}
-        return found | {name: snapshot.with_people(found[name]) for name in scoring.corrected}
-
-    @cached_property
-    def flags(self) -> dict[str, Flag]:
-        return flagged(self.snapshot, self.label_sets)
 
     @cached_property
     def contradictions(self) -> list[Contradiction]:
@@ -58,68 +44,48 @@ class Findings:
 
     @cached_property
     def medals(self) -> Medals | None:
-        label_set = self.scoring.label_sets.get("grade")
-        if not (label_set and label_set.source and any(t.references for t in self.snapshot.topics.values())):
+        grades = self.scoring.label_sets.get("grade")
+        if not (grades and grades.source and any(topic.references for topic in self.snapshot.topics.values())):
             return None
         if self.grid.unpaired is not None and self.grid.unpaired.any():
-            return None  # a medal table ranks by the questions that runs share
-        facets = list(dict.fromkeys(found.facet for found in self.scoring.slices))
-        return Medals(self.snapshot, self.scoring, facets)
-
-    @cached_property
-    def compared(self) -> Compared | None:
-        """Just what `assay compare` finds. It counts as a look."""
-        if not self.scoring.has_verdict or len(self.grid.scored_runs) < 2:
-            return None
-        others = [self.scoring.grids[measure.name] for measure in self.scoring.deciding[1:]]
-        return compare(self.grid, beside=others, looks=self.snapshot.looks)
-
-    @cached_property
-    def comparison(self) -> Comparison | None:
-        return self.compared and Comparison(self.compared, ())
-
-    @cached_property
-    def contenders(self) -> list[str]:
-        """The runs that are compared, in the leaderboard's order; but the one that the verdict favours is first."""
-        return self.compared.contenders(self.scoring.pasting, self.board.runs) if self.compared else []
-
-    @cached_property
-    def rivals(self) -> list[str]:
-        """Those that the first of them is not shown to be better than."""
-        if not (comparison := self.comparison):
-            return []
-        leader, *others = self.contenders
-        return [run for run in others if comparison.pair(leader, run).better != leader]
-
-    @cached_property
-    def plan(self) -> Plan | None:
-        """What it would take to tell the leader from its closest rival."""
-        if not (self.compared and self.comparison and self.rivals):
-            return None
-        runs = self.contenders[0], self.rivals[0]
-        if self.comparison.pair(*runs).better or not can_plan(self.grid, runs):
-            return None
-        return Plan([need_to_separate(self.grid, self.compared, runs)], isinstance(self.grid, CorrectedGrid))
+            return None  # a medal table ranks runs by the questions that they share
+        return Medals(self.snapshot, self.scoring, list(dict.fromkeys(part.facet for part in self.scoring.slices)))
 
     @cached_property
     def trend(self) -> Trend | None:
-        """With the older versions that the rest leaves out."""
+        """The trend over all versions, including the older ones that the rest of the report leaves out."""
         snapshot, scoring = self.snapshot.with_older_versions or self.snapshot, self.scoring
-        if not (systems := series_in_report(snapshot)):
-            return None
-        if snapshot is not self.snapshot:
-            names = [] if scoring.is_default else list(trend_measures(scoring))
-            scoring = score_study(
-                snapshot, names, by=scoring.by, corrected=bool(scoring.corrected), with_checks=True
-            )
-        return Trend(snapshot, scoring, systems)
-
-    @property
-    def has_peoples_labels(self) -> bool:
-        """Under the rubric of the measure that ranks the runs."""
-        rubric = self.measure.rubric
-        return bool(rubric and self.snapshot.label_set(self.snapshot.rubric(rubric), PEOPLE).source)
+        systems = series_in_report(snapshot)
+        if systems and snapshot is not self.snapshot:
+            names, corrected = [] if scoring.is_default else trend_measures(scoring), bool(scoring.corrected)
+            scoring = score_study(snapshot, names, by=scoring.by, corrected=corrected, with_checks=True)
+        return Trend(snapshot, scoring, systems) if systems else None
 
     @cached_property
-    def corrections(self) -> list[Correction]:
-        return [] if self.board.is_corrected else list(corrections(self.snapshot, self.scoring))
+    def flags(self) -> dict[str, FlaggedAnswers]:
+        """The answers that deserve a look, by the name of what is wrong with them. Unused flags are left out."""
+        snapshot, label_sets = self.snapshot, self.label_sets
+
+        def labelled(rubric: str, value: int) -> set[Cell]:
+            return {(key.run, key.topic) for key, given in label_sets[rubric].values.items() if given == value}
+
+        whole = (labels for labels in label_sets.values() if unit_of(labels.rubric).is_whole_answer)
+        marked = {(key.run, key.topic) for one in whole for key in one.values if one.labels[key].label.review}
+        failed = {(key.run, key.topic) for labels in label_sets.values() for key in labels.failures if key.run}
+        invented = {cell for cell, answer in snapshot.answers.items() if answer.invented_citations}
+        found = {
+            "for an expert": FlaggedAnswers("was marked for an expert", marked),
+            "no answer": FlaggedAnswers("is missing", snapshot.unanswered),
+            "call failed": FlaggedAnswers("was not returned by the system", snapshot.unfinished),
+            "judge failed": FlaggedAnswers("has an item that the judge failed on", failed),
+            "unsupported": FlaggedAnswers("has a citation that gives no support", labelled("support", 0)),
+            "no such source": FlaggedAnswers("cites a source that it does not list", invented),
+            "hallucination": FlaggedAnswers("says something that its passages do not", labelled("hallucination", 1)),
+        } | {name: FlaggedAnswers(meaning, set()) for name, meaning in FLAGS.items()}
+        for (run, topic), answer in snapshot.answers.items():
+            if snapshot.topics[topic].references:
+                for name in flags(snapshot.question(topic), answer.text):
+                    found[name].cells.add((run, topic))
+            elif (run, topic) in snapshot.silent:
+                found["empty"].cells.add((run, topic))
+        return {name: flag for name, flag in found.items() if flag.cells}

@@ -1,6 +1,7 @@
-"""Runs in order, with their scores."""
+"""The leaderboard: the runs in order, with their scores."""
 
-from collections.abc import Collection, Sequence
+from bisect import bisect_left
+from collections.abc import Collection, Iterator, Mapping
 from typing import Any
 
 from msgspec.structs import asdict, replace
@@ -16,274 +17,220 @@ from assay.scoring.corrected import CorrectedGrid
 from assay.scoring.grid import ALL_TOPICS
 from assay.scoring.scores import Scoring
 from assay.text.formatting import decimals_of, interval_text, value_text
-from assay.wording import all_of, counted, shortened, some
+from assay.wording import all_of, argument, call, counted, shortened, some
 
-# Close kin of V_strict. A terminal has no room for them unless they are asked for.
-_SECONDARY = ("V", "A_strict", "A", "W_strict", "W", "Pourpre")
-_FURTHER = (
-    "AsPassageRank",
-    "Rating_lc",
-    "Disputed",
-    "Stale",
-    "Unreliable",
-    "RetrievalFault",
-    "GenerationFault",
-    "UnknownFault",
-)
-_SPENT = ("Latency", "Cost", "Length")
-MOST_COLUMNS = 4  # of measures with intervals; more go into a further table
-MOST_ON_PAGE = 8
+MAX_TERMINAL_COLUMNS = 4  # of measures; further measures go into another table
+MAX_PAGE_COLUMNS = 8
+
+# Unless they were asked for, tables leave out these close variants of a measure that they show.
+_VARIANTS = {
+    "V_strict": ("V", "A_strict", "A", "W_strict", "W", "Pourpre"),
+    "DeclinedRightly": ("Declined",),
+    "Cost": ("Cost_p95",),
+    "Tokens": ("Tokens_p95",),
+}
+# A short table never has room for these.
+_MINOR = {"AsPassageRank", "Rating_lc", "Disputed", "Stale", "Unreliable"}
+_MINOR |= {"RetrievalFault", "GenerationFault", "UnknownFault"}
 
 
 class Leaderboard(Result):
-    """`runs` are best first by the first of `measures`; `sources` says whose labels each rubric used.
+    """`runs` are best first by the first of `measures`, and `sources` says whose labels each rubric used.
 
-    A facet's scores have a topic such as `"category=billing"`.
+    The scores of a facet value have a topic such as `"category=billing"`.
     """
 
     def __init__(self, scoring: Scoring, *, per_topic: bool = False, these_topics: bool = False) -> None:
-        self.measures = [measure.name for measure in scoring.measures]
-        self.sources, self.has_verdict = scoring.judges, scoring.has_verdict
-        self._is_default, self._pasting = scoring.is_default, scoring.pasting
-        self._these_topics, self._attribution = these_topics, attribution(scoring)
-        self._signs = {name: 1 if grid.lower_is_better else -1 for name, grid in scoring.grids.items()}
-        self.is_corrected = any(isinstance(grid, CorrectedGrid) for grid in scoring.grids.values())
-        self.notes, self._notes_on, self._asked = scoring.notes, scoring.notes_on, scoring.questions
-        self.headline = list(scoring.grids)
-        if scoring.is_default and "V_strict" in self.headline:
-            self.headline[1:] = [name for name in self.headline[1:] if name not in _SECONDARY]
-        if scoring.is_default and "DeclinedRightly" in self.headline:
-            self.headline[1:] = [name for name in self.headline[1:] if name != "Declined"]
+        self._scoring, self._these_topics, self._per_topic = scoring, these_topics, per_topic
+        self.measures, self.sources = [measure.name for measure in scoring.measures], scoring.judges
+        self.notes, self.attribution = scoring.notes, attribution(scoring)
+        self.slices = {str(part): part for part in scoring.slices}
+        self._is_corrected = any(isinstance(grid, CorrectedGrid) for grid in scoring.grids.values())
+        self.headline = self.main = list(scoring.grids)  # the columns of the full table, and of the report's
         if scoring.is_default:
-            self.headline[1:] = [name for name in self.headline[1:] if name not in ("Cost_p95", "Tokens_p95")]
-        self._by_weight = _by_weight(scoring, self.headline)
-        self.main = self._foremost(MOST_ON_PAGE) if scoring.is_default else self.headline
-        self._scores = {
-            (score.run_id, score.topic_id, score.measure): score
-            for grid in scoring.grids.values()
-            for score in (
-                *(grid.topic_scores() if per_topic else ()),
-                *grid.mean_scores(these_topics=these_topics),
-            )
-        }
-        self._standings: dict[tuple[str, str], dict[str, float]] = {
-            (topic, name): dict(zip(grid.runs, grid.standings().tolist(), strict=True))
-            for topic, grids in (
-                (ALL_TOPICS, scoring.grids),
-                *((str(found), own) for found, own in scoring.slices.items()),
-            )
-            for name, grid in grids.items()
-            if grid.unasked is not None
-        }
-        self.runs = sorted({run for run, _, _ in self._scores}, key=self._rank_key)
-        self._firsts = {run: self._rank_key(run)[0][0] for run in self.runs}
-        self._topics = [*sorted({topic for _, topic, _ in self._scores} - {ALL_TOPICS}), ALL_TOPICS]
-        self._questions = scoring.questions if per_topic else None
-        self.slices = {str(found): found for found in scoring.slices}
-        self._scores |= {
-            (score.run_id, str(found), score.measure): replace(score, topic_id=str(found))
-            for found, grids in scoring.slices.items()
-            for grid in grids.values()
-            for score in grid.mean_scores(these_topics=these_topics)
-            if grid.topics
-        }
+            variants = {variant for name in scoring.grids for variant in _VARIANTS.get(name, ())}
+            self.headline = [name for at, name in enumerate(scoring.grids) if not at or name not in variants]
+            self.main = self._most_important(MAX_PAGE_COLUMNS)
+        self._scores: dict[tuple[str, str, str], Score] = {}
+        self._standings: dict[tuple[str, str], dict[str, float]] = {}
+        sliced = ((str(part), grids) for part, grids in scoring.slices.items())
+        for topic, grids in [(ALL_TOPICS, scoring.grids), *sliced]:
+            for name, grid in grids.items():
+                scores = list(grid.topic_scores()) if per_topic and topic == ALL_TOPICS else []
+                if grid.topics or topic == ALL_TOPICS:
+                    scores += (replace(one, topic_id=topic) for one in grid.mean_scores(these_topics=these_topics))
+                self._scores |= {(score.run_id, score.topic_id, name): score for score in scores}
+                if grid.unasked is not None:
+                    self._standings[topic, name] = dict(zip(grid.runs, grid.standings().tolist(), strict=True))
+        topics = {topic for grid in scoring.grids.values() for topic in grid.topics if per_topic and grid.runs}
+        self._topics = [*sorted(topics - {ALL_TOPICS}), ALL_TOPICS]
+        keys = {run: self._sort_key(run) for grid in scoring.grids.values() for run in grid.runs}
+        self.runs = sorted(keys, key=lambda run: (keys[run], run))
+        self._ranks = _shared_ranks({run: key[0] for run, key in keys.items() if key and not key[0][0]})
 
     @property
     def scores(self) -> list[Score]:
-        topics = [*self._topics, *self.slices]
-        keys = ((run, topic, name) for run in self.runs for topic in topics for name in self.measures)
-        return [self._scores[key] for key in keys if key in self._scores]
+        return [score for run in self.runs for score in self._scores_of(run)]
 
     def score(self, run: str, measure: str, topic: str = ALL_TOPICS) -> Score:
-        if (score := self.find(run, measure, topic)) is None:
-            raise AssayError(
-                f"This leaderboard has no {measure} for run {run!r} on {topic!r}. See its `scores`."
-            )
+        score = self.find(run, measure, topic)
+        if score is None:
+            raise AssayError(f"This leaderboard has no {measure} for run {run!r} on {topic!r}. See its `scores`.")
         return score
 
     def find(self, run: str, measure: str, topic: str = ALL_TOPICS) -> Score | None:
         return self._scores.get((run, topic, measure))
 
-    def rows(self) -> list[dict[str, Any]]:
-        return [asdict(score) | self._about(score.topic_id) for score in self.scores]
+    def rank(self, run: str) -> str:
+        """Return a run's rank as text. Runs with equal scores share a rank, and a run with no score has none."""
+        return str(self._ranks.get(run, ""))
 
-    def _about(self, topic: str) -> dict[str, str | None]:
-        about = {} if self._questions is None else {"question": self._questions.get(topic)}
-        if self.slices:
-            found = self.slices.get(topic)
-            about |= {"facet": found.facet if found else None, "facet_value": found.value if found else None}
-        return about
+    def ranks_within(self, topic: str, measure: str) -> dict[str, int]:
+        """Rank the runs that have a score on a facet value, such as `"category=billing"`."""
+        places = {run: self._place(run, measure, topic) for run in self.runs}
+        return _shared_ranks({run: place for run, place in places.items() if place is not None})
+
+    def rows(self) -> list[dict[str, Any]]:
+        rows = [asdict(score) for score in self.scores]
+        for row in rows:
+            if self._per_topic:
+                row["question"] = self._scoring.questions.get(row["topic_id"])
+            if self.slices:
+                part = self.slices.get(row["topic_id"])
+                row["facet"], row["facet_value"] = (part.facet, part.value) if part else (None, None)
+        return rows
 
     def tables(self) -> list[TextTable]:
-        groups = [self.headline[at : at + MOST_COLUMNS] for at in range(0, len(self.headline), MOST_COLUMNS)]
-        groups = groups if len(self.headline) > MOST_COLUMNS + 1 else [self.headline]
+        width = MAX_TERMINAL_COLUMNS if len(self.headline) > MAX_TERMINAL_COLUMNS + 1 else len(self.headline)
+        groups = [self.headline[at : at + width] for at in range(0, len(self.headline), width)]
         tables = [self._table(names) for names in groups]
-        for facet in dict.fromkeys(found.facet for found in self.slices.values()):
+        for facet in dict.fromkeys(part.facet for part in self.slices.values()):
             measured = ([name for name in names if name in self.measures] for names in groups)
             tables += [self._facet_table(facet, names) for names in measured if names]
-        tables[-1].notes = [self._legend(self.headline), *self.attribution(), *self.notes]
+        tables[-1].notes = [self._legend(self.headline), *self.attribution, *self.notes]
         return tables
 
-    def brief(self, said: Collection[str]) -> TextTable:
-        """One table of the foremost measures, without the notes that have been `said`."""
-        names = self._foremost(MOST_COLUMNS)
-        table, notes = self._table(names), self._notes_on(names)
-        meanings = "; ".join(f"{name}: {plain.lower()}" for name in names if (plain := plain_name(name)))
-        if more := len(self.measures) - len(set(names) & set(self.measures)):
-            meanings += f". `assay score STUDY` and the report have {counted(more, 'more measure')}"
+    def brief(self, already_shown: Collection[str]) -> TextTable:
+        """Return one table of the most important measures, without the notes that were already shown."""
+        names = self._most_important(MAX_TERMINAL_COLUMNS)
+        meanings = "; ".join(f"{name}: {plain_name(name).lower()}" for name in names if plain_name(name))
+        if more := len(set(self.measures) - set(names)):
+            meanings += f". {call('score')} and the report have {counted(more, 'more measure')}"
         legend = f"{meanings}. {self._legend(names)}".removeprefix(". ")
-        worded = (with_questions(note, self._asked) for note in [legend, *self.attribution(), *notes])
-        table.notes = [note for note in worded if note not in said]
+        notes = [legend, *self.attribution, *self._scoring.notes_on(names)]
+        table, worded = self._table(names), (with_questions(note, self._scoring.questions) for note in notes)
+        table.notes = [note for note in worded if note not in already_shown]
         return table
 
-    def _foremost(self, count: int) -> list[str]:
-        return [name for name in self.headline if name in self._by_weight[:count]]
+    def _most_important(self, count: int) -> list[str]:
+        """Choose columns: the first measure, one for each of three rubrics, the user's checks, then time and cost."""
+        first, *others = self.headline
+        names = [first, *(name for name in others if name not in _MINOR and not name.startswith("Ternary@"))]
+        rubrics, by_rubric = {one.name: one.rubric for one in self._scoring.measures}, dict[str | None, str]()
+        for name in names:
+            by_rubric.setdefault(rubrics.get(name), name)
+        judged = [name for rubric, name in by_rubric.items() if rubric]
+        order = [first, *judged[:2], "Checks", "ToolF1", *judged[:3], "Latency", "Cost", "Length", *judged, *names]
+        chosen = [name for name in dict.fromkeys(order) if name in names][:count]
+        return [name for name in self.headline if name in chosen]
 
     def _table(self, names: list[str]) -> TextTable:
-        by_topic = len(self._topics) > 1
-        rows = [
-            [self.rank(run), run, *([topic] if by_topic else []), *map(score_text, scores)]
-            + ([shortened(self._questions.get(topic, ""), 70)] if self._questions else [])
-            for run in self.runs
-            for topic in self._topics
-            if any(scores := [self.find(run, name, topic) for name in names])
-        ]
-        header = [
-            "#",
-            "Run",
-            *(["Topic"] if by_topic else []),
-            *names,
-            *(["Question"] if self._questions else []),
-        ]
+        by_topic, questions, rows = len(self._topics) > 1, self._per_topic and self._scoring.questions, []
+        for run in self.runs:
+            for topic in self._topics:
+                scores = [self.find(run, name, topic) for name in names]
+                question = [shortened(questions.get(topic, ""), 70)] if questions else []
+                if any(scores):
+                    rows.append([self.rank(run), run, *([topic] if by_topic else []), *map(score_text, scores), *question])
+        header = ["#", "Run", *(["Topic"] if by_topic else []), *names, *(["Question"] if questions else [])]
         return TextTable(header, rows)
 
     def _facet_table(self, facet: str, names: list[str]) -> TextTable:
-        rows = [
-            [found.value, f"{len(found.topics):,}", run, *map(score_text, scores)]
-            for topic, found in self.slices.items()
-            for run in self.runs
-            if found.facet == facet and any(scores := [self.find(run, name, topic) for name in names])
-        ]
+        rows = []
+        for topic, part in self.slices.items():
+            for run in self.runs if part.facet == facet else ():
+                scores = [self.find(run, name, topic) for name in names]
+                if any(scores):
+                    rows.append([part.value, f"{len(part.topics):,}", run, *map(score_text, scores)])
         return TextTable([facet, "Topics", "Run", *names], rows)
 
     def _legend(self, names: list[str]) -> str:
         legend = "[ ]: 95% interval, for topics like these."
         if self._these_topics:
             legend = "[ ]: 95% interval, for exactly these topics. It allows only for the sampling of people's labels."
-        if self.is_corrected:
+        if self._is_corrected:
             legend += " 2/3: in a corrected score, people's labels on two of three items count."
             if len(self._topics) > 1:
-                legend += " A single topic has people's labels where there are any, else the model's."
+                legend += " A single topic has people's labels where there are any, and otherwise the model's."
         elif any(score.judged < score.total for score in self._scores.values() if score.measure in names):
             legend += " 2/3: two of three items were judged; with no count, all were."
         else:
             legend += " Every item was judged."
-        if lower := [name for name in names if self._signs[name] > 0]:
-            legend += f" Lower is better for {all_of(lower)}."
-        return legend
+        lower = [name for name in names if self._scoring.grids[name].lower_is_better]
+        return f"{legend} Lower is better for {all_of(lower)}." if lower else legend
 
-    def attribution(self) -> list[str]:
-        return self._attribution
-
-    def rank(self, run: str) -> str:
-        """Runs with equal scores share a rank, and one with no score has none."""
-        first = self._firsts[run]
-        return "" if first[0] else str(1 + sum(other < first for other in self._firsts.values()))
-
-    def _standing(self, run: str, measure: str, topic: str = ALL_TOPICS) -> float | None:
-        """Return what the run is ranked by: its score, unless the runs were asked different topics."""
+    def _place(self, run: str, measure: str, topic: str = ALL_TOPICS) -> float | None:
+        """Return a number that sorts better runs first. It follows the score, unless runs had different topics."""
         score = self.find(run, measure, topic)
         if score is None or score.value is None:
             return None
-        return self._standings.get((topic, measure), {}).get(run, score.value)
+        value = round(self._standings.get((topic, measure), {}).get(run, score.value), 12)
+        return value if self._scoring.grids[measure].lower_is_better else -value
 
-    def ranks_within(self, topic: str, measure: str) -> dict[str, int]:
-        """Of the runs that have a score on a facet's value, such as `"category=billing"`."""
-        standings = ((run, self._standing(run, measure, topic)) for run in self.runs)
-        places = {
-            run: self._signs[measure] * round(value, 12) for run, value in standings if value is not None
-        }
-        ordered = sorted(places.values())
-        return {run: 1 + ordered.index(place) for run, place in places.items()}
+    def _sort_key(self, run: str) -> list[tuple[bool, bool, float]]:
+        places = [self._place(run, name) for name in self.measures] if self._scoring.has_verdict else []
+        return [(place is None, run in self._scoring.pasting, place or 0) for place in places]
 
-    def _rank_key(self, run: str) -> tuple[Sequence[tuple[bool, bool, float]], str]:
-        if not self.has_verdict:
-            return [(True, False, 0)], run
-        values = [self._standing(run, name) for name in self.measures]
-        signed = zip(values, map(self._signs.get, self.measures), strict=True)
-        is_last = run in self._pasting
-        return [(value is None, is_last, (sign or 0) * round(value or 0, 12)) for value, sign in signed], run
+    def _scores_of(self, run: str) -> Iterator[Score]:
+        topics = *self._topics, *self.slices
+        return filter(None, (self.find(run, name, topic) for topic in topics for name in self.measures))
 
-    def _trec(self) -> str:
-        lines = []
+    def _trec_rows(self) -> Iterator[tuple[str, str, object]]:
         for run in self.runs:
-            lines.append(f"{'runid':22}\t{ALL_TOPICS}\t{run}\n")
-            scores = (score for score in self.scores if score.run_id == run and score.value is not None)
-            lines += [
-                f"{score.measure:22}\t{self._trec_name(score.topic_id)}\t{score.value:.4f}\n"
-                for score in scores
-            ]
-        return "".join(lines)
+            yield "runid", ALL_TOPICS, run
+            for score in self._scores_of(run):
+                topic = "_".join(score.topic_id.split()) if score.topic_id in self.slices else score.topic_id
+                if score.value is not None:
+                    yield score.measure, topic, f"{score.value:.4f}"
 
     def _autojudge(self) -> str:
-        """It wants each measure for the same runs and topics, and takes `all` for the mean of the topics."""
-        if self.is_corrected:
+        """Write for AutoJudge, which wants every measure on the same runs and topics, and `all` as their mean."""
+        if self._is_corrected:
             raise AssayError(
-                "Only a run's mean can be corrected, and AutoJudge works from the topics. Leave out --corrected."
+                "Only a run's mean can be corrected, and AutoJudge works from the topics. "
+                f"Leave out {argument('corrected')}."
             )
         scores = [s for s in self.scores if s.value is not None and s.topic_id not in self.slices]
-        cells = {
-            name: {(s.run_id, s.topic_id) for s in scores if s.measure == name} for name in self.measures
-        }
-        if uneven := [name for name in self.measures if cells[name] != cells[self.measures[0]]]:
-            outcome = "They are left out" if self._is_default else "AutoJudge may refuse the file"
-            log.warning(
-                f"These have other runs or topics than {self.measures[0]}: {some(uneven, 10)}. {outcome}."
-            )
-            scores = [score for score in scores if not (self._is_default and score.measure in uneven)]
+        cells = {name: {(s.run_id, s.topic_id) for s in scores if s.measure == name} for name in self.measures}
+        first, is_default = self.measures[0], self._scoring.is_default
+        if uneven := [name for name in self.measures if cells[name] != cells[first]]:
+            outcome = "They are left out" if is_default else "AutoJudge may refuse the file"
+            log.warning(f"These measures have other runs or topics than {first}: {some(uneven, 10)}. {outcome}.")
+            scores = [score for score in scores if not (is_default and score.measure in uneven)]
         if partial := dict.fromkeys(score.measure for score in scores if score.judged < score.total):
             log.warning(f"Not every item was judged for {some(partial, 10)}.")
-        return "".join(
-            trec_line(
-                "_".join(s.run_id.split()), s.topic_id, s.measure.replace(" ", ""), s.value, separator="\t"
-            )
-            for s in scores
-        )
-
-    def _trec_name(self, topic: str) -> str:
-        return "_".join(topic.split()) if topic in self.slices else topic
+        fields = (("_".join(s.run_id.split()), s.topic_id, s.measure.replace(" ", ""), s.value) for s in scores)
+        return "".join(trec_line(*line, separator="\t") for line in fields)
 
 
-def _by_weight(scoring: Scoring, names: list[str]) -> list[str]:
-    """Those that tell most come first: one measure for each of three rubrics, then what the answers took."""
-    rubrics = {measure.name: measure.rubric for measure in scoring.measures}
-    kept = [
-        names[0],
-        *(name for name in names[1:] if name not in _FURTHER and not name.startswith("Ternary@")),
-    ]
-    firsts: dict[str, str] = {}
-    for name in kept:
-        if rubric := rubrics.get(name):
-            firsts.setdefault(rubric, name)
-    leading = list(firsts.values())
-    spent = (name for name in _SPENT if name in kept)
-    expected = (name for name in ("Checks", "ToolF1") if name in kept)
-    return list(dict.fromkeys([names[0], *leading[:2], *expected, *leading[:3], *spent, *leading, *kept]))
+def _shared_ranks(places: Mapping[str, Any]) -> dict[str, int]:
+    ordered = sorted(places.values())
+    return {run: 1 + bisect_left(ordered, place) for run, place in places.items()}
 
 
 def attribution(scoring: Scoring) -> list[str]:
-    names = "; ".join(
-        f"{all_of([rubric for rubric, judge in scoring.judges.items() if judge == name])} by {name}"
-        for name in dict.fromkeys(scoring.judges.values())
-    )
-    return [f"Labels: {names}."] if names else []
+    """Return a note that says whose labels the scores use, if they use any."""
+    rubrics: dict[str, list[str]] = {}
+    for rubric, judge in scoring.judges.items():
+        rubrics.setdefault(judge, []).append(rubric)
+    sources = "; ".join(f"{all_of(names)} by {judge}" for judge, names in rubrics.items())
+    return [f"Labels: {sources}."] if sources else []
 
 
 def score_text(score: Score | None) -> str:
     if score is None:
         return ""
-    if score.measure == "Length":
-        return value_text(score.measure, score.value)
-    count = f" {score.judged}/{score.total}" if score.judged < score.total else ""
+    value = value_text(score.measure, score.value)
     interval = interval_text(score.low, score.high, decimals_of(score.measure, score.value))
-    return value_text(score.measure, score.value) + interval + count
+    count = f" {score.judged}/{score.total}" if score.judged < score.total else ""
+    return value if score.measure == "Length" else value + interval + count

@@ -1,4 +1,4 @@
-"""Where things go on a plot. The templates draw them, as inline SVG."""
+"""The layout of plots. The templates draw them as inline SVG."""
 
 import cmath
 import math
@@ -6,42 +6,38 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from assay.records import Score
+from assay.report.leaderboard import Leaderboard
 
-WIDTH, HEIGHT = 760, 440
+WIDTH, HEIGHT = 760, 440  # pixels
 LEFT, RIGHT, TOP, BOTTOM = 60, WIDTH - 24, 16, HEIGHT - 52
-MOST_NAMED = 12
-MOST_TICKS = 10
-# Where a point's label may go, nearest first: on the point, or on a ring around it. The unit is a label's radius.
+MAX_NAMED_POINTS = 12
+MAX_TICKS = 10
+# A label goes on its point or on a ring around it, nearest first. The unit is the label's radius.
 _OFFSETS = [0, *(cmath.rect(ring, step * math.pi / 6) for ring in (1.8, 3, 4.5, 6) for step in range(12))]
 
 
 class Axis(NamedTuple):
     low: float
     high: float
-    start: float  # in pixels
-    end: float
-    step: float = 0.1
+    start: float  # the pixel of `low`
+    end: float  # the pixel of `high`
+    step: float
 
     @classmethod
     def around(cls, scores: Sequence[Score], start: float, end: float) -> "Axis":
+        """Return an axis with round ends and ticks that covers the scores and their intervals."""
         values = [v for score in scores for v in (score.value, score.low, score.high) if v is not None]
         span = (max(values) - min(values)) or abs(max(values)) or 1
-        power = 10 ** math.floor(math.log10(span / MOST_TICKS))
-        step = next(power * times for times in (1, 2, 5, 10) if span / (power * times) <= MOST_TICKS)
-        low, high = (
-            math.floor(round(min(values) / step, 6)) * step,
-            math.ceil(round(max(values) / step, 6)) * step,
-        )
-        return (
-            cls(low, high, start, end, step)
-            if low < high
-            else cls(0, max(high, step * MOST_TICKS), start, end, step)
-        )
+        power = 10 ** math.floor(math.log10(span / MAX_TICKS))
+        step = next(power * times for times in (1, 2, 5, 10) if span / (power * times) <= MAX_TICKS)
+        low = math.floor(round(min(values) / step, 6)) * step
+        high = math.ceil(round(max(values) / step, 6)) * step
+        low, high = (low, high) if low < high else (0, max(high, step * MAX_TICKS))
+        return cls(low, high, start, end, step)
 
     def at(self, value: float | None) -> float:
-        return round(
-            self.start + ((value or 0) - self.low) / (self.high - self.low) * (self.end - self.start), 1
-        )
+        share = ((value or 0) - self.low) / (self.high - self.low)
+        return round(self.start + share * (self.end - self.start), 1)
 
     @property
     def ticks(self) -> dict[float, str]:
@@ -63,31 +59,29 @@ class Scatter(NamedTuple):
 
     @property
     def has_room(self) -> bool:
-        """For names and intervals; with many runs they would hide each other."""
-        return len(self.points) <= MOST_NAMED
+        """There are few enough points to show their names and intervals."""
+        return len(self.points) <= MAX_NAMED_POINTS
 
     def labels(self) -> list[complex | None]:
-        """Place each point's label, as x + yj, where it covers no other label or point. A crowd may leave no place."""
+        """Place each point's label, as x + yj, clear of other labels and points. None means that it does not fit."""
         radius = 14 if self.has_room else 10
-        dots = [complex(self.x.at(p.across.value), self.y.at(p.up.value)) for p in self.points]
+        dots = [complex(self.x.at(point.across.value), self.y.at(point.up.value)) for point in self.points]
         placed: list[complex | None] = []
         for at, dot in enumerate(dots):
             taken = [(other, 1.4) for other in dots[:at] + dots[at + 1 :]] + [(p, 2.1) for p in placed if p]
             near = [(other, gap * radius) for other, gap in taken if abs(other - dot) < 9 * radius]
             places = (dot + radius * offset for offset in _OFFSETS)
             inside = (p for p in places if radius <= p.real <= WIDTH - radius and radius <= p.imag <= BOTTOM)
-            placed.append(
-                next((p for p in inside if all(abs(p - other) >= gap for other, gap in near)), None)
-            )
+            free = (p for p in inside if all(abs(p - other) >= gap for other, gap in near))
+            placed.append(next(free, None))
         return placed
 
 
-def scatter(points: Sequence[Point]) -> Scatter | None:
-    shown = [point for point in points if point.across.value is not None and point.up.value is not None]
-    if not shown:
+def scatter(board: Leaderboard, across: str, up: str) -> Scatter | None:
+    """Lay out a plot of two measures, with a point for each run that has a score on both."""
+    scores = ((board.rank(run), board.find(run, across), board.find(run, up)) for run in board.runs)
+    points = [Point(rank, x, y) for rank, x, y in scores if x and y and None not in (x.value, y.value)]
+    if not points:
         return None
-    x, y = (
-        Axis.around([p.across for p in shown], LEFT, RIGHT),
-        Axis.around([p.up for p in shown], BOTTOM, TOP),
-    )
-    return Scatter(shown, x, y)
+    _, xs, ys = zip(*points, strict=True)
+    return Scatter(points, Axis.around(xs, LEFT, RIGHT), Axis.around(ys, BOTTOM, TOP))

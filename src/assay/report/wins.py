@@ -1,5 +1,6 @@
-"""Each run's share of the comparisons with each other run."""
+"""Each run's share of the pairwise preferences against each other run."""
 
+from itertools import permutations
 from typing import Any
 
 from assay.data.snapshot import LabelSet
@@ -7,10 +8,11 @@ from assay.errors import AssayError
 from assay.report.results import Result
 from assay.report.tables import TextTable
 from assay.scoring.measures.rating import outcomes, position_notes
+from assay.wording import call
 
 
 class Wins(Result):
-    """`scores` has, for two runs that met, the first's score on each topic: 1 for a win and 0.5 for a tie."""
+    """`scores` has, for two runs that were compared, the first run's score on each topic: 1 for a win, 0.5 for a tie."""
 
     def __init__(self, label_set: LabelSet, runs: list[str]) -> None:
         self.runs = runs
@@ -19,36 +21,23 @@ class Wins(Result):
             self.scores.setdefault((first, second), []).append(score)
             self.scores.setdefault((second, first), []).append(1 - score)
         if not self.scores:
-            raise AssayError("There are no preferences yet. Run `assay judge STUDY preference`.")
-        self.notes = [
-            "The row's share of wins against the column, with ties as half, and on how many topics.",
-            *position_notes(label_set),
-        ]
+            raise AssayError(f"There are no preferences yet. Run {call('judge', 'preference')}.")
+        legend = "Each cell has the row's share of wins against the column, with ties as half, and the number of topics."
+        self.notes = [legend, *position_notes(label_set)]
 
     def share(self, run: str, other: str) -> float | None:
-        return sum(scores) / len(scores) if (scores := self.scores.get((run, other))) else None
+        scores = self.scores.get((run, other))
+        return sum(scores) / len(scores) if scores else None
 
     def rows(self) -> list[dict[str, Any]]:
-        met = ((run, other) for run in self.runs for other in self.runs if (run, other) in self.scores)
         return [
-            {"run_id": a, "against": b, "share": self.share(a, b), "topics": len(self.scores[a, b])}
-            for a, b in met
+            {"run_id": run, "against": other, "share": self.share(run, other), "topics": len(self.scores[run, other])}
+            for run, other in permutations(self.runs, 2)
+            if (run, other) in self.scores
         ]
 
     def tables(self) -> list[TextTable]:
-        rows = [
-            [
-                str(number),
-                run,
-                *(
-                    f"{self.share(run, b):.0%} ({len(self.scores[run, b])})"
-                    if (run, b) in self.scores
-                    else ""
-                    for b in self.runs
-                ),
-            ]
-            for number, run in enumerate(self.runs, 1)
-        ]
-        return [
-            TextTable(["#", "Run", *(str(number) for number in range(1, len(rows) + 1))], rows, self.notes)
-        ]
+        cells = {pair: f"{self.share(*pair):.0%} ({len(scores)})" for pair, scores in self.scores.items()}
+        numbers = {run: str(number) for number, run in enumerate(self.runs, 1)}
+        rows = [[numbers[run], run, *(cells.get((run, other), "") for other in self.runs)] for run in self.runs]
+        return [TextTable(["#", "Run", *numbers.values()], rows, self.notes)]

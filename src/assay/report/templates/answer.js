@@ -2,17 +2,17 @@
 
 // A label as the page shows it. Its sign says what its colour says.
 function reading(rubric, given, { texts } = { texts: [] }) {
-  const { value, sure = null, evidence = 0, reason = 0, review } = given;
+  const { value, confidence = null, evidence = 0, reason = 0, review } = given;
   // Some qrels go beyond the rubric's best label.
   const level = value === null ? { name: "not judged", tone: "none" }
     : data.rubrics[rubric].find((known) => known.value === value) ?? { name: `grade ${value}`, tone: "good" };
   const tone = given.tone ?? level.tone;
   const sign = { good: "●", part: "◐", bad: "○", none: "?" }[tone];
-  return { value, tone, sign, name: level.name, sure, review, evidence: texts[evidence], reason: texts[reason] };
+  return { value, tone, sign, name: level.name, confidence, review, evidence: texts[evidence], reason: texts[reason] };
 }
 
 function tag(label) {
-  const sure = label.sure === null ? "" : `, ${label.sure}% sure`;
+  const sure = label.confidence === null ? "" : `, ${label.confidence}% sure`;
   return element("span", { className: `tag ${label.tone}` }, `${label.sign} ${label.name}${sure}${label.review ? " · for an expert" : ""}`);
 }
 
@@ -29,8 +29,8 @@ function cites(answer) {
   return answer?.sentences.some(({ citations }) => citations.length);
 }
 
-function keyLine({ keys }) {
-  return keys.length > 0 && element("p", {}, element("span", { className: "quiet" }, "Key: "), keys.join(" | "));
+function referenceLine({ references }) {
+  return references.length > 0 && element("p", {}, element("span", { className: "quiet" }, "Reference answer: "), references.join(" | "));
 }
 
 // With its lists, tables and code. Each sentence has the colour of its first citation's support, and then its citations.

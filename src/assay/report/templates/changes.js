@@ -1,6 +1,6 @@
 // Two runs side by side, in the order of `assay diff`.
 
-const MOST_OF_A_KIND = 3;  // reasons
+const MAX_REASONS_OF_A_KIND = 3;  // reasons
 
 views.changes = async (choice) => {
   const { measure } = choice;
@@ -24,7 +24,7 @@ views.changes = async (choice) => {
 };
 
 function changesOf(measure, runs) {
-  const [before, after] = measure in data.meetings ? sharesOf(data.meetings[measure], runs) : runs.map((run) => data.grids[measure][run]);
+  const [before, after] = measure in data.battles ? sharesOf(data.battles[measure], runs) : runs.map((run) => data.grids[measure][run]);
   const { isLowerBetter, changeWords } = data.measures[measure];
   return data.topics.map((_, at) => {
     const scores = [before[at], after[at]];
@@ -38,9 +38,9 @@ function changesOf(measure, runs) {
 // A rating's scores on a topic are the two runs' shares of their own comparison.
 function sharesOf({ topic, first, second, share }, runs) {
   const shares = runs.map(() => data.topics.map(() => null));
-  topic.forEach((at, meeting) => {
-    const side = runs.indexOf(first[meeting]);
-    if (side >= 0 && runs[1 - side] === second[meeting]) [shares[side][at], shares[1 - side][at]] = [share[meeting], 1 - share[meeting]];
+  topic.forEach((at, battle) => {
+    const side = runs.indexOf(first[battle]);
+    if (side >= 0 && runs[1 - side] === second[battle]) [shares[side][at], shares[1 - side][at]] = [share[battle], 1 - share[battle]];
   });
   return shares;
 }
@@ -52,7 +52,7 @@ function changeView({ at, scores, verdict }, measure, runs) {
   const tone = { worse: "bad", better: "good" }[verdict] ?? "none";
   return element("article", { className: "change" },
     element("h3", {}, questionOf(at), " ", element("span", { className: `tag ${tone}` }, `${figures.join(" → ")}, ${verdict}${isSlight ? " by less than the last digit" : ""}`)),
-    keyLine(topic),
+    referenceLine(topic),
     !topic.texts ? element("p", {}, NO_EVIDENCE) : [
       element("div", { className: "columns" }, runs.map((run) => sideView(topic, at, run, measure))),
       element("ul", { className: "reasons" }, reasonsOf(topic, runs, measure))]);
@@ -100,8 +100,8 @@ function supportReasons(topic, before, after, measure) {
     : isMeasured && measure.startsWith("SupportR") && !sentence.citations.length && !sentence.isHeading && "Uncited";
   const [was, now] = [before, after].map(({ sentences }) => new Map(sentences.map((sentence) => [sentence.text, faultOf(sentence)])));
   const weak = [...now].filter(([text, fault]) => fault && was.get(text) !== fault);
-  const lines = weak.slice(0, MOST_OF_A_KIND).map(([text, fault]) => reason(fault, `“${topic.texts[text]}”`));
-  if (weak.length > MOST_OF_A_KIND) lines.push(reason("Weakly supported", `${counted(weak.length - MOST_OF_A_KIND, "more sentence")}.`));
+  const lines = weak.slice(0, MAX_REASONS_OF_A_KIND).map(([text, fault]) => reason(fault, `“${topic.texts[text]}”`));
+  if (weak.length > MAX_REASONS_OF_A_KIND) lines.push(reason("Weakly supported", `${counted(weak.length - MAX_REASONS_OF_A_KIND, "more sentence")}.`));
   const tallies = [before, after].map(({ sentences }) => {
     const count = (wanted) => sentences.flatMap(labelsOf).filter((value) => value === wanted).length;
     return `${count(2)} full, ${count(1)} partial and ${count(0)} none, in ${counted(sentences.filter(({ isHeading }) => !isHeading).length, "sentence")}`;
@@ -114,7 +114,7 @@ function rankReasons(topic, runs, measure) {
   const [had, has] = runs.map((run) => topic.rankings[run] ?? []);
   const isRelevant = (id) => topic.pool.some((pooled) => pooled.id === id && pooled.label.value > 0);
   const moved = data.measures[measure].rubric === data.relevance ? had.filter((id, at) => has.includes(id) && has[at] !== id && isRelevant(id)) : [];
-  return moved.slice(0, MOST_OF_A_KIND)
+  return moved.slice(0, MAX_REASONS_OF_A_KIND)
     .map((id) => ({ rubric: data.relevance, line: reason(`Moved from rank ${had.indexOf(id) + 1} to ${has.indexOf(id) + 1}`, passageButton(id)) }));
 }
 
@@ -158,7 +158,7 @@ function labelReasons(topic, runs, before, after) {
 function passageReasons(topic, runs) {
   const [had, has] = runs.map((run) => topic.answers[run]?.references.length ? topic.answers[run].references : topic.rankings[run]);
   const relevant = topic.pool.filter(({ label }) => label.value > 0).toSorted((a, b) => b.label.value - a.label.value).map(({ id }) => id);
-  const only = (these, others, title) => relevant.filter((id) => these.includes(id) && !others.includes(id)).slice(0, MOST_OF_A_KIND)
+  const only = (these, others, title) => relevant.filter((id) => these.includes(id) && !others.includes(id)).slice(0, MAX_REASONS_OF_A_KIND)
     .map((id) => ({ rubric: data.relevance, line: reason(title, passageButton(id)) }));
   return had && has ? [...only(had, has, "No longer retrieved"), ...only(has, had, "Newly retrieved")] : [];
 }

@@ -1,6 +1,6 @@
 // One run on one topic: first what lies behind the chosen measure, then all the rest.
 
-const MOST_STEPS_UNFOLDED = 10;
+const MAX_STEPS_UNFOLDED = 10;
 
 views.evidence = async (choice) => {
   const { measure } = choice;
@@ -19,7 +19,7 @@ views.evidence = async (choice) => {
   return [
     asked,
     historyView(topic.history),
-    keyLine(topic),
+    referenceLine(topic),
     element("p", { className: "quiet" }, data.measures[measure].about, flagTags(run, at)),
     topic.absences[run] > 0 && element("p", { className: "absence" }, topic.texts[topic.absences[run]]),
     element("div", { className: "columns" }, answer && element("div", {}, answerView(topic, answer)), element("div", {}, behind, rest)),
@@ -27,7 +27,7 @@ views.evidence = async (choice) => {
     element("p", { className: "chips" }, Object.entries(data.grids).filter(([, grid]) => grid[run][at] !== null).map(([name, grid]) =>
       evidenceLink(at, run, name, `${measureName(name)} `, element("b", {}, scoreText(name, grid[run][at]))))),
     topic.nuggets.length > 0 ? nuggetMatrix(topic, at, measure)
-      : answer && !topic.keys.length && !answer.labels.some((label) => "weight" in label) && element("p", { className: "quiet" }, "This topic has no nuggets, so it has no nugget score."),
+      : answer && !topic.references.length && !answer.labels.some((label) => "weight" in label) && element("p", { className: "quiet" }, "This topic has no nuggets, so it has no nugget score."),
     topic.pool.length > 0 && poolView(topic, rubric === "as_passage")];
 };
 
@@ -63,7 +63,7 @@ function answerView(topic, answer) {
     cites(answer) && legend("support"),
     prose(topic, answer),
     (answer.original || answer.display) && aside("As it was written", element("p", { className: "as-written" }, answer.original ?? answerText(topic, answer))),
-    answer.steps && [element("h3", {}, "Steps"), answer.steps.length > MOST_STEPS_UNFOLDED ? aside(counted(answer.steps.length, "step"), stepsOf(answer)) : stepsOf(answer)]];
+    answer.steps && [element("h3", {}, "Steps"), answer.steps.length > MAX_STEPS_UNFOLDED ? aside(counted(answer.steps.length, "step"), stepsOf(answer)) : stepsOf(answer)]];
 }
 
 function troubleList(topic, answer, isAskedFor) {

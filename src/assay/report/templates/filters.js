@@ -7,7 +7,7 @@ async function filterOf(choice, runs) {
   if (wanted) await Promise.all(runs.map(loadAnswerTexts));
   return (at, among = runs) => {
     const topic = data.topics[at];
-    const hasText = () => [topic.id, topic.question, ...topic.keys].some((text) => searchable(text).includes(wanted))
+    const hasText = () => [topic.id, topic.question, ...topic.references].some((text) => searchable(text).includes(wanted))
       || among.some((run) => answerTexts[run]?.[at].includes(wanted));
     return facets.every(([name, value]) => (topic.facets[name.slice("facet.".length)] ?? "(none)") === value)
       && (!choice.flag || among.some((run) => flagsOf(run, at).includes(choice.flag)))
@@ -17,7 +17,7 @@ async function filterOf(choice, runs) {
 
 function searchWarning(choice, runs) {
   const isPartial = choice.text.trim() && runs.some((run) => !answerTexts[run]);
-  return isPartial && element("p", { className: "gap" }, `Only questions and keys were searched. ${NO_EVIDENCE}`);
+  return isPartial && element("p", { className: "gap" }, `Only questions and reference answers were searched. ${NO_EVIDENCE}`);
 }
 
 // The first few of `all`, and a line that counts them and offers more. How many are shown is part of the address.

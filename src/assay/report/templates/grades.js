@@ -5,7 +5,7 @@ views.answers = async (choice) => {
   const isWanted = await filterOf(choice, runs);
   const isDue = (at, run) => data.grades[run][at] !== null || flagsOf(run, at).length > 0;
   const hasGrade = (at, run) => choice.grade ? data.grades[run][at] === Number(choice.grade) : isDue(at, run);
-  const found = data.keyed.flatMap((at) => runs.filter((run) => hasGrade(at, run) && isWanted(at, [run])).map((run) => ({ at, run })));
+  const found = data.graded.flatMap((at) => runs.filter((run) => hasGrade(at, run) && isWanted(at, [run])).map((run) => ({ at, run })));
   const { shown, more } = paged("answers", choice, found, GRADED_AT_ONCE, "answer");
   const topics = [...new Set(shown.map(({ at }) => at))];
   await loadAll(topics);
@@ -19,7 +19,7 @@ views.answers = async (choice) => {
 function gradedTopic(at, runs) {
   const topic = data.topics[at];
   return element("article", { className: "graded" },
-    element("div", {}, element("b", {}, questionOf(at)), keyLine(topic), element("small", {}, Object.values(topic.facets).join(" · "))),
+    element("div", {}, element("b", {}, questionOf(at)), referenceLine(topic), element("small", {}, Object.values(topic.facets).join(" · "))),
     topic.texts ? element("ol", { className: "entries" }, runs.map((run) => gradedAnswer(topic, at, run))) : NO_EVIDENCE);
 }
 

@@ -3,7 +3,7 @@ views.scores = async (choice) => {
   const run = data.runs.indexOf(choice.run);
   const values = data.grids[measure][run];
   const isWanted = await filterOf(choice, [run]);
-  const place = (at) => values[at] === null ? 2 : merit(measure, values[at]);
+  const place = (at) => values[at] === null ? 2 : goodness(measure, values[at]);
   const topics = [...values.keys()].filter((at) => isWanted(at)).sort((a, b) => place(a) - place(b));
   const { shown, more } = paged("scores", choice, topics, 10, "topic");
   const rows = shown.map((at) => element("tr", {},

@@ -87,7 +87,7 @@ function scoreText(measure, value) {
 }
 
 // From 0 for the worst score that the measure gives to 1 for the best, whichever way is better.
-function merit(measure, value) {
+function goodness(measure, value) {
   const { least, most, isLowerBetter } = data.measures[measure];
   const share = most > least ? Math.min(Math.max((value - least) / (most - least), 0), 1) : 0.5;
   return isLowerBetter ? 1 - share : share;
@@ -95,7 +95,7 @@ function merit(measure, value) {
 
 function heatCell(measure, value, content) {
   const cell = element("td", { className: "heat" }, content);
-  if (value !== null) cell.style.setProperty("--merit", `${Math.round(100 * merit(measure, value))}%`);
+  if (value !== null) cell.style.setProperty("--goodness", `${Math.round(100 * goodness(measure, value))}%`);
   return cell;
 }
 

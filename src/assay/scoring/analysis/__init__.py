@@ -1,1 +1,1 @@
-"""What follows from scores and labels: samples to draw, comparisons, agreement, plans and gates."""
+"""Conclusions drawn from scores and labels: comparisons, verdicts, gates, plans, samples and agreement."""

@@ -1,8 +1,11 @@
-"""Which runs can be told apart. The ranks, the sentence, the plan and the gate all come from here."""
+"""Which runs can be told apart. The ranks, the verdict, the plan and the gate all rest on `compare`."""
 
+import math
 from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
-from itertools import combinations
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
+from itertools import combinations, compress, repeat
 from typing import NamedTuple
 
 import numpy as np
@@ -11,70 +14,123 @@ from assay.data.parts import Slice
 from assay.data.store.looks import Looks, look_key
 from assay.errors import AssayError, check_runs
 from assay.records import Score
-from assay.scoring.analysis.pair_tests import Look, Method, Tested, tested
+from assay.scoring.analysis.pair_tests import Look, PairTestOptions, PairTests, leading_first, run_pair_tests
 from assay.scoring.corrected import CorrectedGrid
-from assay.scoring.grid import Differences, Grid, none_if_nan
-from assay.scoring.stats import significance as tests
-from assay.scoring.stats.arrays import Flags, Floats, Ints
+from assay.scoring.grid import Grid
+from assay.scoring.stats.arrays import Floats, Ints
 from assay.scoring.stats.intervals import MeanStats
-from assay.wording import counted, some
+from assay.scoring.stats.significance import ALPHA, consistent_interval, least_p
+from assay.wording import argument, call
 
-GATE_LEVEL = 2 * tests.ALPHA  # a gate asks only whether a run fell, so all of its 5% lies on one side
-# On each of two measures, and of more, so that equal runs still pass nine times in ten.
-SHARED_GATE_LEVELS = (0.08, 0.053)
-MANY_PAIRS = 45
-ON_DIFFERENT_QUESTIONS = ", on different questions"
-CHANGED_QUESTIONS = "A change in what users asked could explain any gap."
+GATE_ALPHA = 2 * ALPHA  # a gate's test is one-sided at 5%, which is two-sided at 10%
+# These are for each of two measures, and for each of three or more, so that equal runs still pass nine times in ten.
+SHARED_GATE_ALPHAS = (0.08, 0.053)
 
 
 class Pair(NamedTuple):
-    measure: str  # of several, the one that tells the two apart best
+    """The comparison of two runs."""
+
+    measure: str  # where there are several, the measure with the strongest result
     first: str
     second: str
-    difference: float | None  # first less second, over the topics that both have
-    low: float | None  # the 95% interval, which leaves out 0 just where one is better on this measure
+    difference: float | None  # first minus second, over the topics that both have
+    low: float | None  # the 95% interval, which excludes 0 exactly when one run is better on this measure
     high: float | None
-    p: float  # allowing for all the pairs that were tested, for earlier looks, and for the judge's bias
-    better: str | None  # None where the two cannot be told apart
+    p: float  # adjusted for all tested pairs, for earlier looks, and for the judge's bias
+    better: str | None  # None if the two cannot be told apart
     wins: int
     ties: int
     losses: int
-    provisional: str | None = None  # the run that is ahead by more than luck, but perhaps by the judge's bias
-    allowance: float = 0  # the largest difference that this bias could make
-    checked: int = 0  # items that `assay confirm` has had labelled for the two
-    is_confirmed: bool = False  # those alone show that one is better
-    is_trade: bool = False  # each is ahead on one of the measures
-    is_unpaired: bool = False  # two logs of different questions, whose scores are compared as a whole
-    topics: int = 0  # that the two share, with those whose items are missing
-    earlier_looks: int = 0  # verdicts on fewer topics, which this one allows for
+    provisional: str | None = None  # the run that is significantly ahead, unless the judge's bias explains it
+    allowance: float = 0  # the largest difference that the judge's bias could cause
+    checked: int = 0  # the number of items that were labelled to confirm this pair
+    is_confirmed: bool = False  # those labels alone show that one run is better
+    is_trade: bool = False  # each run is ahead on a different measure
+    is_unpaired: bool = False  # the runs are logs of different questions, so only their means are compared
+    topics: int = 0  # that the two share, including topics with missing items
+    earlier_looks: int = 0  # earlier verdicts on fewer topics, which this verdict allows for
 
     def other(self, run: str) -> str:
         return self.second if run == self.first else self.first
 
 
-class Compared(NamedTuple):
+@dataclass(frozen=True)
+class Compared:
+    """The outcome of `compare`, as data. `report.comparison` puts it into words."""
+
     scores: list[Score]  # best first
     pairs: list[Pair]
-    # Of each pair that is not separated, the run that a gate would fail the other against.
-    leaders: list[str | None]
-    pair_level: float  # about what a pair's own p must be under, for it to be separated among these pairs
-    looks: list[Look]  # of each pair; a later look scales that level by its own
-    method: str
-    warnings: list[str]  # which bear on the verdict
-    remarks: list[str]
-    unscored: list[str]  # the runs that have no score only because their items are missing
-    incomplete: list[Pair]  # the pairs that have missing items
-    undecided: list[Pair]  # those that the judged items would separate, but the missing ones could reverse
-    aspects: Sequence["Compared"] = ()  # each measure by itself, where the verdict rests on several
+    leaders: list[str | None]  # for each unseparated pair, the run that a gate's one-sided test finds better
+    looks: list[Look]  # one for each pair
+    pair_alpha: float  # roughly what a pair's raw p must be under, to be significant among all these pairs
+    options: PairTestOptions
+    is_corrected: bool
+    has_missing_items: bool
+    unscored: list[str]  # runs that have no score only because their items are missing
+    unsampled: list[str]  # runs that cannot be tested, because no labelled sample covers all their items
+    too_few: tuple[int, str] | None  # a count and its unit, such as (4, "topic"), if no test can be significant
+    undecided: list[Pair]  # the judged items would separate these, but the missing items could reverse that
+    disjoint: list[Pair]  # these have scores on none of the same topics
+    fragile: list[Pair]  # these are separated by a gap so small that rare, unseen failures could undo it
+    by_measure: Sequence["Compared"] = ()  # each measure alone, if the verdict rests on several
+
+    @property
+    def each_measure(self) -> Sequence["Compared"]:
+        return self.by_measure or [self]
+
+    @property
+    def measures(self) -> list[str]:
+        return [compared.pairs[0].measure for compared in self.each_measure]
+
+    @cached_property
+    def _positions(self) -> dict[frozenset[str], int]:
+        return {frozenset((pair.first, pair.second)): at for at, pair in enumerate(self.pairs)}
+
+    @cached_property
+    def ranks(self) -> dict[str, tuple[int, int]]:
+        """Each run's best and worst plausible rank. This is empty unless all pairs were tested."""
+        runs = [score.run_id for score in self.scores]
+        if len(self._positions) < math.comb(len(runs), 2):
+            return {}
+        wins = Counter(pair.better for pair in self.pairs)
+        losses = Counter(pair.other(pair.better) for pair in self.pairs if pair.better)
+        return {run: (1 + losses[run], len(runs) + len(self.unscored) - wins[run]) for run in runs}
+
+    @cached_property
+    def winner(self) -> str | None:
+        """The run that is better than every other, if there is one."""
+        return next((run for run, (_, worst) in self.ranks.items() if worst == 1), None)
+
+    @cached_property
+    def leads(self) -> dict[Pair, str]:
+        """The leading run of each pair that is neither separated nor provisional, but would fail a gate."""
+        leaders = zip(self.pairs, self.leaders, strict=True)
+        return {pair: run for pair, run in leaders if run and not pair.provisional}
+
+    def pair(self, one: str, other: str) -> Pair:
+        return self.pairs[self.position(one, other)]
+
+    def position(self, one: str, other: str) -> int:
+        return self._positions[frozenset((one, other))]
+
+    def on_each_measure(self, pair: Pair) -> list[Pair]:
+        at = self.position(pair.first, pair.second)
+        return [compared.pairs[at] for compared in self.by_measure] or [pair]
 
     def ahead(self, position: int) -> str | None:
-        """Return the run of that pair that is better, provisionally so, or leads."""
-        pair = self.pairs[position]
-        return pair.better or pair.provisional or self.leaders[position]
+        """Return the run of a pair that is better, is provisionally better, or leads."""
+        return self.pairs[position].better or self.pairs[position].provisional or self.leaders[position]
+
+    def is_apart(self, pair: Pair) -> bool:
+        """Return whether either run of the pair is ahead in any sense, on any measure."""
+        return bool(pair.better or pair.provisional or pair.is_trade or pair in self.leads)
 
     def contenders(self, last: Collection[str] = (), order: Sequence[str] = ()) -> list[str]:
-        """Return the runs in `order`, or else by the first measure; but first the one that fewest are ahead of."""
-        ahead = ((pair, self.ahead(at)) for at, pair in enumerate(self.pairs))
+        """Return the compared runs, headed by the run that the fewest are ahead of.
+
+        The others follow in `order`, or else by the first measure. The runs in `last` come at the end.
+        """
+        ahead = zip(self.pairs, map(self.ahead, range(len(self.pairs))), strict=True)
         defeats = Counter(pair.other(run) for pair, run in ahead if run)
         wins = Counter(pair.better for pair in self.pairs)
         scored = dict.fromkeys(score.run_id for score in self.scores)
@@ -91,157 +147,37 @@ def compare(
     these_topics: bool = False,
     fdr: bool = False,
     seed: int = 0,
-    level: float = tests.ALPHA,
+    alpha: float = ALPHA,
     slices: int = 1,
     allow_for_missing: bool = True,
+    is_gate: bool = False,
     looks: Looks | None = None,
 ) -> Compared:
-    """Compare all pairs of runs, or only those named.
+    """Compare all pairs of runs, or only the `named` pairs. `PairTestOptions` describes the options.
 
-    `level` is the chance of any false verdict; with `fdr`, the expected share of false ones among the verdicts.
-    It holds over all of so many `slices` of the topics, of which `grid` is one.
-    A pair is separated only if it still would be with all its missing items against the run that leads.
-    With other measures `beside` it, a run is better if it is so on one measure, and behind on none.
-    Give `looks` where a user sees the verdict. It then allows for those on fewer topics, and is added to them.
+    A pair is separated only if it would still be with all its missing items counted against the leading run.
+    With other measures `beside` the first, a run is better if it is better on one measure and behind on none.
+    Pass `looks` when a user will see the verdict, so that it allows for earlier looks and is recorded as one.
     """
+    options = PairTestOptions(these_topics, fdr, seed, alpha, slices, allow_for_missing, is_gate)
     runs = [score.run_id for score in _best_first(grid, these_topics)]
-    _check(grid, runs, named, these_topics, seed)
-    names = list(dict.fromkeys(named) or combinations(runs, 2))
+    _check_request(grid, runs, named, options)
     row_of = {run: row for row, run in enumerate(grid.runs)}
+    names = dict.fromkeys(named) or combinations(runs, 2)
     rows = np.array([(row_of[first], row_of[second]) for first, second in names], np.int64)
     grids = [grid, *beside]
-    method = Method(these_topics, fdr, seed, slices, allow_for_missing, is_gate=level > tests.ALPHA)
-    looks = None if these_topics else looks  # on exactly these topics, other topics are another question
-    results = tested(grids, rows, method, looks.seen if looks else {})
-    every_p = np.concatenate([result.p.adjusted for result in results])
-    separated = int((every_p < level).sum())
-    pair_level = level * max(separated, 1) / len(every_p) if fdr else level / max(len(every_p) - separated, 1)
-    aspects = [
-        _on_one_measure(own, rows, result, method, level, pair_level / slices, gate_level(len(grids)))
+    looks = None if these_topics else looks  # a claim about exactly these topics is never repeated on more
+    results = run_pair_tests(grids, rows, options, looks.seen if looks else {})
+    tests, significant = len(grids) * len(rows), sum(int((one.p.adjusted < alpha).sum()) for one in results)
+    pair_alpha = alpha * max(significant, 1) / tests if fdr else alpha / max(tests - significant, 1)
+    by_measure = [
+        _on_one_measure(own, rows, result, options, pair_alpha / slices, gate_alpha(len(grids)))
         for own, result in zip(grids, results, strict=True)
     ]
     if looks:
-        shown = (pair for aspect in aspects for pair in aspect.pairs)
+        shown = (pair for compared in by_measure for pair in compared.pairs)
         looks.add([(look_key(p.measure, p.first, p.second), p.topics, p.better) for p in shown])
-    compared = _overall(aspects) if beside else aspects[0]
-    return compared._replace(method=_method(len(every_p), these_topics, fdr, grid.are_unpaired(rows)))
-
-
-def gate_level(measures: int) -> float:
-    """Return the two-sided level at which a gate on so many deciding measures tests each."""
-    return GATE_LEVEL if measures == 1 else SHARED_GATE_LEVELS[measures > 2]
-
-
-def _best_first(grid: Grid, these_topics: bool) -> list[Score]:
-    sign = -1 if grid.lower_is_better else 1
-    scored = (score for score in grid.mean_scores(these_topics=these_topics) if score.value is not None)
-    standing = dict(zip(grid.runs, grid.standings().round(12), strict=True))
-    return sorted(scored, key=lambda score: (-sign * standing[score.run_id], score.run_id))
-
-
-def _on_one_measure(
-    grid: Grid, rows: Ints, result: Tested, method: Method, level: float, pair_level: float, lead_level: float
-) -> Compared:
-    spread, (own_p, p), these_topics = result.found.stats, result.p, method.these_topics
-    levels = pair_level * np.array([look.level() / tests.ALPHA for look in result.looks])
-    low, high = _interval(spread, levels, these_topics)
-    if extremes := result.extremes:
-        at = extremes.pairs
-        low[at] = np.minimum(low[at], _interval(extremes.least.stats, levels[at], these_topics)[0])
-        high[at] = np.maximum(high[at], -_interval(extremes.reversed.stats, levels[at], these_topics)[0])
-    # Where checks have begun, the corrected scores may be well apart before the checked items alone show it.
-    is_checked = np.array([bool(check and check.checked) for check in result.confirmations])
-    is_apart = (result.luck.adjusted < level) | (is_checked & ((low > 0) | (high < 0)))
-    down, up = np.hypot([spread.mean - low, high - spread.mean], result.allowance)
-    ends = spread.mean - down, spread.mean + up
-    low, high = tests.consistent_interval(
-        spread.mean, ends, np.where(is_checked, p.clip(0, 2 * level), p), level
-    )
-    figures = np.column_stack([spread.mean, low, high]).clip(*spread.scale).tolist()
-
-    pairs, leaders = [], []
-    for n, (two, tally) in enumerate(zip(rows.tolist(), grid.tally(rows).tolist(), strict=True)):
-        first, second = (grid.runs[row] for row in two)
-        ahead = first if (spread.mean[n] < 0) == grid.lower_is_better else second
-        check = result.confirmations[n]
-        is_settled = p[n] < level or (check and (check.is_complete or check.is_futile))
-        gap, lowest, highest = map(none_if_nan, figures[n])
-        wins, ties, losses = tally
-        pair = Pair(grid.measure, first, second, gap, lowest, highest, float(p[n]), None, wins, ties, losses)
-        pairs.append(
-            pair._replace(
-                better=ahead if p[n] < level else None,
-                provisional=ahead if is_apart[n] and not is_settled else None,
-                allowance=float(result.allowance[n]),
-                checked=check.checked if check else 0,
-                is_confirmed=bool(check and p[n] < level and (check.is_complete or check.p < level)),
-                is_unpaired=grid.is_unpaired(first, second),
-                topics=result.looks[n].topics,
-                earlier_looks=len(result.looks[n].earlier()),
-            )
-        )
-        leaders.append(ahead if not (p[n] < level or these_topics) and own_p[n] < lead_level else None)
-
-    scores = _best_first(grid, these_topics)
-    scored, missing = {score.run_id for score in scores}, result.missing
-    unscored = [
-        run for row, run in enumerate(grid.runs) if missing and missing.runs[row] and run not in scored
-    ]
-    incomplete = extremes.pairs.tolist() if extremes else []
-    undecided = [
-        pairs[n] for n in incomplete if result.judged_p[n] < level <= min(result.luck.adjusted[n], p[n])
-    ]
-    warnings = _warnings(
-        grid, _unreached(grid, rows, result.found), _most_units(result.found, grid), these_topics
-    )
-    if undecided:
-        named = some((f"{pair.first} and {pair.second}" for pair in undecided), 3)
-        warnings.append(f"Not separated, as the items that are missing could reverse the result: {named}.")
-    if apart := [f"{p.first} and {p.second}" for n, p in enumerate(pairs) if not spread.size[n]]:
-        warnings.append(f"Not compared, as they have scores on none of the same topics: {some(apart, 3)}.")
-    if not these_topics:
-        warnings += _slight_gaps(pairs, spread)
-    remarks = _remarks(grid, len(pairs), method.fdr)
-    return Compared(
-        scores,
-        pairs,
-        leaders,
-        pair_level,
-        result.looks,
-        "",
-        warnings,
-        remarks,
-        unscored,
-        [pairs[n] for n in incomplete],
-        undecided,
-    )
-
-
-def _overall(aspects: Sequence[Compared]) -> Compared:
-    """Give each pair as it is on the first measure that has the strongest finding, unless the measures disagree."""
-    pairs, leaders = [], []
-    for n in range(len(aspects[0].pairs)):
-        findings = [
-            (
-                a.pairs[n].is_confirmed,
-                bool(a.pairs[n].better),
-                bool(a.pairs[n].provisional),
-                bool(a.leaders[n]),
-            )
-            for a in aspects
-        ]
-        telling = aspects[findings.index(max(findings))]
-        pair, leader = telling.pairs[n], telling.leaders[n]
-        if len({aspect.ahead(n) for aspect in aspects} - {None}) > 1:
-            pair, leader = pair._replace(better=None, provisional=None, is_trade=True), None
-        pairs.append(pair)
-        leaders.append(leader)
-    warnings = list(dict.fromkeys(warning for aspect in aspects for warning in aspect.warnings))
-    left_open = {(pair.first, pair.second) for aspect in aspects for pair in aspect.undecided}
-    undecided = [p for p in pairs if (p.first, p.second) in left_open and not (p.better or p.provisional)]
-    return aspects[0]._replace(
-        pairs=pairs, leaders=leaders, warnings=warnings, undecided=undecided, aspects=aspects
-    )
+    return _combined(by_measure) if beside else by_measure[0]
 
 
 def compare_slices(
@@ -253,110 +189,151 @@ def compare_slices(
     seed: int,
     looks: Looks | None = None,
 ) -> dict[Slice, Compared]:
-    """Compare the same pairs in each slice in which both runs have a score. A slice has a grid for each measure."""
+    """Compare the same pairs within each slice in which both runs have a score. A slice has a grid per measure."""
     wanted = {}
-    for found, (grid, *_) in grids.items():
+    for part, (grid, *_) in grids.items():
         scored = set(grid.scored_runs)
-        if pairs := [
-            (pair.first, pair.second) for pair in whole.pairs if {pair.first, pair.second} <= scored
-        ]:
-            wanted[found] = pairs
+        pairs = [(pair.first, pair.second) for pair in whole.pairs if {pair.first, pair.second} <= scored]
+        if pairs:
+            wanted[part] = pairs
+    within = partial(compare, these_topics=these_topics, fdr=fdr, seed=seed, slices=len(wanted))
     return {
-        found: compare(
-            grids[found][0],
-            pairs,
-            beside=grids[found][1:],
-            these_topics=these_topics,
-            fdr=fdr,
-            seed=seed,
-            slices=len(wanted),
-            looks=looks and looks.within(str(found)),
-        )
-        for found, pairs in wanted.items()
+        part: within(grids[part][0], pairs, beside=grids[part][1:], looks=looks and looks.within(str(part)))
+        for part, pairs in wanted.items()
     }
 
 
-def _interval(spread: MeanStats, level: Floats, these_topics: bool) -> tuple[Floats, Floats]:
-    return (
-        spread.measurement_error.interval(spread.mean, level / 2)
-        if these_topics
-        else spread.interval(level / 2)
-    )
+def gate_alpha(measures: int) -> float:
+    """Return the two-sided significance level at which a gate tests each of this many deciding measures."""
+    return GATE_ALPHA if measures == 1 else SHARED_GATE_ALPHAS[measures > 2]
 
 
-def _most_units(found: Differences, grid: Grid) -> int:
-    return int(found.stats.size.max()) if grid.clusters is None else int(grid.clusters.max()) + 1
+def check_distinct(first: str, second: str) -> None:
+    if first == second:
+        raise AssayError(f"{first} is paired with itself. Name two different runs.")
 
 
-def _method(pairs: int, these_topics: bool, fdr: bool, is_unpaired: Flags) -> str:
-    names = {
-        "the paired sign-flip test over topics": ~is_unpaired,
-        "an unpaired test of two logs": is_unpaired,
-    }
-    test = " or ".join(name for name, applies in names.items() if applies.any())
-    if these_topics:
-        test = "the t test on the sampling of labels, for exactly these topics"
-    if pairs == 1:
-        return test
-    if fdr:
-        return f"{test}, adjusted (Benjamini and Hochberg) so that up to 5% of the verdicts may be false"
-    correction = "Holm" if these_topics or is_unpaired.any() else "step-down max-T"
-    return f"{test}, adjusted ({correction}) so that the chance of any false verdict is 5%"
-
-
-def _unreached(grid: Grid, rows: Ints, found: Differences) -> list[str]:
-    """The runs for whose lack of labels a pair has no test. Text that both of a pair have needs none."""
-    if not isinstance(grid, CorrectedGrid):
-        return []
-    untested = np.unique(rows[np.isnan(found.stats.measurement_error.variance)])
-    return [grid.runs[row] for row in untested if grid.ppi.unreached[row]]
-
-
-def _warnings(grid: Grid, unreached: list[str], topics: int, these_topics: bool) -> list[str]:
-    warnings = []
-    if unreached:
-        warnings.append(f"Not tested, as no labelled sample reaches all their items: {some(unreached, 3)}.")
-    if not these_topics and tests.least_p(np.array(topics)) >= tests.ALPHA:
-        count = counted(topics, "topic" if grid.clusters is None else grid.cluster_name)
-        warnings.append(f"Warning: with {count} to compare on, no difference can be significant. Add topics.")
-    return warnings
-
-
-def _remarks(grid: Grid, pairs: int, fdr: bool) -> list[str]:
-    remarks = []
-    if isinstance(grid, CorrectedGrid):
-        remarks.append("Wins, ties and losses are not corrected: most topics have only the model's labels.")
-    if pairs > MANY_PAIRS and not fdr:
-        remarks.append("With so many pairs, --fdr may separate more, and lets up to 5% of those be false.")
-    return remarks
-
-
-def _slight_gaps(pairs: list[Pair], spread: MeanStats) -> list[str]:
-    """The test weighs the topics that it has. A gate with --max-drop also allows for those that it has not."""
-    low, high = spread.interval(GATE_LEVEL / 2)
-    slight = [
-        f"{p.first} and {p.second}"
-        for at, p in enumerate(pairs)
-        if p.better and not p.checked and low[at] < 0 < high[at]
-    ]
-    note = f"A steady gap, but so small that rare failures which these topics missed could undo it: {some(slight, 3)}."
-    return [note] if slight else []
-
-
-def _check(
-    grid: Grid, runs: list[str], named: Sequence[tuple[str, str]], these_topics: bool, seed: int
+def _check_request(
+    grid: Grid, runs: list[str], named: Sequence[tuple[str, str]], options: PairTestOptions
 ) -> None:
     if len(runs) < 2:
         raise AssayError(
-            f"A comparison needs two runs with a score on {grid.measure}. `assay status` shows what is missing."
+            f"A comparison needs two runs with a score on {grid.measure}. {call('status')} shows what is missing."
         )
-    for first, second in named:
-        check_runs([first, second], runs, f"a {grid.measure} score")
-        if first == second:
-            raise AssayError(f"{first} is paired with itself. Name two runs.")
-    if these_topics and not isinstance(grid, CorrectedGrid):
+    check_runs((run for pair in named for run in pair), runs, f"a {grid.measure} score")
+    for pair in named:
+        check_distinct(*pair)
+    if options.these_topics and not isinstance(grid, CorrectedGrid):
         raise AssayError(
-            "On exactly these topics, only a sample of labels is uncertain. Give --corrected too."
+            f"On exactly these topics, only the sampling of labels is uncertain. Add {argument('corrected', True)}."
         )
-    if seed < 0:
+    if options.seed < 0:
         raise AssayError("Give a seed of 0 or more.")
+
+
+def _best_first(grid: Grid, these_topics: bool) -> list[Score]:
+    sign = -1 if grid.lower_is_better else 1
+    scored = (score for score in grid.mean_scores(these_topics=these_topics) if score.value is not None)
+    standing = dict(zip(grid.runs, grid.standings().round(12), strict=True))
+    return sorted(scored, key=lambda score: (-sign * standing[score.run_id], score.run_id))
+
+
+def _on_one_measure(
+    grid: Grid, rows: Ints, tested: PairTests, options: PairTestOptions, pair_alpha: float, lead_alpha: float
+) -> Compared:
+    stats, (raw_p, p), alpha = tested.differences.stats, tested.p, options.alpha
+    pairs = _pairs(grid, rows, tested, options, pair_alpha)
+    has_lead = ~(p < alpha) & (raw_p < lead_alpha) & (not options.these_topics)
+    scores = _best_first(grid, options.these_topics)
+    scored = {score.run_id for score in scores}
+    incomplete = compress(grid.runs, tested.missing.runs if tested.missing else ())
+    unsampled = []
+    if isinstance(grid, CorrectedGrid):  # text that both runs share needs no label, so only untested pairs count
+        untested = np.unique(rows[np.isnan(stats.measurement_error.variance)])
+        unsampled = [grid.runs[row] for row in untested if grid.ppi.unreached[row]]
+    units = int(stats.size.max()), "topic"
+    if grid.clusters is not None:
+        units = int(grid.clusters.max()) + 1, grid.cluster_name
+    is_undecided = (tested.judged_p < alpha) & (alpha <= np.minimum(tested.p_without_bias, p))
+    # The test sees only these topics. The gate's interval also allows for rare failures that they did not include.
+    low, high = stats.interval(GATE_ALPHA / 2)
+    fragile = compress(pairs, (p < alpha) & (low < 0) & (high > 0) & (not options.these_topics))
+    return Compared(
+        scores,
+        pairs,
+        np.where(has_lead, leading_first(grid, rows, tested.differences)[:, 0], np.array(None)).tolist(),
+        tested.looks,
+        pair_alpha,
+        options,
+        is_corrected=isinstance(grid, CorrectedGrid),
+        has_missing_items=bool(tested.extremes),
+        unscored=[run for run in incomplete if run not in scored],
+        unsampled=unsampled,
+        too_few=units if not options.these_topics and least_p(np.array(units[0])) >= ALPHA else None,
+        undecided=[pairs[at] for at in tested.extremes.pairs if is_undecided[at]] if tested.extremes else [],
+        disjoint=list(compress(pairs, stats.size == 0)),
+        fragile=[pair for pair in fragile if not pair.checked],
+    )
+
+
+def _pairs(grid: Grid, rows: Ints, tested: PairTests, options: PairTestOptions, pair_alpha: float) -> list[Pair]:
+    """Build the pairs column by column, because 500 runs have 124,750 of them."""
+
+    def interval(stats: MeanStats, alphas: Floats) -> tuple[Floats, Floats]:
+        if options.these_topics:
+            return stats.measurement_error.interval(stats.mean, alphas / 2)
+        return stats.interval(alphas / 2)
+
+    stats, p, alpha, checks = tested.differences.stats, tested.p.adjusted, options.alpha, tested.confirmations
+    alphas = pair_alpha * (tested.alphas / ALPHA)
+    low, high = interval(stats, alphas)
+    if tested.extremes:
+        at, against_first, against_second = tested.extremes
+        low[at] = np.minimum(low[at], interval(against_first.stats, alphas[at])[0])
+        high[at] = np.maximum(high[at], -interval(against_second.stats, alphas[at])[0])
+    checked = np.array([check.checked for check in checks])
+    # Once checks have begun, the corrected scores may be far apart before the checked items alone can show it.
+    is_ahead = (tested.p_without_bias < alpha) | ((checked > 0) & ((low > 0) | (high < 0)))
+    is_settled = (p < alpha) | [check.is_complete or check.is_futile for check in checks]
+    is_confirmed = (p < alpha) & [check.is_complete or check.p < alpha for check in checks]
+    below, above = np.hypot([stats.mean - low, high - stats.mean], tested.allowance)
+    ends = stats.mean - below, stats.mean + above
+    low, high = consistent_interval(stats.mean, ends, np.where(checked, p.clip(0, 2 * alpha), p), alpha)
+    figures = np.array([stats.mean, low, high]).clip(*stats.scale)
+    ahead, nothing = leading_first(grid, rows, tested.differences)[:, 0], np.array(None)
+    columns = (
+        *np.array(grid.runs, object)[rows.T],
+        *np.where(np.isnan(figures), nothing, figures),
+        p,
+        np.where(p < alpha, ahead, nothing),
+        *grid.tally(rows).T,
+        np.where(is_ahead & ~is_settled, ahead, nothing),
+        tested.allowance,
+        checked,
+        is_confirmed,
+        np.zeros(len(rows), bool),
+        grid.are_unpaired(rows),
+        np.array([look.topics for look in tested.looks]),
+        np.array([len(look.earlier()) for look in tested.looks]),
+    )
+    return list(map(Pair, repeat(grid.measure), *(column.tolist() for column in columns)))
+
+
+def _combined(by_measure: Sequence[Compared]) -> Compared:
+    """Take each pair from the first measure with the strongest result. If measures disagree, the pair is a trade."""
+
+    def strength(at: int, compared: Compared) -> tuple[bool, ...]:
+        pair = compared.pairs[at]
+        return pair.is_confirmed, bool(pair.better), bool(pair.provisional), bool(compared.leaders[at])
+
+    pairs, leaders = [], []
+    for at in range(len(by_measure[0].pairs)):
+        strongest = max(by_measure, key=partial(strength, at))
+        pair, leader = strongest.pairs[at], strongest.leaders[at]
+        if len({compared.ahead(at) for compared in by_measure} - {None}) > 1:
+            pair, leader = pair._replace(better=None, provisional=None, is_trade=True), None
+        pairs.append(pair)
+        leaders.append(leader)
+    left_open = {(pair.first, pair.second) for compared in by_measure for pair in compared.undecided}
+    undecided = [p for p in pairs if (p.first, p.second) in left_open and not (p.better or p.provisional)]
+    return replace(by_measure[0], pairs=pairs, leaders=leaders, undecided=undecided, by_measure=by_measure)

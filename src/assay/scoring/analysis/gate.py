@@ -1,252 +1,303 @@
-"""Checks for a user's CI. What is not known fails: a gap in the labels can never make a run pass."""
+"""The checks of a gate for CI. Whatever is unknown fails, so a gap in the labels can never make a run pass."""
 
 import math
-import shlex
-from collections.abc import Mapping
-from typing import Literal, NamedTuple
+from collections import Counter
+from collections.abc import Collection, Iterator
+from typing import NamedTuple
 
-from assay.data.formats.track.criteria import RUBRIC
+from assay.data.formats.track import criteria
 from assay.data.parts import Slice
 from assay.data.snapshot import Snapshot
+from assay.data.units import unit_of
 from assay.errors import AssayError, check_runs
-from assay.records import Score
-from assay.scoring.analysis.comparison import ON_DIFFERENT_QUESTIONS, gate_level
+from assay.records import Cell
+from assay.scoring.analysis.comparison import gate_alpha
 from assay.scoring.analysis.drop_test import (
-    FEWEST_TOPICS,
-    RELEASE_LEVEL,
-    Fall,
+    MIN_TOPICS_TO_PASS,
+    RELEASE_ALPHA,
+    Drop,
     check_drop,
     last_passing_version,
 )
-from assay.scoring.analysis.gate_gaps import (
-    missing_answers,
-    missing_labels,
-    named_topics,
-    topics_of,
-    uncovered_topics,
-)
 from assay.scoring.analysis.gate_rules import GateRules
+from assay.scoring.analysis.plan import ON_DIFFERENT_QUESTIONS
+from assay.scoring.corrected import CorrectedGrid
 from assay.scoring.grid import Grid, Measure
+from assay.scoring.logs import logs_of
+from assay.scoring.measures.usage import UsageGrid
 from assay.scoring.scores import Scoring, grid_on_topics
 from assay.scoring.stats.arrays import TOLERANCE
 from assay.text.formatting import decimals_of, interval_text, p_text, value_text
-from assay.wording import counted, some
+from assay.wording import argument, call, counted, quoted, some
 
-_NEEDS = {
-    "grade": "key",
-    "key_claims": "key",
-    RUBRIC: "weighted rubric",
-}  # what a topic must have, for these rubrics to cover it
+# These rubrics cover a topic only if it has what is named here.
+_PREREQUISITES = {"grade": "reference answer", "key_claims": "reference answer", criteria.RUBRIC: "weighted rubric"}
 
 
-class Check(NamedTuple):
+class GateCheck(NamedTuple):
     measure: str
-    check: str
+    check: str  # "labels", "answers", "floor", "ceiling", "baseline", "release" or "must pass"
     passed: bool
     detail: str
 
 
-class Finding(NamedTuple):
-    """A check, with what programs would otherwise have to read out of its words."""
+class CheckOutcome(NamedTuple):
+    """A check, with the data behind its words."""
 
-    check: Check
-    fall: Fall | None = None
+    check: GateCheck
+    drop: Drop | None = None
     slice: Slice | None = None
 
     @property
-    def verdict(self) -> Literal["pass", "fail", "worse", "inconclusive"]:
-        if self.fall:
-            return self.fall.verdict
+    def verdict(self) -> str:
+        if self.drop:
+            return self.drop.verdict
         return "pass" if self.check.passed else "fail"
 
 
-def with_baseline(scoring: Scoring, rules: GateRules) -> GateRules:
-    """Return the rules with a baseline that is chosen among the run's earlier versions, if it is to be."""
-    if not rules.earlier:
+def choose_baseline(scoring: Scoring, rules: GateRules) -> GateRules:
+    """Return the rules with the baseline chosen from among the candidates, if there are any."""
+    if not rules.candidates:
         return rules
-    grids = [
-        scoring.grids[name] for name in dict.fromkeys([*rules.measures, *rules.beside, *rules.max_drops])
-    ]
-    baseline = last_passing_version(grids, rules.earlier, gate_level(1 + len(rules.beside)))
-    return rules._replace(baseline=baseline, earlier=[])
+    grids = [scoring.grids[name] for name in rules.tested_measures]
+    baseline = last_passing_version(grids, rules.candidates, gate_alpha(1 + len(rules.secondary)))
+    return rules._replace(baseline=baseline, candidates=[])
 
 
-def findings_of(snapshot: Snapshot, scoring: Scoring, rules: GateRules) -> list[Finding]:
-    return [found for measure in scoring.measures for found in _findings(snapshot, scoring, measure, rules)]
+class MeasureGate:
+    """All the checks of a gate on one measure."""
 
+    def __init__(self, snapshot: Snapshot, scoring: Scoring, rules: GateRules, measure: Measure) -> None:
+        self._snapshot, self._scoring, self._rules, self._measure = snapshot, scoring, rules, measure
+        self._name, self._grid = measure.name, scoring.grids[measure.name]
+        self._is_secondary = measure.name in rules.secondary
 
-def _findings(snapshot: Snapshot, scoring: Scoring, measure: Measure, rules: GateRules) -> list[Finding]:
-    grid, is_main = scoring.grids[measure.name], measure.name in rules.measures
-    is_beside = measure.name in rules.beside
-    references = list(rules.references) if is_main or is_beside or measure.name in rules.max_drops else []
-    check_runs([rules.run, *references], grid.runs, f"a {grid.measure} score")
-    if is_beside and measure.name not in rules.floors | rules.max_drops:
-        references = [run for run in references if run in grid.scored_runs]
-        if not references:
-            return []  # as where they have no contexts
-    runs = [rules.run, *references]
-    scores = {score.run_id: score for score in grid.mean_scores()}
-    unscored = [f"{run} has no score" for run in runs if scores[run].value is None]
-    gaps = missing_labels(snapshot, scoring, measure, runs, rules.allow_missing_text or is_beside) + unscored
-    uncovered = uncovered_topics(snapshot, grid, rules.run)
-    if uncovered and measure.name == rules.default_measure and measure.rubric in _NEEDS:
-        lacking = _NEEDS[measure.rubric]
-        gaps.append(f"{uncovered}, as the others have no {lacking} (-m {measure.name} accepts that)")
-    found = [
-        Finding(Check(measure.name, "labels", not gaps, "; ".join(gaps) or uncovered or "nothing is missing"))
-    ]
-    absences = (missing_answers(snapshot, grid, rules, other) for other in rules.references or [""])
-    if not is_beside and (lacking := next(filter(None, absences), "")):
-        found.append(Finding(Check(measure.name, "answers", False, lacking)))
-    if unscored:
-        return found
-    parts: dict[Slice | None, Grid] = {
-        None: grid,
-        **{part: grids[measure.name] for part, grids in scoring.slices.items()},
-    }
-    for part, within in parts.items():
-        if not set(runs[:2]) <= set(within.scored_runs):
-            continue  # the measure does not cover that part
-        if within.measure in rules.floors:
-            [score] = (score for score in within.mean_scores() if score.run_id == rules.run)
-            found.append(Finding(_floor(within, score, rules.floors[within.measure]), slice=part))
-        for baseline in (run for run in references if run in within.scored_runs):
-            # The run earns nothing on topics that the baseline lacks, even where the baseline scores 0 for that.
-            topics = topics_of(snapshot, within, baseline)
-            is_whole = len(topics) == len(within.topics) or within.is_unpaired(rules.run, baseline)
-            shared = within if is_whole else grid_on_topics(snapshot, scoring, measure, topics)
-            found.append(_against(shared, rules, baseline, part, within, has_gaps=bool(gaps)))
-    if is_main and rules.must_pass:
-        found.append(Finding(_must_pass(snapshot, scoring.questions, grid, rules)))
-    return found
+    def outcomes(self) -> Iterator[CheckOutcome]:
+        rules, grid, name = self._rules, self._grid, self._name
+        baselines = list(rules.roles) if name in rules.tested_measures else []
+        check_runs([rules.run, *baselines], grid.runs, f"a {name} score")
+        if self._is_secondary and name not in rules.floors | rules.max_drops:
+            baselines = [run for run in baselines if run in grid.scored_runs]
+            if not baselines:
+                return  # for example, the baselines list no passages
+        runs, scores = [rules.run, *baselines], _means(grid)
+        unscored = [f"{run} has no score" for run in runs if scores[run] is None]
+        gaps, coverage = [*self._missing_labels(runs), *unscored], self._partial_coverage()
+        if coverage and name == rules.default_measure and self._measure.rubric in _PREREQUISITES:
+            lacking = _PREREQUISITES[self._measure.rubric]
+            gaps.append(f"{coverage}, as the others have no {lacking} ({argument('measures', name)} accepts that)")
+        yield CheckOutcome(GateCheck(name, "labels", not gaps, "; ".join(gaps) or coverage or "nothing is missing"))
+        absent = next(filter(None, map(self._missing_answers, rules.roles or [""])), "")
+        if absent and not self._is_secondary:
+            yield CheckOutcome(GateCheck(name, "answers", False, absent))
+        if unscored:
+            return
+        sliced = [(part, grids[name]) for part, grids in self._scoring.slices.items()]
+        for part, within in [(None, grid), *sliced]:
+            scored = set(within.scored_runs)
+            if not scored.issuperset(runs[:2]):
+                continue  # the measure does not cover this slice
+            if name in rules.floors:
+                yield CheckOutcome(self._floor(within), slice=part)
+            yield from (self._against(run, within, part, bool(gaps)) for run in baselines if run in scored)
+        if name in rules.measures and rules.must_pass:
+            yield CheckOutcome(self._must_pass())
 
-
-def _against(
-    grid: Grid, rules: GateRules, baseline: str, part: Slice | None, whole: Grid, *, has_gaps: bool
-) -> Finding:
-    """Hold the run to its baseline or the release. `grid` has that one's topics, and `whole` all those of `part`."""
-    role = rules.references[baseline]
-    scores = {score.run_id: score.value for score in grid.mean_scores()}
-    if scores.get(rules.run) is None or scores.get(baseline) is None:
-        detail = f"{rules.run} and {baseline} have scores on none of the same topics"
-        return Finding(Check(grid.measure, role, False, detail), slice=part)
-    max_drop = _max_drop(grid, rules)
-    level = gate_level(1 + len(rules.beside) if max_drop is None else 1)
-    level = RELEASE_LEVEL if rules.baseline not in (None, baseline) else level
-    # Without gaps, whatever is missing is text that the user has accepted to do without.
-    fall = check_drop(grid, rules.run, baseline, max_drop, allow_for_missing=has_gaps, level=level)
-    own, other = (value_text(grid.measure, scores[run]) for run in (rules.run, baseline))
-    detail, words = f"{own}, against {other} for {baseline}", _in_words(grid, fall, max_drop)
-    if fall.pair.is_unpaired:
-        detail += ON_DIFFERENT_QUESTIONS
-    elif (shared := grid.shared_topics(rules.run, baseline)) < len(whole.topics):
-        detail += f", compared on the {counted(shared, 'topic')} that both have a score for"
-        overall = value_text(grid.measure, whole.means()[0][whole.runs.index(rules.run)])
-        detail += f" ({overall} on all of its own)" if overall != own else ""
-    has_fallen = (fall.seen or 0) > TOLERANCE if fall.pair.is_unpaired else fall.pair.losses
-    # Else a facet with one rare value, or checks on a few topics, would fail every run.
-    if (
-        (part or grid.measure in rules.beside)
-        and max_drop is None
-        and fall.verdict == "inconclusive"
-        and not (has_fallen or fall.cause == "missing")
-    ):
-        fall, words = (
-            fall._replace(verdict="pass", more_topics=None),
-            "too few topics for a test" + ", but none fell" * (not fall.pair.is_unpaired),
-        )
-    return Finding(Check(grid.measure, role, fall.verdict == "pass", f"{detail}; {words}"), fall, part)
-
-
-def _max_drop(grid: Grid, rules: GateRules) -> float | None:
-    bottom, top = grid.scale
-    if (max_drop := rules.max_drops.get(grid.measure)) is not None and max_drop >= top - bottom:
-        raise AssayError(
-            f"{grid.measure} goes from {bottom:g} to {top:g}, so --max-drop {max_drop:g} would let any fall pass. "
-            "Give it on that scale, not in per cent."
-        )
-    return max_drop
-
-
-def _floor(grid: Grid, score: Score, limit: float) -> Check:
-    assert score.value is not None
-    if grid.lower_is_better and limit > grid.scale[1]:
-        raise AssayError(
-            f"{grid.measure} goes up to {grid.scale[1]:g}, so a limit of {limit:g} would let any run pass. "
-            "Give it on that scale, not in per cent."
-        )
-    interval = interval_text(score.low, score.high, decimals_of(grid.measure, score.value))
-    return Check(
-        grid.measure,
-        "ceiling" if grid.lower_is_better else "floor",
-        _reaches(grid, score.value, limit),
-        f"{value_text(grid.measure, score.value)}{interval}, against {limit:g}",
-    )
-
-
-def _must_pass(snapshot: Snapshot, questions: Mapping[str, str], grid: Grid, rules: GateRules) -> Check:
-    best = grid.scale[0] if grid.lower_is_better else grid.scale[1]
-    if math.isinf(best) and any(needed is None for _, needed in rules.must_pass):
-        raise AssayError(
-            f"{grid.measure} has no best score. Give one to reach, as in --must-pass TOPIC=1000."
-        )
-    values = dict(zip(grid.topics, grid.values[grid.runs.index(rules.run)].tolist(), strict=True))
-    failed = []
-    for topic, needed in rules.must_pass:
-        value, limit = values.get(topic, math.nan), best if needed is None else needed
-        if topic in snapshot.thought_unanswerable:
-            failed.append(
-                f"{named_topics(questions, [topic])} (no passage seems to answer it; mark it with `answerable`)"
+    def _against(self, baseline: str, whole: Grid, part: Slice | None, has_gaps: bool) -> CheckOutcome:
+        """Test the run against the baseline or the release. `whole` has all the topics of the slice."""
+        snapshot, rules, name, run = self._snapshot, self._rules, self._name, self._rules.run
+        # The run gains nothing from topics that the baseline lacks, even if the baseline scores 0 on them.
+        given: Collection[Cell] = snapshot.rankings if whole.is_of_rankings else snapshot.answers
+        topics = [t for t in whole.topics if (baseline, t) in given or (baseline, t) in snapshot.unfinished]
+        grid, role = whole, rules.roles[baseline]
+        if len(topics) < len(whole.topics) and not whole.is_unpaired(run, baseline):
+            grid = grid_on_topics(snapshot, self._scoring, self._measure, topics)
+        scores = _means(grid)
+        if scores.get(run) is None or scores.get(baseline) is None:
+            detail = f"{run} and {baseline} have scores on none of the same topics"
+            return CheckOutcome(GateCheck(name, role, False, detail), slice=part)
+        max_drop, (bottom, top) = rules.max_drops.get(name), grid.scale
+        if max_drop is not None and max_drop >= top - bottom:
+            raise AssayError(
+                f"{name} goes from {bottom:g} to {top:g}, so {argument('max_drop', max_drop)} would let any drop "
+                "pass. Give it on that scale, not in per cent."
             )
-        elif not _reaches(grid, value, limit):
-            got = "no score" if math.isnan(value) else f"{value:.4g}, against {limit:g}"
-            failed.append(f"{named_topics(questions, [topic])} ({got})")
-    detail = f"{len(rules.must_pass) - len(failed):,} of {counted(len(rules.must_pass), 'topic')} passed"
-    return Check(grid.measure, "must pass", not failed, f"{detail}; not {some(failed)}" if failed else detail)
+        alpha = gate_alpha(1 + len(rules.secondary) if max_drop is None else 1)
+        alpha = alpha if rules.baseline in (None, baseline) else RELEASE_ALPHA
+        # With no gaps, all that is missing is passage text that the user has agreed to do without.
+        drop = check_drop(grid, run, baseline, max_drop, allow_for_missing=has_gaps, alpha=alpha)
+        own, shared = value_text(name, scores[run]), grid.shared_topics(run, baseline)
+        detail = f"{own}, against {value_text(name, scores[baseline])} for {baseline}"
+        if drop.pair.is_unpaired:
+            detail += ON_DIFFERENT_QUESTIONS
+        elif shared < len(whole.topics):
+            overall = value_text(name, whole.means()[0][whole.runs.index(run)])
+            detail += f", compared on the {counted(shared, 'topic')} that both have a score for"
+            detail += f" ({overall} on all of its own)" if overall != own else ""
+        outcome = _drop_text(grid, drop, max_drop)
+        has_loss = (drop.observed or 0) > TOLERANCE if drop.pair.is_unpaired else drop.pair.losses
+        is_only_small = drop.verdict == "inconclusive" and not (has_loss or drop.cause == "missing")
+        # Without this, a facet with one rare value, or checks on only a few topics, would fail every run.
+        if is_only_small and (part or self._is_secondary) and max_drop is None:
+            drop = drop._replace(verdict="pass", more_topics=None)
+            outcome = "too few topics for a test" + ("" if drop.pair.is_unpaired else ", but none got worse")
+        return CheckOutcome(GateCheck(name, role, drop.verdict == "pass", f"{detail}; {outcome}"), drop, part)
+
+    def _floor(self, grid: Grid) -> GateCheck:
+        name, limit = self._name, self._rules.floors[self._name]
+        [score] = (score for score in grid.mean_scores() if score.run_id == self._rules.run)
+        assert score.value is not None
+        if grid.lower_is_better and limit > grid.scale[1]:
+            raise AssayError(
+                f"{name} goes up to {grid.scale[1]:g}, so a limit of {limit:g} would let any run pass. "
+                "Give it on that scale, not in per cent."
+            )
+        interval = interval_text(score.low, score.high, decimals_of(name, score.value))
+        detail = f"{value_text(name, score.value)}{interval}, against {limit:g}"
+        kind = "ceiling" if grid.lower_is_better else "floor"
+        return GateCheck(name, kind, self._reaches(score.value, limit), detail)
+
+    def _must_pass(self) -> GateCheck:
+        grid, required = self._grid, self._rules.must_pass
+        best = grid.scale[0] if grid.lower_is_better else grid.scale[1]
+        if math.isinf(best) and any(needed is None for _, needed in required):
+            example = argument("must_pass", {"TOPIC": 1000})
+            raise AssayError(f"{self._name} has no best score. Give a score to reach, as in {example}.")
+        values = dict(zip(grid.topics, grid.values[grid.runs.index(self._rules.run)].tolist(), strict=True))
+        failed = []
+        for topic, needed in required:
+            value, limit = values.get(topic, math.nan), best if needed is None else needed
+            if topic in self._snapshot.thought_unanswerable:
+                failed.append(f"{self._question(topic)} (no passage seems to answer it; mark it with `answerable`)")
+            elif not self._reaches(value, limit):
+                got = "no score" if math.isnan(value) else f"{value:.4g}, against {limit:g}"
+                failed.append(f"{self._question(topic)} ({got})")
+        detail = f"{len(required) - len(failed):,} of {counted(len(required), 'topic')} passed"
+        return GateCheck(self._name, "must pass", not failed, f"{detail}; not {some(failed)}" if failed else detail)
+
+    def _reaches(self, value: float, limit: float) -> bool:
+        return value <= limit + TOLERANCE if self._grid.lower_is_better else value >= limit - TOLERANCE
+
+    def _question(self, topic: str) -> str:
+        return quoted(self._scoring.questions.get(topic, topic))
+
+    def _partial_coverage(self) -> str:
+        """Say how many of the run's topics the measure covers, unless it covers them all."""
+        run = self._rules.run
+        answered = {topic for name, topic in self._snapshot.answers if name == run}
+        covered = len(answered.intersection(self._grid.topics))
+        text = f"{self._name} covers only {covered:,} of the {len(answered):,} topics that {run} answered"
+        return text if covered < len(answered) else ""
+
+    def _missing_answers(self, baseline: str) -> str:
+        """Say which required answers or rankings the run lacks.
+
+        All that the baseline has are required. With a floor, or with no baseline, so are those whose absence would
+        not lower the score.
+        """
+        snapshot, grid, run = self._snapshot, self._grid, self._rules.run
+        given = set(snapshot.rankings) if grid.is_of_rankings else snapshot.answers.keys() - snapshot.silent
+        excused = _excused_topics(snapshot, run)
+        due, whose = [t for name, t in given if name == baseline and t not in excused], f"that {baseline} has"
+        lacking = [topic for topic in due if (run, topic) not in given]
+        if not lacking and (self._name in self._rules.floors or not baseline):
+            due, whose = [topic for topic in grid.topics if topic not in excused], "that are required"
+            is_left_out = grid.lower_is_better and not baseline
+            lacking = [t for t in due if (run, t) not in given and (is_left_out or (run, t) in snapshot.unasked)]
+        total = counted(len(due), "ranking" if grid.is_of_rankings else "answer")
+        questions = some(map(self._question, sorted(lacking)), 3)
+        return f"{run} lacks {len(lacking):,} of the {total} {whose}: {questions}" if lacking else ""
+
+    def _missing_labels(self, runs: list[str]) -> Iterator[str]:
+        """Say what the scores of these runs lack, apart from missing answers."""
+        snapshot, grid = self._snapshot, self._grid
+        failed = Counter(run for run, _ in snapshot.unfinished)
+        yield from (f"the call to {run} failed on {counted(failed[run], 'topic')}" for run in runs if failed[run])
+        if isinstance(grid, UsageGrid):
+            cells = (ids for at, ids in grid.cells() if ids[0] in runs and not grid.judged[at])
+            if unknown := sum(ids in snapshot.answers and ids not in snapshot.silent for ids in cells):
+                yield f"{counted(unknown, 'answer')} with no figure for it"
+        if self._measure.rubric is None:
+            return
+        label_set, remedy = self._scoring.label_sets[self._measure.rubric], ""
+        if isinstance(grid, CorrectedGrid):
+            rows, remedy = [grid.runs.index(run) for run in runs], f" ({call('sample')} draws some for people)"
+            unlabelled = int(grid.waiting[rows].sum() + grid.ppi.unreached[rows].sum())
+            no_text = int(grid.total[rows].sum() - grid.items[rows].sum())
+        else:
+            rankings = (one for one in snapshot.rankings.values() if one.run in runs and label_set.was_judged_here)
+            ranked = {(ranking.topic, passage) for ranking in rankings for passage in ranking.passages}
+            items = snapshot.items(label_set.rubric)
+            needed = (key for key in items if (key.run in runs if key.run else (key.topic, key.passage) in ranked))
+            lacking = {key for key in needed if key not in label_set.labels}
+            unlabelled, no_text = len(lacking - items.no_text), len(lacking & items.no_text)
+        if unlabelled:
+            yield f"{counted(unlabelled, 'item')} failed or unlabelled{remedy}"
+        if no_text and not (self._rules.allow_missing_text or self._is_secondary):
+            option = argument("allow_missing_text", True)
+            yield f"{counted(no_text, 'item')} with no passage text ({option} accepts those)"
+        # Such topics count for no run, so a system that retrieves little would be checked on little.
+        unanswerable = set(snapshot.thought_unanswerable) - set(grid.topics)
+        if 2 * len(unanswerable) > len(snapshot.topics):
+            yield f"no passage seems to answer {counted(len(unanswerable), 'question')}; mark them with `answerable`"
+        yield from unit_of(label_set.rubric).gaps(snapshot)
 
 
-def _reaches(grid: Grid, value: float, limit: float) -> bool:
-    """A mean of exactly the limit does, however it was rounded."""
-    return value <= limit + TOLERANCE if grid.lower_is_better else value >= limit - TOLERANCE
+def _means(grid: Grid) -> dict[str, float | None]:
+    return {score.run_id: score.value for score in grid.mean_scores()}
 
 
-def _in_words(grid: Grid, fall: Fall, max_drop: float | None) -> str:
-    if fall.seen is None or fall.possible is None:
+def _excused_topics(snapshot: Snapshot, run: str) -> set[str]:
+    """Return the topics that the run was not asked and need not answer.
+
+    No run has to answer another log's requests, and a production log has to answer only its own. But a log that
+    replays a test set has to answer all of it.
+    """
+    logs, topics = logs_of(snapshot), snapshot.published
+    requests = {id for id, topic in topics.items() if id in logs.topics and (topic.from_answers or topic.repeats)}
+    unasked = {id for id in topics if (run, id) not in snapshot.stored_answers}
+    is_production_log = run in logs.runs and topics.keys() - unasked <= requests
+    return unasked if is_production_log else unasked & requests
+
+
+def _drop_text(grid: Grid, drop: Drop, max_drop: float | None) -> str:
+    if drop.observed is None or drop.possible is None:
         return "inconclusive: there is too little to compare them on"
-    seen, possible = (value_text(grid.measure, size) for size in (fall.seen, fall.possible))
-    worse = f"worse by {seen} (one-sided p: {p_text(fall.p)})"
-    if fall.verdict == "worse":
-        return worse
-    if fall.verdict == "pass" and max_drop is not None:
-        within = f"a fall of more than {max_drop:g} is ruled out"
-        if fall.with_bias > max_drop:
-            hidden = value_text(grid.measure, fall.with_bias)
-            within += f" by the judge's labels, though its bias could hide one of up to {hidden}"
-        return f"{worse}, but {within}" if fall.pair.better == fall.pair.second else within
-    doubt = f"a fall of up to {possible} is not ruled out"
-    if fall.possible <= 0:
-        doubt = "any fall is ruled out"
-    elif fall.pair.better == fall.pair.first:
-        doubt = f"ahead here, but topics that were not seen could make a fall of up to {possible}"
-    confirm = (
-        f"`assay confirm STUDY {shlex.join(['--pair', fall.pair.first, fall.pair.second])}` would settle it"
-    )
-    if fall.pair.is_unpaired:
-        confirm = "people's labels from `assay sample` would settle it, with --corrected"
-    if fall.verdict == "pass" and fall.pair.provisional == fall.pair.second:
-        return f"a fall of {seen} is no more than the judge's bias could make; {confirm}"
-    if fall.verdict == "pass":
-        return doubt
-    if fall.cause == "provisional":
-        return f"inconclusive: a fall of {seen} is unlikely to be luck, but the judge's bias may add to it; {confirm}"
-    if fall.cause == "broken":
-        return f"inconclusive: {counted(fall.pair.losses, 'topic')} got worse, and none better"
-    if fall.cause == "missing":
-        return f"inconclusive: with the items that are missing, a fall of up to {possible} is not ruled out"
-    if max_drop is None:
-        units = "topics" if grid.clusters is None else f"{grid.cluster_name}s of equal weight"
-        return f"inconclusive: too few {units} for a pass, which takes {FEWEST_TOPICS}"
-    if fall.more_topics is None:
-        return f"inconclusive: {doubt}, and more topics like these would not change that"
-    goal = "show that it is worse" if fall.seen >= max_drop else f"rule out one of more than {max_drop:g}"
-    return f"inconclusive: {doubt}; about {counted(fall.more_topics, 'more topic')} would {goal}"
+    pair, (size, possible) = drop.pair, (value_text(grid.measure, end) for end in (drop.observed, drop.possible))
+    worse = f"worse by {size} (one-sided p: {p_text(pair.p / 2)})"
+    bound = f"a drop of up to {possible} is not ruled out"
+    if drop.possible <= 0:
+        bound = "any drop is ruled out"
+    elif pair.better == pair.first:
+        bound = f"ahead here, but other topics could show a drop of up to {possible}"
+    remedy = f"{call('confirm', pair=(pair.first, pair.second))} would settle it"
+    if pair.is_unpaired:
+        remedy = f"people's labels from {call('sample')} would settle it, with {argument('corrected', True)}"
+    match drop.verdict, drop.cause:
+        case "worse", _:
+            return worse
+        case "pass", _ if max_drop is not None:
+            within = f"a drop of more than {max_drop:g} is ruled out"
+            if drop.possible_with_bias > max_drop:
+                hidden = value_text(grid.measure, drop.possible_with_bias)
+                within += f" by the judge's labels, though its bias could hide one of up to {hidden}"
+            return f"{worse}, but {within}" if pair.better == pair.second else within
+        case "pass", _ if pair.provisional == pair.second:
+            return f"a drop of {size} is no more than the judge's bias could cause; {remedy}"
+        case "pass", _:
+            return bound
+        case _, "provisional":
+            why = f"a drop of {size} is unlikely to be luck, but the judge's bias may add to it; {remedy}"
+        case _, "only losses":
+            why = f"{counted(pair.losses, 'topic')} got worse, and none better"
+        case _, "missing":
+            why = f"with the items that are missing, a drop of up to {possible} is not ruled out"
+        case _ if max_drop is None:
+            units = "topics" if grid.clusters is None else f"{grid.cluster_name}s of equal weight"
+            why = f"too few {units} for a pass, which takes {MIN_TOPICS_TO_PASS}"
+        case _ if drop.more_topics is None:
+            why = f"{bound}, and more topics like these would not change that"
+        case _:
+            goal = "show that it is worse" if drop.observed >= max_drop else f"rule out one of more than {max_drop:g}"
+            why = f"{bound}; about {counted(drop.more_topics, 'more topic')} would {goal}"
+    return f"inconclusive: {why}"

@@ -1,4 +1,4 @@
-"""What a user holds a run to, checked before anything is scored."""
+"""The rules of a gate, validated before anything is scored."""
 
 import math
 from collections.abc import Mapping, Sequence
@@ -8,41 +8,45 @@ from assay.data.releases import earlier_versions, incomplete_runs, run_named, un
 from assay.data.snapshot import Snapshot
 from assay.errors import AssayError
 from assay.scoring.measures import deciding_measures, find_measure
-from assay.wording import some
+from assay.wording import argument, some
 
-MOST_EARLIER = 30  # versions among which a baseline is chosen, as each takes a test
+MAX_BASELINE_CANDIDATES = 30  # earlier versions, each of which takes a test
 
 Limits = float | Mapping[str, float] | None
-"""One number, or a number for each of some measures."""
+"""A limit is one number, or a number for each of several measures."""
 
 Topics = str | Sequence[str] | Mapping[str, float | None]
-"""Topics by id or question; each perhaps with the score that it must reach."""
+"""Topics are given by id or by question, each optionally with the score that it must reach."""
 
 
 class GateRules(NamedTuple):
     run: str
     baseline: str | None
-    release: str | None  # it is held to this as to a baseline
-    earlier: list[str]  # the versions among which the baseline is yet to be chosen, oldest first
-    measures: list[str]  # those that the baseline, the release and the topics that must pass are checked on
+    release: str | None  # the run is tested against this as against a baseline
+    candidates: list[str]  # the versions from which the baseline is still to be chosen, oldest first
+    measures: list[str]  # the baseline, the release and the required topics are checked on these
+    secondary: list[str]  # further deciding measures, on which the run must not drop either
+    default_measure: str | None  # the main measure, if assay chose it and not the user
     max_drops: dict[str, float]  # by measure
-    floors: dict[str, float]
-    must_pass: list[tuple[str, float | None]]  # a topic, and the score to reach; None for the best there is
+    floors: dict[str, float]  # by measure
+    must_pass: list[tuple[str, float | None]]  # a topic and the score to reach; None stands for the best score
     allow_missing_text: bool
-    default_measure: str | None  # the measure that assay chose, where the user named none
-    beside: list[str]  # the others that it chose, on which the run must not fall from the baseline either
 
     @property
-    def references(self) -> dict[str, str]:
-        """The runs that it must not fall from, each with the name of its role."""
-        references = {self.baseline: "baseline"} if self.baseline else {}
+    def roles(self) -> dict[str, str]:
+        """The runs to test against, each with its role: "baseline" or "release"."""
+        roles = {self.baseline: "baseline"} if self.baseline else {}
         if self.release:
-            references.setdefault(self.release, "release")
-        return references
+            roles.setdefault(self.release, "release")
+        return roles
+
+    @property
+    def tested_measures(self) -> list[str]:
+        return list(dict.fromkeys([*self.measures, *self.secondary, *self.max_drops]))
 
     @property
     def all_measures(self) -> list[str]:
-        return list(dict.fromkeys([*self.measures, *self.beside, *self.max_drops, *self.floors]))
+        return list(dict.fromkeys([*self.tested_measures, *self.floors]))
 
 
 def gate_rules(
@@ -58,52 +62,39 @@ def gate_rules(
     by: str | None,
     allow_missing_text: bool,
 ) -> GateRules:
-    """Check the rules. With no `release` that is the study's pinned one, and with an empty name there is none."""
+    """Validate the arguments of `Study.gate`. A `release` of None is the pinned release, and "" is no release."""
     is_newest = run is None
     run, baseline = run_named(snapshot, run), baseline and run_named(snapshot, baseline)
-    release = (
-        unchanged_release(snapshot.whole) if release is None else release and run_named(snapshot, release)
-    )
-    is_version = is_newest or bool(run in snapshot.versions and snapshot.versions[run].system)
-    earlier = _earlier(snapshot, run, release) if baseline is None and is_version else []
-    has_reference = bool(baseline or release or earlier)
-    if not has_reference and max_drop is not None:
-        raise AssayError("--max-drop is a fall from another run. Name that one with --baseline.")
-    if not has_reference and floor in (None, {}) and not must_pass:
-        raise AssayError(
-            "A gate needs something to hold the run to. Give --baseline, --floor or --must-pass, or pin a release."
-        )
+    release = unchanged_release(snapshot.whole) if release is None else release and run_named(snapshot, release)
+    is_version = is_newest or (run in snapshot.versions and snapshot.versions[run].system)
+    candidates = _candidates(snapshot, run, release) if baseline is None and is_version else []
+    has_baseline = bool(baseline or release or candidates)
+    if not has_baseline and max_drop is not None:
+        raise AssayError(f"{argument('max_drop')} needs a run to compare with. Name it with {argument('baseline')}.")
+    if not has_baseline and floor in (None, {}) and not must_pass:
+        choices = f"{argument('baseline')}, {argument('floor')} or {argument('must_pass')}"
+        raise AssayError(f"A gate needs something to check the run against. Give {choices}, or pin a release.")
     names = list(dict.fromkeys(find_measure(name, snapshot).name for name in measures))
-    default_measure, beside = None, []
-    if not names and (has_reference or must_pass or not isinstance(floor, Mapping)):
+    default_measure, secondary = None, []
+    if not names and (has_baseline or must_pass or not isinstance(floor, Mapping)):
         first, *others = (measure.name for measure in deciding_measures(snapshot, by))
-        names, beside = [first], others if has_reference else []
-        default_measure = None if snapshot.headline else names[0]
+        names, secondary = [first], others if has_baseline else []
+        default_measure = None if snapshot.headline else first
     if len(names) > 1 and not isinstance(floor, Mapping | None):
-        raise AssayError(f"A floor is for one measure. Say which, as in --floor {names[0]}={floor:g}.")
+        raise AssayError(f"A floor is for one measure. Say which, as in {argument('floor', {names[0]: floor})}.")
     max_drops, floors = _by_measure(snapshot, max_drop, names), _by_measure(snapshot, floor, names)
     if min(max_drops.values(), default=0) < 0:
-        raise AssayError("--max-drop is the size of a fall. Give 0 or more, such as 0.05.")
-    return GateRules(
-        run,
-        baseline or None,
-        release if release and release != run else None,
-        earlier,
-        names,
-        max_drops,
-        floors,
-        _topics(snapshot, must_pass),
-        allow_missing_text,
-        default_measure,
-        beside,
-    )
+        raise AssayError(f"{argument('max_drop')} is the size of a drop. Give 0 or more, such as 0.05.")
+    runs = run, baseline or None, release if release and release != run else None, candidates
+    limits = max_drops, floors, _required_topics(snapshot, must_pass)
+    return GateRules(*runs, names, secondary, default_measure, *limits, allow_missing_text)
 
 
-def _earlier(snapshot: Snapshot, run: str, release: str | None) -> list[str]:
-    """Return the run's latest complete versions, from the release on."""
+def _candidates(snapshot: Snapshot, run: str, release: str | None) -> list[str]:
+    """Return the latest complete versions before the run, going back no further than the release."""
     versions, incomplete = [*earlier_versions(snapshot, run), run], incomplete_runs(snapshot)
     since = versions[versions.index(release) if release in versions else 0 : -1]
-    return [version for version in since if version not in incomplete][-MOST_EARLIER:]
+    return [version for version in since if version not in incomplete][-MAX_BASELINE_CANDIDATES:]
 
 
 def _by_measure(snapshot: Snapshot, limits: Limits, names: list[str]) -> dict[str, float]:
@@ -113,29 +104,29 @@ def _by_measure(snapshot: Snapshot, limits: Limits, names: list[str]) -> dict[st
     return {find_measure(name, snapshot).name: _finite(name, limit) for name, limit in given.items()}
 
 
-def _topics(snapshot: Snapshot, given: Topics) -> list[tuple[str, float | None]]:
+def _required_topics(snapshot: Snapshot, given: Topics) -> list[tuple[str, float | None]]:
     if not isinstance(given, Mapping):
         given = dict.fromkeys([given] if isinstance(given, str) else given)
-    if not given:
-        return []
-    named, needed = snapshot.topics_named, []
+    required, option = [], argument("must_pass")
     for name, score in given.items():
-        topics = named(name)
-        if not topics and score is None and (topics := named(name.rpartition("=")[0].strip())):
+        topics = snapshot.topics_named(name)
+        if not topics and score is None:  # the name may be TOPIC=SCORE
+            topic, _, number = name.rpartition("=")
+            topics = snapshot.topics_named(topic.strip())
             try:
-                score = float(name.rpartition("=")[2])
+                score = float(number) if topics else None
             except ValueError:
-                raise AssayError(f"--must-pass {name!r}: what follows = is no number. Write one.") from None
+                raise AssayError(f"{option} {name!r}: the score after = is not a number. Give a number.") from None
         if not topics:
             raise AssayError(
-                f"--must-pass: the study has no topic {name!r}. "
+                f"{option}: the study has no topic {name!r}. "
                 f"Give its question, or its id: {some(snapshot.topic_ids, 3)}. {snapshot.selection}".rstrip()
             )
-        needed += [(topic, None if score is None else _finite(name, score)) for topic in topics]
-    return list(dict.fromkeys(needed))
+        required += [(topic, None if score is None else _finite(name, score)) for topic in topics]
+    return list(dict.fromkeys(required))
 
 
 def _finite(name: str, limit: float) -> float:
     if not math.isfinite(limit):
-        raise AssayError(f"The limit for {name} is {limit}. Give a number, such as 0.5.")
+        raise AssayError(f"The limit for {name} is {limit}. Give a finite number, such as 0.5.")
     return limit

@@ -1,6 +1,7 @@
-"""The p-values of pairs of runs on some measures: for luck, missing items, earlier looks and the judge's bias."""
+"""P-values for pairs of runs, adjusted for multiple tests, missing items, earlier looks and the judge's bias."""
 
 from collections.abc import Mapping, Sequence
+from functools import lru_cache
 from itertools import accumulate, takewhile
 from typing import NamedTuple
 
@@ -10,202 +11,215 @@ from assay.data.store.looks import LookHistory, look_key
 from assay.scoring.grid import Confirmation, Differences, Grid, MissingItems
 from assay.scoring.stats import significance as tests
 from assay.scoring.stats.alpha_spending import critical_ratio, look_alpha, p_with_looks
-from assay.scoring.stats.arrays import TOLERANCE, Flags, Floats, Ints
+from assay.scoring.stats.arrays import TOLERANCE, Floats, Ints
 
-# This multiplies the p of a check that ran to its end, as the sequential test has had its chance too.
+# When a confirmation runs to its end, the pair has had two tests, the sequential and the final. This multiplies p.
 LAST_LOOK = 2
 
 
-class Method(NamedTuple):
-    """How pairs are tested. `Study.compare` describes the first three."""
+class PairTestOptions(NamedTuple):
+    """How pairs are tested. `Study.compare` describes the first three options."""
 
-    these_topics: bool = False
-    fdr: bool = False
-    seed: int = 0
-    slices: int = 1  # the level holds over so many slices of the topics, of which this is one
-    allow_for_missing: bool = True
-    # A gate errs toward finding a gap, so its p is not multiplied by LAST_LOOK.
-    is_gate: bool = False
+    these_topics: bool
+    fdr: bool
+    seed: int
+    alpha: float  # the probability of any false verdict; with `fdr`, the expected share of false verdicts
+    slices: int  # alpha is shared among this many slices of the topics
+    allow_for_missing: bool
+    is_gate: bool  # a gate errs toward finding a gap, so it leaves out the LAST_LOOK factor
 
 
 class Look(NamedTuple):
-    """One comparison of a pair on a measure. With `more` topics, the methods answer for the next."""
+    """One comparison of a pair on one measure. Given `more` topics, the methods describe the next comparison."""
 
     topics: int
     leader: str
-    seen: Mapping[int, str | None]  # the looks that users were shown, as the study has them
-    family: int  # the pairs, measures and slices that are tested together
+    history: Mapping[int, str | None]  # the winner of each look that users have seen, by its number of topics
+    family_size: int  # the number of tests that are made together
 
-    def earlier(self, more: int = 0) -> list[int]:
-        """Return the rising topics of the looks before the first at this many, but for those too small to err."""
-        now = self.topics + more
-        before = takewhile(lambda topics: topics != now, [*self.seen, self.topics])
-        return list(dict.fromkeys(accumulate((n for n in before if tests.FEWEST_TOPICS <= n < now), max)))
+    def earlier(self, more: int = 0) -> tuple[int, ...]:
+        """Return the increasing topic counts of earlier looks. Looks too small to be significant do not count."""
+        return _earlier_looks((*self.history, self.topics), self.topics + more)
 
-    def level(self, more: int = 0) -> float:
-        """Return the look's level. To name a winner again risks no new error, so that takes only the usual one."""
+    def alpha(self, more: int = 0) -> float:
+        """Return this look's significance level. Naming the same winner again risks no new error, so costs none."""
         earlier = self.earlier(more)
-        was_won = self.leader in map(self.seen.get, earlier)
-        return tests.ALPHA if was_won else look_alpha((*earlier, self.topics + more), self.family)
+        if not earlier or self.leader in map(self.history.get, earlier):
+            return tests.ALPHA
+        return look_alpha((*earlier, self.topics + more), self.family_size)
 
 
 class Extremes(NamedTuple):
-    """The differences that missing items could make, for the pairs that have any."""
+    """The most extreme differences that missing items could cause."""
 
-    pairs: Ints  # their positions among all pairs
-    least: Differences  # with those items against the first run
-    reversed: Differences  # the second run less the first, with those items against the second
+    pairs: Ints  # the positions of the pairs that have missing items
+    against_first: Differences  # first run minus second, if all missing items went against the first
+    against_second: Differences  # second run minus first, if they all went against the second
 
 
 class PValues(NamedTuple):
-    own: Floats  # of each pair alone
-    adjusted: Floats  # for all pairs and measures, and for earlier looks
+    raw: Floats  # for each pair alone
+    adjusted: Floats  # for all pairs, measures and earlier looks
 
 
-class Tested(NamedTuple):
-    """One measure's pairs. Each array has an entry for each pair."""
+class PairTests(NamedTuple):
+    """The test results on one measure, with an entry for each pair."""
 
-    found: Differences  # by the labels
+    differences: Differences  # computed from the labels
     missing: MissingItems | None
     extremes: Extremes | None
-    judged_p: Floats  # for luck, on the items that were judged
-    luck: PValues  # with each pair's missing items against its leader
-    p: PValues  # which also allow for the judge, and decide
-    allowance: Floats
-    confirmations: list[Confirmation | None]
     looks: list[Look]
+    alphas: Floats  # of those looks
+    judged_p: Floats  # ignores missing items and the judge's bias
+    p_without_bias: Floats  # counts each pair's missing items against its leader
+    p: PValues  # also allows for the judge's bias, and decides the verdict
+    allowance: Floats
+    confirmations: list[Confirmation]
 
 
-def likely_differences(grid: Grid, rows: Ints, found: Differences | None = None) -> Differences:
-    """Return the differences by the judge's probabilities, if it gave any. `found` are those by its labels."""
-    likely = grid.uncertainty.by_probabilities if grid.uncertainty else grid
-    return found if found is not None and likely is grid else likely.contrasts(rows)
+def by_probabilities(grid: Grid) -> Grid:
+    """Return the grid scored from the judge's probabilities, or the grid itself if there are none."""
+    return grid.uncertainty.by_probabilities if grid.uncertainty else grid
 
 
-def tested(grids: Sequence[Grid], rows: Ints, method: Method, seen: LookHistory) -> list[Tested]:
-    """Test the pairs on all the measures together, so that the chance of any false verdict stays the same."""
-    found = [grid.contrasts(rows) for grid in grids]
-    likely = [likely_differences(grid, rows, own) for grid, own in zip(grids, found, strict=True)]
-    missing = [
-        (grid.uncertainty.by_probabilities if grid.uncertainty else grid).missing()
-        if method.allow_for_missing
-        else None
-        for grid in grids
-    ]
-    extremes = [_extremes(own, rows) for own in missing]
-    family = len(grids) * len(rows) * method.slices
-    looks = [_looks(*own, rows, seen, family) for own in zip(grids, found, extremes, strict=True)]
-    levels = np.array([[look.level() for look in own] for own in looks])
-    judged = worst = _p_values(grids, rows, likely, method, levels.ravel())
-    at_worst = likely
-    if any(extremes):
-        at_worst = [_at_worst(own, ends) for own, ends in zip(likely, extremes, strict=True)]
-        worst = _p_values(grids, rows, at_worst, method, levels.ravel())
+def run_pair_tests(
+    grids: Sequence[Grid], rows: Ints, options: PairTestOptions, history: LookHistory
+) -> list[PairTests]:
+    """Test the pairs on all measures as one family. `rows` holds the grid rows of each pair's two runs."""
+    family_size = len(grids) * len(rows) * options.slices
+    observed, expected, missing, extremes, looks = [], [], [], [], []
+    for grid in grids:
+        soft = by_probabilities(grid)
+        observed.append(grid.contrasts(rows))
+        expected.append(observed[-1] if soft is grid else soft.contrasts(rows))
+        missing.append(soft.missing() if options.allow_for_missing else None)
+        extremes.append(_extremes(missing[-1], rows))
+        looks.append(_looks(grid, rows, observed[-1], extremes[-1], history, family_size))
+    alphas = np.array([[look.alpha() for look in of_measure] for of_measure in looks])
+    worst_case = list(map(_worst_case, expected, extremes))
+    judged_p = _p_values(grids, rows, expected, options, alphas.ravel())
+    worst_p = _p_values(grids, rows, worst_case, options, alphas.ravel()) if any(extremes) else judged_p
     results = []
     for at, grid in enumerate(grids):
-        means = np.array([differences[at].stats.mean for differences in (found, likely, at_worst)])
-        points_one_way = (means > TOLERANCE).all(0) | (means < -TOLERANCE).all(0)
-        judged_p = np.where(means[0] * means[1] > TOLERANCE**2, judged[at].adjusted, 1)
-        luck = PValues(*np.where(points_one_way, np.maximum(judged[at], worst[at]), 1))
-        by_judge = _allowing_for_judge(grid, rows, luck, means, method, levels[at])
-        results.append(Tested(found[at], missing[at], extremes[at], judged_p, luck, *by_judge, looks[at]))
+        means = np.array([differences[at].stats.mean for differences in (observed, expected, worst_case)])
+        signs_agree = (means > TOLERANCE).all(0) | (means < -TOLERANCE).all(0)
+        judged = np.where(means[0] * means[1] > TOLERANCE**2, judged_p[at].adjusted, 1)
+        p = PValues(*np.where(signs_agree, np.maximum(judged_p[at], worst_p[at]), 1))
+        inputs = observed[at], missing[at], extremes[at], looks[at], alphas[at]
+        with_bias = _allow_for_judge(grid, rows, p, means, alphas[at], options.is_gate)
+        results.append(PairTests(*inputs, judged, p.adjusted, *with_bias))
     return results
 
 
+def leading_first(grid: Grid, rows: Ints, differences: Differences) -> np.ndarray:
+    """Return the names of each pair's two runs, with the better-scoring run first."""
+    is_first_ahead = (differences.stats.mean < 0) == grid.lower_is_better
+    return np.array(grid.runs, object)[np.where(is_first_ahead[:, None], rows, rows[:, ::-1])]
+
+
+@lru_cache(maxsize=1024)
+def _earlier_looks(counts: tuple[int, ...], now: int) -> tuple[int, ...]:
+    before = takewhile(lambda count: count != now, counts)
+    return tuple(dict.fromkeys(accumulate((n for n in before if tests.FEWEST_TOPICS <= n < now), max)))
+
+
 def _looks(
-    grid: Grid, found: Differences, extremes: Extremes | None, rows: Ints, seen: LookHistory, family: int
+    grid: Grid, rows: Ints, observed: Differences, extremes: Extremes | None, history: LookHistory, size: int
 ) -> list[Look]:
-    shared = found.stats.size.astype(int)
-    if extremes:  # missing items have counted against the leader, so to supply them is no new look
-        shared[extremes.pairs] = np.maximum(extremes.least.stats.size, extremes.reversed.stats.size)
-    is_first_ahead = (found.stats.mean < 0) == grid.lower_is_better
-    ordered = np.array(grid.runs, object)[np.where(is_first_ahead[:, None], rows, rows[:, ::-1])]
+    shared = observed.stats.size.astype(int)
+    if extremes:  # missing items already count against the leader, so supplying them is not a new look
+        at, against_first, against_second = extremes
+        shared[at] = np.maximum(against_first.stats.size, against_second.stats.size)
+    no_looks: dict[int, str | None] = {}
     return [
-        Look(topics, ahead, seen.get(look_key(grid.measure, ahead, behind), {}), family)
-        for topics, (ahead, behind) in zip(shared.tolist(), ordered.tolist(), strict=True)
+        Look(topics, ahead, history.get(look_key(grid.measure, ahead, behind), no_looks), size)
+        for topics, ahead, behind in zip(shared.tolist(), *leading_first(grid, rows, observed).T, strict=True)
     ]
 
 
-def _allowing_for_judge(
-    grid: Grid, rows: Ints, luck: PValues, means: Floats, method: Method, levels: Floats
-) -> tuple[PValues, Floats, list[Confirmation | None]]:
-    """A checker separates two runs with no allowance. Once it has contradicted the judge on them, it alone can."""
+def _allow_for_judge(
+    grid: Grid, rows: Ints, without_bias: PValues, means: Floats, alphas: Floats, is_gate: bool
+) -> tuple[PValues, Floats, list[Confirmation]]:
+    """Return the p-values with the judge's bias, the allowance for that bias, and each pair's confirmation.
+
+    A checker's labels need no allowance. Once they have contradicted the judge on a pair, only they can separate it.
+    """
+    confirmations = [Confirmation()] * len(rows)
     if not grid.uncertainty:
-        return luck, np.zeros(len(rows)), [None] * len(rows)
-    allowance, known = grid.uncertainty.allowance(rows), grid.uncertainty.confirmations
-    allowances = np.array([allowance, allowance * critical_ratio(levels)])  # a pair's own p is as at the gate
-    p, allowance = tests.p_with_bias(np.array(luck), np.abs(means).min(0), allowances), allowances[1]
-    confirmations = [
-        known.get(frozenset((grid.runs[a], grid.runs[b]))) if known else None for a, b in rows.tolist()
-    ]
-    is_first_ahead: Flags = (means[0] < 0) == grid.lower_is_better
-    for at, confirmation in enumerate(confirmations):
-        if confirmation:
-            ahead = grid.runs[rows[at, 0 if is_first_ahead[at] else 1]]
-            by_checker = np.full(
-                2, confirmation.p if confirmation.ahead == ahead and abs(means[0, at]) > TOLERANCE else 1.0
-            )
-            if confirmation.is_complete:
-                last_look = luck.own[at], luck.adjusted[at] * (1 if method.is_gate else LAST_LOOK)
-                by_checker = np.minimum(by_checker, last_look)
-            p[:, at] = by_checker if confirmation.is_disputed else np.minimum(p[:, at], by_checker)
-            if confirmation.is_complete or by_checker[1] < tests.ALPHA:
-                allowance[at] = 0
+        return without_bias, np.zeros(len(rows)), confirmations
+    base = grid.uncertainty.allowance(rows)
+    allowance = base * critical_ratio(alphas)  # the raw p keeps the base allowance, so that it matches the gate's
+    p = tests.p_with_bias(np.array(without_bias), np.abs(means).min(0), np.array([base, allowance]))
+    checked = grid.uncertainty.confirmations
+    for at, pair in enumerate(rows.tolist() if checked else ()):
+        runs = [grid.runs[row] for row in pair]
+        if not (check := checked.get(frozenset(runs))):
+            continue
+        confirmations[at], gap = check, means[0, at]
+        ahead = runs[0] if (gap < 0) == grid.lower_is_better else runs[1]
+        checker_p = np.full(2, check.p if check.ahead == ahead and abs(gap) > TOLERANCE else 1.0)
+        if check.is_complete:
+            final_p = without_bias.raw[at], without_bias.adjusted[at] * (1 if is_gate else LAST_LOOK)
+            checker_p = np.minimum(checker_p, final_p)
+        p[:, at] = checker_p if check.is_disputed else np.minimum(p[:, at], checker_p)
+        if check.is_complete or checker_p[1] < tests.ALPHA:
+            allowance[at] = 0
     return PValues(*p), allowance, confirmations
 
 
 def _extremes(missing: MissingItems | None, rows: Ints) -> Extremes | None:
-    if missing is None or not len(at := np.flatnonzero(missing.runs[rows].any(1))):
+    if missing is None or not missing.runs[rows].any():
         return None
+    at = np.flatnonzero(missing.runs[rows].any(1))
     return Extremes(at, missing.least_differences(rows[at]), missing.least_differences(rows[at, ::-1]))
 
 
-def _at_worst(found: Differences, extremes: Extremes | None) -> Differences:
-    """Return the differences with each pair's missing items against the run that leads."""
+def _worst_case(differences: Differences, extremes: Extremes | None) -> Differences:
+    """Return the differences with each pair's missing items counted against the run that has the higher score."""
     if not extremes:
-        return found
-    at, least, other = extremes
-    is_first_higher = found.stats.mean[at] > 0
-    gaps, least_p, mean = found.gaps.copy(), found.p_floor.copy(), found.stats.mean.copy()
-    if least.gaps.size:  # unpaired logs have none
-        gaps[at] = np.where(is_first_higher[:, None], least.gaps, -other.gaps)
-    least_p[at] = np.where(is_first_higher, least.p_floor, other.p_floor)
-    mean[at] = np.where(is_first_higher, least.stats.mean, -other.stats.mean)
-    return Differences(gaps, found.stats._replace(mean=mean), least_p)
+        return differences
+    at, first, second = extremes
+    is_first_higher = differences.stats.mean[at] > 0
+    gaps, p_floor, mean = differences.gaps.copy(), differences.p_floor.copy(), differences.stats.mean.copy()
+    if first.gaps.size:  # unpaired logs have no per-topic gaps
+        gaps[at] = np.where(is_first_higher[:, None], first.gaps, -second.gaps)
+    p_floor[at] = np.where(is_first_higher, first.p_floor, second.p_floor)
+    mean[at] = np.where(is_first_higher, first.stats.mean, -second.stats.mean)
+    return Differences(gaps, differences.stats._replace(mean=mean), p_floor)
 
 
 def _p_values(
-    grids: Sequence[Grid], rows: Ints, found: Sequence[Differences], method: Method, levels: Floats
+    grids: Sequence[Grid], rows: Ints, measured: list[Differences], options: PairTestOptions, alphas: Floats
 ) -> list[PValues]:
-    least_p = np.concatenate([own.p_floor for own in found])
-    alone, is_unpaired = least_p, np.concatenate([grid.are_unpaired(rows) for grid in grids])
-    if not method.these_topics:
-        by_flips = np.concatenate([tests.paired_p(own.gaps, method.seed) for own in found])
-        alone = np.where(is_unpaired, least_p, np.maximum(least_p, by_flips))
-    if len(alone) == 1:
-        adjusted = alone
-    elif method.fdr:
+    raw = floor = np.concatenate([differences.p_floor for differences in measured])
+    is_unpaired = np.concatenate([grid.are_unpaired(rows) for grid in grids])
+    if not options.these_topics:
+        by_flips = np.concatenate([tests.paired_p(differences.gaps, options.seed) for differences in measured])
+        raw = np.where(is_unpaired, floor, np.maximum(floor, by_flips))
+    if len(raw) == 1:
+        adjusted = raw
+    elif options.fdr:
         from scipy.stats import false_discovery_control
 
-        adjusted = false_discovery_control(alone)
-    elif method.these_topics or is_unpaired.any():
-        adjusted = tests.holm(alone)
+        adjusted = false_discovery_control(raw)
+    elif options.these_topics or is_unpaired.any():
+        adjusted = tests.holm(raw)
     else:
-        adjusted = np.max([alone, tests.holm(least_p), tests.max_t_p(_stacked(grids, found), method.seed)], 0)
-    adjusted = np.minimum(adjusted * method.slices, 1)
-    if (levels < tests.ALPHA).any():
-        bound = np.maximum(least_p, np.concatenate([tests.hoeffding_bound(own.gaps) for own in found]))
-        adjusted = p_with_looks(adjusted, bound * len(alone) * method.slices, levels)
-    return list(map(PValues, np.split(alone, len(grids)), np.split(adjusted, len(grids))))
+        adjusted = np.max([raw, tests.holm(floor), tests.max_t_p(_stacked(grids, measured), options.seed)], 0)
+    adjusted = np.minimum(adjusted * options.slices, 1)
+    if (alphas < tests.ALPHA).any():
+        bound = np.concatenate([tests.hoeffding_bound(differences.gaps) for differences in measured])
+        adjusted = p_with_looks(adjusted, np.maximum(floor, bound) * len(raw) * options.slices, alphas)
+    return list(map(PValues, np.split(raw, len(grids)), np.split(adjusted, len(grids))))
 
 
-def _stacked(grids: Sequence[Grid], found: Sequence[Differences]) -> Floats:
-    """Return all the measures' gaps, with one column for each topic or cluster, so that they share each flip."""
+def _stacked(grids: Sequence[Grid], measured: Sequence[Differences]) -> Floats:
+    """Stack all measures' gaps with one column for each topic or cluster, so that they share each sign flip."""
     if len(grids) == 1:
-        return found[0].gaps
-    column: dict[str, int] = {}
-    columns = [[column.setdefault(name, len(column)) for name in grid.cluster_ids] for grid in grids]
-    stacked = np.zeros((len(grids), len(found[0].gaps), len(column)))
-    for gaps, at, own in zip(stacked, columns, found, strict=True):
-        gaps[:, at] = own.gaps
-    return stacked.reshape(-1, len(column))
+        return measured[0].gaps
+    column_of: dict[str, int] = {}
+    columns = [[column_of.setdefault(name, len(column_of)) for name in grid.cluster_ids] for grid in grids]
+    stacked = np.zeros((len(grids), len(measured[0].gaps), len(column_of)))
+    for gaps, at, differences in zip(stacked, columns, measured, strict=True):
+        gaps[:, at] = differences.gaps
+    return stacked.reshape(-1, len(column_of))

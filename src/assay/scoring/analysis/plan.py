@@ -1,4 +1,4 @@
-"""About how many more labels, or more topics, would separate two runs or narrow an interval."""
+"""Estimates of how many more labels or topics would separate two runs, or narrow an interval."""
 
 from collections.abc import Callable
 from typing import NamedTuple
@@ -7,23 +7,24 @@ import numpy as np
 
 from assay.data.store.looks import Looks
 from assay.errors import AssayError, check_runs
-from assay.scoring.analysis.comparison import ON_DIFFERENT_QUESTIONS, Compared, compare
-from assay.scoring.analysis.pair_tests import Look, likely_differences
+from assay.scoring.analysis.comparison import Compared, check_distinct, compare
+from assay.scoring.analysis.pair_tests import Look, by_probabilities
 from assay.scoring.corrected import CorrectedGrid
 from assay.scoring.grid import Differences, Grid
 from assay.scoring.projection import Projection, project_labelling
 from assay.scoring.stats import planning
 from assay.scoring.stats.arrays import TOLERANCE
 from assay.scoring.stats.significance import ALPHA, alpha_with_bias, paired_p, studentised
-from assay.wording import some
+from assay.wording import argument, call, some
 
 LIKE_THESE, THESE = "topics like these", "these topics"
-# Labels are offered only where labelling everything would reach a width, or separate a pair, this often.
-SURE_OF_WIDTH, POWER = 0.95, 0.8
+ON_DIFFERENT_QUESTIONS = ", on different questions"
+# More labels are suggested only if labelling everything would reach the width, or separate the pair, this often.
+WIDTH_CONFIDENCE, POWER = 0.95, 0.8
 
 
 class Need(NamedTuple):
-    """Either remedy is enough by itself. 0 means that the goal is reached, and None that no amount would do."""
+    """What a goal needs. Either amount is enough alone; 0 means the goal is met, and None that no amount would do."""
 
     measure: str
     goal: str
@@ -36,173 +37,149 @@ class Need(NamedTuple):
 def estimate_needs(
     grid: Grid, runs: list[str], width: float | None, pair: tuple[str, str] | None, looks: Looks | None = None
 ) -> list[Need]:
+    """Return what it takes to narrow each run's interval to `width`, or else to separate `pair`."""
     if (width is None) == (pair is None) or (width is not None and not 0 < width < np.inf):
-        raise AssayError("Give one goal: --width with a number above 0, or --pair with two runs.")
+        raise AssayError(
+            f"Give one goal: {argument('width')} with a number above 0, or {argument('pair')} with two runs."
+        )
     scored = grid.scored_runs
     if not scored:
-        raise AssayError(
-            f"No run has a {grid.measure} score to plan from. `assay status` shows what is missing."
-        )
+        raise AssayError(f"No run has a {grid.measure} score to plan from. {call('status')} shows what is missing.")
     check_runs([*runs, *(pair or ())], scored, f"a {grid.measure} score")
-    kinds = [LIKE_THESE, THESE] if isinstance(grid, CorrectedGrid) else [LIKE_THESE]
+    scopes = [LIKE_THESE, THESE] if isinstance(grid, CorrectedGrid) else [LIKE_THESE]
     if pair is None:
-        return [_to_narrow(grid, run, width or 0, kind) for run in runs or scored for kind in kinds]
-    if pair[0] == pair[1]:
-        raise AssayError(f"{pair[0]} is paired with itself. Name two runs.")
-    compared = {kind: compare(grid, these_topics=kind == THESE, looks=looks) for kind in kinds}
-    return [need_to_separate(grid, compared[kind], pair, kind) for kind in kinds]
+        return [_need_to_narrow(grid, run, width or 0, scope) for run in runs or scored for scope in scopes]
+    check_distinct(*pair)
+    compared = {scope: compare(grid, these_topics=scope == THESE, looks=looks) for scope in scopes}
+    return [need_to_separate(grid, compared[scope], pair, scope) for scope in scopes]
 
 
-def need_to_separate(grid: Grid, compared: Compared, runs: tuple[str, str], kind: str = LIKE_THESE) -> Need:
-    """Among all the pairs in `compared`."""
+def need_to_separate(grid: Grid, compared: Compared, runs: tuple[str, str], scope: str = LIKE_THESE) -> Need:
+    """Return what it takes to separate two runs among all the pairs in `compared`."""
     rows = [grid.runs.index(run) for run in runs]
-    found = grid.contrasts(np.array([rows]))
-    _check(grid, rows, found.stats.size[0])
-    at = next(at for at, pair in enumerate(compared.pairs) if {pair.first, pair.second} == set(runs))
+    stats = grid.contrasts(np.array([rows])).stats
+    _check_plannable(grid, rows, stats.size[0])
+    at = compared.position(*runs)
     pair = compared.pairs[at]
-    labels: int | None = 0
-    topics: int | None = 0
-    if not pair.better:
-        higher_first = rows if found.stats.mean[0] > 0 else rows[::-1]
-        labels, topics = _work_to_separate(grid, higher_first, compared.pair_level, compared.looks[at], kind)
-    width = (pair.high or 0) - (pair.low or 0)
-    goal = f"tell {runs[0]} from {runs[1]}{ON_DIFFERENT_QUESTIONS * pair.is_unpaired}"
-    return Need(grid.measure, goal, kind, width, labels, None if kind == THESE else topics)
+    goal = f"tell {runs[0]} from {runs[1]}{ON_DIFFERENT_QUESTIONS if pair.is_unpaired else ''}"
+    need = Need(grid.measure, goal, scope, (pair.high or 0) - (pair.low or 0), 0, None if scope == THESE else 0)
+    if pair.better:
+        return need
+    higher_first = rows if stats.mean[0] > 0 else rows[::-1]
+    labels, topics = _amounts_to_separate(grid, higher_first, compared.pair_alpha, compared.looks[at], scope)
+    return need._replace(more_labels=labels, more_topics=None if scope == THESE else topics)
 
 
-def _work_to_separate(
-    grid: Grid, rows: list[int], pair_level: float, look: Look, kind: str
+def topics_to_separate(differences: Differences, alpha_after: Callable[[int], float]) -> int | None:
+    """Return how many more topics would separate one pair, given the significance level after adding that many.
+
+    The z statistic is assumed to grow with the square root of the number of topics.
+    """
+    from scipy.special import ndtri
+
+    topics, z = int(differences.stats.size[0]), -ndtri(differences.p_floor[0] / 2)
+    if differences.gaps.size:  # unpaired logs have no per-topic gaps
+        z = min(abs(studentised(differences.gaps).sum()), z)
+    if z <= TOLERANCE:
+        return None
+    return planning.more_topics(
+        topics, lambda count: z * (count / topics) ** 0.5 >= _z_needed(alpha_after(count - topics))
+    )
+
+
+def _z_needed(alpha: float) -> float:
+    from scipy.special import ndtri
+
+    return float(planning.Z_POWER - ndtri(alpha / 2))
+
+
+def _amounts_to_separate(
+    grid: Grid, rows: list[int], pair_alpha: float, look: Look, scope: str
 ) -> tuple[int | None, int | None]:
-    """Return the labels and the topics for a pair with the higher score first. Missing items count against that."""
+    """Return the labels and the topics needed. The higher-scoring run is first, and missing items count against it."""
     pair, missing = np.array([rows]), grid.missing()
-    is_whole = missing is None or not missing.runs[rows].any()
-    found = missing.least_differences(pair) if missing and not is_whole else likely_differences(grid, pair)
-    allowance = (
-        grid.uncertainty.allowance(pair)[0] if grid.uncertainty else 0
-    )  # more topics do not shrink its bias
-
-    def level(more: int) -> float:
-        return alpha_with_bias(pair_level * look.level(more) / ALPHA, found.stats.mean[0], allowance)
-
-    if found.stats.mean[0] <= TOLERANCE:
+    missing = missing if missing and missing.runs[rows].any() else None
+    differences = missing.least_differences(pair) if missing else by_probabilities(grid).contrasts(pair)
+    gap = differences.stats.mean[0]
+    if gap <= TOLERANCE:
         return None, None
-    labels = _labels_to_separate(grid, rows, found, level(0), kind) if is_whole or kind == THESE else None
-    return labels, topics_to_separate(found, level)
+    allowance = grid.uncertainty.allowance(pair)[0] if grid.uncertainty else 0  # more topics do not shrink this
 
+    def alpha_after(more: int) -> float:
+        return alpha_with_bias(pair_alpha * look.alpha(more) / ALPHA, gap, allowance)
 
-def can_plan(grid: Grid, runs: tuple[str, str]) -> bool:
-    """Whether `need_to_separate` has enough to go on."""
-    rows = [grid.runs.index(run) for run in runs]
-    try:
-        _check(grid, rows, grid.contrasts(np.array([rows])).stats.size[0])
-    except AssayError:
-        return False
-    return True
-
-
-def topics_to_separate(found: Differences, level: float | Callable[[int], float]) -> int | None:
-    """Return how many more one pair needs, at a level that may depend on that. The statistic grows with their root."""
-    from scipy.special import ndtri
-
-    topics = int(found.stats.size[0])
-    errors_now = -ndtri(found.p_floor[0] / 2)
-    if found.gaps.size:  # unpaired logs have none
-        errors_now = min(abs(studentised(found.gaps).sum()), errors_now)
-    if errors_now <= TOLERANCE:
-        return None
-
-    def is_enough(count: int) -> bool:
-        needed = _errors_needed(level(count - topics) if callable(level) else level)
-        return bool(errors_now * (count / topics) ** 0.5 >= needed)
-
-    return planning.more_topics(topics, is_enough)
-
-
-def _errors_needed(level: float) -> float:
-    from scipy.special import ndtri
-
-    return float(planning.Z_POWER - ndtri(level / 2))
-
-
-def _to_narrow(grid: Grid, run: str, goal: float, kind: str) -> Need:
-    row, spread = grid.runs.index(run), grid.stats()
-    _check(grid, [row], spread.effective_size[row])
-    _, low, high = grid.means(these_topics=kind == THESE)
-    width = float(high[row] - low[row])
-
-    def is_narrow(count: int) -> bool:
-        low, high = spread.with_topics(count).interval()
-        return bool(high[row] - low[row] <= goal)
-
-    labels: int | None = 0
-    topics: int | None = 0
-    if width > goal:
-        labels = _labels_to_narrow(grid, row, width, goal, kind)
-        topics = planning.more_topics(int(spread.size[row]), is_narrow)
-    text = f"{run} within a width of {goal:g}"
-    return Need(grid.measure, text, kind, width, labels, None if kind == THESE else topics)
-
-
-def _labels_to_narrow(grid: Grid, row: int, width: float, goal: float, kind: str) -> int | None:
-    """Labels take away only their own part of the width. The rest is that of the interval with every item labelled."""
-    if not isinstance(grid, CorrectedGrid):
-        return None
-    spread = grid.stats()
-    future = project_labelling(grid, [row], spread.measurement_error.variance[row], spread.scale)
-    least, error = 0.0, spread.measurement_error
-    if kind == LIKE_THESE:
-        low, high = future.stats.interval()
-        least = float(np.quantile(high - low, SURE_OF_WIDTH))
-        error = error._replace(df=np.minimum(error.df, spread.effective_size - 1))
-    if least > goal:
-        return None
-    low, high = error.interval(spread.mean)  # the ends of the scale may hide some of it now
-    of_labels = max(width**2 - least**2, (high[row] - low[row]) ** 2)
-    # The labels' variance is an estimate, now and once there are more.
-    margin = 1 + planning.Z_POWER * (4 / spread.measurement_error.df[row]) ** 0.5
-    return _more_labels(future, margin * of_labels, goal**2 - least**2)
+    labels = None
+    if isinstance(grid, CorrectedGrid) and not grid.are_unpaired(pair)[0] and (scope == THESE or not missing):
+        labels = _labels_to_separate(grid, rows, differences, alpha_after(0), scope)
+    return labels, topics_to_separate(differences, alpha_after)
 
 
 def _labels_to_separate(
-    grid: Grid, rows: list[int], found: Differences, level: float, kind: str
+    grid: CorrectedGrid, rows: list[int], differences: Differences, alpha: float, scope: str
 ) -> int | None:
-    """For topics like these, the test must separate the runs once every item is labelled, which few topics forbid."""
-    gap, variance = found.stats.mean[0], found.stats.measurement_error.variance[0]
-    if not isinstance(grid, CorrectedGrid) or grid.are_unpaired(np.array([rows]))[0]:
-        return None
-    if np.isnan(variance):  # no sample has reached the text on which they differ
-        return project_labelling(grid, rows, 0, found.stats.scale).unlabelled if kind == THESE else None
-    future, allowed = (
-        project_labelling(grid, rows, variance, found.stats.scale),
-        (gap / _errors_needed(level)) ** 2,
-    )
-    if kind == LIKE_THESE:
-        spread = future.stats
-        is_separated = (paired_p(grid.to_flip(future.values)) < level) & (spread.mean > 0)
+    stats = differences.stats
+    gap, variance = stats.mean[0], stats.measurement_error.variance[0]
+    if np.isnan(variance):  # no sample covers the text on which the runs differ
+        return project_labelling(grid, rows, 0, stats.scale).unlabelled if scope == THESE else None
+    future, allowed = project_labelling(grid, rows, variance, stats.scale), (gap / _z_needed(alpha)) ** 2
+    if scope == LIKE_THESE:  # with few topics, even labelling every item may not separate the runs
+        is_separated = (paired_p(grid.to_flip(future.values)) < alpha) & (future.stats.mean > 0)
         if is_separated.mean() < POWER:
             return None
-        allowed -= np.mean(spread.standard_error**2)
-    # As in the test, the variance is that which there would be if the runs were equal.
-    return _more_labels(
-        future, variance + gap * found.stats.measurement_error.growth_down[0], max(allowed, 0)
+        allowed -= np.mean(future.stats.standard_error**2)
+    # The test uses the variance under the null hypothesis, so the plan does too.
+    return _more_labels(future, variance + gap * stats.measurement_error.growth_down[0], max(allowed, 0))
+
+
+def _need_to_narrow(grid: Grid, run: str, goal: float, scope: str) -> Need:
+    row, stats = grid.runs.index(run), grid.stats()
+    _check_plannable(grid, [row], stats.effective_size[row])
+    _, low, high = grid.means(these_topics=scope == THESE)
+    width = float(high[row] - low[row])
+    need = Need(grid.measure, f"{run} within a width of {goal:g}", scope, width, 0, None if scope == THESE else 0)
+    if width <= goal:
+        return need
+
+    def is_narrow(count: int) -> bool:
+        low, high = stats.with_topics(count).interval()
+        return bool(high[row] - low[row] <= goal)
+
+    return need._replace(
+        more_labels=_labels_to_narrow(grid, row, width, goal, scope) if isinstance(grid, CorrectedGrid) else None,
+        more_topics=None if scope == THESE else planning.more_topics(int(stats.size[row]), is_narrow),
     )
+
+
+def _labels_to_narrow(grid: CorrectedGrid, row: int, width: float, goal: float, scope: str) -> int | None:
+    """Return the labels needed. They remove only their own part of the width, and not the part due to topics."""
+    stats = grid.stats()
+    error, narrowest = stats.measurement_error, 0.0
+    future = project_labelling(grid, [row], error.variance[row], stats.scale)
+    # The labels' variance is only an estimate, both now and once there are more labels.
+    margin = 1 + planning.Z_POWER * (4 / error.df[row]) ** 0.5
+    if scope == LIKE_THESE:
+        low, high = future.stats.interval()
+        narrowest = float(np.quantile(high - low, WIDTH_CONFIDENCE))
+        error = error._replace(df=np.minimum(error.df, stats.effective_size - 1))
+    if narrowest > goal:
+        return None
+    low, high = error.interval(stats.mean)  # the ends of the scale may hide part of the width now
+    due_to_labels = max(width**2 - narrowest**2, (high[row] - low[row]) ** 2)
+    return _more_labels(future, margin * due_to_labels, goal**2 - narrowest**2)
 
 
 def _more_labels(future: Projection, variance: float, allowed: float) -> int | None:
-    """For a goal that is not reached."""
     if not future.unlabelled:
         return None
     more = planning.more_labels(variance, allowed, future.sampled, future.sampled + future.unlabelled)
     return future.unlabelled if more is None else max(more, 1)
 
 
-def _check(grid: Grid, rows: list[int], topics: float) -> None:
+def _check_plannable(grid: Grid, rows: list[int], topics: float) -> None:
     runs = some(grid.runs[row] for row in rows)
     if topics < 2 or np.isnan(grid.means()[1][rows]).any():
         raise AssayError(
             f"Planning needs scores of {runs} on two topics or more, with an interval. Add topics, or judge them."
         )
     if isinstance(grid, CorrectedGrid) and grid.ppi.unreached[rows].any():
-        raise AssayError(
-            f"Planning needs a labelled sample of {runs} to go on. Draw one with `assay sample`."
-        )
+        raise AssayError(f"Planning needs a labelled sample of {runs}. Draw one with {call('sample')}.")
