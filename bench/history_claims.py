@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from assay.scoring.analysis.comparison import gate_level
-from assay.scoring.analysis.drop_test import RELEASE_LEVEL, check_drop, last_passing_version
+from assay.scoring.analysis.comparison import gate_alpha
+from assay.scoring.analysis.drop_test import RELEASE_ALPHA, check_drop, last_passing_version
 from assay.scoring.analysis.trend import change_points
 from assay.scoring.overfitting import are_overfitted
 from bench import made_up
@@ -21,12 +21,12 @@ def _history(rng, shape, rates, topics, closeness):
 
 def _gates(grids):
     """Yield, for each version after the first, whether it passes against its baseline, and against the first."""
-    (release, *later), levels = grids[0].runs, (gate_level(len(grids)), RELEASE_LEVEL)
+    (release, *later), levels = grids[0].runs, (gate_alpha(len(grids)), RELEASE_ALPHA)
     baseline = release
     for run in later:
         is_sound = last_passing_version(grids, [baseline, run], levels[0]) == run
         falls = (
-            check_drop(grid, run, release, None, level=levels[1]) for grid in grids if baseline != release
+            check_drop(grid, run, release, None, alpha=levels[1]) for grid in grids if baseline != release
         )
         yield is_sound, all(fall.verdict == "pass" for fall in falls)
         baseline = run if is_sound else baseline

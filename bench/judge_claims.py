@@ -4,7 +4,7 @@ from types import SimpleNamespace
 
 import numpy as np
 
-from assay.scoring.analysis.comparison import GATE_LEVEL, compare, gate_level
+from assay.scoring.analysis.comparison import GATE_ALPHA, compare, gate_alpha
 from assay.scoring.analysis.confirmation import ROUND_ITEMS
 from assay.scoring.analysis.drop_test import check_drop
 from assay.scoring.analysis.pair_tests import LAST_LOOK
@@ -59,7 +59,7 @@ def confirmed(rng, topics, rate, bias, gap):
         judged = np.where(rng.random(truth.shape) < bias, [[1], [0]], judged)
         likely = np.abs(judged - rng.uniform(0, 0.3, truth.shape))
         states.append((truth, SequentialCheck(judged, likely, 0 * truth, 0 * truth + 1, topics)))
-    with_gap = [(truth, state) for truth, state in states if state.judge_p < GATE_LEVEL]
+    with_gap = [(truth, state) for truth, state in states if state.judge_p < GATE_ALPHA]
     turn = 1
     for truth, state in with_gap or states[:1]:
         if state.leader not in winners:
@@ -91,7 +91,7 @@ def equal_runs_at_the_gate(rng, shape, topics, rate, closeness):
         made_up.grid_of(made_up.scores(rng, _on_one_measure(rng, skills), shape, [rate] * 2))
         for _ in range(MEASURES)
     ]
-    falls = (check_drop(grid, "1", "0", None, seed, level=gate_level(len(grids))) for grid in grids)
+    falls = (check_drop(grid, "1", "0", None, seed, alpha=gate_alpha(len(grids))) for grid in grids)
     return {"gate's stops": any(fall.verdict != "pass" for fall in falls)}
 
 

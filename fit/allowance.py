@@ -14,7 +14,7 @@ from pathlib import Path
 import numpy as np
 
 from assay import Study
-from assay.scoring.analysis.pair_tests import likely_differences
+from assay.scoring.analysis.pair_tests import by_probabilities
 from assay.scoring.bias import answer_distances
 from assay.scoring.scores import score_study
 from fit.sets import ROOT, read_rows
@@ -32,7 +32,9 @@ def biases(study: Study, faultless: list[str]) -> Iterator[float]:
         scoring = score_study(snapshot)
         for grid in (scoring.grids[measure.name] for measure in scoring.deciding if measure.rubric):
             pairs = np.array(list(combinations(map(grid.runs.index, faultless), 2)))
-            gaps = np.array([grid.differences(pairs).stats.mean, likely_differences(grid, pairs).stats.mean])
+            gaps = np.array(
+                [grid.differences(pairs).stats.mean, by_probabilities(grid).contrasts(pairs).stats.mean]
+            )
             # A comparison takes the smaller of the gaps by labels and by probabilities.
             yield from np.abs(gaps).min(0) / answer_distances(snapshot, grid.runs, grid.topics)[*pairs.T]
 

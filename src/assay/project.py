@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping, Sequence
 from contextlib import chdir, closing
-from dataclasses import replace
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -133,7 +132,8 @@ class Project:
                     )
             failed = sum(self._ask(study, name, run or newest.get(name)) for name in asked)
             evaluation = study.evaluate(also=also, **choices)
-        return replace(evaluation, failed=evaluation.failed + failed)
+        evaluation.failed += failed
+        return evaluation
 
     def gate(self, **rules: Any) -> Gate:
         """Check the first system's newest version against the file's `[gate]`, an earlier version and the release.

@@ -34,27 +34,22 @@ from assay.judges.jobs.study_job import Tally
 from assay.judges.protocol import Judge
 from assay.models.workers import cluster
 from assay.progress import log
-from assay.report.agreement import Agreement
-from assay.report.audit import Audit
+from assay.report.agreement import Agreement, Learned
+from assay.report.benchmark import Audit, Selection
 from assay.report.comparison import Comparison
-from assay.report.confirmed import Confirmed
 from assay.report.controls import Controls
 from assay.report.diff import Diff
-from assay.report.evaluation import Evaluation
+from assay.report.evaluation import Confirmed, Evaluation, Forecasts
 from assay.report.failures import Failures
 from assay.report.findings import Findings
-from assay.report.forecasts import Forecasts
 from assay.report.gate import Gate
-from assay.report.history import ChangeLog
 from assay.report.leaderboard import Leaderboard, attribution
-from assay.report.learned import Learned
 from assay.report.medals import Medals
 from assay.report.overview import overview
 from assay.report.plan import Plan
-from assay.report.selection import Selection
-from assay.report.status import Status
+from assay.report.status import ChangeLog, Status
 from assay.report.trend import Trend
-from assay.report.verdict_words import verdict_of
+from assay.report.verdict import verdict_of
 from assay.report.wins import Wins
 from assay.rubrics import GivenRubric, built_in
 from assay.scoring.analysis.comparison import compare, compare_slices
@@ -426,7 +421,7 @@ class Study:
             verdict = verdict_of(findings)
             if path:
                 write_report(findings, verdict, path, title or self.path.stem)
-            return Evaluation.of(findings, verdict, failed, path)
+            return Evaluation(findings, verdict, failed, path)
 
     def judge(
         self,

@@ -50,7 +50,8 @@ def test_lower_is_better_sorts_ranks_and_colours_the_right_way(many_runs, opened
 
     cells = page.locator("#heat-map tbody tr").first.locator("td")
     blues = [
-        cell.evaluate("cell => cell.style.getPropertyValue('--goodness')") for cell in (cells.first, cells.last)
+        cell.evaluate("cell => cell.style.getPropertyValue('--goodness')")
+        for cell in (cells.first, cells.last)
     ]
     assert (cells.first.inner_text(), blues) == ("1.000", ["100%", "0%"])
     quickest = page.locator(f'#facets td:has(a[href*="{RUNS[0]}&measure=Latency&"]) .rank')

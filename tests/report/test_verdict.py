@@ -10,7 +10,7 @@ from bs4 import BeautifulSoup
 from assay import Study
 from assay.report.findings import Findings
 from assay.report.glossary import TERMS, plain_name
-from assay.report.verdict_words import verdict_of
+from assay.report.verdict import verdict_of
 from assay.scoring.scores import score_study
 from tests.studies import filled, told_study, write
 

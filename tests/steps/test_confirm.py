@@ -48,7 +48,7 @@ def test_a_provisional_verdict_is_settled_and_then_stands_everywhere():
     assert before.step.endswith("`assay confirm s.db`.")
     confirmed = study.confirm(ask=reader, by="ann")
     assert (confirmed.verdict.winner, confirmed.waiting, confirmed.labelled <= 80) == ("new", 0, True)
-    assert f"This is confirmed: {confirmed.labelled} blind checks by ann" in confirmed.verdict.sureness
+    assert f"This is confirmed: {confirmed.labelled} blind checks by ann" in confirmed.verdict.confidence
     assert "new is better than old" in study.compare().summary
     assert study.gate("old", baseline="new").verdict == "worse"
     assert "This is confirmed" in study.report().read_text()
@@ -96,7 +96,7 @@ def test_a_gap_of_style_is_given_up_with_no_winner():
     assert study.compare().winner == "a"
     confirmed = study.confirm(ask=reader)
     assert (confirmed.verdict.winner, confirmed.waiting, confirmed.labelled <= 60) == (None, 0, True)
-    assert "show no clear difference" in confirmed.verdict.sureness
+    assert "show no clear difference" in confirmed.verdict.confidence
     assert study.gate("b", baseline="a").passed
 
 
@@ -140,7 +140,7 @@ def test_a_sheet_that_a_model_filled_is_named_as_a_models():
     study = fooled()
     while study.confirm(output="check.jsonl").waiting:
         study.add(labels=filled("check.jsonl", truth), by="big", model=True)
-    assert "by the model big" in study.confirm().verdict.sureness
+    assert "by the model big" in study.confirm().verdict.confidence
     assert study.score().sources == {"grade": "local"}
 
 
@@ -170,7 +170,7 @@ def test_what_one_person_skips_the_next_is_asked(caplog):
 def test_a_model_checks_is_named_and_gives_way_to_people():
     study = fooled()
     confirmed = study.confirm(judge=truth)
-    assert (confirmed.verdict.winner, "by the model truth" in confirmed.verdict.sureness) == ("plain", True)
+    assert (confirmed.verdict.winner, "by the model truth" in confirmed.verdict.confidence) == ("plain", True)
     assert study.score().sources == {"grade": "local"}
     by_people = study.confirm(ask=lambda rubric, item: 8 - truth(item), by="ann")
     assert (by_people.labelled > 0, by_people.verdict.winner != "plain") == (True, True)

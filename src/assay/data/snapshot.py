@@ -20,7 +20,7 @@ from assay.data.texts import StudyTexts
 from assay.data.units import unit_of
 from assay.errors import AssayError
 from assay.progress import log
-from assay.records import LEARNED, SET_ASIDE, Failure, ItemId, JudgeVersion, StoredLabel
+from assay.records import LEARNED, SET_ASIDE, Failure, ItemId, JudgeVersion, Label, StoredLabel
 from assay.rubrics import GivenRubric, Rubric, built_in, digest_matches, load_rubric
 from assay.wording import call, counted, some
 
@@ -96,6 +96,14 @@ class LabelSet:
             return {key: given for key in self.values if (given := self.labels[key].label.probabilities)}
         by_row = store.probabilities_at(self.labels.db, self.labels.rows.values())
         return {key: by_row[row] for key, row in self.labels.rows.items() if row in by_row}
+
+    def read(self, keys: Sequence[ItemId]) -> dict[ItemId, Label]:
+        """Return the labels of many items at once, which is much faster than looking each up in `labels`."""
+        if not isinstance(self.labels, LazyLabels):
+            return {key: self.labels[key].label for key in keys}
+        rows = [self.labels.rows[key] for key in keys]
+        by_row = store.labels_at(self.labels.db, rows) | {0: self.rubric.label_on_empty}
+        return {key: by_row[row] for key, row in zip(keys, rows, strict=True)}
 
     @property
     def is_by_model(self) -> bool:

@@ -35,7 +35,9 @@ class Agreement(Result):
         self.pairs = self._records = [pair for one in found.values() for pair in one.pairs]
         self.alpha = {name: one.alpha for name, one in found.items() if one.alpha is not None}
         detailed = self.pairs[:MAX_PAIRS_IN_DETAIL]
-        self._details = [table for pair in detailed for table in _details(snapshot, pair, found[pair.rubric].scale)]
+        self._details = [
+            table for pair in detailed for table in _details(snapshot, pair, found[pair.rubric].scale)
+        ]
         self.notes = notes = [
             *(_bias_text(pair, snapshot.rubric(pair.rubric)) for pair in detailed),
             *(f"Krippendorff's alpha over all judges of {name}: {a:.2f}." for name, a in self.alpha.items()),
@@ -48,7 +50,9 @@ class Agreement(Result):
     def rows(self) -> list[dict[str, Any]]:
         rows = super().rows()
         for row in rows:
-            row["worst"] = [key._asdict() | {"labels": [a.label.value, b.label.value]} for key, a, b in row["worst"]]
+            row["worst"] = [
+                key._asdict() | {"labels": [a.label.value, b.label.value]} for key, a, b in row["worst"]
+            ]
         return rows
 
     def tables(self) -> list[TextTable]:
@@ -66,22 +70,32 @@ class Learned(Result):
     def __init__(self, lesson: LearningResult) -> None:
         self._lesson, gain = lesson, lesson.gain
         self.judge, self.stored, self.labels = lesson.judge, not lesson.doubt, lesson.basis.labels
-        self.before, self.after = (gain.before, gain.after) if gain else (None, None)
+        self.before = gain.before if gain else None
+        self.after = gain.after if gain else None
         self.notes = list(self._notes())
         self.summary = f"{lesson.rubric}: {self.judge} has learned from {lesson.basis}."
         if lesson.doubt:
             self.summary = f"{lesson.rubric}: declined to learn from {lesson.basis}, as {lesson.doubt}."
 
     def rows(self) -> list[dict[str, Any]]:
-        row = {"rubric": self._lesson.rubric, "judge": self.judge, "stored": self.stored, "labels": self.labels}
+        row = {
+            "rubric": self._lesson.rubric,
+            "judge": self.judge,
+            "stored": self.stored,
+            "labels": self.labels,
+        }
         for name in ("exact", "kappa"):
-            row |= {f"{name}_{when}": getattr(getattr(self, when), name, None) for when in ("before", "after")}
+            row |= {
+                f"{name}_{when}": getattr(getattr(self, when), name, None) for when in ("before", "after")
+            }
         return [row | {"declined": self._lesson.doubt or None}]
 
     def tables(self) -> list[TextTable]:
         judges = (self._lesson.basis.learned_from or "", self.before), (self.judge, self.after)
         rows = [[name, *(number_text(value, 2) for value in values)] for name, values in judges if values]
-        return [TextTable(["Judge", "Exact", "Kappa"], rows or [[self.judge, "–", "–"]], self.notes, self.summary)]
+        return [
+            TextTable(["Judge", "Exact", "Kappa"], rows or [[self.judge, "–", "–"]], self.notes, self.summary)
+        ]
 
     def _notes(self) -> Iterator[str]:
         lesson, base = self._lesson, self._lesson.basis.learned_from
@@ -111,7 +125,11 @@ def _bias_text(pair: PairAgreement, rubric: Rubric) -> str:
         return f"{clear if abs(bias) > margin else neither} ({bias:+.2f} ± {margin:.2f}"
 
     other = pair.second
-    leniency = f"is no more or less strict than {other}", f"is more generous than {other}", f"is stricter than {other}"
+    leniency = (
+        f"is no more or less strict than {other}",
+        f"is more generous than {other}",
+        f"is stricter than {other}",
+    )
     text = f"On {pair.rubric}, {pair.first} {described(pair.lean or 0, pair.lean_margin, leniency)} a label)"
     if pair.length_lean is None or pair.length_margin is None:
         return f"{text}."
@@ -131,5 +149,12 @@ def _details(snapshot: Snapshot, pair: PairAgreement, scale: list[int]) -> Itera
         shown = (shorten(str(text or ""), 90, placeholder="…") for text in texts)
         rows.append([key.topic, key.run or key.passage, first.label.value, second.label.value, *shown])
     if rows:
-        header = ["Topic", "Run or passage", "First", "Second", rubric.judged_field.title(), "The first's evidence"]
+        header = [
+            "Topic",
+            "Run or passage",
+            "First",
+            "Second",
+            rubric.judged_field.title(),
+            "The first's evidence",
+        ]
         yield TextTable(header, rows, (), "Their worst disagreements")

@@ -21,7 +21,7 @@ from assay.errors import AssayError
 from assay.records import Targets, Topic, normalized_facet
 from assay.report.results import Result
 from assay.report.tables import TextTable
-from assay.steps.benchmark.audit import faults
+from assay.steps.benchmark.audit import audit
 from assay.steps.benchmark.balance import balance
 from assay.steps.benchmark.selection import KINDS, Decision
 from assay.wording import argument, call, counted, some
@@ -37,7 +37,7 @@ class Audit(Result):
         answers: dict[str, dict[str, str]] = {}
         for (run, topic), answer in snapshot.answers.items():
             answers.setdefault(topic, {})[run] = answer.text
-        self.balance, self.faults = balance(topics, targets), faults(topics, answers)
+        self.balance, self.faults = balance(topics, targets), audit(topics, answers)
         self.summary = f"The balance of {counted(len(topics), 'question')}"
         self.notes = notes = list(snapshot.errata_notes)
         if not targets.shares:
@@ -55,7 +55,10 @@ class Audit(Result):
         columns = 6 if any(share.target is not None for share in self.balance) else 4
         header, shares = ["Facet", "Value", "Questions", "Share", "Target", "Needed"][:columns], []
         for one in self.balance:
-            goal = "" if one.target is None else f"{one.target:.0%}", f"{one.needed} more" if one.needed else ""
+            goal = (
+                "" if one.target is None else f"{one.target:.0%}",
+                f"{one.needed} more" if one.needed else "",
+            )
             shares.append([one.facet, one.value, str(one.questions), f"{one.share:.0%}", *goal][:columns])
         warnings = [[", ".join(fault.topics), fault.kind, fault.detail] for fault in self.faults]
         return [
@@ -70,7 +73,9 @@ class Selection(Result):
     def __init__(self, decisions: Sequence[Decision], topics: Mapping[str, Topic], study: Path) -> None:
         self.decisions = self._records = decisions
         self._study, chosen = study, [decision for decision in decisions if decision.chosen]
-        self.topics = [replace(topics[d.topic], facets=topics[d.topic].facets | {"kind": d.kind}) for d in chosen]
+        self.topics = [
+            replace(topics[d.topic], facets=topics[d.topic].facets | {"kind": d.kind}) for d in chosen
+        ]
         kinds = Counter(decision.kind for decision in chosen)
         split = ", ".join(f"{kinds[kind]} {kind}" for kind in KINDS)
         self.summary = f"Chose {len(chosen)} of {counted(len(decisions), 'topic')}: {split}."
@@ -91,7 +96,9 @@ class Selection(Result):
             case ".csv":
                 content = benchmark_table(self.topics)
             case ".tsv":
-                content = "".join(f"{topic.id}\t{' '.join(topic.question.split())}\n" for topic in self.topics)
+                content = "".join(
+                    f"{topic.id}\t{' '.join(topic.question.split())}\n" for topic in self.topics
+                )
             case _:
                 content = "".join(json_line(topic_row(topic)) for topic in self.topics)
         with closing(Database(self._study)) as db:
@@ -100,6 +107,8 @@ class Selection(Result):
     def tables(self) -> list[TextTable]:
         rows = [
             [d.topic, shorten(d.question, 50, placeholder="…"), "chosen" if d.chosen else "dropped", d.reason]
-            for d in sorted(self.decisions, key=lambda decision: (not decision.chosen, KINDS.index(decision.kind)))
+            for d in sorted(
+                self.decisions, key=lambda decision: (not decision.chosen, KINDS.index(decision.kind))
+            )
         ]
         return [TextTable(["Topic", "Question", "Decision", "Why"], rows, self.notes, self.summary)]

@@ -37,7 +37,11 @@ class Comparison(Result):
         self._compared, self._slices = compared, slices or {}
         self.pairs, self.pair, self.ranks = compared.pairs, compared.pair, compared.ranks
         self.measures, self.measure = compared.measures, compared.measures[0]
-        self.winner, self.undecided, self.unscored = compared.winner, set(compared.undecided), compared.unscored
+        self.winner, self.undecided, self.unscored = (
+            compared.winner,
+            set(compared.undecided),
+            compared.unscored,
+        )
         self.slices = {str(part): within.pairs for part, within in self._slices.items()}
         self.separated = sum(pair.better is not None for pair in self.pairs)
         self.summary = self._summary()
@@ -160,7 +164,9 @@ class Comparison(Result):
         if len(self.pairs) > MAX_PAIRS_IN_TABLE and not compared.options.fdr:
             fdr = argument("fdr", True)
             yield f"With so many pairs, {fdr} may separate more, and lets up to 5% of those be false."
-        allowances = ((one.measures[0], max(pair.allowance for pair in one.pairs)) for one in compared.each_measure)
+        allowances = (
+            (one.measures[0], max(pair.allowance for pair in one.pairs)) for one in compared.each_measure
+        )
         if sizes := [f"{value_text(name, size)} on {name}" for name, size in allowances if size]:
             yield f"p and the intervals allow for a judge's bias of up to {all_of(sizes)}."
         every = [pair for one in compared.each_measure for pair in one.pairs]
@@ -189,7 +195,9 @@ class Comparison(Result):
 
     def _gate_notes(self) -> Iterator[str]:
         """Explain why a gate would fail a pair that this comparison does not separate. The report omits this."""
-        if leads := some((f"{pair.other(run)} against {run}" for pair, run in self._compared.leads.items()), 3):
+        if leads := some(
+            (f"{pair.other(run)} against {run}" for pair, run in self._compared.leads.items()), 3
+        ):
             scope = "two-sided, and allows for all the pairs" if len(self.pairs) > 1 else "two-sided"
             yield f"A gate's one-sided test would find it worse: {leads}. The test here is stricter, as it is {scope}."
 
@@ -207,9 +215,13 @@ def warnings_of(compared: Compared) -> list[str]:
             "Warning: with {} to compare on, no difference can be significant. Add topics.": (
                 one.too_few and counted(*one.too_few)
             ),
-            "Not separated, as the items that are missing could reverse the result: {}.": named(one.undecided),
+            "Not separated, as the items that are missing could reverse the result: {}.": named(
+                one.undecided
+            ),
             "Not compared, as they have scores on none of the same topics: {}.": named(one.disjoint),
-            "The gap is steady, but so small that rare failures on other topics could undo it: {}.": named(one.fragile),
+            "The gap is steady, but so small that rare failures on other topics could undo it: {}.": named(
+                one.fragile
+            ),
         }
         warnings += [text.format(detail) for text, detail in details.items() if detail]
     return list(dict.fromkeys(warnings))

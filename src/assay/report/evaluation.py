@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from assay.judges.jobs.dry_run import NO_PRICES, Forecast
+from assay.judges.jobs.dry_run import Forecast, ask_for_prices
 from assay.report.findings import Findings
 from assay.report.leaderboard import Leaderboard
 from assay.report.results import Result
@@ -41,10 +41,15 @@ class Evaluation:
         return self.verdict._repr_html_() + "".join(table.html() for table in self._tables())
 
     def _tables(self) -> list[TextTable]:
-        brief, medals = self.leaderboard.brief([self.verdict.headline]), self.medals.tables() if self.medals else []
+        brief, medals = (
+            self.leaderboard.brief([self.verdict.headline]),
+            self.medals.tables() if self.medals else [],
+        )
         brief.notes = [*self._mask(brief.notes), *self.verdict.cautions]
         for table in medals:
-            table.notes = [note for note in table.notes if note not in (*brief.notes, *self.leaderboard.notes)]
+            table.notes = [
+                note for note in table.notes if note not in (*brief.notes, *self.leaderboard.notes)
+            ]
         return [brief, *medals]
 
 
@@ -75,7 +80,7 @@ class Forecasts(Result):
         if self.total.calls:
             notes.append("Tokens are approximate, and leave out reasoning, retries and the server's cache.")
         if self.total.cost is None:
-            notes.append(NO_PRICES)
+            notes.append(ask_for_prices())
 
     def rows(self) -> list[dict[str, Any]]:
         return [{name: value for name, value in row.items() if name != "prompt"} for row in super().rows()]

@@ -8,7 +8,8 @@ import msgspec
 
 from assay.data.formats.track import criteria
 from assay.data.snapshot import LabelSet
-from assay.data.store.tables import ANSWERING, as_json
+from assay.data.store.database import as_json
+from assay.data.store.tables import ANSWERING
 from assay.data.units import unit_of
 from assay.records import NO_ANSWER, Answer, Cell, ItemId, Label, Nugget, digest_of
 from assay.report.findings import Findings
@@ -63,14 +64,19 @@ class EvidencePacker:
         for run, at in self._runs.items():
             answers = (self._snapshot.answers.get((run, topic)) for topic in topics)
             texts = (
-                trees.get((run, one.topic)) or as_json(mask.without_names(one.text)) if one else '""' for one in answers
+                trees.get((run, one.topic)) or as_json(mask.without_names(one.text)) if one else '""'
+                for one in answers
             )
             yield f"run-{at}.js", f"takeAnswers({at}, [{','.join(texts)}]);"
 
     def pack(self, topic: str) -> Json:
         """Return all of a topic's evidence. The lists of answers, rankings and absences have an entry for each run."""
         snapshot, self._texts, self._labels = self._snapshot, {"": 0}, {}
-        listed, pool, relevance = snapshot.nuggets.get(topic), snapshot.pool.get(topic, []), snapshot.relevance.name
+        listed, pool, relevance = (
+            snapshot.nuggets.get(topic),
+            snapshot.pool.get(topic, []),
+            snapshot.relevance.name,
+        )
         nuggets = [(nugget, digest_of(nugget.text)) for nugget in snapshot.nuggets_of(topic)]
         rankings = [snapshot.rankings.get((run, topic)) for run in self._runs]
         answers = [snapshot.answers.get((run, topic)) for run in self._runs]
@@ -86,14 +92,19 @@ class EvidencePacker:
         part = {
             "history": list(map(str, snapshot.history(topic))),
             "list": listed and {"by": listed.by, "origin": listed.origin, "version": listed.version},
-            "nuggets": [{"text": n.text, "vital": n.vital, "sources": n.passages} | group_of.get(n, {}) for n, _ in nuggets],
+            "nuggets": [
+                {"text": n.text, "vital": n.vital, "sources": n.passages} | group_of.get(n, {})
+                for n, _ in nuggets
+            ],
             "pool": [{"id": id, "label": self._label(relevance, ItemId(topic, passage=id))} for id in pool],
             "rankings": [ranking and ranking.passages[: snapshot.depth] for ranking in rankings],
             "answers": [answer and self._answer(answer, nuggets) for answer in answers],
             "absences": [self._text(self._why_no_answer((run, topic))) for run in self._runs],
             "contradictions": list(map(_claims, conflicts)),
             "unreliable": [id for id in pool if snapshot.unreliable and is_unreliable(snapshot, id)],
-            "passages": [{"id": passage.id, "title": passage.title, "text": passage.text} for passage in passages],
+            "passages": [
+                {"id": passage.id, "title": passage.title, "text": passage.text} for passage in passages
+            ],
             "texts": list(self._texts),
         }
         return self._findings.mask.without_names(part)
@@ -111,7 +122,9 @@ class EvidencePacker:
         return "" if cell in snapshot.answers or cell in snapshot.rankings else "This run gave no ranking."
 
     def _answer(self, answer: Answer, nuggets: list[tuple[Nugget, str]]) -> Json:
-        outcomes = ((name, outcome) for name, outcomes_of in self._outcomes.items() for outcome in outcomes_of(answer))
+        outcomes = (
+            (name, outcome) for name, outcomes_of in self._outcomes.items() for outcome in outcomes_of(answer)
+        )
         optional = {
             "history": list(map(str, answer.history)),
             "original": answer.original,
@@ -135,12 +148,17 @@ class EvidencePacker:
             label |= {"first": self._runs[key.run], "second": self._runs[key.part]}
         elif not unit.is_whole_answer:
             fields = self._snapshot.items(rubric)[key].fields
-            label["on"] = self._text(fields.get("nugget") or fields.get("criterion") or fields.get("sentence") or "")
+            label["on"] = self._text(
+                fields.get("nugget") or fields.get("criterion") or fields.get("sentence") or ""
+            )
         elif label_set is self._label_sets["declining"] and key.topic in self._snapshot.unanswerable:
             label["tone"] = {0: "bad", 1: "good"}.get(label["value"])
         if label_set is self._label_sets[criteria.RUBRIC]:
             listed = [c for c in self._snapshot.criteria[key.topic].criteria if digest_of(c.text) == key.part]
-            label |= {"weight": net_weights(listed)[key.part], "axis": ", ".join(c.axis for c in listed if c.axis)}
+            label |= {
+                "weight": net_weights(listed)[key.part],
+                "axis": ", ".join(c.axis for c in listed if c.axis),
+            }
             if label["weight"] < 0 and label["value"] is not None:  # the criterion describes a fault
                 label["tone"] = ("good", "part", "bad")[label["value"]]
         return label
@@ -168,7 +186,10 @@ class EvidencePacker:
         return label | {"invented": passage, "reason": self._text("The answer lists no such source.")}
 
     def _nugget(self, answer: Answer, nugget: Nugget, digest: str) -> Json:
-        label, presence = self._label("assignment", ItemId(answer.topic, answer.run, digest)), self._label_sets["presence"]
+        label, presence = (
+            self._label("assignment", ItemId(answer.topic, answer.run, digest)),
+            self._label_sets["presence"],
+        )
         if presence.source and nugget.vital and label["value"] in (0, 1):
             fault = FAULT_WORDS.get(self._diagnosis.of_nugget(answer, digest), "cause unknown")
             label["fault"] = "should have declined" if nugget.text == NO_ANSWER else fault

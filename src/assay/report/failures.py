@@ -66,7 +66,13 @@ class Failures(Result):
     def rows(self) -> list[dict[str, Any]]:
         """Return a row for each distinct failing question, with its subject's counts."""
         return [
-            {"group": number, "subject": name, "failures": failures, "requests": requests, "rate": failures / requests}
+            {
+                "group": number,
+                "subject": name,
+                "failures": failures,
+                "requests": requests,
+                "rate": failures / requests,
+            }
             | failing._asdict()
             | {"history": message_rows(failing.history)}
             for number, (name, failures, requests, questions) in self._numbered.items()
@@ -82,7 +88,9 @@ class Failures(Result):
                 examples.append([f"{number}. {name}", *texts, _why(failing)])
         return [
             TextTable(["Group", "Subject", "Failures", "Answers", "Rate"], counts, (), self.summary),
-            BlockTable(["Subject", "Question", "Answer", "Why"], examples, self.notes, "Examples" if examples else ""),
+            BlockTable(
+                ["Subject", "Question", "Answer", "Why"], examples, self.notes, "Examples" if examples else ""
+            ),
         ]
 
     def write_sheet(self, db: Database, path: Path) -> int:

@@ -45,11 +45,15 @@ class Findings(Analysis):
     @cached_property
     def medals(self) -> Medals | None:
         grades = self.scoring.label_sets.get("grade")
-        if not (grades and grades.source and any(topic.references for topic in self.snapshot.topics.values())):
+        if not (
+            grades and grades.source and any(topic.references for topic in self.snapshot.topics.values())
+        ):
             return None
         if self.grid.unpaired is not None and self.grid.unpaired.any():
             return None  # a medal table ranks runs by the questions that they share
-        return Medals(self.snapshot, self.scoring, list(dict.fromkeys(part.facet for part in self.scoring.slices)))
+        return Medals(
+            self.snapshot, self.scoring, list(dict.fromkeys(part.facet for part in self.scoring.slices))
+        )
 
     @cached_property
     def trend(self) -> Trend | None:
@@ -67,11 +71,20 @@ class Findings(Analysis):
         snapshot, label_sets = self.snapshot, self.label_sets
 
         def labelled(rubric: str, value: int) -> set[Cell]:
-            return {(key.run, key.topic) for key, given in label_sets[rubric].values.items() if given == value}
+            return {
+                (key.run, key.topic) for key, given in label_sets[rubric].values.items() if given == value
+            }
 
         whole = (labels for labels in label_sets.values() if unit_of(labels.rubric).is_whole_answer)
-        marked = {(key.run, key.topic) for one in whole for key in one.values if one.labels[key].label.review}
-        failed = {(key.run, key.topic) for labels in label_sets.values() for key in labels.failures if key.run}
+        marked = {
+            (key.run, key.topic)
+            for one in whole
+            for key, label in one.read([*one.values]).items()
+            if label.review
+        }
+        failed = {
+            (key.run, key.topic) for labels in label_sets.values() for key in labels.failures if key.run
+        }
         invented = {cell for cell, answer in snapshot.answers.items() if answer.invented_citations}
         found = {
             "for an expert": FlaggedAnswers("was marked for an expert", marked),
@@ -80,7 +93,9 @@ class Findings(Analysis):
             "judge failed": FlaggedAnswers("has an item that the judge failed on", failed),
             "unsupported": FlaggedAnswers("has a citation that gives no support", labelled("support", 0)),
             "no such source": FlaggedAnswers("cites a source that it does not list", invented),
-            "hallucination": FlaggedAnswers("says something that its passages do not", labelled("hallucination", 1)),
+            "hallucination": FlaggedAnswers(
+                "says something that its passages do not", labelled("hallucination", 1)
+            ),
         } | {name: FlaggedAnswers(meaning, set()) for name, meaning in FLAGS.items()}
         for (run, topic), answer in snapshot.answers.items():
             if snapshot.topics[topic].references:

@@ -1,4 +1,4 @@
-"""Plain words for the measures, the terms of the trade, and the ids that assay makes up."""
+"""Plain-English names for measures, definitions of technical terms, and questions in place of generated ids."""
 
 import re
 from collections.abc import Mapping
@@ -25,11 +25,11 @@ _NAMES = {
     "NuggetF": "Key facts without padding",
     "Pourpre": "Words shared with the facts",
     "Correct": "Correct answers",
-    "ClaimF1": "Claims shared with the key",
+    "ClaimF1": "Claims shared with the reference",
     "Pasted": "Answers that paste their passages",
     "Grade": "Mean grade",
-    "ExactMatch": "Same words as the key",
-    "TokenF1": "Words shared with the key",
+    "ExactMatch": "Same words as the reference",
+    "TokenF1": "Words shared with the reference",
     "Hallucination": "Answers that make things up",
     "Fluency": "Ease of reading",
     "AsPassage": "Relevance of the answer",
@@ -56,7 +56,7 @@ _NAMES = {
     "FailedCalls": "Failed calls per answer",
     "RepeatedCalls": "Repeated calls per answer",
     "Latency_p95": "Seconds, slowest 5%",
-    "Cost_p95": "Cost, dearest 5%",
+    "Cost_p95": "Cost, highest 5%",
     "Tokens_p95": "Tokens, longest 5%",
 } | {
     f"Support{letter}{scope}{ending}": f"{sentences}{fully} backed up{by}"
@@ -73,11 +73,11 @@ _RETRIEVAL = {
     "Success": "Any relevant passage found",
     "Judged": "Ranked passages judged",
 }
-_MADE_UP_ID = re.compile(r"\bq-[0-9a-f]{8}\b")
+_GENERATED_ID = re.compile(r"\bq-[0-9a-f]{8}\b")
 
 
 def plain_name(measure: str) -> str:
-    """Empty for a measure that a user has named."""
+    """Return a measure's name in plain English, or nothing for a user's own measure."""
     family, _, axis = measure.partition("@")
     if axis and family in _NAMES:
         return f"Rubric score on {axis.replace('_', ' ')}"
@@ -85,13 +85,13 @@ def plain_name(measure: str) -> str:
 
 
 def plain_words(measure: str) -> str:
-    """Return its name for the middle of a sentence: `key facts covered`."""
+    """Return a measure's plain name for use within a sentence, such as `key facts covered`."""
     plain = plain_name(measure)
     return plain[0].lower() + plain[1:] if plain else measure
 
 
 def both_names(measure: str) -> str:
-    """Return words such as `key facts covered (V_strict)`."""
+    """Return a measure's plain and formal names, such as `key facts covered (V_strict)`."""
     return f"{plain_words(measure)} ({measure})" if plain_name(measure) else measure
 
 
@@ -101,10 +101,10 @@ def change_words(measure: str) -> tuple[str, str]:
 
 
 def terms_in(text: str) -> list[str]:
-    """The meanings of the terms that it uses."""
+    """Return the definitions of the technical terms that a text uses."""
     return [meaning for term, meaning in TERMS.items() if re.search(rf"\b{term}s?\b", text, re.IGNORECASE)]
 
 
 def with_questions(text: str, questions: Mapping[str, str]) -> str:
-    """A topic that came with no id has a hash for one, which tells a reader nothing."""
-    return _MADE_UP_ID.sub(lambda id: quoted(questions[id[0]]) if id[0] in questions else id[0], text)
+    """Replace generated topic ids, which are hashes and tell a reader nothing, with their questions."""
+    return _GENERATED_ID.sub(lambda id: quoted(questions[id[0]]) if id[0] in questions else id[0], text)

@@ -1,9 +1,10 @@
-"""What a report leaves out of all that it shows: API keys always, and people's names on request."""
+"""Masking of all that a report shows: API keys always, and people's names on request."""
 
 import re
 import shlex
 from collections.abc import Collection, Iterator
 from copy import copy
+from functools import partial
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
@@ -14,14 +15,13 @@ from assay.data.store.labels import remember_stored_keys
 from assay.records import Passage
 from assay.text.masking import Names
 from assay.text.redaction import key_remover, map_strings
+from assay.wording import naming_study
 
 T = TypeVar("T")
 
-_COMMAND = re.compile(r"(`assay \w+ )STUDY\b")
-
 
 class Mask:
-    """It is applied last, to what the page and the terminal show, so no score or label can depend on it."""
+    """A mask is applied last, to what the page and the terminal show, so no score or label can depend on it."""
 
     def __init__(self, snapshot: Snapshot, measures: Collection[str], *, hides_names: bool) -> None:
         remember_stored_keys(snapshot.db)
@@ -32,9 +32,7 @@ class Mask:
         if hides_names:
             study = snapshot.whole
             passages = {name: study.passage(name) for name in _passage_ids(study)}
-            facets = (
-                text for topic in study.published.values() for facet in topic.facets.items() for text in facet
-            )
+            facets = (text for t in study.published.values() for facet in t.facets.items() for text in facet)
             ids = dict.fromkeys([*study.topic_ids, *passages, *facets])
             kept = [*study.runs, *measures]
             self._names = Names({*ids, *_texts(study, [*filter(None, passages.values())])}, but=kept)
@@ -42,8 +40,7 @@ class Mask:
 
     def __call__(self, data: T) -> T:
         """Return a text, or JSON data, as it may be shown. A suggested command gets the study's path."""
-        study = shlex.quote(str(self._study))
-        with_study = map_strings(lambda text: _COMMAND.sub(lambda found: found[1] + study, text), data)
+        with_study = map_strings(partial(naming_study, path=shlex.quote(str(self._study))), data)
         return cast(T, map_strings(self.without_keys, self.without_names(with_study)))
 
     def for_sharing(self) -> "Mask":
@@ -53,8 +50,9 @@ class Mask:
         return mask
 
     def without_names(self, data: T) -> T:
-        """This is for bulky data, whose keys are quicker to remove once it is written out as one text."""
-        if not (names := self._names):
+        """Mask only names. In bulky data, API keys are faster to remove after it is serialised."""
+        names = self._names
+        if not names:
             return data
 
         def masked(text: str) -> str:
@@ -70,14 +68,12 @@ class Mask:
 
 def _passage_ids(study: Snapshot) -> list[str]:
     listed = (name for answer in study.answers.values() for name in answer.references)
-    sources = (
-        name for topic in study.nuggets for nugget in study.nuggets_of(topic) for name in nugget.passages
-    )
+    sources = (name for t in study.nuggets for nugget in study.nuggets_of(t) for name in nugget.passages)
     return sorted({*listed, *sources}.union(*study.pool.values()))
 
 
 def _texts(study: Snapshot, passages: list[Passage]) -> Iterator[str]:
-    """Yield every text of the study in which a name may show itself."""
+    """Yield every text of the study that may contain a name."""
     yield from (text for answer in study.answers.values() for text in {answer.text, answer.as_written})
     yield from (text for passage in passages for text in (passage.title, passage.text))
     found: list[str] = []
@@ -96,7 +92,7 @@ def _aliases(names: Names, ids: Collection[str]) -> dict[str, str]:
 
 
 def _without_examples(settings: dict[str, Any]) -> dict[str, Any]:
-    """A chat judge's settings hold the answers that stood in its prompt, with what people noted of them."""
+    """Remove a chat judge's few-shot examples, which hold answers and people's notes on them."""
     return {
         name: _without_examples(value) if isinstance(value, dict) else value
         for name, value in settings.items()

@@ -32,8 +32,12 @@ def overview(snapshot: Snapshot) -> dict[str, Any]:
         "correctable": [measure.rubric for measure in correctable_measures(snapshot, unfinished)],
         "notes": sum(1 for _ in notes(snapshot.db)),
         "coverage": status.rows(),
-        "assessors": [assessor._asdict() | done.get(assessor.name, {}) for assessor in assessors(snapshot.db)],
-        "agreement": [_agreement(pair) for r in snapshot.rubrics for pair in rubric_agreement(snapshot, r).pairs],
+        "assessors": [
+            assessor._asdict() | done.get(assessor.name, {}) for assessor in assessors(snapshot.db)
+        ],
+        "agreement": [
+            _agreement(pair) for r in snapshot.rubrics for pair in rubric_agreement(snapshot, r).pairs
+        ],
         "scores": [_corrected_scores(snapshot, measure.name) for measure in sampled_measures(snapshot)],
     }
 

@@ -1,4 +1,4 @@
-"""The report: one HTML file that loads nothing from the network. A large study's evidence lies in a folder beside it."""
+"""The report: one HTML file that loads nothing from the network. A large study's evidence is in a folder."""
 
 import base64
 import hashlib
@@ -41,7 +41,17 @@ MAX_DEFAULT_FACETS = 6
 
 _STYLES = ("theme", "report", "tables", "evidence", "markdown", "trend", "print")
 _SHARED_SCRIPTS = ("elements", "markdown", "study", "filters", "answer")
-_VIEW_SCRIPTS = ("leaderboard", "heat", "scores", "changes", "grades", "evidence", "print", "keyboard", "address")
+_VIEW_SCRIPTS = (
+    "leaderboard",
+    "heat",
+    "scores",
+    "changes",
+    "grades",
+    "evidence",
+    "print",
+    "keyboard",
+    "address",
+)
 
 
 def report_path(study: Path, named: PathLike | None) -> Path:
@@ -79,7 +89,12 @@ def write_report(findings: Findings, verdict: Verdict, path: Path, title: str) -
 
 def report_html(findings: Findings, verdict: Verdict, title: str, folder: Path | None) -> str:
     """Return the page. A large study's evidence is loaded from `folder`, and is left out if there is no folder."""
-    snapshot, scoring, board, headline = findings.snapshot, findings.scoring, findings.board, findings.measure.name
+    snapshot, scoring, board, headline = (
+        findings.snapshot,
+        findings.scoring,
+        findings.board,
+        findings.measure.name,
+    )
     data = page_data(findings)
     if _fits_one_file(snapshot):
         data["parts"] = list(map(EvidencePacker(findings).pack, findings.topics))
@@ -87,8 +102,15 @@ def report_html(findings: Findings, verdict: Verdict, title: str, folder: Path |
         data["folder"] = quote(folder.name)
     ranked = [board.score(run, headline) for run in findings.grid.scored_runs]
     ratings = {run: score.value or 0 for run in board.runs if (score := board.find(run, "Rating"))}
-    by_rating, preferences = sorted(board.runs, key=lambda run: -ratings.get(run, 0)), scoring.label_sets.get("preference")
-    costs = (plots.scatter(board, name, headline) for name in ("Latency", "Cost", "Tokens") if findings.measure.rubric)
+    by_rating, preferences = (
+        sorted(board.runs, key=lambda run: -ratings.get(run, 0)),
+        scoring.label_sets.get("preference"),
+    )
+    costs = (
+        plots.scatter(board, name, headline)
+        for name in ("Latency", "Cost", "Tokens")
+        if findings.measure.rubric
+    )
     script = "\n".join(_asset(f"{name}.js") for name in (*_SHARED_SCRIPTS, *_VIEW_SCRIPTS))
     template = _environment(findings).get_template("report.html")
     page = template.render(
@@ -116,7 +138,9 @@ def _write_evidence(findings: Findings, folder: Path) -> Collection[str]:
     names = set()
     with progress("Writing the evidence", len(findings.topics) + len(findings.board.runs)) as advance:
         for name, script in EvidencePacker(findings).scripts():
-            check_replaceable(folder / name, rb"^take(Part|Answers)\(", "Move it, or give the report another name.")
+            check_replaceable(
+                folder / name, rb"^take(Part|Answers)\(", "Move it, or give the report another name."
+            )
             write_file(folder / name, [findings.mask.without_keys(script)])
             names.add(name)
             advance(1)
@@ -126,11 +150,20 @@ def _write_evidence(findings: Findings, folder: Path) -> Collection[str]:
 
 def _correction_table(correction: Correction) -> TextTable:
     measure, uncorrected, corrected, compared = correction
-    plain, like, these = Leaderboard(uncorrected), Leaderboard(corrected), Leaderboard(corrected, these_topics=True)
-    rows = [[run, *(score_text(board.find(run, measure.name)) for board in (plain, like, these))] for run in like.runs]
+    plain, like, these = (
+        Leaderboard(uncorrected),
+        Leaderboard(corrected),
+        Leaderboard(corrected, these_topics=True),
+    )
+    rows = [
+        [run, *(score_text(board.find(run, measure.name)) for board in (plain, like, these))]
+        for run in like.runs
+    ]
     by_model = f"{measure.name} by {plain.sources[measure.rubric]}"
     header = ["Run", by_model, "Corrected, for topics like these", "For exactly these topics"]
-    return TextTable(header, rows, [*like.attribution, *like.notes], Comparison(compared).summary if compared else "")
+    return TextTable(
+        header, rows, [*like.attribution, *like.notes], Comparison(compared).summary if compared else ""
+    )
 
 
 def _environment(findings: Findings) -> Environment:
@@ -177,7 +210,9 @@ def _address(findings: Findings, view: str, **choices: object) -> Markup:
     """Return a link to a view, as address.js reads it. A measure that the report lacks is left to the default."""
     if choices.get("measure") not in findings.scoring.grids:
         choices.pop("measure", None)
-    fields = {".".join(findings.mask(name.split(".", 1))): findings.mask(value) for name, value in choices.items()}
+    fields = {
+        ".".join(findings.mask(name.split(".", 1))): findings.mask(value) for name, value in choices.items()
+    }
     return escape(f"#{view}?{urlencode(fields)}")
 
 

@@ -27,11 +27,17 @@ class Plan(Result):
             notes.append("The topics are for the smaller log. The other must grow in proportion.")
         if is_corrected:
             option = either(shell="--uncorrected", python="`corrected=False`")
-            self.summary = f"For the scores as corrected by people's labels ({option} plans for the model's own)."
+            self.summary = (
+                f"For the scores as corrected by people's labels ({option} plans for the model's own)."
+            )
             sample, pair = call("sample", runs="RUN"), argument("pair", ("A", "B"))
             notes.append(f"Draw the labels with {sample}, or with {pair} for a pair.")
-            if goals := some((need.goal for need in needs if need.more_labels is None and need.more_topics), 3):
-                notes.insert(0, f"Even with every item labelled, the topics may be too few for: {goals}. Add topics.")
+            if goals := some(
+                (need.goal for need in needs if need.more_labels is None and need.more_topics), 3
+            ):
+                notes.insert(
+                    0, f"Even with every item labelled, the topics may be too few for: {goals}. Add topics."
+                )
 
     def _cells(self, need: Need) -> TableRow:
         return need.measure, need.goal, need.interval, f"{need.width:.3f}", need.more_labels, need.more_topics

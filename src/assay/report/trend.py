@@ -61,7 +61,9 @@ class Trend(Result):
         self.measures, self.release = trend_measures(scoring), snapshot.release
         self._questions, self._held_out = scoring.questions, snapshot.held_out
         grids = [scoring.grids[name] for name in self.measures]
-        self._scores = {(score.run_id, score.measure): score for grid in grids for score in grid.mean_scores()}
+        self._scores = {
+            (score.run_id, score.measure): score for grid in grids for score in grid.mean_scores()
+        }
         self.series = []
         for system, runs in systems.items():
             changes = [change for grid in grids for change in change_points(grid, runs)]
@@ -87,7 +89,10 @@ class Trend(Result):
             rows.append(
                 {"run_id": version.run, "system": version.system or None, "time": version.time or None}
                 | {"commit": version.commit or None, "is_release": version.run == self.release}
-                | {name: getattr(score, name) for name in ("measure", "value", "low", "high", "judged", "total")}
+                | {
+                    name: getattr(score, name)
+                    for name in ("measure", "value", "low", "high", "judged", "total")
+                }
                 | {"change": change and ("worse" if change.is_worse else "better")}
                 | {"topics": change.topics if change else [], "details": version.details}
             )
@@ -96,18 +101,25 @@ class Trend(Result):
     def tables(self) -> list[TextTable]:
         tables = [self.table(series) for series in self.series]
         for table, series in zip(tables, self.series, strict=True):
-            table.notes = [f"{self.change_text(series, c)} {self.topics_text(c)}".strip() for c in series.changes]
+            table.notes = [
+                f"{self.change_text(series, c)} {self.topics_text(c)}".strip() for c in series.changes
+            ]
         tables[-1].notes += self.notes
         return tables
 
     def table(self, series: VersionSeries) -> TextTable:
         versions, marks = series.versions, {(c.began, c.measure): f" {_direction(c)}" for c in series.changes}
-        about = {"Time (UTC)": [minute_text(v.time) for v in versions], "Commit": [v.commit[:12] for v in versions]}
+        about = {
+            "Time (UTC)": [minute_text(v.time) for v in versions],
+            "Commit": [v.commit[:12] for v in versions],
+        }
         for name in series.details[:MAX_DETAIL_COLUMNS]:
             about[name] = [shortened(version.details.get(name, ""), MAX_DETAIL_CHARS) for version in versions]
         about, rows = {name: cells for name, cells in about.items() if any(cells)}, []
         for run, *cells in zip((version.run for version in versions), *about.values(), strict=True):
-            scores = (score_text(self.score(run, name)) + marks.get((run, name), "") for name in self.measures)
+            scores = (
+                score_text(self.score(run, name)) + marks.get((run, name), "") for name in self.measures
+            )
             rows.append([f"{run} (release)" if run == self.release else run, *cells, *scores])
         title = f"{series.system or 'The study'}: {counted(len(rows), 'version')}, oldest first."
         return TextTable(["Run", *about, *self.measures], rows, (), title)

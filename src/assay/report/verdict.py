@@ -78,7 +78,9 @@ class Verdict:
     def _repr_html_(self) -> str:
         headline, *rest = map(note_html, [*self.opening, self.tally])
         text = f"<p><b>{headline}</b></p>" + "".join(f"<p>{line}</p>" for line in rest)
-        changes = "".join(f"<li>{'<br>'.join(map(note_html, filter(None, one)))}</li>" for one in self.changes)
+        changes = "".join(
+            f"<li>{'<br>'.join(map(note_html, filter(None, one)))}</li>" for one in self.changes
+        )
         return f"{text}<ul>{changes}</ul><pre>{escape(gaps_text(self.gaps))}</pre>"
 
 
@@ -100,13 +102,19 @@ def verdict_of(findings: Findings) -> Verdict:
 
 
 def _without_comparison(findings: Findings) -> Verdict:
-    snapshot, scored, measure = findings.snapshot, findings.grid.scored_runs, both_names(findings.grid.measure)
+    snapshot, scored, measure = (
+        findings.snapshot,
+        findings.grid.scored_runs,
+        both_names(findings.grid.measure),
+    )
     headline, why = f"There is no verdict yet, as no run has a score for {measure}.", "has a score"
     step = f"Add a second run, and run {call('evaluate')} again."
     if len(snapshot.runs) == 1 < len(snapshot.whole.runs):
         why, step = "was chosen", f"Name a second run with {argument('runs')}."
     elif snapshot.has_named_systems:
-        step = f"Change the system, and run {either(shell='`assay eval`', python='`project.evaluate()`')} again."
+        step = (
+            f"Change the system, and run {either(shell='`assay eval`', python='`project.evaluate()`')} again."
+        )
     if scored:
         score = score_text(findings.board.score(scored[0], findings.grid.measure))
         headline = f"Only {scored[0]} {why}, so there is nothing to compare: {score} on {measure}."
@@ -173,7 +181,11 @@ class _Wording:
                 return headline, f"Do not ship {runner_up}.", self._confidence_of_win()
             case "unscored runs":
                 doubt = f"but {_named(compared.unscored)} could still be the best"
-                return f"{no_verdict}: {leader} is better than the other runs that have a score, {doubt}", NOT_YET, ""
+                return (
+                    f"{no_verdict}: {leader} is better than the other runs that have a score, {doubt}",
+                    NOT_YET,
+                    "",
+                )
             case "missing items":
                 between = f"between {leader} and {_named(decision.undecided)}"
                 return f"{no_verdict}: items are missing, and they could decide {between}", NOT_YET, ""
@@ -189,7 +201,10 @@ class _Wording:
                 return f"Provisional, with no winner yet: {ahead}", NOT_YET, why
         advice, why = self._other_grounds(), "Any gap may be luck."
         if run := compared.leads.get(pair):
-            advice, why = f"Do not replace {run} with {pair.other(run)}.", f"{run} leads, but not beyond doubt."
+            advice, why = (
+                f"Do not replace {run} with {pair.other(run)}.",
+                f"{run} leads, but not beyond doubt.",
+            )
         why = f"{self._checks()} show no clear difference." if decision.is_checked else why
         return f"There is no clear winner on {measures}: {leader} {self._standing()}", advice, why
 
@@ -250,7 +265,12 @@ class _Wording:
         return f"{counted(len(labels), 'blind check')} by {checked_by(self._snapshot, labels)}"
 
     def _step(self) -> str:
-        snapshot, decision, runs, name = self._snapshot, self._decision, self._runs, self._findings.grid.measure
+        snapshot, decision, runs, name = (
+            self._snapshot,
+            self._decision,
+            self._runs,
+            self._findings.grid.measure,
+        )
         by, measure = self._findings.labels_by, None if self._findings.scoring.is_default else name
         chosen = None if snapshot.runs == snapshot.whole.runs else list(snapshot.runs)
         sample = call("sample", self._findings.measure.rubric, budget=SUGGESTED_SAMPLE_LABELS)
@@ -282,10 +302,16 @@ class _Wording:
         need = self._findings.need
         if not need:
             is_corrected = isinstance(self._findings.grid, CorrectedGrid)
-            return f"To {goal}, {'label a sample of both' if is_corrected else 'add topics that both answer'}."
+            return (
+                f"To {goal}, {'label a sample of both' if is_corrected else 'add topics that both answer'}."
+            )
         ways = {"more topic": need.more_topics, "more label": need.more_labels}
         amounts = " or ".join(counted(count, noun) for noun, count in ways.items() if count)
-        return f"About {amounts} would {goal}, if the gap is real." if amounts else f"To {goal}, add topics of other kinds."
+        return (
+            f"About {amounts} would {goal}, if the gap is real."
+            if amounts
+            else f"To {goal}, add topics of other kinds."
+        )
 
     def _call(self, method: str, *values: str, **arguments: object) -> str:
         """Word a call on the same topics as the verdict. Arguments that are not set are left out."""
@@ -293,7 +319,11 @@ class _Wording:
         for facet, _, value in (condition.partition("=") for condition in conditions):
             by_facet.setdefault(facet, []).append(value)
         shell, python = (
-            call(method, *values, **{name: value for name, value in (arguments | {"where": where}).items() if value})
+            call(
+                method,
+                *values,
+                **{name: value for name, value in (arguments | {"where": where}).items() if value},
+            )
             for where in (list(conditions), by_facet)
         )
         return either(shell=shell, python=python)

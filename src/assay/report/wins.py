@@ -12,7 +12,7 @@ from assay.wording import call
 
 
 class Wins(Result):
-    """`scores` has, for two runs that were compared, the first run's score on each topic: 1 for a win, 0.5 for a tie."""
+    """`scores` has, for each two runs that met, the first run's score on each topic: 1 for a win, 0.5 for a tie."""
 
     def __init__(self, label_set: LabelSet, runs: list[str]) -> None:
         self.runs = runs
@@ -22,7 +22,9 @@ class Wins(Result):
             self.scores.setdefault((second, first), []).append(1 - score)
         if not self.scores:
             raise AssayError(f"There are no preferences yet. Run {call('judge', 'preference')}.")
-        legend = "Each cell has the row's share of wins against the column, with ties as half, and the number of topics."
+        legend = (
+            "A cell has the row's share of wins against the column, with ties as half, and the topic count."
+        )
         self.notes = [legend, *position_notes(label_set)]
 
     def share(self, run: str, other: str) -> float | None:
@@ -31,7 +33,12 @@ class Wins(Result):
 
     def rows(self) -> list[dict[str, Any]]:
         return [
-            {"run_id": run, "against": other, "share": self.share(run, other), "topics": len(self.scores[run, other])}
+            {
+                "run_id": run,
+                "against": other,
+                "share": self.share(run, other),
+                "topics": len(self.scores[run, other]),
+            }
             for run, other in permutations(self.runs, 2)
             if (run, other) in self.scores
         ]
@@ -39,5 +46,7 @@ class Wins(Result):
     def tables(self) -> list[TextTable]:
         cells = {pair: f"{self.share(*pair):.0%} ({len(scores)})" for pair, scores in self.scores.items()}
         numbers = {run: str(number) for number, run in enumerate(self.runs, 1)}
-        rows = [[numbers[run], run, *(cells.get((run, other), "") for other in self.runs)] for run in self.runs]
+        rows = [
+            [numbers[run], run, *(cells.get((run, other), "") for other in self.runs)] for run in self.runs
+        ]
         return [TextTable(["#", "Run", *numbers.values()], rows, self.notes)]

@@ -16,7 +16,7 @@ from assay.judges.protocol import Judge
 from assay.progress import log
 from assay.records import Fields, JudgeVersion, Label
 from assay.rubrics import Rubric
-from assay.scoring.analysis.confirmation import CheckRequest, Round, next_round, skipped_items
+from assay.scoring.analysis.confirmation import CheckRequest, CheckRound, next_round, skipped_items
 from assay.scoring.analysis.sheets import write_tasks
 from assay.steps.assess.people import checked_name
 from assay.steps.assess.queues import recount_item
@@ -98,6 +98,6 @@ def ask_model(db: Database, request: CheckRequest, budget: int | None, judge: Ju
     return CheckCounts(labelled, len(found.tasks) if found else 0)
 
 
-def _draw_round(db: Database, request: CheckRequest, budget: int | None, spent: int) -> Round | None:
+def _round(db: Database, request: CheckRequest, budget: int | None, spent: int) -> CheckRound | None:
     with db.transaction():
         return next_round(Snapshot(db), request, budget - spent if budget and budget > spent else None)

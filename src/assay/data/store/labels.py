@@ -22,7 +22,8 @@ NOT_WITHDRAWN = "labels.id NOT IN (SELECT label FROM withdrawals)"
 decode_probabilities = msgspec.json.Decoder(tuple[float, ...]).decode
 
 _ITEM = "topic, run, part, passage, digest"
-_LABEL = "label, probabilities, evidence, reason, review, marks, post_edited, is_ruling"
+_CONTENT = "label, probabilities, evidence, reason, review, marks"
+_LABEL = f"{_CONTENT}, post_edited, is_ruling"
 _SELECT_LABELS = f"SELECT {_ITEM}, name, {_LABEL} FROM labels JOIN sources ON sources.id = source"
 # A source's `used` orders it by its last use, and is negative once all its labels are withdrawn.
 _IN_USE = "used > 0"
@@ -225,15 +226,28 @@ def label_at(db: Database, row: int) -> StoredLabel:
     return _stored_label(db.row(f"{_SELECT_LABELS} WHERE labels.id = ?", row))
 
 
+def labels_at(db: Database, rows: Iterable[int]) -> dict[int, Label]:
+    """Return the labels in these rows with one query, and without their items and authors."""
+    sql = f"SELECT id, {_CONTENT} FROM labels WHERE id IN (SELECT value FROM json_each(?))"
+    return {row[0]: _label(*row[1:]) for row in db.query(sql, as_json(list(rows)))}
+
+
 def _stored_label(row: Any) -> StoredLabel:
-    *ids, digest, by, value, probabilities, evidence, reason, review, marks, post_edited, is_ruling = row
+    *ids, digest, by = row[:6]
+    *content, post_edited, is_ruling = row[6:]
+    return StoredLabel(ItemId._make(ids), digest, _label(*content), by, post_edited == 1, is_ruling == 1)
+
+
+def _label(
+    value: int, probabilities: Any, evidence: str, reason: str, review: int, marks: str | None
+) -> Label:
     label = Label(value, probabilities and decode_probabilities(probabilities), evidence, reason, review == 1)
-    if marks:
-        faults = json.loads(marks)  # each is a list of the kind of fault, the sentence, and its wrong phrases
-        words = tuple(tuple(fault[2:]) for fault in faults)
-        marked = tuple((kind, sentence) for kind, sentence, *_ in faults)
-        label = replace(label, marks=marked, wrong_words=words if any(words) else ())
-    return StoredLabel(ItemId._make(ids), digest, label, by, post_edited == 1, is_ruling == 1)
+    if not marks:
+        return label
+    faults = json.loads(marks)  # each is a list of the kind of fault, the sentence, and its wrong phrases
+    words = tuple(tuple(fault[2:]) for fault in faults)
+    marked = tuple((kind, sentence) for kind, sentence, *_ in faults)
+    return replace(label, marks=marked, wrong_words=words if any(words) else ())
 
 
 def probabilities_at(db: Database, rows: Iterable[int]) -> dict[int, tuple[float, ...]]:

@@ -68,7 +68,9 @@ class Compared:
     has_missing_items: bool
     unscored: list[str]  # runs that have no score only because their items are missing
     unsampled: list[str]  # runs that cannot be tested, because no labelled sample covers all their items
-    too_few: tuple[int, str] | None  # a count and its unit, such as (4, "topic"), if no test can be significant
+    too_few: (
+        tuple[int, str] | None
+    )  # a count and its unit, such as (4, "topic"), if no test can be significant
     undecided: list[Pair]  # the judged items would separate these, but the missing items could reverse that
     disjoint: list[Pair]  # these have scores on none of the same topics
     fragile: list[Pair]  # these are separated by a gap so small that rare, unseen failures could undo it
@@ -248,7 +250,9 @@ def _on_one_measure(
     scored = {score.run_id for score in scores}
     incomplete = compress(grid.runs, tested.missing.runs if tested.missing else ())
     unsampled = []
-    if isinstance(grid, CorrectedGrid):  # text that both runs share needs no label, so only untested pairs count
+    if isinstance(
+        grid, CorrectedGrid
+    ):  # text that both runs share needs no label, so only untested pairs count
         untested = np.unique(rows[np.isnan(stats.measurement_error.variance)])
         unsampled = [grid.runs[row] for row in untested if grid.ppi.unreached[row]]
     units = int(stats.size.max()), "topic"
@@ -276,7 +280,9 @@ def _on_one_measure(
     )
 
 
-def _pairs(grid: Grid, rows: Ints, tested: PairTests, options: PairTestOptions, pair_alpha: float) -> list[Pair]:
+def _pairs(
+    grid: Grid, rows: Ints, tested: PairTests, options: PairTestOptions, pair_alpha: float
+) -> list[Pair]:
     """Build the pairs column by column, because 500 runs have 124,750 of them."""
 
     def interval(stats: MeanStats, alphas: Floats) -> tuple[Floats, Floats]:

@@ -42,7 +42,9 @@ def chosen_run(snapshot: Snapshot, run: str | None) -> str:
     """Return the run that was named, or else the study's only run."""
     runs = snapshot.answering_runs
     if run is None and len(runs) != 1:
-        remedy = f"Name one with {argument('run')}: {some(runs, 10)}." if runs else f"Add some with {call('add')}."
+        remedy = (
+            f"Name one with {argument('run')}: {some(runs, 10)}." if runs else f"Add some with {call('add')}."
+        )
         raise AssayError(f"The study has answers of {len(runs):,} runs. {remedy}")
     check_runs([run or runs[0]], runs)
     return run or runs[0]
@@ -74,7 +76,9 @@ def failure_reasons(snapshot: Snapshot, scoring: Scoring, run: str) -> dict[str,
         row, sign = grid.runs.index(run), -1 if grid.lower_is_better else 1
         outcomes = measure.outcomes(snapshot) if isinstance(measure, Expectation) else None
         is_partly_judged = grid.judged[row] < grid.total[row]
-        for topic, value, is_open in zip(grid.topics, grid.values[row].tolist(), is_partly_judged, strict=True):
+        for topic, value, is_open in zip(
+            grid.topics, grid.values[row].tolist(), is_partly_judged, strict=True
+        ):
             is_good = sign * (value - sum(grid.scale) / 2) > TOLERANCE
             if topic in empty and not is_good:
                 failed[topic] = ["The answer is empty."]
@@ -86,7 +90,9 @@ def failure_reasons(snapshot: Snapshot, scoring: Scoring, run: str) -> dict[str,
                 reasons = _judges_reasons(scoring.label_sets.get(measure.rubric or ""), ItemId(topic, run))
                 if outcomes:
                     reasons = (one.text for one in outcomes(snapshot.answers[run, topic]) if not one.passed)
-                failed.setdefault(topic, []).append(" ".join(reasons) or f"{name} is {value_text(name, value)}.")
+                failed.setdefault(topic, []).append(
+                    " ".join(reasons) or f"{name} is {value_text(name, value)}."
+                )
     return {topic: [] for topic in passed if topic not in unjudged} | failed
 
 
@@ -109,7 +115,9 @@ def group_by_subject(snapshot: Snapshot, run: str, reasons: dict[str, list[str]]
     for name, questions in zip(name_clusters(clusters), clusters, strict=True):
         asked = [topic for question in questions for topic in topics[question]]
         if failed := [topic for topic in asked if reasons[topic]]:
-            subjects.append(Subject(name, len(failed), len(asked), list(_distinct(snapshot, run, failed, reasons))))
+            subjects.append(
+                Subject(name, len(failed), len(asked), list(_distinct(snapshot, run, failed, reasons)))
+            )
     return sorted(subjects, key=lambda subject: (-subject.failures, subject.requests))
 
 
@@ -121,4 +129,6 @@ def _distinct(
     for topic, count in times.most_common():
         answer = snapshot.answers[run, topic].text if (run, topic) in snapshot.answers else ""
         why = " ".join(reasons[topic])
-        yield FailingQuestion(topic, snapshot.question(topic), answer, why, count, snapshot.history(topic, run))
+        yield FailingQuestion(
+            topic, snapshot.question(topic), answer, why, count, snapshot.history(topic, run)
+        )

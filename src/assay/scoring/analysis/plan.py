@@ -44,7 +44,9 @@ def estimate_needs(
         )
     scored = grid.scored_runs
     if not scored:
-        raise AssayError(f"No run has a {grid.measure} score to plan from. {call('status')} shows what is missing.")
+        raise AssayError(
+            f"No run has a {grid.measure} score to plan from. {call('status')} shows what is missing."
+        )
     check_runs([*runs, *(pair or ())], scored, f"a {grid.measure} score")
     scopes = [LIKE_THESE, THESE] if isinstance(grid, CorrectedGrid) else [LIKE_THESE]
     if pair is None:
@@ -62,7 +64,9 @@ def need_to_separate(grid: Grid, compared: Compared, runs: tuple[str, str], scop
     at = compared.position(*runs)
     pair = compared.pairs[at]
     goal = f"tell {runs[0]} from {runs[1]}{ON_DIFFERENT_QUESTIONS if pair.is_unpaired else ''}"
-    need = Need(grid.measure, goal, scope, (pair.high or 0) - (pair.low or 0), 0, None if scope == THESE else 0)
+    need = Need(
+        grid.measure, goal, scope, (pair.high or 0) - (pair.low or 0), 0, None if scope == THESE else 0
+    )
     if pair.better:
         return need
     higher_first = rows if stats.mean[0] > 0 else rows[::-1]
@@ -103,7 +107,9 @@ def _amounts_to_separate(
     gap = differences.stats.mean[0]
     if gap <= TOLERANCE:
         return None, None
-    allowance = grid.uncertainty.allowance(pair)[0] if grid.uncertainty else 0  # more topics do not shrink this
+    allowance = (
+        grid.uncertainty.allowance(pair)[0] if grid.uncertainty else 0
+    )  # more topics do not shrink this
 
     def alpha_after(more: int) -> float:
         return alpha_with_bias(pair_alpha * look.alpha(more) / ALPHA, gap, allowance)
@@ -136,7 +142,9 @@ def _need_to_narrow(grid: Grid, run: str, goal: float, scope: str) -> Need:
     _check_plannable(grid, [row], stats.effective_size[row])
     _, low, high = grid.means(these_topics=scope == THESE)
     width = float(high[row] - low[row])
-    need = Need(grid.measure, f"{run} within a width of {goal:g}", scope, width, 0, None if scope == THESE else 0)
+    need = Need(
+        grid.measure, f"{run} within a width of {goal:g}", scope, width, 0, None if scope == THESE else 0
+    )
     if width <= goal:
         return need
 
@@ -145,7 +153,9 @@ def _need_to_narrow(grid: Grid, run: str, goal: float, scope: str) -> Need:
         return bool(high[row] - low[row] <= goal)
 
     return need._replace(
-        more_labels=_labels_to_narrow(grid, row, width, goal, scope) if isinstance(grid, CorrectedGrid) else None,
+        more_labels=_labels_to_narrow(grid, row, width, goal, scope)
+        if isinstance(grid, CorrectedGrid)
+        else None,
         more_topics=None if scope == THESE else planning.more_topics(int(stats.size[row]), is_narrow),
     )
 

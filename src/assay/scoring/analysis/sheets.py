@@ -1,4 +1,4 @@
-"""Queued items, written as a blind sheet."""
+"""Blind sheets: queued items, written to a file for people to label."""
 
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
@@ -14,21 +14,21 @@ from assay.data.store.queues import Task, find_task, queues, samples, tasks_in
 from assay.errors import AssayError
 from assay.records import ItemId
 from assay.rubrics import Rubric
-from assay.wording import counted
+from assay.wording import call, counted
 
 
 def write_sheet(snapshot: Snapshot, rubric: Rubric, numbers: Sequence[int], path: Path) -> int:
-    """The tasks of these queues that nobody has labelled yet. Returns how many."""
+    """Write the tasks of these queues that nobody has labelled yet, and return how many there are."""
     return write_tasks(snapshot, rubric, list(_unlabelled(snapshot, rubric, numbers)), path)
 
 
 def write_tasks(snapshot: Snapshot, rubric: Rubric, tasks: Sequence[tuple[Task, ItemId]], path: Path) -> int:
-    """Write each task with the text of its item, and return how many they are."""
+    """Write each task with the text of its item, and return how many there are."""
     check_ending(path)
     if unsaved := _unsaved_labels(snapshot, path):
         raise AssayError(
             f"{path}: this sheet has {counted(unsaved, 'label')} that the study lacks, which would be lost. "
-            "Add it with `assay add STUDY --labels` first, or name another file."
+            f"Add it with {call('add', labels=str(path))} first, or name another file."
         )
     items = snapshot.items(rubric)
     rows = [(task.id, items[key].fields) for task, key in tasks]
@@ -37,7 +37,7 @@ def write_tasks(snapshot: Snapshot, rubric: Rubric, tasks: Sequence[tuple[Task, 
 
 
 def _unlabelled(snapshot: Snapshot, rubric: Rubric, numbers: Sequence[int]) -> Iterator[tuple[Task, ItemId]]:
-    """Yield each task with an item that has its text. A sample asks for a text once, whichever runs have it now."""
+    """Yield each unlabelled task with an item that has its text. A sample asks for a text once, across runs."""
     items, rounds = snapshot.items(rubric), samples(snapshot.db, rubric.name)
     own, by_text = snapshot.label_set(rubric, PEOPLE).given, snapshot.people_by_text(rubric).given
     unasked = {digest: key for key, digest in items.digests.items() if key not in by_text}
@@ -51,7 +51,7 @@ def _unlabelled(snapshot: Snapshot, rubric: Rubric, numbers: Sequence[int]) -> I
 
 
 def _rows_in(path: Path) -> list[Row]:
-    """Return the rows of the sheet that is about to be overwritten, if there is one. Any other file is refused."""
+    """Return the rows of the sheet that is about to be overwritten, if any. Refuse a file that is not a sheet."""
     if not (path.is_file() and path.stat().st_size):
         return []
     with suppress(AssayError):
