@@ -260,7 +260,7 @@ def test_an_interrupted_version_is_neither_release_nor_baseline(project, assay):
     assert "it was interrupted" in assay("pin", status=2).err
     set_bot()
     assert "bot-2 is now the release" in assay("eval").err
-    assert "no earlier run to hold it to" in assay("gate").out
+    assert "no earlier run to test it against" in assay("gate").out
     set_bot(failing=-8), assay("eval", status=130)
     write("bot.py", BOT.replace("right", "right!"))
     assert "bot-3 cannot be resumed" in assay("eval", "--resume", status=2).err

@@ -77,7 +77,7 @@ def test_a_large_report_loads_each_topic_from_a_folder(small, judge, opened, mon
     expect(page.locator("#evidence .asked h3")).to_have_text("What do bees make?")
 
     alone = opened(Path(write("alone.html", small.report_html())), "#changes?text=hives")
-    expect(alone.locator("#changes")).to_contain_text("Only questions and keys were searched.")
+    expect(alone.locator("#changes")).to_contain_text("Only questions and reference answers were searched.")
 
 
 def test_no_link_asks_for_what_the_report_lacks(demo, opened):

@@ -194,7 +194,7 @@ def test_people_who_disagree_take_the_win_away(told, opened):
     assert found.headline.startswith("Corrected by people's labels, plain is better than sly")
     assert ("worse than sly" in repr(found), found.step) == (
         False,
-        "See what people's labels show: `assay report STUDY --corrected -m Correct`.",
+        "See what people's labels show: `study.report(corrected=True, measures='Correct')`.",
     )
     corrected = opened(study.report(corrected=True)).inner_text("#verdict")
     assert (corrected.startswith("plain is better than sly"), "Corrected by a sample" in corrected) == (
@@ -202,7 +202,7 @@ def test_people_who_disagree_take_the_win_away(told, opened):
         True,
     )
     assert 'its grade label is "incorrect"' in corrected
-    assert "assay diff" not in corrected
+    assert "study.diff" not in corrected
 
 
 def test_people_check_the_headline_measure_itself(told):
@@ -272,7 +272,7 @@ def test_a_verdict_on_part_of_the_study_says_so_and_its_advice_keeps_to_it(told)
     assert said.startswith(
         "a is better than b on correct answers (Correct). Only where lang is de: 8 of 20 topics."
     )
-    assert "assay diff s.db a b --by local --where lang=de" in said
+    assert "study.diff('a', 'b', by='local', where={'lang': ['de']})" in said
     assert "Only a was chosen" in text_of_verdict(study.report(runs="a"))
 
 

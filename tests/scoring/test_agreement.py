@@ -45,7 +45,7 @@ def test_agreement_on_a_sample_is_that_on_all_items(budgets):
     as_drawn = (pair.confusion[0][0] + pair.confusion[1][1]) / pair.items
     assert (pair.kappa, pair.alpha) == pytest.approx((truth, truth), abs=0.06)
     assert 2 * as_drawn - 1 < truth - 0.15
-    assert "chance of being drawn" in repr(found)
+    assert "probability of being drawn" in repr(found)
     with closing(study.desk()) as desk:
         [card] = desk.overview()["agreement"]
     assert (card["is_estimate"], card["agreed"] / card["items"]) == (True, as_drawn)

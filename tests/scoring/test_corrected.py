@@ -99,7 +99,7 @@ def test_a_facets_corrected_counts_hold_what_people_gave(graded):
 
 def test_medals_need_a_topic_that_still_has_a_key(told, assay):
     told_study("grade", a=[5]).add(topics=write("topics.tsv", "t0\tAnother question?\n"))
-    assert "topics with keys" in assay("medals", "s.db", status=2).err
+    assert "topics with reference answers" in assay("medals", "s.db", status=2).err
 
 
 def test_marked_grades_go_out_as_a_sheet_and_override_the_models(graded, assay):

@@ -2,6 +2,7 @@
 
 import csv
 import random
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -176,7 +177,7 @@ def test_runs_that_cannot_be_told_apart_are_named_together():
     grid.values, grid.judged = steps + np.zeros(8), grid.judged + 1
     compared = compare(grid, (), these_topics=False, seed=0)
     pairs = [p._replace(better="a" if p.first == "a" and p.second != "b" else None) for p in compared.pairs]
-    found = Comparison(compared._replace(pairs=pairs), [])
+    found = Comparison(replace(compared, pairs=pairs), [])
     assert found.summary == (
         "On V, a is better than c and d; a and b cannot be told apart; b, c and d cannot be told apart."
     )

@@ -41,7 +41,7 @@ def test_four_broken_of_twenty_do_not_pass_and_five_are_worse(broken, verdict):
 def test_a_pass_states_the_fall_that_it_cannot_rule_out():
     row = baseline_row(told_study("grade", old=[5] * 20, new=[5] * 20))
     assert row["possible_fall"] == pytest.approx(1 - 0.05 ** (1 / 20))
-    assert "a fall of up to 0.139 is not ruled out" in row["detail"]
+    assert "a drop of up to 0.139 is not ruled out" in row["detail"]
 
 
 def test_max_drop_needs_proof_and_says_how_many_topics_give_it(assay):
@@ -140,14 +140,14 @@ def test_topics_that_must_pass(assay):
     [
         ("--max-drop 0.1 --floor 0", "--baseline"),
         ("--baseline old --max-drop -0.1", "0 or more"),
-        ("--baseline old --max-drop nan", "Give a number"),
-        ("--baseline old --max-drop 5%", "Give a number"),
-        ("--baseline old --max-drop 5", "any fall"),
+        ("--baseline old --max-drop nan", "Give a finite number"),
+        ("--baseline old --max-drop 5%", "Give a finite number"),
+        ("--baseline old --max-drop 5", "any drop"),
         ("--floor 0.5 -m Correct -m Grade", "--floor Correct=0.5"),
         ("--floor 0.5 --floor Grade=3", "name the measure of each"),
         ("--floor Corect=0.5", "no measure named"),
         ("--must-pass t99", "no topic 't99'"),
-        ("--must-pass t1=high", "no number"),
+        ("--must-pass t1=high", "not a number"),
         ("--must-pass t1 -m Length", "no best score"),
         ("--must-pass-file nowhere.txt", "nowhere.txt"),
     ],
@@ -182,5 +182,5 @@ def test_limits_that_could_not_fail_do_not_pass():
 
 
 def test_a_gate_needs_a_rule():
-    with pytest.raises(AssayError, match="something to hold the run to"):
+    with pytest.raises(AssayError, match="something to check the run against"):
         told_study("grade", new=[5]).gate("new")

@@ -48,7 +48,7 @@ def test_a_sound_run_passes_against_a_baseline_with_fewer_topics():
     assert study.gate("new", baseline="old").passed
     assert not study.gate("old", baseline="new").passed
     [check] = (check for check in study.gate("old", floor=0.9).checks if not check.passed)
-    assert "old lacks 28 of the 40 answers that are due" in check.detail
+    assert "old lacks 28 of the 40 answers that are required" in check.detail
 
 
 def test_an_empty_answer_was_asked_and_scores_0():

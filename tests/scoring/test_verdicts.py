@@ -176,6 +176,6 @@ def test_long_keys_go_by_their_claims():
     assert (board.measures[0], values == sorted(values, reverse=True)) == ("ClaimF1", True)
     assert (values[0] > 0.85, values[3] < 0.3, values[4]) == (True, True, 0)
     why = " ".join(study.diff("reworded", "padded").changes[0].why)
-    assert 'Claim of the key lost: "A return ticket' in why
-    assert 'Not in the key: "The captain' in why
+    assert 'Claim of the reference answer lost: "A return ticket' in why
+    assert 'Not in the reference answer: "The captain' in why
     assert "ClaimF1" in study.report().read_text()

@@ -150,7 +150,7 @@ def test_other_runs_go_by_when_they_were_added_and_then_by_their_numbers():
     together = [row for run in ("v10", "v9", "v2") for row in version(run, 0, topics=6)]
     study = quiz_study(version("z", 0, topics=6, date="1/2/2027"), together, version("a", 0, topics=6))
     assert order(study) == ["z", "v2", "v9", "v10", "a"]
-    assert '"1/2/2027" is no time that assay can read' in " ".join(study.trend().notes)
+    assert '"1/2/2027" is not a time that assay can read' in " ".join(study.trend().notes)
     with pytest.raises(AssayError, match="cannot tell which run is the newest"):
         study.gate()
     study.add(answers=together)

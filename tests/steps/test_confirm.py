@@ -103,7 +103,7 @@ def test_a_gap_of_style_is_given_up_with_no_winner():
 def test_a_gate_states_the_fall_that_the_judges_bias_could_hide():
     study = told_study("grade", **{run: [f"5{run}{n}right" for n in range(100)] for run in ("old", "new")})
     assert "its bias could hide one of up to 0.24" in str(study.gate("new", baseline="old", max_drop=0.05))
-    assert "a fall of up to 0.24" in str(study.gate("new", baseline="old"))
+    assert "a drop of up to 0.24" in str(study.gate("new", baseline="old"))
 
 
 def test_text_that_both_runs_have_is_not_asked_for():

@@ -143,7 +143,7 @@ def _details(snapshot: Snapshot, pair: PairAgreement, scale: list[int]) -> Itera
     names = [f"{label} {rubric.label_names.get(label, 'off the scale')}" for label in scale]
     counts: list[TableRow] = [[name, *row] for name, row in zip(names, pair.confusion, strict=True)]
     yield TextTable(["", *names], counts, (), f"{pair.rubric}: {pair.first} down, {pair.second} across")
-    items, rows = Items(rubric, snapshot, [found.key for found in pair.worst]), list[TableRow]()
+    items, rows = Items.of(rubric, snapshot, [found.key for found in pair.worst]), list[TableRow]()
     for key, first, second in pair.worst:
         texts = items[key].fields[rubric.judged_field], first.label.evidence or first.label.reason
         shown = (shorten(str(text or ""), 90, placeholder="…") for text in texts)

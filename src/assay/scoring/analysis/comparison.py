@@ -212,7 +212,7 @@ def gate_alpha(measures: int) -> float:
 
 def check_distinct(first: str, second: str) -> None:
     if first == second:
-        raise AssayError(f"{first} is paired with itself. Name two different runs.")
+        raise AssayError(f"{first} is paired with itself. Name two runs.")
 
 
 def _check_request(
