@@ -2,6 +2,7 @@
 
 import pytest
 
+from assay.wording import command_line
 from tests.pages import MARKUP
 from tests.studies import quiz_rows, quiz_study
 
@@ -35,8 +36,6 @@ def test_each_version_is_plotted_and_the_change_is_marked_where_it_began(opened,
 
 def test_a_suggested_command_names_the_study_but_not_its_folders(tmp_path):
     tables = (quiz_rows(f"v{at}", [answer] * 12) for at, answer in enumerate(["right", "right", "wrong"]))
-    page = quiz_study(*tables, path=tmp_path / "s.db").report().read_text()
-    assert (
-        "<code>study.diff(&#x27;v1&#x27;, &#x27;v2&#x27;, measure=&#x27;Correct&#x27;)</code>" in page
-        and str(tmp_path) not in page
-    )
+    with command_line():
+        page = quiz_study(*tables, path=tmp_path / "s.db").report().read_text()
+    assert "<code>assay diff s.db v1 v2 -m Correct</code>" in page and str(tmp_path) not in page

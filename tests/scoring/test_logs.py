@@ -112,7 +112,7 @@ def test_a_gap_that_a_change_of_style_could_make_is_provisional_until_people_lab
     study = log_study(period("mon", mon), period("tue", tue), period("wed", chatty), judge=told)
     comparison = study.compare()
     assert comparison.pair("mon", "tue").better == comparison.pair("mon", "wed").provisional == "mon"
-    assert "assay confirm" not in repr(comparison) + repr(study.gate("wed", baseline="mon"))
+    assert "study.confirm" not in repr(comparison) + repr(study.gate("wed", baseline="mon"))
     study.sample("grade", budget=200, runs=["mon", "wed"], output="sheet.jsonl")
     study.add(labels=filled("sheet.jsonl", lambda row: int(row["answer"][0])), by="ann")
     [pair] = study.compare(pairs=[("mon", "wed")], corrected=True).pairs

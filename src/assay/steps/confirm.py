@@ -98,6 +98,6 @@ def ask_model(db: Database, request: CheckRequest, budget: int | None, judge: Ju
     return CheckCounts(labelled, len(found.tasks) if found else 0)
 
 
-def _round(db: Database, request: CheckRequest, budget: int | None, spent: int) -> CheckRound | None:
+def _draw_round(db: Database, request: CheckRequest, budget: int | None, spent: int) -> CheckRound | None:
     with db.transaction():
         return next_round(Snapshot(db), request, budget - spent if budget and budget > spent else None)
