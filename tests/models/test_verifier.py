@@ -33,10 +33,10 @@ def passes(monkeypatch):
 
 
 def written_examples(count):
-    from fit.verifier.examples import of_case
+    from fit.verifier.examples import case_examples
 
     cases, random = read_rows(OURS / "calibration/answers.jsonl")[::45], Random(0)
-    return [example for case in cases for example in of_case(case, case, random)][:count]
+    return [example for case in cases for example in case_examples(case, case, random)][:count]
 
 
 @pytest.mark.parametrize(
@@ -105,8 +105,8 @@ def test_claims_on_one_text_share_a_pass_and_do_not_change_each_other_at_all(pas
 
 
 def test_a_long_text_is_read_to_its_end_at_linear_cost(passes, monkeypatch):
-    monkeypatch.setattr(verifier, "TEXT_WINDOW", 160)
-    monkeypatch.setattr(verifier, "OVERLAP", 32)
+    monkeypatch.setattr(verifier, "WINDOW_TOKENS", 160)
+    monkeypatch.setattr(verifier, "OVERLAP_TOKENS", 32)
     costs = []
     for days in (30, 120):
         filler, passes[:] = "".join(map(FILLER.format, range(days))), []
@@ -118,8 +118,8 @@ def test_a_long_text_is_read_to_its_end_at_linear_cost(passes, monkeypatch):
 
 
 def test_a_long_claim_is_as_good_as_its_worst_part(monkeypatch):
-    monkeypatch.setattr(verifier, "LONGEST_CLAIM", 7)
-    monkeypatch.setattr(verifier, "LONGEST_GROUP", 20)
+    monkeypatch.setattr(verifier, "MAX_CLAIM_TOKENS", 7)
+    monkeypatch.setattr(verifier, "MAX_GROUP_TOKENS", 20)
     true = "The ferry leaves at noon. " * 5
     found = verify(ClaimRequest((TEXT,), (true,)), ClaimRequest((TEXT,), (true + "Its captain is a poet.",)))
     assert [verdict.p_unsupported > 0.5 for [verdict] in found] == [False, True]

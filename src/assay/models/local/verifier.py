@@ -74,7 +74,12 @@ class DebertaVerifier:
         for texts, groups in plans:
             for text in texts:
                 groups_by_text[text].update(map(framed_group, groups))
-        logits = self._run(groups_by_text)
+        passes = [
+            (text, batch)
+            for text, groups in groups_by_text.items()
+            for batch in batches_by_length(groups, len, CLAIM_TOKENS_PER_PASS)
+        ]
+        logits = self._run(passes)
         for request, (texts, groups) in zip(requests, plans, strict=True):
             by_claim: list[list[ClaimVerdict]] = [[] for _ in request.claims]
             for group in groups:
@@ -83,13 +88,8 @@ class DebertaVerifier:
                     by_claim[part.claim].append(of_best_window(verdicts))
             yield [max(verdicts, key=lambda verdict: verdict.p_unsupported) for verdicts in by_claim]
 
-    def _run(self, groups_by_text: dict[Ids, set[Ids]]) -> dict[tuple[Ids, Ids], Array]:
+    def _run(self, passes: list[tuple[Ids, list[Ids]]]) -> dict[tuple[Ids, Ids], Array]:
         """Return the logits of each (text, group): for each claim token, those of the verdicts and of being wrong."""
-        passes = [
-            (text, batch)
-            for text, groups in groups_by_text.items()
-            for batch in batches_by_length(groups, len, CLAIM_TOKENS_PER_PASS)
-        ]
         if not passes:
             return {}
         # The longest passes go first, so that the cores finish together.
