@@ -201,7 +201,7 @@ def test_each_prompt_of_promptfoo_is_a_run():
 
 def test_spans_are_no_answers():
     span = {"context.span_id": "a", "attributes.input.value": "Why?", "attributes.output.value": "So."}
-    with pytest.raises(AssayError, match=r"row 2.*--traces"):
+    with pytest.raises(AssayError, match=r"row 2.*with `traces`"):
         read([span, span | {"context.span_id": "b", "parent_id": "a"}])
 
 
@@ -214,10 +214,11 @@ def test_a_warning_that_many_rows_would_get_is_given_once(caplog):
 def test_questions_with_no_keys_or_with_more_inside_say_so(caplog):
     caplog.set_level("INFO")
     Study("a.db").add(topics=[{"question": "Why?", "solution": "So."}])
-    assert "no keys were found. If one of solution" in caplog.text
+    assert "no reference answers were found. If one of solution" in caplog.text
     Study("b.db").add(topics=[{"title": "Holm", "qas": [{"question": "Why?"}, {"question": "How?"}]}])
     assert (
-        "1 question and no keys" in caplog.records[-1].message and caplog.records[-1].levelname == "WARNING"
+        "1 question and no reference answers" in caplog.records[-1].message
+        and caplog.records[-1].levelname == "WARNING"
     )
 
 
@@ -308,7 +309,7 @@ def test_answer_beside_another_answer():
     row = {"question": "Who?", "answer": "Bees."}
     [taken] = read([row | {"prediction": "Ants."}])
     assert (taken["answer"], taken["ground_truths"]) == ("Ants.", ["Bees."])
-    with pytest.raises(AssayError, match="--column answer=response"):
+    with pytest.raises(AssayError, match="'answer': 'response'"):
         read([row | {"response": "Ants."}])
     assert read([row | {"response": "Ants."}], columns={"answer": "response"})[0]["ground_truths"] == [
         "Bees."
@@ -326,7 +327,7 @@ def test_a_system_prompt_names_no_run_and_a_verdict_is_no_answer():
         "result": "PASS",
         "bot_reply": "So.",
     }
-    with pytest.raises(AssayError, match="--column answer=bot_reply"):
+    with pytest.raises(AssayError, match="'answer': 'bot_reply'"):
         read([row])
     assert column(read([row], columns={"answer": "bot_reply"}), "run_id") == ["m"]
 

@@ -227,7 +227,7 @@ def test_keys_are_not_stored_and_ordinary_arguments_are():
         ({"matches": "(a"}, "row 1.*unclosed group"),
         ({"is_json": "perhaps"}, "yes or no"),
         ({"expected_tools": "weather(Oslo)"}, "List names"),
-        ({"steps": [{"colour": "red"}]}, "is no call"),
+        ({"steps": [{"colour": "red"}]}, "is not a call"),
         ({"steps": ["look"] * 5001}, "up to 5,000"),
     ],
 )

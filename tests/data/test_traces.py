@@ -11,6 +11,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from assay import Study
 from assay.data import traces as package
 from assay.data.formats.readers.data_frames import split_input
 from assay.data.traces import read_traces
@@ -446,13 +447,22 @@ def test_columns_name_paths_in_the_root():
         assert [row.get(key) for key in ("question", "answer", "conversation_id", "system", "latency_s")] == [
             "Why?", "So.", "u1", "v7", None
         ]  # fmt: skip
-    with pytest.raises(
-        AssayError, match=r"--column question=input.x: no trace .* input.q, .*service.version"
-    ):
+    with pytest.raises(AssayError, match=r"'question': 'input.x'}`: no trace .* input.q, .*service.version"):
         read([given], question="input.x")
     assert read([root(app__cents="12")], cost="attributes.app.cents")[0]["cost"] == 12
-    with pytest.raises(AssayError, match="--column latency_ms: traces have no such field"):
+    with pytest.raises(AssayError, match="'latency_ms': 'name'}`: traces have no such field"):
         read([given], latency_ms="name")
+    with pytest.raises(AssayError, match="traces have no such field"):
+        read([given], context_ids="name")
+
+
+def test_relevant_ids_of_a_trace_become_qrels(tmp_path):
+    spans = [root(app__gold='["d2"]'), span(2, 1, "RETRIEVER", "Why?", [{"id": "d1"}, {"id": "d2"}])]
+    study = Study(tmp_path / "study.db")
+    with pytest.raises(AssayError, match="no file that takes `title`"):
+        study.add(traces=spans, columns={"title": "app.gold"})
+    assert study.add(traces=spans, columns={"relevant_ids": "app.gold"})["labels"] == 2
+    assert [score.value for score in study.score("RR")] == [0.5]
 
 
 @pytest.mark.parametrize(
@@ -466,8 +476,8 @@ def test_columns_name_paths_in_the_root():
         ([root(output=[calling("add", "Let me see.")])], "with no answer"),
         ([root(output=[{"type": "thinking", "thinking": "Hm."}])], "with no answer"),
         ([root(input=" ")], "with no question"),
-        ([root({"q": "Why?", "k": 3})], "question=PATH. The first has input.q, input.k."),
-        ([root(output={"status": "ok"})], "answer=PATH. The first has output.status."),
+        ([root({"q": "Why?", "k": 3})], "'question': 'PATH'}`. The first has input.q, input.k."),
+        ([root(output={"status": "ok"})], "'answer': 'PATH'}`. The first has output.status."),
         ([root(output='{"answer": "Beca')], "cut short"),
         (
             [root(None, None), span(2, 1, "LLM")],
@@ -495,15 +505,18 @@ def test_dropped_attributes_are_pointed_out(caplog):
 @pytest.mark.parametrize(
     ("text", "words"),
     [
-        ("question,answer\nWhy?,So.\n", "bad:2: this is no span.* give --answers"),
-        ("Some notes, which are about nothing at all that a tracer would write.\n", "no export of traces"),
+        ("question,answer\nWhy?,So.\n", "bad:2: this is not a span.* with `answers`"),
+        (
+            "Some notes, which are about nothing at all that a tracer would write.\n",
+            "not an export of traces",
+        ),
         ('{"resourceSpans": []}', "there are no spans"),
         ('{"resourceSpans": [7]}', "bad:1: `resource_spans` should hold objects"),
         (json.dumps(root() | {"start_time": "06/07/2025"}), "bad:1: the time '06/07/2025'"),
         (json.dumps(root() | {"start_time": "1.75E+18"}), "bad:1: the time"),
         (
             json.dumps(span(1, None, "LLM", "Why?", "So.", llm__token_count__total="many")),
-            "bad:1: .*no amount",
+            "bad:1: .*not an amount",
         ),
         (json.dumps(root()) + "\n" + json.dumps(root())[:50], "bad:2: this is not valid JSON"),
         ('{"data": ' * 5000 + "[]" + "}" * 5000, "bad:1: .*nested"),
@@ -522,7 +535,7 @@ def test_limits_on_a_trace(monkeypatch):
     assert len(read(chain[:200])) == 1
     with pytest.raises(AssayError, match="nested over 200 deep"):
         read(chain)
-    monkeypatch.setattr(package, "MOST_SPANS", 10)
+    monkeypatch.setattr(package, "MAX_SPANS", 10)
     assert len(read(chain[:10] * 2)) == 1
     with pytest.raises(AssayError, match=r"row 11 .*over 10 spans"):
         read(chain)
@@ -568,7 +581,7 @@ LEAVES = st.sampled_from(
 VALUES = st.recursive(
     LEAVES, lambda inner: st.lists(inner, max_size=3) | st.dictionaries(KEYS, inner, max_size=3)
 )
-FIELDS = sorted({name for names in package.layouts.MAPPING["fields"].values() for name in names} | {"events"})
+FIELDS = sorted({name for names in package.records.MAPPING["fields"].values() for name in names} | {"events"})
 
 
 @settings(max_examples=300)

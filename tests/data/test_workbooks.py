@@ -246,5 +246,5 @@ def test_rows_that_are_labelled_with_no_study_come_back_as_plain_text():
 
 
 def test_a_damaged_workbook_is_refused():
-    with pytest.raises(AssayError, match="no readable workbook"):
+    with pytest.raises(AssayError, match="not a readable workbook"):
         keys(rewritten(keys_workbook([(1, "0%")]), 'numFmtId="9"', 'numFmtId="x"'))

@@ -131,7 +131,7 @@ def test_a_sheet_takes_decisions_and_corrections_once(drafted):
     assert (reviewed.approved, reviewed.rejected, len(reviewed.waiting)) == (["1"], ["2"], 1)
     assert rows(drafted.export("topics"))[0]["references"] == ["8:00 sharp"]
     assert drafted.review_questions("sheet.xlsx", by="ann")[:2] == ([], [])
-    with pytest.raises(AssayError, match="--review"):
+    with pytest.raises(AssayError, match="review_questions"):
         drafted.add(topics="sheet.xlsx")
 
 

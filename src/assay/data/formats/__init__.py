@@ -1,4 +1,8 @@
-"""Readers and writers. `files`, `tabular` and `row` deal with how a file was saved, the rest with what it says."""
+"""Readers and writers of users' files.
+
+`readers` turns a file of any type into `Row`s, and `inputs` decides which format those rows are in. `tables` reads
+tables of questions and answers, and `track` reads the files of TREC and its tools.
+"""
 
 from typing import Literal
 

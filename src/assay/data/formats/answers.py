@@ -1,17 +1,18 @@
-"""Answers: the track's submissions, plain text with markers, and a table's row."""
+"""Reading one answer, with its citations, contexts and steps: from a table's row, a submission or plain text."""
 
 import re
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 from msgspec.structs import replace
 
 from assay.data.formats.column_names import ANSWER, CONTEXTS, QUESTION, REFERENCE, TOPIC_ID, column_name
 from assay.data.formats.messages import remarks_and_answer, reply_in
-from assay.data.formats.row import Row, unwrapped
-from assay.data.formats.steps import read_steps
+from assay.data.formats.nested import first_of, unwrapped
+from assay.data.formats.row import Row
+from assay.data.formats.steps import RawStep, read_steps
 from assay.data.formats.topic_index import TopicIndex
-from assay.data.formats.topics_and_passages import context_passage, made_up_id, passage_named
+from assay.data.formats.topics_and_passages import context_passage, generated_id, passage_named
 from assay.data.formats.track.submissions import cited_passages
 from assay.errors import Place
 from assay.progress import warn_of_row
@@ -26,267 +27,239 @@ from assay.text.urls import URL
 REMARKS = "remarks before calls"  # the column that keeps what an agent said on the way to its answer
 ANSWER_FIELDS = ("answer", "as_written", "contexts", "references", "steps")
 
+_BODY = (*ANSWER, "text")
 _SOURCE_LINE = re.compile(r"^\[(\d{1,4})\]:?[ \t]+(\S.*)$", re.MULTILINE)
-_IN_A_SUBMISSION = tuple(name for name in QUESTION if name != "prompt")  # there that is the system's own
-_IDENTITY = ("run_id", *TOPIC_ID, *_IN_A_SUBMISSION)
-_FROM_DEEPEVAL = re.compile(r"deepeval_source=(?P<source>.*?),deepeval_context=(?P<text>.*)", re.DOTALL)
-_FILE_KEYS = ("source", "file", "file_name", "filename", "file_path", "filepath", "title")
-_ADDRESS_KEYS = ("url", "uri", "link", "href", "source_url", "source_uri")
+_NARRATIVE = tuple(name for name in QUESTION if name != "prompt")  # a submission's `prompt` is the system's
+_DEEPEVAL_CONTEXT = re.compile(r"deepeval_source=(?P<source>.*?),deepeval_context=(?P<text>.*)", re.DOTALL)
+_FILE_FIELDS = ("source", "file", "file_name", "filename", "file_path", "filepath", "title")
+_NAME_FIELDS = (*_FILE_FIELDS, "url", "uri", "link", "href", "source_url", "source_uri")
 
 
 class Lookups(NamedTuple):
-    """What has been read so far, and gives meaning to a row that is not complete in itself."""
+    """What the study holds and the import has read so far, for rows that are not complete in themselves."""
 
     topics: TopicIndex
     ranking: Callable[[str, str], Ranking | None] = lambda run, topic: None
-    # A sheet's item, with its digest.
-    task: Callable[[str], tuple[Rubric, ItemId, str] | None] = lambda id: None
+    task: Callable[[str], tuple[Rubric, ItemId, str] | None] = lambda id: None  # a sheet's item and digest
     passage: Callable[[str], Passage | None] = lambda id: None
-    rubrics: Sequence[Rubric] = ()  # those with one item for each answer
-    # The topic of an answer whose row had an id of its own.
-    row_topic: Callable[[str, str], str | None] = lambda run, id: None
+    rubrics: Sequence[Rubric] = ()  # those that have one item for each answer
+    row_topic: Callable[[str, str], str | None] = lambda run, id: None  # for rows with ids of their own
     relevance: str = "relevance"  # the rubric that qrels are labels of
     is_log: bool = False
 
 
-def read_answer(row: Row, file_run: str, known: Lookups) -> Iterator[Implied | Passage | Ranking | Answer]:
-    """The answer comes last."""
-    metadata = row.values.get("metadata")
-    who = Row(row.place, {**row.written, **metadata}) if isinstance(metadata, dict) else row
-    row.require((*ANSWER, "text"))
-    asked = _IN_A_SUBMISSION if who.has("narrative_id") else QUESTION
-    question = who.text(asked).strip() if who.has(*TOPIC_ID) else who.needed_text(QUESTION)
-    topic = who.id(TOPIC_ID) if who.has(*TOPIC_ID) else known.topics.id_of(Topic("", question))
-    run = who.run(file_run)
-    if question:
-        yield Implied(Topic(topic, question))
-    yield from map(Implied, _carried_passages(row))
-    name, body = row.find((*ANSWER, "text"))
-    contexts, searches = _contexts_and_searches(row)
-    steps, remarks = read_steps(row, row.find(["steps"])[1] or searches or row.values.get("steps")), ""
-    if reply := reply_in(body):
-        remarks, body = remarks_and_answer(reply)
-        steps = read_steps(row, reply) if steps is None else steps
-    if isinstance(body, list) and not row.has("references") and all(isinstance(part, str) for part in body):
-        body = " ".join(body)
-    references = [row.as_id("references", entry) for entry in row.list(["references"])]
-    brought = _Brought(row, known, may_rename=steps is not None or known.is_log)
-    sources = brought.sources(contexts)
-    found = [(step, brought.sources(results)) for step, results in steps or ()]
-    # Numbered markers count in the searches' documents before the tools' results.
-    searches_first = sorted(found, key=lambda pair: pair[0].kind != "search")
-    results = (source for _, some in searches_first for source in some)
-    listed_ids = {source.id for source in sources}
-    sources += {source.id: source for source in results if source.id not in listed_ids}.values()
-    if sources:
-        references = (references if isinstance(body, list) else []) or [source.id for source in sources]
-        yield from brought.passages
-        yield Ranking(run, topic, tuple(dict.fromkeys(source.id for source in sources)))
-    if isinstance(body, list):
-        sentences = [_sentence(row, entry, references) for entry in body]
-        row.as_text(name, " ".join(sentence.text for sentence in sentences))  # its length has a limit too
-        references = references or list(dict.fromkeys(cited for s in sentences for cited in s.citations))
-    else:
-        text = row.as_text(name, body)
-        if not sources and not row.has("references", *CONTEXTS):
-            ranking = known.ranking(run, topic)
-            text, references, listed = _own_sources(row, text, ranking.passages if ranking else (), known)
-            yield from listed
-        sentences = _marked_sentences(row, text, sources or _sources_named(references, known))
-    about = Row(row.place, metadata).others(*_IDENTITY) if isinstance(metadata, dict) else ()
-    columns = {REMARKS: row.as_text(name, remarks)} if remarks else {}
-    answer = Answer(run, topic, tuple(sentences), tuple(references), columns=columns, metadata=about)
-    if steps is not None:
-        taken = (replace(step, passages=tuple(source.id for source in some)) for step, some in found)
-        answer = replace(answer, steps=tuple(taken))
-    written = "" if isinstance(body, list) else row.text(["as_written"]) or row.as_text(name, body)
-    yield answer if isinstance(body, list) else answer.written_as(written)
-
-
-class _Brought:
-    """The passages that come with one answer."""
-
-    def __init__(self, row: Row, known: Lookups, *, may_rename: bool) -> None:
-        """Searches may number their results afresh, and a log outlasts edits, so there an id may have many texts."""
-        self._row, self._known, self._may_rename = row, known, may_rename
-        self._by_id: dict[str, Passage] = {}
-        self._by_text: dict[str, Passage] = {}
-        self.passages: list[Passage] = []
-
-    def sources(self, contexts: Iterable[Any]) -> list[Source]:
-        return [self._source(context_passage(self._row, context), _files_of(context)) for context in contexts]
-
-    def _source(self, passage: Passage, names: list[str]) -> Source:
-        is_named = passage.id != made_up_id(passage.text)
-        held = (self._by_id.get(passage.id) or self._known.passage(passage.id)) if is_named else None
-        if is_named and not passage.text:
-            return source_of(held or passage, *names)
-        if self._may_rename and held and digest_of(held.text) != digest_of(passage.text):
-            names = [passage.id, *names]
-            passage = replace(passage, id=f"{passage.id}~{digest_of(passage.text)[:8]}")
-        elif self._may_rename and not is_named:
-            passage = self._by_text.get(passage.text, passage)
-        self._by_id[passage.id] = self._by_text[passage.text] = passage
-        self.passages.append(passage)
-        return source_of(passage, *names)
-
-
-def _carried_passages(row: Row) -> Iterator[Passage]:
-    """RAGDoll and AutoJudge keep the references' texts with the answer, by id."""
-    for field in ("segments", "documents"):
-        if isinstance(texts := row.values.get(field), dict):
-            for name, document in texts.items():
-                yield passage_named(row, row.as_id(field, name), document)
-
-
 def is_submission(row: Row) -> bool:
-    """In the track's formats an answer is a list of sentences, and no row holds contexts or a key."""
-    body = row.find((*ANSWER, "text"))[1]
+    """Return whether a row is in one of the track's formats, in which an answer is a list of sentences."""
+    body = row.value(_BODY)
     if not isinstance(body, list) or row.has(*CONTEXTS, *REFERENCE) or reply_in(body):
         return False
     return row.has("references") or not body or not all(isinstance(part, str) for part in body)
 
 
-def source_of(passage: Passage, *files: str) -> Source:
-    """A passage as a marker may name it. An id that we made up is none that the system knows."""
-    own_id = "" if passage.id == made_up_id(passage.text) else passage.id
-    return Source(passage.id, tuple(filter(None, (own_id, passage.title, passage.url, *files))), passage.text)
+def read_submission(
+    row: Row, default_run: str, lookups: Lookups
+) -> Iterator[Implied | Passage | Ranking | Answer]:
+    """Yield the question and the passages that a row of a submission carries, and last its answer."""
+    metadata = row.values["metadata"] if isinstance(row.values.get("metadata"), dict) else {}
+    about = Row(row.place, {**row.written, **metadata})
+    if about.has(*TOPIC_ID):
+        question = about.text(_NARRATIVE if about.has("narrative_id") else QUESTION).strip()
+        topic = about.id(TOPIC_ID)
+    else:
+        question = about.needed_text(QUESTION)
+        topic = lookups.topics.id_of(Topic("", question))
+    others = Row(row.place, metadata).others("run_id", *TOPIC_ID, *_NARRATIVE)
+    stub = Answer(about.run(default_run), topic, (), metadata=others)
+    if question:
+        yield Implied(Topic(topic, question))
+    for field in ("segments", "documents"):  # RAGDoll and AutoJudge keep the passages' texts here, by id
+        if isinstance(texts := row.values.get(field), dict):
+            yield from (Implied(passage_named(row, row.as_id(field, id), texts[id])) for id in texts)
+    answer, retrieved = read_answer(row, stub, lookups)
+    yield from (*retrieved, answer)
 
 
-def prose_rows(lines: Iterable[tuple[Place, str]], topics: Iterable[str]) -> Iterator[Row]:
-    """Plain text: a line with a question or a topic's id, the answer, then lines of `[1] source`; repeated."""
-    ids = set(topics)
-    blocks: list[tuple[Place, list[str]]] = []
-    in_sources = False
-    for place, line in lines:
-        if line.strip():
-            was_in_sources, in_sources = in_sources, bool(_SOURCE_LINE.match(line))
-            if not blocks or (was_in_sources and not in_sources) or line.strip() in ids:
-                blocks.append((place, []))
-        if blocks:
-            blocks[-1][1].append(line)
-    for place, (first, *rest) in blocks:
-        if not (text := "\n".join(rest).strip()):
-            raise place.error("no answer follows this line. Put the question first, and its answer below.")
-        if not (first.strip() in ids or first.rstrip().endswith(("?", "？")) or _SOURCE_LINE.search(text)):
-            raise place.error(
-                "this is no header, question or topic id, so the format is unknown. See docs/formats.md."
-            )
-        yield Row(place, {"id" if first.strip() in ids else "question": first.strip(), "answer": text})
+def read_answer(row: Row, stub: Answer, lookups: Lookups) -> tuple[Answer, list[Passage | Ranking]]:
+    """Fill in `stub` with a row's text, citations and steps. Also return the row's passages and their ranking."""
+    row.require(_BODY)
+    name, body = row.find(_BODY)
+    contexts, searches = _contexts_and_searches(row)
+    steps = read_steps(row, row.value(["steps"]) or searches or row.values.get("steps"))
+    if reply := reply_in(body):
+        remarks, body = remarks_and_answer(reply)
+        steps = read_steps(row, reply) if steps is None else steps
+        if remarks:
+            stub = replace(stub, columns=stub.columns | {REMARKS: row.as_text(name, remarks)})
+    if isinstance(body, list) and not row.has("references") and all(isinstance(part, str) for part in body):
+        body = " ".join(body)
+
+    retrieved = _RetrievedPassages(row, lookups, may_rename=steps is not None or lookups.is_log)
+    sources = retrieved.add(contexts)
+    if steps is not None:
+        results = [(step, retrieved.add(found)) for step, found in steps]
+        stub = replace(stub, steps=tuple(replace(s, passages=_ids(found)) for s, found in results))
+        # Numbered markers count the contexts, then the searches' documents, and then the tools' results.
+        results.sort(key=lambda result: result[0].kind != "search")
+        listed = set(_ids(sources))
+        sources += {s.id: s for _, found in results for s in found if s.id not in listed}.values()
+    records: list[Passage | Ranking] = [*retrieved.passages]
+    if sources:
+        records.append(Ranking(stub.run, stub.topic, tuple(dict.fromkeys(_ids(sources)))))
+
+    references = row.ids("references")
+    if isinstance(body, list):
+        return _with_sentences(row, name, stub, body, references or _ids(sources)), records
+    text = written = row.as_text(name, body)
+    if not sources and not row.has("references", *CONTEXTS):
+        ranking = lookups.ranking(stub.run, stub.topic)
+        text, references, closing = _closing_sources(row, text, ranking.passages if ranking else (), lookups)
+        records += closing
+    sources = sources or _stored_sources(references, lookups)
+    answer = replace(stub, sentences=tuple(_split_sentences(row, text, sources)), references=_ids(sources))
+    return answer.written_as(row.text(["as_written"]) or written), records
 
 
-def answer_columns(answer: Answer, contexts: Sequence[Passage]) -> dict[str, str]:
-    """Return a table's `answer`: the text as it was written, if that reads the same beside these contexts.
+def source_of(passage: Passage, *names: str) -> Source:
+    """Return a passage with the names by which a marker may cite it. The system cannot know an id that assay made."""
+    own_id = "" if passage.id == generated_id(passage.text) else passage.id
+    return Source(passage.id, tuple(filter(None, (own_id, passage.title, passage.url, *names))), passage.text)
 
-    It may not, as where it cites a file by name. Then `answer` has numbers for markers, and `as_written` the text.
+
+def _stored_sources(ids: Iterable[str], lookups: Lookups) -> list[Source]:
+    return [source_of(lookups.passage(id) or Passage(id, "")) for id in ids]
+
+
+def _ids(sources: Iterable[Source]) -> tuple[str, ...]:
+    return tuple(source.id for source in sources)
+
+
+class _RetrievedPassages:
+    """The passages that come with one answer.
+
+    Searches may number their results afresh, and a log outlasts edits to its documents. In those cases one id may
+    have several texts, and `may_rename` gives each later text an id of its own.
     """
-    if written := answer.original:
-        sources = [source_of(passage) for passage in contexts]
-        if (
-            tuple(cited_sentences(written, sources) if sources else uncited_sentences(written))
-            == answer.sentences
-        ):
-            return {"answer": written}
-    numbers = {name: f"[{number}]" for number, name in reversed(list(enumerate(answer.references, 1)))}
-    invented = f"[{len(answer.references) + 1}]"
-    marked = tuple(
-        replace(s, text=f"{s.text} {''.join(numbers.get(cited, invented) for cited in s.citations)}".rstrip())
-        for s in answer.sentences
-    )
-    return {"answer": replace(answer, sentences=marked).text} | ({"as_written": written} if written else {})
+
+    def __init__(self, row: Row, lookups: Lookups, *, may_rename: bool) -> None:
+        self._row, self._lookups, self._may_rename = row, lookups, may_rename
+        self._by_id: dict[str, Passage] = {}
+        self._by_text: dict[str, Passage] = {}
+        self.passages: list[Passage] = []
+
+    def add(self, contexts: Iterable[Any]) -> list[Source]:
+        return [self._add(context_passage(self._row, context), _names_of(context)) for context in contexts]
+
+    def _add(self, passage: Passage, names: list[str]) -> Source:
+        if passage.id == generated_id(passage.text):
+            passage = self._by_text.get(passage.text, passage) if self._may_rename else passage
+        elif self._may_rename or not passage.text:
+            earlier = self._by_id.get(passage.id) or self._lookups.passage(passage.id)
+            if not passage.text:
+                return source_of(earlier or passage, *names)
+            if earlier and digest_of(earlier.text) != digest_of(passage.text):
+                names = [passage.id, *names]
+                passage = replace(passage, id=f"{passage.id}~{digest_of(passage.text)[:8]}")
+        self._by_id[passage.id] = self._by_text[passage.text] = passage
+        self.passages.append(passage)
+        return source_of(passage, *names)
 
 
-def _sentence(row: Row, entry: Any, references: Sequence[str]) -> Sentence:
-    sentence = Row(row.place, {"text": entry}) if isinstance(entry, str) else row.as_row("answer", entry)
-    sentence.require(["text"])
-    citations = sentence.values.get("citations")
-    passages, faults = cited_passages([] if citations is None else citations, references)
-    if faults:
-        raise row.error(faults[0])
-    ids = (row.as_id("citations", passage) for passage in passages)
-    return Sentence(sentence.text(["text"]), tuple(dict.fromkeys(ids)))
-
-
-def _contexts_and_searches(row: Row) -> tuple[list[Any], list[dict[str, Any]]]:
-    """Return the contexts in one list, and a step for each group of them that one search found."""
-    groups = [(entry, _group(entry)) for entry in row.list(CONTEXTS)]
-    if groups and all(group and len(group) == 2 and _is_title(*group) for _, group in groups):
-        raise row.error(
-            "each context is a pair of a name and its text. Give objects with `title` and `text`."
-        )
-    contexts = [one for entry, group in groups for one in ([_context(entry)] if group is None else group)]
-    while contexts and not contexts[-1]:
-        contexts.pop()
-    return contexts, [
-        {"kind": "search", "input": entry["query"] if isinstance(entry, dict) else "", "result": results}
-        for entry, results in groups
-        if results is not None
+def _names_of(context: Any) -> list[str]:
+    """Return a context's file, title and URL, from the fields in which retrieval libraries keep them."""
+    if not isinstance(context, dict):
+        return []
+    about = context | (context["metadata"] if isinstance(context.get("metadata"), dict) else {})
+    return [
+        name for field, name in about.items() if column_name(field) in _NAME_FIELDS and isinstance(name, str)
     ]
 
 
-def _group(entry: Any) -> list[Any] | None:
-    """Return the results, if this is a list of them, or an object with `query` and such a list."""
-    if isinstance(entry, dict) and "query" in entry:
-        entry = next((entry[name] for name in ("results", "documents", "contexts") if name in entry), None)
-    return list(map(_context, entry)) if isinstance(entry, list) and not _is_scored(entry) else None
+def _contexts_and_searches(row: Row) -> tuple[list[Any], list[RawStep]]:
+    """Return a row's contexts in one list, and a step for each group of them that one search found."""
+    contexts, searches, entries = list[Any](), list[RawStep](), row.list(CONTEXTS)
+    for entry in entries:
+        query, results = "", entry
+        if isinstance(entry, dict) and "query" in entry:
+            query, results = entry["query"], first_of(entry, ("results", "documents", "contexts"))
+        if isinstance(results, list) and not _is_scored(results):
+            searches.append({"kind": "search", "input": query, "result": list(map(_context, results))})
+            contexts += searches[-1]["result"]
+        else:
+            contexts.append(_context(entry))
+    if entries and sum(_is_name_and_text(search["result"]) for search in searches) == len(entries):
+        raise row.error(
+            "each context is a pair of a name and its text. Give objects with `title` and `text`."
+        )
+    while contexts and not contexts[-1]:
+        contexts.pop()
+    return contexts, searches
 
 
-def _is_title(first: Any, second: Any) -> bool:
-    return isinstance(first, str) and (
-        isinstance(second, list) or (" " not in first.strip() and " " in str(second))
-    )
+def _is_name_and_text(pair: list[Any]) -> bool:
+    if len(pair) != 2 or not isinstance(pair[0], str):
+        return False
+    return isinstance(pair[1], list) or (" " not in pair[0].strip() and " " in str(pair[1]))
 
 
 def _is_scored(entry: Any) -> bool:
-    """A vector store gives each document with its score."""
+    """Return whether an entry is a document paired with its score, as a vector store gives it."""
     return isinstance(entry, list) and len(entry) == 2 and isinstance(entry[1], int | float)
 
 
 def _context(entry: Any) -> Any:
-    named = _FROM_DEEPEVAL.fullmatch(entry) if isinstance(entry, str) else None
+    named = _DEEPEVAL_CONTEXT.fullmatch(entry) if isinstance(entry, str) else None
     return named.groupdict() if named else unwrapped(entry[0] if _is_scored(entry) else entry)
 
 
-def _files_of(context: Any) -> list[str]:
-    """The names under which retrieval libraries keep a passage's file or address."""
-    if not isinstance(context, dict):
-        return []
-    about = context | (context["metadata"] if isinstance(context.get("metadata"), dict) else {})
-    keys = (*_FILE_KEYS, *_ADDRESS_KEYS)
-    return [name for key, name in about.items() if column_name(key) in keys and isinstance(name, str)]
+def _with_sentences(
+    row: Row, name: str, stub: Answer, body: list[Any], references: tuple[str, ...]
+) -> Answer:
+    """Fill in `stub` from a list of sentences, each of which has its own citations."""
+    sentences = []
+    for entry in body:
+        sentence = row.as_row("answer", {"text": entry} if isinstance(entry, str) else entry)
+        sentence.require(["text"])
+        citations = sentence.values.get("citations")
+        passages, faults = cited_passages([] if citations is None else citations, references)
+        if faults:
+            raise row.error(faults[0])
+        ids = dict.fromkeys(row.as_id("citations", passage) for passage in passages)
+        sentences.append(Sentence(sentence.text(["text"]), tuple(ids)))
+    row.as_text(
+        name, " ".join(sentence.text for sentence in sentences)
+    )  # this refuses an answer that is too long
+    cited = tuple(dict.fromkeys(id for sentence in sentences for id in sentence.citations))
+    return replace(stub, sentences=tuple(sentences), references=references or cited)
 
 
-def _sources_named(ids: Iterable[str], known: Lookups) -> list[Source]:
-    return [source_of(known.passage(id) or Passage(id, "")) for id in ids]
-
-
-def _own_sources(
-    row: Row, text: str, ranked: Sequence[str], known: Lookups
-) -> tuple[str, list[str], list[Passage]]:
+def _closing_sources(
+    row: Row, text: str, ranked: tuple[str, ...], lookups: Lookups
+) -> tuple[str, tuple[str, ...], list[Passage]]:
     """Return the text to read, the ids that its markers count in, and any passages that its closing lines hold.
 
-    Those lines are the sources, unless they give addresses that can be checked against the `ranked` passages'.
+    Those lines are the sources, unless they give URLs that can be checked against those of the `ranked` passages.
     """
     body, entries = closing_sources(text)
-    has_addresses = any(map(URL.search, entries.values()))
-    if not entries or (has_addresses and Sources(_sources_named(ranked, known)).have_urls):
-        return text, list(ranked), []
+    has_urls = any(map(URL.search, entries.values()))
+    if not entries or (has_urls and Sources(_stored_sources(ranked, lookups)).have_urls):
+        return text, ranked, []
     if list(entries) != list(range(1, len(entries) + 1)):
-        raise row.error("the sources under the answer are not numbered 1, 2, 3 and so on. Number them so.")
+        raise row.error("the sources under the answer are not numbered 1, 2, 3 and so on. Renumber them.")
     passages = {source: context_passage(row, source) for source in entries.values() if " " in source}
-    ids = [passages[source].id if source in passages else source for source in entries.values()]
+    ids = tuple(passages[source].id if source in passages else source for source in entries.values())
     return body, ids, list(passages.values())
 
 
-def _marked_sentences(row: Row, text: str, sources: Sequence[Source]) -> list[Sentence]:
+def _split_sentences(row: Row, text: str, sources: Sequence[Source]) -> list[Sentence]:
+    """Split an answer into sentences with their citations, and warn of markers that cannot be resolved."""
     if is_blank(text):
         return []
     sentences = cited_sentences(text, sources)
-    if sources and (file := file_cited_in(text)) and not Sources(sources).have_names:
+    file = file_cited_in(text) if sources else None
+    if file and not Sources(sources).have_names:
         warn_of_row(
             row.place,
-            f"{file} stays as text, since the contexts have no names. "
-            'Write each as {"source": FILE, "text": TEXT}.',
+            f'{file} stays as text, since the contexts have no names. Write each as {{"source": FILE, "text": TEXT}}.',
         )
     if unreadable := unreadable_marker_in(text):
         warn_of_row(
@@ -301,3 +274,45 @@ def _marked_sentences(row: Row, text: str, sources: Sequence[Source]) -> list[Se
             row.place, f"{marker} stays as text, since the answer comes with no sources under `contexts`."
         )
     return uncited_sentences(text)
+
+
+def prose_rows(lines: Iterable[tuple[Place, str]], topics: Collection[str]) -> Iterator[Row]:
+    """Read plain text, in which each answer follows its question or topic's id, and ends in lines of `[1] source`."""
+    blocks: list[tuple[Place, list[str]]] = []
+    in_sources = False
+    for place, line in lines:
+        if line.strip():
+            was_in_sources, in_sources = in_sources, bool(_SOURCE_LINE.match(line))
+            if not blocks or (was_in_sources and not in_sources) or line.strip() in topics:
+                blocks.append((place, []))
+        if blocks:
+            blocks[-1][1].append(line)
+    for place, block in blocks:
+        first, text = block[0].strip(), "\n".join(block[1:]).strip()
+        if not text:
+            raise place.error("no answer follows this line. Put the question first, and its answer below.")
+        if not (first in topics or first.endswith(("?", "？")) or _SOURCE_LINE.search(text)):
+            raise place.error(
+                "this is not a header, a question or a topic id, so the format is unknown. See docs/formats.md."
+            )
+        yield Row(place, {"id" if first in topics else "question": first, "answer": text})
+
+
+def answer_columns(answer: Answer, contexts: Sequence[Passage]) -> dict[str, str]:
+    """Return the columns that hold an answer's text in an exported table.
+
+    `answer` is the text as it was written, if that reads the same beside these contexts. It may not, as when it
+    cites a file by name. Then `answer` has numbered markers, and `as_written` has the original.
+    """
+    written, sources = answer.original, list(map(source_of, contexts))
+    if written:
+        read_back = cited_sentences(written, sources) if sources else uncited_sentences(written)
+        if tuple(read_back) == answer.sentences:
+            return {"answer": written}
+    numbers = {id: f"[{number}]" for number, id in reversed(list(enumerate(answer.references, 1)))}
+    invented = f"[{len(answer.references) + 1}]"
+    marked = tuple(
+        replace(s, text=f"{s.text} {''.join(numbers.get(cited, invented) for cited in s.citations)}".rstrip())
+        for s in answer.sentences
+    )
+    return {"answer": replace(answer, sentences=marked).text} | ({"as_written": written} if written else {})

@@ -1,4 +1,4 @@
-"""Files that only benchmarks have: questions and keys line by line, errata, and targets for the facets."""
+"""Files that only benchmarks have: questions and reference answers line by line, errata, and targets for the facets."""
 
 import math
 import re
@@ -21,14 +21,15 @@ from assay.data.formats.tables.facets import facet_columns
 from assay.data.formats.topics_and_passages import expectation_columns, read_references
 from assay.errors import AssayError, Place
 from assay.records import Erratum, Targets, Topic
-from assay.wording import counted
+from assay.wording import argument, counted
 
-_ONE_OF_A_SET = re.compile(r"(.*)(questions|answers|meta)(\.txt|\.csv)", re.IGNORECASE)
+_LINE_FILE = re.compile(r"(.*)(questions|answers|meta)(\.txt|\.csv)", re.IGNORECASE)
 
 
 def line_files(path: Path) -> list[Path]:
-    """NAME_questions.txt, NAME_answers.txt and perhaps NAME_meta.csv, if `path` is one of such a set."""
-    if not (named := _ONE_OF_A_SET.fullmatch(path.name)):
+    """Return NAME_questions.txt, NAME_answers.txt and any NAME_meta.csv, if `path` is one file of such a set."""
+    named = _LINE_FILE.fullmatch(path.name)
+    if not named:
         return []
     beside = {file.name.lower(): file for file in path.parent.iterdir()}
     found = [beside.get(f"{named[1]}{end}".lower()) for end in ("questions.txt", "answers.txt", "meta.csv")]
@@ -37,25 +38,23 @@ def line_files(path: Path) -> list[Path]:
 
 
 def line_rows(questions: Path, answers: Path, meta: Path | None = None) -> Iterator[Row]:
-    """Line N of each file is topic N."""
-    asked, keys = ("".join(lines(path)).rstrip().split("\n") for path in (questions, answers))
+    """Yield a row for each topic, whose fields are on the same line of each file."""
+    asked, references = ("".join(lines(path)).rstrip().split("\n") for path in (questions, answers))
     about = (
-        [row.written for row in RowFile(meta).rows()]
-        if meta
-        else [{"id": n} for n in range(1, len(asked) + 1)]
+        [row.written for row in RowFile(meta).rows()] if meta else [{"id": n + 1} for n in range(len(asked))]
     )
-    for path, count in ((answers, len(keys)), (meta, len(about))):
+    for path, count in ((answers, len(references)), (meta, len(about))):
         if count != len(asked):
             raise AssayError(
                 f"{path}: it has {counted(count, 'row')}, but {questions.name} has {len(asked):,}. "
                 "Give each question one line in each file."
             )
-    for number, (question, key, row) in enumerate(zip(asked, keys, about, strict=True), 1):
-        yield Row(Place(str(questions), number), {**row, "question": question, "key": key})
+    for number, (question, reference, row) in enumerate(zip(asked, references, about, strict=True), 1):
+        yield Row(Place(str(questions), number), {**row, "question": question, "key": reference})
 
 
 def benchmark_table(topics: Sequence[Topic]) -> str:
-    """As CSV. Where any question has several keys, each cell of keys is a JSON list."""
+    """Return topics as CSV. If any has several reference answers, that column holds JSON lists."""
     has_lists = any(len(topic.references) > 1 for topic in topics)
     rows = [
         {"id": t.id, "question": t.question}
@@ -70,7 +69,7 @@ def benchmark_table(topics: Sequence[Topic]) -> str:
 
 
 def read_errata(given: Input, topics: Collection[str]) -> tuple[str, list[Erratum]]:
-    """The name that scores will give them by, and the corrections."""
+    """Return a name for the errata, which is shown beside scores, and the corrections themselves."""
     paths, tables = split_input(given, "errata")
     files = [errata_file(path) for path in paths]
     name = ", ".join(file.name for file in files) or "the rows given"
@@ -81,11 +80,16 @@ def read_errata(given: Input, topics: Collection[str]) -> tuple[str, list[Erratu
             raise row.error(f"this corrects topic {topic}, which the study does not have. Fix the id.")
         if topic in errata:
             raise row.error(f"topic {topic} is corrected twice. Remove one.")
-        if not (keys := read_references(row, names)):
-            raise row.error("there is no corrected `key`. Fill it in, or remove the row.")
-        errata[topic] = Erratum(topic, keys, row.needed_text(["reason"]))
+        references = read_references(row, names)
+        if not references:
+            raise row.error(
+                "there is no corrected reference answer under `key`. Fill it in, or remove the row."
+            )
+        errata[topic] = Erratum(topic, references, row.needed_text(["reason"]))
     if not errata:
-        raise AssayError(f"There are no corrections in {name}. Give --errata none to use the published keys.")
+        raise AssayError(
+            f"There are no corrections in {name}. Give {argument('errata', 'none')} to apply no errata."
+        )
     return name, list(errata.values())
 
 
@@ -104,24 +108,23 @@ def read_targets(path: PathLike | Mapping[str, Any]) -> Targets:
 
 
 def checked_targets(written: Mapping[str, Any], where: str = "") -> Targets:
-    """A table of weights for each facet, and perhaps the `size` that the benchmark should reach."""
-    facets = {name: weights for name, weights in written.items() if name != "size"}
-    if type(size := written.get("size", 0)) is not int or size < 0:
+    """Read a table of weights for each facet, and the optional `size` that the benchmark should reach."""
+    facets = dict(written)
+    size = facets.pop("size", 0)
+    if type(size) is not int or size < 0:
         raise AssayError(f"{where}`size` is {size!r}. Give a number of questions.")
+    _check_distinct(facets, f"{where}There is the facet")
+    shares = {}
     for name, weights in facets.items():
         amounts = list(weights.values()) if isinstance(weights, dict) else []
         if not all(type(w) in (int, float) and 0 <= w < math.inf for w in amounts) or not any(amounts):
             raise AssayError(f"{where}`{name}` needs a share for each of its values, such as Easy = 30.")
         _check_distinct(weights, f"{where}`{name}` has the value")
-    _check_distinct(facets, f"{where}There is the facet")
-    shares = {
-        name: {value: w / sum(weights.values()) for value, w in weights.items()}
-        for name, weights in facets.items()
-    }
+        shares[name] = {value: weight / sum(amounts) for value, weight in weights.items()}
     return Targets(shares, size)
 
 
 def _check_distinct(names: Iterable[str], subject: str) -> None:
-    counts = Counter(name.casefold() for name in names)
-    if twice := next((name for name, count in counts.items() if count > 1), None):
-        raise AssayError(f"{subject} `{twice}` twice, in different letter cases. Keep one.")
+    for name, count in Counter(map(str.casefold, names)).items():
+        if count > 1:
+            raise AssayError(f"{subject} `{name}` twice, in different letter cases. Keep one.")

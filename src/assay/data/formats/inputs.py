@@ -1,181 +1,163 @@
-"""Which reader a file gets. The option that named it says what to expect; its content says the format."""
+"""Choosing the reader for each input. The argument that names a file gives its kind, and its content its format."""
 
 from collections.abc import Callable, Iterator
 from itertools import chain, starmap
 from pathlib import Path
 from typing import Literal, NamedTuple
 
-from assay.data.formats import topics_and_passages
-from assay.data.formats.answers import Lookups, is_submission, prose_rows, read_answer
-from assay.data.formats.benchmark import line_files, line_rows
-from assay.data.formats.column_names import ANSWER_COLUMNS, OTHER_COLUMNS, PASSAGE_ID, RUN, TOPIC_COLUMNS
-from assay.data.formats.documents import document_passages, is_marked_up
+from assay.data.formats import benchmark, documents, label_tables, topics_and_passages
+from assay.data.formats.answers import Lookups, is_submission, prose_rows, read_submission
+from assay.data.formats.column_names import (
+    ANSWER_COLUMNS,
+    OTHER_COLUMNS,
+    PASSAGE_ID,
+    RUN,
+    TOPIC_COLUMNS,
+    TOPIC_ID,
+)
 from assay.data.formats.files import name_of
-from assay.data.formats.label_tables import read_answer_labels, rubrics_in
 from assay.data.formats.readers import RowFile
 from assay.data.formats.row import Row
-from assay.data.formats.sheets import read_label
 from assay.data.formats.tables import AnswerTable, read_topics
 from assay.data.formats.tables.columns import NamedColumns, renamed
 from assay.data.formats.track import battles, criteria, nugget_banks, trec, trec_rag
 from assay.errors import AssayError, Place
 from assay.records import Answer, CriterionList, Implied, ImportedLabel, NuggetList, Passage, Ranking, Topic
-from assay.wording import some
+from assay.wording import argument, some
 
 Kind = Literal["topics", "passages", "rankings", "answers", "traces", "nuggets", "labels"]
 Record = Topic | Implied | Passage | Ranking | Answer | NuggetList | CriterionList | ImportedLabel
 
-_BY_TOPIC = {meaning: ANSWER_COLUMNS[meaning] for meaning in ("id", "system", "question", "answer")}
-_QREL_GRADE = ("score", "relevance", "grade", "label")
+_ITEM_COLUMNS = {meaning: ANSWER_COLUMNS[meaning] for meaning in ("id", "system", "question", "answer")}
 
 
 class Entry(NamedTuple):
+    """A record that was read, and where it came from."""
+
     place: Place
     record: Record
-    is_incidental: bool = False  # its row is about something else, so other rows may give it too
-    from_table: bool = False  # it is from a table of answers, as against one of the track's formats
+    is_incidental: bool = False  # its row is about something else, so other rows may give the record too
+    from_table: bool = False  # it is from a table of answers, and not from one of the track's formats
 
 
 class ImportContext(NamedTuple):
-    """What all of one import's files are read with."""
+    """The settings and lookups with which all files of one import are read."""
 
-    known: Lookups
+    lookups: Lookups
     named: NamedColumns
     read_table: Callable[[AnswerTable], Iterator[Entry]]
-    run: str | None = None  # for rows that name none
+    run: str | None = None  # for rows that do not name their run
 
 
-def read_input(path: Path, kind: Kind, name: str, reading: ImportContext) -> Iterator[Entry]:
-    """`name` is the file's path within the folder that the user gave."""
-    if kind == "passages" and _is_document(path):
-        yield from (Entry(Place(str(path)), passage) for passage in document_passages(path, name))
-        return
-    if kind == "topics" and (files := line_files(path)):
-        entries = read_rows(line_rows(*files), kind, "", reading)
+def read_input(path: Path, kind: Kind, name: str, context: ImportContext) -> Iterator[Entry]:
+    """Yield the records in a file. `name` is the file's path within the folder that the user gave."""
+    if kind == "passages" and documents.is_document(path):
+        yield from (Entry(Place(str(path)), passage) for passage in documents.document_passages(path, name))
+    elif kind == "topics" and (files := benchmark.line_files(path)):
+        entries = read_rows(benchmark.line_rows(*files), kind, "", context)
         yield from (entry._replace(is_incidental=True) for entry in entries)
-        return
-    is_empty = True
-    table = RowFile(path, reading.named.paths.values(), reading.named.paths.get("rows", ""))
-    for entry in _records(table, kind, reading.run or name_of(path), reading):
-        is_empty = False
-        yield entry
-    if is_empty:
-        raise AssayError(f"{path}: the file holds no {kind}. Fill it in, or leave it out.")
+    else:
+        file = RowFile(path, context.named.paths.values(), context.named.paths.get("rows", ""))
+        entries = _read_file(file, kind, context.run or name_of(path), context)
+        first = next(entries, None)
+        if first is None:
+            raise AssayError(f"{path}: the file holds no {kind}. Fill it in, or leave it out.")
+        yield from chain([first], entries)
 
 
-def _is_document(path: Path) -> bool:
-    """Prose, as against a table of passages."""
-    if is_marked_up(path):
-        return True
-    return path.suffix.lower() == ".txt" and (
-        not path.stat().st_size or (not (table := RowFile(path)).has_names and not table.has_tabs)
+def _read_file(file: RowFile, kind: Kind, run: str, context: ImportContext) -> Iterator[Entry]:
+    if not file.has_names and kind == "rankings":
+        return starmap(Entry, trec.read_run(file.lines()))
+    if not file.has_names and kind == "labels":
+        return starmap(Entry, trec.read_qrels(file.lines(), context.lookups.relevance))
+    if not file.has_names and kind == "answers" and not file.has_tabs:
+        entries = read_rows(prose_rows(file.lines(), context.lookups.topics.topics), kind, run, context)
+        return (entry._replace(from_table=False) for entry in entries)
+    return read_rows(file.rows(), kind, run, context)
+
+
+def read_rows(rows: Iterator[Row], kind: Kind, run: str, context: ImportContext) -> Iterator[Entry]:
+    """Yield the records in rows. The first row shows whether each row is a whole list, or one entry of a list."""
+    first = next(rows, None)
+    if first is None:
+        return iter(())
+    rows = chain([first], rows)
+    if kind == "answers":
+        return _read_answers(rows, run, context)
+    if kind == "topics" and not first.has("candidates"):
+        listed = list(rows)
+        return starmap(
+            Entry, read_topics(listed, context.lookups, context.named.among(listed, TOPIC_COLUMNS))
+        )
+    meanings = OTHER_COLUMNS | ({"id": PASSAGE_ID} if kind == "passages" else _ITEM_COLUMNS)
+    if named := context.named.among([first], meanings):
+        first, rows = next(renamed([first], named, meanings)), renamed(rows, named, meanings)
+    if kind == "rankings" and first.has(*trec.PASSAGE) and first.has("score", "rank"):
+        return starmap(Entry, trec.read_ranked_rows(rows, run))
+    if kind == "nuggets" and first.has(*nugget_banks.BANKS):
+        return (Entry(row.place, nugget_banks.read_bank(row)) for row in rows)
+    if kind == "nuggets" and first.has("weight", "importance"):
+        read = criteria.read_criterion_rows if criteria.is_criterion(first) else trec_rag.read_nuggets
+        return (Entry(own[0].place, read(topic, own)) for topic, own in trec_rag.rows_by_topic(rows).items())
+    return (
+        Entry(row.place, record, is_incidental=row.has("candidates"))
+        for row in rows
+        for record in _read_row(row, kind, run, context.lookups)
     )
 
 
-def _records(table: RowFile, kind: Kind, run: str, reading: ImportContext) -> Iterator[Entry]:
-    if table.has_names or kind in ("topics", "passages", "nuggets"):
-        return read_rows(table.rows(), kind, run, reading)
-    if kind == "rankings":
-        return starmap(Entry, trec.read_run(table.lines()))
-    if kind == "labels":
-        return starmap(Entry, trec.read_qrels(table.lines(), reading.known.relevance))
-    if table.has_tabs:
-        return read_rows(table.rows(), kind, run, reading)
-    entries = read_rows(prose_rows(table.lines(), reading.known.topics.topics), kind, run, reading)
-    return (entry._replace(from_table=False) for entry in entries)
-
-
-def read_rows(rows: Iterator[Row], kind: Kind, run: str, reading: ImportContext) -> Iterator[Entry]:
-    """Rankings and nugget lists may have a row for each of their entries. The first row tells."""
-    if (first := next(rows, None)) is None:
-        return
-    rows = chain([first], rows)
-    if kind == "answers":
-        yield from _answers(rows, run, reading)
-        return
-    if kind == "topics" and not first.has("candidates"):
-        listed = list(rows)
-        yield from starmap(
-            Entry, read_topics(listed, reading.known, reading.named.among(listed, TOPIC_COLUMNS))
-        )
-        return
-    meanings = OTHER_COLUMNS | ({"id": PASSAGE_ID} if kind == "passages" else _BY_TOPIC)
-    if named := reading.named.among([first], meanings):
-        first = next(rows := renamed(rows, named, meanings))
-        rows = chain([first], rows)
-    if kind == "rankings" and first.has(*trec.PASSAGE) and first.has("score", "rank"):
-        yield from starmap(Entry, trec.read_ranked_rows(rows, run))
-    elif kind == "nuggets" and first.has(*nugget_banks.BANKS):
-        yield from (Entry(row.place, nugget_banks.read_bank(row)) for row in rows)
-    elif kind == "nuggets" and criteria.is_criterion(first):
-        yield from starmap(Entry, criteria.read_criterion_rows(rows))
-    elif kind == "nuggets" and first.has("importance"):
-        yield from starmap(Entry, trec_rag.read_nugget_rows(rows))
-    else:
-        for row in rows:
-            for record in _read_row(row, kind, run, reading.known):
-                yield Entry(row.place, record, row.has("candidates"))
-
-
-def _answers(rows: Iterator[Row], run: str, reading: ImportContext) -> Iterator[Entry]:
-    """A submission's rows each stand alone. A table's are read together."""
+def _read_answers(rows: Iterator[Row], run: str, context: ImportContext) -> Iterator[Entry]:
+    """Read each row of a submission by itself, and all other rows together as a table."""
     table = []
     for row in rows:
-        if is_submission(row) and not reading.named.paths:
-            yield from (Entry(row.place, record, True) for record in read_answer(row, run, reading.known))
+        if is_submission(row) and not context.named.paths:
+            yield from (
+                Entry(row.place, record, True) for record in read_submission(row, run, context.lookups)
+            )
         else:
             table.append(row)
     if table:
-        yield from reading.read_table(
-            AnswerTable(table, run, reading.known, reading.named.among(table, ANSWER_COLUMNS))
-        )
+        named = context.named.among(table, ANSWER_COLUMNS)
+        yield from context.read_table(AnswerTable(table, run, context.lookups, named))
 
 
-def _names_passage(row: Row) -> bool:
-    """A bare `id` is a passage's only beside a topic's."""
-    return row.has(*set(trec.PASSAGE) - {"id"}) or (
-        row.has("id") and row.has(*trec.TOPIC) and not row.has(*RUN)
-    )
-
-
-def _read_row(row: Row, kind: Kind, run: str, known: Lookups) -> Iterator[Record]:
-    is_about_judging = kind in ("nuggets", "labels")
-    if row.has("candidates") and kind in ("topics", "passages", "rankings"):
-        yield from topics_and_passages.read_request(row, run, known.topics)
+def _read_row(row: Row, kind: Kind, run: str, lookups: Lookups) -> Iterator[Record]:
+    if kind in ("topics", "passages", "rankings") and row.has("candidates"):
+        yield from topics_and_passages.read_request(row, run, lookups.topics)
     elif kind == "passages":
         yield topics_and_passages.read_passage(row)
     elif kind == "labels" and row.has("item"):
-        if not (task := known.task(row.id(["item"]))):
-            raise row.error(
-                f"this study drew no item {row.id(['item'])}. Add the sheet to the study that wrote it."
-            )
-        if outcome := read_label(row, task[0]):
-            yield ImportedLabel(task[0].name, task[1], {}, outcome, task[2])
-    elif is_about_judging and row.has(*criteria.LISTS):
-        listed, has_verdicts = criteria.read_criteria(row), criteria.has_verdicts(row)
-        yield Implied(listed) if has_verdicts else listed
-        if has_verdicts and kind == "labels":
-            yield from criteria.read_verdicts(row, run)
+        yield from label_tables.read_sheet_label(row, lookups)
     elif kind == "labels" and row.has(battles.FIRST):
         yield battles.read_battle(row)
-    elif is_about_judging and row.has("nuggets"):
-        nuggets, is_assignment = trec_rag.read_nuggets(row), trec_rag.is_assignment(row)
-        yield Implied(nuggets) if is_assignment else nuggets
-        if is_assignment and kind == "labels":
-            yield from trec_rag.read_assignments(row, run)
+    elif kind in ("nuggets", "labels") and row.has(*criteria.LISTS, "nuggets"):
+        yield from _read_list(row, kind, run)
     elif kind == "labels" and row.has("sentences"):
         yield from trec_rag.read_support(row, run)
-    elif kind == "labels" and not _names_passage(row) and rubrics_in(row, known):
-        yield from read_answer_labels(row, run, known)
-    elif kind == "labels" and row.has(*trec.PASSAGE) and row.has(*_QREL_GRADE):
-        label = trec.qrel(
-            row.place, known.relevance, row.id(trec.TOPIC), row.id(trec.PASSAGE), row.unformatted(_QREL_GRADE)
-        )
-        if row.has("confidence") and row.has(*RUN):
-            label = trec.with_confidence(row.place, label, row.unformatted(["confidence"]), row.id(RUN))
-        yield label
+    elif kind == "labels" and not _names_passage(row) and label_tables.rubrics_in(row, lookups):
+        yield from label_tables.read_answer_labels(row, run, lookups)
+    elif kind == "labels" and row.has(*trec.PASSAGE) and row.has(*trec.GRADE):
+        yield trec.read_qrel_row(row, lookups.relevance)
     else:
         raise row.error(
-            f"these fields ({some(row.written, 8)}) are those of no format of {kind}. "
-            f"Check that the file belongs under --{kind}; docs/formats.md lists the formats."
+            f"these fields ({some(row.written, 8)}) match no format of {kind}. "
+            f"Check that the file belongs under {argument(kind)}; docs/formats.md lists the formats."
         )
+
+
+def _read_list(row: Row, kind: Kind, run: str) -> Iterator[Record]:
+    """Read a topic's criteria or nuggets, and the labels that they have if the row is about one answer."""
+    has_criteria = row.has(*criteria.LISTS)
+    entries = row.rows(criteria.LISTS if has_criteria else ["nuggets"])
+    listed = criteria.read_criteria(row) if has_criteria else trec_rag.read_nuggets(row.id(TOPIC_ID), entries)
+    judged = criteria.VERDICTS if has_criteria else trec_rag.ASSIGNMENTS
+    has_labels = any(entry.has(judged.label_field) for entry in entries)
+    yield Implied(listed) if has_labels else listed
+    if has_labels and kind == "labels":
+        yield from judged.read(row, entries, run)
+
+
+def _names_passage(row: Row) -> bool:
+    """Return whether a row has a passage's id. A bare `id` counts only beside a topic's id, and with no run."""
+    is_bare_id = row.has("id") and row.has(*trec.TOPIC) and not row.has(*RUN)
+    return is_bare_id or row.has(*set(trec.PASSAGE) - {"id"})

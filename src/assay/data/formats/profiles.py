@@ -1,65 +1,87 @@
-"""Tools' exports, which are recognised and read as `profiles.toml` describes them."""
+"""Recognising other tools' exports, as `profiles.toml` describes them."""
 
 import re
 from collections.abc import Collection, Sequence
-from itertools import product
 from pathlib import Path
 
 from msgspec import Struct, toml
 
-from assay.data.formats.column_names import TASK
+from assay.data.formats.column_names import ANSWER_COLUMNS, TASK
 from assay.data.formats.nested import ABSENT, value_at
 from assay.data.formats.row import Row
+from assay.wording import argument
+
+_EMPTY = (ABSENT, None, "")
 
 
 class Profile(Struct, forbid_unknown_fields=True):
+    """A section of `profiles.toml`, which says how to recognise and read one tool's export."""
+
     rows: list[str] = []  # the paths at which one JSON object may hold the table
     when: list[str] = []  # the paths that the first row must have
-    columns: dict[str, list[str]] = {}  # the paths that may have each meaning; with none, no column has it
-    refusals: dict[str, str] = {}  # what to say of a row that has a value at each path
+    columns: dict[str, list[str]] = {}  # the paths that may hold each meaning
+    refusals: dict[str, str] = {}  # for each path, the error to give if a row has a value there
+    trace_marker: str = ""  # a value at this path shows that the file holds traces, not answers
     ignored: list[str] = []  # columns that are neither facets nor worth keeping
     variant: str = ""  # a column that tells apart runs of the same name
-    first_of: str = ""  # only rows with this column's first value count, as the others repeat them
+    first_of: str = ""  # only rows with this column's first value are read, as the others repeat them
     task: str = ""  # a pattern that finds the task in the file's name
+
+    def __post_init__(self) -> None:
+        if unknown := self.columns.keys() - ANSWER_COLUMNS.keys():
+            raise ValueError(
+                f"profiles.toml has the unknown meanings {unknown}. Choose from {[*ANSWER_COLUMNS]}."
+            )
+
+    def fits(self, row: Row) -> bool:
+        return bool(self.when) and all(
+            value_at(row.written, p, in_cells=False) is not ABSENT for p in self.when
+        )
+
+    def check(self, rows: Sequence[Row]) -> None:
+        refusals = dict(self.refusals)
+        if self.trace_marker:
+            refusals[self.trace_marker] = (
+                f"these are traces, not answers. Give them with {argument('traces')}."
+            )
+        for path, message in refusals.items():
+            for row in rows:
+                if value_at(row.written, path, in_cells=False) not in _EMPTY:
+                    raise row.error(message)
+
+    def paths(self, rows: Sequence[Row], meanings: Collection[str]) -> dict[str, str]:
+        """Return, for each of the meanings, the path that has a value in the most rows."""
+        chosen = {}
+        for meaning in filter(meanings.__contains__, self.columns):
+            filled = {
+                p: sum(value_at(row.written, p) not in _EMPTY for row in rows) for p in self.columns[meaning]
+            }
+            if any(filled.values()) or not filled:
+                chosen[meaning] = max(filled, key=filled.__getitem__, default="")
+        return chosen
 
 
 PROFILES = toml.decode(Path(__file__).with_suffix(".toml").read_bytes(), type=dict[str, Profile]).values()
 
 
-def by_profile(rows: Sequence[Row], meanings: Collection[str]) -> tuple[Sequence[Row], dict[str, str]]:
-    """Return the rows to read and the path of each meaning, by the first profile that fits."""
-    for profile in (profile for profile in PROFILES if profile.when):
-        if all(value_at(rows[0].written, path, in_cells=False) is not ABSENT for path in profile.when):
-            return _applied(profile, rows, meanings)
-    return rows, {}
-
-
-def _applied(
-    profile: Profile, rows: Sequence[Row], meanings: Collection[str]
-) -> tuple[list[Row], dict[str, str]]:
-    for row, (path, refusal) in product(rows, profile.refusals.items()):
-        if value_at(row.written, path, in_cells=False) not in (ABSENT, None, ""):
-            raise row.error(refusal)
-    named = {}
-    for meaning, paths in profile.columns.items():
-        filled = [
-            sum(value_at(row.written, path) not in (ABSENT, None, "") for row in rows) for path in paths
-        ]
-        if meaning in meanings and (any(filled) or not paths):
-            named[meaning] = paths[filled.index(max(filled))] if paths else ""
+def apply_profile(rows: Sequence[Row], meanings: Collection[str]) -> tuple[Sequence[Row], dict[str, str]]:
+    """Return the rows to read and the path of each meaning, according to the first profile that fits the rows."""
+    profile = next((profile for profile in PROFILES if profile.fits(rows[0])), None)
+    if profile is None:
+        return rows, {}
+    profile.check(rows)
+    paths = profile.paths(rows, meanings)
     task = re.search(profile.task, rows[0].place.file) if profile.task else None
-    ignored = set(profile.ignored) - {path.partition(".")[0] for path in named.values()}
-    added, first = {TASK: task[1]} if task else {}, rows[0].written.get(profile.first_of)
-    kept = [
-        Row(row.place, {name: value for name, value in row.written.items() if name not in ignored} | added)
-        for row in rows
-        if row.written.get(profile.first_of) == first
-    ]
+    ignored = set(profile.ignored) - {path.partition(".")[0] for path in paths.values()}
+    kept = [row for row in rows if row.written.get(profile.first_of) == rows[0].written.get(profile.first_of)]
     runs = [
-        (value_at(row.written, named.get("system", "")), row.written.get(profile.variant)) for row in kept
+        (value_at(row.written, paths.get("system", "")), row.written.get(profile.variant)) for row in kept
     ]
-    if len(set(runs)) == len(dict(runs)):
-        return kept, named
-    names = ({"system": f"{run} #{variant}"} for run, variant in runs)
-    split = [Row(row.place, {**row.written, **name}) for row, name in zip(kept, names, strict=True)]
-    return split, named | {"system": "system"}
+    has_variants = len(set(runs)) > len(dict(runs))
+    read = []
+    for row, (run, variant) in zip(kept, runs, strict=True):
+        values = {name: value for name, value in row.written.items() if name not in ignored}
+        values |= {TASK: task[1]} if task else {}
+        values |= {"system": f"{run} #{variant}"} if has_variants else {}
+        read.append(Row(row.place, values))
+    return read, paths | ({"system": "system"} if has_variants else {})

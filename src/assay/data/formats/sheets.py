@@ -1,4 +1,4 @@
-"""Blind sheets for people to label, as JSON Lines, CSV or XLSX; and their labels when they come back."""
+"""Writing blind sheets for people to label, as JSON Lines, CSV or XLSX, and reading the labels that they give."""
 
 import io
 import re
@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 from unicodedata import normalize
 
+from assay.data.formats.column_names import Names
 from assay.data.formats.readers.workbooks import GUIDE_SHEET
 from assay.data.formats.row import Row
 from assay.data.formats.serializers import csv_text, json_line
@@ -14,17 +15,18 @@ from assay.errors import AssayError
 from assay.records import SET_ASIDE, SKIPPED, Failure, Fields, Label
 from assay.rubrics import Rubric
 
-ENDINGS = (".jsonl", ".csv", ".xlsx")
-LONGEST_CELL = 32_767  # Excel's limit
+EXTENSIONS = (".jsonl", ".csv", ".xlsx")
+NOTE = ("note", "notes", "comment")
+MAX_CELL_CHARS = 32_767  # Excel's limit
 
 
 def check_ending(path: Path) -> None:
-    if path.suffix.lower() not in ENDINGS:
-        raise AssayError(f"{path}: a sheet's name ends in {', '.join(ENDINGS)}. Choose one of them.")
+    if path.suffix.lower() not in EXTENSIONS:
+        raise AssayError(f"{path}: a sheet's name must end in {', '.join(EXTENSIONS)}. Choose one of them.")
 
 
 def sheet(path: Path, rubric: Rubric, items: Sequence[tuple[str, Fields]]) -> bytes:
-    """Items come as their opaque ids and their text."""
+    """Return a sheet with an empty label for each item. Each item is given as its opaque id and its text."""
     rows = [{"item": id, "rubric": rubric.name, **fields, "label": None} for id, fields in items]
     if path.suffix.lower() == ".jsonl":
         return "".join(map(json_line, rows)).encode()
@@ -38,34 +40,36 @@ def sheet(path: Path, rubric: Rubric, items: Sequence[tuple[str, Fields]]) -> by
 
 
 def question_sheet(path: Path, rows: Sequence[Mapping[str, str]]) -> bytes:
-    """Of questions that wait for a decision, which goes into the last column."""
+    """Return a sheet of drafted questions, whose last column takes the reviewer's decision."""
     check_ending(path)
     if path.suffix.lower() == ".jsonl":
-        return "".join(json_line(dict(row)) for row in rows).encode()
+        return "".join(map(json_line, rows)).encode()
     choices = {"approve": "It joins the test set, as you leave it here.", "reject": "It is dropped."}
-    task = "Check each key against its sources. You may mend the question, the key and `answerable`."
+    task = "Check each reference answer (`key`) against its sources. You may fix it, the question and `answerable`."
     return spreadsheet(path, [list(rows[0]), *(list(row.values()) for row in rows)], choices, {"Task": task})
 
 
 def spreadsheet(
     path: Path, table: list[list[str]], choices: Mapping[str, str], notes: Mapping[str, str]
 ) -> bytes:
-    """`choices` are those of the last column, with their meanings."""
+    """Return a table as XLSX or CSV. `choices` are the values allowed in its last column, with their meanings."""
     if path.suffix.lower() == ".xlsx":
         return _workbook(table, choices, notes)
     # Without its byte-order mark, Excel reads a CSV file as the system's old code page.
     return csv_text(table).encode("utf-8-sig")
 
 
-def read_label(row: Row, rubric: Rubric, column: str = "label") -> Label | Failure | None:
-    """A label's number, its name, or both; `skip`; or None for a row that is not filled in yet."""
+def read_label(
+    row: Row, rubric: Rubric, column: str = "label", notes: Names = NOTE
+) -> Label | Failure | None:
+    """Read a label's number, its name, both, or `skip`. Return None if the row is not filled in yet."""
     row.require([column])
     written = " ".join(normalize("NFKC", row.unformatted([column])).lower().split())
     if not written:
         return None
     if written in ("skip", "skipped", str(SET_ASIDE)):
         return SKIPPED
-    note = row.text(["note", "notes", "comment"]).strip()
+    note = row.text(notes).strip()
     for level in rubric.labels:
         name = re.escape(level.name.lower())
         if re.fullmatch(rf"{level.value}(?:[.,]0+)?(?:\W+{name}\W?)?|{name}", written):
@@ -93,9 +97,9 @@ def _workbook(table: list[list[str]], choices: Mapping[str, str], notes: Mapping
     from openpyxl.styles import Alignment, Font
     from openpyxl.worksheet.datavalidation import DataValidation
 
-    if any(len(cell) > LONGEST_CELL for row in table for cell in row):
+    if any(len(cell) > MAX_CELL_CHARS for row in table for cell in row):
         raise AssayError(
-            f"Some text is over the {LONGEST_CELL:,} characters of a cell. Write the sheet as .jsonl."
+            f"A text is too long for an XLSX cell ({MAX_CELL_CHARS:,} characters). Write the sheet as .jsonl."
         )
     heading = [table[0][-1].title(), "Meaning"]
     guide = [heading, *map(list, choices.items()), ["", ""], *map(list, notes.items())]

@@ -116,7 +116,7 @@ class ImportReader:
         with read_traces(given, self._context.named.unused()) as traces:
             for entry in self._revisions.filter(self._logs.trace_entries(traces, run)):
                 match entry.record:
-                    case Topic():
+                    case Topic() | ImportedLabel():
                         self._add(entry)
                     case Ranking() | Answer():
                         self._pending.spool.add(entry.record)

@@ -1,4 +1,4 @@
-"""Traces as rows of answers. Spans come in any order, so they wait in a temporary SQLite file."""
+"""Reading traces as rows of answers. Spans may come in any order, so they wait in a temporary SQLite file."""
 
 import json
 import sqlite3
@@ -15,19 +15,18 @@ from assay.data.formats.readers import RowFile
 from assay.data.formats.readers.data_frames import Inputs
 from assay.data.formats.row import Row
 from assay.data.formats.tables.turns import MAX_HISTORY_MESSAGES
-from assay.data.traces.layouts import MAPPING, Record, records_in
-from assay.data.traces.notes import Notes, UnusableTraceError
-from assay.data.traces.rows import NamedPaths, row_of
-from assay.data.traces.spans import Span, as_tree
+from assay.data.traces.records import MAPPING, SpanRecord, records_in
+from assay.data.traces.rows import NamedFields, row_of
+from assay.data.traces.spans import Span, UnusableTraceError, as_tree
 from assay.errors import AssayError, Place
 from assay.progress import log, progress
 from assay.records import digest_of, well_formed
-from assay.wording import some
+from assay.wording import counted, shortened, some
 
-MOST_SPANS = 20_000  # in one trace
+MAX_SPANS = 20_000  # in one trace
 
-# By these a header is recognised, and a file of one object is not taken apart as a table.
-_NAMES = (*MAPPING["containers"], *MAPPING["position"]["trace"], *MAPPING["position"]["span"])
+# These names identify a header, and keep a file of one object from being taken apart as a table.
+_COLUMNS = (*MAPPING["containers"], *MAPPING["position"]["trace"], *MAPPING["position"]["span"])
 _SCHEMA = """
 PRAGMA cache_size = -64000;
 PRAGMA journal_mode = OFF;
@@ -40,60 +39,58 @@ CREATE INDEX by_session ON rows (session, time, trace);
 class Traces:
     """The usable traces, as rows of a table of answers."""
 
-    def __init__(self, spool: sqlite3.Connection, named: Mapping[str, str]) -> None:
-        self._spool, self._named = spool, named
+    def __init__(self, spool: sqlite3.Connection, *, builds_histories: bool) -> None:
+        self._spool, self._builds_histories = spool, builds_histories
         self.count: int = spool.execute("SELECT count(*) FROM rows").fetchone()[0]
 
     def rows(self) -> Iterator[Row]:
         """Yield a row for each trace. A session's traces are adjacent, and in order of time."""
         stored = self._spool.execute("SELECT session, place, row FROM rows ORDER BY session, time, trace")
         for session, traces in groupby(stored, itemgetter(0)):
-            said: deque[dict[str, Any]] = deque(maxlen=MAX_HISTORY_MESSAGES)
+            so_far: deque[dict[str, Any]] = deque(maxlen=MAX_HISTORY_MESSAGES)
             for _, place, text in traces:
                 row = json.loads(text)
-                if "history" not in self._named:
-                    history = (row.pop("history", None) or list(said))[-MAX_HISTORY_MESSAGES:]
+                if self._builds_histories:
+                    history = (row.pop("history", None) or list(so_far))[-MAX_HISTORY_MESSAGES:]
                     row |= {"history": history} if history else {}
                 if session and "answer" in row:
-                    said.append({"role": "user", "content": row["question"]})
-                    said.append({"role": "assistant", "content": row["answer"]})
+                    so_far.append({"role": "user", "content": row["question"]})
+                    so_far.append({"role": "assistant", "content": row["answer"]})
                 yield Row(Place(*json.loads(place)), row)
 
 
 @contextmanager
 def read_traces(inputs: Inputs, named: Mapping[str, str]) -> Iterator[Traces]:
     """Read the spans in files and rows. `named` gives, for some meanings, a path into the root span's fields."""
+    fields = NamedFields(named)
     with closing(sqlite3.connect("")) as spool:  # SQLite deletes the file, even if the process is killed
         try:
             spool.executescript(_SCHEMA)
-            _assemble(spool, _store_records(spool, inputs), named)
+            _store_rows(spool, _store_records(spool, inputs), fields)
         except sqlite3.OperationalError as error:
             raise AssayError(
                 f"The spans could not be kept in a temporary file ({error}). Set TMPDIR to a folder with more space."
             ) from error
-        yield Traces(spool, named)
+        yield Traces(spool, builds_histories="history" not in named)
 
 
-def _store_records(spool: sqlite3.Connection, inputs: Inputs) -> int:
-    """Store each span and event once, and return the number of traces."""
-    lengths, sizes = {path: _line_count(path) for path in files_in(inputs.paths)}, Counter[str]()
+def _input_rows(inputs: Inputs) -> Iterator[Row]:
+    lengths = {path: _line_count(path) for path in files_in(inputs.paths)}
     with progress("Reading the lines of traces", sum(lengths.values())) as advance:
         for path, length in lengths.items():
-            if not (table := RowFile(path, _NAMES)).has_names:
-                raise AssayError(f"{path}: this is no export of traces. Give one that docs/traces.md lists.")
-            done = 0
-            for row in table.rows():
-                _store_row(spool, row, sizes)
-                advance((line := min(row.place.line, length)) - done)
+            file, done = RowFile(path, _COLUMNS), 0
+            if not file.has_names:
+                raise AssayError(
+                    f"{path}: this is not an export of traces. Give one that docs/traces.md lists."
+                )
+            for row in file.rows():
+                yield row
+                line = min(row.place.line, length)
+                advance(line - done)
                 done = line
             advance(length - done)
-    for rows in inputs.tables:
-        for row in rows.rows():
-            _store_row(spool, row, sizes)
-    if not sizes:
-        names = [*map(str, inputs.paths), *(rows.name for rows in inputs.tables)]
-        raise AssayError(f"{some(names)}: there are no spans here. Give an export that docs/traces.md lists.")
-    return len(sizes)
+    for table in inputs.tables:
+        yield from table.rows()
 
 
 def _line_count(path: Path) -> int:
@@ -107,68 +104,86 @@ def _line_count(path: Path) -> int:
     return count
 
 
-def _store_row(spool: sqlite3.Connection, row: Row, sizes: Counter[str]) -> None:
-    with _within_depth(row.place):
-        for record in records_in(row, {}):
-            text = json.dumps(record, default=str)
-            event = digest_of([record.start, text]) if record.parent is None else ""
-            key = well_formed(record.trace), well_formed(record.span), event
-            stored = (*key, json.dumps(row.place), text)
-            is_new = spool.execute("INSERT OR IGNORE INTO records VALUES (?, ?, ?, ?, ?)", stored).rowcount
-            if not is_new:  # a span may be exported while it runs, and again with its output
-                spool.execute(
-                    "UPDATE records SET place = ?4, record = ?5 WHERE (trace, span, event) = (?1, ?2, ?3) "
-                    "AND (length(record), record) < (length(?5), ?5)",
-                    stored,
-                )
-            sizes[key[0]] += is_new and not event
-            if sizes[key[0]] > MOST_SPANS:
-                raise row.error(f"trace {key[0]:.40} has over {MOST_SPANS:,} spans. Leave that trace out.")
+def _store_records(spool: sqlite3.Connection, inputs: Inputs) -> int:
+    """Store each span and each event once, and return the number of traces."""
+    span_counts = Counter[str]()
+    for row in _input_rows(inputs):
+        with _refusing_deep_nesting(row.place):
+            for record in records_in(row, {}):
+                trace, text = well_formed(record.trace), json.dumps(record, default=str)
+                event = digest_of([record.start, text]) if record.parent is None else ""
+                values = (trace, well_formed(record.span), event, json.dumps(row.place), text)
+                is_new = spool.execute(
+                    "INSERT OR IGNORE INTO records VALUES (?, ?, ?, ?, ?)", values
+                ).rowcount
+                if not is_new:  # a span may be exported while it runs, and again with its output
+                    spool.execute(
+                        "UPDATE records SET place = ?4, record = ?5 WHERE (trace, span, event) = (?1, ?2, ?3) "
+                        "AND (length(record), record) < (length(?5), ?5)",
+                        values,
+                    )
+                span_counts[trace] += is_new and not event
+                if span_counts[trace] > MAX_SPANS:
+                    raise row.error(f"trace {trace:.40} has over {MAX_SPANS:,} spans. Leave that trace out.")
+    if not span_counts:
+        names = [*map(str, inputs.paths), *(table.name for table in inputs.tables)]
+        raise AssayError(f"{some(names)}: there are no spans here. Give an export that docs/traces.md lists.")
+    return len(span_counts)
 
 
 @contextmanager
-def _within_depth(place: Place) -> Iterator[None]:
+def _refusing_deep_nesting(place: Place) -> Iterator[None]:
     try:
         yield
     except RecursionError:
         raise place.error("the values here are nested too deeply. Leave this trace out.") from None
 
 
-def _stored_traces(spool: sqlite3.Connection) -> Iterator[tuple[str, Place, list[Span]]]:
+def _spans(records: list[tuple[Place, SpanRecord]]) -> list[Span]:
+    """Return the spans among one trace's records, each with its events."""
+    events = defaultdict(list)
+    for _, record in sorted(records, key=lambda entry: entry[1].start or 0):
+        if record.parent is None:
+            events[record.span].append(record.fields)
+    return [
+        Span(place, record, events[record.span]) for place, record in records if record.parent is not None
+    ]
+
+
+def _store_rows(spool: sqlite3.Connection, count: int, named: NamedFields) -> None:
+    """Store a row for each usable trace. Give one warning for each reason that traces are left out or doubtful."""
+    # The traces that each warning is about, by its words before and after the list of those traces.
+    notes: dict[tuple[str, str], list[tuple[Place, str, str]]] = defaultdict(list)
+    kept = 0
     stored = spool.execute("SELECT trace, rowid, place, record FROM records ORDER BY trace, span, event")
-    for trace, entries in groupby(stored, itemgetter(0)):
-        in_order = sorted(entries, key=itemgetter(1))
-        records = [(Place(*json.loads(place)), Record(*json.loads(text))) for *_, place, text in in_order]
-        events = defaultdict(list)
-        for _, record in sorted(records, key=lambda entry: entry[1].start or 0):
-            if record.parent is None:
-                events[record.span].append(record.fields)
-        with _within_depth(records[0][0]):
-            spans = [Span(place, r, events[r.span]) for place, r in records if r.parent is not None]
-        yield trace, records[0][0], spans
-
-
-def _assemble(spool: sqlite3.Connection, count: int, named: Mapping[str, str]) -> None:
-    """Store a row for each usable trace, and say why the others are not."""
-    notes, paths, kept = Notes(), NamedPaths(named), 0
     with progress("Assembling traces", count) as advance:
-        for trace, place, spans in _stored_traces(spool):
+        for trace, entries in groupby(stored, itemgetter(0)):
             advance(1)
+            records = [
+                (Place(*json.loads(at)), SpanRecord(*json.loads(text))) for *_, at, text in sorted(entries)
+            ]
+            place = records[0][0]
             try:
-                with _within_depth(place):
-                    spans = as_tree(spans)
+                with _refusing_deep_nesting(place):
+                    spans = as_tree(_spans(records))
                     place = spans[0].place
-                    row, doubts = row_of(trace, spans, paths)
+                    row, warnings = row_of(trace, spans, named)
                     session = json.dumps(str(row["conversation_id"])) if "conversation_id" in row else ""
-                    stored = session, str(row.get("time")), trace, json.dumps(place), json.dumps(row)
+                    values = session, str(row.get("time")), trace, json.dumps(place), json.dumps(row)
             except UnusableTraceError as error:
-                notes.add(place, trace, *error.args)
+                notes["left out", f" {error.args[0]}"].append((place, trace, "".join(error.args[1:])))
                 continue
-            kept += spool.execute("INSERT INTO rows VALUES (?, ?, ?, ?, ?)", stored).rowcount
-            for doubt in doubts:
-                notes.add(place, trace, doubt)
-    paths.check_all_found()
+            kept += spool.execute("INSERT INTO rows VALUES (?, ?, ?, ?, ?)", values).rowcount
+            for warning in warnings:
+                notes["in", f", {warning}"].append((place, trace, ""))
+    named.check_all_found()
+    messages = sorted(_message(*words, sorted(traces)) for words, traces in notes.items())
     if not kept:
-        raise AssayError("\n".join(["No trace can be used.", *notes.messages()]))
-    for message in notes.messages():
+        raise AssayError("\n".join(["No trace can be used.", *messages]))
+    for message in messages:
         log.warning(message)
+
+
+def _message(before: str, after: str, traces: list[tuple[Place, str, str]]) -> str:
+    (place, _, detail), ids = traces[0], some((shortened(id, 40) for _, id, _ in traces), 3)
+    return f"{place}: {before} {counted(len(traces), 'trace')} ({ids}){after}{detail}"

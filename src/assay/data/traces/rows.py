@@ -1,4 +1,4 @@
-"""One trace as one row of a table of answers."""
+"""Turning one trace into one row of a table of answers."""
 
 import math
 import re
@@ -6,78 +6,89 @@ from collections.abc import Mapping, Sequence
 from datetime import UTC, datetime
 from typing import Any
 
+from assay.data.formats.column_names import column_argument
 from assay.data.formats.nested import ABSENT, leaves, value_at
 from assay.data.formats.tables.calls import error_in
-from assay.data.traces.content import answer_in, arguments_in, question_in
-from assay.data.traces.notes import UnusableTraceError
-from assay.data.traces.spans import Span, opened
+from assay.data.traces.content import HOW_TO_CAPTURE, answer_in, arguments_in, missing, question_in
+from assay.data.traces.spans import Span, UnusableTraceError, parsed
 from assay.data.traces.steps import steps_of
 from assay.errors import AssayError
 from assay.wording import some
 
-MOST_PATHS_SHOWN = 60
+MAX_PATHS_SHOWN = 60
 
-_NOT_OF_TRACES = {"latency", "latency_ms", "prompt_tokens", "reply_tokens", "messages", "turn"}
-_INNER = ("search", "reranker", "tool", "aside", "evaluator")  # their input is never the user's question
+_ONLY_IN_TABLES = {
+    "latency",
+    "latency_ms",
+    "prompt_tokens",
+    "reply_tokens",
+    "messages",
+    "turn",
+    "context_ids",
+}
+_STEP_KINDS = ("search", "reranker", "tool", "aside", "evaluator")  # their input is never the user's question
 
 
-class NamedPaths:
-    """The fields that the user has named, as `meaning: path`. An empty path says that there is none."""
+class NamedFields:
+    """The fields that the user has named, as a path for each meaning. An empty path leaves that meaning out."""
 
     def __init__(self, paths: Mapping[str, str]) -> None:
-        for meaning in paths.keys() & _NOT_OF_TRACES:
-            raise AssayError(f"--column {meaning}: traces have no such field. See docs/traces.md.")
-        self.paths = {"conversation_id" if name == "conversation" else name: paths[name] for name in paths}
-        self._unfound = {meaning for meaning, path in self.paths.items() if path}
+        for meaning in paths.keys() & _ONLY_IN_TABLES:
+            raise AssayError(f"{column_argument(meaning, paths[meaning])}: traces have no such field.")
+        self.paths = paths
+        self._unfound = {meaning for meaning, path in paths.items() if path}
         self._seen: dict[str, None] = {}
 
-    def values_in(self, root: Span, speaker: Span) -> dict[str, Any]:
-        """Return the value for each meaning, which is None where this trace lacks it."""
+    def values_in(self, root: Span, main: Span) -> dict[str, Any]:
+        """Return the value for each named meaning, which is None if this trace lacks it."""
         values: dict[str, Any] = dict.fromkeys(self.paths)
         if not any(self.paths.values()):
             return values
-        sides = {"input": arguments_in(opened(speaker.get("input"))), "output": opened(speaker.get("output"))}
-        fields = sides | speaker.fields | root.fields | sides
+        sides = {"input": arguments_in(parsed(main.get("input"))), "output": parsed(main.get("output"))}
+        fields = sides | main.fields | root.fields | sides
         for meaning, path in self.paths.items():
             for spelling in filter(None, (path, re.sub(r"^(resource\.)?(attributes\.)?", "", path))):
-                if (value := value_at(fields, spelling)) not in (ABSENT, None):
-                    values[meaning] = opened(value) if str(value).startswith('"') else value
+                value = value_at(fields, spelling)
+                if value not in (ABSENT, None):
+                    values[meaning] = parsed(value) if str(value).startswith('"') else value
                     self._unfound.discard(meaning)
-        if self._unfound and len(self._seen) < MOST_PATHS_SHOWN:
-            found = dict(leaves(fields))
-            self._seen |= {path: None for path in found if not re.search(r"\.\d+\.", path)}
+        if self._unfound and len(self._seen) < MAX_PATHS_SHOWN:
+            self._seen |= {path: None for path, _ in leaves(fields) if not re.search(r"\.\d+\.", path)}
         return values
 
     def check_all_found(self) -> None:
-        for meaning in sorted(self._unfound) if self._seen else ():
+        if self._unfound and self._seen:
+            meaning = min(self._unfound)
             raise AssayError(
-                f"--column {meaning}={self.paths[meaning]}: no trace has such a field in its root span. "
-                f"There are: {some(self._seen, MOST_PATHS_SHOWN)}."
+                f"{column_argument(meaning, self.paths[meaning])}: no trace has such a field in its root span. "
+                f"There are: {some(self._seen, MAX_PATHS_SHOWN)}."
             )
 
 
-def row_of(trace: str, spans: Sequence[Span], named: NamedPaths) -> tuple[dict[str, Any], list[str]]:
-    """Return a trace's row, and the causes for which it may have been misread. The root is the first span."""
-    root, speakers = spans[0], _speakers(spans)
-    speaker = speakers[-1] if speakers else root
-    given = named.values_in(root, speaker)
-    asked = given.pop("question", speaker.input)
-    if not speakers and asked is None:
+def row_of(trace: str, spans: Sequence[Span], named: NamedFields) -> tuple[dict[str, Any], list[str]]:
+    """Return a trace's row, and a warning for each way in which it may be wrong. The first span is the root."""
+    root, with_content = spans[0], _outermost_with_content(spans)
+    main = with_content[-1] if with_content else root
+    given = named.values_in(root, main)
+    prompt = given.pop("question", main.input)
+    if not with_content and prompt is None:
+        if any(span.kind in ("agent", "model") for span in spans):
+            raise UnusableTraceError(f"whose content was not captured. {HOW_TO_CAPTURE}")
         raise UnusableTraceError(
-            "no content" if any(span.kind in ("agent", "model") for span in spans) else "no model"
+            f"with no model, agent or input. If they hold questions, give {column_argument('question', 'PATH')}."
         )
-    question, history = question_in(speaker, asked)
-    error = error_in(given["error"]) if "error" in given else root.error or speaker.error
-    if not error and given.get("answer", True) in (None, "") and named.paths["answer"]:
-        raise UnusableTraceError("no answer")
+    question, history = question_in(main, prompt)
+    error = error_in(given["error"]) if "error" in given else root.error or main.error
+    if not error and named.paths.get("answer") and given["answer"] in (None, ""):
+        raise missing("answer")
     row = {
         "request_id": trace,
-        "conversation_id": _first(spans, "session"),
+        "conversation_id": given.pop("conversation", _first(spans, "session")),
         "question": question,
         "history": history,
-        "answer": None if error or "answer" in given else answer_in(speaker.output),
+        "answer": None if error or "answer" in given else answer_in(main.output),
         "error": error or None,
-        "steps": steps_of(spans, speaker),
+        "steps": steps_of(spans, main),
         **{meaning: _first(spans, meaning) for meaning in ("id", "ground_truth")},
         **{meaning: _total(spans, meaning) for meaning in ("tokens", "cost")},
     }
@@ -87,60 +98,62 @@ def row_of(trace: str, spans: Sequence[Span], named: NamedPaths) -> tuple[dict[s
             row["latency_s"] = round(root.end - root.start, 6)
     for meaning in given.keys() & {"latency_s", "tokens", "cost"}:
         given[meaning] = _sum_of([given[meaning]], meaning, root)
-    is_inferred = len(speakers) > 1 or (speaker.kind == "model" and speaker is not root)
-    doubts = {
-        "inferred": is_inferred and "question" not in named.paths,
-        "dropped": any(span.get("dropped") not in (None, 0, "0") for span in spans),
-    }
-    known = {name: value for name, value in (row | given).items() if value is not None}
-    return known, [cause for cause in doubts if doubts[cause]]
-
-
-def _speakers(spans: Sequence[Span]) -> list[Span]:
-    """Return the outermost spans that hold content; of those, only the agents if there are any."""
-    speakers: set[Span] = set()
-    for span in sorted(spans, key=lambda span: len(span.ancestors)):
-        is_outer = (
-            speakers.isdisjoint(span.ancestors) and span.kind not in _INNER and not span.within(*_INNER)
+    warnings = []
+    if "question" not in named.paths and (
+        len(with_content) > 1 or (main.kind == "model" and main is not root)
+    ):
+        warnings.append(
+            "the root span has no content, so the question is the input of the last call, which may be a whole "
+            f"prompt. Record the user's question on the root span, or give {column_argument('question', 'PATH')}."
         )
-        if is_outer and (span.input, span.output) != (None, None):
-            speakers.add(span)
-    found = [span for span in spans if span in speakers]
+    if any(span.get("dropped") not in (None, 0, "0") for span in spans):
+        warnings.append(
+            "the tracer dropped attributes, so documents or messages may be missing. "
+            "Raise OTEL_SPAN_ATTRIBUTE_COUNT_LIMIT."
+        )
+    return {name: value for name, value in (row | given).items() if value is not None}, warnings
+
+
+def _outermost_with_content(spans: Sequence[Span]) -> list[Span]:
+    """Return the outermost spans that have an input or an output; or only the agents among them, if there are any."""
+    outermost: set[Span] = set()
+    for span in sorted(spans, key=lambda span: len(span.ancestors)):
+        is_step = span.kind in _STEP_KINDS or span.within(*_STEP_KINDS)
+        if outermost.isdisjoint(span.ancestors) and not is_step and (span.input, span.output) != (None, None):
+            outermost.add(span)
+    found = [span for span in spans if span in outermost]
     return [span for span in found if span.kind == "agent"] or found
 
 
 def _first(spans: Sequence[Span], meaning: str) -> Any:
-    return opened(next((value for span in spans if (value := span.get(meaning)) is not None), None))
+    values = (span.get(meaning) for span in spans)
+    return parsed(next((value for value in values if value is not None), None))
 
 
 def _total(spans: Sequence[Span], meaning: str) -> float | None:
-    """Return the sum over the innermost model spans that give an amount, or None if some call's is unknown."""
-    models = [span for span in spans if span.kind == "model"]
-    amounts = {span: amount for span in models if (amount := _amount(span, meaning)) is not None}
-    repeated = {above for span in amounts for above in span.ancestors}
-    is_known = all(
-        span.error or span in repeated or not amounts.keys().isdisjoint((span, *span.ancestors))
-        for span in models
-    )
-    return (
-        math.fsum(amounts[span] for span in amounts if span not in repeated) if amounts and is_known else None
-    )
-
-
-def _amount(span: Span, meaning: str) -> float | None:
-    total = span.get(meaning)
-    parts = [total] if total is not None else [span.get(f"{side}_{meaning}") for side in ("input", "output")]
-    return _sum_of(parts, meaning, span)
+    """Add up the tokens or costs of the innermost model spans. Return None if any call's amount is unknown."""
+    models, amounts = [span for span in spans if span.kind == "model"], {}
+    for span in models:
+        whole = span.get(meaning)
+        parts = [span.get(f"input_{meaning}"), span.get(f"output_{meaning}")] if whole is None else [whole]
+        if (amount := _sum_of(parts, meaning, span)) is not None:
+            amounts[span] = amount
+    outer = {
+        ancestor for span in amounts for ancestor in span.ancestors
+    }  # these repeat their children's amounts
+    is_known = all(s.error or s in outer or amounts.keys() & {s, *s.ancestors} for s in models)
+    return math.fsum(amounts[span] for span in amounts.keys() - outer) if amounts and is_known else None
 
 
 def _sum_of(parts: Sequence[Any], meaning: str, span: Span) -> float | None:
+    given = [part for part in parts if part is not None]
     try:
-        numbers = [float(part) for part in parts if part is not None]
+        numbers = list(map(float, given))
     except (TypeError, ValueError, OverflowError):
         numbers = [math.nan]
     if not all(0 <= number < 1e15 for number in numbers):
-        written = some(f"{part!r:.40}" for part in parts if part is not None)
+        written = some(f"{part!r:.40}" for part in given)
         raise span.place.error(
-            f"{written} is no amount of {meaning}. Write a number such as 1234.5, or none."
+            f"{written} is not an amount of {meaning}. Write a number such as 1234.5, or nothing."
         )
     return sum(numbers) if numbers else None

@@ -91,10 +91,9 @@ def _read(db: Database, run: str, task: AnswerTask, output: dict[str, Any]) -> S
         written["steps"] = steps_in(trace)
     ranked = {passage.id: passage for passage in task.passages or ()}
     known = Lookups(TopicIndex(), passage=lambda id: ranked.get(id) or PASSAGES.get(db, id))
-    *records, answer = read_answer(Row(row.place, written | {"id": task.topic}), run, known)
-    assert isinstance(answer, Answer)
     versions = {name: text for name, text in columns.others[0].items() if names_a_version(name)}
-    answer = replace(answer, usage=usage, columns=versions | answer.columns)
+    stub = Answer(run, task.topic, (), usage=usage, columns=versions)
+    answer, records = read_answer(Row(row.place, written), stub, known)
     return SystemAnswer(answer, [record for record in records if isinstance(record, Passage)])
 
 

@@ -8,7 +8,7 @@ import msgspec
 from msgspec import Struct, field
 
 from assay.data.formats.files import byte_lines, name_of
-from assay.data.formats.readers import json_row
+from assay.data.formats.readers.json_files import json_row
 from assay.data.formats.topics_and_passages import read_passage
 from assay.data.snapshot import Snapshot
 from assay.data.store.tables import PASSAGES, set_setting, setting

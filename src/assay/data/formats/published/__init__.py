@@ -1,4 +1,4 @@
-"""Benchmarks that can be named in place of a file. Each is a small data file here, which says where it lies."""
+"""Benchmarks that can be named in place of a file. A TOML file in this folder says where to download each."""
 
 import hashlib
 from functools import cache
@@ -12,9 +12,10 @@ from assay.errors import AssayError
 from assay.models.network import describe_connection_error
 from assay.progress import log
 from assay.settings import cache_folder
+from assay.wording import argument
 
-LARGEST = 50_000_000  # bytes
-SECONDS_TO_WAIT = 60
+MAX_BENCHMARK_BYTES = 50_000_000
+TIMEOUT_SECONDS = 60
 
 _FOLDER = Path(__file__).parent
 
@@ -24,7 +25,7 @@ class Published(Struct, frozen=True):
     sha256: str
     domain: str
     credit: str
-    also: tuple[str, ...] = ()  # the hashes of its other forms
+    also: tuple[str, ...] = ()  # the hashes of its other files
 
 
 @cache
@@ -35,8 +36,9 @@ def published() -> dict[str, Published]:
 
 
 def topics_file(name: PathLike) -> PathLike:
-    """`name` itself, unless it is no file and names a benchmark, which is then downloaded once."""
-    if Path(name).is_file() or not (benchmark := published().get(str(name).lower())):
+    """Return the file of the benchmark that `name` names, which is downloaded once; or else `name` itself."""
+    benchmark = published().get(str(name).lower())
+    if not benchmark or Path(name).is_file():
         return name
     path = cache_folder() / "benchmarks" / benchmark.url.rpartition("/")[2]
     if not (path.is_file() and _sha256(path.read_bytes()) == benchmark.sha256):
@@ -51,8 +53,8 @@ def errata_file(name: PathLike) -> Path:
 
 
 def domain_of(path: Path) -> str:
-    """The field of a published benchmark, whose own file does not name it; empty for any other file."""
-    digest = _sha256(path.read_bytes()) if path.stat().st_size < LARGEST else ""
+    """Return the domain of a published benchmark's file, or an empty string for any other file."""
+    digest = _sha256(path.read_bytes()) if path.stat().st_size < MAX_BENCHMARK_BYTES else ""
     return next((b.domain for b in published().values() if digest in (b.sha256, *b.also)), "")
 
 
@@ -60,11 +62,11 @@ def _download(benchmark: Published) -> bytes:
     from http.client import HTTPException
     from urllib.request import urlopen
 
-    by_hand = "Download the file yourself, and give its path to --topics."
+    by_hand = f"Download the file yourself, and give its path with {argument('topics')}."
     log.info(f"Downloading {benchmark.url}. This happens once.")
     try:
-        with urlopen(benchmark.url, timeout=SECONDS_TO_WAIT) as response:
-            content: bytes = response.read(LARGEST)
+        with urlopen(benchmark.url, timeout=TIMEOUT_SECONDS) as response:
+            content: bytes = response.read(MAX_BENCHMARK_BYTES)
     except (OSError, HTTPException, ValueError, OverflowError) as error:
         raise AssayError(
             f"Could not download {benchmark.url}: {describe_connection_error(error)} {by_hand}"

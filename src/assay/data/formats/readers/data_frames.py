@@ -1,24 +1,28 @@
-"""Rows that a Python caller holds: dicts, or a data frame of pandas, Polars, Arrow or Hugging Face."""
+"""Rows from dicts, from data frames (pandas, Polars, Arrow, Hugging Face), and from Parquet and Arrow files."""
 
+import json
 import math
-from collections.abc import Iterable, Iterator, Mapping
+import os
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from datetime import date, time, timedelta
 from decimal import Decimal
-from os import PathLike as OsPath
-from pathlib import PurePath
+from pathlib import Path, PurePath
 from typing import Any, NamedTuple
 from uuid import UUID
 
-from assay.data.formats.files import PathLike
+from assay.data.formats.files import PathLike, check_unpacked_size, open_binary, starts_with
 from assay.data.formats.row import Row
-from assay.errors import AssayError, Place
+from assay.errors import AssayError, Place, needs_extra
 
 Input = PathLike | Iterable[PathLike] | Iterable[Mapping[str, Any]] | Any
-"""A file or a folder, a list of dicts, a data frame, or a list of those."""
+"""An input is a file or a folder, a list of dicts, a data frame, or a list of those."""
+
+ARROW_SIGNATURES = _PARQUET, _ARROW_FILE, _ARROW_STREAM = b"PAR1", b"ARROW1", b"\xff\xff\xff\xff"
+BATCH_ROWS = 64  # few, so that a file that unpacks to far too much is stopped early
 
 
-class Rows(NamedTuple):
-    name: str  # of the argument, for messages
+class RowsInMemory(NamedTuple):
+    name: str  # the argument that held them, for messages
     given: list[Any]
 
     def rows(self) -> Iterator[Row]:
@@ -29,43 +33,36 @@ class Rows(NamedTuple):
             yield Row(place, json_like_row(row))
 
 
-def json_like_row(row: Mapping[Any, Any]) -> dict[str, Any]:
-    return {str(name): _plain(value) for name, value in row.items()}
-
-
 class Inputs(NamedTuple):
     paths: list[PathLike]
-    tables: list[Rows]
+    tables: list[RowsInMemory]
 
 
 def split_input(given: Input, name: str) -> Inputs:
-    """What the argument `name` holds."""
-    if isinstance(given, str | OsPath):
+    """Sort what the argument `name` holds into paths and rows in memory."""
+    if isinstance(given, str | os.PathLike):
         return Inputs([given], [])
-    if (frame := _frame_rows(given, name)) is not None:
-        return Inputs([], [Rows(name, frame)])
+    if frame := _frame_rows(given, name):
+        return Inputs([], [RowsInMemory(name, frame)])
     if isinstance(given, Mapping):
         raise AssayError(
-            f"{name} is one dict. Give a list with a dict for each row; or, of a dataset, one split."
+            f"{name} is one dict. Give a list with a dict for each row, or one split of a dataset."
         )
     if not isinstance(given, Iterable) or isinstance(given, bytes):
         raise AssayError(f"{name} is {given!r:.40}. Give a path, a list of dicts or a data frame.")
-    entries: list[Any] = list(given)
-    for column, feature in (getattr(given, "features", None) or {}).items():
-        if hasattr(feature, "int2str"):  # a Hugging Face dataset holds a class as its number, and none as -1
-            entries = [row | {column: dict(enumerate(feature.names)).get(row[column])} for row in entries]
+    features = getattr(given, "features", None) or {}
+    classes = {column: feature.names for column, feature in features.items() if hasattr(feature, "int2str")}
+    entries: list[Any] = list(_with_class_names(given, classes) if classes else given)
     if any(isinstance(entry, Mapping) for entry in entries):
-        return Inputs([], [Rows(name, entries)])
+        return Inputs([], [RowsInMemory(name, entries)])
     parts = [split_input(entry, f"{name}[{at}]") for at, entry in enumerate(entries)]
-    return Inputs(
-        [path for paths, _ in parts for path in paths], [rows for _, tables in parts for rows in tables]
-    )
+    return Inputs([path for part in parts for path in part.paths], [t for part in parts for t in part.tables])
 
 
-def _frame_rows(given: Any, name: str) -> list[dict[str, Any]] | None:
-    """None for what is no data frame. A Hugging Face dataset is none, but gives dicts by itself."""
+def _frame_rows(given: Any, name: str) -> list[dict[str, Any]]:
+    """Return a data frame's rows, or no rows if `given` is not a frame. A Hugging Face dataset is not a frame."""
     if isinstance(given, list | tuple):
-        return None
+        return []
     import narwhals.stable.v2 as narwhals
     from narwhals.exceptions import NarwhalsError
 
@@ -76,28 +73,77 @@ def _frame_rows(given: Any, name: str) -> list[dict[str, Any]] | None:
     if isinstance(frame, narwhals.LazyFrame):
         frame = frame.collect()
     if not isinstance(frame, narwhals.DataFrame):
-        return None
-    index = narwhals.maybe_get_index(frame)  # pandas' users often keep the ids there
-    if index is not None and (
-        named := [level for level in index.names if level not in (None, *frame.columns)]
-    ):
+        return []
+    levels = getattr(narwhals.maybe_get_index(frame), "names", ())  # pandas' users often keep the ids there
+    if named := [level for level in levels if level not in (None, *frame.columns)]:
         frame = narwhals.from_native(given.reset_index(named))
     if frame.is_empty():
         raise AssayError(f"{name}: the data frame has no rows. Fill it in, or leave it out.")
-    return [{column: _plain(value) for column, value in row.items()} for row in frame.iter_rows(named=True)]
+    return list(frame.iter_rows(named=True))
 
 
-def _plain(value: Any) -> Any:
-    """As JSON would hold it. What JSON could not is left as it is, and refused only where it is needed."""
+def arrow_rows(path: Path) -> Iterator[Row]:
+    """Yield the rows of a Parquet, Feather or Arrow file."""
+    with needs_extra("parquet", str(path)):
+        import pyarrow
+        import pyarrow.parquet
+
+    try:
+        with open_binary(path) as file:
+            if starts_with(path, _PARQUET):
+                reader = pyarrow.parquet.ParquetFile(file)
+                schema, batches = reader.schema_arrow, reader.iter_batches(BATCH_ROWS, use_threads=False)
+            else:
+                opener = pyarrow.ipc.open_file if starts_with(path, _ARROW_FILE) else pyarrow.ipc.open_stream
+                table = opener(file).read_all()
+                schema, batches = table.schema, table.to_batches(BATCH_ROWS)
+            classes, size, number = _classes_in(schema.metadata or {}), 0, 0
+            for batch in batches:
+                # Repeated contexts pack far better here than under gzip, and even an empty row takes memory.
+                size += batch.nbytes // 10 + 500 * batch.num_rows
+                check_unpacked_size(path, size)
+                for row in _with_class_names(batch.to_pylist(), classes):
+                    number += 1
+                    named = {name: row[name] for name in row if not name.startswith("__index_level_")}
+                    yield Row(Place(str(path), number, is_row=True), json_like_row(named))
+    except (pyarrow.ArrowException, ValueError) as error:
+        raise AssayError(
+            f"{path}: this Parquet or Arrow file is damaged or cut short. Copy it again."
+        ) from error
+
+
+def _classes_in(metadata: dict[bytes, bytes]) -> dict[str, list[str]]:
+    features = json.loads(metadata.get(b"huggingface", b"{}")).get("info", {}).get("features") or {}
+    return {
+        n: f["names"] for n, f in features.items() if isinstance(f, dict) and f.get("_type") == "ClassLabel"
+    }
+
+
+def _with_class_names(rows: Iterable[Any], classes: Mapping[str, Sequence[str]]) -> Iterator[dict[str, Any]]:
+    """Replace the numbers that stand for classes in a Hugging Face dataset with their names, and -1 with None."""
+    names = {column: dict(enumerate(listed)) for column, listed in classes.items()}
+    return (
+        row | {column: names[column].get(row[column]) for column in names if column in row} for row in rows
+    )
+
+
+def json_like_row(row: Mapping[Any, Any]) -> dict[str, Any]:
+    """Convert a row's values to JSON's types. Any that has no such form stays, and is refused only if it is read."""
+    return {str(name): _json_like(value) for name, value in row.items()}
+
+
+def _json_like(value: Any) -> Any:
+    if type(value) is str:
+        return value
     if isinstance(value, Mapping):
         # Arrow gives each object all the keys that any has, so a null there says nothing.
-        return {str(name): plain for name, entry in value.items() if (plain := _plain(entry)) is not None}
+        return {name: entry for name, entry in json_like_row(value).items() if entry is not None}
     if isinstance(value, list | tuple):
-        return [_plain(entry) for entry in value]
+        return list(map(_json_like, value))
     if type(value).__name__ in ("NAType", "NaTType") or (isinstance(value, float) and math.isnan(value)):
         return None
     if isinstance(value, date | time | timedelta | Decimal | UUID | PurePath):
         return str(value)
     if hasattr(value, "model_dump"):  # such as LangChain's documents and messages
-        return _plain(value.model_dump())
-    return _plain(value.tolist()) if hasattr(value, "tolist") else value
+        return _json_like(value.model_dump())
+    return _json_like(value.tolist()) if hasattr(value, "tolist") else value

@@ -1,128 +1,78 @@
-"""The cells of a spreadsheet's sheets, as the text that each shows."""
+"""Rows from XLSX, XLS and ODS workbooks. Each cell is read as the text that it shows."""
 
-import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterator
 from pathlib import Path
 from typing import IO, Any
-from zipfile import ZipFile
 
-from assay.data.formats.files import check_unpacked_size, open_binary
-from assay.data.formats.readers import workbook_cells as cell_formats
-from assay.data.formats.readers.workbook_cells import Fault, Merge, ods_grid, ods_merges
-from assay.data.formats.row import FaultyCell
-from assay.errors import AssayError, Place
+from assay.data.formats.column_names import SHEET, column_name
+from assay.data.formats.files import open_binary
+from assay.data.formats.readers.delimited import MAX_LINES_ABOVE_HEADER, grid_rows, header_score
+from assay.data.formats.readers.workbook_cells import SheetDetails, read_details
+from assay.data.formats.row import Row
+from assay.errors import AssayError
+from assay.progress import log
+from assay.wording import some
 
-Cells = tuple[int, Sequence[str]]  # a line number, and the cells of the row that starts there
-Grid = list[list[str]]
-
-MOST_CELLS = 10_000_000
-SHEET = "sheet"  # the column that rows gain where several sheets are read
-GUIDE_SHEET = "Definitions"  # of the workbooks that assay writes
+SIGNATURES = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
+GUIDE_SHEET = "Definitions"  # in the workbooks that assay writes, the sheet that explains the labels
 
 
-def read_sheets(path: Path) -> tuple[dict[str, list[Cells]], list[str]]:
-    """Return the visible sheets by name, and the names of the hidden ones."""
+def workbook_rows(path: Path, names: Collection[str]) -> Iterator[Row]:
+    """Yield the rows of the first visible sheet that has a header, and of every other with the same header."""
     with open_binary(path) as file:
         try:
-            grids, hidden = _read(path, file)
+            sheets, hidden = _read_sheets(path, file)
         except AssayError:
             raise
         except Exception as error:  # a damaged workbook can raise nearly anything
-            raise AssayError(f"{path}: this is no readable workbook. Save it as XLSX or CSV.") from error
-    return {name: list(enumerate(rows, 1)) for name, rows in grids.items()}, hidden
+            raise AssayError(f"{path}: this is not a readable workbook. Save it as XLSX or CSV.") from error
+    headers: dict[str, set[str]] = {}
+    for name, rows in sheets.items():
+        if found := [row for row in rows[:MAX_LINES_ABOVE_HEADER] if header_score(row, names)]:
+            headers[name] = set(map(column_name, found[0])) - {""}
+    if not headers:
+        raise AssayError(
+            f"{path}: no {'visible ' if hidden else ''}sheet has a header. Name the columns, such as id and question."
+        )
+    read = [name for name, header in headers.items() if header == next(iter(headers.values()))]
+    unread = [name for name, rows in sheets.items() if rows and name not in (*read, GUIDE_SHEET)]
+    unread += [f"{name} (hidden)" for name in hidden]
+    if unread:
+        log.warning(
+            f"{path}: read {some(read)}, but not {some(unread)}. "
+            "To add a hidden sheet, or one with other columns, save it as a file of its own."
+        )
+    for name in read:
+        for row in grid_rows(path, enumerate(sheets[name], 1), names):
+            yield row if len(read) == 1 else Row(row.place._replace(sheet=name), {**row.written, SHEET: name})
 
 
-def _read(path: Path, file: IO[bytes]) -> tuple[dict[str, Grid], list[str]]:
+def _read_sheets(path: Path, file: IO[bytes]) -> tuple[dict[str, list[list[str]]], list[str]]:
+    """Return the cells of each visible sheet, and the names of the hidden sheets."""
     from python_calamine import CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
-    is_packed = file.read(2) == b"PK"
-    archive = ZipFile(file) if is_packed else None
-    if archive:
-        _check_archive(path, archive)
-    is_ods = archive is not None and _is_ods(archive)
+    details = read_details(path, file)  # this comes first, as it refuses sheets that are too large to load
     file.seek(0)
     book = CalamineWorkbook.from_filelike(file)
     every = [sheet for sheet in book.sheets_metadata if sheet.typ == SheetTypeEnum.WorkSheet]
-    names = [sheet.name for sheet in every if sheet.visible == SheetVisibleEnum.Visible]
-    sheets = [book.get_sheet_by_name(name, load_merged_cells=not is_ods) for name in names]
-    grids = {sheet.name: [list(map(_text, row)) for row in sheet.to_python(False)] for sheet in sheets}
-
-    file.seek(0)
-    read_cells = cell_formats.ods_cells if is_ods else cell_formats.xlsx_cells
-    found = read_cells(archive) if archive else cell_formats.xls_cells(file.read())
-    for name, row, column, cell in found:
-        if name in grids:
-            place = Place(str(path), row, sheet=name)
-            _put(grids[name], row, column, _faulty(cell, place, column) if isinstance(cell, Fault) else cell)
-    for merge in ods_merges(archive) if archive and is_ods else _merges(sheets):
-        _fill_down(grids.get(merge.sheet, []), merge)
-    return grids, [sheet.name for sheet in every if sheet.name not in grids]
+    visible = [sheet.name for sheet in every if sheet.visible == SheetVisibleEnum.Visible]
+    sheets = {name: _cells(book, name, details.get(name) or SheetDetails(path, name)) for name in visible}
+    return sheets, [sheet.name for sheet in every if sheet.name not in sheets]
 
 
-def _is_ods(archive: ZipFile) -> bool:
-    return "content.xml" in archive.namelist()
-
-
-def _text(cell: object) -> str:
-    return str(cell).upper() if isinstance(cell, bool) else str(cell)
-
-
-def _put(rows: Grid, row: int, column: int, cell: str) -> None:
-    """Grow the grid as needed, since calamine's ends at the last cell with a value."""
-    width = len(rows[0]) if rows else 0
-    rows += [[""] * width for _ in range(row - len(rows))]
-    for cells in rows if column > width else ():
-        cells.extend([""] * (column - width))
-    rows[row - 1][column - 1] = cell
-
-
-def _faulty(fault: Fault, place: Place, column: int) -> FaultyCell:
-    from openpyxl.utils import get_column_letter
-
-    cause = (
-        f"is a formula that was never calculated ({fault:.40}). Open the workbook and save it again; "
-        "or, if that is meant as text, store it as text."
-        if fault.startswith("=")
-        else f"is the error {fault}. Give it a value, or empty it."
-    )
-    return FaultyCell(fault, f"{place}: cell {get_column_letter(column)}{place.line} {cause}")
-
-
-def _merges(sheets: Sequence[Any]) -> Iterator[Merge]:
-    for sheet in sheets:
-        for (top, column), (bottom, _) in sheet.merged_cell_ranges:
-            yield Merge(sheet.name, top, bottom, column)
-
-
-def _fill_down(rows: Grid, merge: Merge) -> None:
-    """A cell that is merged down a column holds for each of its rows, but is stored only in the first."""
-    for row in rows[merge.top + 1 : merge.bottom + 1]:
-        if merge.column < len(row) and any(row):
-            row[merge.column] = rows[merge.top][merge.column]
-
-
-def _check_archive(path: Path, archive: ZipFile) -> None:
-    """The reader holds a sheet as one full grid, so a single far-off cell would take all memory."""
-    check_unpacked_size(path, sum(part.file_size for part in archive.infolist()))
-    if "xl/workbook.bin" in archive.namelist():
-        raise AssayError(f"{path}: an XLSB file's cells cannot be read as they are shown. Save it as XLSX.")
-    for height, width in _ods_sizes(archive) if _is_ods(archive) else _xlsx_sizes(archive):
-        if height * width > MOST_CELLS:
-            raise AssayError(
-                f"{path}: a sheet spans over {MOST_CELLS:,} cells. Delete stray ones, or save it as CSV."
-            )
-
-
-def _ods_sizes(archive: ZipFile) -> Iterable[tuple[int, int]]:
-    sizes: dict[str, tuple[int, int]] = {}
-    for sheet, rows, columns, _ in ods_grid(archive):
-        sizes[sheet] = rows[-1], max(columns[-1], sizes.get(sheet, (0, 0))[1])
-    return sizes.values()
-
-
-def _xlsx_sizes(archive: ZipFile) -> Iterator[tuple[int, int]]:
-    for name in (name for name in archive.namelist() if name.startswith("xl/worksheets/")):
-        cells = re.findall(rb'<(?:\w+:)?c [^<>]*?r="([A-Z]+)(\d{1,9})"[^<>]*(?<!/)>', archive.read(name))
-        letters = max((column for column, _ in cells), key=lambda column: (len(column), column), default=b"")
-        width = sum((letter - 64) * 26**at for at, letter in enumerate(letters[::-1]))
-        yield max((int(row) for _, row in cells), default=0), width
+def _cells(book: Any, name: str, details: SheetDetails) -> list[list[str]]:
+    sheet = book.get_sheet_by_name(name, load_merged_cells=details.merges is None)
+    rows = [
+        [str(c).upper() if isinstance(c, bool) else str(c) for c in row] for row in sheet.to_python(False)
+    ]
+    rows += [[] for _ in range(details.height - len(rows))]  # calamine stops at the last cell with a value
+    for cells in rows:
+        cells += [""] * (details.width - len(cells))
+    for row, column, cell in details.cells:
+        rows[row - 1][column - 1] = cell
+    # A cell that is merged down a column applies to each of its rows, but is stored only in the first.
+    for (top, column), (bottom, _) in sheet.merged_cell_ranges if details.merges is None else details.merges:
+        for cells in rows[top + 1 : bottom + 1]:
+            if column < len(cells) and any(cells):
+                cells[column] = rows[top][column]
+    return rows

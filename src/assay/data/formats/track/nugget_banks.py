@@ -10,12 +10,8 @@ from assay.records import Nugget, NuggetList
 from assay.wording import counted
 
 BANKS = ("nugget_bank", "claim_bank")
-_JOINED_BY = {
-    "or": " or ",
-    "default": " or ",
-    "and": " and ",
-    "sum": "",
-}  # with SUM, each answer counts apart
+# Each aggregator joins a question's answers with a word. Under SUM, each answer is a nugget of its own.
+_CONJUNCTIONS = {"or": " or ", "default": " or ", "and": " and ", "sum": ""}
 
 
 def read_bank(row: Row) -> NuggetList:
@@ -27,15 +23,15 @@ def read_bank(row: Row) -> NuggetList:
         raise row.error(
             f"topic {topic} has no claim, and no question with an answer. Add some, or remove it."
         )
-    if bare := sum(not entry.has("claim") and not _objects(entry, "answers") for entry in entries):
-        log.warning(f"{row.place}: left out {counted(bare, 'question')} with no answer to look for.")
-    if any(map(_has_numeric_importance, entries)):
+    if unanswered := sum(not entry.has("claim") and not _objects(entry, "answers") for entry in entries):
+        log.warning(f"{row.place}: left out {counted(unanswered, 'question')} with no answer to look for.")
+    if any(map(_has_numeric_importance, entries)):  # the format does not say whether high or low matters more
         log.warning(f"{row.place}: an `importance` that is a number counts as vital. Write vital or okay.")
     return NuggetList(topic, tuple(nuggets.values()))
 
 
 def _objects(row: Row, name: str) -> list[Row]:
-    """Return the objects in a list, or in a map from their texts."""
+    """Return the objects in a list, or the values of a map from texts to objects."""
     value = row.values.get(name)
     return [
         row.as_row(name, one) for one in (value.values() if isinstance(value, dict) else row.list([name]))
@@ -49,29 +45,25 @@ def _with_sub_nuggets(row: Row, name: str) -> Iterator[Row]:
 
 
 def _has_numeric_importance(entry: Row) -> bool:
-    """The format does not say whether a high number or a low one matters more."""
     return entry.text(["importance"]).strip().isdecimal()
 
 
 def _nuggets(entry: Row) -> Iterator[Nugget]:
     is_named = entry.text(["importance"]) and not _has_numeric_importance(entry)
     is_vital = entry.choice("importance", IMPORTANCE) if is_named else True
-    joint = entry.choice("aggregator_type", _JOINED_BY) if entry.text(["aggregator_type"]) else " or "
+    conjunction = (
+        entry.choice("aggregator_type", _CONJUNCTIONS) if entry.text(["aggregator_type"]) else " or "
+    )
     if entry.has("claim"):
         yield Nugget(entry.needed_text(["claim"]), is_vital, _sources(entry))
         return
     question, answers = entry.needed_text(["question"]), _objects(entry, "answers")
-    for group in [answers] if joint and answers else [[answer] for answer in answers]:
-        said = joint.join(answer.needed_text(["answer"]) for answer in group)
-        yield Nugget(f"{question} {said}", is_vital, _sources(entry, *group))
+    for group in [answers] if conjunction and answers else [[answer] for answer in answers]:
+        text = conjunction.join(answer.needed_text(["answer"]) for answer in group)
+        yield Nugget(f"{question} {text}", is_vital, _sources(entry, *group))
 
 
 def _sources(*rows: Row) -> tuple[str, ...]:
-    ids = (
-        row.as_row("references", one).id(["doc_id"])
-        if isinstance(one, dict)
-        else row.as_id("references", one)
-        for row in rows
-        for one in row.list(["references"])
-    )
-    return tuple(dict.fromkeys(ids))
+    references = (one for row in rows for one in row.list(["references"]))
+    objects = (one if isinstance(one, dict) else {"doc_id": one} for one in references)
+    return tuple(dict.fromkeys(Row(rows[0].place, one).id(["doc_id"]) for one in objects))

@@ -1,4 +1,4 @@
-"""The track's submissions."""
+"""The citations and word limits of the track's submissions, and writing an answer as a submission's row."""
 
 import unicodedata
 from collections.abc import Sequence
@@ -10,11 +10,11 @@ from msgspec.structs import replace
 from assay.data.formats.track.rules import TrackRules
 from assay.progress import log
 from assay.records import Answer
-from assay.wording import counted
+from assay.wording import call, counted
 
 
 def cited_passages(citations: Any, references: Sequence[str]) -> tuple[list[str], list[str]]:
-    """The passages that a sentence cites, strongest first, and what is wrong with its other citations."""
+    """Return the passages that a sentence cites, strongest first, and a message for each invalid citation."""
     if isinstance(citations, dict) and all(isinstance(value, int | float) for value in citations.values()):
         citations = sorted(citations, key=citations.__getitem__, reverse=True)
     if not isinstance(citations, list):
@@ -40,24 +40,26 @@ def cited_passages(citations: Any, references: Sequence[str]) -> tuple[list[str]
     return passages, faults
 
 
+def count_words(text: str, year: int) -> int:
+    return len((text if year >= 2026 else unicodedata.normalize("NFKC", text)).split())
+
+
 def submission_row(answer: Answer, question: str, year: int) -> dict[str, Any]:
     references = (*answer.references, *dict.fromkeys(answer.invented_citations))
-    index = {passage: number for number, passage in reversed(list(enumerate(references)))}
-    body = {
-        "references": references,
-        "answer": [{"text": s.text, "citations": [index[c] for c in s.citations]} for s in answer.sentences],
-    }
+    sentences = [
+        {"text": s.text, "citations": list(map(references.index, s.citations))} for s in answer.sentences
+    ]
+    body = {"references": references, "answer": sentences}
     if year == 2024:
-        length = count_words(answer.text, year)
-        asked = {"topic_id": answer.topic, "topic": question}
-        return {"run_id": answer.run, **asked, "response_length": length} | body
-    about = {"type": "automatic"} if year == 2025 else {"run_desc": answer.run}
-    who = {"team_id": "assay", "run_id": answer.run, **about, **dict(answer.metadata)}
-    return {"metadata": who | {"narrative_id": answer.topic, "narrative": question}} | body
+        ids = {"run_id": answer.run, "topic_id": answer.topic, "topic": question}
+        return {**ids, "response_length": count_words(answer.text, year), **body}
+    description = {"type": "automatic"} if year == 2025 else {"run_desc": answer.run}
+    metadata = {"team_id": "assay", "run_id": answer.run, **description, **dict(answer.metadata)}
+    return {"metadata": metadata | {"narrative_id": answer.topic, "narrative": question}, **body}
 
 
 def within_limits(answer: Answer, rules: TrackRules) -> Answer:
-    """Return the answer without the sentences and citations that a submission has no room for."""
+    """Return an answer without the sentences and citations that exceed the track's limits."""
     totals = accumulate(count_words(sentence.text, rules.year) for sentence in answer.sentences)
     kept = tuple(
         replace(sentence, citations=sentence.citations[: rules.max_citations])
@@ -67,10 +69,6 @@ def within_limits(answer: Answer, rules: TrackRules) -> Answer:
     if kept != answer.sentences:
         log.warning(
             f"{answer.run}'s answer to {answer.topic} is cut to the track's limits for {rules.year} in this file. "
-            "The study and `assay export STUDY table` have all of it."
+            f"The study and {call('export', 'table')} have all of it."
         )
     return replace(answer, sentences=kept)
-
-
-def count_words(text: str, year: int) -> int:
-    return len((text if year >= 2026 else unicodedata.normalize("NFKC", text)).split())

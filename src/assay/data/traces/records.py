@@ -1,95 +1,87 @@
-"""From the rows of any layout to spans and events, each with one flat dict of fields."""
+"""Turning the rows of any export of traces into span records, each of which has one flat dict of fields."""
 
 import base64
 import json
 import re
 import tomllib
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from datetime import UTC, datetime
 from importlib.resources import files
 from typing import Any, NamedTuple
 
 from assay.data.formats.column_names import column_name
-from assay.data.formats.nested import decoded
+from assay.data.formats.nested import as_list, decoded, first_of, normalised
 from assay.data.formats.row import Row
 from assay.errors import Place
-from assay.wording import some
+from assay.wording import argument, some
 
 MAPPING = tomllib.loads(files(__package__).joinpath("mapping.toml").read_text("utf-8"))
+# Tables write these for a missing value, and OpenInference writes the last for content that it hides.
+EMPTY = (None, "", "nan", "NaN", "null", "NULL", "\\N", "__REDACTED__")
 
 _MAPPED = {name for names in MAPPING["fields"].values() for name in names}
-_HOLDERS = {name[: dot.start()] for name in _MAPPED for dot in re.finditer(r"\.", name)}
-_COLUMNS = {column_name(f"attributes.{name}"): name for name in _MAPPED}
-# What tables write for a missing value, and what OpenInference writes for content that it hides.
-_EMPTY = (None, "", "nan", "NaN", "null", "NULL", "\\N", "__REDACTED__")
+_MAPPED_PREFIXES = {name[: dot.start()] for name in _MAPPED for dot in re.finditer(r"\.", name)}
+_ATTRIBUTE_COLUMNS = {column_name(f"attributes.{name}"): name for name in _MAPPED}
 
 
-class Record(NamedTuple):
-    """A span, or a log event that belongs to one."""
+class SpanRecord(NamedTuple):
+    """A span, or a log event that belongs to a span."""
 
     trace: str
     span: str
     parent: str | None  # empty for a root, and None for an event
-    start: float | None  # seconds since 1970
+    start: float | None  # in seconds since 1970
     end: float | None
     fields: dict[str, Any]
 
 
-def records_in(row: Row, inherited: Mapping[str, Any]) -> Iterator[Record]:
-    """Yield the span or the event that a row is, or all those that it contains."""
-    own = {name: value for name, value in row.values.items() if value not in _EMPTY}
-    own |= {column_name(name): value for name, value in _object(own.get("info")).items()}  # MLflow's
+def records_in(row: Row, inherited: Mapping[str, Any]) -> Iterator[SpanRecord]:
+    """Yield the span or the event that a row is, or all the spans and events that it contains."""
+    own = {name: value for name, value in row.values.items() if value not in EMPTY}
+    own |= normalised(_object(own.get("info")))  # MLflow's
     shared = {**inherited, **{new: own[old] for old, new in MAPPING["inherited"].items() if old in own}}
     for container in filter(own.__contains__, MAPPING["containers"]):
         inner = decoded(own[container])
         if isinstance(inner, list | dict):
-            for entry in inner if isinstance(inner, list) else [inner]:
-                if container != "resource_metrics":
-                    yield from records_in(row.as_row(container, entry), shared)
-            if "trace_id" in own and not inner:  # exported without its spans, and to be counted as such
-                yield Record(_hex(own["trace_id"]), "", None, None, None, {})
+            for entry in as_list(inner) if container != "resource_metrics" else ():
+                yield from records_in(row.as_row(container, entry), shared)
+            if "trace_id" in own and not inner:  # a trace that was exported without its spans must be counted
+                yield SpanRecord(_hex(own["trace_id"]), "", None, None, None, {})
             return
     if own.keys() - {"scope", "resource", "schema_url"}:  # protobuf leaves out a list that is empty
         yield from _record(row, own, shared)
 
 
-def _record(row: Row, own: dict[str, Any], shared: Mapping[str, Any]) -> Iterator[Record]:
+def _record(row: Row, own: dict[str, Any], shared: Mapping[str, Any]) -> Iterator[SpanRecord]:
     for holder in ("context", "status"):
         own |= {f"{holder}_{name}": value for name, value in _object(own.get(holder)).items()}
-    trace, span, parent, start, end = (first_of(own, names) for names in MAPPING["position"].values())
+    trace, span, parent, start, end = (first_of(own, names, EMPTY) for names in MAPPING["position"].values())
     is_event = "name" not in own and row.has("body", "event_name", "severity_number")
     if not is_event and (trace is None or span is None):
         raise row.error(
-            f"this is no span: it lacks a trace id or a span id (its fields are {some(row.written, 8)}). Give "
-            "--traces an export that docs/traces.md lists; for a table of questions and answers, give --answers."
+            f"this is not a span, as it lacks a trace id or a span id (its fields are {some(row.written, 8)}). Give an "
+            f"export that docs/traces.md lists; or give a table of questions and answers with {argument('answers')}."
         )
     attributes = attributes_of(own.get("attributes"))
     for name, value in row.written.items():
         if name.startswith("attributes."):  # a data frame's columns
-            attributes[_COLUMNS.get(column_name(name), name.removeprefix("attributes."))] = value
+            attributes[_ATTRIBUTE_COLUMNS.get(column_name(name), name.removeprefix("attributes."))] = value
         elif column_name(name).startswith("attributes_"):
             raise row.error(
                 f"the column `{name}` has been renamed. Keep names such as `attributes.input.value`."
             )
-    own = {name: value for name, value in own.items() if not name.startswith(("attributes", "resource"))}
-    resource = attributes_of(_object(shared.get("resource")).get("attributes"))
-    fields = resource | _flattened({**shared, "resource": None}.items())
-    fields |= _flattened(attributes.items()) | _flattened(own.items())
     if is_event:
         event = own.get("event_name") or attributes.get("event.name")
         if trace is None or not any(str(name).startswith("gen_ai.") for name in (event, *attributes)):
             return
         fields = {"name": event, "attributes": attributes, "body": _any_value(own.get("body"))}
+    else:
+        own = {name: value for name, value in own.items() if not name.startswith(("attributes", "resource"))}
+        fields = attributes_of(_object(shared.get("resource")).get("attributes"))
+        fields |= _flattened({**shared, "resource": None}) | _flattened(attributes) | _flattened(own)
     times = _seconds(start, row.place), _seconds(end, row.place)
-    yield Record(_hex(trace), _hex(span), None if is_event else _hex(parent), *times, fields)
-
-
-def first_of(fields: Mapping[str, Any], names: Iterable[str]) -> Any:
-    for name in names:
-        if fields.get(name) not in _EMPTY:
-            return fields[name]
-    return None
+    yield SpanRecord(_hex(trace), _hex(span), None if is_event else _hex(parent), *times, fields)
 
 
 def attributes_of(given: Any) -> dict[str, Any]:
@@ -108,26 +100,25 @@ def attributes_of(given: Any) -> dict[str, Any]:
 def _any_value(typed: Any) -> Any:
     """Return the value of an OTLP AnyValue, and anything else as it is."""
     for name, value in typed.items() if isinstance(typed, dict) else ():
-        kind = column_name(name)
-        if value is None:
-            continue
-        if kind == "array_value":
-            return [_any_value(entry) for entry in _object(value).get("values") or ()]
-        if kind == "kvlist_value":
-            return attributes_of(_object(value).get("values"))
-        if kind in ("string_value", "int_value", "double_value", "bool_value", "bytes_value"):
-            return value
+        match column_name(name) if value is not None else None:
+            case "array_value":
+                return [_any_value(entry) for entry in _object(value).get("values") or ()]
+            case "kvlist_value":
+                return attributes_of(_object(value).get("values"))
+            case "string_value" | "int_value" | "double_value" | "bool_value" | "bytes_value":
+                return value
     return None if typed == {} else typed
 
 
-def _flattened(pairs: Iterable[tuple[str, Any]]) -> dict[str, Any]:
-    """Return values by dotted names, as OpenTelemetry has them. A mapped field stays whole."""
+def _flattened(values: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
+    """Return values under dotted names, as OpenTelemetry has them. A field that `mapping.toml` names stays whole."""
     fields: dict[str, Any] = {}
-    for name, value in pairs:
-        inner = _object(value) or value if name in _HOLDERS else value
+    for key, value in values.items():
+        name = f"{prefix}{key}"
+        inner = _object(value) or value if name in _MAPPED_PREFIXES else value
         if isinstance(inner, dict) and name not in _MAPPED:
-            fields |= _flattened((f"{name}.{key}", entry) for key, entry in inner.items())
-        elif value not in _EMPTY:
+            fields |= _flattened(inner, f"{name}.")
+        elif value not in EMPTY:
             fields[name] = value
     return fields
 
@@ -141,7 +132,7 @@ def _object(value: Any) -> dict[str, Any]:
 
 
 def _hex(id: Any) -> str:
-    """Return an id in hexadecimal where it is in a known encoding, and an empty string where it means none."""
+    """Return an id in hexadecimal if it is in a known encoding, or an empty string if it stands for no id."""
     text = str(id).strip()
     if re.fullmatch(r"[A-Za-z0-9+/]{22}==|[A-Za-z0-9+/]{11}=", text):
         text = base64.b64decode(text).hex()
