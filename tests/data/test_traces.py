@@ -462,7 +462,7 @@ def test_relevant_ids_of_a_trace_become_qrels(tmp_path):
     with pytest.raises(AssayError, match="no file that takes `title`"):
         study.add(traces=spans, columns={"title": "app.gold"})
     assert study.add(traces=spans, columns={"relevant_ids": "app.gold"})["labels"] == 2
-    assert [score.value for score in study.score("RR")] == [0.5]
+    assert "d2 3" in study.export("qrels")
 
 
 @pytest.mark.parametrize(
