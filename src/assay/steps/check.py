@@ -9,7 +9,8 @@ from typing import Any, NamedTuple
 
 from assay.data.formats.answers import Lookups
 from assay.data.formats.files import PathLike, files_in, lines, open_binary
-from assay.data.formats.readers import RowFile, json_row
+from assay.data.formats.readers import RowFile
+from assay.data.formats.readers.json_files import json_row
 from assay.data.formats.tables import read_topics
 from assay.data.formats.topic_index import TopicIndex
 from assay.data.formats.track.rules import MinorFault, is_of_2026, rules_of
