@@ -35,9 +35,7 @@ class Agreement(Result):
         self.pairs = self._records = [pair for one in found.values() for pair in one.pairs]
         self.alpha = {name: one.alpha for name, one in found.items() if one.alpha is not None}
         detailed = self.pairs[:MAX_PAIRS_IN_DETAIL]
-        self._details = [
-            table for pair in detailed for table in _details(snapshot, pair, found[pair.rubric].scale)
-        ]
+        self._details = [t for pair in detailed for t in _details(snapshot, pair, found[pair.rubric].scale)]
         self.notes = notes = [
             *(_bias_text(pair, snapshot.rubric(pair.rubric)) for pair in detailed),
             *(f"Krippendorff's alpha over all judges of {name}: {a:.2f}." for name, a in self.alpha.items()),
@@ -51,7 +49,7 @@ class Agreement(Result):
         rows = super().rows()
         for row in rows:
             row["worst"] = [
-                key._asdict() | {"labels": [a.label.value, b.label.value]} for key, a, b in row["worst"]
+                k._asdict() | {"labels": [a.label.value, b.label.value]} for k, a, b in row["worst"]
             ]
         return rows
 
@@ -78,24 +76,18 @@ class Learned(Result):
             self.summary = f"{lesson.rubric}: declined to learn from {lesson.basis}, as {lesson.doubt}."
 
     def rows(self) -> list[dict[str, Any]]:
-        row = {
-            "rubric": self._lesson.rubric,
-            "judge": self.judge,
-            "stored": self.stored,
-            "labels": self.labels,
-        }
+        row: dict[str, Any] = {"rubric": self._lesson.rubric, "judge": self.judge}
+        row |= {"stored": self.stored, "labels": self.labels}
         for name in ("exact", "kappa"):
-            row |= {
-                f"{name}_{when}": getattr(getattr(self, when), name, None) for when in ("before", "after")
-            }
+            row[f"{name}_before"] = getattr(self.before, name, None)
+            row[f"{name}_after"] = getattr(self.after, name, None)
         return [row | {"declined": self._lesson.doubt or None}]
 
     def tables(self) -> list[TextTable]:
         judges = (self._lesson.basis.learned_from or "", self.before), (self.judge, self.after)
         rows = [[name, *(number_text(value, 2) for value in values)] for name, values in judges if values]
-        return [
-            TextTable(["Judge", "Exact", "Kappa"], rows or [[self.judge, "–", "–"]], self.notes, self.summary)
-        ]
+        rows = rows or [[self.judge, "–", "–"]]
+        return [TextTable(["Judge", "Exact", "Kappa"], rows, self.notes, self.summary)]
 
     def _notes(self) -> Iterator[str]:
         lesson, base = self._lesson, self._lesson.basis.learned_from
@@ -125,11 +117,7 @@ def _bias_text(pair: PairAgreement, rubric: Rubric) -> str:
         return f"{clear if abs(bias) > margin else neither} ({bias:+.2f} ± {margin:.2f}"
 
     other = pair.second
-    leniency = (
-        f"is no more or less strict than {other}",
-        f"is more generous than {other}",
-        f"is stricter than {other}",
-    )
+    leniency = f"is about as strict as {other}", f"is more generous than {other}", f"is stricter than {other}"
     text = f"On {pair.rubric}, {pair.first} {described(pair.lean or 0, pair.lean_margin, leniency)} a label)"
     if pair.length_lean is None or pair.length_margin is None:
         return f"{text}."
@@ -149,12 +137,6 @@ def _details(snapshot: Snapshot, pair: PairAgreement, scale: list[int]) -> Itera
         shown = (shorten(str(text or ""), 90, placeholder="…") for text in texts)
         rows.append([key.topic, key.run or key.passage, first.label.value, second.label.value, *shown])
     if rows:
-        header = [
-            "Topic",
-            "Run or passage",
-            "First",
-            "Second",
-            rubric.judged_field.title(),
-            "The first's evidence",
-        ]
+        field = rubric.judged_field.title()
+        header = ["Topic", "Run or passage", "First", "Second", field, "The first's evidence"]
         yield TextTable(header, rows, (), "Their worst disagreements")

@@ -73,9 +73,8 @@ class Selection(Result):
     def __init__(self, decisions: Sequence[Decision], topics: Mapping[str, Topic], study: Path) -> None:
         self.decisions = self._records = decisions
         self._study, chosen = study, [decision for decision in decisions if decision.chosen]
-        self.topics = [
-            replace(topics[d.topic], facets=topics[d.topic].facets | {"kind": d.kind}) for d in chosen
-        ]
+        with_kinds = ((topics[decision.topic], {"kind": decision.kind}) for decision in chosen)
+        self.topics = [replace(topic, facets=topic.facets | kind) for topic, kind in with_kinds]
         kinds = Counter(decision.kind for decision in chosen)
         split = ", ".join(f"{kinds[kind]} {kind}" for kind in KINDS)
         self.summary = f"Chose {len(chosen)} of {counted(len(decisions), 'topic')}: {split}."
@@ -96,9 +95,7 @@ class Selection(Result):
             case ".csv":
                 content = benchmark_table(self.topics)
             case ".tsv":
-                content = "".join(
-                    f"{topic.id}\t{' '.join(topic.question.split())}\n" for topic in self.topics
-                )
+                content = "".join(f"{t.id}\t{' '.join(t.question.split())}\n" for t in self.topics)
             case _:
                 content = "".join(json_line(topic_row(topic)) for topic in self.topics)
         with closing(Database(self._study)) as db:

@@ -37,11 +37,8 @@ class Comparison(Result):
         self._compared, self._slices = compared, slices or {}
         self.pairs, self.pair, self.ranks = compared.pairs, compared.pair, compared.ranks
         self.measures, self.measure = compared.measures, compared.measures[0]
-        self.winner, self.undecided, self.unscored = (
-            compared.winner,
-            set(compared.undecided),
-            compared.unscored,
-        )
+        self.winner, self.unscored = compared.winner, compared.unscored
+        self.undecided = set(compared.undecided)
         self.slices = {str(part): within.pairs for part, within in self._slices.items()}
         self.separated = sum(pair.better is not None for pair in self.pairs)
         self.summary = self._summary()
@@ -164,9 +161,7 @@ class Comparison(Result):
         if len(self.pairs) > MAX_PAIRS_IN_TABLE and not compared.options.fdr:
             fdr = argument("fdr", True)
             yield f"With so many pairs, {fdr} may separate more, and lets up to 5% of those be false."
-        allowances = (
-            (one.measures[0], max(pair.allowance for pair in one.pairs)) for one in compared.each_measure
-        )
+        allowances = {c.measures[0]: max(p.allowance for p in c.pairs) for c in compared.each_measure}.items()
         if sizes := [f"{value_text(name, size)} on {name}" for name, size in allowances if size]:
             yield f"p and the intervals allow for a judge's bias of up to {all_of(sizes)}."
         every = [pair for one in compared.each_measure for pair in one.pairs]
@@ -195,9 +190,8 @@ class Comparison(Result):
 
     def _gate_notes(self) -> Iterator[str]:
         """Explain why a gate would fail a pair that this comparison does not separate. The report omits this."""
-        if leads := some(
-            (f"{pair.other(run)} against {run}" for pair, run in self._compared.leads.items()), 3
-        ):
+        leads = some((f"{pair.other(run)} against {run}" for pair, run in self._compared.leads.items()), 3)
+        if leads:
             scope = "two-sided, and allows for all the pairs" if len(self.pairs) > 1 else "two-sided"
             yield f"A gate's one-sided test would find it worse: {leads}. The test here is stricter, as it is {scope}."
 

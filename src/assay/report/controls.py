@@ -33,10 +33,7 @@ class Controls(Result):
         return [row for trial in self.trials for row in _rows(trial)]
 
     def tables(self) -> list[TextTable]:
-        shares: dict[bool, dict[tuple[str, str], list[str]]] = {
-            True: {},
-            False: {},
-        }  # of errors, and of the rest
+        shares: dict[bool, dict[tuple[str, str], list[str]]] = {True: {}, False: {}}  # by `is_error`
         for row in self.rows():
             share = number_text(row["share"], 2) + interval_text(row["low"], row["high"])
             cell = f"{row['moved']} of {row['count']}: {share}" if row["count"] else "–"
@@ -45,17 +42,10 @@ class Controls(Result):
         misses, costs = [], list[TableRow]()
         for trial in self.trials:
             who, whole = (trial.judge, trial.rubric), trial.whole_study
-            missed = [one for one, has_moved in trial.moved if one.is_error and has_moved is False][
-                :MISSES_SHOWN
-            ]
-            misses += [
-                [*who, one.item.key.run, shortened(one.item.key.topic, 20), _edit(one)] for one in missed
-            ]
-            price = (
-                number_text(trial.seconds, 1),
-                number_text(_tokens(trial) or None, 0),
-                number_text(whole.cost, 4),
-            )
+            missed = [one for one, has_moved in trial.moved if one.is_error and has_moved is False]
+            for one in missed[:MISSES_SHOWN]:
+                misses.append([*who, one.item.key.run, shortened(one.item.key.topic, 20), _edit(one)])
+            price = map(number_text, (trial.seconds, _tokens(trial) or None, whole.cost), (1, 0, 4))
             costs.append([*who, f"{trial.passed} of {trial.judged}", whole.items, *price])
         by_judge = ["Rubric", "Change", *dict.fromkeys(trial.judge for trial in self.trials)]
         header = ["Judge", "Rubric", "Passed unchanged", "Items in study", "Seconds", "Tokens", "Cost"]
@@ -81,16 +71,14 @@ class Controls(Result):
         else:
             option = either(shell="--judge openai:MODEL", python="'openai:MODEL' to `judges`")
             yield f"There are no paraphrases, as those need a chat judge. Add {option}."
-        if local := list(
-            dict.fromkeys(t.judge for t in self.trials if t.judge.partition("+")[0] in LOCAL_JUDGES)
-        ):
+        judges = dict.fromkeys(trial.judge for trial in self.trials)
+        if local := [judge for judge in judges if judge.partition("+")[0] in LOCAL_JUDGES]:
             yield (
                 f"The local judge was trained on such swaps and negations, so the figures for {all_of(local)} are "
                 "flattering. Expect it to catch fewer of your systems' own errors."
             )
-        failures = {f"{t.judge}, {t.rubric}": t.failures for t in self.trials} | {
-            "Paraphrases": list(unwritten)
-        }
+        failures = {f"{trial.judge}, {trial.rubric}": trial.failures for trial in self.trials}
+        failures["Paraphrases"] = list(unwritten)
         for who, failed in failures.items():
             if failed:
                 yield f"{who}: {len(failed):,} failed, and were not counted. The first: {redacted(failed[0].message)}"
@@ -106,9 +94,9 @@ def _rows(trial: Trial) -> Iterator[dict[str, Any]]:
         # Items of one topic are alike, so the interval treats each topic as a cluster.
         topics, clusters = np.unique([topic for topic, _ in counting], return_inverse=True)
         if len(topics) > 1:
-            low, high = (
-                float(end[0]) for end in mean_stats(np.array([moves], float), (0, 1), clusters).interval()
-            )
+            [low], [high] = np.array(
+                mean_stats(np.array([moves], float), (0, 1), clusters).interval()
+            ).tolist()
         yield (
             {"judge": trial.judge, "rubric": trial.rubric, "change": change, "is_error": is_error}
             | {"count": len(moves), "moved": sum(moves), "share": sum(moves) / len(moves) if moves else None}
@@ -128,8 +116,7 @@ def _tokens(trial: Trial) -> int:
 
 def _edit(control: Control) -> str:
     """Return the first edit that the control made, with a few words on either side."""
-    old, new = (
-        [Sentence(part.text) for part in segments(text)] for text in (control.original, control.changed)
-    )
+    texts = control.original, control.changed
+    old, new = ([Sentence(part.text) for part in segments(text)] for text in texts)
     edit = redacted(next(iter(edits(old, new)), f"[-{control.original}-] {{+{control.changed}+}}"))
     return shortened(re.sub(r"\A(?:(?!\[-|\{\+).)+? (?=.{20,35}(?:\[-|\{\+))", "…", edit), 100)

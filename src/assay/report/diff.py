@@ -39,39 +39,23 @@ class Diff(Result):
 
     def table(self, changes: Sequence[TopicChange], notes: Sequence[str], title: str) -> TextTable:
         old, new = self._diffed.old, self._diffed.new
-        header = [
-            "Question",
-            "Changed",
-            self.measure if len(self._diffed.measures) == 1 else "Score",
-            old,
-            new,
-            "Why",
-        ]
+        score = self.measure if len(self._diffed.measures) == 1 else "Score"
+        header = ["Question", "Changed", score, old, new, "Why"]
         header += [f"Steps of {old}", f"Steps of {new}"] if _has_steps(changes) else []
         return BlockTable(header, (self._cells(change)[: len(header)] for change in changes), notes, title)
 
     def _cells(self, change: TopicChange) -> list[str]:
         earlier = [message.content for message in change.history if message.role == "user"]
         after = f" (after: {shortened(earlier[-1], MAX_ANSWER_CHARS // 3)})" if earlier else ""
-        question = f"{change.topic_id}: {shortened(change.question, MAX_ANSWER_CHARS)}{after}".removesuffix(
-            ": "
-        )
+        question = f"{change.topic_id}: {shortened(change.question, MAX_ANSWER_CHARS)}{after}"
         scores = f"{change.measure} " if len(self._diffed.measures) > 1 else ""
         scores += " → ".join(change_texts(change.measure, change.old, change.new))
         scores += f" ({change_words(change.measure)[not change.is_worse]})"
         texts = change.old_answer, change.new_answer
-        answers = (
-            ["", ""] if texts == (None, None) else map(_excerpt, texts)
-        )  # the runs may only have rankings
+        answers = ["", ""] if texts == (None, None) else map(_excerpt, texts)  # runs may have only rankings
         steps = map(_steps_text, (change.old_steps, change.new_steps))
-        return [
-            question,
-            _first_lines(change.edits, MAX_EDITS),
-            scores,
-            *answers,
-            "\n".join(change.why),
-            *steps,
-        ]
+        edits, why = _first_lines(change.edits, MAX_EDITS), "\n".join(change.why)
+        return [question.removesuffix(": "), edits, scores, *answers, why, *steps]
 
 
 def tally_text(diffed: RunDiff, noun: str) -> str:

@@ -41,10 +41,8 @@ class Evaluation:
         return self.verdict._repr_html_() + "".join(table.html() for table in self._tables())
 
     def _tables(self) -> list[TextTable]:
-        brief, medals = (
-            self.leaderboard.brief([self.verdict.headline]),
-            self.medals.tables() if self.medals else [],
-        )
+        brief = self.leaderboard.brief([self.verdict.headline])
+        medals = self.medals.tables() if self.medals else []
         brief.notes = [*self._mask(brief.notes), *self.verdict.cautions]
         for table in medals:
             table.notes = [

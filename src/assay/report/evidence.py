@@ -63,20 +63,15 @@ class EvidencePacker:
                     trees[run, topic] = as_json(answer["display"])
         for run, at in self._runs.items():
             answers = (self._snapshot.answers.get((run, topic)) for topic in topics)
-            texts = (
-                trees.get((run, one.topic)) or as_json(mask.without_names(one.text)) if one else '""'
-                for one in answers
-            )
+            plain = (as_json(mask.without_names(answer.text) if answer else "") for answer in answers)
+            texts = (trees.get((run, topic), text) for topic, text in zip(topics, plain, strict=True))
             yield f"run-{at}.js", f"takeAnswers({at}, [{','.join(texts)}]);"
 
     def pack(self, topic: str) -> Json:
         """Return all of a topic's evidence. The lists of answers, rankings and absences have an entry for each run."""
         snapshot, self._texts, self._labels = self._snapshot, {"": 0}, {}
-        listed, pool, relevance = (
-            snapshot.nuggets.get(topic),
-            snapshot.pool.get(topic, []),
-            snapshot.relevance.name,
-        )
+        listed, pool = snapshot.nuggets.get(topic), snapshot.pool.get(topic, [])
+        relevance = snapshot.relevance.name
         nuggets = [(nugget, digest_of(nugget.text)) for nugget in snapshot.nuggets_of(topic)]
         rankings = [snapshot.rankings.get((run, topic)) for run in self._runs]
         answers = [snapshot.answers.get((run, topic)) for run in self._runs]
@@ -122,9 +117,7 @@ class EvidencePacker:
         return "" if cell in snapshot.answers or cell in snapshot.rankings else "This run gave no ranking."
 
     def _answer(self, answer: Answer, nuggets: list[tuple[Nugget, str]]) -> Json:
-        outcomes = (
-            (name, outcome) for name, outcomes_of in self._outcomes.items() for outcome in outcomes_of(answer)
-        )
+        outcomes = ((name, outcome) for name, check in self._outcomes.items() for outcome in check(answer))
         optional = {
             "history": list(map(str, answer.history)),
             "original": answer.original,
@@ -148,17 +141,14 @@ class EvidencePacker:
             label |= {"first": self._runs[key.run], "second": self._runs[key.part]}
         elif not unit.is_whole_answer:
             fields = self._snapshot.items(rubric)[key].fields
-            label["on"] = self._text(
-                fields.get("nugget") or fields.get("criterion") or fields.get("sentence") or ""
-            )
+            part = fields.get("nugget") or fields.get("criterion") or fields.get("sentence")
+            label["on"] = self._text(part or "")
         elif label_set is self._label_sets["declining"] and key.topic in self._snapshot.unanswerable:
             label["tone"] = {0: "bad", 1: "good"}.get(label["value"])
         if label_set is self._label_sets[criteria.RUBRIC]:
             listed = [c for c in self._snapshot.criteria[key.topic].criteria if digest_of(c.text) == key.part]
-            label |= {
-                "weight": net_weights(listed)[key.part],
-                "axis": ", ".join(c.axis for c in listed if c.axis),
-            }
+            label["weight"] = net_weights(listed)[key.part]
+            label["axis"] = ", ".join(criterion.axis for criterion in listed if criterion.axis)
             if label["weight"] < 0 and label["value"] is not None:  # the criterion describes a fault
                 label["tone"] = ("good", "part", "bad")[label["value"]]
         return label
@@ -186,10 +176,8 @@ class EvidencePacker:
         return label | {"invented": passage, "reason": self._text("The answer lists no such source.")}
 
     def _nugget(self, answer: Answer, nugget: Nugget, digest: str) -> Json:
-        label, presence = (
-            self._label("assignment", ItemId(answer.topic, answer.run, digest)),
-            self._label_sets["presence"],
-        )
+        label = self._label("assignment", ItemId(answer.topic, answer.run, digest))
+        presence = self._label_sets["presence"]
         if presence.source and nugget.vital and label["value"] in (0, 1):
             fault = FAULT_WORDS.get(self._diagnosis.of_nugget(answer, digest), "cause unknown")
             label["fault"] = "should have declined" if nugget.text == NO_ANSWER else fault

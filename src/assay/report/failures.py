@@ -30,10 +30,7 @@ EXAMPLES_PER_SUBJECT = 2
 MAX_SHEET_ANSWER_CHARS = 2000
 COLUMNS_TO_FILL = ("ground_truth", "contains", "not_contains", "expected_tools", "answerable")
 _ANSWERABLE = {"yes": "The system should answer it.", "no": "The system should decline it."}
-_TASK = (
-    "Delete the rows that you do not want as tests. For the others, fill in a reference answer, checks or "
-    "expected tools."
-)
+_TASK = "Delete the rows you do not want as tests. For the rest, fill in a reference answer, checks or tools."
 
 
 class Failures(Result):

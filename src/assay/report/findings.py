@@ -45,15 +45,13 @@ class Findings(Analysis):
     @cached_property
     def medals(self) -> Medals | None:
         grades = self.scoring.label_sets.get("grade")
-        if not (
-            grades and grades.source and any(topic.references for topic in self.snapshot.topics.values())
-        ):
+        has_references = any(topic.references for topic in self.snapshot.topics.values())
+        if not (grades and grades.source and has_references):
             return None
         if self.grid.unpaired is not None and self.grid.unpaired.any():
             return None  # a medal table ranks runs by the questions that they share
-        return Medals(
-            self.snapshot, self.scoring, list(dict.fromkeys(part.facet for part in self.scoring.slices))
-        )
+        facets = dict.fromkeys(part.facet for part in self.scoring.slices)
+        return Medals(self.snapshot, self.scoring, list(facets))
 
     @cached_property
     def trend(self) -> Trend | None:
@@ -71,20 +69,12 @@ class Findings(Analysis):
         snapshot, label_sets = self.snapshot, self.label_sets
 
         def labelled(rubric: str, value: int) -> set[Cell]:
-            return {
-                (key.run, key.topic) for key, given in label_sets[rubric].values.items() if given == value
-            }
+            return {(k.run, k.topic) for k, given in label_sets[rubric].values.items() if given == value}
 
         whole = (labels for labels in label_sets.values() if unit_of(labels.rubric).is_whole_answer)
-        marked = {
-            (key.run, key.topic)
-            for one in whole
-            for key, label in one.read([*one.values]).items()
-            if label.review
-        }
-        failed = {
-            (key.run, key.topic) for labels in label_sets.values() for key in labels.failures if key.run
-        }
+        labels = (entry for one in whole for entry in one.read([*one.values]).items())
+        marked = {(key.run, key.topic) for key, label in labels if label.review}
+        failed = {(key.run, key.topic) for one in label_sets.values() for key in one.failures if key.run}
         invented = {cell for cell, answer in snapshot.answers.items() if answer.invented_citations}
         found = {
             "for an expert": FlaggedAnswers("was marked for an expert", marked),

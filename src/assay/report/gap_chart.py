@@ -34,10 +34,8 @@ def gaps_of(findings: Findings, pairs: Sequence[Pair], leader: str) -> list[Gap]
         sign = 1 if (pair.first == leader) != findings.scoring.grids[pair.measure].lower_is_better else -1
         if pair.low is not None and pair.difference is not None and pair.high is not None:
             leads[pair.measure] = sorted(sign * end for end in (pair.low, pair.difference, pair.high))
-    reach, rival = (
-        max((abs(end) for ends in leads.values() for end in ends), default=0),
-        pairs[0].other(leader),
-    )
+    reach = max((abs(end) for ends in leads.values() for end in ends), default=0)
+    rival = pairs[0].other(leader)
     for name, ends in leads.items():
         own, other = (value_text(name, findings.board.score(run, name).value) for run in (leader, rival))
         positions = (end / (reach or 1) for end in ends)
@@ -51,9 +49,8 @@ def gaps_text(gaps: Sequence[Gap]) -> str:
     runs = gaps[0].leader, gaps[0].rival
     right, left = (shortened(run, HALF_WIDTH_CHARS - 3) for run in runs)
     header = ["Who is ahead", *runs, f"{f'← {left} ':>{HALF_WIDTH_CHARS}}| {right} →"]
-    return (
-        TextTable(header, ([gap.measure, *gap.scores, _bar(gap)] for gap in gaps), [CAPTION]).text().rstrip()
-    )
+    rows = [[gap.measure, *gap.scores, _bar(gap)] for gap in gaps]
+    return TextTable(header, rows, [CAPTION]).text().rstrip()
 
 
 def _bar(gap: Gap) -> str:

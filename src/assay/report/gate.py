@@ -33,8 +33,7 @@ class Gate(Result):
         gates = (MeasureGate(snapshot, scoring, rules, measure) for measure in scoring.measures)
         self._outcomes = [outcome for gate in gates for outcome in gate.outcomes()]
         self.checks = [
-            check._replace(check=f"{check.check} ({part})") if part else check
-            for check, _, part in self._outcomes
+            c._replace(check=f"{c.check} ({part})") if part else c for c, _, part in self._outcomes
         ]
         self.passed = all(check.passed for check in self.checks)
         verdicts = {outcome.verdict for outcome in self._outcomes}
@@ -43,9 +42,8 @@ class Gate(Result):
         self._diff = None
         if self._drops and not any(drop.pair.is_unpaired for drop in self._drops):
             pair = min(self._drops, key=lambda drop: drop.verdict == "pass").pair  # the first failure, if any
-            self._diff = Diff(
-                diff(snapshot, scoring, [pair.measure], pair.second, self.run, MAX_WORST_TOPICS)
-            )
+            changes = diff(snapshot, scoring, [pair.measure], pair.second, self.run, MAX_WORST_TOPICS)
+            self._diff = Diff(changes)
         self.worst = [change for change in self._diff.changes if change.is_worse] if self._diff else []
         self.notes = [*attribution(scoring), *scoring.cautions, *self._notes(snapshot, rules)]
 

@@ -58,17 +58,13 @@ class Leaderboard(Result):
             for name, grid in grids.items():
                 scores = list(grid.topic_scores()) if per_topic and topic == ALL_TOPICS else []
                 if grid.topics or topic == ALL_TOPICS:
-                    scores += (
-                        replace(one, topic_id=topic) for one in grid.mean_scores(these_topics=these_topics)
-                    )
+                    means = grid.mean_scores(these_topics=these_topics)
+                    scores += (replace(mean, topic_id=topic) for mean in means)
                 self._scores |= {(score.run_id, score.topic_id, name): score for score in scores}
                 if grid.unasked is not None:
-                    self._standings[topic, name] = dict(
-                        zip(grid.runs, grid.standings().tolist(), strict=True)
-                    )
-        topics = {
-            topic for grid in scoring.grids.values() for topic in grid.topics if per_topic and grid.runs
-        }
+                    standings = grid.standings().tolist()
+                    self._standings[topic, name] = dict(zip(grid.runs, standings, strict=True))
+        topics = {topic for _, topic, _ in self._scores} - self.slices.keys()
         self._topics = [*sorted(topics - {ALL_TOPICS}), ALL_TOPICS]
         keys = {run: self._sort_key(run) for grid in scoring.grids.values() for run in grid.runs}
         self.runs = sorted(keys, key=lambda run: (keys[run], run))
@@ -81,9 +77,7 @@ class Leaderboard(Result):
     def score(self, run: str, measure: str, topic: str = ALL_TOPICS) -> Score:
         score = self.find(run, measure, topic)
         if score is None:
-            raise AssayError(
-                f"This leaderboard has no {measure} for run {run!r} on {topic!r}. See its `scores`."
-            )
+            raise AssayError(f"There is no {measure} score for run {run!r} on {topic!r}. See `scores`.")
         return score
 
     def find(self, run: str, measure: str, topic: str = ALL_TOPICS) -> Score | None:
@@ -138,18 +132,8 @@ class Leaderboard(Result):
         for name in names:
             by_rubric.setdefault(rubrics.get(name), name)
         judged = [name for rubric, name in by_rubric.items() if rubric]
-        order = [
-            first,
-            *judged[:2],
-            "Checks",
-            "ToolF1",
-            *judged[:3],
-            "Latency",
-            "Cost",
-            "Length",
-            *judged,
-            *names,
-        ]
+        order = [first, *judged[:2], "Checks", "ToolF1", *judged[:3], "Latency", "Cost", "Length"]
+        order += [*judged, *names]
         chosen = [name for name in dict.fromkeys(order) if name in names][:count]
         return [name for name in self.headline if name in chosen]
 
@@ -160,15 +144,8 @@ class Leaderboard(Result):
                 scores = [self.find(run, name, topic) for name in names]
                 question = [shortened(questions.get(topic, ""), 70)] if questions else []
                 if any(scores):
-                    rows.append(
-                        [
-                            self.rank(run),
-                            run,
-                            *([topic] if by_topic else []),
-                            *map(score_text, scores),
-                            *question,
-                        ]
-                    )
+                    about = [self.rank(run), run, *([topic] if by_topic else [])]
+                    rows.append([*about, *map(score_text, scores), *question])
         header = ["#", "Run", *(["Topic"] if by_topic else []), *names, *(["Question"] if questions else [])]
         return TextTable(header, rows)
 
@@ -188,9 +165,7 @@ class Leaderboard(Result):
         if self._is_corrected:
             legend += " 2/3: in a corrected score, people's labels on two of three items count."
             if len(self._topics) > 1:
-                legend += (
-                    " A single topic has people's labels where there are any, and otherwise the model's."
-                )
+                legend += " A single topic has people's labels if there are any, or else the model's."
         elif any(score.judged < score.total for score in self._scores.values() if score.measure in names):
             legend += " 2/3: two of three items were judged; with no count, all were."
         else:
@@ -230,21 +205,17 @@ class Leaderboard(Result):
                 f"Leave out {argument('corrected')}."
             )
         scores = [s for s in self.scores if s.value is not None and s.topic_id not in self.slices]
-        cells = {
-            name: {(s.run_id, s.topic_id) for s in scores if s.measure == name} for name in self.measures
-        }
+        cells = {m: {(s.run_id, s.topic_id) for s in scores if s.measure == m} for m in self.measures}
         first, is_default = self.measures[0], self._scoring.is_default
         if uneven := [name for name in self.measures if cells[name] != cells[first]]:
             outcome = "They are left out" if is_default else "AutoJudge may refuse the file"
-            log.warning(
-                f"These measures have other runs or topics than {first}: {some(uneven, 10)}. {outcome}."
-            )
+            log.warning(f"These have other runs or topics than {first}: {some(uneven, 10)}. {outcome}.")
             scores = [score for score in scores if not (is_default and score.measure in uneven)]
         if partial := dict.fromkeys(score.measure for score in scores if score.judged < score.total):
             log.warning(f"Not every item was judged for {some(partial, 10)}.")
-        fields = (
+        fields = [
             ("_".join(s.run_id.split()), s.topic_id, s.measure.replace(" ", ""), s.value) for s in scores
-        )
+        ]
         return "".join(trec_line(*line, separator="\t") for line in fields)
 
 

@@ -33,27 +33,22 @@ class Medals(Result):
         topics = [topic.id for topic in snapshot.topics.values() if topic.references]
         is_corrected = people.source is not None and "grade" in scoring.corrected
         if not topics or not (grades.source or is_corrected):
-            raise AssayError(
-                f"There are no grades yet. Add answers, and topics with reference answers, and run {call('evaluate')}."
-            )
+            remedy = f"Add answers, and topics with reference answers, and run {call('evaluate')}."
+            raise AssayError(f"There are no grades yet. {remedy}")
         by_facet = {"": {"": topics}}
         for part in slices_of(snapshot, facets):
             if gradable := [topic for topic in part.topics if snapshot.topics[topic].references]:
                 by_facet.setdefault(part.facet, {})[part.value] = gradable
         ranking = MedalRanking(snapshot, scoring, topics, is_corrected)
-        self.standings = [
-            one for facet, groups in by_facet.items() for one in ranking.standings(facet, groups)
-        ]
+        self.standings = [s for facet, groups in by_facet.items() for s in ranking.standings(facet, groups)]
         self.names, self._corrected = grades.rubric.label_names, ranking.corrected
         # These are the columns, besides the grades, in which some run has a count.
         self.gaps = [name for name in _GAP_NOTES if any(getattr(one, name) for one in self.standings)]
         self.notes = notes = [f"Grades by {scoring.judges['grade']}.", *snapshot.errata_notes]
         if self._corrected:
             interval = "[ ]: 95% interval, for exactly these questions; a facet's counts are less certain."
-            notes += [
-                f"The counts are estimates of what people would give. {interval}",
-                *self._corrected.notes,
-            ]
+            notes.append(f"The counts are estimates of what people would give. {interval}")
+            notes += self._corrected.notes
         notes += scoring.label_notes["grade"]
         unreviewed = grades.read([key for key in grades.labels if key not in people.values])
         if marked := sum(label.review for label in unreviewed.values()):
@@ -66,7 +61,7 @@ class Medals(Result):
         notes += map(_GAP_NOTES.__getitem__, self.gaps)
         if ranking.has_copies:
             notes.append(
-                "A question that has several ids counts once in the ranks, and no count is marked as best."
+                "A question with several ids counts once in the ranks, and no count is marked as best."
             )
 
     @property
@@ -110,18 +105,16 @@ class Medals(Result):
             rows = []
             for s in group:
                 cells = (Best(text) if name in s.best else text for name, text in self.cells(s).items())
-                rows.append(
-                    [str(s.rank or ""), s.run, *cells, *(str(getattr(s, name)) for name in self.gaps)]
-                )
+                gaps = (str(getattr(s, name)) for name in self.gaps)
+                rows.append([str(s.rank or ""), s.run, *cells, *gaps])
             title = f"{facet}: {value}" if facet else "Medal table"
             tables.append(TextTable(header, rows, (), f"{title} ({counted(group[0].questions, 'question')})"))
         tables[-1].notes = [self.legend, *self.notes]
         return tables
 
     def _interval_of_fives(self, standing: Standing) -> tuple[float | None, float | None]:
-        share = (
-            self._corrected.share_of_fives[standing.run] if self._corrected and not standing.facet else None
-        )
+        corrected = None if standing.facet else self._corrected
+        share = corrected.share_of_fives[standing.run] if corrected else None
         if share is None or share.low is None or share.high is None:
             return None, None
         return share.low * standing.scored, share.high * standing.scored

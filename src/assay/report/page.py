@@ -2,6 +2,7 @@
 
 import base64
 import hashlib
+import re
 from collections.abc import Collection
 from datetime import date
 from functools import partial
@@ -39,19 +40,11 @@ from assay.wording import call, counted
 MAX_ANSWERS_IN_ONE_FILE = 6000  # about 20 MB
 MAX_DEFAULT_FACETS = 6
 
+_EVIDENCE_SCRIPT = rb"^take(Part|Answers)\("
 _STYLES = ("theme", "report", "tables", "evidence", "markdown", "trend", "print")
 _SHARED_SCRIPTS = ("elements", "markdown", "study", "filters", "answer")
-_VIEW_SCRIPTS = (
-    "leaderboard",
-    "heat",
-    "scores",
-    "changes",
-    "grades",
-    "evidence",
-    "print",
-    "keyboard",
-    "address",
-)
+_VIEW_SCRIPTS = ("leaderboard", "heat", "scores", "changes", "grades", "evidence")
+_SCRIPTS = (*_SHARED_SCRIPTS, *_VIEW_SCRIPTS, "print", "keyboard", "address")
 
 
 def report_path(study: Path, named: PathLike | None) -> Path:
@@ -82,19 +75,15 @@ def write_report(findings: Findings, verdict: Verdict, path: Path, title: str) -
     # An earlier report's scripts may hold what this report leaves out or masks.
     for file in folder.glob("*.js"):
         is_stale = file.name not in scripts and file.is_file()
-        if is_stale and file.read_bytes().startswith((b"takePart(", b"takeAnswers(")):
+        if is_stale and re.match(_EVIDENCE_SCRIPT, file.read_bytes()):
             file.unlink()
     return written
 
 
 def report_html(findings: Findings, verdict: Verdict, title: str, folder: Path | None) -> str:
     """Return the page. A large study's evidence is loaded from `folder`, and is left out if there is no folder."""
-    snapshot, scoring, board, headline = (
-        findings.snapshot,
-        findings.scoring,
-        findings.board,
-        findings.measure.name,
-    )
+    snapshot, scoring, board = findings.snapshot, findings.scoring, findings.board
+    headline = findings.measure.name
     data = page_data(findings)
     if _fits_one_file(snapshot):
         data["parts"] = list(map(EvidencePacker(findings).pack, findings.topics))
@@ -102,16 +91,11 @@ def report_html(findings: Findings, verdict: Verdict, title: str, folder: Path |
         data["folder"] = quote(folder.name)
     ranked = [board.score(run, headline) for run in findings.grid.scored_runs]
     ratings = {run: score.value or 0 for run in board.runs if (score := board.find(run, "Rating"))}
-    by_rating, preferences = (
-        sorted(board.runs, key=lambda run: -ratings.get(run, 0)),
-        scoring.label_sets.get("preference"),
-    )
-    costs = (
-        plots.scatter(board, name, headline)
-        for name in ("Latency", "Cost", "Tokens")
-        if findings.measure.rubric
-    )
-    script = "\n".join(_asset(f"{name}.js") for name in (*_SHARED_SCRIPTS, *_VIEW_SCRIPTS))
+    by_rating = sorted(board.runs, key=lambda run: -ratings.get(run, 0))
+    preferences = scoring.label_sets.get("preference")
+    cost_measures = ("Latency", "Cost", "Tokens") if findings.measure.rubric else ()
+    costs = (plots.scatter(board, name, headline) for name in cost_measures)
+    script = "\n".join(_asset(f"{name}.js") for name in _SCRIPTS)
     template = _environment(findings).get_template("report.html")
     page = template.render(
         title=title,
@@ -138,9 +122,7 @@ def _write_evidence(findings: Findings, folder: Path) -> Collection[str]:
     names = set()
     with progress("Writing the evidence", len(findings.topics) + len(findings.board.runs)) as advance:
         for name, script in EvidencePacker(findings).scripts():
-            check_replaceable(
-                folder / name, rb"^take(Part|Answers)\(", "Move it, or give the report another name."
-            )
+            check_replaceable(folder / name, _EVIDENCE_SCRIPT, "Move it, or give the report another name.")
             write_file(folder / name, [findings.mask.without_keys(script)])
             names.add(name)
             advance(1)
@@ -150,20 +132,13 @@ def _write_evidence(findings: Findings, folder: Path) -> Collection[str]:
 
 def _correction_table(correction: Correction) -> TextTable:
     measure, uncorrected, corrected, compared = correction
-    plain, like, these = (
-        Leaderboard(uncorrected),
-        Leaderboard(corrected),
-        Leaderboard(corrected, these_topics=True),
-    )
-    rows = [
-        [run, *(score_text(board.find(run, measure.name)) for board in (plain, like, these))]
-        for run in like.runs
-    ]
+    plain, like = Leaderboard(uncorrected), Leaderboard(corrected)
+    boards = plain, like, Leaderboard(corrected, these_topics=True)
+    rows = [[run, *(score_text(board.find(run, measure.name)) for board in boards)] for run in like.runs]
     by_model = f"{measure.name} by {plain.sources[measure.rubric]}"
     header = ["Run", by_model, "Corrected, for topics like these", "For exactly these topics"]
-    return TextTable(
-        header, rows, [*like.attribution, *like.notes], Comparison(compared).summary if compared else ""
-    )
+    title = Comparison(compared).summary if compared else ""
+    return TextTable(header, rows, [*like.attribution, *like.notes], title)
 
 
 def _environment(findings: Findings) -> Environment:
@@ -210,9 +185,8 @@ def _address(findings: Findings, view: str, **choices: object) -> Markup:
     """Return a link to a view, as address.js reads it. A measure that the report lacks is left to the default."""
     if choices.get("measure") not in findings.scoring.grids:
         choices.pop("measure", None)
-    fields = {
-        ".".join(findings.mask(name.split(".", 1))): findings.mask(value) for name, value in choices.items()
-    }
+    mask = findings.mask
+    fields = {".".join(mask(name.split(".", 1))): mask(value) for name, value in choices.items()}
     return escape(f"#{view}?{urlencode(fields)}")
 
 

@@ -22,13 +22,10 @@ _CORRECTED = (
 def page_data(findings: Findings) -> dict[str, Any]:
     """Return the data. Each table has a row for each of `runs`; elsewhere runs and topics are given by position."""
     snapshot, grids, grades = findings.snapshot, findings.scoring.grids, findings.label_sets["grade"].values
-    runs, topics = (
-        {name: at for at, name in enumerate(names)} for names in (findings.board.runs, findings.topics)
-    )
-    measures, described = (
-        {one.name: one for one in findings.scoring.measures},
-        [_topic(findings, t) for t in topics],
-    )
+    runs = {run: at for at, run in enumerate(findings.board.runs)}
+    topics = {topic: at for at, topic in enumerate(findings.topics)}
+    measures = {measure.name: measure for measure in findings.scoring.measures}
+    described = [_topic(findings, topic) for topic in topics]
     graded = [at for at, topic in enumerate(described) if topic["references"]]
     flags = {name: [list[int]() for _ in runs] for name in findings.flags}
     for name, flag in findings.flags.items():
@@ -63,9 +60,8 @@ def _topic(findings: Findings, name: str) -> dict[str, Any]:
 
 def _measure(measure: Measure | None, grid: Grid) -> dict[str, Any]:
     seen = grid.values[~np.isnan(grid.values)]
-    least, most = (
-        grid.bounds if np.isfinite(grid.scale).all() else (seen.min(), seen.max()) if seen.size else (0, 1)
-    )
+    seen_range = (seen.min(), seen.max()) if seen.size else (0, 1)
+    least, most = grid.bounds if np.isfinite(grid.scale).all() else seen_range
     return {
         "plain": plain_name(grid.measure),
         "about": (measure.about if measure else "") + (_CORRECTED if isinstance(grid, CorrectedGrid) else ""),
@@ -83,33 +79,24 @@ def _scores(grid: Grid, runs: dict[str, int], topics: dict[str, int]) -> dict[st
     values = np.unique(np.concatenate([grid.values[~np.isnan(grid.values)], shares, 1 - shares]))
     # Held-out topics go into a spare last column.
     table = np.full((len(runs), len(topics) + 1), np.nan)
-    table[np.ix_([runs[run] for run in grid.runs], [topics.get(topic, -1) for topic in grid.topics])] = (
-        grid.values
-    )
+    rows, columns = [runs[run] for run in grid.runs], [topics.get(topic, -1) for topic in grid.topics]
+    table[np.ix_(rows, columns)] = grid.values
     cells = np.where(np.isnan(table), np.array(None), values.searchsorted(table))[:, :-1]
-    return {
-        "scores": [(value, value_text(grid.measure, value)) for value in values.tolist()],
-        "cells": cells.tolist(),
-    }
+    scores = [(value, value_text(grid.measure, value)) for value in values.tolist()]
+    return {"scores": scores, "cells": cells.tolist()}
 
 
 def _battles(grid: RatingGrid, runs: dict[str, int], topics: dict[str, int]) -> dict[str, list[float]]:
     """Return the pairwise preferences as columns, since there can be very many. `share` is the first run's."""
     battles, rows = grid.battles, np.array([runs[grid.runs[row]] for row in grid.kept])
     topic = np.array([topics.get(name, -1) for name in grid.topics])[battles.topic]
-    columns = {
-        "topic": topic,
-        "first": rows[battles.first],
-        "second": rows[battles.second],
-        "share": battles.score,
-    }
+    first, second = rows[battles.first], rows[battles.second]
+    columns = {"topic": topic, "first": first, "second": second, "share": battles.score}
     return {name: column[topic >= 0].tolist() for name, column in columns.items()}
 
 
 def _levels(rubric: Rubric) -> list[dict[str, Any]]:
     """Return the rubric's labels, best first, each with the tone that it is shown in."""
     best, *between, worst = rubric.labels if rubric.lower_is_better else reversed(rubric.labels)
-    tones = (
-        {best: "good"} | {level: "bad" if level.as_worst else "part" for level in between} | {worst: "bad"}
-    )
+    tones = {best: "good", **{one: "bad" if one.as_worst else "part" for one in between}, worst: "bad"}
     return [{"value": level.value, "name": level.name, "tone": tone} for level, tone in tones.items()]

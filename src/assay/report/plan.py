@@ -27,14 +27,11 @@ class Plan(Result):
             notes.append("The topics are for the smaller log. The other must grow in proportion.")
         if is_corrected:
             option = either(shell="--uncorrected", python="`corrected=False`")
-            self.summary = (
-                f"For the scores as corrected by people's labels ({option} plans for the model's own)."
-            )
+            self.summary = f"For the scores as corrected by people's labels ({option} plans for the model's)."
             sample, pair = call("sample", runs="RUN"), argument("pair", ("A", "B"))
             notes.append(f"Draw the labels with {sample}, or with {pair} for a pair.")
-            if goals := some(
-                (need.goal for need in needs if need.more_labels is None and need.more_topics), 3
-            ):
+            goals = some((need.goal for need in needs if need.more_labels is None and need.more_topics), 3)
+            if goals:
                 notes.insert(
                     0, f"Even with every item labelled, the topics may be too few for: {goals}. Add topics."
                 )

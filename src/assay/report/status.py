@@ -81,16 +81,8 @@ class Status(Result):
         kind = f"model {row.fingerprint[:8]}" if row.fingerprint else row.kind or ""
         if row.kind == "person":
             kind = f"person, {row.post_edited:,} post-edited" if row.post_edited else "person, blind"
-        return (
-            row.rubric,
-            row.by or "nobody yet",
-            kind,
-            row.items,
-            row.labelled,
-            row.failed,
-            row.no_text,
-            row.waiting,
-        )
+        counts = row.items, row.labelled, row.failed, row.no_text, row.waiting
+        return row.rubric, row.by or "nobody yet", kind, *counts
 
 
 class _LogEntry(NamedTuple):
@@ -113,9 +105,7 @@ class ChangeLog(Result):
             for number, operation, is_undone, _, created in changes
         ]
         undo = f"{call('undo')} takes back the latest change, and {call('undo', 2)} an earlier removal by its number."
-        self.notes = [
-            undo if changes else "No change is on record. Changes made by assay 0.1.0 were not recorded."
-        ]
+        self.notes = [undo if changes else "No change is on record. Version 0.1.0 did not record changes."]
 
     def _cells(self, row: _LogEntry) -> TableRow:
         change, outcome = f"{row.action} {row.subject}", row.outcome or "It stopped early."
@@ -124,9 +114,8 @@ class ChangeLog(Result):
 
 def step_failures(snapshot: Snapshot, step: str) -> dict[ItemId, Failure]:
     """Return the failures of a step that gives no labels, such as drafting nuggets or answering."""
-    return {
-        key: failure for key, _, failure in failures_from(snapshot.db, current_sources(snapshot.db, step))
-    }
+    sources = current_sources(snapshot.db, step)
+    return {key: failure for key, _, failure in failures_from(snapshot.db, sources)}
 
 
 def _label_counts(snapshot: Snapshot, label_set: LabelSet) -> LabelCounts:
@@ -161,9 +150,7 @@ def _nugget_notes(snapshot: Snapshot) -> Iterator[str]:
     if without and snapshot.pool:
         relevance = snapshot.label_set(snapshot.relevance)
         relevant = (key for key, grade in relevance.values.items() if grade and snapshot.passage(key.passage))
-        draftable = (
-            {key.topic for key in (*relevant, *relevance.failures)} if relevance.source else set(without)
-        )
+        draftable = {k.topic for k in (*relevant, *relevance.failures)} if relevance.source else set(without)
         if topics := some((topic for topic in without if topic not in draftable), 20):
             yield f"No relevant passage, so no nuggets and no nugget score: {topics}."
         if topics := some(topic for topic in without if topic in draftable):

@@ -61,9 +61,7 @@ class Trend(Result):
         self.measures, self.release = trend_measures(scoring), snapshot.release
         self._questions, self._held_out = scoring.questions, snapshot.held_out
         grids = [scoring.grids[name] for name in self.measures]
-        self._scores = {
-            (score.run_id, score.measure): score for grid in grids for score in grid.mean_scores()
-        }
+        self._scores = {(one.run_id, one.measure): one for grid in grids for one in grid.mean_scores()}
         self.series = []
         for system, runs in systems.items():
             changes = [change for grid in grids for change in change_points(grid, runs)]
@@ -101,25 +99,20 @@ class Trend(Result):
     def tables(self) -> list[TextTable]:
         tables = [self.table(series) for series in self.series]
         for table, series in zip(tables, self.series, strict=True):
-            table.notes = [
-                f"{self.change_text(series, c)} {self.topics_text(c)}".strip() for c in series.changes
-            ]
+            notes = (f"{self.change_text(series, one)} {self.topics_text(one)}" for one in series.changes)
+            table.notes = [note.strip() for note in notes]
         tables[-1].notes += self.notes
         return tables
 
     def table(self, series: VersionSeries) -> TextTable:
         versions, marks = series.versions, {(c.began, c.measure): f" {_direction(c)}" for c in series.changes}
-        about = {
-            "Time (UTC)": [minute_text(v.time) for v in versions],
-            "Commit": [v.commit[:12] for v in versions],
-        }
+        about = {"Time (UTC)": [minute_text(version.time) for version in versions]}
+        about["Commit"] = [version.commit[:12] for version in versions]
         for name in series.details[:MAX_DETAIL_COLUMNS]:
             about[name] = [shortened(version.details.get(name, ""), MAX_DETAIL_CHARS) for version in versions]
         about, rows = {name: cells for name, cells in about.items() if any(cells)}, []
         for run, *cells in zip((version.run for version in versions), *about.values(), strict=True):
-            scores = (
-                score_text(self.score(run, name)) + marks.get((run, name), "") for name in self.measures
-            )
+            scores = (score_text(self.score(run, m)) + marks.get((run, m), "") for m in self.measures)
             rows.append([f"{run} (release)" if run == self.release else run, *cells, *scores])
         title = f"{series.system or 'The study'}: {counted(len(rows), 'version')}, oldest first."
         return TextTable(["Run", *about, *self.measures], rows, (), title)

@@ -78,9 +78,8 @@ class Verdict:
     def _repr_html_(self) -> str:
         headline, *rest = map(note_html, [*self.opening, self.tally])
         text = f"<p><b>{headline}</b></p>" + "".join(f"<p>{line}</p>" for line in rest)
-        changes = "".join(
-            f"<li>{'<br>'.join(map(note_html, filter(None, one)))}</li>" for one in self.changes
-        )
+        entries = ("<br>".join(map(note_html, filter(None, change))) for change in self.changes)
+        changes = "".join(f"<li>{entry}</li>" for entry in entries)
         return f"{text}<ul>{changes}</ul><pre>{escape(gaps_text(self.gaps))}</pre>"
 
 
@@ -102,19 +101,15 @@ def verdict_of(findings: Findings) -> Verdict:
 
 
 def _without_comparison(findings: Findings) -> Verdict:
-    snapshot, scored, measure = (
-        findings.snapshot,
-        findings.grid.scored_runs,
-        both_names(findings.grid.measure),
-    )
+    snapshot, scored = findings.snapshot, findings.grid.scored_runs
+    measure = both_names(findings.grid.measure)
     headline, why = f"There is no verdict yet, as no run has a score for {measure}.", "has a score"
     step = f"Add a second run, and run {call('evaluate')} again."
     if len(snapshot.runs) == 1 < len(snapshot.whole.runs):
         why, step = "was chosen", f"Name a second run with {argument('runs')}."
     elif snapshot.has_named_systems:
-        step = (
-            f"Change the system, and run {either(shell='`assay eval`', python='`project.evaluate()`')} again."
-        )
+        evaluate = either(shell="`assay eval`", python="`project.evaluate()`")
+        step = f"Change the system, and run {evaluate} again."
     if scored:
         score = score_text(findings.board.score(scored[0], findings.grid.measure))
         headline = f"Only {scored[0]} {why}, so there is nothing to compare: {score} on {measure}."
@@ -181,11 +176,8 @@ class _Wording:
                 return headline, f"Do not ship {runner_up}.", self._confidence_of_win()
             case "unscored runs":
                 doubt = f"but {_named(compared.unscored)} could still be the best"
-                return (
-                    f"{no_verdict}: {leader} is better than the other runs that have a score, {doubt}",
-                    NOT_YET,
-                    "",
-                )
+                standing = f"{leader} is better than the other runs that have a score"
+                return f"{no_verdict}: {standing}, {doubt}", NOT_YET, ""
             case "missing items":
                 between = f"between {leader} and {_named(decision.undecided)}"
                 return f"{no_verdict}: items are missing, and they could decide {between}", NOT_YET, ""
@@ -201,10 +193,8 @@ class _Wording:
                 return f"Provisional, with no winner yet: {ahead}", NOT_YET, why
         advice, why = self._other_grounds(), "Any gap may be luck."
         if run := compared.leads.get(pair):
-            advice, why = (
-                f"Do not replace {run} with {pair.other(run)}.",
-                f"{run} leads, but not beyond doubt.",
-            )
+            advice = f"Do not replace {run} with {pair.other(run)}."
+            why = f"{run} leads, but not beyond doubt."
         why = f"{self._checks()} show no clear difference." if decision.is_checked else why
         return f"There is no clear winner on {measures}: {leader} {self._standing()}", advice, why
 
@@ -265,12 +255,8 @@ class _Wording:
         return f"{counted(len(labels), 'blind check')} by {checked_by(self._snapshot, labels)}"
 
     def _step(self) -> str:
-        snapshot, decision, runs, name = (
-            self._snapshot,
-            self._decision,
-            self._runs,
-            self._findings.grid.measure,
-        )
+        snapshot, decision, runs = self._snapshot, self._decision, self._runs
+        name = self._findings.grid.measure
         by, measure = self._findings.labels_by, None if self._findings.scoring.is_default else name
         chosen = None if snapshot.runs == snapshot.whole.runs else list(snapshot.runs)
         sample = call("sample", self._findings.measure.rubric, budget=SUGGESTED_SAMPLE_LABELS)
@@ -302,16 +288,13 @@ class _Wording:
         need = self._findings.need
         if not need:
             is_corrected = isinstance(self._findings.grid, CorrectedGrid)
-            return (
-                f"To {goal}, {'label a sample of both' if is_corrected else 'add topics that both answer'}."
-            )
+            remedy = "label a sample of both" if is_corrected else "add topics that both answer"
+            return f"To {goal}, {remedy}."
         ways = {"more topic": need.more_topics, "more label": need.more_labels}
         amounts = " or ".join(counted(count, noun) for noun, count in ways.items() if count)
-        return (
-            f"About {amounts} would {goal}, if the gap is real."
-            if amounts
-            else f"To {goal}, add topics of other kinds."
-        )
+        if amounts:
+            return f"About {amounts} would {goal}, if the gap is real."
+        return f"To {goal}, add topics of other kinds."
 
     def _call(self, method: str, *values: str, **arguments: object) -> str:
         """Word a call on the same topics as the verdict. Arguments that are not set are left out."""

@@ -22,9 +22,7 @@ class Wins(Result):
             self.scores.setdefault((second, first), []).append(1 - score)
         if not self.scores:
             raise AssayError(f"There are no preferences yet. Run {call('judge', 'preference')}.")
-        legend = (
-            "A cell has the row's share of wins against the column, with ties as half, and the topic count."
-        )
+        legend = "A cell has the row's share of wins against the column (ties count half), and the topics."
         self.notes = [legend, *position_notes(label_set)]
 
     def share(self, run: str, other: str) -> float | None:
@@ -46,7 +44,5 @@ class Wins(Result):
     def tables(self) -> list[TextTable]:
         cells = {pair: f"{self.share(*pair):.0%} ({len(scores)})" for pair, scores in self.scores.items()}
         numbers = {run: str(number) for number, run in enumerate(self.runs, 1)}
-        rows = [
-            [numbers[run], run, *(cells.get((run, other), "") for other in self.runs)] for run in self.runs
-        ]
+        rows = [[n, run, *(cells.get((run, other), "") for other in numbers)] for run, n in numbers.items()]
         return [TextTable(["#", "Run", *numbers.values()], rows, self.notes)]

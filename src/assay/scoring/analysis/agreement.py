@@ -71,9 +71,8 @@ def rubric_agreement(snapshot: Snapshot, rubric: Rubric, names: Sequence[str] = 
         who = f"{first} and {second} on {rubric.name}"
         leaked = set() if other.is_by_model else seen[first] & one.values.keys() & other.values.keys()
         if leaked:
-            notes.append(
-                f"{who}. Left out, as {first} was shown people's labels: {counted(len(leaked), 'item')}."
-            )
+            count = counted(len(leaked), "item")
+            notes.append(f"{who}. Left out, as {first} was shown people's labels: {count}.")
         # No judge labels empty text, so agreement on it means nothing.
         keys = sorted((one.values.keys() & other.values.keys()) - empty - leaked)
         if not keys:
@@ -84,9 +83,8 @@ def rubric_agreement(snapshot: Snapshot, rubric: Rubric, names: Sequence[str] = 
         if set_aside := len((one.given.keys() & other.given.keys()) - empty - leaked) - len(keys):
             remarks.append(f"Left out, as one of them set it aside: {counted(set_aside, 'item')}.")
         notes += [f"{who}. {' '.join(remarks)}"] if remarks else []
-    return RubricAgreement(
-        pairs, _overall_alpha(snapshot, judges, seen, scale) if pairs[1:] else None, scale, notes
-    )
+    alpha = _overall_alpha(snapshot, judges, seen, scale) if len(pairs) > 1 else None
+    return RubricAgreement(pairs, alpha, scale, notes)
 
 
 def _judges(snapshot: Snapshot, rubric: Rubric, names: Sequence[str]) -> dict[str, LabelSet]:
@@ -114,23 +112,17 @@ def _sampling_weights(
     if all(judge.is_by_model for judge in judges):  # samples are drawn only for people
         return even, []
     weights = label_weights(snapshot, judges[0].rubric, keys)
-    size = (
-        round(float(weights.sum() ** 2 / (weights @ weights)), 6) if weights.any() else 0
-    )  # Kish's effective size
+    size = round(float(weights.sum() ** 2 / (weights @ weights)), 6) if weights.any() else 0  # by Kish
     estimated, observed = np.bincount(is_same, weights, 2), np.bincount(is_same, minlength=2)
     obstacle = ""
     if size < MIN_EFFECTIVE_SAMPLE:
-        obstacle = (
-            f"that takes an effective sample size of {MIN_EFFECTIVE_SAMPLE}, and this sample's is {int(size)}"
-        )
+        obstacle = f"that takes an effective sample size of {MIN_EFFECTIVE_SAMPLE}, and this is {int(size)}"
     elif not weights.all() and (estimated.round(6) < observed).any():
         obstacle = "the items labelled outside the sample already rule out what it would say"
     if np.ptp(weights) <= 1e-9:
         return even if obstacle else weights, []
     if obstacle:
-        return even, [
-            f"The figures are for these items alone. They are not estimated for all, as {obstacle}."
-        ]
+        return even, [f"The figures are for these items alone, and not estimated for all, as {obstacle}."]
     remarks = [
         "The figures allow for each item's probability of being drawn, and so are for all items. "
         f"The effective sample size is {size:,.0f}."
@@ -145,9 +137,7 @@ def _overall_alpha(
 ) -> float | None:
     """Return alpha over all judges. If people took part, only the items that one of them labelled count."""
     label_sets = list(judges.values())
-    unaided = [
-        {k: v for k, v in judge.values.items() if k not in seen[name]} for name, judge in judges.items()
-    ]
+    unaided = [{k: v for k, v in j.values.items() if k not in seen[name]} for name, j in judges.items()]
     by_people = [labels for labels, judge in zip(unaided, label_sets, strict=True) if not judge.is_by_model]
     times = Counter(key for labels in unaided for key in labels)
     shared = {key for labels in by_people or unaided for key in labels if times[key] > 1}
@@ -178,10 +168,8 @@ def _pair_agreement(
     labels = np.array([[judge.values[key] for key in keys] for judge in (one, other)])
     (first, second), gaps = np.searchsorted(scale, labels), (labels[0] - labels[1]).astype(float)
     table, one_hot = stats.confusion(first, second, len(scale), weights), np.eye(len(scale), dtype=np.int64)
-    topics, answered = (
-        numbered(key.topic for key in keys),
-        snapshot.answers.keys() & {(k.run, k.topic) for k in keys},
-    )
+    topics = numbered(key.topic for key in keys)
+    answered = snapshot.answers.keys() & {(key.run, key.topic) for key in keys}
     log_words = {cell: np.log2(len(snapshot.answers[cell].text.split()) + 1) for cell in answered}
     lengths = np.array([log_words.get((key.run, key.topic), 0) for key in keys], float)
     # An answer's length counts relative to the other answers to the same question.

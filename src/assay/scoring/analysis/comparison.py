@@ -68,9 +68,7 @@ class Compared:
     has_missing_items: bool
     unscored: list[str]  # runs that have no score only because their items are missing
     unsampled: list[str]  # runs that cannot be tested, because no labelled sample covers all their items
-    too_few: (
-        tuple[int, str] | None
-    )  # a count and its unit, such as (4, "topic"), if no test can be significant
+    too_few: tuple[int, str] | None  # such as (4, "topic"), if that is too few for any significant result
     undecided: list[Pair]  # the judged items would separate these, but the missing items could reverse that
     disjoint: list[Pair]  # these have scores on none of the same topics
     fragile: list[Pair]  # these are separated by a gap so small that rare, unseen failures could undo it
@@ -219,16 +217,14 @@ def _check_request(
     grid: Grid, runs: list[str], named: Sequence[tuple[str, str]], options: PairTestOptions
 ) -> None:
     if len(runs) < 2:
-        raise AssayError(
-            f"A comparison needs two runs with a score on {grid.measure}. {call('status')} shows what is missing."
-        )
+        remedy = f"{call('status')} shows what is missing."
+        raise AssayError(f"A comparison needs two runs with a score on {grid.measure}. {remedy}")
     check_runs((run for pair in named for run in pair), runs, f"a {grid.measure} score")
     for pair in named:
         check_distinct(*pair)
     if options.these_topics and not isinstance(grid, CorrectedGrid):
-        raise AssayError(
-            f"On exactly these topics, only the sampling of labels is uncertain. Add {argument('corrected', True)}."
-        )
+        remedy = f"Add {argument('corrected', True)}."
+        raise AssayError(f"On exactly these topics, only the sampling of labels is uncertain. {remedy}")
     if options.seed < 0:
         raise AssayError("Give a seed of 0 or more.")
 
@@ -250,9 +246,7 @@ def _on_one_measure(
     scored = {score.run_id for score in scores}
     incomplete = compress(grid.runs, tested.missing.runs if tested.missing else ())
     unsampled = []
-    if isinstance(
-        grid, CorrectedGrid
-    ):  # text that both runs share needs no label, so only untested pairs count
+    if isinstance(grid, CorrectedGrid):  # shared text needs no label, so only untested pairs count
         untested = np.unique(rows[np.isnan(stats.measurement_error.variance)])
         unsampled = [grid.runs[row] for row in untested if grid.ppi.unreached[row]]
     units = int(stats.size.max()), "topic"

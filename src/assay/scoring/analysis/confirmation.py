@@ -52,18 +52,15 @@ def next_round(snapshot: Snapshot, request: CheckRequest, limit: int | None = No
     if not checkable:
         name, rubric = measures[0].name, measures[0].rubric
         remedy = (
-            f"People can label its items with {call('sample', rubric)}." if rubric else "It uses no judge."
+            f"People can label its items with {call('sample', rubric)}." if rubric else "It has no judge."
         )
-        raise AssayError(
-            f"{name} cannot be confirmed, as it is not made of labels on single answers. {remedy}"
-        )
+        raise AssayError(f"{name} cannot be confirmed, as its labels are not on single answers. {remedy}")
     sample, corrected = call("sample", checkable[0].rubric), argument("corrected", True)
     for pair in _pairs_to_check(snapshot, request):
         check_paired(snapshot, pair, f"Have people label a sample with {sample}, and add {corrected}.")
         while due := _items_due(snapshot, pair, checkable, request):
-            found = _open_round(snapshot, pair, *due, request) or _draw_round(
-                snapshot, pair, *due, request, limit
-            )
+            found = _open_round(snapshot, pair, *due, request)
+            found = found or _draw_round(snapshot, pair, *due, request, limit)
             if found.tasks:
                 return found._replace(tasks=found.tasks[:limit])
     return None
@@ -71,9 +68,8 @@ def next_round(snapshot: Snapshot, request: CheckRequest, limit: int | None = No
 
 def labels_needed(snapshot: Snapshot, pair: RunPair, measures: Sequence[Measure]) -> int:
     """Return the size of the next round, which is 0 if there is nothing for people to check."""
-    due = _items_due(
-        snapshot, pair, [one for one in measures if can_be_checked(snapshot, one)], CheckRequest()
-    )
+    checkable = [measure for measure in measures if can_be_checked(snapshot, measure)]
+    due = _items_due(snapshot, pair, checkable, CheckRequest())
     return len(due[1]) if due else 0
 
 
@@ -103,9 +99,8 @@ def _pairs_to_check(snapshot: Snapshot, request: CheckRequest) -> Iterator[RunPa
     compared = compare(first, beside=others, looks=snapshot.looks)
     leader, runner_up, *_ = compared.contenders(scoring.pasting)
     yield leader, runner_up
-    yield from (
-        (leader, p.other(leader)) for p in compared.pairs if leader in (p.first, p.second) and p.provisional
-    )
+    provisional = (pair for pair in compared.pairs if pair.provisional)
+    yield from ((leader, pair.other(leader)) for pair in provisional if leader in (pair.first, pair.second))
 
 
 def _items_due(
@@ -121,9 +116,7 @@ def _items_due(
     for measure in measures:
         judged = snapshot.label_set(snapshot.rubric(measure.rubric or ""))
         if not judged.source:
-            raise AssayError(
-                f"There are no {measure.rubric} labels to confirm. Run {call('evaluate')} first."
-            )
+            raise AssayError(f"There are no {measure.rubric} labels to confirm. Run {call('evaluate')}.")
         if judged.is_by_model:
             given = checkers_labels(snapshot, judged, [request.checker] if request.checker else stand_ins)
             found.append(PairCheck(snapshot, measure, judged, given, pair))
@@ -176,9 +169,7 @@ def _draw_round(
         answers=tuple(snapshot.run_digests[run] for run in pair),
         checker=model,
     )
-    number = add_queue(
-        snapshot.db, queue, in_batches(rubric, [items[key] for key in drawn], np.random.default_rng())
-    )
-    return CheckRound(
-        number, rubric, pair, [t for t in tasks_in(snapshot.db, number) if t.key not in labelled]
-    )
+    batches = in_batches(rubric, [items[key] for key in drawn], np.random.default_rng())
+    number = add_queue(snapshot.db, queue, batches)
+    tasks = [task for task in tasks_in(snapshot.db, number) if task.key not in labelled]
+    return CheckRound(number, rubric, pair, tasks)

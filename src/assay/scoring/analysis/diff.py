@@ -80,9 +80,7 @@ def diff(
     grids = [scoring.grids[name] for name in measures]
     check_runs([old, new], snapshot.runs, "answers or rankings")
     if lacking := [run for run in (old, new) if run not in grids[0].scored_runs]:
-        raise AssayError(
-            f"{lacking[0]} has no {measures[0]} score. {call('status')} shows what is missing or failed."
-        )
+        raise AssayError(f"{lacking[0]} has no {measures[0]} score. {call('status')} shows what is missing.")
     check_distinct(old, new)
     explainers = {grid.measure: Explainer(snapshot, scoring, grid, old, new) for grid in grids}
 
@@ -109,9 +107,7 @@ def diff(
         )
 
     by_topic = _score_changes(grids, old, new)
-    largest = (
-        min(some, key=lambda one: (one.gain > -TOLERANCE, -abs(one.gain))) for some in by_topic.values()
-    )
+    largest = (min(some, key=lambda c: (c.gain > -TOLERANCE, -abs(c.gain))) for some in by_topic.values())
     changed = [one for one in largest if abs(one.gain) > TOLERANCE]
     changed.sort(key=lambda one: (one.gain, is_estimated(one)))
     shown = [one for one in changed if one.topic not in snapshot.held_out]
@@ -140,9 +136,8 @@ def _score_changes(grids: Sequence[Grid], old: str, new: str) -> dict[str, list[
         for column, (topic, (before, after)) in enumerate(zip(grid.topics, sides, strict=True)):
             gain = round(before - after if grid.lower_is_better else after - before, 9)
             if not math.isnan(gain):
-                by_topic.setdefault(topic, []).append(
-                    _ScoreChange(gain, topic, grid.measure, column, (before, after))
-                )
+                change = _ScoreChange(gain, topic, grid.measure, column, (before, after))
+                by_topic.setdefault(topic, []).append(change)
     return by_topic
 
 
@@ -167,9 +162,8 @@ def count_causes(snapshot: Snapshot, scoring: Scoring, diffed: RunDiff) -> Count
             return ""
         rubric = label_set.rubric
         if measure.rubric == "assignment":
-            labels = (
-                changed_label(label_set, topic, runs, digest_of(n.text)) for n in snapshot.nuggets_of(topic)
-            )
+            digests = (digest_of(nugget.text) for nugget in snapshot.nuggets_of(topic))
+            labels = (changed_label(label_set, topic, runs, digest) for digest in digests)
             if any(now < was for was, now in filter(None, labels)):
                 return f"it lacks facts that {old} has"
             is_longer = len(snapshot.answers[new, topic].text) > len(snapshot.answers[old, topic].text)

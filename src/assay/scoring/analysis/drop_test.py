@@ -17,9 +17,7 @@ from assay.scoring.stats.intervals import MeanStats
 # So it is tested at the gate's lowest level, and adds few false alarms.
 RELEASE_ALPHA = min(SHARED_GATE_ALPHAS)
 MIN_TOPICS_TO_PASS = 6  # with fewer, a run that lost on all topics but one would pass
-MIN_LOSSES_TO_STOP = (
-    4  # with no win, this many losses stop a run, although 1 in 16 equal runs could have them
-)
+MIN_LOSSES_TO_STOP = 4  # with no win, these stop a run, although 1 in 16 equal runs could have them
 
 
 class Drop(NamedTuple):

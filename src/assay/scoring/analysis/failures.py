@@ -17,7 +17,7 @@ from assay.scoring.measures.expectations import Expectation
 from assay.scoring.scores import Scoring
 from assay.scoring.stats.arrays import TOLERANCE
 from assay.text.formatting import value_text
-from assay.wording import argument, call, some
+from assay.wording import argument, some
 
 
 class FailingQuestion(NamedTuple):
@@ -42,9 +42,7 @@ def chosen_run(snapshot: Snapshot, run: str | None) -> str:
     """Return the run that was named, or else the study's only run."""
     runs = snapshot.answering_runs
     if run is None and len(runs) != 1:
-        remedy = (
-            f"Name one with {argument('run')}: {some(runs, 10)}." if runs else f"Add some with {call('add')}."
-        )
+        remedy = f"Name one with {argument('run')}: {some(runs, 10)}." if runs else "Add some answers first."
         raise AssayError(f"The study has answers of {len(runs):,} runs. {remedy}")
     check_runs([run or runs[0]], runs)
     return run or runs[0]
@@ -90,9 +88,8 @@ def failure_reasons(snapshot: Snapshot, scoring: Scoring, run: str) -> dict[str,
                 reasons = _judges_reasons(scoring.label_sets.get(measure.rubric or ""), ItemId(topic, run))
                 if outcomes:
                     reasons = (one.text for one in outcomes(snapshot.answers[run, topic]) if not one.passed)
-                failed.setdefault(topic, []).append(
-                    " ".join(reasons) or f"{name} is {value_text(name, value)}."
-                )
+                why = " ".join(reasons) or f"{name} is {value_text(name, value)}."
+                failed.setdefault(topic, []).append(why)
     return {topic: [] for topic in passed if topic not in unjudged} | failed
 
 
@@ -115,9 +112,8 @@ def group_by_subject(snapshot: Snapshot, run: str, reasons: dict[str, list[str]]
     for name, questions in zip(name_clusters(clusters), clusters, strict=True):
         asked = [topic for question in questions for topic in topics[question]]
         if failed := [topic for topic in asked if reasons[topic]]:
-            subjects.append(
-                Subject(name, len(failed), len(asked), list(_distinct(snapshot, run, failed, reasons)))
-            )
+            distinct = list(_distinct(snapshot, run, failed, reasons))
+            subjects.append(Subject(name, len(failed), len(asked), distinct))
     return sorted(subjects, key=lambda subject: (-subject.failures, subject.requests))
 
 
@@ -129,6 +125,5 @@ def _distinct(
     for topic, count in times.most_common():
         answer = snapshot.answers[run, topic].text if (run, topic) in snapshot.answers else ""
         why = " ".join(reasons[topic])
-        yield FailingQuestion(
-            topic, snapshot.question(topic), answer, why, count, snapshot.history(topic, run)
-        )
+        history = snapshot.history(topic, run)
+        yield FailingQuestion(topic, snapshot.question(topic), answer, why, count, history)

@@ -32,14 +32,11 @@ def agreement_gain(people: Ints, before: Ints | None, after: Ints, weights: Floa
         if labels is None:
             return HumanAgreement(0, 0)
         table = agreement.confusion(labels, people, size, weights)
-        return HumanAgreement(
-            float(np.trace(table) / table.sum()), float(np.nan_to_num(agreement.kappa(table)))
-        )
+        exact, kappa = np.trace(table) / table.sum(), np.nan_to_num(agreement.kappa(table))
+        return HumanAgreement(float(exact), float(kappa))
 
     samples = (weights * rng.exponential(size=group.max() + 1)[group] for _ in range(BOOTSTRAP_SAMPLES))
-    kappas = np.array(
-        [[with_people(labels, sample).kappa for labels in (before, after)] for sample in samples]
-    )
+    kappas = np.array([[with_people(before, one).kappa, with_people(after, one).kappa] for one in samples])
     old, new, why_rejected = with_people(before, weights), with_people(after, weights), ""
     if new.kappa <= MIN_KAPPA_Z * kappas[:, 1].std():
         why_rejected = "it would agree with people no better than chance could"

@@ -31,11 +31,8 @@ from assay.text.formatting import decimals_of, interval_text, p_text, value_text
 from assay.wording import argument, call, counted, quoted, some
 
 # These rubrics cover a topic only if it has what is named here.
-_PREREQUISITES = {
-    "grade": "reference answer",
-    "key_claims": "reference answer",
-    criteria.RUBRIC: "weighted rubric",
-}
+_PREREQUISITES = dict.fromkeys(["grade", "key_claims"], "reference answer")
+_PREREQUISITES[criteria.RUBRIC] = "weighted rubric"
 
 
 class GateCheck(NamedTuple):
@@ -89,12 +86,10 @@ class MeasureGate:
         gaps, coverage = [*self._missing_labels(runs), *unscored], self._partial_coverage()
         if coverage and name == rules.default_measure and self._measure.rubric in _PREREQUISITES:
             lacking = _PREREQUISITES[self._measure.rubric]
-            gaps.append(
-                f"{coverage}, as the others have no {lacking} ({argument('measures', name)} accepts that)"
-            )
-        yield CheckOutcome(
-            GateCheck(name, "labels", not gaps, "; ".join(gaps) or coverage or "nothing is missing")
-        )
+            option = argument("measures", name)
+            gaps.append(f"{coverage}, as the others have no {lacking} ({option} accepts that)")
+        detail = "; ".join(gaps) or coverage or "nothing is missing"
+        yield CheckOutcome(GateCheck(name, "labels", not gaps, detail))
         absent = next(filter(None, map(self._missing_answers, rules.roles or [""])), "")
         if absent and not self._is_secondary:
             yield CheckOutcome(GateCheck(name, "answers", False, absent))
@@ -176,16 +171,14 @@ class MeasureGate:
         for topic, needed in required:
             value, limit = values.get(topic, math.nan), best if needed is None else needed
             if topic in self._snapshot.thought_unanswerable:
-                failed.append(
-                    f"{self._question(topic)} (no passage seems to answer it; mark it with `answerable`)"
-                )
+                why = "no passage seems to answer it; mark it with `answerable`"
+                failed.append(f"{self._question(topic)} ({why})")
             elif not self._reaches(value, limit):
                 got = "no score" if math.isnan(value) else f"{value:.4g}, against {limit:g}"
                 failed.append(f"{self._question(topic)} ({got})")
         detail = f"{len(required) - len(failed):,} of {counted(len(required), 'topic')} passed"
-        return GateCheck(
-            self._name, "must pass", not failed, f"{detail}; not {some(failed)}" if failed else detail
-        )
+        detail += f"; not {some(failed)}" if failed else ""
+        return GateCheck(self._name, "must pass", not failed, detail)
 
     def _reaches(self, value: float, limit: float) -> bool:
         return value <= limit + TOLERANCE if self._grid.lower_is_better else value >= limit - TOLERANCE
@@ -215,9 +208,8 @@ class MeasureGate:
         if not lacking and (self._name in self._rules.floors or not baseline):
             due, whose = [topic for topic in grid.topics if topic not in excused], "that are required"
             is_left_out = grid.lower_is_better and not baseline
-            lacking = [
-                t for t in due if (run, t) not in given and (is_left_out or (run, t) in snapshot.unasked)
-            ]
+            absent = (topic for topic in due if (run, topic) not in given)
+            lacking = [topic for topic in absent if is_left_out or (run, topic) in snapshot.unasked]
         total = counted(len(due), "ranking" if grid.is_of_rankings else "answer")
         questions = some(map(self._question, sorted(lacking)), 3)
         return f"{run} lacks {len(lacking):,} of the {total} {whose}: {questions}" if lacking else ""
@@ -226,9 +218,8 @@ class MeasureGate:
         """Say what the scores of these runs lack, apart from missing answers."""
         snapshot, grid = self._snapshot, self._grid
         failed = Counter(run for run, _ in snapshot.unfinished)
-        yield from (
-            f"the call to {run} failed on {counted(failed[run], 'topic')}" for run in runs if failed[run]
-        )
+        for run in filter(failed.get, runs):
+            yield f"the call to {run} failed on {counted(failed[run], 'topic')}"
         if isinstance(grid, UsageGrid):
             cells = (ids for at, ids in grid.cells() if ids[0] in runs and not grid.judged[at])
             if unknown := sum(ids in snapshot.answers and ids not in snapshot.silent for ids in cells):
@@ -237,21 +228,15 @@ class MeasureGate:
             return
         label_set, remedy = self._scoring.label_sets[self._measure.rubric], ""
         if isinstance(grid, CorrectedGrid):
-            rows, remedy = (
-                [grid.runs.index(run) for run in runs],
-                f" ({call('sample')} draws some for people)",
-            )
+            rows = [grid.runs.index(run) for run in runs]
+            remedy = f" ({call('sample')} draws some for people)"
             unlabelled = int(grid.waiting[rows].sum() + grid.ppi.unreached[rows].sum())
             no_text = int(grid.total[rows].sum() - grid.items[rows].sum())
         else:
-            rankings = (
-                one for one in snapshot.rankings.values() if one.run in runs and label_set.was_judged_here
-            )
+            rankings = [r for r in snapshot.rankings.values() if r.run in runs and label_set.was_judged_here]
             ranked = {(ranking.topic, passage) for ranking in rankings for passage in ranking.passages}
             items = snapshot.items(label_set.rubric)
-            needed = (
-                key for key in items if (key.run in runs if key.run else (key.topic, key.passage) in ranked)
-            )
+            needed = (k for k in items if (k.run in runs if k.run else (k.topic, k.passage) in ranked))
             lacking = {key for key in needed if key not in label_set.labels}
             unlabelled, no_text = len(lacking - items.no_text), len(lacking & items.no_text)
         if unlabelled:
@@ -277,9 +262,7 @@ def _excused_topics(snapshot: Snapshot, run: str) -> set[str]:
     replays a test set has to answer all of it.
     """
     logs, topics = logs_of(snapshot), snapshot.published
-    requests = {
-        id for id, topic in topics.items() if id in logs.topics and (topic.from_answers or topic.repeats)
-    }
+    requests = {id for id, t in topics.items() if id in logs.topics and (t.from_answers or t.repeats)}
     unasked = {id for id in topics if (run, id) not in snapshot.stored_answers}
     is_production_log = run in logs.runs and topics.keys() - unasked <= requests
     return unasked if is_production_log else unasked & requests
@@ -288,10 +271,8 @@ def _excused_topics(snapshot: Snapshot, run: str) -> set[str]:
 def _drop_text(grid: Grid, drop: Drop, max_drop: float | None) -> str:
     if drop.observed is None or drop.possible is None:
         return "inconclusive: there is too little to compare them on"
-    pair, (size, possible) = (
-        drop.pair,
-        (value_text(grid.measure, end) for end in (drop.observed, drop.possible)),
-    )
+    pair = drop.pair
+    size, possible = value_text(grid.measure, drop.observed), value_text(grid.measure, drop.possible)
     worse = f"worse by {size} (one-sided p: {p_text(pair.p / 2)})"
     bound = f"a drop of up to {possible} is not ruled out"
     if drop.possible <= 0:
@@ -326,10 +307,7 @@ def _drop_text(grid: Grid, drop: Drop, max_drop: float | None) -> str:
         case _ if drop.more_topics is None:
             why = f"{bound}, and more topics like these would not change that"
         case _:
-            goal = (
-                "show that it is worse"
-                if drop.observed >= max_drop
-                else f"rule out one of more than {max_drop:g}"
-            )
+            goal = f"rule out one of more than {max_drop:g}"
+            goal = "show that it is worse" if drop.observed >= max_drop else goal
             why = f"{bound}; about {counted(drop.more_topics, 'more topic')} would {goal}"
     return f"inconclusive: {why}"

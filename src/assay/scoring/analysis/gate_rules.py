@@ -29,9 +29,7 @@ class GateRules(NamedTuple):
     default_measure: str | None  # the main measure, if assay chose it and not the user
     max_drops: dict[str, float]  # by measure
     floors: dict[str, float]  # by measure
-    must_pass: list[
-        tuple[str, float | None]
-    ]  # a topic and the score to reach; None stands for the best score
+    must_pass: list[tuple[str, float | None]]  # a topic and the score to reach, or None for the best score
     allow_missing_text: bool
 
     @property
@@ -74,13 +72,11 @@ def gate_rules(
     candidates = _candidates(snapshot, run, release) if baseline is None and is_version else []
     has_baseline = bool(baseline or release or candidates)
     if not has_baseline and max_drop is not None:
-        raise AssayError(
-            f"{argument('max_drop')} needs a run to compare with. Name it with {argument('baseline')}."
-        )
+        raise AssayError(f"{argument('max_drop')} needs a run to compare with. Give {argument('baseline')}.")
     if not has_baseline and floor in (None, {}) and not must_pass:
         choices = f"{argument('baseline')}, {argument('floor')} or {argument('must_pass')}"
         raise AssayError(
-            f"A gate needs something to check the run against. Give {choices}, or pin a release."
+            f"A gate needs something to check the run against. Pin a release, or give {choices}."
         )
     names = list(dict.fromkeys(find_measure(name, snapshot).name for name in measures))
     default_measure, secondary = None, []
@@ -89,9 +85,8 @@ def gate_rules(
         names, secondary = [first], others if has_baseline else []
         default_measure = None if snapshot.headline else first
     if len(names) > 1 and not isinstance(floor, Mapping | None):
-        raise AssayError(
-            f"A floor is for one measure. Say which, as in {argument('floor', {names[0]: floor})}."
-        )
+        example = argument("floor", {names[0]: floor})
+        raise AssayError(f"A floor is for one measure. Say which, as in {example}.")
     max_drops, floors = _by_measure(snapshot, max_drop, names), _by_measure(snapshot, floor, names)
     if min(max_drops.values(), default=0) < 0:
         raise AssayError(f"{argument('max_drop')} is the size of a drop. Give 0 or more, such as 0.05.")
@@ -127,7 +122,7 @@ def _required_topics(snapshot: Snapshot, given: Topics) -> list[tuple[str, float
                 score = float(number) if topics else None
             except ValueError:
                 raise AssayError(
-                    f"{option} {name!r}: the score after = is not a number. Give a number."
+                    f"{option} {name!r}: what follows = is not a number. Give a score."
                 ) from None
         if not topics:
             raise AssayError(

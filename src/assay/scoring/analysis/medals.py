@@ -20,9 +20,7 @@ from assay.scoring.stats.arrays import TOLERANCE, Flags, Floats, leads, merged_c
 
 GRADES = (5, 4, 3, 2, 1)
 FITTING_ROUNDS = 500  # of iterative proportional fitting
-MIN_START_SHARE = (
-    0.001  # of a group's unknown grades, because scaling can never lift a count that starts at 0
-)
+MIN_START_SHARE = 0.001  # of a group's unknown grades, as scaling can never lift a count of 0
 
 
 class Standing(NamedTuple):
@@ -53,9 +51,7 @@ class Standing(NamedTuple):
         return tuple(Fraction(count) / (self.scored or 1) for count in self.counts)
 
     def if_ungraded_were(self, grade: int) -> "Standing":
-        counts = tuple(
-            n + self.ungraded * (value == grade) for value, n in zip(GRADES, self.counts, strict=True)
-        )
+        counts = tuple(n + self.ungraded * (g == grade) for g, n in zip(GRADES, self.counts, strict=True))
         mean = ((self.mean or 0) * self.scored + grade * self.ungraded) / (self.scored + self.ungraded or 1)
         return self._replace(counts=counts, ungraded=0, mean=round(mean, 9))
 
@@ -69,9 +65,8 @@ class CorrectedGrades:
             credit = tuple(float(value == grade) for value in model.rubric.values)
             share = mean_of(model.rubric, DeclaredMeasure("Share", "", credit, "higher"))
             grids.append(corrected_grid(share, snapshot, model))
-        self._estimates = dict(
-            zip(grids[0].runs, np.stack([grid.estimates for grid in grids], 1), strict=True)
-        )
+        by_run = np.stack([grid.estimates for grid in grids], 1)
+        self._estimates = dict(zip(grids[0].runs, by_run, strict=True))
         self._column = {topic: column for column, topic in enumerate(grids[0].topics)}
         self.share_of_fives = {score.run_id: score for score in grids[0].mean_scores(these_topics=True)}
         self.notes = grids[0].notes
@@ -130,9 +125,7 @@ class MedalRanking:
         return found
 
     def _counts(self, run: str, facet: str, groups: dict[str, list[str]]) -> list[Standing]:
-        attempted = [
-            [topic for topic in topics if (run, topic) in self._attempted] for topics in groups.values()
-        ]
+        attempted = [[t for t in topics if (run, t) in self._attempted] for topics in groups.values()]
         if self.corrected:
             counts = self.corrected.counts(run, attempted)
         else:
@@ -148,17 +141,13 @@ class MedalRanking:
         """Return what `_margins` does, but compare each two runs only on the questions that both were asked."""
         copies = groups_of(topics, self._copies)
         grades = np.array([self._grade_shares(standing.run, topics) for standing in group])
-        is_asked = [
-            [(standing.run, topic) not in self._snapshot.unasked for topic in topics] for standing in group
-        ]
-        is_ungraded = (np.isnan(grades[:, :, 0]) & is_asked)[:, :, None]
-        worst, best = (
-            np.where(is_ungraded, np.equal(GRADES, grade), grades).transpose(2, 0, 1) for grade in (1, 5)
-        )
-        by_grade = zip(worst, best, strict=True)
-        return np.array(
-            [leads(merged_copies(low, copies), merged_copies(high, copies)) for low, high in by_grade]
-        )
+        is_asked = [[(s.run, topic) not in self._snapshot.unasked for topic in topics] for s in group]
+        is_ungraded = np.isnan(grades[:, :, 0]) & is_asked
+        margins = []
+        for at, grade in enumerate(GRADES):
+            worst, best = (np.where(is_ungraded, grade == end, grades[:, :, at]) for end in (1, 5))
+            margins.append(leads(merged_copies(worst, copies), merged_copies(best, copies)))
+        return np.array(margins)
 
     def _grade_shares(self, run: str, topics: list[str]) -> Floats:
         """Return a row for each topic, with the run's share of each grade there, or NaN if it has no grade."""
@@ -195,9 +184,7 @@ def _best_columns(group: list[Standing]) -> Sequence[tuple[str, ...]]:
     """
 
     def values(s: Standing) -> dict[str, Fraction | float]:
-        fives, ones = (
-            Fraction(round(count, 1)) for count in (s.counts[0], s.counts[-1])
-        )  # as they are shown
+        fives, ones = (Fraction(round(count, 1)) for count in (s.counts[0], s.counts[-1]))  # as shown
         return {"5": fives / s.scored, "1": -(ones + s.unanswered) / s.scored, "mean": s.mean or 0}
 
     least, most = ({s.run: values(s.if_ungraded_were(grade)) for s in group} for grade in (1, 5))

@@ -148,9 +148,7 @@ def _allow_for_judge(
     if not grid.uncertainty:
         return without_bias, np.zeros(len(rows)), confirmations
     base = grid.uncertainty.allowance(rows)
-    allowance = base * critical_ratio(
-        alphas
-    )  # the raw p keeps the base allowance, so that it matches the gate's
+    allowance = base * critical_ratio(alphas)  # the raw p keeps the base allowance, to match the gate's
     p = tests.p_with_bias(np.array(without_bias), np.abs(means).min(0), np.array([base, allowance]))
     checked = grid.uncertainty.confirmations
     for at, pair in enumerate(rows.tolist() if checked else ()):
@@ -196,9 +194,7 @@ def _p_values(
     raw = floor = np.concatenate([differences.p_floor for differences in measured])
     is_unpaired = np.concatenate([grid.are_unpaired(rows) for grid in grids])
     if not options.these_topics:
-        by_flips = np.concatenate(
-            [tests.paired_p(differences.gaps, options.seed) for differences in measured]
-        )
+        by_flips = np.concatenate([tests.paired_p(one.gaps, options.seed) for one in measured])
         raw = np.where(is_unpaired, floor, np.maximum(floor, by_flips))
     if len(raw) == 1:
         adjusted = raw

@@ -39,14 +39,10 @@ def estimate_needs(
 ) -> list[Need]:
     """Return what it takes to narrow each run's interval to `width`, or else to separate `pair`."""
     if (width is None) == (pair is None) or (width is not None and not 0 < width < np.inf):
-        raise AssayError(
-            f"Give one goal: {argument('width')} with a number above 0, or {argument('pair')} with two runs."
-        )
+        raise AssayError(f"Give one goal: {argument('width')} above 0, or {argument('pair')} with two runs.")
     scored = grid.scored_runs
     if not scored:
-        raise AssayError(
-            f"No run has a {grid.measure} score to plan from. {call('status')} shows what is missing."
-        )
+        raise AssayError(f"No run has a {grid.measure} score to plan from. {call('status')} shows why.")
     check_runs([*runs, *(pair or ())], scored, f"a {grid.measure} score")
     scopes = [LIKE_THESE, THESE] if isinstance(grid, CorrectedGrid) else [LIKE_THESE]
     if pair is None:
@@ -64,9 +60,8 @@ def need_to_separate(grid: Grid, compared: Compared, runs: tuple[str, str], scop
     at = compared.position(*runs)
     pair = compared.pairs[at]
     goal = f"tell {runs[0]} from {runs[1]}{ON_DIFFERENT_QUESTIONS if pair.is_unpaired else ''}"
-    need = Need(
-        grid.measure, goal, scope, (pair.high or 0) - (pair.low or 0), 0, None if scope == THESE else 0
-    )
+    width = (pair.high or 0) - (pair.low or 0)
+    need = Need(grid.measure, goal, scope, width, 0, None if scope == THESE else 0)
     if pair.better:
         return need
     higher_first = rows if stats.mean[0] > 0 else rows[::-1]
@@ -107,9 +102,7 @@ def _amounts_to_separate(
     gap = differences.stats.mean[0]
     if gap <= TOLERANCE:
         return None, None
-    allowance = (
-        grid.uncertainty.allowance(pair)[0] if grid.uncertainty else 0
-    )  # more topics do not shrink this
+    allowance = grid.uncertainty.allowance(pair)[0] if grid.uncertainty else 0  # topics do not shrink it
 
     def alpha_after(more: int) -> float:
         return alpha_with_bias(pair_alpha * look.alpha(more) / ALPHA, gap, allowance)
@@ -142,9 +135,8 @@ def _need_to_narrow(grid: Grid, run: str, goal: float, scope: str) -> Need:
     _check_plannable(grid, [row], stats.effective_size[row])
     _, low, high = grid.means(these_topics=scope == THESE)
     width = float(high[row] - low[row])
-    need = Need(
-        grid.measure, f"{run} within a width of {goal:g}", scope, width, 0, None if scope == THESE else 0
-    )
+    text = f"{run} within a width of {goal:g}"
+    need = Need(grid.measure, text, scope, width, 0, None if scope == THESE else 0)
     if width <= goal:
         return need
 

@@ -81,13 +81,10 @@ class Explainer:
     def explain(self, column: int, before: float, after: float) -> tuple[str, ...]:
         topic, measure = self._grid.topics[column], self._grid.measure
         if runs := self.estimated_runs(column):
-            return (
-                f"This is an estimate: the judge was wrong on similar answers of {all_of(runs)} that were checked.",
-            )
+            checked = f"similar answers of {all_of(runs)} that were checked"
+            return (f"This is an estimate: the judge was wrong on {checked}.",)
         old, new = (self._snapshot.answers.get((run, topic)) for run in self._runs)
-        reasons = list(
-            self._on_rankings(topic) if self._is_of_rankings else self._on_answers(topic, old, new)
-        )
+        reasons = [*(self._on_rankings(topic) if self._is_of_rankings else self._on_answers(topic, old, new))]
         # NuggetF also penalises length, which explains a drop where no nugget was lost.
         if not reasons or (measure == NUGGET_F.name and old and new and old.text and new.text):
             change = f"{measure} went from {' to '.join(change_texts(measure, before, after))}"
@@ -110,9 +107,8 @@ class Explainer:
         grades = self._label_sets[self._snapshot.relevance.name].values
         moved = (name for name in was if name in now and now[name] != was[name])
         relevant = (name for name in moved if grades.get(ItemId(topic, passage=name)))
-        yield from _first_few(
-            [Reason("Moved", "", f": {n}, from rank {was[n]} to {now[n]}.") for n in relevant]
-        )
+        moves = [Reason("Moved", name, f", from rank {was[name]} to {now[name]}.") for name in relevant]
+        yield from _first_few(moves)
 
     def _on_answers(self, topic: str, old: Answer | None, new: Answer | None) -> Iterator[Reason]:
         silent = [run for run in self._runs if (run, topic) in self._snapshot.silent]
@@ -138,17 +134,13 @@ class Explainer:
         preference = key._replace(part=old.run)
         if preference in label_set.values and label_set is self._main:
             label = label_set.labels[preference].label
-            yield Reason(
-                f"With {new.run} shown first: {rubric.label_names[label.value]}. {label.reason}".rstrip()
-            )
+            preferred = rubric.label_names[label.value]
+            yield Reason(f"With {new.run} shown first: {preferred}. {label.reason}".rstrip())
         if change := changed_label(label_set, old.topic, self._runs):
             label = label_set.labels[key].label
             names = " → ".join(rubric.label_names.get(value, str(value)) for value in change)
-            parts = (
-                f"{rubric.name.capitalize()}: {names}.",
-                label.reason,
-                "The judge is unsure." * label.review,
-            )
+            doubt = "The judge is unsure." if label.review else ""
+            parts = f"{rubric.name.capitalize()}: {names}.", label.reason, doubt
             yield from marked_faults(label) if label.marks else [Reason(" ".join(filter(None, parts)))]
 
     def _nuggets(self, label_set: LabelSet, old: Answer, new: Answer) -> Iterator[Reason]:
@@ -166,7 +158,7 @@ class Explainer:
         for run, own, other in ((new.run, now, was), (old.run, was, now)):
             kinds = {cause: f"{cause.capitalize()} by {run}" for cause in own.values()}
             reasons = [
-                Reason(kinds[cause], _quoted(fact)) for fact, cause in own.items() if cause != other.get(fact)
+                Reason(kinds[own[fact]], _quoted(fact)) for fact in own if own[fact] != other.get(fact)
             ]
             yield from _first_few(reasons, kinds.values())
 
@@ -177,18 +169,15 @@ class Explainer:
             changed = [outcome.text for outcome in sorted(now - was, key=lambda outcome: outcome.passed)]
             changed = changed or [f"Only in {old.run}. {text}" for text, passed in was - now if not passed]
             yield from changed[: 2 * MAX_REASONS_OF_A_KIND]
-        before, after = (
-            [expectations.failure_text(s) for s in one.steps or () if s.error] for one in (old, new)
-        )
+        before, after = ([expectations.failure_text(s) for s in a.steps or () if s.error] for a in (old, new))
         yield from [failure for failure in after if failure not in before][:MAX_REASONS_OF_A_KIND]
 
     def _reference_claims(self, label_set: LabelSet, old: Answer, new: Answer) -> Iterator[Reason]:
         items, lowest = self._snapshot.items(label_set.rubric), label_set.rubric.values[0]
 
         def unmatched(answer: Answer, side: str) -> list[str]:
-            keys = takewhile(
-                items.__contains__, (ItemId(answer.topic, answer.run, f"{side}{at}") for at in count())
-            )
+            numbered = (ItemId(answer.topic, answer.run, f"{side}{at}") for at in count())
+            keys = takewhile(items.__contains__, numbered)
             return [items[key].fields["sentence"] for key in keys if label_set.values.get(key) == lowest]
 
         for kind, side, answers in (
@@ -205,22 +194,16 @@ class Explainer:
         for part, weight in sorted(weights.items(), key=lambda entry: -abs(entry[1])):
             change = changed_label(label_set, new.topic, self._runs, part)
             if weight and change:
-                (was, now), subject = (
-                    change,
-                    f"{_quoted(self._snapshot.criterion_texts[part])} (weight {weight:g})",
-                )
-                reasons.append(
-                    Reason(_CRITERION_CHANGES[weight < 0, now > was], subject, "", abs(now - was) == 1)
-                )
+                (was, now), text = change, _quoted(self._snapshot.criterion_texts[part])
+                kind = _CRITERION_CHANGES[weight < 0, now > was]
+                reasons.append(Reason(kind, f"{text} (weight {weight:g})", in_part=abs(now - was) == 1))
         return _first_few(reasons, _CRITERION_CHANGES.values())
 
     def _citations(self, label_set: LabelSet, old: Answer, new: Answer) -> Iterator[Reason]:
         (was, old_tally), (now, new_tally) = (self._support(label_set, answer) for answer in (old, new))
         newly_weak = [Reason(fault, _quoted(text)) for text, fault in now.items() if was.get(text) != fault]
         yield from _first_few(newly_weak, ["Unsupported", "Only partly supported", "Uncited"])
-        if (
-            label_set is self._main and old_tally != new_tally
-        ):  # the score also drops if supported sentences go
+        if label_set is self._main and old_tally != new_tally:  # losing supported sentences also costs
             yield Reason(f"Support of the citations: {old_tally} → {new_tally}.")
         fixed = [text for text, fault in was.items() if fault == "Unsupported" != now.get(text)]
         yield from (Reason("No longer unsupported", _quoted(text)) for text in fixed[:1])
@@ -234,17 +217,13 @@ class Explainer:
             tally.update(labels)
             if labels and labels[0] in (0, 1):
                 weak[sentence.text] = "Only partly supported" if labels[0] else "Unsupported"
-            elif (
-                not (labels or sentence.is_heading) and label_set is self._main
-            ):  # it matters only to support
+            elif not (labels or sentence.is_heading) and label_set is self._main:
                 weak[sentence.text] = "Uncited"
         sentences = counted(sum(not sentence.is_heading for sentence in answer.sentences), "sentence")
         return weak, f"{tally[2]} full, {tally[1]} partial and {tally[0]} none, in {sentences}"
 
     def _passages(self, topic: str, old: Answer | None, new: Answer | None) -> Iterator[Reason]:
-        was, now = (
-            self._retrieved(run, topic, answer) for run, answer in zip(self._runs, (old, new), strict=True)
-        )
+        was, now = map(self._retrieved, self._runs, (topic, topic), (old, new))
         labels = self._label_sets.get(self._snapshot.relevance.name)
         grades = {name: labels and labels.values.get(ItemId(topic, passage=name)) for name in (*was, *now)}
         # A model labels some useful passages as unrelated, so its label does not hide a passage that was lost.
@@ -252,9 +231,7 @@ class Explainer:
         lost = [name for name in was if name not in now and not (is_trusted and grades[name] == 0)]
         gained = [name for name in now if name not in was and (grades[name] or 0) >= MIN_RELEVANT_LABEL]
         for kind, names, others in (("No longer retrieved", lost, now), ("Newly retrieved", gained, was)):
-            texts = {
-                passage.text for passage in map(self._snapshot.passage, others if names else ()) if passage
-            }
+            texts = {one.text for one in map(self._snapshot.passage, others if names else ()) if one}
             reasons = []
             for name in sorted(names, key=lambda name: -(grades[name] or 0)):
                 passage = self._snapshot.passage(name)
@@ -297,8 +274,6 @@ def _merged(reasons: list[Reason]) -> tuple[str, ...]:
         groups.setdefault(reason.subject or reason, []).append(reason)
     texts = []
     for first, *later in groups.values():
-        additions = (
-            one.ending if one.heading == first.heading else f" {one.heading}.{one.ending}" for one in later
-        )
+        additions = (r.ending if r.heading == first.heading else f" {r.heading}.{r.ending}" for r in later)
         texts.append(str(first) + "".join(additions))
     return tuple(texts)

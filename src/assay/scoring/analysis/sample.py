@@ -42,11 +42,8 @@ class Sample(NamedTuple):
     more_rounds: int = 0
 
     def __str__(self) -> str:
-        how = (
-            f"Fill in {self.sheet}, and add it with {call('add', labels='FILE')}; or"
-            if self.sheet
-            else "To label them,"
-        )
+        add = call("add", labels="FILE")
+        how = f"Fill in {self.sheet}, and add it with {add}; or" if self.sheet else "To label them,"
         drawn = f"{self.drawn:,} of {counted(self.among, f'{self.rubric} item')}"
         text = f"Round {self.round}: drew {drawn}. {how} run `assay serve STUDY`."
         if self.more_rounds:
@@ -73,21 +70,15 @@ def draw_sample(
     weights = {measure: _weights(snapshot, measure, focus.pair, steered) for measure in measures}
     if focus.pair:
         if not any(weights.values()):
-            raise AssayError(
-                f"{all_of(focus.pair)} differ on no {rubric.name} item, so no label can tell them apart."
-            )
+            both = all_of(focus.pair)
+            raise AssayError(f"{both} differ on no {rubric.name} item, so no label can tell them apart.")
         items = [item for item in items if any(item.key in of_measure for of_measure in weights.values())]
     if not items:
         which = f"on which {all_of(focus.pair)} differ" if focus.pair else "that can be judged"
-        raise AssayError(
-            f"Every {rubric.name} item {which} is labelled or drawn. {call('status')} shows them."
-        )
+        raise AssayError(f"Every {rubric.name} item {which} is labelled or drawn. See {call('status')}.")
     if model.source is None:
-        learn = (
-            ""
-            if rubric.name in built_in()
-            else f"; or {call('learn', rubric.name)} makes one from these labels"
-        )
+        learn = f"; or {call('learn', rubric.name)} makes one from these labels"
+        learn = "" if rubric.name in built_in() else learn
         judge = call("judge", rubric.name)
         log.warning(f"No model has judged {rubric.name}, and one would save labels. {judge} runs one{learn}.")
     keys = [item.key for item in items]
@@ -155,15 +146,11 @@ def _undrawn(snapshot: Snapshot, rubric: Rubric) -> tuple[list[Item], set[ItemId
     draws = draws_of(snapshot, rubric, keys)
     never_eligible = set(compress(keys, draws.inclusion.sum(0) == 0))
     # An item that is set aside after a round stays in later rounds, or they could not represent its run.
-    asked = (
-        people.values.keys() | (people.given.keys() & never_eligible) | set(compress(keys, draws.round >= 0))
-    )
+    drawn = set(compress(keys, draws.round >= 0))
+    asked = people.values.keys() | (people.given.keys() & never_eligible) | drawn
     asked |= set(unit_of(rubric).repeats(items.digests, asked))
-    return (
-        [Item(key, {}, items.digests[key]) for key in keys if key not in asked],
-        never_eligible,
-        draws.steered,
-    )
+    undrawn = [Item(key, {}, items.digests[key]) for key in keys if key not in asked]
+    return undrawn, never_eligible, draws.steered
 
 
 def _weights(
@@ -176,9 +163,8 @@ def _weights(
         texts = shares.texts(snapshot.items(snapshot.rubric(measure.rubric)), steered)
         at, weights = shares.in_common([shares.grid.runs.index(run) for run in pair])
         keys = [keys[n] for n in at]
-        weights = unshared_weights(
-            weights, np.array([pair.index(key.run) for key in keys], np.int64), texts[at]
-        )
+        sides = np.array([pair.index(key.run) for key in keys], np.int64)
+        weights = unshared_weights(weights, sides, texts[at])
     return {key: weight for key, weight in zip(keys, weights.tolist(), strict=True) if weight}
 
 
@@ -200,8 +186,5 @@ def _shared_by_pair(
     """Yield, with probability 0, the pair's items that do not affect its difference. Only other rounds cover them."""
     digests = snapshot.items(rubric).digests
     differing = {digests[key] for of_measure in weights.values() for key in of_measure}
-    return (
-        FrameItem(key, text, 0, ())
-        for key, text in digests.items()
-        if key.run in pair and text not in differing
-    )
+    shared = (key for key, digest in digests.items() if key.run in pair and digest not in differing)
+    return (FrameItem(key, digests[key], 0, ()) for key in shared)

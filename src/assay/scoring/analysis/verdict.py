@@ -116,13 +116,10 @@ class Analysis:
     @cached_property
     def need(self) -> Need | None:
         """What it would take to separate the leader from its closest rival, if there is enough to plan from."""
-        if (
-            self.compared
-            and self.rivals
-            and not self.compared.pair(self.contenders[0], self.rivals[0]).better
-        ):
+        runs = (self.contenders[0], self.rivals[0]) if self.rivals else None
+        if self.compared and runs and not self.compared.pair(*runs).better:
             with suppress(AssayError):
-                return need_to_separate(self.grid, self.compared, (self.contenders[0], self.rivals[0]))
+                return need_to_separate(self.grid, self.compared, runs)
         return None
 
     @cached_property
@@ -141,9 +138,8 @@ class Analysis:
             corrected = score_study(snapshot, [measure.name], by=by, corrected=True)
             grid = corrected.grids[measure.name]
             compared = compare(grid, looks=snapshot.looks) if len(grid.scored_runs) > 1 else None
-            found.append(
-                Correction(measure, score_study(snapshot, [measure.name], by=by), corrected, compared)
-            )
+            uncorrected = score_study(snapshot, [measure.name], by=by)
+            found.append(Correction(measure, uncorrected, corrected, compared))
         return found
 
     @cached_property
@@ -170,9 +166,8 @@ class Analysis:
         """Decide the verdict, given `self.compared`."""
         leader, rivals = self.contenders[0], self.rivals
         # A verdict is only as strong as the leader's weakest pair.
-        runner_up = min(
-            rivals or self.contenders[1:], key=lambda r: compared.pair(leader, r).provisional == leader
-        )
+        others = rivals or self.contenders[1:]
+        runner_up = min(others, key=lambda run: compared.pair(leader, run).provisional == leader)
         regression = None if compared.winner else self._regression(compared)
         if regression:
             (leader, runner_up), rivals = regression, []
@@ -265,9 +260,7 @@ class Analysis:
         pairs = compared.on_each_measure(compared.pair(leader, run))
         if self.grid.unasked is not None:
             return all(pair.difference is not None and abs(pair.difference) <= TOLERANCE for pair in pairs)
-        scores = (
-            (self._means.get((run, pair.measure)), self._means.get((leader, pair.measure))) for pair in pairs
-        )
+        scores = ([self._means.get((one, pair.measure)) for one in (run, leader)] for pair in pairs)
         return all(a and b and abs((a.value or 0) - (b.value or 0)) <= TOLERANCE for a, b in scores)
 
     def _strengths(self, run: str, other: str) -> list[str]:
@@ -277,22 +270,15 @@ class Analysis:
         """
         ignored, found = {*STYLE_MEASURES, *(measure.name for measure in self.scoring.deciding)}, []
         for name in self._shown:
-            grid, own, others = (
-                self.scoring.grids[name],
-                self._means.get((run, name)),
-                self._means.get((other, name)),
-            )
+            grid = self.scoring.grids[name]
+            own, others = self._means.get((run, name)), self._means.get((other, name))
             if name in ignored or not (own and others):
                 continue
             is_unscored = np.isnan(grid.values[[grid.runs.index(run), grid.runs.index(other)]])
             is_comparable = (is_unscored[0] == is_unscored[1]).all() or grid.is_unpaired(run, other)
             lower, higher = (own, others) if grid.lower_is_better else (others, own)
-            if (
-                is_comparable
-                and lower.high is not None
-                and higher.low is not None
-                and lower.high < higher.low
-            ):
+            is_clear = lower.high is not None and higher.low is not None and lower.high < higher.low
+            if is_comparable and is_clear:
                 found.append(name)
         return found
 
