@@ -3,7 +3,7 @@
 import pytest
 
 from assay import Judge, Label, Study
-from assay.scoring.bias import ASSUMED, largest_bias, measured
+from assay.scoring.bias import ASSUMED_BIAS, largest_bias, measured
 from assay.text.citations import uncited_sentences
 from assay.text.edits import edits
 
@@ -133,7 +133,7 @@ def test_a_flagged_sentence_that_both_runs_have_cancels():
 
 
 def test_a_judge_that_was_never_measured_has_the_assumed_bias():
-    assert largest_bias("local:fast") > largest_bias("local") > largest_bias("openai:any") == ASSUMED
+    assert largest_bias("local:fast") > largest_bias("local") > largest_bias("openai:any") == ASSUMED_BIAS
     assert {largest_bias(name) for name in ("local+openai:any", "local+learned", "local:large")} == {
         measured()["local"]
     }

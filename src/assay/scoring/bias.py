@@ -12,7 +12,7 @@ from assay.data.snapshot import Snapshot
 from assay.records import LEARNED
 from assay.scoring.stats.arrays import TOLERANCE, Floats, evenly_spaced, numbered
 
-ASSUMED = 0.05  # the bias of a judge that was never measured, as a share of the scale
+ASSUMED_BIAS = 0.05  # the bias of a judge that was never measured, as a share of the scale
 MAX_COMPARED_TOPICS = 200
 MAX_COMPARED_ANSWERS = 1000  # of each log
 # Biases were measured against the paired distance. Between styles, the unpaired one was 0.4 to 0.8 times that.
@@ -22,15 +22,14 @@ UNPAIRED_FACTOR = 2
 @cache
 def measured() -> dict[str, float]:
     """Return the largest bias of each local profile, as `python -m fit.allowance` wrote it."""
-    return msgspec.json.decode(
-        files(__package__).joinpath("allowances.json").read_bytes(), type=dict[str, float]
-    )
+    stored = files(__package__).joinpath("allowances.json").read_bytes()
+    return msgspec.json.decode(stored, type=dict[str, float])
 
 
 def largest_bias(judge: str) -> float:
     """Return a judge's bias between answers with no word in common. A cascade has that of its first stage."""
     profile = judge.removesuffix(LEARNED).partition("+")[0].replace("local:large", "local")
-    return measured().get(profile, ASSUMED)
+    return measured().get(profile, ASSUMED_BIAS)
 
 
 def answer_distances(snapshot: Snapshot, runs: list[str], topics: list[str]) -> Floats:
@@ -42,9 +41,7 @@ def answer_distances(snapshot: Snapshot, runs: list[str], topics: list[str]) -> 
     sums, counts = np.zeros((2, len(runs), len(runs)))
     for topic in evenly_spaced(topics, MAX_COMPARED_TOPICS):
         answers = (snapshot.answers.get((run, topic)) for run in runs)
-        shared, sizes = _shared_words(
-            [list(set(answer.text.split())) if answer else [] for answer in answers]
-        )
+        shared, sizes = _shared_words([set(answer.text.split()) if answer else () for answer in answers])
         dice = 1 - 2 * shared / np.maximum(sizes[:, None] + sizes, 1)
         sums += np.sqrt(dice) * (np.outer(sizes, sizes) > 0)  # no judge scores an empty answer
         is_asked = np.array([(run, topic) not in snapshot.unasked for run in runs])
@@ -71,7 +68,7 @@ def unpaired_distances(snapshot: Snapshot, runs: list[str], topics: Collection[s
     return np.asarray(np.minimum(UNPAIRED_FACTOR * np.sqrt(dice.clip(0)), 1))
 
 
-def _shared_words(bags: Sequence[list[str]]) -> tuple[Floats, Floats]:
+def _shared_words(bags: Sequence[Collection[str]]) -> tuple[Floats, Floats]:
     """Return the dot product of the word counts of every two bags of words, and the size of each bag."""
     sizes, columns = np.array([len(bag) for bag in bags]), numbered(word for bag in bags for word in bag)
     shape = len(bags), columns.max(initial=0) + 1

@@ -37,10 +37,9 @@ class CheckedLabels(NamedTuple):
     @property
     def note(self) -> str:
         texts = {label.digest for label in self.given.values()}
-        rest = ", and the judge's errors on those correct the other answers that differ" * bool(
-            self.corrected.soft
-        )
-        return f"The scores use {counted(len(texts), f'checked {self.judged.rubric.name} label')}{rest}."
+        used = f"The scores use {counted(len(texts), f'checked {self.judged.rubric.name} label')}"
+        rest = ", and the judge's errors on those correct the other answers that differ"
+        return f"{used}{rest if self.corrected.soft else ''}."
 
 
 def checked_by(snapshot: Snapshot, labels: Collection[StoredLabel]) -> str:
@@ -99,9 +98,8 @@ def checked_labels(snapshot: Snapshot, judged: LabelSet) -> CheckedLabels | None
     given = of_checkers[rubric.name]
     if not (given or begun):
         return None
-    differing = {
-        key for name, pair in begun if name == rubric.name for key in differing_items(study, judged, pair)
-    }
+    own_pairs = (pair for name, pair in begun if name == rubric.name)
+    differing = {key for pair in own_pairs for key in differing_items(study, judged, pair)}
     soft, variances = _post_stratify(study, of_judges[rubric.name], given, sorted(differing))
     corrected = with_labels(judged, {key: given[key] for key in given if key in snapshot.items(rubric)}, soft)
     misjudged = {run for name in of_judges for run in _misjudged_runs(of_judges[name], of_checkers[name])}

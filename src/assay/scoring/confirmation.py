@@ -55,9 +55,8 @@ class PairCheck:
         extremes = _normalised(grid, np.array(values_at_extremes(measure, part, checked, unchecked, grid)))
         extremes[:, grid.flags(part.unfinished)] = np.nan
         least, most = np.nan_to_num(extremes.min(0), nan=0), np.nan_to_num(extremes.max(0), nan=1)
-        differs = grid.flags({(key.run, key.topic) for key in keys}).any(0) | (
-            most.max(0) - least.min(0) > TOLERANCE
-        )
+        differs = grid.flags({(key.run, key.topic) for key in keys}).any(0)
+        differs |= most.max(0) - least.min(0) > TOLERANCE
         differs &= ~np.isnan(extremes).all((0, 1))
         if grid.unasked is not None:
             differs &= ~grid.unasked.any(0)
@@ -66,11 +65,8 @@ class PairCheck:
 
         by_judge = np.array([grid.values, measure.grid(part, by_probabilities(judged)).values])
         hard, soft = np.where(np.isnan(grid.values), 0.5, _normalised(grid, by_judge))[..., order]
-        rubrics = [
-            *dict.fromkeys(queue.rubric for queue in rounds_for(snapshot, pair).values()),
-            measure.rubric,
-        ]
-        turn = 1 + rubrics.index(measure.rubric)
+        rubrics = dict.fromkeys(queue.rubric for queue in rounds_for(snapshot, pair).values())
+        turn = 1 + [*rubrics, measure.rubric].index(measure.rubric)
         self.state = SequentialCheck(hard, soft, least[:, order], most[:, order], independent, turn)
 
     def confirmation(self) -> Confirmation:

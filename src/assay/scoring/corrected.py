@@ -43,9 +43,7 @@ class ItemWeights(NamedTuple):
         A steered run has no copies in other runs, since the sample itself decided which text it shares with them.
         """
         pairs = zip(self.keys, self.is_fault.tolist(), strict=True)
-        return numbered(
-            (items.digests[key], is_fault, key.run in steered and key.run) for key, is_fault in pairs
-        )
+        return numbered((items.digests[key], fault, key.run in steered and key.run) for key, fault in pairs)
 
     @property
     def offsets(self) -> Floats:
@@ -180,10 +178,8 @@ def _population(
     items, credit_of = snapshot.items(rubric), dict(zip(rubric.values, credit, strict=True))
 
     def credit_by(label_set: LabelSet) -> Floats:
-        given = [
-            credit[0] if k in items.empty else credit_of.get(label_set.values.get(k, -1), np.nan)
-            for k in keys
-        ]
+        labels = (rubric.values[0] if key in items.empty else label_set.values.get(key, -1) for key in keys)
+        given = [credit_of.get(label, np.nan) for label in labels]
         return measure.earned(np.array(given), weights.is_fault)
 
     prediction, variance = credit_moments(predict_human_labels(snapshot, model).of(keys), credit)

@@ -103,9 +103,7 @@ class Grid:
     unasked: Flags | None = None  # None if every run was asked every topic
     unpaired: Flags | None = None  # for every two runs, whether they are logs that share no topic
     find_missing: Callable[["Grid"], MissingItems | None] | None = None  # only comparisons call it
-    uncertainty: "JudgeUncertainty | None" = (
-        None  # set if the labels are a model's, with no sample's correction
-    )
+    uncertainty: "JudgeUncertainty | None" = None  # set for a model's labels that no sample corrects
 
     @classmethod
     def of_zeros(cls, measure: str, runs: list[str], topics: list[str]) -> "Grid":
@@ -114,16 +112,9 @@ class Grid:
 
     def with_values(self, values: Floats) -> "Grid":
         """Return a grid on the same topics and scale, whose rows have these values and no names."""
-        grid = Grid(
-            self.measure, [""] * len(values), self.topics, values, *np.ones((2, *values.shape), np.int64)
-        )
-        grid.is_count, grid.scale, grid.clusters, grid.copies = (
-            self.is_count,
-            self.scale,
-            self.clusters,
-            self.copies,
-        )
-        return grid
+        counts = np.ones(values.shape, np.int64)
+        shared = {name: getattr(self, name) for name in ("is_count", "scale", "clusters", "copies")}
+        return Grid(self.measure, [""] * len(values), self.topics, values, counts, counts, **shared)
 
     def cells(self) -> Iterator[tuple[tuple[int, ...], Cell]]:
         """Yield each cell's index, with its run and topic."""
@@ -131,11 +122,8 @@ class Grid:
 
     def array_of(self, amounts: Mapping[Cell, float], default: float = 0) -> Floats:
         """Return an array of the grid's shape that has these amounts in their cells, and `default` elsewhere."""
-        array, row, column = (
-            np.full(self.values.shape, default, float),
-            positions(self.runs),
-            positions(self.topics),
-        )
+        array = np.full(self.values.shape, default, float)
+        row, column = positions(self.runs), positions(self.topics)
         for (run, topic), amount in amounts.items():
             if run in row and topic in column:
                 array[row[run], column[topic]] = amount
@@ -213,9 +201,8 @@ class Grid:
         return int(self.unscored[self.runs.index(run)].sum())
 
     def asked_topics(self, run: str) -> int:
-        return len(self.topics) - (
-            0 if self.unasked is None else int(self.unasked[self.runs.index(run)].sum())
-        )
+        unasked = 0 if self.unasked is None else int(self.unasked[self.runs.index(run)].sum())
+        return len(self.topics) - unasked
 
     def shared_topics(self, one: str, other: str) -> int:
         """Count the topics on which both runs have a score."""
@@ -224,11 +211,9 @@ class Grid:
     def stats(self) -> MeanStats:
         """Return the statistics of each run's score."""
         stats = mean_stats(merged_copies(self.estimates, self.copies), self.bounds, self.clusters)
-        return (
-            stats._replace(measurement_error=self.uncertainty.measurement_error())
-            if self.uncertainty
-            else stats
-        )
+        if self.uncertainty:
+            return stats._replace(measurement_error=self.uncertainty.measurement_error())
+        return stats
 
     def means(self, *, these_topics: bool = False) -> tuple[Floats, Floats, Floats]:
         """Return each run's score, and the two ends of its 95% interval."""

@@ -58,9 +58,8 @@ class JudgeUncertainty:
         confirmations, checked = {}, self.checked
         if checked and can_be_checked(self.snapshot, self.measure):
             for pair in filter(set(self.grid.scored_runs).issuperset, checked.pairs):
-                check = PairCheck(
-                    self.snapshot, self.measure, checked.judged, checked.given, (min(pair), max(pair))
-                )
+                runs = min(pair), max(pair)
+                check = PairCheck(self.snapshot, self.measure, checked.judged, checked.given, runs)
                 confirmations[pair] = check.confirmation()._replace(is_disputed=checked.pairs[pair])
         return confirmations
 
@@ -69,9 +68,7 @@ class JudgeUncertainty:
         if self.grid.is_of_rankings or not self.label_set.source:
             return np.zeros(len(pairs))
         share = largest_bias(self.label_set.source.name) * self._distances[*pairs.T]
-        if isinstance(
-            self.grid, RatingGrid
-        ):  # at this gap, one run wins that share more than half of the time
+        if isinstance(self.grid, RatingGrid):  # at this gap, a run's win rate is a half plus that share
             return np.asarray(POINTS * np.log((0.5 + share) / (0.5 - share)))
         return np.asarray(share * self._span)
 
@@ -110,16 +107,11 @@ class JudgeUncertainty:
         every sentence that the judge marked.
         """
         rubric, grid, labels = self.label_set.rubric, self.grid, self.label_set
-        if not (
-            rubric.marks
-            and rubric.lower_is_better
-            and grid.lower_is_better
-            and unit_of(rubric).is_whole_answer
-        ):
+        is_of_faults = rubric.marks and rubric.lower_is_better and grid.lower_is_better
+        if not (is_of_faults and unit_of(rubric).is_whole_answer):
             return None
-        is_flagged = grid.flags(
-            [(k.run, k.topic) for k, value in labels.values.items() if value > rubric.values[0]]
-        )
+        flagged = (key for key, value in labels.values.items() if value > rubric.values[0])
+        is_flagged = grid.flags([(key.run, key.topic) for key in flagged])
         is_shared = np.zeros((len(grid.runs), *grid.values.shape), bool)
         checked = self.checked.given if self.checked else {}
         for column in np.flatnonzero(is_flagged.any(0)):

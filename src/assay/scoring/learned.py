@@ -51,11 +51,8 @@ class Predictions(NamedTuple):
 
 def training_record(source: JudgeVersion | None) -> TrainingRecord | None:
     """Return what a learned judge was fitted to, or None for any other source of labels."""
-    return (
-        msgspec.convert(source.settings, TrainingRecord)
-        if source and "learned_from" in source.settings
-        else None
-    )
+    settings = source.settings if source else {}
+    return msgspec.convert(settings, TrainingRecord) if "learned_from" in settings else None
 
 
 def base_labels(snapshot: Snapshot, model: LabelSet) -> LabelSet:
@@ -66,11 +63,8 @@ def base_labels(snapshot: Snapshot, model: LabelSet) -> LabelSet:
     record = training_record(model.source)
     if not record:
         return model
-    return (
-        snapshot.label_set(model.rubric, record.learned_from)
-        if record.learned_from
-        else LabelSet(model.rubric)
-    )
+    judge = record.learned_from
+    return snapshot.label_set(model.rubric, judge) if judge else LabelSet(model.rubric)
 
 
 def assessor_ids(snapshot: Snapshot, rubric: Rubric) -> list[int]:
@@ -84,11 +78,11 @@ def dataset_of(
     judged: Floats,
     *,
     by_meaning: bool,
-    extra_labels: Mapping[ItemId, int] | None = None,
+    extra: Mapping[ItemId, int] | None = None,
 ) -> Dataset:
-    """Describe the items for a fit to people's labels. With `by_meaning`, the features include embeddings."""
+    """Describe the items for a fit to people's labels and to `extra` ones. `by_meaning` adds embeddings."""
     items, unit, position = snapshot.items(rubric), unit_of(rubric), positions(rubric.values)
-    people = {**(extra_labels or {}), **snapshot.label_set(rubric, PEOPLE).values}
+    people = {**(extra or {}), **snapshot.label_set(rubric, PEOPLE).values}
     given = np.array([position.get(people.get(key, -1), -1) for key in keys], np.int64)
     peers = numbered((key.topic, unit.error_group(key)) for key in keys)
     groups = ItemGroups(numbered(key.run for key in keys), numbered(key.topic for key in keys), peers)
@@ -96,9 +90,7 @@ def dataset_of(
         return Dataset(judged, given, groups)
     overlap, *of_terms = term_features(rubric, (items[key].fields for key in keys), groups)
     of_embeddings = embedding_features(rubric, [items[key].fields for key in keys]) if by_meaning else []
-    if (
-        len(unit.runs_of(keys[0])) > 1
-    ):  # for a pair of answers, an effect of topic or words would favour one side
+    if len(unit.runs_of(keys[0])) > 1:  # in a pair, an effect of topic or words would favour one side
         groups, of_terms = ItemGroups(*np.zeros((3, len(keys)), np.int64)), []
     return Dataset(judged, given, groups, [overlap, *of_terms, *of_embeddings])
 
@@ -121,9 +113,7 @@ def _predict(study: Snapshot, model: LabelSet) -> Predictions:
     judged, unframed = draws.probabilities, np.flatnonzero(np.isnan(draws.probabilities[:, 0]))
     judged[unframed] = judge_probabilities(base, [keys[at] for at in unframed])
     by_meaning = bool(model.source and not base.source)
-    data = dataset_of(
-        study, rubric, keys, judged, by_meaning=by_meaning, extra_labels=_orphaned(study, rubric)
-    )
+    data = dataset_of(study, rubric, keys, judged, by_meaning=by_meaning, extra=_orphaned(study, rubric))
     # A label that someone chose to give after a draw must not move a score, unless all of its run has labels.
     run = data.groups.run
     data.given[draws.inclusion.any(0) & (draws.round < 0) & np.isin(run, run[data.given < 0])] = -1

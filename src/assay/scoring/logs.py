@@ -40,9 +40,7 @@ def _find_logs(study: Snapshot) -> Logs:
     for answer in study.stored_answers.values():
         by_question[study.published[answer.topic].repeats or answer.topic].append(answer)
     only_logged = (group for group in by_question.values() if all(answer.run in weights for answer in group))
-    unshared = (
-        group for group in by_question.values() if len({answer.topic for answer in group}) == len(group)
-    )
+    unshared = (group for group in by_question.values() if len({a.topic for a in group}) == len(group))
     own = {answer.topic: answer for group in unshared for answer in group if answer.run in weights}
     topics = {answer.topic for group in only_logged for answer in group} | own.keys()
     shared = clusters_of([topic for topic in study.published.values() if topic.id not in own])

@@ -23,10 +23,8 @@ def missing_from(
     """Return what the items that are missing from a measure's grid could change, or None if nothing is missing."""
     unlabelled, shifts = [], np.zeros((2, *grid.values.shape))
     if label_set and isinstance(grid, CorrectedGrid):  # its estimate covers every item that has a text
-        label_set, shifts = (
-            overridden_by_people(snapshot, label_set),
-            _shifts_from_skips(snapshot, label_set, grid),
-        )
+        shifts = _shifts_from_skips(snapshot, label_set, grid)
+        label_set = overridden_by_people(snapshot, label_set)
         unlabelled = [key for key in snapshot.items(label_set.rubric).no_text if key not in label_set.given]
     elif label_set:
         unlabelled = _unlabelled(snapshot, label_set)
@@ -34,9 +32,9 @@ def missing_from(
     silent = grid.flags(snapshot.silent if grid.lower_is_better else ()) & np.isnan(grid.values)
     if not (unlabelled or failed.any() or silent.any() or shifts.any()):
         return None
-    extremes = (
-        values_at_extremes(measure, snapshot, label_set, unlabelled, grid) if label_set and unlabelled else []
-    )
+    extremes = []
+    if label_set and unlabelled:
+        extremes = values_at_extremes(measure, snapshot, label_set, unlabelled, grid)
     limits = np.array([pick.reduce([grid.values, *extremes]) for pick in (np.fmin, np.fmax)])
     if isinstance(grid, CorrectedGrid):  # a topic's estimate moves by as much as its labels could
         moved = grid.estimates + np.nan_to_num(limits - grid.values)
@@ -74,9 +72,8 @@ def _shifts_from_skips(snapshot: Snapshot, label_set: LabelSet, grid: CorrectedG
     is_skipped = items.pending & [key in skips for key in grid.weights.keys]
     rows = np.unique(items.run[is_skipped])
     for shift, end in zip(shifts, items.scale, strict=True) if len(rows) else ():
-        filled = corrected_from(
-            grid.weights, replace(items, observed=np.where(is_skipped, end, items.observed))
-        )
+        observed = np.where(is_skipped, end, items.observed)
+        filled = corrected_from(grid.weights, replace(items, observed=observed))
         shift[rows] = np.nan_to_num(filled.estimates - grid.estimates)[rows]
     return shifts
 

@@ -2,6 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from itertools import compress
 
 import numpy as np
 
@@ -27,13 +28,11 @@ def no_labels_notes(snapshot: Snapshot, rubrics: Sequence[str], by: str | None) 
             yield f"The labels of {name} are on another scale. {call('add', relevance_scale=top)} goes back to it."
 
 
-def label_notes(snapshot: Snapshot, label_set: LabelSet, *, override: bool, corrected: bool) -> list[str]:
+def label_notes(snapshot: Snapshot, label_set: LabelSet, override: bool, corrected: bool) -> list[str]:
     """Say what a reader should know about whose labels count under one rubric."""
     rubric, people = label_set.rubric, snapshot.label_set(label_set.rubric, PEOPLE)
     if override:
-        warning = (
-            "Warning: people's labels override the model's, so runs with more of them meet another standard."
-        )
+        warning = "Warning: people's labels override the model's, which holds some runs to another standard."
         return [warning, *label_set.dispute_notes]
     if corrected:
         return people.dispute_notes
@@ -122,9 +121,7 @@ def _unasked(snapshot: Snapshot, grid: Grid) -> Iterator[str]:
 
 def _unanswered(snapshot: Snapshot, grids: list[Grid]) -> Iterator[str]:
     """Name the unanswered topics, if some measure scores them 0. Other measures have notes of their own."""
-    if all(
-        grid.lower_is_better or grid.measure == "Length" or isinstance(grid, RatingGrid) for grid in grids
-    ):
+    if all(g.lower_is_better or g.measure == "Length" or isinstance(g, RatingGrid) for g in grids):
         return
     by_run, order = defaultdict(list), positions(snapshot.topics)
     for run, topic in sorted(snapshot.unanswered, key=lambda cell: (cell[0], order[cell[1]])):
@@ -147,35 +144,28 @@ def _left_out(grid: Grid) -> Iterator[str]:
     if grid.measure == "Length" or isinstance(grid, RatingGrid):
         return
     counts = grid.unscored.sum(1)
-    runs = _counts_by_run(
-        ((run, count) for run, count in zip(grid.runs, counts, strict=True) if count), "topic", 3
-    )
+    runs = _counts_by_run(compress(zip(grid.runs, counts, strict=True), counts), "topic", 3)
     if runs and isinstance(grid, UsageGrid):
         yield f"Left out: answers that are empty or have no figure, in {runs}."
     elif runs:
         topics = counted(int(counts.sum()), "topic")
         yield f"Left out of their run's mean: {topics} with no answer, or nothing judged, in {runs}."
-    if isinstance(grid, PercentileGrid) and any(
-        0 < n < MIN_PERCENTILE_TOPICS for n in grid.stats().effective_size
-    ):
+    sizes = grid.stats().effective_size if isinstance(grid, PercentileGrid) else ()
+    if any(0 < size < MIN_PERCENTILE_TOPICS for size in sizes):
         yield f"A 95th percentile has an interval only from {MIN_PERCENTILE_TOPICS} independent topics on."
 
 
 def dependence_notes(grid: Grid) -> Iterator[str]:
     """Say which topics are not independent, and how far a system differs from itself when it is asked again."""
     if grid.clusters is not None:
-        topics, count = (
-            f"The {len(grid.topics):,} topics",
-            counted(int(grid.clusters.max()) + 1, grid.cluster_name),
-        )
+        topics = f"The {len(grid.topics):,} topics"
+        count = counted(int(grid.clusters.max()) + 1, grid.cluster_name)
         if grid.cluster_name == "conversation":
             yield f"{topics} are turns of {count}. Intervals and tests take each as a whole."
         elif grid.copies is None and not grid.is_of_rankings:
             yield f"{topics} ask only {count}. Intervals and tests take the repeats of each as a whole."
         else:
-            remedy = (
-                "If the same words are different questions, give each its own reference answer or wording."
-            )
+            remedy = "If they are different questions, give each its own reference answer or wording."
             yield f"{topics} ask only {count}, and each counts once. {remedy}"
     repeats: dict[str, list[int]] = {run: [] for run in grid.runs}
     for row in np.flatnonzero(grid.has_score).tolist():

@@ -37,9 +37,8 @@ def _notes(snapshot: Snapshot, grid: Grid, alpha: float) -> list[str]:
         return []
     rows = np.array([row for _, _, row in tests]) / (grid.scale[1] - grid.scale[0])
     notes: dict[str, str] = {}
-    for run, what, row in compress(
-        tests, are_overfitted(-rows if grid.lower_is_better else rows, is_held, grid, alpha)
-    ):
+    is_overfitted = are_overfitted(-rows if grid.lower_is_better else rows, is_held, grid, alpha)
+    for run, what, row in compress(tests, is_overfitted):
         visible, held = (value_text(grid.measure, np.nanmean(row[part])) for part in (~is_held, is_held))
         notes.setdefault(
             run,
@@ -60,10 +59,8 @@ def are_overfitted(rows: Floats, is_held: Flags, grid: Grid, alpha: float = ALPH
 
     def gaps(held: Flags) -> Floats:
         with np.errstate(invalid="ignore"):
-            visible_mean, held_mean = (
-                (scores @ part) / (has_score @ part) for part in (1.0 - held, 1.0 * held)
-            )
-        return np.asarray(np.nan_to_num(visible_mean - held_mean))
+            visible, hidden = (scores @ part / (has_score @ part) for part in (1.0 - held, 1.0 * held))
+        return np.asarray(np.nan_to_num(visible - hidden))
 
     observed = gaps(is_held)
     is_large = observed >= MIN_GAP - TOLERANCE

@@ -21,9 +21,7 @@ def by_probabilities(
 ) -> LabelSet:
     """Return the label set with soft labels from the judge's probabilities, except on the `certain` items."""
     size = len(label_set.rubric.values)
-    given = {
-        key: own for key, own in label_set.probabilities().items() if key not in certain and len(own) == size
-    }
+    given = {k: own for k, own in label_set.probabilities().items() if k not in certain and len(own) == size}
     powers = np.array(list(given.values())).reshape(-1, size) ** sharpness
     soft = powers / np.maximum(powers.sum(1, keepdims=True), 1e-300)
     return replace(label_set, soft=dict(zip(given, soft.tolist(), strict=True)), cache={})
@@ -38,7 +36,5 @@ def judge_probabilities(model: LabelSet, keys: Sequence[ItemId]) -> Floats:
             label = model.labels[key].label
             confidence = REVIEW_CONFIDENCE if label.review else ASSUMED_CONFIDENCE
             other = (1 - confidence) / (len(values) - 1)
-            row[:] = label.probabilities or [
-                confidence if value == label.value else other for value in values
-            ]
+            row[:] = label.probabilities or np.where(np.equal(values, label.value), confidence, other)
     return table

@@ -26,14 +26,12 @@ def project_labelling(grid: CorrectedGrid, rows: list[int], variance: float, sca
     estimates = sign[rows] @ merged_copies(grid.estimates, grid.copies)[rows]
     offsets, (at, _) = sign[rows] @ weights.offsets[rows], weights.in_common(rows)
     items = replace(grid.population, group=weights.cells).only(at)
-    _, first, text = np.unique(
-        at if items.text is None else items.text, return_index=True, return_inverse=True
-    )
+    text = at if items.text is None else items.text
+    _, first, text = np.unique(text, return_index=True, return_inverse=True)
     entries = sign[items.run] * weights.in_question[at], (weights.questions[at], text)
     in_topics, texts = scipy.sparse.csr_array(entries, (len(offsets), len(first))), items.only(first)
     weight, total = in_topics.sum(0) / (~np.isnan(offsets)).sum(), float(np.nanmean(estimates - offsets))
     values = offsets + simulate_credit(weight, texts, total, variance, grid.ppi.inflation) @ in_topics.T
-    sampled, unlabelled = (
-        int((flags & (weight.round(12) != 0)).sum()) for flags in (texts.sampled, ~texts.known)
-    )
+    matters = weight.round(12) != 0
+    sampled, unlabelled = int((matters & texts.sampled).sum()), int((matters & ~texts.known).sum())
     return Projection(values, mean_stats(values, scale, grid.clusters), sampled, unlabelled)

@@ -48,12 +48,10 @@ class _Frame:
         sources = Counter(key.run for text in texts for key in self._by_text.get(text, ()))
         if not sources:
             return False
-        framed, inclusion, is_drawn = zip(
-            *self._by_run[max(sorted(sources), key=sources.__getitem__)], strict=True
-        )
-        return is_steered(
-            np.array(inclusion), np.array(is_drawn), np.array([text in texts for text in framed])
-        )
+        closest = max(sorted(sources), key=sources.__getitem__)
+        framed, inclusion, is_drawn = zip(*self._by_run[closest], strict=True)
+        is_kept = np.array([text in texts for text in framed])
+        return is_steered(np.array(inclusion), np.array(is_drawn), is_kept)
 
     def row_for(self, key: ItemId, text: str) -> queues.FrameItem | None:
         """Return the item's own row, or else the first that has its text. The choice never depends on the draw."""
@@ -100,9 +98,7 @@ def label_weights(snapshot: Snapshot, rubric: Rubric, labelled: Sequence[ItemId]
     runs, text = numbered(key.run for key in keys), numbered(items.digests.get(key, key) for key in keys)
     labels = np.bincount(text[:count], minlength=len(keys))[text]
     # Only the design matters for the expansion factors, so weights, predictions and variances are all 1.
-    design = np.where(labels, 1, np.nan), draws.inclusion, draws.round
-    population = Population(
-        runs, np.arange(len(keys)), ones, ones, ones, *design, (0, 1), stratum=draws.stratum
-    )
+    design = np.where(labels, 1, np.nan), draws.inclusion, draws.round, (0, 1)
+    population = Population(runs, np.arange(len(keys)), ones, ones, ones, *design, stratum=draws.stratum)
     by_text = np.bincount(text, estimate(population, int(runs.max()) + 1).expansion)
     return np.asarray(by_text[text[:count]] / labels[:count])

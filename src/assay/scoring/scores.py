@@ -17,6 +17,7 @@ from assay.scoring.measures import deciding_among, default_measures, find_measur
 from assay.scoring.measures.answer_text import PASTED, pasting_runs
 from assay.scoring.measures.expectations import Expectation
 from assay.scoring.measures.linear import LinearMeasure
+from assay.scoring.measures.nuggets import NUGGET_F
 from assay.scoring.measures.references import CLAIM_F1
 from assay.scoring.missing import missing_from
 from assay.scoring.overfitting import overfitting_notes
@@ -89,9 +90,7 @@ def score_study(
 
     grids = scoring.grids = _grids(snapshot, scoring, measures)
     if not any(grid.runs for grid in grids.values()):
-        raise AssayError(
-            "There is nothing to score yet. Add answers or rankings, then judge them or add labels."
-        )
+        raise AssayError("There is nothing to score yet. Add answers or rankings, and judge or label them.")
     if snapshot.answers and "Length" not in grids and not all(grid.is_of_rankings for grid in grids.values()):
         grids |= _grids(snapshot, scoring, [find_measure("Length", snapshot)])
     for name, why in uncorrected.items():
@@ -106,9 +105,8 @@ def score_study(
 def _apply_checks(snapshot: Snapshot, scoring: Scoring, *, unless_sampled: bool) -> None:
     """Let checkers' labels correct the judge's. A score that is asked for as corrected prefers a rubric's sample."""
     for rubric, label_set in scoring.label_sets.items():
-        checked = (
-            None if unless_sampled and samples(snapshot.db, rubric) else checked_labels(snapshot, label_set)
-        )
+        is_skipped = unless_sampled and samples(snapshot.db, rubric)
+        checked = None if is_skipped else checked_labels(snapshot, label_set)
         if checked:
             scoring.checked[rubric] = checked
         if checked and checked.given:
@@ -126,10 +124,9 @@ def _apply_samples(snapshot: Snapshot, scoring: Scoring) -> dict[str, str]:
     reasons = {}
     for measure in measures:
         if not isinstance(measure, LinearMeasure):
-            instead = f" Its recall can be corrected, with {argument('measures', 'V_strict')}."
-            reasons[measure.name] = (
-                f"it is not a weighted sum of its labels.{instead * (measure.name == 'NuggetF')}"
-            )
+            reasons[measure.name] = "it is not a weighted sum of its labels."
+            if measure is NUGGET_F:
+                reasons[measure.name] += f" Its recall can be: use {argument('measures', 'V_strict')}."
             if not scoring.is_default:
                 remedy = f"For {measure.name}, leave out {argument('corrected')}."
                 raise AssayError(f"{measure.name} cannot be corrected: {reasons[measure.name]} {remedy}")
@@ -138,9 +135,8 @@ def _apply_samples(snapshot: Snapshot, scoring: Scoring) -> dict[str, str]:
     for rubric in scoring.corrected:
         scoring.label_sets[rubric] = model = snapshot.model_label_set(snapshot.rubric(rubric), scoring.by)
         name, source = model.source.name if model.source else "nobody", people[rubric]
-        scoring.judges[rubric] = (
-            f"{name}, corrected by {source.name}" if source else f"{name}, not yet corrected"
-        )
+        status = f"corrected by {source.name}" if source else "not yet corrected"
+        scoring.judges[rubric] = f"{name}, {status}"
     return reasons
 
 
@@ -155,16 +151,12 @@ def _grids(
     label_sets, grids = scoring.label_sets, {}
     if topics is not None:
         snapshot = part = Part(snapshot, topics=topics)
-        label_sets = {
-            rubric: part.own(label_sets[rubric])
-            for rubric in label_sets.keys() & {m.rubric for m in measures}
-        }
+        label_sets = {name: part.own(label_sets[name]) for name in {m.rubric for m in measures} if name}
     for measure in measures:
         label_set, checked = label_sets.get(measure.rubric or ""), scoring.checked.get(measure.rubric or "")
         if label_set and isinstance(measure, LinearMeasure) and measure.rubric in scoring.corrected:
-            grids[measure.name] = _grid(
-                snapshot, measure, label_set, corrected_grid(measure, snapshot, label_set)
-            )
+            corrected = corrected_grid(measure, snapshot, label_set)
+            grids[measure.name] = _grid(snapshot, measure, label_set, corrected)
             continue
         if label_set and measure is CLAIM_F1:  # few long sentences are wholly present or wholly missing
             soft = by_probabilities(label_set, checked.given if checked else (), sharpness=1).soft
@@ -192,9 +184,7 @@ def _add_notes(snapshot: Snapshot, scoring: Scoring, override: bool) -> None:
         if checked and checked.given:
             scoring.label_notes[rubric] = [checked.note]
         else:
-            scoring.label_notes[rubric] = notes.label_notes(
-                snapshot, label_set, override=override, corrected=corrected
-            )
+            scoring.label_notes[rubric] = notes.label_notes(snapshot, label_set, override, corrected)
     grids = [scoring.grids[measure.name] for measure in scoring.measures]
     tested = [scoring.grids[measure.name] for measure in scoring.deciding] if scoring.is_default else grids
     uses_drafts = scoring.judges.keys() & _RUBRICS_USING_DRAFTS and scoring.grids.keys() & _NUGGET_MEASURES
@@ -215,6 +205,5 @@ def _add_notes(snapshot: Snapshot, scoring: Scoring, override: bool) -> None:
         *notes.dependence_notes(grids[0]),
     ]
     if scoring.pasting:
-        scoring.notes.append(
-            f"Ranked last, as most of their answers only paste passages: {some(sorted(scoring.pasting))}."
-        )
+        runs = some(sorted(scoring.pasting))
+        scoring.notes.append(f"Ranked last, as most of their answers only paste passages: {runs}.")

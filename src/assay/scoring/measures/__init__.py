@@ -83,9 +83,7 @@ def check_measures(snapshot: Snapshot, rubric: Rubric) -> None:
     taken = set(map(str.lower, _by_name(snapshot.rubrics))) - own
     for measure in measures:
         if measure.name.lower() in taken:
-            raise AssayError(
-                f"There is already a measure named {measure.name}. Rename the one in {rubric.name}."
-            )
+            raise AssayError(f"There is already a measure named {measure.name}. Rename it in {rubric.name}.")
         taken.add(measure.name.lower())
 
 
@@ -109,9 +107,8 @@ def find_measure(name: str, snapshot: Snapshot) -> Measure:
 
 def primary_measure(snapshot: Snapshot, rubric: Rubric) -> Measure | None:
     """Return the first measure that uses a rubric's labels."""
-    return next(
-        (m for m in measures_of(rubric) or _ranking_measures(snapshot) if m.rubric == rubric.name), None
-    )
+    measures = measures_of(rubric) or _ranking_measures(snapshot)
+    return next((measure for measure in measures if measure.rubric == rubric.name), None)
 
 
 def _ranking_measures(snapshot: Snapshot) -> list[Measure]:
@@ -133,9 +130,8 @@ def default_measures(snapshot: Snapshot, by: str | None = None) -> list[Measure]
     measures += filter(has_labels, _ranking_measures(snapshot))
     unjudged = (m for m in _by_name(snapshot.rubrics).values() if not m.rubric and m not in measures)
     measures += [measure for measure in unjudged if measure.is_shown(snapshot)]
-    deciding = (
-        [find_measure(snapshot.headline, snapshot)] if snapshot.headline else _deciding(snapshot, measures)
-    )
+    headline = snapshot.headline
+    deciding = [find_measure(headline, snapshot)] if headline else _deciding(snapshot, measures)
     names = {measure.name for measure in deciding}
     return [*deciding, *(measure for measure in measures if measure.name not in names)]
 
@@ -171,9 +167,8 @@ def _deciding(snapshot: Snapshot, measures: list[Measure]) -> list[Measure]:
     has_own_nuggets = not all(listed.is_replaceable for listed in study.nuggets.values())
     has_truth = study.has_references or study.criteria or has_own_nuggets
     expected = [measure for measure in expectations.MEASURES if measure in measures and not has_truth]
-    leading = [
-        m for m in expected if 2 * len(m.topics(study)) > len(study.topics) or not (judged or study.pool)
-    ]
+    has_nothing_else = not (judged or study.pool)
+    leading = [m for m in expected if has_nothing_else or 2 * len(m.topics(study)) > len(study.topics)]
     if not (leading or judged):
         return []  # checks must not stand in for labels that are yet to be made
     return [*leading, *judged, *(m for m in measures if m is expectations.CHECKS and m not in leading)]
@@ -218,7 +213,5 @@ def no_verdict_note(snapshot: Snapshot) -> str:
     if snapshot.answers and snapshot.criteria:
         remedy = f"Weighted rubrics need {call('evaluate', judge='openai:MODEL')}, or labels by people."
     elif snapshot.answers and not (snapshot.pool or snapshot.has_references or snapshot.nuggets):
-        remedy = (
-            f"Give the answers `contexts`, or the questions a `ground_truth`, and run {call('evaluate')}."
-        )
+        remedy = f"Add a `contexts` or a `ground_truth` column, and run {call('evaluate')}."
     return f"There is no verdict yet, because no measure has labels. {remedy}"

@@ -39,9 +39,7 @@ def pasting_runs(snapshot: Snapshot) -> set[str]:
     for answer in snapshot.answers.values():
         by_run[answer.run].append(answer)
     samples = {run: evenly_spaced(answers, MAX_SAMPLED_ANSWERS) for run, answers in by_run.items()}
-    return {
-        run for run in samples if np.mean([_is_pasted(snapshot, answer) for answer in samples[run]]) > 0.5
-    }
+    return {run for run, own in samples.items() if np.mean([_is_pasted(snapshot, a) for a in own]) > 0.5}
 
 
 def _is_pasted(snapshot: Snapshot, answer: Answer) -> bool:
@@ -67,9 +65,7 @@ def _ngrams(tokens: list[str]) -> Iterator[int]:
     return map(hash, zip(*(tokens[start:] for start in range(NGRAM_WORDS)), strict=False))
 
 
-PASTED = Formula(
-    "Pasted", "The share of answers that only paste their passages. Lower is better.", None, pasted
-)
+PASTED = Formula("Pasted", "The share of answers that only paste passages. Lower is better.", None, pasted)
 LENGTH = Formula(
     "Length",
     "Words in an answer, averaged over the topics that the run answered. Longer answers hold more nuggets.",

@@ -90,9 +90,7 @@ def axis_measure(name: str, snapshot: Snapshot) -> Measure | None:
     matches = [wanted] if wanted in axes else [axis for axis in axes if wanted and axis.startswith(wanted)]
     if len(matches) != 1:
         choices = some(axes, 20) or "none"
-        raise AssayError(
-            f"{name} must name exactly one axis with a positive weight. The study's are: {choices}."
-        )
+        raise AssayError(f"{name} must name exactly one axis with a positive weight. Choose from: {choices}.")
     return _measure(kind, matches[0])
 
 

@@ -21,11 +21,9 @@ class Diagnosis:
     def __init__(self, snapshot: Snapshot, like: LabelSet | None = None) -> None:
         def labels(name: str) -> LabelSet:
             rubric = snapshot.rubric(name)
-            return (
-                like
-                if like and like.rubric == rubric
-                else snapshot.label_set_like(like or LabelSet(rubric), rubric)
-            )
+            if like and like.rubric == rubric:
+                return like
+            return snapshot.label_set_like(like or LabelSet(rubric), rubric)
 
         self._snapshot, self._presence, self._assignment = snapshot, labels("presence"), labels("assignment")
         answers = snapshot.whole.answers.values()
@@ -47,11 +45,8 @@ class Diagnosis:
         """Map the digest of each labelled vital nugget to its fault, or to "" if the answer contains it."""
         labels = self._assignment.values
         keys = (ItemId(answer.topic, answer.run, part) for part in self._snapshot.vital_of(answer.topic))
-        return {
-            k.part: "" if labels[k] == PRESENT else self.of_nugget(answer, k.part)
-            for k in keys
-            if k in labels
-        }
+        labelled = (key for key in keys if key in labels)
+        return {k.part: "" if labels[k] == PRESENT else self.of_nugget(answer, k.part) for k in labelled}
 
     def missed(self, run: str, topic: str) -> dict[str, str]:
         """Map the text of each nugget that the run missed for a known reason to that reason, in words."""

@@ -56,10 +56,8 @@ class Expectation(Measure):
     def grid(self, snapshot: Snapshot, label_set: LabelSet | None) -> Grid:
         examine = self.examiner(snapshot)
         grid = answer_grid(snapshot, lambda answer: examine(answer)[0], self.topics(snapshot))
-        grid.measure, without_steps = (
-            self.name,
-            sorted(set(grid.runs) - self._runs(snapshot), key=grid.runs.index),
-        )
+        grid.measure, runs = self.name, self._runs(snapshot)
+        without_steps = [run for run in grid.runs if run not in runs]
         grid.leave_out([(run, topic) for run in without_steps for topic in grid.topics])
         if not grid.topics:
             grid.notes.append(f"No topic has any {self.topic_field}. docs/agents.md says how to add them.")
@@ -73,9 +71,8 @@ def checks(snapshot: Snapshot, answer: Answer) -> Examined:
     outcomes = []
     for check in snapshot.topics[answer.topic].checks:
         passed = answer_passes(check, answer)
-        outcomes.append(
-            Outcome(f"Check {'passed' if passed else 'failed'}: it must {described(check)}.", passed)
-        )
+        text = f"Check {'passed' if passed else 'failed'}: it must {described(check)}."
+        outcomes.append(Outcome(text, passed))
     return all(outcome.passed for outcome in outcomes), outcomes
 
 

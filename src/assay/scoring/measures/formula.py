@@ -59,10 +59,10 @@ def answer_grid(
     unanswered: AnswerScore = ZERO,
     scale: Scale = (0, 1),
     lower_is_better: bool = False,
-    kind: type[Grid] = Grid,
+    cls: type[Grid] = Grid,
 ) -> Grid:
     """Score each answer to these topics, by default all of them. `score` returns None where it cannot tell."""
-    grid = kind.of_zeros("", snapshot.answering_runs, list(snapshot.topics if topics is None else topics))
+    grid = cls.of_zeros("", snapshot.answering_runs, list(snapshot.topics if topics is None else topics))
     grid.notes, grid.scale = list(notes), scale
     for at, cell in grid.cells():
         result = score(snapshot.answers[cell]) if cell in snapshot.answers else unanswered

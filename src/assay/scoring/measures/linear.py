@@ -39,9 +39,8 @@ class Weights:
         """Return each item's position in the flattened grid, its weight, and whether it is a fault."""
         cell_of = positions((topic, run) for run, topic in product(runs, self.topics))
         cells = np.fromiter(map(cell_of.__getitem__, map(itemgetter(0, 1), self.items)), np.int64)
-        is_fault = np.fromiter(
-            map(self.faults.__contains__, self.items) if self.faults else repeat(0), bool, len(cells)
-        )
+        faults = map(self.faults.__contains__, self.items) if self.faults else repeat(False)
+        is_fault = np.fromiter(faults, bool, len(cells))
         return cells, np.fromiter(self.items.values(), float), is_fault
 
 
@@ -76,17 +75,15 @@ class LinearMeasure(Measure):
     def grid(self, snapshot: Snapshot, label_set: LabelSet | None) -> Grid:
         assert label_set is not None
         weights, cells, weight, is_fault, labels, (has_soft, soft) = self._labelled(snapshot, label_set)
-        credit = np.take(
-            np.array(self.credit, float), np.searchsorted(label_set.rubric.values, labels), mode="clip"
-        )
+        on_scale = np.searchsorted(label_set.rubric.values, labels)
+        credit = np.array(self.credit, float).take(on_scale, mode="clip")
         credit[has_soft] = soft @ self.credit
         weight = weight * (labels >= 0)
         grid = self.grid_of_offsets(snapshot, weights, cells)
         grid.judged = grid.sum_by_cell(cells, labels >= 0).astype(np.int64)
         with np.errstate(invalid="ignore"):
-            mean = grid.sum_by_cell(cells, weight * self.earned(credit, is_fault)) / grid.sum_by_cell(
-                cells, weight
-            )
+            earned = grid.sum_by_cell(cells, weight * self.earned(credit, is_fault))
+            mean = earned / grid.sum_by_cell(cells, weight)
         grid.values += np.where(grid.total > 0, grid.array_of(weights.scales, 1) * mean, 0.0)
         grid.values[np.abs(grid.values) < ROUNDING_ERROR] = 0
         if self.lower_is_better:
@@ -116,9 +113,7 @@ class LinearMeasure(Measure):
             labels, soft = label_set.values, label_set.soft
             set_aside = () if labels is label_set.given else label_set.given.keys() - labels.keys()
             weights = self.weigh(snapshot, labels, set_aside)
-            soft_at = (
-                {at: soft[item] for at, item in enumerate(weights.items) if item in soft} if soft else {}
-            )
+            soft_at = {at: soft[k] for at, k in enumerate(weights.items) if k in soft} if soft else {}
             label_set.cache[key] = _LabelledItems(
                 weights,
                 *weights.arrays(snapshot.answering_runs),

@@ -31,11 +31,10 @@ def nugget_topics(snapshot: Snapshot, *, vital: bool = False) -> tuple[list[str]
 def _nugget_weights(okay: float, snapshot: Snapshot, *_: ItemIds) -> Weights:
     """A vital nugget weighs 1, and any other weighs `okay`."""
     topics, notes = nugget_topics(snapshot, vital=not okay)
-    weights = {
-        t: {digest_of(n.text): 1.0 if n.vital else okay for n in snapshot.nuggets_of(t)} for t in topics
-    }
+    nuggets = ((topic, nugget) for topic in topics for nugget in snapshot.nuggets_of(topic))
+    weights = {(topic, digest_of(nugget.text)): 1.0 if nugget.vital else okay for topic, nugget in nuggets}
     keys = snapshot.items(snapshot.rubric("assignment"))
-    items = {key: weight for key in keys if (weight := weights.get(key.topic, {}).get(key.part))}
+    items = {key: weight for key in keys if (weight := weights.get((key.topic, key.part)))}
     return Weights(topics, items, notes)
 
 
@@ -81,9 +80,7 @@ def coverage(snapshot: Snapshot, label_set: LabelSet) -> Grid:
 
     def score(answer: Answer) -> AnswerScore:
         topic, run = answer.topic, answer.run
-        labels = [
-            [label_set.values.get(ItemId(topic, run, part)) for part in group] for group in groups[topic]
-        ]
+        labels = [[label_set.values.get(ItemId(topic, run, p)) for p in group] for group in groups[topic]]
         covered = [PRESENT in group for group in labels if None not in group]
         total = sum(map(len, labels))
         return AnswerScore(mean_or_nan(covered), total - sum(group.count(None) for group in labels), total)

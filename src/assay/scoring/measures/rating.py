@@ -43,9 +43,8 @@ class RatingGrid(Grid):
         met[battles.first, battles.topic] = met[battles.second, battles.topic] = True
         first, second = np.searchsorted(kept, [battles.first, battles.second])
         battles = battles._replace(first=first, second=second)
-        grid = cls(
-            **vars(blank), kept=kept, battles=battles, rated=rate(battles, len(kept), len(blank.topics))
-        )
+        rated = rate(battles, len(kept), len(blank.topics))
+        grid = cls(**vars(blank), kept=kept, battles=battles, rated=rated)
         grid.values, grid.scale = np.where(met, grid.estimates, np.nan), (-np.inf, np.inf)
         return grid
 
@@ -75,9 +74,8 @@ class RatingGrid(Grid):
     def differences(self, pairs: Ints) -> Differences:
         """Return differences that are no more certain than the battles that link the two runs allow."""
         rated, (first, second) = self.rated, np.searchsorted(self.kept, pairs).T
-        stats = mean_stats(
-            POINTS * (rated.by_topic[first] - rated.by_topic[second]), self.scale, self.clusters
-        )
+        by_topic = POINTS * (rated.by_topic[first] - rated.by_topic[second])
+        stats = mean_stats(by_topic, self.scale, self.clusters)
         lead = (rated.lead[first] - rated.lead[second]).clip(-1, 1)
         error = _error_in_points(variance_of_gaps(rated.covariance)[first, second], lead)
         gaps = self.to_flip(rated.shares[first] - rated.shares[second])
@@ -104,9 +102,8 @@ class RatingGrid(Grid):
 def _error_in_points(variance: Floats, lead: Floats) -> MeasurementError:
     """Lopsided battles carry less information, so the interval reaches further in the direction of the lead."""
     growth = POINTS * variance * lead / 2
-    return MeasurementError(
-        POINTS**2 * variance, np.full(len(lead), np.inf), (-growth).clip(0), growth.clip(0)
-    )
+    down, up = (-growth).clip(0), growth.clip(0)
+    return MeasurementError(POINTS**2 * variance, np.full(len(lead), np.inf), down, up)
 
 
 def rating(controls_length: bool, snapshot: Snapshot, label_set: LabelSet) -> Grid:
@@ -120,23 +117,19 @@ def rating(controls_length: bool, snapshot: Snapshot, label_set: LabelSet) -> Gr
         blank.judged[cells] += key in label_set.values
     if not label_set.values:
         return blank
+    log_words = {cell: math.log1p(len(answer.text.split())) for cell, answer in snapshot.answers.items()}
 
     def battles_of(scores: Mapping[Meeting, float], weight: float) -> Battles:
-        log_words = cache(
-            lambda *cell: controls_length and math.log1p(len(snapshot.answers[cell].text.split()))
-        )
-        return _battles(
-            [
-                (column[topic], row[a], row[b], score, weight, log_words(a, topic) - log_words(b, topic))
-                for (topic, a, b), score in scores.items()
-            ]
-        )
+        rows = []
+        for (topic, a, b), score in scores.items():
+            covariate = log_words[a, topic] - log_words[b, topic] if controls_length else 0
+            rows.append((column[topic], row[a], row[b], score, weight, covariate))
+        return _battles(rows)
 
     played = battles_of(outcomes(label_set), 1.0)
     decided = _concatenated([played, _forfeits(snapshot, blank, played, snapshot.unanswered)])
-    grid = RatingGrid.fitted(
-        blank, _copies_once(snapshot, blank, decided), connected(played, len(blank.runs))
-    )
+    kept = connected(played, len(blank.runs))
+    grid = RatingGrid.fitted(blank, _copies_once(snapshot, blank, decided), kept)
     unanswered = grid.flags(snapshot.unanswered)
     grid.values[unanswered] = np.nan
     grid.notes = position_notes(label_set) + _notes(snapshot, grid, bool(unanswered.any()), controls_length)
@@ -146,9 +139,8 @@ def rating(controls_length: bool, snapshot: Snapshot, label_set: LabelSet) -> Gr
         failed = {(k.topic, k.run, k.part): 0.0 for k, why in label_set.failures.items() if why != SKIPPED}
         failed_calls = _forfeits(snapshot, grid, played, snapshot.unfinished, minimum=1)
         # A pair is shown in both orders, each of which is half a battle.
-        return _missing_battles(
-            snapshot, grid, decided, _concatenated([battles_of(failed, 0.5), failed_calls])
-        )
+        unknown = _concatenated([battles_of(failed, 0.5), failed_calls])
+        return _missing_battles(snapshot, grid, decided, unknown) if len(unknown.topic) else None
 
     grid.find_missing = find_missing
     return grid
@@ -166,17 +158,12 @@ def _notes(snapshot: Snapshot, grid: RatingGrid, has_unanswered: bool, controls_
     if unbeaten := [grid.runs[row] for number, row in enumerate(grid.kept) if number not in beaten]:
         notes.append(f"Unbeaten, so that only a weak prior keeps the rating finite: {some(unbeaten)}.")
     if controls_length:
-        notes.append(
-            f"Twice the length is worth {POINTS * grid.rated.covariate_effect * math.log(2):+.0f} points."
-        )
+        points = POINTS * grid.rated.covariate_effect * math.log(2)
+        notes.append(f"Twice the length is worth {points:+.0f} points.")
     return notes
 
 
-def _missing_battles(
-    snapshot: Snapshot, grid: RatingGrid, decided: Battles, unknown: Battles
-) -> MissingItems | None:
-    if not len(unknown.topic):
-        return None
+def _missing_battles(snapshot: Snapshot, grid: RatingGrid, known: Battles, unknown: Battles) -> MissingItems:
     has_missing = np.isin(np.arange(len(grid.runs)), [unknown.first, unknown.second])
     blank = replace(Grid.of_zeros(grid.measure, grid.runs, grid.topics), clusters=grid.clusters)
 
@@ -184,7 +171,7 @@ def _missing_battles(
     def refitted(loser: int, winner: int) -> RatingGrid:
         first_wins = (unknown.first == winner) | (unknown.second == loser)
         is_theirs = first_wins | (unknown.first == loser) | (unknown.second == winner)
-        battles = _concatenated([decided, _only(unknown._replace(score=1.0 * first_wins), is_theirs)])
+        battles = _concatenated([known, _only(unknown._replace(score=1.0 * first_wins), is_theirs)])
         return RatingGrid.fitted(blank, _copies_once(snapshot, grid, battles), grid.kept)
 
     def least_differences(pairs: Ints) -> Differences:

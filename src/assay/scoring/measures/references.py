@@ -42,9 +42,8 @@ def claim_f1(snapshot: Snapshot, label_set: LabelSet) -> Grid:
     in_claims = words @ IS_CLAIM
     reference_claims, answer_claims = in_claims > MIN_CLAIM_SHARE * words.sum(-1)
     recall, precision = words @ FOUND / np.maximum(in_claims, 1)
-    f1 = np.where(
-        reference_claims, 2 * recall * precision / np.maximum(recall + precision, 1e-12), ~answer_claims
-    )
+    f1 = 2 * recall * precision / np.maximum(recall + precision, 1e-12)
+    f1 = np.where(reference_claims, f1, ~answer_claims)
     grid.values = np.where((words.sum(-1) > 0).all(0), f1, np.where(grid.judged < grid.total, np.nan, 0))
     return grid
 
@@ -77,9 +76,8 @@ def _best_overlap(compare: Callable[[list[str], list[str]], float], snapshot: Sn
 def _declining_weights(should_decline: bool, snapshot: Snapshot, *_: ItemIds) -> Weights:
     """Weigh the answers to unanswerable topics equally, or else the non-empty answers to answerable topics."""
     unanswerable, in_doubt = set(snapshot.unanswerable), set(snapshot.thought_unanswerable)
-    topics = dict.fromkeys(
-        t for t in snapshot.topics if t not in in_doubt and (t in unanswerable) == should_decline
-    )
+    settled = (topic for topic in snapshot.topics if topic not in in_doubt)
+    topics = dict.fromkeys(topic for topic in settled if (topic in unanswerable) == should_decline)
     keys = (key for key in snapshot.items(snapshot.rubric("declining")) if key.topic in topics)
     counted = (key for key in keys if should_decline or (key.run, key.topic) not in snapshot.silent)
     return Weights(list(topics), dict.fromkeys(counted, 1.0))

@@ -37,6 +37,7 @@ _ALIASES: dict[str, tuple[str, dict[str, Any]]] = {family.lower(): (family, {}) 
 }
 
 Scorer = Callable[[Sequence[str], Mapping[str, int]], float]  # from one topic's ranking and qrels
+_Definition = tuple[str, str, int | None, Scorer]  # a measure's canonical name, family, cutoff and scorer
 
 
 @dataclass(frozen=True)
@@ -60,18 +61,14 @@ class RetrievalMeasure(Measure):
             ranking = snapshot.rankings.get((run, topic))
             passages = ranking.passages if ranking else ()
             top = passages[: self.cutoff]
-            grid.total[at], grid.judged[at] = (
-                len(top),
-                sum(qrels[topic].get(p, SET_ASIDE) > SET_ASIDE for p in top),
-            )
+            grid.total[at] = len(top)
+            grid.judged[at] = sum(qrels[topic].get(passage, SET_ASIDE) > SET_ASIDE for passage in top)
             known = [p for p in passages if ItemId(topic, passage=p) not in unknown] if unknown else passages
             grid.values[at] = self.score(known, qrels[topic])
         if unknown:
             has_unknown = np.isin(grid.topics, list({key.topic for key in unknown}))
             grid.values[(grid.total > 0) & (grid.judged == 0) & has_unknown] = np.nan
-            grid.notes.append(
-                f"Taken out of the rankings: {counted(len(unknown), 'unjudged pooled passage')}."
-            )
+            grid.notes.append(f"Taken out of the rankings: {counted(len(unknown), 'unjudged passage')}.")
         return grid
 
 
@@ -97,9 +94,8 @@ def retrieval_measure(name: str, rubric: str) -> RetrievalMeasure | None:
         found = (_from_trec_eval if alias in _ALIASES else _from_ir_measures)(alias, options, at)
     except (AssertionError, ValueError, TypeError, KeyError) as error:
         cause = str(error).splitlines()[0].rstrip(".:").replace("$.", "")
-        raise AssayError(
-            f"{name} cannot be computed ({cause}). Write it like nDCG@20 or P(rel=2)@10."
-        ) from error
+        message = f"{name} cannot be computed ({cause}). Write it like nDCG@20 or P(rel=2)@10."
+        raise AssayError(message) from error
     if not found:
         return None
     name, family, cutoff, score = found
@@ -116,8 +112,7 @@ def _parse(name: str) -> tuple[str, dict[str, Any], Any]:
     return parts[1].lower(), options, ast.literal_eval(parts[3] or "None")
 
 
-def _from_trec_eval(alias: str, given: dict[str, Any], at: Any) -> tuple[str, str, int | None, Scorer]:
-    """Return a measure's canonical name, its family, its cutoff and its scorer."""
+def _from_trec_eval(alias: str, given: dict[str, Any], at: Any) -> _Definition:
     family, implied = _ALIASES[alias]
     formula, required, optional = FAMILIES[family]
     after_at = required or "cutoff"
@@ -136,9 +131,7 @@ def _from_trec_eval(alias: str, given: dict[str, Any], at: Any) -> tuple[str, st
     return name, family, options.cutoff, lambda ranked, qrels: formula(JudgedRanking(ranked, qrels, options))
 
 
-def _from_ir_measures(
-    alias: str, given: dict[str, Any], at: Any
-) -> tuple[str, str, int | None, Scorer] | None:
+def _from_ir_measures(alias: str, given: dict[str, Any], at: Any) -> _Definition | None:
     """Look for the measure in ir-measures, which cannot be installed on Linux on Arm."""
     try:
         import ir_measures
@@ -162,17 +155,13 @@ def _from_ir_measures(
 def as_passage_rank(snapshot: Snapshot, label_set: LabelSet) -> Grid:
     """AsPassageRank = 1 + the pooled passages judged more relevant than the answer + half of those judged equal."""
     passages = snapshot.label_set_like(label_set, snapshot.rubric("relevance"))
-    of_answers, of_passages = (
-        {key: own.labels[key].label for key in own.values} for own in (label_set, passages)
-    )
+    of_answers = {key: label_set.labels[key].label for key in label_set.values}
+    of_passages = {key: passages.labels[key].label for key in passages.values}
     breaks_ties = all(label.probabilities for label in (*of_answers.values(), *of_passages.values()))
 
     def relevance(label: Label) -> float:
-        return (
-            sum(value * p for value, p in enumerate(label.probabilities or ()))
-            if breaks_ties
-            else label.value
-        )
+        expected = sum(value * p for value, p in enumerate(label.probabilities or ()))
+        return expected if breaks_ties else label.value
 
     pools = defaultdict(list)
     for key, label in of_passages.items():

@@ -31,15 +31,9 @@ def step_rows(
         data = text.removeprefix(step.result_prefix)
         return name if by_id and data == text else data
 
-    def row(step: Step) -> dict[str, Any]:
-        results = [result(step, name) for name in step.passages] if step.has_outcome else None
-        return {
-            "kind": step.kind,
-            "name": step.name,
-            "input": step.input,
-            "result": results,
-            "error": step.error,
-        }
+    def row(s: Step) -> dict[str, Any]:
+        found = [result(s, name) for name in s.passages] if s.has_outcome else None
+        return {"kind": s.kind, "name": s.name, "input": s.input, "result": found, "error": s.error}
 
     return list(map(row, answer.steps))
 

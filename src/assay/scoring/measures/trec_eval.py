@@ -66,9 +66,8 @@ def _bpref(r: JudgedRanking) -> float:
     """Bpref = the mean over relevant passages of 1 − the share of judged non-relevant passages ranked above it."""
     most = min(sum(0 <= grade < r.level for grade in r.qrels.values()), r.relevant)
     ranks = [rank for rank, grade in enumerate(g for g in r.grades if g >= 0) if grade >= r.level]
-    return _ratio(
-        sum(1 - _ratio(min(rank - found, most), most) for found, rank in enumerate(ranks)), r.relevant
-    )
+    penalties = (_ratio(min(rank - found, most), most) for found, rank in enumerate(ranks))
+    return _ratio(sum(1 - penalty for penalty in penalties), r.relevant)
 
 
 def _inferred_ap(r: JudgedRanking) -> float:

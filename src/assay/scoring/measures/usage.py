@@ -41,9 +41,8 @@ class PercentileGrid(UsageGrid):
         sides[:, np.isnan(sides).any(0)] = np.nan
         first_above, second_above = sides > _percentiles(np.hstack(list(sides)))[:, None]
         rows = sides.reshape(2 * count, -1)
-        percentile, error = _percentiles_with_error(
-            rows, mean_stats(rows, self.scale, self.clusters).effective_size
-        )
+        effective_sizes = mean_stats(rows, self.scale, self.clusters).effective_size
+        percentile, error = _percentiles_with_error(rows, effective_sizes)
         stats = _only_error(
             mean_stats(sides[0] - sides[1], (-np.inf, np.inf), self.clusters),
             percentile[:count] - percentile[count:],
@@ -62,32 +61,25 @@ def _percentiles(values: Floats) -> Floats:
 
 def _percentiles_with_error(values: Floats, effective_sizes: Floats) -> tuple[Floats, MeasurementError]:
     """Each interval ends at the order statistics that the binomial distribution gives for so many topics."""
-    percentile, ends, sizes = (
-        _percentiles(values),
-        np.full((2, len(values)), np.nan),
-        effective_sizes.astype(int),
-    )
+    percentile, sizes = _percentiles(values), effective_sizes.astype(int)
+    ends = np.full((2, len(values)), np.nan)
     for size in np.unique(sizes[sizes >= MIN_PERCENTILE_TOPICS]):
         ranks = scipy.stats.binom.ppf([TAIL, 1 - TAIL], size, QUANTILE) + np.array([0, 1])
         quantiles = (ranks - 0.5).clip(max=size) / size
-        ends[:, sizes == size] = np.nanquantile(
-            values[sizes == size], quantiles, axis=1, method="inverted_cdf"
-        )
+        rows = sizes == size
+        ends[:, rows] = np.nanquantile(values[rows], quantiles, axis=1, method="inverted_cdf")
     return percentile, MeasurementError.from_margins(np.abs(ends - percentile))
 
 
 def _only_error(stats: MeanStats, value: Floats, error: MeasurementError) -> MeanStats:
     """Return statistics for these values in which `error` is the only uncertainty."""
-    return MeanStats(
-        stats.effective_size, value, 0 * value, value, value, value, value, stats.scale, error, stats.size
-    )
+    count, size = stats.effective_size, stats.size
+    return MeanStats(count, value, 0 * value, value, value, value, value, stats.scale, error, size)
 
 
-def usage_grid(kind: type[UsageGrid], amount: Callable[[Answer], float | None], snapshot: Snapshot) -> Grid:
+def usage_grid(cls: type[UsageGrid], amount: Callable[[Answer], float | None], snapshot: Snapshot) -> Grid:
     """Return a grid of the amount that each answer used. Empty answers and unknown amounts are left out."""
-    return answer_grid(
-        snapshot, amount, unanswered=UNKNOWN, scale=(0, np.inf), lower_is_better=True, kind=kind
-    )
+    return answer_grid(snapshot, amount, unanswered=UNKNOWN, scale=(0, np.inf), lower_is_better=True, cls=cls)
 
 
 def _is_recorded(amount: Callable[[Answer], float | None], snapshot: Snapshot) -> bool:

@@ -119,9 +119,8 @@ def fit_fairly(data: Dataset, strength: float) -> Floats:
     basis, similarity = _prior_basis(data.judged.shape[1]), _run_similarity(data)
     for number in np.unique(run[labelled]):
         is_own, in_run = run == number, run[labelled] == number
-        contribution = (
-            strength * (sparse_columns[labelled[in_run]].T @ residuals[in_run, 0]) @ basis @ basis.T
-        )
+        gradient = sparse_columns[labelled[in_run]].T @ residuals[in_run, 0]
+        contribution = strength * gradient @ basis @ basis.T
         effects, peer_weights = sparse_columns @ contribution, np.where(is_own, 0, similarity[number, run])
         fair = effects[is_own]
         for group in (np.zeros_like(run), topic, peer):  # the narrowest group that other runs have wins

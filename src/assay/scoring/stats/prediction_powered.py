@@ -16,14 +16,10 @@ from assay.scoring.stats.arrays import Flags, Floats, Ints
 from assay.scoring.stats.intervals import MeasurementError, Scale
 
 # These priors keep up the intervals' coverage where labels are few. bench/certainty.py measures it.
-PRIOR_LABELS = (
-    24  # the weight of all runs' variance in one run's, whose labels may agree with the model by luck
-)
+PRIOR_LABELS = 24  # the weight of all runs' variance in that of one run, whose few labels may show no error
 COIN_LABELS = 2  # imagined labels that the model predicted no better than a coin, in case all runs are lucky
 PSEUDO_ERRORS = 0.25  # the weight of an imagined error, which supplies a skew where no error was observed
-GROWTH_FACTOR = (
-    0.7  # Wilson's interval allows for 3.8 errors where none was seen; beside the prior, 2.7 suffice
-)
+GROWTH_FACTOR = 0.7  # Wilson allows for 3.8 errors where none was seen; with the prior, 2.7 are enough
 
 
 @dataclass(frozen=True)
@@ -232,16 +228,13 @@ def _usable_rounds(cohort: Population, first: int) -> list[_Round]:
         inclusion, drawn = cohort.inclusion[number], drawn_in == number
         response_rate = (drawn & known).sum() / max(drawn.sum(), 1)
         is_missed = (inclusion == 0) & ~known & ((drawn_in < 0) | (drawn_in > number))
-        if (
-            is_missed.any() or not response_rate
-        ):  # later rounds also represent the items that it left unlabelled
+        if is_missed.any() or not response_rate:  # later rounds then represent what it left unlabelled
             survival = survival * (1 - inclusion * (1 - response_rate))
             continue
         inclusion = inclusion * survival
         framed = inclusion > 0
-        expected = (cohort.weight**2 * cohort.variance)[framed] @ (
-            1 / (response_rate * inclusion[framed]) - 1
-        )
+        variances = (cohort.weight**2 * cohort.variance)[framed]
+        expected = variances @ (1 / (response_rate * inclusion[framed]) - 1)
         rounds.append(_Round(inclusion, drawn & known, response_rate, max(expected, 1e-30)))
     return rounds
 

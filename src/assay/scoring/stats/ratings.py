@@ -36,9 +36,8 @@ class Ratings(NamedTuple):
 def connected(battles: Battles, runs: int) -> Ints:
     """Return the largest set of runs that chains of battles connect."""
     edges = np.ones(len(battles.first)), (battles.first, battles.second)
-    _, component = scipy.sparse.csgraph.connected_components(
-        scipy.sparse.coo_array(edges, (runs, runs)), False
-    )
+    graph = scipy.sparse.coo_array(edges, (runs, runs))
+    _, component = scipy.sparse.csgraph.connected_components(graph, directed=False)
     return np.flatnonzero(component == np.bincount(component).argmax())
 
 

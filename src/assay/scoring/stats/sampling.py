@@ -6,9 +6,7 @@ import scipy
 from assay.scoring.stats.arrays import TOLERANCE, Flags, Floats, Ints
 
 UNIFORM_SHARE = 0.05  # this share of a budget is spread evenly, so that every item can be drawn
-VARIANCE_FLOOR = (
-    0.015  # added to a label's variance on a scale from 0 to 1, as a confident judge can be wrong
-)
+VARIANCE_FLOOR = 0.015  # added to a label's variance (on a scale of 0 to 1), as a confident judge can err
 STEERING_ALPHA = 0.01  # for each side of the test in `is_steered`
 
 

@@ -108,8 +108,5 @@ class SequentialCheck:
     def _checked_leads(self) -> tuple[int, float, float]:
         """Return the number of fully checked topics, and the leader's total lead on them by judge and by checker."""
         known = self.is_known.all(0)
-        return (
-            int(known.sum()),
-            self._leads(self.by_labels)[known].sum(),
-            self._leads(self.least)[known].sum(),
-        )
+        predicted, observed = (self._leads(scores)[known].sum() for scores in (self.by_labels, self.least))
+        return int(known.sum()), predicted, observed
