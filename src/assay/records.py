@@ -499,10 +499,12 @@ def is_blank(text: str) -> bool:
 
 def digest_of(value: object) -> str:
     """Return a short hash of text or JSON data that ignores spacing and how accents are encoded."""
-    return _text_digest(value if isinstance(value, str) else json.dumps(value, sort_keys=True))
+    return _cached_digest(value) if isinstance(value, str) else _digest(json.dumps(value, sort_keys=True))
 
 
-@lru_cache(maxsize=4096)  # the same question, passage or nugget recurs in many items
-def _text_digest(text: str) -> str:
+def _digest(text: str) -> str:
     plain = unicodedata.normalize("NFC", " ".join(text.split()))
     return hashlib.blake2b(plain.encode(errors="surrogatepass"), digest_size=8).hexdigest()
+
+
+_cached_digest = lru_cache(maxsize=4096)(_digest)  # the same question or nugget recurs in many items

@@ -225,3 +225,9 @@ def test_any_changes_can_be_undone_and_redone_one_by_one(steps):
     for state in states[1:]:
         study.redo()
         assert contents(study) == state
+
+
+def test_an_unknown_setting_is_refused_and_nothing_is_stored(small):
+    with pytest.raises(TypeError, match="unexpected keyword argument 'deepth'"):
+        small.add(headline="V", deepth=5)
+    assert len(small.history().rows()) == 1

@@ -74,9 +74,7 @@ def _conversations(topics: Collection[Topic]) -> Iterable[list[Topic]]:
 
 def _group_by_references(conversations: list[list[Topic]]) -> list[int]:
     """Number each conversation's group. If all have reference answers, only a shared one joins two conversations."""
-    references = [
-        {_normalized(text) for turn in turns for text in turn.references} for turns in conversations
-    ]
+    references = [{_normalized(text) for t in turns for text in t.references} for turns in conversations]
     if len(references) == 1 or not all(references):
         return [0] * len(references)
     from scipy.cluster.hierarchy import DisjointSet

@@ -3,17 +3,9 @@
 from collections.abc import Collection, Sequence
 
 from assay.data.snapshot import Snapshot
+from assay.data.store import changes as journal
 from assay.data.store import tables
-from assay.data.store.changes import (
-    Change,
-    Operation,
-    changes,
-    orphans,
-    overlap,
-    recording,
-    swap_names,
-    toggle,
-)
+from assay.data.store.changes import Change, Operation, changes, recording
 from assay.data.store.database import Database
 from assay.data.texts import StudyTexts
 from assay.data.topic_revisions import updating_nuggets
@@ -32,31 +24,33 @@ def remove(study: StudyTexts, runs: Sequence[str], topics: Sequence[str]) -> str
     check_runs(runs, study.runs, "answers or rankings")
     removed = set()
     for name in topics:
-        ids = study.topics_named(name)
-        if len(ids) != 1:
-            cause = (
-                f"topics {some(ids)} all ask {quoted(name)}" if ids else f"the study has no topic {name!r}"
-            )
-            raise AssayError(
-                f"{topic_argument}: {cause}. Give its id; {call('export', 'topics')} lists them."
-            )
+        ids, remedy = study.topics_named(name), f"Give its id; {call('export', 'topics')} lists them."
+        if not ids:
+            raise AssayError(f"{topic_argument}: the study has no topic {name!r}. {remedy}")
+        if len(ids) > 1:
+            raise AssayError(f"{topic_argument}: topics {some(ids)} all ask {quoted(name)}. {remedy}")
         removed.add(ids[0])
     runs = list(dict.fromkeys(name for run in runs for name in with_repeats(run, study.runs)))
     if study.release in runs:
         unpin = either(shell=call("pin", none=True), python=call("pin", ""))
         raise AssayError(f"{study.release} is pinned as the release. Pin another run first, or run {unpin}.")
-    answers, rankings = (
-        [(run, topic) for run, topic in table.all_ids(study.db) if run in runs or topic in removed]
-        for table in (tables.ANSWERS, tables.RANKINGS)
-    )
     subject = [*(f"run {run}" for run in runs), *(f"topic {id}" for id in sorted(removed))]
     with recording(study.db, Operation("remove", some(subject))) as operation:
         for table in (tables.SYSTEMS, tables.VERSIONS):
             table.remove(study.db, ([run] for run in runs))
-        counts = remove_cells(study.db, answers, rankings, removed)
+        counts = remove_cells(study.db, *cells_of(study.db, runs, removed), topics=removed)
         what = some(counted(count, kind) for kind, count in counts.items() if count)
         operation.outcome = f"Removed {what or 'an empty run'}."
     return f"{operation.outcome} Their labels are kept, and {call('undo')} brings them back."
+
+
+def cells_of(db: Database, runs: Collection[str], topics: Collection[str]) -> tuple[list[Cell], list[Cell]]:
+    """List the answers and the rankings that belong to any of these runs or topics."""
+    answers, rankings = (
+        [(run, topic) for run, topic in table.all_ids(db) if run in runs or topic in topics]
+        for table in (tables.ANSWERS, tables.RANKINGS)
+    )
+    return answers, rankings
 
 
 def remove_cells(
@@ -75,9 +69,8 @@ def remove_cells(
     removed = {*topics, *(id for id in unanswered if study.published[id].from_answers)}
     if removed:
         tables.TOPICS.remove(db, ([id] for id in removed))
-        tables.set_setting(
-            db, "removed_topics", sorted(removed.union(tables.setting(db, "removed_topics", [])))
-        )
+        before = tables.setting(db, "removed_topics", [])
+        tables.set_setting(db, "removed_topics", sorted(removed.union(before)))
     kept = sorted(unanswered - removed)
     if warn and kept and study.answers:
         drop = either(shell=call("remove", topic="ID"), python=call("remove", topics="ID"))
@@ -93,12 +86,11 @@ def rename(snapshot: Snapshot, old: str, new: str) -> str:
         raise AssayError(f"There is already a run named {taken[0]!r}. Rename that first, or remove it.")
     of_pairs = [rubric.name for rubric in snapshot.rubrics if unit_of(rubric).scored_by == "rating"]
     for pair in names:
-        swap_names(snapshot.db, *pair, of_pairs)
-    operation = Operation(
-        "rename", f"{old} to {new}", f"{old} is now {new}.", names=names, pair_rubrics=of_pairs
-    )
+        journal.swap_names(snapshot.db, *pair, of_pairs)
+    outcome = f"{old} is now {new}."
+    operation = Operation("rename", f"{old} to {new}", outcome, names=names, pair_rubrics=of_pairs)
     with recording(snapshot.db, operation):
-        return operation.outcome
+        return outcome
 
 
 def undo(db: Database, number: int | None) -> str:
@@ -130,13 +122,13 @@ def _latest(candidates: list[Change], number: int | None, verb: str) -> Change:
 def _toggle(db: Database, change: Change) -> None:
     for other in changes(db):
         is_later = other.turn > change.turn and other.number > change.number
-        if is_later and not other.is_undone and overlap(db, change, other):
+        if is_later and not other.is_undone and journal.overlap(db, change, other):
             raise AssayError(
                 f"Since then, {_describe(other)} has touched the same runs or topics. Undo that first."
             )
     with updating_nuggets(db, change.operation.topic):
-        toggle(db, change)
-    if runs := orphans(db):
+        journal.toggle(db, change)
+    if runs := journal.orphans(db):
         raise AssayError(
             f"That would leave {some(runs)} with answers to topics that are gone. Undo the later changes first."
         )

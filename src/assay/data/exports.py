@@ -19,7 +19,7 @@ from assay.data.store.labels import remember_stored_keys
 from assay.data.store.tables import PASSAGES, RANKINGS
 from assay.errors import AssayError, check_runs
 from assay.progress import log
-from assay.records import LOG_SHARE, Answer, ItemId, Passage
+from assay.records import LOG_SHARE, Answer, ItemId, Passage, Step
 from assay.text.redaction import without_seen_keys
 from assay.wording import argument, call, some
 
@@ -85,9 +85,8 @@ class _Exporter:
         return (line for ranking in rankings for line in trec.run_lines(ranking))
 
     def qrels(self) -> list[str]:
-        return [
-            trec.qrels_line(*row) for row in sorted(self._labels(self._study.relevance.name).given.items())
-        ]
+        labels = self._labels(self._study.relevance.name).given
+        return [trec.qrels_line(key, labels[key]) for key in sorted(labels)]
 
     def qrels6(self) -> Iterator[str]:
         judged = self._labels(self._study.relevance.name)
@@ -113,11 +112,9 @@ class _Exporter:
 
     def verdicts(self) -> Rows:
         study, labels = self._study, self._labels(criteria.RUBRIC).given
-        answers = (answer for answer in self._answers if answer.topic in study.criteria)
-        return (
-            criteria.verdicts_row(study.criteria[a.topic], study.question(a.topic), a, labels)
-            for a in answers
-        )
+        for answer in self._answers:
+            if listed := study.criteria.get(answer.topic):
+                yield criteria.verdicts_row(listed, study.question(answer.topic), answer, labels)
 
     def battles(self) -> Rows:
         """Yield a row for each order in which two answers were shown."""
@@ -149,13 +146,9 @@ class _Exporter:
             row |= {"references": self._study.topics[key.topic].references, "answer": answer.text}
             if key in graded.values:
                 stored = graded.labels[key]
-                label = stored.label
+                label, reason = stored.label, stored.label.reason or stored.label.evidence
                 row |= {"grade": label.value, "meaning": graded.rubric.label_names[label.value]}
-                yield row | {
-                    "reason": label.reason or label.evidence,
-                    "by": stored.by,
-                    "review": label.review,
-                }
+                yield row | {"reason": reason, "by": stored.by, "review": label.review}
             else:
                 reason = graded.failures[key].message if key in graded.failures else "It is not graded yet."
                 yield row | {"grade": None, "meaning": None, "reason": reason}
@@ -172,19 +165,8 @@ class _Exporter:
         """Return everything that the study holds about an answer."""
         topic, usage, request = self._study.published[answer.topic], answer.usage, answer.request
         passages = [self._study.passage(id) or Passage(id, "") for id in answer.references]
-        contexts = {
-            p.id: {"id": p.id, "text": p.text} | _non_empty(title=p.title, url=p.url) for p in passages
-        }
-        steps = [
-            {"kind": step.kind, "name": step.name, "input": step.input}
-            | _non_empty(error=step.error)
-            | (
-                {"result": [contexts[id] for id in step.passages]}
-                if step.passages or step.found_nothing
-                else {}
-            )
-            for step in answer.steps or ()
-        ]
+        contexts = {passage.id: _context(passage) for passage in passages}
+        steps = [_step(step, contexts) for step in answer.steps or ()]
         columns = {
             "conversation_id": topic.conversation or None,
             **answer_columns(answer, passages),
@@ -199,9 +181,8 @@ class _Exporter:
         }
         if request:
             columns |= {"request_id": request.id, "timestamp": request.time, LOG_SHARE: request.share}
-        row = self._question_columns(answer) | {
-            name: value for name, value in columns.items() if value is not None
-        }
+        row = self._question_columns(answer)
+        row |= {name: value for name, value in columns.items() if value is not None}
         others = facet_columns(topic.facets) | answer.columns
         return row | {name: text for name, text in others.items() if name not in row and name != CALL_ERROR}
 
@@ -215,5 +196,15 @@ class _Exporter:
         return label_set
 
 
-def _non_empty(**values: str) -> dict[str, Any]:
-    return {name: value for name, value in values.items() if value}
+def _context(passage: Passage) -> dict[str, str]:
+    optional = {"title": passage.title, "url": passage.url}
+    return {"id": passage.id, "text": passage.text} | {name: text for name, text in optional.items() if text}
+
+
+def _step(step: Step, contexts: dict[str, dict[str, str]]) -> dict[str, Any]:
+    row: dict[str, Any] = {"kind": step.kind, "name": step.name, "input": step.input}
+    if step.error:
+        row["error"] = step.error
+    if step.passages or step.found_nothing:
+        row["result"] = [contexts[id] for id in step.passages]
+    return row

@@ -32,9 +32,8 @@ def held_out_topics(study: StudyTexts) -> set[str]:
         facets = ((id, facet) for id, topic in study.published.items() for facet in topic.facets.items())
         chosen = {groups[id] for id, facet in facets if list(map(normalized_facet, facet)) == wanted}
     else:
-        chosen = {
-            group for group in groups.values() if int(digest_of(f"held out {group}"), 16) < rule * 16**16
-        }
+        threshold = rule * 16**16  # a digest has 16 hexadecimal digits
+        chosen = {group for group in groups.values() if int(digest_of(f"held out {group}"), 16) < threshold}
     return {id for id, group in groups.items() if group in chosen}
 
 

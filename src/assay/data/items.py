@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator, Mapping
 from itertools import compress, filterfalse
 from operator import attrgetter
+from typing import Any
 
 from assay.data.texts import StudyTexts
 from assay.data.units import unit_of
@@ -32,8 +33,9 @@ class ItemIndex:
     def _column(self, name: str, study: StudyTexts, keys: list[ItemId]) -> list[str]:
         """Return one field's part of each item's digest. A text that many items share is hashed only once."""
         text, shared = self.fields[name].text, attrgetter(*self.fields[name].depends_on)
-        examples = dict(zip(map(shared, keys), keys, strict=True))
-        parts = {ids: self.rubric.digest_part(name, text(study, key)) for ids, key in examples.items()}
+        parts: dict[object, Any] = dict(zip(map(shared, keys), keys, strict=True))
+        for ids, key in parts.items():  # each example item is replaced in place, to save memory
+            parts[ids] = self.rubric.digest_part(name, text(study, key))
         column = list(map(parts.__getitem__, map(shared, keys)))
         if "" in parts.values():
             self.no_text.update(compress(keys, map("".__eq__, column)))

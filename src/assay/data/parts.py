@@ -78,9 +78,8 @@ def part_of(snapshot: Snapshot, runs: Sequence[str] = (), where: Where = None) -
         check_runs(runs, snapshot.runs, "answers or rankings")
     if not where:
         return Part(snapshot, runs) if runs else snapshot
-    topics = set(snapshot.published).intersection(
-        *(_topics_with(snapshot, *asked) for asked in where.items())
-    )
+    matching = (_topics_with(snapshot, facet, wanted) for facet, wanted in where.items())
+    topics = set(snapshot.published).intersection(*matching)
     if not topics:
         raise AssayError(f"No topic has all the values that {argument('where')} asks for. Leave one out.")
     part = Part(snapshot, runs, topics)

@@ -4,7 +4,7 @@ from collections.abc import Collection, Mapping
 
 from msgspec.structs import replace
 
-from assay.data.edits import remove_cells
+from assay.data.edits import cells_of, remove_cells
 from assay.data.formats.topic_index import question_digest
 from assay.data.store import tables
 from assay.data.store.changes import Operation, recording
@@ -27,9 +27,8 @@ def follow_question_files(db: Database, before: Mapping[str, Topic], listed: Col
     gone = (now.keys() & tables.setting(db, "project_topics", [])).difference(listed)
     tables.set_setting(db, "project_topics", sorted(listed))
     if outdated := reworded | gone:
-        tables.TOPICS.put(
-            db, (before[id] for id in reworded)
-        )  # so that the new wording is part of this change
+        # The old wordings go back first, so that undoing this change also undoes the new wordings.
+        tables.TOPICS.put(db, (before[id] for id in reworded))
         with recording(db, Operation("remove", counted(len(outdated), "question"))) as operation:
             operation.outcome = _archive(study, [before[id] for id in sorted(outdated)], gone)
             for id in reworded:
@@ -40,7 +39,7 @@ def follow_question_files(db: Database, before: Mapping[str, Topic], listed: Col
 
 
 def _archive(study: StudyTexts, topics: list[Topic], gone: set[str]) -> str:
-    times, ids = _times(study), {topic.id for topic in topics}
+    times = _times(study)
     for topic in topics:
         cells = tuple(
             (time, answer, tables.RANKINGS.get(study.db, run, topic.id))
@@ -48,9 +47,7 @@ def _archive(study: StudyTexts, topics: list[Topic], gone: set[str]) -> str:
             if (answer := study.stored_answers.get((run, topic.id)))
         )
         tables.ARCHIVED_ANSWERS.put(study.db, [tables.ArchivedAnswers(_archive_id(topic), cells)])
-    answers, rankings = (
-        [(run, id) for run, id in cells if id in ids] for cells in (study.stored_answers, study.rankings)
-    )
+    answers, rankings = cells_of(study.db, (), {topic.id for topic in topics})
     remove_cells(study.db, answers, rankings, gone, warn=False)
     which = f"{counted(len(topics), 'question')} that left the project's files or changed"
     return f"Set aside {counted(len(answers), 'answer')} to {which}."

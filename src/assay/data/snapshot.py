@@ -86,16 +86,15 @@ class LabelSet:
         else:
             labels = {key: labels[key] for key in given}
         soft = {key: probabilities for key, probabilities in self.soft.items() if key in given}
-        return LabelSet(
-            self.rubric, self.source, given, labels, failures, self.disputed & given.keys(), soft=soft
-        )
+        disputed = self.disputed & given.keys()
+        return LabelSet(self.rubric, self.source, given, labels, failures, disputed, soft=soft)
 
     def probabilities(self) -> dict[ItemId, tuple[float, ...]]:
         """Return the probabilities that the judge gave with its labels, where it gave any."""
-        if not isinstance(self.labels, LazyLabels):
-            return {key: given for key in self.values if (given := self.labels[key].label.probabilities)}
-        by_row = store.probabilities_at(self.labels.db, self.labels.rows.values())
-        return {key: by_row[row] for key, row in self.labels.rows.items() if row in by_row}
+        if isinstance(self.labels, LazyLabels):
+            return store.probabilities_at(self.labels.db, self.labels.rows)
+        given = ((key, self.labels[key].label.probabilities) for key in self.values)
+        return {key: probabilities for key, probabilities in given if probabilities}
 
     def read(self, keys: Sequence[ItemId]) -> dict[ItemId, Label]:
         """Return the labels of many items at once, which is much faster than looking each up in `labels`."""
@@ -170,10 +169,9 @@ class Snapshot(StudyTexts):
     @cached_property
     def default_rubrics(self) -> list[Rubric]:
         """List the rubrics that an evaluation applies by default."""
-        citing = {
-            answer.run for answer in self.answers.values() if any(s.citations for s in answer.sentences)
-        }
-        with_contexts = {answer.run for answer in self.answers.values() if answer.references}
+        answers = self.answers.values()
+        citing = {answer.run for answer in answers if any(s.citations for s in answer.sentences)}
+        with_contexts = {answer.run for answer in answers if answer.references}
         applies = {
             True: True,
             False: False,
@@ -322,9 +320,8 @@ class Snapshot(StudyTexts):
         votes: dict[str, _Votes] = defaultdict(dict)
         for *ids, digest, row, value, source in store.label_rows(self.db, sources):
             votes[items.full_digest(ItemId(*ids), digest)][source] = row, value
-        skipped = {
-            items.full_digest(key, text): skip for key, text, skip in store.failures_from(self.db, sources)
-        }
+        failures = store.failures_from(self.db, sources)
+        skipped = {items.full_digest(key, digest): skip for key, digest, skip in failures}
         rows, given, skips = {}, dict(people.given), {}
         for key in items.judgeable():
             digest = items.digests[key]
@@ -386,9 +383,9 @@ class Snapshot(StudyTexts):
             elif present == digest or digest_matches(digest, present):
                 yield key, row, value, source
         extra = self.extra_items(rubric, (key for key, *_ in unneeded))
-        yield from (
-            (key, row, value, by) for key, digest, row, value, by in unneeded if extra.has(key, digest)
-        )
+        for key, digest, row, value, source in unneeded:
+            if extra.has(key, digest):
+                yield key, row, value, source
 
 
 def _winning_vote(rubric: Rubric, votes: _Votes) -> tuple[int, int]:

@@ -86,11 +86,10 @@ class StudyTexts:
     def topics(self) -> dict[str, Topic]:
         """Return the topics as judges see them: an unanswerable topic's reference answer says that there is none."""
         topics = dict(self.as_given)
+        references = (records.NO_ANSWER,) if self.unanswerable and self.has_references else ()
         for id in self.unanswerable:
             if topics[id].answerable is False or not topics[id].references:
-                topics[id] = replace(
-                    topics[id], references=(records.NO_ANSWER,) if self.has_references else ()
-                )
+                topics[id] = replace(topics[id], references=references)
         return topics
 
     @cached_property
@@ -137,9 +136,8 @@ class StudyTexts:
     @cached_property
     def thought_unanswerable(self) -> list[str]:
         """List the topics that only a drafting model found unanswerable, perhaps because retrieval failed."""
-        found = {
-            id for id, listed in self.nuggets.items() if listed.origin == "draft" and listed.finds_no_answer
-        }
+        drafts = (listed for listed in self.nuggets.values() if listed.origin == "draft")
+        found = {listed.topic for listed in drafts if listed.finds_no_answer}
         return [t.id for t in self.as_given.values() if t.id in found and t.answerable is not False]
 
     @cached_property
@@ -193,12 +191,9 @@ class StudyTexts:
 
     @cached_property
     def answers(self) -> dict[Cell, Answer]:
-        stored = self.stored_answers
-        return (
-            {cell: stored[cell] for cell in stored if cell not in self.unfinished}
-            if self.unfinished
-            else stored
-        )
+        if not self.unfinished:
+            return self.stored_answers
+        return {cell: answer for cell, answer in self.stored_answers.items() if cell not in self.unfinished}
 
     @cached_property
     def unfinished(self) -> set[Cell]:
@@ -215,9 +210,7 @@ class StudyTexts:
     @cached_property
     def silent(self) -> set[Cell]:
         """Return the runs and topics where the run was asked, but its answer is missing or empty."""
-        answered = {
-            cell for cell, answer in self.answers.items() if any(s.text.strip() for s in answer.sentences)
-        }
+        answered = {cell for cell, answer in self.answers.items() if answer.text.strip()}
         return set(product(self.answering_runs, self.topics)) - answered - self.unasked
 
     @cached_property
@@ -268,9 +261,8 @@ class StudyTexts:
     def versions(self) -> dict[str, records.Version]:
         """Return each run's version, oldest first. Repeats of a run are left out."""
         own = set(self.runs)
-        runs = [
-            run for run in tables.stored_runs(self.db) if run in own and records.repeated_run(run) not in own
-        ]
+        own -= {run for run in own if records.repeated_run(run) in own}
+        runs = [run for run in tables.stored_runs(self.db) if run in own]
         return {version.run: version for version in versions_of(self.db, runs, self.answers.values())}
 
     @cached_property
@@ -288,20 +280,14 @@ class StudyTexts:
     def pairs(self) -> list[tuple[str, str, str]]:
         """List the topic and the two runs of each chosen pair whose answers are both still in the study."""
         pairs = tables.pairs(self.db)
-        return [
-            (topic, a, b)
-            for topic, a, b in pairs
-            if (a, topic) in self.answers and (b, topic) in self.answers
-        ]
+        return [(id, a, b) for id, a, b in pairs if (a, id) in self.answers and (b, id) in self.answers]
 
     # Nuggets, criteria and passages
 
     @cached_property
     def nuggets(self) -> dict[str, records.NuggetList]:
         """Return each topic's newest nugget list."""
-        newest = (
-            lists[-1] for topic, lists in nugget_history(self.db).items() if topic not in self.hidden_topics
-        )
+        newest = (lists[-1] for id, lists in nugget_history(self.db).items() if id not in self.hidden_topics)
         return {listed.topic: listed for listed in newest if listed.origin != records.OUTDATED}
 
     def nuggets_of(self, topic: str) -> tuple[Nugget, ...]:
@@ -336,13 +322,11 @@ class StudyTexts:
     def suspects(self) -> dict[ItemId, tuple[Claim, Claim]]:
         """Return the pairs of claims that may conflict, except those with a nugget that is no longer listed."""
 
-        def is_current(topic: str, claim: Claim) -> bool:
-            return not claim.is_nugget or any(nugget.text == claim.text for nugget in self.nuggets_of(topic))
+        def is_current(topic: str, claims: Iterable[Claim]) -> bool:
+            listed = {nugget.text for nugget in self.nuggets_of(topic)}
+            return topic in self.published and all(c.text in listed for c in claims if c.is_nugget)
 
-        stored = (
-            (key, pair) for key, pair in tables.suspects(self.db).items() if key.topic in self.published
-        )
-        return {key: pair for key, pair in stored if all(is_current(key.topic, claim) for claim in pair)}
+        return {key: pair for key, pair in tables.suspects(self.db).items() if is_current(key.topic, pair)}
 
     @cached_property
     def pool(self) -> dict[str, list[str]]:

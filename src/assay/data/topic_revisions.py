@@ -88,11 +88,8 @@ def updating_nuggets(db: Database, topic: str) -> Iterator[None]:
 def _outdates_nuggets(old: Topic, new: Topic) -> bool:
     """Return whether a revision invalidates the nuggets. Adding a first reference answer does not."""
     was, now = reference_digests(old), reference_digests(new)
-    return (
-        is_reworded(old, new)
-        or bool(was and now and was != now)
-        or (old.answerable is False) != (new.answerable is False)
-    )
+    is_marked_otherwise = (old.answerable is False) != (new.answerable is False)
+    return is_reworded(old, new) or is_marked_otherwise or bool(was and now and was != now)
 
 
 def _basis(topic: Topic) -> str:

@@ -74,9 +74,8 @@ class SettingChanges:
             "hold_out": checked_hold_out,
             "checks": shared_checks,
         }
-        self.values |= {
-            name: read(self.values[name]) for name, read in readers.items() if name in self.values
-        }
+        for name in filter(readers.get, self.values):
+            self.values[name] = readers[name](self.values[name])
 
     def read_errata(self, topics: set[str]) -> None:
         """Read the errata, which can be checked only once the import's topics are known."""
@@ -103,9 +102,8 @@ class Addition:
         changed = self._settings.values
         inputs = {kind: split_input(value, kind) for kind, value in given.items()}
         inputs["passages"].tables.extend(self._settings.passage_rows)
-        snapshot.relevance_scale = changed.get(
-            "relevance_scale", snapshot.relevance_scale
-        )  # for reading qrels
+        # Qrels are read as labels on the new scale.
+        snapshot.relevance_scale = changed.get("relevance_scale", snapshot.relevance_scale)
         self._pending = ImportReader(snapshot, options).read(inputs, changed.get("domain"))
         self._settings.read_errata({*snapshot.published, *self._pending.records[Topic]})
         names = [name for paths, tables in inputs.values() for name in (*paths, *(t.name for t in tables))]

@@ -38,9 +38,8 @@ _DOCUMENT_PASSAGE_ID = re.compile(r"(.+)#\d+")
 def keep_labelled_splits(db: Database, pending: PendingImport, stored: Mapping[Cell, Answer]) -> None:
     """Take out of an import whatever only splits a labelled text anew. `stored` has the answers it would replace."""
     answers, passages = pending.records[Answer], pending.records[Passage]
-    kept_answers = _labelled_answers(
-        db, {cell: old for cell, old in stored.items() if old != answers[cell]}, pending
-    )
+    changed = {cell: old for cell, old in stored.items() if old != answers[cell]}
+    kept_answers = _labelled_answers(db, changed, pending)
     kept_passages = _labelled_passages(db, passages.values())
     for cell in kept_answers:
         new = answers[cell]
@@ -140,14 +139,12 @@ def _has_same_source(db: Database, old: Answer, new: Answer) -> bool:
     An older study lacks the raw response, so the words are compared, allowing for what its reader left out.
     """
     if old.original is not None or new.original is None:
-        is_unedited = _is_subsequence(
-            _words(new.text), _words(new.as_written)
-        )  # a table may give the two apart
+        # A table may give the sentences and the raw response in separate columns.
+        is_unedited = _is_subsequence(_words(new.text), _words(new.as_written))
         return old.as_written == new.as_written and old.references == new.references and is_unedited
     names = (passage.text if (passage := PASSAGES.get(db, id)) else id for id in old.references)
-    if old.references != new.references and not (
-        old.references and all(name in new.as_written for name in names)
-    ):
+    lists_sources = old.references and all(name in new.as_written for name in names)
+    if old.references != new.references and not lists_sources:
         return False
     written, kept = new.as_written.replace("\r\n", "\n"), _words(old.text)
     return any(

@@ -71,13 +71,12 @@ def _corrections(
             f"{argument('by', 'NAME')}, and {argument('model', True)} for a model; or, if they are now someone "
             "else's, remove that column."
         )
-    exported = {
-        (other, *entry) for other in others for entry in snapshot.label_set(rubric, other).values.items()
-    }
+    exported = {other: snapshot.label_set(rubric, other).values for other in others}
     own = snapshot.label_set(rubric, name).given.keys() - snapshot.items(rubric).empty
 
     def is_unchanged(label: ImportedLabel) -> bool:
-        return isinstance(label.outcome, Label) and (label.by, label.key, label.outcome.value) in exported
+        before = exported.get(label.by, {}).get(label.key)
+        return isinstance(label.outcome, Label) and label.outcome.value == before
 
     changed = [label for label in listed if label.key in own or not is_unchanged(label)]
     log.warning(
@@ -128,19 +127,15 @@ def _with_current_answers(snapshot: Snapshot, rubric: Rubric, label: ImportedLab
     unit, quoted = unit_of(rubric), label.fields.get("answer")
     if label.digest or not unit.answer_fields:
         return label
-    answers = list(
-        filter(None, (snapshot.answers.get((run, label.key.topic)) for run in unit.runs_of(label.key)))
-    )
+    cells = ((run, label.key.topic) for run in unit.runs_of(label.key))
+    answers = [snapshot.answers[cell] for cell in cells if cell in snapshot.answers]
     if len(answers) != len(unit.answer_fields):
         return label
     texts = [answer.text for answer in answers]
-    if (
-        quoted is None
-        or is_same_but_for_markers(quoted, texts[0])
-        or quoted.split() == answers[0].as_written.split()
-    ):
-        return replace(label, fields={**label.fields, **dict(zip(unit.answer_fields, texts, strict=True))})
-    return label
+    is_as_written = quoted is None or quoted.split() == answers[0].as_written.split()
+    if not (is_as_written or is_same_but_for_markers(str(quoted), texts[0])):
+        return label
+    return replace(label, fields={**label.fields, **dict(zip(unit.answer_fields, texts, strict=True))})
 
 
 def _refuse_outdated_files(
@@ -195,9 +190,8 @@ def _warn_of_unmatched(snapshot: Snapshot, rubric: Rubric, labelled: list[tuple[
     items, extra = snapshot.items(rubric), snapshot.extra_items(rubric, {key for key, _ in labelled})
     unmatched = [key for key, digest in labelled if not (items.has(key, digest) or extra.has(key, digest))]
     if unmatched:
-        where = dict.fromkeys(
-            f"{' against '.join(unit_of(rubric).runs_of(key))} on {key.topic}" for key in unmatched
-        )
+        runs_of = unit_of(rubric).runs_of
+        where = dict.fromkeys(f"{' against '.join(runs_of(key))} on {key.topic}" for key in unmatched)
         log.warning(
             f"{counted(len(unmatched), rubric.name + ' label')} {'is' if len(unmatched) == 1 else 'are'} for answers "
             f"or nuggets that the study lacks, or holds in other words ({some(where, 3)}). Such labels are kept, and "

@@ -78,7 +78,8 @@ class LogReader:
         table.rows = [self._with_topic(table.rows[at], requests[at]) for at in drawn]
         table.columns.others = [table.columns.others[at] for at in drawn]
         rows = table.completed(self._known, [row.topic.id for row in table.rows])
-        return (entry for row in rows for entry in _entries(row, self._known._replace(is_log=True)))
+        known = self._known._replace(is_log=True)
+        return (entry for row in rows for entry in _entries(row, known))
 
     def trace_entries(self, traces: Traces, run: str) -> Iterator[Entry]:
         """Yield the entries of the sampled traces, which are read twice so that they need not be held in memory."""
@@ -148,11 +149,8 @@ class LogReader:
             if overlap >= MIN_OVERLAP_WITH_LOG * len(questions):
                 return other
         tests = by_question(id for id, topic in topics.items() if id not in of_logs or not topic.from_answers)
-        return (
-            tests
-            if sum(asked[first] for first in tests) >= MIN_OVERLAP_WITH_TEST_SET * len(questions)
-            else {}
-        )
+        overlap = sum(asked[first] for first in tests)
+        return tests if overlap >= MIN_OVERLAP_WITH_TEST_SET * len(questions) else {}
 
     def _with_topic(self, given: AnswerRow, request: LoggedRequest) -> AnswerRow:
         """Assign a request its topic. A repeated question inherits the first topic's reference answers and checks."""
@@ -173,15 +171,13 @@ class LogReader:
 
 
 def _entries(row: AnswerRow, known: Lookups) -> Iterator[Entry]:
-    return (
-        Entry(row.row.place, record, is_incidental=True, from_table=True) for record in records_of(row, known)
-    )
+    for record in records_of(row, known):
+        yield Entry(row.row.place, record, is_incidental=True, from_table=True)
 
 
 def _summary(row: AnswerRow, request: str) -> _RequestSummary:
-    return _RequestSummary(
-        row.answer.run, request, row.topic.conversation, row.topic.id or question_digest(row.topic)
-    )
+    question = row.topic.id or question_digest(row.topic)
+    return _RequestSummary(row.answer.run, request, row.topic.conversation, question)
 
 
 def _sampled(logged: Sequence[_RequestSummary], places: Sequence[int], sample: float) -> list[int]:
@@ -219,11 +215,8 @@ def _is_log(table: AnswerTable) -> bool:
         if topic.question and CALL_ERROR not in answer.columns and (time or not topic.id):
             asked[answer.run, identity(topic)].append(at)
     others, rows = table.columns.others, table.rows
-    repeated = [
-        places
-        for places in asked.values()
-        if len({str((rows[at].row.values, others[at])) for at in places[:50]}) > 1
-    ]
+    groups = (places for places in asked.values() if len(places) > 1)
+    repeated = [g for g in groups if len({str((rows[at].row.values, others[at])) for at in g[:50]}) > 1]
     if not repeated or (table.has_topic_ids and len({(r.answer.run, r.topic.id) for r in rows}) == len(rows)):
         return False
     first, second = (rows[at].row.place for at in repeated[0][:2])
@@ -250,9 +243,8 @@ def _restore_requests(table: AnswerTable) -> None:
             share, first = others.pop(LOG_SHARE), topic.id.rpartition("~")[0]
             if not re.fullmatch(r"1(?:\.0*)?|0\.0*[1-9]\d*|[1-9](?:\.\d+)?e-\d+", share):
                 raise row.error(f"`{LOG_SHARE}` is {share!r:.20}. Write a share above 0 and up to 1.")
-            request = LoggedRequest(
-                others.pop("request_id", topic.id), others.pop("timestamp", ""), float(share)
-            )
+            id, time = others.pop("request_id", topic.id), others.pop("timestamp", "")
+            request = LoggedRequest(id, time, float(share))
             table.rows[at] = AnswerRow(row, replace(topic, repeats=first), replace(answer, request=request))
 
 

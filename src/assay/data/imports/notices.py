@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from difflib import get_close_matches
 from itertools import islice
+from operator import attrgetter
 
 from assay.data.imports.labelled_splits import has_other_words
 from assay.data.imports.pending import PendingImport
@@ -26,10 +27,8 @@ def warn_of_replaced(table: str, pairs: Sequence[tuple[object, object]]) -> None
         return
     (old, new), example = changed[0], ""
     if isinstance(old, Topic) and isinstance(new, Topic) and old.references != new.references:
-        answers = " | ".join(new.references)
-        example = (
-            f", such as {quoted(new.question)}, whose reference answer is now {answers!r:.60} for all runs"
-        )
+        answers = repr(" | ".join(new.references))[:60]
+        example = f", such as {quoted(new.question)}, whose reference answer is now {answers} for all runs"
     log.warning(
         f"Replaced {counted(len(changed), table.removesuffix('s'))}{example}. "
         f"Labels that were given for the old text do not count for the new. {call('undo')} takes this back."
@@ -43,10 +42,9 @@ def _may_lose_labels(old: object, new: object) -> bool:
     if isinstance(old, Passage) and isinstance(new, Passage):
         return has_other_words(old, new) or old.title != new.title
     if isinstance(old, Topic) and isinstance(new, Topic):
-        was, now = (
-            (t.question, t.references, t.domain, t.is_open, t.answerable is False) for t in (old, new)
-        )
-        return was != now or old.history not in ((), new.history)
+        judged = attrgetter("question", "references", "domain", "is_open")
+        is_marked_otherwise = (old.answerable is False) != (new.answerable is False)
+        return judged(old) != judged(new) or is_marked_otherwise or old.history not in ((), new.history)
     return True
 
 

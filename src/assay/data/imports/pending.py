@@ -49,9 +49,7 @@ class PendingImport:
         self.records: dict[type, dict[Any, Any]] = defaultdict(dict)
         self.places: dict[type, dict[Any, Place]] = defaultdict(dict)  # where each record was first read
         self.implied: dict[type, dict[str, Any]] = defaultdict(dict)  # the records that files only quote
-        self.spool = (
-            Spool()
-        )  # holds the passages, rankings and answers from traces, which may not fit in memory
+        self.spool = Spool()  # for the records from traces, which may not fit in memory
         self.files: list[Path] = []
         self.track_runs: set[str] = set()  # the runs whose answers came in a TREC format
         self.filled_queues: set[int] = set()  # the queues whose sheets were read

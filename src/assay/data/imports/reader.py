@@ -61,9 +61,8 @@ class ImportReader:
         self._queues = queues(snapshot.db, with_deleted=True)
         self._merger = TopicMerger(snapshot.published, self._pending)
         self._revisions = RevisionFilter(snapshot)
-        self._index = TopicIndex(
-            snapshot.published.values(), self._stored_answer, self._revisions.earlier_forms
-        )
+        topics = snapshot.published.values()
+        self._index = TopicIndex(topics, self._stored_answer, self._revisions.earlier_forms)
         known = Lookups(
             self._index,
             ranking=self._ranking,
@@ -74,9 +73,8 @@ class ImportReader:
             relevance=snapshot.relevance.name,
         )
         self._logs = LogReader(snapshot.db, known, options.sample, replaces=options.replace_runs)
-        self._context = ImportContext(
-            known, NamedColumns(options.columns), self._logs.table_entries, options.run
-        )
+        columns = NamedColumns(options.columns)
+        self._context = ImportContext(known, columns, self._logs.table_entries, options.run)
 
     def read(self, inputs: Mapping[Kind, Inputs], domain: str | None) -> PendingImport:
         """Read the inputs in their given order. A `domain` is set on all topics, including the study's."""

@@ -46,9 +46,8 @@ class RevisedTopic:
         current, wanted = reference_digests(self._current), reference_digests(given)
 
         def matches(topic: Topic) -> bool:  # a row may give only some of the reference answers
-            return given.answerable in (None, topic.answerable is not False) and wanted <= reference_digests(
-                topic
-            )
+            is_marked_alike = given.answerable in (None, topic.answerable is not False)
+            return is_marked_alike and wanted <= reference_digests(topic)
 
         is_approved = any(reference_digests(topic) == current for topic in self._approved)
         is_current = matches(self._current) and wanted in (set(), current)

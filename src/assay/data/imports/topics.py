@@ -36,13 +36,10 @@ class TopicMerger:
         if not (read or is_incidental) and (conflict or self._pending.options.replace == "topics"):
             return replace(new, domain=new.domain or old.domain)  # a file of topics replaces the study's
         if conflict:
-            by_question = (
-                f" If the ids only number the rows, give {argument('columns', {'id': ''})} to ignore them."
-            )
-            raise place.error(
-                f"topic {new.id} {conflict}. Make the two agree, or give this one its own id."
-                f"{by_question if is_incidental else ''}"
-            )
+            remedy = "Make the two agree, or give this one its own id."
+            if is_incidental:
+                remedy += f" If the ids only number the rows, give {argument('columns', {'id': ''})}."
+            raise place.error(f"topic {new.id} {conflict}. {remedy}")
         if read:
             self._check_expectations(place, read, new)
         has_more_history = not old.history or (read and len(new.user_turns) > len(old.user_turns))

@@ -54,9 +54,8 @@ def store_import(db: Database, pending: PendingImport) -> Added:
         tables.set_setting(db, "began_as_table", True)
     tables.set_track_runs(db, tables.track_runs(db) - answering | pending.track_runs)
     left_out = _cells_left_out(StudyTexts(db), pending) if options.replace_runs else None
-    stored = (
-        {} if is_first else {cell: old for cell in given_answers if (old := tables.ANSWERS.get(db, *cell))}
-    )
+    looked_up = (tables.ANSWERS.get(db, *cell) for cell in given_answers if not is_first)
+    stored = {(old.run, old.topic): old for old in looked_up if old}
     keep_labelled_splits(db, pending, stored)
     if not options.replace_runs:
         _keep_stored_columns(pending.records[Answer], stored)

@@ -97,6 +97,10 @@ class Database:
         sql = f"INSERT INTO {table} ({', '.join(columns)}) VALUES ({', '.join('?' * len(columns))}) RETURNING rowid"
         return int(self.value(sql, *columns.values()))
 
+    def insert_many(self, table: str, columns: str, rows: Iterable[Sequence[object]]) -> None:
+        """Insert rows that have a value for each of the comma-separated `columns`."""
+        self.run_many(f"INSERT INTO {table} ({columns}) VALUES (?{', ?' * columns.count(',')})", rows)
+
     @contextmanager
     def transaction(self, *, writes: bool = True) -> Iterator[None]:
         """Run a block in one transaction, or as part of the transaction that is already open."""

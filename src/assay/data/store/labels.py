@@ -4,7 +4,7 @@ API keys are redacted from settings and failures on writing, and again on readin
 """
 
 import json
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from functools import cache
 from typing import Any
 
@@ -134,12 +134,8 @@ def add_outcomes(
             label = outcome.value, probabilities, outcome.evidence, outcome.reason, outcome.review, marks
             labels.append((*item, *label, post_edited, is_ruling, seconds))
     with db.transaction():
-        db.run_many(
-            f"INSERT INTO failures (source, call, {_ITEM}, cause, message) VALUES (?{',?' * 8})", failures
-        )
-        db.run_many(
-            f"INSERT INTO labels (source, call, {_ITEM}, {_LABEL}, seconds) VALUES (?{',?' * 15})", labels
-        )
+        db.insert_many("failures", f"source, call, {_ITEM}, cause, message", failures)
+        db.insert_many("labels", f"source, call, {_ITEM}, {_LABEL}, seconds", labels)
 
 
 def add_label(db: Database, by: JudgeVersion, key: ItemId, digest: str, label: Label, **details: Any) -> int:
@@ -211,9 +207,8 @@ def label_rows(
     where += "" if post_edited is None else f" AND post_edited = {post_edited}"
     where += "" if with_rulings else " AND NOT is_ruling"
     yield from db.query(f"SELECT {_ITEM}, id, label, source FROM labels WHERE {where} ORDER BY id")
-    yield from db.query(
-        f"SELECT {_ITEM}, id, label, {RULING} FROM labels INDEXED BY rulings WHERE is_ruling AND {where} ORDER BY id"
-    )
+    only_rulings = f"labels INDEXED BY rulings WHERE is_ruling AND {where}"
+    yield from db.query(f"SELECT {_ITEM}, id, label, {RULING} FROM {only_rulings} ORDER BY id")
 
 
 def labels_from(db: Database, sources: Iterable[int]) -> Iterator[StoredLabel]:
@@ -250,10 +245,12 @@ def _label(
     return replace(label, marks=marked, wrong_words=words if any(words) else ())
 
 
-def probabilities_at(db: Database, rows: Iterable[int]) -> dict[int, tuple[float, ...]]:
-    """Return the probabilities of the labels in these rows, for the labels that have any."""
-    sql = "SELECT id, probabilities FROM labels WHERE id IN (SELECT value FROM json_each(?)) AND probabilities NOT NULL"
-    return {row: decode_probabilities(stored) for row, stored in db.query(sql, as_json(list(rows)))}
+def probabilities_at(db: Database, rows: Mapping[ItemId, int]) -> dict[ItemId, tuple[float, ...]]:
+    """Return the probabilities of each item's label, given that label's row. Labels with none are left out."""
+    sql = """SELECT wanted.key, probabilities FROM json_each(?) AS wanted
+        CROSS JOIN labels ON labels.id = value WHERE probabilities NOT NULL"""
+    keys = list(rows)
+    return {keys[at]: decode_probabilities(text) for at, text in db.query(sql, as_json(list(rows.values())))}
 
 
 def rulings(db: Database) -> list[tuple[int, str]]:

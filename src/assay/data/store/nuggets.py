@@ -21,10 +21,8 @@ def nugget_history(db: Database, only: str | None = None) -> dict[str, list[Nugg
     """Return the versions of each topic's nugget list, oldest first. `only` limits the result to one topic."""
     history: dict[str, list[NuggetList]] = {}
     decode = msgspec.json.Decoder(tuple[Nugget, ...]).decode
-    rows = db.query(
-        f"SELECT topic, nuggets, name, origin, basis, created FROM {_LISTS_IN_ORDER}", RUBRIC, only
-    )
-    for topic, nuggets, by, origin, basis, created in rows:
+    sql = f"SELECT topic, nuggets, name, origin, basis, created FROM {_LISTS_IN_ORDER}"
+    for topic, nuggets, by, origin, basis, created in db.query(sql, RUBRIC, only):
         versions = history.setdefault(topic, [])
         versions.append(NuggetList(topic, decode(nuggets), by, origin, basis, len(versions) + 1, created))
     return history

@@ -78,9 +78,8 @@ def labellers(db: Database, rubric: str, key: ItemId, digest: str) -> set[str]:
 def set_labellers(db: Database, counted: Iterable[tuple[Task, Collection[str] | None]]) -> None:
     """Cache who has labelled each task. A task whose text the study lacks has None in place of the names."""
     rows = [(None if by is None else len(by), min(by or (), default=""), task.id) for task, by in counted]
-    sql = (
-        "UPDATE tasks SET (labels, labeller) = (?1, ?2) WHERE id = ?3 AND (labels, labeller) IS NOT (?1, ?2)"
-    )
+    sql = """UPDATE tasks SET (labels, labeller) = (?1, ?2)
+        WHERE id = ?3 AND (labels, labeller) IS NOT (?1, ?2)"""
     db.run_many(sql, rows)
 
 

@@ -2,6 +2,7 @@
 
 import secrets
 from collections.abc import Iterable, Iterator, Sequence
+from sys import intern
 from typing import NamedTuple
 
 import msgspec
@@ -11,6 +12,7 @@ from assay.data.store.database import Database, as_json
 from assay.data.store.labels import decode_probabilities
 from assay.records import ItemId, digest_of
 
+_FRAME = "topic, run, part, passage, digest, chance, probabilities"
 _TASK = "id, queue, batch, topic, run, part, passage, digest"
 
 
@@ -65,10 +67,8 @@ def add_queue(
         number = db.insert("queues", record=as_json(queue))
         salt = salt or secrets.token_hex()
         tasks = [(batch, *key, digest) for batch, items in enumerate(batches) for key, digest in items]
-        db.run_many(
-            f"INSERT INTO tasks (position, {_TASK}) VALUES (?{', ?' * 8})",
-            ((at, f"i{digest_of([salt, number, task])}", number, *task) for at, task in enumerate(tasks)),
-        )
+        rows = ((at, f"i{digest_of([salt, number, task])}", number, *task) for at, task in enumerate(tasks))
+        db.insert_many("tasks", f"position, {_TASK}", rows)
         db.run("INSERT INTO batches SELECT DISTINCT queue, batch FROM tasks WHERE queue = ?", number)
     return number
 
@@ -126,13 +126,12 @@ def find_task(db: Database, id: str) -> Task | None:
 
 
 def add_frame(db: Database, queue: int, frame: Iterable[FrameItem]) -> None:
-    rows = (
-        (queue, *key, digest, inclusion, as_json(predicted)) for key, digest, inclusion, predicted in frame
-    )
-    db.run_many(f"INSERT INTO frames VALUES (?{', ?' * 7})", rows)
+    rows = ((queue, *key, *rest, as_json(probabilities)) for key, *rest, probabilities in frame)
+    db.insert_many("frames", f"queue, {_FRAME}", rows)
 
 
 def frame_of(db: Database, queue: int) -> Iterator[FrameItem]:
-    sql = "SELECT topic, run, part, passage, digest, chance, probabilities FROM frames WHERE queue = ?"
-    for *key, digest, inclusion, predicted in db.query(sql, queue):
-        yield FrameItem(ItemId(*key), digest, inclusion, decode_probabilities(predicted))
+    sql = f"SELECT {_FRAME} FROM frames WHERE queue = ?"
+    for *ids, digest, inclusion, predicted in db.query(sql, queue):
+        key = ItemId._make(map(intern, ids))  # a frame can have millions of items, whose ids repeat
+        yield FrameItem(key, digest, inclusion, decode_probabilities(predicted))

@@ -84,10 +84,8 @@ def pace_of(db: Database, queue: int, assessor: str) -> tuple[int, float | None]
     """Return how many labels an assessor has given in a queue, and the median seconds that one took."""
     labels = "FROM responses WHERE (queue, assessor, state) = (?, ?, 'stands') AND label NOT NULL"
     count = db.value(f"SELECT count(*) {labels}", queue, assessor)
-    median = db.value(
-        f"SELECT seconds {labels} ORDER BY seconds LIMIT 1 OFFSET ?", queue, assessor, count // 2
-    )
-    return count, median
+    middle = f"SELECT seconds {labels} ORDER BY seconds LIMIT 1 OFFSET {count // 2}"
+    return count, db.value(middle, queue, assessor)
 
 
 def efforts(db: Database) -> dict[str, Effort]:

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from itertools import starmap
 from typing import Any, Generic, TypeVar
 
 import msgspec
@@ -27,9 +28,7 @@ class RecordTable(Generic[R]):
         return tuple(getattr(record, column) for column in self.ids)
 
     def all(self, db: Database) -> Iterator[R]:
-        return (
-            self._decode(record) for (record,) in db.query(f"SELECT record FROM {self.name} ORDER BY rowid")
-        )
+        return starmap(self._decode, db.query(f"SELECT record FROM {self.name} ORDER BY rowid"))
 
     def all_ids(self, db: Database) -> Iterator[Any]:
         return db.query(f"SELECT {', '.join(self.ids)} FROM {self.name} ORDER BY rowid")
@@ -56,7 +55,7 @@ class RecordTable(Generic[R]):
             compared = ((None if is_empty else self.get(db, *self.ids_of(new)), new) for new in records)
             changed = [(old, new) for old, new in compared if old != new]
             replaced = ((self.name, as_json(old)) for old, _ in changed if old is not None)
-            db.run_many("INSERT INTO replaced (kind, record) VALUES (?, ?)", replaced)
+            db.insert_many("replaced", "kind, record", replaced)
             db.run_many(
                 f"""INSERT INTO {self.name} (record, {", ".join(self.ids)}) VALUES (?{", ?" * len(self.ids)})
                 ON CONFLICT DO UPDATE SET record = excluded.record""",
@@ -73,9 +72,8 @@ class ArchivedAnswers(msgspec.Struct, frozen=True):
     """Archived answers are kept for a question that has left a project's files, in case it returns."""
 
     question: str  # a digest of the question's id and wording
-    cells: tuple[
-        tuple[str, Answer, Ranking | None], ...
-    ]  # each starts with its run's time, which a rename keeps
+    # Each answer comes after its run's time, which identifies the run even if it is renamed.
+    cells: tuple[tuple[str, Answer, Ranking | None], ...]
 
 
 TOPICS = RecordTable("topics", Topic, "id")

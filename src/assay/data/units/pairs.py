@@ -63,9 +63,10 @@ class AnswerPairUnit(Unit):
 
 
 def _claim(side: int) -> Field:
-    return Field(
-        lambda study, id: study.suspects[id][side].text if id in study.suspects else None, ("topic", "part")
-    )
+    def text(study: StudyTexts, id: ItemId) -> str | None:
+        return study.suspects[id][side].text if id in study.suspects else None
+
+    return Field(text, ("topic", "part"))
 
 
 class StatementPairUnit(Unit):

@@ -33,9 +33,8 @@ class Unit(ABC):
     """A unit lists a rubric's items, looks up their texts, and groups them into batches."""
 
     needs: ClassVar[tuple[str, ...]]  # the fields that identify this unit in a rubric that names none
-    scored_by: ClassVar[Literal["mean", "rating"] | None] = (
-        None  # how labels become a run's score, if they do
-    )
+    # This says how labels become a run's score, if they do.
+    scored_by: ClassVar[Literal["mean", "rating"] | None] = None
     # The fields that hold whole answers. A label that is imported without them is bound to the present answers.
     answer_fields: ClassVar[tuple[str, ...]] = ()
     fields: ClassVar[dict[str, Field]] = {
