@@ -1,4 +1,4 @@
-"""The immutable records that every layer shares.
+"""These immutable records are shared by every layer.
 
 A run gives an `Answer` or a `Ranking` of passages for each `Topic`. A judge applies a rubric to an `Item`, such as an
 answer with one `Nugget`, and returns a `Label` or a `Failure`. A measure turns labels into each run's `Score`.

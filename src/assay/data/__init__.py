@@ -1,1 +1,1 @@
-"""A study's data: file formats, imports and exports, the SQLite store, and the items and labels read from it."""
+"""This package holds a study's data: file formats, imports, exports, the SQLite store, items and labels."""

@@ -1,4 +1,4 @@
-"""Clusters of topics that are not independent evidence: a conversation's turns, and copies of one question."""
+"""Group the topics that are not independent evidence: a conversation's turns, and copies of one question."""
 
 from collections import defaultdict
 from collections.abc import Collection, Hashable, Iterable

@@ -1,4 +1,4 @@
-"""Removing and renaming runs and topics, and undoing and redoing changes. None of these deletes a label."""
+"""Remove and rename runs and topics, and undo and redo changes. None of these deletes a label."""
 
 from collections.abc import Collection, Sequence
 

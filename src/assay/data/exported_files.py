@@ -1,4 +1,4 @@
-"""Writing an export without losing what a person has edited in the file, which is recognized by its hash."""
+"""Write an export without losing a person's edits to the file, which are recognized by the file's hash."""
 
 import hashlib
 import os

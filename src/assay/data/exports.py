@@ -1,4 +1,4 @@
-"""Exporting a study's contents, in the TREC formats or as tables that can be added to a study again."""
+"""Export a study's contents, in the TREC formats or as tables that can be added to a study again."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, get_args

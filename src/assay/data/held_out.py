@@ -1,4 +1,4 @@
-"""Held-out questions, which a team keeps out of sight so that nobody can tune a system on them."""
+"""Held-out questions are kept out of a team's sight, so that nobody can tune a system on them."""
 
 from contextlib import suppress
 

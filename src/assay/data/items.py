@@ -1,4 +1,4 @@
-"""A rubric's items in a study, and the digests of their texts."""
+"""Derive a rubric's items from a study, with the digests of their texts."""
 
 from collections.abc import Iterable, Iterator, Mapping
 from itertools import compress, filterfalse
@@ -45,7 +45,7 @@ class ItemIndex:
 
 
 class Items(Mapping[ItemId, Item]):
-    """This maps the ids of a rubric's items to the items, whose texts are looked up in the study on access."""
+    """`Items` maps the ids of a rubric's items to the items, whose texts are looked up in the study on access."""
 
     def __init__(self, study: StudyTexts, index: ItemIndex) -> None:
         self._study, self._index = study, index

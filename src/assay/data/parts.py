@@ -1,4 +1,4 @@
-"""Parts of a study, which are some of its runs or the topics with some value of a facet; and facets' spelling."""
+"""Select part of a study, by its runs or by the topics' facets, and give each facet one spelling."""
 
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from functools import cache
@@ -116,9 +116,9 @@ def slices_of(snapshot: Snapshot, facets: Sequence[str]) -> list[Slice]:
 
 
 def with_uniform_facets(
-    topics: Iterable[Topic], held: Iterable[Topic] = (), targets: Targets | None = None
+    topics: Iterable[Topic], stored: Iterable[Topic] = (), targets: Targets | None = None
 ) -> list[Topic]:
-    """Respell the topics' facets and values as they first appear: in `held`, in the targets, or in the topics."""
+    """Respell the topics' facets and values as they first appear: in `stored` topics, in the targets, or in `topics`."""
     first: dict[tuple[str, ...], str] = {}
 
     @cache
@@ -126,7 +126,7 @@ def with_uniform_facets(
         return first.setdefault(tuple(map(normalized_facet, texts)), texts[-1])
 
     aims = ((name, value) for name, aim in (targets.shares if targets else {}).items() for value in aim)
-    for name, value in chain((facet for topic in held for facet in topic.facets.items()), aims):
+    for name, value in chain((facet for topic in stored for facet in topic.facets.items()), aims):
         spelled(name)
         spelled(name, value)
     return [replace(t, facets={spelled(n): spelled(n, v) for n, v in t.facets.items()}) for t in topics]

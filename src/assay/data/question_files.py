@@ -1,4 +1,4 @@
-"""Keeping a project's study in step with its files of questions, without losing the answers to removed questions."""
+"""Keep a project's study in step with its files of questions, without losing the answers to removed questions."""
 
 from collections.abc import Collection, Mapping
 
@@ -41,10 +41,10 @@ def follow_question_files(db: Database, before: Mapping[str, Topic], listed: Col
 def _archive(study: StudyTexts, topics: list[Topic], gone: set[str]) -> str:
     times = _times(study)
     for topic in topics:
+        runs = (run for run in times if (run, topic.id) in study.stored_answers)
         cells = tuple(
-            (time, answer, tables.RANKINGS.get(study.db, run, topic.id))
-            for run, time in times.items()
-            if (answer := study.stored_answers.get((run, topic.id)))
+            (times[run], study.stored_answers[run, topic.id], tables.RANKINGS.get(study.db, run, topic.id))
+            for run in runs
         )
         tables.ARCHIVED_ANSWERS.put(study.db, [tables.ArchivedAnswers(_archive_id(topic), cells)])
     answers, rankings = cells_of(study.db, (), {topic.id for topic in topics})

@@ -1,4 +1,4 @@
-"""The versions of a project's systems, and the run that a study pins as its release."""
+"""Find the versions of a project's systems, and pin one run as the study's release."""
 
 from collections.abc import Sequence
 

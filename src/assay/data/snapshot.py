@@ -1,4 +1,4 @@
-"""`Snapshot`: a study's rubrics and items at one moment, and the rules for which labels count for them."""
+"""A `Snapshot` has a study's rubrics and items at one moment, and decides which labels count for them."""
 
 from collections import ChainMap, defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence

@@ -1,4 +1,4 @@
-"""`StudyTexts`: what a study holds for judging, which is its topics, runs, nuggets and passages, and its settings.
+"""`StudyTexts` gives a study's settings and what there is to judge: its topics, runs, nuggets and passages.
 
 It knows nothing of items or labels; `Snapshot` adds those. Each table is read when it is first needed, and cached.
 """

@@ -1,4 +1,4 @@
-"""Revising a topic, and setting aside what depended on its earlier form in such a way that it can be restored.
+"""Revise a topic, and set aside what depended on its earlier form in such a way that it can be restored.
 
 Answers and rankings depend on the question's wording. A nugget list also depends on the reference answers.
 """
@@ -19,7 +19,7 @@ from assay.wording import all_of, call, counted
 
 
 class Outdated(NamedTuple):
-    """This is what stops counting when a topic is revised. It prints as a list in words, which may be empty."""
+    """`Outdated` lists what stops counting when a topic is revised, and prints as a phrase, which may be empty."""
 
     answers: list[str]  # the runs' names
     rankings: list[str]
@@ -33,7 +33,7 @@ class Outdated(NamedTuple):
 
     @property
     def remedy(self) -> str:
-        """Tell the user what happens next."""
+        """Tell the user how the outdated answers and nuggets get replaced."""
         asking = "A run is not scored on it until it has been asked the new wording."
         drafting = f"{call('evaluate')} drafts a new list; one that people made can be corrected in the nugget editor."
         return " ".join([asking] * bool(self.answers or self.rankings) + [drafting] * self.has_nuggets)

@@ -1,4 +1,4 @@
-"""Runs as versions of a system: when each was made, what all its rows have in common, and their order in time."""
+"""Treat runs as versions of a system: find when each was made and what its rows share, and order them in time."""
 
 import re
 from collections.abc import Iterable, Sequence

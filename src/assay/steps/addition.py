@@ -1,4 +1,4 @@
-"""Adding to a study: importing inputs and changing the study's lasting settings, as one change that can be undone."""
+"""Import inputs and change a study's lasting settings, as one change that can be undone."""
 
 from collections.abc import Iterable, Mapping
 from typing import Any, Literal, TypedDict

@@ -1,4 +1,4 @@
-"""Keeping the sentences and passages that people have labelled, where an older assay split the same text otherwise.
+"""Keep the sentences and passages that people have labelled, where an older assay split the same text differently.
 
 Human labels are bound to the old split, so adding the same file again must not replace it.
 """
@@ -142,8 +142,8 @@ def _has_same_source(db: Database, old: Answer, new: Answer) -> bool:
         # A table may give the sentences and the raw response in separate columns.
         is_unedited = _is_subsequence(_words(new.text), _words(new.as_written))
         return old.as_written == new.as_written and old.references == new.references and is_unedited
-    names = (passage.text if (passage := PASSAGES.get(db, id)) else id for id in old.references)
-    lists_sources = old.references and all(name in new.as_written for name in names)
+    sources = (PASSAGES.get(db, id) or Passage(id, id) for id in old.references)
+    lists_sources = old.references and all(source.text in new.as_written for source in sources)
     if old.references != new.references and not lists_sources:
         return False
     written, kept = new.as_written.replace("\r\n", "\n"), _words(old.text)

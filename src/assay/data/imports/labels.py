@@ -1,4 +1,4 @@
-"""Imported labels. Each is stored once, under its judge's name, and bound to the text that it was given for."""
+"""Store imported labels, each once, under its judge's name, and bound to the text that it was given for."""
 
 from collections import defaultdict
 from collections.abc import Collection, Mapping

@@ -1,4 +1,4 @@
-"""Imported nugget lists and weighted rubrics, both those that were given and those that files of labels quote."""
+"""Store imported nugget lists and weighted rubrics, including those that files of labels only quote."""
 
 from assay.data.imports.pending import PendingImport
 from assay.data.store import nuggets

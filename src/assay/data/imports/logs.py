@@ -1,4 +1,4 @@
-"""Production logs: sampling their requests, and assigning a topic to each.
+"""Sample the requests of production logs, and assign a topic to each.
 
 Every request is a topic of its own, so that a popular question is weighted by how often it was asked.
 """

@@ -1,4 +1,4 @@
-"""Warnings after an import, about what it replaced and what now does not fit together."""
+"""Warn the user of what an import replaced, and of what does not fit together afterwards."""
 
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping, Sequence

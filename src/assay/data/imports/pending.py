@@ -1,4 +1,4 @@
-"""The records of an import that have been read but not yet stored."""
+"""A pending import holds the records that have been read but not yet stored."""
 
 from collections import defaultdict
 from collections.abc import Mapping

@@ -1,4 +1,4 @@
-"""The first half of an import: reading the inputs, and checking them against each other and the study."""
+"""Read an import's inputs, and check them against each other and against the study."""
 
 from collections.abc import Iterable, Mapping
 from functools import cached_property

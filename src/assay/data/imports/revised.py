@@ -1,4 +1,4 @@
-"""Filtering out what a file says about a question as it was before someone approved a revision of it.
+"""Filter out what a file says about a question as it was before someone approved a revision of it.
 
 Adding an old file again must neither undo the revision, nor count old answers as answers to the new wording.
 """

@@ -1,4 +1,4 @@
-"""Merging what the study and an import's rows say about each topic."""
+"""Merge what the study and an import's rows say about each topic."""
 
 from collections.abc import Mapping
 
@@ -71,7 +71,7 @@ class TopicMerger:
                 )
 
     def _references(self, place: Place, old: Topic, new: Topic) -> tuple[str, ...]:
-        """Choose the reference answers. Within one import, one row's must include the other's."""
+        """Choose a topic's reference answers. If two rows of an import give some, one set must contain the other."""
         if not new.references or new.id not in self._references_at:
             return new.references or old.references
         before, now = ({digest_of(text.casefold()) for text in topic.references} for topic in (old, new))

@@ -1,4 +1,4 @@
-"""The second half of an import: storing the records that were read."""
+"""Store the records that an import has read."""
 
 from collections import Counter
 from collections.abc import Collection, Mapping
@@ -25,7 +25,7 @@ from assay.wording import counted
 
 
 class Added(Counter[str]):
-    """This counts the records of each kind that an import added or changed, and prints as a sentence."""
+    """`Added` counts the records of each kind that an import added or changed, and prints as a sentence."""
 
     removed: Mapping[str, int] = MappingProxyType({})
     topic_ids: Collection[str] = ()  # all the topics that were given, even if they did not change

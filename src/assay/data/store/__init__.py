@@ -1,1 +1,1 @@
-"""The study's SQLite file. All SQL is in this package, and the migrations are its numbered `.sql` files."""
+"""This package reads and writes a study's SQLite file. It has all the SQL, and the numbered migrations."""

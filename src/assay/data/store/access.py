@@ -1,4 +1,4 @@
-"""Assessors, their invitation links and their browser sessions. Secrets are stored only as hashes."""
+"""Store assessors, their invitation links and their browser sessions. Secrets are stored only as hashes."""
 
 import hashlib
 import secrets

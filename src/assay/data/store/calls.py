@@ -1,4 +1,4 @@
-"""Calls to chat servers: their raw replies and costs, the parameters that servers refused, and batch files."""
+"""Store calls to chat servers: their raw replies and costs, the parameters that were refused, and batch files."""
 
 from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple

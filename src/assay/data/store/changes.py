@@ -1,4 +1,4 @@
-"""The journal of changes to a study. Undoing or redoing a change swaps its journalled rows with the present rows."""
+"""The journal records changes to a study. Undoing or redoing one swaps its journalled rows with the present rows."""
 
 import json
 import secrets

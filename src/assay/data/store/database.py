@@ -1,4 +1,4 @@
-"""The connection to a study's SQLite file: migrations, transactions, and SQLite's errors in plain words."""
+"""Open and migrate a study's SQLite file, run transactions, and put SQLite's errors in plain words."""
 
 import sqlite3
 from collections.abc import Iterable, Iterator, Sequence

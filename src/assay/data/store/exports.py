@@ -1,4 +1,4 @@
-"""The files that a study has exported, recorded by the hashes of their paths and contents."""
+"""Record the files that a study has exported, by the hashes of their paths and contents."""
 
 from assay.data.store.database import Database
 

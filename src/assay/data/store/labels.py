@@ -1,4 +1,4 @@
-"""Labels, failures and their sources, which are people and versions of model judges. Labels are append-only.
+"""Store labels, failures and their sources, which are people and versions of model judges. Labels are append-only.
 
 API keys are redacted from settings and failures on writing, and again on reading, as an earlier release stored them.
 """

@@ -1,4 +1,4 @@
-"""Leases, which reserve a batch of a queue for one assessor for a while."""
+"""A lease reserves one batch of a queue for one assessor for a while."""
 
 import time
 

@@ -1,4 +1,4 @@
-"""The history of verdicts that users were shown, by which significance tests allow for repeated looks at the data.
+"""Store the verdicts that users were shown, so that significance tests can allow for repeated looks at the data.
 
 There can be very many pairs of runs, so all pairs for one selection of topics share one compressed row.
 """

@@ -1,4 +1,4 @@
-"""Nugget lists and weighted rubrics. They share one append-only table, in which each change is a new version."""
+"""Store nugget lists and weighted rubrics in one append-only table, in which each change is a new version."""
 
 from collections.abc import Sequence
 

@@ -1,4 +1,4 @@
-"""The progress of queues. Each task caches its number of labels, so that saving a label need not recount all."""
+"""Track the progress of queues. Each task caches its number of labels, so that saving one need not recount all."""
 
 from collections.abc import Collection, Iterable
 from typing import NamedTuple

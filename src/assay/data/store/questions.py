@@ -1,4 +1,4 @@
-"""The revisions of questions that are written, drafted, approved or rejected in the study."""
+"""Store the revisions of questions that are written, drafted, approved or rejected in the study."""
 
 from collections.abc import Iterator
 from typing import Literal

@@ -1,4 +1,4 @@
-"""Queues of items for people to label, and the sampling frames of the queues that are random samples."""
+"""Store queues of items for people to label, and the sampling frames of the queues that are random samples."""
 
 import secrets
 from collections.abc import Iterable, Iterator, Sequence

@@ -1,4 +1,4 @@
-"""Assessors' responses to tasks, and their notes. All responses are kept, and one for each task is current."""
+"""Store assessors' responses to tasks, and their notes. All responses are kept, and one per task is current."""
 
 from collections.abc import Iterator
 from typing import Literal, NamedTuple

@@ -1,4 +1,4 @@
-"""Temporary storage on disk for the records of an import that is too large for memory."""
+"""A spool keeps the records of an import on disk while it is read, where they may not fit in memory."""
 
 from collections.abc import Iterator
 from itertools import islice

@@ -1,4 +1,4 @@
-"""The tables that hold what is judged (topics, passages, answers, rankings and pairs), and the study's settings."""
+"""Store what is judged (topics, passages, answers, rankings and pairs), and the study's settings."""
 
 import json
 from collections.abc import Iterable, Iterator, Mapping, Sequence

@@ -1,4 +1,4 @@
-"""Units whose items belong to one run's answer."""
+"""These units have items that belong to one run's answer."""
 
 from collections.abc import Callable, Iterator
 from functools import partial

@@ -1,4 +1,4 @@
-"""Units whose items are pairs: of two runs' answers, or of two statements that may conflict."""
+"""These units have items that are pairs: of two runs' answers, or of two statements that may conflict."""
 
 import random
 from collections import Counter

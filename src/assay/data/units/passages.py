@@ -1,4 +1,4 @@
-"""Units whose items are about a topic's passages, and belong to no run."""
+"""These units have items that are about a topic's passages, and belong to no run."""
 
 from collections.abc import Iterator
 from typing import ClassVar

@@ -1,4 +1,4 @@
-"""The unit that compares an answer with a long reference answer, sentence by sentence."""
+"""This unit compares an answer with a long reference answer, sentence by sentence."""
 
 from collections.abc import Iterator
 from functools import lru_cache
@@ -32,7 +32,7 @@ def _sentence(study: StudyTexts, id: ItemId) -> str | None:
 
 
 class ReferenceClaimUnit(Unit):
-    """Each sentence of the reference answer is looked for in the answer, and each of the answer's in the reference."""
+    """Each sentence of the reference answer is looked for in the answer, and the other way round."""
 
     needs = ("sentence", "text")
     fields = Unit.fields | {

@@ -1,4 +1,4 @@
-"""The base class of units, with the fields of a topic, which any item may use."""
+"""`Unit` is the base class of all units. It provides a topic's fields, which any item may use."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Container, Iterator, Mapping
