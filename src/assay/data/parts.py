@@ -118,7 +118,7 @@ def slices_of(snapshot: Snapshot, facets: Sequence[str]) -> list[Slice]:
 def with_uniform_facets(
     topics: Iterable[Topic], stored: Iterable[Topic] = (), targets: Targets | None = None
 ) -> list[Topic]:
-    """Respell the topics' facets and values as they first appear: in `stored` topics, in the targets, or in `topics`."""
+    """Respell the topics' facets and values as they first appear: in `stored`, in the targets, or in `topics`."""
     first: dict[tuple[str, ...], str] = {}
 
     @cache
