@@ -20,7 +20,7 @@ SoftLabels = Mapping[ItemId, Sequence[float]]
 
 
 class CheckedLabels(NamedTuple):
-    """These are one rubric's labels before and after the checks."""
+    """Checked labels are one rubric's labels before and after a checker relabelled some of its items."""
 
     judged: LabelSet  # the judge's own
     given: dict[ItemId, StoredLabel]  # the checkers', for every item whose text was checked

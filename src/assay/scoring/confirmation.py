@@ -27,7 +27,7 @@ def can_be_checked(snapshot: Snapshot, measure: Measure) -> bool:
 
 
 class PairCheck:
-    """This is the check of two runs on one measure, from the judge's labels and those that checkers have `given`."""
+    """A pair check tests two runs on one measure, from the judge's labels and the labels `given` by checkers."""
 
     def __init__(
         self,

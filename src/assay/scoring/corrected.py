@@ -25,7 +25,7 @@ MIN_SHARED_TEXT = 0.05  # two runs that share less are taken to have independent
 
 
 class ItemWeights(NamedTuple):
-    """These arrays give the weight in its answer's score of each item that can be judged."""
+    """Item weights say how much each item that can be judged counts in its answer's score."""
 
     grid: Grid  # it counts the items, and its values are the measure's offsets
     keys: list[ItemId]
@@ -78,7 +78,7 @@ class ItemWeights(NamedTuple):
 
 @dataclass
 class CorrectedGrid(Grid):
-    """In this grid, `judged` counts the labels by people that enter the estimate.
+    """A corrected grid estimates the scores that people would give. `judged` counts their labels that it uses.
 
     `values` are for display: they use people's labels where there are any, and the model's elsewhere.
     """

@@ -41,7 +41,7 @@ class Measure(ABC):
     about: str  # a sentence for the report
     rubric: str | None  # the rubric whose labels it needs
     _: KW_ONLY
-    # This says whether to score it when no measure is named. A measure that a rubric lists needs no such test.
+    # If this test passes, the measure is scored by default. One that a rubric lists needs no such test.
     shown_if: Callable[[Snapshot], object] | None = None
 
     @abstractmethod
@@ -52,7 +52,7 @@ class Measure(ABC):
 
 
 class Differences(NamedTuple):
-    """These are the differences between pairs of runs: the first run minus the second."""
+    """A difference is the first run's score minus the second's. Each array has an entry for each pair of runs."""
 
     gaps: Floats  # a row for each pair, and a column for each topic or cluster; 0 where either has no score
     stats: MeanStats
@@ -60,7 +60,7 @@ class Differences(NamedTuple):
 
 
 class MissingItems(NamedTuple):
-    """This describes what a grid's missing items could do to the differences between its runs."""
+    """Missing items have no label yet, and could change the differences between a grid's runs."""
 
     runs: Flags  # true for the runs that have missing items
     # Given pairs, it returns their differences if those items were worst for the first and best for the second.
@@ -68,7 +68,7 @@ class MissingItems(NamedTuple):
 
 
 class Confirmation(NamedTuple):
-    """This is what the checked items show about two runs on one measure."""
+    """A confirmation says what the items that a checker relabelled show about two runs on one measure."""
 
     checked: int = 0  # the number of items
     p: float = 1  # two-sided, and valid wherever the checking stopped

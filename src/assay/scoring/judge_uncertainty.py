@@ -25,7 +25,7 @@ from assay.scoring.stats.intervals import MeasurementError
 
 @dataclass(eq=False, repr=False)
 class JudgeUncertainty:
-    """This belongs to a grid of a model's labels. Each part is computed when a comparison first needs it."""
+    """A judge's uncertainty goes with each grid of its labels. Each part is computed when a comparison needs it."""
 
     snapshot: Snapshot
     measure: Measure

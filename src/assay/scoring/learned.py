@@ -20,7 +20,7 @@ from assay.wording import argument, call, counted
 
 
 class TrainingRecord(msgspec.Struct, frozen=True):
-    """This records what a learned judge was fitted to. It is stored as the judge's settings, and so its fingerprint."""
+    """A training record says what a learned judge was fitted to. It is stored as that judge's settings."""
 
     learned_from: str | None  # the base judge; None if there was none, and embeddings took its place
     inputs: str  # a digest of the items, the judge's labels and the code
@@ -40,7 +40,7 @@ class TrainingRecord(msgspec.Struct, frozen=True):
 
 
 class Predictions(NamedTuple):
-    """These are the probabilities of the label that people would give each item, from fits that did not see it."""
+    """Predictions are the probabilities of the label that people would give each item, from cross-fitting."""
 
     rows: dict[ItemId, int]
     probabilities: Floats

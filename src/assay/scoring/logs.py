@@ -30,7 +30,7 @@ def logs_of(snapshot: Snapshot) -> Logs:
 
 
 def _find_logs(study: Snapshot) -> Logs:
-    """Requests are independent draws from the traffic, so equal questions are a cluster only if runs share them."""
+    """Find the logs. Their requests are independent, so equal questions are a cluster only if runs share them."""
     weights, by_question = defaultdict(list), defaultdict(list)
     for answer in study.stored_answers.values():
         if answer.request:

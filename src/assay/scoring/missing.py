@@ -93,7 +93,7 @@ def _unlabelled(snapshot: Snapshot, label_set: LabelSet) -> list[ItemId]:
 def values_at_extremes(
     measure: Measure, snapshot: Snapshot, label_set: LabelSet, unknown: list[ItemId], grid: Grid
 ) -> list[Floats]:
-    """Return the grid's values as they would be if the `unknown` items all had one extreme label, and all the other."""
+    """Return the grid's values as they would be with the `unknown` items at either end of the scale."""
     values = label_set.rubric.values
     ends, faults = (values[0], values[-1]), set[ItemId]()
     if isinstance(measure, LinearMeasure):

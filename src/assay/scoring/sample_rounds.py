@@ -18,7 +18,7 @@ from assay.scoring.stats.sampling import is_steered
 
 
 class Draws(NamedTuple):
-    """These arrays say how the rounds of sampling treated each item, given the text that the item has now."""
+    """Draws record how the rounds of sampling treated each item, given the text that the item has now."""
 
     inclusion: Floats  # a row of inclusion probabilities for each round; 0 outside that round's frame
     round: Ints  # the round that drew the item, or -1
@@ -44,7 +44,7 @@ class _Frame:
                 self.excluded.add((row.key.run, text))
 
     def has_steered(self, texts: set[str]) -> bool:
-        """Test whether a run with these texts differs from its closest framed run just where items were drawn."""
+        """Test whether a run with these texts was edited just where this round drew items, as if to fix them."""
         sources = Counter(key.run for text in texts for key in self._by_text.get(text, ()))
         if not sources:
             return False

@@ -50,7 +50,7 @@ class Scoring:
 
     @property
     def has_verdict(self) -> bool:
-        """Return whether runs are ranked. A measure with no labels ranks them only if named, or if it is the user's."""
+        """Return whether runs are ranked, which takes labels, the user's checks, or a measure that the user named."""
         return not self.is_default or bool(self.label_sets) or isinstance(self.measures[0], Expectation)
 
     def notes_on(self, names: Collection[str]) -> list[str]:
@@ -103,7 +103,7 @@ def score_study(
 
 
 def _apply_checks(snapshot: Snapshot, scoring: Scoring, *, unless_sampled: bool) -> None:
-    """Let checkers' labels correct the judge's. A score that is asked for as corrected prefers a rubric's sample."""
+    """Let checkers' labels correct the judge's. With `unless_sampled`, skip the rubrics that have a sample."""
     for rubric, label_set in scoring.label_sets.items():
         is_skipped = unless_sampled and samples(snapshot.db, rubric)
         checked = None if is_skipped else checked_labels(snapshot, label_set)
@@ -126,7 +126,7 @@ def _apply_samples(snapshot: Snapshot, scoring: Scoring) -> dict[str, str]:
         if not isinstance(measure, LinearMeasure):
             reasons[measure.name] = "it is not a weighted sum of its labels."
             if measure is NUGGET_F:
-                reasons[measure.name] += f" Its recall can be: use {argument('measures', 'V_strict')}."
+                reasons[measure.name] += f" To correct its recall, use {argument('measures', 'V_strict')}."
             if not scoring.is_default:
                 remedy = f"For {measure.name}, leave out {argument('corrected')}."
                 raise AssayError(f"{measure.name} cannot be corrected: {reasons[measure.name]} {remedy}")

@@ -30,7 +30,7 @@ def net_weights(criteria: Collection[Criterion]) -> dict[str, float]:
 
 
 def _criterion_weights(axis: str, snapshot: Snapshot, judged: ItemIds, _: ItemIds) -> Weights:
-    """An unjudged merit is taken to be like the answer's other merits, and an unjudged fault like its other faults."""
+    """Weigh the criteria. An unjudged one is taken to be like the answer's other criteria of the same sign."""
     listed = {
         topic: [c for c in snapshot.criteria[topic].criteria if axis in ("", column_name(c.axis))]
         for topic in snapshot.topics

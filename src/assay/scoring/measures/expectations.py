@@ -32,7 +32,7 @@ Examined = tuple[float, list[Outcome]]  # an answer's score, and the outcomes be
 
 @dataclass(frozen=True)
 class Expectation(Measure):
-    """Topics that expect nothing are left out of this measure, and an unanswered topic scores 0."""
+    """An expectation scores only the topics that have checks, or expected tools. An unanswered topic scores 0."""
 
     topic_field: str  # the field of `Topic` that holds the expectations
     examiner: Callable[[Snapshot], Callable[[Answer], Examined]]
@@ -107,7 +107,7 @@ def tool_f1(snapshot: Snapshot) -> Callable[[Answer], Examined]:
 
 
 def _matches(call: Step, expected: ExpectedCall) -> bool:
-    """An input that is not a JSON object, such as a search's query, is taken as a single argument of any name."""
+    """Match a call by name and arguments. An input that is not a JSON object is one argument of any name."""
     if call.name != expected.name:
         return False
     try:

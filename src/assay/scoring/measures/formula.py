@@ -1,4 +1,4 @@
-"""A formula is a measure that a function computes. This is the way to add a measure.
+"""A formula is a measure that a function computes. To add a measure, write a formula.
 
 Write the function in the module of this package that fits its subject, with its formula as the docstring, and add a
 `Formula` to that module's `MEASURES`:
@@ -29,7 +29,7 @@ from assay.wording import some
 
 @dataclass(frozen=True)
 class Formula(Measure):
-    """The function `compute` takes the snapshot, and also the rubric's labels if the measure has a rubric."""
+    """A formula's `compute` function takes the snapshot, and also the labels if the measure has a rubric."""
 
     compute: Callable[..., Grid]
 
@@ -40,7 +40,7 @@ class Formula(Measure):
 
 
 class AnswerScore(NamedTuple):
-    """This is the score of one answer, with the number of its items that were judged and the number that it has."""
+    """An answer's score comes with the number of its items that were judged, and the number that it has."""
 
     value: float  # NaN for no score
     judged: int = 1

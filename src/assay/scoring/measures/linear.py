@@ -26,7 +26,7 @@ ItemIds = Collection[ItemId]
 
 @dataclass
 class Weights:
-    """These are the weights of items within their answers' scores, as a measure's `weigh` function gives them."""
+    """A measure's `weigh` function returns the weight of each item within its answer's score."""
 
     topics: list[str]  # the topics that the measure covers
     items: dict[ItemId, float]
@@ -45,7 +45,7 @@ class Weights:
 
 
 class _LabelledItems(NamedTuple):
-    """Each array has an entry for each item."""
+    """A measure caches its items' weights and labels as arrays, with an entry for each item."""
 
     weights: Weights  # without its `items`, to save memory
     cells: Ints
@@ -137,7 +137,7 @@ def mean_of(rubric: Rubric, declared: DeclaredMeasure) -> LinearMeasure:
 
 
 def _equal_weights(rubric: Rubric, skips_empty: bool, snapshot: Snapshot, *_: ItemIds) -> Weights:
-    """An empty text gets the lowest label. Where that would earn a good score, `skips_empty` leaves it out."""
+    """Weigh all items equally. `skips_empty` leaves out empty texts, whose lowest label would be a good score."""
     items = snapshot.items(rubric)
     written = (key for key in items if key not in items.empty and (key.run, key.topic) not in snapshot.silent)
     return Weights(unit_of(rubric).topics(snapshot), dict.fromkeys(written if skips_empty else items, 1.0))

@@ -28,7 +28,7 @@ Meeting = tuple[str, str, str]  # a topic and two runs
 
 @dataclass
 class RatingGrid(Grid):
-    """A cell's value is the rating that the run would have if all topics were like that one."""
+    """In a rating grid, a cell has the rating that its run would have if all topics were like that one."""
 
     _: KW_ONLY
     kept: Ints  # the rows of the rated runs; `battles` and `rated` number only those runs
@@ -100,7 +100,7 @@ class RatingGrid(Grid):
 
 
 def _error_in_points(variance: Floats, lead: Floats) -> MeasurementError:
-    """Lopsided battles carry less information, so the interval reaches further in the direction of the lead."""
+    """Convert a variance to rating points. Lopsided battles say less, so the interval extends toward the lead."""
     growth = POINTS * variance * lead / 2
     down, up = (-growth).clip(0), growth.clip(0)
     return MeasurementError(POINTS**2 * variance, np.full(len(lead), np.inf), down, up)
@@ -212,7 +212,7 @@ def position_notes(label_set: LabelSet) -> list[str]:
 def _forfeits(
     snapshot: Snapshot, grid: Grid, played: Battles, cells: Collection[Cell], minimum: float = 0
 ) -> Battles:
-    """In each of these cells, make the run lose as many battles as the other runs played there, or else `minimum`."""
+    """Make a run with no answer to a topic lose as many battles as each other run played there, or else `minimum`."""
     lost, counts = [], np.bincount(played.topic, minlength=len(grid.topics))
     row, column = positions(grid.runs), positions(grid.topics)
     for run, topic in sorted(cells):

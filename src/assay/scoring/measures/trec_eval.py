@@ -1,4 +1,4 @@
-"""These are the formulas of trec_eval 10, under the names that ir-measures gives them.
+"""This module has the formulas of trec_eval 10, under the names that ir-measures gives them.
 
 The libraries that wrap trec_eval itself have no wheel for Linux on Arm. Tests check these formulas against them.
 """
@@ -24,7 +24,7 @@ class Options(Struct, frozen=True):
 
 
 class JudgedRanking:
-    """This is one topic's ranking with its qrels, in which a negative grade means pooled but not judged."""
+    """A judged ranking joins one topic's ranking to its qrels. A negative grade means pooled but not judged."""
 
     def __init__(self, passages: Sequence[str], qrels: Mapping[str, int], options: Options) -> None:
         self.options, self.qrels, self.level = options, qrels, options.rel or 1

@@ -60,7 +60,7 @@ def _percentiles(values: Floats) -> Floats:
 
 
 def _percentiles_with_error(values: Floats, effective_sizes: Floats) -> tuple[Floats, MeasurementError]:
-    """Each interval ends at the order statistics that the binomial distribution gives for so many topics."""
+    """Return each row's percentile, with an error from the order statistics that the binomial distribution gives."""
     percentile, sizes = _percentiles(values), effective_sizes.astype(int)
     ends = np.full((2, len(values)), np.nan)
     for size in np.unique(sizes[sizes >= MIN_PERCENTILE_TOPICS]):

@@ -16,7 +16,7 @@ MIN_CONCENTRATION = 0.01  # a few clusters of unequal size can vary more than an
 
 
 class MeasurementError(NamedTuple):
-    """This is the error of some means that has another source than the choice of topics, such as sampling labels.
+    """Measurement error is a mean's error from sources other than the choice of topics, such as sampling labels.
 
     Where events are rare, the variance depends on the true mean. So, as in Wilson's interval, each end of an interval
     uses the variance that there would be if that end were the true mean.
@@ -63,7 +63,7 @@ class MeasurementError(NamedTuple):
 
 
 class MeanStats(NamedTuple):
-    """These are the summary statistics of several means over topics. Each array has an entry for each mean."""
+    """Each array holds one summary statistic, with an entry for each of several means over topics."""
 
     effective_size: Floats  # the number of independent topics that would give as much information
     mean: Floats

@@ -39,7 +39,7 @@ class Feature(NamedTuple):
 
 
 class ItemGroups(NamedTuple):
-    """These arrays number, from 0, the groups that each item belongs to."""
+    """Each array numbers, from 0, one kind of group that the items belong to."""
 
     run: Ints
     topic: Ints
@@ -69,7 +69,7 @@ class Dataset:
         features = [
             Feature(np.ones((len(run), 1)), INTERCEPT_PRIOR, "all"),
             Feature(self.log_odds - self.log_odds.mean(0), JUDGE_PRIOR, "all"),
-            # This is what the judge made of the item's peers, and of the rest of its answer.
+            # The judge's mean credit for the item's peers, and for the rest of its answer, are features too.
             standardised(np.hstack([means_within(credit[:, None], groups) for groups in (peer, answer)])),
             Feature(indicators(topic), TOPIC_PRIOR),
             Feature(indicators(peer), PEER_PRIOR),

@@ -69,7 +69,7 @@ class Population:
 
 
 class Estimate(NamedTuple):
-    """This is the result of prediction-powered inference. Arrays have an entry for each run, unless noted."""
+    """An estimate is the result of prediction-powered inference. Its arrays are by run, unless noted."""
 
     credit: Floats  # for each item; Σ weight × credit is its run's estimate
     error: MeasurementError
@@ -85,7 +85,7 @@ class Estimate(NamedTuple):
 
 
 class _Round(NamedTuple):
-    """This describes one round of sampling, for the items of one cohort."""
+    """A round is one draw of a sample, as it applies to the items of one cohort."""
 
     inclusion: Floats
     labelled: Flags
@@ -158,7 +158,7 @@ def _pool_copies(items: Population, runs: int, credit: Floats, expansion: Floats
 
 
 def _design_weights(items: Population, runs: int, inflation: float) -> tuple[Floats, Flags, Floats, Floats]:
-    """Return each item's expansion factor and whether it is unreached, and each run's variance and its df.
+    """Return the items' expansion factors, which items are unreached, and the runs' variances and degrees of freedom.
 
     Items are weighted by cohort: those of one run and stratum that entered the frame in the same round. So items that
     came later, with a new run or a reworded nugget, are estimated from the rounds that could draw them.

@@ -11,7 +11,7 @@ RIDGE = 0.05  # the L2 penalty on strengths, which keeps an unbeaten run's stren
 
 
 class Battles(NamedTuple):
-    """Each entry of these arrays is one comparison of two runs on a topic."""
+    """A battle is one comparison of two runs on a topic. Each array has an entry for each battle."""
 
     topic: Ints
     first: Ints
@@ -22,7 +22,7 @@ class Battles(NamedTuple):
 
 
 class Ratings(NamedTuple):
-    """This is a fitted Bradley-Terry model. Strengths are in log odds, with a mean of 0."""
+    """The fitted Bradley-Terry model gives each run a strength in log odds. Strengths have a mean of 0."""
 
     strength: Floats
     shares: Floats  # what each topic adds to each run's strength; NaN for a topic with no battle

@@ -38,7 +38,7 @@ def sequential_p(leads: Floats) -> Floats:
 
 @dataclass
 class SequentialCheck:
-    """This holds two runs' scores, from 0 for the worst to 1 for the best, while a checker relabels their items.
+    """A sequential check tracks two runs' scores, from 0 (worst) to 1 (best), while a checker relabels their items.
 
     Each array has a row for each run, and a column for each topic on which they differ, in a random order.
     """
