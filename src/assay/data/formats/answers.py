@@ -24,6 +24,8 @@ from assay.text.citations.source_lists import closing_sources
 from assay.text.citations.sources import Source, Sources
 from assay.text.urls import URL
 
+Retrieved = Passage | Ranking
+
 REMARKS = "remarks before calls"  # the column that keeps what an agent said on the way to its answer
 ANSWER_FIELDS = ("answer", "as_written", "contexts", "references", "steps")
 
@@ -56,9 +58,7 @@ def is_submission(row: Row) -> bool:
     return row.has("references") or not body or not all(isinstance(part, str) for part in body)
 
 
-def read_submission(
-    row: Row, default_run: str, lookups: Lookups
-) -> Iterator[Implied | Passage | Ranking | Answer]:
+def read_submission(row: Row, default_run: str, lookups: Lookups) -> Iterator[Implied | Retrieved | Answer]:
     """Yield the question and the passages that a row of a submission carries, and last its answer."""
     metadata = row.values["metadata"] if isinstance(row.values.get("metadata"), dict) else {}
     about = Row(row.place, {**row.written, **metadata})
@@ -79,7 +79,7 @@ def read_submission(
     yield from (*retrieved, answer)
 
 
-def read_answer(row: Row, stub: Answer, lookups: Lookups) -> tuple[Answer, list[Passage | Ranking]]:
+def read_answer(row: Row, stub: Answer, lookups: Lookups) -> tuple[Answer, list[Retrieved]]:
     """Fill in `stub` with a row's text, citations and steps. Also return the row's passages and their ranking."""
     row.require(_BODY)
     name, body = row.find(_BODY)
@@ -102,13 +102,13 @@ def read_answer(row: Row, stub: Answer, lookups: Lookups) -> tuple[Answer, list[
         results.sort(key=lambda result: result[0].kind != "search")
         listed = set(_ids(sources))
         sources += {s.id: s for _, found in results for s in found if s.id not in listed}.values()
-    records: list[Passage | Ranking] = [*retrieved.passages]
+    records: list[Retrieved] = [*retrieved.passages]
     if sources:
         records.append(Ranking(stub.run, stub.topic, tuple(dict.fromkeys(_ids(sources)))))
 
     references = row.ids("references")
     if isinstance(body, list):
-        return _with_sentences(row, name, stub, body, references or _ids(sources)), records
+        return _from_list(row, name, stub, body, references or _ids(sources)), records
     text = written = row.as_text(name, body)
     if not sources and not row.has("references", *CONTEXTS):
         ranking = lookups.ranking(stub.run, stub.topic)
@@ -169,9 +169,7 @@ def _names_of(context: Any) -> list[str]:
     if not isinstance(context, dict):
         return []
     about = context | (context["metadata"] if isinstance(context.get("metadata"), dict) else {})
-    return [
-        name for field, name in about.items() if column_name(field) in _NAME_FIELDS and isinstance(name, str)
-    ]
+    return [name for key, name in about.items() if column_name(key) in _NAME_FIELDS and isinstance(name, str)]
 
 
 def _contexts_and_searches(row: Row) -> tuple[list[Any], list[RawStep]]:
@@ -187,9 +185,7 @@ def _contexts_and_searches(row: Row) -> tuple[list[Any], list[RawStep]]:
         else:
             contexts.append(_context(entry))
     if entries and sum(_is_name_and_text(search["result"]) for search in searches) == len(entries):
-        raise row.error(
-            "each context is a pair of a name and its text. Give objects with `title` and `text`."
-        )
+        raise row.error("each context is a pair of name and text. Give objects with `title` and `text`.")
     while contexts and not contexts[-1]:
         contexts.pop()
     return contexts, searches
@@ -211,9 +207,7 @@ def _context(entry: Any) -> Any:
     return named.groupdict() if named else unwrapped(entry[0] if _is_scored(entry) else entry)
 
 
-def _with_sentences(
-    row: Row, name: str, stub: Answer, body: list[Any], references: tuple[str, ...]
-) -> Answer:
+def _from_list(row: Row, name: str, stub: Answer, body: list[Any], references: tuple[str, ...]) -> Answer:
     """Fill in `stub` from a list of sentences, each of which has its own citations."""
     sentences = []
     for entry in body:
@@ -225,9 +219,7 @@ def _with_sentences(
             raise row.error(faults[0])
         ids = dict.fromkeys(row.as_id("citations", passage) for passage in passages)
         sentences.append(Sentence(sentence.text(["text"]), tuple(ids)))
-    row.as_text(
-        name, " ".join(sentence.text for sentence in sentences)
-    )  # this refuses an answer that is too long
+    row.as_text(name, " ".join(sentence.text for sentence in sentences))  # refuses an answer that is too long
     cited = tuple(dict.fromkeys(id for sentence in sentences for id in sentence.citations))
     return replace(stub, sentences=tuple(sentences), references=references or cited)
 
@@ -270,9 +262,7 @@ def _split_sentences(row: Row, text: str, sources: Sequence[Source]) -> list[Sen
     if sources or row.has("references", *CONTEXTS):
         return sentences
     if marker := next((cited for sentence in sentences for cited in sentence.citations), None):
-        warn_of_row(
-            row.place, f"{marker} stays as text, since the answer comes with no sources under `contexts`."
-        )
+        warn_of_row(row.place, f"{marker} stays as text, since the answer has no sources under `contexts`.")
     return uncited_sentences(text)
 
 

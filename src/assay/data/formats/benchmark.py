@@ -82,9 +82,7 @@ def read_errata(given: Input, topics: Collection[str]) -> tuple[str, list[Erratu
             raise row.error(f"topic {topic} is corrected twice. Remove one.")
         references = read_references(row, names)
         if not references:
-            raise row.error(
-                "there is no corrected reference answer under `key`. Fill it in, or remove the row."
-            )
+            raise row.error("`key` has no corrected reference answer. Fill it in, or remove the row.")
         errata[topic] = Erratum(topic, references, row.needed_text(["reason"]))
     if not errata:
         raise AssayError(

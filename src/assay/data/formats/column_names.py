@@ -81,12 +81,9 @@ OTHER_COLUMNS: dict[str, Names] = {"passage_id": PASSAGE_ID, "text": PASSAGE}
 OTHER_COLUMNS |= {name: (name,) for name in _PLAIN.split()}
 
 # A line of a file is recognised as its header by these names.
-HEADER_NAMES = frozenset(
-    (*TOPIC_ID, *QUESTION, *RUN, *ANSWER, *CONTEXTS, *REFERENCE, *PASSAGE_ID, *PASSAGE)
-).union(
-    ("title", "references", "messages", "inputs_question", "span_kind"),
-    ("nugget", "importance", "criterion", "item", "rubric", "label"),
-)
+HEADER_NAMES = {*TOPIC_ID, *QUESTION, *RUN, *ANSWER, *CONTEXTS, *REFERENCE, *PASSAGE_ID, *PASSAGE}
+HEADER_NAMES |= {"title", "references", "messages", "inputs_question", "span_kind"}
+HEADER_NAMES |= {"nugget", "importance", "criterion", "item", "rubric", "label"}
 
 
 @lru_cache(maxsize=32_768)  # several times the columns that a table may have, as every row asks for each

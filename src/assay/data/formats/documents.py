@@ -42,15 +42,13 @@ def document_passages(path: Path, name: str) -> Iterator[Passage]:
     if not parts:
         log.warning(f"{path} holds no text, and is left out. If it is a scan, run it through OCR first.")
     sentences = [at for at, part in enumerate(parts) if not part.is_heading]
-    start = number = 0
+    prefix, start, number = "_".join(name.split()), 0, 0
     while start < len(sentences):
         window = sentences[start : start + WINDOW_SENTENCES]
         while sum(len(text[parts[at].start : parts[at].end].split()) for at in window) > WINDOW_WORDS:
             window.pop()
         shown = [*_headings_over(parts, window[0]), *range(window[0], window[-1] + 1)]
-        yield Passage(
-            f"{'_'.join(name.split())}#{number}", _window_text(text, parts, shown), title or path.stem
-        )
+        yield Passage(f"{prefix}#{number}", _window_text(text, parts, shown), title or path.stem)
         is_last = start + len(window) == len(sentences)
         start, number = start + (len(window) if is_last else max(len(window) // 2, 1)), number + 1
 
@@ -108,7 +106,5 @@ def _pdf_text(path: Path) -> str:
         with open_binary(path) as file:
             text = "\n".join(page.extract_text() for page in PdfReader(file).pages)
     except Exception as error:  # a damaged PDF can raise nearly anything
-        raise AssayError(
-            f"{path}: this PDF cannot be read ({error}). Save it again, with no password."
-        ) from error
+        raise AssayError(f"{path}: this PDF cannot be read ({error}). Save it with no password.") from error
     return well_formed(re.sub(r"(?<=[a-z])-\n(?=[a-z])", "", text))

@@ -6,15 +6,8 @@ from pathlib import Path
 from typing import Literal, NamedTuple
 
 from assay.data.formats import benchmark, documents, label_tables, topics_and_passages
+from assay.data.formats import column_names as names
 from assay.data.formats.answers import Lookups, is_submission, prose_rows, read_submission
-from assay.data.formats.column_names import (
-    ANSWER_COLUMNS,
-    OTHER_COLUMNS,
-    PASSAGE_ID,
-    RUN,
-    TOPIC_COLUMNS,
-    TOPIC_ID,
-)
 from assay.data.formats.files import name_of
 from assay.data.formats.readers import RowFile
 from assay.data.formats.row import Row
@@ -28,7 +21,7 @@ from assay.wording import argument, some
 Kind = Literal["topics", "passages", "rankings", "answers", "traces", "nuggets", "labels"]
 Record = Topic | Implied | Passage | Ranking | Answer | NuggetList | CriterionList | ImportedLabel
 
-_ITEM_COLUMNS = {meaning: ANSWER_COLUMNS[meaning] for meaning in ("id", "system", "question", "answer")}
+_ITEM_COLUMNS = {meaning: names.ANSWER_COLUMNS[meaning] for meaning in ("id", "system", "question", "answer")}
 
 
 class Entry(NamedTuple):
@@ -86,10 +79,9 @@ def read_rows(rows: Iterator[Row], kind: Kind, run: str, context: ImportContext)
         return _read_answers(rows, run, context)
     if kind == "topics" and not first.has("candidates"):
         listed = list(rows)
-        return starmap(
-            Entry, read_topics(listed, context.lookups, context.named.among(listed, TOPIC_COLUMNS))
-        )
-    meanings = OTHER_COLUMNS | ({"id": PASSAGE_ID} if kind == "passages" else _ITEM_COLUMNS)
+        named = context.named.among(listed, names.TOPIC_COLUMNS)
+        return starmap(Entry, read_topics(listed, context.lookups, named))
+    meanings = names.OTHER_COLUMNS | ({"id": names.PASSAGE_ID} if kind == "passages" else _ITEM_COLUMNS)
     if named := context.named.among([first], meanings):
         first, rows = next(renamed([first], named, meanings)), renamed(rows, named, meanings)
     if kind == "rankings" and first.has(*trec.PASSAGE) and first.has("score", "rank"):
@@ -111,13 +103,12 @@ def _read_answers(rows: Iterator[Row], run: str, context: ImportContext) -> Iter
     table = []
     for row in rows:
         if is_submission(row) and not context.named.paths:
-            yield from (
-                Entry(row.place, record, True) for record in read_submission(row, run, context.lookups)
-            )
+            for record in read_submission(row, run, context.lookups):
+                yield Entry(row.place, record, is_incidental=True)
         else:
             table.append(row)
     if table:
-        named = context.named.among(table, ANSWER_COLUMNS)
+        named = context.named.among(table, names.ANSWER_COLUMNS)
         yield from context.read_table(AnswerTable(table, run, context.lookups, named))
 
 
@@ -149,7 +140,11 @@ def _read_list(row: Row, kind: Kind, run: str) -> Iterator[Record]:
     """Read a topic's criteria or nuggets, and the labels that they have if the row is about one answer."""
     has_criteria = row.has(*criteria.LISTS)
     entries = row.rows(criteria.LISTS if has_criteria else ["nuggets"])
-    listed = criteria.read_criteria(row) if has_criteria else trec_rag.read_nuggets(row.id(TOPIC_ID), entries)
+    listed = (
+        criteria.read_criteria(row)
+        if has_criteria
+        else trec_rag.read_nuggets(row.id(names.TOPIC_ID), entries)
+    )
     judged = criteria.VERDICTS if has_criteria else trec_rag.ASSIGNMENTS
     has_labels = any(entry.has(judged.label_field) for entry in entries)
     yield Implied(listed) if has_labels else listed
@@ -159,5 +154,5 @@ def _read_list(row: Row, kind: Kind, run: str) -> Iterator[Record]:
 
 def _names_passage(row: Row) -> bool:
     """Return whether a row has a passage's id. A bare `id` counts only beside a topic's id, and with no run."""
-    is_bare_id = row.has("id") and row.has(*trec.TOPIC) and not row.has(*RUN)
+    is_bare_id = row.has("id") and row.has(*trec.TOPIC) and not row.has(*names.RUN)
     return is_bare_id or row.has(*set(trec.PASSAGE) - {"id"})

@@ -14,11 +14,10 @@ from assay.wording import some
 
 def read_sheet_label(row: Row, lookups: Lookups) -> Iterator[ImportedLabel]:
     """Yield the label in a row of a sheet that this study wrote, if the row is filled in."""
-    task = lookups.task(row.id(["item"]))
+    id = row.id(["item"])
+    task = lookups.task(id)
     if not task:
-        raise row.error(
-            f"this study drew no item {row.id(['item'])}. Add the sheet to the study that wrote it."
-        )
+        raise row.error(f"this study drew no item {id}. Add the sheet to the study that wrote it.")
     rubric, item, digest = task
     if outcome := read_label(row, rubric):
         yield ImportedLabel(rubric.name, item, {}, outcome, digest)

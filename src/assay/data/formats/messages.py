@@ -6,15 +6,7 @@ from itertools import cycle
 from typing import Any, Literal
 
 from assay.data.formats.column_names import ANSWER, QUESTION, column_argument
-from assay.data.formats.nested import (
-    as_list,
-    decoded,
-    first_of,
-    is_broken_list,
-    unwrapped,
-    value_at,
-    value_in,
-)
+from assay.data.formats.nested import as_list, decoded, first_of, is_broken_list, unwrapped, value_at
 from assay.data.formats.row import Row
 from assay.records import History, Message
 
@@ -42,9 +34,8 @@ _REPLY_PATHS = ("choices.0.message", "candidates.0.content", "messages", "output
 def messages_in(value: Any) -> list[Any] | None:
     """Return a value as a list of messages, or None unless it is a list whose entries each have a role."""
     listed = decoded(value)
-    return (
-        listed if isinstance(listed, list) and listed and all(role_of(m) in _ROLES for m in listed) else None
-    )
+    have_roles = isinstance(listed, list) and all(role_of(entry) in _ROLES for entry in listed)
+    return listed if have_roles and listed else None
 
 
 def reply_in(value: Any) -> list[Any] | None:
@@ -54,9 +45,8 @@ def reply_in(value: Any) -> list[Any] | None:
         if role_of(value) in _ASSISTANT and unwrapped(value).keys() & {"content", "parts"}:
             return [value]
         inside = (value_at(value, path) for path in _REPLY_PATHS if "answer" not in value)
-        return next(
-            filter(None, (reply_in(inner) for inner in inside if isinstance(inner, list | dict))), None
-        )
+        replies = (reply_in(inner) for inner in inside if isinstance(inner, list | dict))
+        return next(filter(None, replies), None)
     if not isinstance(value, list) or not value or not all(isinstance(entry, dict) for entry in value):
         return None
     are_blocks = all(_BLOCK_TYPE.fullmatch(str(block.get("type"))) for block in value)
@@ -102,14 +92,12 @@ def read_messages(row: Row, name: str, value: Any) -> History:
     """Read a conversation from messages, pairs of question and reply, alternating texts, or lines like `User: Hi`."""
     if isinstance(value, str):
         if is_broken_list(value):
-            raise row.error(
-                f"`{name}` starts as a list, but cannot be read as one. Export it again, in full."
-            )
-        listed = value_in(value)
-        value = _transcript_messages(value) if listed is None else listed
+            raise row.error(f"`{name}` starts as a list, but cannot be read as one. Export it again in full.")
+        value = decoded(value)
+        value = _transcript_messages(value) if isinstance(value, str) else value
     history = []
     for entry, default_role in zip(as_list(value), cycle(_ALTERNATING)):
-        for role, content in _roles_and_contents(row, name, entry, default_role):
+        for role, content in _entry_messages(row, name, entry, default_role):
             if role and (text := text_of(content)):
                 history.append(Message(role, row.as_text(name, text)))
     return tuple(history)
@@ -119,9 +107,8 @@ def _transcript_messages(text: str) -> list[Any]:
     text = "" if text.strip() == "nan" else text
     prefixes = _role_prefixes(text)
     ends = [*(prefix.start() for prefix in prefixes), len(text)]
-    messages = [
-        {"role": p[1], "content": text[p.end() : end]} for p, end in zip(prefixes, ends[1:], strict=True)
-    ]
+    spans = zip(prefixes, ends[1:], strict=True)
+    messages = [{"role": prefix[1], "content": text[prefix.end() : end]} for prefix, end in spans]
     return [text[: ends[0]], *messages] if text[: ends[0]].strip() else messages
 
 
@@ -138,9 +125,7 @@ def _role_prefixes(text: str) -> list[re.Match[str]]:
     return prefixes[:first] + [prefixes[at] for at in range(first, last + 1) if roles[at] in in_reply]
 
 
-def _roles_and_contents(
-    row: Row, name: str, entry: Any, default_role: Role
-) -> Iterator[tuple[Role | None, Any]]:
+def _entry_messages(row: Row, name: str, entry: Any, default_role: Role) -> Iterator[tuple[Role | None, Any]]:
     role = role_of(entry)
     if isinstance(entry, str):
         prefix = _ROLE_PREFIX.match(entry)

@@ -29,21 +29,15 @@ class Profile(Struct, forbid_unknown_fields=True):
 
     def __post_init__(self) -> None:
         if unknown := self.columns.keys() - ANSWER_COLUMNS.keys():
-            raise ValueError(
-                f"profiles.toml has the unknown meanings {unknown}. Choose from {[*ANSWER_COLUMNS]}."
-            )
+            raise ValueError(f"profiles.toml: {unknown} is not among the meanings {[*ANSWER_COLUMNS]}.")
 
     def fits(self, row: Row) -> bool:
-        return bool(self.when) and all(
-            value_at(row.written, p, in_cells=False) is not ABSENT for p in self.when
-        )
+        values = (value_at(row.written, path, in_cells=False) for path in self.when)
+        return bool(self.when) and ABSENT not in values
 
     def check(self, rows: Sequence[Row]) -> None:
-        refusals = dict(self.refusals)
-        if self.trace_marker:
-            refusals[self.trace_marker] = (
-                f"these are traces, not answers. Give them with {argument('traces')}."
-            )
+        not_answers = f"these are traces, not answers. Give them with {argument('traces')}."
+        refusals = self.refusals | ({self.trace_marker: not_answers} if self.trace_marker else {})
         for path, message in refusals.items():
             for row in rows:
                 if value_at(row.written, path, in_cells=False) not in _EMPTY:
@@ -52,11 +46,9 @@ class Profile(Struct, forbid_unknown_fields=True):
     def paths(self, rows: Sequence[Row], meanings: Collection[str]) -> dict[str, str]:
         """Return, for each of the meanings, the path that has a value in the most rows."""
         chosen = {}
-        for meaning in filter(meanings.__contains__, self.columns):
-            filled = {
-                p: sum(value_at(row.written, p) not in _EMPTY for row in rows) for p in self.columns[meaning]
-            }
-            if any(filled.values()) or not filled:
+        for meaning, paths in self.columns.items():
+            filled = {path: sum(value_at(row.written, path) not in _EMPTY for row in rows) for path in paths}
+            if meaning in meanings and (any(filled.values()) or not paths):
                 chosen[meaning] = max(filled, key=filled.__getitem__, default="")
         return chosen
 
@@ -74,9 +66,8 @@ def apply_profile(rows: Sequence[Row], meanings: Collection[str]) -> tuple[Seque
     task = re.search(profile.task, rows[0].place.file) if profile.task else None
     ignored = set(profile.ignored) - {path.partition(".")[0] for path in paths.values()}
     kept = [row for row in rows if row.written.get(profile.first_of) == rows[0].written.get(profile.first_of)]
-    runs = [
-        (value_at(row.written, paths.get("system", "")), row.written.get(profile.variant)) for row in kept
-    ]
+    run_path = paths.get("system", "")
+    runs = [(value_at(row.written, run_path), row.written.get(profile.variant)) for row in kept]
     has_variants = len(set(runs)) > len(dict(runs))
     read = []
     for row, (run, variant) in zip(kept, runs, strict=True):

@@ -95,9 +95,7 @@ def read_steps(row: Row, value: Any) -> list[tuple[Step, list[Any]]] | None:
     if entries in (None, ""):
         return None
     if not isinstance(entries, list) or len(entries) > MAX_STEPS:
-        raise row.error(
-            f"the steps are {entries!r:.40}. Give a list of up to {MAX_STEPS:,} calls or messages."
-        )
+        raise row.error(f"the steps are {entries!r:.40}. List up to {MAX_STEPS:,} calls or messages.")
     steps = []
     for call in (_read_call(row, entry) for entry in entries):
         given, result = _as_text(redacted_record(decoded(call["input"]))), call.get("result")
@@ -125,9 +123,7 @@ def read_expected_tools(row: Row) -> tuple[ExpectedCall, ...]:
 def _read_call(row: Row, entry: Any) -> RawStep:
     call = _flat(entry) if isinstance(entry, dict) else {"name": entry} if isinstance(entry, str) else {}
     if first_of(call, (*_NAME, *_INPUT, *_RESULT)) is None and "kind" not in call:
-        raise row.error(
-            f'{entry!r:.50} is not a call. Write each as {{"name": ..., "input": ..., "result": ...}}.'
-        )
+        raise row.error(f'{entry!r:.50} is not a call. Write {{"name": ..., "input": ..., "result": ...}}.')
     return _raw_step(call)
 
 

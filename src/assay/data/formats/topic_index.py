@@ -121,9 +121,8 @@ class TopicIndex:
     def _certain_id(self, row: Topic) -> str:
         if not row.id:
             return self._exact.get(identity(row), "")
-        return (
-            row.id if not row.question or (row.id in self.topics and self._asks(row.id, row.question)) else ""
-        )
+        agrees = not row.question or (row.id in self.topics and self._asks(row.id, row.question))
+        return row.id if agrees else ""
 
     def _fits(self, run: str, row: Topic, id: str) -> bool:
         """Return whether a row may be about a topic. Under another id, the same words may ask about another text."""

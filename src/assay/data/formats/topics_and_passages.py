@@ -7,14 +7,7 @@ from typing import Any
 
 from msgspec import to_builtins
 
-from assay.data.formats.column_names import (
-    PASSAGE,
-    PASSAGE_ID,
-    TOPIC_COLUMNS,
-    TOPIC_ID,
-    Names,
-    column_argument,
-)
+from assay.data.formats.column_names import PASSAGE, PASSAGE_ID, QUESTION, TOPIC_ID, Names, column_argument
 from assay.data.formats.messages import message_rows
 from assay.data.formats.nested import unwrapped
 from assay.data.formats.row import Row
@@ -68,9 +61,7 @@ def passage_named(row: Row, id: str, document: Any) -> Passage:
 def context_passage(row: Row, context: Any) -> Passage:
     """Read a passage that is given within a row. If it has no id, one is generated from its text."""
     if not isinstance(context, dict):
-        text = row.as_text(
-            "text", context if context == context else None, math.inf
-        )  # NaN is unequal to itself
+        text = row.as_text("text", context if context == context else None, math.inf)  # None for NaN
         return Passage(generated_id(text), text)
     inner = Row(row.place, context)
     id = inner.id(PASSAGE_ID) if inner.text(PASSAGE_ID) else ""
@@ -99,7 +90,7 @@ def generated_id(text: str) -> str:
 def read_request(row: Row, run: str, topics: TopicIndex) -> Iterator[Topic | Passage | Ranking]:
     """Read a row with a `query` and its `candidates`."""
     query = row.as_row("query", row.values.get("query"))
-    question = query.needed_text(TOPIC_COLUMNS["question"])
+    question = query.needed_text((*QUESTION, "text", "title"))
     ids = [query.id(TOPIC_ID)] if query.has(*TOPIC_ID) else topics.asking(question)
     topic = ids[0] if ids else topics.id_of(Topic("", question))
     yield Topic(topic, question)

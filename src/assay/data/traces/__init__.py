@@ -80,9 +80,7 @@ def _input_rows(inputs: Inputs) -> Iterator[Row]:
         for path, length in lengths.items():
             file, done = RowFile(path, _COLUMNS), 0
             if not file.has_names:
-                raise AssayError(
-                    f"{path}: this is not an export of traces. Give one that docs/traces.md lists."
-                )
+                raise AssayError(f"{path}: this is not an export of traces. See docs/traces.md for those.")
             for row in file.rows():
                 yield row
                 line = min(row.place.line, length)
@@ -106,29 +104,27 @@ def _line_count(path: Path) -> int:
 
 def _store_records(spool: sqlite3.Connection, inputs: Inputs) -> int:
     """Store each span and each event once, and return the number of traces."""
-    span_counts = Counter[str]()
+    sizes = Counter[str]()
     for row in _input_rows(inputs):
         with _refusing_deep_nesting(row.place):
             for record in records_in(row, {}):
                 trace, text = well_formed(record.trace), json.dumps(record, default=str)
                 event = digest_of([record.start, text]) if record.parent is None else ""
                 values = (trace, well_formed(record.span), event, json.dumps(row.place), text)
-                is_new = spool.execute(
-                    "INSERT OR IGNORE INTO records VALUES (?, ?, ?, ?, ?)", values
-                ).rowcount
+                is_new = spool.execute("INSERT OR IGNORE INTO records VALUES (?,?,?,?,?)", values).rowcount
                 if not is_new:  # a span may be exported while it runs, and again with its output
                     spool.execute(
                         "UPDATE records SET place = ?4, record = ?5 WHERE (trace, span, event) = (?1, ?2, ?3) "
                         "AND (length(record), record) < (length(?5), ?5)",
                         values,
                     )
-                span_counts[trace] += is_new and not event
-                if span_counts[trace] > MAX_SPANS:
+                sizes[trace] += is_new and not event
+                if sizes[trace] > MAX_SPANS:
                     raise row.error(f"trace {trace:.40} has over {MAX_SPANS:,} spans. Leave that trace out.")
-    if not span_counts:
+    if not sizes:
         names = [*map(str, inputs.paths), *(table.name for table in inputs.tables)]
         raise AssayError(f"{some(names)}: there are no spans here. Give an export that docs/traces.md lists.")
-    return len(span_counts)
+    return len(sizes)
 
 
 @contextmanager
@@ -145,9 +141,7 @@ def _spans(records: list[tuple[Place, SpanRecord]]) -> list[Span]:
     for _, record in sorted(records, key=lambda entry: entry[1].start or 0):
         if record.parent is None:
             events[record.span].append(record.fields)
-    return [
-        Span(place, record, events[record.span]) for place, record in records if record.parent is not None
-    ]
+    return [Span(place, one, events[one.span]) for place, one in records if one.parent is not None]
 
 
 def _store_rows(spool: sqlite3.Connection, count: int, named: NamedFields) -> None:

@@ -88,9 +88,8 @@ def answer_in(given: Any) -> str:
     while (inner := inside(value, "answer")) is not None:
         value = inner
     if reply := reply_in(value):
-        is_waiting = any(
-            step["kind"] == "tool" and "result" not in step for step in steps_in(reply[-1:]) or ()
-        )
+        last_calls = steps_in(reply[-1:]) or ()
+        is_waiting = any(call["kind"] == "tool" and "result" not in call for call in last_calls)
         text = None if is_waiting else reply_text(value)
         if not text:
             raise missing("answer")

@@ -99,9 +99,8 @@ def row_of(trace: str, spans: Sequence[Span], named: NamedFields) -> tuple[dict[
     for meaning in given.keys() & {"latency_s", "tokens", "cost"}:
         given[meaning] = _sum_of([given[meaning]], meaning, root)
     warnings = []
-    if "question" not in named.paths and (
-        len(with_content) > 1 or (main.kind == "model" and main is not root)
-    ):
+    is_inferred = len(with_content) > 1 or (main.kind == "model" and main is not root)
+    if is_inferred and "question" not in named.paths:
         warnings.append(
             "the root span has no content, so the question is the input of the last call, which may be a whole "
             f"prompt. Record the user's question on the root span, or give {column_argument('question', 'PATH')}."
@@ -138,9 +137,7 @@ def _total(spans: Sequence[Span], meaning: str) -> float | None:
         parts = [span.get(f"input_{meaning}"), span.get(f"output_{meaning}")] if whole is None else [whole]
         if (amount := _sum_of(parts, meaning, span)) is not None:
             amounts[span] = amount
-    outer = {
-        ancestor for span in amounts for ancestor in span.ancestors
-    }  # these repeat their children's amounts
+    outer = {ancestor for span in amounts for ancestor in span.ancestors}  # these repeat the inner amounts
     is_known = all(s.error or s in outer or amounts.keys() & {s, *s.ancestors} for s in models)
     return math.fsum(amounts[span] for span in amounts.keys() - outer) if amounts and is_known else None
 

@@ -40,9 +40,8 @@ class Span:
         body = decoded(event.get("body") or attributes.get("gen_ai.event.content") or attributes)
         body = decoded(body.get("message", body)) if isinstance(body, dict) else body
         message = body if isinstance(body, dict) else {"content": body}
-        messages = self.fields.setdefault(
-            f"gen_ai.{'output' if name == 'gen_ai.choice' else 'input'}.messages", []
-        )
+        side = "output" if name == "gen_ai.choice" else "input"
+        messages = self.fields.setdefault(f"gen_ai.{side}.messages", [])
         if isinstance(messages, list):
             messages.append({"role": MAPPING["message_events"][name]} | message)
 
@@ -51,9 +50,8 @@ class Span:
         for name in MAPPING["fields"][meaning]:
             value = first_of(self.fields, [name], EMPTY)
             if name in MAPPING["flattened"]:
-                parts = {
-                    k[len(name) + 1 :]: part for k, part in self.fields.items() if k.startswith(name + ".")
-                }
+                keys = (key for key in self.fields if key.startswith(f"{name}."))
+                parts = {key.removeprefix(f"{name}."): self.fields[key] for key in keys}
                 value = _nested(decoded(value) or parts) or None
             if value is not None:
                 return value
@@ -137,8 +135,6 @@ def as_tree(spans: Sequence[Span]) -> list[Span]:
     if not roots:
         raise UnusableTraceError("with no root span. Export whole traces, and add all their files at once.")
     if len(roots) > 1:
-        raise UnusableTraceError(
-            "with several root spans. Export parents' ids, and give each request one root."
-        )
+        raise UnusableTraceError("with several root spans. Export parents' ids, and one root per request.")
     others = (span for span in reached[1:] if not span.within("evaluator") and span.kind != "evaluator")
     return [roots[0], *sorted(others, key=lambda s: (s.start or 0, len(s.ancestors), s.end or 0, s.id))]

@@ -99,9 +99,7 @@ def _with_calls(searches: list[RawStep], calls: Sequence[RawStep]) -> list[RawSt
     """Return the searches and the calls that only messages record. A call with a search's query is that search."""
     steps = []
     for call in calls:
-        search = next(
-            (search for search in searches if _has_argument(call, search.get("input", ABSENT))), None
-        )
+        search = next((one for one in searches if _has_argument(call, one.get("input", ABSENT))), None)
         if search is not None:
             searches.remove(search)
         steps.append(call if search is None else _as_search(call, [search]))
@@ -120,14 +118,11 @@ def _rerank(spans: Sequence[Span], steps: dict[Span, RawStep]) -> None:
             continue
         kept = _documents(span.get("documents") or span.output, only_known=True)
         seen = set(map(_identity, _documents(span.get("candidates")) or kept))
-        fed = [
-            step for step in latest if seen.intersection(map(_identity, step.get("result", ())))
-        ] or latest[-1:]
+        fed = [step for step in latest if seen.intersection(map(_identity, step.get("result", ())))]
+        fed = fed or latest[-1:]
         owners = {_identity(document): step for step in reversed(fed) for document in step.get("result", ())}
         for step in fed if kept or seen else ():
-            step["result"] = [
-                document for document in kept if owners.get(_identity(document), fed[-1]) is step
-            ]
+            step["result"] = [one for one in kept if owners.get(_identity(one), fed[-1]) is step]
 
 
 def _identity(document: dict[str, str]) -> str:

@@ -4,8 +4,7 @@ import hashlib
 from functools import cache
 from pathlib import Path
 
-import msgspec
-from msgspec import Struct
+from msgspec import Struct, toml
 
 from assay.data.formats.files import PathLike, write_file
 from assay.errors import AssayError
@@ -30,9 +29,7 @@ class Published(Struct, frozen=True):
 
 @cache
 def published() -> dict[str, Published]:
-    return {
-        path.stem: msgspec.toml.decode(path.read_bytes(), type=Published) for path in _FOLDER.glob("*.toml")
-    }
+    return {path.stem: toml.decode(path.read_bytes(), type=Published) for path in _FOLDER.glob("*.toml")}
 
 
 def topics_file(name: PathLike) -> PathLike:

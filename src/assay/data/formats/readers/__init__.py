@@ -50,7 +50,7 @@ class RowFile:
     def rows(self) -> Iterator[Row]:
         """Yield the rows. If the values have no names, each line must hold an id and a text."""
         if self._separator:
-            return delimited.rows_under_header(self.path, self._lines, self._separator, self._names)
+            return delimited.named_rows(self.path, self._lines, self._separator, self._names)
         if not self.has_names:
             return delimited.id_and_text_rows(self.lines(), self._head)
         if self._is_json:

@@ -45,9 +45,7 @@ def split_input(given: Input, name: str) -> Inputs:
     if frame := _frame_rows(given, name):
         return Inputs([], [RowsInMemory(name, frame)])
     if isinstance(given, Mapping):
-        raise AssayError(
-            f"{name} is one dict. Give a list with a dict for each row, or one split of a dataset."
-        )
+        raise AssayError(f"{name} is one dict. Give a list with a dict for each row, or a dataset's split.")
     if not isinstance(given, Iterable) or isinstance(given, bytes):
         raise AssayError(f"{name} is {given!r:.40}. Give a path, a list of dicts or a data frame.")
     features = getattr(given, "features", None) or {}
@@ -122,9 +120,7 @@ def _classes_in(metadata: dict[bytes, bytes]) -> dict[str, list[str]]:
 def _with_class_names(rows: Iterable[Any], classes: Mapping[str, Sequence[str]]) -> Iterator[dict[str, Any]]:
     """Replace the numbers that stand for classes in a Hugging Face dataset with their names, and -1 with None."""
     names = {column: dict(enumerate(listed)) for column, listed in classes.items()}
-    return (
-        row | {column: names[column].get(row[column]) for column in names if column in row} for row in rows
-    )
+    return (row | {key: names[key].get(row[key]) for key in names if key in row} for row in rows)
 
 
 def json_like_row(row: Mapping[Any, Any]) -> dict[str, Any]:

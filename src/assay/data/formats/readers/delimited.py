@@ -19,7 +19,7 @@ MAX_LINES_ABOVE_HEADER = 12
 
 _SEPARATORS = "\t,;|"
 # Text between tabs is seldom quoted, and may begin with a quotation of its own.
-_OPENING_QUOTATION = re.compile(r'(?:^|(?<=\t))"[^"\t\n]+"[^"\t\n][^\t\n]*')
+_STRAY_QUOTES = re.compile(r'(?:^|(?<=\t))"[^"\t\n]+"[^"\t\n][^\t\n]*')
 
 
 def header_score(cells: Sequence[str], names: Collection[str]) -> int:
@@ -42,18 +42,14 @@ def find_separator(head: Iterable[str], names: Collection[str]) -> str | None:
     return None
 
 
-def rows_under_header(
-    path: Path, lines: Iterable[str], separator: str, names: Collection[str]
-) -> Iterator[Row]:
+def named_rows(path: Path, lines: Iterable[str], separator: str, names: Collection[str]) -> Iterator[Row]:
     return _with_whole_ids(grid_rows(path, _grid(path, lines, separator), names))
 
 
 def _grid(path: Path, lines: Iterable[str], separator: str) -> Grid:
     csv.field_size_limit(MAX_LINE_CHARS)
     if separator == "\t":
-        lines = (
-            _OPENING_QUOTATION.sub(lambda cell: '"' + cell[0].replace('"', '""') + '"', s) for s in lines
-        )
+        lines = (_STRAY_QUOTES.sub(lambda cell: '"' + cell[0].replace('"', '""') + '"', s) for s in lines)
     reader = csv.reader(lines, delimiter=separator, skipinitialspace=separator != "\t", strict=True)
     start = 1
     try:
@@ -102,9 +98,7 @@ def id_and_text_rows(lines: Iterable[tuple[Place, str]], head: Sequence[str]) ->
     def row(place: Place, line: str) -> Row:
         id, found, text = line.partition(separator)
         if not found:
-            raise place.error(
-                "expected an id, a tab and the text. Fix the line, or name the columns in a header."
-            )
+            raise place.error("expected an id, a tab and the text. Fix the line, or add a header row.")
         return Row(place, {"id": _unquoted(id), "text": _unquoted(text)})
 
     separator = next(filter(splits_head, _SEPARATORS), "\t")

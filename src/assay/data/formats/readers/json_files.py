@@ -53,9 +53,7 @@ def _objects_in_text(file: str, text: str) -> Iterator[Row]:
             raise _invalid_json(Place(file, getattr(error, "lineno", line)), error) from error
         yield _as_row(Place(file, line), value)
     if text.lstrip().startswith("[") and "]" not in text[end:]:
-        raise Place(file, line).error(
-            "the list is never closed, so the file may be cut short. Copy it again."
-        )
+        raise Place(file, line).error("the list never closes, so the file may be cut short. Copy it again.")
 
 
 def _as_row(place: Place, value: Any) -> Row:

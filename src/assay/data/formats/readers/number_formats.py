@@ -70,10 +70,9 @@ def _date_cell(value: float, form: NumberFormat, is_1904: bool) -> NumberCell:
     else:
         unformatted = clock(value * SECONDS_PER_DAY)
     # A clock at 9:30:45 shows 9:30, where xlfmt would round up.
-    shown = value if form.step_seconds == 1 else (seconds - seconds % form.step_seconds) / SECONDS_PER_DAY
-    return NumberCell(
-        unformatted if form is ISO_DATE else format_value(shown, form.code, is_1904), unformatted
-    )
+    time = value if form.step_seconds == 1 else (seconds - seconds % form.step_seconds) / SECONDS_PER_DAY
+    shown = unformatted if form is ISO_DATE else format_value(time, form.code, is_1904)
+    return NumberCell(shown, unformatted)
 
 
 def plain_number(value: float) -> str:

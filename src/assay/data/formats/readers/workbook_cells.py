@@ -2,7 +2,7 @@
 
 import posixpath
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Container, Iterable, Iterator
 from io import StringIO
 from itertools import product
 from pathlib import Path
@@ -11,14 +11,8 @@ from xml.etree.ElementTree import Element, fromstring, iterparse
 from zipfile import ZipFile
 
 from assay.data.formats.files import check_unpacked_size, starts_with
-from assay.data.formats.readers.number_formats import (
-    ISO_DATE,
-    NumberFormat,
-    clock,
-    number_cell,
-    number_format,
-    plain_number,
-)
+from assay.data.formats.readers import number_formats
+from assay.data.formats.readers.number_formats import ISO_DATE, NumberFormat, number_cell, number_format
 from assay.data.formats.row import ErrorCell, NumberCell
 from assay.errors import AssayError, Place
 
@@ -46,9 +40,8 @@ class SheetDetails:
         """Record a cell that is in use: a `NumberCell`, the text of an error or a formula, or None for plain text."""
         self.extend_to(row, column)
         if cell is not None:
-            self.cells.append(
-                (row, column, cell if isinstance(cell, NumberCell) else self._error(row, column, cell))
-            )
+            value = cell if isinstance(cell, NumberCell) else self._error(row, column, cell)
+            self.cells.append((row, column, value))
 
     def _error(self, row: int, column: int, shown: str) -> ErrorCell:
         from openpyxl.utils import get_column_letter
@@ -59,10 +52,8 @@ class SheetDetails:
                 f"is a formula that was never calculated ({shown:.40}). Open the workbook and save it again; "
                 "or, if that is meant as text, store it as text."
             )
-        cell = ErrorCell(shown)
-        cell.message = (
-            f"{Place(str(self.path), row, sheet=self.name)}: cell {get_column_letter(column)}{row} {cause}"
-        )
+        cell, place = ErrorCell(shown), Place(str(self.path), row, sheet=self.name)
+        cell.message = f"{place}: cell {get_column_letter(column)}{row} {cause}"
         return cell
 
 
@@ -131,9 +122,7 @@ def _xlsx_cells(part: IO[bytes]) -> Iterator[tuple[int, int, Element]]:
             element.clear()
 
 
-def _xlsx_value(
-    cell: Element, form: NumberFormat, is_1904: bool, uncalculated: tuple[str, ...]
-) -> str | None:
+def _xlsx_value(cell: Element, form: NumberFormat, is_1904: bool, uncalculated: Container[str]) -> str | None:
     kind, value, formula = cell.get("t", "n"), cell.findtext("{*}v", ""), cell.findtext("{*}f")
     if formula is not None and value in uncalculated and cell.find("{*}is") is None:
         gave_text = kind in ("str", "inlineStr") and cell.find("{*}v") is not None
@@ -200,11 +189,12 @@ def _ods_value(cell: Element, about: dict[str, str]) -> str | None:
         case None if "formula" in about and not len(cell):
             return "=" + about["formula"].partition("=")[2]
         case "float" | "percentage" | "currency":
-            return NumberCell(shown, plain_number(float(about["value"])))
+            return NumberCell(shown, number_formats.plain_number(float(about["value"])))
         case "date":
             return NumberCell(shown, about["date-value"].replace("T", " ").removesuffix(" 00:00:00"))
         case "time" if time := re.fullmatch(r"PT(\d+)H(\d+)M([\d.]+)S", about["time-value"]):
-            return NumberCell(shown, clock(3600 * int(time[1]) + 60 * int(time[2]) + float(time[3])))
+            seconds = 3600 * int(time[1]) + 60 * int(time[2]) + float(time[3])
+            return NumberCell(shown, number_formats.clock(seconds))
     return None
 
 

@@ -62,9 +62,7 @@ def _read_sheets(path: Path, file: IO[bytes]) -> tuple[dict[str, list[list[str]]
 
 def _cells(book: Any, name: str, details: SheetDetails) -> list[list[str]]:
     sheet = book.get_sheet_by_name(name, load_merged_cells=details.merges is None)
-    rows = [
-        [str(c).upper() if isinstance(c, bool) else str(c) for c in row] for row in sheet.to_python(False)
-    ]
+    rows = [[str(c).upper() if type(c) is bool else str(c) for c in row] for row in sheet.to_python(False)]
     rows += [[] for _ in range(details.height - len(rows))]  # calamine stops at the last cell with a value
     for cells in rows:
         cells += [""] * (details.width - len(cells))

@@ -2,12 +2,13 @@
 
 import re
 from collections.abc import Iterator, Mapping, Sequence
+from itertools import chain
 from typing import NamedTuple
 
 from msgspec.structs import replace
 
 from assay.data.formats import column_names as names
-from assay.data.formats.answers import Lookups, read_answer
+from assay.data.formats.answers import Lookups, Retrieved, read_answer
 from assay.data.formats.column_names import CALL_ERROR, SHEET, TASK, Names, column_argument, column_name
 from assay.data.formats.messages import reply_text
 from assay.data.formats.profiles import apply_profile
@@ -22,19 +23,19 @@ from assay.data.formats.topic_index import ROW_ID, TopicIndex
 from assay.data.formats.topics_and_passages import read_yes_or_no
 from assay.errors import Place
 from assay.progress import log, warn_of_row
-from assay.records import Answer, Implied, ImportedLabel, ItemId, Label, Passage, Ranking, Topic, Usage
+from assay.records import Answer, Implied, ImportedLabel, ItemId, Label, Topic, Usage
 from assay.text.citations import uncited_sentences
 from assay.wording import call, counted, either, some
 
-_USUAL_NAMES = (
-    name for meaning in ("id", "question", "ground_truth") for name in names.TOPIC_COLUMNS[meaning]
-)
+Paths = Mapping[str, str]  # the column that has each meaning
+
+_USUAL_NAMES = chain(*(names.TOPIC_COLUMNS[meaning] for meaning in ("id", "question", "ground_truth")))
 _NOT_FACETS = {*TOPIC_FIELDS, *names.ANSWER, *names.CONTEXTS, *_USUAL_NAMES} - {"topic"}
 _QUESTION_AND_ANSWER = re.compile(r"(?:Question|Q):\s*(.+?)\s+(?:Answer|A):(.*)", re.DOTALL)
 
 
 def _read_columns(
-    rows: Sequence[Row], meanings: Mapping[str, Names], named: Mapping[str, str]
+    rows: Sequence[Row], meanings: Mapping[str, Names], named: Paths
 ) -> tuple[Sequence[Row], Columns]:
     rows, paths = apply_profile(rows, meanings)
     columns = Columns(rows, meanings, paths | dict(named))
@@ -42,9 +43,7 @@ def _read_columns(
     return rows, columns
 
 
-def read_topics(
-    rows: Sequence[Row], lookups: Lookups, named: Mapping[str, str]
-) -> Iterator[tuple[Place, Topic]]:
+def read_topics(rows: Sequence[Row], lookups: Lookups, named: Paths) -> Iterator[tuple[Place, Topic]]:
     """Read a table of topics. Every column that has no other meaning is a facet."""
     if rows[0].has("draft") and rows[0].has("decision"):
         review = either(shell=call("questions", review="SHEET"), python=call("review_questions", "SHEET"))
@@ -80,9 +79,8 @@ def topic_of(row: Row, turn: Turn, references: tuple[str, ...]) -> Topic:
         return topic
     is_impossible = read_yes_or_no(row, ["is_impossible"])  # as SQuAD says it
     answerable = read_yes_or_no(row, ["answerable"]) if is_impossible is None else not is_impossible
-    return replace(
-        topic, answerable=answerable, checks=read_checks(row), expected_tools=read_expected_tools(row)
-    )
+    checks, tools = read_checks(row), read_expected_tools(row)
+    return replace(topic, answerable=answerable, checks=checks, expected_tools=tools)
 
 
 class AnswerRow(NamedTuple):
@@ -100,9 +98,7 @@ def answer_stub(run: str, usage: Usage, error: str) -> Answer:
 class AnswerTable:
     """A table of answers whose columns have been read, but whose rows are not yet matched to topics."""
 
-    def __init__(
-        self, rows: Sequence[Row], default_run: str, lookups: Lookups, named: Mapping[str, str]
-    ) -> None:
+    def __init__(self, rows: Sequence[Row], default_run: str, lookups: Lookups, named: Paths) -> None:
         rows, columns = _read_columns(rows, names.ANSWER_COLUMNS, named)
         runs, references, usage = _runs(columns, default_run), reference_answers(columns), read_usage(columns)
         is_conversation = columns.chosen.keys() & {"conversation", "turn"}
@@ -116,9 +112,8 @@ class AnswerTable:
         id_name = column_name(columns.chosen.get("id", "id").rpartition(".")[2])
         self.has_topic_ids = "id" in columns.chosen and (id_name != "id" or "id" in columns.named)
         self.columns, self.rows = columns, list[AnswerRow]()
-        for at, (row, turn, error) in enumerate(
-            zip(columns.rows, turns, read_errors(columns, rows), strict=True)
-        ):
+        for at, error in enumerate(read_errors(columns, rows)):
+            row, turn = columns.rows[at], turns[at]
             if "answer" not in columns.chosen:
                 row.values["answer"] = turn.messages or turn.reply
                 if turn.reply is None and not error:
@@ -127,9 +122,8 @@ class AnswerTable:
                         "the last message is the user's, so the question has no answer and scores 0. "
                         "If the call failed, say so in a column `error`.",
                     )
-            topic = replace(
-                topic_of(row, turn, references[at]), id=row.id(["id"]) if row.has("id") else turn.id
-            )
+            id = row.id(["id"]) if row.has("id") else turn.id
+            topic = replace(topic_of(row, turn, references[at]), id=id)
             self.rows.append(AnswerRow(row, topic, answer_stub(runs[at], usage[at], error)))
 
     def topic_ids(self, topics: TopicIndex) -> list[str]:
@@ -165,7 +159,7 @@ class AnswerTable:
 
 def records_of(
     given: AnswerRow, lookups: Lookups
-) -> Iterator[Topic | Implied | Passage | Ranking | Answer | ImportedLabel]:
+) -> Iterator[Topic | Implied | Retrieved | Answer | ImportedLabel]:
     """Yield a row's topic, its passages and their ranking, any qrels, and last its answer."""
     row, topic, stub = given
     topics = lookups.topics.topics
@@ -179,9 +173,8 @@ def records_of(
     yield from retrieved
     if relevant := row.ids("relevant_ids"):
         for id in dict.fromkeys((*relevant, *answer.references)):
-            yield ImportedLabel(
-                lookups.relevance, ItemId(topic.id, passage=id), {}, Label(3 if id in relevant else 0)
-            )
+            grade = Label(3 if id in relevant else 0)
+            yield ImportedLabel(lookups.relevance, ItemId(topic.id, passage=id), {}, grade)
     stored = topics.get(topic.id, topic)
     has_own_history = topic.history != stored.history and len(topic.history) >= len(stored.user_turns) - 1
     yield replace(answer, history=topic.history) if has_own_history else answer
@@ -208,9 +201,7 @@ def _runs(columns: Columns, default_run: str) -> list[str]:
         return [row.id(["system"]) if row.has("system") else default_run for row in columns.rows]
     questions = [(row.text(["id"]), str(row.values.get("question"))) for row in columns.rows]
     sheets = [others.get(SHEET, "") for others in columns.others]
-    if len(set(zip(sheets, questions, strict=True))) > len(
-        set(questions)
-    ):  # sheets answer the same questions
+    if len(set(zip(sheets, questions, strict=True))) > len(set(questions)):  # the sheets share questions
         log.info(f"{columns.file}: each sheet is a run: {some(dict.fromkeys(sheets))}.")
         return [others.pop(SHEET) for others in columns.others]
     return [default_run] * len(columns.rows)

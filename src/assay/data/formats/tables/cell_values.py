@@ -16,7 +16,7 @@ from assay.settings.project_file import check_keys
 from assay.text.checks import compiled
 
 _JSON_STRING = re.compile(r'"(?:[^"\\\x00-\x1f]|\\["\\/bfnrt]|\\u[0-9a-fA-F]{4})*+"')
-_LOOKS_LIKE_A_LIST = re.compile(r"[;|]|^\[.*,")
+_LIST_LIKE = re.compile(r"[;|]|^\[.*,")
 _NUMBERED_CONTEXT = re.compile(r"(?:context|passage)_?(\d{1,4})")
 
 
@@ -27,9 +27,7 @@ def reference_answers(columns: Columns) -> list[tuple[str, ...]]:
     path = columns.chosen["ground_truth"]
     name, cells = column_name(path), [row.value(["ground_truth"]) for row in columns.rows]
     lists = [value_in(cell) if isinstance(cell, str) and not name.endswith("s") else None for cell in cells]
-    listed = [
-        at for at, one in enumerate(lists) if isinstance(one, list) and all(type(s) is str for s in one)
-    ]
+    listed = [at for at, one in enumerate(lists) if isinstance(one, list) and set(map(type, one)) <= {str}]
     # A data frame saves alternatives as lists. But if only some cells are lists, their questions asked for a list.
     if listed and len(listed) == len(cells) - cells.count(None):
         cells = lists
@@ -42,9 +40,8 @@ def reference_answers(columns: Columns) -> list[tuple[str, ...]]:
             f"{columns.rows[listed[0]].place}: this list is taken as one reference answer. "
             "If any of its entries is right, name the column `ground_truths`."
         )
-    return [
-        read_references(Row(r.place, {name: c}), [name]) for r, c in zip(columns.rows, cells, strict=True)
-    ]
+    rows = (Row(row.place, {name: cell}) for row, cell in zip(columns.rows, cells, strict=True))
+    return [read_references(row, [name]) for row in rows]
 
 
 def read_checks(row: Row) -> tuple[Check, ...]:
@@ -68,12 +65,8 @@ def _check_texts(row: Row, kind: str) -> list[str]:
         if not is_ambiguous or all(isinstance(entry, str) for entry in listed):
             return [row.as_text(kind, entry) for entry in listed]
     texts = row.text([kind]).splitlines()
-    if texts and (
-        texts[0].lower() in EMPTY_WORDS or (not is_pattern and _LOOKS_LIKE_A_LIST.search(texts[0]))
-    ):
-        warn_of_row(
-            row.place, f"`{kind}` is the one text {texts[0]!r:.40}. For several, write one on each line."
-        )
+    if texts and (texts[0].lower() in EMPTY_WORDS or (not is_pattern and _LIST_LIKE.search(texts[0]))):
+        warn_of_row(row.place, f"`{kind}` is the one text {texts[0]!r:.40}. For several, write one per line.")
     return texts
 
 
@@ -109,9 +102,7 @@ def decode_cells(columns: Columns, written: Sequence[Row]) -> None:
         if ids := row.list(["context_ids"]):
             texts = row.list(["contexts"]) or [None] * len(ids)
             if len(texts) != len(ids):
-                raise row.error(
-                    f"there are {len(texts)} contexts, but {len(ids)} ids for them. Give one for each."
-                )
+                raise row.error(f"there are {len(texts)} contexts, but {len(ids)} ids. Give one for each.")
             contexts = (text if isinstance(text, dict) else {"text": text} for text in texts)
             row.values["contexts"] = [context | {"id": id} for context, id in zip(contexts, ids, strict=True)]
 

@@ -110,7 +110,7 @@ class Columns:
         self.paths = list(self._cells)
         if len(self.paths) > MAX_COLUMNS:
             raise self.file.error(
-                f"there are over {MAX_COLUMNS:,} columns. Remove those that assay does not need."
+                f"there are over {MAX_COLUMNS:,} columns. Remove those that are not needed."
             )
         self._free = {column_name(path): path for path in self.paths if column_name(path)}  # not yet chosen
         self._free |= {path: path for path in self.paths if path in self._free}  # `id` wins over `_id`
@@ -163,9 +163,8 @@ class Columns:
             return len(words), ("?" in values[path]) == (meaning == "question"), len(values[path])
 
         free = (path for path in values if not path.startswith(taken) and column_name(path) not in names)
-        likeliest = max(
-            (path for path in free if isinstance(values[path], str)), key=likelihood, default="NAME"
-        )
+        texts = (path for path in free if isinstance(values[path], str))
+        likeliest = max(texts, key=likelihood, default="NAME")
         raise self.rows[0].error(
             f"there is no `{meaning}` field (the fields are: {some(values, 30) or 'none'}). "
             f"Say which it is, as in {column_argument(meaning, likeliest)}."
@@ -250,10 +249,8 @@ class Columns:
 
     def _only_field(self, meaning: str) -> list[str]:
         """Take the only field of `inputs` as the question, whatever its name; and likewise for the answers."""
-        containers = {"question": ["inputs"], "answer": ["outputs"], "ground_truth": _EXPECTED}.get(meaning)
-        inside = [
-            p for p in self._free.values() if containers and _container(p) in containers and self._filled(p)
-        ]
+        holders = {"question": ["inputs"], "answer": ["outputs"], "ground_truth": _EXPECTED}.get(meaning, ())
+        inside = [path for path in self._free.values() if _container(path) in holders and self._filled(path)]
         return inside if len(inside) == 1 else []
 
     def _is_rival(self, meaning: str, best: str, other: str) -> bool:

@@ -94,9 +94,7 @@ def report_topic_columns(columns: Columns, *, has_references: bool) -> None:
         return
     unread = columns.unread()
     if others := [*columns.other_columns(), *unread]:
-        nested = (
-            f" If the lists hold more questions, give {column_argument('rows', 'PATH')}." if unread else ""
-        )
+        nested = f" If the lists hold questions, give {column_argument('rows', 'PATH')}." if unread else ""
         (log.warning if unread else log.info)(
             f"{columns.file}: {counted(len(columns.rows), 'question')} and no reference answers were found. If one "
             f"of {some(others, 10)} holds them, give {column_argument('ground_truth')}.{nested}"

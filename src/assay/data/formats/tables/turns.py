@@ -84,9 +84,8 @@ def _correct_meanings(columns: Columns, runs: Sequence[str]) -> None:
         columns.release("messages")
     if "turn" not in chosen or "conversation" in chosen:
         return
-    if "id" in chosen and len({(run, row.text(["id"])) for run, row in zip(runs, rows, strict=True)}) < len(
-        rows
-    ):
+    ids = {(run, row.text(["id"])) for run, row in zip(runs, rows, strict=True)}
+    if "id" in chosen and len(ids) < len(rows):
         columns.rename("id", "conversation")
         return
     if not chosen.keys() & {"history", "messages"}:
@@ -114,9 +113,7 @@ def _read_turn(columns: Columns, row: Row) -> Turn:
         row.values["steps"] = steps_in(raw) or (None if "answer" in columns.chosen else [])
     said, history = conversation("question" if in_question else "messages"), conversation("history")
     question = "" if in_question else row.text(["question"]).strip()
-    if (
-        history and not said
-    ):  # a history that was saved during the call, or after it, ends with this very turn
+    if history and not said:  # if it was saved during the call or after it, it ends with this very turn
         turn = Message("user", question), Message("assistant", str(row.values.get("answer")).strip())
         repeated = next((length for length in (1, 2) if history[-length:] == turn[:length]), 0)
         return Turn(question, history[: len(history) - repeated])
@@ -136,9 +133,7 @@ def _numbered(columns: Columns, positions: list[int]) -> list[tuple[int, int]]:
         row = columns.rows[at]
         found = _TURN_NUMBER.fullmatch(row.text(["turn"]).strip()[-60:])
         if not found:
-            raise row.error(
-                f"`{columns.chosen['turn']}` is {row.text(['turn'])!r:.40}. Write the turn's number."
-            )
+            raise row.error(f"`{columns.chosen['turn']}` is {row.text(['turn'])!r:.40}. Write a number.")
         first = numbered.setdefault(int(found[1]), at)
         if first != at:
             raise row.error(

@@ -2,13 +2,13 @@
 
 import math
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from typing import Any
 
 from assay.data.formats.column_names import QUESTION, RUN, TOPIC_ID, Names
 from assay.data.formats.row import Row
-from assay.data.formats.track.trec_rag import UNJUDGED, JudgedList, answer_fields
-from assay.records import Answer, Criterion, CriterionList, ItemId, digest_of
+from assay.data.formats.track.trec_rag import UNJUDGED, JudgedList, Labels, answer_fields
+from assay.records import Answer, Criterion, CriterionList, digest_of
 
 RUBRIC = "weighted_criteria"
 LISTS = ("rubrics", "criteria")
@@ -18,9 +18,8 @@ MAX_WEIGHT = 1e6
 _TEXT, _AXIS = ("criterion", "criteria", "text", "nugget"), ("axis", "type")
 _VERDICT_FIELDS = (*RUN, "answer_text", "response_length", "verdict", UNJUDGED)
 
-VERDICTS = JudgedList(
-    RUBRIC, "criterion", _TEXT, "verdict", ("not_satisfied", "partially_satisfied", "satisfied")
-)
+_VERDICT_NAMES = ("not_satisfied", "partially_satisfied", "satisfied")
+VERDICTS = JudgedList(RUBRIC, "criterion", _TEXT, "verdict", _VERDICT_NAMES)
 
 
 def is_criterion(row: Row) -> bool:
@@ -74,9 +73,7 @@ def criteria_row(listed: CriterionList, question: str) -> dict[str, Any]:
     return {"qid": listed.topic, **dict(listed.others), "rubrics": entries}
 
 
-def verdicts_row(
-    listed: CriterionList, question: str, answer: Answer, labels: Mapping[ItemId, int]
-) -> dict[str, Any]:
+def verdicts_row(listed: CriterionList, question: str, answer: Answer, labels: Labels) -> dict[str, Any]:
     entries = [_entry(c, "text", "type") | VERDICTS.written(answer, c.text, labels) for c in listed.criteria]
     return answer_fields(answer, question) | {
         "response_length": len(answer.text.split()),

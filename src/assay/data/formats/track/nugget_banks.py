@@ -11,7 +11,7 @@ from assay.wording import counted
 
 BANKS = ("nugget_bank", "claim_bank")
 # Each aggregator joins a question's answers with a word. Under SUM, each answer is a nugget of its own.
-_CONJUNCTIONS = {"or": " or ", "default": " or ", "and": " and ", "sum": ""}
+_JOINERS = {"or": " or ", "default": " or ", "and": " and ", "sum": ""}
 
 
 def read_bank(row: Row) -> NuggetList:
@@ -20,9 +20,7 @@ def read_bank(row: Row) -> NuggetList:
     entries = [entry for bank in BANKS for entry in _with_sub_nuggets(row, bank)]
     nuggets = {nugget.text: nugget for entry in entries for nugget in _nuggets(entry)}
     if not nuggets:
-        raise row.error(
-            f"topic {topic} has no claim, and no question with an answer. Add some, or remove it."
-        )
+        raise row.error(f"topic {topic} has no claim and no question with an answer. Add some, or remove it.")
     if unanswered := sum(not entry.has("claim") and not _objects(entry, "answers") for entry in entries):
         log.warning(f"{row.place}: left out {counted(unanswered, 'question')} with no answer to look for.")
     if any(map(_has_numeric_importance, entries)):  # the format does not say whether high or low matters more
@@ -33,9 +31,8 @@ def read_bank(row: Row) -> NuggetList:
 def _objects(row: Row, name: str) -> list[Row]:
     """Return the objects in a list, or the values of a map from texts to objects."""
     value = row.values.get(name)
-    return [
-        row.as_row(name, one) for one in (value.values() if isinstance(value, dict) else row.list([name]))
-    ]
+    entries = value.values() if isinstance(value, dict) else row.list([name])
+    return [row.as_row(name, entry) for entry in entries]
 
 
 def _with_sub_nuggets(row: Row, name: str) -> Iterator[Row]:
@@ -51,15 +48,13 @@ def _has_numeric_importance(entry: Row) -> bool:
 def _nuggets(entry: Row) -> Iterator[Nugget]:
     is_named = entry.text(["importance"]) and not _has_numeric_importance(entry)
     is_vital = entry.choice("importance", IMPORTANCE) if is_named else True
-    conjunction = (
-        entry.choice("aggregator_type", _CONJUNCTIONS) if entry.text(["aggregator_type"]) else " or "
-    )
+    joiner = entry.choice("aggregator_type", _JOINERS) if entry.text(["aggregator_type"]) else " or "
     if entry.has("claim"):
         yield Nugget(entry.needed_text(["claim"]), is_vital, _sources(entry))
         return
     question, answers = entry.needed_text(["question"]), _objects(entry, "answers")
-    for group in [answers] if conjunction and answers else [[answer] for answer in answers]:
-        text = conjunction.join(answer.needed_text(["answer"]) for answer in group)
+    for group in [answers] if joiner and answers else [[answer] for answer in answers]:
+        text = joiner.join(answer.needed_text(["answer"]) for answer in group)
         yield Nugget(f"{question} {text}", is_vital, _sources(entry, *group))
 
 

@@ -27,9 +27,7 @@ def cited_passages(citations: Any, references: Sequence[str]) -> tuple[list[str]
             else:
                 faults.append(f"citation {citation!r} is not among the references. Add it to them.")
         elif isinstance(citation, bool) or not isinstance(citation, int | float) or citation % 1 != 0:
-            faults.append(
-                f"citation {citation!r:.40} is neither an index nor a passage id. Write one of them."
-            )
+            faults.append(f"citation {citation!r:.40} is neither an index nor a passage id. Write either.")
         elif 0 <= citation < len(references):
             passages.append(references[int(citation)])
         else:

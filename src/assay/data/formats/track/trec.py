@@ -127,18 +127,15 @@ def _qrel(
 ) -> ImportedLabel:
     value = _number(grade)
     if not value.is_integer() or abs(value) > 1000:
-        raise place.error(
-            f"the grade {grade!r} is not a small whole number. Write one, such as 0, 1, 2 or 3."
-        )
+        raise place.error(f"the grade {grade!r} is not a small whole number. Write one, such as 0 or 3.")
     if run and not (0 <= value <= TOP_GRADE and 0 <= _number(confidence) <= 1):
         raise place.error(
             f"six-column qrels have a grade from 0 to {TOP_GRADE} and a confidence from 0 to 1, but this has "
             f"{value:.0f} and {confidence}. Fix the line; or, if this is a run, give it with {argument('rankings')}."
         )
     reason = _CONFIDENCE + confidence if run and _number(confidence) != 1 else ""
-    return ImportedLabel(
-        rubric, ItemId(topic, passage=passage), {}, Label(int(value), reason=reason), model=run
-    )
+    label = Label(int(value), reason=reason)
+    return ImportedLabel(rubric, ItemId(topic, passage=passage), {}, label, model=run)
 
 
 def _refuse_run_file(rows: list[tuple[Place, list[str]]]) -> None:
@@ -170,9 +167,8 @@ def best_first(scores: Mapping[str, float], most: int | None = None) -> dict[str
 def run_lines(ranking: Ranking) -> Iterator[str]:
     """Yield a ranking's lines. Scores that would change its order are replaced with numbers that keep it."""
     count, hits = len(ranking.passages), list(zip(ranking.scores, ranking.passages, strict=False))
-    scores = (
-        ranking.scores if len(hits) == count and hits == sorted(hits, reverse=True) else range(count, 0, -1)
-    )
+    keeps_order = len(hits) == count and hits == sorted(hits, reverse=True)
+    scores = ranking.scores if keeps_order else range(count, 0, -1)
     for rank, (passage, score) in enumerate(zip(ranking.passages, scores, strict=True), 1):
         yield trec_line(ranking.topic, "Q0", passage, rank, score, "_".join(ranking.run.split()))
 
@@ -190,9 +186,7 @@ def qrels6_line(item: ItemId, label: Label, probability: float | None, judge: st
 
 def trec_line(*cells: object, separator: str = " ") -> str:
     if spaced := next((cell for cell in map(str, cells) if len(cell.split()) != 1), None):
-        raise AssayError(
-            f"TREC files cannot hold the id {spaced!r}, which has a space. Use ids without spaces."
-        )
+        raise AssayError(f"TREC files cannot hold the id {spaced!r}, which has a space. Change that id.")
     return separator.join(map(str, cells)) + "\n"
 
 

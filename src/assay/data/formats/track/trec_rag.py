@@ -19,6 +19,8 @@ from assay.records import (
     digest_of,
 )
 
+Labels = Mapping[ItemId, int]
+
 FAILED = Failure("imported", "The file says that judging this item failed.")
 # The track has one mark for all unjudged items. This extra field tells a missing label from an assessor's choice.
 UNJUDGED = "unjudged"
@@ -53,7 +55,7 @@ class JudgedList(NamedTuple):
                 given[part], fields = outcome, {"answer": answer, self.item_field: text}
                 yield ImportedLabel(self.rubric, ItemId(topic, run, part), fields, outcome)
 
-    def written(self, answer: Answer, text: str, labels: Mapping[ItemId, int]) -> dict[str, Any]:
+    def written(self, answer: Answer, text: str, labels: Labels) -> dict[str, Any]:
         """Return the fields that give an answer's label for the entry with this text."""
         label = labels.get(ItemId(answer.topic, answer.run, digest_of(text)))
         if label is None:
@@ -61,9 +63,8 @@ class JudgedList(NamedTuple):
         return {self.label_field: self.label_names[label]}
 
 
-ASSIGNMENTS = JudgedList(
-    "assignment", "nugget", _TEXT, "assignment", ("not_support", "partial_support", "support")
-)
+_ASSIGNMENT_NAMES = ("not_support", "partial_support", "support")
+ASSIGNMENTS = JudgedList("assignment", "nugget", _TEXT, "assignment", _ASSIGNMENT_NAMES)
 
 
 def rows_by_topic(rows: Iterable[Row]) -> dict[str, list[Row]]:
@@ -79,10 +80,8 @@ def read_nuggets(topic: str, entries: Iterable[Row]) -> NuggetList:
         text, is_vital = entry.needed_text(_TEXT), entry.choice("importance", IMPORTANCE)
         if digest_of(text) in nuggets:
             raise entry.error(f"the nugget {text!r:.80} is listed twice. Remove one.")
-        others = entry.others(*_NUGGET_FIELDS, UNJUDGED)
-        nuggets[digest_of(text)] = Nugget(
-            text, is_vital, entry.ids("sources"), entry.text(_SUB_NARRATIVE), others
-        )
+        sources, others = entry.ids("sources"), entry.others(*_NUGGET_FIELDS, UNJUDGED)
+        nuggets[digest_of(text)] = Nugget(text, is_vital, sources, entry.text(_SUB_NARRATIVE), others)
     return NuggetList(topic, tuple(nuggets.values()))
 
 
@@ -106,9 +105,7 @@ def nuggets_row(listed: NuggetList, question: str) -> dict[str, Any]:
     return {"qid": listed.topic, "query": question, "nuggets": entries}
 
 
-def assignment_row(
-    topic: Topic, answer: Answer, nuggets: Sequence[Nugget], labels: Mapping[ItemId, int]
-) -> dict[str, Any]:
+def assignment_row(topic: Topic, answer: Answer, nuggets: Sequence[Nugget], labels: Labels) -> dict[str, Any]:
     entries = [_nugget_entry(nugget) | ASSIGNMENTS.written(answer, nugget.text, labels) for nugget in nuggets]
     return answer_fields(answer, topic.question) | {"nuggets": entries}
 
@@ -117,7 +114,7 @@ def answer_fields(answer: Answer, question: str) -> dict[str, Any]:
     return {"qid": answer.topic, "query": question, "run_id": answer.run, "answer_text": answer.text}
 
 
-def support_row(answer: Answer, question: str, labels: Mapping[ItemId, int]) -> dict[str, Any]:
+def support_row(answer: Answer, question: str, labels: Labels) -> dict[str, Any]:
     sentences = []
     for position, sentence in enumerate(answer.sentences):
         citations = []
