@@ -6,6 +6,7 @@ from itertools import count
 from pathlib import Path
 
 import datasets
+import msgspec
 import pandas
 import pytest
 from hypothesis import given
@@ -13,7 +14,9 @@ from hypothesis import strategies as st
 from openpyxl import Workbook
 
 from assay import AssayError, Study
+from assay.data.formats import profiles
 from assay.data.formats.nested import value_in
+from assay.data.formats.readers import json_files
 from tests.studies import rows, write
 
 EXPORTS = Path(__file__).with_name("exports")
@@ -444,3 +447,22 @@ def test_a_printed_list_is_read_back(entries):
 )
 def test_other_cells_are_text(cell):
     assert value_in(cell) is None
+
+
+def test_the_example_in_the_profiles_file_works(tmp_path, monkeypatch):
+    lines = Path(profiles.__file__).with_suffix(".toml").read_text().splitlines()
+    example = "\n".join(line.removeprefix("#   ") for line in lines if line.startswith("#   "))
+    added = msgspec.toml.decode(example, type=dict[str, profiles.Profile]).values()
+    for module in (profiles, json_files):
+        monkeypatch.setattr(module, "PROFILES", [*profiles.PROFILES, *added])
+    case = {
+        "id": 7,
+        "case": {"prompt": "Why?"},
+        "reply": {"body": "So [1].", "hits": [{"text": "It is so."}]},
+    }
+    path = tmp_path / "mine.json"
+    path.write_text(json.dumps({"result": "passed", "report": {"cases": [case]}}))
+    study = Study(tmp_path / "study.db")
+    study.add(answers=path)
+    row = json.loads(study.export("table"))
+    assert (row["question"], row["answer"], len(row["contexts"])) == ("Why?", "So [1].", 1)

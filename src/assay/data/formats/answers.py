@@ -185,7 +185,9 @@ def _contexts_and_searches(row: Row) -> tuple[list[Any], list[RawStep]]:
         else:
             contexts.append(_context(entry))
     if entries and sum(_is_name_and_text(search["result"]) for search in searches) == len(entries):
-        raise row.error("each context is a pair of name and text. Give objects with `title` and `text`.")
+        raise row.error(
+            "each context is a pair of a name and its text. Give objects with `title` and `text`."
+        )
     while contexts and not contexts[-1]:
         contexts.pop()
     return contexts, searches

@@ -67,6 +67,8 @@ def _headings_over(parts: Sequence[Segment], first: int) -> list[int]:
     wanted, lacks_columns = set(claim.context if claim else ()), bool(claim and claim.kind == "cell")
     found = []
     for at in range(first - 1, max(first - MAX_SEGMENTS_TO_HEADING, -1), -1):
+        if not (wanted or lacks_columns):
+            break
         if parts[at].is_table_header:
             found += [at] if lacks_columns else []
             lacks_columns = False

@@ -50,6 +50,7 @@ class TopicIndex:
         self._stored_answer = stored_answer
         self._exact: dict[str, str] = {}
         self._similar: dict[tuple[str, ...], dict[str, None]] = defaultdict(dict)
+        self._by_question: dict[str, dict[str, None]] = defaultdict(dict)
         self._earlier: dict[str, list[Topic]] = defaultdict(list)
         for topic in topics:
             self.add(topic)
@@ -66,6 +67,7 @@ class TopicIndex:
     def _index(self, topic: Topic) -> None:
         self._exact.setdefault(identity(topic), topic.id)
         self._similar[_loose_key(topic)][topic.id] = None
+        self._by_question[_bare(topic.question).lower()][topic.id] = None
 
     def id_of(self, topic: Topic) -> str:
         """Return the id of the topic with exactly this question and history, or else generate an id from them."""
@@ -79,7 +81,8 @@ class TopicIndex:
     def asking(self, question: str) -> list[str]:
         """Return the ids of the topics that ask this question, whatever their history."""
         exact = self._exact.get(digest_of(question))
-        return [exact] if exact else [id for id in self.topics if self._asks(id, question)]
+        similar = self._by_question.get(_bare(question).lower(), ())
+        return [exact] if exact else [id for id in similar if id in self.topics and self._asks(id, question)]
 
     def conversation_until(self, run: str, id: str) -> History:
         """Return a stored turn's history, question and answer; or no messages if there is no such turn."""

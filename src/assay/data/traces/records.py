@@ -68,7 +68,9 @@ def _record(row: Row, own: dict[str, Any], shared: Mapping[str, Any]) -> Iterato
         if name.startswith("attributes."):  # a data frame's columns
             attributes[_ATTRIBUTE_COLUMNS.get(column_name(name), name.removeprefix("attributes."))] = value
         elif column_name(name).startswith("attributes_"):
-            raise row.error(f"the column `{name}` was renamed. Keep names such as `attributes.input.value`.")
+            raise row.error(
+                f"the column `{name}` has been renamed. Keep names such as `attributes.input.value`."
+            )
     if is_event:
         event = own.get("event_name") or attributes.get("event.name")
         if trace is None or not any(str(name).startswith("gen_ai.") for name in (event, *attributes)):

@@ -82,6 +82,10 @@ def _find_table(document: Row, names: Collection[str]) -> list[Any] | None:
         return None
     if is_log(document):
         return list(sample_rows(document))
+    for profile in PROFILES:
+        for table in (_objects_at(document, path) for path in profile.rows):
+            if table and profile.fits(Row(document.place, table[0])):
+                return table
     records = _pandas_records(document, names)
     if records is not None or document.has(*_ROW_FIELDS):
         return records
