@@ -12,7 +12,7 @@ GOLD = ROOT.parent / "shared/data/gold"
 
 def read_rows(path: Path) -> list[dict]:
     if not path.is_file():
-        raise SystemExit(f"{path} is missing. docs/figures.md says where the public sets come from.")
+        raise SystemExit(f"{path} is missing. docs/datasets.md says where the public sets come from.")
     with (gzip.open if path.suffix == ".gz" else open)(path, "rt", encoding="utf-8") as lines:
         return [json.loads(line) for line in lines]
 

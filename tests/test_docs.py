@@ -170,3 +170,9 @@ def test_each_table_of_figures_has_its_script_and_its_place():
         r"<!-- (\w+) -->\n(\|.*?)<!-- end -->", (ROOT / "docs/figures.md").read_text("utf-8"), re.S
     )
     assert sorted(name for name, _ in tables) == sorted([*TABLES, *CLAIMS])
+
+
+def test_the_pages_that_the_code_names_exist():
+    sources = (path for folder in ("src", "bench", "fit") for path in (ROOT / folder).rglob("*.py"))
+    named = {page for path in sources for page in re.findall(r"docs/[\w-]+\.md", path.read_text("utf-8"))}
+    assert [page for page in named if not (ROOT / page).exists()] == []

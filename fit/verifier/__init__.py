@@ -1,1 +1,1 @@
-"""Trains the verifier's updates. docs/verifier.md says how to run it."""
+"""Trains the verifier's updates. docs/datasets.md says how to run it."""

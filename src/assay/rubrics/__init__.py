@@ -59,4 +59,4 @@ def _read(given: str | PathLike[str] | Mapping[str, Any]) -> Rubric:
     except (OSError, ValueError, AssayError) as error:
         where = given if isinstance(given, str | PathLike) else f"{given!r:.40}"
         cause = str(error).rstrip(".")
-        raise AssayError(f"{where}: {cause}. docs/rubrics.md shows how to write a rubric.") from error
+        raise AssayError(f"{where}: {cause}. docs/extending.md shows how to write a rubric.") from error

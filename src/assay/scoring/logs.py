@@ -1,4 +1,4 @@
-"""This module finds the runs that are production logs, and groups their topics. docs/logs.md gives the rules."""
+"""This module finds the runs that are production logs, and groups their topics. docs/traces.md gives the rules."""
 
 from collections import defaultdict
 from collections.abc import Sequence

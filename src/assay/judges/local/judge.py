@@ -105,6 +105,6 @@ class LocalJudge(Judge):
             self._warned_rubrics.add(rubric.name)
             log.warning(
                 f"{rubric.name}: some items are not in English; the first is in {name}. The judge is less "
-                "accurate on those. See docs/languages.md."
+                "accurate on those. See docs/local-judge.md."
             )
         return method.label(self.profile.multilingual(), items)

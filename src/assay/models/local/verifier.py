@@ -1,4 +1,4 @@
-"""assay's own verifier reads a text once and checks many claims in that pass. docs/verifier.md describes it."""
+"""assay's own verifier reads a text once and checks many claims in that pass. docs/local-judge.md describes it."""
 
 from collections import defaultdict
 from collections.abc import Iterator, MutableMapping, Sequence

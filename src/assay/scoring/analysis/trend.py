@@ -1,4 +1,4 @@
-"""Change points of a measure over a series of versions. docs/versions.md describes the method."""
+"""Change points of a measure over a series of versions. docs/statistics.md describes the method."""
 
 from collections.abc import Sequence
 from itertools import combinations, compress

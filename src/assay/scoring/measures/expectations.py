@@ -60,7 +60,7 @@ class Expectation(Measure):
         without_steps = [run for run in grid.runs if run not in runs]
         grid.leave_out([(run, topic) for run in without_steps for topic in grid.topics])
         if not grid.topics:
-            grid.notes.append(f"No topic has any {self.topic_field}. docs/agents.md says how to add them.")
+            grid.notes.append(f"No topic has any {self.topic_field}. docs/formats.md says how to add them.")
         elif without_steps:
             grid.notes.append(f"These runs record no steps, and so have no score: {some(without_steps, 3)}.")
         return grid

@@ -2,7 +2,7 @@
 
     log P(label k) = log P_judge(k) + Σ over features of feature × weight_k + constant
 
-Weights have normal priors about 0, so with no labels the model is the judge. docs/learning.md gives the reasons.
+Weights have normal priors about 0, so with no labels the model is the judge. docs/experts.md shows its use.
 """
 
 from collections.abc import Sequence

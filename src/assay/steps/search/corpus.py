@@ -49,7 +49,7 @@ def shard_entries(path: Path) -> Iterator[tuple[str, str, Place, bytes]]:
         name = next((name for name in ids if name is not None), None)
         text = next((text for text in texts if text is not None), None)
         if name is None or text is None:
-            raise place.error("a passage needs an id and a text. docs/retrieval.md lists their names.")
+            raise place.error("a passage needs an id and a text. docs/formats.md lists their names.")
         yield str(name), f"{entry.title} {text}" if entry.title else text, place, line
 
 
