@@ -88,15 +88,20 @@ def test_every_type_is_drafted_and_counts_only_once_approved(study, assay):
     ("type", "question", "key", "fault"),
     [
         ("fact", "When does the ferry leave the harbour?", "At 8:00", ""),
-        ("fact", "When does the ferry leave the harbour?", "At 9:30", "key not borne out"),
+        (
+            "fact",
+            "When does the ferry leave the harbour?",
+            "At 9:30",
+            "reference answer not supported by its passages",
+        ),
         ("fact", "According to the passage, when does the ferry leave?", "8:00", "does not stand alone"),
         ("fact", "When does it leave?", "8:00", "does not stand alone"),
-        ("fact", "Does the ferry leave the harbour at 8:00?", "8:00", "gives its key away"),
+        ("fact", "Does the ferry leave the harbour at 8:00?", "8:00", "gives its answer away"),
         (
             "fact",
             "When does the ferry leave the harbour?",
             "Bicycles are carried free.",
-            "key beside the question",
+            "reference answer does not fit the question",
         ),
         ("fact", "What is the price of a ticket for a child?", "£5", "near-duplicate"),
         ("table", "What is the price of an adult ticket?", "£12", ""),

@@ -1,1 +1,1 @@
-"""What is done to a study."""
+"""The steps are the things that are done to a study, such as searching, drafting, judging and assessing."""

@@ -212,9 +212,10 @@ def _check_submission(check: FileCheck, answers: Mapping[Place, JsonObject | str
         metadata = answer if rules.year == 2024 else answer.get("metadata")
         if isinstance(metadata, dict):
             _check_metadata(check, metadata)
-            if not run and metadata.get("run_id") and (fault := rules.run_id_fault(str(metadata["run_id"]))):
-                check.breach(fault)
-            run = run or metadata.get("run_id")
+            if not run:
+                run = metadata.get("run_id")
+                if fault := run and rules.run_id_fault(str(run)):
+                    check.breach(fault)
             if metadata.get("run_id", run) != run:
                 check.breach(f"`run_id` is {metadata['run_id']!r}, but {run!r} above. Put one run in a file.")
         else:

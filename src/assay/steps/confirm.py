@@ -26,7 +26,7 @@ from assay.wording import all_of, argument, call, counted
 DEFAULT_MODEL_BUDGET = 500  # items
 
 Ask = Callable[[Rubric, Fields], int | None]
-"""A function that shows a person an item and returns their label, or None for a skip. It raises EOFError to stop."""
+"""An `Ask` shows a person an item and returns their label, or None for a skip. It raises EOFError to stop."""
 
 
 class CheckCounts(NamedTuple):

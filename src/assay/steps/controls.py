@@ -108,7 +108,8 @@ def _deciding_rubrics(snapshot: Snapshot) -> list[str]:
     """Return the rubrics that a verdict would rest on, and those that judge answers against their passages."""
     usual = [r for r in snapshot.default_rubrics if r.name in FIELDS and snapshot.items(r).judgeable()]
     measures = [measures_of(rubric)[0] for rubric in sorted(usual, key=lambda rubric: rubric.order)]
-    if snapshot.headline and (headline := find_measure(snapshot.headline, snapshot)).rubric in FIELDS:
+    headline = find_measure(snapshot.headline, snapshot) if snapshot.headline else None
+    if headline and headline.rubric in FIELDS:
         measures = [headline]
     deciding = {measure.rubric for measure in deciding_among(snapshot, measures)}
     return [rubric.name for rubric in usual if rubric.name in deciding or not FIELDS[rubric.name][2]]

@@ -28,7 +28,7 @@ VERSION = 1  # raise it when a change to the code changes what is learned
 MIN_LABELS = 20  # fewer cannot be cross-validated
 
 Inputs = tuple[str, list[int]]
-"""What a fit depends on: a digest of the items and the judge's labels, and the state of the human labels."""
+"""A fit depends on a digest of the items and the judge's labels, and on the state of the human labels."""
 
 
 class LearningResult(NamedTuple):

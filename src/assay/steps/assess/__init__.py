@@ -1,1 +1,1 @@
-"""What people do in a study: judge queues, settle disagreements, edit nuggets and write questions."""
+"""Serve assessors and their lead, who label queues, settle disagreements and edit nuggets."""

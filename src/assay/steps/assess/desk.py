@@ -49,7 +49,7 @@ class Desk:
 
     @contextmanager
     def _quick_write(self) -> Iterator[Database]:
-        """Share one connection, because SQLite's own wait for its lock is far longer than a save."""
+        """Open a transaction on the shared connection, which avoids SQLite's slow wait for its own lock."""
         with self._lock, self._db.transaction():
             yield self._db
 

@@ -1,4 +1,4 @@
-"""Items on which assessors disagree, and the lead's rulings on them."""
+"""List the items on which assessors disagree, and store the lead's rulings on them."""
 
 from collections.abc import Collection
 

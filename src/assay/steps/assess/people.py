@@ -1,4 +1,4 @@
-"""Assessors' names, and the links with which they sign in."""
+"""Check assessors' names, and make or revoke the links with which they sign in."""
 
 from assay.data.snapshot import PEOPLE, Snapshot
 from assay.data.store import access

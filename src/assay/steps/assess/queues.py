@@ -160,7 +160,7 @@ def queue_confirmation(snapshot: Snapshot) -> int:
     """Queue the next round of the items that decide the verdict, and return the queue's number."""
     found = confirmation.next_round(snapshot, CheckRequest())
     if not found:
-        raise AssayError("The verdict needs no more labels. You can read it in the report.")
+        raise AssayError("No more labels are needed for the verdict. You can read it in the report.")
     return found.queue
 
 

@@ -1,4 +1,4 @@
-"""Rubrics, items and assessors' notes, as the app's pages show them."""
+"""Prepare rubrics, items and assessors' notes for the app's pages."""
 
 from typing import Any
 

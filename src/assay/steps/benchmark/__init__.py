@@ -1,1 +1,1 @@
-"""Checks on a benchmark itself: its balance, and faults in its questions and reference answers."""
+"""Audit a benchmark's questions, reference answers and balance, and select its hard topics."""

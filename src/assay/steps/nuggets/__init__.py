@@ -1,1 +1,1 @@
-"""Drafting and revising nuggets."""
+"""Draft nuggets from reference answers or from passages, locally or with a chat model."""

@@ -42,7 +42,7 @@ class _WrittenNugget(msgspec.Struct):
 
 
 class _State(NamedTuple):
-    """A topic's draft after the model has read the first `read` passages. The next prompt has up to `size` more."""
+    """A state holds a topic's nuggets from its first `read` passages. The next prompt adds up to `size` passages."""
 
     given: DraftInput
     nuggets: list[Nugget]

@@ -22,14 +22,14 @@ from assay.steps.nuggets.references import has_several_claims, is_from_old_refer
 from assay.wording import argument, call, counted, nonzero_counts, some
 
 FROM_REFERENCES = JudgeVersion("assay", RUBRIC, True, {"method": "key", "version": 1})
-"""The source under which lists are stored when they are taken from reference answers."""
+"""Lists that are taken from reference answers are stored under this source."""
 
 T = TypeVar("T")
 R = TypeVar("R")
 
 
 class Drafted(NamedTuple):
-    """Each field lists the ids of the topics that had that outcome."""
+    """The result of drafting nuggets lists the ids of the topics by their outcome."""
 
     drafted: list[str]
     kept: list[str]

@@ -43,7 +43,8 @@ class InputSelector:
         self._trusts_labels = not (is_local and relevance.source and relevance.source.name in LOCAL_JUDGES)
         self._passages = defaultdict(list)
         for key, label in sorted(relevance.values.items(), key=lambda entry: (-entry[1], entry[0])):
-            if (label >= RELATED or not self._trusts_labels) and (passage := snapshot.passage(key.passage)):
+            passage = snapshot.passage(key.passage) if label >= RELATED or not self._trusts_labels else None
+            if passage:
                 self._passages[key.topic].append((passage, label))
 
     def select(self, topic: Topic, start: Sequence[Nugget]) -> DraftInput | None:

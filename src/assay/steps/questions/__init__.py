@@ -1,1 +1,1 @@
-"""A test set from documents: a model writes questions, the local judge checks them, and a person approves."""
+"""Build a test set: people or a model write questions, and a second person approves them."""

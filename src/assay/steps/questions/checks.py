@@ -1,4 +1,4 @@
-"""Checks that drop a model's draft question before a person spends time on it."""
+"""Check a model's draft question, so that a poor one is dropped before a person spends time on it."""
 
 import re
 from collections.abc import Sequence
@@ -47,7 +47,7 @@ class DraftChecker:
         if plan.type == "unanswerable":
             return self._unanswerable_fault(question, plan.passages[0])
         if "key given away" in warnings and " or " not in question:
-            return "gives its key away"
+            return "gives its answer away"
         return self._reference_fault(question, topic.references[0], plan)
 
     def _unanswerable_fault(self, question: str, source: Passage) -> str:
@@ -64,12 +64,12 @@ class DraftChecker:
             return self._label("hallucination", item) == 0
 
         if not is_supported_by(*plan.passages):
-            return "key not borne out"
+            return "reference answer not supported by its passages"
         if plan.type == "two passages":
             if any(map(is_supported_by, plan.passages)):
                 return "needs only one passage"
             first, second = (set(terms(fact.in_context)) & set(terms(question)) for fact in plan.facts)
-            return "" if first - second and second - first else "key beside the question"
+            return "" if first - second and second - first else "reference answer does not fit the question"
         ranking = self._rank(question, plan.passages)
         if ranking.answerable < self._judge.profile.calibration("answerable").threshold:
             return "not answered by its passage"
@@ -79,7 +79,11 @@ class DraftChecker:
         best = next(iter(ranking.scores))
         is_in_best = terms(reference) and set(terms(reference)) <= set(terms(best.in_context))
         item = {"question": question, "references": [reference], "answer": best.alone}
-        return "" if is_in_best or self._label("grade", item) == 5 else "key beside the question"
+        return (
+            ""
+            if is_in_best or self._label("grade", item) == 5
+            else "reference answer does not fit the question"
+        )
 
     def _rank(self, question: str, passages: Sequence[Passage]) -> FactRanking:
         facts = (fact for passage in passages for fact in facts_in(passage.text))

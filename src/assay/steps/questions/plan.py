@@ -83,7 +83,7 @@ class Planner:
         self._misses[plan.type] += 1
 
     def _share_used(self, type: QuestionType) -> float:
-        """Count misses too, so that a type that the model keeps failing at does not use up all the attempts."""
+        """Return how much of its share a type has used. Failed attempts count a little, so no type can use them all."""
         return (self._by_type[type] + 0.5 + self._misses[type] / 3) / TYPE_SHARES[type]
 
     def _times_used(self, passage: Passage) -> tuple[int, int]:

@@ -18,7 +18,7 @@ from assay.records import Erratum, Topic
 MAX_TEXT_CHARACTERS = 5000
 
 History = Sequence[Revision]
-"""A question's wordings and the decisions on them, oldest first. Versions count from 1."""
+"""A history lists a question's wordings and the decisions on them, oldest first. Versions count from 1."""
 
 
 def history_of(snapshot: Snapshot, topic: str) -> History:

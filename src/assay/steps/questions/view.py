@@ -1,4 +1,4 @@
-"""The benchmark as its writers and reviewers see it."""
+"""Prepare the benchmark's questions, decisions and balance for its writers and reviewers."""
 
 from collections import defaultdict
 from collections.abc import Sequence

@@ -1,4 +1,4 @@
-"""The models that write a question and its reference answer: one behind a chat server, or one from a model hub."""
+"""Have a model write a question and its reference answer, through a chat server or from a model hub."""
 
 import json
 from collections.abc import Iterable, Iterator

@@ -1,1 +1,1 @@
-"""Corpora that stay outside the study, their index, and search."""
+"""Index and search a study's passages, or a corpus that stays outside the study."""

@@ -1,4 +1,4 @@
-"""A BM25 index on disk. Each shard is indexed separately, so that the work can resume and be shared out.
+"""Keep a BM25 index on disk. Each shard is indexed separately, so that the work can resume and be shared out.
 
 The index's folders may sit among a user's own, so each holds a marker file that proves that assay made it.
 """

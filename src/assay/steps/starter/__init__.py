@@ -1,4 +1,4 @@
-"""The small project that `assay init` writes. Its questions and facts are model-written."""
+"""Write the small project that `assay init` starts with. Its questions and facts are model-written."""
 
 from importlib.resources import files
 from pathlib import Path

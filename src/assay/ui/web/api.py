@@ -1,4 +1,4 @@
-"""The app's JSON interface. Each route calls one function, whose signature says what the request must hold."""
+"""Serve the app's JSON API. Each route calls one function, whose signature says what the request must hold."""
 
 import inspect
 import re
@@ -22,7 +22,7 @@ Handler = Callable[..., Any]
 
 
 def make_router(site: Site) -> APIRouter:
-    """Only the lead may use the routes under /lead. No other route reveals a run's name or another's label."""
+    """Build the API's routes. Only the lead may use those under /lead, which reveal runs' names and others' labels."""
     desk = site.desk
     routes: dict[str, Handler] = {
         "GET /home": partial(_home, site),

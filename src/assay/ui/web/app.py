@@ -1,4 +1,4 @@
-"""The app's pages, the exchange of a link for a cookie, and its replies to errors."""
+"""Serve the app's pages, exchange links for cookies, and reply to errors."""
 
 import html
 from collections.abc import Collection

@@ -1,4 +1,4 @@
-"""Middleware that refuses foreign or oversized requests, and adds security headers to every response."""
+"""This middleware refuses foreign or oversized requests, and adds security headers to every response."""
 
 from collections.abc import Collection
 from urllib.parse import urlsplit

@@ -1,4 +1,4 @@
-"""The state of a running app: its study, its background job, and who is signed in."""
+"""Hold the state of a running app: its study, its background job, and who is signed in."""
 
 import threading
 from collections.abc import Callable
