@@ -157,7 +157,7 @@ def test_the_paired_test_is_scipys_however_many_topics_tie():
 
 @pytest.mark.parametrize("exact", [True, False])
 def test_max_t_is_the_step_down_on_students_t(exact, monkeypatch):
-    monkeypatch.setattr(tests, "MOST_FOR_EXACT", 13 if exact else 0)
+    monkeypatch.setattr(tests, "MAX_EXACT_TOPICS", 13 if exact else 0)
     scores = np.random.default_rng(0).normal([[0], [0.5], [1], [3]], [[1], [0.3], [1], [2]], (4, 9))
     gaps = np.array([a - b for a, b in combinations(scores, 2)])
     flipped = np.array(list(product([1, -1], repeat=9)))[:, None] * gaps

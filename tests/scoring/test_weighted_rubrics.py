@@ -214,7 +214,7 @@ def test_an_axis_is_named_loosely_and_must_have_a_positive_weight():
     study = study_of()
     study.judge(RUBRIC, truth)
     assert study.score("binary@Impl").measures == ["Binary@implicit"]
-    with pytest.raises(AssayError, match="The study's are: explicit, implicit"):
+    with pytest.raises(AssayError, match="Choose from: explicit, implicit"):
         study.score("Ternary@style")
 
 
