@@ -243,7 +243,7 @@ def test_a_measure_that_favours_the_other_run_is_checked_too():
     ("arguments", "cause"),
     [
         (["--judge", "local:fast"], "shares the errors"),
-        (["--judge", "openai:m", "--output", "x.csv"], "either --judge or --output"),
+        (["--judge", "openai:m", "--output", "x.csv"], "only one way to check"),
         (["--pair", "sly", "sly"], "paired with itself"),
         (["--pair", "sly", "nobody"], "nobody"),
         (["--budget", "0"], "budget of 1"),

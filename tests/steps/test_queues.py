@@ -195,7 +195,7 @@ def test_an_assessor_who_is_made_a_lead_has_to_sign_in_again(desk):
 
 def test_a_new_lead_takes_the_place_of_the_one_before(desk):
     link = desk.invite_lead("dee")
-    cookies = desk.sign_in(link), desk.sign_in(desk.invite("ann"))
+    cookies = desk.sign_in(link), desk.sign_in(desk.invite("ann", renew=True))
     desk.invite_lead("eve")
     assert (desk.sign_in(link), desk.signed_in(cookies[0])) == (None, None)
     assert desk.signed_in(cookies[1]).name == "ann"

@@ -58,7 +58,7 @@ def labelled(
     written = [*map(_as_written, rows), *(row for table in tables for row in table.given)]
     items = [item_fields(row, applied) for row in chain(rows, *(table.rows() for table in tables))]
     if any(row.get("label") is not None for row in written):
-        log.warning("The judge's labels will replace the rows' `label` field. To keep that field, rename it.")
+        log.warning("The rows have a `label` already, which will be replaced. To keep it, rename it.")
     with cluster(loaded.ray):
         for row, outcome in zip(written, label_items(chosen, applied, items), strict=True):
             yield _with_label(row, outcome), outcome
