@@ -113,7 +113,7 @@ def test_filters_and_counts_cover_every_question(told, opened, monkeypatch, most
         page.go_back()
     page.fill("#answers [name=text]", "WALRUS")
     expect(answers).to_have_text(["3 A walrus?"])
-    assert "Key: The key" in page.inner_text("#graded")
+    assert "Reference answer: The key" in page.inner_text("#graded")
 
 
 def test_no_run_is_marked_for_the_fewest_1s_beside_one_that_shows_fewer():

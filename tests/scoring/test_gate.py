@@ -140,8 +140,8 @@ def test_topics_that_must_pass(assay):
     [
         ("--max-drop 0.1 --floor 0", "--baseline"),
         ("--baseline old --max-drop -0.1", "0 or more"),
-        ("--baseline old --max-drop nan", "Give a finite number"),
-        ("--baseline old --max-drop 5%", "Give a finite number"),
+        ("--baseline old --max-drop nan", "Give a number"),
+        ("--baseline old --max-drop 5%", "Give a number"),
         ("--baseline old --max-drop 5", "any drop"),
         ("--floor 0.5 -m Correct -m Grade", "--floor Correct=0.5"),
         ("--floor 0.5 --floor Grade=3", "name the measure of each"),

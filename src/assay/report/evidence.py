@@ -34,6 +34,7 @@ class EvidencePacker:
         self._runs = {run: at for at, run in enumerate(findings.board.runs)}
         self._diagnosis = Diagnosis(self._snapshot, self._label_sets["presence"])
         self._outcomes = {measure.name: measure.outcomes(self._snapshot) for measure in expectations.MEASURES}
+        self._scales = {name: label_set.rubric.values for name, label_set in self._label_sets.items()}
         self._failed_calls = step_failures(self._snapshot, ANSWERING)
         self._contradictions: dict[str, list[Contradiction]] = defaultdict(list)
         for found in findings.contradictions:
@@ -187,13 +188,12 @@ class EvidencePacker:
 
     def _label(self, rubric: str, key: ItemId) -> Json:
         """Pack one label. There can be a million, so texts are given by number and empty fields are left out."""
-        label_set, label = self._label_sets[rubric], self._read(rubric, key)
+        label = self._read(rubric, key)
         if label is None:
-            return {"value": None, "reason": self._text(self._why_unlabelled(label_set, key))}
+            return {"value": None, "reason": self._text(self._why_unlabelled(self._label_sets[rubric], key))}
         packed: Json = {"value": label.value}
-        confidence = label_set.rubric.confidence(label)
-        if confidence is not None:
-            packed["confidence"] = round(100 * confidence)
+        if label.probabilities:
+            packed["confidence"] = round(100 * label.probabilities[self._scales[rubric].index(label.value)])
         if label.evidence:
             packed["evidence"] = self._text(label.evidence)
         if label.reason:

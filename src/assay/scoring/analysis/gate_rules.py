@@ -135,5 +135,5 @@ def _required_topics(snapshot: Snapshot, given: Topics) -> list[tuple[str, float
 
 def _finite(name: str, limit: float) -> float:
     if not math.isfinite(limit):
-        raise AssayError(f"The limit for {name} is {limit}. Give a finite number, such as 0.5.")
+        raise AssayError(f"The limit for {name} is {limit}. Give a number, such as 0.5.")
     return limit

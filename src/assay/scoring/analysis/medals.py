@@ -188,13 +188,15 @@ def _best_columns(group: list[Standing]) -> Sequence[tuple[str, ...]]:
         return {"5": fives / s.scored, "1": -(ones + s.unanswered) / s.scored, "mean": s.mean or 0}
 
     least, most = ({s.run: values(s.if_ungraded_were(grade)) for s in group} for grade in (1, 5))
+    ordered = {c: sorted((most[run][c], run) for run in most) for c in ("5", "1", "mean")}
     graded = [standing for standing in group if standing.mean is not None]
     fewest_ones = min((Fraction(round(s.counts[-1], 1)) / (s.scored + s.ungraded) for s in graded), default=0)
 
     def is_best(run: str, column: str) -> bool:
-        own, others = least[run][column], [found[column] for other, found in most.items() if other != run]
+        own, extremes = least[run][column], ordered[column][:2] + ordered[column][-2:]
+        others = [value for value, other in extremes if other != run]
         if column == "1" and own != -fewest_ones:  # a silent run shows fewer 1s, so any mark would look wrong
             return False
         return bool(others) and own >= max(others) and own > min(others)
 
-    return [tuple(c for c in ("5", "1", "mean") if s.mean is not None and is_best(s.run, c)) for s in group]
+    return [tuple(c for c in ordered if s.mean is not None and is_best(s.run, c)) for s in group]
