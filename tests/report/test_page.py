@@ -6,6 +6,7 @@ import pytest
 from playwright.sync_api import expect
 
 from assay.report.tables import TextTable
+from assay.wording import command_line
 from tests.studies import ANSWERS, answer, quiz_rows, quiz_study, small_study, write
 
 HOSTILE = '=1+</script><img src=x onerror="document.title=1">|_x_&%'
@@ -97,6 +98,7 @@ def test_no_link_asks_for_what_the_report_lacks(demo, opened):
 def test_a_suggested_command_names_the_study(judge, opened):
     study = small_study("my study.db", answers=ANSWERS[:2])
     command = "assay eval 'my study.db'"
-    assert command in repr(study.evaluate())
-    text = opened(study.report()).locator("main").text_content()
+    with command_line():
+        assert command in repr(study.evaluate())
+        text = opened(study.report()).locator("main").text_content()
     assert (command in text, "STUDY" in text) == (True, False)

@@ -45,7 +45,7 @@ def test_a_provisional_verdict_is_settled_and_then_stands_everywhere():
     study = close()
     before = study.confirm(budget=1).verdict
     assert (before.headline.startswith("Provisional"), before.winner) == (True, None)
-    assert before.step.endswith("`assay confirm s.db`.")
+    assert before.step.endswith("`study.confirm()`.")
     confirmed = study.confirm(ask=reader, by="ann")
     assert (confirmed.verdict.winner, confirmed.waiting, confirmed.labelled <= 80) == ("new", 0, True)
     assert f"This is confirmed: {confirmed.labelled} blind checks by ann" in confirmed.verdict.confidence

@@ -118,7 +118,7 @@ def _without_comparison(findings: Findings) -> Verdict:
 
 
 class _Wording:
-    """Puts a `Decision` on two runs or more into words."""
+    """This class puts the decision on two runs or more into words."""
 
     def __init__(self, findings: Findings, compared: Compared) -> None:
         self._findings, self._snapshot, self._compared = findings, findings.snapshot, compared

@@ -96,7 +96,7 @@ class CorrectedGrades:
 
 
 class MedalRanking:
-    """Counts and ranks the grades on `topics`, which are those that have reference answers."""
+    """A medal ranking counts and ranks the grades on the `topics` that have reference answers."""
 
     def __init__(self, snapshot: Snapshot, scoring: Scoring, topics: list[str], is_corrected: bool) -> None:
         self._snapshot, self._scoring, self._grades = snapshot, scoring, scoring.label_sets["grade"]

@@ -51,7 +51,7 @@ NextStep = Literal[
 ]
 
 
-class Decision(NamedTuple):
+class VerdictDecision(NamedTuple):
     """What was decided about two runs or more."""
 
     outcome: Outcome
@@ -162,7 +162,7 @@ class Analysis:
         scores = (score for grid in self.scoring.grids.values() for score in grid.mean_scores())
         return {(score.run_id, score.measure): score for score in scores}
 
-    def decide(self, compared: Compared) -> Decision:
+    def decide(self, compared: Compared) -> VerdictDecision:
         """Decide the verdict, given `self.compared`."""
         leader, rivals = self.contenders[0], self.rivals
         # A verdict is only as strong as the leader's weakest pair.
@@ -212,7 +212,7 @@ class Analysis:
             "read changes": is_corrected,  # a diff would show the model's labels alone
             "read diff": True,
         }
-        return Decision(
+        return VerdictDecision(
             next(outcome for outcome, holds in outcomes.items() if holds),
             winner,
             leader,
