@@ -1,4 +1,4 @@
-"""Readers and writers of users' files.
+"""Reads and writes users' files.
 
 `readers` turns a file of any type into `Row`s, and `inputs` decides which format those rows are in. `tables` reads
 tables of questions and answers, and `track` reads the files of TREC and its tools.

@@ -1,4 +1,4 @@
-"""Reading one answer, with its citations, contexts and steps: from a table's row, a submission or plain text."""
+"""Reads one answer, with its citations, contexts and steps: from a table's row, a submission or plain text."""
 
 import re
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
@@ -38,7 +38,7 @@ _NAME_FIELDS = (*_FILE_FIELDS, "url", "uri", "link", "href", "source_url", "sour
 
 
 class Lookups(NamedTuple):
-    """What the study holds and the import has read so far, for rows that are not complete in themselves."""
+    """Looks up what the study holds and the import has read, for rows that are not complete in themselves."""
 
     topics: TopicIndex
     ranking: Callable[[str, str], Ranking | None] = lambda run, topic: None
@@ -134,7 +134,7 @@ def _ids(sources: Iterable[Source]) -> tuple[str, ...]:
 
 
 class _RetrievedPassages:
-    """The passages that come with one answer.
+    """Collects the passages that come with one answer.
 
     Searches may number their results afresh, and a log outlasts edits to its documents. In those cases one id may
     have several texts, and `may_rename` gives each later text an id of its own.

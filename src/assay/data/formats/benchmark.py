@@ -1,4 +1,4 @@
-"""Files that only benchmarks have: questions and reference answers line by line, errata, and targets for the facets."""
+"""Reads benchmarks' own files: questions and reference answers line by line, errata, and targets for facets."""
 
 import math
 import re

@@ -1,4 +1,4 @@
-"""The names that tools and people give to columns. Each tuple holds names with one meaning, the likeliest first."""
+"""Lists the names that tools and people give to columns. Each tuple has one meaning's names, likeliest first."""
 
 import re
 from collections.abc import Sequence

@@ -1,4 +1,4 @@
-"""Text, Markdown, HTML and PDF documents, split into overlapping windows of sentences."""
+"""Splits text, Markdown, HTML and PDF documents into overlapping windows of sentences."""
 
 import logging
 import re

@@ -1,4 +1,4 @@
-"""Finding users' files, reading their bytes or lines within limits of size, and writing files atomically."""
+"""Finds users' files, reads their bytes or lines within limits of size, and writes files atomically."""
 
 import codecs
 import gzip

@@ -1,4 +1,4 @@
-"""Choosing the reader for each input. The argument that names a file gives its kind, and its content its format."""
+"""Chooses the reader for each input. The argument that names a file gives its kind, and its content its format."""
 
 from collections.abc import Callable, Iterator
 from itertools import chain, starmap
@@ -25,7 +25,7 @@ _ITEM_COLUMNS = {meaning: names.ANSWER_COLUMNS[meaning] for meaning in ("id", "s
 
 
 class Entry(NamedTuple):
-    """A record that was read, and where it came from."""
+    """Pairs a record that was read with the place that it came from."""
 
     place: Place
     record: Record
@@ -34,7 +34,7 @@ class Entry(NamedTuple):
 
 
 class ImportContext(NamedTuple):
-    """The settings and lookups with which all files of one import are read."""
+    """Holds the settings and lookups with which all files of one import are read."""
 
     lookups: Lookups
     named: NamedColumns

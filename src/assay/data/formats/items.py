@@ -1,4 +1,4 @@
-"""Rows that hold the whole text of an item, for judging without a study."""
+"""Reads rows that hold the whole text of an item, for judging without a study."""
 
 from pathlib import Path
 

@@ -1,4 +1,4 @@
-"""People's labels, from a filled-in sheet or from a table of runs and topics with a column for each rubric."""
+"""Reads people's labels from a filled-in sheet or from a table of runs and topics with a column for each rubric."""
 
 from collections.abc import Iterator
 

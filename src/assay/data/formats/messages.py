@@ -1,4 +1,4 @@
-"""Conversations and replies in the forms that chat libraries use. System prompts and thinking are left out."""
+"""Reads conversations and replies in the forms that chat libraries use. System prompts and thinking are left out."""
 
 import re
 from collections.abc import Iterator, Sequence

@@ -1,4 +1,4 @@
-"""Lists and objects within a row: decoding them from cells, and reaching into them by paths such as `outputs.text`."""
+"""Decodes the lists and objects in a table's cells, and reaches into them by paths such as `outputs.text`."""
 
 import ast
 import json

@@ -1,4 +1,4 @@
-"""Recognising other tools' exports, as `profiles.toml` describes them."""
+"""Recognises other tools' exports, as `profiles.toml` describes them."""
 
 import re
 from collections.abc import Collection, Sequence
@@ -15,7 +15,7 @@ _EMPTY = (ABSENT, None, "")
 
 
 class Profile(Struct, forbid_unknown_fields=True):
-    """A section of `profiles.toml`, which says how to recognise and read one tool's export."""
+    """A profile is a section of `profiles.toml`. It says how to recognise and read one tool's export."""
 
     rows: list[str] = []  # the paths at which one JSON object may hold the table
     when: list[str] = []  # the paths that the first row must have

@@ -1,4 +1,4 @@
-"""One row of a file, whose values are looked up by their usual names and checked as they are read."""
+"""Defines `Row`, which looks up a row's values by their usual names and checks them as they are read."""
 
 import math
 import re
@@ -17,7 +17,7 @@ EMPTY_WORDS = ("", "nan", "n/a", "na", "none", "null", "-")  # what people write
 
 
 class NumberCell(str):
-    """A workbook's number or date, as the text that the cell shows. `unformatted` has it without rounding."""
+    """Holds a workbook's number or date as the text that its cell shows. `unformatted` has it without rounding."""
 
     unformatted: str
 
@@ -35,13 +35,13 @@ class NumberCell(str):
 
 
 class ErrorCell(str):
-    """A workbook's cell that holds an error or an uncalculated formula. Reading its value raises `message`."""
+    """Stands for a workbook's error or uncalculated formula. Reading its value raises an error with `message`."""
 
     message: str
 
 
 class Row:
-    """A row's values: `written` has them under the file's own names, and `values` under normalised names.
+    """Holds a row's values: `written` has them under the file's own names, and `values` under normalised names.
 
     A method that takes `names` reads the first of those columns that has a value.
     """

@@ -1,4 +1,4 @@
-"""Rows written as JSON Lines or CSV. In CSV, text that a spreadsheet would run as a formula is escaped."""
+"""Writes rows as JSON Lines or CSV. In CSV, text that a spreadsheet would run as a formula is escaped."""
 
 import csv
 import io

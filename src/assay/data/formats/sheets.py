@@ -1,4 +1,4 @@
-"""Writing blind sheets for people to label, as JSON Lines, CSV or XLSX, and reading the labels that they give."""
+"""Writes blind sheets for people to label, as JSON Lines, CSV or XLSX, and reads the labels that they give."""
 
 import io
 import re

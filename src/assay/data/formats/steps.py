@@ -1,4 +1,4 @@
-"""An agent's searches and tool calls, read from its messages or from a list of steps."""
+"""Reads an agent's searches and tool calls from its messages or from a list of steps."""
 
 import json
 import re

@@ -1,4 +1,4 @@
-"""Finding the topic that a row is about, when the row has no id or its id may only number the row."""
+"""Finds the topic that a row is about, when the row has no id or its id may only number the row."""
 
 import re
 from collections import defaultdict
@@ -37,7 +37,7 @@ def _loose_key(topic: Topic) -> tuple[str, ...]:
 
 
 class TopicIndex:
-    """The topics read so far, indexed by their ids and by their questions."""
+    """Indexes the topics that have been read so far by their ids and by their questions."""
 
     def __init__(
         self,

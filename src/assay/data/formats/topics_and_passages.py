@@ -1,4 +1,4 @@
-"""Reading and writing single topics and passages, and reading request files, which hold both with a ranking."""
+"""Reads and writes single topics and passages, and reads request files, which hold both with a ranking."""
 
 import math
 import re

@@ -1,4 +1,4 @@
-"""Reading traces as rows of answers. Spans may come in any order, so they wait in a temporary SQLite file."""
+"""Reads traces as rows of answers. Spans may come in any order, so they wait in a temporary SQLite file."""
 
 import json
 import sqlite3
@@ -37,7 +37,7 @@ CREATE INDEX by_session ON rows (session, time, trace);
 
 
 class Traces:
-    """The usable traces, as rows of a table of answers."""
+    """Gives the usable traces as rows of a table of answers."""
 
     def __init__(self, spool: sqlite3.Connection, *, builds_histories: bool) -> None:
         self._spool, self._builds_histories = spool, builds_histories

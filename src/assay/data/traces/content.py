@@ -1,4 +1,4 @@
-"""Finding the question in a span's input, and the answer in its output."""
+"""Finds the question in a span's input, and the answer in its output."""
 
 import json
 import re

@@ -1,4 +1,4 @@
-"""Turning the rows of any export of traces into span records, each of which has one flat dict of fields."""
+"""Turns the rows of any export of traces into span records, each of which has one flat dict of fields."""
 
 import base64
 import json
@@ -26,7 +26,7 @@ _ATTRIBUTE_COLUMNS = {column_name(f"attributes.{name}"): name for name in _MAPPE
 
 
 class SpanRecord(NamedTuple):
-    """A span, or a log event that belongs to a span."""
+    """Holds a span, or a log event that belongs to a span."""
 
     trace: str
     span: str

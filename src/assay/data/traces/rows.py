@@ -1,4 +1,4 @@
-"""Turning one trace into one row of a table of answers."""
+"""Turns one trace into one row of a table of answers."""
 
 import math
 import re
@@ -30,7 +30,7 @@ _STEP_KINDS = ("search", "reranker", "tool", "aside", "evaluator")  # their inpu
 
 
 class NamedFields:
-    """The fields that the user has named, as a path for each meaning. An empty path leaves that meaning out."""
+    """Holds the fields that the user has named, as a path for each meaning. An empty path leaves that meaning out."""
 
     def __init__(self, paths: Mapping[str, str]) -> None:
         for meaning in paths.keys() & _ONLY_IN_TABLES:

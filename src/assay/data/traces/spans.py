@@ -1,4 +1,4 @@
-"""The spans of one trace, as a tree. A span's fields are looked up by the meanings in `mapping.toml`."""
+"""Arranges the spans of one trace as a tree. A span's fields are looked up by the meanings in `mapping.toml`."""
 
 import json
 from collections import defaultdict

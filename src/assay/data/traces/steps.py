@@ -1,4 +1,4 @@
-"""Finding a trace's searches and tool calls."""
+"""Finds a trace's searches and tool calls."""
 
 import json
 from collections import defaultdict

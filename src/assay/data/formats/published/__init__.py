@@ -1,4 +1,4 @@
-"""Benchmarks that can be named in place of a file. A TOML file in this folder says where to download each."""
+"""Downloads the benchmarks that can be named in place of a file. A TOML file in this folder describes each."""
 
 import hashlib
 from functools import cache

@@ -1,4 +1,4 @@
-"""Rows from a file of any type: JSON, JSON Lines, delimited text, a workbook, Parquet, or a log of Inspect."""
+"""Reads rows from a file of any type: JSON, JSON Lines, delimited text, a workbook, Parquet, or a log of Inspect."""
 
 import re
 from collections.abc import Iterable, Iterator
@@ -15,7 +15,7 @@ _JSON_START = re.compile(r"\s*(\{|\[\s*(\{|\]|$))")
 
 
 class RowFile:
-    """A file of rows, whose type is found from its content. It can be read once, by `rows` or by `lines`.
+    """Opens a file of rows, and finds its type from its content. It can be read once, by `rows` or by `lines`.
 
     `has_names` says whether its values have names, as they do in JSON or under a header.
     """

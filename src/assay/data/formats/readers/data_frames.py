@@ -1,4 +1,4 @@
-"""Rows from dicts, from data frames (pandas, Polars, Arrow, Hugging Face), and from Parquet and Arrow files."""
+"""Reads rows from dicts, from data frames (pandas, Polars, Arrow, Hugging Face), and from Parquet and Arrow files."""
 
 import json
 import math
@@ -45,7 +45,9 @@ def split_input(given: Input, name: str) -> Inputs:
     if frame := _frame_rows(given, name):
         return Inputs([], [RowsInMemory(name, frame)])
     if isinstance(given, Mapping):
-        raise AssayError(f"{name} is one dict. Give a list with a dict for each row, or a dataset's split.")
+        raise AssayError(
+            f"{name} is one dict. Give a list with a dict for each row, or one split of a dataset."
+        )
     if not isinstance(given, Iterable) or isinstance(given, bytes):
         raise AssayError(f"{name} is {given!r:.40}. Give a path, a list of dicts or a data frame.")
     features = getattr(given, "features", None) or {}

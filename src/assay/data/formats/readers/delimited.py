@@ -1,4 +1,4 @@
-"""Rows from CSV, TSV and other delimited text, and from any grid of cells under a header."""
+"""Reads rows from CSV, TSV and other delimited text, and from any grid of cells under a header."""
 
 import csv
 import re

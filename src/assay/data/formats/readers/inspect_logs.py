@@ -1,4 +1,4 @@
-"""Rows from the logs of Inspect, which are JSON files or `.eval` archives."""
+"""Reads rows from the logs of Inspect, which are JSON files or `.eval` archives."""
 
 import json
 import re

@@ -1,4 +1,4 @@
-"""Rows from JSON and JSON Lines, including the layouts in which one JSON object holds a whole table."""
+"""Reads rows from JSON and JSON Lines, including the layouts in which one JSON object holds a whole table."""
 
 import json
 import re

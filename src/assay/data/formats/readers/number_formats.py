@@ -1,4 +1,4 @@
-"""Rendering a workbook's number as its number format shows it."""
+"""Renders a workbook's number as its number format shows it."""
 
 import re
 from contextlib import suppress

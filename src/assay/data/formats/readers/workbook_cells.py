@@ -1,4 +1,4 @@
-"""What calamine does not tell about a workbook's cells: how numbers are shown, and which cells have no value."""
+"""Reads what calamine omits from a workbook: how numbers are shown, and which cells have no value."""
 
 import posixpath
 import re
@@ -20,7 +20,7 @@ MAX_SHEET_CELLS = 10_000_000
 
 
 class SheetDetails:
-    """The size of one sheet, and its cells that are not text, by row and column counted from 1."""
+    """Records the size of one sheet, and its cells that are not text, by row and column counted from 1."""
 
     def __init__(self, path: Path, name: str) -> None:
         self.path, self.name, self.height, self.width = path, name, 0, 0

@@ -1,4 +1,4 @@
-"""Rows from XLSX, XLS and ODS workbooks. Each cell is read as the text that it shows."""
+"""Reads rows from XLSX, XLS and ODS workbooks. Each cell is read as the text that it shows."""
 
 from collections.abc import Collection, Iterator
 from pathlib import Path

@@ -1,4 +1,4 @@
-"""Tables with a row for each question, or a row for each question and system."""
+"""Reads tables with a row for each question, or a row for each question and system."""
 
 import re
 from collections.abc import Iterator, Mapping, Sequence
@@ -84,7 +84,7 @@ def topic_of(row: Row, turn: Turn, references: tuple[str, ...]) -> Topic:
 
 
 class AnswerRow(NamedTuple):
-    """A row of a table of answers, before its answer's text and contexts are parsed."""
+    """Holds a row of a table of answers before its answer's text and contexts are parsed."""
 
     row: Row  # has its values under their meanings
     topic: Topic  # has the row's own id, if the row has one
@@ -96,7 +96,7 @@ def answer_stub(run: str, usage: Usage, error: str) -> Answer:
 
 
 class AnswerTable:
-    """A table of answers whose columns have been read, but whose rows are not yet matched to topics."""
+    """Holds a table of answers whose columns have been read, but whose rows are not yet matched to topics."""
 
     def __init__(self, rows: Sequence[Row], default_run: str, lookups: Lookups, named: Paths) -> None:
         rows, columns = _read_columns(rows, names.ANSWER_COLUMNS, named)

@@ -1,4 +1,4 @@
-"""What a table records about each call to the system: its latency, cost and tokens, and whether it failed."""
+"""Reads what a table records about each call to the system: its latency, cost and tokens, and whether it failed."""
 
 import math
 import re

@@ -1,4 +1,4 @@
-"""Reading a table's reference answers, checks and contexts, whatever saving it as CSV has done to their cells."""
+"""Reads a table's reference answers, checks and contexts, whatever saving it as CSV has done to their cells."""
 
 import json
 import re

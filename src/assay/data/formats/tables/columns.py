@@ -1,4 +1,4 @@
-"""Deciding which of a table's columns has each meaning. The choice holds for the whole table."""
+"""Decides which of a table's columns has each meaning. The choice holds for the whole table."""
 
 import re
 from collections import defaultdict
@@ -44,7 +44,7 @@ _VERDICTS = {"true", "false", "pass", "fail", "passed", "failed", "correct", "in
 
 
 class NamedColumns:
-    """The columns that the user has named, as a path for each meaning. An empty path means no such column."""
+    """Holds the columns that the user has named, as a path for each meaning. An empty path means no such column."""
 
     def __init__(self, given: Mapping[str, str]) -> None:
         every = ANSWER_COLUMNS | OTHER_COLUMNS
@@ -98,7 +98,7 @@ def renamed(rows: Iterable[Row], named: Mapping[str, str], meanings: Mapping[str
 
 
 class Columns:
-    """A table, with a column chosen for each meaning that it has.
+    """Chooses one of a table's columns for each meaning that the table has.
 
     `chosen` has the path of each meaning. `rows` hold each value under its meaning, and `others` hold the rest of
     each row as text.

@@ -1,4 +1,4 @@
-"""A table's columns that have no meaning of their own. Each is a facet of the topics, or is kept with the answers."""
+"""Decides which of a table's remaining columns are facets of the topics, and which are kept with the answers."""
 
 import re
 from collections.abc import Mapping, Sequence

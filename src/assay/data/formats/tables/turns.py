@@ -1,4 +1,4 @@
-"""The question that each row of a table asks, and the conversation that led to it."""
+"""Finds the question that each row of a table asks, and the conversation that led to it."""
 
 import re
 from collections import defaultdict

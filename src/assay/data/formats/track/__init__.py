@@ -1,1 +1,1 @@
-"""The files of TREC, of its RAG track, and of that track's tools."""
+"""Reads and writes the files of TREC, of its RAG track, and of that track's tools."""

@@ -1,4 +1,4 @@
-"""Battles between two runs' answers, as in RAGDoll's `judgments.jsonl`."""
+"""Reads and writes battles between two runs' answers, as in RAGDoll's `judgments.jsonl`."""
 
 from typing import Any
 

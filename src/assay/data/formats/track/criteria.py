@@ -1,4 +1,4 @@
-"""Weighted rubrics as ResearchRubrics and RAGDoll write them, and RAGDoll's verdicts on their criteria."""
+"""Reads and writes the weighted rubrics of ResearchRubrics and RAGDoll, and RAGDoll's verdicts on their criteria."""
 
 import math
 import re

@@ -1,4 +1,4 @@
-"""The nugget banks of AutoJudge and RAGTIME, whose nuggets are claims, or questions with their answers."""
+"""Reads the nugget banks of AutoJudge and RAGTIME, whose nuggets are claims, or questions with their answers."""
 
 from collections.abc import Iterator
 

@@ -1,4 +1,4 @@
-"""The rules of the TREC RAG track, year by year."""
+"""Lists the rules of the TREC RAG track, year by year."""
 
 import re
 from collections.abc import Iterable
@@ -15,7 +15,7 @@ MinorFault = Literal[
 
 
 class TrackRules(NamedTuple):
-    """One year's rules for submissions. The defaults are those of 2024."""
+    """Holds one year's rules for submissions. The defaults are those of 2024."""
 
     year: int
     identity: tuple[str, ...]  # the fields that name the run and the topic; from 2025 they are in `metadata`

@@ -1,4 +1,4 @@
-"""The citations and word limits of the track's submissions, and writing an answer as a submission's row."""
+"""Checks the citations and word limits of the track's submissions, and writes an answer as a submission's row."""
 
 import unicodedata
 from collections.abc import Sequence

@@ -1,4 +1,4 @@
-"""TREC run files and qrels. They are read as trec_eval 10.0 reads them, but faults that it ignores are refused."""
+"""Reads and writes TREC run files and qrels. It follows trec_eval 10.0, but refuses faults which that ignores."""
 
 import math
 from collections import Counter, defaultdict
@@ -25,7 +25,7 @@ Lines = Iterable[tuple[Place, str]]
 
 
 class _Run:
-    """The ranked passages of one run, as they are read."""
+    """Collects the ranked passages of one run as they are read."""
 
     def __init__(self) -> None:
         # Each topic has, for each passage: its score, its id, its rank as written, and its line.

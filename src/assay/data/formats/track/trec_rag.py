@@ -1,4 +1,4 @@
-"""The TREC RAG track's files of nuggets, nugget assignments and support labels."""
+"""Reads and writes the TREC RAG track's files of nuggets, nugget assignments and support labels."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -32,7 +32,7 @@ _SUPPORT = {str(value): Label(value) for value in (2, 1, 0, SET_ASIDE)}
 
 
 class JudgedList(NamedTuple):
-    """A format in which each row lists the nuggets or criteria of a topic, with one answer's label for each."""
+    """Describes a format whose rows each list a topic's nuggets or criteria, with one answer's label for each."""
 
     rubric: str
     item_field: str  # the rubric's name for an entry's text
