@@ -1,1 +1,1 @@
-"""Results as people read them: tables, the verdict in words, and the HTML report."""
+"""This package presents results to people: as tables, as a verdict in words, and as the HTML report."""

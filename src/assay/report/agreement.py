@@ -1,4 +1,4 @@
-"""How far judges agree with each other, and how far a learned judge agrees with people."""
+"""These results show how far judges agree with each other, and a learned judge with people."""
 
 from collections.abc import Iterator, Sequence
 from textwrap import shorten
@@ -48,9 +48,8 @@ class Agreement(Result):
     def rows(self) -> list[dict[str, Any]]:
         rows = super().rows()
         for row in rows:
-            row["worst"] = [
-                k._asdict() | {"labels": [a.label.value, b.label.value]} for k, a, b in row["worst"]
-            ]
+            worst = ((key, [first.label.value, second.label.value]) for key, first, second in row["worst"])
+            row["worst"] = [key._asdict() | {"labels": labels} for key, labels in worst]
         return rows
 
     def tables(self) -> list[TextTable]:

@@ -1,4 +1,4 @@
-"""Results for a benchmark's author: the audit of its questions, and the selection of topics."""
+"""These results serve a benchmark's author: the audit of its questions, and the selection of topics."""
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
@@ -55,10 +55,8 @@ class Audit(Result):
         columns = 6 if any(share.target is not None for share in self.balance) else 4
         header, shares = ["Facet", "Value", "Questions", "Share", "Target", "Needed"][:columns], []
         for one in self.balance:
-            goal = (
-                "" if one.target is None else f"{one.target:.0%}",
-                f"{one.needed} more" if one.needed else "",
-            )
+            target = "" if one.target is None else f"{one.target:.0%}"
+            goal = target, f"{one.needed} more" if one.needed else ""
             shares.append([one.facet, one.value, str(one.questions), f"{one.share:.0%}", *goal][:columns])
         warnings = [[", ".join(fault.topics), fault.kind, fault.detail] for fault in self.faults]
         return [

@@ -1,4 +1,4 @@
-"""A comparison of runs in words and tables: the pairs, and each run's plausible ranks."""
+"""This module presents a comparison of runs in words and tables, with each run's plausible ranks."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from itertools import combinations
@@ -20,7 +20,7 @@ CHANGED_QUESTIONS = "A change in what users asked could explain any gap."
 
 
 class Comparison(Result):
-    """The tests between runs.
+    """A comparison holds the significance tests between runs.
 
     Attributes:
         pairs: The test of each pair.

@@ -1,4 +1,4 @@
-"""The results of testing judges: the planted errors that each catches, what misleads it, and what it would cost."""
+"""This module reports the planted errors that each judge catches, what misleads it, and what it would cost."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -94,9 +94,8 @@ def _rows(trial: Trial) -> Iterator[dict[str, Any]]:
         # Items of one topic are alike, so the interval treats each topic as a cluster.
         topics, clusters = np.unique([topic for topic, _ in counting], return_inverse=True)
         if len(topics) > 1:
-            [low], [high] = np.array(
-                mean_stats(np.array([moves], float), (0, 1), clusters).interval()
-            ).tolist()
+            ends = mean_stats(np.array([moves], float), (0, 1), clusters).interval()
+            low, high = (float(end[0]) for end in ends)
         yield (
             {"judge": trial.judge, "rubric": trial.rubric, "change": change, "is_error": is_error}
             | {"count": len(moves), "moved": sum(moves), "share": sum(moves) / len(moves) if moves else None}

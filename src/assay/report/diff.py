@@ -1,4 +1,4 @@
-"""What changed between two runs, topic by topic."""
+"""This module presents what changed between two runs, topic by topic."""
 
 from collections.abc import Iterator, Sequence
 from typing import Any

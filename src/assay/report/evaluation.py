@@ -1,4 +1,4 @@
-"""The results of evaluating a study: in full, as a dry run, and after a confirmation."""
+"""These results come from evaluating a study: in full, as a dry run, or to confirm a verdict."""
 
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -45,9 +45,8 @@ class Evaluation:
         medals = self.medals.tables() if self.medals else []
         brief.notes = [*self._mask(brief.notes), *self.verdict.cautions]
         for table in medals:
-            table.notes = [
-                note for note in table.notes if note not in (*brief.notes, *self.leaderboard.notes)
-            ]
+            shown = {*brief.notes, *self.leaderboard.notes}
+            table.notes = [note for note in table.notes if note not in shown]
         return [brief, *medals]
 
 
@@ -93,7 +92,7 @@ class Forecasts(Result):
 
 @dataclass(frozen=True, repr=False)
 class Confirmed:
-    """The result of `Study.confirm`. It prints as the verdict or, while items are waiting, as what to do next."""
+    """A confirmation prints as the verdict or, while items are waiting, as what to do next."""
 
     verdict: Verdict
     labelled: int  # items that were labelled in this call

@@ -1,4 +1,4 @@
-"""The evidence behind each topic's scores, packed for the report's script to show on demand."""
+"""This module packs the evidence behind each topic's scores, for the report's script to show on demand."""
 
 from collections import defaultdict
 from collections.abc import Iterator

@@ -1,4 +1,4 @@
-"""A run's failures by subject, and the sheet that turns them into test questions."""
+"""This module presents a run's failures by subject, and writes the sheet that turns them into test questions."""
 
 import hashlib
 import json

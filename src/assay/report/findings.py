@@ -1,4 +1,4 @@
-"""Everything that the terminal and the HTML report show of one scoring, with each part computed once."""
+"""Findings hold all that the terminal and the HTML report show of one scoring, with each part computed once."""
 
 from functools import cached_property
 from typing import NamedTuple
@@ -22,7 +22,7 @@ class FlaggedAnswers(NamedTuple):
 
 
 class Findings(Analysis):
-    """The analysis, with the tables that present it. Whatever is shown must first pass through `mask`."""
+    """Findings add tables to the analysis. Whatever is shown of them must first pass through `mask`."""
 
     def __init__(self, snapshot: Snapshot, scoring: Scoring, mask_names: bool = False) -> None:
         self.mask = Mask(snapshot, scoring.grids, hides_names=mask_names)
@@ -32,7 +32,7 @@ class Findings(Analysis):
 
     @cached_property
     def topics(self) -> list[str]:
-        """The topics that may be shown individually, including those that only rankings or labels name."""
+        """Return the topics that may be shown individually, including those that only rankings or labels name."""
         scored = (topic for grid in self.scoring.grids.values() for topic in grid.topics)
         every = dict.fromkeys([*self.snapshot.topics, *sorted({*self.snapshot.pool, *scored})])
         return [topic for topic in every if topic not in self.held_out]
@@ -55,7 +55,7 @@ class Findings(Analysis):
 
     @cached_property
     def trend(self) -> Trend | None:
-        """The trend over all versions, including the older ones that the rest of the report leaves out."""
+        """Return the trend over all versions, including the older ones that the rest of the report leaves out."""
         snapshot, scoring = self.snapshot.with_older_versions or self.snapshot, self.scoring
         systems = series_in_report(snapshot)
         if systems and snapshot is not self.snapshot:
@@ -65,7 +65,7 @@ class Findings(Analysis):
 
     @cached_property
     def flags(self) -> dict[str, FlaggedAnswers]:
-        """The answers that deserve a look, by the name of what is wrong with them. Unused flags are left out."""
+        """Return the answers that deserve a look, by the name of their flag. Unused flags are left out."""
         snapshot, label_sets = self.snapshot, self.label_sets
 
         def labelled(rubric: str, value: int) -> set[Cell]:

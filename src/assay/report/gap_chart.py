@@ -1,4 +1,4 @@
-"""The chart in a verdict: how far the leader is ahead of the runner-up on each measure, with the 95% interval."""
+"""A verdict's chart shows how far the leader is ahead of the runner-up on each measure, with the 95% interval."""
 
 import math
 from collections.abc import Sequence
@@ -16,7 +16,7 @@ CAPTION = "● is the difference, and the bar its 95% interval. If the bar cross
 
 
 class Gap(NamedTuple):
-    """One bar of the chart. Positions go from -1, where the rival is furthest ahead, to 1, where the leader is."""
+    """A gap is one bar of the chart. Its positions go from -1 (the rival is ahead) to 1 (the leader is ahead)."""
 
     measure: str  # in plain words
     leader: str

@@ -1,4 +1,4 @@
-"""The result of a gate: its checks, its verdict, and the topics that got worse."""
+"""This module presents a gate's checks, its verdict, and the topics that got worse."""
 
 import shlex
 from collections.abc import Iterator
@@ -20,7 +20,7 @@ MAX_WORST_TOPICS = 5
 
 
 class Gate(Result):
-    """The outcome of a gate's checks. It is true if the run passed.
+    """A gate holds the outcomes of its checks, and is true if the run passed them all.
 
     Attributes:
         verdict: "pass", "worse" than the baseline, "fail" for any other cause, or else "inconclusive".

@@ -1,4 +1,4 @@
-"""Plain-English names for measures, definitions of technical terms, and questions in place of generated ids."""
+"""The glossary gives measures plain names, defines technical terms, and replaces generated topic ids."""
 
 import re
 from collections.abc import Mapping

@@ -1,4 +1,4 @@
-"""The leaderboard: the runs in order, with their scores."""
+"""The leaderboard lists the runs in order, with their scores."""
 
 from bisect import bisect_left
 from collections.abc import Collection, Iterator, Mapping

@@ -1,4 +1,4 @@
-"""Masking of all that a report shows: API keys always, and people's names on request."""
+"""A report always hides API keys, and hides people's names on request."""
 
 import re
 import shlex
@@ -87,7 +87,8 @@ def _texts(study: Snapshot, passages: list[Passage]) -> Iterator[str]:
 
 def _aliases(names: Names, ids: Collection[str]) -> dict[str, str]:
     """Number the ids and facets that hold names, so that links and filters still tell them apart."""
-    changed = [(id, hidden) for id in ids if (hidden := names.masked(id)) != id]
+    masked = ((id, names.masked(id)) for id in ids)
+    changed = [(id, hidden) for id, hidden in masked if hidden != id]
     return {id: f"{hidden} {number}" for number, (id, hidden) in enumerate(changed, 1)}
 
 

@@ -1,4 +1,4 @@
-"""The medal table: each run's count of each grade."""
+"""The medal table shows each run's count of each grade."""
 
 import copy
 from collections.abc import Iterator, Sequence

@@ -1,4 +1,4 @@
-"""The overview that a study's lead sees while people judge: progress, agreement, and the corrected scores."""
+"""The overview shows a study's lead the assessors' progress, their agreement, and the corrected scores."""
 
 from typing import Any
 

@@ -1,4 +1,4 @@
-"""The report: one HTML file that loads nothing from the network. A large study's evidence is in a folder."""
+"""The report is one HTML file that loads nothing from the network. A large study's evidence is in a folder."""
 
 import base64
 import hashlib
@@ -90,7 +90,8 @@ def report_html(findings: Findings, verdict: Verdict, title: str, folder: Path |
     elif folder:
         data["folder"] = quote(folder.name)
     ranked = [board.score(run, headline) for run in findings.grid.scored_runs]
-    ratings = {run: score.value or 0 for run in board.runs if (score := board.find(run, "Rating"))}
+    rated = filter(None, (board.find(run, "Rating") for run in board.runs))
+    ratings = {score.run_id: score.value or 0 for score in rated}
     by_rating = sorted(board.runs, key=lambda run: -ratings.get(run, 0))
     preferences = scoring.label_sets.get("preference")
     cost_measures = ("Latency", "Cost", "Tokens") if findings.measure.rubric else ()

@@ -1,4 +1,4 @@
-"""The data that the report's script has for every topic from the start, so its filters and counts miss none."""
+"""The report's script gets this data on every topic from the start, so its filters and counts miss none."""
 
 from typing import Any
 

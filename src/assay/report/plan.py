@@ -1,4 +1,4 @@
-"""A plan: the labels or topics that each goal needs."""
+"""A plan shows how many more labels or topics each goal needs."""
 
 from collections.abc import Sequence
 

@@ -1,4 +1,4 @@
-"""The layout of plots. The templates draw them as inline SVG."""
+"""This module lays out plots, which the templates draw as inline SVG."""
 
 import cmath
 import math
@@ -59,7 +59,7 @@ class Scatter(NamedTuple):
 
     @property
     def has_room(self) -> bool:
-        """There are few enough points to show their names and intervals."""
+        """Return whether there are few enough points to show their names and intervals."""
         return len(self.points) <= MAX_NAMED_POINTS
 
     def labels(self) -> list[complex | None]:

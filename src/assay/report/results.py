@@ -1,4 +1,4 @@
-"""The base class of results, which print, show in a notebook, and can be written in each format."""
+"""Every result can be printed, shown in a notebook, and written in each format."""
 
 from collections.abc import Iterable, Sequence
 from typing import Any, Literal, get_args

@@ -1,4 +1,4 @@
-"""The state of a study: what it holds, who has judged how much of it, what is missing, and what was changed."""
+"""These results show what a study holds, who has judged how much of it, what is missing, and what changed."""
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -30,7 +30,7 @@ _NUGGET_ORIGINS = {
 
 
 class LabelCounts(NamedTuple):
-    """How many of a rubric's items one source has labelled. The last four counts add up to `items`."""
+    """These counts say how many of a rubric's items one source has labelled. The last four add up to `items`."""
 
     rubric: str
     by: str | None
@@ -95,7 +95,7 @@ class _LogEntry(NamedTuple):
 
 
 class ChangeLog(Result):
-    """What was added to a study, removed and renamed, oldest first."""
+    """The change log lists what was added to a study, removed and renamed, oldest first."""
 
     _header = ("#", "When (UTC)", "Change", "Outcome", "")
 

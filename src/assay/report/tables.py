@@ -1,4 +1,4 @@
-"""Tables with notes, rendered as plain text, Markdown, LaTeX or HTML. Cells are escaped in every format."""
+"""A table and its notes can be rendered as plain text, Markdown, LaTeX or HTML, with cells escaped in each."""
 
 import html
 import re
@@ -28,11 +28,11 @@ _LATEX = str.maketrans(
 )
 
 TableRow = Iterable[str | int | None]
-"""A row's cells. An integer is shown with thousands separators, and None as a dash."""
+"""In a row of cells, an integer is shown with thousands separators, and None as a dash."""
 
 
 class Best(str):
-    """A cell that is highlighted as the best of its column."""
+    """A cell of this type is highlighted as the best of its column."""
 
 
 class TextTable:
@@ -87,7 +87,7 @@ class TextTable:
 
 
 class BlockTable(TextTable):
-    """A table whose cells are too long for a terminal's columns, so each row is printed as a block of lines."""
+    """A block table prints each row as a block of lines, for cells that are too long for a terminal's columns."""
 
     line_break = "<br>"
 

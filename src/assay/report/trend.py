@@ -1,4 +1,4 @@
-"""Scores over a series of versions, and where they changed."""
+"""A trend shows the scores over a series of versions, and where they changed."""
 
 from collections.abc import Iterator, Mapping
 from itertools import product
@@ -24,7 +24,7 @@ MIN_RUNS_FOR_TREND = 3  # outside a project, two runs are more likely rivals tha
 
 
 class VersionSeries(NamedTuple):
-    """One system's versions, oldest first."""
+    """A series holds one system's versions, oldest first."""
 
     system: str  # empty for the runs that no project made
     versions: list[Version]
@@ -32,7 +32,7 @@ class VersionSeries(NamedTuple):
 
     @property
     def details(self) -> list[str]:
-        """The names of the details that differ among the versions."""
+        """Return the names of the details that differ among the versions."""
         names = dict.fromkeys(name for version in self.versions for name in version.details)
         return [name for name in names if len({version.details.get(name) for version in self.versions}) > 1]
 

@@ -1,4 +1,4 @@
-"""The verdict in words that a manager can read. `scoring.analysis.verdict` makes the decision."""
+"""This module words the verdict so that a manager can read it. `scoring.analysis.verdict` makes the decision."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -35,7 +35,7 @@ NOT_YET = "Do not ship on this yet."
 
 
 class ChangedQuestion(NamedTuple):
-    """A question on which the leader and the runner-up differ."""
+    """The leader and the runner-up score differently on this question."""
 
     question: str
     what: str  # which run is worse there, and why
@@ -61,7 +61,7 @@ class Verdict:
 
     @property
     def opening(self) -> list[str]:
-        """The headline, the advice with its confidence, and the next step."""
+        """Return the headline, the advice with its confidence, and the next step."""
         advice = f"{self.advice} {self.confidence}".strip()
         return [line for line in (self.headline, advice, self.step and f"Next: {self.step}") if line]
 

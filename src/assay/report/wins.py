@@ -1,4 +1,4 @@
-"""Each run's share of the pairwise preferences against each other run."""
+"""This module presents each run's share of the pairwise preferences against each other run."""
 
 from itertools import permutations
 from typing import Any

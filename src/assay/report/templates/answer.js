@@ -1,6 +1,6 @@
-// One answer, its labels and its passages, as every view shows them.
+// These functions draw an answer, its labels and its passages for every view.
 
-// A label as the page shows it. Its sign says what its colour says.
+// Return a label as the page shows it. Its sign repeats its colour, for readers who cannot see that.
 function reading(rubric, given, { texts } = { texts: [] }) {
   const { value, confidence = null, evidence = 0, reason = 0, review } = given;
   // Some qrels go beyond the rubric's best label.
@@ -33,7 +33,7 @@ function referenceLine({ references }) {
   return references.length > 0 && element("p", {}, element("span", { className: "quiet" }, "Reference answer: "), references.join(" | "));
 }
 
-// With its lists, tables and code. Each sentence has the colour of its first citation's support, and then its citations.
+// Draw an answer with its lists, tables and code. Each sentence has the colour of its first citation's support, and then its citations.
 function prose(topic, answer) {
   const plain = answer.sentences.map(({ text }, sentence) => ({ text: (sentence ? " " : "") + topic.texts[text], sentence }));
   const support = answer.sentences.map(({ citations }) => citations.map((label) => reading("support", label, topic)));
@@ -61,7 +61,7 @@ function sentenceNotes(topic, answer, { text, citations, marks }, labels) {
   return [...buttons, ...marks.map((kind) => element("span", { className: "tag bad" }, `⚑ ${kind}`))];
 }
 
-// One of an answer's `labels`: on all of it, on a part of it, or on a pair that holds it.
+// Draw a label on a whole answer, on a part of it, or on a pair that holds it.
 function labelLine(topic, run, given) {
   const label = reading(given.rubric, given, topic);
   if ("weight" in given) {
@@ -87,12 +87,12 @@ function stepsOf({ steps }) {
   return stepList(steps.map((step) => ({ ...step, result: step.result?.map((idOrText) => passages.get(idOrText)?.text ?? idOrText) })));
 }
 
-// The result of a check, or of a call that was expected or made.
+// Draw the result of a check, or of a call that was expected or made.
 function outcomeLine({ text, passed }) {
   return element("li", {}, element("span", { className: `tag ${passed ? "good" : "bad"}` }, passed ? "●" : "○"), " ", text);
 }
 
-// Why a vital nugget was missed.
+// Show why a vital nugget was missed.
 function faultTag({ fault }) {
   return fault && [element("span", { className: "tag none" }, fault), " "];
 }

@@ -1,4 +1,4 @@
-// Two runs side by side, in the order of `assay diff`.
+// This view shows two runs side by side, in the order of `assay diff`.
 
 const MAX_REASONS_OF_A_KIND = 3;  // reasons
 
@@ -92,7 +92,7 @@ function lengthReason(topic, before, after, measure) {
   return texts[0] !== texts[1] && (was !== now || charge) && reason("Length", `${was.toLocaleString("en")} → ${counted(now, "word")}.`, charge);
 }
 
-// The sentences whose support is newly weak, and, where support is what is measured, the counts behind the score.
+// List the sentences whose support is newly weak and, if support is the measure, the counts behind the score.
 function supportReasons(topic, before, after, measure) {
   const isMeasured = data.measures[measure].rubric === "support";
   const labelsOf = ({ citations }) => citations.slice(0, measure.includes("_all") ? undefined : 1).map(({ value }) => value);

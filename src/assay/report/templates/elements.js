@@ -1,7 +1,7 @@
 "use strict";
 const byId = (id) => document.getElementById(id);
 
-// By the id of its section, what draws a view from the fields of that section's form.
+// Each entry, under the id of its section, draws a view from the fields of that section's form.
 const views = {};
 
 // Children are appended as nodes or as text, never parsed, so a study's text cannot become markup.
@@ -32,7 +32,7 @@ function breakNames(root) {
   }
 }
 
-// A table with a column for each run. Each row has a `heading` and its `cells`.
+// Draw a table with a column for each run. Each row has a `heading` and its `cells`.
 function matrix(corner, columns, rows) {
   const head = columns.map((name) => element("th", { scope: "col" }, element("span", {}, name)));
   const body = rows.map(({ heading, cells }) => element("tr", {}, element("th", { scope: "row" }, heading), cells));

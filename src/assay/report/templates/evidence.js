@@ -1,4 +1,4 @@
-// One run on one topic: first what lies behind the chosen measure, then all the rest.
+// This view shows one run on one topic: first the evidence for the chosen measure, then all the rest.
 
 const MAX_STEPS_UNFOLDED = 10;
 
@@ -31,7 +31,7 @@ views.evidence = async (choice) => {
     topic.pool.length > 0 && poolView(topic, rubric === "as_passage")];
 };
 
-// Each with the rubrics that it is the evidence for, or the measures that have none.
+// Return the parts of the evidence, each with the rubrics or rubric-free measures that it explains.
 function evidenceParts(topic, run, rubric) {
   const [answer, ranking] = [topic.answers[run], topic.rankings[run]];
   const labels = (given) => given?.length > 0 && element("ul", { className: "entries" }, given.map((label) => labelLine(topic, run, label)));

@@ -1,6 +1,6 @@
-// Filters by facet, flag and text. They go by what the page knows of every topic, and not by what it has loaded.
+// The filters by facet, flag and text use the data on every topic, and not only the evidence that is loaded.
 
-// A test of a topic and some of these runs: the topic has the chosen facets, and any of them the flag, and the text.
+// Return a test that a topic has the chosen facets, and that one of the runs has the chosen flag and text there.
 async function filterOf(choice, runs) {
   const facets = Object.entries(choice).filter(([name, value]) => name.startsWith("facet.") && value);
   const wanted = searchable(choice.text);
@@ -20,7 +20,7 @@ function searchWarning(choice, runs) {
   return isPartial && element("p", { className: "gap" }, `Only questions and reference answers were searched. ${NO_EVIDENCE}`);
 }
 
-// The first few of `all`, and a line that counts them and offers more. How many are shown is part of the address.
+// Return the first few of `all`, and a line that counts them and offers more. How many are shown is part of the address.
 function paged(view, choice, all, atOnce, noun) {
   const limit = Number(choice.shown) || atOnce;
   const shown = all.length < 1.5 * limit ? all : all.slice(0, limit);  // a few more are not worth a click

@@ -9,7 +9,7 @@ function controlsIn(root) {
   return [...root?.querySelectorAll(CONTROLS) ?? []].filter((control) => control.getClientRects().length);
 }
 
-// The control that a key leads to from this one, if there is any.
+// Return the control that a key leads to from this one, if there is any.
 function neighbour(control, key) {
   const [cell, box] = [control.closest("td, th"), control.closest(".scroll")];
   if (control === box) return ["ArrowDown", "ArrowRight"].includes(key) && controlsIn(box)[0];

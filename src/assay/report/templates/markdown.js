@@ -1,4 +1,4 @@
-// Elements from the tree that assay.text.display makes of Markdown. Nothing is parsed here, so text stays text.
+// Build elements from the tree that assay.text.display makes of Markdown. Nothing is parsed here, so text stays text.
 // `showWords` turns each stretch of words into a node or a string.
 function markdownNodes(tree, showWords = ({ text }) => text) {
   return tree.map((part) => {
@@ -11,7 +11,7 @@ function markdownNodes(tree, showWords = ({ text }) => text) {
   });
 }
 
-// An answer's searches and tool calls, for the report and the app. Each has the texts of its `result`, if that is known.
+// Draw an answer’s searches and tool calls, for the report and the app. Each has the texts of its `result`, if that is known.
 function stepList(steps) {
   const FOLDED_FROM = 140;  // characters
   const make = (tag, className, ...children) => {

@@ -1,4 +1,4 @@
-// The study as the page holds it. A run or a topic is known by its position in `data.runs` or `data.topics`.
+// This file holds the study’s data. A run or a topic is known by its position in `data.runs` or `data.topics`.
 const data = JSON.parse(byId("data").textContent);
 data.grids = {};  // by measure, run and topic: the score, or null
 for (const [name, measure] of Object.entries(data.measures)) {
@@ -37,7 +37,7 @@ function load(name) {
   return loads.get(name);
 }
 
-// A topic with its evidence. Null if that cannot be had.
+// Return a topic with its evidence, or null if the evidence cannot be loaded.
 async function loaded(at) {
   await load(at);
   return data.topics[at].texts ? data.topics[at] : null;
@@ -67,7 +67,7 @@ function questionOf(at) {
   return data.topics[at].question || `Topic ${data.topics[at].id}`;
 }
 
-// The report's first measure that rests on this rubric.
+// Return the report’s first measure that rests on this rubric.
 function measureOf(rubric) {
   return Object.keys(data.measures).find((name) => data.measures[name].rubric === rubric) ?? "";
 }
@@ -81,12 +81,12 @@ function measureName(measure) {
   return plain ? `${plain} (${measure})` : measure;
 }
 
-// The text that `assay score` prints. No score is rounded here.
+// Return the text that `assay score` prints. No score is rounded here.
 function scoreText(measure, value) {
   return value === null ? "–" : data.measures[measure].texts.get(value);
 }
 
-// From 0 for the worst score that the measure gives to 1 for the best, whichever way is better.
+// Scale a score from 0 for the measure’s worst to 1 for its best, whichever way is better.
 function goodness(measure, value) {
   const { least, most, isLowerBetter } = data.measures[measure];
   const share = most > least ? Math.min(Math.max((value - least) / (most - least), 0), 1) : 0.5;

@@ -1,1 +1,1 @@
-"""Conclusions drawn from scores and labels: comparisons, verdicts, gates, plans, samples and agreement."""
+"""This package draws conclusions from scores and labels: comparisons, verdicts, gates, plans and samples."""

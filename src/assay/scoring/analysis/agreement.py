@@ -1,4 +1,4 @@
-"""Agreement between judges, whether people or models, on the items that both labelled."""
+"""This module measures the agreement between judges, whether people or models, on the items that both labelled."""
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -30,7 +30,7 @@ class Disagreement(NamedTuple):
 
 
 class PairAgreement(NamedTuple):
-    """The agreement of two judges. A statistic is None if there is too little data for it."""
+    """These statistics describe the agreement of two judges. Each is None if there is too little data for it."""
 
     rubric: str
     first: str  # the model, if one of the two is a model

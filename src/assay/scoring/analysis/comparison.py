@@ -1,4 +1,4 @@
-"""Which runs can be told apart. The ranks, the verdict, the plan and the gate all rest on `compare`."""
+"""This module finds which runs can be told apart. Ranks, verdicts, plans and gates all rest on `compare`."""
 
 import math
 from collections import Counter
@@ -28,7 +28,7 @@ SHARED_GATE_ALPHAS = (0.08, 0.053)
 
 
 class Pair(NamedTuple):
-    """The comparison of two runs."""
+    """A pair holds the result of comparing two runs."""
 
     measure: str  # where there are several, the measure with the strongest result
     first: str
@@ -56,7 +56,7 @@ class Pair(NamedTuple):
 
 @dataclass(frozen=True)
 class Compared:
-    """The outcome of `compare`, as data. `report.comparison` puts it into words."""
+    """This record holds the outcome of `compare` as data, which `report.comparison` puts into words."""
 
     scores: list[Score]  # best first
     pairs: list[Pair]
@@ -88,7 +88,7 @@ class Compared:
 
     @cached_property
     def ranks(self) -> dict[str, tuple[int, int]]:
-        """Each run's best and worst plausible rank. This is empty unless all pairs were tested."""
+        """Return each run's best and worst plausible rank, or nothing unless all pairs were tested."""
         runs = [score.run_id for score in self.scores]
         if len(self._positions) < math.comb(len(runs), 2):
             return {}
@@ -98,12 +98,12 @@ class Compared:
 
     @cached_property
     def winner(self) -> str | None:
-        """The run that is better than every other, if there is one."""
+        """Return the run that is better than every other, if there is one."""
         return next((run for run, (_, worst) in self.ranks.items() if worst == 1), None)
 
     @cached_property
     def leads(self) -> dict[Pair, str]:
-        """The leading run of each pair that is neither separated nor provisional, but would fail a gate."""
+        """Return the leading run of each pair that only a gate's one-sided test would separate."""
         leaders = zip(self.pairs, self.leaders, strict=True)
         return {pair: run for pair, run in leaders if run and not pair.provisional}
 

@@ -1,4 +1,4 @@
-"""The choice of items to check next, so that a verdict rests on a checker's labels and not on the judge's."""
+"""This module chooses the items to check next, so that a verdict rests on a checker's labels, not the judge's."""
 
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
@@ -27,7 +27,7 @@ ROUND_ITEMS, ROUND_TOPICS = 30, 6  # a round's size is limited by whichever of t
 
 
 class CheckRequest(NamedTuple):
-    """What is to be confirmed, and by whom."""
+    """A check request says what is to be confirmed, and by whom."""
 
     pair: RunPair | None = None  # by default, the leader against each of its rivals
     measure: str | None = None  # by default, the measures that the verdict rests on
@@ -51,9 +51,8 @@ def next_round(snapshot: Snapshot, request: CheckRequest, limit: int | None = No
     checkable = [measure for measure in measures if can_be_checked(snapshot, measure)]
     if not checkable:
         name, rubric = measures[0].name, measures[0].rubric
-        remedy = (
-            f"People can label its items with {call('sample', rubric)}." if rubric else "It has no judge."
-        )
+        remedy = f"People can label its items with {call('sample', rubric)}."
+        remedy = remedy if rubric else "No judge has a part in it."
         raise AssayError(f"{name} cannot be confirmed, as its labels are not on single answers. {remedy}")
     sample, corrected = call("sample", checkable[0].rubric), argument("corrected", True)
     for pair in _pairs_to_check(snapshot, request):

@@ -1,4 +1,4 @@
-"""The topics on which two runs' scores differ, and the causes that they have in common."""
+"""This module finds the topics on which two runs' scores differ, and the causes that they have in common."""
 
 import math
 from collections import Counter

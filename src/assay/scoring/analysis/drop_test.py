@@ -1,4 +1,4 @@
-"""The gate's statistical test: whether a run's score dropped from its baseline's, and by how much it may have."""
+"""A gate tests whether a run's score dropped from its baseline's, and bounds the size of the drop."""
 
 import math
 from collections.abc import Sequence
@@ -21,7 +21,7 @@ MIN_LOSSES_TO_STOP = 4  # with no win, these stop a run, although 1 in 16 equal 
 
 
 class Drop(NamedTuple):
-    """The result of testing a run against its baseline."""
+    """A drop holds the result of testing a run against its baseline."""
 
     verdict: Literal["pass", "worse", "inconclusive"]
     pair: Pair  # the run is first and the baseline second; its p is two-sided

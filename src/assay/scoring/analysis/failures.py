@@ -1,4 +1,4 @@
-"""A run's failing answers, grouped by the subjects of their questions."""
+"""This module finds a run's failing answers, and groups them by the subjects of their questions."""
 
 import math
 from collections import Counter
@@ -21,7 +21,7 @@ from assay.wording import argument, some
 
 
 class FailingQuestion(NamedTuple):
-    """A question, with the first of its answers that failed."""
+    """A failing question is shown with the first of its answers that failed."""
 
     topic_id: str
     question: str
@@ -74,9 +74,8 @@ def failure_reasons(snapshot: Snapshot, scoring: Scoring, run: str) -> dict[str,
         row, sign = grid.runs.index(run), -1 if grid.lower_is_better else 1
         outcomes = measure.outcomes(snapshot) if isinstance(measure, Expectation) else None
         is_partly_judged = grid.judged[row] < grid.total[row]
-        for topic, value, is_open in zip(
-            grid.topics, grid.values[row].tolist(), is_partly_judged, strict=True
-        ):
+        cells = zip(grid.topics, grid.values[row].tolist(), is_partly_judged, strict=True)
+        for topic, value, is_open in cells:
             is_good = sign * (value - sum(grid.scale) / 2) > TOLERANCE
             if topic in empty and not is_good:
                 failed[topic] = ["The answer is empty."]

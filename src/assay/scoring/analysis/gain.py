@@ -1,4 +1,4 @@
-"""The test of whether a learned judge agrees with people better than the judge that it started from."""
+"""This module tests whether a learned judge agrees with people better than the judge that it started from."""
 
 from typing import NamedTuple
 

@@ -1,4 +1,4 @@
-"""The checks of a gate for CI. Whatever is unknown fails, so a gap in the labels can never make a run pass."""
+"""A gate checks a run in CI. Whatever is unknown fails, so a gap in the labels can never make a run pass."""
 
 import math
 from collections import Counter
@@ -43,7 +43,7 @@ class GateCheck(NamedTuple):
 
 
 class CheckOutcome(NamedTuple):
-    """A check, with the data behind its words."""
+    """An outcome holds a check and the data behind its words."""
 
     check: GateCheck
     drop: Drop | None = None
@@ -66,7 +66,7 @@ def choose_baseline(scoring: Scoring, rules: GateRules) -> GateRules:
 
 
 class MeasureGate:
-    """All the checks of a gate on one measure."""
+    """A measure gate runs all of a gate's checks on one measure."""
 
     def __init__(self, snapshot: Snapshot, scoring: Scoring, rules: GateRules, measure: Measure) -> None:
         self._snapshot, self._scoring, self._rules, self._measure = snapshot, scoring, rules, measure

@@ -1,4 +1,4 @@
-"""The rules of a gate, validated before anything is scored."""
+"""A gate's rules are validated here, before anything is scored."""
 
 import math
 from collections.abc import Mapping, Sequence
@@ -34,7 +34,7 @@ class GateRules(NamedTuple):
 
     @property
     def roles(self) -> dict[str, str]:
-        """The runs to test against, each with its role: "baseline" or "release"."""
+        """Return the runs to test against, each with its role: "baseline" or "release"."""
         roles = {self.baseline: "baseline"} if self.baseline else {}
         if self.release:
             roles.setdefault(self.release, "release")
@@ -65,9 +65,8 @@ def gate_rules(
     """Validate the arguments of `Study.gate`. A `release` of None is the pinned release, and "" is no release."""
     is_newest = run is None
     run, baseline = run_named(snapshot, run), baseline and run_named(snapshot, baseline)
-    release = (
-        unchanged_release(snapshot.whole) if release is None else release and run_named(snapshot, release)
-    )
+    release = release and run_named(snapshot, release)
+    release = unchanged_release(snapshot.whole) if release is None else release
     is_version = is_newest or (run in snapshot.versions and snapshot.versions[run].system)
     candidates = _candidates(snapshot, run, release) if baseline is None and is_version else []
     has_baseline = bool(baseline or release or candidates)
@@ -76,7 +75,7 @@ def gate_rules(
     if not has_baseline and floor in (None, {}) and not must_pass:
         choices = f"{argument('baseline')}, {argument('floor')} or {argument('must_pass')}"
         raise AssayError(
-            f"A gate needs something to check the run against. Pin a release, or give {choices}."
+            f"A gate needs something to check the run against. Give {choices}, or pin a release."
         )
     names = list(dict.fromkeys(find_measure(name, snapshot).name for name in measures))
     default_measure, secondary = None, []
@@ -121,9 +120,7 @@ def _required_topics(snapshot: Snapshot, given: Topics) -> list[tuple[str, float
             try:
                 score = float(number) if topics else None
             except ValueError:
-                raise AssayError(
-                    f"{option} {name!r}: what follows = is not a number. Give a score."
-                ) from None
+                raise AssayError(f"{option} {name!r}: the score is not a number. Give one.") from None
         if not topics:
             raise AssayError(
                 f"{option}: the study has no topic {name!r}. "

@@ -1,4 +1,4 @@
-"""Runs ranked as in an Olympic medal table: by their count of grade 5, then of grade 4, and so on."""
+"""Runs are ranked as in an Olympic medal table: by their count of grade 5, then of grade 4, and so on."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -24,7 +24,7 @@ MIN_START_SHARE = 0.001  # of a group's unknown grades, as scaling can never lif
 
 
 class Standing(NamedTuple):
-    """One run's grades on all topics, where `facet` is empty, or on the topics with one value of a facet."""
+    """A standing holds one run's grades on the topics with one facet value, or on all topics if `facet` is empty."""
 
     facet: str
     value: str
@@ -47,7 +47,7 @@ class Standing(NamedTuple):
 
     @property
     def shares(self) -> tuple[Fraction, ...]:
-        """The share of each grade. Ranking by shares means that an ungraded answer costs its run nothing."""
+        """Return the share of each grade. Ranking by shares means that an ungraded answer costs its run nothing."""
         return tuple(Fraction(count) / (self.scored or 1) for count in self.counts)
 
     def if_ungraded_were(self, grade: int) -> "Standing":
@@ -57,7 +57,7 @@ class Standing(NamedTuple):
 
 
 class CorrectedGrades:
-    """Estimates of how many of each grade people would give, from a sample of their labels."""
+    """Corrected grades estimate how many of each grade people would give, from a sample of their labels."""
 
     def __init__(self, snapshot: Snapshot, model: LabelSet) -> None:
         self._by_people, grids = snapshot.label_set(model.rubric, PEOPLE).values, []

@@ -1,4 +1,4 @@
-"""P-values for pairs of runs, adjusted for multiple tests, missing items, earlier looks and the judge's bias."""
+"""P-values of pairs are adjusted here for multiple tests, missing items, earlier looks and the judge's bias."""
 
 from collections.abc import Mapping, Sequence
 from functools import lru_cache
@@ -18,7 +18,7 @@ LAST_LOOK = 2
 
 
 class PairTestOptions(NamedTuple):
-    """How pairs are tested. `Study.compare` describes the first three options."""
+    """These options say how pairs are tested. `Study.compare` describes the first three."""
 
     these_topics: bool
     fdr: bool
@@ -30,7 +30,7 @@ class PairTestOptions(NamedTuple):
 
 
 class Look(NamedTuple):
-    """One comparison of a pair on one measure. Given `more` topics, the methods describe the next comparison."""
+    """A look is one comparison of a pair on one measure. Given `more` topics, its methods describe the next look."""
 
     topics: int
     leader: str
@@ -50,7 +50,7 @@ class Look(NamedTuple):
 
 
 class Extremes(NamedTuple):
-    """The most extreme differences that missing items could cause."""
+    """Extremes are the most unfavourable differences that missing items could cause."""
 
     pairs: Ints  # the positions of the pairs that have missing items
     against_first: Differences  # first run minus second, if all missing items went against the first
@@ -63,7 +63,7 @@ class PValues(NamedTuple):
 
 
 class PairTests(NamedTuple):
-    """The test results on one measure, with an entry for each pair."""
+    """This record holds the test results on one measure, with an entry for each pair."""
 
     differences: Differences  # computed from the labels
     missing: MissingItems | None
@@ -153,7 +153,8 @@ def _allow_for_judge(
     checked = grid.uncertainty.confirmations
     for at, pair in enumerate(rows.tolist() if checked else ()):
         runs = [grid.runs[row] for row in pair]
-        if not (check := checked.get(frozenset(runs))):
+        check = checked.get(frozenset(runs))
+        if not check:
             continue
         confirmations[at], gap = check, means[0, at]
         ahead = runs[0] if (gap < 0) == grid.lower_is_better else runs[1]

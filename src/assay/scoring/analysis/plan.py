@@ -1,4 +1,4 @@
-"""Estimates of how many more labels or topics would separate two runs, or narrow an interval."""
+"""This module estimates how many more labels or topics would separate two runs, or narrow an interval."""
 
 from collections.abc import Callable
 from typing import NamedTuple
@@ -24,7 +24,7 @@ WIDTH_CONFIDENCE, POWER = 0.95, 0.8
 
 
 class Need(NamedTuple):
-    """What a goal needs. Either amount is enough alone; 0 means the goal is met, and None that no amount would do."""
+    """Either amount alone would reach the goal. 0 means that it is met, and None that no amount would do."""
 
     measure: str
     goal: str

@@ -1,4 +1,4 @@
-"""Explanations, from two runs' labels and passages, of why their scores differ on a topic."""
+"""This module explains, from two runs' labels and passages, why their scores differ on a topic."""
 
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
@@ -55,7 +55,7 @@ def marked_faults(label: Label) -> Iterator[Reason]:
 
 
 class Explainer:
-    """Explains the changes in one measure from the run `old` to the run `new`."""
+    """An explainer gives the reasons for the changes in one measure from the run `old` to the run `new`."""
 
     def __init__(self, snapshot: Snapshot, scoring: Scoring, grid: Grid, old: str, new: str) -> None:
         self._snapshot, self._grid, self._runs = snapshot, grid, (old, new)
@@ -157,9 +157,8 @@ class Explainer:
         was, now = (self._diagnosis.missed(answer.run, answer.topic) for answer in (old, new))
         for run, own, other in ((new.run, now, was), (old.run, was, now)):
             kinds = {cause: f"{cause.capitalize()} by {run}" for cause in own.values()}
-            reasons = [
-                Reason(kinds[own[fact]], _quoted(fact)) for fact in own if own[fact] != other.get(fact)
-            ]
+            facts = (fact for fact, cause in own.items() if cause != other.get(fact))
+            reasons = [Reason(kinds[own[fact]], _quoted(fact)) for fact in facts]
             yield from _first_few(reasons, kinds.values())
 
     def _checks_and_calls(self, old: Answer, new: Answer) -> Iterator[str]:

@@ -1,4 +1,4 @@
-"""Sampling that spends a budget of expert labels where they narrow the scores' intervals the most."""
+"""Sampling spends a budget of expert labels where they narrow the scores' intervals the most."""
 
 from collections.abc import Iterator, Sequence
 from itertools import compress, groupby

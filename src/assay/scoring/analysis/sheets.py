@@ -1,4 +1,4 @@
-"""Blind sheets: queued items, written to a file for people to label."""
+"""This module writes queued items to a blind sheet, for people to label."""
 
 from collections.abc import Iterator, Sequence
 from contextlib import suppress

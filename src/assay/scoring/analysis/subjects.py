@@ -1,4 +1,4 @@
-"""Clustering of questions by subject, with a name for each cluster."""
+"""This module clusters questions by subject, and names each cluster."""
 
 import math
 import re

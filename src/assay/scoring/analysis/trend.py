@@ -1,4 +1,4 @@
-"""Change points of a measure over a series of versions. docs/statistics.md describes the method."""
+"""This module finds where a measure changed over a series of versions. docs/statistics.md has the method."""
 
 from collections.abc import Sequence
 from itertools import combinations, compress
@@ -30,7 +30,7 @@ class ChangePoint(NamedTuple):
 
 
 class _VersionRange(NamedTuple):
-    """The positions of two versions that differ significantly."""
+    """A range holds the positions of two versions that differ significantly."""
 
     first: int
     last: int

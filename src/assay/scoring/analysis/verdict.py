@@ -1,4 +1,4 @@
-"""The decision behind a verdict, as data with no prose. `report.verdict` puts it into words."""
+"""This module decides the verdict, as data with no prose. `report.verdict` puts it into words."""
 
 from collections.abc import Sequence
 from contextlib import suppress
@@ -52,7 +52,7 @@ NextStep = Literal[
 
 
 class VerdictDecision(NamedTuple):
-    """What was decided about two runs or more."""
+    """This record holds what was decided about two runs or more."""
 
     outcome: Outcome
     winner: str | None  # the run that is better than every other, unless people's labels cast doubt on that
@@ -73,7 +73,7 @@ class VerdictDecision(NamedTuple):
 
 
 class Correction(NamedTuple):
-    """One measure, scored by a model's labels alone and as corrected by people's."""
+    """A correction holds one measure's scores by a model's labels alone, and as corrected by people's."""
 
     measure: LinearMeasure
     uncorrected: Scoring
@@ -82,7 +82,7 @@ class Correction(NamedTuple):
 
 
 class Analysis:
-    """The comparisons that a verdict rests on, each computed once.
+    """An analysis computes each of the comparisons that a verdict rests on, and computes it only once.
 
     `ranking` has the runs in the leaderboard's order, and `shown` the measures that the reader sees.
     """
@@ -94,7 +94,7 @@ class Analysis:
 
     @cached_property
     def compared(self) -> Compared | None:
-        """The same comparison as `Study.compare` makes. It is recorded as a look."""
+        """Return the same comparison as `Study.compare` makes, and record it as a look."""
         if not self.scoring.has_verdict or len(self.grid.scored_runs) < 2:
             return None
         others = [self.scoring.grids[measure.name] for measure in self.scoring.deciding[1:]]
@@ -102,12 +102,12 @@ class Analysis:
 
     @cached_property
     def contenders(self) -> list[str]:
-        """The compared runs in the leaderboard's order, except that the run which the verdict favours is first."""
+        """Return the compared runs in the leaderboard's order, but with the run that the verdict favours first."""
         return self.compared.contenders(self.scoring.pasting, self._ranking) if self.compared else []
 
     @cached_property
     def rivals(self) -> list[str]:
-        """The runs that the first contender is not shown to be better than."""
+        """Return the runs that the first contender is not shown to be better than."""
         if not self.compared:
             return []
         leader, *others = self.contenders
@@ -115,7 +115,7 @@ class Analysis:
 
     @cached_property
     def need(self) -> Need | None:
-        """What it would take to separate the leader from its closest rival, if there is enough to plan from."""
+        """Return what it would take to separate the leader from its closest rival, if that can be estimated."""
         runs = (self.contenders[0], self.rivals[0]) if self.rivals else None
         if self.compared and runs and not self.compared.pair(*runs).better:
             with suppress(AssayError):
@@ -124,7 +124,7 @@ class Analysis:
 
     @cached_property
     def corrections(self) -> list[Correction]:
-        """A correction for each rubric whose sample people have begun to label, unless the scores are corrected."""
+        """Correct the scores of each rubric whose sample people have begun to label, unless that is done already."""
         snapshot, found = self.snapshot, []
         if any(isinstance(grid, CorrectedGrid) for grid in self.scoring.grids.values()):
             return []
@@ -144,14 +144,14 @@ class Analysis:
 
     @cached_property
     def label_sets(self) -> dict[str, LabelSet]:
-        """The labels behind each topic's scores, by rubric. In a corrected score, people's labels come first."""
+        """Return the labels behind each topic's scores, by rubric. In a corrected score, people's come first."""
         snapshot, scoring = self.snapshot, self.scoring
         found = {r.name: scoring.label_sets.get(r.name) or snapshot.label_set(r) for r in snapshot.rubrics}
         return found | {name: snapshot.with_people(found[name]) for name in scoring.corrected}
 
     @cached_property
     def labels_by(self) -> str | None:
-        """The `by` argument that selects the verdict's labels, or None if they are the default."""
+        """Return the `by` argument that selects the verdict's labels, or None if they are the default."""
         used = self.scoring.label_sets.get(self.measure.rubric or "")
         if not (used and used.source) or used.source == self.snapshot.label_set(used.rubric).source:
             return None
