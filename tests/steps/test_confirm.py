@@ -247,7 +247,7 @@ def test_a_measure_that_favours_the_other_run_is_checked_too():
         (["--pair", "sly", "sly"], "paired with itself"),
         (["--pair", "sly", "nobody"], "nobody"),
         (["--budget", "0"], "budget of 1"),
-        (["--output", "x.txt"], "a sheet's name ends in"),
+        (["--output", "x.txt"], "a sheet's name must end in"),
         (["-m", "Length"], "cannot be confirmed"),
         (["-m", "Fluency", "--pair", "sly", "plain"], "no fluency labels"),
     ],
