@@ -75,7 +75,7 @@ def test_an_edited_sheet_is_kept(study):
         (["--group", 3], "mon has 2 groups"),
         (["-m", "Latency"], "no worst score"),
         (["--run", "tue"], "tue"),
-        (["--output", "s.db"], "a sheet's name ends in"),
+        (["--output", "s.db"], "a sheet's name must end in"),
     ],
 )
 def test_bad_choices_are_refused(study, assay, options, error):
