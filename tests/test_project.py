@@ -273,7 +273,7 @@ def test_the_verdict_opens_with_the_newest_versions_fall(project):
     verdict = project.evaluate().verdict
     assert verdict.headline.startswith("The newest version, bot-3, is worse than bot-")
     assert (verdict.advice, verdict.runner_up, verdict.winner) == ("Do not ship bot-3.", "bot-3", None)
-    assert f"--pair {verdict.leader} bot-3" in verdict.step and verdict.changes
+    assert f"pair=('{verdict.leader}', 'bot-3')" in verdict.step and verdict.changes
 
 
 def test_what_is_deleted_from_the_files_ends(project, assay):
