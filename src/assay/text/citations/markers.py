@@ -25,6 +25,7 @@ SOURCE_HEADING = re.compile(
 FROM_SUPERSCRIPT = str.maketrans("⁰¹²³⁴⁵⁶⁷⁸⁹˒", "0123456789,")
 
 _CANDIDATE = re.compile(
+    r"(?=[(<\[【\\hw])(?:"  # testing the first character once is far quicker than trying each alternative
     rf"(?P<link>(?P<round>\()?(?:{LINK.pattern})(?(round)\)))"
     rf"|[(<]<?(?P<autolink>(?=https?://|www\.){URL.pattern})>?[)>]"
     rf"|(?<=[\].!?] )(?P<closing>(?=https?://|www\.){URL.pattern})(?=\.?[ \t]*(?:\n|\Z)|\. )"
@@ -32,13 +33,14 @@ _CANDIDATE = re.compile(
     r"|<cite>(?P<tagged>[^<>\n]{1,200})</cite>|\\\[(?P<escaped>\d\d?)\\\]"
     r"|[\[【](?P<inside>[^\[\]【】\n]{1,200})[\]】]"
     rf"|\((?P<labelled>{SOURCE_WORD}(?:[ _]?\d|:)[^()\[\]\n]{{0,200}})\)"
-    rf"|\((?P<file>[^()\[\]\s]{{1,200}}\.{FILE_EXTENSION}(?:, [^()\n]{{1,20}})?)\)",
+    rf"|\((?P<file>[^()\[\]\s]{{1,200}}\.{FILE_EXTENSION}(?:, [^()\n]{{1,20}})?)\))",
     re.IGNORECASE,
 )
 _SUPERSCRIPT = re.compile(
-    r"(?:(?<=[a-z]{3})|(?<=[^\W_][.,;!?])|(?<=[.,;!?][\"”]))"
+    r"(?=[<¹²³⁴-⁹])(?:(?<=[a-z]{3})|(?<=[^\W_][.,;!?])|(?<=[.,;!?][\"”]))"
     r"(?:<sup>(?P<tagged>\d\d?(?:, ?\d\d?)*)</sup>|(?P<digits>[¹²³⁴-⁹][⁰¹²³⁴-⁹]?(?:[,˒][¹²³⁴-⁹][⁰¹²³⁴-⁹]?)*))(?!\w)"
 )
+_HAS_EXTENSION = re.compile(rf"\.{FILE_EXTENSION}", re.IGNORECASE)
 _LINK_LABEL = re.compile(r"\[([^\[\]\n]{0,40})\]")
 _NUMBERED_LINE = re.compile(r"^[ \t]*(\[(\d\d?)\])[ \t]+\S", re.MULTILINE)
 _ON_A_SOURCE_LINE = re.compile(rf"(?im)^{SOURCE_HEADING.pattern}(?:\[.*\)[,; ]*(?:and )?)?\Z")
@@ -104,7 +106,7 @@ def markers_in(text: str, sources: Sources) -> list[Marker]:
 
 def file_cited_in(text: str) -> str:
     """Return the first bracket that holds a file name, or "" if there is none."""
-    matches = _CANDIDATE.finditer(without_code(text)) if "[" in text else ()
+    matches = _CANDIDATE.finditer(without_code(text)) if "[" in text and _HAS_EXTENSION.search(text) else ()
     return next((match[0] for match in matches if FILE.match(match["inside"] or "")), "")
 
 
@@ -121,6 +123,8 @@ def without_code(text: str) -> str:
         return re.sub(r'("(?:[^"\\]|\\.)*+")|[\[\]]', lambda match: match[1] or "x", text)
     spans = [(statement.start, statement.end) for statement in statements if statement.kind == "code"]
     spans += [match.span() for pattern in (_INLINE_CODE, MATHEMATICS) for match in pattern.finditer(text)]
+    if not spans:
+        return text
     characters = list(text)
     for start, end in spans:
         follows_a_word = re.search(r"[\w.\]] ?\Z", text[max(start - 2, 0) : start])

@@ -123,9 +123,10 @@ class Sources:
         first, last = int(numbers[1]), int(numbers[2] or numbers[1])
         if not prefix and not re.match(r"[\d^#]", written):  # a negative number
             return []
-        named = self.named(written) or (self.named(rest) if prefix == "id" else ())
-        if named and (prefix or first not in self.by_number):
-            return [named]
+        if prefix or first not in self.by_number:
+            named = self.named(written) or (self.named(rest) if prefix == "id" else ())
+            if named:
+                return [named]
         if not first <= last <= max(MAX_CITED_NUMBER, self.count) or first == 0 < last:
             return []
         offset = 1 if prefix == "id" else 0  # RAGFlow counts from 0

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator
-from itertools import pairwise
+from itertools import chain, pairwise
 
 from markdown_it.token import Token
 
@@ -21,13 +21,15 @@ _TAG = re.compile(
 _TAG_TEXT = {"sup": "^", "br": "\n", "li": "\n", "p": "\n", "div": "\n"}
 _INVISIBLE = dict.fromkeys(map(ord, "\u200b\u2060\ufeff\u00ad"))
 
+PLAIN_LINE = re.compile(r"[A-Za-z0-9À-ž .,;:?!'\"’%()/-]+")  # one line with no markup
+
 
 def plain_text(source: str) -> str:
     return normalize_spaces("".join(text for text, _, _ in _pieces(source)))
 
 
 def normalize_spaces(text: str) -> str:
-    return " ".join(text.translate(_INVISIBLE).split())
+    return " ".join((text if text.isascii() else text.translate(_INVISIBLE)).split())
 
 
 def strip_span(source: str, start: int, end: int) -> tuple[int, int]:
@@ -41,7 +43,7 @@ def inline_sentences(source: str) -> list[Statement]:
     pieces = list(_pieces(source))
     plain = "".join(text for text, _, _ in pieces)
     masked = "".join("X" * len(text) if is_code else text for text, _, is_code in pieces)
-    offsets = [start + index for text, start, _ in pieces for index in range(len(text))]  # into the source
+    offsets = list(chain(*(range(start, start + len(text)) for text, start, _ in pieces)))  # into the source
     spans = [
         (line + start, line + end)
         for line, line_end in pairwise([0, *_hard_line_ends(masked), len(masked)])
@@ -76,6 +78,9 @@ def _hard_line_ends(text: str) -> Iterator[int]:
 
 def _pieces(source: str) -> Iterator[tuple[str, int, bool]]:
     """Yield each token's plain text, its offset, and whether it is code or a formula, inside which no sentence ends."""
+    if PLAIN_LINE.fullmatch(source):
+        yield source, 0, False
+        return
     offset, strikethrough_depth = 0, 0
     for token in parser().parseInline(source)[0].children or ():
         written, plain = _written_and_plain(token)

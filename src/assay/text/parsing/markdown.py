@@ -7,7 +7,7 @@ from itertools import accumulate, zip_longest
 from markdown_it.tree import SyntaxTreeNode as Node
 
 from assay.text.parsing.html import markdown_of
-from assay.text.parsing.inline import inline_sentences, normalize_spaces, plain_text, strip_span
+from assay.text.parsing.inline import PLAIN_LINE, inline_sentences, normalize_spaces, plain_text, strip_span
 from assay.text.parsing.parser import parser
 from assay.text.parsing.statements import Statement
 
@@ -28,6 +28,8 @@ _LISTS = ("bullet_list", "ordered_list")
 
 
 def markdown_statements(text: str) -> list[Statement]:
+    if text[:1].isalpha() and PLAIN_LINE.fullmatch(text):  # most answers, which need no Markdown parser
+        return inline_sentences(text)
     # Every replacement keeps the length, so that offsets in the source are offsets in the text.
     source = _BULLET.sub(r"\1-", text.replace("\r\n", " \n").replace("\r", "\n").replace("\0", " "))
     source = _join_broken_sentences(source)
