@@ -1,8 +1,12 @@
 """A message names a flag in a shell, and an argument in Python."""
 
+import ast
+
 import pytest
 
-from assay.wording import argument, call, command_line
+from assay.wording import COMMANDS, argument, call, command_line
+from tests.interface import interface
+from tests.studies import SOURCE
 
 
 @pytest.mark.parametrize(
@@ -27,3 +31,26 @@ def test_each_caller_reads_what_they_would_type(word, shell, python):
     with command_line():
         assert word() == shell
     assert word() == python
+
+
+def literal_calls(function):
+    """Yield each call of `argument` or `call` in the source whose first argument is a plain string."""
+    for path in SOURCE.rglob("*.py"):
+        for node in ast.walk(ast.parse(path.read_text("utf-8"))):
+            is_it = isinstance(node, ast.Call) and getattr(node.func, "id", "") == function
+            if is_it and node.args and isinstance(node.args[0], ast.Constant):
+                yield node.args[0].value, [keyword.arg for keyword in node.keywords if keyword.arg]
+
+
+def flag_of(name):
+    with command_line():
+        return argument(name)
+
+
+def test_messages_name_only_calls_and_arguments_that_exist():
+    takes = interface()
+    everything = {name for names in takes.values() for name in names}
+    assert [name for name, _ in literal_calls("argument") if not {name, flag_of(name)} <= everything] == []
+    for method, names in literal_calls("call"):
+        assert set(names) <= takes[f"Study.{method}"].keys(), method
+        assert set(map(flag_of, names)) <= takes[f"assay {COMMANDS.get(method, method)}"].keys(), method

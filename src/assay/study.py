@@ -26,7 +26,6 @@ from assay.data.store.tables import set_setting
 from assay.errors import AssayError
 from assay.judges import GivenJudge, find_judge
 from assay.judges.cascade import chat_judge_of
-from assay.judges.chat import ChatJudge
 from assay.judges.jobs.batch_files import read_batch, write_batch
 from assay.judges.jobs.dry_run import Forecast, forecast
 from assay.judges.jobs.lock import job_lock
@@ -539,14 +538,15 @@ class Study:
             12
         """
         chosen = find_judge(judge, loaded := load_settings(**settings))
-        if not isinstance(chosen, ChatJudge):
+        chat = chat_judge_of(chosen)
+        if chat is None or chat is not chosen:
             raise AssayError(f"Batch files need a chat judge. Give {argument('judge', 'openai:MODEL')}.")
         with self._judging(chosen, loaded, all_citations, criterion) as db:
             applied = evaluate.add_rubrics(snapshot := Snapshot(db), listed(rubrics), chosen)
             for rubric in applied:
                 pairs.choose_all(snapshot, rubric, loaded.opponents)
             pairs.store(snapshot)
-            return write_batch(snapshot, applied, chosen, Path(path))
+            return write_batch(snapshot, applied, chat, Path(path))
 
     def read_batch(self, paths: Paths, **settings: Unpack[GivenSettings]) -> list[Tally]:
         """Store the results of a batch, under the judge that its requests were written for.

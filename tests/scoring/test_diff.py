@@ -106,5 +106,5 @@ def test_the_companys_regressions_are_found_by_the_local_judge(shared):
     worse = {row["id"] for row in truth if row["v2_right"] < row["v1_right"] and row["id"][0] in "qum"}
     changes = study.diff("v1", "v2", where={"lang": "en"}).changes
     assert {change.topic_id for change in changes} == worse
-    assert '100 GB of storage." is not the key, "10 GB".' in changes[0].why[0]
+    assert '100 GB of storage." is not the reference answer, "10 GB".' in changes[0].why[0]
     assert any("100 GB" in row["reason"] for row in rows(study.export("grades")))

@@ -1,10 +1,16 @@
+import re
+from unittest.mock import patch
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from assay.text.parsing import parse, statements_in
 from assay.text.parsing.html import markdown_of
+from assay.text.parsing.markdown import markdown_statements
 from tests.text.test_cited import MARKUP
+
+NOTHING = re.compile("(?!)")
 
 
 def alone(text):
@@ -88,3 +94,17 @@ def test_places_are_within_the_text_and_in_order(text):
 )
 def test_ticks_are_read_and_what_is_struck_out_is_not(text, said):
     assert [statement.text for statement in statements_in(text)] == said
+
+
+@given(
+    st.lists(st.sampled_from([*"aZé1 .,;:?!'\"’%()/-", "Dr. ", "www.a.org", "word", ". The ", "  "])).map(
+        "".join
+    )
+)
+def test_a_line_with_no_markup_reads_the_same_without_the_parser(text):
+    quickly = markdown_statements(text)
+    with (
+        patch("assay.text.parsing.markdown.PLAIN_LINE", NOTHING),
+        patch("assay.text.parsing.inline.PLAIN_LINE", NOTHING),
+    ):
+        assert markdown_statements(text) == quickly

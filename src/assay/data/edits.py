@@ -18,7 +18,7 @@ from assay.wording import argument, call, counted, either, quoted, some
 
 def remove(study: StudyTexts, runs: Sequence[str], topics: Sequence[str]) -> str:
     """Remove whole runs and whole topics, and return a sentence that says what was removed."""
-    topic_argument = either(shell=argument("topic"), python=argument("topics"))
+    topic_argument = either(shell="--topic", python=argument("topics"))
     if not (runs or topics):
         raise AssayError(f"Say what to remove, with {argument('runs')} or {topic_argument}.")
     check_runs(runs, study.runs, "answers or rankings")

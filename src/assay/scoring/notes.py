@@ -54,7 +54,7 @@ def nugget_cautions(snapshot: Snapshot) -> Iterator[str]:
     if drafts := sum(listed.origin in ("draft", "extended") for listed in lists):
         yield (
             f"The nuggets of {drafts:,} of {counted(len(lists), 'topic')} are a model's drafts that nobody has "
-            f"read. A wrong nugget gives wrong scores: read and save them in {call('serve')}."
+            f"read. A wrong nugget gives wrong scores: read and save them in `assay serve STUDY`."
         )
     local = (listed.topic for listed in lists if (listed.origin, listed.by) == ("draft", "local"))
     if follow_ups := [topic for topic in local if snapshot.history(topic)]:

@@ -17,7 +17,7 @@ from assay.data.formats.track.rules import MinorFault, is_of_2026, rules_of
 from assay.data.formats.track.submissions import cited_passages, count_words
 from assay.data.formats.track.trec import finite_score
 from assay.errors import AssayError, Place
-from assay.wording import argument, counted, some
+from assay.wording import counted, some
 
 _MINOR_FIELDS: dict[str, MinorFault] = {"type": "type", "narrative": "topic text"}
 
@@ -49,8 +49,9 @@ class FileCheck:
     def check_passage_ids(self, ids: Iterable[str]) -> None:
         odd = [repr(id) for id in ids if not self.rules.is_passage_id(id)]
         if odd and not self._own_corpus:
-            option = argument("own_corpus", True)
-            remedy = f"Write its ids, such as {self.rules.passage_id}; or, for another corpus, give {option}."
+            remedy = (
+                f"Write its ids, such as {self.rules.passage_id}; or, for another corpus, give --own-corpus."
+            )
             self.breach(f"the track's corpus has no id like {some(odd, 2)}. {remedy}", "passage id")
 
     @property

@@ -71,7 +71,7 @@ def run_controls(
     samples = _samples(snapshot, named, count, seed)
     for judge in judges:
         if len(samples) > 1 and not judge.is_general:
-            raise unknown_rubric_error(judge, samples, either(shell="--rubric", python=argument("rubrics")))
+            raise unknown_rubric_error(judge, samples, either(shell="--rubric", python="`rubrics`"))
         for rubric in samples:
             judge.settings(rubric)  # this refuses a rubric that the judge lacks, before anything is spent
     clients, failures = [chat.client for chat in map(chat_judge_of, judges) if chat], list[Failure]()

@@ -22,7 +22,7 @@ from assay.steps.questions.plan import TYPE_FACET
 from assay.steps.questions.revisions import History, history_of, waiting_histories, write_question
 from assay.steps.questions.view import reviewer_notes, source_passages
 from assay.text.terms import words
-from assay.wording import argument, call, counted, either, nonzero_counts, quoted, some
+from assay.wording import call, counted, either, nonzero_counts, quoted, some
 
 _DECISIONS: dict[str, RevisionStep] = {
     **dict.fromkeys(
@@ -77,7 +77,7 @@ def _ids(given: Sequence[str]) -> list[str]:
 def write_question_sheet(snapshot: Snapshot, path: Path) -> None:
     waiting = {_draft_id(history): history for history in waiting_histories(snapshot).values()}
     if path.is_file() and _has_unread_work(path, waiting):
-        option = either(shell="--review", python=argument("sheet"))
+        option = either(shell="--review", python="`sheet`")
         remedy = f"Read it in with {option}, or name another file."
         raise AssayError(f"{path}: its decisions or edits would be lost. {remedy}")
     if not waiting:

@@ -32,9 +32,9 @@ COMPARISONS = {"equal": (5, "equals"), "part": (4, "is only part of"), "differen
 REASONS = {
     1: "It is nonsense, or outside the field.",
     2: "It is within the field, but not about the question.",
-    3: "It is about the question, but does not say what the key says.",
-    4: "It says part of what the key says.",
-    5: "It says what the key says.",
+    3: "It is about the question, but does not say what the reference answer says.",
+    4: "It says part of what the reference answer says.",
+    5: "It says what the reference answer says.",
 }
 
 
@@ -112,7 +112,7 @@ def _computed_label(
     best = min(by_comparison, key=("equal", "unknown", "part", "different").index)
     if best != "unknown":
         value, verb = COMPARISONS[best]
-        reason = f"{quoted(stated)} {verb} the key, {quoted(by_comparison[best])}."
+        reason = f"{quoted(stated)} {verb} the reference answer, {quoted(by_comparison[best])}."
     elif not has_words(answer):
         value, reason = 1, "It gives no answer to the question that was put."
     else:
@@ -167,9 +167,9 @@ def _from_declining(declined: Label) -> Label:
     """Grade an answer to an unanswerable question, where declining is correct."""
     p_answers, p_declines = declined.probabilities or ()
     if declined.value:
-        value, reason = 5, "It declines to answer, as the key does."
+        value, reason = 5, "It declines to answer, as the reference answer does."
     else:
-        value, reason = 3, "It gives an answer, where the key says that there is none to be had."
+        value, reason = 3, "It gives an answer, where the reference answer says that there is none."
     is_unsure = max(p_answers, p_declines) < REVIEW_THRESHOLD
     return Label(value, (0, 0, p_answers, 0, p_declines), reason=reason, review=is_unsure)
 
@@ -186,9 +186,9 @@ def _graded(profile: JudgeProfile, item: Fields, checked: CheckedAnswer | Label)
     value = 3 + correctness.value if correctness.value else 1 + int(np.argmax(if_wrong))
     reason, lacks_value = REASONS[value], features["value_lacking"] > 0
     if value == 3 and lacks_value:
-        reason = f"It does not give the key's value, {quoted(reference)}."
+        reason = f"It does not give the reference answer's value, {quoted(reference)}."
     elif value in (3, 4):
-        reason += at_fault(wrong_words, "Not matched in the key")
+        reason += at_fault(wrong_words, "Not matched in the reference answer")
     evidence = closest_sentences(reference, answer)[0]
     is_unsure = probabilities[value - 1] < REVIEW_THRESHOLD or (value == 5 and lacks_value)
     return Label(value, probabilities, evidence if evidence in item["answer"] else "", reason, is_unsure)
