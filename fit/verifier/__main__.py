@@ -1,6 +1,10 @@
 """Train the verifier's updates, and write them in the form that the package ships.
 
 python -m fit.verifier large OUTPUT.safetensors
+
+The large model saw 35 million tokens, at 37,000 a second on one H100. The shipped updates were trained in two stages
+by an earlier form of this code; this form has been run only for a few steps, on a CPU. A loss that stays near 0.65
+means that the model has collapsed, as the large one did at a rate of 4e-4 when the text could attend to the claims.
 """
 
 import argparse

@@ -466,3 +466,9 @@ def test_the_example_in_the_profiles_file_works(tmp_path, monkeypatch):
     study.add(answers=path)
     row = json.loads(study.export("table"))
     assert (row["question"], row["answer"], len(row["contexts"])) == ("Why?", "So [1].", 1)
+
+
+@pytest.mark.parametrize("first_break", ['{"data": [\n%s,\n%s\n]}', '{"data": [%s,\n%s]}'])
+def test_one_object_with_a_row_on_each_line_is_not_taken_for_json_lines(first_break):
+    table = tuple(json.dumps({"question": f"Why {n}?", "answer": "Because."}) for n in range(2))
+    assert Study("s.db").add(answers=write("answers.json", first_break % table))["answers"] == 2

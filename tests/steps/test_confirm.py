@@ -56,6 +56,14 @@ def test_a_provisional_verdict_is_settled_and_then_stands_everywhere():
     assert study.confirm(ask=reader).labelled == 0
 
 
+def test_a_first_verdict_from_confirm_is_recorded_without_a_warning(caplog):
+    study = close()
+    study.confirm(budget=1)
+    assert "not recorded" not in caplog.text
+    with study._reading() as snapshot:
+        assert list(snapshot.looks.seen) == [("Correct", "new", "old")]
+
+
 def test_checks_overturn_a_judge_that_is_fooled_and_correct_its_scores():
     study = fooled()
     assert study.compare().winner == "sly"

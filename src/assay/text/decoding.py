@@ -36,7 +36,7 @@ def decoded_lines(file: IO[bytes], name: str) -> Iterator[str]:
 
 
 def _detect_encoding(file: IO[bytes], name: str) -> str:
-    from chardet import EncodingEra, detect
+    from chardet import EncodingEra, detect  # the most accurate detector tried on Windows code pages
 
     file.seek(0)
     # ASCII lines are valid in any code page, and many of them would outweigh the few that show which one it is.

@@ -1,1 +1,1 @@
-"""This package reads and writes a study's SQLite file. It has all the SQL, and the numbered migrations."""
+"""This package reads and writes a study's SQLite file. It has the SQL for that file, and its migrations."""

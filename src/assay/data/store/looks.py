@@ -27,7 +27,8 @@ def look_key(measure: str, one: str, other: str) -> PairKey:
 class Looks:
     """Looks are the earlier verdicts on the topics that `where` selects, given as `FACET=VALUE` filters."""
 
-    def __init__(self, db: Database, where: Sequence[str]) -> None:
+    def __init__(self, db: Database, where: Sequence[str], *, is_read_only: bool = False) -> None:
+        self._is_read_only = is_read_only
         self._db, self._selection = db, "\n".join(sorted({asked.casefold() for asked in where}))
         record = db.value("SELECT record FROM looks WHERE selection = ?", self._selection)
         self.seen: LookHistory = msgpack.decode(zlib.decompress(record), type=LookHistory) if record else {}
@@ -37,7 +38,8 @@ class Looks:
 
     def add(self, shown: Sequence[tuple[PairKey, int, str | None]]) -> None:
         """Store the verdicts that are new, through a second connection, since the first is in a read transaction."""
-        if all(n in self.seen.get(key, ()) and run in (None, self.seen[key][n]) for key, n, run in shown):
+        is_known = (n in self.seen.get(key, ()) and run in (None, self.seen[key][n]) for key, n, run in shown)
+        if self._is_read_only or all(is_known):
             return
         try:
             with closing(Database(self._db.path)) as db:

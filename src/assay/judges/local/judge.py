@@ -20,6 +20,7 @@ from assay.wording import argument, call
 if TYPE_CHECKING:
     from assay.judges.local.profiles import JudgeProfile
 
+# `local:large` is the same as `local`, because an ensemble of the large and base verifiers was no better.
 LOCAL_JUDGES = ("local", "local:fast", "local:large")
 
 

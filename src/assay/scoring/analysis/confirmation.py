@@ -7,6 +7,7 @@ import numpy as np
 
 from assay.data.releases import without_older_versions
 from assay.data.snapshot import Snapshot
+from assay.data.store.looks import Looks
 from assay.data.store.queues import Focus, Queue, Task, add_queue, checks, tasks_in
 from assay.data.units import unit_of
 from assay.errors import AssayError, check_runs
@@ -95,7 +96,8 @@ def _pairs_to_check(snapshot: Snapshot, request: CheckRequest) -> Iterator[RunPa
     names = [request.measure] if request.measure else []
     scoring = score_study(without_older_versions(snapshot), names, with_checks=True)
     first, *others = (scoring.grids[measure.name] for measure in scoring.deciding)
-    compared = compare(first, beside=others, looks=snapshot.looks)
+    looks = Looks(snapshot.db, snapshot.where, is_read_only=True)  # nobody sees this comparison
+    compared = compare(first, beside=others, looks=looks)
     leader, runner_up, *_ = compared.contenders(scoring.pasting)
     yield leader, runner_up
     provisional = (pair for pair in compared.pairs if pair.provisional)

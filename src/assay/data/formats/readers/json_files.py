@@ -30,7 +30,8 @@ def json_rows(path: Path, lines: Iterable[str], head: Sequence[str]) -> Iterator
     file, (first, second, *_) = str(path), (*filter(None, map(str.strip, head)), "")
     if re.match(r"\[\s*\[", first + second):
         raise AssayError(f"{path}: these rows have no column names. Save them with orient='records'.")
-    if first.startswith("[") or not (first.endswith("}") or second.startswith("{")):
+    is_one_per_line = first.endswith("}") or (second.startswith("{") and not first.endswith(("[", ":", "},")))
+    if first.startswith("[") or not is_one_per_line:
         return _objects_in_text(file, "".join(lines))
     return (json_row(Place(file, n), line.rstrip("\n")) for n, line in enumerate(lines, 1) if line.strip())
 

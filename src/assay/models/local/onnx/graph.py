@@ -118,7 +118,7 @@ class Graph:
 
     def save(self, path: Path) -> None:
         """Save the graph with its weights beside it. Each file appears whole or not at all, and the graph last."""
-        weights = path.with_suffix(".weights")
+        weights = path.with_suffix(".weights")  # a separate file, because protobuf holds at most 2 GB
         weights.unlink(missing_ok=True)
         with TemporaryDirectory(dir=path.parent) as folder:
             onnx.save(self.model, Path(folder, path.name), save_as_external_data=True, location=weights.name)
