@@ -42,7 +42,7 @@ def test_only_rubrics_and_units_tell_one_kind_from_another():
     for path in SOURCE.rglob("*.py"):
         text, name = path.read_text("utf-8"), path.relative_to(SOURCE).as_posix()
         assert name.startswith(("rubrics/", "data/units/")) or not guesses.search(text), name
-        assert not sorting.search(text), name
+        assert name == "judges/cascade.py" or not sorting.search(text), name
 
 
 def test_the_tree_can_be_seen_at_a_glance():

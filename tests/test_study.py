@@ -193,7 +193,7 @@ def test_a_file_that_is_not_ours_is_refused_untouched(assay, small, spoil, words
 
 def test_one_job_at_a_time_while_others_read(assay, small, judge):
     with job_lock(small.path):
-        assert "another command" in assay("judge", "s.db", "support", status=2).err
+        assert "another job" in assay("judge", "s.db", "support", status=2).err
         assert "2 topics" in assay("status", "s.db").out
 
 

@@ -277,7 +277,7 @@ class Study:
         Example:
             >>> removed = study.remove("old")
             >>> print(study.undo())
-            Took back change 2 (remove run old). `assay redo` makes it again.
+            Took back change 2 (remove run old). `study.redo()` makes it again.
         """
         with self._revising() as snapshot:
             return edits.undo(snapshot.db, change)

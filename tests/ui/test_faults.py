@@ -168,7 +168,7 @@ def far_cell(name):
         (lambda name: write(name, '{"question": "q", "answer": ' + "[" * 200_000 + "}\n"), "deeply nested"),
         (lambda name: write(name, [{"question": "q", "answer": "No. " * 60_000}]), "200,000 characters"),
         (lambda name: write(name, [{"id": "t", "answer": [{"text": "No."}] * 60_000}]), "200,000 characters"),
-        (far_cell, "stray ones"),
+        (far_cell, "stray cells"),
     ],
     ids=["packed", "blank", "line", "nesting", "answer", "sentences", "sheet"],
 )

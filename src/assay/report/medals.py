@@ -53,8 +53,8 @@ class Medals(Result):
         unreviewed = grades.read([key for key in grades.labels if key not in people.values])
         if marked := sum(label.review for label in unreviewed.values()):
             sheet = either(
-                shell=call("sample", "grade", marked=True, output="FILE"),
-                python=call("sheet", "grade", "FILE", marked=True),
+                shell="`assay sample STUDY grade --marked --output FILE`",
+                python="`study.sheet('grade', 'FILE', marked=True)`",
             )
             where = f"The report shows which, and {sheet} writes a sheet."
             notes.append(f"The judge marked {counted(marked, 'grade')} for an expert. {where}")

@@ -37,7 +37,7 @@ def test_a_worked_solution_is_graded_by_its_result_and_markers_are_no_content():
     [label] = grade(
         {"question": "How long do refunds take?", "references": ["14 days [2]"], "answer": "Two weeks"}
     )
-    assert (label.value, label.reason) == (5, '"Two weeks" equals the key, "14 days".')
+    assert (label.value, label.reason) == (5, '"Two weeks" equals the reference answer, "14 days".')
 
 
 def test_a_long_key_needs_all_of_its_claims():
