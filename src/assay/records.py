@@ -503,7 +503,10 @@ def digest_of(value: object) -> str:
 
 
 def _digest(text: str) -> str:
-    plain = unicodedata.normalize("NFC", " ".join(text.split()))
+    is_spaced_plainly = (
+        text.isprintable() and "  " not in f" {text} "
+    )  # only a space is both blank and printable
+    plain = unicodedata.normalize("NFC", text if is_spaced_plainly else " ".join(text.split()))
     return hashlib.blake2b(plain.encode(errors="surrogatepass"), digest_size=8).hexdigest()
 
 

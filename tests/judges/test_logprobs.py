@@ -138,7 +138,7 @@ def test_logprobs_of_any_shape_cost_no_label(whole, part):
 
 def stored(study, rubric):
     with study._reading() as snapshot:
-        return snapshot.label_set(snapshot.rubric(rubric)).probabilities()
+        return dict(snapshot.label_set(snapshot.rubric(rubric)).probabilities())
 
 
 def test_a_study_keeps_the_probabilities_for_equal_text_and_not_the_logprobs(small, server):

@@ -32,7 +32,7 @@ def remove(study: StudyTexts, runs: Sequence[str], topics: Sequence[str]) -> str
         removed.add(ids[0])
     runs = list(dict.fromkeys(name for run in runs for name in with_repeats(run, study.runs)))
     if study.release in runs:
-        unpin = either(shell=call("pin", none=True), python=call("pin", ""))
+        unpin = either(shell="`assay pin STUDY --none`", python=call("pin", ""))
         raise AssayError(f"{study.release} is pinned as the release. Pin another run first, or run {unpin}.")
     subject = [*(f"run {run}" for run in runs), *(f"topic {id}" for id in sorted(removed))]
     with recording(study.db, Operation("remove", some(subject))) as operation:

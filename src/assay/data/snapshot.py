@@ -89,12 +89,12 @@ class LabelSet:
         disputed = self.disputed & given.keys()
         return LabelSet(self.rubric, self.source, given, labels, failures, disputed, soft=soft)
 
-    def probabilities(self) -> dict[ItemId, tuple[float, ...]]:
-        """Return the probabilities that the judge gave with its labels, where it gave any."""
+    def probabilities(self) -> Iterator[tuple[ItemId, tuple[float, ...]]]:
+        """Yield each item with the probabilities that the judge gave with its label, if it gave any."""
         if isinstance(self.labels, LazyLabels):
             return store.probabilities_at(self.labels.db, self.labels.rows)
         given = ((key, self.labels[key].label.probabilities) for key in self.values)
-        return {key: probabilities for key, probabilities in given if probabilities}
+        return ((key, probabilities) for key, probabilities in given if probabilities)
 
     def read(self, keys: Sequence[ItemId]) -> dict[ItemId, Label]:
         """Return the labels of many items at once, which is much faster than looking each up in `labels`."""

@@ -145,7 +145,7 @@ def _post_stratify(
         Soft labels for those items and their copies, and the variance that these add to each run's score.
     """
     values, digests = judged.rubric.values, snapshot.items(judged.rubric).digests
-    probabilities, strata = judged.probabilities(), defaultdict(list)
+    probabilities, strata = dict(judged.probabilities()), defaultdict(list)
     for key in filter(judged.values.__contains__, differing):
         is_confident = max(probabilities.get(key, (1,))) >= CONFIDENT_PROBABILITY
         strata[key.run, judged.values[key], is_confident].append(key)

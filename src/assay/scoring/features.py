@@ -30,7 +30,7 @@ def term_features(
 
     So two answers are alike for a nugget if they contain, and lack, the same words of it.
     """
-    terms_of = lru_cache(maxsize=4096)(lambda text: dict.fromkeys(terms(text)))
+    terms_of = lru_cache(maxsize=256)(lambda text: dict.fromkeys(terms(text)))
     overlaps = array("d")
 
     def bag_of(item: Fields) -> list[Hashable]:

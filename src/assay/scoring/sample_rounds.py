@@ -1,7 +1,8 @@
 """This module finds how the study's rounds of sampling treated each item: its inclusion probability and its draw."""
 
-from collections import Counter, defaultdict
-from collections.abc import Sequence
+from array import array
+from collections.abc import Iterable, Mapping, Sequence
+from itertools import chain, compress
 from typing import NamedTuple
 
 import numpy as np
@@ -12,7 +13,7 @@ from assay.data.store import queues
 from assay.data.store.database import Database
 from assay.records import ItemId
 from assay.rubrics import Rubric
-from assay.scoring.stats.arrays import Floats, Ints, numbered
+from assay.scoring.stats.arrays import Flags, Floats, Ints, numbered, positions
 from assay.scoring.stats.prediction_powered import Population, estimate
 from assay.scoring.stats.sampling import is_steered
 
@@ -28,35 +29,50 @@ class Draws(NamedTuple):
 
 
 class _Frame:
-    """A sampling frame lists what one round could draw."""
+    """A sampling frame lists what one round could draw. It can have millions of rows, so it keeps them in arrays."""
 
-    def __init__(self, db: Database, queue: int, items: Items) -> None:
-        self.drawn = {task.key for task in queues.tasks_in(db, queue)}
+    def __init__(self, db: Database, queue: int, items: Items, position: Mapping[ItemId, int]) -> None:
+        drawn = {task.key for task in queues.tasks_in(db, queue)}
         self.excluded: set[tuple[str, str]] = set()  # by run and text
-        self._by_text: dict[str, dict[ItemId, queues.FrameItem]] = {}
-        self._by_run = defaultdict(list)
+        self.texts: list[str] = []
+        self.own_row = np.full(len(position), -1)  # of each item whose text is still the one that was framed
+        runs, inclusion, probabilities, is_drawn = list[str](), array("d"), array("d"), []
         for row in queues.frame_of(db, queue):
             text = items.full_digest(row.key, row.digest)
-            if row.inclusion_probability:
-                self._by_text.setdefault(text, {})[row.key] = row
-                self._by_run[row.key.run].append((text, row.inclusion_probability, row.key in self.drawn))
-            else:
+            if not row.inclusion_probability:
                 self.excluded.add((row.key.run, text))
+                continue
+            if text == items.digests.get(row.key):
+                self.own_row[position[row.key]] = len(runs)
+            runs.append(row.key.run)
+            self.texts.append(text)
+            inclusion.append(row.inclusion_probability)
+            probabilities.extend(row.probabilities)
+            is_drawn.append(row.key in drawn)
+        self.run = np.unique(runs, return_inverse=True)[1]
+        self.inclusion, self.is_drawn = np.array(inclusion), np.array(is_drawn, bool)
+        self.probabilities = np.reshape(probabilities, (len(runs), -1 if runs else 1))
 
-    def has_steered(self, texts: set[str]) -> bool:
-        """Test whether a run with these texts was edited just where this round drew items, as if to fix them."""
-        sources = Counter(key.run for text in texts for key in self._by_text.get(text, ()))
-        if not sources:
-            return False
-        closest = max(sorted(sources), key=sources.__getitem__)
-        framed, inclusion, is_drawn = zip(*self._by_run[closest], strict=True)
-        is_kept = np.array([text in texts for text in framed])
-        return is_steered(np.array(inclusion), np.array(is_drawn), is_kept)
+    def match(self, texts: Iterable[str], runs: Ints) -> tuple[Ints, Flags]:
+        """Find the frame's row for each item, given the items' texts and the numbers of their runs.
 
-    def row_for(self, key: ItemId, text: str) -> queues.FrameItem | None:
-        """Return the item's own row, or else the first that has its text. The choice never depends on the draw."""
-        rows = self._by_text.get(text, {})
-        return rows.get(key) or next(iter(rows.values()), None)
+        Returns:
+            The item's own row, or else the first that has its text, or -1; so the choice never depends on the draw.
+            And whether each run was edited just where this round drew items, as if to fix them.
+        """
+        numbers = numbered(chain(self.texts, texts))
+        framed, present = numbers[: len(self.texts)], numbers[len(self.texts) :]
+        first = np.full(numbers.max(initial=-1) + 1, -1)
+        first[: framed.max(initial=-1) + 1] = np.unique(framed, return_index=True)[1]
+        is_steered_run = np.zeros(runs.max(initial=-1) + 1, bool)
+        for run in range(len(is_steered_run)):
+            has_text = np.zeros(len(first), bool)
+            has_text[present[runs == run]] = True
+            is_kept = has_text[framed]
+            if is_kept.any():
+                rows = self.run == np.bincount(self.run[is_kept]).argmax()  # those of the closest framed run
+                is_steered_run[run] = is_steered(self.inclusion[rows], self.is_drawn[rows], is_kept[rows])
+        return np.where(self.own_row >= 0, self.own_row, first[present]), is_steered_run
 
 
 def draws_of(snapshot: Snapshot, rubric: Rubric, keys: Sequence[ItemId]) -> Draws:
@@ -64,25 +80,23 @@ def draws_of(snapshot: Snapshot, rubric: Rubric, keys: Sequence[ItemId]) -> Draw
     rounds, items = queues.samples(snapshot.db, rubric.name), snapshot.whole.items(rubric)
     inclusion, drawn_in = np.zeros((len(rounds), len(keys))), np.full(len(keys), -1)
     probabilities, stratum = np.full((len(keys), len(rubric.values)), np.nan), np.zeros(len(keys), np.int64)
-    texts, ever_steered = defaultdict(set), set()
-    for key, text in items.digests.items() if rounds else ():
-        texts[key.run].add(text)
+    steered: set[str] = set()
+    if not (rounds and items):
+        return Draws(inclusion, drawn_in, probabilities, stratum, steered)
+    position, names = positions(items), list(dict.fromkeys(key.run for key in items))
+    runs, at = numbered(key.run for key in items), np.array([position.get(key, -1) for key in keys], np.int64)
     for number, queue in enumerate(rounds):
-        frame = _Frame(snapshot.db, queue, items)
-        steered = {run for run in texts if frame.has_steered(texts[run])}
-        ever_steered |= steered
-        is_excluded, was_framed = np.zeros(len(keys), bool), np.asarray(inclusion.any(0))
-        for at, key in enumerate(keys):
-            text = items.digests.get(key, "")
-            row, is_excluded[at] = frame.row_for(key, text), (key.run, text) in frame.excluded
-            if row and not is_excluded[at] and drawn_in[at] < 0 and key.run not in steered:
-                inclusion[number, at] = row.inclusion_probability
-                if not was_framed[at]:
-                    probabilities[at] = row.probabilities
-                if row.key in frame.drawn:
-                    drawn_in[at] = number
+        frame = _Frame(snapshot.db, queue, items, position)
+        rows, is_steered_run = frame.match(items.digests.values(), runs)
+        steered.update(compress(names, is_steered_run))
+        is_excluded = np.array([(key.run, items.digests.get(key)) in frame.excluded for key in keys], bool)
+        is_open = (at >= 0) & (rows[at] >= 0) & (drawn_in < 0) & ~is_excluded & ~is_steered_run[runs[at]]
+        is_first = is_open & ~inclusion.any(0)
+        probabilities[is_first] = frame.probabilities[rows[at[is_first]]]
+        inclusion[number, is_open] = frame.inclusion[rows[at[is_open]]]
+        drawn_in[is_open] = np.where(frame.is_drawn[rows[at[is_open]]], number, -1)
         stratum = np.unique(2 * stratum + is_excluded, return_inverse=True)[1]
-    return Draws(inclusion, drawn_in, probabilities, stratum, ever_steered)
+    return Draws(inclusion, drawn_in, probabilities, stratum, steered)
 
 
 def label_weights(snapshot: Snapshot, rubric: Rubric, labelled: Sequence[ItemId]) -> Floats:

@@ -4,7 +4,7 @@ import re
 from collections import Counter
 
 from assay.text.sentences import split_sentences
-from assay.text.terms import terms, words
+from assay.text.terms import STOP_WORDS, has_words, stem, terms, words
 
 FLAGS = {
     "empty": "says nothing",
@@ -41,6 +41,7 @@ _OPTION = re.compile(r"(?<![\w(])\(?([A-Ja-j])[.)]\s")
 _CHOICE = re.compile(
     r"(?i:answer|correct (?:option|choice)|choose)\W{0,3}(?:(?i:is|option)\W{1,3}){0,2}([A-F]|[a-f](?=\)|\W*$))\b"
 )
+_STUCK_LETTER = re.compile(r"(\w)\1\1\1{17}")
 _ASKS_FOR_SEVERAL = re.compile(
     r"\b(?:list|enumerate)\b|\b(?:what|who|which) (?:are|were)\b"
     r"|\b(?:which|what|name|give)(?: the)? (?:two|three|four|five|six|seven|eight|nine|ten|[2-9]|all|both)\b"
@@ -67,30 +68,33 @@ def own_answer(question: str, response: str) -> str:
 
 def flags(question: str, response: str) -> list[str]:
     """Return the names, from FLAGS, of a response's faults. They follow the error analysis of NuclearQA."""
-    text, is_empty = _without_preamble(question, response), not words(without_thinking(response))
-    asked = (set(terms(sentence)) for sentence in split_sentences(text) if _IS_QUESTION.match(sentence))
+    text = _without_preamble(question, response)
+    is_empty = not (has_words(text) or has_words(without_thinking(response)))
+    sentences = split_sentences(text) if "?" in text else ()
+    asked = (set(terms(sentence)) for sentence in sentences if _IS_QUESTION.match(sentence))
     applies = {
         "empty": is_empty,
         "echo": not is_empty and is_echo(question, text),
         "own questions": _QUESTION_LABEL.search(text) or any(new - set(terms(question)) for new in asked),
         "own options": options_in(text) and _is_quiz(question, text),
-        "conversation": _SPEAKER.search(text) or user_names(text),
+        "conversation": (":" in text and _SPEAKER.search(text)) or user_names(text),
         "loop": _repeats_itself(text),
     }
     return [name for name in FLAGS if applies[name]]
 
 
 def without_thinking(response: str) -> str:
-    return _THINKING.sub(lambda match: match["code"] or "", response)
+    return _THINKING.sub(lambda match: match["code"] or "", response) if "<" in response else response
 
 
 def is_echo(question: str, text: str) -> bool:
     """Return whether a text has only the question's words. Picking one of the question's alternatives is no echo."""
-    if not words(text):
-        return True
-    picks_one = "or" in words(question) and "or" not in words(text)
-    said, has_digits = set(terms(text)), any(map(str.isdigit, text))
-    return bool(said) and said <= set(terms(question)) and not picks_one and not has_digits
+    said, asked = words(text), set(terms(question))
+    content = [word for word in said if word not in STOP_WORDS]
+    if not content or not all(stem(word) in asked for word in content):
+        return not said
+    picks_one = "or" in words(question) and "or" not in said
+    return not picks_one and not any(map(str.isdigit, text))
 
 
 def options_in(text: str) -> dict[str, str]:
@@ -116,6 +120,8 @@ def asks_for_several(question: str) -> bool:
 
 def user_names(text: str) -> set[str]:
     """Return the handles and signatures in a text, and the speakers' names if it is a conversation."""
+    if not any(sign in text for sign in (":", "@", "u/", "osted by")):  # the patterns are slow
+        return set()
     labels = ("Answer", "Question", "Comment", "Step")
     turns = Counter(name for name in _NAMED_TURN.findall(text) if not name.startswith(labels))
     speakers = set(turns) if turns.total() > len(turns) >= 2 else set()
@@ -125,8 +131,10 @@ def user_names(text: str) -> set[str]:
 def _without_preamble(question: str, response: str) -> str:
     """Remove the thinking, a restated question and an `Answer:` label from the start of a response."""
     text = without_thinking(response).strip()
-    pattern = r"(?:Question: *|Q: *)?" + r"\s+".join(map(re.escape, question.split()))
-    restated = re.match(pattern, text, re.IGNORECASE) if question.strip() else None
+    restated, folded = None, text.casefold()
+    if question.strip() and all(word in folded for word in question.casefold().split()):  # compiling is slow
+        pattern = r"(?:Question: *|Q: *)?" + r"\s+".join(map(re.escape, question.split()))
+        restated = re.match(pattern, text, re.IGNORECASE)
     if restated:
         rest = text[restated.end() :]
         if not rest or (question.rstrip()[-1] in "?." and not rest[0].isalnum()):
@@ -142,8 +150,9 @@ def _is_quiz(question: str, text: str) -> bool:
 def _repeats_itself(text: str) -> bool:
     """Return whether a phrase comes three times in a row, a quarter of the 6-grams repeat, or a letter is stuck."""
     tokens, all_words = [token.strip(".,;") for token in text.split()], words(text)
-    phrases = ((start, size) for start in range(len(tokens)) for size in range(1, 13))
+    counts = Counter(tokens)
+    phrases = ((i, size) for i, token in enumerate(tokens) if counts[token] >= 3 for size in range(1, 13))
     has_loop = any(tokens[i : i + size] * 2 == tokens[i + size : i + 3 * size] for i, size in phrases)
-    ngrams = Counter(zip(*(all_words[start:] for start in range(6)), strict=False))
-    repeats = ngrams.total() - len(ngrams)
-    return has_loop or repeats >= max(len(all_words) / 4, 4) or bool(re.search(r"(\w)\1{19}", text))
+    ngrams = list(zip(*(all_words[start:] for start in range(6)), strict=False))
+    repeats = len(ngrams) - len(set(ngrams))
+    return has_loop or repeats >= max(len(all_words) / 4, 4) or bool(_STUCK_LETTER.search(text))

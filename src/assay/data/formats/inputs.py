@@ -60,7 +60,7 @@ def read_input(path: Path, kind: Kind, name: str, context: ImportContext) -> Ite
 
 def _read_file(file: RowFile, kind: Kind, run: str, context: ImportContext) -> Iterator[Entry]:
     if not file.has_names and kind == "rankings":
-        return starmap(Entry, trec.read_run(file.lines()))
+        return starmap(Entry, trec.read_run(str(file.path), file.text_lines))
     if not file.has_names and kind == "labels":
         return starmap(Entry, trec.read_qrels(file.lines(), context.lookups.relevance))
     if not file.has_names and kind == "answers" and not file.has_tabs:

@@ -245,12 +245,14 @@ def _label(
     return replace(label, marks=marked, wrong_words=words if any(words) else ())
 
 
-def probabilities_at(db: Database, rows: Mapping[ItemId, int]) -> dict[ItemId, tuple[float, ...]]:
-    """Return the probabilities of each item's label, given that label's row. Labels with none are left out."""
+def probabilities_at(db: Database, rows: Mapping[ItemId, int]) -> Iterator[tuple[ItemId, tuple[float, ...]]]:
+    """Yield each item with its label's probabilities, given that label's row. Labels with none are left out."""
     sql = """SELECT wanted.key, probabilities FROM json_each(?) AS wanted
         CROSS JOIN labels ON labels.id = value WHERE probabilities NOT NULL"""
     keys = list(rows)
-    return {keys[at]: decode_probabilities(text) for at, text in db.query(sql, as_json(list(rows.values())))}
+    return (
+        (keys[at], decode_probabilities(text)) for at, text in db.query(sql, as_json(list(rows.values())))
+    )
 
 
 def rulings(db: Database) -> list[tuple[int, str]]:

@@ -161,7 +161,7 @@ def count_causes(snapshot: Snapshot, scoring: Scoring, diffed: RunDiff) -> Count
         if not label_set or (old, topic) in snapshot.silent:
             return ""
         rubric = label_set.rubric
-        if measure.rubric == "assignment":
+        if measure.rubric == NUGGET_F.rubric:
             digests = (digest_of(nugget.text) for nugget in snapshot.nuggets_of(topic))
             labels = (changed_label(label_set, topic, runs, digest) for digest in digests)
             if any(now < was for was, now in filter(None, labels)):

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable
 from functools import partial
+from sys import intern
 from typing import NamedTuple
 from urllib.parse import urlsplit
 
@@ -24,9 +25,11 @@ def _support_weights(
     for (run, topic), answer in snapshot.answers.items():
         cited = sentences = 0
         for position, sentence in enumerate(answer.sentences):
-            citations = [ItemId(topic, run, str(position), passage) for passage in sentence.citations[:depth]]
-            kept = [key for key in citations if key not in set_aside]
-            weights.items |= dict.fromkeys(kept, 1 / max(sum(key in judged for key in kept), 1))
+            part = intern(str(position))
+            citations = [ItemId(topic, run, part, passage) for passage in sentence.citations[:depth]]
+            kept = [key for key in citations if key not in set_aside] if set_aside else citations
+            for key in kept:
+                weights.items[key] = 1 / max(sum(map(judged.__contains__, kept)), 1) if kept[1:] else 1.0
             cited += bool(kept)
             sentences += bool(kept or not citations) and not sentence.is_heading
         if is_recall and cited:

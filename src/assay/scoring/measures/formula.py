@@ -75,7 +75,7 @@ def answer_grid(
 
 
 def mean_or_nan(values: Sequence[float]) -> float:
-    return float(np.mean(values)) if values else np.nan
+    return sum(values) / len(values) if values else np.nan
 
 
 def not_scored(topics: Sequence[str], reason: str) -> list[str]:

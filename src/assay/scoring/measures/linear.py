@@ -14,6 +14,7 @@ from assay.data.units import unit_of
 from assay.records import Cell, ItemId
 from assay.rubrics.rubric import DeclaredMeasure, Rubric
 from assay.scoring.grid import Grid, Measure
+from assay.scoring.probabilities import SoftTable
 from assay.scoring.stats.arrays import Flags, Floats, Ints, positions
 from assay.scoring.stats.intervals import Scale
 
@@ -110,15 +111,15 @@ class LinearMeasure(Measure):
     def _labelled(self, snapshot: Snapshot, label_set: LabelSet) -> _LabelledItems:
         key = self.weigh.func, self.weigh.args  # a measure and its strict variant share their weights
         if key not in label_set.cache:
-            labels, soft = label_set.values, label_set.soft
+            labels, soft = label_set.values, SoftTable.of(label_set.soft, len(self.credit))
             set_aside = () if labels is label_set.given else label_set.given.keys() - labels.keys()
             weights = self.weigh(snapshot, labels, set_aside)
-            soft_at = {at: soft[k] for at, k in enumerate(weights.items) if k in soft} if soft else {}
+            rows = np.fromiter(map(soft.rows.get, weights.items if soft else (), repeat(-1)), np.int64)
             label_set.cache[key] = _LabelledItems(
                 weights,
                 *weights.arrays(snapshot.answering_runs),
                 np.fromiter(map(labels.get, weights.items, repeat(-1)), np.int64),
-                (np.fromiter(soft_at, np.int64), np.reshape(list(soft_at.values()), (-1, len(self.credit)))),
+                (np.flatnonzero(rows >= 0), soft.table[rows[rows >= 0]]),
             )
             weights.items = {}
         labelled: _LabelledItems = label_set.cache[key]

@@ -92,12 +92,14 @@ def pourpre(snapshot: Snapshot) -> Grid:
     """Pourpre = the mean over nuggets of |nugget's terms ∩ answer's terms| / |nugget's terms|."""
     topics, notes = nugget_topics(snapshot)
     # A nugget such as "The Who" has no content words, and is matched by all its words.
-    nuggets = {t: [set(terms(n.text) or words(n.text)) for n in snapshot.nuggets_of(t)] for t in topics}
+    nuggets = {
+        t: [tuple(set(terms(n.text) or words(n.text))) for n in snapshot.nuggets_of(t)] for t in topics
+    }
 
     def score(answer: Answer) -> AnswerScore:
         found = set(words(answer.text))
-        found |= set(map(stem, found - STOP_WORDS))
-        shares = [len(nugget & found) / (len(nugget) or 1) for nugget in nuggets[answer.topic]]
+        found.update(map(stem, found - STOP_WORDS))
+        shares = [len(found.intersection(nugget)) / (len(nugget) or 1) for nugget in nuggets[answer.topic]]
         return AnswerScore(mean_or_nan(shares), len(shares), len(shares))
 
     return answer_grid(snapshot, score, topics, notes)

@@ -64,7 +64,8 @@ def _percentiles_with_error(values: Floats, effective_sizes: Floats) -> tuple[Fl
     percentile, sizes = _percentiles(values), effective_sizes.astype(int)
     ends = np.full((2, len(values)), np.nan)
     for size in np.unique(sizes[sizes >= MIN_PERCENTILE_TOPICS]):
-        ranks = scipy.stats.binom.ppf([TAIL, 1 - TAIL], size, QUANTILE) + np.array([0, 1])
+        cumulative = scipy.special.bdtr(np.arange(size + 1), size, QUANTILE)  # scipy.stats is slow to import
+        ranks = np.searchsorted(cumulative, [TAIL, 1 - TAIL]) + np.array([0, 1])
         quantiles = (ranks - 0.5).clip(max=size) / size
         rows = sizes == size
         ends[:, rows] = np.nanquantile(values[rows], quantiles, axis=1, method="inverted_cdf")

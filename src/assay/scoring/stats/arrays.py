@@ -21,7 +21,7 @@ _T = TypeVar("_T")
 def numbered(values: Iterable[object]) -> Ints:
     """Encode values as integers from 0, in order of first appearance."""
     numbers: dict[object, int] = {}
-    return np.array([numbers.setdefault(value, len(numbers)) for value in values], np.int64)
+    return np.fromiter((numbers.setdefault(value, len(numbers)) for value in values), np.int64)
 
 
 def positions(values: Iterable[_T]) -> dict[_T, int]:

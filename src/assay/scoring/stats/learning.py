@@ -5,7 +5,7 @@
 Weights have normal priors about 0, so with no labels the model is the judge. docs/experts.md shows its use.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Literal, NamedTuple
@@ -62,7 +62,15 @@ class Dataset:
 
     @cached_property
     def design(self) -> tuple[Matrix, NDArray[np.str_]]:
-        """Return the design matrix, scaled so that each weight has a standard normal prior, and its columns' scopes."""
+        """Return the design matrix and its columns' scopes. Only a column that a labelled item has can get a weight."""
+        blocks, scopes = [], []
+        for block, scope in self.blocks():
+            blocks.append(block[:, np.unique(block[self.given >= 0].indices)])
+            scopes += [scope] * blocks[-1].shape[1]
+        return scipy.sparse.hstack(blocks, format="csr"), np.array(scopes)
+
+    def blocks(self) -> Iterator[tuple[Matrix, str]]:
+        """Yield each feature's columns, scaled so that their weights have a standard normal prior, and its scope."""
         run, topic, peer = self.groups
         answer = np.unique(run * (topic.max() + 1) + topic, return_inverse=True)[1]
         credit = self.judged @ np.linspace(0, 1, self.judged.shape[1])
@@ -77,9 +85,11 @@ class Dataset:
             Feature(indicators(answer), ANSWER_PRIOR, "answer"),
             *self.text_features,
         ]
-        blocks = [scipy.sparse.csr_array(f.columns, dtype=np.float32) * f.variance**0.5 for f in features]
-        scope = np.repeat([feature.scope for feature in features], [block.shape[1] for block in blocks])
-        return scipy.sparse.hstack(blocks, format="csr"), scope
+        for feature in features:
+            yield (
+                scipy.sparse.csr_array(feature.columns, dtype=np.float32) * feature.variance**0.5,
+                feature.scope,
+            )
 
 
 class CrossFit(NamedTuple):
@@ -98,8 +108,8 @@ def cross_fit(data: Dataset, group: Ints, *, by_run: bool) -> CrossFit:
     fold = (np.random.default_rng(0).permutation(group.max() + 1) % FOLDS)[group]
     candidates = []
     for strength in STRENGTHS:
-        used, weights, _ = _fit(data, fold[labelled, None] != np.arange(FOLDS), strength, by_run=by_run)
-        shifts, columns = np.empty(data.judged.shape), data.design[0][:, used]
+        weights, _ = _fit(data, fold[labelled, None] != np.arange(FOLDS), strength, by_run=by_run)
+        shifts, columns = np.empty(data.judged.shape), data.design[0]
         for number in range(FOLDS):
             shifts[fold == number] = columns[fold == number] @ weights[:, number]
         candidates.append(CrossFit(_softmax(data.log_odds + shifts), strength))
@@ -114,8 +124,8 @@ def fit_fairly(data: Dataset, strength: float) -> Floats:
     """
     (columns, scope), (run, topic, peer) = data.design, data.groups
     labelled = np.flatnonzero(data.given >= 0)
-    used, weights, residuals = _fit(data, np.ones((len(labelled), 1), bool), strength, by_run=False)
-    shifts, sparse_columns = columns[:, used] @ weights[:, 0], columns[:, used[scope[used] == "some"]]
+    weights, residuals = _fit(data, np.ones((len(labelled), 1), bool), strength, by_run=False)
+    shifts, sparse_columns = columns @ weights[:, 0], columns[:, scope == "some"]
     basis, similarity = _prior_basis(data.judged.shape[1]), _run_similarity(data)
     for number in np.unique(run[labelled]):
         is_own, in_run = run == number, run[labelled] == number
@@ -151,9 +161,9 @@ def standardised(columns: Floats, variance: float = NUMERIC_PRIOR) -> Feature:
 
 def _run_similarity(data: Dataset) -> Floats:
     """Return the inverse squared distance between every two runs, in their text and in the judge's probabilities."""
-    columns, scope = data.design
+    sparse = [block for block, scope in data.blocks() if scope == "some"]
     judged = [indicators(data.groups.peer).multiply(of_label[:, None]) for of_label in data.judged.T]
-    items = scipy.sparse.hstack([columns[:, scope == "some"], *judged], format="csr")
+    items = scipy.sparse.hstack([*sparse, *judged], format="csr")
     profiles = indicators(data.groups.run).T @ items
     return 1 / np.maximum(variance_of_gaps((profiles @ profiles.T).toarray()), 1e-3)
 
@@ -166,33 +176,32 @@ def _prior_basis(labels: int) -> Floats:
     return np.asarray(directions[:, 1:] * np.sqrt(variances[1:]))
 
 
-def _fit(data: Dataset, in_training: Flags, strength: float, *, by_run: bool) -> tuple[Ints, Floats, Floats]:
+def _fit(data: Dataset, in_training: Flags, strength: float, *, by_run: bool) -> tuple[Floats, Floats]:
     """Fit one model for each column of `in_training`, which says which labelled items that model sees.
 
     Answers' effects are fitted so that other features do not absorb them, and are then discarded. Without `by_run`,
     so are runs' effects, apart from their mean.
 
     Returns:
-        The columns that labelled items have; their weights, by column, model and label; and the residuals.
+        The weights, by column, model and label; and the residuals.
     """
     (columns, scope), labels, labelled = data.design, data.judged.shape[1], np.flatnonzero(data.given >= 0)
-    used = np.unique(columns[labelled].indices)
-    scope, columns = scope[used], columns[labelled][:, used].astype(float)
+    columns = columns[labelled].astype(float)
     run_strength = 1 if by_run else DISCARDED_RUN_PRIOR / RUN_PRIOR
     scale = np.sqrt(np.select([scope == "some", scope == "run"], [strength, run_strength], 1))
-    scaled, step = columns.multiply(scale).tocsr(), max(WEIGHTS_AT_ONCE // (len(used) * labels), 1)
+    scaled, step = columns.multiply(scale).tocsr(), max(WEIGHTS_AT_ONCE // (len(scope) * labels), 1)
     log_odds, given = data.log_odds[labelled], data.given[labelled]
     batches = (in_training[:, start : start + step] for start in range(0, in_training.shape[1], step))
     weights = np.concatenate([_posterior_mode(scaled, log_odds, given, batch) for batch in batches], 1)
     weights *= scale[:, None, None]
-    shifts = (columns @ weights.reshape(len(used), -1)).reshape(*in_training.shape, labels)
+    shifts = (columns @ weights.reshape(len(scope), -1)).reshape(*in_training.shape, labels)
     residuals = np.eye(labels)[given][:, None] - _softmax(log_odds[:, None] + shifts)
     if not by_run:  # the mean of the runs' effects moves into the intercept, which is the first column
         shares = columns[:, scope == "run"].T @ (in_training / np.maximum(in_training.sum(0), 1))
         weights[0] += np.einsum("rf,rfl->fl", shares, weights[scope == "run"]) / INTERCEPT_PRIOR**0.5
         weights[scope == "run"] = 0
     weights[scope == "answer"] = 0
-    return used, weights, residuals
+    return weights, residuals
 
 
 def _posterior_mode(columns: Matrix, log_odds: Floats, given: Ints, in_training: Flags) -> Floats:

@@ -36,7 +36,7 @@ class RowFile:
         if not (first.strip() or self._is_binary):
             raise AssayError(f"{path}: the file is empty. Leave it out, or name another.")
         self._head += islice(rest, delimited.MAX_LINES_ABOVE_HEADER)
-        self._lines = chain(self._head, rest)
+        self.text_lines = chain(self._head, rest)
         self._is_json = bool(_JSON_START.match(first)) or (first[:2] == "[[" and ".json" in path.suffixes)
         self._separator = None if self._is_json else delimited.find_separator(self._head, self._names)
         self.has_names = self._is_binary or self._is_json or self._separator is not None
@@ -45,16 +45,16 @@ class RowFile:
     def lines(self) -> Iterator[tuple[Place, str]]:
         """Yield every line of a text file, without its line ending."""
         file = str(self.path)
-        return ((Place(file, number), line.rstrip("\n")) for number, line in enumerate(self._lines, 1))
+        return ((Place(file, number), line.rstrip("\n")) for number, line in enumerate(self.text_lines, 1))
 
     def rows(self) -> Iterator[Row]:
         """Yield the rows. If the values have no names, each line must hold an id and a text."""
         if self._separator:
-            return delimited.named_rows(self.path, self._lines, self._separator, self._names)
+            return delimited.named_rows(self.path, self.text_lines, self._separator, self._names)
         if not self.has_names:
             return delimited.id_and_text_rows(self.lines(), self._head)
         if self._is_json:
-            return self._expanded(json_files.json_rows(self.path, self._lines, self._head))
+            return self._expanded(json_files.json_rows(self.path, self.text_lines, self._head))
         if starts_with(self.path, *data_frames.ARROW_SIGNATURES):
             return data_frames.arrow_rows(self.path)
         if inspect_logs.is_archive(self.path):
@@ -76,3 +76,5 @@ def _without_wrapping(source: Iterator[str]) -> Iterator[str]:
         is_fenced |= at_top and line.startswith("```")
         at_top = at_top and (not line.strip() or line.startswith(("```", "//")))
         yield "\n" if at_top or (is_fenced and line.strip() == "```") else line
+        if not (at_top or is_fenced):
+            yield from source

@@ -3,7 +3,10 @@
 import math
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping
+from contextlib import suppress
+from functools import lru_cache
 from itertools import chain, pairwise
+from operator import gt
 from sys import intern
 
 from assay.data.formats.column_names import PASSAGE_ID, RUN
@@ -19,89 +22,106 @@ PASSAGE = ("corpus_id", "docno", *PASSAGE_ID)
 GRADE = ("score", "relevance", "grade", "label")
 
 TOP_GRADE = 4  # since 2025
+_GRADES = set(map(str, range(TOP_GRADE + 1)))
 _CONFIDENCE = "The confidence in its file: "
 
 Lines = Iterable[tuple[Place, str]]
 
 
-class _Run:
-    """Collects the ranked passages of one run as they are read."""
-
-    def __init__(self) -> None:
-        # Each topic has, for each passage: its score, its id, its rank as written, and its line.
-        self.hits: dict[str, dict[str, tuple[float, str, str, int]]] = defaultdict(dict)
-
-    def add(self, place: Place, topic: str, passage: str, rank: str, score: float) -> None:
-        hits = self.hits[topic]
-        if passage in hits:
-            first = place._replace(line=hits[passage][-1])
-            raise place.error(
-                f"passage {passage} is ranked twice for topic {topic}, here and at {first}. Remove one."
-            )
-        hits[passage] = (score, intern(passage), intern(rank), place.line)
-
-    def ranks(self) -> Iterator[tuple[str, str]]:
-        return ((topic, rank) for topic, hits in self.hits.items() for _, _, rank, _ in hits.values())
-
-    def has_grades_for_ranks(self) -> bool:
-        ranks = {rank for _, rank in self.ranks()}
-        has_repeats = any(len(hits) > len(ranks) for hits in self.hits.values())
-        return has_repeats and len(ranks) > 1 and ranks <= set(map(str, range(TOP_GRADE + 1)))
-
-    def rankings(self, where: Place, name: str) -> Iterator[tuple[Place, Ranking]]:
-        reordered = []
-        for topic, hits in self.hits.items():
-            scores, passages, ranks, lines = zip(*sorted(hits.values(), reverse=True), strict=True)
-            if any(a > b for a, b in pairwise(int(rank) for rank in ranks if rank.isdecimal())):
-                reordered.append(topic)
-            yield where._replace(line=min(lines)), Ranking(name, topic, passages, scores)
-        if reordered:
-            log.warning(
-                f"{where.file}: scores or their ties change the order that the rank column gives, in "
-                f"{counted(len(reordered), 'topic')} ({some(reordered)}). As in trec_eval, the higher score comes "
-                "first, then the later passage id."
-            )
+_Hit = tuple[str, str, str, int]  # a passage, its rank and its score as they are written, and its line
+_Run = dict[str, list[_Hit]]  # by topic
 
 
-def read_run(lines: Lines) -> Iterator[tuple[Place, Ranking]]:
+def read_run(file: str, lines: Iterable[str]) -> Iterator[tuple[Place, Ranking]]:
     """Read a run file. As in trec_eval, its last tag names the run, unless the file is several runs joined together."""
-    runs: dict[str, _Run] = defaultdict(_Run)
-    file = tag = ""
-    for place, cells in _cells(lines):
-        if len(cells) < 6:
-            raise place.error(
+    runs: dict[str, _Run] = defaultdict(lambda: defaultdict(list))
+    tag = ""
+    for line, cells in enumerate(map(str.split, lines), 1):
+        if len(cells) >= 6 and cells[0][0] != "#":
+            tag = cells[5]
+            runs[tag][cells[0]].append((cells[2], cells[3], cells[4], line))
+        elif cells and cells[0][0] != "#":
+            raise Place(file, line).error(
                 f"a ranking's line has six fields (topic Q0 passage rank score run), but this has {len(cells)}. "
                 "Fix the line."
             )
-        topic, _, passage, rank, score, tag = cells[:6]
-        runs[tag].add(place, topic, passage, rank, finite_score(place, score))
-        file = place.file
     # Separate runs fill the same rank of a topic, and the parts of one run do not.
-    if len(runs) > 1 and max(Counter(chain(*(set(run.ranks()) for run in runs.values()))).values()) == 1:
+    if len(runs) > 1 and max(Counter(chain(*map(_filled_ranks, runs.values()))).values()) == 1:
         log.warning(f"{file} has several tags ({some(runs)}). As in trec_eval, all its lines go to {tag}.")
-        parts, runs = runs.values(), {tag: _Run()}
-        for topic, hits in chain(*(part.hits.items() for part in parts)):
-            for number, passage, rank, line in hits.values():
-                runs[tag].add(Place(file, line), topic, passage, rank, number)
-    if any(run.has_grades_for_ranks() for run in runs.values()):
+        parts, runs = runs.values(), {tag: defaultdict(list)}
+        for topic, hits in chain(*(part.items() for part in parts)):
+            runs[tag][topic] += hits
+    if any(map(_has_grades_for_ranks, runs.values())):
         log.warning(
             f"{file}: the ranks repeat and stop at {TOP_GRADE}, as grades do. If these are six-column qrels, "
             f"run {call('undo')}, and give them with {argument('labels')}."
         )
     for name, run in runs.items():
-        yield from run.rankings(Place(file), name)
+        yield from _rankings(Place(file), name, run)
 
 
 def read_ranked_rows(rows: Iterable[Row], default_run: str) -> Iterator[tuple[Place, Ranking]]:
     """Read a table with a row for each ranked passage, which has a score or a rank."""
-    runs: dict[str, _Run] = defaultdict(_Run)
+    runs: dict[str, _Run] = defaultdict(lambda: defaultdict(list))
     for row in rows:
         rank = row.unformatted(["rank"])
-        sign, written = (1, row.unformatted(["score"])) if row.has("score") else (-1, rank)
-        score = sign * finite_score(row.place, written)
-        runs[row.run(default_run)].add(row.place, row.id(TOPIC), row.id(PASSAGE), rank, score)
+        score = row.unformatted(["score"]) if row.has("score") else repr(-finite_score(row.place, rank))
+        runs[row.run(default_run)][row.id(TOPIC)].append((row.id(PASSAGE), rank, score, row.place.line))
     for name, run in runs.items():
-        yield from run.rankings(row.place, name)
+        yield from _rankings(row.place, name, run)
+
+
+def _filled_ranks(run: _Run) -> set[tuple[str, str]]:
+    return {(topic, rank) for topic, hits in run.items() for _, rank, _, _ in hits}
+
+
+def _has_grades_for_ranks(run: _Run) -> bool:
+    if not all(rank in _GRADES for hits in run.values() for _, rank, _, _ in hits):
+        return False
+    return 1 < len({rank for _, rank in _filled_ranks(run)}) < max(map(len, run.values()))
+
+
+def _rankings(file: Place, name: str, run: _Run) -> Iterator[tuple[Place, Ranking]]:
+    """Check and sort each topic's hits. This works on whole columns, since a run can have millions of lines."""
+    reordered = []
+    for topic, hits in run.items():
+        passages, ranks, written, lines = zip(*hits, strict=True)
+        scores: tuple[float, ...] = (math.nan,)
+        with suppress(ValueError):
+            scores = tuple(map(float, written))
+        if not math.isfinite(sum(scores)) or "_" in "".join(written) or len(set(passages)) < len(passages):
+            _check_hits(file, topic, hits)
+        if not all(map(gt, scores, scores[1:])):
+            scores, passages, ranks = zip(
+                *sorted(zip(scores, passages, ranks, strict=True), reverse=True), strict=True
+            )
+        if not _ascend(ranks):
+            reordered.append(topic)
+        yield file._replace(line=min(lines)), Ranking(name, topic, tuple(map(intern, passages)), scores)
+    if reordered:
+        log.warning(
+            f"{file.file}: scores or their ties change the order that the rank column gives, in "
+            f"{counted(len(reordered), 'topic')} ({some(reordered)}). As in trec_eval, the higher score comes "
+            "first, then the later passage id."
+        )
+
+
+@lru_cache(maxsize=1)  # most topics have the same ranks
+def _ascend(ranks: tuple[str, ...]) -> bool:
+    return all(a <= b for a, b in pairwise(int(rank) for rank in ranks if rank.isdecimal()))
+
+
+def _check_hits(file: Place, topic: str, hits: list[_Hit]) -> None:
+    """Refuse the first of a topic's lines that has a bad score, or repeats a passage."""
+    places: dict[str, Place] = {}
+    for passage, _, score, line in hits:
+        place = file._replace(line=line)
+        finite_score(place, score)
+        if passage in places:
+            raise place.error(
+                f"passage {passage} is ranked twice for topic {topic}, here and at {places[passage]}. Remove one."
+            )
+        places[passage] = place
 
 
 def read_qrels(lines: Lines, rubric: str) -> Iterator[tuple[Place, ImportedLabel]]:
