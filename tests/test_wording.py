@@ -53,4 +53,6 @@ def test_messages_name_only_calls_and_arguments_that_exist():
     assert [name for name, _ in literal_calls("argument") if not {name, flag_of(name)} <= everything] == []
     for method, names in literal_calls("call"):
         assert set(names) <= takes[f"Study.{method}"].keys(), method
-        assert set(map(flag_of, names)) <= takes[f"assay {COMMANDS.get(method, method)}"].keys(), method
+        with command_line():
+            flags = call(method, **dict.fromkeys(names)).strip("`").split()[3:]
+        assert set(flags) <= takes[f"assay {COMMANDS.get(method, method)}"].keys(), method

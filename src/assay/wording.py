@@ -16,6 +16,8 @@ FLAGS = {
     "parameters": "--parameter",
     "drop_parameters": "--drop-parameter",
     "runs": "--run",
+    "remove.topics": "--topic",
+    "review_questions.sheet": "--review",
 }
 
 _on_command_line = False
@@ -45,7 +47,7 @@ def argument(name: str, value: object = None) -> str:
 def call(method: str, /, *values: object, **arguments: object) -> str:
     """Name a call as the user would type it: `assay judge STUDY grade`, or `study.judge('grade')`."""
     words = ["assay", COMMANDS.get(method, method), "STUDY", *(shlex.quote(str(value)) for value in values)]
-    words += [_as_flag(name, value) for name, value in arguments.items()]
+    words += [_as_flag(name, value, method) for name, value in arguments.items()]
     given = [*map(repr, values), *(_as_keyword(name, value) for name, value in arguments.items())]
     return either(shell=f"`{' '.join(words)}`", python=f"`study.{method}({', '.join(given)})`")
 
@@ -59,17 +61,17 @@ def _as_keyword(name: str, value: object) -> str:
     return name if value is None else f"{name}={value!r}"
 
 
-def _as_flag(name: str, value: object) -> str:
-    flag = FLAGS.get(name, f"--{name.replace('_', '-')}")
+def _as_flag(name: str, value: object, method: str = "") -> str:
+    flag = FLAGS.get(f"{method}.{name}") or FLAGS.get(name, f"--{name.replace('_', '-')}")
     match value:
         case None | True:
             return flag
         case tuple():
             return f"{flag} {shlex.join(map(str, value))}"
         case list():
-            return " ".join(_as_flag(name, each) for each in value)
+            return " ".join(_as_flag(name, each, method) for each in value)
         case dict():
-            return _as_flag(name, [f"{key}={each}" for key, each in value.items()])
+            return _as_flag(name, [f"{key}={each}" for key, each in value.items()], method)
     return f"{flag} {shlex.quote(str(value))}"
 
 

@@ -73,7 +73,7 @@ def remove_cells(
         tables.set_setting(db, "removed_topics", sorted(removed.union(before)))
     kept = sorted(unanswered - removed)
     if warn and kept and study.answers:
-        drop = either(shell=call("remove", topic="ID"), python=call("remove", topics="ID"))
+        drop = call("remove", topics="ID")
         log.warning(f"No run answers {some(kept)} now. {drop} drops a topic.")
     return {"topic": len(removed), "answer": len(answers), "ranking": len(rankings)}
 

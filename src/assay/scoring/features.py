@@ -41,7 +41,10 @@ def term_features(
 
     bags, table = _bag_matrix(map(bag_of, items)), np.reshape(overlaps, (-1, 4))
     peer_and_term = np.repeat(groups.peer, np.diff(bags.indptr)) * bags.shape[1] + bags.indices
-    distinct, columns = np.unique(peer_and_term, return_inverse=True)
+    distinct = np.unique(peer_and_term)
+    columns = np.searchsorted(distinct, peer_and_term).astype(
+        np.int32
+    )  # `return_inverse` takes far more memory
     is_common = ((indicators(groups.topic).T @ bags) > 0).sum(0) >= COMMON_TERM_TOPICS
     return (
         standardised(np.hstack([table[:, :2], np.log1p(table[:, 2:])])),

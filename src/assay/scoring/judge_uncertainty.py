@@ -40,7 +40,9 @@ class JudgeUncertainty:
         if isinstance(self.measure, LinearMeasure) or self.measure is CLAIM_F1:
             label_set = by_probabilities(self.label_set, self.checked.given if self.checked else ())
             if label_set.soft or self.label_set.soft:
-                return replace(self.rescore(label_set), uncertainty=self)
+                grid = replace(self.rescore(label_set), uncertainty=self)
+                # The soft labels are large, and only missing items have any further use for them.
+                return grid if grid.missing() else replace(grid, find_missing=None)
         return self.grid
 
     @cached_property

@@ -13,7 +13,7 @@ from assay.data.texts import StudyTexts
 from assay.progress import log
 from assay.records import Answer, Cell, CriterionList, NuggetList, Passage, Topic
 from assay.text.terms import terms
-from assay.wording import argument, call, counted, either, quoted, some
+from assay.wording import argument, call, counted, quoted, some
 
 MAX_FUZZY_COMPARISONS = 10_000  # pairs of questions that are compared letter by letter
 MAX_FUZZY_CHARACTERS = 300
@@ -114,7 +114,7 @@ def _warn_of_leftovers(
     mentioned = {topic for _, topic in given} | {topic.id for topic in new_topics}
     others = [topic for topic in study.published.values() if topic.id not in mentioned]
     for new, old in islice(_near_duplicates(new_topics, others), 5):
-        remove = either(shell=call("remove", topic=old.id), python=call("remove", topics=old.id))
+        remove = call("remove", topics=old.id)
         log.warning(
             f"The new question {quoted(new.question)} is nearly {quoted(old.question)}, which stays as topic {old.id}. "
             f"To replace that, run {remove}. To keep its answers instead, run {call('undo')}, "

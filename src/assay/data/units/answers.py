@@ -34,8 +34,8 @@ def _passages(study: StudyTexts, id: ItemId) -> list[str] | None:
 
 def _of_sentence(text: Callable[[Sentence], str]) -> Field:
     def of_item(study: StudyTexts, id: ItemId) -> str | None:
-        sentences = study.answers[id.run, id.topic].sentences
-        return text(sentences[int(id.part)]) if int(id.part) < len(sentences) else None
+        sentences, at = study.answers[id.run, id.topic].sentences, int(id.part)
+        return text(sentences[at]) if at < len(sentences) else None
 
     return Field(of_item, ("topic", "run", "part"))
 
@@ -86,7 +86,7 @@ class CitationUnit(SentenceUnit):
         for (run, topic), answer in study.answers.items():
             for at, sentence in enumerate(answer.sentences):
                 for passage in sentence.citations[:depth]:
-                    yield ItemId(topic, run, intern(str(at)), passage)
+                    yield _item_id((topic, run, intern(str(at)), passage))
 
     def error_group(self, id: ItemId) -> str:
         return id.passage

@@ -35,7 +35,8 @@ def evenly_spaced(values: list[_T], limit: int) -> list[_T]:
 
 def indicators(numbers: Ints) -> Matrix:
     """Return the one-hot encoding of the numbers."""
-    return scipy.sparse.csr_array((np.ones(len(numbers)), numbers, np.arange(len(numbers) + 1)))
+    starts = np.arange(len(numbers) + 1, dtype=np.int32)
+    return scipy.sparse.csr_array((np.ones(len(numbers)), numbers.astype(np.int32), starts))
 
 
 def map_arrays(function: Callable[..., Any], *records: _T) -> _T:

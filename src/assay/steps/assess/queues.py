@@ -77,10 +77,10 @@ def make_queue(
 
 def study_rubric(snapshot: Snapshot, name: str) -> Rubric:
     """Return a rubric that the study has. A name from a web page must never be read as a file's path."""
-    for rubric in snapshot.rubrics:
-        if rubric.name == name:
-            return rubric
-    raise AssayError(f"The study has no rubric named {name!r}.")
+    known = {rubric.name: rubric for rubric in snapshot.rubrics}
+    if name not in known:
+        raise AssayError(f"The study has no rubric named {name!r}.")
+    return known[name]
 
 
 def _queue_unlabelled(snapshot: Snapshot, rubric: Rubric, kind: str, size: int | None) -> int:

@@ -14,7 +14,7 @@ from assay.errors import AssayError
 from assay.progress import log
 from assay.steps.questions import revisions
 from assay.steps.questions.revisions import History, check_version, history_of
-from assay.wording import call, either
+from assay.wording import call
 
 
 def decide_question(
@@ -167,7 +167,7 @@ def _unpublish(snapshot: Snapshot, approval: Revision) -> None:
     elif approval.held:
         topic_revisions.revise(snapshot.db, approval.topic, approval.held)
     elif id in snapshot.nuggets or any(topic == id for _, topic in (*snapshot.answers, *snapshot.rankings)):
-        removal = either(shell=call("remove", topic=id), python=call("remove", topics=id))
+        removal = call("remove", topics=id)
         raise AssayError(f"Question {id} has answers or nuggets by now. Revise it, or run {removal}.")
     else:
         TOPICS.remove(snapshot.db, [[id]])

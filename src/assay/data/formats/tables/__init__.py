@@ -46,7 +46,7 @@ def _read_columns(
 def read_topics(rows: Sequence[Row], lookups: Lookups, named: Paths) -> Iterator[tuple[Place, Topic]]:
     """Read a table of topics. Every column that has no other meaning is a facet."""
     if rows[0].has("draft") and rows[0].has("decision"):
-        review = either(shell=call("questions", review="SHEET"), python=call("review_questions", "SHEET"))
+        review = call("review_questions", sheet="SHEET")
         raise rows[0].error(f"this is a sheet of drafted questions. Give it to {review}.")
     rows, columns = _read_columns(rows, names.TOPIC_COLUMNS, named)
     references = reference_answers(columns)
