@@ -21,7 +21,6 @@ PAGE = ROOT / "docs/figures.md"
 # By the name that marks its place on the page, the function that gives each table's rows, header first.
 TABLES = {
     "known_truth": "judges:known_truth",
-    "httpx_study": "judges:httpx_study",
     "agreement": "judges:agreement",
     "cases": "judges:cases",
     "ablation": "ablation:rows",
@@ -55,8 +54,6 @@ TABLES = {
     "bm25s": "corpus:beside_bm25s",
     "size": "size:rows",
     "traces": "traces:rows",
-    "commands": "commands:by_topics",
-    "many_runs": "commands:by_runs",
     "many_topics": "many_topics:rows",
 }
 CLAIMS = {claim.__name__: claim for claim in CELLS}

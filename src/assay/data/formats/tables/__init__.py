@@ -25,7 +25,7 @@ from assay.errors import Place
 from assay.progress import log, warn_of_row
 from assay.records import Answer, Implied, ImportedLabel, ItemId, Label, Topic, Usage
 from assay.text.citations import uncited_sentences
-from assay.wording import call, counted, either, some
+from assay.wording import call, counted, some
 
 Paths = Mapping[str, str]  # the column that has each meaning
 
