@@ -25,11 +25,9 @@ class SoftTable(Mapping[ItemId, Sequence[float]]):
 
     @classmethod
     def of(cls, soft: Mapping[ItemId, Sequence[float]], labels: int) -> "SoftTable":
-        return (
-            soft
-            if isinstance(soft, cls)
-            else cls(positions(soft), np.reshape([*soft.values()], (-1, labels)))
-        )
+        if isinstance(soft, cls):
+            return soft
+        return cls(positions(soft), np.reshape([*soft.values()], (-1, labels)))
 
     def __getitem__(self, key: ItemId) -> Sequence[float]:
         return tuple(self.table[self.rows[key]])

@@ -13,7 +13,7 @@ from assay.data.store import queues
 from assay.data.store.database import Database
 from assay.records import ItemId
 from assay.rubrics import Rubric
-from assay.scoring.stats.arrays import Flags, Floats, Ints, numbered, positions
+from assay.scoring.stats.arrays import Flags, Floats, Ints, indicators, numbered, positions
 from assay.scoring.stats.prediction_powered import Population, estimate
 from assay.scoring.stats.sampling import is_steered
 
@@ -64,15 +64,22 @@ class _Frame:
         framed, present = numbers[: len(self.texts)], numbers[len(self.texts) :]
         first = np.full(numbers.max(initial=-1) + 1, -1)
         first[: framed.max(initial=-1) + 1] = np.unique(framed, return_index=True)[1]
-        is_steered_run = np.zeros(runs.max(initial=-1) + 1, bool)
-        for run in range(len(is_steered_run)):
-            has_text = np.zeros(len(first), bool)
-            has_text[present[runs == run]] = True
-            is_kept = has_text[framed]
-            if is_kept.any():
-                rows = self.run == np.bincount(self.run[is_kept]).argmax()  # those of the closest framed run
-                is_steered_run[run] = is_steered(self.inclusion[rows], self.is_drawn[rows], is_kept[rows])
-        return np.where(self.own_row >= 0, self.own_row, first[present]), is_steered_run
+        return np.where(self.own_row >= 0, self.own_row, first[present]), self._steered(framed, present, runs)
+
+    def _steered(self, framed: Ints, present: Ints, runs: Ints) -> Flags:
+        """Test each run against the framed run with which it shares most texts. Texts are given by number."""
+        if not len(framed):
+            return np.zeros(runs.max() + 1, bool)
+        rows_of_text, of_framed_run = indicators(framed).T.tocsr(), indicators(self.run).tocsc()
+        texts_of_run = (indicators(runs).T @ indicators(present) > 0).tocsr()
+        texts_of_run.resize((texts_of_run.shape[0], rows_of_text.shape[0]))
+        shared = (texts_of_run @ (rows_of_text @ of_framed_run)).toarray()
+        is_steered_run = np.zeros(len(shared), bool)
+        for run in np.flatnonzero(shared.any(1)):
+            rows = of_framed_run[:, [shared[run].argmax()]].indices
+            is_kept = np.isin(framed[rows], texts_of_run[[run]].indices)
+            is_steered_run[run] = is_steered(self.inclusion[rows], self.is_drawn[rows], is_kept)
+        return is_steered_run
 
 
 def draws_of(snapshot: Snapshot, rubric: Rubric, keys: Sequence[ItemId]) -> Draws:

@@ -26,12 +26,12 @@ def decoded_lines(file: IO[bytes], name: str) -> Iterator[str]:
     encoding, count = _detect_encoding(file, name), 0
     for block in _blocks(file, name, encoding):
         joined = "".join(block)
-        if _BAD_BYTE in joined or "\0" in joined:
+        if _BAD_BYTE in joined or _MARK in joined or "\0" in joined:
             for number, line in enumerate(block, count + 1):
                 _check_line(Place(name, number), line, encoding)
                 yield line.removeprefix(_MARK)
         else:
-            yield from (line.removeprefix(_MARK) for line in block) if _MARK in joined else block
+            yield from block
         count += len(block)
 
 

@@ -41,7 +41,7 @@ _OPTION = re.compile(r"(?<![\w(])\(?([A-Ja-j])[.)]\s")
 _CHOICE = re.compile(
     r"(?i:answer|correct (?:option|choice)|choose)\W{0,3}(?:(?i:is|option)\W{1,3}){0,2}([A-F]|[a-f](?=\)|\W*$))\b"
 )
-_STUCK_LETTER = re.compile(r"(\w)\1\1\1{17}")
+_STUCK_LETTER = re.compile(r"(\w)\1{19}")
 _ASKS_FOR_SEVERAL = re.compile(
     r"\b(?:list|enumerate)\b|\b(?:what|who|which) (?:are|were)\b"
     r"|\b(?:which|what|name|give)(?: the)? (?:two|three|four|five|six|seven|eight|nine|ten|[2-9]|all|both)\b"

@@ -21,7 +21,7 @@ ANAPHORS = frozenset(("he", "her", "his", "it", "its", "she", "that", "their", "
 # A number keeps its separators. In scripts that put no spaces between words, each character is a word.
 _UNSPACED_SCRIPTS = r"\u3040-\u30ff\u3400-\u9fff"
 _WORD = re.compile(rf"\d+(?:[.,]\d+)+|[{_UNSPACED_SCRIPTS}]|[^\W_{_UNSPACED_SCRIPTS}]+")
-_ASCII_WORD = re.compile(r"[0-9]+(?:[.,][0-9]+)+|[a-z0-9]+")  # the same for ASCII, and twice as fast
+_ASCII_WORD = re.compile(r"[0-9]+(?:[.,][0-9]+)+|[a-z0-9]+")  # the same for ASCII, and quicker
 
 
 def words(text: str) -> list[str]:

@@ -34,7 +34,7 @@ class Looks:
         self.seen: LookHistory = msgpack.decode(zlib.decompress(record), type=LookHistory) if record else {}
 
     def within(self, asked: str) -> "Looks":
-        return Looks(self._db, [*self._selection.splitlines(), asked])
+        return Looks(self._db, [*self._selection.splitlines(), asked], is_read_only=self._is_read_only)
 
     def add(self, shown: Sequence[tuple[PairKey, int, str | None]]) -> None:
         """Store the verdicts that are new, through a second connection, since the first is in a read transaction."""
